@@ -1,0 +1,143 @@
+//! Where settings come from, and how their text becomes values.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use figment::Figment;
+use figment::providers::{Format, Serialized, Toml};
+use serde_json::{Map, Value};
+
+use crate::error::{Error, Result};
+use crate::platform::files;
+
+/// Settings as text, by their upper-case name without `HIVE_`.
+type Table = BTreeMap<String, String>;
+
+/// The config file overlaid with the environment.
+pub struct Sources {
+    merged: Table,
+    from_environment: Table,
+}
+
+impl Sources {
+    /// Reads both sources.
+    pub fn read() -> Result<Self> {
+        let mut from_environment: Table = std::env::vars_os()
+            .filter_map(|(name, value)| {
+                Some((name.to_str()?.strip_prefix("HIVE_")?.to_owned(), value.to_string_lossy().into_owned()))
+            })
+            // Clients pass unset variables as empty ones; only Ollama's is switched off that way.
+            .filter(|(name, value)| !value.trim().is_empty() || name == "OLLAMA_ENDPOINT")
+            .collect();
+        if let Some(path) = variable("VAULT_PATH") {
+            from_environment.entry("VAULT_PATH".to_owned()).or_insert(path);
+        }
+        let merged = Figment::from(Serialized::defaults(read_file()?))
+            .merge(Serialized::defaults(&from_environment))
+            .extract();
+        let merged =
+            merged.map_err(|error| Error::refused(format!("Cannot read the settings: {error}."), ""))?;
+        Ok(Self { merged, from_environment })
+    }
+
+    /// The setting's text, unless it is unset or empty.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.merged.get(name).map(|text| text.trim()).filter(|text| !text.is_empty())
+    }
+
+    /// Whether the setting was set to nothing on purpose.
+    pub fn is_empty(&self, name: &str) -> bool {
+        self.merged.contains_key(name) && self.text(name).is_none()
+    }
+
+    /// The error for a bad value. It leaves the value out, since a URL can hold a key.
+    pub fn invalid(&self, name: &str, accepts: &str) -> Error {
+        let place = if self.from_environment.contains_key(name) {
+            String::new()
+        } else {
+            format!(" (`{}` in {})", name.to_lowercase(), config_file().display())
+        };
+        Error::refused(format!("HIVE_{name}{place} is not valid:"), format!("it accepts {accepts}."))
+    }
+
+    /// A value that parses and that `allowed` accepts.
+    pub fn parse<T: FromStr>(
+        &self,
+        name: &str,
+        default: T,
+        accepts: &str,
+        allowed: impl Fn(&T) -> bool,
+    ) -> Result<T> {
+        let Some(text) = self.text(name) else { return Ok(default) };
+        text.parse().ok().filter(allowed).ok_or_else(|| self.invalid(name, accepts))
+    }
+
+    /// A positive time.
+    pub fn seconds(&self, name: &str, default: f64) -> Result<Duration> {
+        let allowed = |seconds: &f64| *seconds > 0.0 && *seconds <= 1e7;
+        self.parse(name, default, "a number of seconds above 0", allowed).map(Duration::from_secs_f64)
+    }
+
+    /// A switch.
+    pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
+        match self.text(name).map(str::to_lowercase).as_deref() {
+            None => Ok(default),
+            Some("true" | "1" | "yes" | "on") => Ok(true),
+            Some("false" | "0" | "no" | "off") => Ok(false),
+            Some(_) => Err(self.invalid(name, "true or false")),
+        }
+    }
+
+    /// An absolute path, with `~` expanded.
+    pub fn path(&self, name: &str) -> Option<PathBuf> {
+        let text = self.text(name)?;
+        let path = match text.strip_prefix('~') {
+            Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
+                home().join(rest.trim_start_matches(['/', '\\']))
+            }
+            _ => PathBuf::from(text),
+        };
+        Some(std::path::absolute(&path).unwrap_or(path))
+    }
+}
+
+fn read_file() -> Result<Table> {
+    let path = config_file();
+    let Some(text) = files::read_settings(&path) else { return Ok(Table::new()) };
+    // Through JSON, whose objects keep their order: the order of scopes matters.
+    let table: Map<String, Value> = Toml::from_str(&text).map_err(|error| {
+        let line = error
+            .span()
+            .map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
+        let cause = error.message().replace('\n', "; ");
+        Error::refused(
+            format!("{} is not valid TOML at line {line}: {cause}.", path.display()),
+            "Write each setting as name = \"value\".",
+        )
+    })?;
+    let as_text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    Ok(table.into_iter().map(|(name, value)| (name.to_uppercase(), as_text(value))).collect())
+}
+
+/// An environment variable, unless it is unset or empty.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The user's home folder.
+pub fn home() -> PathBuf {
+    std::env::home_dir().unwrap_or_else(std::env::temp_dir)
+}
+
+/// Our folder under an XDG base folder. Every system gets the same places, as with the Python package.
+pub fn xdg(name: &str, under_home: &str) -> PathBuf {
+    let base = variable(name).map(PathBuf::from).filter(|base| base.is_absolute());
+    base.unwrap_or_else(|| home().join(under_home)).join("hive")
+}
+
+/// Where the config file is, or would be.
+pub fn config_file() -> PathBuf {
+    xdg("XDG_CONFIG_HOME", ".config").join("config.toml")
+}

@@ -1,0 +1,181 @@
+//! Starts every child process, and terminates, kills and reaps it when its call is over.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::io::{self, Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::{Deadline, GLANCE};
+use crate::error::{Cannot, Error, Result};
+use crate::platform::process::{self, Signal};
+
+/// The time between SIGTERM and SIGKILL.
+pub const GRACE: Duration = Duration::from_secs(2);
+const MAX_STDOUT: u64 = 256 << 20;
+const MAX_STDERR: u64 = 64 << 10;
+
+static CHILDREN: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
+static KILLS: AtomicU64 = AtomicU64::new(0);
+
+/// What a child left behind.
+pub struct Output {
+    /// Its exit code, or `None` if a signal ended it.
+    pub code: Option<i32>,
+    /// Its standard output.
+    pub stdout: Vec<u8>,
+    /// The start of its standard error.
+    pub stderr: String,
+}
+
+impl Output {
+    /// Whether it exited with 0.
+    pub fn succeeded(&self) -> bool {
+        self.code == Some(0)
+    }
+}
+
+/// A command to be given to [`run`].
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    #[expect(clippy::disallowed_methods, reason = "the one place that makes commands")]
+    Command::new(program)
+}
+
+/// Runs `command` to its end with `input` on its stdin. `started` learns its process id.
+pub fn run(
+    mut command: Command,
+    input: Vec<u8>,
+    deadline: &Deadline,
+    started: impl FnOnce(u32),
+) -> Result<Output> {
+    deadline.check()?;
+    let action = format!("run {}", command.get_program().to_string_lossy());
+    process::lead_own_group(&mut command);
+    command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().cannot(&action)?;
+    let id = child.id();
+    let _registered = Registration::of(id);
+    started(id);
+
+    if let Some(mut stdin) = child.stdin.take() {
+        // A child that stops reading has failed, and its exit code says so.
+        thread::spawn(move || drop(stdin.write_all(&input)));
+    }
+    let stdout = Drain::of(child.stdout.take(), MAX_STDOUT);
+    let stderr = Drain::of(child.stderr.take(), MAX_STDERR);
+    let (sender, exit) = mpsc::channel();
+    thread::spawn(move || sender.send(child.wait()));
+
+    let status = loop {
+        match exit.recv_timeout(GLANCE.min(deadline.remaining())) {
+            Ok(status) => break status.cannot(&action)?,
+            Err(RecvTimeoutError::Timeout) if !deadline.remaining().is_zero() => {}
+            Err(_) => {
+                KILLS.fetch_add(1, Ordering::Relaxed);
+                end_group(id, GRACE);
+                let _reaped = exit.recv_timeout(Duration::from_millis(200));
+                return Err(deadline.expiry());
+            }
+        }
+    };
+    // Git points its hooks' output at stderr, so a job that a hook leaves running can hold that
+    // pipe open for ever. Stdout closes with the child, and must be whole.
+    while !stdout.ends_within(GLANCE) {
+        deadline.check()?;
+    }
+    stderr.ends_within(GLANCE * if status.success() { 1 } else { 10 });
+    let stdout = std::mem::take(&mut *stdout.kept.lock());
+    if stdout.len() as u64 >= MAX_STDOUT {
+        return Err(Error::failed(
+            format!("Cannot {action}: it printed over 256 MB."),
+            "Narrow the request.",
+        ));
+    }
+    let stderr = String::from_utf8_lossy(&stderr.kept.lock()).into_owned();
+    Ok(Output { code: status.code(), stdout, stderr })
+}
+
+/// Terminates a process group, and kills what is left of it after `grace`.
+pub fn end_group(leader: u32, grace: Duration) {
+    end_groups(&[leader], grace);
+}
+
+fn end_groups(leaders: &[u32], grace: Duration) {
+    leaders.iter().for_each(|leader| process::signal_group(*leader, Signal::Terminate));
+    let left = || leaders.iter().copied().filter(|leader| process::group_exists(*leader));
+    let started = Instant::now();
+    while left().next().is_some() && started.elapsed() < grace {
+        thread::sleep(Duration::from_millis(5));
+    }
+    left().for_each(|leader| process::signal_group(leader, Signal::Kill));
+}
+
+/// Ends every running child, as quickly as the process itself has to end.
+pub(super) fn end_children() {
+    let children: Vec<u32> = CHILDREN.lock().iter().copied().collect();
+    end_groups(&children, Duration::from_millis(60));
+}
+
+/// How many children this process has ended at a deadline.
+pub fn kills() -> u64 {
+    KILLS.load(Ordering::Relaxed)
+}
+
+struct Registration(u32);
+
+impl Registration {
+    fn of(id: u32) -> Self {
+        CHILDREN.lock().insert(id);
+        Self(id)
+    }
+}
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        CHILDREN.lock().remove(&self.0);
+    }
+}
+
+/// Empties a pipe on a thread of its own, keeping the first bytes.
+struct Drain {
+    kept: Arc<Mutex<Vec<u8>>>,
+    ended: Receiver<()>,
+}
+
+struct Keeper(Arc<Mutex<Vec<u8>>>);
+
+impl Write for Keeper {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.lock().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Drain {
+    fn of(pipe: Option<impl Read + Send + 'static>, limit: u64) -> Self {
+        let kept = Arc::<Mutex<Vec<u8>>>::default();
+        let mut keeper = Keeper(Arc::clone(&kept));
+        let (running, ended) = mpsc::channel();
+        if let Some(mut pipe) = pipe {
+            thread::spawn(move || {
+                let _running = running;
+                io::copy(&mut pipe.by_ref().take(limit), &mut keeper)
+                    .and_then(|_| io::copy(&mut pipe, &mut io::sink()))
+            });
+        }
+        Self { kept, ended }
+    }
+
+    fn ends_within(&self, wait: Duration) -> bool {
+        self.ended.recv_timeout(wait) != Err(RecvTimeoutError::Timeout)
+    }
+}

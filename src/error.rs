@@ -1,0 +1,92 @@
+//! The error every layer returns: what went wrong, and what to do next.
+
+use std::fmt::{self, Display};
+use std::io;
+
+/// A result whose error is ready to be shown to a model or a person.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What callers branch on; everything else about an error is in its words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// The request cannot be carried out as it stands.
+    Refused,
+    /// The note or project that was named does not exist.
+    Missing,
+    /// A lock stayed taken for as long as we were willing to wait.
+    Busy,
+    /// The call ran out of time or was cancelled.
+    Expired,
+    /// The file system, git or a provider let us down.
+    Failed,
+}
+
+/// A failure with its cause and the next step.
+#[derive(Clone, Debug)]
+pub struct Error {
+    /// The class of failure.
+    pub kind: Kind,
+    /// What went wrong, as a sentence.
+    pub cause: String,
+    /// What to do about it; may be empty.
+    pub hint: String,
+}
+
+impl Error {
+    /// An error of any kind.
+    pub fn new(kind: Kind, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { kind, cause: cause.into(), hint: hint.into() }
+    }
+
+    /// Bad input.
+    pub fn refused(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Kind::Refused, cause, hint)
+    }
+
+    /// Trouble outside the request.
+    pub fn failed(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self::new(Kind::Failed, cause, hint)
+    }
+
+    /// A file system error in words, where `action` completes "Cannot ...".
+    pub fn io(action: impl Display, error: &io::Error) -> Self {
+        use io::ErrorKind as Io;
+        let hint = match error.kind() {
+            Io::PermissionDenied => "Ask the user to check its owner and permissions.",
+            Io::StorageFull | Io::QuotaExceeded | Io::FileTooLarge => "Free some disk space, then try again.",
+            Io::ReadOnlyFilesystem => "Mount it for writing, then try again.",
+            Io::NotADirectory | Io::AlreadyExists => {
+                "A file stands where a folder is needed; choose another path."
+            }
+            Io::InvalidFilename => "Choose a shorter, plainer name.",
+            _ => "Try again; `hive-vault doctor` checks the setup.",
+        };
+        let text = error.to_string();
+        let words = text.split(" (os error").next().unwrap_or(&text).to_lowercase();
+        let kind = if error.kind() == Io::NotFound { Kind::Missing } else { Kind::Failed };
+        Self::new(kind, format!("Cannot {action}: {words}."), hint)
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.hint.as_str() {
+            "" => f.write_str(&self.cause),
+            hint => write!(f, "{} {hint}", self.cause),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Names the action that an I/O error interrupted.
+pub trait Cannot<T> {
+    /// `action` completes "Cannot ...".
+    fn cannot(self, action: impl Display) -> Result<T>;
+}
+
+impl<T> Cannot<T> for io::Result<T> {
+    fn cannot(self, action: impl Display) -> Result<T> {
+        self.map_err(|error| Error::io(action, &error))
+    }
+}

@@ -1,0 +1,141 @@
+//! File operations whose guarantees differ between systems.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::io;
+use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// What `stat` says about a file's content. Equal stamps mean equal bytes, once [`Stamp::is_settled`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, rkyv::Archive, rkyv::Serialize)]
+#[rkyv(compare(PartialEq))]
+pub struct Stamp {
+    /// Length in bytes.
+    pub size: u64,
+    /// Modification time in nanoseconds since 1970.
+    pub modified: i64,
+    /// Inode change time, which no program can set back.
+    pub changed: i64,
+    /// Inode number, where there is one.
+    pub inode: u64,
+}
+
+impl Stamp {
+    /// The stamp in `metadata`.
+    pub fn of(metadata: &Metadata) -> Self {
+        let modified = metadata.modified().map_or(0, nanoseconds);
+        #[cfg(unix)]
+        let (changed, inode) = {
+            use std::os::unix::fs::MetadataExt;
+            let seconds = metadata.ctime().saturating_mul(1_000_000_000);
+            (seconds.saturating_add(metadata.ctime_nsec()), metadata.ino())
+        };
+        #[cfg(not(unix))]
+        let (changed, inode) = (modified, 0);
+        Self { size: metadata.len(), modified, changed, inode }
+    }
+
+    /// Whether an edit after `now` must give another stamp: file clocks tick coarsely.
+    pub fn is_settled(&self, now: SystemTime) -> bool {
+        let whole_seconds = self.changed % 1_000_000_000 == 0;
+        let tick = if whole_seconds { 2_000_000_000 } else { 30_000_000 };
+        self.changed.saturating_add(tick) < nanoseconds(now)
+    }
+}
+
+fn nanoseconds(time: SystemTime) -> i64 {
+    let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
+    i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
+}
+
+/// How long ago the file was last written; zero when that is unknown.
+pub fn age(path: &Path) -> Duration {
+    let modified = fs::symlink_metadata(path).and_then(|metadata| metadata.modified());
+    modified.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
+}
+
+/// Opens a regular file for reading, without ever blocking on a pipe.
+pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
+    let not_regular = || io::Error::other("it is not a regular file");
+    if !fs::metadata(path)?.is_file() {
+        return Err(not_regular());
+    }
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        rustix::fs::OFlags::NONBLOCK.bits().cast_signed(),
+    );
+    let file = options.read(true).open(path)?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() { Ok((file, metadata)) } else { Err(not_regular()) }
+}
+
+/// The text of a small settings file, such as `.hiveignore`.
+pub fn read_settings(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    let (file, _) = open_regular(path).ok()?;
+    io::Read::read_to_end(&mut io::Read::take(file, 1 << 22), &mut bytes).ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Renames `from` to `to`, failing with `AlreadyExists` rather than replacing a file.
+pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        use rustix::io::Errno;
+        match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+            result => return Ok(result?),
+        }
+    }
+    if fs::symlink_metadata(to).is_ok() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    fs::rename(from, to)
+}
+
+/// Makes the renames in a folder durable. Some file systems cannot, and nothing better exists there.
+pub fn sync_folder(folder: &Path) {
+    if cfg!(unix) {
+        let _ = File::open(folder).and_then(|handle| handle.sync_all());
+    }
+}
+
+/// Gives a replacement file the mode and, where allowed, the owner of the original.
+pub fn inherit_access(file: &File, original: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        // Only root may give a file away; anyone else keeps at most the group.
+        let _ = fchown(file, Some(original.uid()), Some(original.gid()))
+            .or_else(|_| fchown(file, None, Some(original.gid())));
+    }
+    if file.metadata()?.permissions() == original.permissions() {
+        return Ok(());
+    }
+    file.set_permissions(original.permissions())
+}
+
+/// Creates a folder that only its owner can enter, for anything that holds notes' text.
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// Whether a file can be renamed from one folder to the other, which needs them on one mount.
+pub fn can_rename_between(from: &Path, to: &Path) -> bool {
+    // Mounts are compared before the source is looked for, and two can share a device number.
+    let probe = fs::rename(from.join(".hive-absent"), to.join(".hive-absent"));
+    #[cfg(unix)]
+    let same_device = {
+        let device =
+            |path| fs::metadata(path).map(|metadata| std::os::unix::fs::MetadataExt::dev(&metadata)).ok();
+        device(from) == device(to)
+    };
+    #[cfg(not(unix))]
+    let same_device = from.components().next() == to.components().next();
+    same_device && !probe.is_err_and(|error| error.kind() == io::ErrorKind::CrossesDevices)
+}

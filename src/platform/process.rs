@@ -1,0 +1,103 @@
+//! Process groups, process identity and signals.
+
+use std::process::Command;
+
+/// How firmly a process group is told to end.
+#[derive(Clone, Copy, Debug)]
+pub enum Signal {
+    /// Asks; git removes its lock files on this one.
+    Terminate,
+    /// Insists.
+    Kill,
+}
+
+/// Makes the child lead a process group, so that its own children can be ended with it.
+pub fn lead_own_group(command: &mut Command) {
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    {
+        const NEW_PROCESS_GROUP_WITHOUT_WINDOW: u32 = 0x0000_0200 | 0x0800_0000;
+        std::os::windows::process::CommandExt::creation_flags(command, NEW_PROCESS_GROUP_WITHOUT_WINDOW);
+    }
+}
+
+#[cfg(unix)]
+fn pid(id: u32) -> Option<rustix::process::Pid> {
+    // Group 1 would mean every process.
+    i32::try_from(id).ok().filter(|id| *id > 1).and_then(rustix::process::Pid::from_raw)
+}
+
+/// Signals every process in the group that `leader` started. A group that is gone is no error.
+pub fn signal_group(leader: u32, signal: Signal) {
+    #[cfg(unix)]
+    if let Some(group) = pid(leader) {
+        use rustix::process::{Signal as Unix, kill_process_group};
+        let _ = match signal {
+            // A stopped process acts on SIGTERM only once it runs again.
+            Signal::Terminate => {
+                kill_process_group(group, Unix::TERM).and_then(|()| kill_process_group(group, Unix::CONT))
+            }
+            Signal::Kill => kill_process_group(group, Unix::KILL),
+        };
+    }
+    #[cfg(windows)]
+    {
+        use std::process::Stdio;
+        #[expect(clippy::disallowed_methods, reason = "this is how the supervisor ends a tree")]
+        let mut command = Command::new("taskkill");
+        command.args(["/T", "/PID", &leader.to_string()]);
+        if matches!(signal, Signal::Kill) {
+            command.arg("/F");
+        }
+        let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    }
+}
+
+/// Whether the group may still have members. Where that cannot be asked, it may.
+pub fn group_exists(leader: u32) -> bool {
+    #[cfg(unix)]
+    return pid(leader).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok());
+    #[cfg(not(unix))]
+    return leader != 0;
+}
+
+/// What tells a running process from any other that ever had its id. Known on Linux only.
+pub fn birthmark(id: u32) -> Option<String> {
+    let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    fields.next().filter(|state| *state != "Z")?;
+    Some(format!("{} {}", id_space()?, fields.nth(18)?))
+}
+
+/// Names the boot and the namespace in which process ids mean what they mean to us.
+pub fn id_space() -> Option<String> {
+    let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
+    let namespace = std::fs::read_link("/proc/self/ns/pid").ok()?;
+    Some(format!("{} {}", boot.trim(), namespace.display()))
+}
+
+/// Starts listening at once, and resolves when the process is asked to stop.
+pub fn stop_requested() -> impl Future<Output = ()> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let signals =
+            signal(SignalKind::interrupt()).and_then(|first| Ok((first, signal(SignalKind::terminate())?)));
+        async {
+            match signals {
+                Ok((mut interrupt, mut terminate)) => tokio::select! {
+                    _ = interrupt.recv() => {}
+                    _ = terminate.recv() => {}
+                },
+                Err(_) => std::future::pending().await,
+            }
+        }
+    }
+    #[cfg(not(unix))]
+    async {
+        if tokio::signal::ctrl_c().await.is_err() {
+            std::future::pending().await
+        }
+    }
+}
