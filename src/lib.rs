@@ -5,6 +5,7 @@ mod deadline;
 mod config;
 mod logging;
 mod fail_point;
+mod markdown;
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,0 +1,216 @@
+//! Lessons: how they stand in a note, and how a new one is written.
+
+use std::ops::Range;
+
+use jiff::civil::Date;
+
+use super::outline::{Heading, Outline};
+use super::tags::LESSON_TAGS;
+use super::{dates, fold_name, lines};
+
+/// A lesson found in a note.
+#[derive(Clone, Debug)]
+pub struct Lesson {
+    /// `[date] Title`, which is also its key in the tracker.
+    pub heading: String,
+    /// Its whole text, heading included.
+    pub range: Range<usize>,
+    /// The date in its heading.
+    pub date: Option<Date>,
+}
+
+impl Lesson {
+    /// Its heading without the date.
+    pub fn title(&self) -> &str {
+        split_date(&self.heading).map_or(&self.heading, |(_, title)| title)
+    }
+
+    /// What it says, without the date and labels that every lesson has.
+    pub fn substance(&self, note: &str) -> String {
+        let body =
+            lines::of(&note[self.range.clone()]).skip(1).filter(|line| !line.text.starts_with(LESSON_TAGS));
+        let unlabelled = body.map(|line| {
+            line.text
+                .strip_prefix("**")
+                .and_then(|rest| rest.split_once(":**"))
+                .map_or(line.text, |(_, value)| value)
+        });
+        unlabelled.fold(self.title().to_owned(), |all, line| all + " " + line.trim())
+    }
+
+    /// Whether `title` is this lesson's, apart from case and spacing.
+    pub fn is_titled(&self, title: &str) -> bool {
+        fold_name(self.title()) == fold_name(&lines::one_line(title))
+    }
+}
+
+fn split_date(heading: &str) -> Option<(Date, &str)> {
+    let (date, title) = heading.strip_prefix('[')?.split_once(']')?;
+    Some((dates::parse(date)?, title.trim()))
+}
+
+/// The lessons of a note: dated headings, and third-level ones that are not part of a dated one.
+pub fn of(text: &str, outline: &Outline) -> Vec<Lesson> {
+    let mut lessons = Vec::<Lesson>::new();
+    for Heading { level, text: heading, start, body, .. } in &outline.headings {
+        let date = split_date(heading).map(|(date, _)| date);
+        let enclosing = lessons.last_mut().filter(|last| last.range.end > *start);
+        match (date, enclosing) {
+            (Some(_), Some(last)) => last.range.end = *start,
+            (Some(_), None) => {}
+            (None, None) if *level == 3 => {}
+            (None, _) => continue,
+        }
+        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, date });
+    }
+    for lesson in &mut lessons {
+        lesson.range.end = lesson.range.start + text[lesson.range.clone()].trim_end().len();
+    }
+    lessons
+}
+
+/// A lesson to be written.
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    /// What it is about.
+    pub title: String,
+    /// What was being done.
+    pub context: String,
+    /// What went wrong.
+    pub problem: String,
+    /// What to do.
+    pub solution: String,
+    /// Its tags, with or without `#`.
+    pub tags: Vec<String>,
+}
+
+impl Draft {
+    /// The title as it will read back: one line, with no closing `#` for Markdown to drop.
+    pub fn written_title(&self) -> String {
+        let title = lines::one_line(&self.title);
+        let kept = title.trim_end_matches('#');
+        if kept.len() < title.len() && (kept.is_empty() || kept.ends_with(' ')) {
+            format!("{kept}\\{}", &title[kept.len()..])
+        } else {
+            title
+        }
+    }
+
+    /// The lesson's heading, without its marks.
+    pub fn heading(&self, today: Date) -> String {
+        format!("[{today}] {}", self.written_title())
+    }
+
+    /// What it says, in the form of [`Lesson::substance`].
+    pub fn substance(&self) -> String {
+        [&self.title, &self.context, &self.problem, &self.solution].map(String::as_str).join(" ")
+    }
+
+    /// Whether a client's tool-call markup seems to have leaked into the fields.
+    pub fn looks_corrupt(&self) -> bool {
+        const LEAKS: [&str; 9] = [
+            "</parameter>",
+            "<parameter name=",
+            "</invoke>",
+            "<invoke name=",
+            "function_calls>",
+            "</title>\n",
+            "</context>",
+            "</problem>",
+            "</solution>",
+        ];
+        [&self.title, &self.context, &self.problem, &self.solution]
+            .iter()
+            .any(|field| LEAKS.iter().any(|leak| field.contains(leak)))
+    }
+
+    /// The lesson as Markdown, with LF endings.
+    pub fn render(&self, today: Date) -> String {
+        let mut text = format!("### {}\n", self.heading(today));
+        for (label, value) in
+            [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)]
+        {
+            text += &field(label, value);
+        }
+        let clean = |tag: &String| lines::one_line(&tag.replace(['`', '#', ','], " ")).replace(' ', "-");
+        let tags: Vec<_> = self
+            .tags
+            .iter()
+            .map(clean)
+            .filter(|tag| !tag.is_empty())
+            .map(|tag| format!("`#{tag}`"))
+            .collect();
+        if !tags.is_empty() {
+            text += &format!("{LESSON_TAGS} {}\n", tags.join(" "));
+        }
+        if self.looks_corrupt() {
+            text += "<!-- POSSIBLE_CORRUPTION: tool-call markup in this lesson -->\n";
+        }
+        text
+    }
+}
+
+/// One labelled field that neither opens a heading nor swallows what follows it.
+fn field(label: &str, value: &str) -> String {
+    let value = lines::with_ending(value.trim(), "\n");
+    let gap = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
+    let as_typed = format!("**{label}:**{gap}{value}\n");
+    let escaped = |text: &str, marks: &str, outline: Option<&Outline>| -> String {
+        let escape = |line: lines::Line| {
+            let rest = line.text.trim_start_matches([' ', '\t', '>']);
+            let indent = &line.text[..line.text.len() - rest.len()];
+            let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
+            let opens = rest.starts_with(|first| marks.contains(first))
+                && !is_item
+                && !outline.is_some_and(|outline| outline.is_code(line.start + indent.len()));
+            format!("{indent}{}{rest}\n", if opens { "\\" } else { "" })
+        };
+        lines::of(text).map(escape).collect()
+    };
+    // The least escaping that works, so that code in a closed fence stays as it was typed.
+    let without_headings = escaped(&as_typed, "#=-", Some(&Outline::of_note(&as_typed)));
+    let inert = escaped(&as_typed, "#=-`~<", None);
+    [as_typed, without_headings].into_iter().find(|candidate| is_contained(candidate)).unwrap_or(inert)
+}
+
+fn is_contained(field: &str) -> bool {
+    let outline = Outline::of_note(&format!("{field}\n# next\n"));
+    matches!(outline.headings.as_slice(), [only] if only.start > field.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const DAY: Date = jiff::civil::date(2026, 3, 6);
+
+    #[test]
+    fn code_in_a_closed_fence_is_written_as_typed() {
+        let draft = Draft {
+            title: "T".into(),
+            context: "c".into(),
+            problem: "p\n# no".into(),
+            solution: "```sh\n# yes\n```".into(),
+            tags: vec!["#a b".into()],
+        };
+        let wanted = "### [2026-03-06] T\n**Context:** c\n**Problem:** p\n\\# no\n**Solution:**\n```sh\n# yes\n```\n**Tags:** `#a-b`\n";
+        assert_eq!(draft.render(DAY), wanted);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+        #[test]
+        fn no_field_opens_a_heading_or_hides_the_next_lesson(
+            fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|1\\. ){0,9}", 4),
+        ) {
+            let [title, context, problem, solution] = fields.try_into().unwrap();
+            let draft = Draft { title: format!("t{title}"), context, problem, solution, tags: Vec::new() };
+            let text = format!("{}\n### [2026-03-07] Next\n", draft.render(DAY));
+            let outline = Outline::of_note(&text);
+            prop_assert_eq!(outline.headings.len(), 2);
+            prop_assert!(of(&text, &outline)[0].is_titled(&draft.written_title()));
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! Links as they are written: wikilinks, embeds and Markdown links, in the body and in properties.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use percent_encoding::percent_decode_str;
+
+use super::frontmatter::Frontmatter;
+use super::outline::Outline;
+use super::yaml::{Node, Value};
+use super::{fold_name, lines};
+
+/// How a link's target is spelt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// `[[Note]]`
+    Wiki,
+    /// `[text](My%20Note.md)`
+    Markdown,
+    /// `[text](<My Note.md>)`
+    Angled,
+}
+
+/// A link to something in the vault.
+#[derive(Clone, Debug)]
+pub struct Link {
+    /// The file it names, decoded; empty for the note itself.
+    pub target: String,
+    /// What follows the first `#`, decoded; may be empty.
+    pub anchor: String,
+    /// The source text of `target` alone.
+    pub span: Range<usize>,
+    /// How it is spelt.
+    pub style: Style,
+    single_quoted: bool,
+}
+
+impl Link {
+    /// `target` spelt so that it can stand in this link's place.
+    pub fn spell(&self, target: &str) -> String {
+        let spelt = match self.style {
+            Style::Wiki => target.to_owned(),
+            Style::Angled => target.replace('%', "%25"),
+            Style::Markdown => {
+                target.replace('%', "%25").replace(' ', "%20").replace('(', "%28").replace(')', "%29")
+            }
+        };
+        if self.single_quoted { spelt.replace('\'', "''") } else { spelt }
+    }
+}
+
+/// Every link of a note that points into the vault, in order.
+pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link> {
+    let mut links = Vec::new();
+    for entry in &frontmatter.entries {
+        in_property(text, frontmatter, &entry.node, &mut links);
+    }
+    links.extend(wikilinks(text, frontmatter.body_start..text.len(), |at| outline.is_code(at)));
+    links.extend(outline.inline_links.iter().filter_map(|range| inline_link(text, range.clone())));
+    for range in &outline.definitions {
+        links.extend(
+            text[range.clone()]
+                .find("]:")
+                .and_then(|colon| destination(text, range.start + colon + 2..range.end)),
+        );
+    }
+    links.sort_by_key(|link| link.span.start);
+    links.dedup_by(|later, earlier| later.span.start < earlier.span.end.max(earlier.span.start + 1));
+    links
+}
+
+/// A heading or an anchor in the form in which they are compared: Obsidian drops punctuation from
+/// anchors, and other editors write `#my-heading`.
+pub fn anchor_key(heading: &str) -> String {
+    let key: String = fold_name(heading).chars().filter(|c| c.is_alphanumeric()).collect();
+    if key.is_empty() { heading.trim().to_owned() } else { key }
+}
+
+fn in_property(text: &str, frontmatter: &Frontmatter, node: &Node, links: &mut Vec<Link>) {
+    let range = frontmatter.yaml.start + node.span.start..frontmatter.yaml.start + node.span.end;
+    let Some(source) = text.get(range.clone()) else { return };
+    match &node.value {
+        Value::List(_) if node.unquoted_link(&text[frontmatter.yaml.clone()]).is_some() => {
+            links.extend(wikilinks(text, range, |_| false))
+        }
+        Value::List(items) => items.iter().for_each(|item| in_property(text, frontmatter, item, links)),
+        Value::Map(entries) => {
+            entries.iter().for_each(|entry| in_property(text, frontmatter, &entry.node, links))
+        }
+        Value::Text(value) | Value::Bare(value) => {
+            let is_markdown_link =
+                value.starts_with('[') && value.ends_with(')') && source.ends_with(['"', '\'']);
+            let markdown =
+                is_markdown_link.then(|| inline_link(text, range.start + 1..range.end - 1)).flatten();
+            for mut link in wikilinks(text, range, |_| false).into_iter().chain(markdown) {
+                if source.starts_with('\'') {
+                    (link.single_quoted, link.target) = (true, link.target.replace("''", "'"));
+                }
+                links.push(link);
+            }
+        }
+    }
+}
+
+fn wikilinks(text: &str, within: Range<usize>, is_code: impl Fn(usize) -> bool) -> Vec<Link> {
+    let (mut links, mut from) = (Vec::new(), within.start);
+    let bytes = &text.as_bytes()[..within.end];
+    while let Some(found) = memchr::memmem::find(&bytes[from..], b"[[") {
+        let open = from + found;
+        let start = open + 2;
+        from = open + 1;
+        let Some(stop) = memchr::memchr3(b'[', b']', b'\n', &bytes[start..]).map(|length| start + length)
+        else {
+            break;
+        };
+        let name_end = text[start..stop].find(['#', '|']).map_or(stop, |length| start + length);
+        // A heading or a label may hold brackets of its own; a name cannot.
+        let reach = &bytes[stop..bytes.len().min(stop + if name_end < stop { 500 } else { 2 })];
+        let Some(close) = memchr::memmem::find(reach, b"]]").map(|length| stop + length) else { continue };
+        let inside = &text[start..close];
+        if is_code(open)
+            || is_code(close)
+            || text[..open].ends_with('\\')
+            || inside.contains(['\n', '\r'])
+            || inside.contains("[[")
+        {
+            continue;
+        }
+        // In a table the pipe is written `\|`.
+        let address = inside.split_once('|').map_or(inside, |(address, _)| address.trim_end_matches('\\'));
+        let (name, anchor) = address.split_once('#').unwrap_or((address, ""));
+        let name_start = start + name.len() - name.trim_start().len();
+        let (target, anchor) = (name.trim().to_owned(), anchor.trim().to_owned());
+        if !(target.is_empty() && anchor.is_empty()) {
+            links.push(Link {
+                span: name_start..name_start + target.len(),
+                target,
+                anchor,
+                style: Style::Wiki,
+                single_quoted: false,
+            });
+        }
+        from = close + 2;
+    }
+    links
+}
+
+fn inline_link(text: &str, range: Range<usize>) -> Option<Link> {
+    let source = text.get(range.clone())?;
+    let middle = source.rfind("](")?;
+    let is_wikilink_before_parentheses =
+        source.trim_start_matches('!').starts_with("[[") && source[..middle].ends_with(']');
+    if is_wikilink_before_parentheses || !source.ends_with(')') {
+        return None;
+    }
+    destination(text, range.start + middle + 2..range.end - 1)
+}
+
+/// The link whose destination, and perhaps title, fills `range`.
+fn destination(text: &str, range: Range<usize>) -> Option<Link> {
+    let source = text.get(range.clone())?.trim_start();
+    let start = range.end - source.len();
+    let (style, start, address) = match source.strip_prefix('<') {
+        Some(rest) => (Style::Angled, start + 1, rest.split_once('>')?.0),
+        None => (Style::Markdown, start, source.split([' ', '\t', '\n', '\r']).next()?),
+    };
+    let (name, anchor) = address.split_once('#').unwrap_or((address, ""));
+    let has_scheme = name.split('/').next().is_some_and(|first| first.contains(':'));
+    if has_scheme
+        || name.starts_with("//")
+        || name.starts_with("www.")
+        || (name.is_empty() && anchor.is_empty())
+    {
+        return None;
+    }
+    let decode = |part| {
+        percent_decode_str(part)
+            .decode_utf8()
+            .unwrap_or(Cow::Borrowed(part))
+            .replace("\\(", "(")
+            .replace("\\)", ")")
+            .replace("\\_", "_")
+    };
+    Some(Link {
+        target: decode(name),
+        anchor: lines::one_line(&decode(anchor)),
+        span: start..start + name.len(),
+        style,
+        single_quoted: false,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(text: &str) -> Vec<String> {
+        let frontmatter = Frontmatter::of(text);
+        let links = of(text, &frontmatter, &Outline::of(text, &frontmatter));
+        links
+            .iter()
+            .map(|link| format!("{}={}#{}", &text[link.span.clone()], link.target, link.anchor))
+            .collect()
+    }
+
+    #[test]
+    fn every_spelling_is_found_with_its_span() {
+        let text = "---\na: \"[[p]]\"\nb: ['[[it''s]]', \"[x](q%20r.md)\"]\nc: [[bare]]\n---\n\
+                    ![[ pic.png |40]] [[n#H [1] x|label]] [t](<a b.md#Part> \"title\") [r][ref]\n\n\
+                    | h |\n|---|\n| [[cell\\|x]] |\n\n[ref]: ../up.md\n";
+        let wanted = [
+            "p=p#",
+            "it''s=it's#",
+            "q%20r.md=q r.md#",
+            "bare=bare#",
+            "pic.png=pic.png#",
+            "n=n#H [1] x",
+            "a b.md=a b.md#Part",
+            "cell=cell#",
+            "../up.md=../up.md#",
+        ];
+        assert_eq!(found(text), wanted);
+    }
+
+    #[test]
+    fn code_math_escapes_and_the_web_hold_no_links() {
+        let text = "---\nm: [[1, 2]]\n---\n`[[a]]` $[[b]]$ \\[[c]] [d](https://x.y/z.md) [e](mailto:a@b)\n\n~~~\n[[f]]\n~~~\n\n    [[g]]\n";
+        assert_eq!(found(text), Vec::<String>::new());
+    }
+}

@@ -1,0 +1,71 @@
+//! What filters and health checks know about a note.
+
+use jiff::civil::Date;
+
+use super::frontmatter::Frontmatter;
+use super::outline::Outline;
+use super::{dates, fold_name, lines, tags};
+
+/// Properties that say when a note was written or last looked at.
+const DATE_KEYS: [&str; 6] = ["created", "date", "updated", "modified", "last_modified", "last_verified"];
+
+/// A note's properties in the forms that are compared.
+#[derive(Debug)]
+pub struct Metadata {
+    /// `id`, or empty.
+    pub id: String,
+    /// `type`, folded, or empty.
+    pub kind: String,
+    /// `status`, folded, or empty.
+    pub status: String,
+    /// Tags from every source.
+    pub tags: Vec<String>,
+    /// Other names of the note.
+    pub aliases: Vec<String>,
+    /// The latest of its dates.
+    pub dated: Option<Date>,
+    /// What could not be read: the line, and a sentence.
+    pub problems: Vec<(usize, String)>,
+}
+
+impl Metadata {
+    /// The metadata of a parsed note.
+    pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
+        let first = |key| frontmatter.texts(key).next().unwrap_or_default();
+        let broken = frontmatter
+            .problem
+            .iter()
+            .map(|problem| (problem.line, format!("Frontmatter is not valid: {}", problem.cause)));
+        let mut problems: Vec<_> = broken.collect();
+        let mut dated = None;
+        for entry in DATE_KEYS.iter().filter_map(|key| frontmatter.get(key)) {
+            let is_placeholder =
+                |value: &&str| value.is_empty() || value.contains("{{") || value.contains("<%");
+            let Some(value) = entry.node.text().filter(|value| !is_placeholder(value)) else { continue };
+            match dates::parse(value) {
+                Some(date) => dated = dated.max(Some(date)),
+                None => problems.push((
+                    lines::number_at(text, frontmatter.yaml.start + entry.key_span.start),
+                    format!(
+                        "`{}: {}` is not a clear date; write YYYY-MM-DD",
+                        entry.key,
+                        lines::shorten(&lines::one_line(value), 40)
+                    ),
+                )),
+            }
+        }
+        Self {
+            id: first("id").to_owned(),
+            kind: fold_name(first("type")),
+            status: fold_name(first("status")),
+            tags: tags::of(text, frontmatter, outline),
+            aliases: ["aliases", "alias", "title"]
+                .iter()
+                .flat_map(|key| frontmatter.texts(key))
+                .map(str::to_owned)
+                .collect(),
+            dated,
+            problems,
+        }
+    }
+}

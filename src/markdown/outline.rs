@@ -1,0 +1,232 @@
+//! The one CommonMark parse of a note: headings, blocks, code and links, with their offsets.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use super::frontmatter::Frontmatter;
+use super::lines;
+
+/// A heading and the part of the note that it governs.
+#[derive(Clone, Debug)]
+pub struct Heading {
+    /// From 1 to 6.
+    pub level: u8,
+    /// Its source text, without the `#` marks.
+    pub text: String,
+    /// Its text as a reader sees it.
+    pub plain: String,
+    /// The start of its line.
+    pub start: usize,
+    /// What follows it, up to the next heading of its level or above.
+    pub body: Range<usize>,
+    /// The heading that it stands under.
+    pub parent: Option<usize>,
+}
+
+/// The structure of a note's body.
+#[derive(Debug, Default)]
+pub struct Outline {
+    /// Headings in order; one inside a quote or a list divides nothing and is left out.
+    pub headings: Vec<Heading>,
+    /// The text of the headings that were left out, which links can still name.
+    pub nested_headings: Vec<String>,
+    /// Paragraphs, list items, table rows and code blocks, in order, from the start of their line.
+    pub blocks: Vec<Range<usize>>,
+    /// Inline Markdown links and images.
+    pub(super) inline_links: Vec<Range<usize>>,
+    /// Link reference definitions that are in use.
+    pub(super) definitions: Vec<Range<usize>>,
+    code: Vec<Range<usize>>,
+}
+
+impl Outline {
+    /// Parses the body of `text`.
+    pub fn of(text: &str, frontmatter: &Frontmatter) -> Self {
+        // The parser misreads fences in text whose lines end in a lone CR; the swap keeps offsets.
+        let swapped = (!text.contains('\n')).then(|| text.replace('\r', "\n"));
+        let base = frontmatter.body_start;
+        let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_MATH;
+        let mut events =
+            Parser::new_ext(&swapped.as_deref().unwrap_or(text)[base..], options).into_offset_iter();
+        let mut walk =
+            Walk { text, outline: Self::default(), containers: 0, run: None, plain: None, in_row: false };
+        let mut references = Vec::new();
+        for (event, range) in events.by_ref() {
+            if let Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) = &event
+                && !id.is_empty()
+            {
+                references.push(id.clone());
+            }
+            walk.step(event, base + range.start..base + range.end);
+        }
+        walk.end_run();
+        let mut outline = walk.outline;
+        let defined = references.iter().filter_map(|id| events.reference_definitions().get(id));
+        outline.definitions =
+            defined.map(|definition| base + definition.span.start..base + definition.span.end).collect();
+        outline.nest(text.len());
+        outline
+    }
+
+    /// Parses `text` when its properties are of no interest.
+    pub fn of_note(text: &str) -> Self {
+        Self::of(text, &Frontmatter::of(text))
+    }
+
+    /// Whether `offset` is in code, math or HTML, where nothing is a link, tag or task.
+    pub fn is_code(&self, offset: usize) -> bool {
+        let next = self.code.partition_point(|range| range.end <= offset);
+        self.code.get(next).is_some_and(|range| range.start <= offset)
+    }
+
+    /// Each `^id` and the block that it names.
+    pub fn block_ids<'a>(&self, text: &'a str) -> Vec<(&'a str, Range<usize>)> {
+        let mut ids = Vec::new();
+        for (index, block) in self.blocks.iter().enumerate() {
+            let source = &text[block.clone()];
+            if !source.contains('^') {
+                continue;
+            }
+            for line in lines::of(source) {
+                let Some((before, id)) = line.text.trim_end_matches([' ', '\t', '|']).rsplit_once('^') else {
+                    continue;
+                };
+                let is_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+                if is_id && !self.is_code(block.start + line.start + before.len()) {
+                    // On a line of its own, an id names the block above.
+                    let alone = source.trim().len() == id.len() + 1 && index > 0;
+                    ids.push((
+                        id,
+                        if alone { self.run_before(text, index)..block.end } else { block.clone() },
+                    ));
+                }
+            }
+        }
+        ids
+    }
+
+    /// The start of the list, table or quote that ends just before block `index`.
+    fn run_before(&self, text: &str, index: usize) -> usize {
+        let adjoin = |pair: &&[Range<usize>]| lines::of(&text[pair[0].end..pair[1].start]).count() <= 1;
+        let first = self.blocks[..index].windows(2).rev().take_while(adjoin).last();
+        first.map_or(self.blocks[index - 1].start, |pair| pair[0].start)
+    }
+
+    fn nest(&mut self, end: usize) {
+        let mut open = Vec::<usize>::new();
+        for index in 0..self.headings.len() {
+            let (level, start) = (self.headings[index].level, self.headings[index].start);
+            while let Some(closed) = open.pop_if(|above| self.headings[*above].level >= level) {
+                self.headings[closed].body.end = start;
+            }
+            self.headings[index].parent = open.last().copied();
+            self.headings[index].body.end = end;
+            open.push(index);
+        }
+    }
+}
+
+struct Walk<'a> {
+    text: &'a str,
+    outline: Outline,
+    /// How many quotes, list items and footnotes are open.
+    containers: usize,
+    /// The inline content seen since the last block boundary.
+    run: Option<Range<usize>>,
+    /// The visible text of the heading being read.
+    plain: Option<String>,
+    in_row: bool,
+}
+
+impl Walk<'_> {
+    fn step(&mut self, event: Event, range: Range<usize>) {
+        match event {
+            Event::Start(Tag::Link { link_type, .. } | Tag::Image { link_type, .. }) => {
+                if link_type == LinkType::Inline {
+                    self.outline.inline_links.push(range.clone());
+                }
+                self.extend_run(range);
+            }
+            Event::Start(Tag::Emphasis | Tag::Strong) | Event::FootnoteReference(_) => self.extend_run(range),
+            Event::Text(words) => self.words(&words, range),
+            Event::SoftBreak | Event::HardBreak => self.plain.iter_mut().for_each(|plain| plain.push(' ')),
+            Event::Code(words) | Event::InlineMath(words) | Event::DisplayMath(words) => {
+                self.outline.code.push(range.clone());
+                self.words(&words, range);
+            }
+            Event::InlineHtml(_) => {
+                self.outline.code.push(range.clone());
+                self.extend_run(range);
+            }
+            Event::End(TagEnd::Link | TagEnd::Image | TagEnd::Emphasis | TagEnd::Strong) | Event::Html(_) => {
+            }
+            Event::End(TagEnd::Heading(level)) => self.heading(level as u8, range),
+            Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
+                self.in_row = false;
+                self.end_run();
+            }
+            _ if self.in_row => {}
+            boundary => {
+                self.end_run();
+                self.enter(&boundary, range);
+            }
+        }
+    }
+
+    fn enter(&mut self, boundary: &Event, range: Range<usize>) {
+        match boundary {
+            Event::Start(Tag::Heading { .. }) => self.plain = Some(String::new()),
+            Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => {
+                self.outline.code.push(range.clone());
+                self.run = Some(range);
+            }
+            Event::Start(Tag::TableHead | Tag::TableRow) => (self.in_row, self.run) = (true, Some(range)),
+            Event::Start(Tag::BlockQuote(_) | Tag::Item | Tag::FootnoteDefinition(_)) => self.containers += 1,
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::Item | TagEnd::FootnoteDefinition) => {
+                self.containers -= 1
+            }
+            _ => {}
+        }
+    }
+
+    fn words(&mut self, words: &str, range: Range<usize>) {
+        self.plain.iter_mut().for_each(|plain| plain.push_str(words));
+        self.extend_run(range);
+    }
+
+    fn extend_run(&mut self, range: Range<usize>) {
+        let run = self.run.get_or_insert(range.clone());
+        run.end = run.end.max(range.end);
+    }
+
+    fn end_run(&mut self) {
+        let Some(run) = self.run.take() else { return };
+        let floor = self.outline.blocks.last().map_or(0, |block| block.end);
+        let start = lines::around(self.text, run.start).start.max(floor);
+        let length = self.text[start..run.end.max(start)].trim_end().len();
+        if length > 0 {
+            self.outline.blocks.push(start..start + length);
+        }
+    }
+
+    fn heading(&mut self, level: u8, range: Range<usize>) {
+        let plain = self.plain.take().unwrap_or_default();
+        let text = lines::one_line(self.run.clone().map_or("", |run| &self.text[run]));
+        if self.containers > 0 {
+            self.outline.nested_headings.push(text);
+            return self.end_run();
+        }
+        self.run = None;
+        let start = lines::around(self.text, range.start).start;
+        let body_start = lines::around(self.text, range.start + self.text[range].trim_end().len()).end;
+        self.outline.headings.push(Heading {
+            level,
+            text,
+            plain,
+            start,
+            body: body_start..body_start,
+            parent: None,
+        });
+    }
+}

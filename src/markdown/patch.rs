@@ -1,0 +1,250 @@
+//! Find and replace that must match once, and says what it found when it does not.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::frontmatter::Frontmatter;
+use super::lines;
+use crate::error::{Error, Result};
+
+/// More matches than this are not counted.
+const ENOUGH: usize = 20;
+
+/// `text` with the one match of `find` replaced by `replacement`.
+pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
+    if find.is_empty() {
+        return Err(Error::refused(
+            "`find` is empty.",
+            "Give the text to replace; to add text, use vault_write.",
+        ));
+    }
+    let ending = lines::ending_of(text);
+    let replacement = lines::with_ending(replacement, ending);
+    let native = lines::with_ending(find, ending);
+    let body_start = Frontmatter::of(text).body_start;
+    let exact = |from| {
+        let found = occurrences(text, &native, from);
+        if found.is_empty() { occurrences(text, find, from) } else { found }
+    };
+    let mut found = exact(0);
+    if found.len() > 1 {
+        found = Some(exact(body_start)).filter(|in_body| !in_body.is_empty()).unwrap_or(found);
+    }
+    let is_exact = !found.is_empty();
+    if !is_exact {
+        found = tolerant(text, find, body_start);
+    }
+    let (range, replacement) = match found.as_slice() {
+        [] => return Err(not_found(text, find)),
+        [range] if is_exact => (range.clone(), replacement.as_str()),
+        [range] => fit_edges(text, range.clone(), &native, &replacement),
+        _ => return Err(ambiguous(text, &found)),
+    };
+    Ok(lines::splice(text, range, replacement))
+}
+
+/// Where `needle` stands, overlapping matches included.
+fn starts<'a>(haystack: &'a str, needle: &'a str, mut from: usize) -> impl Iterator<Item = usize> + 'a {
+    let finder = memchr::memmem::Finder::new(needle);
+    std::iter::from_fn(move || {
+        let start = from + finder.find(haystack.as_bytes().get(from..)?)?;
+        from = start + 1;
+        Some(start)
+    })
+}
+
+fn occurrences(text: &str, needle: &str, from: usize) -> Vec<Range<usize>> {
+    let keeps_endings = |range: &Range<usize>| {
+        !lines::splits_ending(text, range.start) && !lines::splits_ending(text, range.end)
+    };
+    starts(text, needle, from)
+        .map(|start| start..start + needle.len())
+        .filter(keeps_endings)
+        .take(ENOUGH)
+        .collect()
+}
+
+/// Matches in the body with each run of whitespace taken as one space, mapped back to the original.
+fn tolerant(text: &str, find: &str, body_start: usize) -> Vec<Range<usize>> {
+    let words = lines::one_line(find);
+    if words.is_empty() {
+        return Vec::new();
+    }
+    let pad = |is_spaced: bool| if is_spaced { " " } else { "" };
+    let (before, after) =
+        (pad(find.starts_with(char::is_whitespace)), pad(find.ends_with(char::is_whitespace)));
+    let mut squeezed = String::from(" ");
+    // Where each word starts in `squeezed`, and in `text`.
+    let mut places = Vec::new();
+    for word in text[body_start..].split_whitespace() {
+        places.push((squeezed.len(), word.as_ptr().addr() - text.as_ptr().addr()));
+        squeezed.extend([word, " "]);
+    }
+    let original = |offset: usize| {
+        let (here, there) = places[places.partition_point(|(here, _)| *here <= offset) - 1];
+        there + offset - here
+    };
+    let needle = format!("{before}{words}{after}");
+    let found = starts(&squeezed, &needle, 0).take(ENOUGH).map(|start| start + before.len());
+    found.map(|start| original(start)..original(start + words.len() - 1) + 1).collect()
+}
+
+/// A tolerant match covers words only. Whitespace at an edge of `find` that the replacement repeats
+/// is left as the note has it; otherwise the match takes in as many line endings as `find` had.
+fn fit_edges<'a>(
+    text: &str,
+    mut range: Range<usize>,
+    find: &str,
+    mut replacement: &'a str,
+) -> (Range<usize>, &'a str) {
+    const BLANKS: [char; 2] = [' ', '\t'];
+    let (leading, trailing) = (&find[..find.len() - find.trim_start().len()], &find[find.trim_end().len()..]);
+    let endings = |edge: &str| lines::number_at(edge, edge.len()) - 1;
+    match replacement.strip_prefix(leading) {
+        Some(rest) => replacement = rest,
+        None => {
+            let mut before = text[..range.start].trim_end_matches(BLANKS);
+            for _ in 0..endings(leading) {
+                before = before
+                    .strip_suffix("\r\n")
+                    .or_else(|| before.strip_suffix(['\n', '\r']))
+                    .unwrap_or(before);
+            }
+            range.start = before.len();
+        }
+    }
+    match replacement.strip_suffix(trailing) {
+        Some(rest) => replacement = rest,
+        None => {
+            let mut after = text[range.end..].trim_start_matches(BLANKS);
+            for _ in 0..endings(trailing) {
+                after =
+                    after.strip_prefix("\r\n").or_else(|| after.strip_prefix(['\n', '\r'])).unwrap_or(after);
+            }
+            range.end = text.len() - after.len();
+        }
+    }
+    (range, replacement)
+}
+
+fn ambiguous(text: &str, found: &[Range<usize>]) -> Error {
+    let mut numbering = lines::Numbering::of(text);
+    let mut numbers: Vec<_> = found.iter().map(|range| numbering.at(range.start).to_string()).collect();
+    numbers.dedup();
+    let more = if found.len() == ENOUGH { " or more" } else { "" };
+    Error::refused(
+        format!("Ambiguous: `find` matches {}{more} times, on lines {}.", found.len(), numbers.join(", ")),
+        "Add neighbouring text so that it matches once.",
+    )
+}
+
+fn not_found(text: &str, find: &str) -> Error {
+    let hint = match closest(text, find) {
+        Some((range, similarity)) => format!(
+            "Closest passage ({similarity}% similar, line {}):\n{}",
+            lines::number_at(text, range.start),
+            lines::shorten(&lines::with_ending(&text[range], "\n"), 2000)
+        ),
+        None => "Nothing in the note is close; read it with vault_query.".to_owned(),
+    };
+    Error::refused("`find` text not found.", hint)
+}
+
+/// The stretch of `text` that shares most trigrams with `find`, and how alike they are in percent.
+fn closest(text: &str, find: &str) -> Option<(Range<usize>, usize)> {
+    let gram = |bytes: &[u8]| [0, 1, 2].map(|index| bytes[index].to_ascii_lowercase());
+    let mut unmatched = HashMap::<_, i32, rustc_hash::FxBuildHasher>::default();
+    find.as_bytes().windows(3).for_each(|bytes| *unmatched.entry(gram(bytes)).or_default() += 1);
+    let width = find.len().checked_sub(2).filter(|width| *width > 0)?;
+    let (mut shared, mut best) = (0, (0, 0));
+    for (index, bytes) in text.as_bytes().windows(3).enumerate() {
+        if let Some(count) =
+            index.checked_sub(width).and_then(|left| unmatched.get_mut(&gram(&text.as_bytes()[left..])))
+        {
+            *count += 1;
+            shared -= usize::from(*count > 0);
+        }
+        if let Some(count) = unmatched.get_mut(&gram(bytes)) {
+            shared += usize::from(*count > 0);
+            *count -= 1;
+        }
+        if shared > best.0 {
+            best = (shared, index + 3);
+        }
+    }
+    // The window ends at its last match, so it may start early, on text that matches nothing.
+    let matches_here = |at: &usize| {
+        text.as_bytes()[*at..].len() >= 3 && unmatched.contains_key(&gram(&text.as_bytes()[*at..]))
+    };
+    let start = text.floor_char_boundary((best.1.saturating_sub(find.len())..best.1).find(matches_here)?);
+    let core = text[start..text.ceil_char_boundary(best.1)].trim();
+    let start = core.as_ptr().addr() - text.as_ptr().addr();
+    let sample = |passage: &str| lines::shorten(&lines::one_line(passage), 1000);
+    let (line_start, rest) = (lines::around(text, start).start, lines::starting_at(text, start + core.len()));
+    let shown = text.ceil_char_boundary(line_start.max(start.saturating_sub(120)))
+        ..rest.start + rest.text.floor_char_boundary(120);
+    let likeness =
+        |passage: &str| (strsim::normalized_levenshtein(&sample(find), &sample(passage)) * 100.0) as usize;
+    let similarity = likeness(core).max(likeness(&text[shown.clone()])).min(99);
+    (similarity >= 25).then_some((shown, similarity))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn patched(text: &str, find: &str, replacement: &str) -> String {
+        apply(text, find, replacement).unwrap_or_else(|error| error.to_string())
+    }
+
+    #[test]
+    fn the_body_settles_text_that_also_stands_in_the_frontmatter() {
+        assert_eq!(patched("---\nid: cat\n---\ncat\n", "cat", "dog"), "---\nid: cat\n---\ndog\n");
+        assert_eq!(
+            patched("---\r\na: 1\r\nb: 2\r\n---\r\n", "1\nb: 2", "3\nb: 4"),
+            "---\r\na: 3\r\nb: 4\r\n---\r\n"
+        );
+    }
+
+    #[test]
+    fn overlapping_matches_are_ambiguous() {
+        assert!(patched("x\naaa\n", "aa", "b").starts_with("Ambiguous: `find` matches 2 times, on lines 2."));
+    }
+
+    #[test]
+    fn deleting_a_line_tolerantly_takes_its_ending_along() {
+        assert_eq!(patched("a\r\n-  b c \r\nd\r\n", "- b c\n", ""), "a\r\nd\r\n");
+        assert_eq!(patched("a\n\t- b  c \nd\n", "  - b c\n", "  - e\n"), "a\n\t- e \nd\n");
+    }
+
+    #[test]
+    fn a_miss_shows_the_closest_line() {
+        let reply =
+            patched("# Shop\n\nNever deploy on Friday.\n\nOr on Monday.\n", "Never deploy on Fridays!", "x");
+        assert!(reply.ends_with("(91% similar, line 3):\nNever deploy on Friday."), "{reply}");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+        #[test]
+        fn no_patch_changes_a_byte_outside_its_match(
+            before in "([a-zé日]{1,4}( |  |\t|\n|\r\n| \r\n)){0,8}",
+            gaps in prop::collection::vec("( |  |\t|\n|\r\n| \r\n){1,2}", 2),
+            after in "(( |\n|\r\n)[a-zé日]{0,4}){0,8}",
+            replacement in "[$&\\\\1a-z]{0,6}",
+        ) {
+            let text = format!("{before}ÜNE{}TWO{}三{after}", gaps[0], gaps[1]);
+            prop_assert_eq!(patched(&text, "ÜNE TWO\n三", &replacement), format!("{before}{replacement}{after}"));
+        }
+
+        #[test]
+        fn any_find_gives_an_edit_or_a_reason(text in "[ab é日\r\n-]{0,30}", find in "[ab é日\r\n]{0,8}") {
+            match apply(&text, &find, "X") {
+                Ok(edited) => prop_assert!(edited.split_once('X').is_some_and(|(before, after)| text.starts_with(before) && text.ends_with(after))),
+                Err(error) => prop_assert!(!error.hint.is_empty()),
+            }
+        }
+    }
+}

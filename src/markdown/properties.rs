@@ -1,0 +1,244 @@
+//! Sets and removes properties while the rest of the frontmatter stays as it was typed.
+
+use std::ops::Range;
+
+use super::frontmatter::Frontmatter;
+use super::lines;
+use super::yaml::{self, Entry, Node, Value};
+use crate::error::{Error, Result};
+
+/// `text` with the properties in the YAML `set` added or changed, and those in `remove` gone.
+pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
+    let set = set.trim().strip_prefix("---\n").map_or(set, |fenced| fenced.trim_end_matches("---"));
+    let mut wanted = yaml::parse(set).map_err(|problem| {
+        let cause =
+            format!("`set_properties` is not valid YAML at line {}: {}.", problem.line, problem.cause);
+        Error::refused(cause, "Write `key: value` lines, and quote a value that holds `: ` or ` #`.")
+    })?;
+    wanted.iter_mut().for_each(|entry| quote_links(&mut entry.node, set));
+    let original = Frontmatter::of(text);
+    if let Some(problem) = &original.problem {
+        let cause =
+            format!("The note's frontmatter is not valid at line {}: {}.", problem.line, problem.cause);
+        return Err(Error::refused(cause, "Mend it with `find` and `replace` first."));
+    }
+    let mut expected = original.entries.clone();
+    let mut edited = text.to_owned();
+    for key in remove {
+        let frontmatter = Frontmatter::of(&edited);
+        if let Some(entry) = frontmatter.get(key) {
+            expected.retain(|kept| kept.key != entry.key);
+            edited = lines::splice(&edited, lines_of(&edited, &frontmatter, entry), "");
+        }
+    }
+    for mut entry in wanted {
+        let frontmatter = Frontmatter::of(&edited);
+        entry.key = frontmatter.get(&entry.key).map_or(entry.key.clone(), |old| old.key.clone());
+        edited = put(&edited, &frontmatter, &entry);
+        match expected.iter_mut().find(|old| old.key == entry.key) {
+            Some(old) => *old = entry,
+            None => expected.push(entry),
+        }
+    }
+    let result = Frontmatter::of(&edited);
+    let same_body = edited[result.body_start..] == text[original.body_start..];
+    if result.problem.is_some() || result.entries != expected || !same_body {
+        let cause = "These properties cannot be edited without changing the meaning of others (YAML anchors or flow style).";
+        return Err(Error::refused(cause, "Use `find` and `replace`."));
+    }
+    Ok(edited)
+}
+
+/// `text` as a YAML string, quoted only if it has to be.
+pub fn scalar(text: &str) -> String {
+    let is_plain = text.starts_with(char::is_alphabetic) && !text.ends_with(' ') && !yaml::looks_typed(text);
+    if is_plain && text.chars().all(|c| c.is_alphanumeric() || " -_./()+'?!".contains(c)) {
+        text.to_owned()
+    } else {
+        double_quoted(text)
+    }
+}
+
+fn double_quoted(text: &str) -> String {
+    let escape = |c: char| match c {
+        '"' | '\\' => format!("\\{c}"),
+        '\n' => "\\n".to_owned(),
+        _ if c.is_control()
+            || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') =>
+        {
+            format!("\\u{:04x}", u32::from(c))
+        }
+        _ => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+/// Obsidian needs quotes around a link in a property, and models leave them out.
+fn quote_links(node: &mut Node, source: &str) {
+    if let Some(inner) = node.unquoted_link(source) {
+        node.value = Value::Text(format!("[[{inner}]]"));
+    } else if let Value::List(items) = &mut node.value {
+        items.iter_mut().for_each(|item| quote_links(item, source));
+    }
+}
+
+/// The whole lines that an entry stands on.
+fn lines_of(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> Range<usize> {
+    let start = frontmatter.yaml.start + entry.key_span.start;
+    let end = frontmatter.yaml.start
+        + if is_omitted(&entry.node) {
+            entry.key_span.end
+        } else {
+            entry.node.span.end.max(entry.key_span.end)
+        };
+    lines::around(text, start).start..lines::starting_at(text, start + text[start..end].trim_end().len()).end
+}
+
+fn is_omitted(node: &Node) -> bool {
+    node.value == Value::Bare(String::new())
+}
+
+fn put(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> String {
+    let ending = lines::ending_of(text);
+    let base = frontmatter.yaml.start;
+    let indent_of = |entry: &Entry| {
+        &text[lines::around(text, base + entry.key_span.start).start..base + entry.key_span.start]
+    };
+    let Some(old) = frontmatter.get(&entry.key) else {
+        let indent = frontmatter.entries.first().map_or("", indent_of);
+        let added = format!(
+            "{indent}{}:{}\n",
+            scalar(&entry.key),
+            after_colon(&entry.node, &format!("{indent}  "), "")
+        );
+        let added = if frontmatter.exists() { added } else { format!("---\n{added}---\n") };
+        return lines::splice(
+            text,
+            frontmatter.yaml.end..frontmatter.yaml.end,
+            &lines::with_ending(&added, ending),
+        );
+    };
+    if old.node == entry.node {
+        return text.to_owned();
+    }
+    let whole = lines_of(text, frontmatter, old);
+    let value = base + old.node.span.start..base + old.node.span.end;
+    let key_line = lines::starting_at(text, base + old.key_span.end);
+    let key_line_end = key_line.start + key_line.text.len();
+    let on_key_line = !is_omitted(&old.node)
+        && whole.end == key_line.end
+        && value.start < value.end
+        && value.end <= key_line_end;
+    let source = if on_key_line { &text[value.clone()] } else { "" };
+    if on_key_line
+        && (source.starts_with(['[', '{']) || entry.node.text().is_some())
+        && !source.starts_with(['|', '>'])
+    {
+        let spelt = match &entry.node.value {
+            Value::Text(new) if source.starts_with('"') => double_quoted(new),
+            Value::Text(new) if source.starts_with('\'') && !new.contains(char::is_control) => {
+                format!("'{}'", new.replace('\'', "''"))
+            }
+            Value::Bare(new) if !new.contains('\n') => new.clone(),
+            _ => flow(&entry.node),
+        };
+        return lines::splice(text, value, &spelt);
+    }
+    let after_value = if on_key_line {
+        &text[value.end..key_line_end]
+    } else {
+        key_line.text.trim_start().trim_start_matches(':')
+    };
+    let comment = if after_value.trim_start().starts_with('#') { after_value } else { "" };
+    let item_line = lines::starting_at(text, key_line.end).text;
+    let item_indent = match item_line.trim_start().starts_with("- ") && whole.end > key_line.end {
+        true => item_line[..item_line.len() - item_line.trim_start().len()].to_owned(),
+        false => format!("{}  ", indent_of(old)),
+    };
+    let rewritten = format!(":{}\n", after_colon(&entry.node, &item_indent, comment));
+    lines::splice(text, key_line.start..whole.end, &lines::with_ending(&rewritten, ending))
+}
+
+/// A value as Obsidian writes it: a list with an item a line, anything else on the key's line.
+fn after_colon(node: &Node, item_indent: &str, comment: &str) -> String {
+    match &node.value {
+        Value::List(items) if !items.is_empty() => items
+            .iter()
+            .fold(comment.to_owned(), |text, item| format!("{text}\n{item_indent}- {}", flow(item))),
+        Value::Bare(text) if text.is_empty() => comment.to_owned(),
+        Value::Bare(text) if !text.contains('\n') => format!(" {text}{comment}"),
+        _ => format!(" {}{comment}", flow(node)),
+    }
+}
+
+fn flow(node: &Node) -> String {
+    match &node.value {
+        Value::Text(text) => scalar(text),
+        Value::Bare(text) => text.clone(),
+        Value::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        Value::Map(entries) => {
+            let pairs: Vec<_> = entries
+                .iter()
+                .map(|entry| format!("{}: {}", scalar(&entry.key), flow(&entry.node)))
+                .collect();
+            format!("{{{}}}", pairs.join(", "))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn check(before: &str, set: &str, after: &str) {
+        assert_eq!(
+            edit(&format!("---\n{before}---\nBody"), set, &[]).unwrap(),
+            format!("---\n{after}---\nBody")
+        );
+    }
+
+    #[test]
+    fn a_value_keeps_its_quotes_comment_and_list_style() {
+        check("a: 'x'  # why\nb: 2026-03-16\n", "a: it's", "a: 'it''s'  # why\nb: 2026-03-16\n");
+        check("t: [a] # c\n", r#"{"t": ["a", "b, c"]}"#, "t: [a, \"b, c\"] # c\n");
+        check("t: # c\n- a\n# next\nz: 1\n", "t: [b, 2]", "t: # c\n- b\n- 2\n# next\nz: 1\n");
+        check("d: |\n  one\n  two\n\nz:\n", "d: short\nz: true", "d: short\n\nz: true\n");
+        check("Status: x\n", "status: \"1.10\"\nsee: [[A note]]", "Status: \"1.10\"\nsee: \"[[A note]]\"\n");
+    }
+
+    #[test]
+    fn a_note_without_frontmatter_gets_some() {
+        assert_eq!(edit("Body\r\n", "a: 1", &[]).unwrap(), "---\r\na: 1\r\n---\r\nBody\r\n");
+    }
+
+    #[test]
+    fn a_change_that_reaches_another_key_through_an_alias_is_refused() {
+        assert!(edit("---\na: &x 1\nb: *x\n---\n", "a: 2", &[]).unwrap_err().cause.contains("meaning"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(512))]
+        #[test]
+        fn a_property_edit_changes_no_byte_outside_its_entry(
+            values in prop::collection::vec(prop::sample::select(vec![
+                " é日", " 'a: b' # c", " \"x --- y\"", " 2026-03-16", " [a, b]", "\n  - a\n  - b", "\n- a", " |\n  l1\n  l2", " >-\n  f", "", "\n  k: v", " a\n  b",
+            ]), 3),
+            new in "\\PC{0,12}|[\n\t:#'\"\\[\\], -]{1,4}",
+            ending in prop::sample::select(vec!["\n", "\r\n"]),
+            removing: bool,
+        ) {
+            let before = lines::with_ending(&format!("---\none:{}\n# above\n", values[0]), ending);
+            let after = lines::with_ending(&format!("# below\nthree:{}\n---\nBody  \n", values[2]), ending);
+            let text = format!("{before}{}{after}", lines::with_ending(&format!("two:{}\n", values[1]), ending));
+            if removing {
+                prop_assert_eq!(edit(&text, "", &["two".to_owned()]).unwrap(), format!("{before}{after}"));
+            } else {
+                let edited = edit(&text, &format!("two: {}", double_quoted(&new)), &[]).unwrap();
+                prop_assert!(edited.starts_with(&before) && edited.ends_with(&after));
+                prop_assert_eq!(Frontmatter::of(&edited).get("two").and_then(|entry| entry.node.text()).map(str::to_owned), Some(new));
+            }
+        }
+    }
+}

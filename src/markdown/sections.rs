@@ -1,0 +1,212 @@
+//! Finds the part of a note that a heading names, and adds to it or replaces it.
+
+use std::ops::Range;
+
+use super::links::anchor_key;
+use super::outline::{Heading, Outline};
+use super::{fold_name, lines};
+use crate::error::{Error, Result};
+
+const MAX_LISTED: usize = 60;
+
+/// The heading that `wanted` names: by its source text, by a unique part of it, or as `Parent > Child`.
+pub fn find<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
+    let all = &outline.headings;
+    let chain = |separator| {
+        wanted.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>()
+    };
+    let readings = [vec![wanted.trim()], chain(" > "), chain("#")];
+    let mut matches =
+        readings.iter().map(|chain| matching(all, chain)).find(|found| !found.is_empty()).unwrap_or_default();
+    if let Some(line) = wanted
+        .strip_prefix('L')
+        .and_then(|number| number.parse::<usize>().ok())
+        .filter(|_| !matches.iter().any(|heading| heading.text == wanted))
+    {
+        let mut numbering = lines::Numbering::of(text);
+        matches = all.iter().filter(|heading| numbering.at(heading.start) == line).collect();
+    }
+    match matches.as_slice() {
+        [heading] => Ok(heading),
+        [] if all.is_empty() => Err(Error::refused(
+            format!("Heading '{wanted}' not found: the note has no headings."),
+            "Leave `heading` out.",
+        )),
+        [] => Err(Error::refused(
+            format!("Heading '{wanted}' not found."),
+            format!("The note has:\n{}", listing(text, all, &all.iter().collect::<Vec<_>>(), false)),
+        )),
+        _ => Err(Error::refused(
+            format!("Ambiguous: {} headings match '{wanted}'.", matches.len()),
+            format!(
+                "Pass one as `Parent > Child`, or its line as in `L12`:\n{}",
+                listing(text, all, &matches, true)
+            ),
+        )),
+    }
+}
+
+/// The text under a heading, with the heading, or the block that `^id` names.
+pub fn part(text: &str, outline: &Outline, wanted: &str) -> Result<Range<usize>> {
+    let Some(id) = wanted.trim_start_matches('#').strip_prefix('^') else {
+        return find(text, outline, wanted).map(|heading| heading.start..heading.body.end);
+    };
+    let ids = outline.block_ids(text);
+    match ids.iter().find(|(known, _)| known.eq_ignore_ascii_case(id)) {
+        Some((_, block)) => Ok(block.start..lines::starting_at(text, block.end).end),
+        None => {
+            let known: Vec<_> = ids.iter().take(MAX_LISTED).map(|(id, _)| format!("^{id}")).collect();
+            let hint = if known.is_empty() {
+                "The note has no block ids.".to_owned()
+            } else {
+                format!("The note has: {}.", known.join(", "))
+            };
+            Err(Error::refused(format!("Block '^{id}' not found."), hint))
+        }
+    }
+}
+
+/// `text` with `content` on new lines at its end.
+pub fn append(text: &str, content: &str) -> String {
+    insert(text, text.len()..text.len(), content)
+}
+
+/// `text` with `content` after the last line under `heading`, before any blank lines.
+pub fn append_under(text: &str, heading: &Heading, content: &str) -> String {
+    let at = filled(text, heading).end;
+    insert(text, at..at, content)
+}
+
+/// `text` with the body of `heading` replaced. The blank lines around the body stay.
+pub fn replace_under(text: &str, heading: &Heading, content: &str) -> String {
+    // A read returns the heading with its body, and models send back what they read.
+    let own_lines = lines::with_ending(&text[heading.start..heading.body.start], "\n");
+    let content = lines::with_ending(content, "\n");
+    let body = content
+        .trim_start_matches('\n')
+        .strip_prefix(own_lines.trim_end())
+        .and_then(|rest| rest.trim_start_matches(' ').strip_prefix('\n'));
+    insert(text, filled(text, heading), body.unwrap_or(&content).trim_matches('\n'))
+}
+
+/// The body of `heading` without the blank lines before and after it.
+fn filled(text: &str, heading: &Heading) -> Range<usize> {
+    let start = heading.body.start;
+    let mut written = lines::of(&text[heading.body.clone()]).filter(|line| !line.text.trim().is_empty());
+    let Some(first) = written.next() else { return start..start };
+    start + first.start..start + written.last().unwrap_or(first).end
+}
+
+fn insert(text: &str, range: Range<usize>, content: &str) -> String {
+    let ending = lines::ending_of(text);
+    let mut block = lines::with_ending(content, ending);
+    if !block.is_empty() && !lines::is_ended(&text[..range.start]) {
+        block.insert_str(0, ending);
+    }
+    if !lines::is_ended(&block) {
+        block.push_str(ending);
+    }
+    // A paragraph directly above an underlined heading would become part of it.
+    let next = lines::starting_at(text, range.end);
+    if !block.is_empty() && !next.text.trim().is_empty() && !next.text.trim_start().starts_with('#') {
+        block.push_str(ending);
+    }
+    lines::splice(text, range, &block)
+}
+
+/// The headings that the last name in `chain` matches best, under ancestors that the others match.
+fn matching<'a>(all: &'a [Heading], chain: &[&str]) -> Vec<&'a Heading> {
+    let Some((name, ancestors)) = chain.split_last() else { return Vec::new() };
+    let is_under = |heading: &&Heading| {
+        let mut above = std::iter::successors(heading.parent, |index| all[*index].parent);
+        ancestors.iter().rev().all(|name| above.any(|index| closeness(&all[index], name).is_some()))
+    };
+    let scored: Vec<_> = all
+        .iter()
+        .filter(is_under)
+        .filter_map(|heading| Some((closeness(heading, name)?, heading)))
+        .collect();
+    let best = scored.iter().map(|(closeness, _)| *closeness).min();
+    scored.into_iter().filter(|(closeness, _)| Some(*closeness) == best).map(|(_, heading)| heading).collect()
+}
+
+/// 0 for an exact match, and more for looser ones.
+fn closeness(heading: &Heading, name: &str) -> Option<u8> {
+    let unmarked = name.trim_start_matches('#');
+    let marks = if unmarked.starts_with(' ') { name.len() - unmarked.len() } else { 0 };
+    let name = if marks > 0 { unmarked.trim() } else { name };
+    let (folded, own) = (fold_name(name), [fold_name(&heading.text), fold_name(&heading.plain)]);
+    let tests = [
+        heading.text == name && (marks == 0 || marks == usize::from(heading.level)),
+        own.contains(&folded),
+        !name.is_empty() && own.iter().any(|own| own.contains(&folded)),
+        !name.contains(['#', '>']) && own.iter().any(|own| anchor_key(own) == anchor_key(name)),
+    ];
+    (0..).zip(tests).find_map(|(closeness, holds)| holds.then_some(closeness))
+}
+
+fn listing(text: &str, all: &[Heading], shown: &[&Heading], with_parent: bool) -> String {
+    let mut numbering = lines::Numbering::of(text);
+    let row = |heading: &&Heading| {
+        let parent = heading.parent.filter(|_| with_parent).map(|index| format!("{} > ", all[index].text));
+        format!(
+            "L{} {}",
+            numbering.at(heading.start),
+            lines::shorten(&(parent.unwrap_or_default() + &heading.text), 120)
+        )
+    };
+    let mut rows: Vec<_> = shown.iter().take(MAX_LISTED).map(row).collect();
+    if shown.len() > MAX_LISTED {
+        rows.push(format!("[truncated: {} more; use view=outline]", shown.len() - MAX_LISTED));
+    }
+    rows.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const NOTE: &str =
+        "# A\n## Notes\none\n```\n# fenced\n```\n# B ##\n## Notes\ntwo\n\nSetext *it*\n---\nlast ^id\n";
+
+    fn read(wanted: &str) -> String {
+        part(NOTE, &Outline::of_note(NOTE), wanted)
+            .map_or_else(|error| error.cause, |range| NOTE[range].to_owned())
+    }
+
+    #[test]
+    fn headings_are_found_in_every_way_they_are_named() {
+        for name in ["B > Notes", "b#notes", "L8"] {
+            assert_eq!(read(name), "## Notes\ntwo\n\n", "{name}");
+        }
+        for name in ["Setext *it*", "setext it", "## Setext *it*", "setext-it"] {
+            assert_eq!(read(name), "Setext *it*\n---\nlast ^id\n", "{name}");
+        }
+        assert_eq!(read("^id"), "last ^id\n");
+        assert!(read("Notes").starts_with("Ambiguous"));
+        assert!(read("fenced").ends_with("not found."));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+        #[test]
+        fn an_edit_under_a_heading_changes_no_byte_outside_it(
+            bodies in prop::collection::vec("([a-z]{1,5}  ?\n{1,2}){0,3}", 3),
+            ending in prop::sample::select(vec!["\n", "\r\n"]),
+            replacing: bool,
+        ) {
+            let before = lines::with_ending(&format!("---\nid: x\n---\n## One\n{}## Two\n", bodies[0]), ending);
+            let after = lines::with_ending(&format!("## Three\n{}", bodies[2]), ending);
+            let text = format!("{before}{}{after}", lines::with_ending(&bodies[1], ending));
+            let outline = Outline::of_note(&text);
+            let edit = if replacing { replace_under } else { append_under };
+            let edited = edit(&text, find(&text, &outline, "Two").unwrap(), "NEW\nTEXT");
+            let middle = edited.strip_prefix(&before).unwrap().strip_suffix(&after).unwrap();
+            let kept = if replacing { "" } else { &bodies[1] };
+            prop_assert_eq!(lines::one_line(middle), lines::one_line(&format!("{kept} NEW TEXT")));
+            prop_assert_eq!(lines::with_ending(middle, ending), middle);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! YAML as properties need it: values as they were typed, with their places, within fixed limits.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use granit_parser::{Event, Parser, Span, StrInput, StructureStyle};
+
+/// The most that frontmatter may hold, with its aliases expanded.
+pub const MAX_BYTES: usize = 64 * 1024;
+const MAX_DEPTH: usize = 64;
+
+/// A value and where it stands. Two are equal when they mean the same.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// What it means.
+    pub value: Value,
+    /// Its source text.
+    pub span: Range<usize>,
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
+    }
+}
+
+/// A YAML value. Scalars stay text, so that a date or `1.10` is never reinterpreted.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Value {
+    /// A string.
+    Text(String),
+    /// An unquoted scalar that a reader may take for a number, date, boolean or null.
+    Bare(String),
+    /// A sequence.
+    List(Vec<Node>),
+    /// A mapping, in order.
+    Map(Vec<Entry>),
+}
+
+/// One key and its value.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The key's text.
+    pub key: String,
+    /// The key's source text.
+    pub key_span: Range<usize>,
+    /// Its value.
+    pub node: Node,
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        self.key == other.key && self.node == other.node
+    }
+}
+
+/// Why a text is not usable YAML.
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// The line within the YAML, from 1.
+    pub line: usize,
+    /// The cause, without a final stop.
+    pub cause: String,
+}
+
+impl Node {
+    /// The text of a scalar that is not null.
+    pub fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Bare(text) if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL") => None,
+            Value::Text(text) | Value::Bare(text) => Some(text),
+            Value::List(_) | Value::Map(_) => None,
+        }
+    }
+
+    /// This node, or the items of this list.
+    pub fn items(&self) -> &[Node] {
+        match &self.value {
+            Value::List(items) => items,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// The target of a `[[link]]` typed without quotes, which YAML reads as a list in a list.
+    pub fn unquoted_link<'a>(&self, source: &'a str) -> Option<&'a str> {
+        let inner = source.get(self.span.clone())?.strip_prefix("[[")?.strip_suffix("]]")?;
+        (inner.contains(char::is_alphabetic) && !inner.contains(['[', ']', '"', '\n'])).then_some(inner)
+    }
+
+    fn size_and_depth(&self) -> (usize, usize) {
+        let add = |(size, depth): (usize, usize), (more, below): (usize, usize)| {
+            (size + more, depth.max(below + 1))
+        };
+        match &self.value {
+            Value::Text(text) | Value::Bare(text) => (text.len() + 1, 0),
+            Value::List(items) => items.iter().map(Node::size_and_depth).fold((1, 1), add),
+            Value::Map(entries) => entries
+                .iter()
+                .map(|entry| add((entry.key.len(), 0), entry.node.size_and_depth()))
+                .fold((1, 0), |(size, depth), (more, below)| (size + more, below.max(depth))),
+        }
+    }
+}
+
+/// Whether `text`, unquoted, could be read as something other than a string.
+pub fn looks_typed(text: &str) -> bool {
+    const WORDS: [&str; 9] = ["", "~", "null", "true", "false", "yes", "no", "on", "off"];
+    text.starts_with(|first: char| first.is_ascii_digit() || "+-.".contains(first))
+        || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
+}
+
+/// Parses a mapping of properties. Empty text is an empty mapping.
+pub fn parse(source: &str) -> Result<Vec<Entry>, Problem> {
+    let mut reader =
+        Reader { events: Parser::new_from_str(source), anchors: HashMap::new(), size: 0, line: 1 };
+    if source.len() > MAX_BYTES {
+        return Err(reader.too_large());
+    }
+    let mut entries = None;
+    while let Some((event, span)) = reader.next()? {
+        if event.is_node() {
+            let node = reader.node(event, span, 0)?;
+            match (node.value, &entries) {
+                (Value::Map(found), None) => entries = Some(found),
+                (Value::Bare(text), _) if text.is_empty() => {}
+                _ => {
+                    return Err(Problem {
+                        line: 1,
+                        cause: "it is not a set of `key: value` lines".to_owned(),
+                    });
+                }
+            }
+        }
+    }
+    Ok(entries.unwrap_or_default())
+}
+
+struct Reader<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    anchors: HashMap<usize, Node>,
+    size: usize,
+    line: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn problem(&self, cause: impl Into<String>) -> Problem {
+        Problem { line: self.line, cause: cause.into() }
+    }
+
+    fn too_large(&self) -> Problem {
+        self.problem("it is over the limit of 64 KB, counting expanded aliases")
+    }
+
+    fn next(&mut self) -> Result<Option<(Event<'a>, Span)>, Problem> {
+        let event = self.events.find(|event| !matches!(event, Ok((Event::Comment { .. }, _)))).transpose();
+        let event = event.map_err(|error| Problem { line: error.marker().line(), cause: error.info() })?;
+        self.line = event.as_ref().map_or(self.line, |(_, span)| span.start.line());
+        Ok(event)
+    }
+
+    fn spend(&mut self, size: usize, depth: usize) -> Result<(), Problem> {
+        self.size += size;
+        if depth > MAX_DEPTH {
+            return Err(self.problem("it is nested deeper than the limit of 64"));
+        }
+        if self.size > MAX_BYTES { Err(self.too_large()) } else { Ok(()) }
+    }
+
+    fn node(&mut self, event: Event<'a>, place: Span, depth: usize) -> Result<Node, Problem> {
+        let mut span = bytes(place);
+        let anchor = event.anchor_id();
+        let value = match event {
+            Event::Scalar { value, style, .. } => {
+                self.spend(value.len() + 1, depth)?;
+                match value.into_owned() {
+                    _ if style.is_omitted() => Value::Bare(String::new()),
+                    text if style.is_plain() && looks_typed(&text) => Value::Bare(text),
+                    text => Value::Text(text),
+                }
+            }
+            Event::Alias { anchor_id, .. } => {
+                let value = self
+                    .anchors
+                    .get(&anchor_id)
+                    .cloned()
+                    .ok_or_else(|| self.problem("an alias refers to itself"))?;
+                let (size, below) = value.size_and_depth();
+                self.spend(size, depth + below)?;
+                value.value
+            }
+            Event::SequenceStart { style, .. } => Value::List(self.children(style, &mut span, depth)?),
+            Event::MappingStart { style, .. } => {
+                let children = self.children(style, &mut span, depth)?;
+                Value::Map(self.pair(children)?)
+            }
+            _ => return Err(self.problem("a value is missing")),
+        };
+        let node = Node { value, span };
+        if let Some(id) = anchor {
+            self.anchors.insert(id, node.clone());
+        }
+        Ok(node)
+    }
+
+    /// Reads to the end of a collection, and stretches `span` over it.
+    fn children(
+        &mut self,
+        style: StructureStyle,
+        span: &mut Range<usize>,
+        depth: usize,
+    ) -> Result<Vec<Node>, Problem> {
+        self.spend(1, depth + 1)?;
+        let mut children = Vec::new();
+        while let Some((event, place)) = self.next()? {
+            if !event.is_node() {
+                // A block collection "ends" at the next key, past any comments between them.
+                if style == StructureStyle::Flow {
+                    span.end = span.end.max(bytes(place).end);
+                }
+                break;
+            }
+            let child = self.node(event, place, depth + 1)?;
+            span.end = span.end.max(child.span.end);
+            children.push(child);
+        }
+        Ok(children)
+    }
+
+    fn pair(&self, children: Vec<Node>) -> Result<Vec<Entry>, Problem> {
+        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+        let mut children = children.into_iter();
+        while let (Some(key), Some(node)) = (children.next(), children.next()) {
+            // A template's `{{date}}` is a mapping used as a key, and no reason to lose the rest.
+            let name = key.text().unwrap_or_default().to_owned();
+            if !name.is_empty() && !seen.insert(name.clone()) {
+                return Err(self.problem(format!("the key `{name}` appears twice")));
+            }
+            entries.push(Entry { key: name, key_span: key.span, node });
+        }
+        Ok(entries)
+    }
+}
+
+fn bytes(span: Span) -> Range<usize> {
+    let start = span.start.byte_offset().unwrap_or(0);
+    start..span.end.byte_offset().unwrap_or(start).max(start)
+}
