@@ -6,6 +6,8 @@ mod config;
 mod logging;
 mod fail_point;
 mod markdown;
+mod git;
+mod trackers;
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,0 +1,141 @@
+//! The one builder of git commands.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::Command;
+
+use super::{Lease, Repo};
+use crate::deadline::Deadline;
+use crate::deadline::supervisor::{self, Output};
+use crate::error::{Error, Kind, Result};
+use crate::markdown::lines;
+
+/// Inherited from a hook or a shell, these would point git at another repository or change what a path means.
+const FOREIGN: [&str; 12] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_NAMESPACE",
+    "GIT_PREFIX",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+];
+
+/// A git command being put together.
+pub(super) struct Git<'a> {
+    command: Command,
+    input: Vec<u8>,
+    lease: Option<&'a Lease>,
+}
+
+impl Repo {
+    /// Git in the vault, with no maintenance of its own: a detached one would outlive the call.
+    pub(super) fn git<'a>(&self) -> Git<'a> {
+        Git::at(&self.vault).without_maintenance()
+    }
+}
+
+impl<'a> Git<'a> {
+    pub fn at(folder: &Path) -> Self {
+        let mut command = supervisor::command("git");
+        command.arg("-C").arg(folder).args(["--no-pager", "--no-optional-locks"]);
+        command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_EDITOR", "true"), ("LANGUAGE", "en")]);
+        for name in FOREIGN {
+            command.env_remove(name);
+        }
+        Self { command, input: Vec::new(), lease: None }
+    }
+
+    pub fn without_maintenance(self) -> Self {
+        self.setting("maintenance.auto=false").setting("gc.auto=0")
+    }
+
+    /// A `name=value` for this run alone. Settings go before the subcommand.
+    pub fn setting(self, setting: &str) -> Self {
+        self.args(["-c", setting])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    /// Limits the command to a few paths. The magic prefix, unlike `--literal-pathspecs`, does not
+    /// reach the git commands in the user's hooks.
+    pub fn paths(self, paths: &[impl AsRef<str>]) -> Self {
+        self.args(["--"]).args(paths.iter().map(literal))
+    }
+
+    /// Limits `add` or `commit` to any number of paths.
+    pub fn many_paths(mut self, paths: &[impl AsRef<str>]) -> Self {
+        self.input = paths.iter().flat_map(|path| (literal(path) + "\0").into_bytes()).collect();
+        self.args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+    }
+
+    /// Records the child in `lease` while it runs.
+    pub fn under(self, lease: &'a Lease) -> Self {
+        Self { lease: Some(lease), ..self }
+    }
+
+    /// Runs it, whatever its exit code.
+    pub fn run(self, deadline: &Deadline) -> Result<Output> {
+        let output = supervisor::run(self.command, self.input, deadline, |id| {
+            self.lease.iter().for_each(|lease| lease.record(id))
+        });
+        self.lease.iter().for_each(|lease| lease.clear());
+        output.map_err(|error| match error.kind {
+            Kind::Missing => {
+                Error::failed("The git program was not found.", "Install git and put it on PATH.")
+            }
+            _ => error,
+        })
+    }
+
+    /// What it prints, or an error in git's words.
+    pub fn bytes(self, deadline: &Deadline) -> Result<Vec<u8>> {
+        let output = self.run(deadline)?;
+        if output.succeeded() { Ok(output.stdout) } else { Err(failure(&output)) }
+    }
+
+    pub fn text(self, deadline: &Deadline) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.bytes(deadline)?).into_owned())
+    }
+}
+
+fn literal(path: impl AsRef<str>) -> String {
+    match path.as_ref() {
+        "" => ".".to_owned(),
+        path => format!(":(literal){path}"),
+    }
+}
+
+/// The error for a git that did not succeed. Losing a race for one of git's locks is [`Kind::Busy`].
+pub(super) fn failure(output: &Output) -> Error {
+    let said: Vec<_> = output
+        .stderr
+        .lines()
+        .filter(|line| !line.starts_with("hint:") && !line.starts_with("warning:"))
+        .collect();
+    let said = lines::one_line(&said.join(" ").replace(char::is_control, " "));
+    if said.contains(".lock'") && said.contains("File exists") || said.contains("cannot lock ref") {
+        return Error::new(
+            Kind::Busy,
+            "Another program holds git's index.lock or a branch's lock.",
+            "If no git is running, ask the user to delete it.",
+        );
+    }
+    let said = if said.is_empty() {
+        "a hook refused, or git was stopped".to_owned()
+    } else {
+        lines::shorten(&said, 300)
+    };
+    Error::failed(
+        format!("git failed: {}.", said.trim_end_matches('.')),
+        "`hive-vault doctor` checks the repository.",
+    )
+}

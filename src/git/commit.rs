@@ -1,0 +1,199 @@
+//! Makes one commit of given paths, or of the whole vault.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::command::{Git, failure};
+use super::{Lease, Repo, State};
+use crate::deadline::Deadline;
+use crate::deadline::supervisor::Output;
+use crate::error::{Error, Kind, Result};
+
+/// Marks our commits, so that they can be told from obsidian-git's.
+pub(super) const TRAILER: &str = "Committed-by: hive-vault";
+
+static HAS_IDENTITY: AtomicBool = AtomicBool::new(false);
+
+/// How a commit is made.
+pub struct CommitOptions<'a> {
+    /// Its message, without the trailer.
+    pub message: &'a str,
+    /// Skip the pre-commit and commit-msg hooks.
+    pub no_verify: bool,
+    /// The commit lock, which records our children.
+    pub lease: &'a Lease,
+    /// The call's deadline.
+    pub deadline: &'a Deadline,
+}
+
+/// What became of the paths that were to be committed.
+#[derive(Debug, Default)]
+pub struct Attempt {
+    /// The current commit afterwards, which holds every path not in `left_out`.
+    pub commit: Option<String>,
+    /// Paths that git will never take, with the reason.
+    pub left_out: Vec<(String, &'static str)>,
+}
+
+impl Repo {
+    /// Commits `paths` as they are on disk, and nothing else that is staged.
+    pub fn commit_paths(&self, paths: &[String], options: &CommitOptions) -> Result<Attempt> {
+        self.check_ready()?;
+        let deadline = options.deadline;
+        if self.are_plain_edits(paths) {
+            let output = self.run_commit(paths, options)?;
+            if output.succeeded() {
+                return Ok(Attempt { commit: self.head(deadline), left_out: Vec::new() });
+            }
+            if !had_nothing_to_commit(&output) && !output.stderr.contains("pathspec") {
+                return Err(failure(&output));
+            }
+        }
+        let (nested, paths): (Vec<_>, Vec<_>) =
+            paths.iter().partition(|path| self.is_in_nested_repository(path));
+        let mut left_out: Vec<_> =
+            nested.into_iter().map(|path| (path.clone(), "the note is inside another repository")).collect();
+        let status = self.status(&paths, deadline)?;
+        for (ignored, _) in status.iter().filter(|(_, state)| *state == State::Ignored) {
+            let covered = paths.iter().filter(|path| {
+                **path == ignored
+                    || ((ignored.is_empty() || ignored.ends_with('/')) && path.starts_with(ignored))
+            });
+            left_out.extend(covered.map(|path| ((*path).clone(), "git ignores this path")));
+        }
+        refuse_conflicts(&status)?;
+        let to_add = in_state(&status, &[State::Untracked, State::Vanished]);
+        if !to_add.is_empty() {
+            self.git().args(["add", "--all"]).many_paths(&to_add).under(options.lease).bytes(deadline)?;
+        }
+        let changed = in_state(&status, &[State::Untracked, State::Changed]);
+        if !changed.is_empty() {
+            self.commit_if_changed(&changed, options)?;
+        }
+        Ok(Attempt { commit: self.head(deadline), left_out })
+    }
+
+    /// Commits everything in the vault. Returns the commit and the number of paths, unless nothing changed.
+    pub fn commit_vault(&self, options: &CommitOptions) -> Result<Option<(String, usize)>> {
+        let deadline = options.deadline;
+        let status = self.status(&[""], deadline)?;
+        refuse_conflicts(&status)?;
+        self.check_ready()?;
+        let changed = in_state(&status, &[State::Untracked, State::Changed]).len();
+        if changed == 0 {
+            return Ok(None);
+        }
+        self.git().args(["add", "--all"]).paths(&[""]).under(options.lease).bytes(deadline)?;
+        let committed = self.commit_if_changed(&[""], options)?;
+        Ok(self.head(deadline).filter(|_| committed).map(|id| (id, changed)))
+    }
+
+    /// Packs the repository if git finds that due.
+    pub fn maintain(&self, deadline: &Deadline) -> Result<()> {
+        let attached =
+            Git::at(&self.vault).setting("gc.autoDetach=false").setting("maintenance.autoDetach=false");
+        attached.args(["maintenance", "run", "--auto", "--quiet"]).bytes(deadline).map(drop)
+    }
+
+    /// The settings that stand in for a missing `user.name` or `user.email`.
+    pub fn missing_identity(&self, deadline: &Deadline) -> Result<Vec<&'static str>> {
+        if HAS_IDENTITY.load(Ordering::Relaxed) {
+            return Ok(Vec::new());
+        }
+        let output = self.git().args(["config", "--get-regexp", r"^user\.(name|email)$"]).run(deadline)?;
+        let set = String::from_utf8_lossy(&output.stdout);
+        let stand_ins =
+            [("user.name ", "user.name=hive-vault"), ("user.email ", "user.email=hive-vault@localhost")];
+        let is_set =
+            |key| set.lines().any(|line| line.strip_prefix(key).is_some_and(|value: &str| !value.is_empty()));
+        let missing: Vec<_> =
+            stand_ins.into_iter().filter(|(key, _)| !is_set(*key)).map(|(_, setting)| setting).collect();
+        HAS_IDENTITY.store(missing.is_empty(), Ordering::Relaxed);
+        Ok(missing)
+    }
+
+    /// Fails while the user's own git work stands in the way.
+    pub fn check_ready(&self) -> Result<()> {
+        if let Some(operation) = self.unfinished_operation() {
+            return Err(Error::refused(
+                format!("A git {operation} is in progress."),
+                "Ask the user to finish or abort it.",
+            ));
+        }
+        if self.index_lock().exists() {
+            return Err(Error::new(
+                Kind::Busy,
+                "Another program holds git's index.lock.",
+                "If no git is running, ask the user to delete it.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether `git commit` alone will do, which saves asking for the status first.
+    fn are_plain_edits(&self, paths: &[String]) -> bool {
+        let Some(library) = self.library() else { return false };
+        let Ok(head) = library.head().and_then(|head| head.peel_to_commit()) else { return false };
+        // A stash that did not apply leaves a conflict with no merge in progress.
+        let has_no_markers = |path: &str| {
+            let mut bytes = Vec::new();
+            let file = crate::platform::files::open_regular(&self.vault.join(path));
+            let read = file.and_then(|(mut file, _)| std::io::Read::read_to_end(&mut file, &mut bytes));
+            read.is_ok() && memchr::memmem::find(&bytes, b"<<<<<<<").is_none()
+        };
+        paths.iter().all(|path| self.entry_id(&head, path).is_some() && has_no_markers(path))
+    }
+
+    fn is_in_nested_repository(&self, path: &str) -> bool {
+        path.match_indices('/').any(|(end, _)| self.vault.join(&path[..end]).join(".git").exists())
+    }
+
+    fn commit_if_changed(&self, paths: &[&str], options: &CommitOptions) -> Result<bool> {
+        let output = self.run_commit(paths, options)?;
+        if output.succeeded() || had_nothing_to_commit(&output) {
+            Ok(output.succeeded())
+        } else {
+            Err(failure(&output))
+        }
+    }
+
+    fn run_commit(&self, paths: &[impl AsRef<str>], options: &CommitOptions) -> Result<Output> {
+        let message = crate::markdown::lines::shorten(&options.message.replace('\0', " "), 8000);
+        let git = self.missing_identity(options.deadline)?.into_iter().fold(self.git(), Git::setting);
+        git.args([
+            "commit",
+            "--quiet",
+            "--only",
+            "--untracked-files=no",
+            "--cleanup=whitespace",
+            "-m",
+            &message,
+            "-m",
+            TRAILER,
+        ])
+        .args(options.no_verify.then_some("--no-verify"))
+        .many_paths(paths)
+        .under(options.lease)
+        .run(options.deadline)
+    }
+}
+
+/// Only then does a failing `git commit` print to stdout: it shows the status.
+fn had_nothing_to_commit(output: &Output) -> bool {
+    output.code == Some(1) && !output.stdout.is_empty()
+}
+
+fn in_state<'a>(status: &'a [(String, State)], states: &[State]) -> Vec<&'a str> {
+    status.iter().filter(|(_, state)| states.contains(state)).map(|(path, _)| path.as_str()).collect()
+}
+
+fn refuse_conflicts(status: &[(String, State)]) -> Result<()> {
+    let conflicted = in_state(status, &[State::Conflicted]);
+    if conflicted.is_empty() {
+        return Ok(());
+    }
+    let named = crate::markdown::lines::shorten(&conflicted.join(", "), 2000);
+    Err(Error::refused(
+        format!("Git has unresolved merge conflicts in {named}."),
+        "Ask the user to resolve them and finish the merge.",
+    ))
+}

@@ -1,0 +1,234 @@
+//! Reads the past: which commits touched a path, and what it held then.
+
+use std::collections::{BinaryHeap, HashMap, HashSet};
+
+use git2::Oid;
+use parking_lot::Mutex;
+
+use super::Repo;
+use super::command::Git;
+use super::commit::TRAILER;
+use crate::deadline::Deadline;
+use crate::error::Result;
+
+/// A briefing looks back over no more commits than this.
+const ACTIVITY_REACH: usize = 2000;
+const FORMAT: &str = "--format=%x01%H%x00%ct%x00%an%x00%s%x00%(trailers:key=Committed-by,separator=%x20)";
+/// Keeps the user's settings from changing what `git log` prints.
+const PLAIN_LOG: [&str; 6] = ["log", "-z", "--no-color", "--no-show-signature", "--no-renames", "--relative"];
+
+/// A commit that touched a path.
+#[derive(Clone, Debug, Default)]
+pub struct Revision {
+    /// The commit's id.
+    pub id: String,
+    /// When it was committed, in seconds since 1970.
+    pub time: i64,
+    /// Who wrote it.
+    pub author: String,
+    /// The first line of its message.
+    pub subject: String,
+    /// Whether hive-vault made it.
+    pub ours: bool,
+    /// The name that the note had then.
+    pub path: String,
+    /// Whether it deleted the note.
+    pub deleted: bool,
+    added: bool,
+}
+
+/// The latest commits of each folder that was asked about, as of some commit.
+#[derive(Default)]
+pub struct Activity(Mutex<HashMap<String, (String, Vec<Revision>)>>);
+
+impl Activity {
+    /// The last `limit` commits under `folder`. Only commits made since the last call are looked at.
+    pub fn recent(
+        &self,
+        repo: &Repo,
+        folder: &str,
+        limit: usize,
+        deadline: &Deadline,
+    ) -> Result<Vec<Revision>> {
+        let Some(head) = repo.head(deadline) else { return Ok(Vec::new()) };
+        let known = self.0.lock().get(folder).cloned();
+        let revisions = match repo.walk(&head, folder, limit, known) {
+            Some(revisions) => revisions,
+            None => repo.log(&head, folder, limit, deadline)?,
+        };
+        self.0.lock().insert(folder.to_owned(), (head, revisions.clone()));
+        Ok(revisions)
+    }
+}
+
+impl Repo {
+    /// The last `limit` commits that changed a note, newest first, across renames.
+    pub fn history(&self, path: &str, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
+        let mut next = self.head(deadline).map(|head| (head, path.to_owned()));
+        let mut revisions = Vec::new();
+        // Not `--follow`: it diffs every commit, and takes a copy of a template for a rename.
+        while let Some((from, path)) = next.take().filter(|_| revisions.len() < limit) {
+            for revision in self.log(&from, &path, limit - revisions.len(), deadline)? {
+                let earlier_name =
+                    if revision.added { self.renamed_from(&revision, deadline)? } else { None };
+                next = earlier_name.map(|name| (format!("{}^", revision.id), name));
+                revisions.push(revision);
+                if next.is_some() {
+                    break;
+                }
+            }
+        }
+        Ok(revisions)
+    }
+
+    /// The last commits of the whole vault.
+    pub fn latest(&self, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
+        self.head(deadline).map_or(Ok(Vec::new()), |head| self.log(&head, "", limit, deadline))
+    }
+
+    /// When each path under `folder` was last committed, for commits after `since`.
+    /// With `edits_only`, adding a path does not count.
+    pub fn commit_times(
+        &self,
+        folder: &str,
+        since: i64,
+        edits_only: bool,
+        deadline: &Deadline,
+    ) -> Result<HashMap<String, i64>> {
+        let mut times = HashMap::new();
+        if self.head(deadline).is_none() {
+            return Ok(times);
+        }
+        let since = format!("--max-age={}", since.max(0));
+        let git = self
+            .log_command()
+            .args([since.as_str(), "--format=%x01%ct", "--name-only"])
+            .args(edits_only.then_some("--diff-filter=M"));
+        for commit in git.paths(&[folder]).text(deadline)?.split('\x01') {
+            let mut fields = commit.split('\0').map(|field| field.trim_start_matches('\n'));
+            let Some(Ok(time)) = fields.next().map(str::parse::<i64>) else { continue };
+            for path in fields.filter(|path| !path.is_empty()) {
+                times.entry(path.to_owned()).or_insert(time);
+            }
+        }
+        Ok(times)
+    }
+
+    /// The commit that a revision names, such as an id, a tag or `HEAD~2`.
+    pub fn commit_id(&self, revision: &str, deadline: &Deadline) -> Result<Option<String>> {
+        if revision.starts_with('-') || revision.contains([':', '\0']) {
+            return Ok(None);
+        }
+        let output = self
+            .git()
+            .args(["rev-parse", "--verify", "--quiet", &format!("{revision}^{{commit}}")])
+            .run(deadline)?;
+        Ok(output.succeeded().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned()))
+    }
+
+    /// Whether `ancestor` is `commit` or came before it.
+    pub fn is_ancestor(&self, ancestor: &str, commit: &str, deadline: &Deadline) -> Result<bool> {
+        Ok(self.git().args(["merge-base", "--is-ancestor", ancestor, commit]).run(deadline)?.succeeded())
+    }
+
+    /// The bytes of `path` at `commit`, as a checkout would write them.
+    pub fn show(&self, commit: &str, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
+        let top = self.vault.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.vault);
+        Git::at(top)
+            .args(["cat-file", "--filters", &format!("{commit}:{}{path}", self.prefix)])
+            .bytes(deadline)
+    }
+
+    fn log_command<'a>(&self) -> Git<'a> {
+        self.git().setting("log.follow=false").setting("log.showRoot=true").args(PLAIN_LOG)
+    }
+
+    fn log(&self, from: &str, path: &str, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
+        let git = self.log_command().args([FORMAT, "--name-status", &format!("--max-count={limit}"), from]);
+        let parse = |commit: &str| {
+            let mut fields = commit.split('\0');
+            let mut field = || fields.next().unwrap_or_default().trim().to_owned();
+            let (id, time, author, subject, trailer, change) =
+                (field(), field().parse().ok()?, field(), field(), field(), field());
+            let (ours, deleted, added) = (trailer.contains(TRAILER), change == "D", change == "A");
+            Some(Revision { id, time, author, subject, ours, path: path.to_owned(), deleted, added })
+        };
+        Ok(git.paths(&[path]).text(deadline)?.split('\x01').filter_map(parse).collect())
+    }
+
+    fn renamed_from(&self, revision: &Revision, deadline: &Deadline) -> Result<Option<String>> {
+        // Our own moves say so, which also covers a short note that rewritten links made unrecognisable.
+        let stated = revision
+            .subject
+            .strip_prefix("vault: move ")
+            .and_then(|rest| rest.strip_suffix(&format!(" → {}", revision.path)));
+        if let Some(from) = stated.filter(|_| revision.ours) {
+            return Ok(Some(from.to_owned()));
+        }
+        let flags = [
+            "diff-tree",
+            "-r",
+            "-z",
+            "-M",
+            "--relative",
+            "--no-commit-id",
+            "--name-status",
+            "--diff-filter=R",
+            &revision.id,
+        ];
+        let listing = self.git().args(flags).text(deadline)?;
+        let fields: Vec<_> = listing.split('\0').collect();
+        Ok(fields
+            .chunks_exact(3)
+            .find(|rename| rename[2] == revision.path)
+            .map(|rename| rename[1].to_owned()))
+    }
+
+    /// [`Self::log`] without a process, ending at the commit that `known` is as of.
+    fn walk(
+        &self,
+        head: &str,
+        folder: &str,
+        limit: usize,
+        known: Option<(String, Vec<Revision>)>,
+    ) -> Option<Vec<Revision>> {
+        let library = self.library()?;
+        let (known_id, known) = known.unwrap_or_default();
+        let mut queue = BinaryHeap::from([(0, head.parse::<Oid>().ok()?)]);
+        let (mut seen, mut revisions) = (HashSet::new(), Vec::new());
+        while let Some((_, id)) =
+            queue.pop().filter(|_| revisions.len() < limit && seen.len() < ACTIVITY_REACH)
+        {
+            if queue.is_empty() && id.to_string() == known_id {
+                revisions.extend(known);
+                break;
+            }
+            let commit = library.find_commit(id).ok()?;
+            let own = self.entry_id(&commit, folder);
+            let mut parents: Vec<_> = commit.parents().collect();
+            // As git does: a commit that has the folder as one parent had it leads only to that parent.
+            match parents.iter().position(|parent| self.entry_id(parent, folder) == own) {
+                Some(same) => parents = vec![parents.swap_remove(same)],
+                None if own.is_none() && parents.is_empty() => {}
+                None => {
+                    let subject =
+                        String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
+                    revisions.push(Revision {
+                        id: id.to_string(),
+                        time: commit.time().seconds(),
+                        subject,
+                        ..Revision::default()
+                    });
+                }
+            }
+            queue.extend(
+                parents
+                    .iter()
+                    .filter(|parent| seen.insert(parent.id()))
+                    .map(|parent| (parent.time().seconds(), parent.id())),
+            );
+        }
+        revisions.truncate(limit);
+        Some(revisions)
+    }
+}

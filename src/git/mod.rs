@@ -1,0 +1,105 @@
+//! The vault's repository. Changes go through the `git` program, so that filters, hooks and signing
+//! apply; libgit2 only reads, and only where it can open the repository.
+
+mod command;
+mod commit;
+mod history;
+mod orphan;
+mod status;
+
+use std::path::{Path, PathBuf};
+
+pub use self::commit::{Attempt, CommitOptions};
+pub use self::history::{Activity, Revision};
+pub use self::orphan::Lease;
+pub use self::status::State;
+use crate::deadline::Deadline;
+
+/// A repository, seen from the vault inside it. Paths given to it count from the vault's root.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    vault: PathBuf,
+    git_dir: PathBuf,
+    /// The vault's place in the work tree, with a final `/`; empty at the top.
+    prefix: String,
+}
+
+impl Repo {
+    /// The repository that the vault is in, if any.
+    pub fn discover(vault: &Path) -> Option<Self> {
+        let top = vault.ancestors().find(|folder| folder.join(".git").exists())?;
+        let git_dir = git2::Repository::discover_path(top, top.parent()).ok()?;
+        let prefix =
+            vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
+        Some(Self { vault: vault.to_owned(), git_dir, prefix })
+    }
+
+    /// The git folder of this work tree.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// The vault's place in the work tree; empty when it is the whole of it.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The operation that the user is in the middle of, during which nothing may be committed.
+    pub fn unfinished_operation(&self) -> Option<&'static str> {
+        let marks = [
+            ("MERGE_HEAD", "merge"),
+            ("rebase-merge", "rebase"),
+            ("rebase-apply", "rebase"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("BISECT_LOG", "bisect"),
+        ];
+        marks.into_iter().find(|(mark, _)| self.git_dir.join(mark).exists()).map(|(_, operation)| operation)
+    }
+
+    /// Git's own lock on the index.
+    pub fn index_lock(&self) -> PathBuf {
+        self.git_dir.join("index.lock")
+    }
+
+    /// The id of the current commit; `None` before the first.
+    pub fn head(&self, deadline: &Deadline) -> Option<String> {
+        match self.library() {
+            Some(library) => library.refname_to_id("HEAD").ok().map(|id| id.to_string()),
+            None => self.commit_id("HEAD", deadline).ok().flatten(),
+        }
+    }
+
+    /// What the current commit has at `path`, if that can be told without running git.
+    pub fn committed(&self, path: &str, bytes: &[u8]) -> Option<Committed> {
+        let library = self.library()?;
+        let head = library.head().ok()?.peel_to_commit().ok()?;
+        let blob = self.entry_id(&head, path);
+        let same = blob.is_some() && blob == git2::Oid::hash_object(git2::ObjectType::Blob, bytes).ok();
+        Some(Committed { commit: head.id().to_string(), blob: blob.map(|id| id.to_string()), same })
+    }
+
+    fn library(&self) -> Option<git2::Repository> {
+        git2::Repository::open_ext(&self.git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>).ok()
+    }
+
+    fn entry_id(&self, commit: &git2::Commit, path: &str) -> Option<git2::Oid> {
+        Some(commit.tree().ok()?.get_path(Path::new(&format!("{}{path}", self.prefix))).ok()?.id())
+    }
+}
+
+/// A note as the current commit has it.
+#[derive(Debug)]
+pub struct Committed {
+    /// The current commit.
+    pub commit: String,
+    /// The note's blob there, if it is tracked.
+    pub blob: Option<String>,
+    /// Whether that blob is exactly the bytes that were asked about.
+    pub same: bool,
+}
+
+/// A commit id as it is shown.
+pub fn short(id: &str) -> &str {
+    id.get(..10).unwrap_or(id)
+}

@@ -1,0 +1,56 @@
+//! What differs from the current commit.
+
+use super::Repo;
+use crate::deadline::Deadline;
+use crate::error::Result;
+
+/// More paths than this are not put on a command line.
+const MAX_ARGUMENTS: usize = 100;
+
+/// How a path differs from the current commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// Tracked, and changed or deleted.
+    Changed,
+    /// Staged as new, then deleted: there is nothing to commit.
+    Vanished,
+    /// Not tracked.
+    Untracked,
+    /// Not tracked, and ignored. A folder ends in `/`.
+    Ignored,
+    /// In an unresolved conflict.
+    Conflicted,
+}
+
+impl Repo {
+    /// The paths at or under `paths` that are not as committed. The empty path is the whole vault.
+    pub fn status(&self, paths: &[impl AsRef<str>], deadline: &Deadline) -> Result<Vec<(String, State)>> {
+        let mut found = Vec::new();
+        for chunk in paths.chunks(MAX_ARGUMENTS) {
+            let flags = [
+                "status",
+                "--porcelain=v1",
+                "-z",
+                "--no-renames",
+                "--untracked-files=all",
+                "--ignored=matching",
+                "--ignore-submodules=dirty",
+            ];
+            let listing = self.git().args(flags).paths(chunk).text(deadline)?;
+            found.extend(listing.split('\0').filter_map(|row| self.parse_row(row)));
+        }
+        Ok(found)
+    }
+
+    fn parse_row(&self, row: &str) -> Option<(String, State)> {
+        let state = match row.get(..2)? {
+            "??" => State::Untracked,
+            "!!" => State::Ignored,
+            "AD" => State::Vanished,
+            "DD" | "AA" | "AU" | "UA" | "UD" | "DU" | "UU" => State::Conflicted,
+            _ => State::Changed,
+        };
+        // An ignored folder above the vault covers all of it.
+        Some((row.get(3..)?.strip_prefix(&self.prefix).unwrap_or_default().to_owned(), state))
+    }
+}
