@@ -8,6 +8,9 @@ mod fail_point;
 mod markdown;
 mod git;
 mod trackers;
+mod cache;
+mod vault;
+mod commit;
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,0 +1,103 @@
+//! One commit for every change in the outbox.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
+
+use super::{COMMITTED_LATELY, Committer, Outcome};
+use crate::error::{Kind, Result};
+use crate::fail_point;
+use crate::git::{self, Lease};
+use crate::vault::write::journal::Pending;
+
+impl Committer<'_> {
+    /// An error leaves the changes waiting; a refusal by git is each change's own outcome.
+    pub(super) fn commit_outbox(&self, lease: &Lease, retry_held: bool) -> Result<()> {
+        self.repo.check_ready()?;
+        self.settle()?;
+        let (held, fresh): (Vec<_>, Vec<_>) =
+            self.journal.pending().into_iter().partition(|pending| pending.held);
+        // History follows a move by its commit's subject, and by the note being much the same on both sides.
+        for batch in fresh.chunk_by(|a, b| !is_move(a) && !is_move(b)) {
+            self.commit_batch(lease, batch)?;
+        }
+        if retry_held && !held.is_empty() { self.commit_batch(lease, &held) } else { Ok(()) }
+    }
+
+    fn commit_batch(&self, lease: &Lease, batch: &[Pending]) -> Result<()> {
+        fail_point::reach("commit-begun");
+        let attempt = match self.repo.commit_paths(&paths_of(batch), &self.options(lease, &message_of(batch)))
+        {
+            Ok(attempt) => attempt,
+            Err(error) if matches!(error.kind, Kind::Busy | Kind::Expired) => return Err(error),
+            Err(error) => return self.isolate(lease, batch, &error.cause),
+        };
+        fail_point::reach("commit-made");
+        COMMITTED_LATELY.store(true, Ordering::Relaxed);
+        for pending in batch {
+            // Of a move, it is the new name that counts.
+            let note = pending.record.paths.get(1).or(pending.record.paths.first());
+            let outcome =
+                match (attempt.left_out.iter().find(|(path, _)| Some(path) == note), &attempt.commit) {
+                    (Some((_, reason)), _) => Outcome::Skipped((*reason).to_owned()),
+                    (None, Some(id)) => Outcome::Committed(git::short(id).to_owned()),
+                    (None, None) => Outcome::Skipped("there was nothing to commit".to_owned()),
+                };
+            self.journal.answer(pending, &outcome, false);
+            fail_point::reach("commit-answered");
+        }
+        Ok(())
+    }
+
+    /// Tries a refused batch note by note, so that one bad path holds back no other.
+    fn isolate(&self, lease: &Lease, batch: &[Pending], cause: &str) -> Result<()> {
+        self.repo.check_ready()?;
+        let mut by_note = batch.to_vec();
+        by_note.sort_by(|a, b| a.record.paths.cmp(&b.record.paths));
+        let groups: Vec<_> = by_note.chunk_by(|a, b| a.record.paths == b.record.paths).collect();
+        if groups.len() > 1 {
+            return groups.into_iter().try_for_each(|group| self.commit_batch(lease, group));
+        }
+        tracing::warn!(paths = ?paths_of(batch), "git refused a commit");
+        batch
+            .iter()
+            .for_each(|pending| self.journal.answer(pending, &Outcome::Queued(cause.to_owned()), true));
+        Ok(())
+    }
+
+    /// While commits are left to obsidian-git, takes what it has committed out of the outbox.
+    pub(super) fn clear_what_others_committed(&self) -> Result<()> {
+        let waiting = self.journal.pending();
+        let dirty = self.repo.status(&paths_of(&waiting), self.deadline)?;
+        let Some(head) = self.repo.head(self.deadline) else { return Ok(()) };
+        let is_dirty =
+            |path: &String| dirty.iter().any(|(dirty, state)| dirty == path && *state != git::State::Ignored);
+        for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
+            self.journal.answer(pending, &Outcome::Committed(git::short(&head).to_owned()), false);
+        }
+        Ok(())
+    }
+}
+
+fn is_move(pending: &Pending) -> bool {
+    pending.record.paths.len() > 1
+}
+
+fn paths_of(batch: &[Pending]) -> Vec<String> {
+    batch
+        .iter()
+        .flat_map(|pending| &pending.record.paths)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .cloned()
+        .collect()
+}
+
+fn message_of(batch: &[Pending]) -> String {
+    let mut subjects: Vec<_> = batch.iter().map(|pending| pending.record.message.as_str()).collect();
+    subjects.sort_unstable();
+    subjects.dedup();
+    match subjects.as_slice() {
+        [only] => (*only).to_owned(),
+        _ => format!("vault: {} changes\n\n{}", batch.len(), subjects.join("\n")),
+    }
+}

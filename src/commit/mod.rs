@@ -1,0 +1,162 @@
+//! Decides when to commit. Writers leave their changes in the outbox; whoever holds the commit lock
+//! commits all of them at once, and the rest wait for their receipts.
+
+mod batch;
+pub mod obsidian_git;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Config;
+use crate::deadline::{Deadline, FileLock};
+use crate::error::{Error, Kind, Result};
+use crate::git::{CommitOptions, Lease, Repo};
+use crate::vault::Vault;
+use crate::vault::write::WriteLock;
+use crate::vault::write::journal::{Journal, Ticket};
+
+/// How long someone else's `index.lock` may hold up a reply.
+const INDEX_LOCK_PATIENCE: Duration = Duration::from_secs(3);
+
+static COMMITTED_LATELY: AtomicBool = AtomicBool::new(false);
+
+/// What became of a change in git.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It is in this commit.
+    Committed(String),
+    /// It stays in the outbox, for this reason.
+    Queued(String),
+    /// It will not be committed, for this reason.
+    Skipped(String),
+}
+
+/// Commits for one call.
+pub struct Committer<'a> {
+    /// The settings.
+    pub config: &'a Config,
+    /// The vault.
+    pub vault: &'a Vault,
+    /// Its outbox.
+    pub journal: &'a Journal,
+    /// Its repository.
+    pub repo: &'a Repo,
+    /// The call's deadline.
+    pub deadline: &'a Deadline,
+}
+
+impl Committer<'_> {
+    /// Waits until the change is in git, leading a commit when nobody else is. Only the deadline is an error.
+    pub fn see_through(&self, ticket: &Ticket) -> Result<Outcome> {
+        if self.is_deferring() {
+            return Ok(Outcome::Queued("left to obsidian-git".to_owned()));
+        }
+        let started = Instant::now();
+        let mut waited = Duration::ZERO;
+        let outcome = self.wait_or_lead(ticket, started, &mut waited);
+        self.deadline.record_wait("commit", waited);
+        match outcome {
+            Err(error) if error.kind != Kind::Expired => Ok(Outcome::Queued(error.cause)),
+            outcome => outcome,
+        }
+    }
+
+    fn wait_or_lead(&self, ticket: &Ticket, started: Instant, waited: &mut Duration) -> Result<Outcome> {
+        let mut blocked_since = None;
+        while self.journal.is_waiting(ticket) {
+            let led = self.repo.try_lease()?.map(|lease| {
+                if self.journal.is_waiting(ticket) { self.commit_outbox(&lease, false) } else { Ok(()) }
+            });
+            let pause = match led {
+                Some(Ok(())) if self.journal.is_waiting(ticket) => {
+                    return Err(Error::failed("The outbox could not be updated.", ""));
+                }
+                Some(Ok(())) => break,
+                Some(Err(error))
+                    if error.kind == Kind::Busy
+                        && blocked_since.get_or_insert_with(Instant::now).elapsed() < INDEX_LOCK_PATIENCE =>
+                {
+                    Duration::from_millis(15)
+                }
+                Some(Err(error)) => return Err(error),
+                None if started.elapsed() > self.config.lock_timeout => {
+                    return Err(FileLock::busy("commit", self.config.lock_timeout));
+                }
+                // Polling, because a waiter needs the lock only if nobody commits for it.
+                None => (started.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(20)),
+            };
+            self.deadline.sleep(pause)?;
+            *waited += pause;
+        }
+        Ok(self
+            .journal
+            .take_receipt(ticket)
+            .unwrap_or_else(|| Outcome::Queued("its receipt was lost; see git log".to_owned())))
+    }
+
+    /// Commits everything in the vault. Returns the commit and how many paths it holds.
+    pub fn commit_everything(&self, message: &str) -> Result<Option<(String, usize)>> {
+        let lease = self.repo.lease(self.config.lock_timeout, self.deadline)?;
+        self.commit_everything_under(&lease, message)
+    }
+
+    /// [`Self::commit_everything`] for a caller that holds the commit lock.
+    pub fn commit_everything_under(&self, lease: &Lease, message: &str) -> Result<Option<(String, usize)>> {
+        self.settle()?;
+        let started = Instant::now();
+        let committed = loop {
+            match self.repo.commit_vault(&self.options(lease, message)) {
+                Err(error) if error.kind == Kind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
+                    self.deadline.sleep(Duration::from_millis(15))?
+                }
+                committed => break committed?,
+            }
+        };
+        COMMITTED_LATELY.store(true, Ordering::Relaxed);
+        // Whatever waited is in that commit now, and only needs its receipt.
+        let _ = self.commit_outbox(lease, true);
+        Ok(committed)
+    }
+
+    /// Commits what earlier calls and dead processes left. With `retry_held`, also what git refused before.
+    pub fn reconcile(&self, retry_held: bool) -> Result<()> {
+        let is_due = self.journal.has_open_intent()
+            || self.journal.pending().iter().any(|pending| retry_held || !pending.held);
+        let Some(lease) = is_due.then(|| self.repo.try_lease()).transpose()?.flatten() else { return Ok(()) };
+        self.settle()?;
+        if self.is_deferring() {
+            self.clear_what_others_committed()
+        } else {
+            self.commit_outbox(&lease, retry_held)
+        }
+    }
+
+    /// Lets git pack the repository if we have committed since it last could. It holds no lock that writers need.
+    pub fn maintain(&self) -> Result<()> {
+        if !COMMITTED_LATELY.swap(false, Ordering::Relaxed) {
+            return Ok(());
+        }
+        let turn = FileLock::try_take(&self.repo.git_dir().join("hive-maintenance.lock")).ok().flatten();
+        turn.map_or(Ok(()), |_turn| self.repo.maintain(self.deadline))
+    }
+
+    /// Finishes a move that a killed process left, so that no commit captures half of it.
+    fn settle(&self) -> Result<()> {
+        if self.journal.has_open_intent() {
+            WriteLock::take(self.vault, self.journal, self.config.lock_timeout, self.deadline)?;
+        }
+        Ok(())
+    }
+
+    fn is_deferring(&self) -> bool {
+        self.config.auto_defer
+            && obsidian_git::is_healthy(self.vault, self.repo, &self.journal.pending(), self.deadline)
+    }
+
+    fn options<'a>(&'a self, lease: &'a Lease, message: &'a str) -> CommitOptions<'a> {
+        CommitOptions { message, no_verify: self.config.no_verify, lease, deadline: self.deadline }
+    }
+}

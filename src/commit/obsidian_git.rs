@@ -1,0 +1,35 @@
+//! Whether the obsidian-git plugin is set to commit, and whether it really is.
+
+use std::time::Duration;
+
+use crate::deadline::Deadline;
+use crate::git::{Repo, State};
+use crate::platform::files;
+use crate::vault::Vault;
+use crate::vault::write::journal::Pending;
+
+/// How often the plugin is set to commit, if it is.
+pub fn interval(vault: &Vault) -> Option<Duration> {
+    let settings = files::read_settings(&vault.root().join(".obsidian/plugins/obsidian-git/data.json"))?;
+    let minutes = serde_json::from_str::<serde_json::Value>(&settings).ok()?["autoSaveInterval"].as_f64()?;
+    Duration::try_from_secs_f64(minutes.min(1e6) * 60.0).ok().filter(|interval| !interval.is_zero())
+}
+
+/// Its settings cannot show that it is paused, so only commits that are not ours count as proof.
+pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[Pending], deadline: &Deadline) -> bool {
+    let Some(window) = interval(vault).map(|interval| 2 * interval) else { return false };
+    let Ok(latest) = repo.latest(50, deadline) else { return false };
+    let now = jiff::Timestamp::now().as_second();
+    if latest.iter().any(|commit| !commit.ours && ((now - commit.time) as f64) < window.as_secs_f64()) {
+        return true;
+    }
+    // An idle plugin has had nothing to commit. Our own changes spoil that only once it has had its chance at them.
+    let is_new_and_ours = |path: &String| {
+        let mut ours = waiting.iter().filter(|pending| pending.record.paths.contains(path)).peekable();
+        ours.peek().is_some() && ours.all(|pending| pending.age < window)
+    };
+    let is_clean = |status: Vec<(String, State)>| {
+        status.iter().all(|(path, state)| *state == State::Ignored || is_new_and_ours(path))
+    };
+    latest.first().is_some_and(|head| !head.ours) && repo.status(&[""], deadline).is_ok_and(is_clean)
+}

@@ -1,0 +1,134 @@
+//! An immutable file of parsed notes with their text, sorted by path.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::record::{Entry, Record};
+use super::sweep::Listed;
+use crate::cache::{Archive, Blob, Cache};
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::vault::MAX_NOTE_BYTES;
+
+const EXTENSION: &str = ".notes";
+/// The text in a full shard. It bounds a builder's memory and what one fold rewrites.
+pub const FULL_BYTES: u64 = 4 << 20;
+
+/// Some notes as they were at one time.
+pub struct Shard {
+    name: String,
+    cache: Cache,
+    records: Archive<Vec<Record>>,
+    is_overlay: bool,
+}
+
+impl Shard {
+    /// Unique, so what is derived from a shard can be kept under this name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The cache that it is in, unless it lives in this process only.
+    pub fn cache(&self) -> Option<&Cache> {
+        self.records.blob().is_shared().then_some(&self.cache)
+    }
+
+    /// Its notes, current or not.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> {
+        self.records.iter().map(Entry)
+    }
+
+    /// The note at `index`.
+    pub fn entry(&self, index: usize) -> Entry<'_> {
+        Entry(&self.records[index])
+    }
+
+    pub(super) fn find(&self, path: &str) -> Option<usize> {
+        self.records.binary_search_by(|record| record.path.as_str().cmp(path)).ok()
+    }
+
+    pub(super) fn is_overlay(&self) -> bool {
+        self.is_overlay
+    }
+
+    pub(super) fn blob(&self) -> &Blob {
+        self.records.blob()
+    }
+}
+
+/// The names of the shards in the cache, and those of them that are whole. `open` ones are reused.
+pub fn load<'a>(cache: &Cache, open: impl Iterator<Item = &'a Arc<Shard>>) -> (Vec<String>, Vec<Arc<Shard>>) {
+    let open: Vec<_> = open.collect();
+    let load = |name: &String| {
+        if let Some(shard) = open.iter().find(|shard| shard.name == *name) {
+            return Some(Arc::clone(shard));
+        }
+        let records = Archive::check(cache.open(&format!("{name}{EXTENSION}"))?)?;
+        Some(Arc::new(Shard { name: name.clone(), cache: cache.clone(), records, is_overlay: false }))
+    };
+    let names = cache.list(EXTENSION);
+    let shards = names.par_iter().filter_map(load).collect();
+    (names, shards)
+}
+
+/// Parses `files` into shards in the cache. Each is published when done, so a cut build is not wasted.
+pub fn build_shared(
+    cache: &Cache,
+    root: &Path,
+    files: &[Listed],
+    deadline: &Deadline,
+) -> Result<Vec<Arc<Shard>>> {
+    let weight = |file: &Listed| file.stamp.size.min(MAX_NOTE_BYTES as u64) + 256;
+    // Equal shards keep every core busy to the end, here and when they are indexed.
+    let total: u64 = files.iter().map(weight).sum();
+    let count = if total > FULL_BYTES / 2 { total.div_ceil(FULL_BYTES).next_multiple_of(2) } else { 1 };
+    let mut filled = 0;
+    let groups: Vec<_> = files
+        .split_inclusive(|file| {
+            filled += weight(file);
+            let is_full = filled > total / count;
+            filled *= u64::from(!is_full);
+            is_full
+        })
+        .collect();
+    let done = AtomicUsize::new(0);
+    let build_group = |group: &&[Listed]| {
+        deadline.check()?;
+        let shard = build(cache, root, group, false)?;
+        deadline.report(
+            done.fetch_add(group.len(), Ordering::Relaxed) + group.len(),
+            files.len(),
+            "reading notes",
+        );
+        Ok(shard)
+    };
+    let shards = groups.par_iter().map(build_group).collect();
+    crate::platform::memory::release_freed();
+    shards
+}
+
+/// Parses a few changed files into a private shard.
+pub fn build_overlay(cache: &Cache, root: &Path, files: &[Listed]) -> Result<Arc<Shard>> {
+    build(cache, root, files, true)
+}
+
+fn build(cache: &Cache, root: &Path, files: &[Listed], is_overlay: bool) -> Result<Arc<Shard>> {
+    let unpacked = || Error::failed("The catalog could not be packed.", "Try again.");
+    let records: Vec<_> = files.iter().map(|file| Record::read(root, file)).collect();
+    let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&records).map_err(|_| unpacked())?;
+    let name = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
+    let blob = if is_overlay {
+        Blob::private(&bytes)?
+    } else {
+        cache.store(&format!("{name}{EXTENSION}"), &bytes)?
+    };
+    Ok(Arc::new(Shard {
+        name,
+        cache: cache.clone(),
+        records: Archive::check(blob).ok_or_else(unpacked)?,
+        is_overlay,
+    }))
+}

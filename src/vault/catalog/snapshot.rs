@@ -1,0 +1,229 @@
+//! The vault at one moment: which record of which shard stands for each note.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::record::Entry;
+use super::shard::{self, Shard};
+use super::sweep::{Listed, Role};
+use crate::cache::Cache;
+
+/// A shard, and which of its records are current.
+#[derive(Clone)]
+pub struct Layer {
+    /// The shard.
+    pub shard: Arc<Shard>,
+    /// By record.
+    pub live: Vec<bool>,
+    live_count: usize,
+}
+
+#[derive(Clone)]
+enum File {
+    Note { shard: Arc<Shard>, index: u32 },
+    Hidden,
+    Other,
+}
+
+/// Every file of the vault. A call keeps its snapshot while later calls get newer ones.
+#[derive(Clone)]
+pub struct Snapshot {
+    cache: Cache,
+    layers: Vec<Layer>,
+    files: BTreeMap<Box<str>, File>,
+}
+
+impl File {
+    fn entry(&self) -> Option<Entry<'_>> {
+        match self {
+            Self::Note { shard, index } => Some(shard.entry(*index as usize)),
+            Self::Hidden | Self::Other => None,
+        }
+    }
+}
+
+impl Snapshot {
+    pub(super) fn empty(cache: Cache) -> Self {
+        Self { cache, layers: Vec::new(), files: BTreeMap::new() }
+    }
+
+    /// The cache that belongs to this vault.
+    pub fn cache(&self) -> &Cache {
+        &self.cache
+    }
+
+    /// The shards in use.
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    /// The searchable note at `path`.
+    pub fn note(&self, path: &str) -> Option<Entry<'_>> {
+        self.files.get(path)?.entry()
+    }
+
+    /// The searchable notes, by path.
+    pub fn notes(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.notes_under("")
+    }
+
+    /// The searchable notes in `folder`, at any depth.
+    pub fn notes_under<'a>(&'a self, folder: &str) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+        self.under(folder).filter_map(|(_, file)| file.entry())
+    }
+
+    /// How many searchable notes there are.
+    pub fn note_count(&self) -> usize {
+        self.layers.iter().map(|layer| layer.live_count).sum()
+    }
+
+    /// Every file, attachments and hidden notes included.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.paths_under("")
+    }
+
+    /// Every file in `folder`, at any depth.
+    pub fn paths_under<'a>(&'a self, folder: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.under(folder).map(|(path, _)| &**path)
+    }
+
+    /// The notes that the ignore rules hide.
+    pub fn hidden_notes(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().filter(|(_, file)| matches!(file, File::Hidden)).map(|(path, _)| &**path)
+    }
+
+    /// Whether any file is in `folder`.
+    pub fn has_folder(&self, folder: &str) -> bool {
+        self.under(folder).next().is_some()
+    }
+
+    fn under<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a Box<str>, &'a File)> + use<'a> {
+        // `0` is the character after `/`.
+        let (first, last) = (format!("{folder}/"), format!("{folder}0"));
+        let bounds = if folder.is_empty() {
+            (Bound::Unbounded, Bound::Unbounded)
+        } else {
+            (Bound::Included(&*first), Bound::Excluded(&*last))
+        };
+        self.files.range::<str, _>(bounds)
+    }
+
+    pub(super) fn is_intact(&self) -> bool {
+        self.layers.iter().all(|layer| layer.shard.blob().is_intact())
+    }
+
+    /// Makes `places` hold what `listing` found there, and returns the notes that still need a record.
+    pub(super) fn keep_unchanged(
+        &mut self,
+        root: &Path,
+        places: &BTreeSet<String>,
+        listing: Vec<Listed>,
+    ) -> Vec<Listed> {
+        let is_listed = |path: &&str| listing.binary_search_by(|file| file.path.as_str().cmp(path)).is_ok();
+        let known = places.iter().flat_map(|place| self.paths_under(place).chain([place.as_str()]));
+        let gone: Vec<String> = known.filter(|path| !is_listed(path)).map(str::to_owned).collect();
+        gone.iter().for_each(|path| self.set(path, None));
+        let mut changed = Vec::new();
+        for file in listing {
+            match file.role {
+                Role::Hidden => self.set(&file.path, Some(File::Hidden)),
+                Role::Other => self.set(&file.path, Some(File::Other)),
+                Role::Note
+                    if self.note(&file.path).is_some_and(|entry| entry.is_current(root, file.stamp)) => {}
+                Role::Note => {
+                    self.set(&file.path, None);
+                    changed.push(file);
+                }
+            }
+        }
+        changed
+    }
+
+    /// Takes records for `wanted` from the cache, leaving the rest. True if the cache holds dead weight.
+    pub(super) fn adopt_shared(&mut self, root: &Path, wanted: &mut Vec<Listed>) -> bool {
+        let (names, shards) = shard::load(&self.cache, self.layers.iter().map(|layer| &layer.shard));
+        self.adopt(root, &shards, wanted);
+        let is_used = |name: &String| {
+            self.layers.iter().any(|layer| layer.shard.name() == name && layer.live_count > 0)
+        };
+        !names.iter().all(is_used)
+    }
+
+    /// Points each of `wanted` at a current record in `shards`, and leaves those that have none.
+    pub(super) fn adopt(&mut self, root: &Path, shards: &[Arc<Shard>], wanted: &mut Vec<Listed>) {
+        // Neighbours are nearly always neighbours in one shard too, which saves the search.
+        let mut expected = (0, 0);
+        wanted.retain(|file| {
+            let is_match = |(shard, index): &(usize, usize)| {
+                let entry = shards
+                    .get(*shard)
+                    .filter(|shard| *index < shard.entries().len())
+                    .map(|shard| shard.entry(*index));
+                entry.is_some_and(|entry| entry.path() == file.path && entry.is_current(root, file.stamp))
+            };
+            let searched = shards
+                .iter()
+                .enumerate()
+                .filter_map(|(number, shard)| Some((number, shard.find(&file.path)?)));
+            let Some((shard, index)) = std::iter::once(expected).chain(searched).find(is_match) else {
+                return true;
+            };
+            self.point(&shards[shard], index);
+            expected = (shard, index + 1);
+            false
+        });
+    }
+
+    /// Makes every record of a new shard current.
+    pub(super) fn add(&mut self, shard: Arc<Shard>) {
+        (0..shard.entries().len()).for_each(|index| self.point(&shard, index));
+    }
+
+    pub(super) fn drop_empty_layers(&mut self) {
+        self.layers.retain(|layer| layer.live_count > 0);
+    }
+
+    fn point(&mut self, shard: &Arc<Shard>, index: usize) {
+        self.set(
+            shard.entry(index).path(),
+            Some(File::Note { shard: Arc::clone(shard), index: index as u32 }),
+        );
+        let layer = self.layer_of(shard);
+        layer.live[index] = true;
+        layer.live_count += 1;
+    }
+
+    fn set(&mut self, path: &str, file: Option<File>) {
+        let old = match file {
+            Some(file) => self.files.insert(path.into(), file),
+            None => self.files.remove(path),
+        };
+        if let Some(File::Note { shard, index }) = old {
+            let layer = self.layer_of(&shard);
+            layer.live[index as usize] = false;
+            layer.live_count -= 1;
+        }
+    }
+
+    fn layer_of(&mut self, shard: &Arc<Shard>) -> &mut Layer {
+        let known = self.layers.iter().rposition(|layer| Arc::ptr_eq(&layer.shard, shard));
+        let position = known.unwrap_or_else(|| {
+            self.layers.push(Layer {
+                shard: Arc::clone(shard),
+                live: vec![false; shard.entries().len()],
+                live_count: 0,
+            });
+            self.layers.len() - 1
+        });
+        &mut self.layers[position]
+    }
+}
+
+impl Layer {
+    /// The current records, with their indexes.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, Entry<'_>)> {
+        self.shard.entries().enumerate().filter(|(index, _)| self.live[*index])
+    }
+}

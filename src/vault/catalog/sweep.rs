@@ -1,0 +1,95 @@
+//! Lists the files at some places in the vault, with their stamps.
+
+use std::collections::BTreeSet;
+use std::fs::{self, Metadata};
+use std::path::Path;
+
+use rayon::prelude::*;
+
+use crate::platform::files::Stamp;
+use crate::platform::watch::Watcher;
+use crate::vault::ignored::{Ignored, is_invisible};
+use crate::vault::path::{is_note_name, join};
+
+/// A file found on disk.
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub path: String,
+    pub stamp: Stamp,
+    pub role: Role,
+}
+
+/// What a file is to the catalog.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A note to parse and search.
+    Note,
+    /// A note that the ignore rules hide; links may still name it.
+    Hidden,
+    /// An attachment or a symbolic link, known by name only.
+    Other,
+}
+
+/// Every file at or under `places`, in order. Symbolic links are not followed: what they lead to
+/// is either listed by its real path or outside the boundary.
+pub fn list(
+    root: &Path,
+    places: &BTreeSet<String>,
+    ignored: &Ignored,
+    watcher: Option<&Watcher>,
+) -> Vec<Listed> {
+    let sweep = Sweep { root, ignored, watcher };
+    let mut files = Vec::new();
+    for place in places.iter().filter(|place| !place.split('/').any(is_invisible)) {
+        // A late event can name a path whose folder has since become a link.
+        let is_real = place
+            .match_indices('/')
+            .all(|(end, _)| root.join(&place[..end]).symlink_metadata().is_ok_and(|above| above.is_dir()));
+        match root.join(place).symlink_metadata().ok().filter(|_| is_real) {
+            Some(metadata) if metadata.is_dir() => files.extend(sweep.folder(place)),
+            Some(metadata) => files.push(sweep.file(place.clone(), &metadata)),
+            None => {}
+        }
+    }
+    files.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+    files.dedup_by(|a, b| a.path == b.path);
+    files
+}
+
+struct Sweep<'a> {
+    root: &'a Path,
+    ignored: &'a Ignored,
+    watcher: Option<&'a Watcher>,
+}
+
+impl Sweep<'_> {
+    fn folder(&self, folder: &str) -> Vec<Listed> {
+        let absolute = self.root.join(folder);
+        if let Some(watcher) = self.watcher {
+            watcher.add(&absolute, folder);
+        }
+        let (mut files, mut subfolders) = (Vec::new(), Vec::new());
+        for entry in fs::read_dir(absolute).into_iter().flatten().flatten() {
+            let Some(name) = entry.file_name().into_string().ok().filter(|name| !is_invisible(name)) else {
+                continue;
+            };
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                subfolders.push(join(folder, &name));
+            } else if let Ok(metadata) = entry.metadata() {
+                files.push(self.file(join(folder, &name), &metadata));
+            }
+        }
+        files.par_extend(subfolders.par_iter().flat_map_iter(|subfolder| self.folder(subfolder)));
+        files
+    }
+
+    fn file(&self, path: String, metadata: &Metadata) -> Listed {
+        // A line break in a name would forge lines in every reply that prints it.
+        let role = match metadata.is_file() && is_note_name(&path) && !path.contains(['\n', '\r']) {
+            true if self.ignored.covers(&path) => Role::Hidden,
+            true => Role::Note,
+            false => Role::Other,
+        };
+        Listed { path, stamp: Stamp::of(metadata), role }
+    }
+}

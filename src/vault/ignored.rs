@@ -1,0 +1,70 @@
+//! Which files search and health leave alone: Obsidian's excluded files and `.hiveignore`.
+
+use std::path::Path;
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use regex::{Regex, RegexBuilder};
+
+use crate::markdown::fold_name;
+use crate::platform::files;
+
+/// The text of the two files that hold the rules.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct RuleFiles([Option<String>; 2]);
+
+impl RuleFiles {
+    pub fn read(root: &Path) -> Self {
+        Self([".hiveignore", ".obsidian/app.json"].map(|name| files::read_settings(&root.join(name))))
+    }
+}
+
+/// The compiled rules.
+pub struct Ignored {
+    pub files: RuleFiles,
+    globs: Gitignore,
+    prefixes: Vec<String>,
+    patterns: Vec<Regex>,
+}
+
+impl Ignored {
+    /// A rule that does not parse is skipped; the others still hold.
+    pub fn new(files: RuleFiles) -> Self {
+        let [hiveignore, app] = &files.0;
+        let mut globs = GitignoreBuilder::new("");
+        for line in hiveignore.iter().flat_map(|text| text.lines()) {
+            let _ = globs.add_line(None, line);
+        }
+        let app: serde_json::Value =
+            app.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
+        let (mut prefixes, mut patterns) = (Vec::new(), Vec::new());
+        for filter in app["userIgnoreFilters"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|filter| filter.as_str())
+            .map(str::trim)
+        {
+            match filter
+                .strip_prefix('/')
+                .and_then(|rest| rest.strip_suffix('/'))
+                .filter(|pattern| !pattern.is_empty())
+            {
+                Some(pattern) => patterns.extend(RegexBuilder::new(pattern).case_insensitive(true).build()),
+                None if filter.is_empty() => {}
+                None => prefixes.push(fold_name(filter)),
+            }
+        }
+        Self { globs: globs.build().unwrap_or_else(|_| Gitignore::empty()), prefixes, patterns, files }
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        self.globs.matched_path_or_any_parents(path, false).is_ignore()
+            || self.patterns.iter().any(|pattern| pattern.is_match(path))
+            || self.prefixes.iter().any(|prefix| fold_name(path).starts_with(prefix))
+    }
+}
+
+/// Whether an entry is never even listed.
+pub fn is_invisible(name: &str) -> bool {
+    name.starts_with('.') || name == "node_modules"
+}

@@ -1,0 +1,171 @@
+//! Resolves links as Obsidian does, and finds the broken ones.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::catalog::{Entry, LinkRef, Snapshot, anchor_hash};
+use super::path::{file_name, folder_of, is_under, join, normalize};
+use super::{nearest, stem};
+use crate::markdown::fold_name;
+use crate::markdown::outline::Outline;
+
+/// Every file that a link can name, by its folded name.
+pub struct Names<'a> {
+    files: FxHashMap<String, Vec<(String, &'a str)>>,
+}
+
+impl<'a> Names<'a> {
+    /// The names of `paths`.
+    pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
+        let mut files = FxHashMap::<_, Vec<_>>::default();
+        for path in paths {
+            let folded = fold_name(path);
+            files.entry(file_name(&folded).to_owned()).or_default().push((folded, path));
+        }
+        Self { files }
+    }
+
+    /// The file that a link to `target` in the note at `source` opens.
+    pub fn resolve(&self, source: &str, target: &str) -> Option<&'a str> {
+        self.candidates(source, target).first().copied()
+    }
+
+    /// The files that a link could mean, the one that it opens first.
+    pub fn candidates(&self, source: &str, target: &str) -> Vec<&'a str> {
+        let folded = fold_name(target);
+        let as_written =
+            if file_name(&folded).contains('.') { self.lookup(source, &folded, target) } else { Vec::new() };
+        let with_extension = |extension| {
+            Some(self.lookup(source, &format!("{folded}.{extension}"), target))
+                .filter(|found| !found.is_empty())
+        };
+        if as_written.is_empty() {
+            ["md", "markdown"].into_iter().find_map(with_extension).unwrap_or_default()
+        } else {
+            as_written
+        }
+    }
+
+    fn lookup(&self, source: &str, target: &str, as_typed: &str) -> Vec<&'a str> {
+        let Some(files) = self.files.get(file_name(target)) else { return Vec::new() };
+        if let ([(_, only)], false) = (files.as_slice(), target.contains('/')) {
+            return vec![only];
+        }
+        let folder = fold_name(folder_of(source));
+        let is_relative = target.starts_with("./") || target.starts_with("../");
+        let Some(exact) = normalize(&if is_relative { join(&folder, target) } else { target.to_owned() })
+        else {
+            return Vec::new();
+        };
+        let suffix = (!is_relative && !target.starts_with('/')).then(|| format!("/{exact}"));
+        let mut found: Vec<_> = files
+            .iter()
+            .filter(|(path, _)| {
+                *path == exact || suffix.as_ref().is_some_and(|suffix| path.ends_with(suffix))
+            })
+            .collect();
+        found.sort_by_key(|(path, spelt)| {
+            (*path != exact, !is_under(path, &folder), path.len(), stem(spelt) != stem(as_typed), *spelt)
+        });
+        found.into_iter().map(|(_, spelt)| *spelt).collect()
+    }
+}
+
+/// Where a link leads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Destination<'a> {
+    /// To this file, and to the heading or block if it names one.
+    Found(&'a str),
+    /// To this note, which lacks the heading or block.
+    NoAnchor(&'a str),
+    /// To no file.
+    Nowhere,
+    /// To a folder or out of the vault, where it is not ours to judge.
+    Elsewhere,
+}
+
+/// The links between the notes of one snapshot.
+pub struct Graph<'a> {
+    snapshot: &'a Snapshot,
+    names: Names<'a>,
+}
+
+impl<'a> Graph<'a> {
+    /// The graph of `snapshot`.
+    pub fn of(snapshot: &'a Snapshot) -> Self {
+        Self { snapshot, names: Names::of(snapshot.paths()) }
+    }
+
+    /// Where a link in the note at `source` leads.
+    pub fn follow(&self, source: &'a str, link: LinkRef) -> Destination<'a> {
+        let found =
+            if link.target.is_empty() { Some(source) } else { self.names.resolve(source, link.target) };
+        let Some(path) = found else {
+            let is_foreign = |path: String| {
+                path.split('/').any(super::ignored::is_invisible) || self.snapshot.has_folder(&path)
+            };
+            let unjudged =
+                link.is_markdown && normalize(&join(folder_of(source), link.target)).is_none_or(is_foreign);
+            return if unjudged { Destination::Elsewhere } else { Destination::Nowhere };
+        };
+        // Anchors in attachments, like a PDF's `#page=3`, are not headings.
+        let note = Some(path)
+            .filter(|_| !link.anchor.is_empty())
+            .and_then(|path| self.snapshot.note(path))
+            .filter(|note| note.is_readable());
+        let has = |note: Entry, anchor: &str| note.has_anchor(anchor_hash(anchor));
+        let is_there = |note| {
+            has(note, link.anchor)
+                || link.anchor.split('#').filter(|part| !part.trim().is_empty()).all(|part| has(note, part))
+        };
+        if note.is_none_or(is_there) { Destination::Found(path) } else { Destination::NoAnchor(path) }
+    }
+
+    /// Each link to `path` from another note.
+    pub fn backlinks(&self, path: &str) -> Vec<(Entry<'a>, LinkRef<'a>)> {
+        let name = fold_name(stem(path));
+        let leads_here = |note: &Entry, link: &LinkRef| {
+            fold_name(stem(link.target)) == name && self.names.resolve(note.path(), link.target) == Some(path)
+        };
+        let others = self.snapshot.notes().filter(|note| note.path() != path);
+        others
+            .flat_map(|note| note.links().map(move |link| (note, link)))
+            .filter(|(note, link)| leads_here(note, link))
+            .collect()
+    }
+
+    /// The links in `notes` that lead nowhere or to a missing anchor, in order.
+    pub fn broken(&self, notes: &[Entry<'a>]) -> Vec<(Entry<'a>, LinkRef<'a>, Destination<'a>)> {
+        let follow_all = |note: &Entry<'a>| {
+            let note = *note;
+            note.links().map(move |link| (note, link, self.follow(note.path(), link)))
+        };
+        notes
+            .par_iter()
+            .with_min_len(256)
+            .flat_map_iter(follow_all)
+            .filter(|(.., end)| matches!(end, Destination::Nowhere | Destination::NoAnchor(_)))
+            .collect()
+    }
+
+    /// The heading of the note at `path` that the missing `anchor` was probably meant for.
+    pub fn likely_heading(&self, path: &str, anchor: &str) -> Option<String> {
+        let headings = Outline::of_note(self.snapshot.note(path)?.text()).headings;
+        nearest(anchor.rsplit('#').next()?, headings.into_iter(), |heading| &heading.plain, 1)
+            .pop()
+            .map(|heading| heading.plain)
+    }
+
+    /// The file that a link to the missing `target` was probably meant for.
+    pub fn likely_target(&self, source: &str, target: &str) -> Option<&'a str> {
+        let name = fold_name(stem(target));
+        let by_alias = || {
+            self.snapshot
+                .notes()
+                .find(|note| note.aliases().any(|alias| fold_name(alias) == name))
+                .map(|note| note.path())
+        };
+        let by_spelling = || nearest(&name, self.snapshot.paths(), |path| stem(path), 1).pop();
+        self.names.resolve(source, file_name(target)).or_else(by_alias).or_else(by_spelling)
+    }
+}

@@ -1,0 +1,79 @@
+//! The folder of notes: finding them, reading them, and the one way of changing them.
+
+pub mod catalog;
+mod ignored;
+pub mod links;
+mod locate;
+mod note;
+mod path;
+mod projects;
+pub mod relink;
+pub mod versions;
+pub mod write;
+
+use std::path::{Path, PathBuf};
+
+pub use self::locate::{Address, Purpose};
+pub use self::note::{MAX_NOTE_BYTES, Note};
+pub use self::path::{NotePath, file_name, folder_of, is_note_name, is_under, stem};
+pub use self::projects::{Project, Section};
+use crate::config::{Config, Scope};
+use crate::error::{Error, Kind, Result};
+use crate::git::Repo;
+
+/// A vault that existed when the call began.
+#[derive(Clone, Debug)]
+pub struct Vault {
+    root: PathBuf,
+    scopes: Vec<Scope>,
+}
+
+impl Vault {
+    /// The configured vault, or the error that says how to get one.
+    pub fn open(config: &Config) -> Result<Self> {
+        match dunce::canonicalize(&config.vault) {
+            Ok(root) if root.is_dir() => Ok(Self { root, scopes: config.scopes.clone() }),
+            _ => Err(Error::new(
+                Kind::Missing,
+                format!("Vault not found at {}.", config.vault.display()),
+                "Ask the user to set VAULT_PATH to their notes folder, or to run `hive-vault init`.",
+            )),
+        }
+    }
+
+    /// Its folder, with links resolved.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The repository that it is in now.
+    pub fn repo(&self) -> Option<Repo> {
+        Repo::discover(&self.root)
+    }
+}
+
+/// Up to `limit` of `candidates` whose `name` is most like `wanted`, best first.
+pub fn nearest<T>(
+    wanted: &str,
+    candidates: impl Iterator<Item = T>,
+    name: impl Fn(&T) -> &str,
+    limit: usize,
+) -> Vec<T> {
+    let wanted = crate::markdown::fold_name(&crate::markdown::lines::shorten(wanted, 100));
+    let likeness = |candidate: &T| {
+        let name = crate::markdown::fold_name(name(candidate));
+        let contained =
+            wanted.len() > 2 && name.len() > 2 && (name.contains(&wanted) || wanted.contains(&name));
+        let longer = name.chars().count().max(wanted.chars().count()).max(1);
+        let comparable = name.len().abs_diff(wanted.len()) * 2 <= name.len().max(wanted.len());
+        let spelling =
+            if comparable { 1.0 - strsim::osa_distance(&wanted, &name) as f64 / longer as f64 } else { 0.0 };
+        if contained { 0.6 + 0.4 * spelling } else { spelling }
+    };
+    let mut scored: Vec<_> = candidates
+        .map(|candidate| (likeness(&candidate), candidate))
+        .filter(|(score, _)| *score >= 0.6)
+        .collect();
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(limit).map(|(_, candidate)| candidate).collect()
+}

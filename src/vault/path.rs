@@ -1,0 +1,301 @@
+//! The boundary: the only way from a caller's text to a place on disk.
+
+use std::fmt;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::Vault;
+use crate::error::{Error, Result};
+use crate::markdown::{fold_name, lines};
+
+const MAX_PATH_BYTES: usize = 2048;
+/// What Obsidian attaches, and what else people keep beside notes. Any other dot is part of a name, as in `Node.js`.
+const ATTACHMENTS: &str = "png jpg jpeg gif bmp svg webp avif pdf mp3 wav m4a ogg flac 3gp mp4 webm ogv mov mkv canvas base json yaml yml toml txt csv sh exe zip html css";
+
+/// A place inside the vault and outside every dot-folder, spelt as it is on disk, with links resolved.
+/// Nothing need exist there.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct NotePath {
+    relative: String,
+    absolute: PathBuf,
+}
+
+impl NotePath {
+    /// From the vault's root, with `/`.
+    pub fn as_str(&self) -> &str {
+        &self.relative
+    }
+
+    pub(super) fn absolute(&self) -> &Path {
+        &self.absolute
+    }
+
+    pub(super) fn folder(&self) -> &Path {
+        self.absolute.parent().unwrap_or(&self.absolute)
+    }
+
+    /// Whether anything is there.
+    pub fn exists(&self) -> bool {
+        self.absolute.exists()
+    }
+
+    /// Whether a folder is there.
+    pub fn is_folder(&self) -> bool {
+        self.absolute.is_dir()
+    }
+
+    /// Whether something other than a folder is there.
+    pub fn is_file(&self) -> bool {
+        fs::metadata(&self.absolute).is_ok_and(|metadata| !metadata.is_dir())
+    }
+
+    /// Refuses anything but a Markdown note.
+    pub fn check_is_note(&self) -> Result<()> {
+        if is_note_name(&self.relative) && !self.is_folder() {
+            return Ok(());
+        }
+        Err(Error::refused(format!("'{self}' is not a Markdown note."), "Only .md files can be changed."))
+    }
+
+    /// Refuses a name, among those not yet on disk, that Obsidian or Windows cannot hold.
+    pub fn check_new_names(&self) -> Result<()> {
+        let new = self.absolute.ancestors().take_while(|place| !place.exists());
+        new.filter_map(|place| place.file_name()?.to_str()).try_for_each(check_name)
+    }
+
+    /// The same place under another case or composition of its file name.
+    pub(super) fn respelt(&self, name: &str) -> Option<Self> {
+        let same = fold_name(name) == fold_name(file_name(&self.relative));
+        same.then(|| Self {
+            relative: join(folder_of(&self.relative), name),
+            absolute: self.absolute.with_file_name(name),
+        })
+    }
+}
+
+impl fmt::Display for NotePath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.relative)
+    }
+}
+
+impl Vault {
+    /// The place that `path` names from the vault's root, if it is inside the boundary.
+    pub fn place(&self, path: &str) -> Result<NotePath> {
+        let shown = lines::shorten(&path.replace(char::is_control, " "), 200);
+        let outside = || {
+            Error::refused(
+                format!("Path '{shown}' is outside the vault."),
+                "Give a path from the vault's root, as vault_list prints it.",
+            )
+        };
+        if path.len() > MAX_PATH_BYTES || path.contains('\0') {
+            return Err(Error::refused(
+                format!("'{shown}' is not a usable path."),
+                "A path is at most 2,048 bytes, with no NUL.",
+            ));
+        }
+        let path = self.without_root(path).ok_or_else(outside)?;
+        let mut absolute = self.root.clone();
+        for part in normalize(&path).ok_or_else(outside)?.split('/').filter(|part| !part.is_empty()) {
+            refuse_hidden(part, &shown)?;
+            let name = name_on_disk(&absolute, part)?;
+            absolute.push(name);
+        }
+        let existing =
+            absolute.ancestors().find(|place| place.symlink_metadata().is_ok()).ok_or_else(outside)?;
+        let broken = |_| {
+            Error::refused(
+                format!("'{shown}' goes through a broken or looping symbolic link."),
+                "Use the note's real path.",
+            )
+        };
+        let mut real = dunce::canonicalize(existing).map_err(broken)?;
+        real.extend(absolute.strip_prefix(existing).map_err(|_| outside())?);
+        let parts = real
+            .strip_prefix(&self.root)
+            .map_err(|_| outside())?
+            .iter()
+            .map(|part| part.to_str().ok_or_else(outside));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        parts.iter().try_for_each(|part| refuse_hidden(part, &shown))?;
+        Ok(NotePath { relative: parts.join("/"), absolute: real })
+    }
+
+    /// The place of the file that `path` names, with `.md` added where it was left off.
+    pub fn note_place(&self, path: &str) -> Result<NotePath> {
+        let exact = self.place(path)?;
+        if exact.is_file() || is_note_name(path) || exact.relative.is_empty() || path.ends_with(['/', '.']) {
+            return Ok(exact);
+        }
+        let note = self.place(&format!("{path}.md"))?;
+        let is_attachment = path
+            .rsplit_once('.')
+            .is_some_and(|(_, end)| ATTACHMENTS.split(' ').any(|known| known.eq_ignore_ascii_case(end)));
+        Ok(if is_attachment && !note.exists() { exact } else { note })
+    }
+
+    /// `path` from the root with `/`, or `None` for an absolute path elsewhere.
+    fn without_root(&self, path: &str) -> Option<String> {
+        let is_literal =
+            cfg!(unix) && path.contains('\\') && !path.contains("..") && self.root.join(path).exists();
+        let path = if is_literal { path.to_owned() } else { path.replace('\\', "/") };
+        if !(path.starts_with('/') || path.starts_with("~/") || path.get(1..3) == Some(":/")) {
+            return Some(path);
+        }
+        // The vault may be known to the caller by a path that goes through a link.
+        let root = Path::new(&path).ancestors().find(|above| {
+            above.is_absolute() && dunce::canonicalize(above).is_ok_and(|real| real == self.root)
+        })?;
+        Some(Path::new(&path).strip_prefix(root).ok()?.to_str()?.to_owned())
+    }
+}
+
+fn refuse_hidden(part: &str, shown: &str) -> Result<()> {
+    if part.starts_with('.') {
+        return Err(Error::refused(
+            format!("Path '{shown}' is outside the vault's notes: it leads to a dot-folder or dot-file."),
+            "Those are never read or changed.",
+        ));
+    }
+    Ok(())
+}
+
+/// The entry of `folder` that `wanted` means: itself, else its other composition, else its only other case.
+fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
+    if folder.join(wanted).symlink_metadata().is_ok() {
+        return Ok(wanted.to_owned());
+    }
+    let folded = fold_name(wanted);
+    let names = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
+    let mut alike: Vec<_> = names.filter(|name| fold_name(name) == folded).collect();
+    if let Some(same) = alike.iter().position(|name| name.nfc().eq(wanted.nfc())) {
+        return Ok(alike.swap_remove(same));
+    }
+    match alike.len() {
+        0 | 1 => Ok(alike.pop().unwrap_or_else(|| wanted.nfc().collect())),
+        _ => Err(Error::refused(
+            format!("Ambiguous: '{wanted}' could be {}.", alike.join(" or ")),
+            "Give its exact case.",
+        )),
+    }
+}
+
+fn check_name(name: &str) -> Result<()> {
+    let device = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
+    let is_port = device
+        .strip_prefix("COM")
+        .or_else(|| device.strip_prefix("LPT"))
+        .is_some_and(|rest| rest.len() == 1 && rest.as_bytes()[0].is_ascii_digit());
+    let fault =
+        if name.contains(|c: char| c.is_control() || r#"\:*?"<>|#^[]"#.contains(c)) || name.contains("%%") {
+            r#"it holds one of \ : * ? " < > | # ^ [ ] %% or a control character"#
+        } else if name.ends_with(['.', ' ']) || name.starts_with(' ') || stem(name).ends_with(' ') {
+            "it starts or ends with a space, or ends with a dot"
+        } else if is_port || ["CON", "PRN", "AUX", "NUL"].contains(&device.as_str()) {
+            "Windows reserves it for a device"
+        } else if name.len() > 255 {
+            "it is over 255 bytes"
+        } else {
+            return Ok(());
+        };
+    Err(Error::refused(
+        format!(
+            "Obsidian or Windows cannot hold the name '{}': {fault}.",
+            lines::shorten(&name.replace(char::is_control, " "), 80)
+        ),
+        "Choose another name.",
+    ))
+}
+
+/// `path` without `.` and `..`, or `None` if it climbs out.
+pub(super) fn normalize(path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// `name` in `folder`, where the root is the empty folder.
+pub(super) fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// The last part of a path.
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// All but the last part of a path.
+pub fn folder_of(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+/// A note's name without its extension; any other file's whole name.
+pub fn stem(path: &str) -> &str {
+    let name = file_name(path);
+    name.rsplit_once('.').filter(|_| is_note_name(name)).map_or(name, |(stem, _)| stem)
+}
+
+/// Whether the name is a Markdown note's.
+pub fn is_note_name(path: &str) -> bool {
+    path.rsplit_once('.')
+        .is_some_and(|(_, end)| end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown"))
+}
+
+/// Whether `path` is inside `folder`, at any depth.
+pub fn is_under(path: &str, folder: &str) -> bool {
+    folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn no_path_string_escapes_the_vault() {
+        let sandbox = tempfile::tempdir().unwrap();
+        let top = sandbox.path().canonicalize().unwrap();
+        let root = top.join("vault");
+        for folder in ["vault/a", "vault/.git", "outside"] {
+            fs::create_dir_all(top.join(folder)).unwrap();
+        }
+        for (target, link) in [
+            ("../outside", "out"),
+            (".git", "hidden"),
+            ("..", "a/up"),
+            ("../nowhere", "dangling"),
+            ("loop", "loop"),
+        ] {
+            symlink(target, root.join(link)).unwrap();
+        }
+        let vault = Vault { root: root.clone(), scopes: Vec::new() };
+        let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside vault x.md ~ C: \\ ..\\ %2e%2e \0";
+        let parts: Vec<String> =
+            words.split(' ').map(str::to_owned).chain([String::new(), root.display().to_string()]).collect();
+        proptest!(crate::seeded(3000), |(parts in prop::collection::vec(prop::sample::select(parts), 1..6))| {
+            if let Ok(place) = vault.note_place(&parts.join("/")) {
+                let existing = place.absolute.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap();
+                prop_assert_eq!(existing.canonicalize().unwrap(), existing);
+                prop_assert_eq!(&place.absolute, &root.join(&place.relative));
+                prop_assert!(place.relative.split('/').all(|part| !part.starts_with('.')) && !place.relative.starts_with('/'));
+            }
+        });
+        assert_eq!(vault.note_place("A/up/a/new").unwrap().as_str(), "a/new.md");
+    }
+}

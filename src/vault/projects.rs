@@ -1,0 +1,285 @@
+//! Scopes, the projects in them, and a project's sections.
+
+use std::fs;
+
+use super::ignored::is_invisible;
+use super::path::{file_name, is_under, join};
+use super::{NotePath, Vault, nearest};
+use crate::config::Scope;
+use crate::error::{Error, Kind, Result};
+use crate::markdown::{fold_name, lines};
+
+const META: &str = "_meta";
+
+/// A folder that holds one project's notes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Project {
+    /// From the vault's root.
+    pub folder: String,
+    /// Its path inside its scope.
+    pub slug: String,
+    /// The name of its scope, if it is in one.
+    pub scope: Option<String>,
+}
+
+/// The notes that every project may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    /// What the project is.
+    Context,
+    /// Where it is going.
+    Roadmap,
+    /// What is to do.
+    Tasks,
+    /// What was learnt.
+    Lessons,
+}
+
+impl Section {
+    /// In the order in which they are listed.
+    pub const ALL: [Self; 4] = [Self::Context, Self::Roadmap, Self::Tasks, Self::Lessons];
+
+    /// What callers call it.
+    pub fn name(self) -> &'static str {
+        ["context", "roadmap", "tasks", "lessons"][self as usize]
+    }
+
+    /// The file that holds it unless `<name>.md` exists.
+    pub fn numbered_file(self) -> &'static str {
+        ["00-context.md", "10-roadmap.md", "11-tasks.md", "90-lessons.md"][self as usize]
+    }
+
+    /// The section that a caller means.
+    pub fn named(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|section| section.name().eq_ignore_ascii_case(name.trim()));
+        found.ok_or_else(|| {
+            Error::refused(
+                format!("Unknown section '{}'.", lines::shorten(name, 80)),
+                "Use context, roadmap, tasks or lessons; for any other note, pass `path`.",
+            )
+        })
+    }
+
+    /// The section that a file of this name would be.
+    pub fn of_file(name: &str) -> Option<Self> {
+        let name = name.to_lowercase();
+        Self::ALL.into_iter().find(|section| {
+            name == section.numbered_file() || name.strip_suffix(".md") == Some(section.name())
+        })
+    }
+}
+
+impl Project {
+    /// `scope/slug`, which names it without doubt.
+    pub fn label(&self) -> String {
+        self.scope
+            .as_ref()
+            .filter(|_| self.slug != META)
+            .map_or(self.slug.clone(), |scope| format!("{scope}/{}", self.slug))
+    }
+
+    /// `path` from the project's folder, if it is inside.
+    pub fn relative<'a>(&self, path: &'a str) -> Option<&'a str> {
+        path.strip_prefix(&self.folder)?.strip_prefix('/')
+    }
+}
+
+impl Vault {
+    /// The project that `name` means.
+    pub fn project(&self, name: &str) -> Result<Project> {
+        let name = name.trim().trim_end_matches('/');
+        let (bases, slug) = self.bases_for(name)?;
+        let at = |folder: &str| {
+            Ok::<_, Error>(
+                Some(self.place(folder)?)
+                    .filter(|place| place.is_folder() && !place.as_str().is_empty())
+                    .map(|place| self.project_at(place.as_str())),
+            )
+        };
+        if slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.') {
+            let literal = bases.iter().map(|base| join(base, slug)).chain([name.to_owned()]);
+            let found = literal.map(|folder| at(&folder)).find_map(Result::transpose).transpose()?;
+            return found.ok_or_else(|| not_found(name, slug, &self.projects()));
+        }
+        let mut passed = Vec::new();
+        for base in &bases {
+            // Most projects sit directly in their scope, and are found without listing anything.
+            if self.root.join(base).join(slug).is_dir() {
+                return at(&join(base, slug))?.ok_or_else(|| not_found(name, slug, &[]));
+            }
+            let mut level = vec![base.clone()];
+            while !level.is_empty() {
+                level = level.iter().flat_map(|folder| self.subfolders(folder)).collect();
+                if let Some(folder) = level.iter().find(|folder| file_name(folder) == slug) {
+                    return Ok(self.project_at(folder));
+                }
+                passed.extend(level.iter().map(|folder| self.project_at(folder)));
+            }
+        }
+        let loose = |name: &str| fold_name(name).replace(['-', '_', ' '], "");
+        let mut alike: Vec<_> =
+            passed.iter().filter(|project| loose(file_name(&project.folder)) == loose(slug)).collect();
+        if alike.iter().any(|project| !project.slug.contains('/')) {
+            alike.retain(|project| !project.slug.contains('/'));
+        }
+        match alike.as_slice() {
+            [only] => Ok((*only).clone()),
+            _ => Err(not_found(name, slug, &passed)),
+        }
+    }
+
+    /// The project that `name` means, or where a new one of that name goes.
+    pub fn project_or_new(&self, name: &str) -> Result<Project> {
+        let name = name.trim().trim_end_matches('/');
+        match self.project(name) {
+            Err(error) if error.kind == Kind::Missing => {
+                let (bases, slug) = self.bases_for(name)?;
+                let is_from_root = self.scope_of(slug).is_some();
+                let place = self
+                    .place(&join(bases.first().filter(|_| !is_from_root).map_or("", String::as_str), slug))?;
+                if place.as_str().is_empty() || slug.contains("..") {
+                    Err(error)
+                } else {
+                    Ok(self.project_at(place.as_str()))
+                }
+            }
+            found => found,
+        }
+    }
+
+    /// The folders directly in each scope, in the scopes' order.
+    pub fn projects(&self) -> Vec<Project> {
+        self.bases()
+            .iter()
+            .flat_map(|base| self.subfolders(base))
+            .map(|folder| self.project_at(&folder))
+            .collect()
+    }
+
+    /// The meta scope as a project, if it exists.
+    pub fn meta_project(&self) -> Option<Project> {
+        self.scope("meta")
+            .ok()
+            .filter(|scope| self.root.join(&scope.folder).is_dir())
+            .map(|scope| self.project_at(&scope.folder))
+    }
+
+    /// The project that a note belongs to when the caller named none.
+    pub fn project_of(&self, path: &str) -> Option<Project> {
+        let base = self.bases().into_iter().filter(|base| is_under(path, base)).max_by_key(String::len)?;
+        match path[base.len()..].trim_start_matches('/').split_once('/') {
+            Some((slug, _)) => Some(self.project_at(&join(&base, slug))),
+            None => self.meta_project().filter(|meta| meta.folder == base),
+        }
+    }
+
+    /// The names that trackers may know a project by. New rows go under the first.
+    pub fn tracker_names(&self, project: &Project) -> Vec<String> {
+        let Some(scope) = &project.scope else { return vec![project.slug.clone()] };
+        let earlier = self.scopes.iter().take_while(|earlier| earlier.name != *scope);
+        let is_shadowed =
+            earlier.into_iter().any(|earlier| self.root.join(&earlier.folder).join(&project.slug).is_dir());
+        let bare =
+            [project.slug.clone(), file_name(&project.slug).to_owned()].into_iter().filter(|_| !is_shadowed);
+        bare.chain([format!("{scope}:{}", project.slug), project.label()]).collect()
+    }
+
+    /// The note that holds a section, which may not exist yet.
+    pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
+        match self.place(&format!("{}/{}.md", project.folder, section.name())) {
+            Ok(plain) if plain.is_file() => Ok(plain),
+            _ => self.place(&join(&project.folder, section.numbered_file())),
+        }
+    }
+
+    /// The scope called `name`, or whose folder that is.
+    pub fn scope(&self, name: &str) -> Result<&Scope> {
+        self.scopes
+            .iter()
+            .find(|scope| scope.name.eq_ignore_ascii_case(name) || scope.folder == name)
+            .ok_or_else(|| {
+                let names: Vec<_> = self.scopes.iter().map(|scope| scope.name.as_str()).collect();
+                Error::refused(
+                    format!("Unknown scope '{}'.", lines::shorten(name, 80)),
+                    format!("Scopes: {}.", names.join(", ")),
+                )
+            })
+    }
+
+    /// The innermost scope that `path` is in.
+    pub fn scope_of(&self, path: &str) -> Option<&Scope> {
+        self.scopes
+            .iter()
+            .filter(|scope| is_under(path, &scope.folder) || path == scope.folder)
+            .max_by_key(|scope| scope.folder.len())
+    }
+
+    /// The scope folders that exist, or the root when none does.
+    fn bases(&self) -> Vec<String> {
+        let folders: Vec<_> = self
+            .scopes
+            .iter()
+            .map(|scope| scope.folder.clone())
+            .filter(|folder| self.root.join(folder).is_dir())
+            .collect();
+        if folders.is_empty() { vec![String::new()] } else { folders }
+    }
+
+    /// Where to look for the project `name`, and its slug.
+    fn bases_for<'a>(&self, name: &'a str) -> Result<(Vec<String>, &'a str)> {
+        let (scope, slug) = match (name.split_once(':'), name.split_once('/')) {
+            _ if name == META => (self.scope("meta")?, ""),
+            (Some((scope, slug)), _) => (self.scope(scope.trim())?, slug.trim()),
+            (None, Some((first, slug))) if let Ok(scope) = self.scope(first) => (scope, slug),
+            _ => return Ok((self.bases(), name)),
+        };
+        Ok((vec![scope.folder.clone()], slug))
+    }
+
+    /// The project whose folder this is.
+    pub fn project_at(&self, folder: &str) -> Project {
+        let scope = self.scope_of(folder);
+        let slug = match scope.map(|scope| (scope, folder[scope.folder.len()..].trim_start_matches('/'))) {
+            Some((scope, "")) if scope.name == "meta" => META,
+            Some((_, slug)) => slug,
+            None => folder,
+        };
+        Project {
+            folder: folder.to_owned(),
+            slug: slug.to_owned(),
+            scope: scope.map(|scope| scope.name.clone()),
+        }
+    }
+
+    /// The folders directly in `folder`, in order.
+    pub fn subfolders(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        let names = entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .filter_map(|entry| entry.file_name().into_string().ok());
+        let inside = self.place(folder).is_ok();
+        let mut folders: Vec<_> =
+            names.filter(|name| inside && !is_invisible(name)).map(|name| join(folder, &name)).collect();
+        folders.sort();
+        folders
+    }
+}
+
+fn not_found(name: &str, slug: &str, known: &[Project]) -> Error {
+    let labels = |projects: Vec<&Project>| {
+        projects.iter().map(|project| project.label()).collect::<Vec<_>>().join(", ")
+    };
+    let near = nearest(file_name(slug), known.iter(), |project| file_name(&project.folder), 5);
+    let top: Vec<_> = known.iter().filter(|project| !project.slug.contains('/')).collect();
+    let hint = match (near.is_empty(), top.len()) {
+        (false, _) => format!("Nearest: {}.", labels(near)),
+        (true, 1..=12) => format!("Projects: {}.", labels(top)),
+        (true, _) => "vault_list shows the projects.".to_owned(),
+    };
+    let start = "To start one, use vault_write with section=context and operation=create.";
+    Error::new(
+        Kind::Missing,
+        format!("Project '{}' not found.", lines::shorten(name, 80)),
+        format!("{hint} {start}"),
+    )
+}

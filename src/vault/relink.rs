@@ -1,0 +1,135 @@
+//! Works out how links must be respelt so that a move changes where none of them leads.
+
+use super::catalog::Snapshot;
+use super::links::Names;
+use super::path::{file_name, folder_of, is_note_name, join, normalize, stem};
+use crate::markdown::fold_name;
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::links::{self, Link, Style};
+use crate::markdown::outline::Outline;
+
+/// A link's target as it is written, and the target that takes its place.
+pub type Swap = (String, String);
+
+/// The vault's names before and after one note moves.
+pub struct Relinker<'a> {
+    snapshot: &'a Snapshot,
+    from: &'a str,
+    to: &'a str,
+    before: Names<'a>,
+    after: Names<'a>,
+}
+
+impl<'a> Relinker<'a> {
+    /// For the move of `from` to `to`.
+    pub fn new(snapshot: &'a Snapshot, from: &'a str, to: &'a str) -> Self {
+        let others = || snapshot.paths().filter(move |path| *path != from);
+        Self {
+            snapshot,
+            from,
+            to,
+            before: Names::of(others().chain([from])),
+            after: Names::of(others().chain([to])),
+        }
+    }
+
+    /// The notes that may need a change, by their paths before the move.
+    pub fn affected(&self) -> Vec<&'a str> {
+        let names = [fold_name(stem(self.from)), fold_name(stem(self.to))];
+        let linking = self
+            .snapshot
+            .notes()
+            .filter(|note| note.links().any(|link| names.contains(&fold_name(stem(link.target)))));
+        // Notes hidden from search are not parsed ahead, but their links must go on working.
+        let others = linking.map(|note| note.path()).chain(self.snapshot.hidden_notes());
+        std::iter::once(self.from).chain(others.filter(|path| *path != self.from)).collect()
+    }
+
+    /// The changes that the note at `source` needs.
+    pub fn swaps(&self, source: &str, text: &str) -> Vec<Swap> {
+        let mut swaps: Vec<_> =
+            links_in(text).iter().filter_map(|link| Some((key(link), self.respell(source, link)?))).collect();
+        swaps.sort();
+        swaps.dedup();
+        swaps
+    }
+
+    fn respell(&self, source: &str, link: &Link) -> Option<String> {
+        let written = link.target.as_str();
+        let old = self.before.resolve(source, written).filter(|_| !written.is_empty())?;
+        let moved = |path| if path == self.from { self.to } else { path };
+        let (new_source, new) = (moved(source), moved(old));
+        let spells = |spelling: &str, path: &str| {
+            [path, without_extension(path)].iter().any(|form| fold_name(form) == fold_name(spelling))
+        };
+        let is_path_from = |source, path| {
+            normalize(&join(folder_of(source), written)).is_some_and(|joined| spells(&joined, path))
+        };
+        // Other programs read a Markdown link from the note's folder, so one that worked there must go on working.
+        let is_relative = written.starts_with("./")
+            || written.starts_with("../")
+            || (link.style != Style::Wiki && is_path_from(source, old));
+        let still_leads = self.after.resolve(new_source, written) == Some(new)
+            && (!is_relative || is_path_from(new_source, new));
+        let renamed = file_name(old) != file_name(new);
+        if still_leads && !renamed {
+            return None;
+        }
+        let mut spellings = Vec::new();
+        if is_relative {
+            let relative = relative_path(folder_of(new_source), new);
+            let dotted = if relative.starts_with("../") { relative.clone() } else { format!("./{relative}") };
+            spellings.extend((link.style != Style::Wiki && !written.starts_with("./")).then_some(relative));
+            spellings.push(dotted);
+        } else if written.starts_with('/') {
+            spellings.push(format!("/{new}"));
+        } else if !(written.contains('/') && spells(written, old)) {
+            let suffixes = new
+                .rmatch_indices('/')
+                .map(|(slash, _)| new[slash + 1..].to_owned())
+                .skip(written.matches('/').count());
+            // A name that several notes share would lead elsewhere after the next move.
+            spellings.extend(suffixes.filter(|suffix| self.after.candidates(new_source, suffix).len() == 1));
+        }
+        spellings.push(new.to_owned());
+        let forms = spellings.iter().flat_map(|full| {
+            [if is_note_name(written) { full.as_str() } else { without_extension(full) }, full.as_str()]
+        });
+        let mut working = forms.filter(|spelling| self.after.resolve(new_source, spelling) == Some(new));
+        working.next().filter(|spelling| *spelling != written).map(str::to_owned)
+    }
+}
+
+/// `text` with each link that `swaps` names respelt in its own style.
+pub fn apply(text: &str, swaps: &[Swap]) -> String {
+    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    for link in links_in(text) {
+        let key = key(&link);
+        if let Some((_, target)) = swaps.iter().find(|(old, _)| *old == key) {
+            edited.extend([&text[copied..link.span.start], &link.spell(target)]);
+            copied = link.span.end;
+        }
+    }
+    edited + &text[copied..]
+}
+
+/// The same target can need two spellings, one for each kind of link.
+fn key(link: &Link) -> String {
+    format!("{}{}", if link.style == Style::Wiki { "[[" } else { "](" }, link.target)
+}
+
+fn links_in(text: &str) -> Vec<Link> {
+    let frontmatter = Frontmatter::of(text);
+    links::of(text, &frontmatter, &Outline::of(text, &frontmatter))
+}
+
+fn without_extension(path: &str) -> &str {
+    &path[..path.len() - (file_name(path).len() - stem(path).len())]
+}
+
+fn relative_path(folder: &str, path: &str) -> String {
+    let folder: Vec<_> = folder.split('/').filter(|part| !part.is_empty()).collect();
+    let parts: Vec<_> = path.split('/').collect();
+    let shared = folder.iter().zip(&parts[..parts.len() - 1]).take_while(|(a, b)| a == b).count();
+    "../".repeat(folder.len() - shared) + &parts[shared..].join("/")
+}

@@ -1,0 +1,159 @@
+//! One timeline for a note, from its commits and from the versions that git never saw.
+
+use super::write::displaced::{Displaced, Kept};
+use super::{Note, NotePath};
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::git::{self, Repo, Revision};
+use crate::markdown::lines;
+
+const KEPT_MARK: &str = "kept-";
+/// How far back a revision's earlier name, or the version before the last change, is looked for.
+const REACH: usize = 500;
+
+/// One point on the timeline.
+#[derive(Clone, Debug)]
+pub enum Version {
+    /// A commit that changed the note.
+    Commit(Revision),
+    /// Text that a change displaced before git had it.
+    Kept(Kept),
+}
+
+impl Version {
+    /// What `revision` takes.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Commit(revision) => git::short(&revision.id).to_owned(),
+            Self::Kept(kept) => format!("{KEPT_MARK}{}", kept.micros),
+        }
+    }
+}
+
+/// The past of one note.
+pub struct Timeline<'a> {
+    /// The note, which may be deleted.
+    pub path: &'a NotePath,
+    /// Its repository.
+    pub repo: Option<&'a Repo>,
+    /// Its displaced versions.
+    pub displaced: &'a Displaced,
+    /// The call's deadline.
+    pub deadline: &'a Deadline,
+}
+
+impl Timeline<'_> {
+    /// The last `limit` versions, newest first.
+    pub fn versions(&self, limit: usize) -> Result<Vec<Version>> {
+        let commits = self
+            .repo
+            .map_or(Ok(Vec::new()), |repo| repo.history(self.path.as_str(), limit, self.deadline))?;
+        let mut commits = commits.into_iter().peekable();
+        let mut versions = Vec::new();
+        for kept in self.displaced.versions(self.path.as_str()) {
+            while let Some(commit) = commits.next_if(|commit| self.came_after(commit, &kept)) {
+                versions.push(Version::Commit(commit));
+            }
+            if versions.len() >= limit {
+                break;
+            }
+            versions.push(Version::Kept(kept));
+            // A mark whose text has since been edited by hand leads to nothing.
+            if versions
+                .last()
+                .is_some_and(|version| matches!(version, Version::Kept(kept) if kept.is_prefix()))
+                && self.read(&versions)?.is_none()
+            {
+                versions.pop();
+            }
+        }
+        versions.extend(commits.map(Version::Commit));
+        versions.truncate(limit);
+        Ok(versions)
+    }
+
+    /// The note at `revision`: a name from [`Self::versions`], or anything that names a commit.
+    pub fn at(&self, revision: &str) -> Result<Note> {
+        let revision = revision.trim();
+        let unknown = |cause: &str| {
+            Error::refused(
+                format!("Revision '{}' {cause}.", lines::shorten(revision, 80)),
+                "vault_query with view=history lists the note's revisions.",
+            )
+        };
+        if revision.starts_with(KEPT_MARK) {
+            let versions = self.versions(REACH)?;
+            let position = versions
+                .iter()
+                .position(|version| version.name() == revision)
+                .ok_or_else(|| unknown("not found"))?;
+            return self.read(&versions[..=position])?.ok_or_else(|| unknown("is no longer kept"));
+        }
+        let repo = self.repo.ok_or_else(|| unknown("not found: the vault is not in git"))?;
+        let id = repo.commit_id(revision, self.deadline)?.ok_or_else(|| unknown("not found"))?;
+        let history = repo.history(self.path.as_str(), REACH, self.deadline)?;
+        let own = history.iter().filter(|commit| commit.id == id).map(|commit| commit.path.as_str());
+        let mut names: Vec<_> = own
+            .chain([self.path.as_str()])
+            .chain(history.iter().map(|commit| commit.path.as_str()))
+            .collect();
+        names.dedup();
+        let found = names.iter().find_map(|name| repo.show(&id, name, self.deadline).ok());
+        self.deadline.check()?;
+        found
+            .map(|bytes| Note { bytes })
+            .ok_or_else(|| unknown(&format!("does not hold {}; take an earlier one", self.path)))
+    }
+
+    /// The newest version that differs from `current`, with its name.
+    pub fn before(&self, current: Option<&Note>) -> Result<Option<(String, Note)>> {
+        for limit in [4, REACH] {
+            let versions = self.versions(limit)?;
+            for (position, version) in versions.iter().enumerate() {
+                if let Some(note) = self
+                    .read(&versions[..=position])?
+                    .filter(|note| current.is_none_or(|current| current.bytes != note.bytes))
+                {
+                    return Ok(Some((version.name(), note)));
+                }
+            }
+            if versions.len() < limit {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// The bytes of the last of `versions`; `None` for a deletion.
+    fn read(&self, versions: &[Version]) -> Result<Option<Note>> {
+        match (versions.split_last(), self.repo) {
+            (Some((Version::Commit(commit), _)), Some(repo)) if !commit.deleted => {
+                Ok(Some(Note { bytes: repo.show(&commit.id, &commit.path, self.deadline)? }))
+            }
+            (Some((Version::Kept(kept), later)), _) => {
+                let whole = later
+                    .iter()
+                    .rev()
+                    .filter(|version| !matches!(version, Version::Kept(kept) if kept.is_prefix()));
+                let stored = whole
+                    .take(2)
+                    .filter_map(|version| self.read(std::slice::from_ref(version)).ok().flatten());
+                Ok(kept.read(
+                    std::iter::once_with(|| Note::read(self.path).ok().flatten()).flatten().chain(stored),
+                ))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    /// Commit times are whole seconds, so within one it is ancestry that decides.
+    fn came_after(&self, commit: &Revision, kept: &Kept) -> bool {
+        let displaced_at = kept.micros / 1_000_000;
+        match (self.repo, &kept.commit) {
+            (Some(repo), Some(then)) if commit.time == displaced_at => {
+                !repo.is_ancestor(&commit.id, then, self.deadline).unwrap_or(false)
+            }
+            _ => commit.time >= displaced_at,
+        }
+    }
+}

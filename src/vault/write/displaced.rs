@@ -1,0 +1,179 @@
+//! Versions of notes that git never saw, kept for 30 days in the data folder.
+//!
+//! Each note has a folder, with its path in a file called `path`. A version's name is
+//! `<microseconds>_<commit>_<blob>.md`: when it was displaced, and what git had then. An append
+//! displaces nothing, so it leaves only an empty `…_<length>_<digest>.prefix` that marks where it began.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::intent::digest;
+use crate::error::{Cannot, Error, Result};
+use crate::git::Repo;
+use crate::platform::files;
+use crate::vault::{Note, NotePath, Vault};
+
+const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
+const NONE: &str = "none";
+
+/// The displaced versions of one vault.
+pub struct Displaced {
+    folder: PathBuf,
+}
+
+/// One displaced version.
+#[derive(Clone, Debug)]
+pub struct Kept {
+    /// When it was displaced, in microseconds since 1970.
+    pub micros: i64,
+    /// The commit that was current then.
+    pub commit: Option<String>,
+    blob: String,
+    file: PathBuf,
+    prefix: Option<(usize, String)>,
+}
+
+impl Kept {
+    /// Its bytes. One that an append displaced is found at the start of a `later` version, or not at all.
+    pub fn read(&self, later: impl IntoIterator<Item = Note>) -> Option<Note> {
+        let Some((length, wanted)) = &self.prefix else {
+            return Note::read_file(&self.file).ok().map(|(note, _)| note);
+        };
+        later.into_iter().find_map(|note| {
+            note.bytes
+                .get(..*length)
+                .filter(|start| digest(start) == *wanted)
+                .map(|start| Note { bytes: start.to_vec() })
+        })
+    }
+
+    /// Whether it is only a mark in a later version.
+    pub fn is_prefix(&self) -> bool {
+        self.prefix.is_some()
+    }
+
+    fn parse(file: PathBuf) -> Option<Self> {
+        let fields: Vec<_> = file.file_stem()?.to_str()?.split('_').collect();
+        let (micros, commit, blob, prefix) = match fields.as_slice() {
+            [micros, commit, blob] => (micros, commit, blob, None),
+            [micros, commit, blob, length, digest] => {
+                (micros, commit, blob, Some((length.parse().ok()?, (*digest).to_owned())))
+            }
+            _ => return None,
+        };
+        Some(Self {
+            micros: micros.parse().ok()?,
+            commit: (*commit != NONE).then(|| (*commit).to_owned()),
+            blob: (*blob).to_owned(),
+            prefix,
+            file: file.clone(),
+        })
+    }
+}
+
+impl Displaced {
+    /// Those of `vault`.
+    pub fn of(data_dir: &Path, vault: &Vault) -> Self {
+        Self {
+            folder: data_dir.join("displaced").join(&digest(vault.root.as_os_str().as_encoded_bytes())[..16]),
+        }
+    }
+
+    /// The versions of a note, newest first.
+    pub fn versions(&self, path: &str) -> Vec<Kept> {
+        let mut versions: Vec<_> = children(&self.folder_of(path)).filter_map(Kept::parse).collect();
+        versions.sort_by_key(|version| std::cmp::Reverse(version.micros));
+        versions
+    }
+
+    /// Removes the versions of every vault that have been kept long enough.
+    pub fn prune(data_dir: &Path) {
+        for note in children(&data_dir.join("displaced")).flat_map(|vault| children(&vault)) {
+            let is_expired = |file: &PathBuf| files::age(file) > KEPT_FOR;
+            children(&note)
+                .filter_map(Kept::parse)
+                .map(|kept| kept.file)
+                .filter(is_expired)
+                .for_each(|file| drop(fs::remove_file(file)));
+            if children(&note).all(|file| is_expired(&file)) {
+                let _ = fs::remove_file(note.join("path")).and_then(|()| fs::remove_dir(&note));
+            }
+        }
+    }
+
+    /// Keeps `old` before `new` takes its place, unless git has it. Failing to refuses the change.
+    pub(super) fn keep(
+        &self,
+        repo: Option<&Repo>,
+        path: &NotePath,
+        old: &Note,
+        new: Option<&Note>,
+    ) -> Result<()> {
+        let committed = repo.and_then(|repo| repo.committed(path.as_str(), &old.bytes));
+        let commit = committed.as_ref().map_or(NONE, |committed| &committed.commit);
+        let blob = committed
+            .as_ref()
+            .and_then(|committed| committed.blob.as_deref())
+            .map_or(NONE, crate::git::short);
+        let in_git = committed.as_ref().is_some_and(|committed| committed.same);
+        // Even what git has is noted if uncommitted versions came before it, or it would seem older than they are.
+        if in_git && self.versions(path.as_str()).first().is_none_or(|latest| latest.blob != blob) {
+            return Ok(());
+        }
+        let folder = self.folder_of(path.as_str());
+        let name = format!("{}_{commit}_{blob}", jiff::Timestamp::now().as_microsecond());
+        if new.is_some_and(|new| new.bytes.starts_with(&old.bytes)) {
+            let mark = folder.join(format!("{name}_{}_{}.prefix", old.bytes.len(), digest(&old.bytes)));
+            let _ = self.create(path).and_then(|()| fs::File::create(mark));
+            return Ok(());
+        }
+        let store = || {
+            self.create(path)?;
+            crate::fail_point::write("displace")?;
+            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+            file.write_all(&old.bytes)?;
+            file.as_file().sync_all()?;
+            file.persist(folder.join(format!("{name}.md")))?;
+            files::sync_folder(&folder);
+            Ok(())
+        };
+        match store()
+            .cannot(format!("keep the text that this would displace from {path}, which git does not hold"))
+        {
+            Err(error) if !in_git => Err(Error::failed(
+                error.cause,
+                format!(
+                    "Nothing changed. Make {} writable (HIVE_DATA_DIR), or commit the note first.",
+                    self.folder.display()
+                ),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// Lets a note's versions follow it to a new name.
+    pub(super) fn follow_move(&self, from: &NotePath, to: &NotePath) {
+        for kept in self.versions(from.as_str()) {
+            let new_place = self.folder_of(to.as_str()).join(kept.file.file_name().unwrap_or_default());
+            let _ = self.create(to).and_then(|()| fs::rename(&kept.file, new_place));
+        }
+    }
+
+    fn create(&self, path: &NotePath) -> std::io::Result<()> {
+        let folder = self.folder_of(path.as_str());
+        if folder.is_dir() {
+            return Ok(());
+        }
+        files::create_private_folder(&folder).and_then(|()| fs::write(folder.join("path"), path.as_str()))
+    }
+
+    fn folder_of(&self, path: &str) -> PathBuf {
+        self.folder.join(digest(path.as_bytes()))
+    }
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
