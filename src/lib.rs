@@ -11,6 +11,7 @@ mod trackers;
 mod cache;
 mod vault;
 mod commit;
+mod search;
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

@@ -1,0 +1,209 @@
+//! Text into words and words into terms, the same way for notes and for queries.
+
+use rustc_hash::FxHashMap;
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
+
+use super::language::Language;
+
+/// Longer runs are data, such as base64, and are cut.
+const MAX_WORD_BYTES: usize = 80;
+const LANGUAGE_SAMPLE_BYTES: usize = 3000;
+
+/// What a word is within its run of letters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// A word, or one part of an identifier. It takes the next position.
+    Plain,
+    /// A whole identifier, at the position of the first part that follows.
+    Compound,
+    /// One character of an unspaced script. It takes the next position.
+    Character,
+    /// Two such characters, at the position of the first, which follows.
+    Pair,
+}
+
+impl Shape {
+    pub fn takes_position(self) -> bool {
+        matches!(self, Self::Plain | Self::Character)
+    }
+}
+
+/// Chinese, Japanese, Korean and Thai, where spaces do not show the words.
+fn is_unspaced(c: char) -> bool {
+    matches!(c, '\u{0E01}'..='\u{0EFF}' | '\u{1100}'..='\u{11FF}' | '\u{3005}' | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
+        | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}' | '\u{20000}'..='\u{323AF}')
+}
+
+/// Calls `found` with each word of `text`, as it is written.
+pub fn split(text: &str, mut found: impl FnMut(&str, Shape)) {
+    let is_spaced = |c: char| {
+        c.is_ascii_alphanumeric()
+            || c == '_'
+            || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c)))
+    };
+    let mut rest = text;
+    while let Some(start) = rest.find(|c| is_spaced(c) || is_unspaced(c)) {
+        rest = &rest[start..];
+        let unspaced = rest.starts_with(is_unspaced);
+        let end = if unspaced { rest.find(|c| !is_unspaced(c)) } else { rest.find(|c| !is_spaced(c)) };
+        let run;
+        (run, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        if unspaced {
+            split_unspaced(run, &mut found)
+        } else {
+            split_identifier(run.trim_matches('_'), &mut found)
+        }
+    }
+}
+
+fn split_unspaced(run: &str, found: &mut impl FnMut(&str, Shape)) {
+    let run: String = run.nfkc().collect();
+    let mut characters = run.char_indices().peekable();
+    while let Some((start, first)) = characters.next() {
+        if let Some((next, second)) = characters.peek() {
+            found(&run[start..next + second.len_utf8()], Shape::Pair);
+        }
+        found(&run[start..start + first.len_utf8()], Shape::Character);
+    }
+}
+
+fn split_identifier(run: &str, found: &mut impl FnMut(&str, Shape)) {
+    let run = &run[..run.floor_char_boundary(MAX_WORD_BYTES)];
+    let bytes = run.as_bytes();
+    let starts_part = |at: &usize| {
+        let (before, here, after) = (bytes[at - 1], bytes[*at], &bytes[at + 1..]);
+        // `HTTPServer` has two parts, but `URLs` has one.
+        let ends_acronym =
+            before.is_ascii_uppercase() && after.first().is_some_and(u8::is_ascii_lowercase) && after != b"s";
+        before == b'_' || (here.is_ascii_uppercase() && (before.is_ascii_lowercase() || ends_acronym))
+    };
+    let mut start = 0;
+    for end in (1..bytes.len()).filter(starts_part).chain([bytes.len()]) {
+        if start == 0 && end < bytes.len() {
+            found(run, Shape::Compound);
+        }
+        Some(run[start..end].trim_matches('_'))
+            .filter(|part| !part.is_empty())
+            .inspect(|part| found(part, Shape::Plain));
+        start = end;
+    }
+}
+
+/// A word in lower case, without accents or underscores. Marks that make another letter, as in `й` or `が`, stay.
+pub fn fold(word: &str) -> String {
+    let mut folded = String::with_capacity(word.len());
+    for c in word.nfkc().flat_map(char::to_lowercase) {
+        match c {
+            '_' | '\u{0300}'..='\u{036F}' => {}
+            'ё' => folded.push('е'),
+            'ß' => folded.push_str("ss"),
+            'æ' => folded.push_str("ae"),
+            'œ' => folded.push_str("oe"),
+            'ø' => folded.push('o'),
+            'ł' => folded.push('l'),
+            'đ' => folded.push('d'),
+            'ı' => folded.push('i'),
+            'ς' => folded.push('σ'),
+            '\u{00C0}'..='\u{03FF}' | '\u{1E00}'..='\u{1FFF}' => {
+                folded.extend(c.nfd().filter(|part| !is_combining_mark(*part)))
+            }
+            _ if c.is_whitespace() => {}
+            _ => folded.push(c),
+        }
+    }
+    folded
+}
+
+/// The language of a text, from its start.
+pub fn language_of(text: &str) -> Language {
+    let sample = &text[..text.floor_char_boundary(LANGUAGE_SAMPLE_BYTES)];
+    let short_words = sample.split_whitespace().filter(|word| word.len() <= 6);
+    Language::of(short_words.map(|word| {
+        if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            word.into()
+        } else {
+            std::borrow::Cow::Owned(fold(word))
+        }
+    }))
+}
+
+/// A word as the index knows it.
+pub struct Term {
+    pub text: Box<str>,
+    pub is_stop_word: bool,
+}
+
+/// Turns words into terms, remembering each: stemming is most of the cost, and words repeat.
+#[derive(Default)]
+pub struct Analyzer {
+    known: Vec<FxHashMap<Box<str>, Term>>,
+}
+
+impl Analyzer {
+    /// Calls `found` with each term of `text`.
+    pub fn terms(&mut self, text: &str, language: Language, mut found: impl FnMut(&Term, Shape)) {
+        let number = usize::from(language.0);
+        self.known.resize_with(self.known.len().max(number + 1), FxHashMap::default);
+        let known = &mut self.known[number];
+        split(text, |word, shape| match known.get(word) {
+            Some(term) => found(term, shape),
+            None => {
+                let folded = fold(word);
+                let term = Term {
+                    text: language.term(&folded).into(),
+                    is_stop_word: language.is_stop_word(&folded),
+                };
+                found(&term, shape);
+                known.insert(word.into(), term);
+            }
+        });
+    }
+
+    /// The folded words seen so far that a typo could be corrected to, in order.
+    pub fn vocabulary(&self) -> Vec<String> {
+        let words = self.known.iter().flat_map(|known| known.keys()).map(|word| fold(word));
+        let mut words: Vec<_> = words.filter(|word| can_be_misspelt(word)).collect();
+        words.sort_unstable();
+        words.dedup();
+        words
+    }
+}
+
+/// A number or a code that is one character off is another number or code, not a typo.
+pub fn can_be_misspelt(folded: &str) -> bool {
+    folded.chars().count() >= 4 && folded.chars().all(|c| c.is_alphabetic() && !is_unspaced(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn terms(text: &str) -> Vec<String> {
+        let mut terms = Vec::new();
+        Analyzer::default().terms(text, language_of(text), |term, _| terms.push(term.text[1..].to_owned()));
+        terms
+    }
+
+    #[test]
+    fn identifiers_give_their_whole_and_their_parts() {
+        assert_eq!(
+            terms("HTTPServer max_size URLs src/i18n.ts"),
+            ["httpserver", "http", "server", "maxsiz", "max", "size", "url", "src", "i18n", "ts"]
+        );
+    }
+
+    #[test]
+    fn forms_of_a_word_meet_in_each_language() {
+        let pairs = [
+            ("the Deploys of it", "the deploying of it"),
+            ("de las configuraciones", "de las CONFIGURACION"),
+            ("ёлками", "Елка"),
+            ("café", "cafe\u{301}"),
+            ("ﾘﾝｸ", "リンク"),
+        ];
+        for (one, other) in pairs {
+            assert_eq!(terms(one), terms(other));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Keeps a segment for each shard of the catalog, and presents them as one collection.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+use super::segment::{ArchivedNoteTable, Segment, Zone};
+use crate::cache::Blob;
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::vault::catalog::{Entry, Layer, Shard, Snapshot};
+
+/// The open segments of one process, by their shard's name.
+#[derive(Default)]
+pub struct Index {
+    segments: Mutex<HashMap<String, Arc<Segment>>>,
+}
+
+/// Every note of a snapshot under one numbering, with dead records left as gaps.
+pub struct Collection<'a> {
+    pub(super) parts: Vec<Part<'a>>,
+    /// One past the highest number.
+    pub(super) span: usize,
+}
+
+pub(super) struct Part<'a> {
+    pub layer: &'a Layer,
+    pub segment: Arc<Segment>,
+    /// The number of its first record.
+    pub first: usize,
+}
+
+impl Index {
+    /// Opens or builds what `snapshot` needs.
+    pub fn collection<'a>(&self, snapshot: &'a Snapshot, deadline: &Deadline) -> Result<Collection<'a>> {
+        let mut segments = deadline.lock(&self.segments)?;
+        let shards = || snapshot.layers().iter().map(|layer| &*layer.shard);
+        segments.retain(|name, segment| {
+            shards().any(|shard| shard.name() == name) && segment.stored.blob().is_intact()
+        });
+        let mut missing: Vec<_> = shards().filter(|shard| !segments.contains_key(shard.name())).collect();
+        let mut turn = None;
+        // Once as things are, and once more after waiting for whoever else is building.
+        for _ in 0..2 {
+            let opened: Vec<_> = missing
+                .par_iter()
+                .filter_map(|shard| Some((shard.name().to_owned(), Arc::new(open(shard)?))))
+                .collect();
+            segments.extend(opened);
+            missing.retain(|shard| !segments.contains_key(shard.name()));
+            if turn.is_none() {
+                turn =
+                    missing.iter().find_map(|shard| shard.cache()).map(|cache| cache.wait_for_turn(deadline));
+            }
+        }
+        let done = AtomicUsize::new(0);
+        let build_one = |shard: &&Shard| {
+            deadline.check()?;
+            let segment = build(shard)?;
+            if turn.is_some() {
+                deadline.report(done.fetch_add(1, Ordering::Relaxed) + 1, missing.len(), "indexing words");
+            }
+            Ok((shard.name().to_owned(), Arc::new(segment)))
+        };
+        segments.extend(missing.par_iter().map(build_one).collect::<Result<Vec<_>>>()?);
+        if turn.is_some() && !missing.is_empty() {
+            crate::platform::memory::release_freed();
+        }
+        let mut span = 0;
+        let part = |layer: &'a Layer| {
+            span += layer.live.len();
+            Part { layer, segment: Arc::clone(&segments[layer.shard.name()]), first: span - layer.live.len() }
+        };
+        Ok(Collection { parts: snapshot.layers().iter().map(part).collect(), span })
+    }
+}
+
+/// Builds the segment of a new shard ahead of any search.
+pub fn prepare(shard: &Shard) {
+    if shard.cache().is_some() {
+        let _ = build(shard);
+        crate::platform::memory::release_freed();
+    }
+}
+
+fn file_name(shard: &Shard) -> String {
+    format!("{}.terms", shard.name())
+}
+
+fn open(shard: &Shard) -> Option<Segment> {
+    Segment::open(shard.cache()?.open(&file_name(shard))?)
+        .filter(|segment| segment.stored.notes.len() == shard.entries().len())
+}
+
+fn build(shard: &Shard) -> Result<Segment> {
+    let failed = |cause: &str| {
+        Error::failed(format!("The search index could not be built: {cause}."), "Search with ranked=false.")
+    };
+    let bytes = Segment::build(shard).map_err(|error| failed(&error.to_string()))?;
+    let blob = shard
+        .cache()
+        .map_or_else(|| Blob::private(&bytes), |cache| cache.store(&file_name(shard), &bytes))?;
+    Segment::open(blob).ok_or_else(|| failed("it does not open"))
+}
+
+impl<'a> Collection<'a> {
+    fn locate(&self, number: usize) -> (&Part<'a>, usize) {
+        let part = &self.parts[self.parts.partition_point(|part| part.first <= number) - 1];
+        (part, number - part.first)
+    }
+
+    pub(super) fn note(&self, number: usize) -> Entry<'a> {
+        let (part, record) = self.locate(number);
+        part.layer.shard.entry(record)
+    }
+
+    pub(super) fn table(&self, number: usize) -> &ArchivedNoteTable {
+        let (part, record) = self.locate(number);
+        &part.segment.stored.notes[record]
+    }
+
+    /// The current notes' numbers and tables.
+    pub(super) fn tables(&self) -> impl Iterator<Item = (usize, &ArchivedNoteTable)> {
+        self.parts.iter().flat_map(|part| {
+            (part.first..)
+                .zip(part.segment.stored.notes.iter())
+                .filter(|(number, _)| part.layer.live[number - part.first])
+        })
+    }
+
+    /// Calls `found` with each current note that has `term` in `zone`, and how often.
+    pub(super) fn frequencies(&self, zone: Zone, term: &str, mut found: impl FnMut(usize, u32)) {
+        for part in &self.parts {
+            part.segment.frequencies(zone, term, |record, count| {
+                if part.layer.live[record] {
+                    found(part.first + record, count);
+                }
+            });
+        }
+    }
+
+    /// Calls `found` with the index in the sorted `notes` of each one that has `term`, and its positions.
+    pub(super) fn positions(
+        &self,
+        zone: Zone,
+        term: &str,
+        notes: &[usize],
+        mut found: impl FnMut(usize, &[u32]),
+    ) {
+        for part in &self.parts {
+            let place = |number: usize| notes.partition_point(|note| *note < number);
+            let own = &notes[place(part.first)..place(part.first + part.layer.live.len())];
+            if !own.is_empty() {
+                let records = own.iter().map(|number| number - part.first);
+                part.segment.positions(zone, term, records, |record, positions| {
+                    found(place(part.first + record), positions)
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What was typed, as words to score and phrases to require. Nothing typed is a syntax error.
+
+use rayon::prelude::*;
+
+use super::analyzer::{self, Shape, can_be_misspelt, fold};
+use super::index::Collection;
+use super::language::Language;
+use super::segment::Zone;
+
+/// One word of a query.
+#[derive(Clone, Debug)]
+pub struct Word {
+    pub folded: String,
+    /// Its term in each language that the notes are in.
+    pub terms: Vec<String>,
+    pub weight: f32,
+    /// Its position in the query.
+    pub position: u32,
+}
+
+#[derive(Debug, Default)]
+pub struct Query {
+    pub words: Vec<Word>,
+    /// Runs of words that a note must have.
+    pub phrases: Vec<Vec<Word>>,
+    languages: u8,
+}
+
+impl Query {
+    /// `languages` has a bit for each language to look in.
+    pub fn parse(text: &str, languages: u8) -> Self {
+        let mut query = Self { languages, ..Self::default() };
+        let parts: Vec<_> = text.split(['"', '“', '”', '„', '«', '»', '「', '」']).collect();
+        // Odd parts are quoted, unless the last quote was never closed.
+        for phrase in parts[..parts.len() - 1].iter().skip(1).step_by(2) {
+            let words: Vec<_> = query
+                .split(phrase)
+                .into_iter()
+                .filter(|(_, shape, _)| shape.takes_position())
+                .map(|(word, ..)| word)
+                .collect();
+            query.phrases.extend((!words.is_empty()).then_some(words));
+        }
+        let all = query.split(text);
+        let own = Language::of(all.iter().map(|(word, ..)| &word.folded));
+        let is_paired = |at: u32| {
+            all.iter().any(|(word, shape, _)| {
+                *shape == Shape::Pair && (word.position == at || word.position + 1 == at)
+            })
+        };
+        let mut words = Vec::new();
+        for (word, shape, is_acronym) in
+            all.iter().filter(|(word, shape, _)| *shape != Shape::Character || !is_paired(word.position))
+        {
+            let is_stop_word = !is_acronym
+                && (own.is_stop_word(&word.folded) || Language::ENGLISH.is_stop_word(&word.folded));
+            words.push((is_stop_word, Word { weight: weight_of(&word.folded, *shape), ..word.clone() }));
+        }
+        let only_stop_words = words.iter().all(|(is_stop_word, _)| *is_stop_word);
+        for (_, word) in words.into_iter().filter(|(is_stop_word, _)| only_stop_words || !is_stop_word) {
+            match query.words.iter_mut().find(|earlier| earlier.terms == word.terms) {
+                Some(earlier) => earlier.weight = (earlier.weight + super::knob("repeat", 0.3)).min(2.0),
+                None => query.words.push(word),
+            }
+        }
+        query
+    }
+
+    /// Every word, with its shape and whether it is written like `IT` or `WHO`.
+    fn split(&self, text: &str) -> Vec<(Word, Shape, bool)> {
+        let (mut words, mut position) = (Vec::new(), 0);
+        let is_shouted = !text.contains(char::is_lowercase) && text.contains(' ');
+        analyzer::split(text, |written, shape| {
+            let is_acronym = !is_shouted
+                && written.len() > 1
+                && written.bytes().all(|byte| byte.is_ascii_uppercase())
+                && !["AND", "OR", "NOT"].contains(&written);
+            words.push((self.word(fold(written), position), shape, is_acronym));
+            position += u32::from(shape.takes_position());
+        });
+        words
+    }
+
+    fn word(&self, folded: String, position: u32) -> Word {
+        let mut terms: Vec<_> = Language::all()
+            .filter(|language| self.languages & language.bit() != 0)
+            .map(|language| language.term(&folded))
+            .collect();
+        terms.dedup();
+        Word { folded, terms, weight: 1.0, position }
+    }
+
+    /// Replaces each word that no note has by the nearest one that some note has, and returns the pairs.
+    pub fn forgive_typos(&mut self, collection: &Collection) -> Vec<(String, String)> {
+        let count = |word: &Word| {
+            let mut notes = 0;
+            for (zone, term) in [Zone::Body, Zone::Name, Zone::Labels]
+                .into_iter()
+                .flat_map(|zone| word.terms.iter().map(move |term| (zone, term)))
+            {
+                collection.frequencies(zone, term, |_, _| notes += 1);
+            }
+            notes
+        };
+        let mut corrections = Vec::new();
+        for index in 0..self.words.len() {
+            let word = &self.words[index];
+            let is_quoted = self.phrases.iter().flatten().any(|quoted| quoted.folded == word.folded);
+            if is_quoted || !can_be_misspelt(&word.folded) || count(word) > 0 {
+                continue;
+            }
+            let near = near_words(&word.folded, collection)
+                .into_iter()
+                .map(|(distance, folded)| (distance, self.word(folded.to_owned(), word.position)));
+            let counted = near
+                .map(|(distance, near)| (distance, std::cmp::Reverse(count(&near)), near))
+                .filter(|(_, notes, _)| notes.0 > 0);
+            if let Some((.., near)) = counted.min_by_key(|(distance, notes, _)| (*distance, *notes)) {
+                corrections.push((word.folded.clone(), near.folded.clone()));
+                self.words[index] = Word { weight: word.weight * super::knob("typo", 0.6), ..near };
+            }
+        }
+        corrections
+    }
+}
+
+/// In Japanese, hiragana mostly spells grammar; in Chinese, a few characters do.
+fn weight_of(folded: &str, shape: Shape) -> f32 {
+    let is_grammar = |c: &char| matches!(c, '\u{3041}'..='\u{309F}') || "的了吗呢是么如何怎我".contains(*c);
+    match (shape, folded.chars().filter(is_grammar).count()) {
+        (Shape::Pair, 2) => 0.1,
+        (Shape::Pair, 1) => 0.3,
+        _ => 1.0,
+    }
+}
+
+/// The indexed words within a typo of `word`, in order. Short words get less room, since they have more neighbours.
+fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str)> {
+    let length = word.chars().count();
+    let room = if length >= 9 { 2 } else { 1 };
+    let letters = |word: &str| word.bytes().fold(0_u64, |set, byte| set | 1 << (byte % 64));
+    let own = letters(word);
+    let is_plausible = |known: &&str| {
+        let same_start = length > 5 || known.chars().next() == word.chars().next();
+        known.len().abs_diff(word.len()) <= 2 * room
+            && (letters(known) ^ own).count_ones() as usize <= 2 * room + 1
+            && same_start
+    };
+    let vocabulary = collection
+        .parts
+        .par_iter()
+        .flat_map_iter(|part| part.segment.stored.vocabulary.iter().map(|known| known.as_str()));
+    let mut near: Vec<_> = vocabulary
+        .filter(is_plausible)
+        .map(|known| (strsim::osa_distance(word, known), known))
+        .filter(|(distance, _)| *distance <= room)
+        .collect();
+    near.sort_unstable();
+    near.dedup();
+    near
+}

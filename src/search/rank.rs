@@ -1,0 +1,216 @@
+//! Ranked search: score whole notes, score the passages of the best, and add the two.
+
+use super::index::Collection;
+use super::query::{Query, Word};
+use super::scoring::{Rarity, Scorer};
+use super::segment::Zone;
+use super::{Excerpt, Filter, Found, Hit, feedback, knob};
+use crate::markdown::links::anchor_key;
+use crate::vault::catalog::Entry;
+use crate::vault::stem;
+
+/// How many notes have their passages scored, when fewer are asked for.
+const SHORTLIST: usize = 40;
+const EXCERPTS_PER_NOTE: usize = 10;
+/// What is left of the score of an archived, deprecated or superseded note.
+pub(super) const RETIRED: f32 = 0.5;
+/// What the score of a note is multiplied by when the query is its very name.
+const NAMED: f32 = 1.5;
+
+struct Candidate {
+    number: usize,
+    passages: Vec<f32>,
+    score: f32,
+}
+
+/// The `limit` notes that best answer `text`.
+pub fn rank<'a>(collection: &Collection<'a>, text: &str, filter: &Filter, limit: usize) -> Found<'a> {
+    let mut query = Query::parse(
+        text,
+        collection.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages),
+    );
+    let corrections = query.forgive_typos(collection);
+    let mut scorer = Scorer::new(collection);
+    let mut scores = vec![0.0; collection.span];
+    let words: Vec<_> =
+        query.words.iter().map(|word| (word.clone(), scorer.add_word(word, &mut scores))).collect();
+    let is_open = filter.is_open();
+    let mut matching: Vec<_> = (0..scores.len())
+        .filter(|number| scores[*number] > 0.0 && (is_open || filter.allows(collection.note(*number))))
+        .collect();
+    for phrase in &query.phrases {
+        matching = with_phrase(collection, phrase, &matching);
+    }
+    let total = matching.len();
+
+    let by_score = |a: &usize, b: &usize| {
+        scores[*b]
+            .total_cmp(&scores[*a])
+            .then_with(|| collection.note(*a).path().cmp(collection.note(*b).path()))
+    };
+    let shortlist = limit.max(knob("short", SHORTLIST as f32) as usize);
+    if matching.len() > shortlist {
+        matching.select_nth_unstable_by(shortlist, by_score);
+        matching.truncate(shortlist);
+    }
+    matching.sort_unstable();
+    let mut candidates = score_passages(collection, &scorer, &words, &matching);
+    let name = anchor_key(text);
+    let best_note = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
+    let best_passage = candidates
+        .iter()
+        .flat_map(|candidate| candidate.passages.iter().copied())
+        .fold(f32::EPSILON, f32::max);
+    for candidate in &mut candidates {
+        let top = top_two(&candidate.passages);
+        candidate.score = scores[candidate.number] / best_note
+            + knob("pw", 0.7) * (top.0 + knob("p2", 0.1) * top.1) / best_passage;
+    }
+    let order = |candidates: &mut Vec<Candidate>| {
+        candidates.sort_by(|a, b| {
+            b.score
+                .total_cmp(&a.score)
+                .then_with(|| collection.note(a.number).path().cmp(collection.note(b.number).path()))
+        })
+    };
+    order(&mut candidates);
+    add_feedback(collection, &mut scorer, &mut candidates);
+    candidates
+        .iter_mut()
+        .for_each(|candidate| candidate.score *= prior(collection.note(candidate.number), &name));
+    order(&mut candidates);
+    let best = candidates.first().map_or(1.0, |candidate| candidate.score);
+    let hits = candidates
+        .iter()
+        .take(limit)
+        .map(|candidate| hit(collection, candidate, candidate.score / best, best_passage))
+        .collect();
+    Found { hits, total, corrections }
+}
+
+fn prior(note: Entry, name: &str) -> f32 {
+    let is_named = note.aliases().chain([stem(note.path())]).any(|own| anchor_key(own) == name);
+    (if is_named { NAMED } else { 1.0 }) * if note.is_retired() { RETIRED } else { 1.0 }
+}
+
+fn top_two(scores: &[f32]) -> (f32, f32) {
+    scores.iter().fold(
+        (0.0, 0.0),
+        |(first, second), score| if *score > first { (*score, first) } else { (first, score.max(second)) },
+    )
+}
+
+/// Those of the sorted `notes` that have the words of `phrase` in a row.
+fn with_phrase(collection: &Collection, phrase: &[Word], notes: &[usize]) -> Vec<usize> {
+    let mut has_phrase = vec![false; notes.len()];
+    for zone in [Zone::Body, Zone::Name, Zone::Labels] {
+        // For each note, where the phrase could start given the words so far.
+        let mut starts = vec![Vec::new(); notes.len()];
+        for (offset, word) in (0..).zip(phrase) {
+            let mut kept = vec![Vec::new(); notes.len()];
+            for term in &word.terms {
+                collection.positions(zone, term, notes, |note, positions| {
+                    let shifted = positions.iter().filter_map(|position| position.checked_sub(offset));
+                    kept[note] = shifted
+                        .filter(|start| offset == 0 || starts[note].binary_search(start).is_ok())
+                        .collect();
+                });
+            }
+            starts = kept;
+        }
+        has_phrase.iter_mut().zip(&starts).for_each(|(has, starts)| *has |= !starts.is_empty());
+    }
+    notes.iter().zip(has_phrase).filter_map(|(note, has)| has.then_some(*note)).collect()
+}
+
+fn score_passages(
+    collection: &Collection,
+    scorer: &Scorer,
+    words: &[(Word, Rarity)],
+    notes: &[usize],
+) -> Vec<Candidate> {
+    let mut matches = vec![Vec::new(); notes.len()];
+    for (index, (word, _)) in words.iter().enumerate() {
+        for term in &word.terms {
+            collection.positions(Zone::Body, term, notes, |note, positions| {
+                matches[note].extend(positions.iter().map(|position| (*position, index)))
+            });
+        }
+    }
+    let candidate = |(number, mut matches): (&usize, Vec<_>)| {
+        matches.sort_unstable();
+        Candidate {
+            number: *number,
+            passages: scorer.passages(collection.table(*number), &matches, words),
+            score: 0.0,
+        }
+    };
+    notes.iter().zip(matches).map(candidate).collect()
+}
+
+/// Raises the notes that share the words of the best ones. It reorders hits and adds none.
+fn add_feedback(collection: &Collection, scorer: &mut Scorer, candidates: &mut [Candidate]) {
+    let weight = knob("fw", 0.5);
+    if candidates.len() < 3 || weight == 0.0 {
+        return;
+    }
+    let mut best = Vec::new();
+    for candidate in candidates.iter().take(knob("fdocs", 4.0) as usize) {
+        let (text, rows) =
+            (collection.note(candidate.number).text(), &collection.table(candidate.number).passages);
+        let top = best_rows(&candidate.passages, knob("fpass", 3.0) as usize);
+        let share = (candidate.score / candidates[0].score).powf(knob("fpow", 2.0));
+        best.extend(top.iter().map(|row| {
+            (
+                candidate.number,
+                share,
+                &text[rows[*row].start.to_native() as usize..rows[*row].end.to_native() as usize],
+            )
+        }));
+    }
+    let mut scores = vec![0.0; collection.span];
+    for word in feedback::words(collection, scorer.note_count(), &best) {
+        scorer.add_word(&word, &mut scores);
+    }
+    let top = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
+    candidates.iter_mut().for_each(|candidate| candidate.score += weight * scores[candidate.number] / top);
+}
+
+fn best_rows(scores: &[f32], limit: usize) -> Vec<usize> {
+    let mut rows: Vec<_> = (0..scores.len()).filter(|row| scores[*row] > 0.0).collect();
+    rows.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]));
+    rows.truncate(limit);
+    rows
+}
+
+fn hit<'a>(collection: &Collection<'a>, candidate: &Candidate, standing: f32, best_passage: f32) -> Hit<'a> {
+    let rows = &collection.table(candidate.number).passages;
+    let range = |row: usize| rows[row].start.to_native() as usize..rows[row].end.to_native() as usize;
+    let excerpt = |row: usize, worth: f32| Excerpt {
+        range: range(row),
+        line: rows[row].line.to_native() as usize,
+        heading: Some(rows[row].heading.to_native() as usize)
+            .filter(|heading| *heading < rows.len() && !rows[row].is_heading)
+            .map(range),
+        worth: worth * standing.powf(knob("stand", 1.0)),
+    };
+    // A heading is shown above its passages, and by itself only when it has none.
+    let is_shown =
+        |row: &usize| !rows[*row].is_heading || rows.get(row + 1).is_none_or(|next| next.is_heading);
+    let best = best_rows(&candidate.passages, 2 * EXCERPTS_PER_NOTE)
+        .into_iter()
+        .filter(is_shown)
+        .take(EXCERPTS_PER_NOTE);
+    let mut excerpts: Vec<_> = best.map(|row| excerpt(row, candidate.passages[row] / best_passage)).collect();
+    let note = collection.note(candidate.number);
+    if excerpts.iter().all(|excerpt| note.text()[excerpt.range.clone()].starts_with('#')) {
+        // It matched by its name or title, so its opening says the most.
+        let body_start = crate::markdown::frontmatter::Frontmatter::of(note.text()).body_start;
+        excerpts.extend(
+            (0..rows.len())
+                .find(|row| !rows[*row].is_heading && range(*row).start >= body_start)
+                .map(|row| excerpt(row, 0.5)),
+        );
+    }
+    Hit { note, excerpts }
+}

@@ -1,0 +1,156 @@
+//! Literal and regex search, over the catalog's packed text.
+
+use rayon::prelude::*;
+use regex::{Regex, RegexBuilder};
+use unicode_normalization::UnicodeNormalization;
+
+use super::rank::RETIRED;
+use super::scoring::saturate;
+use super::{Excerpt, Filter, Found, Hit, passages};
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::lines;
+use crate::markdown::outline::Outline;
+use crate::vault::catalog::{Entry, Snapshot};
+use crate::vault::stem;
+
+/// Matches past this many in one note change neither its rank nor what is shown.
+const ENOUGH: usize = 12;
+
+/// What to look for, in any case.
+pub struct Pattern {
+    regex: Regex,
+    in_names: bool,
+}
+
+impl Pattern {
+    /// `text` itself, however its accents are composed and its lines end. With `in_names`, a note's name counts too.
+    pub fn literal(text: &str, in_names: bool) -> Result<Self> {
+        let text = lines::with_ending(text, "\n");
+        let mut forms = [text.nfc().collect::<String>(), text.nfd().collect(), text]
+            .map(|form| regex::escape(&form).replace('\n', r"(?:\r\n?|\n)"))
+            .to_vec();
+        forms.sort();
+        forms.dedup();
+        Ok(Self { in_names, ..Self::regex(&forms.join("|"))? })
+    }
+
+    /// A regular expression, where `^` and `$` match at each line.
+    pub fn regex(pattern: &str) -> Result<Self> {
+        let regex = RegexBuilder::new(pattern).case_insensitive(true).multi_line(true).crlf(true).size_limit(4 << 20).build().map_err(|error| {
+            let text = error.to_string();
+            let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ").trim_end_matches('.');
+            Error::refused(format!("Invalid regex: {cause}."), "Fix it (no look-around or backreferences), or leave use_regex out to search for the text itself.")
+        })?;
+        Ok(Self { regex, in_names: false })
+    }
+
+    /// Whether `text` holds it.
+    pub fn is_in(&self, text: &str) -> bool {
+        self.regex.is_match(text)
+    }
+
+    fn score(&self, note: Entry) -> Option<f32> {
+        let text = note.text();
+        let weight = |found: regex::Match| {
+            let in_word = text[..found.start()].ends_with(char::is_alphanumeric)
+                || text[found.end()..].starts_with(char::is_alphanumeric);
+            let line_start = text.floor_char_boundary(found.start().saturating_sub(200));
+            let in_heading = lines::around(&text[line_start..found.start()], found.start() - line_start)
+                .text
+                .starts_with('#');
+            (if in_word { 0.3 } else { 1.0 }) * if in_heading { 3.0 } else { 1.0 }
+        };
+        let frequency: f32 = self.regex.find_iter(text).take(ENOUGH).map(weight).sum();
+        if frequency <= 0.0 && !self.in_names {
+            return None;
+        }
+        let name = stem(note.path());
+        let named = self
+            .regex
+            .find(name)
+            .map_or(0.0, |found| 1.0 + 2.0 * found.len() as f32 / name.len().max(1) as f32);
+        let score = saturate(frequency / (0.6 + 0.4 * text.len() as f32 / 3000.0), 1.2) + named;
+        (score > 0.0).then_some(score * if note.is_retired() { RETIRED } else { 1.0 })
+    }
+
+    /// The passages that hold a match, or the lines where a match is in none.
+    fn excerpts(&self, text: &str, standing: f32) -> Vec<Excerpt> {
+        let frontmatter = Frontmatter::of(text);
+        let all = passages::of(text, &frontmatter, &Outline::of(text, &frontmatter));
+        let mut numbering = lines::Numbering::of(text);
+        let mut excerpts = Vec::<Excerpt>::new();
+        let mut starts: Vec<_> = self
+            .regex
+            .find_iter(text)
+            .take(ENOUGH)
+            .map(|found| found.end() - found.as_str().trim_start().len())
+            .collect();
+        if starts.is_empty() {
+            starts.extend(
+                all.iter()
+                    .find(|passage| passage.range.start >= frontmatter.body_start)
+                    .map(|passage| passage.range.start),
+            );
+        }
+        for start in starts {
+            let mut row = all.partition_point(|passage| passage.range.start <= start).checked_sub(1);
+            let inside = row.is_some_and(|row| start <= all[row].range.end);
+            // A matching heading is shown above its first passage.
+            row = row.map(|row| {
+                if inside && all[row].is_heading && all.get(row + 1).is_some_and(|next| !next.is_heading) {
+                    row + 1
+                } else {
+                    row
+                }
+            });
+            let line = lines::around(text, start);
+            let around = text.ceil_char_boundary(line.start.max(start.saturating_sub(200)))
+                ..text.floor_char_boundary((line.start + line.text.len()).min(start + 300));
+            let range = row.filter(|_| inside).map_or(around, |row| all[row].range.clone());
+            let heading = row
+                .filter(|row| !all[*row].is_heading)
+                .and_then(|row| all[row].heading)
+                .map(|heading| all[heading].range.clone());
+            if !range.is_empty() && excerpts.last().is_none_or(|last| last.range != range) {
+                let worth = standing * 0.85_f32.powi(excerpts.len() as i32).max(0.5);
+                excerpts.push(Excerpt { line: numbering.at(range.start), range, heading, worth });
+            }
+        }
+        excerpts
+    }
+}
+
+/// The `limit` notes that hold `pattern`, best first.
+pub fn search<'a>(
+    snapshot: &'a Snapshot,
+    pattern: &Pattern,
+    filter: &Filter,
+    limit: usize,
+    deadline: &Deadline,
+) -> Result<Found<'a>> {
+    let notes: Vec<_> = snapshot.notes().filter(|note| filter.allows(*note)).collect();
+    let scan = |chunk: &[Entry<'a>]| {
+        // A regex has one scratch space for its owner and a contended pool for everyone else.
+        let own = Pattern { regex: pattern.regex.clone(), in_names: pattern.in_names };
+        chunk
+            .iter()
+            .take_while(|_| deadline.check().is_ok())
+            .filter_map(|note| Some((own.score(*note)?, *note)))
+            .collect::<Vec<_>>()
+    };
+    let mut scored: Vec<_> = notes.par_chunks(1024).flat_map_iter(scan).collect();
+    deadline.check()?;
+    let changed = |note: &Entry| filter.changed.as_ref().and_then(|changed| changed.get(note.path()));
+    scored.sort_by(|a, b| changed(&b.1).cmp(&changed(&a.1)).then(b.0.total_cmp(&a.0)));
+    let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| Hit {
+        note: *note,
+        excerpts: pattern.excerpts(note.text(), 1.0 / (1.0 + 0.06 * rank.min(12) as f32)),
+    };
+    Ok(Found {
+        hits: scored.iter().take(limit).enumerate().map(hit).collect(),
+        total: scored.len(),
+        corrections: Vec::new(),
+    })
+}
