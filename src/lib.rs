@@ -1,17 +1,27 @@
-#![allow(dead_code, unused_imports)]
-mod error;
-mod platform;
-mod deadline;
-mod config;
-mod logging;
-mod fail_point;
-mod markdown;
-mod git;
-mod trackers;
+//! The code behind the `hive-vault` program, an MCP server that gives coding assistants a lasting,
+//! shared memory in a Markdown vault. The program is the product; this library offers only [`run`].
+//!
+//! `docs/architecture.md` explains the layers.
+
 mod cache;
-mod vault;
+mod cli;
 mod commit;
+mod config;
+mod deadline;
+mod error;
+mod fail_point;
+mod git;
+mod logging;
+mod markdown;
+mod mcp;
+mod platform;
 mod search;
+mod tools;
+mod trackers;
+mod vault;
+
+pub use cli::run;
+
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {

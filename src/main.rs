@@ -1,1 +1,5 @@
-fn main() {}
+//! The `hive-vault` program.
+
+fn main() -> std::process::ExitCode {
+    hive_vault::run()
+}

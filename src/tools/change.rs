@@ -1,0 +1,173 @@
+//! What every changing tool does around its edit: the lock, the key, the commit and the last line.
+
+use serde_json::{Map, Value, json};
+
+use super::Call;
+use crate::commit::{Committer, Outcome};
+use crate::error::{Error, Result};
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::{lines, properties};
+use crate::trackers::Access;
+use crate::vault::write::displaced::Displaced;
+use crate::vault::write::journal::Journal;
+use crate::vault::write::{self, Applied, Edit, Effect, Key, Terms, WriteLock};
+use crate::vault::{self, MAX_NOTE_BYTES, Note, NotePath, Project};
+
+/// How many notes a change touches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    OneNote,
+    /// No commit may run meanwhile, or it could capture half of the change.
+    ManyNotes,
+}
+
+/// A call that holds the write lock.
+pub struct Writer<'a> {
+    call: &'a Call<'a>,
+    pub lock: WriteLock<'a>,
+    pub terms: Terms,
+    pub displaced: Displaced,
+}
+
+/// A note's new text, and what to say of it.
+pub struct Rewrite {
+    pub text: String,
+    /// What the commit's subject says was done, after `vault: `.
+    pub action: String,
+    pub reply: String,
+}
+
+/// The call's idempotency key, bound to everything that decides what it writes.
+pub fn key_of(tool: &str, arguments: &Map<String, Value>, from_meta: Option<String>) -> Option<Key> {
+    let name = arguments.get("idempotency_key").and_then(Value::as_str).map(str::to_owned).or(from_meta)?;
+    let mut request = Value::Object(
+        arguments
+            .iter()
+            .filter(|(name, _)| !["idempotency_key", "commit"].contains(&name.as_str()))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect(),
+    );
+    request.sort_all_objects();
+    Some(Key::new(&name, &format!("{tool}{request}")))
+}
+
+/// Refuses text that no note can hold.
+pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()> {
+    let mut size = 0;
+    for text in texts {
+        size += text.len();
+        if size > MAX_NOTE_BYTES {
+            return Err(Error::refused(
+                "The content is over the limit of 10 MB a call.",
+                "Split it into several notes.",
+            ));
+        }
+        if text.contains('\0') {
+            return Err(Error::refused(
+                "The content holds a NUL character, which would make the note binary.",
+                "Remove it.",
+            ));
+        }
+    }
+    Ok(())
+}
+
+impl Call<'_> {
+    pub(super) fn check_writable(&self) -> Result<()> {
+        if self.hive.config.read_only {
+            return Err(Error::refused(
+                "The vault is read-only (HIVE_READ_ONLY).",
+                "Tell the user what you would have changed.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Runs `make` under the write lock, unless the call's key says that it has run, and sees the commit through.
+    pub(super) fn change(
+        &self,
+        commit: bool,
+        reach: Reach,
+        make: impl FnOnce(&Writer) -> Result<Applied>,
+    ) -> Result<String> {
+        self.check_writable()?;
+        let (config, vault) = (&self.hive.config, self.vault()?);
+        let journal = Journal::of(vault);
+        let applied = {
+            let _lease = journal
+                .repo()
+                .filter(|_| reach == Reach::ManyNotes)
+                .map(|repo| repo.lease(config.lock_timeout, self.deadline))
+                .transpose()?;
+            let lock = WriteLock::take(vault, &journal, config.lock_timeout, self.deadline)?;
+            let terms = Terms { commit, key: self.key.clone() };
+            match lock.repeat(&terms)? {
+                Some(earlier) => earlier,
+                None => make(&Writer {
+                    call: self,
+                    lock,
+                    terms,
+                    displaced: Displaced::of(&config.data_dir, vault),
+                })?,
+            }
+        };
+        let outcome = match (journal.repo(), &applied.ticket) {
+            (Some(repo), Some(ticket)) => {
+                Committer { config, vault, journal: &journal, repo, deadline: self.deadline }
+                    .see_through(ticket)?
+            }
+            (None, _) => Outcome::Skipped("the vault is not a git repository".to_owned()),
+            (Some(_), None) if commit => Outcome::Queued("the outbox could not be written".to_owned()),
+            (Some(_), None) => Outcome::Skipped("commit=false; vault_commit commits it".to_owned()),
+        };
+        let last_line = match outcome {
+            Outcome::Committed(id) => format!(r#"{{"committed": true, "commit": "{id}"}}"#),
+            Outcome::Skipped(reason) => format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason)),
+            Outcome::Queued(reason) => format!(
+                r#"{{"committed": false, "reason": {}}}"#,
+                json!(format!("{}; saved, and queued for a later commit", reason.trim_end_matches('.')))
+            ),
+        };
+        Ok(format!("{}\n{last_line}", applied.reply))
+    }
+}
+
+impl Writer<'_> {
+    /// Gives the note at `path` the text that `work_out` makes of its text, which is `None` if there is no note.
+    pub fn rewrite(
+        &self,
+        project: Option<&Project>,
+        path: &NotePath,
+        mut work_out: impl FnMut(Option<&str>) -> Result<Rewrite>,
+    ) -> Result<Applied> {
+        let mut texts = (None, String::new());
+        let applied = self.lock.edit(path, &self.terms, &self.displaced, |note| {
+            let old = note.map(|note| note.editable_text(path)).transpose()?;
+            let Rewrite { text, action, reply } = work_out(old)?;
+            write::check_frontmatter(old.unwrap_or_default(), &text)?;
+            let effect = Effect::Put(Note::with_text(note, &text));
+            texts = (old.map(str::to_owned), text);
+            Ok(Edit { effect, message: format!("vault: {action}"), reply })
+        })?;
+        match texts {
+            (Some(old), new) => self.call.reads.wrote(path, &old, &new),
+            (None, new) => self.call.reads.saw(path, &new, &(0..new.len())),
+        }
+        self.call.touch(project, path.as_str(), Access::Write);
+        Ok(applied)
+    }
+
+    /// The text of a new note: `content`, under frontmatter if it belongs in a scope or has a type.
+    pub fn new_note(&self, path: &NotePath, content: &str, kind: Option<&str>) -> Result<String> {
+        let is_wanted = kind.is_some() || self.call.vault()?.scope_of(path.as_str()).is_some();
+        if !is_wanted || Frontmatter::of(content).exists() {
+            return Ok(content.to_owned());
+        }
+        let [id, kind] = [vault::stem(path.as_str()), kind.unwrap_or("note")].map(properties::scalar);
+        let frontmatter = format!(
+            "---\nid: {id}\ntype: {kind}\nstatus: active\ncreated: \"{}\"\n---\n\n",
+            super::recent::today()
+        );
+        Ok(lines::with_ending(&frontmatter, lines::ending_of(content)) + content)
+    }
+}

@@ -1,0 +1,130 @@
+//! Spends a reply's characters on the passages most likely to answer, and lays the hits out.
+
+use std::collections::HashSet;
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::markdown::lines;
+use crate::search::{self, Excerpt, Hit, knob};
+
+/// A note in a reply.
+#[derive(Serialize)]
+pub struct ShownHit {
+    pub path: String,
+    /// Its date, or a status that warns against relying on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
+    pub passages: Vec<ShownPassage>,
+}
+
+#[derive(Serialize)]
+pub struct ShownPassage {
+    pub line: usize,
+    pub heading: Option<String>,
+    pub text: String,
+}
+
+/// What a reply may still hold.
+#[derive(Clone, Copy)]
+pub struct Room {
+    pub characters: usize,
+    pub lines: usize,
+}
+
+impl Room {
+    /// Takes the room for `text` and a line ending, if there is that much.
+    pub fn take(&mut self, text: &str) -> bool {
+        let left = self
+            .characters
+            .checked_sub(text.chars().count() + 1)
+            .zip(self.lines.checked_sub(text.lines().count()));
+        left.map(|(characters, lines)| *self = Self { characters, lines }).is_some()
+    }
+}
+
+/// Adds to each of `shown` the passages of its hit that fit, the worthiest of all hits first.
+pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room) {
+    let mut offers: Vec<(f32, usize, &Excerpt)> = Vec::new();
+    for (rank, hit) in hits.iter().enumerate().take(shown.len()) {
+        for (nth, excerpt) in hit.excerpts.iter().enumerate() {
+            // The top hits always show why they are there. Otherwise a long passage has to be worth its length.
+            let first = if nth == 0 && rank < knob("sure", 3.0) as usize {
+                10.0
+            } else if nth == 0 {
+                knob("first", 1.0)
+            } else {
+                1.0
+            };
+            offers.push((
+                first * excerpt.worth * (200.0 / (excerpt.range.len() as f32 + 100.0)).powf(knob("len", 0.1)),
+                rank,
+                excerpt,
+            ));
+        }
+    }
+    offers.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let floor = knob("floor", 0.15) * offers.iter().map(|(.., excerpt)| excerpt.worth).fold(0.0, f32::max);
+    let mut seen = HashSet::new();
+    for (_, rank, excerpt) in offers {
+        let (text, passages) = (hits[rank].note.text(), &mut shown[rank].passages);
+        let is_aside = excerpt.worth < floor && !passages.is_empty();
+        if is_aside
+            || excerpt.range.len() > 4 * room.characters
+            || !seen.insert(text[excerpt.range.clone()].trim())
+        {
+            continue;
+        }
+        let heading =
+            excerpt.heading.clone().map(|line| lines::shorten(search::heading_text(&text[line]), 100));
+        let passage = ShownPassage {
+            line: excerpt.line,
+            heading,
+            text: lines::with_ending(text[excerpt.range.clone()].trim(), "\n"),
+        };
+        let new_heading = passage
+            .heading
+            .as_ref()
+            .filter(|heading| !passages.iter().any(|other| other.heading.as_ref() == Some(heading)));
+        if room.take(&format!(
+            "{}{passage}",
+            new_heading.map_or(String::new(), |heading| format!("§ {heading}\n"))
+        )) {
+            passages.push(passage);
+        }
+    }
+    shown.iter_mut().for_each(|hit| hit.passages.sort_by_key(|passage| passage.line));
+}
+
+impl Display for ShownPassage {
+    /// Later lines are indented, so that only a hit ever starts a line with `###`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "L{}: {}",
+            self.line,
+            self.text
+                .replace(
+                    ['\u{b}', '\u{c}', '\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2028}', '\u{2029}'],
+                    " "
+                )
+                .replace('\n', "\n  ")
+        )
+    }
+}
+
+impl Display for ShownHit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "### {}", self.path)?;
+        self.remark.iter().try_for_each(|remark| write!(f, " ({remark})"))?;
+        let mut current = &None;
+        for passage in &self.passages {
+            if let Some(heading) = passage.heading.as_ref().filter(|_| passage.heading != *current) {
+                write!(f, "\n§ {heading}")?;
+            }
+            current = &passage.heading;
+            write!(f, "\n{passage}")?;
+        }
+        Ok(())
+    }
+}

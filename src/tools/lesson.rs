@@ -1,0 +1,178 @@
+//! `capture_lesson`: records lessons, or finds them.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::change::{Reach, Rewrite, check_content};
+use super::excerpts::Room;
+use super::lesson_search::{self, LessonQuery, RankBy};
+use super::page::PAGE_CHARS;
+use super::registry::Run;
+use super::{Call, Outcome, recent};
+use crate::error::{Error, Result};
+use crate::markdown::lessons::{self, Draft};
+use crate::markdown::outline::Outline;
+use crate::markdown::{lines, sections};
+use crate::search::{self, Filter, texts};
+use crate::vault::{Note, NotePath, Project, Section};
+
+/// The share of words in common from which an older lesson is pointed out.
+const VERY_SIMILAR: f32 = 0.6;
+const MAX_TITLE_CHARS: usize = 500;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Capture {
+    project: Option<String>,
+    /// One line that states the lesson.
+    title: Option<String>,
+    /// What you were doing.
+    context: String,
+    /// What went wrong.
+    problem: String,
+    /// What works.
+    solution: String,
+    tags: Vec<String>,
+    /// Most lessons to extract or find; default 5.
+    max_lessons: Option<usize>,
+    /// Instead: return the lessons that match these words.
+    find: Option<String>,
+    /// Order for `find`; default reinforcements.
+    rank_by: Option<RankBy>,
+}
+
+impl Run for Capture {
+    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+        let project = call.project(self.project.as_deref())?;
+        let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);
+        if usize::from(self.find.is_some()) + usize::from(self.title.is_some()) > 1 {
+            return Err(Error::refused(
+                "Only one of `title`, `text` and `find` can be given.",
+                "Make one call for each.",
+            ));
+        }
+        if let Some(words) = &self.find {
+            search::check_length(words)?;
+            let filter = Filter {
+                folders: project.map(|project| project.folder).into_iter().collect(),
+                tags: Filter::values(Some(&self.tags.join(","))),
+                ..Filter::default()
+            };
+            let query = LessonQuery {
+                words: Some(words),
+                pattern: None,
+                filter: &filter,
+                rank_by: self.rank_by.unwrap_or(RankBy::Reinforcements),
+                limit,
+                limit_name: "max_lessons",
+            };
+            return Ok(lesson_search::find(
+                call,
+                &*call.snapshot()?,
+                &query,
+                Room { characters: PAGE_CHARS, lines: usize::MAX },
+            )?
+            .text());
+        }
+        call.check_writable()?;
+        let project = project
+            .ok_or_else(|| Error::refused("`project` is missing.", "vault_list shows the projects."))?;
+        let draft = Draft {
+            title: self.title.unwrap_or_default(),
+            context: self.context,
+            problem: self.problem,
+            solution: self.solution,
+            tags: self.tags,
+        };
+        check_draft(&draft)?;
+        record(call, &project, &[draft], "")
+    }
+}
+
+pub fn check_draft(draft: &Draft) -> Result<()> {
+    check_content(
+        [&draft.title, &draft.context, &draft.problem, &draft.solution]
+            .into_iter()
+            .chain(&draft.tags)
+            .map(String::as_str),
+    )?;
+    if draft.title.trim().is_empty() || (draft.problem.trim().is_empty() && draft.solution.trim().is_empty())
+    {
+        return Err(Error::refused(
+            "A lesson needs a `title`, and a `problem` or `solution`.",
+            "Pass those, or `find` to look lessons up.",
+        ));
+    }
+    if draft.written_title().chars().count() > MAX_TITLE_CHARS {
+        return Err(Error::refused(
+            "The title is over 500 characters.",
+            "Move the detail to `problem` and `solution`.",
+        ));
+    }
+    Ok(())
+}
+
+/// Appends those of `drafts` whose titles are new, in one commit. `remark` ends the reply.
+pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) -> Result<String> {
+    let vault = call.vault()?;
+    let today = recent::today();
+    // Judged before the lock is taken: it is only advice, and other writers would wait for it.
+    let similar = similar_lessons(&vault.section(project, Section::Lessons)?, drafts);
+    let mut added = Vec::new();
+    let reply = call.change(true, Reach::OneNote, |writer| {
+        let path = vault.section(project, Section::Lessons)?;
+        writer.rewrite(Some(project), &path, |old| {
+            let mut text = old.map_or_else(|| writer.new_note(&path, "# Lessons\n", vault.scope_of(path.as_str()).map(|_| "lesson")), |old| Ok(old.to_owned()))?;
+            let mut replies = Vec::new();
+            added.clear();
+            for (draft, similar) in drafts.iter().zip(&similar) {
+                let title = draft.written_title();
+                let gap = if lines::of(&text).last().is_none_or(|line| line.text.trim().is_empty()) { "" } else { "\n" };
+                let longer = sections::append(&text, &format!("{gap}{}", draft.render(today)));
+                let all = lessons::of(&longer, &Outline::of_note(&longer));
+                let (older, newer) = all.split_at(all.partition_point(|lesson| lesson.range.start < text.len()));
+                if older.iter().any(|lesson| lesson.is_titled(&title)) {
+                    replies.push(format!("Lesson already exists: '{title}'. Skipped as a duplicate."));
+                    continue;
+                }
+                if newer.is_empty() {
+                    return Err(Error::refused(format!("{path} ends inside a code fence or comment that is never closed, which would swallow the lesson."), "Close it with vault_write, then try again."));
+                }
+                let warning = if draft.looks_corrupt() { "\nPOSSIBLE_CORRUPTION: it holds tool-call markup; check it, and mend it with vault_patch." } else { "" };
+                replies.push(format!("Lesson captured: '{title}' → {path}{similar}{warning}"));
+                added.push(draft);
+                text = longer;
+            }
+            let titles: Vec<_> = drafts.iter().map(Draft::written_title).collect();
+            Ok(Rewrite { text, action: format!("capture_lesson {} — {}", project.slug, lines::shorten(&titles.join("; "), 100)), reply: replies.join("\n") + remark })
+        })
+    })?;
+    for name in vault.tracker_names(project).iter().take(1) {
+        added.iter().for_each(|draft| call.hive.trackers.lessons.register(name, &draft.heading(today)));
+    }
+    Ok(reply)
+}
+
+/// For each draft, a line that names the older lesson which says much the same, or nothing.
+fn similar_lessons(path: &NotePath, drafts: &[Draft]) -> Vec<String> {
+    let note = Note::read(path).ok().flatten();
+    let text = note.as_ref().map(Note::text).unwrap_or_default();
+    let all = lessons::of(&text, &Outline::of_note(&text));
+    let substance: Vec<_> = all.iter().map(|lesson| lesson.substance(&text)).collect();
+    let others: Vec<_> = substance.iter().map(String::as_str).collect();
+    let remark = |draft: &Draft| {
+        let likeness = texts::likeness(&draft.substance(), &others);
+        let closest = all
+            .iter()
+            .zip(likeness)
+            .filter(|(_, likeness)| *likeness >= VERY_SIMILAR)
+            .max_by(|a, b| a.1.total_cmp(&b.1));
+        closest.map_or(String::new(), |(lesson, _)| {
+            format!(
+                "\nIt is very similar to '{}'; consider merging them.",
+                lines::shorten(&lesson.heading, 200)
+            )
+        })
+    };
+    drafts.iter().map(remark).collect()
+}

@@ -1,0 +1,150 @@
+//! What one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use similar::{Algorithm, DiffTag};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::{Error, Result};
+use crate::markdown::lines;
+use crate::vault::NotePath;
+
+/// One line of a note as the client last could have known it.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Line {
+    hash: u64,
+    /// How many bytes, from its start, the client has seen or written.
+    seen: u32,
+    /// Someone else wrote this line, or removed what followed it, since.
+    changed: bool,
+}
+
+/// One client's reads.
+#[derive(Default)]
+pub struct Reads {
+    notes: Mutex<HashMap<String, Vec<Line>>>,
+}
+
+impl Reads {
+    /// The client was shown `range` of `text`.
+    pub(super) fn saw(&self, path: &NotePath, text: &str, range: &Range<usize>) {
+        self.update(path, |known| {
+            let mut known = known.map_or_else(|| unread(text), |known| follow(known, text, Author::Other));
+            for (line, state) in lines::of(text)
+                .zip(&mut known)
+                .filter(|(line, _)| line.end > range.start && line.start < range.end)
+            {
+                if range.start <= line.start + state.seen as usize {
+                    let reach = (range.end - line.start).min(line.text.len());
+                    state.seen = state.seen.max(reach as u32);
+                    state.changed &= reach < line.text.len();
+                }
+            }
+            Some(known)
+        });
+    }
+
+    /// The client changed `old` to `new`. That teaches it its own lines, and no others.
+    pub(super) fn wrote(&self, path: &NotePath, old: &str, new: &str) {
+        self.update(path, |known| Some(follow(follow(known?, old, Author::Other), new, Author::Client)));
+    }
+
+    /// The note has a new name, or with `None` is gone.
+    pub(super) fn moved(&self, from: &NotePath, to: Option<&NotePath>) {
+        let mut taken = None;
+        self.update(from, |known| std::mem::replace(&mut taken, known));
+        to.into_iter().for_each(|to| self.update(to, |_| taken.take()));
+    }
+
+    /// Refuses to replace `range` of `text` if the client knows that text only in part, or as it used to be.
+    pub(super) fn check_replace(&self, path: &NotePath, text: &str, range: &Range<usize>) -> Result<()> {
+        let mut known = None;
+        self.update(path, |stored| {
+            known = stored.map(|stored| follow(stored, text, Author::Other));
+            known.clone()
+        });
+        let Some(known) = known else { return Ok(()) };
+        let within = || {
+            (1..)
+                .zip(lines::of(text).zip(&known))
+                .filter(|(_, (line, _))| line.end > range.start && line.start < range.end)
+        };
+        let next = "Read it with vault_query first, or use vault_patch or append, which keep the rest.";
+        if let Some((number, _)) = within().find(|(_, (_, state))| state.changed) {
+            return Err(Error::refused(
+                format!("Not replaced: {path} has changed near line {number} since you read it."),
+                next,
+            ));
+        }
+        let written = || within().filter(|(_, (line, _))| !line.text.trim().is_empty());
+        let is_whole_body = text[range.end..].is_empty()
+            && range.start <= crate::markdown::frontmatter::Frontmatter::of(text).body_start;
+        match written().find(|(_, (line, state))| (state.seen as usize) < line.text.len()) {
+            Some((number, _)) if is_whole_body || written().any(|(_, (_, state))| state.seen > 0) => {
+                Err(Error::refused(
+                    format!(
+                        "Not replaced: you have read only part of this text; line {number} of {path} is unread."
+                    ),
+                    next,
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn update(&self, path: &NotePath, change: impl FnOnce(Option<Vec<Line>>) -> Option<Vec<Line>>) {
+        let mut notes = self.notes.lock();
+        if let Some(known) = change(notes.remove(path.as_str())) {
+            notes.insert(path.to_string(), known);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Author {
+    Client,
+    Other,
+}
+
+fn unread(text: &str) -> Vec<Line> {
+    lines::of(text)
+        .map(|line| Line { hash: xxh3_64(line.text.as_bytes()), seen: 0, changed: false })
+        .collect()
+}
+
+/// What is known of the lines of `text`, which `author` made from the lines in `known`.
+fn follow(known: Vec<Line>, text: &str, author: Author) -> Vec<Line> {
+    let mut now = unread(text);
+    let hashes = |lines: &[Line]| lines.iter().map(|line| line.hash).collect::<Vec<_>>();
+    let (old, new) = (hashes(&known), hashes(&now));
+    if old == new {
+        return known;
+    }
+    // Out of time, the diff gets coarser, which can only refuse more.
+    let limit = Instant::now() + Duration::from_millis(500);
+    let mut removed_at = Vec::new();
+    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(limit)) {
+        let (tag, before, after) = step.as_tag_tuple();
+        match (tag, author) {
+            (DiffTag::Equal, _) => now[after].copy_from_slice(&known[before]),
+            (DiffTag::Delete, Author::Other) => removed_at.push(after.start.saturating_sub(1)),
+            (_, Author::Other) => now[after].iter_mut().for_each(|line| line.changed = true),
+            // A patch to a line does not show the client the rest of that line.
+            (_, Author::Client) => {
+                let changed = known[before.clone()].iter().any(|line| line.changed);
+                let is_unseen = known[before].iter().any(|line| line.seen == 0 && line.hash != xxh3_64(b""));
+                now[after].iter_mut().for_each(|line| {
+                    (line.seen, line.changed) = (if is_unseen { 0 } else { u32::MAX }, changed)
+                });
+            }
+        }
+    }
+    removed_at
+        .into_iter()
+        .for_each(|line| now.get_mut(line).into_iter().for_each(|line| line.changed = true));
+    now
+}

@@ -1,0 +1,130 @@
+//! When notes last changed. A clone or a checkout resets file times, so git is asked first.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ZonedDateTime};
+use parking_lot::Mutex;
+
+use super::Call;
+use crate::error::{Kind, Result};
+use crate::git::State;
+use crate::vault::catalog::{Entry, Snapshot};
+use crate::vault::is_under;
+
+const DAY: i64 = 86_400;
+/// How long a briefing may rely on what git said about edits.
+const REMEMBERED_FOR: i64 = 600;
+/// Notes in these states are meant to stay as they are.
+const SETTLED: [&str; 6] = ["completed", "done", "accepted", "deprecated", "archived", "superseded"];
+
+/// A time in the user's zone.
+pub fn local_time(seconds: i64) -> ZonedDateTime {
+    Timestamp::from_second(seconds).unwrap_or_default().to_zoned_datetime(TimeZone::system())
+}
+
+pub fn today() -> Date {
+    ZonedDateTime::now().date()
+}
+
+/// The notes under `folder` that changed in the last `days` days, committed or not, with when.
+pub fn changed_within(
+    call: &Call,
+    snapshot: &Snapshot,
+    folder: &str,
+    days: u32,
+) -> Result<HashMap<String, i64>> {
+    let since = Timestamp::now().as_second() - i64::from(days) * DAY;
+    let git = ask_git(call, folder, since, false)?;
+    let when = |note: Entry| {
+        let Some((committed, status)) = &git else { return Some(note.modified()) };
+        let is_ignored = || {
+            status.iter().any(|(path, state)| {
+                *state == State::Ignored && is_under(note.path(), path.trim_end_matches('/'))
+            })
+        };
+        let committed = committed.get(note.path()).copied();
+        if status.contains_key(note.path()) || is_ignored() {
+            committed.max(Some(note.modified()))
+        } else {
+            committed
+        }
+    };
+    Ok(snapshot
+        .notes_under(folder)
+        .filter_map(|note| Some((note.path().to_owned(), when(note).filter(|time| *time >= since)?)))
+        .collect())
+}
+
+type GitView = (HashMap<String, i64>, HashMap<String, State>);
+
+/// Commit times and uncommitted paths, or `None` where git cannot say.
+fn ask_git(call: &Call, folder: &str, since: i64, edits_only: bool) -> Result<Option<GitView>> {
+    let Some(repo) = call.vault()?.repo() else { return Ok(None) };
+    let ask = || {
+        Ok((
+            repo.commit_times(folder, since, edits_only, call.deadline)?,
+            repo.status(&[folder], call.deadline)?.into_iter().collect(),
+        ))
+    };
+    ask()
+        .map(Some)
+        .or_else(|error: crate::error::Error| if error.kind == Kind::Expired { Err(error) } else { Ok(None) })
+}
+
+/// By folder: when git was asked, and the notes that it knew to be edited within the stale threshold.
+#[derive(Default)]
+pub struct EditedLately(Mutex<HashMap<String, (i64, Arc<HashSet<String>>)>>);
+
+/// Whether an answer from git that is a few minutes old will do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asked {
+    Now,
+    Lately,
+}
+
+/// The open notes under `folder` whose latest date, or file time without one, is past the threshold,
+/// and which git has not seen edited since.
+pub fn stale<'a>(
+    call: &Call,
+    snapshot: &'a Snapshot,
+    folder: &str,
+    asked: Asked,
+) -> Result<Vec<(Entry<'a>, Date)>> {
+    let now = Timestamp::now().as_second();
+    let since = now - i64::from(call.hive.config.stale_days) * DAY;
+    let cutoff = local_time(since).date();
+    let old_date = |note: Entry| {
+        note.dated()
+            .or_else(|| (note.modified() < since).then(|| local_time(note.modified()).date()))
+            .filter(|date| *date < cutoff)
+    };
+    let open = snapshot.notes_under(folder).filter(|note| !SETTLED.contains(&note.status()));
+    let mut old: Vec<_> = open.filter_map(|note| Some((note, old_date(note)?))).collect();
+    if old.is_empty() {
+        return Ok(old);
+    }
+    let remembered = call
+        .hive
+        .edited
+        .0
+        .lock()
+        .get(folder)
+        .filter(|(at, _)| asked == Asked::Lately && now - at < REMEMBERED_FOR)
+        .cloned();
+    let (at, edited) = match remembered {
+        Some(remembered) => remembered,
+        None => {
+            let (committed, status) = ask_git(call, folder, since, true)?.unwrap_or_default();
+            let changed =
+                status.into_iter().filter(|(_, state)| *state == State::Changed).map(|(path, _)| path);
+            let answer = (now, Arc::new(committed.into_keys().chain(changed).collect()));
+            call.hive.edited.0.lock().insert(folder.to_owned(), Clone::clone(&answer));
+            answer
+        }
+    };
+    old.retain(|(note, _)| !edited.contains(note.path()) && !(at + 1..=now).contains(&note.modified()));
+    Ok(old)
+}
