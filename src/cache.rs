@@ -49,6 +49,17 @@ impl Cache {
         &self.folder
     }
 
+    /// How many bytes it holds.
+    pub fn size(&self) -> u64 {
+        fs::read_dir(&self.folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.metadata().ok())
+            .map(|file| file.len())
+            .sum()
+    }
+
     /// The file called `name`, if it is whole.
     pub fn open(&self, name: &str) -> Option<Blob> {
         let (file, _) = files::open_regular(&self.folder.join(name)).ok()?;

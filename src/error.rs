@@ -72,6 +72,7 @@ impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.hint.as_str() {
             "" => f.write_str(&self.cause),
+            hint if self.cause.ends_with('\n') => write!(f, "{}{hint}", self.cause),
             hint => write!(f, "{} {hint}", self.cause),
         }
     }

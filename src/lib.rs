@@ -7,6 +7,7 @@ mod cache;
 mod cli;
 mod commit;
 mod config;
+mod daemon;
 mod deadline;
 mod error;
 mod fail_point;
@@ -19,6 +20,7 @@ mod search;
 mod tools;
 mod trackers;
 mod vault;
+mod worker;
 
 pub use cli::run;
 

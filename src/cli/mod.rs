@@ -1,32 +1,111 @@
 //! The command line. Only this module prints.
 
+mod doctor;
+mod index;
+mod init;
+mod merge_driver;
+mod output;
 mod server;
+mod service;
+mod status;
+mod sync;
+mod tools;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::config::Config;
+use crate::error::{Error, Kind, Result};
 
 /// Lasting, shared memory for coding assistants, in your own Markdown vault.
 ///
-/// With no arguments, this is an MCP server on stdin and stdout.
+/// With no arguments, this is an MCP server on stdin and stdout. Start with `hive-vault init`.
 #[derive(Parser)]
-#[command(name = "hive-vault", version)]
-struct Arguments {}
+#[command(name = "hive-vault", bin_name = "hive-vault", version)]
+#[command(
+    after_help = "Exit codes: 0 success; 1 nothing found, or a fault found; 2 bad usage, a bad setting or an error."
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
 
-/// Runs the program and returns its exit code.
+#[derive(Subcommand)]
+enum Command {
+    /// Make or adopt a vault, and print the line that registers it
+    Init(init::Init),
+    /// Check the setup, and say how to fix what is wrong
+    Doctor,
+    /// Search the notes
+    Search(tools::Search),
+    /// Print a note, one heading of it, or its outline, links, history or diff
+    Read(tools::Read),
+    /// Print a project's briefing
+    Brief(tools::Brief),
+    /// Report on the vault, or check its frontmatter, links and stale notes
+    Health(tools::Health),
+    /// Show the outbox, index, budget, workers and daemon
+    Status(output::Format),
+    /// Build the caches now
+    Index(index::Index),
+    /// Commit, fetch, rebase and push
+    Sync,
+    /// Run the daemon: one warm process for all clients of this vault
+    Serve,
+    /// Be an MCP server on stdio that uses the daemon when it runs
+    Client,
+    /// Have the system keep the daemon running
+    #[command(subcommand)]
+    Service(service::Action),
+    /// Print shell completions
+    Completions { shell: clap_complete::Shell },
+    #[command(hide = true)]
+    MergeDriver(merge_driver::Files),
+}
+
+/// Runs the program with the process's arguments, and returns its exit code.
 pub fn run() -> ExitCode {
     crate::fail_point::arm();
-    if std::env::args_os().len() > 1 {
-        Arguments::parse();
-        return ExitCode::from(2);
-    }
-    match Config::load().and_then(server::stdio) {
-        Ok(code) => code,
-        Err(error) => {
-            eprintln!("hive-vault: {error}");
-            ExitCode::from(2)
+    // Only an empty command line serves, so that a typo can never start a server that waits on stdin.
+    let outcome = if std::env::args_os().len() > 1 {
+        Arguments::parse().command.run()
+    } else {
+        Config::load().and_then(server::stdio)
+    };
+    outcome.unwrap_or_else(|error: Error| {
+        output::complain(&error);
+        ExitCode::from(if error.kind == Kind::Missing { 1 } else { 2 })
+    })
+}
+
+impl Command {
+    fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "hive-vault", &mut script);
+                output::print(&String::from_utf8_lossy(&script));
+                Ok(ExitCode::SUCCESS)
+            }
+            Self::MergeDriver(files) => files.merge(),
+            Self::Serve => server::daemon(Config::load()?),
+            Self::Client => server::relay(Config::load()?),
+            Self::Doctor => Ok(doctor::run()),
+            Self::Init(command) => command.run(),
+            Self::Search(command) => command.run(),
+            Self::Read(command) => command.run(),
+            Self::Brief(command) => command.run(),
+            Self::Health(command) => command.run(),
+            Self::Status(format) => status::run(&format),
+            Self::Index(command) => command.run(),
+            Self::Sync => sync::run(),
+            Self::Service(action) => action.run(),
         }
     }
+}
+
+/// 0 if all is well, else 1.
+fn verdict(is_well: bool) -> ExitCode {
+    ExitCode::from(u8::from(!is_well))
 }

@@ -1,15 +1,25 @@
-//! The life of a server process: start, serve, and end within the time that clients allow.
+//! The life of a process: start, serve, and end within the time that clients allow.
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use tokio::runtime::Runtime;
+
+use super::output;
 use crate::config::Config;
+use crate::daemon::listen::{self, Ended};
+use crate::daemon::relay::Relay;
+use crate::daemon::state::State;
 use crate::error::{Cannot, Result};
 use crate::mcp::{self, Server};
-use crate::tools::Hive;
+use crate::platform::process;
+use crate::tools::{Hive, Reads};
 use crate::{deadline, logging};
 
+/// `EX_TEMPFAIL`, on which a service manager starts the program again.
+const TRY_AGAIN: u8 = 75;
 const FLUSH_LIMIT: Duration = Duration::from_millis(180);
 
 /// Serves one client on stdin and stdout.
@@ -20,13 +30,67 @@ pub fn stdio(config: Config) -> Result<ExitCode> {
     })
 }
 
+/// As [`stdio`], but through the daemon whenever it answers.
+pub fn relay(config: Config) -> Result<ExitCode> {
+    live(config, async |hive| {
+        let client = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
+        let relay = Arc::new(Relay::new(Arc::clone(&hive), client.clone()));
+        mcp::stdio::serve(Server::relaying(Arc::clone(&hive), &client, relay)).await;
+        Reads::forget(&hive.config, &client);
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+/// Runs the daemon.
+pub fn daemon(config: Config) -> Result<ExitCode> {
+    live(config, async |hive| {
+        let announce = |state: &State, file: &Path| {
+            output::remark(&format!(
+                "Serving {} at {}; the token is in {}.",
+                state.vault.display(),
+                state.url,
+                file.display()
+            ))
+        };
+        Ok(match listen::serve(hive, announce).await? {
+            Ended::AlreadyRunning => {
+                output::remark("A daemon already serves this vault.");
+                ExitCode::SUCCESS
+            }
+            Ended::Signalled => ExitCode::SUCCESS,
+            Ended::Upgraded => ExitCode::from(TRY_AGAIN),
+        })
+    })
+}
+
+/// The tools, for one command.
+pub fn for_command() -> Result<Arc<Hive>> {
+    Config::load().map(for_command_with)
+}
+
+/// Children have process groups of their own, which Ctrl-C does not reach, so it is passed on.
+pub fn for_command_with(config: Config) -> Arc<Hive> {
+    std::thread::spawn(|| {
+        if let Ok(runtime) = runtime() {
+            runtime.block_on(async { process::stop_requested().await });
+            deadline::end_all();
+            std::process::exit(130);
+        }
+    });
+    Hive::new(config)
+}
+
+pub fn runtime() -> Result<Runtime> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")
+}
+
 /// Runs `serve` with logging and housekeeping around it.
-pub fn live(config: Config, serve: impl AsyncFnOnce(Arc<Hive>) -> Result<ExitCode>) -> Result<ExitCode> {
+fn live(config: Config, serve: impl AsyncFnOnce(Arc<Hive>) -> Result<ExitCode>) -> Result<ExitCode> {
     logging::start(&config);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), vault = %config.vault.display(), "started");
     let hive = Hive::new(config);
     hive.start_housekeeping();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")?;
+    let runtime = runtime()?;
     let served = runtime.block_on(serve(Arc::clone(&hive)));
     // Nothing that matters depends on what follows, so none of it is waited for long.
     let (sender, flushed) = mpsc::channel();

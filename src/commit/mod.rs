@@ -3,6 +3,7 @@
 
 mod batch;
 pub mod obsidian_git;
+pub mod sync;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};

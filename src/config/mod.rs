@@ -1,5 +1,6 @@
 //! Settings: defaults, then the config file, then the environment. Only this module reads the environment.
 
+mod save;
 mod sources;
 
 use std::fmt;
@@ -8,9 +9,10 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
+pub use self::save::save_vault_path;
 use self::sources::Sources;
-pub use self::sources::{config_file, home};
-use crate::error::Result;
+pub use self::sources::{account, config_file, expand, home};
+use crate::error::{Error, Result};
 
 /// A named top folder of the vault that holds projects.
 #[derive(Clone, Debug)]
@@ -56,6 +58,8 @@ pub struct Workers {
     pub custom: Endpoint,
     /// A local Ollama.
     pub ollama: Endpoint,
+    /// Whether the user set its endpoint, which is otherwise only assumed.
+    pub ollama_is_chosen: bool,
     /// OpenRouter, with its free model.
     pub openrouter: Endpoint,
     /// Whether the OpenRouter key was given to us, not merely inherited.
@@ -131,6 +135,17 @@ pub struct Config {
 }
 
 impl Config {
+    /// Refuses a change when the vault is read-only.
+    pub fn check_writable(&self) -> Result<()> {
+        if self.read_only {
+            return Err(Error::refused(
+                "The vault is read-only (HIVE_READ_ONLY).",
+                "Nothing changed; only the user can unset that.",
+            ));
+        }
+        Ok(())
+    }
+
     /// Reads and checks the settings. The error is one line that names the setting.
     pub fn load() -> Result<Self> {
         let from = Sources::read()?;
@@ -199,6 +214,7 @@ fn workers(from: &Sources) -> Result<Workers> {
     Ok(Workers {
         custom: endpoint(from, "WORKER", "WORKER_BASE_URL", None, "")?,
         ollama: endpoint(from, "OLLAMA", "OLLAMA_ENDPOINT", ollama_default, "qwen2.5-coder:7b")?,
+        ollama_is_chosen: from.text("OLLAMA_ENDPOINT").is_some(),
         openrouter,
         openrouter_consent,
         paid_model: from.text("OPENROUTER_PAID_MODEL").unwrap_or("qwen/qwen3-coder").to_owned(),

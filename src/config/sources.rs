@@ -92,15 +92,24 @@ impl Sources {
 
     /// An absolute path, with `~` expanded.
     pub fn path(&self, name: &str) -> Option<PathBuf> {
-        let text = self.text(name)?;
-        let path = match text.strip_prefix('~') {
-            Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
-                home().join(rest.trim_start_matches(['/', '\\']))
-            }
-            _ => PathBuf::from(text),
-        };
-        Some(std::path::absolute(&path).unwrap_or(path))
+        self.text(name).map(expand)
     }
+}
+
+/// `text` as an absolute path, with `~` expanded.
+pub fn expand(text: &str) -> PathBuf {
+    let path = match text.strip_prefix('~') {
+        Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
+            home().join(rest.trim_start_matches(['/', '\\']))
+        }
+        _ => PathBuf::from(text),
+    };
+    std::path::absolute(&path).unwrap_or(path)
+}
+
+/// The user's account as Windows names it.
+pub fn account() -> String {
+    ["USERDOMAIN", "USERNAME"].into_iter().filter_map(variable).collect::<Vec<_>>().join("\\")
 }
 
 fn read_file() -> Result<Table> {

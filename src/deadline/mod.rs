@@ -31,6 +31,7 @@ struct State {
     written: Mutex<bool>,
     waits: Mutex<Vec<(&'static str, Duration)>>,
     progress: Option<Progress>,
+    held: Mutex<Option<Box<dyn Send>>>,
 }
 
 impl Deadline {
@@ -48,6 +49,7 @@ impl Deadline {
             written: Mutex::new(false),
             waits: Mutex::default(),
             progress,
+            held: Mutex::default(),
         }))
     }
 
@@ -99,6 +101,16 @@ impl Deadline {
     /// Takes back [`Self::begin_change`] when the rename did not happen.
     pub fn abandon_change(&self) {
         *self.0.written.lock() = false;
+    }
+
+    /// Keeps `guard` until [`Self::release_held`], which a change calls once it has left the write lock.
+    pub fn hold_until_written(&self, guard: impl Send + 'static) {
+        *self.0.held.lock() = Some(Box::new(guard));
+    }
+
+    /// Drops what [`Self::hold_until_written`] was given.
+    pub fn release_held(&self) {
+        self.0.held.lock().take();
     }
 
     /// The error that a call ends with when its time is up.

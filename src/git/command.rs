@@ -77,6 +77,11 @@ impl<'a> Git<'a> {
         self.args(["--pathspec-from-file=-", "--pathspec-file-nul"])
     }
 
+    pub fn variables(mut self, variables: impl IntoIterator<Item = (&'static str, &'static str)>) -> Self {
+        self.command.envs(variables);
+        self
+    }
+
     /// Records the child in `lease` while it runs.
     pub fn under(self, lease: &'a Lease) -> Self {
         Self { lease: Some(lease), ..self }
@@ -122,6 +127,16 @@ pub(super) fn failure(output: &Output) -> Error {
         .filter(|line| !line.starts_with("hint:") && !line.starts_with("warning:"))
         .collect();
     let said = lines::one_line(&said.join(" ").replace(char::is_control, " "));
+    // A remote's URL can hold a token.
+    let said: Vec<_> = said
+        .split(' ')
+        .map(|word| {
+            word.split_once("://")
+                .and_then(|(scheme, rest)| Some(format!("{scheme}://{}", rest.split_once('@')?.1)))
+                .unwrap_or(word.to_owned())
+        })
+        .collect();
+    let said = said.join(" ");
     if said.contains(".lock'") && said.contains("File exists") || said.contains("cannot lock ref") {
         return Error::new(
             Kind::Busy,

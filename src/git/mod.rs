@@ -5,13 +5,16 @@ mod command;
 mod commit;
 mod history;
 mod orphan;
+mod remote;
+mod scratch;
 mod status;
 
 use std::path::{Path, PathBuf};
 
-pub use self::commit::{Attempt, CommitOptions};
+pub use self::commit::CommitOptions;
 pub use self::history::{Activity, Revision};
 pub use self::orphan::Lease;
+pub use self::scratch::{Difference, Rebased, Scratch};
 pub use self::status::State;
 use crate::deadline::Deadline;
 
@@ -32,6 +35,11 @@ impl Repo {
         let prefix =
             vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
         Some(Self { vault: vault.to_owned(), git_dir, prefix })
+    }
+
+    /// Makes `vault` a repository.
+    pub fn create(vault: &Path, deadline: &Deadline) -> crate::error::Result<()> {
+        command::Git::at(vault).args(["init", "--quiet"]).bytes(deadline).map(drop)
     }
 
     /// The git folder of this work tree.

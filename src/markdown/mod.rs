@@ -5,6 +5,7 @@ pub mod frontmatter;
 pub mod lessons;
 pub mod lines;
 pub mod links;
+pub mod merge;
 pub mod metadata;
 pub mod outline;
 pub mod patch;

@@ -1,5 +1,6 @@
 //! Runs a tool on a blocking thread, under the call's deadline, cancellation and progress.
 
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,14 +8,43 @@ use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam,
 };
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Context, Server};
 use crate::deadline::{Deadline, Progress, supervisor};
-use crate::error::Result;
-use crate::tools::{self, Request};
+use crate::error::{Error, Result};
+use crate::tools::{self, Reads, Request};
 
-/// Where in a request's `_meta` an idempotency key may stand.
-pub const KEY: &str = "hive/idempotencyKey";
+/// Our keys in a request's `_meta`.
+pub mod meta {
+    /// An idempotency key.
+    pub const KEY: &str = "hive/idempotencyKey";
+    /// Names the client of a request that has no session, for what it has read.
+    pub const CLIENT: &str = "hive/client";
+    /// When the sender gives up, in milliseconds since 1970. A daemon that wakes later changes nothing.
+    pub const EXPIRES: &str = "hive/expiresAt";
+}
+
+/// A call on its way to another process.
+pub struct Forwarded<'a> {
+    /// The tool.
+    pub tool: &'a str,
+    /// Its arguments.
+    pub arguments: &'a JsonObject,
+    /// The key under which it applies once, wherever it ends up running.
+    pub key: Option<&'a str>,
+    /// The time that it has.
+    pub remaining: Duration,
+}
+
+/// Something that may answer a call in our place.
+pub trait Forward: Send + Sync {
+    /// The reply's text and whether it is an error, or `None` if the call is to run here.
+    fn forward<'a>(
+        &'a self,
+        call: Forwarded<'a>,
+    ) -> Pin<Box<dyn Future<Output = Option<(String, bool)>> + Send + 'a>>;
+}
 
 impl Server {
     pub(super) async fn answer(
@@ -42,48 +72,104 @@ impl Server {
         arguments: JsonObject,
         context: &Context,
     ) -> Option<Result<String>> {
-        let (sender, mut steps) = tokio::sync::mpsc::unbounded_channel();
-        let token = context.meta.get_progress_token();
-        let progress = token.is_some().then(|| {
-            Box::new(move |done, total, step: &str| drop(sender.send(format!("{step}: {done} of {total}"))))
-                as Progress
+        let (sender, steps) = tokio::sync::mpsc::unbounded_channel();
+        let report = move |done, total, step: &str| drop(sender.send(format!("{step}: {done} of {total}")));
+        let expires = context.meta.get(meta::EXPIRES).and_then(|at| at.as_i64());
+        let given = expires.map(|at| {
+            Duration::from_millis(
+                at.saturating_sub(jiff::Timestamp::now().as_millisecond()).max(0).unsigned_abs(),
+            )
         });
-        let deadline = Deadline::reporting(self.hive.config.tool_timeout, progress);
-        let key = context
+        let limit =
+            given.map_or(self.hive.config.tool_timeout, |given| given.min(self.hive.config.tool_timeout));
+        let deadline = Deadline::reporting(
+            limit,
+            context.meta.get_progress_token().map(|_| Box::new(report) as Progress),
+        );
+        let _ends_with_this_call = CancelOnDrop(deadline.clone());
+        // A thread stuck in the kernel cannot be ended. It can be left behind, and it changes nothing afterwards.
+        let given_up = tokio::time::sleep(limit + supervisor::GRACE + Duration::from_millis(500));
+        tokio::select! {
+            biased;
+            reply = self.run_in_order(tool, arguments, context, &deadline, steps) => return reply,
+            () = context.ct.cancelled() => {}
+            () = given_up => {}
+        }
+        deadline.cancel();
+        Some(Err(deadline.expiry()))
+    }
+
+    async fn run_in_order(
+        &self,
+        tool: &str,
+        arguments: JsonObject,
+        context: &Context,
+        deadline: &Deadline,
+        mut steps: UnboundedReceiver<String>,
+    ) -> Option<Result<String>> {
+        let text =
+            |name| context.meta.get(name).and_then(|value| value.as_str()).filter(|value| !value.is_empty());
+        let is_changing = tools::is_changing(tool, &arguments);
+        let turn = if is_changing { Some(Arc::clone(&self.changing).lock_owned().await) } else { None };
+        let mut key = text(meta::KEY).map(str::to_owned);
+        if let Some(relay) = &self.relay {
+            key = key.or_else(|| {
+                is_changing.then(|| format!("relay-{}-{:032x}", std::process::id(), fastrand::u128(..)))
+            });
+            match relay
+                .forward(Forwarded {
+                    tool,
+                    arguments: &arguments,
+                    key: key.as_deref(),
+                    remaining: deadline.remaining(),
+                })
+                .await
+            {
+                Some((text, false)) => return Some(Ok(text)),
+                Some((text, true)) => return Some(Err(Error::refused(text, ""))),
+                None => {}
+            }
+        }
+        // Once its change is on disk, the client's next one may start, and share the commit.
+        deadline.hold_until_written(turn);
+        let sessionless = context
             .meta
-            .get(KEY)
-            .and_then(|key| key.as_str())
-            .filter(|key| !key.is_empty())
-            .map(str::to_owned);
+            .protocol_version()
+            .filter(|_| self.serves_many)
+            .map(|_| context.meta.client_info().map_or(String::new(), |client| client.name));
+        let client = text(meta::CLIENT).filter(|_| self.serves_many).or(sessionless.as_deref());
+        let reads = client.map_or_else(
+            || Arc::clone(&self.reads),
+            |client| Arc::new(Reads::shared(&self.hive.config, client)),
+        );
         let mut work = tokio::task::spawn_blocking({
-            let (hive, reads, tool, deadline) =
-                (Arc::clone(&self.hive), Arc::clone(&self.reads), tool.to_owned(), deadline.clone());
+            let (hive, tool, deadline) = (Arc::clone(&self.hive), tool.to_owned(), deadline.clone());
             move || {
                 hive.call(Request { tool: &tool, arguments, key, reads: &reads, deadline: &deadline })
                     .map(|reply| reply.map(|reply| reply.text))
             }
         });
-        // A thread stuck in the kernel cannot be ended. It can be left behind, and it changes nothing afterwards.
-        let mut given_up = std::pin::pin!(tokio::time::sleep(
-            deadline.limit() + supervisor::GRACE + Duration::from_millis(500)
-        ));
+        // One count runs through all steps, because progress must only ever rise.
         let mut count = 0.0;
         loop {
             tokio::select! {
                 biased;
-                Some(message) = steps.recv() => {
-                    // One count runs through all steps, because progress must only ever rise.
+                Some(message) = steps.recv() => if let Some(token) = context.meta.get_progress_token() {
                     count += 1.0;
-                    if let Some(token) = token.clone() {
-                        let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count).with_message(message)).await;
-                    }
-                }
+                    let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count).with_message(message)).await;
+                },
                 reply = &mut work => return reply.unwrap_or_else(|_| Some(Err(deadline.expiry()))),
-                () = context.ct.cancelled() => break,
-                () = &mut given_up => break,
             }
         }
-        deadline.cancel();
-        Some(Err(deadline.expiry()))
+    }
+}
+
+/// Ends the call's work however its future ends, as when an HTTP client hangs up.
+struct CancelOnDrop(Deadline);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+        self.0.release_held();
     }
 }

@@ -1,6 +1,7 @@
 //! The MCP server. Only this module knows the protocol's types.
 
 mod calls;
+pub mod http;
 mod prompts;
 mod resources;
 pub mod stdio;
@@ -16,6 +17,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+pub use self::calls::{Forward, Forwarded, meta};
 use crate::tools::{self, Hive, Reads};
 
 type Context = RequestContext<RoleServer>;
@@ -25,12 +27,22 @@ type Context = RequestContext<RoleServer>;
 pub struct Server {
     hive: Arc<Hive>,
     reads: Arc<Reads>,
+    /// Held by a changing call, so that one client's changes land in the order in which they were sent.
+    changing: Arc<tokio::sync::Mutex<()>>,
+    relay: Option<Arc<dyn Forward>>,
+    /// Whether requests with no session come from several clients, as over HTTP.
+    serves_many: bool,
 }
 
 impl Server {
     /// For a client that has read nothing yet.
     pub fn new(hive: Arc<Hive>) -> Self {
-        Self { hive, reads: Arc::default() }
+        Self { hive, reads: Arc::default(), changing: Arc::default(), relay: None, serves_many: false }
+    }
+
+    /// For the client called `client`, whose calls are offered to `relay` first.
+    pub fn relaying(hive: Arc<Hive>, client: &str, relay: Arc<dyn Forward>) -> Self {
+        Self { reads: Arc::new(Reads::shared(&hive.config, client)), relay: Some(relay), ..Self::new(hive) }
     }
 }
 

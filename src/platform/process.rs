@@ -101,3 +101,12 @@ pub fn stop_requested() -> impl Future<Output = ()> {
         }
     }
 }
+
+/// The path of this program. One that was started by a link keeps that path, which survives an upgrade.
+pub fn program() -> std::path::PathBuf {
+    let started_as = std::env::args_os()
+        .next()
+        .map(std::path::PathBuf::from)
+        .filter(|path| path.is_absolute() && path.is_file());
+    started_as.or_else(|| std::env::current_exe().ok()).unwrap_or_else(|| "hive-vault".into())
+}

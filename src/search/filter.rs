@@ -9,7 +9,7 @@ use crate::vault::is_under;
 /// Conditions that must all hold. The default lets every note through.
 #[derive(Default)]
 pub struct Filter {
-    /// Folders that the note must be in.
+    /// Folders that the note must be in, or its very path.
     pub folders: Vec<String>,
     /// Types, any of which will do.
     pub kinds: Vec<String>,
@@ -49,7 +49,7 @@ impl Filter {
     pub fn allows_apart_from_tags(&self, note: Entry) -> bool {
         let is_among =
             |values: &[String], own: &str| values.is_empty() || values.iter().any(|value| value == own);
-        self.folders.iter().all(|folder| is_under(note.path(), folder))
+        self.folders.iter().all(|folder| is_under(note.path(), folder) || note.path() == folder)
             && is_among(&self.kinds, note.kind())
             && is_among(&self.statuses, note.status())
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))

@@ -24,7 +24,11 @@ const ANY: u8 = u8::MAX;
 
 /// Each stop word, with a bit for every language that it is one in.
 static STOP_WORDS: LazyLock<FxHashMap<String, u8>> = LazyLock::new(|| {
-    let mut words = FxHashMap::<String, u8>::default();
+    // The lists lack the modal verbs that questions are full of.
+    let mut words: FxHashMap<_, _> = ["would", "could", "might", "shall"]
+        .into_iter()
+        .map(|word| (word.to_owned(), Language::ENGLISH.bit()))
+        .collect();
     let latin = LATIN.iter().enumerate().map(|(number, (code, _))| (*code, 1 << number));
     for (code, bits) in latin.chain([("ru", ANY)]) {
         for word in stop_words::lookup(code).unwrap_or_default() {
@@ -67,6 +71,7 @@ impl Language {
 
     /// The term of a folded word. Its first letter keeps one language's stems from meeting another's.
     pub fn term(self, folded: &str) -> String {
+        let folded = if self == Self::ENGLISH { super::irregular::base_form(folded) } else { folded };
         let (mark, stem) = match folded.chars().next() {
             _ if !folded.chars().all(char::is_alphabetic) => ('_', Cow::Borrowed(folded)),
             Some('а'..='я') => ('_', Stemmer::new(Algorithm::Russian).stem(folded)),

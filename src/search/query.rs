@@ -23,6 +23,10 @@ pub struct Query {
     pub words: Vec<Word>,
     /// Runs of words that a note must have.
     pub phrases: Vec<Vec<Word>>,
+    /// Identifiers, codes and paths, each as the run of words that it is made of.
+    pub identifiers: Vec<Vec<Word>>,
+    /// Whether the query is nothing but one of those.
+    pub is_identifier: bool,
     languages: u8,
 }
 
@@ -41,6 +45,26 @@ impl Query {
                 .collect();
             query.phrases.extend((!words.is_empty()).then_some(words));
         }
+        for token in text.split_whitespace().map(|token| token.trim_matches(|c: char| !c.is_alphanumeric())) {
+            let words = query.split(token);
+            let is_code = token.is_ascii()
+                && token.contains(|c: char| c.is_ascii_digit())
+                && token.starts_with(char::is_alphabetic);
+            if is_code
+                || (words.len() > 1
+                    && token.is_ascii()
+                    && (token.contains(['/', '.', ':'])
+                        || words.iter().any(|(_, shape, _)| *shape == Shape::Compound)))
+            {
+                let is_one = words.first().is_some_and(|(_, shape, _)| *shape == Shape::Compound)
+                    && token.chars().all(|c| c.is_alphanumeric() || c == '_');
+                let run = words.into_iter().filter(|(_, shape, _)| {
+                    if is_one { *shape == Shape::Compound } else { shape.takes_position() }
+                });
+                query.identifiers.push(run.map(|(word, ..)| word).collect());
+            }
+        }
+        query.is_identifier = !query.identifiers.is_empty() && text.split_whitespace().count() == 1;
         let all = query.split(text);
         let own = Language::of(all.iter().map(|(word, ..)| &word.folded));
         let is_paired = |at: u32| {

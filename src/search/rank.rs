@@ -1,6 +1,8 @@
 //! Ranked search: score whole notes, score the passages of the best, and add the two.
 
+use super::fusion;
 use super::index::Collection;
+use super::meaning::Similarity;
 use super::query::{Query, Word};
 use super::scoring::{Rarity, Scorer};
 use super::segment::Zone;
@@ -17,14 +19,24 @@ pub(super) const RETIRED: f32 = 0.5;
 /// What the score of a note is multiplied by when the query is its very name.
 const NAMED: f32 = 1.5;
 
-struct Candidate {
-    number: usize,
-    passages: Vec<f32>,
-    score: f32,
+/// And when it has an identifier or a path from the query whole, not just its parts.
+const EXACT: f32 = 2.0;
+
+pub(super) struct Candidate {
+    pub number: usize,
+    /// The score of each passage, where the best of all candidates has about 1.
+    pub passages: Vec<f32>,
+    pub score: f32,
 }
 
 /// The `limit` notes that best answer `text`.
-pub fn rank<'a>(collection: &Collection<'a>, text: &str, filter: &Filter, limit: usize) -> Found<'a> {
+pub fn rank<'a>(
+    collection: &Collection<'a>,
+    text: &str,
+    filter: &Filter,
+    limit: usize,
+    similarity: Option<&Similarity>,
+) -> Found<'a> {
     let mut query = Query::parse(
         text,
         collection.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages),
@@ -35,57 +47,68 @@ pub fn rank<'a>(collection: &Collection<'a>, text: &str, filter: &Filter, limit:
     let words: Vec<_> =
         query.words.iter().map(|word| (word.clone(), scorer.add_word(word, &mut scores))).collect();
     let is_open = filter.is_open();
+    let is_allowed = |number: &usize| is_open || filter.allows(collection.note(*number));
+    let close = similarity.map_or(Vec::new(), |similarity| fusion::closest(similarity, is_allowed));
+    let is_close = |number: &usize| close.binary_search(number).is_ok();
     let mut matching: Vec<_> = (0..scores.len())
-        .filter(|number| scores[*number] > 0.0 && (is_open || filter.allows(collection.note(*number))))
+        .filter(|number| scores[*number] > 0.0 || is_close(number))
+        .filter(is_allowed)
         .collect();
     for phrase in &query.phrases {
         matching = with_phrase(collection, phrase, &matching);
     }
     let total = matching.len();
 
-    let by_score = |a: &usize, b: &usize| {
-        scores[*b]
-            .total_cmp(&scores[*a])
-            .then_with(|| collection.note(*a).path().cmp(collection.note(*b).path()))
-    };
-    let shortlist = limit.max(knob("short", SHORTLIST as f32) as usize);
+    let by_path = |a: usize, b: usize| collection.note(a).path().cmp(collection.note(b).path());
+    let shortlist = limit.max(SHORTLIST) + close.len();
     if matching.len() > shortlist {
-        matching.select_nth_unstable_by(shortlist, by_score);
+        matching.select_nth_unstable_by(shortlist, |a, b| {
+            is_close(b)
+                .cmp(&is_close(a))
+                .then(scores[*b].total_cmp(&scores[*a]))
+                .then_with(|| by_path(*a, *b))
+        });
         matching.truncate(shortlist);
     }
     matching.sort_unstable();
     let mut candidates = score_passages(collection, &scorer, &words, &matching);
-    let name = anchor_key(text);
     let best_note = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
     let best_passage = candidates
         .iter()
         .flat_map(|candidate| candidate.passages.iter().copied())
         .fold(f32::EPSILON, f32::max);
     for candidate in &mut candidates {
+        candidate.passages.iter_mut().for_each(|score| *score /= best_passage);
         let top = top_two(&candidate.passages);
         candidate.score = scores[candidate.number] / best_note
-            + knob("pw", 0.7) * (top.0 + knob("p2", 0.1) * top.1) / best_passage;
+            + knob("pw", 0.7) * (top.0.powf(knob("ppow", 1.0)) + knob("p2", 0.1) * top.1);
+    }
+    if let Some(similarity) = similarity {
+        fusion::fuse(collection, similarity, query.is_identifier, &mut candidates);
     }
     let order = |candidates: &mut Vec<Candidate>| {
-        candidates.sort_by(|a, b| {
-            b.score
-                .total_cmp(&a.score)
-                .then_with(|| collection.note(a.number).path().cmp(collection.note(b.number).path()))
-        })
+        candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| by_path(a.number, b.number)))
     };
     order(&mut candidates);
     add_feedback(collection, &mut scorer, &mut candidates);
-    candidates
-        .iter_mut()
-        .for_each(|candidate| candidate.score *= prior(collection.note(candidate.number), &name));
+    let (name, exact) = (anchor_key(text), with_identifiers(collection, &query, &matching));
+    for candidate in &mut candidates {
+        candidate.score *= prior(collection.note(candidate.number), &name)
+            * if exact.contains(&candidate.number) { EXACT } else { 1.0 };
+    }
     order(&mut candidates);
     let best = candidates.first().map_or(1.0, |candidate| candidate.score);
     let hits = candidates
         .iter()
         .take(limit)
-        .map(|candidate| hit(collection, candidate, candidate.score / best, best_passage))
+        .map(|candidate| hit(collection, candidate, candidate.score / best))
         .collect();
     Found { hits, total, corrections }
+}
+
+/// Those of the sorted `notes` that have an identifier of the query as it was typed.
+fn with_identifiers(collection: &Collection, query: &Query, notes: &[usize]) -> Vec<usize> {
+    query.identifiers.iter().flat_map(|identifier| with_phrase(collection, identifier, notes)).collect()
 }
 
 fn prior(note: Entry, name: &str) -> f32 {
@@ -160,13 +183,7 @@ fn add_feedback(collection: &Collection, scorer: &mut Scorer, candidates: &mut [
             (collection.note(candidate.number).text(), &collection.table(candidate.number).passages);
         let top = best_rows(&candidate.passages, knob("fpass", 3.0) as usize);
         let share = (candidate.score / candidates[0].score).powf(knob("fpow", 2.0));
-        best.extend(top.iter().map(|row| {
-            (
-                candidate.number,
-                share,
-                &text[rows[*row].start.to_native() as usize..rows[*row].end.to_native() as usize],
-            )
-        }));
+        best.extend(top.iter().map(|row| (candidate.number, share, &text[rows[*row].range()])));
     }
     let mut scores = vec![0.0; collection.span];
     for word in feedback::words(collection, scorer.note_count(), &best) {
@@ -183,9 +200,9 @@ fn best_rows(scores: &[f32], limit: usize) -> Vec<usize> {
     rows
 }
 
-fn hit<'a>(collection: &Collection<'a>, candidate: &Candidate, standing: f32, best_passage: f32) -> Hit<'a> {
+fn hit<'a>(collection: &Collection<'a>, candidate: &Candidate, standing: f32) -> Hit<'a> {
     let rows = &collection.table(candidate.number).passages;
-    let range = |row: usize| rows[row].start.to_native() as usize..rows[row].end.to_native() as usize;
+    let range = |row: usize| rows[row].range();
     let excerpt = |row: usize, worth: f32| Excerpt {
         range: range(row),
         line: rows[row].line.to_native() as usize,
@@ -201,7 +218,7 @@ fn hit<'a>(collection: &Collection<'a>, candidate: &Candidate, standing: f32, be
         .into_iter()
         .filter(is_shown)
         .take(EXCERPTS_PER_NOTE);
-    let mut excerpts: Vec<_> = best.map(|row| excerpt(row, candidate.passages[row] / best_passage)).collect();
+    let mut excerpts: Vec<_> = best.map(|row| excerpt(row, candidate.passages[row])).collect();
     let note = collection.note(candidate.number);
     if excerpts.iter().all(|excerpt| note.text()[excerpt.range.clone()].starts_with('#')) {
         // It matched by its name or title, so its opening says the most.

@@ -105,7 +105,7 @@ impl<'a> Scorer<'a> {
     ) -> Vec<f32> {
         let rows = &table.passages;
         let row_of = |position: u32| rows.partition_point(|row| row.position <= position).saturating_sub(1);
-        let pmix = knob("pmix", 1.0);
+        let pmix = knob("pmix", 0.5);
         let worth = |word: usize| {
             words[word].0.weight
                 * (pmix * words[word].1.among_passages + (1.0 - pmix) * words[word].1.among_notes)
@@ -132,6 +132,12 @@ impl<'a> Scorer<'a> {
                     rows.get(row + 1).filter(|after| !after.is_heading).map(|_| (row + 1, word, above)),
                 );
             }
+            shares.extend(
+                [row.wrapping_sub(2), row + 2]
+                    .into_iter()
+                    .filter(|far| rows.get(*far).is_some_and(|far| !far.is_heading))
+                    .map(|far| (far, word, knob("far", 0.0))),
+            );
             shares.push((row, word, 1.0));
             if let Some((earlier, other)) =
                 index.checked_sub(1).map(|before| matches[before]).filter(|(earlier, other)| {

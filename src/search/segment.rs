@@ -56,6 +56,8 @@ pub struct NoteTable {
 
 #[derive(rkyv::Archive, rkyv::Serialize)]
 pub struct PassageRow {
+    /// The hash of its text, which its vector is stored under.
+    pub key: u64,
     pub start: u32,
     pub end: u32,
     pub line: u32,
@@ -65,6 +67,12 @@ pub struct PassageRow {
     pub heading: u32,
     pub words: u16,
     pub is_heading: bool,
+}
+
+impl ArchivedPassageRow {
+    pub fn range(&self) -> std::ops::Range<usize> {
+        self.start.to_native() as usize..self.end.to_native() as usize
+    }
 }
 
 /// An open segment.
@@ -193,6 +201,7 @@ impl NoteIndexer {
         let language = analyzer::language_of(&text[frontmatter.body_start..]);
         let mut numbering = Numbering::of(text);
         let row = |passage: passages::Passage| PassageRow {
+            key: xxhash_rust::xxh3::xxh3_64(text[passage.range.clone()].as_bytes()),
             start: passage.range.start as u32,
             end: passage.range.end as u32,
             line: numbering.at(passage.range.start) as u32,

@@ -73,14 +73,19 @@ pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()>
 }
 
 impl Call<'_> {
-    pub(super) fn check_writable(&self) -> Result<()> {
-        if self.hive.config.read_only {
-            return Err(Error::refused(
-                "The vault is read-only (HIVE_READ_ONLY).",
-                "Tell the user what you would have changed.",
-            ));
-        }
-        Ok(())
+    /// The reply to the earlier call with this call's key, if there was one.
+    pub(super) fn repeated_change(&self) -> Result<Option<String>> {
+        let is_known = self
+            .key
+            .as_ref()
+            .is_some_and(|key| self.vault().is_ok_and(|vault| Journal::of(vault).knows(key)));
+        is_known
+            .then(|| {
+                self.change(true, Reach::OneNote, |_| {
+                    Err(Error::refused("The idempotency_key has just expired.", "Send the call again."))
+                })
+            })
+            .transpose()
     }
 
     /// Runs `make` under the write lock, unless the call's key says that it has run, and sees the commit through.
@@ -90,7 +95,7 @@ impl Call<'_> {
         reach: Reach,
         make: impl FnOnce(&Writer) -> Result<Applied>,
     ) -> Result<String> {
-        self.check_writable()?;
+        self.hive.config.check_writable()?;
         let (config, vault) = (&self.hive.config, self.vault()?);
         let journal = Journal::of(vault);
         let applied = {
@@ -111,6 +116,7 @@ impl Call<'_> {
                 })?,
             }
         };
+        self.deadline.release_held();
         let outcome = match (journal.repo(), &applied.ticket) {
             (Some(repo), Some(ticket)) => {
                 Committer { config, vault, journal: &journal, repo, deadline: self.deadline }

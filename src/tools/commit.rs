@@ -18,7 +18,7 @@ pub struct Commit {
 
 impl Run for Commit {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
-        call.check_writable()?;
+        call.hive.config.check_writable()?;
         let vault = call.vault()?;
         let journal = Journal::of(vault);
         let repo = journal.repo().ok_or_else(|| {

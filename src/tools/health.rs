@@ -11,7 +11,7 @@ use super::page::rows_within;
 use super::recent::{self, Asked};
 use super::registry::Run;
 use super::{Call, Outcome, counted, list};
-use crate::commit::obsidian_git;
+use crate::commit::{obsidian_git, sync};
 use crate::error::Result;
 use crate::git::State;
 use crate::markdown::{fold_name, lines};
@@ -34,6 +34,8 @@ pub struct Health {
     usage_days: Option<u32>,
     /// Process, lock and latency figures.
     include_runtime: bool,
+    /// Budget and model providers.
+    include_workers: bool,
 }
 
 pub struct Report {
@@ -77,6 +79,10 @@ impl Run for Health {
         if self.include_runtime {
             parts.push(runtime(call.hive));
         }
+        parts
+            .extend(self.include_workers.then(|| {
+                format!("## workers\n{}", super::describe_workers(call.hive, false, call.deadline))
+            }));
         parts.retain(|part| !part.is_empty());
         Ok(Report { text: parts.join("\n\n"), findings })
     }
@@ -84,12 +90,19 @@ impl Run for Health {
 
 fn server(call: &Call, snapshot: &Snapshot) -> Result<String> {
     let vault = call.vault()?;
-    let shared =
-        snapshot.layers().is_empty() || snapshot.layers().iter().any(|layer| layer.shard.cache().is_some());
+    let shared = !snapshot.is_only_in_memory();
+    let meaning = format!(
+        "search by meaning: {}",
+        call.hive
+            .meaning
+            .describe(snapshot.cache(), call.deadline)
+            .unwrap_or_else(|error| format!("not working. {error}"))
+    );
     let backends = [
         if vault.repo().is_some() { "git" } else { "no git" },
         if shared { "index on disk" } else { "index in memory (the cache folder is not writable)" },
         call.hive.catalog.freshness().unwrap_or("sweep"),
+        &meaning,
     ];
     let mode = if call.hive.config.read_only { ", read-only" } else { "" };
     let (version, root, notes) =
@@ -105,7 +118,8 @@ pub fn alerts(call: &Call) -> Result<Vec<String>> {
     let journal = Journal::of(call.vault()?);
     let waiting: Vec<_> =
         journal.pending().into_iter().filter(|pending| pending.held || pending.age.as_secs() >= 2).collect();
-    let mut alerts = Vec::new();
+    let mut alerts =
+        Vec::from_iter(sync::conflict(&journal).map(|conflict| format!("- {conflict} Tell the user.")));
     if !waiting.is_empty() {
         let obstacle =
             journal.repo().and_then(|repo| repo.check_ready().err()).map(|error| format!(" {error}"));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::Hive;
+use super::{Hive, Reads};
 use crate::commit::Committer;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::Result;
@@ -26,7 +26,7 @@ const PRUNE_EVERY: Duration = Duration::from_secs(3600);
 impl Hive {
     /// Starts the background threads. Each job has its own, since git can keep any of them waiting.
     pub fn start_housekeeping(self: &Arc<Self>) {
-        for job in [Self::keep_trackers, Self::keep_outbox, Self::keep_tidy] {
+        for job in [Self::keep_trackers, Self::keep_outbox, Self::keep_tidy, Self::keep_synced] {
             let hive = Arc::clone(self);
             let _ = thread::Builder::new().spawn(move || job(&hive));
         }
@@ -65,11 +65,19 @@ impl Hive {
         }
     }
 
+    fn keep_synced(&self) {
+        while let Some(interval) = self.config.sync_interval.filter(|_| !self.config.read_only) {
+            thread::sleep((interval / 4).clamp(Duration::from_millis(100), RECONCILE_EVERY));
+            self.in_background("sync", self.config.tool_timeout, |committer| committer.sync_if_due(interval));
+        }
+    }
+
     fn keep_tidy(&self) {
         thread::sleep(Duration::from_millis(500));
         loop {
             crate::logging::prune(&self.config);
             Displaced::prune(&self.config.data_dir);
+            Reads::prune(&self.config);
             self.competing_processes();
             if let Some(vault) = Vault::open(&self.config).ok().filter(|_| !self.config.read_only) {
                 let journal = Journal::of(&vault);
@@ -99,7 +107,7 @@ impl Hive {
             repo,
             deadline: &Deadline::after(limit),
         }) {
-            tracing::debug!(job, error = ?error.kind, "a background job will be tried again");
+            tracing::info!(job, error = ?error.kind, "a background job will be tried again");
         }
     }
 

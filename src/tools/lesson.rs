@@ -9,6 +9,7 @@ use super::lesson_search::{self, LessonQuery, RankBy};
 use super::page::PAGE_CHARS;
 use super::registry::Run;
 use super::{Call, Outcome, recent};
+use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::markdown::lessons::{self, Draft};
 use crate::markdown::outline::Outline;
@@ -18,6 +19,8 @@ use crate::vault::{Note, NotePath, Project, Section};
 
 /// The share of words in common from which an older lesson is pointed out.
 const VERY_SIMILAR: f32 = 0.6;
+/// Two texts on one topic have a higher cosine than share of words, so a cosine counts for this much less.
+const MEANING_DISCOUNT: f32 = 0.1;
 const MAX_TITLE_CHARS: usize = 500;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -33,6 +36,10 @@ pub struct Capture {
     /// What works.
     solution: String,
     tags: Vec<String>,
+    /// Instead: a text to extract lessons from.
+    text: Option<String>,
+    /// For `text`; default 0.7.
+    min_confidence: Option<f64>,
     /// Most lessons to extract or find; default 5.
     max_lessons: Option<usize>,
     /// Instead: return the lessons that match these words.
@@ -45,7 +52,7 @@ impl Run for Capture {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
         let project = call.project(self.project.as_deref())?;
         let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);
-        if usize::from(self.find.is_some()) + usize::from(self.title.is_some()) > 1 {
+        if [&self.title, &self.text, &self.find].into_iter().flatten().count() > 1 {
             return Err(Error::refused(
                 "Only one of `title`, `text` and `find` can be given.",
                 "Make one call for each.",
@@ -74,9 +81,12 @@ impl Run for Capture {
             )?
             .text());
         }
-        call.check_writable()?;
+        call.hive.config.check_writable()?;
         let project = project
             .ok_or_else(|| Error::refused("`project` is missing.", "vault_list shows the projects."))?;
+        if let Some(text) = &self.text {
+            return super::extract::capture(call, &project, text, self.min_confidence.unwrap_or(0.7), limit);
+        }
         let draft = Draft {
             title: self.title.unwrap_or_default(),
             context: self.context,
@@ -117,7 +127,7 @@ pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) ->
     let vault = call.vault()?;
     let today = recent::today();
     // Judged before the lock is taken: it is only advice, and other writers would wait for it.
-    let similar = similar_lessons(&vault.section(project, Section::Lessons)?, drafts);
+    let similar = similar_lessons(call, &vault.section(project, Section::Lessons)?, drafts);
     let mut added = Vec::new();
     let reply = call.change(true, Reach::OneNote, |writer| {
         let path = vault.section(project, Section::Lessons)?;
@@ -154,14 +164,19 @@ pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) ->
 }
 
 /// For each draft, a line that names the older lesson which says much the same, or nothing.
-fn similar_lessons(path: &NotePath, drafts: &[Draft]) -> Vec<String> {
+fn similar_lessons(call: &Call, path: &NotePath, drafts: &[Draft]) -> Vec<String> {
     let note = Note::read(path).ok().flatten();
     let text = note.as_ref().map(Note::text).unwrap_or_default();
     let all = lessons::of(&text, &Outline::of_note(&text));
     let substance: Vec<_> = all.iter().map(|lesson| lesson.substance(&text)).collect();
     let others: Vec<_> = substance.iter().map(String::as_str).collect();
     let remark = |draft: &Draft| {
-        let likeness = texts::likeness(&draft.substance(), &others);
+        let mut likeness = texts::likeness(&draft.substance(), &others);
+        for (offset, cosine) in by_meaning(call, path, &draft.substance()).unwrap_or_default() {
+            if let Some(index) = all.iter().position(|lesson| lesson.range.contains(&offset)) {
+                likeness[index] = likeness[index].max(cosine - MEANING_DISCOUNT);
+            }
+        }
         let closest = all
             .iter()
             .zip(likeness)
@@ -175,4 +190,17 @@ fn similar_lessons(path: &NotePath, drafts: &[Draft]) -> Vec<String> {
         })
     };
     drafts.iter().map(remark).collect()
+}
+
+/// The offset and cosine of each passage of the note at `path`, when search by meaning is on.
+fn by_meaning(call: &Call, path: &NotePath, text: &str) -> Option<Vec<(usize, f32)>> {
+    let hive = call.hive;
+    hive.meaning.is_on(&Cache::of(&hive.config.cache_dir, call.vault().ok()?.root())).then_some(())?;
+    let snapshot = call.snapshot().ok()?;
+    let collection = hive.index.collection(&snapshot, call.deadline).ok()?;
+    Some(
+        hive.meaning
+            .similarity(&hive.index, &snapshot, &collection, text, call.deadline)?
+            .passages_of(&collection, path.as_str()),
+    )
 }

@@ -1,10 +1,14 @@
 //! The tools: a typed request in, an outcome out. The MCP server and the command line both call [`Hive::call`].
 
+mod answer;
 mod arguments;
 mod briefing;
+mod caches;
 mod change;
 mod commit;
+mod delegate;
 mod excerpts;
+mod extract;
 mod findings;
 mod health;
 mod housekeeping;
@@ -21,6 +25,7 @@ mod search;
 mod target;
 mod telemetry;
 mod views;
+mod workers;
 mod write;
 
 use std::sync::{Arc, Once, OnceLock};
@@ -29,26 +34,31 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 pub use self::reads::Reads;
-pub use self::registry::{INSTRUCTIONS, Tool, is_changing, listed};
+pub use self::registry::{INSTRUCTIONS, Tool, is_changing, listed, uses_workers};
 use self::telemetry::Telemetry;
+pub use self::workers::describe_workers;
 use crate::config::Config;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::Activity;
 use crate::markdown::fold_name;
-use crate::search::Index;
+use crate::search::{Index, Meaning};
 use crate::trackers::Trackers;
 use crate::vault::catalog::{Catalog, Snapshot};
 use crate::vault::write::WriteLock;
 use crate::vault::write::journal::Journal;
 use crate::vault::{Project, Vault};
+use crate::worker::Workers;
 
 /// Everything that one process keeps between calls. Making it opens nothing.
 pub struct Hive {
     /// The settings.
     pub config: Config,
     catalog: Arc<Catalog>,
-    index: Index,
+    index: Arc<Index>,
+    meaning: Arc<Meaning>,
+    /// The model providers.
+    pub workers: Arc<Workers>,
     trackers: Trackers,
     activity: Activity,
     edited: recent::EditedLately,
@@ -109,9 +119,12 @@ struct Call<'a> {
 impl Hive {
     /// The tools under these settings.
     pub fn new(config: Config) -> Arc<Self> {
+        let workers = Arc::new(Workers::new(&config));
         Arc::new(Self {
             catalog: Catalog::new(config.cache_dir.clone(), crate::search::prepare),
-            index: Index::default(),
+            index: Arc::default(),
+            meaning: Meaning::new(config.embed.clone(), Arc::clone(&workers)),
+            workers,
             trackers: Trackers::new(&config.tracking),
             activity: Activity::default(),
             edited: recent::EditedLately::default(),

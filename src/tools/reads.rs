@@ -1,16 +1,21 @@
 //! What one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
 
 use std::collections::HashMap;
+use std::fs;
+use std::io::Write;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
+use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::markdown::lines;
+use crate::platform::files;
 use crate::vault::NotePath;
 
 /// One line of a note as the client last could have known it.
@@ -27,9 +32,38 @@ struct Line {
 #[derive(Default)]
 pub struct Reads {
     notes: Mutex<HashMap<String, Vec<Line>>>,
+    /// Where they are kept when more than one process serves the client.
+    folder: Option<PathBuf>,
+}
+
+fn clients_folder(config: &Config) -> PathBuf {
+    config.data_dir.join("daemon/clients")
+}
+
+fn file_name(name: &str) -> String {
+    format!("{:032x}", xxh3_128(name.as_bytes()))
 }
 
 impl Reads {
+    /// Those of the client called `client`, shared between its relay and the daemon.
+    pub fn shared(config: &Config, client: &str) -> Self {
+        Self { notes: Mutex::default(), folder: Some(clients_folder(config).join(file_name(client))) }
+    }
+
+    /// Removes those of a client that has left.
+    pub fn forget(config: &Config, client: &str) {
+        let _ = fs::remove_dir_all(clients_folder(config).join(file_name(client)));
+    }
+
+    /// Removes those of clients that left without a word, a month ago.
+    pub(super) fn prune(config: &Config) {
+        let folders =
+            fs::read_dir(clients_folder(config)).into_iter().flatten().flatten().map(|entry| entry.path());
+        folders
+            .filter(|folder| files::age(folder) > Duration::from_secs(30 * 86_400))
+            .for_each(|folder| drop(fs::remove_dir_all(folder)));
+    }
+
     /// The client was shown `range` of `text`.
     pub(super) fn saw(&self, path: &NotePath, text: &str, range: &Range<usize>) {
         self.update(path, |known| {
@@ -98,7 +132,18 @@ impl Reads {
 
     fn update(&self, path: &NotePath, change: impl FnOnce(Option<Vec<Line>>) -> Option<Vec<Line>>) {
         let mut notes = self.notes.lock();
-        if let Some(known) = change(notes.remove(path.as_str())) {
+        let file = self.folder.as_ref().map(|folder| folder.join(file_name(path.as_str())));
+        let stored = || serde_json::from_slice(&fs::read(file.as_ref()?).ok()?).ok();
+        let Some(known) = change(notes.remove(path.as_str()).or_else(stored)) else {
+            return drop(file.map(fs::remove_file));
+        };
+        let store = |(folder, file): (&PathBuf, &PathBuf)| {
+            files::create_private_folder(folder)?;
+            let mut new = tempfile::NamedTempFile::new_in(folder)?;
+            new.write_all(&serde_json::to_vec(&known)?)?;
+            new.persist(file).map_err(|error| error.error)
+        };
+        if self.folder.as_ref().zip(file.as_ref()).is_none_or(|place| store(place).is_err()) {
             notes.insert(path.to_string(), known);
         }
     }

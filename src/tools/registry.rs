@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Call, Outcome, arguments, briefing, commit, health, lesson, list, patch, query, search, write};
+use super::{
+    Call, Outcome, arguments, briefing, commit, delegate, health, lesson, list, patch, query, search,
+    workers, write,
+};
 use crate::error::{Error, Result};
 
 /// What a model is told when it connects.
@@ -97,7 +100,7 @@ impl Tool {
     }
 }
 
-static LISTED: [Tool; 9] = [
+static LISTED: [Tool; 10] = [
     Tool::new::<briefing::Briefing>("session_briefing", "Brief me on a project", Nature::Reads, "A project's context, open tasks, recent lessons and activity in one short reply. Call it first."),
     Tool::new::<search::Search>(
         "vault_search",
@@ -113,24 +116,38 @@ static LISTED: [Tool; 9] = [
         "capture_lesson",
         "Record or find a lesson",
         Nature::Adds,
-        "Record a lesson in a project (title, context, problem, solution), or look lessons up with `find`. A known title is skipped.",
+        "Record a lesson in a project (title, context, problem, solution), have a worker extract some from `text`, or look lessons up with `find`. A known title is skipped.",
     )
     .calling_out(),
     Tool::new::<commit::Commit>("vault_commit", "Commit the vault", Nature::Adds, "Commit everything uncommitted in the vault. Needed only after commit=false or edits by hand."),
-    Tool::new::<health::Health>("vault_health", "Check the vault", Nature::Reads, "Report the state of the vault and server, or with `checks` list each problem by path and line."),
+    Tool::new::<health::Health>("vault_health", "Check the vault", Nature::Reads, "Report the state of the vault and server, or with `checks` list each problem by path and line.",
+    ),
+    Tool::new::<delegate::Delegate>("delegate_task", "Delegate to a cheaper model", Nature::Reads, "Hand simple text work to a cheaper model: a prompt, the summary of a long note, or a question over the vault. Check what it returns.").calling_out(),
 ];
 
 /// Callable for old scripts, but not worth a model's attention.
-static UNLISTED: [Tool; 1] = [Tool::new::<write::Delete>("vault_delete", "", Nature::Overwrites, "")];
+static UNLISTED: [Tool; 3] = [
+    Tool::new::<write::Delete>("vault_delete", "", Nature::Overwrites, ""),
+    Tool::new::<workers::WorkerStatus>("worker_status", "", Nature::Reads, ""),
+    Tool::new::<delegate::Ask>("vault_ask", "", Nature::Reads, ""),
+];
 
 /// The tools that clients are shown, in order.
 pub fn listed() -> &'static [Tool] {
     &LISTED
 }
 
-/// Whether the tool called `name` can change the vault.
-pub fn is_changing(name: &str) -> bool {
-    find(name).is_some_and(|tool| !tool.is_read_only())
+/// Whether a call can change the vault.
+pub fn is_changing(name: &str, arguments: &Map<String, Value>) -> bool {
+    let only_finds = name == "capture_lesson"
+        && arguments.get("find").and_then(Value::as_str).is_some_and(|words| !words.is_empty());
+    find(name).is_some_and(|tool| !tool.is_read_only()) && !only_finds
+}
+
+/// Whether a call's answer depends on the worker settings.
+pub fn uses_workers(name: &str, arguments: &Map<String, Value>) -> bool {
+    ["delegate_task", "vault_ask", "worker_status"].contains(&name)
+        || ["text", "include_workers"].iter().any(|name| arguments.contains_key(*name))
 }
 
 pub(super) fn find(name: &str) -> Option<&'static Tool> {

@@ -1,6 +1,7 @@
 //! `vault_search`: picks the mode, applies the filters, and reports the hits.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -182,12 +183,15 @@ impl Run for Search {
 impl Call<'_> {
     pub(super) fn ranked<'a>(
         &self,
-        snapshot: &'a Snapshot,
+        snapshot: &'a Arc<Snapshot>,
         query: &str,
         filter: &Filter,
         limit: usize,
     ) -> Result<Found<'a>> {
-        Ok(search::rank(&self.hive.index.collection(snapshot, self.deadline)?, query, filter, limit))
+        let collection = self.hive.index.collection(snapshot, self.deadline)?;
+        let similarity =
+            self.hive.meaning.similarity(&self.hive.index, snapshot, &collection, query, self.deadline);
+        Ok(search::rank(&collection, query, filter, limit, similarity.as_ref()))
     }
 }
 

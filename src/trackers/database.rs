@@ -85,6 +85,10 @@ impl Database {
         Some(found)
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn checkpoint(&self) {
         if let Some(connection) = self.writer.try_lock().as_deref().and_then(Option::as_ref) {
             let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");

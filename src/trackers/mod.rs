@@ -4,12 +4,14 @@
 
 mod buffered;
 mod database;
+mod ledger;
 mod lessons;
 mod relevance;
 mod usage;
 
 use std::time::Duration;
 
+pub use self::ledger::{Charge, Ledger, Month};
 pub use self::lessons::{Lessons, Standing};
 pub use self::relevance::{Access, Relevance};
 pub use self::usage::Usage;

@@ -37,6 +37,11 @@ impl Catalog {
         });
     }
 
+    /// Waits for a fold that is under way, for a process that is about to end.
+    pub fn finish_folding(&self, deadline: &Deadline) {
+        while self.folding.load(Ordering::SeqCst) && deadline.sleep(crate::deadline::GLANCE).is_ok() {}
+    }
+
     fn fold(&self) -> Result<()> {
         let Some((root, mut plan)) =
             self.state.lock().as_ref().map(|state| (state.root.clone(), Snapshot::clone(&state.snapshot)))

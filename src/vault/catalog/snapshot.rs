@@ -54,6 +54,11 @@ impl Snapshot {
         &self.cache
     }
 
+    /// Whether the cache could not be written, so that every process has to parse the vault itself.
+    pub fn is_only_in_memory(&self) -> bool {
+        self.layers.iter().any(|layer| !layer.shard.is_overlay() && layer.shard.cache().is_none())
+    }
+
     /// The shards in use.
     pub fn layers(&self) -> &[Layer] {
         &self.layers

@@ -97,6 +97,11 @@ impl Journal {
         self.path("intent").exists()
     }
 
+    /// Whether a change has been made under `key`.
+    pub fn knows(&self, key: &Key) -> bool {
+        matches!(self.recall(key), Ok(Some(_)))
+    }
+
     /// The changes that wait for a commit, oldest first.
     pub fn pending(&self) -> Vec<Pending> {
         let read = |entry: fs::DirEntry| {

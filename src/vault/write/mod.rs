@@ -4,6 +4,7 @@
 //! The temporary file is gone exactly when the change landed, so whoever takes the lock after a
 //! crash can tell, however the note has changed since.
 
+mod arrivals;
 pub mod displaced;
 mod intent;
 pub mod journal;

@@ -1,0 +1,200 @@
+//! `doctor`: checks the setup, and gives the fix for whatever is wrong.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::{init, output, server, verdict};
+use crate::commit;
+use crate::config::{self, Config};
+use crate::deadline::{Deadline, FileLock};
+use crate::error::{Cannot, Error, Result};
+use crate::git::Repo;
+use crate::platform::{files, process};
+use crate::tools::Hive;
+use crate::vault::Vault;
+use crate::vault::write::journal::Journal;
+use crate::worker::Reach;
+
+/// Longer than any git command holds its lock, or any healthy commit waits.
+const STALE: Duration = Duration::from_secs(30);
+/// Where clients keep their servers, from the home folder or the working one.
+const CLIENT_FILES: [(&str, &str); 12] = [
+    ("Claude Code", ".claude.json"),
+    ("Claude Code", ".mcp.json"),
+    ("Codex", ".codex/config.toml"),
+    ("Gemini CLI", ".gemini/settings.json"),
+    ("Cursor", ".cursor/mcp.json"),
+    ("VS Code", ".vscode/mcp.json"),
+    ("VS Code", ".config/Code/User/mcp.json"),
+    ("VS Code", "Library/Application Support/Code/User/mcp.json"),
+    ("VS Code", "AppData/Roaming/Code/User/mcp.json"),
+    ("Claude Desktop", ".config/Claude/claude_desktop_config.json"),
+    ("Claude Desktop", "Library/Application Support/Claude/claude_desktop_config.json"),
+    ("Claude Desktop", "AppData/Roaming/Claude/claude_desktop_config.json"),
+];
+
+/// A fault stops something from working; a warning does not.
+enum Finding {
+    Fine(String),
+    Warning(String),
+    Fault(String),
+}
+
+use Finding::{Fault, Fine, Warning};
+
+pub fn run() -> ExitCode {
+    let mut is_well = true;
+    let mut report = |topic: &str, finding: Result<Finding>| {
+        let (mark, text) = match finding.unwrap_or_else(|error| {
+            Fault(error.to_string().replace(" `hive-vault doctor` checks the repository.", ""))
+        }) {
+            Fine(text) => ("ok", text),
+            Warning(text) => ("warning", text),
+            Fault(text) => ("fault", text),
+        };
+        is_well &= mark != "fault";
+        output::show(&format!("[{mark}] {topic}: {text}"));
+    };
+    match Config::load() {
+        Ok(config) => examine(&server::for_command_with(config), &mut report),
+        Err(error) => report("settings", Err(error)),
+    }
+    report("clients", Ok(clients()));
+    verdict(is_well)
+}
+
+fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {
+    let deadline = Deadline::after(hive.config.tool_timeout);
+    report("settings", Ok(Fine(format!("valid ({})", config::config_file().display()))));
+    report("data folder", writable(&hive.config.data_dir));
+    match Vault::open(&hive.config) {
+        Ok(vault) => {
+            let journal = Journal::of(&vault);
+            report("vault", Ok(Fine(vault.root().display().to_string())));
+            report(
+                "git",
+                journal.repo().map_or_else(
+                    || {
+                        Ok(Warning(
+                            "not a repository, so nothing is committed. Run `hive-vault init`.".to_owned(),
+                        ))
+                    },
+                    |repo| git(repo, &deadline),
+                ),
+            );
+            report("locks", locks(&journal));
+            report("outbox", Ok(outbox(&journal)));
+            report(
+                "index",
+                hive.build_caches(false, false, &deadline)
+                    .map(|built| Fine(format!("{} notes", built.notes))),
+            );
+            report("search by meaning", hive.describe_meaning(&vault, &deadline).map(Fine));
+        }
+        Err(error) => report(
+            "vault",
+            Err(Error { hint: "Run `hive-vault init <folder>`, or set VAULT_PATH.".to_owned(), ..error }),
+        ),
+    }
+    report(
+        "budget",
+        hive.workers.budget().0.map(|month| Fine(format!("${:.2} spent this month", month.spent()))),
+    );
+    for provider in hive.workers.probe(&deadline) {
+        let is_only_assumed = provider.name == "ollama" && !hive.config.workers.ollama_is_chosen;
+        let finding = match provider.reach {
+            Reach::Off(reason) => Fine(reason.to_owned()),
+            Reach::Up(models)
+                if provider.name == "ollama"
+                    && !models.iter().any(|model| model.starts_with(&provider.model)) =>
+            {
+                Warning(format!("it lacks its model. Run `ollama pull {}`.", provider.model))
+            }
+            Reach::Up(_) => Fine("reachable".to_owned()),
+            Reach::Down(_) if is_only_assumed => {
+                Fine("not running; only delegate_task would use it".to_owned())
+            }
+            Reach::Down(cause) => Fault(format!("down: {cause}. Start it, or correct its URL and key.")),
+        };
+        report(provider.name, Ok(finding));
+    }
+}
+
+fn writable(folder: &Path) -> Result<Finding> {
+    let probe = files::create_private_folder(folder)
+        .and_then(|()| tempfile::tempfile_in(folder))
+        .cannot(format!("write in {}", folder.display()));
+    probe
+        .map(|_| Fine(folder.display().to_string()))
+        .map_err(|error| Error { hint: "Make it writable, or set HIVE_DATA_DIR.".to_owned(), ..error })
+}
+
+fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {
+    repo.status(&[""], deadline)?;
+    Ok(match repo.unfinished_operation() {
+        Some(operation) => Fault(format!("a {operation} is in progress, so nothing is committed. Finish or abort it.")),
+        None if repo.missing_identity(deadline)?.is_empty() => Fine("working".to_owned()),
+        None => Warning("no identity, so commits are authored as hive-vault. Run `git config --global user.name <name>`, and the same for user.email.".to_owned()),
+    })
+}
+
+fn locks(journal: &Journal) -> Result<Finding> {
+    if let Some(lock) = journal.repo().map(Repo::index_lock).filter(|lock| lock.exists()) {
+        // A live git is done in a moment.
+        let has_gone = files::age(&lock) < STALE
+            && (0..20).any(|_| Deadline::none().sleep(Duration::from_millis(100)).is_ok() && !lock.exists());
+        if !has_gone {
+            return Ok(Fault(format!(
+                "{} is {} s old and blocks every commit. If no git is running, delete it.",
+                lock.display(),
+                files::age(&lock).as_secs()
+            )));
+        }
+    }
+    let held = journal
+        .lock_file()
+        .exists()
+        .then(|| {
+            FileLock::take(journal.lock_file(), "write", Duration::from_secs(3), &Deadline::none()).err()
+        })
+        .flatten();
+    Ok(held.map_or(Fine("free".to_owned()), |_| {
+        Fault(format!(
+            "a process holds {} and blocks every write. End the stuck hive-vault; do not delete the file.",
+            journal.lock_file().display()
+        ))
+    }))
+}
+
+fn outbox(journal: &Journal) -> Finding {
+    let waiting = journal.pending();
+    match (commit::sync::conflict(journal), waiting.iter().any(|pending| pending.held || pending.age > STALE))
+    {
+        (Some(conflict), _) => {
+            Fault(format!("{conflict} Run `git pull --rebase` in the vault, resolve it, and sync again."))
+        }
+        (None, true) => Fault(format!(
+            "{} changes are saved but stuck before their commit. Run `git commit -a` in the vault to see why; a running server retries them.",
+            waiting.len()
+        )),
+        (None, false) => Fine(format!("{} waiting", waiting.len())),
+    }
+}
+
+fn clients() -> Finding {
+    let names_us = |file: &str| {
+        [config::home().join(file), file.into()]
+            .iter()
+            .filter_map(|path| files::read_settings(path))
+            .any(|text| text.contains("hive-vault"))
+    };
+    let mut registered: Vec<_> =
+        CLIENT_FILES.iter().filter(|(_, file)| names_us(file)).map(|(client, _)| *client).collect();
+    registered.dedup();
+    if registered.is_empty() {
+        Warning(format!("none has hive-vault registered. Run: {}", init::registration(&process::program())))
+    } else {
+        Fine(registered.join(", "))
+    }
+}

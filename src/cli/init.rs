@@ -1,0 +1,109 @@
+//! `init`: makes or adopts a vault. It overwrites nothing, so it is safe to repeat.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::{output, server, tools};
+use crate::config::{self, Config};
+use crate::deadline::Deadline;
+use crate::error::{Cannot, Result};
+use crate::git::Repo;
+use crate::platform::process;
+use crate::tools::Hive;
+use crate::vault::{Section, Vault};
+
+/// What Obsidian rewrites all day, and what its user has thrown away.
+const IGNORED: &str = ".obsidian/workspace*.json\n.trash/\n.DS_Store\n";
+
+#[derive(clap::Args)]
+pub struct Init {
+    /// The vault's folder [default: the configured one, or ~/Projects/knowledge]
+    dir: Option<PathBuf>,
+    /// Also start this project
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+}
+
+impl Init {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut config = Config::load()?;
+        config.check_writable()?;
+        let folder = self
+            .dir
+            .map_or_else(|| config.vault.clone(), |dir| dir.to_str().map_or(dir.clone(), config::expand));
+        let is_new = fs::read_dir(&folder).map_or(true, |mut entries| {
+            entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".git"))
+        });
+        // In a vault that has none, a scope folder would stop the top-level folders from being projects.
+        let first_scope = config
+            .scopes
+            .first()
+            .filter(|_| is_new)
+            .map_or(folder.clone(), |scope| folder.join(&scope.folder));
+        config.vault = fs::create_dir_all(first_scope)
+            .and_then(|()| dunce::canonicalize(&folder))
+            .cannot(format!("make the vault at {}", folder.display()))?;
+        let hive = server::for_command_with(config);
+        let vault = Vault::open(&hive.config)?;
+        output::print(&format!(
+            "{} {}.",
+            if is_new { "Made the vault at" } else { "Using the vault at" },
+            vault.root().display()
+        ));
+        if vault.repo().is_none() {
+            output::print(&put_in_git(&hive, &vault).map_or_else(
+                |error| format!("It is not in git, so changes are not committed. {error}"),
+                |()| "Put it in git.".to_owned(),
+            ));
+        }
+        if let Some(name) = &self.project {
+            output::print(&start_project(&hive, &vault, name)?);
+        }
+        config::save_vault_path(vault.root())?;
+        output::print(&format!("Saved its path in {}.", config::config_file().display()));
+        if Vault::open(&Config::load()?).map_or(true, |configured| configured.root() != vault.root()) {
+            output::print(
+                "VAULT_PATH or HIVE_VAULT_PATH is set to another folder, and wins wherever it is set.",
+            );
+        }
+        output::print(&format!("\nRegister it with Claude Code:\n  {}", registration(&process::program())));
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// The command that registers `program`. Its full path works in clients that have another PATH.
+pub fn registration(program: &Path) -> String {
+    let path = program.to_string_lossy();
+    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    let quoted = match is_plain {
+        true => path.into_owned(),
+        false if std::env::consts::OS == "windows" => format!("\"{path}\""),
+        false => format!("'{}'", path.replace('\'', r"'\''")),
+    };
+    format!("claude mcp add --scope user hive -- {quoted}")
+}
+
+fn put_in_git(hive: &Hive, vault: &Vault) -> Result<()> {
+    Repo::create(vault.root(), &Deadline::after(hive.config.tool_timeout))?;
+    if let Ok(mut file) = fs::File::create_new(vault.root().join(".gitignore")) {
+        std::io::Write::write_all(&mut file, IGNORED.as_bytes()).cannot("write .gitignore")?;
+    }
+    tools::call(hive, "vault_commit", json!({ "message": "vault: start" })).map(drop)
+}
+
+fn start_project(hive: &Hive, vault: &Vault, name: &str) -> Result<String> {
+    let context = vault.section(&vault.project_or_new(name)?, Section::Context)?;
+    if context.exists() {
+        return Ok(format!("The project is already at {context}."));
+    }
+    let content = format!("# {}\n", crate::markdown::lines::one_line(name));
+    tools::call(
+        hive,
+        "vault_write",
+        json!({ "project": name, "section": "context", "operation": "create", "content": content }),
+    )?;
+    Ok(format!("Started the project at {context}."))
+}

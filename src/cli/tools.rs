@@ -1,0 +1,182 @@
+//! `search`, `read`, `brief` and `health`: flags in, the tool's own reply out.
+
+use std::process::ExitCode;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::output::{self, Format};
+use super::{server, verdict};
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::tools::{Hive, Reads, Reply, Request};
+
+#[derive(Args)]
+pub struct Search {
+    /// Keywords or a whole question
+    query: Vec<String>,
+    /// Rank by relevance, even if some note holds the text itself
+    #[arg(long, conflicts_with_all = ["literal", "regex"])]
+    ranked: bool,
+    /// Find the text itself only
+    #[arg(long)]
+    literal: bool,
+    /// The query is a regular expression
+    #[arg(long)]
+    regex: bool,
+    /// Only in this project
+    #[arg(long, short)]
+    project: Option<String>,
+    /// Only in this scope
+    #[arg(long)]
+    scope: Option<String>,
+    /// Only notes of this type
+    #[arg(long = "type", value_name = "TYPE")]
+    kind: Option<String>,
+    /// Only notes with this status
+    #[arg(long)]
+    status: Option<String>,
+    /// Only notes with this tag
+    #[arg(long)]
+    tag: Option<String>,
+    /// Only notes changed in the last N days
+    #[arg(long, value_name = "N")]
+    since_days: Option<u32>,
+    /// Show at most N notes [default: 10]
+    #[arg(long, short = 'n', visible_alias = "max-results", value_name = "N")]
+    limit: Option<u32>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+pub struct Read {
+    /// A path, a note's name or a [[link]]
+    path: Option<String>,
+    /// The project that the path or section is in
+    #[arg(long, short)]
+    project: Option<String>,
+    /// context, roadmap, tasks or lessons
+    #[arg(long)]
+    section: Option<String>,
+    /// Only this heading's part
+    #[arg(long)]
+    heading: Option<String>,
+    /// What to show
+    #[arg(long, value_parser = ["content", "outline", "links", "history", "diff"])]
+    view: Option<String>,
+    /// An old version, from --view history
+    #[arg(long)]
+    revision: Option<String>,
+    /// The first line, from 1
+    #[arg(long)]
+    offset: Option<u32>,
+    /// The first character of that line, from 1
+    #[arg(long)]
+    column: Option<u32>,
+    /// At most this many lines
+    #[arg(long)]
+    max_lines: Option<u32>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+pub struct Brief {
+    /// [default: the project named like the working folder]
+    project: Option<String>,
+    #[arg(long = "project", short, hide = true, conflicts_with = "project")]
+    project_flag: Option<String>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+pub struct Health {
+    /// Only this project
+    #[arg(long, short)]
+    project: Option<String>,
+    /// List each finding of these checks, and exit 1 if there are any
+    #[arg(long, visible_alias = "check", value_delimiter = ',', value_parser = ["frontmatter", "stale", "links"])]
+    checks: Vec<String>,
+    /// Show at most N findings [default: 50]
+    #[arg(long, value_name = "N")]
+    max_issues: Option<u32>,
+    /// Add calls and reply sizes
+    #[arg(long)]
+    usage: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+/// Calls a tool as a client would.
+pub fn call(hive: &Hive, tool: &str, arguments: Value) -> Result<Reply> {
+    let arguments = arguments.as_object().cloned().unwrap_or_default();
+    let reply = hive.call(Request {
+        tool,
+        arguments,
+        key: None,
+        reads: &Reads::default(),
+        deadline: &Deadline::after(hive.config.tool_timeout),
+    });
+    hive.flush();
+    reply.unwrap_or_else(|| Err(Error::failed(format!("There is no tool {tool}."), "")))
+}
+
+/// Prints a tool's reply, or its error, and returns the reply as data.
+fn report(hive: &Hive, tool: &str, arguments: Value, format: &Format) -> Result<Value> {
+    let reply = call(hive, tool, arguments).inspect_err(|error| {
+        if format.json {
+            output::print_json(&json!({ "error": error.cause, "hint": error.hint }));
+        }
+    })?;
+    let data = reply.outcome.json();
+    if format.json {
+        output::print_json(&data)
+    } else {
+        output::show(&reply.text)
+    }
+    Ok(data)
+}
+
+impl Search {
+    pub fn run(self) -> Result<ExitCode> {
+        let arguments = json!({
+            "query": self.query.join(" "), "ranked": (self.ranked || self.literal).then_some(self.ranked), "use_regex": self.regex,
+            "project": self.project, "scope": self.scope, "type_filter": self.kind, "status_filter": self.status, "tag_filter": self.tag,
+            "since_days": self.since_days, "max_results": self.limit, "max_lines": 0,
+        });
+        report(&*server::for_command()?, "vault_search", arguments, &self.format)
+            .map(|results| verdict(results["total"] != 0))
+    }
+}
+
+impl Read {
+    pub fn run(self) -> Result<ExitCode> {
+        let arguments = json!({
+            "path": self.path, "project": self.project, "section": self.section, "heading": self.heading, "view": self.view,
+            "revision": self.revision, "offset": self.offset, "column": self.column, "max_lines": self.max_lines,
+        });
+        report(&*server::for_command()?, "vault_query", arguments, &self.format).map(|_| ExitCode::SUCCESS)
+    }
+}
+
+impl Brief {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut config = crate::config::Config::load()?;
+        config.client_folder = config
+            .client_folder
+            .or_else(|| Some(std::env::current_dir().ok()?.file_name()?.to_str()?.to_owned()));
+        let arguments = json!({ "project": self.project.or(self.project_flag) });
+        report(&server::for_command_with(config), "session_briefing", arguments, &self.format)
+            .map(|_| ExitCode::SUCCESS)
+    }
+}
+
+impl Health {
+    pub fn run(self) -> Result<ExitCode> {
+        let arguments = json!({ "project": self.project, "checks": self.checks, "max_issues": self.max_issues, "include_usage": self.usage });
+        report(&*server::for_command()?, "vault_health", arguments, &self.format)
+            .map(|report| verdict(report["findings"].as_array().is_none_or(Vec::is_empty)))
+    }
+}

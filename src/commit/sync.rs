@@ -1,0 +1,138 @@
+//! Sync: commit, fetch, rebase elsewhere, bring the result in, push. No lock that writers need is held
+//! while the network is waited on.
+
+use std::fs;
+use std::time::Duration;
+
+use super::Committer;
+use crate::deadline::FileLock;
+use crate::error::{Cannot, Error, Kind, Result};
+use crate::fail_point;
+use crate::git::{Rebased, Scratch};
+use crate::markdown::lines;
+use crate::platform::files;
+use crate::vault::write::WriteLock;
+use crate::vault::write::journal::Journal;
+
+const MESSAGE: &str = "vault: sync";
+const CONFLICT: &str = "sync-conflict";
+const LAST_ATTEMPT: &str = "sync-attempted";
+const ROUNDS: u64 = 25;
+
+/// What a sync did.
+#[derive(Debug, Default)]
+pub struct Synced {
+    /// The remote's name.
+    pub remote: String,
+    /// How many files arrived or changed.
+    pub received: usize,
+    /// Whether commits were pushed.
+    pub pushed: bool,
+}
+
+/// Why the last sync was rolled back, until one succeeds.
+pub fn conflict(journal: &Journal) -> Option<String> {
+    files::read_settings(&journal.path(CONFLICT))
+}
+
+impl Committer<'_> {
+    /// Syncs now, after any sync that is under way.
+    pub fn sync(&self) -> Result<Synced> {
+        self.journal.create()?;
+        let _turn =
+            FileLock::take(&self.journal.path("sync.lock"), "sync", self.deadline.limit(), self.deadline)?;
+        self.sync_in_turn()
+    }
+
+    /// Syncs unless some process is at it or has tried within `interval`.
+    pub fn sync_if_due(&self, interval: Duration) -> Result<()> {
+        self.journal.create()?;
+        let turn = FileLock::try_take(&self.journal.path("sync.lock")).cannot("take the sync lock")?;
+        let last = self.journal.path(LAST_ATTEMPT);
+        if turn.is_some() && (!last.exists() || files::age(&last) >= interval) {
+            self.sync_in_turn().map(drop)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn sync_in_turn(&self) -> Result<Synced> {
+        let (repo, deadline) = (self.repo, self.deadline);
+        let _ = fs::write(self.journal.path(LAST_ATTEMPT), "\n");
+        if !repo.prefix().is_empty() {
+            return Err(Error::refused(
+                "The vault is only a folder of its repository, and a sync would change files outside it.",
+                "Use git itself, or give the vault its own repository.",
+            ));
+        }
+        let upstream = repo.upstream(deadline)?;
+        self.commit_everything(MESSAGE)?;
+        let mut synced = Synced { remote: upstream.remote.clone(), ..Synced::default() };
+        for round in 0..ROUNDS {
+            deadline.sleep(Duration::from_millis(fastrand::u64(0..=round * 60)))?;
+            let theirs = repo.fetch(&upstream, deadline)?;
+            fail_point::reach("sync-fetched");
+            let is_merged = |theirs: &str| {
+                repo.head(deadline).map_or(Ok(false), |ours| repo.is_ancestor(theirs, &ours, deadline))
+            };
+            if let Some(theirs) = &theirs
+                && !is_merged(theirs)?
+            {
+                match self.take_in(theirs) {
+                    Ok(Some(files)) => synced.received += files,
+                    Err(error) if error.kind != Kind::Busy => return Err(error),
+                    _ => continue,
+                }
+            }
+            let _ = fs::remove_file(self.journal.path(CONFLICT));
+            let Some(ours) = repo.head(deadline).filter(|ours| Some(ours) != theirs.as_ref()) else {
+                return Ok(synced);
+            };
+            if repo.push(&upstream, &ours, deadline)? {
+                return Ok(Synced { pushed: true, ..synced });
+            }
+        }
+        Err(Error::new(
+            Kind::Busy,
+            "The remote, or the notes that it changes, kept changing during the sync.",
+            "Nothing is lost; sync again.",
+        ))
+    }
+
+    /// Puts our commits on top of `theirs`. `None` if a hand edit got in the way, and it must be done again.
+    fn take_in(&self, theirs: &str) -> Result<Option<usize>> {
+        let (repo, deadline) = (self.repo, self.deadline);
+        let scratch = Scratch::at(repo, theirs, deadline)?;
+        // With writers held off from here to the end, a busy vault cannot outrun its own sync.
+        let lease = repo.lease(self.config.lock_timeout, deadline)?;
+        let lock = WriteLock::take(self.vault, self.journal, self.config.lock_timeout, deadline)?;
+        self.commit_everything_under(&lease, MESSAGE)?;
+        let ours = repo.head(deadline);
+        let result =
+            match ours.as_deref().map(|ours| scratch.rebase(ours, theirs, &lease, deadline)).transpose()? {
+                None => theirs.to_owned(),
+                Some(Rebased::To(result)) => result,
+                Some(Rebased::Conflict(paths)) => return Err(self.note_conflict(&paths)),
+            };
+        fail_point::reach("sync-rebased");
+        let differences = repo.differences(ours.as_deref(), &result, deadline)?;
+        repo.check_ready()?;
+        if repo.head(deadline) != ours || !lock.bring_in(repo, scratch.folder(), &differences)? {
+            return Ok(None);
+        }
+        repo.advance(ours.as_deref(), &result, &lease, deadline)?;
+        Ok(Some(differences.len()))
+    }
+
+    fn note_conflict(&self, paths: &[String]) -> Error {
+        let cause = format!(
+            "Sync conflict in {}: both machines changed the same lines, so the sync was rolled back.",
+            lines::shorten(&paths.join(", "), 1000)
+        );
+        let _ = fs::write(self.journal.path(CONFLICT), &cause);
+        Error::refused(
+            cause,
+            "Your notes are as they were. Run `git pull --rebase` in the vault, resolve it, and sync again.",
+        )
+    }
+}

@@ -1,0 +1,31 @@
+//! Changes one setting in the config file, and leaves the rest as it was typed.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
+use super::config_file;
+use crate::error::{Cannot, Result};
+use crate::platform::files;
+
+/// Makes `vault` the default vault.
+pub fn save_vault_path(vault: &Path) -> Result<()> {
+    // A config file kept with other dotfiles is a link, and stays one.
+    let file = dunce::canonicalize(config_file()).unwrap_or_else(|_| config_file());
+    let save = || {
+        let text = if file.exists() { fs::read_to_string(&file)? } else { String::new() };
+        let mut settings: toml_edit::DocumentMut = text.parse().map_err(io::Error::other)?;
+        let path = vault.to_str().ok_or_else(|| io::Error::other("the vault's path is not UTF-8"))?;
+        if settings.get("vault_path").and_then(|saved| saved.as_str()) == Some(path) {
+            return Ok(());
+        }
+        settings["vault_path"] = toml_edit::value(path);
+        let folder = file.parent().unwrap_or(&file);
+        files::create_private_folder(folder)?;
+        let mut new = tempfile::NamedTempFile::new_in(folder)?;
+        new.write_all(settings.to_string().as_bytes())?;
+        new.as_file().sync_all()?;
+        new.persist(&file).map(drop).map_err(|error| error.error)
+    };
+    save().cannot(format!("save the vault's path in {}", file.display()))
+}

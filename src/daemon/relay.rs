@@ -1,0 +1,128 @@
+//! Sends a call to the daemon when there is one that answers. Otherwise the caller serves it in process.
+
+use std::pin::Pin;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::state::State;
+use crate::config::Config;
+use crate::mcp::{Forward, Forwarded, meta};
+use crate::tools::{self, Hive};
+use crate::vault::Vault;
+
+/// The stateless revision, so that a relay costs the daemon no session.
+const PROTOCOL: &str = "2026-07-28";
+/// While a call is out, the daemon is asked this often whether it is alive, and has this long to say so.
+const PULSE: Duration = Duration::from_millis(500);
+const PULSE_PATIENCE: Duration = Duration::from_secs(2);
+/// How long a daemon that went silent is left alone.
+const REST: Duration = Duration::from_secs(10);
+
+/// One client's way to the daemon.
+pub struct Relay {
+    hive: Arc<Hive>,
+    client: String,
+    silent: Mutex<Option<(u32, Instant)>>,
+}
+
+fn http() -> Option<&'static reqwest::Client> {
+    static CLIENT: OnceLock<Option<reqwest::Client>> = OnceLock::new();
+    let build = || {
+        reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .tls_built_in_root_certs(false)
+            .build()
+            .ok()
+    };
+    CLIENT.get_or_init(build).as_ref()
+}
+
+/// The figures of the daemon in `state`, if it answers.
+pub async fn status(state: &State) -> Option<Value> {
+    let request = http()?
+        .get(format!("http://127.0.0.1:{}/status", state.port))
+        .bearer_auth(&state.token)
+        .timeout(PULSE_PATIENCE);
+    request.send().await.ok()?.error_for_status().ok()?.json().await.ok()
+}
+
+/// The daemon of the configured vault, as its state file has it.
+pub fn find(config: &Config) -> Option<State> {
+    State::read(config, Vault::open(config).ok()?.root())
+}
+
+impl Relay {
+    /// `client` names what this client has read, here and in the daemon.
+    pub fn new(hive: Arc<Hive>, client: String) -> Self {
+        Self { hive, client, silent: Mutex::default() }
+    }
+
+    fn daemon_for(&self, call: &Forwarded) -> Option<State> {
+        let config = &self.hive.config;
+        let is_given = |name| call.arguments.get(name).is_some_and(|value| !value.is_null() && value != "");
+        // Only this process knows the folder that its client works in.
+        let needs_own_folder =
+            call.tool == "session_briefing" && config.client_folder.is_some() && !is_given("project");
+        let uses_workers = tools::uses_workers(call.tool, call.arguments);
+        let is_resting = |state: &State| {
+            self.silent.lock().is_some_and(|(pid, since)| pid == state.pid && since.elapsed() < REST)
+        };
+        find(config).filter(|state| {
+            !needs_own_folder && state.agrees_with(config, uses_workers) && !is_resting(state)
+        })
+    }
+
+    async fn send(&self, state: &State, call: &Forwarded<'_>) -> Option<(String, bool)> {
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": PROTOCOL,
+            "io.modelcontextprotocol/clientCapabilities": {},
+            "io.modelcontextprotocol/clientInfo": { "name": "hive-vault relay", "version": env!("CARGO_PKG_VERSION") },
+            meta::CLIENT: self.client,
+            meta::KEY: call.key,
+            meta::EXPIRES: jiff::Timestamp::now().as_millisecond() + call.remaining.as_millis() as i64,
+        });
+        let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": call.tool, "arguments": call.arguments, "_meta": meta } });
+        let headers = [
+            ("accept", "application/json, text/event-stream"),
+            ("mcp-protocol-version", PROTOCOL),
+            ("mcp-method", "tools/call"),
+            ("mcp-name", call.tool),
+        ];
+        let request = http()?
+            .post(format!("http://127.0.0.1:{}/mcp", state.port))
+            .bearer_auth(&state.token)
+            .json(&body);
+        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let answer: Value = request.send().await.ok()?.json().await.ok()?;
+        Some((
+            answer["result"]["content"][0]["text"].as_str()?.to_owned(),
+            answer["result"]["isError"] == true,
+        ))
+    }
+}
+
+impl Forward for Relay {
+    fn forward<'a>(
+        &'a self,
+        call: Forwarded<'a>,
+    ) -> Pin<Box<dyn Future<Output = Option<(String, bool)>> + Send + 'a>> {
+        Box::pin(async move {
+            let state = self.daemon_for(&call)?;
+            let gone_silent = async {
+                while {
+                    tokio::time::sleep(PULSE).await;
+                    status(&state).await.is_some()
+                } {}
+                *self.silent.lock() = Some((state.pid, Instant::now()));
+            };
+            tokio::select! {
+                answer = self.send(&state, &call) => answer,
+                () = gone_silent => None,
+            }
+        })
+    }
+}

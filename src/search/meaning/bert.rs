@@ -1,0 +1,270 @@
+//! A BERT sentence encoder on rten's kernels, reading its weights straight from the mapped file.
+//!
+//! Graph runtimes copy safetensors weights into each process. Multiplying from the mapping lets
+//! every server share one copy, and a batch is its texts end to end, so none is padded.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use memmap2::Mmap;
+use rayon::prelude::*;
+use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
+use rten_simd::{SimdOp, SimdUnaryOp};
+use rten_tensor::{Layout, Matrix};
+use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
+use serde::Deserialize;
+use serde_json::Value;
+use tokenizers::{Tokenizer, TruncationParams};
+
+use crate::platform::files;
+
+/// Enough rows to pay for packing each weight matrix, and few enough to stay in the CPU's cache.
+const BATCH_TOKENS: usize = 768;
+
+/// Why a model cannot be loaded or run.
+pub type Fault = Box<dyn std::error::Error + Send + Sync>;
+
+#[derive(Deserialize)]
+struct Shape {
+    model_type: String,
+    hidden_act: String,
+    hidden_size: usize,
+    num_hidden_layers: usize,
+    num_attention_heads: usize,
+    max_position_embeddings: usize,
+    layer_norm_eps: f32,
+}
+
+pub struct Bert {
+    shape: Shape,
+    tokenizer: Tokenizer,
+    file: Mmap,
+    tensors: HashMap<String, Range<usize>>,
+    /// Whether a text's vector is its first token's, not the mean of all.
+    pools_first_token: bool,
+}
+
+impl Bert {
+    /// Loads a sentence-transformers model from its folder.
+    pub fn load(folder: &Path) -> Result<Self, Fault> {
+        let settings = |name: &str| {
+            files::read_settings(&folder.join(name))
+                .and_then(|text| serde_json::from_str::<Value>(&text).ok())
+                .unwrap_or_default()
+        };
+        let shape: Shape = serde_json::from_value(settings("config.json"))
+            .map_err(|_| "config.json is missing or does not describe a BERT model")?;
+        if shape.model_type != "bert"
+            || shape.hidden_act != "gelu"
+            || shape.hidden_size == 0
+            || shape.hidden_size.checked_rem(shape.num_attention_heads) != Some(0)
+        {
+            return Err(format!("it is a {} model, and only BERT runs in process", shape.model_type).into());
+        }
+        let max_length = settings("sentence_bert_config.json")["max_seq_length"]
+            .as_u64()
+            .map_or(256, |length| length as usize)
+            .min(shape.max_position_embeddings)
+            .max(8);
+        let mut tokenizer = Tokenizer::from_file(folder.join("tokenizer.json"))
+            .map_err(|_| "tokenizer.json is missing or damaged")?;
+        tokenizer
+            .with_padding(None)
+            .with_truncation(Some(TruncationParams { max_length, ..TruncationParams::default() }))?;
+        let (file, _) = files::open_regular(&folder.join("model.safetensors"))
+            .map_err(|_| "model.safetensors is missing")?;
+        // SAFETY: the hub's cache never changes a file in place.
+        let file = unsafe { Mmap::map(&file) }?;
+        let all = safetensors::SafeTensors::deserialize(&file).map_err(|_| "model.safetensors is damaged")?;
+        let place = |(name, tensor): (&str, safetensors::tensor::TensorView)| {
+            let start = tensor.data().as_ptr().addr() - file.as_ptr().addr();
+            (tensor.dtype() == safetensors::Dtype::F32)
+                .then(|| (name.trim_start_matches("bert.").to_owned(), start..start + tensor.data().len()))
+        };
+        let tensors = all.iter().filter_map(place).collect();
+        Ok(Self {
+            shape,
+            tokenizer,
+            tensors,
+            pools_first_token: settings("1_Pooling/config.json")["pooling_mode_cls_token"] == true,
+            file,
+        })
+    }
+
+    /// Whether the model has no word for anything in `text`, and could only guess from its letters.
+    pub fn is_gibberish(&self, text: &str) -> bool {
+        let Ok(encoding) = self.tokenizer.encode(text, false) else { return true };
+        let pieces: Vec<_> = encoding
+            .get_word_ids()
+            .iter()
+            .zip(encoding.get_tokens())
+            .filter(|(_, token)| token.contains(char::is_alphabetic))
+            .collect();
+        let is_known = |word: &[(&Option<u32>, &String)]| {
+            word.len() <= 2 && !word[0].1.contains("UNK") || !word[0].1.is_ascii()
+        };
+        let words: Vec<_> = pieces.chunk_by(|a, b| a.0 == b.0).collect();
+        words.iter().filter(|word| is_known(word)).count() * 2 <= words.len().saturating_sub(1)
+            || words.is_empty()
+    }
+
+    /// One vector for each text.
+    pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Fault> {
+        let encode = |text: &&str| Ok(self.tokenizer.encode_fast(*text, true)?.get_ids().to_vec());
+        let sequences = texts.par_iter().map(encode).collect::<Result<Vec<_>, Fault>>()?;
+        let mut filled = 0;
+        let is_full = |ids: &Vec<u32>| {
+            filled = (if filled >= BATCH_TOKENS { 0 } else { filled }) + ids.len();
+            filled >= BATCH_TOKENS
+        };
+        let batches: Vec<_> = sequences.split_inclusive(is_full).collect();
+        Ok(batches.par_iter().map(|batch| self.forward(batch)).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    fn forward(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>, Fault> {
+        let (width, gemm) = (self.shape.hidden_size, GemmExecutor::<f32>::new());
+        let row = |table: &str, index: usize| {
+            self.tensor(&format!("embeddings.{table}_embeddings.weight"))?
+                .get(index * width..(index + 1) * width)
+                .ok_or(Fault::from("its tables are too small"))
+        };
+        let (mut state, mut spans) = (Vec::new(), Vec::new());
+        for ids in sequences {
+            let start = state.len();
+            for (position, id) in ids.iter().enumerate() {
+                let parts = row("word", *id as usize)?
+                    .iter()
+                    .zip(row("position", position)?)
+                    .zip(row("token_type", 0)?);
+                state.extend(parts.map(|((word, position), kind)| word + position + kind));
+            }
+            spans.push(start..state.len());
+        }
+        self.normalize(&mut state, None, "embeddings")?;
+        let mut scratch: [Vec<f32>; 5] = Default::default();
+        let [query, key, value, mixed, wide] = &mut scratch;
+        for layer in (0..self.shape.num_hidden_layers).map(|number| format!("encoder.layer.{number}")) {
+            for (name, output) in [("query", &mut *query), ("key", key), ("value", value)] {
+                self.linear(&gemm, &state, output, &format!("{layer}.attention.self.{name}"))?;
+            }
+            mixed.resize(state.len(), 0.0);
+            for span in spans.iter().filter(|span| !span.is_empty()) {
+                self.attend(
+                    &gemm,
+                    [&query[span.clone()], &key[span.clone()], &value[span.clone()]],
+                    &mut mixed[span.clone()],
+                )?;
+            }
+            self.linear(&gemm, mixed, query, &format!("{layer}.attention.output.dense"))?;
+            self.normalize(&mut state, Some(query), &format!("{layer}.attention.output"))?;
+            self.linear(&gemm, &state, wide, &format!("{layer}.intermediate.dense"))?;
+            Gelu {}.map_mut(wide);
+            self.linear(&gemm, wide, query, &format!("{layer}.output.dense"))?;
+            self.normalize(&mut state, Some(query), &format!("{layer}.output"))?;
+        }
+        let pool = |span: Range<usize>| {
+            let tokens = state[span].chunks(width).take(if self.pools_first_token { 1 } else { usize::MAX });
+            tokens.fold(vec![0.0; width], |sum, token| {
+                sum.iter().zip(token).map(|(sum, value)| sum + value).collect()
+            })
+        };
+        Ok(spans.into_iter().map(pool).collect())
+    }
+
+    /// Self-attention within one text, head by head.
+    fn attend(
+        &self,
+        gemm: &GemmExecutor,
+        [query, key, value]: [&[f32]; 3],
+        mixed: &mut [f32],
+    ) -> Result<(), Fault> {
+        let width = self.shape.hidden_size;
+        let (tokens, head_width) = (query.len() / width, width / self.shape.num_attention_heads);
+        let (mut weights, mut head_output) = (vec![0.0; tokens * tokens], vec![0.0; tokens * head_width]);
+        for start in (0..width).step_by(head_width) {
+            let [query, key, value] = [query, key, value]
+                .map(|all| Matrix::from_slice_with_strides([tokens, head_width], &all[start..], [width, 1]));
+            let options = GemmOptions { alpha: (head_width as f32).powf(-0.5), ..GemmOptions::default() };
+            gemm.gemm(
+                &mut weights,
+                GemmInputA::Unpacked(query?),
+                GemmInputB::Unpacked(key?.transposed()),
+                options,
+            )?;
+            for row in weights.chunks_mut(tokens) {
+                Softmax::new_mut(row).dispatch();
+            }
+            let weights = Matrix::try_from_data([tokens, tokens], &weights[..])?;
+            gemm.gemm(
+                &mut head_output,
+                GemmInputA::Unpacked(weights),
+                GemmInputB::Unpacked(value?),
+                GemmOptions::default(),
+            )?;
+            mixed
+                .chunks_mut(width)
+                .zip(head_output.chunks(head_width))
+                .for_each(|(token, part)| token[start..start + head_width].copy_from_slice(part));
+        }
+        Ok(())
+    }
+
+    fn linear(
+        &self,
+        gemm: &GemmExecutor,
+        input: &[f32],
+        output: &mut Vec<f32>,
+        name: &str,
+    ) -> Result<(), Fault> {
+        let (weight, bias) = (self.tensor(&format!("{name}.weight"))?, self.tensor(&format!("{name}.bias"))?);
+        let inner =
+            weight.len().checked_div(bias.len()).filter(|inner| *inner > 0).ok_or("a layer is empty")?;
+        let (input, weight) = (
+            Matrix::try_from_data([input.len() / inner, inner], input)?,
+            Matrix::try_from_data([bias.len(), inner], weight)?,
+        );
+        output.resize(input.shape()[0] * bias.len(), 0.0);
+        let options = GemmOptions { bias: Some(BiasVector::Row(bias)), ..GemmOptions::default() };
+        Ok(gemm.gemm(
+            output,
+            GemmInputA::Unpacked(input),
+            GemmInputB::Unpacked(weight.transposed()),
+            options,
+        )?)
+    }
+
+    /// Adds `residual`, then applies the layer norm under `name`.
+    fn normalize(&self, state: &mut [f32], residual: Option<&[f32]>, name: &str) -> Result<(), Fault> {
+        let (scale, bias) = (
+            self.tensor(&format!("{name}.LayerNorm.weight"))?,
+            self.tensor(&format!("{name}.LayerNorm.bias"))?,
+        );
+        let width = self.shape.hidden_size;
+        if scale.len() != width || bias.len() != width {
+            return Err("its weights do not match config.json".into());
+        }
+        state.iter_mut().zip(residual.unwrap_or_default()).for_each(|(value, added)| *value += added);
+        for token in state.chunks_mut(width) {
+            let mean = Sum::new(token).dispatch() / width as f32;
+            let deviation =
+                (SumSquareSub::new(token, mean).dispatch() / width as f32 + self.shape.layer_norm_eps).sqrt();
+            let options = NormalizeOptions {
+                pre_scale_bias: mean,
+                scale: deviation.recip(),
+                element_scale: Some(scale),
+                bias: 0.0,
+                element_bias: Some(bias),
+            };
+            Normalize::new_mut(token, options).dispatch();
+        }
+        Ok(())
+    }
+
+    fn tensor(&self, name: &str) -> Result<&[f32], Fault> {
+        let bytes = self.tensors.get(name).and_then(|range| self.file.get(range.clone()));
+        bytes
+            .and_then(|bytes| bytemuck::try_cast_slice(bytes).ok())
+            .ok_or_else(|| format!("it has no 32-bit tensor {name}").into())
+    }
+}

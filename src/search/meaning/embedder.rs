@@ -1,0 +1,91 @@
+//! Turns texts into unit vectors, in process or through a server.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+#[cfg(feature = "local-embeddings")]
+use super::bert::Bert;
+use crate::config::Endpoint;
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::worker::Workers;
+
+const REMOTE_BATCH: usize = 64;
+
+pub enum Embedder {
+    #[cfg(feature = "local-embeddings")]
+    Local(Box<Bert>),
+    Remote(Arc<Workers>, Endpoint),
+}
+
+#[cfg(feature = "local-embeddings")]
+impl Embedder {
+    /// The folder of the local model `name`, which is a folder already or is fetched from the hub.
+    pub fn fetch(name: &str, show_progress: bool) -> Result<PathBuf> {
+        dunce::canonicalize(name)
+            .ok()
+            .filter(|folder| folder.is_dir())
+            .map_or_else(|| crate::worker::hub::fetch(name, show_progress), Ok)
+    }
+
+    pub fn load(folder: &Path) -> Result<Self> {
+        let loaded = Bert::load(folder).map(|model| Self::Local(Box::new(model)));
+        crate::platform::memory::release_freed();
+        loaded.map_err(|fault| broken(&format!("in {} cannot be loaded: {fault}", folder.display())))
+    }
+}
+
+#[cfg(not(feature = "local-embeddings"))]
+impl Embedder {
+    pub fn fetch(_name: &str, _show_progress: bool) -> Result<PathBuf> {
+        Err(Error::refused(
+            "This build has no local embeddings.",
+            "Set HIVE_EMBED_BASE_URL, or install with the default features.",
+        ))
+    }
+
+    pub fn load(_folder: &Path) -> Result<Self> {
+        Err(broken("cannot run in a build without local embeddings"))
+    }
+}
+
+impl Embedder {
+    /// `patience` bounds the wait for a server.
+    pub fn embed(
+        &self,
+        texts: &[&str],
+        patience: Option<Duration>,
+        deadline: &Deadline,
+    ) -> Result<Vec<Vec<f32>>> {
+        let mut vectors = match self {
+            #[cfg(feature = "local-embeddings")]
+            Self::Local(model) => {
+                model.embed(texts).map_err(|fault| broken(&format!("does not run: {fault}")))?
+            }
+            Self::Remote(workers, endpoint) => texts
+                .chunks(REMOTE_BATCH)
+                .map(|batch| workers.embed(endpoint, batch, patience, deadline))
+                .collect::<Result<Vec<_>>>()?
+                .concat(),
+        };
+        for vector in &mut vectors {
+            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+            vector.iter_mut().for_each(|value| *value /= length);
+        }
+        Ok(vectors)
+    }
+
+    /// Whether `text` is known to mean nothing to the model.
+    pub fn is_gibberish(&self, text: &str) -> bool {
+        match self {
+            #[cfg(feature = "local-embeddings")]
+            Self::Local(model) => model.is_gibberish(text),
+            Self::Remote(..) => !text.contains(char::is_alphabetic),
+        }
+    }
+}
+
+pub fn broken(how: &str) -> Error {
+    Error::failed(format!("The embedding model {how}."), "Run `hive-vault index --semantic`.")
+}

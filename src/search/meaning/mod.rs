@@ -1,0 +1,327 @@
+//! Search by meaning. It is on once `index --semantic` has left its marker in the cache.
+
+#[cfg(feature = "local-embeddings")]
+mod bert;
+mod embedder;
+mod similarity;
+mod store;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use self::embedder::{Embedder, broken};
+pub use self::similarity::Similarity;
+use self::similarity::Slots;
+use self::store::{Store, Vector, quantize};
+use super::index::{Collection, Index};
+use super::passages::heading_text;
+use super::segment::ArchivedPassageRow;
+use crate::cache::Cache;
+use crate::config::Endpoint;
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::vault::catalog::Snapshot;
+use crate::worker::Workers;
+
+const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
+const MARKER: &str = "semantic.marker";
+/// Passages embedded between two saves, so the most that a cut build loses.
+const ROUND: usize = 512;
+/// After a failure, search goes by words alone for this long.
+const REST: Duration = Duration::from_secs(30);
+const QUERY_PATIENCE: Duration = Duration::from_secs(5);
+/// Each model has its own scale, so what counts as no match is measured with queries that mean nothing.
+const NONSENSE: [&str; 5] =
+    ["zxqv wplk", "blorf quux snarg", "qqqjjj", "vrmph oolgat zib", "kwyjibo fnord xyzzy"];
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Marker {
+    /// The model's name, and its server's if it is remote.
+    model: String,
+    /// Where a local model is, so that a server needs neither the network nor the hub's variables.
+    folder: Option<PathBuf>,
+    /// Names the model's vectors. It changes when the model behind the name does.
+    id: String,
+    floor: f32,
+}
+
+#[derive(Default)]
+struct State {
+    embedder: Option<(String, Arc<Embedder>)>,
+    store: Option<Arc<Store>>,
+    /// By shard, for the current store.
+    slots: HashMap<String, Arc<Slots>>,
+    trouble: Option<(Instant, Error)>,
+}
+
+/// The embedding model and the vectors of one process.
+pub struct Meaning {
+    endpoint: Endpoint,
+    workers: Arc<Workers>,
+    state: Mutex<State>,
+    catching_up: AtomicBool,
+}
+
+impl Meaning {
+    /// Loads nothing yet.
+    pub fn new(endpoint: Endpoint, workers: Arc<Workers>) -> Arc<Self> {
+        Arc::new(Self { endpoint, workers, state: Mutex::default(), catching_up: AtomicBool::new(false) })
+    }
+
+    /// Whether `index --semantic` has been run for the vault of this cache.
+    pub fn is_on(&self, cache: &Cache) -> bool {
+        read_marker(cache).is_some()
+    }
+
+    /// How close the notes are to `query`; `None` when search has to go by words alone.
+    /// Passages that have no vector yet are embedded in the background.
+    pub fn similarity(
+        self: &Arc<Self>,
+        index: &Arc<Index>,
+        snapshot: &Arc<Snapshot>,
+        collection: &Collection,
+        query: &str,
+        deadline: &Deadline,
+    ) -> Option<Similarity> {
+        let marker = read_marker(snapshot.cache())?;
+        if self.state.lock().trouble.as_ref().is_some_and(|(at, _)| at.elapsed() < REST) {
+            return None;
+        }
+        let compare = || {
+            let embedder = self.embedder(&marker, deadline)?;
+            let (store, slots, is_complete) = self.slots(snapshot.cache(), &marker, collection);
+            if !is_complete {
+                self.catch_up_in_background(index, snapshot);
+            }
+            let vector = (!embedder.is_gibberish(query))
+                .then(|| embedder.embed(&[query], Some(QUERY_PATIENCE), deadline))
+                .transpose()?
+                .and_then(|mut all| all.pop());
+            Ok(vector.map(|vector| Similarity::new(collection, store, slots, &vector, marker.floor)))
+        };
+        compare().inspect_err(|error| self.note_trouble(error, deadline)).ok().flatten()
+    }
+
+    /// A few words on the state of search by meaning, or why it does not work.
+    pub fn describe(&self, cache: &Cache, deadline: &Deadline) -> Result<String> {
+        let Some(marker) = read_marker(cache) else { return Ok("off".to_owned()) };
+        if let Some((_, error)) = self.state.lock().trouble.as_ref().filter(|(at, _)| at.elapsed() < REST) {
+            return Err(error.clone());
+        }
+        self.embedder(&marker, deadline)?.embed(&["ready"], Some(QUERY_PATIENCE), deadline)?;
+        Ok(marker.model)
+    }
+
+    /// Fetches the model if need be, embeds what has no vector, and turns search by meaning on.
+    /// Returns the model's name and how many passages were new.
+    pub fn build(
+        &self,
+        collection: &Collection,
+        cache: &Cache,
+        show_progress: bool,
+        deadline: &Deadline,
+    ) -> Result<(String, usize)> {
+        let earlier = read_marker(cache).filter(|marker| self.is_wanted(marker));
+        let model = earlier.as_ref().map_or_else(
+            || self.configured_model().unwrap_or_else(|| DEFAULT_MODEL.to_owned()),
+            |marker| marker.model.clone(),
+        );
+        let at_hand = earlier
+            .as_ref()
+            .and_then(|marker| marker.folder.clone())
+            .filter(|folder| folder.join("model.safetensors").exists());
+        let folder = self
+            .endpoint
+            .url
+            .is_none()
+            .then(|| at_hand.map_or_else(|| Embedder::fetch(&model, show_progress), Ok))
+            .transpose()?;
+        let mut marker = Marker { model, folder, id: String::new(), floor: 1.0 };
+        let embedder = self.embedder(&marker, deadline)?;
+        let nonsense = embedder.embed(&NONSENSE, None, deadline)?;
+        let weights = marker.folder.as_ref().and_then(|folder| {
+            folder.join("model.safetensors").metadata().and_then(|file| file.modified()).ok()
+        });
+        marker.id = format!(
+            "{:016x}",
+            xxh3_64(format!("{} {weights:?} {}", marker.model, nonsense[0].len()).as_bytes())
+        );
+
+        let _turn = loop {
+            match cache.try_turn("embed") {
+                Ok(None) => deadline.sleep(Duration::from_millis(200))?,
+                turn => break turn,
+            }
+        };
+        let embedded = embed_missing(&embedder, cache, &marker, collection, deadline)?;
+        let (store, slots, _) = self.slots(cache, &marker, collection);
+        let reach = |query: &Vec<f32>| {
+            Similarity::new(collection, Arc::clone(&store), slots.clone(), query, 0.0)
+                .best
+                .into_iter()
+                .flatten()
+                .fold(0.0, f32::max)
+        };
+        marker.floor = nonsense.iter().map(reach).sum::<f32>() / NONSENSE.len() as f32;
+        cache.store(MARKER, &serde_json::to_vec(&marker).unwrap_or_default())?;
+        Ok((marker.model, embedded))
+    }
+
+    fn configured_model(&self) -> Option<String> {
+        let host = self
+            .endpoint
+            .url
+            .as_deref()
+            .and_then(|url| url::Url::parse(url).ok()?.host_str().map(|host| format!(" at {host}")));
+        Some(self.endpoint.model.clone() + &host.unwrap_or_default()).filter(|model| !model.is_empty())
+    }
+
+    /// With no model configured, whichever local one the vectors were made with will do.
+    fn is_wanted(&self, marker: &Marker) -> bool {
+        self.configured_model().map_or(marker.folder.is_some(), |model| model == marker.model)
+    }
+
+    fn embedder(&self, marker: &Marker, deadline: &Deadline) -> Result<Arc<Embedder>> {
+        if !self.is_wanted(marker) {
+            return Err(broken(&format!(
+                "of the stored vectors, {}, is not the one that HIVE_EMBED_* names",
+                marker.model
+            )));
+        }
+        let mut state = deadline.lock(&self.state)?;
+        if let Some((_, embedder)) = state.embedder.as_ref().filter(|(id, _)| *id == marker.id) {
+            return Ok(Arc::clone(embedder));
+        }
+        let embedder = Arc::new(marker.folder.as_deref().map_or_else(
+            || Ok(Embedder::Remote(Arc::clone(&self.workers), self.endpoint.clone())),
+            Embedder::load,
+        )?);
+        state.embedder = Some((marker.id.clone(), Arc::clone(&embedder)));
+        Ok(embedder)
+    }
+
+    /// The current store, the slots of each part, and whether every current passage has one.
+    fn slots(
+        &self,
+        cache: &Cache,
+        marker: &Marker,
+        collection: &Collection,
+    ) -> (Arc<Store>, Vec<Arc<Slots>>, bool) {
+        let mut state = self.state.lock();
+        let store = Store::open(cache, &marker.id, state.store.as_ref());
+        let is_same =
+            state.store.replace(Arc::clone(&store)).is_some_and(|earlier| Arc::ptr_eq(&earlier, &store));
+        state
+            .slots
+            .retain(|name, _| is_same && collection.parts.iter().any(|part| part.layer.shard.name() == name));
+        let (mut all, mut is_complete) = (Vec::new(), true);
+        for part in &collection.parts {
+            let notes = &part.segment.stored.notes;
+            let look_up = || {
+                Arc::new(
+                    notes
+                        .iter()
+                        .map(|note| note.passages.iter().map(|row| store.find(row.key.into())).collect())
+                        .collect(),
+                )
+            };
+            let slots = state.slots.entry(part.layer.shard.name().to_owned()).or_insert_with(look_up);
+            let mut current = notes.iter().zip(slots.iter()).zip(&part.layer.live).filter(|(_, live)| **live);
+            is_complete &= current.all(|((note, slots), _)| {
+                note.passages.iter().zip(slots).all(|(row, slot)| slot.is_some() || !is_worth_embedding(row))
+            });
+            all.push(Arc::clone(slots));
+        }
+        (store, all, is_complete)
+    }
+
+    fn catch_up_in_background(self: &Arc<Self>, index: &Arc<Index>, snapshot: &Arc<Snapshot>) {
+        if self.catching_up.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let (meaning, index, snapshot) = (Arc::clone(self), Arc::clone(index), Arc::clone(snapshot));
+        std::thread::spawn(move || {
+            let (cache, deadline) = (snapshot.cache(), Deadline::none());
+            // A pool of its own, so that searches never queue behind it.
+            let pool = rayon::ThreadPoolBuilder::new()
+                .num_threads((rayon::current_num_threads() / 2).max(1))
+                .build();
+            if let (Ok(Some(_turn)), Some(marker), Ok(pool)) =
+                (cache.try_turn("embed"), read_marker(cache), pool)
+            {
+                let embed = || {
+                    embed_missing(
+                        &*meaning.embedder(&marker, &deadline)?,
+                        cache,
+                        &marker,
+                        &index.collection(&snapshot, &deadline)?,
+                        &deadline,
+                    )
+                };
+                let _ = pool.install(embed).inspect_err(|error| meaning.note_trouble(error, &deadline));
+            }
+            meaning.catching_up.store(false, Ordering::SeqCst);
+        });
+    }
+
+    fn note_trouble(&self, error: &Error, deadline: &Deadline) {
+        if deadline.check().is_ok() {
+            tracing::warn!("search by meaning failed; vault_health says why");
+            self.state.lock().trouble = Some((Instant::now(), error.clone()));
+        }
+    }
+}
+
+fn read_marker(cache: &Cache) -> Option<Marker> {
+    serde_json::from_slice(&cache.open(MARKER)?).ok()
+}
+
+/// A single word is found as a word.
+fn is_worth_embedding(row: &ArchivedPassageRow) -> bool {
+    row.words >= 2
+}
+
+fn embed_missing(
+    embedder: &Embedder,
+    cache: &Cache,
+    marker: &Marker,
+    collection: &Collection,
+    deadline: &Deadline,
+) -> Result<usize> {
+    let store = Store::open(cache, &marker.id, None);
+    let (mut live, mut missing) = (FxHashSet::default(), Vec::new());
+    for (number, table) in collection.tables() {
+        let text = collection.note(number).text();
+        for row in table.passages.iter().filter(|row| is_worth_embedding(row)) {
+            let (key, passage) = (row.key.to_native(), &text[row.range()]);
+            if live.insert(key) && store.find(key).is_none() {
+                missing.push((key, if row.is_heading { heading_text(passage) } else { passage }));
+            }
+        }
+    }
+    for (round, passages) in missing.chunks(ROUND).enumerate() {
+        deadline.check()?;
+        deadline.report(round * ROUND, missing.len(), "embedding passages");
+        let texts: Vec<_> = passages.iter().map(|(_, text)| *text).collect();
+        let rounded: Vec<_> =
+            embedder.embed(&texts, None, deadline)?.iter().map(|vector| quantize(vector)).collect();
+        store.add(
+            passages
+                .iter()
+                .zip(&rounded)
+                .map(|((key, _), (scale, values))| (*key, Vector { scale: *scale, values }))
+                .collect(),
+        )?;
+    }
+    Store::open(cache, &marker.id, Some(&store)).compact(&live)?;
+    crate::platform::memory::release_freed();
+    Ok(missing.len())
+}

@@ -1,0 +1,76 @@
+//! How close each note and passage is to one query.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::store::{Slot, Store, Vector, quantize};
+use crate::search::index::Collection;
+
+/// For each note of a segment, the slot of each passage that has a vector.
+pub type Slots = Vec<Box<[Option<Slot>]>>;
+
+/// One query against one collection.
+pub struct Similarity {
+    store: Arc<Store>,
+    /// The first note's number and the slots, for each part of the collection.
+    parts: Vec<(usize, Arc<Slots>)>,
+    query: (f32, Vec<i8>),
+    /// By note: its closest passage's cosine, or `None` if none has a vector yet.
+    pub best: Vec<Option<f32>>,
+    /// What nonsense reaches with this model in this vault; anything lower is no match.
+    pub floor: f32,
+}
+
+impl Similarity {
+    pub(super) fn new(
+        collection: &Collection,
+        store: Arc<Store>,
+        slots: Vec<Arc<Slots>>,
+        query: &[f32],
+        floor: f32,
+    ) -> Self {
+        let parts = collection.parts.iter().map(|part| part.first).zip(slots).collect();
+        let mut similarity = Self { store, parts, query: quantize(query), best: Vec::new(), floor };
+        let live: Vec<_> = collection.parts.iter().flat_map(|part| &part.layer.live).collect();
+        let best =
+            |note: usize| live[note].then(|| similarity.cosines(note).flatten().reduce(f32::max)).flatten();
+        similarity.best = (0..collection.span).into_par_iter().with_min_len(512).map(best).collect();
+        similarity
+    }
+
+    /// The cosine of each passage of a note.
+    pub fn cosines(&self, note: usize) -> impl Iterator<Item = Option<f32>> {
+        let query = Vector { scale: self.query.0, values: &self.query.1 };
+        self.vectors(note).map(move |vector| Some(vector?.cosine(query)))
+    }
+
+    /// The offset and cosine of each passage of the note at `path`, headings aside.
+    pub fn passages_of(&self, collection: &Collection, path: &str) -> Vec<(usize, f32)> {
+        let tables = collection.tables().filter(|(number, _)| collection.note(*number).path() == path);
+        let rows = tables.flat_map(|(number, table)| table.passages.iter().zip(self.cosines(number)));
+        rows.filter(|(row, _)| !row.is_heading)
+            .filter_map(|(row, cosine)| Some((row.range().start, cosine?)))
+            .collect()
+    }
+
+    /// The cosine of a note as a whole: of the sum of its passages, each with its weight.
+    pub fn whole(&self, note: usize, weights: impl Iterator<Item = f32>) -> f32 {
+        let mut sum = vec![0.0; self.query.1.len()];
+        for (vector, weight) in
+            self.vectors(note).zip(weights).filter_map(|(vector, weight)| Some((vector?, weight)))
+        {
+            sum.iter_mut()
+                .zip(vector.values)
+                .for_each(|(sum, value)| *sum += weight * vector.scale * f32::from(*value));
+        }
+        let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+        sum.iter().zip(&self.query.1).map(|(sum, value)| sum * f32::from(*value)).sum::<f32>() * self.query.0
+            / length
+    }
+
+    fn vectors(&self, note: usize) -> impl Iterator<Item = Option<Vector<'_>>> {
+        let (first, slots) = &self.parts[self.parts.partition_point(|(first, _)| *first <= note) - 1];
+        slots[note - first].iter().map(|slot| slot.map(|slot| self.store.vector(slot)))
+    }
+}

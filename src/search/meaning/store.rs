@@ -1,0 +1,143 @@
+//! Vectors by the hash of their passage, a byte a dimension, in immutable files that all processes map.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::cache::{Archive, Cache};
+use crate::error::{Error, Result};
+
+const EXTENSION: &str = ".vectors";
+/// Beyond this many files, the small ones are merged.
+const MAX_FILES: usize = 12;
+
+#[derive(Default, rkyv::Archive, rkyv::Serialize)]
+struct Block {
+    /// In order.
+    keys: Vec<u64>,
+    scales: Vec<f32>,
+    values: Vec<i8>,
+}
+
+/// A unit vector, rounded: its values times its scale.
+#[derive(Clone, Copy)]
+pub struct Vector<'a> {
+    pub scale: f32,
+    pub values: &'a [i8],
+}
+
+/// A vector's file and its row there.
+#[derive(Clone, Copy)]
+pub struct Slot(u32, u32);
+
+/// The vectors of one model, as of one listing of the cache.
+pub struct Store {
+    cache: Cache,
+    model: String,
+    names: Vec<String>,
+    files: Vec<(String, Arc<Archive<Block>>)>,
+}
+
+/// Rounds a vector to bytes, and returns its scale with them.
+pub fn quantize(vector: &[f32]) -> (f32, Vec<i8>) {
+    let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
+    (scale, vector.iter().map(|value| (value / scale).round() as i8).collect())
+}
+
+impl Vector<'_> {
+    pub fn cosine(self, other: Vector) -> f32 {
+        // Widened to 16 bits first, which the compiler turns into multiply-and-add instructions.
+        let dot: i32 = self
+            .values
+            .iter()
+            .zip(other.values)
+            .map(|(a, b)| i32::from(i16::from(*a)) * i32::from(i16::from(*b)))
+            .sum();
+        dot as f32 * self.scale * other.scale
+    }
+}
+
+impl Store {
+    /// What the cache has now for `model`; `known` itself if nothing has changed.
+    pub fn open(cache: &Cache, model: &str, known: Option<&Arc<Self>>) -> Arc<Self> {
+        let names: Vec<_> =
+            cache.list(EXTENSION).into_iter().filter(|name| name.starts_with(model)).collect();
+        let known = known.filter(|known| known.files.iter().all(|(_, block)| block.blob().is_intact()));
+        if let Some(known) = known.filter(|known| known.names == names) {
+            return Arc::clone(known);
+        }
+        let open = |name: &String| {
+            let reused = known.and_then(|known| known.files.iter().find(|(own, _)| own == name)).cloned();
+            reused.or_else(|| {
+                Some((name.clone(), Arc::new(Archive::check(cache.open(&format!("{name}{EXTENSION}"))?)?)))
+            })
+        };
+        let mut files: Vec<_> = names.iter().filter_map(open).collect();
+        files.sort_by_key(|(_, block)| std::cmp::Reverse(block.keys.len()));
+        Arc::new(Self { cache: cache.clone(), model: model.to_owned(), names, files })
+    }
+
+    pub fn find(&self, key: u64) -> Option<Slot> {
+        (0..).zip(&self.files).find_map(|(file, (_, block))| {
+            Some(Slot(file, block.keys.binary_search_by_key(&key, |key| key.to_native()).ok()? as u32))
+        })
+    }
+
+    pub fn vector(&self, Slot(file, row): Slot) -> Vector<'_> {
+        let (block, row) = (&self.files[file as usize].1, row as usize);
+        let width = block.values.len() / block.keys.len();
+        Vector { scale: block.scales[row].into(), values: &block.values[row * width..(row + 1) * width] }
+    }
+
+    /// Publishes more vectors. They show in the next store that is opened.
+    pub fn add(&self, mut rows: Vec<(u64, Vector)>) -> Result<()> {
+        rows.sort_unstable_by_key(|(key, _)| *key);
+        rows.dedup_by_key(|(key, _)| *key);
+        let mut block = Block::default();
+        for (key, vector) in rows {
+            block.keys.push(key);
+            block.scales.push(vector.scale);
+            block.values.extend(vector.values);
+        }
+        let unstored = || {
+            Error::failed(
+                format!("Cannot store vectors in {}.", self.cache.folder().display()),
+                "Make it writable, or set HIVE_CACHE_DIR.",
+            )
+        };
+        let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&block).map_err(|_| unstored())?;
+        let name =
+            format!("{}-{:016x}{EXTENSION}", self.model, fastrand::u64(..) ^ u64::from(std::process::id()));
+        if block.keys.is_empty() || self.cache.store(&name, &bytes)?.is_shared() {
+            Ok(())
+        } else {
+            Err(unstored())
+        }
+    }
+
+    /// Merges small files, and drops the vectors not in `live` once they are most of the store.
+    pub fn compact(&self, live: &FxHashSet<u64>) -> Result<()> {
+        let stored: usize = self.files.iter().map(|(_, block)| block.keys.len()).sum();
+        let kept_files = match self.files.first() {
+            _ if stored > 2 * live.len() + 1000 => 0,
+            Some((_, largest)) if self.files.len() > MAX_FILES => {
+                usize::from(2 * largest.keys.len() > stored)
+            }
+            _ => self.files.len(),
+        };
+        let merged = (0..).zip(&self.files).skip(kept_files);
+        let rows = merged.flat_map(|(file, (_, block))| {
+            (0..)
+                .zip(block.keys.iter())
+                .map(move |(row, key)| (key.to_native(), self.vector(Slot(file, row))))
+        });
+        self.add(rows.filter(|(key, _)| live.contains(key)).collect())?;
+        let is_kept = |name: &str| self.files[..kept_files].iter().any(|(kept, _)| kept == name);
+        let is_dead = |name: &str| {
+            !name.starts_with(&self.model)
+                || (self.names.iter().any(|listed| listed == name) && !is_kept(name))
+        };
+        self.cache.remove(|file| file.strip_suffix(EXTENSION).is_some_and(is_dead));
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! The two chat protocols: Ollama's own, and OpenAI's that everyone else speaks.
+
+use serde_json::{Value, json};
+
+use super::routes::{Provider, Route};
+use super::{Failure, text};
+
+/// Ollama reloads a model whenever its context size changes, so only these are asked for.
+const OLLAMA_WINDOWS: [usize; 3] = [8192, 16_384, 32_768];
+
+pub struct Answer {
+    pub text: String,
+    pub prompt_tokens: i64,
+    pub reply_tokens: i64,
+    /// In USD, if the provider says.
+    pub cost: Option<f64>,
+    /// Whether it stopped at `max_tokens`.
+    pub is_cut: bool,
+}
+
+/// The path and the body of a request.
+pub fn request(
+    route: &Route,
+    instruction: &str,
+    material: &str,
+    max_tokens: u32,
+) -> Result<(&'static str, Value), Failure> {
+    let messages =
+        [("system", instruction), ("user", material)].into_iter().filter(|(_, content)| !content.is_empty());
+    let messages: Vec<_> =
+        messages.map(|(role, content)| json!({ "role": role, "content": content })).collect();
+    if route.provider != Provider::Ollama {
+        return Ok((
+            "chat/completions",
+            json!({ "model": route.model, "messages": messages, "max_tokens": max_tokens, "stream": false }),
+        ));
+    }
+    // Left to itself, Ollama cuts a prompt to 4,096 tokens and says nothing.
+    let needed = text::tokens_in(instruction) + text::tokens_in(material) + max_tokens as usize + 64;
+    let window = OLLAMA_WINDOWS.into_iter().find(|window| *window >= needed);
+    let window = window.ok_or_else(|| {
+        Failure::new(format!(
+            "the input is too long: about {needed} tokens with the reply, and the context holds 32,768"
+        ))
+    })?;
+    let options = json!({ "num_ctx": window, "num_predict": max_tokens });
+    Ok((
+        "api/chat",
+        json!({ "model": route.model, "messages": messages, "stream": false, "truncate": false, "shift": false, "options": options }),
+    ))
+}
+
+pub fn answer(route: &Route, body: &Value) -> Answer {
+    let count = |value: &Value| value.as_i64().unwrap_or(0).clamp(0, 1 << 32);
+    let (content, prompt_tokens, reply_tokens, ending) =
+        match (route.provider, &body["choices"][0], &body["usage"]) {
+            (Provider::Ollama, ..) => (
+                &body["message"]["content"],
+                &body["prompt_eval_count"],
+                &body["eval_count"],
+                &body["done_reason"],
+            ),
+            (_, choice, usage) => (
+                &choice["message"]["content"],
+                &usage["prompt_tokens"],
+                &usage["completion_tokens"],
+                &choice["finish_reason"],
+            ),
+        };
+    let parts =
+        || content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str()).collect();
+    let text: String = content.as_str().map_or_else(parts, str::to_owned);
+    // A reasoning model's thoughts are not its answer, and the caller pays for every word.
+    let text = text
+        .trim_start()
+        .strip_prefix("<think>")
+        .map_or(text.as_str(), |rest| rest.split_once("</think>").map_or("", |(_, answer)| answer));
+    let usd = |value: &Value| value.as_f64().filter(|usd| *usd >= 0.0);
+    // With the user's own provider key, `cost` is only OpenRouter's fee.
+    let upstream = usd(&body["usage"]["cost_details"]["upstream_inference_cost"])
+        .filter(|_| body["usage"]["is_byok"] == true);
+    Answer {
+        text: text.trim().to_owned(),
+        prompt_tokens: count(prompt_tokens),
+        reply_tokens: count(reply_tokens),
+        cost: usd(&body["usage"]["cost"]).map(|cost| cost + upstream.unwrap_or(0.0)),
+        is_cut: *ending == "length",
+    }
+}

@@ -1,0 +1,75 @@
+//! What OpenRouter's models cost at most.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::{Failure, Workers};
+use crate::deadline::Deadline;
+
+const KNOWN_FOR: Duration = Duration::from_secs(3600);
+
+/// In USD, at the dearest tier.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Price {
+    prompt_token: f64,
+    reply_token: f64,
+    request: f64,
+}
+
+#[derive(Default)]
+pub struct Prices(Mutex<HashMap<String, (Instant, Price)>>);
+
+impl Price {
+    pub fn of(&self, prompt_tokens: f64, reply_tokens: f64) -> f64 {
+        self.request + self.prompt_token * prompt_tokens + self.reply_token * reply_tokens
+    }
+
+    /// `None` for a price that is missing, or `-1` for one that varies.
+    fn parse(pricing: &Value) -> Option<Self> {
+        let usd = |value: &Value| {
+            value
+                .as_f64()
+                .or_else(|| value.as_str()?.parse().ok())
+                .filter(|usd: &f64| usd.is_finite() && *usd >= 0.0)
+        };
+        let dearest = |keys: &[&str]| {
+            let tiers = std::iter::once(pricing).chain(pricing["overrides"].as_array().into_iter().flatten());
+            tiers
+                .flat_map(|tier| keys.iter().filter_map(|key| tier.get(key)))
+                .try_fold(0.0, |most: f64, value| Some(most.max(usd(value)?)))
+        };
+        usd(&pricing["prompt"]).and(usd(&pricing["completion"]))?;
+        Some(Self {
+            prompt_token: dearest(&["prompt", "input_cache_write"])?,
+            reply_token: dearest(&["completion", "internal_reasoning"])?,
+            request: dearest(&["request"])?,
+        })
+    }
+}
+
+impl Workers {
+    pub(super) fn price(&self, model: &str, deadline: &Deadline) -> Result<Price, Failure> {
+        if let Some((_, price)) = self.prices.0.lock().get(model).filter(|(at, _)| at.elapsed() < KNOWN_FOR) {
+            return Ok(*price);
+        }
+        let unknown = |cause: &str| {
+            Failure::new(format!("the price of {model} is unknown ({cause}), so nothing is spent"))
+        };
+        let models = self
+            .http
+            .request(&self.config.openrouter, "models", None, Some(Duration::from_secs(10)), deadline)
+            .map_err(|failure| unknown(&failure.cause))?;
+        let listed = models["data"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|listed| listed["id"] == model)
+            .ok_or_else(|| unknown("it is not listed"))?;
+        let price = Price::parse(&listed["pricing"]).ok_or_else(|| unknown("it varies"))?;
+        self.prices.0.lock().insert(model.to_owned(), (Instant::now(), price));
+        Ok(price)
+    }
+}

@@ -1,0 +1,110 @@
+//! Which providers a job may go to, in order.
+
+use super::{Job, Purpose};
+use crate::config::{Endpoint, Workers};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Provider {
+    Custom,
+    Ollama,
+    OpenRouterFree,
+    OpenRouterPaid,
+}
+
+impl Provider {
+    /// What `model` calls it.
+    pub fn name(self) -> &'static str {
+        ["worker", "ollama", "openrouter-free", "openrouter"][self as usize]
+    }
+
+    pub fn endpoint(self, config: &Workers) -> &Endpoint {
+        match self {
+            Self::Custom => &config.custom,
+            Self::Ollama => &config.ollama,
+            Self::OpenRouterFree | Self::OpenRouterPaid => &config.openrouter,
+        }
+    }
+
+    /// Why it cannot be used at all, if so.
+    pub fn missing_setting(self, config: &Workers) -> Option<&'static str> {
+        match self {
+            Self::Custom if config.custom.url.is_none() => Some("not configured (HIVE_WORKER_BASE_URL)"),
+            Self::Ollama if config.ollama.url.is_none() => Some("turned off (HIVE_OLLAMA_ENDPOINT)"),
+            Self::OpenRouterFree | Self::OpenRouterPaid if config.openrouter.key.is_none() => {
+                Some("no key (HIVE_OPENROUTER_API_KEY)")
+            }
+            _ => None,
+        }
+    }
+}
+
+pub struct Route {
+    pub provider: Provider,
+    pub model: String,
+    /// Whether the call lets it cost money.
+    pub may_cost: bool,
+    /// Why this job may not take it.
+    pub barred: Option<&'static str>,
+}
+
+impl Route {
+    pub fn label(&self) -> String {
+        if self.model.is_empty() {
+            self.provider.name().to_owned()
+        } else {
+            format!("{} ({})", self.model, self.provider.name())
+        }
+    }
+}
+
+pub fn plan(config: &Workers, job: &Job) -> Vec<Route> {
+    use Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
+    let usual_model = |provider: Provider| match (provider, &config.synth_model) {
+        (Custom, Some(model)) if job.purpose == Purpose::Question => model.clone(),
+        (OpenRouterPaid, _) => config.paid_model.clone(),
+        _ => provider.endpoint(config).model.clone(),
+    };
+    let all = [Custom, Ollama, OpenRouterFree, OpenRouterPaid];
+    let wanted = job.model.trim();
+    if wanted.eq_ignore_ascii_case("auto") {
+        let barred = |provider: Provider| match provider {
+            OpenRouterFree | OpenRouterPaid if job.is_private && !config.openrouter_consent => Some(
+                "a note's text goes there only with HIVE_OPENROUTER_API_KEY set, or when `model` chooses it",
+            ),
+            OpenRouterPaid if job.max_cost <= 0.0 => Some("it costs money, and max_cost_per_request is 0"),
+            _ => None,
+        };
+        return all
+            .map(|provider| Route {
+                provider,
+                model: usual_model(provider),
+                may_cost: job.max_cost > 0.0,
+                barred: provider.missing_setting(config).or(barred(provider)),
+            })
+            .into();
+    }
+    let is_set_up = |provider: &Provider| provider.missing_setting(config).is_none();
+    let named = all.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(wanted));
+    let provider = named
+        .or_else(|| all.into_iter().filter(is_set_up).find(|provider| usual_model(*provider) == wanted))
+        .unwrap_or_else(|| {
+            // OpenRouter's ids are `vendor/model`; Ollama's from a hub have a host in front.
+            let on_openrouter = wanted
+                .split_once('/')
+                .filter(|(vendor, _)| !vendor.contains('.'))
+                .map(|_| if wanted.ends_with(":free") { OpenRouterFree } else { OpenRouterPaid });
+            on_openrouter
+                .into_iter()
+                .chain([Custom, Ollama])
+                .find(is_set_up)
+                .or(on_openrouter)
+                .unwrap_or(Custom)
+        });
+    let model = named.map_or_else(|| wanted.to_owned(), usual_model);
+    vec![Route {
+        provider,
+        model,
+        may_cost: provider == OpenRouterPaid || job.max_cost > 0.0,
+        barred: provider.missing_setting(config),
+    }]
+}

@@ -1,0 +1,168 @@
+//! One job on one route: its requests, what each may cost, and what they came to.
+
+use std::time::{Duration, Instant};
+
+use super::prices::Price;
+use super::routes::{Provider, Route};
+use super::{Failure, Job, LEDGER_PATIENCE, Workers, chat, text};
+use crate::deadline::Deadline;
+use crate::trackers::Charge;
+
+/// No text is sent in more pieces than this.
+const MAX_PIECES: usize = 40;
+const SMALLEST_PIECE_TOKENS: usize = 200;
+
+/// A conversation partner for the length of one job.
+pub struct Session<'a> {
+    workers: &'a Workers,
+    route: &'a Route,
+    job: &'a Job<'a>,
+    deadline: &'a Deadline,
+    total: Charge,
+    was_cut: bool,
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(workers: &'a Workers, route: &'a Route, job: &'a Job, deadline: &'a Deadline) -> Self {
+        Self {
+            workers,
+            route,
+            job,
+            deadline,
+            total: Charge { metered: true, ..Charge::default() },
+            was_cut: false,
+        }
+    }
+
+    /// The model's answer to `material` under `instruction`, which may be empty.
+    pub fn ask(&mut self, instruction: &str, material: &str) -> Result<String, Failure> {
+        let Workers { config, http, ledger, .. } = self.workers;
+        let (model, purpose) =
+            (&self.route.model, ["general", "summary", "question", "lessons"][self.job.purpose as usize]);
+        let (path, body) = chat::request(self.route, instruction, material, self.job.max_tokens)?;
+        let patience = || LEDGER_PATIENCE.min(self.deadline.remaining().max(Duration::from_millis(100)));
+        let price = self.price()?;
+        // No token is shorter than a byte, so this bounds the prompt whatever the tokenizer.
+        let worst = price.of((instruction.len() + material.len() + 64) as f64, self.job.max_tokens.into());
+        if worst > 0.0
+            && (!self.route.may_cost
+                || (self.job.max_cost > 0.0 && self.total.cost + worst > self.job.max_cost))
+        {
+            return Err(Failure::new(format!(
+                "it could cost ${:.4}, over max_cost_per_request; raise that or lower max_tokens",
+                self.total.cost + worst
+            )));
+        }
+        let reservation = (worst > 0.0)
+            .then(|| ledger.reserve(model, purpose, worst, config.budget, patience()))
+            .transpose();
+        let reservation = reservation.map_err(|error| Failure::new(error.to_string()))?;
+
+        let started = Instant::now();
+        let answer = http
+            .request(self.route.provider.endpoint(config), path, Some(&body), None, self.deadline)
+            .map(|body| chat::answer(self.route, &body));
+        let charge = match &answer {
+            Ok(answer) => {
+                let estimate = if answer.prompt_tokens > 0 {
+                    price.of(answer.prompt_tokens as f64, answer.reply_tokens as f64)
+                } else {
+                    worst
+                };
+                let reported = answer.cost.filter(|_| {
+                    matches!(self.route.provider, Provider::OpenRouterFree | Provider::OpenRouterPaid)
+                });
+                let (cost, tokens) =
+                    (reported.unwrap_or(estimate), answer.prompt_tokens + answer.reply_tokens);
+                Some(Charge {
+                    cost,
+                    metered: reported.is_some() || worst == 0.0,
+                    tokens,
+                    latency: started.elapsed(),
+                })
+            }
+            Err(failure) => (failure.may_be_billed && worst > 0.0).then(|| Charge {
+                cost: worst,
+                latency: started.elapsed(),
+                ..Charge::default()
+            }),
+        };
+        match reservation {
+            Some(reservation) => ledger.settle(reservation, charge, patience()),
+            None => charge.into_iter().for_each(|charge| ledger.record(model, purpose, charge, patience())),
+        }
+        if let Some(charge) = charge {
+            self.total = Charge {
+                cost: self.total.cost + charge.cost,
+                metered: self.total.metered && charge.metered,
+                tokens: self.total.tokens + charge.tokens,
+                ..charge
+            };
+        }
+        let answer = answer?;
+        self.was_cut |= answer.is_cut;
+        if answer.text.is_empty() {
+            Err(Failure::new("its reply was empty"))
+        } else {
+            Ok(http.redact_answer(&answer.text))
+        }
+    }
+
+    /// An answer for each piece of `material`, cut to what the model can take.
+    pub fn ask_in_pieces(&mut self, instruction: &str, material: &str) -> Result<Vec<String>, Failure> {
+        let room = match self.route.provider {
+            // Its context is unknown, and may be Ollama's silent 4,096 behind `/v1`.
+            Provider::Custom => 3000,
+            Provider::Ollama => 5500,
+            Provider::OpenRouterFree | Provider::OpenRouterPaid => 24_000,
+        };
+        let mut waiting: Vec<_> = text::pieces(material, room).into_iter().rev().collect();
+        let mut answers = Vec::new();
+        while let Some(piece) = waiting.pop() {
+            if answers.len() + waiting.len() >= MAX_PIECES {
+                return Err(Failure::new(format!(
+                    "the input is too long: it would take over {MAX_PIECES} requests"
+                )));
+            }
+            let is_overflow = |failure: &Failure| {
+                failure.status == Some(413)
+                    || (failure.status.is_some() && failure.cause.to_lowercase().contains("context"))
+            };
+            match self.ask(instruction, piece) {
+                Ok(answer) => answers.push(answer),
+                Err(failure)
+                    if is_overflow(&failure) && text::tokens_in(piece) > 2 * SMALLEST_PIECE_TOKENS =>
+                {
+                    waiting.extend(text::pieces(piece, text::tokens_in(piece) * 3 / 5).into_iter().rev());
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+        Ok(answers)
+    }
+
+    fn price(&self) -> Result<Price, Failure> {
+        match self.route.provider {
+            Provider::OpenRouterPaid => self.workers.price(&self.route.model, self.deadline),
+            // The setting may name a model that is not free after all.
+            Provider::OpenRouterFree if !self.route.model.ends_with(":free") => {
+                self.workers.price(&self.route.model, self.deadline)
+            }
+            _ => Ok(Price::default()),
+        }
+    }
+
+    pub(super) fn receipt(&self, elapsed: Duration) -> String {
+        let (about, cut) = (
+            if self.total.metered { "" } else { " estimated" },
+            if self.was_cut { "; truncated at max_tokens" } else { "" },
+        );
+        format!(
+            "[{}, {} tokens, ${:.4}{about}, {:.1}s{cut}]",
+            self.route.label(),
+            self.total.tokens,
+            self.total.cost,
+            elapsed.as_secs_f64()
+        )
+    }
+}
