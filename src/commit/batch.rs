@@ -16,8 +16,8 @@ impl Committer<'_> {
         self.settle()?;
         let (held, fresh): (Vec<_>, Vec<_>) =
             self.journal.pending().into_iter().partition(|pending| pending.held);
-        // History follows a move by its commit's subject, and by the note being much the same on both sides.
-        for batch in fresh.chunk_by(|a, b| !is_move(a) && !is_move(b)) {
+        // History follows a move by its commit's subject, so each move ends a batch.
+        for batch in fresh.split_inclusive(is_move) {
             self.commit_batch(lease, batch)?;
         }
         if retry_held && !held.is_empty() { self.commit_batch(lease, &held) } else { Ok(()) }
@@ -25,10 +25,25 @@ impl Committer<'_> {
 
     fn commit_batch(&self, lease: &Lease, batch: &[Pending]) -> Result<()> {
         fail_point::reach("commit-begun");
+        let started = std::time::Instant::now();
         let attempt = match self.repo.commit_paths(&paths_of(batch), &self.options(lease, &message_of(batch)))
         {
             Ok(attempt) => attempt,
-            Err(error) if matches!(error.kind, Kind::Busy | Kind::Expired) => return Err(error),
+            Err(error) if matches!(error.kind, Kind::Busy | Kind::Expired) => {
+                // A change that has used up a whole deadline, as on a hung filter, must not do so for every later writer.
+                let stuck = batch.iter().filter(|pending| {
+                    error.kind == Kind::Expired
+                        && pending.age + started.elapsed() >= self.config.tool_timeout * 9 / 10
+                });
+                stuck.for_each(|pending| {
+                    self.journal.answer(
+                        pending,
+                        &Outcome::Queued("git did not finish in time".to_owned()),
+                        true,
+                    )
+                });
+                return Err(error);
+            }
             Err(error) => return self.isolate(lease, batch, &error.cause),
         };
         fail_point::reach("commit-made");
@@ -79,7 +94,7 @@ impl Committer<'_> {
 }
 
 fn is_move(pending: &Pending) -> bool {
-    pending.record.paths.len() > 1
+    pending.record.is_move()
 }
 
 fn paths_of(batch: &[Pending]) -> Vec<String> {
@@ -98,6 +113,12 @@ fn message_of(batch: &[Pending]) -> String {
     subjects.dedup();
     match subjects.as_slice() {
         [only] => (*only).to_owned(),
-        _ => format!("vault: {} changes\n\n{}", batch.len(), subjects.join("\n")),
+        _ => {
+            let subject = batch
+                .iter()
+                .rfind(|pending| is_move(pending))
+                .map_or(format!("vault: {} changes", batch.len()), |moved| moved.record.message.clone());
+            format!("{subject}\n\n{}", subjects.join("\n"))
+        }
     }
 }

@@ -122,7 +122,7 @@ impl Deadline {
         };
         if *self.0.written.lock() {
             let cause =
-                format!("{ended}: partial state — disk write succeeded, but it is not committed yet.");
+                format!("{ended}: partial state — disk write succeeded, but its commit may be missing.");
             Error::new(Kind::Expired, cause, "Do not send it again; the commit is retried in the background.")
         } else {
             Error::new(Kind::Expired, format!("{ended}; nothing changed."), "It is safe to try again.")

@@ -65,7 +65,8 @@ impl Repo {
         if !to_add.is_empty() {
             self.git().args(["add", "--all"]).many_paths(&to_add).under(options.lease).bytes(deadline)?;
         }
-        let changed = in_state(&status, &[State::Untracked, State::Changed]);
+        let mut changed = in_state(&status, &[State::Untracked, State::Changed]);
+        changed.retain(|path| !left_out.iter().any(|(ignored, _)| ignored == path));
         if !changed.is_empty() {
             self.commit_if_changed(&changed, options)?;
         }
@@ -78,13 +79,26 @@ impl Repo {
         let status = self.status(&[""], deadline)?;
         refuse_conflicts(&status)?;
         self.check_ready()?;
-        let changed = in_state(&status, &[State::Untracked, State::Changed]).len();
-        if changed == 0 {
+        let changed = in_state(&status, &[State::Untracked, State::Changed]);
+        if changed.is_empty() {
             return Ok(None);
         }
         self.git().args(["add", "--all"]).paths(&[""]).under(options.lease).bytes(deadline)?;
-        let committed = self.commit_if_changed(&[""], options)?;
-        Ok(self.head(deadline).filter(|_| committed).map(|id| (id, changed)))
+        // `--only` takes files from the work tree, so it would bring back one that was just untracked and ignored.
+        let is_ignored = |path: &&str| {
+            status.iter().any(|(ignored, state)| {
+                *state == State::Ignored
+                    && (ignored == path || ignored.ends_with('/') && path.starts_with(ignored.as_str()))
+            })
+        };
+        let own: Vec<_> = changed
+            .iter()
+            .map(|path| path.trim_end_matches('/'))
+            .filter(|path| !self.prefix.is_empty() && !is_ignored(path))
+            .collect();
+        let committed =
+            (self.prefix.is_empty() || !own.is_empty()) && self.commit_if_changed(&own, options)?;
+        Ok(self.head(deadline).filter(|_| committed).map(|id| (id, changed.len())))
     }
 
     /// Packs the repository if git finds that due.
@@ -140,7 +154,13 @@ impl Repo {
             let read = file.and_then(|(mut file, _)| std::io::Read::read_to_end(&mut file, &mut bytes));
             read.is_ok() && memchr::memmem::find(&bytes, b"<<<<<<<").is_none()
         };
-        paths.iter().all(|path| self.entry_id(&head, path).is_some() && has_no_markers(path))
+        // A note that was just untracked and ignored is still in the last commit.
+        let is_unignored =
+            |path: &str| library.is_path_ignored(format!("{}{path}", self.prefix)) == Ok(false);
+        !paths.is_empty()
+            && paths.iter().all(|path| {
+                self.entry_id(&head, path).is_some() && is_unignored(path) && has_no_markers(path)
+            })
     }
 
     fn is_in_nested_repository(&self, path: &str) -> bool {
@@ -156,24 +176,25 @@ impl Repo {
         }
     }
 
+    /// With no paths, commits what is staged.
     fn run_commit(&self, paths: &[impl AsRef<str>], options: &CommitOptions) -> Result<Output> {
         let message = crate::markdown::lines::shorten(&options.message.replace('\0', " "), 8000);
         let git = self.missing_identity(options.deadline)?.into_iter().fold(self.git(), Git::setting);
-        git.args([
-            "commit",
-            "--quiet",
-            "--only",
-            "--untracked-files=no",
-            "--cleanup=whitespace",
-            "-m",
-            &message,
-            "-m",
-            TRAILER,
-        ])
-        .args(options.no_verify.then_some("--no-verify"))
-        .many_paths(paths)
-        .under(options.lease)
-        .run(options.deadline)
+        let git = git
+            .args([
+                "commit",
+                "--quiet",
+                "--untracked-files=no",
+                "--cleanup=whitespace",
+                "-m",
+                &message,
+                "-m",
+                TRAILER,
+            ])
+            .args(options.no_verify.then_some("--no-verify"));
+        if paths.is_empty() { git } else { git.args(["--only"]).many_paths(paths) }
+            .under(options.lease)
+            .run(options.deadline)
     }
 }
 

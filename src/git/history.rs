@@ -114,6 +114,16 @@ impl Repo {
         Ok(times)
     }
 
+    /// The paths that the last commits to delete anything deleted, newest first.
+    pub fn deleted_paths(&self, deadline: &Deadline) -> Result<Vec<String>> {
+        let listing = self
+            .log_command()
+            .args(["--max-count=200", "--format=", "--name-only", "--diff-filter=D"])
+            .paths(&[""])
+            .text(deadline)?;
+        Ok(listing.split('\0').map(str::trim).filter(|path| !path.is_empty()).map(str::to_owned).collect())
+    }
+
     /// The commit that a revision names, such as an id, a tag or `HEAD~2`.
     pub fn commit_id(&self, revision: &str, deadline: &Deadline) -> Result<Option<String>> {
         if revision.starts_with('-') || revision.contains([':', '\0']) {

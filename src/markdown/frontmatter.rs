@@ -54,6 +54,12 @@ impl Frontmatter {
         self.body_start > 0
     }
 
+    /// Whether `text` opens with properties, readable or not, rather than with a rule and a heading.
+    pub fn is_brought_by(text: &str) -> bool {
+        let own = Self::of(text);
+        own.exists() && (!own.entries.is_empty() || own.problem.is_some() || text[own.yaml].trim().is_empty())
+    }
+
     /// The value of a property, in whichever case its key was typed.
     pub fn get(&self, key: &str) -> Option<&Entry> {
         let exact = self.entries.iter().find(|entry| entry.key == key);

@@ -157,7 +157,10 @@ fn field(label: &str, value: &str) -> String {
     let as_typed = format!("**{label}:**{gap}{value}\n");
     let escaped = |text: &str, marks: &str, outline: Option<&Outline>| -> String {
         let escape = |line: lines::Line| {
-            let rest = line.text.trim_start_matches([' ', '\t', '>']);
+            let unquoted = line.text.trim_start_matches([' ', '\t', '>']);
+            let unlisted =
+                unquoted.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
+            let rest = if unlisted.starts_with(|first| marks.contains(first)) { unlisted } else { unquoted };
             let indent = &line.text[..line.text.len() - rest.len()];
             let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
             let opens = rest.starts_with(|first| marks.contains(first))
@@ -176,6 +179,7 @@ fn field(label: &str, value: &str) -> String {
 fn is_contained(field: &str) -> bool {
     let outline = Outline::of_note(&format!("{field}\n# next\n"));
     matches!(outline.headings.as_slice(), [only] if only.start > field.len())
+        && outline.nested_headings.is_empty()
 }
 
 #[cfg(test)]

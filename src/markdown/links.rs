@@ -55,6 +55,9 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link>
     for entry in &frontmatter.entries {
         in_property(text, frontmatter, &entry.node, &mut links);
     }
+    if frontmatter.problem.is_some() {
+        links.extend(wikilinks(text, frontmatter.yaml.clone(), |_| false));
+    }
     links.extend(wikilinks(text, frontmatter.body_start..text.len(), |at| outline.is_code(at)));
     links.extend(outline.inline_links.iter().filter_map(|range| inline_link(text, range.clone())));
     for range in &outline.definitions {

@@ -36,11 +36,11 @@ pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
     }
     let (range, replacement) = match found.as_slice() {
         [] => return Err(not_found(text, find)),
-        [range] if is_exact => (range.clone(), replacement.as_str()),
+        [range] if is_exact => return Ok(lines::splice(text, range.clone(), &replacement)),
         [range] => fit_edges(text, range.clone(), &native, &replacement),
         _ => return Err(ambiguous(text, &found)),
     };
-    Ok(lines::splice(text, range, replacement))
+    Ok(lines::splice(text, range.clone(), &reindent(replacement, find.trim(), text[range].trim())))
 }
 
 /// Where `needle` stands, overlapping matches included.
@@ -85,8 +85,8 @@ fn tolerant(text: &str, find: &str, body_start: usize) -> Vec<Range<usize>> {
         there + offset - here
     };
     let needle = format!("{before}{words}{after}");
-    let found = starts(&squeezed, &needle, 0).take(ENOUGH).map(|start| start + before.len());
-    found.map(|start| original(start)..original(start + words.len() - 1) + 1).collect()
+    let found = starts(&squeezed, &needle, 0).map(|start| start + before.len());
+    found.map(|start| original(start)..original(start + words.len() - 1) + 1).take(ENOUGH).collect()
 }
 
 /// A tolerant match covers words only. Whitespace at an edge of `find` that the replacement repeats
@@ -124,7 +124,41 @@ fn fit_edges<'a>(
             range.end = text.len() - after.len();
         }
     }
+    // Deleting from the middle of a line must not join the words on either side.
+    if replacement.is_empty()
+        && text[..range.start].ends_with(|c: char| !c.is_whitespace())
+        && text[range.end..].starts_with(|c: char| !c.is_whitespace())
+    {
+        let removed = &text[range.clone()];
+        range.start += if trailing.is_empty() { 0 } else { removed.len() - removed.trim_start().len() };
+    }
     (range, replacement)
+}
+
+/// `replacement` with the note's own indentation, wherever `find` had other indentation for the same line.
+fn reindent(replacement: &str, find: &str, matched: &str) -> String {
+    fn indents(text: &str) -> Vec<&str> {
+        lines::of(text)
+            .skip(1)
+            .map(|line| &line.text[..line.text.len() - line.text.trim_start().len()])
+            .collect()
+    }
+    let (typed, real) = (indents(find), indents(matched));
+    let real_for: HashMap<_, _> = typed
+        .iter()
+        .copied()
+        .zip(&real)
+        .filter(|(indent, _)| typed.len() == real.len() && !indent.is_empty())
+        .collect();
+    let fit = |line: lines::Line| {
+        let indent = line.text.len() - line.text.trim_start().len();
+        let own = real_for
+            .get(&line.text[..indent])
+            .filter(|_| line.start > 0)
+            .map_or(&line.text[..indent], |own| own);
+        format!("{own}{}", &replacement[line.start + indent..line.end])
+    };
+    lines::of(replacement).map(fit).collect()
 }
 
 fn ambiguous(text: &str, found: &[Range<usize>]) -> Error {
@@ -217,6 +251,12 @@ mod tests {
     fn deleting_a_line_tolerantly_takes_its_ending_along() {
         assert_eq!(patched("a\r\n-  b c \r\nd\r\n", "- b c\n", ""), "a\r\nd\r\n");
         assert_eq!(patched("a\n\t- b  c \nd\n", "  - b c\n", "  - e\n"), "a\n\t- e \nd\n");
+    }
+
+    #[test]
+    fn a_tolerant_patch_keeps_words_apart_and_the_notes_indentation() {
+        assert_eq!(patched("intro TODO  item end", "\nTODO item\n", ""), "intro end");
+        assert_eq!(patched("\t- a\n\t- b\n", "  - a\n  - b", "  - a\n  - b\n  - c"), "\t- a\n\t- b\n\t- c\n");
     }
 
     #[test]

@@ -7,6 +7,8 @@ use super::lines;
 use super::yaml::{self, Entry, Node, Value};
 use crate::error::{Error, Result};
 
+const MAX_PROPERTIES: usize = 100;
+
 /// `text` with the properties in the YAML `set` added or changed, and those in `remove` gone.
 pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
     let set = set.trim().strip_prefix("---\n").map_or(set, |fenced| fenced.trim_end_matches("---"));
@@ -15,6 +17,18 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
             format!("`set_properties` is not valid YAML at line {}: {}.", problem.line, problem.cause);
         Error::refused(cause, "Write `key: value` lines, and quote a value that holds `: ` or ` #`.")
     })?;
+    if yaml::has_trailing_comment(set) {
+        return Err(Error::refused(
+            "In `set_properties`, ` #` starts a YAML comment, so the rest of its line would be lost.",
+            "Quote the value; write tags as `tags: [a, b]`.",
+        ));
+    }
+    if wanted.len() + remove.len() > MAX_PROPERTIES {
+        return Err(Error::refused(
+            "There are more properties than the limit of 100 a call.",
+            "Send them in several calls.",
+        ));
+    }
     wanted.iter_mut().for_each(|entry| quote_links(&mut entry.node, set));
     let original = Frontmatter::of(text);
     if let Some(problem) = &original.problem {
@@ -216,6 +230,12 @@ mod tests {
     #[test]
     fn a_change_that_reaches_another_key_through_an_alias_is_refused() {
         assert!(edit("---\na: &x 1\nb: *x\n---\n", "a: 2", &[]).unwrap_err().cause.contains("meaning"));
+    }
+
+    #[test]
+    fn a_value_that_yaml_would_cut_at_a_hash_is_refused() {
+        assert!(edit("", "title: Fix issue #12", &[]).unwrap_err().cause.contains("comment"));
+        check("a: 1\n", "# why\ntitle: \"Fix #12\"", "a: 1\ntitle: \"Fix #12\"\n");
     }
 
     proptest! {

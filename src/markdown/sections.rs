@@ -13,15 +13,25 @@ const MAX_LISTED: usize = 60;
 pub fn find<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
     let all = &outline.headings;
     let chain = |separator| {
-        wanted.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>()
+        Some(wanted.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>())
+            .filter(|chain| chain.len() > 1)
     };
-    let readings = [vec![wanted.trim()], chain(" > "), chain("#")];
-    let mut matches =
-        readings.iter().map(|chain| matching(all, chain)).find(|found| !found.is_empty()).unwrap_or_default();
+    let readings = [
+        Some(vec![wanted.trim()]),
+        chain(" > "),
+        chain("#"),
+        wanted.strip_prefix('#').map(|name| vec![name]),
+    ];
+    let mut matches = readings
+        .iter()
+        .flatten()
+        .map(|chain| matching(all, chain))
+        .find(|found| !found.is_empty())
+        .unwrap_or_default();
     if let Some(line) = wanted
         .strip_prefix('L')
         .and_then(|number| number.parse::<usize>().ok())
-        .filter(|_| !matches.iter().any(|heading| heading.text == wanted))
+        .filter(|_| matches.is_empty())
     {
         let mut numbering = lines::Numbering::of(text);
         matches = all.iter().filter(|heading| numbering.at(heading.start) == line).collect();
@@ -72,21 +82,46 @@ pub fn append(text: &str, content: &str) -> String {
 }
 
 /// `text` with `content` after the last line under `heading`, before any blank lines.
-pub fn append_under(text: &str, heading: &Heading, content: &str) -> String {
+pub fn append_under(text: &str, heading: &Heading, content: &str) -> Result<String> {
     let at = filled(text, heading).end;
-    insert(text, at..at, content)
+    insert_before_next_heading(text, heading, at..at, content)
 }
 
 /// `text` with the body of `heading` replaced. The blank lines around the body stay.
-pub fn replace_under(text: &str, heading: &Heading, content: &str) -> String {
+pub fn replace_under(text: &str, heading: &Heading, content: &str) -> Result<String> {
     // A read returns the heading with its body, and models send back what they read.
     let own_lines = lines::with_ending(&text[heading.start..heading.body.start], "\n");
-    let content = lines::with_ending(content, "\n");
+    let content = lines::with_ending(content, "\n") + "\n";
     let body = content
         .trim_start_matches('\n')
         .strip_prefix(own_lines.trim_end())
         .and_then(|rest| rest.trim_start_matches(' ').strip_prefix('\n'));
-    insert(text, filled(text, heading), body.unwrap_or(&content).trim_matches('\n'))
+    insert_before_next_heading(
+        text,
+        heading,
+        filled(text, heading),
+        body.unwrap_or(&content).trim_matches('\n'),
+    )
+}
+
+/// HTML runs on to a blank line and an open fence to the end, and either would swallow the next heading.
+fn insert_before_next_heading(
+    text: &str,
+    heading: &Heading,
+    range: Range<usize>,
+    content: &str,
+) -> Result<String> {
+    let rest = text.len() - heading.body.end;
+    let keeps_next = |edited: &String| {
+        rest == 0 || Outline::of_note(edited).headings.iter().any(|next| next.start + rest == edited.len())
+    };
+    let attempts = [content.to_owned(), format!("{}\n\n", content.trim_end())];
+    attempts.iter().map(|content| insert(text, range.clone(), content)).find(keeps_next).ok_or_else(|| {
+        Error::refused(
+            "The content leaves a code fence or HTML block open, which would swallow the headings after it.",
+            "Close it.",
+        )
+    })
 }
 
 /// The body of `heading` without the blank lines before and after it.
@@ -140,7 +175,9 @@ fn closeness(heading: &Heading, name: &str) -> Option<u8> {
         heading.text == name && (marks == 0 || marks == usize::from(heading.level)),
         own.contains(&folded),
         !name.is_empty() && own.iter().any(|own| own.contains(&folded)),
-        !name.contains(['#', '>']) && own.iter().any(|own| anchor_key(own) == anchor_key(name)),
+        // A link's anchor has lost the heading's punctuation; a name that has its own, like `C++`, means it.
+        name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c))
+            && own.iter().any(|own| anchor_key(own) == anchor_key(name)),
     ];
     (0..).zip(tests).find_map(|(closeness, holds)| holds.then_some(closeness))
 }
@@ -189,6 +226,24 @@ mod tests {
         assert!(read("fenced").ends_with("not found."));
     }
 
+    #[test]
+    fn a_name_with_its_own_punctuation_matches_no_other_heading() {
+        let text = "## C\n## Decisions\n## L2 cache\n";
+        let found = |name| find(text, &Outline::of_note(text), name).map(|heading| heading.text.clone()).ok();
+        assert_eq!([found("C#"), found("C++"), found("L2")], [None, None, Some("L2 cache".to_owned())]);
+    }
+
+    #[test]
+    fn added_text_never_swallows_the_next_heading() {
+        let text = "## A\nx\n## B\n";
+        let append = |content| append_under(text, &Outline::of_note(text).headings[0], content).ok();
+        assert_eq!(
+            append("<details>\n</details>").as_deref(),
+            Some("## A\nx\n<details>\n</details>\n\n## B\n")
+        );
+        assert_eq!(append("```\nopen"), None);
+    }
+
     proptest! {
         #![proptest_config(crate::seeded(256))]
         #[test]
@@ -202,7 +257,7 @@ mod tests {
             let text = format!("{before}{}{after}", lines::with_ending(&bodies[1], ending));
             let outline = Outline::of_note(&text);
             let edit = if replacing { replace_under } else { append_under };
-            let edited = edit(&text, find(&text, &outline, "Two").unwrap(), "NEW\nTEXT");
+            let edited = edit(&text, find(&text, &outline, "Two").unwrap(), "NEW\nTEXT").unwrap();
             let middle = edited.strip_prefix(&before).unwrap().strip_suffix(&after).unwrap();
             let kept = if replacing { "" } else { &bodies[1] };
             prop_assert_eq!(lines::one_line(middle), lines::one_line(&format!("{kept} NEW TEXT")));

@@ -109,6 +109,16 @@ pub fn looks_typed(text: &str) -> bool {
         || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
+/// Whether a comment follows something on its line, as when `#12` is typed in a value without quotes.
+pub fn has_trailing_comment(source: &str) -> bool {
+    let comments = Parser::new_from_str(source)
+        .map_while(Result::ok)
+        .filter(|(event, _)| matches!(event, Event::Comment { .. }));
+    comments.map(|(_, span)| bytes(span).start).any(|at| {
+        !source.is_char_boundary(at) || !super::lines::around(source, at).text.trim_start().starts_with('#')
+    })
+}
+
 /// Parses a mapping of properties. Empty text is an empty mapping.
 pub fn parse(source: &str) -> Result<Vec<Entry>, Problem> {
     let mut reader =

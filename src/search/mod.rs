@@ -40,6 +40,8 @@ pub struct Excerpt {
     pub heading: Option<Range<usize>>,
     /// How well it answers, comparable across the hits of one search.
     pub worth: f32,
+    /// How many of its note's `matches` it holds.
+    pub matches: usize,
 }
 
 /// A note that matches.
@@ -48,6 +50,8 @@ pub struct Hit<'a> {
     pub note: Entry<'a>,
     /// Its passages, best first.
     pub excerpts: Vec<Excerpt>,
+    /// How many times it holds a literal text or a regex; 0 in a ranked search.
+    pub matches: usize,
 }
 
 /// The outcome of a search.

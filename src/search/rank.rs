@@ -13,7 +13,8 @@ use crate::vault::stem;
 
 /// How many notes have their passages scored, when fewer are asked for.
 const SHORTLIST: usize = 40;
-const EXCERPTS_PER_NOTE: usize = 10;
+const EXCERPTS_PER_NOTE: usize = 14;
+const SHORT_SECTION_WORDS: u32 = 110;
 /// What is left of the score of an archived, deprecated or superseded note.
 pub(super) const RETIRED: f32 = 0.5;
 /// What the score of a note is multiplied by when the query is its very name.
@@ -209,25 +210,41 @@ fn hit<'a>(collection: &Collection<'a>, candidate: &Candidate, standing: f32) ->
         heading: Some(rows[row].heading.to_native() as usize)
             .filter(|heading| *heading < rows.len() && !rows[row].is_heading)
             .map(range),
+        matches: 0,
         worth: worth * standing.powf(knob("stand", 1.0)),
     };
-    // A heading is shown above its passages, and by itself only when it has none.
-    let is_shown =
-        |row: &usize| !rows[*row].is_heading || rows.get(row + 1).is_none_or(|next| next.is_heading);
-    let best = best_rows(&candidate.passages, 2 * EXCERPTS_PER_NOTE)
-        .into_iter()
-        .filter(is_shown)
-        .take(EXCERPTS_PER_NOTE);
-    let mut excerpts: Vec<_> = best.map(|row| excerpt(row, candidate.passages[row])).collect();
-    let note = collection.note(candidate.number);
-    if excerpts.iter().all(|excerpt| note.text()[excerpt.range.clone()].starts_with('#')) {
-        // It matched by its name or title, so its opening says the most.
-        let body_start = crate::markdown::frontmatter::Frontmatter::of(note.text()).body_start;
-        excerpts.extend(
-            (0..rows.len())
-                .find(|row| !rows[*row].is_heading && range(*row).start >= body_start)
-                .map(|row| excerpt(row, 0.5)),
-        );
+    let mut worths = candidate.passages.clone();
+    let best = worths.iter().copied().fold(0.0, f32::max);
+    // Steps and tables answer only when they are whole, so the top hit shows all of a short section.
+    if let Some(&top) = best_rows(&worths, 1).first().filter(|top| standing >= 1.0 && rows[**top].is_prose())
+    {
+        let section: Vec<_> = (0..rows.len())
+            .filter(|row| rows[*row].is_prose() && rows[*row].heading == rows[top].heading)
+            .collect();
+        if section.iter().map(|row| u32::from(rows[*row].words.to_native())).sum::<u32>()
+            <= SHORT_SECTION_WORDS
+        {
+            section.into_iter().for_each(|row| worths[row] = worths[row].max(0.7 * best));
+        }
     }
-    Hit { note, excerpts }
+    // A note that matches by a name, a title or a property says most in its opening.
+    let by_label = (0..rows.len()).any(|row| rows[row].is_property && worths[row] > 0.5 * best)
+        || !(0..rows.len()).any(|row| rows[row].is_prose() && worths[row] > 0.0);
+    if let Some(opening) = rows.iter().position(|row| row.is_prose()).filter(|_| by_label) {
+        worths[opening] = worths[opening].max(0.7 * best).max(0.4);
+    }
+    for (row, worth) in worths.iter_mut().enumerate() {
+        // A heading is shown above its passages, and by itself only when it has none.
+        let has_passages = rows[row].is_heading && rows.get(row + 1).is_some_and(|next| !next.is_heading);
+        *worth *= if has_passages {
+            0.0
+        } else if rows[row].is_prose() {
+            1.0
+        } else {
+            0.5
+        };
+    }
+    let excerpts =
+        best_rows(&worths, EXCERPTS_PER_NOTE).into_iter().map(|row| excerpt(row, worths[row])).collect();
+    Hit { note: collection.note(candidate.number), excerpts, matches: 0 }
 }

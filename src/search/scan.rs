@@ -115,7 +115,8 @@ impl Pattern {
                 .map(|heading| all[heading].range.clone());
             if !range.is_empty() && excerpts.last().is_none_or(|last| last.range != range) {
                 let worth = standing * 0.85_f32.powi(excerpts.len() as i32).max(0.5);
-                excerpts.push(Excerpt { line: numbering.at(range.start), range, heading, worth });
+                let matches = self.regex.find_iter(&text[range.clone()]).count().max(1);
+                excerpts.push(Excerpt { line: numbering.at(range.start), range, heading, worth, matches });
             }
         }
         excerpts
@@ -146,6 +147,7 @@ pub fn search<'a>(
     scored.sort_by(|a, b| changed(&b.1).cmp(&changed(&a.1)).then(b.0.total_cmp(&a.0)));
     let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| Hit {
         note: *note,
+        matches: pattern.regex.find_iter(note.text()).count(),
         excerpts: pattern.excerpts(note.text(), 1.0 / (1.0 + 0.06 * rank.min(12) as f32)),
     };
     Ok(Found {

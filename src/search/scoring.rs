@@ -88,10 +88,11 @@ impl<'a> Scorer<'a> {
             among_notes: idf(matching.len() as f32, self.notes),
             among_passages: idf(occurrences as f32, self.passages),
         };
+        let delta = knob("delta", 0.0);
         let mix = knob("mix", 0.0);
         let weight = word.weight * (rarity.among_notes * (1.0 - mix) + mix * rarity.among_passages);
         for note in matching {
-            scores[note] += weight * saturate(std::mem::take(&mut self.frequency[note]), k1);
+            scores[note] += weight * (delta + saturate(std::mem::take(&mut self.frequency[note]), k1));
         }
         rarity
     }
@@ -125,17 +126,17 @@ impl<'a> Scorer<'a> {
             } else {
                 shares.extend(
                     row.checked_sub(1)
-                        .filter(|before| !rows[*before].is_heading)
+                        .filter(|before| rows[*before].is_prose())
                         .map(|before| (before, word, below)),
                 );
                 shares.extend(
-                    rows.get(row + 1).filter(|after| !after.is_heading).map(|_| (row + 1, word, above)),
+                    rows.get(row + 1).filter(|after| after.is_prose()).map(|_| (row + 1, word, above)),
                 );
             }
             shares.extend(
                 [row.wrapping_sub(2), row + 2]
                     .into_iter()
-                    .filter(|far| rows.get(*far).is_some_and(|far| !far.is_heading))
+                    .filter(|far| rows.get(*far).is_some_and(|far| far.is_prose()))
                     .map(|far| (far, word, knob("far", 0.0))),
             );
             shares.push((row, word, 1.0));
@@ -160,6 +161,15 @@ impl<'a> Scorer<'a> {
                 Some(paired) => worth(paired) * group.iter().map(|share| share.2).fold(0.0, f32::max),
                 None => worth(word) * saturate(group.iter().map(|share| share.2).sum::<f32>() / norm, k1),
             };
+        }
+        let coord = knob("coord", 0.0);
+        for row in shares.chunk_by(|a, b| a.0 == b.0) {
+            let covered: f32 = row
+                .chunk_by(|a, b| a.1 == b.1)
+                .filter(|group| group[0].1 < words.len())
+                .map(|group| group.iter().map(|share| share.2 * 2.0).fold(0.0, f32::max).min(1.0))
+                .sum();
+            scores[row[0].0] *= (covered / words.len() as f32).powf(coord);
         }
         scores
     }

@@ -67,9 +67,15 @@ pub struct PassageRow {
     pub heading: u32,
     pub words: u16,
     pub is_heading: bool,
+    pub is_property: bool,
 }
 
 impl ArchivedPassageRow {
+    /// Whether it is neither a heading nor a property.
+    pub fn is_prose(&self) -> bool {
+        !self.is_heading && !self.is_property
+    }
+
     pub fn range(&self) -> std::ops::Range<usize> {
         self.start.to_native() as usize..self.end.to_native() as usize
     }
@@ -205,6 +211,7 @@ impl NoteIndexer {
             start: passage.range.start as u32,
             end: passage.range.end as u32,
             line: numbering.at(passage.range.start) as u32,
+            is_property: passage.range.start < frontmatter.body_start,
             position: self.position,
             heading: passage.heading.map_or(u32::MAX, |row| row as u32),
             words: self.add(Zone::Body, &text[passage.range], language) as u16,

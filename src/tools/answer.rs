@@ -47,7 +47,12 @@ pub fn from_vault(
     let mut hits: Vec<_> = found
         .hits
         .iter()
-        .map(|hit| ShownHit { path: hit.note.path().to_owned(), remark: None, passages: Vec::new() })
+        .map(|hit| ShownHit {
+            more_matches: 0,
+            path: hit.note.path().to_owned(),
+            remark: None,
+            passages: Vec::new(),
+        })
         .collect();
     excerpts::fill(&mut hits, &found.hits, Room { characters: PASSAGE_CHARS, lines: usize::MAX });
     hits.retain(|hit| !hit.passages.is_empty());

@@ -50,7 +50,7 @@ impl Run for Briefing {
             ("Recent Vault Activity", brief.activity()),
             ("Project Health", brief.health()?),
         ];
-        let context = brief.context();
+        let context = brief.section(Section::Context, |text| head(text, CONTEXT_CHARS, Section::Context));
         let size = |text: &str| text.chars().count() + 30;
         let room = MAX_CHARS.saturating_sub(
             size(&title)
@@ -58,8 +58,10 @@ impl Run for Briefing {
                 + rest.iter().map(|(_, text)| size(text)).sum::<usize>()
                 + 2 * PART_OVERHEAD,
         );
-        let tasks = brief.tasks(TASK_CHARS.min(room / 2));
-        let lessons = brief.lessons(room.saturating_sub(tasks.chars().count()));
+        let tasks = brief.section(Section::Tasks, |text| Brief::tasks(text, TASK_CHARS.min(room / 2)));
+        let lessons = brief.section(Section::Lessons, |text| {
+            brief.lessons(text, room.saturating_sub(tasks.chars().count()))
+        });
 
         let score = |section: Section| scores.get(section.name()).copied().unwrap_or_default();
         let mut parts = [
@@ -84,28 +86,32 @@ struct Brief<'a> {
 }
 
 impl Brief<'_> {
-    /// A section's text with LF endings; `Err` holds what to say instead.
-    fn section(&self, section: Section) -> Result<String, String> {
-        let note = self.call.vault().and_then(|vault| Note::read(&vault.section(self.project, section)?));
-        let note = note.map_err(|error| lines::shorten(&error.cause, 200))?.ok_or("None yet.")?;
-        let text = note.text();
-        Ok(lines::with_ending(&text[Frontmatter::of(&text).body_start..], "\n"))
+    /// What `show` makes of a section's body, or why there is none.
+    fn section(&self, section: Section, show: impl FnOnce(&str) -> String) -> String {
+        let read = self
+            .call
+            .vault()
+            .and_then(|vault| vault.section(self.project, section))
+            .and_then(|path| Ok((Note::read(&path)?, path)));
+        match read {
+            Err(error) => lines::shorten(&error.cause, 200),
+            Ok((None, _)) => "None yet.".to_owned(),
+            Ok((Some(note), path)) => {
+                let text = note.text();
+                let shown = show(&lines::with_ending(&text[Frontmatter::of(&text).body_start..], "\n"));
+                if shown.contains("[truncated") {
+                    self.call.reads.glimpsed(&path, &text);
+                }
+                shown
+            }
+        }
     }
 
-    fn context(&self) -> String {
-        self.section(Section::Context)
-            .map_or_else(|instead| instead, |text| head(&text, CONTEXT_CHARS, Section::Context))
-    }
-
-    fn tasks(&self, room: usize) -> String {
-        let text = match self.section(Section::Tasks) {
-            Ok(text) => text,
-            Err(instead) => return instead,
-        };
+    fn tasks(text: &str, room: usize) -> String {
         let (open, done): (Vec<_>, Vec<_>) =
-            tasks::of(&text, &Outline::of_note(&text)).into_iter().partition(|task| task.open);
+            tasks::of(text, &Outline::of_note(text)).into_iter().partition(|task| task.open);
         if open.is_empty() && done.is_empty() {
-            return head(&text, room, Section::Tasks);
+            return head(text, room, Section::Tasks);
         }
         let mut rows: Vec<_> = open.iter().map(|task| lines::shorten(task.line, 300)).collect();
         let cut = rows_within(&rows, room, "open task", "vault_query section=tasks");
@@ -115,14 +121,10 @@ impl Brief<'_> {
     }
 
     /// The newest lessons that fit whole. One that is too long for that is named.
-    fn lessons(&self, mut room: usize) -> String {
-        let text = match self.section(Section::Lessons) {
-            Ok(text) => text,
-            Err(instead) => return instead,
-        };
-        let mut all = lessons::of(&text, &Outline::of_note(&text));
+    fn lessons(&self, text: &str, mut room: usize) -> String {
+        let mut all = lessons::of(text, &Outline::of_note(text));
         if all.is_empty() {
-            return head(&text, room.min(TASK_CHARS), Section::Lessons);
+            return head(text, room.min(TASK_CHARS), Section::Lessons);
         }
         all.sort_by_key(|lesson| std::cmp::Reverse((lesson.date, lesson.range.start)));
         let mut shown = Vec::new();
@@ -220,6 +222,15 @@ fn head(text: &str, room: usize, section: Section) -> String {
             None => lines::shorten(line.text.trim_end(), room.saturating_sub(200).max(100)),
         };
     let rows: Vec<_> = lines::of(text).filter(|line| !line.text.trim().is_empty()).map(row).collect();
+    let long = lines::of(text)
+        .filter(|line| line.text.trim_end().chars().count() > room.saturating_sub(200).max(100))
+        .count();
+    let rows: Vec<_> = rows
+        .into_iter()
+        .chain((long > 0).then(|| {
+            format!("[truncated: {}; vault_query section={}]", counted(long, "long line"), section.name())
+        }))
+        .collect();
     if rows.is_empty() {
         "Empty.".to_owned()
     } else {

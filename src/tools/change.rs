@@ -166,7 +166,7 @@ impl Writer<'_> {
     /// The text of a new note: `content`, under frontmatter if it belongs in a scope or has a type.
     pub fn new_note(&self, path: &NotePath, content: &str, kind: Option<&str>) -> Result<String> {
         let is_wanted = kind.is_some() || self.call.vault()?.scope_of(path.as_str()).is_some();
-        if !is_wanted || Frontmatter::of(content).exists() {
+        if !is_wanted || Frontmatter::is_brought_by(content) {
             return Ok(content.to_owned());
         }
         let [id, kind] = [vault::stem(path.as_str()), kind.unwrap_or("note")].map(properties::scalar);

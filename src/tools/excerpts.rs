@@ -16,6 +16,8 @@ pub struct ShownHit {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
     pub passages: Vec<ShownPassage>,
+    /// Matches of a literal text or a regex that no passage shows.
+    pub more_matches: usize,
 }
 
 #[derive(Serialize)]
@@ -63,6 +65,9 @@ pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room) {
             ));
         }
     }
+    for (shown, hit) in shown.iter_mut().zip(hits).filter(|(_, hit)| hit.matches > 1) {
+        shown.more_matches = hit.matches * usize::from(room.take(&notice(hit.matches)));
+    }
     offers.sort_by(|a, b| b.0.total_cmp(&a.0));
     let floor = knob("floor", 0.15) * offers.iter().map(|(.., excerpt)| excerpt.worth).fold(0.0, f32::max);
     let mut seen = HashSet::new();
@@ -80,7 +85,7 @@ pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room) {
         let passage = ShownPassage {
             line: excerpt.line,
             heading,
-            text: lines::with_ending(text[excerpt.range.clone()].trim(), "\n"),
+            text: squeeze_table(&lines::with_ending(text[excerpt.range.clone()].trim(), "\n")),
         };
         let new_heading = passage
             .heading
@@ -90,10 +95,43 @@ pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room) {
             "{}{passage}",
             new_heading.map_or(String::new(), |heading| format!("§ {heading}\n"))
         )) {
+            let header = table_header(text, excerpt)
+                .filter(|header| !passages.iter().any(|shown| shown.line == header.0));
+            let header = header.map(|(line, row)| ShownPassage {
+                line,
+                heading: passage.heading.clone(),
+                text: lines::shorten(&squeeze_table(row), 200),
+            });
+            passages.extend(header.filter(|header| room.take(&header.to_string())));
+            passages.retain(|shown| {
+                shown.line != passage.line || !shown.text.starts_with('|') || !passage.text.starts_with('|')
+            });
             passages.push(passage);
+            shown[rank].more_matches = shown[rank].more_matches.saturating_sub(excerpt.matches);
         }
     }
     shown.iter_mut().for_each(|hit| hit.passages.sort_by_key(|passage| passage.line));
+}
+
+fn notice(more_matches: usize) -> String {
+    format!("[truncated: {}; see vault_query]", super::counted(more_matches, "more match"))
+}
+
+/// The line and text of the first row of the table that `excerpt` is a later row of. Cells mean little without it.
+fn table_header<'a>(text: &'a str, excerpt: &Excerpt) -> Option<(usize, &'a str)> {
+    let own = Some(lines::around(text, excerpt.range.start));
+    let rows = std::iter::successors(own, |line| Some(lines::around(text, line.start.checked_sub(1)?)))
+        .take_while(|line| line.text.starts_with('|'));
+    rows.enumerate().skip(1).last().map(|(above, line)| (excerpt.line - above, line.text))
+}
+
+/// A table's padding aligns it for a person, and costs a model tokens. Patches forgive its absence.
+fn squeeze_table(passage: &str) -> String {
+    if passage.starts_with('|') && !passage.contains('\n') {
+        lines::one_line(passage)
+    } else {
+        passage.to_owned()
+    }
 }
 
 impl Display for ShownPassage {
@@ -125,6 +163,6 @@ impl Display for ShownHit {
             current = &passage.heading;
             write!(f, "\n{passage}")?;
         }
-        Ok(())
+        if self.more_matches > 0 { write!(f, "\n{}", notice(self.more_matches)) } else { Ok(()) }
     }
 }

@@ -162,6 +162,7 @@ fn show(candidate: &Candidate) -> ShownHit {
         (reinforcements > 0).then(|| format!("reinforced {reinforcements}×, confidence {confidence:.2}"));
     let line = lines::number_at(candidate.note.text(), candidate.lesson.range.start);
     ShownHit {
+        more_matches: 0,
         path: candidate.note.path().to_owned(),
         remark,
         passages: vec![ShownPassage { line, heading: None, text }],

@@ -27,7 +27,7 @@ pub struct List {
 impl Run for List {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
         let project = call.project(self.project.as_deref())?;
-        let folder = match (&self.path, &project) {
+        let folder = match (self.path.as_ref().filter(|path| *path != "/"), &project) {
             (Some(path), _) => {
                 let place = call.vault()?.locate(
                     Address { project: project.as_ref(), section: None, path: Some(path) },

@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::change::{Reach, Rewrite, check_content};
 use super::registry::Run;
-use super::write::absent;
+use super::target::absent;
 use super::{Call, Outcome, counted};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::markdown::{patch, properties};
 use crate::vault::{Address, Purpose};
 
@@ -102,13 +102,7 @@ impl Run for Patch {
         let done = call.change(self.commit.unwrap_or(true), Reach::OneNote, |writer| {
             writer.rewrite(project.as_ref(), &path, work_out)
         });
-        done.map_err(|error| {
-            if error.kind == Kind::Missing && error.cause.is_empty() {
-                call.not_found(&path, "vault_write creates notes.")
-            } else {
-                error
-            }
-        })
+        done.map_err(|error| call.explain(error, &path, "A change needs the note's whole path."))
     }
 }
 

@@ -30,7 +30,7 @@ pub struct Query {
     view: View,
     /// An old version, from view=history.
     revision: Option<String>,
-    /// First line, from 1.
+    /// First line, from 1; with `heading`, counted from it.
     offset: usize,
     /// First character of that line, from 1.
     column: usize,
@@ -70,8 +70,11 @@ impl Run for Query {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
         let project = call.project(self.project.as_deref())?;
         let section = self.section.as_deref().or(Some(Section::Context.name()));
-        let target =
-            call.target_to_read(Address { project: project.as_ref(), section, path: self.path.as_deref() })?;
+        let address = Address { project: project.as_ref(), section, path: self.path.as_deref() };
+        let mut target = call.target_to_read(address)?;
+        if self.revision.is_some() || matches!(self.view, View::History | View::Diff) {
+            target.path = call.or_deleted(target.path, address)?;
+        }
         let (path, revision) = (&target.path, self.revision.as_deref());
         let window = Window { offset: self.offset, column: self.column, max_lines: self.max_lines };
         let read = |text| Read { path: path.to_string(), text };

@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::config::Config;
 use crate::error::{Error, Result};
+use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::lines;
 use crate::platform::files;
 use crate::vault::NotePath;
@@ -78,8 +79,14 @@ impl Reads {
                     state.changed &= reach < line.text.len();
                 }
             }
+            known.truncate(lines::of(text).count());
             Some(known)
         });
+    }
+
+    /// The client was shown an extract of `text`, which is not enough to replace it.
+    pub(super) fn glimpsed(&self, path: &NotePath, text: &str) {
+        self.update(path, |known| known.or_else(|| Some(unread(text))));
     }
 
     /// The client changed `old` to `new`. That teaches it its own lines, and no others.
@@ -108,15 +115,19 @@ impl Reads {
                 .filter(|(_, (line, _))| line.end > range.start && line.start < range.end)
         };
         let next = "Read it with vault_query first, or use vault_patch or append, which keep the rest.";
-        if let Some((number, _)) = within().find(|(_, (_, state))| state.changed) {
+        let is_whole_body = range.end == text.len() && range.start <= Frontmatter::of(text).body_start;
+        // A removal is marked on the line before it, which for the body's first line is the frontmatter's last.
+        let above = lines::number_at(text, range.start).saturating_sub(2);
+        let at_top = known.get(above).filter(|state| is_whole_body && state.changed).map(|_| above + 1);
+        if let Some(number) =
+            within().find(|(_, (_, state))| state.changed).map(|(number, _)| number).or(at_top)
+        {
             return Err(Error::refused(
                 format!("Not replaced: {path} has changed near line {number} since you read it."),
                 next,
             ));
         }
         let written = || within().filter(|(_, (line, _))| !line.text.trim().is_empty());
-        let is_whole_body = text[range.end..].is_empty()
-            && range.start <= crate::markdown::frontmatter::Frontmatter::of(text).body_start;
         match written().find(|(_, (line, state))| (state.seen as usize) < line.text.len()) {
             Some((number, _)) if is_whole_body || written().any(|(_, (_, state))| state.seen > 0) => {
                 Err(Error::refused(
@@ -187,6 +198,10 @@ fn follow(known: Vec<Line>, text: &str, author: Author) -> Vec<Line> {
                 });
             }
         }
+    }
+    if now.is_empty() && author == Author::Other {
+        // An emptied note has no line to carry the mark.
+        return vec![Line { hash: 0, seen: 0, changed: true }];
     }
     removed_at
         .into_iter()

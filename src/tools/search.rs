@@ -167,6 +167,9 @@ impl Run for Search {
                 ("ranked", call.ranked(&snapshot, query, &filter, limit)?)
             }
             (Some(query), None, None) => match scanned(&Pattern::literal(query, true)?)? {
+                found if (1..limit).contains(&found.total) && query.trim().contains(' ') => {
+                    ("literal; ranked=true finds related ones", found)
+                }
                 found if found.total > 0 => ("literal", found),
                 _ => ("no literal match; ranked", call.ranked(&snapshot, query, &filter, limit)?),
             },
@@ -211,7 +214,11 @@ fn filtered<'a>(snapshot: &'a Snapshot, filter: &Filter, limit: usize) -> Found<
     }
     Found {
         total: notes.len(),
-        hits: notes.into_iter().take(limit).map(|note| Hit { note, excerpts: Vec::new() }).collect(),
+        hits: notes
+            .into_iter()
+            .take(limit)
+            .map(|note| Hit { note, excerpts: Vec::new(), matches: 0 })
+            .collect(),
         corrections: Vec::new(),
     }
 }
@@ -228,6 +235,7 @@ impl Search {
                 hit.note.is_retired().then(|| lines::shorten(&lines::one_line(hit.note.status()), 30));
             let remarks: Vec<_> = date.into_iter().chain(status).collect();
             ShownHit {
+                more_matches: 0,
                 path: hit.note.path().to_owned(),
                 remark: Some(remarks.join(", ")).filter(|remark| !remark.is_empty()),
                 passages: Vec::new(),

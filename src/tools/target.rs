@@ -2,9 +2,10 @@
 
 use super::Call;
 use crate::error::{Error, Kind, Result};
-use crate::markdown::lines;
+use crate::markdown::{fold_name, lines};
 use crate::trackers::Access;
 use crate::vault::links::Names;
+use crate::vault::write::displaced::Displaced;
 use crate::vault::{self, Address, NotePath, Project, Purpose, Section};
 
 /// A note, and the heading that its path named after a `#`.
@@ -15,13 +16,13 @@ pub struct Target {
 
 impl Call<'_> {
     /// The note at `address`, which need not exist. `Note#Heading` is split only if `Note` does.
-    pub(super) fn target(&self, address: Address, purpose: Purpose) -> Result<Target> {
+    fn target(&self, address: Address) -> Result<Target> {
         let vault = self.vault()?;
-        let whole = vault.locate(address, purpose);
+        let whole = vault.locate(address, Purpose::Note);
         if !whole.as_ref().is_ok_and(NotePath::exists) {
             for (name, heading) in splits(address.path.unwrap_or_default()) {
                 if let Some(path) = vault
-                    .locate(Address { path: Some(name), ..address }, purpose)
+                    .locate(Address { path: Some(name), ..address }, Purpose::Note)
                     .ok()
                     .filter(NotePath::is_file)
                 {
@@ -32,14 +33,14 @@ impl Call<'_> {
         Ok(Target { path: whole?, heading: None })
     }
 
-    /// As [`Self::target`], but a read may also give a note's name or a `[[link]]`.
+    /// The note that a read means, which may also give a note's name, a `[[link]]` or a `#heading`.
     pub(super) fn target_to_read(&self, address: Address) -> Result<Target> {
         let link = address
             .path
             .and_then(|path| path.trim().trim_start_matches('!').strip_prefix("[[")?.strip_suffix("]]"));
         let path =
             link.map(|link| link.split('|').next().unwrap_or(link).trim_end_matches('\\')).or(address.path);
-        let target = self.target(Address { path, ..address }, Purpose::Note)?;
+        let target = self.target(Address { path, ..address })?;
         let Some(path) = path.filter(|_| !target.path.is_file()) else { return Ok(target) };
         let snapshot = self.snapshot()?;
         let names = Names::of(snapshot.paths());
@@ -65,10 +66,53 @@ impl Call<'_> {
         Ok(target)
     }
 
+    /// `path`, or if nothing was ever there, the deleted note that `address` would have found while it existed.
+    pub(super) fn or_deleted(&self, path: NotePath, address: Address) -> Result<NotePath> {
+        if path.exists() {
+            return Ok(path);
+        }
+        let vault = self.vault()?;
+        let mut deleted = Displaced::of(&self.hive.config.data_dir, vault).paths();
+        deleted
+            .extend(vault.repo().and_then(|repo| repo.deleted_paths(self.deadline).ok()).unwrap_or_default());
+        deleted.retain(|gone| vault.place(gone).is_ok_and(|place| !place.exists()));
+        let section = Section::of_file(vault::file_name(path.as_str())).filter(|_| address.path.is_none());
+        let typed = address.path.map(|typed| fold_name(typed.trim_end_matches(".md")) + ".md");
+        let tests: [&dyn Fn(&str) -> bool; 5] = [
+            &|gone| gone == path.as_str(),
+            &|gone| fold_name(gone) == fold_name(path.as_str()),
+            &|gone| {
+                section.is_some()
+                    && vault::folder_of(gone) == vault::folder_of(path.as_str())
+                    && Section::of_file(vault::file_name(gone)) == section
+            },
+            &|gone| Some(fold_name(gone)) == typed,
+            &|gone| address.project.is_none() && Some(fold_name(vault::file_name(gone))) == typed,
+        ];
+        tests
+            .iter()
+            .find_map(|is_meant| deleted.iter().find(|gone| is_meant(gone)))
+            .map_or(Ok(path.clone()), |gone| vault.place(gone))
+    }
+
+    /// Gives [`absent`]'s error its words, once no lock is held.
+    pub(super) fn explain(&self, error: Error, path: &NotePath, otherwise: &str) -> Error {
+        if error.kind == Kind::Missing && error.cause == absent().cause {
+            self.not_found(path, otherwise)
+        } else {
+            error
+        }
+    }
+
     /// The error for a note that is not there. It may read the whole vault, so never ask under a lock.
     pub(super) fn not_found(&self, path: &NotePath, otherwise: &str) -> Error {
-        if path.is_folder() {
-            return Error::refused(format!("'{path}' is a folder."), "vault_list shows what is in it.");
+        let named = self.vault().and_then(|vault| vault.place(path.as_str().trim_end_matches(".md")));
+        if let Some(folder) = named.ok().filter(NotePath::is_folder) {
+            return Error::new(
+                Kind::Missing,
+                format!("Note '{path}' not found: '{folder}' is a folder."),
+                "vault_list shows what is in it.",
+            );
         }
         let near =
             self.snapshot().ok().filter(|_| Section::of_file(vault::file_name(path.as_str())).is_none()).map(
@@ -115,4 +159,9 @@ fn splits(path: &str) -> impl Iterator<Item = (&str, Option<String>)> {
         .take(4)
         .filter(|(at, _)| *at > 0)
         .map(|(at, _)| (&path[..at], Some(path[at + 1..].to_owned()).filter(|heading| !heading.is_empty())))
+}
+
+/// The error for a missing note while the write lock is held, when near names cannot be looked for.
+pub fn absent() -> Error {
+    Error::new(Kind::Missing, "Note not found.", "")
 }

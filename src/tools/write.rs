@@ -5,12 +5,13 @@ use serde::Deserialize;
 
 use super::change::{Reach, Rewrite, Writer, check_content};
 use super::registry::Run;
+use super::target::absent;
 use super::{Call, Outcome, counted, views};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::{lines, sections};
-use crate::vault::links::Graph;
+use crate::vault::links::{Graph, Names};
 use crate::vault::write::{Applied, Edit, Effect};
 use crate::vault::{Address, Note, NotePath, Project, Purpose, Section};
 
@@ -25,7 +26,7 @@ pub struct Write {
     section: Option<String>,
     /// In the project, or from the vault's root. Wins over `section`.
     path: Option<String>,
-    /// Unset: append, creating the note if need be. move also rewrites links. restore undoes the last change or delete.
+    /// Unset: append, creating the note if need be. move also rewrites links. restore brings back the text before the last edit or delete.
     operation: Option<Operation>,
     /// Append at the end of this heading, or replace only its body.
     heading: Option<String>,
@@ -98,50 +99,43 @@ impl Run for Write {
             path: self.path.as_deref(),
         };
         let purpose = if operation == Operation::Create { Purpose::NewNote } else { Purpose::Note };
-        let target = call.target(address, purpose)?;
-        let heading = self.heading.as_deref().or(target.heading.as_deref());
+        // Asked again under the lock where a note may be made, so that no other writer makes its twin.
+        let place = || call.vault()?.locate(address, purpose);
+        let (path, heading) = (place()?, self.heading.as_deref());
         self.check_arguments(operation, heading)?;
         let job = Job { call, request: &self, project: project.as_ref(), heading };
-        // Found again under the lock, where no other writer can make a twin of a new name.
-        let place = || call.target(address, purpose).map(|target| target.path);
         let commit = self.commit.unwrap_or(true);
         let done = match operation {
-            Operation::Append => call.change(commit, Reach::OneNote, |writer| job.append(writer, &place()?)),
+            Operation::Append => job
+                .check_is_no_namesake(&path)
+                .and_then(|()| call.change(commit, Reach::OneNote, |writer| job.append(writer, &place()?))),
             Operation::Create => call.change(commit, Reach::OneNote, |writer| job.create(writer, &place()?)),
-            Operation::Replace => {
-                call.change(commit, Reach::OneNote, |writer| job.replace(writer, &target.path))
-            }
+            Operation::Replace => call.change(commit, Reach::OneNote, |writer| job.replace(writer, &path)),
             Operation::Delete => {
-                let remark = job.linking_notes(&target.path)?;
-                call.change(commit, Reach::OneNote, |writer| job.delete(writer, &target.path, &remark))
+                let remark = job.linking_notes(&path)?;
+                call.change(commit, Reach::OneNote, |writer| job.delete(writer, &path, &remark))
             }
             Operation::Restore => {
-                let version = job.version_to_restore(&target.path);
-                call.change(commit, Reach::OneNote, |writer| job.restore(writer, &target.path, version?))
+                let path = call.or_deleted(path.clone(), address)?;
+                let current = Note::read(&path)?;
+                let version = job.version_to_restore(&path, current.as_ref());
+                call.change(commit, Reach::OneNote, |writer| {
+                    job.restore(writer, &path, current.as_ref(), version?)
+                })
             }
             // The catalog is warmed first, so that no lock is held through a cold start.
-            Operation::Move => call.snapshot().map(drop).and_then(|()| {
-                call.change(commit, Reach::ManyNotes, |writer| job.relocate(writer, &target.path))
-            }),
+            Operation::Move => call
+                .snapshot()
+                .map(drop)
+                .and_then(|()| call.change(commit, Reach::ManyNotes, |writer| job.relocate(writer, &path))),
         };
         let next = if matches!(operation, Operation::Append | Operation::Replace) {
             "To make it, use operation=create."
         } else {
             "vault_list shows what exists."
         };
-        done.map_err(|error| {
-            if error.kind == Kind::Missing && error.cause.is_empty() {
-                call.not_found(&target.path, next)
-            } else {
-                error
-            }
-        })
+        done.map_err(|error| call.explain(error, &path, next))
     }
-}
-
-/// Stands for a missing note until the lock is released and near names can be looked for.
-pub fn absent() -> Error {
-    Error::new(Kind::Missing, "", "")
 }
 
 impl Write {
@@ -214,25 +208,53 @@ impl Job<'_> {
         })
     }
 
+    /// Reads take a bare name, so models write with one too. A new note at the root would take over its namesake's links.
+    fn check_is_no_namesake(&self, path: &NotePath) -> Result<()> {
+        let is_bare = self.project.is_none()
+            && self
+                .request
+                .path
+                .as_deref()
+                .is_some_and(|typed| !typed.contains('/') && !crate::vault::is_note_name(typed));
+        if !is_bare || path.exists() {
+            return Ok(());
+        }
+        let snapshot = self.call.snapshot()?;
+        match Names::of(snapshot.paths()).resolve("", path.as_str()).filter(|other| *other != path.as_str()) {
+            Some(other) => Err(Error::refused(
+                format!("Note '{path}' not found, but {other} has that name."),
+                "Pass its whole path, or use operation=create for a second one.",
+            )),
+            None => Ok(()),
+        }
+    }
+
     fn append(&self, writer: &Writer, path: &NotePath) -> Result<Applied> {
         let may_create =
             self.heading.is_none() && (self.request.operation.is_none() || self.request.path.is_none());
         writer.rewrite(self.project, path, |old| {
-            let text = match (old, self.heading) {
+            let (text, place) = match (old, self.heading) {
                 (None, _) if may_create => {
                     let ending =
                         if lines::is_ended(self.content()) { "" } else { lines::ending_of(self.content()) };
                     return self.created(writer, path, &format!("{}{ending}", self.content()));
                 }
                 (None, _) => return Err(absent()),
-                (Some(old), None) => sections::append(old, self.content()),
-                (Some(old), Some(heading)) => sections::append_under(
-                    old,
-                    sections::find(old, &Outline::of_note(old), heading)?,
-                    self.content(),
-                ),
+                (Some(old), None) => (sections::append(old, self.content()), String::new()),
+                (Some(old), Some(heading)) => {
+                    let outline = Outline::of_note(old);
+                    let heading = sections::find(old, &outline, heading)?;
+                    (
+                        sections::append_under(old, heading, self.content())?,
+                        format!(" under '{}'", lines::shorten(&heading.text, 100)),
+                    )
+                }
             };
-            Ok(Rewrite { text, action: format!("update {path}"), reply: format!("Updated {path} (append).") })
+            Ok(Rewrite {
+                text,
+                action: format!("update {path}"),
+                reply: format!("Updated {path} (append{place})."),
+            })
         })
     }
 
@@ -240,44 +262,57 @@ impl Job<'_> {
         let mut written = None;
         let applied = writer.rewrite(self.project, path, |old| {
             let old = old.ok_or_else(absent)?;
-            let (range, text) = match self.heading {
-                Some(heading) => {
-                    let outline = Outline::of_note(old);
-                    let heading = sections::find(old, &outline, heading)?;
-                    (heading.start..heading.body.end, sections::replace_under(old, heading, self.content()))
-                }
+            let (text, place) = match self.heading {
+                Some(heading) => self.replace_under(path, old, heading)?,
                 None => {
-                    let kept = if Frontmatter::of(self.content()).exists() {
+                    let kept = if Frontmatter::is_brought_by(self.content()) {
                         ""
                     } else {
                         &old[..Frontmatter::of(old).body_start]
                     };
+                    self.call.reads.check_replace(path, old, &(kept.len()..old.len()))?;
                     let ending =
                         lines::ending_of(if old.contains(['\n', '\r']) { old } else { self.content() });
-                    (
-                        kept.len()..old.len(),
-                        [
-                            kept,
-                            if lines::is_ended(kept) { "" } else { ending },
-                            &lines::with_ending(self.content(), ending),
-                        ]
-                        .concat(),
-                    )
+                    let text = [
+                        kept,
+                        if lines::is_ended(kept) { "" } else { ending },
+                        &lines::with_ending(self.content(), ending),
+                    ]
+                    .concat();
+                    written = Some((kept.len()..text.len(), text.clone()));
+                    (text, String::new())
                 }
             };
-            self.call.reads.check_replace(path, old, &range)?;
-            written = Some((text.clone(), range.start..(range.end + text.len()) - old.len()));
             Ok(Rewrite {
                 text,
                 action: format!("replace {path}"),
-                reply: format!("Updated {path} (replace)."),
+                reply: format!("Updated {path} (replace{place})."),
             })
         })?;
-        // Writing the whole text makes it known; writing one heading of a note never read does not start a watch on the rest.
-        if let Some((text, range)) = written.filter(|_| self.heading.is_none()) {
-            self.call.reads.saw(path, &text, &range);
-        }
+        // Having written the whole text, the client knows it as well as if it had read it.
+        written.iter().for_each(|(range, text)| self.call.reads.saw(path, text, range));
         Ok(applied)
+    }
+
+    /// The new text, and words on what was replaced: a heading may be matched loosely, and its body holds its subheadings.
+    fn replace_under(&self, path: &NotePath, old: &str, heading: &str) -> Result<(String, String)> {
+        let outline = Outline::of_note(old);
+        let heading = sections::find(old, &outline, heading)?;
+        self.call.reads.check_replace(path, old, &(heading.start..heading.body.end))?;
+        let inside = outline
+            .headings
+            .iter()
+            .filter(|inner| heading.body.contains(&inner.start) && !self.content().contains(&inner.text));
+        let dropped: Vec<_> = inside.map(|inner| inner.text.as_str()).collect();
+        let dropped = if dropped.is_empty() {
+            String::new()
+        } else {
+            format!(", dropping its subheadings {}", lines::shorten(&dropped.join(", "), 300))
+        };
+        Ok((
+            sections::replace_under(old, heading, self.content())?,
+            format!(" under '{}'{dropped}", lines::shorten(&heading.text, 100)),
+        ))
     }
 
     fn linking_notes(&self, path: &NotePath) -> Result<String> {
@@ -296,6 +331,7 @@ impl Job<'_> {
     }
 
     fn delete(&self, writer: &Writer, path: &NotePath, remark: &str) -> Result<Applied> {
+        path.check_is_not_link()?;
         let reply = format!("Deleted {path}. operation=restore brings it back.{remark}");
         let remove = |old: Option<&Note>| {
             old.map(|_| Edit {
@@ -311,21 +347,35 @@ impl Job<'_> {
             .inspect(|_| self.call.reads.moved(path, None))
     }
 
-    fn version_to_restore(&self, path: &NotePath) -> Result<(String, Note)> {
+    fn version_to_restore(&self, path: &NotePath, current: Option<&Note>) -> Result<(String, Note)> {
         views::with_timeline(self.call, path, |timeline| {
             match &self.request.revision {
             Some(revision) => Ok((revision.clone(), timeline.at(revision)?)),
-            None => timeline.before(Note::read(path)?.as_ref())?.ok_or_else(|| {
+            None => timeline.before(current)?.ok_or_else(|| {
                 Error::refused(format!("{path} has no earlier version to restore."), "Check its path; to undo its creation use operation=delete, or a move with operation=move.")
             }),
         }
         })
     }
 
-    fn restore(&self, writer: &Writer, path: &NotePath, (name, note): (String, Note)) -> Result<Applied> {
-        let edit = |_: Option<&Note>| {
+    /// The version was chosen outside the lock, while the note was `chosen_at`.
+    fn restore(
+        &self,
+        writer: &Writer,
+        path: &NotePath,
+        chosen_at: Option<&Note>,
+        (name, note): (String, Note),
+    ) -> Result<Applied> {
+        let edit = |current: Option<&Note>| {
+            if self.request.revision.is_none() && current != chosen_at {
+                return Err(Error::new(
+                    Kind::Busy,
+                    format!("{path} changed just now, so its last change is another one."),
+                    "Check view=history, and pass `revision`.",
+                ));
+            }
             Ok(Edit {
-                effect: Effect::Put(note.clone()),
+                effect: Effect::PutBack(note.clone()),
                 message: format!("vault: restore {path} to {name}"),
                 reply: format!("Restored {path} to {name}."),
             })

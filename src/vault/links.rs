@@ -165,7 +165,15 @@ impl<'a> Graph<'a> {
                 .find(|note| note.aliases().any(|alias| fold_name(alias) == name))
                 .map(|note| note.path())
         };
-        let by_spelling = || nearest(&name, self.snapshot.paths(), |path| stem(path), 1).pop();
+        let by_spelling = || {
+            nearest(
+                &name,
+                self.snapshot.paths().filter(|path| super::is_note_name(path) != name.contains('.')),
+                |path| stem(path),
+                1,
+            )
+            .pop()
+        };
         self.names.resolve(source, file_name(target)).or_else(by_alias).or_else(by_spelling)
     }
 }

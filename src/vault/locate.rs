@@ -43,10 +43,17 @@ impl Vault {
         }
     }
 
-    /// The new place of `from`. `to` reads like any path; ending in `/`, it is a folder and the name stays.
+    /// The new place of `from`. `to` reads like any path; given a folder, the note keeps its name.
     pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
         let to = to.trim();
-        let to = if to.ends_with('/') { format!("{to}{}", file_name(from.as_str())) } else { to.to_owned() };
+        let is_folder = to.ends_with('/')
+            || (!super::is_note_name(to)
+                && self.locate_path(project, to, Purpose::Folder).is_ok_and(|place| place.is_folder()));
+        let to = if is_folder {
+            format!("{}/{}", to.trim_end_matches('/'), file_name(from.as_str()))
+        } else {
+            to.to_owned()
+        };
         let place = self.locate_path(project, &to, Purpose::NewNote)?;
         // Names match across case, so a change of case alone finds the note itself.
         let name = if super::is_note_name(&to) {
@@ -57,7 +64,23 @@ impl Vault {
         Ok(if place == *from { from.respelt(&name).unwrap_or(place) } else { place })
     }
 
+    /// `path` with a project's label or slug at its start replaced by that project's folder, unless a real folder has that name.
+    fn spelt_from_root(&self, project: Option<&Project>, path: &str) -> String {
+        let Some((first, rest)) = path.split_once('/') else { return path.to_owned() };
+        let is_real = |folder: &str| self.root.join(folder).join(first).exists();
+        let scope = self.scopes.iter().find(|scope| {
+            scope.name == first
+                && self.root.join(&scope.folder).join(rest.split('/').next().unwrap_or(rest)).is_dir()
+        });
+        let own = project.filter(|project| project.slug == first).map(|project| &project.folder);
+        let meant = own
+            .or(scope.map(|scope| &scope.folder))
+            .filter(|_| !is_real("") && !project.is_some_and(|project| is_real(&project.folder)));
+        meant.map_or_else(|| path.to_owned(), |folder| join(folder, rest))
+    }
+
     fn locate_path(&self, project: Option<&Project>, path: &str, purpose: Purpose) -> Result<NotePath> {
+        let path = &self.spelt_from_root(project, path);
         let place =
             |path: &str| if purpose == Purpose::Folder { self.place(path) } else { self.note_place(path) };
         let is_absolute =

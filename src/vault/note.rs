@@ -14,7 +14,7 @@ pub const MAX_NOTE_BYTES: usize = 10 * 1024 * 1024;
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// One version of a note.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
     /// As stored.
     pub bytes: Vec<u8>,

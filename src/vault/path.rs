@@ -20,6 +20,8 @@ const ATTACHMENTS: &str = "png jpg jpeg gif bmp svg webp avif pdf mp3 wav m4a og
 pub struct NotePath {
     relative: String,
     absolute: PathBuf,
+    /// Whether it was named by a symbolic link to it.
+    by_link: bool,
 }
 
 impl NotePath {
@@ -59,6 +61,17 @@ impl NotePath {
         Err(Error::refused(format!("'{self}' is not a Markdown note."), "Only .md files can be changed."))
     }
 
+    /// Refuses to delete or move a note that was named by a link, since the caller may mean the link.
+    pub fn check_is_not_link(&self) -> Result<()> {
+        if self.by_link {
+            return Err(Error::refused(
+                format!("That path is a symbolic link to {self}."),
+                "Pass that path if you mean the note itself.",
+            ));
+        }
+        Ok(())
+    }
+
     /// Refuses a name, among those not yet on disk, that Obsidian or Windows cannot hold.
     pub fn check_new_names(&self) -> Result<()> {
         let new = self.absolute.ancestors().take_while(|place| !place.exists());
@@ -71,6 +84,7 @@ impl NotePath {
         same.then(|| Self {
             relative: join(folder_of(&self.relative), name),
             absolute: self.absolute.with_file_name(name),
+            by_link: false,
         })
     }
 }
@@ -121,12 +135,20 @@ impl Vault {
             .map(|part| part.to_str().ok_or_else(outside));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         parts.iter().try_for_each(|part| refuse_hidden(part, &shown))?;
-        Ok(NotePath { relative: parts.join("/"), absolute: real })
+        Ok(NotePath { relative: parts.join("/"), absolute: real, by_link: absolute.is_symlink() })
     }
 
     /// The place of the file that `path` names, with `.md` added where it was left off.
     pub fn note_place(&self, path: &str) -> Result<NotePath> {
         let exact = self.place(path)?;
+        if let Some((file, _)) = path
+            .trim_end_matches(':')
+            .rsplit_once(':')
+            .filter(|(file, line)| is_note_name(file) && line.parse::<u32>().is_ok())
+        {
+            // As a finding prints it, with its line.
+            return self.place(file);
+        }
         if exact.is_file() || is_note_name(path) || exact.relative.is_empty() || path.ends_with(['/', '.']) {
             return Ok(exact);
         }
@@ -179,7 +201,7 @@ fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
         return Ok(alike.swap_remove(same));
     }
     match alike.len() {
-        0 | 1 => Ok(alike.pop().unwrap_or_else(|| wanted.nfc().collect())),
+        0 | 1 => Ok(alike.pop().unwrap_or_else(|| wanted.to_owned())),
         _ => Err(Error::refused(
             format!("Ambiguous: '{wanted}' could be {}.", alike.join(" or ")),
             "Give its exact case.",

@@ -54,9 +54,24 @@ impl<'a> Relinker<'a> {
         swaps
     }
 
+    /// The moved note's relative link to a folder, or to a note that is yet to be written, keeps its aim too.
+    fn rebase(&self, source: &str, link: &Link) -> Option<String> {
+        let aim = normalize(&join(folder_of(source), &link.target))
+            .filter(|aim| !aim.is_empty() && !link.target.is_empty())?;
+        let is_relative = link.target.starts_with("./")
+            || link.target.starts_with("../")
+            || (link.style != Style::Wiki && self.snapshot.has_folder(&aim));
+        let path =
+            relative_path(folder_of(self.to), &aim) + if link.target.ends_with('/') { "/" } else { "" };
+        (is_relative && source == self.from && folder_of(self.from) != folder_of(self.to))
+            .then(|| if path.starts_with("../") { path } else { format!("./{path}") })
+    }
+
     fn respell(&self, source: &str, link: &Link) -> Option<String> {
         let written = link.target.as_str();
-        let old = self.before.resolve(source, written).filter(|_| !written.is_empty())?;
+        let Some(old) = self.before.resolve(source, written).filter(|_| !written.is_empty()) else {
+            return self.rebase(source, link);
+        };
         let moved = |path| if path == self.from { self.to } else { path };
         let (new_source, new) = (moved(source), moved(old));
         let spells = |spelling: &str, path: &str| {

@@ -207,7 +207,7 @@ impl Http {
             };
         }
         let meaning = match status.as_u16() {
-            300..400 => " (a redirect, which is not followed)",
+            300..=399 => " (a redirect, which is not followed)",
             401 | 403 => " (check the API key)",
             402 => " (out of credit)",
             404 => " (no such model, or a wrong base URL)",

@@ -88,6 +88,11 @@ impl Displaced {
         versions
     }
 
+    /// The path of every note that has versions here.
+    pub fn paths(&self) -> Vec<String> {
+        children(&self.folder).filter_map(|note| files::read_settings(&note.join("path"))).collect()
+    }
+
     /// Removes the versions of every vault that have been kept long enough.
     pub fn prune(data_dir: &Path) {
         for note in children(&data_dir.join("displaced")).flat_map(|vault| children(&vault)) {

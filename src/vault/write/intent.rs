@@ -34,6 +34,15 @@ pub struct Record {
     pub(super) commit: bool,
     pub(super) key: Option<Key>,
     pub(super) step: Step,
+    /// The digest of the note as the change left it; `None` after a delete or a move.
+    pub(super) result: Option<String>,
+}
+
+impl Record {
+    /// Whether it renames its first path to its second.
+    pub fn is_move(&self) -> bool {
+        matches!(self.step, Step::Move(_))
+    }
 }
 
 /// The step on disk that decides whether the change happened.

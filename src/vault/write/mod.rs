@@ -33,8 +33,19 @@ const ATTEMPTS: usize = 8;
 pub enum Effect {
     /// Gives it these bytes.
     Put(Note),
+    /// Gives it bytes that it had before, under a name that was good enough then.
+    PutBack(Note),
     /// Deletes it.
     Remove,
+}
+
+impl Effect {
+    fn note(&self) -> Option<&Note> {
+        match self {
+            Self::Put(note) | Self::PutBack(note) => Some(note),
+            Self::Remove => None,
+        }
+    }
 }
 
 /// A change, worked out from the note as it is.
@@ -102,7 +113,18 @@ impl<'a> WriteLock<'a> {
             ));
         }
         let reply = format!("{}\n(Already applied under this idempotency_key; not repeated.)", record.reply);
-        Ok(Some(Applied { reply, ticket: self.journal.enqueue(&Record { commit: terms.commit, ..record })? }))
+        // Once the change is committed, later edits to its note are someone else's to commit.
+        let now = || {
+            Some(intent::digest(&Note::read_file(&self.vault.root.join(record.paths.first()?)).ok()?.0.bytes))
+        };
+        let is_owed = !record.commit
+            || self.journal.pending().iter().any(|pending| pending.record.key == record.key)
+            || (!record.is_move() && now() == record.result);
+        let paths = if is_owed { record.paths.clone() } else { Vec::new() };
+        Ok(Some(Applied {
+            reply,
+            ticket: self.journal.enqueue(&Record { commit: terms.commit, paths, ..record })?,
+        }))
     }
 
     /// Applies what `work_out` makes of the note at `path`. It runs again if the note changes meanwhile.
@@ -125,25 +147,31 @@ impl<'a> WriteLock<'a> {
                 commit: terms.commit,
                 key: terms.key.clone(),
                 step: Step::None,
+                result: effect.note().map(|note| intent::digest(&note.bytes)),
             };
-            let new = match effect {
-                Effect::Put(new) if old.as_ref().is_none_or(|old| old.bytes != new.bytes) => Some(new),
-                Effect::Remove => None,
+            let new = effect.note();
+            if new.map(|note| &note.bytes) == old.as_ref().map(|note| &note.bytes) {
                 // Nothing to write, though the key is spent and a commit may still be owed.
-                Effect::Put(_) => {
-                    self.journal.open_intent(&record)?;
-                    return Ok(self.conclude(record));
-                }
-            };
-            check_may_change(path, metadata.as_ref())?;
-            if let Some(new) = &new {
-                check_size(path, new.bytes.len())?;
+                self.journal.open_intent(&record)?;
+                return Ok(self.conclude(record));
             }
+            match (&metadata, &effect) {
+                (Some(metadata), _) => check_may_change(path, metadata)?,
+                (None, Effect::Put(_)) => path.check_new_names()?,
+                (None, _) => {}
+            }
+            check_size(path, new.map_or(0, |new| new.bytes.len()))?;
             if let Some(old) = &old {
-                displaced.keep(self.journal.repo(), path, old, new.as_ref())?;
+                displaced.keep(self.journal.repo(), path, old, new)?;
                 fail_point::reach("displaced-kept");
             }
-            if self.land(path, old.as_ref().zip(metadata.as_ref()), new.as_ref(), &mut record)? {
+            if self.land(path, old.as_ref().zip(metadata.as_ref()), new, &mut record)? {
+                // Aborting a rebase erases what is not committed, and we cannot commit during one.
+                if let Some(new) = new
+                    .filter(|_| self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some()))
+                {
+                    let _ = displaced.keep(None, path, new, None);
+                }
                 return Ok(self.conclude(record));
             }
         }
@@ -254,17 +282,14 @@ impl<'a> WriteLock<'a> {
 }
 
 /// A rename would get past the file's own permissions, so they are asked first.
-fn check_may_change(path: &NotePath, metadata: Option<&Metadata>) -> Result<()> {
-    match metadata {
-        None => path.check_new_names(),
-        Some(metadata) if metadata.permissions().readonly() => Err(Error::refused(
+fn check_may_change(path: &NotePath, metadata: &Metadata) -> Result<()> {
+    if metadata.permissions().readonly() {
+        return Err(Error::refused(
             format!("Cannot write {path}: the file is read-only."),
             "Ask the user to give it write permission.",
-        )),
-        Some(_) => {
-            File::options().append(true).open(path.absolute()).map(drop).cannot(format!("write {path}"))
-        }
+        ));
     }
+    File::options().append(true).open(path.absolute()).map(drop).cannot(format!("write {path}"))
 }
 
 /// Refuses a note of more bytes than the limit.
@@ -281,7 +306,9 @@ pub fn check_size(path: &NotePath, size: usize) -> Result<()> {
 /// Refuses a change that turns usable frontmatter, or none, into broken frontmatter.
 pub fn check_frontmatter(old: &str, new: &str) -> Result<()> {
     let (before, after) = (Frontmatter::of(old), Frontmatter::of(new));
-    let lost_fence = !before.entries.is_empty() && !after.exists() && new.starts_with("---");
+    let lost_fence = !before.entries.is_empty()
+        && !after.exists()
+        && [&old[before.yaml.clone()], "---"].iter().any(|start| new.starts_with(start));
     let problem = after.problem.map(|problem| format!("line {}: {}", problem.line, problem.cause));
     match problem.or_else(|| lost_fence.then(|| "its `---` lines no longer enclose it".to_owned())) {
         Some(problem) if before.problem.is_none() => Err(Error::refused(

@@ -26,6 +26,7 @@ impl WriteLock<'_> {
         displaced: &Displaced,
     ) -> Result<Applied> {
         from.check_is_note()?;
+        from.check_is_not_link()?;
         to.check_is_note()?;
         let inode = Stamp::of(&files::open_regular(from.absolute()).cannot(format!("move {from}"))?.1).inode;
         let is_respelling =
@@ -41,7 +42,7 @@ impl WriteLock<'_> {
         let staged = |plan: &MovePlan| {
             plan.relinks.iter().map(|relink| self.journal.staged(&relink.staged)).collect::<Vec<PathBuf>>()
         };
-        self.stage_relinks(&mut plan, snapshot).inspect_err(|_| self.give_up(&staged(&plan)))?;
+        self.stage_relinks(&mut plan, snapshot, displaced).inspect_err(|_| self.give_up(&staged(&plan)))?;
 
         let others: Vec<_> =
             plan.relinks.iter().map(|relink| relink.path.clone()).filter(|path| *path != plan.to).collect();
@@ -53,13 +54,24 @@ impl WriteLock<'_> {
                 crate::markdown::lines::shorten(&others.join(", "), 400)
             ),
         };
+        // A draft that the user has kept out of git stays out.
+        let is_tracked = |path: &String| {
+            self.journal
+                .repo()
+                .and_then(|repo| repo.committed(path, b""))
+                .is_none_or(|committed| committed.blob.is_some())
+        };
         let mut record = Record {
-            paths: [plan.from.clone(), plan.to.clone()].into_iter().chain(others).collect(),
+            paths: [plan.from.clone(), plan.to.clone()]
+                .into_iter()
+                .chain(others.into_iter().filter(is_tracked))
+                .collect(),
             message: format!("vault: move {from} → {to}"),
             reply: format!("Moved {from} → {to}.{updated}"),
             commit: terms.commit,
             key: terms.key.clone(),
             step: Step::Move(plan.clone()),
+            result: None,
         };
         let folder = to.folder();
         let rename = || {
@@ -81,7 +93,7 @@ impl WriteLock<'_> {
         Ok(self.conclude(record))
     }
 
-    fn stage_relinks(&self, plan: &mut MovePlan, snapshot: &Snapshot) -> Result<()> {
+    fn stage_relinks(&self, plan: &mut MovePlan, snapshot: &Snapshot, displaced: &Displaced) -> Result<()> {
         let (from, to) = (plan.from.clone(), plan.to.clone());
         let relinker = Relinker::new(snapshot, &from, &to);
         for source in relinker.affected() {
@@ -98,8 +110,9 @@ impl WriteLock<'_> {
                 let edited = relink::apply(text, &swaps);
                 check_frontmatter(text, &edited)?;
                 let new = Note::with_text(Some(&old), &edited);
-                check_may_change(&path, Some(&metadata))?;
+                check_may_change(&path, &metadata)?;
                 check_size(&path, new.bytes.len())?;
+                displaced.keep(self.journal.repo(), &path, &old, Some(&new))?;
                 self.stage(path.folder(), &new, Some(&metadata)).cannot(format!("write {path}"))
             };
             let staged = stage().map_err(|error| Error {
