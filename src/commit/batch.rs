@@ -13,7 +13,7 @@ impl Committer<'_> {
     /// An error leaves the changes waiting; a refusal by git is each change's own outcome.
     pub(super) fn commit_outbox(&self, lease: &Lease, retry_held: bool) -> Result<()> {
         self.repo.check_ready()?;
-        self.settle()?;
+        self.settle(lease)?;
         let (held, fresh): (Vec<_>, Vec<_>) =
             self.journal.pending().into_iter().partition(|pending| pending.held);
         // History follows a move by its commit's subject, so each move ends a batch.

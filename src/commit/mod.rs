@@ -106,7 +106,7 @@ impl Committer<'_> {
 
     /// [`Self::commit_everything`] for a caller that holds the commit lock.
     pub fn commit_everything_under(&self, lease: &Lease, message: &str) -> Result<Option<(String, usize)>> {
-        self.settle()?;
+        self.settle(lease)?;
         let started = Instant::now();
         let committed = loop {
             match self.repo.commit_vault(&self.options(lease, message)) {
@@ -125,9 +125,10 @@ impl Committer<'_> {
     /// Commits what earlier calls and dead processes left. With `retry_held`, also what git refused before.
     pub fn reconcile(&self, retry_held: bool) -> Result<()> {
         let is_due = self.journal.has_open_intent()
+            || self.journal.has_open_arrival()
             || self.journal.pending().iter().any(|pending| retry_held || !pending.held);
         let Some(lease) = is_due.then(|| self.repo.try_lease()).transpose()?.flatten() else { return Ok(()) };
-        self.settle()?;
+        self.settle(&lease)?;
         if self.is_deferring() {
             self.clear_what_others_committed()
         } else {
@@ -144,10 +145,11 @@ impl Committer<'_> {
         turn.map_or(Ok(()), |_turn| self.repo.maintain(self.deadline))
     }
 
-    /// Finishes a move that a killed process left, so that no commit captures half of it.
-    fn settle(&self) -> Result<()> {
-        if self.journal.has_open_intent() {
-            WriteLock::take(self.vault, self.journal, self.config.lock_timeout, self.deadline)?;
+    /// Settles a move or a sync that a killed process left, so that no commit captures half of it.
+    fn settle(&self, lease: &Lease) -> Result<()> {
+        if self.journal.has_open_intent() || self.journal.has_open_arrival() {
+            WriteLock::take(self.vault, self.journal, self.config.lock_timeout, self.deadline)?
+                .settle_arrival(self.repo, lease)?;
         }
         Ok(())
     }

@@ -19,8 +19,8 @@ pub fn interval(vault: &Vault) -> Option<Duration> {
 pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[Pending], deadline: &Deadline) -> bool {
     let Some(window) = interval(vault).map(|interval| 2 * interval) else { return false };
     let Ok(latest) = repo.latest(50, deadline) else { return false };
-    let now = jiff::Timestamp::now().as_second();
-    if latest.iter().any(|commit| !commit.ours && ((now - commit.time) as f64) < window.as_secs_f64()) {
+    let since = jiff::Timestamp::now().as_duration().as_secs_f64() - window.as_secs_f64();
+    if latest.iter().any(|commit| !commit.ours && commit.time as f64 > since) {
         return true;
     }
     // An idle plugin has had nothing to commit. Our own changes spoil that only once it has had its chance at them.

@@ -8,7 +8,7 @@ use super::Committer;
 use crate::deadline::FileLock;
 use crate::error::{Cannot, Error, Kind, Result};
 use crate::fail_point;
-use crate::git::{Rebased, Scratch};
+use crate::git::{Joined, Scratch, Upstream};
 use crate::markdown::lines;
 use crate::platform::files;
 use crate::vault::write::WriteLock;
@@ -22,7 +22,7 @@ const ROUNDS: u64 = 25;
 /// What a sync did.
 #[derive(Debug, Default)]
 pub struct Synced {
-    /// The remote's name.
+    /// The remote and its branch.
     pub remote: String,
     /// How many files arrived or changed.
     pub received: usize,
@@ -67,7 +67,8 @@ impl Committer<'_> {
         }
         let upstream = repo.upstream(deadline)?;
         self.commit_everything(MESSAGE)?;
-        let mut synced = Synced { remote: upstream.remote.clone(), ..Synced::default() };
+        let mut synced =
+            Synced { remote: format!("{}/{}", upstream.remote, upstream.branch()), ..Synced::default() };
         for round in 0..ROUNDS {
             deadline.sleep(Duration::from_millis(fastrand::u64(0..=round * 60)))?;
             let theirs = repo.fetch(&upstream, deadline)?;
@@ -78,7 +79,7 @@ impl Committer<'_> {
             if let Some(theirs) = &theirs
                 && !is_merged(theirs)?
             {
-                match self.take_in(theirs) {
+                match self.take_in(&upstream, theirs) {
                     Ok(Some(files)) => synced.received += files,
                     Err(error) if error.kind != Kind::Busy => return Err(error),
                     _ => continue,
@@ -100,39 +101,38 @@ impl Committer<'_> {
     }
 
     /// Puts our commits on top of `theirs`. `None` if a hand edit got in the way, and it must be done again.
-    fn take_in(&self, theirs: &str) -> Result<Option<usize>> {
+    fn take_in(&self, upstream: &Upstream, theirs: &str) -> Result<Option<usize>> {
         let (repo, deadline) = (self.repo, self.deadline);
         let scratch = Scratch::at(repo, theirs, deadline)?;
         // With writers held off from here to the end, a busy vault cannot outrun its own sync.
         let lease = repo.lease(self.config.lock_timeout, deadline)?;
+        self.settle(&lease)?;
         let lock = WriteLock::take(self.vault, self.journal, self.config.lock_timeout, deadline)?;
         self.commit_everything_under(&lease, MESSAGE)?;
         let ours = repo.head(deadline);
         let result =
-            match ours.as_deref().map(|ours| scratch.rebase(ours, theirs, &lease, deadline)).transpose()? {
+            match ours.as_deref().map(|ours| scratch.join(ours, theirs, &lease, deadline)).transpose()? {
                 None => theirs.to_owned(),
-                Some(Rebased::To(result)) => result,
-                Some(Rebased::Conflict(paths)) => return Err(self.note_conflict(&paths)),
+                Some(Joined::At(result)) => result,
+                Some(Joined::Conflict(paths)) => return Err(self.note_conflict(upstream, &paths)),
             };
         fail_point::reach("sync-rebased");
-        let differences = repo.differences(ours.as_deref(), &result, deadline)?;
         repo.check_ready()?;
-        if repo.head(deadline) != ours || !lock.bring_in(repo, scratch.folder(), &differences)? {
-            return Ok(None);
+        if repo.head(deadline) == ours {
+            lock.bring_in(repo, ours.as_deref(), &result, &lease)
+        } else {
+            Ok(None)
         }
-        repo.advance(ours.as_deref(), &result, &lease, deadline)?;
-        Ok(Some(differences.len()))
     }
 
-    fn note_conflict(&self, paths: &[String]) -> Error {
+    fn note_conflict(&self, upstream: &Upstream, paths: &[String]) -> Error {
         let cause = format!(
-            "Sync conflict in {}: both machines changed the same lines, so the sync was rolled back.",
-            lines::shorten(&paths.join(", "), 1000)
+            "Sync conflict in {}: both machines changed the same lines, so it was rolled back. To resolve it, run `git pull --rebase {} {}` in the vault.",
+            lines::shorten(&paths.join(", "), 1000),
+            upstream.remote,
+            upstream.branch()
         );
         let _ = fs::write(self.journal.path(CONFLICT), &cause);
-        Error::refused(
-            cause,
-            "Your notes are as they were. Run `git pull --rebase` in the vault, resolve it, and sync again.",
-        )
+        Error::refused(cause, "Your notes are as they were.")
     }
 }

@@ -71,13 +71,20 @@ impl<'a> Git<'a> {
         self.args(["--"]).args(paths.iter().map(literal))
     }
 
-    /// Limits `add` or `commit` to any number of paths.
-    pub fn many_paths(mut self, paths: &[impl AsRef<str>]) -> Self {
-        self.input = paths.iter().flat_map(|path| (literal(path) + "\0").into_bytes()).collect();
-        self.args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+    /// Limits `add`, `commit` or `reset` to any number of paths.
+    pub fn many_paths(self, paths: &[impl AsRef<str>]) -> Self {
+        let listed = paths.iter().flat_map(|path| (literal(path) + "\0").into_bytes()).collect();
+        self.input(listed).args(["--pathspec-from-file=-", "--pathspec-file-nul"])
     }
 
-    pub fn variables(mut self, variables: impl IntoIterator<Item = (&'static str, &'static str)>) -> Self {
+    pub fn input(self, input: Vec<u8>) -> Self {
+        Self { input, ..self }
+    }
+
+    pub fn variables(
+        mut self,
+        variables: impl IntoIterator<Item = (&'static str, impl AsRef<OsStr>)>,
+    ) -> Self {
         self.command.envs(variables);
         self
     }
@@ -109,6 +116,11 @@ impl<'a> Git<'a> {
 
     pub fn text(self, deadline: &Deadline) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.bytes(deadline)?).into_owned())
+    }
+
+    /// The one line that it prints.
+    pub fn line(self, deadline: &Deadline) -> Result<String> {
+        Ok(self.text(deadline)?.trim_end_matches('\n').to_owned())
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod command;
 mod commit;
+mod export;
 mod history;
 mod orphan;
 mod remote;
@@ -12,9 +13,11 @@ mod status;
 use std::path::{Path, PathBuf};
 
 pub use self::commit::CommitOptions;
+pub use self::export::{Difference, Export};
 pub use self::history::{Activity, Revision};
 pub use self::orphan::Lease;
-pub use self::scratch::{Difference, Rebased, Scratch};
+pub use self::remote::Upstream;
+pub use self::scratch::{Joined, Scratch};
 pub use self::status::State;
 use crate::deadline::Deadline;
 
@@ -68,6 +71,13 @@ impl Repo {
     /// Git's own lock on the index.
     pub fn index_lock(&self) -> PathBuf {
         self.git_dir.join("index.lock")
+    }
+
+    /// Every lock of git's that a commit needs.
+    pub fn commit_locks(&self) -> Vec<PathBuf> {
+        let head = crate::platform::files::read_settings(&self.git_dir.join("HEAD")).unwrap_or_default();
+        let references = ["HEAD"].into_iter().chain(head.trim().strip_prefix("ref: "));
+        references.map(|name| self.git_dir.join(format!("{name}.lock"))).chain([self.index_lock()]).collect()
     }
 
     /// The id of the current commit; `None` before the first.

@@ -14,6 +14,15 @@ pub struct Upstream {
     pub remote: String,
     /// The branch's full name there.
     reference: String,
+    /// Whether the user chose that branch, which is otherwise only our namesake.
+    is_chosen: bool,
+}
+
+impl Upstream {
+    /// The branch's short name there.
+    pub fn branch(&self) -> &str {
+        self.reference.strip_prefix("refs/heads/").unwrap_or(&self.reference)
+    }
 }
 
 impl Repo {
@@ -39,12 +48,15 @@ impl Repo {
         })?;
         Ok(Upstream {
             remote: remote.to_owned(),
+            is_chosen: !merge.is_empty(),
             reference: if merge.is_empty() { own.clone() } else { merge },
         })
     }
 
-    /// The remote branch's commit; `None` if it has no such branch yet.
+    /// The remote branch's commit; `None` if it has no such branch yet. Call it under the sync lock.
     pub fn fetch(&self, upstream: &Upstream, deadline: &Deadline) -> Result<Option<String>> {
+        // Only a sync writes this ref, so a lock on it is a killed sync's.
+        let _ = std::fs::remove_file(self.git_dir.join(format!("{FETCHED}.lock")));
         let flags =
             ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--"];
         let output = self
@@ -54,8 +66,26 @@ impl Repo {
             .run(deadline)?;
         match output.succeeded() {
             true => self.commit_id(FETCHED, deadline),
-            false if output.stderr.contains("couldn't find remote ref") => Ok(None),
+            false if output.stderr.contains("couldn't find remote ref") => {
+                self.check_is_first_branch(upstream, deadline).map(|()| None)
+            }
             false => Err(unreachable(failure(&output))),
+        }
+    }
+
+    /// Two machines on `master` and `main` would each sync with success and never meet.
+    fn check_is_first_branch(&self, upstream: &Upstream, deadline: &Deadline) -> Result<()> {
+        let (remote, own) = (&upstream.remote, upstream.branch());
+        let heads = self.unattended().args(["ls-remote", "--heads", "--", remote]).text(deadline)?;
+        let names: Vec<_> = heads.lines().filter_map(|row| Some(row.split_once("refs/heads/")?.1)).collect();
+        match names.first().filter(|_| !upstream.is_chosen && !names.contains(&own)) {
+            Some(other) => Err(Error::refused(
+                format!("The vault is on the branch {own}, which {remote} lacks; it has {other}."),
+                format!(
+                    "To share that one, run `git branch -m {other}`. To keep them apart, `git push -u {remote} {own}`."
+                ),
+            )),
+            None => Ok(()),
         }
     }
 

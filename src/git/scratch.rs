@@ -2,96 +2,117 @@
 //! notes, and its abort would erase what was typed meanwhile.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::command::{Git, failure};
+use super::commit::TRAILER;
 use super::{Lease, Repo};
 use crate::deadline::Deadline;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 const NAME: &str = "hive-sync-";
+/// Writers wait while commits are replayed, so more than this many are merged in one step.
+const MAX_REPLAYED: usize = 300;
+const SETTINGS: [&str; 8] = [
+    // The user's hooks are for the user's work tree, and have seen these commits once.
+    "core.hooksPath=/dev/null",
+    // Nobody edits here, and a blob with the wrong line endings would otherwise look edited.
+    "core.ignoreStat=true",
+    "merge.default=hive-vault",
+    // Emptying a folder of notes does not mean that new ones belong elsewhere.
+    "merge.directoryRenames=false",
+    "rerere.enabled=false",
+    "rebase.updateRefs=false",
+    "rebase.autoSquash=false",
+    "rebase.rebaseMerges=false",
+];
 
 /// The worktree, removed when dropped.
 pub struct Scratch<'a> {
     repo: &'a Repo,
     folder: PathBuf,
     common_dir: PathBuf,
+    settings: Vec<String>,
 }
 
-/// How a rebase ended.
-pub enum Rebased {
-    /// At this commit, which the worktree now holds.
-    To(String),
+/// How joining two lines of history ended.
+pub enum Joined {
+    /// In this commit.
+    At(String),
     /// In a conflict in these files.
     Conflict(Vec<String>),
-}
-
-/// A file that differs between two commits.
-pub struct Difference {
-    /// From the top of the repository.
-    pub path: String,
-    /// Whether the later commit lacks it.
-    pub deleted: bool,
-    /// Whether both have it with one mode.
-    pub same_mode: bool,
 }
 
 impl<'a> Scratch<'a> {
     /// Checks `commit` out. Call it under the sync lock, since it clears away what a killed sync left.
     pub fn at(repo: &'a Repo, commit: &str, deadline: &Deadline) -> Result<Self> {
-        let common_dir = repo
-            .vault
-            .join(repo.git().args(["rev-parse", "--git-common-dir"]).text(deadline)?.trim_end_matches('\n'));
-        let scratch =
-            Self { repo, folder: repo.git_dir.join(format!("{NAME}{:08x}", fastrand::u32(..))), common_dir };
+        let fixed = SETTINGS.into_iter().chain(repo.missing_identity(deadline)?).map(str::to_owned);
+        let scratch = Self {
+            repo,
+            folder: repo.git_dir.join(format!("{NAME}{:08x}", fastrand::u32(..))),
+            common_dir: repo.vault.join(repo.git().args(["rev-parse", "--git-common-dir"]).line(deadline)?),
+            settings: fixed.chain([merge_driver()]).chain(filters_off(repo, deadline)?).collect(),
+        };
         scratch.remove_all();
-        without_hooks(repo.git())
-            .args(["worktree", "add", "--quiet", "--detach"])
-            .args([&scratch.folder])
-            .args([commit])
-            .bytes(deadline)?;
+        let add = scratch.with_settings(repo.git()).args(["worktree", "add", "--quiet", "--detach"]);
+        add.args([&scratch.folder]).args([commit]).bytes(deadline)?;
         Ok(scratch)
     }
 
-    /// Where its files are.
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    /// Puts `ours` on top of `theirs`, which is checked out, merging notes with our own driver.
+    ///
+    /// A rebase keeps history straight, but drops what a merge commit added and can trip over an edit
+    /// that was undone later. So it is checked against a merge of the two tips, which wins where they differ.
+    pub fn join(&self, ours: &str, theirs: &str, lease: &Lease, deadline: &Deadline) -> Result<Joined> {
+        let own = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
+        if own.is_empty() {
+            return Ok(Joined::At(theirs.to_owned()));
+        }
+        let message = format!("vault: merge\n\n{TRAILER}");
+        let flags = ["--no-ff", "--no-log", "--no-verify-signatures", "--allow-unrelated-histories"];
+        let merged =
+            self.attempt(self.git().args(["merge", "-m", &message]).args(flags), [ours], lease, deadline)?;
+        let has_merges = own.lines().any(|commit| commit.split(' ').count() > 2);
+        if has_merges || (own.lines().count() > MAX_REPLAYED && matches!(merged, Joined::At(_))) {
+            return Ok(merged);
+        }
+        self.git().args(["reset", "--quiet", "--hard"]).bytes(deadline)?;
+        let flags = ["rebase", "--merge", "--no-fork-point", "--reapply-cherry-picks", "--empty=drop"];
+        let rebased = self.attempt(self.git().args(flags), [theirs, ours], lease, deadline)?;
+        Ok(match (&merged, &rebased) {
+            (Joined::At(one), Joined::At(other))
+                if self.repo.differences(Some(one), Some(other), deadline)?.is_empty() =>
+            {
+                rebased
+            }
+            // Step by step, git can follow a note that was moved and then rewritten.
+            (Joined::Conflict(_), Joined::At(_)) => rebased,
+            _ => merged,
+        })
     }
 
-    /// Replays the commits of `ours` that `theirs` lacks on top of it, merging notes with our own driver.
-    pub fn rebase(&self, ours: &str, theirs: &str, lease: &Lease, deadline: &Deadline) -> Result<Rebased> {
-        let program = crate::platform::process::program();
-        // Git gives the driver to a shell, after expanding `%`.
-        let program = program
-            .to_string_lossy()
-            .trim_end_matches(" (deleted)")
-            .replace('\'', r"'\''")
-            .replace('%', "%%");
-        let driver = format!("merge.hive-vault.driver='{program}' merge-driver -- %O %A %B %P");
-        let settings = [
-            driver.as_str(),
-            "merge.default=hive-vault",
-            "rerere.enabled=false",
-            "rebase.updateRefs=false",
-            "rebase.autoSquash=false",
-            "rebase.rebaseMerges=false",
-        ];
-        let git =
-            settings.into_iter().chain(self.repo.missing_identity(deadline)?).fold(self.git(), Git::setting);
-        let output = git
-            .args(["rebase", "--quiet", "--merge", "--no-fork-point", "--no-autostash", theirs, ours])
-            .under(lease)
-            .run(deadline)?;
+    fn attempt<const N: usize>(
+        &self,
+        git: Git,
+        commits: [&str; N],
+        lease: &Lease,
+        deadline: &Deadline,
+    ) -> Result<Joined> {
+        let output = git.args(["--quiet", "--no-autostash"]).args(commits).under(lease).run(deadline)?;
         if output.succeeded() {
-            return Ok(Rebased::To(self.git().args(["rev-parse", "HEAD"]).text(deadline)?.trim().to_owned()));
+            return self.git().args(["rev-parse", "HEAD"]).line(deadline).map(Joined::At);
         }
         let conflicted = self.git().args(["diff", "--name-only", "-z", "--diff-filter=U"]).text(deadline)?;
         let conflicted: Vec<_> = conflicted.split_terminator('\0').map(str::to_owned).collect();
-        if conflicted.is_empty() { Err(failure(&output)) } else { Ok(Rebased::Conflict(conflicted)) }
+        if conflicted.is_empty() { Err(failure(&output)) } else { Ok(Joined::Conflict(conflicted)) }
     }
 
     fn git<'b>(&self) -> Git<'b> {
-        without_hooks(Git::at(&self.folder).without_maintenance())
+        self.with_settings(Git::at(&self.folder).without_maintenance())
+    }
+
+    fn with_settings<'b>(&self, git: Git<'b>) -> Git<'b> {
+        self.settings.iter().map(String::as_str).fold(git, Git::setting)
     }
 
     fn remove_all(&self) {
@@ -110,56 +131,17 @@ impl Drop for Scratch<'_> {
     }
 }
 
-/// The user's hooks are for the user's work tree, and have seen these commits once.
-fn without_hooks(git: Git) -> Git {
-    git.setting("core.hooksPath=/dev/null")
+fn merge_driver() -> String {
+    let program = crate::platform::process::program();
+    // Git gives the driver to a shell, after expanding `%`.
+    let program =
+        program.to_string_lossy().trim_end_matches(" (deleted)").replace('\'', r"'\''").replace('%', "%%");
+    format!("merge.hive-vault.driver='{program}' merge-driver -- %O %A %B %P")
 }
 
-impl Repo {
-    /// What differs from `old`, or from nothing, in `new`.
-    pub fn differences(&self, old: Option<&str>, new: &str, deadline: &Deadline) -> Result<Vec<Difference>> {
-        let old = self.tree_or_empty(old, deadline)?;
-        let listing = self
-            .git()
-            .args(["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules", &old, new])
-            .bytes(deadline)?;
-        let listing = String::from_utf8(listing).map_err(|_| {
-            Error::refused(
-                "A file that arrives has a name that is not UTF-8.",
-                "Bring it in with `git pull --rebase`.",
-            )
-        })?;
-        let fields: Vec<_> = listing.split('\0').collect();
-        let parse = |row: &[&str]| Difference {
-            path: row[1].to_owned(),
-            deleted: row[0].ends_with('D'),
-            same_mode: row[0].get(1..7) == row[0].get(8..14),
-        };
-        Ok(fields.chunks_exact(2).map(parse).collect())
-    }
-
-    /// Moves the index and the branch from `old` to `new`, once the files are as `new` has them.
-    pub fn advance(&self, old: Option<&str>, new: &str, lease: &Lease, deadline: &Deadline) -> Result<()> {
-        let tree = self.tree_or_empty(old, deadline)?;
-        self.git().args(["read-tree", "-m", "-i", &tree, new]).under(lease).bytes(deadline)?;
-        self.git()
-            .args(["update-ref", "-m", "hive-vault sync", "HEAD", new, old.unwrap_or_default()])
-            .under(lease)
-            .bytes(deadline)?;
-        self.git().args(["update-index", "-q", "--refresh"]).under(lease).run(deadline).map(drop)
-    }
-
-    fn tree_or_empty(&self, commit: Option<&str>, deadline: &Deadline) -> Result<String> {
-        commit.map_or_else(
-            || {
-                Ok(self
-                    .git()
-                    .args(["hash-object", "-t", "tree", "--stdin"])
-                    .text(deadline)?
-                    .trim()
-                    .to_owned())
-            },
-            |commit| Ok(commit.to_owned()),
-        )
-    }
+/// Merging works on blobs as they are stored, and git-crypt's filter finds no key from another worktree.
+fn filters_off(repo: &Repo, deadline: &Deadline) -> Result<Vec<String>> {
+    let query = ["config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|smudge|process|required)$"];
+    let names = repo.git().args(query).run(deadline)?.stdout;
+    Ok(String::from_utf8_lossy(&names).lines().map(|name| format!("{name}=")).collect())
 }

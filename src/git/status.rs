@@ -42,6 +42,12 @@ impl Repo {
         Ok(found)
     }
 
+    /// Whether the vault lies in a repository that takes none of it, as one of dotfiles may.
+    pub fn ignores_vault(&self, deadline: &Deadline) -> bool {
+        let check = self.git().args(["check-ignore", "--quiet", "--no-index", "note.md"]);
+        !self.prefix.is_empty() && check.run(deadline).is_ok_and(|output| output.succeeded())
+    }
+
     fn parse_row(&self, row: &str) -> Option<(String, State)> {
         let state = match row.get(..2)? {
             "??" => State::Untracked,

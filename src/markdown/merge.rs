@@ -29,7 +29,13 @@ pub fn merge(base: &str, first: &str, second: &str, is_note: bool) -> Option<Str
     let by_lines = || {
         combine(texts.map(|text| lines::of(text).map(|line| &text[line.start..line.end]).collect()), false)
     };
-    let merged = is_note.then(|| combine(texts.map(units), true)).flatten().or_else(by_lines)?;
+    // Blank lines at the end belong to no unit, or two appends after them would both replace them.
+    let [(base, base_end), (first_body, first_end), (second_body, second_end)] = texts.map(split_blank_end);
+    let by_units = |with_children| {
+        let joined = combine([base, first_body, second_body].map(|text| units(text, with_children)), true)?;
+        Some(joined + if first_end == base_end { second_end } else { first_end })
+    };
+    let merged = [true, false].into_iter().filter(|_| is_note).find_map(by_units).or_else(by_lines)?;
     let is_broken = |text: &str| Frontmatter::of(text).problem.is_some();
     (!is_note || !is_broken(&merged) || is_broken(&first) || is_broken(&second)).then_some(merged)
 }
@@ -43,18 +49,50 @@ fn with_creation_date_of(first: &str, second: &str) -> String {
         .map_or_else(|| second.to_owned(), |(theirs, own)| lines::splice(second, own, &first[theirs]))
 }
 
-/// Lessons and other lines, each with the blank lines before it.
-fn units(text: &str) -> Vec<&str> {
-    let lessons = lessons::of(text, &Outline::of_note(text));
-    let is_inside_lesson = |at: usize| {
-        lessons
-            .get(lessons.partition_point(|lesson| lesson.range.end <= at))
-            .is_some_and(|lesson| lesson.range.start < at)
+fn split_blank_end(text: &str) -> (&str, &str) {
+    text.split_at(
+        lines::of(text).filter(|line| !line.text.trim().is_empty()).last().map_or(0, |line| line.end),
+    )
+}
+
+/// Lessons, code blocks and other lines, each with the blank lines before it, and `with_children` the indented ones after it.
+fn units(text: &str, with_children: bool) -> Vec<&str> {
+    let outline = Outline::of_note(text);
+    let lessons = lessons::of(text, &outline);
+    let is_inside = |at: usize| {
+        let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));
+        lesson.is_some_and(|lesson| lesson.range.start < at)
+            || (outline.is_code(at - 1) && outline.is_code(at))
+            || (with_children && text[at..].starts_with([' ', '\t']))
     };
-    let ends = lines::of(text).filter(|line| {
-        line.end == text.len() || !(line.text.trim().is_empty() || is_inside_lesson(line.end))
-    });
+    let ends = lines::of(text)
+        .filter(|line| line.end == text.len() || !(line.text.trim().is_empty() || is_inside(line.end)));
     ends.scan(0, |start, line| Some(&text[std::mem::replace(start, line.end)..line.end])).collect()
+}
+
+fn is_lesson(unit: &str) -> bool {
+    unit.trim_start().starts_with("### ") && unit.trim().contains(['\n', '\r'])
+}
+
+/// A lesson, or a task that is nobody's child.
+fn is_entry(unit: &str) -> bool {
+    is_lesson(unit)
+        || ["- [", "* ["].iter().any(|mark| unit.trim_start_matches(['\n', '\r']).starts_with(mark))
+}
+
+/// The units that go on under the current heading, and those from the first new heading on.
+fn split_at_heading<'a>(units: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) {
+    let is_heading = |unit: &&str| {
+        let marks = unit.trim_start().split(' ').next().unwrap_or_default();
+        !is_lesson(unit) && marks.bytes().all(|byte| byte == b'#')
+    };
+    units.split_at(units.iter().position(is_heading).unwrap_or(units.len()))
+}
+
+/// `units` without the entries that are among `known`.
+fn unknown<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
+    let is_known = |unit: &str| is_entry(unit) && known.iter().any(|known| known.trim() == unit.trim());
+    units.iter().copied().filter(|unit| !is_known(unit)).collect()
 }
 
 fn hunks<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Hunk<'a>> {
@@ -71,34 +109,31 @@ fn hunks<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Hunk<'a>> {
 fn combine([base, first, second]: [Vec<&str>; 3], may_join: bool) -> Option<String> {
     let mut all: Vec<_> = hunks(&base, &first).into_iter().chain(hunks(&base, &second)).collect();
     all.sort_by_key(|hunk| (hunk.base.start, hunk.base.end));
-    let is_entry = |unit: &&str| {
-        unit.trim_start().starts_with("### ")
-            || ["- [", "* ["].iter().any(|mark| unit.trim_start().starts_with(mark))
-    };
     let (mut merged, mut done) = (Vec::<&str>::new(), 0);
     // What was just written may already hold an entry that the other side adds at the same place.
     let mut fresh: &[&str] = &[];
     for group in all.chunk_by(|a, b| a.base == b.base) {
         let place = &group[0].base;
         let kept = base.get(done..place.start)?;
-        let is_new = |unit: &&&str, known: &[&str]| {
-            !(is_entry(unit) && known.iter().any(|known| known.trim() == unit.trim()))
-        };
         let beside = if kept.is_empty() && place.is_empty() { fresh } else { &[] };
-        merged.extend(kept);
-        merged.extend(group[0].units.iter().filter(|unit| is_new(unit, beside)));
-        if let [one, other] = group {
-            let shared = one.units.iter().zip(other.units).take_while(|(a, b)| a == b).count();
-            let (one_rest, other_rest) = (&one.units[shared..], &other.units[shared..]);
-            // Two notes that merely have one name are not two appends.
-            let are_additions = shared >= place.len()
-                && (!base.is_empty() || one_rest.iter().chain(other_rest).all(is_entry));
-            if one.units != other.units && !(may_join && are_additions) {
-                return None;
-            }
-            merged.extend(other_rest.iter().filter(|unit| is_new(unit, one_rest)));
+        let (one, other) = (group[0].units, group.get(1).map_or(group[0].units, |hunk| hunk.units));
+        let shared = one.iter().zip(other).take_while(|(a, b)| a == b).count();
+        // Two notes that merely have one name are not two appends.
+        let are_additions = shared >= place.len()
+            && (!base.is_empty() || one[shared..].iter().chain(&other[shared..]).all(|unit| is_entry(unit)));
+        if one != other && !(may_join && are_additions) {
+            return None;
         }
-        (done, fresh) = (place.end, group[0].units);
+        let [(common, common_headed), (one_here, one_headed), (other_here, other_headed)] =
+            [&one[..shared], &one[shared..], &other[shared..]].map(split_at_heading);
+        let beside_rest = if common_headed.is_empty() { beside } else { &[] };
+        merged.extend(kept);
+        merged.extend(unknown(common, beside));
+        merged.extend(common_headed);
+        merged.extend(unknown(one_here, beside_rest));
+        merged.extend(unknown(other_here, one_here));
+        merged.extend(one_headed.iter().chain(other_headed));
+        (done, fresh) = (place.end, if split_at_heading(one).1.is_empty() { one } else { &[] });
     }
     merged.extend(base.get(done..)?);
     Some(merged.concat())
@@ -126,6 +161,31 @@ mod tests {
             merge("- [ ] a", "- [x] a\n- [ ] b\n", "- [ ] a\n- [ ] c", true).unwrap(),
             "- [x] a\n- [ ] b\n- [ ] c\n"
         );
+    }
+
+    #[test]
+    fn what_two_sides_append_keeps_its_structure() {
+        let cases = [
+            ("## One\n- [ ] test\n", "## Two\n- [ ] test\n", "## One\n- [ ] test\n## Two\n- [ ] test\n"),
+            ("## Later\n- [ ] b\n", "- [ ] c\n", "- [ ] c\n## Later\n- [ ] b\n"),
+            (
+                "- [ ] b\n  - [ ] test\n",
+                "- [ ] c\n  - [ ] test\n",
+                "- [ ] b\n  - [ ] test\n- [ ] c\n  - [ ] test\n",
+            ),
+            ("```sh\nb\n```\n", "```sh\nc\n```\n", "```sh\nb\n```\n```sh\nc\n```\n"),
+            ("- [ ] b\n", "  - of a\n", "  - of a\n- [ ] b\n"),
+            ("  - one\n", "  - two\n", "  - one\n  - two\n"),
+        ];
+        for (first, second, both) in cases {
+            let [base, first, second, both] = ["", first, second, both].map(|end| format!("- [ ] a\n{end}"));
+            assert_eq!(merge(&base, &first, &second, true), Some(both));
+        }
+    }
+
+    #[test]
+    fn appends_after_a_blank_last_line_merge() {
+        assert_eq!(merge("a\n\n", "a\n\nb\n", "a\n\nc\n", true).unwrap(), "a\n\nb\n\nc\n");
     }
 
     #[test]

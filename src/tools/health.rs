@@ -119,7 +119,7 @@ pub fn alerts(call: &Call) -> Result<Vec<String>> {
     let waiting: Vec<_> =
         journal.pending().into_iter().filter(|pending| pending.held || pending.age.as_secs() >= 2).collect();
     let mut alerts =
-        Vec::from_iter(sync::conflict(&journal).map(|conflict| format!("- {conflict} Tell the user.")));
+        Vec::from_iter(sync::conflict(&journal).map(|conflict| format!("- Tell the user: {conflict}")));
     if !waiting.is_empty() {
         let obstacle =
             journal.repo().and_then(|repo| repo.check_ready().err()).map(|error| format!(" {error}"));

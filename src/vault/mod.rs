@@ -18,7 +18,7 @@ pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::path::{NotePath, file_name, folder_of, is_note_name, is_under, stem};
 pub use self::projects::{Project, Section};
 use crate::config::{Config, Scope};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Result};
 use crate::git::Repo;
 
 /// A vault that existed when the call began.
@@ -33,8 +33,7 @@ impl Vault {
     pub fn open(config: &Config) -> Result<Self> {
         match dunce::canonicalize(&config.vault) {
             Ok(root) if root.is_dir() => Ok(Self { root, scopes: config.scopes.clone() }),
-            _ => Err(Error::new(
-                Kind::Missing,
+            _ => Err(Error::refused(
                 format!("Vault not found at {}.", config.vault.display()),
                 "Ask the user to set VAULT_PATH to their notes folder, or to run `hive-vault init`.",
             )),

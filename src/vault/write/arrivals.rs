@@ -1,66 +1,156 @@
-//! Puts the files of a sync into the vault, each by one rename, and never over an edit.
+//! Puts the files of a sync into the vault: each by one rename, never over an edit, and all or none.
+//!
+//! Half an arrival would be committed as the user's own work, so one that is cut short is taken back.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use super::WriteLock;
+use super::journal::Journal;
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
-use crate::git::{Difference, Repo, State};
+use crate::git::{Difference, Export, Lease, Repo, State};
 use crate::platform::files::{self, Stamp};
 
+/// Holds the commits that an arrival goes from and to, a line each, for as long as it is under way.
+const ARRIVING: &str = "sync-arriving";
+
+/// A difference, and the stamp of the file that it may replace.
+type Planned = (Difference, Option<Stamp>);
+
+impl Journal {
+    /// Whether a sync is changing the vault's files, or died while it was.
+    pub fn has_open_arrival(&self) -> bool {
+        self.path(ARRIVING).exists()
+    }
+}
+
 impl WriteLock<'_> {
-    /// Makes each of `differences` as it is in the folder `source`. False if someone edited one of them
-    /// first; those that arrived by then stay, and merge as equal changes in the next round.
-    pub fn bring_in(&self, repo: &Repo, source: &Path, differences: &[Difference]) -> Result<bool> {
-        let root = &self.vault.root;
-        let stamp = |path: &str| {
-            root.join(path)
-                .symlink_metadata()
-                .ok()
-                .filter(|metadata| !metadata.is_dir())
-                .map(|metadata| Stamp::of(&metadata))
-        };
+    /// Moves the vault from the commit `old` to `new`, and returns how many files that changed.
+    /// `None` if someone edited one of them first, and the vault is still at `old`.
+    pub fn bring_in(
+        &self,
+        repo: &Repo,
+        old: Option<&str>,
+        new: &str,
+        lease: &Lease,
+    ) -> Result<Option<usize>> {
         // Stamps first: an edit before this shows in the status, and one after it in the stamp.
-        let mut planned: Vec<_> =
-            differences.iter().map(|difference| (difference, stamp(&difference.path))).collect();
-        let present: Vec<_> = differences.iter().map(|difference| difference.path.as_str()).collect();
-        let status = repo.status(&present, self.deadline)?;
-        let is_in_the_way = |path: &&str| {
-            stamp(path).is_some()
-                && status
-                    .iter()
-                    .any(|(ignored, state)| *state == State::Ignored && path.starts_with(ignored.as_str()))
+        let planned = self.stamped(repo.differences(old, Some(new), self.deadline)?);
+        if !self.are_as_committed(repo, old, &planned)? {
+            return Ok(None);
+        }
+        let source =
+            repo.export("arriving", Some(new), paths(&planned, |file| !file.deleted), self.deadline)?;
+        let record = |mut file: File| {
+            write!(file, "{}\n{new}\n", old.unwrap_or_default()).and_then(|()| file.sync_all())
         };
-        if let Some(path) = present.iter().copied().find(is_in_the_way) {
-            return Err(Error::refused(
-                format!("The remote has {path}, and so does the vault, where git ignores it."),
-                "Move that file away, then sync again.",
-            ));
-        }
-        if status.iter().any(|(_, state)| *state != State::Ignored) {
-            return Ok(false);
-        }
-        planned.sort_by_key(|(difference, _)| !difference.deleted);
-        for (difference, before) in planned {
-            self.deadline.check()?;
-            let is_untouched = || stamp(&difference.path) == before;
-            if !self.arrive(source, difference, is_untouched).cannot(format!("update {}", difference.path))? {
-                return Ok(false);
+        File::create(self.journal.path(ARRIVING)).and_then(record).cannot("record the sync")?;
+        let arrive_all = || {
+            for file in &planned {
+                if !self.arrive(&source, file)? {
+                    return Ok(None);
+                }
             }
-            fail_point::reach("sync-arrived");
-        }
-        Ok(true)
+            repo.advance(old, new, lease, self.deadline).map(|()| Some(planned.len()))
+        };
+        let arrived = arrive_all();
+        drop(source);
+        self.settle_arrival(repo, lease).and(arrived)
     }
 
-    fn arrive(
+    /// Takes back the files of an arrival that did not finish. One that was edited since stays.
+    pub fn settle_arrival(&self, repo: &Repo, lease: &Lease) -> Result<()> {
+        let (marker, deadline) = (self.journal.path(ARRIVING), self.deadline);
+        let Some(record) = files::read_settings(&marker) else { return Ok(()) };
+        let head = repo.head(deadline);
+        // A record that is not whole was cut before any file changed.
+        if let Some((old, new)) = record.strip_suffix('\n').and_then(|commits| commits.split_once('\n'))
+            && repo.commit_id(new, deadline)?.is_some()
+            && !head.as_ref().map_or(Ok(false), |head| repo.is_ancestor(new, head, deadline))?
+        {
+            let due = repo.differences(Some(old).filter(|old| !old.is_empty()), Some(new), deadline)?;
+            let due: HashSet<_> = due.iter().map(|file| file.path.as_str()).collect();
+            let mut back = self.stamped(repo.differences(Some(new), head.as_deref(), deadline)?);
+            back.retain(|(file, _)| due.contains(file.path.as_str()));
+            repo.unstage(&paths(&back, |_| true).collect::<Vec<_>>(), lease, deadline)?;
+            let arrived = repo.export("arriving", Some(new), paths(&back, |file| !file.added), deadline)?;
+            back.retain(|(file, _)| file.added || self.is_same(&arrived, &file.path));
+            let earlier =
+                repo.export("earlier", head.as_deref(), paths(&back, |file| !file.deleted), deadline)?;
+            back.iter().try_for_each(|file| self.arrive(&earlier, file).map(drop))?;
+        }
+        fs::remove_file(marker).cannot("close the record of the sync")
+    }
+
+    /// Deletions come first, since a folder or another spelling may take a file's name.
+    fn stamped(&self, mut differences: Vec<Difference>) -> Vec<Planned> {
+        differences.sort_by_key(|file| !file.deleted);
+        let plan = |file: Difference| {
+            let stamp = self.stamp(&file.path).filter(|_| !file.added);
+            (file, stamp)
+        };
+        differences.into_iter().map(plan).collect()
+    }
+
+    fn stamp(&self, path: &str) -> Option<Stamp> {
+        let metadata = self.vault.root.join(path).symlink_metadata().ok();
+        metadata.filter(|metadata| !metadata.is_dir()).map(|metadata| Stamp::of(&metadata))
+    }
+
+    fn is_same(&self, export: &Export, path: &str) -> bool {
+        let content = |file: PathBuf| match file.read_link() {
+            Ok(target) => Some(target.into_os_string().into_encoded_bytes()),
+            Err(_) => file.is_file().then(|| fs::read(file).ok()).flatten(),
+        };
+        content(export.file(path)).is_some_and(|bytes| content(self.vault.root.join(path)) == Some(bytes))
+    }
+
+    /// False for an edit that the next commit will take. One that no commit would take is refused.
+    fn are_as_committed(&self, repo: &Repo, commit: Option<&str>, planned: &[Planned]) -> Result<bool> {
+        let all: Vec<_> = paths(planned, |_| true).collect();
+        let status = repo.status(&all, self.deadline)?;
+        let is_ignored = |path: &str| {
+            let covers =
+                |ignored: &str| path == ignored || ignored.ends_with('/') && path.starts_with(ignored);
+            status.iter().any(|(ignored, state)| *state == State::Ignored && covers(ignored))
+        };
+        let overlooked: HashSet<_> = repo.overlooked(self.deadline)?.into_iter().collect();
+        let unwatched = paths(planned, |file| !file.added && overlooked.contains(&file.path));
+        let committed = repo.export("earlier", commit, unwatched, self.deadline)?;
+        let is_only_here = |path: &&&str| {
+            self.stamp(path).is_some()
+                && (is_ignored(path) || overlooked.contains(**path) && !self.is_same(&committed, path))
+        };
+        match all.iter().find(is_only_here) {
+            Some(path) => Err(Error::refused(
+                format!(
+                    "The remote changes {path}, whose text here is in no commit: git ignores it or overlooks its edits."
+                ),
+                "Move that file away, then sync again.",
+            )),
+            None => Ok(status.iter().all(|(_, state)| *state == State::Ignored)),
+        }
+    }
+
+    /// False if the file is no longer the one that was stamped.
+    fn arrive(&self, source: &Export, (file, before): &Planned) -> Result<bool> {
+        self.deadline.check()?;
+        let is_untouched = || self.stamp(&file.path) == *before;
+        let arrived = self.replace(source, file, is_untouched).cannot(format!("update {}", file.path));
+        fail_point::reach("sync-arrived");
+        arrived
+    }
+
+    fn replace(
         &self,
-        source: &Path,
+        source: &Export,
         difference: &Difference,
         is_untouched: impl Fn() -> bool,
     ) -> io::Result<bool> {
-        let (root, arriving) = (&self.vault.root, source.join(&difference.path));
+        let (root, arriving) = (&self.vault.root, source.file(&difference.path));
         let target = root.join(&difference.path);
         let folders = || target.ancestors().skip(1).take_while(|folder| folder != root);
         if folders().any(Path::is_symlink) {
@@ -92,4 +182,8 @@ impl WriteLock<'_> {
         files::sync_folder(folder);
         Ok(true)
     }
+}
+
+fn paths(planned: &[Planned], is_wanted: impl Fn(&Difference) -> bool) -> impl Iterator<Item = &str> {
+    planned.iter().filter(move |(file, _)| is_wanted(file)).map(|(file, _)| file.path.as_str())
 }

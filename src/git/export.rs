@@ -1,0 +1,122 @@
+//! What differs between two commits, and their files as a checkout in the vault would write them.
+
+use std::fs;
+use std::path::PathBuf;
+
+use super::{Lease, Repo};
+use crate::deadline::Deadline;
+use crate::error::{Cannot, Error, Result};
+
+/// A file that differs between two commits.
+pub struct Difference {
+    /// From the top of the repository.
+    pub path: String,
+    /// Whether the earlier commit lacks it.
+    pub added: bool,
+    /// Whether the later commit lacks it.
+    pub deleted: bool,
+    /// Whether both have it with one mode.
+    pub same_mode: bool,
+}
+
+/// Some files of one commit, in a folder that is removed when this is dropped.
+pub struct Export {
+    folder: PathBuf,
+}
+
+impl Export {
+    /// Where the file at `path` is, if it was exported.
+    pub fn file(&self, path: &str) -> PathBuf {
+        self.folder.join("files").join(path)
+    }
+}
+
+impl Drop for Export {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.folder);
+    }
+}
+
+impl Repo {
+    /// What differs from `old` in `new`. `None` stands for no files at all.
+    pub fn differences(
+        &self,
+        old: Option<&str>,
+        new: Option<&str>,
+        deadline: &Deadline,
+    ) -> Result<Vec<Difference>> {
+        let trees = [self.tree_or_empty(old, deadline)?, self.tree_or_empty(new, deadline)?];
+        let flags = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules"];
+        let listing =
+            String::from_utf8(self.git().args(flags).args(trees).bytes(deadline)?).map_err(|_| {
+                Error::refused(
+                    "A file that arrives has a name that is not UTF-8.",
+                    "Bring it in with `git pull`.",
+                )
+            })?;
+        let fields: Vec<_> = listing.split('\0').collect();
+        let parse = |row: &[&str]| Difference {
+            path: row[1].to_owned(),
+            added: row[0].ends_with('A'),
+            deleted: row[0].ends_with('D'),
+            same_mode: row[0].get(1..7) == row[0].get(8..14),
+        };
+        Ok(fields.chunks_exact(2).map(parse).collect())
+    }
+
+    /// Writes out `paths` of `commit` through the vault's filters. `role` names the folder, so that the
+    /// next export in that role clears away what a killed one left. Hold the commit lock.
+    pub fn export<'a>(
+        &self,
+        role: &str,
+        commit: Option<&str>,
+        paths: impl Iterator<Item = &'a str>,
+        deadline: &Deadline,
+    ) -> Result<Export> {
+        let export = Export { folder: self.git_dir.join(format!("hive-{role}")) };
+        let _ = fs::remove_dir_all(&export.folder);
+        let listed: Vec<_> = paths.flat_map(|path| path.bytes().chain([0])).collect();
+        if let Some(commit) = commit.filter(|_| !listed.is_empty()) {
+            fs::create_dir(&export.folder).cannot("make a folder for the sync")?;
+            let git = || self.git().variables([("GIT_INDEX_FILE", export.folder.join("index"))]);
+            git().args(["read-tree", commit]).bytes(deadline)?;
+            let flags = ["checkout-index", "-z", "--stdin", "--prefix"];
+            git().args(flags).args([export.file("")]).input(listed).bytes(deadline)?;
+        }
+        Ok(export)
+    }
+
+    /// The files whose edits git has been told to overlook, so that its status does not show them.
+    pub fn overlooked(&self, deadline: &Deadline) -> Result<Vec<String>> {
+        let listing = self.git().args(["ls-files", "-v", "-z"]).text(deadline)?;
+        let rows = listing.split('\0').filter_map(|row| row.split_once(' '));
+        Ok(rows.filter(|(tag, _)| *tag != "H").map(|(_, path)| path.to_owned()).collect())
+    }
+
+    /// Moves the index and the branch from `old` to `new`, once the files are as `new` has them.
+    pub fn advance(&self, old: Option<&str>, new: &str, lease: &Lease, deadline: &Deadline) -> Result<()> {
+        let tree = self.tree_or_empty(old, deadline)?;
+        self.git().args(["read-tree", "-m", "-i", &tree, new]).under(lease).bytes(deadline)?;
+        crate::fail_point::reach("sync-staged");
+        self.git()
+            .args(["update-ref", "-m", "hive-vault sync", "HEAD", new, old.unwrap_or_default()])
+            .under(lease)
+            .bytes(deadline)?;
+        self.git().args(["update-index", "-q", "--refresh"]).under(lease).run(deadline).map(drop)
+    }
+
+    /// Makes the index have `paths` as the current commit does.
+    pub fn unstage(&self, paths: &[&str], lease: &Lease, deadline: &Deadline) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.git().args(["reset", "--quiet"]).many_paths(paths).under(lease).bytes(deadline).map(drop)
+    }
+
+    fn tree_or_empty(&self, commit: Option<&str>, deadline: &Deadline) -> Result<String> {
+        match commit {
+            Some(commit) => Ok(commit.to_owned()),
+            None => self.git().args(["hash-object", "-t", "tree", "--stdin"]).line(deadline),
+        }
+    }
+}
