@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::state::State;
 use crate::config::Config;
 use crate::mcp::{Forward, Forwarded, meta};
-use crate::tools::{self, Hive};
+use crate::tools::{self, Hive, Reads};
 use crate::vault::Vault;
 
 /// The stateless revision, so that a relay costs the daemon no session.
@@ -67,12 +67,13 @@ impl Relay {
         // Only this process knows the folder that its client works in.
         let needs_own_folder =
             call.tool == "session_briefing" && config.client_folder.is_some() && !is_given("project");
+        // A paid request must go out once and under this client's key, whatever becomes of the daemon.
         let uses_workers = tools::uses_workers(call.tool, call.arguments);
         let is_resting = |state: &State| {
             self.silent.lock().is_some_and(|(pid, since)| pid == state.pid && since.elapsed() < REST)
         };
         find(config).filter(|state| {
-            !needs_own_folder && state.agrees_with(config, uses_workers) && !is_resting(state)
+            !needs_own_folder && !uses_workers && state.agrees_with(config) && !is_resting(state)
         })
     }
 
@@ -83,7 +84,7 @@ impl Relay {
             "io.modelcontextprotocol/clientInfo": { "name": "hive-vault relay", "version": env!("CARGO_PKG_VERSION") },
             meta::CLIENT: self.client,
             meta::KEY: call.key,
-            meta::EXPIRES: jiff::Timestamp::now().as_millisecond() + call.remaining.as_millis() as i64,
+            meta::EXPIRES: call.expires,
         });
         let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": call.tool, "arguments": call.arguments, "_meta": meta } });
         let headers = [
@@ -117,6 +118,7 @@ impl Forward for Relay {
                     tokio::time::sleep(PULSE).await;
                     status(&state).await.is_some()
                 } {}
+                Reads::shared(&self.hive.config, &self.client).abandon(call.expires);
                 *self.silent.lock() = Some((state.pid, Instant::now()));
             };
             tokio::select! {

@@ -24,7 +24,6 @@ pub struct State {
     pub vault: PathBuf,
     birthmark: Option<String>,
     settings: String,
-    worker_settings: String,
 }
 
 impl State {
@@ -41,7 +40,6 @@ impl State {
             vault: vault.to_owned(),
             birthmark: process::birthmark(pid),
             settings: settings(config),
-            worker_settings: worker_settings(config),
         })
     }
 
@@ -67,27 +65,13 @@ impl State {
     }
 
     /// Whether the daemon would answer a call as a process with `config` would.
-    pub fn agrees_with(&self, config: &Config, uses_workers: bool) -> bool {
+    pub fn agrees_with(&self, config: &Config) -> bool {
         self.settings == settings(config)
-            && (!uses_workers || self.worker_settings == worker_settings(config))
     }
 }
 
 fn settings(config: &Config) -> String {
-    fingerprint(&(
-        env!("CARGO_PKG_VERSION"),
-        &config.scopes,
-        config.read_only,
-        config.no_verify,
-        config.auto_defer,
-        config.stale_days,
-    ))
-}
-
-fn worker_settings(config: &Config) -> String {
-    fingerprint(&(&config.workers, &config.tracking.worker_db))
-}
-
-fn fingerprint(values: &impl std::fmt::Debug) -> String {
-    format!("{:016x}", xxh3_64(format!("{values:?}").as_bytes()))
+    let switches = (config.read_only, config.no_verify, config.auto_defer, config.stale_days);
+    let all = (env!("CARGO_PKG_VERSION"), &config.scopes, &config.embed, switches);
+    format!("{:016x}", xxh3_64(format!("{all:?}").as_bytes()))
 }

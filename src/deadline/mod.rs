@@ -98,6 +98,11 @@ impl Deadline {
         Ok(())
     }
 
+    /// An earlier attempt at this call has changed the note, so [`Self::expiry`] must say that one did.
+    pub fn inherit_change(&self) {
+        *self.0.written.lock() = true;
+    }
+
     /// Takes back [`Self::begin_change`] when the rename did not happen.
     pub fn abandon_change(&self) {
         *self.0.written.lock() = false;

@@ -33,8 +33,8 @@ pub struct Forwarded<'a> {
     pub arguments: &'a JsonObject,
     /// The key under which it applies once, wherever it ends up running.
     pub key: Option<&'a str>,
-    /// The time that it has.
-    pub remaining: Duration,
+    /// When its time is up, in milliseconds since 1970.
+    pub expires: i64,
 }
 
 /// Something that may answer a call in our place.
@@ -74,8 +74,7 @@ impl Server {
     ) -> Option<Result<String>> {
         let (sender, steps) = tokio::sync::mpsc::unbounded_channel();
         let report = move |done, total, step: &str| drop(sender.send(format!("{step}: {done} of {total}")));
-        let expires = context.meta.get(meta::EXPIRES).and_then(|at| at.as_i64());
-        let given = expires.map(|at| {
+        let given = expiry_of(context).map(|at| {
             Duration::from_millis(
                 at.saturating_sub(jiff::Timestamp::now().as_millisecond()).max(0).unsigned_abs(),
             )
@@ -121,7 +120,8 @@ impl Server {
                     tool,
                     arguments: &arguments,
                     key: key.as_deref(),
-                    remaining: deadline.remaining(),
+                    expires: jiff::Timestamp::now().as_millisecond()
+                        + deadline.remaining().as_millis() as i64,
                 })
                 .await
             {
@@ -142,6 +142,9 @@ impl Server {
             || Arc::clone(&self.reads),
             |client| Arc::new(Reads::shared(&self.hive.config, client)),
         );
+        if expiry_of(context).is_some_and(|expires| reads.is_abandoned(expires)) {
+            return Some(Err(deadline.expiry()));
+        }
         let mut work = tokio::task::spawn_blocking({
             let (hive, tool, deadline) = (Arc::clone(&self.hive), tool.to_owned(), deadline.clone());
             move || {
@@ -162,6 +165,10 @@ impl Server {
             }
         }
     }
+}
+
+fn expiry_of(context: &Context) -> Option<i64> {
+    context.meta.get(meta::EXPIRES)?.as_i64()
 }
 
 /// Ends the call's work however its future ends, as when an HTTP client hangs up.

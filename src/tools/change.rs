@@ -73,13 +73,14 @@ pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()>
 }
 
 impl Call<'_> {
+    /// Whether a change has been made under this call's key.
+    pub(super) fn is_repeat(&self) -> bool {
+        self.key.as_ref().is_some_and(|key| self.vault().is_ok_and(|vault| Journal::of(vault).knows(key)))
+    }
+
     /// The reply to the earlier call with this call's key, if there was one.
     pub(super) fn repeated_change(&self) -> Result<Option<String>> {
-        let is_known = self
-            .key
-            .as_ref()
-            .is_some_and(|key| self.vault().is_ok_and(|vault| Journal::of(vault).knows(key)));
-        is_known
+        self.is_repeat()
             .then(|| {
                 self.change(true, Reach::OneNote, |_| {
                     Err(Error::refused("The idempotency_key has just expired.", "Send the call again."))
@@ -107,7 +108,10 @@ impl Call<'_> {
             let lock = WriteLock::take(vault, &journal, config.lock_timeout, self.deadline)?;
             let terms = Terms { commit, key: self.key.clone() };
             match lock.repeat(&terms)? {
-                Some(earlier) => earlier,
+                Some(earlier) => {
+                    self.deadline.inherit_change();
+                    earlier
+                }
                 None => make(&Writer {
                     call: self,
                     lock,

@@ -149,6 +149,9 @@ impl Hive {
             let arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
             call.key = change::key_of(tool.name, &arguments, request.key);
             self.first_call.call_once(|| call.finish_interrupted_change());
+            if call.is_repeat() {
+                call.deadline.inherit_change();
+            }
             (tool.run)(&call, arguments)
         };
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).unwrap_or_else(|_| {

@@ -56,6 +56,20 @@ impl Reads {
         let _ = fs::remove_dir_all(clients_folder(config).join(file_name(client)));
     }
 
+    /// The client's relay has stopped waiting for the call that expires at `expires`. A daemon that
+    /// wakes and runs it would record a read that the client never saw.
+    pub fn abandon(&self, expires: i64) {
+        if let Some(folder) = &self.folder {
+            let _ = files::create_private_folder(folder)
+                .and_then(|()| fs::File::create(folder.join(expires.to_string())));
+        }
+    }
+
+    /// Whether [`Self::abandon`] was called for that call.
+    pub fn is_abandoned(&self, expires: i64) -> bool {
+        self.folder.as_ref().is_some_and(|folder| folder.join(expires.to_string()).exists())
+    }
+
     /// Removes those of clients that left without a word, a month ago.
     pub(super) fn prune(config: &Config) {
         let folders =

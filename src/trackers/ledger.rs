@@ -78,6 +78,16 @@ impl Ledger {
             .map_err(|trouble| self.unusable(&trouble))
     }
 
+    /// The most that one request to `model` has cost this month.
+    pub fn dearest(&self, model: &str, patience: Duration) -> f64 {
+        const QUERY: &str =
+            "SELECT max(cost_usd) FROM requests WHERE model = ?1 AND month = strftime('%Y-%m', 'now')";
+        let read = self
+            .database
+            .write(patience, |transaction| transaction.query_row(QUERY, [model], |row| row.get(0)));
+        read.unwrap_or_default()
+    }
+
     /// Counts `worst` against `budget` in one transaction, or refuses if it does not fit.
     pub fn reserve(
         &self,

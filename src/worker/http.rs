@@ -97,7 +97,8 @@ impl Http {
         let wait = failure.rest.filter(|wait| {
             failure.status.is_some() && *wait <= MAX_RETRY_WAIT && *wait + 2 * MARGIN < deadline.remaining()
         });
-        if wait.is_some_and(|wait| patience.is_none() && deadline.sleep(wait).is_ok()) {
+        let is_brief = |wait| patience.is_none_or(|patience| wait <= patience / 4);
+        if wait.is_some_and(|wait| is_brief(wait) && deadline.sleep(wait).is_ok()) {
             attempt()
         } else {
             Err(failure)
@@ -221,6 +222,8 @@ impl Http {
         );
         Err(Failure {
             status: Some(status.as_u16()),
+            // A gateway that gives up does not stop the model behind it.
+            may_be_billed: matches!(status.as_u16(), 408 | 504 | 524),
             rest: retry_after.filter(|_| matches!(status.as_u16(), 402 | 429 | 503)),
             ..Failure::new(cause)
         })

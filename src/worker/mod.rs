@@ -18,7 +18,7 @@ use serde_json::json;
 
 pub use self::http::Failure;
 use self::http::Http;
-use self::routes::Route;
+use self::routes::{Provider, Route};
 pub use self::session::Session;
 pub use self::status::Reach;
 use crate::config::{self, Config, Endpoint};
@@ -91,16 +91,26 @@ impl Workers {
         mut work: impl FnMut(&mut Session) -> Result<T, Failure>,
     ) -> Result<(T, String)> {
         let mut reasons = Vec::new();
-        for route in routes::plan(&self.config, job) {
+        let routes = routes::plan(&self.config, job);
+        for (tried, route) in (1..).zip(&routes) {
             let started = Instant::now();
-            let attempt = self.check_available(&route).and_then(|()| {
-                let mut session = Session::new(self, &route, job, deadline);
-                let done = work(&mut session).inspect_err(|failure| self.rest(&route, failure))?;
-                Ok((done, session.receipt(started.elapsed())))
-            });
+            // An Ollama that is only assumed is no reason to hurry a slow worker.
+            let is_fallback = |later: &Route| {
+                later.barred.is_none() && (later.provider != Provider::Ollama || self.config.ollama_is_chosen)
+            };
+            let patience = routes[tried..].iter().any(is_fallback).then(|| deadline.remaining() * 2 / 3);
+            let mut session = Session::new(self, route, job, patience, deadline);
+            let attempt = self
+                .check_available(route)
+                .and_then(|()| work(&mut session).inspect_err(|failure| self.rest(route, failure)));
             match attempt {
-                Ok((done, receipt)) => return Ok((done, receipt + &self.budget_warning())),
-                Err(failure) => reasons.push(format!("- {}: {}", route.provider.name(), failure.cause)),
+                Ok(done) => return Ok((done, session.receipt(started.elapsed()) + &self.budget_warning())),
+                Err(failure) => reasons.push(format!(
+                    "- {}: {}{}",
+                    route.provider.name(),
+                    failure.cause,
+                    session.wasted()
+                )),
             }
             deadline.check()?;
         }

@@ -84,16 +84,23 @@ pub fn plan(config: &Workers, job: &Job) -> Vec<Route> {
             .into();
     }
     let is_set_up = |provider: &Provider| provider.missing_setting(config).is_none();
+    let serves_wanted = |provider: &Provider| {
+        let own =
+            if *provider == OpenRouterPaid { &config.paid_model } else { &provider.endpoint(config).model };
+        own == wanted || (*provider == Custom && config.synth_model.as_deref() == Some(wanted))
+    };
     let named = all.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(wanted));
-    let provider = named
-        .or_else(|| all.into_iter().filter(is_set_up).find(|provider| usual_model(*provider) == wanted))
-        .unwrap_or_else(|| {
+    let provider =
+        named.or_else(|| all.into_iter().filter(is_set_up).find(serves_wanted)).unwrap_or_else(|| {
             // OpenRouter's ids are `vendor/model`; Ollama's from a hub have a host in front.
             let on_openrouter = wanted
                 .split_once('/')
                 .filter(|(vendor, _)| !vendor.contains('.'))
                 .map(|_| if wanted.ends_with(":free") { OpenRouterFree } else { OpenRouterPaid });
+            // The user's own server may name its models that way too, and wins over a key that was only inherited.
+            let is_meant = config.openrouter_consent || !is_set_up(&Custom) || wanted.ends_with(":free");
             on_openrouter
+                .filter(|_| is_meant)
                 .into_iter()
                 .chain([Custom, Ollama])
                 .find(is_set_up)

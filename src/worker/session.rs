@@ -18,17 +18,26 @@ pub struct Session<'a> {
     route: &'a Route,
     job: &'a Job<'a>,
     deadline: &'a Deadline,
+    /// How long one request may take, when that must leave time for another route.
+    patience: Option<Duration>,
     total: Charge,
     was_cut: bool,
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn new(workers: &'a Workers, route: &'a Route, job: &'a Job, deadline: &'a Deadline) -> Self {
+    pub(super) fn new(
+        workers: &'a Workers,
+        route: &'a Route,
+        job: &'a Job,
+        patience: Option<Duration>,
+        deadline: &'a Deadline,
+    ) -> Self {
         Self {
             workers,
             route,
             job,
             deadline,
+            patience,
             total: Charge { metered: true, ..Charge::default() },
             was_cut: false,
         }
@@ -53,6 +62,9 @@ impl<'a> Session<'a> {
                 self.total.cost + worst
             )));
         }
+        // The user's own server has no price list, so once it reports costs the dearest stands in for the worst.
+        let is_custom = self.route.provider == Provider::Custom;
+        let worst = if is_custom { ledger.dearest(model, patience()) } else { worst };
         let reservation = (worst > 0.0)
             .then(|| ledger.reserve(model, purpose, worst, config.budget, patience()))
             .transpose();
@@ -60,7 +72,7 @@ impl<'a> Session<'a> {
 
         let started = Instant::now();
         let answer = http
-            .request(self.route.provider.endpoint(config), path, Some(&body), None, self.deadline)
+            .request(self.route.provider.endpoint(config), path, Some(&body), self.patience, self.deadline)
             .map(|body| chat::answer(self.route, &body));
         let charge = match &answer {
             Ok(answer) => {
@@ -69,14 +81,11 @@ impl<'a> Session<'a> {
                 } else {
                     worst
                 };
-                let reported = answer.cost.filter(|_| {
-                    matches!(self.route.provider, Provider::OpenRouterFree | Provider::OpenRouterPaid)
-                });
                 let (cost, tokens) =
-                    (reported.unwrap_or(estimate), answer.prompt_tokens + answer.reply_tokens);
+                    (answer.cost.unwrap_or(estimate), answer.prompt_tokens + answer.reply_tokens);
                 Some(Charge {
                     cost,
-                    metered: reported.is_some() || worst == 0.0,
+                    metered: answer.cost.is_some() || worst == 0.0,
                     tokens,
                     latency: started.elapsed(),
                 })
@@ -101,6 +110,13 @@ impl<'a> Session<'a> {
         }
         let answer = answer?;
         self.was_cut |= answer.is_cut;
+        // Behind `/v1`, Ollama cuts a long prompt in silence, and only its count shows it.
+        if is_custom && (1000..text::tokens_in(material) / 4).contains(&(answer.prompt_tokens as usize)) {
+            return Err(Failure::new(format!(
+                "the input is too long: it read only {} tokens",
+                answer.prompt_tokens
+            )));
+        }
         if answer.text.is_empty() {
             Err(Failure::new("its reply was empty"))
         } else {
@@ -149,6 +165,15 @@ impl<'a> Session<'a> {
                 self.workers.price(&self.route.model, self.deadline)
             }
             _ => Ok(Price::default()),
+        }
+    }
+
+    /// Words on what a job that failed has cost all the same, if anything.
+    pub(super) fn wasted(&self) -> String {
+        if self.total.cost > 0.0 {
+            format!(" (${:.4} is counted for it)", self.total.cost)
+        } else {
+            String::new()
         }
     }
 

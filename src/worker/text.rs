@@ -37,7 +37,7 @@ pub fn pieces(text: &str, room: usize) -> Vec<&str> {
 }
 
 /// The JSON objects with a `key` in a reply, wherever they stand among fences and chatter.
-/// `None` if it holds no JSON at all, as opposed to an empty list.
+/// `None` if it holds no JSON, or none of the objects that it began parses; an empty list is neither.
 pub fn objects_with(key: &str, reply: &str) -> Option<Vec<Value>> {
     fn collect(key: &str, value: Value, found: &mut Vec<Value>) {
         match value {
@@ -56,7 +56,7 @@ pub fn objects_with(key: &str, reply: &str) -> Option<Vec<Value>> {
             collect(key, value, found.get_or_insert_default());
         }
     }
-    found
+    found.filter(|found| !found.is_empty() || !reply.contains(&format!("\"{key}\"")))
 }
 
 #[cfg(test)]
@@ -83,5 +83,6 @@ mod tests {
         );
         assert_eq!(titles("[{\"title\": 1}, {\"title\": 2}, {\"title\": \"cu").as_deref(), Some("12"));
         assert_eq!((titles("[]").as_deref(), titles("no")), (Some(""), None));
+        assert_eq!(titles(r#"[{"title": "T", "tags": ["a"],}]"#), None);
     }
 }
