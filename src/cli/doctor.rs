@@ -9,7 +9,7 @@ use crate::commit;
 use crate::config::{self, Config};
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Error, Result};
-use crate::git::Repo;
+use crate::git::{Repo, State};
 use crate::platform::{files, process};
 use crate::tools::Hive;
 use crate::vault::Vault;
@@ -131,8 +131,10 @@ fn writable(folder: &Path) -> Result<Finding> {
 }
 
 fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {
-    repo.status(&[""], deadline)?;
+    let conflicted = repo.status(&[""], deadline)?.into_iter().find(|(_, state)| *state == State::Conflicted);
     Ok(match repo.unfinished_operation() {
+        None if let Some((path, _)) = conflicted => Fault(format!("{path} has an unresolved conflict. Edit it, then `git add` it.")),
+        None if repo.ignores_vault(deadline) => Fault("the repository around the vault ignores it, so nothing is committed. Run `hive-vault init`.".to_owned()),
         Some(operation) => Fault(format!("a {operation} is in progress, so nothing is committed. Finish or abort it.")),
         None if repo.missing_identity(deadline)?.is_empty() => Fine("working".to_owned()),
         None => Warning("no identity, so commits are authored as hive-vault. Run `git config --global user.name <name>`, and the same for user.email.".to_owned()),
@@ -140,7 +142,7 @@ fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {
 }
 
 fn locks(journal: &Journal) -> Result<Finding> {
-    if let Some(lock) = journal.repo().map(Repo::index_lock).filter(|lock| lock.exists()) {
+    for lock in journal.repo().into_iter().flat_map(Repo::commit_locks).filter(|lock| lock.exists()) {
         // A live git is done in a moment.
         let has_gone = files::age(&lock) < STALE
             && (0..20).any(|_| Deadline::none().sleep(Duration::from_millis(100)).is_ok() && !lock.exists());
@@ -171,9 +173,7 @@ fn outbox(journal: &Journal) -> Finding {
     let waiting = journal.pending();
     match (commit::sync::conflict(journal), waiting.iter().any(|pending| pending.held || pending.age > STALE))
     {
-        (Some(conflict), _) => {
-            Fault(format!("{conflict} Run `git pull --rebase` in the vault, resolve it, and sync again."))
-        }
+        (Some(conflict), _) => Fault(conflict),
         (None, true) => Fault(format!(
             "{} changes are saved but stuck before their commit. Run `git commit -a` in the vault to see why; a running server retries them.",
             waiting.len()
@@ -183,11 +183,14 @@ fn outbox(journal: &Journal) -> Finding {
 }
 
 fn clients() -> Finding {
+    // As a command or an argument: clients also list the folders that they were started in.
+    let entry = regex::Regex::new(r#"command"?\s*[:=]\s*["'][^"']*hive-vault|"hive-vault"\s*[,\]]"#)
+        .expect("a constant pattern");
     let names_us = |file: &str| {
         [config::home().join(file), file.into()]
             .iter()
             .filter_map(|path| files::read_settings(path))
-            .any(|text| text.contains("hive-vault"))
+            .any(|text| entry.is_match(&text))
     };
     let mut registered: Vec<_> =
         CLIENT_FILES.iter().filter(|(_, file)| names_us(file)).map(|(client, _)| *client).collect();

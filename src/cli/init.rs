@@ -9,14 +9,14 @@ use serde_json::json;
 use super::{output, server, tools};
 use crate::config::{self, Config};
 use crate::deadline::Deadline;
-use crate::error::{Cannot, Result};
+use crate::error::{Cannot, Error, Result};
 use crate::git::Repo;
 use crate::platform::process;
 use crate::tools::Hive;
 use crate::vault::{Section, Vault};
 
-/// What Obsidian rewrites all day, and what its user has thrown away.
-const IGNORED: &str = ".obsidian/workspace*.json\n.trash/\n.DS_Store\n";
+/// What Obsidian rewrites all day, where its plugins keep API keys, and what its user has thrown away.
+const IGNORED: &str = ".obsidian/workspace*.json\n.obsidian/plugins/*/data.json\n.trash/\n.DS_Store\n";
 
 #[derive(clap::Args)]
 pub struct Init {
@@ -34,6 +34,14 @@ impl Init {
         let folder = self
             .dir
             .map_or_else(|| config.vault.clone(), |dir| dir.to_str().map_or(dir.clone(), config::expand));
+        let real = |folder: &Path| dunce::canonicalize(folder).ok();
+        if real(&folder).zip(real(&config::home())).is_some_and(|(folder, home)| home.starts_with(folder)) {
+            return Err(Error::refused(
+                format!("{} holds your whole home folder, keys included.", folder.display()),
+                "Name a folder for the notes alone, such as `hive-vault init ~/notes`.",
+            ));
+        }
+        let earlier = real(&config.vault).filter(|earlier| Some(earlier) != real(&folder).as_ref());
         let is_new = fs::read_dir(&folder).map_or(true, |mut entries| {
             entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".git"))
         });
@@ -53,11 +61,16 @@ impl Init {
             if is_new { "Made the vault at" } else { "Using the vault at" },
             vault.root().display()
         ));
-        if vault.repo().is_none() {
-            output::print(&put_in_git(&hive, &vault).map_or_else(
+        match vault.repo().filter(|repo| !repo.ignores_vault(&Deadline::after(hive.config.tool_timeout))) {
+            Some(repo) if repo.prefix().is_empty() => {}
+            Some(repo) => output::print(&format!(
+                "Its changes are committed to the repository around it, {}. For one of its own, run `git init` in it.",
+                repo.git_dir().display()
+            )),
+            None => output::print(&put_in_git(&hive, &vault).map_or_else(
                 |error| format!("It is not in git, so changes are not committed. {error}"),
                 |()| "Put it in git.".to_owned(),
-            ));
+            )),
         }
         if let Some(name) = &self.project {
             output::print(&start_project(&hive, &vault, name)?);
@@ -68,6 +81,8 @@ impl Init {
             output::print(
                 "VAULT_PATH or HIVE_VAULT_PATH is set to another folder, and wins wherever it is set.",
             );
+        } else if let Some(earlier) = earlier {
+            output::print(&format!("Until now the vault was {}, which is left as it is.", earlier.display()));
         }
         output::print(&format!("\nRegister it with Claude Code:\n  {}", registration(&process::program())));
         Ok(ExitCode::SUCCESS)
@@ -88,9 +103,12 @@ pub fn registration(program: &Path) -> String {
 
 fn put_in_git(hive: &Hive, vault: &Vault) -> Result<()> {
     Repo::create(vault.root(), &Deadline::after(hive.config.tool_timeout))?;
-    if let Ok(mut file) = fs::File::create_new(vault.root().join(".gitignore")) {
-        std::io::Write::write_all(&mut file, IGNORED.as_bytes()).cannot("write .gitignore")?;
-    }
+    let own = fs::File::create_new(vault.root().join(".gitignore"));
+    let beside_the_users =
+        || fs::File::options().create(true).append(true).open(vault.root().join(".git/info/exclude"));
+    own.or_else(|_| beside_the_users())
+        .and_then(|mut file| std::io::Write::write_all(&mut file, IGNORED.as_bytes()))
+        .cannot("tell git what to ignore")?;
     tools::call(hive, "vault_commit", json!({ "message": "vault: start" })).map(drop)
 }
 
