@@ -87,8 +87,7 @@ fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {
             report("outbox", Ok(outbox(&journal)));
             report(
                 "index",
-                hive.build_caches(false, false, &deadline)
-                    .map(|built| Fine(format!("{} notes", built.notes))),
+                hive.build_caches(false, &deadline).map(|built| Fine(format!("{} notes", built.notes))),
             );
             report("search by meaning", hive.describe_meaning(&vault, &deadline).map(Fine));
         }

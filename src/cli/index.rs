@@ -1,6 +1,5 @@
 //! `index`: builds the caches with a progress bar.
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -33,7 +32,7 @@ impl Index {
             shown.set_position(done as u64);
         };
         let deadline = Deadline::reporting(Deadline::none().limit(), Some(Box::new(progress)));
-        let built = hive.build_caches(self.semantic, std::io::stderr().is_terminal(), &deadline);
+        let built = hive.build_caches(self.semantic, &deadline);
         bar.finish_and_clear();
         let built = built?;
         if self.format.json {

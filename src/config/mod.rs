@@ -11,6 +11,8 @@ use tracing::level_filters::LevelFilter;
 
 pub use self::save::save_vault_path;
 use self::sources::Sources;
+#[cfg(feature = "local-embeddings")]
+pub use self::sources::hub_endpoint;
 pub use self::sources::{account, config_file, expand, home};
 use crate::error::{Error, Result};
 

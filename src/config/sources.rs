@@ -107,6 +107,12 @@ pub fn expand(text: &str) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
+/// The Hugging Face hub, or the mirror that its clients are pointed at.
+#[cfg(feature = "local-embeddings")]
+pub fn hub_endpoint() -> String {
+    variable("HF_ENDPOINT").as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned()
+}
+
 /// The user's account as Windows names it.
 pub fn account() -> String {
     ["USERDOMAIN", "USERNAME"].into_iter().filter_map(variable).collect::<Vec<_>>().join("\\")

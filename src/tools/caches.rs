@@ -20,7 +20,7 @@ pub struct Built {
 
 impl Hive {
     /// Brings the catalog and the index up to date on disk, and with `semantic` the vectors too.
-    pub fn build_caches(&self, semantic: bool, show_download: bool, deadline: &Deadline) -> Result<Built> {
+    pub fn build_caches(&self, semantic: bool, deadline: &Deadline) -> Result<Built> {
         let snapshot = self.catalog.fresh(&Vault::open(&self.config)?, deadline)?;
         if snapshot.is_only_in_memory() {
             return Err(Error::failed(
@@ -30,7 +30,7 @@ impl Hive {
         }
         let collection = self.index.collection(&snapshot, deadline)?;
         let (model, embedded) = semantic
-            .then(|| self.meaning.build(&collection, snapshot.cache(), show_download, deadline))
+            .then(|| self.meaning.build(&collection, snapshot.cache(), deadline))
             .transpose()?
             .unzip();
         self.catalog.finish_folding(deadline);

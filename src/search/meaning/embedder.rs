@@ -22,11 +22,11 @@ pub enum Embedder {
 #[cfg(feature = "local-embeddings")]
 impl Embedder {
     /// The folder of the local model `name`, which is a folder already or is fetched from the hub.
-    pub fn fetch(name: &str, show_progress: bool) -> Result<PathBuf> {
+    pub fn fetch(name: &str, deadline: &Deadline) -> Result<PathBuf> {
         dunce::canonicalize(name)
             .ok()
             .filter(|folder| folder.is_dir())
-            .map_or_else(|| crate::worker::hub::fetch(name, show_progress), Ok)
+            .map_or_else(|| crate::worker::hub::fetch(name, deadline), Ok)
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
@@ -38,7 +38,7 @@ impl Embedder {
 
 #[cfg(not(feature = "local-embeddings"))]
 impl Embedder {
-    pub fn fetch(_name: &str, _show_progress: bool) -> Result<PathBuf> {
+    pub fn fetch(_name: &str, _deadline: &Deadline) -> Result<PathBuf> {
         Err(Error::refused(
             "This build has no local embeddings.",
             "Set HIVE_EMBED_BASE_URL, or install with the default features.",

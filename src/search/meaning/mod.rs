@@ -126,7 +126,6 @@ impl Meaning {
         &self,
         collection: &Collection,
         cache: &Cache,
-        show_progress: bool,
         deadline: &Deadline,
     ) -> Result<(String, usize)> {
         let earlier = read_marker(cache).filter(|marker| self.is_wanted(marker));
@@ -142,7 +141,7 @@ impl Meaning {
             .endpoint
             .url
             .is_none()
-            .then(|| at_hand.map_or_else(|| Embedder::fetch(&model, show_progress), Ok))
+            .then(|| at_hand.map_or_else(|| Embedder::fetch(&model, deadline), Ok))
             .transpose()?;
         let mut marker = Marker { model, folder, id: String::new(), floor: 1.0 };
         let embedder = self.embedder(&marker, deadline)?;
