@@ -16,6 +16,7 @@ pub mod scan;
 mod scoring;
 mod segment;
 pub mod texts;
+mod typos;
 
 use std::ops::Range;
 

@@ -8,7 +8,6 @@ use super::scoring::{Rarity, Scorer};
 use super::segment::Zone;
 use super::{Excerpt, Filter, Found, Hit, feedback, knob};
 use crate::markdown::links::anchor_key;
-use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
 /// How many notes have their passages scored, when fewer are asked for.
@@ -17,10 +16,7 @@ const EXCERPTS_PER_NOTE: usize = 14;
 const SHORT_SECTION_WORDS: u32 = 110;
 /// What is left of the score of an archived, deprecated or superseded note.
 pub(super) const RETIRED: f32 = 0.5;
-/// What the score of a note is multiplied by when the query is its very name.
-const NAMED: f32 = 1.5;
-
-/// And when it has an identifier or a path from the query whole, not just its parts.
+/// What the score of a note is multiplied by when it has an identifier or a path from the query whole.
 const EXACT: f32 = 2.0;
 
 pub(super) struct Candidate {
@@ -92,10 +88,15 @@ pub fn rank<'a>(
     };
     order(&mut candidates);
     add_feedback(collection, &mut scorer, &mut candidates);
+    let best = candidates.iter().map(|candidate| candidate.score).fold(0.0, f32::max);
     let (name, exact) = (anchor_key(text), with_identifiers(collection, &query, &matching));
     for candidate in &mut candidates {
-        candidate.score *= prior(collection.note(candidate.number), &name)
-            * if exact.contains(&candidate.number) { EXACT } else { 1.0 };
+        let note = collection.note(candidate.number);
+        // A note that is asked for by name need not say its name anywhere.
+        let is_named = note.aliases().chain([stem(note.path())]).any(|own| anchor_key(own) == name);
+        candidate.score += if is_named { best } else { 0.0 };
+        candidate.score *= if exact.contains(&candidate.number) { EXACT } else { 1.0 };
+        candidate.score *= if note.is_retired() { RETIRED } else { 1.0 };
     }
     order(&mut candidates);
     let best = candidates.first().map_or(1.0, |candidate| candidate.score);
@@ -110,11 +111,6 @@ pub fn rank<'a>(
 /// Those of the sorted `notes` that have an identifier of the query as it was typed.
 fn with_identifiers(collection: &Collection, query: &Query, notes: &[usize]) -> Vec<usize> {
     query.identifiers.iter().flat_map(|identifier| with_phrase(collection, identifier, notes)).collect()
-}
-
-fn prior(note: Entry, name: &str) -> f32 {
-    let is_named = note.aliases().chain([stem(note.path())]).any(|own| anchor_key(own) == name);
-    (if is_named { NAMED } else { 1.0 }) * if note.is_retired() { RETIRED } else { 1.0 }
 }
 
 fn top_two(scores: &[f32]) -> (f32, f32) {

@@ -90,6 +90,14 @@ impl<'a> Scorer<'a> {
         };
         let delta = knob("delta", 0.0);
         let mix = knob("mix", 0.0);
+        let burst = {
+            let expected = self.notes * (1.0 - (-(occurrences as f32) / self.notes).exp());
+            (expected.max(1.0) / matching.len().max(1) as f32).max(1.0).powf(knob("burst", 0.0))
+        };
+        let rarity = Rarity {
+            among_notes: rarity.among_notes.powf(knob("ipow", 1.0)) * burst,
+            among_passages: rarity.among_passages.powf(knob("ppw", 1.0)) * burst,
+        };
         let weight = word.weight * (rarity.among_notes * (1.0 - mix) + mix * rarity.among_passages);
         for note in matching {
             scores[note] += weight * (delta + saturate(std::mem::take(&mut self.frequency[note]), k1));

@@ -1,0 +1,72 @@
+//! Forgives a word that no note has, by taking the nearest one that some note has.
+
+use rayon::prelude::*;
+
+use super::analyzer::can_be_misspelt;
+use super::index::Collection;
+use super::query::{Query, Word};
+use super::segment::Zone;
+
+/// A correction is a guess, so it counts for less than a word that was typed.
+const CORRECTED: f32 = 0.6;
+
+impl Query {
+    /// Replaces each word that no note has by the nearest one that some note has, and returns the pairs.
+    pub fn forgive_typos(&mut self, collection: &Collection) -> Vec<(String, String)> {
+        let count = |word: &Word| {
+            let mut notes = 0;
+            for (zone, term) in [Zone::Body, Zone::Name, Zone::Labels]
+                .into_iter()
+                .flat_map(|zone| word.terms.iter().map(move |term| (zone, term)))
+            {
+                collection.frequencies(zone, term, |_, _| notes += 1);
+            }
+            notes
+        };
+        let mut corrections = Vec::new();
+        for index in 0..self.words.len() {
+            let word = &self.words[index];
+            let is_quoted = self.phrases.iter().flatten().any(|quoted| quoted.folded == word.folded);
+            if is_quoted || !can_be_misspelt(&word.folded) || count(word) > 0 {
+                continue;
+            }
+            let near = near_words(&word.folded, collection)
+                .into_iter()
+                .map(|(distance, folded)| (distance, self.word(folded.to_owned(), word.position)));
+            let counted = near
+                .map(|(distance, near)| (distance, std::cmp::Reverse(count(&near)), near))
+                .filter(|(_, notes, _)| notes.0 > 0);
+            if let Some((.., near)) = counted.min_by_key(|(distance, notes, _)| (*distance, *notes)) {
+                corrections.push((word.folded.clone(), near.folded.clone()));
+                self.words[index] = Word { weight: word.weight * CORRECTED, ..near };
+            }
+        }
+        corrections
+    }
+}
+
+/// The indexed words within a typo of `word`, in order. Short words get less room, since they have more neighbours.
+fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str)> {
+    let length = word.chars().count();
+    let room = if length >= 9 { 2 } else { 1 };
+    let letters = |word: &str| word.bytes().fold(0_u64, |set, byte| set | 1 << (byte % 64));
+    let own = letters(word);
+    let is_plausible = |known: &&str| {
+        let same_start = length > 5 || known.chars().next() == word.chars().next();
+        known.len().abs_diff(word.len()) <= 2 * room
+            && (letters(known) ^ own).count_ones() as usize <= 2 * room + 1
+            && same_start
+    };
+    let vocabulary = collection
+        .parts
+        .par_iter()
+        .flat_map_iter(|part| part.segment.stored.vocabulary.iter().map(|known| known.as_str()));
+    let mut near: Vec<_> = vocabulary
+        .filter(is_plausible)
+        .map(|known| (strsim::osa_distance(word, known), known))
+        .filter(|(distance, _)| *distance <= room)
+        .collect();
+    near.sort_unstable();
+    near.dedup();
+    near
+}
