@@ -70,6 +70,7 @@ impl Endpoint {
         };
         if let Some(id) = quietest {
             let _ = self.sessions.close_session(&id).await;
+            crate::platform::memory::release_freed();
         }
         response.map(Body::new)
     }

@@ -1,0 +1,144 @@
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
+
+#[test]
+fn only_an_empty_command_line_serves() {
+    let (sandbox, bad) = (Sandbox::without_git(""), [("HIVE_TOOL_TIMEOUT", "soon")]);
+    assert_eq!(sandbox.run(&["-V"], &bad), (0, format!("hive-vault {}\n", env!("CARGO_PKG_VERSION"))));
+    for (words, code) in [("--help", 0), ("completions zsh", 0), ("--verison", 2), ("--", 2), ("serach x", 2)]
+    {
+        assert_eq!(sandbox.run(&words.split(' ').collect::<Vec<_>>(), &bad).0, code, "{words}");
+    }
+    assert_eq!(
+        sandbox.run(&[], &bad),
+        (
+            2,
+            "hive-vault: HIVE_TOOL_TIMEOUT is not valid: it accepts a number of seconds above 0.\n"
+                .to_owned()
+        )
+    );
+}
+
+#[test]
+fn the_environment_wins_over_the_file_and_scopes_keep_their_order() {
+    let sandbox = Sandbox::without_git("//- z/p/context.md\nfrom z\n//- a/p/context.md\nfrom a\n");
+    sandbox.put(
+        "../home/.config/hive/config.toml",
+        "vault_path = '/nowhere'\n[vault_scopes]\nzeta = 'z'\nalpha = 'a'\n",
+    );
+    assert_eq!(sandbox.run(&["read", "-p", "p"], &[]).1, "from z\n");
+    assert_eq!(
+        sandbox.run(&["read", "-p", "p"], &[("HIVE_VAULT_SCOPES", r#"{"alpha": "a"}"#)]).1,
+        "from a\n"
+    );
+    for scopes in [r#"{"a": "../out"}"#, r#"{"a": "x", "b": "x"}"#, "a"] {
+        assert_has(
+            &sandbox.run(&["status"], &[("HIVE_VAULT_SCOPES", scopes)]).1,
+            &["HIVE_VAULT_SCOPES is not valid"],
+        );
+    }
+}
+
+#[test]
+fn init_is_safe_to_repeat_and_keeps_the_users_settings() {
+    let (sandbox, unset) = (Sandbox::without_git(""), [("VAULT_PATH", "")]);
+    sandbox.put("../home/.config/hive/config.toml", "# mine\ntool_timeout = 9\n");
+    for _ in 0..2 {
+        assert_has(
+            &sandbox.run(&["init", sandbox.vault.to_str().unwrap(), "--project", "shop"], &unset).1,
+            &["claude mcp add"],
+        );
+        sandbox.put(
+            "10_projects/shop/00-context.md",
+            sandbox.text("10_projects/shop/00-context.md") + "typed\n",
+        );
+    }
+    assert_has(&sandbox.run(&["brief", "shop"], &unset).1, &["typed\ntyped"]);
+    assert!(
+        sandbox.text("../home/.config/hive/config.toml").starts_with("# mine\ntool_timeout = 9\nvault_path")
+    );
+    assert_eq!(sandbox.git("log --oneline").lines().count(), 2);
+}
+
+#[test]
+fn init_commits_no_keys_and_says_whose_repository_it_uses() {
+    let sandbox =
+        Sandbox::without_git("//- .gitignore\nmine\n//- .obsidian/plugins/ai/data.json\n{}\n//- n.md\nx\n");
+    assert_eq!((sandbox.run(&["init", "."], &[]).0, sandbox.has("../home/.git")), (2, false));
+    sandbox.run(&["init"], &[]);
+    assert_eq!(sandbox.git("ls-files"), ".gitignore\nn.md\n");
+    let init = |folder| sandbox.run(&["init", sandbox.vault.join(folder).to_str().unwrap()], &[]).1;
+    assert_has(&init("inner"), &["the repository around it"]);
+    assert_has(&init("mine"), &["Put it in git"]);
+}
+
+#[test]
+fn commands_print_plain_text_or_json_with_telling_exit_codes() {
+    let sandbox = Sandbox::shop("//- n.md\n[[nowhere]]\n");
+    insta::assert_snapshot!(sandbox.run(&["search", "why", "not", "mongo?"], &[]).1, @"
+    1 note (no literal match; ranked)
+    ### 10_projects/shop/adr/database.md
+    § Database
+    L8: We chose Postgres rather than Mongo for transactions.
+    ");
+    let data = |words: &[&str]| {
+        serde_json::from_str::<Value>(&sandbox.run(&[words, &["--json"]].concat(), &[]).1).unwrap()
+    };
+    assert_eq!(data(&["search", "mongo"])["hits"][0]["passages"][0]["line"], 8);
+    assert_eq!(data(&["read", "n"]), json!({ "path": "n.md", "text": "[[nowhere]]\n" }));
+    assert_eq!(
+        (
+            &data(&["health", "--checks", "links"])["warnings"],
+            &data(&["status"])["outbox"]["pending"],
+            &data(&["index"])["notes"]
+        ),
+        (&json!(1), &json!(0), &json!(6))
+    );
+    let codes = [
+        &["search", "zxqv"][..],
+        &["read", "absent"],
+        &["health", "--checks", "links"],
+        &["search", "--regex", "("],
+    ]
+    .map(|words| sandbox.run(words, &[]).0);
+    assert_eq!(codes, [1, 1, 1, 2]);
+    assert_eq!(sandbox.run(&["search", "mongo"], &[("VAULT_PATH", "/nowhere")]).0, 2);
+}
+
+#[test]
+fn a_closed_pipe_is_no_error() {
+    let sandbox = Sandbox::shop("");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output =
+        sandbox.program(&["brief", "shop"], &[]).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    assert!(output.status.success() && output.stderr.is_empty());
+}
+
+#[test]
+fn doctor_gives_the_fix_for_each_fault() {
+    let sandbox = Sandbox::shop("");
+    sandbox.put("../home/.claude.json", r#"{"projects": {"/src/hive-vault": {}}}"#);
+    let (code, report) = sandbox.run(&["doctor"], &[]);
+    assert_eq!(code, 0, "{report}");
+    assert_has(&report, &["[warning] clients", "claude mcp add"]);
+    sandbox.put(".git/index.lock", "");
+    sandbox.git("config --unset user.name");
+    let down = crate::support::Provider::start(|_| (503, "{}".to_owned()));
+    let faults = [
+        (
+            ("HIVE_WORKER_BASE_URL", down.url.as_str()),
+            &["[fault] worker: down", "[fault] locks", "delete it", "user.name"][..],
+        ),
+        (("VAULT_PATH", "/nowhere"), &["[fault] vault", "init"]),
+        (("HIVE_READ_ONLY", "maybe"), &["[fault] settings", "true or false"]),
+    ];
+    for (setting, wanted) in faults {
+        let (code, report) = sandbox.run(&["doctor"], &[setting]);
+        assert_eq!(code, 1);
+        assert_has(&report, wanted);
+    }
+}

@@ -1,0 +1,114 @@
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, TASKS, assert_has, eventually, signal};
+
+const WRITE_STEPS: [&str; 6] =
+    ["displaced-kept", "staged", "intent-recorded", "renamed", "key-stored", "queued"];
+const COMMIT_STEPS: [&str; 4] = ["commit-begun", "commit-running", "commit-made", "commit-answered"];
+
+fn die_at(sandbox: &Sandbox, step: &str, arguments: &Value) {
+    let reply = sandbox
+        .serve_with(&[("FAILPOINTS", &format!("{step}=return"))])
+        .call("vault_write", arguments.clone());
+    assert_eq!(reply, None, "{step} was not reached");
+}
+
+fn settles(sandbox: &Sandbox) {
+    eventually(|| {
+        sandbox.is_clean() && std::fs::read_dir(sandbox.vault.join(".git/hive/outbox")).unwrap().count() == 0
+    });
+    sandbox.git("fsck --no-dangling");
+    assert!(!sandbox.has(".git/index.lock"));
+}
+
+#[test]
+fn after_death_at_any_step_a_repeated_key_applies_once() {
+    for step in WRITE_STEPS.into_iter().chain(COMMIT_STEPS) {
+        let sandbox = Sandbox::shop("");
+        let (before, write) =
+            (sandbox.text(TASKS), json!({ "path": TASKS, "content": "once\n", "idempotency_key": "k" }));
+        die_at(&sandbox, step, &write);
+        assert!([before.clone(), format!("{before}once\n")].contains(&sandbox.text(TASKS)), "{step}");
+        // An edit in between would fool any recovery that compares contents.
+        sandbox.put(TASKS, sandbox.text(TASKS) + "typed\n");
+        let mut client = sandbox.serve();
+        assert_has(&client.ok("vault_write", write), &["\"committed\": true"]);
+        assert_eq!(sandbox.committed(TASKS).matches("once").count(), 1, "{step}");
+        client.append(TASKS, "after");
+        settles(&sandbox);
+    }
+}
+
+#[test]
+fn a_change_that_landed_is_committed_by_the_next_process_unasked() {
+    for step in WRITE_STEPS[3..].iter().chain(&COMMIT_STEPS) {
+        let sandbox = Sandbox::shop("");
+        die_at(&sandbox, step, &json!({ "path": TASKS, "operation": "delete", "idempotency_key": "k" }));
+        let _next = sandbox.serve();
+        settles(&sandbox);
+        assert_eq!(sandbox.committed(TASKS), "", "{step}");
+    }
+}
+
+#[test]
+fn a_move_cut_short_is_finished_or_never_began() {
+    for (step, has_moved) in [
+        ("staged", false),
+        ("intent-recorded", false),
+        ("renamed", true),
+        ("relinked", true),
+        ("queued", true),
+        ("commit-running", true),
+    ] {
+        let sandbox = Sandbox::new("//- old.md\ntext\n//- a.md\n[[old]]\n//- b.md\n[[old]]\n");
+        die_at(&sandbox, step, &json!({ "path": "old", "operation": "move", "to": "new" }));
+        sandbox.put("b.md", sandbox.text("b.md") + "typed\n");
+        let (mut next, name) = (sandbox.serve(), if has_moved { "new" } else { "old" });
+        assert_eq!(next.ok("vault_query", json!({ "path": "b" })), format!("[[{name}]]\ntyped\n"), "{step}");
+        eventually(|| sandbox.committed("a.md") == format!("[[{name}]]\n"));
+        assert_eq!(sandbox.git("ls-tree --name-only HEAD"), format!("a.md\nb.md\n{name}.md\n"));
+    }
+}
+
+#[test]
+fn a_full_disk_leaves_the_note_whole_and_the_key_unspent() {
+    for write in ["displace", "stage", "intent"] {
+        let sandbox = Sandbox::without_git("//- n.md\nonly copy\n");
+        let mut client = sandbox.serve_with(&[("FAILPOINTS", &format!("{write}=1*return"))]);
+        let patch = json!({ "path": "n", "find": "only", "replace": "new", "idempotency_key": "k" });
+        assert_has(&client.refused("vault_patch", patch.clone()), &["no storage space"]);
+        assert_eq!(sandbox.text("n.md"), "only copy\n");
+        client.ok("vault_patch", patch);
+        assert_eq!(sandbox.text("n.md"), "new copy\n");
+    }
+}
+
+#[test]
+fn a_key_is_bound_to_its_request_and_commits_no_later_edit() {
+    let sandbox = Sandbox::shop("");
+    let write = |content| json!({ "name": "vault_write", "arguments": { "path": TASKS, "content": content }, "_meta": { "hive/idempotencyKey": "k" } });
+    sandbox.serve().request("tools/call", write("once"));
+    sandbox.put(TASKS, sandbox.text(TASKS) + "a draft\n");
+    let mut other = sandbox.serve();
+    assert_has(&other.request("tools/call", write("once")).to_string(), &["Already applied"]);
+    assert_has(&other.request("tools/call", write("other")).to_string(), &["different change"]);
+    assert!(
+        sandbox.committed(TASKS).ends_with("tests\nonce\n")
+            && sandbox.text(TASKS).ends_with("once\na draft\n")
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_index_lock_of_our_own_killed_git_is_cleared() {
+    let sandbox = Sandbox::shop("");
+    sandbox.hook("pre-commit", "rm $0; echo $PPID > .git/pid.new; mv .git/pid.new .git/pid; sleep 2");
+    let mut client = sandbox.serve_with(&[("HIVE_GIT_COMMIT_NO_VERIFY", "false")]);
+    client.begin("vault_write", json!({ "path": TASKS, "content": "a" }));
+    eventually(|| sandbox.has(".git/pid"));
+    drop(client);
+    signal(sandbox.text(".git/pid").trim().parse().unwrap(), "KILL");
+    assert!(sandbox.has(".git/index.lock"));
+    assert_has(&sandbox.serve().append(TASKS, "b"), &["\"committed\": true"]);
+    assert!(sandbox.committed(TASKS).ends_with("a\nb\n"));
+}

@@ -1,0 +1,91 @@
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Client, SHOP, Sandbox, assert_has};
+
+const WORDS: [&str; 6] = ["otter", "bison", "heron", "marmot", "walrus", "gecko"];
+
+fn all_hits(client: &mut Client, word: &str) -> [Vec<String>; 2] {
+    [true, false].map(|ranked| {
+        let mut hits =
+            client.hits(json!({ "query": word, "ranked": ranked, "max_results": 0, "max_lines": 0 }));
+        hits.sort();
+        hits
+    })
+}
+
+#[test]
+fn after_any_outside_change_two_servers_agree_with_a_fresh_index() {
+    let sandbox = Sandbox::without_git("");
+    // The second cannot watch, as on other systems or when the watches run out.
+    let mut servers = [sandbox.serve(), sandbox.serve_with(&[("FAILPOINTS", "watch-add=return")])];
+    let mut random = fastrand::Rng::with_seed(4);
+    for round in 0..60 {
+        for _ in 0..if round % 20 == 7 { 150 } else { random.usize(1..6) } {
+            let [one, other] = [(); 2]
+                .map(|()| format!("f{}/g{}/n{}.md", random.u8(0..3), random.u8(0..2), random.u8(0..25)));
+            let at = |path: &str| sandbox.vault.join(path);
+            // Many of these name nothing, which is a change too small to matter.
+            let _ = match random.u8(0..20) {
+                0..3 => fs::remove_file(at(&one)),
+                3..6 => fs::rename(at(&one), at(&other)),
+                6 => fs::rename(at(&one[..5]), at(&format!("f{}/h{round}", random.u8(0..3)))),
+                7 if round % 3 == 0 => fs::remove_dir_all(at(&one[..2])),
+                _ => {
+                    sandbox
+                        .put(&one, format!("{} {}\n", WORDS[random.usize(0..6)], WORDS[random.usize(0..6)]));
+                    Ok(())
+                }
+            };
+        }
+        let cache = sandbox.home.join(format!("fresh-{round}"));
+        let wanted = all_hits(
+            &mut sandbox.serve_with(&[("HIVE_CACHE_DIR", cache.to_str().unwrap())]),
+            WORDS[round % 6],
+        );
+        assert_eq!(wanted[0], wanted[1]);
+        servers
+            .iter_mut()
+            .for_each(|server| assert_eq!(all_hits(server, WORDS[round % 6]), wanted, "round {round}"));
+    }
+    assert_has(&servers[1].ok("vault_health", json!({})), &["sweep"]);
+}
+
+#[test]
+fn an_edit_that_keeps_size_and_time_is_seen_by_the_next_process() {
+    let sandbox = Sandbox::without_git("//- n.md\notter\n");
+    assert_eq!(sandbox.serve().ranked("otter"), ["n.md"]);
+    let path = sandbox.vault.join("n.md");
+    let modified = path.metadata().unwrap().modified().unwrap();
+    sandbox.put("n.md", "bison\n");
+    fs::File::options().append(true).open(path).unwrap().set_modified(modified).unwrap();
+    assert_eq!(sandbox.serve().ranked("\"bison\""), ["n.md"]);
+}
+
+#[test]
+fn a_branch_switch_and_a_new_ignore_rule_show_at_once() {
+    let sandbox = Sandbox::new("//- a/n.md\notter\n");
+    let mut client = sandbox.serve();
+    sandbox.git("checkout -q -b other");
+    client.ok("vault_write", json!({ "path": "a/n.md", "operation": "move", "to": "b/" }));
+    assert_eq!(client.ranked("otter"), ["b/n.md"]);
+    sandbox.git("checkout -q main");
+    assert_eq!(client.ranked("otter"), ["a/n.md"]);
+    sandbox.put(".hiveignore", "a\n");
+    assert_eq!(client.ranked("otter"), [""; 0]);
+}
+
+#[test]
+fn a_cache_damaged_under_a_running_server_fails_no_call() {
+    let sandbox = Sandbox::without_git(SHOP);
+    let mut client = sandbox.serve();
+    let wanted = client.ranked("postgres");
+    for damage in [&b""[..], &[7; 5000]] {
+        let files = sandbox.files_in(".cache");
+        assert!(files.len() >= 2);
+        files.iter().for_each(|file| drop(fs::write(file, damage)));
+        assert_eq!(client.ranked("postgres"), wanted);
+        assert_eq!(sandbox.serve().ranked("postgres"), wanted);
+    }
+}

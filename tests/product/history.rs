@@ -1,0 +1,76 @@
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has};
+
+#[test]
+fn restore_steps_back_and_can_itself_be_undone() {
+    for sandbox in [Sandbox::new, Sandbox::without_git].map(|make| make("//- n.md\none\n")) {
+        let mut client = sandbox.serve();
+        sandbox.put("n.md", "typed by hand\n");
+        client.append("n", "appended");
+        let mut restore = || {
+            client.ok("vault_write", json!({ "path": "n", "operation": "restore" }));
+            sandbox.text("n.md")
+        };
+        assert_eq!(
+            [restore(), restore(), restore()],
+            ["typed by hand\n", "typed by hand\nappended\n", "typed by hand\n"]
+        );
+    }
+}
+
+#[test]
+fn a_deleted_note_comes_back_by_the_name_that_deleted_it() {
+    let notes = [
+        ("Why?.md", json!({ "path": "Why?" })),
+        ("Cafe\u{301}.md", json!({ "path": "café" })),
+        ("p/tasks.md", json!({ "project": "p", "section": "tasks" })),
+    ];
+    for (sandbox, is_committed) in
+        [(Sandbox::new(""), true), (Sandbox::new(""), false), (Sandbox::without_git(""), false)]
+    {
+        let mut client = sandbox.serve();
+        for (path, mut arguments) in notes.clone() {
+            sandbox.put(path, b"only \xff copy");
+            is_committed.then(|| client.ok("vault_commit", json!({})));
+            for operation in ["delete", "restore"] {
+                arguments["operation"] = operation.into();
+                client.ok("vault_write", arguments.clone());
+                assert_eq!(
+                    std::fs::read(sandbox.vault.join(path)).ok().as_deref(),
+                    (operation == "restore").then_some(&b"only \xff copy"[..])
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn history_diff_and_revisions_follow_renames() {
+    let sandbox = Sandbox::new("//- a.md\nfirst\n");
+    sandbox.git("mv a.md b.md");
+    sandbox.git("commit -qm renamed");
+    let mut client = sandbox.serve();
+    client.ok("vault_write", json!({ "path": "b", "operation": "move", "to": "c" }));
+    sandbox.put("c.md", "never committed\n");
+    client.ok("vault_write", json!({ "path": "c", "operation": "replace", "content": "last\n" }));
+    let history = client.ok("vault_query", json!({ "path": "c", "view": "history" }));
+    let texts: Vec<_> = history
+        .lines()
+        .map(|row| client.ok("vault_query", json!({ "path": "c", "revision": row.split(' ').nth(1) })))
+        .collect();
+    assert_eq!(texts, ["last\n", "never committed\n", "first\n", "first\n", "first\n"], "{history}");
+    assert!(history.ends_with("Owner: start (as a.md)"));
+    assert_has(
+        &client.ok("vault_query", json!({ "path": "c", "view": "diff" })),
+        &["-never committed\n+last"],
+    );
+    assert_has(
+        &client.ok("vault_query", json!({ "path": "c", "view": "diff", "revision": "HEAD~3" })),
+        &["-first\n+last"],
+    );
+    assert_has(
+        &client.ok("vault_query", json!({ "path": "c", "view": "history", "max_lines": 2 })),
+        &["truncated", "offset=3"],
+    );
+}

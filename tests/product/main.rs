@@ -1,0 +1,21 @@
+//! Drives the real program over stdio, on real git repositories, with a cleared environment.
+#![cfg(unix)]
+#![expect(clippy::disallowed_methods, reason = "tests start the program and git themselves")]
+
+mod changing;
+mod command_line;
+mod committing;
+mod crashes;
+mod daemon;
+mod freshness;
+mod history;
+mod learning;
+mod links;
+mod meaning;
+mod protocol;
+mod reading;
+mod release;
+mod searching;
+mod support;
+mod syncing;
+mod workers;

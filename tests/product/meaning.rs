@@ -1,0 +1,108 @@
+use serde_json::{Value, json};
+
+use crate::support::{Provider, Sandbox, assert_has, eventually};
+
+const NOTES: &str = "\
+//- broker.md
+RabbitMQ was removed from our stack in March, since nobody used the message broker.
+//- lunch.md
+The canteen serves soup on Mondays and fish on Fridays.
+//- hiring.md
+Two engineers start in June; their laptops are ordered.
+//- errors.md
+The gateway answers ERR-1042 when a card has expired.
+";
+const PARAPHRASE: &str = "Why did we drop the queue?";
+
+/// Embeds by topic: one dimension for each, and a last one for texts on none of them.
+fn embedding_server() -> Provider {
+    let topics = [
+        ["rabbitmq", "queue"],
+        ["soup", "hungry"],
+        ["bicycle", "cycling"],
+        ["err-1042", "gateway"],
+        ["engineers", "staff"],
+    ];
+    Provider::start(move |seen| {
+        let embed = |(index, text): (usize, &Value)| {
+            let mut vector: Vec<_> = topics
+                .iter()
+                .map(|words| {
+                    f32::from(words.iter().any(|word| text.as_str().unwrap().to_lowercase().contains(word)))
+                })
+                .collect();
+            vector.push(f32::from(vector.iter().all(|value| *value == 0.0)));
+            json!({ "index": index, "embedding": vector })
+        };
+        (200, json!({ "data": seen.body["input"].as_array().unwrap().iter().enumerate().rev().map(embed).collect::<Vec<_>>() }).to_string())
+    })
+}
+
+#[test]
+fn vectors_are_made_once_and_follow_edits_in_the_background() {
+    let (provider, sandbox) = (embedding_server(), Sandbox::without_git(NOTES));
+    let settings = [("HIVE_EMBED_BASE_URL", provider.url.as_str()), ("HIVE_EMBED_MODEL", "topics")];
+    let mut client = sandbox.serve_with(&settings);
+    assert!(client.ranked(PARAPHRASE).is_empty() && provider.seen().is_empty());
+    assert_has(&sandbox.run(&["index", "--semantic"], &settings).1, &["Embedded 4 new passages"]);
+    assert_eq!(client.ranked(PARAPHRASE), ["broker.md"]);
+    for arguments in [
+        json!({ "query": "zxqv blorp" }),
+        json!({ "query": "queue \"soup on Tuesdays\"" }),
+        json!({ "query": PARAPHRASE, "status_filter": "done" }),
+    ] {
+        assert_has(&client.ok("vault_search", arguments), &["No matches found"]);
+    }
+    client.ok("vault_write", json!({ "path": "broker.md", "operation": "move", "to": "old/" }));
+    client.append("lunch.md", "\nA bicycle rack stands outside.");
+    assert_eq!(client.ranked("rack"), ["lunch.md"]);
+    eventually(|| client.ranked("cycling") == ["lunch.md"]);
+    let passages =
+        |word| provider.seen().iter().filter(|seen| seen.body["input"].to_string().contains(word)).count();
+    assert_eq!([passages("RabbitMQ"), passages("canteen"), passages("bicycle")], [1, 1, 1]);
+}
+
+#[test]
+fn with_the_model_broken_search_goes_on_by_words_and_health_says_why() {
+    let (working, broken, sandbox) =
+        (embedding_server(), Provider::start(|_| (500, "{}".to_owned())), Sandbox::without_git(NOTES));
+    assert_eq!(sandbox.run(&["index", "--semantic"], &[("HIVE_EMBED_BASE_URL", &working.url)]).0, 0);
+    let mut client = sandbox.serve_with(&[("HIVE_EMBED_BASE_URL", &broken.url)]);
+    assert_eq!(client.ranked("soup"), ["lunch.md"]);
+    assert_has(&client.ok("vault_health", json!({})), &["search by meaning: not working", "HTTP 500"]);
+}
+
+#[cfg(feature = "local-embeddings")]
+#[test]
+fn a_model_that_cannot_be_had_is_named_and_search_goes_on() {
+    let (hub, sandbox) = (Provider::start(|_| (404, String::new())), Sandbox::without_git(NOTES));
+    for (model, cause) in [("no/such", "Cannot fetch the model no/such"), (".", "config.json is missing")] {
+        let (code, output) =
+            sandbox.run(&["index", "--semantic"], &[("HF_ENDPOINT", &hub.url), ("HIVE_EMBED_MODEL", model)]);
+        assert_eq!(code, 2);
+        assert_has(&output, &[cause]);
+    }
+    assert_eq!(hub.seen()[0].path, "/no/such/resolve/main/config.json");
+    assert_eq!(sandbox.serve().ranked("soup"), ["lunch.md"]);
+}
+
+#[cfg(feature = "local-embeddings")]
+#[test]
+#[ignore = "downloads the default model; `make test-model` runs it"]
+fn model_finds_a_paraphrase_that_shares_no_word() {
+    let sandbox = Sandbox::without_git(&format!(
+        "{NOTES}//- p/lessons.md\n### [2026-01-01] Webhooks arrive twice\nThe payment provider sends a webhook twice, so deduplicate by event id.\n"
+    ));
+    sandbox.embed_with_default_model();
+    let mut client = sandbox.serve();
+    for (query, note) in
+        [(PARAPHRASE, "broker.md"), ("what is there to eat", "lunch.md"), ("ERR-1042", "errors.md")]
+    {
+        assert_eq!(client.ranked(query).first().map(String::as_str), Some(note), "{query}");
+    }
+    for nonsense in ["xyzzyq", "flurble wozzit", "asdkjh qwpoei zmxncb"] {
+        assert_eq!(client.ranked(nonsense), [""; 0]);
+    }
+    let lesson = json!({ "project": "p", "title": "Duplicate webhook deliveries", "solution": "Payment callbacks can be delivered repeatedly; ignore event identifiers already handled." });
+    assert_has(&client.ok("capture_lesson", lesson), &["very similar"]);
+}

@@ -1,0 +1,60 @@
+use std::collections::BTreeSet;
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+
+fn file(path: &str) -> String {
+    std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+}
+
+fn captures(pattern: &str, text: &str) -> BTreeSet<String> {
+    Regex::new(pattern).unwrap().captures_iter(text).map(|found| found[1].to_owned()).collect()
+}
+
+#[test]
+fn the_tool_reference_lists_every_argument_and_no_other() {
+    let (sandbox, page) = (Sandbox::without_git(""), file("docs/tools.md"));
+    for tool in sandbox.serve().request("tools/list", json!({}))["tools"].as_array().unwrap() {
+        let name = tool["name"].as_str().unwrap();
+        let section = page
+            .split("\n## ")
+            .find(|section| section.starts_with(&format!("{name}\n")))
+            .unwrap_or_else(|| panic!("{name} is not documented"));
+        let first_cells: String = captures(r"(?m)^\| (`[^|]+) \|", section).into_iter().collect();
+        let properties = tool["inputSchema"]["properties"].as_object().unwrap();
+        assert_eq!(captures(r"`(\w+)`", &first_cells), properties.keys().cloned().collect(), "{name}");
+        for choice in properties.values().filter_map(|property| property["enum"].as_array()).flatten() {
+            assert!(section.contains(&format!("`{}`", choice.as_str().unwrap())), "{name}: {choice}");
+        }
+    }
+}
+
+#[test]
+fn the_settings_reference_lists_every_setting_and_no_other() {
+    let code = file("src/config/mod.rs");
+    let mut read = captures(r#""([A-Z]+(?:_[A-Z]+)+)""#, &code);
+    read.extend(
+        captures(r#"endpoint\(\s*&?from,\s*"([A-Z]+)""#, &code)
+            .iter()
+            .flat_map(|prefix| [format!("{prefix}_MODEL"), format!("{prefix}_API_KEY")]),
+    );
+    read.retain(|name| !name.starts_with("XDG_") && name != "CLAUDE_PROJECT_DIR");
+    assert_eq!(captures(r"`HIVE_(\w+)`", &file("docs/settings.md")), read);
+}
+
+#[test]
+fn every_file_that_carries_the_version_agrees() {
+    let json = |path| serde_json::from_str::<Value>(&file(path)).unwrap();
+    let (server, version) = (json("server.json"), env!("CARGO_PKG_VERSION"));
+    assert_eq!(
+        [&server["version"], &server["packages"][0]["version"], &json(".release-please-manifest.json")["."]],
+        [version; 3]
+    );
+    assert!(file("CHANGELOG.md").lines().find(|line| line.starts_with("## ")).unwrap().contains(version));
+    assert_eq!(
+        captures(r#""jsonpath": "([^"]+)""#, &file("release-please-config.json")),
+        ["$.packages[0].version", "$.version"].map(String::from).into()
+    );
+}

@@ -1,0 +1,146 @@
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has};
+
+/// Model-labelled: each question, and the note in `fixtures/relevance.txt` that answers it.
+const QUESTIONS: [(&str, &str); 16] = [
+    ("why did we choose postgres over mongo?", "database.md"),
+    ("how are failed payments retried", "payments.md"),
+    ("who wrote the runbook for restoring backups", "backups.md"),
+    ("what is the current cache policy", "cache-v2.md"),
+    ("kyoto", "Kyoto.md"),
+    ("the old capital", "Kyoto.md"),
+    ("Ada Quill", "film.md"),
+    ("user profile", "code.md"),
+    ("src/lib/i18n.ts", "code.md"),
+    ("ERR-1042", "errors.md"),
+    ("transacitons", "database.md"),
+    ("¿cómo se configura la facturacion?", "facturas.md"),
+    ("настройка серверов", "сервер.md"),
+    ("如何创建链接", "链接.md"),
+    ("リンクを作るには", "リンク.md"),
+    ("AND OR ( \"retry [* ^", "payments.md"),
+];
+
+#[test]
+fn each_question_finds_its_note_first() {
+    let sandbox = Sandbox::without_git(include_str!("../fixtures/relevance.txt"));
+    let mut client = sandbox.serve();
+    for (question, note) in QUESTIONS {
+        assert_eq!(client.ranked(question).first().map(String::as_str), Some(note), "{question}");
+    }
+    assert_eq!(client.ranked("\"rather than mongo\" payments"), ["database.md"]);
+    for nothing in ["\"mongo than rather\"", "zxqvw", "ERR1043"] {
+        assert_has(&client.ok("vault_search", json!({ "query": nothing })), &["No matches found"]);
+    }
+}
+
+#[test]
+fn filters_hold_in_every_mode() {
+    let sandbox = Sandbox::shop("");
+    let mut client = sandbox.serve();
+    for (mode, value) in [
+        ("ranked", json!(true)),
+        ("ranked", json!(false)),
+        ("use_regex", json!(true)),
+        ("since_days", json!(3)),
+    ] {
+        for (filter, wanted, unwanted) in [
+            ("status_filter", "accepted", "proposed"),
+            ("type_filter", "adr", "note"),
+            ("project", "shop", "adr/.."),
+        ] {
+            assert_eq!(
+                client.hits(json!({ "query": "POSTGRES", mode: value, filter: wanted })),
+                ["10_projects/shop/adr/database.md"]
+            );
+            if filter != "project" {
+                assert_eq!(
+                    client.hits(json!({ "query": "postgres", mode: value, filter: unwanted })),
+                    [""; 0]
+                );
+            }
+        }
+    }
+    assert_has(
+        &client.refused("vault_search", json!({ "query": "(", "use_regex": true })),
+        &["Invalid regex: unclosed group"],
+    );
+    assert_has(&client.refused("vault_search", json!({ "query": "x".repeat(1001) })), &["1,000 characters"]);
+}
+
+#[test]
+fn tags_are_found_however_they_are_typed() {
+    let bodies = [
+        "---\ntags: [work]\n---\n",
+        "---\ntags: home, Work\n---\n",
+        "---\ntags:\n- work/api\n---\n",
+        "---\ntags: #work\n---\n",
+        "A #work.\n",
+        "**Tags:** `#work`\n",
+    ];
+    let files: String = bodies
+        .iter()
+        .chain(&["`#work` #workshop a#work\n"])
+        .enumerate()
+        .map(|(number, body)| format!("//- {number}.md\n{body}"))
+        .collect();
+    let sandbox = Sandbox::without_git(&files);
+    assert_eq!(
+        sandbox.serve().hits(json!({ "tag_filter": "#work" })),
+        ["0.md", "1.md", "2.md", "3.md", "4.md", "5.md"]
+    );
+}
+
+#[test]
+fn recent_changes_come_from_git_not_from_checkout_times() {
+    let sandbox = Sandbox::new("//- old.md\nx\n//- edited.md\nx\n");
+    let mut backdate = sandbox.command("git");
+    backdate.current_dir(&sandbox.vault).env("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z").args([
+        "commit",
+        "-q",
+        "--amend",
+        "--no-edit",
+    ]);
+    assert!(backdate.status().unwrap().success());
+    sandbox.put("edited.md", "y");
+    let mut client = sandbox.serve();
+    client.append("new.md", "z");
+    let mut hits = client.hits(json!({ "since_days": 2 }));
+    hits.sort();
+    assert_eq!(hits, ["edited.md", "new.md"]);
+}
+
+#[test]
+fn a_reply_is_short_and_only_hits_start_with_their_mark() {
+    let note = |number| {
+        format!(
+            "//- n{number}.md\n```\n### otter {number}\n```\n{}",
+            format!("The otter swims in river {number}. ").repeat(200)
+        )
+    };
+    let sandbox = Sandbox::without_git(&(0..30).map(note).collect::<String>());
+    let mut client = sandbox.serve();
+    for ranked in [true, false] {
+        let reply = client.ok("vault_search", json!({ "query": "otter", "ranked": ranked }));
+        assert_eq!(reply.lines().filter(|line| line.starts_with("### ")).count(), 10);
+        assert!(
+            reply.chars().count() <= 4100
+                && reply.starts_with("30 notes")
+                && reply.ends_with("[truncated: 20 more; raise max_results]"),
+            "{reply}"
+        );
+    }
+}
+
+#[test]
+fn a_table_row_comes_with_its_header() {
+    let filler = "Some other words stand here to make the section long.\n\n".repeat(30);
+    let sandbox = Sandbox::without_git(&format!(
+        "//- plans.md\n| Limit | Basic | Plus |\n|---|---|---|\n| Seats | 1 | 9 |\n| Users | 2 | 8 |\n| File size   | 5 MB | 200 MB |\n\n{filler}"
+    ));
+    assert_has(
+        &sandbox.serve().ok("vault_search", json!({ "query": "file size", "ranked": true })),
+        &["L1: | Limit | Basic | Plus |", "L5: | File size | 5 MB | 200 MB |"],
+    );
+}

@@ -1,0 +1,45 @@
+//! A throwaway vault, a client for a server on it, and a stand-in for a model provider.
+
+mod client;
+mod provider;
+mod sandbox;
+
+use std::time::{Duration, Instant};
+
+pub use self::client::Client;
+pub use self::provider::{Provider, Seen};
+pub use self::sandbox::{SHOP, Sandbox, TASKS};
+
+/// Waits for something that a background job does. The limit only stops a broken test from hanging.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(60), "it never happened");
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+/// Asserts that `text` holds every one of `parts`.
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
+}
+
+pub fn is_running(pid: &str) -> bool {
+    let state =
+        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
+    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+}
+
+pub fn signal(pid: u32, name: &str) {
+    assert!(
+        std::process::Command::new("sh")
+            .args(["-c", &format!("kill -{name} {pid}")])
+            .status()
+            .unwrap()
+            .success()
+    );
+}

@@ -1,0 +1,369 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Provider, Sandbox, Seen, assert_has, eventually};
+
+const KEY: &str = "sk-test-0123456789";
+
+fn said(text: &str) -> (u16, String) {
+    (200, json!({ "choices": [{ "message": { "content": text } }], "usage": { "prompt_tokens": 7, "completion_tokens": 3 } }).to_string())
+}
+
+fn with_worker(sandbox: &Sandbox, provider: &Provider) -> Client {
+    let url = format!("{}/base/v1/", provider.url);
+    sandbox.serve_with(&[
+        ("HIVE_WORKER_BASE_URL", &url),
+        ("HIVE_WORKER_MODEL", "small"),
+        ("HIVE_WORKER_API_KEY", KEY),
+        ("HIVE_HTTP_TIMEOUT", "2"),
+    ])
+}
+
+/// An OpenRouter whose free model is out, and whose paid one can cost $0.20 at the default `max_tokens`.
+fn openrouter(paid: impl Fn() -> (u16, String) + Send + Sync + 'static) -> Provider {
+    Provider::start(move |seen| {
+        match seen.body["model"].as_str() {
+        None => (200, json!({ "data": [{ "id": "qwen/qwen3-coder", "pricing": { "prompt": "0", "completion": "0.00005", "overrides": [{ "completion": "0.0001" }] } }, { "id": "a/auto", "pricing": { "prompt": "-1", "completion": "-1" } }] }).to_string()),
+        Some(model) if model.ends_with(":free") => (404, "{}".to_owned()),
+        Some(_) => paid(),
+    }
+    })
+}
+
+fn charged(cost: f64) -> (u16, String) {
+    (200, json!({ "choices": [{ "message": { "content": "done" } }], "usage": { "cost": cost } }).to_string())
+}
+
+fn with_openrouter(sandbox: &Sandbox, provider: &Provider) -> Client {
+    sandbox.serve_with(&[
+        ("HIVE_OPENROUTER_BASE_URL", &provider.url),
+        ("HIVE_OPENROUTER_API_KEY", KEY),
+        ("HIVE_HTTP_TIMEOUT", "3"),
+    ])
+}
+
+fn paid_task() -> Value {
+    json!({ "prompt": "p", "max_cost_per_request": 0.5 })
+}
+
+fn long_note() -> Sandbox {
+    Sandbox::shop(&format!(
+        "//- long.md\n{}",
+        (0..2000).map(|number| format!("fact {number}\n")).collect::<String>()
+    ))
+}
+
+#[test]
+fn each_protocol_gets_its_exact_url_and_body() {
+    let provider = Provider::start(|seen| match seen.path.as_str() {
+        "/o/api/chat" => {
+            (200, json!({ "message": { "content": "<think>hm</think>hi" }, "eval_count": 4 }).to_string())
+        }
+        _ => (500, "{}".to_owned()),
+    });
+    let (sandbox, url) = (Sandbox::without_git(""), |path| format!("{}/{path}", provider.url));
+    let mut client = sandbox.serve_with(&[
+        ("HIVE_WORKER_BASE_URL", &url("w/v1/")),
+        ("HIVE_WORKER_MODEL", "m"),
+        ("HIVE_WORKER_API_KEY", KEY),
+        ("HIVE_OLLAMA_ENDPOINT", &url("o")),
+    ]);
+    assert!(
+        client
+            .ok("delegate_task", json!({ "prompt": "p", "context": "c" }))
+            .starts_with("hi\n\n[qwen2.5-coder:7b (ollama), 4 tokens, $0.0000, ")
+    );
+    let [worker, ollama]: [Seen; 2] = provider.seen().try_into().unwrap();
+    let messages = json!([{ "role": "user", "content": "c\n\np" }]);
+    assert_eq!(
+        (worker.path.as_str(), worker.authorization, ollama.authorization),
+        ("/w/v1/chat/completions", Some(format!("Bearer {KEY}")), None)
+    );
+    assert_eq!(
+        worker.body,
+        json!({ "model": "m", "messages": messages, "max_tokens": 2000, "stream": false })
+    );
+    let options = json!({ "num_ctx": 8192, "num_predict": 2000 });
+    assert_eq!(
+        ollama.body,
+        json!({ "model": "qwen2.5-coder:7b", "messages": messages, "stream": false, "truncate": false, "shift": false, "options": options })
+    );
+    assert_has(
+        &client.refused("delegate_task", json!({ "prompt": "word ".repeat(40_000), "model": "ollama" })),
+        &["too long"],
+    );
+}
+
+#[test]
+fn each_failure_is_named_and_no_key_is_repeated() {
+    let failures = [
+        (
+            (401, format!(r#"{{"error": {{"message": "bad key {KEY}"}}}}"#)),
+            "HTTP 401 (check the API key): bad key [key]",
+        ),
+        ((200, r#"{"error": "overloaded"}"#.to_owned()), "reported an error: overloaded"),
+        (
+            (200, r#"{"choices": [{"error": {"message": "upstream"}}]}"#.to_owned()),
+            "reported an error: upstream",
+        ),
+        ((200, "<html>".to_owned()), "not JSON"),
+        ((200, " ".repeat(9 << 20)), "too large"),
+        ((307, String::new()), "redirect"),
+        (said(" "), "empty"),
+    ];
+    let sandbox = Sandbox::without_git("");
+    for (answer, cause) in failures {
+        let provider = Provider::start(move |_| answer.clone());
+        let reply = with_worker(&sandbox, &provider).refused("delegate_task", json!({ "prompt": "p" }));
+        assert_has(&reply, &[cause, "- ollama: turned off", "- openrouter: no key", "Do the task directly"]);
+    }
+    assert!(
+        sandbox
+            .files_in("")
+            .iter()
+            .all(|file| !String::from_utf8_lossy(&std::fs::read(file).unwrap()).contains(KEY))
+    );
+}
+
+#[test]
+fn retry_after_is_waited_out_and_a_silent_provider_is_left_alone() {
+    let count = AtomicUsize::new(0);
+    let provider = Provider::start(move |_| match count.fetch_add(1, Ordering::SeqCst) {
+        0 => (429, "{}".to_owned()),
+        1 => said("second try"),
+        _ => (std::thread::sleep(Duration::from_secs(30)), said("late")).1,
+    });
+    let sandbox = long_note();
+    let mut client = with_worker(&sandbox, &provider);
+    assert_has(&client.ok("delegate_task", json!({ "prompt": "p" })), &["second try"]);
+    assert_has(
+        &client.ok("delegate_task", json!({ "path": "long" })),
+        &["Not summarized", "timed out", "fact 1999"],
+    );
+    assert_has(&client.refused("delegate_task", json!({ "prompt": "p" })), &["tried again in"]);
+    assert_eq!(provider.seen().len(), 3);
+}
+
+#[test]
+fn a_long_note_is_split_until_it_fits_and_none_of_it_is_cut() {
+    let material = |seen: &Seen| seen.body["messages"][1]["content"].as_str().unwrap().to_owned();
+    let provider = Provider::start(move |seen| {
+        if material(seen).len() > 3000 {
+            (400, r#"{"error": "exceeds the context size"}"#.to_owned())
+        } else {
+            said("gist")
+        }
+    });
+    let sandbox = long_note();
+    let mut client = with_worker(&sandbox, &provider);
+    assert_has(
+        &client.ok("delegate_task", json!({ "path": "long" })),
+        &["Summary of long.md (2000 lines):\ngist\n"],
+    );
+    let taken: String = provider
+        .seen()
+        .iter()
+        .map(material)
+        .filter(|piece| piece.len() <= 3000 && !piece.contains("gist"))
+        .collect();
+    assert!(taken == sandbox.text("long.md"));
+    assert_eq!(
+        client.ok("delegate_task", json!({ "project": "blog" })),
+        sandbox.text("10_projects/blog/00-context.md")
+    );
+}
+
+#[test]
+fn an_inherited_key_is_no_consent_for_a_notes_text() {
+    let (provider, sandbox) = (Provider::start(|_| said("ok")), long_note());
+    let mut client =
+        sandbox.serve_with(&[("HIVE_OPENROUTER_BASE_URL", &provider.url), ("OPENROUTER_API_KEY", KEY)]);
+    assert_has(
+        &client.ok("delegate_task", json!({ "path": "long" })),
+        &["HIVE_OPENROUTER_API_KEY", "fact 1999"],
+    );
+    assert_has(
+        &client.ok("vault_ask", json!({ "question": "why postgres?" })),
+        &["passages alone", "We chose Postgres"],
+    );
+    assert!(provider.seen().is_empty());
+    client.ok("delegate_task", json!({ "prompt": "p" }));
+    assert_has(
+        &client.ok("delegate_task", json!({ "path": "long", "model": "openrouter-free" })),
+        &["Summary"],
+    );
+}
+
+#[test]
+fn citations_are_checked_against_the_passages() {
+    let (provider, sandbox) = (
+        Provider::start(|_| {
+            said("For transactions [1], see [9], adr/invented.md, NEW.md, argv[0] and `a[7]`.")
+        }),
+        Sandbox::shop(""),
+    );
+    let reply = with_worker(&sandbox, &provider).ok("delegate_task", json!({ "question": "why not mongo?" }));
+    assert_has(
+        &reply,
+        &[
+            "transactions [1], see [unverified citation], [unverified citation], NEW.md [unverified citation], argv[0] and `a[7]`.",
+            "Sources:\n[1] 10_projects/shop/adr/database.md#Database L8",
+        ],
+    );
+}
+
+#[test]
+fn extracted_lessons_are_filtered_and_written_in_one_commit() {
+    let lesson = |title, confidence| json!({ "title": title, "problem": "p\n# heading", "solution": "s", "confidence": confidence });
+    let offered = json!([lesson("One", 0.9), lesson("one", 0.8), lesson("Weak", 0.2), lesson("Clocks drift", 1.0), lesson("Two", 0.7), { "title": "Empty", "confidence": 1 }]);
+    let (provider, sandbox) = (
+        Provider::start(move |_| said(&format!("Sure!\n```json\n{offered}\n```\nDone."))),
+        Sandbox::shop(""),
+    );
+    assert_has(
+        &with_worker(&sandbox, &provider)
+            .ok("capture_lesson", json!({ "project": "shop", "text": "a session" })),
+        &["already exists: 'Clocks drift'", "Left out 3"],
+    );
+    let added = sandbox.git("show --format= --unified=0");
+    assert_eq!(
+        added
+            .lines()
+            .filter(|line| line.starts_with("+#"))
+            .map(|line| line.split_once("] ").unwrap().1)
+            .collect::<Vec<_>>(),
+        ["One", "Two"]
+    );
+}
+
+#[test]
+fn eight_processes_cannot_overspend_the_last_of_the_budget() {
+    let provider = openrouter(|| (std::thread::sleep(Duration::from_millis(200)), charged(0.19)).1);
+    let sandbox = Sandbox::without_git("");
+    std::fs::create_dir_all(sandbox.data("")).unwrap();
+    let earlier = "CREATE TABLE requests (id INTEGER PRIMARY KEY, timestamp, month, model, cost_usd, tokens, latency_ms, task_type);
+        INSERT INTO requests VALUES (1, '', strftime('%Y-%m', 'now'), 'm', 0.5, 1, 1, ''), (2, '', '2020-01', 'm', 9, 1, 1, '');";
+    rusqlite::Connection::open(sandbox.data("worker.db")).unwrap().execute_batch(earlier).unwrap();
+    let mut clients: Vec<_> = (0..8).map(|_| with_openrouter(&sandbox, &provider)).collect();
+    assert_has(
+        &clients[0].refused("delegate_task", json!({ "prompt": "p" })),
+        &["max_cost_per_request is 0"],
+    );
+    assert_has(
+        &clients[0].refused("delegate_task", json!({ "prompt": "p", "max_cost_per_request": 0.1 })),
+        &["could cost $0.2000"],
+    );
+    let sent: Vec<_> = clients.iter_mut().map(|client| client.begin("delegate_task", paid_task())).collect();
+    let answers: Vec<_> =
+        clients.iter_mut().zip(sent).filter_map(|(client, id)| client.finish(id).unwrap().ok()).collect();
+    assert_eq!(answers.len(), 2);
+    assert!(answers.iter().any(|answer| answer.contains("over 80%")));
+    assert_has(
+        &clients[0].ok("worker_status", json!({})),
+        &["$0.8800 of $1.00", "$0.3800 metered, $0.5000 estimated"],
+    );
+}
+
+#[test]
+fn a_request_that_never_reports_back_stays_counted() {
+    let provider = openrouter(|| (std::thread::sleep(Duration::from_secs(30)), charged(0.0)).1);
+    let sandbox = Sandbox::new("");
+    let mut killed = with_openrouter(&sandbox, &provider);
+    killed.begin("delegate_task", paid_task());
+    eventually(|| provider.seen().iter().any(|seen| seen.body["model"] == "qwen/qwen3-coder"));
+    drop(killed);
+    let mut client = with_openrouter(&sandbox, &provider);
+    assert_has(&client.refused("delegate_task", paid_task()), &["timed out"]);
+    assert_has(&client.ok("vault_health", json!({ "include_workers": true })), &["$0.4000 estimated"]);
+}
+
+#[test]
+fn an_unknown_price_or_an_unreadable_ledger_spends_nothing() {
+    let (provider, sandbox) = (openrouter(|| charged(0.1)), Sandbox::without_git(""));
+    std::fs::create_dir_all(sandbox.data("")).unwrap();
+    std::fs::write(sandbox.data("worker.db"), [0x5a; 8192]).unwrap();
+    let mut client = with_openrouter(&sandbox, &provider);
+    for (model, cause) in [("a/auto", "it varies"), ("a/unlisted", "not listed"), ("openrouter", "ledger")] {
+        assert_has(
+            &client.refused(
+                "delegate_task",
+                json!({ "prompt": "p", "model": model, "max_cost_per_request": 1 }),
+            ),
+            &[cause, "nothing is spent"],
+        );
+    }
+    assert!(provider.seen().iter().all(|seen| seen.path == "/models"));
+}
+
+#[test]
+fn the_users_own_model_is_never_taken_for_openrouters() {
+    let (worker, openrouter, sandbox) =
+        (Provider::start(|_| said("ok")), openrouter(|| charged(0.1)), long_note());
+    let mut client = sandbox.serve_with(&[
+        ("HIVE_WORKER_BASE_URL", &worker.url),
+        ("HIVE_OPENROUTER_BASE_URL", &openrouter.url),
+        ("OPENROUTER_API_KEY", KEY),
+    ]);
+    assert_has(
+        &client.ok("delegate_task", json!({ "path": "long", "model": "vendor/local" })),
+        &["(worker)"],
+    );
+    assert!(openrouter.seen().is_empty());
+}
+
+#[test]
+fn a_worker_that_reports_costs_is_held_to_the_budget() {
+    let (provider, sandbox) = (Provider::start(|_| charged(0.6)), Sandbox::without_git(""));
+    let mut client = with_worker(&sandbox, &provider);
+    assert_has(&client.ok("delegate_task", json!({ "prompt": "p" })), &["$0.6000"]);
+    assert_has(&client.refused("delegate_task", json!({ "prompt": "p" })), &["monthly budget"]);
+}
+
+#[test]
+fn a_prompt_that_the_server_cut_in_silence_is_a_failure() {
+    let reply =
+        json!({ "choices": [{ "message": { "content": "half" } }], "usage": { "prompt_tokens": 4096 } });
+    let (provider, sandbox) = (Provider::start(move |_| (200, reply.to_string())), Sandbox::without_git(""));
+    let prompt = json!({ "prompt": "word ".repeat(40_000) });
+    assert_has(
+        &with_worker(&sandbox, &provider).refused("delegate_task", prompt),
+        &["read only 4096 tokens"],
+    );
+}
+
+#[test]
+fn a_hung_worker_leaves_time_for_the_next_route() {
+    let hung = Provider::start(|_| (std::thread::sleep(Duration::from_secs(30)), said("late")).1);
+    let ollama = Provider::start(|_| (200, json!({ "message": { "content": "in time" } }).to_string()));
+    let sandbox = Sandbox::without_git("");
+    let settings = [
+        ("HIVE_WORKER_BASE_URL", &*hung.url),
+        ("HIVE_OLLAMA_ENDPOINT", &ollama.url),
+        ("HIVE_TOOL_TIMEOUT", "9"),
+    ];
+    assert_has(&sandbox.serve_with(&settings).ok("delegate_task", json!({ "prompt": "p" })), &["in time"]);
+}
+
+/// `make smoke`; docs/workers.md says how to start the server.
+#[test]
+#[ignore = "needs a real OpenAI-compatible server at SMOKE_URL"]
+fn smoke_a_real_server_answers_and_summarizes() {
+    let (url, model) =
+        (std::env::var("SMOKE_URL").unwrap(), std::env::var("SMOKE_MODEL").unwrap_or_default());
+    let sandbox = Sandbox::shop(&format!(
+        "//- long.md\n{}",
+        "The shop sells tea, and ships it on Mondays.\n".repeat(300)
+    ));
+    let mut client = sandbox.serve_with(&[("HIVE_WORKER_BASE_URL", &url), ("HIVE_WORKER_MODEL", &model)]);
+    assert_has(&client.ok("worker_status", json!({})), &["worker: reachable"]);
+    assert_has(
+        &client.ok("delegate_task", json!({ "prompt": "What is the capital of France?", "max_tokens": 30 })),
+        &["Paris", " tokens, $0.0000"],
+    );
+    assert_has(
+        &client.ok("delegate_task", json!({ "path": "long", "max_tokens": 40 })),
+        &["Summary of long.md"],
+    );
+}
