@@ -1,0 +1,50 @@
+.PHONY: check test test-one test-model install logs clean smoke interop bench fuzz
+
+# Formatting, lints and every test, as CI runs them.
+check:
+	.ci/run
+
+test:
+	cargo test --locked
+
+# make test-one T=part_of_a_name
+test-one:
+	cargo test --locked -- $(T) --nocapture
+
+# Downloads the default embedding model on its first run.
+test-model:
+	cargo test --locked --test product -- --ignored meaning::model
+
+install:
+	cargo install --locked --path .
+
+# The end of the newest log.
+logs:
+	@tail -n 50 "$$(ls -t "$${HIVE_DATA_DIR:-$${XDG_DATA_HOME:-$$HOME/.local/share}/hive}"/hive-*.log | head -n 1)"
+
+clean:
+	cargo clean
+	rm -rf fuzz/target tests/interop/node_modules
+
+# make smoke SMOKE_URL=http://127.0.0.1:8080/v1; docs/workers.md says how to start that server.
+smoke:
+	cargo test --locked --test product -- --ignored workers::smoke
+
+# Needs Node.js 20 and the npm registry.
+interop:
+	cargo build --locked
+	cd tests/interop && npm install --no-package-lock --no-audit --no-fund \
+		&& HIVE_VAULT_PROGRAM=../../target/debug/hive-vault node --test clients.test.js
+
+# make bench ARGS="--notes 1000 --peer 'turbovault --vault {vault}'"
+bench:
+	cargo bench --locked --bench hot_paths
+	cargo bench --locked --bench end_to_end -- $(ARGS)
+
+# Needs cargo-fuzz. The parsers hold no unsafe code, so they run without a sanitizer, on stable Rust.
+FUZZ_SECONDS = 300
+fuzz:
+	for target in $$(cargo fuzz list); do \
+		cargo fuzz run --sanitizer none $$target -- -dict=fuzz/markdown.dict -max_len=1024 -timeout=10 \
+			-max_total_time=$(FUZZ_SECONDS) || exit 1; \
+	done

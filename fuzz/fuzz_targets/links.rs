@@ -1,0 +1,27 @@
+//! Links have ordered spans that a move can rewrite, and headings have parts that can be read and edited.
+#![no_main]
+
+use hive_vault_fuzz::markdown::frontmatter::Frontmatter;
+use hive_vault_fuzz::markdown::outline::Outline;
+use hive_vault_fuzz::markdown::{lessons, links, sections, tasks};
+
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    let [text, heading, content] = hive_vault_fuzz::texts(input);
+    let frontmatter = Frontmatter::of(text);
+    let outline = Outline::of(text, &frontmatter);
+    let mut end = 0;
+    for link in links::of(text, &frontmatter, &outline) {
+        assert!(end <= link.span.start && text.get(link.span.clone()).is_some());
+        end = link.span.end;
+    }
+    lessons::of(text, &outline).iter().for_each(|lesson| drop(lesson.substance(text)));
+    tasks::of(text, &outline);
+    assert!(sections::part(text, &outline, heading).ok().is_none_or(|part| text.get(part).is_some()));
+    for heading in outline.headings.iter().take(3) {
+        let (before, after) = (&text[..heading.body.start], &text[heading.body.end..]);
+        for edit in [sections::append_under, sections::replace_under] {
+            let edited = edit(text, heading, content).ok();
+            assert!(edited.is_none_or(|edited| edited.starts_with(before) && edited.ends_with(after)));
+        }
+    }
+});

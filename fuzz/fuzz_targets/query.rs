@@ -1,0 +1,20 @@
+//! Any text is a query, and any text is a note that can be cut into passages and terms.
+#![no_main]
+
+use hive_vault_fuzz::markdown::frontmatter::Frontmatter;
+use hive_vault_fuzz::markdown::outline::Outline;
+use hive_vault_fuzz::search::analyzer::{Analyzer, language_of};
+use hive_vault_fuzz::search::passages;
+use hive_vault_fuzz::search::query::Query;
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let query = Query::parse(text, u8::MAX);
+    assert!(query.words.iter().all(|word| word.weight > 0.0 && !word.terms.is_empty()));
+    assert!(query.phrases.iter().all(|phrase| !phrase.is_empty()));
+    // The index separates terms with these two.
+    Analyzer::default().terms(text, language_of(text), |term, _| assert!(!term.text.contains([' ', '\t'])));
+    let frontmatter = Frontmatter::of(text);
+    for passage in passages::of(text, &frontmatter, &Outline::of(text, &frontmatter)) {
+        assert!(text.get(passage.range).is_some());
+    }
+});

@@ -1,0 +1,21 @@
+//! The pure parsers, compiled from the product's own files so that its library need not export them.
+
+#[path = "../../src/error.rs"]
+pub mod error;
+#[path = "../../src/markdown/mod.rs"]
+pub mod markdown;
+
+#[path = "../../src/search"]
+pub mod search {
+    pub mod analyzer;
+    mod irregular;
+    pub mod language;
+    pub mod passages;
+    pub mod query;
+}
+
+/// Cuts one input into several texts at its `~`s, which keeps a corpus and its findings readable.
+pub fn texts<const N: usize>(input: &str) -> [&str; N] {
+    let mut parts = input.splitn(N, '~');
+    std::array::from_fn(|_| parts.next().unwrap_or_default())
+}
