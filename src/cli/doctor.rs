@@ -132,11 +132,22 @@ fn writable(folder: &Path) -> Result<Finding> {
 fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {
     let conflicted = repo.status(&[""], deadline)?.into_iter().find(|(_, state)| *state == State::Conflicted);
     Ok(match repo.unfinished_operation() {
-        None if let Some((path, _)) = conflicted => Fault(format!("{path} has an unresolved conflict. Edit it, then `git add` it.")),
-        None if repo.ignores_vault(deadline) => Fault("the repository around the vault ignores it, so nothing is committed. Run `hive-vault init`.".to_owned()),
-        Some(operation) => Fault(format!("a {operation} is in progress, so nothing is committed. Finish or abort it.")),
+        None if let Some((path, _)) = conflicted => {
+            Fault(format!("{path} has an unresolved conflict. Edit it, then `git add` it."))
+        }
+        None if repo.ignores_vault(deadline) => Fault(
+            "the repository around the vault ignores it, so nothing is committed. Run `hive-vault init`."
+                .to_owned(),
+        ),
+        Some(operation) => {
+            Fault(format!("a {operation} is in progress, so nothing is committed. Finish or abort it."))
+        }
         None if repo.missing_identity(deadline)?.is_empty() => Fine("working".to_owned()),
-        None => Warning("no identity, so commits are authored as hive-vault. Run `git config --global user.name <name>`, and the same for user.email.".to_owned()),
+        None => Warning(
+            "no identity, so commits are authored as hive-vault. Run `git config --global \
+             user.name <name>`, and the same for user.email."
+                .to_owned(),
+        ),
     })
 }
 
@@ -174,7 +185,8 @@ fn outbox(journal: &Journal) -> Finding {
     {
         (Some(conflict), _) => Fault(conflict),
         (None, true) => Fault(format!(
-            "{} changes are saved but stuck before their commit. Run `git commit -a` in the vault to see why; a running server retries them.",
+            "{} changes are saved but stuck before their commit. Run `git commit -a` in the \
+             vault to see why; a running server retries them.",
             waiting.len()
         )),
         (None, false) => Fine(format!("{} waiting", waiting.len())),

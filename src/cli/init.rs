@@ -64,7 +64,8 @@ impl Init {
         match vault.repo().filter(|repo| !repo.ignores_vault(&Deadline::after(hive.config.tool_timeout))) {
             Some(repo) if repo.prefix().is_empty() => {}
             Some(repo) => output::print(&format!(
-                "Its changes are committed to the repository around it, {}. For one of its own, run `git init` in it.",
+                "Its changes are committed to the repository around it, {}. For one \
+                 of its own, run `git init` in it.",
                 repo.git_dir().display()
             )),
             None => output::print(&put_in_git(&hive, &vault).map_or_else(

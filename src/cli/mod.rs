@@ -23,9 +23,8 @@ use crate::error::{Error, Kind, Result};
 /// With no arguments, this is an MCP server on stdin and stdout. Start with `hive-vault init`.
 #[derive(Parser)]
 #[command(name = "hive-vault", bin_name = "hive-vault", version)]
-#[command(
-    after_help = "Exit codes: 0 success; 1 nothing found, or a fault found; 2 bad usage, a bad setting or an error."
-)]
+#[command(after_help = "Exit codes: 0 success; 1 nothing found, or a fault found; 2 bad \
+     usage, a bad setting or an error.")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

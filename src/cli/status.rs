@@ -28,12 +28,18 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     let daemon = daemon(config, &vault);
     if format.json {
         let (month, budget) = hive.workers.budget();
+        let paths: Vec<_> = waiting.iter().flat_map(|pending| &pending.record.paths).collect();
+        let trouble = month.as_ref().err().map(ToString::to_string);
         output::print_json(&json!({
             "vault": vault.root().to_string_lossy(),
-            "outbox": { "pending": waiting.len(), "paths": waiting.iter().flat_map(|pending| &pending.record.paths).collect::<Vec<_>>() },
+            "outbox": { "pending": waiting.len(), "paths": paths },
             "sync_conflict": conflict,
-            "index": { "folder": cache.folder().to_string_lossy(), "bytes": cache.size(), "search_by_meaning": meaning },
-            "budget": { "limit_usd": budget, "month": month.as_ref().ok(), "error": month.as_ref().err().map(ToString::to_string) },
+            "index": {
+                "folder": cache.folder().to_string_lossy(),
+                "bytes": cache.size(),
+                "search_by_meaning": meaning,
+            },
+            "budget": { "limit_usd": budget, "month": month.as_ref().ok(), "error": trouble },
             "workers": hive.workers.probe(&deadline),
             "daemon": daemon,
         }));
@@ -54,7 +60,8 @@ pub fn run(format: &Format) -> Result<ExitCode> {
         )
     });
     output::show(&format!(
-        "# {}\n- Outbox: {} waiting for a commit\n{}- Index: {index}; search by meaning: {meaning}\n{}\n- Daemon: {daemon}",
+        "# {}\n- Outbox: {} waiting for a commit\n{}- Index: {index}; search by \
+         meaning: {meaning}\n{}\n- Daemon: {daemon}",
         vault.root().display(),
         waiting.len(),
         conflict.map_or(String::new(), |conflict| format!("- {conflict}\n")),

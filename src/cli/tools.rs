@@ -142,9 +142,17 @@ fn report(hive: &Hive, tool: &str, arguments: Value, format: &Format) -> Result<
 impl Search {
     pub fn run(self) -> Result<ExitCode> {
         let arguments = json!({
-            "query": self.query.join(" "), "ranked": (self.ranked || self.literal).then_some(self.ranked), "use_regex": self.regex,
-            "project": self.project, "scope": self.scope, "type_filter": self.kind, "status_filter": self.status, "tag_filter": self.tag,
-            "since_days": self.since_days, "max_results": self.limit, "max_lines": 0,
+            "query": self.query.join(" "),
+            "ranked": (self.ranked || self.literal).then_some(self.ranked),
+            "use_regex": self.regex,
+            "project": self.project,
+            "scope": self.scope,
+            "type_filter": self.kind,
+            "status_filter": self.status,
+            "tag_filter": self.tag,
+            "since_days": self.since_days,
+            "max_results": self.limit,
+            "max_lines": 0,
         });
         report(&*server::for_command()?, "vault_search", arguments, &self.format)
             .map(|results| verdict(results["total"] != 0))
@@ -154,8 +162,15 @@ impl Search {
 impl Read {
     pub fn run(self) -> Result<ExitCode> {
         let arguments = json!({
-            "path": self.path, "project": self.project, "section": self.section, "heading": self.heading, "view": self.view,
-            "revision": self.revision, "offset": self.offset, "column": self.column, "max_lines": self.max_lines,
+            "path": self.path,
+            "project": self.project,
+            "section": self.section,
+            "heading": self.heading,
+            "view": self.view,
+            "revision": self.revision,
+            "offset": self.offset,
+            "column": self.column,
+            "max_lines": self.max_lines,
         });
         report(&*server::for_command()?, "vault_query", arguments, &self.format).map(|_| ExitCode::SUCCESS)
     }
@@ -175,7 +190,12 @@ impl Brief {
 
 impl Health {
     pub fn run(self) -> Result<ExitCode> {
-        let arguments = json!({ "project": self.project, "checks": self.checks, "max_issues": self.max_issues, "include_usage": self.usage });
+        let arguments = json!({
+            "project": self.project,
+            "checks": self.checks,
+            "max_issues": self.max_issues,
+            "include_usage": self.usage,
+        });
         report(&*server::for_command()?, "vault_health", arguments, &self.format)
             .map(|report| verdict(report["findings"].as_array().is_none_or(Vec::is_empty)))
     }

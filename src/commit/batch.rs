@@ -30,7 +30,8 @@ impl Committer<'_> {
         {
             Ok(attempt) => attempt,
             Err(error) if matches!(error.kind, Kind::Busy | Kind::Expired) => {
-                // A change that has used up a whole deadline, as on a hung filter, must not do so for every later writer.
+                // A change that has used up a whole deadline, as on a hung filter, must not
+                // do so for every later writer.
                 let stuck = batch.iter().filter(|pending| {
                     error.kind == Kind::Expired
                         && pending.age + started.elapsed() >= self.config.tool_timeout * 9 / 10

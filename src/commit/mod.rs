@@ -136,7 +136,8 @@ impl Committer<'_> {
         }
     }
 
-    /// Lets git pack the repository if we have committed since it last could. It holds no lock that writers need.
+    /// Lets git pack the repository if we have committed since it last could. It
+    /// holds no lock that writers need.
     pub fn maintain(&self) -> Result<()> {
         if !COMMITTED_LATELY.swap(false, Ordering::Relaxed) {
             return Ok(());

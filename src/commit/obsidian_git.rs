@@ -23,7 +23,8 @@ pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[Pending], deadli
     if latest.iter().any(|commit| !commit.ours && commit.time as f64 > since) {
         return true;
     }
-    // An idle plugin has had nothing to commit. Our own changes spoil that only once it has had its chance at them.
+    // An idle plugin has had nothing to commit. Our own changes spoil that only
+    // once it has had its chance at them.
     let is_new_and_ours = |path: &String| {
         let mut ours = waiting.iter().filter(|pending| pending.record.paths.contains(path)).peekable();
         ours.peek().is_some() && ours.all(|pending| pending.age < window)

@@ -127,7 +127,8 @@ impl Committer<'_> {
 
     fn note_conflict(&self, upstream: &Upstream, paths: &[String]) -> Error {
         let cause = format!(
-            "Sync conflict in {}: both machines changed the same lines, so it was rolled back. To resolve it, run `git pull --rebase {} {}` in the vault.",
+            "Sync conflict in {}: both machines changed the same lines, so it was rolled back. To \
+             resolve it, run `git pull --rebase {} {}` in the vault.",
             lines::shorten(&paths.join(", "), 1000),
             upstream.remote,
             upstream.branch()

@@ -251,7 +251,11 @@ fn scopes(from: &Sources) -> Result<Vec<Scope>> {
     const DEFAULT: &str =
         r#"{"projects":"10_projects","meta":"00_meta","work":"50_work","agents":"80_agents"}"#;
     let invalid = || {
-        from.invalid("VAULT_SCOPES", r#"a JSON object of names and distinct folders inside the vault, like {"projects":"10_projects"}"#)
+        let example = r#"{"projects":"10_projects"}"#;
+        from.invalid(
+            "VAULT_SCOPES",
+            &format!("a JSON object of names and distinct folders inside the vault, like {example}"),
+        )
     };
     let table: serde_json::Map<_, _> =
         serde_json::from_str(from.text("VAULT_SCOPES").unwrap_or(DEFAULT)).map_err(|_| invalid())?;

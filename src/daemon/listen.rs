@@ -79,8 +79,9 @@ pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&State, &Path)) -> Re
     });
     let listener =
         axum::serve::ListenerExt::tap_io(listener, |connection| drop(connection.set_nodelay(true)));
+    let router = Router::new().fallback(answer).with_state(Arc::clone(&daemon));
     let (ended, last_replies) = tokio::select! {
-        _ = axum::serve(listener, Router::new().fallback(answer).with_state(Arc::clone(&daemon))) => (Ended::Signalled, Duration::ZERO),
+        _ = axum::serve(listener, router) => (Ended::Signalled, Duration::ZERO),
         () = stop => (Ended::Signalled, Duration::from_millis(120)),
         () = replaced => (Ended::Upgraded, Duration::from_secs(5)),
     };

@@ -86,7 +86,8 @@ impl Relay {
             meta::KEY: call.key,
             meta::EXPIRES: call.expires,
         });
-        let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": call.tool, "arguments": call.arguments, "_meta": meta } });
+        let params = json!({ "name": call.tool, "arguments": call.arguments, "_meta": meta });
+        let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
         let headers = [
             ("accept", "application/json, text/event-stream"),
             ("mcp-protocol-version", PROTOCOL),

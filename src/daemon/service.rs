@@ -119,7 +119,8 @@ fn systemd_unit(launch: &Launch) -> String {
         .map(|(name, value)| format!("Environment={}\n", quote(&format!("{name}={value}"))))
         .collect();
     format!(
-        "[Unit]\nDescription=hive-vault daemon\n\n[Service]\nExecStart={} serve\n{variables}Restart=on-failure\nRestartSec=2\n\n[Install]\nWantedBy=default.target\n",
+        "[Unit]\nDescription=hive-vault daemon\n\n[Service]\nExecStart={} \
+         serve\n{variables}Restart=on-failure\nRestartSec=2\n\n[Install]\nWantedBy=default.target\n",
         quote(&launch.program)
     )
 }
@@ -148,7 +149,8 @@ fn launchd_agent(launch: &Launch) -> String {
     )
 }
 
-/// Task Scheduler ignores exit codes, so the task restarts the daemon itself. `conhost --headless` shows no window.
+/// Task Scheduler ignores exit codes, so the task restarts the daemon itself.
+/// `conhost --headless` shows no window.
 fn windows_task(launch: &Launch, account: &str) -> String {
     let quote = |text: &str| format!("'{}'", text.replace('\'', "''"));
     let variables: String =

@@ -84,7 +84,8 @@ impl Repo {
             return Ok(None);
         }
         self.git().args(["add", "--all"]).paths(&[""]).under(options.lease).bytes(deadline)?;
-        // `--only` takes files from the work tree, so it would bring back one that was just untracked and ignored.
+        // `--only` takes files from the work tree, so it would bring back one that
+        // was just untracked and ignored.
         let is_ignored = |path: &&str| {
             status.iter().any(|(ignored, state)| {
                 *state == State::Ignored

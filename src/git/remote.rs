@@ -82,7 +82,8 @@ impl Repo {
             Some(other) => Err(Error::refused(
                 format!("The vault is on the branch {own}, which {remote} lacks; it has {other}."),
                 format!(
-                    "To share that one, run `git branch -m {other}`. To keep them apart, `git push -u {remote} {own}`."
+                    "To share that one, run `git branch -m {other}`. To keep them \
+                     apart, `git push -u {remote} {own}`."
                 ),
             )),
             None => Ok(()),
@@ -123,5 +124,10 @@ impl Repo {
 }
 
 fn unreachable(error: Error) -> Error {
-    Error { hint: "Your notes are committed here. Check that `git fetch` and `git push` work in the vault without a prompt.".to_owned(), ..error }
+    Error {
+        hint: "Your notes are committed here. Check that `git fetch` and `git push` \
+     work in the vault without a prompt."
+            .to_owned(),
+        ..error
+    }
 }

@@ -55,7 +55,8 @@ fn split_blank_end(text: &str) -> (&str, &str) {
     )
 }
 
-/// Lessons, code blocks and other lines, each with the blank lines before it, and `with_children` the indented ones after it.
+/// Lessons, code blocks and other lines, each with the blank lines before it, and
+/// `with_children` the indented ones after it.
 fn units(text: &str, with_children: bool) -> Vec<&str> {
     let outline = Outline::of_note(text);
     let lessons = lessons::of(text, &outline);

@@ -57,7 +57,8 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
     let result = Frontmatter::of(&edited);
     let same_body = edited[result.body_start..] == text[original.body_start..];
     if result.problem.is_some() || result.entries != expected || !same_body {
-        let cause = "These properties cannot be edited without changing the meaning of others (YAML anchors or flow style).";
+        let cause = "These properties cannot be edited without changing the meaning of \
+         others (YAML anchors or flow style).";
         return Err(Error::refused(cause, "Use `find` and `replace`."));
     }
     Ok(edited)

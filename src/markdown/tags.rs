@@ -49,6 +49,7 @@ fn in_list(list: &str) -> impl Iterator<Item = String> {
 
 fn is_tag_char(c: char) -> bool {
     let punctuation = c.is_whitespace()
-        || matches!(c, '\u{2010}'..='\u{206F}' | '\u{3000}'..='\u{3004}' | '\u{3008}'..='\u{301F}' | '\u{FF01}'..='\u{FF0F}' | '\u{FF1A}'..='\u{FF1F}' | '«' | '»');
+        || matches!(c, '\u{2010}'..='\u{206F}' | '\u{3000}'..='\u{3004}' | '\u{3008}'..='\u{301F}'
+            | '\u{FF01}'..='\u{FF0F}' | '\u{FF1A}'..='\u{FF1F}' | '«' | '»');
     c.is_alphanumeric() || "_-/".contains(c) || (!c.is_ascii() && !punctuation)
 }

@@ -86,7 +86,8 @@ impl Server {
             context.meta.get_progress_token().map(|_| Box::new(report) as Progress),
         );
         let _ends_with_this_call = CancelOnDrop(deadline.clone());
-        // A thread stuck in the kernel cannot be ended. It can be left behind, and it changes nothing afterwards.
+        // A thread stuck in the kernel cannot be ended. It can be left behind, and
+        // it changes nothing afterwards.
         let given_up = tokio::time::sleep(limit + supervisor::GRACE + Duration::from_millis(500));
         tokio::select! {
             biased;
@@ -159,7 +160,8 @@ impl Server {
                 biased;
                 Some(message) = steps.recv() => if let Some(token) = context.meta.get_progress_token() {
                     count += 1.0;
-                    let _ = context.peer.notify_progress(ProgressNotificationParam::new(token, count).with_message(message)).await;
+                    let progress = ProgressNotificationParam::new(token, count).with_message(message);
+                    let _ = context.peer.notify_progress(progress).await;
                 },
                 reply = &mut work => return reply.unwrap_or_else(|_| Some(Err(deadline.expiry()))),
             }

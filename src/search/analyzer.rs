@@ -31,8 +31,10 @@ impl Shape {
 
 /// Chinese, Japanese, Korean and Thai, where spaces do not show the words.
 fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{0E01}'..='\u{0EFF}' | '\u{1100}'..='\u{11FF}' | '\u{3005}' | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
-        | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}' | '\u{20000}'..='\u{323AF}')
+    matches!(c, '\u{0E01}'..='\u{0EFF}' | '\u{1100}'..='\u{11FF}' | '\u{3005}'
+        | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
+        | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}'
+        | '\u{20000}'..='\u{323AF}')
 }
 
 /// Calls `found` with each word of `text`, as it is written.
@@ -90,7 +92,8 @@ fn split_identifier(run: &str, found: &mut impl FnMut(&str, Shape)) {
     }
 }
 
-/// A word in lower case, without accents or underscores. Marks that make another letter, as in `й` or `が`, stay.
+/// A word in lower case, without accents or underscores. Marks that make
+/// another letter, as in `й` or `が`, stay.
 pub fn fold(word: &str) -> String {
     let mut folded = String::with_capacity(word.len());
     for c in word.nfkc().flat_map(char::to_lowercase) {

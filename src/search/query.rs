@@ -3,10 +3,12 @@
 use super::analyzer::{self, Shape, fold};
 use super::language::Language;
 
-/// English words that frame a question more often than they name its subject. A small vault's statistics cannot tell.
-const FRAMING: &str = "according also anyone anything besides describe described done ever happen happened kind kinds known \
-    like likely long many mention mentioned much often one please possible recent recently regarding related said say says someone \
-    something sort still tell thing things told type types use used using way ways whether";
+/// English words that frame a question more often than they name its subject. A
+/// small vault's statistics cannot tell.
+const FRAMING: &str = "according also anyone anything besides describe described done ever happen happened \
+    kind kinds known like likely long many mention mentioned much often one please possible recent recently \
+    regarding related said say says someone something sort still tell thing things told type types use used \
+    using way ways whether";
 
 /// One word of a query.
 #[derive(Clone, Debug)]

@@ -25,7 +25,8 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// `text` itself, however its accents are composed and its lines end. With `in_names`, a note's name counts too.
+    /// `text` itself, however its accents are composed and its lines end. With
+    /// `in_names`, a note's name counts too.
     pub fn literal(text: &str, in_names: bool) -> Result<Self> {
         let text = lines::with_ending(text, "\n");
         let mut forms = [text.nfc().collect::<String>(), text.nfd().collect(), text]
@@ -38,11 +39,26 @@ impl Pattern {
 
     /// A regular expression, where `^` and `$` match at each line.
     pub fn regex(pattern: &str) -> Result<Self> {
-        let regex = RegexBuilder::new(pattern).case_insensitive(true).multi_line(true).crlf(true).size_limit(4 << 20).build().map_err(|error| {
-            let text = error.to_string();
-            let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ").trim_end_matches('.');
-            Error::refused(format!("Invalid regex: {cause}."), "Fix it (no look-around or backreferences), or leave use_regex out to search for the text itself.")
-        })?;
+        let regex = RegexBuilder::new(pattern)
+            .case_insensitive(true)
+            .multi_line(true)
+            .crlf(true)
+            .size_limit(4 << 20)
+            .build()
+            .map_err(|error| {
+                let text = error.to_string();
+                let cause = text
+                    .lines()
+                    .last()
+                    .unwrap_or_default()
+                    .trim_start_matches("error: ")
+                    .trim_end_matches('.');
+                Error::refused(
+                    format!("Invalid regex: {cause}."),
+                    "Fix it (no look-around or backreferences), or leave use_regex \
+                     out to search for the text itself.",
+                )
+            })?;
         Ok(Self { regex, in_names: false })
     }
 

@@ -45,7 +45,8 @@ impl Query {
     }
 }
 
-/// The indexed words within a typo of `word`, in order. Short words get less room, since they have more neighbours.
+/// The indexed words within a typo of `word`, in order. Short words get less
+/// room, since they have more neighbours.
 fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str)> {
     let length = word.chars().count();
     let room = if length >= 9 { 2 } else { 1 };

@@ -89,7 +89,8 @@ impl Call<'_> {
             .transpose()
     }
 
-    /// Runs `make` under the write lock, unless the call's key says that it has run, and sees the commit through.
+    /// Runs `make` under the write lock, unless the call's key says that it has
+    /// run, and sees the commit through.
     pub(super) fn change(
         &self,
         commit: bool,
@@ -143,7 +144,8 @@ impl Call<'_> {
 }
 
 impl Writer<'_> {
-    /// Gives the note at `path` the text that `work_out` makes of its text, which is `None` if there is no note.
+    /// Gives the note at `path` the text that `work_out` makes of its text, which
+    /// is `None` if there is no note.
     pub fn rewrite(
         &self,
         project: Option<&Project>,

@@ -117,7 +117,8 @@ fn notice(more_matches: usize) -> String {
     format!("[truncated: {}; see vault_query]", super::counted(more_matches, "more match"))
 }
 
-/// The line and text of the first row of the table that `excerpt` is a later row of. Cells mean little without it.
+/// The line and text of the first row of the table that `excerpt` is a later row
+/// of. Cells mean little without it.
 fn table_header<'a>(text: &'a str, excerpt: &Excerpt) -> Option<(usize, &'a str)> {
     let own = Some(lines::around(text, excerpt.range.start));
     let rows = std::iter::successors(own, |line| Some(lines::around(text, line.start.checked_sub(1)?)))

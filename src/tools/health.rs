@@ -14,7 +14,7 @@ use super::{Call, Outcome, counted, list};
 use crate::commit::{obsidian_git, sync};
 use crate::error::Result;
 use crate::git::State;
-use crate::markdown::{fold_name, lines};
+use crate::markdown::lines;
 use crate::vault::catalog::Snapshot;
 use crate::vault::write::journal::Journal;
 use crate::vault::{self, Project, Section};
@@ -165,10 +165,7 @@ fn overview(call: &Call, snapshot: &Snapshot, folder: &str) -> Result<String> {
     );
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     vault.projects().iter().for_each(|project| {
-        by_name
-            .entry(fold_name(&project.slug).replace(['-', '_', ' '], ""))
-            .or_default()
-            .push(project.label())
+        by_name.entry(vault::loose_name(&project.slug)).or_default().push(project.label())
     });
     rows.extend(by_name.values().filter(|labels| labels.len() > 1).map(|labels| {
         format!("- Colliding project names: {}; give the scope to tell them apart", labels.join(", "))
@@ -206,8 +203,9 @@ fn projects(call: &Call, snapshot: &Snapshot, only: Option<&Project>) -> Result<
         if !missing.is_empty() && (project.scope.is_some() || !present.is_empty()) {
             block += &format!("\n- Missing sections: {}", missing.join(", "));
         }
-        let own =
-            stale.iter().map(|(note, _)| note.path()).filter(|path| vault::is_under(path, &project.folder));
+        let own = snapshot
+            .paths_under(&project.folder)
+            .filter(|path| stale.binary_search_by_key(path, |(note, _)| note.path()).is_ok());
         block
             + &named(own).map_or(String::new(), |notes| {
                 format!("\n- Stale files (>{}d): {notes}", call.hive.config.stale_days)

@@ -1,5 +1,6 @@
 //! `capture_lesson`: records lessons, or finds them.
 
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -22,6 +23,8 @@ const VERY_SIMILAR: f32 = 0.6;
 /// Two texts on one topic have a higher cosine than share of words, so a cosine counts for this much less.
 const MEANING_DISCOUNT: f32 = 0.1;
 const MAX_TITLE_CHARS: usize = 500;
+const CORRUPTION_WARNING: &str =
+    "\nPOSSIBLE_CORRUPTION: it holds tool-call markup; check it, and mend it with vault_patch.";
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -132,35 +135,56 @@ pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) ->
     let reply = call.change(true, Reach::OneNote, |writer| {
         let path = vault.section(project, Section::Lessons)?;
         writer.rewrite(Some(project), &path, |old| {
-            let mut text = old.map_or_else(|| writer.new_note(&path, "# Lessons\n", vault.scope_of(path.as_str()).map(|_| "lesson")), |old| Ok(old.to_owned()))?;
+            let kind = vault.scope_of(path.as_str()).map(|_| "lesson");
+            let mut text = match old {
+                Some(old) => old.to_owned(),
+                None => writer.new_note(&path, "# Lessons\n", kind)?,
+            };
             let mut replies = Vec::new();
             added.clear();
             for (draft, similar) in drafts.iter().zip(&similar) {
                 let title = draft.written_title();
-                let gap = if lines::of(&text).last().is_none_or(|line| line.text.trim().is_empty()) { "" } else { "\n" };
-                let longer = sections::append(&text, &format!("{gap}{}", draft.render(today)));
-                let all = lessons::of(&longer, &Outline::of_note(&longer));
-                let (older, newer) = all.split_at(all.partition_point(|lesson| lesson.range.start < text.len()));
-                if older.iter().any(|lesson| lesson.is_titled(&title)) {
+                let Some(longer) = with_lesson(&text, draft, today, &path)? else {
                     replies.push(format!("Lesson already exists: '{title}'. Skipped as a duplicate."));
                     continue;
-                }
-                if newer.is_empty() {
-                    return Err(Error::refused(format!("{path} ends inside a code fence or comment that is never closed, which would swallow the lesson."), "Close it with vault_write, then try again."));
-                }
-                let warning = if draft.looks_corrupt() { "\nPOSSIBLE_CORRUPTION: it holds tool-call markup; check it, and mend it with vault_patch." } else { "" };
+                };
+                let warning = if draft.looks_corrupt() { CORRUPTION_WARNING } else { "" };
                 replies.push(format!("Lesson captured: '{title}' → {path}{similar}{warning}"));
                 added.push(draft);
                 text = longer;
             }
             let titles: Vec<_> = drafts.iter().map(Draft::written_title).collect();
-            Ok(Rewrite { text, action: format!("capture_lesson {} — {}", project.slug, lines::shorten(&titles.join("; "), 100)), reply: replies.join("\n") + remark })
+            let action =
+                format!("capture_lesson {} — {}", project.slug, lines::shorten(&titles.join("; "), 100));
+            Ok(Rewrite { text, action, reply: replies.join("\n") + remark })
         })
     })?;
     for name in vault.tracker_names(project).iter().take(1) {
         added.iter().for_each(|draft| call.hive.trackers.lessons.register(name, &draft.heading(today)));
     }
     Ok(reply)
+}
+
+/// `text` with `draft` at its end, or `None` if it has a lesson of that title.
+fn with_lesson(text: &str, draft: &Draft, today: Date, path: &NotePath) -> Result<Option<String>> {
+    let gap = if lines::of(text).last().is_none_or(|line| line.text.trim().is_empty()) { "" } else { "\n" };
+    let longer = sections::append(text, &format!("{gap}{}", draft.render(today)));
+    let all = lessons::of(&longer, &Outline::of_note(&longer));
+    let (older, newer) = all.split_at(all.partition_point(|lesson| lesson.range.start < text.len()));
+    let title = draft.written_title();
+    if older.iter().any(|lesson| lesson.is_titled(&title)) {
+        return Ok(None);
+    }
+    if newer.is_empty() {
+        return Err(Error::refused(
+            format!(
+                "{path} ends inside a code fence or comment that is never closed, \
+                 which would swallow the lesson."
+            ),
+            "Close it with vault_write, then try again.",
+        ));
+    }
+    Ok(Some(longer))
 }
 
 /// For each draft, a line that names the older lesson which says much the same, or nothing.

@@ -15,6 +15,7 @@ mod housekeeping;
 mod lesson;
 mod lesson_search;
 mod list;
+mod operations;
 mod page;
 mod patch;
 mod query;

@@ -101,28 +101,71 @@ impl Tool {
 }
 
 static LISTED: [Tool; 10] = [
-    Tool::new::<briefing::Briefing>("session_briefing", "Brief me on a project", Nature::Reads, "A project's context, open tasks, recent lessons and activity in one short reply. Call it first."),
+    Tool::new::<briefing::Briefing>(
+        "session_briefing",
+        "Brief me on a project",
+        Nature::Reads,
+        "A project's context, open tasks, recent lessons and activity in one short reply. Call it first.",
+    ),
     Tool::new::<search::Search>(
         "vault_search",
         "Search notes",
         Nature::Reads,
-        "Find notes and the passages that answer, with heading and line. Takes a whole question or keywords; \"quoted phrases\" are required. Filters work in every mode and without a query.",
+        "Find notes and the passages that answer, with heading and line. Takes a whole question or \
+         keywords; \"quoted phrases\" are required. Filters work in every mode and without a query.",
     ),
-    Tool::new::<query::Query>("vault_query", "Read a note", Nature::Reads, "Read a note or one heading of it, or see its outline, links, history or diff."),
-    Tool::new::<list::List>("vault_list", "List projects and files", Nature::Reads, "List the projects (no arguments), or the files in a project or folder."),
-    Tool::new::<write::Write>("vault_write", "Write a note", Nature::Overwrites, "Append to, create, replace, move, delete or restore a note. For a small edit use vault_patch."),
-    Tool::new::<patch::Patch>("vault_patch", "Edit part of a note", Nature::Overwrites, "Replace exact text in a note, or set and remove frontmatter properties. All edits apply or none."),
+    Tool::new::<query::Query>(
+        "vault_query",
+        "Read a note",
+        Nature::Reads,
+        "Read a note or one heading of it, or see its outline, links, history or diff.",
+    ),
+    Tool::new::<list::List>(
+        "vault_list",
+        "List projects and files",
+        Nature::Reads,
+        "List the projects (no arguments), or the files in a project or folder.",
+    ),
+    Tool::new::<write::Write>(
+        "vault_write",
+        "Write a note",
+        Nature::Overwrites,
+        "Append to, create, replace, move, delete or restore a note. For a small edit use vault_patch.",
+    ),
+    Tool::new::<patch::Patch>(
+        "vault_patch",
+        "Edit part of a note",
+        Nature::Overwrites,
+        "Replace exact text in a note, or set and remove frontmatter properties. All edits apply or none.",
+    ),
     Tool::new::<lesson::Capture>(
         "capture_lesson",
         "Record or find a lesson",
         Nature::Adds,
-        "Record a lesson in a project (title, context, problem, solution), have a worker extract some from `text`, or look lessons up with `find`. A known title is skipped.",
+        "Record a lesson in a project (title, context, problem, solution), have a worker extract \
+         some from `text`, or look lessons up with `find`. A known title is skipped.",
     )
     .calling_out(),
-    Tool::new::<commit::Commit>("vault_commit", "Commit the vault", Nature::Adds, "Commit everything uncommitted in the vault. Needed only after commit=false or edits by hand."),
-    Tool::new::<health::Health>("vault_health", "Check the vault", Nature::Reads, "Report the state of the vault and server, or with `checks` list each problem by path and line.",
+    Tool::new::<commit::Commit>(
+        "vault_commit",
+        "Commit the vault",
+        Nature::Adds,
+        "Commit everything uncommitted in the vault. Needed only after commit=false or edits by hand.",
     ),
-    Tool::new::<delegate::Delegate>("delegate_task", "Delegate to a cheaper model", Nature::Reads, "Hand simple text work to a cheaper model: a prompt, the summary of a long note, or a question over the vault. Check what it returns.").calling_out(),
+    Tool::new::<health::Health>(
+        "vault_health",
+        "Check the vault",
+        Nature::Reads,
+        "Report the state of the vault and server, or with `checks` list each problem by path and line.",
+    ),
+    Tool::new::<delegate::Delegate>(
+        "delegate_task",
+        "Delegate to a cheaper model",
+        Nature::Reads,
+        "Hand simple text work to a cheaper model: a prompt, the summary of a long note, or \
+         a question over the vault. Check what it returns.",
+    )
+    .calling_out(),
 ];
 
 /// Callable for old scripts, but not worth a model's attention.

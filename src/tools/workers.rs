@@ -28,7 +28,8 @@ impl Run for WorkerStatus {
 pub fn describe_workers(hive: &Hive, with_models: bool, deadline: &Deadline) -> String {
     let mut rows = vec![match hive.workers.budget() {
         (Ok(month), budget) => format!(
-            "- Budget: ${:.4} of ${budget:.2} spent this month (${:.4} metered, ${:.4} estimated); {}, {} tokens",
+            "- Budget: ${:.4} of ${budget:.2} spent this month (${:.4} \
+             metered, ${:.4} estimated); {}, {} tokens",
             month.spent(),
             month.metered,
             month.estimated,

@@ -34,7 +34,8 @@ pub struct Database {
 }
 
 impl Database {
-    /// Migration `n` runs when `user_version` is below `n + 1`. The first must accept the Python package's files.
+    /// Migration `n` runs when `user_version` is below `n + 1`. The first must
+    /// accept the Python package's files.
     pub fn new(path: &Path, migrations: &'static [&'static str], if_corrupt: IfCorrupt) -> Self {
         Self {
             path: path.to_owned(),

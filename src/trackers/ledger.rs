@@ -121,8 +121,15 @@ impl Ledger {
         let _ = self.database.write(patience, |transaction| {
             match charge {
                 Some(charge) => transaction.execute(
-                    "UPDATE requests SET cost_usd = ?2, tokens = ?3, latency_ms = ?4, metered = ?5 WHERE id = ?1",
-                    params![id, charge.cost, charge.tokens, charge.latency.as_millis() as i64, charge.metered],
+                    "UPDATE requests SET cost_usd = ?2, tokens = ?3, latency_ms = ?4, metered = ?5
+                     WHERE id = ?1",
+                    params![
+                        id,
+                        charge.cost,
+                        charge.tokens,
+                        charge.latency.as_millis() as i64,
+                        charge.metered
+                    ],
                 )?,
                 None => transaction.execute("DELETE FROM requests WHERE id = ?1", [id])?,
             };

@@ -59,8 +59,13 @@ impl Relevance {
     pub fn scores(&self, names: &[String]) -> HashMap<String, f64> {
         self.store.read(
             |connection| {
-                let mut select = connection.prepare_cached("SELECT section, sum(score) FROM section_scores WHERE project IN (SELECT value FROM json_each(?1)) GROUP BY section")?;
-                select.query_map([serde_json::json!(names).to_string()], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
+                let mut select = connection.prepare_cached(
+                    "SELECT section, sum(score) FROM section_scores
+                     WHERE project IN (SELECT value FROM json_each(?1)) GROUP BY section",
+                )?;
+                select
+                    .query_map([serde_json::json!(names).to_string()], |row| Ok((row.get(0)?, row.get(1)?)))?
+                    .collect()
             },
             |scores: &mut HashMap<String, f64>, event| match event {
                 Event::Touch { project, section, signal } if names.contains(project) => {

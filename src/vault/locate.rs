@@ -64,7 +64,8 @@ impl Vault {
         Ok(if place == *from { from.respelt(&name).unwrap_or(place) } else { place })
     }
 
-    /// `path` with a project's label or slug at its start replaced by that project's folder, unless a real folder has that name.
+    /// `path` with a project's label or slug at its start replaced by that project's
+    /// folder, unless a real folder has that name.
     fn spelt_from_root(&self, project: Option<&Project>, path: &str) -> String {
         let Some((first, rest)) = path.split_once('/') else { return path.to_owned() };
         let is_real = |folder: &str| self.root.join(folder).join(first).exists();

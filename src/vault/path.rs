@@ -11,8 +11,10 @@ use crate::error::{Error, Result};
 use crate::markdown::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
-/// What Obsidian attaches, and what else people keep beside notes. Any other dot is part of a name, as in `Node.js`.
-const ATTACHMENTS: &str = "png jpg jpeg gif bmp svg webp avif pdf mp3 wav m4a ogg flac 3gp mp4 webm ogv mov mkv canvas base json yaml yml toml txt csv sh exe zip html css";
+/// What Obsidian attaches, and what else people keep beside notes. Any other dot
+/// is part of a name, as in `Node.js`.
+const ATTACHMENTS: &str = "png jpg jpeg gif bmp svg webp avif pdf mp3 wav m4a ogg flac 3gp mp4 webm ogv mov mkv \
+ canvas base json yaml yml toml txt csv sh exe zip html css";
 
 /// A place inside the vault and outside every dot-folder, spelt as it is on disk, with links resolved.
 /// Nothing need exist there.
@@ -307,7 +309,8 @@ mod tests {
             symlink(target, root.join(link)).unwrap();
         }
         let vault = Vault { root: root.clone(), scopes: Vec::new() };
-        let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside vault x.md ~ C: \\ ..\\ %2e%2e \0";
+        let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside \
+         vault x.md ~ C: \\ ..\\ %2e%2e \0";
         let parts: Vec<String> =
             words.split(' ').map(str::to_owned).chain([String::new(), root.display().to_string()]).collect();
         proptest!(crate::seeded(3000), |(parts in prop::collection::vec(prop::sample::select(parts), 1..6))| {

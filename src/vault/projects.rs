@@ -116,9 +116,10 @@ impl Vault {
                 passed.extend(level.iter().map(|folder| self.project_at(folder)));
             }
         }
-        let loose = |name: &str| fold_name(name).replace(['-', '_', ' '], "");
-        let mut alike: Vec<_> =
-            passed.iter().filter(|project| loose(file_name(&project.folder)) == loose(slug)).collect();
+        let mut alike: Vec<_> = passed
+            .iter()
+            .filter(|project| loose_name(file_name(&project.folder)) == loose_name(slug))
+            .collect();
         if alike.iter().any(|project| !project.slug.contains('/')) {
             alike.retain(|project| !project.slug.contains('/'));
         }
@@ -263,6 +264,11 @@ impl Vault {
         folders.sort();
         folders
     }
+}
+
+/// What is left of a project's name without its case and separators.
+pub fn loose_name(name: &str) -> String {
+    fold_name(name).replace(['-', '_', ' '], "")
 }
 
 fn not_found(name: &str, slug: &str, known: &[Project]) -> Error {

@@ -80,7 +80,8 @@ impl<'a> Relinker<'a> {
         let is_path_from = |source, path| {
             normalize(&join(folder_of(source), written)).is_some_and(|joined| spells(&joined, path))
         };
-        // Other programs read a Markdown link from the note's folder, so one that worked there must go on working.
+        // Other programs read a Markdown link from the note's folder, so one that
+        // worked there must go on working.
         let is_relative = written.starts_with("./")
             || written.starts_with("../")
             || (link.style != Style::Wiki && is_path_from(source, old));

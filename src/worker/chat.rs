@@ -46,7 +46,14 @@ pub fn request(
     let options = json!({ "num_ctx": window, "num_predict": max_tokens });
     Ok((
         "api/chat",
-        json!({ "model": route.model, "messages": messages, "stream": false, "truncate": false, "shift": false, "options": options }),
+        json!({
+            "model": route.model,
+            "messages": messages,
+            "stream": false,
+            "truncate": false,
+            "shift": false,
+            "options": options,
+        }),
     ))
 }
 

@@ -141,12 +141,15 @@ impl Http {
                     tokio::time::sleep(GLANCE).await;
                 }
             };
+            let exchange =
+                async { self.read(request.send().await.map_err(|error| self.unreachable(&error))?).await };
             tokio::select! {
-                answer = async { self.read(request.send().await.map_err(|error| self.unreachable(&error))?).await } => answer,
+                answer = exchange => answer,
                 () = tokio::time::sleep(limit) => {
                     // A provider that only got the tail of a call's time has not shown itself to be down.
                     let rest = (limit >= patience.min(deadline.limit()) / 2).then_some(REST);
-                    Err(Failure { rest, ..Failure::after_sending(format!("it timed out after {:.1} s", limit.as_secs_f64())) })
+                    let cause = format!("it timed out after {:.1} s", limit.as_secs_f64());
+                    Err(Failure { rest, ..Failure::after_sending(cause) })
                 }
                 () = cancelled => Err(Failure::after_sending("the call was cancelled")),
             }

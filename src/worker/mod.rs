@@ -83,7 +83,8 @@ impl Workers {
         }
     }
 
-    /// Gives `work` to each route in turn until one succeeds. Returns its result, and a line on model, tokens, cost and time.
+    /// Gives `work` to each route in turn until one succeeds. Returns its result, and a
+    /// line on model, tokens, cost and time.
     pub fn run<T>(
         &self,
         job: &Job,

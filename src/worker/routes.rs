@@ -97,7 +97,8 @@ pub fn plan(config: &Workers, job: &Job) -> Vec<Route> {
                 .split_once('/')
                 .filter(|(vendor, _)| !vendor.contains('.'))
                 .map(|_| if wanted.ends_with(":free") { OpenRouterFree } else { OpenRouterPaid });
-            // The user's own server may name its models that way too, and wins over a key that was only inherited.
+            // The user's own server may name its models that way too, and wins over a
+            // key that was only inherited.
             let is_meant = config.openrouter_consent || !is_set_up(&Custom) || wanted.ends_with(":free");
             on_openrouter
                 .filter(|_| is_meant)

@@ -62,7 +62,8 @@ impl<'a> Session<'a> {
                 self.total.cost + worst
             )));
         }
-        // The user's own server has no price list, so once it reports costs the dearest stands in for the worst.
+        // The user's own server has no price list, so once it reports costs the
+        // dearest stands in for the worst.
         let is_custom = self.route.provider == Provider::Custom;
         let worst = if is_custom { ledger.dearest(model, patience()) } else { worst };
         let reservation = (worst > 0.0)

@@ -127,7 +127,8 @@ impl WriteLock<'_> {
         match all.iter().find(is_only_here) {
             Some(path) => Err(Error::refused(
                 format!(
-                    "The remote changes {path}, whose text here is in no commit: git ignores it or overlooks its edits."
+                    "The remote changes {path}, whose text here is in no commit: git \
+                     ignores it or overlooks its edits."
                 ),
                 "Move that file away, then sync again.",
             )),

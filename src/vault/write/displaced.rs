@@ -123,7 +123,8 @@ impl Displaced {
             .and_then(|committed| committed.blob.as_deref())
             .map_or(NONE, crate::git::short);
         let in_git = committed.as_ref().is_some_and(|committed| committed.same);
-        // Even what git has is noted if uncommitted versions came before it, or it would seem older than they are.
+        // Even what git has is noted if uncommitted versions came before it, or it
+        // would seem older than they are.
         if in_git && self.versions(path.as_str()).first().is_none_or(|latest| latest.blob != blob) {
             return Ok(());
         }

@@ -125,7 +125,8 @@ impl Journal {
         self.path("outbox").join(&ticket.0).exists()
     }
 
-    /// Leaves a receipt for the change's writer, and takes the change out of the outbox unless it is to be tried again.
+    /// Leaves a receipt for the change's writer, and takes the change out of the
+    /// outbox unless it is to be tried again.
     pub fn answer(&self, pending: &Pending, receipt: &impl Serialize, try_again: bool) {
         let entry = self.path("outbox").join(&pending.ticket.0);
         let held = self.path("outbox").join(format!("{}{HELD}", pending.ticket.0));

@@ -102,7 +102,8 @@ impl<'a> WriteLock<'a> {
         Ok(lock)
     }
 
-    /// The earlier change with the same key, if there was one. Its commit is queued again in case it is missing.
+    /// The earlier change with the same key, if there was one. Its commit is
+    /// queued again in case it is missing.
     pub fn repeat(&self, terms: &Terms) -> Result<Option<Applied>> {
         let Some(key) = &terms.key else { return Ok(None) };
         let Some(record) = self.journal.recall(key)? else { return Ok(None) };

@@ -1,0 +1,228 @@
+//! What each operation of `vault_write` makes of a note.
+
+use super::change::{Rewrite, Writer};
+use super::target::absent;
+use super::{Call, counted, views};
+use crate::error::{Error, Kind, Result};
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::outline::Outline;
+use crate::markdown::{lines, sections};
+use crate::vault::links::{Graph, Names};
+use crate::vault::write::{Applied, Edit, Effect};
+use crate::vault::{Note, NotePath, Project};
+
+/// One write, with its arguments checked.
+pub struct Job<'a> {
+    pub call: &'a Call<'a>,
+    pub project: Option<&'a Project>,
+    pub heading: Option<&'a str>,
+    pub content: &'a str,
+    pub doc_type: Option<&'a str>,
+    pub revision: Option<&'a str>,
+}
+
+impl Job<'_> {
+    fn created(&self, writer: &Writer, path: &NotePath, content: &str) -> Result<Rewrite> {
+        let text = writer.new_note(path, content, self.doc_type)?;
+        Ok(Rewrite { text, action: format!("create {path}"), reply: format!("Created {path}.") })
+    }
+
+    pub fn create(&self, writer: &Writer, path: &NotePath) -> Result<Applied> {
+        let exists = || {
+            Error::refused(
+                format!("{path} already exists."),
+                "Append to it, patch it, or use operation=replace.",
+            )
+        };
+        if path.is_file() {
+            return Err(exists());
+        }
+        writer.rewrite(self.project, path, |old| {
+            old.map_or_else(|| self.created(writer, path, self.content), |_| Err(exists()))
+        })
+    }
+
+    /// Reads take a bare name, so models write with one too. A new note at the root
+    /// would take over its namesake's links.
+    pub fn check_is_no_namesake(&self, path: &NotePath, typed: Option<&str>) -> Result<()> {
+        let is_bare = self.project.is_none()
+            && typed.is_some_and(|typed| !typed.contains('/') && !crate::vault::is_note_name(typed));
+        if !is_bare || path.exists() {
+            return Ok(());
+        }
+        let snapshot = self.call.snapshot()?;
+        match Names::of(snapshot.paths()).resolve("", path.as_str()).filter(|other| *other != path.as_str()) {
+            Some(other) => Err(Error::refused(
+                format!("Note '{path}' not found, but {other} has that name."),
+                "Pass its whole path, or use operation=create for a second one.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub fn append(&self, writer: &Writer, path: &NotePath, may_create: bool) -> Result<Applied> {
+        writer.rewrite(self.project, path, |old| {
+            let (text, place) = match (old, self.heading) {
+                (None, _) if may_create => {
+                    let ending =
+                        if lines::is_ended(self.content) { "" } else { lines::ending_of(self.content) };
+                    return self.created(writer, path, &format!("{}{ending}", self.content));
+                }
+                (None, _) => return Err(absent()),
+                (Some(old), None) => (sections::append(old, self.content), String::new()),
+                (Some(old), Some(heading)) => {
+                    let outline = Outline::of_note(old);
+                    let heading = sections::find(old, &outline, heading)?;
+                    (
+                        sections::append_under(old, heading, self.content)?,
+                        format!(" under '{}'", lines::shorten(&heading.text, 100)),
+                    )
+                }
+            };
+            Ok(Rewrite {
+                text,
+                action: format!("update {path}"),
+                reply: format!("Updated {path} (append{place})."),
+            })
+        })
+    }
+
+    pub fn replace(&self, writer: &Writer, path: &NotePath) -> Result<Applied> {
+        let mut written = None;
+        let applied = writer.rewrite(self.project, path, |old| {
+            let old = old.ok_or_else(absent)?;
+            let (text, place) = match self.heading {
+                Some(heading) => self.replace_under(path, old, heading)?,
+                None => {
+                    let kept = if Frontmatter::is_brought_by(self.content) {
+                        ""
+                    } else {
+                        &old[..Frontmatter::of(old).body_start]
+                    };
+                    self.call.reads.check_replace(path, old, &(kept.len()..old.len()))?;
+                    let ending =
+                        lines::ending_of(if old.contains(['\n', '\r']) { old } else { self.content });
+                    let text = [
+                        kept,
+                        if lines::is_ended(kept) { "" } else { ending },
+                        &lines::with_ending(self.content, ending),
+                    ]
+                    .concat();
+                    written = Some((kept.len()..text.len(), text.clone()));
+                    (text, String::new())
+                }
+            };
+            Ok(Rewrite {
+                text,
+                action: format!("replace {path}"),
+                reply: format!("Updated {path} (replace{place})."),
+            })
+        })?;
+        // Having written the whole text, the client knows it as well as if it had read it.
+        written.iter().for_each(|(range, text)| self.call.reads.saw(path, text, range));
+        Ok(applied)
+    }
+
+    /// The new text, and words on what was replaced: a heading may be matched loosely,
+    /// and its body holds its subheadings.
+    fn replace_under(&self, path: &NotePath, old: &str, heading: &str) -> Result<(String, String)> {
+        let outline = Outline::of_note(old);
+        let heading = sections::find(old, &outline, heading)?;
+        self.call.reads.check_replace(path, old, &(heading.start..heading.body.end))?;
+        let inside = outline
+            .headings
+            .iter()
+            .filter(|inner| heading.body.contains(&inner.start) && !self.content.contains(&inner.text));
+        let dropped: Vec<_> = inside.map(|inner| inner.text.as_str()).collect();
+        let dropped = if dropped.is_empty() {
+            String::new()
+        } else {
+            format!(", dropping its subheadings {}", lines::shorten(&dropped.join(", "), 300))
+        };
+        Ok((
+            sections::replace_under(old, heading, self.content)?,
+            format!(" under '{}'{dropped}", lines::shorten(&heading.text, 100)),
+        ))
+    }
+
+    pub fn linking_notes(&self, path: &NotePath) -> Result<String> {
+        let snapshot = self.call.snapshot()?;
+        let mut sources: Vec<_> =
+            Graph::of(&snapshot).backlinks(path.as_str()).iter().map(|(note, _)| note.path()).collect();
+        sources.dedup();
+        Ok(match sources.len() {
+            0 => String::new(),
+            count => format!(
+                "\nStill linked from {}: {}",
+                counted(count, "note"),
+                lines::shorten(&sources.join(", "), 1500)
+            ),
+        })
+    }
+
+    pub fn delete(&self, writer: &Writer, path: &NotePath, remark: &str) -> Result<Applied> {
+        path.check_is_not_link()?;
+        let reply = format!("Deleted {path}. operation=restore brings it back.{remark}");
+        let remove = |old: Option<&Note>| {
+            old.map(|_| Edit {
+                effect: Effect::Remove,
+                message: format!("vault: delete {path}"),
+                reply: reply.clone(),
+            })
+            .ok_or_else(absent)
+        };
+        writer
+            .lock
+            .edit(path, &writer.terms, &writer.displaced, remove)
+            .inspect(|_| self.call.reads.moved(path, None))
+    }
+
+    pub fn version_to_restore(&self, path: &NotePath, current: Option<&Note>) -> Result<(String, Note)> {
+        views::with_timeline(self.call, path, |timeline| match self.revision {
+            Some(revision) => Ok((revision.to_owned(), timeline.at(revision)?)),
+            None => timeline.before(current)?.ok_or_else(|| {
+                Error::refused(
+                    format!("{path} has no earlier version to restore."),
+                    "Check its path; to undo its creation use operation=delete, \
+                     or a move with operation=move.",
+                )
+            }),
+        })
+    }
+
+    /// The version was chosen outside the lock, while the note was `chosen_at`.
+    pub fn restore(
+        &self,
+        writer: &Writer,
+        path: &NotePath,
+        chosen_at: Option<&Note>,
+        (name, note): (String, Note),
+    ) -> Result<Applied> {
+        let edit = |current: Option<&Note>| {
+            if self.revision.is_none() && current != chosen_at {
+                return Err(Error::new(
+                    Kind::Busy,
+                    format!("{path} changed just now, so its last change is another one."),
+                    "Check view=history, and pass `revision`.",
+                ));
+            }
+            Ok(Edit {
+                effect: Effect::PutBack(note.clone()),
+                message: format!("vault: restore {path} to {name}"),
+                reply: format!("Restored {path} to {name}."),
+            })
+        };
+        writer.lock.edit(path, &writer.terms, &writer.displaced, edit)
+    }
+
+    pub fn relocate(&self, writer: &Writer, from: &NotePath, to: &str) -> Result<Applied> {
+        if !from.exists() {
+            return Err(absent());
+        }
+        let to = self.call.vault()?.destination(from, self.project, to)?;
+        let applied =
+            writer.lock.move_note(from, &to, &*self.call.snapshot()?, &writer.terms, &writer.displaced)?;
+        self.call.reads.moved(from, Some(&to));
+        Ok(applied)
+    }
+}
