@@ -3,14 +3,44 @@
 use rustc_hash::FxHashMap;
 
 use super::analyzer::Analyzer;
+use super::candidate::{Candidate, best_rows};
 use super::index::Collection;
-use super::knob;
 use super::language::Language;
 use super::query::Word;
-use super::scoring::idf;
+use super::scoring::{Scorer, idf};
+
+/// How many of the best notes give words, and from how many passages each.
+const NOTES: usize = 6;
+const PASSAGES: usize = 10;
+/// How many of their commonest words are weighed by rarity, and how many of those are kept.
+const WORDS_WEIGHED: usize = 40;
+const WORDS_KEPT: usize = 12;
+/// What the note that has the most of those words gains.
+const WEIGHT: f32 = 0.7;
+
+/// Raises the `candidates`, sorted best first, that share the words of the best. It adds no hit.
+pub fn raise_alike(collection: &Collection, scorer: &mut Scorer, candidates: &mut [Candidate]) {
+    if candidates.len() < 3 {
+        return;
+    }
+    let mut best = Vec::new();
+    for candidate in candidates.iter().take(NOTES) {
+        let (text, rows) =
+            (collection.note(candidate.number).text(), &collection.table(candidate.number).passages);
+        let share = (candidate.score / candidates[0].score).powi(2);
+        let top = best_rows(&candidate.passages, PASSAGES);
+        best.extend(top.iter().map(|row| (candidate.number, share, &text[rows[*row].range()])));
+    }
+    let mut scores = vec![0.0; collection.span];
+    for word in marking_words(collection, scorer.note_count(), &best) {
+        scorer.add_word(&word, &mut scores);
+    }
+    let top = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
+    candidates.iter_mut().for_each(|candidate| candidate.score += WEIGHT * scores[candidate.number] / top);
+}
 
 /// Words that mark the `best` texts, given as a note's number, its weight and a piece of it.
-pub fn words(collection: &Collection, note_count: f32, best: &[(usize, f32, &str)]) -> Vec<Word> {
+fn marking_words(collection: &Collection, note_count: f32, best: &[(usize, f32, &str)]) -> Vec<Word> {
     let mut analyzer = Analyzer::default();
     let mut shares = FxHashMap::<Box<str>, f32>::default();
     for (note, weight, text) in best {
@@ -24,13 +54,13 @@ pub fn words(collection: &Collection, note_count: f32, best: &[(usize, f32, &str
     let mut commonest: Vec<_> = shares.into_iter().collect();
     let by_share = |a: &(Box<str>, f32), b: &(Box<str>, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
     commonest.sort_unstable_by(by_share);
-    commonest.truncate(knob("fcand", 40.0) as usize);
+    commonest.truncate(WORDS_WEIGHED);
     for (term, share) in &mut commonest {
         let notes: u32 = collection.parts.iter().map(|part| part.segment.rough_count(term)).sum();
         *share *= idf(notes as f32, note_count);
     }
     commonest.sort_unstable_by(by_share);
-    commonest.truncate(knob("fterms", 12.0) as usize);
+    commonest.truncate(WORDS_KEPT);
     let total: f32 = commonest.iter().map(|(_, share)| share).sum();
     commonest
         .into_iter()

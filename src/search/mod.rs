@@ -1,6 +1,7 @@
 //! Finds notes and the passages in them that answer: by words, by literal text or by regex.
 
 mod analyzer;
+mod candidate;
 mod directory;
 mod feedback;
 mod filter;
@@ -10,6 +11,7 @@ mod irregular;
 mod language;
 mod meaning;
 mod passages;
+mod phrases;
 mod query;
 mod rank;
 pub mod scan;

@@ -9,6 +9,9 @@ const FRAMING: &str = "according also anyone anything besides describe described
     kind kinds known like likely long many mention mentioned much often one please possible recent recently \
     regarding related said say says someone something sort still tell thing things told type types use used \
     using way ways whether";
+const FRAMING_WEIGHT: f32 = 0.4;
+/// What a word gains each time that the query repeats it.
+const REPEAT_WEIGHT: f32 = 0.3;
 
 /// One word of a query.
 #[derive(Clone, Debug)]
@@ -86,7 +89,7 @@ impl Query {
         let only_stop_words = words.iter().all(|(is_stop_word, _)| *is_stop_word);
         for (_, word) in words.into_iter().filter(|(is_stop_word, _)| only_stop_words || !is_stop_word) {
             match query.words.iter_mut().find(|earlier| earlier.terms == word.terms) {
-                Some(earlier) => earlier.weight = (earlier.weight + super::knob("repeat", 0.3)).min(2.0),
+                Some(earlier) => earlier.weight = (earlier.weight + REPEAT_WEIGHT).min(2.0),
                 None => query.words.push(word),
             }
         }
@@ -125,7 +128,7 @@ fn weight_of(folded: &str, shape: Shape) -> f32 {
     match (shape, folded.chars().filter(is_grammar).count()) {
         (Shape::Pair, 2) => 0.1,
         (Shape::Pair, 1) => 0.3,
-        _ if FRAMING.split(' ').any(|word| word == folded) => super::knob("frame", 0.4),
+        _ if FRAMING.split(' ').any(|word| word == folded) => FRAMING_WEIGHT,
         _ => 1.0,
     }
 }

@@ -1,15 +1,43 @@
 //! BM25 over whole notes and over passages, with statistics from current notes only.
 
 use super::index::Collection;
-use super::knob;
 use super::query::Word;
 use super::segment::{ArchivedNoteTable, Zone};
 
-/// How much one word says, among notes and among passages.
-#[derive(Clone, Copy, Default)]
-pub struct Rarity {
-    pub among_notes: f32,
-    pub among_passages: f32,
+/// BM25's two parameters.
+struct Curve {
+    /// How slowly repeats of a word stop adding to the score.
+    k1: f32,
+    /// How much a long text is discounted.
+    b: f32,
+}
+
+const BODY: Curve = Curve { k1: 1.4, b: 0.75 };
+const NAME: Curve = Curve { b: 0.5, ..BODY };
+const PASSAGE: Curve = Curve { k1: 0.9, b: 0.4 };
+/// How many matches in the body one in a name or an alias is worth.
+const NAME_WEIGHT: f32 = 2.0;
+/// How much more a word says when it gathers in fewer notes than chance would put it in.
+const BURST_POWER: f32 = 0.3;
+/// What a match gives to the passages around its own, by their distance from it.
+const NEIGHBOURS: [(isize, f32); 4] = [(-2, 0.1), (-1, 0.15), (1, 0.4), (2, 0.1)];
+/// What a match in a heading gives to the first passage under it, and to the later ones.
+const UNDER_HEADING: (f32, f32) = (0.5, 0.35);
+const HEADING_REACH: usize = 40;
+/// The bonus for two words that are neighbours in the query and in a passage.
+const PAIR: f32 = 0.3;
+const PAIR_APART_IN_PASSAGE: u32 = 4;
+const PAIR_APART_IN_QUERY: u32 = 3;
+
+impl Curve {
+    /// What a frequency is divided by in a text that has `relative` times the mean length.
+    fn norm(&self, relative: f32) -> f32 {
+        1.0 - self.b + self.b * relative
+    }
+
+    fn saturate(&self, frequency: f32) -> f32 {
+        saturate(frequency, self.k1)
+    }
 }
 
 pub struct Scorer<'a> {
@@ -40,14 +68,13 @@ impl<'a> Scorer<'a> {
             words += u64::from(table.words.to_native());
             name_words += u64::from(table.name_words.to_native());
         }
-        let (b, name_b) = (knob("b", 0.75), knob("nb", 0.5));
         let (per_word, per_name_word) =
             (notes as f32 / words.max(1) as f32, notes as f32 / name_words.max(1) as f32);
         let mut norms = vec![(1.0, 1.0); collection.span];
         for (number, table) in collection.tables() {
             norms[number] = (
-                1.0 - b + b * table.words.to_native() as f32 * per_word,
-                1.0 - name_b + name_b * table.name_words.to_native() as f32 * per_name_word,
+                BODY.norm(table.words.to_native() as f32 * per_word),
+                NAME.norm(table.name_words.to_native() as f32 * per_name_word),
             );
         }
         let mean_passage_words = words.max(1) as f32 / passages.max(1) as f32;
@@ -65,10 +92,9 @@ impl<'a> Scorer<'a> {
         self.notes
     }
 
-    /// Adds what `word` gives each note to `scores`.
-    pub fn add_word(&mut self, word: &Word, scores: &mut [f32]) -> Rarity {
+    /// Adds what `word` gives each note to `scores`, and returns what it is worth in a passage.
+    pub fn add_word(&mut self, word: &Word, scores: &mut [f32]) -> f32 {
         let (mut matching, mut occurrences) = (Vec::new(), 0);
-        let (name_weight, label_weight, k1) = (knob("name", 2.0), knob("label", 1.0), knob("k1", 1.4));
         for zone in [Zone::Body, Zone::Name, Zone::Labels] {
             for term in &word.terms {
                 self.collection.frequencies(zone, term, |note, count| {
@@ -78,106 +104,70 @@ impl<'a> Scorer<'a> {
                     occurrences += if zone == Zone::Body { count } else { 0 };
                     self.frequency[note] += match zone {
                         Zone::Body => count as f32 / self.norms[note].0,
-                        Zone::Name => name_weight * count as f32 / self.norms[note].1 + f32::EPSILON,
-                        Zone::Labels => label_weight,
+                        Zone::Name => NAME_WEIGHT * count as f32 / self.norms[note].1 + f32::EPSILON,
+                        Zone::Labels => 1.0,
                     };
                 });
             }
         }
-        let rarity = Rarity {
-            among_notes: idf(matching.len() as f32, self.notes),
-            among_passages: idf(occurrences as f32, self.passages),
-        };
-        let delta = knob("delta", 0.0);
-        let mix = knob("mix", 0.0);
-        let burst = {
-            let expected = self.notes * (1.0 - (-(occurrences as f32) / self.notes).exp());
-            (expected.max(1.0) / matching.len().max(1) as f32).max(1.0).powf(knob("burst", 0.0))
-        };
-        let rarity = Rarity {
-            among_notes: rarity.among_notes.powf(knob("ipow", 1.0)) * burst,
-            among_passages: rarity.among_passages.powf(knob("ppw", 1.0)) * burst,
-        };
-        let weight = word.weight * (rarity.among_notes * (1.0 - mix) + mix * rarity.among_passages);
+        let by_chance = self.notes * (1.0 - (-(occurrences as f32) / self.notes).exp());
+        let burst = (by_chance.max(1.0) / matching.len().max(1) as f32).max(1.0);
+        let weight = word.weight * burst.powf(BURST_POWER);
+        let among_notes = idf(matching.len() as f32, self.notes);
         for note in matching {
-            scores[note] += weight * (delta + saturate(std::mem::take(&mut self.frequency[note]), k1));
+            scores[note] += weight * among_notes * BODY.saturate(std::mem::take(&mut self.frequency[note]));
         }
-        rarity
+        weight * among_notes.midpoint(idf(occurrences as f32, self.passages))
     }
 
-    /// The score of each passage of one note. `matches` holds positions and indexes into `words`, in order.
+    /// The score of each passage of one note. `matches` holds positions and indexes into `words`, in
+    /// order, and `words` what each is worth.
     pub fn passages(
         &self,
         table: &ArchivedNoteTable,
         matches: &[(u32, usize)],
-        words: &[(Word, Rarity)],
+        words: &[(&Word, f32)],
     ) -> Vec<f32> {
         let rows = &table.passages;
-        let row_of = |position: u32| rows.partition_point(|row| row.position <= position).saturating_sub(1);
-        let pmix = knob("pmix", 0.5);
-        let worth = |word: usize| {
-            words[word].0.weight
-                * (pmix * words[word].1.among_passages + (1.0 - pmix) * words[word].1.among_notes)
-        };
-        let (above, below, under_heading) = (knob("above", 0.3), knob("below", 0.15), knob("head", 0.5));
-        // A word also counts, for less, in the passages beside it and under its heading.
-        let mut shares: Vec<(usize, usize, f32)> = Vec::with_capacity(matches.len() * 3);
-        let mut scores = vec![0.0; rows.len()];
-        let near = knob("near", 0.3);
+        // A row, a word and its share there. Indexes past `words` stand for pairs, by their first word.
+        let mut shares: Vec<(usize, usize, f32)> = Vec::with_capacity(matches.len() * 5);
         for (index, (position, word)) in matches.iter().copied().enumerate() {
-            let row = row_of(position);
-            if rows[row].is_heading {
-                let under = (row + 1..rows.len()).take_while(|below| !rows[*below].is_heading).take(40);
-                shares.extend(under.enumerate().map(|(nth, below)| {
-                    (below, word, under_heading * if nth == 0 { 1.0 } else { knob("head2", 0.7) })
-                }));
-            } else {
-                shares.extend(
-                    row.checked_sub(1)
-                        .filter(|before| rows[*before].is_prose())
-                        .map(|before| (before, word, below)),
-                );
-                shares.extend(
-                    rows.get(row + 1).filter(|after| after.is_prose()).map(|_| (row + 1, word, above)),
-                );
-            }
-            shares.extend(
-                [row.wrapping_sub(2), row + 2]
-                    .into_iter()
-                    .filter(|far| rows.get(*far).is_some_and(|far| far.is_prose()))
-                    .map(|far| (far, word, knob("far", 0.0))),
-            );
+            let row = rows.partition_point(|row| row.position <= position).saturating_sub(1);
             shares.push((row, word, 1.0));
-            if let Some((earlier, other)) =
-                index.checked_sub(1).map(|before| matches[before]).filter(|(earlier, other)| {
-                    *other != word && *earlier < position && rows[row].position <= *earlier
-                })
+            if rows[row].is_heading {
+                let under = (row + 1..rows.len()).take_while(|below| !rows[*below].is_heading);
+                shares.extend(under.take(HEADING_REACH).map(|below| {
+                    (below, word, if below == row + 1 { UNDER_HEADING.0 } else { UNDER_HEADING.1 })
+                }));
+            }
+            for (distance, share) in
+                NEIGHBOURS.into_iter().filter(|(d, _)| !rows[row].is_heading || d.abs() > 1)
             {
-                let (apart, asked) =
-                    (position - earlier, words[word].0.position.abs_diff(words[other].0.position));
-                if apart as f32 <= knob("win", 4.0) && asked as f32 <= knob("qwin", 3.0) {
-                    shares.push((row, words.len() + word.min(other), near / (apart as f32).sqrt()));
-                }
+                let other = row.wrapping_add_signed(distance);
+                shares.extend(rows.get(other).filter(|row| row.is_prose()).map(|_| (other, word, share)));
+            }
+            if let Some((earlier, other)) = index.checked_sub(1).map(|before| matches[before])
+                && other != word
+                && rows[row].position <= earlier
+                && (1..=PAIR_APART_IN_PASSAGE).contains(&(position - earlier))
+                && words[word].0.position.abs_diff(words[other].0.position) <= PAIR_APART_IN_QUERY
+            {
+                shares.push((
+                    row,
+                    words.len() + word.min(other),
+                    PAIR / ((position - earlier) as f32).sqrt(),
+                ));
             }
         }
         shares.sort_unstable_by_key(|(row, word, _)| (*row, *word));
-        let (b, k1) = (knob("pb", 0.4), knob("pk1", 0.9));
+        let mut scores = vec![0.0; rows.len()];
         for group in shares.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let (row, word, _) = group[0];
-            let norm = 1.0 - b + b * f32::from(rows[row].words.to_native()) / self.mean_passage_words;
+            let ((row, word, _), shares) = (group[0], group.iter().map(|share| share.2));
+            let norm = PASSAGE.norm(f32::from(rows[row].words.to_native()) / self.mean_passage_words);
             scores[row] += match word.checked_sub(words.len()) {
-                Some(paired) => worth(paired) * group.iter().map(|share| share.2).fold(0.0, f32::max),
-                None => worth(word) * saturate(group.iter().map(|share| share.2).sum::<f32>() / norm, k1),
+                Some(paired) => words[paired].1 * shares.fold(0.0, f32::max),
+                None => words[word].1 * PASSAGE.saturate(shares.sum::<f32>() / norm),
             };
-        }
-        let coord = knob("coord", 0.0);
-        for row in shares.chunk_by(|a, b| a.0 == b.0) {
-            let covered: f32 = row
-                .chunk_by(|a, b| a.1 == b.1)
-                .filter(|group| group[0].1 < words.len())
-                .map(|group| group.iter().map(|share| share.2 * 2.0).fold(0.0, f32::max).min(1.0))
-                .sum();
-            scores[row[0].0] *= (covered / words.len() as f32).powf(coord);
         }
         scores
     }

@@ -6,7 +6,12 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use crate::markdown::lines;
-use crate::search::{self, Excerpt, Hit, knob};
+use crate::search::{self, Excerpt, Hit};
+
+/// How many of the top hits show a passage whatever it is worth.
+const ALWAYS_EXPLAINED: usize = 3;
+/// The share of the best passage's worth below which a hit gets no second passage.
+const ASIDE: f32 = 0.15;
 
 /// A note in a reply.
 #[derive(Serialize)]
@@ -51,25 +56,16 @@ pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room) {
     for (rank, hit) in hits.iter().enumerate().take(shown.len()) {
         for (nth, excerpt) in hit.excerpts.iter().enumerate() {
             // The top hits always show why they are there. Otherwise a long passage has to be worth its length.
-            let first = if nth == 0 && rank < knob("sure", 3.0) as usize {
-                10.0
-            } else if nth == 0 {
-                knob("first", 1.0)
-            } else {
-                1.0
-            };
-            offers.push((
-                first * excerpt.worth * (200.0 / (excerpt.range.len() as f32 + 100.0)).powf(knob("len", 0.1)),
-                rank,
-                excerpt,
-            ));
+            let priority = if nth == 0 && rank < ALWAYS_EXPLAINED { 10.0 } else { 1.0 };
+            let brevity = (200.0 / (excerpt.range.len() as f32 + 100.0)).powf(0.1);
+            offers.push((priority * excerpt.worth * brevity, rank, excerpt));
         }
     }
     for (shown, hit) in shown.iter_mut().zip(hits).filter(|(_, hit)| hit.matches > 1) {
         shown.more_matches = hit.matches * usize::from(room.take(&notice(hit.matches)));
     }
     offers.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let floor = knob("floor", 0.15) * offers.iter().map(|(.., excerpt)| excerpt.worth).fold(0.0, f32::max);
+    let floor = ASIDE * offers.iter().map(|(.., excerpt)| excerpt.worth).fold(0.0, f32::max);
     let mut seen = HashSet::new();
     for (_, rank, excerpt) in offers {
         let (text, passages) = (hits[rank].note.text(), &mut shown[rank].passages);

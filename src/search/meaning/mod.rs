@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use self::embedder::{Embedder, broken};
-pub use self::similarity::Similarity;
 use self::similarity::Slots;
+pub use self::similarity::{Similarity, unit};
 use self::store::{Store, Vector, quantize};
 use super::index::{Collection, Index};
 use super::passages::heading_text;

@@ -54,8 +54,8 @@ impl Similarity {
             .collect()
     }
 
-    /// The cosine of a note as a whole: of the sum of its passages, each with its weight.
-    pub fn whole(&self, note: usize, weights: impl Iterator<Item = f32>) -> f32 {
+    /// A note as a whole: the unit sum of its passages, each with its weight.
+    pub fn whole(&self, note: usize, weights: impl Iterator<Item = f32>) -> Vec<f32> {
         let mut sum = vec![0.0; self.query.1.len()];
         for (vector, weight) in
             self.vectors(note).zip(weights).filter_map(|(vector, weight)| Some((vector?, weight)))
@@ -64,13 +64,26 @@ impl Similarity {
                 .zip(vector.values)
                 .for_each(|(sum, value)| *sum += weight * vector.scale * f32::from(*value));
         }
-        let length = sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-        sum.iter().zip(&self.query.1).map(|(sum, value)| sum * f32::from(*value)).sum::<f32>() * self.query.0
-            / length
+        unit(sum)
+    }
+
+    pub fn query(&self) -> Vec<f32> {
+        self.query.1.iter().map(|value| f32::from(*value) * self.query.0).collect()
+    }
+
+    pub fn cosines_to(&self, note: usize, query: &[f32]) -> Vec<Option<f32>> {
+        let (scale, values) = quantize(query);
+        self.vectors(note).map(|vector| Some(vector?.cosine(Vector { scale, values: &values }))).collect()
     }
 
     fn vectors(&self, note: usize) -> impl Iterator<Item = Option<Vector<'_>>> {
         let (first, slots) = &self.parts[self.parts.partition_point(|(first, _)| *first <= note) - 1];
         slots[note - first].iter().map(|slot| slot.map(|slot| self.store.vector(slot)))
     }
+}
+
+pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {
+    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+    vector.iter_mut().for_each(|value| *value /= length);
+    vector
 }
