@@ -37,13 +37,13 @@ pub struct Forwarded<'a> {
     pub expires: i64,
 }
 
+/// The reply's text and whether it is an error, or `None` if the call is to run here.
+pub type Answer<'a> = Pin<Box<dyn Future<Output = Option<(String, bool)>> + Send + 'a>>;
+
 /// Something that may answer a call in our place.
 pub trait Forward: Send + Sync {
-    /// The reply's text and whether it is an error, or `None` if the call is to run here.
-    fn forward<'a>(
-        &'a self,
-        call: Forwarded<'a>,
-    ) -> Pin<Box<dyn Future<Output = Option<(String, bool)>> + Send + 'a>>;
+    /// Offers it one call.
+    fn forward<'a>(&'a self, call: Forwarded<'a>) -> Answer<'a>;
 }
 
 impl Server {

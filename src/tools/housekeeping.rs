@@ -48,9 +48,12 @@ impl Hive {
     }
 
     fn keep_outbox(&self) {
+        if self.config.read_only {
+            return;
+        }
         thread::sleep(Duration::from_millis(100));
         let (mut retry_at, mut backoff) = (Instant::now(), RECONCILE_EVERY);
-        while !self.config.read_only {
+        loop {
             let retry_held = Instant::now() >= retry_at;
             self.in_background("outbox", self.config.tool_timeout, |committer| {
                 let reconciled = committer.reconcile(retry_held);

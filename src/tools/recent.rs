@@ -74,9 +74,11 @@ fn ask_git(call: &Call, folder: &str, since: i64, edits_only: bool) -> Result<Op
         .or_else(|error: crate::error::Error| if error.kind == Kind::Expired { Err(error) } else { Ok(None) })
 }
 
+type Paths = Arc<HashSet<String>>;
+
 /// By folder: when git was asked, and the notes that it knew to be edited within the stale threshold.
 #[derive(Default)]
-pub struct EditedLately(Mutex<HashMap<String, (i64, Arc<HashSet<String>>)>>);
+pub struct EditedLately(Mutex<HashMap<String, (i64, Paths)>>);
 
 /// Whether an answer from git that is a few minutes old will do.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -29,6 +29,8 @@ enum Nature {
     Overwrites,
 }
 
+type Runner = fn(&Call, Map<String, Value>) -> Result<Box<dyn Outcome>>;
+
 /// One tool.
 pub struct Tool {
     /// What it is called by.
@@ -41,7 +43,7 @@ pub struct Tool {
     calls_out: bool,
     make_schema: fn() -> Map<String, Value>,
     schema: OnceLock<Map<String, Value>>,
-    pub(super) run: fn(&Call, Map<String, Value>) -> Result<Box<dyn Outcome>>,
+    pub(super) run: Runner,
 }
 
 /// A tool's arguments, and what it does with them.

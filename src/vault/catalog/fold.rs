@@ -39,7 +39,11 @@ impl Catalog {
 
     /// Waits for a fold that is under way, for a process that is about to end.
     pub fn finish_folding(&self, deadline: &Deadline) {
-        while self.folding.load(Ordering::SeqCst) && deadline.sleep(crate::deadline::GLANCE).is_ok() {}
+        while self.folding.load(Ordering::SeqCst) {
+            if deadline.sleep(crate::deadline::GLANCE).is_err() {
+                return;
+            }
+        }
     }
 
     fn fold(&self) -> Result<()> {
