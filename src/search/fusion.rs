@@ -2,13 +2,25 @@
 
 use super::candidate::Candidate;
 use super::index::Collection;
-use super::knob;
 use super::meaning::{Similarity, unit};
+use super::segment::ArchivedPassageRow;
 
 /// How many notes can be hits by meaning alone.
 const CLOSEST: usize = 20;
 /// No model's unrelated texts are much further apart than this.
 const LOWEST_FLOOR: f32 = 0.22;
+/// How many of the best candidates the query is moved towards.
+const LEADERS: usize = 3;
+/// How far it is moved, to compare it with passages and with whole notes.
+const PULL: (f32, f32) = (0.3, 0.5);
+/// The share of a passage's closeness that comes from the next one, which often names its subject.
+const FROM_NEXT: f32 = 0.15;
+/// What closeness adds to a passage's score.
+const PASSAGE_WEIGHT: f32 = 0.7;
+/// What a note's score gets from its closest passage, and from the note as a whole.
+const NOTE_WEIGHTS: (f32, f32) = (0.4, 1.0);
+/// What it gets when one passage is good by words and by meaning at once.
+const AGREEMENT_WEIGHT: f32 = 0.7;
 
 /// The allowed notes that are closest to the query, by number.
 pub fn closest(similarity: &Similarity, is_allowed: impl Fn(&usize) -> bool) -> Vec<usize> {
@@ -37,65 +49,33 @@ pub fn fuse(
     candidates: &mut [Candidate],
 ) {
     let trust = if is_identifier { 0.2 } else { 1.0 };
-    let whole = |candidate: &Candidate| {
-        let rows = &collection.table(candidate.number).passages;
-        similarity.whole(
-            candidate.number,
-            rows.iter().map(|row| {
-                f32::from(row.words.to_native()).powf(knob("wpow", 0.5))
-                    * if row.is_heading { knob("hw", 1.5) } else { 1.0 }
-            }),
-        )
-    };
-    let wholes: Vec<_> = candidates.iter().map(whole).collect();
-    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-    let q = similarity.query();
-    let sum =
-        |which: &[usize]| unit((0..q.len()).map(|d| which.iter().map(|w| wholes[*w][d]).sum()).collect());
-    let mut order: Vec<_> = (0..wholes.len()).collect();
-    let key = |n: &usize| candidates[*n].score + knob("ro", 2.0) * dot(&q, &wholes[*n]);
-    order.sort_by(|a, b| key(b).total_cmp(&key(a)));
-    let (mean, top) = (sum(&order), sum(&order[..order.len().min(knob("rk", 3.0) as usize)]));
-    let along = dot(&q, &mean);
-    let moved = |neg: f32, pos: f32| {
-        unit(
-            (0..q.len())
-                .map(|d| q[d] - neg * along * mean[d] + pos * (top[d] - knob("rc", 1.0) * mean[d]))
-                .collect(),
-        )
-    };
-    let (qp, qw) = (moved(knob("pneg", 0.0), knob("ppos", 0.0)), moved(knob("wneg", 0.0), knob("wpos", 0.0)));
-    let nb = knob("snb", 0.0);
-    let na = knob("sna", 0.0);
-    let all: Vec<Vec<Option<f32>>> = candidates
+    let rows = |candidate: &Candidate| &collection.table(candidate.number).passages;
+    let weight = |row: &ArchivedPassageRow| words(row).sqrt() * if row.is_heading { 1.5 } else { 1.0 };
+    let wholes: Vec<_> = candidates
         .iter()
-        .map(|c| {
-            let raw = similarity.cosines_to(c.number, &qp);
-            let rows = &collection.table(c.number).passages;
-            (0..raw.len())
-                .map(|i| {
-                    let own = raw[i]?;
-                    let at = |j: usize| raw.get(j).copied().flatten().unwrap_or(own);
-                    let w = f32::from(rows[i].words.to_native());
-                    Some(
-                        (own + nb * (at(i.wrapping_sub(1)) - own) + na * (at(i + 1) - own))
-                            * (w / (w + knob("sshort", 0.0))),
-                    )
-                })
-                .collect()
-        })
+        .map(|candidate| similarity.whole(candidate.number, rows(candidate).iter().map(weight)))
         .collect();
-    let measures: Vec<_> = all
-        .iter()
-        .zip(&wholes)
-        .map(|(cosines, whole)| Some((cosines.iter().flatten().copied().reduce(f32::max)?, dot(whole, &qw))))
-        .collect();
+    let query = similarity.query();
+    let lead = lead(&query, candidates, &wholes);
+    let moved = |pull: f32| unit(query.iter().zip(&lead).map(|(own, lead)| own + pull * lead).collect());
+    let (for_passages, for_wholes) = (moved(PULL.0), moved(PULL.1));
+
+    let mut passages: Vec<_> =
+        candidates.iter().map(|candidate| similarity.cosines_to(candidate.number, &for_passages)).collect();
+    let unrelated = passages.iter().flatten().flatten().copied().fold(1.0, f32::min);
+    for (candidate, cosines) in candidates.iter().zip(&mut passages) {
+        temper(cosines, rows(candidate), unrelated);
+    }
+    let measure = |(cosines, whole): (&Vec<Option<f32>>, &Vec<f32>)| {
+        Some((cosines.iter().flatten().copied().reduce(f32::max)?, dot(whole, &for_wholes)))
+    };
+    let measures: Vec<_> = passages.iter().zip(&wholes).map(measure).collect();
     let (passage_scale, whole_scale) = (
-        Scale::of(measures.iter().flatten().map(|measure| measure.0)),
-        Scale::of(measures.iter().flatten().map(|measure| measure.1)),
+        Scale::of(measures.iter().flatten().map(|measure| measure.0), similarity.floor),
+        Scale::of(measures.iter().flatten().map(|measure| measure.1), similarity.floor),
     );
     let by_words = candidates.iter().map(|candidate| candidate.score).fold(f32::EPSILON, f32::max);
-    for ((candidate, measure), cosines) in candidates.iter_mut().zip(measures).zip(all) {
+    for ((candidate, measure), cosines) in candidates.iter_mut().zip(measures).zip(passages) {
         // A note with no vectors yet is taken to be as close as its words suggest.
         let unknown = candidate.score / by_words;
         let (passage, whole) = measure.map_or((unknown, unknown), |(best, whole)| {
@@ -103,12 +83,43 @@ pub fn fuse(
         });
         let words_before = candidate.passages.iter().copied().fold(0.0, f32::max);
         for (score, cosine) in candidate.passages.iter_mut().zip(cosines) {
-            *score += trust * knob("sp", 0.7) * cosine.map_or(*score, |cosine| passage_scale.place(cosine));
+            *score += trust * PASSAGE_WEIGHT * cosine.map_or(*score, |cosine| passage_scale.place(cosine));
         }
-        let joint = candidate.passages.iter().copied().fold(0.0, f32::max) - words_before;
+        let agreement = candidate.passages.iter().copied().fold(0.0, f32::max) - words_before;
         candidate.score +=
-            trust * (knob("sb", 0.3) * passage + knob("sw", 0.7) * whole) + knob("sj", 0.5) * joint;
+            trust * (NOTE_WEIGHTS.0 * passage + NOTE_WEIGHTS.1 * whole) + AGREEMENT_WEIGHT * agreement;
     }
+}
+
+/// What sets the best candidates apart from the rest, as a direction.
+fn lead(query: &[f32], candidates: &[Candidate], wholes: &[Vec<f32>]) -> Vec<f32> {
+    let promise = |(candidate, whole): (&Candidate, &Vec<f32>)| candidate.score + 2.0 * dot(query, whole);
+    let mut order: Vec<_> = candidates.iter().zip(wholes).map(promise).zip(wholes).collect();
+    order.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let centre = |count: usize| {
+        let sum = |axis: usize| order.iter().take(count).map(|(_, whole)| whole[axis]).sum();
+        unit((0..query.len()).map(sum).collect())
+    };
+    centre(LEADERS).into_iter().zip(centre(order.len())).map(|(leaders, all)| leaders - all).collect()
+}
+
+/// Blends each passage with the next, and draws short ones, which are close to much, towards `unrelated`.
+fn temper(cosines: &mut [Option<f32>], rows: &[ArchivedPassageRow], unrelated: f32) {
+    for (index, row) in rows.iter().enumerate() {
+        let next = cosines.get(index + 1).copied().flatten();
+        if let Some(own) = &mut cosines[index] {
+            let blended = *own + FROM_NEXT * (next.unwrap_or(*own) - *own);
+            *own = unrelated + (blended - unrelated) * words(row) / (words(row) + 1.0);
+        }
+    }
+}
+
+fn words(row: &ArchivedPassageRow) -> f32 {
+    row.words.to_native().into()
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// Puts cosines between 0 and 1, where 1 is the best among the candidates.
@@ -118,11 +129,12 @@ struct Scale {
 }
 
 impl Scale {
-    fn of(cosines: impl Iterator<Item = f32>) -> Self {
+    /// `floor` is what nonsense reaches, and so tells how much of the range the model uses.
+    fn of(cosines: impl Iterator<Item = f32>, floor: f32) -> Self {
         let (low, high) =
             cosines.fold((1.0_f32, 0.0_f32), |(low, high), cosine| (low.min(cosine), high.max(cosine)));
         // When all are about as close, the differences are noise and must stay small.
-        Self { low: low.min(high - knob("spread", 0.3)), high }
+        Self { low: low.min(high - 0.4 * (1.0 - floor).max(0.1)), high }
     }
 
     fn place(&self, cosine: f32) -> f32 {

@@ -78,13 +78,3 @@ pub fn check_length(query: &str) -> Result<()> {
     }
     Ok(())
 }
-
-pub fn knob(name: &str, default: f32) -> f32 {
-    static KNOBS: std::sync::LazyLock<std::collections::HashMap<String, f32>> =
-        std::sync::LazyLock::new(|| {
-            std::env::vars()
-                .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?)))
-                .collect()
-        });
-    KNOBS.get(name).copied().unwrap_or(default)
-}

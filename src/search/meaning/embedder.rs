@@ -6,6 +6,7 @@ use std::time::Duration;
 
 #[cfg(feature = "local-embeddings")]
 use super::bert::Bert;
+use super::unit;
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -58,7 +59,7 @@ impl Embedder {
         patience: Option<Duration>,
         deadline: &Deadline,
     ) -> Result<Vec<Vec<f32>>> {
-        let mut vectors = match self {
+        let vectors = match self {
             #[cfg(feature = "local-embeddings")]
             Self::Local(model) => {
                 model.embed(texts).map_err(|fault| broken(&format!("does not run: {fault}")))?
@@ -69,11 +70,7 @@ impl Embedder {
                 .collect::<Result<Vec<_>>>()?
                 .concat(),
         };
-        for vector in &mut vectors {
-            let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-            vector.iter_mut().for_each(|value| *value /= length);
-        }
-        Ok(vectors)
+        Ok(vectors.into_iter().map(unit).collect())
     }
 
     /// Whether `text` is known to mean nothing to the model.

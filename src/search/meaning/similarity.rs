@@ -39,8 +39,7 @@ impl Similarity {
         similarity
     }
 
-    /// The cosine of each passage of a note.
-    pub fn cosines(&self, note: usize) -> impl Iterator<Item = Option<f32>> {
+    fn cosines(&self, note: usize) -> impl Iterator<Item = Option<f32>> {
         let query = Vector { scale: self.query.0, values: &self.query.1 };
         self.vectors(note).map(move |vector| Some(vector?.cosine(query)))
     }
@@ -67,10 +66,12 @@ impl Similarity {
         unit(sum)
     }
 
+    /// The query's unit vector.
     pub fn query(&self) -> Vec<f32> {
         self.query.1.iter().map(|value| f32::from(*value) * self.query.0).collect()
     }
 
+    /// The cosine of each passage of a note to another unit vector.
     pub fn cosines_to(&self, note: usize, query: &[f32]) -> Vec<Option<f32>> {
         let (scale, values) = quantize(query);
         self.vectors(note).map(|vector| Some(vector?.cosine(Vector { scale, values: &values }))).collect()
@@ -82,6 +83,7 @@ impl Similarity {
     }
 }
 
+/// `vector` at length 1; zero stays zero.
 pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
     vector.iter_mut().for_each(|value| *value /= length);
