@@ -27,9 +27,10 @@ const calls = [
 ];
 
 /** A home folder in which `init` has run, and what it printed. */
-function scratch(context) {
+function scratch() {
   const home = mkdtempSync(join(tmpdir(), "hive-interop-"));
-  context.after(() => rmSync(home, { recursive: true, force: true, maxRetries: 5 }));
+  // Not before: a server saves its usage figures as it stops.
+  process.on("exit", () => rmSync(home, { recursive: true, force: true }));
   const env = {
     PATH: resolve("node_modules/.bin") + delimiter + process.env.PATH,
     HOME: home,
@@ -54,8 +55,8 @@ async function useEverything(client) {
   assert.match(prompt.messages[0].content.text, /shop/);
 }
 
-test("Claude Code connects after the line that init prints", (context) => {
-  const { run, printed } = scratch(context);
+test("Claude Code connects after the line that init prints", () => {
+  const { run, printed } = scratch();
   run("sh", "-c", printed.match(/claude mcp add.*/)[0]);
   assert.match(run("claude", "mcp", "list"), /^hive: .* Connected$/m);
 });
@@ -63,14 +64,14 @@ test("Claude Code connects after the line that init prints", (context) => {
 test("the SDK of revision 2024-11-05 uses every tool", async (context) => {
   const client = new OldestClient(identity, { capabilities: {} });
   context.after(() => client.close());
-  await client.connect(new OldestTransport({ command: program, env: scratch(context).env }));
+  await client.connect(new OldestTransport({ command: program, env: scratch().env }));
   await useEverything(client);
 });
 
 test("the SDK of revision 2026-07-28 uses every tool", async (context) => {
   const client = new NewestClient(identity, { versionNegotiation: { mode: { pin: "2026-07-28" } } });
   context.after(() => client.close());
-  await client.connect(new NewestTransport({ command: program, env: scratch(context).env }));
+  await client.connect(new NewestTransport({ command: program, env: scratch().env }));
   assert.equal(client.getNegotiatedProtocolVersion(), "2026-07-28");
   await useEverything(client);
 });
