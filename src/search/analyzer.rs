@@ -95,6 +95,9 @@ fn split_identifier(run: &str, found: &mut impl FnMut(&str, Shape)) {
 /// A word in lower case, without accents or underscores. Marks that make
 /// another letter, as in `й` or `が`, stay.
 pub fn fold(word: &str) -> String {
+    if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return word.to_ascii_lowercase();
+    }
     let mut folded = String::with_capacity(word.len());
     for c in word.nfkc().flat_map(char::to_lowercase) {
         match c {
@@ -161,6 +164,11 @@ impl Analyzer {
                 known.insert(word.into(), term);
             }
         });
+    }
+
+    /// How many words it remembers.
+    pub fn word_count(&self) -> usize {
+        self.known.iter().map(FxHashMap::len).sum()
     }
 
     /// The folded words seen so far that a typo could be corrected to, in order.

@@ -1,5 +1,6 @@
 //! Pseudo-relevance feedback: the best notes' own words help to order the others.
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::analyzer::Analyzer;
@@ -17,6 +18,11 @@ const WORDS_WEIGHED: usize = 40;
 const WORDS_KEPT: usize = 12;
 /// What the note that has the most of those words gains.
 const WEIGHT: f32 = 0.7;
+/// About half a megabyte.
+const WORDS_REMEMBERED: usize = 4000;
+
+/// Kept between searches, since stemming the same words again would be a quarter of each.
+static ANALYZER: Mutex<Option<Analyzer>> = Mutex::new(None);
 
 /// Raises the `candidates`, sorted best first, that share the words of the best. It adds no hit.
 pub fn raise_alike(collection: &Collection, scorer: &mut Scorer, candidates: &mut [Candidate]) {
@@ -41,7 +47,7 @@ pub fn raise_alike(collection: &Collection, scorer: &mut Scorer, candidates: &mu
 
 /// Words that mark the `best` texts, given as a note's number, its weight and a piece of it.
 fn marking_words(collection: &Collection, note_count: f32, best: &[(usize, f32, &str)]) -> Vec<Word> {
-    let mut analyzer = Analyzer::default();
+    let mut analyzer = ANALYZER.lock().take().unwrap_or_default();
     let mut shares = FxHashMap::<Box<str>, f32>::default();
     for (note, weight, text) in best {
         let mut terms = Vec::new();
@@ -51,6 +57,7 @@ fn marking_words(collection: &Collection, note_count: f32, best: &[(usize, f32, 
         let share = weight / (terms.len() as f32 + 10.0);
         terms.into_iter().for_each(|term| *shares.entry(term).or_default() += share);
     }
+    *ANALYZER.lock() = Some(analyzer).filter(|analyzer| analyzer.word_count() < WORDS_REMEMBERED);
     let mut commonest: Vec<_> = shares.into_iter().collect();
     let by_share = |a: &(Box<str>, f32), b: &(Box<str>, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
     commonest.sort_unstable_by(by_share);
