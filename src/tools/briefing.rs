@@ -1,6 +1,6 @@
 //! `session_briefing`: what an assistant needs to know of a project, in one short reply.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -98,8 +98,11 @@ impl Brief<'_> {
             Ok((None, _)) => "None yet.".to_owned(),
             Ok((Some(note), path)) => {
                 let text = note.text();
-                let shown = show(&lines::with_ending(&text[Frontmatter::of(&text).body_start..], "\n"));
-                if shown.contains("[truncated") {
+                let body = Frontmatter::of(&text).body_start..text.len();
+                let shown = show(&lines::with_ending(&text[body.clone()], "\n"));
+                if shows_all(&shown, &text[body.clone()]) {
+                    self.call.reads.saw(&path, &text, &body);
+                } else {
                     self.call.reads.glimpsed(&path, &text);
                 }
                 shown
@@ -209,6 +212,17 @@ impl Brief<'_> {
         rows.extend(health::alerts(self.call)?.iter().map(|alert| lines::shorten(alert, 300)));
         Ok(rows.join("\n"))
     }
+}
+
+/// Whether `shown` has every line of `body` but its title, so that it counts as reading the note.
+fn shows_all(shown: &str, body: &str) -> bool {
+    fn words(line: &str) -> &str {
+        line.trim_start_matches(['#', ' ']).trim()
+    }
+    let rows: HashSet<_> = shown.lines().map(words).chain([""]).collect();
+    let mut filled = lines::of(body).map(|line| line.text).filter(|line| !line.trim().is_empty()).peekable();
+    filled.next_if(|first| first.starts_with("# "));
+    filled.all(|line| rows.contains(words(line)))
 }
 
 /// The start of a section, with its headings pushed below the briefing's own.

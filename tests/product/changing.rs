@@ -175,3 +175,19 @@ fn one_clients_changes_land_in_the_order_they_were_sent() {
         .for_each(|id| assert_has(&client.finish(id).unwrap().unwrap(), &["\"committed\": true"]));
     assert_eq!(sandbox.committed("n.md"), (0..20).map(|number| format!("{number}\n")).collect::<String>());
 }
+
+#[test]
+fn a_briefing_counts_as_reading_what_it_shows() {
+    let sandbox = Sandbox::without_git(
+        "//- p/context.md\n# P\n## Aim\nshort\n//- p/tasks.md\n# Tasks\nAsk first.\n- [x] old\n- [ ] one\n",
+    );
+    let mut client = sandbox.serve();
+    let replace =
+        |section| json!({ "project": "p", "section": section, "operation": "replace", "content": "mine" });
+    client.ok("session_briefing", json!({ "project": "p" }));
+    sandbox.serve().append("p/context.md", "theirs");
+    assert_has(&client.refused("vault_write", replace("context")), &["has changed"]);
+    assert_has(&client.refused("vault_write", replace("tasks")), &["only part"]);
+    client.ok("session_briefing", json!({ "project": "p" }));
+    client.ok("vault_write", replace("context"));
+}
