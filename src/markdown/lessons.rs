@@ -173,7 +173,16 @@ fn field(label: &str, value: &str) -> String {
     // The least escaping that works, so that code in a closed fence stays as it was typed.
     let without_headings = escaped(&as_typed, "#=-", Some(&Outline::of_note(&as_typed)));
     let inert = escaped(&as_typed, "#=-`~<", None);
-    [as_typed, without_headings].into_iter().find(|candidate| is_contained(candidate)).unwrap_or(inert)
+    let fence = |mark: char| {
+        let runs = value.split(|c| c != mark).filter(|run| run.len() >= 3);
+        runs.max_by_key(|run| run.len()).map(|run| format!("{run}\n"))
+    };
+    let closers =
+        [Some(String::new()), fence('`'), fence('~'), value.contains("<!--").then(|| "-->\n".into())];
+    let closed = |text: &String| {
+        closers.iter().flatten().map(|closer| format!("{text}{closer}")).find(|text| is_contained(text))
+    };
+    [as_typed, without_headings].iter().find_map(closed).unwrap_or(inert)
 }
 
 fn is_contained(field: &str) -> bool {
@@ -201,6 +210,14 @@ mod tests {
         };
         let wanted = "### [2026-03-06] T\n**Context:** c\n**Problem:** p\n\\# no\n**Solution:**\n```sh\n# yes\n```\n**Tags:** `#a-b`\n";
         assert_eq!(draft.render(DAY), wanted);
+    }
+
+    #[test]
+    fn what_a_field_leaves_open_is_closed_and_its_code_stays_as_typed() {
+        for (open, closer) in [("````sh\n# d", "````"), ("~~~\nx", "~~~"), ("<!-- note", "-->")] {
+            let value = format!("```sh\n# c\n```\n{open}");
+            assert_eq!(field("S", &value), format!("**S:**\n{value}\n{closer}\n"));
+        }
     }
 
     proptest! {

@@ -108,7 +108,12 @@ impl Outline {
 
     /// The start of the list, table or quote that ends just before block `index`.
     fn run_before(&self, text: &str, index: usize) -> usize {
-        let adjoin = |pair: &&[Range<usize>]| lines::of(&text[pair[0].end..pair[1].start]).count() <= 1;
+        // A table's rule and a quote's empty line are no blocks, but they do not end the run.
+        let is_filler = |line: lines::Line| {
+            line.text.contains(['|', '>']) && line.text.chars().all(|c| "|>-: \t".contains(c))
+        };
+        let adjoin =
+            |pair: &&[Range<usize>]| lines::of(&text[pair[0].end..pair[1].start]).skip(1).all(is_filler);
         let first = self.blocks[..index].windows(2).rev().take_while(adjoin).last();
         first.map_or(self.blocks[index - 1].start, |pair| pair[0].start)
     }

@@ -152,11 +152,19 @@ fn reindent(replacement: &str, find: &str, matched: &str) -> String {
         .collect();
     let fit = |line: lines::Line| {
         let indent = line.text.len() - line.text.trim_start().len();
-        let own = real_for
-            .get(&line.text[..indent])
-            .filter(|_| line.start > 0)
-            .map_or(&line.text[..indent], |own| own);
-        format!("{own}{}", &replacement[line.start + indent..line.end])
+        let own = &line.text[..indent];
+        let known = real_for.iter().filter(|(typed, _)| line.start > 0 && own.starts_with(**typed));
+        let fitted = known.max_by_key(|(typed, _)| typed.len()).map_or(own.to_owned(), |(typed, real)| {
+            // A level deeper than any in `find` takes tabs where the note has them.
+            let deeper = &own[typed.len()..];
+            match real.matches('\t').count() {
+                tabs if tabs > 0 && !own.contains('\t') => {
+                    format!("{real}{}", "\t".repeat((deeper.len() * tabs).div_ceil(typed.len())))
+                }
+                _ => format!("{real}{deeper}"),
+            }
+        });
+        fitted + &replacement[line.start + indent..line.end]
     };
     lines::of(replacement).map(fit).collect()
 }
@@ -257,6 +265,7 @@ mod tests {
     fn a_tolerant_patch_keeps_words_apart_and_the_notes_indentation() {
         assert_eq!(patched("intro TODO  item end", "\nTODO item\n", ""), "intro end");
         assert_eq!(patched("\t- a\n\t- b\n", "  - a\n  - b", "  - a\n  - b\n  - c"), "\t- a\n\t- b\n\t- c\n");
+        assert_eq!(patched("\t- a\n\t- b\n", "  - a\n  - b", "  - a\n    - c"), "\t- a\n\t\t- c\n");
     }
 
     #[test]

@@ -227,6 +227,14 @@ mod tests {
     }
 
     #[test]
+    fn an_id_on_its_own_line_names_the_whole_table_or_quote() {
+        for block in ["| a |\n|---|\n| 1 |\n| 2 |\n\n^id\n", "> one\n>\n> two\n\n^id\n"] {
+            let text = format!("intro\n\n{block}\nafter\n");
+            assert_eq!(&text[part(&text, &Outline::of_note(&text), "^id").unwrap()], block);
+        }
+    }
+
+    #[test]
     fn a_name_with_its_own_punctuation_matches_no_other_heading() {
         let text = "## C\n## Decisions\n## L2 cache\n";
         let found = |name| find(text, &Outline::of_note(text), name).map(|heading| heading.text.clone()).ok();
