@@ -82,11 +82,9 @@ impl Pattern {
         if frequency <= 0.0 && !self.in_names {
             return None;
         }
-        let name = stem(note.path());
-        let named = self
-            .regex
-            .find(name)
-            .map_or(0.0, |found| 1.0 + 2.0 * found.len() as f32 / name.len().max(1) as f32);
+        let share =
+            |name: &str| Some(1.0 + 2.0 * self.regex.find(name)?.len() as f32 / name.len().max(1) as f32);
+        let named = note.aliases().chain([stem(note.path())]).filter_map(share).fold(0.0, f32::max);
         let score = saturate(frequency / (0.6 + 0.4 * text.len() as f32 / 3000.0), 1.2) + named;
         (score > 0.0).then_some(score * if note.is_retired() { RETIRED } else { 1.0 })
     }

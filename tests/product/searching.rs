@@ -144,3 +144,14 @@ fn a_table_row_comes_with_its_header() {
         &["L1: | Limit | Basic | Plus |", "L5: | File size | 5 MB | 200 MB |"],
     );
 }
+
+#[test]
+fn a_note_asked_for_by_its_alias_comes_first() {
+    let sandbox = Sandbox::without_git(
+        "//- z.md\n---\naliases: [PG choice]\n---\nPostgres, for its transactions.\n//- a.md\nThe PG choice. PG choice!\n",
+    );
+    let mut client = sandbox.serve();
+    for ranked in [None, Some(true)] {
+        assert_eq!(client.hits(json!({ "query": "PG choice", "ranked": ranked })), ["z.md", "a.md"]);
+    }
+}
