@@ -21,6 +21,14 @@ pub struct Job<'a> {
     pub revision: Option<&'a str>,
 }
 
+/// A version to restore.
+pub struct Earlier {
+    name: String,
+    note: Note,
+    /// Where the note was then, if it has moved since.
+    former_path: Option<String>,
+}
+
 impl Job<'_> {
     fn created(&self, writer: &Writer, path: &NotePath, content: &str) -> Result<Rewrite> {
         let text = writer.new_note(path, content, self.doc_type)?;
@@ -177,16 +185,26 @@ impl Job<'_> {
             .inspect(|_| self.call.reads.moved(path, None))
     }
 
-    pub fn version_to_restore(&self, path: &NotePath, current: Option<&Note>) -> Result<(String, Note)> {
-        views::with_timeline(self.call, path, |timeline| match self.revision {
-            Some(revision) => Ok((revision.to_owned(), timeline.at(revision)?)),
-            None => timeline.before(current)?.ok_or_else(|| {
-                Error::refused(
-                    format!("{path} has no earlier version to restore."),
-                    "Check its path; to undo its creation use operation=delete, \
-                     or a move with operation=move.",
-                )
-            }),
+    pub fn version_to_restore(&self, path: &NotePath, current: Option<&Note>) -> Result<Earlier> {
+        views::with_timeline(self.call, path, |timeline| {
+            let (name, note) = match self.revision {
+                Some(revision) => (revision.to_owned(), timeline.at(revision)?),
+                None => timeline.before(current)?.ok_or_else(|| {
+                    Error::refused(
+                        format!("{path} has no earlier version to restore."),
+                        "Check its path; to undo its creation use operation=delete, \
+                         or a move with operation=move.",
+                    )
+                })?,
+            };
+            match timeline.former_path(&name)? {
+                // The move rewrote the note's relative links, and the old ones would be broken here.
+                Some((former, 1)) if self.revision.is_none() => Err(Error::refused(
+                    format!("The last change to {path} was its move from {former}."),
+                    "Undo that with operation=move, or pass `revision`.",
+                )),
+                former => Ok(Earlier { name, note, former_path: former.map(|(path, _)| path) }),
+            }
         })
     }
 
@@ -196,8 +214,11 @@ impl Job<'_> {
         writer: &Writer,
         path: &NotePath,
         chosen_at: Option<&Note>,
-        (name, note): (String, Note),
+        Earlier { name, note, former_path }: Earlier,
     ) -> Result<Applied> {
+        let remark = former_path.map_or(String::new(), |former| {
+            format!(" It was {former} then; only its text is restored, and operation=move moves it.")
+        });
         let edit = |current: Option<&Note>| {
             if self.revision.is_none() && current != chosen_at {
                 return Err(Error::new(
@@ -209,7 +230,7 @@ impl Job<'_> {
             Ok(Edit {
                 effect: Effect::PutBack(note.clone()),
                 message: format!("vault: restore {path} to {name}"),
-                reply: format!("Restored {path} to {name}."),
+                reply: format!("Restored {path} to {name}.{remark}"),
             })
         };
         writer.lock.edit(path, &writer.terms, &writer.displaced, edit)

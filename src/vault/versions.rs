@@ -124,6 +124,17 @@ impl Timeline<'_> {
         Ok(None)
     }
 
+    /// The other path that the note had at the version called `name`, and how many versions ago that was.
+    pub fn former_path(&self, name: &str) -> Result<Option<(String, usize)>> {
+        let named = self.versions(REACH)?.into_iter().enumerate().find(|(_, version)| version.name() == name);
+        Ok(match named {
+            Some((ago, Version::Commit(commit))) if commit.path != self.path.as_str() => {
+                Some((commit.path, ago))
+            }
+            _ => None,
+        })
+    }
+
     /// The bytes of the last of `versions`; `None` for a deletion.
     fn read(&self, versions: &[Version]) -> Result<Option<Note>> {
         match (versions.split_last(), self.repo) {

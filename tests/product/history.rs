@@ -74,3 +74,16 @@ fn history_diff_and_revisions_follow_renames() {
         &["truncated", "offset=3"],
     );
 }
+
+#[test]
+fn restore_after_a_move_breaks_no_link_and_says_what_it_undid() {
+    let sandbox = Sandbox::new("//- a/linking.md\n[s](../s.md)\n//- s.md\none\n");
+    let mut client = sandbox.serve();
+    let restore = |path| json!({ "path": path, "operation": "restore" });
+    client.ok("vault_write", json!({ "path": "a/linking", "operation": "move", "to": "b/c/linking" }));
+    assert_has(&client.refused("vault_write", restore("b/c/linking")), &["move from a/linking.md"]);
+    client.append("s", "two");
+    client.ok("vault_write", json!({ "path": "s", "operation": "move", "to": "t" }));
+    assert_has(&client.ok("vault_write", restore("t")), &["It was s.md then"]);
+    assert_eq!(sandbox.text("t.md"), "one\n");
+}
