@@ -142,6 +142,10 @@ fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {
         Some(operation) => {
             Fault(format!("a {operation} is in progress, so nothing is committed. Finish or abort it."))
         }
+        None if repo.is_detached() => Warning(
+            "on no branch, so a checkout would leave new commits behind. Run `git switch -c <name>`."
+                .to_owned(),
+        ),
         None if repo.missing_identity(deadline)?.is_empty() => Fine("working".to_owned()),
         None => Warning(
             "no identity, so commits are authored as hive-vault. Run `git config --global \

@@ -10,7 +10,7 @@ use super::{output, server, tools};
 use crate::config::{self, Config};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
-use crate::git::Repo;
+use crate::git::{Repo, State};
 use crate::platform::process;
 use crate::tools::Hive;
 use crate::vault::{Section, Vault};
@@ -73,6 +73,12 @@ impl Init {
                 |()| "Put it in git.".to_owned(),
             )),
         }
+        if let Some(repo) = vault.repo().filter(|repo| has_loose_plugin_settings(&hive, repo)) {
+            repo.exclude("**/.obsidian/plugins/*/data.json\n").cannot("tell git what to ignore")?;
+            output::print(
+                "Plugins' data.json files can hold keys, so git now ignores those that it does not track.",
+            );
+        }
         if let Some(name) = &self.project {
             output::print(&start_project(&hive, &vault, name)?);
         }
@@ -104,13 +110,20 @@ pub fn registration(program: &Path) -> String {
 
 fn put_in_git(hive: &Hive, vault: &Vault) -> Result<()> {
     Repo::create(vault.root(), &Deadline::after(hive.config.tool_timeout))?;
-    let own = fs::File::create_new(vault.root().join(".gitignore"));
-    let beside_the_users =
-        || fs::File::options().create(true).append(true).open(vault.root().join(".git/info/exclude"));
-    own.or_else(|_| beside_the_users())
+    fs::File::create_new(vault.root().join(".gitignore"))
         .and_then(|mut file| std::io::Write::write_all(&mut file, IGNORED.as_bytes()))
+        .or_else(|error| vault.repo().ok_or(error)?.exclude(IGNORED))
         .cannot("tell git what to ignore")?;
     tools::call(hive, "vault_commit", json!({ "message": "vault: start" })).map(drop)
+}
+
+/// Whether the next commit of everything would be the first to hold a plugin's settings.
+fn has_loose_plugin_settings(hive: &Hive, repo: &Repo) -> bool {
+    let states = repo.status(&[".obsidian/plugins"], &Deadline::after(hive.config.tool_timeout));
+    states
+        .into_iter()
+        .flatten()
+        .any(|(path, state)| state == State::Untracked && path.ends_with("/data.json"))
 }
 
 fn start_project(hive: &Hive, vault: &Vault, name: &str) -> Result<String> {

@@ -10,6 +10,7 @@ mod remote;
 mod scratch;
 mod status;
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub use self::commit::CommitOptions;
@@ -68,6 +69,20 @@ impl Repo {
         marks.into_iter().find(|(mark, _)| self.git_dir.join(mark).exists()).map(|(_, operation)| operation)
     }
 
+    /// Whether commits go on no branch, where a checkout would leave them behind.
+    pub fn is_detached(&self) -> bool {
+        self.unfinished_operation().is_none() && self.branch_reference().is_none()
+    }
+
+    /// Has git ignore `patterns` in this clone alone.
+    pub fn exclude(&self, patterns: &str) -> std::io::Result<()> {
+        let folder =
+            self.library().map_or(self.git_dir.clone(), |library| library.commondir().into()).join("info");
+        std::fs::create_dir_all(&folder)?;
+        let mut file = std::fs::File::options().create(true).append(true).open(folder.join("exclude"))?;
+        write!(file, "\n{patterns}")
+    }
+
     /// Git's own lock on the index.
     pub fn index_lock(&self) -> PathBuf {
         self.git_dir.join("index.lock")
@@ -75,8 +90,7 @@ impl Repo {
 
     /// Every lock of git's that a commit needs.
     pub fn commit_locks(&self) -> Vec<PathBuf> {
-        let head = crate::platform::files::read_settings(&self.git_dir.join("HEAD")).unwrap_or_default();
-        let references = ["HEAD"].into_iter().chain(head.trim().strip_prefix("ref: "));
+        let references = ["HEAD".to_owned()].into_iter().chain(self.branch_reference());
         references.map(|name| self.git_dir.join(format!("{name}.lock"))).chain([self.index_lock()]).collect()
     }
 
@@ -95,6 +109,11 @@ impl Repo {
         let blob = self.entry_id(&head, path);
         let same = blob.is_some() && blob == git2::Oid::hash_object(git2::ObjectType::Blob, bytes).ok();
         Some(Committed { commit: head.id().to_string(), blob: blob.map(|id| id.to_string()), same })
+    }
+
+    fn branch_reference(&self) -> Option<String> {
+        let head = crate::platform::files::read_settings(&self.git_dir.join("HEAD"))?;
+        head.trim().strip_prefix("ref: ").map(str::to_owned)
     }
 
     fn library(&self) -> Option<git2::Repository> {

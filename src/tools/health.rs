@@ -120,6 +120,11 @@ pub fn alerts(call: &Call) -> Result<Vec<String>> {
         journal.pending().into_iter().filter(|pending| pending.held || pending.age.as_secs() >= 2).collect();
     let mut alerts =
         Vec::from_iter(sync::conflict(&journal).map(|conflict| format!("- Tell the user: {conflict}")));
+    if journal.repo().is_some_and(|repo| repo.is_detached()) {
+        alerts.push(
+            "- Tell the user: git is on no branch, so a checkout would leave new commits behind.".into(),
+        );
+    }
     if !waiting.is_empty() {
         let obstacle =
             journal.repo().and_then(|repo| repo.check_ready().err()).map(|error| format!(" {error}"));

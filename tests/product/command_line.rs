@@ -142,3 +142,20 @@ fn doctor_gives_the_fix_for_each_fault() {
         assert_has(&report, wanted);
     }
 }
+
+#[test]
+fn init_keeps_keys_out_of_a_repository_that_it_adopts() {
+    let sandbox = Sandbox::new("//- n.md\nx\n");
+    sandbox.put(".obsidian/plugins/ai/data.json", "{}");
+    assert_has(&sandbox.run(&["init"], &[]).1, &["can hold keys"]);
+    assert_has(&sandbox.serve().ok("vault_commit", json!({})), &["nothing to commit"]);
+}
+
+#[test]
+fn commits_on_no_branch_are_pointed_out() {
+    let sandbox = Sandbox::shop("");
+    let warns = |words: &[&str]| sandbox.run(words, &[]).1.contains("on no branch");
+    assert!(!warns(&["doctor"]) && !warns(&["brief", "shop"]));
+    sandbox.git("checkout --quiet --detach");
+    assert!(warns(&["doctor"]) && warns(&["brief", "shop"]));
+}
