@@ -19,6 +19,8 @@ const OURS: &str = env!("CARGO_BIN_EXE_hive-vault");
 const ROUNDS: usize = 25;
 /// A row gets no more rounds after this long.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// A peer's first index can take minutes.
+const LONGEST_CALL: Duration = Duration::from_secs(900);
 const WRITERS: usize = 16;
 const WRITES_EACH: usize = 20;
 
@@ -54,9 +56,11 @@ impl Server {
         program
             .args(command[1..].iter().map(|word| word.replace("{vault}", sandbox.vault.to_str().unwrap())));
         // The peers must finish their first index, leave no daemon behind and stay off the network.
-        program.envs([("HIVE_TOOL_TIMEOUT", "900"), ("OBSIDIAN_SEMANTIC_MODE", "local")]);
-        program.env("FASTMCP_CHECK_FOR_UPDATES", "off").stderr(Stdio::null());
+        program.env("HIVE_TOOL_TIMEOUT", LONGEST_CALL.as_secs().to_string());
+        program.envs([("OBSIDIAN_SEMANTIC_MODE", "local"), ("FASTMCP_CHECK_FOR_UPDATES", "off")]);
+        program.stderr(Stdio::null());
         let mut client = Client::start(program);
+        client.patience = LONGEST_CALL;
         let listed = client.request("tools/list", json!({}));
         let tools = listed["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()).collect();
         Self { client, tools }
@@ -134,19 +138,22 @@ fn starts(sandbox: &Sandbox, command: &[String]) -> Rows {
 fn calls(sandbox: &Sandbox, command: &[String]) -> Rows {
     let mut server = Server::start(sandbox, command);
     let mut rows = vec![("ranked search", median_of(|round| server.search(&query(round), "10_projects/")))];
-    let reads = [
-        ("regex search", "vault_search", json!({ "query": RARE_REGEX, "use_regex": true }), RARE_NOTE),
-        ("regex search", "search_regex", json!({ "pattern": RARE_REGEX }), RARE_NOTE),
-        ("read a note", "vault_query", json!({ "project": "p0", "section": "context" }), "# Context"),
-        ("briefing", "session_briefing", json!({ "project": "p0" }), "- [ ]"),
-        ("link check", "vault_health", json!({ "checks": ["links"] }), "nowhere"),
-    ];
+    let reads = match server.has("vault_search") {
+        true => vec![
+            ("regex search", "vault_search", json!({ "query": RARE_REGEX, "use_regex": true }), RARE_NOTE),
+            ("read a note", "vault_query", json!({ "project": "p0", "section": "context" }), "# Context"),
+            ("briefing", "session_briefing", json!({ "project": "p0" }), "- [ ]"),
+            ("link check", "vault_health", json!({ "checks": ["links"] }), "nowhere"),
+        ],
+        // Other servers have tools of the same names, with other arguments.
+        false => vec![("regex search", "search_regex", json!({ "pattern": RARE_REGEX }), RARE_NOTE)],
+    };
     for (label, tool, arguments, wanted) in reads {
         if server.has(tool) {
             rows.push((label, median_of(|_| server.expect(tool, arguments.clone(), wanted))));
         }
     }
-    if server.has("vault_write") {
+    if server.has("vault_search") {
         let after_edit = median_of(|round| {
             sandbox.put("10_projects/p0/edited.md", format!("# Edited\n\nmarker{round}x\n"));
             server.search(&format!("marker{round}x"), "edited.md");

@@ -13,6 +13,7 @@ pub const RARE_REGEX: &str = r"quok+a\s";
 pub const RARE_NOTE: &str = "rare.md";
 
 const NOTES_PER_PROJECT: usize = 100;
+const QUERIES: usize = 5;
 const VOCABULARY: f64 = 20_000.0;
 const GLUE: [&str; 8] = ["the", "of", "and", "to", "in", "is", "for", "with"];
 
@@ -24,7 +25,7 @@ fn word(rank: usize) -> String {
 
 /// Three words that each stand in a fair share of the notes.
 pub fn query(number: usize) -> String {
-    [40, 150, 600].map(|rank| word(rank + number % 5)).join(" ")
+    [40, 150, 600].map(|rank| word(rank + number % QUERIES)).join(" ")
 }
 
 fn words(rng: &mut Rng, count: usize) -> String {
@@ -71,6 +72,12 @@ pub fn make(notes: usize) -> Sandbox {
         }
     }
     add_note(&mut fixture, &format!("10_projects/p0/{RARE_NOTE}"), "A quokka links to [[nowhere]].\n");
+    // Some peers need every word of a query, which in a small vault no other note may have.
+    add_note(
+        &mut fixture,
+        "10_projects/p0/topics.md",
+        &(0..QUERIES).map(|n| query(n) + "\n").collect::<String>(),
+    );
     let sandbox = Sandbox::new(&fixture);
     // A file younger than its clock's resolution is read twice, which a vault at rest is spared.
     std::thread::sleep(std::time::Duration::from_secs(2));
