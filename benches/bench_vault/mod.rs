@@ -79,6 +79,8 @@ pub fn make(notes: usize) -> Sandbox {
         &(0..QUERIES).map(|n| query(n) + "\n").collect::<String>(),
     );
     let sandbox = Sandbox::new(&fixture);
+    // Otherwise git would pack the first commit in the background, on the cores being timed.
+    sandbox.git("gc -q");
     // A file younger than its clock's resolution is read twice, which a vault at rest is spared.
     std::thread::sleep(std::time::Duration::from_secs(2));
     sandbox

@@ -71,7 +71,7 @@ impl Sandbox {
             "config user.name Owner",
             "config user.email owner@example.com",
             "add -A",
-            "commit -q --allow-empty -m start",
+            "-c gc.auto=0 commit -q --allow-empty -m start",
         ] {
             sandbox.git(command);
         }
