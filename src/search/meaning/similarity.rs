@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::store::{Slot, Store, Vector, quantize};
+use super::store::{Cosines, Slot, Store, Vector, quantize};
 use crate::search::index::Collection;
 
 /// For each note of a segment, the slot of each passage that has a vector.
@@ -16,6 +14,7 @@ pub struct Similarity {
     /// The first note's number and the slots, for each part of the collection.
     parts: Vec<(usize, Arc<Slots>)>,
     query: (f32, Vec<i8>),
+    to_query: Cosines,
     /// By note: its closest passage's cosine, or `None` if none has a vector yet.
     pub best: Vec<Option<f32>>,
     /// What nonsense reaches with this model in this vault; anything lower is no match.
@@ -31,17 +30,18 @@ impl Similarity {
         floor: f32,
     ) -> Self {
         let parts = collection.parts.iter().map(|part| part.first).zip(slots).collect();
-        let mut similarity = Self { store, parts, query: quantize(query), best: Vec::new(), floor };
+        let query = quantize(query);
+        let to_query = store.cosines(Vector { scale: query.0, values: &query.1 });
+        let mut similarity = Self { store, parts, query, to_query, best: Vec::new(), floor };
         let live: Vec<_> = collection.parts.iter().flat_map(|part| &part.layer.live).collect();
         let best =
             |note: usize| live[note].then(|| similarity.cosines(note).flatten().reduce(f32::max)).flatten();
-        similarity.best = (0..collection.span).into_par_iter().with_min_len(512).map(best).collect();
+        similarity.best = (0..collection.span).map(best).collect();
         similarity
     }
 
     fn cosines(&self, note: usize) -> impl Iterator<Item = Option<f32>> {
-        let query = Vector { scale: self.query.0, values: &self.query.1 };
-        self.vectors(note).map(move |vector| Some(vector?.cosine(query)))
+        self.slots(note).iter().map(|slot| slot.map(|slot| self.to_query.at(slot)))
     }
 
     /// The offset and cosine of each passage of the note at `path`, headings aside.
@@ -78,8 +78,12 @@ impl Similarity {
     }
 
     fn vectors(&self, note: usize) -> impl Iterator<Item = Option<Vector<'_>>> {
+        self.slots(note).iter().map(|slot| slot.map(|slot| self.store.vector(slot)))
+    }
+
+    fn slots(&self, note: usize) -> &[Option<Slot>] {
         let (first, slots) = &self.parts[self.parts.partition_point(|(first, _)| *first <= note) - 1];
-        slots[note - first].iter().map(|slot| slot.map(|slot| self.store.vector(slot)))
+        &slots[note - first]
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::cache::{Archive, Cache};
@@ -30,6 +31,9 @@ pub struct Vector<'a> {
 #[derive(Clone, Copy)]
 pub struct Slot(u32, u32);
 
+/// The cosine of every stored vector to one other.
+pub struct Cosines(Vec<Vec<f32>>);
+
 /// The vectors of one model, as of one listing of the cache.
 pub struct Store {
     cache: Cache,
@@ -54,6 +58,12 @@ impl Vector<'_> {
             .map(|(a, b)| i32::from(i16::from(*a)) * i32::from(i16::from(*b)))
             .sum();
         dot as f32 * self.scale * other.scale
+    }
+}
+
+impl Cosines {
+    pub fn at(&self, Slot(file, row): Slot) -> f32 {
+        self.0[file as usize][row as usize]
     }
 }
 
@@ -87,6 +97,15 @@ impl Store {
         let (block, row) = (&self.files[file as usize].1, row as usize);
         let width = block.values.len() / block.keys.len();
         Vector { scale: block.scales[row].into(), values: &block.values[row * width..(row + 1) * width] }
+    }
+
+    /// Reads the files front to back. Note by note, every vector would miss the CPU's cache.
+    pub fn cosines(&self, other: Vector) -> Cosines {
+        let of_file = |(file, (_, block)): (u32, &(String, Arc<Archive<Block>>))| {
+            let rows = (0..block.keys.len() as u32).into_par_iter().with_min_len(4096);
+            rows.map(|row| self.vector(Slot(file, row)).cosine(other)).collect()
+        };
+        Cosines((0..).zip(&self.files).map(of_file).collect())
     }
 
     /// Publishes more vectors. They show in the next store that is opened.
