@@ -89,13 +89,6 @@ impl Server {
         let arguments = json!({ "project": "p0", "section": section, "content": content, "commit": commit });
         self.expect("vault_write", arguments, "Updated");
     }
-
-    /// Linux only.
-    fn private_megabytes(&self) -> Option<f64> {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", self.client.process.id())).ok()?;
-        let row = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
-        Some(row.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
-    }
 }
 
 fn milliseconds(since: Instant) -> f64 {
@@ -165,7 +158,9 @@ fn calls(sandbox: &Sandbox, command: &[String]) -> Rows {
         ]);
         assert!(sandbox.committed(TASKS).contains("committed") && sandbox.text(CONTEXT).contains("saved"));
     }
-    rows.extend(server.private_megabytes().map(|size| ("private memory (MB)", size)));
+    rows.extend(
+        server.client.private_kilobytes().map(|size| ("private memory (MB)", f64::from(size) / 1024.0)),
+    );
     server.client.close();
     rows
 }

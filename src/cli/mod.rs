@@ -66,6 +66,7 @@ enum Command {
 /// Runs the program with the process's arguments, and returns its exit code.
 pub fn run() -> ExitCode {
     crate::fail_point::arm();
+    crate::platform::memory::limit_retention();
     // Only an empty command line serves, so that a typo can never start a server that waits on stdin.
     let outcome = if std::env::args_os().len() > 1 {
         Arguments::parse().command.run()

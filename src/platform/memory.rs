@@ -1,5 +1,16 @@
 //! Memory that the allocator would otherwise keep.
 
+/// Has large blocks go back to the system when they are freed. Left alone, glibc moves them into its
+/// heaps, and then keeps about 10 MB for every thread that has built an index.
+pub fn limit_retention() {
+    // SAFETY: `mallopt` only sets a number in the allocator.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 2 << 20);
+    }
+}
+
 /// Hands freed memory back to the system after a large build or a session. glibc keeps it for ever otherwise.
 pub fn release_freed() {
     // SAFETY: `malloc_trim` has no preconditions and is thread-safe.

@@ -112,15 +112,7 @@ fn a_thousand_clients_leave_descriptors_and_memory_flat() {
     let after = |clients| {
         (0..clients)
             .for_each(|_| assert_has(&daemon.ask("POST /mcp", &[], &hello.to_string()), &["serverInfo"]));
-        let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.state["pid"])).unwrap();
-        let kilobytes: usize = status
-            .lines()
-            .find_map(|line| line.strip_prefix("RssAnon:"))
-            .unwrap()
-            .trim_end_matches("kB")
-            .trim()
-            .parse()
-            .unwrap();
+        let kilobytes = daemon.process.private_kilobytes().unwrap();
         (std::fs::read_dir(format!("/proc/{}/fd", daemon.state["pid"])).unwrap().count(), kilobytes)
     };
     let (early, late) = (after(300), after(1000));

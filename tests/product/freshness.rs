@@ -89,3 +89,20 @@ fn a_cache_damaged_under_a_running_server_fails_no_call() {
         assert_eq!(sandbox.serve().ranked("postgres"), wanted);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn memory_stays_flat_while_notes_keep_changing() {
+    let sandbox = Sandbox::without_git("");
+    let mut client = sandbox.serve();
+    let edit = |round: usize| {
+        let path = format!("n{}.md", round % 40);
+        sandbox.put(&path, format!("marker{round}x"));
+        assert_eq!(client.ranked(&format!("marker{round}x")), [path]);
+        client.private_kilobytes().unwrap()
+    };
+    let sizes: Vec<_> = (0..200).map(edit).collect();
+    // The least of several, since a fold may be under way at any one moment.
+    let resting: Vec<_> = sizes.chunks(20).map(|part| *part.iter().min().unwrap()).collect();
+    assert!(resting.iter().all(|size| *size <= resting[0] + 6000), "{resting:?}");
+}

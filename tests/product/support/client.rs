@@ -133,6 +133,13 @@ impl Client {
     }
 
     /// Ends the input, and waits for the server to leave.
+    /// The server's private resident memory. Only Linux tells.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    pub fn private_kilobytes(&self) -> Option<u32> {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id())).ok()?;
+        status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.split_whitespace().next()?.parse().ok()
+    }
+
     pub fn close(mut self) -> ExitStatus {
         self.process.stdin.take();
         self.process.wait().unwrap()
