@@ -132,7 +132,6 @@ impl Client {
         self.hits(json!({ "query": query, "ranked": true }))
     }
 
-    /// Ends the input, and waits for the server to leave.
     /// The server's private resident memory. Only Linux tells.
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
     pub fn private_kilobytes(&self) -> Option<u32> {
@@ -140,6 +139,7 @@ impl Client {
         status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.split_whitespace().next()?.parse().ok()
     }
 
+    /// Ends the input, and waits for the server to leave.
     pub fn close(mut self) -> ExitStatus {
         self.process.stdin.take();
         self.process.wait().unwrap()
