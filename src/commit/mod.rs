@@ -149,10 +149,19 @@ impl Committer<'_> {
     /// Settles a move or a sync that a killed process left, so that no commit captures half of it.
     fn settle(&self, lease: &Lease) -> Result<()> {
         if self.journal.has_open_intent() || self.journal.has_open_arrival() {
-            WriteLock::take(self.vault, self.journal, self.config.lock_timeout, self.deadline)?
-                .settle_arrival(self.repo, lease)?;
+            self.write_lock()?.settle_arrival(self.repo, lease)?;
         }
         Ok(())
+    }
+
+    fn write_lock(&self) -> Result<WriteLock<'_>> {
+        WriteLock::take(
+            self.vault,
+            self.journal,
+            &self.config.data_dir,
+            self.config.lock_timeout,
+            self.deadline,
+        )
     }
 
     fn is_deferring(&self) -> bool {

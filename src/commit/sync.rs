@@ -11,7 +11,6 @@ use crate::fail_point;
 use crate::git::{Joined, Scratch, Upstream};
 use crate::markdown::lines;
 use crate::platform::files;
-use crate::vault::write::WriteLock;
 use crate::vault::write::journal::Journal;
 
 const MESSAGE: &str = "vault: sync";
@@ -107,7 +106,7 @@ impl Committer<'_> {
         // With writers held off from here to the end, a busy vault cannot outrun its own sync.
         let lease = repo.lease(self.config.lock_timeout, deadline)?;
         self.settle(&lease)?;
-        let lock = WriteLock::take(self.vault, self.journal, self.config.lock_timeout, deadline)?;
+        let lock = self.write_lock()?;
         self.commit_everything_under(&lease, MESSAGE)?;
         let ours = repo.head(deadline);
         let result =

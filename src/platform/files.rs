@@ -95,6 +95,12 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)
 }
 
+/// Whether its folder lists `path` in exactly this spelling. On some disks other spellings open it too.
+pub fn is_listed(path: &Path) -> bool {
+    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+    fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| entry.file_name() == name)
+}
+
 /// Makes the renames in a folder durable. Some file systems cannot, and nothing better exists there.
 pub fn sync_folder(folder: &Path) {
     if cfg!(unix) {

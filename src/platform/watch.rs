@@ -4,6 +4,8 @@
 //! just before an answer misses nothing. A watcher with a thread of its own cannot promise that.
 
 pub use system::Watcher;
+#[cfg(target_os = "linux")]
+pub(super) use system::is_local;
 
 #[cfg(target_os = "linux")]
 mod system {
@@ -20,6 +22,11 @@ mod system {
     /// File systems that only this kernel can change: ext, xfs, btrfs, tmpfs, f2fs, zfs, overlay, bcachefs.
     const LOCAL: [u32; 8] =
         [0xEF53, 0x5846_5342, 0x9123_683E, 0x0102_1994, 0xF2F5_2010, 0x2FC1_2FC1, 0x794C_7630, 0xCA45_1A4E];
+
+    /// Whether `path` is on a file system that only this kernel can change.
+    pub fn is_local(path: &Path) -> Result<bool, Errno> {
+        rustix::fs::statfs(path).map(|system| LOCAL.contains(&(system.f_type as u32)))
+    }
 
     /// Watches a set of folders.
     pub struct Watcher {
@@ -44,8 +51,7 @@ mod system {
                 | WatchFlags::MOVE
                 | WatchFlags::CLOSE_WRITE
                 | WatchFlags::ONLYDIR;
-            let local = rustix::fs::statfs(folder).map(|system| LOCAL.contains(&(system.f_type as u32)));
-            let watch = local.and_then(|local| {
+            let watch = is_local(folder).and_then(|local| {
                 if local { inotify::add_watch(&self.queue, folder, events) } else { Err(Errno::NOTSUP) }
             });
             fail::fail_point!("watch-add", |_| self.incomplete.store(true, Ordering::Relaxed));

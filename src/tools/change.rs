@@ -8,9 +8,8 @@ use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::{lines, properties};
 use crate::trackers::Access;
-use crate::vault::write::displaced::Displaced;
 use crate::vault::write::journal::Journal;
-use crate::vault::write::{self, Applied, Edit, Effect, Key, Terms, WriteLock};
+use crate::vault::write::{self, Applied, Change, ChangeSet, Key, Terms, WriteLock};
 use crate::vault::{self, MAX_NOTE_BYTES, Note, NotePath, Project};
 
 /// How many notes a change touches.
@@ -25,8 +24,7 @@ pub enum Reach {
 pub struct Writer<'a> {
     call: &'a Call<'a>,
     pub lock: WriteLock<'a>,
-    pub terms: Terms,
-    pub displaced: Displaced,
+    terms: Terms,
 }
 
 /// A note's new text, and what to say of it.
@@ -106,19 +104,15 @@ impl Call<'_> {
                 .filter(|_| reach == Reach::ManyNotes)
                 .map(|repo| repo.lease(config.lock_timeout, self.deadline))
                 .transpose()?;
-            let lock = WriteLock::take(vault, &journal, config.lock_timeout, self.deadline)?;
+            let lock =
+                WriteLock::take(vault, &journal, &config.data_dir, config.lock_timeout, self.deadline)?;
             let terms = Terms { commit, key: self.key.clone() };
             match lock.repeat(&terms)? {
                 Some(earlier) => {
                     self.deadline.inherit_change();
                     earlier
                 }
-                None => make(&Writer {
-                    call: self,
-                    lock,
-                    terms,
-                    displaced: Displaced::of(&config.data_dir, vault),
-                })?,
+                None => make(&Writer { call: self, lock, terms })?,
             }
         };
         self.deadline.release_held();
@@ -144,6 +138,17 @@ impl Call<'_> {
 }
 
 impl Writer<'_> {
+    /// Carries out the change set that `work_out` makes. It is asked again if an editor saves meanwhile.
+    pub fn apply(&self, work_out: impl FnMut() -> Result<ChangeSet>) -> Result<Applied> {
+        self.lock.apply(&self.terms, work_out)
+    }
+
+    /// The note that is about to be changed, or `None` if there is none yet.
+    pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
+        path.check_is_note()?;
+        self.lock.read_when_saved(path)
+    }
+
     /// Gives the note at `path` the text that `work_out` makes of its text, which
     /// is `None` if there is no note.
     pub fn rewrite(
@@ -153,13 +158,17 @@ impl Writer<'_> {
         mut work_out: impl FnMut(Option<&str>) -> Result<Rewrite>,
     ) -> Result<Applied> {
         let mut texts = (None, String::new());
-        let applied = self.lock.edit(path, &self.terms, &self.displaced, |note| {
-            let old = note.map(|note| note.editable_text(path)).transpose()?;
+        let applied = self.apply(|| {
+            let note = self.read(path)?;
+            let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
             let Rewrite { text, action, reply } = work_out(old)?;
             write::check_frontmatter(old.unwrap_or_default(), &text)?;
-            let effect = Effect::Put(Note::with_text(note, &text));
+            if note.is_none() {
+                path.check_new_names()?;
+            }
+            let change = Change::put(path, note.as_ref(), Note::with_text(note.as_ref(), &text));
             texts = (old.map(str::to_owned), text);
-            Ok(Edit { effect, message: format!("vault: {action}"), reply })
+            Ok(ChangeSet { changes: vec![change], message: format!("vault: {action}"), reply })
         })?;
         match texts {
             (Some(old), new) => self.call.reads.wrote(path, &old, &new),

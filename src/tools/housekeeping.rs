@@ -64,6 +64,9 @@ impl Hive {
                 }
                 reconciled
             });
+            if let Ok(vault) = Vault::open(&self.config) {
+                Journal::of(&vault).release_replaced(&Displaced::of(&self.config.data_dir, &vault));
+            }
             thread::sleep(RECONCILE_EVERY);
         }
     }
@@ -85,7 +88,13 @@ impl Hive {
             if let Some(vault) = Vault::open(&self.config).ok().filter(|_| !self.config.read_only) {
                 let journal = Journal::of(&vault);
                 if journal.has_open_intent() {
-                    let _ = WriteLock::take(&vault, &journal, Duration::from_secs(1), &Deadline::none());
+                    let _ = WriteLock::take(
+                        &vault,
+                        &journal,
+                        &self.config.data_dir,
+                        Duration::from_secs(1),
+                        &Deadline::none(),
+                    );
                 }
                 journal.prune();
             }

@@ -222,7 +222,13 @@ impl Call<'_> {
         let Some(vault) = self.vault().ok().filter(|_| !self.hive.config.read_only) else { return };
         let journal = Journal::of(vault);
         if journal.has_open_intent() {
-            let _ = WriteLock::take(vault, &journal, Duration::from_millis(200), self.deadline);
+            let _ = WriteLock::take(
+                vault,
+                &journal,
+                &self.hive.config.data_dir,
+                Duration::from_millis(200),
+                self.deadline,
+            );
         }
     }
 }

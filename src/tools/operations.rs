@@ -8,7 +8,7 @@ use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::{lines, sections};
 use crate::vault::links::{Graph, Names};
-use crate::vault::write::{Applied, Edit, Effect};
+use crate::vault::write::{Applied, Change, ChangeSet};
 use crate::vault::{Note, NotePath, Project};
 
 /// One write, with its arguments checked.
@@ -170,19 +170,16 @@ impl Job<'_> {
 
     pub fn delete(&self, writer: &Writer, path: &NotePath, remark: &str) -> Result<Applied> {
         path.check_is_not_link()?;
-        let reply = format!("Deleted {path}. operation=restore brings it back.{remark}");
-        let remove = |old: Option<&Note>| {
-            old.map(|_| Edit {
-                effect: Effect::Remove,
+        let applied = writer.apply(|| {
+            let old = writer.read(path)?.ok_or_else(absent)?;
+            Ok(ChangeSet {
+                changes: vec![Change::Remove { path: path.clone(), old }],
                 message: format!("vault: delete {path}"),
-                reply: reply.clone(),
+                reply: format!("Deleted {path}. operation=restore brings it back.{remark}"),
             })
-            .ok_or_else(absent)
-        };
-        writer
-            .lock
-            .edit(path, &writer.terms, &writer.displaced, remove)
-            .inspect(|_| self.call.reads.moved(path, None))
+        })?;
+        self.call.reads.moved(path, None);
+        Ok(applied)
     }
 
     pub fn version_to_restore(&self, path: &NotePath, current: Option<&Note>) -> Result<Earlier> {
@@ -219,21 +216,21 @@ impl Job<'_> {
         let remark = former_path.map_or(String::new(), |former| {
             format!(" It was {former} then; only its text is restored, and operation=move moves it.")
         });
-        let edit = |current: Option<&Note>| {
-            if self.revision.is_none() && current != chosen_at {
+        writer.apply(|| {
+            let current = writer.read(path)?;
+            if self.revision.is_none() && current.as_ref() != chosen_at {
                 return Err(Error::new(
                     Kind::Busy,
                     format!("{path} changed just now, so its last change is another one."),
                     "Check view=history, and pass `revision`.",
                 ));
             }
-            Ok(Edit {
-                effect: Effect::PutBack(note.clone()),
+            Ok(ChangeSet {
+                changes: vec![Change::put(path, current.as_ref(), note.clone())],
                 message: format!("vault: restore {path} to {name}"),
                 reply: format!("Restored {path} to {name}.{remark}"),
             })
-        };
-        writer.lock.edit(path, &writer.terms, &writer.displaced, edit)
+        })
     }
 
     pub fn relocate(&self, writer: &Writer, from: &NotePath, to: &str) -> Result<Applied> {
@@ -241,8 +238,7 @@ impl Job<'_> {
             return Err(absent());
         }
         let to = self.call.vault()?.destination(from, self.project, to)?;
-        let applied =
-            writer.lock.move_note(from, &to, &*self.call.snapshot()?, &writer.terms, &writer.displaced)?;
+        let applied = writer.apply(|| writer.lock.plan_move(from, &to, &*self.call.snapshot()?))?;
         self.call.reads.moved(from, Some(&to));
         Ok(applied)
     }

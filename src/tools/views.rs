@@ -11,6 +11,7 @@ use crate::markdown::outline::Outline;
 use crate::vault::links::{Destination, Graph};
 use crate::vault::versions::{Timeline, Version};
 use crate::vault::write::displaced::Displaced;
+use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, catalog};
 
 /// Revisions in one reply, unless `max_lines` asks for another number.
@@ -93,8 +94,11 @@ pub fn with_timeline<T>(
     read: impl FnOnce(&Timeline) -> Result<T>,
 ) -> Result<T> {
     let vault = call.vault()?;
-    let (repo, displaced) = (vault.repo(), Displaced::of(&call.hive.config.data_dir, vault));
-    read(&Timeline { path, repo: repo.as_ref(), displaced: &displaced, deadline: call.deadline })
+    let (journal, displaced) = (Journal::of(vault), Displaced::of(&call.hive.config.data_dir, vault));
+    if !call.hive.config.read_only {
+        journal.collect_late_saves(path.as_str(), &displaced, call.deadline);
+    }
+    read(&Timeline { path, repo: journal.repo(), displaced: &displaced, deadline: call.deadline })
 }
 
 /// One line a revision, as far as `window` reaches: the rest of a long history is not even read.

@@ -39,7 +39,11 @@ impl<'a> Relinker<'a> {
         let linking = self
             .snapshot
             .notes()
-            .filter(|note| note.links().any(|link| names.contains(&fold_name(stem(link.target)))));
+            // A note that an editor is saving in place is empty for a moment.
+            .filter(|note| {
+                note.text().is_empty()
+                    || note.links().any(|link| names.contains(&fold_name(stem(link.target))))
+            });
         // Notes hidden from search are not parsed ahead, but their links must go on working.
         let others = linking.map(|note| note.path()).chain(self.snapshot.hidden_notes());
         std::iter::once(self.from).chain(others.filter(|path| *path != self.from)).collect()

@@ -2,8 +2,16 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, TASKS, assert_has, eventually, signal};
 
-const WRITE_STEPS: [&str; 6] =
-    ["displaced-kept", "staged", "intent-recorded", "renamed", "key-stored", "queued"];
+const WRITE_STEPS: [&str; 8] = [
+    "displaced-kept",
+    "staged",
+    "intent-recorded",
+    "checked",
+    "exchanged",
+    "renamed",
+    "key-stored",
+    "queued",
+];
 const COMMIT_STEPS: [&str; 4] = ["commit-begun", "commit-running", "commit-made", "commit-answered"];
 
 fn die_at(sandbox: &Sandbox, step: &str, arguments: &Value) {
@@ -41,7 +49,7 @@ fn after_death_at_any_step_a_repeated_key_applies_once() {
 
 #[test]
 fn a_change_that_landed_is_committed_by_the_next_process_unasked() {
-    for step in WRITE_STEPS[3..].iter().chain(&COMMIT_STEPS) {
+    for step in WRITE_STEPS[4..].iter().chain(&COMMIT_STEPS) {
         let sandbox = Sandbox::shop("");
         die_at(&sandbox, step, &json!({ "path": TASKS, "operation": "delete", "idempotency_key": "k" }));
         let _next = sandbox.serve();
@@ -56,7 +64,9 @@ fn a_move_cut_short_is_finished_or_never_began() {
         ("staged", false),
         ("intent-recorded", false),
         ("renamed", true),
-        ("relinked", true),
+        ("checked", true),
+        ("exchanged", true),
+        ("followed", true),
         ("queued", true),
         ("commit-running", true),
     ] {
@@ -68,6 +78,27 @@ fn a_move_cut_short_is_finished_or_never_began() {
         eventually(|| sandbox.committed("a.md") == format!("[[{name}]]\n"));
         assert_eq!(sandbox.git("ls-tree --name-only HEAD"), format!("a.md\nb.md\n{name}.md\n"));
     }
+}
+
+#[test]
+fn a_move_that_version_1_left_half_done_is_finished() {
+    let sandbox = Sandbox::new("//- old.md\ntext\n//- a.md\n[[old]]\n//- b.md\n[[old]]\n");
+    std::fs::rename(sandbox.vault.join("old.md"), sandbox.vault.join("new.md")).unwrap();
+    sandbox.put("a.md", "[[new]]\n");
+    sandbox.put("b.md", "[[old]] typed\n");
+    sandbox.put(".git/hive/staging/2", "[[new]]\n");
+    let relink =
+        |path, staged| json!({ "path": path, "before": "0", "staged": staged, "swaps": [["[[old", "new"]] });
+    let plan = json!({ "from": "old.md", "to": "new.md", "inode": 0, "relinks": [relink("a.md", "1"), relink("b.md", "2")] });
+    let intent = json!({
+        "paths": ["old.md", "new.md", "a.md", "b.md"], "message": "vault: move old.md → new.md", "reply": "",
+        "commit": true, "key": null, "step": { "move": plan }, "result": null,
+    });
+    sandbox.put(".git/hive/intent", intent.to_string());
+    let _next = sandbox.serve();
+    settles(&sandbox);
+    assert_eq!([sandbox.committed("a.md"), sandbox.committed("b.md")], ["[[new]]\n", "[[new]] typed\n"]);
+    assert!(!sandbox.has(".git/hive/intent"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod command_line;
 mod committing;
 mod crashes;
 mod daemon;
+mod editors;
 mod freshness;
 mod history;
 mod learning;

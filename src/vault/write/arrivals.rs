@@ -8,11 +8,14 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::WriteLock;
+use super::intent::digest;
 use super::journal::Journal;
+use super::swap::{self, Swapped};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
 use crate::git::{Difference, Export, Lease, Repo, State};
 use crate::platform::files::{self, Stamp};
+use crate::vault::{Note, is_note_name};
 
 /// Holds the commits that an arrival goes from and to, a line each, for as long as it is under way.
 const ARRIVING: &str = "sync-arriving";
@@ -139,50 +142,76 @@ impl WriteLock<'_> {
     /// False if the file is no longer the one that was stamped.
     fn arrive(&self, source: &Export, (file, before): &Planned) -> Result<bool> {
         self.deadline.check()?;
-        let is_untouched = || self.stamp(&file.path) == *before;
-        let arrived = self.replace(source, file, is_untouched).cannot(format!("update {}", file.path));
+        let arrived = self.replace(source, file, *before).cannot(format!("update {}", file.path));
         fail_point::reach("sync-arrived");
         arrived
     }
 
-    fn replace(
-        &self,
-        source: &Export,
-        difference: &Difference,
-        is_untouched: impl Fn() -> bool,
-    ) -> io::Result<bool> {
-        let (root, arriving) = (&self.vault.root, source.file(&difference.path));
-        let target = root.join(&difference.path);
+    fn replace(&self, source: &Export, difference: &Difference, before: Option<Stamp>) -> io::Result<bool> {
+        let (root, path) = (&self.vault.root, difference.path.as_str());
+        let target = root.join(path);
         let folders = || target.ancestors().skip(1).take_while(|folder| folder != root);
         if folders().any(Path::is_symlink) {
             return Err(io::Error::other("a folder above it is a symbolic link"));
         }
-        if difference.deleted {
-            let removed = is_untouched().then(|| fs::remove_file(&target)).transpose()?.is_some();
-            let _ = folders().try_for_each(fs::remove_dir);
-            return Ok(removed);
-        }
         let folder = target.parent().unwrap_or(root);
-        fs::create_dir_all(folder)?;
-        let staged =
-            if arriving.is_symlink() { arriving.clone() } else { self.journal.staging_place(folder) };
-        if staged != arriving {
-            fs::copy(&arriving, &staged)?;
-            let file = File::options().append(true).open(&staged)?;
-            target
-                .metadata()
-                .ok()
-                .filter(|_| difference.same_mode)
-                .map_or(Ok(()), |original| files::inherit_access(&file, &original))?;
-            file.sync_all()?;
+        let name = self.journal.new_slot(folder);
+        let slot = self.journal.slot(&name);
+        if !difference.deleted {
+            stage_arrival(&source.file(path), &slot, &target, difference)?;
         }
-        if !is_untouched() {
-            return fs::remove_file(&staged).map(|()| false);
+        // Read before the stamp is compared, so that these are the bytes which git holds.
+        let (old, new) = (note_digest(path, &target), note_digest(path, &slot));
+        // Taking the file out changes its inode's time and nothing else.
+        let is_untouched = |file: &Path| {
+            let without_change_time = |stamp: Stamp| Stamp { changed: 0, ..stamp };
+            let now = file.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
+            if file == target {
+                now == before
+            } else {
+                now.map(without_change_time) == before.map(without_change_time)
+            }
+        };
+        let swapped = match (difference.deleted, before) {
+            (true, None) if self.stamp(path).is_none() => Ok(Swapped::Done),
+            (true, _) => swap::remove(&slot, &target, is_untouched),
+            (false, None) => swap::create(&slot, &target),
+            (false, Some(_)) => swap::replace(&slot, &target, is_untouched),
+        };
+        let has_landed = matches!(swapped, Ok(Swapped::Done));
+        match if has_landed { old } else { new.or(old) } {
+            Some(known) => self.journal.watch(&name, path, &known, &self.displaced),
+            None => drop(fs::remove_file(&slot)),
         }
-        fs::rename(&staged, &target)?;
+        if has_landed && difference.deleted {
+            let _ = folders().try_for_each(fs::remove_dir);
+        }
         files::sync_folder(folder);
-        Ok(true)
+        swapped.map(|_| has_landed)
     }
+}
+
+/// Copies an exported file to the slot from which it takes `target`'s place.
+fn stage_arrival(exported: &Path, slot: &Path, target: &Path, difference: &Difference) -> io::Result<()> {
+    if exported.is_symlink() {
+        return fs::rename(exported, slot);
+    }
+    fs::copy(exported, slot)?;
+    let file = File::options().append(true).open(slot)?;
+    if let Ok(original) = target.metadata()
+        && difference.same_mode
+    {
+        files::inherit_access(&file, &original)?;
+    }
+    file.sync_all()
+}
+
+/// The digest of `file`, if `path` names a note. Only notes have displaced versions.
+fn note_digest(path: &str, file: &Path) -> Option<String> {
+    if !is_note_name(path) || file.is_symlink() {
+        return None;
+    }
+    Note::read_file(file).ok().map(|(note, _)| digest(&note.bytes))
 }
 
 fn paths(planned: &[Planned], is_wanted: impl Fn(&Difference) -> bool) -> impl Iterator<Item = &str> {

@@ -13,7 +13,7 @@ use super::intent::digest;
 use crate::error::{Cannot, Error, Result};
 use crate::git::Repo;
 use crate::platform::files;
-use crate::vault::{Note, NotePath, Vault};
+use crate::vault::{Note, Vault};
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 const NONE: &str = "none";
@@ -109,14 +109,15 @@ impl Displaced {
     }
 
     /// Keeps `old` before `new` takes its place, unless git has it. Failing to refuses the change.
+    /// Returns the file that it made.
     pub(super) fn keep(
         &self,
         repo: Option<&Repo>,
-        path: &NotePath,
+        path: &str,
         old: &Note,
         new: Option<&Note>,
-    ) -> Result<()> {
-        let committed = repo.and_then(|repo| repo.committed(path.as_str(), &old.bytes));
+    ) -> Result<Option<PathBuf>> {
+        let committed = repo.and_then(|repo| repo.committed(path, &old.bytes));
         let commit = committed.as_ref().map_or(NONE, |committed| &committed.commit);
         let blob = committed
             .as_ref()
@@ -125,23 +126,23 @@ impl Displaced {
         let in_git = committed.as_ref().is_some_and(|committed| committed.same);
         // Even what git has is noted if uncommitted versions came before it, or it
         // would seem older than they are.
-        if in_git && self.versions(path.as_str()).first().is_none_or(|latest| latest.blob != blob) {
-            return Ok(());
+        if in_git && self.versions(path).first().is_none_or(|latest| latest.blob != blob) {
+            return Ok(None);
         }
-        let folder = self.folder_of(path.as_str());
+        let folder = self.folder_of(path);
         let name = format!("{}_{commit}_{blob}", jiff::Timestamp::now().as_microsecond());
         if new.is_some_and(|new| new.bytes.starts_with(&old.bytes)) {
             let mark = folder.join(format!("{name}_{}_{}.prefix", old.bytes.len(), digest(&old.bytes)));
-            let _ = self.create(path).and_then(|()| fs::File::create(mark));
-            return Ok(());
+            return Ok(self.create(path).and_then(|()| fs::File::create(&mark)).ok().map(|_| mark));
         }
+        let copy = folder.join(format!("{name}.md"));
         let store = || {
             self.create(path)?;
             crate::fail_point::write("displace")?;
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
             file.write_all(&old.bytes)?;
             file.as_file().sync_all()?;
-            file.persist(folder.join(format!("{name}.md")))?;
+            file.persist(&copy)?;
             files::sync_folder(&folder);
             Ok(())
         };
@@ -155,24 +156,24 @@ impl Displaced {
                     self.folder.display()
                 ),
             )),
-            _ => Ok(()),
+            stored => Ok(stored.ok().map(|()| copy)),
         }
     }
 
     /// Lets a note's versions follow it to a new name.
-    pub(super) fn follow_move(&self, from: &NotePath, to: &NotePath) {
-        for kept in self.versions(from.as_str()) {
-            let new_place = self.folder_of(to.as_str()).join(kept.file.file_name().unwrap_or_default());
+    pub(super) fn follow_move(&self, from: &str, to: &str) {
+        for kept in self.versions(from) {
+            let new_place = self.folder_of(to).join(kept.file.file_name().unwrap_or_default());
             let _ = self.create(to).and_then(|()| fs::rename(&kept.file, new_place));
         }
     }
 
-    fn create(&self, path: &NotePath) -> std::io::Result<()> {
-        let folder = self.folder_of(path.as_str());
+    fn create(&self, path: &str) -> std::io::Result<()> {
+        let folder = self.folder_of(path);
         if folder.is_dir() {
             return Ok(());
         }
-        files::create_private_folder(&folder).and_then(|()| fs::write(folder.join("path"), path.as_str()))
+        files::create_private_folder(&folder).and_then(|()| fs::write(folder.join("path"), path))
     }
 
     fn folder_of(&self, path: &str) -> PathBuf {

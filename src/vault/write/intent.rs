@@ -1,9 +1,12 @@
-//! The record of one change. The same JSON serves as intent, outbox entry and memory of its key.
+//! The record of one change set. The same JSON serves as intent, outbox entry and memory of its key.
+//!
+//! Version 1 reads the outbox and the keys too, so a record keeps every field that it knows.
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::vault::relink::Swap;
+use super::change_set::Rework;
+use super::version_1;
 
 /// An idempotency key and the request that it stands for, both as hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,65 +26,62 @@ pub(super) fn digest(bytes: &[u8]) -> String {
     format!("{:032x}", xxh3_128(bytes))
 }
 
-/// One change.
+/// What is remembered of a change set once it has landed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
-    /// The notes that it touches, from the vault's root.
+    /// The notes that its commit takes, from the vault's root.
     pub paths: Vec<String>,
     /// The subject of its commit.
     pub message: String,
     pub(super) reply: String,
     pub(super) commit: bool,
     pub(super) key: Option<Key>,
-    pub(super) step: Step,
-    /// The digest of the note as the change left it; `None` after a delete or a move.
+    pub(super) step: version_1::Step,
+    /// The digest of the first note as the change left it; `None` after a delete or a move.
     pub(super) result: Option<String>,
 }
 
 impl Record {
     /// Whether it renames its first path to its second.
     pub fn is_move(&self) -> bool {
-        matches!(self.step, Step::Move(_))
+        matches!(self.step, version_1::Step::Move(_))
     }
 }
 
-/// The step on disk that decides whether the change happened.
+/// A change set that is under way: all that another process needs to finish or cancel it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Intent {
+    #[serde(flatten)]
+    pub record: Record,
+    pub steps: Vec<Step>,
+}
+
+/// One rename. Paths count from the vault's root, and notes' bytes are given by their digests.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Step {
-    None,
-    Put { staged: String },
-    Remove,
-    Move(MovePlan),
+    /// The staged file takes the place of the note, or of nothing if `before` is `None`.
+    Put { path: String, before: Option<String>, staged: Staged, rework: Option<Rework> },
+    /// The note is renamed to `slot`, out of the vault.
+    Remove { path: String, before: String, slot: String },
+    /// `inode` tells the moved note from a new one that took either name after a crash; 0 where unknown.
+    Move { from: String, to: String, inode: u64 },
 }
 
-/// A rename, and the notes whose links follow it.
+/// New bytes that wait in a slot. After an exchange the slot holds the old note, which these fields tell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct MovePlan {
-    pub from: String,
-    pub to: String,
-    /// Tells the moved note from a new one that took either name after a crash; 0 where unknown.
+pub(super) struct Staged {
+    pub slot: String,
+    pub digest: String,
+    /// 0 where unknown.
     pub inode: u64,
-    pub relinks: Vec<Relink>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Relink {
-    /// Where the note is after the rename.
-    pub path: String,
-    /// The digest of the bytes that `staged` was made from.
-    pub before: String,
-    pub staged: String,
-    /// Lets the links be rewritten again if the note has been edited since.
-    pub swaps: Vec<Swap>,
 }
 
 impl Step {
-    pub fn staged(&self) -> Box<dyn Iterator<Item = &str> + '_> {
+    /// Where the note is afterwards, or was until it was deleted.
+    pub fn path(&self) -> &str {
         match self {
-            Self::None | Self::Remove => Box::new(std::iter::empty()),
-            Self::Put { staged } => Box::new(std::iter::once(staged.as_str())),
-            Self::Move(plan) => Box::new(plan.relinks.iter().map(|relink| relink.staged.as_str())),
+            Self::Put { path, .. } | Self::Remove { path, .. } | Self::Move { to: path, .. } => path,
         }
     }
 }

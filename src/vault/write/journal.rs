@@ -1,4 +1,4 @@
-//! The files that all processes on a vault share: the open intent, the outbox, receipts and keys.
+//! The files that all processes on a vault share: open intents, the outbox, receipts and keys.
 //!
 //! They live in the git folder, or in `.hive/` without one, so that clients with different
 //! environments agree. One small file each means that damage to one costs no other.
@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::intent::{Key, Record, digest};
+use super::intent::{Intent, Key, Record, digest};
 use crate::error::{Cannot, Result};
 use crate::fail_point;
 use crate::git::Repo;
@@ -19,7 +19,12 @@ use crate::platform::files;
 use crate::vault::Vault;
 
 const KEYS_KEPT: Duration = Duration::from_secs(24 * 3600);
-const STAGED_BESIDE: &str = ".hive-staged-";
+/// Starts the name of a slot that has to be among the notes, since the journal is on another mount.
+pub const STAGED_BESIDE: &str = ".hive-staged-";
+/// Version 1 overwrites its own `intent` and clears its own `staging`, so ours are elsewhere.
+const INTENTS: &str = "intents";
+const SLOTS: &str = "slots";
+const VERSION_1_INTENT: &str = "intent";
 /// Marks an entry that git refused, so that it stops holding up other writers' batches.
 const HELD: &str = ".held";
 
@@ -38,6 +43,19 @@ pub struct Pending {
     pub held: bool,
     /// How long it has waited.
     pub age: Duration,
+}
+
+/// An intent, and the name of its file.
+pub(super) struct OpenIntent {
+    name: String,
+    is_stored: bool,
+    pub intent: Intent,
+}
+
+impl OpenIntent {
+    pub fn new(intent: Intent) -> Self {
+        Self { name: unique_name(), is_stored: false, intent }
+    }
 }
 
 /// The shared state of one vault.
@@ -81,7 +99,7 @@ impl Journal {
     /// Makes the folders.
     pub fn create(&self) -> Result<()> {
         let action = format!("keep the vault's locks and keys in {}", self.folder.display());
-        for name in ["staging", "keys", "receipts", "outbox"].map(|name| self.path(name)) {
+        for name in [INTENTS, SLOTS, "keys", "receipts", "outbox"].map(|name| self.path(name)) {
             if !name.is_dir() {
                 fs::create_dir_all(name).cannot(&action)?;
             }
@@ -94,7 +112,7 @@ impl Journal {
 
     /// Whether a process died in the middle of a change, or one is under way.
     pub fn has_open_intent(&self) -> bool {
-        self.path("intent").exists()
+        self.path(VERSION_1_INTENT).exists() || files_in(&self.path(INTENTS)).next().is_some()
     }
 
     /// Whether a change has been made under `key`.
@@ -155,76 +173,121 @@ impl Journal {
     /// Removes expired keys, and what killed processes left behind.
     pub fn prune(&self) {
         let hour = Duration::from_secs(3600);
-        // While an intent is open, its staged file is the evidence that it did not land.
-        let staging = ("staging", if self.has_open_intent() { Duration::MAX } else { hour });
-        for (folder, kept_for) in [("keys", KEYS_KEPT), ("receipts", hour), staging] {
-            let paths =
-                fs::read_dir(self.path(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
-            paths.filter(|path| files::age(path) > kept_for).for_each(|path| drop(fs::remove_file(path)));
+        let remove_older = |folder, kept_for| {
+            for file in files_in(&self.path(folder)).filter(|file| files::age(file) > kept_for) {
+                let _ = fs::remove_file(file);
+            }
+        };
+        remove_older("keys", KEYS_KEPT);
+        remove_older("receipts", hour);
+        // While an intent is open, its staged files are the evidence of what has not landed.
+        if self.has_open_intent() {
+            return;
+        }
+        remove_older("staging", hour);
+        for slot in files_in(&self.slots_folder()) {
+            if slot_age(&slot) > hour && !Self::is_watched(&slot) {
+                let _ = fs::remove_file(slot);
+            }
         }
     }
 
-    /// A new name on the file system of `folder`: out of git's sight if possible, else hidden beside the note.
-    pub(super) fn staging_place(&self, folder: &Path) -> PathBuf {
+    pub(super) fn slots_folder(&self) -> PathBuf {
+        self.path(SLOTS)
+    }
+
+    /// The name of a new slot, a place from which a file can be renamed into `folder`: out of git's sight
+    /// if possible, else hidden beside the note. The name holds wherever the vault is mounted.
+    pub(super) fn new_slot(&self, folder: &Path) -> String {
         let existing = folder.ancestors().find(|above| above.exists()).unwrap_or(folder);
-        let staging = self.path("staging");
-        if files::can_rename_between(&staging, existing) {
-            staging.join(unique_name())
-        } else {
-            existing.join(format!("{STAGED_BESIDE}{}", unique_name()))
+        if files::can_rename_between(&self.slots_folder(), existing) {
+            return format!("{SLOTS}/{}", unique_name());
         }
+        let beside = existing.strip_prefix(&self.root).unwrap_or(existing);
+        beside.join(format!("{STAGED_BESIDE}{}", unique_name())).to_string_lossy().into_owned()
     }
 
-    /// How an intent names a staged file, so that it is found again wherever the vault is mounted.
-    pub(super) fn name_of(&self, staged: &Path) -> String {
-        let name = staged.strip_prefix(self.path("staging")).or_else(|_| staged.strip_prefix(&self.root));
-        name.unwrap_or(staged).to_string_lossy().into_owned()
-    }
-
-    pub(super) fn staged(&self, name: &str) -> PathBuf {
+    /// Where the slot called `name` is.
+    pub(super) fn slot(&self, name: &str) -> PathBuf {
         // `.hive/` can arrive with a synced folder, so a name from it is never taken as a free path.
-        let is_beside = crate::vault::file_name(&name.replace('\\', "/")).starts_with(STAGED_BESIDE)
-            && !name.contains("..");
-        if is_beside {
-            self.root.join(name)
-        } else {
-            self.path("staging").join(name.replace(['/', '\\', '.'], "_"))
+        let parts: Vec<_> = name.split(['/', '\\']).collect();
+        let plain = |name: &str| name.replace(['/', '\\', '.'], "_");
+        match parts.as_slice() {
+            [.., last]
+                if last.starts_with(STAGED_BESIDE) && !parts.contains(&"..") && !parts.contains(&"") =>
+            {
+                self.root.join(name)
+            }
+            [SLOTS, name] => self.slots_folder().join(plain(name)),
+            _ => self.path("staging").join(plain(name)),
         }
     }
 
-    /// An intent that does not parse was cut short before its sync, so its change never began.
-    pub(super) fn intent(&self) -> Result<Option<Record>> {
-        read_json(&self.path("intent")).cannot("read the record of the last change")
+    /// The intents that are open, oldest first. Call it under the write lock.
+    pub(super) fn open_intents(&self) -> Result<Vec<OpenIntent>> {
+        let mut all = Vec::new();
+        for file in files_in(&self.path(INTENTS)) {
+            if let Some(intent) = read_intent(&file)? {
+                let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
+                all.push(OpenIntent { name, is_stored: true, intent });
+            }
+        }
+        all.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(all)
     }
 
-    pub(super) fn open_intent(&self, record: &Record) -> Result<()> {
-        let written = fail_point::write("intent").and_then(|()| write_json(&self.path("intent"), record));
-        written.inspect_err(|_| drop(self.cancel_intent())).cannot("record the change before making it")
+    pub(super) fn version_1_intent(&self) -> Result<Option<Record>> {
+        read_intent(&self.path(VERSION_1_INTENT))
     }
 
-    pub(super) fn cancel_intent(&self) -> io::Result<()> {
-        fs::remove_file(self.path("intent"))
-            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    pub(super) fn remove_version_1_intent(&self) -> io::Result<()> {
+        fs::remove_file(self.path(VERSION_1_INTENT))
+    }
+
+    /// Stores a new intent, or the new steps of one that is open.
+    pub(super) fn open_intent(&self, open: &mut OpenIntent) -> Result<()> {
+        let file = self.intent_file(open);
+        // An open intent is replaced in one step, since half of one would read as never begun.
+        let draft = if open.is_stored { self.slots_folder().join(unique_name()) } else { file.clone() };
+        let store = || {
+            fail_point::write("intent")?;
+            write_json(&draft, &open.intent)?;
+            if open.is_stored { fs::rename(&draft, &file) } else { Ok(()) }
+        };
+        store()
+            .inspect_err(|_| drop(fs::remove_file(&draft)))
+            .cannot("record the change before making it")?;
+        open.is_stored = true;
+        Ok(())
+    }
+
+    pub(super) fn cancel_intent(&self, open: &OpenIntent) -> io::Result<()> {
+        fs::remove_file(self.intent_file(open))
     }
 
     /// Stores the key, then moves the intent to the outbox. Doing it twice does no harm.
-    pub(super) fn close_intent(&self, record: &Record) -> Result<Option<Ticket>> {
+    pub(super) fn close_intent(&self, open: &OpenIntent) -> Result<Option<Ticket>> {
+        let (file, record) = (self.intent_file(open), &open.intent.record);
         if let Some(key) = &record.key {
-            let (intent, stored) = (self.path("intent"), self.key_file(key));
+            let stored = self.key_file(key);
             // A link needs no second sync and no free space. Its time says when the key expires.
             let _ = fs::remove_file(&stored);
-            let linked = fs::hard_link(&intent, &stored).or_else(|_| write_json(&stored, record));
+            let linked = fs::hard_link(&file, &stored).or_else(|_| write_json(&stored, record));
             linked.cannot("store the idempotency key")?;
             fail_point::reach("key-stored");
         }
         let ticket = self.ticket_for(record);
         match &ticket {
-            Some(ticket) => fs::rename(self.path("intent"), self.path("outbox").join(&ticket.0)),
-            None => self.cancel_intent(),
+            Some(ticket) => fs::rename(file, self.path("outbox").join(&ticket.0)),
+            None => fs::remove_file(file),
         }
         .cannot("queue the commit")?;
         fail_point::reach("queued");
         Ok(ticket)
+    }
+
+    fn intent_file(&self, open: &OpenIntent) -> PathBuf {
+        self.path(INTENTS).join(&open.name)
     }
 
     pub(super) fn recall(&self, key: &Key) -> Result<Option<Record>> {
@@ -234,7 +297,7 @@ impl Journal {
 
     pub(super) fn enqueue(&self, record: &Record) -> Result<Option<Ticket>> {
         let Some(ticket) = self.ticket_for(record) else { return Ok(None) };
-        let whole = self.path("staging").join(&ticket.0);
+        let whole = self.slots_folder().join(&ticket.0);
         write_json(&whole, record)
             .and_then(|()| fs::rename(&whole, self.path("outbox").join(&ticket.0)))
             .cannot("queue the commit")?;
@@ -255,8 +318,32 @@ fn unique_name() -> String {
     format!("{:020}-{:08x}", now.as_nanos(), fastrand::u32(..))
 }
 
+/// A replaced note keeps its old times in its slot, so only the name tells when it got there.
+fn slot_age(slot: &Path) -> Duration {
+    let name = slot.file_name().unwrap_or_default().to_string_lossy();
+    let made = name.split('-').next().and_then(|nanos| nanos.parse().ok()).map(Duration::from_nanos);
+    made.and_then(|made| (UNIX_EPOCH + made).elapsed().ok()).unwrap_or_default()
+}
+
+fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The intent in `file`, unless it is of a kind that this version does not know.
+/// One that is not even JSON was cut short before its sync, so its change never began, and it is removed.
+fn read_intent<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
+    let action = "read the record of the last change";
+    if let Some(intent) = read_json(file).cannot(action)? {
+        return Ok(Some(intent));
+    }
+    if read_json::<serde::de::IgnoredAny>(file).cannot(action)?.is_none() {
+        let _ = fs::remove_file(file);
+    }
+    Ok(None)
+}
+
 /// Always a new file, since the old one may be linked under another name.
-fn write_json(path: &Path, record: &Record) -> io::Result<()> {
+fn write_json(path: &Path, record: &impl Serialize) -> io::Result<()> {
     let _ = fs::remove_file(path);
     let mut file = File::create_new(path)?;
     file.write_all(&serde_json::to_vec(record)?)?;

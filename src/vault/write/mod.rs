@@ -1,62 +1,41 @@
-//! The one write path. Every change is a function from the old note to the new, run by [`WriteLock::edit`].
+//! The one write path. Every change is a [`ChangeSet`], carried out by [`WriteLock::apply`].
 //!
-//! A change is staged in a synced temporary file, named in a synced intent, and renamed into place.
-//! The temporary file is gone exactly when the change landed, so whoever takes the lock after a
-//! crash can tell, however the note has changed since.
+//! New bytes are staged in synced files, named in a synced intent, and exchanged with the notes. A staged
+//! file leaves its slot exactly when its step lands, so whoever takes the lock after a crash can tell,
+//! however the note has changed since.
 
 mod arrivals;
+mod change_set;
 pub mod displaced;
 mod intent;
 pub mod journal;
+mod landing;
 mod moving;
+mod replaced;
+mod staging;
+mod swap;
+mod version_1;
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
+pub use self::change_set::{Change, ChangeSet};
 use self::displaced::Displaced;
-use self::intent::Step;
+use self::intent::{Intent, Step};
 pub use self::intent::{Key, Record};
-use self::journal::{Journal, Ticket};
+use self::journal::{Journal, OpenIntent, Ticket};
+use self::swap::Swapped;
 use super::{MAX_NOTE_BYTES, Note, NotePath, Vault};
 use crate::deadline::{Deadline, FileLock};
-use crate::error::{Cannot, Error, Kind, Result};
+use crate::error::{Error, Kind, Result};
 use crate::fail_point;
 use crate::markdown::frontmatter::Frontmatter;
-use crate::platform::files;
+use crate::markdown::lines;
 
-/// How often a change is worked out again when an editor saves the note under it.
+/// How often, at least, a change is worked out again when an editor saves the note under it.
 const ATTEMPTS: usize = 8;
-
-/// What a change does to its note.
-pub enum Effect {
-    /// Gives it these bytes.
-    Put(Note),
-    /// Gives it bytes that it had before, under a name that was good enough then.
-    PutBack(Note),
-    /// Deletes it.
-    Remove,
-}
-
-impl Effect {
-    fn note(&self) -> Option<&Note> {
-        match self {
-            Self::Put(note) | Self::PutBack(note) => Some(note),
-            Self::Remove => None,
-        }
-    }
-}
-
-/// A change, worked out from the note as it is.
-pub struct Edit {
-    /// What happens to the note.
-    pub effect: Effect,
-    /// The commit's subject.
-    pub message: String,
-    /// What the caller is told, now and when it repeats its key.
-    pub reply: String,
-}
+/// Attempts that fail quickly go on for this long.
+const EDITOR_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a call asks of any change.
 #[derive(Clone, Debug)]
@@ -80,6 +59,7 @@ pub struct WriteLock<'a> {
     _lock: FileLock,
     vault: &'a Vault,
     journal: &'a Journal,
+    displaced: Displaced,
     deadline: &'a Deadline,
 }
 
@@ -88,6 +68,7 @@ impl<'a> WriteLock<'a> {
     pub fn take(
         vault: &'a Vault,
         journal: &'a Journal,
+        data_dir: &Path,
         patience: Duration,
         deadline: &'a Deadline,
     ) -> Result<Self> {
@@ -96,6 +77,7 @@ impl<'a> WriteLock<'a> {
             _lock: FileLock::take(journal.lock_file(), "write", patience, deadline)?,
             vault,
             journal,
+            displaced: Displaced::of(data_dir, vault),
             deadline,
         };
         lock.settle()?;
@@ -128,169 +110,121 @@ impl<'a> WriteLock<'a> {
         }))
     }
 
-    /// Applies what `work_out` makes of the note at `path`. It runs again if the note changes meanwhile.
-    pub fn edit(
-        &self,
-        path: &NotePath,
-        terms: &Terms,
-        displaced: &Displaced,
-        mut work_out: impl FnMut(Option<&Note>) -> Result<Edit>,
-    ) -> Result<Applied> {
-        path.check_is_note()?;
-        for _ in 0..ATTEMPTS {
-            self.deadline.check()?;
-            let (old, metadata) = Note::read_with_metadata(path)?.unzip();
-            let Edit { effect, message, reply } = work_out(old.as_ref())?;
-            let mut record = Record {
-                paths: vec![path.to_string()],
-                message,
-                reply,
-                commit: terms.commit,
-                key: terms.key.clone(),
-                step: Step::None,
-                result: effect.note().map(|note| intent::digest(&note.bytes)),
-            };
-            let new = effect.note();
-            if new.map(|note| &note.bytes) == old.as_ref().map(|note| &note.bytes) {
-                // Nothing to write, though the key is spent and a commit may still be owed.
-                self.journal.open_intent(&record)?;
-                return Ok(self.conclude(record));
-            }
-            match (&metadata, &effect) {
-                (Some(metadata), _) => check_may_change(path, metadata)?,
-                (None, Effect::Put(_)) => path.check_new_names()?,
-                (None, _) => {}
-            }
-            check_size(path, new.map_or(0, |new| new.bytes.len()))?;
-            if let Some(old) = &old {
-                displaced.keep(self.journal.repo(), path, old, new)?;
-                fail_point::reach("displaced-kept");
-            }
-            if self.land(path, old.as_ref().zip(metadata.as_ref()), new, &mut record)? {
-                // Aborting a rebase erases what is not committed, and we cannot commit during one.
-                if let Some(new) = new
-                    .filter(|_| self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some()))
-                {
-                    let _ = displaced.keep(None, path, new, None);
-                }
-                return Ok(self.conclude(record));
-            }
-        }
-        Err(Error::new(
-            Kind::Busy,
-            format!("Another program keeps changing {path}."),
-            "Nothing changed; try again.",
-        ))
+    /// The note at `path`, once a save that is under way has ended.
+    pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
+        swap::wait_for_save(path.absolute());
+        Note::read(path)
     }
 
-    /// Stages, records and renames. False if the note is no longer `old`.
-    fn land(
-        &self,
-        path: &NotePath,
-        old: Option<(&Note, &Metadata)>,
-        new: Option<&Note>,
-        record: &mut Record,
-    ) -> Result<bool> {
-        let (action, target) = (format!("write {path}"), path.absolute());
-        let folder = path.folder();
-        let staged = new
-            .map(|new| self.stage(folder, new, old.map(|(_, metadata)| metadata)))
-            .transpose()
-            .cannot(&action)?;
-        record.step =
-            staged.as_ref().map_or(Step::Remove, |staged| Step::Put { staged: self.journal.name_of(staged) });
-        let attempt = || {
-            self.journal.open_intent(record)?;
+    /// Carries out the change set that `work_out` makes. It is asked again if the first note changes meanwhile.
+    pub fn apply(&self, terms: &Terms, mut work_out: impl FnMut() -> Result<ChangeSet>) -> Result<Applied> {
+        let started = Instant::now();
+        let mut attempts = 0;
+        loop {
+            self.deadline.check()?;
+            let set = work_out()?;
+            let prepared = self.prepare(&set.changes)?;
+            let record = self.record_of(&set, terms, &prepared.steps);
+            let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
+            self.journal.open_intent(&mut open).inspect_err(|_| self.discard(&prepared))?;
             fail_point::reach("intent-recorded");
-            if Note::read(path)?.map(|note| note.bytes).as_ref() != old.map(|(note, _)| &note.bytes) {
-                return Ok(false);
+            let decided = self.decide(&open);
+            if matches!(decided, Ok(Swapped::Done)) {
+                return Ok(self.conclude(open, set));
             }
-            self.deadline.begin_change()?;
-            let renamed = match (&staged, old) {
-                (Some(staged), Some(_)) => fs::rename(staged, target),
-                (Some(staged), None) => {
-                    fs::create_dir_all(folder).and_then(|()| files::rename_new(staged, target))
-                }
-                (None, _) => fs::remove_file(target),
-            };
-            match renamed.inspect_err(|_| self.deadline.abandon_change()) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists && target.exists() => Ok(false),
-                renamed => renamed.map(|()| true).cannot(&action),
+            self.cancel(&open)?;
+            prepared.forget_kept();
+            decided?;
+            attempts += 1;
+            if attempts >= ATTEMPTS && started.elapsed() > EDITOR_PATIENCE {
+                return Err(Error::new(
+                    Kind::Busy,
+                    format!("Another program keeps changing {}.", open.intent.steps[0].path()),
+                    "Nothing changed; try again.",
+                ));
             }
-        };
-        let landed = attempt();
-        if matches!(landed, Ok(true)) {
+        }
+    }
+
+    /// Tries the first step, after which there is no way back.
+    fn decide(&self, open: &OpenIntent) -> Result<Swapped> {
+        let Some(first) = open.intent.steps.first() else { return Ok(Swapped::Done) };
+        self.deadline.begin_change()?;
+        let landed = self.land(first);
+        if matches!(landed, Ok(Swapped::Done)) {
             fail_point::reach("renamed");
-            files::sync_folder(folder);
         } else {
-            self.give_up(staged.as_slice());
+            self.deadline.abandon_change();
         }
         landed
     }
 
-    /// Writes `note` to a synced temporary file from which it can be renamed into `folder`.
-    fn stage(&self, folder: &Path, note: &Note, original: Option<&Metadata>) -> io::Result<PathBuf> {
-        let staged = self.journal.staging_place(folder);
-        let write = || {
-            let mut file = File::create_new(&staged)?;
-            original.map_or(Ok(()), |original| files::inherit_access(&file, original))?;
-            fail_point::write("stage")?;
-            file.write_all(&note.bytes)?;
-            file.sync_all()
-        };
-        write().inspect_err(|_| drop(fs::remove_file(&staged)))?;
-        fail_point::reach("staged");
-        Ok(staged)
-    }
-
-    /// The intent goes first: without its file, it would read as a change that landed.
-    fn give_up(&self, staged: &[PathBuf]) {
-        if self.journal.cancel_intent().is_ok() {
-            staged.iter().for_each(|file| drop(fs::remove_file(file)));
+    /// Lands the other steps, and turns the intent into a key and an outbox entry. The change is on disk
+    /// by now, so trouble here is no error: the intent stays open for the next holder of the lock.
+    fn conclude(&self, mut open: OpenIntent, set: ChangeSet) -> Applied {
+        let ChangeSet { mut changes, mut reply, .. } = set;
+        let unchanged = self.finish(&mut open);
+        if !unchanged.is_empty() {
+            changes.retain(|change| {
+                !matches!(change, Change::Put { path, .. } if unchanged.iter().any(|own| own == path.as_str()))
+            });
+            reply += &format!(
+                "\nThe links in {} could not be updated, since another program was changing them; \
+                 check them with view=links.",
+                lines::shorten(&unchanged.join(", "), 1000)
+            );
         }
-    }
-
-    /// Turns the intent into a key and an outbox entry. The change is on disk by now, so trouble
-    /// here is no error: the intent stays open for the next holder of the lock.
-    fn conclude(&self, record: Record) -> Applied {
+        // Aborting a rebase erases what is not committed, and we cannot commit during one.
+        if self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some()) {
+            for change in &changes {
+                if let Change::Put { path, new, .. } = change {
+                    let _ = self.displaced.keep(None, path.as_str(), new, None);
+                }
+            }
+        }
         let ticket = self
             .journal
-            .close_intent(&record)
+            .close_intent(&open)
             .inspect_err(|error| tracing::warn!(cause = error.cause, "an intent stays open"));
-        Applied { ticket: ticket.ok().flatten(), reply: record.reply }
+        Applied { ticket: ticket.ok().flatten(), reply }
     }
 
-    fn settle(&self) -> Result<()> {
-        let Some(record) = self.journal.intent()? else { return Ok(()) };
-        let is_there = |path: &str| self.vault.root.join(path).symlink_metadata().is_ok();
-        let landed = match &record.step {
-            Step::None => true,
-            Step::Put { staged } => !self.journal.staged(staged).exists(),
-            Step::Remove => !record.paths.iter().any(|path| is_there(path)),
-            Step::Move(plan) => self.has_moved(plan),
+    fn record_of(&self, set: &ChangeSet, terms: &Terms, steps: &[Step]) -> Record {
+        let mut paths = Vec::new();
+        for (index, change) in set.changes.iter().enumerate() {
+            let path = change.path().to_string();
+            match change {
+                Change::Move { from, .. } => paths.extend([from.to_string(), path]),
+                // A draft that the user has kept out of git stays out when only its links follow a move.
+                Change::Put { rework: Some(_), .. } if index > 0 && !self.is_tracked(&path) => {}
+                Change::Put { .. } | Change::Remove { .. } => paths.push(path),
+            }
+        }
+        let step = match steps.first().cloned() {
+            Some(Step::Move { from, to, inode }) => {
+                version_1::Step::Move(version_1::MovePlan { from, to, inode, relinks: Vec::new() })
+            }
+            _ => version_1::Step::None,
         };
-        tracing::warn!(landed, paths = ?record.paths, "settling an interrupted change");
-        if !landed {
-            self.journal.cancel_intent().cannot("cancel an interrupted change")?;
-            record.step.staged().for_each(|staged| drop(fs::remove_file(self.journal.staged(staged))));
-            return Ok(());
+        let result = match set.changes.first() {
+            Some(Change::Put { new, .. }) => Some(intent::digest(&new.bytes)),
+            _ => None,
+        };
+        Record {
+            paths,
+            message: set.message.clone(),
+            reply: set.reply.clone(),
+            commit: terms.commit,
+            key: terms.key.clone(),
+            step,
+            result,
         }
-        if let Step::Move(plan) = &record.step {
-            self.finish_move(plan);
-        }
-        self.journal.close_intent(&record).map(drop)
     }
-}
 
-/// A rename would get past the file's own permissions, so they are asked first.
-fn check_may_change(path: &NotePath, metadata: &Metadata) -> Result<()> {
-    if metadata.permissions().readonly() {
-        return Err(Error::refused(
-            format!("Cannot write {path}: the file is read-only."),
-            "Ask the user to give it write permission.",
-        ));
+    fn is_tracked(&self, path: &str) -> bool {
+        let committed = self.journal.repo().and_then(|repo| repo.committed(path, b""));
+        committed.is_none_or(|committed| committed.blob.is_some())
     }
-    File::options().append(true).open(path.absolute()).map(drop).cannot(format!("write {path}"))
 }
 
 /// Refuses a note of more bytes than the limit.

@@ -1,0 +1,82 @@
+//! A change to any number of notes, as a value. [`WriteLock::apply`](super::WriteLock::apply) carries it out.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::vault::relink::{self, Swap};
+use crate::vault::{Note, NotePath};
+
+/// Changes that land together or not at all.
+///
+/// The first change decides. Until it has landed, nothing has happened; once it has, the others follow,
+/// if need be in the next process after a kill.
+pub struct ChangeSet {
+    /// What happens to each note, in order.
+    pub changes: Vec<Change>,
+    /// The commit's subject.
+    pub message: String,
+    /// What the caller is told, now and when it repeats its key.
+    pub reply: String,
+}
+
+/// What happens to one note.
+pub enum Change {
+    /// It gets new bytes.
+    Put {
+        /// Where it is when its turn comes.
+        path: NotePath,
+        /// What `new` was worked out from; `None` if there was no note.
+        old: Option<Note>,
+        /// What it holds afterwards.
+        new: Note,
+        /// How to work `new` out again if an editor saves the note after the set has begun to land.
+        rework: Option<Rework>,
+    },
+    /// It is deleted.
+    Remove {
+        /// Where it is.
+        path: NotePath,
+        /// What it holds.
+        old: Note,
+    },
+    /// It gets a new name.
+    Move {
+        /// Its name now.
+        from: NotePath,
+        /// Its name afterwards.
+        to: NotePath,
+    },
+}
+
+impl Change {
+    /// Gives the note at `path`, which was `old`, the bytes of `new`.
+    pub fn put(path: &NotePath, old: Option<&Note>, new: Note) -> Self {
+        Self::Put { path: path.clone(), old: old.cloned(), new, rework: None }
+    }
+
+    /// Where the note is afterwards, or was until it was deleted.
+    pub fn path(&self) -> &NotePath {
+        match self {
+            Self::Put { path, .. } | Self::Remove { path, .. } | Self::Move { to: path, .. } => path,
+        }
+    }
+}
+
+/// An edit that can be made on any text. It is stored, so that another process can finish the set.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Rework {
+    /// Respells these links.
+    Relink(Vec<Swap>),
+}
+
+impl Rework {
+    /// What the edit makes of `note`.
+    pub fn apply(&self, path: &NotePath, note: &Note) -> Result<Note> {
+        let Self::Relink(swaps) = self;
+        let text = note.editable_text(path)?;
+        let edited = relink::apply(text, swaps);
+        super::check_frontmatter(text, &edited)?;
+        Ok(Note::with_text(Some(note), &edited))
+    }
+}

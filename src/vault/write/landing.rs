@@ -1,0 +1,179 @@
+//! Carries out the steps of an intent, and finishes or cancels those that a killed process left.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use super::intent::{Staged, Step, digest};
+use super::journal::OpenIntent;
+use super::swap::{self, Swapped};
+use super::{ATTEMPTS, WriteLock};
+use crate::error::{Cannot, Error, Result};
+use crate::fail_point;
+use crate::markdown::fold_name;
+use crate::platform::files::{self, Stamp};
+use crate::vault::Note;
+
+impl WriteLock<'_> {
+    /// Tries one step once.
+    pub(super) fn land(&self, step: &Step) -> Result<Swapped> {
+        // The intent may be a stranger's, since `.hive/` can arrive with a synced folder.
+        let place = self.vault.place(step.path())?;
+        place.check_is_note()?;
+        let target = place.absolute();
+        let holds = |wanted: &str, file: &Path| {
+            Note::read_file(file).is_ok_and(|(note, _)| digest(&note.bytes) == wanted)
+        };
+        let swapped = match step {
+            Step::Put { before: None, staged, .. } => swap::create(&self.journal.slot(&staged.slot), target),
+            Step::Put { before: Some(before), staged, .. } => {
+                swap::replace(&self.journal.slot(&staged.slot), target, |file| holds(before, file))
+            }
+            Step::Remove { before, slot, .. } => {
+                swap::remove(&self.journal.slot(slot), target, |file| holds(before, file))
+            }
+            Step::Move { from, to, .. } => return self.rename(from, to).map(|()| Swapped::Done),
+        };
+        swapped.cannot(format!("write {place}"))
+    }
+
+    fn rename(&self, from: &str, to: &str) -> Result<()> {
+        let source = self.vault.place(from)?;
+        let target = self.vault.place(to)?;
+        // Names match across case, so for a change of case alone `place` has found the note itself.
+        let target = target.respelt(crate::vault::file_name(to)).unwrap_or(target);
+        let is_respelling = fold_name(from) == fold_name(to) && !files::is_listed(target.absolute());
+        let rename = || {
+            fs::create_dir_all(target.folder())?;
+            if is_respelling {
+                fs::rename(source.absolute(), target.absolute())
+            } else {
+                files::rename_new(source.absolute(), target.absolute())
+            }
+        };
+        rename().cannot(format!("move {from} to {to}"))
+    }
+
+    /// Lands every step after the first, which has landed. Returns the notes that could not be changed.
+    pub(super) fn finish(&self, open: &mut OpenIntent) -> Vec<String> {
+        let mut unchanged = Vec::new();
+        for index in 0..open.intent.steps.len() {
+            if index == 0 || self.has_landed(&open.intent.steps[index]) {
+                self.tidy_after(&open.intent.steps[index]);
+                continue;
+            }
+            match self.land_despite_editors(open, index) {
+                Ok(()) => self.tidy_after(&open.intent.steps[index]),
+                Err(error) => {
+                    let path = open.intent.steps[index].path().to_owned();
+                    tracing::warn!(?path, error = ?error.kind, "a note did not follow its change set");
+                    unchanged.push(path);
+                    self.release_unlanded(&open.intent.steps[index]);
+                }
+            }
+            fail_point::reach("followed");
+        }
+        let folders: BTreeSet<_> =
+            open.intent.steps.iter().map(|step| crate::vault::folder_of(step.path())).collect();
+        for folder in folders {
+            files::sync_folder(&self.vault.root.join(folder));
+        }
+        unchanged
+    }
+
+    /// Lands a step that can no longer be called off, working it out again whenever its note has changed.
+    fn land_despite_editors(&self, open: &mut OpenIntent, index: usize) -> Result<()> {
+        for _ in 0..ATTEMPTS {
+            let step = open.intent.steps[index].clone();
+            if self.land(&step)? == Swapped::Done {
+                return Ok(());
+            }
+            let Step::Put { path, rework: Some(rework), .. } = &step else { break };
+            let path = self.vault.place(path)?;
+            let Some(old) = self.read_when_saved(&path)? else { break };
+            let new = rework.apply(&path, &old)?;
+            if new == old {
+                break;
+            }
+            open.intent.steps[index] =
+                self.prepare_put(&path, &path, Some(&old), &new, Some(rework.clone()), &mut Vec::new())?;
+            if let Err(error) = self.journal.open_intent(open) {
+                self.release_unlanded(&std::mem::replace(&mut open.intent.steps[index], step));
+                return Err(error);
+            }
+            self.release_unlanded(&step);
+        }
+        Err(Error::failed("Another program changed the note.", ""))
+    }
+
+    /// Whether `step` has happened, however its note has changed since.
+    pub(super) fn has_landed(&self, step: &Step) -> bool {
+        let root = &self.vault.root;
+        match step {
+            Step::Put { staged, .. } => !self.is_still_staged(staged),
+            Step::Remove { path, slot, .. } => {
+                self.journal.slot(slot).exists() || root.join(path).symlink_metadata().is_err()
+            }
+            Step::Move { from, to, inode } => {
+                let is_same_file = *inode != 0 && inode_of(&root.join(to)) == Some(*inode);
+                // Only exact names count, since the move may change case alone.
+                files::is_listed(&root.join(to)) && (is_same_file || !files::is_listed(&root.join(from)))
+            }
+        }
+    }
+
+    /// The inode survives an editor's write into the file, and the digest a copy of the whole vault.
+    fn is_still_staged(&self, staged: &Staged) -> bool {
+        let slot = self.journal.slot(&staged.slot);
+        (staged.inode != 0 && inode_of(&slot) == Some(staged.inode))
+            || fs::read(slot).is_ok_and(|bytes| digest(&bytes) == staged.digest)
+    }
+
+    fn tidy_after(&self, landed: &Step) {
+        match landed {
+            Step::Put { before: None, .. } => {}
+            Step::Put { path, before: Some(before), staged: Staged { slot, .. }, .. }
+            | Step::Remove { path, before, slot } => self.journal.watch(slot, path, before, &self.displaced),
+            Step::Move { from, to, .. } => self.displaced.follow_move(from, to),
+        }
+    }
+
+    /// A staged file may have been the note for a moment, so it too is watched before it goes.
+    fn release_unlanded(&self, step: &Step) {
+        match step {
+            Step::Put { path, staged, .. } => {
+                self.journal.watch(&staged.slot, path, &staged.digest, &self.displaced)
+            }
+            Step::Remove { path, before, slot } => self.journal.watch(slot, path, before, &self.displaced),
+            Step::Move { .. } => {}
+        }
+    }
+
+    /// Calls off an intent whose first step has not landed.
+    pub(super) fn cancel(&self, open: &OpenIntent) -> Result<()> {
+        // The intent goes first: without its staged files, it would read as a change that landed.
+        self.journal.cancel_intent(open).cannot("cancel an interrupted change")?;
+        open.intent.steps.iter().for_each(|step| self.release_unlanded(step));
+        Ok(())
+    }
+
+    /// Finishes or cancels whatever a killed process left open.
+    pub(super) fn settle(&self) -> Result<()> {
+        self.take_over_version_1()?;
+        for mut open in self.journal.open_intents()? {
+            let landed = open.intent.steps.first().is_none_or(|first| self.has_landed(first));
+            tracing::warn!(landed, paths = ?open.intent.record.paths, "settling an interrupted change");
+            if landed {
+                self.finish(&mut open);
+                self.journal.close_intent(&open)?;
+            } else {
+                self.cancel(&open)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn inode_of(file: &Path) -> Option<u64> {
+    file.metadata().ok().map(|metadata| Stamp::of(&metadata).inode)
+}

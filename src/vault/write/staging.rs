@@ -1,0 +1,152 @@
+//! Turns a change set into steps: checks each note, keeps what it displaces, and writes its new bytes to a slot.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use super::change_set::{Change, Rework};
+use super::intent::{Staged, Step, digest};
+use super::{WriteLock, check_size};
+use crate::error::{Cannot, Error, Result};
+use crate::fail_point;
+use crate::platform::files::{self, Stamp};
+use crate::vault::{Note, NotePath};
+
+/// Steps that are ready to land, and the copies that were made of the text they displace.
+#[derive(Default)]
+pub(super) struct Prepared {
+    pub steps: Vec<Step>,
+    pub kept: Vec<PathBuf>,
+}
+
+impl WriteLock<'_> {
+    /// Does everything that can refuse `changes` before any note is touched.
+    pub(super) fn prepare(&self, changes: &[Change]) -> Result<Prepared> {
+        let mut prepared = Prepared::default();
+        let mut moves = Vec::new();
+        for change in changes {
+            // A note that an earlier change moves is still under its old name.
+            let moved = moves.iter().find(|(_, to)| *to == change.path());
+            let now_at = moved.map_or(change.path(), |(from, _)| *from);
+            if let Err(error) = self.prepare_one(change, now_at, &mut prepared) {
+                self.discard(&prepared);
+                if moves.is_empty() || error.kind == crate::error::Kind::Expired {
+                    return Err(error);
+                }
+                return Err(super::moving::not_moved(now_at, error));
+            }
+            if let Change::Move { from, to } = change {
+                moves.push((from, to));
+            }
+        }
+        Ok(prepared)
+    }
+
+    /// Removes what was prepared for steps that no intent names.
+    pub(super) fn discard(&self, prepared: &Prepared) {
+        for step in &prepared.steps {
+            if let Step::Put { staged, .. } = step {
+                let _ = fs::remove_file(self.journal.slot(&staged.slot));
+            }
+        }
+        prepared.forget_kept();
+    }
+
+    fn prepare_one(&self, change: &Change, now_at: &NotePath, prepared: &mut Prepared) -> Result<()> {
+        self.deadline.check()?;
+        change.path().check_is_note()?;
+        match change {
+            // The key is still spent, and a commit may still be owed.
+            Change::Put { old, new, .. } if old.as_ref() == Some(new) => {}
+            Change::Put { path, old, new, rework } => {
+                let step =
+                    self.prepare_put(path, now_at, old.as_ref(), new, rework.clone(), &mut prepared.kept)?;
+                prepared.steps.push(step);
+            }
+            Change::Remove { path, old } => {
+                check_may_change(path)?;
+                prepared.kept.extend(self.displaced.keep(self.journal.repo(), path.as_str(), old, None)?);
+                fail_point::reach("displaced-kept");
+                let slot = self.journal.new_slot(path.folder());
+                prepared.steps.push(Step::Remove {
+                    path: path.to_string(),
+                    before: digest(&old.bytes),
+                    slot,
+                });
+            }
+            Change::Move { from, to } => {
+                let (_, metadata) = files::open_regular(from.absolute()).cannot(format!("move {from}"))?;
+                let inode = Stamp::of(&metadata).inode;
+                prepared.steps.push(Step::Move { from: from.to_string(), to: to.to_string(), inode });
+            }
+        }
+        Ok(())
+    }
+
+    /// The step that gives the note at `path`, which is at `now_at` until then, the bytes of `new`.
+    pub(super) fn prepare_put(
+        &self,
+        path: &NotePath,
+        now_at: &NotePath,
+        old: Option<&Note>,
+        new: &Note,
+        rework: Option<Rework>,
+        kept: &mut Vec<PathBuf>,
+    ) -> Result<Step> {
+        check_size(path, new.bytes.len())?;
+        let mut original = None;
+        if let Some(old) = old {
+            original = check_may_change(now_at)?;
+            kept.extend(self.displaced.keep(self.journal.repo(), now_at.as_str(), old, Some(new))?);
+            fail_point::reach("displaced-kept");
+        }
+        let staged = self.stage(path, new, original.as_ref()).cannot(format!("write {path}"))?;
+        Ok(Step::Put { path: path.to_string(), before: old.map(|old| digest(&old.bytes)), staged, rework })
+    }
+
+    /// Writes `note` to a synced file from which it can be renamed to `path`.
+    fn stage(&self, path: &NotePath, note: &Note, original: Option<&Metadata>) -> io::Result<Staged> {
+        let slot = self.journal.new_slot(path.folder());
+        let place = self.journal.slot(&slot);
+        let write = || {
+            let mut file = File::create_new(&place)?;
+            if let Some(original) = original {
+                files::inherit_access(&file, original)?;
+            }
+            fail_point::write("stage")?;
+            file.write_all(&note.bytes)?;
+            file.sync_all()?;
+            file.metadata()
+        };
+        let metadata = write().inspect_err(|_| drop(fs::remove_file(&place)))?;
+        fail_point::reach("staged");
+        Ok(Staged { slot, digest: digest(&note.bytes), inode: Stamp::of(&metadata).inode })
+    }
+}
+
+impl Prepared {
+    /// Removes the copies of text that turned out not to be displaced.
+    pub fn forget_kept(&self) {
+        for copy in &self.kept {
+            let _ = fs::remove_file(copy);
+        }
+    }
+}
+
+/// A rename would get past the file's own permissions, so they are asked first. A note that has just
+/// gone passes, since the step itself notices that.
+fn check_may_change(path: &NotePath) -> Result<Option<Metadata>> {
+    let Ok(metadata) = path.absolute().metadata() else { return Ok(None) };
+    if metadata.permissions().readonly() {
+        return Err(Error::refused(
+            format!("Cannot write {path}: the file is read-only."),
+            "Ask the user to give it write permission.",
+        ));
+    }
+    match File::options().append(true).open(path.absolute()) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(Error::io(format!("write {path}"), &error))
+        }
+        _ => Ok(Some(metadata)),
+    }
+}

@@ -1,0 +1,92 @@
+//! Changes one file with no gap in which an editor's save could be lost.
+//!
+//! A check followed by a rename leaves such a gap. So the old file is never overwritten: it is moved to a
+//! slot, looked at there, and put back if it is not the file that was expected.
+
+use std::fs;
+use std::io;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crate::fail_point;
+use crate::platform::exchange::{exchange, has_writer};
+use crate::platform::files;
+
+/// A save takes far less. A program that keeps a note open for longer is not in the middle of one.
+const SAVE_PATIENCE: Duration = Duration::from_millis(300);
+
+/// How an attempt on one file ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Swapped {
+    /// The change landed, and the slot holds the old file.
+    Done,
+    /// Another program changed the file first, and its version is in place.
+    Disturbed,
+}
+
+/// Waits for a save that is under way. Returns whether the file is open for writing even then.
+pub(super) fn wait_for_save(file: &Path) -> bool {
+    let started = Instant::now();
+    while has_writer(file) == Some(true) {
+        if started.elapsed() > SAVE_PATIENCE {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    false
+}
+
+/// Puts the file in `slot` at `target`, where there is none.
+pub(super) fn create(slot: &Path, target: &Path) -> io::Result<Swapped> {
+    fs::create_dir_all(target.parent().unwrap_or(target))?;
+    match files::rename_new(slot, target) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(Swapped::Disturbed),
+        renamed => renamed.map(|()| Swapped::Done),
+    }
+}
+
+/// Puts the file in `slot` in place of the one at `target`, provided that one `is_expected`.
+pub(super) fn replace(
+    slot: &Path,
+    target: &Path,
+    is_expected: impl Fn(&Path) -> bool,
+) -> io::Result<Swapped> {
+    take_out(slot, target, is_expected, || exchange(slot, target), || exchange(slot, target))
+}
+
+/// Moves the file at `target` to `slot`, provided that it `is_expected`.
+pub(super) fn remove(slot: &Path, target: &Path, is_expected: impl Fn(&Path) -> bool) -> io::Result<Swapped> {
+    take_out(slot, target, is_expected, || fs::rename(target, slot), || files::rename_new(slot, target))
+}
+
+fn take_out(
+    slot: &Path,
+    target: &Path,
+    is_expected: impl Fn(&Path) -> bool,
+    take: impl FnOnce() -> io::Result<()>,
+    put_back: impl FnOnce() -> io::Result<()>,
+) -> io::Result<Swapped> {
+    let stays_open = wait_for_save(target);
+    // A save in place empties the file first, so the text of this one is still to come.
+    let is_emptied = stays_open && target.metadata().is_ok_and(|metadata| metadata.len() == 0);
+    if is_emptied || !is_expected(target) {
+        return Ok(Swapped::Disturbed);
+    }
+    fail_point::reach("checked");
+    match take() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !target.exists() => {
+            return Ok(Swapped::Disturbed);
+        }
+        taken => taken?,
+    }
+    fail_point::reach("exchanged");
+    // The writer is asked for first: one that closes just now has left its bytes by the time we read.
+    let is_being_saved = !stays_open && has_writer(slot) == Some(true);
+    let is_gone = slot.symlink_metadata().is_err();
+    if is_gone || (!is_being_saved && is_expected(slot)) {
+        return Ok(Swapped::Done);
+    }
+    // If this fails, a still newer save has taken the name, and the slot is kept as displaced text.
+    let _ = put_back();
+    Ok(Swapped::Disturbed)
+}
