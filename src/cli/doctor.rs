@@ -193,6 +193,7 @@ fn outbox(journal: &Journal) -> Finding {
              vault to see why; a running server retries them.",
             waiting.len()
         )),
+        (None, false) if let Some(records) = journal.unknown_records() => Warning(records),
         (None, false) => Fine(format!("{} waiting", waiting.len())),
     }
 }

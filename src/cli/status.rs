@@ -32,7 +32,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
         let trouble = month.as_ref().err().map(ToString::to_string);
         output::print_json(&json!({
             "vault": vault.root().to_string_lossy(),
-            "outbox": { "pending": waiting.len(), "paths": paths },
+            "outbox": { "pending": waiting.len(), "paths": paths, "unknown_records": journal.unknown_records() },
             "sync_conflict": conflict,
             "index": {
                 "folder": cache.folder().to_string_lossy(),
@@ -64,7 +64,11 @@ pub fn run(format: &Format) -> Result<ExitCode> {
          meaning: {meaning}\n{}\n- Daemon: {daemon}",
         vault.root().display(),
         waiting.len(),
-        conflict.map_or(String::new(), |conflict| format!("- {conflict}\n")),
+        conflict
+            .into_iter()
+            .chain(journal.unknown_records())
+            .map(|alert| format!("- {alert}\n"))
+            .collect::<String>(),
         tools::describe_workers(&hive, false, &deadline),
     ));
     Ok(ExitCode::SUCCESS)

@@ -120,6 +120,7 @@ pub fn alerts(call: &Call) -> Result<Vec<String>> {
         journal.pending().into_iter().filter(|pending| pending.held || pending.age.as_secs() >= 2).collect();
     let mut alerts =
         Vec::from_iter(sync::conflict(&journal).map(|conflict| format!("- Tell the user: {conflict}")));
+    alerts.extend(journal.unknown_records().map(|records| format!("- Tell the user: {records}")));
     if journal.repo().is_some_and(|repo| repo.is_detached()) {
         alerts.push(
             "- Tell the user: git is on no branch, so a checkout would leave new commits behind.".into(),

@@ -102,6 +102,25 @@ fn a_move_that_version_1_left_half_done_is_finished() {
 }
 
 #[test]
+fn a_record_of_an_unknown_kind_is_kept_and_reported() {
+    let sandbox = Sandbox::shop("");
+    let record =
+        r#"{"paths":[],"message":"","reply":"","commit":true,"key":null,"step":{"split":{}},"result":null}"#;
+    let places = ["intent", "intents/1", "outbox/1"].map(|name| format!(".git/hive/{name}"));
+    places.iter().for_each(|place| sandbox.put(place, record));
+    let mut client = sandbox.serve();
+    assert_has(&client.append(TASKS, "- [ ] More"), &["\"committed\": true"]);
+    for report in [
+        client.ok("vault_health", json!({})),
+        sandbox.run(&["doctor"], &[]).1,
+        sandbox.run(&["status"], &[]).1,
+    ] {
+        assert_has(&report, &["3 records of an unknown kind"]);
+    }
+    assert_eq!(places.map(|place| sandbox.text(&place)), [record; 3]);
+}
+
+#[test]
 fn a_full_disk_leaves_the_note_whole_and_the_key_unspent() {
     for write in ["displace", "stage", "intent"] {
         let sandbox = Sandbox::without_git("//- n.md\nonly copy\n");

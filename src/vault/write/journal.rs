@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::intent::{Intent, Key, Record, digest};
-use crate::error::{Cannot, Result};
+use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
 use crate::git::Repo;
 use crate::platform::files;
@@ -112,7 +112,26 @@ impl Journal {
 
     /// Whether a process died in the middle of a change, or one is under way.
     pub fn has_open_intent(&self) -> bool {
-        self.path(VERSION_1_INTENT).exists() || files_in(&self.path(INTENTS)).next().is_some()
+        let version_1 = self.path(VERSION_1_INTENT);
+        (version_1.exists() && !is_unknown::<Record>(&version_1))
+            || files_in(&self.path(INTENTS)).any(|file| !is_unknown::<Intent>(&file))
+    }
+
+    /// Says so if there are records of a kind that this version does not know. They are left as they are.
+    pub fn unknown_records(&self) -> Option<String> {
+        let intents = files_in(&self.path(INTENTS)).filter(|file| is_unknown::<Intent>(file));
+        let others = files_in(&self.path("outbox")).chain([self.path(VERSION_1_INTENT)]);
+        let count = intents.chain(others.filter(|file| is_unknown::<Record>(file))).count();
+        let records = match count {
+            0 => return None,
+            1 => "a record".to_owned(),
+            _ => format!("{count} records"),
+        };
+        Some(format!(
+            "The journal in {} holds {records} of an unknown kind, kept for a newer version of hive-vault \
+             to finish. Upgrade this one.",
+            self.folder.display()
+        ))
     }
 
     /// Whether a change has been made under `key`.
@@ -181,7 +200,7 @@ impl Journal {
         remove_older("keys", KEYS_KEPT);
         remove_older("receipts", hour);
         // While an intent is open, its staged files are the evidence of what has not landed.
-        if self.has_open_intent() {
+        if self.has_open_intent() || self.unknown_records().is_some() {
             return;
         }
         remove_older("staging", hour);
@@ -292,6 +311,12 @@ impl Journal {
 
     pub(super) fn recall(&self, key: &Key) -> Result<Option<Record>> {
         let path = self.key_file(key);
+        if is_unknown::<Record>(&path) && files::age(&path) <= KEYS_KEPT {
+            return Err(Error::refused(
+                "A newer version of hive-vault has already made a change under this idempotency_key.",
+                "Nothing changed now. Read the note to see it, or use a new key.",
+            ));
+        }
         Ok(read_json(&path).cannot("read the idempotency key")?.filter(|_| files::age(&path) <= KEYS_KEPT))
     }
 
@@ -336,10 +361,17 @@ fn read_intent<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
     if let Some(intent) = read_json(file).cannot(action)? {
         return Ok(Some(intent));
     }
-    if read_json::<serde::de::IgnoredAny>(file).cannot(action)?.is_none() {
+    if read_json::<IgnoredAny>(file).cannot(action)?.is_none() {
         let _ = fs::remove_file(file);
     }
     Ok(None)
+}
+
+/// Whether `file` is whole, but no `T`.
+fn is_unknown<T: DeserializeOwned>(file: &Path) -> bool {
+    fs::read(file).is_ok_and(|bytes| {
+        serde_json::from_slice::<T>(&bytes).is_err() && serde_json::from_slice::<IgnoredAny>(&bytes).is_ok()
+    })
 }
 
 /// Always a new file, since the old one may be linked under another name.
