@@ -65,7 +65,9 @@ impl Hive {
                 reconciled
             });
             if let Ok(vault) = Vault::open(&self.config) {
-                Journal::of(&vault).release_replaced(&Displaced::of(&self.config.data_dir, &vault));
+                let journal = Journal::of(&vault);
+                journal.remember_place();
+                journal.release_replaced(&Displaced::of(&self.config.data_dir, &journal));
             }
             thread::sleep(RECONCILE_EVERY);
         }

@@ -6,6 +6,7 @@ use crate::markdown::{fold_name, lines};
 use crate::trackers::Access;
 use crate::vault::links::Names;
 use crate::vault::write::displaced::Displaced;
+use crate::vault::write::journal::Journal;
 use crate::vault::{self, Address, NotePath, Project, Purpose, Section};
 
 /// A note, and the heading that its path named after a `#`.
@@ -72,7 +73,7 @@ impl Call<'_> {
             return Ok(path);
         }
         let vault = self.vault()?;
-        let mut deleted = Displaced::of(&self.hive.config.data_dir, vault).paths();
+        let mut deleted = Displaced::of(&self.hive.config.data_dir, &Journal::of(vault)).paths();
         deleted
             .extend(vault.repo().and_then(|repo| repo.deleted_paths(self.deadline).ok()).unwrap_or_default());
         deleted.retain(|gone| vault.place(gone).is_ok_and(|place| !place.exists()));

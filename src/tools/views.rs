@@ -94,7 +94,8 @@ pub fn with_timeline<T>(
     read: impl FnOnce(&Timeline) -> Result<T>,
 ) -> Result<T> {
     let vault = call.vault()?;
-    let (journal, displaced) = (Journal::of(vault), Displaced::of(&call.hive.config.data_dir, vault));
+    let journal = Journal::of(vault);
+    let displaced = Displaced::of(&call.hive.config.data_dir, &journal);
     if !call.hive.config.read_only {
         journal.collect_late_saves(path.as_str(), &displaced, call.deadline);
     }

@@ -87,3 +87,27 @@ fn restore_after_a_move_breaks_no_link_and_says_what_it_undid() {
     assert_has(&client.ok("vault_write", restore("t")), &["It was s.md then"]);
     assert_eq!(sandbox.text("t.md"), "one\n");
 }
+
+#[test]
+fn displaced_text_is_found_after_the_vault_is_renamed() {
+    // A repository of its own, no repository, and a folder of a larger one.
+    for (sandbox, inner) in
+        [(Sandbox::new(""), ""), (Sandbox::without_git(""), ""), (Sandbox::new(""), "notes")]
+    {
+        std::fs::create_dir_all(sandbox.vault.join(inner)).unwrap();
+        let mut folder = sandbox.vault.join(inner).canonicalize().unwrap();
+        let call = |folder: &std::path::Path, operation| {
+            let mut client = sandbox.serve_with(&[("VAULT_PATH", folder.to_str().unwrap())]);
+            client.ok("vault_write", json!({ "path": "draft", "operation": operation }));
+        };
+        std::fs::write(folder.join("draft.md"), "only copy\n").unwrap();
+        call(&folder, "delete");
+        for name in ["second", "third"] {
+            std::fs::rename(&folder, folder.with_file_name(name)).unwrap();
+            folder.set_file_name(name);
+            sandbox.serve_with(&[("VAULT_PATH", folder.to_str().unwrap())]).append("other.md", "x");
+        }
+        call(&folder, "restore");
+        assert_eq!(std::fs::read_to_string(folder.join("draft.md")).unwrap(), "only copy\n");
+    }
+}

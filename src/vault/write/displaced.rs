@@ -10,10 +10,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::intent::digest;
+use super::journal::Journal;
+use super::places::{FormerPlace, place_name};
 use crate::error::{Cannot, Error, Result};
 use crate::git::Repo;
 use crate::platform::files;
-use crate::vault::{Note, Vault};
+use crate::vault::Note;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 const NONE: &str = "none";
@@ -21,6 +23,7 @@ const NONE: &str = "none";
 /// The displaced versions of one vault.
 pub struct Displaced {
     folder: PathBuf,
+    former_places: Vec<FormerPlace>,
 }
 
 /// One displaced version.
@@ -74,23 +77,42 @@ impl Kept {
 }
 
 impl Displaced {
-    /// Those of `vault`.
-    pub fn of(data_dir: &Path, vault: &Vault) -> Self {
+    /// Those of the vault that `journal` belongs to.
+    pub fn of(data_dir: &Path, journal: &Journal) -> Self {
         Self {
-            folder: data_dir.join("displaced").join(&digest(vault.root.as_os_str().as_encoded_bytes())[..16]),
+            folder: data_dir.join("displaced").join(place_name(journal.root())),
+            former_places: journal.former_places(),
         }
     }
 
     /// The versions of a note, newest first.
     pub fn versions(&self, path: &str) -> Vec<Kept> {
-        let mut versions: Vec<_> = children(&self.folder_of(path)).filter_map(Kept::parse).collect();
+        let mut versions = Vec::new();
+        for (folder, until) in self.folders() {
+            let kept = children(&folder.join(digest(path.as_bytes()))).filter_map(Kept::parse);
+            versions.extend(kept.filter(|kept| kept.micros < until));
+        }
         versions.sort_by_key(|version| std::cmp::Reverse(version.micros));
+        versions.dedup_by_key(|version| version.micros);
         versions
     }
 
     /// The path of every note that has versions here.
     pub fn paths(&self) -> Vec<String> {
-        children(&self.folder).filter_map(|note| files::read_settings(&note.join("path"))).collect()
+        let notes = self.folders().into_iter().flat_map(|(folder, _)| children(&folder));
+        notes.filter_map(|note| files::read_settings(&note.join("path"))).collect()
+    }
+
+    /// The folder of each place where the vault has been, with the time until which it was ours.
+    fn folders(&self) -> Vec<(PathBuf, i64)> {
+        let mut folders = vec![(self.folder.clone(), i64::MAX)];
+        for place in &self.former_places {
+            // The journal may be a stranger's, so a name from it is never taken as a path.
+            if place.name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+                folders.push((self.folder.with_file_name(&place.name), place.until));
+            }
+        }
+        folders
     }
 
     /// Removes the versions of every vault that have been kept long enough.
@@ -164,7 +186,14 @@ impl Displaced {
     pub(super) fn follow_move(&self, from: &str, to: &str) {
         for kept in self.versions(from) {
             let new_place = self.folder_of(to).join(kept.file.file_name().unwrap_or_default());
-            let _ = self.create(to).and_then(|()| fs::rename(&kept.file, new_place));
+            // What is filed under a former place may still serve the vault that this one was copied from.
+            let _ = self.create(to).and_then(|()| {
+                if kept.file.starts_with(&self.folder) {
+                    fs::rename(&kept.file, new_place)
+                } else {
+                    fs::copy(&kept.file, new_place).map(drop)
+                }
+            });
         }
     }
 

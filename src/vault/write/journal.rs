@@ -86,6 +86,10 @@ impl Journal {
         self.repo.as_ref()
     }
 
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// The file or folder `name` among the shared state.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)

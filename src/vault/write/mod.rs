@@ -11,6 +11,7 @@ mod intent;
 pub mod journal;
 mod landing;
 mod moving;
+mod places;
 mod replaced;
 mod staging;
 mod swap;
@@ -73,11 +74,12 @@ impl<'a> WriteLock<'a> {
         deadline: &'a Deadline,
     ) -> Result<Self> {
         journal.create()?;
+        journal.remember_place();
         let lock = Self {
             _lock: FileLock::take(journal.lock_file(), "write", patience, deadline)?,
             vault,
             journal,
-            displaced: Displaced::of(data_dir, vault),
+            displaced: Displaced::of(data_dir, journal),
             deadline,
         };
         lock.settle()?;
