@@ -123,6 +123,20 @@ pub fn inherit_access(file: &File, original: &Metadata) -> io::Result<()> {
     file.set_permissions(original.permissions())
 }
 
+/// A file's permission bits, on systems that have them.
+pub fn mode_of(_metadata: &Metadata) -> Option<u32> {
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::MetadataExt::mode(_metadata) & 0o777);
+    #[cfg(not(unix))]
+    None
+}
+
+/// Gives a file the permission bits that [`mode_of`] gave. Some disks cannot, and then it keeps its own.
+pub fn set_mode(_file: &File, _mode: u32) {
+    #[cfg(unix)]
+    let _ = _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(_mode & 0o777));
+}
+
 /// Creates a folder that only its owner can enter, for anything that holds notes' text.
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();

@@ -225,8 +225,12 @@ impl Job<'_> {
                     "Check view=history, and pass `revision`.",
                 ));
             }
+            let change = match &current {
+                Some(current) => Change::put(path, Some(current), note.clone()),
+                None => Change::Revive { path: path.clone(), new: note.clone() },
+            };
             Ok(ChangeSet {
-                changes: vec![Change::put(path, current.as_ref(), note.clone())],
+                changes: vec![change],
                 message: format!("vault: restore {path} to {name}"),
                 reply: format!("Restored {path} to {name}.{remark}"),
             })

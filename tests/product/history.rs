@@ -111,3 +111,15 @@ fn displaced_text_is_found_after_the_vault_is_renamed() {
         assert_eq!(std::fs::read_to_string(folder.join("draft.md")).unwrap(), "only copy\n");
     }
 }
+
+#[test]
+fn a_restored_note_has_the_mode_that_it_had() {
+    use std::os::unix::fs::PermissionsExt;
+    let sandbox = Sandbox::new("//- diary.md\nprivate\n");
+    let (mut client, file) = (sandbox.serve(), sandbox.vault.join("diary.md"));
+    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o600)).unwrap();
+    for operation in ["delete", "restore"] {
+        client.ok("vault_write", json!({ "path": "diary", "operation": operation }));
+    }
+    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}

@@ -32,6 +32,13 @@ pub enum Change {
         /// How to work `new` out again if an editor saves the note after the set has begun to land.
         rework: Option<Rework>,
     },
+    /// It was deleted, and comes back with the mode that it had.
+    Revive {
+        /// Where it was.
+        path: NotePath,
+        /// What it holds afterwards.
+        new: Note,
+    },
     /// It is deleted.
     Remove {
         /// Where it is.
@@ -57,7 +64,18 @@ impl Change {
     /// Where the note is afterwards, or was until it was deleted.
     pub fn path(&self) -> &NotePath {
         match self {
-            Self::Put { path, .. } | Self::Remove { path, .. } | Self::Move { to: path, .. } => path,
+            Self::Put { path, .. }
+            | Self::Revive { path, .. }
+            | Self::Remove { path, .. }
+            | Self::Move { to: path, .. } => path,
+        }
+    }
+
+    /// What the note holds afterwards, if the change gives it new bytes.
+    pub fn new_note(&self) -> Option<&Note> {
+        match self {
+            Self::Put { new, .. } | Self::Revive { new, .. } => Some(new),
+            Self::Remove { .. } | Self::Move { .. } => None,
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Each note has a folder, with its path in a file called `path`. A version's name is
 //! `<microseconds>_<commit>_<blob>.md`: when it was displaced, and what git had then. An append
 //! displaces nothing, so it leaves only an empty `…_<length>_<digest>.prefix` that marks where it began.
+//! The file `mode` has the permissions that the note had when it was last deleted, in octal.
 
 use std::fs;
 use std::io::Write;
@@ -125,6 +126,7 @@ impl Displaced {
                 .filter(is_expired)
                 .for_each(|file| drop(fs::remove_file(file)));
             if children(&note).all(|file| is_expired(&file)) {
+                let _ = fs::remove_file(note.join("mode"));
                 let _ = fs::remove_file(note.join("path")).and_then(|()| fs::remove_dir(&note));
             }
         }
@@ -180,6 +182,20 @@ impl Displaced {
             )),
             stored => Ok(stored.ok().map(|()| copy)),
         }
+    }
+
+    /// Notes the mode of a note that is about to be deleted, since git does not keep it.
+    pub(super) fn keep_mode(&self, path: &str, mode: u32) {
+        let _ = self
+            .create(path)
+            .and_then(|()| fs::write(self.folder_of(path).join("mode"), format!("{mode:o}")));
+    }
+
+    /// The mode that the note at `path` had when it was deleted.
+    pub(super) fn mode(&self, path: &str) -> Option<u32> {
+        let mut notes = self.folders().into_iter().map(|(folder, _)| folder.join(digest(path.as_bytes())));
+        let octal = notes.find_map(|note| files::read_settings(&note.join("mode")))?;
+        u32::from_str_radix(&octal, 8).ok()
     }
 
     /// Lets a note's versions follow it to a new name.

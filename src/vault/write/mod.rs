@@ -179,8 +179,8 @@ impl<'a> WriteLock<'a> {
         // Aborting a rebase erases what is not committed, and we cannot commit during one.
         if self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some()) {
             for change in &changes {
-                if let Change::Put { path, new, .. } = change {
-                    let _ = self.displaced.keep(None, path.as_str(), new, None);
+                if let Some(new) = change.new_note() {
+                    let _ = self.displaced.keep(None, change.path().as_str(), new, None);
                 }
             }
         }
@@ -199,7 +199,7 @@ impl<'a> WriteLock<'a> {
                 Change::Move { from, .. } => paths.extend([from.to_string(), path]),
                 // A draft that the user has kept out of git stays out when only its links follow a move.
                 Change::Put { rework: Some(_), .. } if index > 0 && !self.is_tracked(&path) => {}
-                Change::Put { .. } | Change::Remove { .. } => paths.push(path),
+                Change::Put { .. } | Change::Revive { .. } | Change::Remove { .. } => paths.push(path),
             }
         }
         let step = match steps.first().cloned() {
@@ -208,10 +208,7 @@ impl<'a> WriteLock<'a> {
             }
             _ => version_1::Step::None,
         };
-        let result = match set.changes.first() {
-            Some(Change::Put { new, .. }) => Some(intent::digest(&new.bytes)),
-            _ => None,
-        };
+        let result = set.changes.first().and_then(Change::new_note).map(|new| intent::digest(&new.bytes));
         Record {
             paths,
             message: set.message.clone(),

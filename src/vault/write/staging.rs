@@ -19,6 +19,14 @@ pub(super) struct Prepared {
     pub kept: Vec<PathBuf>,
 }
 
+/// Who may read and write a staged file.
+enum Access {
+    Default,
+    /// As the file that it replaces.
+    Like(Metadata),
+    Mode(u32),
+}
+
 impl WriteLock<'_> {
     /// Does everything that can refuse `changes` before any note is touched.
     pub(super) fn prepare(&self, changes: &[Change]) -> Result<Prepared> {
@@ -63,8 +71,16 @@ impl WriteLock<'_> {
                     self.prepare_put(path, now_at, old.as_ref(), new, rework.clone(), &mut prepared.kept)?;
                 prepared.steps.push(step);
             }
+            Change::Revive { path, new } => {
+                check_size(path, new.bytes.len())?;
+                let access = self.displaced.mode(path.as_str()).map_or(Access::Default, Access::Mode);
+                let staged = self.stage(path, new, access).cannot(format!("write {path}"))?;
+                prepared.steps.push(Step::Put { path: path.to_string(), before: None, staged, rework: None });
+            }
             Change::Remove { path, old } => {
-                check_may_change(path)?;
+                if let Some(mode) = check_may_change(path)?.as_ref().and_then(files::mode_of) {
+                    self.displaced.keep_mode(path.as_str(), mode);
+                }
                 prepared.kept.extend(self.displaced.keep(self.journal.repo(), path.as_str(), old, None)?);
                 fail_point::reach("displaced-kept");
                 let slot = self.journal.new_slot(path.folder());
@@ -94,24 +110,26 @@ impl WriteLock<'_> {
         kept: &mut Vec<PathBuf>,
     ) -> Result<Step> {
         check_size(path, new.bytes.len())?;
-        let mut original = None;
+        let mut access = Access::Default;
         if let Some(old) = old {
-            original = check_may_change(now_at)?;
+            access = check_may_change(now_at)?.map_or(Access::Default, Access::Like);
             kept.extend(self.displaced.keep(self.journal.repo(), now_at.as_str(), old, Some(new))?);
             fail_point::reach("displaced-kept");
         }
-        let staged = self.stage(path, new, original.as_ref()).cannot(format!("write {path}"))?;
+        let staged = self.stage(path, new, access).cannot(format!("write {path}"))?;
         Ok(Step::Put { path: path.to_string(), before: old.map(|old| digest(&old.bytes)), staged, rework })
     }
 
     /// Writes `note` to a synced file from which it can be renamed to `path`.
-    fn stage(&self, path: &NotePath, note: &Note, original: Option<&Metadata>) -> io::Result<Staged> {
+    fn stage(&self, path: &NotePath, note: &Note, access: Access) -> io::Result<Staged> {
         let slot = self.journal.new_slot(path.folder());
         let place = self.journal.slot(&slot);
         let write = || {
             let mut file = File::create_new(&place)?;
-            if let Some(original) = original {
-                files::inherit_access(&file, original)?;
+            match &access {
+                Access::Default => {}
+                Access::Like(original) => files::inherit_access(&file, original)?,
+                Access::Mode(mode) => files::set_mode(&file, *mode),
             }
             fail_point::write("stage")?;
             file.write_all(&note.bytes)?;
