@@ -35,7 +35,13 @@ impl Repo {
     /// The repository that the vault is in, if any.
     pub fn discover(vault: &Path) -> Option<Self> {
         let top = vault.ancestors().find(|folder| folder.join(".git").exists())?;
-        let git_dir = git2::Repository::discover_path(top, top.parent()).ok()?;
+        // libgit2 takes its ceilings as a list split at `:`, which a folder's name may hold, so it gets none.
+        let git_dir = git2::Repository::discover_path(top, None::<&Path>).ok()?;
+        // Past a `.git` folder that is no repository, it would have gone on to one further up.
+        let own = top.join(".git");
+        if own.is_dir() && dunce::canonicalize(own).ok() != dunce::canonicalize(&git_dir).ok() {
+            return None;
+        }
         let prefix =
             vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
         Some(Self { vault: vault.to_owned(), git_dir, prefix })

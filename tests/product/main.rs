@@ -9,6 +9,7 @@ mod crashes;
 mod daemon;
 mod editors;
 mod freshness;
+mod git_setups;
 mod history;
 mod learning;
 mod links;

@@ -1,0 +1,20 @@
+//! Repositories as people really have them set up.
+
+use std::fs;
+
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has};
+
+const COMMITTED: &str = "\"committed\": true";
+
+#[test]
+fn a_colon_in_a_folder_above_the_vault_is_no_obstacle() {
+    let mut sandbox = Sandbox::new("//- a.md\none\n");
+    let place = sandbox.home.join("work: 2026/vault");
+    fs::create_dir(place.parent().unwrap()).unwrap();
+    fs::rename(&sandbox.vault, &place).unwrap();
+    sandbox.vault = place;
+    assert_has(&sandbox.serve().ok("vault_write", json!({ "path": "a", "content": "two" })), &[COMMITTED]);
+    assert_eq!(sandbox.committed("a.md"), "one\ntwo\n");
+}
