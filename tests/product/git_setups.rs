@@ -18,3 +18,15 @@ fn a_colon_in_a_folder_above_the_vault_is_no_obstacle() {
     assert_has(&sandbox.serve().ok("vault_write", json!({ "path": "a", "content": "two" })), &[COMMITTED]);
     assert_eq!(sandbox.committed("a.md"), "one\ntwo\n");
 }
+
+#[test]
+fn a_split_index_in_a_repository_of_many_files_loses_no_note() {
+    let sandbox = Sandbox::new("//- a.md\none\n//- b.md\nx\n");
+    sandbox.git("config core.splitIndex true");
+    sandbox.git("config feature.manyFiles true");
+    let mut client = sandbox.serve();
+    for path in ["a.md", "c.md", "b.md"] {
+        assert_has(&client.append(path, "two"), &[COMMITTED]);
+    }
+    assert_eq!(sandbox.git("ls-tree --name-only HEAD"), "a.md\nb.md\nc.md\n");
+}
