@@ -11,6 +11,7 @@ use crate::error::{Error, Kind, Result};
 /// Marks our commits, so that they can be told from obsidian-git's.
 pub(super) const TRAILER: &str = "Committed-by: hive-vault";
 
+/// Whether git had an identity when it was last asked. Trusting that saves a process for each commit.
 static HAS_IDENTITY: AtomicBool = AtomicBool::new(false);
 
 /// How a commit is made.
@@ -111,9 +112,6 @@ impl Repo {
 
     /// The settings that stand in for a missing `user.name` or `user.email`.
     pub fn missing_identity(&self, deadline: &Deadline) -> Result<Vec<&'static str>> {
-        if HAS_IDENTITY.load(Ordering::Relaxed) {
-            return Ok(Vec::new());
-        }
         let output = self.git().args(["config", "--get-regexp", r"^user\.(name|email)$"]).run(deadline)?;
         let set = String::from_utf8_lossy(&output.stdout);
         let stand_ins =
@@ -179,8 +177,24 @@ impl Repo {
 
     /// With no paths, commits what is staged.
     fn run_commit(&self, paths: &[impl AsRef<str>], options: &CommitOptions) -> Result<Output> {
+        if HAS_IDENTITY.load(Ordering::Relaxed) {
+            // If the identity has been removed since, git must fail rather than guess one.
+            let output = self.run_commit_with(&["user.useConfigOnly=true"], paths, options)?;
+            if output.succeeded() || self.missing_identity(options.deadline)?.is_empty() {
+                return Ok(output);
+            }
+        }
+        self.run_commit_with(&self.missing_identity(options.deadline)?, paths, options)
+    }
+
+    fn run_commit_with(
+        &self,
+        settings: &[&str],
+        paths: &[impl AsRef<str>],
+        options: &CommitOptions,
+    ) -> Result<Output> {
         let message = crate::markdown::lines::shorten(&options.message.replace('\0', " "), 8000);
-        let git = self.missing_identity(options.deadline)?.into_iter().fold(self.git(), Git::setting);
+        let git = settings.iter().copied().fold(self.git(), Git::setting);
         let git = git
             .args([
                 "commit",

@@ -30,3 +30,13 @@ fn a_split_index_in_a_repository_of_many_files_loses_no_note() {
     }
     assert_eq!(sandbox.git("ls-tree --name-only HEAD"), "a.md\nb.md\nc.md\n");
 }
+
+#[test]
+fn an_identity_that_is_removed_meanwhile_is_stood_in_for() {
+    let sandbox = Sandbox::new("//- a.md\none\n");
+    let mut client = sandbox.serve();
+    client.append("a", "two");
+    sandbox.git("config --remove-section user");
+    assert_has(&client.append("a", "three"), &[COMMITTED]);
+    assert_eq!(sandbox.git("log -2 --format=%an"), "hive-vault\nOwner\n");
+}
