@@ -17,6 +17,8 @@ pub enum Kind {
     Busy,
     /// The call ran out of time or was cancelled.
     Expired,
+    /// Git can make no commit at all just now, whichever notes it holds, as when signing fails.
+    Uncommittable,
     /// The file system, git or a provider let us down.
     Failed,
 }

@@ -14,8 +14,21 @@ impl Committer<'_> {
     pub(super) fn commit_outbox(&self, lease: &Lease, retry_held: bool) -> Result<()> {
         self.repo.check_ready()?;
         self.settle(lease)?;
-        let (held, fresh): (Vec<_>, Vec<_>) =
-            self.journal.pending().into_iter().partition(|pending| pending.held);
+        let waiting = self.journal.pending();
+        match self.commit_in_batches(lease, &waiting, retry_held) {
+            // Trying the notes one by one would only run the signer again for each.
+            Err(error) if error.kind == Kind::Uncommittable => {
+                for pending in waiting.iter().filter(|pending| self.journal.is_waiting(&pending.ticket)) {
+                    self.journal.answer(pending, &Outcome::Queued(error.cause.clone()), true);
+                }
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    fn commit_in_batches(&self, lease: &Lease, waiting: &[Pending], retry_held: bool) -> Result<()> {
+        let (held, fresh): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(|pending| pending.held);
         // History follows a move by its commit's subject, so each move ends a batch.
         for batch in fresh.split_inclusive(is_move) {
             self.commit_batch(lease, batch)?;
@@ -45,6 +58,7 @@ impl Committer<'_> {
                 });
                 return Err(error);
             }
+            Err(error) if error.kind == Kind::Uncommittable => return Err(error),
             Err(error) => return self.isolate(lease, batch, &error.cause),
         };
         fail_point::reach("commit-made");

@@ -158,12 +158,16 @@ pub(super) fn failure(output: &Output) -> Error {
             "If no git is running, ask the user to delete it.",
         );
     }
+    // Every kind of signer ends in these words.
+    let kind =
+        if said.contains("failed to write commit object") { Kind::Uncommittable } else { Kind::Failed };
     let said = if said.is_empty() {
         "a hook refused, or git was stopped".to_owned()
     } else {
         lines::shorten(&said, 300)
     };
-    Error::failed(
+    Error::new(
+        kind,
         format!("git failed: {}.", said.trim_end_matches('.')),
         "`hive-vault doctor` checks the repository.",
     )

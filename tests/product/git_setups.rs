@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, eventually};
 
 const COMMITTED: &str = "\"committed\": true";
 
@@ -39,4 +39,23 @@ fn an_identity_that_is_removed_meanwhile_is_stood_in_for() {
     sandbox.git("config --remove-section user");
     assert_has(&client.append("a", "three"), &[COMMITTED]);
     assert_eq!(sandbox.git("log -2 --format=%an"), "hive-vault\nOwner\n");
+}
+
+#[test]
+fn a_failing_signer_runs_once_for_all_waiting_notes() {
+    let sandbox = Sandbox::new("");
+    sandbox.hook("signer", "echo run >> .git/asked; exit 1");
+    sandbox.git("config commit.gpgsign true");
+    sandbox.git(&format!("config gpg.program {}/.git/hooks/signer", sandbox.vault.display()));
+    let mut client = sandbox.serve();
+    for number in 0..6 {
+        assert_has(&client.append(&format!("n{number}.md"), "x"), &["\"committed\": false", "sign"]);
+    }
+    client.close();
+    sandbox.put(".git/asked", "");
+    let mut next = sandbox.serve();
+    eventually(|| !sandbox.text(".git/asked").is_empty());
+    // This change gets the commit lock only once that retry is over.
+    next.append("last.md", "x");
+    assert_eq!(sandbox.text(".git/asked"), "run\nrun\n");
 }
