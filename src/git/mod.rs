@@ -9,6 +9,7 @@ mod orphan;
 mod remote;
 mod scratch;
 mod status;
+mod stored;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -108,15 +109,6 @@ impl Repo {
         }
     }
 
-    /// What the current commit has at `path`, if that can be told without running git.
-    pub fn committed(&self, path: &str, bytes: &[u8]) -> Option<Committed> {
-        let library = self.library()?;
-        let head = library.head().ok()?.peel_to_commit().ok()?;
-        let blob = self.entry_id(&head, path);
-        let same = blob.is_some() && blob == git2::Oid::hash_object(git2::ObjectType::Blob, bytes).ok();
-        Some(Committed { commit: head.id().to_string(), blob: blob.map(|id| id.to_string()), same })
-    }
-
     fn branch_reference(&self) -> Option<String> {
         let head = crate::platform::files::read_settings(&self.git_dir.join("HEAD"))?;
         head.trim().strip_prefix("ref: ").map(str::to_owned)
@@ -125,21 +117,6 @@ impl Repo {
     fn library(&self) -> Option<git2::Repository> {
         git2::Repository::open_ext(&self.git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>).ok()
     }
-
-    fn entry_id(&self, commit: &git2::Commit, path: &str) -> Option<git2::Oid> {
-        Some(commit.tree().ok()?.get_path(Path::new(&format!("{}{path}", self.prefix))).ok()?.id())
-    }
-}
-
-/// A note as the current commit has it.
-#[derive(Debug)]
-pub struct Committed {
-    /// The current commit.
-    pub commit: String,
-    /// The note's blob there, if it is tracked.
-    pub blob: Option<String>,
-    /// Whether that blob is exactly the bytes that were asked about.
-    pub same: bool,
 }
 
 /// A commit id as it is shown.

@@ -59,3 +59,26 @@ fn a_failing_signer_runs_once_for_all_waiting_notes() {
     next.append("last.md", "x");
     assert_eq!(sandbox.text(".git/asked"), "run\nrun\n");
 }
+
+#[test]
+fn text_that_git_holds_in_another_form_is_not_kept_again() {
+    let with_crlf = Sandbox::new("//- a.md\nn=0;\n");
+    with_crlf.git("config core.autocrlf true");
+    fs::remove_file(with_crlf.vault.join("a.md")).unwrap();
+    with_crlf.git("checkout a.md");
+    let with_sha256 = Sandbox::without_git("//- a.md\nn=0;\n");
+    for command in
+        ["init -q --object-format=sha256", "add -A", "-c user.name=o -c user.email=o commit -qm start"]
+    {
+        with_sha256.git(command);
+    }
+    for sandbox in [with_crlf, with_sha256] {
+        let mut client = sandbox.serve();
+        assert_has(
+            &client.ok("vault_patch", json!({ "path": "a", "find": "0", "replace": "1" })),
+            &[COMMITTED],
+        );
+        let history = client.ok("vault_query", json!({ "path": "a", "view": "history" }));
+        assert!(history.lines().count() == 2 && !history.contains("kept-"), "{history}");
+    }
+}

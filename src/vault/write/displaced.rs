@@ -13,6 +13,7 @@ use std::time::Duration;
 use super::intent::digest;
 use super::journal::Journal;
 use super::places::{FormerPlace, place_name};
+use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 use crate::git::Repo;
 use crate::platform::files;
@@ -140,14 +141,16 @@ impl Displaced {
         path: &str,
         old: &Note,
         new: Option<&Note>,
+        deadline: &Deadline,
     ) -> Result<Option<PathBuf>> {
-        let committed = repo.and_then(|repo| repo.committed(path, &old.bytes));
+        let committed = repo.and_then(|repo| repo.committed(path, deadline));
         let commit = committed.as_ref().map_or(NONE, |committed| &committed.commit);
         let blob = committed
             .as_ref()
             .and_then(|committed| committed.blob.as_deref())
             .map_or(NONE, crate::git::short);
-        let in_git = committed.as_ref().is_some_and(|committed| committed.same);
+        let in_git = blob != NONE
+            && repo.is_some_and(|repo| repo.holds(commit, path, |bytes| bytes == old.bytes, deadline));
         // Even what git has is noted if uncommitted versions came before it, or it
         // would seem older than they are.
         if in_git && self.versions(path).first().is_none_or(|latest| latest.blob != blob) {
@@ -182,6 +185,11 @@ impl Displaced {
             )),
             stored => Ok(stored.ok().map(|()| copy)),
         }
+    }
+
+    /// Keeps `note` as a version of `path`, whatever git holds.
+    pub(super) fn keep_anyway(&self, path: &str, note: &Note) -> Result<()> {
+        self.keep(None, path, note, None, &Deadline::none()).map(drop)
     }
 
     /// Notes the mode of a note that is about to be deleted, since git does not keep it.

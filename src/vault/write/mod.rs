@@ -180,7 +180,7 @@ impl<'a> WriteLock<'a> {
         if self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some()) {
             for change in &changes {
                 if let Some(new) = change.new_note() {
-                    let _ = self.displaced.keep(None, change.path().as_str(), new, None);
+                    let _ = self.displaced.keep_anyway(change.path().as_str(), new);
                 }
             }
         }
@@ -221,7 +221,7 @@ impl<'a> WriteLock<'a> {
     }
 
     fn is_tracked(&self, path: &str) -> bool {
-        let committed = self.journal.repo().and_then(|repo| repo.committed(path, b""));
+        let committed = self.journal.repo().and_then(|repo| repo.committed(path, self.deadline));
         committed.is_none_or(|committed| committed.blob.is_some())
     }
 }

@@ -108,7 +108,7 @@ impl Journal {
             return true;
         }
         tracing::warn!(path = ?watch.path, "another program saved into a replaced note; its text is kept");
-        if displaced.keep(None, &watch.path, &Note { bytes }, None).is_err() {
+        if displaced.keep_anyway(&watch.path, &Note { bytes }).is_err() {
             return false;
         }
         watch.digest = now;

@@ -81,7 +81,13 @@ impl WriteLock<'_> {
                 if let Some(mode) = check_may_change(path)?.as_ref().and_then(files::mode_of) {
                     self.displaced.keep_mode(path.as_str(), mode);
                 }
-                prepared.kept.extend(self.displaced.keep(self.journal.repo(), path.as_str(), old, None)?);
+                prepared.kept.extend(self.displaced.keep(
+                    self.journal.repo(),
+                    path.as_str(),
+                    old,
+                    None,
+                    self.deadline,
+                )?);
                 fail_point::reach("displaced-kept");
                 let slot = self.journal.new_slot(path.folder());
                 prepared.steps.push(Step::Remove {
@@ -113,7 +119,13 @@ impl WriteLock<'_> {
         let mut access = Access::Default;
         if let Some(old) = old {
             access = check_may_change(now_at)?.map_or(Access::Default, Access::Like);
-            kept.extend(self.displaced.keep(self.journal.repo(), now_at.as_str(), old, Some(new))?);
+            kept.extend(self.displaced.keep(
+                self.journal.repo(),
+                now_at.as_str(),
+                old,
+                Some(new),
+                self.deadline,
+            )?);
             fail_point::reach("displaced-kept");
         }
         let staged = self.stage(path, new, access).cannot(format!("write {path}"))?;
