@@ -2,6 +2,7 @@
 //! commits all of them at once, and the rest wait for their receipts.
 
 mod batch;
+mod confirm;
 pub mod obsidian_git;
 pub mod sync;
 
@@ -10,13 +11,14 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::confirm::Confirmed;
 use crate::config::Config;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
 use crate::git::{CommitOptions, Lease, Repo};
 use crate::vault::Vault;
-use crate::vault::write::WriteLock;
 use crate::vault::write::journal::{Journal, Ticket};
+use crate::vault::write::{Applied, WriteLock};
 
 /// How long someone else's `index.lock` may hold up a reply.
 const INDEX_LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -51,17 +53,25 @@ pub struct Committer<'a> {
 
 impl Committer<'_> {
     /// Waits until the change is in git, leading a commit when nobody else is. Only the deadline is an error.
-    pub fn see_through(&self, ticket: &Ticket) -> Result<Outcome> {
+    pub fn see_through(&self, applied: &Applied, ticket: &Ticket) -> Result<Confirmed> {
         if self.is_deferring() {
-            return Ok(Outcome::Queued("left to obsidian-git".to_owned()));
+            return Ok(Outcome::Queued("left to obsidian-git".to_owned()).into());
         }
         let started = Instant::now();
         let mut waited = Duration::ZERO;
         let outcome = self.wait_or_lead(ticket, started, &mut waited);
         self.deadline.record_wait("commit", waited);
         match outcome {
-            Err(error) if error.kind != Kind::Expired => Ok(Outcome::Queued(error.cause)),
-            outcome => outcome,
+            Ok(Outcome::Committed(id)) => {
+                let confirmed = self.confirm(applied, id);
+                // A git that ran out of time has shown nothing either way.
+                if !matches!(confirmed.outcome, Outcome::Committed(_)) || !confirmed.left_out.is_empty() {
+                    self.deadline.check()?;
+                }
+                Ok(confirmed)
+            }
+            Err(error) if error.kind != Kind::Expired => Ok(Outcome::Queued(error.cause).into()),
+            outcome => outcome.map(Confirmed::from),
         }
     }
 

@@ -11,6 +11,13 @@ use crate::error::{Error, Kind, Result};
 /// Marks our commits, so that they can be told from obsidian-git's.
 pub(super) const TRAILER: &str = "Committed-by: hive-vault";
 
+/// Why a note is in no commit.
+pub const IGNORED: &str = "git ignores this path";
+/// Why a note is in no commit.
+pub const IN_ANOTHER_REPOSITORY: &str = "the note is inside another repository";
+/// Why a note's edits are in no commit.
+pub const OVERLOOKED: &str = "git is told to overlook its edits (skip-worktree or assume-unchanged)";
+
 /// Whether git had an identity when it was last asked. Trusting that saves a process for each commit.
 static HAS_IDENTITY: AtomicBool = AtomicBool::new(false);
 
@@ -52,14 +59,14 @@ impl Repo {
         let (nested, paths): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| self.is_in_nested_repository(path));
         let mut left_out: Vec<_> =
-            nested.into_iter().map(|path| (path.clone(), "the note is inside another repository")).collect();
+            nested.into_iter().map(|path| (path.clone(), IN_ANOTHER_REPOSITORY)).collect();
         let status = self.status(&paths, deadline)?;
         for (ignored, _) in status.iter().filter(|(_, state)| *state == State::Ignored) {
             let covered = paths.iter().filter(|path| {
                 **path == ignored
                     || ((ignored.is_empty() || ignored.ends_with('/')) && path.starts_with(ignored))
             });
-            left_out.extend(covered.map(|path| ((*path).clone(), "git ignores this path")));
+            left_out.extend(covered.map(|path| ((*path).clone(), IGNORED)));
         }
         refuse_conflicts(&status)?;
         let to_add = in_state(&status, &[State::Untracked, State::Vanished]);
@@ -162,7 +169,8 @@ impl Repo {
             })
     }
 
-    fn is_in_nested_repository(&self, path: &str) -> bool {
+    /// Whether a folder above `path`, inside the vault, is a repository of its own.
+    pub fn is_in_nested_repository(&self, path: &str) -> bool {
         path.match_indices('/').any(|(end, _)| self.vault.join(&path[..end]).join(".git").exists())
     }
 

@@ -81,6 +81,12 @@ impl Repo {
         Ok(revisions)
     }
 
+    /// The commits that have changed `path` since the time `since`, oldest first.
+    pub fn commits_since(&self, path: &str, since: i64, deadline: &Deadline) -> Result<Vec<String>> {
+        let git = self.git().args(["rev-list", "--reverse", &format!("--max-age={since}"), "HEAD"]);
+        Ok(git.paths(&[path]).text(deadline)?.lines().map(str::to_owned).collect())
+    }
+
     /// The last commits of the whole vault.
     pub fn latest(&self, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
         self.head(deadline).map_or(Ok(Vec::new()), |head| self.log(&head, "", limit, deadline))

@@ -14,7 +14,7 @@ mod stored;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub use self::commit::CommitOptions;
+pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED};
 pub use self::export::{Difference, Export};
 pub use self::history::{Activity, Revision};
 pub use self::orphan::Lease;

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Call;
-use crate::commit::{Committer, Outcome};
+use crate::commit::{Committer, Confirmed, Outcome};
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::{lines, properties};
@@ -116,25 +116,38 @@ impl Call<'_> {
             }
         };
         self.deadline.release_held();
-        let outcome = match (journal.repo(), &applied.ticket) {
+        let confirmed = match (journal.repo(), &applied.ticket) {
             (Some(repo), Some(ticket)) => {
                 Committer { config, vault, journal: &journal, repo, deadline: self.deadline }
-                    .see_through(ticket)?
+                    .see_through(&applied, ticket)?
             }
-            (None, _) => Outcome::Skipped("the vault is not a git repository".to_owned()),
-            (Some(_), None) if commit => Outcome::Queued("the outbox could not be written".to_owned()),
-            (Some(_), None) => Outcome::Skipped("commit=false; vault_commit commits it".to_owned()),
+            (None, _) => Outcome::Skipped("the vault is not a git repository".to_owned()).into(),
+            (Some(_), None) if commit => Outcome::Queued("the outbox could not be written".to_owned()).into(),
+            (Some(_), None) => Outcome::Skipped("commit=false; vault_commit commits it".to_owned()).into(),
         };
-        let last_line = match outcome {
-            Outcome::Committed(id) => format!(r#"{{"committed": true, "commit": "{id}"}}"#),
-            Outcome::Skipped(reason) => format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason)),
-            Outcome::Queued(reason) => format!(
-                r#"{{"committed": false, "reason": {}}}"#,
-                json!(format!("{}; saved, and queued for a later commit", reason.trim_end_matches('.')))
-            ),
-        };
-        Ok(format!("{}\n{last_line}", applied.reply))
+        Ok(format!("{}\n{}", applied.reply, last_lines(&confirmed)))
     }
+}
+
+/// What a reply says of the commit. Scripts read its last line.
+fn last_lines(confirmed: &Confirmed) -> String {
+    let last_line = match &confirmed.outcome {
+        Outcome::Committed(id) => format!(r#"{{"committed": true, "commit": "{id}"}}"#),
+        Outcome::Skipped(reason) => format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason)),
+        Outcome::Queued(reason) => format!(
+            r#"{{"committed": false, "reason": {}}}"#,
+            json!(format!("{}; saved, and queued for a later commit", reason.trim_end_matches('.')))
+        ),
+    };
+    if confirmed.left_out.is_empty() {
+        return last_line;
+    }
+    let named = |(path, reason): &(String, Option<&str>)| match reason {
+        Some(reason) => format!("{path} ({reason})"),
+        None => path.clone(),
+    };
+    let notes: Vec<_> = confirmed.left_out.iter().map(named).collect();
+    format!("Not in the commit: {}\n{last_line}", lines::shorten(&notes.join(", "), 2000))
 }
 
 impl Writer<'_> {

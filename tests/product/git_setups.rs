@@ -82,3 +82,36 @@ fn text_that_git_holds_in_another_form_is_not_kept_again() {
         assert!(history.lines().count() == 2 && !history.contains("kept-"), "{history}");
     }
 }
+
+#[test]
+fn a_note_that_git_overlooks_is_not_called_committed() {
+    let sandbox = Sandbox::new("//- a.md\n[[old]]\n//- old.md\nx\n");
+    sandbox.git("update-index --skip-worktree a.md");
+    sandbox.put("draft.md", "[[old]]\n");
+    let mut client = sandbox.serve();
+    assert_has(&client.append("a", "two"), &["\"committed\": false", "skip-worktree"]);
+    assert_has(
+        &client.ok("vault_write", json!({ "path": "old", "operation": "move", "to": "new" })),
+        &["Not in the commit: a.md (git is told to overlook", "draft.md (git does not track it)", COMMITTED],
+    );
+}
+
+#[test]
+fn a_change_that_is_saved_over_before_its_commit_is_not_called_committed() {
+    let sandbox = Sandbox::new("//- a.md\none\n");
+    let mut client = sandbox.serve_with(&[("FAILPOINTS", "commit-begun=1*sleep(800)")]);
+    let call = client.begin("vault_write", json!({ "path": "a", "content": "two" }));
+    eventually(|| sandbox.text("a.md").contains("two"));
+    sandbox.put("a.md", "one\ntyped\n");
+    assert_has(&client.finish(call).unwrap().unwrap(), &["\"committed\": false", "changed again"]);
+}
+
+#[test]
+fn a_repeat_names_the_commit_that_holds_its_change() {
+    let sandbox = Sandbox::new("//- a.md\none\n");
+    let (mut client, change) =
+        (sandbox.serve(), json!({ "path": "a", "content": "two", "idempotency_key": "k" }));
+    let first = client.ok("vault_write", change.clone());
+    client.ok("vault_patch", json!({ "path": "a", "find": "two", "replace": "three" }));
+    assert_eq!(client.ok("vault_write", change).lines().last(), first.lines().last());
+}

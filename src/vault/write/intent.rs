@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::change_set::Rework;
+use super::evidence::Evidence;
 use super::version_1;
 
 /// An idempotency key and the request that it stands for, both as hashes.
@@ -39,6 +40,11 @@ pub struct Record {
     pub(super) step: version_1::Step,
     /// The digest of the first note as the change left it; `None` after a delete or a move.
     pub(super) result: Option<String>,
+    #[serde(default)]
+    pub(super) evidence: Vec<Evidence>,
+    /// In seconds since 1970.
+    #[serde(default)]
+    pub(super) time: i64,
 }
 
 impl Record {

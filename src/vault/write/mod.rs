@@ -7,6 +7,7 @@
 mod arrivals;
 mod change_set;
 pub mod displaced;
+mod evidence;
 mod intent;
 pub mod journal;
 mod landing;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 
 pub use self::change_set::{Change, ChangeSet};
 use self::displaced::Displaced;
+pub use self::evidence::{Evidence, Sign};
 use self::intent::{Intent, Step};
 pub use self::intent::{Key, Record};
 use self::journal::{Journal, OpenIntent, Ticket};
@@ -53,6 +55,10 @@ pub struct Applied {
     pub reply: String,
     /// Its place in the outbox, if a commit is owed.
     pub ticket: Option<Ticket>,
+    /// What its commit must show.
+    pub evidence: Vec<Evidence>,
+    /// When it was made, in seconds since 1970.
+    pub time: i64,
 }
 
 /// The right to change notes, held by one process at a time.
@@ -108,6 +114,8 @@ impl<'a> WriteLock<'a> {
         let paths = if is_owed { record.paths.clone() } else { Vec::new() };
         Ok(Some(Applied {
             reply,
+            evidence: record.evidence.clone(),
+            time: record.time,
             ticket: self.journal.enqueue(&Record { commit: terms.commit, paths, ..record })?,
         }))
     }
@@ -188,7 +196,10 @@ impl<'a> WriteLock<'a> {
             .journal
             .close_intent(&open)
             .inspect_err(|error| tracing::warn!(cause = error.cause, "an intent stays open"));
-        Applied { ticket: ticket.ok().flatten(), reply }
+        let Record { mut evidence, time, .. } = open.intent.record;
+        // The reply has named those already.
+        evidence.retain(|evidence| !(evidence.is_follower && unchanged.contains(&evidence.path)));
+        Applied { ticket: ticket.ok().flatten(), reply, evidence, time }
     }
 
     fn record_of(&self, set: &ChangeSet, terms: &Terms, steps: &[Step]) -> Record {
@@ -217,6 +228,8 @@ impl<'a> WriteLock<'a> {
             key: terms.key.clone(),
             step,
             result,
+            evidence: Evidence::of(&set.changes),
+            time: jiff::Timestamp::now().as_second(),
         }
     }
 

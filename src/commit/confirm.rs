@@ -1,0 +1,76 @@
+//! Looks into a commit before a reply says that it holds a change.
+//!
+//! Git reports success for a note that it overlooks, and takes a note as it is on disk, where someone
+//! may have saved over the change.
+
+use super::{Committer, Outcome};
+use crate::git::{self, State};
+use crate::vault::write::{Applied, Evidence, Sign};
+
+/// How many of a note's commits since the change are looked into.
+const REACH: usize = 10;
+/// Finding out why costs git a few runs for each note.
+const MAX_EXPLAINED: usize = 10;
+
+/// What became of a change, once its commit has been looked into.
+pub struct Confirmed {
+    /// Of the change itself.
+    pub outcome: Outcome,
+    /// The notes that followed it and are not in its commit, each with the reason if it was looked for.
+    pub left_out: Vec<(String, Option<&'static str>)>,
+}
+
+impl From<Outcome> for Confirmed {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, left_out: Vec::new() }
+    }
+}
+
+impl Committer<'_> {
+    /// The commit that holds `applied`, which `named` should be, or why none does.
+    pub(super) fn confirm(&self, applied: &Applied, named: String) -> Confirmed {
+        let (followers, own): (Vec<_>, Vec<_>) = applied.evidence.iter().partition(|one| one.is_follower);
+        let lacking = |commit: &str| own.iter().copied().find(|evidence| !self.shows(commit, evidence));
+        let mut commit = named;
+        if let Some(missed) = lacking(&commit) {
+            // An earlier commit may have taken the change, before the note was changed again.
+            let since =
+                self.repo.commits_since(&missed.path, applied.time, self.deadline).unwrap_or_default();
+            match since.iter().take(REACH).find(|earlier| lacking(earlier).is_none()) {
+                Some(earlier) => commit = git::short(earlier).to_owned(),
+                None => return Outcome::Skipped(self.why_not(&missed.path).to_owned()).into(),
+            }
+        }
+        let mut left_out = Vec::new();
+        for follower in followers.into_iter().filter(|follower| !self.shows(&commit, follower)) {
+            let reason = (left_out.len() < MAX_EXPLAINED).then(|| self.why_not(&follower.path));
+            left_out.push((follower.path.clone(), reason));
+        }
+        Confirmed { outcome: Outcome::Committed(commit), left_out }
+    }
+
+    fn shows(&self, commit: &str, evidence: &Evidence) -> bool {
+        match &evidence.sign {
+            Sign::Gone => self.repo.blob_id(commit, &evidence.path, self.deadline).is_none(),
+            sign => self.repo.holds(commit, &evidence.path, |bytes| sign.is_in(bytes), self.deadline),
+        }
+    }
+
+    fn why_not(&self, path: &str) -> &'static str {
+        if self.repo.is_in_nested_repository(path) {
+            return git::IN_ANOTHER_REPOSITORY;
+        }
+        if self
+            .repo
+            .overlooked(self.deadline)
+            .is_ok_and(|overlooked| overlooked.iter().any(|own| own == path))
+        {
+            return git::OVERLOOKED;
+        }
+        match self.repo.status(&[path], self.deadline).unwrap_or_default().first() {
+            Some((_, State::Ignored)) => git::IGNORED,
+            Some((_, State::Untracked)) => "git does not track it",
+            _ => "the note was changed again before its commit, which lacks this change; read it",
+        }
+    }
+}
