@@ -1,4 +1,4 @@
-.PHONY: check test test-one test-model install logs clean smoke interop bench fuzz
+.PHONY: check test test-one test-model test-caseless install logs clean smoke interop bench fuzz
 
 # Formatting, lints and every test, as CI runs them.
 check:
@@ -14,6 +14,10 @@ test-one:
 # Downloads the default embedding model on its first run.
 test-model:
 	cargo test --locked --test product -- --ignored meaning::model
+
+# make test-caseless CASELESS_DIR=/media/stick; any folder on exFAT, or on the usual disk of macOS.
+test-caseless:
+	cargo test --locked --test product -- --ignored git_setups::caseless
 
 install:
 	cargo install --locked --path .

@@ -180,6 +180,12 @@ impl Committer<'_> {
     }
 
     fn options<'a>(&'a self, lease: &'a Lease, message: &'a str) -> CommitOptions<'a> {
-        CommitOptions { message, no_verify: self.config.no_verify, lease, deadline: self.deadline }
+        CommitOptions {
+            message,
+            no_verify: self.config.no_verify,
+            lease,
+            deadline: self.deadline,
+            index: None,
+        }
     }
 }

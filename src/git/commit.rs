@@ -1,5 +1,6 @@
 //! Makes one commit of given paths, or of the whole vault.
 
+use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::command::{Git, failure};
@@ -31,6 +32,8 @@ pub struct CommitOptions<'a> {
     pub lease: &'a Lease,
     /// The call's deadline.
     pub deadline: &'a Deadline,
+    /// An index to commit in place of the repository's own.
+    pub index: Option<&'a Path>,
 }
 
 /// What became of the paths that were to be committed.
@@ -46,8 +49,27 @@ impl Repo {
     /// Commits `paths` as they are on disk, and nothing else that is staged.
     pub fn commit_paths(&self, paths: &[String], options: &CommitOptions) -> Result<Attempt> {
         self.check_ready()?;
+        let respelt = self.respelt_notes(paths);
+        let (respelt, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| respelt.contains(path));
+        let spellings: Vec<_> = others.iter().map(|path| self.spelling(path)).collect();
+        let mut attempt = self.commit_as_spelt(&spellings, &respelt, options)?;
+        for (path, _) in &mut attempt.left_out {
+            if let Some(index) = spellings.iter().position(|spelling| spelling == path) {
+                path.clone_from(others[index]);
+            }
+        }
+        Ok(attempt)
+    }
+
+    /// `paths` are as git spells them, and `respelt` are the names before and after a change of case alone.
+    fn commit_as_spelt(
+        &self,
+        paths: &[String],
+        respelt: &[&String],
+        options: &CommitOptions,
+    ) -> Result<Attempt> {
         let deadline = options.deadline;
-        if self.are_plain_edits(paths) {
+        if respelt.is_empty() && self.are_plain_edits(paths) {
             let output = self.run_commit(paths, options)?;
             if output.succeeded() {
                 return Ok(Attempt { commit: self.head(deadline), left_out: Vec::new() });
@@ -75,7 +97,9 @@ impl Repo {
         }
         let mut changed = in_state(&status, &[State::Untracked, State::Changed]);
         changed.retain(|path| !left_out.iter().any(|(ignored, _)| ignored == path));
-        if !changed.is_empty() {
+        if !respelt.is_empty() {
+            self.commit_respelling(respelt, &changed, options)?;
+        } else if !changed.is_empty() {
             self.commit_if_changed(&changed, options)?;
         }
         Ok(Attempt { commit: self.head(deadline), left_out })
@@ -174,7 +198,7 @@ impl Repo {
         path.match_indices('/').any(|(end, _)| self.vault.join(&path[..end]).join(".git").exists())
     }
 
-    fn commit_if_changed(&self, paths: &[&str], options: &CommitOptions) -> Result<bool> {
+    pub(super) fn commit_if_changed(&self, paths: &[&str], options: &CommitOptions) -> Result<bool> {
         let output = self.run_commit(paths, options)?;
         if output.succeeded() || had_nothing_to_commit(&output) {
             Ok(output.succeeded())
@@ -203,6 +227,7 @@ impl Repo {
     ) -> Result<Output> {
         let message = crate::markdown::lines::shorten(&options.message.replace('\0', " "), 8000);
         let git = settings.iter().copied().fold(self.git(), Git::setting);
+        let git = git.variables(options.index.map(|index| ("GIT_INDEX_FILE", index)));
         let git = git
             .args([
                 "commit",

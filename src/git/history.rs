@@ -64,7 +64,7 @@ impl Activity {
 impl Repo {
     /// The last `limit` commits that changed a note, newest first, across renames.
     pub fn history(&self, path: &str, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
-        let mut next = self.head(deadline).map(|head| (head, path.to_owned()));
+        let mut next = self.head(deadline).map(|head| (head, self.spelling(path)));
         let mut revisions = Vec::new();
         // Not `--follow`: it diffs every commit, and takes a copy of a template for a rename.
         while let Some((from, path)) = next.take().filter(|_| revisions.len() < limit) {

@@ -7,6 +7,7 @@ mod export;
 mod history;
 mod orphan;
 mod remote;
+mod respelling;
 mod scratch;
 mod status;
 mod stored;

@@ -2,8 +2,11 @@
 
 use std::path::Path;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::Repo;
 use crate::deadline::Deadline;
+use crate::markdown::fold_name;
 
 /// The attributes under which a file on disk differs from its blob.
 const CONVERSIONS: [&str; 5] = ["filter", "text", "eol", "ident", "working-tree-encoding"];
@@ -21,10 +24,10 @@ impl Repo {
     /// What the current commit has at `path`; `None` before the first commit.
     pub fn committed(&self, path: &str, deadline: &Deadline) -> Option<Committed> {
         let commit = self.head(deadline)?;
-        Some(Committed { blob: self.blob_id(&commit, path, deadline), commit })
+        Some(Committed { blob: self.blob_id(&commit, &self.spelling(path), deadline), commit })
     }
 
-    /// The id of what `commit` has at `path`.
+    /// The id of what `commit` has at `path`, spelt exactly so.
     pub fn blob_id(&self, commit: &str, path: &str, deadline: &Deadline) -> Option<String> {
         let Some(library) = self.library() else {
             let name = format!("{commit}:{}{path}", self.prefix);
@@ -36,6 +39,7 @@ impl Repo {
 
     /// Whether the bytes that `commit` has at `path` pass `test`, as stored or as a checkout writes them.
     pub fn holds(&self, commit: &str, path: &str, test: impl Fn(&[u8]) -> bool, deadline: &Deadline) -> bool {
+        let path = &self.spelling(path);
         if let Some(library) = self.library() {
             let commit = library.revparse_single(commit).and_then(|object| object.peel_to_commit());
             let Some(id) = commit.ok().and_then(|commit| self.entry_id(&commit, path)) else { return false };
@@ -51,6 +55,32 @@ impl Repo {
         self.show(commit, path, deadline).is_ok_and(|bytes| test(&bytes))
     }
 
+    /// How git spells `path`. Where the disk ignores case or composition, git keeps the spelling that it
+    /// first saw, and matches no other.
+    pub fn spelling(&self, path: &str) -> String {
+        let Some(library) = self.library() else { return path.to_owned() };
+        let composes = std::env::consts::OS == "macos" && is_on(&library, "core.precomposeunicode");
+        let path = if composes { path.nfc().collect() } else { path.to_owned() };
+        if !is_on(&library, "core.ignorecase") {
+            return path;
+        }
+        let top = library.head().and_then(|head| head.peel_to_commit()).ok();
+        let vault = match self.prefix.as_str() {
+            "" => top.map(|commit| commit.tree_id()),
+            _ => top.and_then(|commit| self.entry_id(&commit, "")),
+        };
+        let mut folder = vault.and_then(|id| library.find_tree(id).ok());
+        let mut parts = Vec::new();
+        for part in path.split('/') {
+            let entry = folder.and_then(|folder| entry_named(&folder, part));
+            folder = entry.as_ref().and_then(|(_, id)| library.find_tree(*id).ok());
+            parts.push(entry.map_or(part.to_owned(), |(name, _)| name));
+        }
+        let spelt = parts.join("/");
+        // The setting may have come along from another disk, and here the two names may be two files.
+        if self.vault.join(&spelt).exists() == self.vault.join(&path).exists() { spelt } else { path }
+    }
+
     fn may_convert(&self, library: &git2::Repository, path: &str) -> bool {
         let path = format!("{}{path}", self.prefix);
         let is_set = |name: &&str| {
@@ -63,6 +93,17 @@ impl Repo {
     pub(super) fn entry_id(&self, commit: &git2::Commit, path: &str) -> Option<git2::Oid> {
         Some(commit.tree().ok()?.get_path(Path::new(&format!("{}{path}", self.prefix))).ok()?.id())
     }
+}
+
+/// The name and id of the entry called `name`, in any case or composition.
+fn entry_named(folder: &git2::Tree, name: &str) -> Option<(String, git2::Oid)> {
+    if let Some(entry) = folder.get_name(name) {
+        return Some((name.to_owned(), entry.id()));
+    }
+    let wanted = fold_name(name);
+    let mut entries =
+        folder.iter().map(|entry| (String::from_utf8_lossy(entry.name_bytes()).into_owned(), entry.id()));
+    entries.find(|(own, _)| fold_name(own) == wanted)
 }
 
 fn is_on(library: &git2::Repository, setting: &str) -> bool {

@@ -189,7 +189,9 @@ fn refuse_hidden(part: &str, shown: &str) -> Result<()> {
 
 /// The entry of `folder` that `wanted` means: itself, else its other composition, else its only other case.
 fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
-    if folder.join(wanted).symlink_metadata().is_ok() {
+    let opens = |name: &str| folder.join(name).symlink_metadata().is_ok();
+    // A disk that ignores case or composition opens a name that it does not list, and git goes by the list.
+    if opens(wanted) && !other_spellings(wanted).iter().any(|other| opens(other)) {
         return Ok(wanted.to_owned());
     }
     let folded = fold_name(wanted);
@@ -199,7 +201,8 @@ fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
         .flatten()
         .filter_map(|entry| entry.file_name().into_string().ok());
     let mut alike: Vec<_> = names.filter(|name| fold_name(name) == folded).collect();
-    if let Some(same) = alike.iter().position(|name| name.nfc().eq(wanted.nfc())) {
+    let exact = alike.iter().position(|name| name == wanted);
+    if let Some(same) = exact.or_else(|| alike.iter().position(|name| name.nfc().eq(wanted.nfc()))) {
         return Ok(alike.swap_remove(same));
     }
     match alike.len() {
@@ -209,6 +212,17 @@ fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
             "Give its exact case.",
         )),
     }
+}
+
+/// Spellings that only a disk which ignores case or composition takes for `name`.
+fn other_spellings(name: &str) -> Vec<String> {
+    let mut others =
+        vec![name.to_ascii_uppercase(), name.to_lowercase(), name.nfc().collect(), name.nfd().collect()];
+    if !name.is_ascii() {
+        others.push(name.to_uppercase());
+    }
+    others.retain(|other| other != name);
+    others
 }
 
 fn check_name(name: &str) -> Result<()> {

@@ -115,3 +115,31 @@ fn a_repeat_names_the_commit_that_holds_its_change() {
     client.ok("vault_patch", json!({ "path": "a", "find": "two", "replace": "three" }));
     assert_eq!(client.ok("vault_write", change).lines().last(), first.lines().last());
 }
+
+#[test]
+#[ignore = "needs CASELESS_DIR on a disk that ignores case; `make test-caseless` runs it"]
+fn caseless_disk_commits_a_note_under_any_spelling() {
+    let disk = tempfile::tempdir_in(std::env::var("CASELESS_DIR").unwrap()).unwrap();
+    let mut sandbox = Sandbox::without_git("");
+    sandbox.vault = disk.path().canonicalize().unwrap();
+    sandbox.put("p/Note.md", "one\n");
+    sandbox.put("links.md", "[x](p/Note.md)\n");
+    sandbox.put("Other.md", "one\n");
+    sandbox.git("init -q");
+    let mut client = sandbox.serve();
+    client.ok("vault_commit", json!({}));
+    assert_has(&client.append("P/note.md", "two"), &["p/Note.md", COMMITTED]);
+    assert_eq!(sandbox.committed("p/Note.md"), "one\ntwo\n");
+    // Renamed by hand, it keeps its old name in git.
+    fs::rename(sandbox.vault.join("Other.md"), sandbox.vault.join("other.md")).unwrap();
+    assert_has(&client.append("other.md", "more"), &[COMMITTED]);
+    let moved =
+        client.ok("vault_write", json!({ "path": "p/Note.md", "operation": "move", "to": "p/note.md" }));
+    assert_has(&moved, &[COMMITTED]);
+    assert_eq!(sandbox.git("ls-tree -r --name-only HEAD"), "Other.md\nlinks.md\np/note.md\n");
+    assert_eq!(
+        [sandbox.committed("links.md"), sandbox.committed("Other.md")],
+        ["[x](p/note.md)\n", "one\nmore\n"]
+    );
+    assert!(sandbox.is_clean());
+}
