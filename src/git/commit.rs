@@ -93,7 +93,7 @@ impl Repo {
         refuse_conflicts(&status)?;
         let to_add = in_state(&status, &[State::Untracked, State::Vanished]);
         if !to_add.is_empty() {
-            self.git().args(["add", "--all"]).many_paths(&to_add).under(options.lease).bytes(deadline)?;
+            self.git().args(self.add_command()).many_paths(&to_add).under(options.lease).bytes(deadline)?;
         }
         let mut changed = in_state(&status, &[State::Untracked, State::Changed]);
         changed.retain(|path| !left_out.iter().any(|(ignored, _)| ignored == path));
@@ -115,7 +115,7 @@ impl Repo {
         if changed.is_empty() {
             return Ok(None);
         }
-        self.git().args(["add", "--all"]).paths(&[""]).under(options.lease).bytes(deadline)?;
+        self.git().args(self.add_command()).paths(&[""]).under(options.lease).bytes(deadline)?;
         // `--only` takes files from the work tree, so it would bring back one that
         // was just untracked and ignored.
         let is_ignored = |path: &&str| {
@@ -171,6 +171,11 @@ impl Repo {
             ));
         }
         Ok(())
+    }
+
+    /// `--sparse` lets git take a note outside the checkout's folders. Before git 2.34 it is unknown.
+    pub(super) fn add_command(&self) -> impl Iterator<Item = &'static str> {
+        ["add", "--all"].into_iter().chain(self.may_be_sparse().then_some("--sparse"))
     }
 
     /// Whether `git commit` alone will do, which saves asking for the status first.

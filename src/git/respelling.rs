@@ -48,7 +48,7 @@ impl Repo {
         let listed =
             respelt.iter().map(|path| path.as_str()).filter(|path| files::is_listed(&self.vault.join(path)));
         let to_add: Vec<_> = listed.chain(others.iter().copied()).collect();
-        git().args(["add", "--all"]).many_paths(&to_add).bytes(deadline)?;
+        git().args(self.add_command()).many_paths(&to_add).bytes(deadline)?;
         self.commit_if_changed(&[], &CommitOptions { index: Some(&index), ..*options })?;
         let _ = fs::remove_file(&index);
         let touched: Vec<_> = names.iter().map(String::as_str).chain(others.iter().copied()).collect();

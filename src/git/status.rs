@@ -48,6 +48,18 @@ impl Repo {
         !self.prefix.is_empty() && check.run(deadline).is_ok_and(|output| output.succeeded())
     }
 
+    /// Whether git has a file at `path` that the sparse checkout leaves off the disk.
+    pub fn is_outside_checkout(&self, path: &str, deadline: &Deadline) -> Result<bool> {
+        if !self.may_be_sparse() {
+            return Ok(false);
+        }
+        Ok(self.git().args(["ls-files", "-t"]).paths(&[path]).text(deadline)?.starts_with("S "))
+    }
+
+    pub(super) fn may_be_sparse(&self) -> bool {
+        self.git_dir.join("info/sparse-checkout").exists()
+    }
+
     fn parse_row(&self, row: &str) -> Option<(String, State)> {
         let state = match row.get(..2)? {
             "??" => State::Untracked,

@@ -143,3 +143,21 @@ fn caseless_disk_commits_a_note_under_any_spelling() {
     );
     assert!(sandbox.is_clean());
 }
+
+#[test]
+fn in_a_sparse_checkout_new_notes_are_committed_and_absent_ones_are_safe() {
+    let sandbox = Sandbox::new("//- in/a.md\none\n//- out/b.md\nonly in git\n");
+    sandbox.git("sparse-checkout set in");
+    let mut client = sandbox.serve();
+    for content in ["one", "two"] {
+        assert_has(&client.append("out/new.md", content), &[COMMITTED]);
+    }
+    assert_has(
+        &client.refused("vault_write", json!({ "path": "out/b.md", "content": "x" })),
+        &["sparse checkout"],
+    );
+    sandbox.put("out/typed.md", "by hand\n");
+    client.ok("vault_commit", json!({}));
+    let committed = ["new", "b", "typed"].map(|name| sandbox.committed(&format!("out/{name}.md")));
+    assert_eq!(committed, ["one\ntwo\n", "only in git\n", "by hand\n"]);
+}

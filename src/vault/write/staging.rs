@@ -63,6 +63,9 @@ impl WriteLock<'_> {
     fn prepare_one(&self, change: &Change, now_at: &NotePath, prepared: &mut Prepared) -> Result<()> {
         self.deadline.check()?;
         change.path().check_is_note()?;
+        if matches!(change, Change::Put { old: None, .. } | Change::Move { .. }) {
+            self.check_hides_nothing(change.path())?;
+        }
         match change {
             // The key is still spent, and a commit may still be owed.
             Change::Put { old, new, .. } if old.as_ref() == Some(new) => {}
@@ -101,6 +104,18 @@ impl WriteLock<'_> {
                 let inode = Stamp::of(&metadata).inode;
                 prepared.steps.push(Step::Move { from: from.to_string(), to: to.to_string(), inode });
             }
+        }
+        Ok(())
+    }
+
+    /// A new note in the place of one that only git has would be committed over it.
+    fn check_hides_nothing(&self, path: &NotePath) -> Result<()> {
+        let Some(repo) = self.journal.repo() else { return Ok(()) };
+        if repo.is_outside_checkout(path.as_str(), self.deadline)? {
+            return Err(Error::refused(
+                format!("{path} already exists in git, outside this sparse checkout."),
+                "Ask the user to add its folder with `git sparse-checkout add`, or choose another path.",
+            ));
         }
         Ok(())
     }
