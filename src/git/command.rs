@@ -79,6 +79,13 @@ impl<'a> Git<'a> {
         self.input(listed).args(["--pathspec-from-file=-", "--pathspec-file-nul"])
     }
 
+    /// Limits `add` to everything but `paths`.
+    pub fn all_paths_but(self, paths: &[&str]) -> Self {
+        let excluded = paths.iter().map(|path| format!(":(exclude,literal){}\0", path.trim_end_matches('/')));
+        let listed = format!(".\0{}", excluded.collect::<String>());
+        self.input(listed.into_bytes()).args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+    }
+
     pub fn input(self, input: Vec<u8>) -> Self {
         Self { input, ..self }
     }

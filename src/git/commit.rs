@@ -12,6 +12,9 @@ use crate::error::{Error, Kind, Result};
 /// Marks our commits, so that they can be told from obsidian-git's.
 pub(super) const TRAILER: &str = "Committed-by: hive-vault";
 
+/// Starts the name of a file of ours that lies among the notes for a moment, and is never committed.
+pub const STAGED_BESIDE: &str = ".hive-staged-";
+
 /// Why a note is in no commit.
 pub const IGNORED: &str = "git ignores this path";
 /// Why a note is in no commit.
@@ -111,11 +114,19 @@ impl Repo {
         let status = self.status(&[""], deadline)?;
         refuse_conflicts(&status)?;
         self.check_ready()?;
-        let changed = in_state(&status, &[State::Untracked, State::Changed]);
+        let mut passed_over = self.to_pass_over(&status, deadline)?;
+        passed_over
+            .extend(status.iter().map(|(path, _)| path.as_str()).filter(|path| path.contains(STAGED_BESIDE)));
+        let mut changed = in_state(&status, &[State::Untracked, State::Changed]);
+        changed.retain(|path| !passed_over.contains(path));
         if changed.is_empty() {
             return Ok(None);
         }
-        self.git().args(self.add_command()).paths(&[""]).under(options.lease).bytes(deadline)?;
+        self.git()
+            .args(self.add_command())
+            .all_paths_but(&passed_over)
+            .under(options.lease)
+            .bytes(deadline)?;
         // `--only` takes files from the work tree, so it would bring back one that
         // was just untracked and ignored.
         let is_ignored = |path: &&str| {

@@ -5,6 +5,7 @@ mod command;
 mod commit;
 mod export;
 mod history;
+mod left_out;
 mod orphan;
 mod remote;
 mod respelling;
@@ -15,7 +16,7 @@ mod stored;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED};
+pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED, STAGED_BESIDE};
 pub use self::export::{Difference, Export};
 pub use self::history::{Activity, Revision};
 pub use self::orphan::Lease;

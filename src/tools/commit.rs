@@ -3,11 +3,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::page::rows_within;
 use super::registry::Run;
 use super::{Call, Outcome, counted};
 use crate::commit::Committer;
 use crate::error::{Error, Kind, Result};
-use crate::git;
+use crate::git::{self, Repo};
+use crate::vault::is_note_name;
 use crate::vault::write::journal::Journal;
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,9 +47,34 @@ impl Run for Commit {
                 error
             }
         };
-        Ok(match committer.commit_everything(message).map_err(explain)? {
+        let committed = committer.commit_everything(message).map_err(explain)?;
+        let left_out = notes_left_out(call, repo).map_err(explain)?;
+        let done = match committed {
             Some((id, paths)) => format!("Committed {} ({}).", git::short(&id), counted(paths, "file")),
-            None => "Working tree clean — nothing to commit.".to_owned(),
-        })
+            None if left_out.is_empty() => "Working tree clean — nothing to commit.".to_owned(),
+            None => "There is nothing to commit.".to_owned(),
+        };
+        if left_out.is_empty() {
+            return Ok(done);
+        }
+        Ok(format!("{done}\nLeft out:\n{}", rows_within(&left_out, 2000, "path", "see git status --ignored")))
     }
+}
+
+/// A row for each note, and each folder of notes, that git leaves out.
+fn notes_left_out(call: &Call, repo: &Repo) -> Result<Vec<String>> {
+    let mut rows = Vec::new();
+    for (path, reason) in repo.left_out(call.deadline)? {
+        if path.split('/').any(|part| part.starts_with('.')) {
+            continue;
+        }
+        let has_notes = match path.strip_suffix('/') {
+            Some(folder) => call.snapshot()?.paths_under(folder).any(is_note_name),
+            None => is_note_name(&path),
+        };
+        if has_notes {
+            rows.push(format!("- {path} ({reason})"));
+        }
+    }
+    Ok(rows)
 }

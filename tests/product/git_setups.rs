@@ -161,3 +161,27 @@ fn in_a_sparse_checkout_new_notes_are_committed_and_absent_ones_are_safe() {
     let committed = ["new", "b", "typed"].map(|name| sandbox.committed(&format!("out/{name}.md")));
     assert_eq!(committed, ["one\ntwo\n", "only in git\n", "by hand\n"]);
 }
+
+#[test]
+fn a_commit_of_everything_names_the_notes_that_git_leaves_out() {
+    let sandbox = Sandbox::new("//- a.md\none\n//- .gitignore\nscratch/\n");
+    sandbox.put("team/t.md", "one\n");
+    for command in ["init -q", "add -A", "-c user.name=o -c user.email=o commit -qm one"] {
+        sandbox.git(&format!("-C team {command}"));
+    }
+    sandbox.git("add team");
+    sandbox.git("init -q empty");
+    sandbox.git("update-index --skip-worktree a.md");
+    for path in ["a.md", "b.md", "team/t.md", "empty/e.md", "scratch/s.md"] {
+        sandbox.put(path, "two\n");
+    }
+    let mut client = sandbox.serve();
+    let left_out =
+        ["- a.md (git is told", "- team/t.md (in another", "- empty/ (in another", "- scratch/ (git ignores"];
+    for done in ["Committed", "nothing to commit"] {
+        let reply = client.ok("vault_commit", json!({}));
+        assert_has(&reply, &[done]);
+        assert_has(&reply, &left_out);
+    }
+    assert_eq!(sandbox.git("ls-tree --name-only HEAD"), ".gitignore\na.md\nb.md\nteam\n");
+}

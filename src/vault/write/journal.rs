@@ -14,13 +14,11 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use super::intent::{Intent, Key, Record, digest};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
-use crate::git::Repo;
+use crate::git::{Repo, STAGED_BESIDE};
 use crate::platform::files;
 use crate::vault::Vault;
 
 const KEYS_KEPT: Duration = Duration::from_secs(24 * 3600);
-/// Starts the name of a slot that has to be among the notes, since the journal is on another mount.
-pub const STAGED_BESIDE: &str = ".hive-staged-";
 /// Version 1 overwrites its own `intent` and clears its own `staging`, so ours are elsewhere.
 const INTENTS: &str = "intents";
 const SLOTS: &str = "slots";

@@ -1,0 +1,97 @@
+//! What a commit of the whole vault cannot take: inner repositories, and edits that git overlooks.
+
+use super::command::Git;
+use super::{IGNORED, OVERLOOKED, Repo, State};
+use crate::deadline::Deadline;
+use crate::error::Result;
+
+const SUBMODULE_MODE: &str = "160000";
+const ANOTHER_REPOSITORY: &str = "in another repository; commit there";
+
+/// A row of git's index.
+struct Tracked {
+    path: String,
+    id: String,
+    is_submodule: bool,
+    is_overlooked: bool,
+}
+
+impl Repo {
+    /// The files, and folders with a final `/`, that differ from the current commit and stay out of
+    /// the next, each with the reason.
+    pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, &'static str)>> {
+        let mut found = Vec::new();
+        for (path, state) in self.status(&[""], deadline)? {
+            if state == State::Ignored {
+                found.push((path, IGNORED));
+            } else if is_inner_repository(&path, state) {
+                found.push((path, ANOTHER_REPOSITORY));
+            }
+        }
+        for tracked in self.tracked(&[""], deadline)? {
+            let place = self.vault.join(&tracked.path);
+            if tracked.is_submodule {
+                let inner = place.join(".git").exists().then(|| Self::discover(&place)).flatten();
+                let status = inner.and_then(|inner| inner.status(&[""], deadline).ok()).unwrap_or_default();
+                let edited = status.into_iter().filter(|(_, state)| *state != State::Ignored);
+                found
+                    .extend(edited.map(|(path, _)| (format!("{}/{path}", tracked.path), ANOTHER_REPOSITORY)));
+            } else if tracked.is_overlooked && place.is_file() {
+                let id = self.git().args(["hash-object", "--", &tracked.path]).line(deadline)?;
+                if id != tracked.id {
+                    found.push((tracked.path, OVERLOOKED));
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// The paths in `status` that a commit of everything must pass over.
+    ///
+    /// An inner repository would be recorded as a pointer that no clone can follow, or fail the commit if
+    /// it is empty. A submodule that is behind the commit recorded for it would undo what a sync brought.
+    pub(super) fn to_pass_over<'a>(
+        &self,
+        status: &'a [(String, State)],
+        deadline: &Deadline,
+    ) -> Result<Vec<&'a str>> {
+        let mut passed_over = Vec::new();
+        for (path, state) in status {
+            let is_submodule = *state == State::Changed && self.vault.join(path).join(".git").exists();
+            if is_inner_repository(path, *state) || (is_submodule && self.is_behind(path, deadline)?) {
+                passed_over.push(path.as_str());
+            }
+        }
+        Ok(passed_over)
+    }
+
+    fn is_behind(&self, submodule: &str, deadline: &Deadline) -> Result<bool> {
+        let Some(recorded) = self.tracked(&[submodule], deadline)?.pop().filter(|row| row.is_submodule)
+        else {
+            return Ok(false);
+        };
+        let inside = Git::at(&self.vault.join(submodule));
+        Ok(!inside.args(["merge-base", "--is-ancestor", &recorded.id, "HEAD"]).run(deadline)?.succeeded())
+    }
+
+    fn tracked(&self, paths: &[&str], deadline: &Deadline) -> Result<Vec<Tracked>> {
+        let listing = self.git().args(["ls-files", "--stage", "-v", "-z"]).paths(paths).text(deadline)?;
+        let parse = |row: &str| {
+            let (fields, path) = row.split_once('\t')?;
+            let mut fields = fields.split(' ');
+            let (tag, mode, id) = (fields.next()?, fields.next()?, fields.next()?);
+            Some(Tracked {
+                path: path.to_owned(),
+                id: id.to_owned(),
+                is_submodule: mode == SUBMODULE_MODE,
+                is_overlooked: tag != "H",
+            })
+        };
+        Ok(listing.split('\0').filter_map(parse).collect())
+    }
+}
+
+/// Git lists untracked files one by one, and stops at a folder only if that is a repository.
+fn is_inner_repository(path: &str, state: State) -> bool {
+    state == State::Untracked && path.ends_with('/')
+}
