@@ -75,7 +75,12 @@ impl Action {
 fn manage(words: &[String]) -> Result<()> {
     let mut command = supervisor::command(&words[0]);
     command.args(&words[1..]);
-    let output = supervisor::run(command, Vec::new(), &Deadline::after(Duration::from_secs(30)), drop)?;
+    let output = supervisor::run(
+        command,
+        supervisor::Input::Bytes(Vec::new()),
+        &Deadline::after(Duration::from_secs(30)),
+        drop,
+    )?;
     if output.succeeded() {
         Ok(())
     } else {

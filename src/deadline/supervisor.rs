@@ -41,6 +41,14 @@ impl Output {
     }
 }
 
+/// What a child reads.
+pub enum Input {
+    /// These bytes, through a pipe.
+    Bytes(Vec<u8>),
+    /// This file.
+    File(std::fs::File),
+}
+
 /// A command to be given to [`run`].
 pub fn command(program: impl AsRef<OsStr>) -> Command {
     #[expect(clippy::disallowed_methods, reason = "the one place that makes commands")]
@@ -50,14 +58,19 @@ pub fn command(program: impl AsRef<OsStr>) -> Command {
 /// Runs `command` to its end with `input` on its stdin. `started` learns its process id.
 pub fn run(
     mut command: Command,
-    input: Vec<u8>,
+    input: Input,
     deadline: &Deadline,
     started: impl FnOnce(u32),
 ) -> Result<Output> {
     deadline.check()?;
     let action = format!("run {}", command.get_program().to_string_lossy());
     process::lead_own_group(&mut command);
-    command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    let (stdin, input) = match input {
+        Input::File(file) => (file.into(), Vec::new()),
+        Input::Bytes(bytes) if bytes.is_empty() => (Stdio::null(), bytes),
+        Input::Bytes(bytes) => (Stdio::piped(), bytes),
+    };
+    command.stdin(stdin);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().cannot(&action)?;
     let id = child.id();
     let _registered = Registration::of(id);

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::{Lease, Repo};
 use crate::deadline::Deadline;
-use crate::deadline::supervisor::{self, Output};
+use crate::deadline::supervisor::{self, Input, Output};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::lines;
 
@@ -105,9 +105,15 @@ impl<'a> Git<'a> {
 
     /// Runs it, whatever its exit code.
     pub fn run(self, deadline: &Deadline) -> Result<Output> {
-        let output = supervisor::run(self.command, self.input, deadline, |id| {
-            self.lease.iter().for_each(|lease| lease.record(id))
+        let input = match self.lease.map(|lease| lease.input_file(&self.input)) {
+            Some(Ok(file)) => Input::File(file),
+            _ => Input::Bytes(self.input),
+        };
+        let mut watching = None;
+        let output = supervisor::run(self.command, input, deadline, |id| {
+            watching = self.lease.map(|lease| lease.record(id));
         });
+        drop(watching);
         self.lease.iter().for_each(|lease| lease.clear());
         output.map_err(|error| match error.kind {
             Kind::Missing => {

@@ -1,20 +1,28 @@
 //! The commit lock, which also remembers our running git in case its server is killed.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::Repo;
+use super::commit::TRAILER;
 use crate::deadline::{Deadline, FileLock, supervisor};
 use crate::error::{Cannot, Result};
-use crate::platform::process;
+use crate::platform::{files, process};
 
 const LOCK: &str = "hive-commit.lock";
+/// The running child's id and birthmark.
+const CHILD: &str = "hive-commit.child";
+/// The identity of the `index.lock` that the child was seen to have open.
+const SEEN_LOCK: &str = "hive-commit.seen";
+/// The child's standard input, locked for as long as the child lives.
+const INPUT: &str = "hive-commit.input";
 
 /// The right to run git commands that change the repository.
 pub struct Lease {
     _lock: FileLock,
-    git_dir: PathBuf,
+    repo: Repo,
 }
 
 impl Repo {
@@ -33,24 +41,53 @@ impl Repo {
 
 impl Lease {
     fn inherit(lock: FileLock, repo: &Repo) -> Self {
-        let lease = Self { _lock: lock, git_dir: repo.git_dir.clone() };
+        let lease = Self { _lock: lock, repo: repo.clone() };
         lease.clear();
         lease
     }
 
-    fn note(&self) -> PathBuf {
-        self.git_dir.join("hive-commit.child")
+    fn file(&self, name: &str) -> PathBuf {
+        self.repo.git_dir.join(name)
     }
 
-    pub(super) fn record(&self, id: u32) {
+    /// A file that holds `input`, for a child to read. Its lock shows from any container that the child lives.
+    pub(super) fn input_file(&self, input: &[u8]) -> std::io::Result<fs::File> {
+        let _ = fs::remove_file(self.file(INPUT));
+        fs::write(self.file(INPUT), input)?;
+        let file = fs::File::open(self.file(INPUT))?;
+        if file.try_lock_shared().is_err() {
+            let _ = fs::remove_file(self.file(INPUT));
+        }
+        Ok(file)
+    }
+
+    /// Notes the child, and watches which `index.lock` it takes until the returned sender is dropped.
+    pub(super) fn record(&self, id: u32) -> Sender<()> {
         // Without the note, a leftover lock counts as someone else's, which is the safe side.
-        let _ = fs::write(self.note(), format!("{id}\n{}", process::birthmark(id).unwrap_or_default()));
+        let _ = fs::write(self.file(CHILD), format!("{id}\n{}", process::birthmark(id).unwrap_or_default()));
         crate::fail_point::reach("commit-running");
+        let (running, ended) = mpsc::channel();
+        let (index_lock, seen) = (self.repo.index_lock(), self.file(SEEN_LOCK));
+        let watch = move || {
+            let started = Instant::now();
+            // Git takes its lock as it starts, so the looks are close together at first.
+            let pause =
+                || (started.elapsed() / 20).clamp(Duration::from_micros(500), Duration::from_millis(50));
+            while ended.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
+                let Ok(lock) = dunce::canonicalize(&index_lock) else { continue };
+                if let Some(identity) = process::open_file_of(id, &lock).as_ref().and_then(files::identity) {
+                    let _ = fs::write(seen, identity);
+                    return;
+                }
+            }
+        };
+        let _ = std::thread::Builder::new().spawn(watch);
+        running
     }
 
     /// Sees the recorded child out, whether it is ours or a killed server's, and cleans up after it.
     pub(super) fn clear(&self) {
-        let Ok(note) = fs::read_to_string(self.note()) else { return };
+        let Ok(note) = fs::read_to_string(self.file(CHILD)) else { return };
         if let Some((Ok(id), birthmark)) = note.split_once('\n').map(|(id, mark)| (id.parse::<u32>(), mark)) {
             let is_running = || process::birthmark(id).is_some_and(|now| now == birthmark);
             let started = Instant::now();
@@ -67,24 +104,57 @@ impl Lease {
                 birthmark.starts_with(&space)
                     || (!birthmark.is_empty() && boot_of(&space) != boot_of(birthmark))
             });
-            if can_tell && !is_running() {
-                self.remove_locks_of(id);
+            if (can_tell || self.is_input_unlocked()) && !is_running() {
+                self.remove_index_lock_of(id);
+                self.remove_branch_locks();
             }
         }
-        let _ = fs::remove_file(self.note());
+        for name in [CHILD, SEEN_LOCK, INPUT] {
+            let _ = fs::remove_file(self.file(name));
+        }
     }
 
-    /// `index.lock` names no owner. But `git commit --only` makes `next-index-<pid>.lock` once it
-    /// holds it, so an `index.lock` no newer than that file is the dead child's.
-    fn remove_locks_of(&self, id: u32) {
-        let (index_lock, proof) =
-            (self.git_dir.join("index.lock"), self.git_dir.join(format!("next-index-{id}.lock")));
-        let modified = |path| fs::metadata(path).and_then(|metadata| metadata.modified()).ok();
-        let Some(proven) = modified(&proof) else { return };
-        if modified(&index_lock).is_some_and(|locked| locked <= proven) {
-            tracing::warn!(pid = id, "removing the index.lock of our killed git");
-            let _ = fs::remove_file(&index_lock);
-        }
-        let _ = fs::remove_file(&proof);
+    /// Only on Linux is that lock known to pass to the child.
+    fn is_input_unlocked(&self) -> bool {
+        process::id_space().is_some()
+            && fs::File::open(self.file(INPUT)).is_ok_and(|file| file.try_lock().is_ok())
     }
+
+    /// `index.lock` names no owner. It is the dead child's if the child was seen to have that very file open,
+    /// or if it is no newer than `next-index-<pid>.lock`, which `git commit --only` makes once it holds it.
+    fn remove_index_lock_of(&self, id: u32) {
+        let next_index = self.file(&format!("next-index-{id}.lock"));
+        if let Ok(lock) = self.repo.index_lock().metadata() {
+            let seen = fs::read_to_string(self.file(SEEN_LOCK)).ok();
+            let was_seen = seen.is_some() && seen == files::identity(&lock);
+            if was_seen || is_no_newer(&self.repo.index_lock(), &next_index) {
+                tracing::warn!(pid = id, "removing the index.lock of our killed git");
+                let _ = fs::remove_file(self.repo.index_lock());
+            }
+        }
+        let _ = fs::remove_file(next_index);
+    }
+
+    /// A branch's lock holds the commit that it was to point at, which shows whether that commit is ours.
+    /// Git takes `HEAD.lock` just before it.
+    fn remove_branch_locks(&self) {
+        let Some(branch) = self.repo.branch_reference() else { return };
+        let branch_lock = self.file(&format!("{branch}.lock"));
+        let Some(id) = files::read_settings(&branch_lock) else { return };
+        let Some(library) = self.repo.library() else { return };
+        let Ok(commit) = id.trim().parse().and_then(|id| library.find_commit(id)) else { return };
+        let is_next = commit.parent_id(0).ok() == library.refname_to_id("HEAD").ok();
+        if is_next && String::from_utf8_lossy(commit.message_bytes()).contains(TRAILER) {
+            tracing::warn!("removing the branch's lock of our killed git");
+            if is_no_newer(&self.file("HEAD.lock"), &branch_lock) {
+                let _ = fs::remove_file(self.file("HEAD.lock"));
+            }
+            let _ = fs::remove_file(branch_lock);
+        }
+    }
+}
+
+fn is_no_newer(file: &Path, other: &Path) -> bool {
+    let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
+    modified(file).zip(modified(other)).is_some_and(|(own, other)| own <= other)
 }

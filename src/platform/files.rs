@@ -47,6 +47,11 @@ fn nanoseconds(time: SystemTime) -> i64 {
     i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
 }
 
+/// What tells a file from every other that ever had its name or its inode, where the disk records births.
+pub fn identity(metadata: &Metadata) -> Option<String> {
+    Some(format!("{} {}", Stamp::of(metadata).inode, nanoseconds(metadata.created().ok()?)))
+}
+
 /// How long ago the file was last written; zero when that is unknown.
 pub fn age(path: &Path) -> Duration {
     let modified = fs::symlink_metadata(path).and_then(|metadata| metadata.modified());

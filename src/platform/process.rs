@@ -70,6 +70,13 @@ pub fn birthmark(id: u32) -> Option<String> {
     Some(format!("{} {}", id_space()?, fields.nth(18)?))
 }
 
+/// The metadata of the file at `path`, if the process has that very file open. Known on Linux only.
+pub fn open_file_of(id: u32, path: &std::path::Path) -> Option<std::fs::Metadata> {
+    let mut descriptors =
+        std::fs::read_dir(format!("/proc/{id}/fd")).ok()?.flatten().map(|entry| entry.path());
+    descriptors.find(|descriptor| descriptor.read_link().is_ok_and(|file| file == path))?.metadata().ok()
+}
+
 /// Names the boot and the namespace in which process ids mean what they mean to us.
 pub fn id_space() -> Option<String> {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;

@@ -162,3 +162,64 @@ fn the_index_lock_of_our_own_killed_git_is_cleared() {
     assert_has(&sandbox.serve().append(TASKS, "b"), &["\"committed\": true"]);
     assert!(sandbox.committed(TASKS).ends_with("a\nb\n"));
 }
+
+/// Has a server and its git killed together while git runs the hook or filter `stall`.
+#[cfg(target_os = "linux")]
+fn kill_both(sandbox: &Sandbox, tool: &str, arguments: Value) {
+    let mut client = sandbox.serve();
+    client.begin(tool, arguments);
+    eventually(|| {
+        sandbox.has(".git/pid") && (sandbox.has(".git/hive-commit.seen") || sandbox.has(".git/HEAD.lock"))
+    });
+    drop(client);
+    let git = sandbox.text(".git/hive-commit.child").lines().next().unwrap().to_owned();
+    assert!(sandbox.command("kill").args(["-KILL", "--", &format!("-{git}")]).status().unwrap().success());
+    eventually(|| !crate::support::is_running(&git));
+}
+
+#[cfg(target_os = "linux")]
+fn with_a_stalling_filter() -> Sandbox {
+    let sandbox = Sandbox::new("//- a.md\nx\n//- .gitattributes\n*.md filter=stall\n");
+    sandbox.hook(
+        "stall",
+        "if [ -e .git/index.lock ] && [ ! -e .git/pid ]; then touch .git/pid; sleep 30; fi; cat",
+    );
+    sandbox.git("config filter.stall.clean .git/hooks/stall");
+    sandbox
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn commits_resume_wherever_the_server_and_its_git_were_killed_together() {
+    let calls = [
+        ("vault_write", json!({ "path": "new.md", "content": "y" })),
+        ("vault_write", json!({ "path": "a.md", "content": "y" })),
+        ("vault_commit", json!({})),
+    ];
+    for (tool, arguments) in calls {
+        let sandbox = with_a_stalling_filter();
+        sandbox.put("typed.md", "x\n");
+        kill_both(&sandbox, tool, arguments);
+        assert!(sandbox.has(".git/index.lock"));
+        assert_has(&sandbox.serve().append("a.md", "z"), &["\"committed\": true"]);
+    }
+    let sandbox = Sandbox::new("//- a.md\nx\n");
+    sandbox.hook(
+        "reference-transaction",
+        "if [ $1 = prepared ] && [ ! -e .git/pid ]; then touch .git/pid; sleep 30; fi",
+    );
+    kill_both(&sandbox, "vault_write", json!({ "path": "a.md", "content": "y" }));
+    assert!(sandbox.has(".git/refs/heads/main.lock"));
+    assert_has(&sandbox.serve().append("a.md", "z"), &["\"committed\": true"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_lock_that_took_the_place_of_ours_is_left_alone() {
+    let sandbox = with_a_stalling_filter();
+    kill_both(&sandbox, "vault_write", json!({ "path": "a.md", "content": "y" }));
+    std::fs::remove_file(sandbox.vault.join(".git/index.lock")).unwrap();
+    sandbox.put(".git/index.lock", "");
+    assert_has(&sandbox.serve().append("a.md", "z"), &["\"committed\": false", "index.lock"]);
+    assert!(sandbox.has(".git/index.lock"));
+}

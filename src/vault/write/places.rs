@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::intent::digest;
 use super::journal::Journal;
-use crate::platform::files::Stamp;
+use crate::platform::files::{self, Stamp};
 
 const FILE: &str = "places";
 
@@ -77,8 +77,7 @@ impl Journal {
 
 fn identity(root: &Path) -> String {
     let Ok(metadata) = root.metadata() else { return String::new() };
-    let born = metadata.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-    format!("{} {}", Stamp::of(&metadata).inode, born.unwrap_or_default().as_nanos())
+    files::identity(&metadata).unwrap_or_else(|| Stamp::of(&metadata).inode.to_string())
 }
 
 fn read(file: &Path) -> Option<Places> {
