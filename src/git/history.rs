@@ -37,6 +37,15 @@ pub struct Revision {
     added: bool,
 }
 
+/// The last commit of a path.
+#[derive(Clone, Copy)]
+pub struct LastCommit {
+    /// In seconds since 1970.
+    pub time: i64,
+    /// Whether it began the repository, and so only took in what was there before.
+    pub is_first: bool,
+}
+
 /// The latest commits of each folder that was asked about, as of some commit.
 #[derive(Default)]
 pub struct Activity(Mutex<HashMap<String, (String, Vec<Revision>)>>);
@@ -100,7 +109,7 @@ impl Repo {
         since: i64,
         edits_only: bool,
         deadline: &Deadline,
-    ) -> Result<HashMap<String, i64>> {
+    ) -> Result<HashMap<String, LastCommit>> {
         let mut times = HashMap::new();
         if self.head(deadline).is_none() {
             return Ok(times);
@@ -108,13 +117,14 @@ impl Repo {
         let since = format!("--max-age={}", since.max(0));
         let git = self
             .log_command()
-            .args([since.as_str(), "--format=%x01%ct", "--name-only"])
+            .args([since.as_str(), "--format=%x01%ct %P", "--name-only"])
             .args(edits_only.then_some("--diff-filter=M"));
         for commit in git.paths(&[folder]).text(deadline)?.split('\x01') {
             let mut fields = commit.split('\0').map(|field| field.trim_start_matches('\n'));
-            let Some(Ok(time)) = fields.next().map(str::parse::<i64>) else { continue };
+            let Some((time, parents)) = fields.next().and_then(|head| head.split_once(' ')) else { continue };
+            let Ok(time) = time.parse() else { continue };
             for path in fields.filter(|path| !path.is_empty()) {
-                times.entry(path.to_owned()).or_insert(time);
+                times.entry(path.to_owned()).or_insert(LastCommit { time, is_first: parents.is_empty() });
             }
         }
         Ok(times)

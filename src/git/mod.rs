@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED, STAGED_BESIDE};
 pub use self::export::{Difference, Export};
-pub use self::history::{Activity, Revision};
+pub use self::history::{Activity, LastCommit, Revision};
 pub use self::orphan::Lease;
 pub use self::remote::Upstream;
 pub use self::scratch::{Joined, Scratch};

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::Call;
 use crate::error::{Kind, Result};
-use crate::git::State;
+use crate::git::{LastCommit, State};
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::is_under;
 
@@ -45,7 +45,10 @@ pub fn changed_within(
                 *state == State::Ignored && is_under(note.path(), path.trim_end_matches('/'))
             })
         };
-        let committed = committed.get(note.path()).copied();
+        // A vault that is put in git has old notes, and only their files know how old.
+        let changed =
+            |last: &LastCommit| if last.is_first { last.time.min(note.modified()) } else { last.time };
+        let committed = committed.get(note.path()).map(changed);
         if status.contains_key(note.path()) || is_ignored() {
             committed.max(Some(note.modified()))
         } else {
@@ -58,7 +61,7 @@ pub fn changed_within(
         .collect())
 }
 
-type GitView = (HashMap<String, i64>, HashMap<String, State>);
+type GitView = (HashMap<String, LastCommit>, HashMap<String, State>);
 
 /// Commit times and uncommitted paths, or `None` where git cannot say.
 fn ask_git(call: &Call, folder: &str, since: i64, edits_only: bool) -> Result<Option<GitView>> {

@@ -185,3 +185,12 @@ fn a_commit_of_everything_names_the_notes_that_git_leaves_out() {
     }
     assert_eq!(sandbox.git("ls-tree --name-only HEAD"), ".gitignore\na.md\nb.md\nteam\n");
 }
+
+#[test]
+fn putting_a_vault_in_git_does_not_make_its_notes_new() {
+    let sandbox = Sandbox::without_git("//- old.md\nx\n//- new.md\nx\n");
+    let last_year = std::time::SystemTime::now() - std::time::Duration::from_secs(400 * 86_400);
+    fs::File::open(sandbox.vault.join("old.md")).unwrap().set_modified(last_year).unwrap();
+    assert_eq!(sandbox.run(&["init"], &[]).0, 0);
+    assert_eq!(sandbox.serve().hits(json!({ "since_days": 7 })), ["new.md"]);
+}
