@@ -17,7 +17,7 @@ use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Result};
 use crate::platform::files::{self, Stamp};
 
-/// Raise it when a stored layout, the parser or the analyzer changes.
+/// Raising it abandons the whole folder, vectors included. Shards have a version of their own.
 const SCHEMA: u32 = 1;
 const CHECKSUM: usize = 8;
 

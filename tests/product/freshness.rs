@@ -106,3 +106,15 @@ fn memory_stays_flat_while_notes_keep_changing() {
     let resting: Vec<_> = sizes.chunks(20).map(|part| *part.iter().min().unwrap()).collect();
     assert!(resting.iter().all(|size| *size <= resting[0] + 6000), "{resting:?}");
 }
+
+#[test]
+fn shards_of_version_1_make_way_and_its_vectors_stay() {
+    let sandbox = Sandbox::without_git(SHOP);
+    assert_eq!(sandbox.run(&["index"], &[]).0, 0);
+    let files = sandbox.files_in(".cache");
+    files.iter().for_each(|file| fs::remove_file(file).unwrap());
+    let old = ["0a.notes", "0a.terms", "1b-2c.vectors"].map(|name| files[0].with_file_name(name));
+    old.iter().for_each(|file| fs::write(file, "").unwrap());
+    assert_eq!(sandbox.serve().ranked("mongo").len(), 1);
+    assert_eq!(old.map(|file| file.exists()), [false, false, true]);
+}
