@@ -165,7 +165,7 @@ fn field(label: &str, value: &str) -> String {
             let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
             let opens = rest.starts_with(|first| marks.contains(first))
                 && !is_item
-                && !outline.is_some_and(|outline| outline.is_code(line.start + indent.len()));
+                && !outline.is_some_and(|outline| outline.is_opaque(line.start + indent.len()));
             format!("{indent}{}{rest}\n", if opens { "\\" } else { "" })
         };
         lines::of(text).map(escape).collect()

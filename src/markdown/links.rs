@@ -32,6 +32,8 @@ pub struct Link {
     pub span: Range<usize>,
     /// How it is spelt.
     pub style: Style,
+    /// Whether no reader sees it, as in a comment. Only a move cares about such a link.
+    pub is_hidden: bool,
     single_quoted: bool,
 }
 
@@ -49,7 +51,7 @@ impl Link {
     }
 }
 
-/// Every link of a note that points into the vault, in order.
+/// Every link of a note that points into the vault, hidden ones included, in order.
 pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link> {
     let mut links = Vec::new();
     for entry in &frontmatter.entries {
@@ -58,18 +60,50 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link>
     if frontmatter.problem.is_some() {
         links.extend(wikilinks(text, frontmatter.yaml.clone(), |_| false));
     }
-    links.extend(wikilinks(text, frontmatter.body_start..text.len(), |at| outline.is_code(at)));
-    links.extend(outline.inline_links.iter().filter_map(|range| inline_link(text, range.clone())));
-    for range in &outline.definitions {
-        links.extend(
-            text[range.clone()]
-                .find("]:")
-                .and_then(|colon| destination(text, range.start + colon + 2..range.end)),
-        );
-    }
+    links.extend(in_body(text, frontmatter.body_start, outline));
+    let hidden = hidden_links(text, frontmatter.body_start, outline);
+    links.extend(hidden.into_iter().map(|link| Link { is_hidden: true, ..link }));
     links.sort_by_key(|link| link.span.start);
     links.dedup_by(|later, earlier| later.span.start < earlier.span.end.max(earlier.span.start + 1));
     links
+}
+
+fn in_body(text: &str, body_start: usize, outline: &Outline) -> Vec<Link> {
+    let mut links = wikilinks(text, body_start..text.len(), |at| outline.is_opaque(at));
+    links.extend(outline.inline_links.iter().filter_map(|range| inline_link(text, range.clone())));
+    links.extend(outline.definitions.iter().filter_map(|range| definition(text, range.clone())));
+    links
+}
+
+/// The links in comments of both kinds, and the definitions that nothing uses.
+fn hidden_links(text: &str, body_start: usize, outline: &Outline) -> Vec<Link> {
+    let mut links: Vec<_> =
+        outline.unused_definitions.iter().filter_map(|range| definition(text, range.clone())).collect();
+    let mut insides: Vec<_> = outline.comments.iter().map(|comment| comment.start + 2..comment.end).collect();
+    let mut from = body_start;
+    while let Some(open) = text[from..].find("<!--").map(|found| from + found) {
+        from = open + 4;
+        // In code it is an example, and in a `%%` comment it is covered already.
+        if let Some(html) = outline.opaque_at(open).filter(|range| text[range.start..].starts_with('<')) {
+            from =
+                text[from..html.end.max(from)].find("-->").map_or(html.end.max(from), |length| from + length);
+            insides.push(open + 4..from);
+        }
+    }
+    for inside in insides.into_iter().filter(|inside| text[inside.clone()].contains('[')) {
+        // Its margin is left off, since indented lines would read as code.
+        let source = text[inside.clone()].trim_start();
+        let start = inside.end - source.len();
+        let own = Outline::of(source, &Frontmatter::of(""));
+        let shifted = |link: Link| Link { span: start + link.span.start..start + link.span.end, ..link };
+        links.extend(in_body(source, 0, &own).into_iter().map(shifted));
+    }
+    links
+}
+
+fn definition(text: &str, range: Range<usize>) -> Option<Link> {
+    let colon = text.get(range.clone())?.find("]:")?;
+    destination(text, range.start + colon + 2..range.end)
 }
 
 /// A heading or an anchor in the form in which they are compared: Obsidian drops punctuation from
@@ -105,7 +139,7 @@ fn in_property(text: &str, frontmatter: &Frontmatter, node: &Node, links: &mut V
     }
 }
 
-fn wikilinks(text: &str, within: Range<usize>, is_code: impl Fn(usize) -> bool) -> Vec<Link> {
+fn wikilinks(text: &str, within: Range<usize>, is_opaque: impl Fn(usize) -> bool) -> Vec<Link> {
     let (mut links, mut from) = (Vec::new(), within.start);
     let bytes = &text.as_bytes()[..within.end];
     while let Some(found) = memchr::memmem::find(&bytes[from..], b"[[") {
@@ -121,8 +155,8 @@ fn wikilinks(text: &str, within: Range<usize>, is_code: impl Fn(usize) -> bool) 
         let reach = &bytes[stop..bytes.len().min(stop + if name_end < stop { 500 } else { 2 })];
         let Some(close) = memchr::memmem::find(reach, b"]]").map(|length| stop + length) else { continue };
         let inside = &text[start..close];
-        if is_code(open)
-            || is_code(close)
+        if is_opaque(open)
+            || is_opaque(close)
             || text[..open].ends_with('\\')
             || inside.contains(['\n', '\r'])
             || inside.contains("[[")
@@ -140,6 +174,7 @@ fn wikilinks(text: &str, within: Range<usize>, is_code: impl Fn(usize) -> bool) 
                 target,
                 anchor,
                 style: Style::Wiki,
+                is_hidden: false,
                 single_quoted: false,
             });
         }
@@ -189,6 +224,7 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
         anchor: lines::one_line(&decode(anchor)),
         span: start..start + name.len(),
         style,
+        is_hidden: false,
         single_quoted: false,
     })
 }

@@ -63,7 +63,7 @@ fn units(text: &str, with_children: bool) -> Vec<&str> {
     let is_inside = |at: usize| {
         let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));
         lesson.is_some_and(|lesson| lesson.range.start < at)
-            || (outline.is_code(at - 1) && outline.is_code(at))
+            || (outline.is_opaque(at - 1) && outline.is_opaque(at))
             || (with_children && text[at..].starts_with([' ', '\t']))
     };
     let ends = lines::of(text)

@@ -7,6 +7,7 @@ pub mod lines;
 pub mod links;
 pub mod merge;
 pub mod metadata;
+mod opaque;
 pub mod outline;
 pub mod patch;
 pub mod properties;

@@ -1,11 +1,16 @@
 //! The one CommonMark parse of a note: headings, blocks, code and links, with their offsets.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::frontmatter::Frontmatter;
 use super::lines;
+use super::opaque::{self, Kind, Span};
+
+/// How often a note is parsed again because a fence inside a comment hid later comments.
+const MAX_PASSES: usize = 8;
 
 /// A heading and the part of the note that it governs.
 #[derive(Clone, Debug)]
@@ -37,7 +42,12 @@ pub struct Outline {
     pub(super) inline_links: Vec<Range<usize>>,
     /// Link reference definitions that are in use.
     pub(super) definitions: Vec<Range<usize>>,
-    code: Vec<Range<usize>>,
+    /// Link reference definitions that nothing refers to.
+    pub(super) unused_definitions: Vec<Range<usize>>,
+    /// `%%` comments, with their marks.
+    pub(super) comments: Vec<Range<usize>>,
+    /// Code, math, comments and HTML, in order and apart.
+    opaque: Vec<Range<usize>>,
 }
 
 impl Outline {
@@ -45,12 +55,46 @@ impl Outline {
     pub fn of(text: &str, frontmatter: &Frontmatter) -> Self {
         // The parser misreads fences in text whose lines end in a lone CR; the swap keeps offsets.
         let swapped = (!text.contains('\n')).then(|| text.replace('\r', "\n"));
-        let base = frontmatter.body_start;
-        let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_MATH;
-        let mut events =
-            Parser::new_ext(&swapped.as_deref().unwrap_or(text)[base..], options).into_offset_iter();
-        let mut walk =
-            Walk { text, outline: Self::default(), containers: 0, run: None, plain: None, in_row: false };
+        let (source, base) = (swapped.as_deref().unwrap_or(text), frontmatter.body_start);
+        // Code hides comments and math, and they hide code, so the parser is asked where the code is first.
+        let mut outline = Self::parse(text, source, base, &[]);
+        let mut spans = Vec::<Span>::new();
+        for pass in 1..=MAX_PASSES {
+            let from = spans.last().map_or(base, |span| span.range.end);
+            if !opaque::may_be_in(&text[from..]) {
+                break;
+            }
+            let mut found = opaque::find(text, from, |at| outline.is_opaque(at));
+            if found.is_empty() {
+                break;
+            }
+            // After a fence that opens inside a span and runs on past it, the parser has misread the rest.
+            let misread = found.iter().position(|span| outline.runs_past(span.range.end));
+            if let Some(last_sound) = misread.filter(|_| pass < MAX_PASSES) {
+                found.truncate(last_sound + 1);
+            }
+            spans.extend(found);
+            outline = Self::parse(text, &opaque::masked(source, &spans), base, &spans);
+            if misread.is_none() {
+                break;
+            }
+        }
+        outline
+    }
+
+    /// Parses `source`, which is `text` with `spans` masked, from `base` on.
+    fn parse(text: &str, source: &str, base: usize, spans: &[Span]) -> Self {
+        let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
+        let mut events = Parser::new_ext(&source[base..], options).into_offset_iter();
+        let mut walk = Walk {
+            text,
+            spans,
+            outline: Self::default(),
+            containers: 0,
+            run: None,
+            plain: None,
+            in_row: false,
+        };
         let mut references = Vec::new();
         for (event, range) in events.by_ref() {
             if let Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) = &event
@@ -62,9 +106,17 @@ impl Outline {
         }
         walk.end_run();
         let mut outline = walk.outline;
-        let defined = references.iter().filter_map(|id| events.reference_definitions().get(id));
-        outline.definitions =
-            defined.map(|definition| base + definition.span.start..base + definition.span.end).collect();
+        let all = events.reference_definitions();
+        let used: HashSet<_> = references.iter().filter_map(|id| Some(all.get(id)?.span.start)).collect();
+        for (_, definition) in all.iter() {
+            let list = if used.contains(&definition.span.start) {
+                &mut outline.definitions
+            } else {
+                &mut outline.unused_definitions
+            };
+            list.push(base + definition.span.start..base + definition.span.end);
+        }
+        outline.add_spans(spans);
         outline.nest(text.len());
         outline
     }
@@ -74,10 +126,34 @@ impl Outline {
         Self::of(text, &Frontmatter::of(text))
     }
 
-    /// Whether `offset` is in code, math or HTML, where nothing is a link, tag or task.
-    pub fn is_code(&self, offset: usize) -> bool {
-        let next = self.code.partition_point(|range| range.end <= offset);
-        self.code.get(next).is_some_and(|range| range.start <= offset)
+    /// Whether `offset` is in code, math, a comment or HTML, where nothing is a link, tag or task.
+    pub fn is_opaque(&self, offset: usize) -> bool {
+        self.opaque_at(offset).is_some()
+    }
+
+    /// The code, math, comment or HTML that `offset` is in.
+    pub(super) fn opaque_at(&self, offset: usize) -> Option<&Range<usize>> {
+        let next = self.opaque.partition_point(|range| range.end <= offset);
+        self.opaque.get(next).filter(|range| range.start <= offset)
+    }
+
+    /// Whether some code begins before `offset` and goes on after it.
+    fn runs_past(&self, offset: usize) -> bool {
+        self.opaque_at(offset).is_some_and(|range| range.start < offset)
+    }
+
+    fn add_spans(&mut self, spans: &[Span]) {
+        let comments = spans.iter().filter(|span| span.kind == Kind::Comment);
+        self.comments = comments.map(|span| span.range.clone()).collect();
+        self.opaque.extend(spans.iter().map(|span| span.range.clone()));
+        self.opaque.sort_by_key(|range| range.start);
+        self.opaque.dedup_by(|later, earlier| {
+            let overlaps = later.start < earlier.end;
+            if overlaps {
+                earlier.end = earlier.end.max(later.end);
+            }
+            overlaps
+        });
     }
 
     /// Each `^id` and the block that it names.
@@ -93,7 +169,7 @@ impl Outline {
                     continue;
                 };
                 let is_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-                if is_id && !self.is_code(block.start + line.start + before.len()) {
+                if is_id && !self.is_opaque(block.start + line.start + before.len()) {
                     // On a line of its own, an id names the block above.
                     let alone = source.trim().len() == id.len() + 1 && index > 0;
                     ids.push((
@@ -134,6 +210,7 @@ impl Outline {
 
 struct Walk<'a> {
     text: &'a str,
+    spans: &'a [Span],
     outline: Outline,
     /// How many quotes, list items and footnotes are open.
     containers: usize,
@@ -156,12 +233,12 @@ impl Walk<'_> {
             Event::Start(Tag::Emphasis | Tag::Strong) | Event::FootnoteReference(_) => self.extend_run(range),
             Event::Text(words) => self.words(&words, range),
             Event::SoftBreak | Event::HardBreak => self.plain.iter_mut().for_each(|plain| plain.push(' ')),
-            Event::Code(words) | Event::InlineMath(words) | Event::DisplayMath(words) => {
-                self.outline.code.push(range.clone());
+            Event::Code(words) => {
+                self.outline.opaque.push(range.clone());
                 self.words(&words, range);
             }
             Event::InlineHtml(_) => {
-                self.outline.code.push(range.clone());
+                self.outline.opaque.push(range.clone());
                 self.extend_run(range);
             }
             Event::End(TagEnd::Link | TagEnd::Image | TagEnd::Emphasis | TagEnd::Strong) | Event::Html(_) => {
@@ -183,7 +260,7 @@ impl Walk<'_> {
         match boundary {
             Event::Start(Tag::Heading { .. }) => self.plain = Some(String::new()),
             Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => {
-                self.outline.code.push(range.clone());
+                self.outline.opaque.push(range.clone());
                 self.run = Some(range);
             }
             Event::Start(Tag::TableHead | Tag::TableRow) => (self.in_row, self.run) = (true, Some(range)),
@@ -196,8 +273,27 @@ impl Walk<'_> {
     }
 
     fn words(&mut self, words: &str, range: Range<usize>) {
-        self.plain.iter_mut().for_each(|plain| plain.push_str(words));
+        if self.plain.is_some() {
+            let unmasked = self.unmasked(range.clone());
+            self.plain.get_or_insert_default().push_str(unmasked.as_deref().unwrap_or(words));
+        }
         self.extend_run(range);
+    }
+
+    /// What a reader sees of `range` if some of it is masked: its formulas, and none of its comments.
+    fn unmasked(&self, range: Range<usize>) -> Option<String> {
+        let first = self.spans.partition_point(|span| span.range.end <= range.start);
+        let (mut seen, mut done) = (None::<String>, range.start);
+        for span in self.spans[first..].iter().take_while(|span| span.range.start < range.end) {
+            let masked = span.range.start.max(done)..span.range.end.min(range.end);
+            let seen = seen.get_or_insert_default();
+            seen.push_str(&self.text[done..masked.start]);
+            if span.kind == Kind::Math {
+                seen.push_str(self.text[masked.clone()].trim_matches('$'));
+            }
+            done = masked.end;
+        }
+        Some(seen? + &self.text[done..range.end])
     }
 
     fn extend_run(&mut self, range: Range<usize>) {
@@ -216,7 +312,7 @@ impl Walk<'_> {
     }
 
     fn heading(&mut self, level: u8, range: Range<usize>) {
-        let plain = self.plain.take().unwrap_or_default();
+        let plain = self.plain.take().unwrap_or_default().trim().to_owned();
         let text = lines::one_line(self.run.clone().map_or("", |run| &self.text[run]));
         if self.containers > 0 {
             self.outline.nested_headings.push(text);
@@ -233,5 +329,28 @@ impl Walk<'_> {
             body: body_start..body_start,
             parent: None,
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn headings(text: &str) -> Vec<String> {
+        Outline::of_note(text).headings.into_iter().map(|heading| heading.plain).collect()
+    }
+
+    #[test]
+    fn nothing_in_math_or_a_comment_is_a_heading() {
+        assert_eq!(
+            headings("# A\n$$\nx\n=\nb\n$$\n---\n%%\n# no\n%%\n---\n# B $x_é$ %% c %%\n"),
+            ["A", "B x_é"]
+        );
+        assert_eq!(headings("%%\n```\n%%\n# A\n%%\n# no\n%%\n# B\n"), ["A", "B"]);
+    }
+
+    #[test]
+    fn marks_in_code_open_nothing() {
+        assert_eq!(headings("```mermaid\n%% note\n```\n# A\n`$$`\n\n# B\n`%%` $$\n"), ["A", "B"]);
     }
 }

@@ -19,7 +19,7 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Strin
             tags.extend(rest.split_whitespace().filter_map(|word| word.strip_prefix('#')).flat_map(in_list));
         }
     }
-    let in_prose = |at: &usize| *at >= frontmatter.body_start && !outline.is_code(*at);
+    let in_prose = |at: &usize| *at >= frontmatter.body_start && !outline.is_opaque(*at);
     for at in memchr::memchr_iter(b'#', text.as_bytes()).filter(in_prose) {
         if text[..at].chars().next_back().is_none_or(char::is_whitespace) {
             let name = text[at + 1..].split(|c| !is_tag_char(c)).next().unwrap_or_default();

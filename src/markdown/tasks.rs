@@ -25,7 +25,7 @@ pub fn of<'a>(text: &'a str, outline: &Outline) -> Vec<Task<'a>> {
             .chars();
         let mark = rest.next()?;
         let is_task =
-            rest.as_str().starts_with("] ") && !outline.is_code(line.start + line.text.len() - item.len());
+            rest.as_str().starts_with("] ") && !outline.is_opaque(line.start + line.text.len() - item.len());
         is_task.then_some(Task { line: line.text.trim_end(), open: !"xX-".contains(mark) })
     };
     lines::of(text).filter_map(task).collect()

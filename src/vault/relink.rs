@@ -42,7 +42,7 @@ impl<'a> Relinker<'a> {
             // A note that an editor is saving in place is empty for a moment.
             .filter(|note| {
                 note.text().is_empty()
-                    || note.links().any(|link| names.contains(&fold_name(stem(link.target))))
+                    || note.link_targets().any(|target| names.contains(&fold_name(stem(target))))
             });
         // Notes hidden from search are not parsed ahead, but their links must go on working.
         let others = linking.map(|note| note.path()).chain(self.snapshot.hidden_notes());

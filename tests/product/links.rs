@@ -120,3 +120,25 @@ fn after_fifty_random_moves_every_link_opens_the_note_that_it_did() {
         }
     }
 }
+
+#[test]
+fn a_link_that_no_reader_sees_is_no_finding_but_follows_a_move() {
+    let note = |name: &str| {
+        format!(
+            "Was $40 at [[{name}]] ($35 with a coupon). $[[Mill]]$\n\n%% ![[{name}#Gone]] [[Absent]] #hidden\n\n\
+             - [ ] [m]({name}.md) `[[Mill]]`\n%%\n\n<!-- [[{name}]] -->\n\n[unused]: {name}.md\n"
+        )
+    };
+    let sandbox =
+        Sandbox::new(&format!("//- Mill.md\nx\n//- n.md\n{}//- c.md\n%% [[Mill]] %%\n", note("Mill")));
+    let mut client = sandbox.serve();
+    assert_has(&client.ok("vault_health", json!({ "checks": ["links"] })), &["No issues found"]);
+    assert_has(&client.ok("vault_query", json!({ "path": "Mill", "view": "links" })), &["Backlinks (1)"]);
+    assert_eq!(client.hits(json!({ "tag_filter": "hidden" })), [""; 0]);
+    assert_eq!(client.ranked("absent"), ["n.md"]);
+    client.ok("vault_write", json!({ "path": "Mill", "operation": "move", "to": "Sawmill" }));
+    assert_eq!(
+        [sandbox.text("n.md"), sandbox.text("c.md")],
+        [note("Sawmill"), "%% [[Sawmill]] %%\n".to_owned()]
+    );
+}

@@ -43,6 +43,7 @@ pub struct OwnedLink {
     line: u32,
     offset: u32,
     is_markdown: bool,
+    is_hidden: bool,
 }
 
 /// A link, borrowed from the catalog or from an [`OwnedLink`].
@@ -73,9 +74,9 @@ impl OwnedLink {
     }
 }
 
-/// The links in a text that may not be in the catalog, such as an old version.
+/// The links that a reader sees in a text that may not be in the catalog, such as an old version.
 pub fn links_in(text: &str) -> Vec<OwnedLink> {
-    Record::parse(text.to_owned()).links
+    Record::parse(text.to_owned()).links.into_iter().filter(|link| !link.is_hidden).collect()
 }
 
 /// What a heading, or a block's `^id`, is looked up by.
@@ -119,6 +120,7 @@ impl Record {
             line: numbering.at(link.span.start) as u32,
             offset: link.span.start as u32,
             is_markdown: link.style != Style::Wiki,
+            is_hidden: link.is_hidden,
             target: link.target,
             anchor: link.anchor,
         };
@@ -221,10 +223,15 @@ impl<'a> Entry<'a> {
         self.0.problems.iter().map(|problem| (problem.0.into(), problem.1.as_str()))
     }
 
-    /// Its links, in order.
+    /// What each of its links names, those in comments too.
+    pub fn link_targets(self) -> impl Iterator<Item = &'a str> {
+        self.0.links.iter().map(|link| link.target.as_str())
+    }
+
+    /// The links that a reader sees, in order.
     pub fn links(self) -> impl Iterator<Item = LinkRef<'a>> {
         let number = |stored: rkyv::rend::u32_le| stored.to_native() as usize;
-        self.0.links.iter().map(move |link| LinkRef {
+        self.0.links.iter().filter(|link| !link.is_hidden).map(move |link| LinkRef {
             target: &link.target,
             anchor: &link.anchor,
             line: number(link.line),
