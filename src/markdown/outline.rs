@@ -29,6 +29,21 @@ pub struct Heading {
     pub parent: Option<usize>,
 }
 
+/// What a block is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockKind {
+    /// A paragraph that stands by itself.
+    Paragraph,
+    /// A paragraph in a list item, a quote or a footnote.
+    Nested,
+    /// A row of a table.
+    Row,
+    /// HTML.
+    Html,
+    /// Code, or a comment or formula on lines of its own.
+    Literal,
+}
+
 /// The structure of a note's body.
 #[derive(Debug, Default)]
 pub struct Outline {
@@ -38,6 +53,8 @@ pub struct Outline {
     pub nested_headings: Vec<String>,
     /// Paragraphs, list items, table rows and code blocks, in order, from the start of their line.
     pub blocks: Vec<Range<usize>>,
+    /// What each of `blocks` is.
+    kinds: Vec<BlockKind>,
     /// Inline Markdown links and images.
     pub(super) inline_links: Vec<Range<usize>>,
     /// Link reference definitions that are in use.
@@ -94,6 +111,7 @@ impl Outline {
             run: None,
             plain: None,
             in_row: false,
+            kind: None,
         };
         let mut references = Vec::new();
         for (event, range) in events.by_ref() {
@@ -135,6 +153,12 @@ impl Outline {
     pub(super) fn opaque_at(&self, offset: usize) -> Option<&Range<usize>> {
         let next = self.opaque.partition_point(|range| range.end <= offset);
         self.opaque.get(next).filter(|range| range.start <= offset)
+    }
+
+    /// The kind of the block that `offset` is in.
+    pub(super) fn kind_at(&self, offset: usize) -> Option<BlockKind> {
+        let index = self.blocks.partition_point(|block| block.end <= offset);
+        self.blocks.get(index).filter(|block| block.start <= offset).map(|_| self.kinds[index])
     }
 
     /// Whether some code begins before `offset` and goes on after it.
@@ -219,6 +243,8 @@ struct Walk<'a> {
     /// The visible text of the heading being read.
     plain: Option<String>,
     in_row: bool,
+    /// What the block being read is, unless it is a paragraph.
+    kind: Option<BlockKind>,
 }
 
 impl Walk<'_> {
@@ -260,10 +286,15 @@ impl Walk<'_> {
         match boundary {
             Event::Start(Tag::Heading { .. }) => self.plain = Some(String::new()),
             Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => {
+                let is_html = *boundary == Event::Start(Tag::HtmlBlock)
+                    && self.text[range.clone()].trim_start().starts_with('<');
+                self.kind = Some(if is_html { BlockKind::Html } else { BlockKind::Literal });
                 self.outline.opaque.push(range.clone());
                 self.run = Some(range);
             }
-            Event::Start(Tag::TableHead | Tag::TableRow) => (self.in_row, self.run) = (true, Some(range)),
+            Event::Start(Tag::TableHead | Tag::TableRow) => {
+                (self.in_row, self.run, self.kind) = (true, Some(range), Some(BlockKind::Row));
+            }
             Event::Start(Tag::BlockQuote(_) | Tag::Item | Tag::FootnoteDefinition(_)) => self.containers += 1,
             Event::End(TagEnd::BlockQuote(_) | TagEnd::Item | TagEnd::FootnoteDefinition) => {
                 self.containers -= 1
@@ -302,12 +333,15 @@ impl Walk<'_> {
     }
 
     fn end_run(&mut self) {
+        let paragraph = if self.containers > 0 { BlockKind::Nested } else { BlockKind::Paragraph };
+        let kind = self.kind.take().unwrap_or(paragraph);
         let Some(run) = self.run.take() else { return };
         let floor = self.outline.blocks.last().map_or(0, |block| block.end);
         let start = lines::around(self.text, run.start).start.max(floor);
         let length = self.text[start..run.end.max(start)].trim_end().len();
         if length > 0 {
             self.outline.blocks.push(start..start + length);
+            self.outline.kinds.push(kind);
         }
     }
 

@@ -1,9 +1,10 @@
 //! Tags: in properties, inline, and on a lesson's Tags line.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::frontmatter::Frontmatter;
-use super::outline::Outline;
+use super::outline::{BlockKind, Outline};
 use super::{fold_name, lines};
 
 /// Every tag of a note, folded and without `#`.
@@ -20,12 +21,10 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Strin
         }
     }
     let in_prose = |at: &usize| *at >= frontmatter.body_start && !outline.is_opaque(*at);
+    let mut linked = Linked::of(text, outline);
     for at in memchr::memchr_iter(b'#', text.as_bytes()).filter(in_prose) {
-        if text[..at].chars().next_back().is_none_or(char::is_whitespace) {
-            let name = text[at + 1..].split(|c| !is_tag_char(c)).next().unwrap_or_default();
-            if !name.chars().all(|c| c.is_ascii_digit()) {
-                tags.insert(fold_name(name));
-            }
+        if let Some(name) = inline_tag(text, at, outline).filter(|_| !linked.covers(at)) {
+            tags.insert(fold_name(name));
         }
     }
     for at in memchr::memmem::find_iter(text.as_bytes(), LESSON_TAGS).filter(in_prose) {
@@ -34,6 +33,47 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Strin
         }
     }
     tags.into_iter().collect()
+}
+
+/// The name of the tag whose `#` is at `at`. It must begin a word, perhaps inside emphasis or a table's cell.
+fn inline_tag<'a>(text: &'a str, at: usize, outline: &Outline) -> Option<&'a str> {
+    let before = text[..at].trim_end_matches(['*', '_', '=', '~']);
+    let marks = &text[before.len()..at];
+    let begins_word = match before.chars().next_back() {
+        None | Some('>') => true,
+        Some('|') => outline.kind_at(at) == Some(BlockKind::Row),
+        Some(last) => last.is_whitespace() || marks.starts_with("**"),
+    };
+    // One of these alone is no emphasis, as in `color =#fff`.
+    if !begins_word || ["=", "~"].contains(&marks) {
+        return None;
+    }
+    let name = text[at + 1..].split(|c| !is_tag_char(c)).next()?;
+    let name = if marks.contains('_') { name.trim_end_matches('_') } else { name };
+    (!name.chars().all(|c| c.is_ascii_digit())).then_some(name)
+}
+
+/// The links of a note, in which `#` is an anchor or part of a label.
+struct Linked(std::iter::Peekable<std::vec::IntoIter<Range<usize>>>);
+
+impl Linked {
+    fn of(text: &str, outline: &Outline) -> Self {
+        let mut ranges = outline.inline_links.clone();
+        for (open, _) in text.match_indices("[[") {
+            let length = text[open + 2..].find(['[', ']', '\n', '\r']).unwrap_or_default();
+            if text[open + 2 + length..].starts_with("]]") {
+                ranges.push(open..open + 2 + length);
+            }
+        }
+        ranges.sort_by_key(|range| range.start);
+        Self(ranges.into_iter().peekable())
+    }
+
+    /// Offsets must be asked for in order.
+    fn covers(&mut self, at: usize) -> bool {
+        while self.0.next_if(|range| range.end <= at).is_some() {}
+        self.0.peek().is_some_and(|range| range.start <= at)
+    }
 }
 
 /// What starts a lesson's line of tags.
@@ -52,4 +92,29 @@ fn is_tag_char(c: char) -> bool {
         || matches!(c, '\u{2010}'..='\u{206F}' | '\u{3000}'..='\u{3004}' | '\u{3008}'..='\u{301F}'
             | '\u{FF01}'..='\u{FF0F}' | '\u{FF1A}'..='\u{FF1F}' | '«' | '»');
     c.is_alphanumeric() || "_-/".contains(c) || (!c.is_ascii() && !punctuation)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tags(text: &str) -> String {
+        of(text, &Frontmatter::of(text), &Outline::of_note(text)).join(" ")
+    }
+
+    #[test]
+    fn a_tag_may_stand_beside_markup() {
+        assert_eq!(
+            tags("|x|y|\n|-|-|\n|#a|#b|\n\n**#c** _#d_ ==#e== ~~#f~~\n>#g\n\n**Topic:**#h"),
+            "a b c d e f g h"
+        );
+    }
+
+    #[test]
+    fn a_hash_in_a_link_a_word_or_a_comment_is_no_tag() {
+        assert_eq!(
+            tags("[[Plan|step #a]] [[Plan #b]] [see #c](x.md) x|#d a_#e =#fff %% #g %% $ #1 [^#h]"),
+            ""
+        );
+    }
 }
