@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     for heading in outline.headings.iter().take(3) {
         let (before, after) = (&text[..heading.body.start], &text[heading.body.end..]);
         for edit in [sections::append_under, sections::replace_under] {
-            let edited = edit(text, heading, content).ok();
+            let edited = edit(text, &outline, heading, content).ok();
             assert!(edited.is_none_or(|edited| edited.starts_with(before) && edited.ends_with(after)));
         }
     }

@@ -87,7 +87,9 @@ pub struct Draft {
 impl Draft {
     /// The title as it will read back: one line, with no closing `#` for Markdown to drop.
     pub fn written_title(&self) -> String {
+        // Half a comment would hide the lessons that follow.
         let title = lines::one_line(&self.title);
+        let title = if title.matches("%%").count() % 2 == 1 { title.replace("%%", "%\\%") } else { title };
         let kept = title.trim_end_matches('#');
         if kept.len() < title.len() && (kept.is_empty() || kept.ends_with(' ')) {
             format!("{kept}\\{}", &title[kept.len()..])
@@ -126,12 +128,14 @@ impl Draft {
 
     /// The lesson as Markdown, with LF endings.
     pub fn render(&self, today: Date) -> String {
-        let mut text = format!("### {}\n", self.heading(today));
-        for (label, value) in
-            [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)]
-        {
-            text += &field(label, value);
+        let values = [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)];
+        let mut fields = values.map(|(label, value)| field(label, value)).concat();
+        // A `$$` or `%%` in one field can pair with one in another, and hide the start of a fence.
+        if !is_contained(&fields) {
+            let unpaired = |value: &str| value.replace("%%", "%\\%").replace("$$", "$\\$");
+            fields = values.map(|(label, value)| field(label, &unpaired(value))).concat();
         }
+        let mut text = format!("### {}\n{fields}", self.heading(today));
         let clean = |tag: &String| lines::one_line(&tag.replace(['`', '#', ','], " ")).replace(' ', "-");
         let tags: Vec<_> = self
             .tags
@@ -172,7 +176,7 @@ fn field(label: &str, value: &str) -> String {
     };
     // The least escaping that works, so that code in a closed fence stays as it was typed.
     let without_headings = escaped(&as_typed, "#=-", Some(&Outline::of_note(&as_typed)));
-    let inert = escaped(&as_typed, "#=-`~<", None);
+    let inert = escaped(&as_typed.replace("%%", "%\\%"), "#=-`~<$", None);
     let fence = |mark: char| {
         let runs = value.split(|c| c != mark).filter(|run| run.len() >= 3);
         runs.max_by_key(|run| run.len()).map(|run| format!("{run}\n"))
@@ -186,7 +190,8 @@ fn field(label: &str, value: &str) -> String {
 }
 
 fn is_contained(field: &str) -> bool {
-    let outline = Outline::of_note(&format!("{field}\n# next\n"));
+    // A mark that the field leaves open would pair with one in a later lesson.
+    let outline = Outline::of_note(&format!("{field}\n# next\nx%% x$$\n"));
     matches!(outline.headings.as_slice(), [only] if only.start > field.len())
         && outline.nested_headings.is_empty()
 }
@@ -221,14 +226,14 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(512))]
+        #![proptest_config(crate::seeded(2000))]
         #[test]
         fn no_field_opens_a_heading_or_hides_the_next_lesson(
-            fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|1\\. ){0,9}", 4),
+            fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|%%|\\$\\$|1\\. ){0,9}", 4),
         ) {
             let [title, context, problem, solution] = fields.try_into().unwrap();
             let draft = Draft { title: format!("t{title}"), context, problem, solution, tags: Vec::new() };
-            let text = format!("{}\n### [2026-03-07] Next\n", draft.render(DAY));
+            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
             let outline = Outline::of_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);
             prop_assert!(of(&text, &outline)[0].is_titled(&draft.written_title()));

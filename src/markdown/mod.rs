@@ -2,6 +2,7 @@
 
 pub mod dates;
 pub mod frontmatter;
+mod joining;
 pub mod lessons;
 pub mod lines;
 pub mod links;

@@ -85,13 +85,13 @@ fn comment_end(text: &str, open: usize) -> Option<usize> {
     let close = open + 2 + length;
     // The `%%` of `100%%` is no reason to hide whole paragraphs.
     let is_in_word = text[..open].ends_with(|c: char| !c.is_whitespace() && c != '>');
-    (!is_in_word || is_one_paragraph(&text[open..close])).then_some(close + 2)
+    (!is_in_word || is_one_paragraph(text, open..close)).then_some(close + 2)
 }
 
 fn display_math_end(text: &str, open: usize) -> Option<usize> {
     let close = open + 2 + text[open + 2..].find("$$")?;
     // In the middle of a line, `$$` is as often a restaurant's price.
-    (starts_line(text, open) || is_one_paragraph(&text[open..close])).then_some(close + 2)
+    (starts_line(text, open) || is_one_paragraph(text, open..close)).then_some(close + 2)
 }
 
 /// The formula must touch both of its marks, and no digit may follow: that is what tells it from two prices.
@@ -120,7 +120,7 @@ fn is_escaped(text: &str, at: usize) -> bool {
 }
 
 /// Whether only indentation and the marks of quotes stand before `at` on its line.
-pub fn starts_line(text: &str, at: usize) -> bool {
+fn starts_line(text: &str, at: usize) -> bool {
     lines::is_ended(text[..at].trim_end_matches([' ', '\t', '>']))
 }
 
@@ -129,15 +129,18 @@ fn ends_line(text: &str, at: usize) -> bool {
     rest.is_empty() || rest.starts_with(['\n', '\r'])
 }
 
-/// Whether no later line of `stretch` is blank, or begins a list item, a table row or a heading.
-fn is_one_paragraph(stretch: &str) -> bool {
-    lines::of(stretch).skip(1).all(|line| {
-        let first_word = line.text.split_whitespace().next();
-        let is_last = line.start + line.text.len() == stretch.len();
-        first_word.map_or(is_last, |word| {
-            !word.starts_with('|') && !word.bytes().all(|byte| b"-*#".contains(&byte))
-        })
-    })
+/// Whether `range` stays on one line, or within what is surely one paragraph.
+fn is_one_paragraph(text: &str, range: Range<usize>) -> bool {
+    let stretch = &text[range.clone()];
+    if !stretch.contains(['\n', '\r']) {
+        return true;
+    }
+    let begins_block = |line: lines::Line| match line.text.split_whitespace().next() {
+        Some(word) => word.starts_with(['|', '`', '~']) || word.bytes().all(|byte| b"-*#".contains(&byte)),
+        // The last line is cut where the closing mark begins.
+        None => line.start + line.text.len() < stretch.len(),
+    };
+    !lines::around(text, range.start).text.starts_with('#') && !lines::of(stretch).skip(1).any(begins_block)
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::joining::{closing_comments, needs_blank_line};
 use super::links::anchor_key;
 use super::outline::{Heading, Outline};
 use super::{fold_name, lines};
@@ -76,19 +77,29 @@ pub fn part(text: &str, outline: &Outline, wanted: &str) -> Result<Range<usize>>
     }
 }
 
-/// `text` with `content` on new lines at its end.
+/// `text` with `content` on new lines at its end, but before any closing comment.
 pub fn append(text: &str, content: &str) -> String {
-    insert(text, text.len()..text.len(), content)
+    let outline = Outline::of_note(text);
+    let at = end_for_appending(text, &outline);
+    insert(text, at..at, &set_apart(text, &outline, at, content))
+}
+
+/// Where [`append`] puts its text.
+pub fn end_for_appending(text: &str, outline: &Outline) -> usize {
+    closing_comments(text, outline).map_or(text.len(), |closing| filled(text, 0..closing.start).end)
 }
 
 /// `text` with `content` after the last line under `heading`, before any blank lines.
-pub fn append_under(text: &str, heading: &Heading, content: &str) -> Result<String> {
-    let at = filled(text, heading).end;
-    insert_before_next_heading(text, heading, at..at, content)
+pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
+    let at = filled(text, own_body(text, outline, heading)).end;
+    insert_before_next_heading(text, heading, at..at, &set_apart(text, outline, at, content))
 }
 
 /// `text` with the body of `heading` replaced. The blank lines around the body stay.
-pub fn replace_under(text: &str, heading: &Heading, content: &str) -> Result<String> {
+pub fn replace_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
+    // A read of the last heading shows the closing comment, so content that brings one replaces that too.
+    let brings_comment = closing_comments(content, &Outline::of_note(content)).is_some();
+    let old_body = if brings_comment { heading.body.clone() } else { own_body(text, outline, heading) };
     // A read returns the heading with its body, and models send back what they read.
     let own_lines = lines::with_ending(&text[heading.start..heading.body.start], "\n");
     let content = lines::with_ending(content, "\n") + "\n";
@@ -99,7 +110,7 @@ pub fn replace_under(text: &str, heading: &Heading, content: &str) -> Result<Str
     insert_before_next_heading(
         text,
         heading,
-        filled(text, heading),
+        filled(text, old_body),
         body.unwrap_or(&content).trim_matches('\n'),
     )
 }
@@ -124,10 +135,21 @@ fn insert_before_next_heading(
     })
 }
 
-/// The body of `heading` without the blank lines before and after it.
-fn filled(text: &str, heading: &Heading) -> Range<usize> {
-    let start = heading.body.start;
-    let mut written = lines::of(&text[heading.body.clone()]).filter(|line| !line.text.trim().is_empty());
+/// The body of `heading` without the note's closing comment.
+fn own_body(text: &str, outline: &Outline, heading: &Heading) -> Range<usize> {
+    let closing = closing_comments(text, outline).filter(|closing| heading.body.contains(&closing.start));
+    heading.body.start..closing.map_or(heading.body.end, |closing| closing.start)
+}
+
+/// `content`, after a blank line if it needs one at `at`.
+fn set_apart(text: &str, outline: &Outline, at: usize, content: &str) -> String {
+    if needs_blank_line(text, outline, at, content) { format!("\n{content}") } else { content.to_owned() }
+}
+
+/// `body` without the blank lines at its start and its end.
+fn filled(text: &str, body: Range<usize>) -> Range<usize> {
+    let start = body.start;
+    let mut written = lines::of(&text[body]).filter(|line| !line.text.trim().is_empty());
     let Some(first) = written.next() else { return start..start };
     start + first.start..start + written.last().unwrap_or(first).end
 }
@@ -244,12 +266,28 @@ mod tests {
     #[test]
     fn added_text_never_swallows_the_next_heading() {
         let text = "## A\nx\n## B\n";
-        let append = |content| append_under(text, &Outline::of_note(text).headings[0], content).ok();
+        let outline = Outline::of_note(text);
+        let append = |content| append_under(text, &outline, &outline.headings[0], content).ok();
         assert_eq!(
             append("<details>\n</details>").as_deref(),
             Some("## A\nx\n<details>\n</details>\n\n## B\n")
         );
         assert_eq!(append("```\nopen"), None);
+    }
+
+    #[test]
+    fn an_edit_under_the_last_heading_leaves_the_closing_comment_last() {
+        let board = |cards: &str| format!("## Done\n\n{cards}\n\n\n%% kanban:settings\n```\n{{}}\n```\n%%\n");
+        let text = board("- [x] two");
+        let outline = Outline::of_note(&text);
+        let done = &outline.headings[0];
+        assert_eq!(
+            append_under(&text, &outline, done, "- [x] three").unwrap(),
+            board("- [x] two\n- [x] three")
+        );
+        for content in ["- [x] one".to_owned(), board("- [x] one")] {
+            assert_eq!(replace_under(&text, &outline, done, &content).unwrap(), board("- [x] one"));
+        }
     }
 
     proptest! {
@@ -265,7 +303,7 @@ mod tests {
             let text = format!("{before}{}{after}", lines::with_ending(&bodies[1], ending));
             let outline = Outline::of_note(&text);
             let edit = if replacing { replace_under } else { append_under };
-            let edited = edit(&text, find(&text, &outline, "Two").unwrap(), "NEW\nTEXT").unwrap();
+            let edited = edit(&text, &outline, find(&text, &outline, "Two").unwrap(), "NEW\nTEXT").unwrap();
             let middle = edited.strip_prefix(&before).unwrap().strip_suffix(&after).unwrap();
             let kept = if replacing { "" } else { &bodies[1] };
             prop_assert_eq!(lines::one_line(middle), lines::one_line(&format!("{kept} NEW TEXT")));

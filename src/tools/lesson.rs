@@ -167,10 +167,17 @@ pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) ->
 
 /// `text` with `draft` at its end, or `None` if it has a lesson of that title.
 fn with_lesson(text: &str, draft: &Draft, today: Date, path: &NotePath) -> Result<Option<String>> {
-    let gap = if lines::of(text).last().is_none_or(|line| line.text.trim().is_empty()) { "" } else { "\n" };
+    // A closing comment is rare, and only with one is the note parsed to find its end.
+    let end = if text.contains("%%") {
+        sections::end_for_appending(text, &Outline::of_note(text))
+    } else {
+        text.len()
+    };
+    let gap =
+        if lines::of(&text[..end]).last().is_none_or(|line| line.text.trim().is_empty()) { "" } else { "\n" };
     let longer = sections::append(text, &format!("{gap}{}", draft.render(today)));
     let all = lessons::of(&longer, &Outline::of_note(&longer));
-    let (older, newer) = all.split_at(all.partition_point(|lesson| lesson.range.start < text.len()));
+    let (older, newer) = all.split_at(all.partition_point(|lesson| lesson.range.start < end));
     let title = draft.written_title();
     if older.iter().any(|lesson| lesson.is_titled(&title)) {
         return Ok(None);

@@ -82,7 +82,7 @@ impl Job<'_> {
                     let outline = Outline::of_note(old);
                     let heading = sections::find(old, &outline, heading)?;
                     (
-                        sections::append_under(old, heading, self.content)?,
+                        sections::append_under(old, &outline, heading, self.content)?,
                         format!(" under '{}'", lines::shorten(&heading.text, 100)),
                     )
                 }
@@ -148,7 +148,7 @@ impl Job<'_> {
             format!(", dropping its subheadings {}", lines::shorten(&dropped.join(", "), 300))
         };
         Ok((
-            sections::replace_under(old, heading, self.content)?,
+            sections::replace_under(old, &outline, heading, self.content)?,
             format!(" under '{}'{dropped}", lines::shorten(&heading.text, 100)),
         ))
     }

@@ -151,7 +151,7 @@ fn no_write_lands_after_its_call_has_timed_out() {
         &["nothing changed"],
     );
     assert_has(&sandbox.serve().append(TASKS, "next"), &["\"committed\": true"]);
-    assert!(sandbox.text(TASKS).ends_with("Write tests\nnext\n"));
+    assert!(sandbox.text(TASKS).ends_with("Write tests\n\nnext\n"));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn after_death_at_any_step_a_repeated_key_applies_once() {
         let (before, write) =
             (sandbox.text(TASKS), json!({ "path": TASKS, "content": "once\n", "idempotency_key": "k" }));
         die_at(&sandbox, step, &write);
-        assert!([before.clone(), format!("{before}once\n")].contains(&sandbox.text(TASKS)), "{step}");
+        assert!([before.clone(), format!("{before}\nonce\n")].contains(&sandbox.text(TASKS)), "{step}");
         // An edit in between would fool any recovery that compares contents.
         sandbox.put(TASKS, sandbox.text(TASKS) + "typed\n");
         let mut client = sandbox.serve();
@@ -143,7 +143,7 @@ fn a_key_is_bound_to_its_request_and_commits_no_later_edit() {
     assert_has(&other.request("tools/call", write("once")).to_string(), &["Already applied"]);
     assert_has(&other.request("tools/call", write("other")).to_string(), &["different change"]);
     assert!(
-        sandbox.committed(TASKS).ends_with("tests\nonce\n")
+        sandbox.committed(TASKS).ends_with("tests\n\nonce\n")
             && sandbox.text(TASKS).ends_with("once\na draft\n")
     );
 }
