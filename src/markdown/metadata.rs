@@ -4,6 +4,7 @@ use jiff::civil::Date;
 
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
+use super::yaml::Node;
 use super::{dates, fold_name, lines, tags};
 
 /// Properties that say when a note was written or last looked at.
@@ -14,10 +15,10 @@ const DATE_KEYS: [&str; 6] = ["created", "date", "updated", "modified", "last_mo
 pub struct Metadata {
     /// `id`, or empty.
     pub id: String,
-    /// `type`, folded, or empty.
-    pub kind: String,
-    /// `status`, folded, or empty.
-    pub status: String,
+    /// Each value of `type`, folded.
+    pub kinds: Vec<String>,
+    /// Each value of `status`, folded.
+    pub statuses: Vec<String>,
     /// Tags from every source.
     pub tags: Vec<String>,
     /// Other names of the note.
@@ -28,10 +29,40 @@ pub struct Metadata {
     pub problems: Vec<(usize, String)>,
 }
 
+/// Whether a property's folded `value` is `wanted`. A link goes by its path, its note's name and its label.
+pub fn is_value(value: &str, wanted: &str) -> bool {
+    fn inside(link: &str) -> Option<&str> {
+        link.strip_prefix("[[")?.strip_suffix("]]")
+    }
+    let wanted = inside(wanted).unwrap_or(wanted);
+    let Some(link) = inside(value) else { return value == wanted };
+    let (path, label) = link.split_once('|').unwrap_or((link, link));
+    [link, path, label, path.rsplit('/').next().unwrap_or(path)].contains(&wanted)
+}
+
 impl Metadata {
     /// The metadata of a parsed note.
     pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
         let first = |key| frontmatter.texts(key).next().unwrap_or_default();
+        let values = |key| {
+            let Some(entry) = frontmatter.get(key) else { return Vec::new() };
+            let yaml = &text[frontmatter.yaml.clone()];
+            let items = if entry.node.unquoted_link(yaml).is_some() {
+                std::slice::from_ref(&entry.node)
+            } else {
+                entry.node.items()
+            };
+            let value = |item: &Node| match item.unquoted_link(yaml) {
+                Some(link) => Some(format!("[[{link}]]")),
+                None => item.text().map(str::to_owned),
+            };
+            items
+                .iter()
+                .filter_map(value)
+                .map(|value| fold_name(value.trim()))
+                .filter(|value| !value.is_empty())
+                .collect()
+        };
         let broken = frontmatter
             .problem
             .iter()
@@ -56,8 +87,8 @@ impl Metadata {
         }
         Self {
             id: first("id").to_owned(),
-            kind: fold_name(first("type")),
-            status: fold_name(first("status")),
+            kinds: values("type"),
+            statuses: values("status"),
             tags: tags::of(text, frontmatter, outline),
             aliases: ["aliases", "alias", "title"]
                 .iter()

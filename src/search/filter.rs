@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::markdown::fold_name;
+use crate::markdown::metadata::is_value;
 use crate::vault::catalog::Entry;
 use crate::vault::is_under;
 
@@ -47,11 +48,9 @@ impl Filter {
 
     /// Whether `note` passes, when its tags are judged part by part.
     pub fn allows_apart_from_tags(&self, note: Entry) -> bool {
-        let is_among =
-            |values: &[String], own: &str| values.is_empty() || values.iter().any(|value| value == own);
         self.folders.iter().all(|folder| is_under(note.path(), folder) || note.path() == folder)
-            && is_among(&self.kinds, note.kind())
-            && is_among(&self.statuses, note.status())
+            && is_among(&self.kinds, note.kinds())
+            && is_among(&self.statuses, note.statuses())
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))
     }
 
@@ -61,4 +60,8 @@ impl Filter {
             .iter()
             .all(|wanted| own.iter().any(|tag| tag.as_ref() == wanted || is_under(tag.as_ref(), wanted)))
     }
+}
+
+fn is_among<'a>(wanted: &[String], mut own: impl Iterator<Item = &'a str>) -> bool {
+    wanted.is_empty() || own.any(|value| wanted.iter().any(|wanted| is_value(value, wanted)))
 }

@@ -81,7 +81,11 @@ impl Findings {
                     lines::shorten(&lines::one_line(cause), 300)
                 })
             });
-            let required = [("id", note.id()), ("type", note.kind()), ("status", note.status())];
+            let required = [
+                ("id", note.id()),
+                ("type", note.kinds().next().unwrap_or_default()),
+                ("status", note.statuses().next().unwrap_or_default()),
+            ];
             let missing: Vec<_> =
                 required.iter().filter(|(_, value)| value.is_empty()).map(|(name, _)| *name).collect();
             let is_reported = !note.has_frontmatter() && note.problems().next().is_some();

@@ -142,8 +142,8 @@ fn metadata_line(path: &NotePath, text: &str) -> String {
     let problem =
         metadata.problems.first().map_or(String::new(), |(line, cause)| format!("line {line}: {cause}"));
     let fields = [
-        ("type", metadata.kind),
-        ("status", metadata.status),
+        ("type", metadata.kinds.join(" ")),
+        ("status", metadata.statuses.join(" ")),
         ("tags", tags),
         ("created", created),
         ("problem", problem),

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::Call;
 use crate::error::{Kind, Result};
 use crate::git::{LastCommit, State};
+use crate::markdown::metadata::is_value;
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::is_under;
 
@@ -106,7 +107,9 @@ pub fn stale<'a>(
             .or_else(|| (note.modified() < since).then(|| local_time(note.modified()).date()))
             .filter(|date| *date < cutoff)
     };
-    let open = snapshot.notes_under(folder).filter(|note| !SETTLED.contains(&note.status()));
+    let open = snapshot.notes_under(folder).filter(|note| {
+        !note.statuses().any(|status| SETTLED.iter().any(|settled| is_value(status, settled)))
+    });
     let mut old: Vec<_> = open.filter_map(|note| Some((note, old_date(note)?))).collect();
     if old.is_empty() {
         return Ok(old);

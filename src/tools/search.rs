@@ -231,8 +231,7 @@ impl Search {
                 .as_ref()
                 .and_then(|changed| changed.get(hit.note.path()))
                 .map(|time| recent::local_time(*time).date().to_string());
-            let status =
-                hit.note.is_retired().then(|| lines::shorten(&lines::one_line(hit.note.status()), 30));
+            let status = hit.note.retired_as().map(|status| lines::shorten(&lines::one_line(status), 30));
             let remarks: Vec<_> = date.into_iter().chain(status).collect();
             ShownHit {
                 more_matches: 0,

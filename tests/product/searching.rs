@@ -155,3 +155,16 @@ fn a_note_asked_for_by_its_alias_comes_first() {
         assert_eq!(client.hits(json!({ "query": "PG choice", "ranked": ranked })), ["z.md", "a.md"]);
     }
 }
+
+#[test]
+fn a_filter_matches_any_value_of_a_list_and_a_link_by_its_name() {
+    let sandbox = Sandbox::without_git(
+        "//- a.md\n---\nstatus: [draft, review]\ntype: [\"[[People/Authors|Writers]]\"]\n---\n\
+         //- b.md\n---\nstatus: review\ntype: [[Authors]]\n---\n//- c.md\n---\nstatus: draft\n---\n",
+    );
+    let mut client = sandbox.serve();
+    assert_eq!(client.hits(json!({ "status_filter": "review" })), ["a.md", "b.md"]);
+    for (kind, wanted) in [("Authors", 2), ("[[authors]]", 2), ("writers", 1), ("people", 0)] {
+        assert_eq!(client.hits(json!({ "type_filter": kind })).len(), wanted, "{kind}");
+    }
+}

@@ -25,8 +25,8 @@ pub struct Record {
     pub text: String,
     has_frontmatter: bool,
     id: String,
-    kind: String,
-    status: String,
+    kinds: Vec<String>,
+    statuses: Vec<String>,
     tags: Vec<String>,
     aliases: Vec<String>,
     dated: Option<(i16, i8, i8)>,
@@ -139,8 +139,8 @@ impl Record {
             readable: true,
             has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
             id: metadata.id,
-            kind: metadata.kind,
-            status: metadata.status,
+            kinds: metadata.kinds,
+            statuses: metadata.statuses,
             tags: metadata.tags,
             aliases: metadata.aliases,
             dated: metadata.dated.map(|date| (date.year(), date.month(), date.day())),
@@ -183,19 +183,26 @@ impl<'a> Entry<'a> {
         &self.0.id
     }
 
-    /// Its folded `type`, or nothing.
-    pub fn kind(self) -> &'a str {
-        &self.0.kind
+    /// The folded values of its `type`.
+    pub fn kinds(self) -> impl Iterator<Item = &'a str> {
+        self.0.kinds.iter().map(|kind| kind.as_str())
     }
 
-    /// Its folded `status`, or nothing.
-    pub fn status(self) -> &'a str {
-        &self.0.status
+    /// The folded values of its `status`.
+    pub fn statuses(self) -> impl Iterator<Item = &'a str> {
+        self.0.statuses.iter().map(|status| status.as_str())
     }
 
-    /// Whether its status says that something else has taken its place.
+    /// The status which says that something else has taken its place, if it has one.
+    pub fn retired_as(self) -> Option<&'a str> {
+        let words = ["archived", "deprecated", "superseded"];
+        self.statuses()
+            .find(|status| words.iter().any(|word| status.trim_start_matches('[').starts_with(word)))
+    }
+
+    /// Whether something else has taken its place.
     pub fn is_retired(self) -> bool {
-        ["archived", "deprecated", "superseded"].iter().any(|status| self.status().starts_with(status))
+        self.retired_as().is_some()
     }
 
     /// Its folded tags.
