@@ -145,9 +145,20 @@ fn coerce(name: &str, schema: &Value, value: Value) -> Result<Value> {
             .ok_or_else(|| wrong(&format!("one of {}", names.join(", "))));
     }
     match (schema["type"].as_str().unwrap_or_default(), &value) {
+        ("string", Value::String(_))
+            if name.ends_with("_filter")
+                && let Some(list @ Value::Array(_)) = parsed() =>
+        {
+            coerce(name, schema, list)
+        }
+        // As Python prints a list.
+        ("string", Value::String(list)) if name.ends_with("_filter") && list.starts_with("['") => {
+            Ok(list.trim_matches(['[', ']']).replace('\'', "").into())
+        }
         ("string", Value::String(_)) => Ok(value),
         ("string", Value::Array(items)) if name.ends_with("_filter") => {
-            Ok(items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(",").into())
+            let text = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+            Ok(items.iter().filter(|item| !item.is_null()).map(text).collect::<Vec<_>>().join(",").into())
         }
         ("string", Value::Object(_)) if name == "set_properties" => Ok(value.to_string().into()),
         ("string", Value::Number(_) | Value::Bool(_)) => Ok(value.to_string().into()),

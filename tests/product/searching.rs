@@ -168,3 +168,11 @@ fn a_filter_matches_any_value_of_a_list_and_a_link_by_its_name() {
         assert_eq!(client.hits(json!({ "type_filter": kind })).len(), wanted, "{kind}");
     }
 }
+
+#[test]
+fn a_filter_may_be_a_list_sent_as_a_string() {
+    let sandbox = Sandbox::without_git("//- a.md\n#work #home\n//- b.md\n#work\n");
+    for tags in [r#"["work", "home"]"#, "['work', 'home']"] {
+        assert_eq!(sandbox.serve().hits(json!({ "tag_filter": tags })), ["a.md"]);
+    }
+}
