@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use percent_encoding::percent_decode_str;
+use pulldown_cmark::{Event, Parser, Tag};
 
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
@@ -47,6 +48,9 @@ impl Link {
                 target.replace('%', "%25").replace(' ', "%20").replace('(', "%28").replace(')', "%29")
             }
         };
+        let reads_as_entity =
+            self.style != Style::Wiki && spelt.match_indices('&').any(|(at, _)| is_entity(&spelt[at..]));
+        let spelt = if reads_as_entity { spelt.replace('&', "%26") } else { spelt };
         if self.single_quoted { spelt.replace('\'', "''") } else { spelt }
     }
 }
@@ -202,7 +206,12 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
         Some(rest) => (Style::Angled, start + 1, rest.split_once('>')?.0),
         None => (Style::Markdown, start, source.split([' ', '\t', '\n', '\r']).next()?),
     };
-    let (name, anchor) = address.split_once('#').unwrap_or((address, ""));
+    // The `#` of a numeric entity such as `&#38;` begins no anchor.
+    let hash = address
+        .match_indices('#')
+        .map(|(at, _)| at)
+        .find(|at| !is_entity(&address[address.floor_char_boundary(at.saturating_sub(1))..]));
+    let (name, anchor) = hash.map_or((address, ""), |at| (&address[..at], &address[at + 1..]));
     let has_scheme = name.split('/').next().is_some_and(|first| first.contains(':'));
     if has_scheme
         || name.starts_with("//")
@@ -211,14 +220,6 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
     {
         return None;
     }
-    let decode = |part| {
-        percent_decode_str(part)
-            .decode_utf8()
-            .unwrap_or(Cow::Borrowed(part))
-            .replace("\\(", "(")
-            .replace("\\)", ")")
-            .replace("\\_", "_")
-    };
     Some(Link {
         target: decode(name),
         anchor: lines::one_line(&decode(anchor)),
@@ -227,6 +228,25 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
         is_hidden: false,
         single_quoted: false,
     })
+}
+
+/// Part of a destination without its entities, backslash escapes and percent signs.
+fn decode(part: &str) -> String {
+    let as_link = format!("[](<{part}>)");
+    let unescape = |event| match event {
+        Event::Start(Tag::Link { dest_url, .. }) => Some(dest_url.into_string()),
+        _ => None,
+    };
+    let unescaped = part.contains(['&', '\\']).then(|| Parser::new(&as_link).find_map(unescape)).flatten();
+    let part = unescaped.as_deref().unwrap_or(part);
+    percent_decode_str(part).decode_utf8().unwrap_or(Cow::Borrowed(part)).into_owned()
+}
+
+/// Whether `text` starts with something like `&amp;` or `&#38;`.
+fn is_entity(text: &str) -> bool {
+    let Some(rest) = text.strip_prefix('&') else { return false };
+    let after_name = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#');
+    after_name.len() < rest.len() && after_name.starts_with(';')
 }
 
 #[cfg(test)]
@@ -265,5 +285,15 @@ mod tests {
     fn code_math_escapes_and_the_web_hold_no_links() {
         let text = "---\nm: [[1, 2]]\n---\n`[[a]]` $[[b]]$ \\[[c]] [d](https://x.y/z.md) [e](mailto:a@b)\n\n~~~\n[[f]]\n~~~\n\n    [[g]]\n";
         assert_eq!(found(text), Vec::<String>::new());
+    }
+
+    #[test]
+    fn entities_and_escapes_in_a_destination_are_decoded() {
+        let wanted =
+            ["R&amp;D.md=R&D.md#a&b", "R&#38;D.md=R&D.md#", "a\\&b\\(1\\).md=a&b(1).md#", "Q&A.md=Q&A.md#x"];
+        assert_eq!(
+            found("[a](R&amp;D.md#a&amp;b) [b](R&#38;D.md) [c](a\\&b\\(1\\).md) [d](Q&A.md#x)"),
+            wanted
+        );
     }
 }
