@@ -170,8 +170,77 @@ fn put(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> String {
         true => item_line[..item_line.len() - item_line.trim_start().len()].to_owned(),
         false => format!("{}  ", indent_of(old)),
     };
-    let rewritten = format!(":{}\n", after_colon(&entry.node, &item_indent, comment));
-    lines::splice(text, key_line.start..whole.end, &lines::with_ending(&rewritten, ending))
+    let mut comments = Comments::within(text, frontmatter, old, key_line.start..whole.end, comment);
+    let mut rewritten = String::from(":");
+    match &entry.node.value {
+        Value::List(items) if !items.is_empty() => {
+            rewritten += comment;
+            for item in items {
+                let (above, beside) = comments.take_those_of(item);
+                rewritten.extend(above.iter().map(|comment| format!("\n{item_indent}{comment}")));
+                rewritten += &format!("\n{item_indent}- {}{beside}", flow(item));
+            }
+        }
+        _ => rewritten += &after_colon(&entry.node, &item_indent, comment),
+    }
+    rewritten.extend(comments.rest().map(|comment| format!("\n{item_indent}{comment}")));
+    lines::splice(text, key_line.start..whole.end, &lines::with_ending(&(rewritten + "\n"), ending))
+}
+
+/// The comments inside a value that is being replaced. Each stays with its item, or else at the end.
+struct Comments<'a>(Vec<Comment<'a>>);
+
+struct Comment<'a> {
+    /// With the spaces before it.
+    text: &'a str,
+    /// The item that it stands beside or above.
+    item: Option<&'a Node>,
+    is_beside: bool,
+}
+
+impl<'a> Comments<'a> {
+    /// Those of `old` in `range`, apart from `on_key_line`, which stays where it is.
+    fn within(
+        text: &'a str,
+        frontmatter: &Frontmatter,
+        old: &'a Entry,
+        range: Range<usize>,
+        on_key_line: &str,
+    ) -> Self {
+        let (base, items) = (frontmatter.yaml.start, old.node.items());
+        let first =
+            if on_key_line.is_empty() { range.start } else { lines::starting_at(text, range.start).end };
+        let mut comments = Vec::new();
+        for at in yaml::comment_starts(&text[frontmatter.yaml.clone()]).into_iter().map(|at| base + at) {
+            if !(first..range.end).contains(&at) {
+                continue;
+            }
+            let line = lines::around(text, at);
+            let before = text[line.start..at].trim_end();
+            let next = items.partition_point(|item| base + item.span.start < at);
+            let is_beside = !before.is_empty() && next > 0;
+            let item = items.get(if is_beside { next - 1 } else { next });
+            comments.push(Comment { text: &line.text[before.len()..], item, is_beside });
+        }
+        Self(comments)
+    }
+
+    /// The comments that stood above an item equal to `item`, and the one that stood beside it.
+    fn take_those_of(&mut self, item: &Node) -> (Vec<&'a str>, &'a str) {
+        let (mut above, mut beside) = (Vec::new(), "");
+        for comment in self.0.extract_if(.., |comment| comment.item == Some(item)) {
+            if comment.is_beside && beside.is_empty() {
+                beside = comment.text;
+            } else {
+                above.push(comment.text.trim_start());
+            }
+        }
+        (above, beside)
+    }
+
+    fn rest(self) -> impl Iterator<Item = &'a str> {
+        self.0.into_iter().map(|comment| comment.text.trim_start())
+    }
 }
 
 /// A value as Obsidian writes it: a list with an item a line, anything else on the key's line.
@@ -221,6 +290,14 @@ mod tests {
         check("t: # c\n- a\n# next\nz: 1\n", "t: [b, 2]", "t: # c\n- b\n- 2\n# next\nz: 1\n");
         check("d: |\n  one\n  two\n\nz:\n", "d: short\nz: true", "d: short\n\nz: true\n");
         check("Status: x\n", "status: \"1.10\"\nsee: [[A note]]", "Status: \"1.10\"\nsee: \"[[A note]]\"\n");
+    }
+
+    #[test]
+    fn a_list_that_changes_keeps_its_comments() {
+        let list = "t: # key\n  # first\n  - a  # why a\n  # - off\n  - b # why b\nz: 1\n";
+        check(list, "t: [c, a]", "t: # key\n  - c\n  # first\n  - a  # why a\n  # - off\n  # why b\nz: 1\n");
+        check(list, "t: one", "t: one # key\n  # first\n  # why a\n  # - off\n  # why b\nz: 1\n");
+        check("t: [\n  a, # why a\n  \"#b\"\n  ]\n", "t: [a, c]", "t:\n  - a # why a\n  - c\n");
     }
 
     #[test]

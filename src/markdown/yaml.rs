@@ -111,12 +111,16 @@ pub fn looks_typed(text: &str) -> bool {
 
 /// Whether a comment follows something on its line, as when `#12` is typed in a value without quotes.
 pub fn has_trailing_comment(source: &str) -> bool {
-    let comments = Parser::new_from_str(source)
-        .map_while(Result::ok)
-        .filter(|(event, _)| matches!(event, Event::Comment { .. }));
-    comments.map(|(_, span)| bytes(span).start).any(|at| {
-        !source.is_char_boundary(at) || !super::lines::around(source, at).text.trim_start().starts_with('#')
-    })
+    comment_starts(source)
+        .into_iter()
+        .any(|at| !super::lines::around(source, at).text.trim_start().starts_with('#'))
+}
+
+/// The offset of each comment's `#`.
+pub fn comment_starts(source: &str) -> Vec<usize> {
+    let events = Parser::new_from_str(source).map_while(Result::ok);
+    let comments = events.filter(|(event, _)| matches!(event, Event::Comment { .. }));
+    comments.map(|(_, span)| source.floor_char_boundary(bytes(span).start)).collect()
 }
 
 /// Parses a mapping of properties. Empty text is an empty mapping.
