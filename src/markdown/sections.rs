@@ -2,16 +2,32 @@
 
 use std::ops::Range;
 
+use unicode_normalization::char::is_combining_mark;
+
 use super::joining::{closing_comments, needs_blank_line};
 use super::links::anchor_key;
 use super::outline::{Heading, Outline};
-use super::{fold_name, lines};
+use super::{fold_name, is_unspaced, lines, numbers_in};
 use crate::error::{Error, Result};
 
 const MAX_LISTED: usize = 60;
 
-/// The heading that `wanted` names: by its source text, by a unique part of it, or as `Parent > Child`.
-pub fn find<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
+/// Which pieces of a heading name it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Pieces {
+    /// Any, since reading the wrong part costs nothing.
+    Any,
+    /// Those that begin where a word does and split no number.
+    FromWordStarts,
+}
+
+/// The heading that a change names. `Resolved` is not `Unresolved`, nor `Step 1` `Step 10`.
+pub fn find_to_change<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
+    find(text, outline, wanted, Pieces::FromWordStarts)
+}
+
+/// The heading that `wanted` names: by its source text, by a unique piece of it, or as `Parent > Child`.
+fn find<'a>(text: &str, outline: &'a Outline, wanted: &str, pieces: Pieces) -> Result<&'a Heading> {
     let all = &outline.headings;
     let chain = |separator| {
         Some(wanted.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>())
@@ -23,12 +39,11 @@ pub fn find<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a He
         chain("#"),
         wanted.strip_prefix('#').map(|name| vec![name]),
     ];
-    let mut matches = readings
-        .iter()
-        .flatten()
-        .map(|chain| matching(all, chain))
-        .find(|found| !found.is_empty())
-        .unwrap_or_default();
+    let best = |pieces| {
+        let mut by_reading = readings.iter().flatten().map(|chain| matching(all, chain, pieces));
+        by_reading.find(|found| !found.is_empty()).unwrap_or_default()
+    };
+    let mut matches = best(pieces);
     if let Some(line) = wanted
         .strip_prefix('L')
         .and_then(|number| number.parse::<usize>().ok())
@@ -42,6 +57,13 @@ pub fn find<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a He
         [] if all.is_empty() => Err(Error::refused(
             format!("Heading '{wanted}' not found: the note has no headings."),
             "Leave `heading` out.",
+        )),
+        [] if let near @ [_, ..] = best(Pieces::Any).as_slice() => Err(Error::refused(
+            format!("Heading '{wanted}' not found: it is only part of a word or a number in other headings."),
+            format!(
+                "Nothing changed. If you mean one of these, name it in full:\n{}",
+                listing(text, all, near, true)
+            ),
         )),
         [] => Err(Error::refused(
             format!("Heading '{wanted}' not found."),
@@ -60,7 +82,7 @@ pub fn find<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a He
 /// The text under a heading, with the heading, or the block that `^id` names.
 pub fn part(text: &str, outline: &Outline, wanted: &str) -> Result<Range<usize>> {
     let Some(id) = wanted.trim_start_matches('#').strip_prefix('^') else {
-        return find(text, outline, wanted).map(|heading| heading.start..heading.body.end);
+        return find(text, outline, wanted, Pieces::Any).map(|heading| heading.start..heading.body.end);
     };
     let ids = outline.block_ids(text);
     match ids.iter().find(|(known, _)| known.eq_ignore_ascii_case(id)) {
@@ -172,23 +194,23 @@ fn insert(text: &str, range: Range<usize>, content: &str) -> String {
 }
 
 /// The headings that the last name in `chain` matches best, under ancestors that the others match.
-fn matching<'a>(all: &'a [Heading], chain: &[&str]) -> Vec<&'a Heading> {
+fn matching<'a>(all: &'a [Heading], chain: &[&str], pieces: Pieces) -> Vec<&'a Heading> {
     let Some((name, ancestors)) = chain.split_last() else { return Vec::new() };
     let is_under = |heading: &&Heading| {
         let mut above = std::iter::successors(heading.parent, |index| all[*index].parent);
-        ancestors.iter().rev().all(|name| above.any(|index| closeness(&all[index], name).is_some()))
+        ancestors.iter().rev().all(|name| above.any(|index| closeness(&all[index], name, pieces).is_some()))
     };
     let scored: Vec<_> = all
         .iter()
         .filter(is_under)
-        .filter_map(|heading| Some((closeness(heading, name)?, heading)))
+        .filter_map(|heading| Some((closeness(heading, name, pieces)?, heading)))
         .collect();
     let best = scored.iter().map(|(closeness, _)| *closeness).min();
     scored.into_iter().filter(|(closeness, _)| Some(*closeness) == best).map(|(_, heading)| heading).collect()
 }
 
 /// 0 for an exact match, and more for looser ones.
-fn closeness(heading: &Heading, name: &str) -> Option<u8> {
+fn closeness(heading: &Heading, name: &str, pieces: Pieces) -> Option<u8> {
     let unmarked = name.trim_start_matches('#');
     let marks = if unmarked.starts_with(' ') { name.len() - unmarked.len() } else { 0 };
     let name = if marks > 0 { unmarked.trim() } else { name };
@@ -196,12 +218,40 @@ fn closeness(heading: &Heading, name: &str) -> Option<u8> {
     let tests = [
         heading.text == name && (marks == 0 || marks == usize::from(heading.level)),
         own.contains(&folded),
-        !name.is_empty() && own.iter().any(|own| own.contains(&folded)),
+        !name.is_empty() && own.iter().any(|own| has_piece(own, &folded, pieces)),
         // A link's anchor has lost the heading's punctuation; a name that has its own, like `C++`, means it.
         name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c))
-            && own.iter().any(|own| anchor_key(own) == anchor_key(name)),
+            && own.iter().any(|own| {
+                anchor_key(own) == anchor_key(name)
+                    && (pieces == Pieces::Any || numbers_in(own).eq(numbers_in(name)))
+            }),
     ];
     (0..).zip(tests).find_map(|(closeness, holds)| holds.then_some(closeness))
+}
+
+fn has_piece(heading: &str, piece: &str, pieces: Pieces) -> bool {
+    let is_clean_cut = |(start, _): (usize, &str)| {
+        let (before, after) = (&heading[..start], &heading[start + piece.len()..]);
+        let is_inside_word = before.ends_with(is_spaced_letter) && piece.starts_with(is_spaced_letter);
+        !is_inside_word
+            && !splits_number(before, &heading[start..])
+            && !splits_number(&heading[..start + piece.len()], after)
+    };
+    heading.match_indices(piece).any(|found| pieces == Pieces::Any || is_clean_cut(found))
+}
+
+/// A letter or digit of a script that shows where its words begin.
+fn is_spaced_letter(c: char) -> bool {
+    (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c)
+}
+
+/// Whether one number, such as `10` or `1.5`, runs from the end of `left` into `right`.
+fn splits_number(left: &str, right: &str) -> bool {
+    let joins =
+        |left: &str, right: &str| left.ends_with(char::is_numeric) && right.starts_with(char::is_numeric);
+    let separators = ['.', ','];
+    joins(left, right.strip_prefix(separators).unwrap_or(right))
+        || joins(left.strip_suffix(separators).unwrap_or(left), right)
 }
 
 fn listing(text: &str, all: &[Heading], shown: &[&Heading], with_parent: bool) -> String {
@@ -259,8 +309,25 @@ mod tests {
     #[test]
     fn a_name_with_its_own_punctuation_matches_no_other_heading() {
         let text = "## C\n## Decisions\n## L2 cache\n";
-        let found = |name| find(text, &Outline::of_note(text), name).map(|heading| heading.text.clone()).ok();
+        let found = |name| {
+            find_to_change(text, &Outline::of_note(text), name).map(|heading| heading.text.clone()).ok()
+        };
         assert_eq!([found("C#"), found("C++"), found("L2")], [None, None, Some("L2 cache".to_owned())]);
+    }
+
+    #[test]
+    fn a_change_takes_no_heading_by_part_of_a_word_or_a_number() {
+        let text =
+            "# Unresolved questions\n## Owner\n# Step 10\n# Release 2.5\n# 会議の議事録\n# Meeting notes\n";
+        let outline = Outline::of_note(text);
+        let found = |name| find_to_change(text, &outline, name).map(|heading| heading.text.as_str());
+        for miss in ["Resolved", "Resolved > Owner", "Step 1", "0", "Release 2", "5", "Release 25"] {
+            assert!(found(miss).unwrap_err().cause.contains("part of a word"), "{miss}");
+            assert!(part(text, &outline, miss).is_ok(), "{miss}");
+        }
+        assert!(found("Resolved").unwrap_err().hint.ends_with("L1 Unresolved questions"));
+        let hits = ["notes", "Meet", "議事", "2.5"].map(|name| found(name).unwrap());
+        assert_eq!(hits, ["Meeting notes", "Meeting notes", "会議の議事録", "Release 2.5"]);
     }
 
     #[test]
@@ -303,7 +370,7 @@ mod tests {
             let text = format!("{before}{}{after}", lines::with_ending(&bodies[1], ending));
             let outline = Outline::of_note(&text);
             let edit = if replacing { replace_under } else { append_under };
-            let edited = edit(&text, &outline, find(&text, &outline, "Two").unwrap(), "NEW\nTEXT").unwrap();
+            let edited = edit(&text, &outline, find_to_change(&text, &outline, "Two").unwrap(), "NEW\nTEXT").unwrap();
             let middle = edited.strip_prefix(&before).unwrap().strip_suffix(&after).unwrap();
             let kept = if replacing { "" } else { &bodies[1] };
             prop_assert_eq!(lines::one_line(middle), lines::one_line(&format!("{kept} NEW TEXT")));

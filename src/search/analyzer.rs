@@ -5,6 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::language::Language;
+use crate::markdown::is_unspaced;
 
 /// Longer runs are data, such as base64, and are cut.
 const MAX_WORD_BYTES: usize = 80;
@@ -27,14 +28,6 @@ impl Shape {
     pub fn takes_position(self) -> bool {
         matches!(self, Self::Plain | Self::Character)
     }
-}
-
-/// Chinese, Japanese, Korean and Thai, where spaces do not show the words.
-fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{0E01}'..='\u{0EFF}' | '\u{1100}'..='\u{11FF}' | '\u{3005}'
-        | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
-        | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}'
-        | '\u{20000}'..='\u{323AF}')
 }
 
 /// Calls `found` with each word of `text`, as it is written.

@@ -80,7 +80,7 @@ impl Job<'_> {
                 (Some(old), None) => (sections::append(old, self.content), String::new()),
                 (Some(old), Some(heading)) => {
                     let outline = Outline::of_note(old);
-                    let heading = sections::find(old, &outline, heading)?;
+                    let heading = sections::find_to_change(old, &outline, heading)?;
                     (
                         sections::append_under(old, &outline, heading, self.content)?,
                         format!(" under '{}'", lines::shorten(&heading.text, 100)),
@@ -135,7 +135,7 @@ impl Job<'_> {
     /// and its body holds its subheadings.
     fn replace_under(&self, path: &NotePath, old: &str, heading: &str) -> Result<(String, String)> {
         let outline = Outline::of_note(old);
-        let heading = sections::find(old, &outline, heading)?;
+        let heading = sections::find_to_change(old, &outline, heading)?;
         self.call.reads.check_replace(path, old, &(heading.start..heading.body.end))?;
         let inside = outline
             .headings
