@@ -19,12 +19,14 @@ mod yaml;
 
 use unicode_normalization::UnicodeNormalization;
 
-/// A name in the form in which names are compared: composed and in lower case.
+/// A name in the form in which names are compared: composed, in lower case, and with plain spaces.
+/// A no-break space looks like any other, and Obsidian takes it for one.
 pub fn fold_name(name: &str) -> String {
     if name.is_ascii() {
         name.to_ascii_lowercase()
     } else {
-        name.nfc().flat_map(char::to_lowercase).collect()
+        let plain = |c: char| if c.is_whitespace() && !c.is_control() { ' ' } else { c };
+        name.nfc().flat_map(char::to_lowercase).map(plain).collect()
     }
 }
 

@@ -31,7 +31,12 @@ impl Vault {
     /// The place that `address` names. Nothing need exist there.
     pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
         match (address.path, address.project, address.section) {
-            (Some(path), project, _) => self.locate_path(project, path.trim(), purpose),
+            (Some(path), project, _) if path.trim() == path => self.locate_path(project, path, purpose),
+            // Spaces around a path are a slip, unless some name really has them.
+            (Some(path), project, _) => match self.locate_path(project, path, purpose) {
+                Ok(place) if place.exists() => Ok(place),
+                _ => self.locate_path(project, path.trim(), purpose),
+            },
             (None, Some(project), Some(section)) => self.section(project, Section::named(section)?),
             (None, Some(_), None) => Err(Error::refused(
                 "No note was named.",

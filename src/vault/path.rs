@@ -187,7 +187,8 @@ fn refuse_hidden(part: &str, shown: &str) -> Result<()> {
     Ok(())
 }
 
-/// The entry of `folder` that `wanted` means: itself, else its other composition, else its only other case.
+/// The entry of `folder` that `wanted` means: itself, else its other composition, else its only other case
+/// or spacing.
 fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
     let opens = |name: &str| folder.join(name).symlink_metadata().is_ok();
     // A disk that ignores case or composition opens a name that it does not list, and git goes by the list.
@@ -200,7 +201,11 @@ fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
         .flatten()
         .flatten()
         .filter_map(|entry| entry.file_name().into_string().ok());
-    let mut alike: Vec<_> = names.filter(|name| fold_name(name) == folded).collect();
+    // A space at the edge of a name is lost when a reply's path is typed again.
+    let mut alike: Vec<_> = names.filter(|name| fold_name(name).trim() == folded.trim()).collect();
+    if alike.iter().any(|name| fold_name(name) == folded) {
+        alike.retain(|name| fold_name(name) == folded);
+    }
     let exact = alike.iter().position(|name| name == wanted);
     if let Some(same) = exact.or_else(|| alike.iter().position(|name| name.nfc().eq(wanted.nfc()))) {
         return Ok(alike.swap_remove(same));

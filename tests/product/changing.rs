@@ -191,3 +191,15 @@ fn a_briefing_counts_as_reading_what_it_shows() {
     client.ok("session_briefing", json!({ "project": "p" }));
     client.ok("vault_write", replace("context"));
 }
+
+#[test]
+fn a_name_with_unusual_spaces_gets_no_twin() {
+    let sandbox =
+        Sandbox::without_git("//- Call 9.15\u{202f}AM.md\nx\n//-  lead.md\nx\n//- n.md\n[[Call 9.15 AM]]\n");
+    let mut client = sandbox.serve();
+    for path in ["Call 9.15 AM.md", " lead.md", "lead.md"] {
+        assert_has(&client.append(path, "y"), &["Updated"]);
+    }
+    assert_eq!([sandbox.text("Call 9.15\u{202f}AM.md"), sandbox.text(" lead.md")], ["x\ny\n", "x\ny\ny\n"]);
+    assert_has(&client.ok("vault_health", json!({ "checks": ["links"] })), &["No issues"]);
+}
