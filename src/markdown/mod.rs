@@ -15,6 +15,7 @@ pub mod properties;
 pub mod sections;
 mod tags;
 pub mod tasks;
+pub mod undo;
 mod yaml;
 
 use unicode_normalization::UnicodeNormalization;

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Call;
+use super::own_changes::GitState;
 use crate::commit::{Committer, Confirmed, Outcome};
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
@@ -153,7 +154,10 @@ fn last_lines(confirmed: &Confirmed) -> String {
 impl Writer<'_> {
     /// Carries out the change set that `work_out` makes. It is asked again if an editor saves meanwhile.
     pub fn apply(&self, work_out: impl FnMut() -> Result<ChangeSet>) -> Result<Applied> {
-        self.lock.apply(&self.terms, work_out)
+        let applied = self.lock.apply(&self.terms, work_out)?;
+        let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
+        self.call.reads.own_changes.record(&applied.changes, git);
+        Ok(applied)
     }
 
     /// The note that is about to be changed, or `None` if there is none yet.

@@ -1,15 +1,15 @@
-//! What each operation of `vault_write` makes of a note.
+//! What each operation of `vault_write`, apart from `restore`, makes of a note.
 
 use super::change::{Rewrite, Writer};
 use super::target::absent;
-use super::{Call, counted, views};
-use crate::error::{Error, Kind, Result};
+use super::{Call, counted};
+use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::{lines, sections};
 use crate::vault::links::{Graph, Names};
 use crate::vault::write::{Applied, Change, ChangeSet};
-use crate::vault::{Note, NotePath, Project};
+use crate::vault::{NotePath, Project};
 
 /// One write, with its arguments checked.
 pub struct Job<'a> {
@@ -18,15 +18,6 @@ pub struct Job<'a> {
     pub heading: Option<&'a str>,
     pub content: &'a str,
     pub doc_type: Option<&'a str>,
-    pub revision: Option<&'a str>,
-}
-
-/// A version to restore.
-pub struct Earlier {
-    name: String,
-    note: Note,
-    /// Where the note was then, if it has moved since.
-    former_path: Option<String>,
 }
 
 impl Job<'_> {
@@ -180,61 +171,6 @@ impl Job<'_> {
         })?;
         self.call.reads.moved(path, None);
         Ok(applied)
-    }
-
-    pub fn version_to_restore(&self, path: &NotePath, current: Option<&Note>) -> Result<Earlier> {
-        views::with_timeline(self.call, path, |timeline| {
-            let (name, note) = match self.revision {
-                Some(revision) => (revision.to_owned(), timeline.at(revision)?),
-                None => timeline.before(current)?.ok_or_else(|| {
-                    Error::refused(
-                        format!("{path} has no earlier version to restore."),
-                        "Check its path; to undo its creation use operation=delete, \
-                         or a move with operation=move.",
-                    )
-                })?,
-            };
-            match timeline.former_path(&name)? {
-                // The move rewrote the note's relative links, and the old ones would be broken here.
-                Some((former, 1)) if self.revision.is_none() => Err(Error::refused(
-                    format!("The last change to {path} was its move from {former}."),
-                    "Undo that with operation=move, or pass `revision`.",
-                )),
-                former => Ok(Earlier { name, note, former_path: former.map(|(path, _)| path) }),
-            }
-        })
-    }
-
-    /// The version was chosen outside the lock, while the note was `chosen_at`.
-    pub fn restore(
-        &self,
-        writer: &Writer,
-        path: &NotePath,
-        chosen_at: Option<&Note>,
-        Earlier { name, note, former_path }: Earlier,
-    ) -> Result<Applied> {
-        let remark = former_path.map_or(String::new(), |former| {
-            format!(" It was {former} then; only its text is restored, and operation=move moves it.")
-        });
-        writer.apply(|| {
-            let current = writer.read(path)?;
-            if self.revision.is_none() && current.as_ref() != chosen_at {
-                return Err(Error::new(
-                    Kind::Busy,
-                    format!("{path} changed just now, so its last change is another one."),
-                    "Check view=history, and pass `revision`.",
-                ));
-            }
-            let change = match &current {
-                Some(current) => Change::put(path, Some(current), note.clone()),
-                None => Change::Revive { path: path.clone(), new: note.clone() },
-            };
-            Ok(ChangeSet {
-                changes: vec![change],
-                message: format!("vault: restore {path} to {name}"),
-                reply: format!("Restored {path} to {name}.{remark}"),
-            })
-        })
     }
 
     pub fn relocate(&self, writer: &Writer, from: &NotePath, to: &str) -> Result<Applied> {

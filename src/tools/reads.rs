@@ -1,17 +1,16 @@
 //! What one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
 
-use std::collections::HashMap;
 use std::fs;
-use std::io::Write;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+use xxhash_rust::xxh3::xxh3_64;
 
+use super::own_changes::OwnChanges;
+use super::per_note::{PerNote, file_name};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
@@ -32,7 +31,9 @@ struct Line {
 /// One client's reads.
 #[derive(Default)]
 pub struct Reads {
-    notes: Mutex<HashMap<String, Vec<Line>>>,
+    notes: PerNote<Vec<Line>>,
+    /// What the same client has changed.
+    pub(super) own_changes: OwnChanges,
     /// Where they are kept when more than one process serves the client.
     folder: Option<PathBuf>,
 }
@@ -41,14 +42,15 @@ fn clients_folder(config: &Config) -> PathBuf {
     config.data_dir.join("daemon/clients")
 }
 
-fn file_name(name: &str) -> String {
-    format!("{:032x}", xxh3_128(name.as_bytes()))
-}
-
 impl Reads {
     /// Those of the client called `client`, shared between its relay and the daemon.
     pub fn shared(config: &Config, client: &str) -> Self {
-        Self { notes: Mutex::default(), folder: Some(clients_folder(config).join(file_name(client))) }
+        let folder = clients_folder(config).join(file_name(client));
+        Self {
+            notes: PerNote::in_folder(folder.clone()),
+            own_changes: OwnChanges::in_folder(folder.join("changes")),
+            folder: Some(folder),
+        }
     }
 
     /// Removes those of a client that has left.
@@ -110,9 +112,10 @@ impl Reads {
 
     /// The note has a new name, or with `None` is gone.
     pub(super) fn moved(&self, from: &NotePath, to: Option<&NotePath>) {
-        let mut taken = None;
-        self.update(from, |known| std::mem::replace(&mut taken, known));
-        to.into_iter().for_each(|to| self.update(to, |_| taken.take()));
+        let known = self.notes.take(from.as_str());
+        if let Some(to) = to {
+            self.update(to, |_| known);
+        }
     }
 
     /// Refuses to replace `range` of `text` if the client knows that text only in part, or as it used to be.
@@ -156,21 +159,7 @@ impl Reads {
     }
 
     fn update(&self, path: &NotePath, change: impl FnOnce(Option<Vec<Line>>) -> Option<Vec<Line>>) {
-        let mut notes = self.notes.lock();
-        let file = self.folder.as_ref().map(|folder| folder.join(file_name(path.as_str())));
-        let stored = || serde_json::from_slice(&fs::read(file.as_ref()?).ok()?).ok();
-        let Some(known) = change(notes.remove(path.as_str()).or_else(stored)) else {
-            return drop(file.map(fs::remove_file));
-        };
-        let store = |(folder, file): (&PathBuf, &PathBuf)| {
-            files::create_private_folder(folder)?;
-            let mut new = tempfile::NamedTempFile::new_in(folder)?;
-            new.write_all(&serde_json::to_vec(&known)?)?;
-            new.persist(file).map_err(|error| error.error)
-        };
-        if self.folder.as_ref().zip(file.as_ref()).is_none_or(|place| store(place).is_err()) {
-            notes.insert(path.to_string(), known);
-        }
+        self.notes.update(path.as_str(), change);
     }
 }
 

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use super::change::{Reach, check_content};
 use super::operations::Job;
 use super::registry::Run;
-use super::{Call, Outcome};
+use super::{Call, Outcome, restore};
 use crate::error::{Error, Result};
-use crate::vault::{Address, Note, Purpose, Section};
+use crate::vault::{Address, Purpose, Section};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -21,8 +21,8 @@ pub struct Write {
     section: Option<String>,
     /// In the project, or from the vault's root. Wins over `section`.
     path: Option<String>,
-    /// Unset: append, creating the note if need be. move also rewrites links. restore brings
-    /// back the text before the last edit or delete.
+    /// Unset: append, creating the note if need be. move also rewrites links. restore undoes
+    /// your last edit or delete of the note, keeping others' later edits.
     operation: Option<Operation>,
     /// Append at the end of this heading, or replace only its body.
     heading: Option<String>,
@@ -30,7 +30,7 @@ pub struct Write {
     doc_type: Option<String>,
     /// The new path, for move.
     to: Option<String>,
-    /// The version to restore, from vault_query view=history.
+    /// Restore this whole version instead, from vault_query view=history.
     revision: Option<String>,
     /// Default true.
     commit: Option<bool>,
@@ -105,7 +105,6 @@ impl Run for Write {
             heading,
             content: self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}'),
             doc_type: self.doc_type.as_deref(),
-            revision: self.revision.as_deref(),
         };
         let commit = self.commit.unwrap_or(true);
         let done = match operation {
@@ -122,11 +121,9 @@ impl Run for Write {
             }
             Operation::Restore => {
                 let path = call.or_deleted(path.clone(), address)?;
-                let current = Note::read(&path)?;
-                let version = job.version_to_restore(&path, current.as_ref());
-                call.change(commit, Reach::OneNote, |writer| {
-                    job.restore(writer, &path, current.as_ref(), version?)
-                })
+                // An error waits until the key has been checked, since a repeat may find nothing left to restore.
+                let plan = restore::plan(call, &path, self.revision.as_deref());
+                call.change(commit, Reach::OneNote, |writer| restore::carry_out(writer, &path, &plan?))
             }
             Operation::Move => {
                 // The catalog is warmed first, so that no lock is held through a cold start.

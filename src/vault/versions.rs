@@ -135,6 +135,16 @@ impl Timeline<'_> {
         })
     }
 
+    /// The other paths that the note has had, latest first.
+    pub fn former_paths(&self) -> Result<Vec<String>> {
+        let Some(repo) = self.repo else { return Ok(Vec::new()) };
+        let commits = repo.history(self.path.as_str(), REACH, self.deadline)?;
+        let mut paths: Vec<_> = commits.into_iter().map(|commit| commit.path).collect();
+        paths.dedup();
+        paths.retain(|path| path != self.path.as_str());
+        Ok(paths)
+    }
+
     /// The bytes of the last of `versions`; `None` for a deletion.
     fn read(&self, versions: &[Version]) -> Result<Option<Note>> {
         match (versions.split_last(), self.repo) {

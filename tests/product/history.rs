@@ -123,3 +123,39 @@ fn a_restored_note_has_the_mode_that_it_had() {
     }
     assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
+
+#[test]
+fn restore_undoes_the_clients_own_change_and_keeps_the_others() {
+    for sandbox in [Sandbox::new, Sandbox::without_git].map(|make| make("//- n.md\n- one\n")) {
+        let (mut mine, mut theirs) = (sandbox.serve(), sandbox.serve());
+        let restore = json!({ "path": "n", "operation": "restore" });
+        mine.append("n", "- mistake");
+        theirs.append("n", "- real work");
+        assert_has(&mine.ok("vault_write", restore.clone()), &["Restored n.md", "is kept"]);
+        assert_eq!(sandbox.text("n.md"), "- one\n- real work\n");
+
+        mine.ok("vault_patch", json!({ "path": "n", "find": "one", "replace": "mine" }));
+        theirs.ok("vault_patch", json!({ "path": "n", "find": "mine", "replace": "theirs" }));
+        assert_has(
+            &mine.refused("vault_write", restore.clone()),
+            &["You wrote:\n  - mine\nNow:\n  - theirs"],
+        );
+        theirs.ok("vault_write", json!({ "path": "n", "operation": "delete" }));
+        assert_has(&mine.refused("vault_write", restore.clone()), &["someone else has deleted", "revision="]);
+
+        // A client that has changed nothing undoes the last change.
+        sandbox.serve().ok("vault_write", restore);
+        assert_eq!(sandbox.text("n.md"), "- theirs\n- real work\n");
+    }
+}
+
+#[test]
+fn the_clients_own_change_is_found_after_someone_elses_move() {
+    let sandbox = Sandbox::new("//- a.md\n- one\n");
+    let (mut mine, mut theirs) = (sandbox.serve(), sandbox.serve());
+    mine.append("a", "- mistake");
+    theirs.ok("vault_write", json!({ "path": "a", "operation": "move", "to": "b" }));
+    theirs.append("b", "- real work");
+    mine.ok("vault_write", json!({ "path": "b", "operation": "restore" }));
+    assert_eq!(sandbox.text("b.md"), "- one\n- real work\n");
+}

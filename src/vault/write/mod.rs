@@ -59,6 +59,8 @@ pub struct Applied {
     pub evidence: Vec<Evidence>,
     /// When it was made, in seconds since 1970.
     pub time: i64,
+    /// What was changed; empty for a repeat of an earlier call.
+    pub changes: Vec<Change>,
 }
 
 /// The right to change notes, held by one process at a time.
@@ -116,6 +118,7 @@ impl<'a> WriteLock<'a> {
             reply,
             evidence: record.evidence.clone(),
             time: record.time,
+            changes: Vec::new(),
             ticket: self.journal.enqueue(&Record { commit: terms.commit, paths, ..record })?,
         }))
     }
@@ -156,6 +159,11 @@ impl<'a> WriteLock<'a> {
         }
     }
 
+    /// Whether a merge, a rebase or the like is unfinished.
+    pub fn is_git_mid_operation(&self) -> bool {
+        self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some())
+    }
+
     /// Tries the first step, after which there is no way back.
     fn decide(&self, open: &OpenIntent) -> Result<Swapped> {
         let Some(first) = open.intent.steps.first() else { return Ok(Swapped::Done) };
@@ -185,7 +193,7 @@ impl<'a> WriteLock<'a> {
             );
         }
         // Aborting a rebase erases what is not committed, and we cannot commit during one.
-        if self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some()) {
+        if self.is_git_mid_operation() {
             for change in &changes {
                 if let Some(new) = change.new_note() {
                     let _ = self.displaced.keep_anyway(change.path().as_str(), new);
@@ -199,7 +207,7 @@ impl<'a> WriteLock<'a> {
         let Record { mut evidence, time, .. } = open.intent.record;
         // The reply has named those already.
         evidence.retain(|evidence| !(evidence.is_follower && unchanged.contains(&evidence.path)));
-        Applied { ticket: ticket.ok().flatten(), reply, evidence, time }
+        Applied { ticket: ticket.ok().flatten(), reply, evidence, time, changes }
     }
 
     fn record_of(&self, set: &ChangeSet, terms: &Terms, steps: &[Step]) -> Record {

@@ -1,0 +1,229 @@
+//! Takes one change back out of a text that others have changed since.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use similar::{Algorithm, DiffTag};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::lines;
+
+/// Out of time, a diff gets coarser, which can only find more overlaps.
+const DIFF_TIME: Duration = Duration::from_millis(500);
+const SHOWN_CHARS: usize = 800;
+
+/// What is needed to undo a change, without either whole text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Undo {
+    /// The hash of each line as the change left it, without its ending.
+    lines: Vec<u64>,
+    hunks: Vec<Hunk>,
+    /// Whether the last line had an ending before the change, and after it.
+    was_ended: bool,
+    is_ended: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Hunk {
+    /// The lines that the change wrote.
+    written: Range<usize>,
+    /// What stood in their place.
+    old: String,
+    /// The start of what it wrote, to show in an overlap.
+    excerpt: String,
+}
+
+/// The text without the change.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Undone {
+    /// The whole of it.
+    pub text: String,
+    /// Whether it holds later changes too.
+    pub kept_later_changes: bool,
+}
+
+/// Lines that the change wrote and someone has changed again.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Overlap {
+    /// Where they are now, from 1.
+    pub line: usize,
+    /// What stood there before the change.
+    pub before: String,
+    /// What the change wrote.
+    pub written: String,
+    /// What stands there now.
+    pub now: String,
+}
+
+/// What has become of one line since the change.
+#[derive(Clone)]
+struct Fate {
+    is_kept: bool,
+    /// The line itself if it is kept, else the lines that took its place.
+    now: Range<usize>,
+    /// Where text that stood just after it belongs.
+    next: usize,
+}
+
+impl Undo {
+    /// For the change of `old` into `new`.
+    pub fn of(old: &str, new: &str) -> Self {
+        let ending = lines::ending_of(new);
+        let (old_ended, new_ended) = (ended(old, ending), ended(new, ending));
+        let (old_lines, new_lines) = (split(&old_ended), split(&new_ended));
+        let mut hunks = Vec::new();
+        for (tag, before, written) in diff(&old_lines, &new_lines) {
+            if tag != DiffTag::Equal {
+                let excerpt = shown(&new_lines[written.clone()]);
+                hunks.push(Hunk { written, old: old_lines[before].concat(), excerpt });
+            }
+        }
+        Self {
+            lines: hashes(&new_lines),
+            hunks,
+            was_ended: lines::is_ended(old),
+            is_ended: lines::is_ended(new),
+        }
+    }
+
+    /// `current` without the change. Lines that merely stand beside or between its own are no overlap.
+    pub fn apply(&self, current: &str) -> Result<Undone, Overlap> {
+        let current_ended = ended(current, lines::ending_of(current));
+        let current_lines = split(&current_ended);
+        let current_hashes = hashes(&current_lines);
+        let fates = self.fates(&current_hashes);
+        let mut is_dropped = vec![false; current_lines.len()];
+        let mut insertions = Vec::new();
+        for hunk in &self.hunks {
+            let own = &fates[hunk.written.clone()];
+            // Blank lines are all alike, so a diff may well take another one for ours.
+            let is_lost = |(fate, hash): (&Fate, &u64)| !fate.is_kept && *hash != xxh3_64(b"");
+            if let (Some(first), Some(last)) = (own.first(), own.last())
+                && own.iter().zip(&self.lines[hunk.written.clone()]).any(is_lost)
+            {
+                return Err(Overlap {
+                    line: first.now.start + 1,
+                    before: shown(&[&hunk.old]),
+                    written: hunk.excerpt.clone(),
+                    now: shown(&current_lines[first.now.start..last.now.end]),
+                });
+            }
+            for fate in own.iter().filter(|fate| fate.is_kept) {
+                is_dropped[fate.now.start] = true;
+            }
+            let after_previous = hunk.written.start.checked_sub(1).map_or(0, |previous| fates[previous].next);
+            let place = own.iter().find(|fate| fate.is_kept).map_or(after_previous, |fate| fate.now.start);
+            insertions.push((place, hunk.old.as_str()));
+        }
+        let mut insertions = insertions.into_iter().peekable();
+        let mut text = String::with_capacity(current.len());
+        for (index, line) in current_lines.iter().enumerate() {
+            while let Some((_, old)) = insertions.next_if(|(place, _)| *place <= index) {
+                text += old;
+            }
+            if !is_dropped[index] {
+                text += line;
+            }
+        }
+        text.extend(insertions.map(|(_, old)| old));
+        let is_end_untouched =
+            lines::is_ended(current) == self.is_ended && current_hashes.last() == self.lines.last();
+        let is_to_be_ended = if is_end_untouched { self.was_ended } else { lines::is_ended(current) };
+        if !is_to_be_ended && let Some(last) = lines::of(&text).last() {
+            text.truncate(last.start + last.text.len());
+        }
+        Ok(Undone { text, kept_later_changes: current_hashes != self.lines })
+    }
+
+    fn fates(&self, current: &[u64]) -> Vec<Fate> {
+        let mut fates = Vec::with_capacity(self.lines.len());
+        for (tag, then, now) in diff(&self.lines, current) {
+            for offset in 0..then.len() {
+                let is_kept = tag == DiffTag::Equal;
+                let own = if is_kept { now.start + offset..now.start + offset + 1 } else { now.clone() };
+                fates.push(Fate { is_kept, now: own, next: (now.start + offset + 1).min(now.end) });
+            }
+        }
+        fates
+    }
+}
+
+/// The steps from `old` to `new`. The library's empty ranges can lie anywhere, so the places are counted here.
+fn diff<T: Eq + std::hash::Hash + Ord>(old: &[T], new: &[T]) -> Vec<(DiffTag, Range<usize>, Range<usize>)> {
+    let steps = similar::capture_diff_slices_deadline(
+        Algorithm::Patience,
+        old,
+        new,
+        Some(Instant::now() + DIFF_TIME),
+    );
+    let (mut old_at, mut new_at) = (0, 0);
+    let mut in_order = Vec::new();
+    for (tag, old, new) in steps.iter().map(|step| step.as_tag_tuple()) {
+        in_order.push((tag, old_at..old_at + old.len(), new_at..new_at + new.len()));
+        (old_at, new_at) = (old_at + old.len(), new_at + new.len());
+    }
+    in_order
+}
+
+/// An append to a last line without an ending does not change that line.
+fn ended(text: &str, ending: &str) -> String {
+    if lines::is_ended(text) { text.to_owned() } else { format!("{text}{ending}") }
+}
+
+fn split(text: &str) -> Vec<&str> {
+    lines::of(text).map(|line| &text[line.start..line.end]).collect()
+}
+
+fn hashes(lines: &[&str]) -> Vec<u64> {
+    lines.iter().map(|line| xxh3_64(line.trim_end_matches(['\n', '\r']).as_bytes())).collect()
+}
+
+fn shown(lines: &[&str]) -> String {
+    lines::shorten(lines.concat().trim_end(), SHOWN_CHARS)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn undone(old: &str, new: &str, current: &str) -> Result<String, Overlap> {
+        Undo::of(old, new).apply(current).map(|undone| undone.text)
+    }
+
+    #[test]
+    fn what_others_did_beside_the_change_stays() {
+        let cases = [
+            ("a", "a\nmine\n", "a\nmine\ntheirs\n", "a\ntheirs\n"),
+            ("a\nb\nc\n", "a\nB\nc\n", "A\nB\nC\n", "A\nb\nC\n"),
+            ("a\nb\nc\n", "a\nc\n", "A\nC\n", "A\nb\nC\n"),
+            ("a\n", "a\n1\n2\n", "a\n1\ntheirs\n2\n", "a\ntheirs\n"),
+            ("a\nb\n", "a\n", "a\ntheirs\n", "a\nb\ntheirs\n"),
+        ];
+        for (old, new, current, wanted) in cases {
+            assert_eq!(undone(old, new, current).unwrap(), wanted);
+        }
+    }
+
+    #[test]
+    fn a_line_that_both_changed_is_an_overlap() {
+        let [before, written, now] = ["b", "mine", "theirs"].map(str::to_owned);
+        assert_eq!(
+            undone("a\nb\n", "a\nmine\n", "a\ntheirs\n"),
+            Err(Overlap { line: 2, before, written, now })
+        );
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+        #[test]
+        fn with_no_later_change_every_byte_comes_back(old in "(a|b|é|\n|\n|\r\n){0,12}", new in "(a|b|é|\n|\n|\r\n){0,12}", other in "(a|b|\n){0,12}") {
+            prop_assert_eq!(undone(&old, &new, &new), Ok(old.clone()));
+            if let Err(overlap) = undone(&old, &new, &other) {
+                prop_assert!(!overlap.written.is_empty());
+            }
+        }
+    }
+}

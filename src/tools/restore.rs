@@ -1,0 +1,176 @@
+//! `vault_write(operation=restore)`: undoes the client's last change to a note, or brings a whole version back.
+
+use super::change::Writer;
+use super::own_changes::{OwnChange, fingerprint};
+use super::{Call, views};
+use crate::error::{Error, Kind, Result};
+use crate::markdown::undo::{Overlap, Undo};
+use crate::vault::versions::Timeline;
+use crate::vault::write::{self, Applied, Change, ChangeSet};
+use crate::vault::{Note, NotePath};
+
+const WHOLE_VERSION: &str = "pass a `revision` from view=history to bring back a whole version";
+
+/// What a restore is to do. It is chosen outside the lock, since reading history takes time.
+pub enum Plan {
+    /// Takes the client's change out of whatever the note holds by then.
+    Undo { undo: Undo, remark: String },
+    /// Puts this version in the note's place.
+    Version {
+        name: String,
+        note: Note,
+        remark: String,
+        /// What the note held when the version was chosen, if the choice depends on that.
+        chosen_at: Option<Option<Note>>,
+    },
+}
+
+pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan> {
+    let current = Note::read(path)?;
+    views::with_timeline(call, path, |timeline| {
+        if let Some(revision) = revision {
+            let note = timeline.at(revision)?;
+            let remark = moved_remark(timeline.former_path(revision)?.map(|(former, _)| former));
+            return Ok(Plan::Version { name: revision.to_owned(), note, remark, chosen_at: None });
+        }
+        let now = current.as_ref().map(fingerprint);
+        match own_change(call, timeline)? {
+            None => last_version(timeline, current),
+            Some(OwnChange::Whole { left, .. }) if left == now => last_version(timeline, current),
+            // An abort has erased the change, and what is wanted is to have it back.
+            Some(OwnChange::Edit { abortable_to: Some(before), .. }) if Some(before) == now => {
+                last_version(timeline, current)
+            }
+            Some(_) if current.is_none() => Err(deleted_since(timeline)?),
+            Some(OwnChange::Edit { undo, former_path, .. }) => {
+                Ok(Plan::Undo { undo, remark: moved_remark(former_path) })
+            }
+            Some(OwnChange::Whole { undo: Some(undo), .. }) => Ok(Plan::Undo { undo, remark: String::new() }),
+            Some(OwnChange::Whole { undo: None, .. }) => Err(Error::refused(
+                format!("Not restored: someone else has written {path} since your last change to it."),
+                format!("Read it, or {WHOLE_VERSION}."),
+            )),
+            Some(OwnChange::Revival) => Err(Error::refused(
+                format!("Your last change to {path} brought it back."),
+                format!("Undo that with operation=delete, or {WHOLE_VERSION}."),
+            )),
+            Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
+        }
+    })
+}
+
+pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Applied> {
+    writer.apply(|| {
+        let current = writer.read(path)?;
+        let (new, name, remark) = match (plan, &current) {
+            (Plan::Undo { undo, remark }, Some(current)) => {
+                let (new, kept) = without_change(path, current, undo)?;
+                (new, "its text before your last change", format!("{kept}{remark}"))
+            }
+            (Plan::Version { name, note, remark, chosen_at }, _)
+                if chosen_at.as_ref().is_none_or(|chosen_at| *chosen_at == current) =>
+            {
+                (note.clone(), name.as_str(), remark.clone())
+            }
+            _ => {
+                return Err(Error::new(
+                    Kind::Busy,
+                    format!("{path} changed just now, so its last change is another one."),
+                    "Check view=history, and pass `revision`.",
+                ));
+            }
+        };
+        let change = match &current {
+            Some(current) => Change::put(path, Some(current), new),
+            None => Change::Revive { path: path.clone(), new },
+        };
+        let message = match plan {
+            Plan::Undo { .. } => format!("vault: restore {path}, undoing one change"),
+            Plan::Version { .. } => format!("vault: restore {path} to {name}"),
+        };
+        Ok(ChangeSet { changes: vec![change], message, reply: format!("Restored {path} to {name}.{remark}") })
+    })
+}
+
+/// The client's last change to the note, under this name or one that it had before someone else moved it.
+fn own_change(call: &Call, timeline: &Timeline) -> Result<Option<OwnChange>> {
+    if let Some(change) = call.reads.own_changes.last(timeline.path.as_str()) {
+        return Ok(Some(change));
+    }
+    let former = timeline.former_paths()?;
+    Ok(former.iter().find_map(|path| call.reads.own_changes.last(path)))
+}
+
+/// The plan that undoes the last change, whoever made it.
+fn last_version(timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
+    let path = timeline.path;
+    let Some((name, note)) = timeline.before(current.as_ref())? else {
+        return Err(Error::refused(
+            format!("{path} has no earlier version to restore."),
+            "Check its path; to undo its creation use operation=delete, or a move with operation=move.",
+        ));
+    };
+    match timeline.former_path(&name)? {
+        // The move rewrote the note's relative links, and the old ones would be broken here.
+        Some((former, 1)) => Err(was_moved(path, &former)),
+        former => {
+            let remark = moved_remark(former.map(|(former, _)| former));
+            Ok(Plan::Version { name, note, remark, chosen_at: Some(current) })
+        }
+    }
+}
+
+/// The note without the client's change, and words on what it keeps.
+fn without_change(path: &NotePath, current: &Note, undo: &Undo) -> Result<(Note, &'static str)> {
+    current.editable_text(path)?;
+    let text = String::from_utf8_lossy(&current.bytes);
+    let undone = undo.apply(&text).map_err(|overlap| overlap_error(path, &overlap))?;
+    let new = Note { bytes: undone.text.into_bytes() };
+    if !undone.kept_later_changes {
+        return Ok((new, ""));
+    }
+    write::check_frontmatter(&current.text(), &new.text())?;
+    Ok((new, " What others have changed since is kept."))
+}
+
+fn overlap_error(path: &NotePath, overlap: &Overlap) -> Error {
+    let quoted = |text: &str| {
+        if text.is_empty() { " nothing".to_owned() } else { format!("\n  {}", text.replace('\n', "\n  ")) }
+    };
+    Error::refused(
+        format!(
+            "Not restored: someone else has changed the same lines of {path} since, at line {}.\n\
+             Before your change:{}\nYou wrote:{}\nNow:{}\n",
+            overlap.line,
+            quoted(&overlap.before),
+            quoted(&overlap.written),
+            quoted(&overlap.now)
+        ),
+        format!("Use vault_patch, or {WHOLE_VERSION}."),
+    )
+}
+
+fn deleted_since(timeline: &Timeline) -> Result<Error> {
+    let hint = match timeline.before(None)? {
+        Some((name, _)) => format!("To bring back its last text, pass revision={name}."),
+        None => "vault_search finds it if it was moved.".to_owned(),
+    };
+    let cause = format!(
+        "Not restored: someone else has deleted or moved {} since your last change to it.",
+        timeline.path
+    );
+    Ok(Error::refused(cause, hint))
+}
+
+fn was_moved(path: &NotePath, former: &str) -> Error {
+    Error::refused(
+        format!("The last change to {path} was its move from {former}."),
+        "Undo that with operation=move, or pass `revision`.",
+    )
+}
+
+fn moved_remark(former_path: Option<String>) -> String {
+    former_path.map_or(String::new(), |former| {
+        format!(" It was {former} then; only its text is restored, and operation=move moves it.")
+    })
+}
