@@ -2,10 +2,10 @@
 
 use super::change::Writer;
 use super::own_changes::{OwnChange, fingerprint};
-use super::{Call, views};
+use super::{Call, counted, views};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::undo::{Overlap, Undo};
-use crate::vault::versions::Timeline;
+use crate::vault::versions::{MAX_COUNTED, Timeline};
 use crate::vault::write::{self, Applied, Change, ChangeSet};
 use crate::vault::{Note, NotePath};
 
@@ -30,7 +30,12 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
     views::with_timeline(call, path, |timeline| {
         if let Some(revision) = revision {
             let note = timeline.at(revision)?;
-            let remark = moved_remark(timeline.former_path(revision)?.map(|(former, _)| former));
+            let removed = match timeline.changes_since(revision.trim(), current.as_ref())? {
+                _ if current.as_ref() == Some(&note) => " It had that text already.".to_owned(),
+                MAX_COUNTED => format!(" That removed {MAX_COUNTED} or more later changes."),
+                count => format!(" That removed {}.", counted(count, "later change")),
+            };
+            let remark = removed + &moved_remark(timeline.former_path(revision)?.map(|(former, _)| former));
             return Ok(Plan::Version { name: revision.to_owned(), note, remark, chosen_at: None });
         }
         let now = current.as_ref().map(fingerprint);

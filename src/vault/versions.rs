@@ -11,6 +11,9 @@ const KEPT_MARK: &str = "kept-";
 /// How far back a revision's earlier name, or the version before the last change, is looked for.
 const REACH: usize = 500;
 
+/// Each change that is counted has to be read.
+pub const MAX_COUNTED: usize = 100;
+
 /// One point on the timeline.
 #[derive(Clone, Debug)]
 pub enum Version {
@@ -133,6 +136,34 @@ impl Timeline<'_> {
             }
             _ => None,
         })
+    }
+
+    /// How many changes led from `revision` to `current`, counting no further than [`MAX_COUNTED`].
+    pub fn changes_since(&self, revision: &str, current: Option<&Note>) -> Result<usize> {
+        let commit = match self.repo {
+            Some(repo) if !revision.starts_with(KEPT_MARK) => {
+                repo.commit_id(revision, self.deadline)?.map(|id| (repo, id))
+            }
+            _ => None,
+        };
+        let versions = self.versions(REACH)?;
+        let (mut count, mut later) = (0, current.cloned());
+        for (position, version) in versions.iter().enumerate() {
+            let note = self.read(&versions[..=position])?;
+            // A move, or a commit of text that was kept before, is a version but no change.
+            if note != later {
+                count += 1;
+            }
+            let is_reached = match (version, &commit) {
+                (Version::Commit(own), Some((repo, id))) => repo.is_ancestor(&own.id, id, self.deadline)?,
+                _ => version.name() == revision,
+            };
+            if is_reached || count == MAX_COUNTED {
+                break;
+            }
+            later = note;
+        }
+        Ok(count)
     }
 
     /// The other paths that the note has had, latest first.

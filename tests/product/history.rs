@@ -159,3 +159,17 @@ fn the_clients_own_change_is_found_after_someone_elses_move() {
     mine.ok("vault_write", json!({ "path": "b", "operation": "restore" }));
     assert_eq!(sandbox.text("b.md"), "- one\n- real work\n");
 }
+
+#[test]
+fn restoring_a_revision_counts_the_changes_that_it_removes() {
+    let sandbox = Sandbox::new("//- n.md\none\n");
+    let mut client = sandbox.serve();
+    client.append("other", "x");
+    let then = sandbox.git("rev-parse HEAD");
+    client.append("n", "two");
+    client.ok("vault_write", json!({ "path": "n", "content": "three", "commit": false }));
+    client.append("n", "four");
+    let restore = json!({ "path": "n", "operation": "restore", "revision": then.trim() });
+    assert_has(&client.ok("vault_write", restore), &["That removed 3 later changes."]);
+    assert_eq!(sandbox.text("n.md"), "one\n");
+}
