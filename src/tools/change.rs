@@ -130,6 +130,16 @@ impl Call<'_> {
     }
 }
 
+/// A line that says so if the note that `set` is about lies outside `project`.
+fn outside_remark(project: &Project, set: &ChangeSet) -> Option<String> {
+    let places = match set.changes.first()? {
+        Change::Move { from, to } => vec![to, from],
+        change => vec![change.path()],
+    };
+    let outside = places.into_iter().find(|place| !vault::is_under(place.as_str(), &project.folder))?;
+    Some(format!("\n{outside} is outside the project {}.", project.slug))
+}
+
 /// What a reply says of the commit. Scripts read its last line.
 fn last_lines(confirmed: &Confirmed) -> String {
     let last_line = match &confirmed.outcome {
@@ -153,8 +163,16 @@ fn last_lines(confirmed: &Confirmed) -> String {
 
 impl Writer<'_> {
     /// Carries out the change set that `work_out` makes. It is asked again if an editor saves meanwhile.
-    pub fn apply(&self, work_out: impl FnMut() -> Result<ChangeSet>) -> Result<Applied> {
-        let applied = self.lock.apply(&self.terms, work_out)?;
+    pub fn apply(
+        &self,
+        project: Option<&Project>,
+        mut work_out: impl FnMut() -> Result<ChangeSet>,
+    ) -> Result<Applied> {
+        let applied = self.lock.apply(&self.terms, || {
+            let mut set = work_out()?;
+            set.reply += &project.and_then(|project| outside_remark(project, &set)).unwrap_or_default();
+            Ok(set)
+        })?;
         let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
         self.call.reads.own_changes.record(&applied.changes, git);
         Ok(applied)
@@ -175,7 +193,7 @@ impl Writer<'_> {
         mut work_out: impl FnMut(Option<&str>) -> Result<Rewrite>,
     ) -> Result<Applied> {
         let mut texts = (None, String::new());
-        let applied = self.apply(|| {
+        let applied = self.apply(project, || {
             let note = self.read(path)?;
             let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
             let Rewrite { text, action, reply } = work_out(old)?;

@@ -59,6 +59,27 @@ impl Job<'_> {
         }
     }
 
+    /// A model that names a project and `README.md` means the project's, and must not overwrite the vault's own.
+    pub fn check_is_meant(&self, path: &NotePath) -> Result<()> {
+        let (Some(project), vault) = (self.project, self.call.vault()?) else { return Ok(()) };
+        let is_in_a_project =
+            vault.scope_of(path.as_str()).is_some() || vault.project_of(path.as_str()).is_some();
+        if is_in_a_project
+            || crate::vault::is_under(path.as_str(), &project.folder)
+            || !path.exists()
+            || self.call.reads.has_read(path)
+        {
+            return Ok(());
+        }
+        Err(Error::refused(
+            format!(
+                "Nothing changed: the project {} has no such note, and {path} is outside it.",
+                project.slug
+            ),
+            "If you mean that one, leave `project` out. For a new note in the project, use operation=create.",
+        ))
+    }
+
     pub fn append(&self, writer: &Writer, path: &NotePath, may_create: bool) -> Result<Applied> {
         writer.rewrite(self.project, path, |old| {
             let (text, place) = match (old, self.heading) {
@@ -161,7 +182,7 @@ impl Job<'_> {
 
     pub fn delete(&self, writer: &Writer, path: &NotePath, remark: &str) -> Result<Applied> {
         path.check_is_not_link()?;
-        let applied = writer.apply(|| {
+        let applied = writer.apply(self.project, || {
             let old = writer.read(path)?.ok_or_else(absent)?;
             Ok(ChangeSet {
                 changes: vec![Change::Remove { path: path.clone(), old }],
@@ -178,7 +199,8 @@ impl Job<'_> {
             return Err(absent());
         }
         let to = self.call.vault()?.destination(from, self.project, to)?;
-        let applied = writer.apply(|| writer.lock.plan_move(from, &to, &*self.call.snapshot()?))?;
+        let applied =
+            writer.apply(self.project, || writer.lock.plan_move(from, &to, &*self.call.snapshot()?))?;
         self.call.reads.moved(from, Some(&to));
         Ok(applied)
     }

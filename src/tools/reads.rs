@@ -105,6 +105,11 @@ impl Reads {
         self.update(path, |known| known.or_else(|| Some(unread(text))));
     }
 
+    /// Whether the client has been shown any of the note.
+    pub(super) fn has_read(&self, path: &NotePath) -> bool {
+        self.notes.get(path.as_str()).is_some()
+    }
+
     /// The client changed `old` to `new`. That teaches it its own lines, and no others.
     pub(super) fn wrote(&self, path: &NotePath, old: &str, new: &str) {
         self.update(path, |known| Some(follow(follow(known?, old, Author::Other), new, Author::Client)));

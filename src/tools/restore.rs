@@ -7,7 +7,7 @@ use crate::error::{Error, Kind, Result};
 use crate::markdown::undo::{Overlap, Undo};
 use crate::vault::versions::{MAX_COUNTED, Timeline};
 use crate::vault::write::{self, Applied, Change, ChangeSet};
-use crate::vault::{Note, NotePath};
+use crate::vault::{Note, NotePath, Project};
 
 const WHOLE_VERSION: &str = "pass a `revision` from view=history to bring back a whole version";
 
@@ -64,8 +64,13 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
     })
 }
 
-pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Applied> {
-    writer.apply(|| {
+pub fn carry_out(
+    writer: &Writer,
+    project: Option<&Project>,
+    path: &NotePath,
+    plan: &Plan,
+) -> Result<Applied> {
+    writer.apply(project, || {
         let current = writer.read(path)?;
         let (new, name, remark) = match (plan, &current) {
             (Plan::Undo { undo, remark }, Some(current)) => {

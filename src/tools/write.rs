@@ -106,6 +106,10 @@ impl Run for Write {
             content: self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}'),
             doc_type: self.doc_type.as_deref(),
         };
+        if matches!(operation, Operation::Replace | Operation::Delete | Operation::Move) && !call.is_repeat()
+        {
+            job.check_is_meant(&path)?;
+        }
         let commit = self.commit.unwrap_or(true);
         let done = match operation {
             Operation::Append => {
@@ -123,7 +127,9 @@ impl Run for Write {
                 let path = call.or_deleted(path.clone(), address)?;
                 // An error waits until the key has been checked, since a repeat may find nothing left to restore.
                 let plan = restore::plan(call, &path, self.revision.as_deref());
-                call.change(commit, Reach::OneNote, |writer| restore::carry_out(writer, &path, &plan?))
+                call.change(commit, Reach::OneNote, |writer| {
+                    restore::carry_out(writer, project.as_ref(), &path, &plan?)
+                })
             }
             Operation::Move => {
                 // The catalog is warmed first, so that no lock is held through a cold start.

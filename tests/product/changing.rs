@@ -203,3 +203,28 @@ fn a_name_with_unusual_spaces_gets_no_twin() {
     assert_eq!([sandbox.text("Call 9.15\u{202f}AM.md"), sandbox.text(" lead.md")], ["x\ny\n", "x\ny\ny\n"]);
     assert_has(&client.ok("vault_health", json!({ "checks": ["links"] })), &["No issues"]);
 }
+
+#[test]
+fn a_note_outside_the_project_is_not_overwritten_unseen() {
+    let sandbox = Sandbox::shop("//- README.md\nthe vault's own\n");
+    let mut client = sandbox.serve();
+    let in_shop = |mut arguments: serde_json::Value| {
+        arguments["project"] = "shop".into();
+        arguments
+    };
+    let replace = in_shop(json!({ "path": "README.md", "operation": "replace", "content": "new\n" }));
+    let delete = in_shop(json!({ "path": "README.md", "operation": "delete" }));
+    for blind in
+        [replace.clone(), delete, in_shop(json!({ "path": "README", "operation": "move", "to": "x" }))]
+    {
+        assert_has(&client.refused("vault_write", blind), &["README.md is outside it"]);
+    }
+    assert_eq!(sandbox.text("README.md"), "the vault's own\n");
+
+    let printed = in_shop(json!({ "path": "10_projects/blog/00-context.md", "operation": "delete" }));
+    assert_has(&client.ok("vault_write", printed), &["00-context.md is outside the project shop."]);
+    let patch = in_shop(json!({ "path": "README.md", "find": "own", "replace": "very own" }));
+    assert_has(&client.ok("vault_patch", patch), &["README.md is outside the project shop."]);
+    client.ok("vault_query", json!({ "path": "README.md" }));
+    assert_has(&client.ok("vault_write", replace), &["README.md is outside the project shop."]);
+}
