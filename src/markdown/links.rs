@@ -201,6 +201,10 @@ fn inline_link(text: &str, range: Range<usize>) -> Option<Link> {
 /// The link whose destination, and perhaps title, fills `range`.
 fn destination(text: &str, range: Range<usize>) -> Option<Link> {
     let source = text.get(range.clone())?.trim_start();
+    // Templater's `<% … %>` looks like a destination in angle brackets.
+    if source.starts_with("<%") {
+        return None;
+    }
     let start = range.end - source.len();
     let (style, start, address) = match source.strip_prefix('<') {
         Some(rest) => (Style::Angled, start + 1, rest.split_once('>')?.0),

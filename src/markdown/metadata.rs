@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
 use super::yaml::Node;
-use super::{dates, fold_name, lines, tags};
+use super::{dates, fold_name, is_placeholder, lines, tags};
 
 /// Properties that say when a note was written or last looked at.
 const DATE_KEYS: [&str; 6] = ["created", "date", "updated", "modified", "last_modified", "last_verified"];
@@ -70,9 +70,10 @@ impl Metadata {
         let mut problems: Vec<_> = broken.collect();
         let mut dated = None;
         for entry in DATE_KEYS.iter().filter_map(|key| frontmatter.get(key)) {
-            let is_placeholder =
-                |value: &&str| value.is_empty() || value.contains("{{") || value.contains("<%");
-            let Some(value) = entry.node.text().filter(|value| !is_placeholder(value)) else { continue };
+            let Some(value) = entry.node.text().filter(|value| !value.is_empty() && !is_placeholder(value))
+            else {
+                continue;
+            };
             match dates::parse(value) {
                 Some(date) => dated = dated.max(Some(date)),
                 None => problems.push((

@@ -43,3 +43,8 @@ pub fn is_unspaced(c: char) -> bool {
 pub fn numbers_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_numeric()).filter(|digits| !digits.is_empty())
 }
+
+/// Whether `text` holds something that a template fills in: Obsidian's own, Templater's or a script's.
+pub fn is_placeholder(text: &str) -> bool {
+    ["{{", "<%", "${", "{%"].iter().any(|mark| text.contains(mark))
+}

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::catalog::{Entry, LinkRef, Snapshot, anchor_hash};
 use super::path::{file_name, folder_of, is_under, join, normalize};
 use super::{nearest, stem};
-use crate::markdown::fold_name;
 use crate::markdown::outline::Outline;
+use crate::markdown::{fold_name, is_placeholder};
 
 /// Every file that a link can name, by its folded name.
 pub struct Names<'a> {
@@ -80,7 +80,7 @@ pub enum Destination<'a> {
     NoAnchor(&'a str),
     /// To no file.
     Nowhere,
-    /// To a folder or out of the vault, where it is not ours to judge.
+    /// To a folder, out of the vault or to what a template will fill in, where it is not ours to judge.
     Elsewhere,
 }
 
@@ -106,11 +106,15 @@ impl<'a> Graph<'a> {
             };
             let unjudged =
                 link.is_markdown && normalize(&join(folder_of(source), link.target)).is_none_or(is_foreign);
-            return if unjudged { Destination::Elsewhere } else { Destination::Nowhere };
+            return if unjudged || is_placeholder(link.target) {
+                Destination::Elsewhere
+            } else {
+                Destination::Nowhere
+            };
         };
         // Anchors in attachments, like a PDF's `#page=3`, are not headings.
         let note = Some(path)
-            .filter(|_| !link.anchor.is_empty())
+            .filter(|_| !link.anchor.is_empty() && !is_placeholder(link.anchor))
             .and_then(|path| self.snapshot.note(path))
             .filter(|note| note.is_readable());
         let has = |note: Entry, anchor: &str| note.has_anchor(anchor_hash(anchor));

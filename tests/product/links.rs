@@ -142,3 +142,11 @@ fn a_link_that_no_reader_sees_is_no_finding_but_follows_a_move() {
         [note("Sawmill"), "%% [[Sawmill]] %%\n".to_owned()]
     );
 }
+
+#[test]
+fn a_templates_placeholders_are_no_findings() {
+    let sandbox = Sandbox::without_git(
+        "//- t.md\n---\nup: \"[[{{parent}}]]\"\n---\n[[{{date}}]] [[Daily/<% tp.date.now() %>]] [[t#{{title}}]] [a]({{url}}) [b](<% tp.file.path() %>)\n",
+    );
+    assert_has(&sandbox.serve().ok("vault_health", json!({ "checks": ["links"] })), &["No issues found"]);
+}
