@@ -11,7 +11,7 @@ use super::recent::{self, Asked};
 use crate::error::Result;
 use crate::markdown::lines;
 use crate::vault::catalog::{Entry, LinkRef, Snapshot};
-use crate::vault::links::{Destination, Graph};
+use crate::vault::links::{Destination, Graph, Suggestions};
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -97,12 +97,12 @@ impl Findings {
         }
         if checks.contains(&Check::Links) {
             let graph = Graph::of(snapshot);
-            let mut described = HashMap::new();
+            let (mut described, mut suggestions) = (HashMap::new(), graph.suggestions());
             for (note, link, end) in graph.broken(&notes) {
                 let mut describe = || {
                     described
                         .entry((link.target, link.anchor, end))
-                        .or_insert_with(|| describe_broken(&graph, note.path(), link, end))
+                        .or_insert_with(|| describe_broken(&mut suggestions, note.path(), link, end))
                         .clone()
                 };
                 add(Severity::Warning, note, link.line, &mut describe);
@@ -120,7 +120,12 @@ impl Findings {
 }
 
 /// What is wrong with a link, and what it may have meant.
-pub fn describe_broken(graph: &Graph, source: &str, link: LinkRef, end: Destination) -> String {
+pub fn describe_broken<'a>(
+    suggestions: &mut Suggestions<'_, 'a>,
+    source: &str,
+    link: LinkRef,
+    end: Destination<'a>,
+) -> String {
     let address = lines::shorten(
         &format!("{}{}{}", link.target, if link.anchor.is_empty() { "" } else { "#" }, link.anchor),
         200,
@@ -130,9 +135,9 @@ pub fn describe_broken(graph: &Graph, source: &str, link: LinkRef, end: Destinat
     let (problem, likely) = match end {
         Destination::NoAnchor(path) => (
             format!("Broken anchor {written}: no such heading or block in {path}"),
-            graph.likely_heading(path, link.anchor).map(|heading| format!("#{heading}")),
+            suggestions.heading(path, link.anchor).map(|heading| format!("#{heading}")),
         ),
-        _ => (format!("Broken link {written}"), graph.likely_target(source, link.target).map(str::to_owned)),
+        _ => (format!("Broken link {written}"), suggestions.target(source, link.target).map(str::to_owned)),
     };
     likely.map_or(problem.clone(), |likely| format!("{problem}; did you mean {likely}?"))
 }

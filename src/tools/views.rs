@@ -41,6 +41,7 @@ pub fn outline(path: &NotePath, text: &str) -> String {
 pub fn links(call: &Call, path: &NotePath, text: &str) -> Result<String> {
     let snapshot = call.snapshot()?;
     let graph = Graph::of(&snapshot);
+    let mut suggestions = graph.suggestions();
     let (mut outgoing, mut broken) = (Vec::new(), Vec::new());
     for link in catalog::links_in(text).iter().map(|link| link.as_ref()) {
         let anchor = if link.anchor.is_empty() { String::new() } else { format!("#{}", link.anchor) };
@@ -50,7 +51,7 @@ pub fn links(call: &Call, path: &NotePath, text: &str) -> Result<String> {
             end => broken.push(format!(
                 "- L{}: {}",
                 link.line,
-                super::findings::describe_broken(&graph, path.as_str(), link, end)
+                super::findings::describe_broken(&mut suggestions, path.as_str(), link, end)
             )),
         }
     }

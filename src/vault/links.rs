@@ -5,9 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::catalog::{Entry, LinkRef, Snapshot, anchor_hash};
 use super::path::{file_name, folder_of, is_under, join, normalize};
-use super::{nearest, stem};
+use super::slips::Name;
+use super::{is_note_name, stem};
 use crate::markdown::outline::Outline;
-use crate::markdown::{fold_name, is_placeholder};
+use crate::markdown::{fold_name, is_placeholder, numbers_in};
 
 /// Every file that a link can name, by its folded name.
 pub struct Names<'a> {
@@ -28,6 +29,11 @@ impl<'a> Names<'a> {
     /// The file that a link to `target` in the note at `source` opens.
     pub fn resolve(&self, source: &str, target: &str) -> Option<&'a str> {
         self.candidates(source, target).first().copied()
+    }
+
+    /// Whether a link to `target` can mean one file only.
+    pub fn is_unique(&self, source: &str, target: &str) -> bool {
+        self.candidates(source, target).len() == 1
     }
 
     /// The files that a link could mean, the one that it opens first.
@@ -152,32 +158,62 @@ impl<'a> Graph<'a> {
             .collect()
     }
 
-    /// The heading of the note at `path` that the missing `anchor` was probably meant for.
-    pub fn likely_heading(&self, path: &str, anchor: &str) -> Option<String> {
-        let headings = Outline::of_note(self.snapshot.note(path)?.text()).headings;
-        nearest(anchor.rsplit('#').next()?, headings.into_iter(), |heading| &heading.plain, 1)
-            .pop()
-            .map(|heading| heading.plain)
+    /// Works out what its broken links were meant for.
+    pub fn suggestions(&self) -> Suggestions<'_, 'a> {
+        Suggestions { graph: self, files: None, aliases: None, headings: FxHashMap::default() }
+    }
+}
+
+/// What broken links were probably meant for. Each list of names is made once, when it is first needed.
+pub struct Suggestions<'g, 'a> {
+    graph: &'g Graph<'a>,
+    files: Option<Vec<(Name, &'a str)>>,
+    aliases: Option<FxHashMap<String, &'a str>>,
+    headings: FxHashMap<&'a str, Vec<(Name, String)>>,
+}
+
+impl<'a> Suggestions<'_, 'a> {
+    /// The heading of the note at `path` that the missing `anchor` was meant for.
+    pub fn heading(&mut self, path: &'a str, anchor: &str) -> Option<&str> {
+        let note = self.graph.snapshot.note(path)?;
+        let headings = self.headings.entry(path).or_insert_with(|| {
+            let all = Outline::of_note(note.text()).headings.into_iter();
+            all.map(|heading| (Name::of(&heading.plain), heading.plain)).collect()
+        });
+        let typed = Name::of(anchor.rsplit('#').next()?);
+        headings.iter().find(|(name, _)| name.is_meant_by(&typed)).map(|(_, heading)| heading.as_str())
     }
 
-    /// The file that a link to the missing `target` was probably meant for.
-    pub fn likely_target(&self, source: &str, target: &str) -> Option<&'a str> {
-        let name = fold_name(stem(target));
-        let by_alias = || {
-            self.snapshot
-                .notes()
-                .find(|note| note.aliases().any(|alias| fold_name(alias) == name))
-                .map(|note| note.path())
-        };
-        let by_spelling = || {
-            nearest(
-                &name,
-                self.snapshot.paths().filter(|path| super::is_note_name(path) != name.contains('.')),
-                |path| stem(path),
-                1,
-            )
-            .pop()
-        };
-        self.names.resolve(source, file_name(target)).or_else(by_alias).or_else(by_spelling)
+    /// The file that a link to the missing `target` was meant for.
+    pub fn target(&mut self, source: &str, target: &str) -> Option<&'a str> {
+        let snapshot = self.graph.snapshot;
+        // Several files of one name, such as each year's `01-05` or each person's `index`, are other things.
+        if self.graph.names.is_unique(source, file_name(target))
+            && let Some(moved) = self.graph.names.resolve(source, file_name(target))
+        {
+            return numbers_in(folder_of(target))
+                .all(|number| numbers_in(moved).any(|own| own == number))
+                .then_some(moved);
+        }
+        let aliases = self.aliases.get_or_insert_with(|| {
+            let mut aliases = FxHashMap::default();
+            for note in snapshot.notes() {
+                for alias in note.aliases() {
+                    aliases.entry(fold_name(alias)).or_insert(note.path());
+                }
+            }
+            aliases
+        });
+        if let Some(path) = aliases.get(&fold_name(stem(target))) {
+            return Some(path);
+        }
+        let files = self
+            .files
+            .get_or_insert_with(|| snapshot.paths().map(|path| (Name::of(stem(path)), path)).collect());
+        let (typed, is_attachment) = (Name::of(stem(target)), stem(target).contains('.'));
+        let mut meant = files
+            .iter()
+            .filter(|(name, path)| name.is_meant_by(&typed) && is_note_name(path) != is_attachment);
+        meant.next().filter(|_| meant.next().is_none()).map(|(_, path)| *path)
     }
 }

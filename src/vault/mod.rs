@@ -8,6 +8,7 @@ mod note;
 mod path;
 mod projects;
 pub mod relink;
+mod slips;
 pub mod versions;
 pub mod write;
 

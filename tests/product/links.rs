@@ -150,3 +150,12 @@ fn a_templates_placeholders_are_no_findings() {
     );
     assert_has(&sandbox.serve().ok("vault_health", json!({ "checks": ["links"] })), &["No issues found"]);
 }
+
+#[test]
+fn another_day_or_person_is_never_suggested() {
+    let sandbox = Sandbox::without_git(
+        "//- 2026-12-21.md\n## 09:15\n[[2026-12-20]] [[Lisa]] [[#09:30]] [[2025/March]]\n//- Elias.md\n//- 2026/March.md\n",
+    );
+    let reply = sandbox.serve().ok("vault_health", json!({ "checks": ["links"] }));
+    assert!(reply.contains("4 warnings") && !reply.contains("did you mean"), "{reply}");
+}
