@@ -1,81 +1,15 @@
-//! Resolves links as Obsidian does, and finds the broken ones.
+//! Follows the links between notes, and finds the broken ones.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::catalog::{Entry, LinkRef, Snapshot, anchor_hash};
-use super::path::{file_name, folder_of, is_under, join, normalize};
+pub use super::names::Names;
+use super::path::{file_name, folder_of, join, normalize};
 use super::slips::Name;
 use super::{is_note_name, stem};
 use crate::markdown::outline::Outline;
 use crate::markdown::{fold_name, is_placeholder, numbers_in};
-
-/// Every file that a link can name, by its folded name.
-pub struct Names<'a> {
-    files: FxHashMap<String, Vec<(String, &'a str)>>,
-}
-
-impl<'a> Names<'a> {
-    /// The names of `paths`.
-    pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
-        let mut files = FxHashMap::<_, Vec<_>>::default();
-        for path in paths {
-            let folded = fold_name(path);
-            files.entry(file_name(&folded).to_owned()).or_default().push((folded, path));
-        }
-        Self { files }
-    }
-
-    /// The file that a link to `target` in the note at `source` opens.
-    pub fn resolve(&self, source: &str, target: &str) -> Option<&'a str> {
-        self.candidates(source, target).first().copied()
-    }
-
-    /// Whether a link to `target` can mean one file only.
-    pub fn is_unique(&self, source: &str, target: &str) -> bool {
-        self.candidates(source, target).len() == 1
-    }
-
-    /// The files that a link could mean, the one that it opens first.
-    pub fn candidates(&self, source: &str, target: &str) -> Vec<&'a str> {
-        let folded = fold_name(target);
-        let as_written =
-            if file_name(&folded).contains('.') { self.lookup(source, &folded, target) } else { Vec::new() };
-        let with_extension = |extension| {
-            Some(self.lookup(source, &format!("{folded}.{extension}"), target))
-                .filter(|found| !found.is_empty())
-        };
-        if as_written.is_empty() {
-            ["md", "markdown"].into_iter().find_map(with_extension).unwrap_or_default()
-        } else {
-            as_written
-        }
-    }
-
-    fn lookup(&self, source: &str, target: &str, as_typed: &str) -> Vec<&'a str> {
-        let Some(files) = self.files.get(file_name(target)) else { return Vec::new() };
-        if let ([(_, only)], false) = (files.as_slice(), target.contains('/')) {
-            return vec![only];
-        }
-        let folder = fold_name(folder_of(source));
-        let is_relative = target.starts_with("./") || target.starts_with("../");
-        let Some(exact) = normalize(&if is_relative { join(&folder, target) } else { target.to_owned() })
-        else {
-            return Vec::new();
-        };
-        let suffix = (!is_relative && !target.starts_with('/')).then(|| format!("/{exact}"));
-        let mut found: Vec<_> = files
-            .iter()
-            .filter(|(path, _)| {
-                *path == exact || suffix.as_ref().is_some_and(|suffix| path.ends_with(suffix))
-            })
-            .collect();
-        found.sort_by_key(|(path, spelt)| {
-            (*path != exact, !is_under(path, &folder), path.len(), stem(spelt) != stem(as_typed), *spelt)
-        });
-        found.into_iter().map(|(_, spelt)| *spelt).collect()
-    }
-}
 
 /// Where a link leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

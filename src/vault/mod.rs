@@ -4,6 +4,7 @@ pub mod catalog;
 mod ignored;
 pub mod links;
 mod locate;
+mod names;
 mod note;
 mod path;
 mod projects;

@@ -109,7 +109,7 @@ impl<'a> Relinker<'a> {
                 .map(|(slash, _)| new[slash + 1..].to_owned())
                 .skip(written.matches('/').count());
             // A name that several notes share would lead elsewhere after the next move.
-            spellings.extend(suffixes.filter(|suffix| self.after.candidates(new_source, suffix).len() == 1));
+            spellings.extend(suffixes.filter(|suffix| self.after.is_unique(new_source, suffix)));
         }
         spellings.push(new.to_owned());
         let forms = spellings.iter().flat_map(|full| {
