@@ -1,5 +1,7 @@
 //! Works out how links must be respelt so that a move changes where none of them leads.
 
+use std::collections::HashMap;
+
 use super::catalog::Snapshot;
 use super::links::Names;
 use super::path::{file_name, folder_of, is_note_name, join, normalize, stem};
@@ -122,10 +124,10 @@ impl<'a> Relinker<'a> {
 
 /// `text` with each link that `swaps` names respelt in its own style.
 pub fn apply(text: &str, swaps: &[Swap]) -> String {
+    let targets: HashMap<_, _> = swaps.iter().map(|(old, new)| (old.as_str(), new)).collect();
     let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
     for link in links_in(text) {
-        let key = key(&link);
-        if let Some((_, target)) = swaps.iter().find(|(old, _)| *old == key) {
+        if let Some(target) = targets.get(key(&link).as_str()) {
             edited.extend([&text[copied..link.span.start], &link.spell(target)]);
             copied = link.span.end;
         }

@@ -159,3 +159,12 @@ fn another_day_or_person_is_never_suggested() {
     let reply = sandbox.serve().ok("vault_health", json!({ "checks": ["links"] }));
     assert!(reply.contains("4 warnings") && !reply.contains("did you mean"), "{reply}");
 }
+
+#[test]
+fn a_move_rebases_each_of_many_relative_links() {
+    let note =
+        |up: &str| (0..20_000).map(|number| format!("- [x]({up}img/f{number}.png)\n")).collect::<String>();
+    let sandbox = Sandbox::without_git(&format!("//- p/a.md\n{}", note("../")));
+    sandbox.serve().ok("vault_write", json!({ "path": "p/a.md", "operation": "move", "to": "p/q/a.md" }));
+    assert!(sandbox.text("p/q/a.md") == note("../../"));
+}
