@@ -98,7 +98,8 @@ impl Findings {
         if checks.contains(&Check::Links) {
             let graph = Graph::of(snapshot);
             let (mut described, mut suggestions) = (HashMap::new(), graph.suggestions());
-            for (note, link, end) in graph.broken(&notes) {
+            for (note, link, end) in graph.broken(&notes, call.deadline)? {
+                call.deadline.check()?;
                 let mut describe = || {
                     described
                         .entry((link.target, link.anchor, end))

@@ -44,6 +44,7 @@ pub fn links(call: &Call, path: &NotePath, text: &str) -> Result<String> {
     let mut suggestions = graph.suggestions();
     let (mut outgoing, mut broken) = (Vec::new(), Vec::new());
     for link in catalog::links_in(text).iter().map(|link| link.as_ref()) {
+        call.deadline.check()?;
         let anchor = if link.anchor.is_empty() { String::new() } else { format!("#{}", link.anchor) };
         match graph.follow(path.as_str(), link) {
             Destination::Found(target) => outgoing.push((link.line, format!("{target}{anchor}"))),

@@ -8,6 +8,8 @@ pub use super::names::Names;
 use super::path::{file_name, folder_of, join, normalize};
 use super::slips::Name;
 use super::{is_note_name, stem};
+use crate::deadline::Deadline;
+use crate::error::Result;
 use crate::markdown::outline::Outline;
 use crate::markdown::{fold_name, is_placeholder, numbers_in};
 
@@ -79,28 +81,44 @@ impl<'a> Graph<'a> {
     }
 
     /// The links in `notes` that lead nowhere or to a missing anchor, in order.
-    pub fn broken(&self, notes: &[Entry<'a>]) -> Vec<(Entry<'a>, LinkRef<'a>, Destination<'a>)> {
+    pub fn broken(
+        &self,
+        notes: &[Entry<'a>],
+        deadline: &Deadline,
+    ) -> Result<Vec<(Entry<'a>, LinkRef<'a>, Destination<'a>)>> {
         let follow_all = |note: &Entry<'a>| {
             let note = *note;
             note.links().map(move |link| (note, link, self.follow(note.path(), link)))
         };
-        notes
+        let broken = notes
             .par_iter()
             .with_min_len(256)
+            .filter(|_| deadline.check().is_ok())
             .flat_map_iter(follow_all)
             .filter(|(.., end)| matches!(end, Destination::Nowhere | Destination::NoAnchor(_)))
-            .collect()
+            .collect();
+        deadline.check().map(|()| broken)
     }
 
     /// Works out what its broken links were meant for.
     pub fn suggestions(&self) -> Suggestions<'_, 'a> {
-        Suggestions { graph: self, files: None, aliases: None, headings: FxHashMap::default() }
+        Suggestions {
+            graph: self,
+            left: MAX_SUGGESTIONS,
+            files: None,
+            aliases: None,
+            headings: FxHashMap::default(),
+        }
     }
 }
+
+/// Each suggestion takes a search through all names, so later broken links in one call get none.
+const MAX_SUGGESTIONS: usize = 200;
 
 /// What broken links were probably meant for. Each list of names is made once, when it is first needed.
 pub struct Suggestions<'g, 'a> {
     graph: &'g Graph<'a>,
+    left: usize,
     files: Option<Vec<(Name, &'a str)>>,
     aliases: Option<FxHashMap<String, &'a str>>,
     headings: FxHashMap<&'a str, Vec<(Name, String)>>,
@@ -109,6 +127,7 @@ pub struct Suggestions<'g, 'a> {
 impl<'a> Suggestions<'_, 'a> {
     /// The heading of the note at `path` that the missing `anchor` was meant for.
     pub fn heading(&mut self, path: &'a str, anchor: &str) -> Option<&str> {
+        self.left = self.left.checked_sub(1)?;
         let note = self.graph.snapshot.note(path)?;
         let headings = self.headings.entry(path).or_insert_with(|| {
             let all = Outline::of_note(note.text()).headings.into_iter();
@@ -120,6 +139,7 @@ impl<'a> Suggestions<'_, 'a> {
 
     /// The file that a link to the missing `target` was meant for.
     pub fn target(&mut self, source: &str, target: &str) -> Option<&'a str> {
+        self.left = self.left.checked_sub(1)?;
         let snapshot = self.graph.snapshot;
         // Several files of one name, such as each year's `01-05` or each person's `index`, are other things.
         if self.graph.names.is_unique(source, file_name(target))

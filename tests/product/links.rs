@@ -168,3 +168,14 @@ fn a_move_rebases_each_of_many_relative_links() {
     sandbox.serve().ok("vault_write", json!({ "path": "p/a.md", "operation": "move", "to": "p/q/a.md" }));
     assert!(sandbox.text("p/q/a.md") == note("../../"));
 }
+
+#[test]
+fn a_note_full_of_broken_anchors_is_answered_within_its_deadline() {
+    let links: String = (0..20_000).map(|number| format!("- [[#Old {number}]]\n")).collect();
+    let headings: String = (0..20_000).map(|number| format!("## New {number}\n")).collect();
+    let sandbox = Sandbox::without_git(&format!("//- a.md\n{links}{headings}"));
+    assert_has(
+        &sandbox.serve().ok("vault_query", json!({ "path": "a", "view": "links" })),
+        &["Broken (20000)"],
+    );
+}
