@@ -1,5 +1,7 @@
 //! Text into words and words into terms, the same way for notes and for queries.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -7,8 +9,10 @@ use unicode_normalization::char::is_combining_mark;
 use super::language::Language;
 use crate::markdown::is_unspaced;
 
-/// Longer runs are data, such as base64, and are cut.
+/// Longer runs are cut.
 const MAX_WORD_BYTES: usize = 80;
+/// Base64 is usually wrapped at 64 or 76 characters.
+const SHORTEST_DATA: usize = 60;
 const LANGUAGE_SAMPLE_BYTES: usize = 3000;
 
 /// What a word is within its run of letters.
@@ -32,6 +36,33 @@ impl Shape {
 
 /// Calls `found` with each word of `text`, as it is written.
 pub fn split(text: &str, mut found: impl FnMut(&str, Shape)) {
+    let mut rest = text;
+    while let Some(data) = first_encoded_data(rest) {
+        split_prose(&rest[..data.start], &mut found);
+        rest = &rest[data.end..];
+    }
+    split_prose(rest, found);
+}
+
+/// The first stretch of base64, such as an inline image. Cut at its changes of case, each megabyte of it
+/// would make a few hundred thousand words that nobody looks for.
+fn first_encoded_data(text: &str) -> Option<Range<usize>> {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let mut start = 0;
+    for run in text.as_bytes().split(|byte| !is_base64(byte)) {
+        // Random letters are about two fifths upper case, which no path or identifier of this length is.
+        let is_mixed =
+            |is_case: fn(&u8) -> bool| 4 * run.iter().filter(|byte| is_case(byte)).count() > run.len();
+        if run.len() >= SHORTEST_DATA && is_mixed(u8::is_ascii_uppercase) && is_mixed(u8::is_ascii_lowercase)
+        {
+            return Some(start..start + run.len());
+        }
+        start += run.len() + 1;
+    }
+    None
+}
+
+fn split_prose(text: &str, mut found: impl FnMut(&str, Shape)) {
     let is_spaced = |c: char| {
         c.is_ascii_alphanumeric()
             || c == '_'
@@ -209,5 +240,19 @@ mod tests {
         for (one, other) in pairs {
             assert_eq!(terms(one), terms(other));
         }
+    }
+
+    #[test]
+    fn an_inline_image_gives_no_words() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let data: String = std::iter::repeat_with(|| random.alphanumeric()).take(400).collect();
+        assert_eq!(
+            terms(&format!("![chart](data:image/png;base64,{data}+/==) end")),
+            terms("chart data image png base64 end")
+        );
+        assert!(
+            terms("src/main/java/com/example/billing/InvoiceLineItemRepositoryImplementation")
+                .contains(&"line".to_owned())
+        );
     }
 }
