@@ -67,6 +67,8 @@ enum Command {
 pub fn run() -> ExitCode {
     crate::fail_point::arm();
     crate::platform::memory::limit_retention();
+    // A panic's message can quote a note.
+    std::panic::set_hook(Box::new(|panic| output::remark(&format!("hive-vault {panic}"))));
     // Only an empty command line serves, so that a typo can never start a server that waits on stdin.
     let outcome = if std::env::args_os().len() > 1 {
         Arguments::parse().command.run()

@@ -1,6 +1,9 @@
 //! Writes to the terminal: colour there, plain in a pipe, and no complaint when the pipe has closed.
+//!
+//! A note's control characters are text, not commands to the terminal, so all that is printed passes
+//! [`harmless`]. The one exception is a note that is read into a pipe or a file.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 
@@ -13,13 +16,34 @@ pub struct Format {
     pub json: bool,
 }
 
-/// Prints `text` exactly, ending it with a newline if it has none.
+/// Prints `text`, ending it with a newline if it has none.
 pub fn print(text: &str) {
+    print_exactly(&harmless(text));
+}
+
+fn print_exactly(text: &str) {
     let _ = write!(std::io::stdout().lock(), "{text}{}", if text.ends_with('\n') { "" } else { "\n" });
 }
 
 pub fn print_json(value: &serde_json::Value) {
-    print(&format!("{value:#}"));
+    let mut json = String::new();
+    for c in format!("{value:#}").chars() {
+        // JSON itself escapes only the control characters below the space.
+        if c.is_control() && c != '\n' {
+            json += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            json.push(c);
+        }
+    }
+    print_exactly(&json);
+}
+
+/// Prints a note: as [`show`] does on a terminal, and byte for byte anywhere else.
+pub fn show_note(text: &str) {
+    let stdout = std::io::stdout();
+    let is_for_eyes =
+        stdout.is_terminal() || anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
+    if is_for_eyes { show(text) } else { print_exactly(text) }
 }
 
 /// Prints a reply, with its headings and marks in colour on a terminal.
@@ -38,24 +62,24 @@ pub fn show(text: &str) {
         ("[truncated", Style::new().dimmed()),
     ];
     let mut terminal = anstream::stdout().lock();
-    for line in text.lines() {
+    for line in harmless(text).lines() {
         let style = styles
             .iter()
             .find(|(start, _)| line.starts_with(start))
             .map_or(Style::new(), |(_, style)| *style);
-        // A note's own control characters are text, not commands to the terminal.
-        let _ = writeln!(
-            terminal,
-            "{style}{}{style:#}",
-            line.replace(|c: char| c.is_control() && c != '\t', "�")
-        );
+        let _ = writeln!(terminal, "{style}{line}{style:#}");
     }
 }
 
 pub fn remark(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{text}");
+    let _ = writeln!(std::io::stderr(), "{}", harmless(text));
 }
 
 pub fn complain(error: &Error) {
     remark(&format!("hive-vault: {error}"));
+}
+
+/// `text` with a visible mark for each control character but tabs and line breaks.
+fn harmless(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\t' && c != '\n', "�")
 }

@@ -125,6 +125,7 @@ pub fn call(hive: &Hive, tool: &str, arguments: Value) -> Result<Reply> {
 
 /// Prints a tool's reply, or its error, and returns the reply as data.
 fn report(hive: &Hive, tool: &str, arguments: Value, format: &Format) -> Result<Value> {
+    let is_content = matches!(arguments["view"].as_str(), None | Some("content" | "diff"));
     let reply = call(hive, tool, arguments).inspect_err(|error| {
         if format.json {
             output::print_json(&json!({ "error": error.cause, "hint": error.hint }));
@@ -133,6 +134,8 @@ fn report(hive: &Hive, tool: &str, arguments: Value, format: &Format) -> Result<
     let data = reply.outcome.json();
     if format.json {
         output::print_json(&data)
+    } else if tool == "vault_query" && is_content {
+        output::show_note(&reply.text)
     } else {
         output::show(&reply.text)
     }

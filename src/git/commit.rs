@@ -241,7 +241,9 @@ impl Repo {
         paths: &[impl AsRef<str>],
         options: &CommitOptions,
     ) -> Result<Output> {
-        let message = crate::markdown::lines::shorten(&options.message.replace('\0', " "), 8000);
+        // `git log` prints a message as it is.
+        let is_unprintable = |c: char| c.is_control() && c != '\n' && c != '\t';
+        let message = crate::markdown::lines::shorten(&options.message.replace(is_unprintable, " "), 8000);
         let git = settings.iter().copied().fold(self.git(), Git::setting);
         let git = git.variables(options.index.map(|index| ("GIT_INDEX_FILE", index)));
         let git = git

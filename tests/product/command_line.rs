@@ -159,3 +159,23 @@ fn commits_on_no_branch_are_pointed_out() {
     sandbox.git("checkout --quiet --detach");
     assert!(warns(&["doctor"]) && warns(&["brief", "shop"]));
 }
+
+#[test]
+fn a_notes_control_characters_are_printed_only_by_a_read_into_a_pipe() {
+    let note = "# h\u{1b}]0;x\u{7}\u{9b}2J\nzebra [[a\u{1b}b]]\n";
+    let sandbox = Sandbox::shop(&format!("//- e.md\n{note}"));
+    sandbox.serve().ok("capture_lesson", json!({ "project": "shop", "title": "t\u{1b}[2J", "problem": "p" }));
+    let commands = [
+        "read e.md --heading nope",
+        "read e.md --view outline",
+        "read e.md --json",
+        "search zebra",
+        "health --checks links",
+        "brief shop",
+    ];
+    let printed = commands.map(|command| sandbox.run(&command.split(' ').collect::<Vec<_>>(), &[]).1);
+    for text in printed.into_iter().chain([sandbox.git("log -1")]) {
+        assert!(text.len() > 20 && !text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
+    }
+    assert_eq!(sandbox.run(&["read", "e.md"], &[]).1, note);
+}
