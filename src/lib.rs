@@ -12,6 +12,7 @@ mod deadline;
 mod error;
 mod fail_point;
 mod git;
+mod json_survey;
 mod logging;
 mod markdown;
 mod mcp;

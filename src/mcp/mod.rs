@@ -2,9 +2,11 @@
 
 mod calls;
 pub mod http;
+mod incoming;
 mod prompts;
 mod resources;
 pub mod stdio;
+mod transport;
 
 use std::sync::Arc;
 

@@ -137,3 +137,48 @@ fn a_first_build_reports_rising_progress() {
         client.notifications.iter().map(|step| step["params"]["progress"].as_f64().unwrap()).collect();
     assert_eq!(steps, [1.0, 2.0]);
 }
+
+#[test]
+fn a_request_that_cannot_be_taken_is_answered_under_its_id() {
+    let sandbox = Sandbox::without_git("");
+    let mut client = sandbox.serve();
+    let contents = [
+        (r#""half an emoji \ud83d""#.to_owned(), "half of a character"),
+        ("[".repeat(200) + &"]".repeat(200), "less deeply"),
+        ("NaN".to_owned(), "not valid JSON"),
+        (format!("[{}0]", "0,".repeat(200_000)), "100,000 JSON values"),
+        (format!("\"{}\"", "x".repeat(13 << 20)), "10 MB"),
+    ];
+    for (id, (content, cause)) in (900..).zip(contents) {
+        client.write(&format!(
+            r#"{{"method":"tools/call","params":{{"name":"vault_write","arguments":{{"path":"a.md","content":{content}}}}},"jsonrpc":"2.0","id":{id}}}"#
+        ));
+        assert_has(client.wait(id).unwrap()["message"].as_str().unwrap(), &[cause]);
+    }
+    assert!(!sandbox.has("a.md"));
+    assert_has(&client.append("a.md", "text"), &["Created"]);
+}
+
+#[test]
+fn a_batch_is_answered_in_one_array() {
+    let sandbox = Sandbox::without_git(SHOP);
+    let mut client = Client::spawn(sandbox.program(&[], &[]));
+    client.initialize("2025-03-26");
+    let batch = json!([
+        { "jsonrpc": "2.0", "id": "a", "method": "ping" },
+        { "jsonrpc": "2.0", "method": "notifications/roots/list_changed" },
+        { "jsonrpc": "2.0", "id": "b", "method": "tools/call", "params": { "name": "vault_list" } },
+        { "id": "c" },
+    ]);
+    client.write(&batch.to_string());
+    crate::support::eventually(|| {
+        client.request("ping", json!({})).is_object() && !client.notifications.is_empty()
+    });
+    let answers = client.notifications[0].as_array().unwrap();
+    let answer = |id| answers.iter().find(|answer| answer["id"] == id).unwrap().to_string();
+    assert_eq!(answers.len(), 3);
+    assert_has(
+        &[answer("a"), answer("b"), answer("c")].concat(),
+        &["\"result\":{}", "projects/shop", "-32600"],
+    );
+}
