@@ -5,13 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::body::Body;
-use axum::http::{Request, Response};
+use axum::http::{Request, Response, StatusCode, header};
+use axum::response::IntoResponse;
 use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::SessionManager;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
+use serde_json::Value;
 
-use super::Server;
+use super::{Server, incoming};
+use crate::json_survey::Survey;
 use crate::tools::Hive;
 
 /// Room for a 10 MB note. A relay serves anything larger by itself.
@@ -48,8 +51,43 @@ impl Endpoint {
         self.sessions.sessions.read().await.len()
     }
 
-    /// Answers one request. Past the bound, the session that has been quiet longest makes room.
+    /// Answers one HTTP request, which may hold a batch.
     pub async fn handle(&self, request: Request<Body>) -> Response<Body> {
+        let (head, body) = request.into_parts();
+        let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
+            return (StatusCode::PAYLOAD_TOO_LARGE, "The body is over the limit of 12 MB.").into_response();
+        };
+        let survey = Survey::of(&body);
+        if let Some(refusal) = incoming::refusal_of_size(&survey, body.len()) {
+            return json_response(StatusCode::PAYLOAD_TOO_LARGE, &refusal);
+        }
+        let Some(items) = incoming::batch_items(&body, &survey) else {
+            return self.handle_one(Request::from_parts(head, body.into())).await;
+        };
+        let mut answers = Vec::new();
+        for item in items {
+            if let Err(error) = incoming::parse(item, &Survey::of(item)) {
+                answers.extend(error);
+                continue;
+            }
+            let mut request = Request::from_parts(head.clone(), item.to_vec().into());
+            request.headers_mut().remove(header::CONTENT_LENGTH);
+            let response = self.handle_one(request).await;
+            // What is wrong with the session or the headers is wrong for the whole batch.
+            if !response.status().is_success() && answers.is_empty() {
+                return response;
+            }
+            answers.extend(answer_in(response).await);
+        }
+        if answers.is_empty() {
+            StatusCode::ACCEPTED.into_response()
+        } else {
+            json_response(StatusCode::OK, &answers.into())
+        }
+    }
+
+    /// Past the bound on sessions, the one that has been quiet longest makes room.
+    async fn handle_one(&self, request: Request<Body>) -> Response<Body> {
         let sent = request.headers().get("mcp-session-id").cloned();
         let response = self.service.handle(request).await;
         let Some(id) =
@@ -74,4 +112,17 @@ impl Endpoint {
         }
         response.map(Body::new)
     }
+}
+
+fn json_response(status: StatusCode, body: &Value) -> Response<Body> {
+    (status, [(header::CONTENT_TYPE, "application/json")], body.to_string()).into_response()
+}
+
+/// The JSON-RPC answer in a body, which is either just that or a stream of events.
+async fn answer_in(response: Response<Body>) -> Option<Value> {
+    let body = axum::body::to_bytes(response.into_body(), MAX_BODY_BYTES).await.ok()?;
+    let text = String::from_utf8_lossy(&body);
+    let mut messages =
+        text.lines().filter_map(|line| serde_json::from_str::<Value>(line.trim_start_matches("data:")).ok());
+    messages.find(|message| message.get("id").is_some() && message.get("method").is_none())
 }

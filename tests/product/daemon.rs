@@ -188,3 +188,22 @@ fn the_daemon_exits_75_when_its_program_is_replaced() {
     std::fs::write(&next, "a new version").and_then(|()| std::fs::rename(next, program)).unwrap();
     assert_eq!(daemon.process.process.wait().unwrap().code(), Some(75));
 }
+
+#[test]
+fn over_http_a_batch_is_served_and_a_huge_array_is_refused() {
+    let sandbox = Sandbox::shop("");
+    let daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[]));
+    let client = json!({ "protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": { "name": "t", "version": "1" } });
+    let hello = json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": client });
+    let welcome = daemon.ask("POST /mcp", &[], &hello.to_string());
+    let session = welcome.lines().find_map(|line| line.strip_prefix("mcp-session-id: ")).unwrap();
+    let batch = json!([
+        { "jsonrpc": "2.0", "method": "notifications/initialized" },
+        { "jsonrpc": "2.0", "id": 1, "method": "ping" },
+        { "jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": { "name": "vault_list" } },
+    ]);
+    let answers = daemon.ask("POST /mcp", &[("Mcp-Session-Id", session)], &batch.to_string());
+    assert_has(&answers, &[r#"[{"jsonrpc":"2.0","id":1,"result":{}},"#, "projects/shop"]);
+    let huge = format!(r#"{{"id":3,"method":"ping","params":{{"a":[{}0]}}}}"#, "0,".repeat(200_000));
+    assert_has(&daemon.ask("POST /mcp", &[], &huge), &["413", "100,000 JSON values"]);
+}
