@@ -63,9 +63,10 @@ impl ServerHandler for Server {
 
     async fn list_tools(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListToolsResult, ErrorData> {
+        refuse_cursor(page)?;
         let describe = |tool: &tools::Tool| {
             let mut hints =
                 ToolAnnotations::new().read_only(tool.is_read_only()).open_world(tool.is_open_world());
@@ -87,17 +88,19 @@ impl ServerHandler for Server {
 
     async fn list_resources(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListResourcesResult, ErrorData> {
+        refuse_cursor(page)?;
         Ok(ListResourcesResult::with_all_items(resources::fixed()))
     }
 
     async fn list_resource_templates(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        refuse_cursor(page)?;
         Ok(ListResourceTemplatesResult::with_all_items(resources::templates()))
     }
 
@@ -111,9 +114,10 @@ impl ServerHandler for Server {
 
     async fn list_prompts(
         &self,
-        _: Option<PaginatedRequestParams>,
+        page: Option<PaginatedRequestParams>,
         _: Context,
     ) -> Result<ListPromptsResult, ErrorData> {
+        refuse_cursor(page)?;
         Ok(ListPromptsResult::with_all_items(prompts::all()))
     }
 
@@ -144,5 +148,16 @@ impl ServerHandler for Server {
         let has_more = names.len() < total;
         let completion = CompletionInfo::with_pagination(names, u32::try_from(total).ok(), has_more);
         completion.map(CompleteResult::new).map_err(|cause| ErrorData::internal_error(cause, None))
+    }
+}
+
+/// Every list comes whole, so no cursor can be ours.
+fn refuse_cursor(page: Option<PaginatedRequestParams>) -> Result<(), ErrorData> {
+    match page.and_then(|page| page.cursor) {
+        Some(cursor) if !cursor.is_empty() => Err(ErrorData::invalid_params(
+            "Invalid cursor: this list has one page. Leave `cursor` out.",
+            None,
+        )),
+        _ => Ok(()),
     }
 }

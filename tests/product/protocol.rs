@@ -182,3 +182,12 @@ fn a_batch_is_answered_in_one_array() {
         &["\"result\":{}", "projects/shop", "-32600"],
     );
 }
+
+#[test]
+fn a_cursor_that_we_never_gave_is_refused() {
+    let sandbox = Sandbox::without_git("");
+    let mut client = sandbox.serve();
+    for list in ["tools/list", "prompts/list", "resources/list", "resources/templates/list"] {
+        assert_eq!(client.request(list, json!({ "cursor": "page-2" }))["code"], -32602, "{list}");
+    }
+}
