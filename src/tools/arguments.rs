@@ -5,6 +5,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
+use crate::json_survey::{MAX_VALUES, Survey};
 use crate::markdown::lines;
 
 /// Other names for an argument. Each stands for the first of its meanings that the tool has.
@@ -136,6 +137,13 @@ fn coerce(name: &str, schema: &Value, value: Value) -> Result<Value> {
             .and_then(|text| serde_json::from_str::<Value>(text).ok())
             .filter(|inner| inner.is_array() || inner.is_object())
     };
+    let is_list = schema["type"] == "array" || schema["type"] == "object" || name.ends_with("_filter");
+    if is_list && value.as_str().is_some_and(has_too_many_items) {
+        return Err(Error::refused(
+            format!("`{name}` is over the limit of 100,000 values."),
+            "Send a shorter list.",
+        ));
+    }
     if let Some(choices) = schema["enum"].as_array() {
         let names: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
         return choices
@@ -193,4 +201,11 @@ fn coerce(name: &str, schema: &Value, value: Value) -> Result<Value> {
         ("object", _) => Err(wrong("a list of objects")),
         _ => Err(wrong("text")),
     }
+}
+
+/// Whether a list that is sent as a string would be too large to parse.
+fn has_too_many_items(list: &str) -> bool {
+    let is_json = serde_json::from_str::<serde::de::IgnoredAny>(list).is_ok();
+    let items = if is_json { Survey::of(list.as_bytes()).values } else { list.matches(',').count() };
+    items > MAX_VALUES
 }

@@ -191,3 +191,15 @@ fn a_cursor_that_we_never_gave_is_refused() {
         assert_eq!(client.request(list, json!({ "cursor": "page-2" }))["code"], -32602, "{list}");
     }
 }
+
+#[test]
+fn a_huge_list_inside_a_string_is_refused_unparsed() {
+    let sandbox = Sandbox::without_git(SHOP);
+    let mut client = sandbox.serve();
+    for tags in [format!("[{}0]", "0,".repeat(200_000)), "a,".repeat(200_000)] {
+        assert_has(
+            &client.refused("capture_lesson", json!({ "find": "x", "tags": tags })),
+            &["100,000 values"],
+        );
+    }
+}
