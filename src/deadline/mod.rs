@@ -27,6 +27,8 @@ pub struct Deadline(Arc<State>);
 struct State {
     started: Instant,
     limit: Duration,
+    /// The end of `limit` that is kept for the answer.
+    margin: Duration,
     cancelled: AtomicBool,
     written: Mutex<bool>,
     waits: Mutex<Vec<(&'static str, Duration)>>,
@@ -45,6 +47,7 @@ impl Deadline {
         Self(Arc::new(State {
             started: Instant::now(),
             limit,
+            margin: (limit / 20).min(Duration::from_secs(1)),
             cancelled: AtomicBool::new(false),
             written: Mutex::new(false),
             waits: Mutex::default(),
@@ -58,9 +61,19 @@ impl Deadline {
         Self::after(Duration::from_secs(365 * 86_400))
     }
 
-    /// Time left; zero once cancelled.
+    /// The latest that the call may answer, counted from its start. A client that waits exactly as long as
+    /// the limit, as the TypeScript SDK does by default, must still hear whether anything changed.
+    pub fn answer_by(&self) -> Duration {
+        self.0.limit - self.0.margin / 2
+    }
+
+    /// Time left for work; zero once cancelled.
     pub fn remaining(&self) -> Duration {
-        if self.is_cancelled() { Duration::ZERO } else { self.0.limit.saturating_sub(self.elapsed()) }
+        if self.is_cancelled() {
+            Duration::ZERO
+        } else {
+            self.0.limit.saturating_sub(self.0.margin + self.elapsed())
+        }
     }
 
     /// Time used so far.
@@ -120,7 +133,7 @@ impl Deadline {
 
     /// The error that a call ends with when its time is up.
     pub fn expiry(&self) -> Error {
-        let ended = if self.elapsed() < self.0.limit {
+        let ended = if self.elapsed() + self.0.margin < self.0.limit {
             "The call was cancelled".to_owned()
         } else {
             format!("The call timed out after {} s (HIVE_TOOL_TIMEOUT)", self.0.limit.as_secs_f64())

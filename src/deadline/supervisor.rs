@@ -17,7 +17,7 @@ use crate::error::{Cannot, Error, Result};
 use crate::platform::process::{self, Signal};
 
 /// The time between SIGTERM and SIGKILL.
-pub const GRACE: Duration = Duration::from_secs(2);
+const GRACE: Duration = Duration::from_secs(2);
 const MAX_STDOUT: u64 = 256 << 20;
 const MAX_STDERR: u64 = 64 << 10;
 

@@ -11,7 +11,7 @@ use rmcp::model::{
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Context, Server};
-use crate::deadline::{Deadline, Progress, supervisor};
+use crate::deadline::{Deadline, Progress};
 use crate::error::{Error, Result};
 use crate::tools::{self, Reads, Request};
 
@@ -86,9 +86,9 @@ impl Server {
             context.meta.get_progress_token().map(|_| Box::new(report) as Progress),
         );
         let _ends_with_this_call = CancelOnDrop(deadline.clone());
-        // A thread stuck in the kernel cannot be ended. It can be left behind, and
-        // it changes nothing afterwards.
-        let given_up = tokio::time::sleep(limit + supervisor::GRACE + Duration::from_millis(500));
+        // A thread that is stuck in the kernel, or still ending its children, is left behind.
+        // It begins no change afterwards.
+        let given_up = tokio::time::sleep(deadline.answer_by());
         tokio::select! {
             biased;
             reply = self.run_in_order(tool, arguments, context, &deadline, steps) => return reply,

@@ -114,6 +114,8 @@ fn a_hook_that_ignores_sigterm_is_killed_at_the_deadline() {
         &client.finish(stuck).unwrap().unwrap_err(),
         &["partial state — disk write succeeded", "Do not send it again"],
     );
+    // The answer does not wait out the two seconds that the hook is given to end.
+    assert!(is_running(&sandbox.text(".git/pid")));
     eventually(|| !is_running(&sandbox.text(".git/pid")) && sandbox.committed(TASKS).ends_with("a\n"));
     assert_has(
         &client.ok("vault_health", json!({ "include_runtime": true })),
