@@ -1,4 +1,4 @@
-.PHONY: check test test-one test-model test-caseless install logs clean smoke interop bench fuzz
+.PHONY: check test test-one test-model test-caseless test-mounts install logs clean smoke interop bench fuzz
 
 # Formatting, lints and every test, as CI runs them.
 check:
@@ -18,6 +18,10 @@ test-model:
 # make test-caseless CASELESS_DIR=/media/stick; any folder on exFAT, or on the usual disk of macOS.
 test-caseless:
 	cargo test --locked --test product -- --ignored git_setups::caseless
+
+# Needs root on Linux.
+test-mounts:
+	cargo test --locked --test product -- --ignored freshness::mounts
 
 install:
 	cargo install --locked --path .

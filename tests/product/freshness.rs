@@ -118,3 +118,39 @@ fn shards_of_version_1_make_way_and_its_vectors_stay() {
     assert_eq!(sandbox.serve().ranked("mongo").len(), 1);
     assert_eq!(old.map(|file| file.exists()), [false, false, true]);
 }
+
+#[test]
+fn a_note_that_changes_through_a_hard_link_is_seen() {
+    let sandbox = Sandbox::without_git("//- a.md\notter\n//- b.md\notter\n");
+    let [before, after] = ["before", "after"].map(|name| sandbox.home.join(name));
+    fs::hard_link(sandbox.vault.join("a.md"), &before).unwrap();
+    let mut client = sandbox.serve();
+    assert_eq!(client.ranked("otter").len(), 2);
+    fs::hard_link(sandbox.vault.join("b.md"), &after).unwrap();
+    for (link, word, note) in [(before, "bison", "a.md"), (after, "heron", "b.md")] {
+        fs::write(link, word).unwrap();
+        assert_eq!(client.ranked(word), [note]);
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "mounts, so it needs root; `make test-mounts` runs it"]
+fn mounts_and_what_changes_through_them_are_seen() {
+    let sandbox = Sandbox::without_git("//- a.md\notter\n//- f/b.md\notter\n");
+    let mut client = sandbox.serve();
+    assert_eq!(client.ranked("otter").len(), 2);
+    fs::create_dir(sandbox.home.join("f")).unwrap();
+    let mut seen = Vec::new();
+    for (mounted, note) in [("a.md", "a.md"), ("f", "f/c.md")] {
+        fs::write(sandbox.home.join(note), "bison").unwrap();
+        let mount =
+            sandbox.command("mount").args(["--bind", mounted]).arg(sandbox.vault.join(mounted)).status();
+        assert!(mount.unwrap().success());
+        seen.extend(client.ranked("bison"));
+        fs::write(sandbox.home.join(note), "heron").unwrap();
+        seen.extend(client.ranked("heron"));
+        sandbox.command("umount").arg(sandbox.vault.join(mounted)).status().unwrap();
+    }
+    assert_eq!(seen, ["a.md", "a.md", "f/c.md", "f/c.md"]);
+}

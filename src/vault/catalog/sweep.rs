@@ -90,6 +90,9 @@ impl Sweep<'_> {
             true => Role::Note,
             false => Role::Other,
         };
+        if let Some(watcher) = self.watcher.filter(|_| role == Role::Note) {
+            watcher.add_file(&self.root.join(&path), &path, metadata);
+        }
         Listed { path, stamp: Stamp::of(metadata), role }
     }
 }
