@@ -169,6 +169,9 @@ fn overview(call: &Call, snapshot: &Snapshot, folder: &str) -> Result<String> {
         named(flawed.map(|note| note.path()))
             .map(|notes| format!("- Notes not fully readable: {notes}; see checks=[frontmatter]")),
     );
+    rows.extend(named(vault.unusable_ignore_rules().iter().map(String::as_str)).map(|rules| {
+        format!("- Exclusions that cannot be understood, and hide nothing: {}", lines::one_line(&rules))
+    }));
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     vault.projects().iter().for_each(|project| {
         by_name.entry(vault::loose_name(&project.slug)).or_default().push(project.label())

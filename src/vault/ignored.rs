@@ -2,11 +2,14 @@
 
 use std::path::Path;
 
+use fancy_regex::{Regex, RegexBuilder};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use regex::{Regex, RegexBuilder};
 
 use crate::markdown::fold_name;
 use crate::platform::files;
+
+/// Far more than a path needs, and few enough that no pattern can stall a listing.
+const MAX_BACKTRACKS: usize = 10_000;
 
 /// The text of the two files that hold the rules.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -24,6 +27,8 @@ pub struct Ignored {
     globs: Gitignore,
     prefixes: Vec<String>,
     patterns: Vec<Regex>,
+    /// The rules that do not parse, and so hide nothing.
+    pub unusable: Vec<String>,
 }
 
 impl Ignored {
@@ -31,8 +36,11 @@ impl Ignored {
     pub fn new(files: RuleFiles) -> Self {
         let [hiveignore, app] = &files.0;
         let mut globs = GitignoreBuilder::new("");
+        let mut unusable = Vec::new();
         for line in hiveignore.iter().flat_map(|text| text.lines()) {
-            let _ = globs.add_line(None, line);
+            if globs.add_line(None, line).is_err() {
+                unusable.push(line.to_owned());
+            }
         }
         let app: serde_json::Value =
             app.as_deref().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default();
@@ -49,17 +57,30 @@ impl Ignored {
                 .and_then(|rest| rest.strip_suffix('/'))
                 .filter(|pattern| !pattern.is_empty())
             {
-                Some(pattern) => patterns.extend(RegexBuilder::new(pattern).case_insensitive(true).build()),
+                // Obsidian's are JavaScript's, which can look ahead and behind.
+                Some(pattern) => {
+                    match RegexBuilder::new(&format!("(?i){pattern}")).backtrack_limit(MAX_BACKTRACKS).build()
+                    {
+                        Ok(pattern) => patterns.push(pattern),
+                        Err(_) => unusable.push(filter.to_owned()),
+                    }
+                }
                 None if filter.is_empty() => {}
                 None => prefixes.push(fold_name(filter)),
             }
         }
-        Self { globs: globs.build().unwrap_or_else(|_| Gitignore::empty()), prefixes, patterns, files }
+        Self {
+            globs: globs.build().unwrap_or_else(|_| Gitignore::empty()),
+            prefixes,
+            patterns,
+            unusable,
+            files,
+        }
     }
 
     pub fn covers(&self, path: &str) -> bool {
         self.globs.matched_path_or_any_parents(path, false).is_ignore()
-            || self.patterns.iter().any(|pattern| pattern.is_match(path))
+            || self.patterns.iter().any(|pattern| pattern.is_match(path).unwrap_or(false))
             || self.prefixes.iter().any(|prefix| fold_name(path).starts_with(prefix))
     }
 }

@@ -47,6 +47,11 @@ impl Vault {
         &self.root
     }
 
+    /// The rules in `.hiveignore` and among Obsidian's excluded files that cannot be understood.
+    pub fn unusable_ignore_rules(&self) -> Vec<String> {
+        ignored::Ignored::new(ignored::RuleFiles::read(&self.root)).unusable
+    }
+
     /// The repository that it is in now.
     pub fn repo(&self) -> Option<Repo> {
         Repo::discover(&self.root)

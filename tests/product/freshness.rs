@@ -154,3 +154,13 @@ fn mounts_and_what_changes_through_them_are_seen() {
     }
     assert_eq!(seen, ["a.md", "a.md", "f/c.md", "f/c.md"]);
 }
+
+#[test]
+fn obsidians_exclusions_may_look_ahead_and_a_broken_one_is_named() {
+    let sandbox = Sandbox::without_git("//- Log/a.md\notter\n//- Log/keep.md\notter\n");
+    sandbox
+        .put(".obsidian/app.json", json!({ "userIgnoreFilters": [r"/^log\/(?!KEEP)/", "/(/"] }).to_string());
+    let mut client = sandbox.serve();
+    assert_eq!(client.ranked("otter"), ["Log/keep.md"]);
+    assert_has(&client.ok("vault_health", json!({})), &["hide nothing: 1 (/(/)"]);
+}
