@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use super::left_out::SUBMODULE_MODE;
 use super::{Lease, Repo};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
@@ -17,6 +18,8 @@ pub struct Difference {
     pub deleted: bool,
     /// Whether both have it with one mode.
     pub same_mode: bool,
+    /// Whether it is a submodule, which is a folder on disk and has no bytes here.
+    pub is_submodule: bool,
 }
 
 /// Some files of one commit, in a folder that is removed when this is dropped.
@@ -46,7 +49,7 @@ impl Repo {
         deadline: &Deadline,
     ) -> Result<Vec<Difference>> {
         let trees = [self.tree_or_empty(old, deadline)?, self.tree_or_empty(new, deadline)?];
-        let flags = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules"];
+        let flags = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
         let listing =
             String::from_utf8(self.git().args(flags).args(trees).bytes(deadline)?).map_err(|_| {
                 Error::refused(
@@ -55,13 +58,27 @@ impl Repo {
                 )
             })?;
         let fields: Vec<_> = listing.split('\0').collect();
-        let parse = |row: &[&str]| Difference {
-            path: row[1].to_owned(),
-            added: row[0].ends_with('A'),
-            deleted: row[0].ends_with('D'),
-            same_mode: row[0].get(1..7) == row[0].get(8..14),
-        };
-        Ok(fields.chunks_exact(2).map(parse).collect())
+        let mut differences = Vec::new();
+        for row in fields.chunks_exact(2) {
+            let (before, after) = (row[0].get(1..7), row[0].get(8..14));
+            let difference = |added, deleted, mode| Difference {
+                path: row[1].to_owned(),
+                added,
+                deleted,
+                same_mode: before == after,
+                is_submodule: mode == Some(SUBMODULE_MODE),
+            };
+            let is_retyped = (before == Some(SUBMODULE_MODE)) != (after == Some(SUBMODULE_MODE));
+            match row[0].chars().next_back() {
+                Some('A') => differences.push(difference(true, false, after)),
+                Some('D') => differences.push(difference(false, true, before)),
+                _ if is_retyped => {
+                    differences.extend([difference(false, true, before), difference(true, false, after)])
+                }
+                _ => differences.push(difference(false, false, after)),
+            }
+        }
+        Ok(differences)
     }
 
     /// Writes out `paths` of `commit` through the vault's filters. `role` names the folder, so that the

@@ -5,7 +5,7 @@ use super::{IGNORED, OVERLOOKED, Repo, State};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
-const SUBMODULE_MODE: &str = "160000";
+pub(super) const SUBMODULE_MODE: &str = "160000";
 const ANOTHER_REPOSITORY: &str = "in another repository; commit there";
 
 /// A row of git's index.

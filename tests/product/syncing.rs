@@ -240,3 +240,21 @@ fn background_sync_outlasts_a_git_daemon_that_goes_away() {
     sync(&laptop);
     assert_eq!(laptop.text(LESSONS), desktop.text(LESSONS));
 }
+
+#[test]
+fn a_submodule_that_arrives_or_moves_on_is_not_taken_back() {
+    let [laptop, desktop] = machines();
+    let commit_in_lib =
+        || laptop.git("-C lib -c user.name=o -c user.email=o commit -q --allow-empty -m more");
+    let recorded = |machine: &Sandbox| machine.git("rev-parse HEAD:lib");
+    laptop.git("init -q lib");
+    commit_in_lib();
+    laptop.git("add lib");
+    [&laptop, &desktop, &desktop, &laptop].into_iter().for_each(sync);
+    assert_eq!(recorded(&laptop), laptop.git("-C lib rev-parse HEAD"));
+
+    desktop.git(&format!("clone -q {}/lib lib", laptop.vault.display()));
+    commit_in_lib();
+    [&laptop, &desktop, &desktop, &laptop].into_iter().for_each(sync);
+    assert_eq!(recorded(&desktop), laptop.git("-C lib rev-parse HEAD"));
+}

@@ -78,9 +78,13 @@ impl WriteLock<'_> {
             let due: HashSet<_> = due.iter().map(|file| file.path.as_str()).collect();
             let mut back = self.stamped(repo.differences(Some(new), head.as_deref(), deadline)?);
             back.retain(|(file, _)| due.contains(file.path.as_str()));
-            repo.unstage(&paths(&back, |_| true).collect::<Vec<_>>(), lease, deadline)?;
+            repo.unstage(
+                &back.iter().map(|(file, _)| file.path.as_str()).collect::<Vec<_>>(),
+                lease,
+                deadline,
+            )?;
             let arrived = repo.export("arriving", Some(new), paths(&back, |file| !file.added), deadline)?;
-            back.retain(|(file, _)| file.added || self.is_same(&arrived, &file.path));
+            back.retain(|(file, _)| file.added || file.is_submodule || self.is_same(&arrived, &file.path));
             let earlier =
                 repo.export("earlier", head.as_deref(), paths(&back, |file| !file.deleted), deadline)?;
             back.iter().try_for_each(|file| self.arrive(&earlier, file).map(drop))?;
@@ -154,6 +158,13 @@ impl WriteLock<'_> {
         if folders().any(Path::is_symlink) {
             return Err(io::Error::other("a folder above it is a symbolic link"));
         }
+        // Git takes a submodule without a folder for deleted. What is checked out in one is the user's to update.
+        if difference.is_submodule && difference.deleted {
+            let _ = fs::remove_dir(&target);
+            return Ok(true);
+        } else if difference.is_submodule {
+            return fs::create_dir_all(&target).map(|()| true);
+        }
         let folder = target.parent().unwrap_or(root);
         let name = self.journal.new_slot(folder);
         let slot = self.journal.slot(&name);
@@ -214,6 +225,10 @@ fn note_digest(path: &str, file: &Path) -> Option<String> {
     Note::read_file(file).ok().map(|(note, _)| digest(&note.bytes))
 }
 
+/// The wanted paths that are files.
 fn paths(planned: &[Planned], is_wanted: impl Fn(&Difference) -> bool) -> impl Iterator<Item = &str> {
-    planned.iter().filter(move |(file, _)| is_wanted(file)).map(|(file, _)| file.path.as_str())
+    planned
+        .iter()
+        .filter(move |(file, _)| !file.is_submodule && is_wanted(file))
+        .map(|(file, _)| file.path.as_str())
 }
