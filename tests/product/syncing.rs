@@ -258,3 +258,12 @@ fn a_submodule_that_arrives_or_moves_on_is_not_taken_back() {
     [&laptop, &desktop, &desktop, &laptop].into_iter().for_each(sync);
     assert_eq!(recorded(&desktop), laptop.git("-C lib rev-parse HEAD"));
 }
+
+#[test]
+fn an_empty_folder_makes_way_for_a_note_that_arrives() {
+    let [laptop, desktop] = machines();
+    std::fs::create_dir_all(desktop.vault.join("n.md/inner")).unwrap();
+    laptop.put("n.md", "text\n");
+    [&laptop, &desktop].into_iter().for_each(sync);
+    assert_eq!(desktop.text("n.md"), "text\n");
+}

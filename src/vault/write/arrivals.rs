@@ -169,6 +169,11 @@ impl WriteLock<'_> {
         let name = self.journal.new_slot(folder);
         let slot = self.journal.slot(&name);
         if !difference.deleted {
+            if target.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
+                remove_empty_folders(&target).map_err(|_| {
+                    io::Error::other("a folder with files in it stands there, and must be moved away first")
+                })?;
+            }
             stage_arrival(&source.file(path), &slot, &target, difference)?;
         }
         // Read before the stamp is compared, so that these are the bytes which git holds.
@@ -200,6 +205,17 @@ impl WriteLock<'_> {
         files::sync_folder(folder);
         swapped.map(|_| has_landed)
     }
+}
+
+/// Removes `folder` if there is nothing but folders in it, at any depth. Git does not know of such a one.
+fn remove_empty_folders(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            remove_empty_folders(&entry.path())?;
+        }
+    }
+    fs::remove_dir(folder)
 }
 
 /// Copies an exported file to the slot from which it takes `target`'s place.
