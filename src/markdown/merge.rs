@@ -9,7 +9,9 @@ use similar::{Algorithm, DiffTag};
 
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
-use super::{lessons, lines};
+use super::{lessons, lines, merge_checks};
+
+const BOM: &str = "\u{feff}";
 
 /// One side's replacement of some units of the base.
 struct Hunk<'a> {
@@ -20,8 +22,20 @@ struct Hunk<'a> {
 /// Both sides' changes to `base`, or `None` if they conflict. Where both added, `first`'s additions come first.
 pub fn merge(base: &str, first: &str, second: &str, is_note: bool) -> Option<String> {
     let ending = lines::ending_of(first);
-    let [base, first, mut second] = [base, first, second]
-        .map(|text| if lines::is_ended(text) { text.to_owned() } else { format!("{text}{ending}") });
+    let bom = if first.starts_with(BOM) || second.starts_with(BOM) { BOM } else { "" };
+    let mut texts = [base, first, second].map(|text| text.trim_start_matches(BOM).to_owned());
+    for text in texts.iter_mut().filter(|text| !lines::is_ended(text)) {
+        *text += ending;
+    }
+    // A note's first properties are additions to an empty frontmatter, not two frontmatters.
+    let has_frontmatter = texts.each_ref().map(|text| Frontmatter::of(text).exists());
+    if is_note && !texts[0].is_empty() && !has_frontmatter[0] && has_frontmatter.contains(&true) {
+        for (text, _) in texts.iter_mut().zip(has_frontmatter).filter(|(_, has_frontmatter)| !has_frontmatter)
+        {
+            text.insert_str(0, &format!("---{ending}---{ending}"));
+        }
+    }
+    let [base, first, mut second] = texts;
     if base.is_empty() && is_note {
         second = with_creation_date_of(&first, &second);
     }
@@ -36,8 +50,7 @@ pub fn merge(base: &str, first: &str, second: &str, is_note: bool) -> Option<Str
         Some(joined + if first_end == base_end { second_end } else { first_end })
     };
     let merged = [true, false].into_iter().filter(|_| is_note).find_map(by_units).or_else(by_lines)?;
-    let is_broken = |text: &str| Frontmatter::of(text).problem.is_some();
-    (!is_note || !is_broken(&merged) || is_broken(&first) || is_broken(&second)).then_some(merged)
+    (!is_note || merge_checks::is_sound(texts, &merged)).then(|| format!("{bom}{merged}"))
 }
 
 /// Two machines that each start the same section on different days differ only in this.
@@ -197,6 +210,36 @@ mod tests {
             merge("", &start("2026-01-01", "A"), &start("2026-01-02", "B"), true).unwrap(),
             start("2026-01-01", "A") + &lesson("B")
         );
+    }
+
+    #[test]
+    fn two_first_properties_make_one_frontmatter() {
+        let both = merge("body\n", "---\nx: 1\n---\nbody\n", "---\ny: 2\n---\nbody\n", true);
+        assert_eq!(both.unwrap(), "---\nx: 1\ny: 2\n---\nbody\n");
+        let above = merge("\u{feff}body\n", "\u{feff}top\nbody\n", "\u{feff}---\ny: 2\n---\nbody\n", true);
+        assert_eq!(above.unwrap(), "\u{feff}---\ny: 2\n---\ntop\nbody\n");
+    }
+
+    #[test]
+    fn items_that_both_add_to_one_property_are_kept() {
+        let [base, first, second, both] = ["", "  - b\n", "  - c\n", "  - b\n  - c\n"]
+            .map(|more| format!("---\ntags:\n  - a\n{more}z: 1\n---\n"));
+        assert_eq!(merge(&base, &first, &second, true), Some(both));
+    }
+
+    #[test]
+    fn what_is_added_under_a_removed_parent_joins_no_other() {
+        let shapes = [
+            ("---\naliases:\n  - z\n", "tags:\n  - a\n", "  - b\n", "---\n"),
+            ("- z\n", "- parent\n  - a\n", "  - b\n", ""),
+            ("## Ours\nz\n", "## Acme\na\n", "Acme pays\n", ""),
+        ];
+        for (start, removed, added, end) in shapes {
+            let [base, without, longer] =
+                [removed, "", &format!("{removed}{added}")].map(|part| [start, part, end].concat());
+            assert_eq!(merge(&base, &without, &longer, true), None, "{base}");
+        }
+        assert_eq!(merge("- [ ] a\n", "- [x] a\n", "- [ ] a\n  - b\n", true).unwrap(), "- [x] a\n  - b\n");
     }
 
     #[test]

@@ -7,6 +7,7 @@ pub mod lessons;
 pub mod lines;
 pub mod links;
 pub mod merge;
+mod merge_checks;
 pub mod metadata;
 mod opaque;
 pub mod outline;
