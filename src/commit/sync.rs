@@ -109,12 +109,22 @@ impl Committer<'_> {
         let lock = self.write_lock()?;
         self.commit_everything_under(&lease, MESSAGE)?;
         let ours = repo.head(deadline);
-        let result =
-            match ours.as_deref().map(|ours| scratch.join(ours, theirs, &lease, deadline)).transpose()? {
-                None => theirs.to_owned(),
-                Some(Joined::At(result)) => result,
-                Some(Joined::Conflict(paths)) => return Err(self.note_conflict(upstream, &paths)),
-            };
+        let result = match ours
+            .as_deref()
+            .map(|ours| scratch.join(ours, theirs, &lease, deadline))
+            .transpose()?
+        {
+            None => theirs.to_owned(),
+            Some(Joined::At(result)) => result,
+            Some(Joined::Conflict(paths)) => {
+                return Err(self.note_conflict(upstream, &paths, "both machines changed the same lines", ""));
+            }
+            // Left to itself, the user's git would make the guess that we would not.
+            Some(Joined::Gone(paths)) => {
+                let how = "one machine changed it and the other deleted or renamed it";
+                return Err(self.note_conflict(upstream, &paths, how, " -X no-renames"));
+            }
+        };
         fail_point::reach("sync-rebased");
         repo.check_ready()?;
         if repo.head(deadline) == ours {
@@ -124,10 +134,10 @@ impl Committer<'_> {
         }
     }
 
-    fn note_conflict(&self, upstream: &Upstream, paths: &[String]) -> Error {
+    fn note_conflict(&self, upstream: &Upstream, paths: &[String], how: &str, pull_options: &str) -> Error {
         let cause = format!(
-            "Sync conflict in {}: both machines changed the same lines, so it was rolled back. To \
-             resolve it, run `git pull --rebase {} {}` in the vault.",
+            "Sync conflict in {}: {how}, so it was rolled back. To \
+             resolve it, run `git pull --rebase{pull_options} {} {}` in the vault.",
             lines::shorten(&paths.join(", "), 1000),
             upstream.remote,
             upstream.branch()

@@ -165,7 +165,7 @@ impl Repo {
             .bytes(deadline)
     }
 
-    fn log_command<'a>(&self) -> Git<'a> {
+    pub(super) fn log_command<'a>(&self) -> Git<'a> {
         self.git().setting("log.follow=false").setting("log.showRoot=true").args(PLAIN_LOG)
     }
 

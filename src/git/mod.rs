@@ -8,6 +8,7 @@ mod history;
 mod left_out;
 mod orphan;
 mod remote;
+mod renames;
 mod respelling;
 mod scratch;
 mod status;

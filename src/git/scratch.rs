@@ -41,6 +41,8 @@ pub enum Joined {
     At(String),
     /// In a conflict in these files.
     Conflict(Vec<String>),
+    /// Before it began: one side changed these files, and the other deleted them or may have renamed them.
+    Gone(Vec<String>),
 }
 
 impl<'a> Scratch<'a> {
@@ -67,6 +69,10 @@ impl<'a> Scratch<'a> {
         let own = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
         if own.is_empty() {
             return Ok(Joined::At(theirs.to_owned()));
+        }
+        let doubtful = self.repo.doubtful_renames(ours, theirs, deadline)?;
+        if !doubtful.is_empty() {
+            return Ok(Joined::Gone(doubtful));
         }
         let message = format!("vault: merge\n\n{TRAILER}");
         let flags = ["--no-ff", "--no-log", "--no-verify-signatures", "--allow-unrelated-histories"];

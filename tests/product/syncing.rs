@@ -267,3 +267,41 @@ fn an_empty_folder_makes_way_for_a_note_that_arrives() {
     [&laptop, &desktop].into_iter().for_each(sync);
     assert_eq!(desktop.text("n.md"), "text\n");
 }
+
+const MEETING: &str =
+    "---\ntype: meeting\n---\n# Meeting\nWrite down who decided what.\n\n## Notes\n\n## Actions\n";
+
+/// Two machines that share `acme.md`, to which the desktop has added a line since.
+fn with_an_edit_on_the_desktop(acme: &str) -> [Sandbox; 2] {
+    let [laptop, desktop] = machines();
+    laptop.put("template.md", MEETING);
+    laptop.put("acme.md", acme);
+    [&laptop, &desktop].into_iter().for_each(sync);
+    desktop.serve().append("acme.md", "- Acme pays");
+    [laptop, desktop]
+}
+
+#[test]
+fn an_edit_does_not_land_in_another_note_from_the_same_template() {
+    let [laptop, desktop] = with_an_edit_on_the_desktop(MEETING);
+    std::fs::remove_file(laptop.vault.join("acme.md")).unwrap();
+    laptop.put("globex.md", MEETING);
+    sync(&laptop);
+    assert_has(&desktop.run(&["sync"], &[]).1, &["Sync conflict in acme.md", "-X no-renames"]);
+    assert!(desktop.text("acme.md").contains("Acme pays") && !desktop.has("globex.md"));
+}
+
+#[test]
+fn an_edit_follows_a_sure_rename() {
+    let [laptop, desktop] = with_an_edit_on_the_desktop(MEETING);
+    for (from, to) in [("acme", "between"), ("between", "clients/acme")] {
+        laptop.serve().ok("vault_write", json!({ "path": from, "operation": "move", "to": to }));
+    }
+    [&laptop, &desktop].into_iter().for_each(sync);
+    assert!(desktop.text("clients/acme.md").contains("Acme pays"));
+
+    let [laptop, desktop] = with_an_edit_on_the_desktop(&format!("{MEETING}- Send the offer\n"));
+    std::fs::rename(laptop.vault.join("acme.md"), laptop.vault.join("Acme Inc.md")).unwrap();
+    [&laptop, &desktop].into_iter().for_each(sync);
+    assert!(desktop.text("Acme Inc.md").contains("Acme pays"));
+}

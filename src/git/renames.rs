@@ -1,0 +1,125 @@
+//! Whether the renames that a merge would follow really were renames.
+//!
+//! Git guesses them from likeness. Two notes made from one template are alike, so an edit to one that
+//! the other machine deleted would land in the other.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Repo;
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::lines;
+
+/// A note that was renamed more often than this between two syncs is in doubt.
+const MAX_STEPS: usize = 20;
+/// So many of a note's longest lines are looked for in other notes.
+const LINES_TRIED: usize = 3;
+
+impl Repo {
+    /// The files that one of two commits changed and the other no longer has, unless it is sure where they went.
+    pub fn doubtful_renames(&self, one: &str, other: &str, deadline: &Deadline) -> Result<Vec<String>> {
+        let Ok(base) = self.git().args(["merge-base", one, other]).line(deadline) else {
+            return deadline.check().map(|()| Vec::new());
+        };
+        let changes = [
+            self.differences(Some(&base), Some(one), deadline)?,
+            self.differences(Some(&base), Some(other), deadline)?,
+        ];
+        let mut doubtful = Vec::new();
+        for (side, own, others) in [(one, &changes[0], &changes[1]), (other, &changes[1], &changes[0])] {
+            let edited: HashSet<_> =
+                others.iter().filter(|file| !file.deleted).map(|file| &file.path).collect();
+            let contested: Vec<_> =
+                own.iter().filter(|file| file.deleted && edited.contains(&file.path)).collect();
+            if contested.is_empty() {
+                continue;
+            }
+            let guesses = self.guessed_renames(&base, side, deadline)?;
+            for file in contested {
+                let followed = self.follow(&file.path, &base, side, deadline)?;
+                let is_sure =
+                    followed.is_some_and(|to| guesses.get(&file.path).is_none_or(|guess| *guess == to));
+                if !is_sure {
+                    doubtful.push(file.path.clone());
+                }
+            }
+        }
+        Ok(doubtful)
+    }
+
+    /// Where `path` is at `side`, if each step there from `base` surely was a rename.
+    fn follow(&self, path: &str, base: &str, side: &str, deadline: &Deadline) -> Result<Option<String>> {
+        let (mut path, mut since) = (path.to_owned(), base.to_owned());
+        for _ in 0..MAX_STEPS {
+            if self.blob_id(side, &path, deadline).is_some() {
+                return Ok(Some(path));
+            }
+            let git =
+                self.log_command().args(["--reverse", "--diff-filter=D", "--no-patch", "--format=%H%n%B"]);
+            let log = git.args([side, "--not", &since]).paths(&[&path]).text(deadline)?;
+            let Some((commit, message)) = log.split('\0').next().and_then(|first| first.split_once('\n'))
+            else {
+                break;
+            };
+            let Some(next) = self.renamed_to(&path, commit, message, deadline)? else { break };
+            (path, since) = (next, commit.to_owned());
+        }
+        Ok(None)
+    }
+
+    /// The name that `commit`, which deleted `path`, surely gave it.
+    fn renamed_to(
+        &self,
+        path: &str,
+        commit: &str,
+        message: &str,
+        deadline: &Deadline,
+    ) -> Result<Option<String>> {
+        let moved = format!("vault: move {path} → ");
+        if let Some(to) = message.lines().find_map(|line| line.strip_prefix(&moved)) {
+            return Ok(Some(to.to_owned()));
+        }
+        let parent = format!("{commit}^");
+        let Some(to) = self.guessed_renames(&parent, commit, deadline)?.remove(path) else { return Ok(None) };
+        let denials = [format!("vault: delete {path}"), format!("vault: create {to}")];
+        if message.lines().any(|line| denials.iter().any(|denial| denial == line)) {
+            return Ok(None);
+        }
+        // A rename by hand shows in a line of text that it carried along and that no other note has.
+        let text = |commit: &str, path: &str| {
+            self.git().args(["cat-file", "blob", &format!("{commit}:{path}")]).text(deadline)
+        };
+        let (old, new) = (text(&parent, path)?, text(commit, &to)?);
+        for line in telling_lines(&old, &new) {
+            let holders =
+                self.git().args(["grep", "-z", "-l", "-F", "-e", line, &parent]).run(deadline)?.stdout;
+            if holders.iter().filter(|byte| **byte == 0).count() == 1 {
+                return Ok(Some(to));
+            }
+        }
+        Ok(None)
+    }
+
+    fn guessed_renames(&self, old: &str, new: &str, deadline: &Deadline) -> Result<HashMap<String, String>> {
+        let flags = ["diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", old, new];
+        let listing = self.git().args(flags).text(deadline)?;
+        let fields: Vec<_> = listing.split('\0').collect();
+        Ok(fields.chunks_exact(3).map(|row| (row[1].to_owned(), row[2].to_owned())).collect())
+    }
+}
+
+/// The longest lines that both texts have, apart from what a template brings: properties, headings and labels.
+fn telling_lines<'a>(old: &'a str, new: &str) -> Vec<&'a str> {
+    let kept: HashSet<_> = lines::of(new).map(|line| line.text.trim()).collect();
+    let body = lines::of(&old[Frontmatter::of(old).body_start..]).map(|line| line.text.trim());
+    let is_text = |line: &&str| {
+        line.contains(char::is_alphabetic)
+            && !line.starts_with('#')
+            && !line.trim_end_matches('*').ends_with(':')
+    };
+    let mut telling: Vec<_> =
+        body.filter(is_text).filter(|line| kept.contains(line) && !line.contains('\0')).collect();
+    telling.sort_by_key(|line| std::cmp::Reverse(line.len()));
+    telling.into_iter().take(LINES_TRIED).map(|line| &line[..line.floor_char_boundary(500)]).collect()
+}
