@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Failure, Workers};
 use crate::deadline::Deadline;
 
+/// With the user's own key for a provider, OpenRouter can add a twentieth to that provider's bill.
+const WITH_OWN_KEY_FEE: f64 = 1.05;
 const KNOWN_FOR: Duration = Duration::from_secs(3600);
 
 /// In USD, at the dearest tier.
@@ -25,6 +27,20 @@ pub struct Prices(Mutex<HashMap<String, (Instant, Price)>>);
 impl Price {
     pub fn of(&self, prompt_tokens: f64, reply_tokens: f64) -> f64 {
         self.request + self.prompt_token * prompt_tokens + self.reply_token * reply_tokens
+    }
+
+    /// The most that a request with so many bytes of prompt can cost.
+    pub fn at_worst(&self, prompt_bytes: usize, max_tokens: u32) -> f64 {
+        // No token is shorter than a byte, so this bounds the prompt whatever the tokenizer.
+        WITH_OWN_KEY_FEE * self.of((prompt_bytes + 64) as f64, max_tokens.into())
+    }
+
+    /// As OpenRouter's `max_price`. The listed price is only its first provider's, and a dearer one
+    /// would serve unless it is told not to.
+    pub fn as_limit(&self) -> Value {
+        // Rounded, since a float just under the listed price would bar every provider.
+        let per_million = |usd: f64| (usd * 1e15).round() / 1e9;
+        json!({ "prompt": per_million(self.prompt_token), "completion": per_million(self.reply_token), "request": self.request })
     }
 
     /// `None` for a price that is missing, or `-1` for one that varies.

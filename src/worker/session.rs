@@ -48,24 +48,21 @@ impl<'a> Session<'a> {
         let Workers { config, http, ledger, .. } = self.workers;
         let (model, purpose) =
             (&self.route.model, ["general", "summary", "question", "lessons"][self.job.purpose as usize]);
-        let (path, body) = chat::request(self.route, instruction, material, self.job.max_tokens)?;
+        let (path, mut body) = chat::request(self.route, instruction, material, self.job.max_tokens)?;
         let patience = || LEDGER_PATIENCE.min(self.deadline.remaining().max(Duration::from_millis(100)));
         let price = self.price()?;
-        // No token is shorter than a byte, so this bounds the prompt whatever the tokenizer.
-        let worst = price.of((instruction.len() + material.len() + 64) as f64, self.job.max_tokens.into());
-        if worst > 0.0
-            && (!self.route.may_cost
-                || (self.job.max_cost > 0.0 && self.total.cost + worst > self.job.max_cost))
-        {
-            return Err(Failure::new(format!(
-                "it could cost ${:.4}, over max_cost_per_request; raise that or lower max_tokens",
-                self.total.cost + worst
-            )));
+        if matches!(self.route.provider, Provider::OpenRouterFree | Provider::OpenRouterPaid) {
+            body["provider"] = serde_json::json!({ "max_price": price.as_limit() });
         }
+        let worst = price.at_worst(instruction.len() + material.len(), self.job.max_tokens);
+        self.check_may_spend(worst)?;
         // The user's own server has no price list, so once it reports costs the
         // dearest stands in for the worst.
         let is_custom = self.route.provider == Provider::Custom;
         let worst = if is_custom { ledger.dearest(model, patience()) } else { worst };
+        if is_custom && self.route.may_cost {
+            self.check_may_spend(worst)?;
+        }
         let reservation = (worst > 0.0)
             .then(|| ledger.reserve(model, purpose, worst, config.budget, patience()))
             .transpose();
@@ -134,6 +131,10 @@ impl<'a> Session<'a> {
             Provider::OpenRouterFree | Provider::OpenRouterPaid => 24_000,
         };
         let mut waiting: Vec<_> = text::pieces(material, room).into_iter().rev().collect();
+        // Stopping at the cap halfway would pay for answers that are of no use.
+        let price = self.price()?;
+        let worst = |piece: &&str| price.at_worst(instruction.len() + piece.len(), self.job.max_tokens);
+        self.check_may_spend(waiting.iter().map(worst).sum())?;
         let mut answers = Vec::new();
         while let Some(piece) = waiting.pop() {
             if answers.len() + waiting.len() >= MAX_PIECES {
@@ -156,6 +157,17 @@ impl<'a> Session<'a> {
             }
         }
         Ok(answers)
+    }
+
+    fn check_may_spend(&self, worst: f64) -> Result<(), Failure> {
+        let is_over_cap = self.job.max_cost > 0.0 && self.total.cost + worst > self.job.max_cost;
+        if worst > 0.0 && (!self.route.may_cost || is_over_cap) {
+            return Err(Failure::new(format!(
+                "it could cost ${:.4}, over max_cost_per_request; raise that or lower max_tokens",
+                self.total.cost + worst
+            )));
+        }
+        Ok(())
     }
 
     fn price(&self) -> Result<Price, Failure> {

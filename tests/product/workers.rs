@@ -21,7 +21,7 @@ fn with_worker(sandbox: &Sandbox, provider: &Provider) -> Client {
     ])
 }
 
-/// An OpenRouter whose free model is out, and whose paid one can cost $0.20 at the default `max_tokens`.
+/// An OpenRouter whose free model is out, and whose paid one can cost $0.21 at the default `max_tokens`.
 fn openrouter(paid: impl Fn() -> (u16, String) + Send + Sync + 'static) -> Provider {
     Provider::start(move |seen| {
         match seen.body["model"].as_str() {
@@ -253,7 +253,7 @@ fn eight_processes_cannot_overspend_the_last_of_the_budget() {
     );
     assert_has(
         &clients[0].refused("delegate_task", json!({ "prompt": "p", "max_cost_per_request": 0.1 })),
-        &["could cost $0.2000"],
+        &["could cost $0.2100"],
     );
     let sent: Vec<_> = clients.iter_mut().map(|client| client.begin("delegate_task", paid_task())).collect();
     let answers: Vec<_> =
@@ -267,6 +267,26 @@ fn eight_processes_cannot_overspend_the_last_of_the_budget() {
 }
 
 #[test]
+fn openrouter_is_told_the_price_that_was_reserved() {
+    let (provider, sandbox) = (openrouter(|| charged(0.01)), long_note());
+    let mut client = with_openrouter(&sandbox, &provider);
+    client.ok("delegate_task", paid_task());
+    let limits: Vec<_> = provider
+        .seen()
+        .iter()
+        .filter_map(|seen| seen.body["provider"]["max_price"]["completion"].as_f64())
+        .collect();
+    assert_eq!(limits, [0.0, 100.0]);
+
+    // The cap would cover the first pieces of this summary, but not all.
+    sandbox.put("long.md", "a long line of facts and figures\n".repeat(9000));
+    let requests = provider.seen().len();
+    let summary = client
+        .ok("delegate_task", json!({ "path": "long", "model": "openrouter", "max_cost_per_request": 0.3 }));
+    assert!(summary.contains("over max_cost_per_request") && provider.seen().len() == requests);
+}
+
+#[test]
 fn a_request_that_never_reports_back_stays_counted() {
     let provider = openrouter(|| (std::thread::sleep(Duration::from_secs(30)), charged(0.0)).1);
     let sandbox = Sandbox::new("");
@@ -276,7 +296,7 @@ fn a_request_that_never_reports_back_stays_counted() {
     drop(killed);
     let mut client = with_openrouter(&sandbox, &provider);
     assert_has(&client.refused("delegate_task", paid_task()), &["timed out"]);
-    assert_has(&client.ok("vault_health", json!({ "include_workers": true })), &["$0.4000 estimated"]);
+    assert_has(&client.ok("vault_health", json!({ "include_workers": true })), &["$0.4200 estimated"]);
 }
 
 #[test]
