@@ -208,7 +208,7 @@ fn workers(from: &Sources) -> Result<Workers> {
         "OPENROUTER",
         "OPENROUTER_BASE_URL",
         Some("https://openrouter.ai/api/v1"),
-        "qwen/qwen3-coder:free",
+        "openrouter/free",
     )?;
     let openrouter_consent = openrouter.key.is_some();
     openrouter.key = openrouter.key.or_else(|| sources::variable("OPENROUTER_API_KEY").map(Secret));

@@ -57,6 +57,11 @@ impl Route {
     }
 }
 
+/// Whether OpenRouter's id says that a model costs nothing.
+pub fn is_free(model: &str) -> bool {
+    model.ends_with(":free") || model == "openrouter/free"
+}
+
 pub fn plan(config: &Workers, job: &Job) -> Vec<Route> {
     use Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
     let usual_model = |provider: Provider| match (provider, &config.synth_model) {
@@ -96,10 +101,10 @@ pub fn plan(config: &Workers, job: &Job) -> Vec<Route> {
             let on_openrouter = wanted
                 .split_once('/')
                 .filter(|(vendor, _)| !vendor.contains('.'))
-                .map(|_| if wanted.ends_with(":free") { OpenRouterFree } else { OpenRouterPaid });
+                .map(|_| if is_free(wanted) { OpenRouterFree } else { OpenRouterPaid });
             // The user's own server may name its models that way too, and wins over a
             // key that was only inherited.
-            let is_meant = config.openrouter_consent || !is_set_up(&Custom) || wanted.ends_with(":free");
+            let is_meant = config.openrouter_consent || !is_set_up(&Custom) || is_free(wanted);
             on_openrouter
                 .filter(|_| is_meant)
                 .into_iter()

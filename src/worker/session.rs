@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::prices::Price;
-use super::routes::{Provider, Route};
+use super::routes::{self, Provider, Route};
 use super::{Failure, Job, LEDGER_PATIENCE, Workers, chat, text};
 use crate::deadline::Deadline;
 use crate::trackers::Charge;
@@ -174,7 +174,7 @@ impl<'a> Session<'a> {
         match self.route.provider {
             Provider::OpenRouterPaid => self.workers.price(&self.route.model, self.deadline),
             // The setting may name a model that is not free after all.
-            Provider::OpenRouterFree if !self.route.model.ends_with(":free") => {
+            Provider::OpenRouterFree if !routes::is_free(&self.route.model) => {
                 self.workers.price(&self.route.model, self.deadline)
             }
             _ => Ok(Price::default()),

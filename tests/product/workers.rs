@@ -26,7 +26,7 @@ fn openrouter(paid: impl Fn() -> (u16, String) + Send + Sync + 'static) -> Provi
     Provider::start(move |seen| {
         match seen.body["model"].as_str() {
         None => (200, json!({ "data": [{ "id": "qwen/qwen3-coder", "pricing": { "prompt": "0", "completion": "0.00005", "overrides": [{ "completion": "0.0001" }] } }, { "id": "a/auto", "pricing": { "prompt": "-1", "completion": "-1" } }] }).to_string()),
-        Some(model) if model.ends_with(":free") => (404, "{}".to_owned()),
+        Some(model) if model.ends_with("free") => (404, "{}".to_owned()),
         Some(_) => paid(),
     }
     })
@@ -284,6 +284,14 @@ fn openrouter_is_told_the_price_that_was_reserved() {
     let summary = client
         .ok("delegate_task", json!({ "path": "long", "model": "openrouter", "max_cost_per_request": 0.3 }));
     assert!(summary.contains("over max_cost_per_request") && provider.seen().len() == requests);
+}
+
+#[test]
+fn the_default_free_model_is_openrouters_own_choice() {
+    let (provider, sandbox) = (Provider::start(|_| said("hi")), Sandbox::without_git(""));
+    let reply = with_openrouter(&sandbox, &provider).ok("delegate_task", json!({ "prompt": "p" }));
+    assert_has(&reply, &["openrouter/free (openrouter-free)"]);
+    assert_eq!(provider.seen().len(), 1);
 }
 
 #[test]
