@@ -102,14 +102,17 @@ fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {
     );
     for provider in hive.workers.probe(&deadline) {
         let is_only_assumed = provider.name == "ollama" && !hive.config.workers.ollama_is_chosen;
-        let finding = match provider.reach {
-            Reach::Off(reason) => Fine(reason.to_owned()),
-            Reach::Up(models)
-                if provider.name == "ollama"
-                    && !models.iter().any(|model| model.starts_with(&provider.model)) =>
-            {
-                Warning(format!("it lacks its model. Run `ollama pull {}`.", provider.model))
+        let unlisted = provider.unlisted_models().join(" or ");
+        let finding = match &provider.reach {
+            Reach::Off(reason) => Fine((*reason).to_owned()),
+            Reach::Up(_) if provider.name == "ollama" && !unlisted.is_empty() => {
+                Warning(format!("it lacks its model. Run `ollama pull {unlisted}`."))
             }
+            // Some servers answer under any name, so this is no sure fault.
+            Reach::Up(_) if !unlisted.is_empty() => Warning(format!(
+                "it does not list {unlisted}. Set HIVE_{}_MODEL to one that it has.",
+                if provider.name == "worker" { "WORKER" } else { "OPENROUTER_MODEL or HIVE_OPENROUTER_PAID" }
+            )),
             Reach::Up(_) => Fine("reachable".to_owned()),
             Reach::Down(_) if is_only_assumed => {
                 Fine("not running; only delegate_task would use it".to_owned())

@@ -10,6 +10,7 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::trackers::Month;
 
+const REMOTE: &str = " (runs remotely)";
 const PROBE_PATIENCE: Duration = Duration::from_secs(3);
 
 /// How a provider stands.
@@ -33,6 +34,19 @@ pub struct ProviderStatus {
     pub model: String,
     /// How it stands.
     pub reach: Reach,
+}
+
+impl ProviderStatus {
+    /// Those of our models that it answered without.
+    pub fn unlisted_models(&self) -> Vec<&str> {
+        let Reach::Up(listed) = &self.reach else { return Vec::new() };
+        let is_listed = |model: &str| {
+            let mut names = listed.iter().map(|name| name.trim_end_matches(REMOTE));
+            // To Ollama, a name without a tag means `latest`.
+            names.any(|name| name == model || name.strip_suffix(":latest") == Some(model))
+        };
+        self.model.split(", ").filter(|model| !model.is_empty() && !is_listed(model)).collect()
+    }
 }
 
 impl Workers {
@@ -65,10 +79,7 @@ impl Workers {
                     .as_str()
                     .filter(|id| provider != Provider::OpenRouterPaid || ours.contains(id))?;
                 // A local address does not prove that the model runs on this machine.
-                Some(
-                    self.http.redact_answer(id)
-                        + if model["remote_host"].is_string() { " (runs remotely)" } else { "" },
-                )
+                Some(self.http.redact_answer(id) + if model["remote_host"].is_string() { REMOTE } else { "" })
             };
             Reach::Up(body[list].as_array().into_iter().flatten().filter_map(describe).collect())
         };

@@ -295,6 +295,20 @@ fn the_default_free_model_is_openrouters_own_choice() {
 }
 
 #[test]
+fn doctor_names_a_model_that_is_not_listed() {
+    let (provider, sandbox) = (openrouter(|| charged(0.0)), Sandbox::new(""));
+    let settings = [
+        ("HIVE_OPENROUTER_BASE_URL", &*provider.url),
+        ("HIVE_OPENROUTER_API_KEY", KEY),
+        ("HIVE_OPENROUTER_MODEL", "a/gone:free"),
+    ];
+    assert_has(
+        &sandbox.run(&["doctor"], &settings).1,
+        &["[warning] openrouter: it does not list a/gone:free."],
+    );
+}
+
+#[test]
 fn a_request_that_never_reports_back_stays_counted() {
     let provider = openrouter(|| (std::thread::sleep(Duration::from_secs(30)), charged(0.0)).1);
     let sandbox = Sandbox::new("");
