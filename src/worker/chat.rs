@@ -18,9 +18,17 @@ pub struct Answer {
     pub is_cut: bool,
 }
 
+/// What differs between servers that speak OpenAI's protocol. Only a refusal shows it.
+#[derive(Clone, Copy, Default)]
+pub struct Dialect {
+    /// OpenAI's reasoning models refuse `max_tokens`.
+    pub wants_max_completion_tokens: bool,
+}
+
 /// The path and the body of a request.
 pub fn request(
     route: &Route,
+    dialect: Dialect,
     instruction: &str,
     material: &str,
     max_tokens: u32,
@@ -30,9 +38,10 @@ pub fn request(
     let messages: Vec<_> =
         messages.map(|(role, content)| json!({ "role": role, "content": content })).collect();
     if route.provider != Provider::Ollama {
+        let limit = if dialect.wants_max_completion_tokens { "max_completion_tokens" } else { "max_tokens" };
         return Ok((
             "chat/completions",
-            json!({ "model": route.model, "messages": messages, "max_tokens": max_tokens, "stream": false }),
+            json!({ "model": route.model, "messages": messages, limit: max_tokens, "stream": false }),
         ));
     }
     // Left to itself, Ollama cuts a prompt to 4,096 tokens and says nothing.
@@ -52,6 +61,8 @@ pub fn request(
             "stream": false,
             "truncate": false,
             "shift": false,
+            // Thoughts can use up `num_predict`, and leave the reply empty.
+            "think": false,
             "options": options,
         }),
     ))

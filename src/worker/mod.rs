@@ -63,6 +63,8 @@ pub struct Workers {
     http: Http,
     ledger: Ledger,
     prices: prices::Prices,
+    /// What each route's refusals have shown, by its label.
+    dialects: Mutex<HashMap<String, chat::Dialect>>,
     /// Routes that are being left alone: until when, and why.
     resting: Mutex<HashMap<String, (Instant, String)>>,
 }
@@ -79,6 +81,7 @@ impl Workers {
             ledger: Ledger::new(&config.tracking.worker_db),
             config: workers.clone(),
             prices: prices::Prices::default(),
+            dialects: Mutex::default(),
             resting: Mutex::default(),
         }
     }

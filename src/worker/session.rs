@@ -45,10 +45,39 @@ impl<'a> Session<'a> {
 
     /// The model's answer to `material` under `instruction`, which may be empty.
     pub fn ask(&mut self, instruction: &str, material: &str) -> Result<String, Failure> {
+        let label = self.route.label();
+        let mut dialect = self.workers.dialects.lock().get(&label).copied().unwrap_or_default();
+        loop {
+            let failure = match self.ask_in(dialect, instruction, material) {
+                Ok(answer) => {
+                    self.workers.dialects.lock().insert(label, dialect);
+                    return Ok(answer);
+                }
+                Err(failure) => failure,
+            };
+            let is_refusal = matches!(failure.status, Some(400 | 422));
+            if is_refusal
+                && !dialect.wants_max_completion_tokens
+                && failure.cause.contains("max_completion_tokens")
+            {
+                dialect.wants_max_completion_tokens = true;
+            } else {
+                return Err(failure);
+            }
+        }
+    }
+
+    fn ask_in(
+        &mut self,
+        dialect: chat::Dialect,
+        instruction: &str,
+        material: &str,
+    ) -> Result<String, Failure> {
         let Workers { config, http, ledger, .. } = self.workers;
         let (model, purpose) =
             (&self.route.model, ["general", "summary", "question", "lessons"][self.job.purpose as usize]);
-        let (path, mut body) = chat::request(self.route, instruction, material, self.job.max_tokens)?;
+        let (path, mut body) =
+            chat::request(self.route, dialect, instruction, material, self.job.max_tokens)?;
         let patience = || LEDGER_PATIENCE.min(self.deadline.remaining().max(Duration::from_millis(100)));
         let price = self.price()?;
         if matches!(self.route.provider, Provider::OpenRouterFree | Provider::OpenRouterPaid) {

@@ -88,7 +88,7 @@ fn each_protocol_gets_its_exact_url_and_body() {
     let options = json!({ "num_ctx": 8192, "num_predict": 2000 });
     assert_eq!(
         ollama.body,
-        json!({ "model": "qwen2.5-coder:7b", "messages": messages, "stream": false, "truncate": false, "shift": false, "options": options })
+        json!({ "model": "qwen2.5-coder:7b", "messages": messages, "stream": false, "truncate": false, "shift": false, "think": false, "options": options })
     );
     assert_has(
         &client.refused("delegate_task", json!({ "prompt": "word ".repeat(40_000), "model": "ollama" })),
@@ -306,6 +306,24 @@ fn doctor_names_a_model_that_is_not_listed() {
         &sandbox.run(&["doctor"], &settings).1,
         &["[warning] openrouter: it does not list a/gone:free."],
     );
+}
+
+#[test]
+fn a_model_that_refuses_max_tokens_gets_the_newer_name_from_then_on() {
+    let provider = Provider::start(|seen| match seen.body.get("max_tokens") {
+        Some(_) => {
+            (400, json!({ "error": { "message": "Use 'max_completion_tokens' instead." } }).to_string())
+        }
+        None => said("hi"),
+    });
+    let sandbox = Sandbox::without_git("");
+    let mut client = with_worker(&sandbox, &provider);
+    for _ in 0..2 {
+        client.ok("delegate_task", json!({ "prompt": "p" }));
+    }
+    let limits: Vec<_> =
+        provider.seen().iter().map(|seen| seen.body["max_completion_tokens"].as_u64()).collect();
+    assert_eq!(limits, [None, Some(2000), Some(2000)]);
 }
 
 #[test]
