@@ -107,6 +107,7 @@ impl Delegate {
             max_cost: self.max_cost_per_request,
             is_private,
             purpose,
+            schema: None,
         }
     }
 

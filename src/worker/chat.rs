@@ -23,6 +23,8 @@ pub struct Answer {
 pub struct Dialect {
     /// OpenAI's reasoning models refuse `max_tokens`.
     pub wants_max_completion_tokens: bool,
+    /// Not every model can be held to a JSON schema.
+    pub refuses_schema: bool,
 }
 
 /// The path and the body of a request.
@@ -66,6 +68,15 @@ pub fn request(
             "options": options,
         }),
     ))
+}
+
+/// Has the reply to the request in `body` follow `schema`.
+pub fn require_schema(route: &Route, body: &mut Value, schema: &Value) {
+    if route.provider == Provider::Ollama {
+        body["format"] = schema.clone();
+    } else {
+        body["response_format"] = json!({ "type": "json_schema", "json_schema": { "name": "reply", "strict": true, "schema": schema } });
+    }
 }
 
 pub fn answer(route: &Route, body: &Value) -> Answer {

@@ -42,6 +42,8 @@ pub struct Job<'a> {
     pub is_private: bool,
     /// What it is for, as the ledger records it.
     pub purpose: Purpose,
+    /// The JSON schema of a reply, if it is to be data.
+    pub schema: Option<&'a serde_json::Value>,
 }
 
 /// The kinds of work.

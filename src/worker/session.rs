@@ -56,11 +56,15 @@ impl<'a> Session<'a> {
                 Err(failure) => failure,
             };
             let is_refusal = matches!(failure.status, Some(400 | 422));
+            let may_be_about_schema =
+                (is_refusal || matches!(failure.status, Some(500 | 501))) && !is_overflow(&failure);
             if is_refusal
                 && !dialect.wants_max_completion_tokens
                 && failure.cause.contains("max_completion_tokens")
             {
                 dialect.wants_max_completion_tokens = true;
+            } else if may_be_about_schema && self.job.schema.is_some() && !dialect.refuses_schema {
+                dialect.refuses_schema = true;
             } else {
                 return Err(failure);
             }
@@ -83,7 +87,12 @@ impl<'a> Session<'a> {
         if matches!(self.route.provider, Provider::OpenRouterFree | Provider::OpenRouterPaid) {
             body["provider"] = serde_json::json!({ "max_price": price.as_limit() });
         }
-        let worst = price.at_worst(instruction.len() + material.len(), self.job.max_tokens);
+        let schema = self.job.schema.filter(|_| !dialect.refuses_schema);
+        if let Some(schema) = schema {
+            chat::require_schema(self.route, &mut body, schema);
+        }
+        let schema_bytes = schema.map_or(0, |schema| schema.to_string().len());
+        let worst = price.at_worst(instruction.len() + material.len() + schema_bytes, self.job.max_tokens);
         self.check_may_spend(worst)?;
         // The user's own server has no price list, so once it reports costs the
         // dearest stands in for the worst.
@@ -171,10 +180,6 @@ impl<'a> Session<'a> {
                     "the input is too long: it would take over {MAX_PIECES} requests"
                 )));
             }
-            let is_overflow = |failure: &Failure| {
-                failure.status == Some(413)
-                    || (failure.status.is_some() && failure.cause.to_lowercase().contains("context"))
-            };
             match self.ask(instruction, piece) {
                 Ok(answer) => answers.push(answer),
                 Err(failure)
@@ -232,4 +237,10 @@ impl<'a> Session<'a> {
             elapsed.as_secs_f64()
         )
     }
+}
+
+/// Whether the server said that the input is too long for the model.
+fn is_overflow(failure: &Failure) -> bool {
+    failure.status == Some(413)
+        || (failure.status.is_some() && failure.cause.to_lowercase().contains("context"))
 }

@@ -327,6 +327,28 @@ fn a_model_that_refuses_max_tokens_gets_the_newer_name_from_then_on() {
 }
 
 #[test]
+fn lessons_are_asked_for_by_schema_unless_the_server_refuses_one() {
+    let lessons = json!({ "lessons": [{ "title": "Retry", "problem": "p", "confidence": 0.9 }] }).to_string();
+    let provider =
+        Provider::start(move |seen| match (seen.path.as_str(), seen.body.get("response_format")) {
+            ("/api/chat", _) => (200, json!({ "message": { "content": lessons } }).to_string()),
+            (_, Some(_)) => (400, json!({ "error": "json_schema is not supported" }).to_string()),
+            (_, None) => said(&lessons),
+        });
+    let sandbox = Sandbox::shop("");
+    let ollama = sandbox.serve_with(&[("HIVE_OLLAMA_ENDPOINT", &provider.url)]);
+    for (mut client, project) in [(ollama, "shop"), (with_worker(&sandbox, &provider), "blog")] {
+        assert_has(
+            &client.ok("capture_lesson", json!({ "project": project, "text": "t" })),
+            &["captured: 'Retry'"],
+        );
+    }
+    let seen = provider.seen();
+    assert_eq!(seen[0].body["format"]["required"], json!(["lessons"]));
+    assert_eq!(seen[1].body["response_format"]["json_schema"]["schema"], seen[0].body["format"]);
+}
+
+#[test]
 fn a_request_that_never_reports_back_stays_counted() {
     let provider = openrouter(|| (std::thread::sleep(Duration::from_secs(30)), charged(0.0)).1);
     let sandbox = Sandbox::new("");
