@@ -199,7 +199,9 @@ impl Http {
         }
         let body = serde_json::from_slice::<Value>(&bytes).ok();
         let reported = body.as_ref().and_then(|body| {
-            [&body["error"], &body["choices"][0]["error"]].into_iter().find(|error| !error.is_null())
+            // Ollama's answer is under `message` too, so that counts only beside a failing status.
+            let message = if status.is_success() { &Value::Null } else { &body["message"] };
+            [&body["error"], &body["choices"][0]["error"], message].into_iter().find(|error| !error.is_null())
         });
         let words = |text: &str| lines::shorten(&lines::one_line(&self.redact(text)), 200);
         let said = reported

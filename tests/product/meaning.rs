@@ -63,6 +63,22 @@ fn vectors_are_made_once_and_follow_edits_in_the_background() {
 }
 
 #[test]
+fn a_server_gets_32_texts_at_most_and_its_own_words_are_passed_on() {
+    let notes: String = (0..40).map(|number| format!("//- n{number}.md\nnote number {number}\n")).collect();
+    let (provider, sandbox) = (embedding_server(), Sandbox::without_git(&notes));
+    assert_eq!(sandbox.run(&["index", "--semantic"], &[("HIVE_EMBED_BASE_URL", &provider.url)]).0, 0);
+    assert_eq!(
+        provider.seen().iter().map(|seen| seen.body["input"].as_array().unwrap().len()).max(),
+        Some(32)
+    );
+    let full = Provider::start(|_| (413, json!({ "message": "batch too large", "code": 413 }).to_string()));
+    assert_has(
+        &sandbox.run(&["index", "--semantic"], &[("HIVE_EMBED_BASE_URL", &full.url)]).1,
+        &["batch too large"],
+    );
+}
+
+#[test]
 fn with_the_model_broken_search_goes_on_by_words_and_health_says_why() {
     let (working, broken, sandbox) =
         (embedding_server(), Provider::start(|_| (500, "{}".to_owned())), Sandbox::without_git(NOTES));

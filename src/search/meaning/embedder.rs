@@ -12,7 +12,8 @@ use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::worker::Workers;
 
-const REMOTE_BATCH: usize = 64;
+/// The most that Hugging Face's embedding server takes.
+const REMOTE_BATCH: usize = 32;
 
 pub enum Embedder {
     #[cfg(feature = "local-embeddings")]
