@@ -11,9 +11,9 @@ use tracing::level_filters::LevelFilter;
 
 pub use self::save::save_vault_path;
 use self::sources::Sources;
-#[cfg(feature = "local-embeddings")]
-pub use self::sources::hub_endpoint;
 pub use self::sources::{account, config_file, expand, home};
+#[cfg(feature = "local-embeddings")]
+pub use self::sources::{hub_cache_and_token, hub_endpoint};
 use crate::error::{Error, Result};
 
 /// A named top folder of the vault that holds projects.

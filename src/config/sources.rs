@@ -113,6 +113,12 @@ pub fn hub_endpoint() -> String {
     variable("HF_ENDPOINT").as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned()
 }
 
+/// The folder of the hub's cache and the token for the hub, where the hub's own variables give them.
+#[cfg(feature = "local-embeddings")]
+pub fn hub_cache_and_token() -> (Option<PathBuf>, Option<String>) {
+    (variable("HF_HUB_CACHE").map(|folder| expand(&folder)), variable("HF_TOKEN"))
+}
+
 /// The user's account as Windows names it.
 pub fn account() -> String {
     ["USERDOMAIN", "USERNAME"].into_iter().filter_map(variable).collect::<Vec<_>>().join("\\")

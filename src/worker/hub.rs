@@ -22,8 +22,9 @@ type Fault = Box<dyn std::error::Error>;
 
 /// The folder that holds the model called `name`.
 pub fn fetch(name: &str, deadline: &Deadline) -> Result<PathBuf> {
-    let cache = hf_hub::Cache::from_env();
-    let (model, token) = (cache.model(name.to_owned()), cache.token());
+    let (usual, (folder, token)) = (hf_hub::Cache::from_env(), crate::config::hub_cache_and_token());
+    let token = token.or_else(|| usual.token());
+    let model = folder.map_or(usual, hf_hub::Cache::new).model(name.to_owned());
     if let [Some(config), Some(_), Some(_)] = REQUIRED.map(|file| model.get(file)) {
         return Ok(config.with_file_name(""));
     }

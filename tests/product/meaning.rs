@@ -104,6 +104,29 @@ fn a_model_that_cannot_be_had_is_named_and_search_goes_on() {
 
 #[cfg(feature = "local-embeddings")]
 #[test]
+fn the_hubs_own_variables_choose_the_cache_and_the_token() {
+    let (hub, sandbox) = (Provider::start(|_| (404, String::new())), Sandbox::without_git(NOTES));
+    sandbox.put(".hub/models--a--cached/refs/main", "0a");
+    for file in ["config.json", "tokenizer.json", "model.safetensors"] {
+        sandbox.put(&format!(".hub/models--a--cached/snapshots/0a/{file}"), "");
+    }
+    let cache = sandbox.vault.join(".hub").display().to_string();
+    let index = |model| {
+        let settings = [
+            ("HF_ENDPOINT", &*hub.url),
+            ("HF_HUB_CACHE", &cache),
+            ("HF_TOKEN", "made-up"),
+            ("HIVE_EMBED_MODEL", model),
+        ];
+        sandbox.run(&["index", "--semantic"], &settings).1
+    };
+    assert_has(&index("a/absent"), &["Cannot fetch"]);
+    assert_eq!(hub.seen()[0].authorization.as_deref(), Some("Bearer made-up"));
+    assert_has(&index("a/cached"), &["snapshots/0a", "cannot be loaded"]);
+}
+
+#[cfg(feature = "local-embeddings")]
+#[test]
 #[ignore = "downloads the default model; `make test-model` runs it"]
 fn model_finds_a_paraphrase_that_shares_no_word() {
     let sandbox = Sandbox::without_git(&format!(
