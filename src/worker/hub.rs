@@ -14,19 +14,32 @@ use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 
 /// The optional ones come first, so that a folder with the weights is a complete one.
-const OPTIONAL: [&str; 2] = ["sentence_bert_config.json", "1_Pooling/config.json"];
+const OPTIONAL: [&str; 4] =
+    ["sentence_bert_config.json", "1_Pooling/config.json", "config_sentence_transformers.json", MODULES];
+const MODULES: &str = "modules.json";
 const REQUIRED: [&str; 3] = ["config.json", "tokenizer.json", "model.safetensors"];
 const SILENCE: Duration = Duration::from_secs(60);
 
 type Fault = Box<dyn std::error::Error>;
 
-/// The folder that holds the model called `name`.
-pub fn fetch(name: &str, deadline: &Deadline) -> Result<PathBuf> {
+/// The folder that holds the model called `name`. `at_hand` is where it was last time.
+pub fn fetch(name: &str, at_hand: Option<PathBuf>, deadline: &Deadline) -> Result<PathBuf> {
     let (usual, (folder, token)) = (hf_hub::Cache::from_env(), crate::config::hub_cache_and_token());
     let token = token.or_else(|| usual.token());
     let model = folder.map_or(usual, hf_hub::Cache::new).model(name.to_owned());
-    if let [Some(config), Some(_), Some(_)] = REQUIRED.map(|file| model.get(file)) {
-        return Ok(config.with_file_name(""));
+    let cached = at_hand.or_else(|| match REQUIRED.map(|file| model.get(file)) {
+        [Some(config), Some(_), Some(_)] => Some(config.with_file_name("")),
+        _ => None,
+    });
+    // Version 1 fetched fewer files, so a folder of its own is completed. Only a folder of the hub's is.
+    let is_complete = |folder: &&PathBuf| {
+        let is_snapshot = folder.parent().is_some_and(|above| above.ends_with("snapshots"));
+        !is_snapshot
+            || (folder.join(MODULES).exists()
+                && module_files(folder).iter().all(|file| folder.join(file).exists()))
+    };
+    if let Some(folder) = cached.as_ref().filter(is_complete) {
+        return Ok(folder.clone());
     }
     let hub = crate::config::hub_endpoint();
     let request = async |method, file: &str, redirects: Policy| {
@@ -35,7 +48,33 @@ pub fn fetch(name: &str, deadline: &Deadline) -> Result<PathBuf> {
         let request = client.request(method, format!("{hub}/{name}/resolve/main/{file}"));
         token.iter().fold(request, |request, token| request.bearer_auth(token)).send().await
     };
+    let get = async |folder: &Path, file: &str| {
+        if folder.join(file).exists() {
+            return Ok(());
+        }
+        let response = request(Method::GET, file, Policy::default()).await?;
+        if !REQUIRED.contains(&file)
+            && [StatusCode::NOT_FOUND, StatusCode::FORBIDDEN].contains(&response.status())
+        {
+            return Ok(());
+        }
+        save(response.error_for_status()?, &folder.join(file), deadline).await
+    };
+    let fill = async |folder: &Path| {
+        for file in OPTIONAL {
+            get(folder, file).await?;
+        }
+        for file in module_files(folder).iter().map(String::as_str).chain(REQUIRED) {
+            get(folder, file).await?;
+        }
+        Ok::<_, Fault>(())
+    };
     let download = async {
+        if let Some(folder) = cached {
+            // Without a network, the model still works as well as it did.
+            let _ = fill(&folder).await;
+            return Ok(folder);
+        }
         let head =
             request(Method::HEAD, REQUIRED[0], Policy::custom(within_the_hub)).await?.error_for_status()?;
         let commit = head.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
@@ -43,14 +82,7 @@ pub fn fetch(name: &str, deadline: &Deadline) -> Result<PathBuf> {
             .filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
             .ok_or("it names no commit")?;
         let folder = model.pointer_path(commit);
-        for file in OPTIONAL.into_iter().chain(REQUIRED).filter(|file| !folder.join(file).exists()) {
-            let response = request(Method::GET, file, Policy::default()).await?;
-            if REQUIRED.contains(&file)
-                || ![StatusCode::NOT_FOUND, StatusCode::FORBIDDEN].contains(&response.status())
-            {
-                save(response.error_for_status()?, &folder.join(file), deadline).await?;
-            }
-        }
+        fill(&folder).await?;
         model.create_ref(commit)?;
         Ok::<_, Fault>(folder)
     };
@@ -61,6 +93,26 @@ pub fn fetch(name: &str, deadline: &Deadline) -> Result<PathBuf> {
             "Check the name and the network, or set HIVE_EMBED_MODEL to a folder that holds the model.",
         )
     })
+}
+
+/// The files of the pooling and dense modules that the model in `folder` lists.
+fn module_files(folder: &Path) -> Vec<String> {
+    let modules = crate::platform::files::read_settings(&folder.join(MODULES)).unwrap_or_default();
+    let mut files = Vec::new();
+    for module in serde_json::from_str::<Vec<serde_json::Value>>(&modules).unwrap_or_default() {
+        let [path, kind] = ["path", "type"].map(|key| module[key].as_str().unwrap_or_default());
+        // The list is a stranger's, so a path from it is only ever a plain name.
+        if path.is_empty() || !path.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            continue;
+        }
+        if kind.ends_with("Pooling") || kind.ends_with("Dense") {
+            files.push(format!("{path}/config.json"));
+        }
+        if kind.ends_with("Dense") {
+            files.push(format!("{path}/model.safetensors"));
+        }
+    }
+    files
 }
 
 /// The hub names the commit; the storage that it sends downloads on to does not.

@@ -145,3 +145,33 @@ fn model_finds_a_paraphrase_that_shares_no_word() {
     let lesson = json!({ "project": "p", "title": "Duplicate webhook deliveries", "solution": "Payment callbacks can be delivered repeatedly; ignore event identifiers already handled." });
     assert_has(&client.ok("capture_lesson", lesson), &["very similar"]);
 }
+
+#[cfg(feature = "local-embeddings")]
+#[test]
+#[ignore = "downloads the default model; `make test-model` runs it"]
+fn model_vectors_are_made_again_when_their_pooling_was_wrong() {
+    let sandbox = Sandbox::without_git(NOTES);
+    sandbox.embed_with_default_model();
+    let hub = std::env::home_dir()
+        .unwrap()
+        .join(".cache/huggingface/hub/models--sentence-transformers--all-MiniLM-L6-v2");
+    let snapshot = hub.join("snapshots").join(std::fs::read_to_string(hub.join("refs/main")).unwrap().trim());
+    let model = sandbox.home.join("model");
+    std::fs::create_dir_all(model.join("1_Pooling")).unwrap();
+    for file in ["config.json", "tokenizer.json", "model.safetensors"] {
+        std::os::unix::fs::symlink(snapshot.join(file), model.join(file)).unwrap();
+    }
+    let settings = [("HIVE_EMBED_MODEL", model.to_str().unwrap())];
+    assert_has(&sandbox.run(&["index", "--semantic"], &settings).1, &["Embedded 4 new"]);
+    let vectors = || {
+        let files = sandbox.files_in(".cache").into_iter();
+        files.filter(|file| file.extension().is_some_and(|end| end == "vectors")).collect::<Vec<_>>()
+    };
+    let by_mean = vectors();
+
+    std::fs::write(model.join("1_Pooling/config.json"), r#"{"pooling_mode": "cls"}"#).unwrap();
+    let mut client = sandbox.serve_with(&settings);
+    assert_has(&client.ok("vault_health", json!({})), &["made again"]);
+    eventually(|| client.ranked(PARAPHRASE).first().is_some_and(|hit| hit == "broker.md"));
+    assert!(vectors().iter().all(|file| !by_mean.contains(file)));
+}

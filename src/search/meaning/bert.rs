@@ -14,9 +14,10 @@ use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::{Layout, Matrix};
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 use serde::Deserialize;
-use serde_json::Value;
 use tokenizers::{Tokenizer, TruncationParams};
 
+use super::embedder::Role;
+use super::recipe::{self, Recipe};
 use crate::platform::files;
 
 /// Enough rows to pay for packing each weight matrix, and few enough to stay in the CPU's cache.
@@ -41,18 +42,13 @@ pub struct Bert {
     tokenizer: Tokenizer,
     file: Mmap,
     tensors: HashMap<String, Range<usize>>,
-    /// Whether a text's vector is its first token's, not the mean of all.
-    pools_first_token: bool,
+    pub recipe: Recipe,
 }
 
 impl Bert {
     /// Loads a sentence-transformers model from its folder.
     pub fn load(folder: &Path) -> Result<Self, Fault> {
-        let settings = |name: &str| {
-            files::read_settings(&folder.join(name))
-                .and_then(|text| serde_json::from_str::<Value>(&text).ok())
-                .unwrap_or_default()
-        };
+        let settings = |name| recipe::settings(folder, name);
         let shape: Shape = serde_json::from_value(settings("config.json"))
             .map_err(|_| "config.json is missing or does not describe a BERT model")?;
         if shape.model_type != "bert"
@@ -83,13 +79,7 @@ impl Bert {
                 .then(|| (name.trim_start_matches("bert.").to_owned(), start..start + tensor.data().len()))
         };
         let tensors = all.iter().filter_map(place).collect();
-        Ok(Self {
-            shape,
-            tokenizer,
-            tensors,
-            pools_first_token: settings("1_Pooling/config.json")["pooling_mode_cls_token"] == true,
-            file,
-        })
+        Ok(Self { shape, tokenizer, tensors, recipe: Recipe::load(folder)?, file })
     }
 
     /// Whether the model has no word for anything in `text`, and could only guess from its letters.
@@ -110,8 +100,13 @@ impl Bert {
     }
 
     /// One vector for each text.
-    pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>, Fault> {
-        let encode = |text: &&str| Ok(self.tokenizer.encode_fast(*text, true)?.get_ids().to_vec());
+    pub fn embed(&self, texts: &[&str], role: Role) -> Result<Vec<Vec<f32>>, Fault> {
+        let prompt = self.recipe.prompt(role);
+        let encode =
+            |text: &&str| Ok(self.tokenizer.encode_fast(format!("{prompt}{text}"), true)?.get_ids().to_vec());
+        // The prompt alone ends in a separator, which in a whole text comes only at the end.
+        let prompt_tokens = encode(&"")?.len().saturating_sub(1);
+        let unpooled = if prompt.is_empty() || self.recipe.pools_prompt { 0 } else { prompt_tokens };
         let sequences = texts.par_iter().map(encode).collect::<Result<Vec<_>, Fault>>()?;
         let mut filled = 0;
         let is_full = |ids: &Vec<u32>| {
@@ -119,10 +114,15 @@ impl Bert {
             filled >= BATCH_TOKENS
         };
         let batches: Vec<_> = sequences.split_inclusive(is_full).collect();
-        Ok(batches.par_iter().map(|batch| self.forward(batch)).collect::<Result<Vec<_>, _>>()?.concat())
+        Ok(batches
+            .par_iter()
+            .map(|batch| self.forward(batch, unpooled))
+            .collect::<Result<Vec<_>, _>>()?
+            .concat())
     }
 
-    fn forward(&self, sequences: &[Vec<u32>]) -> Result<Vec<Vec<f32>>, Fault> {
+    /// The first `unpooled` tokens of each text have no part in its vector.
+    fn forward(&self, sequences: &[Vec<u32>], unpooled: usize) -> Result<Vec<Vec<f32>>, Fault> {
         let (width, gemm) = (self.shape.hidden_size, GemmExecutor::<f32>::new());
         let row = |table: &str, index: usize| {
             self.tensor(&format!("embeddings.{table}_embeddings.weight"))?
@@ -163,13 +163,10 @@ impl Bert {
             self.linear(&gemm, wide, query, &format!("{layer}.output.dense"))?;
             self.normalize(&mut state, Some(query), &format!("{layer}.output"))?;
         }
-        let pool = |span: Range<usize>| {
-            let tokens = state[span].chunks(width).take(if self.pools_first_token { 1 } else { usize::MAX });
-            tokens.fold(vec![0.0; width], |sum, token| {
-                sum.iter().zip(token).map(|(sum, value)| sum + value).collect()
-            })
+        let finish = |span: Range<usize>| {
+            self.recipe.finish(&state[span].chunks(width).skip(unpooled).collect::<Vec<_>>())
         };
-        Ok(spans.into_iter().map(pool).collect())
+        spans.into_iter().map(finish).collect()
     }
 
     /// Self-attention within one text, head by head.

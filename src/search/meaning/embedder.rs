@@ -15,6 +15,21 @@ use crate::worker::Workers;
 /// The most that Hugging Face's embedding server takes.
 const REMOTE_BATCH: usize = 32;
 
+/// What a text is. Some models want each kind marked by a prompt.
+#[derive(Clone, Copy)]
+pub enum Role {
+    Query,
+    Passage,
+}
+
+/// Stands for a model's prompts, pooling and dense layers. Each part is empty for the plain kind of model,
+/// and so in a marker of version 1, which took every model for that kind.
+#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Fingerprint {
+    pub queries: String,
+    pub passages: String,
+}
+
 pub enum Embedder {
     #[cfg(feature = "local-embeddings")]
     Local(Box<Bert>),
@@ -24,11 +39,13 @@ pub enum Embedder {
 #[cfg(feature = "local-embeddings")]
 impl Embedder {
     /// The folder of the local model `name`, which is a folder already or is fetched from the hub.
-    pub fn fetch(name: &str, deadline: &Deadline) -> Result<PathBuf> {
-        dunce::canonicalize(name)
-            .ok()
-            .filter(|folder| folder.is_dir())
-            .map_or_else(|| crate::worker::hub::fetch(name, deadline), Ok)
+    /// `at_hand` is where it was last time.
+    pub fn fetch(name: &str, at_hand: Option<PathBuf>, deadline: &Deadline) -> Result<PathBuf> {
+        let own_folder = dunce::canonicalize(name).ok().filter(|folder| folder.is_dir());
+        match own_folder {
+            Some(folder) => Ok(at_hand.unwrap_or(folder)),
+            None => crate::worker::hub::fetch(name, at_hand, deadline),
+        }
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
@@ -40,7 +57,7 @@ impl Embedder {
 
 #[cfg(not(feature = "local-embeddings"))]
 impl Embedder {
-    pub fn fetch(_name: &str, _deadline: &Deadline) -> Result<PathBuf> {
+    pub fn fetch(_name: &str, _at_hand: Option<PathBuf>, _deadline: &Deadline) -> Result<PathBuf> {
         Err(Error::refused(
             "This build has no local embeddings.",
             "Set HIVE_EMBED_BASE_URL, or install with the default features.",
@@ -57,13 +74,14 @@ impl Embedder {
     pub fn embed(
         &self,
         texts: &[&str],
+        #[cfg_attr(not(feature = "local-embeddings"), expect(unused_variables))] role: Role,
         patience: Option<Duration>,
         deadline: &Deadline,
     ) -> Result<Vec<Vec<f32>>> {
         let vectors = match self {
             #[cfg(feature = "local-embeddings")]
             Self::Local(model) => {
-                model.embed(texts).map_err(|fault| broken(&format!("does not run: {fault}")))?
+                model.embed(texts, role).map_err(|fault| broken(&format!("does not run: {fault}")))?
             }
             Self::Remote(workers, endpoint) => texts
                 .chunks(REMOTE_BATCH)
@@ -72,6 +90,14 @@ impl Embedder {
                 .concat(),
         };
         Ok(vectors.into_iter().map(unit).collect())
+    }
+
+    pub fn fingerprint(&self) -> Fingerprint {
+        match self {
+            #[cfg(feature = "local-embeddings")]
+            Self::Local(model) => model.recipe.fingerprint.clone(),
+            Self::Remote(..) => Fingerprint::default(),
+        }
     }
 
     /// Whether `text` is known to mean nothing to the model.

@@ -3,6 +3,8 @@
 #[cfg(feature = "local-embeddings")]
 mod bert;
 mod embedder;
+#[cfg(feature = "local-embeddings")]
+mod recipe;
 mod similarity;
 mod store;
 
@@ -17,7 +19,7 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::embedder::{Embedder, broken};
+use self::embedder::{Embedder, Fingerprint, Role, broken};
 use self::similarity::Slots;
 pub use self::similarity::{Similarity, unit};
 use self::store::{Store, Vector, quantize};
@@ -51,6 +53,9 @@ struct Marker {
     /// Names the model's vectors. It changes when the model behind the name does.
     id: String,
     floor: f32,
+    /// Of the model as it was read when the vectors were made.
+    #[serde(default)]
+    fingerprint: Fingerprint,
 }
 
 #[derive(Default)]
@@ -97,12 +102,17 @@ impl Meaning {
         }
         let compare = || {
             let embedder = self.embedder(&marker, deadline)?;
+            // Vectors that were pooled or prompted wrongly are of no use until they are made again.
+            if embedder.fingerprint() != marker.fingerprint {
+                self.catch_up_in_background(index, snapshot);
+                return Ok(None);
+            }
             let (store, slots, is_complete) = self.slots(snapshot.cache(), &marker, collection);
             if !is_complete {
                 self.catch_up_in_background(index, snapshot);
             }
             let vector = (!embedder.is_gibberish(query))
-                .then(|| embedder.embed(&[query], Some(QUERY_PATIENCE), deadline))
+                .then(|| embedder.embed(&[query], Role::Query, Some(QUERY_PATIENCE), deadline))
                 .transpose()?
                 .and_then(|mut all| all.pop());
             Ok(vector.map(|vector| Similarity::new(collection, store, slots, &vector, marker.floor)))
@@ -116,7 +126,14 @@ impl Meaning {
         if let Some((_, error)) = self.state.lock().trouble.as_ref().filter(|(at, _)| at.elapsed() < REST) {
             return Err(error.clone());
         }
-        self.embedder(&marker, deadline)?.embed(&["ready"], Some(QUERY_PATIENCE), deadline)?;
+        let embedder = self.embedder(&marker, deadline)?;
+        embedder.embed(&["ready"], Role::Query, Some(QUERY_PATIENCE), deadline)?;
+        if embedder.fingerprint() != marker.fingerprint {
+            return Ok(format!(
+                "{}, once its vectors have been made again, which the next search starts",
+                marker.model
+            ));
+        }
         Ok(marker.model)
     }
 
@@ -137,29 +154,37 @@ impl Meaning {
             .as_ref()
             .and_then(|marker| marker.folder.clone())
             .filter(|folder| folder.join("model.safetensors").exists());
-        let folder = self
-            .endpoint
-            .url
-            .is_none()
-            .then(|| at_hand.map_or_else(|| Embedder::fetch(&model, deadline), Ok))
-            .transpose()?;
-        let mut marker = Marker { model, folder, id: String::new(), floor: 1.0 };
-        let embedder = self.embedder(&marker, deadline)?;
-        let nonsense = embedder.embed(&NONSENSE, None, deadline)?;
-        let weights = marker.folder.as_ref().and_then(|folder| {
-            folder.join("model.safetensors").metadata().and_then(|file| file.modified()).ok()
-        });
-        marker.id = format!(
-            "{:016x}",
-            xxh3_64(format!("{} {weights:?} {}", marker.model, nonsense[0].len()).as_bytes())
-        );
-
+        let folder =
+            self.endpoint.url.is_none().then(|| Embedder::fetch(&model, at_hand, deadline)).transpose()?;
         let _turn = loop {
             match cache.try_turn("embed") {
                 Ok(None) => deadline.sleep(Duration::from_millis(200))?,
                 turn => break turn,
             }
         };
+        self.embed_all(model, folder, collection, cache, deadline)
+    }
+
+    /// Embeds what has no vector of this model, then writes the marker. Call it with the turn to embed.
+    fn embed_all(
+        &self,
+        model: String,
+        folder: Option<PathBuf>,
+        collection: &Collection,
+        cache: &Cache,
+        deadline: &Deadline,
+    ) -> Result<(String, usize)> {
+        let mut marker =
+            Marker { model, folder, id: String::new(), floor: 1.0, fingerprint: Fingerprint::default() };
+        let embedder = self.embedder(&marker, deadline)?;
+        let nonsense = embedder.embed(&NONSENSE, Role::Query, None, deadline)?;
+        let weights = marker.folder.as_ref().and_then(|folder| {
+            folder.join("model.safetensors").metadata().and_then(|file| file.modified()).ok()
+        });
+        marker.fingerprint = embedder.fingerprint();
+        let identity =
+            format!("{} {weights:?} {}{}", marker.model, nonsense[0].len(), marker.fingerprint.passages);
+        marker.id = format!("{:016x}", xxh3_64(identity.as_bytes()));
         let embedded = embed_missing(&embedder, cache, &marker, collection, deadline)?;
         let (store, slots, _) = self.slots(cache, &marker, collection);
         let reach = |query: &Vec<f32>| {
@@ -257,13 +282,21 @@ impl Meaning {
                 (cache.try_turn("embed"), read_marker(cache), pool)
             {
                 let embed = || {
-                    embed_missing(
-                        &*meaning.embedder(&marker, &deadline)?,
-                        cache,
-                        &marker,
-                        &index.collection(&snapshot, &deadline)?,
-                        &deadline,
-                    )
+                    let (embedder, collection) =
+                        (meaning.embedder(&marker, &deadline)?, index.collection(&snapshot, &deadline)?);
+                    if embedder.fingerprint() == marker.fingerprint {
+                        embed_missing(&embedder, cache, &marker, &collection, &deadline).map(drop)
+                    } else {
+                        meaning
+                            .embed_all(
+                                marker.model.clone(),
+                                marker.folder.clone(),
+                                &collection,
+                                cache,
+                                &deadline,
+                            )
+                            .map(drop)
+                    }
                 };
                 let _ = pool.install(embed).inspect_err(|error| meaning.note_trouble(error, &deadline));
             }
@@ -310,8 +343,11 @@ fn embed_missing(
         deadline.check()?;
         deadline.report(round * ROUND, missing.len(), "embedding passages");
         let texts: Vec<_> = passages.iter().map(|(_, text)| *text).collect();
-        let rounded: Vec<_> =
-            embedder.embed(&texts, None, deadline)?.iter().map(|vector| quantize(vector)).collect();
+        let rounded: Vec<_> = embedder
+            .embed(&texts, Role::Passage, None, deadline)?
+            .iter()
+            .map(|vector| quantize(vector))
+            .collect();
         store.add(
             passages
                 .iter()
