@@ -24,6 +24,8 @@ use crate::vault::write::{Applied, WriteLock};
 const INDEX_LOCK_PATIENCE: Duration = Duration::from_secs(3);
 
 static COMMITTED_LATELY: AtomicBool = AtomicBool::new(false);
+/// Set while the index has not been looked at since a change of this process was committed, by any process.
+static INDEX_UNCHECKED: AtomicBool = AtomicBool::new(false);
 
 /// What became of a change in git.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +65,7 @@ impl Committer<'_> {
         self.deadline.record_wait("commit", waited);
         match outcome {
             Ok(Outcome::Committed(id)) => {
+                INDEX_UNCHECKED.store(true, Ordering::Relaxed);
                 let confirmed = self.confirm(applied, id);
                 // A git that ran out of time has shown nothing either way.
                 if !matches!(confirmed.outcome, Outcome::Committed(_)) || !confirmed.left_out.is_empty() {
@@ -144,6 +147,17 @@ impl Committer<'_> {
         } else {
             self.commit_outbox(&lease, retry_held)
         }
+    }
+
+    /// Mends the index if a recent commit left it behind, once no change waits.
+    pub fn check_index(&self) -> Result<()> {
+        if !INDEX_UNCHECKED.load(Ordering::Relaxed) || !self.journal.pending().is_empty() {
+            return Ok(());
+        }
+        let Some(lease) = self.repo.try_lease()? else { return Ok(()) };
+        INDEX_UNCHECKED.store(false, Ordering::Relaxed);
+        self.repo.check_ready()?;
+        self.repo.realign_index(&lease, self.deadline)
     }
 
     /// Lets git pack the repository if we have committed since it last could. It

@@ -1,5 +1,6 @@
 //! Makes one commit of given paths, or of the whole vault.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,6 +9,7 @@ use super::{Lease, Repo, State};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Error, Kind, Result};
+use crate::platform::files::Stamp;
 
 /// Marks our commits, so that they can be told from obsidian-git's.
 pub(super) const TRAILER: &str = "Committed-by: hive-vault";
@@ -102,8 +104,9 @@ impl Repo {
         changed.retain(|path| !left_out.iter().any(|(ignored, _)| ignored == path));
         if !respelt.is_empty() {
             self.commit_respelling(respelt, &changed, options)?;
-        } else if !changed.is_empty() {
-            self.commit_if_changed(&changed, options)?;
+        } else if !changed.is_empty() && !self.commit_if_changed(&changed, options)? {
+            // The last commit has these notes already, and only the index lags; see `realign_index`.
+            self.unstage(&changed, options.lease, deadline)?;
         }
         Ok(Attempt { commit: self.head(deadline), left_out })
     }
@@ -143,6 +146,29 @@ impl Repo {
         let committed =
             (self.prefix.is_empty() || !own.is_empty()) && self.commit_if_changed(&own, options)?;
         Ok(self.head(deadline).filter(|_| committed).map(|id| (id, changed.len())))
+    }
+
+    /// Makes the index agree with our last commit on that commit's paths, unless it has been written since.
+    ///
+    /// `git commit --only` reads each file twice, for the index and for the commit. A write in between
+    /// leaves the older text staged, and the user's next commit would take the change back.
+    pub fn realign_index(&self, lease: &Lease, deadline: &Deadline) -> Result<()> {
+        let Some(last) = self.latest(1, deadline)?.pop().filter(|last| last.ours) else { return Ok(()) };
+        let Ok(index) = self.git_dir.join("index").metadata() else { return Ok(()) };
+        if Stamp::of(&index).modified / 1_000_000_000 > last.time + 1 {
+            return Ok(());
+        }
+        let names = ["-z", "--name-only", "--relative", "--no-renames"];
+        let committed = self
+            .git()
+            .args(["diff-tree", "-r", "--no-commit-id"])
+            .args(names)
+            .args([&last.id])
+            .text(deadline)?;
+        let staged = self.git().args(["diff-index", "--cached"]).args(names).args(["HEAD"]).text(deadline)?;
+        let committed: HashSet<_> = committed.split_terminator('\0').collect();
+        let lagging: Vec<_> = staged.split_terminator('\0').filter(|path| committed.contains(path)).collect();
+        self.unstage(&lagging, lease, deadline)
     }
 
     /// Packs the repository if git finds that due.

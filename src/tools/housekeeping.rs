@@ -62,7 +62,7 @@ impl Hive {
                 } else if retry_held && reconciled.is_ok() {
                     (retry_at, backoff) = (Instant::now() + backoff, (backoff * 2).min(SLOWEST_RETRY));
                 }
-                reconciled
+                reconciled.and_then(|()| committer.check_index())
             });
             if let Ok(vault) = Vault::open(&self.config) {
                 let journal = Journal::of(&vault);

@@ -194,3 +194,15 @@ fn putting_a_vault_in_git_does_not_make_its_notes_new() {
     assert_eq!(sandbox.run(&["init"], &[]).0, 0);
     assert_eq!(sandbox.serve().hits(json!({ "since_days": 7 })), ["new.md"]);
 }
+
+#[test]
+fn a_write_between_gits_two_reads_leaves_nothing_older_staged() {
+    let sandbox = Sandbox::new("//- a.md\none\n//- .gitattributes\na.md filter=typing\n");
+    // The filter stands in for a writer: it adds a line once git has read the note for its index.
+    sandbox.hook("typing", "cat; if [ -e .git/index.lock ] && [ ! -e .git/typed ]; then touch .git/typed; echo typed >> a.md; fi");
+    sandbox.git("config filter.typing.clean .git/hooks/typing");
+    let mut client = sandbox.serve();
+    client.append("a", "two");
+    assert_eq!(sandbox.committed("a.md"), "one\ntwo\ntyped\n");
+    eventually(|| sandbox.is_clean());
+}
