@@ -167,9 +167,11 @@ impl Job<'_> {
 
     pub fn linking_notes(&self, path: &NotePath) -> Result<String> {
         let snapshot = self.call.snapshot()?;
+        let graph = Graph::of(&snapshot);
         let mut sources: Vec<_> =
-            Graph::of(&snapshot).backlinks(path.as_str()).iter().map(|(note, _)| note.path()).collect();
+            graph.backlinks(path.as_str()).iter().map(|(note, _)| note.path()).collect();
         sources.dedup();
+        sources.extend(graph.hidden_backlinks(self.call.vault()?, path.as_str(), self.call.deadline)?);
         Ok(match sources.len() {
             0 => String::new(),
             count => format!(

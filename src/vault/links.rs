@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::catalog::{Entry, LinkRef, Snapshot, anchor_hash};
+use super::catalog::{Entry, LinkRef, Snapshot, anchor_hash, links_in};
 pub use super::names::Names;
 use super::path::{file_name, folder_of, join, normalize};
 use super::slips::Name;
-use super::{is_note_name, stem};
+use super::{Note, Vault, is_note_name, stem};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::markdown::outline::Outline;
@@ -78,6 +78,22 @@ impl<'a> Graph<'a> {
             .flat_map(|note| note.links().map(move |link| (note, link)))
             .filter(|(note, link)| leads_here(note, link))
             .collect()
+    }
+
+    /// The notes that are hidden from search and link to `path`. They are not parsed ahead, so each is read.
+    pub fn hidden_backlinks(&self, vault: &Vault, path: &str, deadline: &Deadline) -> Result<Vec<&'a str>> {
+        let mut sources = Vec::new();
+        for source in self.snapshot.hidden_notes().filter(|source| *source != path) {
+            deadline.check()?;
+            let Ok((note, _)) = Note::read_file(&vault.root().join(source)) else { continue };
+            if links_in(&note.text())
+                .iter()
+                .any(|link| self.names.resolve(source, link.as_ref().target) == Some(path))
+            {
+                sources.push(source);
+            }
+        }
+        Ok(sources)
     }
 
     /// The links in `notes` that lead nowhere or to a missing anchor, in order.

@@ -179,3 +179,12 @@ fn a_note_full_of_broken_anchors_is_answered_within_its_deadline() {
         &["Broken (20000)"],
     );
 }
+
+#[test]
+fn a_delete_names_a_linking_note_that_search_excludes() {
+    let sandbox = Sandbox::without_git(
+        "//- .hiveignore\nold/\n//- old/a.md\n[[Plan]]\n//- old/b.md\nx\n//- Plan.md\nx\n",
+    );
+    let reply = sandbox.serve().ok("vault_write", json!({ "path": "Plan", "operation": "delete" }));
+    assert_has(&reply, &["Still linked from 1 note: old/a.md"]);
+}
