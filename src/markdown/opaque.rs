@@ -65,8 +65,8 @@ pub fn masked(text: &str, spans: &[Span]) -> String {
         }
         // On lines of its own it is a block. CommonMark's `<? ?>` is one too, with marks of the same length.
         let source = &text[range.clone()];
-        let is_doubled = source.len() >= 4 && !source.starts_with('$') || source.starts_with("$$");
-        if is_doubled && starts_line(text, range.start) && ends_line(text, range.end) {
+        let has_double_marks = source.len() >= 4 && (source.starts_with("%%") || source.starts_with("$$"));
+        if has_double_marks && starts_line(text, range.start) && ends_line(text, range.end) {
             bytes[range.start..range.start + 2].copy_from_slice(b"<?");
             if source.ends_with(&source[..2]) {
                 bytes[range.end - 2..range.end].copy_from_slice(b"?>");
@@ -83,15 +83,19 @@ fn comment_end(text: &str, open: usize) -> Option<usize> {
         return starts_line(text, open).then_some(text.len());
     };
     let close = open + 2 + length;
-    // The `%%` of `100%%` is no reason to hide whole paragraphs.
-    let is_in_word = text[..open].ends_with(|c: char| !c.is_whitespace() && c != '>');
-    (!is_in_word || is_one_paragraph(text, open..close)).then_some(close + 2)
+    // The `%%` of `100%%` or `5 %% 2` is no reason to hide whole paragraphs, let alone a heading.
+    let stands_apart = || {
+        let has_heading = lines::of(&text[open..close]).any(|line| line.text.starts_with('#'));
+        text[..open].ends_with(char::is_whitespace) && ends_line(text, close + 2) && !has_heading
+    };
+    (starts_line(text, open) || is_one_paragraph(text, open..close) || stands_apart()).then_some(close + 2)
 }
 
 fn display_math_end(text: &str, open: usize) -> Option<usize> {
     let close = open + 2 + text[open + 2..].find("$$")?;
-    // In the middle of a line, `$$` is as often a restaurant's price.
-    (starts_line(text, open) || is_one_paragraph(text, open..close)).then_some(close + 2)
+    // Unless it opens and closes a block, `$$` is as often a restaurant's price.
+    let is_block = starts_line(text, open) && ends_line(text, close + 2);
+    (is_block || is_one_paragraph(text, open..close)).then_some(close + 2)
 }
 
 /// The formula must touch both of its marks, and no digit may follow: that is what tells it from two prices.
@@ -167,6 +171,8 @@ mod tests {
             "From $5 to $ 6, or 7$\nand 8$.",
             "- Cafe $$\n- Diner $$\n- Grill $$$ or $$$",
             "[[Cost $a]] [[Fee b$]] [x](a$b) [y](c$d)",
+            "In R, 5 %% 2 is 1.\n\n## B\n\nand 7 %% 3 too",
+            "$$ - cheap lunch\n\n## Bank\n\n$$ - fair",
             "100%% sure\n\nand 50%% not",
             "\\$a$",
         ];
