@@ -109,22 +109,24 @@ impl Committer<'_> {
         let lock = self.write_lock()?;
         self.commit_everything_under(&lease, MESSAGE)?;
         let ours = repo.head(deadline);
-        let result = match ours
-            .as_deref()
-            .map(|ours| scratch.join(ours, theirs, &lease, deadline))
-            .transpose()?
-        {
-            None => theirs.to_owned(),
-            Some(Joined::At(result)) => result,
-            Some(Joined::Conflict(paths)) => {
-                return Err(self.note_conflict(upstream, &paths, "both machines changed the same lines", ""));
-            }
-            // Left to itself, the user's git would make the guess that we would not.
-            Some(Joined::Gone(paths)) => {
-                let how = "one machine changed it and the other deleted or renamed it";
-                return Err(self.note_conflict(upstream, &paths, how, " -X no-renames"));
-            }
-        };
+        let result =
+            match ours.as_deref().map(|ours| scratch.join(ours, theirs, &lease, deadline)).transpose()? {
+                None => theirs.to_owned(),
+                Some(Joined::At(result)) => result,
+                Some(Joined::Conflict(paths)) => {
+                    return Err(self.note_conflict(
+                        upstream,
+                        &paths,
+                        "both machines changed the same lines, or their changes do not fit together",
+                        "",
+                    ));
+                }
+                // Left to itself, the user's git would make the guess that we would not.
+                Some(Joined::Gone(paths)) => {
+                    let how = "one machine changed it and the other deleted or renamed it";
+                    return Err(self.note_conflict(upstream, &paths, how, " -X no-renames"));
+                }
+            };
         fail_point::reach("sync-rebased");
         repo.check_ready()?;
         if repo.head(deadline) == ours {

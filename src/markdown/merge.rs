@@ -243,6 +243,27 @@ mod tests {
     }
 
     #[test]
+    fn a_line_goes_under_a_reworded_parent_but_not_under_another() {
+        let ticked = merge(
+            "- [ ] Ship\n  - a\n",
+            "- [x] Ship ✅ 2026-01-02\n  - a\n",
+            "- [ ] Ship\n  - a\n  - b\n",
+            true,
+        );
+        assert_eq!(ticked.unwrap(), "- [x] Ship ✅ 2026-01-02\n  - a\n  - b\n");
+        let replaced = [
+            ("- Альфа банк\n  - a\n", "- Омега строй\n  - g\n", "  - owes 500\n"),
+            ("- Bob\n  - a\n", "- Ann\n  - g\n", "  - owes 500\n"),
+            ("## Acme\na\n", "## Globex\ng\n", "Acme pays\n"),
+            ("| a |\n|---|\n| 1 |\n", "| a |\n|---|\n| 1 |\n\nTotal is one.\n", "| 2 |\n"),
+            ("> [!note] One\n> x\n", "> [!note] One\n> x\n\n> [!tip] Other\n> y\n", "> z\n"),
+        ];
+        for (base, first, added) in replaced {
+            assert_eq!(merge(base, first, &format!("{base}{added}"), true), None, "{base}");
+        }
+    }
+
+    #[test]
     fn real_conflicts_are_not_papered_over() {
         let cases = [
             ("a\nb\n", "a\nx\n", "a\ny\n"),

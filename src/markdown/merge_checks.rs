@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::frontmatter::Frontmatter;
-use super::lines;
 use super::yaml::{Entry, Node, Value};
+use super::{lines, nesting};
 
-/// How alike two list items must be for one to count as the other, reworded or ticked.
+/// How alike two headings or list items must be for one to count as the other, reworded or ticked.
 const SAME_ITEM: f64 = 0.6;
 
 /// Whether `merged` has the structure that `base` and the two sides call for.
@@ -60,35 +60,43 @@ fn by_key(entries: &[Entry]) -> HashMap<&str, &Node> {
 /// parent that the other added a child to.
 fn keeps_parents([base, first, second]: [&str; 3], merged: &str) -> bool {
     let old_lines: HashSet<_> = lines::of(base).map(|line| line.text.trim()).chain([""]).collect();
+    let old_children: HashSet<_> = with_parents(base).into_iter().map(|(line, _)| line).collect();
     let known: HashSet<_> = with_parents(first).into_iter().chain(with_parents(second)).collect();
-    let mut parents = HashMap::<_, Vec<_>>::new();
+    let (mut parents, mut children) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
     for (line, parent) in &known {
         parents.entry(*line).or_default().push(*parent);
+        children.entry(*parent).or_default().push(*line);
     }
-    with_parents(merged).into_iter().filter(|pair| !known.contains(pair)).all(|(line, parent)| {
-        let is_reworded =
-            |own: &&str| strsim::sorensen_dice(own, parent) >= SAME_ITEM || own.get(5..) == parent.get(5..);
-        // A new heading may have been renamed or put in above; a new item must be the old one reworded.
-        !old_lines.contains(parent)
-            && (parent.starts_with('#') || parents.get(line).is_some_and(|own| own.iter().any(is_reworded)))
-    })
+    // A new parent may be the old one reworded. Then it is much like that, or has its children, or has none.
+    let is_reworded = |line: &str, parent: &str| {
+        let has_same_children = children
+            .get(parent)
+            .map_or(parent.starts_with('#'), |own| own.iter().any(|child| old_children.contains(child)));
+        has_same_children || parents.get(line).is_some_and(|own| own.iter().any(|own| are_alike(own, parent)))
+    };
+    let mut moved = with_parents(merged).into_iter().filter(|pair| !known.contains(pair));
+    moved.all(|(line, parent)| !old_lines.contains(parent) && is_reworded(line, parent))
 }
 
-/// Each line of the body with the less indented line that it stands under, or else its heading.
+fn are_alike(one: &str, other: &str) -> bool {
+    let (one, other) = (wording(one), wording(other));
+    !one.is_empty() && (other.starts_with(one) || strsim::sorensen_dice(one, other) >= SAME_ITEM)
+}
+
+/// A line without its list mark, its checkbox or its heading's marks.
+fn wording(line: &str) -> &str {
+    let words = line.trim_start_matches(['-', '*', '+', '#', '>', ' ']);
+    let after_checkbox = words.strip_prefix('[').and_then(|rest| rest.get(1..)?.strip_prefix("] "));
+    after_checkbox.unwrap_or(words)
+}
+
+/// Each line of the body with the line that it stands under, which is empty at the top.
 fn with_parents(text: &str) -> Vec<(&str, &str)> {
-    let (mut pairs, mut heading, mut above) = (Vec::new(), "", Vec::<(usize, &str)>::new());
-    for line in lines::of(&text[Frontmatter::of(text).body_start..]) {
-        let (words, indent) = (line.text.trim(), line.text.len() - line.text.trim_start().len());
-        if words.is_empty() {
-            continue;
-        }
-        while above.pop_if(|(own, _)| *own >= indent).is_some() {}
-        if line.text.starts_with('#') && line.text.trim_start_matches('#').starts_with(' ') {
-            heading = words;
-        } else {
-            pairs.push((words, above.last().map_or(heading, |(_, parent)| parent)));
-            above.push((indent, words));
-        }
-    }
-    pairs
+    let body = &text[Frontmatter::of(text).body_start..];
+    let all: Vec<_> = lines::of(body).map(|line| line.text.trim()).collect();
+    let pairs = all
+        .iter()
+        .zip(nesting::of(body))
+        .map(|(line, own)| (*line, own.parent.map_or("", |parent| all[parent])));
+    pairs.filter(|(line, _)| !line.is_empty()).collect()
 }

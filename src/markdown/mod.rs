@@ -9,6 +9,7 @@ pub mod links;
 pub mod merge;
 mod merge_checks;
 pub mod metadata;
+mod nesting;
 mod opaque;
 pub mod outline;
 pub mod patch;
