@@ -1,5 +1,6 @@
 //! Takes one change back out of a text that others have changed since.
 
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::lines;
+use super::{lines, nesting};
 
 /// Out of time, a diff gets coarser, which can only find more overlaps.
 const DIFF_TIME: Duration = Duration::from_millis(500);
@@ -41,6 +42,8 @@ pub struct Undone {
     pub text: String,
     /// Whether it holds later changes too.
     pub kept_later_changes: bool,
+    /// The change's own lines that stay, since later ones stand in them.
+    pub kept_parents: Vec<String>,
 }
 
 /// Lines that the change wrote and someone has changed again.
@@ -64,6 +67,13 @@ struct Fate {
     now: Range<usize>,
     /// Where text that stood just after it belongs.
     next: usize,
+}
+
+impl Fate {
+    /// Where the lines begin that are new from this one on.
+    fn after_unless_changed(&self) -> usize {
+        if self.is_kept { self.now.end } else { self.now.start }
+    }
 }
 
 impl Undo {
@@ -94,27 +104,36 @@ impl Undo {
         let current_hashes = hashes(&current_lines);
         let fates = self.fates(&current_hashes);
         let mut is_dropped = vec![false; current_lines.len()];
+        let mut is_pure_addition = vec![false; current_lines.len()];
         let mut insertions = Vec::new();
         for hunk in &self.hunks {
-            let own = &fates[hunk.written.clone()];
-            // Blank lines are all alike, so a diff may well take another one for ours.
-            let is_lost = |(fate, hash): (&Fate, &u64)| !fate.is_kept && *hash != xxh3_64(b"");
-            if let (Some(first), Some(last)) = (own.first(), own.last())
-                && own.iter().zip(&self.lines[hunk.written.clone()]).any(is_lost)
-            {
+            if let Some(now) = self.overlap(hunk, &fates, &current_lines) {
                 return Err(Overlap {
-                    line: first.now.start + 1,
+                    line: now.start + 1,
                     before: shown(&[&hunk.old]),
                     written: hunk.excerpt.clone(),
-                    now: shown(&current_lines[first.now.start..last.now.end]),
+                    now: shown(&current_lines[now]),
                 });
             }
+            let own = &fates[hunk.written.clone()];
             for fate in own.iter().filter(|fate| fate.is_kept) {
                 is_dropped[fate.now.start] = true;
+                is_pure_addition[fate.now.start] = hunk.old.trim().is_empty();
             }
             let after_previous = hunk.written.start.checked_sub(1).map_or(0, |previous| fates[previous].next);
             let place = own.iter().find(|fate| fate.is_kept).map_or(after_previous, |fate| fate.now.start);
             insertions.push((place, hunk.old.as_str()));
+        }
+        let kept_later_changes = current_hashes != self.lines;
+        let mut kept_parents = Vec::new();
+        if kept_later_changes {
+            for parent in parents_of_later_lines(&current_ended, &fates)
+                .into_iter()
+                .filter(|line| is_pure_addition[*line])
+            {
+                is_dropped[parent] = false;
+                kept_parents.push(current_lines[parent].trim().to_owned());
+            }
         }
         let mut insertions = insertions.into_iter().peekable();
         let mut text = String::with_capacity(current.len());
@@ -133,7 +152,31 @@ impl Undo {
         if !is_to_be_ended && let Some(last) = lines::of(&text).last() {
             text.truncate(last.start + last.text.len());
         }
-        Ok(Undone { text, kept_later_changes: current_hashes != self.lines })
+        Ok(Undone { text, kept_later_changes, kept_parents })
+    }
+
+    /// The current lines in the place of `hunk`, if someone has changed what it changed.
+    fn overlap(&self, hunk: &Hunk, fates: &[Fate], current: &[&str]) -> Option<Range<usize>> {
+        let own = &fates[hunk.written.clone()];
+        if let (Some(first), Some(last)) = (own.first(), own.last()) {
+            // Blank lines are all alike, so a diff may well take another one for ours.
+            let is_lost = |(fate, hash): (&Fate, &u64)| !fate.is_kept && *hash != xxh3_64(b"");
+            let has_lost = own.iter().zip(&self.lines[hunk.written.clone()]).any(is_lost);
+            return has_lost.then_some(first.now.start..last.now.end);
+        }
+        // A removal wrote no lines. It is overtaken if its text is back, or if the note is another one by now.
+        let start =
+            hunk.written.start.checked_sub(1).map_or(0, |previous| fates[previous].after_unless_changed());
+        let end = fates
+            .get(hunk.written.start)
+            .map_or(current.len(), |next| if next.is_kept { next.now.start } else { next.now.end });
+        let gap = start..end.max(start);
+        let standing: HashSet<_> = current[gap.clone()].iter().map(|line| line.trim()).collect();
+        let is_back = lines::of(&hunk.old)
+            .any(|line| !line.text.trim().is_empty() && standing.contains(line.text.trim()));
+        let is_rewritten =
+            fates.len() != current.len() && !fates.is_empty() && fates.iter().all(|fate| !fate.is_kept);
+        (is_back || is_rewritten).then_some(gap)
     }
 
     fn fates(&self, current: &[u64]) -> Vec<Fate> {
@@ -147,6 +190,21 @@ impl Undo {
         }
         fates
     }
+}
+
+/// The lines of `current` that lines written since the change stand in, at any depth.
+fn parents_of_later_lines(current: &str, fates: &[Fate]) -> BTreeSet<usize> {
+    let nesting = nesting::of(current);
+    let earlier: HashSet<_> = fates.iter().filter(|fate| fate.is_kept).map(|fate| fate.now.start).collect();
+    let mut parents = BTreeSet::new();
+    for later in (0..nesting.len()).filter(|line| !earlier.contains(line)) {
+        let mut line = later;
+        while let Some(parent) = nesting[line].parent.filter(|parent| parents.insert(*parent)) {
+            parents.extend(nesting[parent].partner);
+            line = parent;
+        }
+    }
+    parents
 }
 
 /// The steps from `old` to `new`. The library's empty ranges can lie anywhere, so the places are counted here.
@@ -208,6 +266,32 @@ mod tests {
     }
 
     #[test]
+    fn the_lines_that_later_ones_stand_in_stay() {
+        let cases = [
+            ("x\n", "---\na: 1\n---\nx\n", "---\na: 1\nb: 2\n---\nx\n", "---\nb: 2\n---\nx\n"),
+            (
+                "---\nz:\n- 1\n---\n",
+                "---\nz:\n- 1\nt:\n- a\n---\n",
+                "---\nz:\n- 1\nt:\n- a\n- b\n---\n",
+                "---\nz:\n- 1\nt:\n- b\n---\n",
+            ),
+            ("## No\n", "## No\n## Yes\n- a\n", "## No\n## Yes\n- a\n- b\n", "## No\n## Yes\n- b\n"),
+            ("x\n", "x\n```sh\nls\n```\n", "x\n```sh\n# list\nls\n```\n", "x\n```sh\n# list\n```\n"),
+            ("x\n", "x\n### Mine\na\n", "x\n### Mine\na\n### Theirs\nb\n", "x\n### Theirs\nb\n"),
+        ];
+        for (old, new, current, wanted) in cases {
+            assert_eq!(undone(old, new, current).unwrap(), wanted);
+        }
+    }
+
+    #[test]
+    fn a_removed_line_is_not_put_back_twice_or_into_another_text() {
+        for current in ["one\ntwo\nthree\n", "other\n"] {
+            assert_eq!(undone("one\ntwo\nthree\n", "one\nthree\n", current).unwrap_err().before, "two");
+        }
+    }
+
+    #[test]
     fn a_line_that_both_changed_is_an_overlap() {
         let [before, written, now] = ["b", "mine", "theirs"].map(str::to_owned);
         assert_eq!(
@@ -222,7 +306,7 @@ mod tests {
         fn with_no_later_change_every_byte_comes_back(old in "(a|b|é|\n|\n|\r\n){0,12}", new in "(a|b|é|\n|\n|\r\n){0,12}", other in "(a|b|\n){0,12}") {
             prop_assert_eq!(undone(&old, &new, &new), Ok(old.clone()));
             if let Err(overlap) = undone(&old, &new, &other) {
-                prop_assert!(!overlap.written.is_empty());
+                prop_assert!(overlap.line <= lines::of(&other).count() + 1);
             }
         }
     }

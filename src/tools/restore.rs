@@ -4,6 +4,7 @@ use super::change::Writer;
 use super::own_changes::{OwnChange, fingerprint};
 use super::{Call, counted, views};
 use crate::error::{Error, Kind, Result};
+use crate::markdown::lines;
 use crate::markdown::undo::{Overlap, Undo};
 use crate::vault::versions::{MAX_COUNTED, Timeline};
 use crate::vault::write::{self, Applied, Change, ChangeSet};
@@ -131,16 +132,21 @@ fn last_version(timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
 }
 
 /// The note without the client's change, and words on what it keeps.
-fn without_change(path: &NotePath, current: &Note, undo: &Undo) -> Result<(Note, &'static str)> {
+fn without_change(path: &NotePath, current: &Note, undo: &Undo) -> Result<(Note, String)> {
     current.editable_text(path)?;
     let text = String::from_utf8_lossy(&current.bytes);
     let undone = undo.apply(&text).map_err(|overlap| overlap_error(path, &overlap))?;
     let new = Note { bytes: undone.text.into_bytes() };
     if !undone.kept_later_changes {
-        return Ok((new, ""));
+        return Ok((new, String::new()));
     }
     write::check_frontmatter(&current.text(), &new.text())?;
-    Ok((new, " What others have changed since is kept."))
+    let mut kept = " What others have changed since is kept.".to_owned();
+    if !undone.kept_parents.is_empty() {
+        let parents = lines::shorten(&undone.kept_parents.join(" | "), 300);
+        kept += &format!(" So are these lines of yours, which their text stands in: {parents}");
+    }
+    Ok((new, kept))
 }
 
 fn overlap_error(path: &NotePath, overlap: &Overlap) -> Error {
