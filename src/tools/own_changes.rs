@@ -32,6 +32,8 @@ pub enum OwnChange {
     Revival,
     /// It moved the note from this path.
     Move(String),
+    /// It only respelt the note's links, by moving the note at this path.
+    Relink(String),
 }
 
 #[derive(Default)]
@@ -59,7 +61,7 @@ impl OwnChanges {
 
     /// Notes the changes of one set that has landed.
     pub fn record(&self, changes: &[Change], git: GitState) {
-        let mut moved_from = None;
+        let mut moved_from: Option<(&NotePath, &NotePath)> = None;
         for change in changes {
             let own = match change {
                 Change::Put { old, new, .. } if old.as_ref() == Some(new) => continue,
@@ -67,7 +69,11 @@ impl OwnChanges {
                 Change::Put { path, .. }
                     if let Some((from, _)) = moved_from.filter(|(_, to)| *to == path) =>
                 {
-                    OwnChange::Move(NotePath::to_string(from))
+                    OwnChange::Move(from.to_string())
+                }
+                // Undoing that would break the links again, so an earlier edit is what there is to undo.
+                Change::Put { path, .. } if let Some((_, to)) = moved_from => {
+                    self.last(path.as_str()).unwrap_or_else(|| OwnChange::Relink(to.to_string()))
                 }
                 Change::Put { old, new, .. } => edit(old.as_ref(), new, git),
                 Change::Revive { .. } => OwnChange::Revival,

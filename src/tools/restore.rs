@@ -6,7 +6,7 @@ use super::{Call, counted, views};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::lines;
 use crate::markdown::undo::{Overlap, Undo};
-use crate::vault::versions::{MAX_COUNTED, Timeline};
+use crate::vault::versions::{MAX_COUNTED, Timeline, Version};
 use crate::vault::write::{self, Applied, Change, ChangeSet};
 use crate::vault::{Note, NotePath, Project};
 
@@ -60,6 +60,10 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
                 format!("Your last change to {path} brought it back."),
                 format!("Undo that with operation=delete, or {WHOLE_VERSION}."),
             )),
+            Some(OwnChange::Relink(moved)) => Err(Error::refused(
+                format!("Your last change to {path} only had its links follow the move to {moved}."),
+                format!("Move that note back, or {WHOLE_VERSION}."),
+            )),
             Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
         }
     })
@@ -76,7 +80,7 @@ pub fn carry_out(
         let (new, name, remark) = match (plan, &current) {
             (Plan::Undo { undo, remark }, Some(current)) => {
                 let (new, kept) = without_change(path, current, undo)?;
-                (new, "its text before your last change", format!("{kept}{remark}"))
+                (new, "its text before your last edit", format!("{kept}{remark}"))
             }
             (Plan::Version { name, note, remark, chosen_at }, _)
                 if chosen_at.as_ref().is_none_or(|chosen_at| *chosen_at == current) =>
@@ -108,8 +112,20 @@ fn own_change(call: &Call, timeline: &Timeline) -> Result<Option<OwnChange>> {
     if let Some(change) = call.reads.own_changes.last(timeline.path.as_str()) {
         return Ok(Some(change));
     }
-    let former = timeline.former_paths()?;
-    Ok(former.iter().find_map(|path| call.reads.own_changes.last(path)))
+    for former in timeline.former_paths()? {
+        let Some(change @ OwnChange::Edit { .. }) = call.reads.own_changes.last(&former) else { continue };
+        if call.vault()?.place(&former)?.exists() {
+            return Err(Error::refused(
+                format!(
+                    "Not restored: {} was {former}, and your change there may be to the note that has that name now.",
+                    timeline.path
+                ),
+                format!("Use vault_patch, or {WHOLE_VERSION}."),
+            ));
+        }
+        return Ok(Some(change));
+    }
+    Ok(None)
 }
 
 /// The plan that undoes the last change, whoever made it.
@@ -123,9 +139,15 @@ fn last_version(timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
     };
     match timeline.former_path(&name)? {
         // The move rewrote the note's relative links, and the old ones would be broken here.
-        Some((former, 1)) => Err(was_moved(path, &former)),
+        Some((former, versions_ago)) if versions_ago == 1 => Err(was_moved(path, &former)),
         former => {
-            let remark = moved_remark(former.map(|(former, _)| former));
+            let mut remark = moved_remark(former.map(|(former, _)| former));
+            // The newest version differs from the note only if the note was edited by hand since.
+            if current.is_some()
+                && matches!(timeline.versions(1)?.first(), Some(newest @ Version::Commit(_)) if newest.name() == name)
+            {
+                remark += " That undid an edit which git did not have; another restore brings it back.";
+            }
             Ok(Plan::Version { name, note, remark, chosen_at: Some(current) })
         }
     }

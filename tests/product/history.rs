@@ -173,3 +173,23 @@ fn restoring_a_revision_counts_the_changes_that_it_removes() {
     assert_has(&client.ok("vault_write", restore), &["That removed 3 later changes."]);
     assert_eq!(sandbox.text("n.md"), "one\n");
 }
+
+#[test]
+fn restore_breaks_no_link_and_writes_into_no_other_note() {
+    let sandbox = Sandbox::new("//- a.md\n[[b]]\n//- b.md\nx\n//- c.md\n[[b]]\n//- m.md\nalpha\n");
+    let (mut mine, mut theirs) = (sandbox.serve(), sandbox.serve());
+    let restore = |path| json!({ "path": path, "operation": "restore" });
+    mine.append("a", "mistake");
+    mine.ok("vault_write", json!({ "path": "b", "operation": "move", "to": "new" }));
+    mine.ok("vault_write", restore("a"));
+    assert_has(&mine.refused("vault_write", restore("c")), &["follow the move to new.md"]);
+    assert_eq!([sandbox.text("a.md"), sandbox.text("c.md")], ["[[new]]\n"; 2]);
+
+    theirs.ok("vault_write", json!({ "path": "m", "operation": "move", "to": "old" }));
+    mine.append("m.md", "x\nsecret\ny");
+    mine.ok("vault_patch", json!({ "path": "m", "find": "secret\n", "replace": "" }));
+    assert_has(&mine.refused("vault_write", restore("old")), &["was m.md"]);
+
+    sandbox.put("new.md", "typed\n");
+    assert_has(&theirs.ok("vault_write", restore("new")), &["an edit which git did not have"]);
+}
