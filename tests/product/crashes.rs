@@ -81,6 +81,20 @@ fn a_move_cut_short_is_finished_or_never_began() {
 }
 
 #[test]
+fn a_move_cut_short_is_finished_though_an_editor_saves_under_the_old_name() {
+    let sandbox = Sandbox::new("//- d/a.md\n[t](../t.md)\n//- t.md\nx\n//- c.md\n[[a]]\n//- z.md\n[[a]]\n");
+    let mut client = sandbox.serve_with(&[("FAILPOINTS", "followed=1*off->return")]);
+    assert_eq!(
+        client.call("vault_write", json!({ "path": "d/a", "operation": "move", "to": "e/f/b" })),
+        None
+    );
+    sandbox.put("d/a.md", "typed\n");
+    let _next = sandbox.serve();
+    eventually(|| sandbox.committed("z.md") == "[[b]]\n");
+    assert_eq!([sandbox.text("c.md"), sandbox.text("d/a.md")], ["[[b]]\n", "typed\n"]);
+}
+
+#[test]
 fn a_move_that_version_1_left_half_done_is_finished() {
     let sandbox = Sandbox::new("//- old.md\ntext\n//- a.md\n[[old]]\n//- b.md\n[[old]]\n");
     std::fs::rename(sandbox.vault.join("old.md"), sandbox.vault.join("new.md")).unwrap();

@@ -9,7 +9,8 @@ use crate::vault::{Note, NotePath};
 /// Changes that land together or not at all.
 ///
 /// The first change decides. Until it has landed, nothing has happened; once it has, the others follow,
-/// if need be in the next process after a kill.
+/// if need be in the next process after a kill. A note that another program keeps changing meanwhile is
+/// left as that program saved it, and the reply names it.
 pub struct ChangeSet {
     /// What happens to each note, in order.
     pub changes: Vec<Change>,

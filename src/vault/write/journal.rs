@@ -52,7 +52,11 @@ pub(super) struct OpenIntent {
 
 impl OpenIntent {
     pub fn new(intent: Intent) -> Self {
-        Self { name: unique_name(), is_stored: false, intent }
+        Self::named(&unique_name(), intent)
+    }
+
+    pub fn named(name: &str, intent: Intent) -> Self {
+        Self { name: name.to_owned(), is_stored: false, intent }
     }
 }
 

@@ -14,6 +14,13 @@ use crate::markdown::fold_name;
 use crate::platform::files::{self, Stamp};
 use crate::vault::Note;
 
+/// How a note came to agree with its change set.
+enum Followed {
+    Changed,
+    /// An editor's save had left nothing to change.
+    Already,
+}
+
 impl WriteLock<'_> {
     /// Tries one step once.
     pub(super) fn land(&self, step: &Step) -> Result<Swapped> {
@@ -63,7 +70,8 @@ impl WriteLock<'_> {
                 continue;
             }
             match self.land_despite_editors(open, index) {
-                Ok(()) => self.tidy_after(&open.intent.steps[index]),
+                Ok(Followed::Changed) => self.tidy_after(&open.intent.steps[index]),
+                Ok(Followed::Already) => self.release_unlanded(&open.intent.steps[index]),
                 Err(error) => {
                     let path = open.intent.steps[index].path().to_owned();
                     tracing::warn!(?path, error = ?error.kind, "a note did not follow its change set");
@@ -82,18 +90,22 @@ impl WriteLock<'_> {
     }
 
     /// Lands a step that can no longer be called off, working it out again whenever its note has changed.
-    fn land_despite_editors(&self, open: &mut OpenIntent, index: usize) -> Result<()> {
+    fn land_despite_editors(&self, open: &mut OpenIntent, index: usize) -> Result<Followed> {
         for _ in 0..ATTEMPTS {
             let step = open.intent.steps[index].clone();
             if self.land(&step)? == Swapped::Done {
-                return Ok(());
+                return Ok(Followed::Changed);
             }
             let Step::Put { path, rework: Some(rework), .. } = &step else { break };
             let path = self.vault.place(path)?;
             let Some(old) = self.read_when_saved(&path)? else { break };
             let new = rework.apply(&path, &old)?;
-            if new == old {
+            // An empty note is in the middle of a save, and what it will hold is unknown.
+            if old.bytes.is_empty() {
                 break;
+            }
+            if new == old {
+                return Ok(Followed::Already);
             }
             open.intent.steps[index] =
                 self.prepare_put(&path, &path, Some(&old), &new, Some(rework.clone()), &mut Vec::new())?;
@@ -122,13 +134,15 @@ impl WriteLock<'_> {
         }
     }
 
-    /// The inode survives an editor's write into the file, and the digest a copy of the whole vault.
+    /// Either sign will do: an editor may have written into the staged file, which changes its digest, or the
+    /// vault may have been copied, which changes its inode.
     fn is_still_staged(&self, staged: &Staged) -> bool {
         let slot = self.journal.slot(&staged.slot);
         (staged.inode != 0 && inode_of(&slot) == Some(staged.inode))
             || fs::read(slot).is_ok_and(|bytes| digest(&bytes) == staged.digest)
     }
 
+    /// Has the file that a step took out watched for late saves, or displaced text follow a move.
     fn tidy_after(&self, landed: &Step) {
         match landed {
             Step::Put { before: None, .. } => {}
@@ -161,7 +175,11 @@ impl WriteLock<'_> {
     pub(super) fn settle(&self) -> Result<()> {
         self.take_over_version_1()?;
         for mut open in self.journal.open_intents()? {
-            let landed = open.intent.steps.first().is_none_or(|first| self.has_landed(first));
+            let steps = &open.intent.steps;
+            // A later step proves the first, whose own signs an editor may have undone since.
+            let has_followed =
+                steps.iter().any(|step| matches!(step, Step::Put { .. }) && self.has_landed(step));
+            let landed = has_followed || steps.first().is_none_or(|first| self.has_landed(first));
             tracing::warn!(landed, paths = ?open.intent.record.paths, "settling an interrupted change");
             if landed {
                 self.finish(&mut open);

@@ -147,6 +147,7 @@ impl<'a> WriteLock<'a> {
             }
             self.cancel(&open)?;
             prepared.forget_kept();
+            // Only a note that changed meanwhile is worth another attempt.
             decided?;
             attempts += 1;
             if attempts >= ATTEMPTS && started.elapsed() > EDITOR_PATIENCE {

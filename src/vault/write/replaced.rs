@@ -33,7 +33,7 @@ struct Watch {
 }
 
 impl Journal {
-    /// Has the file in `slot`, once the note at `path`, kept if its digest ever differs from `known`.
+    /// Watches the file in `slot`, which was the note at `path`. It is kept if its digest ever differs from `known`.
     pub(super) fn watch(&self, slot: &str, path: &str, known: &str, displaced: &Displaced) {
         let file = self.slot(slot);
         if file.symlink_metadata().is_err() {
@@ -42,7 +42,7 @@ impl Journal {
         let mut watch = Watch { path: path.to_owned(), slot: slot.to_owned(), digest: known.to_owned() };
         // A slot among the notes would show in git, so it stays only while it is known to be in use.
         let is_among_notes = !file.starts_with(self.slots_folder());
-        if is_among_notes && has_writer(&file) != Some(true) && self.keep_if_changed(&mut watch, displaced) {
+        if is_among_notes && has_writer(&file) != Some(true) && self.secure(&mut watch, displaced) {
             let _ = fs::remove_file(file);
             return;
         }
@@ -56,7 +56,7 @@ impl Journal {
         let Ok(_turn) = FileLock::take(&lock, "history", Duration::from_secs(2), deadline) else { return };
         for (file, mut watch) in self.watches().into_iter().filter(|(_, watch)| watch.path == path) {
             let known = watch.digest.clone();
-            if self.keep_if_changed(&mut watch, displaced) && watch.digest != known {
+            if self.secure(&mut watch, displaced) && watch.digest != known {
                 store(&file, &watch);
             }
         }
@@ -71,7 +71,7 @@ impl Journal {
                 Some(has_writer) => !has_writer && files::age(&file) > WATCHED_AT_LEAST,
                 None => !slot.exists() || files::age(&file) > WATCHED_BLINDLY,
             };
-            if is_done && self.keep_if_changed(&mut watch, displaced) {
+            if is_done && self.secure(&mut watch, displaced) {
                 let _ = fs::remove_file(slot);
                 let _ = fs::remove_file(file);
             }
@@ -97,8 +97,8 @@ impl Journal {
         watches
     }
 
-    /// False if the slot holds something that could not be kept, and so must stay.
-    fn keep_if_changed(&self, watch: &mut Watch, displaced: &Displaced) -> bool {
+    /// Keeps what the slot holds if that is new, and returns whether the slot may now be deleted.
+    fn secure(&self, watch: &mut Watch, displaced: &Displaced) -> bool {
         let bytes = match fs::read(self.slot(&watch.slot)) {
             Ok(bytes) => bytes,
             Err(error) => return error.kind() == std::io::ErrorKind::NotFound,

@@ -43,7 +43,8 @@ impl WriteLock<'_> {
     pub(super) fn take_over_version_1(&self) -> Result<()> {
         let Some(record) = self.journal.version_1_intent()? else { return Ok(()) };
         let steps = self.steps_of(&record);
-        let mut open = OpenIntent::new(Intent { record, steps });
+        // Under a fixed name, so that a kill before the removal does not make two of it.
+        let mut open = OpenIntent::named("0-version-1", Intent { record, steps });
         self.journal.open_intent(&mut open)?;
         self.journal.remove_version_1_intent().cannot("take over an interrupted change")
     }
