@@ -305,3 +305,14 @@ fn an_edit_follows_a_sure_rename() {
     [&laptop, &desktop].into_iter().for_each(sync);
     assert!(desktop.text("Acme Inc.md").contains("Acme pays"));
 }
+
+#[test]
+fn a_file_that_a_killed_sync_took_out_is_watched_for_late_saves() {
+    let [laptop, desktop] = machines();
+    laptop.serve().append(TASKS, "- [ ] From the laptop");
+    sync(&laptop);
+    let mut held = std::fs::File::options().append(true).open(desktop.vault.join(TASKS)).unwrap();
+    assert_eq!(desktop.run(&["sync"], &[("FAILPOINTS", "exchanged=return")]).0, 137);
+    std::io::Write::write_all(&mut held, b"- [ ] Typed\n").unwrap();
+    assert_has(&desktop.serve().ok("vault_query", json!({ "path": TASKS, "view": "history" })), &["kept-"]);
+}

@@ -178,16 +178,10 @@ impl WriteLock<'_> {
         }
         // Read before the stamp is compared, so that these are the bytes which git holds.
         let (old, new) = (note_digest(path, &target), note_digest(path, &slot));
-        // Taking the file out changes its inode's time and nothing else.
-        let is_untouched = |file: &Path| {
-            let without_change_time = |stamp: Stamp| Stamp { changed: 0, ..stamp };
-            let now = file.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
-            if file == target {
-                now == before
-            } else {
-                now.map(without_change_time) == before.map(without_change_time)
-            }
-        };
+        if let Some(old) = &old {
+            self.journal.watch_ahead(&name, path, old);
+        }
+        let is_untouched = |file: &Path| has_stamp(file, before);
         let swapped = match (difference.deleted, before) {
             (true, None) if self.stamp(path).is_none() => Ok(Swapped::Done),
             (true, _) => swap::remove(&slot, &target, is_untouched),
@@ -195,8 +189,11 @@ impl WriteLock<'_> {
             (false, Some(_)) => swap::replace(&slot, &target, is_untouched),
         };
         let has_landed = matches!(swapped, Ok(Swapped::Done));
-        match if has_landed { old } else { new.or(old) } {
+        let expected_in_slot = if has_landed { old } else { new.or(old) };
+        match expected_in_slot {
             Some(known) => self.journal.watch(&name, path, &known, &self.displaced),
+            // A file that was taken out and could not be put back is someone's save.
+            None if !has_landed && difference.deleted => self.journal.watch(&name, path, "", &self.displaced),
             None => drop(fs::remove_file(&slot)),
         }
         if has_landed && difference.deleted {
@@ -205,6 +202,12 @@ impl WriteLock<'_> {
         files::sync_folder(folder);
         swapped.map(|_| has_landed)
     }
+}
+
+/// Whether `file` still has `stamp`, apart from its inode's time, which a rename changes.
+fn has_stamp(file: &Path, stamp: Option<Stamp>) -> bool {
+    let lasting = |stamp: Stamp| Stamp { changed: 0, ..stamp };
+    file.symlink_metadata().ok().map(|metadata| lasting(Stamp::of(&metadata))) == stamp.map(lasting)
 }
 
 /// Removes `folder` if there is nothing but folders in it, at any depth. Git does not know of such a one.

@@ -46,6 +46,15 @@ impl Journal {
             let _ = fs::remove_file(file);
             return;
         }
+        self.watch_ahead(slot, path, &watch.digest);
+    }
+
+    /// As [`Self::watch`] for a file that is yet to come into `slot`, when no intent would tell of it after a kill.
+    pub(super) fn watch_ahead(&self, slot: &str, path: &str, known: &str) {
+        let (file, watch) = (
+            self.slot(slot),
+            Watch { path: path.to_owned(), slot: slot.to_owned(), digest: known.to_owned() },
+        );
         let name = Path::new(file.file_name().unwrap_or_default()).with_added_extension(EXTENSION);
         store(&self.slots_folder().join(name), &watch);
     }
