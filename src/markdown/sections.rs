@@ -119,9 +119,12 @@ pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &
 
 /// `text` with the body of `heading` replaced. The blank lines around the body stay.
 pub fn replace_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
-    // A read of the last heading shows the closing comment, so content that brings one replaces that too.
-    let brings_comment = closing_comments(content, &Outline::of_note(content)).is_some();
-    let old_body = if brings_comment { heading.body.clone() } else { own_body(text, outline, heading) };
+    // A read of the last heading shows the closing comment, so content that brings it back replaces it too.
+    let own = own_body(text, outline, heading);
+    let comment = lines::starting_at(text, own.end).text.trim();
+    let brings_comment =
+        own.end < heading.body.end && lines::of(content).any(|line| line.text.trim() == comment);
+    let old_body = if brings_comment { heading.body.clone() } else { own };
     // A read returns the heading with its body, and models send back what they read.
     let own_lines = lines::with_ending(&text[heading.start..heading.body.start], "\n");
     let content = lines::with_ending(content, "\n") + "\n";
@@ -352,6 +355,7 @@ mod tests {
             append_under(&text, &outline, done, "- [x] three").unwrap(),
             board("- [x] two\n- [x] three")
         );
+        assert_eq!(replace_under(&text, &outline, done, "%% later %%").unwrap(), board("%% later %%"));
         for content in ["- [x] one".to_owned(), board("- [x] one")] {
             assert_eq!(replace_under(&text, &outline, done, &content).unwrap(), board("- [x] one"));
         }
