@@ -17,12 +17,15 @@ pub fn needs_blank_line(text: &str, outline: &Outline, at: usize, content: &str)
     }
     let is_indented = first.starts_with([' ', '\t']);
     let start = Start::of(content);
-    match outline.kind_at(last.start + above.len() - 1) {
+    // A table's rule is no block of its own, but what follows it is a row.
+    let is_rule = above.contains('|') && above.chars().all(|c| "|-: \t".contains(c));
+    let kind = if is_rule { Some(BlockKind::Row) } else { outline.kind_at(last.start + above.len() - 1) };
+    match kind {
         None | Some(BlockKind::Literal) => false,
         // HTML goes on to the next blank line, unless it is a comment that has ended.
         Some(BlockKind::Html) => !above.ends_with("-->") && !first.trim_start().starts_with('<'),
         Some(BlockKind::Row) => match start {
-            Start::Text => !first.contains('|'),
+            Start::Text => !first.contains('|') || above.starts_with('|') != first.starts_with('|'),
             Start::Table | Start::AfterBlankLine => true,
             Start::Underline | Start::Callout | Start::Block => false,
         },
@@ -152,6 +155,7 @@ mod tests {
             ("one ^id\n", "two"),
             ("- a\n", "text"),
             ("> a\n", "text"),
+            ("| a |\n|---|\n", "use a | b"),
             ("> [!note]\n> a\n", "> [!tip]"),
             ("| a |\n|---|\n| 1 |\n", "text"),
             ("| a |\n|---|\n| 1 |\n", "| b |\n|---|"),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use unicode_normalization::char::is_combining_mark;
 
+use super::frontmatter::Frontmatter;
 use super::joining::{closing_comments, needs_blank_line};
 use super::links::anchor_key;
 use super::outline::{Heading, Outline};
@@ -113,7 +114,14 @@ pub fn end_for_appending(text: &str, outline: &Outline) -> usize {
 
 /// `text` with `content` after the last line under `heading`, before any blank lines.
 pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
-    let at = filled(text, own_body(text, outline, heading)).end;
+    let mut body = filled(text, own_body(text, outline, heading));
+    // On a Kanban board, this rule ends the last lane and begins the archive.
+    if let Some(last) = lines::of(&text[body.clone()]).last().filter(|last| last.text == "***")
+        && Frontmatter::of(text).get("kanban-plugin").is_some()
+    {
+        body = filled(text, heading.body.start..body.start + last.start);
+    }
+    let at = body.end;
     insert_before_next_heading(text, heading, at..at, &set_apart(text, outline, at, content))
 }
 
@@ -359,6 +367,16 @@ mod tests {
         for content in ["- [x] one".to_owned(), board("- [x] one")] {
             assert_eq!(replace_under(&text, &outline, done, &content).unwrap(), board("- [x] one"));
         }
+    }
+
+    #[test]
+    fn a_card_goes_before_a_boards_archive() {
+        let board = |cards: &str| {
+            format!("---\nkanban-plugin: board\n---\n## Done\n\n{cards}\n\n***\n\n## Archive\n")
+        };
+        let text = board("- a");
+        let outline = Outline::of_note(&text);
+        assert_eq!(append_under(&text, &outline, &outline.headings[0], "- b").unwrap(), board("- a\n- b"));
     }
 
     proptest! {
