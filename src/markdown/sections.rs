@@ -226,10 +226,12 @@ fn closeness(heading: &Heading, name: &str, pieces: Pieces) -> Option<u8> {
     let marks = if unmarked.starts_with(' ') { name.len() - unmarked.len() } else { 0 };
     let name = if marks > 0 { unmarked.trim() } else { name };
     let (folded, own) = (fold_name(name), [fold_name(&heading.text), fold_name(&heading.plain)]);
+    // Markup inside a word, as in `Un**resolved**`, begins no word for a reader.
+    let searched = if own[1].contains(&folded) { &own[1..] } else { &own[..1] };
     let tests = [
         heading.text == name && (marks == 0 || marks == usize::from(heading.level)),
         own.contains(&folded),
-        !name.is_empty() && own.iter().any(|own| has_piece(own, &folded, pieces)),
+        !name.is_empty() && searched.iter().any(|own| has_piece(own, &folded, pieces)),
         // A link's anchor has lost the heading's punctuation; a name that has its own, like `C++`, means it.
         name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c))
             && own.iter().any(|own| {
@@ -243,8 +245,16 @@ fn closeness(heading: &Heading, name: &str, pieces: Pieces) -> Option<u8> {
 fn has_piece(heading: &str, piece: &str, pieces: Pieces) -> bool {
     let is_clean_cut = |(start, _): (usize, &str)| {
         let (before, after) = (&heading[..start], &heading[start + piece.len()..]);
-        let is_inside_word = before.ends_with(is_spaced_letter) && piece.starts_with(is_spaced_letter);
+        let is_negated = ["non-", "un-"].iter().any(|prefix| before.ends_with(prefix));
+        let follows_letter = before.strip_suffix(['\'', '’']).unwrap_or(before).ends_with(is_spaced_letter);
+        let is_inside_word = (follows_letter || is_negated) && piece.starts_with(is_spaced_letter);
+        // `Phase I` is not `Phase II`, nor `Step 1` `Step 1a`.
+        let last_word = piece.rsplit(' ').next().unwrap_or(piece);
+        let is_roman = last_word.len() < piece.len() && last_word.chars().all(|c| "ivx".contains(c));
+        let splits_numeral =
+            (is_roman || piece.ends_with(char::is_numeric)) && after.starts_with(is_spaced_letter);
         !is_inside_word
+            && !splits_numeral
             && !splits_number(before, &heading[start..])
             && !splits_number(&heading[..start + piece.len()], after)
     };
@@ -253,7 +263,9 @@ fn has_piece(heading: &str, piece: &str, pieces: Pieces) -> bool {
 
 /// A letter or digit of a script that shows where its words begin.
 fn is_spaced_letter(c: char) -> bool {
-    (c.is_alphanumeric() || is_combining_mark(c)) && !is_unspaced(c)
+    // Korean is searched without its spaces, but it has them.
+    let is_hangul = ('\u{AC00}'..='\u{D7AF}').contains(&c);
+    (c.is_alphanumeric() || is_combining_mark(c)) && (is_hangul || !is_unspaced(c))
 }
 
 /// Whether one number, such as `10` or `1.5`, runs from the end of `left` into `right`.
@@ -339,6 +351,22 @@ mod tests {
         assert!(found("Resolved").unwrap_err().hint.ends_with("L1 Unresolved questions"));
         let hits = ["notes", "Meet", "議事", "2.5"].map(|name| found(name).unwrap());
         assert_eq!(hits, ["Meeting notes", "Meeting notes", "会議の議事録", "Release 2.5"]);
+    }
+
+    #[test]
+    fn a_change_takes_no_heading_that_means_something_else() {
+        let pairs = [
+            ("Phase II", "Phase I"),
+            ("Step 1a", "Step 1"),
+            ("미해결", "해결"),
+            ("Un**resolved**", "resolved"),
+            ("Don't", "t"),
+            ("Non-goals", "Goals"),
+        ];
+        for (heading, name) in pairs {
+            let text = format!("# {heading}\n");
+            assert!(find_to_change(&text, &Outline::of_note(&text), name).is_err(), "{name}");
+        }
     }
 
     #[test]
