@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, Parser, Tag};
 
 use super::frontmatter::Frontmatter;
-use super::outline::Outline;
+use super::outline::{BlockKind, Outline};
 use super::yaml::{Node, Value};
 use super::{fold_name, lines};
 
@@ -65,7 +65,7 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link>
         links.extend(wikilinks(text, frontmatter.yaml.clone(), |_| false));
     }
     links.extend(in_body(text, frontmatter.body_start, outline));
-    let hidden = hidden_links(text, frontmatter.body_start, outline);
+    let hidden = hidden_links(text, outline);
     links.extend(hidden.into_iter().map(|link| Link { is_hidden: true, ..link }));
     links.sort_by_key(|link| link.span.start);
     links.dedup_by(|later, earlier| later.span.start < earlier.span.end.max(earlier.span.start + 1));
@@ -79,30 +79,41 @@ fn in_body(text: &str, body_start: usize, outline: &Outline) -> Vec<Link> {
     links
 }
 
-/// The links in comments of both kinds, and the definitions that nothing uses.
-fn hidden_links(text: &str, body_start: usize, outline: &Outline) -> Vec<Link> {
+/// The links in comments of both kinds, the wikilinks in HTML, and the definitions that nothing uses.
+fn hidden_links(text: &str, outline: &Outline) -> Vec<Link> {
     let mut links: Vec<_> =
         outline.unused_definitions.iter().filter_map(|range| definition(text, range.clone())).collect();
-    let mut insides: Vec<_> = outline.comments.iter().map(|comment| comment.start + 2..comment.end).collect();
-    let mut from = body_start;
-    while let Some(open) = text[from..].find("<!--").map(|found| from + found) {
-        from = open + 4;
-        // In code it is an example, and in a `%%` comment it is covered already.
-        if let Some(html) = outline.opaque_at(open).filter(|range| text[range.start..].starts_with('<')) {
-            from =
-                text[from..html.end.max(from)].find("-->").map_or(html.end.max(from), |length| from + length);
-            insides.push(open + 4..from);
+    for comment in outline.comments.iter().filter(|comment| text[(*comment).clone()].contains('[')) {
+        links.extend(in_hidden_text(text, comment.start + 2..comment.end));
+    }
+    let is_example =
+        |html: &str| ["<pre", "<code", "<script", "<style"].iter().any(|tag| html.starts_with(tag));
+    for html in outline.opaque.iter().filter(|range| text[(*range).clone()].contains('[')) {
+        let source = text[html.clone()].trim_start();
+        if source.starts_with("<!--") {
+            links.extend(in_hidden_text(text, html.end - source.len() + 4..html.end));
+        } else if source.starts_with('<')
+            && !is_example(source)
+            && outline.kind_at(html.end - source.len()) == Some(BlockKind::Html)
+        {
+            links.extend(wikilinks(text, html.clone(), |_| false));
         }
     }
-    for inside in insides.into_iter().filter(|inside| text[inside.clone()].contains('[')) {
-        // Its margin is left off, since indented lines would read as code.
-        let source = text[inside.clone()].trim_start();
-        let start = inside.end - source.len();
-        let own = Outline::of(source, &Frontmatter::of(""));
-        let shifted = |link: Link| Link { span: start + link.span.start..start + link.span.end, ..link };
-        links.extend(in_body(source, 0, &own).into_iter().map(shifted));
-    }
     links
+}
+
+/// The links in the text of a comment, which is read as a note of its own.
+fn in_hidden_text(text: &str, inside: Range<usize>) -> Vec<Link> {
+    let source = text[inside.clone()].trim_start();
+    let start = inside.end - source.len();
+    let own = Outline::of(source, &Frontmatter::of(""));
+    // People indent freely in a comment, so only what has marks of its own is code there.
+    let is_code =
+        |at| own.opaque_at(at).is_some_and(|range| source[range.start..].starts_with(['`', '~', '$']));
+    let mut links = in_body(source, 0, &own);
+    links.extend(wikilinks(source, 0..source.len(), is_code));
+    let shifted = |link: Link| Link { span: start + link.span.start..start + link.span.end, ..link };
+    links.into_iter().map(shifted).collect()
 }
 
 fn definition(text: &str, range: Range<usize>) -> Option<Link> {
@@ -299,5 +310,12 @@ mod tests {
             found("[a](R&amp;D.md#a&amp;b) [b](R&#38;D.md) [c](a\\&b\\(1\\).md) [d](Q&A.md#x)"),
             wanted
         );
+    }
+
+    #[test]
+    fn links_that_no_reader_sees_are_found_for_a_move() {
+        let text =
+            "%%\nx\n\n    - [[a]]\n%%\n\n<div>[[b]]</div>\n\n<pre>[[c]]</pre>\n\nx <!-- [d](d.md) -->\n";
+        assert_eq!(found(text), ["a=a#", "b=b#", "d.md=d.md#"]);
     }
 }

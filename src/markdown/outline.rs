@@ -64,7 +64,7 @@ pub struct Outline {
     /// `%%` comments, with their marks.
     pub(super) comments: Vec<Range<usize>>,
     /// Code, math, comments and HTML, in order and apart.
-    opaque: Vec<Range<usize>>,
+    pub(super) opaque: Vec<Range<usize>>,
 }
 
 impl Outline {
