@@ -37,27 +37,43 @@ pub fn batch_items<'a>(text: &'a [u8], survey: &Survey) -> Option<Vec<&'a [u8]>>
 
 /// The message in `text`, or the error to answer it with. A broken notification or response gets none.
 pub fn parse(text: &[u8], survey: &Survey) -> Result<ClientJsonRpcMessage, Option<Value>> {
-    let (code, cause) = match serde_json::from_slice::<Value>(text) {
-        Ok(value) if value.get("result").or(value.get("error")).is_some() => {
+    let fault = match serde_json::from_slice::<Value>(text) {
+        Ok(value) if !survey.has_method && value.get("result").or(value.get("error")).is_some() => {
             return serde_json::from_value(value).map_err(|_| None);
         }
-        Ok(value) => match serde_json::from_value(value) {
-            Ok(message) => return Ok(message),
-            Err(_) => (INVALID_REQUEST, "The message is not a JSON-RPC 2.0 request.".to_owned()),
-        },
-        Err(fault) => {
-            let hint = match fault.to_string() {
-                words if words.contains("recursion") => "Nest it less deeply",
-                words if words.contains("hex escape") => {
-                    "A string ends in half of a character such as an emoji; send all of it"
+        Ok(value) => {
+            // rmcp takes a request with a null id for a notification, which nobody would answer.
+            let has_id = value.get("id").is_some();
+            match serde_json::from_value(value) {
+                Ok(message @ ClientJsonRpcMessage::Request(_)) => return Ok(message),
+                Ok(message @ ClientJsonRpcMessage::Notification(_)) if !has_id => return Ok(message),
+                _ if survey.has_method && !has_id => return Err(None),
+                _ => {
+                    return Err(Some(error(
+                        survey,
+                        INVALID_REQUEST,
+                        "The message is not a JSON-RPC 2.0 request.",
+                    )));
                 }
-                _ => "Mend it and send it again",
-            };
-            (PARSE_ERROR, format!("The request is not valid JSON: {fault}. Nothing changed. {hint}."))
+            }
         }
+        Err(fault) => fault,
     };
+    let hint = match fault.to_string() {
+        words if words.contains("recursion") => "Nest it less deeply",
+        words if words.contains("hex escape") => {
+            "A string ends in half of a character such as an emoji; send all of it"
+        }
+        _ => "Mend it and send it again",
+    };
+    let cause = format!("The request is not valid JSON: {fault}. Nothing changed. {hint}.");
     let is_notification = survey.has_method && survey.id().is_none();
-    Err((!is_notification).then(|| error(survey, code, &cause)))
+    Err((!is_notification).then(|| error(survey, PARSE_ERROR, &cause)))
+}
+
+/// The error for a request of a batch whose id an earlier one has.
+pub fn refusal_of_repeated_id(survey: &Survey) -> Value {
+    error(survey, INVALID_REQUEST, "Another request of this batch has the same id.")
 }
 
 fn error(survey: &Survey, code: i32, message: &str) -> Value {

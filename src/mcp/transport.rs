@@ -147,12 +147,18 @@ impl Reader {
         if let Some(items) = incoming::batch_items(&line, survey) {
             let mut batch = Batch::default();
             for item in items {
-                match incoming::parse(item, &Survey::of(item)) {
-                    Ok(message) => messages.push(message),
+                let survey = Survey::of(item);
+                match incoming::parse(item, &survey) {
+                    Ok(message) if request_id(&message).is_some_and(|id| batch.awaited.contains(&id)) => {
+                        batch.answers.push(incoming::refusal_of_repeated_id(&survey));
+                    }
+                    Ok(message) => {
+                        batch.awaited.extend(request_id(&message));
+                        messages.push(message);
+                    }
                     Err(error) => batch.answers.extend(error),
                 }
             }
-            batch.awaited = messages.iter().filter_map(request_id).collect();
             self.outgoing.batches.lock().push(batch);
         } else if !text.trim_ascii().is_empty() {
             match incoming::parse(text, survey) {

@@ -169,14 +169,17 @@ fn a_batch_is_answered_in_one_array() {
         { "jsonrpc": "2.0", "method": "notifications/roots/list_changed" },
         { "jsonrpc": "2.0", "id": "b", "method": "tools/call", "params": { "name": "vault_list" } },
         { "id": "c" },
+        { "jsonrpc": "2.0", "id": "a", "method": "ping" },
+        { "jsonrpc": "2.0", "id": null, "method": "ping" },
+        { "jsonrpc": "2.0", "id": "d", "method": "ping", "error": null },
     ]);
     client.write(&batch.to_string());
     crate::support::eventually(|| {
         client.request("ping", json!({})).is_object() && !client.notifications.is_empty()
     });
     let answers = client.notifications[0].as_array().unwrap();
-    let answer = |id| answers.iter().find(|answer| answer["id"] == id).unwrap().to_string();
-    assert_eq!(answers.len(), 3);
+    let answer = |id| answers.iter().rfind(|answer| answer["id"] == id).unwrap().to_string();
+    assert_eq!(answers.len(), 6);
     assert_has(
         &[answer("a"), answer("b"), answer("c")].concat(),
         &["\"result\":{}", "projects/shop", "-32600"],
