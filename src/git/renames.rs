@@ -30,8 +30,13 @@ impl Repo {
         for (side, own, others) in [(one, &changes[0], &changes[1]), (other, &changes[1], &changes[0])] {
             let edited: HashSet<_> =
                 others.iter().filter(|file| !file.deleted).map(|file| &file.path).collect();
-            let contested: Vec<_> =
-                own.iter().filter(|file| file.deleted && edited.contains(&file.path)).collect();
+            let (contested, kept): (Vec<_>, Vec<_>) =
+                own.iter().filter(|file| edited.contains(&file.path)).partition(|file| file.deleted);
+            if !kept.is_empty() {
+                let replaced = self.started_afresh(&base, side, deadline)?;
+                doubtful
+                    .extend(kept.iter().map(|file| file.path.clone()).filter(|path| replaced.contains(path)));
+            }
             if contested.is_empty() {
                 continue;
             }
@@ -46,6 +51,34 @@ impl Repo {
             }
         }
         Ok(doubtful)
+    }
+
+    /// The paths whose notes were moved away or deleted on the way from `base` to `side`, and not brought
+    /// back. What has such a name now is another note.
+    fn started_afresh(&self, base: &str, side: &str, deadline: &Deadline) -> Result<HashSet<String>> {
+        let log =
+            |format: &[&str]| self.log_command().args(format).args([side, "--not", base]).text(deadline);
+        let deleted = log(&["--format=", "--name-only", "--diff-filter=D"])?;
+        let mut paths: HashSet<_> =
+            deleted.split('\0').map(str::trim).filter(|path| !path.is_empty()).map(str::to_owned).collect();
+        if !paths.is_empty() {
+            let mut moves = Vec::new();
+            for line in log(&["--reverse", "--format=%B"])?.split(['\0', '\n']) {
+                if let Some((path, _)) =
+                    line.strip_prefix("vault: restore ").and_then(|rest| rest.rsplit_once(" to "))
+                {
+                    paths.remove(path);
+                } else if let Some((from, to)) =
+                    line.strip_prefix("vault: move ").and_then(|rest| rest.split_once(" → "))
+                {
+                    if moves.contains(&(to.to_owned(), from.to_owned())) {
+                        paths.remove(to);
+                    }
+                    moves.push((from.to_owned(), to.to_owned()));
+                }
+            }
+        }
+        Ok(paths)
     }
 
     /// Where `path` is at `side`, if each step there from `base` surely was a rename.
@@ -91,14 +124,23 @@ impl Repo {
             self.git().args(["cat-file", "blob", &format!("{commit}:{path}")]).text(deadline)
         };
         let (old, new) = (text(&parent, path)?, text(commit, &to)?);
-        for line in telling_lines(&old, &new) {
-            let holders =
-                self.git().args(["grep", "-z", "-l", "-F", "-e", line, &parent]).run(deadline)?.stdout;
-            if holders.iter().filter(|byte| **byte == 0).count() == 1 {
-                return Ok(Some(to));
-            }
-        }
-        Ok(None)
+        let is_only_here = |line: &&str| {
+            let holders = self.git().args(["grep", "-z", "-l", "-F", "-e", line, &parent]).run(deadline);
+            holders.is_ok_and(|holders| holders.stdout.iter().filter(|byte| **byte == 0).count() == 1)
+        };
+        let (properties, body) = old.split_at(Frontmatter::of(&old).body_start);
+        let kept: HashSet<_> = lines::of(&new).map(|line| line.text.trim()).collect();
+        // Notes that share an attendee or a rolled-over task differ in the rest.
+        let written = || lines::of(&old).map(|line| line.text.trim()).filter(|line| !line.is_empty());
+        let is_nearly_whole = 10 * written().filter(|line| !kept.contains(line)).count() <= written().count();
+        // One property of its own may be a template's `type`, so of properties it takes several.
+        let is_sure = is_nearly_whole
+            && (telling_lines(body, &kept).iter().any(is_only_here)
+                || (old == new
+                    && telling_lines(properties, &kept).iter().filter(|line| is_only_here(line)).count()
+                        > 1));
+        deadline.check()?;
+        Ok(is_sure.then_some(to))
     }
 
     fn guessed_renames(&self, old: &str, new: &str, deadline: &Deadline) -> Result<HashMap<String, String>> {
@@ -109,10 +151,9 @@ impl Repo {
     }
 }
 
-/// The longest lines that both texts have, apart from what a template brings: properties, headings and labels.
-fn telling_lines<'a>(old: &'a str, new: &str) -> Vec<&'a str> {
-    let kept: HashSet<_> = lines::of(new).map(|line| line.text.trim()).collect();
-    let body = lines::of(&old[Frontmatter::of(old).body_start..]).map(|line| line.text.trim());
+/// The longest lines of `text` that are among `kept`, apart from the headings and labels that a template brings.
+fn telling_lines<'a>(text: &'a str, kept: &HashSet<&str>) -> Vec<&'a str> {
+    let body = lines::of(text).map(|line| line.text.trim());
     let is_text = |line: &&str| {
         line.contains(char::is_alphabetic)
             && !line.starts_with('#')

@@ -316,3 +316,24 @@ fn a_file_that_a_killed_sync_took_out_is_watched_for_late_saves() {
     std::io::Write::write_all(&mut held, b"- [ ] Typed\n").unwrap();
     assert_has(&desktop.serve().ok("vault_query", json!({ "path": TASKS, "view": "history" })), &["kept-"]);
 }
+
+#[test]
+fn an_edit_does_not_land_in_a_new_note_that_took_the_old_name() {
+    let [laptop, desktop] = with_an_edit_on_the_desktop(MEETING);
+    let mut client = laptop.serve();
+    client.ok("vault_write", json!({ "path": "acme", "operation": "move", "to": "archive/acme" }));
+    client.ok(
+        "vault_write",
+        json!({ "path": "acme.md", "operation": "create", "content": MEETING.replace("Meeting", "Next") }),
+    );
+    sync(&laptop);
+    assert_has(&desktop.run(&["sync"], &[]).1, &["Sync conflict in acme.md"]);
+}
+
+#[test]
+fn an_edit_follows_a_renamed_note_that_has_only_properties() {
+    let [laptop, desktop] = with_an_edit_on_the_desktop("---\nauthor: Le Guin\nyear: 1969\n---\n");
+    std::fs::rename(laptop.vault.join("acme.md"), laptop.vault.join("book.md")).unwrap();
+    [&laptop, &desktop].into_iter().for_each(sync);
+    assert!(desktop.text("book.md").contains("Acme pays"));
+}
