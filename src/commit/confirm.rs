@@ -5,7 +5,7 @@
 
 use super::{Committer, Outcome};
 use crate::git::{self, State};
-use crate::vault::write::{Applied, Evidence, Sign};
+use crate::vault::write::{Applied, Change, Evidence, Sign};
 
 /// How many of a note's commits since the change are looked into.
 const REACH: usize = 10;
@@ -47,6 +47,17 @@ impl Committer<'_> {
             left_out.push((follower.path.clone(), reason));
         }
         Confirmed { outcome: Outcome::Committed(commit), left_out }
+    }
+
+    /// Words on a move out of git's reach, of which git has only the removal. Other machines will lose the note.
+    pub(super) fn committed_removal(&self, applied: &Applied) -> String {
+        let Some(Change::Move { from, .. }) = applied.changes.first() else { return String::new() };
+        let had = |commit| self.repo.blob_id(commit, from.as_str(), self.deadline).is_some();
+        if had("HEAD^") && !had("HEAD") {
+            format!("; only the removal of {from} is committed, so other clones will not have the note")
+        } else {
+            String::new()
+        }
     }
 
     fn shows(&self, commit: &str, evidence: &Evidence) -> bool {

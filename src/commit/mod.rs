@@ -73,6 +73,9 @@ impl Committer<'_> {
                 }
                 Ok(confirmed)
             }
+            Ok(Outcome::Skipped(reason)) => {
+                Ok(Outcome::Skipped(reason + &self.committed_removal(applied)).into())
+            }
             Err(error) if error.kind != Kind::Expired => Ok(Outcome::Queued(error.cause).into()),
             outcome => outcome.map(Confirmed::from),
         }

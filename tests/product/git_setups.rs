@@ -206,3 +206,11 @@ fn a_write_between_gits_two_reads_leaves_nothing_older_staged() {
     assert_eq!(sandbox.committed("a.md"), "one\ntwo\ntyped\n");
     eventually(|| sandbox.is_clean());
 }
+
+#[test]
+fn a_move_out_of_gits_reach_says_that_its_removal_is_committed() {
+    let sandbox = Sandbox::new("//- a.md\nx\n//- .gitignore\nscratch/\n");
+    let reply =
+        sandbox.serve().ok("vault_write", json!({ "path": "a", "operation": "move", "to": "scratch/a" }));
+    assert_has(&reply, &["\"committed\": false", "only the removal of a.md is committed"]);
+}
