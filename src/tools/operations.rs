@@ -60,11 +60,12 @@ impl Job<'_> {
     }
 
     /// A model that names a project and `README.md` means the project's, and must not overwrite the vault's own.
-    pub fn check_is_meant(&self, path: &NotePath) -> Result<()> {
+    pub fn check_is_meant(&self, path: &NotePath, typed: Option<&str>) -> Result<()> {
         let (Some(project), vault) = (self.project, self.call.vault()?) else { return Ok(()) };
-        let is_in_a_project =
-            vault.scope_of(path.as_str()).is_some() || vault.project_of(path.as_str()).is_some();
-        if is_in_a_project
+        let climbs_out = typed.is_some_and(|typed| typed.split(['/', '\\']).any(|part| part == ".."));
+        let is_printed = !climbs_out
+            && (vault.scope_of(path.as_str()).is_some() || vault.project_of(path.as_str()).is_some());
+        if is_printed
             || crate::vault::is_under(path.as_str(), &project.folder)
             || !path.exists()
             || self.call.reads.has_read(path)

@@ -108,7 +108,7 @@ impl Run for Write {
         };
         if matches!(operation, Operation::Replace | Operation::Delete | Operation::Move) && !call.is_repeat()
         {
-            job.check_is_meant(&path)?;
+            job.check_is_meant(&path, self.path.as_deref())?;
         }
         let commit = self.commit.unwrap_or(true);
         let done = match operation {

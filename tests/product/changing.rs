@@ -221,6 +221,8 @@ fn a_note_outside_the_project_is_not_overwritten_unseen() {
     }
     assert_eq!(sandbox.text("README.md"), "the vault's own\n");
 
+    let climbing = in_shop(json!({ "path": "../blog/00-context.md", "operation": "delete" }));
+    assert_has(&client.refused("vault_write", climbing), &["is outside it"]);
     let printed = in_shop(json!({ "path": "10_projects/blog/00-context.md", "operation": "delete" }));
     assert_has(&client.ok("vault_write", printed), &["00-context.md is outside the project shop."]);
     let patch = in_shop(json!({ "path": "README.md", "find": "own", "replace": "very own" }));
