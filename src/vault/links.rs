@@ -150,7 +150,9 @@ impl<'a> Suggestions<'_, 'a> {
             all.map(|heading| (Name::of(&heading.plain), heading.plain)).collect()
         });
         let typed = Name::of(anchor.rsplit('#').next()?);
-        headings.iter().find(|(name, _)| name.is_meant_by(&typed)).map(|(_, heading)| heading.as_str())
+        let by_slip = headings.iter().find(|(name, _)| name.is_meant_by(&typed));
+        let meant = by_slip.or_else(|| headings.iter().find(|(name, _)| name.is_extension_of(&typed)));
+        meant.map(|(_, heading)| heading.as_str())
     }
 
     /// The file that a link to the missing `target` was meant for.

@@ -10,6 +10,9 @@ use crate::markdown::{fold_name, numbers_in};
 /// Shorter words have too many neighbours that are words or names themselves.
 const SHORTEST_WITH_A_LETTER_DROPPED: usize = 7;
 
+/// Longer than most first names.
+const SHORTEST_EXTENDED: usize = 10;
+
 /// A name, in the forms that are compared.
 pub struct Name {
     /// Without case, accents or punctuation.
@@ -50,6 +53,16 @@ impl Name {
         }
     }
 
+    /// Whether `typed` is most of this name or the reverse, as after a heading got a word more or less.
+    pub fn is_extension_of(&self, typed: &Self) -> bool {
+        let (own, other) = (self.words.concat(), typed.words.concat());
+        let (longer, shorter) = if own.len() > other.len() { (own, other) } else { (other, own) };
+        self.numbers == typed.numbers
+            && shorter.len() >= SHORTEST_EXTENDED
+            && longer.starts_with(&shorter)
+            && 3 * shorter.len() >= 2 * longer.len()
+    }
+
     /// One letter in the place of another is never taken for a slip: that is how Maria differs from Mario.
     fn is_slip(&self, own: &[char], typed: &[char]) -> bool {
         let same = own.iter().zip(typed).take_while(|(a, b)| a == b).count();
@@ -68,6 +81,9 @@ impl Name {
         }
         // Daniel and Daniela, Johnson and Johnston.
         let is_at_end = same == shorter.len();
+        if is_at_end && longer[same] == 's' && self.capitals <= 1 && self.words.len() > 1 {
+            return true;
+        }
         match self.capitals {
             0 => longer.len() >= SHORTEST_WITH_A_LETTER_DROPPED && (!is_at_end || longer[same] == 's'),
             1 => longer.len() > SHORTEST_WITH_A_LETTER_DROPPED + 1 && !is_at_end,
@@ -90,6 +106,7 @@ mod tests {
             ("Targte", "Target"),
             ("meeting notes", "Meeting-Notes"),
             ("Cafe", "Café"),
+            ("Meeting note", "Meeting notes"),
             ("roadmp", "roadmap"),
             ("Architeture", "Architecture"),
         ];
@@ -113,5 +130,11 @@ mod tests {
             ("C++", "C"),
         ];
         assert_eq!(others.into_iter().find(|other| is_meant(*other)), None);
+    }
+
+    #[test]
+    fn a_heading_may_have_got_a_word_more() {
+        let is_extension = |typed, name| Name::of(name).is_extension_of(&Name::of(typed));
+        assert!(is_extension("Sync activity", "Sync activity log") && !is_extension("Lisa", "Lisa B"));
     }
 }
