@@ -6,6 +6,7 @@ mod commit;
 mod export;
 mod history;
 mod left_out;
+mod library;
 mod orphan;
 mod remote;
 mod renames;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED, STAGED_BESIDE};
 pub use self::export::{Difference, Export};
 pub use self::history::{Activity, LastCommit, Revision};
+use self::library::IdleLibrary;
 pub use self::orphan::Lease;
 pub use self::remote::Upstream;
 pub use self::scratch::{Joined, Scratch};
@@ -33,6 +35,7 @@ pub struct Repo {
     git_dir: PathBuf,
     /// The vault's place in the work tree, with a final `/`; empty at the top.
     prefix: String,
+    idle_library: IdleLibrary,
 }
 
 impl Repo {
@@ -48,7 +51,7 @@ impl Repo {
         }
         let prefix =
             vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        Some(Self { vault: vault.to_owned(), git_dir, prefix })
+        Some(Self { vault: vault.to_owned(), git_dir, prefix, idle_library: IdleLibrary::default() })
     }
 
     /// Makes `vault` a repository.
@@ -115,10 +118,6 @@ impl Repo {
     fn branch_reference(&self) -> Option<String> {
         let head = crate::platform::files::read_settings(&self.git_dir.join("HEAD"))?;
         head.trim().strip_prefix("ref: ").map(str::to_owned)
-    }
-
-    fn library(&self) -> Option<git2::Repository> {
-        git2::Repository::open_ext(&self.git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>).ok()
     }
 }
 
