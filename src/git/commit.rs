@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::command::{Git, failure};
-use super::{Lease, Repo, State};
+use super::{Ignored, Lease, Repo, State};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Error, Kind, Result};
@@ -88,20 +88,16 @@ impl Repo {
         let mut left_out: Vec<_> =
             nested.into_iter().map(|path| (path.clone(), IN_ANOTHER_REPOSITORY)).collect();
         let status = self.status(&paths, deadline)?;
-        for (ignored, _) in status.iter().filter(|(_, state)| *state == State::Ignored) {
-            let covered = paths.iter().filter(|path| {
-                **path == ignored
-                    || ((ignored.is_empty() || ignored.ends_with('/')) && path.starts_with(ignored))
-            });
-            left_out.extend(covered.map(|path| ((*path).clone(), IGNORED)));
-        }
+        let ignored = Ignored::among(status.iter().map(|(path, state)| (path, state)));
+        left_out
+            .extend(paths.iter().filter(|path| ignored.covers(path)).map(|path| ((*path).clone(), IGNORED)));
         refuse_conflicts(&status)?;
         let to_add = in_state(&status, &[State::Untracked, State::Vanished]);
         if !to_add.is_empty() {
             self.git().args(self.add_command()).many_paths(&to_add).under(options.lease).bytes(deadline)?;
         }
         let mut changed = in_state(&status, &[State::Untracked, State::Changed]);
-        changed.retain(|path| !left_out.iter().any(|(ignored, _)| ignored == path));
+        changed.retain(|path| !ignored.covers(path));
         if !respelt.is_empty() {
             self.commit_respelling(respelt, &changed, options)?;
         } else if !changed.is_empty() && !self.commit_if_changed(&changed, options)? {
@@ -132,16 +128,11 @@ impl Repo {
             .bytes(deadline)?;
         // `--only` takes files from the work tree, so it would bring back one that
         // was just untracked and ignored.
-        let is_ignored = |path: &&str| {
-            status.iter().any(|(ignored, state)| {
-                *state == State::Ignored
-                    && (ignored == path || ignored.ends_with('/') && path.starts_with(ignored.as_str()))
-            })
-        };
+        let ignored = Ignored::among(status.iter().map(|(path, state)| (path, state)));
         let own: Vec<_> = changed
             .iter()
             .map(|path| path.trim_end_matches('/'))
-            .filter(|path| !self.prefix.is_empty() && !is_ignored(path))
+            .filter(|path| !self.prefix.is_empty() && !ignored.covers(path))
             .collect();
         let committed =
             (self.prefix.is_empty() || !own.is_empty()) && self.commit_if_changed(&own, options)?;
@@ -284,9 +275,8 @@ impl Repo {
                 TRAILER,
             ])
             .args(options.no_verify.then_some("--no-verify"));
-        if paths.is_empty() { git } else { git.args(["--only"]).many_paths(paths) }
-            .under(options.lease)
-            .run(options.deadline)
+        let git = if paths.is_empty() { git } else { git.args(["--only"]).many_paths(paths) };
+        git.under(options.lease).run(options.deadline)
     }
 }
 

@@ -25,7 +25,7 @@ use self::library::IdleLibrary;
 pub use self::orphan::Lease;
 pub use self::remote::Upstream;
 pub use self::scratch::{Joined, Scratch};
-pub use self::status::State;
+pub use self::status::{Ignored, State};
 use crate::deadline::Deadline;
 
 /// A repository, seen from the vault inside it. Paths given to it count from the vault's root.

@@ -1,5 +1,7 @@
 //! What differs from the current commit.
 
+use std::collections::HashSet;
+
 use super::Repo;
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -20,6 +22,27 @@ pub enum State {
     Ignored,
     /// In an unresolved conflict.
     Conflicted,
+}
+
+/// The paths that a status shows as ignored.
+pub struct Ignored<'a>(HashSet<&'a str>);
+
+impl<'a> Ignored<'a> {
+    /// Those among `rows`.
+    pub fn among(rows: impl IntoIterator<Item = (&'a String, &'a State)>) -> Self {
+        Self(
+            rows.into_iter()
+                .filter(|(_, state)| **state == State::Ignored)
+                .map(|(path, _)| path.as_str())
+                .collect(),
+        )
+    }
+
+    /// Whether `path` is ignored, by itself or with a folder above it.
+    pub fn covers(&self, path: &str) -> bool {
+        let folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
+        folders.chain([path, ""]).any(|own| self.0.contains(own))
+    }
 }
 
 impl Repo {

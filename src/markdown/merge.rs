@@ -2,6 +2,7 @@
 //!
 //! Lessons are compared whole. Line by line, their shared labels would let one be spliced into another.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
@@ -105,7 +106,8 @@ fn split_at_heading<'a>(units: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) 
 
 /// `units` without the entries that are among `known`.
 fn unknown<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
-    let is_known = |unit: &str| is_entry(unit) && known.iter().any(|known| known.trim() == unit.trim());
+    let known: HashSet<_> = known.iter().map(|unit| unit.trim()).collect();
+    let is_known = |unit: &str| is_entry(unit) && known.contains(unit.trim());
     units.iter().copied().filter(|unit| !is_known(unit)).collect()
 }
 

@@ -1,5 +1,7 @@
 //! What each operation of `vault_write`, apart from `restore`, makes of a note.
 
+use std::collections::HashSet;
+
 use super::change::{Rewrite, Writer};
 use super::target::absent;
 use super::{Call, counted};
@@ -150,10 +152,12 @@ impl Job<'_> {
         let outline = Outline::of_note(old);
         let heading = sections::find_to_change(old, &outline, heading)?;
         self.call.reads.check_replace(path, old, &(heading.start..heading.body.end))?;
+        let sent = Outline::of_note(self.content).headings;
+        let sent: HashSet<_> = sent.iter().map(|heading| &heading.text).collect();
         let inside = outline
             .headings
             .iter()
-            .filter(|inner| heading.body.contains(&inner.start) && !self.content.contains(&inner.text));
+            .filter(|inner| heading.body.contains(&inner.start) && !sent.contains(&inner.text));
         let dropped: Vec<_> = inside.map(|inner| inner.text.as_str()).collect();
         let dropped = if dropped.is_empty() {
             String::new()

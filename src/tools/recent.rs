@@ -10,10 +10,9 @@ use parking_lot::Mutex;
 
 use super::Call;
 use crate::error::{Kind, Result};
-use crate::git::{LastCommit, State};
+use crate::git::{Ignored, LastCommit, State};
 use crate::markdown::metadata::is_value;
 use crate::vault::catalog::{Entry, Snapshot};
-use crate::vault::is_under;
 
 const DAY: i64 = 86_400;
 /// How long a briefing may rely on what git said about edits.
@@ -39,18 +38,14 @@ pub fn changed_within(
 ) -> Result<HashMap<String, i64>> {
     let since = Timestamp::now().as_second() - i64::from(days) * DAY;
     let git = ask_git(call, folder, since, false)?;
+    let ignored = Ignored::among(git.iter().flat_map(|(_, status)| status));
     let when = |note: Entry| {
         let Some((committed, status)) = &git else { return Some(note.modified()) };
-        let is_ignored = || {
-            status.iter().any(|(path, state)| {
-                *state == State::Ignored && is_under(note.path(), path.trim_end_matches('/'))
-            })
-        };
         // A vault that is put in git has old notes, and only their files know how old.
         let changed =
             |last: &LastCommit| if last.is_first { last.time.min(note.modified()) } else { last.time };
         let committed = committed.get(note.path()).map(changed);
-        if status.contains_key(note.path()) || is_ignored() {
+        if status.contains_key(note.path()) || ignored.covers(note.path()) {
             committed.max(Some(note.modified()))
         } else {
             committed

@@ -76,7 +76,8 @@ impl Call<'_> {
         let mut deleted = Displaced::of(&self.hive.config.data_dir, &Journal::of(vault)).paths();
         deleted
             .extend(vault.repo().and_then(|repo| repo.deleted_paths(self.deadline).ok()).unwrap_or_default());
-        deleted.retain(|gone| vault.place(gone).is_ok_and(|place| !place.exists()));
+        // Finding a place lists its folder, so only the names that match are asked about.
+        let is_gone = |gone: &str| vault.place(gone).is_ok_and(|place| !place.exists());
         let section = Section::of_file(vault::file_name(path.as_str())).filter(|_| address.path.is_none());
         let typed = address.path.map(|typed| fold_name(typed.trim_end_matches(".md")) + ".md");
         let tests: [&dyn Fn(&str) -> bool; 5] = [
@@ -92,7 +93,7 @@ impl Call<'_> {
         ];
         tests
             .iter()
-            .find_map(|is_meant| deleted.iter().find(|gone| is_meant(gone)))
+            .find_map(|is_meant| deleted.iter().find(|gone| is_meant(gone) && is_gone(gone)))
             .map_or(Ok(path.clone()), |gone| vault.place(gone))
     }
 

@@ -13,7 +13,7 @@ use super::journal::Journal;
 use super::swap::{self, Swapped};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
-use crate::git::{Difference, Export, Lease, Repo, State};
+use crate::git::{Difference, Export, Ignored, Lease, Repo, State};
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, is_note_name};
 
@@ -119,17 +119,13 @@ impl WriteLock<'_> {
     fn are_as_committed(&self, repo: &Repo, commit: Option<&str>, planned: &[Planned]) -> Result<bool> {
         let all: Vec<_> = paths(planned, |_| true).collect();
         let status = repo.status(&all, self.deadline)?;
-        let is_ignored = |path: &str| {
-            let covers =
-                |ignored: &str| path == ignored || ignored.ends_with('/') && path.starts_with(ignored);
-            status.iter().any(|(ignored, state)| *state == State::Ignored && covers(ignored))
-        };
+        let ignored = Ignored::among(status.iter().map(|(path, state)| (path, state)));
         let overlooked: HashSet<_> = repo.overlooked(self.deadline)?.into_iter().collect();
         let unwatched = paths(planned, |file| !file.added && overlooked.contains(&file.path));
         let committed = repo.export("earlier", commit, unwatched, self.deadline)?;
         let is_only_here = |path: &&&str| {
             self.stamp(path).is_some()
-                && (is_ignored(path) || overlooked.contains(**path) && !self.is_same(&committed, path))
+                && (ignored.covers(path) || overlooked.contains(**path) && !self.is_same(&committed, path))
         };
         match all.iter().find(is_only_here) {
             Some(path) => Err(Error::refused(
