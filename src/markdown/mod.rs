@@ -50,3 +50,16 @@ pub fn numbers_in(text: &str) -> impl Iterator<Item = &str> {
 pub fn is_placeholder(text: &str) -> bool {
     ["{{", "<%", "${", "{%"].iter().any(|mark| text.contains(mark))
 }
+
+/// Parsing costs a few hundred bytes for each line or link, however short.
+pub const MAX_INDEXED_MARKS: usize = 250_000;
+
+/// As much of the start of `text` as is parsed ahead for search: all but the end of a very dense note.
+pub fn indexed_part(text: &str) -> &str {
+    if text.len() < MAX_INDEXED_MARKS {
+        return text;
+    }
+    let is_mark = |pair: &[u8]| matches!(pair, [b'[' | b'|' | b'*', _] | [b'\n', b' '..=u8::MAX]);
+    let mut marks = text.as_bytes().windows(2).enumerate().filter(|(_, pair)| is_mark(pair));
+    marks.nth(MAX_INDEXED_MARKS).map_or(text, |(at, _)| &text[..at])
+}

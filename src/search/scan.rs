@@ -10,8 +10,8 @@ use super::{Excerpt, Filter, Found, Hit, passages};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::lines;
 use crate::markdown::outline::Outline;
+use crate::markdown::{indexed_part, lines};
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::stem;
 
@@ -92,7 +92,7 @@ impl Pattern {
     /// The passages that hold a match, or the lines where a match is in none.
     fn excerpts(&self, text: &str, standing: f32) -> Vec<Excerpt> {
         let frontmatter = Frontmatter::of(text);
-        let all = passages::of(text, &frontmatter, &Outline::of(text, &frontmatter));
+        let all = passages::of(text, &frontmatter, &Outline::of(indexed_part(text), &frontmatter));
         let mut numbering = lines::Numbering::of(text);
         let mut excerpts = Vec::<Excerpt>::new();
         let mut starts: Vec<_> = self

@@ -15,11 +15,14 @@ use super::language::Language;
 use super::passages::{self, BOOKKEEPING};
 use crate::cache::{Archive, Blob};
 use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::indexed_part;
 use crate::markdown::lines::Numbering;
 use crate::markdown::outline::Outline;
 use crate::vault::catalog::{Entry, Shard};
 use crate::vault::{folder_of, stem};
 
+/// A note with more different words than a dictionary is a dump of ids or numbers, and each costs memory.
+const MAX_NEW_WORDS: usize = 200_000;
 const FIELD: &str = "terms";
 /// In analysed text, these end a term, and say whether the next one has the next position.
 const NEXT_POSITION: char = ' ';
@@ -194,6 +197,8 @@ impl Segment {
 struct NoteIndexer {
     analyzer: Analyzer,
     analysed: String,
+    /// How many words the analyzer knew when the current note began.
+    known_before: usize,
     position: u32,
 }
 
@@ -201,7 +206,8 @@ impl NoteIndexer {
     fn analyse(&mut self, entry: Entry) -> NoteTable {
         self.analysed.clear();
         self.position = 0;
-        let text = entry.text();
+        let text = indexed_part(entry.text());
+        self.known_before = self.analyzer.word_count();
         let frontmatter = Frontmatter::of(text);
         let outline = Outline::of(text, &frontmatter);
         let language = analyzer::language_of(&text[frontmatter.body_start..]);
@@ -248,6 +254,9 @@ impl NoteIndexer {
 
     /// Returns how many of the words were not stop words.
     fn add(&mut self, zone: Zone, text: &str, language: Language) -> u32 {
+        if zone == Zone::Body && self.analyzer.word_count() - self.known_before > MAX_NEW_WORDS {
+            return 0;
+        }
         let mut words = 0;
         self.analyzer.terms(text, language, |term, shape| {
             self.analysed.push(char::from(zone as u8));

@@ -5,10 +5,10 @@ use std::collections::HashMap;
 use super::catalog::Snapshot;
 use super::links::Names;
 use super::path::{file_name, folder_of, is_note_name, join, normalize, stem};
-use crate::markdown::fold_name;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::links::{self, Link, Style};
 use crate::markdown::outline::Outline;
+use crate::markdown::{fold_name, indexed_part};
 
 /// A link's target as it is written, and the target that takes its place.
 pub type Swap = (String, String);
@@ -41,9 +41,10 @@ impl<'a> Relinker<'a> {
         let linking = self
             .snapshot
             .notes()
-            // A note that an editor is saving in place is empty for a moment.
+            // The catalog lacks some links of a very dense note, and of one that is empty for the moment of a save.
             .filter(|note| {
                 note.text().is_empty()
+                    || indexed_part(note.text()).len() < note.text().len()
                     || note.link_targets().any(|target| names.contains(&fold_name(stem(target))))
             });
         // Notes hidden from search are not parsed ahead, but their links must go on working.

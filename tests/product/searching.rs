@@ -176,3 +176,20 @@ fn a_filter_may_be_a_list_sent_as_a_string() {
         assert_eq!(sandbox.serve().hits(json!({ "tag_filter": tags })), ["a.md"]);
     }
 }
+
+#[test]
+fn the_end_of_a_very_dense_note_is_named_as_unindexed_but_still_found_and_relinked() {
+    let sandbox = Sandbox::without_git(&format!(
+        "//- old.md\nx\n//- dense.md\notter\n{}\nwalrus [[old]]\n",
+        "- a\n".repeat(260_000)
+    ));
+    let mut client = sandbox.serve();
+    assert_eq!([client.ranked("otter").len(), client.ranked("walrus").len()], [1, 0]);
+    assert_has(&client.ok("vault_search", json!({ "query": "walrus" })), &["L260003: walrus"]);
+    assert_has(
+        &client.ok("vault_health", json!({ "checks": ["frontmatter"] })),
+        &["dense.md:250001", "literal search"],
+    );
+    client.ok("vault_write", json!({ "path": "old", "operation": "move", "to": "new" }));
+    assert!(sandbox.text("dense.md").ends_with("[[new]]\n"));
+}

@@ -11,7 +11,7 @@ use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::links::{self, Style, anchor_key};
 use crate::markdown::metadata::Metadata;
 use crate::markdown::outline::Outline;
-use crate::markdown::{fold_name, lines};
+use crate::markdown::{fold_name, indexed_part, lines};
 use crate::platform::files::Stamp;
 use crate::vault::Note;
 
@@ -111,11 +111,16 @@ impl Record {
         }
     }
 
-    fn parse(text: String) -> Self {
-        let frontmatter = Frontmatter::of(&text);
-        let outline = Outline::of(&text, &frontmatter);
-        let metadata = Metadata::of(&text, &frontmatter, &outline);
-        let mut numbering = lines::Numbering::of(&text);
+    fn parse(whole: String) -> Self {
+        let text = indexed_part(&whole);
+        let frontmatter = Frontmatter::of(text);
+        let outline = Outline::of(text, &frontmatter);
+        let mut metadata = Metadata::of(text, &frontmatter, &outline);
+        if text.len() < whole.len() {
+            let cause = "Over the limit of 250,000 lines, links and cells, so from here on only literal search finds it";
+            metadata.problems.push((lines::number_at(text, text.len()), cause.to_owned()));
+        }
+        let mut numbering = lines::Numbering::of(text);
         let store = |link: links::Link| OwnedLink {
             line: numbering.at(link.span.start) as u32,
             offset: link.span.start as u32,
@@ -124,13 +129,13 @@ impl Record {
             target: link.target,
             anchor: link.anchor,
         };
-        let links = links::of(&text, &frontmatter, &outline).into_iter().map(store).collect();
+        let links = links::of(text, &frontmatter, &outline).into_iter().map(store).collect();
         let headings = outline
             .headings
             .iter()
             .flat_map(|heading| [&heading.text, &heading.plain])
             .chain(&outline.nested_headings);
-        let blocks = outline.block_ids(&text).into_iter().map(|(id, _)| anchor_hash(&format!("^{id}")));
+        let blocks = outline.block_ids(text).into_iter().map(|(id, _)| anchor_hash(&format!("^{id}")));
         let mut anchors: Vec<_> =
             headings.map(|heading| xxh3_64(anchor_key(heading).as_bytes())).chain(blocks).collect();
         anchors.sort_unstable();
@@ -147,7 +152,7 @@ impl Record {
             problems: metadata.problems.into_iter().map(|(line, cause)| (line as u32, cause)).collect(),
             links,
             anchors,
-            text,
+            text: whole,
             ..Self::default()
         }
     }
