@@ -168,6 +168,13 @@ mod tests {
     }
 
     #[test]
+    fn the_end_of_a_long_note_is_read_like_that_of_a_short_one() {
+        let list = "- item\n".repeat(20_000);
+        assert!(append(&list, "text").ends_with("item\n\ntext\n"));
+        assert!(append(&format!("# T\n%%\n{list}%%\n"), "text").starts_with("# T\ntext\n"));
+    }
+
+    #[test]
     fn nothing_lands_behind_a_closing_comment() {
         let settings = "%% kanban:settings\n```\n{}\n```\n%%";
         assert_eq!(append(&format!("- a\n\n\n{settings}"), "- b"), format!("- a\n- b\n\n\n{settings}"));

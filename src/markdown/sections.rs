@@ -12,6 +12,7 @@ use super::{fold_name, is_unspaced, lines, numbers_in};
 use crate::error::{Error, Result};
 
 const MAX_LISTED: usize = 60;
+const LONGEST_TAIL: usize = 64 << 10;
 
 /// Which pieces of a heading name it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,9 +103,19 @@ pub fn part(text: &str, outline: &Outline, wanted: &str) -> Result<Range<usize>>
 
 /// `text` with `content` on new lines at its end, but before any closing comment.
 pub fn append(text: &str, content: &str) -> String {
-    let outline = Outline::of_note(text);
-    let at = end_for_appending(text, &outline);
-    insert(text, at..at, &set_apart(text, &outline, at, content))
+    // Only the end of a long note matters, and parsing all of it would cost many times its size.
+    let tail_start = match text.len().checked_sub(LONGEST_TAIL) {
+        Some(cut) => lines::starting_at(text, text.ceil_char_boundary(cut)).end,
+        None => 0,
+    };
+    let tail = &text[tail_start..];
+    // A comment or a fence that opens above the tail would be misread in it.
+    let is_cut_safe = !tail.is_empty()
+        && ["%%", "```", "~~~"].iter().all(|mark| text[..tail_start].matches(mark).count() % 2 == 0);
+    let (start, tail) = if is_cut_safe { (tail_start, tail) } else { (0, text) };
+    let outline = Outline::of_note(tail);
+    let at = end_for_appending(tail, &outline);
+    insert(text, start + at..start + at, &set_apart(tail, &outline, at, content))
 }
 
 /// Where [`append`] puts its text.

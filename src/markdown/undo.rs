@@ -81,16 +81,22 @@ impl Undo {
     pub fn of(old: &str, new: &str) -> Self {
         let ending = lines::ending_of(new);
         let (old_ended, new_ended) = (ended(old, ending), ended(new, ending));
-        let (old_lines, new_lines) = (split(&old_ended), split(&new_ended));
+        // Most changes leave most of a note as it was, and only the rest is compared.
+        let same_bytes = old_ended.bytes().zip(new_ended.bytes()).take_while(|(a, b)| a == b).count();
+        let same =
+            new_ended.as_bytes()[..same_bytes].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+        let same_lines = lines::of(&new_ended[..same]).count();
+        let (old_lines, new_lines) = (split(&old_ended[same..]), split(&new_ended[same..]));
         let mut hunks = Vec::new();
         for (tag, before, written) in diff(&old_lines, &new_lines) {
             if tag != DiffTag::Equal {
                 let excerpt = shown(&new_lines[written.clone()]);
+                let written = same_lines + written.start..same_lines + written.end;
                 hunks.push(Hunk { written, old: old_lines[before].concat(), excerpt });
             }
         }
         Self {
-            lines: hashes(&new_lines),
+            lines: hashes(&new_ended),
             hunks,
             was_ended: lines::is_ended(old),
             is_ended: lines::is_ended(new),
@@ -101,7 +107,7 @@ impl Undo {
     pub fn apply(&self, current: &str) -> Result<Undone, Overlap> {
         let current_ended = ended(current, lines::ending_of(current));
         let current_lines = split(&current_ended);
-        let current_hashes = hashes(&current_lines);
+        let current_hashes = hashes(&current_ended);
         let fates = self.fates(&current_hashes);
         let mut is_dropped = vec![false; current_lines.len()];
         let mut is_pure_addition = vec![false; current_lines.len()];
@@ -233,8 +239,8 @@ fn split(text: &str) -> Vec<&str> {
     lines::of(text).map(|line| &text[line.start..line.end]).collect()
 }
 
-fn hashes(lines: &[&str]) -> Vec<u64> {
-    lines.iter().map(|line| xxh3_64(line.trim_end_matches(['\n', '\r']).as_bytes())).collect()
+fn hashes(text: &str) -> Vec<u64> {
+    lines::of(text).map(|line| xxh3_64(line.text.as_bytes())).collect()
 }
 
 fn shown(lines: &[&str]) -> String {
