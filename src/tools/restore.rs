@@ -10,6 +10,7 @@ use crate::vault::versions::{MAX_COUNTED, Timeline, Version};
 use crate::vault::write::{self, Applied, Change, ChangeSet};
 use crate::vault::{Note, NotePath, Project};
 
+const ONE_VERSION_AGO: usize = 1;
 const WHOLE_VERSION: &str = "pass a `revision` from view=history to bring back a whole version";
 
 /// What a restore is to do. It is chosen outside the lock, since reading history takes time.
@@ -139,7 +140,7 @@ fn last_version(timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
     };
     match timeline.former_path(&name)? {
         // The move rewrote the note's relative links, and the old ones would be broken here.
-        Some((former, versions_ago)) if versions_ago == 1 => Err(was_moved(path, &former)),
+        Some((former, ONE_VERSION_AGO)) => Err(was_moved(path, &former)),
         former => {
             let mut remark = moved_remark(former.map(|(former, _)| former));
             // The newest version differs from the note only if the note was edited by hand since.
