@@ -17,6 +17,7 @@ mod stored;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED, STAGED_BESIDE};
 pub use self::export::{Difference, Export};
@@ -36,6 +37,7 @@ pub struct Repo {
     /// The vault's place in the work tree, with a final `/`; empty at the top.
     prefix: String,
     idle_library: IdleLibrary,
+    ignores_case: OnceLock<bool>,
 }
 
 impl Repo {
@@ -51,7 +53,13 @@ impl Repo {
         }
         let prefix =
             vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        Some(Self { vault: vault.to_owned(), git_dir, prefix, idle_library: IdleLibrary::default() })
+        Some(Self {
+            vault: vault.to_owned(),
+            git_dir,
+            prefix,
+            idle_library: IdleLibrary::default(),
+            ignores_case: OnceLock::new(),
+        })
     }
 
     /// Makes `vault` a repository.

@@ -55,13 +55,26 @@ impl Repo {
         self.show(commit, path, deadline).is_ok_and(|bytes| test(&bytes))
     }
 
+    /// Whether git can give back exactly `bytes` for `path` from `committed`.
+    pub fn has_bytes(&self, committed: &Committed, path: &str, bytes: &[u8], deadline: &Deadline) -> bool {
+        let Some(id) = &committed.blob else { return false };
+        // Among many writers a note is usually its blob plus a few appends, which settles it at once.
+        if let Some(library) = self.library()
+            && let Ok(blob) = id.parse().and_then(|id| library.find_blob(id))
+            && let Some(appended) = bytes.strip_prefix(blob.content())
+        {
+            return appended.is_empty();
+        }
+        self.holds(&committed.commit, path, |stored| stored == bytes, deadline)
+    }
+
     /// How git spells `path`. Where the disk ignores case or composition, git keeps the spelling that it
     /// first saw, and matches no other.
     pub fn spelling(&self, path: &str) -> String {
         let Some(library) = self.library() else { return path.to_owned() };
         let composes = std::env::consts::OS == "macos" && is_on(&library, "core.precomposeunicode");
         let path = if composes { path.nfc().collect() } else { path.to_owned() };
-        if !is_on(&library, "core.ignorecase") {
+        if !*self.ignores_case.get_or_init(|| is_on(&library, "core.ignorecase")) {
             return path;
         }
         let top = library.head().and_then(|head| head.peel_to_commit()).ok();

@@ -149,8 +149,9 @@ impl Displaced {
             .as_ref()
             .and_then(|committed| committed.blob.as_deref())
             .map_or(NONE, crate::git::short);
-        let in_git = blob != NONE
-            && repo.is_some_and(|repo| repo.holds(commit, path, |bytes| bytes == old.bytes, deadline));
+        let in_git = repo
+            .zip(committed.as_ref())
+            .is_some_and(|(repo, committed)| repo.has_bytes(committed, path, &old.bytes, deadline));
         // Even what git has is noted if uncommitted versions came before it, or it
         // would seem older than they are.
         if in_git && self.versions(path).first().is_none_or(|latest| latest.blob != blob) {
