@@ -311,7 +311,7 @@ impl Journal {
         Ok(ticket)
     }
 
-    fn intent_file(&self, open: &OpenIntent) -> PathBuf {
+    pub(super) fn intent_file(&self, open: &OpenIntent) -> PathBuf {
         self.path(INTENTS).join(&open.name)
     }
 

@@ -66,7 +66,9 @@ impl WriteLock<'_> {
         let mut unchanged = Vec::new();
         for index in 0..open.intent.steps.len() {
             if index == 0 || self.has_landed(&open.intent.steps[index]) {
-                self.tidy_after(&open.intent.steps[index]);
+                if !self.journal.watch_by_link(open) {
+                    self.tidy_after(&open.intent.steps[index]);
+                }
                 continue;
             }
             match self.land_despite_editors(open, index) {

@@ -10,8 +10,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::displaced::Displaced;
-use super::intent::digest;
-use super::journal::Journal;
+use super::intent::{Intent, Step, digest};
+use super::journal::{Journal, OpenIntent};
 use crate::deadline::{Deadline, FileLock};
 use crate::platform::exchange::has_writer;
 use crate::platform::files;
@@ -32,7 +32,31 @@ struct Watch {
     digest: String,
 }
 
+impl Watch {
+    /// What an intent that replaces one note says of the old file.
+    fn of(intent: &Intent) -> Option<Self> {
+        let [Step::Put { path, before: Some(before), staged, .. }] = intent.steps.as_slice() else {
+            return None;
+        };
+        Some(Self { path: path.clone(), slot: staged.slot.clone(), digest: before.clone() })
+    }
+
+    /// A watch file is one of its own, or a link to such an intent.
+    fn read(file: &Path) -> Option<Self> {
+        let bytes = fs::read(file).ok()?;
+        serde_json::from_slice(&bytes).ok().or_else(|| Self::of(&serde_json::from_slice(&bytes).ok()?))
+    }
+}
+
 impl Journal {
+    /// Watches the file that an intent of one step took out, by a link to the intent, and says whether it could.
+    /// A link costs a fraction of a new file, and other writers wait meanwhile.
+    pub(super) fn watch_by_link(&self, open: &OpenIntent) -> bool {
+        let Some(slot) = Watch::of(&open.intent).map(|watch| self.slot(&watch.slot)) else { return false };
+        slot.starts_with(self.slots_folder())
+            && fs::hard_link(self.intent_file(open), slot.with_added_extension(EXTENSION)).is_ok()
+    }
+
     /// Watches the file in `slot`, which was the note at `path`. It is kept if its digest ever differs from `known`.
     pub(super) fn watch(&self, slot: &str, path: &str, known: &str, displaced: &Displaced) {
         let file = self.slot(slot);
@@ -98,7 +122,7 @@ impl Journal {
         for entry in fs::read_dir(self.slots_folder()).into_iter().flatten().flatten() {
             let file = entry.path();
             if file.extension().is_some_and(|extension| extension == EXTENSION)
-                && let Ok(Ok(watch)) = fs::read(&file).map(|bytes| serde_json::from_slice(&bytes))
+                && let Some(watch) = Watch::read(&file)
             {
                 watches.push((file, watch));
             }
@@ -126,6 +150,8 @@ impl Journal {
 }
 
 fn store(file: &Path, watch: &Watch) {
+    // The old file may be a link to a record in the outbox, which must stay as it is.
+    let _ = fs::remove_file(file);
     // The change has landed, and failing here only means that the old file is not looked at again.
     let _ = fs::write(file, serde_json::to_vec(watch).unwrap_or_default());
 }
