@@ -34,9 +34,12 @@ clean:
 	cargo clean
 	rm -rf fuzz/target tests/interop/node_modules
 
-# make smoke SMOKE_URL=http://127.0.0.1:8080/v1; docs/workers.md says how to start that server.
+# Runs on each real server that is named: SMOKE_OLLAMA with SMOKE_MODEL, or SMOKE_URL.
+# docs/workers.md says how to start them.
 smoke:
-	cargo test --locked --test product -- --ignored workers::smoke
+	$(if $(SMOKE_OLLAMA)$(SMOKE_URL),,$(error Set SMOKE_OLLAMA or SMOKE_URL; see docs/workers.md))
+	cargo test --locked --test product -- --ignored --nocapture \
+		$(if $(SMOKE_OLLAMA),workers::smoke_ollama) $(if $(SMOKE_URL),workers::smoke_worker)
 
 # Needs Node.js 20 and the npm registry.
 interop:

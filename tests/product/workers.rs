@@ -431,7 +431,7 @@ fn a_hung_worker_leaves_time_for_the_next_route() {
 /// `make smoke`; docs/workers.md says how to start the server.
 #[test]
 #[ignore = "needs a real OpenAI-compatible server at SMOKE_URL"]
-fn smoke_a_real_server_answers_and_summarizes() {
+fn smoke_worker_answers_and_summarizes() {
     let (url, model) =
         (std::env::var("SMOKE_URL").unwrap(), std::env::var("SMOKE_MODEL").unwrap_or_default());
     let sandbox = Sandbox::shop(&format!(
@@ -448,4 +448,40 @@ fn smoke_a_real_server_answers_and_summarizes() {
         &client.ok("delegate_task", json!({ "path": "long", "max_tokens": 40 })),
         &["Summary of long.md"],
     );
+}
+
+#[test]
+#[ignore = "needs a real Ollama at SMOKE_OLLAMA, with the model SMOKE_MODEL"]
+fn smoke_ollama_answers_summarizes_and_extracts() {
+    let [url, model] = ["SMOKE_OLLAMA", "SMOKE_MODEL"].map(|name| std::env::var(name).expect(name));
+    let sandbox = Sandbox::shop(&format!(
+        "//- long.md\n{}",
+        "The shop sells tea, and ships it on Mondays.\n".repeat(60)
+    ));
+    let patient = [("HIVE_TOOL_TIMEOUT", "600"), ("HIVE_HTTP_TIMEOUT", "600")];
+    let mut client = sandbox
+        .serve_with(&[[("HIVE_OLLAMA_ENDPOINT", &*url), ("HIVE_OLLAMA_MODEL", &model)], patient].concat());
+    client.patience = Duration::from_secs(600);
+    let receipt = format!("[{model} (ollama), ");
+    let story = "Checkout retried a payment after a timeout and charged a customer twice. An idempotency key fixed it.";
+    let calls = [
+        ("delegate_task", json!({ "prompt": "What is the capital of France?", "max_tokens": 40 }), "Paris"),
+        (
+            "delegate_task",
+            json!({ "question": "Why did we choose Postgres?", "max_tokens": 60 }),
+            "adr/database.md",
+        ),
+        ("delegate_task", json!({ "path": "long", "max_tokens": 60 }), "Summary of long.md"),
+        // A small model's lessons may be too poor to keep, but its reply must be data.
+        (
+            "capture_lesson",
+            json!({ "project": "shop", "text": story, "min_confidence": 0, "max_lessons": 1 }),
+            "esson",
+        ),
+    ];
+    for (tool, arguments, wanted) in calls {
+        let reply = client.ok(tool, arguments);
+        println!("{reply}\n");
+        assert_has(&reply, &[wanted, &receipt]);
+    }
 }
