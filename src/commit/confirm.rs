@@ -4,6 +4,7 @@
 //! may have saved over the change.
 
 use super::{Committer, Outcome};
+use crate::error::Result;
 use crate::git::{self, State};
 use crate::vault::write::{Applied, Change, Evidence, Sign};
 
@@ -11,6 +12,9 @@ use crate::vault::write::{Applied, Change, Evidence, Sign};
 const REACH: usize = 10;
 /// Finding out why costs git a few runs for each note.
 const MAX_EXPLAINED: usize = 10;
+
+const MAX_COMMITS_AGAIN: usize = 2;
+const CHANGED_AGAIN: &str = "the note was changed again before its commit, which lacks this change; read it";
 
 /// What became of a change, once its commit has been looked into.
 pub struct Confirmed {
@@ -27,8 +31,41 @@ impl From<Outcome> for Confirmed {
 }
 
 impl Committer<'_> {
+    /// As [`Self::confirm`], but a change that is in its notes and not in the commit is committed again.
+    /// That happens when git reads a note in the moment for which an editor's save has emptied it.
+    pub(super) fn confirm_or_commit_again(&self, applied: &Applied, named: String) -> Confirmed {
+        let mut confirmed = self.confirm(applied, named);
+        for _ in 0..MAX_COMMITS_AGAIN {
+            if confirmed.outcome != Outcome::Skipped(CHANGED_AGAIN.to_owned()) {
+                break;
+            }
+            let Ok(Some(commit)) = self.commit_again(applied) else { break };
+            confirmed = self.confirm(applied, git::short(&commit).to_owned());
+        }
+        confirmed
+    }
+
+    /// The new commit, or `None` if the change is not in its notes any more.
+    fn commit_again(&self, applied: &Applied) -> Result<Option<String>> {
+        let lease = self.repo.lease(self.config.lock_timeout, self.deadline)?;
+        let mut paths = Vec::new();
+        {
+            let lock = self.write_lock()?;
+            for evidence in applied.evidence.iter().filter(|evidence| !evidence.is_follower) {
+                let note = lock.read_when_saved(&self.vault.place(&evidence.path)?)?;
+                if !note.is_some_and(|note| evidence.sign.is_in(&note.bytes)) {
+                    return Ok(None);
+                }
+                paths.push(evidence.path.clone());
+            }
+        }
+        self.settle(&lease)?;
+        let message = format!("vault: update {}", paths.join(", "));
+        Ok(self.repo.commit_paths(&paths, &self.options(&lease, &message))?.commit)
+    }
+
     /// The commit that holds `applied`, which `named` should be, or why none does.
-    pub(super) fn confirm(&self, applied: &Applied, named: String) -> Confirmed {
+    fn confirm(&self, applied: &Applied, named: String) -> Confirmed {
         let (followers, own): (Vec<_>, Vec<_>) = applied.evidence.iter().partition(|one| one.is_follower);
         let lacking = |commit: &str| own.iter().copied().find(|evidence| !self.shows(commit, evidence));
         let mut commit = named;
@@ -81,7 +118,7 @@ impl Committer<'_> {
         match self.repo.status(&[path], self.deadline).unwrap_or_default().first() {
             Some((_, State::Ignored)) => git::IGNORED,
             Some((_, State::Untracked)) => "git does not track it",
-            _ => "the note was changed again before its commit, which lacks this change; read it",
+            _ => CHANGED_AGAIN,
         }
     }
 }

@@ -66,7 +66,7 @@ impl Committer<'_> {
         match outcome {
             Ok(Outcome::Committed(id)) => {
                 INDEX_UNCHECKED.store(true, Ordering::Relaxed);
-                let confirmed = self.confirm(applied, id);
+                let confirmed = self.confirm_or_commit_again(applied, id);
                 // A git that ran out of time has shown nothing either way.
                 if !matches!(confirmed.outcome, Outcome::Committed(_)) || !confirmed.left_out.is_empty() {
                     self.deadline.check()?;

@@ -214,3 +214,15 @@ fn a_move_out_of_gits_reach_says_that_its_removal_is_committed() {
         sandbox.serve().ok("vault_write", json!({ "path": "a", "operation": "move", "to": "scratch/a" }));
     assert_has(&reply, &["\"committed\": false", "only the removal of a.md is committed"]);
 }
+
+#[test]
+fn a_note_that_git_read_in_the_middle_of_a_save_is_committed_again() {
+    let sandbox = Sandbox::new("//- a.md\none\n");
+    sandbox.hook("post-commit", "rm $0; printf 'one\\ntwo\\ntyped\\n' > a.md");
+    let mut client = sandbox.serve_with(&[("FAILPOINTS", "commit-begun=1*sleep(800)")]);
+    let call = client.begin("vault_write", json!({ "path": "a", "content": "two" }));
+    eventually(|| sandbox.text("a.md").contains("two"));
+    sandbox.put("a.md", "");
+    assert_has(&client.finish(call).unwrap().unwrap(), &[COMMITTED]);
+    assert_eq!(sandbox.committed("a.md"), "one\ntwo\ntyped\n");
+}
