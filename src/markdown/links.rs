@@ -266,6 +266,8 @@ fn is_entity(text: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     fn found(text: &str) -> Vec<String> {
@@ -317,5 +319,24 @@ mod tests {
         let text =
             "%%\nx\n\n    - [[a]]\n%%\n\n<div>[[b]]</div>\n\n<pre>[[c]]</pre>\n\nx <!-- [d](d.md) -->\n";
         assert_eq!(found(text), ["a=a#", "b=b#", "d.md=d.md#"]);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(3000))]
+        #[test]
+        fn any_mix_of_marks_gives_links_in_order_and_takes_an_append_whole(
+            text in r"(%%|\$|\$\$|```|`|\n|\n|\r\n| |    |# |- |> |\||\[\[|\]\]|\[é\]\(|\)|&#38;|<!--|-->|<div>|\\|日|a|#|---){0,16}",
+        ) {
+            let (frontmatter, outline) = (Frontmatter::of(&text), Outline::of_note(&text));
+            let mut end = 0;
+            for link in of(&text, &frontmatter, &outline) {
+                prop_assert!(end <= link.span.start && text.get(link.span.clone()).is_some());
+                end = link.span.end;
+            }
+            super::super::tags::of(&text, &frontmatter, &outline);
+            let longer = super::super::sections::append(&text, "NEW");
+            let visible = |text: &str| text.split_whitespace().collect::<String>();
+            prop_assert_eq!(visible(&longer.replacen("NEW", "", 1)), visible(&text));
+        }
     }
 }
