@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// What `stat` says about a file's content. Equal stamps mean equal bytes, once [`Stamp::is_settled`].
@@ -140,6 +140,11 @@ pub fn mode_of(_metadata: &Metadata) -> Option<u32> {
 pub fn set_mode(_file: &File, _mode: u32) {
     #[cfg(unix)]
     let _ = _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(_mode & 0o777));
+}
+
+/// The files and folders directly in `folder`. One that is missing or cannot be read has none.
+pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// Creates a folder that only its owner can enter, for anything that holds notes' text.

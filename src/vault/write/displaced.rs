@@ -91,7 +91,7 @@ impl Displaced {
     pub fn versions(&self, path: &str) -> Vec<Kept> {
         let mut versions = Vec::new();
         for (folder, until) in self.folders() {
-            let kept = children(&folder.join(digest(path.as_bytes()))).filter_map(Kept::parse);
+            let kept = files::children(&folder.join(digest(path.as_bytes()))).filter_map(Kept::parse);
             versions.extend(kept.filter(|kept| kept.micros < until));
         }
         versions.sort_by_key(|version| std::cmp::Reverse(version.micros));
@@ -101,7 +101,7 @@ impl Displaced {
 
     /// The path of every note that has versions here.
     pub fn paths(&self) -> Vec<String> {
-        let notes = self.folders().into_iter().flat_map(|(folder, _)| children(&folder));
+        let notes = self.folders().into_iter().flat_map(|(folder, _)| files::children(&folder));
         notes.filter_map(|note| files::read_settings(&note.join("path"))).collect()
     }
 
@@ -119,14 +119,14 @@ impl Displaced {
 
     /// Removes the versions of every vault that have been kept long enough.
     pub fn prune(data_dir: &Path) {
-        for note in children(&data_dir.join("displaced")).flat_map(|vault| children(&vault)) {
+        for note in files::children(&data_dir.join("displaced")).flat_map(|vault| files::children(&vault)) {
             let is_expired = |file: &PathBuf| files::age(file) > KEPT_FOR;
-            children(&note)
+            files::children(&note)
                 .filter_map(Kept::parse)
                 .map(|kept| kept.file)
                 .filter(is_expired)
                 .for_each(|file| drop(fs::remove_file(file)));
-            if children(&note).all(|file| is_expired(&file)) {
+            if files::children(&note).all(|file| is_expired(&file)) {
                 let _ = fs::remove_file(note.join("mode"));
                 let _ = fs::remove_file(note.join("path")).and_then(|()| fs::remove_dir(&note));
             }
@@ -233,8 +233,4 @@ impl Displaced {
     fn folder_of(&self, path: &str) -> PathBuf {
         self.folder.join(digest(path.as_bytes()))
     }
-}
-
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }

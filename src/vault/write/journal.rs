@@ -120,13 +120,13 @@ impl Journal {
     pub fn has_open_intent(&self) -> bool {
         let version_1 = self.path(VERSION_1_INTENT);
         (version_1.exists() && !is_unknown::<Record>(&version_1))
-            || files_in(&self.path(INTENTS)).any(|file| !is_unknown::<Intent>(&file))
+            || files::children(&self.path(INTENTS)).any(|file| !is_unknown::<Intent>(&file))
     }
 
     /// Says so if there are records of a kind that this version does not know. They are left as they are.
     pub fn unknown_records(&self) -> Option<String> {
-        let intents = files_in(&self.path(INTENTS)).filter(|file| is_unknown::<Intent>(file));
-        let others = files_in(&self.path("outbox")).chain([self.path(VERSION_1_INTENT)]);
+        let intents = files::children(&self.path(INTENTS)).filter(|file| is_unknown::<Intent>(file));
+        let others = files::children(&self.path("outbox")).chain([self.path(VERSION_1_INTENT)]);
         let count = intents.chain(others.filter(|file| is_unknown::<Record>(file))).count();
         let records = match count {
             0 => return None,
@@ -199,7 +199,7 @@ impl Journal {
     pub fn prune(&self) {
         let hour = Duration::from_secs(3600);
         let remove_older = |folder, kept_for| {
-            for file in files_in(&self.path(folder)).filter(|file| files::age(file) > kept_for) {
+            for file in files::children(&self.path(folder)).filter(|file| files::age(file) > kept_for) {
                 let _ = fs::remove_file(file);
             }
         };
@@ -210,7 +210,7 @@ impl Journal {
             return;
         }
         remove_older("staging", hour);
-        for slot in files_in(&self.slots_folder()) {
+        for slot in files::children(&self.slots_folder()) {
             if slot_age(&slot) > hour && !Self::is_watched(&slot) {
                 let _ = fs::remove_file(slot);
             }
@@ -251,7 +251,7 @@ impl Journal {
     /// The intents that are open, oldest first. Call it under the write lock.
     pub(super) fn open_intents(&self) -> Result<Vec<OpenIntent>> {
         let mut all = Vec::new();
-        for file in files_in(&self.path(INTENTS)) {
+        for file in files::children(&self.path(INTENTS)) {
             if let Some(intent) = read_intent(&file)? {
                 let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
                 all.push(OpenIntent { name, is_stored: true, intent });
@@ -354,10 +354,6 @@ fn slot_age(slot: &Path) -> Duration {
     let name = slot.file_name().unwrap_or_default().to_string_lossy();
     let made = name.split('-').next().and_then(|nanos| nanos.parse().ok()).map(Duration::from_nanos);
     made.and_then(|made| (UNIX_EPOCH + made).elapsed().ok()).unwrap_or_default()
-}
-
-fn files_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 /// The intent in `file`, unless it is of a kind that this version does not know.
