@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::lines;
-use super::outline::{BlockKind, Outline};
+use super::outline::{BlockKind, Outline, is_block_id};
 
 /// Whether `content`, put on the line at `at`, would be swallowed by the block above or change what that is.
 pub fn needs_blank_line(text: &str, outline: &Outline, at: usize, content: &str) -> bool {
@@ -114,7 +114,7 @@ impl Start {
 /// Such an id names its paragraph only from the paragraph's last line.
 fn ends_in_block_id(line: &str) -> bool {
     let last_word = line.rsplit(' ').next().and_then(|word| word.strip_prefix('^'));
-    last_word.is_some_and(|id| !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+    last_word.is_some_and(is_block_id)
 }
 
 #[cfg(test)]

@@ -192,8 +192,7 @@ impl Outline {
                 let Some((before, id)) = line.text.trim_end_matches([' ', '\t', '|']).rsplit_once('^') else {
                     continue;
                 };
-                let is_id = !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-                if is_id && !self.is_opaque(block.start + line.start + before.len()) {
+                if is_block_id(id) && !self.is_opaque(block.start + line.start + before.len()) {
                     // On a line of its own, an id names the block above.
                     let alone = source.trim().len() == id.len() + 1 && index > 0;
                     ids.push((
@@ -364,6 +363,11 @@ impl Walk<'_> {
             parent: None,
         });
     }
+}
+
+/// Whether `id`, written after a `^`, can name a block.
+pub(super) fn is_block_id(id: &str) -> bool {
+    !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 
 #[cfg(test)]
