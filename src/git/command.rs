@@ -76,14 +76,19 @@ impl<'a> Git<'a> {
     /// Limits `add`, `commit` or `reset` to any number of paths.
     pub fn many_paths(self, paths: &[impl AsRef<str>]) -> Self {
         let listed = paths.iter().flat_map(|path| (literal(path) + "\0").into_bytes()).collect();
-        self.input(listed).args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+        self.pathspecs_on_input(listed)
     }
 
     /// Limits `add` to everything but `paths`.
     pub fn all_paths_but(self, paths: &[&str]) -> Self {
         let excluded = paths.iter().map(|path| format!(":(exclude,literal){}\0", path.trim_end_matches('/')));
         let listed = format!(".\0{}", excluded.collect::<String>());
-        self.input(listed.into_bytes()).args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+        self.pathspecs_on_input(listed.into_bytes())
+    }
+
+    /// Hands git pathspecs that each end in NUL, so that their number has no limit.
+    fn pathspecs_on_input(self, listed: Vec<u8>) -> Self {
+        self.input(listed).args(["--pathspec-from-file=-", "--pathspec-file-nul"])
     }
 
     pub fn input(self, input: Vec<u8>) -> Self {
