@@ -20,4 +20,5 @@ mod release;
 mod searching;
 mod support;
 mod syncing;
+mod transcripts;
 mod workers;
