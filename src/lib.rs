@@ -18,6 +18,7 @@ mod markdown;
 mod mcp;
 mod platform;
 mod search;
+mod text;
 mod tools;
 mod trackers;
 mod vault;

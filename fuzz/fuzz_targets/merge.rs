@@ -1,7 +1,7 @@
 //! A merge that succeeds holds every line that either side added, and invents none.
 #![no_main]
 
-use hive_vault_fuzz::markdown::lines;
+use hive_vault_fuzz::text::lines;
 use hive_vault_fuzz::markdown::merge::merge;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {

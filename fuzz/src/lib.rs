@@ -4,6 +4,8 @@
 pub mod error;
 #[path = "../../src/markdown/mod.rs"]
 pub mod markdown;
+#[path = "../../src/text/mod.rs"]
+pub mod text;
 
 #[path = "../../src/search"]
 pub mod search {

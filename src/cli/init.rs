@@ -12,6 +12,7 @@ use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 use crate::git::{Repo, State};
 use crate::platform::process;
+use crate::text::lines;
 use crate::tools::Hive;
 use crate::vault::{Section, Vault};
 
@@ -131,7 +132,7 @@ fn start_project(hive: &Hive, vault: &Vault, name: &str) -> Result<String> {
     if context.exists() {
         return Ok(format!("The project is already at {context}."));
     }
-    let content = format!("# {}\n", crate::markdown::lines::one_line(name));
+    let content = format!("# {}\n", lines::one_line(name));
     tools::call(
         hive,
         "vault_write",

@@ -9,8 +9,8 @@ use crate::config::Config;
 use crate::daemon::service::{Launch, Manager};
 use crate::deadline::{Deadline, supervisor};
 use crate::error::{Cannot, Error, Result};
-use crate::markdown::lines;
 use crate::platform::process;
+use crate::text::lines;
 use crate::vault::Vault;
 
 #[derive(clap::Subcommand)]

@@ -9,8 +9,9 @@ use crate::deadline::FileLock;
 use crate::error::{Cannot, Error, Kind, Result};
 use crate::fail_point;
 use crate::git::{Joined, Scratch, Upstream};
-use crate::markdown::lines;
+use crate::markdown::frontmatter::Frontmatter;
 use crate::platform::files;
+use crate::text::lines;
 use crate::vault::write::journal::Journal;
 
 const MESSAGE: &str = "vault: sync";
@@ -109,24 +110,23 @@ impl Committer<'_> {
         let lock = self.write_lock()?;
         self.commit_everything_under(&lease, MESSAGE)?;
         let ours = repo.head(deadline);
-        let result =
-            match ours.as_deref().map(|ours| scratch.join(ours, theirs, &lease, deadline)).transpose()? {
-                None => theirs.to_owned(),
-                Some(Joined::At(result)) => result,
-                Some(Joined::Conflict(paths)) => {
-                    return Err(self.note_conflict(
-                        upstream,
-                        &paths,
-                        "both machines changed the same lines, or their changes do not fit together",
-                        "",
-                    ));
-                }
-                // Left to itself, the user's git would make the guess that we would not.
-                Some(Joined::Gone(paths)) => {
-                    let how = "one machine changed it and the other deleted or renamed it";
-                    return Err(self.note_conflict(upstream, &paths, how, " -X no-renames"));
-                }
-            };
+        let body_start = |text: &str| Frontmatter::of(text).body_start;
+        let joined = match &ours {
+            Some(ours) => scratch.join(ours, theirs, body_start, &lease, deadline)?,
+            None => Joined::At(theirs.to_owned()),
+        };
+        let result = match joined {
+            Joined::At(result) => result,
+            Joined::Conflict(paths) => {
+                let how = "both machines changed the same lines, or their changes do not fit together";
+                return Err(self.note_conflict(upstream, &paths, how, ""));
+            }
+            // The user's own git would guess at a rename too, so the advice turns that off.
+            Joined::Gone(paths) => {
+                let how = "one machine changed it and the other deleted or renamed it";
+                return Err(self.note_conflict(upstream, &paths, how, " -X no-renames"));
+            }
+        };
         fail_point::reach("sync-rebased");
         repo.check_ready()?;
         if repo.head(deadline) == ours {

@@ -8,7 +8,7 @@ use super::{Lease, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input, Output};
 use crate::error::{Error, Kind, Result};
-use crate::markdown::lines;
+use crate::text::lines;
 
 /// Inherited from a hook or a shell, these would point git at another repository or change what a path means.
 const FOREIGN: [&str; 12] = [

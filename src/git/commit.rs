@@ -10,6 +10,7 @@ use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Error, Kind, Result};
 use crate::platform::files::Stamp;
+use crate::text::lines;
 
 /// Marks our commits, so that they can be told from obsidian-git's.
 pub(super) const TRAILER: &str = "Committed-by: hive-vault";
@@ -260,7 +261,7 @@ impl Repo {
     ) -> Result<Output> {
         // `git log` prints a message as it is.
         let is_unprintable = |c: char| c.is_control() && c != '\n' && c != '\t';
-        let message = crate::markdown::lines::shorten(&options.message.replace(is_unprintable, " "), 8000);
+        let message = lines::shorten(&options.message.replace(is_unprintable, " "), 8000);
         let git = settings.iter().copied().fold(self.git(), Git::setting);
         let git = git.variables(options.index.map(|index| ("GIT_INDEX_FILE", index)));
         let git = git
@@ -294,7 +295,7 @@ fn refuse_conflicts(status: &[(String, State)]) -> Result<()> {
     if conflicted.is_empty() {
         return Ok(());
     }
-    let named = crate::markdown::lines::shorten(&conflicted.join(", "), 2000);
+    let named = lines::shorten(&conflicted.join(", "), 2000);
     Err(Error::refused(
         format!("Git has unresolved merge conflicts in {named}."),
         "Ask the user to resolve them and finish the merge.",

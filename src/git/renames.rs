@@ -8,17 +8,25 @@ use std::collections::{HashMap, HashSet};
 use super::Repo;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::lines;
+use crate::text::lines;
 
 /// A note that was renamed more often than this between two syncs is in doubt.
 const MAX_STEPS: usize = 20;
 /// So many of a note's longest lines are looked for in other notes.
 const LINES_TRIED: usize = 3;
 
+/// Tells where a note's properties end and its body starts.
+pub type BodyStart = fn(&str) -> usize;
+
 impl Repo {
     /// The files that one of two commits changed and the other no longer has, unless it is sure where they went.
-    pub fn doubtful_renames(&self, one: &str, other: &str, deadline: &Deadline) -> Result<Vec<String>> {
+    pub fn doubtful_renames(
+        &self,
+        one: &str,
+        other: &str,
+        body_start: BodyStart,
+        deadline: &Deadline,
+    ) -> Result<Vec<String>> {
         let Ok(base) = self.git().args(["merge-base", one, other]).line(deadline) else {
             return deadline.check().map(|()| Vec::new());
         };
@@ -42,7 +50,7 @@ impl Repo {
             }
             let guesses = self.guessed_renames(&base, side, deadline)?;
             for file in contested {
-                let followed = self.follow(&file.path, &base, side, deadline)?;
+                let followed = self.follow(&file.path, &base, side, body_start, deadline)?;
                 let is_sure =
                     followed.is_some_and(|to| guesses.get(&file.path).is_none_or(|guess| *guess == to));
                 if !is_sure {
@@ -82,7 +90,14 @@ impl Repo {
     }
 
     /// Where `path` is at `side`, if each step there from `base` surely was a rename.
-    fn follow(&self, path: &str, base: &str, side: &str, deadline: &Deadline) -> Result<Option<String>> {
+    fn follow(
+        &self,
+        path: &str,
+        base: &str,
+        side: &str,
+        body_start: BodyStart,
+        deadline: &Deadline,
+    ) -> Result<Option<String>> {
         let (mut path, mut since) = (path.to_owned(), base.to_owned());
         for _ in 0..MAX_STEPS {
             if self.blob_id(side, &path, deadline).is_some() {
@@ -95,7 +110,7 @@ impl Repo {
             else {
                 break;
             };
-            let Some(next) = self.renamed_to(&path, commit, message, deadline)? else { break };
+            let Some(next) = self.renamed_to(&path, commit, message, body_start, deadline)? else { break };
             (path, since) = (next, commit.to_owned());
         }
         Ok(None)
@@ -107,6 +122,7 @@ impl Repo {
         path: &str,
         commit: &str,
         message: &str,
+        body_start: BodyStart,
         deadline: &Deadline,
     ) -> Result<Option<String>> {
         let moved = format!("vault: move {path} → ");
@@ -128,7 +144,7 @@ impl Repo {
             let holders = self.git().args(["grep", "-z", "-l", "-F", "-e", line, &parent]).run(deadline);
             holders.is_ok_and(|holders| holders.stdout.iter().filter(|byte| **byte == 0).count() == 1)
         };
-        let (properties, body) = old.split_at(Frontmatter::of(&old).body_start);
+        let (properties, body) = old.split_at(body_start(&old));
         let kept: HashSet<_> = lines::of(&new).map(|line| line.text.trim()).collect();
         // Notes that share an attendee or a rolled-over task differ in the rest.
         let written = || lines::of(&old).map(|line| line.text.trim()).filter(|line| !line.is_empty());

@@ -7,8 +7,8 @@ use std::fs;
 
 use super::{CommitOptions, Repo};
 use crate::error::Result;
-use crate::markdown::fold_name;
 use crate::platform::files;
+use crate::text::fold_name;
 
 impl Repo {
     /// Those of `paths` that are spellings of one file.

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::command::{Git, failure};
 use super::commit::TRAILER;
+use super::renames::BodyStart;
 use super::{Lease, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -65,12 +66,19 @@ impl<'a> Scratch<'a> {
     ///
     /// A rebase keeps history straight, but drops what a merge commit added and can trip over an edit
     /// that was undone later. So it is checked against a merge of the two tips, which wins where they differ.
-    pub fn join(&self, ours: &str, theirs: &str, lease: &Lease, deadline: &Deadline) -> Result<Joined> {
+    pub fn join(
+        &self,
+        ours: &str,
+        theirs: &str,
+        body_start: BodyStart,
+        lease: &Lease,
+        deadline: &Deadline,
+    ) -> Result<Joined> {
         let own = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
         if own.is_empty() {
             return Ok(Joined::At(theirs.to_owned()));
         }
-        let doubtful = self.repo.doubtful_renames(ours, theirs, deadline)?;
+        let doubtful = self.repo.doubtful_renames(ours, theirs, body_start, deadline)?;
         if !doubtful.is_empty() {
             return Ok(Joined::Gone(doubtful));
         }

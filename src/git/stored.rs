@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Repo;
 use crate::deadline::Deadline;
-use crate::markdown::fold_name;
+use crate::text::fold_name;
 
 /// The attributes under which a file on disk differs from its blob.
 const CONVERSIONS: [&str; 5] = ["filter", "text", "eol", "ident", "working-tree-encoding"];

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::lines;
 use super::yaml::{self, Entry, Node, Problem};
+use crate::text::lines;
 
 /// The block of properties at the top of a note.
 #[derive(Debug)]

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::lines;
 use super::outline::{BlockKind, Outline, is_block_id};
+use crate::text::lines;
 
 /// Whether `content`, put on the line at `at`, would be swallowed by the block above or change what that is.
 pub fn needs_blank_line(text: &str, outline: &Outline, at: usize, content: &str) -> bool {

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use jiff::civil::Date;
 
+use super::dates;
 use super::outline::{Heading, Outline};
 use super::tags::LESSON_TAGS;
-use super::{dates, fold_name, lines};
+use crate::text::{fold_name, lines};
 
 /// A lesson found in a note.
 #[derive(Clone, Debug)]

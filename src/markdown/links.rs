@@ -9,7 +9,7 @@ use pulldown_cmark::{Event, Parser, Tag};
 use super::frontmatter::Frontmatter;
 use super::outline::{BlockKind, Outline};
 use super::yaml::{Node, Value};
-use super::{fold_name, lines};
+use crate::text::{fold_name, lines};
 
 /// How a link's target is spelt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,8 @@ use similar::{Algorithm, DiffTag};
 
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
-use super::{lessons, lines, merge_checks};
+use super::{lessons, merge_checks};
+use crate::text::lines;
 
 const BOM: &str = "\u{feff}";
 

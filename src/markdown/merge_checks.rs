@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::frontmatter::Frontmatter;
+use super::nesting;
 use super::yaml::{Entry, Node, Value};
-use super::{lines, nesting};
+use crate::text::lines;
 
 /// How alike two headings or list items must be for one to count as the other, reworded or ticked.
 const SAME_ITEM: f64 = 0.6;

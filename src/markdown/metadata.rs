@@ -5,7 +5,8 @@ use jiff::civil::Date;
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
 use super::yaml::Node;
-use super::{dates, fold_name, is_placeholder, lines, tags};
+use super::{dates, is_placeholder, tags};
+use crate::text::{fold_name, lines};
 
 /// Properties that say when a note was written or last looked at.
 const DATE_KEYS: [&str; 6] = ["created", "date", "updated", "modified", "last_modified", "last_verified"];

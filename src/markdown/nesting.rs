@@ -1,7 +1,7 @@
 //! Which lines give a line its meaning: its key, its list item, its fences, its table's header, its heading.
 
 use super::frontmatter::Frontmatter;
-use super::lines;
+use crate::text::lines;
 
 /// What one line stands in, as indexes of lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

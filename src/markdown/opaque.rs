@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::lines;
+use crate::text::lines;
 
 /// What kind of stretch it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use std::ops::Range;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
 use super::frontmatter::Frontmatter;
-use super::lines;
 use super::opaque::{self, Kind, Span};
+use crate::text::lines;
 
 /// How often a note is parsed again because a fence inside a comment hid later comments.
 const MAX_PASSES: usize = 8;

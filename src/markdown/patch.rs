@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::frontmatter::Frontmatter;
-use super::lines;
 use crate::error::{Error, Result};
+use crate::text::lines;
 
 /// More matches than this are not counted.
 const ENOUGH: usize = 20;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::frontmatter::Frontmatter;
-use super::lines;
 use super::yaml::{self, Entry, Node, Value};
 use crate::error::{Error, Result};
+use crate::text::lines;
 
 const MAX_PROPERTIES: usize = 100;
 

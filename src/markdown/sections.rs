@@ -8,8 +8,8 @@ use super::frontmatter::Frontmatter;
 use super::joining::{closing_comments, needs_blank_line};
 use super::links::anchor_key;
 use super::outline::{Heading, Outline};
-use super::{fold_name, is_unspaced, lines, numbers_in};
 use crate::error::{Error, Result};
+use crate::text::{fold_name, is_unspaced, lines, numbers_in};
 
 const MAX_LISTED: usize = 60;
 const LONGEST_TAIL: usize = 64 << 10;

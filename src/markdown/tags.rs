@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::frontmatter::Frontmatter;
 use super::outline::{BlockKind, Outline};
-use super::{fold_name, lines};
+use crate::text::{fold_name, lines};
 
 /// Every tag of a note, folded and without `#`.
 pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<String> {

@@ -1,7 +1,7 @@
 //! Checkbox tasks.
 
-use super::lines;
 use super::outline::Outline;
+use crate::text::lines;
 
 /// One `- [ ]` line.
 #[derive(Debug)]

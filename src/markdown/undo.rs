@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{lines, nesting};
+use super::nesting;
+use crate::text::lines;
 
 /// Out of time, a diff gets coarser, which can only find more overlaps.
 const DIFF_TIME: Duration = Duration::from_millis(500);

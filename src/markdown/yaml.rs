@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use granit_parser::{Event, Parser, Span, StrInput, StructureStyle};
 
+use crate::text::lines;
+
 /// The most that frontmatter may hold, with its aliases expanded.
 pub const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 64;
@@ -111,9 +113,7 @@ pub fn looks_typed(text: &str) -> bool {
 
 /// Whether a comment follows something on its line, as when `#12` is typed in a value without quotes.
 pub fn has_trailing_comment(source: &str) -> bool {
-    comment_starts(source)
-        .into_iter()
-        .any(|at| !super::lines::around(source, at).text.trim_start().starts_with('#'))
+    comment_starts(source).into_iter().any(|at| !lines::around(source, at).text.trim_start().starts_with('#'))
 }
 
 /// The offset of each comment's `#`.

@@ -7,7 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
 use super::language::Language;
-use crate::markdown::is_unspaced;
+use crate::text::is_unspaced;
 
 /// Longer runs are cut.
 const MAX_WORD_BYTES: usize = 80;

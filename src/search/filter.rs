@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::markdown::fold_name;
 use crate::markdown::metadata::is_value;
+use crate::text::fold_name;
 use crate::vault::catalog::Entry;
 use crate::vault::is_under;
 

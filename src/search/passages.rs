@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::lines;
 use crate::markdown::outline::Outline;
+use crate::text::lines;
 
 /// A block up to this long is one passage.
 const WHOLE_CHARS: usize = 600;

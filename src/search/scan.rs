@@ -10,8 +10,9 @@ use super::{Excerpt, Filter, Found, Hit, passages};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::indexed_part;
 use crate::markdown::outline::Outline;
-use crate::markdown::{indexed_part, lines};
+use crate::text::lines;
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::stem;
 

@@ -16,8 +16,8 @@ use super::passages::{self, BOOKKEEPING};
 use crate::cache::{Archive, Blob};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::indexed_part;
-use crate::markdown::lines::Numbering;
 use crate::markdown::outline::Outline;
+use crate::text::lines::Numbering;
 use crate::vault::catalog::{Entry, Shard};
 use crate::vault::{folder_of, stem};
 

@@ -8,8 +8,8 @@ use regex::{Captures, Regex};
 use super::Call;
 use super::excerpts::{self, Room, ShownHit, ShownPassage};
 use crate::error::{Kind, Result};
-use crate::markdown::lines;
 use crate::search::{self, Filter};
+use crate::text::lines;
 use crate::vault::{NotePath, Project};
 use crate::worker::Job;
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
 use crate::json_survey::{MAX_VALUES, Survey};
-use crate::markdown::lines;
+use crate::text::lines;
 
 /// Other names for an argument. Each stands for the first of its meanings that the tool has.
 const ALIASES: [(&str, &[&str]); 10] = [

@@ -12,7 +12,8 @@ use super::{Call, Outcome, counted, health, list};
 use crate::error::Result;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
-use crate::markdown::{lessons, lines, tasks};
+use crate::markdown::{lessons, tasks};
+use crate::text::lines;
 use crate::vault::{Note, Project, Section};
 
 const MAX_CHARS: usize = 6000;

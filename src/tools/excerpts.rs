@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::markdown::lines;
 use crate::search::{self, Excerpt, Hit};
+use crate::text::lines;
 
 /// How many of the top hits show a passage whatever it is worth.
 const ALWAYS_EXPLAINED: usize = 3;

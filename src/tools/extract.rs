@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Call, change, lesson};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::lessons::Draft;
-use crate::markdown::{fold_name, lines};
+use crate::text::{fold_name, lines};
 use crate::vault::Project;
 use crate::worker::{Failure, Job, Purpose, Session, text};
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Call;
 use super::recent::{self, Asked};
 use crate::error::Result;
-use crate::markdown::lines;
+use crate::text::lines;
 use crate::vault::catalog::{Entry, LinkRef, Snapshot};
 use crate::vault::links::{Destination, Graph, Suggestions};
 

@@ -14,7 +14,7 @@ use super::{Call, Outcome, counted, list};
 use crate::commit::{obsidian_git, sync};
 use crate::error::Result;
 use crate::git::State;
-use crate::markdown::lines;
+use crate::text::lines;
 use crate::vault::catalog::Snapshot;
 use crate::vault::write::journal::Journal;
 use crate::vault::{self, Project, Section};

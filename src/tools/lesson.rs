@@ -14,8 +14,9 @@ use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::markdown::lessons::{self, Draft};
 use crate::markdown::outline::Outline;
-use crate::markdown::{lines, sections};
+use crate::markdown::sections;
 use crate::search::{self, Filter, texts};
+use crate::text::lines;
 use crate::vault::{Note, NotePath, Project, Section};
 
 /// The share of words in common from which an older lesson is pointed out.

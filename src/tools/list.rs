@@ -10,7 +10,7 @@ use super::page::{PAGE_CHARS, rows_within};
 use super::registry::Run;
 use super::{Call, Outcome, counted};
 use crate::error::{Error, Kind, Result};
-use crate::markdown::fold_name;
+use crate::text::fold_name;
 use crate::vault::catalog::Snapshot;
 use crate::vault::{self, Address, Project, Purpose, Section};
 

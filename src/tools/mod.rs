@@ -45,8 +45,8 @@ use crate::config::Config;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::Activity;
-use crate::markdown::fold_name;
 use crate::search::{Index, Meaning};
+use crate::text::{fold_name, lines};
 use crate::trackers::Trackers;
 use crate::vault::catalog::{Catalog, Snapshot};
 use crate::vault::write::WriteLock;
@@ -168,12 +168,7 @@ impl Hive {
         let size = reply.as_ref().map_or(0, |reply| reply.text.chars().count());
         self.trackers.usage.record(tool.name, call.project.get().map_or("", String::as_str), size);
         self.telemetry.record(tool.name, request.deadline, size, reply.as_ref().err());
-        Some(
-            reply.map_err(|error| Error {
-                cause: crate::markdown::lines::shorten(&error.cause, 3000),
-                ..error
-            }),
-        )
+        Some(reply.map_err(|error| Error { cause: lines::shorten(&error.cause, 3000), ..error }))
     }
 
     /// The names of the projects that start with or hold `typed`, those that start with it first.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::counted;
 use crate::error::{Error, Result};
-use crate::markdown::lines;
+use crate::text::lines;
 
 /// No reply is longer.
 pub const MAX_REPLY_CHARS: usize = 40_000;

@@ -11,7 +11,8 @@ use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::metadata::Metadata;
 use crate::markdown::outline::Outline;
-use crate::markdown::{lessons, lines, sections};
+use crate::markdown::{lessons, sections};
+use crate::text::lines;
 use crate::trackers::Access;
 use crate::vault::{self, Address, Note, NotePath, Section};
 

@@ -14,8 +14,8 @@ use super::per_note::{PerNote, file_name};
 use crate::config::Config;
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::lines;
 use crate::platform::files;
+use crate::text::lines;
 use crate::vault::NotePath;
 
 /// One line of a note as the client last could have known it.

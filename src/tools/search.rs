@@ -13,9 +13,9 @@ use super::page::PAGE_CHARS;
 use super::registry::Run;
 use super::{Call, Outcome, counted, recent};
 use crate::error::{Error, Result};
-use crate::markdown::lines;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, Hit};
+use crate::text::lines;
 use crate::vault::catalog::Snapshot;
 
 /// What a reply aims at for each hit, and for ten or fewer.

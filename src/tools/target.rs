@@ -2,7 +2,7 @@
 
 use super::Call;
 use crate::error::{Error, Kind, Result};
-use crate::markdown::{fold_name, lines};
+use crate::text::{fold_name, lines, nearest};
 use crate::trackers::Access;
 use crate::vault::links::Names;
 use crate::vault::write::displaced::Displaced;
@@ -122,7 +122,7 @@ impl Call<'_> {
                     let beside_first =
                         snapshot.paths_under(vault::folder_of(path.as_str())).chain(snapshot.paths());
                     let mut seen = std::collections::HashSet::new();
-                    vault::nearest(
+                    nearest(
                         vault::stem(path.as_str()),
                         beside_first.filter(|path| seen.insert(*path)),
                         |path| vault::stem(path),

@@ -7,7 +7,7 @@ use super::registry::Run;
 use super::{Call, Hive, Outcome, counted};
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::markdown::lines;
+use crate::text::lines;
 use crate::worker::Reach;
 
 #[derive(Deserialize, JsonSchema)]

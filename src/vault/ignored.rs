@@ -5,8 +5,8 @@ use std::path::Path;
 use fancy_regex::{Regex, RegexBuilder};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::markdown::fold_name;
 use crate::platform::files;
+use crate::text::fold_name;
 
 /// Far more than a path needs, and few enough that no pattern can stall a listing.
 const MAX_BACKTRACKS: usize = 10_000;

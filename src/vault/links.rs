@@ -10,8 +10,9 @@ use super::slips::Name;
 use super::{Note, Vault, is_note_name, stem};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::markdown::is_placeholder;
 use crate::markdown::outline::Outline;
-use crate::markdown::{fold_name, is_placeholder, numbers_in};
+use crate::text::{fold_name, numbers_in};
 
 /// Where a link leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use super::path::{file_name, is_under, join};
 use super::{NotePath, Project, Section, Vault};
 use crate::error::{Error, Result};
-use crate::markdown::fold_name;
+use crate::text::fold_name;
 
 /// How a call names a note.
 #[derive(Clone, Copy, Debug, Default)]

@@ -57,29 +57,3 @@ impl Vault {
         Repo::discover(&self.root)
     }
 }
-
-/// Up to `limit` of `candidates` whose `name` is most like `wanted`, best first.
-pub fn nearest<T>(
-    wanted: &str,
-    candidates: impl Iterator<Item = T>,
-    name: impl Fn(&T) -> &str,
-    limit: usize,
-) -> Vec<T> {
-    let wanted = crate::markdown::fold_name(&crate::markdown::lines::shorten(wanted, 100));
-    let likeness = |candidate: &T| {
-        let name = crate::markdown::fold_name(name(candidate));
-        let contained =
-            wanted.len() > 2 && name.len() > 2 && (name.contains(&wanted) || wanted.contains(&name));
-        let longer = name.chars().count().max(wanted.chars().count()).max(1);
-        let comparable = name.len().abs_diff(wanted.len()) * 2 <= name.len().max(wanted.len());
-        let spelling =
-            if comparable { 1.0 - strsim::osa_distance(&wanted, &name) as f64 / longer as f64 } else { 0.0 };
-        if contained { 0.6 + 0.4 * spelling } else { spelling }
-    };
-    let mut scored: Vec<_> = candidates
-        .map(|candidate| (likeness(&candidate), candidate))
-        .filter(|(score, _)| *score >= 0.6)
-        .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored.into_iter().take(limit).map(|(_, candidate)| candidate).collect()
-}

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::path::{file_name, folder_of, is_under, join, normalize, stem};
-use crate::markdown::fold_name;
+use crate::text::fold_name;
 
 /// Every file that a link can name, by its folded name.
 pub struct Names<'a> {

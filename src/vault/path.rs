@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Vault;
 use crate::error::{Error, Result};
-use crate::markdown::{fold_name, lines};
+use crate::text::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
 /// What Obsidian attaches, and what else people keep beside notes. Any other dot

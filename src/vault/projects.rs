@@ -4,10 +4,10 @@ use std::fs;
 
 use super::ignored::is_invisible;
 use super::path::{file_name, is_under, join};
-use super::{NotePath, Vault, nearest};
+use super::{NotePath, Vault};
 use crate::config::Scope;
 use crate::error::{Error, Kind, Result};
-use crate::markdown::{fold_name, lines};
+use crate::text::{fold_name, lines, nearest};
 
 const META: &str = "_meta";
 

@@ -6,9 +6,10 @@ use super::catalog::Snapshot;
 use super::links::Names;
 use super::path::{file_name, folder_of, is_note_name, join, normalize, stem};
 use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::indexed_part;
 use crate::markdown::links::{self, Link, Style};
 use crate::markdown::outline::Outline;
-use crate::markdown::{fold_name, indexed_part};
+use crate::text::fold_name;
 
 /// A link's target as it is written, and the target that takes its place.
 pub type Swap = (String, String);

@@ -5,7 +5,7 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use crate::markdown::{fold_name, numbers_in};
+use crate::text::{fold_name, numbers_in};
 
 /// Shorter words have too many neighbours that are words or names themselves.
 const SHORTEST_WITH_A_LETTER_DROPPED: usize = 7;

@@ -5,7 +5,7 @@ use super::{Note, NotePath};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::{self, Repo, Revision};
-use crate::markdown::lines;
+use crate::text::lines;
 
 const KEPT_MARK: &str = "kept-";
 /// How far back a revision's earlier name, or the version before the last change, is looked for.

@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 
 use crate::config::Endpoint;
 use crate::deadline::{Deadline, GLANCE};
-use crate::markdown::lines;
+use crate::text::lines;
 
 const MAX_BODY_BYTES: usize = 8 << 20;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::markdown::lines;
+use crate::text::lines;
 
 /// Sixths of a token: prose runs to four characters a token, code to three, and other scripts to one or less.
 fn weight(c: char) -> usize {

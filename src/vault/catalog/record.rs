@@ -8,11 +8,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::sweep::Listed;
 use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::indexed_part;
 use crate::markdown::links::{self, Style, anchor_key};
 use crate::markdown::metadata::Metadata;
 use crate::markdown::outline::Outline;
-use crate::markdown::{fold_name, indexed_part, lines};
 use crate::platform::files::Stamp;
+use crate::text::{fold_name, lines};
 use crate::vault::Note;
 
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]

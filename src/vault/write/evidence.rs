@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::change_set::Change;
-use crate::markdown::lines;
+use crate::text::lines;
 use crate::vault::Note;
 
 /// So many lines from each end of a change stand for all of it.

@@ -10,8 +10,8 @@ use super::swap::{self, Swapped};
 use super::{ATTEMPTS, WriteLock};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
-use crate::markdown::fold_name;
 use crate::platform::files::{self, Stamp};
+use crate::text::fold_name;
 use crate::vault::Note;
 
 /// How a note came to agree with its change set.

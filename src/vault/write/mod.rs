@@ -33,7 +33,7 @@ use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
 use crate::fail_point;
 use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::lines;
+use crate::text::lines;
 
 /// How often, at least, a change is worked out again when an editor saves the note under it.
 const ATTEMPTS: usize = 8;

@@ -3,8 +3,8 @@
 use super::WriteLock;
 use super::change_set::{Change, ChangeSet, Rework};
 use crate::error::{Error, Result};
-use crate::markdown::{fold_name, lines};
 use crate::platform::files;
+use crate::text::{fold_name, lines};
 use crate::vault::NotePath;
 use crate::vault::catalog::Snapshot;
 use crate::vault::relink::Relinker;

@@ -1,0 +1,6 @@
+//! Plain text, with no knowledge of Markdown. Offsets are bytes.
+
+pub mod lines;
+mod names;
+
+pub use self::names::{fold_name, is_unspaced, nearest, numbers_in};
