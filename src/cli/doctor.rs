@@ -9,12 +9,12 @@ use crate::commit;
 use crate::config::{self, Config};
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Error, Result};
-use crate::git::{Repo, State};
+use crate::git::{FileStatus, Repo};
 use crate::platform::{files, process};
 use crate::tools::Hive;
 use crate::vault::Vault;
 use crate::vault::write::journal::Journal;
-use crate::worker::Reach;
+use crate::worker::Availability;
 
 /// Longer than any git command holds its lock, or any healthy commit waits.
 const STALE: Duration = Duration::from_secs(30);
@@ -104,20 +104,22 @@ fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {
         let is_only_assumed = provider.name == "ollama" && !hive.config.workers.ollama_is_chosen;
         let unlisted = provider.unlisted_models().join(" or ");
         let finding = match &provider.reach {
-            Reach::Off(reason) => Fine((*reason).to_owned()),
-            Reach::Up(_) if provider.name == "ollama" && !unlisted.is_empty() => {
+            Availability::Off(reason) => Fine((*reason).to_owned()),
+            Availability::Up(_) if provider.name == "ollama" && !unlisted.is_empty() => {
                 Warning(format!("it lacks its model. Run `ollama pull {unlisted}`."))
             }
             // Some servers answer under any name, so this is no sure fault.
-            Reach::Up(_) if !unlisted.is_empty() => Warning(format!(
+            Availability::Up(_) if !unlisted.is_empty() => Warning(format!(
                 "it does not list {unlisted}. Set HIVE_{}_MODEL to one that it has.",
                 if provider.name == "worker" { "WORKER" } else { "OPENROUTER_MODEL or HIVE_OPENROUTER_PAID" }
             )),
-            Reach::Up(_) => Fine("reachable".to_owned()),
-            Reach::Down(_) if is_only_assumed => {
+            Availability::Up(_) => Fine("reachable".to_owned()),
+            Availability::Down(_) if is_only_assumed => {
                 Fine("not running; only delegate_task would use it".to_owned())
             }
-            Reach::Down(cause) => Fault(format!("down: {cause}. Start it, or correct its URL and key.")),
+            Availability::Down(cause) => {
+                Fault(format!("down: {cause}. Start it, or correct its URL and key."))
+            }
         };
         report(provider.name, Ok(finding));
     }
@@ -133,7 +135,8 @@ fn writable(folder: &Path) -> Result<Finding> {
 }
 
 fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {
-    let conflicted = repo.status(&[""], deadline)?.into_iter().find(|(_, state)| *state == State::Conflicted);
+    let conflicted =
+        repo.status(&[""], deadline)?.into_iter().find(|(_, state)| *state == FileStatus::Conflicted);
     Ok(match repo.unfinished_operation() {
         None if let Some((path, _)) = conflicted => {
             Fault(format!("{path} has an unresolved conflict. Edit it, then `git add` it."))

@@ -10,7 +10,7 @@ use super::{output, server, tools};
 use crate::config::{self, Config};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
-use crate::git::{Repo, State};
+use crate::git::{FileStatus, Repo};
 use crate::platform::process;
 use crate::text::lines;
 use crate::tools::Hive;
@@ -124,7 +124,7 @@ fn has_loose_plugin_settings(hive: &Hive, repo: &Repo) -> bool {
     states
         .into_iter()
         .flatten()
-        .any(|(path, state)| state == State::Untracked && path.ends_with("/data.json"))
+        .any(|(path, state)| state == FileStatus::Untracked && path.ends_with("/data.json"))
 }
 
 fn start_project(hive: &Hive, vault: &Vault, name: &str) -> Result<String> {

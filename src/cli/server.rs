@@ -11,7 +11,7 @@ use super::output;
 use crate::config::Config;
 use crate::daemon::listen::{self, Ended};
 use crate::daemon::relay::Relay;
-use crate::daemon::state::State;
+use crate::daemon::state::Announcement;
 use crate::error::{Cannot, Result};
 use crate::mcp::{self, Server};
 use crate::platform::process;
@@ -44,7 +44,7 @@ pub fn relay(config: Config) -> Result<ExitCode> {
 /// Runs the daemon.
 pub fn daemon(config: Config) -> Result<ExitCode> {
     live(config, async |hive| {
-        let announce = |state: &State, file: &Path| {
+        let announce = |state: &Announcement, file: &Path| {
             output::remark(&format!(
                 "Serving {} at {}; the token is in {}.",
                 state.vault.display(),

@@ -10,7 +10,7 @@ use crate::cache::Cache;
 use crate::commit;
 use crate::config::Config;
 use crate::daemon::relay;
-use crate::daemon::state::State;
+use crate::daemon::state::Announcement;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::tools;
@@ -78,6 +78,6 @@ fn daemon(config: &Config, vault: &Vault) -> Option<Value> {
     let state = relay::find(config)?;
     let mut figures = server::runtime().ok()?.block_on(relay::status(&state)).filter(Value::is_object)?;
     figures["url"] = state.url.into();
-    figures["state_file"] = State::path(config, vault.root()).to_string_lossy().into();
+    figures["state_file"] = Announcement::path(config, vault.root()).to_string_lossy().into();
     Some(figures)
 }

@@ -6,16 +6,16 @@ use std::sync::atomic::Ordering;
 use super::{COMMITTED_LATELY, Committer, Outcome};
 use crate::error::{Kind, Result};
 use crate::fail_point;
-use crate::git::{self, Lease};
+use crate::git::{self, CommitLock};
 use crate::vault::write::journal::Pending;
 
 impl Committer<'_> {
     /// An error leaves the changes waiting; a refusal by git is each change's own outcome.
-    pub(super) fn commit_outbox(&self, lease: &Lease, retry_held: bool) -> Result<()> {
+    pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, retry_held: bool) -> Result<()> {
         self.repo.check_ready()?;
-        self.settle(lease)?;
+        self.settle(commit_lock)?;
         let waiting = self.journal.pending();
-        match self.commit_in_batches(lease, &waiting, retry_held) {
+        match self.commit_in_batches(commit_lock, &waiting, retry_held) {
             // Trying the notes one by one would only run the signer again for each.
             Err(error) if error.kind == Kind::Uncommittable => {
                 for pending in waiting.iter().filter(|pending| self.journal.is_waiting(&pending.ticket)) {
@@ -27,40 +27,45 @@ impl Committer<'_> {
         }
     }
 
-    fn commit_in_batches(&self, lease: &Lease, waiting: &[Pending], retry_held: bool) -> Result<()> {
+    fn commit_in_batches(
+        &self,
+        commit_lock: &CommitLock,
+        waiting: &[Pending],
+        retry_held: bool,
+    ) -> Result<()> {
         let (held, fresh): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(|pending| pending.held);
         // History follows a move by its commit's subject, so each move ends a batch.
         for batch in fresh.split_inclusive(is_move) {
-            self.commit_batch(lease, batch)?;
+            self.commit_batch(commit_lock, batch)?;
         }
-        if retry_held && !held.is_empty() { self.commit_batch(lease, &held) } else { Ok(()) }
+        if retry_held && !held.is_empty() { self.commit_batch(commit_lock, &held) } else { Ok(()) }
     }
 
-    fn commit_batch(&self, lease: &Lease, batch: &[Pending]) -> Result<()> {
+    fn commit_batch(&self, commit_lock: &CommitLock, batch: &[Pending]) -> Result<()> {
         fail_point::reach("commit-begun");
         let started = std::time::Instant::now();
-        let attempt = match self.repo.commit_paths(&paths_of(batch), &self.options(lease, &message_of(batch)))
-        {
-            Ok(attempt) => attempt,
-            Err(error) if matches!(error.kind, Kind::Busy | Kind::Expired) => {
-                // A change that has used up a whole deadline, as on a hung filter, must not
-                // do so for every later writer.
-                let stuck = batch.iter().filter(|pending| {
-                    error.kind == Kind::Expired
-                        && pending.age + started.elapsed() >= self.config.tool_timeout * 9 / 10
-                });
-                stuck.for_each(|pending| {
-                    self.journal.answer(
-                        pending,
-                        &Outcome::Queued("git did not finish in time".to_owned()),
-                        true,
-                    )
-                });
-                return Err(error);
-            }
-            Err(error) if error.kind == Kind::Uncommittable => return Err(error),
-            Err(error) => return self.isolate(lease, batch, &error.cause),
-        };
+        let attempt =
+            match self.repo.commit_paths(&paths_of(batch), &self.options(commit_lock, &message_of(batch))) {
+                Ok(attempt) => attempt,
+                Err(error) if matches!(error.kind, Kind::Busy | Kind::Expired) => {
+                    // A change that has used up a whole deadline, as on a hung filter, must not
+                    // do so for every later writer.
+                    let stuck = batch.iter().filter(|pending| {
+                        error.kind == Kind::Expired
+                            && pending.age + started.elapsed() >= self.config.tool_timeout * 9 / 10
+                    });
+                    stuck.for_each(|pending| {
+                        self.journal.answer(
+                            pending,
+                            &Outcome::Queued("git did not finish in time".to_owned()),
+                            true,
+                        )
+                    });
+                    return Err(error);
+                }
+                Err(error) if error.kind == Kind::Uncommittable => return Err(error),
+                Err(error) => return self.isolate(commit_lock, batch, &error.cause),
+            };
         fail_point::reach("commit-made");
         COMMITTED_LATELY.store(true, Ordering::Relaxed);
         for pending in batch {
@@ -79,13 +84,13 @@ impl Committer<'_> {
     }
 
     /// Tries a refused batch note by note, so that one bad path holds back no other.
-    fn isolate(&self, lease: &Lease, batch: &[Pending], cause: &str) -> Result<()> {
+    fn isolate(&self, commit_lock: &CommitLock, batch: &[Pending], cause: &str) -> Result<()> {
         self.repo.check_ready()?;
         let mut by_note = batch.to_vec();
         by_note.sort_by(|a, b| a.record.paths.cmp(&b.record.paths));
         let groups: Vec<_> = by_note.chunk_by(|a, b| a.record.paths == b.record.paths).collect();
         if groups.len() > 1 {
-            return groups.into_iter().try_for_each(|group| self.commit_batch(lease, group));
+            return groups.into_iter().try_for_each(|group| self.commit_batch(commit_lock, group));
         }
         tracing::warn!(paths = ?paths_of(batch), "git refused a commit");
         batch
@@ -99,8 +104,9 @@ impl Committer<'_> {
         let waiting = self.journal.pending();
         let dirty = self.repo.status(&paths_of(&waiting), self.deadline)?;
         let Some(head) = self.repo.head(self.deadline) else { return Ok(()) };
-        let is_dirty =
-            |path: &String| dirty.iter().any(|(dirty, state)| dirty == path && *state != git::State::Ignored);
+        let is_dirty = |path: &String| {
+            dirty.iter().any(|(dirty, state)| dirty == path && *state != git::FileStatus::Ignored)
+        };
         for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
             self.journal.answer(pending, &Outcome::Committed(git::short(&head).to_owned()), false);
         }

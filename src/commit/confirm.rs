@@ -5,7 +5,7 @@
 
 use super::{Committer, Outcome};
 use crate::error::Result;
-use crate::git::{self, State};
+use crate::git::{self, FileStatus};
 use crate::vault::write::{Applied, Change, Evidence, Sign};
 
 /// How many of a note's commits since the change are looked into.
@@ -47,7 +47,7 @@ impl Committer<'_> {
 
     /// The new commit, or `None` if the change is not in its notes any more.
     fn commit_again(&self, applied: &Applied) -> Result<Option<String>> {
-        let lease = self.repo.lease(self.config.lock_timeout, self.deadline)?;
+        let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         let mut paths = Vec::new();
         {
             let lock = self.write_lock()?;
@@ -59,9 +59,9 @@ impl Committer<'_> {
                 paths.push(evidence.path.clone());
             }
         }
-        self.settle(&lease)?;
+        self.settle(&commit_lock)?;
         let message = format!("vault: update {}", paths.join(", "));
-        Ok(self.repo.commit_paths(&paths, &self.options(&lease, &message))?.commit)
+        Ok(self.repo.commit_paths(&paths, &self.options(&commit_lock, &message))?.commit)
     }
 
     /// The commit that holds `applied`, which `named` should be, or why none does.
@@ -116,8 +116,8 @@ impl Committer<'_> {
             return git::OVERLOOKED;
         }
         match self.repo.status(&[path], self.deadline).unwrap_or_default().first() {
-            Some((_, State::Ignored)) => git::IGNORED,
-            Some((_, State::Untracked)) => "git does not track it",
+            Some((_, FileStatus::Ignored)) => git::IGNORED,
+            Some((_, FileStatus::Untracked)) => "git does not track it",
             _ => CHANGED_AGAIN,
         }
     }

@@ -15,7 +15,7 @@ pub use self::confirm::Confirmed;
 use crate::config::Config;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
-use crate::git::{CommitOptions, Lease, Repo};
+use crate::git::{CommitLock, CommitOptions, Repo};
 use crate::vault::Vault;
 use crate::vault::write::journal::{Journal, Ticket};
 use crate::vault::write::{Applied, WriteLock};
@@ -84,8 +84,8 @@ impl Committer<'_> {
     fn wait_or_lead(&self, ticket: &Ticket, started: Instant, waited: &mut Duration) -> Result<Outcome> {
         let mut blocked_since = None;
         while self.journal.is_waiting(ticket) {
-            let led = self.repo.try_lease()?.map(|lease| {
-                if self.journal.is_waiting(ticket) { self.commit_outbox(&lease, false) } else { Ok(()) }
+            let led = self.repo.try_commit_lock()?.map(|commit_lock| {
+                if self.journal.is_waiting(ticket) { self.commit_outbox(&commit_lock, false) } else { Ok(()) }
             });
             let pause = match led {
                 Some(Ok(())) if self.journal.is_waiting(ticket) => {
@@ -116,16 +116,20 @@ impl Committer<'_> {
 
     /// Commits everything in the vault. Returns the commit and how many paths it holds.
     pub fn commit_everything(&self, message: &str) -> Result<Option<(String, usize)>> {
-        let lease = self.repo.lease(self.config.lock_timeout, self.deadline)?;
-        self.commit_everything_under(&lease, message)
+        let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
+        self.commit_everything_under(&commit_lock, message)
     }
 
     /// [`Self::commit_everything`] for a caller that holds the commit lock.
-    pub fn commit_everything_under(&self, lease: &Lease, message: &str) -> Result<Option<(String, usize)>> {
-        self.settle(lease)?;
+    pub fn commit_everything_under(
+        &self,
+        commit_lock: &CommitLock,
+        message: &str,
+    ) -> Result<Option<(String, usize)>> {
+        self.settle(commit_lock)?;
         let started = Instant::now();
         let committed = loop {
-            match self.repo.commit_vault(&self.options(lease, message)) {
+            match self.repo.commit_vault(&self.options(commit_lock, message)) {
                 Err(error) if error.kind == Kind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
                     self.deadline.sleep(Duration::from_millis(15))?
                 }
@@ -134,7 +138,7 @@ impl Committer<'_> {
         };
         COMMITTED_LATELY.store(true, Ordering::Relaxed);
         // Whatever waited is in that commit now, and only needs its receipt.
-        let _ = self.commit_outbox(lease, true);
+        let _ = self.commit_outbox(commit_lock, true);
         Ok(committed)
     }
 
@@ -143,12 +147,14 @@ impl Committer<'_> {
         let is_due = self.journal.has_open_intent()
             || self.journal.has_open_arrival()
             || self.journal.pending().iter().any(|pending| retry_held || !pending.held);
-        let Some(lease) = is_due.then(|| self.repo.try_lease()).transpose()?.flatten() else { return Ok(()) };
-        self.settle(&lease)?;
+        let Some(commit_lock) = is_due.then(|| self.repo.try_commit_lock()).transpose()?.flatten() else {
+            return Ok(());
+        };
+        self.settle(&commit_lock)?;
         if self.is_deferring() {
             self.clear_what_others_committed()
         } else {
-            self.commit_outbox(&lease, retry_held)
+            self.commit_outbox(&commit_lock, retry_held)
         }
     }
 
@@ -157,10 +163,10 @@ impl Committer<'_> {
         if !INDEX_UNCHECKED.load(Ordering::Relaxed) || !self.journal.pending().is_empty() {
             return Ok(());
         }
-        let Some(lease) = self.repo.try_lease()? else { return Ok(()) };
+        let Some(commit_lock) = self.repo.try_commit_lock()? else { return Ok(()) };
         INDEX_UNCHECKED.store(false, Ordering::Relaxed);
         self.repo.check_ready()?;
-        self.repo.realign_index(&lease, self.deadline)
+        self.repo.realign_index(&commit_lock, self.deadline)
     }
 
     /// Lets git pack the repository if we have committed since it last could. It
@@ -174,9 +180,9 @@ impl Committer<'_> {
     }
 
     /// Settles a move or a sync that a killed process left, so that no commit captures half of it.
-    fn settle(&self, lease: &Lease) -> Result<()> {
+    fn settle(&self, commit_lock: &CommitLock) -> Result<()> {
         if self.journal.has_open_intent() || self.journal.has_open_arrival() {
-            self.write_lock()?.settle_arrival(self.repo, lease)?;
+            self.write_lock()?.settle_arrival(self.repo, commit_lock)?;
         }
         Ok(())
     }
@@ -196,11 +202,11 @@ impl Committer<'_> {
             && obsidian_git::is_healthy(self.vault, self.repo, &self.journal.pending(), self.deadline)
     }
 
-    fn options<'a>(&'a self, lease: &'a Lease, message: &'a str) -> CommitOptions<'a> {
+    fn options<'a>(&'a self, commit_lock: &'a CommitLock, message: &'a str) -> CommitOptions<'a> {
         CommitOptions {
             message,
             no_verify: self.config.no_verify,
-            lease,
+            commit_lock,
             deadline: self.deadline,
             index: None,
         }

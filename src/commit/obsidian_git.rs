@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::deadline::Deadline;
-use crate::git::{Repo, State};
+use crate::git::{FileStatus, Repo};
 use crate::platform::files;
 use crate::vault::Vault;
 use crate::vault::write::journal::Pending;
@@ -29,8 +29,8 @@ pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[Pending], deadli
         let mut ours = waiting.iter().filter(|pending| pending.record.paths.contains(path)).peekable();
         ours.peek().is_some() && ours.all(|pending| pending.age < window)
     };
-    let is_clean = |status: Vec<(String, State)>| {
-        status.iter().all(|(path, state)| *state == State::Ignored || is_new_and_ours(path))
+    let is_clean = |status: Vec<(String, FileStatus)>| {
+        status.iter().all(|(path, state)| *state == FileStatus::Ignored || is_new_and_ours(path))
     };
     latest.first().is_some_and(|head| !head.ours) && repo.status(&[""], deadline).is_ok_and(is_clean)
 }

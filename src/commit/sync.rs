@@ -105,14 +105,14 @@ impl Committer<'_> {
         let (repo, deadline) = (self.repo, self.deadline);
         let scratch = Scratch::at(repo, theirs, deadline)?;
         // With writers held off from here to the end, a busy vault cannot outrun its own sync.
-        let lease = repo.lease(self.config.lock_timeout, deadline)?;
-        self.settle(&lease)?;
+        let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
+        self.settle(&commit_lock)?;
         let lock = self.write_lock()?;
-        self.commit_everything_under(&lease, MESSAGE)?;
+        self.commit_everything_under(&commit_lock, MESSAGE)?;
         let ours = repo.head(deadline);
         let body_start = |text: &str| Frontmatter::of(text).body_start;
         let joined = match &ours {
-            Some(ours) => scratch.join(ours, theirs, body_start, &lease, deadline)?,
+            Some(ours) => scratch.join(ours, theirs, body_start, &commit_lock, deadline)?,
             None => Joined::At(theirs.to_owned()),
         };
         let result = match joined {
@@ -130,7 +130,7 @@ impl Committer<'_> {
         fail_point::reach("sync-rebased");
         repo.check_ready()?;
         if repo.head(deadline) == ours {
-            lock.bring_in(repo, ours.as_deref(), &result, &lease)
+            lock.bring_in(repo, ours.as_deref(), &result, &commit_lock)
         } else {
             Ok(None)
         }

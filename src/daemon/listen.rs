@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::Body;
-use axum::extract::State as Shared;
+use axum::extract::State;
 use axum::http::{HeaderMap, Request, Response, StatusCode, header};
 use axum::response::IntoResponse;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
-use super::state::State;
+use super::state::Announcement;
 use crate::deadline::FileLock;
 use crate::error::{Cannot, Error, Result};
 use crate::mcp::http::{Endpoint, MAX_BODY_BYTES};
@@ -36,15 +36,15 @@ pub enum Ended {
 struct Daemon {
     hive: Arc<Hive>,
     endpoint: Endpoint,
-    state: State,
+    state: Announcement,
     busy: AtomicUsize,
 }
 
 /// Serves until a signal or an upgrade. `listening` is told where.
-pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&State, &Path)) -> Result<Ended> {
+pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&Announcement, &Path)) -> Result<Ended> {
     let stop = process::stop_requested();
     let (config, vault) = (&hive.config, Vault::open(&hive.config)?);
-    let state_file = State::path(config, vault.root());
+    let state_file = Announcement::path(config, vault.root());
     files::create_private_folder(state_file.parent().unwrap_or(&state_file))
         .cannot("make the daemon's folder")?;
     let Some(_own) =
@@ -66,7 +66,7 @@ pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&State, &Path)) -> Re
         .cannot(format!("listen on port {}", config.daemon_port))
         .map_err(|error| Error { hint: "Choose another HIVE_DAEMON_PORT.".to_owned(), ..error })?;
     let replaced = program_replaced();
-    let state = State::new(config, vault.root(), port)
+    let state = Announcement::new(config, vault.root(), port)
         .and_then(|state| state.write(&state_file).map(|()| state))
         .cannot("write the daemon's state file")?;
     listening(&state, &state_file);
@@ -111,7 +111,7 @@ fn program_replaced() -> impl Future<Output = ()> {
     }
 }
 
-async fn answer(Shared(daemon): Shared<Arc<Daemon>>, request: Request<Body>) -> Response<Body> {
+async fn answer(State(daemon): State<Arc<Daemon>>, request: Request<Body>) -> Response<Body> {
     if let Err(refusal) = admit(request.headers(), &daemon.state) {
         return refusal.into_response();
     }
@@ -131,7 +131,7 @@ async fn answer(Shared(daemon): Shared<Arc<Daemon>>, request: Request<Body>) -> 
     }
 }
 
-fn admit(headers: &HeaderMap, state: &State) -> Result<(), (StatusCode, &'static str)> {
+fn admit(headers: &HeaderMap, state: &Announcement) -> Result<(), (StatusCode, &'static str)> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let is_ours = |authority: &str| {
         ["127.0.0.1", "localhost"]

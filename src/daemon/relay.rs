@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::state::State;
+use super::state::Announcement;
 use crate::config::Config;
 use crate::mcp::{Forward, Forwarded, meta};
 use crate::tools::{self, Hive, Reads};
@@ -42,7 +42,7 @@ fn http() -> Option<&'static reqwest::Client> {
 }
 
 /// The figures of the daemon in `state`, if it answers.
-pub async fn status(state: &State) -> Option<Value> {
+pub async fn status(state: &Announcement) -> Option<Value> {
     let request = http()?
         .get(format!("http://127.0.0.1:{}/status", state.port))
         .bearer_auth(&state.token)
@@ -51,8 +51,8 @@ pub async fn status(state: &State) -> Option<Value> {
 }
 
 /// The daemon of the configured vault, as its state file has it.
-pub fn find(config: &Config) -> Option<State> {
-    State::read(config, Vault::open(config).ok()?.root())
+pub fn find(config: &Config) -> Option<Announcement> {
+    Announcement::read(config, Vault::open(config).ok()?.root())
 }
 
 impl Relay {
@@ -61,7 +61,7 @@ impl Relay {
         Self { hive, client, silent: Mutex::default() }
     }
 
-    fn daemon_for(&self, call: &Forwarded) -> Option<State> {
+    fn daemon_for(&self, call: &Forwarded) -> Option<Announcement> {
         let config = &self.hive.config;
         let is_given = |name| call.arguments.get(name).is_some_and(|value| !value.is_null() && value != "");
         // Only this process knows the folder that its client works in.
@@ -69,7 +69,7 @@ impl Relay {
             call.tool == "session_briefing" && config.client_folder.is_some() && !is_given("project");
         // A paid request must go out once and under this client's key, whatever becomes of the daemon.
         let uses_workers = tools::uses_workers(call.tool, call.arguments);
-        let is_resting = |state: &State| {
+        let is_resting = |state: &Announcement| {
             self.silent.lock().is_some_and(|(pid, since)| pid == state.pid && since.elapsed() < REST)
         };
         find(config).filter(|state| {
@@ -77,7 +77,7 @@ impl Relay {
         })
     }
 
-    async fn send(&self, state: &State, call: &Forwarded<'_>) -> Option<(String, bool)> {
+    async fn send(&self, state: &Announcement, call: &Forwarded<'_>) -> Option<(String, bool)> {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": PROTOCOL,
             "io.modelcontextprotocol/clientCapabilities": {},

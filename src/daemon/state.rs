@@ -11,7 +11,7 @@ use crate::platform::{files, process};
 
 /// A running daemon, or one that was killed: the file alone proves nothing.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct State {
+pub struct Announcement {
     /// Its process.
     pub pid: u32,
     /// Its port on 127.0.0.1.
@@ -26,7 +26,7 @@ pub struct State {
     settings: String,
 }
 
-impl State {
+impl Announcement {
     /// For this process, with a new token.
     pub fn new(config: &Config, vault: &Path, port: u16) -> io::Result<Self> {
         let mut secret = [0_u8; 32];

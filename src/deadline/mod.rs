@@ -22,9 +22,9 @@ static PROCESS_ENDING: AtomicBool = AtomicBool::new(false);
 
 /// The time that one call has, shared by everything that works for it.
 #[derive(Clone)]
-pub struct Deadline(Arc<State>);
+pub struct Deadline(Arc<SharedDeadline>);
 
-struct State {
+struct SharedDeadline {
     started: Instant,
     limit: Duration,
     /// The end of `limit` that is kept for the answer.
@@ -44,7 +44,7 @@ impl Deadline {
 
     /// A deadline whose caller wants to hear of progress.
     pub fn reporting(limit: Duration, progress: Option<Progress>) -> Self {
-        Self(Arc::new(State {
+        Self(Arc::new(SharedDeadline {
             started: Instant::now(),
             limit,
             margin: (limit / 20).min(Duration::from_secs(1)),

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 use std::process::Command;
 
-use super::{Lease, Repo};
+use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input, Output};
 use crate::error::{Error, Kind, Result};
@@ -30,7 +30,7 @@ const FOREIGN: [&str; 12] = [
 pub(super) struct Git<'a> {
     command: Command,
     input: Vec<u8>,
-    lease: Option<&'a Lease>,
+    commit_lock: Option<&'a CommitLock>,
 }
 
 impl Repo {
@@ -50,7 +50,7 @@ impl<'a> Git<'a> {
         for name in FOREIGN {
             command.env_remove(name);
         }
-        Self { command, input: Vec::new(), lease: None }
+        Self { command, input: Vec::new(), commit_lock: None }
     }
 
     pub fn without_maintenance(self) -> Self {
@@ -103,23 +103,23 @@ impl<'a> Git<'a> {
         self
     }
 
-    /// Records the child in `lease` while it runs.
-    pub fn under(self, lease: &'a Lease) -> Self {
-        Self { lease: Some(lease), ..self }
+    /// Records the child in `commit_lock` while it runs.
+    pub fn under(self, commit_lock: &'a CommitLock) -> Self {
+        Self { commit_lock: Some(commit_lock), ..self }
     }
 
     /// Runs it, whatever its exit code.
     pub fn run(self, deadline: &Deadline) -> Result<Output> {
-        let input = match self.lease.map(|lease| lease.input_file(&self.input)) {
+        let input = match self.commit_lock.map(|commit_lock| commit_lock.input_file(&self.input)) {
             Some(Ok(file)) => Input::File(file),
             _ => Input::Bytes(self.input),
         };
         let mut watching = None;
         let output = supervisor::run(self.command, input, deadline, |id| {
-            watching = self.lease.map(|lease| lease.record(id));
+            watching = self.commit_lock.map(|commit_lock| commit_lock.record(id));
         });
         drop(watching);
-        self.lease.iter().for_each(|lease| lease.clear());
+        self.commit_lock.iter().for_each(|commit_lock| commit_lock.clear());
         output.map_err(|error| match error.kind {
             Kind::Missing => {
                 Error::failed("The git program was not found.", "Install git and put it on PATH.")

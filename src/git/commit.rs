@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::command::{Git, failure};
-use super::{Ignored, Lease, Repo, State};
+use super::{CommitLock, FileStatus, IgnoredPaths, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Error, Kind, Result};
@@ -35,7 +35,7 @@ pub struct CommitOptions<'a> {
     /// Skip the pre-commit and commit-msg hooks.
     pub no_verify: bool,
     /// The commit lock, which records our children.
-    pub lease: &'a Lease,
+    pub commit_lock: &'a CommitLock,
     /// The call's deadline.
     pub deadline: &'a Deadline,
     /// An index to commit in place of the repository's own.
@@ -89,21 +89,25 @@ impl Repo {
         let mut left_out: Vec<_> =
             nested.into_iter().map(|path| (path.clone(), IN_ANOTHER_REPOSITORY)).collect();
         let status = self.status(&paths, deadline)?;
-        let ignored = Ignored::among(status.iter().map(|(path, state)| (path, state)));
+        let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));
         left_out
             .extend(paths.iter().filter(|path| ignored.covers(path)).map(|path| ((*path).clone(), IGNORED)));
         refuse_conflicts(&status)?;
-        let to_add = in_state(&status, &[State::Untracked, State::Vanished]);
+        let to_add = in_state(&status, &[FileStatus::Untracked, FileStatus::Vanished]);
         if !to_add.is_empty() {
-            self.git().args(self.add_command()).many_paths(&to_add).under(options.lease).bytes(deadline)?;
+            self.git()
+                .args(self.add_command())
+                .many_paths(&to_add)
+                .under(options.commit_lock)
+                .bytes(deadline)?;
         }
-        let mut changed = in_state(&status, &[State::Untracked, State::Changed]);
+        let mut changed = in_state(&status, &[FileStatus::Untracked, FileStatus::Changed]);
         changed.retain(|path| !ignored.covers(path));
         if !respelt.is_empty() {
             self.commit_respelling(respelt, &changed, options)?;
         } else if !changed.is_empty() && !self.commit_if_changed(&changed, options)? {
             // The last commit has these notes already, and only the index lags; see `realign_index`.
-            self.unstage(&changed, options.lease, deadline)?;
+            self.unstage(&changed, options.commit_lock, deadline)?;
         }
         Ok(Attempt { commit: self.head(deadline), left_out })
     }
@@ -117,7 +121,7 @@ impl Repo {
         let mut passed_over = self.to_pass_over(&status, deadline)?;
         passed_over
             .extend(status.iter().map(|(path, _)| path.as_str()).filter(|path| path.contains(STAGED_BESIDE)));
-        let mut changed = in_state(&status, &[State::Untracked, State::Changed]);
+        let mut changed = in_state(&status, &[FileStatus::Untracked, FileStatus::Changed]);
         changed.retain(|path| !passed_over.contains(path));
         if changed.is_empty() {
             return Ok(None);
@@ -125,11 +129,11 @@ impl Repo {
         self.git()
             .args(self.add_command())
             .all_paths_but(&passed_over)
-            .under(options.lease)
+            .under(options.commit_lock)
             .bytes(deadline)?;
         // `--only` takes files from the work tree, so it would bring back one that
         // was just untracked and ignored.
-        let ignored = Ignored::among(status.iter().map(|(path, state)| (path, state)));
+        let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));
         let own: Vec<_> = changed
             .iter()
             .map(|path| path.trim_end_matches('/'))
@@ -144,7 +148,7 @@ impl Repo {
     ///
     /// `git commit --only` reads each file twice, for the index and for the commit. A write in between
     /// leaves the older text staged, and the user's next commit would take the change back.
-    pub fn realign_index(&self, lease: &Lease, deadline: &Deadline) -> Result<()> {
+    pub fn realign_index(&self, commit_lock: &CommitLock, deadline: &Deadline) -> Result<()> {
         let Some(last) = self.latest(1, deadline)?.pop().filter(|last| last.ours) else { return Ok(()) };
         let Ok(index) = self.git_dir.join("index").metadata() else { return Ok(()) };
         if Stamp::of(&index).modified / 1_000_000_000 > last.time + 1 {
@@ -160,7 +164,7 @@ impl Repo {
         let staged = self.git().args(["diff-index", "--cached"]).args(names).args(["HEAD"]).text(deadline)?;
         let committed: HashSet<_> = committed.split_terminator('\0').collect();
         let lagging: Vec<_> = staged.split_terminator('\0').filter(|path| committed.contains(path)).collect();
-        self.unstage(&lagging, lease, deadline)
+        self.unstage(&lagging, commit_lock, deadline)
     }
 
     /// Packs the repository if git finds that due.
@@ -277,7 +281,7 @@ impl Repo {
             ])
             .args(options.no_verify.then_some("--no-verify"));
         let git = if paths.is_empty() { git } else { git.args(["--only"]).many_paths(paths) };
-        git.under(options.lease).run(options.deadline)
+        git.under(options.commit_lock).run(options.deadline)
     }
 }
 
@@ -286,12 +290,12 @@ fn had_nothing_to_commit(output: &Output) -> bool {
     output.code == Some(1) && !output.stdout.is_empty()
 }
 
-fn in_state<'a>(status: &'a [(String, State)], states: &[State]) -> Vec<&'a str> {
+fn in_state<'a>(status: &'a [(String, FileStatus)], states: &[FileStatus]) -> Vec<&'a str> {
     status.iter().filter(|(_, state)| states.contains(state)).map(|(path, _)| path.as_str()).collect()
 }
 
-fn refuse_conflicts(status: &[(String, State)]) -> Result<()> {
-    let conflicted = in_state(status, &[State::Conflicted]);
+fn refuse_conflicts(status: &[(String, FileStatus)]) -> Result<()> {
+    let conflicted = in_state(status, &[FileStatus::Conflicted]);
     if conflicted.is_empty() {
         return Ok(());
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::left_out::SUBMODULE_MODE;
-use super::{Lease, Repo};
+use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 
@@ -111,23 +111,29 @@ impl Repo {
     }
 
     /// Moves the index and the branch from `old` to `new`, once the files are as `new` has them.
-    pub fn advance(&self, old: Option<&str>, new: &str, lease: &Lease, deadline: &Deadline) -> Result<()> {
+    pub fn advance(
+        &self,
+        old: Option<&str>,
+        new: &str,
+        commit_lock: &CommitLock,
+        deadline: &Deadline,
+    ) -> Result<()> {
         let tree = self.tree_or_empty(old, deadline)?;
-        self.git().args(["read-tree", "-m", "-i", &tree, new]).under(lease).bytes(deadline)?;
+        self.git().args(["read-tree", "-m", "-i", &tree, new]).under(commit_lock).bytes(deadline)?;
         crate::fail_point::reach("sync-staged");
         self.git()
             .args(["update-ref", "-m", "hive-vault sync", "HEAD", new, old.unwrap_or_default()])
-            .under(lease)
+            .under(commit_lock)
             .bytes(deadline)?;
-        self.git().args(["update-index", "-q", "--refresh"]).under(lease).run(deadline).map(drop)
+        self.git().args(["update-index", "-q", "--refresh"]).under(commit_lock).run(deadline).map(drop)
     }
 
     /// Makes the index have `paths` as the current commit does.
-    pub fn unstage(&self, paths: &[&str], lease: &Lease, deadline: &Deadline) -> Result<()> {
+    pub fn unstage(&self, paths: &[&str], commit_lock: &CommitLock, deadline: &Deadline) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
-        self.git().args(["reset", "--quiet"]).many_paths(paths).under(lease).bytes(deadline).map(drop)
+        self.git().args(["reset", "--quiet"]).many_paths(paths).under(commit_lock).bytes(deadline).map(drop)
     }
 
     fn tree_or_empty(&self, commit: Option<&str>, deadline: &Deadline) -> Result<String> {

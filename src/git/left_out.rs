@@ -1,7 +1,7 @@
 //! What a commit of the whole vault cannot take: inner repositories, and edits that git overlooks.
 
 use super::command::Git;
-use super::{IGNORED, OVERLOOKED, Repo, State};
+use super::{FileStatus, IGNORED, OVERLOOKED, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
@@ -22,7 +22,7 @@ impl Repo {
     pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, &'static str)>> {
         let mut found = Vec::new();
         for (path, state) in self.status(&[""], deadline)? {
-            if state == State::Ignored {
+            if state == FileStatus::Ignored {
                 found.push((path, IGNORED));
             } else if is_inner_repository(&path, state) {
                 found.push((path, ANOTHER_REPOSITORY));
@@ -33,7 +33,7 @@ impl Repo {
             if tracked.is_submodule {
                 let inner = place.join(".git").exists().then(|| Self::discover(&place)).flatten();
                 let status = inner.and_then(|inner| inner.status(&[""], deadline).ok()).unwrap_or_default();
-                let edited = status.into_iter().filter(|(_, state)| *state != State::Ignored);
+                let edited = status.into_iter().filter(|(_, state)| *state != FileStatus::Ignored);
                 found
                     .extend(edited.map(|(path, _)| (format!("{}/{path}", tracked.path), ANOTHER_REPOSITORY)));
             } else if tracked.is_overlooked && place.is_file() {
@@ -52,12 +52,12 @@ impl Repo {
     /// it is empty. A submodule that is behind the commit recorded for it would undo what a sync brought.
     pub(super) fn to_pass_over<'a>(
         &self,
-        status: &'a [(String, State)],
+        status: &'a [(String, FileStatus)],
         deadline: &Deadline,
     ) -> Result<Vec<&'a str>> {
         let mut passed_over = Vec::new();
         for (path, state) in status {
-            let is_submodule = *state == State::Changed && self.vault.join(path).join(".git").exists();
+            let is_submodule = *state == FileStatus::Changed && self.vault.join(path).join(".git").exists();
             if is_inner_repository(path, *state) || (is_submodule && self.is_behind(path, deadline)?) {
                 passed_over.push(path.as_str());
             }
@@ -92,6 +92,6 @@ impl Repo {
 }
 
 /// Git lists untracked files one by one, and stops at a folder only if that is a repository.
-fn is_inner_repository(path: &str, state: State) -> bool {
-    state == State::Untracked && path.ends_with('/')
+fn is_inner_repository(path: &str, state: FileStatus) -> bool {
+    state == FileStatus::Untracked && path.ends_with('/')
 }

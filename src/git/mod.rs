@@ -3,11 +3,11 @@
 
 mod command;
 mod commit;
+mod commit_lock;
 mod export;
 mod history;
 mod left_out;
 mod library;
-mod orphan;
 mod remote;
 mod renames;
 mod respelling;
@@ -20,13 +20,13 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED, STAGED_BESIDE};
+pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};
 pub use self::history::{Activity, LastCommit, Revision};
 use self::library::IdleLibrary;
-pub use self::orphan::Lease;
 pub use self::remote::Upstream;
 pub use self::scratch::{Joined, Scratch};
-pub use self::status::{Ignored, State};
+pub use self::status::{FileStatus, IgnoredPaths};
 use crate::deadline::Deadline;
 
 /// A repository, seen from the vault inside it. Paths given to it count from the vault's root.

@@ -33,12 +33,12 @@ impl Repo {
         others: &[&str],
         options: &CommitOptions,
     ) -> Result<()> {
-        let (lease, deadline) = (options.lease, options.deadline);
+        let (commit_lock, deadline) = (options.commit_lock, options.deadline);
         let index = self.git_dir.join("hive-respelling.index");
         for leftover in [index.clone(), index.with_added_extension("lock")] {
             let _ = fs::remove_file(leftover);
         }
-        let git = || self.git().variables([("GIT_INDEX_FILE", &index)]).under(lease);
+        let git = || self.git().variables([("GIT_INDEX_FILE", &index)]).under(commit_lock);
         if self.head(deadline).is_some() {
             git().args(["read-tree", "HEAD"]).bytes(deadline)?;
         }
@@ -52,6 +52,6 @@ impl Repo {
         self.commit_if_changed(&[], &CommitOptions { index: Some(&index), ..*options })?;
         let _ = fs::remove_file(&index);
         let touched: Vec<_> = names.iter().map(String::as_str).chain(others.iter().copied()).collect();
-        self.unstage(&touched, lease, deadline)
+        self.unstage(&touched, commit_lock, deadline)
     }
 }

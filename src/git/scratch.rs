@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::command::{Git, failure};
 use super::commit::TRAILER;
 use super::renames::BodyStart;
-use super::{Lease, Repo};
+use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
@@ -71,7 +71,7 @@ impl<'a> Scratch<'a> {
         ours: &str,
         theirs: &str,
         body_start: BodyStart,
-        lease: &Lease,
+        commit_lock: &CommitLock,
         deadline: &Deadline,
     ) -> Result<Joined> {
         let own = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
@@ -84,15 +84,19 @@ impl<'a> Scratch<'a> {
         }
         let message = format!("vault: merge\n\n{TRAILER}");
         let flags = ["--no-ff", "--no-log", "--no-verify-signatures", "--allow-unrelated-histories"];
-        let merged =
-            self.attempt(self.git().args(["merge", "-m", &message]).args(flags), [ours], lease, deadline)?;
+        let merged = self.attempt(
+            self.git().args(["merge", "-m", &message]).args(flags),
+            [ours],
+            commit_lock,
+            deadline,
+        )?;
         let has_merges = own.lines().any(|commit| commit.split(' ').count() > 2);
         if has_merges || (own.lines().count() > MAX_REPLAYED && matches!(merged, Joined::At(_))) {
             return Ok(merged);
         }
         self.git().args(["reset", "--quiet", "--hard"]).bytes(deadline)?;
         let flags = ["rebase", "--merge", "--no-fork-point", "--reapply-cherry-picks", "--empty=drop"];
-        let rebased = self.attempt(self.git().args(flags), [theirs, ours], lease, deadline)?;
+        let rebased = self.attempt(self.git().args(flags), [theirs, ours], commit_lock, deadline)?;
         Ok(match (&merged, &rebased) {
             (Joined::At(one), Joined::At(other))
                 if self.repo.differences(Some(one), Some(other), deadline)?.is_empty() =>
@@ -109,10 +113,11 @@ impl<'a> Scratch<'a> {
         &self,
         git: Git,
         commits: [&str; N],
-        lease: &Lease,
+        commit_lock: &CommitLock,
         deadline: &Deadline,
     ) -> Result<Joined> {
-        let output = git.args(["--quiet", "--no-autostash"]).args(commits).under(lease).run(deadline)?;
+        let output =
+            git.args(["--quiet", "--no-autostash"]).args(commits).under(commit_lock).run(deadline)?;
         if output.succeeded() {
             return self.git().args(["rev-parse", "HEAD"]).line(deadline).map(Joined::At);
         }

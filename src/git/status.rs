@@ -11,7 +11,7 @@ const MAX_ARGUMENTS: usize = 100;
 
 /// How a path differs from the current commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum FileStatus {
     /// Tracked, and changed or deleted.
     Changed,
     /// Staged as new, then deleted: there is nothing to commit.
@@ -25,14 +25,14 @@ pub enum State {
 }
 
 /// The paths that a status shows as ignored.
-pub struct Ignored<'a>(HashSet<&'a str>);
+pub struct IgnoredPaths<'a>(HashSet<&'a str>);
 
-impl<'a> Ignored<'a> {
+impl<'a> IgnoredPaths<'a> {
     /// Those among `rows`.
-    pub fn among(rows: impl IntoIterator<Item = (&'a String, &'a State)>) -> Self {
+    pub fn among(rows: impl IntoIterator<Item = (&'a String, &'a FileStatus)>) -> Self {
         Self(
             rows.into_iter()
-                .filter(|(_, state)| **state == State::Ignored)
+                .filter(|(_, state)| **state == FileStatus::Ignored)
                 .map(|(path, _)| path.as_str())
                 .collect(),
         )
@@ -47,7 +47,11 @@ impl<'a> Ignored<'a> {
 
 impl Repo {
     /// The paths at or under `paths` that are not as committed. The empty path is the whole vault.
-    pub fn status(&self, paths: &[impl AsRef<str>], deadline: &Deadline) -> Result<Vec<(String, State)>> {
+    pub fn status(
+        &self,
+        paths: &[impl AsRef<str>],
+        deadline: &Deadline,
+    ) -> Result<Vec<(String, FileStatus)>> {
         let mut found = Vec::new();
         for chunk in paths.chunks(MAX_ARGUMENTS) {
             let flags = [
@@ -83,13 +87,13 @@ impl Repo {
         self.git_dir.join("info/sparse-checkout").exists()
     }
 
-    fn parse_row(&self, row: &str) -> Option<(String, State)> {
+    fn parse_row(&self, row: &str) -> Option<(String, FileStatus)> {
         let state = match row.get(..2)? {
-            "??" => State::Untracked,
-            "!!" => State::Ignored,
-            "AD" => State::Vanished,
-            "DD" | "AA" | "AU" | "UA" | "UD" | "DU" | "UU" => State::Conflicted,
-            _ => State::Changed,
+            "??" => FileStatus::Untracked,
+            "!!" => FileStatus::Ignored,
+            "AD" => FileStatus::Vanished,
+            "DD" | "AA" | "AU" | "UA" | "UD" | "DU" | "UU" => FileStatus::Conflicted,
+            _ => FileStatus::Changed,
         };
         // An ignored folder above the vault covers all of it.
         Some((row.get(3..)?.strip_prefix(&self.prefix).unwrap_or_default().to_owned(), state))

@@ -68,8 +68,8 @@ pub fn from_vault(
         .map(|(number, (path, passage))| format!("{}\n{}\n\n", source(number, path, passage), passage.text))
         .collect();
     let plain = || hits.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-    match call.hive.workers.run(job, call.deadline, |session| {
-        session.ask(INSTRUCTION, &format!("{numbered}Question: {question}"))
+    match call.hive.workers.run(job, call.deadline, |conversation| {
+        conversation.ask(INSTRUCTION, &format!("{numbered}Question: {question}"))
     }) {
         Ok((answer, receipt)) => Ok(match check_citations(&answer, &passages) {
             (answer, cited) if cited.is_empty() => format!(

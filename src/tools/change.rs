@@ -101,10 +101,10 @@ impl Call<'_> {
         let (config, vault) = (&self.hive.config, self.vault()?);
         let journal = Journal::of(vault);
         let applied = {
-            let _lease = journal
+            let _commit_lock = journal
                 .repo()
                 .filter(|_| reach == Reach::ManyNotes)
-                .map(|repo| repo.lease(config.lock_timeout, self.deadline))
+                .map(|repo| repo.commit_lock(config.lock_timeout, self.deadline))
                 .transpose()?;
             let lock =
                 WriteLock::take(vault, &journal, &config.data_dir, config.lock_timeout, self.deadline)?;

@@ -7,7 +7,7 @@ use crate::error::{Error, Kind, Result};
 use crate::markdown::lessons::Draft;
 use crate::text::{fold_name, lines};
 use crate::vault::Project;
-use crate::worker::{Failure, Job, Purpose, Session, text};
+use crate::worker::{Conversation, Failure, Job, JobKind, text};
 
 const MAX_FIELD_CHARS: usize = 4000;
 const MAX_TAGS: usize = 8;
@@ -37,8 +37,8 @@ pub fn capture(
          with no items if there are none. Each item: {{\"title\": one line, \"context\": text, \"problem\": text, \
          \"solution\": text, \"tags\": [words], \"confidence\": 0 to 1}}."
     );
-    let ask = |session: &mut Session| {
-        let answers = session.ask_in_pieces(&instruction, material)?;
+    let ask = |conversation: &mut Conversation| {
+        let answers = conversation.ask_in_pieces(&instruction, material)?;
         let lists: Option<Vec<_>> =
             answers.iter().map(|answer| text::objects_with("title", answer)).collect();
         lists.map(|lists| lists.concat()).ok_or_else(|| Failure::new("its reply held no valid JSON"))
@@ -49,7 +49,7 @@ pub fn capture(
         max_tokens: 2000,
         max_cost: 0.0,
         is_private: true,
-        purpose: Purpose::Lessons,
+        kind: JobKind::Lessons,
         schema: Some(&schema),
     };
     let by_hand = |error: Error| {

@@ -13,7 +13,7 @@ use super::registry::Run;
 use super::{Call, Outcome, counted, list};
 use crate::commit::{obsidian_git, sync};
 use crate::error::Result;
-use crate::git::State;
+use crate::git::FileStatus;
 use crate::text::lines;
 use crate::vault::catalog::Snapshot;
 use crate::vault::write::journal::Journal;
@@ -154,7 +154,7 @@ fn overview(call: &Call, snapshot: &Snapshot, folder: &str) -> Result<String> {
     match vault.repo().map(|repo| repo.status(&[folder], call.deadline)) {
         Some(Ok(status)) => {
             let uncommitted = status.iter().filter(|(path, state)| {
-                *state != State::Ignored && vault::is_note_name(path) && !path.starts_with('.')
+                *state != FileStatus::Ignored && vault::is_note_name(path) && !path.starts_with('.')
             });
             rows.extend(
                 named(uncommitted.map(|(path, _)| path.as_str()))

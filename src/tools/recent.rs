@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::Call;
 use crate::error::{Kind, Result};
-use crate::git::{Ignored, LastCommit, State};
+use crate::git::{FileStatus, IgnoredPaths, LastCommit};
 use crate::markdown::metadata::is_value;
 use crate::vault::catalog::{Entry, Snapshot};
 
@@ -38,7 +38,7 @@ pub fn changed_within(
 ) -> Result<HashMap<String, i64>> {
     let since = Timestamp::now().as_second() - i64::from(days) * DAY;
     let git = ask_git(call, folder, since, false)?;
-    let ignored = Ignored::among(git.iter().flat_map(|(_, status)| status));
+    let ignored = IgnoredPaths::among(git.iter().flat_map(|(_, status)| status));
     let when = |note: Entry| {
         let Some((committed, status)) = &git else { return Some(note.modified()) };
         // A vault that is put in git has old notes, and only their files know how old.
@@ -57,7 +57,7 @@ pub fn changed_within(
         .collect())
 }
 
-type GitView = (HashMap<String, LastCommit>, HashMap<String, State>);
+type GitView = (HashMap<String, LastCommit>, HashMap<String, FileStatus>);
 
 /// Commit times and uncommitted paths, or `None` where git cannot say.
 fn ask_git(call: &Call, folder: &str, since: i64, edits_only: bool) -> Result<Option<GitView>> {
@@ -122,7 +122,7 @@ pub fn stale<'a>(
         None => {
             let (committed, status) = ask_git(call, folder, since, true)?.unwrap_or_default();
             let changed =
-                status.into_iter().filter(|(_, state)| *state == State::Changed).map(|(path, _)| path);
+                status.into_iter().filter(|(_, state)| *state == FileStatus::Changed).map(|(path, _)| path);
             let answer = (now, Arc::new(committed.into_keys().chain(changed).collect()));
             call.hive.edited.0.lock().insert(folder.to_owned(), Clone::clone(&answer));
             answer

@@ -8,7 +8,7 @@ use super::{Call, Hive, Outcome, counted};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::lines;
-use crate::worker::Reach;
+use crate::worker::Availability;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct WorkerStatus {
@@ -40,14 +40,14 @@ pub fn describe_workers(hive: &Hive, with_models: bool, deadline: &Deadline) -> 
     }];
     for provider in hive.workers.probe(deadline) {
         let state = match provider.reach {
-            Reach::Off(reason) => reason.to_owned(),
-            Reach::Down(cause) => format!("down: {cause}"),
-            Reach::Up(models) if with_models => format!(
+            Availability::Off(reason) => reason.to_owned(),
+            Availability::Down(cause) => format!("down: {cause}"),
+            Availability::Up(models) if with_models => format!(
                 "reachable, using {}; models: {}",
                 provider.model,
                 lines::shorten(&lines::one_line(&models.join(", ")), 1500)
             ),
-            Reach::Up(_) => format!("reachable, using {}", provider.model),
+            Availability::Up(_) => format!("reachable, using {}", provider.model),
         };
         rows.push(format!("- {}: {state}", provider.name));
     }

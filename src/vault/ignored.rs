@@ -22,7 +22,7 @@ impl RuleFiles {
 }
 
 /// The compiled rules.
-pub struct Ignored {
+pub struct IgnoreRules {
     pub files: RuleFiles,
     globs: Gitignore,
     prefixes: Vec<String>,
@@ -31,7 +31,7 @@ pub struct Ignored {
     pub unusable: Vec<String>,
 }
 
-impl Ignored {
+impl IgnoreRules {
     /// A rule that does not parse is skipped; the others still hold.
     pub fn new(files: RuleFiles) -> Self {
         let [hiveignore, app] = &files.0;

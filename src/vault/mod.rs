@@ -49,7 +49,7 @@ impl Vault {
 
     /// The rules in `.hiveignore` and among Obsidian's excluded files that cannot be understood.
     pub fn unusable_ignore_rules(&self) -> Vec<String> {
-        ignored::Ignored::new(ignored::RuleFiles::read(&self.root)).unusable
+        ignored::IgnoreRules::new(ignored::RuleFiles::read(&self.root)).unusable
     }
 
     /// The repository that it is in now.

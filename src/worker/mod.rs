@@ -1,12 +1,12 @@
 //! Cheaper models: which to try, in what order, and at what cost. Only this module makes outbound requests.
 
 mod chat;
+mod conversation;
 mod http;
 #[cfg(feature = "local-embeddings")]
 pub mod hub;
 mod prices;
 mod routes;
-mod session;
 mod status;
 pub mod text;
 
@@ -16,11 +16,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::json;
 
+pub use self::conversation::Conversation;
 pub use self::http::Failure;
 use self::http::Http;
 use self::routes::{Provider, Route};
-pub use self::session::Session;
-pub use self::status::Reach;
+pub use self::status::Availability;
 use crate::config::{self, Config, Endpoint};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -41,14 +41,14 @@ pub struct Job<'a> {
     /// Whether the text is, or will become, a note's.
     pub is_private: bool,
     /// What it is for, as the ledger records it.
-    pub purpose: Purpose,
+    pub kind: JobKind,
     /// The JSON schema of a reply, if it is to be data.
     pub schema: Option<&'a serde_json::Value>,
 }
 
 /// The kinds of work.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum JobKind {
     /// The caller's own prompt.
     General,
     /// A note's summary.
@@ -94,7 +94,7 @@ impl Workers {
         &self,
         job: &Job,
         deadline: &Deadline,
-        mut work: impl FnMut(&mut Session) -> Result<T, Failure>,
+        mut work: impl FnMut(&mut Conversation) -> Result<T, Failure>,
     ) -> Result<(T, String)> {
         let mut reasons = Vec::new();
         let routes = routes::plan(&self.config, job);
@@ -105,17 +105,19 @@ impl Workers {
                 later.barred.is_none() && (later.provider != Provider::Ollama || self.config.ollama_is_chosen)
             };
             let patience = routes[tried..].iter().any(is_fallback).then(|| deadline.remaining() * 2 / 3);
-            let mut session = Session::new(self, route, job, patience, deadline);
+            let mut conversation = Conversation::new(self, route, job, patience, deadline);
             let attempt = self
                 .check_available(route)
-                .and_then(|()| work(&mut session).inspect_err(|failure| self.rest(route, failure)));
+                .and_then(|()| work(&mut conversation).inspect_err(|failure| self.rest(route, failure)));
             match attempt {
-                Ok(done) => return Ok((done, session.receipt(started.elapsed()) + &self.budget_warning())),
+                Ok(done) => {
+                    return Ok((done, conversation.receipt(started.elapsed()) + &self.budget_warning()));
+                }
                 Err(failure) => reasons.push(format!(
                     "- {}: {}{}",
                     route.provider.name(),
                     failure.cause,
-                    session.wasted()
+                    conversation.wasted()
                 )),
             }
             deadline.check()?;

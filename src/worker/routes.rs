@@ -1,6 +1,6 @@
 //! Which providers a job may go to, in order.
 
-use super::{Job, Purpose};
+use super::{Job, JobKind};
 use crate::config::{Endpoint, Workers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ pub fn is_free(model: &str) -> bool {
 pub fn plan(config: &Workers, job: &Job) -> Vec<Route> {
     use Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
     let usual_model = |provider: Provider| match (provider, &config.synth_model) {
-        (Custom, Some(model)) if job.purpose == Purpose::Question => model.clone(),
+        (Custom, Some(model)) if job.kind == JobKind::Question => model.clone(),
         (OpenRouterPaid, _) => config.paid_model.clone(),
         _ => provider.endpoint(config).model.clone(),
     };

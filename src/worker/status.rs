@@ -16,7 +16,7 @@ const PROBE_PATIENCE: Duration = Duration::from_secs(3);
 /// How a provider stands.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Reach {
+pub enum Availability {
     /// It is not set up, for this reason.
     Off(&'static str),
     /// It is set up but did not answer, for this reason.
@@ -33,13 +33,13 @@ pub struct ProviderStatus {
     /// The models that we would ask it for.
     pub model: String,
     /// How it stands.
-    pub reach: Reach,
+    pub reach: Availability,
 }
 
 impl ProviderStatus {
     /// Those of our models that it answered without.
     pub fn unlisted_models(&self) -> Vec<&str> {
-        let Reach::Up(listed) = &self.reach else { return Vec::new() };
+        let Availability::Up(listed) = &self.reach else { return Vec::new() };
         let is_listed = |model: &str| {
             let mut names = listed.iter().map(|name| name.trim_end_matches(REMOTE));
             // To Ollama, a name without a tag means `latest`.
@@ -81,17 +81,17 @@ impl Workers {
                 // A local address does not prove that the model runs on this machine.
                 Some(self.http.redact_answer(id) + if model["remote_host"].is_string() { REMOTE } else { "" })
             };
-            Reach::Up(body[list].as_array().into_iter().flatten().filter_map(describe).collect())
+            Availability::Up(body[list].as_array().into_iter().flatten().filter_map(describe).collect())
         };
         let ask = || {
             self.http
                 .request(endpoint, path, None, Some(PROBE_PATIENCE), deadline)
-                .map_or_else(|failure| Reach::Down(failure.cause), listed)
+                .map_or_else(|failure| Availability::Down(failure.cause), listed)
         };
         ProviderStatus {
             name: provider.name(),
             model: ours.join(", "),
-            reach: provider.missing_setting(&self.config).map_or_else(ask, Reach::Off),
+            reach: provider.missing_setting(&self.config).map_or_else(ask, Availability::Off),
         }
     }
 }

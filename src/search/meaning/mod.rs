@@ -58,8 +58,9 @@ struct Marker {
     fingerprint: Fingerprint,
 }
 
+/// What this process has loaded so far.
 #[derive(Default)]
-struct State {
+struct Loaded {
     embedder: Option<(String, Arc<Embedder>)>,
     store: Option<Arc<Store>>,
     /// By shard, for the current store.
@@ -71,7 +72,7 @@ struct State {
 pub struct Meaning {
     endpoint: Endpoint,
     workers: Arc<Workers>,
-    state: Mutex<State>,
+    state: Mutex<Loaded>,
     catching_up: AtomicBool,
 }
 

@@ -22,7 +22,7 @@ pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
 use self::sweep::Listed;
 use super::Vault;
-use super::ignored::{Ignored, RuleFiles};
+use super::ignored::{IgnoreRules, RuleFiles};
 use crate::cache::Cache;
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -40,14 +40,15 @@ pub type Prepare = fn(&Shard);
 pub struct Catalog {
     cache_dir: PathBuf,
     prepare: Prepare,
-    state: Mutex<Option<State>>,
+    state: Mutex<Option<CurrentVault>>,
     folding: AtomicBool,
 }
 
-struct State {
+/// The vault that the catalog follows, and what is known of it.
+struct CurrentVault {
     root: PathBuf,
     root_inode: u64,
-    ignored: Ignored,
+    ignored: IgnoreRules,
     watcher: Option<Watcher>,
     /// Cleared once the system has failed to watch everything, so that it is not asked again.
     can_watch: bool,
@@ -71,17 +72,17 @@ impl Catalog {
         slot.take_if(|state| {
             state.root != root || state.root_inode != root_inode || !state.snapshot.is_intact()
         });
-        let state = slot.get_or_insert_with(|| State {
+        let state = slot.get_or_insert_with(|| CurrentVault {
             root: root.to_owned(),
             root_inode,
-            ignored: Ignored::new(rules.clone()),
+            ignored: IgnoreRules::new(rules.clone()),
             watcher: None,
             can_watch: true,
             behind: true,
             snapshot: Arc::new(Snapshot::empty(Cache::of(&self.cache_dir, root))),
         });
         if state.ignored.files != rules {
-            (state.ignored, state.behind) = (Ignored::new(rules), true);
+            (state.ignored, state.behind) = (IgnoreRules::new(rules), true);
         }
         if state.catch_up(deadline)? {
             self.fold_in_background();
@@ -95,7 +96,7 @@ impl Catalog {
     }
 }
 
-impl State {
+impl CurrentVault {
     /// Brings the snapshot up to date, and says whether a fold is due.
     fn catch_up(&mut self, deadline: &Deadline) -> Result<bool> {
         let touched = self.watcher.as_ref().and_then(Watcher::drain).filter(|_| !self.behind);

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::platform::files::Stamp;
 use crate::platform::watch::Watcher;
-use crate::vault::ignored::{Ignored, is_invisible};
+use crate::vault::ignored::{IgnoreRules, is_invisible};
 use crate::vault::path::{is_note_name, join};
 
 /// A file found on disk.
@@ -35,7 +35,7 @@ pub enum Role {
 pub fn list(
     root: &Path,
     places: &BTreeSet<String>,
-    ignored: &Ignored,
+    ignored: &IgnoreRules,
     watcher: Option<&Watcher>,
 ) -> Vec<Listed> {
     let sweep = Sweep { root, ignored, watcher };
@@ -58,7 +58,7 @@ pub fn list(
 
 struct Sweep<'a> {
     root: &'a Path,
-    ignored: &'a Ignored,
+    ignored: &'a IgnoreRules,
     watcher: Option<&'a Watcher>,
 }
 

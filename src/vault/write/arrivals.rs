@@ -13,7 +13,7 @@ use super::journal::Journal;
 use super::swap::{self, Swapped};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
-use crate::git::{Difference, Export, Ignored, Lease, Repo, State};
+use crate::git::{CommitLock, Difference, Export, FileStatus, IgnoredPaths, Repo};
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, is_note_name};
 
@@ -38,7 +38,7 @@ impl WriteLock<'_> {
         repo: &Repo,
         old: Option<&str>,
         new: &str,
-        lease: &Lease,
+        commit_lock: &CommitLock,
     ) -> Result<Option<usize>> {
         // Stamps first: an edit before this shows in the status, and one after it in the stamp.
         let planned = self.stamped(repo.differences(old, Some(new), self.deadline)?);
@@ -57,15 +57,15 @@ impl WriteLock<'_> {
                     return Ok(None);
                 }
             }
-            repo.advance(old, new, lease, self.deadline).map(|()| Some(planned.len()))
+            repo.advance(old, new, commit_lock, self.deadline).map(|()| Some(planned.len()))
         };
         let arrived = arrive_all();
         drop(source);
-        self.settle_arrival(repo, lease).and(arrived)
+        self.settle_arrival(repo, commit_lock).and(arrived)
     }
 
     /// Takes back the files of an arrival that did not finish. One that was edited since stays.
-    pub fn settle_arrival(&self, repo: &Repo, lease: &Lease) -> Result<()> {
+    pub fn settle_arrival(&self, repo: &Repo, commit_lock: &CommitLock) -> Result<()> {
         let (marker, deadline) = (self.journal.path(ARRIVING), self.deadline);
         let Some(record) = files::read_settings(&marker) else { return Ok(()) };
         let head = repo.head(deadline);
@@ -80,7 +80,7 @@ impl WriteLock<'_> {
             back.retain(|(file, _)| due.contains(file.path.as_str()));
             repo.unstage(
                 &back.iter().map(|(file, _)| file.path.as_str()).collect::<Vec<_>>(),
-                lease,
+                commit_lock,
                 deadline,
             )?;
             let arrived = repo.export("arriving", Some(new), paths(&back, |file| !file.added), deadline)?;
@@ -119,7 +119,7 @@ impl WriteLock<'_> {
     fn are_as_committed(&self, repo: &Repo, commit: Option<&str>, planned: &[Planned]) -> Result<bool> {
         let all: Vec<_> = paths(planned, |_| true).collect();
         let status = repo.status(&all, self.deadline)?;
-        let ignored = Ignored::among(status.iter().map(|(path, state)| (path, state)));
+        let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));
         let overlooked: HashSet<_> = repo.overlooked(self.deadline)?.into_iter().collect();
         let unwatched = paths(planned, |file| !file.added && overlooked.contains(&file.path));
         let committed = repo.export("earlier", commit, unwatched, self.deadline)?;
@@ -135,7 +135,7 @@ impl WriteLock<'_> {
                 ),
                 "Move that file away, then sync again.",
             )),
-            None => Ok(status.iter().all(|(_, state)| *state == State::Ignored)),
+            None => Ok(status.iter().all(|(_, state)| *state == FileStatus::Ignored)),
         }
     }
 

@@ -20,7 +20,7 @@ pub(super) struct Prepared {
 }
 
 /// Who may read and write a staged file.
-enum Access {
+enum Permissions {
     Default,
     /// As the file that it replaces.
     Like(Metadata),
@@ -76,8 +76,9 @@ impl WriteLock<'_> {
             }
             Change::Revive { path, new } => {
                 check_size(path, new.bytes.len())?;
-                let access = self.displaced.mode(path.as_str()).map_or(Access::Default, Access::Mode);
-                let staged = self.stage(path, new, access).cannot(format!("write {path}"))?;
+                let permissions =
+                    self.displaced.mode(path.as_str()).map_or(Permissions::Default, Permissions::Mode);
+                let staged = self.stage(path, new, permissions).cannot(format!("write {path}"))?;
                 prepared.steps.push(Step::Put { path: path.to_string(), before: None, staged, rework: None });
             }
             Change::Remove { path, old } => {
@@ -131,9 +132,9 @@ impl WriteLock<'_> {
         kept: &mut Vec<PathBuf>,
     ) -> Result<Step> {
         check_size(path, new.bytes.len())?;
-        let mut access = Access::Default;
+        let mut permissions = Permissions::Default;
         if let Some(old) = old {
-            access = check_may_change(now_at)?.map_or(Access::Default, Access::Like);
+            permissions = check_may_change(now_at)?.map_or(Permissions::Default, Permissions::Like);
             kept.extend(self.displaced.keep(
                 self.journal.repo(),
                 now_at.as_str(),
@@ -143,20 +144,20 @@ impl WriteLock<'_> {
             )?);
             fail_point::reach("displaced-kept");
         }
-        let staged = self.stage(path, new, access).cannot(format!("write {path}"))?;
+        let staged = self.stage(path, new, permissions).cannot(format!("write {path}"))?;
         Ok(Step::Put { path: path.to_string(), before: old.map(|old| digest(&old.bytes)), staged, rework })
     }
 
     /// Writes `note` to a synced file from which it can be renamed to `path`.
-    fn stage(&self, path: &NotePath, note: &Note, access: Access) -> io::Result<Staged> {
+    fn stage(&self, path: &NotePath, note: &Note, permissions: Permissions) -> io::Result<Staged> {
         let slot = self.journal.new_slot(path.folder());
         let place = self.journal.slot(&slot);
         let write = || {
             let mut file = File::create_new(&place)?;
-            match &access {
-                Access::Default => {}
-                Access::Like(original) => files::inherit_access(&file, original)?,
-                Access::Mode(mode) => files::set_mode(&file, *mode),
+            match &permissions {
+                Permissions::Default => {}
+                Permissions::Like(original) => files::inherit_access(&file, original)?,
+                Permissions::Mode(mode) => files::set_mode(&file, *mode),
             }
             fail_point::write("stage")?;
             file.write_all(&note.bytes)?;

@@ -12,8 +12,8 @@ use crate::trackers::Charge;
 const MAX_PIECES: usize = 40;
 const SMALLEST_PIECE_TOKENS: usize = 200;
 
-/// A conversation partner for the length of one job.
-pub struct Session<'a> {
+/// The requests of one job to one model.
+pub struct Conversation<'a> {
     workers: &'a Workers,
     route: &'a Route,
     job: &'a Job<'a>,
@@ -24,7 +24,7 @@ pub struct Session<'a> {
     was_cut: bool,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Conversation<'a> {
     pub(super) fn new(
         workers: &'a Workers,
         route: &'a Route,
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
     ) -> Result<String, Failure> {
         let Workers { config, http, ledger, .. } = self.workers;
         let (model, purpose) =
-            (&self.route.model, ["general", "summary", "question", "lessons"][self.job.purpose as usize]);
+            (&self.route.model, ["general", "summary", "question", "lessons"][self.job.kind as usize]);
         let (path, mut body) =
             chat::request(self.route, dialect, instruction, material, self.job.max_tokens)?;
         let patience = || LEDGER_PATIENCE.min(self.deadline.remaining().max(Duration::from_millis(100)));

@@ -20,30 +20,30 @@ const SEEN_LOCK: &str = "hive-commit.seen";
 const INPUT: &str = "hive-commit.input";
 
 /// The right to run git commands that change the repository.
-pub struct Lease {
+pub struct CommitLock {
     _lock: FileLock,
     repo: Repo,
 }
 
 impl Repo {
-    /// The lease, if nobody has it.
-    pub fn try_lease(&self) -> Result<Option<Lease>> {
+    /// The commit lock, if nobody has it.
+    pub fn try_commit_lock(&self) -> Result<Option<CommitLock>> {
         let lock = FileLock::try_take(&self.git_dir.join(LOCK)).cannot("take the commit lock")?;
-        Ok(lock.map(|lock| Lease::inherit(lock, self)))
+        Ok(lock.map(|lock| CommitLock::inherit(lock, self)))
     }
 
-    /// Waits for the lease. Take it before the write lock, never after.
-    pub fn lease(&self, patience: Duration, deadline: &Deadline) -> Result<Lease> {
+    /// Waits for the commit lock. Take it before the write lock, never after.
+    pub fn commit_lock(&self, patience: Duration, deadline: &Deadline) -> Result<CommitLock> {
         FileLock::take(&self.git_dir.join(LOCK), "commit", patience, deadline)
-            .map(|lock| Lease::inherit(lock, self))
+            .map(|lock| CommitLock::inherit(lock, self))
     }
 }
 
-impl Lease {
+impl CommitLock {
     fn inherit(lock: FileLock, repo: &Repo) -> Self {
-        let lease = Self { _lock: lock, repo: repo.clone() };
-        lease.clear();
-        lease
+        let commit_lock = Self { _lock: lock, repo: repo.clone() };
+        commit_lock.clear();
+        commit_lock
     }
 
     fn file(&self, name: &str) -> PathBuf {
