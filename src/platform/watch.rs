@@ -195,7 +195,7 @@ mod system {
     use std::collections::BTreeSet;
     use std::path::Path;
 
-    /// No other system tells of changes synchronously, so callers sweep instead.
+    /// No other system tells of changes synchronously, so callers list the vault instead.
     pub enum Watcher {}
 
     impl Watcher {

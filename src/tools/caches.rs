@@ -33,7 +33,7 @@ impl Hive {
             .then(|| self.meaning.build(&collection, snapshot.cache(), deadline))
             .transpose()?
             .unzip();
-        self.catalog.finish_folding(deadline);
+        self.catalog.finish_compaction(deadline);
         Ok(Built { notes: snapshot.note_count(), model, embedded: embedded.unwrap_or(0) })
     }
 

@@ -101,7 +101,7 @@ fn server(call: &Call, snapshot: &Snapshot) -> Result<String> {
     let backends = [
         if vault.repo().is_some() { "git" } else { "no git" },
         if shared { "index on disk" } else { "index in memory (the cache folder is not writable)" },
-        call.hive.catalog.freshness().unwrap_or("sweep"),
+        if call.hive.catalog.is_watching() { "inotify" } else { "sweep" },
         &meaning,
     ];
     let mode = if call.hive.config.read_only { ", read-only" } else { "" };

@@ -102,7 +102,7 @@ fn memory_stays_flat_while_notes_keep_changing() {
         client.private_kilobytes().unwrap()
     };
     let sizes: Vec<_> = (0..200).map(edit).collect();
-    // The least of several, since a fold may be under way at any one moment.
+    // The least of several, since a compaction may be under way at any one moment.
     let resting: Vec<_> = sizes.chunks(20).map(|part| *part.iter().min().unwrap()).collect();
     assert!(resting.iter().all(|size| *size <= resting[0] + 6000), "{resting:?}");
 }

@@ -2,46 +2,41 @@
 //!
 //! Parsed notes live in immutable shards, shared through the cache. There is no manifest: a record
 //! counts while its stamp matches the file, so any set of shards gives a true answer. Notes that no
-//! shard has yet go in small private ones, the overlay, until a fold shares them.
+//! shard has yet go in small private ones, the overlay, until compaction moves them to the cache.
 
-mod fold;
+mod compaction;
+mod listing;
 mod record;
 mod shard;
 mod snapshot;
-mod sweep;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
+use self::compaction::{OVERLAY_BYTES, OVERLAY_NOTES};
+use self::listing::Listed;
 pub use self::record::{Entry, LinkRef, anchor_hash, links_in};
+use self::shard::Prepare;
 pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
-use self::sweep::Listed;
 use super::Vault;
 use super::ignored::{IgnoreRules, RuleFiles};
 use crate::cache::Cache;
-use crate::deadline::Deadline;
+use crate::deadline::{Deadline, GLANCE};
 use crate::error::Result;
 use crate::platform::files::Stamp;
 use crate::platform::watch::Watcher;
-
-/// Changes beyond either size go straight to the shared cache, not to the overlay.
-const OVERLAY_NOTES: usize = 64;
-const OVERLAY_BYTES: u64 = 512 * 1024;
-
-/// Derives from a new shard what others will want with it, before it replaces the old ones.
-pub type Prepare = fn(&Shard);
 
 /// The catalog of one process. Nothing is opened before the first call that needs it.
 pub struct Catalog {
     cache_dir: PathBuf,
     prepare: Prepare,
-    state: Mutex<Option<CurrentVault>>,
-    folding: AtomicBool,
+    current: Mutex<Option<CurrentVault>>,
+    is_compacting: AtomicBool,
 }
 
 /// The vault that the catalog follows, and what is known of it.
@@ -53,90 +48,138 @@ struct CurrentVault {
     /// Cleared once the system has failed to watch everything, so that it is not asked again.
     can_watch: bool,
     /// Set while changes that the watcher reported are not in the snapshot yet.
-    behind: bool,
+    is_behind: bool,
     snapshot: Arc<Snapshot>,
 }
 
 impl Catalog {
     /// An empty catalog.
     pub fn new(cache_dir: PathBuf, prepare: Prepare) -> Arc<Self> {
-        Arc::new(Self { cache_dir, prepare, state: Mutex::default(), folding: AtomicBool::new(false) })
+        Arc::new(Self {
+            cache_dir,
+            prepare,
+            current: Mutex::default(),
+            is_compacting: AtomicBool::new(false),
+        })
     }
 
     /// The vault with every change that was finished before this call.
     pub fn fresh(self: &Arc<Self>, vault: &Vault, deadline: &Deadline) -> Result<Arc<Snapshot>> {
-        let mut slot = deadline.lock(&self.state)?;
+        let mut slot = deadline.lock(&self.current)?;
         let root = vault.root();
         let root_inode = root.metadata().map_or(0, |metadata| Stamp::of(&metadata).inode);
         let rules = RuleFiles::read(root);
-        slot.take_if(|state| {
-            state.root != root || state.root_inode != root_inode || !state.snapshot.is_intact()
+        slot.take_if(|current| {
+            current.root != root || current.root_inode != root_inode || !current.snapshot.is_intact()
         });
-        let state = slot.get_or_insert_with(|| CurrentVault {
+        let current = slot.get_or_insert_with(|| CurrentVault {
             root: root.to_owned(),
             root_inode,
             ignored: IgnoreRules::new(rules.clone()),
             watcher: None,
             can_watch: true,
-            behind: true,
+            is_behind: true,
             snapshot: Arc::new(Snapshot::empty(Cache::of(&self.cache_dir, root))),
         });
-        if state.ignored.files != rules {
-            (state.ignored, state.behind) = (IgnoreRules::new(rules), true);
+        if current.ignored.files != rules {
+            (current.ignored, current.is_behind) = (IgnoreRules::new(rules), true);
         }
-        if state.catch_up(deadline)? {
-            self.fold_in_background();
+        if current.catch_up(deadline)? {
+            self.compact_in_background();
         }
-        Ok(Arc::clone(&state.snapshot))
+        Ok(Arc::clone(&current.snapshot))
     }
 
-    /// How this process learns of changes, once it has looked.
-    pub fn freshness(&self) -> Option<&'static str> {
-        self.state.try_lock()?.as_ref().map(|state| if state.watcher.is_some() { "inotify" } else { "sweep" })
+    /// Waits for a compaction that is under way, for a process that is about to end.
+    pub fn finish_compaction(&self, deadline: &Deadline) {
+        while self.is_compacting.load(Ordering::SeqCst) {
+            if deadline.sleep(GLANCE).is_err() {
+                return;
+            }
+        }
+    }
+
+    fn compact_in_background(self: &Arc<Self>) {
+        if self.is_compacting.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let catalog = Arc::clone(self);
+        std::thread::spawn(move || {
+            if let Err(error) = catalog.compact() {
+                tracing::warn!(cause = error.cause, "the catalog was not compacted");
+            }
+            catalog.is_compacting.store(false, Ordering::SeqCst);
+        });
+    }
+
+    /// Works on a copy of the snapshot, so that calls go on meanwhile.
+    fn compact(&self) -> Result<()> {
+        let (root, copy) = match self.current.lock().as_ref() {
+            Some(current) => (current.root.clone(), Snapshot::clone(&current.snapshot)),
+            None => return Ok(()),
+        };
+        if let Some(shards) = compaction::compact(copy, &root, self.prepare)?
+            && let Some(current) = self.current.lock().as_mut()
+            && current.root == root
+        {
+            compaction::point_at(Arc::make_mut(&mut current.snapshot), &root, &shards);
+        }
+        Ok(())
+    }
+
+    /// Whether the system tells this process of changes, so that it need not list the vault for each answer.
+    pub fn is_watching(&self) -> bool {
+        self.current
+            .try_lock()
+            .is_some_and(|current| current.as_ref().is_some_and(|own| own.watcher.is_some()))
     }
 }
 
 impl CurrentVault {
-    /// Brings the snapshot up to date, and says whether a fold is due.
+    /// Brings the snapshot up to date, and says whether compaction is due.
     fn catch_up(&mut self, deadline: &Deadline) -> Result<bool> {
-        let touched = self.watcher.as_ref().and_then(Watcher::drain).filter(|_| !self.behind);
-        if touched.as_ref().is_some_and(BTreeSet::is_empty) {
-            return Ok(false);
-        }
-        self.behind = true;
-        if touched.is_none() {
-            self.can_watch &= self.watcher.as_ref().is_none_or(Watcher::is_complete);
-            self.watcher = self.can_watch.then(Watcher::new).flatten();
-        }
-        let places = touched.unwrap_or_else(|| BTreeSet::from([String::new()]));
-        let listing = sweep::list(&self.root, &places, &self.ignored, self.watcher.as_ref());
-        let snapshot = Arc::make_mut(&mut self.snapshot);
-        let mut changed = snapshot.keep_unchanged(&self.root, &places, listing);
-        let mut fold_due = false;
-        let is_much = |changed: &[Listed]| {
-            changed.len() > OVERLAY_NOTES
-                || changed.iter().map(|file| file.stamp.size).sum::<u64>() > OVERLAY_BYTES
-        };
-        if !changed.is_empty() && (snapshot.layers().is_empty() || is_much(&changed)) {
-            fold_due = snapshot.adopt_shared(&self.root, &mut changed);
-            if snapshot.layers().is_empty() || is_much(&changed) {
-                let _turn = snapshot.cache().wait_for_turn(deadline);
-                fold_due |= snapshot.adopt_shared(&self.root, &mut changed);
-                for shard in shard::build_shared(
-                    snapshot.cache(),
-                    &self.root,
-                    &std::mem::take(&mut changed),
-                    deadline,
-                )? {
-                    snapshot.add(shard);
-                }
+        let places = match self.watcher.as_ref().and_then(Watcher::drain) {
+            Some(touched) if !self.is_behind && touched.is_empty() => return Ok(false),
+            Some(touched) if !self.is_behind => touched,
+            _ => {
+                self.start_watching();
+                BTreeSet::from([String::new()])
             }
+        };
+        self.is_behind = true;
+        let files = listing::list(&self.root, &places, &self.ignored, self.watcher.as_ref());
+        let snapshot = Arc::make_mut(&mut self.snapshot);
+        let mut unparsed = snapshot.keep_unchanged(&self.root, &places, files);
+        let mut has_unused_shards = false;
+        if belongs_in_cache(snapshot, &unparsed) {
+            has_unused_shards = snapshot.adopt_shared(&self.root, &mut unparsed);
         }
-        if !changed.is_empty() {
-            snapshot.add(shard::build_overlay(snapshot.cache(), &self.root, &changed)?);
+        if belongs_in_cache(snapshot, &unparsed) {
+            // Another process may be parsing the same notes, so the cache is looked at again after the wait.
+            let _turn = snapshot.cache().wait_for_turn(deadline);
+            has_unused_shards |= snapshot.adopt_shared(&self.root, &mut unparsed);
+            for shard in shard::build_shared(snapshot.cache(), &self.root, &unparsed, deadline)? {
+                snapshot.add(shard);
+            }
+        } else if !unparsed.is_empty() {
+            snapshot.add(shard::build_overlay(snapshot.cache(), &self.root, &unparsed)?);
         }
         snapshot.drop_empty_layers();
-        self.behind = false;
-        Ok(fold_due || fold::is_due(snapshot))
+        self.is_behind = false;
+        Ok(has_unused_shards || compaction::is_due(snapshot))
     }
+
+    fn start_watching(&mut self) {
+        if self.watcher.as_ref().is_some_and(|watcher| !watcher.is_complete()) {
+            self.can_watch = false;
+        }
+        self.watcher = if self.can_watch { Watcher::new() } else { None };
+    }
+}
+
+/// Whether `unparsed` notes are the first or too many for the overlay.
+fn belongs_in_cache(snapshot: &Snapshot, unparsed: &[Listed]) -> bool {
+    let bytes: u64 = unparsed.iter().map(|file| file.stamp.size).sum();
+    let is_first = snapshot.layers().is_empty() && !unparsed.is_empty();
+    is_first || unparsed.len() > OVERLAY_NOTES || bytes > OVERLAY_BYTES
 }

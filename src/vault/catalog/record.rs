@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use jiff::civil::Date;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::sweep::Listed;
+use super::listing::Listed;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::indexed_part;
 use crate::markdown::links::{self, Style, anchor_key};

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+use super::listing::Listed;
 use super::record::{Entry, Record};
-use super::sweep::Listed;
 use crate::cache::{Archive, Blob, Cache};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -17,8 +17,11 @@ use crate::vault::MAX_NOTE_BYTES;
 const EXTENSION: &str = ".notes-2";
 /// What earlier versions called their shards.
 const OUTDATED_EXTENSIONS: [&str; 1] = [".notes"];
-/// The text in a full shard. It bounds a builder's memory and what one fold rewrites.
+/// The text in a full shard. It bounds a builder's memory and what one compaction rewrites.
 pub const FULL_BYTES: u64 = 4 << 20;
+
+/// Derives from a new shard what others will want with it, before it replaces the old ones.
+pub type Prepare = fn(&Shard);
 
 /// Some notes as they were at one time.
 pub struct Shard {

@@ -5,9 +5,9 @@ use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::listing::{Listed, Role};
 use super::record::Entry;
 use super::shard::{self, Shard};
-use super::sweep::{Listed, Role};
 use crate::cache::Cache;
 
 /// A shard, and which of its records are current.
@@ -146,7 +146,7 @@ impl Snapshot {
         changed
     }
 
-    /// Takes records for `wanted` from the cache, leaving the rest. True if the cache holds dead weight.
+    /// Takes records for `wanted` from the cache, leaving the rest. True if it has shards that are not in use.
     pub(super) fn adopt_shared(&mut self, root: &Path, wanted: &mut Vec<Listed>) -> bool {
         let (names, shards) = shard::load(&self.cache, self.layers.iter().map(|layer| &layer.shard));
         self.adopt(root, &shards, wanted);

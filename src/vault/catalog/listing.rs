@@ -38,7 +38,7 @@ pub fn list(
     ignored: &IgnoreRules,
     watcher: Option<&Watcher>,
 ) -> Vec<Listed> {
-    let sweep = Sweep { root, ignored, watcher };
+    let lister = Lister { root, ignored, watcher };
     let mut files = Vec::new();
     for place in places.iter().filter(|place| !place.split('/').any(is_invisible)) {
         // A late event can name a path whose folder has since become a link.
@@ -46,8 +46,8 @@ pub fn list(
             .match_indices('/')
             .all(|(end, _)| root.join(&place[..end]).symlink_metadata().is_ok_and(|above| above.is_dir()));
         match root.join(place).symlink_metadata().ok().filter(|_| is_real) {
-            Some(metadata) if metadata.is_dir() => files.extend(sweep.folder(place)),
-            Some(metadata) => files.push(sweep.file(place.clone(), &metadata)),
+            Some(metadata) if metadata.is_dir() => files.extend(lister.folder(place)),
+            Some(metadata) => files.push(lister.file(place.clone(), &metadata)),
             None => {}
         }
     }
@@ -56,13 +56,13 @@ pub fn list(
     files
 }
 
-struct Sweep<'a> {
+struct Lister<'a> {
     root: &'a Path,
     ignored: &'a IgnoreRules,
     watcher: Option<&'a Watcher>,
 }
 
-impl Sweep<'_> {
+impl Lister<'_> {
     fn folder(&self, folder: &str) -> Vec<Listed> {
         let absolute = self.root.join(folder);
         if let Some(watcher) = self.watcher {
