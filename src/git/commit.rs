@@ -1,19 +1,14 @@
 //! Makes one commit of given paths, or of the whole vault.
 
-use std::collections::HashSet;
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::command::{Git, failure};
-use super::{CommitLock, FileStatus, IgnoredPaths, Repo};
+use super::message::TRAILER;
+use super::{CommitLock, FileStatus, IgnoredPaths, Repo, identity};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
-use crate::error::{Error, Kind, Result};
-use crate::platform::files::Stamp;
+use crate::error::{Error, Result};
 use crate::text::lines;
-
-/// Marks our commits, so that they can be told from obsidian-git's.
-pub(super) const TRAILER: &str = "Committed-by: hive-vault";
 
 /// Starts the name of a file of ours that lies among the notes for a moment, and is never committed.
 pub const STAGED_BESIDE: &str = ".hive-staged-";
@@ -24,9 +19,6 @@ pub const IGNORED: &str = "git ignores this path";
 pub const IN_ANOTHER_REPOSITORY: &str = "the note is inside another repository";
 /// Why a note's edits are in no commit.
 pub const OVERLOOKED: &str = "git is told to overlook its edits (skip-worktree or assume-unchanged)";
-
-/// Whether git had an identity when it was last asked. Trusting that saves a process for each commit.
-static HAS_IDENTITY: AtomicBool = AtomicBool::new(false);
 
 /// How a commit is made.
 pub struct CommitOptions<'a> {
@@ -144,68 +136,6 @@ impl Repo {
         Ok(self.head(deadline).filter(|_| committed).map(|id| (id, changed.len())))
     }
 
-    /// Makes the index agree with our last commit on that commit's paths, unless it has been written since.
-    ///
-    /// `git commit --only` reads each file twice, for the index and for the commit. A write in between
-    /// leaves the older text staged, and the user's next commit would take the change back.
-    pub fn realign_index(&self, commit_lock: &CommitLock, deadline: &Deadline) -> Result<()> {
-        let Some(last) = self.latest(1, deadline)?.pop().filter(|last| last.ours) else { return Ok(()) };
-        let Ok(index) = self.git_dir.join("index").metadata() else { return Ok(()) };
-        if Stamp::of(&index).modified / 1_000_000_000 > last.time + 1 {
-            return Ok(());
-        }
-        let names = ["-z", "--name-only", "--relative", "--no-renames"];
-        let committed = self
-            .git()
-            .args(["diff-tree", "-r", "--no-commit-id"])
-            .args(names)
-            .args([&last.id])
-            .text(deadline)?;
-        let staged = self.git().args(["diff-index", "--cached"]).args(names).args(["HEAD"]).text(deadline)?;
-        let committed: HashSet<_> = committed.split_terminator('\0').collect();
-        let lagging: Vec<_> = staged.split_terminator('\0').filter(|path| committed.contains(path)).collect();
-        self.unstage(&lagging, commit_lock, deadline)
-    }
-
-    /// Packs the repository if git finds that due.
-    pub fn maintain(&self, deadline: &Deadline) -> Result<()> {
-        let attached =
-            Git::at(&self.vault).setting("gc.autoDetach=false").setting("maintenance.autoDetach=false");
-        attached.args(["maintenance", "run", "--auto", "--quiet"]).bytes(deadline).map(drop)
-    }
-
-    /// The settings that stand in for a missing `user.name` or `user.email`.
-    pub fn missing_identity(&self, deadline: &Deadline) -> Result<Vec<&'static str>> {
-        let output = self.git().args(["config", "--get-regexp", r"^user\.(name|email)$"]).run(deadline)?;
-        let set = String::from_utf8_lossy(&output.stdout);
-        let stand_ins =
-            [("user.name ", "user.name=hive-vault"), ("user.email ", "user.email=hive-vault@localhost")];
-        let is_set =
-            |key| set.lines().any(|line| line.strip_prefix(key).is_some_and(|value: &str| !value.is_empty()));
-        let missing: Vec<_> =
-            stand_ins.into_iter().filter(|(key, _)| !is_set(*key)).map(|(_, setting)| setting).collect();
-        HAS_IDENTITY.store(missing.is_empty(), Ordering::Relaxed);
-        Ok(missing)
-    }
-
-    /// Fails while the user's own git work stands in the way.
-    pub fn check_ready(&self) -> Result<()> {
-        if let Some(operation) = self.unfinished_operation() {
-            return Err(Error::refused(
-                format!("A git {operation} is in progress."),
-                "Ask the user to finish or abort it.",
-            ));
-        }
-        if self.index_lock().exists() {
-            return Err(Error::new(
-                Kind::Busy,
-                "Another program holds git's index.lock.",
-                "If no git is running, ask the user to delete it.",
-            ));
-        }
-        Ok(())
-    }
-
     /// `--sparse` lets git take a note outside the checkout's folders. Before git 2.34 it is unknown.
     pub(super) fn add_command(&self) -> impl Iterator<Item = &'static str> {
         ["add", "--all"].into_iter().chain(self.may_be_sparse().then_some("--sparse"))
@@ -231,11 +161,6 @@ impl Repo {
             })
     }
 
-    /// Whether a folder above `path`, inside the vault, is a repository of its own.
-    pub fn is_in_nested_repository(&self, path: &str) -> bool {
-        path.match_indices('/').any(|(end, _)| self.vault.join(&path[..end]).join(".git").exists())
-    }
-
     pub(super) fn commit_if_changed(&self, paths: &[&str], options: &CommitOptions) -> Result<bool> {
         let output = self.run_commit(paths, options)?;
         if output.succeeded() || had_nothing_to_commit(&output) {
@@ -247,7 +172,7 @@ impl Repo {
 
     /// With no paths, commits what is staged.
     fn run_commit(&self, paths: &[impl AsRef<str>], options: &CommitOptions) -> Result<Output> {
-        if HAS_IDENTITY.load(Ordering::Relaxed) {
+        if identity::was_set() {
             // If the identity has been removed since, git must fail rather than guess one.
             let output = self.run_commit_with(&["user.useConfigOnly=true"], paths, options)?;
             if output.succeeded() || self.missing_identity(options.deadline)?.is_empty() {

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::Repo;
-use super::commit::TRAILER;
+use super::message::TRAILER;
 use crate::deadline::{Deadline, FileLock, supervisor};
 use crate::error::{Cannot, Result};
 use crate::platform::{files, process};

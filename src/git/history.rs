@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Repo;
 use super::command::Git;
-use super::commit::TRAILER;
+use super::message::TRAILER;
 use crate::deadline::Deadline;
 use crate::error::Result;
 

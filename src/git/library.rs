@@ -7,8 +7,6 @@ use std::sync::{Arc, Once};
 
 use parking_lot::Mutex;
 
-use super::Repo;
-
 /// The listing of a folder of about 100,000 notes.
 const LARGEST_CACHED_FOLDER: usize = 8 << 20;
 
@@ -31,16 +29,13 @@ pub(super) struct Library<'a> {
     idle: &'a IdleLibrary,
 }
 
-impl Repo {
-    /// `None` for a repository that libgit2 cannot open.
-    pub(super) fn library(&self) -> Option<Library<'_>> {
+impl IdleLibrary {
+    pub fn take_or_open(&self, git_dir: &Path) -> Option<Library<'_>> {
         cache_large_folders();
-        let open = || {
-            git2::Repository::open_ext(&self.git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>)
-                .ok()
-        };
-        let handle = self.idle_library.0.lock().take().or_else(open)?;
-        Some(Library { handle: Some(handle), idle: &self.idle_library })
+        let open =
+            || git2::Repository::open_ext(git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>).ok();
+        let handle = self.0.lock().take().or_else(open)?;
+        Some(Library { handle: Some(handle), idle: self })
     }
 }
 

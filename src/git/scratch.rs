@@ -5,7 +5,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::command::{Git, failure};
-use super::commit::TRAILER;
+use super::message::TRAILER;
 use super::renames::BodyStart;
 use super::{CommitLock, Repo};
 use crate::deadline::Deadline;

@@ -21,6 +21,14 @@ pub struct Committed {
 }
 
 impl Repo {
+    /// The id of the current commit; `None` before the first.
+    pub fn head(&self, deadline: &Deadline) -> Option<String> {
+        match self.library() {
+            Some(library) => library.refname_to_id("HEAD").ok().map(|id| id.to_string()),
+            None => self.commit_id("HEAD", deadline).ok().flatten(),
+        }
+    }
+
     /// What the current commit has at `path`; `None` before the first commit.
     pub fn committed(&self, path: &str, deadline: &Deadline) -> Option<Committed> {
         let commit = self.head(deadline)?;

@@ -1,0 +1,123 @@
+//! Finds the repository, and tells what its own folder shows without running git.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use super::library::{IdleLibrary, Library};
+use crate::error::{Error, Kind, Result};
+
+/// A repository, seen from the vault inside it. Paths given to it count from the vault's root.
+#[derive(Clone, Debug)]
+pub struct Repo {
+    pub(super) vault: PathBuf,
+    pub(super) git_dir: PathBuf,
+    /// The vault's place in the work tree, with a final `/`; empty at the top.
+    pub(super) prefix: String,
+    idle_library: IdleLibrary,
+    pub(super) ignores_case: OnceLock<bool>,
+}
+
+impl Repo {
+    /// The repository that the vault is in, if any.
+    pub fn discover(vault: &Path) -> Option<Self> {
+        let top = vault.ancestors().find(|folder| folder.join(".git").exists())?;
+        // libgit2 takes its ceilings as a list split at `:`, which a folder's name may hold, so it gets none.
+        let git_dir = git2::Repository::discover_path(top, None::<&Path>).ok()?;
+        // Past a `.git` folder that is no repository, it would have gone on to one further up.
+        let own = top.join(".git");
+        if own.is_dir() && dunce::canonicalize(own).ok() != dunce::canonicalize(&git_dir).ok() {
+            return None;
+        }
+        let prefix =
+            vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
+        Some(Self {
+            vault: vault.to_owned(),
+            git_dir,
+            prefix,
+            idle_library: IdleLibrary::default(),
+            ignores_case: OnceLock::new(),
+        })
+    }
+
+    /// The git folder of this work tree.
+    pub fn git_dir(&self) -> &Path {
+        &self.git_dir
+    }
+
+    /// The vault's place in the work tree; empty when it is the whole of it.
+    pub fn prefix(&self) -> &str {
+        &self.prefix
+    }
+
+    /// The operation that the user is in the middle of, during which nothing may be committed.
+    pub fn unfinished_operation(&self) -> Option<&'static str> {
+        let marks = [
+            ("MERGE_HEAD", "merge"),
+            ("rebase-merge", "rebase"),
+            ("rebase-apply", "rebase"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("BISECT_LOG", "bisect"),
+        ];
+        marks.into_iter().find(|(mark, _)| self.git_dir.join(mark).exists()).map(|(_, operation)| operation)
+    }
+
+    /// Whether commits go on no branch, where a checkout would leave them behind.
+    pub fn is_detached(&self) -> bool {
+        self.unfinished_operation().is_none() && self.branch_reference().is_none()
+    }
+
+    /// Has git ignore `patterns` in this clone alone.
+    pub fn exclude(&self, patterns: &str) -> std::io::Result<()> {
+        let folder =
+            self.library().map_or(self.git_dir.clone(), |library| library.commondir().into()).join("info");
+        std::fs::create_dir_all(&folder)?;
+        let mut file = std::fs::File::options().create(true).append(true).open(folder.join("exclude"))?;
+        write!(file, "\n{patterns}")
+    }
+
+    /// Git's own lock on the index.
+    pub fn index_lock(&self) -> PathBuf {
+        self.git_dir.join("index.lock")
+    }
+
+    /// Every lock of git's that a commit needs.
+    pub fn commit_locks(&self) -> Vec<PathBuf> {
+        let references = ["HEAD".to_owned()].into_iter().chain(self.branch_reference());
+        references.map(|name| self.git_dir.join(format!("{name}.lock"))).chain([self.index_lock()]).collect()
+    }
+
+    /// Fails while the user's own git work stands in the way.
+    pub fn check_ready(&self) -> Result<()> {
+        if let Some(operation) = self.unfinished_operation() {
+            return Err(Error::refused(
+                format!("A git {operation} is in progress."),
+                "Ask the user to finish or abort it.",
+            ));
+        }
+        if self.index_lock().exists() {
+            return Err(Error::new(
+                Kind::Busy,
+                "Another program holds git's index.lock.",
+                "If no git is running, ask the user to delete it.",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Whether a folder above `path`, inside the vault, is a repository of its own.
+    pub fn is_in_nested_repository(&self, path: &str) -> bool {
+        path.match_indices('/').any(|(end, _)| self.vault.join(&path[..end]).join(".git").exists())
+    }
+
+    /// libgit2's handle; `None` for a repository that it cannot open.
+    pub(super) fn library(&self) -> Option<Library<'_>> {
+        self.idle_library.take_or_open(&self.git_dir)
+    }
+
+    pub(super) fn branch_reference(&self) -> Option<String> {
+        let head = crate::platform::files::read_settings(&self.git_dir.join("HEAD"))?;
+        head.trim().strip_prefix("ref: ").map(str::to_owned)
+    }
+}
