@@ -5,7 +5,7 @@
 
 use super::{Committer, Outcome};
 use crate::error::Result;
-use crate::git::{self, FileStatus};
+use crate::git::{self, FileStatus, Subject};
 use crate::vault::write::{Applied, Change, Evidence, Sign};
 
 /// How many of a note's commits since the change are looked into.
@@ -60,7 +60,7 @@ impl Committer<'_> {
             }
         }
         self.settle(&commit_lock)?;
-        let message = format!("vault: update {}", paths.join(", "));
+        let message = Subject::Update(&paths.join(", ")).to_string();
         Ok(self.repo.commit_paths(&paths, &self.options(&commit_lock, &message))?.commit)
     }
 

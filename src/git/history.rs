@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 
 use super::Repo;
 use super::command::Git;
-use super::message::TRAILER;
+use super::message::{self, TRAILER};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
@@ -184,11 +184,9 @@ impl Repo {
 
     fn renamed_from(&self, revision: &Revision, deadline: &Deadline) -> Result<Option<String>> {
         // Our own moves say so, which also covers a short note that rewritten links made unrecognisable.
-        let stated = revision
-            .subject
-            .strip_prefix("vault: move ")
-            .and_then(|rest| rest.strip_suffix(&format!(" → {}", revision.path)));
-        if let Some(from) = stated.filter(|_| revision.ours) {
+        if revision.ours
+            && let Some(from) = message::moved_from(&revision.subject, &revision.path)
+        {
             return Ok(Some(from.to_owned()));
         }
         let flags = [

@@ -1,4 +1,94 @@
-//! What our commit messages hold.
+//! Our commit messages. They are a stored format: history and sync learn of moves, deletes and restores
+//! from the subjects, also from those that other versions wrote.
+
+use std::fmt::{self, Display};
 
 /// Marks our commits, so that they can be told from obsidian-git's.
 pub(super) const TRAILER: &str = "Committed-by: hive-vault";
+
+const MOVE: &str = "vault: move ";
+const ARROW: &str = " → ";
+const RESTORE: &str = "vault: restore ";
+
+/// The first line of a commit's message. Paths count from the vault's root.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// The note was made.
+    Create(&'a str),
+    /// Text was added to the note.
+    Update(&'a str),
+    /// The note's text, or a heading's, was replaced.
+    Replace(&'a str),
+    /// The note was patched.
+    Patch(&'a str),
+    /// The note was deleted.
+    Delete(&'a str),
+    /// The note got a new name.
+    Move { from: &'a str, to: &'a str },
+    /// The note got the text of the version of this name.
+    Restore { path: &'a str, version: &'a str },
+    /// One change was taken out of the note.
+    Undo(&'a str),
+    /// Lessons were recorded.
+    Lessons { project: &'a str, titles: &'a str },
+}
+
+impl Display for Subject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Create(path) => write!(f, "vault: create {path}"),
+            Self::Update(path) => write!(f, "vault: update {path}"),
+            Self::Replace(path) => write!(f, "vault: replace {path}"),
+            Self::Patch(path) => write!(f, "vault: patch {path}"),
+            Self::Delete(path) => write!(f, "vault: delete {path}"),
+            Self::Move { from, to } => write!(f, "{MOVE}{from}{ARROW}{to}"),
+            Self::Restore { path, version } => write!(f, "{RESTORE}{path} to {version}"),
+            Self::Undo(path) => write!(f, "{RESTORE}{path}, undoing one change"),
+            Self::Lessons { project, titles } => write!(f, "vault: capture_lesson {project} — {titles}"),
+        }
+    }
+}
+
+impl Subject<'_> {
+    /// Whether a line of `message` is this subject. A commit of several changes lists them in its body.
+    pub(super) fn is_in(self, message: &str) -> bool {
+        let subject = self.to_string();
+        message.lines().any(|line| line == subject)
+    }
+}
+
+/// The old and the new path, if `line` states a move. Where one of the two is known, [`moved_from`] and
+/// [`moved_to`] are surer, since a name can hold an arrow.
+pub(super) fn stated_move(line: &str) -> Option<(&str, &str)> {
+    line.strip_prefix(MOVE)?.split_once(ARROW)
+}
+
+/// The old path, if `line` states a move to `to`.
+pub(super) fn moved_from<'a>(line: &'a str, to: &str) -> Option<&'a str> {
+    line.strip_prefix(MOVE)?.strip_suffix(to)?.strip_suffix(ARROW)
+}
+
+/// The new path, if `line` states a move of `from`.
+pub(super) fn moved_to<'a>(line: &'a str, from: &str) -> Option<&'a str> {
+    line.strip_prefix(MOVE)?.strip_prefix(from)?.strip_prefix(ARROW)
+}
+
+/// The path, if `line` states that a whole version of it was restored.
+pub(super) fn restored_path(line: &str) -> Option<&str> {
+    Some(line.strip_prefix(RESTORE)?.rsplit_once(" to ")?.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subject_is_read_back_as_it_was_written() {
+        let moved = Subject::Move { from: "a → b.md", to: "c.md" }.to_string();
+        assert_eq!(moved_from(&moved, "c.md"), Some("a → b.md"));
+        assert_eq!(moved_to(&moved, "a → b.md"), Some("c.md"));
+        assert_eq!(moved_from(&moved, "b.md"), None);
+        let restored = Subject::Restore { path: "how to.md", version: "HEAD~2" }.to_string();
+        assert_eq!(restored_path(&restored), Some("how to.md"));
+    }
+}

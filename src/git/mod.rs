@@ -27,6 +27,7 @@ pub use self::remote::Upstream;
 pub use self::scratch::{Joined, Scratch};
 pub use self::status::{FileStatus, IgnoredPaths};
 
+pub use self::message::Subject;
 pub use self::repo::Repo;
 
 /// A commit id as it is shown.

@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Repo;
+use super::message::{self, Subject};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::lines;
@@ -72,13 +73,9 @@ impl Repo {
         if !paths.is_empty() {
             let mut moves = Vec::new();
             for line in log(&["--reverse", "--format=%B"])?.split(['\0', '\n']) {
-                if let Some((path, _)) =
-                    line.strip_prefix("vault: restore ").and_then(|rest| rest.rsplit_once(" to "))
-                {
+                if let Some(path) = message::restored_path(line) {
                     paths.remove(path);
-                } else if let Some((from, to)) =
-                    line.strip_prefix("vault: move ").and_then(|rest| rest.split_once(" → "))
-                {
+                } else if let Some((from, to)) = message::stated_move(line) {
                     if moves.contains(&(to.to_owned(), from.to_owned())) {
                         paths.remove(to);
                     }
@@ -125,14 +122,12 @@ impl Repo {
         body_start: BodyStart,
         deadline: &Deadline,
     ) -> Result<Option<String>> {
-        let moved = format!("vault: move {path} → ");
-        if let Some(to) = message.lines().find_map(|line| line.strip_prefix(&moved)) {
+        if let Some(to) = message.lines().find_map(|line| message::moved_to(line, path)) {
             return Ok(Some(to.to_owned()));
         }
         let parent = format!("{commit}^");
         let Some(to) = self.guessed_renames(&parent, commit, deadline)?.remove(path) else { return Ok(None) };
-        let denials = [format!("vault: delete {path}"), format!("vault: create {to}")];
-        if message.lines().any(|line| denials.iter().any(|denial| denial == line)) {
+        if Subject::Delete(path).is_in(message) || Subject::Create(&to).is_in(message) {
             return Ok(None);
         }
         // A rename by hand shows in a line of text that it carried along and that no other note has.

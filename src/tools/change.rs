@@ -32,8 +32,8 @@ pub struct Writer<'a> {
 /// A note's new text, and what to say of it.
 pub struct Rewrite {
     pub text: String,
-    /// What the commit's subject says was done, after `vault: `.
-    pub action: String,
+    /// The commit's subject.
+    pub message: String,
     pub reply: String,
 }
 
@@ -197,14 +197,14 @@ impl Writer<'_> {
         let applied = self.apply(project, || {
             let note = self.read(path)?;
             let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
-            let Rewrite { text, action, reply } = work_out(old)?;
+            let Rewrite { text, message, reply } = work_out(old)?;
             write::check_frontmatter(old.unwrap_or_default(), &text)?;
             if note.is_none() {
                 path.check_new_names()?;
             }
             let change = Change::put(path, note.as_ref(), Note::with_text(note.as_ref(), &text));
             texts = (old.map(str::to_owned), text);
-            Ok(ChangeSet { changes: vec![change], message: format!("vault: {action}"), reply })
+            Ok(ChangeSet { changes: vec![change], message, reply })
         })?;
         match texts {
             (Some(old), new) => self.call.reads.wrote(path, &old, &new),

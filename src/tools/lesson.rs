@@ -12,6 +12,7 @@ use super::registry::Run;
 use super::{Call, Outcome, recent};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
+use crate::git::Subject;
 use crate::markdown::lessons::{self, Draft};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
@@ -155,9 +156,9 @@ pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) ->
                 text = longer;
             }
             let titles: Vec<_> = drafts.iter().map(Draft::written_title).collect();
-            let action =
-                format!("capture_lesson {} — {}", project.slug, lines::shorten(&titles.join("; "), 100));
-            Ok(Rewrite { text, action, reply: replies.join("\n") + remark })
+            let titles = &lines::shorten(&titles.join("; "), 100);
+            let message = Subject::Lessons { project: &project.slug, titles }.to_string();
+            Ok(Rewrite { text, message, reply: replies.join("\n") + remark })
         })
     })?;
     for name in vault.tracker_names(project).iter().take(1) {

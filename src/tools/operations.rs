@@ -6,6 +6,7 @@ use super::change::{Rewrite, Writer};
 use super::target::absent;
 use super::{Call, counted};
 use crate::error::{Error, Result};
+use crate::git::Subject;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
@@ -26,7 +27,11 @@ pub struct Job<'a> {
 impl Job<'_> {
     fn created(&self, writer: &Writer, path: &NotePath, content: &str) -> Result<Rewrite> {
         let text = writer.new_note(path, content, self.doc_type)?;
-        Ok(Rewrite { text, action: format!("create {path}"), reply: format!("Created {path}.") })
+        Ok(Rewrite {
+            text,
+            message: Subject::Create(path.as_str()).to_string(),
+            reply: format!("Created {path}."),
+        })
     }
 
     pub fn create(&self, writer: &Writer, path: &NotePath) -> Result<Applied> {
@@ -105,7 +110,7 @@ impl Job<'_> {
             };
             Ok(Rewrite {
                 text,
-                action: format!("update {path}"),
+                message: Subject::Update(path.as_str()).to_string(),
                 reply: format!("Updated {path} (append{place})."),
             })
         })
@@ -138,7 +143,7 @@ impl Job<'_> {
             };
             Ok(Rewrite {
                 text,
-                action: format!("replace {path}"),
+                message: Subject::Replace(path.as_str()).to_string(),
                 reply: format!("Updated {path} (replace{place})."),
             })
         })?;
@@ -194,7 +199,7 @@ impl Job<'_> {
             let old = writer.read(path)?.ok_or_else(absent)?;
             Ok(ChangeSet {
                 changes: vec![Change::Remove { path: path.clone(), old }],
-                message: format!("vault: delete {path}"),
+                message: Subject::Delete(path.as_str()).to_string(),
                 reply: format!("Deleted {path}. operation=restore brings it back.{remark}"),
             })
         })?;

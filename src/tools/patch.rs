@@ -8,6 +8,7 @@ use super::registry::Run;
 use super::target::absent;
 use super::{Call, Outcome, counted};
 use crate::error::{Error, Result};
+use crate::git::Subject;
 use crate::markdown::{patch, properties};
 use crate::vault::{Address, Purpose};
 
@@ -97,7 +98,7 @@ impl Run for Patch {
                 });
                 text = edited;
             }
-            Ok(Rewrite { text, action: format!("patch {path}"), reply: done.join(" ") })
+            Ok(Rewrite { text, message: Subject::Patch(path.as_str()).to_string(), reply: done.join(" ") })
         };
         let done = call.change(self.commit.unwrap_or(true), Reach::OneNote, |writer| {
             writer.rewrite(project.as_ref(), &path, work_out)

@@ -4,6 +4,7 @@ use super::change::Writer;
 use super::own_changes::{OwnChange, fingerprint};
 use super::{Call, counted, views};
 use crate::error::{Error, Kind, Result};
+use crate::git::Subject;
 use crate::markdown::undo::{Overlap, Undo};
 use crate::text::lines;
 use crate::vault::versions::{MAX_COUNTED, Timeline, Version};
@@ -101,8 +102,8 @@ pub fn carry_out(
             None => Change::Revive { path: path.clone(), new },
         };
         let message = match plan {
-            Plan::Undo { .. } => format!("vault: restore {path}, undoing one change"),
-            Plan::Version { .. } => format!("vault: restore {path} to {name}"),
+            Plan::Undo { .. } => Subject::Undo(path.as_str()).to_string(),
+            Plan::Version { .. } => Subject::Restore { path: path.as_str(), version: name }.to_string(),
         };
         Ok(ChangeSet { changes: vec![change], message, reply: format!("Restored {path} to {name}.{remark}") })
     })

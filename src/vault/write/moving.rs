@@ -3,6 +3,7 @@
 use super::WriteLock;
 use super::change_set::{Change, ChangeSet, Rework};
 use crate::error::{Error, Result};
+use crate::git::Subject;
 use crate::platform::files;
 use crate::text::{fold_name, lines};
 use crate::vault::NotePath;
@@ -57,7 +58,7 @@ impl WriteLock<'_> {
         };
         Ok(ChangeSet {
             changes,
-            message: format!("vault: move {from} → {to}"),
+            message: Subject::Move { from: from.as_str(), to: to.as_str() }.to_string(),
             reply: format!("Moved {from} → {to}.{updated}"),
         })
     }
