@@ -74,7 +74,7 @@ impl Committer<'_> {
             let outcome =
                 match (attempt.left_out.iter().find(|(path, _)| Some(path) == note), &attempt.commit) {
                     (Some((_, reason)), _) => Outcome::Skipped((*reason).to_owned()),
-                    (None, Some(id)) => Outcome::Committed(git::short(id).to_owned()),
+                    (None, Some(id)) => Outcome::Committed(id.shortened()),
                     (None, None) => Outcome::Skipped("there was nothing to commit".to_owned()),
                 };
             self.journal.answer(pending, &outcome, false);
@@ -108,7 +108,7 @@ impl Committer<'_> {
             dirty.iter().any(|(dirty, state)| dirty == path && *state != git::FileStatus::Ignored)
         };
         for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
-            self.journal.answer(pending, &Outcome::Committed(git::short(&head).to_owned()), false);
+            self.journal.answer(pending, &Outcome::Committed(head.shortened()), false);
         }
         Ok(())
     }

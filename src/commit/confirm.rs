@@ -5,7 +5,7 @@
 
 use super::{Committer, Outcome};
 use crate::error::Result;
-use crate::git::{self, FileStatus, Subject};
+use crate::git::{self, CommitId, FileStatus, Subject};
 use crate::vault::write::{Applied, Change, Evidence, Sign};
 
 /// How many of a note's commits since the change are looked into.
@@ -33,20 +33,20 @@ impl From<Outcome> for Confirmed {
 impl Committer<'_> {
     /// As [`Self::confirm`], but a change that is in its notes and not in the commit is committed again.
     /// That happens when git reads a note in the moment for which an editor's save has emptied it.
-    pub(super) fn confirm_or_commit_again(&self, applied: &Applied, named: String) -> Confirmed {
+    pub(super) fn confirm_or_commit_again(&self, applied: &Applied, named: CommitId) -> Confirmed {
         let mut confirmed = self.confirm(applied, named);
         for _ in 0..MAX_COMMITS_AGAIN {
             if confirmed.outcome != Outcome::Skipped(CHANGED_AGAIN.to_owned()) {
                 break;
             }
             let Ok(Some(commit)) = self.commit_again(applied) else { break };
-            confirmed = self.confirm(applied, git::short(&commit).to_owned());
+            confirmed = self.confirm(applied, commit.shortened());
         }
         confirmed
     }
 
     /// The new commit, or `None` if the change is not in its notes any more.
-    fn commit_again(&self, applied: &Applied) -> Result<Option<String>> {
+    fn commit_again(&self, applied: &Applied) -> Result<Option<CommitId>> {
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         let mut paths = Vec::new();
         {
@@ -65,16 +65,16 @@ impl Committer<'_> {
     }
 
     /// The commit that holds `applied`, which `named` should be, or why none does.
-    fn confirm(&self, applied: &Applied, named: String) -> Confirmed {
+    fn confirm(&self, applied: &Applied, named: CommitId) -> Confirmed {
         let (followers, own): (Vec<_>, Vec<_>) = applied.evidence.iter().partition(|one| one.is_follower);
-        let lacking = |commit: &str| own.iter().copied().find(|evidence| !self.shows(commit, evidence));
+        let lacking = |commit: &CommitId| own.iter().copied().find(|evidence| !self.shows(commit, evidence));
         let mut commit = named;
         if let Some(missed) = lacking(&commit) {
             // An earlier commit may have taken the change, before the note was changed again.
             let since =
                 self.repo.commits_since(&missed.path, applied.time, self.deadline).unwrap_or_default();
             match since.iter().take(REACH).find(|earlier| lacking(earlier).is_none()) {
-                Some(earlier) => commit = git::short(earlier).to_owned(),
+                Some(earlier) => commit = earlier.shortened(),
                 None => return Outcome::Skipped(self.why_not(&missed.path).to_owned()).into(),
             }
         }
@@ -97,7 +97,7 @@ impl Committer<'_> {
         }
     }
 
-    fn shows(&self, commit: &str, evidence: &Evidence) -> bool {
+    fn shows(&self, commit: &CommitId, evidence: &Evidence) -> bool {
         match &evidence.sign {
             Sign::Gone => self.repo.blob_id(commit, &evidence.path, self.deadline).is_none(),
             sign => self.repo.holds(commit, &evidence.path, |bytes| sign.is_in(bytes), self.deadline),

@@ -15,7 +15,7 @@ pub use self::confirm::Confirmed;
 use crate::config::Config;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
-use crate::git::{CommitLock, CommitOptions, Repo};
+use crate::git::{CommitId, CommitLock, CommitOptions, Repo};
 use crate::vault::Vault;
 use crate::vault::write::journal::{Journal, Ticket};
 use crate::vault::write::{Applied, WriteLock};
@@ -32,7 +32,7 @@ static INDEX_UNCHECKED: AtomicBool = AtomicBool::new(false);
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     /// It is in this commit.
-    Committed(String),
+    Committed(CommitId),
     /// It stays in the outbox, for this reason.
     Queued(String),
     /// It will not be committed, for this reason.
@@ -115,7 +115,7 @@ impl Committer<'_> {
     }
 
     /// Commits everything in the vault. Returns the commit and how many paths it holds.
-    pub fn commit_everything(&self, message: &str) -> Result<Option<(String, usize)>> {
+    pub fn commit_everything(&self, message: &str) -> Result<Option<(CommitId, usize)>> {
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         self.commit_everything_under(&commit_lock, message)
     }
@@ -125,7 +125,7 @@ impl Committer<'_> {
         &self,
         commit_lock: &CommitLock,
         message: &str,
-    ) -> Result<Option<(String, usize)>> {
+    ) -> Result<Option<(CommitId, usize)>> {
         self.settle(commit_lock)?;
         let started = Instant::now();
         let committed = loop {

@@ -8,7 +8,7 @@ use super::Committer;
 use crate::deadline::FileLock;
 use crate::error::{Cannot, Error, Kind, Result};
 use crate::fail_point;
-use crate::git::{Joined, Scratch, Upstream};
+use crate::git::{CommitId, Joined, Scratch, Upstream};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::platform::files;
 use crate::text::lines;
@@ -73,7 +73,7 @@ impl Committer<'_> {
             deadline.sleep(Duration::from_millis(fastrand::u64(0..=round * 60)))?;
             let theirs = repo.fetch(&upstream, deadline)?;
             fail_point::reach("sync-fetched");
-            let is_merged = |theirs: &str| {
+            let is_merged = |theirs: &CommitId| {
                 repo.head(deadline).map_or(Ok(false), |ours| repo.is_ancestor(theirs, &ours, deadline))
             };
             if let Some(theirs) = &theirs
@@ -101,7 +101,7 @@ impl Committer<'_> {
     }
 
     /// Puts our commits on top of `theirs`. `None` if a hand edit got in the way, and it must be done again.
-    fn take_in(&self, upstream: &Upstream, theirs: &str) -> Result<Option<usize>> {
+    fn take_in(&self, upstream: &Upstream, theirs: &CommitId) -> Result<Option<usize>> {
         let (repo, deadline) = (self.repo, self.deadline);
         let scratch = Scratch::at(repo, theirs, deadline)?;
         // With writers held off from here to the end, a busy vault cannot outrun its own sync.
@@ -130,7 +130,7 @@ impl Committer<'_> {
         fail_point::reach("sync-rebased");
         repo.check_ready()?;
         if repo.head(deadline) == ours {
-            lock.bring_in(repo, ours.as_deref(), &result, &commit_lock)
+            lock.bring_in(repo, ours.as_ref(), &result, &commit_lock)
         } else {
             Ok(None)
         }

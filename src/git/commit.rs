@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::command::{Git, failure};
 use super::message::TRAILER;
-use super::{CommitLock, FileStatus, IgnoredPaths, Repo, identity};
+use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, Repo, identity};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Error, Result};
@@ -38,7 +38,7 @@ pub struct CommitOptions<'a> {
 #[derive(Debug, Default)]
 pub struct Attempt {
     /// The current commit afterwards, which holds every path not in `left_out`.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// Paths that git will never take, with the reason.
     pub left_out: Vec<(String, &'static str)>,
 }
@@ -105,7 +105,7 @@ impl Repo {
     }
 
     /// Commits everything in the vault. Returns the commit and the number of paths, unless nothing changed.
-    pub fn commit_vault(&self, options: &CommitOptions) -> Result<Option<(String, usize)>> {
+    pub fn commit_vault(&self, options: &CommitOptions) -> Result<Option<(CommitId, usize)>> {
         let deadline = options.deadline;
         let status = self.status(&[""], deadline)?;
         refuse_conflicts(&status)?;

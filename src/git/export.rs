@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::left_out::SUBMODULE_MODE;
-use super::{CommitLock, Repo};
+use super::{CommitId, CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 
@@ -44,8 +44,8 @@ impl Repo {
     /// What differs from `old` in `new`. `None` stands for no files at all.
     pub fn differences(
         &self,
-        old: Option<&str>,
-        new: Option<&str>,
+        old: Option<&CommitId>,
+        new: Option<&CommitId>,
         deadline: &Deadline,
     ) -> Result<Vec<Difference>> {
         let trees = [self.tree_or_empty(old, deadline)?, self.tree_or_empty(new, deadline)?];
@@ -86,7 +86,7 @@ impl Repo {
     pub fn export<'a>(
         &self,
         role: &str,
-        commit: Option<&str>,
+        commit: Option<&CommitId>,
         paths: impl Iterator<Item = &'a str>,
         deadline: &Deadline,
     ) -> Result<Export> {
@@ -113,8 +113,8 @@ impl Repo {
     /// Moves the index and the branch from `old` to `new`, once the files are as `new` has them.
     pub fn advance(
         &self,
-        old: Option<&str>,
-        new: &str,
+        old: Option<&CommitId>,
+        new: &CommitId,
         commit_lock: &CommitLock,
         deadline: &Deadline,
     ) -> Result<()> {
@@ -122,7 +122,7 @@ impl Repo {
         self.git().args(["read-tree", "-m", "-i", &tree, new]).under(commit_lock).bytes(deadline)?;
         crate::fail_point::reach("sync-staged");
         self.git()
-            .args(["update-ref", "-m", "hive-vault sync", "HEAD", new, old.unwrap_or_default()])
+            .args(["update-ref", "-m", "hive-vault sync", "HEAD", new, old.map_or("", |old| old)])
             .under(commit_lock)
             .bytes(deadline)?;
         self.git().args(["update-index", "-q", "--refresh"]).under(commit_lock).run(deadline).map(drop)
@@ -136,9 +136,9 @@ impl Repo {
         self.git().args(["reset", "--quiet"]).many_paths(paths).under(commit_lock).bytes(deadline).map(drop)
     }
 
-    fn tree_or_empty(&self, commit: Option<&str>, deadline: &Deadline) -> Result<String> {
+    fn tree_or_empty(&self, commit: Option<&CommitId>, deadline: &Deadline) -> Result<String> {
         match commit {
-            Some(commit) => Ok(commit.to_owned()),
+            Some(commit) => Ok(commit.to_string()),
             None => self.git().args(["hash-object", "-t", "tree", "--stdin"]).line(deadline),
         }
     }

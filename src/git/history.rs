@@ -5,9 +5,9 @@ use std::collections::{BinaryHeap, HashMap, HashSet};
 use git2::Oid;
 use parking_lot::Mutex;
 
-use super::Repo;
 use super::command::Git;
 use super::message::{self, TRAILER};
+use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
@@ -21,7 +21,7 @@ const PLAIN_LOG: [&str; 6] = ["log", "-z", "--no-color", "--no-show-signature", 
 #[derive(Clone, Debug, Default)]
 pub struct Revision {
     /// The commit's id.
-    pub id: String,
+    pub id: CommitId,
     /// When it was committed, in seconds since 1970.
     pub time: i64,
     /// Who wrote it.
@@ -48,7 +48,7 @@ pub struct LastCommit {
 
 /// The latest commits of each folder that was asked about, as of some commit.
 #[derive(Default)]
-pub struct Activity(Mutex<HashMap<String, (String, Vec<Revision>)>>);
+pub struct Activity(Mutex<HashMap<String, (CommitId, Vec<Revision>)>>);
 
 impl Activity {
     /// The last `limit` commits under `folder`. Only commits made since the last call are looked at.
@@ -73,7 +73,7 @@ impl Activity {
 impl Repo {
     /// The last `limit` commits that changed a note, newest first, across renames.
     pub fn history(&self, path: &str, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
-        let mut next = self.head(deadline).map(|head| (head, self.spelling(path)));
+        let mut next = self.head(deadline).map(|head| (head.to_string(), self.spelling(path)));
         let mut revisions = Vec::new();
         // Not `--follow`: it diffs every commit, and takes a copy of a template for a rename.
         while let Some((from, path)) = next.take().filter(|_| revisions.len() < limit) {
@@ -91,9 +91,9 @@ impl Repo {
     }
 
     /// The commits that have changed `path` since the time `since`, oldest first.
-    pub fn commits_since(&self, path: &str, since: i64, deadline: &Deadline) -> Result<Vec<String>> {
+    pub fn commits_since(&self, path: &str, since: i64, deadline: &Deadline) -> Result<Vec<CommitId>> {
         let git = self.git().args(["rev-list", "--reverse", &format!("--max-age={since}"), "HEAD"]);
-        Ok(git.paths(&[path]).text(deadline)?.lines().map(str::to_owned).collect())
+        Ok(git.paths(&[path]).text(deadline)?.lines().map(CommitId::new).collect())
     }
 
     /// The last commits of the whole vault.
@@ -141,7 +141,7 @@ impl Repo {
     }
 
     /// The commit that a revision names, such as an id, a tag or `HEAD~2`.
-    pub fn commit_id(&self, revision: &str, deadline: &Deadline) -> Result<Option<String>> {
+    pub fn commit_id(&self, revision: &str, deadline: &Deadline) -> Result<Option<CommitId>> {
         if revision.starts_with('-') || revision.contains([':', '\0']) {
             return Ok(None);
         }
@@ -149,16 +149,16 @@ impl Repo {
             .git()
             .args(["rev-parse", "--verify", "--quiet", &format!("{revision}^{{commit}}")])
             .run(deadline)?;
-        Ok(output.succeeded().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned()))
+        Ok(output.succeeded().then(|| CommitId::new(String::from_utf8_lossy(&output.stdout).trim())))
     }
 
     /// Whether `ancestor` is `commit` or came before it.
-    pub fn is_ancestor(&self, ancestor: &str, commit: &str, deadline: &Deadline) -> Result<bool> {
+    pub fn is_ancestor(&self, ancestor: &CommitId, commit: &CommitId, deadline: &Deadline) -> Result<bool> {
         Ok(self.git().args(["merge-base", "--is-ancestor", ancestor, commit]).run(deadline)?.succeeded())
     }
 
     /// The bytes of `path` at `commit`, as a checkout would write them.
-    pub fn show(&self, commit: &str, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
+    pub fn show(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
         let top = self.vault.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.vault);
         Git::at(top)
             .args(["cat-file", "--filters", &format!("{commit}:{}{path}", self.prefix)])
@@ -177,7 +177,16 @@ impl Repo {
             let (id, time, author, subject, trailer, change) =
                 (field(), field().parse().ok()?, field(), field(), field(), field());
             let (ours, deleted, added) = (trailer.contains(TRAILER), change == "D", change == "A");
-            Some(Revision { id, time, author, subject, ours, path: path.to_owned(), deleted, added })
+            Some(Revision {
+                id: CommitId::new(id),
+                time,
+                author,
+                subject,
+                ours,
+                path: path.to_owned(),
+                deleted,
+                added,
+            })
         };
         Ok(git.paths(&[path]).text(deadline)?.split('\x01').filter_map(parse).collect())
     }
@@ -214,7 +223,7 @@ impl Repo {
         head: &str,
         folder: &str,
         limit: usize,
-        known: Option<(String, Vec<Revision>)>,
+        known: Option<(CommitId, Vec<Revision>)>,
     ) -> Option<Vec<Revision>> {
         let library = self.library()?;
         let (known_id, known) = known.unwrap_or_default();
@@ -223,7 +232,7 @@ impl Repo {
         while let Some((_, id)) =
             queue.pop().filter(|_| revisions.len() < limit && seen.len() < ACTIVITY_REACH)
         {
-            if queue.is_empty() && id.to_string() == known_id {
+            if queue.is_empty() && CommitId::new(id) == known_id {
                 revisions.extend(known);
                 break;
             }
@@ -238,7 +247,7 @@ impl Repo {
                     let subject =
                         String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()).into_owned();
                     revisions.push(Revision {
-                        id: id.to_string(),
+                        id: CommitId::new(id),
                         time: commit.time().seconds(),
                         subject,
                         ..Revision::default()

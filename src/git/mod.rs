@@ -3,6 +3,7 @@
 
 mod command;
 mod commit;
+mod commit_id;
 mod commit_lock;
 mod export;
 mod history;
@@ -30,7 +31,4 @@ pub use self::status::{FileStatus, IgnoredPaths};
 pub use self::message::Subject;
 pub use self::repo::Repo;
 
-/// A commit id as it is shown.
-pub fn short(id: &str) -> &str {
-    id.get(..10).unwrap_or(id)
-}
+pub use self::commit_id::{CommitId, short};

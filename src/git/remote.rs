@@ -1,7 +1,7 @@
 //! The branch's remote: finding it, fetching from it and pushing to it, with no prompt.
 
-use super::Repo;
 use super::command::{Git, failure};
+use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 
@@ -54,7 +54,7 @@ impl Repo {
     }
 
     /// The remote branch's commit; `None` if it has no such branch yet. Call it under the sync lock.
-    pub fn fetch(&self, upstream: &Upstream, deadline: &Deadline) -> Result<Option<String>> {
+    pub fn fetch(&self, upstream: &Upstream, deadline: &Deadline) -> Result<Option<CommitId>> {
         // Only a sync writes this ref, so a lock on it is a killed sync's.
         let _ = std::fs::remove_file(self.git_dir.join(format!("{FETCHED}.lock")));
         let flags =
@@ -91,7 +91,7 @@ impl Repo {
     }
 
     /// Pushes `commit`, never by force. False if someone else pushed first.
-    pub fn push(&self, upstream: &Upstream, commit: &str, deadline: &Deadline) -> Result<bool> {
+    pub fn push(&self, upstream: &Upstream, commit: &CommitId, deadline: &Deadline) -> Result<bool> {
         let flags = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--"];
         let output = self
             .unattended()

@@ -5,8 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::Repo;
 use super::message::{self, Subject};
+use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::lines;
@@ -23,12 +23,12 @@ impl Repo {
     /// The files that one of two commits changed and the other no longer has, unless it is sure where they went.
     pub fn doubtful_renames(
         &self,
-        one: &str,
-        other: &str,
+        one: &CommitId,
+        other: &CommitId,
         body_start: BodyStart,
         deadline: &Deadline,
     ) -> Result<Vec<String>> {
-        let Ok(base) = self.git().args(["merge-base", one, other]).line(deadline) else {
+        let Ok(base) = self.git().args(["merge-base", one, other]).line(deadline).map(CommitId::new) else {
             return deadline.check().map(|()| Vec::new());
         };
         let changes = [

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::command::{Git, failure};
 use super::message::TRAILER;
 use super::renames::BodyStart;
-use super::{CommitLock, Repo};
+use super::{CommitId, CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
@@ -39,7 +39,7 @@ pub struct Scratch<'a> {
 /// How joining two lines of history ended.
 pub enum Joined {
     /// In this commit.
-    At(String),
+    At(CommitId),
     /// In a conflict in these files.
     Conflict(Vec<String>),
     /// Before it began: one side changed these files, and the other deleted them or may have renamed them.
@@ -48,7 +48,7 @@ pub enum Joined {
 
 impl<'a> Scratch<'a> {
     /// Checks `commit` out. Call it under the sync lock, since it clears away what a killed sync left.
-    pub fn at(repo: &'a Repo, commit: &str, deadline: &Deadline) -> Result<Self> {
+    pub fn at(repo: &'a Repo, commit: &CommitId, deadline: &Deadline) -> Result<Self> {
         let fixed = SETTINGS.into_iter().chain(repo.missing_identity(deadline)?).map(str::to_owned);
         let scratch = Self {
             repo,
@@ -68,8 +68,8 @@ impl<'a> Scratch<'a> {
     /// that was undone later. So it is checked against a merge of the two tips, which wins where they differ.
     pub fn join(
         &self,
-        ours: &str,
-        theirs: &str,
+        ours: &CommitId,
+        theirs: &CommitId,
         body_start: BodyStart,
         commit_lock: &CommitLock,
         deadline: &Deadline,
@@ -112,14 +112,18 @@ impl<'a> Scratch<'a> {
     fn attempt<const N: usize>(
         &self,
         git: Git,
-        commits: [&str; N],
+        commits: [&CommitId; N],
         commit_lock: &CommitLock,
         deadline: &Deadline,
     ) -> Result<Joined> {
         let output =
             git.args(["--quiet", "--no-autostash"]).args(commits).under(commit_lock).run(deadline)?;
         if output.succeeded() {
-            return self.git().args(["rev-parse", "HEAD"]).line(deadline).map(Joined::At);
+            return self
+                .git()
+                .args(["rev-parse", "HEAD"])
+                .line(deadline)
+                .map(|id| Joined::At(CommitId::new(id)));
         }
         let conflicted = self.git().args(["diff", "--name-only", "-z", "--diff-filter=U"]).text(deadline)?;
         let conflicted: Vec<_> = conflicted.split_terminator('\0').map(str::to_owned).collect();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Repo;
+use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::text::fold_name;
 
@@ -15,16 +15,16 @@ const CONVERSIONS: [&str; 5] = ["filter", "text", "eol", "ident", "working-tree-
 #[derive(Debug)]
 pub struct Committed {
     /// The current commit.
-    pub commit: String,
+    pub commit: CommitId,
     /// The note's blob there, if it is tracked.
     pub blob: Option<String>,
 }
 
 impl Repo {
     /// The id of the current commit; `None` before the first.
-    pub fn head(&self, deadline: &Deadline) -> Option<String> {
+    pub fn head(&self, deadline: &Deadline) -> Option<CommitId> {
         match self.library() {
-            Some(library) => library.refname_to_id("HEAD").ok().map(|id| id.to_string()),
+            Some(library) => library.refname_to_id("HEAD").ok().map(CommitId::new),
             None => self.commit_id("HEAD", deadline).ok().flatten(),
         }
     }
@@ -35,18 +35,24 @@ impl Repo {
         Some(Committed { blob: self.blob_id(&commit, &self.spelling(path), deadline), commit })
     }
 
-    /// The id of what `commit` has at `path`, spelt exactly so.
-    pub fn blob_id(&self, commit: &str, path: &str, deadline: &Deadline) -> Option<String> {
+    /// The id of what `revision` has at `path`, spelt exactly so.
+    pub fn blob_id(&self, revision: &str, path: &str, deadline: &Deadline) -> Option<String> {
         let Some(library) = self.library() else {
-            let name = format!("{commit}:{}{path}", self.prefix);
+            let name = format!("{revision}:{}{path}", self.prefix);
             return self.git().args(["rev-parse", "--verify", "--quiet", &name]).line(deadline).ok();
         };
-        let commit = library.revparse_single(commit).ok()?.peel_to_commit().ok()?;
+        let commit = library.revparse_single(revision).ok()?.peel_to_commit().ok()?;
         self.entry_id(&commit, path).map(|id| id.to_string())
     }
 
     /// Whether the bytes that `commit` has at `path` pass `test`, as stored or as a checkout writes them.
-    pub fn holds(&self, commit: &str, path: &str, test: impl Fn(&[u8]) -> bool, deadline: &Deadline) -> bool {
+    pub fn holds(
+        &self,
+        commit: &CommitId,
+        path: &str,
+        test: impl Fn(&[u8]) -> bool,
+        deadline: &Deadline,
+    ) -> bool {
         let path = &self.spelling(path);
         if let Some(library) = self.library() {
             let commit = library.revparse_single(commit).and_then(|object| object.peel_to_commit());

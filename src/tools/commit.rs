@@ -8,7 +8,7 @@ use super::registry::Run;
 use super::{Call, Outcome, counted};
 use crate::commit::Committer;
 use crate::error::{Error, Kind, Result};
-use crate::git::{self, Repo};
+use crate::git::Repo;
 use crate::vault::is_note_name;
 use crate::vault::write::journal::Journal;
 
@@ -50,7 +50,7 @@ impl Run for Commit {
         let committed = committer.commit_everything(message).map_err(explain)?;
         let left_out = notes_left_out(call, repo).map_err(explain)?;
         let done = match committed {
-            Some((id, paths)) => format!("Committed {} ({}).", git::short(&id), counted(paths, "file")),
+            Some((id, paths)) => format!("Committed {} ({}).", id.shortened(), counted(paths, "file")),
             None if left_out.is_empty() => "Working tree clean — nothing to commit.".to_owned(),
             None => "There is nothing to commit.".to_owned(),
         };

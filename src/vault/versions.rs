@@ -4,7 +4,7 @@ use super::write::displaced::{Displaced, Kept};
 use super::{Note, NotePath};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::git::{self, Repo, Revision};
+use crate::git::{Repo, Revision};
 use crate::text::lines;
 
 const KEPT_MARK: &str = "kept-";
@@ -27,7 +27,7 @@ impl Version {
     /// What `revision` takes.
     pub fn name(&self) -> String {
         match self {
-            Self::Commit(revision) => git::short(&revision.id).to_owned(),
+            Self::Commit(revision) => revision.id.shortened().to_string(),
             Self::Kept(kept) => format!("{KEPT_MARK}{}", kept.micros),
         }
     }

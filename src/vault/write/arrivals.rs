@@ -13,7 +13,7 @@ use super::journal::Journal;
 use super::swap::{self, Swapped};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
-use crate::git::{CommitLock, Difference, Export, FileStatus, IgnoredPaths, Repo};
+use crate::git::{CommitId, CommitLock, Difference, Export, FileStatus, IgnoredPaths, Repo};
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, is_note_name};
 
@@ -36,8 +36,8 @@ impl WriteLock<'_> {
     pub fn bring_in(
         &self,
         repo: &Repo,
-        old: Option<&str>,
-        new: &str,
+        old: Option<&CommitId>,
+        new: &CommitId,
         commit_lock: &CommitLock,
     ) -> Result<Option<usize>> {
         // Stamps first: an edit before this shows in the status, and one after it in the stamp.
@@ -48,7 +48,7 @@ impl WriteLock<'_> {
         let source =
             repo.export("arriving", Some(new), paths(&planned, |file| !file.deleted), self.deadline)?;
         let record = |mut file: File| {
-            write!(file, "{}\n{new}\n", old.unwrap_or_default()).and_then(|()| file.sync_all())
+            write!(file, "{}\n{new}\n", old.map_or("", |old| old)).and_then(|()| file.sync_all())
         };
         File::create(self.journal.path(ARRIVING)).and_then(record).cannot("record the sync")?;
         let arrive_all = || {
@@ -71,12 +71,13 @@ impl WriteLock<'_> {
         let head = repo.head(deadline);
         // A record that is not whole was cut before any file changed.
         if let Some((old, new)) = record.strip_suffix('\n').and_then(|commits| commits.split_once('\n'))
-            && repo.commit_id(new, deadline)?.is_some()
+            && let Some(new) = &repo.commit_id(new, deadline)?
             && !head.as_ref().map_or(Ok(false), |head| repo.is_ancestor(new, head, deadline))?
         {
-            let due = repo.differences(Some(old).filter(|old| !old.is_empty()), Some(new), deadline)?;
+            let old = if old.is_empty() { None } else { Some(CommitId::new(old)) };
+            let due = repo.differences(old.as_ref(), Some(new), deadline)?;
             let due: HashSet<_> = due.iter().map(|file| file.path.as_str()).collect();
-            let mut back = self.stamped(repo.differences(Some(new), head.as_deref(), deadline)?);
+            let mut back = self.stamped(repo.differences(Some(new), head.as_ref(), deadline)?);
             back.retain(|(file, _)| due.contains(file.path.as_str()));
             repo.unstage(
                 &back.iter().map(|(file, _)| file.path.as_str()).collect::<Vec<_>>(),
@@ -86,7 +87,7 @@ impl WriteLock<'_> {
             let arrived = repo.export("arriving", Some(new), paths(&back, |file| !file.added), deadline)?;
             back.retain(|(file, _)| file.added || file.is_submodule || self.is_same(&arrived, &file.path));
             let earlier =
-                repo.export("earlier", head.as_deref(), paths(&back, |file| !file.deleted), deadline)?;
+                repo.export("earlier", head.as_ref(), paths(&back, |file| !file.deleted), deadline)?;
             back.iter().try_for_each(|file| self.arrive(&earlier, file).map(drop))?;
         }
         fs::remove_file(marker).cannot("close the record of the sync")
@@ -116,7 +117,7 @@ impl WriteLock<'_> {
     }
 
     /// False for an edit that the next commit will take. One that no commit would take is refused.
-    fn are_as_committed(&self, repo: &Repo, commit: Option<&str>, planned: &[Planned]) -> Result<bool> {
+    fn are_as_committed(&self, repo: &Repo, commit: Option<&CommitId>, planned: &[Planned]) -> Result<bool> {
         let all: Vec<_> = paths(planned, |_| true).collect();
         let status = repo.status(&all, self.deadline)?;
         let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));

@@ -15,7 +15,7 @@ use super::journal::Journal;
 use super::places::{FormerPlace, place_name};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
-use crate::git::Repo;
+use crate::git::{CommitId, Repo};
 use crate::platform::files;
 use crate::vault::Note;
 
@@ -34,7 +34,7 @@ pub struct Kept {
     /// When it was displaced, in microseconds since 1970.
     pub micros: i64,
     /// The commit that was current then.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     blob: String,
     file: PathBuf,
     prefix: Option<(usize, String)>,
@@ -70,7 +70,7 @@ impl Kept {
         };
         Some(Self {
             micros: micros.parse().ok()?,
-            commit: (*commit != NONE).then(|| (*commit).to_owned()),
+            commit: (*commit != NONE).then(|| CommitId::new(commit)),
             blob: (*blob).to_owned(),
             prefix,
             file: file.clone(),
