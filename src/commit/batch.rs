@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 
-use super::{COMMITTED_LATELY, Committer, Outcome};
+use super::status::Receipt;
+use super::{COMMITTED_LATELY, Committer};
 use crate::error::{Kind, Result};
 use crate::fail_point;
 use crate::git::{self, CommitLock};
 use crate::vault::write::journal::Pending;
 
 impl Committer<'_> {
-    /// An error leaves the changes waiting; a refusal by git is each change's own outcome.
+    /// An error leaves the changes waiting; a refusal by git is each change's own receipt.
     pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, retry_held: bool) -> Result<()> {
         self.repo.check_ready()?;
         self.settle(commit_lock)?;
@@ -19,7 +20,7 @@ impl Committer<'_> {
             // Trying the notes one by one would only run the signer again for each.
             Err(error) if error.kind == Kind::Uncommittable => {
                 for pending in waiting.iter().filter(|pending| self.journal.is_waiting(&pending.ticket)) {
-                    self.journal.answer(pending, &Outcome::Queued(error.cause.clone()), true);
+                    self.journal.answer(pending, &Receipt::Queued(error.cause.clone()), true);
                 }
                 Ok(())
             }
@@ -57,7 +58,7 @@ impl Committer<'_> {
                     stuck.for_each(|pending| {
                         self.journal.answer(
                             pending,
-                            &Outcome::Queued("git did not finish in time".to_owned()),
+                            &Receipt::Queued("git did not finish in time".to_owned()),
                             true,
                         )
                     });
@@ -71,13 +72,13 @@ impl Committer<'_> {
         for pending in batch {
             // Of a move, it is the new name that counts.
             let note = pending.record.paths.get(1).or(pending.record.paths.first());
-            let outcome =
+            let receipt =
                 match (attempt.left_out.iter().find(|(path, _)| Some(path) == note), &attempt.commit) {
-                    (Some((_, reason)), _) => Outcome::Skipped((*reason).to_owned()),
-                    (None, Some(id)) => Outcome::Committed(id.shortened()),
-                    (None, None) => Outcome::Skipped("there was nothing to commit".to_owned()),
+                    (Some((_, left_out)), _) => Receipt::Skipped(left_out.reason().to_owned()),
+                    (None, Some(id)) => Receipt::Committed(id.shortened()),
+                    (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
                 };
-            self.journal.answer(pending, &outcome, false);
+            self.journal.answer(pending, &receipt, false);
             fail_point::reach("commit-answered");
         }
         Ok(())
@@ -95,7 +96,7 @@ impl Committer<'_> {
         tracing::warn!(paths = ?paths_of(batch), "git refused a commit");
         batch
             .iter()
-            .for_each(|pending| self.journal.answer(pending, &Outcome::Queued(cause.to_owned()), true));
+            .for_each(|pending| self.journal.answer(pending, &Receipt::Queued(cause.to_owned()), true));
         Ok(())
     }
 
@@ -108,7 +109,7 @@ impl Committer<'_> {
             dirty.iter().any(|(dirty, state)| dirty == path && *state != git::FileStatus::Ignored)
         };
         for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
-            self.journal.answer(pending, &Outcome::Committed(head.shortened()), false);
+            self.journal.answer(pending, &Receipt::Committed(head.shortened()), false);
         }
         Ok(())
     }

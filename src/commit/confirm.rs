@@ -3,46 +3,31 @@
 //! Git reports success for a note that it overlooks, and takes a note as it is on disk, where someone
 //! may have saved over the change.
 
-use super::{Committer, Outcome};
+use super::{CommitStatus, Committer};
 use crate::error::Result;
-use crate::git::{self, CommitId, FileStatus, Subject};
+use crate::git::{CommitId, FileStatus, LeftOut, Subject};
 use crate::vault::write::{Applied, Change, Evidence, Sign};
 
 /// How many of a note's commits since the change are looked into.
-const REACH: usize = 10;
+const MAX_COMMITS_SEARCHED: usize = 10;
 /// Finding out why costs git a few runs for each note.
 const MAX_EXPLAINED: usize = 10;
 
 const MAX_COMMITS_AGAIN: usize = 2;
-const CHANGED_AGAIN: &str = "the note was changed again before its commit, which lacks this change; read it";
-
-/// What became of a change, once its commit has been looked into.
-pub struct Confirmed {
-    /// Of the change itself.
-    pub outcome: Outcome,
-    /// The notes that followed it and are not in its commit, each with the reason if it was looked for.
-    pub left_out: Vec<(String, Option<&'static str>)>,
-}
-
-impl From<Outcome> for Confirmed {
-    fn from(outcome: Outcome) -> Self {
-        Self { outcome, left_out: Vec::new() }
-    }
-}
 
 impl Committer<'_> {
     /// As [`Self::confirm`], but a change that is in its notes and not in the commit is committed again.
     /// That happens when git reads a note in the moment for which an editor's save has emptied it.
-    pub(super) fn confirm_or_commit_again(&self, applied: &Applied, named: CommitId) -> Confirmed {
-        let mut confirmed = self.confirm(applied, named);
+    pub(super) fn confirm_or_commit_again(&self, applied: &Applied, named: CommitId) -> CommitStatus {
+        let mut status = self.confirm(applied, named);
         for _ in 0..MAX_COMMITS_AGAIN {
-            if confirmed.outcome != Outcome::Skipped(CHANGED_AGAIN.to_owned()) {
+            if !matches!(status, CommitStatus::Lacking(LeftOut::ChangedAgain)) {
                 break;
             }
             let Ok(Some(commit)) = self.commit_again(applied) else { break };
-            confirmed = self.confirm(applied, commit.shortened());
+            status = self.confirm(applied, commit.shortened());
         }
-        confirmed
+        status
     }
 
     /// The new commit, or `None` if the change is not in its notes any more.
@@ -65,7 +50,7 @@ impl Committer<'_> {
     }
 
     /// The commit that holds `applied`, which `named` should be, or why none does.
-    fn confirm(&self, applied: &Applied, named: CommitId) -> Confirmed {
+    fn confirm(&self, applied: &Applied, named: CommitId) -> CommitStatus {
         let (followers, own): (Vec<_>, Vec<_>) = applied.evidence.iter().partition(|one| one.is_follower);
         let lacking = |commit: &CommitId| own.iter().copied().find(|evidence| !self.shows(commit, evidence));
         let mut commit = named;
@@ -73,9 +58,9 @@ impl Committer<'_> {
             // An earlier commit may have taken the change, before the note was changed again.
             let since =
                 self.repo.commits_since(&missed.path, applied.time, self.deadline).unwrap_or_default();
-            match since.iter().take(REACH).find(|earlier| lacking(earlier).is_none()) {
+            match since.iter().take(MAX_COMMITS_SEARCHED).find(|earlier| lacking(earlier).is_none()) {
                 Some(earlier) => commit = earlier.shortened(),
-                None => return Outcome::Skipped(self.why_not(&missed.path).to_owned()).into(),
+                None => return CommitStatus::Lacking(self.why_not(&missed.path)),
             }
         }
         let mut left_out = Vec::new();
@@ -83,18 +68,14 @@ impl Committer<'_> {
             let reason = (left_out.len() < MAX_EXPLAINED).then(|| self.why_not(&follower.path));
             left_out.push((follower.path.clone(), reason));
         }
-        Confirmed { outcome: Outcome::Committed(commit), left_out }
+        CommitStatus::Committed { commit, left_out }
     }
 
-    /// Words on a move out of git's reach, of which git has only the removal. Other machines will lose the note.
-    pub(super) fn committed_removal(&self, applied: &Applied) -> String {
-        let Some(Change::Move { from, .. }) = applied.changes.first() else { return String::new() };
-        let had = |commit| self.repo.blob_id(commit, from.as_str(), self.deadline).is_some();
-        if had("HEAD^") && !had("HEAD") {
-            format!("; only the removal of {from} is committed, so other clones will not have the note")
-        } else {
-            String::new()
-        }
+    /// The old path of a note that was moved where git does not take it, if git has committed its removal.
+    pub(super) fn committed_removal(&self, applied: &Applied) -> Option<String> {
+        let Some(Change::Move { from, .. }) = applied.changes.first() else { return None };
+        let is_in = |revision| self.repo.blob_id(revision, from.as_str(), self.deadline).is_some();
+        (is_in("HEAD^") && !is_in("HEAD")).then(|| from.to_string())
     }
 
     fn shows(&self, commit: &CommitId, evidence: &Evidence) -> bool {
@@ -104,21 +85,17 @@ impl Committer<'_> {
         }
     }
 
-    fn why_not(&self, path: &str) -> &'static str {
+    fn why_not(&self, path: &str) -> LeftOut {
         if self.repo.is_in_nested_repository(path) {
-            return git::IN_ANOTHER_REPOSITORY;
+            return LeftOut::InAnotherRepository;
         }
-        if self
-            .repo
-            .overlooked(self.deadline)
-            .is_ok_and(|overlooked| overlooked.iter().any(|own| own == path))
-        {
-            return git::OVERLOOKED;
+        if self.repo.overlooked(self.deadline).unwrap_or_default().iter().any(|own| own == path) {
+            return LeftOut::Overlooked;
         }
         match self.repo.status(&[path], self.deadline).unwrap_or_default().first() {
-            Some((_, FileStatus::Ignored)) => git::IGNORED,
-            Some((_, FileStatus::Untracked)) => "git does not track it",
-            _ => CHANGED_AGAIN,
+            Some((_, FileStatus::Ignored)) => LeftOut::Ignored,
+            Some((_, FileStatus::Untracked)) => LeftOut::Untracked,
+            _ => LeftOut::ChangedAgain,
         }
     }
 }

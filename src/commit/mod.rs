@@ -4,14 +4,14 @@
 mod batch;
 mod confirm;
 pub mod obsidian_git;
+mod status;
 pub mod sync;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-pub use self::confirm::Confirmed;
+pub use self::status::CommitStatus;
+use self::status::Receipt;
 use crate::config::Config;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
@@ -26,18 +26,6 @@ const INDEX_LOCK_PATIENCE: Duration = Duration::from_secs(3);
 static COMMITTED_LATELY: AtomicBool = AtomicBool::new(false);
 /// Set while the index has not been looked at since a change of this process was committed, by any process.
 static INDEX_UNCHECKED: AtomicBool = AtomicBool::new(false);
-
-/// What became of a change in git.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    /// It is in this commit.
-    Committed(CommitId),
-    /// It stays in the outbox, for this reason.
-    Queued(String),
-    /// It will not be committed, for this reason.
-    Skipped(String),
-}
 
 /// Commits for one call.
 pub struct Committer<'a> {
@@ -54,64 +42,69 @@ pub struct Committer<'a> {
 }
 
 impl Committer<'_> {
-    /// Waits until the change is in git, leading a commit when nobody else is. Only the deadline is an error.
-    pub fn see_through(&self, applied: &Applied, ticket: &Ticket) -> Result<Confirmed> {
+    /// Waits until the change is in git, and commits it if nobody else does. Only the deadline is an error.
+    pub fn await_commit(&self, applied: &Applied, ticket: &Ticket) -> Result<CommitStatus> {
         if self.is_deferring() {
-            return Ok(Outcome::Queued("left to obsidian-git".to_owned()).into());
+            return Ok(CommitStatus::LeftToObsidianGit);
         }
-        let started = Instant::now();
         let mut waited = Duration::ZERO;
-        let outcome = self.wait_or_lead(ticket, started, &mut waited);
+        let receipt = self.wait_or_commit(ticket, &mut waited);
         self.deadline.record_wait("commit", waited);
-        match outcome {
-            Ok(Outcome::Committed(id)) => {
+        match receipt {
+            Ok(Receipt::Committed(commit)) => {
                 INDEX_UNCHECKED.store(true, Ordering::Relaxed);
-                let confirmed = self.confirm_or_commit_again(applied, id);
-                // A git that ran out of time has shown nothing either way.
-                if !matches!(confirmed.outcome, Outcome::Committed(_)) || !confirmed.left_out.is_empty() {
+                let status = self.confirm_or_commit_again(applied, commit);
+                // A check that ran out of time looks like one that found the change missing.
+                if !matches!(&status, CommitStatus::Committed { left_out, .. } if left_out.is_empty()) {
                     self.deadline.check()?;
                 }
-                Ok(confirmed)
+                Ok(status)
             }
-            Ok(Outcome::Skipped(reason)) => {
-                Ok(Outcome::Skipped(reason + &self.committed_removal(applied)).into())
+            Ok(Receipt::Skipped(reason)) => {
+                Ok(CommitStatus::Skipped { reason, only_removal_of: self.committed_removal(applied) })
             }
-            Err(error) if error.kind != Kind::Expired => Ok(Outcome::Queued(error.cause).into()),
-            outcome => outcome.map(Confirmed::from),
+            Ok(Receipt::Queued(reason)) => Ok(CommitStatus::Queued(reason)),
+            Err(error) if error.kind == Kind::Expired => Err(error),
+            Err(error) => Ok(CommitStatus::Queued(error.cause)),
         }
     }
 
-    fn wait_or_lead(&self, ticket: &Ticket, started: Instant, waited: &mut Duration) -> Result<Outcome> {
-        let mut blocked_since = None;
+    /// Polls rather than waits for the commit lock, since the lock is not needed if its holder commits for us.
+    fn wait_or_commit(&self, ticket: &Ticket, waited: &mut Duration) -> Result<Receipt> {
+        let started = Instant::now();
+        let mut git_busy_since = None;
         while self.journal.is_waiting(ticket) {
-            let led = self.repo.try_commit_lock()?.map(|commit_lock| {
-                if self.journal.is_waiting(ticket) { self.commit_outbox(&commit_lock, false) } else { Ok(()) }
-            });
-            let pause = match led {
-                Some(Ok(())) if self.journal.is_waiting(ticket) => {
-                    return Err(Error::failed("The outbox could not be updated.", ""));
+            let pause = if let Some(commit_lock) = self.repo.try_commit_lock()? {
+                match self.commit_if_waiting(ticket, &commit_lock) {
+                    Ok(()) => break,
+                    Err(error) => {
+                        let busy_for = git_busy_since.get_or_insert_with(Instant::now).elapsed();
+                        if error.kind != Kind::Busy || busy_for >= INDEX_LOCK_PATIENCE {
+                            return Err(error);
+                        }
+                        Duration::from_millis(15)
+                    }
                 }
-                Some(Ok(())) => break,
-                Some(Err(error))
-                    if error.kind == Kind::Busy
-                        && blocked_since.get_or_insert_with(Instant::now).elapsed() < INDEX_LOCK_PATIENCE =>
-                {
-                    Duration::from_millis(15)
-                }
-                Some(Err(error)) => return Err(error),
-                None if started.elapsed() > self.config.lock_timeout => {
-                    return Err(FileLock::busy("commit", self.config.lock_timeout));
-                }
-                // Polling, because a waiter needs the lock only if nobody commits for it.
-                None => (started.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(20)),
+            } else if started.elapsed() > self.config.lock_timeout {
+                return Err(FileLock::busy("commit", self.config.lock_timeout));
+            } else {
+                (started.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(20))
             };
             self.deadline.sleep(pause)?;
             *waited += pause;
         }
-        Ok(self
-            .journal
-            .take_receipt(ticket)
-            .unwrap_or_else(|| Outcome::Queued("its receipt was lost; see git log".to_owned())))
+        let lost = || Receipt::Queued("its receipt was lost; see git log".to_owned());
+        Ok(self.journal.take_receipt(ticket).unwrap_or_else(lost))
+    }
+
+    fn commit_if_waiting(&self, ticket: &Ticket, commit_lock: &CommitLock) -> Result<()> {
+        if self.journal.is_waiting(ticket) {
+            self.commit_outbox(commit_lock, false)?;
+        }
+        if self.journal.is_waiting(ticket) {
+            return Err(Error::failed("The outbox could not be updated.", ""));
+        }
+        Ok(())
     }
 
     /// Commits everything in the vault. Returns the commit and how many paths it holds.

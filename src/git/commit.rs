@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::command::{Git, failure};
 use super::message::TRAILER;
-use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, Repo, identity};
+use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, LeftOut, Repo, identity};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Error, Result};
@@ -12,13 +12,6 @@ use crate::text::lines;
 
 /// Starts the name of a file of ours that lies among the notes for a moment, and is never committed.
 pub const STAGED_BESIDE: &str = ".hive-staged-";
-
-/// Why a note is in no commit.
-pub const IGNORED: &str = "git ignores this path";
-/// Why a note is in no commit.
-pub const IN_ANOTHER_REPOSITORY: &str = "the note is inside another repository";
-/// Why a note's edits are in no commit.
-pub const OVERLOOKED: &str = "git is told to overlook its edits (skip-worktree or assume-unchanged)";
 
 /// How a commit is made.
 pub struct CommitOptions<'a> {
@@ -40,7 +33,7 @@ pub struct Attempt {
     /// The current commit afterwards, which holds every path not in `left_out`.
     pub commit: Option<CommitId>,
     /// Paths that git will never take, with the reason.
-    pub left_out: Vec<(String, &'static str)>,
+    pub left_out: Vec<(String, LeftOut)>,
 }
 
 impl Repo {
@@ -79,11 +72,12 @@ impl Repo {
         let (nested, paths): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| self.is_in_nested_repository(path));
         let mut left_out: Vec<_> =
-            nested.into_iter().map(|path| (path.clone(), IN_ANOTHER_REPOSITORY)).collect();
+            nested.into_iter().map(|path| (path.clone(), LeftOut::InAnotherRepository)).collect();
         let status = self.status(&paths, deadline)?;
         let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));
-        left_out
-            .extend(paths.iter().filter(|path| ignored.covers(path)).map(|path| ((*path).clone(), IGNORED)));
+        left_out.extend(
+            paths.iter().filter(|path| ignored.covers(path)).map(|path| ((*path).clone(), LeftOut::Ignored)),
+        );
         refuse_conflicts(&status)?;
         let to_add = in_state(&status, &[FileStatus::Untracked, FileStatus::Vanished]);
         if !to_add.is_empty() {

@@ -103,13 +103,6 @@ impl Repo {
         Ok(export)
     }
 
-    /// The files whose edits git has been told to overlook, so that its status does not show them.
-    pub fn overlooked(&self, deadline: &Deadline) -> Result<Vec<String>> {
-        let listing = self.git().args(["ls-files", "-v", "-z"]).text(deadline)?;
-        let rows = listing.split('\0').filter_map(|row| row.split_once(' '));
-        Ok(rows.filter(|(tag, _)| *tag != "H").map(|(_, path)| path.to_owned()).collect())
-    }
-
     /// Moves the index and the branch from `old` to `new`, once the files are as `new` has them.
     pub fn advance(
         &self,

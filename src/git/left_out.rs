@@ -1,12 +1,41 @@
 //! What a commit of the whole vault cannot take: inner repositories, and edits that git overlooks.
 
 use super::command::Git;
-use super::{FileStatus, IGNORED, OVERLOOKED, Repo};
+use super::{FileStatus, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
 pub(super) const SUBMODULE_MODE: &str = "160000";
-const ANOTHER_REPOSITORY: &str = "in another repository; commit there";
+
+/// Why a note, or an edit to it, is in no commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LeftOut {
+    /// Git ignores its path.
+    Ignored,
+    /// A folder above it is a repository of its own.
+    InAnotherRepository,
+    /// Git is told not to look for its edits.
+    Overlooked,
+    /// Nobody has added it to git.
+    Untracked,
+    /// Someone saved over the edit before git read the note.
+    ChangedAgain,
+}
+
+impl LeftOut {
+    /// In words, as a receipt stores it.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Ignored => "git ignores this path",
+            Self::InAnotherRepository => "the note is inside another repository",
+            Self::Overlooked => "git is told to overlook its edits (skip-worktree or assume-unchanged)",
+            Self::Untracked => "git does not track it",
+            Self::ChangedAgain => {
+                "the note was changed again before its commit, which lacks this change; read it"
+            }
+        }
+    }
+}
 
 /// A row of git's index.
 struct Tracked {
@@ -19,13 +48,13 @@ struct Tracked {
 impl Repo {
     /// The files, and folders with a final `/`, that differ from the current commit and stay out of
     /// the next, each with the reason.
-    pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, &'static str)>> {
+    pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, LeftOut)>> {
         let mut found = Vec::new();
         for (path, state) in self.status(&[""], deadline)? {
             if state == FileStatus::Ignored {
-                found.push((path, IGNORED));
+                found.push((path, LeftOut::Ignored));
             } else if is_inner_repository(&path, state) {
-                found.push((path, ANOTHER_REPOSITORY));
+                found.push((path, LeftOut::InAnotherRepository));
             }
         }
         for tracked in self.tracked(&[""], deadline)? {
@@ -34,16 +63,24 @@ impl Repo {
                 let inner = place.join(".git").exists().then(|| Self::discover(&place)).flatten();
                 let status = inner.and_then(|inner| inner.status(&[""], deadline).ok()).unwrap_or_default();
                 let edited = status.into_iter().filter(|(_, state)| *state != FileStatus::Ignored);
-                found
-                    .extend(edited.map(|(path, _)| (format!("{}/{path}", tracked.path), ANOTHER_REPOSITORY)));
+                found.extend(
+                    edited
+                        .map(|(path, _)| (format!("{}/{path}", tracked.path), LeftOut::InAnotherRepository)),
+                );
             } else if tracked.is_overlooked && place.is_file() {
                 let id = self.git().args(["hash-object", "--", &tracked.path]).line(deadline)?;
                 if id != tracked.id {
-                    found.push((tracked.path, OVERLOOKED));
+                    found.push((tracked.path, LeftOut::Overlooked));
                 }
             }
         }
         Ok(found)
+    }
+
+    /// The files whose edits git has been told to overlook, so that its status does not show them.
+    pub fn overlooked(&self, deadline: &Deadline) -> Result<Vec<String>> {
+        let tracked = self.tracked(&[""], deadline)?;
+        Ok(tracked.into_iter().filter(|row| row.is_overlooked).map(|row| row.path).collect())
     }
 
     /// The paths in `status` that a commit of everything must pass over.

@@ -20,7 +20,7 @@ mod status;
 mod stored;
 mod upkeep;
 
-pub use self::commit::{CommitOptions, IGNORED, IN_ANOTHER_REPOSITORY, OVERLOOKED, STAGED_BESIDE};
+pub use self::commit::{CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};
 pub use self::history::{Activity, LastCommit, Revision};
@@ -32,3 +32,4 @@ pub use self::message::Subject;
 pub use self::repo::Repo;
 
 pub use self::commit_id::{CommitId, short};
+pub use self::left_out::LeftOut;

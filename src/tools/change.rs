@@ -4,8 +4,9 @@ use serde_json::{Map, Value, json};
 
 use super::Call;
 use super::own_changes::GitState;
-use crate::commit::{Committer, Confirmed, Outcome};
+use crate::commit::{CommitStatus, Committer};
 use crate::error::{Error, Result};
+use crate::git::LeftOut;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::properties;
 use crate::text::lines;
@@ -121,11 +122,11 @@ impl Call<'_> {
         let confirmed = match (journal.repo(), &applied.ticket) {
             (Some(repo), Some(ticket)) => {
                 Committer { config, vault, journal: &journal, repo, deadline: self.deadline }
-                    .see_through(&applied, ticket)?
+                    .await_commit(&applied, ticket)?
             }
-            (None, _) => Outcome::Skipped("the vault is not a git repository".to_owned()).into(),
-            (Some(_), None) if commit => Outcome::Queued("the outbox could not be written".to_owned()).into(),
-            (Some(_), None) => Outcome::Skipped("commit=false; vault_commit commits it".to_owned()).into(),
+            (None, _) => CommitStatus::NoRepository,
+            (Some(_), None) if commit => CommitStatus::OutboxUnwritable,
+            (Some(_), None) => CommitStatus::NotWanted,
         };
         Ok(format!("{}\n{}", applied.reply, last_lines(&confirmed)))
     }
@@ -142,24 +143,41 @@ fn outside_remark(project: &Project, set: &ChangeSet) -> Option<String> {
 }
 
 /// What a reply says of the commit. Scripts read its last line.
-fn last_lines(confirmed: &Confirmed) -> String {
-    let last_line = match &confirmed.outcome {
-        Outcome::Committed(id) => format!(r#"{{"committed": true, "commit": "{id}"}}"#),
-        Outcome::Skipped(reason) => format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason)),
-        Outcome::Queued(reason) => format!(
-            r#"{{"committed": false, "reason": {}}}"#,
-            json!(format!("{}; saved, and queued for a later commit", reason.trim_end_matches('.')))
-        ),
+fn last_lines(status: &CommitStatus) -> String {
+    let queued =
+        |cause: &str| format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.'));
+    let reason = match status {
+        CommitStatus::Committed { commit, left_out } => {
+            return format!(r#"{}{{"committed": true, "commit": "{commit}"}}"#, not_in_commit(left_out));
+        }
+        CommitStatus::Lacking(left_out) => left_out.reason().to_owned(),
+        CommitStatus::Skipped { reason, only_removal_of: None } => reason.clone(),
+        CommitStatus::Skipped { reason, only_removal_of: Some(path) } => {
+            format!(
+                "{reason}; only the removal of {path} is committed, so other clones will not have the note"
+            )
+        }
+        CommitStatus::Queued(cause) => queued(cause),
+        CommitStatus::LeftToObsidianGit => queued("left to obsidian-git"),
+        CommitStatus::OutboxUnwritable => queued("the outbox could not be written"),
+        CommitStatus::NotWanted => "commit=false; vault_commit commits it".to_owned(),
+        CommitStatus::NoRepository => "the vault is not a git repository".to_owned(),
     };
-    if confirmed.left_out.is_empty() {
-        return last_line;
+    format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason))
+}
+
+fn not_in_commit(notes: &[(String, Option<LeftOut>)]) -> String {
+    if notes.is_empty() {
+        return String::new();
     }
-    let named = |(path, reason): &(String, Option<&str>)| match reason {
-        Some(reason) => format!("{path} ({reason})"),
-        None => path.clone(),
-    };
-    let notes: Vec<_> = confirmed.left_out.iter().map(named).collect();
-    format!("Not in the commit: {}\n{last_line}", lines::shorten(&notes.join(", "), 2000))
+    let mut names = Vec::new();
+    for (path, left_out) in notes {
+        names.push(match left_out {
+            Some(left_out) => format!("{path} ({})", left_out.reason()),
+            None => path.clone(),
+        });
+    }
+    format!("Not in the commit: {}\n", lines::shorten(&names.join(", "), 2000))
 }
 
 impl Writer<'_> {

@@ -8,7 +8,7 @@ use super::registry::Run;
 use super::{Call, Outcome, counted};
 use crate::commit::Committer;
 use crate::error::{Error, Kind, Result};
-use crate::git::Repo;
+use crate::git::{LeftOut, Repo};
 use crate::vault::is_note_name;
 use crate::vault::write::journal::Journal;
 
@@ -73,6 +73,10 @@ fn notes_left_out(call: &Call, repo: &Repo) -> Result<Vec<String>> {
             None => is_note_name(&path),
         };
         if has_notes {
+            let reason = match reason {
+                LeftOut::InAnotherRepository => "in another repository; commit there",
+                other => other.reason(),
+            };
             rows.push(format!("- {path} ({reason})"));
         }
     }
