@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::change_set::Rework;
 use super::evidence::Evidence;
-use super::version_1;
+use crate::vault::relink::Swap;
 
 /// An idempotency key and the request that it stands for, both as hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub struct Record {
     pub(super) reply: String,
     pub(super) commit: bool,
     pub(super) key: Option<Key>,
-    pub(super) step: version_1::Step,
+    pub(super) step: Version1Step,
     /// The digest of the first note as the change left it; `None` after a delete or a move.
     pub(super) result: Option<String>,
     #[serde(default)]
@@ -50,7 +50,7 @@ pub struct Record {
 impl Record {
     /// Whether it renames its first path to its second.
     pub fn is_move(&self) -> bool {
-        matches!(self.step, version_1::Step::Move(_))
+        matches!(self.step, Version1Step::Move(_))
     }
 }
 
@@ -90,4 +90,31 @@ impl Step {
             Self::Put { path, .. } | Self::Remove { path, .. } | Self::Move { to: path, .. } => path,
         }
     }
+}
+
+/// Version 1's one step for a change. It commits our records too, and for that it needs only `None`,
+/// or `Move` with no relinks.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Version1Step {
+    None,
+    Put { staged: String },
+    Remove,
+    Move(Version1Move),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Version1Move {
+    pub from: String,
+    pub to: String,
+    pub inode: u64,
+    pub relinks: Vec<Version1Relink>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Version1Relink {
+    pub path: String,
+    pub before: String,
+    pub staged: String,
+    pub swaps: Vec<Swap>,
 }

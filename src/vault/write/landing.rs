@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
+use super::WriteLock;
 use super::intent::{Staged, Step, digest};
 use super::journal::OpenIntent;
+use super::lock::ATTEMPTS;
 use super::swap::{self, Swapped};
-use super::{ATTEMPTS, WriteLock};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
 use crate::platform::files::{self, Stamp};

@@ -2,41 +2,11 @@
 
 use std::fs;
 
-use serde::{Deserialize, Serialize};
-
 use super::WriteLock;
 use super::change_set::Rework;
-use super::intent::{self, Intent, Record, Staged, digest};
+use super::intent::{Intent, Record, Staged, Step, Version1Move, Version1Step, digest};
 use super::journal::OpenIntent;
 use crate::error::{Cannot, Result};
-use crate::vault::relink::Swap;
-
-/// The step on disk that decided whether its change happened. Records of today have `None`, or `Move`
-/// with no relinks, which is all that version 1 needs in order to commit them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Step {
-    None,
-    Put { staged: String },
-    Remove,
-    Move(MovePlan),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct MovePlan {
-    pub from: String,
-    pub to: String,
-    pub inode: u64,
-    pub relinks: Vec<Relink>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Relink {
-    path: String,
-    before: String,
-    staged: String,
-    swaps: Vec<Swap>,
-}
 
 impl WriteLock<'_> {
     /// Restates an open intent of version 1 as one of today's, to be settled like any other.
@@ -49,7 +19,7 @@ impl WriteLock<'_> {
         self.journal.remove_version_1_intent().cannot("take over an interrupted change")
     }
 
-    fn steps_of(&self, record: &Record) -> Vec<intent::Step> {
+    fn steps_of(&self, record: &Record) -> Vec<Step> {
         // Version 1 renamed its staged files away, so one that is still there has not landed.
         let staged = |slot: &String| {
             let bytes = fs::read(self.journal.slot(slot)).unwrap_or_default();
@@ -57,18 +27,17 @@ impl WriteLock<'_> {
         };
         let path = record.paths.first().cloned().unwrap_or_default();
         match &record.step {
-            Step::None => Vec::new(),
-            Step::Put { staged: slot } => {
-                vec![intent::Step::Put { path, before: None, staged: staged(slot), rework: None }]
+            Version1Step::None => Vec::new(),
+            Version1Step::Put { staged: slot } => {
+                vec![Step::Put { path, before: None, staged: staged(slot), rework: None }]
             }
             // It deleted outright, so there is no slot, and only the note's absence tells.
-            Step::Remove => {
-                vec![intent::Step::Remove { path, before: String::new(), slot: "none".to_owned() }]
+            Version1Step::Remove => {
+                vec![Step::Remove { path, before: String::new(), slot: "none".to_owned() }]
             }
-            Step::Move(MovePlan { from, to, inode, relinks }) => {
-                let mut steps =
-                    vec![intent::Step::Move { from: from.clone(), to: to.clone(), inode: *inode }];
-                steps.extend(relinks.iter().map(|relink| intent::Step::Put {
+            Version1Step::Move(Version1Move { from, to, inode, relinks }) => {
+                let mut steps = vec![Step::Move { from: from.clone(), to: to.clone(), inode: *inode }];
+                steps.extend(relinks.iter().map(|relink| Step::Put {
                     path: relink.path.clone(),
                     before: Some(relink.before.clone()),
                     staged: staged(&relink.staged),

@@ -1,0 +1,208 @@
+//! Carries out a change set from start to end: stage it, store its intent, land it, and queue its commit.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use super::change_set::{Change, ChangeSet};
+use super::displaced::Displaced;
+use super::evidence::Evidence;
+use super::intent::{self, Intent, Key, Record, Step, Version1Move, Version1Step};
+use super::journal::{Journal, OpenIntent, Ticket};
+use super::lock::{ATTEMPTS, WriteLock};
+use super::swap::Swapped;
+use crate::deadline::{Deadline, FileLock};
+use crate::error::{Error, Kind, Result};
+use crate::fail_point;
+use crate::text::lines;
+use crate::vault::{Note, Vault};
+
+/// Attempts that fail quickly go on for this long.
+const EDITOR_PATIENCE: Duration = Duration::from_secs(2);
+
+/// What a call asks of any change.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    /// Whether it is to be committed.
+    pub commit: bool,
+    /// Its idempotency key.
+    pub key: Option<Key>,
+}
+
+/// A change that is on disk.
+pub struct Applied {
+    /// What the caller is told.
+    pub reply: String,
+    /// Its place in the outbox, if a commit is owed.
+    pub ticket: Option<Ticket>,
+    /// What its commit must show.
+    pub evidence: Vec<Evidence>,
+    /// When it was made, in seconds since 1970.
+    pub time: i64,
+    /// What was changed; empty for a repeat of an earlier call.
+    pub changes: Vec<Change>,
+}
+
+impl<'a> WriteLock<'a> {
+    /// Waits for the lock, then settles whatever a killed process left open.
+    pub fn take(
+        vault: &'a Vault,
+        journal: &'a Journal,
+        data_dir: &Path,
+        patience: Duration,
+        deadline: &'a Deadline,
+    ) -> Result<Self> {
+        journal.create()?;
+        journal.remember_place();
+        let lock = Self {
+            _lock: FileLock::take(journal.lock_file(), "write", patience, deadline)?,
+            vault,
+            journal,
+            displaced: Displaced::of(data_dir, journal),
+            deadline,
+        };
+        lock.settle()?;
+        Ok(lock)
+    }
+
+    /// The earlier change with the same key, if there was one. Its commit is
+    /// queued again in case it is missing.
+    pub fn repeat(&self, terms: &Terms) -> Result<Option<Applied>> {
+        let Some(key) = &terms.key else { return Ok(None) };
+        let Some(record) = self.journal.recall(key)? else { return Ok(None) };
+        if record.key.as_ref() != Some(key) {
+            return Err(Error::refused(
+                "This idempotency_key was already used for a different change.",
+                "Use a new key for each change.",
+            ));
+        }
+        let reply = format!("{}\n(Already applied under this idempotency_key; not repeated.)", record.reply);
+        // Once the change is committed, later edits to its note are someone else's to commit.
+        let now = || {
+            Some(intent::digest(&Note::read_file(&self.vault.root.join(record.paths.first()?)).ok()?.0.bytes))
+        };
+        let is_owed = !record.commit
+            || self.journal.pending().iter().any(|pending| pending.record.key == record.key)
+            || (!record.is_move() && now() == record.result);
+        let paths = if is_owed { record.paths.clone() } else { Vec::new() };
+        Ok(Some(Applied {
+            reply,
+            evidence: record.evidence.clone(),
+            time: record.time,
+            changes: Vec::new(),
+            ticket: self.journal.enqueue(&Record { commit: terms.commit, paths, ..record })?,
+        }))
+    }
+
+    /// Carries out the change set that `work_out` makes. It is asked again if the first note changes meanwhile.
+    pub fn apply(&self, terms: &Terms, mut work_out: impl FnMut() -> Result<ChangeSet>) -> Result<Applied> {
+        let started = Instant::now();
+        let mut attempts = 0;
+        loop {
+            self.deadline.check()?;
+            let set = work_out()?;
+            let prepared = self.prepare(&set.changes)?;
+            let record = self.record_of(&set, terms, &prepared.steps);
+            let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
+            self.journal.open_intent(&mut open).inspect_err(|_| self.discard(&prepared))?;
+            fail_point::reach("intent-recorded");
+            let decided = self.decide(&open);
+            if matches!(decided, Ok(Swapped::Done)) {
+                return Ok(self.conclude(open, set));
+            }
+            self.cancel(&open)?;
+            prepared.forget_kept();
+            // Only a note that changed meanwhile is worth another attempt.
+            decided?;
+            attempts += 1;
+            if attempts >= ATTEMPTS && started.elapsed() > EDITOR_PATIENCE {
+                return Err(Error::new(
+                    Kind::Busy,
+                    format!("Another program keeps changing {}.", open.intent.steps[0].path()),
+                    "Nothing changed; try again.",
+                ));
+            }
+        }
+    }
+
+    /// Tries the first step, after which there is no way back.
+    fn decide(&self, open: &OpenIntent) -> Result<Swapped> {
+        let Some(first) = open.intent.steps.first() else { return Ok(Swapped::Done) };
+        self.deadline.begin_change()?;
+        let landed = self.land(first);
+        if matches!(landed, Ok(Swapped::Done)) {
+            fail_point::reach("renamed");
+        } else {
+            self.deadline.abandon_change();
+        }
+        landed
+    }
+
+    /// Lands the other steps, and turns the intent into a key and an outbox entry. The change is on disk
+    /// by now, so trouble here is no error: the intent stays open for the next holder of the lock.
+    fn conclude(&self, mut open: OpenIntent, set: ChangeSet) -> Applied {
+        let ChangeSet { mut changes, mut reply, .. } = set;
+        let unchanged = self.finish(&mut open);
+        if !unchanged.is_empty() {
+            changes.retain(|change| {
+                !matches!(change, Change::Put { path, .. } if unchanged.iter().any(|own| own == path.as_str()))
+            });
+            reply += &format!(
+                "\nThe links in {} could not be updated, since another program was changing them; \
+                 check them with view=links.",
+                lines::shorten(&unchanged.join(", "), 1000)
+            );
+        }
+        // Aborting a rebase erases what is not committed, and we cannot commit during one.
+        if self.is_git_mid_operation() {
+            for change in &changes {
+                if let Some(new) = change.new_note() {
+                    let _ = self.displaced.keep_anyway(change.path().as_str(), new);
+                }
+            }
+        }
+        let ticket = self
+            .journal
+            .close_intent(&open)
+            .inspect_err(|error| tracing::warn!(cause = error.cause, "an intent stays open"));
+        let Record { mut evidence, time, .. } = open.intent.record;
+        // The reply has named those already.
+        evidence.retain(|evidence| !(evidence.is_follower && unchanged.contains(&evidence.path)));
+        Applied { ticket: ticket.ok().flatten(), reply, evidence, time, changes }
+    }
+
+    fn record_of(&self, set: &ChangeSet, terms: &Terms, steps: &[Step]) -> Record {
+        let mut paths = Vec::new();
+        for (index, change) in set.changes.iter().enumerate() {
+            let path = change.path().to_string();
+            match change {
+                Change::Move { from, .. } => paths.extend([from.to_string(), path]),
+                // A draft that the user has kept out of git stays out when only its links follow a move.
+                Change::Put { rework: Some(_), .. } if index > 0 && !self.is_tracked(&path) => {}
+                Change::Put { .. } | Change::Revive { .. } | Change::Remove { .. } => paths.push(path),
+            }
+        }
+        let step = match steps.first().cloned() {
+            Some(Step::Move { from, to, inode }) => {
+                Version1Step::Move(Version1Move { from, to, inode, relinks: Vec::new() })
+            }
+            _ => Version1Step::None,
+        };
+        let result = set.changes.first().and_then(Change::new_note).map(|new| intent::digest(&new.bytes));
+        Record {
+            paths,
+            message: set.message.clone(),
+            reply: set.reply.clone(),
+            commit: terms.commit,
+            key: terms.key.clone(),
+            step,
+            result,
+            evidence: Evidence::of(&set.changes),
+            time: jiff::Timestamp::now().as_second(),
+        }
+    }
+
+    fn is_tracked(&self, path: &str) -> bool {
+        let committed = self.journal.repo().and_then(|repo| repo.committed(path, self.deadline));
+        committed.is_none_or(|committed| committed.blob.is_some())
+    }
+}

@@ -1,0 +1,33 @@
+//! The write lock. The other files of this folder add what its holder can do.
+
+use super::displaced::Displaced;
+use super::journal::Journal;
+use super::swap;
+use crate::deadline::{Deadline, FileLock};
+use crate::error::Result;
+use crate::vault::{Note, NotePath, Vault};
+
+/// How often, at least, a change is worked out again when an editor saves the note under it.
+pub(super) const ATTEMPTS: usize = 8;
+
+/// The right to change notes, held by one process at a time.
+pub struct WriteLock<'a> {
+    pub(super) _lock: FileLock,
+    pub(super) vault: &'a Vault,
+    pub(super) journal: &'a Journal,
+    pub(super) displaced: Displaced,
+    pub(super) deadline: &'a Deadline,
+}
+
+impl WriteLock<'_> {
+    /// The note at `path`, once a save that is under way has ended.
+    pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
+        swap::wait_for_save(path.absolute());
+        Note::read(path)
+    }
+
+    /// Whether a merge, a rebase or the like is unfinished.
+    pub fn is_git_mid_operation(&self) -> bool {
+        self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some())
+    }
+}
