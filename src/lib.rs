@@ -17,6 +17,7 @@ mod logging;
 mod markdown;
 mod mcp;
 mod platform;
+mod reply;
 mod search;
 mod text;
 mod tools;

@@ -14,7 +14,7 @@ use crate::platform::{files, process};
 use crate::tools::Hive;
 use crate::vault::Vault;
 use crate::vault::write::journal::Journal;
-use crate::worker::Availability;
+use crate::worker::{Availability, Provider, ProviderStatus};
 
 /// Longer than any git command holds its lock, or any healthy commit waits.
 const STALE: Duration = Duration::from_secs(30);
@@ -96,32 +96,35 @@ fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {
             Err(Error { hint: "Run `hive-vault init <folder>`, or set VAULT_PATH.".to_owned(), ..error }),
         ),
     }
-    report(
-        "budget",
-        hive.workers.budget().0.map(|month| Fine(format!("${:.2} spent this month", month.spent()))),
-    );
-    for provider in hive.workers.probe(&deadline) {
-        let is_only_assumed = provider.name == "ollama" && !hive.config.workers.ollama_is_chosen;
-        let unlisted = provider.unlisted_models().join(" or ");
-        let finding = match &provider.reach {
-            Availability::Off(reason) => Fine((*reason).to_owned()),
-            Availability::Up(_) if provider.name == "ollama" && !unlisted.is_empty() => {
-                Warning(format!("it lacks its model. Run `ollama pull {unlisted}`."))
-            }
-            // Some servers answer under any name, so this is no sure fault.
-            Availability::Up(_) if !unlisted.is_empty() => Warning(format!(
-                "it does not list {unlisted}. Set HIVE_{}_MODEL to one that it has.",
-                if provider.name == "worker" { "WORKER" } else { "OPENROUTER_MODEL or HIVE_OPENROUTER_PAID" }
-            )),
-            Availability::Up(_) => Fine("reachable".to_owned()),
-            Availability::Down(_) if is_only_assumed => {
-                Fine("not running; only delegate_task would use it".to_owned())
-            }
-            Availability::Down(cause) => {
-                Fault(format!("down: {cause}. Start it, or correct its URL and key."))
-            }
-        };
-        report(provider.name, Ok(finding));
+    let workers = hive.workers.status(&deadline);
+    report("budget", workers.month.map(|month| Fine(format!("${:.2} spent this month", month.spent()))));
+    for status in &workers.providers {
+        report(status.provider.name(), Ok(provider(status, &hive.config)));
+    }
+}
+
+fn provider(status: &ProviderStatus, config: &Config) -> Finding {
+    let unlisted = status.unlisted_models().join(" or ");
+    match (&status.availability, status.provider) {
+        (Availability::Off(reason), _) => Fine((*reason).to_owned()),
+        (Availability::Up(_), _) if unlisted.is_empty() => Fine("reachable".to_owned()),
+        (Availability::Up(_), Provider::Ollama) => {
+            Warning(format!("it lacks its model. Run `ollama pull {unlisted}`."))
+        }
+        // Some servers answer under any name, so this is no sure fault.
+        (Availability::Up(_), provider) => {
+            let setting = match provider {
+                Provider::Custom => "HIVE_WORKER_MODEL",
+                _ => "HIVE_OPENROUTER_MODEL or HIVE_OPENROUTER_PAID_MODEL",
+            };
+            Warning(format!("it does not list {unlisted}. Set {setting} to one that it has."))
+        }
+        (Availability::Down(_), Provider::Ollama) if !config.workers.ollama_is_chosen => {
+            Fine("not running; only delegate_task would use it".to_owned())
+        }
+        (Availability::Down(cause), _) => {
+            Fault(format!("down: {cause}. Start it, or correct its URL and key."))
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::daemon::relay;
 use crate::daemon::state::Announcement;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::tools;
+use crate::reply::workers::{self, Models};
 use crate::vault::Vault;
 use crate::vault::write::journal::Journal;
 
@@ -26,8 +26,9 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     let meaning =
         hive.describe_meaning(&vault, &deadline).unwrap_or_else(|error| format!("not working. {error}"));
     let daemon = daemon(config, &vault);
+    let status = hive.workers.status(&deadline);
     if format.json {
-        let (month, budget) = hive.workers.budget();
+        let (month, budget) = (&status.month, status.budget);
         let paths: Vec<_> = waiting.iter().flat_map(|pending| &pending.record.paths).collect();
         let trouble = month.as_ref().err().map(ToString::to_string);
         output::print_json(&json!({
@@ -40,7 +41,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
                 "search_by_meaning": meaning,
             },
             "budget": { "limit_usd": budget, "month": month.as_ref().ok(), "error": trouble },
-            "workers": hive.workers.probe(&deadline),
+            "workers": status.providers.iter().map(workers::provider_json).collect::<Vec<_>>(),
             "daemon": daemon,
         }));
         return Ok(ExitCode::SUCCESS);
@@ -69,7 +70,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
             .chain(journal.unknown_records())
             .map(|alert| format!("- {alert}\n"))
             .collect::<String>(),
-        tools::describe_workers(&hive, false, &deadline),
+        workers::status(&status, Models::Omitted),
     ));
     Ok(ExitCode::SUCCESS)
 }

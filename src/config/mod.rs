@@ -55,7 +55,7 @@ pub struct Endpoint {
 
 /// The providers that `delegate_task` can use.
 #[derive(Clone, Debug)]
-pub struct Workers {
+pub struct WorkerSettings {
     /// Any OpenAI-compatible server.
     pub custom: Endpoint,
     /// A local Ollama.
@@ -125,7 +125,7 @@ pub struct Config {
     /// Tracker settings.
     pub tracking: Tracking,
     /// Worker settings.
-    pub workers: Workers,
+    pub workers: WorkerSettings,
     /// The embedding model: remote with a URL, else local.
     pub embed: Endpoint,
     /// The time between background syncs, if any.
@@ -202,7 +202,7 @@ fn log_level(from: &Sources) -> Result<LevelFilter> {
     }
 }
 
-fn workers(from: &Sources) -> Result<Workers> {
+fn workers(from: &Sources) -> Result<WorkerSettings> {
     let mut openrouter = endpoint(
         from,
         "OPENROUTER",
@@ -213,7 +213,7 @@ fn workers(from: &Sources) -> Result<Workers> {
     let openrouter_consent = openrouter.key.is_some();
     openrouter.key = openrouter.key.or_else(|| sources::variable("OPENROUTER_API_KEY").map(Secret));
     let ollama_default = (!from.is_empty("OLLAMA_ENDPOINT")).then_some("http://localhost:11434");
-    Ok(Workers {
+    Ok(WorkerSettings {
         custom: endpoint(from, "WORKER", "WORKER_BASE_URL", None, "")?,
         ollama: endpoint(from, "OLLAMA", "OLLAMA_ENDPOINT", ollama_default, "qwen2.5-coder:7b")?,
         ollama_is_chosen: from.text("OLLAMA_ENDPOINT").is_some(),

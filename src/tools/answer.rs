@@ -68,9 +68,14 @@ pub fn from_vault(
         .map(|(number, (path, passage))| format!("{}\n{}\n\n", source(number, path, passage), passage.text))
         .collect();
     let plain = || hits.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
-    match call.hive.workers.run(job, call.deadline, |conversation| {
-        conversation.ask(INSTRUCTION, &format!("{numbered}Question: {question}"))
-    }) {
+    match call
+        .hive
+        .workers
+        .run(job, call.deadline, |conversation| {
+            conversation.ask(INSTRUCTION, &format!("{numbered}Question: {question}"))
+        })
+        .map(|(answer, bill)| (answer, crate::reply::workers::bill(&bill)))
+    {
         Ok((answer, receipt)) => Ok(match check_citations(&answer, &passages) {
             (answer, cited) if cited.is_empty() => format!(
                 "{answer}\n\n{receipt}\nThe answer cites none of the passages, so check it against them:\n{}",

@@ -89,6 +89,7 @@ impl Run for Delegate {
                     call.deadline,
                     |conversation| conversation.ask("", &material.join("\n\n")),
                 )?;
+                let receipt = crate::reply::workers::bill(&receipt);
                 Ok(format!("{text}\n\n{receipt}"))
             }
             (None, None) if names_note || project.is_some() => self.summarize(call, project.as_ref()),
@@ -143,7 +144,8 @@ impl Delegate {
         match call.hive.workers.run(&self.job(JobKind::Summary, true), call.deadline, |conversation| {
             summary(conversation, &text, max_lines)
         }) {
-            Ok((summary, receipt)) => {
+            Ok((summary, bill)) => {
+                let receipt = crate::reply::workers::bill(&bill);
                 Ok(format!("Summary of {path} ({length} lines):\n{summary}\n\n{receipt}"))
             }
             Err(error) if error.kind == Kind::Expired => Err(error),

@@ -63,6 +63,7 @@ pub fn capture(
         }
     };
     let (offered, receipt) = call.hive.workers.run(&job, call.deadline, ask).map_err(by_hand)?;
+    let receipt = crate::reply::workers::bill(&receipt);
 
     let mut sound: Vec<_> =
         offered.iter().filter_map(parse).filter(|(_, confidence)| *confidence >= min_confidence).collect();

@@ -14,6 +14,7 @@ use super::{Call, Outcome, counted, list};
 use crate::commit::{obsidian_git, sync};
 use crate::error::Result;
 use crate::git::FileStatus;
+use crate::reply::workers::{self, Models};
 use crate::text::lines;
 use crate::vault::catalog::Snapshot;
 use crate::vault::write::journal::Journal;
@@ -79,10 +80,12 @@ impl Run for Health {
         if self.include_runtime {
             parts.push(runtime(call.hive));
         }
-        parts
-            .extend(self.include_workers.then(|| {
-                format!("## workers\n{}", super::describe_workers(call.hive, false, call.deadline))
-            }));
+        parts.extend(self.include_workers.then(|| {
+            format!(
+                "## workers\n{}",
+                workers::status(&call.hive.workers.status(call.deadline), Models::Omitted)
+            )
+        }));
         parts.retain(|part| !part.is_empty());
         Ok(Report { text: parts.join("\n\n"), findings })
     }

@@ -40,11 +40,11 @@ use serde_json::{Map, Value};
 pub use self::reads::Reads;
 pub use self::registry::{INSTRUCTIONS, Tool, is_changing, listed, uses_workers};
 use self::telemetry::Telemetry;
-pub use self::workers::describe_workers;
 use crate::config::Config;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::Activity;
+use crate::reply::counted;
 use crate::search::{Index, Meaning};
 use crate::text::{fold_name, lines};
 use crate::trackers::Trackers;
@@ -229,14 +229,4 @@ impl Call<'_> {
             );
         }
     }
-}
-
-/// `count` and `noun`, in the plural unless there is one.
-fn counted(count: usize, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
-    };
-    format!("{count} {noun}{ending}")
 }

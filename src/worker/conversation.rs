@@ -3,18 +3,21 @@
 use std::time::{Duration, Instant};
 
 use super::prices::Price;
+use super::providers::{LEDGER_PATIENCE, Providers};
 use super::routes::{self, Provider, Route};
-use super::{Failure, Job, LEDGER_PATIENCE, Workers, chat, text};
+use super::{Bill, Failure, Job, chat, text};
 use crate::deadline::Deadline;
 use crate::trackers::Charge;
 
 /// No text is sent in more pieces than this.
 const MAX_PIECES: usize = 40;
+/// The share of the budget from which replies warn.
+const NEARLY_SPENT: f64 = 0.8;
 const SMALLEST_PIECE_TOKENS: usize = 200;
 
 /// The requests of one job to one model.
 pub struct Conversation<'a> {
-    workers: &'a Workers,
+    providers: &'a Providers,
     route: &'a Route,
     job: &'a Job<'a>,
     deadline: &'a Deadline,
@@ -26,14 +29,14 @@ pub struct Conversation<'a> {
 
 impl<'a> Conversation<'a> {
     pub(super) fn new(
-        workers: &'a Workers,
+        providers: &'a Providers,
         route: &'a Route,
         job: &'a Job,
         patience: Option<Duration>,
         deadline: &'a Deadline,
     ) -> Self {
         Self {
-            workers,
+            providers,
             route,
             job,
             deadline,
@@ -46,11 +49,11 @@ impl<'a> Conversation<'a> {
     /// The model's answer to `material` under `instruction`, which may be empty.
     pub fn ask(&mut self, instruction: &str, material: &str) -> Result<String, Failure> {
         let label = self.route.label();
-        let mut dialect = self.workers.dialects.lock().get(&label).copied().unwrap_or_default();
+        let mut dialect = self.providers.dialects.lock().get(&label).copied().unwrap_or_default();
         loop {
             let failure = match self.ask_in(dialect, instruction, material) {
                 Ok(answer) => {
-                    self.workers.dialects.lock().insert(label, dialect);
+                    self.providers.dialects.lock().insert(label, dialect);
                     return Ok(answer);
                 }
                 Err(failure) => failure,
@@ -77,9 +80,8 @@ impl<'a> Conversation<'a> {
         instruction: &str,
         material: &str,
     ) -> Result<String, Failure> {
-        let Workers { config, http, ledger, .. } = self.workers;
-        let (model, purpose) =
-            (&self.route.model, ["general", "summary", "question", "lessons"][self.job.kind as usize]);
+        let Providers { config, http, ledger, .. } = self.providers;
+        let (model, purpose) = (&self.route.model, self.job.kind.name());
         let (path, mut body) =
             chat::request(self.route, dialect, instruction, material, self.job.max_tokens)?;
         let patience = || LEDGER_PATIENCE.min(self.deadline.remaining().max(Duration::from_millis(100)));
@@ -205,14 +207,17 @@ impl<'a> Conversation<'a> {
     }
 
     fn price(&self) -> Result<Price, Failure> {
-        match self.route.provider {
-            Provider::OpenRouterPaid => self.workers.price(&self.route.model, self.deadline),
+        let Providers { config, http, prices, .. } = self.providers;
+        let has_price = match self.route.provider {
+            Provider::OpenRouterPaid => true,
             // The setting may name a model that is not free after all.
-            Provider::OpenRouterFree if !routes::is_free(&self.route.model) => {
-                self.workers.price(&self.route.model, self.deadline)
-            }
-            _ => Ok(Price::default()),
+            Provider::OpenRouterFree => !routes::is_free(&self.route.model),
+            Provider::Custom | Provider::Ollama => false,
+        };
+        if !has_price {
+            return Ok(Price::default());
         }
+        prices.of(&self.route.model, http, &config.openrouter, self.deadline)
     }
 
     /// Words on what a job that failed has cost all the same, if anything.
@@ -224,18 +229,18 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    pub(super) fn receipt(&self, elapsed: Duration) -> String {
-        let (about, cut) = (
-            if self.total.metered { "" } else { " estimated" },
-            if self.was_cut { "; truncated at max_tokens" } else { "" },
-        );
-        format!(
-            "[{}, {} tokens, ${:.4}{about}, {:.1}s{cut}]",
-            self.route.label(),
-            self.total.tokens,
-            self.total.cost,
-            elapsed.as_secs_f64()
-        )
+    pub(super) fn bill(&self, elapsed: Duration) -> Bill {
+        let Providers { config, ledger, .. } = self.providers;
+        let spent = ledger.month(Duration::from_millis(200)).map_or(0.0, |month| month.spent());
+        Bill {
+            route: self.route.label(),
+            tokens: self.total.tokens,
+            cost: self.total.cost,
+            is_estimated: !self.total.metered,
+            elapsed,
+            was_cut: self.was_cut,
+            nearly_spent: (spent > NEARLY_SPENT * config.budget).then_some((spent, config.budget)),
+        }
     }
 }
 

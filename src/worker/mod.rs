@@ -5,7 +5,9 @@ mod conversation;
 mod http;
 #[cfg(feature = "local-embeddings")]
 pub mod hub;
+mod job;
 mod prices;
+mod providers;
 mod routes;
 mod status;
 pub mod text;
@@ -18,55 +20,18 @@ use serde_json::json;
 
 pub use self::conversation::Conversation;
 pub use self::http::Failure;
-use self::http::Http;
-use self::routes::{Provider, Route};
-pub use self::status::Availability;
-use crate::config::{self, Config, Endpoint};
+pub use self::job::{Bill, Job, JobKind};
+use self::providers::Providers;
+pub use self::routes::Provider;
+use self::routes::Route;
+pub use self::status::{Availability, ListedModel, ProviderStatus, WorkerStatus};
+use crate::config::{Config, Endpoint};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::trackers::Ledger;
-
-/// The share of the budget from which replies warn.
-const NEARLY_SPENT: f64 = 0.8;
-const LEDGER_PATIENCE: Duration = Duration::from_secs(3);
-
-/// What a call asks of a worker.
-pub struct Job<'a> {
-    /// `auto`, a route's name or a model's id.
-    pub model: &'a str,
-    /// The most that one reply may hold.
-    pub max_tokens: u32,
-    /// The most that the whole call may cost, in USD; 0 keeps `auto` off paid routes.
-    pub max_cost: f64,
-    /// Whether the text is, or will become, a note's.
-    pub is_private: bool,
-    /// What it is for, as the ledger records it.
-    pub kind: JobKind,
-    /// The JSON schema of a reply, if it is to be data.
-    pub schema: Option<&'a serde_json::Value>,
-}
-
-/// The kinds of work.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum JobKind {
-    /// The caller's own prompt.
-    General,
-    /// A note's summary.
-    Summary,
-    /// An answer from passages.
-    Question,
-    /// Lessons from a text.
-    Lessons,
-}
 
 /// The providers of one process.
 pub struct Workers {
-    config: config::Workers,
-    http: Http,
-    ledger: Ledger,
-    prices: prices::Prices,
-    /// What each route's refusals have shown, by its label.
-    dialects: Mutex<HashMap<String, chat::Dialect>>,
+    providers: Providers,
     /// Routes that are being left alone: until when, and why.
     resting: Mutex<HashMap<String, (Instant, String)>>,
 }
@@ -74,44 +39,33 @@ pub struct Workers {
 impl Workers {
     /// Opens and contacts nothing yet.
     pub fn new(config: &Config) -> Self {
-        let workers = &config.workers;
-        Self {
-            http: Http::new(
-                workers.http_timeout,
-                &[&workers.custom, &workers.openrouter, &workers.ollama, &config.embed],
-            ),
-            ledger: Ledger::new(&config.tracking.worker_db),
-            config: workers.clone(),
-            prices: prices::Prices::default(),
-            dialects: Mutex::default(),
-            resting: Mutex::default(),
-        }
+        Self { providers: Providers::new(config), resting: Mutex::default() }
     }
 
-    /// Gives `work` to each route in turn until one succeeds. Returns its result, and a
-    /// line on model, tokens, cost and time.
+    /// Gives `work` to each route in turn until one succeeds. Returns its result with the bill.
     pub fn run<T>(
         &self,
         job: &Job,
         deadline: &Deadline,
         mut work: impl FnMut(&mut Conversation) -> Result<T, Failure>,
-    ) -> Result<(T, String)> {
+    ) -> Result<(T, Bill)> {
         let mut reasons = Vec::new();
-        let routes = routes::plan(&self.config, job);
+        let routes = routes::plan(&self.providers.config, job);
         for (tried, route) in (1..).zip(&routes) {
             let started = Instant::now();
             // An Ollama that is only assumed is no reason to hurry a slow worker.
             let is_fallback = |later: &Route| {
-                later.barred.is_none() && (later.provider != Provider::Ollama || self.config.ollama_is_chosen)
+                later.barred.is_none()
+                    && (later.provider != Provider::Ollama || self.providers.config.ollama_is_chosen)
             };
             let patience = routes[tried..].iter().any(is_fallback).then(|| deadline.remaining() * 2 / 3);
-            let mut conversation = Conversation::new(self, route, job, patience, deadline);
+            let mut conversation = Conversation::new(&self.providers, route, job, patience, deadline);
             let attempt = self
                 .check_available(route)
                 .and_then(|()| work(&mut conversation).inspect_err(|failure| self.rest(route, failure)));
             match attempt {
                 Ok(done) => {
-                    return Ok((done, conversation.receipt(started.elapsed()) + &self.budget_warning()));
+                    return Ok((done, conversation.bill(started.elapsed())));
                 }
                 Err(failure) => reasons.push(format!(
                     "- {}: {}{}",
@@ -123,6 +77,11 @@ impl Workers {
             deadline.check()?;
         }
         Err(Error::failed(format!("No worker answered:\n{}\n", reasons.join("\n")), "Do the task directly."))
+    }
+
+    /// The month's spending, and whether each provider answers. They are all asked at once.
+    pub fn status(&self, deadline: &Deadline) -> WorkerStatus {
+        WorkerStatus::of(&self.providers, deadline)
     }
 
     /// One vector for each of `texts`, from an OpenAI-compatible `/embeddings`.
@@ -141,6 +100,7 @@ impl Workers {
         };
         let body = json!({ "model": endpoint.model, "input": texts });
         let answer = self
+            .providers
             .http
             .request(endpoint, "embeddings", Some(&body), patience, deadline)
             .map_err(|failure| failed(&failure.cause))?;
@@ -179,18 +139,6 @@ impl Workers {
         tracing::info!(route = route.label(), status = failure.status, "a worker failed");
         if let Some(rest) = failure.rest {
             self.resting.lock().insert(route.label(), (Instant::now() + rest, failure.cause.clone()));
-        }
-    }
-
-    fn budget_warning(&self) -> String {
-        let (spent, budget) = (
-            self.ledger.month(Duration::from_millis(200)).map_or(0.0, |month| month.spent()),
-            self.config.budget,
-        );
-        if spent > NEARLY_SPENT * budget {
-            format!("\nWarning: over 80% of the monthly budget is spent (${spent:.2} of ${budget:.2}).")
-        } else {
-            String::new()
         }
     }
 }

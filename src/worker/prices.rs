@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::{Failure, Workers};
+use super::http::{Failure, Http};
+use crate::config::Endpoint;
 use crate::deadline::Deadline;
 
 /// With the user's own key for a provider, OpenRouter can add a twentieth to that provider's bill.
@@ -66,17 +67,22 @@ impl Price {
     }
 }
 
-impl Workers {
-    pub(super) fn price(&self, model: &str, deadline: &Deadline) -> Result<Price, Failure> {
-        if let Some((_, price)) = self.prices.0.lock().get(model).filter(|(at, _)| at.elapsed() < KNOWN_FOR) {
+impl Prices {
+    pub fn of(
+        &self,
+        model: &str,
+        http: &Http,
+        openrouter: &Endpoint,
+        deadline: &Deadline,
+    ) -> Result<Price, Failure> {
+        if let Some((_, price)) = self.0.lock().get(model).filter(|(at, _)| at.elapsed() < KNOWN_FOR) {
             return Ok(*price);
         }
         let unknown = |cause: &str| {
             Failure::new(format!("the price of {model} is unknown ({cause}), so nothing is spent"))
         };
-        let models = self
-            .http
-            .request(&self.config.openrouter, "models", None, Some(Duration::from_secs(10)), deadline)
+        let models = http
+            .request(openrouter, "models", None, Some(Duration::from_secs(10)), deadline)
             .map_err(|failure| unknown(&failure.cause))?;
         let listed = models["data"]
             .as_array()
@@ -85,7 +91,7 @@ impl Workers {
             .find(|listed| listed["id"] == model)
             .ok_or_else(|| unknown("it is not listed"))?;
         let price = Price::parse(&listed["pricing"]).ok_or_else(|| unknown("it varies"))?;
-        self.prices.0.lock().insert(model.to_owned(), (Instant::now(), price));
+        self.0.lock().insert(model.to_owned(), (Instant::now(), price));
         Ok(price)
     }
 }

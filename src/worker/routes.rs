@@ -1,23 +1,33 @@
 //! Which providers a job may go to, in order.
 
 use super::{Job, JobKind};
-use crate::config::{Endpoint, Workers};
+use crate::config::{Endpoint, WorkerSettings};
 
+/// Where a model runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Provider {
+    /// The user's own OpenAI-compatible server.
     Custom,
+    /// A local Ollama.
     Ollama,
+    /// OpenRouter, with a model that costs nothing.
     OpenRouterFree,
+    /// OpenRouter, with a paid model.
     OpenRouterPaid,
 }
 
 impl Provider {
     /// What `model` calls it.
     pub fn name(self) -> &'static str {
-        ["worker", "ollama", "openrouter-free", "openrouter"][self as usize]
+        match self {
+            Self::Custom => "worker",
+            Self::Ollama => "ollama",
+            Self::OpenRouterFree => "openrouter-free",
+            Self::OpenRouterPaid => "openrouter",
+        }
     }
 
-    pub fn endpoint(self, config: &Workers) -> &Endpoint {
+    pub fn endpoint(self, config: &WorkerSettings) -> &Endpoint {
         match self {
             Self::Custom => &config.custom,
             Self::Ollama => &config.ollama,
@@ -26,7 +36,7 @@ impl Provider {
     }
 
     /// Why it cannot be used at all, if so.
-    pub fn missing_setting(self, config: &Workers) -> Option<&'static str> {
+    pub fn missing_setting(self, config: &WorkerSettings) -> Option<&'static str> {
         match self {
             Self::Custom if config.custom.url.is_none() => Some("not configured (HIVE_WORKER_BASE_URL)"),
             Self::Ollama if config.ollama.url.is_none() => Some("turned off (HIVE_OLLAMA_ENDPOINT)"),
@@ -62,7 +72,7 @@ pub fn is_free(model: &str) -> bool {
     model.ends_with(":free") || model == "openrouter/free"
 }
 
-pub fn plan(config: &Workers, job: &Job) -> Vec<Route> {
+pub fn plan(config: &WorkerSettings, job: &Job) -> Vec<Route> {
     use Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
     let usual_model = |provider: Provider| match (provider, &config.synth_model) {
         (Custom, Some(model)) if job.kind == JobKind::Question => model.clone(),

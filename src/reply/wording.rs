@@ -1,0 +1,11 @@
+//! Small pieces of wording that many replies share.
+
+/// `count` and `noun`, in the plural unless there is one.
+pub fn counted(count: usize, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with("ch") => "es",
+        _ => "s",
+    };
+    format!("{count} {noun}{ending}")
+}

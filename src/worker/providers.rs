@@ -1,0 +1,37 @@
+//! What all jobs of a process share in order to reach the providers.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::chat::Dialect;
+use super::http::Http;
+use super::prices::Prices;
+use crate::config::{Config, WorkerSettings};
+use crate::trackers::Ledger;
+
+pub const LEDGER_PATIENCE: Duration = Duration::from_secs(3);
+
+pub struct Providers {
+    pub config: WorkerSettings,
+    pub http: Http,
+    pub ledger: Ledger,
+    pub prices: Prices,
+    /// What each route's refusals have shown, by its label.
+    pub dialects: Mutex<HashMap<String, Dialect>>,
+}
+
+impl Providers {
+    pub fn new(config: &Config) -> Self {
+        let workers = &config.workers;
+        let endpoints = [&workers.custom, &workers.openrouter, &workers.ollama, &config.embed];
+        Self {
+            config: workers.clone(),
+            http: Http::new(workers.http_timeout, &endpoints),
+            ledger: Ledger::new(&config.tracking.worker_db),
+            prices: Prices::default(),
+            dialects: Mutex::default(),
+        }
+    }
+}
