@@ -10,6 +10,7 @@ pub mod text;
 #[path = "../../src/search"]
 pub mod search {
     pub mod analyzer;
+    mod folding;
     mod irregular;
     pub mod language;
     pub mod passages;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{init, output, server, verdict};
+use super::{init, output, server};
 use crate::commit;
 use crate::config::{self, Config};
 use crate::deadline::{Deadline, FileLock};
@@ -61,7 +61,7 @@ pub fn run() -> ExitCode {
         Err(error) => report("settings", Err(error)),
     }
     report("clients", Ok(clients()));
-    verdict(is_well)
+    if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {

@@ -106,8 +106,3 @@ impl Command {
         }
     }
 }
-
-/// 0 if all is well, else 1.
-fn verdict(is_well: bool) -> ExitCode {
-    ExitCode::from(u8::from(!is_well))
-}

@@ -12,11 +12,12 @@ use crate::config::Config;
 use crate::daemon::listen::{self, Ended};
 use crate::daemon::relay::Relay;
 use crate::daemon::state::Announcement;
+use crate::deadline::supervisor;
 use crate::error::{Cannot, Result};
+use crate::logging;
 use crate::mcp::{self, Server};
 use crate::platform::process;
 use crate::tools::{Hive, Reads};
-use crate::{deadline, logging};
 
 /// `EX_TEMPFAIL`, on which a service manager starts the program again.
 const TRY_AGAIN: u8 = 75;
@@ -73,7 +74,7 @@ pub fn for_command_with(config: Config) -> Arc<Hive> {
     std::thread::spawn(|| {
         if let Ok(runtime) = runtime() {
             runtime.block_on(async { process::stop_requested().await });
-            deadline::end_all();
+            supervisor::end_all();
             std::process::exit(130);
         }
     });
@@ -99,7 +100,7 @@ fn live(config: Config, serve: impl AsyncFnOnce(Arc<Hive>) -> Result<ExitCode>) 
         sender.send(())
     });
     let ending = std::time::Instant::now();
-    deadline::end_all();
+    supervisor::end_all();
     let _ = flushed.recv_timeout(FLUSH_LIMIT.saturating_sub(ending.elapsed()));
     runtime.shutdown_background();
     served

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::{output, verdict};
+use super::output;
 use crate::config::Config;
 use crate::daemon::service::{Launch, Manager};
 use crate::deadline::{Deadline, supervisor};
@@ -61,7 +61,7 @@ impl Action {
                     file.display(),
                     if is_running { "running" } else { "not running" }
                 ));
-                return Ok(verdict(is_running));
+                return Ok(if is_running { ExitCode::SUCCESS } else { ExitCode::FAILURE });
             }
             Self::Status => {
                 output::print("The service is not installed.");

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::output::{self, Format};
-use super::{server, verdict};
+use super::server;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::tools::{Hive, Reads, Reply, Request};
@@ -158,7 +158,7 @@ impl Search {
             "max_lines": 0,
         });
         report(&*server::for_command()?, "vault_search", arguments, &self.format)
-            .map(|results| verdict(results["total"] != 0))
+            .map(|results| if results["total"] != 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
@@ -199,7 +199,12 @@ impl Health {
             "max_issues": self.max_issues,
             "include_usage": self.usage,
         });
-        report(&*server::for_command()?, "vault_health", arguments, &self.format)
-            .map(|report| verdict(report["findings"].as_array().is_none_or(Vec::is_empty)))
+        report(&*server::for_command()?, "vault_health", arguments, &self.format).map(|report| {
+            if report["findings"].as_array().is_none_or(Vec::is_empty) {
+                ExitCode::SUCCESS
+            } else {
+                ExitCode::FAILURE
+            }
+        })
     }
 }

@@ -185,8 +185,7 @@ impl Deadline {
     }
 }
 
-/// Cancels every call in the process and ends their children.
-pub fn end_all() {
+/// Cancels every call in the process.
+fn cancel_all() {
     PROCESS_ENDING.store(true, Ordering::SeqCst);
-    supervisor::end_children();
 }

@@ -129,8 +129,9 @@ fn end_groups(leaders: &[u32], grace: Duration) {
     left().for_each(|leader| process::signal_group(leader, Signal::Kill));
 }
 
-/// Ends every running child, as quickly as the process itself has to end.
-pub(super) fn end_children() {
+/// Cancels every call and ends every running child, as quickly as the process itself has to end.
+pub fn end_all() {
+    super::cancel_all();
     let children: Vec<u32> = CHILDREN.lock().iter().copied().collect();
     end_groups(&children, Duration::from_millis(60));
 }

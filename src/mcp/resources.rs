@@ -5,7 +5,8 @@ use rmcp::ErrorData;
 use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
-use super::{Context, Server};
+use super::Server;
+use super::server::Context;
 use crate::error::Kind;
 
 const MARKDOWN: &str = "text/markdown";

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use frostem::{Algorithm, Stemmer};
 use rustc_hash::FxHashMap;
 
-use super::analyzer::fold;
+use super::folding::fold;
 
 /// A language written in Latin letters. Words in other scripts are handled by their script alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ mod candidate;
 mod directory;
 mod feedback;
 mod filter;
+mod folding;
 mod fusion;
 mod index;
 mod irregular;

@@ -1,6 +1,7 @@
 //! What was typed, as words to score and phrases to require. Nothing typed is a syntax error.
 
-use super::analyzer::{self, Shape, fold};
+use super::analyzer::{self, Shape};
+use super::folding::fold;
 use super::language::Language;
 
 /// English words that frame a question more often than they name its subject. A

@@ -16,15 +16,12 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub
 use serde::Deserialize;
 use tokenizers::{Tokenizer, TruncationParams};
 
-use super::embedder::Role;
+use super::model::{Fault, Role};
 use super::recipe::{self, Recipe};
 use crate::platform::files;
 
 /// Enough rows to pay for packing each weight matrix, and few enough to stay in the CPU's cache.
 const BATCH_TOKENS: usize = 768;
-
-/// Why a model cannot be loaded or run.
-pub type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Deserialize)]
 struct Shape {

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 #[cfg(feature = "local-embeddings")]
 use super::bert::Bert;
+use super::model::{Fingerprint, Role};
 use super::unit;
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
@@ -14,21 +15,6 @@ use crate::worker::Workers;
 
 /// The most that Hugging Face's embedding server takes.
 const REMOTE_BATCH: usize = 32;
-
-/// What a text is. Some models want each kind marked by a prompt.
-#[derive(Clone, Copy)]
-pub enum Role {
-    Query,
-    Passage,
-}
-
-/// Stands for a model's prompts, pooling and dense layers. Each part is empty for the plain kind of model,
-/// and so in a marker of version 1, which took every model for that kind.
-#[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct Fingerprint {
-    pub queries: String,
-    pub passages: String,
-}
 
 pub enum Embedder {
     #[cfg(feature = "local-embeddings")]

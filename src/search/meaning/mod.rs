@@ -3,6 +3,7 @@
 #[cfg(feature = "local-embeddings")]
 mod bert;
 mod embedder;
+mod model;
 #[cfg(feature = "local-embeddings")]
 mod recipe;
 mod similarity;
@@ -19,9 +20,11 @@ use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use self::embedder::{Embedder, Fingerprint, Role, broken};
+use self::embedder::{Embedder, broken};
+pub use self::model::unit;
+use self::model::{Fingerprint, Role};
+pub use self::similarity::Similarity;
 use self::similarity::Slots;
-pub use self::similarity::{Similarity, unit};
 use self::store::{Store, Vector, quantize};
 use super::index::{Collection, Index};
 use super::passages::heading_text;

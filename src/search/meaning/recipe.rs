@@ -5,8 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bert::Fault;
-use super::embedder::{Fingerprint, Role};
+use super::model::{Fault, Fingerprint, Role};
 use crate::platform::files;
 
 /// How the vectors of a text's tokens become one.

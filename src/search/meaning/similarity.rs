@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::store::{Cosines, Slot, Store, Vector, quantize};
+use super::unit;
 use crate::search::index::Collection;
 
 /// For each note of a segment, the slot of each passage that has a vector.
@@ -85,11 +86,4 @@ impl Similarity {
         let (first, slots) = &self.parts[self.parts.partition_point(|(first, _)| *first <= note) - 1];
         &slots[note - first]
     }
-}
-
-/// `vector` at length 1; zero stays zero.
-pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {
-    let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-    vector.iter_mut().for_each(|value| *value /= length);
-    vector
 }

@@ -1,0 +1,36 @@
+//! How a call is handed to another process, as the relay hands it to the daemon.
+
+use std::pin::Pin;
+
+use rmcp::model::JsonObject;
+
+/// Our keys in a request's `_meta`.
+pub mod meta {
+    /// An idempotency key.
+    pub const KEY: &str = "hive/idempotencyKey";
+    /// Names the client of a request that has no session, for what it has read.
+    pub const CLIENT: &str = "hive/client";
+    /// When the sender gives up, in milliseconds since 1970. A daemon that wakes later changes nothing.
+    pub const EXPIRES: &str = "hive/expiresAt";
+}
+
+/// A call on its way to another process.
+pub struct Forwarded<'a> {
+    /// The tool.
+    pub tool: &'a str,
+    /// Its arguments.
+    pub arguments: &'a JsonObject,
+    /// The key under which it applies once, wherever it ends up running.
+    pub key: Option<&'a str>,
+    /// When its time is up, in milliseconds since 1970.
+    pub expires: i64,
+}
+
+/// The reply's text and whether it is an error, or `None` if the call is to run here.
+pub type Answer<'a> = Pin<Box<dyn Future<Output = Option<(String, bool)>> + Send + 'a>>;
+
+/// Something that may answer a call in our place.
+pub trait Forward: Send + Sync {
+    /// Offers it one call.
+    fn forward<'a>(&'a self, call: Forwarded<'a>) -> Answer<'a>;
+}

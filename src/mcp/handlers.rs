@@ -1,0 +1,129 @@
+//! What the server answers to each method of the protocol.
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CompleteRequestParams, CompleteResult, CompletionInfo,
+    GetPromptRequestParams, GetPromptResponse, Implementation, ListPromptsResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+};
+use rmcp::{ErrorData, ServerHandler};
+
+use super::server::{Context, Server};
+use super::{prompts, resources};
+use crate::tools;
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder()
+            .enable_tools()
+            .enable_resources()
+            .enable_prompts()
+            .enable_completions()
+            .build();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION")))
+            .with_instructions(tools::INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListToolsResult, ErrorData> {
+        refuse_cursor(page)?;
+        let describe = |tool: &tools::Tool| {
+            let mut hints =
+                ToolAnnotations::new().read_only(tool.is_read_only()).open_world(tool.is_open_world());
+            hints.destructive_hint = (!tool.is_read_only()).then_some(tool.is_destructive());
+            Tool::new(tool.name, tool.description, tool.schema().clone())
+                .with_title(tool.title)
+                .with_annotations(hints)
+        };
+        Ok(ListToolsResult::with_all_items(tools::listed().iter().map(describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: Context,
+    ) -> Result<CallToolResponse, ErrorData> {
+        self.answer(request, &context).await.map(CallToolResponse::Complete)
+    }
+
+    async fn list_resources(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        refuse_cursor(page)?;
+        Ok(ListResourcesResult::with_all_items(resources::fixed()))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        refuse_cursor(page)?;
+        Ok(ListResourceTemplatesResult::with_all_items(resources::templates()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: Context,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        self.read(&request.uri, &context).await.map(Into::into)
+    }
+
+    async fn list_prompts(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        _: Context,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        refuse_cursor(page)?;
+        Ok(ListPromptsResult::with_all_items(prompts::all()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: Context,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        prompts::fill(&request).map(Into::into)
+    }
+
+    async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        _: Context,
+    ) -> Result<CompleteResult, ErrorData> {
+        let hive = Arc::clone(&self.hive);
+        let names = move || {
+            if request.argument.name == "project" {
+                hive.project_names(&request.argument.value)
+            } else {
+                Vec::new()
+            }
+        };
+        let mut names = tokio::task::spawn_blocking(names).await.unwrap_or_default();
+        let total = names.len();
+        names.truncate(CompletionInfo::MAX_VALUES);
+        let has_more = names.len() < total;
+        let completion = CompletionInfo::with_pagination(names, u32::try_from(total).ok(), has_more);
+        completion.map(CompleteResult::new).map_err(|cause| ErrorData::internal_error(cause, None))
+    }
+}
+
+/// Every list comes whole, so no cursor can be ours.
+fn refuse_cursor(page: Option<PaginatedRequestParams>) -> Result<(), ErrorData> {
+    match page.and_then(|page| page.cursor) {
+        Some(cursor) if !cursor.is_empty() => Err(ErrorData::invalid_params(
+            "Invalid cursor: this list has one page. Leave `cursor` out.",
+            None,
+        )),
+        _ => Ok(()),
+    }
+}
