@@ -15,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         end = link.span.end;
     }
     lessons::of(text, &outline).iter().for_each(|lesson| drop(lesson.substance(text)));
-    tasks::of(text, &outline);
+    assert!(tasks::of(text, frontmatter.body_start, &outline).into_iter().all(|task| text.get(task.range).is_some()));
     assert!(sections::part(text, &outline, heading).ok().is_none_or(|part| text.get(part).is_some()));
     for heading in outline.headings.iter().take(3) {
         let (before, after) = (&text[..heading.body.start], &text[heading.body.end..]);

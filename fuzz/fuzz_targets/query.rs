@@ -4,7 +4,7 @@
 use hive_vault_fuzz::markdown::frontmatter::Frontmatter;
 use hive_vault_fuzz::markdown::outline::Outline;
 use hive_vault_fuzz::search::analyzer::{Analyzer, language_of};
-use hive_vault_fuzz::search::passages;
+use hive_vault_fuzz::markdown::passages;
 use hive_vault_fuzz::search::query::Query;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

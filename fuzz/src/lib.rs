@@ -13,7 +13,6 @@ pub mod search {
     mod folding;
     mod irregular;
     pub mod language;
-    pub mod passages;
     pub mod query;
 }
 

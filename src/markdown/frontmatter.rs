@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::yaml::{self, Entry, Node, Problem};
+use super::yaml::{self, Entry, Problem};
 use crate::text::lines;
 
 /// The block of properties at the top of a note.
@@ -68,7 +68,7 @@ impl Frontmatter {
 
     /// The scalars under `key`, whether it holds one or a list.
     pub fn texts(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.get(key).into_iter().flat_map(|entry| entry.node.items()).filter_map(Node::text).map(str::trim)
+        self.get(key).into_iter().flat_map(|entry| entry.node.texts())
     }
 
     /// Each property's key and its source text in the note.

@@ -1,26 +1,32 @@
 //! Lessons: how they stand in a note, and how a new one is written.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::civil::Date;
 
 use super::dates;
 use super::outline::{Heading, Outline};
-use super::tags::LESSON_TAGS;
+use super::tags::{self, LESSON_TAGS};
 use crate::text::{fold_name, lines};
 
 /// A lesson found in a note.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Lesson {
     /// `[date] Title`, which is also its key in the tracker.
     pub heading: String,
     /// Its whole text, heading included.
     pub range: Range<usize>,
-    /// The date in its heading.
-    pub date: Option<Date>,
+    /// The tags in its own text, folded.
+    pub tags: BTreeSet<String>,
 }
 
 impl Lesson {
+    /// The date in its heading.
+    pub fn date(&self) -> Option<Date> {
+        split_date(&self.heading).map(|(date, _)| date)
+    }
+
     /// Its heading without the date.
     pub fn title(&self) -> &str {
         split_date(&self.heading).map_or(&self.heading, |(_, title)| title)
@@ -62,11 +68,20 @@ pub fn of(text: &str, outline: &Outline) -> Vec<Lesson> {
             (None, None) if *level == 3 => {}
             (None, _) => continue,
         }
-        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, date });
+        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, tags: BTreeSet::new() });
     }
     for lesson in &mut lessons {
         lesson.range.end = lesson.range.start + text[lesson.range.clone()].trim_end().len();
     }
+    let Some(first) = lessons.first() else { return lessons };
+    tags::in_body(text, first.range.start, outline, |at, tag| {
+        let index = lessons.partition_point(|lesson| lesson.range.end <= at);
+        if let Some(lesson) = lessons.get_mut(index)
+            && lesson.range.contains(&at)
+        {
+            lesson.tags.insert(tag);
+        }
+    });
     lessons
 }
 

@@ -12,7 +12,8 @@ use super::yaml::{Node, Value};
 use crate::text::{fold_name, lines};
 
 /// How a link's target is spelt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[rkyv(compare(PartialEq))]
 pub enum Style {
     /// `[[Note]]`
     Wiki,
@@ -23,7 +24,7 @@ pub enum Style {
 }
 
 /// A link to something in the vault.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Link {
     /// The file it names, decoded; empty for the note itself.
     pub target: String,
@@ -31,6 +32,8 @@ pub struct Link {
     pub anchor: String,
     /// The source text of `target` alone.
     pub span: Range<usize>,
+    /// Its line, from 1.
+    pub line: usize,
     /// How it is spelt.
     pub style: Style,
     /// Whether no reader sees it, as in a comment. Only a move cares about such a link.
@@ -69,6 +72,10 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link>
     links.extend(hidden.into_iter().map(|link| Link { is_hidden: true, ..link }));
     links.sort_by_key(|link| link.span.start);
     links.dedup_by(|later, earlier| later.span.start < earlier.span.end.max(earlier.span.start + 1));
+    let mut numbering = lines::Numbering::of(text);
+    for link in &mut links {
+        link.line = numbering.at(link.span.start);
+    }
     links
 }
 
@@ -189,6 +196,7 @@ fn wikilinks(text: &str, within: Range<usize>, is_opaque: impl Fn(usize) -> bool
                 target,
                 anchor,
                 style: Style::Wiki,
+                line: 0,
                 is_hidden: false,
                 single_quoted: false,
             });
@@ -240,6 +248,7 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
         anchor: lines::one_line(&decode(anchor)),
         span: start..start + name.len(),
         style,
+        line: 0,
         is_hidden: false,
         single_quoted: false,
     })

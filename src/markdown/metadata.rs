@@ -1,10 +1,8 @@
 //! What filters and health checks know about a note.
 
-use jiff::civil::Date;
-
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
-use super::yaml::Node;
+use super::yaml::Entry;
 use super::{dates, is_placeholder, tags};
 use crate::text::{fold_name, lines};
 
@@ -12,7 +10,7 @@ use crate::text::{fold_name, lines};
 const DATE_KEYS: [&str; 6] = ["created", "date", "updated", "modified", "last_modified", "last_verified"];
 
 /// A note's properties in the forms that are compared.
-#[derive(Debug)]
+#[derive(Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Metadata {
     /// `id`, or empty.
     pub id: String,
@@ -22,10 +20,12 @@ pub struct Metadata {
     pub statuses: Vec<String>,
     /// Tags from every source.
     pub tags: Vec<String>,
+    /// The tags among its properties, which hold for every part of it.
+    pub property_tags: Vec<String>,
     /// Other names of the note.
     pub aliases: Vec<String>,
-    /// The latest of its dates.
-    pub dated: Option<Date>,
+    /// The latest of its dates, as year, month and day.
+    pub dated: Option<(i16, i8, i8)>,
     /// What could not be read: the line, and a sentence.
     pub problems: Vec<(usize, String)>,
 }
@@ -44,61 +44,56 @@ pub fn is_value(value: &str, wanted: &str) -> bool {
 impl Metadata {
     /// The metadata of a parsed note.
     pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
-        let first = |key| frontmatter.texts(key).next().unwrap_or_default();
-        let values = |key| {
-            let Some(entry) = frontmatter.get(key) else { return Vec::new() };
-            let yaml = &text[frontmatter.yaml.clone()];
-            let items = if entry.node.unquoted_link(yaml).is_some() {
-                std::slice::from_ref(&entry.node)
-            } else {
-                entry.node.items()
-            };
-            let value = |item: &Node| match item.unquoted_link(yaml) {
-                Some(link) => Some(format!("[[{link}]]")),
-                None => item.text().map(str::to_owned),
-            };
-            items
-                .iter()
-                .filter_map(value)
-                .map(|value| fold_name(value.trim()))
-                .filter(|value| !value.is_empty())
-                .collect()
+        let aliases = ["aliases", "alias", "title"].iter().flat_map(|key| frontmatter.texts(key));
+        let mut metadata = Self {
+            id: frontmatter.texts("id").next().unwrap_or_default().to_owned(),
+            kinds: folded_values(text, frontmatter, "type"),
+            statuses: folded_values(text, frontmatter, "status"),
+            tags: tags::of(text, frontmatter, outline),
+            property_tags: tags::in_properties(text, frontmatter).into_iter().collect(),
+            aliases: aliases.map(str::to_owned).collect(),
+            dated: None,
+            problems: Vec::new(),
         };
-        let broken = frontmatter
-            .problem
-            .iter()
-            .map(|problem| (problem.line, format!("Frontmatter is not valid: {}", problem.cause)));
-        let mut problems: Vec<_> = broken.collect();
-        let mut dated = None;
+        if let Some(problem) = &frontmatter.problem {
+            metadata.problems.push((problem.line, format!("Frontmatter is not valid: {}", problem.cause)));
+        }
+        metadata.read_dates(text, frontmatter);
+        metadata
+    }
+
+    fn read_dates(&mut self, text: &str, frontmatter: &Frontmatter) {
         for entry in DATE_KEYS.iter().filter_map(|key| frontmatter.get(key)) {
-            let Some(value) = entry.node.text().filter(|value| !value.is_empty() && !is_placeholder(value))
-            else {
+            let value = entry.node.text().unwrap_or_default();
+            if value.is_empty() || is_placeholder(value) {
                 continue;
-            };
-            match dates::parse(value) {
-                Some(date) => dated = dated.max(Some(date)),
-                None => problems.push((
-                    lines::number_at(text, frontmatter.yaml.start + entry.key_span.start),
-                    format!(
-                        "`{}: {}` is not a clear date; write YYYY-MM-DD",
-                        entry.key,
-                        lines::shorten(&lines::one_line(value), 40)
-                    ),
-                )),
+            }
+            if let Some(date) = dates::parse(value) {
+                self.dated = self.dated.max(Some((date.year(), date.month(), date.day())));
+            } else {
+                let line = lines::number_at(text, frontmatter.yaml.start + entry.key_span.start);
+                let value = lines::shorten(&lines::one_line(value), 40);
+                self.problems
+                    .push((line, format!("`{}: {value}` is not a clear date; write YYYY-MM-DD", entry.key)));
             }
         }
-        Self {
-            id: first("id").to_owned(),
-            kinds: values("type"),
-            statuses: values("status"),
-            tags: tags::of(text, frontmatter, outline),
-            aliases: ["aliases", "alias", "title"]
-                .iter()
-                .flat_map(|key| frontmatter.texts(key))
-                .map(str::to_owned)
-                .collect(),
-            dated,
-            problems,
+    }
+}
+
+/// The values of one property. A `[[link]]` without quotes is one value, though YAML reads it as a list.
+fn folded_values(text: &str, frontmatter: &Frontmatter, key: &str) -> Vec<String> {
+    let Some(Entry { node, .. }) = frontmatter.get(key) else { return Vec::new() };
+    let yaml = &text[frontmatter.yaml.clone()];
+    let items = if node.unquoted_link(yaml).is_some() { std::slice::from_ref(node) } else { node.items() };
+    let mut values = Vec::new();
+    for item in items {
+        let value = match item.unquoted_link(yaml) {
+            Some(link) => fold_name(&format!("[[{link}]]")),
+            None => fold_name(item.text().unwrap_or_default().trim()),
+        };
+        if !value.is_empty() {
+            values.push(value);
         }
     }
+    values
 }

@@ -1,6 +1,7 @@
 //! Parsing and editing of a note's text. Everything here is pure, and offsets are bytes.
 
 pub mod dates;
+pub mod document;
 pub mod frontmatter;
 mod joining;
 pub mod lessons;
@@ -11,6 +12,7 @@ pub mod metadata;
 mod nesting;
 mod opaque;
 pub mod outline;
+pub mod passages;
 pub mod patch;
 pub mod properties;
 pub mod sections;

@@ -13,7 +13,7 @@ use crate::text::lines;
 const MAX_PASSES: usize = 8;
 
 /// A heading and the part of the note that it governs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Heading {
     /// From 1 to 6.
     pub level: u8,

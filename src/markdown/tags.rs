@@ -9,6 +9,15 @@ use crate::text::{fold_name, lines};
 
 /// Every tag of a note, folded and without `#`.
 pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<String> {
+    let mut tags = in_properties(text, frontmatter);
+    in_body(text, frontmatter.body_start, outline, |_, tag| {
+        tags.insert(tag);
+    });
+    tags.into_iter().collect()
+}
+
+/// The tags that the properties give to the whole note.
+pub fn in_properties(text: &str, frontmatter: &Frontmatter) -> BTreeSet<String> {
     let mut tags = BTreeSet::new();
     for key in ["tags", "tag"] {
         tags.extend(frontmatter.texts(key).flat_map(in_list));
@@ -20,19 +29,27 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Strin
             tags.extend(rest.split_whitespace().filter_map(|word| word.strip_prefix('#')).flat_map(in_list));
         }
     }
-    let in_prose = |at: &usize| *at >= frontmatter.body_start && !outline.is_opaque(*at);
+    tags
+}
+
+/// Calls `found` with the offset and the name of each tag from `start` on.
+pub fn in_body(text: &str, start: usize, outline: &Outline, mut found: impl FnMut(usize, String)) {
+    let in_prose = |at: &usize| *at >= start && !outline.is_opaque(*at);
     let mut linked = Linked::of(text, outline);
     for at in memchr::memchr_iter(b'#', text.as_bytes()).filter(in_prose) {
-        if let Some(name) = inline_tag(text, at, outline).filter(|_| !linked.covers(at)) {
-            tags.insert(fold_name(name));
+        if let Some(name) = inline_tag(text, at, outline)
+            && !linked.covers(at)
+        {
+            found(at, fold_name(name));
         }
     }
     for at in memchr::memmem::find_iter(text.as_bytes(), LESSON_TAGS).filter(in_prose) {
         if lines::is_ended(&text[..at]) {
-            tags.extend(in_list(lines::starting_at(text, at + LESSON_TAGS.len()).text));
+            for tag in in_list(lines::starting_at(text, at + LESSON_TAGS.len()).text) {
+                found(at, tag);
+            }
         }
     }
-    tags.into_iter().collect()
 }
 
 /// The name of the tag whose `#` is at `at`. It must begin a word, perhaps inside emphasis or a table's cell.

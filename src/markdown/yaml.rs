@@ -83,6 +83,11 @@ impl Node {
         }
     }
 
+    /// The scalar that it is, or those in its list.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.items().iter().filter_map(Node::text).map(str::trim)
+    }
+
     /// The target of a `[[link]]` typed without quotes, which YAML reads as a list in a list.
     pub fn unquoted_link<'a>(&self, source: &'a str) -> Option<&'a str> {
         let inner = source.get(self.span.clone())?.strip_prefix("[[")?.strip_suffix("]]")?;

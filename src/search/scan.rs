@@ -1,17 +1,18 @@
 //! Literal and regex search, over the catalog's packed text.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
 use super::rank::RETIRED;
 use super::scoring::saturate;
-use super::{Excerpt, Filter, Found, Hit, passages};
+use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::indexed_part;
-use crate::markdown::outline::Outline;
+use crate::markdown::document::Document;
+use crate::markdown::passages::Passage;
 use crate::text::lines;
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::stem;
@@ -91,43 +92,22 @@ impl Pattern {
     }
 
     /// The passages that hold a match, or the lines where a match is in none.
-    fn excerpts(&self, text: &str, standing: f32) -> Vec<Excerpt> {
-        let frontmatter = Frontmatter::of(text);
-        let all = passages::of(text, &frontmatter, &Outline::of(indexed_part(text), &frontmatter));
+    fn excerpts(&self, note: Entry, standing: f32) -> Vec<Excerpt> {
+        let (text, Document { passages, body_start, .. }) = (note.text(), note.document());
+        let mut starts = Vec::new();
+        for found in self.regex.find_iter(text).take(ENOUGH) {
+            starts.push(found.end() - found.as_str().trim_start().len());
+        }
+        // A note that matches by its name alone shows its opening.
+        if starts.is_empty()
+            && let Some(opening) = passages.iter().find(|passage| passage.range.start >= body_start)
+        {
+            starts.push(opening.range.start);
+        }
         let mut numbering = lines::Numbering::of(text);
         let mut excerpts = Vec::<Excerpt>::new();
-        let mut starts: Vec<_> = self
-            .regex
-            .find_iter(text)
-            .take(ENOUGH)
-            .map(|found| found.end() - found.as_str().trim_start().len())
-            .collect();
-        if starts.is_empty() {
-            starts.extend(
-                all.iter()
-                    .find(|passage| passage.range.start >= frontmatter.body_start)
-                    .map(|passage| passage.range.start),
-            );
-        }
         for start in starts {
-            let mut row = all.partition_point(|passage| passage.range.start <= start).checked_sub(1);
-            let inside = row.is_some_and(|row| start <= all[row].range.end);
-            // A matching heading is shown above its first passage.
-            row = row.map(|row| {
-                if inside && all[row].is_heading && all.get(row + 1).is_some_and(|next| !next.is_heading) {
-                    row + 1
-                } else {
-                    row
-                }
-            });
-            let line = lines::around(text, start);
-            let around = text.ceil_char_boundary(line.start.max(start.saturating_sub(200)))
-                ..text.floor_char_boundary((line.start + line.text.len()).min(start + 300));
-            let range = row.filter(|_| inside).map_or(around, |row| all[row].range.clone());
-            let heading = row
-                .filter(|row| !all[*row].is_heading)
-                .and_then(|row| all[row].heading)
-                .map(|heading| all[heading].range.clone());
+            let (range, heading) = to_show(text, &passages, start);
             if !range.is_empty() && excerpts.last().is_none_or(|last| last.range != range) {
                 let worth = standing * 0.85_f32.powi(excerpts.len() as i32).max(0.5);
                 let matches = self.regex.find_iter(&text[range.clone()]).count().max(1);
@@ -136,6 +116,31 @@ impl Pattern {
         }
         excerpts
     }
+}
+
+/// The text to show for a match at `start`, and the line of the heading above that.
+fn to_show(text: &str, passages: &[Passage], start: usize) -> (Range<usize>, Option<Range<usize>>) {
+    let heading_above = |passage: &Passage| {
+        if passage.is_heading { None } else { passage.heading.map(|row| passages[row].range.clone()) }
+    };
+    let next = passages.partition_point(|passage| passage.range.start <= start);
+    let previous = passages[..next].last();
+    if let Some(mut passage) = previous
+        && start <= passage.range.end
+    {
+        // A matching heading is shown above its first passage.
+        if passage.is_heading
+            && let Some(first) = passages.get(next)
+            && !first.is_heading
+        {
+            passage = first;
+        }
+        return (passage.range.clone(), heading_above(passage));
+    }
+    let line = lines::around(text, start);
+    let from = text.ceil_char_boundary(line.start.max(start.saturating_sub(200)));
+    let to = text.floor_char_boundary((line.start + line.text.len()).min(start + 300));
+    (from..to, previous.and_then(heading_above))
 }
 
 /// The `limit` notes that hold `pattern`, best first.
@@ -163,7 +168,7 @@ pub fn search<'a>(
     let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| Hit {
         note: *note,
         matches: pattern.regex.find_iter(note.text()).count(),
-        excerpts: pattern.excerpts(note.text(), 1.0 / (1.0 + 0.06 * rank.min(12) as f32)),
+        excerpts: pattern.excerpts(*note, 1.0 / (1.0 + 0.06 * rank.min(12) as f32)),
     };
     Ok(Found {
         hits: scored.iter().take(limit).enumerate().map(hit).collect(),

@@ -12,11 +12,9 @@ use tantivy::{DocSet, IndexSettings, InvertedIndexReader, SegmentReader, Tantivy
 use super::analyzer::{self, Analyzer};
 use super::directory::Packed;
 use super::language::Language;
-use super::passages::{self, BOOKKEEPING};
 use crate::cache::{Archive, Blob};
-use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::indexed_part;
-use crate::markdown::outline::Outline;
+use crate::markdown::document::Document;
+use crate::markdown::passages::{BOOKKEEPING, Passage};
 use crate::text::lines::Numbering;
 use crate::vault::catalog::{Entry, Shard};
 use crate::vault::{folder_of, stem};
@@ -206,50 +204,51 @@ impl NoteIndexer {
     fn analyse(&mut self, entry: Entry) -> NoteTable {
         self.analysed.clear();
         self.position = 0;
-        let text = indexed_part(entry.text());
         self.known_before = self.analyzer.word_count();
-        let frontmatter = Frontmatter::of(text);
-        let outline = Outline::of(text, &frontmatter);
-        let language = analyzer::language_of(&text[frontmatter.body_start..]);
+        let (text, document) = (entry.text(), entry.document());
+        let language = analyzer::language_of(&text[document.body_start..]);
+        let passages = self.add_passages(text, &document, language);
+
+        let name = stem(entry.path());
+        let mut name_words = self.add(Zone::Name, name, language);
+        for alias in entry.aliases() {
+            name_words += self.add(Zone::Name, alias, language);
+        }
+        for (index, heading) in document.headings.iter().enumerate() {
+            let is_title = index == 0 && heading.level == 1 && !heading.plain.eq_ignore_ascii_case(name);
+            if is_title {
+                name_words += self.add(Zone::Name, &heading.plain, language);
+            } else {
+                self.add(Zone::Labels, &heading.plain, language);
+            }
+        }
+        self.add(Zone::Labels, folder_of(entry.path()), language);
+        for value in BOOKKEEPING.iter().flat_map(|key| document.property(key)) {
+            self.add(Zone::Labels, value, language);
+        }
+        let words = passages.iter().map(|row| u32::from(row.words)).sum();
+        NoteTable { language: language.0, words, name_words, passages }
+    }
+
+    fn add_passages(&mut self, text: &str, document: &Document, language: Language) -> Vec<PassageRow> {
         let mut numbering = Numbering::of(text);
-        let row = |passage: passages::Passage| PassageRow {
-            key: xxhash_rust::xxh3::xxh3_64(text[passage.range.clone()].as_bytes()),
-            start: passage.range.start as u32,
-            end: passage.range.end as u32,
-            line: numbering.at(passage.range.start) as u32,
-            is_property: passage.range.start < frontmatter.body_start,
-            position: self.position,
-            heading: passage.heading.map_or(u32::MAX, |row| row as u32),
-            words: self.add(Zone::Body, &text[passage.range], language) as u16,
-            is_heading: passage.is_heading,
-        };
-        let passages: Vec<_> = passages::of(text, &frontmatter, &outline).into_iter().map(row).collect();
-        let title = outline
-            .headings
-            .first()
-            .filter(|heading| heading.level == 1 && !heading.plain.eq_ignore_ascii_case(stem(entry.path())));
-        let names = [stem(entry.path())]
-            .into_iter()
-            .chain(entry.aliases())
-            .chain(title.map(|heading| heading.plain.as_str()));
-        let name_words = names.map(|name| self.add(Zone::Name, name, language)).sum();
-        let headings = outline
-            .headings
-            .iter()
-            .filter(|heading| title.is_none_or(|title| title.start != heading.start))
-            .map(|heading| heading.plain.as_str());
-        for label in headings
-            .chain([folder_of(entry.path())])
-            .chain(BOOKKEEPING.iter().flat_map(|key| frontmatter.texts(key)))
-        {
-            self.add(Zone::Labels, label, language);
+        let mut rows = Vec::with_capacity(document.passages.len());
+        for Passage { range, is_heading, heading } in &document.passages {
+            let position = self.position;
+            let words = self.add(Zone::Body, &text[range.clone()], language);
+            rows.push(PassageRow {
+                key: xxhash_rust::xxh3::xxh3_64(text[range.clone()].as_bytes()),
+                start: range.start as u32,
+                end: range.end as u32,
+                line: numbering.at(range.start) as u32,
+                position,
+                heading: heading.map_or(u32::MAX, |row| row as u32),
+                words: words as u16,
+                is_heading: *is_heading,
+                is_property: range.start < document.body_start,
+            });
         }
-        NoteTable {
-            language: language.0,
-            words: passages.iter().map(|row| u32::from(row.words)).sum(),
-            name_words,
-            passages,
-        }
+        rows
     }
 
     /// Returns how many of the words were not stop words.

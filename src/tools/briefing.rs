@@ -113,11 +113,12 @@ impl Brief<'_> {
 
     fn tasks(text: &str, room: usize) -> String {
         let (open, done): (Vec<_>, Vec<_>) =
-            tasks::of(text, &Outline::of_note(text)).into_iter().partition(|task| task.open);
+            tasks::of(text, 0, &Outline::of_note(text)).into_iter().partition(|task| task.is_open);
         if open.is_empty() && done.is_empty() {
             return head(text, room, Section::Tasks);
         }
-        let mut rows: Vec<_> = open.iter().map(|task| lines::shorten(task.line, 300)).collect();
+        let mut rows: Vec<_> =
+            open.iter().map(|task| lines::shorten(&text[task.range.clone()], 300)).collect();
         let cut = rows_within(&rows, room, "open task", "vault_query section=tasks");
         rows = vec![if open.is_empty() { "None open.".to_owned() } else { cut }];
         rows.extend((!done.is_empty()).then(|| format!("({} done)", done.len())));
@@ -130,7 +131,7 @@ impl Brief<'_> {
         if all.is_empty() {
             return head(text, room.min(TASK_CHARS), Section::Lessons);
         }
-        all.sort_by_key(|lesson| std::cmp::Reverse((lesson.date, lesson.range.start)));
+        all.sort_by_key(|lesson| std::cmp::Reverse((lesson.date(), lesson.range.start)));
         let mut shown = Vec::new();
         for lesson in all.iter().take(MAX_LESSONS) {
             let whole = &text[lesson.range.clone()];

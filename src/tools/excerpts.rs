@@ -5,7 +5,8 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use crate::search::{self, Excerpt, Hit};
+use crate::markdown::passages::heading_text;
+use crate::search::{Excerpt, Hit};
 use crate::text::lines;
 
 /// How many of the top hits show a passage whatever it is worth.
@@ -76,8 +77,7 @@ pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room) {
         {
             continue;
         }
-        let heading =
-            excerpt.heading.clone().map(|line| lines::shorten(search::heading_text(&text[line]), 100));
+        let heading = excerpt.heading.clone().map(|line| lines::shorten(heading_text(&text[line]), 100));
         let passage = ShownPassage {
             line: excerpt.line,
             heading,

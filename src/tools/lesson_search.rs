@@ -92,7 +92,7 @@ pub fn find(call: &Call, snapshot: &Snapshot, query: &LessonQuery, mut room: Roo
             RankBy::Confidence => confidence,
             RankBy::Hybrid => 0.7 * f64::from(*matched) + 0.3 * confidence,
         };
-        (first, *matched, candidate.lesson.date)
+        (first, *matched, candidate.lesson.date())
     };
     let mut found: Vec<_> =
         all.iter().zip(matches).filter(|(_, matched)| *matched >= WEAKEST_MATCH).collect();

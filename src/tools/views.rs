@@ -6,6 +6,8 @@ use std::time::Duration;
 use super::page::Window;
 use super::{Call, counted};
 use crate::error::Result;
+use crate::markdown::document::Document;
+use crate::markdown::indexed_part;
 use crate::markdown::outline::Outline;
 use crate::text::lines::{self, Numbering};
 use crate::vault::links::{Destination, Graph};
@@ -43,7 +45,7 @@ pub fn links(call: &Call, path: &NotePath, text: &str) -> Result<String> {
     let graph = Graph::of(&snapshot);
     let mut suggestions = graph.suggestions();
     let (mut outgoing, mut broken) = (Vec::new(), Vec::new());
-    for link in catalog::links_in(text).iter().map(|link| link.as_ref()) {
+    for link in Document::parse(indexed_part(text)).visible_links().map(catalog::LinkRef::from) {
         call.deadline.check()?;
         let anchor = if link.anchor.is_empty() { String::new() } else { format!("#{}", link.anchor) };
         match graph.follow(path.as_str(), link) {

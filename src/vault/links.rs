@@ -3,15 +3,15 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::catalog::{Entry, LinkRef, Snapshot, anchor_hash, links_in};
+use super::catalog::{Entry, LinkRef, Snapshot};
 pub use super::names::Names;
 use super::path::{file_name, folder_of, join, normalize};
 use super::slips::Name;
 use super::{Note, Vault, is_note_name, stem};
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::markdown::is_placeholder;
-use crate::markdown::outline::Outline;
+use crate::markdown::document::{Document, anchor_hash};
+use crate::markdown::{indexed_part, is_placeholder};
 use crate::text::{fold_name, numbers_in};
 
 /// Where a link leads.
@@ -87,10 +87,8 @@ impl<'a> Graph<'a> {
         for source in self.snapshot.hidden_notes().filter(|source| *source != path) {
             deadline.check()?;
             let Ok((note, _)) = Note::read_file(&vault.root().join(source)) else { continue };
-            if links_in(&note.text())
-                .iter()
-                .any(|link| self.names.resolve(source, link.as_ref().target) == Some(path))
-            {
+            let document = Document::parse(indexed_part(&note.text()));
+            if document.visible_links().any(|link| self.names.resolve(source, &link.target) == Some(path)) {
                 sources.push(source);
             }
         }
@@ -147,7 +145,7 @@ impl<'a> Suggestions<'_, 'a> {
         self.left = self.left.checked_sub(1)?;
         let note = self.graph.snapshot.note(path)?;
         let headings = self.headings.entry(path).or_insert_with(|| {
-            let all = Outline::of_note(note.text()).headings.into_iter();
+            let all = note.document().headings.into_iter();
             all.map(|heading| (Name::of(&heading.plain), heading.plain)).collect()
         });
         let typed = Name::of(anchor.rsplit('#').next()?);

@@ -5,10 +5,8 @@ use std::collections::HashMap;
 use super::catalog::Snapshot;
 use super::links::Names;
 use super::path::{file_name, folder_of, is_note_name, join, normalize, stem};
-use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::indexed_part;
+use crate::markdown::document::Syntax;
 use crate::markdown::links::{self, Link, Style};
-use crate::markdown::outline::Outline;
 use crate::text::fold_name;
 
 /// A link's target as it is written, and the target that takes its place.
@@ -45,7 +43,7 @@ impl<'a> Relinker<'a> {
             // The catalog lacks some links of a very dense note, and of one that is empty for the moment of a save.
             .filter(|note| {
                 note.text().is_empty()
-                    || indexed_part(note.text()).len() < note.text().len()
+                    || note.is_partly_parsed()
                     || note.link_targets().any(|target| names.contains(&fold_name(stem(target))))
             });
         // Notes hidden from search are not parsed ahead, but their links must go on working.
@@ -143,8 +141,8 @@ fn key(link: &Link) -> String {
 }
 
 fn links_in(text: &str) -> Vec<Link> {
-    let frontmatter = Frontmatter::of(text);
-    links::of(text, &frontmatter, &Outline::of(text, &frontmatter))
+    let Syntax { frontmatter, outline } = Syntax::of(text);
+    links::of(text, &frontmatter, &outline)
 }
 
 fn without_extension(path: &str) -> &str {

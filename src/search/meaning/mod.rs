@@ -27,12 +27,12 @@ pub use self::similarity::Similarity;
 use self::similarity::Slots;
 use self::store::{Store, Vector, quantize};
 use super::index::{Collection, Index};
-use super::passages::heading_text;
 use super::segment::ArchivedPassageRow;
 use crate::cache::Cache;
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::markdown::passages::heading_text;
 use crate::vault::catalog::Snapshot;
 use crate::worker::Workers;
 

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 
 use self::compaction::{OVERLAY_BYTES, OVERLAY_NOTES};
 use self::listing::Listed;
-pub use self::record::{Entry, LinkRef, anchor_hash, links_in};
+pub use self::record::{Entry, LinkRef};
 use self::shard::Prepare;
 pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};

@@ -4,50 +4,34 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use jiff::civil::Date;
-use xxhash_rust::xxh3::xxh3_64;
+use rkyv::rancor::Failure;
 
 use super::listing::Listed;
-use crate::markdown::frontmatter::Frontmatter;
+use crate::error::Error;
+use crate::markdown::document::Document;
 use crate::markdown::indexed_part;
-use crate::markdown::links::{self, Style, anchor_key};
-use crate::markdown::metadata::Metadata;
-use crate::markdown::outline::Outline;
+use crate::markdown::links::{Link, Style};
 use crate::platform::files::Stamp;
-use crate::text::{fold_name, lines};
+use crate::text::lines;
 use crate::vault::Note;
+
+/// A status that starts with one of these says that something else has taken the note's place.
+const RETIRED: [&str; 3] = ["archived", "deprecated", "superseded"];
 
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]
 pub struct Record {
     pub path: String,
     stamp: Stamp,
     /// False if it was read so soon after a change that a second one could have the same stamp.
-    settled: bool,
-    readable: bool,
-    pub text: String,
-    has_frontmatter: bool,
-    id: String,
-    kinds: Vec<String>,
-    statuses: Vec<String>,
-    tags: Vec<String>,
-    aliases: Vec<String>,
-    dated: Option<(i16, i8, i8)>,
-    problems: Vec<(u32, String)>,
-    links: Vec<OwnedLink>,
-    anchors: Vec<u64>,
+    is_settled: bool,
+    is_readable: bool,
+    /// Whether `document` leaves out the end of a very dense note.
+    is_partly_parsed: bool,
+    text: String,
+    document: Document,
 }
 
-/// A link, with its place in its note.
-#[derive(rkyv::Archive, rkyv::Serialize)]
-pub struct OwnedLink {
-    target: String,
-    anchor: String,
-    line: u32,
-    offset: u32,
-    is_markdown: bool,
-    is_hidden: bool,
-}
-
-/// A link, borrowed from the catalog or from an [`OwnedLink`].
+/// A link, borrowed from the catalog or from a [`Document`].
 #[derive(Clone, Copy)]
 pub struct LinkRef<'a> {
     /// The file that it names; empty for the note itself.
@@ -62,27 +46,17 @@ pub struct LinkRef<'a> {
     pub is_markdown: bool,
 }
 
-impl OwnedLink {
-    /// Borrows it.
-    pub fn as_ref(&self) -> LinkRef<'_> {
-        LinkRef {
-            target: &self.target,
-            anchor: &self.anchor,
-            line: self.line as usize,
-            offset: self.offset as usize,
-            is_markdown: self.is_markdown,
+impl<'a> From<&'a Link> for LinkRef<'a> {
+    fn from(link: &'a Link) -> Self {
+        let Link { target, anchor, .. } = link;
+        Self {
+            target,
+            anchor,
+            line: link.line,
+            offset: link.span.start,
+            is_markdown: link.style != Style::Wiki,
         }
     }
-}
-
-/// The links that a reader sees in a text that may not be in the catalog, such as an old version.
-pub fn links_in(text: &str) -> Vec<OwnedLink> {
-    Record::parse(text.to_owned()).links.into_iter().filter(|link| !link.is_hidden).collect()
-}
-
-/// What a heading, or a block's `^id`, is looked up by.
-pub fn anchor_hash(anchor: &str) -> u64 {
-    xxh3_64(if anchor.starts_with('^') { fold_name(anchor) } else { anchor_key(anchor) }.as_bytes())
 }
 
 impl Record {
@@ -90,72 +64,44 @@ impl Record {
     pub fn read(root: &Path, file: &Listed) -> Self {
         let now = SystemTime::now();
         let path = file.path.clone();
-        let unread = |cause: String| Self {
-            path: file.path.clone(),
-            stamp: file.stamp,
-            problems: vec![(1, cause)],
-            ..Self::default()
-        };
-        match Note::read_file(&root.join(&path)) {
-            Ok((note, metadata)) => {
-                let stamp = Stamp::of(&metadata);
-                let mut record = std::panic::catch_unwind(|| Self::parse(note.text().into_owned()))
-                    .unwrap_or_else(|_| unread("Not searched: it could not be parsed".to_owned()));
-                if note.utf8().is_none() {
-                    record.problems.push((1, "Not UTF-8, so it can be read but not edited".to_owned()));
-                }
-                Self { path, stamp, settled: stamp.is_settled(now), ..record }
-            }
+        let (note, metadata) = match Note::read_file(&root.join(&path)) {
+            Ok(read) => read,
             Err(error) => {
-                unread(crate::error::Error::io("search it", &error).cause.trim_end_matches('.').to_owned())
+                let cause = Error::io("search it", &error).cause;
+                return Self { path, stamp: file.stamp, ..Self::unread(cause.trim_end_matches('.')) };
             }
+        };
+        let parsed = std::panic::catch_unwind(|| Self::parse(note.text().into_owned()));
+        let mut record = parsed.unwrap_or_else(|_| Self::unread("Not searched: it could not be parsed"));
+        if note.utf8().is_none() {
+            record.add_problem(1, "Not UTF-8, so it can be read but not edited");
         }
+        let stamp = Stamp::of(&metadata);
+        Self { path, stamp, is_settled: stamp.is_settled(now), ..record }
     }
 
-    fn parse(whole: String) -> Self {
-        let text = indexed_part(&whole);
-        let frontmatter = Frontmatter::of(text);
-        let outline = Outline::of(text, &frontmatter);
-        let mut metadata = Metadata::of(text, &frontmatter, &outline);
-        if text.len() < whole.len() {
-            let cause = "Over the limit of 250,000 lines, links and cells, so from here on only literal search finds it";
-            metadata.problems.push((lines::number_at(text, text.len()), cause.to_owned()));
+    fn parse(text: String) -> Self {
+        let parsed = indexed_part(&text).len();
+        let document = Document::parse(&text[..parsed]);
+        let is_partly_parsed = parsed < text.len();
+        let mut record = Self { is_readable: true, is_partly_parsed, text, document, ..Self::default() };
+        if is_partly_parsed {
+            record.add_problem(
+                lines::number_at(&record.text[..parsed], parsed),
+                "Over the limit of 250,000 lines, links and cells, so from here on only literal search finds it",
+            );
         }
-        let mut numbering = lines::Numbering::of(text);
-        let store = |link: links::Link| OwnedLink {
-            line: numbering.at(link.span.start) as u32,
-            offset: link.span.start as u32,
-            is_markdown: link.style != Style::Wiki,
-            is_hidden: link.is_hidden,
-            target: link.target,
-            anchor: link.anchor,
-        };
-        let links = links::of(text, &frontmatter, &outline).into_iter().map(store).collect();
-        let headings = outline
-            .headings
-            .iter()
-            .flat_map(|heading| [&heading.text, &heading.plain])
-            .chain(&outline.nested_headings);
-        let blocks = outline.block_ids(text).into_iter().map(|(id, _)| anchor_hash(&format!("^{id}")));
-        let mut anchors: Vec<_> =
-            headings.map(|heading| xxh3_64(anchor_key(heading).as_bytes())).chain(blocks).collect();
-        anchors.sort_unstable();
-        anchors.dedup();
-        Self {
-            readable: true,
-            has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
-            id: metadata.id,
-            kinds: metadata.kinds,
-            statuses: metadata.statuses,
-            tags: metadata.tags,
-            aliases: metadata.aliases,
-            dated: metadata.dated.map(|date| (date.year(), date.month(), date.day())),
-            problems: metadata.problems.into_iter().map(|(line, cause)| (line as u32, cause)).collect(),
-            links,
-            anchors,
-            text: whole,
-            ..Self::default()
-        }
+        record
+    }
+
+    fn unread(cause: &str) -> Self {
+        let mut record = Self::default();
+        record.add_problem(1, cause);
+        record
+    }
+
+    fn add_problem(&mut self, line: usize, cause: &str) {
+        self.document.metadata.problems.push((line, cause.to_owned()));
     }
 }
 
@@ -174,36 +120,45 @@ impl<'a> Entry<'a> {
         &self.0.text
     }
 
+    /// A copy of all that was parsed from it. The methods below give its commonest parts without copying.
+    pub fn document(self) -> Document {
+        rkyv::deserialize::<_, Failure>(&self.0.document).unwrap_or_default()
+    }
+
+    /// Whether it is so dense that only its start was parsed.
+    pub fn is_partly_parsed(self) -> bool {
+        self.0.is_partly_parsed
+    }
+
     /// False if it is too large or could not be opened, and has no text here.
     pub fn is_readable(self) -> bool {
-        self.0.readable
+        self.0.is_readable
     }
 
     /// Whether it has frontmatter that parses.
     pub fn has_frontmatter(self) -> bool {
-        self.0.has_frontmatter
+        self.0.document.has_frontmatter
     }
 
     /// Its `id`, or nothing.
     pub fn id(self) -> &'a str {
-        &self.0.id
+        &self.0.document.metadata.id
     }
 
     /// The folded values of its `type`.
     pub fn kinds(self) -> impl Iterator<Item = &'a str> {
-        self.0.kinds.iter().map(|kind| kind.as_str())
+        self.0.document.metadata.kinds.iter().map(|kind| kind.as_str())
     }
 
     /// The folded values of its `status`.
     pub fn statuses(self) -> impl Iterator<Item = &'a str> {
-        self.0.statuses.iter().map(|status| status.as_str())
+        self.0.document.metadata.statuses.iter().map(|status| status.as_str())
     }
 
     /// The status which says that something else has taken its place, if it has one.
     pub fn retired_as(self) -> Option<&'a str> {
-        let words = ["archived", "deprecated", "superseded"];
         self.statuses()
-            .find(|status| words.iter().any(|word| status.trim_start_matches('[').starts_with(word)))
+            .find(|status| RETIRED.iter().any(|word| status.trim_start_matches('[').starts_with(word)))
     }
 
     /// Whether something else has taken its place.
@@ -213,17 +168,17 @@ impl<'a> Entry<'a> {
 
     /// Its folded tags.
     pub fn tags(self) -> impl Iterator<Item = &'a str> {
-        self.0.tags.iter().map(|tag| tag.as_str())
+        self.0.document.metadata.tags.iter().map(|tag| tag.as_str())
     }
 
     /// Its other names.
     pub fn aliases(self) -> impl Iterator<Item = &'a str> {
-        self.0.aliases.iter().map(|alias| alias.as_str())
+        self.0.document.metadata.aliases.iter().map(|alias| alias.as_str())
     }
 
     /// The latest date in its properties.
     pub fn dated(self) -> Option<Date> {
-        self.0.dated.as_ref().and_then(|date| Date::new(date.0.into(), date.1, date.2).ok())
+        self.0.document.metadata.dated.as_ref().and_then(|date| Date::new(date.0.into(), date.1, date.2).ok())
     }
 
     /// When its file was last written, in seconds since 1970.
@@ -233,29 +188,29 @@ impl<'a> Entry<'a> {
 
     /// What could not be read, by line.
     pub fn problems(self) -> impl Iterator<Item = (u32, &'a str)> {
-        self.0.problems.iter().map(|problem| (problem.0.into(), problem.1.as_str()))
+        self.0.document.metadata.problems.iter().map(|problem| (problem.0.into(), problem.1.as_str()))
     }
 
     /// What each of its links names, those in comments too.
     pub fn link_targets(self) -> impl Iterator<Item = &'a str> {
-        self.0.links.iter().map(|link| link.target.as_str())
+        self.0.document.links.iter().map(|link| link.target.as_str())
     }
 
     /// The links that a reader sees, in order.
     pub fn links(self) -> impl Iterator<Item = LinkRef<'a>> {
         let number = |stored: rkyv::rend::u32_le| stored.to_native() as usize;
-        self.0.links.iter().filter(|link| !link.is_hidden).map(move |link| LinkRef {
+        self.0.document.links.iter().filter(|link| !link.is_hidden).map(move |link| LinkRef {
             target: &link.target,
             anchor: &link.anchor,
             line: number(link.line),
-            offset: number(link.offset),
-            is_markdown: link.is_markdown,
+            offset: number(link.span.start),
+            is_markdown: link.style != Style::Wiki,
         })
     }
 
-    /// Whether it has the heading or block with this [`anchor_hash`].
+    /// Whether it has the heading or block with this `anchor_hash`.
     pub fn has_anchor(self, hash: u64) -> bool {
-        self.0.anchors.binary_search_by_key(&hash, |anchor| anchor.to_native()).is_ok()
+        self.0.document.anchors.binary_search_by_key(&hash, |anchor| anchor.to_native()).is_ok()
     }
 
     pub(super) fn stamp(self) -> Stamp {
@@ -274,6 +229,6 @@ impl<'a> Entry<'a> {
             Note::read_file(&root.join(self.path()))
                 .map_or(!self.is_readable(), |(note, _)| self.is_readable() && note.text() == self.text())
         };
-        self.0.stamp == stamp && (self.0.settled || has_same_text())
+        self.0.stamp == stamp && (self.0.is_settled || has_same_text())
     }
 }

@@ -14,9 +14,9 @@ use crate::error::{Error, Result};
 use crate::vault::MAX_NOTE_BYTES;
 
 /// Raise its number when a record, the parser or the analyzer changes. Vectors have no part in that, and stay.
-const EXTENSION: &str = ".notes-2";
+const EXTENSION: &str = ".notes-3";
 /// What earlier versions called their shards.
-const OUTDATED_EXTENSIONS: [&str; 1] = [".notes"];
+const OUTDATED_EXTENSIONS: [&str; 2] = [".notes", ".notes-2"];
 /// The text in a full shard. It bounds a builder's memory and what one compaction rewrites.
 pub const FULL_BYTES: u64 = 4 << 20;
 

@@ -1,0 +1,147 @@
+//! All that readers want to know of a note, from one parse. The catalog stores it beside the text.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::frontmatter::Frontmatter;
+use super::lessons::{self, Lesson};
+use super::links::{self, Link, anchor_key};
+use super::metadata::Metadata;
+use super::outline::{Heading, Outline};
+use super::passages::{self, Passage};
+use super::tasks::{self, Task};
+use crate::text::fold_name;
+
+/// What the YAML and CommonMark parsers make of a note. Edits work on this.
+pub struct Syntax {
+    /// The block of properties.
+    pub frontmatter: Frontmatter,
+    /// The structure of the body.
+    pub outline: Outline,
+}
+
+/// A parsed note. Its ranges count in the text that it was made from.
+///
+/// A change to what it holds, or to a parser, needs a new `VERSION` in `cache.rs`.
+#[derive(Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Document {
+    /// Where the frontmatter ends; 0 without one.
+    pub body_start: usize,
+    /// Whether it has frontmatter that parses.
+    pub has_frontmatter: bool,
+    /// Every property, in order.
+    pub properties: Vec<Property>,
+    /// The properties and tags in the forms that filters compare.
+    pub metadata: Metadata,
+    /// The headings that divide it.
+    pub headings: Vec<Heading>,
+    /// The pieces that search scores and shows.
+    pub passages: Vec<Passage>,
+    /// Its checkbox lines.
+    pub tasks: Vec<Task>,
+    /// Its lessons, should it be a project's note of lessons.
+    pub lessons: Vec<Lesson>,
+    /// Its links, hidden ones too.
+    pub links: Vec<Link>,
+    /// The [`anchor_hash`] of each heading and block, sorted.
+    pub anchors: Vec<u64>,
+}
+
+/// One key of the frontmatter.
+#[derive(Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub struct Property {
+    /// As it was typed.
+    pub key: String,
+    /// Its value, or the items of its list. Nested values are left out.
+    pub texts: Vec<String>,
+}
+
+impl Syntax {
+    /// Parses a note.
+    pub fn of(text: &str) -> Self {
+        let frontmatter = Frontmatter::of(text);
+        Self { outline: Outline::of(text, &frontmatter), frontmatter }
+    }
+}
+
+impl Document {
+    /// Parses a note.
+    pub fn parse(text: &str) -> Self {
+        Self::of(text, Syntax::of(text))
+    }
+
+    /// For a caller that has the note's syntax already.
+    pub fn of(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
+        let mut properties = Vec::new();
+        for entry in &frontmatter.entries {
+            properties.push(Property {
+                key: entry.key.clone(),
+                texts: entry.node.texts().map(str::to_owned).collect(),
+            });
+        }
+        Self {
+            body_start: frontmatter.body_start,
+            has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
+            properties,
+            metadata: Metadata::of(text, &frontmatter, &outline),
+            passages: passages::of(text, &frontmatter, &outline),
+            tasks: tasks::of(text, frontmatter.body_start, &outline),
+            lessons: lessons::of(text, &outline),
+            links: links::of(text, &frontmatter, &outline),
+            anchors: anchors(text, &outline),
+            headings: outline.headings,
+        }
+    }
+
+    /// The values of a property, in whichever case its key was typed.
+    pub fn property(&self, key: &str) -> &[String] {
+        let exact = self.properties.iter().find(|property| property.key == key);
+        let found =
+            exact.or_else(|| self.properties.iter().find(|property| property.key.eq_ignore_ascii_case(key)));
+        found.map_or(&[], |property| &property.texts)
+    }
+
+    /// The links that a reader sees, in order.
+    pub fn visible_links(&self) -> impl Iterator<Item = &Link> {
+        self.links.iter().filter(|link| !link.is_hidden)
+    }
+}
+
+/// What a heading, or a block's `^id`, is looked up by.
+pub fn anchor_hash(anchor: &str) -> u64 {
+    let key = if anchor.starts_with('^') { fold_name(anchor) } else { anchor_key(anchor) };
+    xxh3_64(key.as_bytes())
+}
+
+fn anchors(text: &str, outline: &Outline) -> Vec<u64> {
+    let mut hashes = Vec::new();
+    let dividing = outline.headings.iter().flat_map(|heading| [&heading.text, &heading.plain]);
+    for heading in dividing.chain(&outline.nested_headings) {
+        hashes.push(xxh3_64(anchor_key(heading).as_bytes()));
+    }
+    for (id, _) in outline.block_ids(text) {
+        hashes.push(anchor_hash(&format!("^{id}")));
+    }
+    hashes.sort_unstable();
+    hashes.dedup();
+    hashes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_parse_gives_properties_tasks_lessons_and_links() {
+        let text = "---\nRating: 7\ntags: [a]\n---\n- [ ] Read [[Book]]\n- [x] Buy\n\n\
+                    ### [2026-01-02] One\n#b\n\n### Two\n**Tags:** `#c`\n";
+        let document = Document::parse(text);
+        assert_eq!(document.property("rating"), ["7"]);
+        let tasks: Vec<_> =
+            document.tasks.iter().map(|task| (&text[task.range.clone()], task.is_open)).collect();
+        assert_eq!(tasks, [("- [ ] Read [[Book]]", true), ("- [x] Buy", false)]);
+        let tags: Vec<_> = document.lessons.iter().map(|lesson| Vec::from_iter(&lesson.tags)).collect();
+        assert_eq!(tags, [["b"], ["c"]]);
+        assert_eq!(document.metadata.property_tags, ["a"]);
+        assert_eq!((document.links[0].target.as_str(), document.links[0].line), ("Book", 5));
+    }
+}

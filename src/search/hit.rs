@@ -1,0 +1,41 @@
+//! What a search returns.
+
+use std::ops::Range;
+
+use crate::vault::catalog::Entry;
+
+/// A passage worth showing.
+#[derive(Clone, Debug)]
+pub struct Excerpt {
+    /// Its place in the note's text.
+    pub range: Range<usize>,
+    /// Its first line, from 1.
+    pub line: usize,
+    /// The line of the heading that it stands under.
+    pub heading: Option<Range<usize>>,
+    /// How well it answers, comparable across the hits of one search.
+    pub worth: f32,
+    /// How many of its note's `matches` it holds.
+    pub matches: usize,
+}
+
+/// A note that matches.
+pub struct Hit<'a> {
+    /// The note.
+    pub note: Entry<'a>,
+    /// Its passages, best first.
+    pub excerpts: Vec<Excerpt>,
+    /// How many times it holds a literal text or a regex; 0 in a ranked search.
+    pub matches: usize,
+}
+
+/// The outcome of a search.
+#[derive(Default)]
+pub struct Found<'a> {
+    /// The best notes, best first.
+    pub hits: Vec<Hit<'a>>,
+    /// How many notes match in all.
+    pub total: usize,
+    /// Words that had no hit, and what was looked for instead.
+    pub corrections: Vec<(String, String)>,
+}
