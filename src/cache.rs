@@ -161,9 +161,6 @@ impl Deref for Blob {
     }
 }
 
-// SAFETY: the bytes are a mapping behind an `Arc`, which does not move with the `Blob`.
-unsafe impl stable_deref_trait::StableDeref for Blob {}
-
 /// A blob that holds an archived `T`, checked once.
 pub struct Archive<T> {
     blob: Blob,

@@ -11,8 +11,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let query = Query::parse(text, u8::MAX);
     assert!(query.words.iter().all(|word| word.weight > 0.0 && !word.terms.is_empty()));
     assert!(query.phrases.iter().all(|phrase| !phrase.is_empty()));
-    // The index separates terms with these two.
-    Analyzer::default().terms(text, language_of(text), |term, _| assert!(!term.text.contains([' ', '\t'])));
+    Analyzer::default().terms(text, language_of(text), |term, _| assert!(!term.text.is_empty()));
     let frontmatter = Frontmatter::of(text);
     for passage in passages::of(text, &frontmatter, &Outline::of(text, &frontmatter)) {
         assert!(text.get(passage.range).is_some());

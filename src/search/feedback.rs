@@ -9,6 +9,7 @@ use super::index::Collection;
 use super::language::Language;
 use super::query::Word;
 use super::scoring::{Scorer, idf};
+use super::segment::Zone;
 
 /// How many of the best notes give words, and from how many passages each.
 const NOTES: usize = 6;
@@ -63,7 +64,8 @@ fn marking_words(collection: &Collection, note_count: f32, best: &[(usize, f32, 
     commonest.sort_unstable_by(by_share);
     commonest.truncate(WORDS_WEIGHED);
     for (term, share) in &mut commonest {
-        let notes: u32 = collection.parts.iter().map(|part| part.segment.rough_count(term)).sum();
+        let notes: u32 =
+            collection.parts.iter().map(|part| part.segment.list(Zone::Body, term).records_left()).sum();
         *share *= idf(notes as f32, note_count);
     }
     commonest.sort_unstable_by(by_share);

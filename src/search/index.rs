@@ -99,7 +99,7 @@ fn build(shard: &Shard) -> Result<Segment> {
     let failed = |cause: &str| {
         Error::failed(format!("The search index could not be built: {cause}."), "Search with ranked=false.")
     };
-    let bytes = Segment::build(shard).map_err(|error| failed(&error.to_string()))?;
+    let bytes = Segment::build(shard).map_err(|_| failed("it is too large"))?;
     let blob = shard
         .cache()
         .map_or_else(|| Blob::private(&bytes), |cache| cache.store(&file_name(shard), &bytes))?;
@@ -134,11 +134,11 @@ impl<'a> Collection<'a> {
     /// Calls `found` with each current note that has `term` in `zone`, and how often.
     pub(super) fn frequencies(&self, zone: Zone, term: &str, mut found: impl FnMut(usize, u32)) {
         for part in &self.parts {
-            part.segment.frequencies(zone, term, |record, count| {
-                if part.layer.live[record] {
-                    found(part.first + record, count);
+            for posting in part.segment.list(zone, term) {
+                if part.layer.live[posting.record] {
+                    found(part.first + posting.record, posting.count);
                 }
-            });
+            }
         }
     }
 
@@ -151,13 +151,19 @@ impl<'a> Collection<'a> {
         mut found: impl FnMut(usize, &[u32]),
     ) {
         for part in &self.parts {
-            let place = |number: usize| notes.partition_point(|note| *note < number);
-            let own = &notes[place(part.first)..place(part.first + part.layer.live.len())];
-            if !own.is_empty() {
-                let records = own.iter().map(|number| number - part.first);
-                part.segment.positions(zone, term, records, |record, positions| {
-                    found(place(part.first + record), positions)
-                });
+            let mut next = notes.partition_point(|note| *note < part.first);
+            let end = notes.partition_point(|note| *note < part.first + part.layer.live.len());
+            let mut list = part.segment.list(zone, term);
+            while next < end
+                && let Some(posting) = list.next()
+            {
+                let number = part.first + posting.record;
+                while next < end && notes[next] < number {
+                    next += 1;
+                }
+                if next < end && notes[next] == number {
+                    found(next, &posting.positions());
+                }
             }
         }
     }

@@ -2,7 +2,6 @@
 
 mod analyzer;
 mod candidate;
-mod directory;
 mod feedback;
 mod filter;
 mod folding;
@@ -13,6 +12,7 @@ mod irregular;
 mod language;
 mod meaning;
 mod phrases;
+mod postings;
 mod query;
 mod rank;
 pub mod scan;
