@@ -17,8 +17,13 @@ use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Result};
 use crate::platform::files::{self, Stamp};
 
-/// Raising it abandons the whole folder, vectors included. Shards have a version of their own.
-const SCHEMA: u32 = 1;
+/// Raise it when a parser, the analyzer or what is stored of them changes. Notes are then parsed again.
+const VERSION: u32 = 2;
+/// Vectors take minutes to make, so every later cache takes them over. If their own format changes,
+/// give them a new extension.
+pub const VECTORS_EXTENSION: &str = ".vectors";
+/// Names the model of the vectors, and is taken over with them.
+pub const VECTORS_MARKER: &str = "semantic.marker";
 const CHECKSUM: usize = 8;
 
 /// One vault's folder in the cache.
@@ -38,10 +43,36 @@ struct Mapping {
 }
 
 impl Cache {
-    /// The cache of the vault at `root`.
-    pub fn of(cache_dir: &Path, root: &Path) -> Self {
+    /// The cache of the vault at `root`. It takes over from the caches that earlier versions left.
+    pub fn take_over(cache_dir: &Path, root: &Path) -> Self {
         let vault = xxh3_64(root.as_os_str().as_encoded_bytes());
-        Self { folder: cache_dir.join(format!("index-v{SCHEMA}-{vault:016x}")) }
+        let folder_of = |version: u32| cache_dir.join(format!("index-v{version}-{vault:016x}"));
+        let cache = Self { folder: folder_of(VERSION) };
+        for earlier in (1..VERSION).rev().map(folder_of) {
+            if earlier.is_dir() && cache.move_vectors_from(&earlier).is_ok() {
+                let _ = fs::remove_dir_all(earlier);
+            }
+        }
+        cache
+    }
+
+    /// The marker moves last, so that nobody finds it without its vectors and embeds the notes again.
+    fn move_vectors_from(&self, folder: &Path) -> io::Result<()> {
+        let earlier = Self { folder: folder.to_owned() };
+        let mut names: Vec<_> =
+            earlier.list(VECTORS_EXTENSION).into_iter().map(|stem| stem + VECTORS_EXTENSION).collect();
+        if !self.folder.join(VECTORS_MARKER).exists() {
+            names.push(VECTORS_MARKER.to_owned());
+        }
+        files::create_private_folder(&self.folder)?;
+        for name in names {
+            match fs::rename(folder.join(&name), self.folder.join(&name)) {
+                // There was no marker, or another process has moved the file.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                moved => moved?,
+            }
+        }
+        Ok(())
     }
 
     /// Where it is.

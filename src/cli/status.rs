@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::output::{self, Format};
 use super::server;
-use crate::cache::Cache;
 use crate::commit;
 use crate::config::Config;
 use crate::daemon::relay;
@@ -21,7 +20,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     let hive = server::for_command()?;
     let (config, deadline) = (&hive.config, Deadline::after(hive.config.tool_timeout));
     let vault = Vault::open(config)?;
-    let (journal, cache) = (Journal::of(&vault), Cache::of(&config.cache_dir, vault.root()));
+    let (journal, cache) = (Journal::of(&vault), hive.catalog.cache(&vault));
     let (waiting, conflict) = (journal.pending(), commit::sync::conflict(&journal));
     let meaning =
         hive.describe_meaning(&vault, &deadline).unwrap_or_else(|error| format!("not working. {error}"));

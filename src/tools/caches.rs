@@ -39,6 +39,6 @@ impl Hive {
 
     /// The embedding model's name or `off`, or why search by meaning does not work.
     pub fn describe_meaning(&self, vault: &Vault, deadline: &Deadline) -> Result<String> {
-        self.meaning.describe(&crate::cache::Cache::of(&self.config.cache_dir, vault.root()), deadline)
+        self.meaning.describe(&self.catalog.cache(vault), deadline)
     }
 }

@@ -10,7 +10,6 @@ use super::lesson_search::{self, LessonQuery, RankBy};
 use super::page::PAGE_CHARS;
 use super::registry::Run;
 use super::{Call, Outcome, recent};
-use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::git::Subject;
 use crate::markdown::lessons::{self, Draft};
@@ -228,7 +227,7 @@ fn similar_lessons(call: &Call, path: &NotePath, drafts: &[Draft]) -> Vec<String
 /// The offset and cosine of each passage of the note at `path`, when search by meaning is on.
 fn by_meaning(call: &Call, path: &NotePath, text: &str) -> Option<Vec<(usize, f32)>> {
     let hive = call.hive;
-    hive.meaning.is_on(&Cache::of(&hive.config.cache_dir, call.vault().ok()?.root())).then_some(())?;
+    hive.meaning.is_on(&hive.catalog.cache(call.vault().ok()?)).then_some(())?;
     let snapshot = call.snapshot().ok()?;
     let collection = hive.index.collection(&snapshot, call.deadline).ok()?;
     Some(

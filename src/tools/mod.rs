@@ -58,7 +58,8 @@ use crate::worker::Workers;
 pub struct Hive {
     /// The settings.
     pub config: Config,
-    catalog: Arc<Catalog>,
+    /// The parsed notes.
+    pub catalog: Arc<Catalog>,
     index: Arc<Index>,
     meaning: Arc<Meaning>,
     /// The model providers.

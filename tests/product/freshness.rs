@@ -108,18 +108,6 @@ fn memory_stays_flat_while_notes_keep_changing() {
 }
 
 #[test]
-fn shards_of_version_1_make_way_and_its_vectors_stay() {
-    let sandbox = Sandbox::without_git(SHOP);
-    assert_eq!(sandbox.run(&["index"], &[]).0, 0);
-    let files = sandbox.files_in(".cache");
-    files.iter().for_each(|file| fs::remove_file(file).unwrap());
-    let old = ["0a.notes", "0a.terms", "1b-2c.vectors"].map(|name| files[0].with_file_name(name));
-    old.iter().for_each(|file| fs::write(file, "").unwrap());
-    assert_eq!(sandbox.serve().ranked("mongo").len(), 1);
-    assert_eq!(old.map(|file| file.exists()), [false, false, true]);
-}
-
-#[test]
 fn a_note_that_changes_through_a_hard_link_is_seen() {
     let sandbox = Sandbox::without_git("//- a.md\notter\n//- b.md\notter\n");
     let [before, after] = ["before", "after"].map(|name| sandbox.home.join(name));

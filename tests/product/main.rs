@@ -21,4 +21,5 @@ mod searching;
 mod support;
 mod syncing;
 mod transcripts;
+mod upgrading;
 mod workers;

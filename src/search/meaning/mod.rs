@@ -28,7 +28,7 @@ use self::similarity::Slots;
 use self::store::{Store, Vector, quantize};
 use super::index::{Collection, Index};
 use super::segment::ArchivedPassageRow;
-use crate::cache::Cache;
+use crate::cache::{Cache, VECTORS_MARKER};
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -37,7 +37,6 @@ use crate::vault::catalog::Snapshot;
 use crate::worker::Workers;
 
 const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
-const MARKER: &str = "semantic.marker";
 /// Passages embedded between two saves, so the most that a cut build loses.
 const ROUND: usize = 512;
 /// After a failure, search goes by words alone for this long.
@@ -199,7 +198,7 @@ impl Meaning {
                 .fold(0.0, f32::max)
         };
         marker.floor = nonsense.iter().map(reach).sum::<f32>() / NONSENSE.len() as f32;
-        cache.store(MARKER, &serde_json::to_vec(&marker).unwrap_or_default())?;
+        cache.store(VECTORS_MARKER, &serde_json::to_vec(&marker).unwrap_or_default())?;
         Ok((marker.model, embedded))
     }
 
@@ -317,7 +316,7 @@ impl Meaning {
 }
 
 fn read_marker(cache: &Cache) -> Option<Marker> {
-    serde_json::from_slice(&cache.open(MARKER)?).ok()
+    serde_json::from_slice(&cache.open(VECTORS_MARKER)?).ok()
 }
 
 /// A single word is found as a word.

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::cache::{Archive, Cache};
+use crate::cache::{Archive, Cache, VECTORS_EXTENSION};
 use crate::error::{Error, Result};
 
-const EXTENSION: &str = ".vectors";
 /// Beyond this many files, the small ones are merged.
 const MAX_FILES: usize = 12;
 
@@ -71,7 +70,7 @@ impl Store {
     /// What the cache has now for `model`; `known` itself if nothing has changed.
     pub fn open(cache: &Cache, model: &str, known: Option<&Arc<Self>>) -> Arc<Self> {
         let names: Vec<_> =
-            cache.list(EXTENSION).into_iter().filter(|name| name.starts_with(model)).collect();
+            cache.list(VECTORS_EXTENSION).into_iter().filter(|name| name.starts_with(model)).collect();
         let known = known.filter(|known| known.files.iter().all(|(_, block)| block.blob().is_intact()));
         if let Some(known) = known.filter(|known| known.names == names) {
             return Arc::clone(known);
@@ -79,7 +78,10 @@ impl Store {
         let open = |name: &String| {
             let reused = known.and_then(|known| known.files.iter().find(|(own, _)| own == name)).cloned();
             reused.or_else(|| {
-                Some((name.clone(), Arc::new(Archive::check(cache.open(&format!("{name}{EXTENSION}"))?)?)))
+                Some((
+                    name.clone(),
+                    Arc::new(Archive::check(cache.open(&format!("{name}{VECTORS_EXTENSION}"))?)?),
+                ))
             })
         };
         let mut files: Vec<_> = names.iter().filter_map(open).collect();
@@ -125,8 +127,11 @@ impl Store {
             )
         };
         let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&block).map_err(|_| unstored())?;
-        let name =
-            format!("{}-{:016x}{EXTENSION}", self.model, fastrand::u64(..) ^ u64::from(std::process::id()));
+        let name = format!(
+            "{}-{:016x}{VECTORS_EXTENSION}",
+            self.model,
+            fastrand::u64(..) ^ u64::from(std::process::id())
+        );
         if block.keys.is_empty() || self.cache.store(&name, &bytes)?.is_shared() {
             Ok(())
         } else {
@@ -156,7 +161,7 @@ impl Store {
             !name.starts_with(&self.model)
                 || (self.names.iter().any(|listed| listed == name) && !is_kept(name))
         };
-        self.cache.remove(|file| file.strip_suffix(EXTENSION).is_some_and(is_dead));
+        self.cache.remove(|file| file.strip_suffix(VECTORS_EXTENSION).is_some_and(is_dead));
         Ok(())
     }
 }

@@ -34,6 +34,8 @@ use crate::platform::watch::Watcher;
 /// The catalog of one process. Nothing is opened before the first call that needs it.
 pub struct Catalog {
     cache_dir: PathBuf,
+    /// With the root of the vault that it is for.
+    cache: Mutex<Option<(PathBuf, Cache)>>,
     prepare: Prepare,
     current: Mutex<Option<CurrentVault>>,
     is_compacting: AtomicBool,
@@ -57,10 +59,20 @@ impl Catalog {
     pub fn new(cache_dir: PathBuf, prepare: Prepare) -> Arc<Self> {
         Arc::new(Self {
             cache_dir,
+            cache: Mutex::default(),
             prepare,
             current: Mutex::default(),
             is_compacting: AtomicBool::new(false),
         })
+    }
+
+    /// The vault's cache. A process takes over from earlier versions only once, since one of them may still
+    /// be running and filling its folder again.
+    pub fn cache(&self, vault: &Vault) -> Cache {
+        let mut known = self.cache.lock();
+        known.take_if(|(root, _)| root != vault.root());
+        let take_over = || (vault.root().to_owned(), Cache::take_over(&self.cache_dir, vault.root()));
+        known.get_or_insert_with(take_over).1.clone()
     }
 
     /// The vault with every change that was finished before this call.
@@ -79,7 +91,7 @@ impl Catalog {
             watcher: None,
             can_watch: true,
             is_behind: true,
-            snapshot: Arc::new(Snapshot::empty(Cache::of(&self.cache_dir, root))),
+            snapshot: Arc::new(Snapshot::empty(self.cache(vault))),
         });
         if current.ignored.files != rules {
             (current.ignored, current.is_behind) = (IgnoreRules::new(rules), true);

@@ -13,10 +13,7 @@ use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::vault::MAX_NOTE_BYTES;
 
-/// Raise its number when a record, the parser or the analyzer changes. Vectors have no part in that, and stay.
-const EXTENSION: &str = ".notes-3";
-/// What earlier versions called their shards.
-const OUTDATED_EXTENSIONS: [&str; 2] = [".notes", ".notes-2"];
+const EXTENSION: &str = ".notes";
 /// The text in a full shard. It bounds a builder's memory and what one compaction rewrites.
 pub const FULL_BYTES: u64 = 4 << 20;
 
@@ -87,8 +84,6 @@ pub fn build_shared(
     files: &[Listed],
     deadline: &Deadline,
 ) -> Result<Vec<Arc<Shard>>> {
-    let outdated: Vec<_> = OUTDATED_EXTENSIONS.iter().flat_map(|extension| cache.list(extension)).collect();
-    cache.remove(|file| outdated.iter().any(|name| file.starts_with(name.as_str())));
     let weight = |file: &Listed| file.stamp.size.min(MAX_NOTE_BYTES as u64) + 256;
     // Equal shards keep every core busy to the end, here and when they are indexed.
     let total: u64 = files.iter().map(weight).sum();
