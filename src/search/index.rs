@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use super::language::STEMMERS_VERSION;
 use super::segment::{ArchivedNoteTable, Segment, Zone};
 use crate::cache::Blob;
 use crate::deadline::Deadline;
@@ -87,7 +88,7 @@ pub fn prepare(shard: &Shard) {
 }
 
 fn file_name(shard: &Shard) -> String {
-    format!("{}.terms", shard.name())
+    format!("{}.terms-{STEMMERS_VERSION}", shard.name())
 }
 
 fn open(shard: &Shard) -> Option<Segment> {
@@ -100,9 +101,14 @@ fn build(shard: &Shard) -> Result<Segment> {
         Error::failed(format!("The search index could not be built: {cause}."), "Search with ranked=false.")
     };
     let bytes = Segment::build(shard).map_err(|_| failed("it is too large"))?;
-    let blob = shard
-        .cache()
-        .map_or_else(|| Blob::private(&bytes), |cache| cache.store(&file_name(shard), &bytes))?;
+    let blob = match shard.cache() {
+        Some(cache) => {
+            let (name, by_any_stemmers) = (file_name(shard), format!("{}.terms-", shard.name()));
+            cache.remove(|file| file.starts_with(&by_any_stemmers) && file != name);
+            cache.store(&name, &bytes)?
+        }
+        None => Blob::private(&bytes)?,
+    };
     Segment::open(blob).ok_or_else(|| failed("it does not open"))
 }
 

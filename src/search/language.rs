@@ -12,6 +12,9 @@ use super::folding::fold;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Language(pub u8);
 
+/// The minor version of frostem, which changes when its stems do. Terms of two versions must never meet.
+pub const STEMMERS_VERSION: &str = "20261218";
+
 const LATIN: [(&str, Algorithm); 6] = [
     ("en", Algorithm::English),
     ("es", Algorithm::Spanish),

@@ -152,3 +152,19 @@ fn obsidians_exclusions_may_look_ahead_and_a_broken_one_is_named() {
     assert_eq!(client.ranked("otter"), ["Log/keep.md"]);
     assert_has(&client.ok("vault_health", json!({})), &["hide nothing: 1 (/(/)"]);
 }
+
+#[test]
+fn an_index_of_other_stemmers_is_replaced() {
+    let sandbox = Sandbox::without_git(SHOP);
+    assert_eq!(sandbox.run(&["index"], &[]).0, 0);
+    let lock: toml_edit::DocumentMut = include_str!("../../Cargo.lock").parse().unwrap();
+    let packages = lock["package"].as_array_of_tables().unwrap();
+    let frostem = packages.iter().find(|package| package["name"].as_str() == Some("frostem")).unwrap();
+    let extension = format!("terms-{}", frostem["version"].as_str().unwrap().split('.').nth(1).unwrap());
+    let files = sandbox.files_in(".cache");
+    let index = files.iter().find(|file| file.extension().is_some_and(|own| *own == *extension)).unwrap();
+    let older = index.with_extension("terms-20200101");
+    fs::rename(index, &older).unwrap();
+    assert_eq!(sandbox.serve().ranked("mongo").len(), 1);
+    assert!(index.exists() && !older.exists());
+}
