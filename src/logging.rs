@@ -4,7 +4,6 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
-use tracing_appender::rolling::RollingFileAppender;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -17,10 +16,8 @@ const KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
 pub fn start(config: &Config) {
     let (folder, prefix) = place(config);
     let name = format!("{prefix}{}.log", std::process::id());
-    let opened = files::create_private_folder(folder)
-        .ok()
-        .and_then(|()| RollingFileAppender::builder().filename_prefix(name).build(folder).ok());
-    let Some(file) = opened else { return };
+    let open = || fs::File::options().create(true).append(true).open(folder.join(name));
+    let Ok(file) = files::create_private_folder(folder).and_then(|()| open()) else { return };
     // Our own events only: libraries log the messages that they carry.
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), config.log_level);
     let lines =

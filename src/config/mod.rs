@@ -13,7 +13,7 @@ pub use self::save::save_vault_path;
 use self::sources::Sources;
 pub use self::sources::{account, config_file, expand, home};
 #[cfg(feature = "local-embeddings")]
-pub use self::sources::{hub_cache_and_token, hub_endpoint};
+pub use self::sources::{hub_cache, hub_endpoint, hub_token};
 use crate::error::{Error, Result};
 
 /// A named top folder of the vault that holds projects.

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use figment::Figment;
-use figment::providers::{Format, Serialized, Toml};
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
@@ -24,21 +22,20 @@ pub struct Sources {
 impl Sources {
     /// Reads both sources.
     pub fn read() -> Result<Self> {
-        let mut from_environment: Table = std::env::vars_os()
-            .filter_map(|(name, value)| {
-                Some((name.to_str()?.strip_prefix("HIVE_")?.to_owned(), value.to_string_lossy().into_owned()))
-            })
+        let mut from_environment = Table::new();
+        for (name, value) in std::env::vars_os() {
+            let Some(name) = name.to_str().and_then(|name| name.strip_prefix("HIVE_")) else { continue };
+            let value = value.to_string_lossy();
             // Clients pass unset variables as empty ones; only Ollama's is switched off that way.
-            .filter(|(name, value)| !value.trim().is_empty() || name == "OLLAMA_ENDPOINT")
-            .collect();
+            if !value.trim().is_empty() || name == "OLLAMA_ENDPOINT" {
+                from_environment.insert(name.to_owned(), value.into_owned());
+            }
+        }
         if let Some(path) = variable("VAULT_PATH") {
             from_environment.entry("VAULT_PATH".to_owned()).or_insert(path);
         }
-        let merged = Figment::from(Serialized::defaults(read_file()?))
-            .merge(Serialized::defaults(&from_environment))
-            .extract();
-        let merged =
-            merged.map_err(|error| Error::refused(format!("Cannot read the settings: {error}."), ""))?;
+        let mut merged = read_file()?;
+        merged.extend(from_environment.clone());
         Ok(Self { merged, from_environment })
     }
 
@@ -113,10 +110,21 @@ pub fn hub_endpoint() -> String {
     variable("HF_ENDPOINT").as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned()
 }
 
-/// The folder of the hub's cache and the token for the hub, where the hub's own variables give them.
+/// The folder in which the hub's clients keep their models.
 #[cfg(feature = "local-embeddings")]
-pub fn hub_cache_and_token() -> (Option<PathBuf>, Option<String>) {
-    (variable("HF_HUB_CACHE").map(|folder| expand(&folder)), variable("HF_TOKEN"))
+pub fn hub_cache() -> PathBuf {
+    variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), |folder| expand(&folder))
+}
+
+/// The user's token for the hub, if there is one.
+#[cfg(feature = "local-embeddings")]
+pub fn hub_token() -> Option<String> {
+    variable("HF_TOKEN").or_else(|| Some(files::read_settings(&hub_home().join("token"))?.trim().to_owned()))
+}
+
+#[cfg(feature = "local-embeddings")]
+fn hub_home() -> PathBuf {
+    variable("HF_HOME").map_or_else(|| home().join(".cache/huggingface"), PathBuf::from)
 }
 
 /// The user's account as Windows names it.
@@ -128,7 +136,7 @@ fn read_file() -> Result<Table> {
     let path = config_file();
     let Some(text) = files::read_settings(&path) else { return Ok(Table::new()) };
     // Through JSON, whose objects keep their order: the order of scopes matters.
-    let table: Map<String, Value> = Toml::from_str(&text).map_err(|error| {
+    let table: Map<String, Value> = toml_edit::de::from_str(&text).map_err(|error| {
         let line = error
             .span()
             .map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);

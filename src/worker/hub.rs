@@ -1,7 +1,7 @@
 //! Fetches a model from the Hugging Face hub into the standard cache. Only `index --semantic` calls this.
 //!
-//! The cache and the token are hf-hub's. Its downloader asks for a file's commit with a ranged GET,
-//! which mirrors of the hub do not answer; the Python client's HEAD works everywhere.
+//! A model's folder there has `snapshots/<commit>/` with the files, and `refs/main` with the latest commit.
+//! That commit is asked for with HEAD, as the Python client does, since mirrors do not answer a ranged GET.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -10,8 +10,10 @@ use std::time::Duration;
 use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, Method, Response, StatusCode};
 
+use crate::config;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::platform::files;
 
 /// The optional ones come first, so that a folder with the weights is a complete one.
 const OPTIONAL: [&str; 4] =
@@ -24,70 +26,21 @@ type Fault = Box<dyn std::error::Error>;
 
 /// The folder that holds the model called `name`. `at_hand` is where it was last time.
 pub fn fetch(name: &str, at_hand: Option<PathBuf>, deadline: &Deadline) -> Result<PathBuf> {
-    let (usual, (folder, token)) = (hf_hub::Cache::from_env(), crate::config::hub_cache_and_token());
-    let token = token.or_else(|| usual.token());
-    let model = folder.map_or(usual, hf_hub::Cache::new).model(name.to_owned());
-    let cached = at_hand.or_else(|| match REQUIRED.map(|file| model.get(file)) {
-        [Some(config), Some(_), Some(_)] => Some(config.with_file_name("")),
-        _ => None,
-    });
-    // Version 1 fetched fewer files, so a folder of its own is completed. Only a folder of the hub's is.
-    let is_complete = |folder: &&PathBuf| {
-        let is_snapshot = folder.parent().is_some_and(|above| above.ends_with("snapshots"));
-        !is_snapshot
-            || (folder.join(MODULES).exists()
-                && module_files(folder).iter().all(|file| folder.join(file).exists()))
+    let download = Download {
+        base_url: format!("{}/{name}/resolve/main", config::hub_endpoint()),
+        token: config::hub_token(),
+        in_cache: config::hub_cache().join(format!("models--{}", name.replace('/', "--"))),
+        deadline,
     };
-    if let Some(folder) = cached.as_ref().filter(is_complete) {
+    let cached = at_hand.or_else(|| download.cached_snapshot());
+    if let Some(folder) = &cached
+        && is_complete(folder)
+    {
         return Ok(folder.clone());
     }
-    let hub = crate::config::hub_endpoint();
-    let request = async |method, file: &str, redirects: Policy| {
-        let client =
-            Client::builder().redirect(redirects).connect_timeout(SILENCE).read_timeout(SILENCE).build()?;
-        let request = client.request(method, format!("{hub}/{name}/resolve/main/{file}"));
-        token.iter().fold(request, |request, token| request.bearer_auth(token)).send().await
-    };
-    let get = async |folder: &Path, file: &str| {
-        if folder.join(file).exists() {
-            return Ok(());
-        }
-        let response = request(Method::GET, file, Policy::default()).await?;
-        if !REQUIRED.contains(&file)
-            && [StatusCode::NOT_FOUND, StatusCode::FORBIDDEN].contains(&response.status())
-        {
-            return Ok(());
-        }
-        save(response.error_for_status()?, &folder.join(file), deadline).await
-    };
-    let fill = async |folder: &Path| {
-        for file in OPTIONAL {
-            get(folder, file).await?;
-        }
-        for file in module_files(folder).iter().map(String::as_str).chain(REQUIRED) {
-            get(folder, file).await?;
-        }
-        Ok::<_, Fault>(())
-    };
-    let download = async {
-        if let Some(folder) = cached {
-            // Without a network, the model still works as well as it did.
-            let _ = fill(&folder).await;
-            return Ok(folder);
-        }
-        let head =
-            request(Method::HEAD, REQUIRED[0], Policy::custom(within_the_hub)).await?.error_for_status()?;
-        let commit = head.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
-        let commit = commit
-            .filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
-            .ok_or("it names no commit")?;
-        let folder = model.pointer_path(commit);
-        fill(&folder).await?;
-        model.create_ref(commit)?;
-        Ok::<_, Fault>(folder)
-    };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(Fault::from).and_then(|runtime| runtime.block_on(download)).map_err(|fault| {
+    let run =
+        || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(download.run(cached));
+    run().map_err(|fault| {
         Error::failed(
             format!("Cannot fetch the model {name} from the Hugging Face hub: {fault}."),
             "Check the name and the network, or set HIVE_EMBED_MODEL to a folder that holds the model.",
@@ -95,9 +48,85 @@ pub fn fetch(name: &str, at_hand: Option<PathBuf>, deadline: &Deadline) -> Resul
     })
 }
 
+/// Version 1 fetched fewer files, so a folder in the hub's cache may lack some. Any other is the user's own.
+fn is_complete(folder: &Path) -> bool {
+    let is_in_hub_cache = folder.parent().is_some_and(|above| above.ends_with("snapshots"));
+    let has = |file: &str| folder.join(file).exists();
+    !is_in_hub_cache || (has(MODULES) && module_files(folder).iter().all(|file| has(file)))
+}
+
+struct Download<'a> {
+    base_url: String,
+    token: Option<String>,
+    /// The model's folder in the hub's cache.
+    in_cache: PathBuf,
+    deadline: &'a Deadline,
+}
+
+impl Download<'_> {
+    fn cached_snapshot(&self) -> Option<PathBuf> {
+        let commit = files::read_settings(&self.in_cache.join("refs/main"))?;
+        let folder = self.in_cache.join("snapshots").join(commit.trim());
+        REQUIRED.iter().all(|file| folder.join(file).exists()).then_some(folder)
+    }
+
+    async fn run(&self, cached: Option<PathBuf>) -> Result<PathBuf, Fault> {
+        if let Some(folder) = cached {
+            // Without a network, the model still works as well as it did.
+            let _ = self.fill(&folder).await;
+            return Ok(folder);
+        }
+        let head = self
+            .request(Method::HEAD, REQUIRED[0], Policy::custom(within_the_hub))
+            .await?
+            .error_for_status()?;
+        let commit = head.headers().get("x-repo-commit").and_then(|commit| commit.to_str().ok());
+        let commit = commit
+            .filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+            .ok_or("it names no commit")?;
+        let folder = self.in_cache.join("snapshots").join(commit);
+        self.fill(&folder).await?;
+        std::fs::create_dir_all(self.in_cache.join("refs"))?;
+        std::fs::write(self.in_cache.join("refs/main"), commit)?;
+        Ok(folder)
+    }
+
+    async fn fill(&self, folder: &Path) -> Result<(), Fault> {
+        for file in OPTIONAL {
+            self.get(folder, file).await?;
+        }
+        for file in module_files(folder).iter().map(String::as_str).chain(REQUIRED) {
+            self.get(folder, file).await?;
+        }
+        Ok(())
+    }
+
+    async fn get(&self, folder: &Path, file: &str) -> Result<(), Fault> {
+        if folder.join(file).exists() {
+            return Ok(());
+        }
+        let response = self.request(Method::GET, file, Policy::default()).await?;
+        let is_absent = [StatusCode::NOT_FOUND, StatusCode::FORBIDDEN].contains(&response.status());
+        if is_absent && !REQUIRED.contains(&file) {
+            return Ok(());
+        }
+        save(response.error_for_status()?, &folder.join(file), self.deadline).await
+    }
+
+    async fn request(&self, method: Method, file: &str, redirects: Policy) -> reqwest::Result<Response> {
+        let client =
+            Client::builder().redirect(redirects).connect_timeout(SILENCE).read_timeout(SILENCE).build()?;
+        let mut request = client.request(method, format!("{}/{file}", self.base_url));
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token);
+        }
+        request.send().await
+    }
+}
+
 /// The files of the pooling and dense modules that the model in `folder` lists.
 fn module_files(folder: &Path) -> Vec<String> {
-    let modules = crate::platform::files::read_settings(&folder.join(MODULES)).unwrap_or_default();
+    let modules = files::read_settings(&folder.join(MODULES)).unwrap_or_default();
     let mut files = Vec::new();
     for module in serde_json::from_str::<Vec<serde_json::Value>>(&modules).unwrap_or_default() {
         let [path, kind] = ["path", "type"].map(|key| module[key].as_str().unwrap_or_default());
