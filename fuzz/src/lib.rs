@@ -1,6 +1,6 @@
 //! The pure parsers, compiled from the product's own files so that its library need not export them.
 
-#[path = "../../src/error.rs"]
+#[path = "../../src/error/mod.rs"]
 pub mod error;
 #[path = "../../src/markdown/mod.rs"]
 pub mod markdown;

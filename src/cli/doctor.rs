@@ -8,7 +8,7 @@ use super::{init, output, server};
 use crate::commit;
 use crate::config::{self, Config};
 use crate::deadline::{Deadline, FileLock};
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Cannot, Hint, Result};
 use crate::git::{FileStatus, Repo};
 use crate::platform::{files, process};
 use crate::tools::Hive;
@@ -46,14 +46,16 @@ use Finding::{Fault, Fine, Warning};
 pub fn run() -> ExitCode {
     let mut is_well = true;
     let mut report = |topic: &str, finding: Result<Finding>| {
-        let (mark, text) = match finding.unwrap_or_else(|error| {
-            Fault(error.to_string().replace(" `hive-vault doctor` checks the repository.", ""))
-        }) {
+        let finding = finding.unwrap_or_else(|error| match error.hint {
+            Hint::RunDoctor => Fault(error.cause),
+            _ => Fault(output::describe(&error)),
+        });
+        is_well &= !matches!(finding, Fault(_));
+        let (mark, text) = match finding {
             Fine(text) => ("ok", text),
             Warning(text) => ("warning", text),
             Fault(text) => ("fault", text),
         };
-        is_well &= mark != "fault";
         output::show(&format!("[{mark}] {topic}: {text}"));
     };
     match Config::load() {
@@ -91,10 +93,9 @@ fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {
             );
             report("search by meaning", hive.describe_meaning(&vault, &deadline).map(Fine));
         }
-        Err(error) => report(
-            "vault",
-            Err(Error { hint: "Run `hive-vault init <folder>`, or set VAULT_PATH.".to_owned(), ..error }),
-        ),
+        Err(error) => {
+            report("vault", Err(error.with_hint("Run `hive-vault init <folder>`, or set VAULT_PATH.")))
+        }
     }
     let workers = hive.workers.status(&deadline);
     report("budget", workers.month.map(|month| Fine(format!("${:.2} spent this month", month.spent()))));
@@ -134,7 +135,7 @@ fn writable(folder: &Path) -> Result<Finding> {
         .cannot(format!("write in {}", folder.display()));
     probe
         .map(|_| Fine(folder.display().to_string()))
-        .map_err(|error| Error { hint: "Make it writable, or set HIVE_DATA_DIR.".to_owned(), ..error })
+        .map_err(|error| error.with_hint("Make it writable, or set HIVE_DATA_DIR."))
 }
 
 fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {

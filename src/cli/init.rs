@@ -70,7 +70,9 @@ impl Init {
                 repo.git_dir().display()
             )),
             None => output::print(&put_in_git(&hive, &vault).map_or_else(
-                |error| format!("It is not in git, so changes are not committed. {error}"),
+                |error| {
+                    format!("It is not in git, so changes are not committed. {}", output::describe(&error))
+                },
                 |()| "Put it in git.".to_owned(),
             )),
         }

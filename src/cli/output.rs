@@ -8,6 +8,7 @@ use std::io::{IsTerminal, Write};
 use anstyle::{AnsiColor, Style};
 
 use crate::error::Error;
+use crate::reply::{Audience, error_text};
 
 #[derive(clap::Args)]
 pub struct Format {
@@ -75,8 +76,13 @@ pub fn remark(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", harmless(text));
 }
 
+/// An error's cause and next step, for a person.
+pub fn describe(error: &Error) -> String {
+    error_text(error, Audience::Terminal)
+}
+
 pub fn complain(error: &Error) {
-    remark(&format!("hive-vault: {error}"));
+    remark(&format!("hive-vault: {}", describe(error)));
 }
 
 /// `text` with a visible mark for each control character but tabs and line breaks.

@@ -22,14 +22,15 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     let vault = Vault::open(config)?;
     let (journal, cache) = (Journal::of(&vault), hive.catalog.cache(&vault));
     let (waiting, conflict) = (journal.pending(), commit::sync::conflict(&journal));
-    let meaning =
-        hive.describe_meaning(&vault, &deadline).unwrap_or_else(|error| format!("not working. {error}"));
+    let meaning = hive
+        .describe_meaning(&vault, &deadline)
+        .unwrap_or_else(|error| format!("not working. {}", output::describe(&error)));
     let daemon = daemon(config, &vault);
     let status = hive.workers.status(&deadline);
     if format.json {
         let (month, budget) = (&status.month, status.budget);
         let paths: Vec<_> = waiting.iter().flat_map(|pending| &pending.record.paths).collect();
-        let trouble = month.as_ref().err().map(ToString::to_string);
+        let trouble = month.as_ref().err().map(output::describe);
         output::print_json(&json!({
             "vault": vault.root().to_string_lossy(),
             "outbox": { "pending": waiting.len(), "paths": paths, "unknown_records": journal.unknown_records() },

@@ -9,6 +9,7 @@ use super::output::{self, Format};
 use super::server;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::reply::{Audience, hint_text};
 use crate::tools::{Hive, Reads, Reply, Request};
 
 #[derive(Args)]
@@ -128,7 +129,9 @@ fn report(hive: &Hive, tool: &str, arguments: Value, format: &Format) -> Result<
     let is_content = matches!(arguments["view"].as_str(), None | Some("content" | "diff"));
     let reply = call(hive, tool, arguments).inspect_err(|error| {
         if format.json {
-            output::print_json(&json!({ "error": error.cause, "hint": error.hint }));
+            output::print_json(
+                &json!({ "error": error.cause, "hint": hint_text(&error.hint, Audience::Terminal) }),
+            );
         }
     })?;
     let data = reply.outcome.json();

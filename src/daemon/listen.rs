@@ -15,7 +15,7 @@ use tokio::net::TcpListener;
 
 use super::state::Announcement;
 use crate::deadline::FileLock;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Cannot, Result};
 use crate::mcp::http::{Endpoint, MAX_BODY_BYTES};
 use crate::platform::files::{self, Stamp};
 use crate::platform::process;
@@ -64,7 +64,7 @@ pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&Announcement, &Path)
         .and_then(|listener| Ok((listener.local_addr()?.port(), listener)));
     let (port, listener) = bound
         .cannot(format!("listen on port {}", config.daemon_port))
-        .map_err(|error| Error { hint: "Choose another HIVE_DAEMON_PORT.".to_owned(), ..error })?;
+        .map_err(|error| error.with_hint("Choose another HIVE_DAEMON_PORT."))?;
     let replaced = program_replaced();
     let state = Announcement::new(config, vault.root(), port)
         .and_then(|state| state.write(&state_file).map(|()| state))

@@ -7,7 +7,7 @@ use std::process::Command;
 use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input, Output};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Hint, Kind, Result};
 use crate::text::lines;
 
 /// Inherited from a hook or a shell, these would point git at another repository or change what a path means.
@@ -184,9 +184,5 @@ pub(super) fn failure(output: &Output) -> Error {
     } else {
         lines::shorten(&said, 300)
     };
-    Error::new(
-        kind,
-        format!("git failed: {}.", said.trim_end_matches('.')),
-        "`hive-vault doctor` checks the repository.",
-    )
+    Error::new(kind, format!("git failed: {}.", said.trim_end_matches('.')), Hint::RunDoctor)
 }

@@ -124,10 +124,8 @@ impl Repo {
 }
 
 fn unreachable(error: Error) -> Error {
-    Error {
-        hint: "Your notes are committed here. Check that `git fetch` and `git push` \
-     work in the vault without a prompt."
-            .to_owned(),
-        ..error
-    }
+    error.with_hint(
+        "Your notes are committed here. Check that `git fetch` and `git push` \
+     work in the vault without a prompt.",
+    )
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::frontmatter::Frontmatter;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::text::lines;
 
 /// More matches than this are not counted.
@@ -13,10 +13,7 @@ const ENOUGH: usize = 20;
 /// `text` with the one match of `find` replaced by `replacement`.
 pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
     if find.is_empty() {
-        return Err(Error::refused(
-            "`find` is empty.",
-            "Give the text to replace; to add text, use vault_write.",
-        ));
+        return Err(Error::refused("`find` is empty.", Hint::GiveTextToReplace));
     }
     let ending = lines::ending_of(text);
     let replacement = lines::with_ending(replacement, ending);
@@ -186,8 +183,9 @@ fn not_found(text: &str, find: &str) -> Error {
             "Closest passage ({similarity}% similar, line {}):\n{}",
             lines::number_at(text, range.start),
             lines::shorten(&lines::with_ending(&text[range], "\n"), 2000)
-        ),
-        None => "Nothing in the note is close; read it with vault_query.".to_owned(),
+        )
+        .into(),
+        None => Hint::ReadBeforePatching,
     };
     Error::refused("`find` text not found.", hint)
 }
@@ -236,9 +234,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::reply::{Audience, error_text, hint_text};
 
     fn patched(text: &str, find: &str, replacement: &str) -> String {
-        apply(text, find, replacement).unwrap_or_else(|error| error.to_string())
+        apply(text, find, replacement).unwrap_or_else(|error| error_text(&error, Audience::Model))
     }
 
     #[test]
@@ -292,7 +291,7 @@ mod tests {
         fn any_find_gives_an_edit_or_a_reason(text in "[ab é日\r\n-]{0,30}", find in "[ab é日\r\n]{0,8}") {
             match apply(&text, &find, "X") {
                 Ok(edited) => prop_assert!(edited.split_once('X').is_some_and(|(before, after)| text.starts_with(before) && text.ends_with(after))),
-                Err(error) => prop_assert!(!error.hint.is_empty()),
+                Err(error) => prop_assert!(!hint_text(&error.hint, Audience::Model).is_empty()),
             }
         }
     }

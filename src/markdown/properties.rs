@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::frontmatter::Frontmatter;
 use super::yaml::{self, Entry, Node, Value};
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::text::lines;
 
 const MAX_PROPERTIES: usize = 100;
@@ -34,7 +34,7 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
     if let Some(problem) = &original.problem {
         let cause =
             format!("The note's frontmatter is not valid at line {}: {}.", problem.line, problem.cause);
-        return Err(Error::refused(cause, "Mend it with `find` and `replace` first."));
+        return Err(Error::refused(cause, Hint::MendFrontmatterFirst));
     }
     let mut expected = original.entries.clone();
     let mut edited = text.to_owned();
@@ -59,7 +59,7 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
     if result.problem.is_some() || result.entries != expected || !same_body {
         let cause = "These properties cannot be edited without changing the meaning of \
          others (YAML anchors or flow style).";
-        return Err(Error::refused(cause, "Use `find` and `replace`."));
+        return Err(Error::refused(cause, Hint::EditAsText));
     }
     Ok(edited)
 }

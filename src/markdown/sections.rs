@@ -8,7 +8,7 @@ use super::frontmatter::Frontmatter;
 use super::joining::{closing_comments, needs_blank_line};
 use super::links::anchor_key;
 use super::outline::{Heading, Outline};
-use crate::error::{Error, Result};
+use crate::error::{Error, HeadingMiss, Hint, Result};
 use crate::text::{fold_name, is_unspaced, lines, numbers_in};
 
 const MAX_LISTED: usize = 60;
@@ -58,25 +58,19 @@ fn find<'a>(text: &str, outline: &'a Outline, wanted: &str, pieces: Pieces) -> R
         [heading] => Ok(heading),
         [] if all.is_empty() => Err(Error::refused(
             format!("Heading '{wanted}' not found: the note has no headings."),
-            "Leave `heading` out.",
+            Hint::OmitHeading,
         )),
         [] if let near @ [_, ..] = best(Pieces::Any).as_slice() => Err(Error::refused(
             format!("Heading '{wanted}' not found: it is only part of a word or a number in other headings."),
-            format!(
-                "Nothing changed. If you mean one of these, name it in full:\n{}",
-                listing(text, all, near, true)
-            ),
+            choose_among(text, all, near, HeadingMiss::InsideWord),
         )),
         [] => Err(Error::refused(
             format!("Heading '{wanted}' not found."),
-            format!("The note has:\n{}", listing(text, all, &all.iter().collect::<Vec<_>>(), false)),
+            choose_among(text, all, &Vec::from_iter(all), HeadingMiss::Absent),
         )),
         _ => Err(Error::refused(
             format!("Ambiguous: {} headings match '{wanted}'.", matches.len()),
-            format!(
-                "Pass one as `Parent > Child`, or its line as in `L12`:\n{}",
-                listing(text, all, &matches, true)
-            ),
+            choose_among(text, all, &matches, HeadingMiss::Ambiguous),
         )),
     }
 }
@@ -288,21 +282,18 @@ fn splits_number(left: &str, right: &str) -> bool {
         || joins(left.strip_suffix(separators).unwrap_or(left), right)
 }
 
-fn listing(text: &str, all: &[Heading], shown: &[&Heading], with_parent: bool) -> String {
+fn choose_among(text: &str, all: &[Heading], candidates: &[&Heading], miss: HeadingMiss) -> Hint {
     let mut numbering = lines::Numbering::of(text);
-    let row = |heading: &&Heading| {
-        let parent = heading.parent.filter(|_| with_parent).map(|index| format!("{} > ", all[index].text));
-        format!(
-            "L{} {}",
-            numbering.at(heading.start),
-            lines::shorten(&(parent.unwrap_or_default() + &heading.text), 120)
-        )
-    };
-    let mut rows: Vec<_> = shown.iter().take(MAX_LISTED).map(row).collect();
-    if shown.len() > MAX_LISTED {
-        rows.push(format!("[truncated: {} more; use view=outline]", shown.len() - MAX_LISTED));
+    let mut shown = Vec::new();
+    for heading in candidates.iter().take(MAX_LISTED) {
+        // A list of all the headings shows each parent anyway.
+        let name = match heading.parent {
+            Some(parent) if miss != HeadingMiss::Absent => format!("{} > {}", all[parent].text, heading.text),
+            _ => heading.text.clone(),
+        };
+        shown.push((numbering.at(heading.start), lines::shorten(&name, 120)));
     }
-    rows.join("\n")
+    Hint::ChooseHeading { miss, more: candidates.len() - shown.len(), shown }
 }
 
 #[cfg(test)]
@@ -359,7 +350,10 @@ mod tests {
             assert!(found(miss).unwrap_err().cause.contains("part of a word"), "{miss}");
             assert!(part(text, &outline, miss).is_ok(), "{miss}");
         }
-        assert!(found("Resolved").unwrap_err().hint.ends_with("L1 Unresolved questions"));
+        let Hint::ChooseHeading { shown, .. } = found("Resolved").unwrap_err().hint else {
+            panic!("no candidates")
+        };
+        assert_eq!(shown, [(1, "Unresolved questions".to_owned())]);
         let hits = ["notes", "Meet", "議事", "2.5"].map(|name| found(name).unwrap());
         assert_eq!(hits, ["Meeting notes", "Meeting notes", "会議の議事録", "Release 2.5"]);
     }

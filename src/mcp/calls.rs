@@ -14,6 +14,7 @@ use super::forward::{Forwarded, meta};
 use super::server::Context;
 use crate::deadline::{Deadline, Progress};
 use crate::error::{Error, Result};
+use crate::reply::{Audience, error_text};
 use crate::tools::{self, Reads, Request};
 
 impl Server {
@@ -24,7 +25,9 @@ impl Server {
     ) -> Result<CallToolResult, ErrorData> {
         match self.run(&request.name, request.arguments.unwrap_or_default(), context).await {
             Some(Ok(text)) => Ok(CallToolResult::success(vec![ContentBlock::text(text)])),
-            Some(Err(error)) => Ok(CallToolResult::error(vec![ContentBlock::text(error.to_string())])),
+            Some(Err(error)) => {
+                Ok(CallToolResult::error(vec![ContentBlock::text(error_text(&error, Audience::Model))]))
+            }
             None => {
                 let names: Vec<_> = tools::listed().iter().map(|tool| tool.name).collect();
                 Err(ErrorData::invalid_params(

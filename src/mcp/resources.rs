@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Server;
 use super::server::Context;
 use crate::error::Kind;
+use crate::reply::{Audience, error_text};
 
 const MARKDOWN: &str = "text/markdown";
 const FIXED: [(&str, &str, &str); 2] = [
@@ -65,9 +66,9 @@ impl Server {
                 Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri).with_mime_type(MARKDOWN)]))
             }
             Err(error) if matches!(error.kind, Kind::Missing | Kind::Refused) => {
-                Err(ErrorData::resource_not_found(error.to_string(), None))
+                Err(ErrorData::resource_not_found(error_text(&error, Audience::Model), None))
             }
-            Err(error) => Err(ErrorData::internal_error(error.to_string(), None)),
+            Err(error) => Err(ErrorData::internal_error(error_text(&error, Audience::Model), None)),
         }
     }
 }

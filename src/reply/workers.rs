@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::audience::Audience;
+use super::hints::error_text;
 use super::wording::counted;
 use crate::text::lines;
 use crate::worker::{Availability, Bill, ListedModel, ProviderStatus, WorkerStatus};
@@ -40,7 +42,7 @@ pub fn status(status: &WorkerStatus, models: Models) -> String {
             counted(month.requests as usize, "request"),
             month.tokens
         ),
-        Err(error) => format!("- Budget: {error}"),
+        Err(error) => format!("- Budget: {}", error_text(error, Audience::Model)),
     };
     for provider in &status.providers {
         text += &format!("\n- {}: {}", provider.provider.name(), availability(provider, models));

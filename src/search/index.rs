@@ -11,7 +11,7 @@ use super::language::STEMMERS_VERSION;
 use super::segment::{ArchivedNoteTable, Segment, Zone};
 use crate::cache::Blob;
 use crate::deadline::Deadline;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::vault::catalog::{Entry, Layer, Shard, Snapshot};
 
 /// The open segments of one process, by their shard's name.
@@ -98,7 +98,7 @@ fn open(shard: &Shard) -> Option<Segment> {
 
 fn build(shard: &Shard) -> Result<Segment> {
     let failed = |cause: &str| {
-        Error::failed(format!("The search index could not be built: {cause}."), "Search with ranked=false.")
+        Error::failed(format!("The search index could not be built: {cause}."), Hint::SearchLiterally)
     };
     let bytes = Segment::build(shard).map_err(|_| failed("it is too large"))?;
     let blob = match shard.cache() {

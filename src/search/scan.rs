@@ -10,7 +10,7 @@ use super::rank::RETIRED;
 use super::scoring::saturate;
 use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::markdown::document::Document;
 use crate::markdown::passages::Passage;
 use crate::text::lines;
@@ -55,11 +55,7 @@ impl Pattern {
                     .unwrap_or_default()
                     .trim_start_matches("error: ")
                     .trim_end_matches('.');
-                Error::refused(
-                    format!("Invalid regex: {cause}."),
-                    "Fix it (no look-around or backreferences), or leave use_regex \
-                     out to search for the text itself.",
-                )
+                Error::refused(format!("Invalid regex: {cause}."), Hint::FixRegex)
             })?;
         Ok(Self { regex, in_names: false })
     }

@@ -39,10 +39,7 @@ impl Run for Commit {
             Committer { config: &call.hive.config, vault, journal: &journal, repo, deadline: call.deadline };
         let explain = |error: Error| {
             if error.kind == Kind::Expired {
-                Error {
-                    hint: "No note changed; git log shows whether the commit was made.".to_owned(),
-                    ..error
-                }
+                error.with_hint("No note changed; git log shows whether the commit was made.")
             } else {
                 error
             }

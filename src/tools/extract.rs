@@ -56,10 +56,7 @@ pub fn capture(
         if error.kind == Kind::Expired {
             error
         } else {
-            Error {
-                hint: "Record each lesson directly, with title, context, problem and solution.".to_owned(),
-                ..error
-            }
+            error.with_hint("Record each lesson directly, with title, context, problem and solution.")
         }
     };
     let (offered, receipt) = call.hive.workers.run(&job, call.deadline, ask).map_err(by_hand)?;

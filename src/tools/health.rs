@@ -15,6 +15,7 @@ use crate::commit::{obsidian_git, sync};
 use crate::error::Result;
 use crate::git::FileStatus;
 use crate::reply::workers::{self, Models};
+use crate::reply::{Audience, error_text};
 use crate::text::lines;
 use crate::vault::catalog::Snapshot;
 use crate::vault::write::journal::Journal;
@@ -99,7 +100,7 @@ fn server(call: &Call, snapshot: &Snapshot) -> Result<String> {
         call.hive
             .meaning
             .describe(snapshot.cache(), call.deadline)
-            .unwrap_or_else(|error| format!("not working. {error}"))
+            .unwrap_or_else(|error| format!("not working. {}", error_text(&error, Audience::Model)))
     );
     let backends = [
         if vault.repo().is_some() { "git" } else { "no git" },
@@ -130,8 +131,10 @@ pub fn alerts(call: &Call) -> Result<Vec<String>> {
         );
     }
     if !waiting.is_empty() {
-        let obstacle =
-            journal.repo().and_then(|repo| repo.check_ready().err()).map(|error| format!(" {error}"));
+        let obstacle = journal
+            .repo()
+            .and_then(|repo| repo.check_ready().err())
+            .map(|error| format!(" {}", error_text(&error, Audience::Model)));
         let refused = waiting
             .iter()
             .any(|pending| pending.held)

@@ -2,7 +2,7 @@
 
 use super::path::{file_name, is_under, join};
 use super::{NotePath, Project, Section, Vault};
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::text::fold_name;
 
 /// How a call names a note.
@@ -38,13 +38,8 @@ impl Vault {
                 _ => self.locate_path(project, path.trim(), purpose),
             },
             (None, Some(project), Some(section)) => self.section(project, Section::named(section)?),
-            (None, Some(_), None) => Err(Error::refused(
-                "No note was named.",
-                "Pass `section` (context, roadmap, tasks or lessons) or `path`.",
-            )),
-            (None, None, _) => {
-                Err(Error::refused("No note was named.", "Pass `path`, or `project` with `section`."))
-            }
+            (None, Some(_), None) => Err(Error::refused("No note was named.", Hint::NameNoteInProject)),
+            (None, None, _) => Err(Error::refused("No note was named.", Hint::NameNote)),
         }
     }
 

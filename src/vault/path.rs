@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 use super::Vault;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::text::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
@@ -101,12 +101,7 @@ impl Vault {
     /// The place that `path` names from the vault's root, if it is inside the boundary.
     pub fn place(&self, path: &str) -> Result<NotePath> {
         let shown = lines::shorten(&path.replace(char::is_control, " "), 200);
-        let outside = || {
-            Error::refused(
-                format!("Path '{shown}' is outside the vault."),
-                "Give a path from the vault's root, as vault_list prints it.",
-            )
-        };
+        let outside = || Error::refused(format!("Path '{shown}' is outside the vault."), Hint::StartFromRoot);
         if path.len() > MAX_PATH_BYTES || path.contains('\0') {
             return Err(Error::refused(
                 format!("'{shown}' is not a usable path."),

@@ -6,7 +6,7 @@ use super::ignored::is_invisible;
 use super::path::{file_name, is_under, join};
 use super::{NotePath, Vault};
 use crate::config::Scope;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Hint, Kind, KnownProjects, Result};
 use crate::text::{fold_name, lines, nearest};
 
 const META: &str = "_meta";
@@ -53,10 +53,7 @@ impl Section {
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|section| section.name().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| {
-            Error::refused(
-                format!("Unknown section '{}'.", lines::shorten(name, 80)),
-                "Use context, roadmap, tasks or lessons; for any other note, pass `path`.",
-            )
+            Error::refused(format!("Unknown section '{}'.", lines::shorten(name, 80)), Hint::ChooseSection)
         })
     }
 
@@ -272,20 +269,18 @@ pub fn loose_name(name: &str) -> String {
 }
 
 fn not_found(name: &str, slug: &str, known: &[Project]) -> Error {
-    let labels = |projects: Vec<&Project>| {
-        projects.iter().map(|project| project.label()).collect::<Vec<_>>().join(", ")
-    };
     let near = nearest(file_name(slug), known.iter(), |project| file_name(&project.folder), 5);
     let top: Vec<_> = known.iter().filter(|project| !project.slug.contains('/')).collect();
-    let hint = match (near.is_empty(), top.len()) {
-        (false, _) => format!("Nearest: {}.", labels(near)),
-        (true, 1..=12) => format!("Projects: {}.", labels(top)),
-        (true, _) => "vault_list shows the projects.".to_owned(),
+    let offer = if !near.is_empty() {
+        KnownProjects::Nearest(near.into_iter().map(Project::label).collect())
+    } else if (1..=12).contains(&top.len()) {
+        KnownProjects::All(top.into_iter().map(Project::label).collect())
+    } else {
+        KnownProjects::Unlisted
     };
-    let start = "To start one, use vault_write with section=context and operation=create.";
     Error::new(
         Kind::Missing,
         format!("Project '{}' not found.", lines::shorten(name, 80)),
-        format!("{hint} {start}"),
+        Hint::ChooseProject(offer),
     )
 }

@@ -3,7 +3,7 @@
 use super::write::displaced::{Displaced, Kept};
 use super::{Note, NotePath};
 use crate::deadline::Deadline;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::git::{Repo, Revision};
 use crate::text::lines;
 
@@ -81,7 +81,7 @@ impl Timeline<'_> {
         let unknown = |cause: &str| {
             Error::refused(
                 format!("Revision '{}' {cause}.", lines::shorten(revision, 80)),
-                "vault_query with view=history lists the note's revisions.",
+                Hint::ListRevisions,
             )
         };
         if revision.starts_with(KEPT_MARK) {

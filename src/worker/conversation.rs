@@ -7,6 +7,7 @@ use super::providers::{LEDGER_PATIENCE, Providers};
 use super::routes::{self, Provider, Route};
 use super::{Bill, Failure, Job, chat, text};
 use crate::deadline::Deadline;
+use crate::error::Hint;
 use crate::trackers::Charge;
 
 /// No text is sent in more pieces than this.
@@ -103,10 +104,12 @@ impl<'a> Conversation<'a> {
         if is_custom && self.route.may_cost {
             self.check_may_spend(worst)?;
         }
-        let reservation = (worst > 0.0)
-            .then(|| ledger.reserve(model, purpose, worst, config.budget, patience()))
-            .transpose();
-        let reservation = reservation.map_err(|error| Failure::new(error.to_string()))?;
+        let reservation =
+            (worst > 0.0).then(|| ledger.reserve(model, purpose, worst, config.budget, patience()));
+        let reservation = reservation.transpose().map_err(|error| match error.hint {
+            Hint::Advice(advice) => Failure::new(format!("{} {advice}", error.cause)),
+            _ => Failure::new(error.cause),
+        })?;
 
         let started = Instant::now();
         let answer = http

@@ -309,7 +309,7 @@ impl Meaning {
 
     fn note_trouble(&self, error: &Error, deadline: &Deadline) {
         if deadline.check().is_ok() {
-            tracing::warn!("search by meaning failed; vault_health says why");
+            tracing::warn!("search by meaning failed; a health check says why");
             self.state.lock().trouble = Some((Instant::now(), error.clone()));
         }
     }

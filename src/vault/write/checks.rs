@@ -1,6 +1,6 @@
 //! What no change may do to a note.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::vault::{MAX_NOTE_BYTES, NotePath};
 
@@ -25,7 +25,7 @@ pub fn check_frontmatter(old: &str, new: &str) -> Result<()> {
     match problem.or_else(|| lost_fence.then(|| "its `---` lines no longer enclose it".to_owned())) {
         Some(problem) if before.problem.is_none() => Err(Error::refused(
             format!("This would make the note's frontmatter invalid ({problem})."),
-            "Nothing changed. Quote values that hold `: `, or use vault_patch's set_properties.",
+            Hint::KeepFrontmatterValid,
         )),
         _ => Ok(()),
     }

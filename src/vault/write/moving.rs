@@ -2,7 +2,7 @@
 
 use super::WriteLock;
 use super::change_set::{Change, ChangeSet, Rework};
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::git::Subject;
 use crate::platform::files;
 use crate::text::{fold_name, lines};
@@ -19,10 +19,7 @@ impl WriteLock<'_> {
         let is_respelling =
             fold_name(from.as_str()) == fold_name(to.as_str()) && !files::is_listed(to.absolute());
         if to.exists() && !is_respelling {
-            return Err(Error::refused(
-                format!("{to} already exists."),
-                "A move never overwrites; choose another `to`.",
-            ));
+            return Err(Error::refused(format!("{to} already exists."), Hint::ChooseOtherDestination));
         }
         to.check_new_names()?;
 

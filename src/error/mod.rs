@@ -1,9 +1,13 @@
 //! The error every layer returns: what went wrong, and what to do next.
 
-use std::fmt::{self, Display};
+mod hint;
+
+use std::fmt::Display;
 use std::io;
 
-/// A result whose error is ready to be shown to a model or a person.
+pub use self::hint::{HeadingMiss, Hint, KnownProjects};
+
+/// A result with our error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What callers branch on; everything else about an error is in its words.
@@ -30,24 +34,29 @@ pub struct Error {
     pub kind: Kind,
     /// What went wrong, as a sentence.
     pub cause: String,
-    /// What to do about it; may be empty.
-    pub hint: String,
+    /// What to do about it.
+    pub hint: Hint,
 }
 
 impl Error {
     /// An error of any kind.
-    pub fn new(kind: Kind, cause: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn new(kind: Kind, cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self { kind, cause: cause.into(), hint: hint.into() }
     }
 
     /// Bad input.
-    pub fn refused(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn refused(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::new(Kind::Refused, cause, hint)
     }
 
     /// Trouble outside the request.
-    pub fn failed(cause: impl Into<String>, hint: impl Into<String>) -> Self {
+    pub fn failed(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::new(Kind::Failed, cause, hint)
+    }
+
+    /// The same error with a next step that suits the caller better.
+    pub fn with_hint(self, hint: impl Into<Hint>) -> Self {
+        Self { hint: hint.into(), ..self }
     }
 
     /// A file system error in words, where `action` completes "Cannot ...".
@@ -69,18 +78,6 @@ impl Error {
         Self::new(kind, format!("Cannot {action}: {words}."), hint)
     }
 }
-
-impl Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.hint.as_str() {
-            "" => f.write_str(&self.cause),
-            hint if self.cause.ends_with('\n') => write!(f, "{}{hint}", self.cause),
-            hint => write!(f, "{} {hint}", self.cause),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
 
 /// Names the action that an I/O error interrupted.
 pub trait Cannot<T> {

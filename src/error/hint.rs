@@ -1,0 +1,86 @@
+//! The next step after an error. Models and people take it by different means, so a step that needs a tool,
+//! an argument or a flag is a value here, and gets its words in `reply/hints.rs`.
+
+/// What to do about an error.
+#[derive(Clone, Debug)]
+pub enum Hint {
+    /// Words that suit every reader; may be empty.
+    Advice(String),
+    /// Have the repository checked.
+    RunDoctor,
+    /// Name a note by its path, or by its project and section.
+    NameNote,
+    /// Name a section of the project, or a path.
+    NameNoteInProject,
+    /// Give a path that counts from the vault's root.
+    StartFromRoot,
+    /// Name one of the four sections, or a path.
+    ChooseSection,
+    /// Look at the list of projects.
+    ListProjects,
+    /// Name one of these projects, or start a new one.
+    ChooseProject(KnownProjects),
+    /// Look at the note's history.
+    ListRevisions,
+    /// Name no heading.
+    OmitHeading,
+    /// Name one of these headings.
+    ChooseHeading {
+        /// Why the name was no good.
+        miss: HeadingMiss,
+        /// The line and the name of the first candidates.
+        shown: Vec<(usize, String)>,
+        /// How many candidates follow those.
+        more: usize,
+    },
+    /// Mend the regex, or search for it as text.
+    FixRegex,
+    /// Search in the way that needs no index.
+    SearchLiterally,
+    /// Say what is to be replaced, or append instead.
+    GiveTextToReplace,
+    /// Read the note, since nothing in it is like the text to replace.
+    ReadBeforePatching,
+    /// Mend the frontmatter as text before editing its properties.
+    MendFrontmatterFirst,
+    /// Edit these properties as text.
+    EditAsText,
+    /// Quote the values, or have the properties edited as such.
+    KeepFrontmatterValid,
+    /// Move the note to a name that is free.
+    ChooseOtherDestination,
+}
+
+/// What can be offered in place of a project that was not found, by label.
+#[derive(Clone, Debug)]
+pub enum KnownProjects {
+    /// Those with a similar name.
+    Nearest(Vec<String>),
+    /// All of them, since they are few.
+    All(Vec<String>),
+    /// There are none, or too many to name.
+    Unlisted,
+}
+
+/// Why a name did not pick one heading.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HeadingMiss {
+    /// No heading has it.
+    Absent,
+    /// Headings have it only inside a word or a number.
+    InsideWord,
+    /// Several headings have it.
+    Ambiguous,
+}
+
+impl From<String> for Hint {
+    fn from(advice: String) -> Self {
+        Self::Advice(advice)
+    }
+}
+
+impl From<&str> for Hint {
+    fn from(advice: &str) -> Self {
+        Self::Advice(advice.to_owned())
+    }
+}

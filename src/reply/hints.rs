@@ -1,0 +1,66 @@
+//! The words for an error's next step.
+
+use super::audience::Audience;
+use crate::error::{Error, HeadingMiss, Hint, KnownProjects};
+
+/// The cause, and then the next step.
+pub fn error_text(error: &Error, audience: Audience) -> String {
+    let hint = hint_text(&error.hint, audience);
+    let gap = if hint.is_empty() || error.cause.ends_with('\n') { "" } else { " " };
+    format!("{}{gap}{hint}", error.cause)
+}
+
+/// The next step alone. A hint that no command can lead to has only the model's words.
+pub fn hint_text(hint: &Hint, audience: Audience) -> String {
+    let words: &str = match hint {
+        Hint::Advice(advice) => advice,
+        Hint::RunDoctor => "`hive-vault doctor` checks the repository.",
+        Hint::NameNote => audience.pick("Pass `path`, or `project` with `section`.", "Give a path, or --project with --section."),
+        Hint::NameNoteInProject => "Pass `section` (context, roadmap, tasks or lessons) or `path`.",
+        Hint::StartFromRoot => audience.pick("Give a path from the vault's root, as vault_list prints it.", "Give a path from the vault's root."),
+        Hint::ChooseSection => audience.pick("Use context, roadmap, tasks or lessons; for any other note, pass `path`.", "Use context, roadmap, tasks or lessons; for any other note, give its path."),
+        Hint::ListProjects => audience.pick("vault_list shows the projects.", "`hive-vault health` shows the projects."),
+        Hint::ChooseProject(known) => &choose_project(known, audience),
+        Hint::ListRevisions => audience.pick("vault_query with view=history lists the note's revisions.", "--view history lists the note's revisions."),
+        Hint::OmitHeading => audience.pick("Leave `heading` out.", "Leave --heading out."),
+        Hint::ChooseHeading { miss, shown, more } => &choose_heading(*miss, shown, *more, audience),
+        Hint::FixRegex => audience.pick("Fix it (no look-around or backreferences), or leave use_regex out to search for the text itself.", "Fix it (no look-around or backreferences), or leave --regex out to search for the text itself."),
+        Hint::SearchLiterally => audience.pick("Search with ranked=false.", "Search with --literal."),
+        Hint::GiveTextToReplace => "Give the text to replace; to add text, use vault_write.",
+        Hint::ReadBeforePatching => "Nothing in the note is close; read it with vault_query.",
+        Hint::MendFrontmatterFirst => "Mend it with `find` and `replace` first.",
+        Hint::EditAsText => "Use `find` and `replace`.",
+        Hint::KeepFrontmatterValid => "Nothing changed. Quote values that hold `: `, or use vault_patch's set_properties.",
+        Hint::ChooseOtherDestination => "A move never overwrites; choose another `to`.",
+    };
+    words.to_owned()
+}
+
+fn choose_project(known: &KnownProjects, audience: Audience) -> String {
+    let offer = match known {
+        KnownProjects::Nearest(labels) => format!("Nearest: {}.", labels.join(", ")),
+        KnownProjects::All(labels) => format!("Projects: {}.", labels.join(", ")),
+        KnownProjects::Unlisted => hint_text(&Hint::ListProjects, audience),
+    };
+    let start = audience.pick(
+        "use vault_write with section=context and operation=create",
+        "run `hive-vault init --project NAME`",
+    );
+    format!("{offer} To start one, {start}.")
+}
+
+fn choose_heading(miss: HeadingMiss, shown: &[(usize, String)], more: usize, audience: Audience) -> String {
+    let mut text = String::from(match miss {
+        HeadingMiss::Absent => "The note has:",
+        HeadingMiss::InsideWord => "Nothing changed. If you mean one of these, name it in full:",
+        HeadingMiss::Ambiguous => "Pass one as `Parent > Child`, or its line as in `L12`:",
+    });
+    for (line, name) in shown {
+        text += &format!("\nL{line} {name}");
+    }
+    if more > 0 {
+        text +=
+            &format!("\n[truncated: {more} more; use {}]", audience.pick("view=outline", "--view outline"));
+    }
+    text
+}
