@@ -5,6 +5,7 @@
 
 mod cache;
 mod cli;
+mod clock;
 mod commit;
 mod config;
 mod daemon;
@@ -24,6 +25,7 @@ mod tools;
 mod trackers;
 mod vault;
 mod worker;
+mod workspace;
 
 pub use cli::run;
 

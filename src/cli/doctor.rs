@@ -11,10 +11,10 @@ use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Hint, Result};
 use crate::git::{FileStatus, Repo};
 use crate::platform::{files, process};
-use crate::tools::Hive;
-use crate::vault::Vault;
+use crate::reply::{Audience, health};
 use crate::vault::write::journal::Journal;
 use crate::worker::{Availability, Provider, ProviderStatus};
+use crate::workspace::{Indexing, OpenVault, Workspace};
 
 /// Longer than any git command holds its lock, or any healthy commit waits.
 const STALE: Duration = Duration::from_secs(30);
@@ -66,41 +66,32 @@ pub fn run() -> ExitCode {
     if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-fn examine(hive: &Hive, report: &mut impl FnMut(&str, Result<Finding>)) {
-    let deadline = Deadline::after(hive.config.tool_timeout);
+fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Finding>)) {
+    let deadline = Deadline::after(workspace.config.tool_timeout);
     report("settings", Ok(Fine(format!("valid ({})", config::config_file().display()))));
-    report("data folder", writable(&hive.config.data_dir));
-    match Vault::open(&hive.config) {
+    report("data folder", writable(&workspace.config.data_dir));
+    match OpenVault::of(workspace) {
         Ok(vault) => {
-            let journal = Journal::of(&vault);
             report("vault", Ok(Fine(vault.root().display().to_string())));
+            report("git", git(vault.repo(), &deadline));
+            report("locks", locks(vault.journal()));
+            report("outbox", Ok(outbox(vault.journal())));
+            let indexed = vault.build_index(Indexing::Words, &deadline);
+            report("index", indexed.map(|indexed| Fine(format!("{} notes", indexed.notes))));
+            let meaning = vault.meaning_status(&deadline);
             report(
-                "git",
-                journal.repo().map_or_else(
-                    || {
-                        Ok(Warning(
-                            "not a repository, so nothing is committed. Run `hive-vault init`.".to_owned(),
-                        ))
-                    },
-                    |repo| git(repo, &deadline),
-                ),
+                "search by meaning",
+                meaning.map(|status| Fine(health::meaning(&Ok(status), Audience::Terminal))),
             );
-            report("locks", locks(&journal));
-            report("outbox", Ok(outbox(&journal)));
-            report(
-                "index",
-                hive.build_caches(false, &deadline).map(|built| Fine(format!("{} notes", built.notes))),
-            );
-            report("search by meaning", hive.describe_meaning(&vault, &deadline).map(Fine));
         }
         Err(error) => {
             report("vault", Err(error.with_hint("Run `hive-vault init <folder>`, or set VAULT_PATH.")))
         }
     }
-    let workers = hive.workers.status(&deadline);
+    let workers = workspace.workers.status(&deadline);
     report("budget", workers.month.map(|month| Fine(format!("${:.2} spent this month", month.spent()))));
     for status in &workers.providers {
-        report(status.provider.name(), Ok(provider(status, &hive.config)));
+        report(status.provider.name(), Ok(provider(status, &workspace.config)));
     }
 }
 
@@ -138,7 +129,10 @@ fn writable(folder: &Path) -> Result<Finding> {
         .map_err(|error| error.with_hint("Make it writable, or set HIVE_DATA_DIR."))
 }
 
-fn git(repo: &Repo, deadline: &Deadline) -> Result<Finding> {
+fn git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Finding> {
+    let Some(repo) = repo else {
+        return Ok(Warning("not a repository, so nothing is committed. Run `hive-vault init`.".to_owned()));
+    };
     let conflicted =
         repo.status(&[""], deadline)?.into_iter().find(|(_, state)| *state == FileStatus::Conflicted);
     Ok(match repo.unfinished_operation() {

@@ -9,6 +9,7 @@ use super::output::{self, Format};
 use super::server;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::workspace::{Indexing, OpenVault};
 
 #[derive(clap::Args)]
 pub struct Index {
@@ -21,7 +22,7 @@ pub struct Index {
 
 impl Index {
     pub fn run(self) -> Result<ExitCode> {
-        let hive = server::for_command()?;
+        let workspace = server::for_command()?;
         let style = ProgressStyle::with_template("{msg:20} {wide_bar} {pos}/{len} {eta}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::new(0).with_style(style);
@@ -32,7 +33,8 @@ impl Index {
             shown.set_position(done as u64);
         };
         let deadline = Deadline::reporting(Deadline::none().limit(), Some(Box::new(progress)));
-        let built = hive.build_caches(self.semantic, &deadline);
+        let indexing = if self.semantic { Indexing::WordsAndMeaning } else { Indexing::Words };
+        let built = OpenVault::of(&workspace)?.build_index(indexing, &deadline);
         bar.finish_and_clear();
         let built = built?;
         if self.format.json {

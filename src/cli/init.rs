@@ -11,10 +11,10 @@ use crate::config::{self, Config};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 use crate::git::{FileStatus, Repo};
-use crate::platform::process;
+use crate::platform::{files, process};
 use crate::text::lines;
-use crate::tools::Hive;
-use crate::vault::{Section, Vault};
+use crate::vault::Section;
+use crate::workspace::{OpenVault, Workspace};
 
 /// What Obsidian rewrites all day, where its plugins keep API keys, and what its user has thrown away.
 const IGNORED: &str = ".obsidian/workspace*.json\n.obsidian/plugins/*/data.json\n.trash/\n.DS_Store\n";
@@ -32,71 +32,89 @@ impl Init {
     pub fn run(self) -> Result<ExitCode> {
         let mut config = Config::load()?;
         config.check_writable()?;
-        let folder = self
-            .dir
-            .map_or_else(|| config.vault.clone(), |dir| dir.to_str().map_or(dir.clone(), config::expand));
-        let real = |folder: &Path| dunce::canonicalize(folder).ok();
-        if real(&folder).zip(real(&config::home())).is_some_and(|(folder, home)| home.starts_with(folder)) {
-            return Err(Error::refused(
-                format!("{} holds your whole home folder, keys included.", folder.display()),
-                "Name a folder for the notes alone, such as `hive-vault init ~/notes`.",
-            ));
-        }
-        let earlier = real(&config.vault).filter(|earlier| Some(earlier) != real(&folder).as_ref());
-        let is_new = fs::read_dir(&folder).map_or(true, |mut entries| {
-            entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == ".git"))
-        });
-        // In a vault that has none, a scope folder would stop the top-level folders from being projects.
-        let first_scope = config
-            .scopes
-            .first()
-            .filter(|_| is_new)
-            .map_or(folder.clone(), |scope| folder.join(&scope.folder));
-        config.vault = fs::create_dir_all(first_scope)
-            .and_then(|()| dunce::canonicalize(&folder))
-            .cannot(format!("make the vault at {}", folder.display()))?;
-        let hive = server::for_command_with(config);
-        let vault = Vault::open(&hive.config)?;
-        output::print(&format!(
-            "{} {}.",
-            if is_new { "Made the vault at" } else { "Using the vault at" },
-            vault.root().display()
-        ));
-        match vault.repo().filter(|repo| !repo.ignores_vault(&Deadline::after(hive.config.tool_timeout))) {
-            Some(repo) if repo.prefix().is_empty() => {}
-            Some(repo) => output::print(&format!(
-                "Its changes are committed to the repository around it, {}. For one \
-                 of its own, run `git init` in it.",
-                repo.git_dir().display()
-            )),
-            None => output::print(&put_in_git(&hive, &vault).map_or_else(
-                |error| {
-                    format!("It is not in git, so changes are not committed. {}", output::describe(&error))
-                },
-                |()| "Put it in git.".to_owned(),
-            )),
-        }
-        if let Some(repo) = vault.repo().filter(|repo| has_loose_plugin_settings(&hive, repo)) {
-            repo.exclude("**/.obsidian/plugins/*/data.json\n").cannot("tell git what to ignore")?;
-            output::print(
-                "Plugins' data.json files can hold keys, so git now ignores those that it does not track.",
-            );
-        }
+        let folder = match self.dir {
+            Some(dir) => dir.to_str().map_or(dir.clone(), config::expand),
+            None => config.vault.clone(),
+        };
+        refuse_home(&folder)?;
+        let configured_before = dunce::canonicalize(&config.vault).ok();
+        config.vault = make_or_adopt(&folder, &config)?;
+        let workspace = server::for_command_with(config);
+        let root = &workspace.config.vault;
+        see_to_git(&workspace)?;
         if let Some(name) = &self.project {
-            output::print(&start_project(&hive, &vault, name)?);
+            output::print(&start_project(&workspace, name)?);
         }
-        config::save_vault_path(vault.root())?;
+        config::save_vault_path(root)?;
         output::print(&format!("Saved its path in {}.", config::config_file().display()));
-        if Vault::open(&Config::load()?).map_or(true, |configured| configured.root() != vault.root()) {
+        if dunce::canonicalize(Config::load()?.vault).ok().as_ref() != Some(root) {
             output::print(
                 "VAULT_PATH or HIVE_VAULT_PATH is set to another folder, and wins wherever it is set.",
             );
-        } else if let Some(earlier) = earlier {
+        } else if let Some(earlier) = configured_before
+            && earlier != *root
+        {
             output::print(&format!("Until now the vault was {}, which is left as it is.", earlier.display()));
         }
         output::print(&format!("\nRegister it with Claude Code:\n  {}", registration(&process::program())));
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn refuse_home(folder: &Path) -> Result<()> {
+    if let Ok(real) = dunce::canonicalize(folder)
+        && dunce::canonicalize(config::home()).is_ok_and(|home| home.starts_with(real))
+    {
+        return Err(Error::refused(
+            format!("{} holds your whole home folder, keys included.", folder.display()),
+            "Name a folder for the notes alone, such as `hive-vault init ~/notes`.",
+        ));
+    }
+    Ok(())
+}
+
+/// Returns the vault's real path.
+fn make_or_adopt(folder: &Path, config: &Config) -> Result<PathBuf> {
+    let is_new = files::children(folder).all(|entry| entry.ends_with(".git"));
+    // Only a new vault gets a scope folder. In any other it would stop the top-level folders from being projects.
+    let to_make = match config.scopes.first() {
+        Some(scope) if is_new => folder.join(&scope.folder),
+        _ => folder.to_owned(),
+    };
+    let root = fs::create_dir_all(to_make)
+        .and_then(|()| dunce::canonicalize(folder))
+        .cannot(format!("make the vault at {}", folder.display()))?;
+    output::print(&format!("{} the vault at {}.", if is_new { "Made" } else { "Using" }, root.display()));
+    Ok(root)
+}
+
+/// Puts the vault in git if it is not, and keeps plugins' settings out of it.
+fn see_to_git(workspace: &Workspace) -> Result<()> {
+    let deadline = Deadline::after(workspace.config.tool_timeout);
+    match OpenVault::of(workspace)?.repo().filter(|repo| !repo.ignores_vault(&deadline)) {
+        Some(repo) if repo.prefix().is_empty() => {}
+        Some(repo) => output::print(&format!(
+            "Its changes are committed to the repository around it, {}. For one of its own, run `git init` in it.",
+            repo.git_dir().display()
+        )),
+        None => match put_in_git(workspace) {
+            Ok(()) => output::print("Put it in git."),
+            Err(error) => output::print(&format!(
+                "It is not in git, so changes are not committed. {}",
+                output::describe(&error)
+            )),
+        },
+    }
+    // The vault is opened again, since it may have got its repository just now.
+    if let Some(repo) = OpenVault::of(workspace)?.repo()
+        && has_loose_plugin_settings(workspace, repo)
+    {
+        repo.exclude("**/.obsidian/plugins/*/data.json\n").cannot("tell git what to ignore")?;
+        output::print(
+            "Plugins' data.json files can hold keys, so git now ignores those that it does not track.",
+        );
+    }
+    Ok(())
 }
 
 /// The command that registers `program`. Its full path works in clients that have another PATH.
@@ -111,32 +129,34 @@ pub fn registration(program: &Path) -> String {
     format!("claude mcp add --scope user hive -- {quoted}")
 }
 
-fn put_in_git(hive: &Hive, vault: &Vault) -> Result<()> {
-    Repo::create(vault.root(), &Deadline::after(hive.config.tool_timeout))?;
+fn put_in_git(workspace: &Workspace) -> Result<()> {
+    Repo::create(&workspace.config.vault, &Deadline::after(workspace.config.tool_timeout))?;
+    let vault = OpenVault::of(workspace)?;
     fs::File::create_new(vault.root().join(".gitignore"))
         .and_then(|mut file| std::io::Write::write_all(&mut file, IGNORED.as_bytes()))
         .or_else(|error| vault.repo().ok_or(error)?.exclude(IGNORED))
         .cannot("tell git what to ignore")?;
-    tools::call(hive, "vault_commit", json!({ "message": "vault: start" })).map(drop)
+    tools::call(workspace, "vault_commit", json!({ "message": "vault: start" })).map(drop)
 }
 
 /// Whether the next commit of everything would be the first to hold a plugin's settings.
-fn has_loose_plugin_settings(hive: &Hive, repo: &Repo) -> bool {
-    let states = repo.status(&[".obsidian/plugins"], &Deadline::after(hive.config.tool_timeout));
+fn has_loose_plugin_settings(workspace: &Workspace, repo: &Repo) -> bool {
+    let states = repo.status(&[".obsidian/plugins"], &Deadline::after(workspace.config.tool_timeout));
     states
         .into_iter()
         .flatten()
         .any(|(path, state)| state == FileStatus::Untracked && path.ends_with("/data.json"))
 }
 
-fn start_project(hive: &Hive, vault: &Vault, name: &str) -> Result<String> {
+fn start_project(workspace: &Workspace, name: &str) -> Result<String> {
+    let vault = OpenVault::of(workspace)?.vault;
     let context = vault.section(&vault.project_or_new(name)?, Section::Context)?;
     if context.exists() {
         return Ok(format!("The project is already at {context}."));
     }
     let content = format!("# {}\n", lines::one_line(name));
     tools::call(
-        hive,
+        workspace,
         "vault_write",
         json!({ "project": name, "section": "context", "operation": "create", "content": content }),
     )?;

@@ -17,7 +17,7 @@ use crate::error::{Cannot, Result};
 use crate::logging;
 use crate::mcp::{self, Server};
 use crate::platform::process;
-use crate::tools::{Hive, Reads};
+use crate::workspace::{Session, Workspace, housekeeping};
 
 /// `EX_TEMPFAIL`, on which a service manager starts the program again.
 const TRY_AGAIN: u8 = 75;
@@ -25,26 +25,26 @@ const FLUSH_LIMIT: Duration = Duration::from_millis(180);
 
 /// Serves one client on stdin and stdout.
 pub fn stdio(config: Config) -> Result<ExitCode> {
-    live(config, async |hive| {
-        mcp::stdio::serve(Server::new(hive)).await;
+    live(config, async |workspace| {
+        mcp::stdio::serve(Server::new(workspace)).await;
         Ok(ExitCode::SUCCESS)
     })
 }
 
 /// As [`stdio`], but through the daemon whenever it answers.
 pub fn relay(config: Config) -> Result<ExitCode> {
-    live(config, async |hive| {
+    live(config, async |workspace| {
         let client = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
-        let relay = Arc::new(Relay::new(Arc::clone(&hive), client.clone()));
-        mcp::stdio::serve(Server::relaying(Arc::clone(&hive), &client, relay)).await;
-        Reads::forget(&hive.config, &client);
+        let relay = Arc::new(Relay::new(Arc::clone(&workspace), client.clone()));
+        mcp::stdio::serve(Server::relaying(Arc::clone(&workspace), &client, relay)).await;
+        Session::forget(&workspace.config, &client);
         Ok(ExitCode::SUCCESS)
     })
 }
 
 /// Runs the daemon.
 pub fn daemon(config: Config) -> Result<ExitCode> {
-    live(config, async |hive| {
+    live(config, async |workspace| {
         let announce = |state: &Announcement, file: &Path| {
             output::remark(&format!(
                 "Serving {} at {}; the token is in {}.",
@@ -53,7 +53,7 @@ pub fn daemon(config: Config) -> Result<ExitCode> {
                 file.display()
             ))
         };
-        Ok(match listen::serve(hive, announce).await? {
+        Ok(match listen::serve(workspace, announce).await? {
             Ended::AlreadyRunning => {
                 output::remark("A daemon already serves this vault.");
                 ExitCode::SUCCESS
@@ -65,12 +65,12 @@ pub fn daemon(config: Config) -> Result<ExitCode> {
 }
 
 /// The tools, for one command.
-pub fn for_command() -> Result<Arc<Hive>> {
+pub fn for_command() -> Result<Arc<Workspace>> {
     Config::load().map(for_command_with)
 }
 
 /// Children have process groups of their own, which Ctrl-C does not reach, so it is passed on.
-pub fn for_command_with(config: Config) -> Arc<Hive> {
+pub fn for_command_with(config: Config) -> Arc<Workspace> {
     std::thread::spawn(|| {
         if let Ok(runtime) = runtime() {
             runtime.block_on(async { process::stop_requested().await });
@@ -78,7 +78,7 @@ pub fn for_command_with(config: Config) -> Arc<Hive> {
             std::process::exit(130);
         }
     });
-    Hive::new(config)
+    Workspace::new(config)
 }
 
 pub fn runtime() -> Result<Runtime> {
@@ -86,17 +86,17 @@ pub fn runtime() -> Result<Runtime> {
 }
 
 /// Runs `serve` with logging and housekeeping around it.
-fn live(config: Config, serve: impl AsyncFnOnce(Arc<Hive>) -> Result<ExitCode>) -> Result<ExitCode> {
+fn live(config: Config, serve: impl AsyncFnOnce(Arc<Workspace>) -> Result<ExitCode>) -> Result<ExitCode> {
     logging::start(&config);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), vault = %config.vault.display(), "started");
-    let hive = Hive::new(config);
-    hive.start_housekeeping();
+    let workspace = Workspace::new(config);
+    housekeeping::start(&workspace);
     let runtime = runtime()?;
-    let served = runtime.block_on(serve(Arc::clone(&hive)));
+    let served = runtime.block_on(serve(Arc::clone(&workspace)));
     // Nothing that matters depends on what follows, so none of it is waited for long.
     let (sender, flushed) = mpsc::channel();
     std::thread::spawn(move || {
-        hive.flush();
+        workspace.flush();
         sender.send(())
     });
     let ending = std::time::Instant::now();

@@ -11,7 +11,7 @@ use crate::deadline::{Deadline, supervisor};
 use crate::error::{Cannot, Error, Result};
 use crate::platform::process;
 use crate::text::lines;
-use crate::vault::Vault;
+use crate::workspace::{OpenVault, Workspace};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -30,7 +30,7 @@ impl Action {
         let (file, text) = &service.file;
         match self {
             Self::Install => {
-                Vault::open(&config)?;
+                OpenVault::of(&Workspace::new(config))?;
                 fs::create_dir_all(file.parent().unwrap_or(file))
                     .and_then(|()| fs::write(file, text))
                     .cannot(format!("write {}", file.display()))?;

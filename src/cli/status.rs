@@ -7,26 +7,23 @@ use serde_json::{Value, json};
 use super::output::{self, Format};
 use super::server;
 use crate::commit;
-use crate::config::Config;
 use crate::daemon::relay;
 use crate::daemon::state::Announcement;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::reply::workers::{self, Models};
-use crate::vault::Vault;
-use crate::vault::write::journal::Journal;
+use crate::reply::{Audience, health};
+use crate::workspace::{OpenVault, Workspace};
 
 pub fn run(format: &Format) -> Result<ExitCode> {
-    let hive = server::for_command()?;
-    let (config, deadline) = (&hive.config, Deadline::after(hive.config.tool_timeout));
-    let vault = Vault::open(config)?;
-    let (journal, cache) = (Journal::of(&vault), hive.catalog.cache(&vault));
-    let (waiting, conflict) = (journal.pending(), commit::sync::conflict(&journal));
-    let meaning = hive
-        .describe_meaning(&vault, &deadline)
-        .unwrap_or_else(|error| format!("not working. {}", output::describe(&error)));
-    let daemon = daemon(config, &vault);
-    let status = hive.workers.status(&deadline);
+    let workspace = server::for_command()?;
+    let deadline = Deadline::after(workspace.config.tool_timeout);
+    let vault = OpenVault::of(&workspace)?;
+    let (journal, cache) = (vault.journal(), vault.cache());
+    let (waiting, conflict) = (journal.pending(), commit::sync::conflict(journal));
+    let meaning = health::meaning(&vault.meaning_status(&deadline), Audience::Terminal);
+    let daemon = daemon(&workspace);
+    let status = workspace.workers.status(&deadline);
     if format.json {
         let (month, budget) = (&status.month, status.budget);
         let paths: Vec<_> = waiting.iter().flat_map(|pending| &pending.record.paths).collect();
@@ -75,10 +72,10 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn daemon(config: &Config, vault: &Vault) -> Option<Value> {
-    let state = relay::find(config)?;
+fn daemon(workspace: &Workspace) -> Option<Value> {
+    let state = relay::find(workspace)?;
     let mut figures = server::runtime().ok()?.block_on(relay::status(&state)).filter(Value::is_object)?;
     figures["url"] = state.url.into();
-    figures["state_file"] = Announcement::path(config, vault.root()).to_string_lossy().into();
+    figures["state_file"] = Announcement::path(&workspace.config, &state.vault).to_string_lossy().into();
     Some(figures)
 }

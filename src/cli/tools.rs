@@ -10,7 +10,8 @@ use super::server;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::reply::{Audience, hint_text};
-use crate::tools::{Hive, Reads, Reply, Request};
+use crate::tools::{self, Reply, Request};
+use crate::workspace::{Session, Workspace};
 
 #[derive(Args)]
 pub struct Search {
@@ -111,23 +112,26 @@ pub struct Health {
 }
 
 /// Calls a tool as a client would.
-pub fn call(hive: &Hive, tool: &str, arguments: Value) -> Result<Reply> {
+pub fn call(workspace: &Workspace, tool: &str, arguments: Value) -> Result<Reply> {
     let arguments = arguments.as_object().cloned().unwrap_or_default();
-    let reply = hive.call(Request {
-        tool,
-        arguments,
-        key: None,
-        reads: &Reads::default(),
-        deadline: &Deadline::after(hive.config.tool_timeout),
-    });
-    hive.flush();
+    let reply = tools::call(
+        workspace,
+        Request {
+            tool,
+            arguments,
+            key: None,
+            session: &Session::default(),
+            deadline: &Deadline::after(workspace.config.tool_timeout),
+        },
+    );
+    workspace.flush();
     reply.unwrap_or_else(|| Err(Error::failed(format!("There is no tool {tool}."), "")))
 }
 
 /// Prints a tool's reply, or its error, and returns the reply as data.
-fn report(hive: &Hive, tool: &str, arguments: Value, format: &Format) -> Result<Value> {
+fn report(workspace: &Workspace, tool: &str, arguments: Value, format: &Format) -> Result<Value> {
     let is_content = matches!(arguments["view"].as_str(), None | Some("content" | "diff"));
-    let reply = call(hive, tool, arguments).inspect_err(|error| {
+    let reply = call(workspace, tool, arguments).inspect_err(|error| {
         if format.json {
             output::print_json(
                 &json!({ "error": error.cause, "hint": hint_text(&error.hint, Audience::Terminal) }),

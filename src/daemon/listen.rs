@@ -19,9 +19,7 @@ use crate::error::{Cannot, Result};
 use crate::mcp::http::{Endpoint, MAX_BODY_BYTES};
 use crate::platform::files::{self, Stamp};
 use crate::platform::process;
-use crate::tools::Hive;
-use crate::vault::Vault;
-use crate::vault::write::journal::Journal;
+use crate::workspace::{OpenVault, RuntimeFigures, Workspace};
 
 /// Why the daemon ended.
 pub enum Ended {
@@ -34,16 +32,16 @@ pub enum Ended {
 }
 
 struct Daemon {
-    hive: Arc<Hive>,
+    workspace: Arc<Workspace>,
     endpoint: Endpoint,
     state: Announcement,
     busy: AtomicUsize,
 }
 
 /// Serves until a signal or an upgrade. `listening` is told where.
-pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&Announcement, &Path)) -> Result<Ended> {
+pub async fn serve(workspace: Arc<Workspace>, listening: impl FnOnce(&Announcement, &Path)) -> Result<Ended> {
     let stop = process::stop_requested();
-    let (config, vault) = (&hive.config, Vault::open(&hive.config)?);
+    let (config, vault) = (&workspace.config, OpenVault::of(&workspace)?);
     let state_file = Announcement::path(config, vault.root());
     files::create_private_folder(state_file.parent().unwrap_or(&state_file))
         .cannot("make the daemon's folder")?;
@@ -53,7 +51,7 @@ pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&Announcement, &Path)
         return Ok(Ended::AlreadyRunning);
     };
     // A daemon with another data folder meets this one beside the vault's other locks.
-    let journal = Journal::of(&vault);
+    let journal = vault.journal();
     let shared = (!config.read_only && journal.create().is_ok())
         .then(|| FileLock::try_take(&journal.path("daemon.lock")));
     if matches!(shared, Some(Ok(None))) {
@@ -72,8 +70,8 @@ pub async fn serve(hive: Arc<Hive>, listening: impl FnOnce(&Announcement, &Path)
     listening(&state, &state_file);
 
     let daemon = Arc::new(Daemon {
-        endpoint: Endpoint::new(Arc::clone(&hive)),
-        hive,
+        endpoint: Endpoint::new(Arc::clone(&workspace)),
+        workspace: Arc::clone(&workspace),
         state,
         busy: AtomicUsize::new(0),
     });
@@ -121,7 +119,7 @@ async fn answer(State(daemon): State<Arc<Daemon>>, request: Request<Body>) -> Re
             daemon.endpoint.handle(request).await
         }
         "/status" => {
-            let mut figures = daemon.hive.runtime();
+            let mut figures = serde_json::json!(RuntimeFigures::of(&daemon.workspace));
             figures["version"] = env!("CARGO_PKG_VERSION").into();
             figures["vault"] = daemon.state.vault.to_string_lossy().into();
             figures["sessions"] = daemon.endpoint.session_count().await.into();

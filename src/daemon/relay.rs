@@ -8,10 +8,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::state::Announcement;
-use crate::config::Config;
 use crate::mcp::{Forward, Forwarded, meta};
-use crate::tools::{self, Hive, Reads};
-use crate::vault::Vault;
+use crate::tools;
+use crate::workspace::{OpenVault, Session, Workspace};
 
 /// The stateless revision, so that a relay costs the daemon no session.
 const PROTOCOL: &str = "2026-07-28";
@@ -23,7 +22,7 @@ const REST: Duration = Duration::from_secs(10);
 
 /// One client's way to the daemon.
 pub struct Relay {
-    hive: Arc<Hive>,
+    workspace: Arc<Workspace>,
     client: String,
     silent: Mutex<Option<(u32, Instant)>>,
 }
@@ -51,18 +50,18 @@ pub async fn status(state: &Announcement) -> Option<Value> {
 }
 
 /// The daemon of the configured vault, as its state file has it.
-pub fn find(config: &Config) -> Option<Announcement> {
-    Announcement::read(config, Vault::open(config).ok()?.root())
+pub fn find(workspace: &Workspace) -> Option<Announcement> {
+    Announcement::read(&workspace.config, OpenVault::of(workspace).ok()?.root())
 }
 
 impl Relay {
     /// `client` names what this client has read, here and in the daemon.
-    pub fn new(hive: Arc<Hive>, client: String) -> Self {
-        Self { hive, client, silent: Mutex::default() }
+    pub fn new(workspace: Arc<Workspace>, client: String) -> Self {
+        Self { workspace, client, silent: Mutex::default() }
     }
 
     fn daemon_for(&self, call: &Forwarded) -> Option<Announcement> {
-        let config = &self.hive.config;
+        let config = &self.workspace.config;
         let is_given = |name| call.arguments.get(name).is_some_and(|value| !value.is_null() && value != "");
         // Only this process knows the folder that its client works in.
         let needs_own_folder =
@@ -72,7 +71,7 @@ impl Relay {
         let is_resting = |state: &Announcement| {
             self.silent.lock().is_some_and(|(pid, since)| pid == state.pid && since.elapsed() < REST)
         };
-        find(config).filter(|state| {
+        find(&self.workspace).filter(|state| {
             !needs_own_folder && !uses_workers && state.agrees_with(config) && !is_resting(state)
         })
     }
@@ -119,7 +118,7 @@ impl Forward for Relay {
                     tokio::time::sleep(PULSE).await;
                     status(&state).await.is_some()
                 } {}
-                Reads::shared(&self.hive.config, &self.client).abandon(call.expires);
+                Session::shared(&self.workspace.config, &self.client).abandon_call(call.expires);
                 *self.silent.lock() = Some((state.pid, Instant::now()));
             };
             tokio::select! {

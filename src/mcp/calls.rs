@@ -15,7 +15,8 @@ use super::server::Context;
 use crate::deadline::{Deadline, Progress};
 use crate::error::{Error, Result};
 use crate::reply::{Audience, error_text};
-use crate::tools::{self, Reads, Request};
+use crate::tools::{self, Request};
+use crate::workspace::Session;
 
 impl Server {
     pub(super) async fn answer(
@@ -52,8 +53,9 @@ impl Server {
                 at.saturating_sub(jiff::Timestamp::now().as_millisecond()).max(0).unsigned_abs(),
             )
         });
-        let limit =
-            given.map_or(self.hive.config.tool_timeout, |given| given.min(self.hive.config.tool_timeout));
+        let limit = given.map_or(self.workspace.config.tool_timeout, |given| {
+            given.min(self.workspace.config.tool_timeout)
+        });
         let deadline = Deadline::reporting(
             limit,
             context.meta.get_progress_token().map(|_| Box::new(report) as Progress),
@@ -112,18 +114,22 @@ impl Server {
             .filter(|_| self.serves_many)
             .map(|_| context.meta.client_info().map_or(String::new(), |client| client.name));
         let client = text(meta::CLIENT).filter(|_| self.serves_many).or(sessionless.as_deref());
-        let reads = client.map_or_else(
-            || Arc::clone(&self.reads),
-            |client| Arc::new(Reads::shared(&self.hive.config, client)),
+        let session = client.map_or_else(
+            || Arc::clone(&self.session),
+            |client| Arc::new(Session::shared(&self.workspace.config, client)),
         );
-        if expiry_of(context).is_some_and(|expires| reads.is_abandoned(expires)) {
+        if expiry_of(context).is_some_and(|expires| session.is_call_abandoned(expires)) {
             return Some(Err(deadline.expiry()));
         }
         let mut work = tokio::task::spawn_blocking({
-            let (hive, tool, deadline) = (Arc::clone(&self.hive), tool.to_owned(), deadline.clone());
+            let (workspace, tool, deadline) =
+                (Arc::clone(&self.workspace), tool.to_owned(), deadline.clone());
             move || {
-                hive.call(Request { tool: &tool, arguments, key, reads: &reads, deadline: &deadline })
-                    .map(|reply| reply.map(|reply| reply.text))
+                tools::call(
+                    &workspace,
+                    Request { tool: &tool, arguments, key, session: &session, deadline: &deadline },
+                )
+                .map(|reply| reply.map(|reply| reply.text))
             }
         });
         // One count runs through all steps, because progress must only ever rise.

@@ -100,10 +100,10 @@ impl ServerHandler for Server {
         request: CompleteRequestParams,
         _: Context,
     ) -> Result<CompleteResult, ErrorData> {
-        let hive = Arc::clone(&self.hive);
+        let workspace = Arc::clone(&self.workspace);
         let names = move || {
             if request.argument.name == "project" {
-                hive.project_names(&request.argument.value)
+                tools::project_names(&workspace, &request.argument.value)
             } else {
                 Vec::new()
             }

@@ -15,7 +15,7 @@ use serde_json::Value;
 
 use super::{Server, incoming};
 use crate::json_survey::Survey;
-use crate::tools::Hive;
+use crate::workspace::Workspace;
 
 /// Room for a 10 MB note. A relay serves anything larger by itself.
 pub const MAX_BODY_BYTES: usize = 12 << 20;
@@ -31,14 +31,14 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// An endpoint with no sessions.
-    pub fn new(hive: Arc<Hive>) -> Self {
+    pub fn new(workspace: Arc<Workspace>) -> Self {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(IDLE_SESSION);
         let sessions = Arc::new(sessions);
         let config = StreamableHttpServerConfig::default()
             .with_json_response(true)
             .with_max_request_body_bytes(MAX_BODY_BYTES);
-        let handlers = move || Ok(Server { serves_many: true, ..Server::new(Arc::clone(&hive)) });
+        let handlers = move || Ok(Server { serves_many: true, ..Server::new(Arc::clone(&workspace)) });
         Self {
             service: StreamableHttpService::new(handlers, Arc::clone(&sessions), config),
             sessions,

@@ -1,6 +1,7 @@
 //! Values as text or JSON. Every word of a reply is here.
 
 mod audience;
+pub mod health;
 mod hints;
 mod wording;
 pub mod workers;

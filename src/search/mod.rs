@@ -24,7 +24,7 @@ mod typos;
 pub use self::filter::Filter;
 pub use self::hit::{Excerpt, Found, Hit};
 pub use self::index::{Index, prepare};
-pub use self::meaning::Meaning;
+pub use self::meaning::{Meaning, MeaningStatus};
 pub use self::rank::rank;
 use crate::error::{Error, Result};
 

@@ -69,7 +69,7 @@ pub fn from_vault(
         .collect();
     let plain = || hits.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
     match call
-        .hive
+        .workspace
         .workers
         .run(job, call.deadline, |conversation| {
             conversation.ask(INSTRUCTION, &format!("{numbered}Question: {question}"))

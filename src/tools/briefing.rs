@@ -32,7 +32,7 @@ pub struct Briefing {
 
 impl Run for Briefing {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
-        let from_folder = || call.project(call.hive.config.client_folder.as_deref()).ok().flatten();
+        let from_folder = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
         let Some(project) = call.project(self.project.as_deref())?.or_else(from_folder) else {
             let rows: Vec<_> = list::projects(call)?.lines().skip(1).map(str::to_owned).collect();
             return Ok(format!(
@@ -41,8 +41,8 @@ impl Run for Briefing {
             ));
         };
         let names = call.vault()?.tracker_names(&project);
-        let scores = call.hive.trackers.relevance.scores(&names);
-        call.hive.trackers.relevance.decay();
+        let scores = call.workspace.trackers.relevance.scores(&names);
+        call.workspace.trackers.relevance.decay();
         let brief = Brief { call, project: &project, names: &names };
 
         let title = format!("# Session Briefing — {}", lines::shorten(&project.slug, 100));
@@ -102,9 +102,9 @@ impl Brief<'_> {
                 let body = Frontmatter::of(&text).body_start..text.len();
                 let shown = show(&lines::with_ending(&text[body.clone()], "\n"));
                 if shows_all(&shown, &text[body.clone()]) {
-                    self.call.reads.saw(&path, &text, &body);
+                    self.call.session.reads.saw(&path, &text, &body);
                 } else {
-                    self.call.reads.glimpsed(&path, &text);
+                    self.call.session.reads.glimpsed(&path, &text);
                 }
                 shown
             }
@@ -147,7 +147,7 @@ impl Brief<'_> {
             self.names
                 .iter()
                 .take(usize::from(is_whole))
-                .for_each(|name| self.call.hive.trackers.lessons.reinforce(name, &lesson.heading));
+                .for_each(|name| self.call.workspace.trackers.lessons.reinforce(name, &lesson.heading));
         }
         if shown.len() < all.len() {
             shown.push(format!(
@@ -185,7 +185,7 @@ impl Brief<'_> {
         };
         let commits = self
             .call
-            .hive
+            .workspace
             .activity
             .recent(&repo, &self.project.folder, MAX_LISTED, self.call.deadline)
             .unwrap_or_default();
@@ -193,7 +193,7 @@ impl Brief<'_> {
         let row = |commit: &crate::git::Revision| {
             format!(
                 "- {} {}",
-                recent::local_time(commit.time).date(),
+                crate::clock::local_time(commit.time).date(),
                 lines::shorten(&commit.subject.replace(&in_project, ""), 100)
             )
         };

@@ -3,17 +3,16 @@
 use serde_json::{Map, Value, json};
 
 use super::Call;
-use super::own_changes::GitState;
-use crate::commit::{CommitStatus, Committer};
+use crate::commit::CommitStatus;
 use crate::error::{Error, Result};
 use crate::git::LeftOut;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::properties;
 use crate::text::lines;
 use crate::trackers::Access;
-use crate::vault::write::journal::Journal;
 use crate::vault::write::{self, Applied, Change, ChangeSet, Key, Terms, WriteLock};
 use crate::vault::{self, MAX_NOTE_BYTES, Note, NotePath, Project};
+use crate::workspace::session::GitState;
 
 /// How many notes a change touches.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,11 +73,6 @@ pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()>
 }
 
 impl Call<'_> {
-    /// Whether a change has been made under this call's key.
-    pub(super) fn is_repeat(&self) -> bool {
-        self.key.as_ref().is_some_and(|key| self.vault().is_ok_and(|vault| Journal::of(vault).knows(key)))
-    }
-
     /// The reply to the earlier call with this call's key, if there was one.
     pub(super) fn repeated_change(&self) -> Result<Option<String>> {
         self.is_repeat()
@@ -98,17 +92,16 @@ impl Call<'_> {
         reach: Reach,
         make: impl FnOnce(&Writer) -> Result<Applied>,
     ) -> Result<String> {
-        self.hive.config.check_writable()?;
-        let (config, vault) = (&self.hive.config, self.vault()?);
-        let journal = Journal::of(vault);
+        self.workspace.config.check_writable()?;
+        let (config, open) = (&self.workspace.config, &self.view()?.open);
+        let journal = open.journal();
         let applied = {
             let _commit_lock = journal
                 .repo()
                 .filter(|_| reach == Reach::ManyNotes)
                 .map(|repo| repo.commit_lock(config.lock_timeout, self.deadline))
                 .transpose()?;
-            let lock =
-                WriteLock::take(vault, &journal, &config.data_dir, config.lock_timeout, self.deadline)?;
+            let lock = open.write_lock(config.lock_timeout, self.deadline)?;
             let terms = Terms { commit, key: self.key.clone() };
             match lock.repeat(&terms)? {
                 Some(earlier) => {
@@ -119,11 +112,8 @@ impl Call<'_> {
             }
         };
         self.deadline.release_held();
-        let confirmed = match (journal.repo(), &applied.ticket) {
-            (Some(repo), Some(ticket)) => {
-                Committer { config, vault, journal: &journal, repo, deadline: self.deadline }
-                    .await_commit(&applied, ticket)?
-            }
+        let confirmed = match (open.committer(self.deadline), &applied.ticket) {
+            (Some(committer), Some(ticket)) => committer.await_commit(&applied, ticket)?,
             (None, _) => CommitStatus::NoRepository,
             (Some(_), None) if commit => CommitStatus::OutboxUnwritable,
             (Some(_), None) => CommitStatus::NotWanted,
@@ -193,7 +183,7 @@ impl Writer<'_> {
             Ok(set)
         })?;
         let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
-        self.call.reads.own_changes.record(&applied.changes, git);
+        self.call.session.own_changes.record(&applied.changes, git);
         Ok(applied)
     }
 
@@ -225,8 +215,8 @@ impl Writer<'_> {
             Ok(ChangeSet { changes: vec![change], message, reply })
         })?;
         match texts {
-            (Some(old), new) => self.call.reads.wrote(path, &old, &new),
-            (None, new) => self.call.reads.saw(path, &new, &(0..new.len())),
+            (Some(old), new) => self.call.session.reads.wrote(path, &old, &new),
+            (None, new) => self.call.session.reads.saw(path, &new, &(0..new.len())),
         }
         self.call.touch(project, path.as_str(), Access::Write);
         Ok(applied)
@@ -241,7 +231,7 @@ impl Writer<'_> {
         let [id, kind] = [vault::stem(path.as_str()), kind.unwrap_or("note")].map(properties::scalar);
         let frontmatter = format!(
             "---\nid: {id}\ntype: {kind}\nstatus: active\ncreated: \"{}\"\n---\n\n",
-            super::recent::today()
+            crate::clock::today()
         );
         Ok(lines::with_ending(&frontmatter, lines::ending_of(content)) + content)
     }

@@ -6,11 +6,9 @@ use serde::Deserialize;
 use super::page::rows_within;
 use super::registry::Run;
 use super::{Call, Outcome, counted};
-use crate::commit::Committer;
 use crate::error::{Error, Kind, Result};
 use crate::git::{LeftOut, Repo};
 use crate::vault::is_note_name;
-use crate::vault::write::journal::Journal;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Commit {
@@ -20,10 +18,8 @@ pub struct Commit {
 
 impl Run for Commit {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
-        call.hive.config.check_writable()?;
-        let vault = call.vault()?;
-        let journal = Journal::of(vault);
-        let repo = journal.repo().ok_or_else(|| {
+        call.workspace.config.check_writable()?;
+        let committer = call.view()?.open.committer(call.deadline).ok_or_else(|| {
             Error::refused(
                 "The vault is not a git repository; its notes are saved all the same.",
                 "`hive-vault init` makes it one.",
@@ -35,8 +31,6 @@ impl Run for Commit {
             .map(str::trim)
             .filter(|message| !message.is_empty())
             .unwrap_or("vault: batch update");
-        let committer =
-            Committer { config: &call.hive.config, vault, journal: &journal, repo, deadline: call.deadline };
         let explain = |error: Error| {
             if error.kind == Kind::Expired {
                 error.with_hint("No note changed; git log shows whether the commit was made.")
@@ -45,7 +39,7 @@ impl Run for Commit {
             }
         };
         let committed = committer.commit_everything(message).map_err(explain)?;
-        let left_out = notes_left_out(call, repo).map_err(explain)?;
+        let left_out = notes_left_out(call, committer.repo).map_err(explain)?;
         let done = match committed {
             Some((id, paths)) => format!("Committed {} ({}).", id.shortened(), counted(paths, "file")),
             None if left_out.is_empty() => "Working tree clean — nothing to commit.".to_owned(),

@@ -84,7 +84,7 @@ impl Run for Delegate {
                     .chain([prompt])
                     .map(String::as_str)
                     .collect();
-                let (text, receipt) = call.hive.workers.run(
+                let (text, receipt) = call.workspace.workers.run(
                     &self.job(JobKind::General, names_note),
                     call.deadline,
                     |conversation| conversation.ask("", &material.join("\n\n")),
@@ -130,7 +130,7 @@ impl Delegate {
         let as_it_is = |notice: String| {
             let page = Page::of(&text, Window::default())?;
             if !self.path.as_deref().is_some_and(|path| path.contains('#')) {
-                call.reads.saw(&path, &text, &page.range);
+                call.session.reads.saw(&path, &text, &page.range);
             }
             Ok(notice
                 + &page
@@ -141,7 +141,7 @@ impl Delegate {
             return as_it_is(String::new());
         }
         let max_lines = if self.max_summary_lines == 0 { 20 } else { self.max_summary_lines };
-        match call.hive.workers.run(&self.job(JobKind::Summary, true), call.deadline, |conversation| {
+        match call.workspace.workers.run(&self.job(JobKind::Summary, true), call.deadline, |conversation| {
             summary(conversation, &text, max_lines)
         }) {
             Ok((summary, bill)) => {

@@ -59,7 +59,7 @@ pub fn capture(
             error.with_hint("Record each lesson directly, with title, context, problem and solution.")
         }
     };
-    let (offered, receipt) = call.hive.workers.run(&job, call.deadline, ask).map_err(by_hand)?;
+    let (offered, receipt) = call.workspace.workers.run(&job, call.deadline, ask).map_err(by_hand)?;
     let receipt = crate::reply::workers::bill(&receipt);
 
     let mut sound: Vec<_> =

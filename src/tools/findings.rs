@@ -112,7 +112,7 @@ impl Findings {
         if checks.contains(&Check::Stale) {
             for (note, date) in recent::stale(call, snapshot, folder, Asked::Now)? {
                 add(Severity::Warning, note, 1, &mut || {
-                    format!("Stale (last touched {date}, >{}d)", call.hive.config.stale_days)
+                    format!("Stale (last touched {date}, >{}d)", call.workspace.config.stale_days)
                 });
             }
         }

@@ -18,7 +18,6 @@ use crate::reply::workers::{self, Models};
 use crate::reply::{Audience, error_text};
 use crate::text::lines;
 use crate::vault::catalog::Snapshot;
-use crate::vault::write::journal::Journal;
 use crate::vault::{self, Project, Section};
 
 /// What the projects, or the findings, may take of a reply.
@@ -79,12 +78,12 @@ impl Run for Health {
         }
         parts.extend(self.include_usage.then(|| usage(call, self.usage_days.unwrap_or(30))));
         if self.include_runtime {
-            parts.push(runtime(call.hive));
+            parts.push(runtime(call.workspace));
         }
         parts.extend(self.include_workers.then(|| {
             format!(
                 "## workers\n{}",
-                workers::status(&call.hive.workers.status(call.deadline), Models::Omitted)
+                workers::status(&call.workspace.workers.status(call.deadline), Models::Omitted)
             )
         }));
         parts.retain(|part| !part.is_empty());
@@ -95,20 +94,15 @@ impl Run for Health {
 fn server(call: &Call, snapshot: &Snapshot) -> Result<String> {
     let vault = call.vault()?;
     let shared = !snapshot.is_only_in_memory();
-    let meaning = format!(
-        "search by meaning: {}",
-        call.hive
-            .meaning
-            .describe(snapshot.cache(), call.deadline)
-            .unwrap_or_else(|error| format!("not working. {}", error_text(&error, Audience::Model)))
-    );
+    let status = call.view()?.open.meaning_status(call.deadline);
+    let meaning = format!("search by meaning: {}", crate::reply::health::meaning(&status, Audience::Model));
     let backends = [
         if vault.repo().is_some() { "git" } else { "no git" },
         if shared { "index on disk" } else { "index in memory (the cache folder is not writable)" },
-        if call.hive.catalog.is_watching() { "inotify" } else { "sweep" },
+        if call.workspace.catalog.is_watching() { "inotify" } else { "sweep" },
         &meaning,
     ];
-    let mode = if call.hive.config.read_only { ", read-only" } else { "" };
+    let mode = if call.workspace.config.read_only { ", read-only" } else { "" };
     let (version, root, notes) =
         (env!("CARGO_PKG_VERSION"), vault.root().display(), counted(snapshot.note_count(), "note"));
     Ok(format!(
@@ -119,11 +113,11 @@ fn server(call: &Call, snapshot: &Snapshot) -> Result<String> {
 
 /// What needs someone's attention now, cheaply enough for every briefing.
 pub fn alerts(call: &Call) -> Result<Vec<String>> {
-    let journal = Journal::of(call.vault()?);
+    let journal = call.view()?.open.journal();
     let waiting: Vec<_> =
         journal.pending().into_iter().filter(|pending| pending.held || pending.age.as_secs() >= 2).collect();
     let mut alerts =
-        Vec::from_iter(sync::conflict(&journal).map(|conflict| format!("- Tell the user: {conflict}")));
+        Vec::from_iter(sync::conflict(journal).map(|conflict| format!("- Tell the user: {conflict}")));
     alerts.extend(journal.unknown_records().map(|records| format!("- Tell the user: {records}")));
     if journal.repo().is_some_and(|repo| repo.is_detached()) {
         alerts.push(
@@ -186,7 +180,7 @@ fn overview(call: &Call, snapshot: &Snapshot, folder: &str) -> Result<String> {
         format!("- Colliding project names: {}; give the scope to tell them apart", labels.join(", "))
     }));
     if let Some(interval) = obsidian_git::interval(vault) {
-        let handling = if call.hive.config.auto_defer {
+        let handling = if call.workspace.config.auto_defer {
             "commits are left to it while it keeps up"
         } else {
             "hive-vault commits too"
@@ -223,7 +217,7 @@ fn projects(call: &Call, snapshot: &Snapshot, only: Option<&Project>) -> Result<
             .filter(|path| stale.binary_search_by_key(path, |(note, _)| note.path()).is_ok());
         block
             + &named(own).map_or(String::new(), |notes| {
-                format!("\n- Stale files (>{}d): {notes}", call.hive.config.stale_days)
+                format!("\n- Stale files (>{}d): {notes}", call.workspace.config.stale_days)
             })
     };
     let all =
@@ -252,7 +246,7 @@ fn list_findings(findings: &Findings) -> String {
 }
 
 fn usage(call: &Call, days: u32) -> String {
-    let totals = call.hive.trackers.usage.totals(days);
+    let totals = call.workspace.trackers.usage.totals(days);
     let (calls, characters) =
         totals.values().fold((0, 0), |sum, (calls, characters)| (sum.0 + calls, sum.1 + characters));
     let by = |title: &str, name: fn(&(String, String)) -> &str| {
@@ -282,8 +276,8 @@ fn usage(call: &Call, days: u32) -> String {
     head + &by("Tool", |key| &key.0) + &by("Project", |key| &key.1)
 }
 
-fn runtime(hive: &super::Hive) -> String {
-    let figures = hive.runtime();
+fn runtime(workspace: &super::Workspace) -> String {
+    let figures = json!(crate::workspace::RuntimeFigures::of(workspace));
     let row = |(name, value): (&String, &Value)| match value.as_object() {
         Some(by_tool) => by_tool.iter().fold(format!("- {name}:"), |rows, (tool, times)| {
             format!(

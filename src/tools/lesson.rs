@@ -9,7 +9,7 @@ use super::excerpts::Room;
 use super::lesson_search::{self, LessonQuery, RankBy};
 use super::page::PAGE_CHARS;
 use super::registry::Run;
-use super::{Call, Outcome, recent};
+use super::{Call, Outcome};
 use crate::error::{Error, Result};
 use crate::git::Subject;
 use crate::markdown::lessons::{self, Draft};
@@ -85,7 +85,7 @@ impl Run for Capture {
             )?
             .text());
         }
-        call.hive.config.check_writable()?;
+        call.workspace.config.check_writable()?;
         let project = project
             .ok_or_else(|| Error::refused("`project` is missing.", "vault_list shows the projects."))?;
         if let Some(text) = &self.text {
@@ -129,7 +129,7 @@ pub fn check_draft(draft: &Draft) -> Result<()> {
 /// Appends those of `drafts` whose titles are new, in one commit. `remark` ends the reply.
 pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) -> Result<String> {
     let vault = call.vault()?;
-    let today = recent::today();
+    let today = crate::clock::today();
     // Judged before the lock is taken: it is only advice, and other writers would wait for it.
     let similar = similar_lessons(call, &vault.section(project, Section::Lessons)?, drafts);
     let mut added = Vec::new();
@@ -161,7 +161,7 @@ pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) ->
         })
     })?;
     for name in vault.tracker_names(project).iter().take(1) {
-        added.iter().for_each(|draft| call.hive.trackers.lessons.register(name, &draft.heading(today)));
+        added.iter().for_each(|draft| call.workspace.trackers.lessons.register(name, &draft.heading(today)));
     }
     Ok(reply)
 }
@@ -226,13 +226,14 @@ fn similar_lessons(call: &Call, path: &NotePath, drafts: &[Draft]) -> Vec<String
 
 /// The offset and cosine of each passage of the note at `path`, when search by meaning is on.
 fn by_meaning(call: &Call, path: &NotePath, text: &str) -> Option<Vec<(usize, f32)>> {
-    let hive = call.hive;
-    hive.meaning.is_on(&hive.catalog.cache(call.vault().ok()?)).then_some(())?;
+    let workspace = call.workspace;
+    workspace.meaning.is_on(&workspace.catalog.cache(call.vault().ok()?)).then_some(())?;
     let snapshot = call.snapshot().ok()?;
-    let collection = hive.index.collection(&snapshot, call.deadline).ok()?;
+    let collection = workspace.index.collection(&snapshot, call.deadline).ok()?;
     Some(
-        hive.meaning
-            .similarity(&hive.index, &snapshot, &collection, text, call.deadline)?
+        workspace
+            .meaning
+            .similarity(&workspace.index, &snapshot, &collection, text, call.deadline)?
             .passages_of(&collection, path.as_str()),
     )
 }

@@ -106,10 +106,9 @@ pub fn find(call: &Call, snapshot: &Snapshot, query: &LessonQuery, mut room: Roo
         if !room.take(&hit.to_string()) && !hits.is_empty() {
             break;
         }
-        candidate
-            .project
-            .iter()
-            .for_each(|project| call.hive.trackers.lessons.reinforce(project, &candidate.lesson.heading));
+        candidate.project.iter().for_each(|project| {
+            call.workspace.trackers.lessons.reinforce(project, &candidate.lesson.heading)
+        });
         hits.push(hit);
     }
     let label = format!(
@@ -126,7 +125,7 @@ pub fn find(call: &Call, snapshot: &Snapshot, query: &LessonQuery, mut room: Roo
 
 fn candidates<'a>(call: &Call, note: Entry<'a>, filter: &Filter) -> Vec<Candidate<'a>> {
     let (text, names) = (note.text(), tracker_names(call, note.path()));
-    let standings = call.hive.trackers.lessons.standings(&names);
+    let standings = call.workspace.trackers.lessons.standings(&names);
     let frontmatter = Frontmatter::of(text);
     let tags_of = |text: &str| {
         let frontmatter = Frontmatter::of(text);

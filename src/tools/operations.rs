@@ -76,7 +76,7 @@ impl Job<'_> {
         if is_printed
             || crate::vault::is_under(path.as_str(), &project.folder)
             || !path.exists()
-            || self.call.reads.has_read(path)
+            || self.call.session.reads.has_read(path)
         {
             return Ok(());
         }
@@ -128,7 +128,7 @@ impl Job<'_> {
                     } else {
                         &old[..Frontmatter::of(old).body_start]
                     };
-                    self.call.reads.check_replace(path, old, &(kept.len()..old.len()))?;
+                    self.call.session.reads.check_replace(path, old, &(kept.len()..old.len()))?;
                     let ending =
                         lines::ending_of(if old.contains(['\n', '\r']) { old } else { self.content });
                     let text = [
@@ -148,7 +148,7 @@ impl Job<'_> {
             })
         })?;
         // Having written the whole text, the client knows it as well as if it had read it.
-        written.iter().for_each(|(range, text)| self.call.reads.saw(path, text, range));
+        written.iter().for_each(|(range, text)| self.call.session.reads.saw(path, text, range));
         Ok(applied)
     }
 
@@ -157,7 +157,7 @@ impl Job<'_> {
     fn replace_under(&self, path: &NotePath, old: &str, heading: &str) -> Result<(String, String)> {
         let outline = Outline::of_note(old);
         let heading = sections::find_to_change(old, &outline, heading)?;
-        self.call.reads.check_replace(path, old, &(heading.start..heading.body.end))?;
+        self.call.session.reads.check_replace(path, old, &(heading.start..heading.body.end))?;
         let sent = Outline::of_note(self.content).headings;
         let sent: HashSet<_> = sent.iter().map(|heading| &heading.text).collect();
         let inside = outline
@@ -203,7 +203,7 @@ impl Job<'_> {
                 reply: format!("Deleted {path}. operation=restore brings it back.{remark}"),
             })
         })?;
-        self.call.reads.moved(path, None);
+        self.call.session.reads.moved(path, None);
         Ok(applied)
     }
 
@@ -212,9 +212,10 @@ impl Job<'_> {
             return Err(absent());
         }
         let to = self.call.vault()?.destination(from, self.project, to)?;
-        let applied =
-            writer.apply(self.project, || writer.lock.plan_move(from, &to, &*self.call.snapshot()?))?;
-        self.call.reads.moved(from, Some(&to));
+        let applied = writer.apply(self.project, || {
+            writer.lock.plan_move(from, &to, &*self.call.view()?.open.snapshot(self.call.deadline)?)
+        })?;
+        self.call.session.reads.moved(from, Some(&to));
         Ok(applied)
     }
 }

@@ -45,7 +45,7 @@ struct Swap {
 
 impl Run for Patch {
     fn run(mut self, call: &Call) -> Result<impl Outcome + use<>> {
-        call.hive.config.check_writable()?;
+        call.workspace.config.check_writable()?;
         let swaps = self.take_swaps()?;
         let edits_properties = self.set_properties.is_some() || !self.remove_properties.is_empty();
         if swaps.is_empty() && !edits_properties {

@@ -104,7 +104,7 @@ impl Run for Query {
         let page = Page::of(&text[part.clone()], window)?;
         if revision.is_none() {
             let shown = part.start + page.range.start..part.start + page.range.end;
-            call.reads.saw(path, &text, &shown);
+            call.session.reads.saw(path, &text, &shown);
             let tracked = call.touch(project.as_ref(), path.as_str(), Access::Read);
             if let Some(project) = tracked
                 .filter(|_| Section::of_file(vault::file_name(path.as_str())) == Some(Section::Lessons))
@@ -112,7 +112,7 @@ impl Run for Query {
                 let all = lessons::of(&text, &Outline::of_note(&text));
                 all.iter()
                     .filter(|lesson| shown.contains(&lesson.range.start))
-                    .for_each(|lesson| call.hive.trackers.lessons.reinforce(&project, &lesson.heading));
+                    .for_each(|lesson| call.workspace.trackers.lessons.reinforce(&project, &lesson.heading));
             }
         }
         let above = if self.include_metadata { metadata_line(path, &text) } else { String::new() };

@@ -1,33 +1,22 @@
 //! When notes last changed. A clone or a checkout resets file times, so git is asked first.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
-use jiff::{Timestamp, ZonedDateTime};
 use parking_lot::Mutex;
 
 use super::Call;
+use crate::clock::{self, DAY, local_time};
 use crate::error::{Kind, Result};
 use crate::git::{FileStatus, IgnoredPaths, LastCommit};
 use crate::markdown::metadata::is_value;
 use crate::vault::catalog::{Entry, Snapshot};
 
-const DAY: i64 = 86_400;
 /// How long a briefing may rely on what git said about edits.
 const REMEMBERED_FOR: i64 = 600;
 /// Notes in these states are meant to stay as they are.
 const SETTLED: [&str; 6] = ["completed", "done", "accepted", "deprecated", "archived", "superseded"];
-
-/// A time in the user's zone.
-pub fn local_time(seconds: i64) -> ZonedDateTime {
-    Timestamp::from_second(seconds).unwrap_or_default().to_zoned_datetime(TimeZone::system())
-}
-
-pub fn today() -> Date {
-    ZonedDateTime::now().date()
-}
 
 /// The notes under `folder` that changed in the last `days` days, committed or not, with when.
 pub fn changed_within(
@@ -36,7 +25,7 @@ pub fn changed_within(
     folder: &str,
     days: u32,
 ) -> Result<HashMap<String, i64>> {
-    let since = Timestamp::now().as_second() - i64::from(days) * DAY;
+    let since = clock::now() - i64::from(days) * DAY;
     let git = ask_git(call, folder, since, false)?;
     let ignored = IgnoredPaths::among(git.iter().flat_map(|(_, status)| status));
     let when = |note: Entry| {
@@ -76,8 +65,7 @@ fn ask_git(call: &Call, folder: &str, since: i64, edits_only: bool) -> Result<Op
 type Paths = Arc<HashSet<String>>;
 
 /// By folder: when git was asked, and the notes that it knew to be edited within the stale threshold.
-#[derive(Default)]
-pub struct EditedLately(Mutex<HashMap<String, (i64, Paths)>>);
+static EDITED: LazyLock<Mutex<HashMap<String, (i64, Paths)>>> = LazyLock::new(Mutex::default);
 
 /// Whether an answer from git that is a few minutes old will do.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -94,8 +82,8 @@ pub fn stale<'a>(
     folder: &str,
     asked: Asked,
 ) -> Result<Vec<(Entry<'a>, Date)>> {
-    let now = Timestamp::now().as_second();
-    let since = now - i64::from(call.hive.config.stale_days) * DAY;
+    let now = clock::now();
+    let since = now - i64::from(call.workspace.config.stale_days) * DAY;
     let cutoff = local_time(since).date();
     let old_date = |note: Entry| {
         note.dated()
@@ -109,10 +97,7 @@ pub fn stale<'a>(
     if old.is_empty() {
         return Ok(old);
     }
-    let remembered = call
-        .hive
-        .edited
-        .0
+    let remembered = EDITED
         .lock()
         .get(folder)
         .filter(|(at, _)| asked == Asked::Lately && now - at < REMEMBERED_FOR)
@@ -124,7 +109,7 @@ pub fn stale<'a>(
             let changed =
                 status.into_iter().filter(|(_, state)| *state == FileStatus::Changed).map(|(path, _)| path);
             let answer = (now, Arc::new(committed.into_keys().chain(changed).collect()));
-            call.hive.edited.0.lock().insert(folder.to_owned(), Clone::clone(&answer));
+            EDITED.lock().insert(folder.to_owned(), Clone::clone(&answer));
             answer
         }
     };

@@ -1,7 +1,6 @@
 //! `vault_write(operation=restore)`: undoes the client's last change to a note, or brings a whole version back.
 
 use super::change::Writer;
-use super::own_changes::{OwnChange, fingerprint};
 use super::{Call, counted, views};
 use crate::error::{Error, Kind, Result};
 use crate::git::Subject;
@@ -10,6 +9,7 @@ use crate::text::lines;
 use crate::vault::versions::{MAX_COUNTED, Timeline, Version};
 use crate::vault::write::{self, Applied, Change, ChangeSet};
 use crate::vault::{Note, NotePath, Project};
+use crate::workspace::session::{OwnChange, fingerprint};
 
 const ONE_VERSION_AGO: usize = 1;
 const WHOLE_VERSION: &str = "pass a `revision` from view=history to bring back a whole version";
@@ -111,11 +111,11 @@ pub fn carry_out(
 
 /// The client's last change to the note, under this name or one that it had before someone else moved it.
 fn own_change(call: &Call, timeline: &Timeline) -> Result<Option<OwnChange>> {
-    if let Some(change) = call.reads.own_changes.last(timeline.path.as_str()) {
+    if let Some(change) = call.session.own_changes.last(timeline.path.as_str()) {
         return Ok(Some(change));
     }
     for former in timeline.former_paths()? {
-        let Some(change @ OwnChange::Edit { .. }) = call.reads.own_changes.last(&former) else { continue };
+        let Some(change @ OwnChange::Edit { .. }) = call.session.own_changes.last(&former) else { continue };
         if call.vault()?.place(&former)?.exists() {
             return Err(Error::refused(
                 format!(

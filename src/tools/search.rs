@@ -191,9 +191,14 @@ impl Call<'_> {
         filter: &Filter,
         limit: usize,
     ) -> Result<Found<'a>> {
-        let collection = self.hive.index.collection(snapshot, self.deadline)?;
-        let similarity =
-            self.hive.meaning.similarity(&self.hive.index, snapshot, &collection, query, self.deadline);
+        let collection = self.workspace.index.collection(snapshot, self.deadline)?;
+        let similarity = self.workspace.meaning.similarity(
+            &self.workspace.index,
+            snapshot,
+            &collection,
+            query,
+            self.deadline,
+        );
         Ok(search::rank(&collection, query, filter, limit, similarity.as_ref()))
     }
 }
@@ -230,7 +235,7 @@ impl Search {
                 .changed
                 .as_ref()
                 .and_then(|changed| changed.get(hit.note.path()))
-                .map(|time| recent::local_time(*time).date().to_string());
+                .map(|time| crate::clock::local_time(*time).date().to_string());
             let status = hit.note.retired_as().map(|status| lines::shorten(&lines::one_line(status), 30));
             let remarks: Vec<_> = date.into_iter().chain(status).collect();
             ShownHit {
@@ -282,7 +287,9 @@ fn reinforce_shown(call: &Call, results: &Results) {
         let names = (!headings.is_empty() && lesson_search::holds_lessons(&hit.path))
             .then(|| lesson_search::tracker_names(call, &hit.path));
         if let Some(project) = names.as_ref().and_then(|names| names.first()) {
-            headings.into_iter().for_each(|heading| call.hive.trackers.lessons.reinforce(project, heading));
+            headings
+                .into_iter()
+                .for_each(|heading| call.workspace.trackers.lessons.reinforce(project, heading));
         }
     }
 }

@@ -5,8 +5,6 @@ use crate::error::{Error, Kind, Result};
 use crate::text::{fold_name, lines, nearest};
 use crate::trackers::Access;
 use crate::vault::links::Names;
-use crate::vault::write::displaced::Displaced;
-use crate::vault::write::journal::Journal;
 use crate::vault::{self, Address, NotePath, Project, Purpose, Section};
 
 /// A note, and the heading that its path named after a `#`.
@@ -73,7 +71,7 @@ impl Call<'_> {
             return Ok(path);
         }
         let vault = self.vault()?;
-        let mut deleted = Displaced::of(&self.hive.config.data_dir, &Journal::of(vault)).paths();
+        let mut deleted = self.view()?.open.displaced().paths();
         deleted
             .extend(vault.repo().and_then(|repo| repo.deleted_paths(self.deadline).ok()).unwrap_or_default());
         // Finding a place lists its folder, so only the names that match are asked about.
@@ -145,7 +143,7 @@ impl Call<'_> {
             .or_else(|| vault.project_of(path))?;
         let relative = project.relative(path)?;
         let name = vault.tracker_names(&project).into_iter().next()?;
-        self.hive.trackers.relevance.touch(
+        self.workspace.trackers.relevance.touch(
             &name,
             Section::of_file(relative).map_or(relative, |section| section.name()),
             access,

@@ -12,8 +12,6 @@ use crate::markdown::outline::Outline;
 use crate::text::lines::{self, Numbering};
 use crate::vault::links::{Destination, Graph};
 use crate::vault::versions::{Timeline, Version};
-use crate::vault::write::displaced::Displaced;
-use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, catalog};
 
 /// Revisions in one reply, unless `max_lines` asks for another number.
@@ -97,10 +95,9 @@ pub fn with_timeline<T>(
     path: &NotePath,
     read: impl FnOnce(&Timeline) -> Result<T>,
 ) -> Result<T> {
-    let vault = call.vault()?;
-    let journal = Journal::of(vault);
-    let displaced = Displaced::of(&call.hive.config.data_dir, &journal);
-    if !call.hive.config.read_only {
+    let open = &call.view()?.open;
+    let (journal, displaced) = (open.journal(), open.displaced());
+    if !call.workspace.config.read_only {
         journal.collect_late_saves(path.as_str(), &displaced, call.deadline);
     }
     read(&Timeline { path, repo: journal.repo(), displaced: &displaced, deadline: call.deadline })
@@ -118,7 +115,7 @@ pub fn history(call: &Call, path: &NotePath, window: Window) -> Result<String> {
             Err(call.not_found(path, "It has no history either."))
         };
     }
-    let when = |seconds| super::recent::local_time(seconds).strftime("%F %R").to_string();
+    let when = |seconds| crate::clock::local_time(seconds).strftime("%F %R").to_string();
     let row = |version: &Version| match version {
         Version::Kept(kept) => format!(
             "- {} {} not in git; kept when it was changed",

@@ -16,6 +16,9 @@ pub struct WorkerStatus {
 impl Run for WorkerStatus {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
         let models = if self.include_models == Some(false) { Models::Omitted } else { Models::Listed };
-        Ok(format!("# Worker Status\n{}", workers::status(&call.hive.workers.status(call.deadline), models)))
+        Ok(format!(
+            "# Worker Status\n{}",
+            workers::status(&call.workspace.workers.status(call.deadline), models)
+        ))
     }
 }

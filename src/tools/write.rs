@@ -76,7 +76,7 @@ impl Run for Delete {
 
 impl Run for Write {
     fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
-        call.hive.config.check_writable()?;
+        call.workspace.config.check_writable()?;
         let operation = self.operation.unwrap_or(Operation::Append);
         check_content(self.content.as_deref())?;
         let starts_project = operation == Operation::Create

@@ -46,6 +46,16 @@ const QUERY_PATIENCE: Duration = Duration::from_secs(5);
 const NONSENSE: [&str; 5] =
     ["zxqv wplk", "blorf quux snarg", "qqqjjj", "vrmph oolgat zib", "kwyjibo fnord xyzzy"];
 
+/// Whether search by meaning is on.
+pub enum MeaningStatus {
+    /// The vault has no vectors.
+    Off,
+    /// With this model.
+    On(String),
+    /// The vectors of this model must be made again, which the next search starts.
+    Outdated(String),
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Marker {
     /// The model's name, and its server's if it is remote.
@@ -123,21 +133,18 @@ impl Meaning {
         compare().inspect_err(|error| self.note_trouble(error, deadline)).ok().flatten()
     }
 
-    /// A few words on the state of search by meaning, or why it does not work.
-    pub fn describe(&self, cache: &Cache, deadline: &Deadline) -> Result<String> {
-        let Some(marker) = read_marker(cache) else { return Ok("off".to_owned()) };
+    /// Tries the model. The error says why search by meaning does not work.
+    pub fn status(&self, cache: &Cache, deadline: &Deadline) -> Result<MeaningStatus> {
+        let Some(marker) = read_marker(cache) else { return Ok(MeaningStatus::Off) };
         if let Some((_, error)) = self.state.lock().trouble.as_ref().filter(|(at, _)| at.elapsed() < REST) {
             return Err(error.clone());
         }
         let embedder = self.embedder(&marker, deadline)?;
         embedder.embed(&["ready"], Role::Query, Some(QUERY_PATIENCE), deadline)?;
         if embedder.fingerprint() != marker.fingerprint {
-            return Ok(format!(
-                "{}, once its vectors have been made again, which the next search starts",
-                marker.model
-            ));
+            return Ok(MeaningStatus::Outdated(marker.model));
         }
-        Ok(marker.model)
+        Ok(MeaningStatus::On(marker.model))
     }
 
     /// Fetches the model if need be, embeds what has no vector, and turns search by meaning on.

@@ -1,6 +1,5 @@
 //! What one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
 
-use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -9,12 +8,9 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::own_changes::OwnChanges;
-use super::per_note::{PerNote, file_name};
-use crate::config::Config;
+use super::per_note::PerNote;
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
-use crate::platform::files;
 use crate::text::lines;
 use crate::vault::NotePath;
 
@@ -32,57 +28,15 @@ struct Line {
 #[derive(Default)]
 pub struct Reads {
     notes: PerNote<Vec<Line>>,
-    /// What the same client has changed.
-    pub(super) own_changes: OwnChanges,
-    /// Where they are kept when more than one process serves the client.
-    folder: Option<PathBuf>,
-}
-
-fn clients_folder(config: &Config) -> PathBuf {
-    config.data_dir.join("daemon/clients")
 }
 
 impl Reads {
-    /// Those of the client called `client`, shared between its relay and the daemon.
-    pub fn shared(config: &Config, client: &str) -> Self {
-        let folder = clients_folder(config).join(file_name(client));
-        Self {
-            notes: PerNote::in_folder(folder.clone()),
-            own_changes: OwnChanges::in_folder(folder.join("changes")),
-            folder: Some(folder),
-        }
-    }
-
-    /// Removes those of a client that has left.
-    pub fn forget(config: &Config, client: &str) {
-        let _ = fs::remove_dir_all(clients_folder(config).join(file_name(client)));
-    }
-
-    /// The client's relay has stopped waiting for the call that expires at `expires`. A daemon that
-    /// wakes and runs it would record a read that the client never saw.
-    pub fn abandon(&self, expires: i64) {
-        if let Some(folder) = &self.folder {
-            let _ = files::create_private_folder(folder)
-                .and_then(|()| fs::File::create(folder.join(expires.to_string())));
-        }
-    }
-
-    /// Whether [`Self::abandon`] was called for that call.
-    pub fn is_abandoned(&self, expires: i64) -> bool {
-        self.folder.as_ref().is_some_and(|folder| folder.join(expires.to_string()).exists())
-    }
-
-    /// Removes those of clients that left without a word, a month ago.
-    pub(super) fn prune(config: &Config) {
-        let folders =
-            fs::read_dir(clients_folder(config)).into_iter().flatten().flatten().map(|entry| entry.path());
-        folders
-            .filter(|folder| files::age(folder) > Duration::from_secs(30 * 86_400))
-            .for_each(|folder| drop(fs::remove_dir_all(folder)));
+    pub(super) fn in_folder(folder: PathBuf) -> Self {
+        Self { notes: PerNote::in_folder(folder) }
     }
 
     /// The client was shown `range` of `text`.
-    pub(super) fn saw(&self, path: &NotePath, text: &str, range: &Range<usize>) {
+    pub fn saw(&self, path: &NotePath, text: &str, range: &Range<usize>) {
         self.update(path, |known| {
             let mut known = known.map_or_else(|| unread(text), |known| follow(known, text, Author::Other));
             for (line, state) in lines::of(text)
@@ -101,22 +55,22 @@ impl Reads {
     }
 
     /// The client was shown an extract of `text`, which is not enough to replace it.
-    pub(super) fn glimpsed(&self, path: &NotePath, text: &str) {
+    pub fn glimpsed(&self, path: &NotePath, text: &str) {
         self.update(path, |known| known.or_else(|| Some(unread(text))));
     }
 
     /// Whether the client has been shown any of the note.
-    pub(super) fn has_read(&self, path: &NotePath) -> bool {
+    pub fn has_read(&self, path: &NotePath) -> bool {
         self.notes.get(path.as_str()).is_some()
     }
 
     /// The client changed `old` to `new`. That teaches it its own lines, and no others.
-    pub(super) fn wrote(&self, path: &NotePath, old: &str, new: &str) {
+    pub fn wrote(&self, path: &NotePath, old: &str, new: &str) {
         self.update(path, |known| Some(follow(follow(known?, old, Author::Other), new, Author::Client)));
     }
 
     /// The note has a new name, or with `None` is gone.
-    pub(super) fn moved(&self, from: &NotePath, to: Option<&NotePath>) {
+    pub fn moved(&self, from: &NotePath, to: Option<&NotePath>) {
         let known = self.notes.take(from.as_str());
         if let Some(to) = to {
             self.update(to, |_| known);
@@ -124,7 +78,7 @@ impl Reads {
     }
 
     /// Refuses to replace `range` of `text` if the client knows that text only in part, or as it used to be.
-    pub(super) fn check_replace(&self, path: &NotePath, text: &str, range: &Range<usize>) -> Result<()> {
+    pub fn check_replace(&self, path: &NotePath, text: &str, range: &Range<usize>) -> Result<()> {
         let mut known = None;
         self.update(path, |stored| {
             known = stored.map(|stored| follow(stored, text, Author::Other));

@@ -1,20 +1,18 @@
-//! A log line for each call, and the figures behind `include_runtime`.
+//! A log line for each call, and how long the calls have taken.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::Hive;
-use crate::commit::obsidian_git;
-use crate::deadline::{Deadline, supervisor};
+use crate::deadline::Deadline;
 use crate::error::Error;
-use crate::vault::Vault;
 
 /// Percentiles are over this many of a tool's latest calls.
 const SAMPLES: usize = 500;
 
+/// The times of one process.
 pub struct Telemetry {
     started: Instant,
     figures: Mutex<Figures>,
@@ -24,6 +22,17 @@ pub struct Telemetry {
 struct Figures {
     by_tool: BTreeMap<&'static str, (u64, VecDeque<Duration>)>,
     last_lock_wait: Duration,
+}
+
+/// One tool's calls, and how many milliseconds they took.
+#[derive(Serialize)]
+pub struct Latency {
+    /// Since the process started.
+    pub calls: u64,
+    /// The median.
+    pub p50: f64,
+    /// What 99 in 100 stayed under.
+    pub p99: f64,
 }
 
 impl Default for Telemetry {
@@ -63,30 +72,23 @@ impl Telemetry {
         times.truncate(SAMPLES - 1);
         times.push_front(elapsed);
     }
-}
 
-impl Hive {
-    /// The figures of this process.
-    pub fn runtime(&self) -> Value {
-        let (competing, wal_bytes) = (self.competing_processes(), self.trackers.wal_bytes());
-        let obsidian_git =
-            Vault::open(&self.config).is_ok_and(|vault| obsidian_git::interval(&vault).is_some());
-        let figures = self.telemetry.figures.lock();
-        let latency = |(tool, (calls, times)): (&&str, &(u64, VecDeque<Duration>))| {
+    pub(super) fn uptime(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub(super) fn last_lock_wait_ms(&self) -> f64 {
+        milliseconds(self.figures.lock().last_lock_wait)
+    }
+
+    pub(super) fn latencies(&self) -> BTreeMap<&'static str, Latency> {
+        let mut latencies = BTreeMap::new();
+        for (tool, (calls, times)) in &self.figures.lock().by_tool {
             let mut times = Vec::from(times.clone());
             times.sort_unstable();
             let percentile = |share: usize| milliseconds(times[times.len() * share / 100]);
-            ((*tool).to_owned(), json!({ "calls": calls, "p50": percentile(50), "p99": percentile(99) }))
-        };
-        json!({
-            "pid": std::process::id(),
-            "uptime_s": self.telemetry.started.elapsed().as_secs(),
-            "wal_size_bytes": wal_bytes,
-            "competing_pid_count": competing,
-            "last_git_lock_wait_ms": milliseconds(figures.last_lock_wait),
-            "obsidian_git_present": obsidian_git,
-            "deadline_kills": supervisor::kills(),
-            "latency_ms": figures.by_tool.iter().map(latency).collect::<Value>(),
-        })
+            latencies.insert(*tool, Latency { calls: *calls, p50: percentile(50), p99: percentile(99) });
+        }
+        latencies
     }
 }

@@ -1,0 +1,82 @@
+//! What one call to a tool works with.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use super::handle::Workspace;
+use super::session::Session;
+use super::view::View;
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::vault::Project;
+use crate::vault::write::Key;
+
+/// One call.
+pub struct Call<'a> {
+    /// What the process keeps.
+    pub workspace: &'a Workspace,
+    /// What the calling client has read and changed.
+    pub session: &'a Session,
+    /// When the call must be over.
+    pub deadline: &'a Deadline,
+    pub key: Option<Key>,
+    /// An error only for the calls that need the vault.
+    view: Result<View<'a>>,
+    /// The slug of the project that the call turned out to be about.
+    pub project: OnceLock<String>,
+}
+
+impl<'a> Call<'a> {
+    /// A call that has not begun.
+    pub fn new(workspace: &'a Workspace, session: &'a Session, deadline: &'a Deadline) -> Self {
+        Self {
+            workspace,
+            session,
+            deadline,
+            key: None,
+            view: View::of(workspace, deadline),
+            project: OnceLock::new(),
+        }
+    }
+
+    /// Gets ready to run a tool under this idempotency key.
+    pub fn begin(&mut self, key: Option<Key>) {
+        self.key = key;
+        // A killed process may have left half a move, which not even a read should see.
+        self.workspace.first_call.call_once(|| {
+            if let Ok(view) = &self.view {
+                view.open.settle_interrupted_change(Duration::from_millis(200), self.deadline);
+            }
+        });
+        if self.is_repeat() {
+            self.deadline.inherit_change();
+        }
+    }
+
+    /// The vault.
+    pub fn view(&self) -> Result<&View<'a>> {
+        self.view.as_ref().map_err(Clone::clone)
+    }
+
+    /// The project that `name` means, if a name was given.
+    pub fn project(&self, name: Option<&str>) -> Result<Option<Project>> {
+        let view = self.view()?;
+        let Some(name) = name else { return Ok(None) };
+        let project = view.project(name)?;
+        let _ = self.project.set(project.slug.clone());
+        Ok(Some(project))
+    }
+
+    /// The slug that the call's usage is counted under; empty if it was about no project.
+    pub fn project_slug(&self) -> &str {
+        self.project.get().map_or("", String::as_str)
+    }
+
+    /// Whether a change has been made under this call's key.
+    pub fn is_repeat(&self) -> bool {
+        match (&self.key, &self.view) {
+            (Some(key), Ok(view)) => view.open.journal().knows(key),
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The one handle that owns the settings and all that is worth keeping between calls.
+
+use std::sync::{Arc, Once};
+use std::time::Duration;
+
+use super::telemetry::Telemetry;
+use crate::config::Config;
+use crate::git::Activity;
+use crate::search::{self, Index, Meaning};
+use crate::trackers::Trackers;
+use crate::vault::catalog::Catalog;
+use crate::worker::Workers;
+
+/// One for each process. The vault can appear, move or get a repository at any time, so each call or
+/// background job opens it afresh, as an `OpenVault`.
+pub struct Workspace {
+    /// The settings.
+    pub config: Config,
+    /// The model providers.
+    pub workers: Arc<Workers>,
+    /// What has been learnt from use.
+    pub trackers: Trackers,
+    /// How long this process's calls have taken.
+    pub telemetry: Telemetry,
+    pub catalog: Arc<Catalog>,
+    pub index: Arc<Index>,
+    pub meaning: Arc<Meaning>,
+    pub activity: Activity,
+    pub(super) first_call: Once,
+}
+
+impl Workspace {
+    /// Opens nothing yet.
+    pub fn new(config: Config) -> Arc<Self> {
+        let workers = Arc::new(Workers::new(&config));
+        Arc::new(Self {
+            catalog: Catalog::new(config.cache_dir.clone(), search::prepare),
+            index: Arc::default(),
+            meaning: Meaning::new(config.embed.clone(), Arc::clone(&workers)),
+            workers,
+            trackers: Trackers::new(&config.tracking),
+            activity: Activity::default(),
+            telemetry: Telemetry::default(),
+            first_call: Once::new(),
+            config,
+        })
+    }
+
+    /// Stores what the trackers still hold, waiting briefly.
+    pub fn flush(&self) {
+        self.trackers.flush(Duration::from_millis(60));
+    }
+}

@@ -1,0 +1,17 @@
+//! What a process keeps between calls, and how a call gets at the vault.
+
+mod call;
+mod handle;
+pub mod housekeeping;
+mod open_vault;
+mod presence;
+mod runtime;
+pub mod session;
+mod telemetry;
+mod view;
+
+pub use self::call::Call;
+pub use self::handle::Workspace;
+pub use self::open_vault::{Indexing, OpenVault};
+pub use self::runtime::RuntimeFigures;
+pub use self::session::Session;

@@ -1,0 +1,52 @@
+//! The figures of a running process.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::handle::Workspace;
+use super::open_vault::OpenVault;
+use super::presence;
+use super::telemetry::Latency;
+use crate::commit::obsidian_git;
+use crate::deadline::supervisor;
+
+/// The fields' names are those of the daemon's `/status`.
+#[derive(Serialize)]
+pub struct RuntimeFigures {
+    /// The process's id.
+    pub pid: u32,
+    /// How long it has run.
+    pub uptime_s: u64,
+    /// The trackers' write-ahead logs together.
+    pub wal_size_bytes: u64,
+    /// How many other servers share the data folder.
+    pub competing_pid_count: usize,
+    /// How long the last call that took the write or the commit lock waited.
+    pub last_git_lock_wait_ms: f64,
+    /// Whether obsidian-git is set to commit.
+    pub obsidian_git_present: bool,
+    /// How many children were ended at a deadline.
+    pub deadline_kills: u64,
+    /// By tool.
+    pub latency_ms: BTreeMap<&'static str, Latency>,
+}
+
+impl RuntimeFigures {
+    /// The figures of this process.
+    pub fn of(workspace: &Workspace) -> Self {
+        let Workspace { config, trackers, telemetry, .. } = workspace;
+        let obsidian_git_interval =
+            OpenVault::of(workspace).ok().and_then(|open| obsidian_git::interval(&open.vault));
+        Self {
+            pid: std::process::id(),
+            uptime_s: telemetry.uptime().as_secs(),
+            wal_size_bytes: trackers.wal_bytes(),
+            competing_pid_count: presence::count_others(config),
+            last_git_lock_wait_ms: telemetry.last_lock_wait_ms(),
+            obsidian_git_present: obsidian_git_interval.is_some(),
+            deadline_kills: supervisor::kills(),
+            latency_ms: telemetry.latencies(),
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What the server remembers of one client.
+
+mod own_changes;
+mod per_note;
+mod reads;
+
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use self::own_changes::OwnChanges;
+pub use self::own_changes::{GitState, OwnChange, fingerprint};
+use self::per_note::file_name;
+use self::reads::Reads;
+use crate::config::Config;
+use crate::platform::files;
+
+const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
+
+/// One client's session. The default lives in this process's memory.
+#[derive(Default)]
+pub struct Session {
+    /// What the client has read of each note.
+    pub reads: Reads,
+    /// Its last change to each note.
+    pub own_changes: OwnChanges,
+    /// Where it is kept when more than one process serves the client.
+    folder: Option<PathBuf>,
+}
+
+impl Session {
+    /// The session of the client called `client`, shared between its relay and the daemon.
+    pub fn shared(config: &Config, client: &str) -> Self {
+        let folder = sessions_folder(config).join(file_name(client));
+        Self {
+            reads: Reads::in_folder(folder.clone()),
+            own_changes: OwnChanges::in_folder(folder.join("changes")),
+            folder: Some(folder),
+        }
+    }
+
+    /// Removes the shared session of a client that has left.
+    pub fn forget(config: &Config, client: &str) {
+        let _ = fs::remove_dir_all(sessions_folder(config).join(file_name(client)));
+    }
+
+    /// Notes that the relay has stopped waiting for the call that expires at `expires`. A daemon that
+    /// woke and ran it would record a read that the client never saw.
+    pub fn abandon_call(&self, expires: i64) {
+        if let Some(folder) = &self.folder
+            && files::create_private_folder(folder).is_ok()
+        {
+            let _ = fs::File::create(folder.join(expires.to_string()));
+        }
+    }
+
+    /// Whether [`Self::abandon_call`] was called for that call.
+    pub fn is_call_abandoned(&self, expires: i64) -> bool {
+        self.folder.as_ref().is_some_and(|folder| folder.join(expires.to_string()).exists())
+    }
+
+    /// Removes the shared sessions that have not been used for a month.
+    pub(super) fn prune(config: &Config) {
+        for folder in files::children(&sessions_folder(config)) {
+            if files::age(&folder) > KEPT_FOR {
+                let _ = fs::remove_dir_all(folder);
+            }
+        }
+    }
+}
+
+fn sessions_folder(config: &Config) -> PathBuf {
+    config.data_dir.join("daemon/clients")
+}
