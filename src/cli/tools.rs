@@ -9,8 +9,8 @@ use super::output::{self, Format};
 use super::server;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::reply::{Audience, hint_text};
-use crate::tools::{self, Reply, Request};
+use crate::reply::{Audience, Reply, hint_text};
+use crate::tools::{self, Request};
 use crate::workspace::{Session, Workspace};
 
 #[derive(Args)]
@@ -122,6 +122,7 @@ pub fn call(workspace: &Workspace, tool: &str, arguments: Value) -> Result<Reply
             key: None,
             session: &Session::default(),
             deadline: &Deadline::after(workspace.config.tool_timeout),
+            audience: Audience::Terminal,
         },
     );
     workspace.flush();
@@ -138,13 +139,13 @@ fn report(workspace: &Workspace, tool: &str, arguments: Value, format: &Format) 
             );
         }
     })?;
-    let data = reply.outcome.json();
+    let (text, data) = (reply.text.clone(), reply.into_json());
     if format.json {
         output::print_json(&data)
     } else if tool == "vault_query" && is_content {
-        output::show_note(&reply.text)
+        output::show_note(&text)
     } else {
-        output::show(&reply.text)
+        output::show(&text)
     }
     Ok(data)
 }

@@ -49,6 +49,8 @@ pub enum Hint {
     KeepFrontmatterValid,
     /// Move the note to a name that is free.
     ChooseOtherDestination,
+    /// Read the file that was taken for a folder.
+    ReadAsFile,
 }
 
 /// What can be offered in place of a project that was not found, by label.

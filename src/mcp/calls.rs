@@ -127,7 +127,14 @@ impl Server {
             move || {
                 tools::call(
                     &workspace,
-                    Request { tool: &tool, arguments, key, session: &session, deadline: &deadline },
+                    Request {
+                        tool: &tool,
+                        arguments,
+                        key,
+                        session: &session,
+                        deadline: &deadline,
+                        audience: Audience::Model,
+                    },
                 )
                 .map(|reply| reply.map(|reply| reply.text))
             }

@@ -12,7 +12,10 @@ use rmcp::{ErrorData, ServerHandler};
 
 use super::server::{Context, Server};
 use super::{prompts, resources};
+use crate::deadline::Deadline;
+use crate::notes::list::project_names;
 use crate::tools;
+use crate::workspace::View;
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
@@ -102,10 +105,12 @@ impl ServerHandler for Server {
     ) -> Result<CompleteResult, ErrorData> {
         let workspace = Arc::clone(&self.workspace);
         let names = move || {
-            if request.argument.name == "project" {
-                tools::project_names(&workspace, &request.argument.value)
-            } else {
-                Vec::new()
+            let deadline = Deadline::after(workspace.config.tool_timeout);
+            match View::of(&workspace, &deadline) {
+                Ok(view) if request.argument.name == "project" => {
+                    project_names(&view, &request.argument.value)
+                }
+                _ => Vec::new(),
             }
         };
         let mut names = tokio::task::spawn_blocking(names).await.unwrap_or_default();

@@ -32,6 +32,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::EditAsText => "Use `find` and `replace`.",
         Hint::KeepFrontmatterValid => "Nothing changed. Quote values that hold `: `, or use vault_patch's set_properties.",
         Hint::ChooseOtherDestination => "A move never overwrites; choose another `to`.",
+        Hint::ReadAsFile => "It is a file; read it with vault_query.",
     };
     words.to_owned()
 }

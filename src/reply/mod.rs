@@ -3,9 +3,15 @@
 mod audience;
 pub mod health;
 mod hints;
+pub mod listing;
+mod outcome;
+pub mod page;
+mod rendered;
 mod wording;
 pub mod workers;
 
 pub use self::audience::Audience;
 pub use self::hints::{error_text, hint_text};
+pub use self::outcome::Outcome;
+pub use self::rendered::Reply;
 pub use self::wording::counted;

@@ -5,14 +5,15 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::rows_within;
 use super::recent::{self, Asked};
-use super::registry::Run;
-use super::{Call, Outcome, counted, health, list};
+use super::tool::RunInProse;
+use super::{Call, Prose, counted, health};
 use crate::error::Result;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::{lessons, tasks};
+use crate::notes::list;
+use crate::reply::page::rows_within;
 use crate::text::lines;
 use crate::vault::{Note, Project, Section};
 
@@ -30,11 +31,11 @@ pub struct Briefing {
     project: Option<String>,
 }
 
-impl Run for Briefing {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Briefing {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         let from_folder = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
         let Some(project) = call.project(self.project.as_deref())?.or_else(from_folder) else {
-            let rows: Vec<_> = list::projects(call)?.lines().skip(1).map(str::to_owned).collect();
+            let rows: Vec<_> = crate::reply::listing::project_rows(&list::projects(call.view()?)?);
             return Ok(format!(
                 "# Session Briefing\nCall again with `project`, one of:\n{}",
                 rows_within(&rows, MAX_CHARS - 200, "line", "see vault_list")

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::rows_within;
-use super::registry::Run;
-use super::{Call, Outcome, counted};
+use super::tool::RunInProse;
+use super::{Call, Prose, counted};
 use crate::error::{Error, Kind, Result};
 use crate::git::{LeftOut, Repo};
+use crate::reply::page::rows_within;
 use crate::vault::is_note_name;
 
 #[derive(Deserialize, JsonSchema)]
@@ -16,8 +16,8 @@ pub struct Commit {
     message: Option<String>,
 }
 
-impl Run for Commit {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Commit {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         call.workspace.config.check_writable()?;
         let committer = call.view()?.open.committer(call.deadline).ok_or_else(|| {
             Error::refused(

@@ -3,12 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::page::{Page, Window};
-use super::registry::Run;
-use super::{Call, Outcome, answer, change};
+use super::tool::RunInProse;
+use super::{Call, Prose, answer, change};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
+use crate::reply::page::{Page, Window};
 use crate::text::lines;
 use crate::trackers::Access;
 use crate::vault::{Address, NotePath, Project, Section};
@@ -48,14 +48,14 @@ pub struct Ask {
     question: String,
 }
 
-impl Run for Ask {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Ask {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         Delegate { question: Some(self.question), ..Delegate::default() }.run(call)
     }
 }
 
-impl Run for Delegate {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Delegate {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         change::check_content([&self.prompt, &self.context].into_iter().flatten().map(String::as_str))?;
         let project = self.project.as_deref().map(|name| call.project(Some(name))).transpose()?.flatten();
         let names_note = self.path.is_some() || self.section.is_some();

@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::findings::{Check, Findings};
-use super::page::rows_within;
 use super::recent::{self, Asked};
-use super::registry::Run;
-use super::{Call, Outcome, counted, list};
+use super::tool::RunInProse;
+use super::{Call, Prose, counted};
 use crate::commit::{obsidian_git, sync};
 use crate::error::Result;
 use crate::git::FileStatus;
+use crate::notes::list;
+use crate::reply::page::rows_within;
 use crate::reply::workers::{self, Models};
 use crate::reply::{Audience, error_text};
 use crate::text::lines;
@@ -44,7 +45,7 @@ pub struct Report {
     findings: Option<Findings>,
 }
 
-impl Outcome for Report {
+impl Prose for Report {
     fn text(&self) -> String {
         self.text.clone()
     }
@@ -56,8 +57,8 @@ impl Outcome for Report {
     }
 }
 
-impl Run for Health {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Health {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         let project = call.project(self.project.as_deref())?;
         let snapshot = call.snapshot()?;
         let folder = project.as_ref().map_or("", |project| &project.folder);
@@ -202,7 +203,7 @@ fn projects(call: &Call, snapshot: &Snapshot, only: Option<&Project>) -> Result<
     let block = |project: &Project| {
         let mut block =
             format!("## {}\n- Files: {}", project.label(), snapshot.notes_under(&project.folder).count());
-        let present = list::sections_of(snapshot, project);
+        let present = call.view().and_then(|view| list::sections_of(view, project)).unwrap_or_default();
         let missing: Vec<_> = Section::ALL
             .into_iter()
             .filter(|section| !present.contains(section))

@@ -7,14 +7,14 @@ use serde::Deserialize;
 use super::change::{Reach, Rewrite, check_content};
 use super::excerpts::Room;
 use super::lesson_search::{self, LessonQuery, RankBy};
-use super::page::PAGE_CHARS;
-use super::registry::Run;
-use super::{Call, Outcome};
+use super::tool::RunInProse;
+use super::{Call, Prose};
 use crate::error::{Error, Result};
 use crate::git::Subject;
 use crate::markdown::lessons::{self, Draft};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
+use crate::reply::page::PAGE_CHARS;
 use crate::search::{self, Filter, texts};
 use crate::text::lines;
 use crate::vault::{Note, NotePath, Project, Section};
@@ -52,8 +52,8 @@ pub struct Capture {
     rank_by: Option<RankBy>,
 }
 
-impl Run for Capture {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Capture {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         let project = call.project(self.project.as_deref())?;
         let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);
         if [&self.title, &self.text, &self.find].into_iter().flatten().count() > 1 {

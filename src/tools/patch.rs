@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::{Reach, Rewrite, check_content};
-use super::registry::Run;
 use super::target::absent;
-use super::{Call, Outcome, counted};
+use super::tool::RunInProse;
+use super::{Call, Prose, counted};
 use crate::error::{Error, Result};
 use crate::git::Subject;
 use crate::markdown::{patch, properties};
@@ -43,8 +43,8 @@ struct Swap {
     replace: String,
 }
 
-impl Run for Patch {
-    fn run(mut self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Patch {
+    fn run(mut self, call: &Call) -> Result<impl Prose + use<>> {
         call.workspace.config.check_writable()?;
         let swaps = self.take_swaps()?;
         let edits_properties = self.set_properties.is_some() || !self.remove_properties.is_empty();

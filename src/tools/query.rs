@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::page::{Page, Window};
-use super::registry::Run;
-use super::{Call, Outcome, views};
+use super::tool::RunInProse;
+use super::{Call, Prose, views};
 use crate::error::{Error, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::metadata::Metadata;
 use crate::markdown::outline::Outline;
 use crate::markdown::{lessons, sections};
+use crate::reply::page::{Page, Window};
 use crate::text::lines;
 use crate::trackers::Access;
 use crate::vault::{self, Address, Note, NotePath, Section};
@@ -57,7 +57,7 @@ pub struct Read {
     text: String,
 }
 
-impl Outcome for Read {
+impl Prose for Read {
     fn text(&self) -> String {
         self.text.clone()
     }
@@ -67,8 +67,8 @@ impl Outcome for Read {
     }
 }
 
-impl Run for Query {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Query {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         let project = call.project(self.project.as_deref())?;
         let section = self.section.as_deref().or(Some(Section::Context.name()));
         let address = Address { project: project.as_ref(), section, path: self.path.as_deref() };

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::excerpts::{self, Room, ShownHit};
 use super::lesson_search::{self, LessonQuery, RankBy};
-use super::page::PAGE_CHARS;
-use super::registry::Run;
-use super::{Call, Outcome, counted, recent};
+use super::tool::RunInProse;
+use super::{Call, Prose, counted, recent};
 use crate::error::{Error, Result};
+use crate::reply::page::PAGE_CHARS;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, Hit};
 use crate::text::lines;
@@ -85,7 +85,7 @@ pub struct Results {
     pub next: String,
 }
 
-impl Outcome for Results {
+impl Prose for Results {
     fn text(&self) -> String {
         if self.total == 0 {
             return format!("No matches found. {}", self.next);
@@ -103,8 +103,8 @@ impl Outcome for Results {
     }
 }
 
-impl Run for Search {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Search {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         let query = self.query.as_deref().filter(|query| !query.trim().is_empty());
         query.map_or(Ok(()), search::check_length)?;
         let regex = query.filter(|_| self.use_regex).map(Pattern::regex).transpose()?;

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 use std::time::Duration;
 
-use super::page::Window;
 use super::{Call, counted};
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::indexed_part;
 use crate::markdown::outline::Outline;
+use crate::reply::page::Window;
 use crate::text::lines::{self, Numbering};
 use crate::vault::links::{Destination, Graph};
 use crate::vault::versions::{Timeline, Version};

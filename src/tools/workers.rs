@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::registry::Run;
-use super::{Call, Outcome};
+use super::tool::RunInProse;
+use super::{Call, Prose};
 use crate::error::Result;
 use crate::reply::workers::{self, Models};
 
@@ -13,8 +13,8 @@ pub struct WorkerStatus {
     include_models: Option<bool>,
 }
 
-impl Run for WorkerStatus {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for WorkerStatus {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         let models = if self.include_models == Some(false) { Models::Omitted } else { Models::Listed };
         Ok(format!(
             "# Worker Status\n{}",

@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::change::{Reach, check_content};
 use super::operations::Job;
-use super::registry::Run;
-use super::{Call, Outcome, restore};
+use super::tool::RunInProse;
+use super::{Call, Prose, restore};
 use crate::error::{Error, Result};
 use crate::vault::{Address, Purpose, Section};
 
@@ -59,8 +59,8 @@ pub struct Delete {
     idempotency_key: Option<String>,
 }
 
-impl Run for Delete {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Delete {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         let Self { project, path, commit, idempotency_key } = self;
         Write {
             project,
@@ -74,8 +74,8 @@ impl Run for Delete {
     }
 }
 
-impl Run for Write {
-    fn run(self, call: &Call) -> Result<impl Outcome + use<>> {
+impl RunInProse for Write {
+    fn run(self, call: &Call) -> Result<impl Prose + use<>> {
         call.workspace.config.check_writable()?;
         let operation = self.operation.unwrap_or(Operation::Append);
         check_content(self.content.as_deref())?;

@@ -15,3 +15,4 @@ pub use self::handle::Workspace;
 pub use self::open_vault::{Indexing, OpenVault};
 pub use self::runtime::RuntimeFigures;
 pub use self::session::Session;
+pub use self::view::View;

@@ -4,10 +4,11 @@ use std::sync::{Arc, OnceLock};
 
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
+use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::vault::Project;
-use crate::vault::catalog::Snapshot;
+use crate::vault::catalog::{Entry, Snapshot};
+use crate::vault::{Address, NotePath, Project, Purpose};
 
 /// One call's view of the vault.
 pub struct View<'a> {
@@ -37,5 +38,58 @@ impl View<'_> {
     /// The project that `name` means.
     pub fn project(&self, name: &str) -> Result<Project> {
         self.open.vault.project(name)
+    }
+
+    /// The projects directly in each scope, in the scopes' order.
+    pub fn projects(&self) -> Vec<Project> {
+        self.open.vault.projects()
+    }
+
+    /// The meta scope as a project, if it exists.
+    pub fn meta_project(&self) -> Option<Project> {
+        self.open.vault.meta_project()
+    }
+
+    /// The name that the trackers count a project's use under.
+    pub fn tracker_name(&self, project: &Project) -> String {
+        self.open.vault.tracker_names(project).swap_remove(0)
+    }
+
+    /// The innermost scope that `path` is in.
+    pub fn scope_of(&self, path: &str) -> Option<&Scope> {
+        self.open.vault.scope_of(path)
+    }
+
+    /// The place that `path` names from the vault's root. Nothing need exist there.
+    pub fn place(&self, path: &str) -> Result<NotePath> {
+        self.open.vault.place(path)
+    }
+
+    /// The place that `address` names. Nothing need exist there.
+    pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
+        self.open.vault.locate(address, purpose)
+    }
+
+    /// The folders directly in `folder`, in order.
+    pub fn subfolders(&self, folder: &str) -> Vec<String> {
+        self.open.vault.subfolders(folder)
+    }
+}
+
+/// All the notes at once. These ask the catalog.
+impl View<'_> {
+    /// The searchable note at `path`.
+    pub fn note(&self, path: &str) -> Result<Option<Entry<'_>>> {
+        Ok(self.snapshot()?.note(path))
+    }
+
+    /// The searchable notes at any depth in `folder`, by path. The empty folder is the root.
+    pub fn notes_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = Entry<'v>> + use<'v>> {
+        Ok(self.snapshot()?.notes_under(folder))
+    }
+
+    /// Every file at any depth in `folder`: attachments and notes that search ignores too.
+    pub fn paths_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = &'v str> + use<'v>> {
+        Ok(self.snapshot()?.paths_under(folder))
     }
 }

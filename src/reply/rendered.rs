@@ -1,0 +1,24 @@
+//! An outcome, rendered.
+
+use serde_json::{Value, json};
+
+/// What a call answers.
+#[derive(Default)]
+pub struct Reply {
+    /// For a model or a terminal.
+    pub text: String,
+    /// For a script, if there is more to it than the text.
+    pub data: Option<Value>,
+}
+
+impl Reply {
+    /// A reply that is only its text.
+    pub fn of(text: String) -> Self {
+        Self { text, ..Self::default() }
+    }
+
+    /// What `--json` prints.
+    pub fn into_json(self) -> Value {
+        self.data.unwrap_or_else(|| json!({ "text": self.text }))
+    }
+}

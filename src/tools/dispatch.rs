@@ -1,0 +1,56 @@
+//! The way of every call: from the arguments as they were sent to a reply, counted and logged.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use serde_json::{Map, Value};
+
+use super::tool::Tool;
+use super::{arguments, change, registry};
+use crate::deadline::Deadline;
+use crate::error::{Error, Result};
+use crate::reply::{Audience, Reply};
+use crate::text::lines;
+use crate::workspace::{Call, Session, Workspace};
+
+const MAX_CAUSE_CHARS: usize = 3000;
+
+/// One call to a tool.
+pub struct Request<'a> {
+    /// The tool's name.
+    pub tool: &'a str,
+    /// Its arguments, as they were sent.
+    pub arguments: Map<String, Value>,
+    /// An idempotency key that came beside the arguments.
+    pub key: Option<String>,
+    /// What this client has read and changed.
+    pub session: &'a Session,
+    /// When the call must be over.
+    pub deadline: &'a Deadline,
+    /// Who reads the reply.
+    pub audience: Audience,
+}
+
+/// Runs a tool. `None` if there is none of that name.
+pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
+    let tool = registry::find(request.tool)?;
+    let mut call = Call::new(workspace, request.session, request.deadline);
+    let mut reply = catch_unwind(AssertUnwindSafe(|| run(tool, &mut call, request))).unwrap_or_else(|_| {
+        Err(Error::failed(
+            format!("{} hit a bug in hive-vault.", tool.name),
+            "Other calls still work; read the note before sending a change again.",
+        ))
+    });
+    let size = reply.as_ref().map_or(0, |reply| reply.text.chars().count());
+    workspace.trackers.usage.record(tool.name, call.project_slug(), size);
+    workspace.telemetry.record(tool.name, call.deadline, size, reply.as_ref().err());
+    if let Err(error) = &mut reply {
+        error.cause = lines::shorten(&error.cause, MAX_CAUSE_CHARS);
+    }
+    Some(reply)
+}
+
+fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
+    let arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
+    call.begin(change::key_of(tool.name, &arguments, request.key));
+    (tool.run)(call, arguments, request.audience)
+}

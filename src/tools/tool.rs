@@ -1,0 +1,125 @@
+//! What every tool consists of.
+
+use std::sync::OnceLock;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::{Prose, arguments};
+use crate::error::{Error, Result};
+use crate::reply::{Audience, Outcome, Reply};
+use crate::workspace::Call;
+
+/// What a tool does to the world.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Nature {
+    Reads,
+    Adds,
+    Overwrites,
+}
+
+type Runner = fn(&Call, Map<String, Value>, Audience) -> Result<Reply>;
+
+/// One tool.
+pub struct Tool {
+    /// What it is called by.
+    pub name: &'static str,
+    /// What a person sees.
+    pub title: &'static str,
+    /// What a model reads.
+    pub description: &'static str,
+    nature: Nature,
+    calls_out: bool,
+    make_schema: fn() -> Map<String, Value>,
+    schema: OnceLock<Map<String, Value>>,
+    pub(super) run: Runner,
+}
+
+/// A tool's arguments. Their doc comments are the descriptions that a model reads.
+pub(super) trait Run: DeserializeOwned + JsonSchema {
+    /// Checks how the arguments go together, and makes the one call that they ask for.
+    fn run(self, call: &Call) -> Result<Outcome>;
+}
+
+/// A tool that still makes its own text.
+pub(super) trait RunInProse: DeserializeOwned + JsonSchema {
+    fn run(self, call: &Call) -> Result<impl Prose + use<Self>>;
+}
+
+fn parse<R: DeserializeOwned>(arguments: Map<String, Value>) -> Result<R> {
+    serde_json::from_value(Value::Object(arguments))
+        .map_err(|error| Error::refused(format!("Bad arguments: {error}."), "See the tool's schema."))
+}
+
+impl Tool {
+    pub(super) const fn new<R: Run>(
+        name: &'static str,
+        title: &'static str,
+        nature: Nature,
+        description: &'static str,
+    ) -> Self {
+        Self::with::<R>(name, title, nature, description, |call, arguments, audience| {
+            parse::<R>(arguments)?.run(call)?.render(audience)
+        })
+    }
+
+    pub(super) const fn in_prose<R: RunInProse>(
+        name: &'static str,
+        title: &'static str,
+        nature: Nature,
+        description: &'static str,
+    ) -> Self {
+        Self::with::<R>(name, title, nature, description, |call, arguments, _| {
+            let prose = parse::<R>(arguments)?.run(call)?;
+            Ok(Reply {
+                data: Some(prose.json()),
+                ..Reply::of(crate::reply::page::within_limit(prose.text()))
+            })
+        })
+    }
+
+    const fn with<R: JsonSchema>(
+        name: &'static str,
+        title: &'static str,
+        nature: Nature,
+        description: &'static str,
+        run: Runner,
+    ) -> Self {
+        Self {
+            name,
+            title,
+            description,
+            nature,
+            calls_out: false,
+            make_schema: arguments::flat_schema::<R>,
+            schema: OnceLock::new(),
+            run,
+        }
+    }
+
+    pub(super) const fn calling_out(mut self) -> Self {
+        self.calls_out = true;
+        self
+    }
+
+    /// The JSON Schema of its arguments.
+    pub fn schema(&self) -> &Map<String, Value> {
+        self.schema.get_or_init(self.make_schema)
+    }
+
+    /// Whether it leaves the vault as it is.
+    pub fn is_read_only(&self) -> bool {
+        self.nature == Nature::Reads
+    }
+
+    /// Whether it can remove or overwrite text.
+    pub fn is_destructive(&self) -> bool {
+        self.nature == Nature::Overwrites
+    }
+
+    /// Whether it can send text to a model provider.
+    pub fn is_open_world(&self) -> bool {
+        self.calls_out
+    }
+}
