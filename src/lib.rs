@@ -17,6 +17,7 @@ mod json_survey;
 mod logging;
 mod markdown;
 mod mcp;
+mod memory;
 mod notes;
 mod platform;
 mod reply;

@@ -51,6 +51,17 @@ pub enum Hint {
     ChooseOtherDestination,
     /// Read the file that was taken for a folder.
     ReadAsFile,
+    /// List the folder that was taken for a note.
+    ListFolder,
+    /// Look at the notes that use this attachment.
+    ListLinkingNotes,
+    /// Name a note that exists.
+    FindNote {
+        /// Paths with a similar name.
+        nearest: Vec<String>,
+        /// What to do if none of them is meant.
+        otherwise: IfNotMeant,
+    },
 }
 
 /// What can be offered in place of a project that was not found, by label.
@@ -62,6 +73,21 @@ pub enum KnownProjects {
     All(Vec<String>),
     /// There are none, or too many to name.
     Unlisted,
+}
+
+/// The way on from a note that was not found, which depends on what it was wanted for.
+#[derive(Clone, Copy, Debug)]
+pub enum IfNotMeant {
+    /// Search for it, or look for a deleted one.
+    Search,
+    /// There is none: its history was looked for already.
+    Nothing,
+    /// Create it.
+    Create,
+    /// List what exists.
+    List,
+    /// Give its whole path, since only a read takes a bare name.
+    GiveWholePath,
 }
 
 /// Why a name did not pick one heading.

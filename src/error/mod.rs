@@ -5,7 +5,7 @@ mod hint;
 use std::fmt::Display;
 use std::io;
 
-pub use self::hint::{HeadingMiss, Hint, KnownProjects};
+pub use self::hint::{HeadingMiss, Hint, IfNotMeant, KnownProjects};
 
 /// A result with our error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,6 +17,9 @@ pub enum Kind {
     Refused,
     /// The note or project that was named does not exist.
     Missing,
+    /// A change found no note. Near names take too long to look for under the write lock, so this becomes
+    /// [`Kind::Missing`] once the lock is released.
+    NothingToChange,
     /// A lock stayed taken for as long as we were willing to wait.
     Busy,
     /// The call ran out of time or was cancelled.

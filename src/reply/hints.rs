@@ -1,7 +1,7 @@
 //! The words for an error's next step.
 
 use super::audience::Audience;
-use crate::error::{Error, HeadingMiss, Hint, KnownProjects};
+use crate::error::{Error, HeadingMiss, Hint, IfNotMeant, KnownProjects};
 
 /// The cause, and then the next step.
 pub fn error_text(error: &Error, audience: Audience) -> String {
@@ -33,6 +33,9 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::KeepFrontmatterValid => "Nothing changed. Quote values that hold `: `, or use vault_patch's set_properties.",
         Hint::ChooseOtherDestination => "A move never overwrites; choose another `to`.",
         Hint::ReadAsFile => "It is a file; read it with vault_query.",
+        Hint::ListFolder => audience.pick("vault_list shows what is in it.", "`hive-vault search` finds the notes in it."),
+        Hint::ListLinkingNotes => audience.pick("view=links shows the notes that use it.", "--view links shows the notes that use it."),
+        Hint::FindNote { nearest, otherwise } => &find_note(nearest, *otherwise, audience),
     };
     words.to_owned()
 }
@@ -64,4 +67,22 @@ fn choose_heading(miss: HeadingMiss, shown: &[(usize, String)], more: usize, aud
             &format!("\n[truncated: {more} more; use {}]", audience.pick("view=outline", "--view outline"));
     }
     text
+}
+
+fn find_note(nearest: &[String], otherwise: IfNotMeant, audience: Audience) -> String {
+    let otherwise = match otherwise {
+        IfNotMeant::Search => audience.pick(
+            "vault_search finds notes; view=history shows a deleted one.",
+            "`hive-vault search` finds notes; --view history shows a deleted one.",
+        ),
+        IfNotMeant::Nothing => "It has no history either.",
+        IfNotMeant::Create => "To make it, use operation=create.",
+        IfNotMeant::List => "vault_list shows what exists.",
+        IfNotMeant::GiveWholePath => "A change needs the note's whole path.",
+    };
+    if nearest.is_empty() {
+        otherwise.to_owned()
+    } else {
+        format!("Nearest: {}. {otherwise}", nearest.join(", "))
+    }
 }

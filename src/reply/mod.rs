@@ -3,9 +3,12 @@
 mod audience;
 pub mod health;
 mod hints;
+mod history;
+pub mod links;
 pub mod listing;
 mod outcome;
 pub mod page;
+mod reading;
 mod rendered;
 mod wording;
 pub mod workers;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::counted;
+use super::audience::Audience;
+use super::wording::counted;
 use crate::error::{Error, Result};
 use crate::text::lines;
 
@@ -18,92 +19,109 @@ pub struct Window {
     pub offset: usize,
     /// The first character of that line, from 1.
     pub column: usize,
+    /// How many lines at most.
     pub max_lines: usize,
 }
 
 /// The part of a text that fits.
 pub struct Page {
+    /// Where it is in the text.
     pub range: Range<usize>,
-    /// How to get the rest, if there is any.
-    pub notice: Option<String>,
+    /// What follows it, if anything does.
+    pub rest: Option<Rest>,
+}
+
+/// What a page leaves out, and where that begins.
+pub enum Rest {
+    /// Whole lines.
+    Lines { count: usize, offset: usize },
+    /// The page ends inside a line that is longer than a reply.
+    Characters { count: usize, offset: usize, column: usize },
+}
+
+impl Window {
+    /// The number of the last line in it, taking it to hold `default_lines` if it has no limit.
+    pub fn last_line(self, default_lines: usize) -> usize {
+        self.offset.saturating_sub(1) + if self.max_lines == 0 { default_lines } else { self.max_lines }
+    }
 }
 
 impl Page {
+    /// As much of `window` as one reply holds.
     pub fn of(text: &str, window: Window) -> Result<Self> {
-        let first = window.offset.max(1);
-        let mut rest = lines::of(text).skip(first - 1).peekable();
-        let Some(line) = rest.peek().copied() else {
-            let past = Error::refused(
-                format!(
-                    "offset {first} is past the end: there are {}.",
-                    counted(lines::of(text).count(), "line")
-                ),
+        let (offset, column) = (window.offset.max(1), window.column.max(1));
+        let mut rest = lines::of(text).skip(offset - 1).peekable();
+        let Some(first) = rest.peek().copied() else {
+            if offset == 1 {
+                return Ok(Self { range: 0..0, rest: None });
+            }
+            let all = counted(lines::of(text).count(), "line");
+            return Err(Error::refused(
+                format!("offset {offset} is past the end: there are {all}."),
                 "Use a smaller offset.",
-            );
-            return if first == 1 { Ok(Self { range: 0..0, notice: None }) } else { Err(past) };
+            ));
         };
-        let column = window.column.max(1);
-        let start = line.start
-            + line
-                .text
-                .char_indices()
-                .map(|(at, _)| at)
-                .chain([line.text.len()])
-                .nth(column - 1)
-                .ok_or_else(|| {
-                    Error::refused(
-                        format!("column {column} is past the end of line {first}."),
-                        "Use a smaller column.",
-                    )
-                })?;
+        let mut boundaries = first.text.char_indices().map(|(at, _)| at).chain([first.text.len()]);
+        let Some(skipped) = boundaries.nth(column - 1) else {
+            return Err(Error::refused(
+                format!("column {column} is past the end of line {offset}."),
+                "Use a smaller column.",
+            ));
+        };
+        let start = first.start + skipped;
         let limit =
             text[start..].char_indices().nth(PAGE_CHARS).map_or(text.len(), |(length, _)| start + length);
         let max_lines = if window.max_lines == 0 { usize::MAX } else { window.max_lines };
         let (mut shown, mut end) = (0, start);
         while let Some(line) = rest.next_if(|line| shown < max_lines && line.end <= limit) {
-            (shown, end) = (shown + 1, line.end);
+            shown += 1;
+            end = line.end;
         }
         if shown == 0 {
-            let end = limit.min(line.start + line.text.len());
-            let (left, next) = (text[end..].chars().count(), column + text[start..end].chars().count());
-            return Ok(Self {
-                range: start..end,
-                notice: Some(format!(
-                    "[truncated: {left} more characters; continue with offset={first} column={next}]"
-                )),
-            });
+            let end = limit.min(first.start + first.text.len());
+            let (count, column) = (text[end..].chars().count(), column + text[start..end].chars().count());
+            return Ok(Self { range: start..end, rest: Some(Rest::Characters { count, offset, column }) });
         }
-        let left = rest.count();
+        let count = rest.count();
         Ok(Self {
             range: start..end,
-            notice: (left > 0).then(|| {
-                format!("[truncated: {}; continue with offset={}]", counted(left, "more line"), first + shown)
-            }),
+            rest: (count > 0).then_some(Rest::Lines { count, offset: offset + shown }),
         })
     }
 
-    pub fn render(&self, text: &str) -> String {
+    /// Its part of `text`, and a line on how to continue.
+    pub fn render(&self, text: &str, audience: Audience) -> String {
+        self.render_with(text, "continue with", audience)
+    }
+
+    /// As [`Self::render`], with `how` before the arguments that fetch the rest.
+    pub fn render_with(&self, text: &str, how: &str, audience: Audience) -> String {
         let shown = &text[self.range.clone()];
-        match &self.notice {
-            Some(notice) => format!("{shown}{}{notice}", if lines::is_ended(shown) { "" } else { "\n" }),
-            None => shown.to_owned(),
-        }
+        let dashes = audience.pick("", "--");
+        let notice = match self.rest {
+            None => return shown.to_owned(),
+            Some(Rest::Lines { count, offset }) => {
+                format!("{}; {how} {dashes}offset={offset}", counted(count, "more line"))
+            }
+            Some(Rest::Characters { count, offset, column }) => {
+                format!("{count} more characters; {how} {dashes}offset={offset} {dashes}column={column}")
+            }
+        };
+        format!("{shown}{}[truncated: {notice}]", if lines::is_ended(shown) { "" } else { "\n" })
     }
 }
 
 /// `rows` as lines, as many as fit in `room` characters, then a notice that ends in `next`.
 pub fn rows_within(rows: &[String], room: usize, noun: &str, next: &str) -> String {
-    let mut used = 0;
-    let fits = |row: &&String| {
+    let (mut shown, mut used) = (Vec::new(), 0);
+    for row in rows {
         used += row.chars().count() + 1;
-        used <= room
-    };
-    let mut shown: Vec<_> = rows.iter().take_while(fits).cloned().collect();
-    if shown.len() < rows.len() {
-        shown.push(format!(
-            "[truncated: {}; {next}]",
-            counted(rows.len() - shown.len(), &format!("more {noun}"))
-        ));
+        if used > room {
+            let left = counted(rows.len() - shown.len(), &format!("more {noun}"));
+            shown.push(format!("[truncated: {left}; {next}]"));
+            break;
+        }
+        shown.push(row.clone());
     }
     shown.join("\n")
 }

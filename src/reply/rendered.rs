@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::memory::shown::Shown;
+
 /// What a call answers.
 #[derive(Default)]
 pub struct Reply {
@@ -9,6 +11,8 @@ pub struct Reply {
     pub text: String,
     /// For a script, if there is more to it than the text.
     pub data: Option<Value>,
+    /// The notes and lessons that the text shows.
+    pub shown: Vec<Shown>,
 }
 
 impl Reply {

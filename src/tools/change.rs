@@ -218,7 +218,7 @@ impl Writer<'_> {
             (Some(old), new) => self.call.session.reads.wrote(path, &old, &new),
             (None, new) => self.call.session.reads.saw(path, &new, &(0..new.len())),
         }
-        self.call.touch(project, path.as_str(), Access::Write);
+        self.call.count_use(project, path, Access::Write);
         Ok(applied)
     }
 

@@ -8,6 +8,8 @@ use super::{Call, Prose, answer, change};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
+use crate::notes::target;
+use crate::reply::Audience;
 use crate::reply::page::{Page, Window};
 use crate::text::lines;
 use crate::trackers::Access;
@@ -115,12 +117,12 @@ impl Delegate {
 
     fn note(&self, call: &Call, project: Option<&Project>) -> Result<(NotePath, String)> {
         let section = self.section.as_deref().or(Some(Section::Context.name()));
-        let target = call.target_to_read(Address { project, section, path: self.path.as_deref() })?;
-        let text = call.read(&target.path)?.text().into_owned();
+        let target = target::to_read(call.view()?, Address { project, section, path: self.path.as_deref() })?;
+        let text = target::read_existing(call.view()?, &target.path)?.text().into_owned();
         let part = target
             .heading
             .map_or(Ok(0..text.len()), |heading| sections::part(&text, &Outline::of_note(&text), &heading))?;
-        call.touch(project, target.path.as_str(), Access::Read);
+        call.count_use(project, &target.path, Access::Read);
         Ok((target.path, text[part].to_owned()))
     }
 
@@ -132,10 +134,7 @@ impl Delegate {
             if !self.path.as_deref().is_some_and(|path| path.contains('#')) {
                 call.session.reads.saw(&path, &text, &page.range);
             }
-            Ok(notice
-                + &page
-                    .render(&text)
-                    .replace("; continue with offset=", "; continue in vault_query with offset="))
+            Ok(notice + &page.render_with(&text, "continue in vault_query with", Audience::Model))
         };
         if length <= SHORT_LINES {
             return as_it_is(String::new());

@@ -8,6 +8,7 @@ use super::tool::Tool;
 use super::{arguments, change, registry};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::memory::shown;
 use crate::reply::{Audience, Reply};
 use crate::text::lines;
 use crate::workspace::{Call, Session, Workspace};
@@ -52,5 +53,7 @@ pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
 fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     let arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
     call.begin(change::key_of(tool.name, &arguments, request.key));
-    (tool.run)(call, arguments, request.audience)
+    let mut reply = (tool.run)(call, arguments, request.audience)?;
+    shown::record(call, std::mem::take(&mut reply.shown));
+    Ok(reply)
 }

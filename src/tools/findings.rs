@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::Call;
 use super::recent::{self, Asked};
 use crate::error::Result;
+use crate::notes::links::BrokenLink;
 use crate::text::lines;
-use crate::vault::catalog::{Entry, LinkRef, Snapshot};
-use crate::vault::links::{Destination, Graph, Suggestions};
+use crate::vault::catalog::{Entry, Snapshot};
+use crate::vault::links::Graph;
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -103,7 +104,14 @@ impl Findings {
                 let mut describe = || {
                     described
                         .entry((link.target, link.anchor, end))
-                        .or_insert_with(|| describe_broken(&mut suggestions, note.path(), link, end))
+                        .or_insert_with(|| {
+                            crate::reply::links::broken(&BrokenLink::of(
+                                note.path(),
+                                link,
+                                end,
+                                &mut suggestions,
+                            ))
+                        })
                         .clone()
                 };
                 add(Severity::Warning, note, link.line, &mut describe);
@@ -118,27 +126,4 @@ impl Findings {
         }
         Ok(findings)
     }
-}
-
-/// What is wrong with a link, and what it may have meant.
-pub fn describe_broken<'a>(
-    suggestions: &mut Suggestions<'_, 'a>,
-    source: &str,
-    link: LinkRef,
-    end: Destination<'a>,
-) -> String {
-    let address = lines::shorten(
-        &format!("{}{}{}", link.target, if link.anchor.is_empty() { "" } else { "#" }, link.anchor),
-        200,
-    );
-    let written =
-        lines::one_line(&if link.is_markdown { format!("({address})") } else { format!("[[{address}]]") });
-    let (problem, likely) = match end {
-        Destination::NoAnchor(path) => (
-            format!("Broken anchor {written}: no such heading or block in {path}"),
-            suggestions.heading(path, link.anchor).map(|heading| format!("#{heading}")),
-        ),
-        _ => (format!("Broken link {written}"), suggestions.target(source, link.target).map(str::to_owned)),
-    };
-    likely.map_or(problem.clone(), |likely| format!("{problem}; did you mean {likely}?"))
 }

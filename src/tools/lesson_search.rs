@@ -16,7 +16,7 @@ use crate::search::{Filter, texts};
 use crate::text::lines;
 use crate::trackers::Standing;
 use crate::vault::catalog::{Entry, Snapshot};
-use crate::vault::{self, Section};
+use crate::vault::{self, holds_lessons};
 
 /// A lesson that matches less than this, next to the best match, is not offered on reputation alone.
 const WEAKEST_MATCH: f32 = 0.3;
@@ -53,10 +53,6 @@ impl Candidate<'_> {
     fn text(&self) -> &str {
         &self.note.text()[self.lesson.range.clone()]
     }
-}
-
-pub fn holds_lessons(path: &str) -> bool {
-    Section::of_file(vault::file_name(path)) == Some(Section::Lessons)
 }
 
 /// What the trackers call the project whose lessons are at `path`.

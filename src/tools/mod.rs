@@ -15,15 +15,13 @@ mod lesson;
 mod lesson_search;
 mod operations;
 mod patch;
-mod query;
 mod recent;
 mod registry;
 mod restore;
 mod search;
-mod target;
 mod tool;
 mod vault_list;
-mod views;
+mod vault_query;
 mod workers;
 mod write;
 

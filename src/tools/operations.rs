@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::change::{Rewrite, Writer};
-use super::target::absent;
 use super::{Call, counted};
 use crate::error::{Error, Result};
 use crate::git::Subject;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
+use crate::notes::target::nothing_to_change;
 use crate::text::lines;
 use crate::vault::links::{Graph, Names};
 use crate::vault::write::{Applied, Change, ChangeSet};
@@ -97,7 +97,7 @@ impl Job<'_> {
                         if lines::is_ended(self.content) { "" } else { lines::ending_of(self.content) };
                     return self.created(writer, path, &format!("{}{ending}", self.content));
                 }
-                (None, _) => return Err(absent()),
+                (None, _) => return Err(nothing_to_change()),
                 (Some(old), None) => (sections::append(old, self.content), String::new()),
                 (Some(old), Some(heading)) => {
                     let outline = Outline::of_note(old);
@@ -119,7 +119,7 @@ impl Job<'_> {
     pub fn replace(&self, writer: &Writer, path: &NotePath) -> Result<Applied> {
         let mut written = None;
         let applied = writer.rewrite(self.project, path, |old| {
-            let old = old.ok_or_else(absent)?;
+            let old = old.ok_or_else(nothing_to_change)?;
             let (text, place) = match self.heading {
                 Some(heading) => self.replace_under(path, old, heading)?,
                 None => {
@@ -196,7 +196,7 @@ impl Job<'_> {
     pub fn delete(&self, writer: &Writer, path: &NotePath, remark: &str) -> Result<Applied> {
         path.check_is_not_link()?;
         let applied = writer.apply(self.project, || {
-            let old = writer.read(path)?.ok_or_else(absent)?;
+            let old = writer.read(path)?.ok_or_else(nothing_to_change)?;
             Ok(ChangeSet {
                 changes: vec![Change::Remove { path: path.clone(), old }],
                 message: Subject::Delete(path.as_str()).to_string(),
@@ -209,7 +209,7 @@ impl Job<'_> {
 
     pub fn relocate(&self, writer: &Writer, from: &NotePath, to: &str) -> Result<Applied> {
         if !from.exists() {
-            return Err(absent());
+            return Err(nothing_to_change());
         }
         let to = self.call.vault()?.destination(from, self.project, to)?;
         let applied = writer.apply(self.project, || {

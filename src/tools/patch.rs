@@ -4,12 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::{Reach, Rewrite, check_content};
-use super::target::absent;
 use super::tool::RunInProse;
 use super::{Call, Prose, counted};
-use crate::error::{Error, Result};
+use crate::error::{Error, IfNotMeant, Result};
 use crate::git::Subject;
 use crate::markdown::{patch, properties};
+use crate::notes::target::{self, nothing_to_change};
 use crate::vault::{Address, Purpose};
 
 const MAX_PATCHES: usize = 100;
@@ -70,7 +70,7 @@ impl RunInProse for Patch {
             Purpose::Note,
         )?;
         let work_out = |old: Option<&str>| {
-            let mut text = old.ok_or_else(absent)?.to_owned();
+            let mut text = old.ok_or_else(nothing_to_change)?.to_owned();
             for (number, swap) in (1..).zip(&swaps) {
                 call.deadline.check()?;
                 let which = if swaps.len() > 1 {
@@ -103,7 +103,8 @@ impl RunInProse for Patch {
         let done = call.change(self.commit.unwrap_or(true), Reach::OneNote, |writer| {
             writer.rewrite(project.as_ref(), &path, work_out)
         });
-        done.map_err(|error| call.explain(error, &path, "A change needs the note's whole path."))
+        let view = call.view()?;
+        done.map_err(|error| target::name_missing_note(view, error, &path, IfNotMeant::GiveWholePath))
     }
 }
 

@@ -3,7 +3,9 @@
 use serde_json::{Map, Value};
 
 use super::tool::{Nature, Tool};
-use super::{briefing, commit, delegate, health, lesson, patch, query, search, vault_list, workers, write};
+use super::{
+    briefing, commit, delegate, health, lesson, patch, search, vault_list, vault_query, workers, write,
+};
 
 /// What a model is told when it connects.
 pub const INSTRUCTIONS: &str = "\
@@ -28,7 +30,7 @@ static LISTED: [Tool; 10] = [
         "Find notes and the passages that answer, with heading and line. Takes a whole question or \
          keywords; \"quoted phrases\" are required. Filters work in every mode and without a query.",
     ),
-    Tool::in_prose::<query::Query>(
+    Tool::new::<vault_query::Arguments>(
         "vault_query",
         "Read a note",
         Nature::Reads,

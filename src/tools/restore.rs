@@ -1,7 +1,7 @@
 //! `vault_write(operation=restore)`: undoes the client's last change to a note, or brings a whole version back.
 
 use super::change::Writer;
-use super::{Call, counted, views};
+use super::{Call, counted};
 use crate::error::{Error, Kind, Result};
 use crate::git::Subject;
 use crate::markdown::undo::{Overlap, Undo};
@@ -30,45 +30,44 @@ pub enum Plan {
 
 pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan> {
     let current = Note::read(path)?;
-    views::with_timeline(call, path, |timeline| {
-        if let Some(revision) = revision {
-            let note = timeline.at(revision)?;
-            let removed = match timeline.changes_since(revision.trim(), current.as_ref())? {
-                _ if current.as_ref() == Some(&note) => " It had that text already.".to_owned(),
-                MAX_COUNTED => format!(" That removed {MAX_COUNTED} or more later changes."),
-                count => format!(" That removed {}.", counted(count, "later change")),
-            };
-            let remark = removed + &moved_remark(timeline.former_path(revision)?.map(|(former, _)| former));
-            return Ok(Plan::Version { name: revision.to_owned(), note, remark, chosen_at: None });
+    let timeline = &call.view()?.timeline(path);
+    if let Some(revision) = revision {
+        let note = timeline.at(revision)?;
+        let removed = match timeline.changes_since(revision.trim(), current.as_ref())? {
+            _ if current.as_ref() == Some(&note) => " It had that text already.".to_owned(),
+            MAX_COUNTED => format!(" That removed {MAX_COUNTED} or more later changes."),
+            count => format!(" That removed {}.", counted(count, "later change")),
+        };
+        let remark = removed + &moved_remark(timeline.former_path(revision)?.map(|(former, _)| former));
+        return Ok(Plan::Version { name: revision.to_owned(), note, remark, chosen_at: None });
+    }
+    let now = current.as_ref().map(fingerprint);
+    match own_change(call, timeline)? {
+        None => last_version(timeline, current),
+        Some(OwnChange::Whole { left, .. }) if left == now => last_version(timeline, current),
+        // An abort has erased the change, and what is wanted is to have it back.
+        Some(OwnChange::Edit { abortable_to: Some(before), .. }) if Some(before) == now => {
+            last_version(timeline, current)
         }
-        let now = current.as_ref().map(fingerprint);
-        match own_change(call, timeline)? {
-            None => last_version(timeline, current),
-            Some(OwnChange::Whole { left, .. }) if left == now => last_version(timeline, current),
-            // An abort has erased the change, and what is wanted is to have it back.
-            Some(OwnChange::Edit { abortable_to: Some(before), .. }) if Some(before) == now => {
-                last_version(timeline, current)
-            }
-            Some(_) if current.is_none() => Err(deleted_since(timeline)?),
-            Some(OwnChange::Edit { undo, former_path, .. }) => {
-                Ok(Plan::Undo { undo, remark: moved_remark(former_path) })
-            }
-            Some(OwnChange::Whole { undo: Some(undo), .. }) => Ok(Plan::Undo { undo, remark: String::new() }),
-            Some(OwnChange::Whole { undo: None, .. }) => Err(Error::refused(
-                format!("Not restored: someone else has written {path} since your last change to it."),
-                format!("Read it, or {WHOLE_VERSION}."),
-            )),
-            Some(OwnChange::Revival) => Err(Error::refused(
-                format!("Your last change to {path} brought it back."),
-                format!("Undo that with operation=delete, or {WHOLE_VERSION}."),
-            )),
-            Some(OwnChange::Relink(moved)) => Err(Error::refused(
-                format!("Your last change to {path} only had its links follow the move to {moved}."),
-                format!("Move that note back, or {WHOLE_VERSION}."),
-            )),
-            Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
+        Some(_) if current.is_none() => Err(deleted_since(timeline)?),
+        Some(OwnChange::Edit { undo, former_path, .. }) => {
+            Ok(Plan::Undo { undo, remark: moved_remark(former_path) })
         }
-    })
+        Some(OwnChange::Whole { undo: Some(undo), .. }) => Ok(Plan::Undo { undo, remark: String::new() }),
+        Some(OwnChange::Whole { undo: None, .. }) => Err(Error::refused(
+            format!("Not restored: someone else has written {path} since your last change to it."),
+            format!("Read it, or {WHOLE_VERSION}."),
+        )),
+        Some(OwnChange::Revival) => Err(Error::refused(
+            format!("Your last change to {path} brought it back."),
+            format!("Undo that with operation=delete, or {WHOLE_VERSION}."),
+        )),
+        Some(OwnChange::Relink(moved)) => Err(Error::refused(
+            format!("Your last change to {path} only had its links follow the move to {moved}."),
+            format!("Move that note back, or {WHOLE_VERSION}."),
+        )),
+        Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
+    }
 }
 
 pub fn carry_out(

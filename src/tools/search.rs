@@ -284,7 +284,7 @@ fn reinforce_shown(call: &Call, results: &Results) {
             .filter_map(|passage| passage.heading.as_deref())
             .filter(|heading| heading.starts_with('[') && !heading.ends_with('…'))
             .collect();
-        let names = (!headings.is_empty() && lesson_search::holds_lessons(&hit.path))
+        let names = (!headings.is_empty() && crate::vault::holds_lessons(&hit.path))
             .then(|| lesson_search::tracker_names(call, &hit.path));
         if let Some(project) = names.as_ref().and_then(|names| names.first()) {
             headings

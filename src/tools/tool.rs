@@ -39,7 +39,7 @@ pub struct Tool {
 /// A tool's arguments. Their doc comments are the descriptions that a model reads.
 pub(super) trait Run: DeserializeOwned + JsonSchema {
     /// Checks how the arguments go together, and makes the one call that they ask for.
-    fn run(self, call: &Call) -> Result<Outcome>;
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>>;
 }
 
 /// A tool that still makes its own text.

@@ -20,7 +20,7 @@ pub struct Arguments {
 }
 
 impl Run for Arguments {
-    fn run(self, call: &Call) -> Result<Outcome> {
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         list(call, self.project.as_deref(), self.path.as_deref(), self.pattern.as_deref())
             .map(Outcome::Listing)
     }

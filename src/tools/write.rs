@@ -7,7 +7,8 @@ use super::change::{Reach, check_content};
 use super::operations::Job;
 use super::tool::RunInProse;
 use super::{Call, Prose, restore};
-use crate::error::{Error, Result};
+use crate::error::{Error, IfNotMeant, Result};
+use crate::notes::target;
 use crate::vault::{Address, Purpose, Section};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -124,7 +125,7 @@ impl RunInProse for Write {
                 call.change(commit, Reach::OneNote, |writer| job.delete(writer, &path, &remark))
             }
             Operation::Restore => {
-                let path = call.or_deleted(path.clone(), address)?;
+                let path = target::or_deleted(call.view()?, path.clone(), address)?;
                 // An error waits until the key has been checked, since a repeat may find nothing left to restore.
                 let plan = restore::plan(call, &path, self.revision.as_deref());
                 call.change(commit, Reach::OneNote, |writer| {
@@ -139,11 +140,12 @@ impl RunInProse for Write {
             }
         };
         let next = if matches!(operation, Operation::Append | Operation::Replace) {
-            "To make it, use operation=create."
+            IfNotMeant::Create
         } else {
-            "vault_list shows what exists."
+            IfNotMeant::List
         };
-        done.map_err(|error| call.explain(error, &path, next))
+        let view = call.view()?;
+        done.map_err(|error| target::name_missing_note(view, error, &path, next))
     }
 }
 

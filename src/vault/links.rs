@@ -40,7 +40,10 @@ impl<'a> Graph<'a> {
     }
 
     /// Where a link in the note at `source` leads.
-    pub fn follow(&self, source: &'a str, link: LinkRef) -> Destination<'a> {
+    pub fn follow<'s>(&self, source: &'s str, link: LinkRef) -> Destination<'s>
+    where
+        'a: 's,
+    {
         let found =
             if link.target.is_empty() { Some(source) } else { self.names.resolve(source, link.target) };
         let Some(path) = found else {
@@ -141,10 +144,10 @@ pub struct Suggestions<'g, 'a> {
 
 impl<'a> Suggestions<'_, 'a> {
     /// The heading of the note at `path` that the missing `anchor` was meant for.
-    pub fn heading(&mut self, path: &'a str, anchor: &str) -> Option<&str> {
+    pub fn heading(&mut self, path: &str, anchor: &str) -> Option<&str> {
         self.left = self.left.checked_sub(1)?;
         let note = self.graph.snapshot.note(path)?;
-        let headings = self.headings.entry(path).or_insert_with(|| {
+        let headings = self.headings.entry(note.path()).or_insert_with(|| {
             let all = note.document().headings.into_iter();
             all.map(|heading| (Name::of(&heading.plain), heading.plain)).collect()
         });

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::path::{NotePath, file_name, folder_of, is_note_name, is_under, stem};
-pub use self::projects::{Project, Section, loose_name};
+pub use self::projects::{Project, Section, holds_lessons, loose_name};
 use crate::config::{Config, Scope};
 use crate::error::{Error, Result};
 use crate::git::Repo;

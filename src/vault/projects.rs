@@ -66,6 +66,11 @@ impl Section {
     }
 }
 
+/// Whether the note at `path` is a project's note of lessons.
+pub fn holds_lessons(path: &str) -> bool {
+    Section::of_file(file_name(path)) == Some(Section::Lessons)
+}
+
 impl Project {
     /// `scope/slug`, which names it without doubt.
     pub fn label(&self) -> String {

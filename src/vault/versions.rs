@@ -40,7 +40,7 @@ pub struct Timeline<'a> {
     /// Its repository.
     pub repo: Option<&'a Repo>,
     /// Its displaced versions.
-    pub displaced: &'a Displaced,
+    pub displaced: Displaced,
     /// The call's deadline.
     pub deadline: &'a Deadline,
 }

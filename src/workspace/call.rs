@@ -8,8 +8,9 @@ use super::session::Session;
 use super::view::View;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::vault::Project;
+use crate::trackers::Access;
 use crate::vault::write::Key;
+use crate::vault::{NotePath, Project, Section};
 
 /// One call.
 pub struct Call<'a> {
@@ -23,7 +24,7 @@ pub struct Call<'a> {
     /// An error only for the calls that need the vault.
     view: Result<View<'a>>,
     /// The slug of the project that the call turned out to be about.
-    pub project: OnceLock<String>,
+    project: OnceLock<String>,
 }
 
 impl<'a> Call<'a> {
@@ -65,6 +66,22 @@ impl<'a> Call<'a> {
         let project = view.project(name)?;
         let _ = self.project.set(project.slug.clone());
         Ok(Some(project))
+    }
+
+    /// Counts a use of a note towards the briefing of `project`, or of the project that the note is in.
+    pub fn count_use(&self, project: Option<&Project>, path: &NotePath, access: Access) {
+        let Ok(view) = self.view() else { return };
+        let project = match project {
+            Some(project) if project.relative(path.as_str()).is_some() => Some(project.clone()),
+            _ => view.project_of(path.as_str()),
+        };
+        if let Some(project) = project
+            && let Some(relative) = project.relative(path.as_str())
+        {
+            let part = Section::of_file(relative).map_or(relative, |section| section.name());
+            self.workspace.trackers.relevance.touch(&view.tracker_name(&project), part, access);
+            let _ = self.project.set(project.slug);
+        }
     }
 
     /// The slug that the call's usage is counted under; empty if it was about no project.

@@ -8,11 +8,14 @@ use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::vault::catalog::{Entry, Snapshot};
-use crate::vault::{Address, NotePath, Project, Purpose};
+use crate::vault::links::{Graph, Names};
+use crate::vault::versions::Timeline;
+use crate::vault::{Address, Note, NotePath, Project, Purpose};
 
 /// One call's view of the vault.
 pub struct View<'a> {
     pub open: OpenVault<'a>,
+    workspace: &'a Workspace,
     deadline: &'a Deadline,
     /// Taken when it is first needed, so that reading one note never waits for the catalog.
     snapshot: OnceLock<Arc<Snapshot>>,
@@ -21,7 +24,7 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// The configured vault, or the error that says how to get one.
     pub fn of(workspace: &'a Workspace, deadline: &'a Deadline) -> Result<Self> {
-        Ok(Self { open: OpenVault::of(workspace)?, deadline, snapshot: OnceLock::new() })
+        Ok(Self { open: OpenVault::of(workspace)?, workspace, deadline, snapshot: OnceLock::new() })
     }
 
     pub fn snapshot(&self) -> Result<&Arc<Snapshot>> {
@@ -74,6 +77,21 @@ impl View<'_> {
     pub fn subfolders(&self, folder: &str) -> Vec<String> {
         self.open.vault.subfolders(folder)
     }
+
+    /// The project whose folder this is.
+    pub fn project_at(&self, folder: &str) -> Project {
+        self.open.vault.project_at(folder)
+    }
+
+    /// The project that a note belongs to when the caller named none.
+    pub fn project_of(&self, path: &str) -> Option<Project> {
+        self.open.vault.project_of(path)
+    }
+
+    /// The note at `path` as its file is now, or `None` if there is none.
+    pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
+        Note::read(path)
+    }
 }
 
 /// All the notes at once. These ask the catalog.
@@ -91,5 +109,36 @@ impl View<'_> {
     /// Every file at any depth in `folder`: attachments and notes that search ignores too.
     pub fn paths_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = &'v str> + use<'v>> {
         Ok(self.snapshot()?.paths_under(folder))
+    }
+
+    /// Every name that a link can use.
+    pub fn names(&self) -> Result<Names<'_>> {
+        Ok(Names::of(self.snapshot()?.paths()))
+    }
+
+    /// The links between the notes.
+    pub fn links(&self) -> Result<Graph<'_>> {
+        Ok(Graph::of(self.snapshot()?))
+    }
+}
+
+/// The past, and the state of the vault around its notes. These ask git and the journal.
+impl View<'_> {
+    /// The versions of the note at `path`, which may be deleted.
+    pub fn timeline<'v>(&'v self, path: &'v NotePath) -> Timeline<'v> {
+        let displaced = self.open.displaced();
+        if !self.workspace.config.read_only {
+            self.open.journal().collect_late_saves(path.as_str(), &displaced, self.deadline);
+        }
+        Timeline { path, repo: self.open.repo(), displaced, deadline: self.deadline }
+    }
+
+    /// The paths that have earlier versions and may have no note any more.
+    pub fn former_paths(&self) -> Vec<String> {
+        let mut paths = self.open.displaced().paths();
+        if let Some(repo) = self.open.repo() {
+            paths.extend(repo.deleted_paths(self.deadline).unwrap_or_default());
+        }
+        paths
     }
 }

@@ -1,0 +1,173 @@
+//! Reads one note: its text, outline, links, history or diff.
+//!
+//! The text comes from the file and not from the catalog, so that a read never waits for the vault to be parsed.
+
+use std::ops::Range;
+
+use super::links::{self, Links};
+use super::target::{self, NoteName};
+use crate::error::{Error, Hint, IfNotMeant, Result};
+use crate::markdown::document::{Document, Syntax};
+use crate::markdown::lessons::{self, Lesson};
+use crate::markdown::outline::{Heading, Outline};
+use crate::markdown::{indexed_part, sections};
+use crate::trackers::Access;
+use crate::vault::versions::Version;
+use crate::vault::{self, Note, NotePath};
+use crate::workspace::{Call, View};
+
+/// What is wanted of the note.
+#[derive(Clone, Copy)]
+pub enum Wanted<'a> {
+    /// Its text.
+    Content(WantedContent<'a>),
+    /// Its headings.
+    Outline,
+    /// The links from it and to it.
+    Links,
+    /// At most so many of its versions, since the rest of a long history is slow to read.
+    History { limit: usize },
+    /// What has changed since the revision, or in its last change.
+    Diff,
+}
+
+/// What is wanted of a note's text.
+#[derive(Clone, Copy)]
+pub struct WantedContent<'a> {
+    /// Only the part under this heading, or this block.
+    pub heading: Option<&'a str>,
+    /// Whether its properties and tags are wanted too.
+    pub with_metadata: bool,
+}
+
+/// What was read.
+pub struct Reading<'a> {
+    /// The note.
+    pub path: NotePath,
+    /// What was wanted of it.
+    pub aspect: Aspect<'a>,
+}
+
+/// One way of looking at a note.
+pub enum Aspect<'a> {
+    /// Its text.
+    Content(Content),
+    /// Its headings, with the text that they count in.
+    Outline { text: String, headings: Vec<Heading> },
+    /// Its links.
+    Links(Links<'a>),
+    /// Its latest versions, newest first.
+    History { versions: Vec<Version>, has_older: bool },
+    /// An earlier version with its name, unless the note is new, and the note now, unless it is deleted.
+    Diff { earlier: Option<(String, Note)>, current: Option<Note> },
+}
+
+/// A note's text.
+pub struct Content {
+    /// All of it.
+    pub text: String,
+    /// What was asked for.
+    pub part: Range<usize>,
+    /// False for an old version.
+    pub is_current: bool,
+    /// Its properties and tags, if they were asked for.
+    pub document: Option<Box<Document>>,
+    /// Its lessons, if it is a project's note of lessons.
+    pub lessons: Vec<Lesson>,
+}
+
+/// Reads the note called `name`, as it is now or as it was at `revision`.
+pub fn read<'a>(
+    call: &'a Call,
+    name: NoteName,
+    revision: Option<&str>,
+    wanted: Wanted,
+) -> Result<Reading<'a>> {
+    let (view, project) = (call.view()?, call.project(name.project)?);
+    let address = name.address(project.as_ref());
+    let target = target::to_read(view, address)?;
+    let mut path = target.path;
+    if revision.is_some() || matches!(wanted, Wanted::History { .. } | Wanted::Diff) {
+        path = target::or_deleted(view, path, address)?;
+    }
+    let aspect = match wanted {
+        Wanted::History { limit } => history(view, &path, limit)?,
+        Wanted::Diff => diff(view, &path, revision)?,
+        Wanted::Outline => {
+            let text = text_of(view, &path, revision)?;
+            Aspect::Outline { headings: Outline::of_note(&text).headings, text }
+        }
+        Wanted::Links => {
+            let document = Document::parse(indexed_part(&text_of(view, &path, revision)?));
+            Aspect::Links(links::of(call, path.as_str(), &document)?)
+        }
+        Wanted::Content(wanted) => {
+            let wanted = WantedContent { heading: wanted.heading.or(target.heading.as_deref()), ..wanted };
+            let content = content(view, &path, revision, wanted)?;
+            if content.is_current {
+                call.count_use(project.as_ref(), &path, Access::Read);
+            }
+            Aspect::Content(content)
+        }
+    };
+    Ok(Reading { path, aspect })
+}
+
+fn text_of(view: &View, path: &NotePath, revision: Option<&str>) -> Result<String> {
+    let note = match revision {
+        Some(revision) => view.timeline(path).at(revision)?,
+        None => target::read_existing(view, path)?,
+    };
+    Ok(note.text().into_owned())
+}
+
+fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedContent) -> Result<Content> {
+    let text = text_of(view, path, revision)?;
+    if text.contains('\0') && !vault::is_note_name(path.as_str()) {
+        return Err(Error::refused(format!("{path} is not text."), Hint::ListLinkingNotes));
+    }
+    let holds_lessons = vault::holds_lessons(path.as_str());
+    let mut content = Content {
+        part: 0..text.len(),
+        text,
+        is_current: revision.is_none(),
+        document: None,
+        lessons: Vec::new(),
+    };
+    if wanted.heading.is_none() && !wanted.with_metadata && !holds_lessons {
+        return Ok(content);
+    }
+    let syntax = Syntax::of(&content.text);
+    if let Some(heading) = wanted.heading {
+        content.part = sections::part(&content.text, &syntax.outline, heading)?;
+    }
+    if holds_lessons {
+        content.lessons = lessons::of(&content.text, &syntax.outline);
+    }
+    if wanted.with_metadata {
+        content.document = Some(Box::new(Document::of(&content.text, syntax)));
+    }
+    Ok(content)
+}
+
+fn history(view: &View, path: &NotePath, limit: usize) -> Result<Aspect<'static>> {
+    let mut versions = view.timeline(path).versions(limit + 1)?;
+    if versions.is_empty() && !path.is_file() {
+        return Err(target::not_found(view, path, IfNotMeant::Nothing));
+    }
+    let has_older = versions.len() > limit;
+    versions.truncate(limit);
+    Ok(Aspect::History { versions, has_older })
+}
+
+fn diff(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Aspect<'static>> {
+    let (current, timeline) = (view.read(path)?, view.timeline(path));
+    let earlier = match revision {
+        Some(revision) => Some((revision.to_owned(), timeline.at(revision)?)),
+        None => timeline.before(current.as_ref())?,
+    };
+    if current.is_none() && earlier.is_none() {
+        return Err(target::not_found(view, path, IfNotMeant::Nothing));
+    }
+    Ok(Aspect::Diff { earlier, current })
+}

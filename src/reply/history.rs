@@ -1,0 +1,62 @@
+//! The words for a note's past.
+
+use std::time::Duration;
+
+use super::audience::Audience;
+use crate::clock;
+use crate::text::lines;
+use crate::vault::versions::Version;
+use crate::vault::{Note, NotePath};
+
+/// One line for each version.
+pub fn versions(path: &NotePath, versions: &[Version]) -> String {
+    if versions.is_empty() {
+        return format!("{path} has no earlier versions.");
+    }
+    versions.iter().map(|version| row(path, version)).collect::<Vec<_>>().join("\n")
+}
+
+/// One more line, for a history that goes on at `offset`.
+pub fn older_notice(offset: usize, audience: Audience) -> String {
+    format!(
+        "\n[truncated: at least 1 older revision; continue with {}offset={offset}]",
+        audience.pick("", "--")
+    )
+}
+
+fn row(path: &NotePath, version: &Version) -> String {
+    let name = version.name();
+    let when = |seconds| clock::local_time(seconds).strftime("%F %R").to_string();
+    let commit = match version {
+        Version::Kept(kept) => {
+            return format!(
+                "- {name} {} not in git; kept when it was changed",
+                when(kept.micros / 1_000_000)
+            );
+        }
+        Version::Commit(commit) => commit,
+    };
+    let mut row =
+        format!("- {name} {} {}: {}", when(commit.time), commit.author, lines::shorten(&commit.subject, 120));
+    if commit.deleted {
+        row += " (deleted)";
+    } else if commit.path != path.as_str() {
+        row += &format!(" (as {})", commit.path);
+    }
+    row
+}
+
+/// A unified diff from the `earlier` version of that name to the `current` one.
+pub fn diff(path: &NotePath, earlier: Option<&(String, Note)>, current: Option<&Note>) -> String {
+    let text_of = |note: &Note| lines::with_ending(&note.text(), "\n");
+    let (name, old) = match earlier {
+        Some((name, note)) => (name.as_str(), text_of(note)),
+        None => ("nothing (the note is new)", String::new()),
+    };
+    let new = current.map_or(String::new(), text_of);
+    if old == new {
+        return format!("{path} has the same text as {name}.");
+    }
+    let changes = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&old, &new);
+    changes.unified_diff().context_radius(2).header(name, path.as_str()).to_string()
+}

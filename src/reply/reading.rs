@@ -1,0 +1,95 @@
+//! The words around a note that was read.
+
+use serde_json::json;
+
+use super::audience::Audience;
+use super::page::{Page, Window};
+use super::rendered::Reply;
+use super::wording::counted;
+use super::{history, links};
+use crate::error::Result;
+use crate::markdown::dates;
+use crate::markdown::document::Document;
+use crate::markdown::outline::Heading;
+use crate::memory::shown::Shown;
+use crate::notes::read::{Aspect, Content, Reading};
+use crate::text::lines::{self, Numbering};
+use crate::vault::NotePath;
+
+pub fn render(Reading { path, aspect }: Reading, window: Window, audience: Audience) -> Result<Reply> {
+    let paged = |whole: String| Ok(Reply::of(Page::of(&whole, window)?.render(&whole, audience)));
+    let mut reply = match aspect {
+        Aspect::Content(content) => note_text(&path, content, window, audience),
+        Aspect::Outline { text, headings } => paged(outline(&path, &text, &headings)),
+        Aspect::Links(found) => paged(links::text(&path, &found)),
+        Aspect::History { versions, has_older } => {
+            let mut text = history::versions(&path, &versions);
+            if has_older {
+                text += &history::older_notice(versions.len() + 1, audience);
+            }
+            paged(text)
+        }
+        Aspect::Diff { earlier, current } => paged(history::diff(&path, earlier.as_ref(), current.as_ref())),
+    }?;
+    reply.data = Some(json!({ "path": path.as_str(), "text": reply.text }));
+    Ok(reply)
+}
+
+fn note_text(path: &NotePath, content: Content, window: Window, audience: Audience) -> Result<Reply> {
+    let Content { text, part, is_current, document, lessons } = content;
+    let page = Page::of(&text[part.clone()], window)?;
+    let mut reply = Reply::of(document.map_or(String::new(), |document| metadata_line(path, &document)));
+    if text.is_empty() {
+        reply.text += "[empty note]";
+    } else {
+        reply.text += &page.render(&text[part.clone()], audience);
+    }
+    if is_current {
+        let range = part.start + page.range.start..part.start + page.range.end;
+        for lesson in lessons.into_iter().filter(|lesson| range.contains(&lesson.range.start)) {
+            reply.shown.push(Shown::Lesson { path: path.to_string(), heading: lesson.heading });
+        }
+        reply.shown.push(Shown::Text { path: path.clone(), text, range });
+    }
+    Ok(reply)
+}
+
+fn metadata_line(path: &NotePath, document: &Document) -> String {
+    let metadata = &document.metadata;
+    let mut fields = Vec::new();
+    if !metadata.kinds.is_empty() {
+        fields.push(format!("type={}", metadata.kinds.join(" ")));
+    }
+    if !metadata.statuses.is_empty() {
+        fields.push(format!("status={}", metadata.statuses.join(" ")));
+    }
+    if !metadata.tags.is_empty() {
+        fields.push(format!("tags=[{}]", metadata.tags.join(", ")));
+    }
+    if let Some(created) = document.property("created").first().and_then(|value| dates::parse(value)) {
+        fields.push(format!("created={created}"));
+    }
+    if let Some((line, cause)) = metadata.problems.first() {
+        fields.push(format!("problem=line {line}: {cause}"));
+    }
+    fields.push(format!("path={path}"));
+    format!("**Metadata:** {}\n\n", lines::shorten(&lines::one_line(&fields.join(", ")), 800))
+}
+
+fn outline(path: &NotePath, text: &str, headings: &[Heading]) -> String {
+    let mut reply = format!(
+        "{path}: {}, {}",
+        counted(lines::of(text).count(), "line"),
+        counted(text.chars().count(), "character")
+    );
+    if headings.is_empty() {
+        reply += ", no headings";
+    }
+    let mut numbering = Numbering::of(text);
+    for heading in headings {
+        let (line, marks) = (numbering.at(heading.start), "#".repeat(heading.level.into()));
+        let size = text[heading.start..heading.body.end].chars().count();
+        reply += &format!("\nL{line} {marks} {} ({size})", lines::shorten(&heading.text, 300));
+    }
+    reply
+}

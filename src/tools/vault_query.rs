@@ -1,0 +1,73 @@
+//! `vault_query`: reads a note.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::tool::Run;
+use crate::error::Result;
+use crate::notes::read::{Wanted, WantedContent, read};
+use crate::notes::target::NoteName;
+use crate::reply::Outcome;
+use crate::reply::page::Window;
+use crate::workspace::Call;
+
+/// Versions in one reply, unless `max_lines` asks for another number.
+const HISTORY_PAGE: usize = 30;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Arguments {
+    /// Slug or scope:slug; optional with `path`.
+    project: Option<String>,
+    /// context (default), roadmap, tasks or lessons.
+    section: Option<String>,
+    /// A path, a note's name or a [[link]]. Wins over `section`.
+    path: Option<String>,
+    /// Return only this heading's part: its text, a unique piece of it, "Parent > Child" or ^block.
+    heading: Option<String>,
+    /// Default content. links includes backlinks; diff is since `revision`, or the last change.
+    view: View,
+    /// An old version, from view=history.
+    revision: Option<String>,
+    /// First line, from 1; with `heading`, counted from it.
+    offset: usize,
+    /// First character of that line, from 1.
+    column: usize,
+    /// Default 0: no limit.
+    max_lines: usize,
+    /// Put type, status and tags above the text.
+    include_metadata: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum View {
+    #[default]
+    Content,
+    Outline,
+    Links,
+    History,
+    Diff,
+}
+
+impl Run for Arguments {
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
+        let name = NoteName {
+            project: self.project.as_deref(),
+            section: self.section.as_deref(),
+            path: self.path.as_deref(),
+        };
+        let window = Window { offset: self.offset, column: self.column, max_lines: self.max_lines };
+        let wanted = match self.view {
+            View::Content => Wanted::Content(WantedContent {
+                heading: self.heading.as_deref(),
+                with_metadata: self.include_metadata,
+            }),
+            View::Outline => Wanted::Outline,
+            View::Links => Wanted::Links,
+            View::History => Wanted::History { limit: window.last_line(HISTORY_PAGE) },
+            View::Diff => Wanted::Diff,
+        };
+        Ok(Outcome::Reading(read(call, name, self.revision.as_deref(), wanted)?, window))
+    }
+}
