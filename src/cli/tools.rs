@@ -9,7 +9,7 @@ use super::output::{self, Format};
 use super::server;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::reply::{Audience, Reply, hint_text};
+use crate::reply::{Audience, Reply, Verdict, hint_text};
 use crate::tools::{self, Request};
 use crate::workspace::{Session, Workspace};
 
@@ -129,9 +129,14 @@ pub fn call(workspace: &Workspace, tool: &str, arguments: Value) -> Result<Reply
     reply.unwrap_or_else(|| Err(Error::failed(format!("There is no tool {tool}."), "")))
 }
 
-/// Prints a tool's reply, or its error, and returns the reply as data.
-fn report(workspace: &Workspace, tool: &str, arguments: Value, format: &Format) -> Result<Value> {
-    let is_content = matches!(arguments["view"].as_str(), None | Some("content" | "diff"));
+/// Prints a tool's reply, with `show` unless JSON is wanted, or its error.
+fn report(
+    workspace: &Workspace,
+    tool: &str,
+    arguments: Value,
+    format: &Format,
+    show: fn(&str),
+) -> Result<ExitCode> {
     let reply = call(workspace, tool, arguments).inspect_err(|error| {
         if format.json {
             output::print_json(
@@ -139,15 +144,15 @@ fn report(workspace: &Workspace, tool: &str, arguments: Value, format: &Format) 
             );
         }
     })?;
-    let (text, data) = (reply.text.clone(), reply.into_json());
+    let has_findings = reply.data.as_ref().and_then(|data| data["findings"].get(0)).is_some();
+    let code =
+        if reply.verdict == Verdict::Fine && !has_findings { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if format.json {
-        output::print_json(&data)
-    } else if tool == "vault_query" && is_content {
-        output::show_note(&text)
+        output::print_json(&reply.into_json());
     } else {
-        output::show(&text)
+        show(&reply.text);
     }
-    Ok(data)
+    Ok(code)
 }
 
 impl Search {
@@ -165,8 +170,7 @@ impl Search {
             "max_results": self.limit,
             "max_lines": 0,
         });
-        report(&*server::for_command()?, "vault_search", arguments, &self.format)
-            .map(|results| if results["total"] != 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        report(&*server::for_command()?, "vault_search", arguments, &self.format, output::show)
     }
 }
 
@@ -183,7 +187,9 @@ impl Read {
             "column": self.column,
             "max_lines": self.max_lines,
         });
-        report(&*server::for_command()?, "vault_query", arguments, &self.format).map(|_| ExitCode::SUCCESS)
+        let is_notes_own_text = matches!(self.view.as_deref(), None | Some("content" | "diff"));
+        let show = if is_notes_own_text { output::show_note } else { output::show };
+        report(&*server::for_command()?, "vault_query", arguments, &self.format, show)
     }
 }
 
@@ -194,8 +200,7 @@ impl Brief {
             .client_folder
             .or_else(|| Some(std::env::current_dir().ok()?.file_name()?.to_str()?.to_owned()));
         let arguments = json!({ "project": self.project.or(self.project_flag) });
-        report(&server::for_command_with(config), "session_briefing", arguments, &self.format)
-            .map(|_| ExitCode::SUCCESS)
+        report(&server::for_command_with(config), "session_briefing", arguments, &self.format, output::show)
     }
 }
 
@@ -207,12 +212,6 @@ impl Health {
             "max_issues": self.max_issues,
             "include_usage": self.usage,
         });
-        report(&*server::for_command()?, "vault_health", arguments, &self.format).map(|report| {
-            if report["findings"].as_array().is_none_or(Vec::is_empty) {
-                ExitCode::SUCCESS
-            } else {
-                ExitCode::FAILURE
-            }
-        })
+        report(&*server::for_command()?, "vault_health", arguments, &self.format, output::show)
     }
 }

@@ -62,6 +62,8 @@ pub enum Hint {
         /// What to do if none of them is meant.
         otherwise: IfNotMeant,
     },
+    /// Give a query or a filter.
+    GiveQuery,
 }
 
 /// What can be offered in place of a project that was not found, by label.

@@ -74,7 +74,7 @@ impl Repo {
         let mut left_out: Vec<_> =
             nested.into_iter().map(|path| (path.clone(), LeftOut::InAnotherRepository)).collect();
         let status = self.status(&paths, deadline)?;
-        let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));
+        let ignored = IgnoredPaths::among(&status);
         left_out.extend(
             paths.iter().filter(|path| ignored.covers(path)).map(|path| ((*path).clone(), LeftOut::Ignored)),
         );
@@ -119,7 +119,7 @@ impl Repo {
             .bytes(deadline)?;
         // `--only` takes files from the work tree, so it would bring back one that
         // was just untracked and ignored.
-        let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));
+        let ignored = IgnoredPaths::among(&status);
         let own: Vec<_> = changed
             .iter()
             .map(|path| path.trim_end_matches('/'))

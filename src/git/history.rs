@@ -46,6 +46,15 @@ pub struct LastCommit {
     pub is_first: bool,
 }
 
+/// Which commits to a path count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Counted {
+    /// All of them.
+    AnyChange,
+    /// Those that changed a file which was there before.
+    Edits,
+}
+
 /// The latest commits of each folder that was asked about, as of some commit.
 #[derive(Default)]
 pub struct Activity(Mutex<HashMap<String, (CommitId, Vec<Revision>)>>);
@@ -102,12 +111,11 @@ impl Repo {
     }
 
     /// When each path under `folder` was last committed, for commits after `since`.
-    /// With `edits_only`, adding a path does not count.
     pub fn commit_times(
         &self,
         folder: &str,
         since: i64,
-        edits_only: bool,
+        counted: Counted,
         deadline: &Deadline,
     ) -> Result<HashMap<String, LastCommit>> {
         let mut times = HashMap::new();
@@ -118,7 +126,7 @@ impl Repo {
         let git = self
             .log_command()
             .args([since.as_str(), "--format=%x01%ct %P", "--name-only"])
-            .args(edits_only.then_some("--diff-filter=M"));
+            .args((counted == Counted::Edits).then_some("--diff-filter=M"));
         for commit in git.paths(&[folder]).text(deadline)?.split('\x01') {
             let mut fields = commit.split('\0').map(|field| field.trim_start_matches('\n'));
             let Some((time, parents)) = fields.next().and_then(|head| head.split_once(' ')) else { continue };

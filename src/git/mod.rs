@@ -23,7 +23,7 @@ mod upkeep;
 pub use self::commit::{CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};
-pub use self::history::{Activity, LastCommit, Revision};
+pub use self::history::{Activity, Counted, LastCommit, Revision};
 pub use self::remote::Upstream;
 pub use self::scratch::{Joined, Scratch};
 pub use self::status::{FileStatus, IgnoredPaths};

@@ -28,14 +28,10 @@ pub enum FileStatus {
 pub struct IgnoredPaths<'a>(HashSet<&'a str>);
 
 impl<'a> IgnoredPaths<'a> {
-    /// Those among `rows`.
-    pub fn among(rows: impl IntoIterator<Item = (&'a String, &'a FileStatus)>) -> Self {
-        Self(
-            rows.into_iter()
-                .filter(|(_, state)| **state == FileStatus::Ignored)
-                .map(|(path, _)| path.as_str())
-                .collect(),
-        )
+    /// Those in `status`.
+    pub fn among(status: &'a [(String, FileStatus)]) -> Self {
+        let ignored = status.iter().filter(|(_, state)| *state == FileStatus::Ignored);
+        Self(ignored.map(|(path, _)| path.as_str()).collect())
     }
 
     /// Whether `path` is ignored, by itself or with a folder above it.

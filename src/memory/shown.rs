@@ -13,6 +13,8 @@ pub enum Shown {
     Text { path: NotePath, text: String, range: Range<usize> },
     /// The lesson with this heading, in the note at `path`.
     Lesson { path: String, heading: String },
+    /// Some text under this heading, in the note at `path`.
+    Passage { path: String, heading: String },
 }
 
 /// Records what the client now knows of each note, and which lessons were needed.
@@ -21,6 +23,7 @@ pub fn record(call: &Call, shown: Vec<Shown>) {
         match one {
             Shown::Text { path, text, range } => call.session.reads.saw(&path, &text, &range),
             Shown::Lesson { path, heading } => lessons::reinforce(call, &path, &heading),
+            Shown::Passage { path, heading } => lessons::reinforce_under(call, &path, &heading),
         }
     }
 }

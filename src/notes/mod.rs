@@ -3,4 +3,5 @@
 pub mod links;
 pub mod list;
 pub mod read;
+pub mod search;
 pub mod target;

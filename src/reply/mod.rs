@@ -1,6 +1,7 @@
 //! Values as text or JSON. Every word of a reply is here.
 
 mod audience;
+pub mod excerpts;
 pub mod health;
 mod hints;
 mod history;
@@ -10,11 +11,12 @@ mod outcome;
 pub mod page;
 mod reading;
 mod rendered;
+mod search;
 mod wording;
 pub mod workers;
 
 pub use self::audience::Audience;
 pub use self::hints::{error_text, hint_text};
 pub use self::outcome::Outcome;
-pub use self::rendered::Reply;
+pub use self::rendered::{Reply, Verdict};
 pub use self::wording::counted;

@@ -1,12 +1,15 @@
 //! Every value that a tool can return, and the file that renders it.
 
 use super::audience::Audience;
+use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
-use super::{listing, reading};
+use super::{listing, reading, search};
 use crate::error::Result;
+use crate::memory::lessons::FoundLessons;
 use crate::notes::list::Listing;
 use crate::notes::read::Reading;
+use crate::notes::search::FoundNotes;
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
@@ -14,6 +17,10 @@ pub enum Outcome<'a> {
     Listing(Listing),
     /// A note or a view of it, and the part of that to show.
     Reading(Reading<'a>, Window),
+    /// The notes that a search found, and the room for them.
+    Notes(FoundNotes<'a>, Room),
+    /// The lessons that a search found, the room for them, and the argument that limited their number.
+    Lessons { found: FoundLessons<'a>, room: Room, limit_argument: &'static str },
 }
 
 impl Outcome<'_> {
@@ -22,6 +29,10 @@ impl Outcome<'_> {
         let mut reply = match self {
             Self::Listing(listing) => Reply::of(listing::text(&listing)),
             Self::Reading(reading, window) => reading::render(reading, window, audience)?,
+            Self::Notes(found, room) => search::notes(&found, room, audience),
+            Self::Lessons { found, room, limit_argument } => {
+                search::lessons(&found, room, limit_argument, audience)
+            }
         };
         reply.text = page::within_limit(reply.text);
         Ok(reply)

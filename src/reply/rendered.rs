@@ -11,8 +11,20 @@ pub struct Reply {
     pub text: String,
     /// For a script, if there is more to it than the text.
     pub data: Option<Value>,
+    /// What a command's exit code tells of it.
+    pub verdict: Verdict,
     /// The notes and lessons that the text shows.
     pub shown: Vec<Shown>,
+}
+
+/// What a call that succeeded has found.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Verdict {
+    /// What was hoped for.
+    #[default]
+    Fine,
+    /// A search has no hits.
+    NothingFound,
 }
 
 impl Reply {

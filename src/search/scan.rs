@@ -14,7 +14,7 @@ use crate::error::{Error, Hint, Result};
 use crate::markdown::document::Document;
 use crate::markdown::passages::Passage;
 use crate::text::lines;
-use crate::vault::catalog::{Entry, Snapshot};
+use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
 /// Matches past this many in one note change neither its rank nor what is shown.
@@ -27,16 +27,20 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// `text` itself, however its accents are composed and its lines end. With
-    /// `in_names`, a note's name counts too.
-    pub fn literal(text: &str, in_names: bool) -> Result<Self> {
+    /// `text` itself, however its accents are composed and its lines end.
+    pub fn literal(text: &str) -> Result<Self> {
         let text = lines::with_ending(text, "\n");
         let mut forms = [text.nfc().collect::<String>(), text.nfd().collect(), text]
             .map(|form| regex::escape(&form).replace('\n', r"(?:\r\n?|\n)"))
             .to_vec();
         forms.sort();
         forms.dedup();
-        Ok(Self { in_names, ..Self::regex(&forms.join("|"))? })
+        Self::regex(&forms.join("|"))
+    }
+
+    /// The same pattern, which also finds a note by its name.
+    pub fn or_in_names(self) -> Self {
+        Self { in_names: true, ..self }
     }
 
     /// A regular expression, where `^` and `$` match at each line.
@@ -141,13 +145,13 @@ fn to_show(text: &str, passages: &[Passage], start: usize) -> (Range<usize>, Opt
 
 /// The `limit` notes that hold `pattern`, best first.
 pub fn search<'a>(
-    snapshot: &'a Snapshot,
+    notes: impl Iterator<Item = Entry<'a>>,
     pattern: &Pattern,
     filter: &Filter,
     limit: usize,
     deadline: &Deadline,
 ) -> Result<Found<'a>> {
-    let notes: Vec<_> = snapshot.notes().filter(|note| filter.allows(*note)).collect();
+    let notes: Vec<_> = notes.filter(|note| filter.allows(*note)).collect();
     let scan = |chunk: &[Entry<'a>]| {
         // A regex has one scratch space for its owner and a contended pool for everyone else.
         let own = Pattern { regex: pattern.regex.clone(), in_names: pattern.in_names };

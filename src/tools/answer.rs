@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::Call;
-use super::excerpts::{self, Room, ShownHit, ShownPassage};
 use crate::error::{Kind, Result};
+use crate::reply::Audience;
+use crate::reply::excerpts::{self, Room, ShownHit, ShownPassage};
 use crate::search::{self, Filter};
 use crate::text::lines;
 use crate::vault::{NotePath, Project};
@@ -35,7 +36,6 @@ pub fn from_vault(
     job: &Job,
 ) -> Result<String> {
     search::check_length(question)?;
-    let snapshot = call.snapshot()?;
     let filter = Filter {
         folders: note
             .map(ToString::to_string)
@@ -44,7 +44,7 @@ pub fn from_vault(
             .collect(),
         ..Filter::default()
     };
-    let found = call.ranked(&snapshot, question, &filter, NOTES)?;
+    let found = call.view()?.rank(question, &filter, NOTES)?;
     let mut hits: Vec<_> = found
         .hits
         .iter()
@@ -55,7 +55,12 @@ pub fn from_vault(
             passages: Vec::new(),
         })
         .collect();
-    excerpts::fill(&mut hits, &found.hits, Room { characters: PASSAGE_CHARS, lines: usize::MAX });
+    excerpts::fill(
+        &mut hits,
+        &found.hits,
+        Room { characters: PASSAGE_CHARS, lines: usize::MAX },
+        Audience::Model,
+    );
     hits.retain(|hit| !hit.passages.is_empty());
     if hits.is_empty() {
         return Ok("No matches found: the vault has no passage on this. Try other words with vault_search."
@@ -67,7 +72,7 @@ pub fn from_vault(
         .zip(&passages)
         .map(|(number, (path, passage))| format!("{}\n{}\n\n", source(number, path, passage), passage.text))
         .collect();
-    let plain = || hits.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n");
+    let plain = || hits.iter().map(|hit| hit.text(Audience::Model)).collect::<Vec<_>>().join("\n");
     match call
         .workspace
         .workers

@@ -5,8 +5,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::change::{Reach, Rewrite, check_content};
-use super::excerpts::Room;
-use super::lesson_search::{self, LessonQuery, RankBy};
 use super::tool::RunInProse;
 use super::{Call, Prose};
 use crate::error::{Error, Result};
@@ -14,8 +12,11 @@ use crate::git::Subject;
 use crate::markdown::lessons::{self, Draft};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
-use crate::reply::page::PAGE_CHARS;
-use crate::search::{self, Filter, texts};
+use crate::memory::lessons::{RankBy, find};
+use crate::notes::search::Search;
+use crate::reply::excerpts::Room;
+use crate::reply::{Audience, Outcome};
+use crate::search::texts;
 use crate::text::lines;
 use crate::vault::{Note, NotePath, Project, Section};
 
@@ -63,27 +64,19 @@ impl RunInProse for Capture {
             ));
         }
         if let Some(words) = &self.find {
-            search::check_length(words)?;
-            let filter = Filter {
-                folders: project.map(|project| project.folder).into_iter().collect(),
-                tags: Filter::values(Some(&self.tags.join(","))),
-                ..Filter::default()
-            };
-            let query = LessonQuery {
-                words: Some(words),
-                pattern: None,
-                filter: &filter,
-                rank_by: self.rank_by.unwrap_or(RankBy::Reinforcements),
+            let tags = self.tags.join(",");
+            let search = Search {
+                query: Some(words),
+                project: self.project.as_deref(),
+                tags: Some(&tags),
                 limit,
-                limit_name: "max_lessons",
+                ..Search::default()
             };
-            return Ok(lesson_search::find(
-                call,
-                &*call.snapshot()?,
-                &query,
-                Room { characters: PAGE_CHARS, lines: usize::MAX },
-            )?
-            .text());
+            let found = find(call, &search, self.rank_by.unwrap_or(RankBy::Reinforcements))?;
+            let outcome = Outcome::Lessons { found, room: Room::of_reply(0), limit_argument: "max_lessons" };
+            let reply = outcome.render(Audience::Model)?;
+            crate::memory::shown::record(call, reply.shown);
+            return Ok(reply.text);
         }
         call.workspace.config.check_writable()?;
         let project = project

@@ -8,59 +8,16 @@ use parking_lot::Mutex;
 
 use super::Call;
 use crate::clock::{self, DAY, local_time};
-use crate::error::{Kind, Result};
-use crate::git::{FileStatus, IgnoredPaths, LastCommit};
+use crate::error::Result;
+use crate::git::Counted;
 use crate::markdown::metadata::is_value;
 use crate::vault::catalog::{Entry, Snapshot};
+use crate::workspace::GitTimes;
 
 /// How long a briefing may rely on what git said about edits.
 const REMEMBERED_FOR: i64 = 600;
 /// Notes in these states are meant to stay as they are.
 const SETTLED: [&str; 6] = ["completed", "done", "accepted", "deprecated", "archived", "superseded"];
-
-/// The notes under `folder` that changed in the last `days` days, committed or not, with when.
-pub fn changed_within(
-    call: &Call,
-    snapshot: &Snapshot,
-    folder: &str,
-    days: u32,
-) -> Result<HashMap<String, i64>> {
-    let since = clock::now() - i64::from(days) * DAY;
-    let git = ask_git(call, folder, since, false)?;
-    let ignored = IgnoredPaths::among(git.iter().flat_map(|(_, status)| status));
-    let when = |note: Entry| {
-        let Some((committed, status)) = &git else { return Some(note.modified()) };
-        // A vault that is put in git has old notes, and only their files know how old.
-        let changed =
-            |last: &LastCommit| if last.is_first { last.time.min(note.modified()) } else { last.time };
-        let committed = committed.get(note.path()).map(changed);
-        if status.contains_key(note.path()) || ignored.covers(note.path()) {
-            committed.max(Some(note.modified()))
-        } else {
-            committed
-        }
-    };
-    Ok(snapshot
-        .notes_under(folder)
-        .filter_map(|note| Some((note.path().to_owned(), when(note).filter(|time| *time >= since)?)))
-        .collect())
-}
-
-type GitView = (HashMap<String, LastCommit>, HashMap<String, FileStatus>);
-
-/// Commit times and uncommitted paths, or `None` where git cannot say.
-fn ask_git(call: &Call, folder: &str, since: i64, edits_only: bool) -> Result<Option<GitView>> {
-    let Some(repo) = call.vault()?.repo() else { return Ok(None) };
-    let ask = || {
-        Ok((
-            repo.commit_times(folder, since, edits_only, call.deadline)?,
-            repo.status(&[folder], call.deadline)?.into_iter().collect(),
-        ))
-    };
-    ask()
-        .map(Some)
-        .or_else(|error: crate::error::Error| if error.kind == Kind::Expired { Err(error) } else { Ok(None) })
-}
 
 type Paths = Arc<HashSet<String>>;
 
@@ -105,10 +62,8 @@ pub fn stale<'a>(
     let (at, edited) = match remembered {
         Some(remembered) => remembered,
         None => {
-            let (committed, status) = ask_git(call, folder, since, true)?.unwrap_or_default();
-            let changed =
-                status.into_iter().filter(|(_, state)| *state == FileStatus::Changed).map(|(path, _)| path);
-            let answer = (now, Arc::new(committed.into_keys().chain(changed).collect()));
+            let git = GitTimes::of(call.view()?.open.repo(), folder, since, Counted::Edits, call.deadline)?;
+            let answer = (now, Arc::new(git.unwrap_or_default().changed_paths()));
             EDITED.lock().insert(folder.to_owned(), Clone::clone(&answer));
             answer
         }

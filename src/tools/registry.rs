@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::tool::{Nature, Tool};
 use super::{
-    briefing, commit, delegate, health, lesson, patch, search, vault_list, vault_query, workers, write,
+    briefing, commit, delegate, health, lesson, patch, vault_list, vault_query, vault_search, workers, write,
 };
 
 /// What a model is told when it connects.
@@ -23,7 +23,7 @@ static LISTED: [Tool; 10] = [
         Nature::Reads,
         "A project's context, open tasks, recent lessons and activity in one short reply. Call it first.",
     ),
-    Tool::in_prose::<search::Search>(
+    Tool::new::<vault_search::Arguments>(
         "vault_search",
         "Search notes",
         Nature::Reads,

@@ -1,12 +1,17 @@
 //! The vault as a reader sees it. Every note, name and commit that a reply can show comes through here.
 
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
+use super::recency::{self, GitTimes};
 use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::Counted;
+use crate::search::scan::{self, Pattern};
+use crate::search::{self, Filter, Found};
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::links::{Graph, Names};
 use crate::vault::versions::Timeline;
@@ -92,6 +97,16 @@ impl View<'_> {
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
         Note::read(path)
     }
+
+    /// Every name that the trackers may know a project by.
+    pub fn tracker_names(&self, project: &Project) -> Vec<String> {
+        self.open.vault.tracker_names(project)
+    }
+
+    /// The scope called `name`.
+    pub fn scope(&self, name: &str) -> Result<&Scope> {
+        self.open.vault.scope(name)
+    }
 }
 
 /// All the notes at once. These ask the catalog.
@@ -120,6 +135,19 @@ impl View<'_> {
     pub fn links(&self) -> Result<Graph<'_>> {
         Ok(Graph::of(self.snapshot()?))
     }
+
+    /// The `limit` notes that best answer `query`, by words and, where that is on, by meaning.
+    pub fn rank(&self, query: &str, filter: &Filter, limit: usize) -> Result<Found<'_>> {
+        let (Workspace { index, meaning, .. }, snapshot) = (self.workspace, self.snapshot()?);
+        let collection = index.collection(snapshot, self.deadline)?;
+        let similarity = meaning.similarity(index, snapshot, &collection, query, self.deadline);
+        Ok(search::rank(&collection, query, filter, limit, similarity.as_ref()))
+    }
+
+    /// The `limit` best notes that hold `pattern`.
+    pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
+        scan::search(self.notes_under("")?, pattern, filter, limit, self.deadline)
+    }
 }
 
 /// The past, and the state of the vault around its notes. These ask git and the journal.
@@ -140,5 +168,12 @@ impl View<'_> {
             paths.extend(repo.deleted_paths(self.deadline).unwrap_or_default());
         }
         paths
+    }
+
+    /// The notes in `folder` that changed at the time `since` or later, committed or not, with when.
+    pub fn changed_since(&self, folder: &str, since: i64) -> Result<HashMap<String, i64>> {
+        let notes = self.notes_under(folder)?;
+        let git = GitTimes::of(self.open.repo(), folder, since, Counted::AnyChange, self.deadline)?;
+        Ok(recency::changed_since(notes, git.as_ref(), since))
     }
 }

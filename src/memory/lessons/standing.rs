@@ -1,6 +1,9 @@
 //! How often each lesson has been needed. A lesson is counted under the folder that its note is in.
 
-use crate::vault::folder_of;
+use std::collections::HashMap;
+
+use crate::trackers::Standing;
+use crate::vault::{folder_of, holds_lessons};
 use crate::workspace::Call;
 
 /// Counts one showing of the lesson with `heading` in the note at `path`.
@@ -9,4 +12,18 @@ pub fn reinforce(call: &Call, path: &str, heading: &str) {
         let project = view.project_at(folder_of(path));
         call.workspace.trackers.lessons.reinforce(&view.tracker_name(&project), heading);
     }
+}
+
+/// Counts a passage under `heading` in any note as a showing, if that is a lesson's heading.
+pub fn reinforce_under(call: &Call, path: &str, heading: &str) {
+    // A heading that was shortened to be shown is no key of the tracker.
+    if holds_lessons(path) && heading.starts_with('[') && !heading.ends_with('…') {
+        reinforce(call, path, heading);
+    }
+}
+
+/// The standing of the lessons in the note at `path`, by heading.
+pub(super) fn in_note(call: &Call, path: &str) -> HashMap<String, Standing> {
+    let Ok(view) = call.view() else { return HashMap::new() };
+    call.workspace.trackers.lessons.standings(&view.tracker_names(&view.project_at(folder_of(path))))
 }

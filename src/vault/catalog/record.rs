@@ -125,6 +125,11 @@ impl<'a> Entry<'a> {
         rkyv::deserialize::<_, Failure>(&self.0.document).unwrap_or_default()
     }
 
+    /// As [`Self::document`], but a very dense note, of which the catalog has only the start, is parsed to its end.
+    pub fn whole_document(self) -> Document {
+        if self.is_partly_parsed() { Document::parse(self.text()) } else { self.document() }
+    }
+
     /// Whether it is so dense that only its start was parsed.
     pub fn is_partly_parsed(self) -> bool {
         self.0.is_partly_parsed

@@ -120,7 +120,7 @@ impl WriteLock<'_> {
     fn are_as_committed(&self, repo: &Repo, commit: Option<&CommitId>, planned: &[Planned]) -> Result<bool> {
         let all: Vec<_> = paths(planned, |_| true).collect();
         let status = repo.status(&all, self.deadline)?;
-        let ignored = IgnoredPaths::among(status.iter().map(|(path, state)| (path, state)));
+        let ignored = IgnoredPaths::among(&status);
         let overlooked: HashSet<_> = repo.overlooked(self.deadline)?.into_iter().collect();
         let unwatched = paths(planned, |file| !file.added && overlooked.contains(&file.path));
         let committed = repo.export("earlier", commit, unwatched, self.deadline)?;

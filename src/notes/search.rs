@@ -1,0 +1,161 @@
+//! Searches the notes: picks the method, and applies the filters.
+
+use std::cmp::Reverse;
+
+use crate::clock::{self, DAY};
+use crate::error::{Error, Hint, Result};
+use crate::search::scan::Pattern;
+use crate::search::{self, Filter, Found, Hit};
+use crate::workspace::{Call, View};
+
+/// A search for notes or for lessons.
+#[derive(Default)]
+pub struct Search<'a> {
+    /// Without one, everything that passes the filters is found.
+    pub query: Option<&'a str>,
+    /// How the query is read.
+    pub mode: Mode,
+    /// Only in the project of this name.
+    pub project: Option<&'a str>,
+    /// Only in the scope of this name.
+    pub scope: Option<&'a str>,
+    /// Only notes of one of these types, separated by commas.
+    pub types: Option<&'a str>,
+    /// Only notes with one of these statuses, separated by commas.
+    pub statuses: Option<&'a str>,
+    /// Only notes with all of these tags, separated by commas.
+    pub tags: Option<&'a str>,
+    /// Only notes that changed in so many days; 0 for any.
+    pub since_days: u32,
+    /// How many hits at most.
+    pub limit: usize,
+}
+
+/// How a caller wants its query read.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// As literal text if some note has it, else by relevance.
+    #[default]
+    Auto,
+    /// By relevance.
+    Ranked,
+    /// As literal text.
+    Literal,
+    /// As a regular expression.
+    Regex,
+}
+
+/// How the hits were found.
+#[derive(Clone, Copy)]
+pub enum Method {
+    /// By the filters alone.
+    Filter,
+    /// By a regular expression.
+    Regex,
+    /// By literal text.
+    Literal,
+    /// By literal text of several words that few notes have, so a ranked search would find more.
+    FewLiteral,
+    /// By relevance.
+    Ranked,
+    /// By relevance, since no note has the literal text.
+    NoLiteralSoRanked,
+}
+
+/// The notes that a search found.
+pub struct FoundNotes<'a> {
+    /// How.
+    pub method: Method,
+    /// The hits, newest first if the filter asks for recent notes.
+    pub found: Found<'a>,
+    /// What they all pass.
+    pub filter: Filter,
+}
+
+impl Search<'_> {
+    /// What a hit must hold, if the mode leaves no choice.
+    pub fn pattern(&self) -> Result<Option<Pattern>> {
+        let Some(query) = self.query else { return Ok(None) };
+        search::check_length(query)?;
+        match self.mode {
+            Mode::Regex => Pattern::regex(query).map(Some),
+            Mode::Literal => Pattern::literal(query).map(Some),
+            Mode::Auto | Mode::Ranked => Ok(None),
+        }
+    }
+
+    /// Its conditions, with the names in them looked up.
+    pub fn filter(&self, call: &Call) -> Result<Filter> {
+        let view = call.view()?;
+        let mut filter = Filter {
+            kinds: Filter::values(self.types),
+            statuses: Filter::values(self.statuses),
+            tags: Filter::values(self.tags),
+            ..Filter::default()
+        };
+        if let Some(project) = call.project(self.project)? {
+            filter.folders.push(project.folder);
+        }
+        if let Some(scope) = self.scope {
+            filter.folders.push(view.scope(scope)?.folder.clone());
+        }
+        if self.since_days > 0 {
+            let folder = filter.folders.first().map_or("", String::as_str);
+            filter.changed =
+                Some(view.changed_since(folder, clock::now() - i64::from(self.since_days) * DAY)?);
+        }
+        Ok(filter)
+    }
+}
+
+/// The notes that match.
+pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
+    let (pattern, filter) = (search.pattern()?, search.filter(call)?);
+    let (view, limit) = (call.view()?, search.limit);
+    let (method, mut found) = match (search.query, pattern) {
+        (None, _) if filter.is_open() => {
+            return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
+        }
+        (None, _) => (Method::Filter, by_filter(view, &filter, limit)?),
+        (_, Some(regex)) if search.mode == Mode::Regex => (Method::Regex, view.scan(&regex, &filter, limit)?),
+        (_, Some(literal)) => (Method::Literal, view.scan(&literal, &filter, limit)?),
+        // Quotes ask for a phrase, whether or not some note has the quotes too.
+        (Some(query), None) if search.mode == Mode::Ranked || is_quoted(query) => {
+            (Method::Ranked, view.rank(query, &filter, limit)?)
+        }
+        (Some(query), None) => literal_or_ranked(view, query, &filter, limit)?,
+    };
+    if let Some(changed) = &filter.changed {
+        found.hits.sort_by_key(|hit| Reverse(changed.get(hit.note.path())));
+    }
+    Ok(FoundNotes { method, found, filter })
+}
+
+fn literal_or_ranked<'a>(
+    view: &'a View,
+    query: &str,
+    filter: &Filter,
+    limit: usize,
+) -> Result<(Method, Found<'a>)> {
+    let found = view.scan(&Pattern::literal(query)?.or_in_names(), filter, limit)?;
+    if found.total == 0 {
+        return Ok((Method::NoLiteralSoRanked, view.rank(query, filter, limit)?));
+    }
+    let are_few = found.total < limit && query.trim().contains(' ');
+    Ok((if are_few { Method::FewLiteral } else { Method::Literal }, found))
+}
+
+fn is_quoted(query: &str) -> bool {
+    let inside = query.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inside.is_some_and(|inside| !inside.contains('"') && inside.contains(char::is_alphanumeric))
+}
+
+/// Every note that passes, newest first when that is known.
+fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Found<'a>> {
+    let mut notes: Vec<_> = view.notes_under("")?.filter(|note| filter.allows(*note)).collect();
+    if let Some(changed) = &filter.changed {
+        notes.sort_by_key(|note| Reverse((changed.get(note.path()), note.modified())));
+    }
+    let hits = notes.iter().take(limit).map(|note| Hit { note: *note, excerpts: Vec::new(), matches: 0 });
+    Ok(Found { total: notes.len(), hits: hits.collect(), corrections: Vec::new() })
+}

@@ -1,0 +1,153 @@
+//! The words of a search's reply, for notes and for lessons.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::audience::Audience;
+use super::excerpts::{self, Room, ShownHit, ShownPassage};
+use super::page::PAGE_CHARS;
+use super::rendered::{Reply, Verdict};
+use super::wording::counted;
+use crate::clock;
+use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
+use crate::memory::shown::Shown;
+use crate::notes::search::{FoundNotes, Method};
+use crate::search::{Filter, Hit};
+use crate::text::lines;
+use crate::trackers::Standing;
+
+/// What a reply aims at for each hit. Fewer than `FEWEST_HITS` get the room of that many.
+const CHARS_PER_HIT: usize = 400;
+const FEWEST_HITS: usize = 10;
+const MAX_LESSON_CHARS: usize = 20_000;
+
+pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
+    let FoundNotes { found, filter, .. } = search;
+    let mut hits = Vec::new();
+    for hit in &found.hits {
+        let shown = ShownHit { remark: remark(hit, filter), ..ShownHit::of(hit.note.path()) };
+        if !room.take(&shown.text(audience)) {
+            break;
+        }
+        hits.push(shown);
+    }
+    // Scripts read the mode, so it has the same words for every audience.
+    let mode = mode_of(search, Audience::Model);
+    let aim = CHARS_PER_HIT * hits.len().max(FEWEST_HITS);
+    let spent = PAGE_CHARS - room.characters + mode.len() + 20;
+    let for_passages = Room { characters: aim.saturating_sub(spent).min(room.characters), ..room };
+    excerpts::fill(&mut hits, &found.hits, for_passages, audience);
+
+    let next = match (found.total, search.method) {
+        (0, _) if !filter.is_open() => "Try fewer filters.",
+        (0, Method::Regex | Method::Literal) => audience.pick(
+            "ranked=true also finds other forms of the words.",
+            "--ranked also finds other forms of the words.",
+        ),
+        (0, _) => "Try other words.",
+        _ if hits.len() == found.hits.len() => audience.pick("raise max_results", "raise --limit"),
+        _ if room.lines == 0 => "raise max_lines",
+        _ => audience.pick("narrow with `project` or a filter", "narrow with --project or a filter"),
+    };
+    let title = format!("{} ({})", counted(found.total, "note"), mode_of(search, audience));
+    let mut reply = list_hits(title, found.total, &hits, next, audience);
+    reply.data = Some(json!({ "mode": mode, "total": found.total, "hits": hits }));
+    for hit in hits {
+        let headings: BTreeSet<_> = hit.passages.into_iter().filter_map(|passage| passage.heading).collect();
+        reply
+            .shown
+            .extend(headings.into_iter().map(|heading| Shown::Passage { path: hit.path.clone(), heading }));
+    }
+    reply
+}
+
+/// `limit_argument` is the tool's name for the most lessons to find.
+pub fn lessons(found: &FoundLessons, mut room: Room, limit_argument: &str, audience: Audience) -> Reply {
+    let (mut hits, mut shown) = (Vec::new(), Vec::new());
+    for lesson in &found.best {
+        let hit = whole_lesson(lesson);
+        if !room.take(&hit.text(audience)) && !hits.is_empty() {
+            break;
+        }
+        shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson.heading.clone() });
+        hits.push(hit);
+    }
+    let order = match found.rank_by {
+        RankBy::Bm25 => "match",
+        RankBy::Reinforcements => "reinforcements",
+        RankBy::Confidence => "confidence",
+        RankBy::Hybrid => "match and confidence",
+    };
+    let next = match found.total {
+        0 => "No lesson has these words; vault_search covers all notes.",
+        _ if hits.len() < found.limit => "raise max_lines or narrow the query",
+        _ => &format!("raise {limit_argument}"),
+    };
+    let title = format!("{} (by {order})", counted(found.total, "lesson"));
+    Reply { shown, ..list_hits(title, found.total, &hits, next, audience) }
+}
+
+/// `next` says how to get the rest, or what to try when there is nothing.
+fn list_hits(title: String, total: usize, hits: &[ShownHit], next: &str, audience: Audience) -> Reply {
+    if total == 0 {
+        return Reply { verdict: Verdict::NothingFound, ..Reply::of(format!("No matches found. {next}")) };
+    }
+    let mut text = title;
+    for hit in hits {
+        text += &format!("\n{}", hit.text(audience));
+    }
+    if hits.len() < total {
+        text += &format!("\n[truncated: {} more; {next}]", total - hits.len());
+    }
+    Reply::of(text)
+}
+
+fn mode_of(search: &FoundNotes, audience: Audience) -> String {
+    let mut mode = String::from(match search.method {
+        Method::Filter => "by filter",
+        Method::Regex => "regex",
+        Method::Literal => "literal",
+        Method::FewLiteral => {
+            audience.pick("literal; ranked=true finds related ones", "literal; --ranked finds related ones")
+        }
+        Method::Ranked => "ranked",
+        Method::NoLiteralSoRanked => "no literal match; ranked",
+    });
+    for (typed, meant) in search.found.corrections.iter().take(5) {
+        mode += &format!("; read {typed} as {meant}");
+    }
+    if search.filter.changed.is_some() {
+        mode += "; newest first";
+    }
+    mode
+}
+
+/// When the note changed, if recent ones were asked for, and the status of one that is retired.
+fn remark(hit: &Hit, filter: &Filter) -> Option<String> {
+    let mut remarks = Vec::new();
+    if let Some(time) = filter.changed.as_ref().and_then(|changed| changed.get(hit.note.path())) {
+        remarks.push(clock::local_time(*time).date().to_string());
+    }
+    if let Some(status) = hit.note.retired_as() {
+        remarks.push(lines::shorten(&lines::one_line(status), 30));
+    }
+    if remarks.is_empty() { None } else { Some(remarks.join(", ")) }
+}
+
+fn whole_lesson(found: &FoundLesson) -> ShownHit {
+    let whole = lines::with_ending(found.text().trim_start_matches([' ', '#']), "\n");
+    let mut text = lines::shorten(&whole, MAX_LESSON_CHARS);
+    if text != whole {
+        let left = whole.chars().count() - MAX_LESSON_CHARS;
+        text += &format!("\n[truncated: {left} more characters; read it with vault_query's `heading`]");
+    }
+    let mut hit = ShownHit::of(found.note.path());
+    let Standing { reinforcements, confidence } = found.standing;
+    if reinforcements > 0 {
+        hit.remark = Some(format!("reinforced {reinforcements}×, confidence {confidence:.2}"));
+    }
+    let line = lines::number_at(found.note.text(), found.lesson.range.start);
+    hit.passages.push(ShownPassage { line, heading: None, text });
+    hit
+}

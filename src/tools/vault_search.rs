@@ -1,0 +1,75 @@
+//! `vault_search`: finds notes, or with `rank_by` lessons.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::tool::Run;
+use crate::error::Result;
+use crate::memory::lessons::{self, RankBy};
+use crate::notes::search::{self, Mode, Search};
+use crate::reply::Outcome;
+use crate::reply::excerpts::Room;
+use crate::workspace::Call;
+
+/// More hits than this cannot fit in one reply.
+const MAX_HITS: usize = 4000;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Arguments {
+    query: Option<String>,
+    /// true: by relevance. false: literal text only. Unset: literal hits if any, else by relevance.
+    ranked: Option<bool>,
+    /// `query` is a regex; case is ignored.
+    use_regex: bool,
+    /// Only notes changed in the last N days, newest first.
+    since_days: u32,
+    project: Option<String>,
+    /// projects, work, meta or agents, unless configured otherwise.
+    scope: Option<String>,
+    /// Frontmatter type, such as adr.
+    type_filter: Option<String>,
+    status_filter: Option<String>,
+    /// A parent tag matches its children.
+    tag_filter: Option<String>,
+    /// Default 10.
+    max_results: Option<usize>,
+    /// Default 500.
+    max_lines: Option<usize>,
+    /// Default bm25. The others search lessons only, and return them whole.
+    rank_by: Option<RankBy>,
+}
+
+impl Run for Arguments {
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
+        let search = Search {
+            query: self.query.as_deref().filter(|query| !query.trim().is_empty()),
+            mode: match self.ranked {
+                _ if self.use_regex => Mode::Regex,
+                Some(true) => Mode::Ranked,
+                Some(false) => Mode::Literal,
+                None => Mode::Auto,
+            },
+            project: self.project.as_deref(),
+            scope: self.scope.as_deref(),
+            types: self.type_filter.as_deref(),
+            statuses: self.status_filter.as_deref(),
+            tags: self.tag_filter.as_deref(),
+            since_days: self.since_days,
+            limit: match self.max_results {
+                None => 10,
+                Some(0) => MAX_HITS,
+                Some(limit) => limit.min(MAX_HITS),
+            },
+        };
+        let room = Room::of_reply(self.max_lines.unwrap_or(500));
+        Ok(match self.rank_by {
+            None | Some(RankBy::Bm25) => Outcome::Notes(search::find(call, &search)?, room),
+            Some(rank_by) => Outcome::Lessons {
+                found: lessons::find(call, &search, rank_by)?,
+                room,
+                limit_argument: "max_results",
+            },
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! When notes last changed. A clone or a checkout resets file times, so git is asked first.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::deadline::Deadline;
+use crate::error::{Kind, Result};
+use crate::git::{Counted, FileStatus, IgnoredPaths, LastCommit, Repo};
+use crate::vault::catalog::Entry;
+
+/// What git knows of the changes in one folder since some time.
+#[derive(Default)]
+pub struct GitTimes {
+    committed: HashMap<String, LastCommit>,
+    uncommitted: Vec<(String, FileStatus)>,
+}
+
+impl GitTimes {
+    /// `None` without a repository, or if git fails.
+    pub fn of(
+        repo: Option<&Repo>,
+        folder: &str,
+        since: i64,
+        counted: Counted,
+        deadline: &Deadline,
+    ) -> Result<Option<Self>> {
+        let Some(repo) = repo else { return Ok(None) };
+        let ask = || -> Result<Self> {
+            let committed = repo.commit_times(folder, since, counted, deadline)?;
+            Ok(Self { committed, uncommitted: repo.status(&[folder], deadline)? })
+        };
+        match ask() {
+            Err(error) if error.kind == Kind::Expired => Err(error),
+            answer => Ok(answer.ok()),
+        }
+    }
+
+    /// The paths that were committed, or are tracked and differ from their commit.
+    pub fn changed_paths(self) -> HashSet<String> {
+        let edited = self.uncommitted.into_iter().filter(|(_, status)| *status == FileStatus::Changed);
+        self.committed.into_keys().chain(edited.map(|(path, _)| path)).collect()
+    }
+}
+
+/// Those of `notes` that changed at `since` or later, with when. Without `git`, file times decide.
+pub fn changed_since<'a>(
+    notes: impl Iterator<Item = Entry<'a>>,
+    git: Option<&GitTimes>,
+    since: i64,
+) -> HashMap<String, i64> {
+    let status = git.map_or(&[][..], |git| &git.uncommitted);
+    let uncommitted: HashSet<_> = status.iter().map(|(path, _)| path.as_str()).collect();
+    let ignored = IgnoredPaths::among(status);
+    let mut changed = HashMap::new();
+    for note in notes {
+        let mut time = match git.and_then(|git| git.committed.get(note.path())) {
+            // A vault that is put in git has old notes, and only their files know how old.
+            Some(last) if last.is_first => Some(last.time.min(note.modified())),
+            Some(last) => Some(last.time),
+            None => None,
+        };
+        if git.is_none() || uncommitted.contains(note.path()) || ignored.covers(note.path()) {
+            time = time.max(Some(note.modified()));
+        }
+        if let Some(time) = time
+            && time >= since
+        {
+            changed.insert(note.path().to_owned(), time);
+        }
+    }
+    changed
+}
