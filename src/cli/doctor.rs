@@ -197,7 +197,9 @@ fn outbox(journal: &Journal) -> Finding {
              vault to see why; a running server retries them.",
             waiting.len()
         )),
-        (None, false) if let Some(records) = journal.unknown_records() => Warning(records),
+        (None, false) if let Some(records) = journal.unknown_records() => {
+            Warning(health::unknown_records(&records))
+        }
         (None, false) => Fine(format!("{} waiting", waiting.len())),
     }
 }

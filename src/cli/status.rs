@@ -30,7 +30,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
         let trouble = month.as_ref().err().map(output::describe);
         output::print_json(&json!({
             "vault": vault.root().to_string_lossy(),
-            "outbox": { "pending": waiting.len(), "paths": paths, "unknown_records": journal.unknown_records() },
+            "outbox": { "pending": waiting.len(), "paths": paths, "unknown_records": journal.unknown_records().as_ref().map(health::unknown_records) },
             "sync_conflict": conflict,
             "index": {
                 "folder": cache.folder().to_string_lossy(),
@@ -64,7 +64,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
         waiting.len(),
         conflict
             .into_iter()
-            .chain(journal.unknown_records())
+            .chain(journal.unknown_records().as_ref().map(health::unknown_records))
             .map(|alert| format!("- {alert}\n"))
             .collect::<String>(),
         workers::status(&status, Models::Omitted),

@@ -65,7 +65,7 @@ pub struct Read {
     #[arg(long)]
     heading: Option<String>,
     /// What to show
-    #[arg(long, value_parser = ["content", "outline", "links", "history", "diff"])]
+    #[arg(long, value_parser = tools::choices("vault_query", "view"))]
     view: Option<String>,
     /// An old version, from --view history
     #[arg(long)]
@@ -99,7 +99,7 @@ pub struct Health {
     #[arg(long, short)]
     project: Option<String>,
     /// List each finding of these checks, and exit 1 if there are any
-    #[arg(long, visible_alias = "check", value_delimiter = ',', value_parser = ["frontmatter", "stale", "links"])]
+    #[arg(long, visible_alias = "check", value_delimiter = ',', value_parser = tools::choices("vault_health", "checks"))]
     checks: Vec<String>,
     /// Show at most N findings [default: 50]
     #[arg(long, value_name = "N")]
@@ -144,9 +144,7 @@ fn report(
             );
         }
     })?;
-    let has_findings = reply.data.as_ref().and_then(|data| data["findings"].get(0)).is_some();
-    let code =
-        if reply.verdict == Verdict::Fine && !has_findings { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    let code = if reply.verdict == Verdict::Fine { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if format.json {
         output::print_json(&reply.into_json());
     } else {

@@ -4,12 +4,15 @@ use super::audience::Audience;
 use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
-use super::{listing, reading, search};
+use super::workers::{self, Models};
+use super::{health, listing, reading, search};
 use crate::error::Result;
+use crate::memory::health::report::Report;
 use crate::memory::lessons::FoundLessons;
 use crate::notes::list::Listing;
 use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
+use crate::worker::WorkerStatus;
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
@@ -21,6 +24,10 @@ pub enum Outcome<'a> {
     Notes(FoundNotes<'a>, Room),
     /// The lessons that a search found, the room for them, and the argument that limited their number.
     Lessons { found: FoundLessons<'a>, room: Room, limit_argument: &'static str },
+    /// A health report.
+    Health(Box<Report>),
+    /// The budget and the model providers.
+    Workers(WorkerStatus, Models),
 }
 
 impl Outcome<'_> {
@@ -32,6 +39,10 @@ impl Outcome<'_> {
             Self::Notes(found, room) => search::notes(&found, room, audience),
             Self::Lessons { found, room, limit_argument } => {
                 search::lessons(&found, room, limit_argument, audience)
+            }
+            Self::Health(report) => health::render(&report, audience),
+            Self::Workers(status, models) => {
+                Reply::of(format!("# Worker Status\n{}", workers::status(&status, models)))
             }
         };
         reply.text = page::within_limit(reply.text);

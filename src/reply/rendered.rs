@@ -25,6 +25,8 @@ pub enum Verdict {
     Fine,
     /// A search has no hits.
     NothingFound,
+    /// A check has findings.
+    ProblemsFound,
 }
 
 impl Reply {

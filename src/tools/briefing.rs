@@ -5,17 +5,19 @@ use std::collections::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::recent::{self, Asked};
 use super::tool::RunInProse;
-use super::{Call, Prose, counted, health};
+use super::{Call, Prose, counted};
 use crate::error::Result;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::{lessons, tasks};
+use crate::memory::health::stale;
 use crate::notes::list;
 use crate::reply::page::rows_within;
+use crate::reply::{Audience, health};
 use crate::text::lines;
 use crate::vault::{Note, Project, Section};
+use crate::workspace::MaxAge;
 
 const MAX_CHARS: usize = 6000;
 /// What a part's heading and its notice of a cut may add to it.
@@ -205,14 +207,20 @@ impl Brief<'_> {
 
     fn health(&self) -> Result<String> {
         let snapshot = self.call.snapshot()?;
-        let stale = recent::stale(self.call, &snapshot, &self.project.folder, Asked::Lately)?.len();
+        let stale = stale::notes(self.call, &self.project.folder, MaxAge::TenMinutes)?.len();
         let mut rows = vec![format!(
             "- Files: {} in {}/",
             snapshot.notes_under(&self.project.folder).count(),
             lines::shorten(&self.project.folder, 150)
         )];
         rows.extend((stale > 0).then(|| format!("- Stale: {stale}")));
-        rows.extend(health::alerts(self.call)?.iter().map(|alert| lines::shorten(alert, 300)));
+        rows.extend(
+            self.call
+                .view()?
+                .alerts()
+                .iter()
+                .map(|alert| lines::shorten(&health::alert(alert, Audience::Model), 300)),
+        );
         Ok(rows.join("\n"))
     }
 }

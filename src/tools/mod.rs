@@ -8,19 +8,17 @@ mod commit;
 mod delegate;
 mod dispatch;
 mod extract;
-mod findings;
-mod health;
 mod lesson;
 mod operations;
 mod patch;
-mod recent;
 mod registry;
 mod restore;
 mod tool;
+mod vault_health;
 mod vault_list;
 mod vault_query;
 mod vault_search;
-mod workers;
+mod worker_status;
 mod write;
 
 use std::sync::Arc;
@@ -28,13 +26,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::dispatch::{Request, call};
-pub use self::registry::{INSTRUCTIONS, is_changing, listed, uses_workers};
+pub use self::registry::{INSTRUCTIONS, choices, is_changing, listed, uses_workers};
 pub use self::tool::Tool;
 use crate::error::Result;
 use crate::reply::counted;
 use crate::vault::Vault;
 use crate::vault::catalog::Snapshot;
-use crate::workspace::{Call, Workspace};
+use crate::workspace::Call;
 
 /// What a tool has to say.
 pub trait Prose {

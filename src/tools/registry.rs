@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 use super::tool::{Nature, Tool};
 use super::{
-    briefing, commit, delegate, health, lesson, patch, vault_list, vault_query, vault_search, workers, write,
+    briefing, commit, delegate, lesson, patch, vault_health, vault_list, vault_query, vault_search,
+    worker_status, write,
 };
 
 /// What a model is told when it connects.
@@ -68,7 +69,7 @@ static LISTED: [Tool; 10] = [
         Nature::Adds,
         "Commit everything uncommitted in the vault. Needed only after commit=false or edits by hand.",
     ),
-    Tool::in_prose::<health::Health>(
+    Tool::new::<vault_health::Arguments>(
         "vault_health",
         "Check the vault",
         Nature::Reads,
@@ -87,13 +88,21 @@ static LISTED: [Tool; 10] = [
 /// Callable for old scripts, but not worth a model's attention.
 static UNLISTED: [Tool; 3] = [
     Tool::in_prose::<write::Delete>("vault_delete", "", Nature::Overwrites, ""),
-    Tool::in_prose::<workers::WorkerStatus>("worker_status", "", Nature::Reads, ""),
+    Tool::new::<worker_status::Arguments>("worker_status", "", Nature::Reads, ""),
     Tool::in_prose::<delegate::Ask>("vault_ask", "", Nature::Reads, ""),
 ];
 
 /// The tools that clients are shown, in order.
 pub fn listed() -> &'static [Tool] {
     &LISTED
+}
+
+/// The values that a tool's argument, or each of its items, may have.
+pub fn choices(tool: &str, argument: &str) -> Vec<&'static str> {
+    let Some(tool) = find(tool) else { return Vec::new() };
+    let property = &tool.schema()["properties"][argument];
+    let choices = &property.get("items").unwrap_or(property)["enum"];
+    choices.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
 }
 
 /// Whether a call can change the vault.

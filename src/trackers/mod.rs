@@ -14,7 +14,7 @@ use std::time::Duration;
 pub use self::ledger::{Charge, Ledger, Month};
 pub use self::lessons::{Lessons, Standing};
 pub use self::relevance::{Access, Relevance};
-pub use self::usage::Usage;
+pub use self::usage::{Total, Usage};
 use crate::config::Tracking;
 
 /// Every buffered tracker.

@@ -13,8 +13,25 @@ const MIGRATIONS: &[&str] = &["
         day TEXT NOT NULL, tool TEXT NOT NULL, project TEXT NOT NULL, calls INTEGER NOT NULL,
         characters INTEGER NOT NULL, PRIMARY KEY (day, tool, project));"];
 
-/// Calls and characters of reply, by tool and project.
-pub type Totals = BTreeMap<(String, String), (i64, i64)>;
+/// How much something was used.
+#[derive(Clone, Copy, Default)]
+pub struct Total {
+    /// How many calls.
+    pub calls: i64,
+    /// How many characters their replies had.
+    pub characters: i64,
+}
+
+/// By tool and project.
+pub type Totals = BTreeMap<(String, String), Total>;
+
+impl Total {
+    /// Adds `other` to it.
+    pub fn add(&mut self, other: Self) {
+        self.calls += other.calls;
+        self.characters += other.characters;
+    }
+}
 
 pub(super) struct Event {
     tool: &'static str,
@@ -46,14 +63,17 @@ impl Usage {
                      WHERE julianday('now') - julianday(day) < ?1 + 1 GROUP BY tool, project",
                 )?;
                 select
-                    .query_map([days], |row| Ok(((row.get(0)?, row.get(1)?), (row.get(2)?, row.get(3)?))))?
+                    .query_map([days], |row| {
+                        Ok((
+                            (row.get(0)?, row.get(1)?),
+                            Total { calls: row.get(2)?, characters: row.get(3)? },
+                        ))
+                    })?
                     .collect()
             },
             |totals: &mut Totals, event| {
-                let (calls, characters) =
-                    totals.entry((event.tool.to_owned(), event.project.clone())).or_default();
-                *calls += 1;
-                *characters += event.characters;
+                let total = totals.entry((event.tool.to_owned(), event.project.clone())).or_default();
+                total.add(Total { calls: 1, characters: event.characters });
             },
         )
     }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
+use super::recency::RememberedEdits;
 use super::telemetry::Telemetry;
 use crate::config::Config;
 use crate::git::Activity;
@@ -26,6 +27,7 @@ pub struct Workspace {
     pub index: Arc<Index>,
     pub meaning: Arc<Meaning>,
     pub activity: Activity,
+    pub(super) edits: RememberedEdits,
     pub(super) first_call: Once,
 }
 
@@ -41,6 +43,7 @@ impl Workspace {
             trackers: Trackers::new(&config.tracking),
             activity: Activity::default(),
             telemetry: Telemetry::default(),
+            edits: RememberedEdits::default(),
             first_call: Once::new(),
             config,
         })

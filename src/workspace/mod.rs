@@ -1,5 +1,6 @@
 //! What a process keeps between calls, and how a call gets at the vault.
 
+mod alerts;
 mod call;
 mod handle;
 pub mod housekeeping;
@@ -11,10 +12,11 @@ pub mod session;
 mod telemetry;
 mod view;
 
+pub use self::alerts::{Alert, Obstacle};
 pub use self::call::Call;
 pub use self::handle::Workspace;
 pub use self::open_vault::{Indexing, OpenVault};
-pub use self::recency::GitTimes;
+pub use self::recency::MaxAge;
 pub use self::runtime::RuntimeFigures;
 pub use self::session::Session;
 pub use self::view::View;

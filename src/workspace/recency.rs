@@ -1,11 +1,65 @@
 //! When notes last changed. A clone or a checkout resets file times, so git is asked first.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Kind, Result};
 use crate::git::{Counted, FileStatus, IgnoredPaths, LastCommit, Repo};
 use crate::vault::catalog::Entry;
+
+/// In seconds.
+const REMEMBERED_FOR: i64 = 600;
+
+/// How old an answer from git may be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MaxAge {
+    /// Git is asked now.
+    Fresh,
+    /// An earlier answer of this process will do.
+    TenMinutes,
+}
+
+/// The notes in a folder that git had seen edited lately, when it was asked.
+pub struct Edits {
+    paths: HashSet<String>,
+    asked_at: i64,
+}
+
+/// The last [`Edits`] of each folder. Asking git takes longer than all the rest of a briefing.
+#[derive(Default)]
+pub struct RememberedEdits(Mutex<HashMap<String, Arc<Edits>>>);
+
+impl Edits {
+    /// Whether `note` is among them, or its file has been written since git was asked.
+    pub fn include(&self, note: Entry) -> bool {
+        self.paths.contains(note.path()) || (self.asked_at + 1..=clock::now()).contains(&note.modified())
+    }
+}
+
+impl RememberedEdits {
+    /// The edits in `folder`, from `ask_git` unless those that are remembered will do.
+    pub fn get(
+        &self,
+        folder: &str,
+        max_age: MaxAge,
+        ask_git: impl FnOnce() -> Result<Option<GitTimes>>,
+    ) -> Result<Arc<Edits>> {
+        let now = clock::now();
+        if let Some(edits) = self.0.lock().get(folder)
+            && max_age == MaxAge::TenMinutes
+            && now - edits.asked_at < REMEMBERED_FOR
+        {
+            return Ok(Arc::clone(edits));
+        }
+        let edits = Arc::new(Edits { paths: ask_git()?.unwrap_or_default().changed_paths(), asked_at: now });
+        self.0.lock().insert(folder.to_owned(), Arc::clone(&edits));
+        Ok(edits)
+    }
+}
 
 /// What git knows of the changes in one folder since some time.
 #[derive(Default)]
@@ -35,7 +89,7 @@ impl GitTimes {
     }
 
     /// The paths that were committed, or are tracked and differ from their commit.
-    pub fn changed_paths(self) -> HashSet<String> {
+    fn changed_paths(self) -> HashSet<String> {
         let edited = self.uncommitted.into_iter().filter(|(_, status)| *status == FileStatus::Changed);
         self.committed.into_keys().chain(edited.map(|(path, _)| path)).collect()
     }

@@ -1,21 +1,25 @@
 //! The vault as a reader sees it. Every note, name and commit that a reply can show comes through here.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
+use super::alerts::{self, Alert};
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
-use super::recency::{self, GitTimes};
+use super::recency::{self, Edits, GitTimes, MaxAge};
+use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::Counted;
+use crate::git::{Counted, FileStatus};
 use crate::search::scan::{self, Pattern};
-use crate::search::{self, Filter, Found};
+use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::links::{Graph, Names};
 use crate::vault::versions::Timeline;
-use crate::vault::{Address, Note, NotePath, Project, Purpose};
+use crate::vault::{Address, Note, NotePath, Project, Purpose, is_note_name};
 
 /// One call's view of the vault.
 pub struct View<'a> {
@@ -107,6 +111,16 @@ impl View<'_> {
     pub fn scope(&self, name: &str) -> Result<&Scope> {
         self.open.vault.scope(name)
     }
+
+    /// The notes' folder.
+    pub fn root(&self) -> &Path {
+        self.open.root()
+    }
+
+    /// The rules in `.hiveignore` and among Obsidian's excluded files that cannot be understood.
+    pub fn unusable_ignore_rules(&self) -> Vec<String> {
+        self.open.vault.unusable_ignore_rules()
+    }
 }
 
 /// All the notes at once. These ask the catalog.
@@ -148,6 +162,21 @@ impl View<'_> {
     pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
         scan::search(self.notes_under("")?, pattern, filter, limit, self.deadline)
     }
+
+    /// Whether the catalog is in the cache, where other processes share it.
+    pub fn is_cached(&self) -> Result<bool> {
+        Ok(!self.snapshot()?.is_only_in_memory())
+    }
+
+    /// Whether the system tells of changes, so that the vault need not be listed for each call.
+    pub fn is_watched(&self) -> bool {
+        self.workspace.catalog.is_watching()
+    }
+
+    /// Whether search by meaning is on, or why it does not work.
+    pub fn meaning_status(&self) -> Result<MeaningStatus> {
+        self.open.meaning_status(self.deadline)
+    }
 }
 
 /// The past, and the state of the vault around its notes. These ask git and the journal.
@@ -175,5 +204,36 @@ impl View<'_> {
         let notes = self.notes_under(folder)?;
         let git = GitTimes::of(self.open.repo(), folder, since, Counted::AnyChange, self.deadline)?;
         Ok(recency::changed_since(notes, git.as_ref(), since))
+    }
+
+    /// The notes in `folder` that git has seen edited since the time `since`. Adding one is no edit.
+    pub fn edits_since(&self, folder: &str, since: i64, max_age: MaxAge) -> Result<Arc<Edits>> {
+        let ask_git = || GitTimes::of(self.open.repo(), folder, since, Counted::Edits, self.deadline);
+        self.workspace.edits.get(folder, max_age, ask_git)
+    }
+
+    /// Whether the vault is in a repository.
+    pub fn is_in_git(&self) -> bool {
+        self.open.repo().is_some()
+    }
+
+    /// The notes in `folder` that differ from the current commit and are not ignored by git.
+    pub fn uncommitted_notes(&self, folder: &str) -> Result<Vec<String>> {
+        let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
+        let mut status = repo.status(&[folder], self.deadline)?;
+        status.retain(|(path, status)| {
+            *status != FileStatus::Ignored && is_note_name(path) && !path.starts_with('.')
+        });
+        Ok(status.into_iter().map(|(path, _)| path).collect())
+    }
+
+    /// How often the obsidian-git plugin is set to commit, if it is.
+    pub fn obsidian_git_interval(&self) -> Option<Duration> {
+        obsidian_git::interval(&self.open.vault)
+    }
+
+    /// What needs someone's attention now.
+    pub fn alerts(&self) -> Vec<Alert> {
+        alerts::of(self.open.journal())
     }
 }

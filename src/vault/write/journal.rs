@@ -43,6 +43,14 @@ pub struct Pending {
     pub age: Duration,
 }
 
+/// Records that a newer version has left.
+pub struct UnknownRecords {
+    /// How many.
+    pub count: usize,
+    /// The journal's folder.
+    pub folder: PathBuf,
+}
+
 /// An intent, and the name of its file.
 pub(super) struct OpenIntent {
     name: String,
@@ -123,21 +131,12 @@ impl Journal {
             || files::children(&self.path(INTENTS)).any(|file| !is_unknown::<Intent>(&file))
     }
 
-    /// Says so if there are records of a kind that this version does not know. They are left as they are.
-    pub fn unknown_records(&self) -> Option<String> {
+    /// The records of a kind that this version does not know, if there are any. They are left as they are.
+    pub fn unknown_records(&self) -> Option<UnknownRecords> {
         let intents = files::children(&self.path(INTENTS)).filter(|file| is_unknown::<Intent>(file));
         let others = files::children(&self.path("outbox")).chain([self.path(VERSION_1_INTENT)]);
         let count = intents.chain(others.filter(|file| is_unknown::<Record>(file))).count();
-        let records = match count {
-            0 => return None,
-            1 => "a record".to_owned(),
-            _ => format!("{count} records"),
-        };
-        Some(format!(
-            "The journal in {} holds {records} of an unknown kind, kept for a newer version of hive-vault \
-             to finish. Upgrade this one.",
-            self.folder.display()
-        ))
+        (count > 0).then(|| UnknownRecords { count, folder: self.folder.clone() })
     }
 
     /// Whether a change has been made under `key`.

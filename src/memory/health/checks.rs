@@ -1,0 +1,143 @@
+//! The health checks: one finding for each thing that is wrong, by path and line.
+
+use std::collections::HashMap;
+
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::stale;
+use crate::error::Result;
+use crate::notes::links::BrokenLink;
+use crate::vault::catalog::Entry;
+use crate::workspace::{Call, MaxAge};
+
+/// A check that can be asked for. The tool's schema and the command's flag list these.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Check {
+    /// Notes that cannot be read in full, or lack the properties that a scope requires.
+    Frontmatter,
+    /// Open notes that have not been touched for a long time.
+    Stale,
+    /// Links that lead nowhere.
+    Links,
+}
+
+/// How bad a finding is.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Filters or search get the note wrong.
+    Error,
+    /// It may be intended.
+    Warning,
+}
+
+/// What is wrong. `reply/health.rs` has the words for each.
+pub enum Problem {
+    /// Some of the note cannot be read, for this reason.
+    Unreadable(String),
+    /// Its frontmatter lacks these properties.
+    MissingProperties(Vec<&'static str>),
+    /// It has no frontmatter, and so lacks these properties.
+    MissingFrontmatter(Vec<&'static str>),
+    /// One of its links does not work.
+    BrokenLink(BrokenLink),
+    /// It was last touched more than so many days ago.
+    Stale { last_touched: Date, days: u32 },
+}
+
+/// One problem, and where it is.
+pub struct Finding {
+    /// How bad it is.
+    pub severity: Severity,
+    /// The note.
+    pub path: String,
+    /// From 1.
+    pub line: usize,
+    /// What it is.
+    pub problem: Problem,
+}
+
+/// What the checks found.
+pub struct Findings {
+    /// How many errors in all.
+    pub errors: usize,
+    /// How many warnings in all.
+    pub warnings: usize,
+    /// The first ones, errors before warnings.
+    pub first: Vec<Finding>,
+    limit: usize,
+}
+
+/// Runs `checks` on the notes in `folder`, and keeps the first `limit` findings.
+pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<Findings> {
+    let notes: Vec<_> = call.view()?.notes_under(folder)?.collect();
+    let mut findings = Findings { errors: 0, warnings: 0, first: Vec::new(), limit };
+    if checks.contains(&Check::Frontmatter) {
+        check_frontmatter(call, &notes, &mut findings)?;
+    }
+    if checks.contains(&Check::Links) {
+        check_links(call, &notes, &mut findings)?;
+    }
+    if checks.contains(&Check::Stale) {
+        let days = call.workspace.config.stale_days;
+        for (note, last_touched) in stale::notes(call, folder, MaxAge::Fresh)? {
+            findings.add(Severity::Warning, note, 1, || Problem::Stale { last_touched, days });
+        }
+    }
+    Ok(findings)
+}
+
+fn check_frontmatter(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
+    let view = call.view()?;
+    for note in notes.iter().copied() {
+        for (line, cause) in note.problems() {
+            findings.add(Severity::Error, note, line as usize, || Problem::Unreadable(cause.to_owned()));
+        }
+        let missing = missing_properties(note);
+        if missing.is_empty() || view.scope_of(note.path()).is_none() {
+            continue;
+        }
+        if note.has_frontmatter() {
+            findings.add(Severity::Error, note, 1, || Problem::MissingProperties(missing));
+        } else if note.problems().next().is_none() {
+            findings.add(Severity::Error, note, 1, || Problem::MissingFrontmatter(missing));
+        }
+    }
+    Ok(())
+}
+
+/// Of those that every note in a scope should have.
+fn missing_properties(note: Entry) -> Vec<&'static str> {
+    let required =
+        [("id", Some(note.id())), ("type", note.kinds().next()), ("status", note.statuses().next())];
+    required.into_iter().filter(|(_, value)| value.is_none_or(str::is_empty)).map(|(name, _)| name).collect()
+}
+
+fn check_links(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
+    let graph = call.view()?.links()?;
+    let (mut known, mut suggestions) = (HashMap::new(), graph.suggestions());
+    for (note, link, end) in graph.broken(notes, call.deadline)? {
+        call.deadline.check()?;
+        findings.add(Severity::Warning, note, link.line, || {
+            let work_out = || BrokenLink::of(note.path(), link, end, &mut suggestions);
+            Problem::BrokenLink(known.entry((link.target, link.anchor, end)).or_insert_with(work_out).clone())
+        });
+    }
+    Ok(())
+}
+
+impl Findings {
+    /// `problem` is called only for a finding that is kept, since a suggestion for a link takes a search.
+    fn add(&mut self, severity: Severity, note: Entry, line: usize, problem: impl FnOnce() -> Problem) {
+        match severity {
+            Severity::Error => self.errors += 1,
+            Severity::Warning => self.warnings += 1,
+        }
+        if self.first.len() < self.limit {
+            self.first.push(Finding { severity, path: note.path().to_owned(), line, problem: problem() });
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Which notes have not been touched for a long time.
+
+use jiff::civil::Date;
+
+use crate::clock::{self, DAY};
+use crate::error::Result;
+use crate::markdown::metadata::is_value;
+use crate::vault::catalog::Entry;
+use crate::workspace::{Call, MaxAge};
+
+/// Notes with one of these statuses are meant to stay as they are.
+const SETTLED: [&str; 6] = ["completed", "done", "accepted", "deprecated", "archived", "superseded"];
+
+/// The notes in `folder` that are not settled, whose date is past the threshold, and which git has not seen
+/// edited since. A note's date is the latest in its properties, else its file's. They come by path.
+pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(Entry<'a>, Date)>> {
+    let view = call.view()?;
+    let since = clock::now() - i64::from(call.workspace.config.stale_days) * DAY;
+    let threshold = clock::local_time(since).date();
+    let mut old = Vec::new();
+    for note in view.notes_under(folder)?.filter(|note| !is_settled(*note)) {
+        let date = match note.dated() {
+            Some(date) => date,
+            None if note.modified() < since => clock::local_time(note.modified()).date(),
+            None => continue,
+        };
+        if date < threshold {
+            old.push((note, date));
+        }
+    }
+    if !old.is_empty() {
+        let edits = view.edits_since(folder, since, max_age)?;
+        old.retain(|(note, _)| !edits.include(*note));
+    }
+    Ok(old)
+}
+
+fn is_settled(note: Entry) -> bool {
+    note.statuses().any(|status| SETTLED.iter().any(|settled| is_value(status, settled)))
+}

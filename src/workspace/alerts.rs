@@ -1,0 +1,54 @@
+//! What needs someone's attention now. It is cheap enough to work out for every briefing.
+
+use std::time::Duration;
+
+use crate::commit::sync;
+use crate::error::Error;
+use crate::vault::write::journal::{Journal, UnknownRecords};
+
+/// A change that has waited less is simply being committed.
+const LATE_AFTER: Duration = Duration::from_secs(2);
+
+/// One thing that is amiss.
+pub enum Alert {
+    /// The last sync was rolled back. The journal holds these words on it.
+    SyncConflict(String),
+    /// A newer version has left work in the journal.
+    UnknownRecords(UnknownRecords),
+    /// Git is on no branch.
+    Detached,
+    /// So many changes are late for their commit.
+    Outbox { late: usize, obstacle: Option<Obstacle> },
+}
+
+/// Why changes wait.
+pub enum Obstacle {
+    /// The user's own git work stands in the way.
+    GitIsBusy(Error),
+    /// Git has refused to commit some of them.
+    Refusal,
+}
+
+pub fn of(journal: &Journal) -> Vec<Alert> {
+    let mut alerts = Vec::new();
+    if let Some(conflict) = sync::conflict(journal) {
+        alerts.push(Alert::SyncConflict(conflict));
+    }
+    if let Some(records) = journal.unknown_records() {
+        alerts.push(Alert::UnknownRecords(records));
+    }
+    if journal.repo().is_some_and(|repo| repo.is_detached()) {
+        alerts.push(Alert::Detached);
+    }
+    let mut late = journal.pending();
+    late.retain(|pending| pending.held || pending.age >= LATE_AFTER);
+    if !late.is_empty() {
+        let obstacle = match journal.repo().map(|repo| repo.check_ready()) {
+            Some(Err(error)) => Some(Obstacle::GitIsBusy(error)),
+            _ if late.iter().any(|pending| pending.held) => Some(Obstacle::Refusal),
+            _ => None,
+        };
+        alerts.push(Alert::Outbox { late: late.len(), obstacle });
+    }
+    alerts
+}
