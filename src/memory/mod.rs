@@ -1,5 +1,6 @@
 //! What makes the notes a memory. Each function takes a call and returns a value, and has no words for it.
 
+pub mod briefing;
 pub mod health;
 pub mod lessons;
 pub mod shown;

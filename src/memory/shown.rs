@@ -11,6 +11,8 @@ use crate::workspace::Call;
 pub enum Shown {
     /// This range of a note, word for word.
     Text { path: NotePath, text: String, range: Range<usize> },
+    /// Some lines of a note, which is not enough to replace it.
+    Extract { path: NotePath, text: String },
     /// The lesson with this heading, in the note at `path`.
     Lesson { path: String, heading: String },
     /// Some text under this heading, in the note at `path`.
@@ -22,6 +24,7 @@ pub fn record(call: &Call, shown: Vec<Shown>) {
     for one in shown {
         match one {
             Shown::Text { path, text, range } => call.session.reads.saw(&path, &text, &range),
+            Shown::Extract { path, text } => call.session.reads.saw_extract(&path, &text),
             Shown::Lesson { path, heading } => lessons::reinforce(call, &path, &heading),
             Shown::Passage { path, heading } => lessons::reinforce_under(call, &path, &heading),
         }

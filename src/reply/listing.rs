@@ -1,5 +1,6 @@
 //! The words of a listing.
 
+use super::audience::Audience;
 use super::page::{PAGE_CHARS, rows_within};
 use super::wording::counted;
 use crate::notes::list::{Entries, Listing, ProjectList, ProjectSummary};
@@ -9,7 +10,10 @@ const NARROW: &str = "narrow with `path` or `pattern`";
 pub fn text(listing: &Listing) -> String {
     match listing {
         Listing::Projects(list) => {
-            format!("# Vault Projects\n{}", rows_within(&project_rows(list), PAGE_CHARS, "line", NARROW))
+            format!(
+                "# Vault Projects\n{}",
+                rows_within(&project_rows(list, Audience::Model), PAGE_CHARS, "line", NARROW)
+            )
         }
         Listing::Matches { folder, pattern, files } if files.is_empty() => {
             format!("No files match '{pattern}' in {folder}/.")
@@ -22,13 +26,14 @@ pub fn text(listing: &Listing) -> String {
     }
 }
 
-pub fn project_rows(list: &ProjectList) -> Vec<String> {
+pub fn project_rows(list: &ProjectList, audience: Audience) -> Vec<String> {
     let mut rows: Vec<_> = list.projects.iter().map(project_row).collect();
     if rows.is_empty() {
-        rows.push(
-            "No projects yet. Start one with vault_write(project=<name>, section=context, operation=create)."
-                .to_owned(),
+        let how = audience.pick(
+            "vault_write(project=<name>, section=context, operation=create)",
+            "`hive-vault init --project NAME`",
         );
+        rows.push(format!("No projects yet. Start one with {how}."));
     }
     let at_root = entry_rows(&list.at_root);
     if !at_root.is_empty() {

@@ -1,12 +1,13 @@
 //! Values as text or JSON. Every word of a reply is here.
 
 mod audience;
+mod briefing;
 pub mod excerpts;
 pub mod health;
 mod hints;
 mod history;
 pub mod links;
-pub mod listing;
+mod listing;
 mod outcome;
 pub mod page;
 mod reading;

@@ -5,8 +5,9 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{health, listing, reading, search};
+use super::{briefing, health, listing, reading, search};
 use crate::error::Result;
+use crate::memory::briefing::Briefing;
 use crate::memory::health::report::Report;
 use crate::memory::lessons::FoundLessons;
 use crate::notes::list::Listing;
@@ -28,6 +29,8 @@ pub enum Outcome<'a> {
     Health(Box<Report>),
     /// The budget and the model providers.
     Workers(WorkerStatus, Models),
+    /// A project's briefing.
+    Briefing(Briefing),
 }
 
 impl Outcome<'_> {
@@ -44,6 +47,7 @@ impl Outcome<'_> {
             Self::Workers(status, models) => {
                 Reply::of(format!("# Worker Status\n{}", workers::status(&status, models)))
             }
+            Self::Briefing(briefing) => briefing::render(&briefing, audience),
         };
         reply.text = page::within_limit(reply.text);
         Ok(reply)

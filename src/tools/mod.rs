@@ -2,7 +2,6 @@
 
 mod answer;
 mod arguments;
-mod briefing;
 mod change;
 mod commit;
 mod delegate;
@@ -13,6 +12,7 @@ mod operations;
 mod patch;
 mod registry;
 mod restore;
+mod session_briefing;
 mod tool;
 mod vault_health;
 mod vault_list;

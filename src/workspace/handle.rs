@@ -26,7 +26,7 @@ pub struct Workspace {
     pub catalog: Arc<Catalog>,
     pub index: Arc<Index>,
     pub meaning: Arc<Meaning>,
-    pub activity: Activity,
+    pub(super) activity: Activity,
     pub(super) edits: RememberedEdits,
     pub(super) first_call: Once,
 }

@@ -13,13 +13,14 @@ use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::{Counted, FileStatus};
+use crate::git::{Counted, FileStatus, Revision};
+use crate::markdown::document::Document;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::links::{Graph, Names};
 use crate::vault::versions::Timeline;
-use crate::vault::{Address, Note, NotePath, Project, Purpose, is_note_name};
+use crate::vault::{Address, Note, NotePath, Project, Purpose, Section, is_note_name};
 
 /// One call's view of the vault.
 pub struct View<'a> {
@@ -121,6 +122,16 @@ impl View<'_> {
     pub fn unusable_ignore_rules(&self) -> Vec<String> {
         self.open.vault.unusable_ignore_rules()
     }
+
+    /// The place of the note that `path` names, with `.md` added where it was left off.
+    pub fn note_place(&self, path: &str) -> Result<NotePath> {
+        self.open.vault.note_place(path)
+    }
+
+    /// The note that holds a section, which may not exist yet.
+    pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
+        self.open.vault.section(project, section)
+    }
 }
 
 /// All the notes at once. These ask the catalog.
@@ -176,6 +187,20 @@ impl View<'_> {
     /// Whether search by meaning is on, or why it does not work.
     pub fn meaning_status(&self) -> Result<MeaningStatus> {
         self.open.meaning_status(self.deadline)
+    }
+
+    /// The text and the document of the note at `path`, or `None` if there is none. Only a note that search
+    /// ignores is parsed now.
+    pub fn parsed(&self, path: &NotePath) -> Result<Option<(String, Document)>> {
+        if let Some(note) = self.note(path.as_str())?
+            && note.is_readable()
+        {
+            return Ok(Some((note.text().to_owned(), note.whole_document())));
+        }
+        let Some(note) = self.read(path)? else { return Ok(None) };
+        let text = note.text().into_owned();
+        let document = Document::parse(&text);
+        Ok(Some((text, document)))
     }
 }
 
@@ -235,5 +260,15 @@ impl View<'_> {
     /// What needs someone's attention now.
     pub fn alerts(&self) -> Vec<Alert> {
         alerts::of(self.open.journal())
+    }
+
+    /// The last `limit` commits to `folder`, newest first. `None` if the vault is not in git.
+    pub fn recent_commits(&self, folder: &str, limit: usize) -> Option<Vec<Revision>> {
+        Some(
+            self.workspace
+                .activity
+                .recent(self.open.repo()?, folder, limit, self.deadline)
+                .unwrap_or_default(),
+        )
     }
 }

@@ -55,7 +55,7 @@ impl Reads {
     }
 
     /// The client was shown an extract of `text`, which is not enough to replace it.
-    pub fn glimpsed(&self, path: &NotePath, text: &str) {
+    pub fn saw_extract(&self, path: &NotePath, text: &str) {
         self.update(path, |known| known.or_else(|| Some(unread(text))));
     }
 

@@ -1,0 +1,112 @@
+//! Gathers what an assistant needs to know of a project.
+
+use std::collections::HashMap;
+
+use super::health::stale;
+use crate::error::Result;
+use crate::git::Revision;
+use crate::markdown::document::Document;
+use crate::notes::list::{self, ProjectList};
+use crate::vault::{NotePath, Project, Section};
+use crate::workspace::{Alert, Call, MaxAge, View};
+
+/// Of notes, and of commits.
+const MAX_LISTED: usize = 5;
+/// Scores outlive their notes, so the best this many are looked at to find those that still exist.
+const MAX_SCORES_TRIED: usize = 50;
+
+/// What a session starts with.
+pub enum Briefing {
+    /// No project was named or found, so these are offered.
+    NoProject(ProjectList),
+    /// The project's.
+    Of(Box<ProjectBriefing>),
+}
+
+/// One project's briefing.
+pub struct ProjectBriefing {
+    /// Which project.
+    pub project: Project,
+    /// What it is.
+    pub context: Part,
+    /// What is to do.
+    pub tasks: Part,
+    /// What was learnt.
+    pub lessons: Part,
+    /// The other notes that are used most.
+    pub most_used: Vec<NotePath>,
+    /// Its last commits, unless the vault is not in git.
+    pub commits: Option<Vec<Revision>>,
+    /// How many notes it has.
+    pub notes: usize,
+    /// How many of them are stale.
+    pub stale: usize,
+    /// What needs attention now.
+    pub alerts: Vec<Alert>,
+}
+
+/// One section of a project.
+pub struct Part {
+    /// Its note if it has one, or why that cannot be read.
+    pub note: Result<Option<SectionNote>>,
+    /// How much it has been used lately.
+    pub score: f64,
+}
+
+/// The note that holds a section.
+pub struct SectionNote {
+    /// Where it is.
+    pub path: NotePath,
+    /// All of it.
+    pub text: String,
+    /// What was parsed from that.
+    pub document: Document,
+}
+
+/// The briefing of the project called `name`, else of the one that is named like the client's folder.
+pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
+    let view = call.view()?;
+    let by_folder = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
+    let Some(project) = call.project(name)?.or_else(by_folder) else {
+        return Ok(Briefing::NoProject(list::projects(view)?));
+    };
+    let relevance = &call.workspace.trackers.relevance;
+    let scores = relevance.scores(&view.tracker_names(&project));
+    relevance.decay();
+    let part = |section: Section| Part {
+        note: section_note(view, &project, section),
+        score: scores.get(section.name()).copied().unwrap_or_default(),
+    };
+    Ok(Briefing::Of(Box::new(ProjectBriefing {
+        notes: view.notes_under(&project.folder)?.count(),
+        context: part(Section::Context),
+        tasks: part(Section::Tasks),
+        lessons: part(Section::Lessons),
+        most_used: most_used(view, &project, &scores),
+        commits: view.recent_commits(&project.folder, MAX_LISTED),
+        stale: stale::notes(call, &project.folder, MaxAge::TenMinutes)?.len(),
+        alerts: view.alerts(),
+        project,
+    })))
+}
+
+fn section_note(view: &View, project: &Project, section: Section) -> Result<Option<SectionNote>> {
+    let path = view.section(project, section)?;
+    Ok(view.parsed(&path)?.map(|(text, document)| SectionNote { path, text, document }))
+}
+
+/// `scores` are by a section's name, or by a path from the project's folder.
+fn most_used(view: &View, project: &Project, scores: &HashMap<String, f64>) -> Vec<NotePath> {
+    let mut by_score: Vec<_> = scores.iter().filter(|(name, _)| Section::named(name).is_err()).collect();
+    by_score.sort_by(|a, b| b.1.total_cmp(a.1).then(a.0.cmp(b.0)));
+    let mut notes = Vec::new();
+    for (name, _) in by_score.into_iter().take(MAX_SCORES_TRIED) {
+        if notes.len() < MAX_LISTED
+            && let Ok(place) = view.note_place(&format!("{}/{name}", project.folder))
+            && place.is_file()
+        {
+            notes.push(place);
+        }
+    }
+    notes
+}

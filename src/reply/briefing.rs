@@ -1,0 +1,223 @@
+//! Fits a briefing into one short reply.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::audience::Audience;
+use super::page::rows_within;
+use super::rendered::Reply;
+use super::wording::counted;
+use super::{health, listing};
+use crate::clock;
+use crate::memory::briefing::{Briefing, Part, ProjectBriefing, SectionNote};
+use crate::memory::shown::Shown;
+use crate::text::lines;
+use crate::vault::Section;
+
+const MAX_CHARS: usize = 6000;
+/// What a part's heading and the blank line before it take.
+const HEADING_CHARS: usize = 30;
+/// What a part's heading and its notice of a cut may add to it.
+const PART_OVERHEAD: usize = 110;
+const CONTEXT_CHARS: usize = 1200;
+const TASK_CHARS: usize = 1600;
+const MAX_LESSONS: usize = 5;
+
+pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
+    match briefing {
+        Briefing::Of(briefing) => Layout { briefing, audience, shown: Vec::new() }.reply(),
+        Briefing::NoProject(projects) => {
+            let again = audience.pick("Call again with `project`", "Run it again with a project");
+            let rest = audience.pick("see vault_list", "see hive-vault health");
+            let rows = rows_within(&listing::project_rows(projects, audience), MAX_CHARS - 200, "line", rest);
+            Reply::of(format!("# Session Briefing\n{again}, one of:\n{rows}"))
+        }
+    }
+}
+
+struct Layout<'a> {
+    briefing: &'a ProjectBriefing,
+    audience: Audience,
+    shown: Vec<Shown>,
+}
+
+impl Layout<'_> {
+    /// The short parts and the context take what they need. The tasks get up to half of the rest.
+    fn reply(mut self) -> Reply {
+        let ProjectBriefing { project, context, tasks, lessons, .. } = self.briefing;
+        let mut text = format!("# Session Briefing — {}", lines::shorten(&project.slug, 100));
+        let short_parts = [
+            ("Most Used Notes", self.most_used()),
+            ("Recent Vault Activity", self.activity()),
+            ("Project Health", self.health()),
+        ];
+        let context_text =
+            self.part(context, |layout, note| layout.opening(note, Section::Context, CONTEXT_CHARS));
+        let mut used = 2 * PART_OVERHEAD;
+        for part in short_parts.iter().map(|(_, part)| part).chain([&text, &context_text]) {
+            used += part.chars().count() + HEADING_CHARS;
+        }
+        let mut room = MAX_CHARS.saturating_sub(used);
+        let tasks_text = self.part(tasks, |layout, note| layout.tasks(note, TASK_CHARS.min(room / 2)));
+        room = room.saturating_sub(tasks_text.chars().count());
+        let lessons_text = self.part(lessons, |layout, note| layout.lessons(note, room));
+
+        let mut by_use = [
+            (context.score, ("Context", context_text)),
+            (tasks.score, ("Active Tasks", tasks_text)),
+            (lessons.score, ("Recent Lessons", lessons_text)),
+        ];
+        by_use.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for (heading, part) in by_use.into_iter().map(|(_, part)| part).chain(short_parts) {
+            if !part.is_empty() {
+                text += &format!("\n\n## {heading}\n{part}");
+            }
+        }
+        Reply { shown: self.shown, ..Reply::of(text) }
+    }
+
+    /// What `show` makes of a section's note, or why there is none.
+    fn part(&mut self, part: &Part, show: impl FnOnce(&mut Self, &SectionNote) -> String) -> String {
+        let note = match &part.note {
+            Ok(Some(note)) => note,
+            Ok(None) => return "None yet.".to_owned(),
+            Err(error) => return lines::shorten(&error.cause, 200),
+        };
+        let rows = show(self, note);
+        let (path, text, body) =
+            (note.path.clone(), note.text.clone(), note.document.body_start..note.text.len());
+        if shows_all(&rows, &text[body.clone()]) {
+            self.shown.push(Shown::Text { path, text, range: body });
+        } else {
+            self.shown.push(Shown::Extract { path, text });
+        }
+        rows
+    }
+
+    /// The start of a note, with its headings pushed below the briefing's own.
+    fn opening(&self, note: &SectionNote, section: Section, room: usize) -> String {
+        let SectionNote { text, document, .. } = note;
+        let longest_line = room.saturating_sub(200).max(100);
+        let (mut rows, mut long_lines) = (Vec::new(), 0);
+        for line in lines::of(text).filter(|line| line.start >= document.body_start) {
+            let words = line.text.trim_end();
+            if words.chars().count() > longest_line {
+                long_lines += 1;
+            }
+            let is_heading =
+                document.headings.binary_search_by_key(&line.start, |heading| heading.start).is_ok();
+            if is_heading && let Some(title) = line.text.trim_start().strip_prefix('#') {
+                rows.push(format!("### {}", title.trim_start_matches(['#', ' '])));
+            } else if !words.is_empty() {
+                rows.push(lines::shorten(words, longest_line));
+            }
+        }
+        if rows.is_empty() {
+            return "Empty.".to_owned();
+        }
+        let read_it = self.how_to_read(section);
+        if long_lines > 0 {
+            rows.push(format!("[truncated: {}; {read_it}]", counted(long_lines, "long line")));
+        }
+        rows_within(&rows, room, "line", &read_it)
+    }
+
+    fn tasks(&self, note: &SectionNote, room: usize) -> String {
+        let tasks = &note.document.tasks;
+        if tasks.is_empty() {
+            return self.opening(note, Section::Tasks, room);
+        }
+        let open = tasks.iter().filter(|task| task.is_open);
+        let rows: Vec<_> = open.map(|task| lines::shorten(&note.text[task.range.clone()], 300)).collect();
+        let mut text = if rows.is_empty() {
+            "None open.".to_owned()
+        } else {
+            rows_within(&rows, room, "open task", &self.how_to_read(Section::Tasks))
+        };
+        if rows.len() < tasks.len() {
+            text += &format!("\n({} done)", tasks.len() - rows.len());
+        }
+        text
+    }
+
+    /// The newest lessons that fit whole. One that is too long for that is named.
+    fn lessons(&mut self, note: &SectionNote, mut room: usize) -> String {
+        let mut newest_first = Vec::from_iter(&note.document.lessons);
+        if newest_first.is_empty() {
+            return self.opening(note, Section::Lessons, room.min(TASK_CHARS));
+        }
+        newest_first.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
+        let mut rows = Vec::new();
+        for lesson in newest_first.iter().take(MAX_LESSONS) {
+            let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
+            if row.chars().count() < room {
+                self.shown
+                    .push(Shown::Lesson { path: note.path.to_string(), heading: lesson.heading.clone() });
+            } else {
+                let argument = self.audience.pick("`heading`", "--heading");
+                row = format!(
+                    "- {} [truncated: read it with {argument}]",
+                    lines::shorten(&lesson.heading, 100)
+                );
+            }
+            let Some(left) = room.checked_sub(row.chars().count() + 1) else { break };
+            room = left;
+            rows.push(row);
+        }
+        if rows.len() < newest_first.len() {
+            let older = counted(newest_first.len() - rows.len(), "older lesson");
+            let next =
+                self.audience.pick("capture_lesson `find` searches them", "hive-vault search finds them");
+            rows.push(format!("[truncated: {older}; {next}]"));
+        }
+        rows.join("\n")
+    }
+
+    fn most_used(&self) -> String {
+        let rows: Vec<_> = self.briefing.most_used.iter().map(|path| format!("- {path}")).collect();
+        rows_within(&rows, 500, "note", self.audience.pick("see vault_list", "these are used most"))
+    }
+
+    fn activity(&self) -> String {
+        let Some(commits) = &self.briefing.commits else { return "The vault is not in git.".to_owned() };
+        let in_project = format!("{}/", self.briefing.project.folder);
+        let mut rows = Vec::new();
+        for commit in commits {
+            let subject = lines::shorten(&commit.subject.replace(&in_project, ""), 100);
+            rows.push(format!("- {} {subject}", clock::local_time(commit.time).date()));
+        }
+        rows.dedup();
+        if rows.is_empty() { "None lately.".to_owned() } else { rows.join("\n") }
+    }
+
+    fn health(&self) -> String {
+        let ProjectBriefing { project, notes, stale, alerts, .. } = self.briefing;
+        let mut text = format!("- Files: {notes} in {}/", lines::shorten(&project.folder, 150));
+        if *stale > 0 {
+            text += &format!("\n- Stale: {stale}");
+        }
+        for alert in alerts {
+            text += &format!("\n{}", lines::shorten(&health::alert(alert, self.audience), 300));
+        }
+        text
+    }
+
+    fn how_to_read(&self, section: Section) -> String {
+        let name = section.name();
+        self.audience.pick(
+            format!("vault_query section={name}"),
+            format!("hive-vault read --project … --section {name}"),
+        )
+    }
+}
+
+/// Whether `shown` has every line of `body` but its title, so that it counts as reading the note.
+fn shows_all(shown: &str, body: &str) -> bool {
+    fn words(line: &str) -> &str {
+        line.trim_start_matches(['#', ' ']).trim()
+    }
+    let rows: HashSet<_> = shown.lines().map(words).chain([""]).collect();
+    let mut filled = lines::of(body).map(|line| line.text).filter(|line| !line.trim().is_empty()).peekable();
+    filled.next_if(|first| first.starts_with("# "));
+    filled.all(|line| rows.contains(words(line)))
+}
