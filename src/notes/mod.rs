@@ -1,7 +1,9 @@
 //! What can be done with notes. Each function takes a call and returns a value, and has no words for it.
 
+pub mod content;
 pub mod links;
 pub mod list;
+pub mod patch;
 pub mod read;
 pub mod search;
 pub mod target;

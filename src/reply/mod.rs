@@ -2,6 +2,7 @@
 
 mod audience;
 mod briefing;
+pub mod change;
 pub mod excerpts;
 pub mod health;
 mod hints;

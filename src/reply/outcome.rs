@@ -5,7 +5,7 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, health, listing, reading, search};
+use super::{briefing, change, health, listing, reading, search};
 use crate::error::Result;
 use crate::memory::briefing::Briefing;
 use crate::memory::health::report::Report;
@@ -14,6 +14,7 @@ use crate::notes::list::Listing;
 use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
 use crate::worker::WorkerStatus;
+use crate::workspace::change::Changed;
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
@@ -31,6 +32,8 @@ pub enum Outcome<'a> {
     Workers(WorkerStatus, Models),
     /// A project's briefing.
     Briefing(Briefing),
+    /// A change to notes.
+    Changed(Changed),
 }
 
 impl Outcome<'_> {
@@ -48,6 +51,7 @@ impl Outcome<'_> {
                 Reply::of(format!("# Worker Status\n{}", workers::status(&status, models)))
             }
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
+            Self::Changed(changed) => Reply::of(change::text(&changed)),
         };
         reply.text = page::within_limit(reply.text);
         Ok(reply)

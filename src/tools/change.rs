@@ -1,17 +1,15 @@
 //! What every changing tool does around its edit: the lock, the key, the commit and the last line.
 
-use serde_json::{Map, Value, json};
-
 use super::Call;
 use crate::commit::CommitStatus;
 use crate::error::{Error, Result};
-use crate::git::LeftOut;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::properties;
 use crate::text::lines;
 use crate::trackers::Access;
-use crate::vault::write::{self, Applied, Change, ChangeSet, Key, Terms, WriteLock};
-use crate::vault::{self, MAX_NOTE_BYTES, Note, NotePath, Project};
+use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
+use crate::vault::{self, Note, NotePath, Project};
+use crate::workspace::change::{Account, Changed};
 use crate::workspace::session::GitState;
 
 /// How many notes a change touches.
@@ -21,6 +19,9 @@ pub enum Reach {
     /// No commit may run meanwhile, or it could capture half of the change.
     ManyNotes,
 }
+
+/// A change with its reply.
+pub type Told = (Applied, String);
 
 /// A call that holds the write lock.
 pub struct Writer<'a> {
@@ -35,41 +36,6 @@ pub struct Rewrite {
     /// The commit's subject.
     pub message: String,
     pub reply: String,
-}
-
-/// The call's idempotency key, bound to everything that decides what it writes.
-pub fn key_of(tool: &str, arguments: &Map<String, Value>, from_meta: Option<String>) -> Option<Key> {
-    let name = arguments.get("idempotency_key").and_then(Value::as_str).map(str::to_owned).or(from_meta)?;
-    let mut request = Value::Object(
-        arguments
-            .iter()
-            .filter(|(name, _)| !["idempotency_key", "commit"].contains(&name.as_str()))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect(),
-    );
-    request.sort_all_objects();
-    Some(Key::new(&name, &format!("{tool}{request}")))
-}
-
-/// Refuses text that no note can hold.
-pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()> {
-    let mut size = 0;
-    for text in texts {
-        size += text.len();
-        if size > MAX_NOTE_BYTES {
-            return Err(Error::refused(
-                "The content is over the limit of 10 MB a call.",
-                "Split it into several notes.",
-            ));
-        }
-        if text.contains('\0') {
-            return Err(Error::refused(
-                "The content holds a NUL character, which would make the note binary.",
-                "Remove it.",
-            ));
-        }
-    }
-    Ok(())
 }
 
 impl Call<'_> {
@@ -90,12 +56,13 @@ impl Call<'_> {
         &self,
         commit: bool,
         reach: Reach,
-        make: impl FnOnce(&Writer) -> Result<Applied>,
+        make: impl FnOnce(&Writer) -> Result<Told>,
     ) -> Result<String> {
         self.workspace.config.check_writable()?;
         let (config, open) = (&self.workspace.config, &self.view()?.open);
         let journal = open.journal();
-        let applied = {
+        let mut repeated = false;
+        let (applied, reply) = {
             let _commit_lock = journal
                 .repo()
                 .filter(|_| reach == Reach::ManyNotes)
@@ -106,6 +73,7 @@ impl Call<'_> {
             match lock.repeat(&terms)? {
                 Some(earlier) => {
                     self.deadline.inherit_change();
+                    repeated = true;
                     earlier
                 }
                 None => make(&Writer { call: self, lock, terms })?,
@@ -118,7 +86,14 @@ impl Call<'_> {
             (Some(_), None) if commit => CommitStatus::OutboxUnwritable,
             (Some(_), None) => CommitStatus::NotWanted,
         };
-        Ok(format!("{}\n{}", applied.reply, last_lines(&confirmed)))
+        let changed =
+            Changed { account: Account::Earlier(reply), unfollowed: applied.unfollowed, commit: confirmed };
+        let text = crate::reply::change::text(&changed);
+        Ok(if repeated {
+            text
+        } else {
+            text.replace("\n(Already applied under this idempotency_key; not repeated.)", "")
+        })
     }
 }
 
@@ -132,58 +107,21 @@ fn outside_remark(project: &Project, set: &ChangeSet) -> Option<String> {
     Some(format!("\n{outside} is outside the project {}.", project.slug))
 }
 
-/// What a reply says of the commit. Scripts read its last line.
-fn last_lines(status: &CommitStatus) -> String {
-    let queued =
-        |cause: &str| format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.'));
-    let reason = match status {
-        CommitStatus::Committed { commit, left_out } => {
-            return format!(r#"{}{{"committed": true, "commit": "{commit}"}}"#, not_in_commit(left_out));
-        }
-        CommitStatus::Lacking(left_out) => left_out.reason().to_owned(),
-        CommitStatus::Skipped { reason, only_removal_of: None } => reason.clone(),
-        CommitStatus::Skipped { reason, only_removal_of: Some(path) } => {
-            format!(
-                "{reason}; only the removal of {path} is committed, so other clones will not have the note"
-            )
-        }
-        CommitStatus::Queued(cause) => queued(cause),
-        CommitStatus::LeftToObsidianGit => queued("left to obsidian-git"),
-        CommitStatus::OutboxUnwritable => queued("the outbox could not be written"),
-        CommitStatus::NotWanted => "commit=false; vault_commit commits it".to_owned(),
-        CommitStatus::NoRepository => "the vault is not a git repository".to_owned(),
-    };
-    format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason))
-}
-
-fn not_in_commit(notes: &[(String, Option<LeftOut>)]) -> String {
-    if notes.is_empty() {
-        return String::new();
-    }
-    let mut names = Vec::new();
-    for (path, left_out) in notes {
-        names.push(match left_out {
-            Some(left_out) => format!("{path} ({})", left_out.reason()),
-            None => path.clone(),
-        });
-    }
-    format!("Not in the commit: {}\n", lines::shorten(&names.join(", "), 2000))
-}
-
 impl Writer<'_> {
     /// Carries out the change set that `work_out` makes. It is asked again if an editor saves meanwhile.
     pub fn apply(
         &self,
         project: Option<&Project>,
         mut work_out: impl FnMut() -> Result<ChangeSet>,
-    ) -> Result<Applied> {
+    ) -> Result<Told> {
         let applied = self.lock.apply(&self.terms, || {
             let mut set = work_out()?;
             set.reply += &project.and_then(|project| outside_remark(project, &set)).unwrap_or_default();
-            Ok(set)
+            let reply = set.reply.clone();
+            Ok((set, reply))
         })?;
         let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
-        self.call.session.own_changes.record(&applied.changes, git);
+        self.call.session.own_changes.record(&applied.0.changes, git);
         Ok(applied)
     }
 
@@ -200,7 +138,7 @@ impl Writer<'_> {
         project: Option<&Project>,
         path: &NotePath,
         mut work_out: impl FnMut(Option<&str>) -> Result<Rewrite>,
-    ) -> Result<Applied> {
+    ) -> Result<Told> {
         let mut texts = (None, String::new());
         let applied = self.apply(project, || {
             let note = self.read(path)?;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::RunInProse;
-use super::{Call, Prose, answer, change};
+use super::{Call, Prose, answer};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
@@ -58,7 +58,9 @@ impl RunInProse for Ask {
 
 impl RunInProse for Delegate {
     fn run(self, call: &Call) -> Result<impl Prose + use<>> {
-        change::check_content([&self.prompt, &self.context].into_iter().flatten().map(String::as_str))?;
+        crate::notes::content::check_content(
+            [&self.prompt, &self.context].into_iter().flatten().map(String::as_str),
+        )?;
         let project = self.project.as_deref().map(|name| call.project(Some(name))).transpose()?.flatten();
         let names_note = self.path.is_some() || self.section.is_some();
         match (&self.prompt, &self.question) {

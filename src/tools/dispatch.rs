@@ -5,12 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use serde_json::{Map, Value};
 
 use super::tool::Tool;
-use super::{arguments, change, registry};
+use super::{arguments, registry};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::memory::shown;
-use crate::reply::{Audience, Reply};
+use crate::reply::{self, Audience, Reply};
 use crate::text::lines;
+use crate::vault::write::Key;
 use crate::workspace::{Call, Session, Workspace};
 
 const MAX_CAUSE_CHARS: usize = 3000;
@@ -34,7 +35,7 @@ pub struct Request<'a> {
 /// Runs a tool. `None` if there is none of that name.
 pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
     let tool = registry::find(request.tool)?;
-    let mut call = Call::new(workspace, request.session, request.deadline);
+    let mut call = Call::new(workspace, request.session, request.deadline, reply::change::describe);
     let mut reply = catch_unwind(AssertUnwindSafe(|| run(tool, &mut call, request))).unwrap_or_else(|_| {
         Err(Error::failed(
             format!("{} hit a bug in hive-vault.", tool.name),
@@ -52,8 +53,21 @@ pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
 
 fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     let arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
-    call.begin(change::key_of(tool.name, &arguments, request.key));
+    call.begin(key_of(tool.name, &arguments, request.key));
+    if registry::is_changing(tool.name, &arguments) {
+        call.workspace.config.check_writable()?;
+    }
     let mut reply = (tool.run)(call, arguments, request.audience)?;
     shown::record(call, std::mem::take(&mut reply.shown));
     Ok(reply)
+}
+
+/// The call's idempotency key, bound to everything that decides what it writes.
+fn key_of(tool: &str, arguments: &Map<String, Value>, beside_arguments: Option<String>) -> Option<Key> {
+    let name = arguments.get("idempotency_key").and_then(Value::as_str).or(beside_arguments.as_deref())?;
+    let mut request = arguments.clone();
+    request.retain(|name, _| name != "idempotency_key" && name != "commit");
+    let mut request = Value::Object(request);
+    request.sort_all_objects();
+    Some(Key::new(name, &format!("{tool}{request}")))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, change, lesson};
+use super::{Call, lesson};
 use crate::error::{Error, Kind, Result};
 use crate::markdown::lessons::Draft;
 use crate::text::{fold_name, lines};
@@ -21,7 +21,7 @@ pub fn capture(
     min_confidence: f64,
     limit: usize,
 ) -> Result<String> {
-    change::check_content([material])?;
+    crate::notes::content::check_content([material])?;
     if min_confidence > 1.0 {
         return Err(Error::refused("`min_confidence` must be from 0 to 1.", "The default is 0.7."));
     }

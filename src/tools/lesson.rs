@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::change::{Reach, Rewrite, check_content};
+use super::change::{Reach, Rewrite};
 use super::tool::RunInProse;
 use super::{Call, Prose};
 use crate::error::{Error, Result};
@@ -13,6 +13,7 @@ use crate::markdown::lessons::{self, Draft};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
 use crate::memory::lessons::{RankBy, find};
+use crate::notes::content::check_content;
 use crate::notes::search::Search;
 use crate::reply::excerpts::Room;
 use crate::reply::{Audience, Outcome};

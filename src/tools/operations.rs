@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::change::{Rewrite, Writer};
+use super::change::{Rewrite, Told, Writer};
 use super::{Call, counted};
 use crate::error::{Error, Result};
 use crate::git::Subject;
@@ -12,7 +12,7 @@ use crate::markdown::sections;
 use crate::notes::target::nothing_to_change;
 use crate::text::lines;
 use crate::vault::links::{Graph, Names};
-use crate::vault::write::{Applied, Change, ChangeSet};
+use crate::vault::write::{Change, ChangeSet};
 use crate::vault::{NotePath, Project};
 
 /// One write, with its arguments checked.
@@ -34,7 +34,7 @@ impl Job<'_> {
         })
     }
 
-    pub fn create(&self, writer: &Writer, path: &NotePath) -> Result<Applied> {
+    pub fn create(&self, writer: &Writer, path: &NotePath) -> Result<Told> {
         let exists = || {
             Error::refused(
                 format!("{path} already exists."),
@@ -89,7 +89,7 @@ impl Job<'_> {
         ))
     }
 
-    pub fn append(&self, writer: &Writer, path: &NotePath, may_create: bool) -> Result<Applied> {
+    pub fn append(&self, writer: &Writer, path: &NotePath, may_create: bool) -> Result<Told> {
         writer.rewrite(self.project, path, |old| {
             let (text, place) = match (old, self.heading) {
                 (None, _) if may_create => {
@@ -116,7 +116,7 @@ impl Job<'_> {
         })
     }
 
-    pub fn replace(&self, writer: &Writer, path: &NotePath) -> Result<Applied> {
+    pub fn replace(&self, writer: &Writer, path: &NotePath) -> Result<Told> {
         let mut written = None;
         let applied = writer.rewrite(self.project, path, |old| {
             let old = old.ok_or_else(nothing_to_change)?;
@@ -193,7 +193,7 @@ impl Job<'_> {
         })
     }
 
-    pub fn delete(&self, writer: &Writer, path: &NotePath, remark: &str) -> Result<Applied> {
+    pub fn delete(&self, writer: &Writer, path: &NotePath, remark: &str) -> Result<Told> {
         path.check_is_not_link()?;
         let applied = writer.apply(self.project, || {
             let old = writer.read(path)?.ok_or_else(nothing_to_change)?;
@@ -207,7 +207,7 @@ impl Job<'_> {
         Ok(applied)
     }
 
-    pub fn relocate(&self, writer: &Writer, from: &NotePath, to: &str) -> Result<Applied> {
+    pub fn relocate(&self, writer: &Writer, from: &NotePath, to: &str) -> Result<Told> {
         if !from.exists() {
             return Err(nothing_to_change());
         }

@@ -4,8 +4,8 @@ use serde_json::{Map, Value};
 
 use super::tool::{Nature, Tool};
 use super::{
-    commit, delegate, lesson, patch, session_briefing, vault_health, vault_list, vault_query, vault_search,
-    worker_status, write,
+    commit, delegate, lesson, session_briefing, vault_health, vault_list, vault_patch, vault_query,
+    vault_search, worker_status, write,
 };
 
 /// What a model is told when it connects.
@@ -49,7 +49,7 @@ static LISTED: [Tool; 10] = [
         Nature::Overwrites,
         "Append to, create, replace, move, delete or restore a note. For a small edit use vault_patch.",
     ),
-    Tool::in_prose::<patch::Patch>(
+    Tool::new::<vault_patch::Arguments>(
         "vault_patch",
         "Edit part of a note",
         Nature::Overwrites,

@@ -1,13 +1,13 @@
 //! `vault_write(operation=restore)`: undoes the client's last change to a note, or brings a whole version back.
 
-use super::change::Writer;
+use super::change::{Told, Writer};
 use super::{Call, counted};
 use crate::error::{Error, Kind, Result};
 use crate::git::Subject;
 use crate::markdown::undo::{Overlap, Undo};
 use crate::text::lines;
 use crate::vault::versions::{MAX_COUNTED, Timeline, Version};
-use crate::vault::write::{self, Applied, Change, ChangeSet};
+use crate::vault::write::{self, Change, ChangeSet};
 use crate::vault::{Note, NotePath, Project};
 use crate::workspace::session::{OwnChange, fingerprint};
 
@@ -70,12 +70,7 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
     }
 }
 
-pub fn carry_out(
-    writer: &Writer,
-    project: Option<&Project>,
-    path: &NotePath,
-    plan: &Plan,
-) -> Result<Applied> {
+pub fn carry_out(writer: &Writer, project: Option<&Project>, path: &NotePath, plan: &Plan) -> Result<Told> {
     writer.apply(project, || {
         let current = writer.read(path)?;
         let (new, name, remark) = match (plan, &current) {

@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::change::{Reach, check_content};
+use super::change::Reach;
 use super::operations::Job;
 use super::tool::RunInProse;
 use super::{Call, Prose, restore};
 use crate::error::{Error, IfNotMeant, Result};
+use crate::notes::content::check_content;
 use crate::notes::target;
 use crate::vault::{Address, Purpose, Section};
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::handle::Workspace;
 use super::session::Session;
+use super::summary::Describe;
 use super::view::View;
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -21,6 +22,7 @@ pub struct Call<'a> {
     /// When the call must be over.
     pub deadline: &'a Deadline,
     pub key: Option<Key>,
+    pub(super) describe: Describe,
     /// An error only for the calls that need the vault.
     view: Result<View<'a>>,
     /// The slug of the project that the call turned out to be about.
@@ -29,12 +31,18 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// A call that has not begun.
-    pub fn new(workspace: &'a Workspace, session: &'a Session, deadline: &'a Deadline) -> Self {
+    pub fn new(
+        workspace: &'a Workspace,
+        session: &'a Session,
+        deadline: &'a Deadline,
+        describe: Describe,
+    ) -> Self {
         Self {
             workspace,
             session,
             deadline,
             key: None,
+            describe,
             view: View::of(workspace, deadline),
             project: OnceLock::new(),
         }

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod call;
+pub mod change;
 mod handle;
 pub mod housekeeping;
 mod open_vault;
@@ -9,6 +10,7 @@ mod presence;
 mod recency;
 mod runtime;
 pub mod session;
+pub mod summary;
 mod telemetry;
 mod view;
 

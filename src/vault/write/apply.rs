@@ -13,7 +13,6 @@ use super::swap::Swapped;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
 use crate::fail_point;
-use crate::text::lines;
 use crate::vault::{Note, Vault};
 
 /// Attempts that fail quickly go on for this long.
@@ -30,8 +29,8 @@ pub struct Terms {
 
 /// A change that is on disk.
 pub struct Applied {
-    /// What the caller is told.
-    pub reply: String,
+    /// The notes that should have followed the first change, and are as another program saved them.
+    pub unfollowed: Vec<String>,
     /// Its place in the outbox, if a commit is owed.
     pub ticket: Option<Ticket>,
     /// What its commit must show.
@@ -64,42 +63,47 @@ impl<'a> WriteLock<'a> {
         Ok(lock)
     }
 
-    /// The earlier change with the same key, if there was one. Its commit is
-    /// queued again in case it is missing.
-    pub fn repeat(&self, terms: &Terms) -> Result<Option<Applied>> {
+    /// The earlier change with the same key, if there was one, and what its caller was told.
+    /// Its commit is queued again in case it is missing.
+    pub fn repeat(&self, terms: &Terms) -> Result<Option<(Applied, String)>> {
         let Some(key) = &terms.key else { return Ok(None) };
-        let Some(record) = self.journal.recall(key)? else { return Ok(None) };
+        let Some(mut record) = self.journal.recall(key)? else { return Ok(None) };
         if record.key.as_ref() != Some(key) {
             return Err(Error::refused(
                 "This idempotency_key was already used for a different change.",
                 "Use a new key for each change.",
             ));
         }
-        let reply = format!("{}\n(Already applied under this idempotency_key; not repeated.)", record.reply);
-        // Once the change is committed, later edits to its note are someone else's to commit.
-        let now = || {
-            Some(intent::digest(&Note::read_file(&self.vault.root.join(record.paths.first()?)).ok()?.0.bytes))
-        };
-        let is_owed = !record.commit
-            || self.journal.pending().iter().any(|pending| pending.record.key == record.key)
-            || (!record.is_move() && now() == record.result);
-        let paths = if is_owed { record.paths.clone() } else { Vec::new() };
-        Ok(Some(Applied {
-            reply,
-            evidence: record.evidence.clone(),
-            time: record.time,
-            changes: Vec::new(),
-            ticket: self.journal.enqueue(&Record { commit: terms.commit, paths, ..record })?,
-        }))
+        if !self.may_lack_commit(&record) {
+            record.paths.clear();
+        }
+        record.commit = terms.commit;
+        let ticket = self.journal.enqueue(&record)?;
+        let Record { evidence, time, reply, .. } = record;
+        Ok(Some((Applied { ticket, evidence, time, changes: Vec::new(), unfollowed: Vec::new() }, reply)))
+    }
+
+    /// False once the change is committed and its note has been edited since. That edit is not ours to commit.
+    fn may_lack_commit(&self, record: &Record) -> bool {
+        if !record.commit || self.journal.pending().iter().any(|pending| pending.record.key == record.key) {
+            return true;
+        }
+        let note = record.paths.first().and_then(|path| Note::read_file(&self.vault.root.join(path)).ok());
+        !record.is_move() && note.map(|(note, _)| intent::digest(&note.bytes)) == record.result
     }
 
     /// Carries out the change set that `work_out` makes. It is asked again if the first note changes meanwhile.
-    pub fn apply(&self, terms: &Terms, mut work_out: impl FnMut() -> Result<ChangeSet>) -> Result<Applied> {
+    /// What it returned beside the set that landed is passed on.
+    pub fn apply<T>(
+        &self,
+        terms: &Terms,
+        mut work_out: impl FnMut() -> Result<(ChangeSet, T)>,
+    ) -> Result<(Applied, T)> {
         let started = Instant::now();
         let mut attempts = 0;
         loop {
             self.deadline.check()?;
-            let set = work_out()?;
+            let (set, beside) = work_out()?;
             let prepared = self.prepare(&set.changes)?;
             let record = self.record_of(&set, terms, &prepared.steps);
             let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
@@ -107,7 +111,7 @@ impl<'a> WriteLock<'a> {
             fail_point::reach("intent-recorded");
             let decided = self.decide(&open);
             if matches!(decided, Ok(Swapped::Done)) {
-                return Ok(self.conclude(open, set));
+                return Ok((self.conclude(open, set.changes), beside));
             }
             self.cancel(&open)?;
             prepared.forget_kept();
@@ -139,19 +143,10 @@ impl<'a> WriteLock<'a> {
 
     /// Lands the other steps, and turns the intent into a key and an outbox entry. The change is on disk
     /// by now, so trouble here is no error: the intent stays open for the next holder of the lock.
-    fn conclude(&self, mut open: OpenIntent, set: ChangeSet) -> Applied {
-        let ChangeSet { mut changes, mut reply, .. } = set;
-        let unchanged = self.finish(&mut open);
-        if !unchanged.is_empty() {
-            changes.retain(|change| {
-                !matches!(change, Change::Put { path, .. } if unchanged.iter().any(|own| own == path.as_str()))
-            });
-            reply += &format!(
-                "\nThe links in {} could not be updated, since another program was changing them; \
-                 check them with view=links.",
-                lines::shorten(&unchanged.join(", "), 1000)
-            );
-        }
+    fn conclude(&self, mut open: OpenIntent, mut changes: Vec<Change>) -> Applied {
+        let unfollowed = self.finish(&mut open);
+        let is_unfollowed = |path: &str| unfollowed.iter().any(|own| own == path);
+        changes.retain(|change| !matches!(change, Change::Put { path, .. } if is_unfollowed(path.as_str())));
         // Aborting a rebase erases what is not committed, and we cannot commit during one.
         if self.is_git_mid_operation() {
             for change in &changes {
@@ -165,9 +160,9 @@ impl<'a> WriteLock<'a> {
             .close_intent(&open)
             .inspect_err(|error| tracing::warn!(cause = error.cause, "an intent stays open"));
         let Record { mut evidence, time, .. } = open.intent.record;
-        // The reply has named those already.
-        evidence.retain(|evidence| !(evidence.is_follower && unchanged.contains(&evidence.path)));
-        Applied { ticket: ticket.ok().flatten(), reply, evidence, time, changes }
+        // Those notes are reported as unfollowed, and not again as missing from the commit.
+        evidence.retain(|evidence| !(evidence.is_follower && is_unfollowed(&evidence.path)));
+        Applied { ticket: ticket.ok().flatten(), unfollowed, evidence, time, changes }
     }
 
     fn record_of(&self, set: &ChangeSet, terms: &Terms, steps: &[Step]) -> Record {

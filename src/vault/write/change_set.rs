@@ -10,13 +10,13 @@ use crate::vault::{Note, NotePath};
 ///
 /// The first change decides. Until it has landed, nothing has happened; once it has, the others follow,
 /// if need be in the next process after a kill. A note that another program keeps changing meanwhile is
-/// left as that program saved it, and the reply names it.
+/// left as that program saved it, and is reported as unfollowed.
 pub struct ChangeSet {
     /// What happens to each note, in order.
     pub changes: Vec<Change>,
     /// The commit's subject.
     pub message: String,
-    /// What the caller is told, now and when it repeats its key.
+    /// What the caller is told. It is stored for a call that repeats the idempotency key.
     pub reply: String,
 }
 

@@ -1,0 +1,79 @@
+//! Replaces pieces of a note's text, and edits its properties.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::content::check_content;
+use super::target::{self, NoteName};
+use crate::error::{Error, IfNotMeant, Result};
+use crate::markdown::{self, properties};
+use crate::vault::write::check_size;
+use crate::vault::{NotePath, Purpose};
+use crate::workspace::Call;
+use crate::workspace::change::{Changed, Commit, Rewrite, change};
+use crate::workspace::summary::{PropertyEdit, Summary};
+
+/// Edits that apply together or not at all.
+pub struct Patch<'a> {
+    /// In order.
+    pub swaps: &'a [Swap],
+    /// The YAML of properties to add or change.
+    pub set_properties: Option<&'a str>,
+    /// The keys of properties to remove.
+    pub remove_properties: &'a [String],
+}
+
+/// Text that stands once in the note, and what takes its place.
+#[derive(Deserialize, JsonSchema)]
+pub struct Swap {
+    pub find: String,
+    pub replace: String,
+}
+
+/// Applies `edits` to the note called `name`.
+pub fn patch(call: &Call, name: NoteName, edits: &Patch, commit: Commit) -> Result<Changed> {
+    let swapped = edits.swaps.iter().flat_map(|swap| [swap.find.as_str(), &swap.replace]);
+    check_content(swapped.chain(edits.set_properties))?;
+    let (view, project) = (call.view()?, call.project(name.project)?);
+    let path = view.locate(name.address(project.as_ref()), Purpose::Note)?;
+    let changed = change(call, project.as_ref(), commit, |writer| {
+        writer.rewrite(&path, |old| edits.apply(call, &path, old.ok_or_else(target::nothing_to_change)?))
+    });
+    changed.map_err(|error| target::name_missing_note(view, error, &path, IfNotMeant::GiveWholePath))
+}
+
+impl Patch<'_> {
+    /// Whether it sets or removes any property.
+    pub fn edits_properties(&self) -> bool {
+        self.set_properties.is_some() || !self.remove_properties.is_empty()
+    }
+
+    fn apply(&self, call: &Call, path: &NotePath, old: &str) -> Result<Rewrite> {
+        let mut text = old.to_owned();
+        for (index, swap) in self.swaps.iter().enumerate() {
+            call.deadline.check()?;
+            text = markdown::patch::apply(&text, &swap.find, &swap.replace)
+                .map_err(|error| self.name_swap(error, index))?;
+            check_size(path, text.len())?;
+        }
+        let mut properties = None;
+        if self.edits_properties() {
+            let edited =
+                properties::edit(&text, self.set_properties.unwrap_or_default(), self.remove_properties)?;
+            properties = Some(if edited == text { PropertyEdit::AlreadySo } else { PropertyEdit::Changed });
+            text = edited;
+        }
+        Ok(Rewrite {
+            text,
+            summary: Summary::Patched { path: path.clone(), patches: self.swaps.len(), properties },
+        })
+    }
+
+    fn name_swap(&self, mut error: Error, index: usize) -> Error {
+        if self.swaps.len() > 1 {
+            error.cause +=
+                &format!(" That was patch {} of {}; none was applied.", index + 1, self.swaps.len());
+        }
+        error
+    }
+}

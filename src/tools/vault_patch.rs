@@ -1,0 +1,84 @@
+//! `vault_patch`: find and replace, and properties.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::tool::Run;
+use crate::error::{Error, Result};
+use crate::notes::patch::{Patch, Swap, patch};
+use crate::notes::target::NoteName;
+use crate::reply::Outcome;
+use crate::workspace::Call;
+use crate::workspace::change::Commit;
+
+const MAX_PATCHES: usize = 100;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Arguments {
+    project: Option<String>,
+    /// context, roadmap, tasks or lessons.
+    section: Option<String>,
+    /// In the project, or from the vault's root. Wins over `section`.
+    path: Option<String>,
+    /// Text that stands once in the note; differences in whitespace are forgiven.
+    find: Option<String>,
+    /// Literal text; "" deletes.
+    replace: Option<String>,
+    /// Several edits, applied in order.
+    patches: Vec<Swap>,
+    /// YAML, such as "status: done". Other properties stay as they are.
+    set_properties: Option<String>,
+    remove_properties: Vec<String>,
+    /// Default true.
+    commit: Option<bool>,
+    /// A repeat with the same key applies once.
+    idempotency_key: Option<String>,
+}
+
+impl Run for Arguments {
+    fn run<'a>(mut self, call: &'a Call) -> Result<Outcome<'a>> {
+        let swaps = self.take_swaps()?;
+        let edits = Patch {
+            swaps: &swaps,
+            set_properties: self.set_properties.as_deref(),
+            remove_properties: &self.remove_properties,
+        };
+        if swaps.is_empty() && !edits.edits_properties() {
+            return Err(Error::refused(
+                "Nothing to patch.",
+                "Pass `find` and `replace`, `patches`, `set_properties` or `remove_properties`.",
+            ));
+        }
+        let name = NoteName {
+            project: self.project.as_deref(),
+            section: self.section.as_deref(),
+            path: self.path.as_deref(),
+        };
+        patch(call, name, &edits, Commit::from_argument(self.commit)).map(Outcome::Changed)
+    }
+}
+
+impl Arguments {
+    fn take_swaps(&mut self) -> Result<Vec<Swap>> {
+        match (self.find.take(), self.replace.take()) {
+            _ if self.patches.len() > MAX_PATCHES => Err(Error::refused(
+                "There are more patches than the limit of 100 a call.",
+                "Send them in several calls.",
+            )),
+            (Some(_), _) if !self.patches.is_empty() => {
+                Err(Error::refused("Both `find` and `patches` were given.", "Put every edit in `patches`."))
+            }
+            (Some(find), Some(replace)) => Ok(vec![Swap { find, replace }]),
+            (Some(_), None) => Err(Error::refused(
+                "`replace` is missing.",
+                "Pass the new text, or \"\" to delete the match.",
+            )),
+            (None, Some(replace)) if !replace.is_empty() => Err(Error::refused(
+                "`find` is missing or empty.",
+                "Give the text to replace; to add text, use vault_write.",
+            )),
+            (None, _) => Ok(std::mem::take(&mut self.patches)),
+        }
+    }
+}

@@ -1,0 +1,172 @@
+//! What surrounds every change: the locks, the idempotency key, the client's session and the commit.
+
+use super::call::Call;
+use super::session::GitState;
+use super::summary::{Done, Outside, Summary};
+use crate::commit::CommitStatus;
+use crate::error::Result;
+use crate::trackers::Access;
+use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
+use crate::vault::{self, Note, NotePath, Project};
+
+/// When a change is committed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Commit {
+    /// Before the call answers.
+    Now,
+    /// Whenever someone commits the whole vault.
+    Later,
+}
+
+/// A change that is on disk.
+pub struct Changed {
+    /// What it did.
+    pub account: Account,
+    /// The notes whose links should have followed, and could not.
+    pub unfollowed: Vec<String>,
+    /// Whether it is in git.
+    pub commit: CommitStatus,
+}
+
+/// What is known of a change.
+pub enum Account {
+    /// This call made it.
+    Now(Box<Done>),
+    /// An earlier call with the same idempotency key made it, and was told this.
+    Earlier(String),
+}
+
+/// What a tool wants to happen to some notes.
+pub struct Edit {
+    /// In order. The first is the note that the edit is about.
+    pub changes: Vec<Change>,
+    /// What that amounts to.
+    pub summary: Summary,
+}
+
+/// What a tool wants one note's text to be.
+pub struct Rewrite {
+    /// All of it.
+    pub text: String,
+    /// What that amounts to.
+    pub summary: Summary,
+}
+
+/// Proof that a [`Writer`] has carried out an edit.
+pub struct Landed(Applied, Done);
+
+/// A call that holds the write lock.
+pub struct Writer<'a> {
+    call: &'a Call<'a>,
+    project: Option<&'a Project>,
+    lock: WriteLock<'a>,
+    terms: Terms,
+}
+
+impl Commit {
+    /// From a tool's `commit` argument.
+    pub fn from_argument(commit: Option<bool>) -> Self {
+        if commit == Some(false) { Self::Later } else { Self::Now }
+    }
+}
+
+/// Runs `make` under the write lock, unless the call's key says that it has run, and waits for the commit.
+/// `project` is the one that the caller named.
+pub fn change(
+    call: &Call,
+    project: Option<&Project>,
+    commit: Commit,
+    make: impl FnOnce(&Writer) -> Result<Landed>,
+) -> Result<Changed> {
+    let (applied, account) = write_once(call, project, commit, make)?;
+    await_commit(call, applied, account, commit)
+}
+
+fn write_once(
+    call: &Call,
+    project: Option<&Project>,
+    commit: Commit,
+    make: impl FnOnce(&Writer) -> Result<Landed>,
+) -> Result<(Applied, Account)> {
+    let config = &call.workspace.config;
+    config.check_writable()?;
+    let lock = call.view()?.open.write_lock(config.lock_timeout, call.deadline)?;
+    let terms = Terms { commit: commit == Commit::Now, key: call.key.clone() };
+    if let Some((earlier, reply)) = lock.repeat(&terms)? {
+        call.deadline.inherit_change();
+        return Ok((earlier, Account::Earlier(reply)));
+    }
+    let Landed(applied, done) = make(&Writer { call, project, lock, terms })?;
+    Ok((applied, Account::Now(Box::new(done))))
+}
+
+fn await_commit(call: &Call, applied: Applied, account: Account, commit: Commit) -> Result<Changed> {
+    // The client's next change may start now, and share this commit.
+    call.deadline.release_held();
+    let commit = match (call.view()?.open.committer(call.deadline), &applied.ticket) {
+        (Some(committer), Some(ticket)) => committer.await_commit(&applied, ticket)?,
+        (Some(_), None) if commit == Commit::Now => CommitStatus::OutboxUnwritable,
+        (Some(_), None) => CommitStatus::NotWanted,
+        (None, _) => CommitStatus::NoRepository,
+    };
+    Ok(Changed { account, unfollowed: applied.unfollowed, commit })
+}
+
+impl Writer<'_> {
+    /// The note that is about to be changed, or `None` if there is none yet.
+    pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
+        path.check_is_note()?;
+        self.lock.read_when_saved(path)
+    }
+
+    /// Carries out the edit that `work_out` makes. It is asked again if an editor saves meanwhile.
+    pub fn apply(&self, mut work_out: impl FnMut() -> Result<Edit>) -> Result<Landed> {
+        let (applied, done) = self.lock.apply(&self.terms, || {
+            let Edit { changes, summary } = work_out()?;
+            let message = summary.subject();
+            let done = Done { summary, outside: self.outside_project(&changes) };
+            Ok((ChangeSet { changes, message, reply: (self.call.describe)(&done) }, done))
+        })?;
+        let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
+        self.call.session.own_changes.record(&applied.changes, git);
+        Ok(Landed(applied, done))
+    }
+
+    /// Gives the note at `path` the text that `work_out` makes of its text, which is `None` if there is no note.
+    pub fn rewrite(
+        &self,
+        path: &NotePath,
+        mut work_out: impl FnMut(Option<&str>) -> Result<Rewrite>,
+    ) -> Result<Landed> {
+        let (mut old_text, mut new_text) = (None, String::new());
+        let landed = self.apply(|| {
+            let note = self.read(path)?;
+            let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
+            let Rewrite { text, summary } = work_out(old)?;
+            write::check_frontmatter(old.unwrap_or_default(), &text)?;
+            if note.is_none() {
+                path.check_new_names()?;
+            }
+            let change = Change::put(path, note.as_ref(), Note::with_text(note.as_ref(), &text));
+            (old_text, new_text) = (old.map(str::to_owned), text);
+            Ok(Edit { changes: vec![change], summary })
+        })?;
+        let reads = &self.call.session.reads;
+        match old_text {
+            Some(old_text) => reads.wrote(path, &old_text, &new_text),
+            None => reads.saw(path, &new_text, &(0..new_text.len())),
+        }
+        self.call.count_use(self.project, path, Access::Write);
+        Ok(landed)
+    }
+
+    fn outside_project(&self, changes: &[Change]) -> Option<Outside> {
+        let project = self.project?;
+        let places = match changes.first()? {
+            Change::Move { from, to } => vec![to, from],
+            change => vec![change.path()],
+        };
+        let path = places.into_iter().find(|place| !vault::is_under(place.as_str(), &project.folder))?;
+        Some(Outside { path: path.clone(), project: project.slug.clone() })
+    }
+}
