@@ -64,6 +64,26 @@ pub enum Hint {
     },
     /// Give a query or a filter.
     GiveQuery,
+    /// Change the note that is there, in place of making one.
+    ChangeExisting,
+    /// Give the whole path of the note that has this name, or make a second one.
+    NameNamesake,
+    /// Name no project for a note outside it, or make a note inside.
+    OmitProject,
+    /// Read the note, or change it in a way that keeps the rest.
+    ReadBeforeReplacing,
+    /// Undo the change by this means, or restore a whole version.
+    RestoreOtherwise(UndoBy),
+    /// Check the path of a note with no past, or delete it or move it back.
+    UndoCreationOrMove,
+    /// Move the note back, or restore a whole version.
+    MoveBack,
+    /// Pick a version from the note's history.
+    ChooseRevision,
+    /// Restore the version of this name.
+    RestoreVersion(String),
+    /// Search for a note that may have been moved.
+    SearchForMoved,
 }
 
 /// What can be offered in place of a project that was not found, by label.
@@ -90,6 +110,19 @@ pub enum IfNotMeant {
     List,
     /// Give its whole path, since only a read takes a bare name.
     GiveWholePath,
+}
+
+/// How to undo a change that a restore cannot.
+#[derive(Clone, Copy, Debug)]
+pub enum UndoBy {
+    /// Read the note, to see what it is now.
+    Reading,
+    /// Patch it.
+    Patching,
+    /// Delete it again.
+    Deleting,
+    /// Move back the note that it links to.
+    MovingLinkedNote,
 }
 
 /// Why a name did not pick one heading.

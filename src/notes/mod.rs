@@ -5,5 +5,7 @@ pub mod links;
 pub mod list;
 pub mod patch;
 pub mod read;
+mod restore;
 pub mod search;
 pub mod target;
+pub mod write;

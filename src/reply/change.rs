@@ -8,7 +8,7 @@ use crate::git::LeftOut;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::workspace::change::{Account, Changed};
-use crate::workspace::summary::{Done, Outside, PropertyEdit, Summary};
+use crate::workspace::summary::{Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary};
 
 pub fn text(changed: &Changed) -> String {
     let mut text = match &changed.account {
@@ -31,6 +31,16 @@ pub fn text(changed: &Changed) -> String {
 pub fn describe(done: &Done) -> String {
     let mut text = match &done.summary {
         Summary::Patched { path, patches, properties } => patched(path, *patches, *properties),
+        Summary::Created(path) => format!("Created {path}."),
+        Summary::Appended { path, heading } => {
+            format!("Updated {path} (append{}).", under(heading.as_deref()))
+        }
+        Summary::Replaced { path, heading, dropped_subheadings } => {
+            replaced(path, heading.as_deref(), dropped_subheadings)
+        }
+        Summary::Deleted { path, linked_from } => deleted(path, linked_from),
+        Summary::Moved { from, to, relinked } => moved(from, to, relinked),
+        Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
     };
     if let Some(Outside { path, project }) = &done.outside {
         text += &format!("\n{path} is outside the project {project}.");
@@ -49,6 +59,71 @@ fn patched(path: &NotePath, patches: usize, properties: Option<PropertyEdit>) ->
         None => {}
     }
     sentences.join(" ")
+}
+
+fn under(heading: Option<&str>) -> String {
+    heading.map_or(String::new(), |heading| format!(" under '{}'", lines::shorten(heading, 100)))
+}
+
+fn replaced(path: &NotePath, heading: Option<&str>, dropped_subheadings: &[String]) -> String {
+    let mut place = under(heading);
+    if !dropped_subheadings.is_empty() {
+        place +=
+            &format!(", dropping its subheadings {}", lines::shorten(&dropped_subheadings.join(", "), 300));
+    }
+    format!("Updated {path} (replace{place}).")
+}
+
+fn deleted(path: &NotePath, linked_from: &[String]) -> String {
+    let mut text = format!("Deleted {path}. operation=restore brings it back.");
+    if !linked_from.is_empty() {
+        let notes = counted(linked_from.len(), "note");
+        text += &format!("\nStill linked from {notes}: {}", lines::shorten(&linked_from.join(", "), 1500));
+    }
+    text
+}
+
+fn moved(from: &NotePath, to: &NotePath, relinked: &[String]) -> String {
+    let mut text = format!("Moved {from} → {to}.");
+    if !relinked.is_empty() {
+        let notes = counted(relinked.len(), "note");
+        text += &format!(" Updated links in {notes}: {}", lines::shorten(&relinked.join(", "), 400));
+    }
+    text
+}
+
+fn restored(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> String {
+    let moved = former_path.map_or(String::new(), |former| {
+        format!(" It was {former} then; only its text is restored, and operation=move moves it.")
+    });
+    match to {
+        RestoredTo::BeforeOwnEdit { kept_later_changes, kept_parents } => {
+            let mut text = format!("Restored {path} to its text before your last edit.");
+            if *kept_later_changes {
+                text += " What others have changed since is kept.";
+            }
+            if !kept_parents.is_empty() {
+                let parents = lines::shorten(&kept_parents.join(" | "), 300);
+                text += &format!(" So are these lines of yours, which their text stands in: {parents}");
+            }
+            text + &moved
+        }
+        RestoredTo::Named { version, removed } => {
+            let removed = match removed {
+                LaterChanges::SameText => "It had that text already".to_owned(),
+                LaterChanges::Exactly(count) => format!("That removed {}", counted(*count, "later change")),
+                LaterChanges::AtLeast(count) => format!("That removed {count} or more later changes"),
+            };
+            format!("Restored {path} to {version}. {removed}.{moved}")
+        }
+        RestoredTo::Previous { version, undid_uncommitted_edit } => {
+            let mut text = format!("Restored {path} to {version}.{moved}");
+            if *undid_uncommitted_edit {
+                text += " That undid an edit which git did not have; another restore brings it back.";
+            }
+            text
+        }
+    }
 }
 
 /// What a reply says of the commit. Scripts read its last line.

@@ -1,7 +1,7 @@
 //! The words for an error's next step.
 
 use super::audience::Audience;
-use crate::error::{Error, HeadingMiss, Hint, IfNotMeant, KnownProjects};
+use crate::error::{Error, HeadingMiss, Hint, IfNotMeant, KnownProjects, UndoBy};
 
 /// The cause, and then the next step.
 pub fn error_text(error: &Error, audience: Audience) -> String {
@@ -37,6 +37,16 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::ListLinkingNotes => audience.pick("view=links shows the notes that use it.", "--view links shows the notes that use it."),
         Hint::FindNote { nearest, otherwise } => &find_note(nearest, *otherwise, audience),
         Hint::GiveQuery => audience.pick("Pass `query`, `since_days` or a filter.", "Give a query, --since-days or a filter such as --tag."),
+        Hint::ChangeExisting => "Append to it, patch it, or use operation=replace.",
+        Hint::NameNamesake => "Pass its whole path, or use operation=create for a second one.",
+        Hint::OmitProject => "If you mean that one, leave `project` out. For a new note in the project, use operation=create.",
+        Hint::ReadBeforeReplacing => "Read it with vault_query first, or use vault_patch or append, which keep the rest.",
+        Hint::RestoreOtherwise(means) => &format!("{}, or pass a `revision` from view=history to bring back a whole version.", undo_by(*means)),
+        Hint::UndoCreationOrMove => "Check its path; to undo its creation use operation=delete, or a move with operation=move.",
+        Hint::MoveBack => "Undo that with operation=move, or pass `revision`.",
+        Hint::ChooseRevision => "Check view=history, and pass `revision`.",
+        Hint::RestoreVersion(version) => &format!("To bring back its last text, pass revision={version}."),
+        Hint::SearchForMoved => "vault_search finds it if it was moved.",
     };
     words.to_owned()
 }
@@ -85,5 +95,14 @@ fn find_note(nearest: &[String], otherwise: IfNotMeant, audience: Audience) -> S
         otherwise.to_owned()
     } else {
         format!("Nearest: {}. {otherwise}", nearest.join(", "))
+    }
+}
+
+fn undo_by(means: UndoBy) -> &'static str {
+    match means {
+        UndoBy::Reading => "Read it",
+        UndoBy::Patching => "Use vault_patch",
+        UndoBy::Deleting => "Undo that with operation=delete",
+        UndoBy::MovingLinkedNote => "Move that note back",
     }
 }

@@ -3,22 +3,11 @@
 use super::Call;
 use crate::commit::CommitStatus;
 use crate::error::{Error, Result};
-use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::properties;
-use crate::text::lines;
 use crate::trackers::Access;
 use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
 use crate::workspace::change::{Account, Changed};
 use crate::workspace::session::GitState;
-
-/// How many notes a change touches.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    OneNote,
-    /// No commit may run meanwhile, or it could capture half of the change.
-    ManyNotes,
-}
 
 /// A change with its reply.
 pub type Told = (Applied, String);
@@ -43,7 +32,7 @@ impl Call<'_> {
     pub(super) fn repeated_change(&self) -> Result<Option<String>> {
         self.is_repeat()
             .then(|| {
-                self.change(true, Reach::OneNote, |_| {
+                self.change(true, |_| {
                     Err(Error::refused("The idempotency_key has just expired.", "Send the call again."))
                 })
             })
@@ -52,22 +41,11 @@ impl Call<'_> {
 
     /// Runs `make` under the write lock, unless the call's key says that it has
     /// run, and sees the commit through.
-    pub(super) fn change(
-        &self,
-        commit: bool,
-        reach: Reach,
-        make: impl FnOnce(&Writer) -> Result<Told>,
-    ) -> Result<String> {
+    pub(super) fn change(&self, commit: bool, make: impl FnOnce(&Writer) -> Result<Told>) -> Result<String> {
         self.workspace.config.check_writable()?;
         let (config, open) = (&self.workspace.config, &self.view()?.open);
-        let journal = open.journal();
         let mut repeated = false;
         let (applied, reply) = {
-            let _commit_lock = journal
-                .repo()
-                .filter(|_| reach == Reach::ManyNotes)
-                .map(|repo| repo.commit_lock(config.lock_timeout, self.deadline))
-                .transpose()?;
             let lock = open.write_lock(config.lock_timeout, self.deadline)?;
             let terms = Terms { commit, key: self.key.clone() };
             match lock.repeat(&terms)? {
@@ -158,19 +136,5 @@ impl Writer<'_> {
         }
         self.call.count_use(project, path, Access::Write);
         Ok(applied)
-    }
-
-    /// The text of a new note: `content`, under frontmatter if it belongs in a scope or has a type.
-    pub fn new_note(&self, path: &NotePath, content: &str, kind: Option<&str>) -> Result<String> {
-        let is_wanted = kind.is_some() || self.call.vault()?.scope_of(path.as_str()).is_some();
-        if !is_wanted || Frontmatter::is_brought_by(content) {
-            return Ok(content.to_owned());
-        }
-        let [id, kind] = [vault::stem(path.as_str()), kind.unwrap_or("note")].map(properties::scalar);
-        let frontmatter = format!(
-            "---\nid: {id}\ntype: {kind}\nstatus: active\ncreated: \"{}\"\n---\n\n",
-            crate::clock::today()
-        );
-        Ok(lines::with_ending(&frontmatter, lines::ending_of(content)) + content)
     }
 }

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::change::{Reach, Rewrite};
+use super::change::Rewrite;
 use super::tool::RunInProse;
 use super::{Call, Prose};
 use crate::error::{Error, Result};
@@ -127,13 +127,13 @@ pub fn record(call: &Call, project: &Project, drafts: &[Draft], remark: &str) ->
     // Judged before the lock is taken: it is only advice, and other writers would wait for it.
     let similar = similar_lessons(call, &vault.section(project, Section::Lessons)?, drafts);
     let mut added = Vec::new();
-    let reply = call.change(true, Reach::OneNote, |writer| {
+    let reply = call.change(true, |writer| {
         let path = vault.section(project, Section::Lessons)?;
         writer.rewrite(Some(project), &path, |old| {
             let kind = vault.scope_of(path.as_str()).map(|_| "lesson");
             let mut text = match old {
                 Some(old) => old.to_owned(),
-                None => writer.new_note(&path, "# Lessons\n", kind)?,
+                None => crate::notes::content::new_note(call.view()?, &path, "# Lessons\n", kind),
             };
             let mut replies = Vec::new();
             added.clear();

@@ -8,9 +8,7 @@ mod delegate;
 mod dispatch;
 mod extract;
 mod lesson;
-mod operations;
 mod registry;
-mod restore;
 mod session_briefing;
 mod tool;
 mod vault_health;
@@ -18,8 +16,8 @@ mod vault_list;
 mod vault_patch;
 mod vault_query;
 mod vault_search;
+mod vault_write;
 mod worker_status;
-mod write;
 
 use std::sync::Arc;
 

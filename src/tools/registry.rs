@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::tool::{Nature, Tool};
 use super::{
     commit, delegate, lesson, session_briefing, vault_health, vault_list, vault_patch, vault_query,
-    vault_search, worker_status, write,
+    vault_search, vault_write, worker_status,
 };
 
 /// What a model is told when it connects.
@@ -43,7 +43,7 @@ static LISTED: [Tool; 10] = [
         Nature::Reads,
         "List the projects (no arguments), or the files in a project or folder.",
     ),
-    Tool::in_prose::<write::Write>(
+    Tool::new::<vault_write::Arguments>(
         "vault_write",
         "Write a note",
         Nature::Overwrites,
@@ -87,7 +87,7 @@ static LISTED: [Tool; 10] = [
 
 /// Callable for old scripts, but not worth a model's attention.
 static UNLISTED: [Tool; 3] = [
-    Tool::in_prose::<write::Delete>("vault_delete", "", Nature::Overwrites, ""),
+    Tool::new::<vault_write::DeleteArguments>("vault_delete", "", Nature::Overwrites, ""),
     Tool::new::<worker_status::Arguments>("worker_status", "", Nature::Reads, ""),
     Tool::in_prose::<delegate::Ask>("vault_ask", "", Nature::Reads, ""),
 ];

@@ -6,7 +6,7 @@ use super::summary::{Done, Outside, Summary};
 use crate::commit::CommitStatus;
 use crate::error::Result;
 use crate::trackers::Access;
-use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
+use crate::vault::write::{self, Applied, Change, ChangeSet, MovePlan, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
 
 /// When a change is committed.
@@ -82,6 +82,22 @@ pub fn change(
     await_commit(call, applied, account, commit)
 }
 
+/// As [`change`], for an edit of several notes. No commit runs while it lands, since one could take half of it.
+pub fn change_many(
+    call: &Call,
+    project: Option<&Project>,
+    commit: Commit,
+    make: impl FnOnce(&Writer) -> Result<Landed>,
+) -> Result<Changed> {
+    let (view, patience) = (call.view()?, call.workspace.config.lock_timeout);
+    // Such an edit needs the catalog, which is warmed first so that no lock is held through a cold start.
+    view.open.snapshot(call.deadline)?;
+    let commit_lock = view.open.repo().map(|repo| repo.commit_lock(patience, call.deadline)).transpose()?;
+    let (applied, account) = write_once(call, project, commit, make)?;
+    drop(commit_lock);
+    await_commit(call, applied, account, commit)
+}
+
 fn write_once(
     call: &Call,
     project: Option<&Project>,
@@ -117,6 +133,12 @@ impl Writer<'_> {
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
         path.check_is_note()?;
         self.lock.read_when_saved(path)
+    }
+
+    /// What it takes to move a note with its links working, as the vault is under this lock.
+    pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<MovePlan> {
+        let snapshot = self.call.view()?.open.snapshot(self.call.deadline)?;
+        self.lock.plan_move(from, to, &snapshot)
     }
 
     /// Carries out the edit that `work_out` makes. It is asked again if an editor saves meanwhile.

@@ -27,6 +27,18 @@ pub struct Outside {
 pub enum Summary {
     /// So many patches were applied to a note, and its properties were edited if that was asked for.
     Patched { path: NotePath, patches: usize, properties: Option<PropertyEdit> },
+    /// A note was made.
+    Created(NotePath),
+    /// Text was added at the end of a note, or of a heading.
+    Appended { path: NotePath, heading: Option<String> },
+    /// A note's body was replaced, or a heading's.
+    Replaced { path: NotePath, heading: Option<String>, dropped_subheadings: Vec<String> },
+    /// A note was deleted, though these notes link to it.
+    Deleted { path: NotePath, linked_from: Vec<String> },
+    /// A note was moved, and the links in these others were respelt.
+    Moved { from: NotePath, to: NotePath, relinked: Vec<String> },
+    /// A note got earlier text back. It had another path then, if `former_path` is set.
+    Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
 }
 
 /// What became of a note's properties.
@@ -38,10 +50,44 @@ pub enum PropertyEdit {
     AlreadySo,
 }
 
+/// The text that a restore brought back.
+#[derive(Clone)]
+pub enum RestoredTo {
+    /// The note without the client's last edit. `kept_parents` are lines of that edit which stay, since
+    /// others' later text stands in them.
+    BeforeOwnEdit { kept_later_changes: bool, kept_parents: Vec<String> },
+    /// The version that the caller named.
+    Named { version: String, removed: LaterChanges },
+    /// The version before the last change, whoever made that.
+    Previous { version: String, undid_uncommitted_edit: bool },
+}
+
+/// How many changes lay between a restored version and the note.
+#[derive(Clone, Copy)]
+pub enum LaterChanges {
+    /// The note had that version's text already.
+    SameText,
+    /// So many.
+    Exactly(usize),
+    /// Counting stopped here.
+    AtLeast(usize),
+}
+
 impl Summary {
     pub(super) fn subject(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } => Subject::Patch(path.as_str()),
+            Self::Created(path) => Subject::Create(path.as_str()),
+            Self::Appended { path, .. } => Subject::Update(path.as_str()),
+            Self::Replaced { path, .. } => Subject::Replace(path.as_str()),
+            Self::Deleted { path, .. } => Subject::Delete(path.as_str()),
+            Self::Moved { from, to, .. } => Subject::Move { from: from.as_str(), to: to.as_str() },
+            Self::Restored { path, to: RestoredTo::BeforeOwnEdit { .. }, .. } => Subject::Undo(path.as_str()),
+            Self::Restored {
+                path,
+                to: RestoredTo::Named { version, .. } | RestoredTo::Previous { version, .. },
+                ..
+            } => Subject::Restore { path: path.as_str(), version },
         };
         subject.to_string()
     }

@@ -132,6 +132,16 @@ impl View<'_> {
     pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
         self.open.vault.section(project, section)
     }
+
+    /// The project that `name` means, or where a new one of that name goes.
+    pub fn project_or_new(&self, name: &str) -> Result<Project> {
+        self.open.vault.project_or_new(name)
+    }
+
+    /// The new place of `from`. `to` reads like any path; given a folder, the note keeps its name.
+    pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
+        self.open.vault.destination(from, project, to)
+    }
 }
 
 /// All the notes at once. These ask the catalog.
@@ -201,6 +211,15 @@ impl View<'_> {
         let text = note.text().into_owned();
         let document = Document::parse(&text);
         Ok(Some((text, document)))
+    }
+
+    /// The paths of the notes that link to `path`, those that search ignores last.
+    pub fn linking_notes(&self, path: &str) -> Result<Vec<String>> {
+        let graph = self.links()?;
+        let mut sources: Vec<_> = graph.backlinks(path).iter().map(|(note, _)| note.path()).collect();
+        sources.dedup();
+        sources.extend(graph.hidden_backlinks(&self.open.vault, path, self.deadline)?);
+        Ok(sources.into_iter().map(str::to_owned).collect())
     }
 }
 

@@ -27,3 +27,4 @@ pub use self::checks::{check_frontmatter, check_size};
 pub use self::evidence::{Evidence, Sign};
 pub use self::intent::Key;
 pub use self::lock::WriteLock;
+pub use self::moving::MovePlan;

@@ -1,18 +1,25 @@
 //! The change set of a move: one rename that decides it, then the notes whose links follow.
 
 use super::WriteLock;
-use super::change_set::{Change, ChangeSet, Rework};
+use super::change_set::{Change, Rework};
 use crate::error::{Error, Hint, Result};
-use crate::git::Subject;
 use crate::platform::files;
-use crate::text::{fold_name, lines};
+use crate::text::fold_name;
 use crate::vault::NotePath;
 use crate::vault::catalog::Snapshot;
 use crate::vault::relink::Relinker;
 
+/// What a move consists of.
+pub struct MovePlan {
+    /// The rename, and then each note whose links must be respelt.
+    pub changes: Vec<Change>,
+    /// The paths of those notes, apart from the one that moves.
+    pub relinked: Vec<String>,
+}
+
 impl WriteLock<'_> {
     /// What renames a note and respells the links that this would break. `snapshot` is from under this lock.
-    pub fn plan_move(&self, from: &NotePath, to: &NotePath, snapshot: &Snapshot) -> Result<ChangeSet> {
+    pub fn plan_move(&self, from: &NotePath, to: &NotePath, snapshot: &Snapshot) -> Result<MovePlan> {
         from.check_is_note()?;
         from.check_is_not_link()?;
         to.check_is_note()?;
@@ -40,24 +47,12 @@ impl WriteLock<'_> {
             let path = if path == *from {
                 to.clone()
             } else {
-                relinked.push(source);
+                relinked.push(source.to_owned());
                 path
             };
             changes.push(Change::Put { path, old: Some(old), new, rework: Some(rework) });
         }
-        let updated = match relinked.len() {
-            0 => String::new(),
-            count => format!(
-                " Updated links in {count} note{}: {}",
-                if count == 1 { "" } else { "s" },
-                lines::shorten(&relinked.join(", "), 400)
-            ),
-        };
-        Ok(ChangeSet {
-            changes,
-            message: Subject::Move { from: from.as_str(), to: to.as_str() }.to_string(),
-            reply: format!("Moved {from} → {to}.{updated}"),
-        })
+        Ok(MovePlan { changes, relinked })
     }
 }
 

@@ -9,7 +9,7 @@ use similar::{Algorithm, DiffTag};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::per_note::PerNote;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::text::lines;
 use crate::vault::NotePath;
@@ -90,7 +90,6 @@ impl Reads {
                 .zip(lines::of(text).zip(&known))
                 .filter(|(_, (line, _))| line.end > range.start && line.start < range.end)
         };
-        let next = "Read it with vault_query first, or use vault_patch or append, which keep the rest.";
         let is_whole_body = range.end == text.len() && range.start <= Frontmatter::of(text).body_start;
         // A removal is marked on the line before it, which for the body's first line is the frontmatter's last.
         let above = lines::number_at(text, range.start).saturating_sub(2);
@@ -100,7 +99,7 @@ impl Reads {
         {
             return Err(Error::refused(
                 format!("Not replaced: {path} has changed near line {number} since you read it."),
-                next,
+                Hint::ReadBeforeReplacing,
             ));
         }
         let written = || within().filter(|(_, (line, _))| !line.text.trim().is_empty());
@@ -110,7 +109,7 @@ impl Reads {
                     format!(
                         "Not replaced: you have read only part of this text; line {number} of {path} is unread."
                     ),
-                    next,
+                    Hint::ReadBeforeReplacing,
                 ))
             }
             _ => Ok(()),

@@ -1,0 +1,302 @@
+//! Appends to a note, or creates, replaces, moves, deletes or restores it.
+
+use std::collections::HashSet;
+
+use super::content::{check_content, new_note};
+use super::restore;
+use super::target::{self, NoteName, nothing_to_change};
+use crate::error::{Error, Hint, IfNotMeant, Result};
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::outline::Outline;
+use crate::markdown::sections;
+use crate::text::lines;
+use crate::vault::write::{Change, MovePlan};
+use crate::vault::{self, NotePath, Project, Purpose, Section};
+use crate::workspace::change::{Changed, Commit, Edit, Landed, Rewrite, Writer, change, change_many};
+use crate::workspace::summary::Summary;
+use crate::workspace::{Call, View};
+
+/// What to do to a note.
+#[derive(Clone, Copy)]
+pub enum Operation<'a> {
+    /// Adds text at its end, or at the end of a heading.
+    Append { content: &'a str, heading: Option<&'a str> },
+    /// Adds text at its end, or makes it with this frontmatter type if it is missing.
+    AppendOrCreate { content: &'a str, doc_type: Option<&'a str> },
+    /// Makes it. Making a context starts its project.
+    Create { content: &'a str, doc_type: Option<&'a str> },
+    /// Replaces its body, or a heading's.
+    Replace { content: &'a str, heading: Option<&'a str> },
+    /// Renames it, and respells the links to it.
+    Move { to: &'a str },
+    /// Deletes it.
+    Delete,
+    /// Brings back a whole version, or without one undoes the client's last change.
+    Restore { revision: Option<&'a str> },
+}
+
+/// Does `operation` to the note called `name`.
+pub fn write(call: &Call, name: NoteName, operation: Operation, commit: Commit) -> Result<Changed> {
+    use Operation::{Append, AppendOrCreate, Create, Replace};
+    if let Append { content, .. }
+    | AppendOrCreate { content, .. }
+    | Create { content, .. }
+    | Replace { content, .. } = operation
+    {
+        check_content([content])?;
+    }
+    let view = call.view()?;
+    let (project, purpose) = match (operation, name.project) {
+        (Create { .. }, Some(project)) if is_context(name) => {
+            (Some(view.project_or_new(project)?), Purpose::NewNote)
+        }
+        (Create { .. }, project) => (call.project(project)?, Purpose::NewNote),
+        (_, project) => (call.project(project)?, Purpose::Note),
+    };
+    let project = project.as_ref();
+    let job = Job { call, view, name, project, path: view.locate(name.address(project), purpose)?, commit };
+    let otherwise = match operation {
+        Append { .. } | AppendOrCreate { .. } | Replace { .. } => IfNotMeant::Create,
+        _ => IfNotMeant::List,
+    };
+    job.run(operation, purpose).map_err(|error| target::name_missing_note(view, error, &job.path, otherwise))
+}
+
+fn is_context(name: NoteName) -> bool {
+    let section = match name.path {
+        Some(path) => Section::of_file(path),
+        None => name.section.and_then(|section| Section::named(section).ok()),
+    };
+    section == Some(Section::Context)
+}
+
+/// One write, with its note found.
+struct Job<'a> {
+    call: &'a Call<'a>,
+    view: &'a View<'a>,
+    name: NoteName<'a>,
+    project: Option<&'a Project>,
+    path: NotePath,
+    commit: Commit,
+}
+
+impl Job<'_> {
+    fn run(&self, operation: Operation, purpose: Purpose) -> Result<Changed> {
+        let Self { call, project, commit, .. } = *self;
+        // Where a note may be made, its place is found again under the lock, so that no other writer makes its twin.
+        let place_now = || self.view.locate(self.name.address(project), purpose);
+        match operation {
+            Operation::Append { content, heading } => {
+                self.check_is_no_namesake()?;
+                change(call, project, commit, |writer| {
+                    let path = place_now()?;
+                    writer.rewrite(&path, |old| {
+                        appended(&path, old.ok_or_else(nothing_to_change)?, content, heading)
+                    })
+                })
+            }
+            Operation::AppendOrCreate { content, doc_type } => {
+                self.check_is_no_namesake()?;
+                change(call, project, commit, |writer| {
+                    self.append_or_create(writer, &place_now()?, content, doc_type)
+                })
+            }
+            Operation::Create { content, doc_type } => {
+                change(call, project, commit, |writer| self.create(writer, &place_now()?, content, doc_type))
+            }
+            Operation::Replace { content, heading } => {
+                self.check_is_meant()?;
+                change(call, project, commit, |writer| match heading {
+                    Some(heading) => self.replace_under(writer, heading, content),
+                    None => self.replace_body(writer, content),
+                })
+            }
+            Operation::Delete => {
+                self.check_is_meant()?;
+                let linked_from = self.view.linking_notes(self.path.as_str())?;
+                change(call, project, commit, |writer| self.delete(writer, &linked_from))
+            }
+            Operation::Move { to } => {
+                self.check_is_meant()?;
+                change_many(call, project, commit, |writer| self.move_to(writer, to))
+            }
+            Operation::Restore { revision } => {
+                let path = target::or_deleted(self.view, self.path.clone(), self.name.address(project))?;
+                // An error waits until the key has been checked, since a repeat may find nothing left to restore.
+                let plan = restore::plan(call, &path, revision);
+                change(call, project, commit, |writer| restore::carry_out(writer, &path, &plan?))
+            }
+        }
+    }
+
+    /// Reads take a bare name, so models write with one too. A new note at the root would take over
+    /// its namesake's links.
+    fn check_is_no_namesake(&self) -> Result<()> {
+        let is_bare_name =
+            self.name.path.is_some_and(|typed| !typed.contains('/') && !vault::is_note_name(typed));
+        if !is_bare_name || self.project.is_some() || self.path.exists() {
+            return Ok(());
+        }
+        match self.view.names()?.resolve("", self.path.as_str()) {
+            Some(other) if other != self.path.as_str() => Err(Error::refused(
+                format!("Note '{}' not found, but {other} has that name.", self.path),
+                Hint::NameNamesake,
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// A model that names a project and `README.md` means the project's, and must not overwrite the vault's own.
+    fn check_is_meant(&self) -> Result<()> {
+        let (Some(project), path) = (self.project, self.path.as_str()) else { return Ok(()) };
+        if vault::is_under(path, &project.folder) || !self.path.exists() {
+            return Ok(());
+        }
+        let climbs_out =
+            self.name.path.is_some_and(|typed| typed.split(['/', '\\']).any(|part| part == ".."));
+        // A path that starts with a scope's or a project's folder was copied from a reply.
+        let is_whole_path =
+            !climbs_out && (self.view.scope_of(path).is_some() || self.view.project_of(path).is_some());
+        if is_whole_path || self.call.session.reads.has_read(&self.path) || self.call.is_repeat() {
+            return Ok(());
+        }
+        Err(Error::refused(
+            format!(
+                "Nothing changed: the project {} has no such note, and {path} is outside it.",
+                project.slug
+            ),
+            Hint::OmitProject,
+        ))
+    }
+
+    fn created(&self, path: &NotePath, content: &str, doc_type: Option<&str>) -> Rewrite {
+        Rewrite {
+            text: new_note(self.view, path, content, doc_type),
+            summary: Summary::Created(path.clone()),
+        }
+    }
+
+    fn create(
+        &self,
+        writer: &Writer,
+        path: &NotePath,
+        content: &str,
+        doc_type: Option<&str>,
+    ) -> Result<Landed> {
+        let exists = || Error::refused(format!("{path} already exists."), Hint::ChangeExisting);
+        if path.is_file() {
+            return Err(exists());
+        }
+        writer.rewrite(path, |old| match old {
+            Some(_) => Err(exists()),
+            None => Ok(self.created(path, content, doc_type)),
+        })
+    }
+
+    fn append_or_create(
+        &self,
+        writer: &Writer,
+        path: &NotePath,
+        content: &str,
+        doc_type: Option<&str>,
+    ) -> Result<Landed> {
+        writer.rewrite(path, |old| match old {
+            Some(old) => appended(path, old, content, None),
+            None if lines::is_ended(content) => Ok(self.created(path, content, doc_type)),
+            None => Ok(self.created(path, &format!("{content}{}", lines::ending_of(content)), doc_type)),
+        })
+    }
+
+    /// The note's frontmatter stays, unless `content` brings its own.
+    fn replace_body(&self, writer: &Writer, content: &str) -> Result<Landed> {
+        let (path, reads) = (&self.path, &self.call.session.reads);
+        let (mut written, mut body_start) = (String::new(), 0);
+        let landed = writer.rewrite(path, |old| {
+            let old = old.ok_or_else(nothing_to_change)?;
+            body_start =
+                if Frontmatter::is_brought_by(content) { 0 } else { Frontmatter::of(old).body_start };
+            reads.check_replace(path, old, &(body_start..old.len()))?;
+            let ending = lines::ending_of(if old.contains(['\n', '\r']) { old } else { content });
+            written = old[..body_start].to_owned();
+            if !lines::is_ended(&written) {
+                written += ending;
+            }
+            written += &lines::with_ending(content, ending);
+            let summary =
+                Summary::Replaced { path: path.clone(), heading: None, dropped_subheadings: Vec::new() };
+            Ok(Rewrite { text: written.clone(), summary })
+        })?;
+        // Having written the whole text, the client knows it as well as if it had read it.
+        reads.saw(path, &written, &(body_start..written.len()));
+        Ok(landed)
+    }
+
+    fn replace_under(&self, writer: &Writer, heading: &str, content: &str) -> Result<Landed> {
+        let sent_headings: HashSet<_> =
+            Outline::of_note(content).headings.into_iter().map(|heading| heading.text).collect();
+        writer.rewrite(&self.path, |old| {
+            let old = old.ok_or_else(nothing_to_change)?;
+            let outline = Outline::of_note(old);
+            let heading = sections::find_to_change(old, &outline, heading)?;
+            self.call.session.reads.check_replace(&self.path, old, &(heading.start..heading.body.end))?;
+            let mut dropped_subheadings = Vec::new();
+            for inner in &outline.headings {
+                if heading.body.contains(&inner.start) && !sent_headings.contains(&inner.text) {
+                    dropped_subheadings.push(inner.text.clone());
+                }
+            }
+            Ok(Rewrite {
+                text: sections::replace_under(old, &outline, heading, content)?,
+                summary: Summary::Replaced {
+                    path: self.path.clone(),
+                    heading: Some(heading.text.clone()),
+                    dropped_subheadings,
+                },
+            })
+        })
+    }
+
+    fn delete(&self, writer: &Writer, linked_from: &[String]) -> Result<Landed> {
+        let path = &self.path;
+        path.check_is_not_link()?;
+        let landed = writer.apply(|| {
+            let old = writer.read(path)?.ok_or_else(nothing_to_change)?;
+            Ok(Edit {
+                changes: vec![Change::Remove { path: path.clone(), old }],
+                summary: Summary::Deleted { path: path.clone(), linked_from: linked_from.to_vec() },
+            })
+        })?;
+        self.call.session.reads.moved(path, None);
+        Ok(landed)
+    }
+
+    fn move_to(&self, writer: &Writer, to: &str) -> Result<Landed> {
+        let from = &self.path;
+        if !from.exists() {
+            return Err(nothing_to_change());
+        }
+        let to = self.view.destination(from, self.project, to)?;
+        let landed = writer.apply(|| {
+            let MovePlan { changes, relinked } = writer.plan_move(from, &to)?;
+            Ok(Edit { changes, summary: Summary::Moved { from: from.clone(), to: to.clone(), relinked } })
+        })?;
+        self.call.session.reads.moved(from, Some(&to));
+        Ok(landed)
+    }
+}
+
+fn appended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {
+    let path = path.clone();
+    let Some(heading) = heading else {
+        return Ok(Rewrite {
+            text: sections::append(old, content),
+            summary: Summary::Appended { path, heading: None },
+        });
+    };
+    let outline = Outline::of_note(old);
+    let heading = sections::find_to_change(old, &outline, heading)?;
+    Ok(Rewrite {
+        text: sections::append_under(old, &outline, heading, content)?,
+        summary: Summary::Appended { path, heading: Some(heading.text.clone()) },
+    })
+}

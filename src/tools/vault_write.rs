@@ -1,0 +1,145 @@
+//! `vault_write`: appends to a note, or creates, replaces, moves, deletes or restores it.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::tool::Run;
+use crate::error::{Error, Result};
+use crate::notes::target::NoteName;
+use crate::notes::write::{Operation, write};
+use crate::reply::Outcome;
+use crate::workspace::Call;
+use crate::workspace::change::Commit;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Arguments {
+    /// Markdown. A new note gets frontmatter; replace keeps the note's unless this brings its own.
+    content: Option<String>,
+    /// Must exist; create of section=context starts one.
+    project: Option<String>,
+    /// context, roadmap, tasks or lessons.
+    section: Option<String>,
+    /// In the project, or from the vault's root. Wins over `section`.
+    path: Option<String>,
+    /// Unset: append, creating the note if need be. move also rewrites links. restore undoes
+    /// your last edit or delete of the note, keeping others' later edits.
+    operation: Option<Verb>,
+    /// Append at the end of this heading, or replace only its body.
+    heading: Option<String>,
+    /// Frontmatter type of a new note, such as adr.
+    doc_type: Option<String>,
+    /// The new path, for move.
+    to: Option<String>,
+    /// Restore this whole version instead, from vault_query view=history.
+    revision: Option<String>,
+    /// Default true.
+    commit: Option<bool>,
+    /// A repeat with the same key applies once.
+    idempotency_key: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    Append,
+    Create,
+    Replace,
+    Move,
+    Delete,
+    Restore,
+}
+
+/// The Python package's `vault_delete`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct DeleteArguments {
+    project: Option<String>,
+    path: Option<String>,
+    commit: Option<bool>,
+    idempotency_key: Option<String>,
+}
+
+impl Run for Arguments {
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
+        self.refuse_unused()?;
+        let name = NoteName {
+            project: self.project.as_deref(),
+            section: self.section.as_deref(),
+            path: self.path.as_deref(),
+        };
+        write(call, name, self.operation()?, Commit::from_argument(self.commit)).map(Outcome::Changed)
+    }
+}
+
+impl Run for DeleteArguments {
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
+        let Self { project, path, commit, idempotency_key } = self;
+        Arguments {
+            project,
+            path,
+            commit,
+            idempotency_key,
+            operation: Some(Verb::Delete),
+            ..Arguments::default()
+        }
+        .run(call)
+    }
+}
+
+impl Arguments {
+    fn verb(&self) -> Verb {
+        self.operation.unwrap_or(Verb::Append)
+    }
+
+    fn has_text(&self) -> bool {
+        self.content.as_deref().is_some_and(|content| !content.is_empty())
+    }
+
+    /// An argument that the operation would ignore shows that the caller expects something else of it.
+    fn refuse_unused(&self) -> Result<()> {
+        let verb = self.verb();
+        let (name, owners) =
+            if self.has_text() && !matches!(verb, Verb::Append | Verb::Create | Verb::Replace) {
+                ("content", "append, create or replace")
+            } else if self.heading.is_some() && !matches!(verb, Verb::Append | Verb::Replace) {
+                ("heading", "append or replace; to drop a heading's text, use vault_patch")
+            } else if self.to.is_some() && verb != Verb::Move {
+                ("to", "move")
+            } else if self.revision.is_some() && verb != Verb::Restore {
+                ("revision", "restore")
+            } else {
+                return Ok(());
+            };
+        Err(Error::refused(
+            format!("`{name}` does not go with this operation, so nothing changed."),
+            format!("It is for operation={owners}."),
+        ))
+    }
+
+    fn operation(&self) -> Result<Operation<'_>> {
+        let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
+        let (heading, doc_type) = (self.heading.as_deref(), self.doc_type.as_deref());
+        // A path that an explicit append does not find is more likely mistyped than new.
+        let may_create = heading.is_none() && (self.operation.is_none() || self.path.is_none());
+        match self.verb() {
+            Verb::Append if !self.has_text() => Err(Error::refused(
+                "There is no `content` to append.",
+                "Pass it, or choose another `operation`.",
+            )),
+            Verb::Create | Verb::Replace if self.content.is_none() => {
+                Err(Error::refused("`content` is missing.", "Pass the new text; \"\" means empty."))
+            }
+            Verb::Append if may_create => Ok(Operation::AppendOrCreate { content, doc_type }),
+            Verb::Append => Ok(Operation::Append { content, heading }),
+            Verb::Create => Ok(Operation::Create { content, doc_type }),
+            Verb::Replace => Ok(Operation::Replace { content, heading }),
+            Verb::Move => match &self.to {
+                Some(to) => Ok(Operation::Move { to }),
+                None => Err(Error::refused("`to` is missing.", "Pass the note's new path.")),
+            },
+            Verb::Delete => Ok(Operation::Delete),
+            Verb::Restore => Ok(Operation::Restore { revision: self.revision.as_deref() }),
+        }
+    }
+}
