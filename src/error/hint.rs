@@ -84,6 +84,12 @@ pub enum Hint {
     RestoreVersion(String),
     /// Search for a note that may have been moved.
     SearchForMoved,
+    /// Give the fields that a lesson needs.
+    CompleteLesson,
+    /// Move the detail from a lesson's title to its other fields.
+    ShortenTitle,
+    /// Close the fence or comment that a note ends in.
+    CloseBlock,
 }
 
 /// What can be offered in place of a project that was not found, by label.

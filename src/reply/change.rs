@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::lessons;
 use super::wording::counted;
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
@@ -10,7 +11,7 @@ use crate::vault::NotePath;
 use crate::workspace::change::{Account, Changed};
 use crate::workspace::summary::{Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary};
 
-pub fn text(changed: &Changed) -> String {
+pub(super) fn text(changed: &Changed) -> String {
     let mut text = match &changed.account {
         Account::Now(done) => describe(done),
         Account::Earlier(reply) => {
@@ -41,6 +42,7 @@ pub fn describe(done: &Done) -> String {
         Summary::Deleted { path, linked_from } => deleted(path, linked_from),
         Summary::Moved { from, to, relinked } => moved(from, to, relinked),
         Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
+        Summary::Lessons(offered) => lessons::offered(offered),
     };
     if let Some(Outside { path, project }) = &done.outside {
         text += &format!("\n{path} is outside the project {project}.");

@@ -47,6 +47,9 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::ChooseRevision => "Check view=history, and pass `revision`.",
         Hint::RestoreVersion(version) => &format!("To bring back its last text, pass revision={version}."),
         Hint::SearchForMoved => "vault_search finds it if it was moved.",
+        Hint::CompleteLesson => "Pass those, or `find` to look lessons up.",
+        Hint::ShortenTitle => "Move the detail to `problem` and `solution`.",
+        Hint::CloseBlock => "Close it with vault_write, then try again.",
     };
     words.to_owned()
 }

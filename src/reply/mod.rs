@@ -7,6 +7,7 @@ pub mod excerpts;
 pub mod health;
 mod hints;
 mod history;
+mod lessons;
 pub mod links;
 mod listing;
 mod outcome;

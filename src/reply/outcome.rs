@@ -5,7 +5,7 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, change, health, listing, reading, search};
+use super::{briefing, change, health, lessons, listing, reading, search};
 use crate::error::Result;
 use crate::memory::briefing::Briefing;
 use crate::memory::health::report::Report;
@@ -15,6 +15,7 @@ use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
 use crate::worker::WorkerStatus;
 use crate::workspace::change::Changed;
+use crate::workspace::summary::Extraction;
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
@@ -34,6 +35,8 @@ pub enum Outcome<'a> {
     Briefing(Briefing),
     /// A change to notes.
     Changed(Changed),
+    /// A worker found no lessons in a text.
+    NoLessons(Extraction),
 }
 
 impl Outcome<'_> {
@@ -52,6 +55,7 @@ impl Outcome<'_> {
             }
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
             Self::Changed(changed) => Reply::of(change::text(&changed)),
+            Self::NoLessons(extraction) => Reply::of(lessons::none_extracted(&extraction)),
         };
         reply.text = page::within_limit(reply.text);
         Ok(reply)

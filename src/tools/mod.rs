@@ -2,12 +2,10 @@
 
 mod answer;
 mod arguments;
-mod change;
+mod capture_lesson;
 mod commit;
 mod delegate;
 mod dispatch;
-mod extract;
-mod lesson;
 mod registry;
 mod session_briefing;
 mod tool;
@@ -28,7 +26,6 @@ pub use self::registry::{INSTRUCTIONS, choices, is_changing, listed, uses_worker
 pub use self::tool::Tool;
 use crate::error::Result;
 use crate::reply::counted;
-use crate::vault::Vault;
 use crate::vault::catalog::Snapshot;
 use crate::workspace::Call;
 
@@ -50,10 +47,6 @@ impl Prose for String {
 }
 
 impl Call<'_> {
-    fn vault(&self) -> Result<&Vault> {
-        Ok(&self.view()?.open.vault)
-    }
-
     fn snapshot(&self) -> Result<Arc<Snapshot>> {
         self.view()?.snapshot().cloned()
     }

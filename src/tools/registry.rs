@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::tool::{Nature, Tool};
 use super::{
-    commit, delegate, lesson, session_briefing, vault_health, vault_list, vault_patch, vault_query,
+    capture_lesson, commit, delegate, session_briefing, vault_health, vault_list, vault_patch, vault_query,
     vault_search, vault_write, worker_status,
 };
 
@@ -55,7 +55,7 @@ static LISTED: [Tool; 10] = [
         Nature::Overwrites,
         "Replace exact text in a note, or set and remove frontmatter properties. All edits apply or none.",
     ),
-    Tool::in_prose::<lesson::Capture>(
+    Tool::new::<capture_lesson::Arguments>(
         "capture_lesson",
         "Record or find a lesson",
         Nature::Adds,

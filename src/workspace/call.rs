@@ -21,7 +21,7 @@ pub struct Call<'a> {
     pub session: &'a Session,
     /// When the call must be over.
     pub deadline: &'a Deadline,
-    pub key: Option<Key>,
+    pub(super) key: Option<Key>,
     pub(super) describe: Describe,
     /// An error only for the calls that need the vault.
     view: Result<View<'a>>,

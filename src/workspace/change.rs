@@ -4,7 +4,7 @@ use super::call::Call;
 use super::session::GitState;
 use super::summary::{Done, Outside, Summary};
 use crate::commit::CommitStatus;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::trackers::Access;
 use crate::vault::write::{self, Applied, Change, ChangeSet, MovePlan, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
@@ -96,6 +96,15 @@ pub fn change_many(
     let (applied, account) = write_once(call, project, commit, make)?;
     drop(commit_lock);
     await_commit(call, applied, account, commit)
+}
+
+/// The change that an earlier call made under this call's key, if there was one.
+pub fn earlier_change(call: &Call) -> Result<Option<Changed>> {
+    if !call.is_repeat() {
+        return Ok(None);
+    }
+    let expired = Error::refused("The idempotency_key has just expired.", "Send the call again.");
+    change(call, None, Commit::Now, |_| Err(expired)).map(Some)
 }
 
 fn write_once(

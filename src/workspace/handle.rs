@@ -23,9 +23,9 @@ pub struct Workspace {
     pub trackers: Trackers,
     /// How long this process's calls have taken.
     pub telemetry: Telemetry,
-    pub catalog: Arc<Catalog>,
-    pub index: Arc<Index>,
-    pub meaning: Arc<Meaning>,
+    pub(super) catalog: Arc<Catalog>,
+    pub(super) index: Arc<Index>,
+    pub(super) meaning: Arc<Meaning>,
     pub(super) activity: Activity,
     pub(super) edits: RememberedEdits,
     pub(super) first_call: Once,

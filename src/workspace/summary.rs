@@ -1,7 +1,9 @@
 //! What a change has done, as a value. Its commit's subject and its reply are both made from this.
 
 use crate::git::Subject;
+use crate::text::lines;
 use crate::vault::NotePath;
+use crate::worker::Bill;
 
 /// Gives a change its words. The journal stores them with the change's idempotency key, so that any
 /// version can answer a repeat, and for that they are needed before the change is made.
@@ -39,6 +41,8 @@ pub enum Summary {
     Moved { from: NotePath, to: NotePath, relinked: Vec<String> },
     /// A note got earlier text back. It had another path then, if `former_path` is set.
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
+    /// Lessons were offered to a project.
+    Lessons(OfferedLessons),
 }
 
 /// What became of a note's properties.
@@ -73,6 +77,39 @@ pub enum LaterChanges {
     AtLeast(usize),
 }
 
+/// Lessons that were to be recorded.
+pub struct OfferedLessons {
+    /// The project's slug.
+    pub project: String,
+    /// Its note of lessons.
+    pub path: NotePath,
+    /// What became of each.
+    pub lessons: Vec<OfferedLesson>,
+    /// Set if a worker drew them from a text.
+    pub extraction: Option<Extraction>,
+}
+
+/// What became of one lesson.
+pub struct OfferedLesson {
+    /// As it is written in the note.
+    pub title: String,
+    /// False if the note has a lesson of that title already.
+    pub is_recorded: bool,
+    /// The heading of an older lesson that says much the same.
+    pub similar_to: Option<String>,
+    /// Whether a client's tool-call markup seems to have leaked into it.
+    pub looks_corrupt: bool,
+}
+
+/// A worker's part in recording lessons.
+#[derive(Clone)]
+pub struct Extraction {
+    /// How many of its lessons did not hold up.
+    pub left_out: usize,
+    /// What it used.
+    pub bill: Bill,
+}
+
 impl Summary {
     pub(super) fn subject(&self) -> String {
         let subject = match self {
@@ -88,6 +125,13 @@ impl Summary {
                 to: RestoredTo::Named { version, .. } | RestoredTo::Previous { version, .. },
                 ..
             } => Subject::Restore { path: path.as_str(), version },
+            Self::Lessons(offered) => {
+                let titles: Vec<_> = offered.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
+                Subject::Lessons {
+                    project: &offered.project,
+                    titles: &lines::shorten(&titles.join("; "), 100),
+                }
+            }
         };
         subject.to_string()
     }

@@ -221,6 +221,21 @@ impl View<'_> {
         sources.extend(graph.hidden_backlinks(&self.open.vault, path, self.deadline)?);
         Ok(sources.into_iter().map(str::to_owned).collect())
     }
+
+    /// The offset of each passage of the note at `path`, and how close it is to `text` in meaning.
+    /// Empty when search by meaning is off or fails.
+    pub fn closeness_of_passages(&self, path: &NotePath, text: &str) -> Vec<(usize, f32)> {
+        let Workspace { index, meaning, .. } = self.workspace;
+        // Asked first, so that a vault without vectors never waits for its index here.
+        if meaning.is_on(&self.open.cache())
+            && let Ok(snapshot) = self.snapshot()
+            && let Ok(collection) = index.collection(snapshot, self.deadline)
+            && let Some(similarity) = meaning.similarity(index, snapshot, &collection, text, self.deadline)
+        {
+            return similarity.passages_of(&collection, path.as_str());
+        }
+        Vec::new()
+    }
 }
 
 /// The past, and the state of the vault around its notes. These ask git and the journal.

@@ -1,8 +1,13 @@
-//! Lessons: recording them, finding them, and counting their use. How one is written in a note is in
-//! `markdown/lessons.rs`.
+//! Lessons: recording, extracting and finding them, and counting their use. A lesson's fields, and how they
+//! stand in a note, are in `markdown/lessons.rs`.
 
+mod extract;
 mod find;
+mod record;
+mod similar;
 mod standing;
 
+pub use self::extract::{Extracted, extract};
 pub use self::find::{FoundLesson, FoundLessons, RankBy, find};
+pub use self::record::record;
 pub use self::standing::{reinforce, reinforce_under};

@@ -3,8 +3,15 @@
 use std::collections::HashMap;
 
 use crate::trackers::Standing;
-use crate::vault::{folder_of, holds_lessons};
+use crate::vault::{Project, folder_of, holds_lessons};
 use crate::workspace::Call;
+
+/// Starts counting for a lesson that has just been recorded.
+pub(super) fn register(call: &Call, project: &Project, heading: &str) {
+    if let Ok(view) = call.view() {
+        call.workspace.trackers.lessons.register(&view.tracker_name(project), heading);
+    }
+}
 
 /// Counts one showing of the lesson with `heading` in the note at `path`.
 pub fn reinforce(call: &Call, path: &str, heading: &str) {
