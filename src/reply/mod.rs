@@ -3,6 +3,7 @@
 mod audience;
 mod briefing;
 pub mod change;
+pub mod delegated;
 pub mod excerpts;
 pub mod health;
 mod hints;

@@ -5,9 +5,11 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, change, health, lessons, listing, reading, search};
+use super::{briefing, change, delegated, health, lessons, listing, reading, search};
 use crate::error::Result;
+use crate::memory::answer::Answer;
 use crate::memory::briefing::Briefing;
+use crate::memory::delegate::Delegated;
 use crate::memory::health::report::Report;
 use crate::memory::lessons::FoundLessons;
 use crate::notes::list::Listing;
@@ -37,6 +39,10 @@ pub enum Outcome<'a> {
     Changed(Changed),
     /// A worker found no lessons in a text.
     NoLessons(Extraction),
+    /// A worker's reply or summary.
+    Delegated(Delegated),
+    /// A worker's answer from the vault.
+    Answer(Answer),
 }
 
 impl Outcome<'_> {
@@ -56,6 +62,8 @@ impl Outcome<'_> {
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
             Self::Changed(changed) => Reply::of(change::text(&changed)),
             Self::NoLessons(extraction) => Reply::of(lessons::none_extracted(&extraction)),
+            Self::Delegated(delegated) => delegated::render(delegated)?,
+            Self::Answer(answer) => Reply::of(delegated::answer(&answer)),
         };
         reply.text = page::within_limit(reply.text);
         Ok(reply)

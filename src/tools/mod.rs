@@ -1,10 +1,9 @@
 //! The tools: a typed request in, an outcome out. The MCP server and the command line both call [`call`].
 
-mod answer;
 mod arguments;
 mod capture_lesson;
 mod commit;
-mod delegate;
+mod delegate_task;
 mod dispatch;
 mod registry;
 mod session_briefing;

@@ -4,8 +4,8 @@ use serde_json::{Map, Value};
 
 use super::tool::{Nature, Tool};
 use super::{
-    capture_lesson, commit, delegate, session_briefing, vault_health, vault_list, vault_patch, vault_query,
-    vault_search, vault_write, worker_status,
+    capture_lesson, commit, delegate_task, session_briefing, vault_health, vault_list, vault_patch,
+    vault_query, vault_search, vault_write, worker_status,
 };
 
 /// What a model is told when it connects.
@@ -75,7 +75,7 @@ static LISTED: [Tool; 10] = [
         Nature::Reads,
         "Report the state of the vault and server, or with `checks` list each problem by path and line.",
     ),
-    Tool::in_prose::<delegate::Delegate>(
+    Tool::new::<delegate_task::Arguments>(
         "delegate_task",
         "Delegate to a cheaper model",
         Nature::Reads,
@@ -89,7 +89,7 @@ static LISTED: [Tool; 10] = [
 static UNLISTED: [Tool; 3] = [
     Tool::new::<vault_write::DeleteArguments>("vault_delete", "", Nature::Overwrites, ""),
     Tool::new::<worker_status::Arguments>("worker_status", "", Nature::Reads, ""),
-    Tool::in_prose::<delegate::Ask>("vault_ask", "", Nature::Reads, ""),
+    Tool::new::<delegate_task::AskArguments>("vault_ask", "", Nature::Reads, ""),
 ];
 
 /// The tools that clients are shown, in order.

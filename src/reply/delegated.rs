@@ -1,0 +1,89 @@
+//! The words around what a worker returned.
+
+use super::audience::Audience;
+use super::excerpts::{self, Room, ShownHit, ShownPassage};
+use super::page::{Page, Window};
+use super::rendered::Reply;
+use super::workers;
+use crate::error::{Error, Result};
+use crate::memory::answer::{Answer, Source};
+use crate::memory::delegate::{Delegated, NoteText};
+use crate::memory::shown::Shown;
+use crate::search::Hit;
+use crate::text::lines;
+
+pub(super) fn render(delegated: Delegated) -> Result<Reply> {
+    match delegated {
+        Delegated::Reply { text, bill } => Ok(Reply::of(format!("{text}\n\n{}", workers::bill(&bill)))),
+        Delegated::Summary { path, lines, text, bill } => {
+            Ok(Reply::of(format!("Summary of {path} ({lines} lines):\n{text}\n\n{}", workers::bill(&bill))))
+        }
+        Delegated::Unsummarized { note: NoteText { path, text, is_whole }, failure } => {
+            let mut reply = Reply::default();
+            if let Some(failure) = failure {
+                reply.text = format!("[Not summarized; this is the raw note. {}]\n", in_brief(&failure));
+            }
+            let page = Page::of(&text, Window::default())?;
+            reply.text += &page.render_with(&text, "continue in vault_query with", Audience::Model);
+            if is_whole {
+                reply.shown.push(Shown::Text { path, text, range: page.range });
+            }
+            Ok(reply)
+        }
+    }
+}
+
+pub(super) fn answer(answer: &Answer) -> String {
+    match answer {
+        Answer::NoSources => {
+            "No matches found: the vault has no passage on this. Try other words with vault_search."
+                .to_owned()
+        }
+        Answer::OnlySources { sources, failure } => {
+            format!("[{} These are the passages alone.]\n{}", in_brief(failure), as_hits(sources))
+        }
+        Answer::Given { text, sources, cited, bill } if cited.is_empty() => format!(
+            "{text}\n\n{}\nThe answer cites none of the passages, so check it against them:\n{}",
+            workers::bill(bill),
+            as_hits(sources)
+        ),
+        Answer::Given { text, sources, cited, bill } => {
+            let labels: Vec<_> = sources
+                .iter()
+                .filter(|source| cited.contains(&source.number))
+                .map(Source::to_string)
+                .collect();
+            format!("{text}\n\nSources:\n{}\n{}", labels.join("\n"), workers::bill(bill))
+        }
+    }
+}
+
+/// The passages of `hits` that a reply of so many characters would show.
+pub fn choose_sources(hits: &[Hit], characters: usize) -> Vec<Source> {
+    let mut shown: Vec<_> = hits.iter().map(|hit| ShownHit::of(hit.note.path())).collect();
+    excerpts::fill(&mut shown, hits, Room { characters, lines: usize::MAX }, Audience::Model);
+    let mut sources = Vec::new();
+    for hit in shown {
+        for ShownPassage { line, heading, text } in hit.passages {
+            sources.push(Source { number: sources.len() + 1, path: hit.path.clone(), heading, line, text });
+        }
+    }
+    sources
+}
+
+/// `sources` laid out as a search's hits are.
+fn as_hits(sources: &[Source]) -> String {
+    let mut hits = Vec::new();
+    for of_one_note in sources.chunk_by(|a, b| a.path == b.path) {
+        let mut hit = ShownHit::of(&of_one_note[0].path);
+        for Source { line, heading, text, .. } in of_one_note {
+            hit.passages.push(ShownPassage { line: *line, heading: heading.clone(), text: text.clone() });
+        }
+        hits.push(hit.text(Audience::Model));
+    }
+    hits.join("\n")
+}
+
+fn in_brief(failure: &Error) -> String {
+    lines::shorten(&lines::one_line(&failure.cause), 700)
+}

@@ -1,0 +1,103 @@
+//! `delegate_task`: a prompt, a note's summary or a question, for a cheaper model.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::tool::Run;
+use crate::error::{Error, Result};
+use crate::memory::answer::answer;
+use crate::memory::delegate;
+use crate::notes::content::check_content;
+use crate::notes::target::NoteName;
+use crate::reply::Outcome;
+use crate::reply::delegated::choose_sources;
+use crate::worker::{Job, JobKind};
+use crate::workspace::Call;
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Arguments {
+    /// The task, complete in itself.
+    prompt: Option<String>,
+    /// Material for the prompt.
+    context: Option<String>,
+    /// auto (default), ollama, openrouter-free, openrouter (paid) or a model id.
+    model: Option<String>,
+    /// Default 2000.
+    max_tokens: u32,
+    /// USD. Default 0: auto uses no paid model.
+    max_cost_per_request: f64,
+    project: Option<String>,
+    section: Option<String>,
+    /// A note to summarize, or to go with `prompt`.
+    path: Option<String>,
+    /// Default 20.
+    max_summary_lines: usize,
+    /// Instead: answer this from the vault, with citations.
+    question: Option<String>,
+}
+
+/// The Python package's `vault_ask`.
+#[derive(Deserialize, JsonSchema)]
+pub struct AskArguments {
+    question: String,
+}
+
+impl Run for Arguments {
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
+        check_content(self.prompt.as_deref().into_iter().chain(self.context.as_deref()))?;
+        let name = NoteName {
+            project: self.project.as_deref(),
+            section: self.section.as_deref(),
+            path: self.path.as_deref(),
+        };
+        let names_note = name.path.is_some() || name.section.is_some();
+        match (&self.prompt, &self.question) {
+            (Some(_), Some(_)) => Err(Error::refused(
+                "Both `prompt` and `question` were given.",
+                "Use `question` to answer from the vault, `prompt` for anything else.",
+            )),
+            (None, Some(question)) => {
+                answer(call, question, name, &self.job(JobKind::Question), choose_sources)
+                    .map(Outcome::Answer)
+            }
+            (Some(prompt), None) => {
+                // A prompt needs no vault, but a project that is named must exist.
+                if name.project.is_some() {
+                    call.project(name.project)?;
+                }
+                let job = Job { is_private: names_note, ..self.job(JobKind::General) };
+                delegate::prompt(call, names_note.then_some(name), self.context.as_deref(), prompt, &job)
+                    .map(Outcome::Delegated)
+            }
+            (None, None) if names_note || name.project.is_some() => {
+                let max_lines = if self.max_summary_lines == 0 { 20 } else { self.max_summary_lines };
+                delegate::summarize(call, name, max_lines, &self.job(JobKind::Summary))
+                    .map(Outcome::Delegated)
+            }
+            (None, None) => {
+                Err(Error::refused("Nothing to delegate.", "Pass `prompt`, `question`, or a note by `path`."))
+            }
+        }
+    }
+}
+
+impl Run for AskArguments {
+    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
+        Arguments { question: Some(self.question), ..Arguments::default() }.run(call)
+    }
+}
+
+impl Arguments {
+    /// A job on a note's text.
+    fn job(&self, kind: JobKind) -> Job<'_> {
+        Job {
+            model: self.model.as_deref().unwrap_or("auto"),
+            max_tokens: if self.max_tokens == 0 { 2000 } else { self.max_tokens },
+            max_cost: self.max_cost_per_request,
+            is_private: true,
+            kind,
+            schema: None,
+        }
+    }
+}
