@@ -1,5 +1,6 @@
 //! What can be done with notes. Each function takes a call and returns a value, and has no words for it.
 
+pub mod commit;
 pub mod content;
 pub mod links;
 pub mod list;

@@ -203,10 +203,10 @@ impl Layout<'_> {
     }
 
     fn how_to_read(&self, section: Section) -> String {
-        let name = section.name();
+        let (name, slug) = (section.name(), &self.briefing.project.slug);
         self.audience.pick(
             format!("vault_query section={name}"),
-            format!("hive-vault read --project … --section {name}"),
+            format!("hive-vault read -p {slug} --section {name}"),
         )
     }
 }

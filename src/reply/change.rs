@@ -3,9 +3,11 @@
 use serde_json::json;
 
 use super::lessons;
+use super::page::rows_within;
 use super::wording::counted;
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
+use crate::notes::commit::VaultCommit;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::workspace::change::{Account, Changed};
@@ -164,4 +166,23 @@ fn not_in_commit(notes: &[(String, Option<LeftOut>)]) -> String {
         });
     }
     format!("Not in the commit: {}\n", lines::shorten(&names.join(", "), 2000))
+}
+
+pub(super) fn vault_commit(VaultCommit { made, left_out }: &VaultCommit) -> String {
+    let done = match made {
+        Some((commit, files)) => format!("Committed {} ({}).", commit.shortened(), counted(*files, "file")),
+        None if left_out.is_empty() => "Working tree clean — nothing to commit.".to_owned(),
+        None => "There is nothing to commit.".to_owned(),
+    };
+    if left_out.is_empty() {
+        return done;
+    }
+    let mut rows = Vec::new();
+    for (path, left_out) in left_out {
+        rows.push(match left_out {
+            LeftOut::InAnotherRepository => format!("- {path} (in another repository; commit there)"),
+            _ => format!("- {path} ({})", left_out.reason()),
+        });
+    }
+    format!("{done}\nLeft out:\n{}", rows_within(&rows, 2000, "path", "see git status --ignored"))
 }

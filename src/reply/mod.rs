@@ -1,4 +1,4 @@
-//! Values as text or JSON. Every word of a reply is here.
+//! Outcomes as text and JSON. `outcome.rs` names the file that words each one.
 
 mod audience;
 mod briefing;
@@ -9,7 +9,7 @@ pub mod health;
 mod hints;
 mod history;
 mod lessons;
-pub mod links;
+mod links;
 mod listing;
 mod outcome;
 pub mod page;
@@ -23,4 +23,3 @@ pub use self::audience::Audience;
 pub use self::hints::{error_text, hint_text};
 pub use self::outcome::Outcome;
 pub use self::rendered::{Reply, Verdict};
-pub use self::wording::counted;

@@ -12,6 +12,7 @@ use crate::memory::briefing::Briefing;
 use crate::memory::delegate::Delegated;
 use crate::memory::health::report::Report;
 use crate::memory::lessons::FoundLessons;
+use crate::notes::commit::VaultCommit;
 use crate::notes::list::Listing;
 use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
@@ -43,6 +44,8 @@ pub enum Outcome<'a> {
     Delegated(Delegated),
     /// A worker's answer from the vault.
     Answer(Answer),
+    /// A commit of the whole vault.
+    Committed(VaultCommit),
 }
 
 impl Outcome<'_> {
@@ -64,6 +67,7 @@ impl Outcome<'_> {
             Self::NoLessons(extraction) => Reply::of(lessons::none_extracted(&extraction)),
             Self::Delegated(delegated) => delegated::render(delegated)?,
             Self::Answer(answer) => Reply::of(delegated::answer(&answer)),
+            Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),
         };
         reply.text = page::within_limit(reply.text);
         Ok(reply)

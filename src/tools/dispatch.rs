@@ -57,7 +57,7 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     if registry::is_changing(tool.name, &arguments) {
         call.workspace.config.check_writable()?;
     }
-    let mut reply = (tool.run)(call, arguments, request.audience)?;
+    let mut reply = (tool.run)(call, arguments)?.render(request.audience)?;
     shown::record(call, std::mem::take(&mut reply.shown));
     Ok(reply)
 }

@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::tool::{Nature, Tool};
 use super::{
-    capture_lesson, commit, delegate_task, session_briefing, vault_health, vault_list, vault_patch,
+    capture_lesson, delegate_task, session_briefing, vault_commit, vault_health, vault_list, vault_patch,
     vault_query, vault_search, vault_write, worker_status,
 };
 
@@ -63,7 +63,7 @@ static LISTED: [Tool; 10] = [
          some from `text`, or look lessons up with `find`. A known title is skipped.",
     )
     .calling_out(),
-    Tool::in_prose::<commit::Commit>(
+    Tool::new::<vault_commit::Arguments>(
         "vault_commit",
         "Commit the vault",
         Nature::Adds,

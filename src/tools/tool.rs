@@ -6,9 +6,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Prose, arguments};
+use super::arguments;
 use crate::error::{Error, Result};
-use crate::reply::{Audience, Outcome, Reply};
+use crate::reply::Outcome;
 use crate::workspace::Call;
 
 /// What a tool does to the world.
@@ -19,7 +19,7 @@ pub(super) enum Nature {
     Overwrites,
 }
 
-type Runner = fn(&Call, Map<String, Value>, Audience) -> Result<Reply>;
+type Runner = for<'a> fn(&'a Call, Map<String, Value>) -> Result<Outcome<'a>>;
 
 /// One tool.
 pub struct Tool {
@@ -42,49 +42,12 @@ pub(super) trait Run: DeserializeOwned + JsonSchema {
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>>;
 }
 
-/// A tool that still makes its own text.
-pub(super) trait RunInProse: DeserializeOwned + JsonSchema {
-    fn run(self, call: &Call) -> Result<impl Prose + use<Self>>;
-}
-
-fn parse<R: DeserializeOwned>(arguments: Map<String, Value>) -> Result<R> {
-    serde_json::from_value(Value::Object(arguments))
-        .map_err(|error| Error::refused(format!("Bad arguments: {error}."), "See the tool's schema."))
-}
-
 impl Tool {
     pub(super) const fn new<R: Run>(
         name: &'static str,
         title: &'static str,
         nature: Nature,
         description: &'static str,
-    ) -> Self {
-        Self::with::<R>(name, title, nature, description, |call, arguments, audience| {
-            parse::<R>(arguments)?.run(call)?.render(audience)
-        })
-    }
-
-    pub(super) const fn in_prose<R: RunInProse>(
-        name: &'static str,
-        title: &'static str,
-        nature: Nature,
-        description: &'static str,
-    ) -> Self {
-        Self::with::<R>(name, title, nature, description, |call, arguments, _| {
-            let prose = parse::<R>(arguments)?.run(call)?;
-            Ok(Reply {
-                data: Some(prose.json()),
-                ..Reply::of(crate::reply::page::within_limit(prose.text()))
-            })
-        })
-    }
-
-    const fn with<R: JsonSchema>(
-        name: &'static str,
-        title: &'static str,
-        nature: Nature,
-        description: &'static str,
-        run: Runner,
     ) -> Self {
         Self {
             name,
@@ -94,7 +57,7 @@ impl Tool {
             calls_out: false,
             make_schema: arguments::flat_schema::<R>,
             schema: OnceLock::new(),
-            run,
+            run: parse_and_run::<R>,
         }
     }
 
@@ -122,4 +85,10 @@ impl Tool {
     pub fn is_open_world(&self) -> bool {
         self.calls_out
     }
+}
+
+fn parse_and_run<'a, R: Run>(call: &'a Call, arguments: Map<String, Value>) -> Result<Outcome<'a>> {
+    let arguments: R = serde_json::from_value(Value::Object(arguments))
+        .map_err(|error| Error::refused(format!("Bad arguments: {error}."), "See the tool's schema."))?;
+    arguments.run(call)
 }

@@ -5,6 +5,7 @@ use super::session::GitState;
 use super::summary::{Done, Outside, Summary};
 use crate::commit::CommitStatus;
 use crate::error::{Error, Result};
+use crate::git::CommitId;
 use crate::trackers::Access;
 use crate::vault::write::{self, Applied, Change, ChangeSet, MovePlan, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
@@ -105,6 +106,17 @@ pub fn earlier_change(call: &Call) -> Result<Option<Changed>> {
     }
     let expired = Error::refused("The idempotency_key has just expired.", "Send the call again.");
     change(call, None, Commit::Now, |_| Err(expired)).map(Some)
+}
+
+/// Commits everything in the vault. Returns the commit and how many paths it holds, unless nothing had changed.
+pub fn commit_everything(call: &Call, message: &str) -> Result<Option<(CommitId, usize)>> {
+    let Some(committer) = call.view()?.open.committer(call.deadline) else {
+        return Err(Error::refused(
+            "The vault is not a git repository; its notes are saved all the same.",
+            "`hive-vault init` makes it one.",
+        ));
+    };
+    committer.commit_everything(message)
 }
 
 fn write_once(

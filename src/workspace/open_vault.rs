@@ -106,15 +106,19 @@ impl<'a> OpenVault<'a> {
     }
 
     /// Every file, with every change that was finished before now.
-    pub fn snapshot(&self, deadline: &Deadline) -> Result<Arc<Snapshot>> {
+    pub(super) fn snapshot(&self, deadline: &Deadline) -> Result<Arc<Snapshot>> {
         self.workspace.catalog.fresh(&self.vault, deadline)
     }
 
-    pub fn displaced(&self) -> Displaced {
+    pub(super) fn displaced(&self) -> Displaced {
         Displaced::of(&self.workspace.config.data_dir, self.journal())
     }
 
-    pub fn write_lock<'b>(&'b self, patience: Duration, deadline: &'b Deadline) -> Result<WriteLock<'b>> {
+    pub(super) fn write_lock<'b>(
+        &'b self,
+        patience: Duration,
+        deadline: &'b Deadline,
+    ) -> Result<WriteLock<'b>> {
         WriteLock::take(&self.vault, self.journal(), &self.workspace.config.data_dir, patience, deadline)
     }
 

@@ -13,7 +13,7 @@ use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::{Counted, FileStatus, Revision};
+use crate::git::{Counted, FileStatus, LeftOut, Revision};
 use crate::markdown::document::Document;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
@@ -24,7 +24,7 @@ use crate::vault::{Address, Note, NotePath, Project, Purpose, Section, is_note_n
 
 /// One call's view of the vault.
 pub struct View<'a> {
-    pub open: OpenVault<'a>,
+    pub(super) open: OpenVault<'a>,
     workspace: &'a Workspace,
     deadline: &'a Deadline,
     /// Taken when it is first needed, so that reading one note never waits for the catalog.
@@ -37,7 +37,7 @@ impl<'a> View<'a> {
         Ok(Self { open: OpenVault::of(workspace)?, workspace, deadline, snapshot: OnceLock::new() })
     }
 
-    pub fn snapshot(&self) -> Result<&Arc<Snapshot>> {
+    fn snapshot(&self) -> Result<&Arc<Snapshot>> {
         if let Some(snapshot) = self.snapshot.get() {
             return Ok(snapshot);
         }
@@ -304,5 +304,24 @@ impl View<'_> {
                 .recent(self.open.repo()?, folder, limit, self.deadline)
                 .unwrap_or_default(),
         )
+    }
+
+    /// The notes, and with a final `/` the folders of notes, that a commit of everything leaves out.
+    pub fn left_out_of_git(&self) -> Result<Vec<(String, LeftOut)>> {
+        let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
+        let mut left_out = Vec::new();
+        for (path, reason) in repo.left_out(self.deadline)? {
+            if path.split('/').any(|part| part.starts_with('.')) {
+                continue;
+            }
+            let has_notes = match path.strip_suffix('/') {
+                Some(folder) => self.paths_under(folder)?.any(is_note_name),
+                None => is_note_name(&path),
+            };
+            if has_notes {
+                left_out.push((path, reason));
+            }
+        }
+        Ok(left_out)
     }
 }
