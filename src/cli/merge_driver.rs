@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::error::{Cannot, Result};
-use crate::markdown::merge::merge;
+use crate::markdown::merge::{FileKind, merge};
 use crate::vault::is_note_name;
 
 #[derive(clap::Args)]
@@ -21,7 +21,8 @@ impl Files {
         let texts = [&self.base, &self.upstream, &self.local]
             .map(|file| fs::read_to_string(file).ok().filter(|text| !text.contains('\0')));
         let [Some(base), Some(upstream), Some(local)] = texts else { return Ok(ExitCode::FAILURE) };
-        let Some(merged) = merge(&base, &upstream, &local, is_note_name(&self.name)) else {
+        let kind = if is_note_name(&self.name) { FileKind::Note } else { FileKind::Other };
+        let Some(merged) = merge(&base, &upstream, &local, kind) else {
             return Ok(ExitCode::FAILURE);
         };
         fs::write(&self.upstream, merged).cannot("write the merged note").map(|()| ExitCode::SUCCESS)

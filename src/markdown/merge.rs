@@ -15,6 +15,26 @@ use crate::text::lines;
 
 const BOM: &str = "\u{feff}";
 
+/// What kind of file is merged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    /// A note, whose structure is understood.
+    Note,
+    /// Any other text, which is merged line by line.
+    Other,
+}
+
+/// What a text is cut into before the sides are compared. A unit is never merged with another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Unit {
+    /// As [`Unit::Block`], together with the indented lines after it.
+    BlockWithChildren,
+    /// A lesson, a code block or a line, with the blank lines before it.
+    Block,
+    /// A line. Two additions of lines at one place are a conflict.
+    Line,
+}
+
 /// One side's replacement of some units of the base.
 struct Hunk<'a> {
     base: Range<usize>,
@@ -22,37 +42,51 @@ struct Hunk<'a> {
 }
 
 /// Both sides' changes to `base`, or `None` if they conflict. Where both added, `first`'s additions come first.
-pub fn merge(base: &str, first: &str, second: &str, is_note: bool) -> Option<String> {
+pub fn merge(base: &str, first: &str, second: &str, kind: FileKind) -> Option<String> {
     let ending = lines::ending_of(first);
     let bom = if first.starts_with(BOM) || second.starts_with(BOM) { BOM } else { "" };
     let mut texts = [base, first, second].map(|text| text.trim_start_matches(BOM).to_owned());
-    for text in texts.iter_mut().filter(|text| !lines::is_ended(text)) {
-        *text += ending;
-    }
-    // A note's first properties are additions to an empty frontmatter, not two frontmatters.
-    let has_frontmatter = texts.each_ref().map(|text| Frontmatter::of(text).exists());
-    if is_note && !texts[0].is_empty() && !has_frontmatter[0] && has_frontmatter.contains(&true) {
-        for (text, _) in texts.iter_mut().zip(has_frontmatter).filter(|(_, has_frontmatter)| !has_frontmatter)
-        {
-            text.insert_str(0, &format!("---{ending}---{ending}"));
+    for text in &mut texts {
+        if !lines::is_ended(text) {
+            *text += ending;
         }
     }
-    let [base, first, mut second] = texts;
-    if base.is_empty() && is_note {
+    let merged = match kind {
+        FileKind::Note => merge_notes(texts, ending)?,
+        FileKind::Other => merge_lines(texts.each_ref().map(String::as_str))?,
+    };
+    Some(format!("{bom}{merged}"))
+}
+
+fn merge_notes([mut base, mut first, mut second]: [String; 3], ending: &str) -> Option<String> {
+    let has_frontmatter = |text: &str| Frontmatter::of(text).exists();
+    if base.is_empty() {
         second = with_creation_date_of(&first, &second);
+    } else if !has_frontmatter(&base) && (has_frontmatter(&first) || has_frontmatter(&second)) {
+        // A note's first properties are additions to an empty frontmatter, not two frontmatters.
+        for text in [&mut base, &mut first, &mut second] {
+            if !has_frontmatter(text) {
+                text.insert_str(0, &format!("---{ending}---{ending}"));
+            }
+        }
     }
     let texts = [base.as_str(), &first, &second];
-    let by_lines = || {
-        combine(texts.map(|text| lines::of(text).map(|line| &text[line.start..line.end]).collect()), false)
-    };
+    // Large units keep more together, and small ones conflict less often.
+    let merged = merge_blocks(texts, Unit::BlockWithChildren)
+        .or_else(|| merge_blocks(texts, Unit::Block))
+        .or_else(|| merge_lines(texts))?;
+    merge_checks::is_sound(texts, &merged).then_some(merged)
+}
+
+fn merge_blocks(texts: [&str; 3], unit: Unit) -> Option<String> {
     // Blank lines at the end belong to no unit, or two appends after them would both replace them.
-    let [(base, base_end), (first_body, first_end), (second_body, second_end)] = texts.map(split_blank_end);
-    let by_units = |with_children| {
-        let joined = combine([base, first_body, second_body].map(|text| units(text, with_children)), true)?;
-        Some(joined + if first_end == base_end { second_end } else { first_end })
-    };
-    let merged = [true, false].into_iter().filter(|_| is_note).find_map(by_units).or_else(by_lines)?;
-    (!is_note || merge_checks::is_sound(texts, &merged)).then(|| format!("{bom}{merged}"))
+    let [(base, base_end), (first, first_end), (second, second_end)] = texts.map(split_blank_end);
+    let merged = combine([base, first, second].map(|text| blocks(text, unit)), unit)?;
+    Some(merged + if first_end == base_end { second_end } else { first_end })
+}
+
+fn merge_lines(texts: [&str; 3]) -> Option<String> {
+    combine(texts.map(|text| lines::of(text).map(|line| &text[line.start..line.end]).collect()), Unit::Line)
 }
 
 /// Two machines that each start the same section on different days differ only in this.
@@ -70,20 +104,23 @@ fn split_blank_end(text: &str) -> (&str, &str) {
     )
 }
 
-/// Lessons, code blocks and other lines, each with the blank lines before it, and
-/// `with_children` the indented ones after it.
-fn units(text: &str, with_children: bool) -> Vec<&str> {
+fn blocks(text: &str, unit: Unit) -> Vec<&str> {
     let outline = Outline::of_note(text);
     let lessons = lessons::of(text, &outline);
-    let is_inside = |at: usize| {
+    let block_goes_on_at = |at: usize| {
         let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));
         lesson.is_some_and(|lesson| lesson.range.start < at)
             || (outline.is_opaque(at - 1) && outline.is_opaque(at))
-            || (with_children && text[at..].starts_with([' ', '\t']))
+            || (unit == Unit::BlockWithChildren && text[at..].starts_with([' ', '\t']))
     };
-    let ends = lines::of(text)
-        .filter(|line| line.end == text.len() || !(line.text.trim().is_empty() || is_inside(line.end)));
-    ends.scan(0, |start, line| Some(&text[std::mem::replace(start, line.end)..line.end])).collect()
+    let (mut blocks, mut start) = (Vec::new(), 0);
+    for line in lines::of(text) {
+        if line.end == text.len() || (!line.text.trim().is_empty() && !block_goes_on_at(line.end)) {
+            blocks.push(&text[start..line.end]);
+            start = line.end;
+        }
+    }
+    blocks
 }
 
 fn is_lesson(unit: &str) -> bool {
@@ -106,7 +143,7 @@ fn split_at_heading<'a>(units: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) 
 }
 
 /// `units` without the entries that are among `known`.
-fn unknown<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
+fn without_known<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
     let known: HashSet<_> = known.iter().map(|unit| unit.trim()).collect();
     let is_known = |unit: &str| is_entry(unit) && known.contains(unit.trim());
     units.iter().copied().filter(|unit| !is_known(unit)).collect()
@@ -123,37 +160,64 @@ fn hunks<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Hunk<'a>> {
     changes.map(|(_, base, new)| Hunk { base, units: &side[new] }).collect()
 }
 
-fn combine([base, first, second]: [Vec<&str>; 3], may_join: bool) -> Option<String> {
-    let mut all: Vec<_> = hunks(&base, &first).into_iter().chain(hunks(&base, &second)).collect();
-    all.sort_by_key(|hunk| (hunk.base.start, hunk.base.end));
-    let (mut merged, mut done) = (Vec::<&str>::new(), 0);
-    // What was just written may already hold an entry that the other side adds at the same place.
-    let mut fresh: &[&str] = &[];
-    for group in all.chunk_by(|a, b| a.base == b.base) {
-        let place = &group[0].base;
-        let kept = base.get(done..place.start)?;
-        let beside = if kept.is_empty() && place.is_empty() { fresh } else { &[] };
-        let (one, other) = (group[0].units, group.get(1).map_or(group[0].units, |hunk| hunk.units));
-        let shared = one.iter().zip(other).take_while(|(a, b)| a == b).count();
-        // Two notes that merely have one name are not two appends.
-        let are_additions = shared >= place.len()
-            && (!base.is_empty() || one[shared..].iter().chain(&other[shared..]).all(|unit| is_entry(unit)));
-        if one != other && !(may_join && are_additions) {
+/// Applies the hunks of both sides to the units of the base, in order.
+fn combine([base, first, second]: [Vec<&str>; 3], unit: Unit) -> Option<String> {
+    let mut all_hunks = hunks(&base, &first);
+    all_hunks.extend(hunks(&base, &second));
+    all_hunks.sort_by_key(|hunk| (hunk.base.start, hunk.base.end));
+    let mut merged = Vec::<&str>::new();
+    let (mut base_done, mut just_written): (usize, &[&str]) = (0, &[]);
+    for at_one_place in all_hunks.chunk_by(|a, b| a.base == b.base) {
+        let place = &at_one_place[0].base;
+        if place.start < base_done {
+            // The sides changed ranges that overlap.
             return None;
         }
-        let [(common, common_headed), (one_here, one_headed), (other_here, other_headed)] =
-            [&one[..shared], &one[shared..], &other[shared..]].map(split_at_heading);
-        let beside_rest = if common_headed.is_empty() { beside } else { &[] };
-        merged.extend(kept);
-        merged.extend(unknown(common, beside));
-        merged.extend(common_headed);
-        merged.extend(unknown(one_here, beside_rest));
-        merged.extend(unknown(other_here, one_here));
-        merged.extend(one_headed.iter().chain(other_headed));
-        (done, fresh) = (place.end, if split_at_heading(one).1.is_empty() { one } else { &[] });
+        // Where only one side has a hunk, `other` is the same.
+        let (one, other) = (at_one_place[0].units, at_one_place.last()?.units);
+        if one != other && (unit == Unit::Line || !are_both_additions(one, other, place.len(), &base)) {
+            return None;
+        }
+        merged.extend(&base[base_done..place.start]);
+        // An addition right after the last hunk may repeat an entry that this hunk has written.
+        let is_right_after = place.start == base_done && place.is_empty();
+        merged.extend(joined(one, other, if is_right_after { just_written } else { &[] }));
+        base_done = place.end;
+        just_written = if split_at_heading(one).1.is_empty() { one } else { &[] };
     }
-    merged.extend(base.get(done..)?);
+    merged.extend(base.get(base_done..)?);
     Some(merged.concat())
+}
+
+/// Whether both sides put the same in the place of the `replaced` units, and differ only in what they add.
+fn are_both_additions(one: &[&str], other: &[&str], replaced: usize, base: &[&str]) -> bool {
+    let shared = shared_start(one, other);
+    // With no base, these may be two notes that merely have one name. Only lessons and tasks are joined then.
+    let may_be_joined =
+        !base.is_empty() || one[shared..].iter().chain(&other[shared..]).all(|unit| is_entry(unit));
+    shared >= replaced && may_be_joined
+}
+
+/// The units of both sides: what they share, what each adds under the current heading, then each one's new
+/// headings. An entry that is there already, or is in `written_before`, is not repeated.
+fn joined<'a>(one: &'a [&'a str], other: &'a [&'a str], written_before: &[&str]) -> Vec<&'a str> {
+    let shared = shared_start(one, other);
+    let (shared_here, shared_under_headings) = split_at_heading(&one[..shared]);
+    let (one_here, one_under_headings) = split_at_heading(&one[shared..]);
+    let (other_here, other_under_headings) = split_at_heading(&other[shared..]);
+    let mut units = without_known(shared_here, written_before);
+    units.extend(shared_under_headings);
+    units
+        .extend(without_known(one_here, if shared_under_headings.is_empty() { written_before } else { &[] }));
+    units.extend(without_known(other_here, one_here));
+    units.extend(one_under_headings);
+    units.extend(other_under_headings);
+    units
+}
+
+/// How many units both begin with.
+fn shared_start(one: &[&str], other: &[&str]) -> usize {
+    one.iter().zip(other).take_while(|(a, b)| a == b).count()
 }
 
 #[cfg(test)]
@@ -167,15 +231,19 @@ mod tests {
     #[test]
     fn lessons_with_the_same_lines_stay_whole_and_stand_once() {
         let [a, b, c, d] = ["A", "B", "C", "D"].map(lesson);
-        let merged =
-            merge(&format!("# L\n{a}"), &format!("# L\n{a}{b}{d}"), &format!("# L\n{a}{c}{d}"), true);
+        let merged = merge(
+            &format!("# L\n{a}"),
+            &format!("# L\n{a}{b}{d}"),
+            &format!("# L\n{a}{c}{d}"),
+            FileKind::Note,
+        );
         assert_eq!(merged.unwrap(), format!("# L\n{a}{b}{d}{c}"));
     }
 
     #[test]
     fn a_tick_and_two_appends_merge() {
         assert_eq!(
-            merge("- [ ] a", "- [x] a\n- [ ] b\n", "- [ ] a\n- [ ] c", true).unwrap(),
+            merge("- [ ] a", "- [x] a\n- [ ] b\n", "- [ ] a\n- [ ] c", FileKind::Note).unwrap(),
             "- [x] a\n- [ ] b\n- [ ] c\n"
         );
     }
@@ -196,13 +264,13 @@ mod tests {
         ];
         for (first, second, both) in cases {
             let [base, first, second, both] = ["", first, second, both].map(|end| format!("- [ ] a\n{end}"));
-            assert_eq!(merge(&base, &first, &second, true), Some(both));
+            assert_eq!(merge(&base, &first, &second, FileKind::Note), Some(both));
         }
     }
 
     #[test]
     fn appends_after_a_blank_last_line_merge() {
-        assert_eq!(merge("a\n\n", "a\n\nb\n", "a\n\nc\n", true).unwrap(), "a\n\nb\n\nc\n");
+        assert_eq!(merge("a\n\n", "a\n\nb\n", "a\n\nc\n", FileKind::Note).unwrap(), "a\n\nb\n\nc\n");
     }
 
     #[test]
@@ -210,16 +278,17 @@ mod tests {
         let start =
             |day, title| format!("---\nid: l\ncreated: \"{day}\"\n---\n\n# Lessons\n{}", lesson(title));
         assert_eq!(
-            merge("", &start("2026-01-01", "A"), &start("2026-01-02", "B"), true).unwrap(),
+            merge("", &start("2026-01-01", "A"), &start("2026-01-02", "B"), FileKind::Note).unwrap(),
             start("2026-01-01", "A") + &lesson("B")
         );
     }
 
     #[test]
     fn two_first_properties_make_one_frontmatter() {
-        let both = merge("body\n", "---\nx: 1\n---\nbody\n", "---\ny: 2\n---\nbody\n", true);
+        let both = merge("body\n", "---\nx: 1\n---\nbody\n", "---\ny: 2\n---\nbody\n", FileKind::Note);
         assert_eq!(both.unwrap(), "---\nx: 1\ny: 2\n---\nbody\n");
-        let above = merge("\u{feff}body\n", "\u{feff}top\nbody\n", "\u{feff}---\ny: 2\n---\nbody\n", true);
+        let above =
+            merge("\u{feff}body\n", "\u{feff}top\nbody\n", "\u{feff}---\ny: 2\n---\nbody\n", FileKind::Note);
         assert_eq!(above.unwrap(), "\u{feff}---\ny: 2\n---\ntop\nbody\n");
     }
 
@@ -227,7 +296,7 @@ mod tests {
     fn items_that_both_add_to_one_property_are_kept() {
         let [base, first, second, both] = ["", "  - b\n", "  - c\n", "  - b\n  - c\n"]
             .map(|more| format!("---\ntags:\n  - a\n{more}z: 1\n---\n"));
-        assert_eq!(merge(&base, &first, &second, true), Some(both));
+        assert_eq!(merge(&base, &first, &second, FileKind::Note), Some(both));
     }
 
     #[test]
@@ -240,9 +309,12 @@ mod tests {
         for (start, removed, added, end) in shapes {
             let [base, without, longer] =
                 [removed, "", &format!("{removed}{added}")].map(|part| [start, part, end].concat());
-            assert_eq!(merge(&base, &without, &longer, true), None, "{base}");
+            assert_eq!(merge(&base, &without, &longer, FileKind::Note), None, "{base}");
         }
-        assert_eq!(merge("- [ ] a\n", "- [x] a\n", "- [ ] a\n  - b\n", true).unwrap(), "- [x] a\n  - b\n");
+        assert_eq!(
+            merge("- [ ] a\n", "- [x] a\n", "- [ ] a\n  - b\n", FileKind::Note).unwrap(),
+            "- [x] a\n  - b\n"
+        );
     }
 
     #[test]
@@ -251,7 +323,7 @@ mod tests {
             "- [ ] Ship\n  - a\n",
             "- [x] Ship ✅ 2026-01-02\n  - a\n",
             "- [ ] Ship\n  - a\n  - b\n",
-            true,
+            FileKind::Note,
         );
         assert_eq!(ticked.unwrap(), "- [x] Ship ✅ 2026-01-02\n  - a\n  - b\n");
         let replaced = [
@@ -262,7 +334,7 @@ mod tests {
             ("> [!note] One\n> x\n", "> [!note] One\n> x\n\n> [!tip] Other\n> y\n", "> z\n"),
         ];
         for (base, first, added) in replaced {
-            assert_eq!(merge(base, first, &format!("{base}{added}"), true), None, "{base}");
+            assert_eq!(merge(base, first, &format!("{base}{added}"), FileKind::Note), None, "{base}");
         }
     }
 
@@ -275,8 +347,8 @@ mod tests {
             ("---\na: 1\n---\n", "---\na: 1\nb: 2\n---\n", "---\na: 1\nb: 3\n---\n"),
         ];
         for (base, first, second) in cases {
-            assert_eq!(merge(base, first, second, true), None, "{base:?}");
+            assert_eq!(merge(base, first, second, FileKind::Note), None, "{base:?}");
         }
-        assert_eq!(merge("{\n", "{\na\n", "{\nb\n", false), None);
+        assert_eq!(merge("{\n", "{\na\n", "{\nb\n", FileKind::Other), None);
     }
 }
