@@ -3,7 +3,7 @@
 
 use hive_vault_fuzz::markdown::frontmatter::Frontmatter;
 use hive_vault_fuzz::markdown::outline::Outline;
-use hive_vault_fuzz::markdown::{lessons, links, sections, tasks};
+use hive_vault_fuzz::markdown::{headings, lessons, links, sections, tasks};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let [text, heading, content] = hive_vault_fuzz::texts(input);
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     }
     lessons::of(text, &outline).iter().for_each(|lesson| drop(lesson.substance(text)));
     assert!(tasks::of(text, frontmatter.body_start, &outline).into_iter().all(|task| text.get(task.range).is_some()));
-    assert!(sections::part(text, &outline, heading).ok().is_none_or(|part| text.get(part).is_some()));
+    assert!(headings::part(text, &outline, heading).ok().is_none_or(|part| text.get(part).is_some()));
     for heading in outline.headings.iter().take(3) {
         let (before, after) = (&text[..heading.body.start], &text[heading.body.end..]);
         for edit in [sections::append_under, sections::replace_under] {

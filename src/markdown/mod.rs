@@ -3,6 +3,7 @@
 pub mod dates;
 pub mod document;
 pub mod frontmatter;
+pub mod headings;
 mod joining;
 pub mod lessons;
 pub mod links;

@@ -1,99 +1,14 @@
-//! Finds the part of a note that a heading names, and adds to it or replaces it.
+//! Adds text to a note or under one of its headings, or replaces what is under one.
 
 use std::ops::Range;
 
-use unicode_normalization::char::is_combining_mark;
-
 use super::frontmatter::Frontmatter;
 use super::joining::{closing_comments, needs_blank_line};
-use super::links::anchor_key;
 use super::outline::{Heading, Outline};
-use crate::error::{Error, HeadingMiss, Hint, Result};
-use crate::text::{fold_name, is_unspaced, lines, numbers_in};
+use crate::error::{Error, Result};
+use crate::text::lines;
 
-const MAX_LISTED: usize = 60;
 const LONGEST_TAIL: usize = 64 << 10;
-
-/// Which pieces of a heading name it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pieces {
-    /// Any, since reading the wrong part costs nothing.
-    Any,
-    /// Those that begin where a word does and split no number.
-    FromWordStarts,
-}
-
-/// The heading that a change names. `Resolved` is not `Unresolved`, nor `Step 1` `Step 10`.
-pub fn find_to_change<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
-    find(text, outline, wanted, Pieces::FromWordStarts)
-}
-
-/// The heading that `wanted` names: by its source text, by a unique piece of it, or as `Parent > Child`.
-fn find<'a>(text: &str, outline: &'a Outline, wanted: &str, pieces: Pieces) -> Result<&'a Heading> {
-    let all = &outline.headings;
-    let chain = |separator| {
-        Some(wanted.split(separator).map(str::trim).filter(|part| !part.is_empty()).collect::<Vec<_>>())
-            .filter(|chain| chain.len() > 1)
-    };
-    let readings = [
-        Some(vec![wanted.trim()]),
-        chain(" > "),
-        chain("#"),
-        wanted.strip_prefix('#').map(|name| vec![name]),
-    ];
-    let best = |pieces| {
-        let mut by_reading = readings.iter().flatten().map(|chain| matching(all, chain, pieces));
-        by_reading.find(|found| !found.is_empty()).unwrap_or_default()
-    };
-    let mut matches = best(pieces);
-    if let Some(line) = wanted
-        .strip_prefix('L')
-        .and_then(|number| number.parse::<usize>().ok())
-        .filter(|_| matches.is_empty())
-    {
-        let mut numbering = lines::Numbering::of(text);
-        matches = all.iter().filter(|heading| numbering.at(heading.start) == line).collect();
-    }
-    match matches.as_slice() {
-        [heading] => Ok(heading),
-        [] if all.is_empty() => Err(Error::refused(
-            format!("Heading '{wanted}' not found: the note has no headings."),
-            Hint::OmitHeading,
-        )),
-        [] if let near @ [_, ..] = best(Pieces::Any).as_slice() => Err(Error::refused(
-            format!("Heading '{wanted}' not found: it is only part of a word or a number in other headings."),
-            choose_among(text, all, near, HeadingMiss::InsideWord),
-        )),
-        [] => Err(Error::refused(
-            format!("Heading '{wanted}' not found."),
-            choose_among(text, all, &Vec::from_iter(all), HeadingMiss::Absent),
-        )),
-        _ => Err(Error::refused(
-            format!("Ambiguous: {} headings match '{wanted}'.", matches.len()),
-            choose_among(text, all, &matches, HeadingMiss::Ambiguous),
-        )),
-    }
-}
-
-/// The text under a heading, with the heading, or the block that `^id` names.
-pub fn part(text: &str, outline: &Outline, wanted: &str) -> Result<Range<usize>> {
-    let Some(id) = wanted.trim_start_matches('#').strip_prefix('^') else {
-        return find(text, outline, wanted, Pieces::Any).map(|heading| heading.start..heading.body.end);
-    };
-    let ids = outline.block_ids(text);
-    match ids.iter().find(|(known, _)| known.eq_ignore_ascii_case(id)) {
-        Some((_, block)) => Ok(block.start..lines::starting_at(text, block.end).end),
-        None => {
-            let known: Vec<_> = ids.iter().take(MAX_LISTED).map(|(id, _)| format!("^{id}")).collect();
-            let hint = if known.is_empty() {
-                "The note has no block ids.".to_owned()
-            } else {
-                format!("The note has: {}.", known.join(", "))
-            };
-            Err(Error::refused(format!("Block '^{id}' not found."), hint))
-        }
-    }
-}
 
 /// `text` with `content` on new lines at its end, but before any closing comment.
 pub fn append(text: &str, content: &str) -> String {
@@ -209,98 +124,13 @@ fn insert(text: &str, range: Range<usize>, content: &str) -> String {
     lines::splice(text, range, &block)
 }
 
-/// The headings that the last name in `chain` matches best, under ancestors that the others match.
-fn matching<'a>(all: &'a [Heading], chain: &[&str], pieces: Pieces) -> Vec<&'a Heading> {
-    let Some((name, ancestors)) = chain.split_last() else { return Vec::new() };
-    let is_under = |heading: &&Heading| {
-        let mut above = std::iter::successors(heading.parent, |index| all[*index].parent);
-        ancestors.iter().rev().all(|name| above.any(|index| closeness(&all[index], name, pieces).is_some()))
-    };
-    let scored: Vec<_> = all
-        .iter()
-        .filter(is_under)
-        .filter_map(|heading| Some((closeness(heading, name, pieces)?, heading)))
-        .collect();
-    let best = scored.iter().map(|(closeness, _)| *closeness).min();
-    scored.into_iter().filter(|(closeness, _)| Some(*closeness) == best).map(|(_, heading)| heading).collect()
-}
-
-/// 0 for an exact match, and more for looser ones.
-fn closeness(heading: &Heading, name: &str, pieces: Pieces) -> Option<u8> {
-    let unmarked = name.trim_start_matches('#');
-    let marks = if unmarked.starts_with(' ') { name.len() - unmarked.len() } else { 0 };
-    let name = if marks > 0 { unmarked.trim() } else { name };
-    let (folded, own) = (fold_name(name), [fold_name(&heading.text), fold_name(&heading.plain)]);
-    // Markup inside a word, as in `Un**resolved**`, begins no word for a reader.
-    let searched = if own[1].contains(&folded) { &own[1..] } else { &own[..1] };
-    let tests = [
-        heading.text == name && (marks == 0 || marks == usize::from(heading.level)),
-        own.contains(&folded),
-        !name.is_empty() && searched.iter().any(|own| has_piece(own, &folded, pieces)),
-        // A link's anchor has lost the heading's punctuation; a name that has its own, like `C++`, means it.
-        name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c))
-            && own.iter().any(|own| {
-                anchor_key(own) == anchor_key(name)
-                    && (pieces == Pieces::Any || numbers_in(own).eq(numbers_in(name)))
-            }),
-    ];
-    (0..).zip(tests).find_map(|(closeness, holds)| holds.then_some(closeness))
-}
-
-fn has_piece(heading: &str, piece: &str, pieces: Pieces) -> bool {
-    let is_clean_cut = |(start, _): (usize, &str)| {
-        let (before, after) = (&heading[..start], &heading[start + piece.len()..]);
-        let is_negated = ["non-", "un-"].iter().any(|prefix| before.ends_with(prefix));
-        let follows_letter = before.strip_suffix(['\'', '’']).unwrap_or(before).ends_with(is_spaced_letter);
-        let is_inside_word = (follows_letter || is_negated) && piece.starts_with(is_spaced_letter);
-        // `Phase I` is not `Phase II`, nor `Step 1` `Step 1a`.
-        let last_word = piece.rsplit(' ').next().unwrap_or(piece);
-        let is_roman = last_word.len() < piece.len() && last_word.chars().all(|c| "ivx".contains(c));
-        let splits_numeral =
-            (is_roman || piece.ends_with(char::is_numeric)) && after.starts_with(is_spaced_letter);
-        !is_inside_word
-            && !splits_numeral
-            && !splits_number(before, &heading[start..])
-            && !splits_number(&heading[..start + piece.len()], after)
-    };
-    heading.match_indices(piece).any(|found| pieces == Pieces::Any || is_clean_cut(found))
-}
-
-/// A letter or digit of a script that shows where its words begin.
-fn is_spaced_letter(c: char) -> bool {
-    // Korean is searched without its spaces, but it has them.
-    let is_hangul = ('\u{AC00}'..='\u{D7AF}').contains(&c);
-    (c.is_alphanumeric() || is_combining_mark(c)) && (is_hangul || !is_unspaced(c))
-}
-
-/// Whether one number, such as `10` or `1.5`, runs from the end of `left` into `right`.
-fn splits_number(left: &str, right: &str) -> bool {
-    let joins =
-        |left: &str, right: &str| left.ends_with(char::is_numeric) && right.starts_with(char::is_numeric);
-    let separators = ['.', ','];
-    joins(left, right.strip_prefix(separators).unwrap_or(right))
-        || joins(left.strip_suffix(separators).unwrap_or(left), right)
-}
-
-fn choose_among(text: &str, all: &[Heading], candidates: &[&Heading], miss: HeadingMiss) -> Hint {
-    let mut numbering = lines::Numbering::of(text);
-    let mut shown = Vec::new();
-    for heading in candidates.iter().take(MAX_LISTED) {
-        // A list of all the headings shows each parent anyway.
-        let name = match heading.parent {
-            Some(parent) if miss != HeadingMiss::Absent => format!("{} > {}", all[parent].text, heading.text),
-            _ => heading.text.clone(),
-        };
-        shown.push((numbering.at(heading.start), lines::shorten(&name, 120)));
-    }
-    Hint::ChooseHeading { miss, more: candidates.len() - shown.len(), shown }
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::error::Hint;
+    use crate::markdown::headings::{find_to_change, part};
 
     const NOTE: &str =
         "# A\n## Notes\none\n```\n# fenced\n```\n# B ##\n## Notes\ntwo\n\nSetext *it*\n---\nlast ^id\n";

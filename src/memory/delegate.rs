@@ -1,8 +1,8 @@
 //! Hands a prompt, or a note to summarize, to a cheaper model.
 
 use crate::error::{Error, Kind, Result};
+use crate::markdown::headings;
 use crate::markdown::outline::Outline;
-use crate::markdown::sections;
 use crate::notes::target::{self, NoteName};
 use crate::text::lines;
 use crate::trackers::Access;
@@ -74,7 +74,7 @@ pub(super) fn note_text(call: &Call, name: NoteName) -> Result<NoteText> {
     let target = target::to_read(view, name.address(project.as_ref()))?;
     let mut text = target::read_existing(view, &target.path)?.text().into_owned();
     if let Some(heading) = &target.heading {
-        text = text[sections::part(&text, &Outline::of_note(&text), heading)?].to_owned();
+        text = text[headings::part(&text, &Outline::of_note(&text), heading)?].to_owned();
     }
     call.count_use(project.as_ref(), &target.path, Access::Read);
     Ok(NoteText { path: target.path, text, is_whole: !name.path.is_some_and(|path| path.contains('#')) })

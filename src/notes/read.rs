@@ -10,7 +10,7 @@ use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::lessons::{self, Lesson};
 use crate::markdown::outline::{Heading, Outline};
-use crate::markdown::{indexed_part, sections};
+use crate::markdown::{headings, indexed_part};
 use crate::trackers::Access;
 use crate::vault::versions::Version;
 use crate::vault::{self, Note, NotePath};
@@ -139,7 +139,7 @@ fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedC
     }
     let syntax = Syntax::of(&content.text);
     if let Some(heading) = wanted.heading {
-        content.part = sections::part(&content.text, &syntax.outline, heading)?;
+        content.part = headings::part(&content.text, &syntax.outline, heading)?;
     }
     if holds_lessons {
         content.lessons = lessons::of(&content.text, &syntax.outline);

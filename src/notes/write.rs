@@ -8,7 +8,7 @@ use super::target::{self, NoteName, nothing_to_change};
 use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
-use crate::markdown::sections;
+use crate::markdown::{headings, sections};
 use crate::text::lines;
 use crate::vault::write::{Change, MovePlan};
 use crate::vault::{self, NotePath, Project, Purpose, Section};
@@ -237,7 +237,7 @@ impl Job<'_> {
         writer.rewrite(&self.path, |old| {
             let old = old.ok_or_else(nothing_to_change)?;
             let outline = Outline::of_note(old);
-            let heading = sections::find_to_change(old, &outline, heading)?;
+            let heading = headings::find_to_change(old, &outline, heading)?;
             self.call.session.reads.check_replace(&self.path, old, &(heading.start..heading.body.end))?;
             let mut dropped_subheadings = Vec::new();
             for inner in &outline.headings {
@@ -294,7 +294,7 @@ fn appended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) ->
         });
     };
     let outline = Outline::of_note(old);
-    let heading = sections::find_to_change(old, &outline, heading)?;
+    let heading = headings::find_to_change(old, &outline, heading)?;
     Ok(Rewrite {
         text: sections::append_under(old, &outline, heading, content)?,
         summary: Summary::Appended { path, heading: Some(heading.text.clone()) },
