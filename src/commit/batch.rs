@@ -2,25 +2,26 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use super::status::Receipt;
-use super::{COMMITTED_LATELY, Committer};
+use super::{COMMITTED_LATELY, Committer, Held};
 use crate::error::{Kind, Result};
 use crate::fail_point;
 use crate::git::{self, CommitLock};
 use crate::vault::write::journal::Pending;
 
 impl Committer<'_> {
-    /// An error leaves the changes waiting; a refusal by git is each change's own receipt.
-    pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, retry_held: bool) -> Result<()> {
+    /// After an error the changes still wait. If git refuses a change, that is no error, and its receipt says so.
+    pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, held: Held) -> Result<()> {
         self.repo.check_ready()?;
         self.settle(commit_lock)?;
         let waiting = self.journal.pending();
-        match self.commit_in_batches(commit_lock, &waiting, retry_held) {
+        match self.commit_in_batches(commit_lock, &waiting, held) {
             // Trying the notes one by one would only run the signer again for each.
             Err(error) if error.kind == Kind::Uncommittable => {
                 for pending in waiting.iter().filter(|pending| self.journal.is_waiting(&pending.ticket)) {
-                    self.journal.answer(pending, &Receipt::Queued(error.cause.clone()), true);
+                    self.journal.answer_and_hold(pending, &Receipt::Queued(error.cause.clone()));
                 }
                 Ok(())
             }
@@ -28,44 +29,31 @@ impl Committer<'_> {
         }
     }
 
-    fn commit_in_batches(
-        &self,
-        commit_lock: &CommitLock,
-        waiting: &[Pending],
-        retry_held: bool,
-    ) -> Result<()> {
-        let (held, fresh): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(|pending| pending.held);
+    fn commit_in_batches(&self, commit_lock: &CommitLock, waiting: &[Pending], held: Held) -> Result<()> {
+        let (refused, fresh): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(|pending| pending.held);
         // History follows a move by its commit's subject, so each move ends a batch.
         for batch in fresh.split_inclusive(is_move) {
             self.commit_batch(commit_lock, batch)?;
         }
-        if retry_held && !held.is_empty() { self.commit_batch(commit_lock, &held) } else { Ok(()) }
+        if held == Held::Retry && !refused.is_empty() {
+            self.commit_batch(commit_lock, &refused)
+        } else {
+            Ok(())
+        }
     }
 
     fn commit_batch(&self, commit_lock: &CommitLock, batch: &[Pending]) -> Result<()> {
         fail_point::reach("commit-begun");
-        let started = std::time::Instant::now();
+        let started = Instant::now();
         let attempt =
             match self.repo.commit_paths(&paths_of(batch), &self.options(commit_lock, &message_of(batch))) {
                 Ok(attempt) => attempt,
-                Err(error) if matches!(error.kind, Kind::Busy | Kind::Expired) => {
-                    // A change that has used up a whole deadline, as on a hung filter, must not
-                    // do so for every later writer.
-                    let stuck = batch.iter().filter(|pending| {
-                        error.kind == Kind::Expired
-                            && pending.age + started.elapsed() >= self.config.tool_timeout * 9 / 10
-                    });
-                    stuck.for_each(|pending| {
-                        self.journal.answer(
-                            pending,
-                            &Receipt::Queued("git did not finish in time".to_owned()),
-                            true,
-                        )
-                    });
+                Err(error) if error.kind == Kind::Expired => {
+                    self.hold_stuck(batch, started.elapsed());
                     return Err(error);
                 }
-                Err(error) if error.kind == Kind::Uncommittable => return Err(error),
-                Err(error) => return self.isolate(commit_lock, batch, &error.cause),
+                Err(error) if matches!(error.kind, Kind::Busy | Kind::Uncommittable) => return Err(error),
+                Err(error) => return self.commit_note_by_note(commit_lock, batch, &error.cause),
             };
         fail_point::reach("commit-made");
         COMMITTED_LATELY.store(true, Ordering::Relaxed);
@@ -78,14 +66,24 @@ impl Committer<'_> {
                     (None, Some(id)) => Receipt::Committed(id.shortened()),
                     (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
                 };
-            self.journal.answer(pending, &receipt, false);
+            self.journal.answer(pending, &receipt);
             fail_point::reach("commit-answered");
         }
         Ok(())
     }
 
+    /// A change that has used up a whole deadline, as on a hung filter, must not do so for every later writer.
+    fn hold_stuck(&self, batch: &[Pending], tried_for: Duration) {
+        for pending in batch {
+            if pending.age + tried_for >= self.config.tool_timeout * 9 / 10 {
+                self.journal
+                    .answer_and_hold(pending, &Receipt::Queued("git did not finish in time".to_owned()));
+            }
+        }
+    }
+
     /// Tries a refused batch note by note, so that one bad path holds back no other.
-    fn isolate(&self, commit_lock: &CommitLock, batch: &[Pending], cause: &str) -> Result<()> {
+    fn commit_note_by_note(&self, commit_lock: &CommitLock, batch: &[Pending], cause: &str) -> Result<()> {
         self.repo.check_ready()?;
         let mut by_note = batch.to_vec();
         by_note.sort_by(|a, b| a.record.paths.cmp(&b.record.paths));
@@ -94,9 +92,9 @@ impl Committer<'_> {
             return groups.into_iter().try_for_each(|group| self.commit_batch(commit_lock, group));
         }
         tracing::warn!(paths = ?paths_of(batch), "git refused a commit");
-        batch
-            .iter()
-            .for_each(|pending| self.journal.answer(pending, &Receipt::Queued(cause.to_owned()), true));
+        for pending in batch {
+            self.journal.answer_and_hold(pending, &Receipt::Queued(cause.to_owned()));
+        }
         Ok(())
     }
 
@@ -109,7 +107,7 @@ impl Committer<'_> {
             dirty.iter().any(|(dirty, state)| dirty == path && *state != git::FileStatus::Ignored)
         };
         for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
-            self.journal.answer(pending, &Receipt::Committed(head.shortened()), false);
+            self.journal.answer(pending, &Receipt::Committed(head.shortened()));
         }
         Ok(())
     }

@@ -27,6 +27,15 @@ static COMMITTED_LATELY: AtomicBool = AtomicBool::new(false);
 /// Set while the index has not been looked at since a change of this process was committed, by any process.
 static INDEX_UNCHECKED: AtomicBool = AtomicBool::new(false);
 
+/// What to do about the changes that git has refused before, which are held in the outbox.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Held {
+    /// Try them again.
+    Retry,
+    /// Leave them for later.
+    Leave,
+}
+
 /// Commits for one call.
 pub struct Committer<'a> {
     /// The settings.
@@ -99,7 +108,7 @@ impl Committer<'_> {
 
     fn commit_if_waiting(&self, ticket: &Ticket, commit_lock: &CommitLock) -> Result<()> {
         if self.journal.is_waiting(ticket) {
-            self.commit_outbox(commit_lock, false)?;
+            self.commit_outbox(commit_lock, Held::Leave)?;
         }
         if self.journal.is_waiting(ticket) {
             return Err(Error::failed("The outbox could not be updated.", ""));
@@ -131,23 +140,24 @@ impl Committer<'_> {
         };
         COMMITTED_LATELY.store(true, Ordering::Relaxed);
         // Whatever waited is in that commit now, and only needs its receipt.
-        let _ = self.commit_outbox(commit_lock, true);
+        let _ = self.commit_outbox(commit_lock, Held::Retry);
         Ok(committed)
     }
 
-    /// Commits what earlier calls and dead processes left. With `retry_held`, also what git refused before.
-    pub fn reconcile(&self, retry_held: bool) -> Result<()> {
+    /// Commits what earlier calls and dead processes left.
+    pub fn reconcile(&self, held: Held) -> Result<()> {
         let is_due = self.journal.has_open_intent()
             || self.journal.has_open_arrival()
-            || self.journal.pending().iter().any(|pending| retry_held || !pending.held);
-        let Some(commit_lock) = is_due.then(|| self.repo.try_commit_lock()).transpose()?.flatten() else {
+            || self.journal.pending().iter().any(|pending| held == Held::Retry || !pending.held);
+        if !is_due {
             return Ok(());
-        };
+        }
+        let Some(commit_lock) = self.repo.try_commit_lock()? else { return Ok(()) };
         self.settle(&commit_lock)?;
         if self.is_deferring() {
             self.clear_what_others_committed()
         } else {
-            self.commit_outbox(&commit_lock, retry_held)
+            self.commit_outbox(&commit_lock, held)
         }
     }
 
@@ -168,8 +178,10 @@ impl Committer<'_> {
         if !COMMITTED_LATELY.swap(false, Ordering::Relaxed) {
             return Ok(());
         }
-        let turn = FileLock::try_take(&self.repo.git_dir().join("hive-maintenance.lock")).ok().flatten();
-        turn.map_or(Ok(()), |_turn| self.repo.maintain(self.deadline))
+        match FileLock::try_take(&self.repo.git_dir().join("hive-maintenance.lock")) {
+            Ok(Some(_turn)) => self.repo.maintain(self.deadline),
+            _ => Ok(()),
+        }
     }
 
     /// Settles a move or a sync that a killed process left, so that no commit captures half of it.

@@ -15,7 +15,7 @@ pub fn interval(vault: &Vault) -> Option<Duration> {
     Duration::try_from_secs_f64(minutes.min(1e6) * 60.0).ok().filter(|interval| !interval.is_zero())
 }
 
-/// Its settings cannot show that it is paused, so only commits that are not ours count as proof.
+/// Whether the plugin is really committing. Its settings do not show that it is paused, so its commits must.
 pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[Pending], deadline: &Deadline) -> bool {
     let Some(window) = interval(vault).map(|interval| 2 * interval) else { return false };
     let Ok(latest) = repo.latest(50, deadline) else { return false };
@@ -23,8 +23,8 @@ pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[Pending], deadli
     if latest.iter().any(|commit| !commit.ours && commit.time as f64 > since) {
         return true;
     }
-    // An idle plugin has had nothing to commit. Our own changes spoil that only
-    // once it has had its chance at them.
+    // With no recent commit, it may simply have had nothing to commit. Then it made the last commit, and the
+    // only uncommitted changes are ours and too new for it to have taken.
     let is_new_and_ours = |path: &String| {
         let mut ours = waiting.iter().filter(|pending| pending.record.paths.contains(path)).peekable();
         ours.peek().is_some() && ours.all(|pending| pending.age < window)

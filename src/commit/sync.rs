@@ -70,19 +70,18 @@ impl Committer<'_> {
         let mut synced =
             Synced { remote: format!("{}/{}", upstream.remote, upstream.branch()), ..Synced::default() };
         for round in 0..ROUNDS {
+            // Machines that lost a race to push wait for different times.
             deadline.sleep(Duration::from_millis(fastrand::u64(0..=round * 60)))?;
             let theirs = repo.fetch(&upstream, deadline)?;
             fail_point::reach("sync-fetched");
-            let is_merged = |theirs: &CommitId| {
-                repo.head(deadline).map_or(Ok(false), |ours| repo.is_ancestor(theirs, &ours, deadline))
-            };
             if let Some(theirs) = &theirs
-                && !is_merged(theirs)?
+                && !self.has_commit(theirs)?
             {
                 match self.take_in(&upstream, theirs) {
                     Ok(Some(files)) => synced.received += files,
-                    Err(error) if error.kind != Kind::Busy => return Err(error),
-                    _ => continue,
+                    Ok(None) => continue,
+                    Err(error) if error.kind == Kind::Busy => continue,
+                    Err(error) => return Err(error),
                 }
             }
             let _ = fs::remove_file(self.journal.path(CONFLICT));
@@ -100,11 +99,18 @@ impl Committer<'_> {
         ))
     }
 
+    fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+        match self.repo.head(self.deadline) {
+            Some(head) => self.repo.is_ancestor(commit, &head, self.deadline),
+            None => Ok(false),
+        }
+    }
+
     /// Puts our commits on top of `theirs`. `None` if a hand edit got in the way, and it must be done again.
     fn take_in(&self, upstream: &Upstream, theirs: &CommitId) -> Result<Option<usize>> {
         let (repo, deadline) = (self.repo, self.deadline);
         let scratch = Scratch::at(repo, theirs, deadline)?;
-        // With writers held off from here to the end, a busy vault cannot outrun its own sync.
+        // Writers wait from here to the end. Otherwise a busy vault would change faster than it can be synced.
         let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
         self.settle(&commit_lock)?;
         let lock = self.write_lock()?;

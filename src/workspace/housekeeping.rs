@@ -8,7 +8,7 @@ use super::handle::Workspace;
 use super::open_vault::OpenVault;
 use super::presence;
 use super::session::Session;
-use crate::commit::Committer;
+use crate::commit::{Committer, Held};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::logging;
@@ -49,12 +49,12 @@ fn empty_outbox(workspace: &Workspace) {
     thread::sleep(Duration::from_millis(100));
     let (mut retry_at, mut backoff) = (Instant::now(), RECONCILE_EVERY);
     loop {
-        let retry_held = Instant::now() >= retry_at;
+        let held = if Instant::now() >= retry_at { Held::Retry } else { Held::Leave };
         run_git_job(workspace, "outbox", workspace.config.tool_timeout, |committer| {
-            let reconciled = committer.reconcile(retry_held);
+            let reconciled = committer.reconcile(held);
             if !committer.journal.pending().iter().any(|pending| pending.held) {
                 (retry_at, backoff) = (Instant::now(), RECONCILE_EVERY);
-            } else if retry_held && reconciled.is_ok() {
+            } else if held == Held::Retry && reconciled.is_ok() {
                 (retry_at, backoff) = (Instant::now() + backoff, (backoff * 2).min(SLOWEST_RETRY));
             }
             reconciled?;

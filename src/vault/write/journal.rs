@@ -164,26 +164,42 @@ impl Journal {
 
     /// Whether the change still waits for its first attempt.
     pub fn is_waiting(&self, ticket: &Ticket) -> bool {
-        self.path("outbox").join(&ticket.0).exists()
+        self.entry(ticket).exists()
     }
 
-    /// Leaves a receipt for the change's writer, and takes the change out of the
-    /// outbox unless it is to be tried again.
-    pub fn answer(&self, pending: &Pending, receipt: &impl Serialize, try_again: bool) {
-        let entry = self.path("outbox").join(&pending.ticket.0);
-        let held = self.path("outbox").join(format!("{}{HELD}", pending.ticket.0));
+    /// Leaves a receipt for the change's writer, and takes the change out of the outbox.
+    pub fn answer(&self, pending: &Pending, receipt: &impl Serialize) {
+        self.leave_receipt(pending, receipt);
+        // If this fails, the change is committed again, which changes nothing.
+        let _ = fs::remove_file(if pending.held {
+            self.held_entry(pending)
+        } else {
+            self.entry(&pending.ticket)
+        });
+    }
+
+    /// Leaves a receipt for the change's writer, and holds the change in the outbox to be tried again later.
+    pub fn answer_and_hold(&self, pending: &Pending, receipt: &impl Serialize) {
+        self.leave_receipt(pending, receipt);
+        let _ = fs::rename(self.entry(&pending.ticket), self.held_entry(pending));
+    }
+
+    /// The writer of a held change has had its receipt already.
+    fn leave_receipt(&self, pending: &Pending, receipt: &impl Serialize) {
         if !pending.held {
             let _ = fs::write(
                 self.path("receipts").join(&pending.ticket.0),
                 serde_json::to_vec(receipt).unwrap_or_default(),
             );
         }
-        // An entry that stays behind is committed again, which changes nothing.
-        let _ = if try_again {
-            fs::rename(entry, held)
-        } else {
-            fs::remove_file(if pending.held { held } else { entry })
-        };
+    }
+
+    fn entry(&self, ticket: &Ticket) -> PathBuf {
+        self.path("outbox").join(&ticket.0)
+    }
+
+    fn held_entry(&self, pending: &Pending) -> PathBuf {
+        self.path("outbox").join(format!("{}{HELD}", pending.ticket.0))
     }
 
     /// Takes the receipt of a change that is no longer waiting.
@@ -294,7 +310,7 @@ impl Journal {
         let (file, record) = (self.intent_file(open), &open.intent.record);
         if let Some(key) = &record.key {
             let stored = self.key_file(key);
-            // A link needs no second sync and no free space. Its time says when the key expires.
+            // The key is a hard link to the intent, which needs no second sync and no free space.
             let _ = fs::remove_file(&stored);
             let linked = fs::hard_link(&file, &stored).or_else(|_| write_json(&stored, record));
             linked.cannot("store the idempotency key")?;
@@ -302,7 +318,7 @@ impl Journal {
         }
         let ticket = self.ticket_for(record);
         match &ticket {
-            Some(ticket) => fs::rename(file, self.path("outbox").join(&ticket.0)),
+            Some(ticket) => fs::rename(file, self.entry(ticket)),
             None => fs::remove_file(file),
         }
         .cannot("queue the commit")?;
@@ -329,7 +345,7 @@ impl Journal {
         let Some(ticket) = self.ticket_for(record) else { return Ok(None) };
         let whole = self.slots_folder().join(&ticket.0);
         write_json(&whole, record)
-            .and_then(|()| fs::rename(&whole, self.path("outbox").join(&ticket.0)))
+            .and_then(|()| fs::rename(&whole, self.entry(&ticket)))
             .cannot("queue the commit")?;
         Ok(Some(ticket))
     }
