@@ -110,9 +110,10 @@ fn split_identifier(run: &str, found: &mut impl FnMut(&str, Shape)) {
         if start == 0 && end < bytes.len() {
             found(run, Shape::Compound);
         }
-        Some(run[start..end].trim_matches('_'))
-            .filter(|part| !part.is_empty())
-            .inspect(|part| found(part, Shape::Plain));
+        let part = run[start..end].trim_matches('_');
+        if !part.is_empty() {
+            found(part, Shape::Plain);
+        }
         start = end;
     }
 }

@@ -1,6 +1,7 @@
 //! A note that may be a hit, and the choice of its passages to show.
 
 use super::index::Collection;
+use super::segment::ArchivedPassageRow;
 use super::{Excerpt, Hit};
 
 const EXCERPTS_PER_NOTE: usize = 14;
@@ -13,6 +14,7 @@ const OPENING: f32 = 0.4;
 const LABEL: f32 = 0.5;
 
 pub struct Candidate {
+    /// The note's number in the collection.
     pub number: usize,
     /// The score of each passage, where the best of all candidates has about 1.
     pub passages: Vec<f32>,
@@ -20,34 +22,19 @@ pub struct Candidate {
 }
 
 impl Candidate {
+    pub fn best_passage(&self) -> f32 {
+        self.passages.iter().copied().fold(0.0, f32::max)
+    }
+
     /// `standing` is its score as a share of the top hit's.
     pub fn hit<'a>(&self, collection: &Collection<'a>, standing: f32) -> Hit<'a> {
         let rows = &collection.table(self.number).passages;
-        let mut worths = self.passages.clone();
-        let best = worths.iter().copied().fold(0.0, f32::max);
-        // Steps and tables answer only when they are whole, so the top hit shows all of a short section.
-        if let Some(&top) = best_rows(&worths, 1).first()
-            && standing >= 1.0
-            && rows[top].is_prose()
-        {
-            let section = (0..rows.len())
-                .filter(|row| rows[*row].is_prose() && rows[*row].heading == rows[top].heading);
-            let words: u32 = section.clone().map(|row| u32::from(rows[row].words.to_native())).sum();
-            if words <= SHORT_SECTION_WORDS {
-                section.for_each(|row| worths[row] = worths[row].max(CONTEXT * best));
-            }
+        let (mut worths, best) = (self.passages.clone(), self.best_passage());
+        if standing >= 1.0 {
+            raise_short_section(rows, &mut worths, best);
         }
-        // A note that matches by a name, a title or a property says most in its opening.
-        let by_label = (0..rows.len()).any(|row| rows[row].is_property && worths[row] > 0.5 * best)
-            || !(0..rows.len()).any(|row| rows[row].is_prose() && worths[row] > 0.0);
-        if let Some(opening) = rows.iter().position(|row| row.is_prose()).filter(|_| by_label) {
-            worths[opening] = worths[opening].max(CONTEXT * best).max(OPENING);
-        }
-        for (row, worth) in worths.iter_mut().enumerate().filter(|(row, _)| !rows[*row].is_prose()) {
-            // A heading is shown above its passages, and by itself only when it has none.
-            let has_passages = rows[row].is_heading && rows.get(row + 1).is_some_and(|next| !next.is_heading);
-            *worth *= if has_passages { 0.0 } else { LABEL };
-        }
+        raise_opening(rows, &mut worths, best);
+        lower_labels(rows, &mut worths);
         let excerpt = |row: usize| Excerpt {
             range: rows[row].range(),
             line: rows[row].line.to_native() as usize,
@@ -60,6 +47,44 @@ impl Candidate {
         };
         let excerpts = best_rows(&worths, EXCERPTS_PER_NOTE).into_iter().map(excerpt).collect();
         Hit { note: collection.note(self.number), excerpts, matches: 0 }
+    }
+}
+
+/// Steps and tables answer only when they are whole, so all of a short section around the best passage is shown.
+fn raise_short_section(rows: &[ArchivedPassageRow], worths: &mut [f32], best: f32) {
+    let Some(top) = best_rows(worths, 1).pop().map(|row| &rows[row]).filter(|top| top.is_prose()) else {
+        return;
+    };
+    let section: Vec<_> =
+        (0..rows.len()).filter(|row| rows[*row].is_prose() && rows[*row].heading == top.heading).collect();
+    let words: u32 = section.iter().map(|row| u32::from(rows[*row].words.to_native())).sum();
+    if words <= SHORT_SECTION_WORDS {
+        for row in section {
+            worths[row] = worths[row].max(CONTEXT * best);
+        }
+    }
+}
+
+/// A note that matches by a name, a title or a property says most in its opening.
+fn raise_opening(rows: &[ArchivedPassageRow], worths: &mut [f32], best: f32) {
+    let property_matches =
+        rows.iter().zip(&*worths).any(|(row, worth)| row.is_property && *worth > 0.5 * best);
+    let prose_matches = rows.iter().zip(&*worths).any(|(row, worth)| row.is_prose() && *worth > 0.0);
+    if (property_matches || !prose_matches)
+        && let Some(opening) = rows.iter().position(|row| row.is_prose())
+    {
+        worths[opening] = worths[opening].max(CONTEXT * best).max(OPENING);
+    }
+}
+
+/// A heading is shown above its passages, so by itself only when it has none.
+fn lower_labels(rows: &[ArchivedPassageRow], worths: &mut [f32]) {
+    for (index, row) in rows.iter().enumerate() {
+        if row.is_heading && rows.get(index + 1).is_some_and(|next| !next.is_heading) {
+            worths[index] = 0.0;
+        } else if !row.is_prose() {
+            worths[index] *= LABEL;
+        }
     }
 }
 

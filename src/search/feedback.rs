@@ -39,21 +39,24 @@ pub fn raise_alike(collection: &Collection, scorer: &mut Scorer, candidates: &mu
         best.extend(top.iter().map(|row| (candidate.number, share, &text[rows[*row].range()])));
     }
     let mut scores = vec![0.0; collection.span];
-    for word in marking_words(collection, scorer.note_count(), &best) {
+    for word in typical_words(collection, scorer.note_count(), &best) {
         scorer.add_word(&word, &mut scores);
     }
     let top = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
     candidates.iter_mut().for_each(|candidate| candidate.score += WEIGHT * scores[candidate.number] / top);
 }
 
-/// Words that mark the `best` texts, given as a note's number, its weight and a piece of it.
-fn marking_words(collection: &Collection, note_count: f32, best: &[(usize, f32, &str)]) -> Vec<Word> {
+/// The words that are common in the `best` texts and rare elsewhere. Each text comes with its note's number
+/// and its weight.
+fn typical_words(collection: &Collection, note_count: f32, best: &[(usize, f32, &str)]) -> Vec<Word> {
     let mut analyzer = ANALYZER.lock().take().unwrap_or_default();
     let mut shares = FxHashMap::<Box<str>, f32>::default();
     for (note, weight, text) in best {
         let mut terms = Vec::new();
         analyzer.terms(text, Language(collection.table(*note).language), |term, _| {
-            terms.extend((!term.is_stop_word && term.text.len() > 3).then(|| term.text.clone()))
+            if !term.is_stop_word && term.text.len() > 3 {
+                terms.push(term.text.clone());
+            }
         });
         let share = weight / (terms.len() as f32 + 10.0);
         terms.into_iter().for_each(|term| *shares.entry(term).or_default() += share);

@@ -3,6 +3,7 @@
 use super::candidate::Candidate;
 use super::index::Collection;
 use super::meaning::{Similarity, unit};
+use super::query::Query;
 use super::segment::ArchivedPassageRow;
 
 /// How many notes can be hits by meaning alone.
@@ -42,13 +43,9 @@ pub fn closest(similarity: &Similarity, is_allowed: impl Fn(&usize) -> bool) -> 
 }
 
 /// Adds to each candidate, and to its passages, how close they are among the candidates.
-pub fn fuse(
-    collection: &Collection,
-    similarity: &Similarity,
-    is_identifier: bool,
-    candidates: &mut [Candidate],
-) {
-    let trust = if is_identifier { 0.2 } else { 1.0 };
+pub fn fuse(collection: &Collection, similarity: &Similarity, typed: &Query, candidates: &mut [Candidate]) {
+    // A model knows little of what an identifier means.
+    let trust = if typed.is_identifier { 0.2 } else { 1.0 };
     let rows = |candidate: &Candidate| &collection.table(candidate.number).passages;
     let weight = |row: &ArchivedPassageRow| words(row).sqrt() * if row.is_heading { 1.5 } else { 1.0 };
     let wholes: Vec<_> = candidates
@@ -81,11 +78,11 @@ pub fn fuse(
         let (passage, whole) = measure.map_or((unknown, unknown), |(best, whole)| {
             (passage_scale.place(best), whole_scale.place(whole))
         });
-        let words_before = candidate.passages.iter().copied().fold(0.0, f32::max);
+        let words_before = candidate.best_passage();
         for (score, cosine) in candidate.passages.iter_mut().zip(cosines) {
             *score += trust * PASSAGE_WEIGHT * cosine.map_or(*score, |cosine| passage_scale.place(cosine));
         }
-        let agreement = candidate.passages.iter().copied().fold(0.0, f32::max) - words_before;
+        let agreement = candidate.best_passage() - words_before;
         candidate.score +=
             trust * (NOTE_WEIGHTS.0 * passage + NOTE_WEIGHTS.1 * whole) + AGREEMENT_WEIGHT * agreement;
     }

@@ -20,7 +20,7 @@ pub struct Index {
     segments: Mutex<HashMap<String, Arc<Segment>>>,
 }
 
-/// Every note of a snapshot under one numbering, with dead records left as gaps.
+/// The records of all shards under one numbering. The number of an outdated record stands for no note.
 pub struct Collection<'a> {
     pub(super) parts: Vec<Part<'a>>,
     /// One past the highest number.
@@ -38,45 +38,53 @@ impl Index {
     /// Opens or builds what `snapshot` needs.
     pub fn collection<'a>(&self, snapshot: &'a Snapshot, deadline: &Deadline) -> Result<Collection<'a>> {
         let mut segments = deadline.lock(&self.segments)?;
-        let shards = || snapshot.layers().iter().map(|layer| &*layer.shard);
+        let shards: Vec<_> = snapshot.layers().iter().map(|layer| &*layer.shard).collect();
         segments.retain(|name, segment| {
-            shards().any(|shard| shard.name() == name) && segment.stored.blob().is_intact()
+            shards.iter().any(|shard| shard.name() == name) && segment.stored.blob().is_intact()
         });
-        let mut missing: Vec<_> = shards().filter(|shard| !segments.contains_key(shard.name())).collect();
-        let mut turn = None;
-        // Once as things are, and once more after waiting for whoever else is building.
-        for _ in 0..2 {
-            let opened: Vec<_> = missing
-                .par_iter()
-                .filter_map(|shard| Some((shard.name().to_owned(), Arc::new(open(shard)?))))
-                .collect();
-            segments.extend(opened);
-            missing.retain(|shard| !segments.contains_key(shard.name()));
-            if turn.is_none() {
-                turn =
-                    missing.iter().find_map(|shard| shard.cache()).map(|cache| cache.wait_for_turn(deadline));
-            }
-        }
+        let mut missing = open_stored(shards, &mut segments);
+        // Another process may be building the same segments, so the cache is looked at again after the wait.
+        let shared_cache = missing.iter().find_map(|shard| shard.cache());
+        let _turn = shared_cache.map(|cache| cache.wait_for_turn(deadline));
+        missing = open_stored(missing, &mut segments);
+
         let done = AtomicUsize::new(0);
         let build_one = |shard: &&Shard| {
             deadline.check()?;
             let segment = build(shard)?;
-            if turn.is_some() {
+            if shared_cache.is_some() {
                 deadline.report(done.fetch_add(1, Ordering::Relaxed) + 1, missing.len(), "indexing words");
             }
             Ok((shard.name().to_owned(), Arc::new(segment)))
         };
         segments.extend(missing.par_iter().map(build_one).collect::<Result<Vec<_>>>()?);
-        if turn.is_some() && !missing.is_empty() {
+        if shared_cache.is_some() && !missing.is_empty() {
             crate::platform::memory::release_freed();
         }
-        let mut span = 0;
-        let part = |layer: &'a Layer| {
-            span += layer.live.len();
-            Part { layer, segment: Arc::clone(&segments[layer.shard.name()]), first: span - layer.live.len() }
-        };
-        Ok(Collection { parts: snapshot.layers().iter().map(part).collect(), span })
+
+        let mut collection = Collection { parts: Vec::new(), span: 0 };
+        for layer in snapshot.layers() {
+            let segment = Arc::clone(&segments[layer.shard.name()]);
+            collection.parts.push(Part { layer, segment, first: collection.span });
+            collection.span += layer.live.len();
+        }
+        Ok(collection)
     }
+}
+
+/// Adds the segments that the cache has for `shards`, and returns the shards that still have none.
+fn open_stored<'a>(
+    mut shards: Vec<&'a Shard>,
+    segments: &mut HashMap<String, Arc<Segment>>,
+) -> Vec<&'a Shard> {
+    shards.retain(|shard| !segments.contains_key(shard.name()));
+    let opened: Vec<_> = shards
+        .par_iter()
+        .filter_map(|shard| Some((shard.name().to_owned(), Arc::new(open(shard)?))))
+        .collect();
+    segments.extend(opened);
+    shards.retain(|shard| !segments.contains_key(shard.name()));
+    shards
 }
 
 /// Builds the segment of a new shard ahead of any search.
@@ -113,6 +121,11 @@ fn build(shard: &Shard) -> Result<Segment> {
 }
 
 impl<'a> Collection<'a> {
+    /// A bit for each language that some note is in.
+    pub(super) fn languages(&self) -> u8 {
+        self.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages)
+    }
+
     fn locate(&self, number: usize) -> (&Part<'a>, usize) {
         let part = &self.parts[self.parts.partition_point(|part| part.first <= number) - 1];
         (part, number - part.first)

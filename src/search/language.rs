@@ -51,13 +51,16 @@ impl Language {
     /// The language whose stop words are commonest among folded `words`; English unless another clearly is.
     pub fn of(words: impl Iterator<Item = impl AsRef<str>>) -> Self {
         let mut counts = [0_usize; LATIN.len()];
-        let telling = words
-            .filter(|word| word.as_ref().len() > 1)
-            .filter_map(|word| STOP_WORDS.get(word.as_ref()).copied());
-        for bits in telling.filter(|bits| *bits != ANY) {
-            Self::all().for_each(|language| {
-                counts[usize::from(language.0)] += usize::from(bits & language.bit() != 0)
-            });
+        for word in words {
+            let word = word.as_ref();
+            if word.len() > 1
+                && let Some(bits) = STOP_WORDS.get(word)
+                && *bits != ANY
+            {
+                for language in Self::all().filter(|language| bits & language.bit() != 0) {
+                    counts[usize::from(language.0)] += 1;
+                }
+            }
         }
         let best = Self::all()
             .max_by_key(|language| (counts[usize::from(language.0)], std::cmp::Reverse(language.0)));

@@ -37,58 +37,22 @@ pub struct Query {
     languages: u8,
 }
 
+/// A word as it was typed.
+struct Typed {
+    word: Word,
+    shape: Shape,
+    /// Whether it is written like `IT` or `WHO`, and so is no stop word.
+    is_acronym: bool,
+}
+
 impl Query {
     /// `languages` has a bit for each language to look in.
     pub fn parse(text: &str, languages: u8) -> Self {
         let mut query = Self { languages, ..Self::default() };
-        let parts: Vec<_> = text.split(['"', '“', '”', '„', '«', '»', '「', '」']).collect();
-        // Odd parts are quoted, unless the last quote was never closed.
-        for phrase in parts[..parts.len() - 1].iter().skip(1).step_by(2) {
-            let words: Vec<_> = query
-                .split(phrase)
-                .into_iter()
-                .filter(|(_, shape, _)| shape.takes_position())
-                .map(|(word, ..)| word)
-                .collect();
-            query.phrases.extend((!words.is_empty()).then_some(words));
-        }
-        for token in text.split_whitespace().map(|token| token.trim_matches(|c: char| !c.is_alphanumeric())) {
-            let words = query.split(token);
-            let is_code = token.is_ascii()
-                && token.contains(|c: char| c.is_ascii_digit())
-                && token.starts_with(char::is_alphabetic);
-            if is_code
-                || (words.len() > 1
-                    && token.is_ascii()
-                    && (token.contains(['/', '.', ':'])
-                        || words.iter().any(|(_, shape, _)| *shape == Shape::Compound)))
-            {
-                let is_one = words.first().is_some_and(|(_, shape, _)| *shape == Shape::Compound)
-                    && token.chars().all(|c| c.is_alphanumeric() || c == '_');
-                let run = words.into_iter().filter(|(_, shape, _)| {
-                    if is_one { *shape == Shape::Compound } else { shape.takes_position() }
-                });
-                query.identifiers.push(run.map(|(word, ..)| word).collect());
-            }
-        }
+        query.phrases = query.phrases_in(text);
+        query.identifiers = text.split_whitespace().filter_map(|token| query.identifier(token)).collect();
         query.is_identifier = !query.identifiers.is_empty() && text.split_whitespace().count() == 1;
-        let all = query.split(text);
-        let own = Language::of(all.iter().map(|(word, ..)| &word.folded));
-        let is_paired = |at: u32| {
-            all.iter().any(|(word, shape, _)| {
-                *shape == Shape::Pair && (word.position == at || word.position + 1 == at)
-            })
-        };
-        let mut words = Vec::new();
-        for (word, shape, is_acronym) in
-            all.iter().filter(|(word, shape, _)| *shape != Shape::Character || !is_paired(word.position))
-        {
-            let is_stop_word = !is_acronym
-                && (own.is_stop_word(&word.folded) || Language::ENGLISH.is_stop_word(&word.folded));
-            words.push((is_stop_word, Word { weight: weight_of(&word.folded, *shape), ..word.clone() }));
-        }
-        let only_stop_words = words.iter().all(|(is_stop_word, _)| *is_stop_word);
-        for (_, word) in words.into_iter().filter(|(is_stop_word, _)| only_stop_words || !is_stop_word) {
+        for word in query.telling_words(text) {
             match query.words.iter_mut().find(|earlier| earlier.terms == word.terms) {
                 Some(earlier) => earlier.weight = (earlier.weight + REPEAT_WEIGHT).min(2.0),
                 None => query.words.push(word),
@@ -97,8 +61,57 @@ impl Query {
         query
     }
 
-    /// Every word, with its shape and whether it is written like `IT` or `WHO`.
-    fn split(&self, text: &str) -> Vec<(Word, Shape, bool)> {
+    fn phrases_in(&self, text: &str) -> Vec<Vec<Word>> {
+        let parts: Vec<_> = text.split(['"', '“', '”', '„', '«', '»', '「', '」']).collect();
+        // Every second part is quoted. The last part never is, even if a quote was left open before it.
+        let quoted = parts[..parts.len() - 1].iter().skip(1).step_by(2);
+        quoted.map(|phrase| in_a_row(self.split(phrase))).filter(|words| !words.is_empty()).collect()
+    }
+
+    /// The words that `token` stands as in a note, if it is a code, a path or a name from a program.
+    fn identifier(&self, token: &str) -> Option<Vec<Word>> {
+        let token = token.trim_matches(|c: char| !c.is_alphanumeric());
+        let typed = self.split(token);
+        let is_compound = |typed: &Typed| typed.shape == Shape::Compound;
+        let is_code = token.starts_with(char::is_alphabetic) && token.contains(|c: char| c.is_ascii_digit());
+        let has_parts = typed.len() > 1 && (token.contains(['/', '.', ':']) || typed.iter().any(is_compound));
+        if !token.is_ascii() || !(is_code || has_parts) {
+            return None;
+        }
+        // `retryCount` is indexed whole as well as in parts, and the whole is the exact match.
+        if typed.first().is_some_and(is_compound) && token.chars().all(|c| c.is_alphanumeric() || c == '_') {
+            return Some(typed.into_iter().filter(is_compound).map(|typed| typed.word).collect());
+        }
+        Some(in_a_row(typed))
+    }
+
+    /// The words of `text` with their weights, without stop words unless it has no others.
+    fn telling_words(&self, text: &str) -> Vec<Word> {
+        let all = self.split(text);
+        let language = Language::of(all.iter().map(|typed| &typed.word.folded));
+        let is_in_a_pair = |at: u32| {
+            all.iter().any(|Typed { word, shape, .. }| {
+                *shape == Shape::Pair && (word.position == at || word.position + 1 == at)
+            })
+        };
+        let (mut telling, mut stop_words) = (Vec::new(), Vec::new());
+        for Typed { word, shape, is_acronym } in &all {
+            if *shape == Shape::Character && is_in_a_pair(word.position) {
+                continue;
+            }
+            let weighted = Word { weight: weight_of(&word.folded, *shape), ..word.clone() };
+            if !is_acronym
+                && (language.is_stop_word(&word.folded) || Language::ENGLISH.is_stop_word(&word.folded))
+            {
+                stop_words.push(weighted);
+            } else {
+                telling.push(weighted);
+            }
+        }
+        if telling.is_empty() { stop_words } else { telling }
+    }
+
+    fn split(&self, text: &str) -> Vec<Typed> {
         let (mut words, mut position) = (Vec::new(), 0);
         let is_shouted = !text.contains(char::is_lowercase) && text.contains(' ');
         analyzer::split(text, |written, shape| {
@@ -106,8 +119,10 @@ impl Query {
                 && written.len() > 1
                 && written.bytes().all(|byte| byte.is_ascii_uppercase())
                 && !["AND", "OR", "NOT"].contains(&written);
-            words.push((self.word(fold(written), position), shape, is_acronym));
-            position += u32::from(shape.takes_position());
+            words.push(Typed { word: self.word(fold(written), position), shape, is_acronym });
+            if shape.takes_position() {
+                position += 1;
+            }
         });
         words
     }
@@ -121,6 +136,11 @@ impl Query {
         terms.dedup();
         Word { folded, terms, weight: 1.0, position }
     }
+}
+
+/// The words that follow each other, without the wholes and pairs that overlap them.
+fn in_a_row(typed: Vec<Typed>) -> Vec<Word> {
+    typed.into_iter().filter(|typed| typed.shape.takes_position()).map(|typed| typed.word).collect()
 }
 
 /// In Japanese, hiragana mostly spells grammar; in Chinese, a few characters do.

@@ -1,5 +1,7 @@
 //! Ranked search: score whole notes, score the passages of the best, and add the two.
 
+use std::cmp::Ordering;
+
 use super::candidate::Candidate;
 use super::index::Collection;
 use super::meaning::Similarity;
@@ -28,77 +30,117 @@ pub fn rank<'a>(
     limit: usize,
     similarity: Option<&Similarity>,
 ) -> Found<'a> {
-    let mut query = Query::parse(
-        text,
-        collection.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages),
-    );
+    let mut query = Query::parse(text, collection.languages());
     let corrections = query.forgive_typos(collection);
     let mut scorer = Scorer::new(collection);
-    let mut scores = vec![0.0; collection.span];
-    let words: Vec<_> = query.words.iter().map(|word| (word, scorer.add_word(word, &mut scores))).collect();
+    let mut note_scores = vec![0.0; collection.span];
+    let words: Vec<_> =
+        query.words.iter().map(|word| (word, scorer.add_word(word, &mut note_scores))).collect();
+
     let is_open = filter.is_open();
     let is_allowed = |number: &usize| is_open || filter.allows(collection.note(*number));
     let close = similarity.map_or(Vec::new(), |similarity| fusion::closest(similarity, is_allowed));
-    let is_close = |number: &usize| close.binary_search(number).is_ok();
-    let mut matching: Vec<_> = (0..scores.len())
-        .filter(|number| scores[*number] > 0.0 || is_close(number))
-        .filter(is_allowed)
-        .collect();
+    let is_match = |number: &usize| note_scores[*number] > 0.0 || close.binary_search(number).is_ok();
+    let mut matching: Vec<_> = (0..collection.span).filter(is_match).filter(is_allowed).collect();
     for phrase in &query.phrases {
         matching = with_phrase(collection, phrase, &matching);
     }
     let total = matching.len();
 
-    let by_path = |a: usize, b: usize| collection.note(a).path().cmp(collection.note(b).path());
-    let shortlist = limit.max(SHORTLIST) + close.len();
-    if matching.len() > shortlist {
-        matching.select_nth_unstable_by(shortlist, |a, b| {
-            is_close(b)
-                .cmp(&is_close(a))
-                .then(scores[*b].total_cmp(&scores[*a]))
-                .then_with(|| by_path(*a, *b))
+    let shortlist = shortlist(collection, matching, &note_scores, &close, limit);
+    let mut candidates = score_passages(collection, &scorer, &words, &shortlist);
+    add_up(&mut candidates, &note_scores);
+    if let Some(similarity) = similarity {
+        fusion::fuse(collection, similarity, &query, &mut candidates);
+    }
+    sort_best_first(collection, &mut candidates);
+    feedback::raise_alike(collection, &mut scorer, &mut candidates);
+    weigh_names_and_status(
+        collection,
+        text,
+        &with_identifiers(collection, &query, &shortlist),
+        &mut candidates,
+    );
+    sort_best_first(collection, &mut candidates);
+
+    let best = candidates.first().map_or(1.0, |candidate| candidate.score);
+    let hits =
+        candidates.iter().take(limit).map(|candidate| candidate.hit(collection, candidate.score / best));
+    Found { hits: hits.collect(), total, corrections }
+}
+
+/// The notes whose passages are worth scoring, sorted by number: those that are `close` in meaning, and the
+/// best by words.
+fn shortlist(
+    collection: &Collection,
+    mut matching: Vec<usize>,
+    scores: &[f32],
+    close: &[usize],
+    limit: usize,
+) -> Vec<usize> {
+    let length = limit.max(SHORTLIST) + close.len();
+    if matching.len() > length {
+        let is_close = |number: &usize| close.binary_search(number).is_ok();
+        matching.select_nth_unstable_by(length, |a, b| {
+            let by_score = is_close(b).cmp(&is_close(a)).then(scores[*b].total_cmp(&scores[*a]));
+            by_score.then_with(|| by_path(collection, *a, *b))
         });
-        matching.truncate(shortlist);
+        matching.truncate(length);
     }
     matching.sort_unstable();
-    let mut candidates = score_passages(collection, &scorer, &words, &matching);
-    let best_note = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
-    let best_passage = candidates
-        .iter()
-        .flat_map(|candidate| candidate.passages.iter().copied())
-        .fold(f32::EPSILON, f32::max);
-    for candidate in &mut candidates {
-        candidate.passages.iter_mut().for_each(|score| *score /= best_passage);
-        let top = top_two(&candidate.passages);
-        candidate.score =
-            scores[candidate.number] / best_note + PASSAGE_WEIGHTS.0 * top.0 + PASSAGE_WEIGHTS.1 * top.1;
+    matching
+}
+
+/// Scores each candidate by its whole note and its two best passages, each as a share of the best of its kind.
+fn add_up(candidates: &mut [Candidate], note_scores: &[f32]) {
+    let (mut best_note, mut best_passage) = (f32::EPSILON, f32::EPSILON);
+    for candidate in candidates.iter() {
+        best_note = best_note.max(note_scores[candidate.number]);
+        best_passage = best_passage.max(candidate.best_passage());
     }
-    if let Some(similarity) = similarity {
-        fusion::fuse(collection, similarity, query.is_identifier, &mut candidates);
+    for candidate in candidates {
+        for score in &mut candidate.passages {
+            *score /= best_passage;
+        }
+        let (first, second) = top_two(&candidate.passages);
+        candidate.score = note_scores[candidate.number] / best_note
+            + PASSAGE_WEIGHTS.0 * first
+            + PASSAGE_WEIGHTS.1 * second;
     }
-    let order = |candidates: &mut Vec<Candidate>| {
-        candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| by_path(a.number, b.number)))
-    };
-    order(&mut candidates);
-    feedback::raise_alike(collection, &mut scorer, &mut candidates);
+}
+
+/// Raises a note that `text` names, and those that have an `exact` identifier of it. Lowers retired ones.
+fn weigh_names_and_status(
+    collection: &Collection,
+    text: &str,
+    exact: &[usize],
+    candidates: &mut [Candidate],
+) {
     let best = candidates.iter().map(|candidate| candidate.score).fold(0.0, f32::max);
-    let (name, exact) = (anchor_key(text), with_identifiers(collection, &query, &matching));
-    for candidate in &mut candidates {
+    let name = anchor_key(text);
+    for candidate in candidates {
         let note = collection.note(candidate.number);
         // A note that is asked for by name need not say its name anywhere.
-        let is_named = note.aliases().chain([stem(note.path())]).any(|own| anchor_key(own) == name);
-        candidate.score += if is_named { best } else { 0.0 };
-        candidate.score *= if exact.contains(&candidate.number) { EXACT } else { 1.0 };
-        candidate.score *= if note.is_retired() { RETIRED } else { 1.0 };
+        if note.aliases().chain([stem(note.path())]).any(|own| anchor_key(own) == name) {
+            candidate.score += best;
+        }
+        if exact.contains(&candidate.number) {
+            candidate.score *= EXACT;
+        }
+        if note.is_retired() {
+            candidate.score *= RETIRED;
+        }
     }
-    order(&mut candidates);
-    let best = candidates.first().map_or(1.0, |candidate| candidate.score);
-    let hits = candidates
-        .iter()
-        .take(limit)
-        .map(|candidate| candidate.hit(collection, candidate.score / best))
-        .collect();
-    Found { hits, total, corrections }
+}
+
+fn sort_best_first(collection: &Collection, candidates: &mut [Candidate]) {
+    candidates
+        .sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| by_path(collection, a.number, b.number)));
+}
+
+/// Breaks a tie in the same way in every process, whichever shards it has.
+fn by_path(collection: &Collection, one: usize, other: usize) -> Ordering {
+    collection.note(one).path().cmp(collection.note(other).path())
 }
 
 /// Those of the sorted `notes` that have an identifier of the query as it was typed.
@@ -107,10 +149,12 @@ fn with_identifiers(collection: &Collection, query: &Query, notes: &[usize]) -> 
 }
 
 fn top_two(scores: &[f32]) -> (f32, f32) {
-    scores.iter().fold(
-        (0.0, 0.0),
-        |(first, second), score| if *score > first { (*score, first) } else { (first, score.max(second)) },
-    )
+    let (mut first, mut second) = (0.0_f32, 0.0_f32);
+    for score in scores.iter().copied() {
+        second = second.max(score.min(first));
+        first = first.max(score);
+    }
+    (first, second)
 }
 
 fn score_passages(

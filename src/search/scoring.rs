@@ -2,7 +2,7 @@
 
 use super::index::Collection;
 use super::query::Word;
-use super::segment::{ArchivedNoteTable, Zone};
+use super::segment::{ArchivedNoteTable, ArchivedPassageRow, Zone};
 
 /// BM25's two parameters.
 struct Curve {
@@ -129,46 +129,66 @@ impl<'a> Scorer<'a> {
         words: &[(&Word, f32)],
     ) -> Vec<f32> {
         let rows = &table.passages;
-        // A row, a word and its share there. Indexes past `words` stand for pairs, by their first word.
-        let mut shares: Vec<(usize, usize, f32)> = Vec::with_capacity(matches.len() * 5);
-        for (index, (position, word)) in matches.iter().copied().enumerate() {
+        let mut shares = Vec::with_capacity(matches.len() * 5);
+        let mut previous: Option<(u32, usize)> = None;
+        for (position, word) in matches.iter().copied() {
             let row = rows.partition_point(|row| row.position <= position).saturating_sub(1);
-            shares.push((row, word, 1.0));
-            if rows[row].is_heading {
-                let under = (row + 1..rows.len()).take_while(|below| !rows[*below].is_heading);
-                shares.extend(under.take(HEADING_REACH).map(|below| {
-                    (below, word, if below == row + 1 { UNDER_HEADING.0 } else { UNDER_HEADING.1 })
-                }));
-            }
-            for (distance, share) in
-                NEIGHBOURS.into_iter().filter(|(d, _)| !rows[row].is_heading || d.abs() > 1)
-            {
-                let other = row.wrapping_add_signed(distance);
-                shares.extend(rows.get(other).filter(|row| row.is_prose()).map(|_| (other, word, share)));
-            }
-            if let Some((earlier, other)) = index.checked_sub(1).map(|before| matches[before])
+            spread(rows, row, word, &mut shares);
+            if let Some((earlier, other)) = previous
                 && other != word
                 && rows[row].position <= earlier
                 && (1..=PAIR_APART_IN_PASSAGE).contains(&(position - earlier))
                 && words[word].0.position.abs_diff(words[other].0.position) <= PAIR_APART_IN_QUERY
             {
-                shares.push((
-                    row,
-                    words.len() + word.min(other),
-                    PAIR / ((position - earlier) as f32).sqrt(),
-                ));
+                let amount = PAIR / ((position - earlier) as f32).sqrt();
+                shares.push(Share { row, source: Source::Pair(word.min(other)), amount });
             }
+            previous = Some((position, word));
         }
-        shares.sort_unstable_by_key(|(row, word, _)| (*row, *word));
+        shares.sort_unstable_by_key(|share| (share.row, share.source));
         let mut scores = vec![0.0; rows.len()];
-        for group in shares.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-            let ((row, word, _), shares) = (group[0], group.iter().map(|share| share.2));
+        for group in shares.chunk_by(|a, b| (a.row, a.source) == (b.row, b.source)) {
+            let (Share { row, source, .. }, amounts) = (group[0], group.iter().map(|share| share.amount));
             let norm = PASSAGE.norm(f32::from(rows[row].words.to_native()) / self.mean_passage_words);
-            scores[row] += match word.checked_sub(words.len()) {
-                Some(paired) => words[paired].1 * shares.fold(0.0, f32::max),
-                None => words[word].1 * PASSAGE.saturate(shares.sum::<f32>() / norm),
+            scores[row] += match source {
+                Source::Word(word) => words[word].1 * PASSAGE.saturate(amounts.sum::<f32>() / norm),
+                Source::Pair(word) => words[word].1 * amounts.fold(0.0, f32::max),
             };
         }
         scores
+    }
+}
+
+/// What one match gives to one passage.
+#[derive(Clone, Copy)]
+struct Share {
+    row: usize,
+    source: Source,
+    amount: f32,
+}
+
+/// What matched, by its index among the query's words.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Source {
+    Word(usize),
+    /// Two words near each other, by the first of them.
+    Pair(usize),
+}
+
+/// Adds what a match of `word` in `row` gives to that passage, to its neighbours, and to those under a heading.
+fn spread(rows: &[ArchivedPassageRow], row: usize, word: usize, shares: &mut Vec<Share>) {
+    let mut give = |row, amount| shares.push(Share { row, source: Source::Word(word), amount });
+    give(row, 1.0);
+    if rows[row].is_heading {
+        for below in (row + 1..rows.len()).take_while(|below| !rows[*below].is_heading).take(HEADING_REACH) {
+            give(below, if below == row + 1 { UNDER_HEADING.0 } else { UNDER_HEADING.1 });
+        }
+    }
+    for (distance, amount) in NEIGHBOURS {
+        let neighbour = row.wrapping_add_signed(distance);
+        let is_next_to_heading = rows[row].is_heading && distance.abs() == 1;
+        if !is_next_to_heading && rows.get(neighbour).is_some_and(|neighbour| neighbour.is_prose()) {
+            give(neighbour, amount);
+        }
     }
 }

@@ -1,33 +1,36 @@
 //! Matching a few texts that are in no index, such as one project's lessons.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::analyzer::{Analyzer, language_of};
 use super::language::Language;
 use super::query::Query;
 use super::scoring::{idf, saturate};
 
-type Counts = HashMap<Box<str>, f32>;
+/// How often each term stands in `text`.
+fn counts(analyzer: &mut Analyzer, text: &str, language: Language) -> HashMap<Box<str>, f32> {
+    let mut counts = HashMap::new();
+    analyzer.terms(text, language, |term, _| *counts.entry(term.text.clone()).or_default() += 1.0);
+    counts
+}
 
-fn counts(analyzer: &mut Analyzer, text: &str, language: Language, with_stop_words: bool) -> Counts {
-    let mut counts = Counts::new();
+/// The terms of `text` that are no stop words.
+fn telling_terms(analyzer: &mut Analyzer, text: &str, language: Language) -> HashSet<Box<str>> {
+    let mut terms = HashSet::new();
     analyzer.terms(text, language, |term, _| {
-        if with_stop_words || !term.is_stop_word {
-            *counts.entry(term.text.clone()).or_default() += 1.0;
+        if !term.is_stop_word {
+            terms.insert(term.text.clone());
         }
     });
-    counts
+    terms
 }
 
 /// How well each text matches `query`, from 0 for not at all to 1 for the best.
 pub fn relevance(query: &str, texts: &[&str]) -> Vec<f32> {
     let mut analyzer = Analyzer::default();
     let languages: Vec<_> = texts.iter().map(|text| language_of(text)).collect();
-    let all: Vec<_> = texts
-        .iter()
-        .zip(&languages)
-        .map(|(text, language)| counts(&mut analyzer, text, *language, true))
-        .collect();
+    let all: Vec<_> =
+        texts.iter().zip(&languages).map(|(text, language)| counts(&mut analyzer, text, *language)).collect();
     let mean_length = texts.iter().map(|text| text.len() as f32).sum::<f32>() / texts.len() as f32;
     let mut scores = vec![0.0; texts.len()];
     for word in Query::parse(query, languages.iter().fold(0, |bits, language| bits | language.bit())).words {
@@ -50,11 +53,10 @@ pub fn relevance(query: &str, texts: &[&str]) -> Vec<f32> {
 /// The share of words that `text` has in common with each of `others`, from 0 to 1.
 pub fn likeness(text: &str, others: &[&str]) -> Vec<f32> {
     let (mut analyzer, language) = (Analyzer::default(), language_of(text));
-    let own = counts(&mut analyzer, text, language, false);
+    let own = telling_terms(&mut analyzer, text, language);
     let dice = |other: &&str| {
-        let theirs = counts(&mut analyzer, other, language, false);
-        2.0 * theirs.keys().filter(|term| own.contains_key(*term)).count() as f32
-            / (own.len() + theirs.len()).max(1) as f32
+        let theirs = telling_terms(&mut analyzer, other, language);
+        2.0 * theirs.intersection(&own).count() as f32 / (own.len() + theirs.len()).max(1) as f32
     };
     others.iter().map(dice).collect()
 }

@@ -1,5 +1,7 @@
 //! Forgives a word that no note has, by taking the nearest one that some note has.
 
+use std::cmp::Reverse;
+
 use rayon::prelude::*;
 
 use super::analyzer::can_be_misspelt;
@@ -13,36 +15,44 @@ const CORRECTED: f32 = 0.6;
 impl Query {
     /// Replaces each word that no note has by the nearest one that some note has, and returns the pairs.
     pub fn forgive_typos(&mut self, collection: &Collection) -> Vec<(String, String)> {
-        let count = |word: &Word| {
-            let mut notes = 0;
-            for (zone, term) in [Zone::Body, Zone::Name, Zone::Labels]
-                .into_iter()
-                .flat_map(|zone| word.terms.iter().map(move |term| (zone, term)))
-            {
-                collection.frequencies(zone, term, |_, _| notes += 1);
-            }
-            notes
-        };
         let mut corrections = Vec::new();
         for index in 0..self.words.len() {
             let word = &self.words[index];
             let is_quoted = self.phrases.iter().flatten().any(|quoted| quoted.folded == word.folded);
-            if is_quoted || !can_be_misspelt(&word.folded) || count(word) > 0 {
+            if is_quoted || !can_be_misspelt(&word.folded) || count_notes(collection, word) > 0 {
                 continue;
             }
-            let near = near_words(&word.folded, collection)
-                .into_iter()
-                .map(|(distance, folded)| (distance, self.word(folded.to_owned(), word.position)));
-            let counted = near
-                .map(|(distance, near)| (distance, std::cmp::Reverse(count(&near)), near))
-                .filter(|(_, notes, _)| notes.0 > 0);
-            if let Some((.., near)) = counted.min_by_key(|(distance, notes, _)| (*distance, *notes)) {
-                corrections.push((word.folded.clone(), near.folded.clone()));
-                self.words[index] = Word { weight: word.weight * CORRECTED, ..near };
+            if let Some(meant) = self.likeliest_for(word, collection) {
+                corrections.push((word.folded.clone(), meant.folded.clone()));
+                self.words[index] = Word { weight: word.weight * CORRECTED, ..meant };
             }
         }
         corrections
     }
+
+    /// Of the words nearest to `typed`, the one that most notes have.
+    fn likeliest_for(&self, typed: &Word, collection: &Collection) -> Option<Word> {
+        let mut candidates = Vec::new();
+        for (distance, folded) in near_words(&typed.folded, collection) {
+            let near = self.word(folded.to_owned(), typed.position);
+            let notes = count_notes(collection, &near);
+            if notes > 0 {
+                candidates.push(((distance, Reverse(notes)), near));
+            }
+        }
+        candidates.into_iter().min_by_key(|(order, _)| *order).map(|(_, near)| near)
+    }
+}
+
+/// A note counts once for each zone that it has `word` in.
+fn count_notes(collection: &Collection, word: &Word) -> usize {
+    let mut notes = 0;
+    for zone in [Zone::Body, Zone::Name, Zone::Labels] {
+        for term in &word.terms {
+            collection.frequencies(zone, term, |_, _| notes += 1);
+        }
+    }
+    notes
 }
 
 /// The indexed words within a typo of `word`, in order. Short words get less
@@ -50,6 +60,7 @@ impl Query {
 fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str)> {
     let length = word.chars().count();
     let room = if length >= 9 { 2 } else { 1 };
+    // Comparing which letters two words have is far quicker than their distance, and rules most words out.
     let letters = |word: &str| word.bytes().fold(0_u64, |set, byte| set | 1 << (byte % 64));
     let own = letters(word);
     let is_plausible = |known: &&str| {

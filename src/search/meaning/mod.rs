@@ -24,7 +24,7 @@ use self::embedder::{Embedder, broken};
 pub use self::model::unit;
 use self::model::{Fingerprint, Role};
 pub use self::similarity::Similarity;
-use self::similarity::Slots;
+use self::similarity::VectorIds;
 use self::store::{Store, Vector, quantize};
 use super::index::{Collection, Index};
 use super::segment::ArchivedPassageRow;
@@ -64,6 +64,7 @@ struct Marker {
     folder: Option<PathBuf>,
     /// Names the model's vectors. It changes when the model behind the name does.
     id: String,
+    /// The cosine that nonsense reaches in this vault. Anything lower is no match.
     floor: f32,
     /// Of the model as it was read when the vectors were made.
     #[serde(default)]
@@ -76,7 +77,7 @@ struct Loaded {
     embedder: Option<(String, Arc<Embedder>)>,
     store: Option<Arc<Store>>,
     /// By shard, for the current store.
-    slots: HashMap<String, Arc<Slots>>,
+    ids: HashMap<String, Arc<VectorIds>>,
     trouble: Option<(Instant, Error)>,
 }
 
@@ -120,15 +121,15 @@ impl Meaning {
                 self.catch_up_in_background(index, snapshot);
                 return Ok(None);
             }
-            let (store, slots, is_complete) = self.slots(snapshot.cache(), &marker, collection);
+            let (store, ids, is_complete) = self.ids(snapshot.cache(), &marker, collection);
             if !is_complete {
                 self.catch_up_in_background(index, snapshot);
             }
-            let vector = (!embedder.is_gibberish(query))
-                .then(|| embedder.embed(&[query], Role::Query, Some(QUERY_PATIENCE), deadline))
-                .transpose()?
-                .and_then(|mut all| all.pop());
-            Ok(vector.map(|vector| Similarity::new(collection, store, slots, &vector, marker.floor)))
+            if embedder.is_gibberish(query) {
+                return Ok(None);
+            }
+            let vector = embedder.embed(&[query], Role::Query, Some(QUERY_PATIENCE), deadline)?.pop();
+            Ok(vector.map(|vector| Similarity::new(collection, store, ids, &vector, marker.floor)))
         };
         compare().inspect_err(|error| self.note_trouble(error, deadline)).ok().flatten()
     }
@@ -196,9 +197,9 @@ impl Meaning {
             format!("{} {weights:?} {}{}", marker.model, nonsense[0].len(), marker.fingerprint.passages);
         marker.id = format!("{:016x}", xxh3_64(identity.as_bytes()));
         let embedded = embed_missing(&embedder, cache, &marker, collection, deadline)?;
-        let (store, slots, _) = self.slots(cache, &marker, collection);
+        let (store, ids, _) = self.ids(cache, &marker, collection);
         let reach = |query: &Vec<f32>| {
-            Similarity::new(collection, Arc::clone(&store), slots.clone(), query, 0.0)
+            Similarity::new(collection, Arc::clone(&store), ids.clone(), query, 0.0)
                 .best
                 .into_iter()
                 .flatten()
@@ -242,19 +243,19 @@ impl Meaning {
         Ok(embedder)
     }
 
-    /// The current store, the slots of each part, and whether every current passage has one.
-    fn slots(
+    /// The current store, the vectors' ids for each part, and whether every current passage has one.
+    fn ids(
         &self,
         cache: &Cache,
         marker: &Marker,
         collection: &Collection,
-    ) -> (Arc<Store>, Vec<Arc<Slots>>, bool) {
+    ) -> (Arc<Store>, Vec<Arc<VectorIds>>, bool) {
         let mut state = self.state.lock();
         let store = Store::open(cache, &marker.id, state.store.as_ref());
         let is_same =
             state.store.replace(Arc::clone(&store)).is_some_and(|earlier| Arc::ptr_eq(&earlier, &store));
         state
-            .slots
+            .ids
             .retain(|name, _| is_same && collection.parts.iter().any(|part| part.layer.shard.name() == name));
         let (mut all, mut is_complete) = (Vec::new(), true);
         for part in &collection.parts {
@@ -267,12 +268,12 @@ impl Meaning {
                         .collect(),
                 )
             };
-            let slots = state.slots.entry(part.layer.shard.name().to_owned()).or_insert_with(look_up);
-            let mut current = notes.iter().zip(slots.iter()).zip(&part.layer.live).filter(|(_, live)| **live);
-            is_complete &= current.all(|((note, slots), _)| {
-                note.passages.iter().zip(slots).all(|(row, slot)| slot.is_some() || !is_worth_embedding(row))
+            let ids = state.ids.entry(part.layer.shard.name().to_owned()).or_insert_with(look_up);
+            let mut current = notes.iter().zip(ids.iter()).zip(&part.layer.live).filter(|(_, live)| **live);
+            is_complete &= current.all(|((note, ids), _)| {
+                note.passages.iter().zip(ids).all(|(row, id)| id.is_some() || !is_worth_embedding(row))
             });
-            all.push(Arc::clone(slots));
+            all.push(Arc::clone(ids));
         }
         (store, all, is_complete)
     }
@@ -283,35 +284,31 @@ impl Meaning {
         }
         let (meaning, index, snapshot) = (Arc::clone(self), Arc::clone(index), Arc::clone(snapshot));
         std::thread::spawn(move || {
-            let (cache, deadline) = (snapshot.cache(), Deadline::none());
             // A pool of its own, so that searches never queue behind it.
-            let pool = rayon::ThreadPoolBuilder::new()
-                .num_threads((rayon::current_num_threads() / 2).max(1))
-                .build();
-            if let (Ok(Some(_turn)), Some(marker), Ok(pool)) =
-                (cache.try_turn("embed"), read_marker(cache), pool)
+            let threads = (rayon::current_num_threads() / 2).max(1);
+            let deadline = Deadline::none();
+            if let Ok(pool) = rayon::ThreadPoolBuilder::new().num_threads(threads).build()
+                && let Err(error) = pool.install(|| meaning.catch_up(&index, &snapshot, &deadline))
             {
-                let embed = || {
-                    let (embedder, collection) =
-                        (meaning.embedder(&marker, &deadline)?, index.collection(&snapshot, &deadline)?);
-                    if embedder.fingerprint() == marker.fingerprint {
-                        embed_missing(&embedder, cache, &marker, &collection, &deadline).map(drop)
-                    } else {
-                        meaning
-                            .embed_all(
-                                marker.model.clone(),
-                                marker.folder.clone(),
-                                &collection,
-                                cache,
-                                &deadline,
-                            )
-                            .map(drop)
-                    }
-                };
-                let _ = pool.install(embed).inspect_err(|error| meaning.note_trouble(error, &deadline));
+                meaning.note_trouble(&error, &deadline);
             }
             meaning.catching_up.store(false, Ordering::SeqCst);
         });
+    }
+
+    /// Embeds what has no vector, or everything if the vectors are outdated, unless another process is at it.
+    fn catch_up(&self, index: &Index, snapshot: &Snapshot, deadline: &Deadline) -> Result<()> {
+        let cache = snapshot.cache();
+        let Ok(Some(_turn)) = cache.try_turn("embed") else { return Ok(()) };
+        let Some(marker) = read_marker(cache) else { return Ok(()) };
+        let (embedder, collection) =
+            (self.embedder(&marker, deadline)?, index.collection(snapshot, deadline)?);
+        if embedder.fingerprint() == marker.fingerprint {
+            embed_missing(&embedder, cache, &marker, &collection, deadline)?;
+        } else {
+            self.embed_all(marker.model, marker.folder, &collection, cache, deadline)?;
+        }
+        Ok(())
     }
 
     fn note_trouble(&self, error: &Error, deadline: &Deadline) {

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use super::store::{Cosines, Slot, Store, Vector, quantize};
+use super::store::{Cosines, Store, Vector, VectorId, quantize};
 use super::unit;
 use crate::search::index::Collection;
 
-/// For each note of a segment, the slot of each passage that has a vector.
-pub type Slots = Vec<Box<[Option<Slot>]>>;
+/// For each note of a segment, the id of each passage's vector, if it has one.
+pub type VectorIds = Vec<Box<[Option<VectorId>]>>;
 
 /// One query against one collection.
 pub struct Similarity {
     store: Arc<Store>,
-    /// The first note's number and the slots, for each part of the collection.
-    parts: Vec<(usize, Arc<Slots>)>,
+    /// The first note's number and the ids, for each part of the collection.
+    parts: Vec<(usize, Arc<VectorIds>)>,
     query: (f32, Vec<i8>),
     to_query: Cosines,
     /// By note: its closest passage's cosine, or `None` if none has a vector yet.
@@ -26,11 +26,11 @@ impl Similarity {
     pub(super) fn new(
         collection: &Collection,
         store: Arc<Store>,
-        slots: Vec<Arc<Slots>>,
+        ids: Vec<Arc<VectorIds>>,
         query: &[f32],
         floor: f32,
     ) -> Self {
-        let parts = collection.parts.iter().map(|part| part.first).zip(slots).collect();
+        let parts = collection.parts.iter().map(|part| part.first).zip(ids).collect();
         let query = quantize(query);
         let to_query = store.cosines(Vector { scale: query.0, values: &query.1 });
         let mut similarity = Self { store, parts, query, to_query, best: Vec::new(), floor };
@@ -42,7 +42,7 @@ impl Similarity {
     }
 
     fn cosines(&self, note: usize) -> impl Iterator<Item = Option<f32>> {
-        self.slots(note).iter().map(|slot| slot.map(|slot| self.to_query.at(slot)))
+        self.ids(note).iter().map(|id| id.map(|id| self.to_query.at(id)))
     }
 
     /// The offset and cosine of each passage of the note at `path`, headings aside.
@@ -79,11 +79,11 @@ impl Similarity {
     }
 
     fn vectors(&self, note: usize) -> impl Iterator<Item = Option<Vector<'_>>> {
-        self.slots(note).iter().map(|slot| slot.map(|slot| self.store.vector(slot)))
+        self.ids(note).iter().map(|id| id.map(|id| self.store.vector(id)))
     }
 
-    fn slots(&self, note: usize) -> &[Option<Slot>] {
-        let (first, slots) = &self.parts[self.parts.partition_point(|(first, _)| *first <= note) - 1];
-        &slots[note - first]
+    fn ids(&self, note: usize) -> &[Option<VectorId>] {
+        let (first, ids) = &self.parts[self.parts.partition_point(|(first, _)| *first <= note) - 1];
+        &ids[note - first]
     }
 }

@@ -28,7 +28,7 @@ pub struct Vector<'a> {
 
 /// A vector's file and its row there.
 #[derive(Clone, Copy)]
-pub struct Slot(u32, u32);
+pub struct VectorId(u32, u32);
 
 /// The cosine of every stored vector to one other.
 pub struct Cosines(Vec<Vec<f32>>);
@@ -61,7 +61,7 @@ impl Vector<'_> {
 }
 
 impl Cosines {
-    pub fn at(&self, Slot(file, row): Slot) -> f32 {
+    pub fn at(&self, VectorId(file, row): VectorId) -> f32 {
         self.0[file as usize][row as usize]
     }
 }
@@ -89,13 +89,13 @@ impl Store {
         Arc::new(Self { cache: cache.clone(), model: model.to_owned(), names, files })
     }
 
-    pub fn find(&self, key: u64) -> Option<Slot> {
+    pub fn find(&self, key: u64) -> Option<VectorId> {
         (0..).zip(&self.files).find_map(|(file, (_, block))| {
-            Some(Slot(file, block.keys.binary_search_by_key(&key, |key| key.to_native()).ok()? as u32))
+            Some(VectorId(file, block.keys.binary_search_by_key(&key, |key| key.to_native()).ok()? as u32))
         })
     }
 
-    pub fn vector(&self, Slot(file, row): Slot) -> Vector<'_> {
+    pub fn vector(&self, VectorId(file, row): VectorId) -> Vector<'_> {
         let (block, row) = (&self.files[file as usize].1, row as usize);
         let width = block.values.len() / block.keys.len();
         Vector { scale: block.scales[row].into(), values: &block.values[row * width..(row + 1) * width] }
@@ -105,7 +105,7 @@ impl Store {
     pub fn cosines(&self, other: Vector) -> Cosines {
         let of_file = |(file, (_, block)): (u32, &(String, Arc<Archive<Block>>))| {
             let rows = (0..block.keys.len() as u32).into_par_iter().with_min_len(4096);
-            rows.map(|row| self.vector(Slot(file, row)).cosine(other)).collect()
+            rows.map(|row| self.vector(VectorId(file, row)).cosine(other)).collect()
         };
         Cosines((0..).zip(&self.files).map(of_file).collect())
     }
@@ -142,20 +142,25 @@ impl Store {
     /// Merges small files, and drops the vectors not in `live` once they are most of the store.
     pub fn compact(&self, live: &FxHashSet<u64>) -> Result<()> {
         let stored: usize = self.files.iter().map(|(_, block)| block.keys.len()).sum();
-        let kept_files = match self.files.first() {
-            _ if stored > 2 * live.len() + 1000 => 0,
-            Some((_, largest)) if self.files.len() > MAX_FILES => {
-                usize::from(2 * largest.keys.len() > stored)
-            }
-            _ => self.files.len(),
+        let is_mostly_dead = stored > 2 * live.len() + 1000;
+        let has_one_large_file =
+            self.files.first().is_some_and(|(_, largest)| 2 * largest.keys.len() > stored);
+        // The files are sorted largest first, and so many of them stay as they are.
+        let kept_files = match self.files.len() {
+            _ if is_mostly_dead => 0,
+            count if count <= MAX_FILES => count,
+            _ if has_one_large_file => 1,
+            _ => 0,
         };
-        let merged = (0..).zip(&self.files).skip(kept_files);
-        let rows = merged.flat_map(|(file, (_, block))| {
-            (0..)
-                .zip(block.keys.iter())
-                .map(move |(row, key)| (key.to_native(), self.vector(Slot(file, row))))
-        });
-        self.add(rows.filter(|(key, _)| live.contains(key)).collect())?;
+        let mut rows = Vec::new();
+        for (file, (_, block)) in (0..).zip(&self.files).skip(kept_files) {
+            for (row, key) in (0..).zip(block.keys.iter()) {
+                if live.contains(&key.to_native()) {
+                    rows.push((key.to_native(), self.vector(VectorId(file, row))));
+                }
+            }
+        }
+        self.add(rows)?;
         let is_kept = |name: &str| self.files[..kept_files].iter().any(|(kept, _)| kept == name);
         let is_dead = |name: &str| {
             !name.starts_with(&self.model)
