@@ -2,6 +2,7 @@
 
 use super::path::{file_name, is_under, join};
 use super::{NotePath, Project, Section, Vault};
+use crate::config::Scope;
 use crate::error::{Error, Hint, Result};
 use crate::text::fold_name;
 
@@ -21,7 +22,7 @@ pub struct Address<'a> {
 pub enum Purpose {
     /// A note that may exist, inside the project or not.
     Note,
-    /// A new note, which a namesake at the root must not draw out of its project.
+    /// A new note, which belongs in the project even if a note at the root has its name.
     NewNote,
     /// A folder to list.
     Folder,
@@ -68,39 +69,57 @@ impl Vault {
     /// folder, unless a real folder has that name.
     fn spelt_from_root(&self, project: Option<&Project>, path: &str) -> String {
         let Some((first, rest)) = path.split_once('/') else { return path.to_owned() };
-        let is_real = |folder: &str| self.root.join(folder).join(first).exists();
-        let scope = self.scopes.iter().find(|scope| {
-            scope.name == first
-                && self.root.join(&scope.folder).join(rest.split('/').next().unwrap_or(rest)).is_dir()
-        });
-        let own = project.filter(|project| project.slug == first).map(|project| &project.folder);
-        let meant = own
-            .or(scope.map(|scope| &scope.folder))
-            .filter(|_| !is_real("") && !project.is_some_and(|project| is_real(&project.folder)));
-        meant.map_or_else(|| path.to_owned(), |folder| join(folder, rest))
+        let exists = |folder: &str, name: &str| self.root.join(folder).join(name).exists();
+        if exists("", first) || project.is_some_and(|project| exists(&project.folder, first)) {
+            return path.to_owned();
+        }
+        if let Some(project) = project
+            && project.slug == first
+        {
+            return join(&project.folder, rest);
+        }
+        let second = rest.split('/').next().unwrap_or(rest);
+        let is_meant =
+            |scope: &&Scope| scope.name == first && self.root.join(&scope.folder).join(second).is_dir();
+        match self.scopes.iter().find(is_meant) {
+            Some(scope) => join(&scope.folder, rest),
+            None => path.to_owned(),
+        }
     }
 
+    /// With a project, a path can count from that project or from the root. The likelier reading wins unless
+    /// only the other one exists.
     fn locate_path(&self, project: Option<&Project>, path: &str, purpose: Purpose) -> Result<NotePath> {
         let path = &self.spelt_from_root(project, path);
         let place =
             |path: &str| if purpose == Purpose::Folder { self.place(path) } else { self.note_place(path) };
         let is_absolute =
             path.starts_with(['/', '\\']) || path.starts_with("~/") || path.get(1..2) == Some(":");
-        let Some(project) = project.filter(|_| !is_absolute) else { return place(path) };
-        let from_root = fold_name(&path.replace('\\', "/"));
-        let from_root = from_root.trim_start_matches("./");
-        let starts_in = |folder: &str| is_under(&format!("{from_root}/"), &fold_name(folder));
-        let is_printed =
-            starts_in(&project.folder) || self.scopes.iter().any(|scope| starts_in(&scope.folder));
-        let inside = place(&join(&project.folder, path));
-        if is_printed {
-            let printed = place(path)?;
-            return Ok(inside.ok().filter(|inside| inside.exists() && !printed.exists()).unwrap_or(printed));
+        let project = match project {
+            Some(project) if !is_absolute => project,
+            _ => return place(path),
+        };
+        let (from_root, from_project) = (|| place(path), || place(&join(&project.folder, path)));
+        if self.looks_whole(path, project) {
+            let likelier = from_root()?;
+            return Ok(if_only_it_exists(from_project, &likelier).unwrap_or(likelier));
         }
-        let inside = inside?;
-        if inside.exists() || purpose == Purpose::NewNote {
-            return Ok(inside);
+        let likelier = from_project()?;
+        if purpose == Purpose::NewNote {
+            return Ok(likelier);
         }
-        Ok(place(path).ok().filter(NotePath::exists).unwrap_or(inside))
+        Ok(if_only_it_exists(from_root, &likelier).unwrap_or(likelier))
     }
+
+    /// Whether `path` starts with the project's folder or a scope's, as the paths in replies do.
+    fn looks_whole(&self, path: &str, project: &Project) -> bool {
+        let path = fold_name(&path.replace('\\', "/")) + "/";
+        let starts_in = |folder: &str| is_under(path.trim_start_matches("./"), &fold_name(folder));
+        starts_in(&project.folder) || self.scopes.iter().any(|scope| starts_in(&scope.folder))
+    }
+}
+
+/// The `other` place, if something is there and nothing is at the `likelier` one.
+fn if_only_it_exists(other: impl FnOnce() -> Result<NotePath>, likelier: &NotePath) -> Option<NotePath> {
+    if likelier.exists() { None } else { other().ok().filter(NotePath::exists) }
 }

@@ -1,4 +1,4 @@
-//! The boundary: the only way from a caller's text to a place on disk.
+//! The only way from a caller's text to a place on disk. It never leads out of the vault or into a dot-folder.
 
 use std::fmt;
 use std::fs;
@@ -98,7 +98,7 @@ impl fmt::Display for NotePath {
 }
 
 impl Vault {
-    /// The place that `path` names from the vault's root, if it is inside the boundary.
+    /// The place that `path` names from the vault's root, unless that is outside the vault's notes.
     pub fn place(&self, path: &str) -> Result<NotePath> {
         let shown = lines::shorten(&path.replace(char::is_control, " "), 200);
         let outside = || Error::refused(format!("Path '{shown}' is outside the vault."), Hint::StartFromRoot);
@@ -115,6 +115,7 @@ impl Vault {
             let name = name_on_disk(&absolute, part)?;
             absolute.push(name);
         }
+        // Symbolic links are resolved in the part that exists, and the result must be inside the vault too.
         let existing =
             absolute.ancestors().find(|place| place.symlink_metadata().is_ok()).ok_or_else(outside)?;
         let broken = |_| {
@@ -138,12 +139,11 @@ impl Vault {
     /// The place of the file that `path` names, with `.md` added where it was left off.
     pub fn note_place(&self, path: &str) -> Result<NotePath> {
         let exact = self.place(path)?;
-        if let Some((file, _)) = path
-            .trim_end_matches(':')
-            .rsplit_once(':')
-            .filter(|(file, line)| is_note_name(file) && line.parse::<u32>().is_ok())
+        // A health finding prints a path with its line, as in `note.md:12:`.
+        if let Some((file, line)) = path.trim_end_matches(':').rsplit_once(':')
+            && is_note_name(file)
+            && line.parse::<u32>().is_ok()
         {
-            // As a finding prints it, with its line.
             return self.place(file);
         }
         if exact.is_file() || is_note_name(path) || exact.relative.is_empty() || path.ends_with(['/', '.']) {

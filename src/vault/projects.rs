@@ -41,12 +41,22 @@ impl Section {
 
     /// What callers call it.
     pub fn name(self) -> &'static str {
-        ["context", "roadmap", "tasks", "lessons"][self as usize]
+        match self {
+            Self::Context => "context",
+            Self::Roadmap => "roadmap",
+            Self::Tasks => "tasks",
+            Self::Lessons => "lessons",
+        }
     }
 
     /// The file that holds it unless `<name>.md` exists.
     pub fn numbered_file(self) -> &'static str {
-        ["00-context.md", "10-roadmap.md", "11-tasks.md", "90-lessons.md"][self as usize]
+        match self {
+            Self::Context => "00-context.md",
+            Self::Roadmap => "10-roadmap.md",
+            Self::Tasks => "11-tasks.md",
+            Self::Lessons => "90-lessons.md",
+        }
     }
 
     /// The section that a caller means.
@@ -74,10 +84,10 @@ pub fn holds_lessons(path: &str) -> bool {
 impl Project {
     /// `scope/slug`, which names it without doubt.
     pub fn label(&self) -> String {
-        self.scope
-            .as_ref()
-            .filter(|_| self.slug != META)
-            .map_or(self.slug.clone(), |scope| format!("{scope}/{}", self.slug))
+        match &self.scope {
+            Some(scope) if self.slug != META => format!("{scope}/{}", self.slug),
+            _ => self.slug.clone(),
+        }
     }
 
     /// `path` from the project's folder, if it is inside.
@@ -91,23 +101,21 @@ impl Vault {
     pub fn project(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
         let (bases, slug) = self.bases_for(name)?;
-        let at = |folder: &str| {
-            Ok::<_, Error>(
-                Some(self.place(folder)?)
-                    .filter(|place| place.is_folder() && !place.as_str().is_empty())
-                    .map(|place| self.project_at(place.as_str())),
-            )
-        };
-        if slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.') {
-            let literal = bases.iter().map(|base| join(base, slug)).chain([name.to_owned()]);
-            let found = literal.map(|folder| at(&folder)).find_map(Result::transpose).transpose()?;
-            return found.ok_or_else(|| not_found(name, slug, &self.projects()));
+        let is_path = slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.');
+        if is_path {
+            for folder in bases.iter().map(|base| join(base, slug)).chain([name.to_owned()]) {
+                if let Some(project) = self.project_in(&folder)? {
+                    return Ok(project);
+                }
+            }
+            return Err(not_found(name, slug, &self.projects()));
         }
+        // Each scope is searched level by level for a folder of that name. Failing that, a loose match will do.
         let mut passed = Vec::new();
         for base in &bases {
             // Most projects sit directly in their scope, and are found without listing anything.
             if self.root.join(base).join(slug).is_dir() {
-                return at(&join(base, slug))?.ok_or_else(|| not_found(name, slug, &[]));
+                return self.project_in(&join(base, slug))?.ok_or_else(|| not_found(name, slug, &[]));
             }
             let mut level = vec![base.clone()];
             while !level.is_empty() {
@@ -131,23 +139,28 @@ impl Vault {
         }
     }
 
+    /// The project in `folder`, if that exists and is not the root.
+    fn project_in(&self, folder: &str) -> Result<Option<Project>> {
+        let place = self.place(folder)?;
+        Ok((place.is_folder() && !place.as_str().is_empty()).then(|| self.project_at(place.as_str())))
+    }
+
     /// The project that `name` means, or where a new one of that name goes.
     pub fn project_or_new(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
-        match self.project(name) {
-            Err(error) if error.kind == Kind::Missing => {
-                let (bases, slug) = self.bases_for(name)?;
-                let is_from_root = self.scope_of(slug).is_some();
-                let place = self
-                    .place(&join(bases.first().filter(|_| !is_from_root).map_or("", String::as_str), slug))?;
-                if place.as_str().is_empty() || slug.contains("..") {
-                    Err(error)
-                } else {
-                    Ok(self.project_at(place.as_str()))
-                }
-            }
-            found => found,
+        let missing = match self.project(name) {
+            Err(error) if error.kind == Kind::Missing => error,
+            found => return found,
+        };
+        let (bases, slug) = self.bases_for(name)?;
+        let place = match bases.first() {
+            Some(base) if self.scope_of(slug).is_none() => self.place(&join(base, slug))?,
+            _ => self.place(slug)?,
+        };
+        if place.as_str().is_empty() || slug.contains("..") {
+            return Err(missing);
         }
+        Ok(self.project_at(place.as_str()))
     }
 
     /// The folders directly in each scope, in the scopes' order.
@@ -179,12 +192,14 @@ impl Vault {
     /// The names that trackers may know a project by. New rows go under the first.
     pub fn tracker_names(&self, project: &Project) -> Vec<String> {
         let Some(scope) = &project.scope else { return vec![project.slug.clone()] };
-        let earlier = self.scopes.iter().take_while(|earlier| earlier.name != *scope);
-        let is_shadowed =
-            earlier.into_iter().any(|earlier| self.root.join(&earlier.folder).join(&project.slug).is_dir());
-        let bare =
-            [project.slug.clone(), file_name(&project.slug).to_owned()].into_iter().filter(|_| !is_shadowed);
-        bare.chain([format!("{scope}:{}", project.slug), project.label()]).collect()
+        let mut earlier_scopes = self.scopes.iter().take_while(|earlier| earlier.name != *scope);
+        let mut names = Vec::new();
+        // A bare name means the project in the first scope that has one.
+        if !earlier_scopes.any(|earlier| self.root.join(&earlier.folder).join(&project.slug).is_dir()) {
+            names.extend([project.slug.clone(), file_name(&project.slug).to_owned()]);
+        }
+        names.extend([format!("{scope}:{}", project.slug), project.label()]);
+        names
     }
 
     /// The note that holds a section, which may not exist yet.
@@ -256,13 +271,18 @@ impl Vault {
 
     /// The folders directly in `folder`, in order.
     pub fn subfolders(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
-        let names = entries
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .filter_map(|entry| entry.file_name().into_string().ok());
-        let inside = self.place(folder).is_ok();
-        let mut folders: Vec<_> =
-            names.filter(|name| inside && !is_invisible(name)).map(|name| join(folder, &name)).collect();
+        let mut folders = Vec::new();
+        if self.place(folder).is_err() {
+            return folders;
+        }
+        for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir())
+                && let Some(name) = entry.file_name().to_str()
+                && !is_invisible(name)
+            {
+                folders.push(join(folder, name));
+            }
+        }
         folders.sort();
         folders
     }

@@ -60,19 +60,23 @@ impl<'a> Relinker<'a> {
         swaps
     }
 
-    /// The moved note's relative link to a folder, or to a note that is yet to be written, keeps its aim too.
+    /// The new target of the moved note's relative link to a folder, or to a note that is yet to be written.
     fn rebase(&self, source: &str, link: &Link) -> Option<String> {
-        let aim = normalize(&join(folder_of(source), &link.target))
-            .filter(|aim| !aim.is_empty() && !link.target.is_empty())?;
+        if source != self.from || folder_of(self.from) == folder_of(self.to) || link.target.is_empty() {
+            return None;
+        }
+        let aim = normalize(&join(folder_of(source), &link.target))?;
         let is_relative = link.target.starts_with("./")
             || link.target.starts_with("../")
             || (link.style != Style::Wiki && self.snapshot.has_folder(&aim));
-        let path =
-            relative_path(folder_of(self.to), &aim) + if link.target.ends_with('/') { "/" } else { "" };
-        (is_relative && source == self.from && folder_of(self.from) != folder_of(self.to))
-            .then(|| if path.starts_with("../") { path } else { format!("./{path}") })
+        if !is_relative || aim.is_empty() {
+            return None;
+        }
+        let slash = if link.target.ends_with('/') { "/" } else { "" };
+        Some(with_leading_dot(&(relative_path(folder_of(self.to), &aim) + slash)))
     }
 
+    /// The target that `link`, in the note at `source`, needs after the move; `None` if it can stay.
     fn respell(&self, source: &str, link: &Link) -> Option<String> {
         let written = link.target.as_str();
         let Some(old) = self.before.resolve(source, written).filter(|_| !written.is_empty()) else {
@@ -97,29 +101,47 @@ impl<'a> Relinker<'a> {
         if still_leads && !renamed {
             return None;
         }
-        let mut spellings = Vec::new();
-        if is_relative {
-            let relative = relative_path(folder_of(new_source), new);
-            let dotted = if relative.starts_with("../") { relative.clone() } else { format!("./{relative}") };
-            spellings.extend((link.style != Style::Wiki && !written.starts_with("./")).then_some(relative));
-            spellings.push(dotted);
+        let mut spellings = if is_relative {
+            relative_spellings(link, new_source, new)
         } else if written.starts_with('/') {
-            spellings.push(format!("/{new}"));
-        } else if !(written.contains('/') && spells(written, old)) {
-            let suffixes = new
-                .rmatch_indices('/')
-                .map(|(slash, _)| new[slash + 1..].to_owned())
-                .skip(written.matches('/').count());
-            // A name that several notes share would lead elsewhere after the next move.
-            spellings.extend(suffixes.filter(|suffix| self.after.is_unique(new_source, suffix)));
-        }
+            vec![format!("/{new}")]
+        } else if written.contains('/') && spells(written, old) {
+            Vec::new()
+        } else {
+            self.unique_endings(written, new_source, new)
+        };
         spellings.push(new.to_owned());
-        let forms = spellings.iter().flat_map(|full| {
-            [if is_note_name(written) { full.as_str() } else { without_extension(full) }, full.as_str()]
-        });
-        let mut working = forms.filter(|spelling| self.after.resolve(new_source, spelling) == Some(new));
-        working.next().filter(|spelling| *spelling != written).map(str::to_owned)
+        for full in &spellings {
+            // A link that left the extension off goes on doing so, where that works.
+            let preferred = if is_note_name(written) { full } else { without_extension(full) };
+            for spelling in [preferred, full] {
+                if self.after.resolve(new_source, spelling) == Some(new) {
+                    return (spelling != written).then(|| spelling.to_owned());
+                }
+            }
+        }
+        None
     }
+
+    /// The endings of `path` that have at least as many folders as `written` and name no other file, shortest
+    /// first. A name that several notes share would lead elsewhere after the next move.
+    fn unique_endings(&self, written: &str, source: &str, path: &str) -> Vec<String> {
+        let endings =
+            path.rmatch_indices('/').map(|(slash, _)| &path[slash + 1..]).skip(written.matches('/').count());
+        endings.filter(|ending| self.after.is_unique(source, ending)).map(str::to_owned).collect()
+    }
+}
+
+/// `path` from the folder of `source`, first in the way that `link` was written.
+fn relative_spellings(link: &Link, source: &str, path: &str) -> Vec<String> {
+    let relative = relative_path(folder_of(source), path);
+    let dotted = with_leading_dot(&relative);
+    let may_omit_dot = link.style != Style::Wiki && !link.target.starts_with("./");
+    if may_omit_dot { vec![relative, dotted] } else { vec![dotted] }
+}
+
+fn with_leading_dot(relative: &str) -> String {
+    if relative.starts_with("../") { relative.to_owned() } else { format!("./{relative}") }
 }
 
 /// `text` with each link that `swaps` names respelt in its own style.

@@ -9,7 +9,7 @@ use crate::text::lines;
 
 const KEPT_MARK: &str = "kept-";
 /// How far back a revision's earlier name, or the version before the last change, is looked for.
-const REACH: usize = 500;
+const MAX_SEARCHED: usize = 500;
 
 /// Each change that is counted has to be read.
 pub const MAX_COUNTED: usize = 100;
@@ -60,13 +60,10 @@ impl Timeline<'_> {
             if versions.len() >= limit {
                 break;
             }
+            let is_prefix = kept.is_prefix();
             versions.push(Version::Kept(kept));
-            // A mark whose text has since been edited by hand leads to nothing.
-            if versions
-                .last()
-                .is_some_and(|version| matches!(version, Version::Kept(kept) if kept.is_prefix()))
-                && self.read(&versions)?.is_none()
-            {
+            // What an append displaced is lost once the start of the note has been edited by hand.
+            if is_prefix && self.read(&versions)?.is_none() {
                 versions.pop();
             }
         }
@@ -85,7 +82,7 @@ impl Timeline<'_> {
             )
         };
         if revision.starts_with(KEPT_MARK) {
-            let versions = self.versions(REACH)?;
+            let versions = self.versions(MAX_SEARCHED)?;
             let position = versions
                 .iter()
                 .position(|version| version.name() == revision)
@@ -94,7 +91,7 @@ impl Timeline<'_> {
         }
         let repo = self.repo.ok_or_else(|| unknown("not found: the vault is not in git"))?;
         let id = repo.commit_id(revision, self.deadline)?.ok_or_else(|| unknown("not found"))?;
-        let history = repo.history(self.path.as_str(), REACH, self.deadline)?;
+        let history = repo.history(self.path.as_str(), MAX_SEARCHED, self.deadline)?;
         let own = history.iter().filter(|commit| commit.id == id).map(|commit| commit.path.as_str());
         let mut names: Vec<_> = own
             .chain([self.path.as_str()])
@@ -110,7 +107,8 @@ impl Timeline<'_> {
 
     /// The newest version that differs from `current`, with its name.
     pub fn before(&self, current: Option<&Note>) -> Result<Option<(String, Note)>> {
-        for limit in [4, REACH] {
+        // It is nearly always among the last few, and a long history is slow to read.
+        for limit in [4, MAX_SEARCHED] {
             let versions = self.versions(limit)?;
             for (position, version) in versions.iter().enumerate() {
                 if let Some(note) = self
@@ -129,7 +127,8 @@ impl Timeline<'_> {
 
     /// The other path that the note had at the version called `name`, and how many versions ago that was.
     pub fn former_path(&self, name: &str) -> Result<Option<(String, usize)>> {
-        let named = self.versions(REACH)?.into_iter().enumerate().find(|(_, version)| version.name() == name);
+        let named =
+            self.versions(MAX_SEARCHED)?.into_iter().enumerate().find(|(_, version)| version.name() == name);
         Ok(match named {
             Some((ago, Version::Commit(commit))) if commit.path != self.path.as_str() => {
                 Some((commit.path, ago))
@@ -146,7 +145,7 @@ impl Timeline<'_> {
             }
             _ => None,
         };
-        let versions = self.versions(REACH)?;
+        let versions = self.versions(MAX_SEARCHED)?;
         let (mut count, mut later) = (0, current.cloned());
         for (position, version) in versions.iter().enumerate() {
             let note = self.read(&versions[..=position])?;
@@ -169,33 +168,43 @@ impl Timeline<'_> {
     /// The other paths that the note has had, latest first.
     pub fn former_paths(&self) -> Result<Vec<String>> {
         let Some(repo) = self.repo else { return Ok(Vec::new()) };
-        let commits = repo.history(self.path.as_str(), REACH, self.deadline)?;
+        let commits = repo.history(self.path.as_str(), MAX_SEARCHED, self.deadline)?;
         let mut paths: Vec<_> = commits.into_iter().map(|commit| commit.path).collect();
         paths.dedup();
         paths.retain(|path| path != self.path.as_str());
         Ok(paths)
     }
 
-    /// The bytes of the last of `versions`; `None` for a deletion.
+    /// The bytes of the last of `versions`, which come newest first; `None` for a deletion.
     fn read(&self, versions: &[Version]) -> Result<Option<Note>> {
-        match (versions.split_last(), self.repo) {
-            (Some((Version::Commit(commit), _)), Some(repo)) if !commit.deleted => {
+        let Some((version, later)) = versions.split_last() else { return Ok(None) };
+        match (version, self.repo) {
+            (Version::Commit(commit), Some(repo)) if !commit.deleted => {
                 Ok(Some(Note { bytes: repo.show(&commit.id, &commit.path, self.deadline)? }))
             }
-            (Some((Version::Kept(kept), later)), _) => {
-                let whole = later
-                    .iter()
-                    .rev()
-                    .filter(|version| !matches!(version, Version::Kept(kept) if kept.is_prefix()));
-                let stored = whole
-                    .take(2)
-                    .filter_map(|version| self.read(std::slice::from_ref(version)).ok().flatten());
-                Ok(kept.read(
-                    std::iter::once_with(|| Note::read(self.path).ok().flatten()).flatten().chain(stored),
-                ))
-            }
-            _ => Ok(None),
+            (Version::Commit(_), _) => Ok(None),
+            (Version::Kept(kept), _) if kept.is_prefix() => Ok(self.find_prefix(kept, later)),
+            (Version::Kept(kept), _) => Ok(kept.read()),
         }
+    }
+
+    /// What an append displaced is the start of the note now, or of one of the next two whole versions.
+    fn find_prefix(&self, kept: &Kept, later: &[Version]) -> Option<Note> {
+        if let Ok(Some(now)) = Note::read(self.path)
+            && let Some(found) = kept.start_of(&now)
+        {
+            return Some(found);
+        }
+        let whole =
+            later.iter().rev().filter(|version| !matches!(version, Version::Kept(kept) if kept.is_prefix()));
+        for version in whole.take(2) {
+            if let Ok(Some(note)) = self.read(std::slice::from_ref(version))
+                && let Some(found) = kept.start_of(&note)
+            {
+                return Some(found);
+            }
+        }
+        None
     }
 
     /// Commit times are whole seconds, so within one it is ancestry that decides.

@@ -31,7 +31,7 @@ pub enum Role {
 }
 
 /// Every file at or under `places`, in order. Symbolic links are not followed: what they lead to
-/// is either listed by its real path or outside the boundary.
+/// is either listed by its real path or outside the vault.
 pub fn list(
     root: &Path,
     places: &BTreeSet<String>,

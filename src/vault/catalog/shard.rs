@@ -84,23 +84,11 @@ pub fn build_shared(
     files: &[Listed],
     deadline: &Deadline,
 ) -> Result<Vec<Arc<Shard>>> {
-    let weight = |file: &Listed| file.stamp.size.min(MAX_NOTE_BYTES as u64) + 256;
-    // Equal shards keep every core busy to the end, here and when they are indexed.
-    let total: u64 = files.iter().map(weight).sum();
-    let count = if total > FULL_BYTES / 2 { total.div_ceil(FULL_BYTES).next_multiple_of(2) } else { 1 };
-    let mut filled = 0;
-    let groups: Vec<_> = files
-        .split_inclusive(|file| {
-            filled += weight(file);
-            let is_full = filled > total / count;
-            filled *= u64::from(!is_full);
-            is_full
-        })
-        .collect();
+    let groups = equal_groups(files);
     let done = AtomicUsize::new(0);
     let build_group = |group: &&[Listed]| {
         deadline.check()?;
-        let shard = build(cache, root, group, false)?;
+        let shard = build(cache, root, group, Home::Cache)?;
         deadline.report(
             done.fetch_add(group.len(), Ordering::Relaxed) + group.len(),
             files.len(),
@@ -113,16 +101,40 @@ pub fn build_shared(
     shards
 }
 
-/// Parses a few changed files into a private shard.
-pub fn build_overlay(cache: &Cache, root: &Path, files: &[Listed]) -> Result<Arc<Shard>> {
-    build(cache, root, files, true)
+/// Cuts `files` into shards of about equal size, so that every core is busy to the end, here and when they are indexed.
+fn equal_groups(files: &[Listed]) -> Vec<&[Listed]> {
+    let weight = |file: &Listed| file.stamp.size.min(MAX_NOTE_BYTES as u64) + 256;
+    let total: u64 = files.iter().map(weight).sum();
+    let count = if total > FULL_BYTES / 2 { total.div_ceil(FULL_BYTES).next_multiple_of(2) } else { 1 };
+    let (mut groups, mut start, mut filled) = (Vec::new(), 0, 0);
+    for (index, file) in files.iter().enumerate() {
+        filled += weight(file);
+        if filled > total / count || index + 1 == files.len() {
+            groups.push(&files[start..=index]);
+            (start, filled) = (index + 1, 0);
+        }
+    }
+    groups
 }
 
-fn build(cache: &Cache, root: &Path, files: &[Listed], is_overlay: bool) -> Result<Arc<Shard>> {
+/// Where a new shard goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Home {
+    Cache,
+    Overlay,
+}
+
+/// Parses a few changed files into a private shard.
+pub fn build_overlay(cache: &Cache, root: &Path, files: &[Listed]) -> Result<Arc<Shard>> {
+    build(cache, root, files, Home::Overlay)
+}
+
+fn build(cache: &Cache, root: &Path, files: &[Listed], home: Home) -> Result<Arc<Shard>> {
     let unpacked = || Error::failed("The catalog could not be packed.", "Try again.");
     let records: Vec<_> = files.iter().map(|file| Record::read(root, file)).collect();
     let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&records).map_err(|_| unpacked())?;
     let name = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
+    let is_overlay = home == Home::Overlay;
     let blob = if is_overlay {
         Blob::private(&bytes)?
     } else {

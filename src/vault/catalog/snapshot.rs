@@ -22,8 +22,13 @@ pub struct Layer {
 
 #[derive(Clone)]
 enum File {
-    Note { shard: Arc<Shard>, index: u32 },
+    Note {
+        shard: Arc<Shard>,
+        index: u32,
+    },
+    /// A note that the ignore rules hide.
     Hidden,
+    /// An attachment or a symbolic link.
     Other,
 }
 
@@ -158,25 +163,20 @@ impl Snapshot {
 
     /// Points each of `wanted` at a current record in `shards`, and leaves those that have none.
     pub(super) fn adopt(&mut self, root: &Path, shards: &[Arc<Shard>], wanted: &mut Vec<Listed>) {
-        // Neighbours are nearly always neighbours in one shard too, which saves the search.
-        let mut expected = (0, 0);
+        // The next note is nearly always the next record of the same shard, which saves searching for it.
+        let mut next: Option<(&Arc<Shard>, usize)> = None;
         wanted.retain(|file| {
-            let is_match = |(shard, index): &(usize, usize)| {
-                let entry = shards
-                    .get(*shard)
-                    .filter(|shard| *index < shard.entries().len())
-                    .map(|shard| shard.entry(*index));
-                entry.is_some_and(|entry| entry.path() == file.path && entry.is_current(root, file.stamp))
+            let is_its_record = |(shard, index): &(&Arc<Shard>, usize)| {
+                *index < shard.entries().len()
+                    && shard.entry(*index).path() == file.path
+                    && shard.entry(*index).is_current(root, file.stamp)
             };
-            let searched = shards
-                .iter()
-                .enumerate()
-                .filter_map(|(number, shard)| Some((number, shard.find(&file.path)?)));
-            let Some((shard, index)) = std::iter::once(expected).chain(searched).find(is_match) else {
+            let searched = shards.iter().filter_map(|shard| Some((shard, shard.find(&file.path)?)));
+            let Some((shard, index)) = next.into_iter().chain(searched).find(is_its_record) else {
                 return true;
             };
-            self.point(&shards[shard], index);
-            expected = (shard, index + 1);
+            self.point(shard, index);
+            next = Some((shard, index + 1));
             false
         });
     }

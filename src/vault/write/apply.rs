@@ -109,14 +109,14 @@ impl<'a> WriteLock<'a> {
             let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
             self.journal.open_intent(&mut open).inspect_err(|_| self.discard(&prepared))?;
             fail_point::reach("intent-recorded");
-            let decided = self.decide(&open);
-            if matches!(decided, Ok(Swapped::Done)) {
+            let landed = self.land_first(&open);
+            if matches!(landed, Ok(Swapped::Done)) {
                 return Ok((self.conclude(open, set.changes), beside));
             }
             self.cancel(&open)?;
             prepared.forget_kept();
             // Only a note that changed meanwhile is worth another attempt.
-            decided?;
+            landed?;
             attempts += 1;
             if attempts >= ATTEMPTS && started.elapsed() > EDITOR_PATIENCE {
                 return Err(Error::new(
@@ -128,8 +128,8 @@ impl<'a> WriteLock<'a> {
         }
     }
 
-    /// Tries the first step, after which there is no way back.
-    fn decide(&self, open: &OpenIntent) -> Result<Swapped> {
+    /// Tries the first step. Once that has landed, the change set cannot be cancelled.
+    fn land_first(&self, open: &OpenIntent) -> Result<Swapped> {
         let Some(first) = open.intent.steps.first() else { return Ok(Swapped::Done) };
         self.deadline.begin_change()?;
         let landed = self.land(first);
@@ -147,7 +147,7 @@ impl<'a> WriteLock<'a> {
         let unfollowed = self.finish(&mut open);
         let is_unfollowed = |path: &str| unfollowed.iter().any(|own| own == path);
         changes.retain(|change| !matches!(change, Change::Put { path, .. } if is_unfollowed(path.as_str())));
-        // Aborting a rebase erases what is not committed, and we cannot commit during one.
+        // We cannot commit during a rebase, and aborting it would erase this change, so the new text is kept too.
         if self.is_git_mid_operation() {
             for change in &changes {
                 if let Some(new) = change.new_note() {

@@ -1,6 +1,7 @@
 //! Puts the files of a sync into the vault: each by one rename, never over an edit, and all or none.
 //!
-//! Half an arrival would be committed as the user's own work, so one that is cut short is taken back.
+//! If only some files had arrived, the next commit would take them for the user's own edits. So an arrival that
+//! is cut short is taken back.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
@@ -40,7 +41,7 @@ impl WriteLock<'_> {
         new: &CommitId,
         commit_lock: &CommitLock,
     ) -> Result<Option<usize>> {
-        // Stamps first: an edit before this shows in the status, and one after it in the stamp.
+        // The stamps are taken before git's status. So an earlier edit shows in the status, and a later one in its stamp.
         let planned = self.stamped(repo.differences(old, Some(new), self.deadline)?);
         if !self.are_as_committed(repo, old, &planned)? {
             return Ok(None);
@@ -116,7 +117,8 @@ impl WriteLock<'_> {
         content(export.file(path)).is_some_and(|bytes| content(self.vault.root.join(path)) == Some(bytes))
     }
 
-    /// False for an edit that the next commit will take. One that no commit would take is refused.
+    /// Whether none of the planned files has uncommitted edits. An edit that git would never commit is an error,
+    /// since trying again would not help.
     fn are_as_committed(&self, repo: &Repo, commit: Option<&CommitId>, planned: &[Planned]) -> Result<bool> {
         let all: Vec<_> = paths(planned, |_| true).collect();
         let status = repo.status(&all, self.deadline)?;

@@ -41,20 +41,19 @@ pub struct Kept {
 }
 
 impl Kept {
-    /// Its bytes. One that an append displaced is found at the start of a `later` version, or not at all.
-    pub fn read(&self, later: impl IntoIterator<Item = Note>) -> Option<Note> {
-        let Some((length, wanted)) = &self.prefix else {
-            return Note::read_file(&self.file).ok().map(|(note, _)| note);
-        };
-        later.into_iter().find_map(|note| {
-            note.bytes
-                .get(..*length)
-                .filter(|start| digest(start) == *wanted)
-                .map(|start| Note { bytes: start.to_vec() })
-        })
+    /// Its bytes, unless it is a prefix.
+    pub fn read(&self) -> Option<Note> {
+        if self.is_prefix() { None } else { Note::read_file(&self.file).ok().map(|(note, _)| note) }
     }
 
-    /// Whether it is only a mark in a later version.
+    /// Its bytes, if it is a prefix and `later` starts with it.
+    pub fn start_of(&self, later: &Note) -> Option<Note> {
+        let (length, wanted) = self.prefix.as_ref()?;
+        let start = later.bytes.get(..*length)?;
+        (digest(start) == *wanted).then(|| Note { bytes: start.to_vec() })
+    }
+
+    /// Whether an append displaced it, so that only its length and digest were stored.
     pub fn is_prefix(&self) -> bool {
         self.prefix.is_some()
     }
@@ -109,7 +108,7 @@ impl Displaced {
     fn folders(&self) -> Vec<(PathBuf, i64)> {
         let mut folders = vec![(self.folder.clone(), i64::MAX)];
         for place in &self.former_places {
-            // The journal may be a stranger's, so a name from it is never taken as a path.
+            // `.hive/` can arrive with a synced folder, so a name from the journal is never taken as a path.
             if place.name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
                 folders.push((self.folder.with_file_name(&place.name), place.until));
             }
@@ -121,11 +120,11 @@ impl Displaced {
     pub fn prune(data_dir: &Path) {
         for note in files::children(&data_dir.join("displaced")).flat_map(|vault| files::children(&vault)) {
             let is_expired = |file: &PathBuf| files::age(file) > KEPT_FOR;
-            files::children(&note)
-                .filter_map(Kept::parse)
-                .map(|kept| kept.file)
-                .filter(is_expired)
-                .for_each(|file| drop(fs::remove_file(file)));
+            for kept in files::children(&note).filter_map(Kept::parse) {
+                if is_expired(&kept.file) {
+                    let _ = fs::remove_file(kept.file);
+                }
+            }
             if files::children(&note).all(|file| is_expired(&file)) {
                 let _ = fs::remove_file(note.join("mode"));
                 let _ = fs::remove_file(note.join("path")).and_then(|()| fs::remove_dir(&note));
@@ -143,17 +142,15 @@ impl Displaced {
         new: Option<&Note>,
         deadline: &Deadline,
     ) -> Result<Option<PathBuf>> {
+        let (mut commit, mut blob, mut in_git) = (NONE, NONE, false);
         let committed = repo.and_then(|repo| repo.committed(path, deadline));
-        let commit = committed.as_ref().map_or(NONE, |committed| &committed.commit);
-        let blob = committed
-            .as_ref()
-            .and_then(|committed| committed.blob.as_deref())
-            .map_or(NONE, crate::git::short);
-        let in_git = repo
-            .zip(committed.as_ref())
-            .is_some_and(|(repo, committed)| repo.has_bytes(committed, path, &old.bytes, deadline));
-        // Even what git has is noted if uncommitted versions came before it, or it
-        // would seem older than they are.
+        if let (Some(repo), Some(committed)) = (repo, &committed) {
+            commit = &committed.commit;
+            blob = committed.blob.as_deref().map_or(NONE, crate::git::short);
+            in_git = repo.has_bytes(committed, path, &old.bytes, deadline);
+        }
+        // Text that git has is kept too if the note went through other versions since that commit.
+        // Otherwise its history would show this text as older than those versions.
         if in_git && self.versions(path).first().is_none_or(|latest| latest.blob != blob) {
             return Ok(None);
         }

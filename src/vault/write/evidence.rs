@@ -57,11 +57,13 @@ impl Evidence {
 }
 
 impl Sign {
+    /// What shows that a note was changed from `old` to `new`.
     fn of(old: Option<&Note>, new: &Note) -> Self {
-        // A call that changed nothing is still told whether git has the text.
+        // For a call that changed nothing, all lines count as added, so that it is told whether git has the text.
         let before = old.filter(|old| *old != new).map(|old| line_hashes(&old.bytes)).unwrap_or_default();
         let after = line_hashes(&new.bytes);
         let same_start = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
+        // For each line after the unchanged start: how often the whole note had it, and has it now.
         let mut counts = FxHashMap::<u64, (usize, usize)>::default();
         for hash in &before[same_start..] {
             counts.entry(*hash).or_default().0 += 1;

@@ -220,7 +220,7 @@ impl Journal {
         };
         remove_older("keys", KEYS_KEPT);
         remove_older("receipts", hour);
-        // While an intent is open, its staged files are the evidence of what has not landed.
+        // An open intent needs its slots, which tell the steps that have not landed.
         if self.has_open_intent() || self.unknown_records().is_some() {
             return;
         }

@@ -25,7 +25,7 @@ enum Followed {
 impl WriteLock<'_> {
     /// Tries one step once.
     pub(super) fn land(&self, step: &Step) -> Result<Swapped> {
-        // The intent may be a stranger's, since `.hive/` can arrive with a synced folder.
+        // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
         let place = self.vault.place(step.path())?;
         place.check_is_note()?;
         let target = place.absolute();
@@ -137,8 +137,8 @@ impl WriteLock<'_> {
         }
     }
 
-    /// Either sign will do: an editor may have written into the staged file, which changes its digest, or the
-    /// vault may have been copied, which changes its inode.
+    /// Whether the slot still holds the new file. Its inode or its digest is enough to tell: an editor may have
+    /// written into it, which changes the digest, or the vault may have been copied, which changes the inode.
     fn is_still_staged(&self, staged: &Staged) -> bool {
         let slot = self.journal.slot(&staged.slot);
         (staged.inode != 0 && inode_of(&slot) == Some(staged.inode))
@@ -155,7 +155,7 @@ impl WriteLock<'_> {
         }
     }
 
-    /// A staged file may have been the note for a moment, so it too is watched before it goes.
+    /// An editor may have opened a staged file while it was swapped in for a moment, so it is watched, not removed.
     fn release_unlanded(&self, step: &Step) {
         match step {
             Step::Put { path, staged, .. } => {
@@ -179,7 +179,7 @@ impl WriteLock<'_> {
         self.take_over_version_1()?;
         for mut open in self.journal.open_intents()? {
             let steps = &open.intent.steps;
-            // A later step proves the first, whose own signs an editor may have undone since.
+            // If a later step has landed, so has the first, even if an editor has since moved its note back.
             let has_followed =
                 steps.iter().any(|step| matches!(step, Step::Put { .. }) && self.has_landed(step));
             let landed = has_followed || steps.first().is_none_or(|first| self.has_landed(first));

@@ -20,7 +20,7 @@ use crate::vault::Note;
 const EXTENSION: &str = "watch";
 /// Covers a program that was about to open the file when it was taken out.
 const WATCHED_AT_LEAST: Duration = Duration::from_secs(2);
-/// Where the system does not tell who has a file open.
+/// How long a file is watched where the system does not tell who has it open.
 const WATCHED_BLINDLY: Duration = Duration::from_secs(600);
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +66,7 @@ impl Journal {
         let mut watch = Watch { path: path.to_owned(), slot: slot.to_owned(), digest: known.to_owned() };
         // A slot among the notes would show in git, so it stays only while it is known to be in use.
         let is_among_notes = !file.starts_with(self.slots_folder());
-        if is_among_notes && has_writer(&file) != Some(true) && self.secure(&mut watch, displaced) {
+        if is_among_notes && has_writer(&file) != Some(true) && self.keep_if_changed(&mut watch, displaced) {
             let _ = fs::remove_file(file);
             return;
         }
@@ -89,7 +89,7 @@ impl Journal {
         let Ok(_turn) = FileLock::take(&lock, "history", Duration::from_secs(2), deadline) else { return };
         for (file, mut watch) in self.watches().into_iter().filter(|(_, watch)| watch.path == path) {
             let known = watch.digest.clone();
-            if self.secure(&mut watch, displaced) && watch.digest != known {
+            if self.keep_if_changed(&mut watch, displaced) && watch.digest != known {
                 store(&file, &watch);
             }
         }
@@ -104,7 +104,7 @@ impl Journal {
                 Some(has_writer) => !has_writer && files::age(&file) > WATCHED_AT_LEAST,
                 None => !slot.exists() || files::age(&file) > WATCHED_BLINDLY,
             };
-            if is_done && self.secure(&mut watch, displaced) {
+            if is_done && self.keep_if_changed(&mut watch, displaced) {
                 let _ = fs::remove_file(slot);
                 let _ = fs::remove_file(file);
             }
@@ -131,7 +131,7 @@ impl Journal {
     }
 
     /// Keeps what the slot holds if that is new, and returns whether the slot may now be deleted.
-    fn secure(&self, watch: &mut Watch, displaced: &Displaced) -> bool {
+    fn keep_if_changed(&self, watch: &mut Watch, displaced: &Displaced) -> bool {
         let bytes = match fs::read(self.slot(&watch.slot)) {
             Ok(bytes) => bytes,
             Err(error) => return error.kind() == std::io::ErrorKind::NotFound,

@@ -64,10 +64,10 @@ impl WriteLock<'_> {
         self.deadline.check()?;
         change.path().check_is_note()?;
         if matches!(change, Change::Put { old: None, .. } | Change::Move { .. }) {
-            self.check_hides_nothing(change.path())?;
+            self.check_is_free_in_git(change.path())?;
         }
         match change {
-            // The key is still spent, and a commit may still be owed.
+            // There is nothing to write, but the intent is stored all the same, for its key and its commit.
             Change::Put { old, new, .. } if old.as_ref() == Some(new) => {}
             Change::Put { path, old, new, rework } => {
                 let step =
@@ -109,8 +109,8 @@ impl WriteLock<'_> {
         Ok(())
     }
 
-    /// A new note in the place of one that only git has would be committed over it.
-    fn check_hides_nothing(&self, path: &NotePath) -> Result<()> {
+    /// Refuses a new note where a sparse checkout leaves one off the disk, since its commit would overwrite that.
+    fn check_is_free_in_git(&self, path: &NotePath) -> Result<()> {
         let Some(repo) = self.journal.repo() else { return Ok(()) };
         if repo.is_outside_checkout(path.as_str(), self.deadline)? {
             return Err(Error::refused(

@@ -80,7 +80,7 @@ fn take_out(
         taken => taken?,
     }
     fail_point::reach("exchanged");
-    // The writer is asked for first: one that closes just now has left its bytes by the time we read.
+    // We ask for a writer before we read the file. One that closes in between has written all it had by then.
     let is_being_saved = !stays_open && has_writer(slot) == Some(true);
     let is_gone = slot.symlink_metadata().is_err();
     if is_gone || (!is_being_saved && is_expected(slot)) {
