@@ -6,6 +6,7 @@ mod capture_lesson;
 mod delegate_task;
 mod dispatch;
 mod registry;
+mod schema;
 mod session_briefing;
 mod tool;
 mod vault_commit;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::arguments;
+use super::schema;
 use crate::error::{Error, Result};
 use crate::reply::Outcome;
 use crate::workspace::Call;
@@ -55,7 +55,7 @@ impl Tool {
             description,
             nature,
             calls_out: false,
-            make_schema: arguments::flat_schema::<R>,
+            make_schema: schema::flat::<R>,
             schema: OnceLock::new(),
             run: parse_and_run::<R>,
         }
