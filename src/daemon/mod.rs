@@ -1,6 +1,6 @@
 //! The optional daemon, the relay that uses it, and the files that have a system keep it running.
 
+pub mod announcement;
 pub mod listen;
 pub mod relay;
 pub mod service;
-pub mod state;

@@ -1,14 +1,13 @@
 //! Sends a call to the daemon when there is one that answers. Otherwise the caller serves it in process.
 
-use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::state::Announcement;
-use crate::mcp::{Forward, Forwarded, meta};
+use super::announcement::Announcement;
+use crate::mcp::{Answer, Forward, Forwarded, meta};
 use crate::tools;
 use crate::workspace::{OpenVault, Session, Workspace};
 
@@ -60,6 +59,7 @@ impl Relay {
         Self { workspace, client, silent: Mutex::default() }
     }
 
+    /// The daemon that may run `call`, if there is one.
     fn daemon_for(&self, call: &Forwarded) -> Option<Announcement> {
         let config = &self.workspace.config;
         let is_given = |name| call.arguments.get(name).is_some_and(|value| !value.is_null() && value != "");
@@ -76,7 +76,7 @@ impl Relay {
         })
     }
 
-    async fn send(&self, state: &Announcement, call: &Forwarded<'_>) -> Option<(String, bool)> {
+    async fn send(&self, state: &Announcement, call: &Forwarded<'_>) -> Option<Result<String, String>> {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": PROTOCOL,
             "io.modelcontextprotocol/clientCapabilities": {},
@@ -93,31 +93,30 @@ impl Relay {
             ("mcp-method", "tools/call"),
             ("mcp-name", call.tool),
         ];
-        let request = http()?
+        let mut request = http()?
             .post(format!("http://127.0.0.1:{}/mcp", state.port))
             .bearer_auth(&state.token)
             .json(&body);
-        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
         let answer: Value = request.send().await.ok()?.json().await.ok()?;
-        Some((
-            answer["result"]["content"][0]["text"].as_str()?.to_owned(),
-            answer["result"]["isError"] == true,
-        ))
+        let text = answer["result"]["content"][0]["text"].as_str()?.to_owned();
+        Some(if answer["result"]["isError"] == true { Err(text) } else { Ok(text) })
     }
 }
 
 impl Forward for Relay {
-    fn forward<'a>(
-        &'a self,
-        call: Forwarded<'a>,
-    ) -> Pin<Box<dyn Future<Output = Option<(String, bool)>> + Send + 'a>> {
+    fn forward<'a>(&'a self, call: Forwarded<'a>) -> Answer<'a> {
         Box::pin(async move {
             let state = self.daemon_for(&call)?;
             let gone_silent = async {
-                while {
+                loop {
                     tokio::time::sleep(PULSE).await;
-                    status(&state).await.is_some()
-                } {}
+                    if status(&state).await.is_none() {
+                        break;
+                    }
+                }
                 Session::shared(&self.workspace.config, &self.client).abandon_call(call.expires);
                 *self.silent.lock() = Some((state.pid, Instant::now()));
             };

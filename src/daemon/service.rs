@@ -60,49 +60,59 @@ impl Manager {
 
     /// The service for `launch`.
     pub fn service(self, launch: &Launch) -> Service {
-        let words = |line: &str, last: &Path| {
-            line.split(' ')
-                .map(
-                    |word| if word == "FILE" { last.to_string_lossy().into_owned() } else { word.to_owned() },
-                )
-                .collect::<Vec<_>>()
-        };
-        let folder = config::config_file().with_file_name("");
-        let (file, text, start, stop, query): (_, _, &[&str], &[&str], _) = match self {
-            Self::Systemd => (
-                folder.with_file_name("systemd").join(format!("user/{NAME}.service")),
-                systemd_unit(launch).into_bytes(),
-                &[
-                    "systemctl --user daemon-reload",
-                    "systemctl --user enable hive-vault.service",
-                    "systemctl --user restart hive-vault.service",
+        let config_folder = config::config_file().with_file_name("");
+        match self {
+            Self::Systemd => Service {
+                file: (
+                    config_folder.with_file_name("systemd").join(format!("user/{NAME}.service")),
+                    systemd_unit(launch).into_bytes(),
+                ),
+                start: vec![
+                    words("systemctl --user daemon-reload"),
+                    words("systemctl --user enable hive-vault.service"),
+                    words("systemctl --user restart hive-vault.service"),
                 ],
-                &["systemctl --user disable --now hive-vault.service"],
-                "systemctl --user is-active hive-vault.service",
-            ),
-            Self::Launchd => (
-                config::home().join(format!("Library/LaunchAgents/{NAME}.plist")),
-                launchd_agent(launch).into_bytes(),
-                &["launchctl load -w FILE"],
-                &["launchctl unload -w FILE"],
-                "launchctl list hive-vault",
-            ),
-            Self::TaskScheduler => (
-                folder.join(format!("{NAME}.xml")),
-                windows_task(launch, &config::account()).encode_utf16().flat_map(u16::to_le_bytes).collect(),
-                &["schtasks /Create /F /TN hive-vault /XML FILE", "schtasks /Run /TN hive-vault"],
-                &["schtasks /End /TN hive-vault", "schtasks /Delete /F /TN hive-vault"],
-                "schtasks /Query /TN hive-vault",
-            ),
-        };
-        let commands = |lines: &[&str]| lines.iter().map(|line| words(line, &file)).collect();
-        Service {
-            start: commands(start),
-            stop: commands(stop),
-            query: words(query, &file),
-            file: (file, text),
+                stop: vec![words("systemctl --user disable --now hive-vault.service")],
+                query: words("systemctl --user is-active hive-vault.service"),
+            },
+            Self::Launchd => {
+                let file = config::home().join(format!("Library/LaunchAgents/{NAME}.plist"));
+                Service {
+                    start: vec![words_then("launchctl load -w", &file)],
+                    stop: vec![words_then("launchctl unload -w", &file)],
+                    query: words("launchctl list hive-vault"),
+                    file: (file, launchd_agent(launch).into_bytes()),
+                }
+            }
+            Self::TaskScheduler => {
+                let file = config_folder.join(format!("{NAME}.xml"));
+                let task = windows_task(launch, &config::account());
+                Service {
+                    start: vec![
+                        words_then("schtasks /Create /F /TN hive-vault /XML", &file),
+                        words("schtasks /Run /TN hive-vault"),
+                    ],
+                    stop: vec![
+                        words("schtasks /End /TN hive-vault"),
+                        words("schtasks /Delete /F /TN hive-vault"),
+                    ],
+                    query: words("schtasks /Query /TN hive-vault"),
+                    file: (file, task.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+                }
+            }
         }
     }
+}
+
+fn words(command: &str) -> Vec<String> {
+    command.split(' ').map(str::to_owned).collect()
+}
+
+/// The words of `command`, and `file` as one more, whatever spaces it holds.
+fn words_then(command: &str, file: &Path) -> Vec<String> {
+    let mut words = words(command);
+    words.push(file.to_string_lossy().into_owned());
+    words
 }
 
 /// Exit 75 after an upgrade counts as a failure, so the new program starts; exit 0 does not.

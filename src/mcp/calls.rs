@@ -74,6 +74,20 @@ impl Server {
         Some(Err(deadline.expiry()))
     }
 
+    /// Over HTTP, a request outside any MCP session belongs to the client that it names.
+    fn session_of(&self, context: &Context) -> Arc<Session> {
+        let shared = |client: &str| Arc::new(Session::shared(&self.workspace.config, client));
+        if self.serves_many
+            && let Some(client) = meta_text(context, meta::CLIENT)
+        {
+            return shared(client);
+        }
+        if self.serves_many && context.meta.protocol_version().is_some() {
+            return shared(&context.meta.client_info().map_or(String::new(), |client| client.name));
+        }
+        Arc::clone(&self.session)
+    }
+
     async fn run_in_order(
         &self,
         tool: &str,
@@ -82,42 +96,23 @@ impl Server {
         deadline: &Deadline,
         mut steps: UnboundedReceiver<String>,
     ) -> Option<Result<String>> {
-        let text =
-            |name| context.meta.get(name).and_then(|value| value.as_str()).filter(|value| !value.is_empty());
         let is_changing = tools::is_changing(tool, &arguments);
         let turn = if is_changing { Some(Arc::clone(&self.changing).lock_owned().await) } else { None };
-        let mut key = text(meta::KEY).map(str::to_owned);
+        let mut key = meta_text(context, meta::KEY).map(str::to_owned);
         if let Some(relay) = &self.relay {
-            key = key.or_else(|| {
-                is_changing.then(|| format!("relay-{}-{:032x}", std::process::id(), fastrand::u128(..)))
-            });
-            match relay
-                .forward(Forwarded {
-                    tool,
-                    arguments: &arguments,
-                    key: key.as_deref(),
-                    expires: jiff::Timestamp::now().as_millisecond()
-                        + deadline.remaining().as_millis() as i64,
-                })
-                .await
-            {
-                Some((text, false)) => return Some(Ok(text)),
-                Some((text, true)) => return Some(Err(Error::refused(text, ""))),
-                None => {}
+            // If the daemon dies midway, the call runs again here, and the key keeps it from applying twice.
+            if is_changing && key.is_none() {
+                key = Some(format!("relay-{}-{:032x}", std::process::id(), fastrand::u128(..)));
+            }
+            let expires = jiff::Timestamp::now().as_millisecond() + deadline.remaining().as_millis() as i64;
+            let call = Forwarded { tool, arguments: &arguments, key: key.as_deref(), expires };
+            if let Some(answer) = relay.forward(call).await {
+                return Some(answer.map_err(|text| Error::refused(text, "")));
             }
         }
         // Once its change is on disk, the client's next one may start, and share the commit.
         deadline.hold_until_written(turn);
-        let sessionless = context
-            .meta
-            .protocol_version()
-            .filter(|_| self.serves_many)
-            .map(|_| context.meta.client_info().map_or(String::new(), |client| client.name));
-        let client = text(meta::CLIENT).filter(|_| self.serves_many).or(sessionless.as_deref());
-        let session = client.map_or_else(
-            || Arc::clone(&self.session),
-            |client| Arc::new(Session::shared(&self.workspace.config, client)),
-        );
+        let session = self.session_of(context);
         if expiry_of(context).is_some_and(|expires| session.is_call_abandoned(expires)) {
             return Some(Err(deadline.expiry()));
         }
@@ -153,6 +148,10 @@ impl Server {
             }
         }
     }
+}
+
+fn meta_text<'a>(context: &'a Context, name: &str) -> Option<&'a str> {
+    context.meta.get(name)?.as_str().filter(|value| !value.is_empty())
 }
 
 fn expiry_of(context: &Context) -> Option<i64> {

@@ -26,8 +26,8 @@ pub struct Forwarded<'a> {
     pub expires: i64,
 }
 
-/// The reply's text and whether it is an error, or `None` if the call is to run here.
-pub type Answer<'a> = Pin<Box<dyn Future<Output = Option<(String, bool)>> + Send + 'a>>;
+/// The text of the reply or of the error, or `None` if the call is to run here.
+pub type Answer<'a> = Pin<Box<dyn Future<Output = Option<Result<String, String>>> + Send + 'a>>;
 
 /// Something that may answer a call in our place.
 pub trait Forward: Send + Sync {

@@ -97,8 +97,7 @@ impl<'a> Conversation<'a> {
         let schema_bytes = schema.map_or(0, |schema| schema.to_string().len());
         let worst = price.at_worst(instruction.len() + material.len() + schema_bytes, self.job.max_tokens);
         self.check_may_spend(worst)?;
-        // The user's own server has no price list, so once it reports costs the
-        // dearest stands in for the worst.
+        // The user's own server has no price list. If it reports costs, its dearest request so far is reserved.
         let is_custom = self.route.provider == Provider::Custom;
         let worst = if is_custom { ledger.dearest(model, patience()) } else { worst };
         if is_custom && self.route.may_cost {
@@ -115,39 +114,16 @@ impl<'a> Conversation<'a> {
         let answer = http
             .request(self.route.provider.endpoint(config), path, Some(&body), self.patience, self.deadline)
             .map(|body| chat::answer(self.route, &body));
-        let charge = match &answer {
-            Ok(answer) => {
-                let estimate = if answer.prompt_tokens > 0 {
-                    price.of(answer.prompt_tokens as f64, answer.reply_tokens as f64)
-                } else {
-                    worst
-                };
-                let (cost, tokens) =
-                    (answer.cost.unwrap_or(estimate), answer.prompt_tokens + answer.reply_tokens);
-                Some(Charge {
-                    cost,
-                    metered: answer.cost.is_some() || worst == 0.0,
-                    tokens,
-                    latency: started.elapsed(),
-                })
-            }
-            Err(failure) => (failure.may_be_billed && worst > 0.0).then(|| Charge {
-                cost: worst,
-                latency: started.elapsed(),
-                ..Charge::default()
-            }),
-        };
-        match reservation {
-            Some(reservation) => ledger.settle(reservation, charge, patience()),
-            None => charge.into_iter().for_each(|charge| ledger.record(model, purpose, charge, patience())),
+        let charge = charge_for(&answer, price, worst, started.elapsed());
+        if let Some(reservation) = reservation {
+            ledger.settle(reservation, charge, patience());
+        } else if let Some(charge) = charge {
+            ledger.record(model, purpose, charge, patience());
         }
         if let Some(charge) = charge {
-            self.total = Charge {
-                cost: self.total.cost + charge.cost,
-                metered: self.total.metered && charge.metered,
-                tokens: self.total.tokens + charge.tokens,
-                ..charge
-            };
+            self.total.cost += charge.cost;
+            self.total.metered &= charge.metered;
+            self.total.tokens += charge.tokens;
         }
         let answer = answer?;
         self.was_cut |= answer.is_cut;
@@ -245,6 +221,30 @@ impl<'a> Conversation<'a> {
             nearly_spent: (spent > NEARLY_SPENT * config.budget).then_some((spent, config.budget)),
         }
     }
+}
+
+/// What a request came to: as the provider reported, else by its tokens, else at its `worst`.
+/// `None` for a failure that cost nothing.
+fn charge_for(
+    answer: &Result<chat::Answer, Failure>,
+    price: Price,
+    worst: f64,
+    latency: Duration,
+) -> Option<Charge> {
+    let answer = match answer {
+        Ok(answer) => answer,
+        Err(failure) if failure.may_be_billed && worst > 0.0 => {
+            return Some(Charge { cost: worst, latency, ..Charge::default() });
+        }
+        Err(_) => return None,
+    };
+    let cost = match answer.cost {
+        Some(cost) => cost,
+        None if answer.prompt_tokens > 0 => price.of(answer.prompt_tokens as f64, answer.reply_tokens as f64),
+        None => worst,
+    };
+    let tokens = answer.prompt_tokens + answer.reply_tokens;
+    Some(Charge { cost, metered: answer.cost.is_some() || worst == 0.0, tokens, latency })
 }
 
 /// Whether the server said that the input is too long for the model.

@@ -50,8 +50,9 @@ pub struct Http {
     timeout: Duration,
     keys: Vec<String>,
     runtime: OnceLock<Option<Runtime>>,
-    /// For this machine, which no proxy may stand before, and for the rest.
-    clients: [OnceLock<Option<Client>>; 2],
+    /// For servers on this machine, which are never reached through a proxy.
+    local_client: OnceLock<Option<Client>>,
+    remote_client: OnceLock<Option<Client>>,
 }
 
 impl Http {
@@ -62,7 +63,13 @@ impl Http {
             .filter_map(|endpoint| endpoint.key.as_ref())
             .map(|key| key.reveal().to_owned())
             .collect();
-        Self { timeout, keys, runtime: OnceLock::new(), clients: Default::default() }
+        Self {
+            timeout,
+            keys,
+            runtime: OnceLock::new(),
+            local_client: OnceLock::new(),
+            remote_client: OnceLock::new(),
+        }
     }
 
     /// `text` with no key in it. Servers do echo them.
@@ -94,15 +101,17 @@ impl Http {
             Ok(answer) => return Ok(answer),
             Err(failure) => failure,
         };
-        let wait = failure.rest.filter(|wait| {
-            failure.status.is_some() && *wait <= MAX_RETRY_WAIT && *wait + 2 * MARGIN < deadline.remaining()
-        });
-        let is_brief = |wait| patience.is_none_or(|patience| wait <= patience / 4);
-        if wait.is_some_and(|wait| is_brief(wait) && deadline.sleep(wait).is_ok()) {
-            attempt()
-        } else {
-            Err(failure)
+        // A server that answered with `Retry-After` is tried once more, if the wait is short.
+        if let Some(wait) = failure.rest
+            && failure.status.is_some()
+            && wait <= MAX_RETRY_WAIT
+            && wait + 2 * MARGIN < deadline.remaining()
+            && patience.is_none_or(|patience| wait <= patience / 4)
+            && deadline.sleep(wait).is_ok()
+        {
+            return attempt();
         }
+        Err(failure)
     }
 
     fn attempt(
@@ -168,7 +177,8 @@ impl Http {
                 .user_agent(concat!("hive-vault/", env!("CARGO_PKG_VERSION")));
             if is_local { builder.no_proxy() } else { builder }.build().ok()
         };
-        self.clients[usize::from(is_local)].get_or_init(build).as_ref()
+        let client = if is_local { &self.local_client } else { &self.remote_client };
+        client.get_or_init(build).as_ref()
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> Failure {

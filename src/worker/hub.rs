@@ -130,7 +130,7 @@ fn module_files(folder: &Path) -> Vec<String> {
     let mut files = Vec::new();
     for module in serde_json::from_str::<Vec<serde_json::Value>>(&modules).unwrap_or_default() {
         let [path, kind] = ["path", "type"].map(|key| module[key].as_str().unwrap_or_default());
-        // The list is a stranger's, so a path from it is only ever a plain name.
+        // The list comes from the network, so a path from it is only ever a plain name.
         if path.is_empty() || !path.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             continue;
         }

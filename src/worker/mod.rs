@@ -53,7 +53,7 @@ impl Workers {
         let routes = routes::plan(&self.providers.config, job);
         for (tried, route) in (1..).zip(&routes) {
             let started = Instant::now();
-            // An Ollama that is only assumed is no reason to hurry a slow worker.
+            // Time is kept back for a later route, but not for an Ollama that the user never set up.
             let is_fallback = |later: &Route| {
                 later.barred.is_none()
                     && (later.provider != Provider::Ollama || self.providers.config.ollama_is_chosen)

@@ -1,7 +1,11 @@
 //! Which providers a job may go to, in order.
 
+use self::Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
 use super::{Job, JobKind};
 use crate::config::{Endpoint, WorkerSettings};
+
+/// In the order in which `auto` tries them.
+const ALL: [Provider; 4] = [Custom, Ollama, OpenRouterFree, OpenRouterPaid];
 
 /// Where a model runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,62 +76,66 @@ pub fn is_free(model: &str) -> bool {
     model.ends_with(":free") || model == "openrouter/free"
 }
 
+/// The routes to try, in order. Those that are barred stay in the list, so that a failure can say why.
 pub fn plan(config: &WorkerSettings, job: &Job) -> Vec<Route> {
-    use Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
-    let usual_model = |provider: Provider| match (provider, &config.synth_model) {
+    let wanted = job.model.trim();
+    if wanted.eq_ignore_ascii_case("auto") {
+        let route = |provider: Provider| Route {
+            provider,
+            model: usual_model(provider, config, job),
+            may_cost: job.max_cost > 0.0,
+            barred: provider.missing_setting(config).or(barred_from_auto(provider, config, job)),
+        };
+        return ALL.map(route).into();
+    }
+    let (provider, model) =
+        match ALL.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(wanted)) {
+            Some(named) => (named, usual_model(named, config, job)),
+            None => (provider_of_model(wanted, config), wanted.to_owned()),
+        };
+    let may_cost = provider == OpenRouterPaid || job.max_cost > 0.0;
+    vec![Route { provider, model, may_cost, barred: provider.missing_setting(config) }]
+}
+
+fn usual_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String {
+    match (provider, &config.synth_model) {
         (Custom, Some(model)) if job.kind == JobKind::Question => model.clone(),
         (OpenRouterPaid, _) => config.paid_model.clone(),
         _ => provider.endpoint(config).model.clone(),
-    };
-    let all = [Custom, Ollama, OpenRouterFree, OpenRouterPaid];
-    let wanted = job.model.trim();
-    if wanted.eq_ignore_ascii_case("auto") {
-        let barred = |provider: Provider| match provider {
-            OpenRouterFree | OpenRouterPaid if job.is_private && !config.openrouter_consent => Some(
-                "a note's text goes there only with HIVE_OPENROUTER_API_KEY set, or when `model` chooses it",
-            ),
-            OpenRouterPaid if job.max_cost <= 0.0 => Some("it costs money, and max_cost_per_request is 0"),
-            _ => None,
-        };
-        return all
-            .map(|provider| Route {
-                provider,
-                model: usual_model(provider),
-                may_cost: job.max_cost > 0.0,
-                barred: provider.missing_setting(config).or(barred(provider)),
-            })
-            .into();
     }
-    let is_set_up = |provider: &Provider| provider.missing_setting(config).is_none();
-    let serves_wanted = |provider: &Provider| {
-        let own =
-            if *provider == OpenRouterPaid { &config.paid_model } else { &provider.endpoint(config).model };
-        own == wanted || (*provider == Custom && config.synth_model.as_deref() == Some(wanted))
-    };
-    let named = all.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(wanted));
-    let provider =
-        named.or_else(|| all.into_iter().filter(is_set_up).find(serves_wanted)).unwrap_or_else(|| {
-            // OpenRouter's ids are `vendor/model`; Ollama's from a hub have a host in front.
-            let on_openrouter = wanted
-                .split_once('/')
-                .filter(|(vendor, _)| !vendor.contains('.'))
-                .map(|_| if is_free(wanted) { OpenRouterFree } else { OpenRouterPaid });
-            // The user's own server may name its models that way too, and wins over a
-            // key that was only inherited.
-            let is_meant = config.openrouter_consent || !is_set_up(&Custom) || is_free(wanted);
-            on_openrouter
-                .filter(|_| is_meant)
-                .into_iter()
-                .chain([Custom, Ollama])
-                .find(is_set_up)
-                .or(on_openrouter)
-                .unwrap_or(Custom)
-        });
-    let model = named.map_or_else(|| wanted.to_owned(), usual_model);
-    vec![Route {
-        provider,
-        model,
-        may_cost: provider == OpenRouterPaid || job.max_cost > 0.0,
-        barred: provider.missing_setting(config),
-    }]
+}
+
+fn barred_from_auto(provider: Provider, config: &WorkerSettings, job: &Job) -> Option<&'static str> {
+    match provider {
+        OpenRouterFree | OpenRouterPaid if job.is_private && !config.openrouter_consent => {
+            Some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set, or when `model` chooses it")
+        }
+        OpenRouterPaid if job.max_cost <= 0.0 => Some("it costs money, and max_cost_per_request is 0"),
+        _ => None,
+    }
+}
+
+/// The provider that is set up for `model`, else the likeliest one.
+fn provider_of_model(model: &str, config: &WorkerSettings) -> Provider {
+    let is_set_up = |provider: Provider| provider.missing_setting(config).is_none();
+    for provider in ALL {
+        let has_model = match provider {
+            Custom => config.custom.model == model || config.synth_model.as_deref() == Some(model),
+            OpenRouterPaid => config.paid_model == model,
+            Ollama | OpenRouterFree => provider.endpoint(config).model == model,
+        };
+        if has_model && is_set_up(provider) {
+            return provider;
+        }
+    }
+    // OpenRouter's ids are `vendor/model`; Ollama's from a hub have a host in front.
+    let looks_like_openrouters = model.split_once('/').is_some_and(|(vendor, _)| !vendor.contains('.'));
+    let openrouter = if is_free(model) { OpenRouterFree } else { OpenRouterPaid };
+    // The user's own server may name its models that way too, and wins over a key that was only inherited.
+    let own_server_wins = is_set_up(Custom) && !config.openrouter_consent && !is_free(model);
+    if looks_like_openrouters && !own_server_wins && is_set_up(openrouter) {
+        return openrouter;
+    }
+    let if_none_is_set_up = if looks_like_openrouters { openrouter } else { Custom };
+    [Custom, Ollama].into_iter().find(|provider| is_set_up(*provider)).unwrap_or(if_none_is_set_up)
 }
