@@ -2,7 +2,7 @@
 
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{init, output, server};
 use crate::commit;
@@ -74,7 +74,7 @@ fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Finding>)
         Ok(vault) => {
             report("vault", Ok(Fine(vault.root().display().to_string())));
             report("git", git(vault.repo(), &deadline));
-            report("locks", locks(vault.journal()));
+            report("locks", Ok(locks(vault.journal())));
             report("outbox", Ok(outbox(vault.journal())));
             let indexed = vault.build_index(Indexing::Words, &deadline);
             report("index", indexed.map(|indexed| Fine(format!("{} notes", indexed.notes))));
@@ -159,32 +159,34 @@ fn git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Finding> {
     })
 }
 
-fn locks(journal: &Journal) -> Result<Finding> {
-    for lock in journal.repo().into_iter().flat_map(Repo::commit_locks).filter(|lock| lock.exists()) {
-        // A live git is done in a moment.
-        let has_gone = files::age(&lock) < STALE
-            && (0..20).any(|_| Deadline::none().sleep(Duration::from_millis(100)).is_ok() && !lock.exists());
-        if !has_gone {
-            return Ok(Fault(format!(
-                "{} is {} s old and blocks every commit. If no git is running, delete it.",
-                lock.display(),
-                files::age(&lock).as_secs()
-            )));
+fn locks(journal: &Journal) -> Finding {
+    for lock in journal.repo().map(Repo::commit_locks).unwrap_or_default() {
+        if is_left_over(&lock) {
+            let (lock, age) = (lock.display(), files::age(&lock).as_secs());
+            return Fault(format!(
+                "{lock} is {age} s old and blocks every commit. If no git is running, delete it."
+            ));
         }
     }
-    let held = journal
-        .lock_file()
-        .exists()
-        .then(|| {
-            FileLock::take(journal.lock_file(), "write", Duration::from_secs(3), &Deadline::none()).err()
-        })
-        .flatten();
-    Ok(held.map_or(Fine("free".to_owned()), |_| {
-        Fault(format!(
+    let write_lock = journal.lock_file();
+    if write_lock.exists()
+        && FileLock::take(write_lock, "write", Duration::from_secs(3), &Deadline::none()).is_err()
+    {
+        return Fault(format!(
             "a process holds {} and blocks every write. End the stuck hive-vault; do not delete the file.",
-            journal.lock_file().display()
-        ))
-    }))
+            write_lock.display()
+        ));
+    }
+    Fine("free".to_owned())
+}
+
+/// Whether one of git's locks is there and stays. A live git lets go of it in a moment.
+fn is_left_over(lock: &Path) -> bool {
+    let started = Instant::now();
+    while lock.exists() && files::age(lock) < STALE && started.elapsed() < Duration::from_secs(2) {
+        std::thread::sleep(Duration::from_millis(100));
+    }
+    lock.exists()
 }
 
 fn outbox(journal: &Journal) -> Finding {

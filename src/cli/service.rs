@@ -45,11 +45,11 @@ impl Action {
                 }
             }
             Self::Uninstall if file.exists() => {
-                service
-                    .stop
-                    .iter()
-                    .filter_map(|command| manage(command).err())
-                    .for_each(|error| output::remark(&error.cause));
+                for command in &service.stop {
+                    if let Err(error) = manage(command) {
+                        output::remark(&error.cause);
+                    }
+                }
                 fs::remove_file(file).cannot(format!("remove {}", file.display()))?;
                 output::print(&format!("Removed {}.", file.display()));
             }

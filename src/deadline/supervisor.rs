@@ -120,13 +120,17 @@ pub fn end_group(leader: u32, grace: Duration) {
 }
 
 fn end_groups(leaders: &[u32], grace: Duration) {
-    leaders.iter().for_each(|leader| process::signal_group(*leader, Signal::Terminate));
+    for leader in leaders {
+        process::signal_group(*leader, Signal::Terminate);
+    }
     let left = || leaders.iter().copied().filter(|leader| process::group_exists(*leader));
     let started = Instant::now();
     while left().next().is_some() && started.elapsed() < grace {
         thread::sleep(Duration::from_millis(5));
     }
-    left().for_each(|leader| process::signal_group(leader, Signal::Kill));
+    for leader in left() {
+        process::signal_group(leader, Signal::Kill);
+    }
 }
 
 /// Cancels every call and ends every running child, as quickly as the process itself has to end.

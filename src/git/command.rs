@@ -119,7 +119,9 @@ impl<'a> Git<'a> {
             watching = self.commit_lock.map(|commit_lock| commit_lock.record(id));
         });
         drop(watching);
-        self.commit_lock.iter().for_each(|commit_lock| commit_lock.clear());
+        if let Some(commit_lock) = self.commit_lock {
+            commit_lock.clean_up_after_child();
+        }
         output.map_err(|error| match error.kind {
             Kind::Missing => {
                 Error::failed("The git program was not found.", "Install git and put it on PATH.")

@@ -12,7 +12,7 @@ use crate::error::{Cannot, Result};
 use crate::platform::{files, process};
 
 const LOCK: &str = "hive-commit.lock";
-/// The running child's id and birthmark.
+/// The running child's id, and its birthmark: what tells it from a later process with the same id.
 const CHILD: &str = "hive-commit.child";
 /// The identity of the `index.lock` that the child was seen to have open.
 const SEEN_LOCK: &str = "hive-commit.seen";
@@ -42,7 +42,7 @@ impl Repo {
 impl CommitLock {
     fn inherit(lock: FileLock, repo: &Repo) -> Self {
         let commit_lock = Self { _lock: lock, repo: repo.clone() };
-        commit_lock.clear();
+        commit_lock.clean_up_after_child();
         commit_lock
     }
 
@@ -63,7 +63,7 @@ impl CommitLock {
 
     /// Notes the child, and watches which `index.lock` it takes until the returned sender is dropped.
     pub(super) fn record(&self, id: u32) -> Sender<()> {
-        // Without the note, a leftover lock counts as someone else's, which is the safe side.
+        // If this cannot be written, a leftover lock is taken for someone else's and left alone.
         let _ = fs::write(self.file(CHILD), format!("{id}\n{}", process::birthmark(id).unwrap_or_default()));
         crate::fail_point::reach("commit-running");
         let (running, ended) = mpsc::channel();
@@ -85,36 +85,41 @@ impl CommitLock {
         running
     }
 
-    /// Sees the recorded child out, whether it is ours or a killed server's, and cleans up after it.
-    pub(super) fn clear(&self) {
-        let Ok(note) = fs::read_to_string(self.file(CHILD)) else { return };
-        if let Some((Ok(id), birthmark)) = note.split_once('\n').map(|(id, mark)| (id.parse::<u32>(), mark)) {
-            let is_running = || process::birthmark(id).is_some_and(|now| now == birthmark);
-            let started = Instant::now();
-            while is_running() && started.elapsed() < Duration::from_secs(1) {
-                std::thread::sleep(Duration::from_millis(2));
-            }
-            if is_running() {
-                supervisor::end_group(id, Duration::from_millis(500));
-                std::thread::sleep(Duration::from_millis(10));
-            }
-            // In another container, the same id is another process and ours may still be at work.
-            let boot_of = |mark: &str| mark.split(' ').next().map(str::to_owned);
-            let can_tell = process::id_space().is_some_and(|space| {
-                birthmark.starts_with(&space)
-                    || (!birthmark.is_empty() && boot_of(&space) != boot_of(birthmark))
-            });
-            if (can_tell || self.is_input_unlocked()) && !is_running() {
-                self.remove_index_lock_of(id);
-                self.remove_branch_locks();
-            }
+    /// Waits for the recorded child to end, whether it is ours or a killed server's, and removes what it left.
+    pub(super) fn clean_up_after_child(&self) {
+        let Ok(record) = fs::read_to_string(self.file(CHILD)) else { return };
+        if let Some((id, birthmark)) = record.split_once('\n')
+            && let Ok(id) = id.parse()
+            && self.wait_or_end(id, birthmark)
+        {
+            self.remove_index_lock_of(id);
+            self.remove_branch_locks();
         }
         for name in [CHILD, SEEN_LOCK, INPUT] {
             let _ = fs::remove_file(self.file(name));
         }
     }
 
-    /// Only on Linux is that lock known to pass to the child.
+    /// Gives the child a second to finish and then ends it. Returns whether it is surely gone.
+    fn wait_or_end(&self, id: u32, birthmark: &str) -> bool {
+        let is_running = || process::birthmark(id).is_some_and(|now| now == birthmark);
+        let started = Instant::now();
+        while is_running() && started.elapsed() < Duration::from_secs(1) {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        if is_running() {
+            supervisor::end_group(id, Duration::from_millis(500));
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        // A child in another container cannot be seen from here, unless the machine has been restarted since.
+        let boot_of = |mark: &str| mark.split(' ').next().map(str::to_owned);
+        let could_be_seen = process::id_space().is_some_and(|space| {
+            birthmark.starts_with(&space) || (!birthmark.is_empty() && boot_of(&space) != boot_of(birthmark))
+        });
+        (could_be_seen || self.is_input_unlocked()) && !is_running()
+    }
+
+    /// Whether the child has let go of its input, and so has ended. Only on Linux is it known to inherit that lock.
     fn is_input_unlocked(&self) -> bool {
         process::id_space().is_some()
             && fs::File::open(self.file(INPUT)).is_ok_and(|file| file.try_lock().is_ok())

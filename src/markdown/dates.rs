@@ -42,11 +42,11 @@ pub fn parse(text: &str) -> Option<Date> {
         }
         (None, [first, second, year, ..]) if year.len() == 4 => {
             let (first, second) = (small(first)?, small(second)?);
-            (first == second || first.max(second) > 12).then_some((
-                *year,
-                first.min(second),
-                first.max(second),
-            ))?
+            // Either number could be the month, unless one is too large for that.
+            if first != second && first.max(second) <= 12 {
+                return None;
+            }
+            (*year, first.min(second), first.max(second))
         }
         _ => return None,
     };

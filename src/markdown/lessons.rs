@@ -34,15 +34,16 @@ impl Lesson {
 
     /// What it says, without the date and labels that every lesson has.
     pub fn substance(&self, note: &str) -> String {
-        let body =
-            lines::of(&note[self.range.clone()]).skip(1).filter(|line| !line.text.starts_with(LESSON_TAGS));
-        let unlabelled = body.map(|line| {
-            line.text
-                .strip_prefix("**")
-                .and_then(|rest| rest.split_once(":**"))
-                .map_or(line.text, |(_, value)| value)
-        });
-        unlabelled.fold(self.title().to_owned(), |all, line| all + " " + line.trim())
+        let mut substance = self.title().to_owned();
+        for line in lines::of(&note[self.range.clone()]).skip(1) {
+            if line.text.starts_with(LESSON_TAGS) {
+                continue;
+            }
+            let labelled = line.text.strip_prefix("**").and_then(|rest| rest.split_once(":**"));
+            substance += " ";
+            substance += labelled.map_or(line.text, |(_, value)| value).trim();
+        }
+        substance
     }
 
     /// Whether `title` is this lesson's, apart from case and spacing.
@@ -175,36 +176,53 @@ fn field(label: &str, value: &str) -> String {
     let value = lines::with_ending(value.trim(), "\n");
     let gap = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
     let as_typed = format!("**{label}:**{gap}{value}\n");
-    let escaped = |text: &str, marks: &str, outline: Option<&Outline>| -> String {
-        let escape = |line: lines::Line| {
-            let unquoted = line.text.trim_start_matches([' ', '\t', '>']);
-            let unlisted =
-                unquoted.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
-            let rest = if unlisted.starts_with(|first| marks.contains(first)) { unlisted } else { unquoted };
-            let indent = &line.text[..line.text.len() - rest.len()];
-            let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
-            let opens = rest.starts_with(|first| marks.contains(first))
-                && !is_item
-                && !outline.is_some_and(|outline| outline.is_opaque(line.start + indent.len()));
-            format!("{indent}{}{rest}\n", if opens { "\\" } else { "" })
-        };
-        lines::of(text).map(escape).collect()
-    };
-    // The least escaping that works, so that code in a closed fence stays as it was typed.
-    let without_headings = escaped(&as_typed, "#=-", Some(&Outline::of_note(&as_typed)));
-    let inert = escaped(&as_typed.replace("%%", "%\\%"), "#=-`~<$", None);
-    let fence = |mark: char| {
-        let runs = value.split(|c| c != mark).filter(|run| run.len() >= 3);
-        runs.max_by_key(|run| run.len()).map(|run| format!("{run}\n"))
-    };
-    let closers =
-        [Some(String::new()), fence('`'), fence('~'), value.contains("<!--").then(|| "-->\n".into())];
-    let closed = |text: &String| {
-        closers.iter().flatten().map(|closer| format!("{text}{closer}")).find(|text| is_contained(text))
-    };
-    [as_typed, without_headings].iter().find_map(closed).unwrap_or(inert)
+    // The least escaping that works is used, so that code in a closed fence stays as it was typed.
+    let outline = Outline::of_note(&as_typed);
+    let without_headings = escape_line_starts(&as_typed, "#=-", |offset| outline.is_opaque(offset));
+    let closers = closers(&value);
+    for text in [&as_typed, &without_headings] {
+        for closer in &closers {
+            let closed = format!("{text}{closer}");
+            if is_contained(&closed) {
+                return closed;
+            }
+        }
+    }
+    escape_line_starts(&as_typed.replace("%%", "%\\%"), "#=-`~<$", |_| false)
 }
 
+/// What may have to follow `value` to close what it opens: nothing, its longest fence, or the end of a comment.
+fn closers(value: &str) -> Vec<String> {
+    let mut closers = vec![String::new()];
+    for mark in ['`', '~'] {
+        let fences = value.split(|c| c != mark).filter(|run| run.len() >= 3);
+        if let Some(longest) = fences.max_by_key(|run| run.len()) {
+            closers.push(format!("{longest}\n"));
+        }
+    }
+    if value.contains("<!--") {
+        closers.push("-->\n".to_owned());
+    }
+    closers
+}
+
+/// `text` with a backslash before each of `marks` that would begin a block, in a quote or a list too.
+fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) -> String {
+    let starts_with_mark = |rest: &str| rest.starts_with(|first| marks.contains(first));
+    let mut escaped = String::new();
+    for line in lines::of(text) {
+        let unquoted = line.text.trim_start_matches([' ', '\t', '>']);
+        let unlisted = unquoted.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
+        let rest = if starts_with_mark(unlisted) { unlisted } else { unquoted };
+        let indent = &line.text[..line.text.len() - rest.len()];
+        let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
+        let opens_block = starts_with_mark(rest) && !is_item && !is_code(line.start + indent.len());
+        escaped += &format!("{indent}{}{rest}\n", if opens_block { "\\" } else { "" });
+    }
+    escaped
+}
+
+/// Whether `field` has no heading, and lets a heading after it be one.
 fn is_contained(field: &str) -> bool {
     // A mark that the field leaves open would pair with one in a later lesson.
     let outline = Outline::of_note(&format!("{field}\n# next\nx%% x$$\n"));

@@ -142,9 +142,15 @@ fn in_property(text: &str, frontmatter: &Frontmatter, node: &Node, links: &mut V
         Value::List(_) if node.unquoted_link(&text[frontmatter.yaml.clone()]).is_some() => {
             links.extend(wikilinks(text, range, |_| false))
         }
-        Value::List(items) => items.iter().for_each(|item| in_property(text, frontmatter, item, links)),
+        Value::List(items) => {
+            for item in items {
+                in_property(text, frontmatter, item, links);
+            }
+        }
         Value::Map(entries) => {
-            entries.iter().for_each(|entry| in_property(text, frontmatter, &entry.node, links))
+            for entry in entries {
+                in_property(text, frontmatter, &entry.node, links);
+            }
         }
         Value::Text(value) | Value::Bare(value) => {
             let is_markdown_link =

@@ -257,7 +257,11 @@ impl Walk<'_> {
             }
             Event::Start(Tag::Emphasis | Tag::Strong) | Event::FootnoteReference(_) => self.extend_run(range),
             Event::Text(words) => self.words(&words, range),
-            Event::SoftBreak | Event::HardBreak => self.plain.iter_mut().for_each(|plain| plain.push(' ')),
+            Event::SoftBreak | Event::HardBreak => {
+                if let Some(plain) = &mut self.plain {
+                    plain.push(' ');
+                }
+            }
             Event::Code(words) => {
                 self.outline.opaque.push(range.clone());
                 self.words(&words, range);

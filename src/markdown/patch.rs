@@ -141,29 +141,32 @@ fn reindent(replacement: &str, find: &str, matched: &str) -> String {
             .collect()
     }
     let (typed, real) = (indents(find), indents(matched));
-    let real_for: HashMap<_, _> = typed
-        .iter()
-        .copied()
-        .zip(&real)
-        .filter(|(indent, _)| typed.len() == real.len() && !indent.is_empty())
-        .collect();
-    let fit = |line: lines::Line| {
-        let indent = line.text.len() - line.text.trim_start().len();
-        let own = &line.text[..indent];
-        let known = real_for.iter().filter(|(typed, _)| line.start > 0 && own.starts_with(**typed));
-        let fitted = known.max_by_key(|(typed, _)| typed.len()).map_or(own.to_owned(), |(typed, real)| {
-            // A level deeper than any in `find` takes tabs where the note has them.
-            let deeper = &own[typed.len()..];
-            match real.matches('\t').count() {
-                tabs if tabs > 0 && !own.contains('\t') => {
-                    format!("{real}{}", "\t".repeat((deeper.len() * tabs).div_ceil(typed.len())))
-                }
-                _ => format!("{real}{deeper}"),
-            }
-        });
-        fitted + &replacement[line.start + indent..line.end]
-    };
-    lines::of(replacement).map(fit).collect()
+    let mut real_for = HashMap::new();
+    if typed.len() == real.len() {
+        real_for.extend(typed.into_iter().zip(real).filter(|(typed, _)| !typed.is_empty()));
+    }
+    let mut fitted = String::new();
+    for line in lines::of(replacement) {
+        let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
+        let known = real_for.iter().filter(|(typed, _)| indent.starts_with(**typed));
+        match known.max_by_key(|(typed, _)| typed.len()) {
+            // The first line goes on from the text before the match, so its indentation is not ours.
+            Some((typed, real)) if line.start > 0 => fitted += &real_indent(indent, typed, real),
+            _ => fitted += indent,
+        }
+        fitted += &replacement[line.start + indent.len()..line.end];
+    }
+    fitted
+}
+
+/// `indent`, whose start is `typed`, with that start as the note really has it.
+fn real_indent(indent: &str, typed: &str, real: &str) -> String {
+    let (deeper, tabs) = (&indent[typed.len()..], real.matches('\t').count());
+    // A level deeper than any in `find` takes tabs where the note has them.
+    if tabs > 0 && !indent.contains('\t') {
+        return format!("{real}{}", "\t".repeat((deeper.len() * tabs).div_ceil(typed.len())));
+    }
+    format!("{real}{deeper}")
 }
 
 fn ambiguous(text: &str, found: &[Range<usize>]) -> Error {
@@ -194,8 +197,12 @@ fn not_found(text: &str, find: &str) -> Error {
 fn closest(text: &str, find: &str) -> Option<(Range<usize>, usize)> {
     let gram = |bytes: &[u8]| [0, 1, 2].map(|index| bytes[index].to_ascii_lowercase());
     let mut unmatched = HashMap::<_, i32, rustc_hash::FxBuildHasher>::default();
-    find.as_bytes().windows(3).for_each(|bytes| *unmatched.entry(gram(bytes)).or_default() += 1);
+    for bytes in find.as_bytes().windows(3) {
+        *unmatched.entry(gram(bytes)).or_default() += 1;
+    }
     let width = find.len().checked_sub(2).filter(|width| *width > 0)?;
+    // A window as long as `find` slides over the text. `unmatched` counts the trigrams of `find` that it lacks,
+    // and `best` is the most that it has shared, with where it ended then.
     let (mut shared, mut best) = (0, (0, 0));
     for (index, bytes) in text.as_bytes().windows(3).enumerate() {
         if let Some(count) =

@@ -29,7 +29,9 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
             "Send them in several calls.",
         ));
     }
-    wanted.iter_mut().for_each(|entry| quote_links(&mut entry.node, set));
+    for entry in &mut wanted {
+        quote_links(&mut entry.node, set);
+    }
     let original = Frontmatter::of(text);
     if let Some(problem) = &original.problem {
         let cause =
@@ -93,7 +95,9 @@ fn quote_links(node: &mut Node, source: &str) {
     if let Some(inner) = node.unquoted_link(source) {
         node.value = Value::Text(format!("[[{inner}]]"));
     } else if let Value::List(items) = &mut node.value {
-        items.iter_mut().for_each(|item| quote_links(item, source));
+        for item in items {
+            quote_links(item, source);
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::nesting;
 use crate::text::lines;
 
-/// Out of time, a diff gets coarser, which can only find more overlaps.
+/// After this a diff gets coarser. That is safe, since it can only find more overlaps.
 const DIFF_TIME: Duration = Duration::from_millis(500);
 const SHOWN_CHARS: usize = 800;
 
@@ -171,7 +171,7 @@ impl Undo {
             let has_lost = own.iter().zip(&self.lines[hunk.written.clone()]).any(is_lost);
             return has_lost.then_some(first.now.start..last.now.end);
         }
-        // A removal wrote no lines. It is overtaken if its text is back, or if the note is another one by now.
+        // The hunk only removed lines. That overlaps if one of them has been put back, or the whole note is rewritten.
         let start =
             hunk.written.start.checked_sub(1).map_or(0, |previous| fates[previous].after_unless_changed());
         let end = fates

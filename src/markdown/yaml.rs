@@ -95,17 +95,20 @@ impl Node {
     }
 
     fn size_and_depth(&self) -> (usize, usize) {
-        let add = |(size, depth): (usize, usize), (more, below): (usize, usize)| {
-            (size + more, depth.max(below + 1))
+        let (mut size, mut depth, children): (usize, usize, Vec<&Node>) = match &self.value {
+            Value::Text(text) | Value::Bare(text) => return (text.len() + 1, 0),
+            Value::List(items) => (1, 1, items.iter().collect()),
+            Value::Map(entries) => {
+                let keys: usize = entries.iter().map(|entry| entry.key.len()).sum();
+                (1 + keys, 0, entries.iter().map(|entry| &entry.node).collect())
+            }
         };
-        match &self.value {
-            Value::Text(text) | Value::Bare(text) => (text.len() + 1, 0),
-            Value::List(items) => items.iter().map(Node::size_and_depth).fold((1, 1), add),
-            Value::Map(entries) => entries
-                .iter()
-                .map(|entry| add((entry.key.len(), 0), entry.node.size_and_depth()))
-                .fold((1, 0), |(size, depth), (more, below)| (size + more, below.max(depth))),
+        for child in children {
+            let (child_size, child_depth) = child.size_and_depth();
+            size += child_size;
+            depth = depth.max(child_depth + 1);
         }
+        (size, depth)
     }
 }
 

@@ -43,7 +43,9 @@ pub fn raise_alike(collection: &Collection, scorer: &mut Scorer, candidates: &mu
         scorer.add_word(&word, &mut scores);
     }
     let top = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
-    candidates.iter_mut().for_each(|candidate| candidate.score += WEIGHT * scores[candidate.number] / top);
+    for candidate in candidates {
+        candidate.score += WEIGHT * scores[candidate.number] / top;
+    }
 }
 
 /// The words that are common in the `best` texts and rare elsewhere. Each text comes with its note's number
@@ -59,7 +61,9 @@ fn typical_words(collection: &Collection, note_count: f32, best: &[(usize, f32, 
             }
         });
         let share = weight / (terms.len() as f32 + 10.0);
-        terms.into_iter().for_each(|term| *shares.entry(term).or_default() += share);
+        for term in terms {
+            *shares.entry(term).or_default() += share;
+        }
     }
     *ANALYZER.lock() = Some(analyzer).filter(|analyzer| analyzer.word_count() < WORDS_REMEMBERED);
     let mut commonest: Vec<_> = shares.into_iter().collect();

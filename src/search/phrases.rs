@@ -22,7 +22,9 @@ pub fn with_phrase(collection: &Collection, phrase: &[Word], notes: &[usize]) ->
             }
             starts = kept;
         }
-        has_phrase.iter_mut().zip(&starts).for_each(|(has, starts)| *has |= !starts.is_empty());
+        for (has, starts) in has_phrase.iter_mut().zip(&starts) {
+            *has |= !starts.is_empty();
+        }
     }
     notes.iter().zip(has_phrase).filter_map(|(note, has)| has.then_some(*note)).collect()
 }

@@ -36,7 +36,9 @@ impl<Event> Buffered<Event> {
     ) -> T {
         let pending = self.pending.lock();
         let mut found = self.database.read(query).unwrap_or_default();
-        pending.iter().for_each(|event| replay(&mut found, event));
+        for event in pending.iter() {
+            replay(&mut found, event);
+        }
         found
     }
 

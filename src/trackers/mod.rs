@@ -42,7 +42,9 @@ impl Trackers {
 
     /// Moves what it can from each WAL into its database, without waiting for readers.
     pub fn checkpoint(&self) {
-        self.databases().iter().for_each(|database| database.checkpoint());
+        for database in self.databases() {
+            database.checkpoint();
+        }
     }
 
     /// The size of the WAL files together.

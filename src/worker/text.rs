@@ -42,8 +42,16 @@ pub fn objects_with(key: &str, reply: &str) -> Option<Vec<Value>> {
     fn collect(key: &str, value: Value, found: &mut Vec<Value>) {
         match value {
             Value::Object(ref fields) if fields.contains_key(key) => found.push(value),
-            Value::Object(fields) => fields.into_values().for_each(|value| collect(key, value, found)),
-            Value::Array(items) => items.into_iter().for_each(|value| collect(key, value, found)),
+            Value::Object(fields) => {
+                for value in fields.into_values() {
+                    collect(key, value, found);
+                }
+            }
+            Value::Array(items) => {
+                for value in items {
+                    collect(key, value, found);
+                }
+            }
             _ => {}
         }
     }

@@ -130,7 +130,9 @@ fn replace_never_overwrites_what_its_client_has_not_seen() {
     for (number, (windows, saved, heading, is_allowed)) in cases.into_iter().enumerate() {
         let sandbox = Sandbox::without_git(&format!("//- n.md\n{original}"));
         let mut client = sandbox.serve();
-        windows.into_iter().for_each(|window| drop(client.ok("vault_query", read(window))));
+        for window in windows {
+            client.ok("vault_query", read(window));
+        }
         sandbox.put("n.md", saved);
         if heading.is_none() {
             client.append("n", "its own append is no read");
@@ -171,8 +173,9 @@ fn one_clients_changes_land_in_the_order_they_were_sent() {
     let sent: Vec<_> = (0..20)
         .map(|number| client.begin("vault_write", json!({ "path": "n.md", "content": number })))
         .collect();
-    sent.into_iter()
-        .for_each(|id| assert_has(&client.finish(id).unwrap().unwrap(), &["\"committed\": true"]));
+    for id in sent {
+        assert_has(&client.finish(id).unwrap().unwrap(), &["\"committed\": true"]);
+    }
     assert_eq!(sandbox.committed("n.md"), (0..20).map(|number| format!("{number}\n")).collect::<String>());
 }
 

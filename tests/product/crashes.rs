@@ -121,7 +121,9 @@ fn a_record_of_an_unknown_kind_is_kept_and_reported() {
     let record =
         r#"{"paths":[],"message":"","reply":"","commit":true,"key":null,"step":{"split":{}},"result":null}"#;
     let places = ["intent", "intents/1", "outbox/1"].map(|name| format!(".git/hive/{name}"));
-    places.iter().for_each(|place| sandbox.put(place, record));
+    for place in &places {
+        sandbox.put(place, record);
+    }
     let mut client = sandbox.serve();
     assert_has(&client.append(TASKS, "- [ ] More"), &["\"committed\": true"]);
     for report in [

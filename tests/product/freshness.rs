@@ -45,9 +45,9 @@ fn after_any_outside_change_two_servers_agree_with_a_fresh_index() {
             WORDS[round % 6],
         );
         assert_eq!(wanted[0], wanted[1]);
-        servers
-            .iter_mut()
-            .for_each(|server| assert_eq!(all_hits(server, WORDS[round % 6]), wanted, "round {round}"));
+        for server in &mut servers {
+            assert_eq!(all_hits(server, WORDS[round % 6]), wanted, "round {round}");
+        }
     }
     assert_has(&servers[1].ok("vault_health", json!({})), &["sweep"]);
 }
@@ -84,7 +84,9 @@ fn a_cache_damaged_under_a_running_server_fails_no_call() {
     for damage in [&b""[..], &[7; 5000]] {
         let files = sandbox.files_in(".cache");
         assert!(files.len() >= 2);
-        files.iter().for_each(|file| drop(fs::write(file, damage)));
+        for file in &files {
+            let _ = fs::write(file, damage);
+        }
         assert_eq!(client.ranked("postgres"), wanted);
         assert_eq!(sandbox.serve().ranked("postgres"), wanted);
     }

@@ -55,9 +55,9 @@ fn relevance_orders_the_briefing_and_decays_once_across_processes() {
 fn corrupt_trackers_fail_no_call_and_start_again() {
     let sandbox = Sandbox::shop("");
     std::fs::create_dir_all(sandbox.data("")).unwrap();
-    ["relevance.db", "lesson_reinforcement.db", "usage.db"]
-        .into_iter()
-        .for_each(|name| std::fs::write(sandbox.data(name), [0x5a; 8192]).unwrap());
+    for name in ["relevance.db", "lesson_reinforcement.db", "usage.db"] {
+        std::fs::write(sandbox.data(name), [0x5a; 8192]).unwrap();
+    }
     let mut client = sandbox.serve();
     assert_has(&client.ok("session_briefing", json!({ "project": "shop" })), &["Write tests"]);
     eventually(|| {

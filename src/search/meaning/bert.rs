@@ -196,10 +196,9 @@ impl Bert {
                 GemmInputB::Unpacked(value?),
                 GemmOptions::default(),
             )?;
-            mixed
-                .chunks_mut(width)
-                .zip(head_output.chunks(head_width))
-                .for_each(|(token, part)| token[start..start + head_width].copy_from_slice(part));
+            for (token, part) in mixed.chunks_mut(width).zip(head_output.chunks(head_width)) {
+                token[start..start + head_width].copy_from_slice(part);
+            }
         }
         Ok(())
     }
@@ -238,7 +237,9 @@ impl Bert {
         if scale.len() != width || bias.len() != width {
             return Err("its weights do not match config.json".into());
         }
-        state.iter_mut().zip(residual.unwrap_or_default()).for_each(|(value, added)| *value += added);
+        for (value, added) in state.iter_mut().zip(residual.unwrap_or_default()) {
+            *value += added;
+        }
         for token in state.chunks_mut(width) {
             let mean = Sum::new(token).dispatch() / width as f32;
             let deviation =

@@ -22,6 +22,8 @@ pub type Fault = Box<dyn std::error::Error + Send + Sync>;
 /// `vector` at length 1; zero stays zero.
 pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-    vector.iter_mut().for_each(|value| *value /= length);
+    for value in &mut vector {
+        *value /= length;
+    }
     vector
 }

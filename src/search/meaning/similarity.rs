@@ -60,9 +60,9 @@ impl Similarity {
         for (vector, weight) in
             self.vectors(note).zip(weights).filter_map(|(vector, weight)| Some((vector?, weight)))
         {
-            sum.iter_mut()
-                .zip(vector.values)
-                .for_each(|(sum, value)| *sum += weight * vector.scale * f32::from(*value));
+            for (sum, value) in sum.iter_mut().zip(vector.values) {
+                *sum += weight * vector.scale * f32::from(*value);
+            }
         }
         unit(sum)
     }

@@ -134,7 +134,9 @@ impl Snapshot {
         let is_listed = |path: &&str| listing.binary_search_by(|file| file.path.as_str().cmp(path)).is_ok();
         let known = places.iter().flat_map(|place| self.paths_under(place).chain([place.as_str()]));
         let gone: Vec<String> = known.filter(|path| !is_listed(path)).map(str::to_owned).collect();
-        gone.iter().for_each(|path| self.set(path, None));
+        for path in &gone {
+            self.set(path, None);
+        }
         let mut changed = Vec::new();
         for file in listing {
             match file.role {
@@ -183,7 +185,9 @@ impl Snapshot {
 
     /// Makes every record of a new shard current.
     pub(super) fn add(&mut self, shard: Arc<Shard>) {
-        (0..shard.entries().len()).for_each(|index| self.point(&shard, index));
+        for index in 0..shard.entries().len() {
+            self.point(&shard, index);
+        }
     }
 
     pub(super) fn drop_empty_layers(&mut self) {

@@ -117,7 +117,9 @@ fn line_hashes(bytes: &[u8]) -> Vec<u64> {
 
 fn hash_of(hashes: &[u64]) -> u64 {
     let mut whole = Xxh3::new();
-    hashes.iter().for_each(|hash| whole.update(&hash.to_le_bytes()));
+    for hash in hashes {
+        whole.update(&hash.to_le_bytes());
+    }
     whole.digest()
 }
 

@@ -170,7 +170,9 @@ impl WriteLock<'_> {
     pub(super) fn cancel(&self, open: &OpenIntent) -> Result<()> {
         // The intent goes first: without its staged files, it would read as a change that landed.
         self.journal.cancel_intent(open).cannot("cancel an interrupted change")?;
-        open.intent.steps.iter().for_each(|step| self.release_unlanded(step));
+        for step in &open.intent.steps {
+            self.release_unlanded(step);
+        }
         Ok(())
     }
 

@@ -85,35 +85,39 @@ impl Reads {
             known.clone()
         });
         let Some(known) = known else { return Ok(()) };
-        let within = || {
-            (1..)
-                .zip(lines::of(text).zip(&known))
-                .filter(|(_, (line, _))| line.end > range.start && line.start < range.end)
-        };
         let is_whole_body = range.end == text.len() && range.start <= Frontmatter::of(text).body_start;
+        let (mut first_changed, mut first_unread, mut has_read_some) = (None, None, false);
+        for (number, (line, state)) in (1..).zip(lines::of(text).zip(&known)) {
+            if line.end <= range.start || line.start >= range.end {
+                continue;
+            }
+            if state.changed {
+                first_changed.get_or_insert(number);
+            }
+            if !line.text.trim().is_empty() {
+                has_read_some |= state.seen > 0;
+                if (state.seen as usize) < line.text.len() {
+                    first_unread.get_or_insert(number);
+                }
+            }
+        }
         // A removal is marked on the line before it, which for the body's first line is the frontmatter's last.
         let above = lines::number_at(text, range.start).saturating_sub(2);
-        let at_top = known.get(above).filter(|state| is_whole_body && state.changed).map(|_| above + 1);
-        if let Some(number) =
-            within().find(|(_, (_, state))| state.changed).map(|(number, _)| number).or(at_top)
-        {
-            return Err(Error::refused(
-                format!("Not replaced: {path} has changed near line {number} since you read it."),
-                Hint::ReadBeforeReplacing,
-            ));
+        if is_whole_body && known.get(above).is_some_and(|state| state.changed) {
+            first_changed.get_or_insert(above + 1);
         }
-        let written = || within().filter(|(_, (line, _))| !line.text.trim().is_empty());
-        match written().find(|(_, (line, state))| (state.seen as usize) < line.text.len()) {
-            Some((number, _)) if is_whole_body || written().any(|(_, (_, state))| state.seen > 0) => {
-                Err(Error::refused(
-                    format!(
-                        "Not replaced: you have read only part of this text; line {number} of {path} is unread."
-                    ),
-                    Hint::ReadBeforeReplacing,
-                ))
+        let cause = match (first_changed, first_unread) {
+            (Some(number), _) => {
+                format!("Not replaced: {path} has changed near line {number} since you read it.")
             }
-            _ => Ok(()),
-        }
+            (None, Some(number)) if is_whole_body || has_read_some => {
+                format!(
+                    "Not replaced: you have read only part of this text; line {number} of {path} is unread."
+                )
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::refused(cause, Hint::ReadBeforeReplacing))
     }
 
     fn update(&self, path: &NotePath, change: impl FnOnce(Option<Vec<Line>>) -> Option<Vec<Line>>) {
@@ -141,7 +145,7 @@ fn follow(known: Vec<Line>, text: &str, author: Author) -> Vec<Line> {
     if old == new {
         return known;
     }
-    // Out of time, the diff gets coarser, which can only refuse more.
+    // After this the diff gets coarser. That is safe, since it can only mark more lines as changed.
     let limit = Instant::now() + Duration::from_millis(500);
     let mut removed_at = Vec::new();
     for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(limit)) {
@@ -149,14 +153,19 @@ fn follow(known: Vec<Line>, text: &str, author: Author) -> Vec<Line> {
         match (tag, author) {
             (DiffTag::Equal, _) => now[after].copy_from_slice(&known[before]),
             (DiffTag::Delete, Author::Other) => removed_at.push(after.start.saturating_sub(1)),
-            (_, Author::Other) => now[after].iter_mut().for_each(|line| line.changed = true),
+            (_, Author::Other) => {
+                for line in &mut now[after] {
+                    line.changed = true;
+                }
+            }
             // A patch to a line does not show the client the rest of that line.
             (_, Author::Client) => {
                 let changed = known[before.clone()].iter().any(|line| line.changed);
                 let is_unseen = known[before].iter().any(|line| line.seen == 0 && line.hash != xxh3_64(b""));
-                now[after].iter_mut().for_each(|line| {
-                    (line.seen, line.changed) = (if is_unseen { 0 } else { u32::MAX }, changed)
-                });
+                for line in &mut now[after] {
+                    line.seen = if is_unseen { 0 } else { u32::MAX };
+                    line.changed = changed;
+                }
             }
         }
     }
@@ -164,8 +173,10 @@ fn follow(known: Vec<Line>, text: &str, author: Author) -> Vec<Line> {
         // An emptied note has no line to carry the mark.
         return vec![Line { hash: 0, seen: 0, changed: true }];
     }
-    removed_at
-        .into_iter()
-        .for_each(|line| now.get_mut(line).into_iter().for_each(|line| line.changed = true));
+    for index in removed_at {
+        if let Some(line) = now.get_mut(index) {
+            line.changed = true;
+        }
+    }
     now
 }

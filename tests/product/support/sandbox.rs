@@ -55,7 +55,9 @@ impl Sandbox {
     pub fn without_git(fixture: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let [vault, home] = ["vault", "home"].map(|name| folder.path().canonicalize().unwrap().join(name));
-        [&vault, &home].into_iter().for_each(|folder| fs::create_dir(folder).unwrap());
+        for folder in [&vault, &home] {
+            fs::create_dir(folder).unwrap();
+        }
         let sandbox = Self { _folder: folder, vault, home };
         fixture
             .split("//- ")
