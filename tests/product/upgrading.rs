@@ -64,10 +64,9 @@ fn its_displaced_text_and_its_counts_are_there() {
 #[test]
 fn its_vectors_are_taken_over_and_the_rest_of_its_cache_is_removed() {
     let (sandbox, old_cache) = as_version_1_left_it();
-    // As the model that made the vectors: one dimension for queues, and one for all else.
+    // The model that made the vectors gave this one to every text about queues.
     let provider = Provider::start(|seen| {
-        let embed = |text: &serde_json::Value| json!({ "embedding": if text.to_string().contains("queue") { [1, 0] } else { [0, 1] } });
-        let data: Vec<_> = seen.body["input"].as_array().unwrap().iter().map(embed).collect();
+        let data = vec![json!({ "embedding": [1, 0, 0] }); seen.body["input"].as_array().unwrap().len()];
         (200, json!({ "data": data }).to_string())
     });
     let mut client =
