@@ -158,7 +158,14 @@ pub fn nothing_to_change() -> Error {
 
 /// `error`, with the note's name and near ones if it is [`nothing_to_change`].
 pub fn name_missing_note(view: &View, error: Error, path: &NotePath, otherwise: IfNotMeant) -> Error {
-    if error.kind == Kind::NothingToChange { not_found(view, path, otherwise) } else { error }
+    if error.kind != Kind::NothingToChange {
+        return error;
+    }
+    // The note may have gone while the call waited for the lock.
+    match view.renewed() {
+        Ok(view) => not_found(&view, path, otherwise),
+        Err(error) => error,
+    }
 }
 
 /// The error for a note that is not there. It may read the whole vault, so never ask under a lock.

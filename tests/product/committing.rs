@@ -137,6 +137,20 @@ fn cancelling_a_call_ends_its_children() {
 }
 
 #[test]
+fn a_note_that_moved_during_the_wait_for_the_lock_is_offered_at_its_new_place() {
+    let sandbox = Sandbox::new("//- old/plan.md\ntext\n//- new/other.md\ntext\n");
+    let lock = fs::File::create(sandbox.vault.join(".git/hive.lock")).unwrap();
+    lock.lock().unwrap();
+    let mut client = sandbox.serve();
+    let delete = client.begin("vault_write", json!({ "path": "old/plan.md", "operation": "delete" }));
+    // This waits for the catalog, as the delete does before it asks for the lock.
+    client.ok("vault_search", json!({ "query": "text" }));
+    fs::rename(sandbox.vault.join("old/plan.md"), sandbox.vault.join("new/plan.md")).unwrap();
+    drop(lock);
+    assert_has(&client.finish(delete).unwrap().unwrap_err(), &["not found. Nearest: new/plan.md."]);
+}
+
+#[test]
 fn no_write_lands_after_its_call_has_timed_out() {
     let sandbox = Sandbox::shop("");
     let lock = fs::File::create(sandbox.vault.join(".git/hive.lock")).unwrap();
