@@ -62,6 +62,14 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// The same call on the vault as it is now, for what follows a long wait.
+    pub fn renewed(&self) -> Self {
+        Self {
+            key: self.key.clone(),
+            ..Self::new(self.workspace, self.session, self.deadline, self.describe)
+        }
+    }
+
     /// The vault.
     pub fn view(&self) -> Result<&View<'a>> {
         self.view.as_ref().map_err(Clone::clone)

@@ -239,6 +239,24 @@ fn extracted_lessons_are_filtered_and_written_in_one_commit() {
 }
 
 #[test]
+fn lessons_are_committed_to_a_repository_that_began_while_the_model_worked() {
+    let turn = std::sync::Arc::new(std::sync::Barrier::new(2));
+    let providers_turn = turn.clone();
+    let provider = Provider::start(move |_| {
+        providers_turn.wait();
+        providers_turn.wait();
+        said(r#"[{ "title": "One", "problem": "p", "solution": "s", "confidence": 1 }]"#)
+    });
+    let sandbox = Sandbox::without_git("//- 10_projects/shop/00-context.md\n# Shop\n");
+    let mut client = with_worker(&sandbox, &provider);
+    let capture = client.begin("capture_lesson", json!({ "project": "shop", "text": "a session" }));
+    turn.wait();
+    sandbox.git("init -q");
+    turn.wait();
+    assert_has(&client.finish(capture).unwrap().unwrap(), &["\"committed\": true"]);
+}
+
+#[test]
 fn eight_processes_cannot_overspend_the_last_of_the_budget() {
     let provider = openrouter(|| (std::thread::sleep(Duration::from_millis(200)), charged(0.19)).1);
     let sandbox = Sandbox::without_git("");

@@ -59,7 +59,7 @@ pub fn extract(
     if drafts.is_empty() {
         return Ok(Extracted::Nothing(extraction));
     }
-    record_all(call, project, &drafts, Some(extraction)).map(Extracted::Recorded)
+    record_all(&call.renewed(), project, &drafts, Some(extraction)).map(Extracted::Recorded)
 }
 
 /// The worker's lessons, as it gave them.
