@@ -58,11 +58,15 @@ impl Cache {
 
     /// The marker moves last, so that nobody finds it without its vectors and embeds the notes again.
     fn move_vectors_from(&self, folder: &Path) -> io::Result<()> {
-        let earlier = Self { folder: folder.to_owned() };
-        let mut names: Vec<_> =
-            earlier.list(VECTORS_EXTENSION).into_iter().map(|stem| stem + VECTORS_EXTENSION).collect();
+        let mut names = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let name = entry?.file_name();
+            if name.to_string_lossy().ends_with(VECTORS_EXTENSION) {
+                names.push(name);
+            }
+        }
         if !self.folder.join(VECTORS_MARKER).exists() {
-            names.push(VECTORS_MARKER.to_owned());
+            names.push(VECTORS_MARKER.into());
         }
         files::create_private_folder(&self.folder)?;
         for name in names {
