@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::frontmatter::Frontmatter;
-use super::lessons::{self, Lesson};
+use super::lesson_format::{self, Lesson};
 use super::links::{self, Link, anchor_key};
 use super::metadata::Metadata;
 use super::outline::{Heading, Outline};
@@ -85,7 +85,7 @@ impl Document {
             metadata: Metadata::of(text, &frontmatter, &outline),
             passages: passages::of(text, &frontmatter, &outline),
             tasks: tasks::of(text, frontmatter.body_start, &outline),
-            lessons: lessons::of(text, &outline),
+            lessons: lesson_format::lessons_in(text, &outline),
             links: links::of(text, &frontmatter, &outline),
             anchors: anchors(text, &outline),
             headings: outline.headings,

@@ -10,7 +10,7 @@ use similar::{Algorithm, DiffTag};
 
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
-use super::{lessons, merge_checks};
+use super::{lesson_format, merge_checks};
 use crate::text::lines;
 
 const BOM: &str = "\u{feff}";
@@ -106,7 +106,7 @@ fn split_blank_end(text: &str) -> (&str, &str) {
 
 fn blocks(text: &str, unit: Unit) -> Vec<&str> {
     let outline = Outline::of_note(text);
-    let lessons = lessons::of(text, &outline);
+    let lessons = lesson_format::lessons_in(text, &outline);
     let block_goes_on_at = |at: usize| {
         let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));
         lesson.is_some_and(|lesson| lesson.range.start < at)

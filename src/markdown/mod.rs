@@ -5,7 +5,7 @@ pub mod document;
 pub mod frontmatter;
 pub mod headings;
 mod joining;
-pub mod lessons;
+pub mod lesson_format;
 pub mod links;
 pub mod merge;
 mod merge_checks;

@@ -8,7 +8,7 @@ use super::links::{self, Links};
 use super::target::{self, NoteName};
 use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::markdown::document::{Document, Syntax};
-use crate::markdown::lessons::{self, Lesson};
+use crate::markdown::lesson_format::{self, Lesson};
 use crate::markdown::outline::{Heading, Outline};
 use crate::markdown::{headings, indexed_part};
 use crate::trackers::Access;
@@ -142,7 +142,7 @@ fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedC
         content.part = headings::part(&content.text, &syntax.outline, heading)?;
     }
     if holds_lessons {
-        content.lessons = lessons::of(&content.text, &syntax.outline);
+        content.lessons = lesson_format::lessons_in(&content.text, &syntax.outline);
     }
     if wanted.with_metadata {
         content.document = Some(Box::new(Document::of(&content.text, syntax)));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::lessons;
+use super::captured;
 use super::page::rows_within;
 use super::wording::counted;
 use crate::commit::CommitStatus;
@@ -44,7 +44,7 @@ pub fn describe(done: &Done) -> String {
         Summary::Deleted { path, linked_from } => deleted(path, linked_from),
         Summary::Moved { from, to, relinked } => moved(from, to, relinked),
         Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
-        Summary::Lessons(offered) => lessons::offered(offered),
+        Summary::Lessons(offered) => captured::offered(offered),
     };
     if let Some(Outside { path, project }) = &done.outside {
         text += &format!("\n{path} is outside the project {project}.");

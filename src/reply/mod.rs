@@ -2,13 +2,13 @@
 
 mod audience;
 mod briefing;
+mod captured;
 pub mod change;
 pub mod delegated;
 pub mod excerpts;
 pub mod health;
 mod hints;
 mod history;
-mod lessons;
 mod links;
 mod listing;
 mod outcome;

@@ -5,7 +5,7 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, change, delegated, health, lessons, listing, reading, search};
+use super::{briefing, captured, change, delegated, health, listing, reading, search};
 use crate::error::Result;
 use crate::memory::answer::Answer;
 use crate::memory::briefing::Briefing;
@@ -64,7 +64,7 @@ impl Outcome<'_> {
             }
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
             Self::Changed(changed) => Reply::of(change::text(&changed)),
-            Self::NoLessons(extraction) => Reply::of(lessons::none_extracted(&extraction)),
+            Self::NoLessons(extraction) => Reply::of(captured::none_extracted(&extraction)),
             Self::Delegated(delegated) => delegated::render(delegated)?,
             Self::Answer(answer) => Reply::of(delegated::answer(&answer)),
             Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),

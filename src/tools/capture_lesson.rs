@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lessons::Draft;
+use crate::markdown::lesson_format::Draft;
 use crate::memory::lessons::{self, Extracted, RankBy};
 use crate::notes::search::Search;
 use crate::reply::Outcome;

@@ -5,14 +5,14 @@
 mod buffered;
 mod database;
 mod ledger;
-mod lessons;
+mod reinforcement;
 mod relevance;
 mod usage;
 
 use std::time::Duration;
 
 pub use self::ledger::{Charge, Ledger, Month};
-pub use self::lessons::{Lessons, Standing};
+pub use self::reinforcement::{Reinforcement, Standing};
 pub use self::relevance::{Access, Relevance};
 pub use self::usage::{Total, Usage};
 use crate::config::Tracking;
@@ -22,7 +22,7 @@ pub struct Trackers {
     /// Which parts of a project are in use.
     pub relevance: Relevance,
     /// Which lessons keep being needed.
-    pub lessons: Lessons,
+    pub lessons: Reinforcement,
     /// Calls and reply sizes.
     pub usage: Usage,
 }
@@ -30,7 +30,11 @@ pub struct Trackers {
 impl Trackers {
     /// Opens nothing yet.
     pub fn new(config: &Tracking) -> Self {
-        Self { relevance: Relevance::new(config), lessons: Lessons::new(config), usage: Usage::new(config) }
+        Self {
+            relevance: Relevance::new(config),
+            lessons: Reinforcement::new(config),
+            usage: Usage::new(config),
+        }
     }
 
     /// Writes what is buffered, waiting at most `patience` for each database.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::record::{check_draft, record_all};
+use super::recording::{check_draft, record_all};
 use crate::error::{Kind, Result};
-use crate::markdown::lessons::Draft;
+use crate::markdown::lesson_format::Draft;
 use crate::notes::content::check_content;
 use crate::text::{fold_name, lines};
 use crate::vault::Project;

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::standing;
 use crate::error::Result;
-use crate::markdown::lessons::Lesson;
+use crate::markdown::lesson_format::Lesson;
 use crate::notes::search::Search;
 use crate::search::scan::Pattern;
 use crate::search::{Filter, texts};

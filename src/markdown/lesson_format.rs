@@ -1,4 +1,4 @@
-//! Lessons: how they stand in a note, and how a new one is written.
+//! A lesson's fields: how they stand in a note, and how a new lesson is written.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -58,7 +58,7 @@ fn split_date(heading: &str) -> Option<(Date, &str)> {
 }
 
 /// The lessons of a note: dated headings, and third-level ones that are not part of a dated one.
-pub fn of(text: &str, outline: &Outline) -> Vec<Lesson> {
+pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
     let mut lessons = Vec::<Lesson>::new();
     for Heading { level, text: heading, start, body, .. } in &outline.headings {
         let date = split_date(heading).map(|(date, _)| date);
@@ -270,7 +270,7 @@ mod tests {
             let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
             let outline = Outline::of_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);
-            prop_assert!(of(&text, &outline)[0].is_titled(&draft.written_title()));
+            prop_assert!(lessons_in(&text, &outline)[0].is_titled(&draft.written_title()));
         }
     }
 }

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use super::{similar, standing};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lessons::{self, Draft};
+use crate::markdown::lesson_format::{self, Draft};
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
 use crate::notes::content::{check_content, new_note};
@@ -101,7 +101,7 @@ fn with_lesson(text: &str, draft: &Draft, today: Date, path: &NotePath) -> Resul
     let gap =
         if lines::of(&text[..end]).last().is_none_or(|line| line.text.trim().is_empty()) { "" } else { "\n" };
     let longer = sections::append(text, &format!("{gap}{}", draft.render(today)));
-    let all = lessons::of(&longer, &Outline::of_note(&longer));
+    let all = lesson_format::lessons_in(&longer, &Outline::of_note(&longer));
     let (older, newer) = all.split_at(all.partition_point(|lesson| lesson.range.start < end));
     let title = draft.written_title();
     if older.iter().any(|lesson| lesson.is_titled(&title)) {

@@ -38,11 +38,11 @@ pub(super) struct Event {
 }
 
 /// The lesson tracker.
-pub struct Lessons {
+pub struct Reinforcement {
     pub(super) store: Buffered<Event>,
 }
 
-impl Lessons {
+impl Reinforcement {
     pub(super) fn new(config: &Tracking) -> Self {
         Self { store: Buffered::new(&config.lesson_db, MIGRATIONS) }
     }
