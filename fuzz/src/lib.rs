@@ -11,7 +11,7 @@ pub mod text;
 pub mod search {
     pub mod analyzer;
     mod folding;
-    mod irregular;
+    mod irregular_forms;
     pub mod language;
     pub mod query;
 }

@@ -66,7 +66,7 @@ enum Command {
 /// Runs the program with the process's arguments, and returns its exit code.
 pub fn run() -> ExitCode {
     crate::fail_point::arm();
-    crate::platform::memory::limit_retention();
+    crate::platform::allocator::limit_retention();
     // A panic's message can quote a note.
     std::panic::set_hook(Box::new(|panic| output::remark(&format!("hive-vault {panic}"))));
     // Only an empty command line serves, so that a typo can never start a server that waits on stdin.

@@ -9,7 +9,7 @@ mod export;
 mod history;
 mod identity;
 mod left_out;
-mod library;
+mod libgit2;
 mod message;
 mod remote;
 mod renames;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::library::{IdleLibrary, Library};
+use super::libgit2::{IdleLibrary, Library};
 use crate::error::{Error, Kind, Result};
 
 /// A repository, seen from the vault inside it. Paths given to it count from the vault's root.

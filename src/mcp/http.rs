@@ -108,7 +108,7 @@ impl Endpoint {
         };
         if let Some(id) = quietest {
             let _ = self.sessions.close_session(&id).await;
-            crate::platform::memory::release_freed();
+            crate::platform::allocator::release_freed();
         }
         response.map(Body::new)
     }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 
 use super::audience::Audience;
 use super::page::rows_within;
+use super::plurals::counted;
 use super::rendered::Reply;
-use super::wording::counted;
 use super::{health, listing};
 use crate::clock;
 use crate::memory::briefing::{Briefing, Part, ProjectBriefing, SectionNote};

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::captured;
 use super::page::rows_within;
-use super::wording::counted;
+use super::plurals::counted;
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
 use crate::notes::commit::VaultCommit;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::audience::Audience;
 use super::page::PAGE_CHARS;
-use super::wording::counted;
+use super::plurals::counted;
 use crate::markdown::passages::heading_text;
 use crate::search::{Excerpt, Hit};
 use crate::text::lines;

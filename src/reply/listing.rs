@@ -2,7 +2,7 @@
 
 use super::audience::Audience;
 use super::page::{PAGE_CHARS, rows_within};
-use super::wording::counted;
+use super::plurals::counted;
 use crate::notes::list::{Entries, Listing, ProjectList, ProjectSummary};
 
 const NARROW: &str = "narrow with `path` or `pattern`";

@@ -13,10 +13,10 @@ mod links;
 mod listing;
 mod outcome;
 pub mod page;
+mod plurals;
 mod reading;
 mod rendered;
 mod search;
-mod wording;
 pub mod workers;
 
 pub use self::audience::Audience;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::audience::Audience;
-use super::wording::counted;
+use super::plurals::counted;
 use crate::error::{Error, Result};
 use crate::text::lines;
 

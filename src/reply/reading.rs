@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::audience::Audience;
 use super::page::{Page, Window};
+use super::plurals::counted;
 use super::rendered::Reply;
-use super::wording::counted;
 use super::{history, links};
 use crate::error::Result;
 use crate::markdown::dates;

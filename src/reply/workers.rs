@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::audience::Audience;
 use super::hints::error_text;
-use super::wording::counted;
+use super::plurals::counted;
 use crate::text::lines;
 use crate::worker::{Availability, Bill, ListedModel, ProviderStatus, WorkerStatus};
 

@@ -59,7 +59,7 @@ impl Index {
         };
         segments.extend(missing.par_iter().map(build_one).collect::<Result<Vec<_>>>()?);
         if shared_cache.is_some() && !missing.is_empty() {
-            crate::platform::memory::release_freed();
+            crate::platform::allocator::release_freed();
         }
 
         let mut collection = Collection { parts: Vec::new(), span: 0 };
@@ -91,7 +91,7 @@ fn open_stored<'a>(
 pub fn prepare(shard: &Shard) {
     if shard.cache().is_some() {
         let _ = build(shard);
-        crate::platform::memory::release_freed();
+        crate::platform::allocator::release_freed();
     }
 }
 

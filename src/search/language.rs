@@ -77,7 +77,7 @@ impl Language {
 
     /// The term of a folded word. Its first letter keeps one language's stems from meeting another's.
     pub fn term(self, folded: &str) -> String {
-        let folded = if self == Self::ENGLISH { super::irregular::base_form(folded) } else { folded };
+        let folded = if self == Self::ENGLISH { super::irregular_forms::base_form(folded) } else { folded };
         let (mark, stem) = match folded.chars().next() {
             _ if !folded.chars().all(char::is_alphabetic) => ('_', Cow::Borrowed(folded)),
             Some('а'..='я') => ('_', Stemmer::new(Algorithm::Russian).stem(folded)),

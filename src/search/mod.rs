@@ -8,7 +8,7 @@ mod folding;
 mod fusion;
 mod hit;
 mod index;
-mod irregular;
+mod irregular_forms;
 mod language;
 mod meaning;
 mod phrases;

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::catalog::{Entry, LinkRef, Snapshot};
+use super::misspelling::Name;
 pub use super::names::Names;
 use super::path::{file_name, folder_of, join, normalize};
-use super::slips::Name;
 use super::{Note, Vault, is_note_name, stem};
 use crate::deadline::Deadline;
 use crate::error::Result;

@@ -4,12 +4,12 @@ pub mod catalog;
 mod ignored;
 pub mod links;
 mod locate;
+mod misspelling;
 mod names;
 mod note;
 mod path;
 mod projects;
 pub mod relink;
-mod slips;
 pub mod versions;
 pub mod write;
 

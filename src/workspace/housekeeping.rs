@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
-use super::presence;
+use super::other_servers;
 use super::session::Session;
 use crate::commit::{Committer, Held};
 use crate::deadline::Deadline;
@@ -30,7 +30,7 @@ pub fn start(workspace: &Arc<Workspace>) {
 }
 
 fn store_trackers(workspace: &Workspace) {
-    let _presence = presence::announce(&workspace.config);
+    let _presence = other_servers::announce(&workspace.config);
     let mut checkpointed = Instant::now();
     loop {
         thread::sleep(FLUSH_EVERY);
@@ -87,7 +87,7 @@ fn tidy_up(workspace: &Workspace) {
         logging::prune(config);
         Displaced::prune(&config.data_dir);
         Session::prune(config);
-        presence::count_others(config);
+        other_servers::count_others(config);
         if !config.read_only
             && let Ok(open) = OpenVault::of(workspace)
         {

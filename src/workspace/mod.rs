@@ -6,7 +6,7 @@ pub mod change;
 mod handle;
 pub mod housekeeping;
 mod open_vault;
-mod presence;
+mod other_servers;
 mod recency;
 mod runtime;
 pub mod session;

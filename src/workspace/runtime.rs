@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
-use super::presence;
+use super::other_servers;
 use super::telemetry::Latency;
 use crate::commit::obsidian_git;
 use crate::deadline::supervisor;
@@ -42,7 +42,7 @@ impl RuntimeFigures {
             pid: std::process::id(),
             uptime_s: telemetry.uptime().as_secs(),
             wal_size_bytes: trackers.wal_bytes(),
-            competing_pid_count: presence::count_others(config),
+            competing_pid_count: other_servers::count_others(config),
             last_git_lock_wait_ms: telemetry.last_lock_wait_ms(),
             obsidian_git_present: obsidian_git_interval.is_some(),
             deadline_kills: supervisor::kills(),

@@ -36,7 +36,7 @@ impl Embedder {
 
     pub fn load(folder: &Path) -> Result<Self> {
         let loaded = Bert::load(folder).map(|model| Self::Local(Box::new(model)));
-        crate::platform::memory::release_freed();
+        crate::platform::allocator::release_freed();
         loaded.map_err(|fault| broken(&format!("in {} cannot be loaded: {fault}", folder.display())))
     }
 }

@@ -364,6 +364,6 @@ fn embed_missing(
         )?;
     }
     Store::open(cache, &marker.id, Some(&store)).compact(&live)?;
-    crate::platform::memory::release_freed();
+    crate::platform::allocator::release_freed();
     Ok(missing.len())
 }

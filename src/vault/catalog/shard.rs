@@ -97,7 +97,7 @@ pub fn build_shared(
         Ok(shard)
     };
     let shards = groups.par_iter().map(build_group).collect();
-    crate::platform::memory::release_freed();
+    crate::platform::allocator::release_freed();
     shards
 }
 

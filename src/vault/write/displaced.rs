@@ -10,9 +10,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::former_places::{FormerPlace, place_name};
 use super::intent::digest;
 use super::journal::Journal;
-use super::places::{FormerPlace, place_name};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 use crate::git::{CommitId, Repo};

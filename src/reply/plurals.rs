@@ -1,4 +1,4 @@
-//! Small pieces of wording that many replies share.
+//! A count with its noun.
 
 /// `count` and `noun`, in the plural unless there is one.
 pub fn counted(count: usize, noun: &str) -> String {
