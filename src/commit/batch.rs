@@ -30,13 +30,14 @@ impl Committer<'_> {
     }
 
     fn commit_in_batches(&self, commit_lock: &CommitLock, waiting: &[Pending], held: Held) -> Result<()> {
-        let (refused, fresh): (Vec<_>, Vec<_>) = waiting.iter().cloned().partition(|pending| pending.held);
+        let (held_changes, fresh): (Vec<_>, Vec<_>) =
+            waiting.iter().cloned().partition(|pending| pending.held);
         // History follows a move by its commit's subject, so each move ends a batch.
         for batch in fresh.split_inclusive(is_move) {
             self.commit_batch(commit_lock, batch)?;
         }
-        if held == Held::Retry && !refused.is_empty() {
-            self.commit_batch(commit_lock, &refused)
+        if held == Held::Retry && !held_changes.is_empty() {
+            self.commit_batch(commit_lock, &held_changes)
         } else {
             Ok(())
         }

@@ -25,7 +25,7 @@ pub enum CommitStatus {
         /// The notes that only followed the change and are not in that commit. The first few have a reason.
         left_out: Vec<(String, Option<LeftOut>)>,
     },
-    /// Git made a commit, but the change is not in it.
+    /// Git reported success, but no commit holds the change.
     Lacking(LeftOut),
     /// It will not be committed.
     Skipped {

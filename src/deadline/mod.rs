@@ -121,13 +121,13 @@ impl Deadline {
         *self.0.written.lock() = false;
     }
 
-    /// Keeps `guard` until [`Self::release_held`], which a change calls once it has left the write lock.
+    /// Keeps `guard` until [`Self::let_next_change_start`], which a change calls once it has left the write lock.
     pub fn hold_until_written(&self, guard: impl Send + 'static) {
         *self.0.held.lock() = Some(Box::new(guard));
     }
 
     /// Drops what [`Self::hold_until_written`] was given.
-    pub fn release_held(&self) {
+    pub fn let_next_change_start(&self) {
         self.0.held.lock().take();
     }
 

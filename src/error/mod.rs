@@ -19,7 +19,7 @@ pub enum Kind {
     Missing,
     /// A change found no note. Near names take too long to look for under the write lock, so this becomes
     /// [`Kind::Missing`] once the lock is released.
-    NothingToChange,
+    MissingUnderLock,
     /// A lock stayed taken for as long as we were willing to wait.
     Busy,
     /// The call ran out of time or was cancelled.

@@ -179,7 +179,7 @@ fn combine([base, first, second]: [Vec<&str>; 3], unit: Unit) -> Option<String> 
             return None;
         }
         merged.extend(&base[base_done..place.start]);
-        // An addition right after the last hunk may repeat an entry that this hunk has written.
+        // An addition directly after the previous hunk may repeat one of that hunk's entries.
         let is_right_after = place.start == base_done && place.is_empty();
         merged.extend(joined(one, other, if is_right_after { just_written } else { &[] }));
         base_done = place.end;

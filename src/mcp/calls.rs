@@ -164,6 +164,6 @@ struct CancelOnDrop(Deadline);
 impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.cancel();
-        self.0.release_held();
+        self.0.let_next_change_start();
     }
 }

@@ -16,7 +16,7 @@ use crate::workspace::summary::{PropertyEdit, Summary};
 /// Edits that apply together or not at all.
 pub struct Patch<'a> {
     /// In order.
-    pub swaps: &'a [Swap],
+    pub replacements: &'a [Replacement],
     /// The YAML of properties to add or change.
     pub set_properties: Option<&'a str>,
     /// The keys of properties to remove.
@@ -25,19 +25,20 @@ pub struct Patch<'a> {
 
 /// Text that stands once in the note, and what takes its place.
 #[derive(Deserialize, JsonSchema)]
-pub struct Swap {
+pub struct Replacement {
     pub find: String,
     pub replace: String,
 }
 
 /// Applies `edits` to the note called `name`.
 pub fn patch(call: &Call, name: NoteName, edits: &Patch, commit: Commit) -> Result<Changed> {
-    let swapped = edits.swaps.iter().flat_map(|swap| [swap.find.as_str(), &swap.replace]);
-    check_content(swapped.chain(edits.set_properties))?;
+    let texts =
+        edits.replacements.iter().flat_map(|replacement| [replacement.find.as_str(), &replacement.replace]);
+    check_content(texts.chain(edits.set_properties))?;
     let (view, project) = (call.view()?, call.project(name.project)?);
     let path = view.locate(name.address(project.as_ref()), Purpose::Note)?;
     let changed = change(call, project.as_ref(), commit, |writer| {
-        writer.rewrite(&path, |old| edits.apply(call, &path, old.ok_or_else(target::nothing_to_change)?))
+        writer.rewrite(&path, |old| edits.apply(call, &path, old.ok_or_else(target::missing_under_lock)?))
     });
     changed.map_err(|error| target::name_missing_note(view, error, &path, IfNotMeant::GiveWholePath))
 }
@@ -50,10 +51,10 @@ impl Patch<'_> {
 
     fn apply(&self, call: &Call, path: &NotePath, old: &str) -> Result<Rewrite> {
         let mut text = old.to_owned();
-        for (index, swap) in self.swaps.iter().enumerate() {
+        for (index, replacement) in self.replacements.iter().enumerate() {
             call.deadline.check()?;
-            text = markdown::patch::apply(&text, &swap.find, &swap.replace)
-                .map_err(|error| self.name_swap(error, index))?;
+            text = markdown::patch::apply(&text, &replacement.find, &replacement.replace)
+                .map_err(|error| self.name_replacement(error, index))?;
             check_size(path, text.len())?;
         }
         let mut properties = None;
@@ -65,14 +66,14 @@ impl Patch<'_> {
         }
         Ok(Rewrite {
             text,
-            summary: Summary::Patched { path: path.clone(), patches: self.swaps.len(), properties },
+            summary: Summary::Patched { path: path.clone(), patches: self.replacements.len(), properties },
         })
     }
 
-    fn name_swap(&self, mut error: Error, index: usize) -> Error {
-        if self.swaps.len() > 1 {
+    fn name_replacement(&self, mut error: Error, index: usize) -> Error {
+        if self.replacements.len() > 1 {
             error.cause +=
-                &format!(" That was patch {} of {}; none was applied.", index + 1, self.swaps.len());
+                &format!(" That was patch {} of {}; none was applied.", index + 1, self.replacements.len());
         }
         error
     }

@@ -24,8 +24,8 @@ enum Step {
     Undo(Undo),
     /// Puts the version that the caller named in the note's place.
     PutNamed { note: Note, to: RestoredTo },
-    /// Puts the previous version in the note's place, provided that the note is still `current`.
-    PutPrevious { note: Note, to: RestoredTo, current: Option<Note> },
+    /// Puts the previous version in the note's place, provided that the note is still `planned_against`.
+    PutPrevious { note: Note, to: RestoredTo, planned_against: Option<Note> },
 }
 
 pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan> {
@@ -34,13 +34,15 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
     if let Some(revision) = revision {
         return named_version(timeline, revision, current.as_ref());
     }
-    let now = current.as_ref().map(fingerprint);
+    let current_fingerprint = current.as_ref().map(fingerprint);
     let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
     match own_change(call, timeline)? {
         None => previous_version(timeline, current),
-        Some(OwnChange::Whole { left, .. }) if left == now => previous_version(timeline, current),
+        Some(OwnChange::Whole { left, .. }) if left == current_fingerprint => {
+            previous_version(timeline, current)
+        }
         // Aborting a merge has erased the change, and what is wanted is to have it back.
-        Some(OwnChange::Edit { abortable_to: Some(before), .. }) if Some(before) == now => {
+        Some(OwnChange::Edit { abortable_to: Some(before), .. }) if Some(before) == current_fingerprint => {
             previous_version(timeline, current)
         }
         Some(_) if current.is_none() => Err(deleted_since(timeline)?),
@@ -65,18 +67,20 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
 
 pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Landed> {
     writer.apply(|| {
-        let now = writer.read(path)?;
-        let (new, to) = match (&plan.step, &now) {
-            (Step::Undo(undo), Some(now)) => without_change(path, now, undo)?,
+        let on_disk = writer.read(path)?;
+        let (new, to) = match (&plan.step, &on_disk) {
+            (Step::Undo(undo), Some(on_disk)) => without_change(path, on_disk, undo)?,
             (Step::PutNamed { note, to }, _) => (note.clone(), to.clone()),
-            (Step::PutPrevious { note, to, current }, _) if *current == now => (note.clone(), to.clone()),
+            (Step::PutPrevious { note, to, planned_against }, _) if *planned_against == on_disk => {
+                (note.clone(), to.clone())
+            }
             _ => {
                 let cause = format!("{path} changed just now, so its last change is another one.");
                 return Err(Error::new(Kind::Busy, cause, Hint::ChooseRevision));
             }
         };
-        let change = match &now {
-            Some(now) => Change::put(path, Some(now), new),
+        let change = match &on_disk {
+            Some(on_disk) => Change::put(path, Some(on_disk), new),
             None => Change::Revive { path: path.clone(), new },
         };
         let summary = Summary::Restored { path: path.clone(), to, former_path: plan.former_path.clone() };
@@ -138,7 +142,7 @@ fn previous_version(timeline: &Timeline, current: Option<Note>) -> Result<Plan> 
     let undid_uncommitted_edit = current.is_some()
         && matches!(timeline.versions(1)?.first(), Some(newest @ Version::Commit(_)) if newest.name() == version);
     let to = RestoredTo::Previous { version, undid_uncommitted_edit };
-    Ok(Plan { step: Step::PutPrevious { note, to, current }, former_path })
+    Ok(Plan { step: Step::PutPrevious { note, to, planned_against: current }, former_path })
 }
 
 fn without_change(path: &NotePath, current: &Note, undo: &Undo) -> Result<(Note, RestoredTo)> {

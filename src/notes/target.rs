@@ -108,7 +108,7 @@ pub fn or_deleted(view: &View, path: NotePath, address: Address) -> Result<NoteP
         return Ok(path);
     }
     let mut candidates = Vec::new();
-    for former in view.former_paths() {
+    for former in view.paths_with_history() {
         if let Some(rank) = rank_as_meant(&former, path.as_str(), address) {
             candidates.push((rank, former));
         }
@@ -152,13 +152,13 @@ pub fn read_existing(view: &View, path: &NotePath) -> Result<Note> {
 }
 
 /// The error for a missing note while the write lock is held. [`name_missing_note`] completes it.
-pub fn nothing_to_change() -> Error {
-    Error::new(Kind::NothingToChange, "Note not found.", "")
+pub fn missing_under_lock() -> Error {
+    Error::new(Kind::MissingUnderLock, "Note not found.", "")
 }
 
-/// `error`, with the note's name and near ones if it is [`nothing_to_change`].
+/// `error`, with the note's name and near ones if it is [`missing_under_lock`].
 pub fn name_missing_note(view: &View, error: Error, path: &NotePath, otherwise: IfNotMeant) -> Error {
-    if error.kind != Kind::NothingToChange {
+    if error.kind != Kind::MissingUnderLock {
         return error;
     }
     // The note may have gone while the call waited for the lock.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::content::{check_content, new_note};
 use super::restore;
-use super::target::{self, NoteName, nothing_to_change};
+use super::target::{self, NoteName, missing_under_lock};
 use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
@@ -91,7 +91,7 @@ impl Job<'_> {
                 change(call, project, commit, |writer| {
                     let path = place_now()?;
                     writer.rewrite(&path, |old| {
-                        appended(&path, old.ok_or_else(nothing_to_change)?, content, heading)
+                        appended(&path, old.ok_or_else(missing_under_lock)?, content, heading)
                     })
                 })
             }
@@ -212,7 +212,7 @@ impl Job<'_> {
         let (path, reads) = (&self.path, &self.call.session.reads);
         let (mut written, mut body_start) = (String::new(), 0);
         let landed = writer.rewrite(path, |old| {
-            let old = old.ok_or_else(nothing_to_change)?;
+            let old = old.ok_or_else(missing_under_lock)?;
             body_start =
                 if Frontmatter::is_brought_by(content) { 0 } else { Frontmatter::of(old).body_start };
             reads.check_replace(path, old, &(body_start..old.len()))?;
@@ -235,7 +235,7 @@ impl Job<'_> {
         let sent_headings: HashSet<_> =
             Outline::of_note(content).headings.into_iter().map(|heading| heading.text).collect();
         writer.rewrite(&self.path, |old| {
-            let old = old.ok_or_else(nothing_to_change)?;
+            let old = old.ok_or_else(missing_under_lock)?;
             let outline = Outline::of_note(old);
             let heading = headings::find_to_change(old, &outline, heading)?;
             self.call.session.reads.check_replace(&self.path, old, &(heading.start..heading.body.end))?;
@@ -260,7 +260,7 @@ impl Job<'_> {
         let path = &self.path;
         path.check_is_not_link()?;
         let landed = writer.apply(|| {
-            let old = writer.read(path)?.ok_or_else(nothing_to_change)?;
+            let old = writer.read(path)?.ok_or_else(missing_under_lock)?;
             Ok(Edit {
                 changes: vec![Change::Remove { path: path.clone(), old }],
                 summary: Summary::Deleted { path: path.clone(), linked_from: linked_from.to_vec() },
@@ -273,7 +273,7 @@ impl Job<'_> {
     fn move_to(&self, writer: &Writer, to: &str) -> Result<Landed> {
         let from = &self.path;
         if !from.exists() {
-            return Err(nothing_to_change());
+            return Err(missing_under_lock());
         }
         let to = self.view.destination(from, self.project, to)?;
         let landed = writer.apply(|| {

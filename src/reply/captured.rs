@@ -35,10 +35,10 @@ pub fn none_extracted(done: &Extraction) -> String {
     format!("No lessons to record.\n{}", extraction(done))
 }
 
-fn extraction(Extraction { left_out, bill }: &Extraction) -> String {
+fn extraction(Extraction { rejected, bill }: &Extraction) -> String {
     let bill = workers::bill(bill);
-    if *left_out == 0 {
+    if *rejected == 0 {
         return bill;
     }
-    format!("Left out {left_out}: under min_confidence, incomplete, repeated or past max_lessons.\n{bill}")
+    format!("Left out {rejected}: under min_confidence, incomplete, repeated or past max_lessons.\n{bill}")
 }

@@ -10,13 +10,13 @@ use crate::git::LeftOut;
 use crate::notes::commit::VaultCommit;
 use crate::text::lines;
 use crate::vault::NotePath;
-use crate::workspace::change::{Account, Changed};
+use crate::workspace::change::{Changed, Origin};
 use crate::workspace::summary::{Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary};
 
 pub(super) fn text(changed: &Changed) -> String {
-    let mut text = match &changed.account {
-        Account::Now(done) => describe(done),
-        Account::Earlier(reply) => {
+    let mut text = match &changed.origin {
+        Origin::ThisCall(done) => describe(done),
+        Origin::EarlierCall(reply) => {
             format!("{reply}\n(Already applied under this idempotency_key; not repeated.)")
         }
     };

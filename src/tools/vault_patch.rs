@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::tool::Run;
 use crate::error::{Error, Result};
-use crate::notes::patch::{Patch, Swap, patch};
+use crate::notes::patch::{Patch, Replacement, patch};
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
 use crate::workspace::Call;
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Literal text; "" deletes.
     replace: Option<String>,
     /// Several edits, applied in order.
-    patches: Vec<Swap>,
+    patches: Vec<Replacement>,
     /// YAML, such as "status: done". Other properties stay as they are.
     set_properties: Option<String>,
     remove_properties: Vec<String>,
@@ -38,13 +38,13 @@ pub struct Arguments {
 
 impl Run for Arguments {
     fn run<'a>(mut self, call: &'a Call) -> Result<Outcome<'a>> {
-        let swaps = self.take_swaps()?;
+        let replacements = self.take_replacements()?;
         let edits = Patch {
-            swaps: &swaps,
+            replacements: &replacements,
             set_properties: self.set_properties.as_deref(),
             remove_properties: &self.remove_properties,
         };
-        if swaps.is_empty() && !edits.edits_properties() {
+        if replacements.is_empty() && !edits.edits_properties() {
             return Err(Error::refused(
                 "Nothing to patch.",
                 "Pass `find` and `replace`, `patches`, `set_properties` or `remove_properties`.",
@@ -60,7 +60,7 @@ impl Run for Arguments {
 }
 
 impl Arguments {
-    fn take_swaps(&mut self) -> Result<Vec<Swap>> {
+    fn take_replacements(&mut self) -> Result<Vec<Replacement>> {
         match (self.find.take(), self.replace.take()) {
             _ if self.patches.len() > MAX_PATCHES => Err(Error::refused(
                 "There are more patches than the limit of 100 a call.",
@@ -69,7 +69,7 @@ impl Arguments {
             (Some(_), _) if !self.patches.is_empty() => {
                 Err(Error::refused("Both `find` and `patches` were given.", "Put every edit in `patches`."))
             }
-            (Some(find), Some(replace)) => Ok(vec![Swap { find, replace }]),
+            (Some(find), Some(replace)) => Ok(vec![Replacement { find, replace }]),
             (Some(_), None) => Err(Error::refused(
                 "`replace` is missing.",
                 "Pass the new text, or \"\" to delete the match.",

@@ -1,4 +1,7 @@
 //! What surrounds every change: the locks, the idempotency key, the client's session and the commit.
+//!
+//! A tool hands the [`Writer`] an [`Edit`], or a [`Rewrite`] of one note, and gets [`Landed`] once that is on
+//! disk. [`change`] then waits for the commit and returns [`Changed`], from which the reply is made.
 
 use super::call::Call;
 use super::session::GitState;
@@ -21,20 +24,20 @@ pub enum Commit {
 
 /// A change that is on disk.
 pub struct Changed {
-    /// What it did.
-    pub account: Account,
+    /// Which call made it, and what it did.
+    pub origin: Origin,
     /// The notes whose links should have followed, and could not.
     pub unfollowed: Vec<String>,
     /// Whether it is in git.
     pub commit: CommitStatus,
 }
 
-/// What is known of a change.
-pub enum Account {
+/// Which call made a change.
+pub enum Origin {
     /// This call made it.
-    Now(Box<Done>),
+    ThisCall(Box<Done>),
     /// An earlier call with the same idempotency key made it, and was told this.
-    Earlier(String),
+    EarlierCall(String),
 }
 
 /// What a tool wants to happen to some notes.
@@ -79,8 +82,8 @@ pub fn change(
     commit: Commit,
     make: impl FnOnce(&Writer) -> Result<Landed>,
 ) -> Result<Changed> {
-    let (applied, account) = write_once(call, project, commit, make)?;
-    await_commit(call, applied, account, commit)
+    let (applied, origin) = write_once(call, project, commit, make)?;
+    await_commit(call, applied, origin, commit)
 }
 
 /// As [`change`], for an edit of several notes. No commit runs while it lands, since one could take half of it.
@@ -94,9 +97,9 @@ pub fn change_many(
     // Such an edit needs the catalog, which is warmed first so that no lock is held through a cold start.
     view.open.snapshot(call.deadline)?;
     let commit_lock = view.open.repo().map(|repo| repo.commit_lock(patience, call.deadline)).transpose()?;
-    let (applied, account) = write_once(call, project, commit, make)?;
+    let (applied, origin) = write_once(call, project, commit, make)?;
     drop(commit_lock);
-    await_commit(call, applied, account, commit)
+    await_commit(call, applied, origin, commit)
 }
 
 /// The change that an earlier call made under this call's key, if there was one.
@@ -104,6 +107,7 @@ pub fn earlier_change(call: &Call) -> Result<Option<Changed>> {
     if !call.is_repeat() {
         return Ok(None);
     }
+    // `change` answers a repeat without running the closure, which runs only if the key has just expired.
     let expired = Error::refused("The idempotency_key has just expired.", "Send the call again.");
     change(call, None, Commit::Now, |_| Err(expired)).map(Some)
 }
@@ -124,29 +128,29 @@ fn write_once(
     project: Option<&Project>,
     commit: Commit,
     make: impl FnOnce(&Writer) -> Result<Landed>,
-) -> Result<(Applied, Account)> {
+) -> Result<(Applied, Origin)> {
     let config = &call.workspace.config;
     config.check_writable()?;
     let lock = call.view()?.open.write_lock(config.lock_timeout, call.deadline)?;
     let terms = Terms { commit: commit == Commit::Now, key: call.key.clone() };
     if let Some((earlier, reply)) = lock.repeat(&terms)? {
         call.deadline.inherit_change();
-        return Ok((earlier, Account::Earlier(reply)));
+        return Ok((earlier, Origin::EarlierCall(reply)));
     }
     let Landed(applied, done) = make(&Writer { call, project, lock, terms })?;
-    Ok((applied, Account::Now(Box::new(done))))
+    Ok((applied, Origin::ThisCall(Box::new(done))))
 }
 
-fn await_commit(call: &Call, applied: Applied, account: Account, commit: Commit) -> Result<Changed> {
+fn await_commit(call: &Call, applied: Applied, origin: Origin, commit: Commit) -> Result<Changed> {
     // The client's next change may start now, and share this commit.
-    call.deadline.release_held();
+    call.deadline.let_next_change_start();
     let commit = match (call.view()?.open.committer(call.deadline), &applied.ticket) {
         (Some(committer), Some(ticket)) => committer.await_commit(&applied, ticket)?,
         (Some(_), None) if commit == Commit::Now => CommitStatus::OutboxUnwritable,
         (Some(_), None) => CommitStatus::NotWanted,
         (None, _) => CommitStatus::NoRepository,
     };
-    Ok(Changed { account, unfollowed: applied.unfollowed, commit })
+    Ok(Changed { origin, unfollowed: applied.unfollowed, commit })
 }
 
 impl Writer<'_> {

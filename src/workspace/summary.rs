@@ -105,7 +105,7 @@ pub struct OfferedLesson {
 #[derive(Clone)]
 pub struct Extraction {
     /// How many of its lessons did not hold up.
-    pub left_out: usize,
+    pub rejected: usize,
     /// What it used.
     pub bill: Bill,
 }

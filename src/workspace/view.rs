@@ -255,7 +255,7 @@ impl View<'_> {
     }
 
     /// The paths that have earlier versions and may have no note any more.
-    pub fn former_paths(&self) -> Vec<String> {
+    pub fn paths_with_history(&self) -> Vec<String> {
         let mut paths = self.open.displaced().paths();
         if let Some(repo) = self.open.repo() {
             paths.extend(repo.deleted_paths(self.deadline).unwrap_or_default());

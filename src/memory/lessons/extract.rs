@@ -42,7 +42,7 @@ pub fn extract(
         return Ok(Extracted::Recorded(earlier));
     }
     // The client's other changes need not wait for a model.
-    call.deadline.release_held();
+    call.deadline.let_next_change_start();
     let (items, bill) = ask_worker(call, material, limit)?;
     let mut by_confidence: Vec<_> = items.iter().filter_map(parse).collect();
     by_confidence.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -55,7 +55,7 @@ pub fn extract(
             drafts.push(draft);
         }
     }
-    let extraction = Extraction { left_out: items.len() - drafts.len(), bill };
+    let extraction = Extraction { rejected: items.len() - drafts.len(), bill };
     if drafts.is_empty() {
         return Ok(Extracted::Nothing(extraction));
     }

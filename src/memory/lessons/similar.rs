@@ -12,7 +12,7 @@ const VERY_SIMILAR: f32 = 0.6;
 const MEANING_DISCOUNT: f32 = 0.1;
 
 /// For each draft, the heading of the lesson at `path` that is very like it, if one is.
-/// The note is read from its file, so that recording a lesson never waits for the catalog.
+/// The note is read from its file, so that without vectors this does not wait for the catalog.
 pub fn headings(view: &View, path: &NotePath, drafts: &[Draft]) -> Vec<Option<String>> {
     let Ok(Some(note)) = view.read(path) else { return vec![None; drafts.len()] };
     let text = note.text();

@@ -93,7 +93,7 @@ impl<'a> WriteLock<'a> {
     }
 
     /// Carries out the change set that `work_out` makes. It is asked again if the first note changes meanwhile.
-    /// What it returned beside the set that landed is passed on.
+    /// `work_out` also returns a value for the caller, who gets the one from the attempt that succeeded.
     pub fn apply<T>(
         &self,
         terms: &Terms,
@@ -103,7 +103,7 @@ impl<'a> WriteLock<'a> {
         let mut attempts = 0;
         loop {
             self.deadline.check()?;
-            let (set, beside) = work_out()?;
+            let (set, value) = work_out()?;
             let prepared = self.prepare(&set.changes)?;
             let record = self.record_of(&set, terms, &prepared.steps);
             let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
@@ -111,7 +111,7 @@ impl<'a> WriteLock<'a> {
             fail_point::reach("intent-recorded");
             let landed = self.land_first(&open);
             if matches!(landed, Ok(Swapped::Done)) {
-                return Ok((self.conclude(open, set.changes), beside));
+                return Ok((self.conclude(open, set.changes), value));
             }
             self.cancel(&open)?;
             prepared.forget_kept();

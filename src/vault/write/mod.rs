@@ -1,6 +1,6 @@
 //! The one write path. Every change is a [`ChangeSet`], carried out by [`WriteLock::apply`].
 //!
-//! Each note's new bytes are first written to a slot, a file outside the notes. An intent that names the
+//! Each note's new bytes are first written to a slot, a temporary file. An intent that names the
 //! slots is stored, and then each slot is swapped with its note. After a crash, the next holder of the lock
 //! can tell which swaps have happened: a slot that still holds the new bytes has not been swapped.
 
