@@ -109,11 +109,11 @@ pub fn or_deleted(view: &View, path: NotePath, address: Address) -> Result<NoteP
     }
     let mut candidates = Vec::new();
     for former in view.paths_with_history() {
-        if let Some(rank) = rank_as_meant(&former, path.as_str(), address) {
-            candidates.push((rank, former));
+        if let Some(fit) = fit_of(&former, path.as_str(), address) {
+            candidates.push((fit, former));
         }
     }
-    candidates.sort_by_key(|(rank, _)| *rank);
+    candidates.sort_by_key(|(fit, _)| *fit);
     for (_, former) in candidates {
         if let Ok(place) = view.place(&former)
             && !place.exists()
@@ -124,25 +124,39 @@ pub fn or_deleted(view: &View, path: NotePath, address: Address) -> Result<NoteP
     Ok(path)
 }
 
-/// How surely `address`, which now leads to `path`, means the note that was at `former`. The surest is 0.
-fn rank_as_meant(former: &str, path: &str, address: Address) -> Option<u8> {
+/// How a call's name for a note fits a former path, the surest way first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fit {
+    Exact,
+    OtherCase,
+    SameSection,
+    FromRoot,
+    ByName,
+}
+
+/// How `address`, which now leads to `path`, fits the note that was at `former`.
+fn fit_of(former: &str, path: &str, address: Address) -> Option<Fit> {
     if former == path {
-        return Some(0);
+        return Some(Fit::Exact);
     }
     if fold_name(former) == fold_name(path) {
-        return Some(1);
+        return Some(Fit::OtherCase);
     }
     let Some(typed) = address.path else {
         // A section has two file names.
         let section = Section::of_file(vault::file_name(path))?;
         let is_same_section = Section::of_file(vault::file_name(former)) == Some(section);
-        return (is_same_section && vault::folder_of(former) == vault::folder_of(path)).then_some(2);
+        let is_same_folder = vault::folder_of(former) == vault::folder_of(path);
+        return if is_same_section && is_same_folder { Some(Fit::SameSection) } else { None };
     };
     let typed = fold_name(typed.trim_end_matches(".md")) + ".md";
     if fold_name(former) == typed {
-        return Some(3);
+        return Some(Fit::FromRoot);
     }
-    (address.project.is_none() && fold_name(vault::file_name(former)) == typed).then_some(4)
+    if address.project.is_none() && fold_name(vault::file_name(former)) == typed {
+        return Some(Fit::ByName);
+    }
+    None
 }
 
 /// The note at `path`, which must exist.
