@@ -132,25 +132,28 @@ fn restored(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> Stri
 
 /// What a reply says of the commit. Scripts read its last line.
 fn last_lines(status: &CommitStatus) -> String {
-    let queued =
-        |cause: &str| format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.'));
-    let reason = match status {
+    match status {
         CommitStatus::Committed { commit, left_out } => {
-            return format!(r#"{}{{"committed": true, "commit": "{commit}"}}"#, not_in_commit(left_out));
+            not_in_commit(left_out) + &format!(r#"{{"committed": true, "commit": "{commit}"}}"#)
         }
-        CommitStatus::Lacking(left_out) => left_out.reason().to_owned(),
-        CommitStatus::Skipped { reason, only_removal_of: None } => reason.clone(),
-        CommitStatus::Skipped { reason, only_removal_of: Some(path) } => {
-            format!(
-                "{reason}; only the removal of {path} is committed, so other clones will not have the note"
-            )
-        }
+        CommitStatus::Lacking(left_out) => not_committed(left_out.reason()),
+        CommitStatus::Skipped { reason, only_removal_of: None } => not_committed(reason),
+        CommitStatus::Skipped { reason, only_removal_of: Some(path) } => not_committed(&format!(
+            "{reason}; only the removal of {path} is committed, so other clones will not have the note"
+        )),
         CommitStatus::Queued(cause) => queued(cause),
         CommitStatus::LeftToObsidianGit => queued("left to obsidian-git"),
         CommitStatus::OutboxUnwritable => queued("the outbox could not be written"),
-        CommitStatus::NotWanted => "commit=false; vault_commit commits it".to_owned(),
-        CommitStatus::NoRepository => "the vault is not a git repository".to_owned(),
-    };
+        CommitStatus::NotWanted => not_committed("commit=false; vault_commit commits it"),
+        CommitStatus::NoRepository => not_committed("the vault is not a git repository"),
+    }
+}
+
+fn queued(cause: &str) -> String {
+    not_committed(&format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.')))
+}
+
+fn not_committed(reason: &str) -> String {
     format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason))
 }
 
