@@ -203,10 +203,12 @@ impl Layout<'_> {
     }
 
     fn how_to_read(&self, section: Section) -> String {
-        let (name, slug) = (section.name(), &self.briefing.project.slug);
+        let (name, label) = (section.name(), self.briefing.project.label());
+        // Only a NUL cannot be quoted, and no folder's name has one.
+        let project = shlex::try_quote(&label).unwrap_or_default();
         self.audience.pick(
             format!("vault_query section={name}"),
-            format!("hive-vault read -p {slug} --section {name}"),
+            format!("hive-vault read -p {project} --section {name}"),
         )
     }
 }

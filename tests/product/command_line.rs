@@ -179,3 +179,15 @@ fn a_notes_control_characters_are_printed_only_by_a_read_into_a_pipe() {
     }
     assert_eq!(sandbox.run(&["read", "e.md"], &[]).1, note);
 }
+
+#[test]
+fn the_command_in_a_briefings_hint_reads_that_project() {
+    let tasks: String =
+        (0..200).map(|number| format!("- [ ] Task number {number} of the client\n")).collect();
+    let sandbox = Sandbox::new(&format!(
+        "//- 10_projects/My api/11-tasks.md\nown\n//- 50_work/My api/11-tasks.md\n{tasks}"
+    ));
+    let briefing = sandbox.run(&["brief", "work/My api"], &[]).1;
+    assert_has(&briefing, &["hive-vault read -p 'work/My api' --section tasks]"]);
+    assert_eq!(sandbox.run(&["read", "-p", "work/My api", "--section", "tasks"], &[]).1, tasks);
+}
