@@ -119,7 +119,8 @@ pub fn hub_cache() -> PathBuf {
 /// The user's token for the hub, if there is one.
 #[cfg(feature = "local-embeddings")]
 pub fn hub_token() -> Option<String> {
-    variable("HF_TOKEN").or_else(|| Some(files::read_settings(&hub_home().join("token"))?.trim().to_owned()))
+    let token = variable("HF_TOKEN").or_else(|| files::read_settings(&hub_home().join("token")))?;
+    if token.trim().is_empty() { None } else { Some(token.trim().to_owned()) }
 }
 
 #[cfg(feature = "local-embeddings")]

@@ -104,6 +104,18 @@ fn a_model_that_cannot_be_had_is_named_and_search_goes_on() {
 
 #[cfg(feature = "local-embeddings")]
 #[test]
+fn an_empty_token_file_is_no_token() {
+    let (hub, sandbox) = (Provider::start(|_| (404, String::new())), Sandbox::without_git(NOTES));
+    let home = sandbox.vault.join(".hub").display().to_string();
+    for (saved, sent) in [("\n", None), ("made-up\n", Some("Bearer made-up"))] {
+        sandbox.put(".hub/token", saved);
+        sandbox.run(&["index", "--semantic"], &[("HF_ENDPOINT", &hub.url), ("HF_HOME", &home)]);
+        assert_eq!(hub.seen().last().unwrap().authorization.as_deref(), sent);
+    }
+}
+
+#[cfg(feature = "local-embeddings")]
+#[test]
 fn the_hubs_own_variables_choose_the_cache_and_the_token() {
     let (hub, sandbox) = (Provider::start(|_| (404, String::new())), Sandbox::without_git(NOTES));
     sandbox.put(".hub/models--a--cached/refs/main", "0a");
