@@ -66,11 +66,17 @@ impl Syntax {
 impl Document {
     /// Parses a note.
     pub fn parse(text: &str) -> Self {
-        Self::of(text, Syntax::of(text))
+        let syntax = Syntax::of(text);
+        Self {
+            passages: passages::of(text, &syntax.frontmatter, &syntax.outline),
+            links: links::of(text, &syntax.frontmatter, &syntax.outline),
+            anchors: anchors(text, &syntax.outline),
+            ..Self::without_links_or_passages(text, syntax)
+        }
     }
 
-    /// For a caller that has the note's syntax already.
-    pub fn of(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
+    /// Leaves out the parts that cost most in a very dense note, and the anchors that links lead to.
+    pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
         let mut properties = Vec::new();
         for entry in &frontmatter.entries {
             properties.push(Property {
@@ -83,12 +89,10 @@ impl Document {
             has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
             properties,
             metadata: Metadata::of(text, &frontmatter, &outline),
-            passages: passages::of(text, &frontmatter, &outline),
             tasks: tasks::of(text, frontmatter.body_start, &outline),
             lessons: lesson_format::lessons_in(text, &outline),
-            links: links::of(text, &frontmatter, &outline),
-            anchors: anchors(text, &outline),
             headings: outline.headings,
+            ..Self::default()
         }
     }
 

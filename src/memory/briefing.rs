@@ -92,7 +92,7 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
 
 fn section_note(view: &View, project: &Project, section: Section) -> Result<Option<SectionNote>> {
     let path = view.section(project, section)?;
-    Ok(view.parsed(&path)?.map(|(text, document)| SectionNote { path, text, document }))
+    Ok(view.text_and_document(&path)?.map(|(text, document)| SectionNote { path, text, document }))
 }
 
 /// `scores` are by a section's name, or by a path from the project's folder.

@@ -145,7 +145,7 @@ fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedC
         content.lessons = lesson_format::lessons_in(&content.text, &syntax.outline);
     }
     if wanted.with_metadata {
-        content.document = Some(Box::new(Document::of(&content.text, syntax)));
+        content.document = Some(Box::new(Document::without_links_or_passages(&content.text, syntax)));
     }
     Ok(content)
 }

@@ -14,7 +14,7 @@ use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{Counted, FileStatus, LeftOut, Revision};
-use crate::markdown::document::Document;
+use crate::markdown::document::{Document, Syntax};
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot};
@@ -204,17 +204,17 @@ impl View<'_> {
         self.open.meaning_status(self.deadline)
     }
 
-    /// The text and the document of the note at `path`, or `None` if there is none. Only a note that search
-    /// ignores is parsed now.
-    pub fn parsed(&self, path: &NotePath) -> Result<Option<(String, Document)>> {
+    /// The text of the note at `path` with its properties, headings, tasks and lessons, or `None` if there is
+    /// none. What the catalog lacks is parsed now.
+    pub fn text_and_document(&self, path: &NotePath) -> Result<Option<(String, Document)>> {
         if let Some(note) = self.note(path.as_str())?
             && note.is_readable()
         {
-            return Ok(Some((note.text().to_owned(), note.whole_document())));
+            return Ok(Some((note.text().to_owned(), note.document_to_the_end())));
         }
         let Some(note) = self.read(path)? else { return Ok(None) };
         let text = note.text().into_owned();
-        let document = Document::parse(&text);
+        let document = Document::without_links_or_passages(&text, Syntax::of(&text));
         Ok(Some((text, document)))
     }
 

@@ -97,7 +97,7 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
         if !holds_lessons(note.path()) || !filter.allows_apart_from_tags(note) {
             continue;
         }
-        let (document, standings) = (note.whole_document(), standing::in_note(call, note.path()));
+        let (document, standings) = (note.document_to_the_end(), standing::in_note(call, note.path()));
         for lesson in document.lessons {
             let tags: Vec<_> = lesson.tags.iter().chain(&document.metadata.property_tags).collect();
             if filter.has_tags(&tags) {

@@ -8,7 +8,7 @@ use rkyv::rancor::Failure;
 
 use super::listing::Listed;
 use crate::error::Error;
-use crate::markdown::document::Document;
+use crate::markdown::document::{Document, Syntax};
 use crate::markdown::indexed_part;
 use crate::markdown::links::{Link, Style};
 use crate::platform::files::Stamp;
@@ -125,9 +125,13 @@ impl<'a> Entry<'a> {
         rkyv::deserialize::<_, Failure>(&self.0.document).unwrap_or_default()
     }
 
-    /// As [`Self::document`], but a very dense note, of which the catalog has only the start, is parsed to its end.
-    pub fn whole_document(self) -> Document {
-        if self.is_partly_parsed() { Document::parse(self.text()) } else { self.document() }
+    /// Its properties, headings, tasks and lessons to its very end. The catalog has only the start of a very
+    /// dense note, so such a note is parsed now.
+    pub fn document_to_the_end(self) -> Document {
+        if !self.is_partly_parsed() {
+            return self.document();
+        }
+        Document::without_links_or_passages(self.text(), Syntax::of(self.text()))
     }
 
     /// Whether it is so dense that only its start was parsed.
