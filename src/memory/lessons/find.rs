@@ -1,5 +1,6 @@
 //! Finds whole lessons, ordered by how well they match and how often they have been needed.
 
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -53,6 +54,7 @@ pub struct FoundLesson<'a> {
     pub standing: Standing,
     /// How well it matches, from 0 to 1.
     matched: f32,
+    date: Option<Date>,
 }
 
 impl<'a> FoundLesson<'a> {
@@ -83,7 +85,7 @@ pub fn find<'a>(call: &'a Call, search: &Search, rank_by: RankBy) -> Result<Foun
     }
     found.sort_by(|a, b| {
         let by_score = b.score(rank_by).total_cmp(&a.score(rank_by));
-        by_score.then(b.matched.total_cmp(&a.matched)).then_with(|| b.lesson.date().cmp(&a.lesson.date()))
+        by_score.then(b.matched.total_cmp(&a.matched)).then(b.date.cmp(&a.date))
     });
     let total = found.len();
     found.truncate(search.limit);
@@ -99,10 +101,10 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
         }
         let (document, standings) = (note.document_to_the_end(), standing::in_note(call, note.path()));
         for lesson in document.lessons {
-            let tags: Vec<_> = lesson.tags.iter().chain(&document.metadata.property_tags).collect();
-            if filter.has_tags(&tags) {
+            let tags = lesson.tags.iter().chain(&document.metadata.property_tags);
+            if filter.tags.is_empty() || filter.has_tags(&Vec::from_iter(tags)) {
                 let standing = standings.get(&lesson.heading).copied().unwrap_or_default();
-                found.push(FoundLesson { note, lesson, standing, matched: 1.0 });
+                found.push(FoundLesson { note, date: lesson.date(), lesson, standing, matched: 1.0 });
             }
         }
     }
