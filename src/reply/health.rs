@@ -95,7 +95,7 @@ pub fn alert(alert: &Alert, audience: Audience) -> String {
                 Some(Obstacle::GitIsBusy(error)) => &format!(" {}", error_text(error, audience)),
                 Some(Obstacle::Refusal) => audience.pick(
                     " Git refused a commit; vault_commit shows why.",
-                    " Git refused a commit; `git commit -a` shows why.",
+                    " Git refused a commit; committing the notes by hand shows why.",
                 ),
                 None => "",
             };
