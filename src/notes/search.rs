@@ -117,8 +117,10 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
             return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
         }
         (None, _) => (Method::Filter, by_filter(view, &filter, limit)?),
-        (_, Some(regex)) if search.mode == Mode::Regex => (Method::Regex, view.scan(&regex, &filter, limit)?),
-        (_, Some(literal)) => (Method::Literal, view.scan(&literal, &filter, limit)?),
+        (Some(_), Some(pattern)) => {
+            let method = if search.mode == Mode::Regex { Method::Regex } else { Method::Literal };
+            (method, view.scan(&pattern, &filter, limit)?)
+        }
         // Quotes ask for a phrase, whether or not some note has the quotes too.
         (Some(query), None) if search.mode == Mode::Ranked || is_quoted(query) => {
             (Method::Ranked, view.rank(query, &filter, limit)?)

@@ -20,6 +20,8 @@ use crate::trackers::Standing;
 /// What a reply aims at for each hit. Fewer than `FEWEST_HITS` get the room of that many.
 const CHARS_PER_HIT: usize = 400;
 const FEWEST_HITS: usize = 10;
+/// About what the first line takes beside the mode.
+const TITLE_CHARS: usize = 20;
 const MAX_LESSON_CHARS: usize = 20_000;
 
 pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
@@ -35,7 +37,7 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     // Scripts read the mode, so it has the same words for every audience.
     let mode = mode_of(search, Audience::Model);
     let aim = CHARS_PER_HIT * hits.len().max(FEWEST_HITS);
-    let spent = PAGE_CHARS - room.characters + mode.len() + 20;
+    let spent = PAGE_CHARS - room.characters + mode.len() + TITLE_CHARS;
     let for_passages = Room { characters: aim.saturating_sub(spent).min(room.characters), ..room };
     excerpts::fill(&mut hits, &found.hits, for_passages, audience);
 

@@ -27,7 +27,8 @@ struct TermRow {
 #[derive(Default)]
 pub struct PostingsBuilder(FxHashMap<Box<str>, Occurrences>);
 
-/// Each occurrence of one term so far, as a step in records and a step in positions.
+/// Each occurrence of one term so far, as two numbers: the step from the last record, which is 0 within a
+/// record, and the step from the last position in that record.
 #[derive(Default)]
 struct Occurrences {
     steps: Vec<u8>,
@@ -85,26 +86,29 @@ impl Occurrences {
     fn write_list(&self, lists: &mut Vec<u8>) -> u32 {
         let (mut rest, mut records) = (&self.steps[..], 0);
         let mut position_steps = Vec::new();
-        let mut record_step = read(&mut rest);
-        while let Some(step_to_record) = record_step {
-            position_steps.clear();
-            let mut count = 0;
-            while let Some(position_step) = read(&mut rest) {
-                write(&mut position_steps, position_step);
-                count += 1;
-                record_step = read(&mut rest);
-                if record_step != Some(0) {
-                    break;
-                }
-            }
-            for number in [step_to_record, count, position_steps.len() as u32] {
+        while let Some(record_step) = read(&mut rest) {
+            let count = take_one_record(&mut rest, &mut position_steps);
+            for number in [record_step, count, position_steps.len() as u32] {
                 write(lists, number);
             }
-            lists.extend(&position_steps);
+            lists.append(&mut position_steps);
             records += 1;
         }
         records
     }
+}
+
+/// Moves the position steps of one record from `occurrences` to `position_steps`, and returns their number.
+fn take_one_record(occurrences: &mut &[u8], position_steps: &mut Vec<u8>) -> u32 {
+    let mut count = 0;
+    while let Some(position_step) = read(occurrences) {
+        write(position_steps, position_step);
+        count += 1;
+        // A record step of 0 is one zero byte, and says that the next occurrence is in this record too.
+        let Some(in_same_record) = occurrences.strip_prefix(&[0]) else { break };
+        *occurrences = in_same_record;
+    }
+    count
 }
 
 impl ArchivedPostings {
