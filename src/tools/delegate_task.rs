@@ -11,7 +11,7 @@ use crate::notes::content::check_content;
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
 use crate::reply::delegated::choose_sources;
-use crate::worker::{Job, JobKind};
+use crate::worker::{Job, JobKind, Material};
 use crate::workspace::Call;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ impl Run for Arguments {
                 "Use `question` to answer from the vault, `prompt` for anything else.",
             )),
             (None, Some(question)) => {
-                answer(call, question, name, &self.job(JobKind::Question), choose_sources)
+                answer(call, question, name, &self.job(JobKind::Question, Material::Private), choose_sources)
                     .map(Outcome::Answer)
             }
             (Some(prompt), None) => {
@@ -66,13 +66,14 @@ impl Run for Arguments {
                 if name.project.is_some() {
                     call.project(name.project)?;
                 }
-                let job = Job { is_private: names_note, ..self.job(JobKind::General) };
+                let material = if names_note { Material::Private } else { Material::CallersOwn };
+                let job = self.job(JobKind::General, material);
                 delegate::prompt(call, names_note.then_some(name), self.context.as_deref(), prompt, &job)
                     .map(Outcome::Delegated)
             }
             (None, None) if names_note || name.project.is_some() => {
                 let max_lines = if self.max_summary_lines == 0 { 20 } else { self.max_summary_lines };
-                delegate::summarize(call, name, max_lines, &self.job(JobKind::Summary))
+                delegate::summarize(call, name, max_lines, &self.job(JobKind::Summary, Material::Private))
                     .map(Outcome::Delegated)
             }
             (None, None) => {
@@ -89,13 +90,12 @@ impl Run for AskArguments {
 }
 
 impl Arguments {
-    /// A job on a note's text.
-    fn job(&self, kind: JobKind) -> Job<'_> {
+    fn job(&self, kind: JobKind, material: Material) -> Job<'_> {
         Job {
             model: self.model.as_deref().unwrap_or("auto"),
             max_tokens: if self.max_tokens == 0 { 2000 } else { self.max_tokens },
             max_cost: self.max_cost_per_request,
-            is_private: true,
+            material,
             kind,
             schema: None,
         }

@@ -10,8 +10,8 @@ pub struct Job<'a> {
     pub max_tokens: u32,
     /// The most that the whole call may cost, in USD; 0 keeps `auto` off paid routes.
     pub max_cost: f64,
-    /// Whether the text is, or will become, a note's.
-    pub is_private: bool,
+    /// Whose text it sends.
+    pub material: Material,
     /// What it is for, as the ledger records it.
     pub kind: JobKind,
     /// The JSON schema of a reply, if it is to be data.
@@ -60,4 +60,13 @@ pub struct Bill {
     pub was_cut: bool,
     /// What is spent this month and the budget, in USD, once most of the budget is gone.
     pub nearly_spent: Option<(f64, f64)>,
+}
+
+/// Whose text a job sends to a model.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Material {
+    /// Notes, or text that is to become a note. OpenRouter gets it only with the user's consent.
+    Private,
+    /// Only what the caller passed for this job.
+    CallersOwn,
 }

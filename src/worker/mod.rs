@@ -20,7 +20,7 @@ use serde_json::json;
 
 pub use self::conversation::Conversation;
 pub use self::http::Failure;
-pub use self::job::{Bill, Job, JobKind};
+pub use self::job::{Bill, Job, JobKind, Material};
 use self::providers::Providers;
 pub use self::routes::Provider;
 use self::routes::Route;

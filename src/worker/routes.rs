@@ -1,7 +1,7 @@
 //! Which providers a job may go to, in order.
 
 use self::Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
-use super::{Job, JobKind};
+use super::{Job, JobKind, Material};
 use crate::config::{Endpoint, WorkerSettings};
 
 /// In the order in which `auto` tries them.
@@ -107,7 +107,9 @@ fn usual_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String
 
 fn barred_from_auto(provider: Provider, config: &WorkerSettings, job: &Job) -> Option<&'static str> {
     match provider {
-        OpenRouterFree | OpenRouterPaid if job.is_private && !config.openrouter_consent => {
+        OpenRouterFree | OpenRouterPaid
+            if job.material == Material::Private && !config.openrouter_consent =>
+        {
             Some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set, or when `model` chooses it")
         }
         OpenRouterPaid if job.max_cost <= 0.0 => Some("it costs money, and max_cost_per_request is 0"),

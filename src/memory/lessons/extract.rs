@@ -10,7 +10,7 @@ use crate::markdown::lesson_format::Draft;
 use crate::notes::content::check_content;
 use crate::text::{fold_name, lines};
 use crate::vault::Project;
-use crate::worker::{Bill, Conversation, Failure, Job, JobKind, text};
+use crate::worker::{Bill, Conversation, Failure, Job, JobKind, Material, text};
 use crate::workspace::Call;
 use crate::workspace::change::{Changed, earlier_change};
 use crate::workspace::summary::Extraction;
@@ -85,7 +85,7 @@ fn ask_worker(call: &Call, material: &str, limit: usize) -> Result<(Vec<Value>, 
         model: "auto",
         max_tokens: 2000,
         max_cost: 0.0,
-        is_private: true,
+        material: Material::Private,
         kind: JobKind::Lessons,
         schema: Some(&schema),
     };
