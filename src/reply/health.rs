@@ -42,8 +42,7 @@ pub(super) fn render(report: &Report, audience: Audience) -> Reply {
     parts.retain(|part| !part.is_empty());
     let mut reply = Reply::of(parts.join("\n\n"));
     if let Body::Findings(Findings { errors, warnings, first, .. }) = &report.body {
-        let as_json = |Finding { severity, path, line, problem }: &Finding| json!({ "severity": severity, "path": path, "line": line, "message": message(problem) });
-        let listed: Vec<_> = first.iter().map(as_json).collect();
+        let listed: Vec<_> = first.iter().map(finding_json).collect();
         reply.data =
             Some(json!({ "errors": errors, "warnings": warnings, "findings": listed, "text": reply.text }));
         if !first.is_empty() {
@@ -51,6 +50,10 @@ pub(super) fn render(report: &Report, audience: Audience) -> Reply {
         }
     }
     reply
+}
+
+fn finding_json(Finding { severity, path, line, problem }: &Finding) -> serde_json::Value {
+    json!({ "severity": severity, "path": path, "line": line, "message": message(problem) })
 }
 
 fn server(server: &Server, audience: Audience) -> String {

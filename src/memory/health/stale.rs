@@ -18,7 +18,7 @@ pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(E
     let since = clock::now() - i64::from(call.workspace.config.stale_days) * DAY;
     let threshold = clock::local_time(since).date();
     let mut old = Vec::new();
-    for note in view.notes_under(folder)?.filter(|note| !is_settled(*note)) {
+    for note in view.notes_under(folder)?.filter(|note| !is_finished(*note)) {
         let date = match note.dated() {
             Some(date) => date,
             None if note.modified() < since => clock::local_time(note.modified()).date(),
@@ -35,6 +35,6 @@ pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(E
     Ok(old)
 }
 
-fn is_settled(note: Entry) -> bool {
+fn is_finished(note: Entry) -> bool {
     note.statuses().any(|status| SETTLED.iter().any(|settled| is_value(status, settled)))
 }
