@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use jiff::civil::Date;
 use rkyv::rancor::Failure;
+use rkyv::string::ArchivedString;
 
 use super::listing::Listed;
 use crate::error::Error;
@@ -18,6 +19,7 @@ use crate::vault::Note;
 /// A status that starts with one of these says that something else has taken the note's place.
 const RETIRED: [&str; 3] = ["archived", "deprecated", "superseded"];
 
+/// All that is stored of a note but its text.
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]
 pub struct Record {
     pub path: String,
@@ -27,7 +29,6 @@ pub struct Record {
     is_readable: bool,
     /// Whether `document` leaves out the end of a very dense note.
     is_partly_parsed: bool,
-    text: String,
     document: Document,
 }
 
@@ -60,34 +61,38 @@ impl<'a> From<&'a Link> for LinkRef<'a> {
 }
 
 impl Record {
-    /// Reads and parses a note. Whatever is wrong with it costs this record only.
-    pub fn read(root: &Path, file: &Listed) -> Self {
+    /// Reads and parses a note, and returns its text too. Whatever is wrong with it costs this record only.
+    pub fn read(root: &Path, file: &Listed) -> (Self, String) {
         let now = SystemTime::now();
         let path = file.path.clone();
         let (note, metadata) = match Note::read_file(&root.join(&path)) {
             Ok(read) => read,
             Err(error) => {
                 let cause = Error::io("search it", &error).cause;
-                return Self { path, stamp: file.stamp, ..Self::unread(cause.trim_end_matches('.')) };
+                let record = Self { path, stamp: file.stamp, ..Self::unread(cause.trim_end_matches('.')) };
+                return (record, String::new());
             }
         };
-        let parsed = std::panic::catch_unwind(|| Self::parse(note.text().into_owned()));
-        let mut record = parsed.unwrap_or_else(|_| Self::unread("Not searched: it could not be parsed"));
+        let text = note.text().into_owned();
+        let (mut record, text) = match std::panic::catch_unwind(|| Self::parse(&text)) {
+            Ok(record) => (record, text),
+            Err(_) => (Self::unread("Not searched: it could not be parsed"), String::new()),
+        };
         if note.utf8().is_none() {
             record.add_problem(1, "Not UTF-8, so it can be read but not edited");
         }
         let stamp = Stamp::of(&metadata);
-        Self { path, stamp, is_settled: stamp.is_settled(now), ..record }
+        (Self { path, stamp, is_settled: stamp.is_settled(now), ..record }, text)
     }
 
-    fn parse(text: String) -> Self {
-        let parsed = indexed_part(&text).len();
+    fn parse(text: &str) -> Self {
+        let parsed = indexed_part(text).len();
         let document = Document::parse(&text[..parsed]);
         let is_partly_parsed = parsed < text.len();
-        let mut record = Self { is_readable: true, is_partly_parsed, text, document, ..Self::default() };
+        let mut record = Self { is_readable: true, is_partly_parsed, document, ..Self::default() };
         if is_partly_parsed {
             record.add_problem(
-                lines::number_at(&record.text[..parsed], parsed),
+                lines::number_at(&text[..parsed], parsed),
                 "Over the limit of 250,000 lines, links and cells, so from here on only literal search finds it",
             );
         }
@@ -107,22 +112,25 @@ impl Record {
 
 /// A note in the catalog.
 #[derive(Clone, Copy)]
-pub struct Entry<'a>(pub(super) &'a ArchivedRecord);
+pub struct Entry<'a> {
+    pub(super) record: &'a ArchivedRecord,
+    pub(super) text: &'a ArchivedString,
+}
 
 impl<'a> Entry<'a> {
     /// From the vault's root.
     pub fn path(self) -> &'a str {
-        &self.0.path
+        &self.record.path
     }
 
     /// Its whole text, decoded.
     pub fn text(self) -> &'a str {
-        &self.0.text
+        self.text
     }
 
     /// A copy of all that was parsed from it. The methods below give its commonest parts without copying.
     pub fn document(self) -> Document {
-        rkyv::deserialize::<_, Failure>(&self.0.document).unwrap_or_default()
+        rkyv::deserialize::<_, Failure>(&self.record.document).unwrap_or_default()
     }
 
     /// Its properties, headings, tasks and lessons to its very end. The catalog has only the start of a very
@@ -136,32 +144,32 @@ impl<'a> Entry<'a> {
 
     /// Whether it is so dense that only its start was parsed.
     pub fn is_partly_parsed(self) -> bool {
-        self.0.is_partly_parsed
+        self.record.is_partly_parsed
     }
 
     /// False if it is too large or could not be opened, and has no text here.
     pub fn is_readable(self) -> bool {
-        self.0.is_readable
+        self.record.is_readable
     }
 
     /// Whether it has frontmatter that parses.
     pub fn has_frontmatter(self) -> bool {
-        self.0.document.has_frontmatter
+        self.record.document.has_frontmatter
     }
 
     /// Its `id`, or nothing.
     pub fn id(self) -> &'a str {
-        &self.0.document.metadata.id
+        &self.record.document.metadata.id
     }
 
     /// The folded values of its `type`.
     pub fn kinds(self) -> impl Iterator<Item = &'a str> {
-        self.0.document.metadata.kinds.iter().map(|kind| kind.as_str())
+        self.record.document.metadata.kinds.iter().map(|kind| kind.as_str())
     }
 
     /// The folded values of its `status`.
     pub fn statuses(self) -> impl Iterator<Item = &'a str> {
-        self.0.document.metadata.statuses.iter().map(|status| status.as_str())
+        self.record.document.metadata.statuses.iter().map(|status| status.as_str())
     }
 
     /// The status which says that something else has taken its place, if it has one.
@@ -177,38 +185,43 @@ impl<'a> Entry<'a> {
 
     /// Its folded tags.
     pub fn tags(self) -> impl Iterator<Item = &'a str> {
-        self.0.document.metadata.tags.iter().map(|tag| tag.as_str())
+        self.record.document.metadata.tags.iter().map(|tag| tag.as_str())
     }
 
     /// Its other names.
     pub fn aliases(self) -> impl Iterator<Item = &'a str> {
-        self.0.document.metadata.aliases.iter().map(|alias| alias.as_str())
+        self.record.document.metadata.aliases.iter().map(|alias| alias.as_str())
     }
 
     /// The latest date in its properties.
     pub fn dated(self) -> Option<Date> {
-        self.0.document.metadata.dated.as_ref().and_then(|date| Date::new(date.0.into(), date.1, date.2).ok())
+        self.record
+            .document
+            .metadata
+            .dated
+            .as_ref()
+            .and_then(|date| Date::new(date.0.into(), date.1, date.2).ok())
     }
 
     /// When its file was last written, in seconds since 1970.
     pub fn modified(self) -> i64 {
-        self.0.stamp.modified.to_native() / 1_000_000_000
+        self.record.stamp.modified.to_native() / 1_000_000_000
     }
 
     /// What could not be read, by line.
     pub fn problems(self) -> impl Iterator<Item = (u32, &'a str)> {
-        self.0.document.metadata.problems.iter().map(|problem| (problem.0.into(), problem.1.as_str()))
+        self.record.document.metadata.problems.iter().map(|problem| (problem.0.into(), problem.1.as_str()))
     }
 
     /// What each of its links names, those in comments too.
     pub fn link_targets(self) -> impl Iterator<Item = &'a str> {
-        self.0.document.links.iter().map(|link| link.target.as_str())
+        self.record.document.links.iter().map(|link| link.target.as_str())
     }
 
     /// The links that a reader sees, in order.
     pub fn links(self) -> impl Iterator<Item = LinkRef<'a>> {
         let number = |stored: rkyv::rend::u32_le| stored.to_native() as usize;
-        self.0.document.links.iter().filter(|link| !link.is_hidden).map(move |link| LinkRef {
+        self.record.document.links.iter().filter(|link| !link.is_hidden).map(move |link| LinkRef {
             target: &link.target,
             anchor: &link.anchor,
             line: number(link.line),
@@ -219,11 +232,11 @@ impl<'a> Entry<'a> {
 
     /// Whether it has the heading or block with this `anchor_hash`.
     pub fn has_anchor(self, hash: u64) -> bool {
-        self.0.document.anchors.binary_search_by_key(&hash, |anchor| anchor.to_native()).is_ok()
+        self.record.document.anchors.binary_search_by_key(&hash, |anchor| anchor.to_native()).is_ok()
     }
 
     pub(super) fn stamp(self) -> Stamp {
-        let stamp = &self.0.stamp;
+        let stamp = &self.record.stamp;
         Stamp {
             size: stamp.size.into(),
             modified: stamp.modified.into(),
@@ -238,6 +251,6 @@ impl<'a> Entry<'a> {
             Note::read_file(&root.join(self.path()))
                 .map_or(!self.is_readable(), |(note, _)| self.is_readable() && note.text() == self.text())
         };
-        self.0.stamp == stamp && (self.0.is_settled || has_same_text())
+        self.record.stamp == stamp && (self.record.is_settled || has_same_text())
     }
 }

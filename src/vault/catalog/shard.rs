@@ -24,8 +24,15 @@ pub type Prepare = fn(&Shard);
 pub struct Shard {
     name: String,
     cache: Cache,
-    records: Archive<Vec<Record>>,
+    contents: Archive<Contents>,
     is_overlay: bool,
+}
+
+/// The texts stand together, in the records' order, so that a literal search reads nothing else.
+#[derive(rkyv::Archive, rkyv::Serialize)]
+struct Contents {
+    records: Vec<Record>,
+    texts: Vec<String>,
 }
 
 impl Shard {
@@ -36,21 +43,21 @@ impl Shard {
 
     /// The cache that it is in, unless it lives in this process only.
     pub fn cache(&self) -> Option<&Cache> {
-        self.records.blob().is_shared().then_some(&self.cache)
+        self.contents.blob().is_shared().then_some(&self.cache)
     }
 
     /// Its notes, current or not.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> {
-        self.records.iter().map(Entry)
+        (0..self.contents.records.len()).map(|index| self.entry(index))
     }
 
     /// The note at `index`.
     pub fn entry(&self, index: usize) -> Entry<'_> {
-        Entry(&self.records[index])
+        Entry { record: &self.contents.records[index], text: &self.contents.texts[index] }
     }
 
     pub(super) fn find(&self, path: &str) -> Option<usize> {
-        self.records.binary_search_by(|record| record.path.as_str().cmp(path)).ok()
+        self.contents.records.binary_search_by(|record| record.path.as_str().cmp(path)).ok()
     }
 
     pub(super) fn is_overlay(&self) -> bool {
@@ -58,7 +65,7 @@ impl Shard {
     }
 
     pub(super) fn blob(&self) -> &Blob {
-        self.records.blob()
+        self.contents.blob()
     }
 }
 
@@ -69,8 +76,8 @@ pub fn load<'a>(cache: &Cache, open: impl Iterator<Item = &'a Arc<Shard>>) -> (V
         if let Some(shard) = open.iter().find(|shard| shard.name == *name) {
             return Some(Arc::clone(shard));
         }
-        let records = Archive::check(cache.open(&format!("{name}{EXTENSION}"))?)?;
-        Some(Arc::new(Shard { name: name.clone(), cache: cache.clone(), records, is_overlay: false }))
+        let contents = Archive::check(cache.open(&format!("{name}{EXTENSION}"))?)?;
+        Some(Arc::new(Shard { name: name.clone(), cache: cache.clone(), contents, is_overlay: false }))
     };
     let names = cache.list(EXTENSION);
     let shards = names.par_iter().filter_map(load).collect();
@@ -131,8 +138,9 @@ pub fn build_overlay(cache: &Cache, root: &Path, files: &[Listed]) -> Result<Arc
 
 fn build(cache: &Cache, root: &Path, files: &[Listed], home: Home) -> Result<Arc<Shard>> {
     let unpacked = || Error::failed("The catalog could not be packed.", "Try again.");
-    let records: Vec<_> = files.iter().map(|file| Record::read(root, file)).collect();
-    let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&records).map_err(|_| unpacked())?;
+    let (records, texts) = files.iter().map(|file| Record::read(root, file)).unzip();
+    let bytes =
+        rkyv::to_bytes::<rkyv::rancor::Failure>(&Contents { records, texts }).map_err(|_| unpacked())?;
     let name = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
     let is_overlay = home == Home::Overlay;
     let blob = if is_overlay {
@@ -143,7 +151,7 @@ fn build(cache: &Cache, root: &Path, files: &[Listed], home: Home) -> Result<Arc
     Ok(Arc::new(Shard {
         name,
         cache: cache.clone(),
-        records: Archive::check(blob).ok_or_else(unpacked)?,
+        contents: Archive::check(blob).ok_or_else(unpacked)?,
         is_overlay,
     }))
 }
