@@ -9,14 +9,12 @@ use unsigned_varint::{decode, encode};
 /// The lists of one segment.
 #[derive(rkyv::Archive, rkyv::Serialize)]
 pub struct Postings {
-    /// Sorted by their text.
-    terms: Vec<TermRow>,
+    terms: FxHashMap<String, TermRow>,
     lists: Vec<u8>,
 }
 
 #[derive(rkyv::Archive, rkyv::Serialize)]
 struct TermRow {
-    text: String,
     /// How many records have it.
     records: u32,
     /// Where its list starts.
@@ -62,13 +60,12 @@ impl PostingsBuilder {
     }
 
     pub fn finish(self) -> Postings {
-        let mut by_term: Vec<_> = self.0.into_iter().collect();
-        by_term.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-        let mut postings = Postings { terms: Vec::with_capacity(by_term.len()), lists: Vec::new() };
-        for (term, occurrences) in by_term {
+        let mut postings = Postings { terms: FxHashMap::default(), lists: Vec::new() };
+        postings.terms.reserve(self.0.len());
+        for (term, occurrences) in self.0 {
             let start = postings.lists.len() as u32;
             let records = occurrences.write_list(&mut postings.lists);
-            postings.terms.push(TermRow { text: term.into(), records, start });
+            postings.terms.insert(term.into(), TermRow { records, start });
         }
         postings
     }
@@ -114,10 +111,7 @@ fn take_one_record(occurrences: &mut &[u8], position_steps: &mut Vec<u8>) -> u32
 impl ArchivedPostings {
     /// The records that have `term`, in order.
     pub fn list(&self, term: &str) -> List<'_> {
-        let Ok(index) = self.terms.binary_search_by(|row| row.text.as_str().cmp(term)) else {
-            return List::default();
-        };
-        let row = &self.terms[index];
+        let Some(row) = self.terms.get(term) else { return List::default() };
         let rest = self.lists.get(row.start.to_native() as usize..).unwrap_or_default();
         List { rest, records_left: row.records.to_native(), record: 0 }
     }
@@ -132,6 +126,7 @@ impl List<'_> {
 impl<'a> Iterator for List<'a> {
     type Item = Posting<'a>;
 
+    #[inline]
     fn next(&mut self) -> Option<Posting<'a>> {
         self.records_left = self.records_left.checked_sub(1)?;
         self.record += read(&mut self.rest)?;
@@ -160,7 +155,13 @@ fn write(bytes: &mut Vec<u8>, number: u32) {
 }
 
 /// Takes one number from the start of `bytes`.
+#[inline]
 fn read(bytes: &mut &[u8]) -> Option<u32> {
+    // Nearly every number is one byte, and ranked search reads little else.
+    if let [small @ 0..=127, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Some(u32::from(*small));
+    }
     let (number, rest) = decode::u32(bytes).ok()?;
     *bytes = rest;
     Some(number)
