@@ -90,6 +90,10 @@ pub enum Hint {
     ShortenTitle,
     /// Close the fence or comment that a note ends in.
     CloseBlock,
+    /// Start reading at an earlier line.
+    LowerOffset,
+    /// Start reading earlier in the line.
+    LowerColumn,
 }
 
 /// What can be offered in place of a project that was not found, by label.

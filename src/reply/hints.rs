@@ -50,6 +50,8 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::CompleteLesson => "Pass those, or `find` to look lessons up.",
         Hint::ShortenTitle => "Move the detail to `problem` and `solution`.",
         Hint::CloseBlock => "Close it with vault_write, then try again.",
+        Hint::LowerOffset => audience.pick("Use a smaller offset.", "Use a smaller --offset."),
+        Hint::LowerColumn => audience.pick("Use a smaller column.", "Use a smaller --column."),
     };
     words.to_owned()
 }
@@ -60,11 +62,9 @@ fn choose_project(known: &KnownProjects, audience: Audience) -> String {
         KnownProjects::All(labels) => format!("Projects: {}.", labels.join(", ")),
         KnownProjects::Unlisted => hint_text(&Hint::ListProjects, audience),
     };
-    let start = audience.pick(
-        "use vault_write with section=context and operation=create",
-        "run `hive-vault init --project NAME`",
-    );
-    format!("{offer} To start one, {start}.")
+    let start =
+        audience.pick(" To start one, use vault_write with section=context and operation=create.", "");
+    offer + start
 }
 
 fn choose_heading(miss: HeadingMiss, shown: &[(usize, String)], more: usize, audience: Audience) -> String {

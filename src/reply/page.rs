@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::audience::Audience;
 use super::plurals::counted;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
 use crate::text::lines;
 
 /// No reply is longer.
@@ -58,14 +58,14 @@ impl Page {
             let all = counted(lines::of(text).count(), "line");
             return Err(Error::refused(
                 format!("offset {offset} is past the end: there are {all}."),
-                "Use a smaller offset.",
+                Hint::LowerOffset,
             ));
         };
         let mut boundaries = first.text.char_indices().map(|(at, _)| at).chain([first.text.len()]);
         let Some(skipped) = boundaries.nth(column - 1) else {
             return Err(Error::refused(
                 format!("column {column} is past the end of line {offset}."),
-                "Use a smaller column.",
+                Hint::LowerColumn,
             ));
         };
         let start = first.start + skipped;

@@ -45,7 +45,7 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
         (0, _) if !filter.is_open() => "Try fewer filters.",
         (0, Method::Regex | Method::Literal) => audience.pick(
             "ranked=true also finds other forms of the words.",
-            "--ranked also finds other forms of the words.",
+            "Use --ranked instead to find other forms of the words.",
         ),
         (0, _) => "Try other words.",
         _ if hits.len() == found.hits.len() => audience.pick("raise max_results", "raise --limit"),
