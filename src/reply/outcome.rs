@@ -69,7 +69,7 @@ impl Outcome<'_> {
             Self::Answer(answer) => Reply::of(delegated::answer(&answer)),
             Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),
         };
-        reply.text = page::within_limit(reply.text);
+        reply.text = page::within_limit(reply.text, audience);
         Ok(reply)
     }
 }

@@ -127,13 +127,14 @@ pub fn rows_within(rows: &[String], room: usize, noun: &str, next: &str) -> Stri
 }
 
 /// The last guard on a reply's size, for what no tool foresaw.
-pub fn within_limit(text: String) -> String {
+pub fn within_limit(text: String, audience: Audience) -> String {
     if text.len() <= MAX_REPLY_CHARS || text.chars().count() <= MAX_REPLY_CHARS {
         return text;
     }
     let left = text.chars().count() - PAGE_CHARS;
     format!(
-        "{}\n[truncated: {left} more characters; ask for less, with `project` or a smaller limit]",
-        lines::shorten(&text, PAGE_CHARS)
+        "{}\n[truncated: {left} more characters; ask for less, with {} or a smaller limit]",
+        lines::shorten(&text, PAGE_CHARS),
+        audience.pick("`project`", "--project")
     )
 }
