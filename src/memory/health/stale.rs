@@ -9,9 +9,9 @@ use crate::vault::catalog::Entry;
 use crate::workspace::{Call, MaxAge};
 
 /// Notes with one of these statuses are meant to stay as they are.
-const SETTLED: [&str; 6] = ["completed", "done", "accepted", "deprecated", "archived", "superseded"];
+const FINISHED: [&str; 6] = ["completed", "done", "accepted", "deprecated", "archived", "superseded"];
 
-/// The notes in `folder` that are not settled, whose date is past the threshold, and which git has not seen
+/// The notes in `folder` that are not finished, whose date is past the threshold, and which git has not seen
 /// edited since. A note's date is the latest in its properties, else its file's. They come by path.
 pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(Entry<'a>, Date)>> {
     let view = call.view()?;
@@ -36,5 +36,5 @@ pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(E
 }
 
 fn is_finished(note: Entry) -> bool {
-    note.statuses().any(|status| SETTLED.iter().any(|settled| is_value(status, settled)))
+    note.statuses().any(|status| FINISHED.iter().any(|finished| is_value(status, finished)))
 }
