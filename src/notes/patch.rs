@@ -40,7 +40,7 @@ pub fn patch(call: &Call, name: NoteName, edits: &Patch, commit: Commit) -> Resu
     let changed = change(call, project.as_ref(), commit, |writer| {
         writer.rewrite(&path, |old| edits.apply(call, &path, old.ok_or_else(target::missing_under_lock)?))
     });
-    changed.map_err(|error| target::name_missing_note(view, error, &path, IfNotMeant::GiveWholePath))
+    changed.map_err(|error| target::name_missing_note(call, error, &path, IfNotMeant::GiveWholePath))
 }
 
 impl Patch<'_> {

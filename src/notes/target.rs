@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::error::{Error, Hint, IfNotMeant, Kind, Result};
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::{self, Address, Note, NotePath, Project, Purpose, Section};
-use crate::workspace::View;
+use crate::workspace::{Call, View};
 
 /// A name can hold a `#` too, so a path is tried with a heading after each of its first few.
 const MAX_HASHES_TRIED: usize = 4;
@@ -171,13 +171,13 @@ pub fn missing_under_lock() -> Error {
 }
 
 /// `error`, with the note's name and near ones if it is [`missing_under_lock`].
-pub fn name_missing_note(view: &View, error: Error, path: &NotePath, otherwise: IfNotMeant) -> Error {
+pub fn name_missing_note(call: &Call, error: Error, path: &NotePath, otherwise: IfNotMeant) -> Error {
     if error.kind != Kind::MissingUnderLock {
         return error;
     }
     // The note may have gone while the call waited for the lock.
-    match view.renewed() {
-        Ok(view) => not_found(&view, path, otherwise),
+    match call.renewed().view() {
+        Ok(view) => not_found(view, path, otherwise),
         Err(error) => error,
     }
 }

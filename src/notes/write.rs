@@ -59,7 +59,7 @@ pub fn write(call: &Call, name: NoteName, operation: Operation, commit: Commit) 
         Append { .. } | AppendOrCreate { .. } | Replace { .. } => IfNotMeant::Create,
         _ => IfNotMeant::List,
     };
-    job.run(operation, purpose).map_err(|error| target::name_missing_note(view, error, &job.path, otherwise))
+    job.run(operation, purpose).map_err(|error| target::name_missing_note(call, error, &job.path, otherwise))
 }
 
 fn is_context(name: NoteName) -> bool {

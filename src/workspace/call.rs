@@ -62,7 +62,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The same call on the vault as it is now, for what follows a long wait.
+    /// The same call on the vault as it is now, for what follows a wait. A view keeps what it has once seen.
     pub fn renewed(&self) -> Self {
         Self {
             key: self.key.clone(),

@@ -37,11 +37,6 @@ impl<'a> View<'a> {
         Ok(Self { open: OpenVault::of(workspace)?, workspace, deadline, snapshot: OnceLock::new() })
     }
 
-    /// The vault as it is now. A view keeps what it has once seen, so take a new one after a wait.
-    pub fn renewed(&self) -> Result<Self> {
-        Self::of(self.workspace, self.deadline)
-    }
-
     fn snapshot(&self) -> Result<&Arc<Snapshot>> {
         if let Some(snapshot) = self.snapshot.get() {
             return Ok(snapshot);
