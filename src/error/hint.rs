@@ -140,7 +140,7 @@ pub enum UndoBy {
 pub enum HeadingMiss {
     /// No heading has it.
     Absent,
-    /// Headings have it only inside a word or a number.
+    /// Headings have it only as a piece that is not enough, such as one inside a word.
     InsideWord,
     /// Several headings have it.
     Ambiguous,

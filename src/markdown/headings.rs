@@ -27,11 +27,18 @@ enum Pieces {
     Any,
     /// Those that begin where a word does and split no number.
     FromWordStarts,
+    /// None: only all of it.
+    None,
 }
 
 /// The heading that a change names. `Resolved` is not `Unresolved`, nor `Step 1` `Step 10`.
 pub fn find_to_change<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
     find(text, outline, wanted, Pieces::FromWordStarts)
+}
+
+/// The heading that `wanted` names in full, for a change that removes it.
+pub fn find_whole<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
+    find(text, outline, wanted, Pieces::None)
 }
 
 /// The heading that `wanted` names: by its source text, by a unique piece of it, or as `Parent > Child`.
@@ -50,10 +57,13 @@ fn find<'a>(text: &str, outline: &'a Outline, wanted: &str, pieces: Pieces) -> R
             format!("Heading '{wanted}' not found: the note has no headings."),
             Hint::OmitHeading,
         )),
-        [] if let near @ [_, ..] = best_matches(all, wanted, Pieces::Any).as_slice() => Err(Error::refused(
-            format!("Heading '{wanted}' not found: it is only part of a word or a number in other headings."),
-            choose_among(text, all, near, HeadingMiss::InsideWord),
-        )),
+        [] if let near @ [_, ..] = best_matches(all, wanted, Pieces::Any).as_slice() => {
+            let part = if pieces == Pieces::None { "part of" } else { "part of a word or a number in" };
+            Err(Error::refused(
+                format!("Heading '{wanted}' not found: it is only {part} other headings."),
+                choose_among(text, all, near, HeadingMiss::InsideWord),
+            ))
+        }
         [] => Err(Error::refused(
             format!("Heading '{wanted}' not found."),
             choose_among(text, all, &Vec::from_iter(all), HeadingMiss::Absent),
@@ -140,6 +150,9 @@ fn closeness(heading: &Heading, name: &str, pieces: Pieces) -> Option<Closeness>
     let (folded, source, plain) = (fold_name(name), fold_name(&heading.text), fold_name(&heading.plain));
     if folded == source || folded == plain {
         return Some(Closeness::ApartFromCase);
+    }
+    if pieces == Pieces::None {
+        return None;
     }
     // Markup inside a word, as in `Un**resolved**`, begins no word for a reader.
     let searched = if plain.contains(&folded) { &plain } else { &source };

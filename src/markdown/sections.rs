@@ -68,6 +68,21 @@ pub fn replace_under(text: &str, outline: &Outline, heading: &Heading, content: 
     )
 }
 
+/// `text` without `heading` and all that stands under it. A comment that closes the note stays.
+pub fn remove(text: &str, outline: &Outline, heading: &Heading) -> String {
+    let end = own_body(text, outline, heading).end;
+    let above = filled(text, 0..heading.start).end;
+    // The blank lines above the heading stay if something follows them, and else those below it.
+    let removed = if end == text.len() {
+        above..end
+    } else if above == heading.start && above > 0 {
+        above..filled(text, heading.start..end).end
+    } else {
+        heading.start..end
+    };
+    lines::splice(text, removed, "")
+}
+
 /// HTML runs on to a blank line and an open fence to the end, and either would swallow the next heading.
 fn insert_before_next_heading(
     text: &str,

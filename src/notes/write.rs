@@ -29,8 +29,8 @@ pub enum Operation<'a> {
     Replace { content: &'a str, heading: Option<&'a str> },
     /// Renames it, and respells the links to it.
     Move { to: &'a str },
-    /// Deletes it.
-    Delete,
+    /// Deletes it, or only one heading with all under that.
+    Delete { heading: Option<&'a str> },
     /// Brings back a whole version, or without one undoes the client's last change.
     Restore { revision: Option<&'a str> },
 }
@@ -111,7 +111,11 @@ impl Job<'_> {
                     None => self.replace_body(writer, content),
                 })
             }
-            Operation::Delete => {
+            Operation::Delete { heading: Some(heading) } => {
+                self.check_is_meant()?;
+                change(call, project, commit, |writer| self.delete_part(writer, heading))
+            }
+            Operation::Delete { heading: None } => {
                 self.check_is_meant()?;
                 let linked_from = self.view.linking_notes(self.path.as_str())?;
                 change(call, project, commit, |writer| self.delete(writer, &linked_from))
@@ -251,6 +255,23 @@ impl Job<'_> {
                     path: self.path.clone(),
                     heading: Some(heading.text.clone()),
                     dropped_subheadings,
+                },
+            })
+        })
+    }
+
+    fn delete_part(&self, writer: &Writer, heading: &str) -> Result<Landed> {
+        writer.rewrite(&self.path, |old| {
+            let old = old.ok_or_else(missing_under_lock)?;
+            let outline = Outline::of_note(old);
+            let heading = headings::find_whole(old, &outline, heading)?;
+            let inner = outline.headings.iter().filter(|inner| heading.body.contains(&inner.start));
+            Ok(Rewrite {
+                text: sections::remove(old, &outline, heading),
+                summary: Summary::DeletedPart {
+                    path: self.path.clone(),
+                    heading: heading.text.clone(),
+                    subheadings: inner.map(|inner| inner.text.clone()).collect(),
                 },
             })
         })

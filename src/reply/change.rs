@@ -41,6 +41,7 @@ pub fn describe(done: &Done) -> String {
         Summary::Replaced { path, heading, dropped_subheadings } => {
             replaced(path, heading.as_deref(), dropped_subheadings)
         }
+        Summary::DeletedPart { path, heading, subheadings } => deleted_part(path, heading, subheadings),
         Summary::Deleted { path, linked_from } => deleted(path, linked_from),
         Summary::Moved { from, to, relinked } => moved(from, to, relinked),
         Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
@@ -76,6 +77,14 @@ fn replaced(path: &NotePath, heading: Option<&str>, dropped_subheadings: &[Strin
             &format!(", dropping its subheadings {}", lines::shorten(&dropped_subheadings.join(", "), 300));
     }
     format!("Updated {path} (replace{place}).")
+}
+
+fn deleted_part(path: &NotePath, heading: &str, subheadings: &[String]) -> String {
+    let mut text = format!("Deleted '{}' from {path}", lines::shorten(heading, 100));
+    if !subheadings.is_empty() {
+        text += &format!(", with its subheadings {}", lines::shorten(&subheadings.join(", "), 300));
+    }
+    text + ". operation=restore brings it back."
 }
 
 fn deleted(path: &NotePath, linked_from: &[String]) -> String {

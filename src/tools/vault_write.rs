@@ -25,7 +25,7 @@ pub struct Arguments {
     /// Unset: append, creating the note if need be. move also rewrites links. restore undoes
     /// your last edit or delete of the note, keeping others' later edits.
     operation: Option<Verb>,
-    /// Append at the end of this heading, or replace only its body.
+    /// Append at the end of this heading, replace only its body, or delete only its part.
     heading: Option<String>,
     /// Frontmatter type of a new note, such as adr.
     doc_type: Option<String>,
@@ -102,8 +102,8 @@ impl Arguments {
         let (name, owners) =
             if self.has_text() && !matches!(verb, Verb::Append | Verb::Create | Verb::Replace) {
                 ("content", "append, create or replace")
-            } else if self.heading.is_some() && !matches!(verb, Verb::Append | Verb::Replace) {
-                ("heading", "append or replace; to drop a heading's text, use vault_patch")
+            } else if self.heading.is_some() && !matches!(verb, Verb::Append | Verb::Replace | Verb::Delete) {
+                ("heading", "append, replace or delete")
             } else if self.to.is_some() && verb != Verb::Move {
                 ("to", "move")
             } else if self.revision.is_some() && verb != Verb::Restore {
@@ -138,7 +138,7 @@ impl Arguments {
                 Some(to) => Ok(Operation::Move { to }),
                 None => Err(Error::refused("`to` is missing.", "Pass the note's new path.")),
             },
-            Verb::Delete => Ok(Operation::Delete),
+            Verb::Delete => Ok(Operation::Delete { heading }),
             Verb::Restore => Ok(Operation::Restore { revision: self.revision.as_deref() }),
         }
     }

@@ -35,6 +35,8 @@ pub enum Summary {
     Appended { path: NotePath, heading: Option<String> },
     /// A note's body was replaced, or a heading's.
     Replaced { path: NotePath, heading: Option<String>, dropped_subheadings: Vec<String> },
+    /// A heading was removed with all under it.
+    DeletedPart { path: NotePath, heading: String, subheadings: Vec<String> },
     /// A note was deleted, though these notes link to it.
     Deleted { path: NotePath, linked_from: Vec<String> },
     /// A note was moved, and the links in these others were respelt.
@@ -113,7 +115,7 @@ pub struct Extraction {
 impl Summary {
     pub(super) fn subject(&self) -> String {
         let subject = match self {
-            Self::Patched { path, .. } => Subject::Patch(path.as_str()),
+            Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
             Self::Created(path) => Subject::Create(path.as_str()),
             Self::Appended { path, .. } => Subject::Update(path.as_str()),
             Self::Replaced { path, .. } => Subject::Replace(path.as_str()),

@@ -61,7 +61,7 @@ fn a_refused_change_says_why_and_changes_nothing() {
         (json!({ "path": "C#", "operation": "delete" }), "not found"),
         (json!({ "path": "alias.md", "operation": "delete" }), "symbolic link"),
         (json!({ "path": "locked", "content": "x" }), "read-only"),
-        (json!({ "path": TASKS, "operation": "delete", "heading": "Tasks" }), "`heading`"),
+        (json!({ "path": TASKS, "operation": "restore", "heading": "Tasks" }), "`heading`"),
         (json!({ "path": TASKS, "operation": "replace" }), "`content` is missing"),
         (json!({ "path": TASKS, "heading": "Nope", "content": "x" }), "L1 Tasks"),
         (json!({ "path": TASKS, "operation": "move", "to": "c" }), "already exists"),
@@ -232,4 +232,27 @@ fn a_note_outside_the_project_is_not_overwritten_unseen() {
     assert_has(&client.ok("vault_patch", patch), &["README.md is outside the project shop."]);
     client.ok("vault_query", json!({ "path": "README.md" }));
     assert_has(&client.ok("vault_write", replace), &["README.md is outside the project shop."]);
+}
+
+#[test]
+fn delete_with_a_heading_removes_that_part_alone() {
+    let plan =
+        "# Plan\r\n\r\n## Old ideas\r\nx\r\n### Older\r\ny\r\n\r\n## Next\r\nz\r\n\r\n## Last\r\nw\r\n";
+    let sandbox =
+        Sandbox::new(&format!("//- n.md\n{plan}//- board.md\n## A\n- a\n## B\n- b\n\n%% settings %%\n"));
+    let mut client = sandbox.serve();
+    let delete =
+        |path: &str, heading: &str| json!({ "path": path, "operation": "delete", "heading": heading });
+    assert_has(&client.refused("vault_write", delete("n", "Old")), &["only part of", "L3 Plan > Old ideas"]);
+    assert_eq!(sandbox.text("n.md"), plan);
+    assert_has(
+        &client.ok("vault_write", delete("n", "old ideas")),
+        &["Deleted 'Old ideas'", "subheadings Older"],
+    );
+    client.ok("vault_write", delete("n", "## Last"));
+    assert_eq!(sandbox.committed("n.md"), "# Plan\r\n\r\n## Next\r\nz\r\n");
+    client.ok("vault_write", json!({ "path": "n", "operation": "restore" }));
+    assert!(sandbox.text("n.md").ends_with("z\r\n\r\n## Last\r\nw\r\n"));
+    client.ok("vault_write", delete("board", "B"));
+    assert_eq!(sandbox.text("board.md"), "## A\n- a\n\n%% settings %%\n");
 }
