@@ -21,3 +21,23 @@ pub fn today() -> Date {
 pub fn now() -> i64 {
     Timestamp::now().as_second()
 }
+
+/// The day that `text` names as `2026-03-15`, `today` or `yesterday`.
+pub fn day_named(text: &str) -> Option<Date> {
+    match text.to_lowercase().as_str() {
+        "today" => Some(today()),
+        "yesterday" => today().yesterday().ok(),
+        // Without its dashes a date could be the start of a commit's id.
+        _ => Date::strptime("%Y-%m-%d", text).ok(),
+    }
+}
+
+/// The first second of `day`.
+pub fn start_of(day: Date) -> Option<i64> {
+    Some(day.to_zoned_datetime(TimeZone::system()).ok()?.timestamp().as_second())
+}
+
+/// The last second of `day`.
+pub fn end_of(day: Date) -> i64 {
+    day.tomorrow().ok().and_then(start_of).map_or(i64::MAX, |next| next - 1)
+}

@@ -67,7 +67,7 @@ pub struct Read {
     /// What to show
     #[arg(long, value_parser = tools::choices("vault_query", "view"))]
     view: Option<String>,
-    /// An old version, from --view history
+    /// An old version, from --view history, or a date
     #[arg(long)]
     revision: Option<String>,
     /// The first line, from 1

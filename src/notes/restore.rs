@@ -111,6 +111,8 @@ fn own_change(call: &Call, timeline: &Timeline) -> Result<Option<OwnChange>> {
 
 fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) -> Result<Plan> {
     let note = timeline.at(revision)?;
+    let version = timeline.version_named(revision)?;
+    let revision = version.as_deref().unwrap_or(revision);
     let removed = if current == Some(&note) {
         LaterChanges::SameText
     } else {

@@ -26,18 +26,12 @@ pub fn older_notice(offset: usize, audience: Audience) -> String {
 
 fn row(path: &NotePath, version: &Version) -> String {
     let name = version.name();
-    let when = |seconds| clock::local_time(seconds).strftime("%F %R").to_string();
+    let when = clock::local_time(version.time()).strftime("%F %R");
     let commit = match version {
-        Version::Kept(kept) => {
-            return format!(
-                "- {name} {} not in git; kept when it was changed",
-                when(kept.micros / 1_000_000)
-            );
-        }
+        Version::Kept(_) => return format!("- {name} {when} not in git; kept when it was changed"),
         Version::Commit(commit) => commit,
     };
-    let mut row =
-        format!("- {name} {} {}: {}", when(commit.time), commit.author, lines::shorten(&commit.subject, 120));
+    let mut row = format!("- {name} {when} {}: {}", commit.author, lines::shorten(&commit.subject, 120));
     if commit.deleted {
         row += " (deleted)";
     } else if commit.path != path.as_str() {

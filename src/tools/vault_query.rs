@@ -27,7 +27,7 @@ pub struct Arguments {
     heading: Option<String>,
     /// Default content. links includes backlinks; diff is since `revision`, or the last change.
     view: View,
-    /// An old version, from view=history.
+    /// An old version, from view=history, or a date (YYYY-MM-DD).
     revision: Option<String>,
     /// First line, from 1; with `heading`, counted from it.
     offset: usize,

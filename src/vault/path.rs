@@ -8,6 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Vault;
 use crate::error::{Error, Hint, Result};
+use crate::platform::files::Stamp;
 use crate::text::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
@@ -53,6 +54,12 @@ impl NotePath {
     /// Whether something other than a folder is there.
     pub fn is_file(&self) -> bool {
         fs::metadata(&self.absolute).is_ok_and(|metadata| !metadata.is_dir())
+    }
+
+    /// When the file there was last written, in seconds since 1970.
+    pub fn modified(&self) -> Option<i64> {
+        let metadata = fs::metadata(&self.absolute).ok().filter(|_| self.is_file())?;
+        Some(Stamp::of(&metadata).modified / 1_000_000_000)
     }
 
     /// Refuses anything but a Markdown note.

@@ -1,7 +1,10 @@
 //! One timeline for a note, from its commits and from the versions that git never saw.
 
+use jiff::civil::Date;
+
 use super::write::displaced::{Displaced, Kept};
 use super::{Note, NotePath};
+use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
 use crate::git::{Repo, Revision};
@@ -11,6 +14,8 @@ const KEPT_MARK: &str = "kept-";
 /// How far back a revision's earlier name, or the version before the last change, is looked for.
 const MAX_SEARCHED: usize = 500;
 
+/// More than any note has.
+const MAX_VERSIONS: usize = 1_000_000;
 /// Each change that is counted has to be read.
 pub const MAX_COUNTED: usize = 100;
 
@@ -29,6 +34,14 @@ impl Version {
         match self {
             Self::Commit(revision) => revision.id.shortened().to_string(),
             Self::Kept(kept) => format!("{KEPT_MARK}{}", kept.micros),
+        }
+    }
+
+    /// When it was committed or displaced, in seconds since 1970.
+    pub fn time(&self) -> i64 {
+        match self {
+            Self::Commit(revision) => revision.time,
+            Self::Kept(kept) => kept.micros / 1_000_000,
         }
     }
 }
@@ -72,9 +85,61 @@ impl Timeline<'_> {
         Ok(versions)
     }
 
-    /// The note at `revision`: a name from [`Self::versions`], or anything that names a commit.
+    /// The note at `revision`: a name from [`Self::versions`], anything that names a commit, or a date.
     pub fn at(&self, revision: &str) -> Result<Note> {
+        match self.version_named(revision)? {
+            Some(name) => self.version(&name),
+            None => Note::read(self.path)?.ok_or_else(|| {
+                Error::refused(format!("{} was deleted by then.", self.path), Hint::ListRevisions)
+            }),
+        }
+    }
+
+    /// `revision`, or for a date the name of the version that stood at its end. `None` is the note as it is now.
+    pub fn version_named(&self, revision: &str) -> Result<Option<String>> {
         let revision = revision.trim();
+        let Some(day) = clock::day_named(revision) else { return Ok(Some(revision.to_owned())) };
+        if let Some(repo) = self.repo
+            && repo.commit_id(revision, self.deadline)?.is_some()
+        {
+            return Ok(Some(revision.to_owned()));
+        }
+        if self.path.modified().is_some_and(|modified| modified <= clock::end_of(day)) {
+            return Ok(None);
+        }
+        self.version_at_end_of(day)
+    }
+
+    fn version_at_end_of(&self, day: Date) -> Result<Option<String>> {
+        let is_by_then = |version: &Version| version.time() <= clock::end_of(day);
+        let mut versions = self.versions(MAX_SEARCHED)?;
+        if versions.len() >= MAX_SEARCHED && !versions.iter().any(is_by_then) {
+            versions = self.versions(MAX_VERSIONS)?;
+        }
+        let refuse = |reason: String| {
+            Err(Error::refused(
+                format!("{} has no version on {day}: {reason}.", self.path),
+                Hint::ListRevisions,
+            ))
+        };
+        let dated = |version: &Version| clock::local_time(version.time()).date();
+        let Some(position) = versions.iter().position(is_by_then) else {
+            return refuse(match versions.last() {
+                Some(first) => format!("its first is {}, of {}", first.name(), dated(first)),
+                None => "it has no history".to_owned(),
+            });
+        };
+        match &versions[position] {
+            last @ Version::Commit(commit) if commit.deleted => {
+                refuse(format!("it was deleted on {}", dated(last)))
+            }
+            last @ Version::Commit(_) => Ok(Some(last.name())),
+            // That text had been displaced by then, so the next version stood in its place.
+            Version::Kept(_) => Ok(versions[..position].last().map(Version::name)),
+        }
+    }
+
+    fn version(&self, revision: &str) -> Result<Note> {
         let unknown = |cause: &str| {
             Error::refused(
                 format!("Revision '{}' {cause}.", lines::shorten(revision, 80)),

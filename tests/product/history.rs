@@ -193,3 +193,37 @@ fn restore_breaks_no_link_and_writes_into_no_other_note() {
     sandbox.put("new.md", "typed\n");
     assert_has(&theirs.ok("vault_write", restore("new")), &["an edit which git did not have"]);
 }
+
+fn commit_on(sandbox: &Sandbox, time: &str) {
+    sandbox.git("add -A");
+    let mut git = sandbox.command("git");
+    git.current_dir(&sandbox.vault).env("GIT_COMMITTER_DATE", time).args(["commit", "-qm", "by hand"]);
+    assert!(git.status().unwrap().success());
+}
+
+#[test]
+fn a_date_is_the_note_at_the_end_of_that_day_in_the_users_zone() {
+    let sandbox = Sandbox::new("");
+    sandbox.put("old.md", "Cache\nRedis\n");
+    commit_on(&sandbox, "2020-01-10T12:00:00+09:00");
+    sandbox.git("mv old.md n.md");
+    commit_on(&sandbox, "2020-02-01T12:00:00+09:00");
+    sandbox.put("n.md", "Cache\nValkey\n");
+    commit_on(&sandbox, "2020-03-16T00:00:00+09:00");
+    sandbox.put("n.md", "Cache\nPostgres\n");
+    let mut client = sandbox.serve_with(&[("TZ", "JST-9")]);
+    let on = |day: &str| json!({ "path": "n", "revision": day });
+    for (day, store) in
+        [("2020-01-10", "Redis"), ("2020-03-15", "Redis"), ("2020-03-16", "Valkey"), ("today", "Postgres")]
+    {
+        assert_eq!(client.ok("vault_query", on(day)), format!("Cache\n{store}\n"), "{day}");
+    }
+    assert_has(
+        &client.refused("vault_query", on("2020-01-09")),
+        &["no version on 2020-01-09", "of 2020-01-10"],
+    );
+    assert_has(&client.refused("vault_query", on("2020-13-45")), &["not found"]);
+    let restore = json!({ "path": "n", "operation": "restore", "revision": "2020-03-15" });
+    assert_has(&client.ok("vault_write", restore), &["removed 2 later changes"]);
+    assert_eq!(sandbox.committed("n.md"), "Cache\nRedis\n");
+}
