@@ -22,6 +22,7 @@ mod notes;
 mod platform;
 mod reply;
 mod search;
+mod secrets;
 mod text;
 mod tools;
 mod trackers;

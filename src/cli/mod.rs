@@ -42,7 +42,7 @@ enum Command {
     Read(tools::Read),
     /// Print a project's briefing
     Brief(tools::Brief),
-    /// Report on the vault, or check its frontmatter, links and stale notes
+    /// Report on the vault, or list the findings of its checks
     Health(tools::Health),
     /// Show the outbox, index, budget, workers and daemon
     Status(output::Format),

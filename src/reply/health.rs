@@ -200,6 +200,7 @@ fn message(problem: &Problem) -> String {
         Problem::Unreadable(cause) => lines::shorten(&lines::one_line(cause), 300),
         Problem::MissingProperties(names) => format!("Missing required fields: {}", names.join(", ")),
         Problem::MissingFrontmatter(names) => format!("Missing frontmatter: {}", names.join(", ")),
+        Problem::Secret(kind) => format!("Secret ({kind}): revoke it, since git keeps what is removed"),
         Problem::BrokenLink(link) => links::broken(link),
         Problem::Stale { last_touched, days } => format!("Stale (last touched {last_touched}, >{days}d)"),
     }

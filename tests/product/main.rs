@@ -18,6 +18,7 @@ mod protocol;
 mod reading;
 mod release;
 mod searching;
+mod secrets;
 mod support;
 mod syncing;
 mod transcripts;

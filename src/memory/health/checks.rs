@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::stale;
 use crate::error::Result;
 use crate::notes::links::BrokenLink;
+use crate::secrets;
+use crate::text::lines::Numbering;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, MaxAge};
 
@@ -22,13 +24,15 @@ pub enum Check {
     Stale,
     /// Links that lead nowhere.
     Links,
+    /// Keys, tokens and passwords.
+    Secrets,
 }
 
 /// How bad a finding is.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// Filters or search get the note wrong.
+    /// Filters or search get the note wrong, or it gives a key away.
     Error,
     /// It may be intended.
     Warning,
@@ -44,6 +48,8 @@ pub enum Problem {
     MissingFrontmatter(Vec<&'static str>),
     /// One of its links does not work.
     BrokenLink(BrokenLink),
+    /// It holds a secret of this kind.
+    Secret(&'static str),
     /// It was last touched more than so many days ago.
     Stale { last_touched: Date, days: u32 },
 }
@@ -77,6 +83,9 @@ pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<
     let mut findings = Findings { errors: 0, warnings: 0, first: Vec::new(), limit };
     if checks.contains(&Check::Frontmatter) {
         check_frontmatter(call, &notes, &mut findings)?;
+    }
+    if checks.contains(&Check::Secrets) {
+        check_secrets(call, &notes, &mut findings)?;
     }
     if checks.contains(&Check::Links) {
         check_links(call, &notes, &mut findings)?;
@@ -116,6 +125,19 @@ fn missing_properties(note: Entry) -> Vec<&'static str> {
     required.into_iter().filter(|(_, value)| value.is_none_or(str::is_empty)).map(|(name, _)| name).collect()
 }
 
+fn check_secrets(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
+    for note in notes.iter().copied() {
+        call.deadline.check()?;
+        let mut numbering = Numbering::of(note.text());
+        for secret in secrets::find(note.text()) {
+            findings.add(Severity::Error, note, numbering.at(secret.range.start), || {
+                Problem::Secret(secret.kind)
+            });
+        }
+    }
+    Ok(())
+}
+
 fn check_links(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     let graph = call.view()?.links()?;
     let (mut known, mut suggestions) = (HashMap::new(), graph.suggestions());
@@ -137,7 +159,8 @@ impl Findings {
             Severity::Warning => self.warnings += 1,
         }
         if self.first.len() < self.limit {
-            self.first.push(Finding { severity, path: note.path().to_owned(), line, problem: problem() });
+            let path = secrets::without_secrets(note.path());
+            self.first.push(Finding { severity, path, line, problem: problem() });
         }
     }
 }
