@@ -11,7 +11,7 @@ use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::reply::{Audience, Reply, Verdict, hint_text};
 use crate::tools::{self, Request};
-use crate::workspace::{Session, Workspace};
+use crate::workspace::{Caller, Session, Workspace};
 
 #[derive(Args)]
 pub struct Search {
@@ -121,6 +121,7 @@ pub fn call(workspace: &Workspace, tool: &str, arguments: Value) -> Result<Reply
             arguments,
             key: None,
             session: &Session::default(),
+            caller: &Caller::of_process(&workspace.config),
             deadline: &Deadline::after(workspace.config.tool_timeout),
             audience: Audience::Terminal,
         },

@@ -7,6 +7,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tracing::level_filters::LevelFilter;
 
 pub use self::save::save_vault_path;
@@ -40,6 +41,20 @@ impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("[key]")
     }
+}
+
+/// What becomes of a key in the text that a change adds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SecretsMode {
+    /// It is replaced by a mark.
+    Mask,
+    /// The change is refused.
+    Refuse,
+    /// It is stored, and the reply says so.
+    Warn,
+    /// It is not looked for.
+    Allow,
 }
 
 /// Where a model is served.
@@ -104,6 +119,8 @@ pub struct Config {
     pub scopes: Vec<Scope>,
     /// Refuse every change.
     pub read_only: bool,
+    /// What becomes of a key in a change.
+    pub secrets: SecretsMode,
     /// The deadline of one call.
     pub tool_timeout: Duration,
     /// The longest wait for one lock.
@@ -163,6 +180,7 @@ impl Config {
             vault: from.path("VAULT_PATH").unwrap_or_else(|| home().join("Projects/knowledge")),
             scopes: scopes(&from)?,
             read_only: from.flag("READ_ONLY", false)?,
+            secrets: secrets_mode(&from)?,
             tool_timeout: from.seconds("TOOL_TIMEOUT", 60.0)?,
             lock_timeout: from.seconds("LOCK_TIMEOUT_S", 30.0)?,
             no_verify: from.flag("GIT_COMMIT_NO_VERIFY", true)?,
@@ -190,6 +208,16 @@ impl Config {
                 .and_then(|folder| Some(Path::new(&folder).file_name()?.to_str()?.to_owned())),
             data_dir,
         })
+    }
+}
+
+fn secrets_mode(from: &Sources) -> Result<SecretsMode> {
+    match from.text("SECRETS").map(str::to_lowercase).as_deref() {
+        Some("mask") => Ok(SecretsMode::Mask),
+        Some("refuse") => Ok(SecretsMode::Refuse),
+        Some("warn") | None => Ok(SecretsMode::Warn),
+        Some("allow") => Ok(SecretsMode::Allow),
+        Some(_) => Err(from.invalid("SECRETS", "mask, refuse, warn or allow")),
     }
 }
 

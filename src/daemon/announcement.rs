@@ -9,6 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::config::Config;
 use crate::platform::{files, process};
 
+/// Raise it when a relay comes to count on something that an earlier daemon would ignore.
+const RELAY_REVISION: u32 = 2;
+
 /// A running daemon, or one that was killed: the file alone proves nothing.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Announcement {
@@ -72,6 +75,6 @@ impl Announcement {
 
 fn settings(config: &Config) -> String {
     let switches = (config.read_only, config.no_verify, config.auto_defer, config.stale_days);
-    let all = (env!("CARGO_PKG_VERSION"), &config.scopes, &config.embed, switches);
+    let all = (env!("CARGO_PKG_VERSION"), RELAY_REVISION, &config.scopes, &config.embed, switches);
     format!("{:016x}", xxh3_64(format!("{all:?}").as_bytes()))
 }

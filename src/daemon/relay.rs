@@ -83,6 +83,7 @@ impl Relay {
             "io.modelcontextprotocol/clientInfo": { "name": "hive-vault relay", "version": env!("CARGO_PKG_VERSION") },
             meta::CLIENT: self.client,
             meta::KEY: call.key,
+            meta::CALLER: call.caller,
             meta::EXPIRES: call.expires,
         });
         let params = json!({ "name": call.tool, "arguments": call.arguments, "_meta": meta });

@@ -7,6 +7,7 @@ pub mod headings;
 mod joining;
 pub mod lesson_format;
 pub mod links;
+pub mod masking;
 pub mod merge;
 mod merge_checks;
 pub mod metadata;

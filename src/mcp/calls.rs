@@ -7,6 +7,7 @@ use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam,
 };
+use serde::Deserialize;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Server;
@@ -16,7 +17,7 @@ use crate::deadline::{Deadline, Progress};
 use crate::error::{Error, Result};
 use crate::reply::{Audience, error_text};
 use crate::tools::{self, Request};
-use crate::workspace::Session;
+use crate::workspace::{Caller, Session};
 
 impl Server {
     pub(super) async fn answer(
@@ -88,6 +89,16 @@ impl Server {
         Arc::clone(&self.session)
     }
 
+    fn caller_of(&self, context: &Context) -> Caller {
+        if self.serves_many
+            && let Some(sent) = context.meta.get(meta::CALLER)
+            && let Ok(caller) = Caller::deserialize(sent)
+        {
+            return caller;
+        }
+        Caller::of_process(&self.workspace.config)
+    }
+
     async fn run_in_order(
         &self,
         tool: &str,
@@ -99,13 +110,15 @@ impl Server {
         let is_changing = tools::is_changing(tool, &arguments);
         let turn = if is_changing { Some(Arc::clone(&self.changing).lock_owned().await) } else { None };
         let mut key = meta_text(context, meta::KEY).map(str::to_owned);
+        let caller = self.caller_of(context);
         if let Some(relay) = &self.relay {
             // If the daemon dies midway, the call runs again here, and the key keeps it from applying twice.
             if is_changing && key.is_none() {
                 key = Some(format!("relay-{}-{:032x}", std::process::id(), fastrand::u128(..)));
             }
             let expires = jiff::Timestamp::now().as_millisecond() + deadline.remaining().as_millis() as i64;
-            let call = Forwarded { tool, arguments: &arguments, key: key.as_deref(), expires };
+            let call =
+                Forwarded { tool, arguments: &arguments, key: key.as_deref(), caller: &caller, expires };
             if let Some(answer) = relay.forward(call).await {
                 return Some(answer.map_err(|text| Error::refused(text, "")));
             }
@@ -127,6 +140,7 @@ impl Server {
                         arguments,
                         key,
                         session: &session,
+                        caller: &caller,
                         deadline: &deadline,
                         audience: Audience::Model,
                     },

@@ -4,12 +4,16 @@ use std::pin::Pin;
 
 use rmcp::model::JsonObject;
 
+use crate::workspace::Caller;
+
 /// Our keys in a request's `_meta`.
 pub mod meta {
     /// An idempotency key.
     pub const KEY: &str = "hive/idempotencyKey";
     /// Names the client of a request that has no session, for what it has read.
     pub const CLIENT: &str = "hive/client";
+    /// Who makes the call, as a relay knows it.
+    pub const CALLER: &str = "hive/caller";
     /// When the sender gives up, in milliseconds since 1970. A daemon that wakes later changes nothing.
     pub const EXPIRES: &str = "hive/expiresAt";
 }
@@ -22,6 +26,8 @@ pub struct Forwarded<'a> {
     pub arguments: &'a JsonObject,
     /// The key under which it applies once, wherever it ends up running.
     pub key: Option<&'a str>,
+    /// Who makes it.
+    pub caller: &'a Caller,
     /// When its time is up, in milliseconds since 1970.
     pub expires: i64,
 }

@@ -2,8 +2,8 @@
 
 use crate::error::{Error, Kind, Result};
 use crate::git::{CommitId, LeftOut};
-use crate::workspace::Call;
 use crate::workspace::change::commit_everything;
+use crate::workspace::{Call, Screened};
 
 /// What a commit of everything came to.
 pub struct VaultCommit {
@@ -11,12 +11,18 @@ pub struct VaultCommit {
     pub made: Option<(CommitId, usize)>,
     /// The notes and folders that git did not take.
     pub left_out: Vec<(String, LeftOut)>,
+    /// Set if its message held keys.
+    pub screened: Option<Screened>,
 }
 
 /// Commits whatever is uncommitted, ours or not.
 pub fn commit(call: &Call, message: &str) -> Result<VaultCommit> {
     let made = commit_everything(call, message).map_err(explain_expiry)?;
-    Ok(VaultCommit { made, left_out: call.view()?.left_out_of_git().map_err(explain_expiry)? })
+    Ok(VaultCommit {
+        screened: call.screening.outcome().filter(|_| made.is_some()),
+        made,
+        left_out: call.view()?.left_out_of_git().map_err(explain_expiry)?,
+    })
 }
 
 fn explain_expiry(error: Error) -> Error {

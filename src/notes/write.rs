@@ -214,23 +214,24 @@ impl Job<'_> {
     /// The note's frontmatter stays, unless `content` brings its own.
     fn replace_body(&self, writer: &Writer, content: &str) -> Result<Landed> {
         let (path, reads) = (&self.path, &self.call.session.reads);
-        let (mut written, mut body_start) = (String::new(), 0);
+        let mut body_start = 0;
         let landed = writer.rewrite(path, |old| {
             let old = old.ok_or_else(missing_under_lock)?;
             body_start =
                 if Frontmatter::is_brought_by(content) { 0 } else { Frontmatter::of(old).body_start };
             reads.check_replace(path, old, &(body_start..old.len()))?;
             let ending = lines::ending_of(if old.contains(['\n', '\r']) { old } else { content });
-            written = old[..body_start].to_owned();
+            let mut written = old[..body_start].to_owned();
             if !lines::is_ended(&written) {
                 written += ending;
             }
             written += &lines::with_ending(content, ending);
             let summary =
                 Summary::Replaced { path: path.clone(), heading: None, dropped_subheadings: Vec::new() };
-            Ok(Rewrite { text: written.clone(), summary })
+            Ok(Rewrite { text: written, summary })
         })?;
         // Having written the whole text, the client knows it as well as if it had read it.
+        let written = landed.text();
         reads.saw(path, &written, &(body_start..written.len()));
         Ok(landed)
     }

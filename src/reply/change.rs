@@ -10,6 +10,7 @@ use crate::git::LeftOut;
 use crate::notes::commit::VaultCommit;
 use crate::text::lines;
 use crate::vault::NotePath;
+use crate::workspace::Screened;
 use crate::workspace::change::{Changed, Origin};
 use crate::workspace::summary::{Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary};
 
@@ -50,7 +51,22 @@ pub fn describe(done: &Done) -> String {
     if let Some(Outside { path, project }) = &done.outside {
         text += &format!("\n{path} is outside the project {project}.");
     }
+    text += &secrets_notice(done.screened.as_ref());
     text
+}
+
+/// A further line on the keys that were found, if any were.
+fn secrets_notice(screened: Option<&Screened>) -> String {
+    match screened {
+        None => String::new(),
+        Some(Screened { kinds, are_masked: true }) => {
+            format!("\nSecrets were redacted before saving: {}.", kinds.join(", "))
+        }
+        Some(Screened { kinds, are_masked: false }) => format!(
+            "\nWarning: a secret was stored as sent ({}). Tell the user, who may have to revoke it.",
+            kinds.join(", ")
+        ),
+    }
 }
 
 fn patched(path: &NotePath, patches: usize, properties: Option<PropertyEdit>) -> String {
@@ -180,12 +196,12 @@ fn not_in_commit(notes: &[(String, Option<LeftOut>)]) -> String {
     format!("Not in the commit: {}\n", lines::shorten(&names.join(", "), 2000))
 }
 
-pub(super) fn vault_commit(VaultCommit { made, left_out }: &VaultCommit) -> String {
+pub(super) fn vault_commit(VaultCommit { made, left_out, screened }: &VaultCommit) -> String {
     let done = match made {
         Some((commit, files)) => format!("Committed {} ({}).", commit.shortened(), counted(*files, "file")),
         None if left_out.is_empty() => "Working tree clean — nothing to commit.".to_owned(),
         None => "There is nothing to commit.".to_owned(),
-    };
+    } + &secrets_notice(screened.as_ref());
     if left_out.is_empty() {
         return done;
     }

@@ -102,6 +102,17 @@ pub fn is_ended(text: &str) -> bool {
     text.is_empty() || text.ends_with(['\n', '\r'])
 }
 
+/// The lines of `old` and of `new` that lie between their common start and their common end.
+pub fn differing(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
+    let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
+    let start = memchr::memrchr2(b'\n', b'\r', &new.as_bytes()[..same]).map_or(0, |ending| ending + 1);
+    let (old_rest, new_rest) = (&old.as_bytes()[start..], &new.as_bytes()[start..]);
+    let same = old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
+    let same_end = &new_rest[new_rest.len() - same..];
+    let whole_lines = memchr::memchr2(b'\n', b'\r', same_end).map_or(0, |ending| same - ending - 1);
+    (start..old.len() - whole_lines, start..new.len() - whole_lines)
+}
+
 /// `text` with `range` replaced.
 pub fn splice(text: &str, range: Range<usize>, replacement: &str) -> String {
     [&text[..range.start], replacement, &text[range.end..]].concat()

@@ -12,7 +12,7 @@ use crate::memory::shown;
 use crate::reply::{self, Audience, Reply};
 use crate::text::lines;
 use crate::vault::write::Key;
-use crate::workspace::{Call, Session, Workspace};
+use crate::workspace::{Call, Caller, Session, Workspace};
 
 const MAX_CAUSE_CHARS: usize = 3000;
 
@@ -26,6 +26,8 @@ pub struct Request<'a> {
     pub key: Option<String>,
     /// What this client has read and changed.
     pub session: &'a Session,
+    /// Who this client is.
+    pub caller: &'a Caller,
     /// When the call must be over.
     pub deadline: &'a Deadline,
     /// Who reads the reply.
@@ -35,7 +37,8 @@ pub struct Request<'a> {
 /// Runs a tool. `None` if there is none of that name.
 pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
     let tool = registry::find(request.tool)?;
-    let mut call = Call::new(workspace, request.session, request.deadline, reply::change::describe);
+    let mut call =
+        Call::new(workspace, request.session, request.caller, request.deadline, reply::change::describe);
     let mut reply = catch_unwind(AssertUnwindSafe(|| run(tool, &mut call, request))).unwrap_or_else(|_| {
         Err(Error::failed(
             format!("{} hit a bug in hive-vault.", tool.name),

@@ -1,9 +1,11 @@
 //! What one call to a tool works with.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use super::caller::Caller;
 use super::handle::Workspace;
+use super::screening::Screening;
 use super::session::Session;
 use super::summary::Describe;
 use super::view::View;
@@ -19,6 +21,10 @@ pub struct Call<'a> {
     pub workspace: &'a Workspace,
     /// What the calling client has read and changed.
     pub session: &'a Session,
+    /// Who that client is.
+    pub caller: &'a Caller,
+    /// Looks for keys in what the call stores.
+    pub screening: Arc<Screening>,
     /// When the call must be over.
     pub deadline: &'a Deadline,
     pub(super) key: Option<Key>,
@@ -34,12 +40,15 @@ impl<'a> Call<'a> {
     pub fn new(
         workspace: &'a Workspace,
         session: &'a Session,
+        caller: &'a Caller,
         deadline: &'a Deadline,
         describe: Describe,
     ) -> Self {
         Self {
             workspace,
             session,
+            caller,
+            screening: Arc::new(Screening::new(caller.secrets)),
             deadline,
             key: None,
             describe,
@@ -66,7 +75,8 @@ impl<'a> Call<'a> {
     pub fn renewed(&self) -> Self {
         Self {
             key: self.key.clone(),
-            ..Self::new(self.workspace, self.session, self.deadline, self.describe)
+            screening: Arc::clone(&self.screening),
+            ..Self::new(self.workspace, self.session, self.caller, self.deadline, self.describe)
         }
     }
 

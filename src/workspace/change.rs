@@ -3,6 +3,8 @@
 //! A tool hands the [`Writer`] an [`Edit`], or a [`Rewrite`] of one note, and gets [`Landed`] once that is on
 //! disk. [`change`] then waits for the commit and returns [`Changed`], from which the reply is made.
 
+use std::borrow::Cow;
+
 use super::call::Call;
 use super::session::GitState;
 use super::summary::{Done, Outside, Summary};
@@ -67,6 +69,13 @@ pub struct Writer<'a> {
     terms: Terms,
 }
 
+impl Landed {
+    /// The text that the edit gave its first note.
+    pub fn text(&self) -> Cow<'_, str> {
+        self.0.changes.first().and_then(Change::new_note).map_or(Cow::Borrowed(""), Note::text)
+    }
+}
+
 impl Commit {
     /// From a tool's `commit` argument.
     pub fn from_argument(commit: Option<bool>) -> Self {
@@ -120,7 +129,7 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<Option<(CommitId,
             "`hive-vault init` makes it one.",
         ));
     };
-    committer.commit_everything(message)
+    committer.commit_everything(&call.screening.text(message)?)
 }
 
 fn write_once(
@@ -162,6 +171,7 @@ impl Writer<'_> {
 
     /// What it takes to move a note with its links working, as the vault is under this lock.
     pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<MovePlan> {
+        self.call.screening.check_path(to.as_str())?;
         let snapshot = self.call.view()?.open.snapshot(self.call.deadline)?;
         self.lock.plan_move(from, to, &snapshot)
     }
@@ -171,7 +181,11 @@ impl Writer<'_> {
         let (applied, done) = self.lock.apply(&self.terms, || {
             let Edit { changes, summary } = work_out()?;
             let message = summary.subject();
-            let done = Done { summary, outside: self.outside_project(&changes) };
+            let done = Done {
+                summary,
+                outside: self.outside_project(&changes),
+                screened: self.call.screening.outcome(),
+            };
             Ok((ChangeSet { changes, message, reply: (self.call.describe)(&done) }, done))
         })?;
         let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
@@ -190,8 +204,10 @@ impl Writer<'_> {
             let note = self.read(path)?;
             let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
             let Rewrite { text, summary } = work_out(old)?;
+            let text = self.call.screening.note(old.unwrap_or_default(), text)?;
             write::check_frontmatter(old.unwrap_or_default(), &text)?;
             if note.is_none() {
+                self.call.screening.check_path(path.as_str())?;
                 path.check_new_names()?;
             }
             let change = Change::put(path, note.as_ref(), Note::with_text(note.as_ref(), &text));

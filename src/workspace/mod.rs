@@ -2,6 +2,7 @@
 
 mod alerts;
 mod call;
+mod caller;
 pub mod change;
 mod handle;
 pub mod housekeeping;
@@ -9,6 +10,7 @@ mod open_vault;
 mod other_servers;
 mod recency;
 mod runtime;
+mod screening;
 pub mod session;
 pub mod summary;
 mod telemetry;
@@ -16,9 +18,11 @@ mod view;
 
 pub use self::alerts::{Alert, Obstacle};
 pub use self::call::Call;
+pub use self::caller::Caller;
 pub use self::handle::Workspace;
 pub use self::open_vault::{Indexing, OpenVault};
 pub use self::recency::MaxAge;
 pub use self::runtime::RuntimeFigures;
+pub use self::screening::Screened;
 pub use self::session::Session;
 pub use self::view::View;

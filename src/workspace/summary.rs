@@ -1,5 +1,6 @@
 //! What a change has done, as a value. Its commit's subject and its reply are both made from this.
 
+use super::screening::Screened;
 use crate::git::Subject;
 use crate::text::lines;
 use crate::vault::NotePath;
@@ -15,6 +16,8 @@ pub struct Done {
     pub summary: Summary,
     /// Set if it landed outside the project that the caller named.
     pub outside: Option<Outside>,
+    /// Set if its text held keys.
+    pub screened: Option<Screened>,
 }
 
 /// A note that is not in a project.

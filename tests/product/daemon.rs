@@ -207,3 +207,13 @@ fn over_http_a_batch_is_served_and_a_huge_array_is_refused() {
     let huge = format!(r#"{{"id":3,"method":"ping","params":{{"a":[{}0]}}}}"#, "0,".repeat(200_000));
     assert_has(&daemon.ask("POST /mcp", &[], &huge), &["413", "100,000 JSON values"]);
 }
+
+#[test]
+fn a_relay_brings_its_clients_way_with_keys() {
+    let sandbox = Sandbox::shop("");
+    let daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[]));
+    let mut client = relay(&sandbox, &[("HIVE_SECRETS", "mask")]);
+    assert!(is_served_by(&mut client, daemon.process.process.id()));
+    client.append("n", "https://app:hunter2@db.test");
+    assert_eq!(sandbox.text("n.md"), "https://app:[redacted: password]@db.test\n");
+}

@@ -14,3 +14,66 @@ fn health_names_the_line_of_a_key_without_printing_it() {
     assert_has(&report, &["Found 1 issue", "old.md:3: Secret (GitHub token)"]);
     assert!(!report.contains(&key()[4..10]));
 }
+
+#[test]
+fn a_masked_key_reaches_no_file_by_any_way_of_writing() {
+    let (sandbox, key) = (Sandbox::shop(""), key());
+    let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "mask"), ("HIVE_LOG_LEVEL", "trace")]);
+    let properties = format!("a: Bearer {key}\nb: [x, {key}]");
+    for (tool, arguments) in [
+        ("capture_lesson", json!({ "project": "shop", "title": key, "problem": key, "tags": [key] })),
+        (
+            "vault_write",
+            json!({ "path": "a", "content": format!("---\nt: {key} # {key}\nu: [{key}]\n---\n{key}"), "idempotency_key": "k" }),
+        ),
+        ("vault_write", json!({ "path": "b", "content": format!("{} HALF", &key[..20]), "doc_type": key })),
+        ("vault_patch", json!({ "path": "b", "find": " HALF", "replace": &key[20..] })),
+        ("vault_patch", json!({ "path": "b", "set_properties": properties })),
+        ("vault_write", json!({ "path": "b", "operation": "replace", "content": key, "commit": false })),
+        ("vault_commit", json!({ "message": format!("add {key}") })),
+    ] {
+        assert_has(&client.ok(tool, arguments), &["redacted before saving: GitHub token"]);
+    }
+    let mark = "[redacted: GitHub token]";
+    assert_eq!(sandbox.text("a.md"), format!("---\nt: \"{mark}\" # {mark}\nu: [\"{mark}\"]\n---\n{mark}\n"));
+    client
+        .ok("vault_write", json!({ "path": "b", "operation": "replace", "content": "Known to its writer." }));
+    assert_has(
+        &client.refused("vault_write", json!({ "path": key, "content": "x" })),
+        &["path holds a secret"],
+    );
+    client.close();
+    assert!(!sandbox.git("log -p").contains(&key));
+    for file in sandbox.files_in("..") {
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains(&key),
+            "{}",
+            file.display()
+        );
+    }
+}
+
+#[test]
+fn a_key_that_the_note_had_is_left_alone() {
+    let sandbox = Sandbox::new(&format!("//- n.md\nold {}\n", key()));
+    let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "refuse")]);
+    client.append("n", "more");
+    client.ok(
+        "vault_write",
+        json!({ "path": "n", "operation": "replace", "content": format!("new\n{}\n", key()) }),
+    );
+    assert_has(
+        &client.refused("vault_write", json!({ "path": "n", "content": key() })),
+        &["GitHub token", "refuse"],
+    );
+    assert_eq!(sandbox.text("n.md"), format!("new\n{}\n", key()));
+}
+
+#[test]
+fn unless_told_otherwise_a_key_is_stored_as_sent() {
+    let sandbox = Sandbox::new("");
+    assert_has(&sandbox.serve().append("a", &key()), &["stored as sent (GitHub token)"]);
+    assert!(!sandbox.serve_with(&[("HIVE_SECRETS", "allow")]).append("b", &key()).contains("secret"));
+    assert_eq!([sandbox.committed("a.md"), sandbox.committed("b.md")], [key() + "\n", key() + "\n"]);
+    assert_has(&sandbox.run(&["status"], &[("HIVE_SECRETS", "hide")]).1, &["mask, refuse, warn or allow"]);
+}

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::recording::{check_draft, record_all};
+use crate::config::SecretsMode;
 use crate::error::{Kind, Result};
 use crate::markdown::lesson_format::Draft;
 use crate::notes::content::check_content;
@@ -43,6 +44,9 @@ pub fn extract(
     }
     // The client's other changes need not wait for a model.
     call.deadline.let_next_change_start();
+    // A model could rewrite a key into a form that is not recognised.
+    let is_masking = call.caller.secrets == SecretsMode::Mask;
+    let material = if is_masking { &call.screening.text(material)? } else { material };
     let (items, bill) = ask_worker(call, material, limit)?;
     let mut by_confidence: Vec<_> = items.iter().filter_map(parse).collect();
     by_confidence.sort_by(|a, b| b.1.total_cmp(&a.1));

@@ -51,6 +51,7 @@ pub(super) fn record_all(
     extraction: Option<Extraction>,
 ) -> Result<Changed> {
     let (view, today) = (call.view()?, clock::today());
+    let drafts = &drafts.iter().map(|draft| screened(call, draft)).collect::<Result<Vec<_>>>()?;
     // This is only advice, so it is worked out before the lock is taken and other writers wait.
     let similar = similar::headings(view, &view.section(project, Section::Lessons)?, drafts);
     let mut recorded = Vec::new();
@@ -88,6 +89,18 @@ pub(super) fn record_all(
         standing::register(call, project, &heading);
     }
     Ok(changed)
+}
+
+/// A lesson is screened before it is laid out, since its title also goes into a commit's subject and a tracker.
+fn screened(call: &Call, draft: &Draft) -> Result<Draft> {
+    let mut draft = draft.clone();
+    for field in [&mut draft.title, &mut draft.context, &mut draft.problem, &mut draft.solution]
+        .into_iter()
+        .chain(&mut draft.tags)
+    {
+        *field = call.screening.text(field)?;
+    }
+    Ok(draft)
 }
 
 /// `text` with `draft` at its end, or `None` if it has a lesson of that title.

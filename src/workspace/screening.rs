@@ -1,0 +1,90 @@
+//! Looks for keys in what a call is about to store, and does with them what its caller has chosen.
+
+use std::collections::{BTreeSet, HashSet};
+
+use parking_lot::Mutex;
+
+use crate::config::SecretsMode;
+use crate::error::{Error, Result};
+use crate::markdown::masking;
+use crate::secrets::{self, FoundSecret};
+use crate::text::lines;
+
+/// The screening of one call.
+pub struct Screening {
+    mode: SecretsMode,
+    kinds: Mutex<BTreeSet<&'static str>>,
+}
+
+/// The keys that a call brought.
+pub struct Screened {
+    /// Each kind once.
+    pub kinds: Vec<&'static str>,
+    /// False if they were stored as they were sent.
+    pub are_masked: bool,
+}
+
+impl Screening {
+    /// One that has found nothing yet.
+    pub fn new(mode: SecretsMode) -> Self {
+        Self { mode, kinds: Mutex::default() }
+    }
+
+    /// `text` as it may be stored.
+    pub fn text(&self, text: &str) -> Result<String> {
+        Ok(secrets::mask(text, &self.to_mask(|| secrets::find(text))?))
+    }
+
+    /// A note's `new` text as it may be stored. The keys that it keeps from its `old` text are left alone.
+    pub fn note(&self, old: &str, new: String) -> Result<String> {
+        let to_mask = self.to_mask(|| added_secrets(old, &new))?;
+        Ok(if to_mask.is_empty() { new } else { masking::mask(&new, &to_mask) })
+    }
+
+    /// Checks the path of a new note, in which no mark can stand.
+    pub fn check_path(&self, path: &str) -> Result<()> {
+        match self.to_mask(|| secrets::find(path))?.first() {
+            Some(secret) => Err(Error::refused(
+                format!("Not saved: the path holds a secret ({}).", secret.kind),
+                "Choose another name.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// What has been found so far, if anything.
+    pub fn outcome(&self) -> Option<Screened> {
+        let kinds = Vec::from_iter(self.kinds.lock().iter().copied());
+        (!kinds.is_empty()).then_some(Screened { kinds, are_masked: self.mode == SecretsMode::Mask })
+    }
+
+    fn to_mask(&self, find: impl FnOnce() -> Vec<FoundSecret>) -> Result<Vec<FoundSecret>> {
+        let found = if self.mode == SecretsMode::Allow { Vec::new() } else { find() };
+        if let Some(first) = found.first()
+            && self.mode == SecretsMode::Refuse
+        {
+            return Err(Error::refused(
+                format!("Not saved: the text holds a secret ({}), and HIVE_SECRETS is refuse.", first.kind),
+                "Leave it out, or write where it is kept.",
+            ));
+        }
+        self.kinds.lock().extend(found.iter().map(|secret| secret.kind));
+        Ok(if self.mode == SecretsMode::Mask { found } else { Vec::new() })
+    }
+}
+
+/// The secrets in the lines of `new` that differ from `old`, apart from those that these lines had before.
+fn added_secrets(old: &str, new: &str) -> Vec<FoundSecret> {
+    let (replaced, written) = lines::differing(old, new);
+    let mut found = secrets::find(&new[written.clone()]);
+    if found.is_empty() {
+        return found;
+    }
+    for secret in &mut found {
+        secret.range = written.start + secret.range.start..written.start + secret.range.end;
+    }
+    let old = &old[replaced];
+    let known: HashSet<_> = secrets::find(old).into_iter().map(|secret| &old[secret.range]).collect();
+    found.retain(|secret| !known.contains(&new[secret.range.clone()]));
+    found
+}
