@@ -121,7 +121,7 @@ pub fn call(workspace: &Workspace, tool: &str, arguments: Value) -> Result<Reply
             arguments,
             key: None,
             session: &Session::default(),
-            caller: &Caller::of_process(&workspace.config),
+            caller: &Caller::at_command_line(&workspace.config),
             deadline: &Deadline::after(workspace.config.tool_timeout),
             audience: Audience::Terminal,
         },

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::status::Receipt;
-use super::{COMMITTED_LATELY, Committer, Held};
+use super::{COMMITTED_LATELY, Committer, Held, attributions_of};
 use crate::error::{Kind, Result};
 use crate::fail_point;
-use crate::git::{self, CommitLock};
+use crate::git::{self, CommitLock, CommitOptions};
 use crate::vault::write::journal::Pending;
 
 impl Committer<'_> {
@@ -46,18 +46,26 @@ impl Committer<'_> {
     fn commit_batch(&self, commit_lock: &CommitLock, batch: &[Pending]) -> Result<()> {
         fail_point::reach("commit-begun");
         let started = Instant::now();
-        let attempt =
-            match self.repo.commit_paths(&paths_of(batch), &self.options(commit_lock, &message_of(batch))) {
-                Ok(attempt) => attempt,
-                Err(error) if error.kind == Kind::Expired => {
-                    self.hold_stuck(batch, started.elapsed());
-                    return Err(error);
-                }
-                Err(error) if matches!(error.kind, Kind::Busy | Kind::Uncommittable) => return Err(error),
-                Err(error) => return self.commit_note_by_note(commit_lock, batch, &error.cause),
-            };
+        let (paths, message) = (paths_of(batch), message_of(batch));
+        let unnamed = self.journal.unnamed(Some(&paths));
+        let attributions = &attributions_of(batch, &unnamed);
+        let options = CommitOptions { attributions, ..self.options(commit_lock, &message) };
+        let attempt = match self.repo.commit_paths(&paths, &options) {
+            Ok(attempt) => attempt,
+            Err(error) if error.kind == Kind::Expired => {
+                self.hold_stuck(batch, started.elapsed());
+                return Err(error);
+            }
+            Err(error) if matches!(error.kind, Kind::Busy | Kind::Uncommittable) => return Err(error),
+            Err(error) => return self.commit_note_by_note(commit_lock, batch, &error.cause),
+        };
         fail_point::reach("commit-made");
         COMMITTED_LATELY.store(true, Ordering::Relaxed);
+        for change in unnamed {
+            if !attempt.left_out.iter().any(|(path, _)| change.attribution.touches(path)) {
+                change.forget();
+            }
+        }
         for pending in batch {
             // Of a move, it is the new name that counts.
             let note = pending.record.paths.get(1).or(pending.record.paths.first());
@@ -67,6 +75,9 @@ impl Committer<'_> {
                     (None, Some(id)) => Receipt::Committed(id.shortened()),
                     (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
                 };
+            if matches!(receipt, Receipt::Skipped(_)) {
+                self.journal.keep_unnamed(pending);
+            }
             self.journal.answer(pending, &receipt);
             fail_point::reach("commit-answered");
         }
@@ -108,6 +119,7 @@ impl Committer<'_> {
             dirty.iter().any(|(dirty, state)| dirty == path && *state != git::FileStatus::Ignored)
         };
         for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
+            self.journal.keep_unnamed(pending);
             self.journal.answer(pending, &Receipt::Committed(head.shortened()));
         }
         Ok(())

@@ -7,6 +7,7 @@ pub mod obsidian_git;
 mod status;
 pub mod sync;
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -15,10 +16,10 @@ use self::status::Receipt;
 use crate::config::Config;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
-use crate::git::{CommitId, CommitLock, CommitOptions, Repo};
+use crate::git::{Attribution, CommitId, CommitLock, CommitOptions, Repo};
 use crate::vault::Vault;
-use crate::vault::write::journal::{Journal, Ticket};
-use crate::vault::write::{Applied, WriteLock};
+use crate::vault::write::journal::{Journal, Pending, Ticket};
+use crate::vault::write::{Applied, Unnamed, WriteLock};
 
 /// How long someone else's `index.lock` may hold up a reply.
 const INDEX_LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -116,8 +117,8 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// Commits everything in the vault. Returns the commit and how many paths it holds.
-    pub fn commit_everything(&self, message: &str) -> Result<Option<(CommitId, usize)>> {
+    /// Commits everything in the vault. Returns the commit and its paths.
+    pub fn commit_everything(&self, message: &str) -> Result<Option<(CommitId, Vec<String>)>> {
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         self.commit_everything_under(&commit_lock, message)
     }
@@ -127,11 +128,14 @@ impl Committer<'_> {
         &self,
         commit_lock: &CommitLock,
         message: &str,
-    ) -> Result<Option<(CommitId, usize)>> {
+    ) -> Result<Option<(CommitId, Vec<String>)>> {
         self.settle(commit_lock)?;
         let started = Instant::now();
+        let unnamed = self.journal.unnamed(None);
+        let attributions = &attributions_of(&self.journal.pending(), &unnamed);
+        let options = CommitOptions { attributions, ..self.options(commit_lock, message) };
         let committed = loop {
-            match self.repo.commit_vault(&self.options(commit_lock, message)) {
+            match self.repo.commit_vault(&options) {
                 Err(error) if error.kind == Kind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
                     self.deadline.sleep(Duration::from_millis(15))?
                 }
@@ -139,6 +143,18 @@ impl Committer<'_> {
             }
         };
         COMMITTED_LATELY.store(true, Ordering::Relaxed);
+        if committed.is_some() && !unnamed.is_empty() {
+            let named: HashSet<_> = self
+                .repo
+                .latest_attributions(1, self.deadline)
+                .unwrap_or_default()
+                .iter()
+                .map(|change| change.time)
+                .collect();
+            for change in unnamed.into_iter().filter(|change| named.contains(&change.attribution.time)) {
+                change.forget();
+            }
+        }
         // Whatever waited is in that commit now, and only needs its receipt.
         let _ = self.commit_outbox(commit_lock, Held::Retry);
         Ok(committed)
@@ -210,10 +226,19 @@ impl Committer<'_> {
     fn options<'a>(&'a self, commit_lock: &'a CommitLock, message: &'a str) -> CommitOptions<'a> {
         CommitOptions {
             message,
+            attributions: &[],
             no_verify: self.config.no_verify,
             commit_lock,
             deadline: self.deadline,
             index: None,
         }
     }
+}
+
+/// Who made each of these changes, oldest first.
+fn attributions_of(waiting: &[Pending], unnamed: &[Unnamed]) -> Vec<Attribution> {
+    let mut all: Vec<_> = waiting.iter().filter_map(|pending| pending.record.attribution.clone()).collect();
+    all.extend(unnamed.iter().map(|change| change.attribution.clone()));
+    all.sort_by_key(|change| change.time);
+    all
 }

@@ -1,22 +1,32 @@
 //! Makes one commit of given paths, or of the whole vault.
 
+use std::collections::HashSet;
+use std::fs;
 use std::path::Path;
 
+use super::attribution::Attribution;
 use super::command::{Git, failure};
 use super::message::TRAILER;
 use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, LeftOut, Repo, identity};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
-use crate::error::{Error, Result};
+use crate::error::{Cannot, Error, Result};
 use crate::text::lines;
 
 /// Starts the name of a file of ours that lies among the notes for a moment, and is never committed.
 pub const STAGED_BESIDE: &str = ".hive-staged-";
 
+/// The file from which git reads the message, which can be too long for a command line.
+const MESSAGE_FILE: &str = "hive-commit.message";
+/// A change that a commit already names is looked for in so many of the latest.
+const COMMITS_SEARCHED: usize = 20;
+
 /// How a commit is made.
 pub struct CommitOptions<'a> {
-    /// Its message, without the trailer.
+    /// Its message, without the trailers.
     pub message: &'a str,
+    /// The changes that it is to name, oldest first.
+    pub attributions: &'a [Attribution],
     /// Skip the pre-commit and commit-msg hooks.
     pub no_verify: bool,
     /// The commit lock, which records our children.
@@ -25,6 +35,15 @@ pub struct CommitOptions<'a> {
     pub deadline: &'a Deadline,
     /// An index to commit in place of the repository's own.
     pub index: Option<&'a Path>,
+}
+
+/// What goes into a commit.
+#[derive(Clone, Copy)]
+enum Content<'a> {
+    /// These paths as they are on disk, or with none what is staged.
+    Paths(&'a [&'a str]),
+    /// Only its message.
+    Nothing,
 }
 
 /// What became of the paths that were to be committed.
@@ -61,7 +80,8 @@ impl Repo {
     ) -> Result<Attempt> {
         let deadline = options.deadline;
         if respelt.is_empty() && self.are_plain_edits(paths) {
-            let output = self.run_commit(paths, options)?;
+            let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+            let output = self.run_commit(Content::Paths(&paths), options)?;
             if output.succeeded() {
                 return Ok(Attempt { commit: self.head(deadline), left_out: Vec::new() });
             }
@@ -79,6 +99,8 @@ impl Repo {
             paths.iter().filter(|path| ignored.covers(path)).map(|path| ((*path).clone(), LeftOut::Ignored)),
         );
         refuse_conflicts(&status)?;
+        let attributions = &without(options.attributions, |path| left_out.iter().any(|(own, _)| own == path));
+        let options = &CommitOptions { attributions, ..*options };
         let to_add = in_state(&status, &[FileStatus::Untracked, FileStatus::Vanished]);
         if !to_add.is_empty() {
             self.git()
@@ -91,15 +113,36 @@ impl Repo {
         changed.retain(|path| !ignored.covers(path));
         if !respelt.is_empty() {
             self.commit_respelling(respelt, &changed, options)?;
-        } else if !changed.is_empty() && !self.commit_if_changed(&changed, options)? {
+        } else if changed.is_empty() || !self.commit_if_changed(&changed, options)? {
             // The last commit has these notes already, and only the index lags; see `realign_index`.
             self.unstage(&changed, options.commit_lock, deadline)?;
+            self.commit_attributions_alone(options)?;
         }
         Ok(Attempt { commit: self.head(deadline), left_out })
     }
 
-    /// Commits everything in the vault. Returns the commit and the number of paths, unless nothing changed.
-    pub fn commit_vault(&self, options: &CommitOptions) -> Result<Option<(CommitId, usize)>> {
+    /// A change that lands while git reads its note is in a commit that does not name it. An empty commit does.
+    fn commit_attributions_alone(&self, options: &CommitOptions) -> Result<()> {
+        if options.attributions.is_empty() {
+            return Ok(());
+        }
+        let named: HashSet<_> = self
+            .latest_attributions(COMMITS_SEARCHED, options.deadline)?
+            .iter()
+            .map(|change| change.time)
+            .collect();
+        let mut attributions = options.attributions.to_vec();
+        attributions.retain(|change| !named.contains(&change.time));
+        if attributions.is_empty() {
+            return Ok(());
+        }
+        let output =
+            self.run_commit(Content::Nothing, &CommitOptions { attributions: &attributions, ..*options })?;
+        if output.succeeded() { Ok(()) } else { Err(failure(&output)) }
+    }
+
+    /// Commits everything in the vault. Returns the commit and its paths, unless nothing changed.
+    pub fn commit_vault(&self, options: &CommitOptions) -> Result<Option<(CommitId, Vec<String>)>> {
         let deadline = options.deadline;
         let status = self.status(&[""], deadline)?;
         refuse_conflicts(&status)?;
@@ -125,9 +168,15 @@ impl Repo {
             .map(|path| path.trim_end_matches('/'))
             .filter(|path| !self.prefix.is_empty() && !ignored.covers(path))
             .collect();
+        let attributions =
+            &without(options.attributions, |path| ignored.covers(path) || self.is_in_nested_repository(path));
+        let options = &CommitOptions { attributions, ..*options };
         let committed =
             (self.prefix.is_empty() || !own.is_empty()) && self.commit_if_changed(&own, options)?;
-        Ok(self.head(deadline).filter(|_| committed).map(|id| (id, changed.len())))
+        Ok(self
+            .head(deadline)
+            .filter(|_| committed)
+            .map(|id| (id, changed.into_iter().map(str::to_owned).collect())))
     }
 
     /// `--sparse` lets git take a note outside the checkout's folders. Before git 2.34 it is unknown.
@@ -156,7 +205,7 @@ impl Repo {
     }
 
     pub(super) fn commit_if_changed(&self, paths: &[&str], options: &CommitOptions) -> Result<bool> {
-        let output = self.run_commit(paths, options)?;
+        let output = self.run_commit(Content::Paths(paths), options)?;
         if output.succeeded() || had_nothing_to_commit(&output) {
             Ok(output.succeeded())
         } else {
@@ -164,44 +213,52 @@ impl Repo {
         }
     }
 
-    /// With no paths, commits what is staged.
-    fn run_commit(&self, paths: &[impl AsRef<str>], options: &CommitOptions) -> Result<Output> {
+    fn run_commit(&self, content: Content, options: &CommitOptions) -> Result<Output> {
         if identity::was_set() {
             // If the identity has been removed since, git must fail rather than guess one.
-            let output = self.run_commit_with(&["user.useConfigOnly=true"], paths, options)?;
+            let output = self.run_commit_with(&["user.useConfigOnly=true"], content, options)?;
             if output.succeeded() || self.missing_identity(options.deadline)?.is_empty() {
                 return Ok(output);
             }
         }
-        self.run_commit_with(&self.missing_identity(options.deadline)?, paths, options)
+        self.run_commit_with(&self.missing_identity(options.deadline)?, content, options)
     }
 
     fn run_commit_with(
         &self,
         settings: &[&str],
-        paths: &[impl AsRef<str>],
+        content: Content,
         options: &CommitOptions,
     ) -> Result<Output> {
         // `git log` prints a message as it is.
         let is_unprintable = |c: char| c.is_control() && c != '\n' && c != '\t';
         let message = lines::shorten(&options.message.replace(is_unprintable, " "), 8000);
+        let (file, trailers) = (self.git_dir.join(MESSAGE_FILE), Attribution::trailers(options.attributions));
+        fs::write(&file, format!("{message}\n\n{trailers}{TRAILER}\n"))
+            .cannot("write the commit's message")?;
         let git = settings.iter().copied().fold(self.git(), Git::setting);
         let git = git.variables(options.index.map(|index| ("GIT_INDEX_FILE", index)));
         let git = git
-            .args([
-                "commit",
-                "--quiet",
-                "--untracked-files=no",
-                "--cleanup=whitespace",
-                "-m",
-                &message,
-                "-m",
-                TRAILER,
-            ])
+            .args(["commit", "--quiet", "--untracked-files=no", "--cleanup=whitespace", "--file"])
+            .args([file])
             .args(options.no_verify.then_some("--no-verify"));
-        let git = if paths.is_empty() { git } else { git.args(["--only"]).many_paths(paths) };
+        let git = match content {
+            Content::Paths([]) => git,
+            Content::Paths(paths) => git.args(["--only"]).many_paths(paths),
+            Content::Nothing => git.args(["--only", "--allow-empty"]),
+        };
         git.under(options.commit_lock).run(options.deadline)
     }
+}
+
+/// The changes to notes that git takes. The names of the others stay out of it too.
+fn without(changes: &[Attribution], is_left_out: impl Fn(&str) -> bool) -> Vec<Attribution> {
+    let mut kept = changes.to_vec();
+    kept.retain(|change| change.notes.first().is_some_and(|note| !is_left_out(&note.path)));
+    for change in &mut kept {
+        change.notes.retain(|note| !is_left_out(&note.path));
+    }
+    kept
 }
 
 /// Only then does a failing `git commit` print to stdout: it shows the status.

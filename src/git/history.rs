@@ -5,6 +5,7 @@ use std::collections::{BinaryHeap, HashMap, HashSet};
 use git2::Oid;
 use parking_lot::Mutex;
 
+use super::attribution::Attribution;
 use super::command::Git;
 use super::message::{self, TRAILER};
 use super::{CommitId, Repo};
@@ -13,7 +14,7 @@ use crate::error::Result;
 
 /// A briefing looks back over no more commits than this.
 const ACTIVITY_REACH: usize = 2000;
-const FORMAT: &str = "--format=%x01%H%x00%ct%x00%an%x00%s%x00%(trailers:key=Committed-by,separator=%x20)";
+const FORMAT: &str = "--format=%x01%H%x00%ct%x00%an%x00%s%x00%(trailers:only,unfold)";
 /// Keeps the user's settings from changing what `git log` prints.
 const PLAIN_LOG: [&str; 6] = ["log", "-z", "--no-color", "--no-show-signature", "--no-renames", "--relative"];
 
@@ -30,6 +31,8 @@ pub struct Revision {
     pub subject: String,
     /// Whether hive-vault made it.
     pub ours: bool,
+    /// The changes that its trailers name.
+    pub attributions: Vec<Attribution>,
     /// The name that the note had then.
     pub path: String,
     /// Whether it deleted the note.
@@ -108,6 +111,16 @@ impl Repo {
     /// The last commits of the whole vault.
     pub fn latest(&self, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
         self.head(deadline).map_or(Ok(Vec::new()), |head| self.log(&head, "", limit, deadline))
+    }
+
+    /// The changes that the last `limit` commits name.
+    pub fn latest_attributions(&self, limit: usize, deadline: &Deadline) -> Result<Vec<Attribution>> {
+        if self.head(deadline).is_none() {
+            return Ok(Vec::new());
+        }
+        let log =
+            self.log_command().args(["--format=%(trailers:only,unfold)", &format!("--max-count={limit}")]);
+        Ok(Attribution::read(&log.text(deadline)?.replace('\0', "\n"), &self.prefix))
     }
 
     /// When each path under `folder` was last committed, for commits after `since`.
@@ -191,6 +204,7 @@ impl Repo {
                 author,
                 subject,
                 ours,
+                attributions: Attribution::read(&trailer, &self.prefix),
                 path: path.to_owned(),
                 deleted,
                 added,
@@ -205,6 +219,10 @@ impl Repo {
             && let Some(from) = message::moved_from(&revision.subject, &revision.path)
         {
             return Ok(Some(from.to_owned()));
+        }
+        let mut notes = revision.attributions.iter().flat_map(|change| &change.notes);
+        if let Some(moved) = notes.find(|note| note.path == revision.path && note.from.is_some()) {
+            return Ok(moved.from.clone());
         }
         let flags = [
             "diff-tree",

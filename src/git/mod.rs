@@ -1,6 +1,7 @@
 //! The vault's repository. Changes go through the `git` program, so that filters, hooks and signing
 //! apply; libgit2 only reads, and only where it can open the repository.
 
+mod attribution;
 mod command;
 mod commit;
 mod commit_id;
@@ -20,6 +21,7 @@ mod status;
 mod stored;
 mod upkeep;
 
+pub use self::attribution::{Attribution, Author, NoteChange};
 pub use self::commit::{CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};

@@ -2,17 +2,14 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffTag};
+use similar::DiffTag;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::nesting;
-use crate::text::lines;
+use crate::text::{diff, lines};
 
-/// After this a diff gets coarser. That is safe, since it can only find more overlaps.
-const DIFF_TIME: Duration = Duration::from_millis(500);
 const SHOWN_CHARS: usize = 800;
 
 /// What is needed to undo a change, without either whole text.
@@ -212,23 +209,6 @@ fn parents_of_later_lines(current: &str, fates: &[Fate]) -> BTreeSet<usize> {
         }
     }
     parents
-}
-
-/// The steps from `old` to `new`. The library's empty ranges can lie anywhere, so the places are counted here.
-fn diff<T: Eq + std::hash::Hash + Ord>(old: &[T], new: &[T]) -> Vec<(DiffTag, Range<usize>, Range<usize>)> {
-    let steps = similar::capture_diff_slices_deadline(
-        Algorithm::Patience,
-        old,
-        new,
-        Some(Instant::now() + DIFF_TIME),
-    );
-    let (mut old_at, mut new_at) = (0, 0);
-    let mut in_order = Vec::new();
-    for (tag, old, new) in steps.iter().map(|step| step.as_tag_tuple()) {
-        in_order.push((tag, old_at..old_at + old.len(), new_at..new_at + new.len()));
-        (old_at, new_at) = (old_at + old.len(), new_at + new.len());
-    }
-    in_order
 }
 
 /// An append to a last line without an ending does not change that line.

@@ -90,13 +90,19 @@ impl Server {
     }
 
     fn caller_of(&self, context: &Context) -> Caller {
-        if self.serves_many
-            && let Some(sent) = context.meta.get(meta::CALLER)
-            && let Ok(caller) = Caller::deserialize(sent)
-        {
-            return caller;
+        let config = &self.workspace.config;
+        let client = match context.meta.client_info() {
+            Some(client) => client.name,
+            None => context.peer.peer_info().map_or(String::new(), |info| info.client_info.name.clone()),
+        };
+        if !self.serves_many {
+            return Caller::new(config, &client, config.client_session.as_ref().unwrap_or(&self.session_id));
         }
-        Caller::of_process(&self.workspace.config)
+        if let Some(Ok(relayed)) = context.meta.get(meta::CALLER).map(Caller::deserialize) {
+            return relayed.tamed();
+        }
+        // The daemon's own environment says nothing of its clients' sessions.
+        Caller::new(config, &client, meta_text(context, meta::CLIENT).unwrap_or(&self.session_id))
     }
 
     async fn run_in_order(

@@ -6,7 +6,7 @@ use rmcp::RoleServer;
 use rmcp::service::RequestContext;
 
 use super::forward::Forward;
-use crate::workspace::{Session, Workspace};
+use crate::workspace::{Caller, Session, Workspace};
 
 pub(super) type Context = RequestContext<RoleServer>;
 
@@ -15,6 +15,8 @@ pub(super) type Context = RequestContext<RoleServer>;
 pub struct Server {
     pub(super) workspace: Arc<Workspace>,
     pub(super) session: Arc<Session>,
+    /// The session's id, unless the client gives one.
+    pub(super) session_id: String,
     /// Held by a changing call, so that one client's changes land in the order in which they were sent.
     pub(super) changing: Arc<tokio::sync::Mutex<()>>,
     pub(super) relay: Option<Arc<dyn Forward>>,
@@ -25,7 +27,14 @@ pub struct Server {
 impl Server {
     /// For a client that has read nothing yet.
     pub fn new(workspace: Arc<Workspace>) -> Self {
-        Self { workspace, session: Arc::default(), changing: Arc::default(), relay: None, serves_many: false }
+        Self {
+            workspace,
+            session: Arc::default(),
+            session_id: Caller::new_session_id(),
+            changing: Arc::default(),
+            relay: None,
+            serves_many: false,
+        }
     }
 
     /// For the client called `client`, whose calls are offered to `relay` first.

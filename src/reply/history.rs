@@ -1,9 +1,11 @@
 //! The words for a note's past.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::audience::Audience;
 use crate::clock;
+use crate::git::{Attribution, Author};
 use crate::text::lines;
 use crate::vault::versions::Version;
 use crate::vault::{Note, NotePath};
@@ -37,7 +39,13 @@ fn row(path: &NotePath, version: &Version) -> String {
     } else if commit.path != path.as_str() {
         row += &format!(" (as {})", commit.path);
     }
-    row
+    row + &authors(commit.attributions.iter().filter(|change| change.touches(&commit.path)))
+}
+
+/// The client and session of each of `changes`, once, to end a row.
+fn authors<'a>(changes: impl Iterator<Item = &'a Attribution>) -> String {
+    let all: BTreeSet<_> = changes.map(|change| &change.author).collect();
+    all.into_iter().map(|Author { client, session }| format!(" [{client}, session {session}]")).collect()
 }
 
 /// A unified diff from the `earlier` version of that name to the `current` one.

@@ -1,6 +1,9 @@
 //! Plain text, with no knowledge of Markdown. Offsets are bytes.
 
+mod diff;
+pub mod footprint;
 pub mod lines;
 mod names;
 
+pub use self::diff::diff;
 pub use self::names::{fold_name, is_unspaced, nearest, numbers_in};

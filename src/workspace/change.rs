@@ -10,7 +10,7 @@ use super::session::GitState;
 use super::summary::{Done, Outside, Summary};
 use crate::commit::CommitStatus;
 use crate::error::{Error, Result};
-use crate::git::CommitId;
+use crate::git::{Attribution, CommitId};
 use crate::trackers::Access;
 use crate::vault::write::{self, Applied, Change, ChangeSet, MovePlan, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
@@ -129,7 +129,8 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<Option<(CommitId,
             "`hive-vault init` makes it one.",
         ));
     };
-    committer.commit_everything(&call.screening.text(message)?)
+    let made = committer.commit_everything(&call.screening.text(message)?)?;
+    Ok(made.map(|(commit, paths)| (commit, paths.len())))
 }
 
 fn write_once(
@@ -180,13 +181,13 @@ impl Writer<'_> {
     pub fn apply(&self, mut work_out: impl FnMut() -> Result<Edit>) -> Result<Landed> {
         let (applied, done) = self.lock.apply(&self.terms, || {
             let Edit { changes, summary } = work_out()?;
-            let message = summary.subject();
+            let (message, attribution) = (summary.subject(), self.attribution(&changes, &summary)?);
             let done = Done {
                 summary,
                 outside: self.outside_project(&changes),
                 screened: self.call.screening.outcome(),
             };
-            Ok((ChangeSet { changes, message, reply: (self.call.describe)(&done) }, done))
+            Ok((ChangeSet { changes, message, attribution, reply: (self.call.describe)(&done) }, done))
         })?;
         let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
         self.call.session.own_changes.record(&applied.changes, git);
@@ -221,6 +222,23 @@ impl Writer<'_> {
         }
         self.call.count_use(self.project, path, Access::Write);
         Ok(landed)
+    }
+
+    fn attribution(&self, changes: &[Change], summary: &Summary) -> Result<Option<Attribution>> {
+        let Some(repo) = self.call.view()?.open.repo() else { return Ok(None) };
+        let notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
+        if notes.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Attribution {
+            author: self.call.caller.author.clone(),
+            time: jiff::Timestamp::now().as_microsecond(),
+            action: summary.action().to_owned(),
+            title: summary.title(),
+            vault: repo.prefix().to_owned(),
+            notes,
+            undoes: Vec::new(),
+        }))
     }
 
     fn outside_project(&self, changes: &[Change]) -> Option<Outside> {

@@ -130,14 +130,29 @@ impl Summary {
                 to: RestoredTo::Named { version, .. } | RestoredTo::Previous { version, .. },
                 ..
             } => Subject::Restore { path: path.as_str(), version },
-            Self::Lessons(offered) => {
-                let titles: Vec<_> = offered.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
-                Subject::Lessons {
-                    project: &offered.project,
-                    titles: &lines::shorten(&titles.join("; "), 100),
-                }
-            }
+            Self::Lessons(offered) => Subject::Lessons { project: &offered.project, titles: &self.title() },
         };
         subject.to_string()
+    }
+
+    /// The word for it in a trailer and in the log.
+    pub(super) fn action(&self) -> &'static str {
+        match self {
+            Self::Patched { .. } | Self::DeletedPart { .. } => "patch",
+            Self::Created(_) => "create",
+            Self::Appended { .. } => "append",
+            Self::Replaced { .. } => "replace",
+            Self::Deleted { .. } => "delete",
+            Self::Moved { .. } => "move",
+            Self::Restored { .. } => "restore",
+            Self::Lessons(_) => "lesson",
+        }
+    }
+
+    /// What it is about, where its note does not tell.
+    pub(super) fn title(&self) -> String {
+        let Self::Lessons(offered) = self else { return String::new() };
+        let titles: Vec<_> = offered.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
+        lines::shorten(&titles.join("; "), 100)
     }
 }

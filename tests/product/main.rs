@@ -19,6 +19,7 @@ mod reading;
 mod release;
 mod searching;
 mod secrets;
+mod sessions;
 mod support;
 mod syncing;
 mod transcripts;

@@ -65,6 +65,7 @@ fn without_what_varies(transcript: &str, sandbox: &Sandbox) -> String {
         // The fixture's own dates are all in 2020.
         (r"20(2[1-9]|[3-9]\d)-\d\d-\d\d( \d\d:\d\d)?", "[today]"),
         (r"kept-\d+", "[kept]"),
+        (r"\bs-[0-9a-f]{10}\b", "[session]"),
         (r"\b[0-9a-f]{16}\b", "[hash]"),
         (r"\b[0-9a-f]{10}\b", "[commit]"),
         (r"\d+\.\d ?(s|MB)\b", "[figure]"),

@@ -78,6 +78,8 @@ impl<'a> WriteLock<'a> {
             record.paths.clear();
         }
         record.commit = terms.commit;
+        // The change itself has been named, or still waits to be.
+        record.attribution = None;
         let ticket = self.journal.enqueue(&record)?;
         let Record { evidence, time, reply, .. } = record;
         Ok(Some((Applied { ticket, evidence, time, changes: Vec::new(), unfollowed: Vec::new() }, reply)))
@@ -192,6 +194,7 @@ impl<'a> WriteLock<'a> {
             step,
             result,
             evidence: Evidence::of(&set.changes),
+            attribution: set.attribution.clone(),
             time: jiff::Timestamp::now().as_second(),
         }
     }

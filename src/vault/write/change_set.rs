@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
+use crate::git::{Attribution, NoteChange};
+use crate::text::footprint::Footprint;
 use crate::vault::relink::{self, Swap};
 use crate::vault::{Note, NotePath};
 
@@ -18,6 +20,8 @@ pub struct ChangeSet {
     pub message: String,
     /// What the caller is told. It is stored for a call that repeats the idempotency key.
     pub reply: String,
+    /// Who makes it, for the commit's trailers. `None` if it changes nothing.
+    pub attribution: Option<Attribution>,
 }
 
 /// What happens to one note.
@@ -70,6 +74,23 @@ impl Change {
             | Self::Remove { path, .. }
             | Self::Move { to: path, .. } => path,
         }
+    }
+
+    /// How a trailer tells of it, unless it changes nothing.
+    pub fn for_trailer(&self) -> Option<NoteChange> {
+        let (old, from) = match self {
+            Self::Put { old, new, .. } if old.as_ref() == Some(new) => return None,
+            Self::Put { old, .. } => (old.as_ref(), None),
+            Self::Revive { .. } => (None, None),
+            Self::Remove { old, .. } => (Some(old), None),
+            Self::Move { from, .. } => (None, Some(from.to_string())),
+        };
+        let (old, new) = (old.map(Note::text), self.new_note().map(Note::text));
+        Some(NoteChange {
+            path: self.path().to_string(),
+            from,
+            footprint: Footprint::of(old.as_deref(), new.as_deref()),
+        })
     }
 
     /// What the note holds afterwards, if the change gives it new bytes.

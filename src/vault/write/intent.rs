@@ -7,6 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::change_set::Rework;
 use super::evidence::Evidence;
+use crate::git::Attribution;
 use crate::vault::relink::Swap;
 
 /// An idempotency key and the request that it stands for, both as hashes.
@@ -45,6 +46,9 @@ pub struct Record {
     /// In seconds since 1970.
     #[serde(default)]
     pub(super) time: i64,
+    /// Who made it.
+    #[serde(default)]
+    pub attribution: Option<Attribution>,
 }
 
 impl Record {

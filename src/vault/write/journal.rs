@@ -12,6 +12,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::intent::{Intent, Key, Record, digest};
+use super::unnamed::{UNNAMED, Unnamed};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
 use crate::git::{Repo, STAGED_BESIDE};
@@ -19,6 +20,8 @@ use crate::platform::files;
 use crate::vault::Vault;
 
 const KEYS_KEPT: Duration = Duration::from_secs(24 * 3600);
+/// As long as displaced text, without which such a change cannot be undone.
+const UNNAMED_KEPT: Duration = Duration::from_secs(30 * 86_400);
 /// Version 1 overwrites its own `intent` and clears its own `staging`, so ours are elsewhere.
 const INTENTS: &str = "intents";
 const SLOTS: &str = "slots";
@@ -113,7 +116,7 @@ impl Journal {
     /// Makes the folders.
     pub fn create(&self) -> Result<()> {
         let action = format!("keep the vault's locks and keys in {}", self.folder.display());
-        for name in [INTENTS, SLOTS, "keys", "receipts", "outbox"].map(|name| self.path(name)) {
+        for name in [INTENTS, SLOTS, "keys", "receipts", "outbox", UNNAMED].map(|name| self.path(name)) {
             if !name.is_dir() {
                 fs::create_dir_all(name).cannot(&action)?;
             }
@@ -160,6 +163,23 @@ impl Journal {
             fs::read_dir(self.path("outbox")).into_iter().flatten().flatten().filter_map(read).collect();
         pending.sort_by(|a, b| a.ticket.cmp(&b.ticket));
         pending
+    }
+
+    /// The changes to any of `paths` that no commit names and that are not in the outbox. `None` is every path.
+    pub fn unnamed(&self, paths: Option<&[String]>) -> Vec<Unnamed> {
+        Unnamed::in_folder(&self.path(UNNAMED), paths)
+    }
+
+    /// Remembers who made a change that is about to leave the outbox without a commit that names it.
+    pub fn keep_unnamed(&self, pending: &Pending) {
+        if let Some(file) = self.unnamed_file(&pending.record) {
+            let _ = write_json(&file, &pending.record);
+        }
+    }
+
+    fn unnamed_file(&self, record: &Record) -> Option<PathBuf> {
+        let attribution = record.attribution.as_ref().filter(|_| self.repo.is_some())?;
+        Some(self.path(UNNAMED).join(Unnamed::file_name(attribution)))
     }
 
     /// Whether the change still waits for its first attempt.
@@ -220,6 +240,7 @@ impl Journal {
         };
         remove_older("keys", KEYS_KEPT);
         remove_older("receipts", hour);
+        remove_older(UNNAMED, UNNAMED_KEPT);
         // An open intent needs its slots, which tell the steps that have not landed.
         if self.has_open_intent() || self.unknown_records().is_some() {
             return;
@@ -317,9 +338,10 @@ impl Journal {
             fail_point::reach("key-stored");
         }
         let ticket = self.ticket_for(record);
-        match &ticket {
-            Some(ticket) => fs::rename(file, self.entry(ticket)),
-            None => fs::remove_file(file),
+        match (&ticket, self.unnamed_file(record)) {
+            (Some(ticket), _) => fs::rename(file, self.entry(ticket)),
+            (None, Some(unnamed)) => fs::rename(file, unnamed),
+            (None, None) => fs::remove_file(file),
         }
         .cannot("queue the commit")?;
         fail_point::reach("queued");

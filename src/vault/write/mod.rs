@@ -19,6 +19,7 @@ mod moving;
 mod replaced;
 mod staging;
 mod swap;
+mod unnamed;
 mod version_1;
 
 pub use self::apply::{Applied, Terms};
@@ -28,3 +29,4 @@ pub use self::evidence::{Evidence, Sign};
 pub use self::intent::Key;
 pub use self::lock::WriteLock;
 pub use self::moving::MovePlan;
+pub use self::unnamed::Unnamed;

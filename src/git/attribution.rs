@@ -1,0 +1,84 @@
+//! Who made each change in a commit, as its trailers tell. They are a stored format that every clone reads.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::footprint::Footprint;
+
+/// One for each session in a commit, for people and for `git log --grep`.
+pub(super) const SESSION_TRAILER: &str = "Hive-Session: ";
+/// One for each change, in the order in which they were made. Its value is an [`Attribution`] in JSON.
+const CHANGE_TRAILER: &str = "Hive-Change: ";
+
+/// A client, and one session of it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Author {
+    /// The session's id, which has no spaces.
+    pub session: String,
+    /// What the client calls itself.
+    pub client: String,
+}
+
+/// One change, and who made it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attribution {
+    /// Who made it.
+    #[serde(flatten)]
+    pub author: Author,
+    /// When, in microseconds since 1970. This also names the change.
+    pub time: i64,
+    /// A word for what it did, such as `append`.
+    pub action: String,
+    /// What it was about, such as a lesson's title; may be empty.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub title: String,
+    /// The vault's place in the repository, which may hold other vaults; empty at the top.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub vault: String,
+    /// What it did to each note, in order.
+    pub notes: Vec<NoteChange>,
+    /// The times of the changes that it took back.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undoes: Vec<i64>,
+}
+
+/// What a change did to one note.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NoteChange {
+    /// From the vault's root.
+    pub path: String,
+    /// Its path before, if it was moved. Its lines are as they were then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// Its lines.
+    #[serde(flatten)]
+    pub footprint: Footprint,
+}
+
+impl Attribution {
+    /// Whether it changed the note at `path`, or moved it away.
+    pub fn touches(&self, path: &str) -> bool {
+        self.notes.iter().any(|note| note.path == path || note.from.as_deref() == Some(path))
+    }
+
+    /// Those among a commit's `trailers` that are about the vault at `prefix`.
+    pub(super) fn read(trailers: &str, prefix: &str) -> Vec<Self> {
+        let values = trailers.lines().filter_map(|line| line.strip_prefix(CHANGE_TRAILER));
+        let all = values.filter_map(|value| serde_json::from_str::<Self>(value).ok());
+        all.filter(|change| change.vault == prefix && !change.notes.is_empty()).collect()
+    }
+
+    /// The trailers for `changes`, each ended by a line break.
+    pub(super) fn trailers(changes: &[Self]) -> String {
+        let mut trailers = String::new();
+        for Author { session, client } in changes.iter().map(|change| &change.author).collect::<BTreeSet<_>>()
+        {
+            trailers += &format!("{SESSION_TRAILER}{session} ({client})\n");
+        }
+        for json in changes.iter().filter_map(|change| serde_json::to_string(change).ok()) {
+            trailers += &format!("{CHANGE_TRAILER}{json}\n");
+        }
+        trailers
+    }
+}

@@ -1,0 +1,57 @@
+//! The changes that are out of the outbox though no commit names them: those made with `commit=false`, taken by
+//! obsidian-git or ignored by git. Our next commit of their note names them, and until then this machine knows.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::intent::{Record, digest};
+use crate::git::Attribution;
+use crate::platform::files;
+
+/// The folder's name in the journal.
+pub(super) const UNNAMED: &str = "unnamed";
+/// Ends the file name of a change to several notes.
+const SEVERAL: &str = "several";
+
+/// One such change.
+pub struct Unnamed {
+    /// Who made it.
+    pub attribution: Attribution,
+    file: PathBuf,
+}
+
+impl Unnamed {
+    /// Those in `folder` that changed one of `paths`, or with `None` all of them.
+    pub(super) fn in_folder(folder: &Path, paths: Option<&[String]>) -> Vec<Self> {
+        // The names tell which are worth reading, since there can be thousands.
+        let mut endings: Vec<_> =
+            paths.unwrap_or_default().iter().map(|path| digest(path.as_bytes())).collect();
+        endings.push(SEVERAL.to_owned());
+        let mut found = Vec::new();
+        for file in files::children(folder) {
+            if paths.is_some() && !endings.iter().any(|ending| file.to_string_lossy().ends_with(ending)) {
+                continue;
+            }
+            let record = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Record>(&bytes).ok());
+            if let Some(attribution) = record.and_then(|record| record.attribution)
+                && paths.is_none_or(|paths| paths.iter().any(|path| attribution.touches(path)))
+            {
+                found.push(Self { attribution, file });
+            }
+        }
+        found
+    }
+
+    /// The name of the file for a change.
+    pub(super) fn file_name(attribution: &Attribution) -> String {
+        match attribution.notes.as_slice() {
+            [only] if only.from.is_none() => format!("{}-{}", attribution.time, digest(only.path.as_bytes())),
+            _ => format!("{}-{SEVERAL}", attribution.time),
+        }
+    }
+
+    /// Removes it, once a commit names it.
+    pub fn forget(self) {
+        let _ = fs::remove_file(self.file);
+    }
+}

@@ -1,0 +1,42 @@
+use serde_json::json;
+
+use crate::support::{Client, Sandbox, TASKS, assert_has};
+
+fn session(sandbox: &Sandbox, id: &str) -> Client {
+    sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", id)])
+}
+
+#[test]
+fn a_commit_names_every_session_whose_change_it_holds() {
+    let sandbox = Sandbox::shop("//- .gitignore\nscratch.md\n");
+    let (mut anna, mut other) = (session(&sandbox, "anna\n1"), sandbox.serve());
+    anna.ok("vault_write", json!({ "path": TASKS, "content": "- [ ] Quietly", "commit": false }));
+    anna.ok("vault_write", json!({ "path": "scratch", "content": "Ignored", "commit": false }));
+    anna.ok("vault_write", json!({ "path": "later", "content": "Later", "commit": false }));
+    other.append(TASKS, "- [ ] Loudly");
+    let trailers = sandbox.git("log -1 --format=%(trailers)");
+    assert_has(&trailers, &["Hive-Session: anna_1 (test)\n", "Hive-Session: s-", "Committed-by: hive-vault"]);
+    assert_eq!(trailers.matches("Hive-Change").count(), 2);
+    assert!(!trailers.contains("Quietly"));
+    let history = anna.ok("vault_query", json!({ "path": TASKS, "view": "history" }));
+    assert_has(&history, &["[test, session anna_1] [test, session s-"]);
+
+    other.ok("vault_commit", json!({}));
+    let trailers = sandbox.git("log -1 --format=%(trailers)");
+    assert_has(&trailers, &["anna_1", "later.md"]);
+    assert!(!trailers.contains("scratch") && !trailers.contains("11-tasks"), "{trailers}");
+}
+
+#[test]
+fn a_change_that_another_commit_took_is_named_once() {
+    let sandbox = Sandbox::shop("");
+    let mut dying =
+        sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", "anna"), ("FAILPOINTS", "queued=return")]);
+    assert_eq!(dying.call("vault_write", json!({ "path": TASKS, "content": "x" })), None);
+    sandbox.git("commit -qam theirs");
+    sandbox.put("staged.md", "mine");
+    sandbox.git("add staged.md");
+    let _next = sandbox.serve();
+    crate::support::eventually(|| sandbox.git("log --format=%B").matches("Hive-Session: anna").count() == 1);
+    assert_eq!(sandbox.git("status --porcelain"), "A  staged.md\n");
+}
