@@ -11,7 +11,8 @@ use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Hint, Result};
 use crate::git::{FileStatus, Repo};
 use crate::platform::{files, process};
-use crate::reply::{Audience, health};
+use crate::reply::{Audience, counted, health};
+use crate::vault::PRIVATE_FILE;
 use crate::vault::write::journal::Journal;
 use crate::worker::{Availability, Provider, ProviderStatus};
 use crate::workspace::{Indexing, OpenVault, Workspace};
@@ -73,6 +74,9 @@ fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Finding>)
     match OpenVault::of(workspace) {
         Ok(vault) => {
             report("vault", Ok(Fine(vault.root().display().to_string())));
+            if !vault.vault.private().is_empty() {
+                report("private notes", private_notes(&vault));
+            }
             report("git", git(vault.repo(), &deadline));
             report("locks", Ok(locks(vault.journal())));
             report("outbox", Ok(outbox(vault.journal())));
@@ -118,6 +122,14 @@ fn provider(status: &ProviderStatus, config: &Config) -> Finding {
             Fault(format!("down: {cause}. Start it, or correct its URL and key."))
         }
     }
+}
+
+fn private_notes(open: &OpenVault) -> Result<Finding> {
+    open.vault.private().check().map_err(|error| error.with_hint("Mend or remove it."))?;
+    Ok(match open.vault.private_files().len() {
+        0 => Warning(format!("{PRIVATE_FILE} matches no file. Check its spelling.")),
+        count => Fine(format!("{PRIVATE_FILE} hides {}", counted(count, "file"))),
+    })
 }
 
 fn writable(folder: &Path) -> Result<Finding> {

@@ -57,7 +57,13 @@ impl Committer<'_> {
                 return Err(error);
             }
             Err(error) if matches!(error.kind, Kind::Busy | Kind::Uncommittable) => return Err(error),
-            Err(error) => return self.commit_note_by_note(commit_lock, batch, &error.cause),
+            Err(error) => {
+                return self.commit_note_by_note(
+                    commit_lock,
+                    batch,
+                    &self.vault.private().discreet(error).cause,
+                );
+            }
         };
         fail_point::reach("commit-made");
         COMMITTED_LATELY.store(true, Ordering::Relaxed);

@@ -75,7 +75,7 @@ impl Committer<'_> {
             }
             Ok(Receipt::Queued(reason)) => Ok(CommitStatus::Queued(reason)),
             Err(error) if error.kind == Kind::Expired => Err(error),
-            Err(error) => Ok(CommitStatus::Queued(error.cause)),
+            Err(error) => Ok(CommitStatus::Queued(self.vault.private().discreet(error).cause)),
         }
     }
 

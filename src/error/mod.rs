@@ -26,6 +26,8 @@ pub enum Kind {
     Expired,
     /// Git can make no commit at all just now, whichever notes it holds, as when signing fails.
     Uncommittable,
+    /// Git has unresolved conflicts, which the cause names.
+    Conflict,
     /// The file system, git or a provider let us down.
     Failed,
 }

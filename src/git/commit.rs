@@ -10,7 +10,7 @@ use super::message::TRAILER;
 use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, LeftOut, Repo, identity};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Cannot, Error, Kind, Result};
 use crate::text::lines;
 
 /// Starts the name of a file of ours that lies among the notes for a moment, and is never committed.
@@ -276,7 +276,8 @@ fn refuse_conflicts(status: &[(String, FileStatus)]) -> Result<()> {
         return Ok(());
     }
     let named = lines::shorten(&conflicted.join(", "), 2000);
-    Err(Error::refused(
+    Err(Error::new(
+        Kind::Conflict,
         format!("Git has unresolved merge conflicts in {named}."),
         "Ask the user to resolve them and finish the merge.",
     ))

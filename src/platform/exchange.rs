@@ -3,6 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 /// Puts the file at `staged` in `target`'s place, and leaves the file that was there at `staged`.
 ///
@@ -60,4 +61,19 @@ pub fn has_writer(path: &Path) -> Option<bool> {
 #[cfg(not(target_os = "linux"))]
 pub fn has_writer(_path: &Path) -> Option<bool> {
     None
+}
+
+/// A save takes far less. A program that keeps a note open for longer is not in the middle of one.
+const SAVE_PATIENCE: Duration = Duration::from_millis(300);
+
+/// Waits for a save that is under way. Returns whether the file is open for writing even then.
+pub fn wait_for_save(file: &Path) -> bool {
+    let started = Instant::now();
+    while has_writer(file) == Some(true) {
+        if started.elapsed() > SAVE_PATIENCE {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    false
 }

@@ -22,4 +22,5 @@ pub mod workers;
 pub use self::audience::Audience;
 pub use self::hints::{error_text, hint_text};
 pub use self::outcome::Outcome;
+pub use self::plurals::counted;
 pub use self::rendered::{Reply, Verdict};

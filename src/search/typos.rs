@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rayon::prelude::*;
 
 use super::analyzer::can_be_misspelt;
+use super::folding::fold;
 use super::index::Collection;
 use super::query::{Query, Word};
 use super::segment::Zone;
@@ -40,8 +41,25 @@ impl Query {
                 candidates.push(((distance, Reverse(notes)), near));
             }
         }
-        candidates.into_iter().min_by_key(|(order, _)| *order).map(|(_, near)| near)
+        candidates.sort_by_key(|(order, _)| *order);
+        candidates.into_iter().map(|(_, near)| near).find(|near| is_spelt_so(collection, near))
     }
+}
+
+/// Whether a current note has `word` in this very form. The vocabulary still has the words of notes that have
+/// been deleted or made private, and another form of such a word may be in use.
+fn is_spelt_so(collection: &Collection, word: &Word) -> bool {
+    let mut is_found = false;
+    for zone in [Zone::Body, Zone::Name, Zone::Labels] {
+        for term in &word.terms {
+            collection.frequencies(zone, term, |number, _| {
+                let note = collection.note(number);
+                is_found = is_found
+                    || [note.path(), note.text()].iter().any(|text| fold(text).contains(&word.folded));
+            });
+        }
+    }
+    is_found
 }
 
 /// A note counts once for each zone that it has `word` in.

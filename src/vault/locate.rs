@@ -69,7 +69,9 @@ impl Vault {
     /// folder, unless a real folder has that name.
     fn spelt_from_root(&self, project: Option<&Project>, path: &str) -> String {
         let Some((first, rest)) = path.split_once('/') else { return path.to_owned() };
-        let exists = |folder: &str, name: &str| self.root.join(folder).join(name).exists();
+        let exists = |folder: &str, name: &str| {
+            self.root.join(folder).join(name).exists() && !self.is_private(&join(folder, name))
+        };
         if exists("", first) || project.is_some_and(|project| exists(&project.folder, first)) {
             return path.to_owned();
         }
@@ -79,8 +81,7 @@ impl Vault {
             return join(&project.folder, rest);
         }
         let second = rest.split('/').next().unwrap_or(rest);
-        let is_meant =
-            |scope: &&Scope| scope.name == first && self.root.join(&scope.folder).join(second).is_dir();
+        let is_meant = |scope: &&Scope| scope.name == first && self.has_folder(&join(&scope.folder, second));
         match self.scopes.iter().find(is_meant) {
             Some(scope) => join(&scope.folder, rest),
             None => path.to_owned(),

@@ -8,16 +8,19 @@ mod misspelling;
 mod names;
 mod note;
 mod path;
+mod private;
 mod projects;
 pub mod relink;
 pub mod versions;
 pub mod write;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::path::{NotePath, file_name, folder_of, is_note_name, is_under, stem};
+pub use self::private::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{Project, Section, holds_lessons, loose_name};
 use crate::config::{Config, Scope};
 use crate::error::{Error, Result};
@@ -28,13 +31,16 @@ use crate::git::Repo;
 pub struct Vault {
     root: PathBuf,
     scopes: Vec<Scope>,
+    private: Arc<PrivateRules>,
 }
 
 impl Vault {
     /// The configured vault, or the error that says how to get one.
     pub fn open(config: &Config) -> Result<Self> {
         match dunce::canonicalize(&config.vault) {
-            Ok(root) if root.is_dir() => Ok(Self { root, scopes: config.scopes.clone() }),
+            Ok(root) if root.is_dir() => {
+                Ok(Self { private: PrivateRules::read(&root), root, scopes: config.scopes.clone() })
+            }
             _ => Err(Error::refused(
                 format!("Vault not found at {}.", config.vault.display()),
                 "Ask the user to set VAULT_PATH to their notes folder, or to run `hive-vault init`.",
@@ -50,6 +56,41 @@ impl Vault {
     /// The rules in `.hiveignore` and among Obsidian's excluded files that cannot be understood.
     pub fn unusable_ignore_rules(&self) -> Vec<String> {
         ignored::IgnoreRules::new(ignored::RuleFiles::read(&self.root)).unusable
+    }
+
+    /// What it hides from tools.
+    pub fn private(&self) -> &PrivateRules {
+        &self.private
+    }
+
+    /// Whether the file or folder at `path` is private.
+    pub fn is_private(&self, path: &str) -> bool {
+        let path = path.trim_end_matches('/');
+        if self.private.is_empty() || path.is_empty() {
+            return false;
+        }
+        if self.root.join(path).is_dir() {
+            self.private.covers_folder(&self.root, path)
+        } else {
+            self.private.covers(path)
+        }
+    }
+
+    /// The path of every private file. This lists the vault.
+    pub fn private_files(&self) -> Vec<String> {
+        let walk = ignore::WalkBuilder::new(&self.root).standard_filters(false).hidden(true).build();
+        let mut paths = Vec::new();
+        for entry in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
+            let parts = entry.path().strip_prefix(&self.root).into_iter().flatten();
+            paths.push(parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"));
+        }
+        paths.retain(|path| self.private.covers(path));
+        paths
+    }
+
+    /// Whether a folder that is not private is at `path`, spelt so.
+    fn has_folder(&self, path: &str) -> bool {
+        self.root.join(path).is_dir() && !self.is_private(path)
     }
 
     /// The repository that it is in now.

@@ -27,6 +27,9 @@ impl Note {
     }
 
     pub(super) fn read_with_metadata(path: &NotePath) -> Result<Option<(Self, Metadata)>> {
+        if path.is_private() {
+            return Ok(None);
+        }
         match Self::read_file(path.absolute()) {
             Ok(read) => Ok(Some(read)),
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {

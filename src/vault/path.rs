@@ -25,6 +25,8 @@ pub struct NotePath {
     absolute: PathBuf,
     /// Whether it was named by a symbolic link to it.
     by_link: bool,
+    /// If so, it is spelt as it was typed and reads as empty, whatever is there.
+    is_private: bool,
 }
 
 impl NotePath {
@@ -41,19 +43,24 @@ impl NotePath {
         self.absolute.parent().unwrap_or(&self.absolute)
     }
 
+    /// Whether `.hiveprivate` hides it.
+    pub fn is_private(&self) -> bool {
+        self.is_private
+    }
+
     /// Whether anything is there.
     pub fn exists(&self) -> bool {
-        self.absolute.exists()
+        !self.is_private && self.absolute.exists()
     }
 
     /// Whether a folder is there.
     pub fn is_folder(&self) -> bool {
-        self.absolute.is_dir()
+        !self.is_private && self.absolute.is_dir()
     }
 
     /// Whether something other than a folder is there.
     pub fn is_file(&self) -> bool {
-        fs::metadata(&self.absolute).is_ok_and(|metadata| !metadata.is_dir())
+        !self.is_private && fs::metadata(&self.absolute).is_ok_and(|metadata| !metadata.is_dir())
     }
 
     /// When the file there was last written, in seconds since 1970.
@@ -62,8 +69,14 @@ impl NotePath {
         Some(Stamp::of(&metadata).modified / 1_000_000_000)
     }
 
-    /// Refuses anything but a Markdown note.
+    /// Refuses to change anything but a Markdown note that is not private.
     pub fn check_is_note(&self) -> Result<()> {
+        if self.is_private {
+            return Err(Error::refused(
+                "Nothing changed: the user has closed that path to assistants.",
+                "Choose another path.",
+            ));
+        }
         if is_note_name(&self.relative) && !self.is_folder() {
             return Ok(());
         }
@@ -94,6 +107,7 @@ impl NotePath {
             relative: join(folder_of(&self.relative), name),
             absolute: self.absolute.with_file_name(name),
             by_link: false,
+            is_private: self.is_private,
         })
     }
 }
@@ -107,6 +121,32 @@ impl fmt::Display for NotePath {
 impl Vault {
     /// The place that `path` names from the vault's root, unless that is outside the vault's notes.
     pub fn place(&self, path: &str) -> Result<NotePath> {
+        if self.private.is_empty() {
+            return self.real_place(path);
+        }
+        let real = self.real_place(path);
+        let Some(typed) = self.without_root(path).as_deref().and_then(normalize) else { return real };
+        let leads_to_private = match &real {
+            Ok(place) => self.is_private(place.as_str()),
+            // An error could tell what a private folder holds, as when two names there differ only in case.
+            Err(_) => (typed.match_indices('/')).any(|(end, _)| {
+                self.real_place(&typed[..end]).is_ok_and(|above| self.is_private(above.as_str()))
+            }),
+        };
+        let is_usable = path.len() <= MAX_PATH_BYTES && !typed.split('/').any(|part| part.starts_with('.'));
+        if is_usable && (leads_to_private || self.is_private(&typed)) {
+            return Ok(NotePath {
+                absolute: self.root.join(&typed),
+                relative: typed,
+                by_link: false,
+                is_private: true,
+            });
+        }
+        real
+    }
+
+    /// As [`Self::place`], but a private note is there too. Only the write path needs that, for its links.
+    pub(super) fn real_place(&self, path: &str) -> Result<NotePath> {
         let shown = lines::shorten(&path.replace(char::is_control, " "), 200);
         let outside = || Error::refused(format!("Path '{shown}' is outside the vault."), Hint::StartFromRoot);
         if path.len() > MAX_PATH_BYTES || path.contains('\0') {
@@ -140,7 +180,12 @@ impl Vault {
             .map(|part| part.to_str().ok_or_else(outside));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         parts.iter().try_for_each(|part| refuse_hidden(part, &shown))?;
-        Ok(NotePath { relative: parts.join("/"), absolute: real, by_link: absolute.is_symlink() })
+        Ok(NotePath {
+            relative: parts.join("/"),
+            absolute: real,
+            by_link: absolute.is_symlink(),
+            is_private: false,
+        })
     }
 
     /// The place of the file that `path` names, with `.md` added where it was left off.
@@ -329,7 +374,11 @@ mod tests {
         ] {
             symlink(target, root.join(link)).unwrap();
         }
-        let vault = Vault { root: root.clone(), scopes: Vec::new() };
+        let vault = Vault {
+            root: root.clone(),
+            scopes: Vec::new(),
+            private: crate::vault::PrivateRules::read(&root),
+        };
         let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside \
          vault x.md ~ C: \\ ..\\ %2e%2e \0";
         let parts: Vec<String> =

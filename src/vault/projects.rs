@@ -114,7 +114,7 @@ impl Vault {
         let mut passed = Vec::new();
         for base in &bases {
             // Most projects sit directly in their scope, and are found without listing anything.
-            if self.root.join(base).join(slug).is_dir() {
+            if self.has_folder(&join(base, slug)) {
                 return self.project_in(&join(base, slug))?.ok_or_else(|| not_found(name, slug, &[]));
             }
             let mut level = vec![base.clone()];
@@ -176,7 +176,7 @@ impl Vault {
     pub fn meta_project(&self) -> Option<Project> {
         self.scope("meta")
             .ok()
-            .filter(|scope| self.root.join(&scope.folder).is_dir())
+            .filter(|scope| self.has_folder(&scope.folder))
             .map(|scope| self.project_at(&scope.folder))
     }
 
@@ -195,7 +195,7 @@ impl Vault {
         let mut earlier_scopes = self.scopes.iter().take_while(|earlier| earlier.name != *scope);
         let mut names = Vec::new();
         // A bare name means the project in the first scope that has one.
-        if !earlier_scopes.any(|earlier| self.root.join(&earlier.folder).join(&project.slug).is_dir()) {
+        if !earlier_scopes.any(|earlier| self.has_folder(&join(&earlier.folder, &project.slug))) {
             names.extend([project.slug.clone(), file_name(&project.slug).to_owned()]);
         }
         names.extend([format!("{scope}:{}", project.slug), project.label()]);
@@ -238,7 +238,7 @@ impl Vault {
             .scopes
             .iter()
             .map(|scope| scope.folder.clone())
-            .filter(|folder| self.root.join(folder).is_dir())
+            .filter(|folder| self.has_folder(folder))
             .collect();
         if folders.is_empty() { vec![String::new()] } else { folders }
     }
@@ -272,13 +272,14 @@ impl Vault {
     /// The folders directly in `folder`, in order.
     pub fn subfolders(&self, folder: &str) -> Vec<String> {
         let mut folders = Vec::new();
-        if self.place(folder).is_err() {
+        if !self.place(folder).is_ok_and(|place| place.is_folder()) {
             return folders;
         }
         for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
             if entry.file_type().is_ok_and(|kind| kind.is_dir())
                 && let Some(name) = entry.file_name().to_str()
                 && !is_invisible(name)
+                && !self.is_private(&join(folder, name))
             {
                 folders.push(join(folder, name));
             }

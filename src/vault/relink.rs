@@ -1,6 +1,7 @@
 //! Works out how links must be respelt so that a move changes where none of them leads.
 
 use std::collections::HashMap;
+use std::collections::HashSet;
 
 use super::catalog::Snapshot;
 use super::links::Names;
@@ -15,6 +16,7 @@ pub type Swap = (String, String);
 /// The vault's names before and after one note moves.
 pub struct Relinker<'a> {
     snapshot: &'a Snapshot,
+    private: HashSet<&'a str>,
     from: &'a str,
     to: &'a str,
     before: Names<'a>,
@@ -24,9 +26,10 @@ pub struct Relinker<'a> {
 impl<'a> Relinker<'a> {
     /// For the move of `from` to `to`.
     pub fn new(snapshot: &'a Snapshot, from: &'a str, to: &'a str) -> Self {
-        let others = || snapshot.paths().filter(move |path| *path != from);
+        let others = || snapshot.paths().chain(snapshot.private_paths()).filter(move |path| *path != from);
         Self {
             snapshot,
+            private: snapshot.private_paths().collect(),
             from,
             to,
             before: Names::of(others().chain([from])),
@@ -46,8 +49,11 @@ impl<'a> Relinker<'a> {
                     || note.is_partly_parsed()
                     || note.link_targets().any(|target| names.contains(&fold_name(stem(target))))
             });
-        // Notes hidden from search are not parsed ahead, but their links must go on working.
-        let others = linking.map(|note| note.path()).chain(self.snapshot.hidden_notes());
+        // Hidden and private notes are not parsed ahead, but their links must go on working.
+        let others = linking
+            .map(|note| note.path())
+            .chain(self.snapshot.hidden_notes())
+            .chain(self.snapshot.private_paths().filter(|path| is_note_name(path)));
         std::iter::once(self.from).chain(others.filter(|path| *path != self.from)).collect()
     }
 
@@ -95,6 +101,10 @@ impl<'a> Relinker<'a> {
         let is_relative = written.starts_with("./")
             || written.starts_with("../")
             || (link.style != Style::Wiki && is_path_from(source, old));
+        // A longer spelling would write a private folder's name into a note that assistants read.
+        if self.private.contains(old) && !self.private.contains(source) && !is_relative {
+            return None;
+        }
         let still_leads = self.after.resolve(new_source, written) == Some(new)
             && (!is_relative || is_path_from(new_source, new));
         let renamed = file_name(old) != file_name(new);

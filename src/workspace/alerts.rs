@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::commit::sync;
 use crate::error::Error;
+use crate::vault::PrivateRules;
 use crate::vault::write::journal::{Journal, UnknownRecords};
 
 /// A change that has waited less is simply being committed.
@@ -29,10 +30,15 @@ pub enum Obstacle {
     Refusal,
 }
 
-pub fn of(journal: &Journal) -> Vec<Alert> {
+pub fn of(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
     let mut alerts = Vec::new();
     if let Some(conflict) = sync::conflict(journal) {
-        alerts.push(Alert::SyncConflict(conflict));
+        let without_names = "A conflict has rolled the last sync back; `hive-vault status` says more.";
+        alerts.push(Alert::SyncConflict(if private.is_empty() {
+            conflict
+        } else {
+            without_names.to_owned()
+        }));
     }
     if let Some(records) = journal.unknown_records() {
         alerts.push(Alert::UnknownRecords(records));
@@ -42,6 +48,7 @@ pub fn of(journal: &Journal) -> Vec<Alert> {
     }
     let mut late = journal.pending();
     late.retain(|pending| pending.held || pending.age >= LATE_AFTER);
+    late.retain(|pending| !pending.record.paths.first().is_some_and(|path| private.covers(path)));
     if !late.is_empty() {
         let obstacle = match journal.repo().map(|repo| repo.check_ready()) {
             Some(Err(error)) => Some(Obstacle::GitIsBusy(error)),

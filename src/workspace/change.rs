@@ -129,8 +129,13 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<Option<(CommitId,
             "`hive-vault init` makes it one.",
         ));
     };
-    let made = committer.commit_everything(&call.screening.text(message)?)?;
-    Ok(made.map(|(commit, paths)| (commit, paths.len())))
+    let private = committer.vault.private();
+    let made = committer
+        .commit_everything(&call.screening.text(message)?)
+        .map_err(|error| private.discreet(error))?;
+    let Some((commit, mut paths)) = made else { return Ok(None) };
+    paths.retain(|path| !committer.vault.is_private(path));
+    Ok((!paths.is_empty()).then_some((commit, paths.len())))
 }
 
 fn write_once(
@@ -225,8 +230,10 @@ impl Writer<'_> {
     }
 
     fn attribution(&self, changes: &[Change], summary: &Summary) -> Result<Option<Attribution>> {
-        let Some(repo) = self.call.view()?.open.repo() else { return Ok(None) };
-        let notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
+        let open = &self.call.view()?.open;
+        let Some(repo) = open.repo() else { return Ok(None) };
+        let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
+        notes.retain(|note| !open.vault.is_private(&note.path));
         if notes.is_empty() {
             return Ok(None);
         }

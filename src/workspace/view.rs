@@ -1,4 +1,5 @@
-//! The vault as a reader sees it. Every note, name and commit that a reply can show comes through here.
+//! The vault as a reader sees it. Every note, name and commit that a reply can show comes through here, and
+//! no private one does.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -34,7 +35,9 @@ pub struct View<'a> {
 impl<'a> View<'a> {
     /// The configured vault, or the error that says how to get one.
     pub fn of(workspace: &'a Workspace, deadline: &'a Deadline) -> Result<Self> {
-        Ok(Self { open: OpenVault::of(workspace)?, workspace, deadline, snapshot: OnceLock::new() })
+        let open = OpenVault::of(workspace)?;
+        open.vault.private().check()?;
+        Ok(Self { open, workspace, deadline, snapshot: OnceLock::new() })
     }
 
     fn snapshot(&self) -> Result<&Arc<Snapshot>> {
@@ -51,6 +54,11 @@ impl View<'_> {
     /// The project that `name` means.
     pub fn project(&self, name: &str) -> Result<Project> {
         self.open.vault.project(name)
+    }
+
+    /// Whether any rule makes notes private.
+    pub fn has_private_rules(&self) -> bool {
+        !self.open.vault.private().is_empty()
     }
 
     /// The projects directly in each scope, in the scopes' order.
@@ -255,6 +263,7 @@ impl View<'_> {
         if let Some(repo) = self.open.repo() {
             paths.extend(repo.deleted_paths(self.deadline).unwrap_or_default());
         }
+        paths.retain(|path| !self.open.vault.is_private(path));
         paths
     }
 
@@ -279,9 +288,14 @@ impl View<'_> {
     /// The notes in `folder` that differ from the current commit and are not ignored by git.
     pub fn uncommitted_notes(&self, folder: &str) -> Result<Vec<String>> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
-        let mut status = repo.status(&[folder], self.deadline)?;
+        let mut status = repo
+            .status(&[folder], self.deadline)
+            .map_err(|error| self.open.vault.private().discreet(error))?;
         status.retain(|(path, status)| {
-            *status != FileStatus::Ignored && is_note_name(path) && !path.starts_with('.')
+            *status != FileStatus::Ignored
+                && is_note_name(path)
+                && !path.starts_with('.')
+                && !self.open.vault.is_private(path)
         });
         Ok(status.into_iter().map(|(path, _)| path).collect())
     }
@@ -293,7 +307,7 @@ impl View<'_> {
 
     /// What needs someone's attention now.
     pub fn alerts(&self) -> Vec<Alert> {
-        alerts::of(self.open.journal())
+        alerts::of(self.open.journal(), self.open.vault.private())
     }
 
     /// The last `limit` commits to `folder`, newest first. `None` if the vault is not in git.
@@ -311,7 +325,7 @@ impl View<'_> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
         let mut left_out = Vec::new();
         for (path, reason) in repo.left_out(self.deadline)? {
-            if path.split('/').any(|part| part.starts_with('.')) {
+            if path.split('/').any(|part| part.starts_with('.')) || self.open.vault.is_private(&path) {
                 continue;
             }
             let has_notes = match path.strip_suffix('/') {

@@ -14,6 +14,7 @@ mod history;
 mod learning;
 mod links;
 mod meaning;
+mod privacy;
 mod protocol;
 mod reading;
 mod release;

@@ -138,7 +138,7 @@ pub fn report(call: &Call, contents: &Contents) -> Result<Report> {
     Ok(Report {
         server,
         body,
-        usage: contents.usage_days.map(|days| usage(call, days)),
+        usage: contents.usage_days.map(|days| usage(call, view, days)),
         runtime: contents.with_runtime.then(|| RuntimeFigures::of(call.workspace)),
         workers: contents.with_workers.then(|| call.workspace.workers.status(call.deadline)),
     })
@@ -189,7 +189,7 @@ fn colliding_names(view: &View) -> Vec<Vec<String>> {
     by_name.into_values().filter(|labels| labels.len() > 1).collect()
 }
 
-fn usage(call: &Call, days: u32) -> Usage {
+fn usage(call: &Call, view: &View, days: u32) -> Usage {
     let mut usage = Usage { days, ..Usage::default() };
     for ((tool, project), total) in call.workspace.trackers.usage.totals(days) {
         usage.total.add(total);
@@ -197,6 +197,10 @@ fn usage(call: &Call, days: u32) -> Usage {
         if !project.is_empty() {
             usage.by_project.entry(project).or_default().add(total);
         }
+    }
+    // A project may have been used before it was made private.
+    if view.has_private_rules() {
+        usage.by_project.retain(|project, _| view.project(project).is_ok());
     }
     usage
 }

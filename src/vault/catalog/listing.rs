@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::platform::files::Stamp;
 use crate::platform::watch::Watcher;
+use crate::vault::PrivateRules;
 use crate::vault::ignored::{IgnoreRules, is_invisible};
 use crate::vault::path::{is_note_name, join};
 
@@ -26,6 +27,8 @@ pub enum Role {
     Note,
     /// A note that the ignore rules hide; links may still name it.
     Hidden,
+    /// Any file that `.hiveprivate` names. It is never read, except to keep its links working.
+    Private,
     /// An attachment or a symbolic link, known by name only.
     Other,
 }
@@ -36,9 +39,10 @@ pub fn list(
     root: &Path,
     places: &BTreeSet<String>,
     ignored: &IgnoreRules,
+    private: &PrivateRules,
     watcher: Option<&Watcher>,
 ) -> Vec<Listed> {
-    let lister = Lister { root, ignored, watcher };
+    let lister = Lister { root, ignored, private, watcher };
     let mut files = Vec::new();
     for place in places.iter().filter(|place| !place.split('/').any(is_invisible)) {
         // A late event can name a path whose folder has since become a link.
@@ -59,6 +63,7 @@ pub fn list(
 struct Lister<'a> {
     root: &'a Path,
     ignored: &'a IgnoreRules,
+    private: &'a PrivateRules,
     watcher: Option<&'a Watcher>,
 }
 
@@ -86,6 +91,7 @@ impl Lister<'_> {
     fn file(&self, path: String, metadata: &Metadata) -> Listed {
         // A line break in a name would forge lines in every reply that prints it.
         let role = match metadata.is_file() && is_note_name(&path) && !path.contains(['\n', '\r']) {
+            _ if self.private.covers(&path) => Role::Private,
             true if self.ignored.covers(&path) => Role::Hidden,
             true => Role::Note,
             false => Role::Other,

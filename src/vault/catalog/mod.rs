@@ -30,6 +30,7 @@ use crate::deadline::{Deadline, GLANCE};
 use crate::error::Result;
 use crate::platform::files::Stamp;
 use crate::platform::watch::Watcher;
+use crate::vault::PrivateRules;
 
 /// The catalog of one process. Nothing is opened before the first call that needs it.
 pub struct Catalog {
@@ -46,6 +47,7 @@ struct CurrentVault {
     root: PathBuf,
     root_inode: u64,
     ignored: IgnoreRules,
+    private: Arc<PrivateRules>,
     watcher: Option<Watcher>,
     /// Cleared once the system has failed to watch everything, so that it is not asked again.
     can_watch: bool,
@@ -77,6 +79,7 @@ impl Catalog {
 
     /// The vault with every change that was finished before this call.
     pub fn fresh(self: &Arc<Self>, vault: &Vault, deadline: &Deadline) -> Result<Arc<Snapshot>> {
+        vault.private.check()?;
         let mut slot = deadline.lock(&self.current)?;
         let root = vault.root();
         let root_inode = root.metadata().map_or(0, |metadata| Stamp::of(&metadata).inode);
@@ -88,6 +91,7 @@ impl Catalog {
             root: root.to_owned(),
             root_inode,
             ignored: IgnoreRules::new(rules.clone()),
+            private: Arc::clone(&vault.private),
             watcher: None,
             can_watch: true,
             is_behind: true,
@@ -95,6 +99,9 @@ impl Catalog {
         });
         if current.ignored.files != rules {
             (current.ignored, current.is_behind) = (IgnoreRules::new(rules), true);
+        }
+        if current.private != vault.private {
+            (current.private, current.is_behind) = (Arc::clone(&vault.private), true);
         }
         if current.catch_up(deadline)? {
             self.compact_in_background();
@@ -159,7 +166,7 @@ impl CurrentVault {
             }
         };
         self.is_behind = true;
-        let files = listing::list(&self.root, &places, &self.ignored, self.watcher.as_ref());
+        let files = listing::list(&self.root, &places, &self.ignored, &self.private, self.watcher.as_ref());
         let snapshot = Arc::make_mut(&mut self.snapshot);
         let mut unparsed = snapshot.keep_unchanged(&self.root, &places, files);
         let mut has_unused_shards = false;

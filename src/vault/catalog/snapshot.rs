@@ -30,6 +30,8 @@ enum File {
     Hidden,
     /// An attachment or a symbolic link.
     Other,
+    /// A file that `.hiveprivate` names. Only [`Snapshot::private_paths`] tells of it.
+    Private,
 }
 
 /// Every file of the vault. A call keeps its snapshot while later calls get newer ones.
@@ -44,7 +46,7 @@ impl File {
     fn entry(&self) -> Option<Entry<'_>> {
         match self {
             Self::Note { shard, index } => Some(shard.entry(*index as usize)),
-            Self::Hidden | Self::Other => None,
+            Self::Hidden | Self::Other | Self::Private => None,
         }
     }
 }
@@ -104,12 +106,21 @@ impl Snapshot {
         self.files.iter().filter(|(_, file)| matches!(file, File::Hidden)).map(|(path, _)| &**path)
     }
 
+    /// The private files, which a move needs in order to keep their links working.
+    pub(in crate::vault) fn private_paths(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().filter(|(_, file)| matches!(file, File::Private)).map(|(path, _)| &**path)
+    }
+
     /// Whether any file is in `folder`.
     pub fn has_folder(&self, folder: &str) -> bool {
         self.under(folder).next().is_some()
     }
 
     fn under<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a Box<str>, &'a File)> + use<'a> {
+        self.all_under(folder).filter(|(_, file)| !matches!(file, File::Private))
+    }
+
+    fn all_under<'a>(&'a self, folder: &str) -> impl Iterator<Item = (&'a Box<str>, &'a File)> + use<'a> {
         // `0` is the character after `/`.
         let (first, last) = (format!("{folder}/"), format!("{folder}0"));
         let bounds = if folder.is_empty() {
@@ -132,7 +143,9 @@ impl Snapshot {
         listing: Vec<Listed>,
     ) -> Vec<Listed> {
         let is_listed = |path: &&str| listing.binary_search_by(|file| file.path.as_str().cmp(path)).is_ok();
-        let known = places.iter().flat_map(|place| self.paths_under(place).chain([place.as_str()]));
+        let known = places
+            .iter()
+            .flat_map(|place| self.all_under(place).map(|(path, _)| &**path).chain([place.as_str()]));
         let gone: Vec<String> = known.filter(|path| !is_listed(path)).map(str::to_owned).collect();
         for path in &gone {
             self.set(path, None);
@@ -141,6 +154,7 @@ impl Snapshot {
         for file in listing {
             match file.role {
                 Role::Hidden => self.set(&file.path, Some(File::Hidden)),
+                Role::Private => self.set(&file.path, Some(File::Private)),
                 Role::Other => self.set(&file.path, Some(File::Other)),
                 Role::Note
                     if self.note(&file.path).is_some_and(|entry| entry.is_current(root, file.stamp)) => {}

@@ -146,7 +146,7 @@ impl<'a> WriteLock<'a> {
     /// Lands the other steps, and turns the intent into a key and an outbox entry. The change is on disk
     /// by now, so trouble here is no error: the intent stays open for the next holder of the lock.
     fn conclude(&self, mut open: OpenIntent, mut changes: Vec<Change>) -> Applied {
-        let unfollowed = self.finish(&mut open);
+        let mut unfollowed = self.finish(&mut open);
         let is_unfollowed = |path: &str| unfollowed.iter().any(|own| own == path);
         changes.retain(|change| !matches!(change, Change::Put { path, .. } if is_unfollowed(path.as_str())));
         // We cannot commit during a rebase, and aborting it would erase this change, so the new text is kept too.
@@ -164,6 +164,8 @@ impl<'a> WriteLock<'a> {
         let Record { mut evidence, time, .. } = open.intent.record;
         // Those notes are reported as unfollowed, and not again as missing from the commit.
         evidence.retain(|evidence| !(evidence.is_follower && is_unfollowed(&evidence.path)));
+        unfollowed.retain(|path| !self.vault.is_private(path));
+        changes.retain(|change| !self.vault.is_private(change.path().as_str()));
         Applied { ticket: ticket.ok().flatten(), unfollowed, evidence, time, changes }
     }
 
@@ -185,6 +187,8 @@ impl<'a> WriteLock<'a> {
             _ => Version1Step::None,
         };
         let result = set.changes.first().and_then(Change::new_note).map(|new| intent::digest(&new.bytes));
+        let mut evidence = Evidence::of(&set.changes);
+        evidence.retain(|evidence| !self.vault.is_private(&evidence.path));
         Record {
             paths,
             message: set.message.clone(),
@@ -193,7 +197,7 @@ impl<'a> WriteLock<'a> {
             key: terms.key.clone(),
             step,
             result,
-            evidence: Evidence::of(&set.changes),
+            evidence,
             attribution: set.attribution.clone(),
             time: jiff::Timestamp::now().as_second(),
         }

@@ -26,7 +26,7 @@ impl WriteLock<'_> {
     /// Tries one step once.
     pub(super) fn land(&self, step: &Step) -> Result<Swapped> {
         // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
-        let place = self.vault.place(step.path())?;
+        let place = self.vault.real_place(step.path())?;
         place.check_is_note()?;
         let target = place.absolute();
         let holds = |wanted: &str, file: &Path| {
@@ -46,8 +46,8 @@ impl WriteLock<'_> {
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {
-        let source = self.vault.place(from)?;
-        let target = self.vault.place(to)?;
+        let source = self.vault.real_place(from)?;
+        let target = self.vault.real_place(to)?;
         // Names match across case, so for a change of case alone `place` has found the note itself.
         let target = target.respelt(crate::vault::file_name(to)).unwrap_or(target);
         let is_respelling = fold_name(from) == fold_name(to) && !files::is_listed(target.absolute());
@@ -100,7 +100,7 @@ impl WriteLock<'_> {
                 return Ok(Followed::Changed);
             }
             let Step::Put { path, rework: Some(rework), .. } = &step else { break };
-            let path = self.vault.place(path)?;
+            let path = self.vault.real_place(path)?;
             let Some(old) = self.read_when_saved(&path)? else { break };
             let new = rework.apply(&path, &old)?;
             // An empty note is in the middle of a save, and what it will hold is unknown.

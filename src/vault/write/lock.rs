@@ -2,9 +2,9 @@
 
 use super::displaced::Displaced;
 use super::journal::Journal;
-use super::swap;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::Result;
+use crate::platform::exchange;
 use crate::vault::{Note, NotePath, Vault};
 
 /// How often, at least, a change is worked out again when an editor saves the note under it.
@@ -22,7 +22,7 @@ pub struct WriteLock<'a> {
 impl WriteLock<'_> {
     /// The note at `path`, once a save that is under way has ended.
     pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
-        swap::wait_for_save(path.absolute());
+        exchange::wait_for_save(path.absolute());
         Note::read(path)
     }
 

@@ -13,7 +13,7 @@ use crate::vault::relink::Relinker;
 pub struct MovePlan {
     /// The rename, and then each note whose links must be respelt.
     pub changes: Vec<Change>,
-    /// The paths of those notes, apart from the one that moves.
+    /// The paths of those notes, apart from the one that moves and the private ones.
     pub relinked: Vec<String>,
 }
 
@@ -35,7 +35,10 @@ impl WriteLock<'_> {
         let relinker = Relinker::new(snapshot, from.as_str(), to.as_str());
         for source in relinker.affected() {
             self.deadline.check()?;
-            let path = self.vault.place(source)?;
+            // A private file may be a symbolic link, and its note is dealt with under its own path.
+            let Some(path) = self.vault.real_place(source).ok().filter(|path| path.as_str() == source) else {
+                continue;
+            };
             // What cannot be read has no links that we know of.
             let Ok(Some(old)) = self.read_when_saved(&path) else { continue };
             let swaps = relinker.swaps(source, &old.text());
@@ -43,23 +46,31 @@ impl WriteLock<'_> {
                 continue;
             }
             let rework = Rework::Relink(swaps);
-            let new = rework.apply(&path, &old).map_err(|error| not_moved(&path, error))?;
+            let new = rework.apply(&path, &old).map_err(|error| self.not_moved(&path, error))?;
             let path = if path == *from {
                 to.clone()
             } else {
-                relinked.push(source.to_owned());
+                if !self.vault.is_private(source) {
+                    relinked.push(source.to_owned());
+                }
                 path
             };
             changes.push(Change::Put { path, old: Some(old), new, rework: Some(rework) });
         }
         Ok(MovePlan { changes, relinked })
     }
-}
 
-/// The error for a move that is refused because the linking note at `path` cannot be changed.
-pub(super) fn not_moved(path: &NotePath, error: Error) -> Error {
-    Error {
-        cause: format!("Not moved, since the links in {path} could not follow. {}", error.cause),
-        ..error
+    /// The error for a move that is refused because the linking note at `path` cannot be changed.
+    pub(super) fn not_moved(&self, path: &NotePath, error: Error) -> Error {
+        if self.vault.is_private(path.as_str()) {
+            return Error::refused(
+                "Not moved, since a link to it could not follow.",
+                "Ask the user to move it.",
+            );
+        }
+        Error {
+            cause: format!("Not moved, since the links in {path} could not follow. {}", error.cause),
+            ..error
+        }
     }
 }

@@ -41,7 +41,7 @@ impl WriteLock<'_> {
                 if moves.is_empty() || error.kind == crate::error::Kind::Expired {
                     return Err(error);
                 }
-                return Err(super::moving::not_moved(now_at, error));
+                return Err(self.not_moved(now_at, error));
             }
             if let Change::Move { from, to } = change {
                 moves.push((from, to));

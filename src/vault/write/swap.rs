@@ -6,14 +6,10 @@
 use std::fs;
 use std::io;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use crate::fail_point;
-use crate::platform::exchange::{exchange, has_writer};
+use crate::platform::exchange::{exchange, has_writer, wait_for_save};
 use crate::platform::files;
-
-/// A save takes far less. A program that keeps a note open for longer is not in the middle of one.
-const SAVE_PATIENCE: Duration = Duration::from_millis(300);
 
 /// How an attempt on one file ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,18 +18,6 @@ pub(super) enum Swapped {
     Done,
     /// Another program changed the file first, and its version is in place.
     Disturbed,
-}
-
-/// Waits for a save that is under way. Returns whether the file is open for writing even then.
-pub(super) fn wait_for_save(file: &Path) -> bool {
-    let started = Instant::now();
-    while has_writer(file) == Some(true) {
-        if started.elapsed() > SAVE_PATIENCE {
-            return true;
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    false
 }
 
 /// Puts the file in `slot` at `target`, where there is none.

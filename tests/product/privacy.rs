@@ -1,0 +1,73 @@
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has};
+
+#[test]
+fn a_change_to_the_rules_holds_from_the_next_call() {
+    let sandbox =
+        Sandbox::shop("//- Diary/Monday.md\nOur universe of postgres.\n//- school.md\nA university.\n");
+    let mut client = sandbox.serve();
+    assert!(client.ranked("postgres").contains(&"Diary/Monday.md".to_owned()));
+    client.ok("session_briefing", json!({ "project": "blog" }));
+    sandbox.put(".hiveprivate", "\u{feff}diary/*\r\nblog/\r\n");
+    assert_eq!(client.ranked("postgres"), ["10_projects/shop/adr/database.md"]);
+    assert!(!client.ok("vault_search", json!({ "query": "univrese" })).contains("universe"));
+    for (tool, arguments) in [("vault_list", json!({})), ("vault_health", json!({ "include_usage": true }))] {
+        let reply = client.ok(tool, arguments);
+        assert!(!reply.contains("Diary") && !reply.contains("blog"), "{reply}");
+    }
+    sandbox.put(".hiveprivate", "");
+    assert_has(&client.ok("vault_query", json!({ "path": "Monday" })), &["universe"]);
+}
+
+#[test]
+fn rules_that_cannot_be_read_close_the_vault() {
+    let sandbox = Sandbox::shop("");
+    let (mut client, file) = (sandbox.serve(), sandbox.vault.join(".hiveprivate"));
+    let mut assert_closed = |reason: &str| {
+        for (tool, arguments) in [
+            ("vault_query", json!({ "project": "shop" })),
+            ("vault_search", json!({ "query": "postgres" })),
+            ("vault_write", json!({ "path": "n", "content": "x" })),
+        ] {
+            assert_has(&client.refused(tool, arguments), &[".hiveprivate cannot be read", reason]);
+        }
+        assert_has(&sandbox.run(&["index"], &[]).1, &[".hiveprivate cannot be read"]);
+    };
+    sandbox.put(".hiveprivate", b"Tageb\xfccher/\n");
+    assert_closed("not UTF-8");
+    sandbox.put(".hiveprivate", "a\n[z-a]\n");
+    assert_closed("line 2");
+    std::fs::remove_file(&file).unwrap();
+    std::os::unix::fs::symlink("nowhere", &file).unwrap();
+    assert_closed("no such file");
+    std::fs::remove_file(&file).unwrap();
+    std::fs::create_dir(&file).unwrap();
+    assert_closed("not a regular file");
+}
+
+#[test]
+fn a_move_keeps_private_links_working_but_never_crosses_the_line() {
+    let sandbox =
+        Sandbox::new("//- .hiveprivate\nDiary/\n//- Diary/Day.md\n[[Plan]]\n//- Plan.md\n[[Day]]\n");
+    let mut client = sandbox.serve();
+    let move_to = |from: &str, to: &str| json!({ "path": from, "operation": "move", "to": to });
+    let reply = client.ok("vault_write", move_to("Plan", "Roadmap"));
+    assert!(reply.starts_with("Moved Plan.md → Roadmap.md.\n{\"committed\": true"), "{reply}");
+    assert_eq!(sandbox.committed("Diary/Day.md"), "[[Roadmap]]\n");
+    assert_has(&client.refused("vault_write", move_to("Roadmap", "diary/")), &["closed that path"]);
+    assert_has(&client.refused("vault_write", move_to("Diary/Day", "Day")), &["not found"]);
+    let mut write = |path: &str| client.refused("vault_write", json!({ "path": path, "content": "x" }));
+    assert_eq!(write("Diary/Day"), write("Diary/Night"));
+
+    sandbox.put("Diary/Day.md", b"[[Roadmap]] \xff");
+    assert!(!client.refused("vault_write", move_to("Roadmap", "Plan")).contains("Day"));
+}
+
+#[test]
+fn a_private_name_does_not_hide_its_public_namesake() {
+    let sandbox = Sandbox::shop("//- .hiveprivate\n/*\n!/10_projects/\n//- database.md\nPrivate.\n");
+    let mut client = sandbox.serve();
+    assert_has(&client.ok("vault_query", json!({ "path": "database" })), &["Postgres"]);
+    assert_has(&client.ok("vault_list", json!({})), &["projects/shop"]);
+}
