@@ -60,7 +60,9 @@ pub enum Counted {
 
 /// The latest commits of each folder that was asked about, as of some commit.
 #[derive(Default)]
-pub struct Activity(Mutex<HashMap<String, (CommitId, Vec<Revision>)>>);
+pub struct Activity(Mutex<HashMap<FolderAndLimit, (CommitId, Vec<Revision>)>>);
+
+type FolderAndLimit = (String, usize);
 
 impl Activity {
     /// The last `limit` commits under `folder`. Only commits made since the last call are looked at.
@@ -72,12 +74,13 @@ impl Activity {
         deadline: &Deadline,
     ) -> Result<Vec<Revision>> {
         let Some(head) = repo.head(deadline) else { return Ok(Vec::new()) };
-        let known = self.0.lock().get(folder).cloned();
+        let key = (folder.to_owned(), limit);
+        let known = self.0.lock().get(&key).cloned();
         let revisions = match repo.walk(&head, folder, limit, known) {
             Some(revisions) => revisions,
             None => repo.log(&head, folder, limit, deadline)?,
         };
-        self.0.lock().insert(folder.to_owned(), (head, revisions.clone()));
+        self.0.lock().insert(key, (head, revisions.clone()));
         Ok(revisions)
     }
 }
@@ -179,7 +182,7 @@ impl Repo {
     }
 
     /// The bytes of `path` at `commit`, as a checkout would write them.
-    pub fn show(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
+    pub(super) fn show(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
         let top = self.vault.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.vault);
         Git::at(top)
             .args(["cat-file", "--filters", &format!("{commit}:{}{path}", self.prefix)])

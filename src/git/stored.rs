@@ -6,10 +6,14 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{CommitId, Repo};
 use crate::deadline::Deadline;
+use crate::error::Result;
 use crate::text::fold_name;
 
 /// The attributes under which a file on disk differs from its blob.
 const CONVERSIONS: [&str; 5] = ["filter", "text", "eol", "ident", "working-tree-encoding"];
+
+/// The top bits of its mode.
+const REGULAR_FILE: i32 = 0o10;
 
 /// A note as the current commit has it.
 #[derive(Debug)]
@@ -67,6 +71,27 @@ impl Repo {
             }
         }
         self.show(commit, path, deadline).is_ok_and(|bytes| test(&bytes))
+    }
+
+    /// The bytes of the plain file that `commit` has at `path`, as a checkout writes them. A folder or a symbolic
+    /// link is none: what git holds of those are other files' names.
+    pub fn file_at(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Option<Vec<u8>>> {
+        let is_file = if let Some(library) = self.library() {
+            let tree = library.revparse_single(commit).and_then(|object| object.peel_to_tree());
+            let entry = tree.and_then(|tree| tree.get_path(Path::new(&format!("{}{path}", self.prefix))));
+            let Some(entry) = entry.ok().filter(|entry| entry.filemode() >> 12 == REGULAR_FILE) else {
+                return Ok(None);
+            };
+            if !self.may_convert(&library, path)
+                && let Ok(blob) = library.find_blob(entry.id())
+            {
+                return Ok(Some(blob.content().to_vec()));
+            }
+            true
+        } else {
+            self.git().args(["ls-tree", commit]).paths(&[path]).text(deadline)?.starts_with("100")
+        };
+        if is_file { self.show(commit, path, deadline).map(Some) } else { Ok(None) }
     }
 
     /// Whether git can give back exactly `bytes` for `path` from `committed`.

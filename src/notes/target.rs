@@ -117,6 +117,7 @@ pub fn or_deleted(view: &View, path: NotePath, address: Address) -> Result<NoteP
     for (_, former) in candidates {
         if let Ok(place) = view.place(&former)
             && !place.exists()
+            && view.had_note_at(&place)?
         {
             return Ok(place);
         }

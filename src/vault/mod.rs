@@ -7,6 +7,7 @@ mod locate;
 mod misspelling;
 mod names;
 mod note;
+pub mod past;
 mod path;
 mod private;
 mod projects;

@@ -2,12 +2,13 @@
 
 use jiff::civil::Date;
 
+use super::past::VisiblePast;
 use super::write::displaced::{Displaced, Kept};
-use super::{Note, NotePath};
+use super::{Note, NotePath, Vault};
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
-use crate::git::{Repo, Revision};
+use crate::git::{ChangedFile, FileFate, Repo, Revision, Selection};
 use crate::text::lines;
 
 const KEPT_MARK: &str = "kept-";
@@ -46,10 +47,20 @@ impl Version {
     }
 }
 
+/// A note's commits, newest first.
+#[derive(Default)]
+struct Commits {
+    visible: Vec<Revision>,
+    /// Set if what had its name up to this time is private.
+    hidden_until: Option<i64>,
+}
+
 /// The past of one note.
 pub struct Timeline<'a> {
     /// The note, which may be deleted.
     pub path: &'a NotePath,
+    /// Its vault.
+    pub vault: &'a Vault,
     /// Its repository.
     pub repo: Option<&'a Repo>,
     /// Its displaced versions.
@@ -61,12 +72,10 @@ pub struct Timeline<'a> {
 impl Timeline<'_> {
     /// The last `limit` versions, newest first.
     pub fn versions(&self, limit: usize) -> Result<Vec<Version>> {
-        let commits = self
-            .repo
-            .map_or(Ok(Vec::new()), |repo| repo.history(self.path.as_str(), limit, self.deadline))?;
-        let mut commits = commits.into_iter().peekable();
+        let Commits { visible, hidden_until } = self.commits(limit)?;
+        let mut commits = visible.into_iter().peekable();
         let mut versions = Vec::new();
-        for kept in self.displaced.versions(self.path.as_str()) {
+        for kept in self.visible_kept(commits.peek(), hidden_until)? {
             while let Some(commit) = commits.next_if(|commit| self.came_after(commit, &kept)) {
                 versions.push(Version::Commit(commit));
             }
@@ -155,19 +164,34 @@ impl Timeline<'_> {
             return self.read(&versions[..=position])?.ok_or_else(|| unknown("is no longer kept"));
         }
         let repo = self.repo.ok_or_else(|| unknown("not found: the vault is not in git"))?;
-        let id = repo.commit_id(revision, self.deadline)?.ok_or_else(|| unknown("not found"))?;
-        let history = repo.history(self.path.as_str(), MAX_SEARCHED, self.deadline)?;
-        let own = history.iter().filter(|commit| commit.id == id).map(|commit| commit.path.as_str());
+        // `HEAD^{/text}` searches the subjects of all commits, private ones too.
+        let is_allowed = self.vault.private().is_empty() || !revision.contains("^{/");
+        let id = repo
+            .commit_id(revision, self.deadline)?
+            .filter(|_| is_allowed)
+            .ok_or_else(|| unknown("not found"))?;
+        let lacking = || unknown(&format!("does not hold {}; take an earlier one", self.path));
+        let Commits { visible, hidden_until } = self.commits(MAX_SEARCHED)?;
+        let is_cut = hidden_until.is_some();
+        let is_in_reach = match visible.last() {
+            Some(oldest) if is_cut => repo.is_ancestor(&oldest.id, &id, self.deadline)?,
+            _ => !is_cut && !self.path.is_private(),
+        };
+        if !is_in_reach {
+            return Err(lacking());
+        }
+        let own = visible.iter().filter(|commit| commit.id == id).map(|commit| commit.path.as_str());
         let mut names: Vec<_> = own
             .chain([self.path.as_str()])
-            .chain(history.iter().map(|commit| commit.path.as_str()))
+            .chain(visible.iter().map(|commit| commit.path.as_str()))
             .collect();
         names.dedup();
-        let found = names.iter().find_map(|name| repo.show(&id, name, self.deadline).ok());
-        self.deadline.check()?;
-        found
-            .map(|bytes| Note { bytes })
-            .ok_or_else(|| unknown(&format!("does not hold {}; take an earlier one", self.path)))
+        for name in names {
+            if let Some(bytes) = repo.file_at(&id, name, self.deadline)? {
+                return Ok(Note { bytes });
+            }
+        }
+        Err(lacking())
     }
 
     /// The newest version that differs from `current`, with its name.
@@ -232,12 +256,67 @@ impl Timeline<'_> {
 
     /// The other paths that the note has had, latest first.
     pub fn former_paths(&self) -> Result<Vec<String>> {
-        let Some(repo) = self.repo else { return Ok(Vec::new()) };
-        let commits = repo.history(self.path.as_str(), MAX_SEARCHED, self.deadline)?;
+        let commits = self.commits(MAX_SEARCHED)?.visible;
         let mut paths: Vec<_> = commits.into_iter().map(|commit| commit.path).collect();
         paths.dedup();
         paths.retain(|path| path != self.path.as_str());
         Ok(paths)
+    }
+
+    /// The note's last `limit` commits, as far back as it has not been a private note or had the name of one.
+    fn commits(&self, limit: usize) -> Result<Commits> {
+        let Some(repo) = self.repo.filter(|_| !self.path.is_private()) else { return Ok(Commits::default()) };
+        let mut visible = repo.history(self.path.as_str(), limit, self.deadline)?;
+        if self.vault.private().is_empty() {
+            return Ok(Commits { visible, hidden_until: None });
+        }
+        let ids: Vec<_> = visible.iter().map(|revision| revision.id.clone()).collect();
+        let screened = VisiblePast::new(self.vault, repo, self.deadline).commits(Selection::Just(&ids))?;
+        let mut judged = 0;
+        for (position, commit) in screened.into_iter().enumerate().take(visible.len()) {
+            let path = &visible[position].path;
+            let is_about_it =
+                |file: &ChangedFile| file.path == *path || file.fate == FileFate::MovedFrom(path.clone());
+            let is_merge = commit.parents.len() > 1 && !self.vault.private().covers(path);
+            if !is_merge && !commit.files.iter().any(is_about_it) {
+                // A merge is judged by the commit before it.
+                visible.truncate(judged);
+                let is_gone = visible.is_empty() && !self.path.exists();
+                return Ok(Commits {
+                    visible,
+                    hidden_until: Some(if is_gone { i64::MAX } else { commit.time }),
+                });
+            }
+            (visible[position].subject, visible[position].attributions) =
+                (commit.subject, commit.attributions);
+            if !is_merge {
+                judged = position + 1;
+            }
+        }
+        Ok(Commits { visible, hidden_until: None })
+    }
+
+    /// Its displaced versions that are not those of a private note.
+    fn visible_kept(&self, last_commit: Option<&Revision>, hidden_until: Option<i64>) -> Result<Vec<Kept>> {
+        if self.path.is_private() {
+            return Ok(Vec::new());
+        }
+        let mut all = self.displaced.versions(self.path.as_str());
+        all.retain(|kept| hidden_until.is_none_or(|until| kept.micros / 1_000_000 > until));
+        if last_commit.is_none()
+            && !self.path.exists()
+            && !self.vault.private().is_empty()
+            && !all.is_empty()
+            && VisiblePast::has_left_unseen(
+                self.vault,
+                self.path.as_str(),
+                all.iter().find_map(Kept::read),
+                self.deadline,
+            )?
+        {
+            all.clear();
+        }
+        Ok(all)
     }
 
     /// The bytes of the last of `versions`, which come newest first; `None` for a deletion.
@@ -245,7 +324,7 @@ impl Timeline<'_> {
         let Some((version, later)) = versions.split_last() else { return Ok(None) };
         match (version, self.repo) {
             (Version::Commit(commit), Some(repo)) if !commit.deleted => {
-                Ok(Some(Note { bytes: repo.show(&commit.id, &commit.path, self.deadline)? }))
+                Ok(repo.file_at(&commit.id, &commit.path, self.deadline)?.map(|bytes| Note { bytes }))
             }
             (Version::Commit(_), _) => Ok(None),
             (Version::Kept(kept), _) if kept.is_prefix() => Ok(self.find_prefix(kept, later)),

@@ -14,12 +14,13 @@ use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::{Counted, FileStatus, LeftOut, Revision};
+use crate::git::{Counted, FileStatus, LeftOut, Revision, Selection};
 use crate::markdown::document::{Document, Syntax};
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::links::{Graph, Names};
+use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
 use crate::vault::{Address, Note, NotePath, Project, Purpose, Section, is_note_name};
 
@@ -254,7 +255,12 @@ impl View<'_> {
         if !self.workspace.config.read_only {
             self.open.journal().collect_late_saves(path.as_str(), &displaced, self.deadline);
         }
-        Timeline { path, repo: self.open.repo(), displaced, deadline: self.deadline }
+        Timeline { path, vault: &self.open.vault, repo: self.open.repo(), displaced, deadline: self.deadline }
+    }
+
+    /// Whether `path`, which [`Self::paths_with_history`] gave, was a note that is not private now.
+    pub fn had_note_at(&self, path: &NotePath) -> Result<bool> {
+        Ok(!self.has_private_rules() || !self.timeline(path).versions(1)?.is_empty())
     }
 
     /// The paths that have earlier versions and may have no note any more.
@@ -312,12 +318,23 @@ impl View<'_> {
 
     /// The last `limit` commits to `folder`, newest first. `None` if the vault is not in git.
     pub fn recent_commits(&self, folder: &str, limit: usize) -> Option<Vec<Revision>> {
-        Some(
-            self.workspace
-                .activity
-                .recent(self.open.repo()?, folder, limit, self.deadline)
-                .unwrap_or_default(),
-        )
+        let (repo, activity) = (self.open.repo()?, &self.workspace.activity);
+        if !self.has_private_rules() {
+            return Some(activity.recent(repo, folder, limit, self.deadline).unwrap_or_default());
+        }
+        // Some of them may be private, so more are looked at.
+        let mut recent = activity.recent(repo, folder, 4 * limit, self.deadline).unwrap_or_default();
+        let ids: Vec<_> = recent.iter().map(|revision| revision.id.clone()).collect();
+        let screened = VisiblePast::new(&self.open.vault, repo, self.deadline)
+            .commits(Selection::Just(&ids))
+            .unwrap_or_default();
+        recent.retain_mut(|revision| {
+            let Some(commit) = screened.iter().find(|commit| commit.id == revision.id) else { return false };
+            revision.subject.clone_from(&commit.subject);
+            commit.touches_folder(folder)
+        });
+        recent.truncate(limit);
+        Some(recent)
     }
 
     /// The notes, and with a final `/` the folders of notes, that a commit of everything leaves out.

@@ -71,3 +71,41 @@ fn a_private_name_does_not_hide_its_public_namesake() {
     assert_has(&client.ok("vault_query", json!({ "path": "database" })), &["Postgres"]);
     assert_has(&client.ok("vault_list", json!({})), &["projects/shop"]);
 }
+
+#[test]
+fn a_note_that_was_moved_into_the_private_part_leaves_no_past() {
+    let sandbox = Sandbox::new(
+        "//- .hiveprivate\nDiary/\n//- p/a.md\nBiopsy one\n//- p/b.md\nBiopsy two\n//- p/gone.md\nPlain\n",
+    );
+    let mut client = sandbox.serve();
+    client.append("p/a.md", "Biopsy again");
+    sandbox.put("Diary/keep.md", "");
+    sandbox.git("mv p/a.md Diary/first.md");
+    sandbox.git("rm -q p/gone.md");
+    sandbox.git("commit -qm Hide-the-Biopsy");
+    sandbox.put("Diary/first.md", "Rewritten since.");
+    std::fs::rename(sandbox.vault.join("p/b.md"), sandbox.vault.join("Diary/second.md")).unwrap();
+
+    for path in ["p/a.md", "a", "p/b.md", "b", "Diary/first.md"] {
+        for more in [
+            json!({ "view": "history" }),
+            json!({ "view": "diff" }),
+            json!({ "revision": "HEAD~1" }),
+            json!({ "revision": "today" }),
+        ] {
+            let mut arguments = more;
+            arguments["path"] = path.into();
+            client.refused("vault_query", arguments);
+        }
+        client.refused("vault_write", json!({ "path": path, "operation": "restore", "revision": "HEAD~1" }));
+    }
+    client.refused("vault_query", json!({ "path": "p/", "revision": "HEAD~1" }));
+    client.refused("vault_query", json!({ "path": "p/gone", "revision": "HEAD^{/Biopsy}~1" }));
+    let history = client.ok("vault_query", json!({ "path": "gone", "view": "history" }));
+    assert_has(&history, &["Owner: changes (deleted)"]);
+    assert!(!client.ok("session_briefing", json!({ "project": "p" })).contains("a.md"));
+
+    client.ok("vault_write", json!({ "path": "p/a.md", "operation": "create", "content": "New\n" }));
+    assert_eq!(client.ok("vault_query", json!({ "path": "p/a", "view": "history" })).lines().count(), 1);
+    client.refused("vault_query", json!({ "path": "p/a", "revision": "HEAD~2" }));
+}

@@ -1,0 +1,170 @@
+//! Lists commits with all that each of them changed.
+
+use super::attribution::Attribution;
+use super::commit_id::CommitId;
+use super::message::{self, Subject, TRAILER};
+use super::repo::Repo;
+use crate::deadline::Deadline;
+use crate::error::Result;
+
+/// Each commit starts with an empty field, which no status or path is.
+const FORMAT: &str = "--format=%x00%H%x00%ct%x00%an%x00%s%x00%P%x00%(trailers:only,unfold)";
+
+/// Which commits to list.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    /// These, in this order.
+    Just(&'a [CommitId]),
+}
+
+/// A commit, as far as it concerns the vault.
+#[derive(Clone, Debug, Default)]
+pub struct LoggedCommit {
+    /// Its id.
+    pub id: CommitId,
+    /// When it was committed, in seconds since 1970.
+    pub time: i64,
+
+    /// The first line of its message.
+    pub subject: String,
+    /// A merge has several, and lists no files.
+    pub parents: Vec<CommitId>,
+    /// Whether hive-vault made it.
+    pub ours: bool,
+    /// The changes that its trailers name, oldest first.
+    pub attributions: Vec<Attribution>,
+    /// What differs from its parent.
+    pub files: Vec<ChangedFile>,
+}
+
+/// A file that a commit changed.
+#[derive(Clone, Debug)]
+pub struct ChangedFile {
+    /// From the vault's root.
+    pub path: String,
+    /// What happened to it.
+    pub fate: FileFate,
+}
+
+/// What a commit did to a file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FileFate {
+    /// It made it.
+    Added,
+    /// It changed it in its place.
+    Edited,
+    /// It removed it.
+    Deleted,
+    /// It moved it from this path, and may have changed it too.
+    MovedFrom(String),
+}
+
+impl Repo {
+    /// The commits of `selection`, newest first unless it gives the order.
+    pub fn commits(&self, selection: Selection, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
+        if self.head(deadline).is_none() || matches!(selection, Selection::Just([])) {
+            return Ok(Vec::new());
+        }
+        let git = self.log_command().args([FORMAT, "--name-status", "--find-renames"]);
+        let git = match selection {
+            Selection::Just(ids) => {
+                let listed = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
+                git.args(["--no-walk=unsorted", "--stdin"]).input(listed)
+            }
+        };
+        let listing = git.text(deadline)?;
+        let mut fields = listing.split('\0');
+        let mut commits = Vec::new();
+        while let Some(field) = fields.next() {
+            let mut next = || fields.next().unwrap_or_default().to_owned();
+            let (path, fate) = match field.trim_start_matches('\n').chars().next() {
+                None => {
+                    commits.extend(self.commit_of([next(), next(), next(), next(), next(), next()]));
+                    continue;
+                }
+                Some('R') => {
+                    let from = next();
+                    (next(), FileFate::MovedFrom(from))
+                }
+                Some('A') => (next(), FileFate::Added),
+                Some('D') => (next(), FileFate::Deleted),
+                Some(_) => (next(), FileFate::Edited),
+            };
+            if let Some(commit) = commits.last_mut() {
+                commit.files.push(ChangedFile { path, fate });
+            }
+        }
+        for commit in &mut commits {
+            commit.correct_moves();
+        }
+        Ok(commits)
+    }
+
+    fn commit_of(&self, [id, time, _, subject, parents, trailers]: [String; 6]) -> Option<LoggedCommit> {
+        Some(LoggedCommit {
+            id: CommitId::new(id),
+            time: time.parse().ok()?,
+            subject,
+            parents: parents.split_whitespace().map(CommitId::new).collect(),
+            ours: trailers.contains(TRAILER),
+            attributions: Attribution::read(&trailers, &self.prefix),
+            files: Vec::new(),
+        })
+    }
+}
+
+impl LoggedCommit {
+    /// Whether one of the changes that it names is to the note at `path`.
+    pub fn names_change_to(&self, path: &str) -> bool {
+        self.attributions.iter().any(|change| change.touches(path))
+    }
+
+    /// Whether it changed a file at any depth in `folder`, or moved one out. The empty folder is the root.
+    pub fn touches_folder(&self, folder: &str) -> bool {
+        let is_inside = |path: &str| {
+            folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+        };
+        self.files.iter().any(|file| {
+            is_inside(&file.path) || matches!(&file.fate, FileFate::MovedFrom(from) if is_inside(from))
+        })
+    }
+
+    /// Whether a tool was asked to delete the note at `path`, so that it went nowhere else.
+    pub fn deletes_by_request(&self, path: &str) -> bool {
+        let mut notes = self.attributions.iter().flat_map(|change| &change.notes);
+        notes.any(|note| note.path == path && note.from.is_none() && note.footprint.after.is_none())
+            || (self.ours && Subject::Delete(path).is_in(&self.subject))
+    }
+
+    /// The old and the new path, if its subject is ours and states a move.
+    pub fn stated_move(&self) -> Option<(&str, &str)> {
+        message::stated_move(&self.subject).filter(|_| self.ours)
+    }
+
+    /// Git guesses moves from likeness. Where we made the change, we know.
+    fn correct_moves(&mut self) {
+        let notes = self.attributions.iter().flat_map(|change| &change.notes);
+        let mut known: Vec<_> =
+            notes.filter_map(|note| Some((note.from.as_deref()?, note.path.as_str()))).collect();
+        known.extend(self.stated_move());
+
+        let mut files = Vec::new();
+        for ChangedFile { path, fate } in self.files.iter().cloned() {
+            match fate {
+                FileFate::MovedFrom(from) if self.names_change_to(&from) || self.names_change_to(&path) => {
+                    files.push(ChangedFile { path: from, fate: FileFate::Deleted });
+                    files.push(ChangedFile { path, fate: FileFate::Added });
+                }
+                fate => files.push(ChangedFile { path, fate }),
+            }
+        }
+        for (from, to) in known {
+            let find = |path, fate| files.iter().position(|file| file.path == path && file.fate == fate);
+            if let (Some(deleted), Some(added)) = (find(from, FileFate::Deleted), find(to, FileFate::Added)) {
+                files[added].fate = FileFate::MovedFrom(from.to_owned());
+                files.remove(deleted);
+            }
+        }
+        self.files = files;
+    }
+}

@@ -1,0 +1,80 @@
+//! Whether a file that is gone lives on among the private ones.
+//!
+//! Git sees a move only within one commit, and not at all before it is committed. So the text is compared too.
+
+use std::cell::OnceCell;
+use std::collections::{HashMap, HashSet};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::text::{fold_name, lines};
+use crate::vault::{Note, Vault, file_name, is_note_name};
+
+/// The private files, read when the first file that is gone has to be judged.
+pub struct Departures<'a> {
+    vault: &'a Vault,
+    deadline: &'a Deadline,
+    private: OnceCell<PrivateFiles>,
+}
+
+#[derive(Default)]
+struct PrivateFiles {
+    /// Folded.
+    names: HashSet<String>,
+    /// For the hash of each line, the numbers of the notes that have it.
+    holders: HashMap<u64, Vec<usize>>,
+}
+
+impl<'a> Departures<'a> {
+    pub fn new(vault: &'a Vault, deadline: &'a Deadline) -> Self {
+        Self { vault, deadline, private: OnceCell::new() }
+    }
+
+    /// Whether the file that was at `path` is now a private one: an attachment by its name, and a note if one
+    /// private note has half of its `last` text.
+    pub fn is_private_now(&self, path: &str, last: impl FnOnce() -> Result<Option<Note>>) -> Result<bool> {
+        let private = self.private()?;
+        if !is_note_name(path) {
+            return Ok(private.names.contains(&fold_name(file_name(path))));
+        }
+        let Some(last) = last()? else { return Ok(false) };
+        let own = weighted_lines(&last);
+        let mut shared = HashMap::<usize, usize>::new();
+        for (line, weight) in &own {
+            for holder in private.holders.get(line).into_iter().flatten() {
+                *shared.entry(*holder).or_default() += weight;
+            }
+        }
+        let total: usize = own.values().sum();
+        let is_empty_namesake = own.is_empty() && private.names.contains(&fold_name(file_name(path)));
+        Ok(is_empty_namesake || shared.values().any(|shared| 2 * shared >= total))
+    }
+
+    fn private(&self) -> Result<&PrivateFiles> {
+        if let Some(private) = self.private.get() {
+            return Ok(private);
+        }
+        let mut private = PrivateFiles::default();
+        for (number, path) in self.vault.private_files().iter().enumerate() {
+            self.deadline.check()?;
+            private.names.insert(fold_name(file_name(path)));
+            if is_note_name(path)
+                && let Ok((note, _)) = Note::read_file(&self.vault.root().join(path))
+            {
+                for line in weighted_lines(&note).into_keys() {
+                    private.holders.entry(line).or_default().push(number);
+                }
+            }
+        }
+        Ok(self.private.get_or_init(|| private))
+    }
+}
+
+/// The length of each different line that is not blank, by its hash.
+fn weighted_lines(note: &Note) -> HashMap<u64, usize> {
+    let text = note.text();
+    let written = lines::of(&text).map(|line| line.text.trim()).filter(|line| !line.is_empty());
+    written.map(|line| (xxh3_64(line.as_bytes()), line.len())).collect()
+}

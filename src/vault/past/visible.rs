@@ -1,0 +1,146 @@
+//! Takes private notes out of commits, under the names that they had then too.
+
+use std::collections::HashMap;
+
+use super::departures::Departures;
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
+use crate::vault::{Note, PRIVATE_FILE, Vault};
+
+/// Stands for a subject that may speak of a private note.
+const NEUTRAL_SUBJECT: &str = "changes";
+
+/// One walk from the present into the past. It learns the former names of private notes on its way, so it must
+/// be given newer commits first.
+pub struct VisiblePast<'a> {
+    pub(super) vault: &'a Vault,
+    pub(super) repo: &'a Repo,
+    pub(super) deadline: &'a Deadline,
+    departures: Departures<'a>,
+    /// Whether each path that has been met is hidden, at the point that the walk has reached.
+    is_hidden: HashMap<String, bool>,
+}
+
+impl<'a> VisiblePast<'a> {
+    /// A walk that has not begun.
+    pub fn new(vault: &'a Vault, repo: &'a Repo, deadline: &'a Deadline) -> Self {
+        Self {
+            vault,
+            repo,
+            deadline,
+            departures: Departures::new(vault, deadline),
+            is_hidden: HashMap::new(),
+        }
+    }
+
+    /// Whether `note`, which was last at `path` and in no commit, is now a private one.
+    pub fn has_left_unseen(
+        vault: &Vault,
+        path: &str,
+        note: Option<Note>,
+        deadline: &Deadline,
+    ) -> Result<bool> {
+        Departures::new(vault, deadline).is_private_now(path, || Ok(note))
+    }
+
+    /// The commits of `selection` without what is private. One of which nothing is left has no files and names
+    /// no change.
+    pub fn commits(&mut self, selection: Selection) -> Result<Vec<LoggedCommit>> {
+        let mut commits = self.repo.commits(selection, self.deadline)?;
+        for commit in &mut commits {
+            self.screen(commit)?;
+        }
+        Ok(commits)
+    }
+
+    /// The file that `commit` has at `path`.
+    pub(super) fn note_at(&self, commit: &CommitId, path: &str) -> Result<Option<Note>> {
+        Ok(self.repo.file_at(commit, path, self.deadline)?.map(|bytes| Note { bytes }))
+    }
+
+    pub(super) fn screen(&mut self, commit: &mut LoggedCommit) -> Result<()> {
+        if self.vault.private().is_empty() {
+            return Ok(());
+        }
+        // What a merge brought in is not listed, and could be anything.
+        let mut may_tell = commit.parents.len() > 1;
+        let mut files = Vec::new();
+        for file in &commit.files {
+            self.deadline.check()?;
+            let visible = self.visible_part(commit, file)?;
+            may_tell |= file.path == PRIVATE_FILE || visible.as_ref().is_none_or(|own| own.fate != file.fate);
+            files.extend(visible.filter(|file| file.path != PRIVATE_FILE));
+        }
+        commit.files = files;
+
+        let mut attributions = std::mem::take(&mut commit.attributions);
+        for change in attributions.iter_mut().rev() {
+            let mut notes = Vec::new();
+            for note in std::mem::take(&mut change.notes) {
+                let is_hidden = self.hides(&note.path, &commit.id)?;
+                let came_from_hidden =
+                    note.from.as_ref().is_some_and(|from| self.hides_former(from, is_hidden));
+                if is_hidden || came_from_hidden {
+                    may_tell = true;
+                } else {
+                    notes.push(note);
+                }
+            }
+            change.notes = notes;
+        }
+        attributions.retain(|change| !change.notes.is_empty());
+        commit.attributions = attributions;
+
+        // A move that private notes' links followed says nothing of them.
+        let is_moved_here = |(from, to): (&str, &str)| {
+            commit
+                .files
+                .iter()
+                .any(|file| file.path == to && file.fate == FileFate::MovedFrom(from.to_owned()))
+        };
+        if may_tell && !commit.stated_move().is_some_and(is_moved_here) {
+            NEUTRAL_SUBJECT.clone_into(&mut commit.subject);
+        }
+        Ok(())
+    }
+
+    fn visible_part(&mut self, commit: &LoggedCommit, file: &ChangedFile) -> Result<Option<ChangedFile>> {
+        let path = &file.path;
+        let is_hidden = match &file.fate {
+            FileFate::Deleted => {
+                let last = || commit.parents.first().map_or(Ok(None), |parent| self.note_at(parent, path));
+                let has_left = self.vault.private().covers(path)
+                    || (!commit.deletes_by_request(path) && self.departures.is_private_now(path, last)?);
+                self.hides_former(path, has_left)
+            }
+            _ => self.hides(path, &commit.id)?,
+        };
+        if let FileFate::MovedFrom(from) = &file.fate
+            && self.hides_former(from, is_hidden)
+            && !is_hidden
+        {
+            return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Added }));
+        }
+        Ok((!is_hidden).then(|| file.clone()))
+    }
+
+    /// Whether the file that `commit` has at `path` is hidden.
+    fn hides(&mut self, path: &str, commit: &CommitId) -> Result<bool> {
+        if let Some(is_hidden) = self.is_hidden.get(path) {
+            return Ok(*is_hidden);
+        }
+        let is_gone = || self.vault.root().join(path).symlink_metadata().is_err();
+        let is_hidden = self.vault.private().covers(path)
+            || (is_gone() && self.departures.is_private_now(path, || self.note_at(commit, path))?);
+        self.is_hidden.insert(path.to_owned(), is_hidden);
+        Ok(is_hidden)
+    }
+
+    /// Notes that a file left `path` for a place that `is_hidden` or not, and says whether `path` is hidden before.
+    fn hides_former(&mut self, path: &str, is_hidden: bool) -> bool {
+        let known = self.is_hidden.entry(path.to_owned()).or_default();
+        *known |= is_hidden || self.vault.private().covers(path);
+        *known
+    }
+}
