@@ -15,6 +15,8 @@ const FORMAT: &str = "--format=%x00%H%x00%ct%x00%an%x00%s%x00%P%x00%(trailers:on
 pub enum Selection<'a> {
     /// These, in this order.
     Just(&'a [CommitId]),
+    /// So many of those that changed something in a folder, after skipping the newest.
+    InFolder { folder: &'a str, skip: usize, count: usize },
 }
 
 /// A commit, as far as it concerns the vault.
@@ -25,6 +27,8 @@ pub struct LoggedCommit {
     /// When it was committed, in seconds since 1970.
     pub time: i64,
 
+    /// Who git says wrote it.
+    pub author: String,
     /// The first line of its message.
     pub subject: String,
     /// A merge has several, and lists no files.
@@ -71,6 +75,9 @@ impl Repo {
                 let listed = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
                 git.args(["--no-walk=unsorted", "--stdin"]).input(listed)
             }
+            Selection::InFolder { folder, skip, count } => git
+                .args(["--full-diff".to_owned(), format!("--skip={skip}"), format!("--max-count={count}")])
+                .paths(&[folder]),
         };
         let listing = git.text(deadline)?;
         let mut fields = listing.split('\0');
@@ -100,10 +107,11 @@ impl Repo {
         Ok(commits)
     }
 
-    fn commit_of(&self, [id, time, _, subject, parents, trailers]: [String; 6]) -> Option<LoggedCommit> {
+    fn commit_of(&self, [id, time, author, subject, parents, trailers]: [String; 6]) -> Option<LoggedCommit> {
         Some(LoggedCommit {
             id: CommitId::new(id),
             time: time.parse().ok()?,
+            author,
             subject,
             parents: parents.split_whitespace().map(CommitId::new).collect(),
             ours: trailers.contains(TRAILER),

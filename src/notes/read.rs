@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::links::{self, Links};
 use super::target::{self, NoteName};
 use crate::error::{Error, Hint, IfNotMeant, Result};
+use crate::git::LoggedCommit;
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::lesson_format::{self, Lesson};
 use crate::markdown::outline::{Heading, Outline};
@@ -42,7 +43,7 @@ pub struct WantedContent<'a> {
 
 /// What was read.
 pub struct Reading<'a> {
-    /// The note.
+    /// The note, or for a history the folder.
     pub path: NotePath,
     /// What was wanted of it.
     pub aspect: Aspect<'a>,
@@ -58,6 +59,8 @@ pub enum Aspect<'a> {
     Links(Links<'a>),
     /// Its latest versions, newest first.
     History { versions: Vec<Version>, has_older: bool },
+    /// The latest commits to a folder, newest first.
+    FolderHistory { commits: Vec<LoggedCommit>, has_older: bool },
     /// An earlier version with its name, unless the note is new, and the note now, unless it is deleted.
     Diff { earlier: Option<(String, Note)>, current: Option<Note> },
 }
@@ -85,6 +88,14 @@ pub fn read<'a>(
 ) -> Result<Reading<'a>> {
     let (view, project) = (call.view()?, call.project(name.project)?);
     let address = name.address(project.as_ref());
+    if let Wanted::History { limit } = wanted
+        && let Some(folder) = target::folder_for_history(view, address)?
+    {
+        let mut commits = view.past()?.of_folder(folder.as_str(), limit + 1)?;
+        let has_older = commits.len() > limit;
+        commits.truncate(limit);
+        return Ok(Reading { path: folder, aspect: Aspect::FolderHistory { commits, has_older } });
+    }
     let target = target::to_read(view, address)?;
     let mut path = target.path;
     if revision.is_some() || matches!(wanted, Wanted::History { .. } | Wanted::Diff) {

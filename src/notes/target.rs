@@ -69,6 +69,27 @@ pub fn to_read(view: &View, address: Address) -> Result<Target> {
     Ok(by_path)
 }
 
+/// The folder whose history `address` asks for: the root if it names nothing, and none if it names a note.
+pub fn folder_for_history(view: &View, address: Address) -> Result<Option<NotePath>> {
+    let typed = match address {
+        Address { path: Some("/"), project: None, .. }
+        | Address { path: None, project: None, section: None } => return view.place("").map(Some),
+        Address { path: Some(typed), .. } => typed,
+        Address { path: None, .. } => return Ok(None),
+    };
+    let Ok(folder) = view.locate(address, Purpose::Folder) else { return Ok(None) };
+    // A final slash also names a folder that is gone.
+    if typed.ends_with(['/', '.']) && !folder.is_file() {
+        return Ok(Some(folder));
+    }
+    if !folder.is_folder() {
+        return Ok(None);
+    }
+    let Ok(Target { path, .. }) = to_read(view, address) else { return Ok(Some(folder)) };
+    let is_note = path.is_file() || !view.timeline(&or_deleted(view, path, address)?).versions(1)?.is_empty();
+    Ok((!is_note).then_some(folder))
+}
+
 /// What `typed` links to, if it is a wikilink or an embed.
 fn link_target(typed: &str) -> Option<&str> {
     let inside = typed.trim().trim_start_matches('!').strip_prefix("[[")?.strip_suffix("]]")?;

@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use super::audience::Audience;
 use crate::clock;
-use crate::git::{Attribution, Author};
+use crate::git::{Attribution, Author, LoggedCommit};
 use crate::text::lines;
 use crate::vault::versions::Version;
-use crate::vault::{Note, NotePath};
+use crate::vault::{Note, NotePath, is_under};
+
+/// Of the files that one commit changed.
+const MAX_NAMED: usize = 3;
 
 /// One line for each version.
 pub fn versions(path: &NotePath, versions: &[Version]) -> String {
@@ -16,6 +19,30 @@ pub fn versions(path: &NotePath, versions: &[Version]) -> String {
         return format!("{path} has no earlier versions.");
     }
     versions.iter().map(|version| row(path, version)).collect::<Vec<_>>().join("\n")
+}
+
+/// One line for each commit to `folder`.
+pub fn commits(folder: &NotePath, commits: &[LoggedCommit]) -> String {
+    if commits.is_empty() {
+        return format!("No commit has changed {folder}/.");
+    }
+    let mut rows = Vec::new();
+    for LoggedCommit { id, time, author, subject, attributions, files, .. } in commits {
+        let when = clock::local_time(*time).strftime("%F %R");
+        let mut row = format!("- {} {when} {author}: {}", id.shortened(), lines::shorten(subject, 120));
+        let unnamed: Vec<_> = files
+            .iter()
+            .map(|file| file.path.as_str())
+            .filter(|path| is_under(path, folder.as_str()) && !subject.contains(path))
+            .collect();
+        if !unnamed.is_empty() {
+            let (named, rest) = unnamed.split_at(unnamed.len().min(MAX_NAMED));
+            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            row += &format!(" ({}{more})", lines::one_line(&named.join(", ")));
+        }
+        rows.push(row + &authors(attributions.iter()));
+    }
+    rows.join("\n")
 }
 
 /// One more line, for a history that goes on at `offset`.

@@ -18,16 +18,18 @@ use crate::vault::NotePath;
 
 pub fn render(Reading { path, aspect }: Reading, window: Window, audience: Audience) -> Result<Reply> {
     let paged = |whole: String| Ok(Reply::of(Page::of(&whole, window)?.render(&whole, audience)));
+    let older = |has_older: bool, shown: usize| {
+        if has_older { history::older_notice(shown + 1, audience) } else { String::new() }
+    };
     let mut reply = match aspect {
         Aspect::Content(content) => note_text(&path, content, window, audience),
         Aspect::Outline { text, headings } => paged(outline(&path, &text, &headings)),
         Aspect::Links(found) => paged(links::text(&path, &found)),
         Aspect::History { versions, has_older } => {
-            let mut text = history::versions(&path, &versions);
-            if has_older {
-                text += &history::older_notice(versions.len() + 1, audience);
-            }
-            paged(text)
+            paged(history::versions(&path, &versions) + &older(has_older, versions.len()))
+        }
+        Aspect::FolderHistory { commits, has_older } => {
+            paged(history::commits(&path, &commits) + &older(has_older, commits.len()))
         }
         Aspect::Diff { earlier, current } => paged(history::diff(&path, earlier.as_ref(), current.as_ref())),
     }?;

@@ -25,7 +25,8 @@ pub struct Arguments {
     path: Option<String>,
     /// Return only this heading's part: its text, a unique piece of it, "Parent > Child" or ^block.
     heading: Option<String>,
-    /// Default content. links includes backlinks; diff is since `revision`, or the last change.
+    /// Default content. links includes backlinks; diff is since `revision`, or the last change;
+    /// history names each session, and takes a folder, or no note for the whole vault.
     view: View,
     /// An old version, from view=history, or a date (YYYY-MM-DD).
     revision: Option<String>,

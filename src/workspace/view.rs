@@ -13,7 +13,7 @@ use super::recency::{self, Edits, GitTimes, MaxAge};
 use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{Counted, FileStatus, LeftOut, Revision, Selection};
 use crate::markdown::document::{Document, Syntax};
 use crate::search::scan::{self, Pattern};
@@ -256,6 +256,17 @@ impl View<'_> {
             self.open.journal().collect_late_saves(path.as_str(), &displaced, self.deadline);
         }
         Timeline { path, vault: &self.open.vault, repo: self.open.repo(), displaced, deadline: self.deadline }
+    }
+
+    /// A walk through the vault's commits, or the error that says how to get some.
+    pub fn past(&self) -> Result<VisiblePast<'_>> {
+        let repo = self.open.repo().ok_or_else(|| {
+            Error::refused(
+                "The vault is not a git repository, so only single notes have a history.",
+                "`hive-vault init` makes it one.",
+            )
+        })?;
+        Ok(VisiblePast::new(&self.open.vault, repo, self.deadline))
     }
 
     /// Whether `path`, which [`Self::paths_with_history`] gave, was a note that is not private now.

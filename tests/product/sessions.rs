@@ -40,3 +40,26 @@ fn a_change_that_another_commit_took_is_named_once() {
     crate::support::eventually(|| sandbox.git("log --format=%B").matches("Hive-Session: anna").count() == 1);
     assert_eq!(sandbox.git("status --porcelain"), "A  staged.md\n");
 }
+
+#[test]
+fn history_takes_a_folder_or_the_whole_vault() {
+    let sandbox = Sandbox::shop("");
+    session(&sandbox, "anna").append(TASKS, "x");
+    let mut bob = session(&sandbox, "bob");
+    bob.append("10_projects/blog/00-context.md", "y");
+    let mut history = |mut arguments: serde_json::Value| {
+        arguments["view"] = "history".into();
+        bob.ok("vault_query", arguments)
+    };
+    let whole = history(json!({}));
+    assert_eq!(whole.lines().count(), 3);
+    assert_has(
+        &whole,
+        &["blog/00-context.md [test, session bob]\n", "session anna", "start (", "and 2 more)"],
+    );
+    let shop = history(json!({ "path": "10_projects/shop" }));
+    assert!(shop.contains("anna") && !shop.contains("blog"), "{shop}");
+    assert_eq!(history(json!({ "project": "shop", "path": "." })), shop);
+    assert_eq!(history(json!({ "project": "shop" })).lines().count(), 1);
+    assert_has(&history(json!({ "max_lines": 1, "offset": 2 })), &["anna", "offset=3"]);
+}

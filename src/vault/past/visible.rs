@@ -54,6 +54,24 @@ impl<'a> VisiblePast<'a> {
         Ok(commits)
     }
 
+    /// The last `limit` commits that changed something visible in `folder`.
+    pub fn of_folder(&mut self, folder: &str, limit: usize) -> Result<Vec<LoggedCommit>> {
+        let (mut found, mut skip) = (Vec::new(), 0);
+        while found.len() < limit {
+            // Each round asks for more, in case most of the commits are private.
+            let count = limit.max(skip).min(i32::MAX as usize);
+            let commits = self.commits(Selection::InFolder { folder, skip, count })?;
+            let is_last_round = commits.len() < count;
+            found.extend(commits.into_iter().filter(|commit| commit.touches_folder(folder)));
+            if is_last_round {
+                break;
+            }
+            skip += count;
+        }
+        found.truncate(limit);
+        Ok(found)
+    }
+
     /// The file that `commit` has at `path`.
     pub(super) fn note_at(&self, commit: &CommitId, path: &str) -> Result<Option<Note>> {
         Ok(self.repo.file_at(commit, path, self.deadline)?.map(|bytes| Note { bytes }))
