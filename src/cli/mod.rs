@@ -44,6 +44,8 @@ enum Command {
     Brief(tools::Brief),
     /// Report on the vault, or list the findings of its checks
     Health(tools::Health),
+    /// Take back a session's or a commit's changes, and keep all others
+    Undo(tools::Undo),
     /// Show the outbox, index, budget, workers and daemon
     Status(output::Format),
     /// Build the caches now
@@ -99,6 +101,7 @@ impl Command {
             Self::Read(command) => command.run(),
             Self::Brief(command) => command.run(),
             Self::Health(command) => command.run(),
+            Self::Undo(command) => command.run(),
             Self::Status(format) => status::run(&format),
             Self::Index(command) => command.run(),
             Self::Sync => sync::run(),

@@ -1,4 +1,4 @@
-//! `search`, `read`, `brief` and `health`: flags in, the tool's own reply out.
+//! `search`, `read`, `brief`, `health` and `undo`: flags in, the tool's own reply out.
 
 use std::process::ExitCode;
 
@@ -11,7 +11,7 @@ use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::reply::{Audience, Reply, Verdict, hint_text};
 use crate::tools::{self, Request};
-use crate::workspace::{Caller, Session, Workspace};
+use crate::workspace::{Caller, OpenVault, Session, Workspace};
 
 #[derive(Args)]
 pub struct Search {
@@ -107,6 +107,17 @@ pub struct Health {
     /// Add calls and reply sizes
     #[arg(long)]
     usage: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+pub struct Undo {
+    /// A session's id, the start of one, or a commit
+    id: String,
+    /// Only show what would change
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     format: Format,
 }
@@ -212,5 +223,17 @@ impl Health {
             "include_usage": self.usage,
         });
         report(&*server::for_command()?, "vault_health", arguments, &self.format, output::show)
+    }
+}
+
+impl Undo {
+    pub fn run(self) -> Result<ExitCode> {
+        let workspace = server::for_command()?;
+        let arguments = json!({ "operation": "revert", "revision": self.id, "dry_run": self.dry_run });
+        let code = report(&workspace, "vault_write", arguments, &self.format, output::show)?;
+        if !OpenVault::of(&workspace)?.vault.private().is_empty() {
+            output::remark("Private notes are left as they are, apart from their links.");
+        }
+        Ok(code)
     }
 }

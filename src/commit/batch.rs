@@ -156,7 +156,9 @@ fn message_of(batch: &[Pending]) -> String {
             let subject = batch
                 .iter()
                 .rfind(|pending| is_move(pending))
-                .map_or(format!("vault: {} changes", batch.len()), |moved| moved.record.message.clone());
+                .map_or(format!("vault: {} changes", batch.len()), |moved| {
+                    moved.record.message.lines().take(1).collect()
+                });
             format!("{subject}\n\n{}", subjects.join("\n"))
         }
     }

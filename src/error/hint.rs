@@ -94,6 +94,10 @@ pub enum Hint {
     LowerOffset,
     /// Start reading earlier in the line.
     LowerColumn,
+    /// Name one of these sessions, or look one up.
+    ChooseSession(Vec<String>),
+    /// Take back the later change first, or mend the notes one by one.
+    RevertLaterFirst,
 }
 
 /// What can be offered in place of a project that was not found, by label.

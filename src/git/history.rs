@@ -193,7 +193,8 @@ impl Repo {
         self.git().setting("log.follow=false").setting("log.showRoot=true").args(PLAIN_LOG)
     }
 
-    fn log(&self, from: &str, path: &str, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
+    /// The last `limit` commits up to `from` that changed what is at `path`.
+    pub fn log(&self, from: &str, path: &str, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
         let git = self.log_command().args([FORMAT, "--name-status", &format!("--max-count={limit}"), from]);
         let parse = |commit: &str| {
             let mut fields = commit.split('\0');

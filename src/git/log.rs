@@ -1,6 +1,6 @@
 //! Lists commits with all that each of them changed.
 
-use super::attribution::Attribution;
+use super::attribution::{Attribution, SESSION_TRAILER};
 use super::commit_id::CommitId;
 use super::message::{self, Subject, TRAILER};
 use super::repo::Repo;
@@ -15,6 +15,8 @@ const FORMAT: &str = "--format=%x00%H%x00%ct%x00%an%x00%s%x00%P%x00%(trailers:on
 pub enum Selection<'a> {
     /// These, in this order.
     Just(&'a [CommitId]),
+    /// This one and all that are not among its ancestors.
+    BackTo(&'a CommitId),
     /// So many of those that changed something in a folder, after skipping the newest.
     InFolder { folder: &'a str, skip: usize, count: usize },
 }
@@ -75,11 +77,27 @@ impl Repo {
                 let listed = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
                 git.args(["--no-walk=unsorted", "--stdin"]).input(listed)
             }
+            Selection::BackTo(oldest) => {
+                git.args(["--date-order", "HEAD", "--not", &format!("{oldest}^@"), "--"])
+            }
             Selection::InFolder { folder, skip, count } => git
                 .args(["--full-diff".to_owned(), format!("--skip={skip}"), format!("--max-count={count}")])
                 .paths(&[folder]),
         };
-        let listing = git.text(deadline)?;
+        Ok(self.parse_log(&git.text(deadline)?))
+    }
+
+    /// The commits that name changes of the sessions whose ids begin with `start`, newest first, without their files.
+    pub fn commits_of_sessions(&self, start: &str, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
+        if self.head(deadline).is_none() || start.contains(char::is_control) {
+            return Ok(Vec::new());
+        }
+        let grep = format!("--grep={SESSION_TRAILER}{start}");
+        let git = self.log_command().args([FORMAT, "--no-patch", "--date-order", "--fixed-strings", &grep]);
+        Ok(self.parse_log(&git.text(deadline)?))
+    }
+
+    fn parse_log(&self, listing: &str) -> Vec<LoggedCommit> {
         let mut fields = listing.split('\0');
         let mut commits = Vec::new();
         while let Some(field) = fields.next() {
@@ -104,7 +122,7 @@ impl Repo {
         for commit in &mut commits {
             commit.correct_moves();
         }
-        Ok(commits)
+        commits
     }
 
     fn commit_of(&self, [id, time, author, subject, parents, trailers]: [String; 6]) -> Option<LoggedCommit> {

@@ -29,6 +29,8 @@ pub enum Subject<'a> {
     Restore { path: &'a str, version: &'a str },
     /// One change was taken out of the note.
     Undo(&'a str),
+    /// The changes of a session or a commit were taken back. The body has a subject for each note.
+    Revert(&'a str),
     /// Lessons were recorded.
     Lessons { project: &'a str, titles: &'a str },
 }
@@ -44,6 +46,7 @@ impl Display for Subject<'_> {
             Self::Move { from, to } => write!(f, "{MOVE}{from}{ARROW}{to}"),
             Self::Restore { path, version } => write!(f, "{RESTORE}{path} to {version}"),
             Self::Undo(path) => write!(f, "{RESTORE}{path}, undoing one change"),
+            Self::Revert(target) => write!(f, "vault: revert {target}"),
             Self::Lessons { project, titles } => write!(f, "vault: capture_lesson {project} — {titles}"),
         }
     }

@@ -7,6 +7,7 @@ pub mod list;
 pub mod patch;
 pub mod read;
 mod restore;
+pub mod revert;
 pub mod search;
 pub mod target;
 pub mod write;

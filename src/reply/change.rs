@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::captured;
 use super::page::rows_within;
 use super::plurals::counted;
+use super::{captured, revert};
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
 use crate::notes::commit::VaultCommit;
@@ -21,7 +21,14 @@ pub(super) fn text(changed: &Changed) -> String {
             format!("{reply}\n(Already applied under this idempotency_key; not repeated.)")
         }
     };
-    if !changed.unfollowed.is_empty() {
+    let is_revert =
+        matches!(&changed.origin, Origin::ThisCall(done) if matches!(done.summary, Summary::Reverted(_)));
+    if is_revert && !changed.unfollowed.is_empty() {
+        text += &format!(
+            "\nNot reverted after all, since another program was changing them: {}",
+            lines::shorten(&changed.unfollowed.join(", "), 1000)
+        );
+    } else if !changed.unfollowed.is_empty() {
         text += &format!(
             "\nThe links in {} could not be updated, since another program was changing them; \
              check them with view=links.",
@@ -46,6 +53,7 @@ pub fn describe(done: &Done) -> String {
         Summary::Deleted { path, linked_from } => deleted(path, linked_from),
         Summary::Moved { from, to, relinked } => moved(from, to, relinked),
         Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
+        Summary::Reverted(done) => revert::done(done),
         Summary::Lessons(offered) => captured::offered(offered),
     };
     if let Some(Outside { path, project }) = &done.outside {

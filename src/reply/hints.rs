@@ -52,6 +52,8 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::CloseBlock => "Close it with vault_write, then try again.",
         Hint::LowerOffset => audience.pick("Use a smaller offset.", "Use a smaller --offset."),
         Hint::LowerColumn => audience.pick("Use a smaller column.", "Use a smaller --column."),
+        Hint::ChooseSession(sessions) => &choose_session(sessions, audience),
+        Hint::RevertLaterFirst => audience.pick("Revert the later change first (view=history names it), or use vault_patch.", "Undo the later session or commit first (`hive-vault read NOTE --view history` names it), or edit the notes."),
     };
     words.to_owned()
 }
@@ -108,4 +110,12 @@ fn undo_by(means: UndoBy) -> &'static str {
         UndoBy::Deleting => "Undo that with operation=delete",
         UndoBy::MovingLinkedNote => "Move that note back",
     }
+}
+
+fn choose_session(sessions: &[String], audience: Audience) -> String {
+    let list = audience.pick(
+        "vault_query with view=history and no path lists them.",
+        "`hive-vault read --view history` lists them.",
+    );
+    if sessions.is_empty() { list.to_owned() } else { format!("Sessions: {}. {list}", sessions.join(", ")) }
 }

@@ -16,6 +16,7 @@ pub mod page;
 mod plurals;
 mod reading;
 mod rendered;
+mod revert;
 mod search;
 pub mod workers;
 

@@ -5,7 +5,7 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, captured, change, delegated, health, listing, reading, search};
+use super::{briefing, captured, change, delegated, health, listing, reading, revert, search};
 use crate::error::Result;
 use crate::memory::answer::Answer;
 use crate::memory::briefing::Briefing;
@@ -18,7 +18,7 @@ use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
 use crate::worker::WorkerStatus;
 use crate::workspace::change::Changed;
-use crate::workspace::summary::Extraction;
+use crate::workspace::summary::{Extraction, Revert};
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
@@ -38,6 +38,8 @@ pub enum Outcome<'a> {
     Briefing(Briefing),
     /// A change to notes.
     Changed(Changed),
+    /// What a revert would do.
+    RevertPreview(Revert),
     /// A worker found no lessons in a text.
     NoLessons(Extraction),
     /// A worker's reply or summary.
@@ -64,6 +66,7 @@ impl Outcome<'_> {
             }
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
             Self::Changed(changed) => Reply::of(change::text(&changed)),
+            Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
             Self::NoLessons(extraction) => Reply::of(captured::none_extracted(&extraction)),
             Self::Delegated(delegated) => delegated::render(delegated)?,
             Self::Answer(answer) => Reply::of(delegated::answer(&answer)),

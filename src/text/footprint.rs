@@ -1,6 +1,8 @@
 //! Which lines a change wrote and removed, by their places and hashes. That is enough to tell them from other
 //! changes' lines later, and holds none of the text. It is a stored format, so the hashes must stay as they are.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use similar::DiffTag;
 use xxhash_rust::xxh3::xxh3_64;
@@ -42,6 +44,13 @@ struct Hunk {
     removed: Run,
     #[serde(skip_serializing_if = "Run::is_empty")]
     added: Run,
+}
+
+/// A text in which runs can be looked for.
+struct HashedText<'a> {
+    text: &'a str,
+    /// The polynomial of the first so many lines.
+    prefixes: Vec<u64>,
 }
 
 impl Run {
@@ -86,6 +95,79 @@ impl Footprint {
         }
         Self { before: old.map(Run::of), after: new.map(Run::of), hunks }
     }
+
+    /// How many lines it wrote.
+    pub fn lines_added(&self) -> usize {
+        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.added.0))
+    }
+
+    /// How many lines it removed.
+    pub fn lines_removed(&self) -> usize {
+        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.removed.0))
+    }
+
+    /// `text` without this change, if it holds all that the change wrote and `earlier` texts hold all that it
+    /// removed.
+    pub fn take_out_of(&self, text: &str, earlier: &[String]) -> Option<String> {
+        let hashed = HashedText::of(text);
+        let earlier: Vec<_> = earlier.iter().map(|text| HashedText::of(text)).collect();
+        let ending = lines::ending_of(text);
+        let (mut result, mut copied) = (String::new(), 0);
+        for hunk in &self.hunks {
+            let start = hashed.place_of(hunk, copied)?;
+            result += hashed.lines(copied..start);
+            if !hunk.removed.is_empty() {
+                let removed = earlier.iter().find_map(|text| text.find(hunk.removed))?;
+                for line in lines::of(removed) {
+                    let gap = if lines::is_ended(&result) { "" } else { ending };
+                    result.extend([gap, line.text, ending]);
+                }
+            }
+            copied = start + hunk.added.0;
+        }
+        Some(result + hashed.lines(copied..hashed.line_count()))
+    }
+}
+
+impl<'a> HashedText<'a> {
+    fn of(text: &'a str) -> Self {
+        let mut prefixes = vec![0];
+        for hash in line_hashes(text) {
+            prefixes.push(extend(prefixes[prefixes.len() - 1], hash));
+        }
+        Self { text, prefixes }
+    }
+
+    fn line_count(&self) -> usize {
+        self.prefixes.len() - 1
+    }
+
+    fn lines(&self, numbers: Range<usize>) -> &'a str {
+        let start_of = |number| lines::of(self.text).nth(number).map_or(self.text.len(), |line| line.start);
+        &self.text[start_of(numbers.start)..start_of(numbers.end)]
+    }
+
+    fn has_at(&self, start: usize, Run(count, hash): Run) -> bool {
+        let Some(end) = start.checked_add(count).and_then(|end| self.prefixes.get(end)) else { return false };
+        let polynomial = end.wrapping_sub(self.prefixes[start].wrapping_mul(BASE.wrapping_pow(count as u32)));
+        (polynomial >> 32) as u32 == hash
+    }
+
+    fn find(&self, run: Run) -> Option<&'a str> {
+        let start = (0..self.line_count()).find(|start| self.has_at(*start, run))?;
+        Some(self.lines(start..start + run.0))
+    }
+
+    /// Where the lines of `hunk` start, at `first` or later: under the same line if possible, and else nearest
+    /// to where they were.
+    fn place_of(&self, hunk: &Hunk, first: usize) -> Option<usize> {
+        let is_under_same_line = |start: usize| match start.checked_sub(1) {
+            Some(above) => !hunk.above.is_empty() && self.has_at(above, hunk.above),
+            None => hunk.above.is_empty(),
+        };
+        let places = (first..=self.line_count()).filter(|start| self.has_at(*start, hunk.added));
+        places.min_by_key(|start| (!is_under_same_line(*start), (start + 1).abs_diff(hunk.line)))
+    }
 }
 
 fn line_hashes(text: &str) -> impl Iterator<Item = u64> {
@@ -98,6 +180,7 @@ fn extend(polynomial: u64, hash: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
 
     use super::*;
 
@@ -108,5 +191,26 @@ mod tests {
             stored,
             r#"{"before":[2,1479667320],"after":[3,3410335544],"hunks":[{"line":2,"above":[1,3871748790],"removed":[1,1465518876],"added":[2,296108216]}]}"#
         );
+    }
+
+    #[test]
+    fn only_its_own_lines_are_taken_out() {
+        let footprint = Footprint::of(Some("a\nx\nb\nold\n"), Some("a\nx\nb\nx\n"));
+        let earlier = ["b\r\nold\r\n".to_owned()];
+        assert_eq!(
+            footprint.take_out_of("1\n2\na\nx\nb\nx\n3\n", &earlier).unwrap(),
+            "1\n2\na\nx\nb\nold\n3\n"
+        );
+        assert_eq!(footprint.take_out_of("a\nb\ny\n", &earlier), None);
+        assert_eq!(footprint.take_out_of("a\nx\nb\nx\n", &[]), None);
+    }
+
+    #[test]
+    fn taking_a_change_out_gives_the_text_before_it() {
+        let text = || prop::collection::vec("[abc]?\n", 0..12).prop_map(|lines| lines.concat());
+        proptest!(crate::seeded(1000), |(old in text(), new in text())| {
+            let footprint = Footprint::of(Some(&old), Some(&new));
+            prop_assert_eq!(footprint.take_out_of(&new, std::slice::from_ref(&old)), Some(old));
+        });
     }
 }

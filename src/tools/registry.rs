@@ -47,7 +47,7 @@ static LISTED: [Tool; 10] = [
         "vault_write",
         "Write a note",
         Nature::Overwrites,
-        "Append to, create, replace, move, delete or restore a note. For a small edit use vault_patch.",
+        "Append to, create, replace, move, delete or restore a note, or revert a session. For a small edit use vault_patch.",
     ),
     Tool::new::<vault_patch::Arguments>(
         "vault_patch",
@@ -109,7 +109,9 @@ pub fn choices(tool: &str, argument: &str) -> Vec<&'static str> {
 pub fn is_changing(name: &str, arguments: &Map<String, Value>) -> bool {
     let only_finds = name == "capture_lesson"
         && arguments.get("find").and_then(Value::as_str).is_some_and(|words| !words.is_empty());
-    find(name).is_some_and(|tool| !tool.is_read_only()) && !only_finds
+    find(name).is_some_and(|tool| !tool.is_read_only())
+        && !only_finds
+        && arguments.get("dry_run") != Some(&Value::Bool(true))
 }
 
 /// Whether a call's answer depends on the worker settings.

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::Run;
-use crate::error::{Error, Result};
+use crate::error::{Error, Hint, Result};
+use crate::notes::revert;
 use crate::notes::target::NoteName;
 use crate::notes::write::{Operation, write};
 use crate::reply::Outcome;
@@ -23,7 +24,7 @@ pub struct Arguments {
     /// In the project, or from the vault's root. Wins over `section`.
     path: Option<String>,
     /// Unset: append, creating the note if need be. move also rewrites links. restore undoes
-    /// your last edit or delete of the note, keeping others' later edits.
+    /// your last edit or delete of the note, keeping others' later edits. revert does so for a whole session or commit.
     operation: Option<Verb>,
     /// Append at the end of this heading, replace only its body, or delete only its part.
     heading: Option<String>,
@@ -31,8 +32,10 @@ pub struct Arguments {
     doc_type: Option<String>,
     /// The new path, for move.
     to: Option<String>,
-    /// Restore this whole version instead, from vault_query view=history.
+    /// From vault_query view=history: a whole version to restore instead, or the session or commit to revert.
     revision: Option<String>,
+    /// Only show what revert would do.
+    dry_run: bool,
     /// Default true.
     commit: Option<bool>,
     /// A repeat with the same key applies once.
@@ -48,6 +51,7 @@ enum Verb {
     Move,
     Delete,
     Restore,
+    Revert,
 }
 
 /// The Python package's `vault_delete`.
@@ -68,7 +72,13 @@ impl Run for Arguments {
             section: self.section.as_deref(),
             path: self.path.as_deref(),
         };
-        write(call, name, self.operation()?, Commit::from_argument(self.commit)).map(Outcome::Changed)
+        let commit = Commit::from_argument(self.commit);
+        match (self.operation()?, &self.revision) {
+            (Some(operation), _) => write(call, name, operation, commit).map(Outcome::Changed),
+            (None, Some(id)) if self.dry_run => revert::preview(call, id).map(Outcome::RevertPreview),
+            (None, Some(id)) => revert::revert(call, id, commit).map(Outcome::Changed),
+            (None, None) => Err(Error::refused("`revision` is missing.", Hint::ChooseSession(Vec::new()))),
+        }
     }
 }
 
@@ -106,8 +116,12 @@ impl Arguments {
                 ("heading", "append, replace or delete")
             } else if self.to.is_some() && verb != Verb::Move {
                 ("to", "move")
-            } else if self.revision.is_some() && verb != Verb::Restore {
-                ("revision", "restore")
+            } else if self.revision.is_some() && !matches!(verb, Verb::Restore | Verb::Revert) {
+                ("revision", "restore or revert")
+            } else if self.dry_run && verb != Verb::Revert {
+                ("dry_run", "revert")
+            } else if verb == Verb::Revert && (self.path.is_some() || self.section.is_some()) {
+                (if self.path.is_some() { "path" } else { "section" }, "restore; revert covers every note")
             } else {
                 return Ok(());
             };
@@ -117,12 +131,13 @@ impl Arguments {
         ))
     }
 
-    fn operation(&self) -> Result<Operation<'_>> {
+    /// What is to be done to the one note. `None` for a revert, which names none.
+    fn operation(&self) -> Result<Option<Operation<'_>>> {
         let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
         let (heading, doc_type) = (self.heading.as_deref(), self.doc_type.as_deref());
         // A path that an explicit append does not find is more likely mistyped than new.
         let may_create = heading.is_none() && (self.operation.is_none() || self.path.is_none());
-        match self.verb() {
+        let operation = match self.verb() {
             Verb::Append if !self.has_text() => Err(Error::refused(
                 "There is no `content` to append.",
                 "Pass it, or choose another `operation`.",
@@ -140,6 +155,8 @@ impl Arguments {
             },
             Verb::Delete => Ok(Operation::Delete { heading }),
             Verb::Restore => Ok(Operation::Restore { revision: self.revision.as_deref() }),
-        }
+            Verb::Revert => return Ok(None),
+        };
+        operation.map(Some)
     }
 }

@@ -12,6 +12,7 @@ mod path;
 mod private;
 mod projects;
 pub mod relink;
+pub mod revert;
 pub mod versions;
 pub mod write;
 

@@ -26,7 +26,13 @@ pub struct Relinker<'a> {
 impl<'a> Relinker<'a> {
     /// For the move of `from` to `to`.
     pub fn new(snapshot: &'a Snapshot, from: &'a str, to: &'a str) -> Self {
-        let others = || snapshot.paths().chain(snapshot.private_paths()).filter(move |path| *path != from);
+        Self::among(snapshot, &snapshot.paths().collect::<Vec<_>>(), from, to)
+    }
+
+    /// As [`Self::new`], once other changes have left the vault with these `paths` beside its private ones.
+    pub fn among(snapshot: &'a Snapshot, paths: &[&'a str], from: &'a str, to: &'a str) -> Self {
+        let others =
+            || paths.iter().copied().chain(snapshot.private_paths()).filter(move |path| *path != from);
         Self {
             snapshot,
             private: snapshot.private_paths().collect(),

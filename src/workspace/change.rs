@@ -186,7 +186,7 @@ impl Writer<'_> {
     pub fn apply(&self, mut work_out: impl FnMut() -> Result<Edit>) -> Result<Landed> {
         let (applied, done) = self.lock.apply(&self.terms, || {
             let Edit { changes, summary } = work_out()?;
-            let (message, attribution) = (summary.subject(), self.attribution(&changes, &summary)?);
+            let (message, attribution) = (summary.message(), self.attribution(&changes, &summary)?);
             let done = Done {
                 summary,
                 outside: self.outside_project(&changes),
@@ -244,7 +244,7 @@ impl Writer<'_> {
             title: summary.title(),
             vault: repo.prefix().to_owned(),
             notes,
-            undoes: Vec::new(),
+            undoes: summary.undoes(),
         }))
     }
 

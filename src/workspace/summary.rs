@@ -1,9 +1,10 @@
 //! What a change has done, as a value. Its commit's subject and its reply are both made from this.
 
 use super::screening::Screened;
-use crate::git::Subject;
+use crate::git::{NoteChange, Subject};
 use crate::text::lines;
 use crate::vault::NotePath;
+use crate::vault::past::Target;
 use crate::worker::Bill;
 
 /// Gives a change its words. The journal stores them with the change's idempotency key, so that any
@@ -46,6 +47,8 @@ pub enum Summary {
     Moved { from: NotePath, to: NotePath, relinked: Vec<String> },
     /// A note got earlier text back. It had another path then, if `former_path` is set.
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
+    /// A session's or a commit's changes were taken back.
+    Reverted(Revert),
     /// Lessons were offered to a project.
     Lessons(OfferedLessons),
 }
@@ -82,6 +85,20 @@ pub enum LaterChanges {
     AtLeast(usize),
 }
 
+/// What taking back a session's or a commit's changes does.
+pub struct Revert {
+    /// Whose changes they are.
+    pub target: Target,
+    /// The times of those that trailers name.
+    pub undone: Vec<i64>,
+    /// What happens to each note that is not private.
+    pub notes: Vec<NoteChange>,
+    /// Lines of those changes that stay, since others' later text stands in them.
+    pub kept_parents: Vec<String>,
+    /// The files that the commit changed and no tool may: attachments and dot-files.
+    pub left_alone: Vec<String>,
+}
+
 /// Lessons that were to be recorded.
 pub struct OfferedLessons {
     /// The project's slug.
@@ -116,7 +133,7 @@ pub struct Extraction {
 }
 
 impl Summary {
-    pub(super) fn subject(&self) -> String {
+    pub(super) fn message(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
             Self::Created(path) => Subject::Create(path.as_str()),
@@ -130,6 +147,7 @@ impl Summary {
                 to: RestoredTo::Named { version, .. } | RestoredTo::Previous { version, .. },
                 ..
             } => Subject::Restore { path: path.as_str(), version },
+            Self::Reverted(revert) => return revert.message(),
             Self::Lessons(offered) => Subject::Lessons { project: &offered.project, titles: &self.title() },
         };
         subject.to_string()
@@ -146,13 +164,45 @@ impl Summary {
             Self::Moved { .. } => "move",
             Self::Restored { .. } => "restore",
             Self::Lessons(_) => "lesson",
+            Self::Reverted(_) => "revert",
         }
     }
 
     /// What it is about, where its note does not tell.
     pub(super) fn title(&self) -> String {
-        let Self::Lessons(offered) = self else { return String::new() };
-        let titles: Vec<_> = offered.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
-        lines::shorten(&titles.join("; "), 100)
+        match self {
+            Self::Lessons(offered) => {
+                let titles: Vec<_> = offered.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
+                lines::shorten(&titles.join("; "), 100)
+            }
+            Self::Reverted(revert) => revert.target.to_string(),
+            _ => String::new(),
+        }
+    }
+
+    /// The times of the changes that it takes back.
+    pub(super) fn undoes(&self) -> Vec<i64> {
+        match self {
+            Self::Reverted(revert) => revert.undone.clone(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Revert {
+    /// Sync learns of moves, deletes and restores from lines that read like their subjects.
+    fn message(&self) -> String {
+        let target = self.target.to_string();
+        let mut message = format!("{}\n", Subject::Revert(&target));
+        for NoteChange { path, from, footprint } in &self.notes {
+            let line = match from {
+                Some(from) => Subject::Move { from, to: path },
+                None if footprint.after.is_none() => Subject::Delete(path),
+                None if footprint.before.is_none() => Subject::Restore { path, version: "its text before" },
+                None => Subject::Undo(path),
+            };
+            message += &format!("\n{line}");
+        }
+        message
     }
 }

@@ -10,6 +10,7 @@ use super::alerts::{self, Alert};
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
 use super::recency::{self, Edits, GitTimes, MaxAge};
+use super::view::revert::{Reversal, RevertPlan};
 use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
@@ -22,7 +23,7 @@ use crate::vault::catalog::{Entry, Snapshot};
 use crate::vault::links::{Graph, Names};
 use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
-use crate::vault::{Address, Note, NotePath, Project, Purpose, Section, is_note_name};
+use crate::vault::{Address, Note, NotePath, Project, Purpose, Section, is_note_name, revert};
 
 /// One call's view of the vault.
 pub struct View<'a> {
@@ -266,7 +267,18 @@ impl View<'_> {
                 "`hive-vault init` makes it one.",
             )
         })?;
-        Ok(VisiblePast::new(&self.open.vault, repo, self.deadline))
+        Ok(VisiblePast::new(&self.open.vault, repo, self.deadline)
+            .with_local(self.open.journal(), self.open.displaced()))
+    }
+
+    /// The changes that carry out `reversals` on the vault as it is now, whatever this view has seen before.
+    pub fn plan_revert(&self, reversals: &[Reversal]) -> Result<RevertPlan> {
+        revert::plan(&self.open.vault, &*self.open.snapshot(self.deadline)?, reversals, self.deadline)
+    }
+
+    /// Whether the file at `path` is private.
+    pub fn is_private(&self, path: &str) -> bool {
+        self.open.vault.is_private(path)
     }
 
     /// Whether `path`, which [`Self::paths_with_history`] gave, was a note that is not private now.

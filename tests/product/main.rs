@@ -24,5 +24,6 @@ mod sessions;
 mod support;
 mod syncing;
 mod transcripts;
+mod undoing;
 mod upgrading;
 mod workers;

@@ -6,6 +6,8 @@ use super::departures::Departures;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
+use crate::vault::write::displaced::Displaced;
+use crate::vault::write::journal::Journal;
 use crate::vault::{Note, PRIVATE_FILE, Vault};
 
 /// Stands for a subject that may speak of a private note.
@@ -17,6 +19,8 @@ pub struct VisiblePast<'a> {
     pub(super) vault: &'a Vault,
     pub(super) repo: &'a Repo,
     pub(super) deadline: &'a Deadline,
+    /// Set for a walk that may need what git does not hold yet, or never did.
+    pub(super) local: Option<(&'a Journal, Displaced)>,
     departures: Departures<'a>,
     /// Whether each path that has been met is hidden, at the point that the walk has reached.
     is_hidden: HashMap<String, bool>,
@@ -29,9 +33,15 @@ impl<'a> VisiblePast<'a> {
             vault,
             repo,
             deadline,
+            local: None,
             departures: Departures::new(vault, deadline),
             is_hidden: HashMap::new(),
         }
+    }
+
+    /// The same walk, which also knows the changes that no commit names and the text that they displaced.
+    pub fn with_local(self, journal: &'a Journal, displaced: Displaced) -> Self {
+        Self { local: Some((journal, displaced)), ..self }
     }
 
     /// Whether `note`, which was last at `path` and in no commit, is now a private one.
@@ -96,7 +106,10 @@ impl<'a> VisiblePast<'a> {
         for change in attributions.iter_mut().rev() {
             let mut notes = Vec::new();
             for note in std::mem::take(&mut change.notes) {
-                let is_hidden = self.hides(&note.path, &commit.id)?;
+                let is_hidden = self.hides(
+                    &note.path,
+                    commit.parents.first().filter(|_| commit.id.is_empty()).unwrap_or(&commit.id),
+                )?;
                 let came_from_hidden =
                     note.from.as_ref().is_some_and(|from| self.hides_former(from, is_hidden));
                 if is_hidden || came_from_hidden {

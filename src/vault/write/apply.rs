@@ -176,7 +176,7 @@ impl<'a> WriteLock<'a> {
             match change {
                 Change::Move { from, .. } => paths.extend([from.to_string(), path]),
                 // A draft that the user has kept out of git stays out when only its links follow a move.
-                Change::Put { rework: Some(_), .. } if index > 0 && !self.is_tracked(&path) => {}
+                Change::Put { .. } if index > 0 && change.is_relink() && !self.is_tracked(&path) => {}
                 Change::Put { .. } | Change::Revive { .. } | Change::Remove { .. } => paths.push(path),
             }
         }

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::{Attribution, NoteChange};
+use crate::markdown::undo::Undo;
 use crate::text::footprint::Footprint;
 use crate::vault::relink::{self, Swap};
 use crate::vault::{Note, NotePath};
@@ -76,6 +77,11 @@ impl Change {
         }
     }
 
+    /// Whether it only has a note's links follow a move.
+    pub fn is_relink(&self) -> bool {
+        matches!(self, Self::Put { rework: Some(Rework::Relink(_)), .. })
+    }
+
     /// How a trailer tells of it, unless it changes nothing.
     pub fn for_trailer(&self) -> Option<NoteChange> {
         let (old, from) = match self {
@@ -108,14 +114,22 @@ impl Change {
 pub enum Rework {
     /// Respells these links.
     Relink(Vec<Swap>),
+    /// Takes this change out.
+    Undo(Undo),
 }
 
 impl Rework {
     /// What the edit makes of `note`.
     pub fn apply(&self, path: &NotePath, note: &Note) -> Result<Note> {
-        let Self::Relink(swaps) = self;
         let text = note.editable_text(path)?;
-        let edited = relink::apply(text, swaps);
+        let edited = match self {
+            Self::Relink(swaps) => relink::apply(text, swaps),
+            Self::Undo(undo) => {
+                undo.apply(text)
+                    .map_err(|_| Error::failed("Another program changed the same lines.", ""))?
+                    .text
+            }
+        };
         super::check_frontmatter(text, &edited)?;
         Ok(Note::with_text(Some(note), &edited))
     }

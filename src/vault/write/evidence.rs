@@ -42,7 +42,7 @@ impl Evidence {
         let mut all = Vec::new();
         for change in changes {
             let (sign, is_follower) = match change {
-                Change::Put { old, new, rework, .. } => (Sign::of(old.as_ref(), new), rework.is_some()),
+                Change::Put { old, new, .. } => (Sign::of(old.as_ref(), new), change.is_relink()),
                 Change::Revive { new, .. } => (Sign::of(None, new), false),
                 Change::Remove { .. } => (Sign::Gone, false),
                 Change::Move { from, .. } => {

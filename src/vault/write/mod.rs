@@ -23,7 +23,7 @@ mod unnamed;
 mod version_1;
 
 pub use self::apply::{Applied, Terms};
-pub use self::change_set::{Change, ChangeSet};
+pub use self::change_set::{Change, ChangeSet, Rework};
 pub use self::checks::{check_frontmatter, check_size};
 pub use self::evidence::{Evidence, Sign};
 pub use self::intent::Key;

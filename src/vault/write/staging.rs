@@ -38,7 +38,8 @@ impl WriteLock<'_> {
             let now_at = moved.map_or(change.path(), |(from, _)| *from);
             if let Err(error) = self.prepare_one(change, now_at, &mut prepared) {
                 self.discard(&prepared);
-                if moves.is_empty() || error.kind == crate::error::Kind::Expired {
+                let is_for_links = change.is_relink() || self.vault.is_private(now_at.as_str());
+                if !is_for_links || error.kind == crate::error::Kind::Expired {
                     return Err(error);
                 }
                 return Err(self.not_moved(now_at, error));

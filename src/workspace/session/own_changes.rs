@@ -67,12 +67,16 @@ impl OwnChanges {
                 Change::Put { old, new, .. } if old.as_ref() == Some(new) => continue,
                 // The move rewrote the note's own links, and the old ones would be broken in the new place.
                 Change::Put { path, .. }
-                    if let Some((from, _)) = moved_from.filter(|(_, to)| *to == path) =>
+                    if change.is_relink()
+                        && let Some((from, _)) = moved_from.filter(|(_, to)| *to == path) =>
                 {
                     OwnChange::Move(from.to_string())
                 }
                 // Undoing that would break the links again, so an earlier edit is what there is to undo.
-                Change::Put { path, .. } if let Some((_, to)) = moved_from => {
+                Change::Put { path, .. }
+                    if change.is_relink()
+                        && let Some((_, to)) = moved_from =>
+                {
                     self.last(path.as_str()).unwrap_or_else(|| OwnChange::Relink(to.to_string()))
                 }
                 Change::Put { old, new, .. } => edit(old.as_ref(), new, git),

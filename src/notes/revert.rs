@@ -1,0 +1,134 @@
+//! Takes back a session's or a commit's changes, and keeps everyone else's.
+
+use std::collections::HashSet;
+
+use crate::error::{Error, Hint, Result};
+use crate::git::LoggedCommit;
+use crate::text::lines;
+use crate::vault::is_note_name;
+use crate::vault::past::Target;
+use crate::vault::revert::{Conflict, Obstacle, Reversal, RevertPlan};
+use crate::vault::write::Change;
+use crate::workspace::change::{Changed, Commit, Edit, change_many};
+use crate::workspace::summary::{Revert, Summary};
+use crate::workspace::{Call, View};
+
+const MAX_CONFLICTS_NAMED: usize = 20;
+
+/// What is to be taken back. It is gathered outside the lock, since reading history takes time.
+struct Gathered {
+    target: Target,
+    reversals: Vec<Reversal>,
+    undone: Vec<i64>,
+    left_alone: Vec<String>,
+}
+
+/// Takes back the changes of the session or the commit called `id`, as one change.
+pub fn revert(call: &Call, id: &str, commit: Commit) -> Result<Changed> {
+    let view = call.view()?;
+    // An error waits until the key has been checked, since a repeat finds nothing left to take back.
+    let gathered = gather(view, id);
+    change_many(call, None, commit, |writer| {
+        let gathered = gathered?;
+        writer.apply(|| {
+            let (changes, revert) = work_out(view, &gathered)?;
+            Ok(Edit { changes, summary: Summary::Reverted(revert) })
+        })
+    })
+}
+
+/// What [`revert`] would do.
+pub fn preview(call: &Call, id: &str) -> Result<Revert> {
+    let view = call.view()?;
+    Ok(work_out(view, &gather(view, id)?)?.1)
+}
+
+fn gather(view: &View, id: &str) -> Result<Gathered> {
+    let mut past = view.past()?;
+    let (target, commits) = past.back_to(id.trim())?;
+    let (mut reversals, mut undone, mut left_alone) = (Vec::new(), Vec::new(), Vec::new());
+    // The changes that a revert has taken back already, unless that revert is undone itself.
+    let mut already_undone = HashSet::new();
+    for commit in &commits {
+        if target.is_whole(commit) {
+            check_can_be_reverted(commit)?;
+            left_alone.extend(
+                commit.files.iter().map(|file| file.path.clone()).filter(|path| !is_changeable(path)),
+            );
+        }
+        for replayed in past.replay(commit, &target)? {
+            let change = commit.attributions.iter().find(|change| Some(change.time) == replayed.time);
+            let is_wanted = change.map_or(target.is_whole(commit), |change| target.includes(commit, change));
+            let is_undone = change.is_some_and(|change| already_undone.contains(&change.time));
+            if is_wanted && !is_undone {
+                undone.extend(replayed.time);
+                reversals.push(Reversal::own(replayed, change.is_some_and(|change| change.action == "move")));
+                continue;
+            }
+            if let Some(change) = change.filter(|_| !is_undone) {
+                already_undone.extend(change.undoes.iter().copied());
+            }
+            reversals.push(Reversal::OthersMoves(replayed.moves));
+        }
+    }
+    Ok(Gathered { target, reversals, undone, left_alone })
+}
+
+fn check_can_be_reverted(commit: &LoggedCommit) -> Result<()> {
+    let (what, hint) = match commit.parents.len() {
+        0 => ("the first commit, and reverting it would delete the notes", "Delete those that you mean."),
+        1 => return Ok(()),
+        _ => ("a merge", "Revert the session or the commits that it brought in."),
+    };
+    Err(Error::refused(format!("Nothing changed: {} is {what}.", commit.id.shortened()), hint))
+}
+
+fn is_changeable(path: &str) -> bool {
+    is_note_name(path) && !path.split('/').any(|part| part.starts_with('.'))
+}
+
+fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, Revert)> {
+    let Gathered { target, reversals, undone, left_alone } = gathered;
+    let RevertPlan { changes, conflicts, kept_parents } = view.plan_revert(reversals)?;
+    if !conflicts.is_empty() {
+        return Err(conflict_error(target, &conflicts));
+    }
+    let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
+    notes.retain(|note| !view.is_private(&note.path));
+    if notes.is_empty() {
+        let cause = format!("Nothing changed: no note has a change of {target} that is not undone already.");
+        let hint = if left_alone.is_empty() { "" } else { "Attachments and dot-files are never reverted." };
+        return Err(Error::refused(cause, hint));
+    }
+    let revert = Revert {
+        target: target.clone(),
+        undone: undone.clone(),
+        notes,
+        kept_parents,
+        left_alone: left_alone.clone(),
+    };
+    Ok((changes, revert))
+}
+
+fn conflict_error(target: &Target, conflicts: &[Conflict]) -> Error {
+    let mut cause =
+        format!("Nothing changed: {target} cannot be taken back without touching others' changes.\n");
+    for Conflict { path, obstacle } in conflicts.iter().take(MAX_CONFLICTS_NAMED) {
+        let why = match obstacle {
+            Obstacle::SameLines(line) => &format!("the same lines have been changed since, near line {line}"),
+            Obstacle::Gone => "it has been deleted or moved since",
+            Obstacle::Rewritten => "it has been written anew since",
+            Obstacle::MovedAgain => "it has been moved again since",
+            Obstacle::NameTaken => "another note has this name now",
+            Obstacle::LinkCannotFollow => "a link to it could not follow its move back",
+            Obstacle::TextLost => {
+                "its lines were changed again before a commit, or what they replaced is not on this machine"
+            }
+        };
+        cause += &format!("- {}: {why}\n", lines::one_line(path));
+    }
+    if conflicts.len() > MAX_CONFLICTS_NAMED {
+        cause += &format!("- and {} more\n", conflicts.len() - MAX_CONFLICTS_NAMED);
+    }
+    Error::refused(cause, Hint::RevertLaterFirst)
+}

@@ -1,0 +1,39 @@
+//! The words for taking back a session or a commit.
+
+use super::page::rows_within;
+use crate::git::NoteChange;
+use crate::text::lines;
+use crate::workspace::summary::Revert;
+
+pub fn done(revert: &Revert) -> String {
+    format!("Reverted {}, keeping all other changes:\n{}", revert.target, details(revert))
+}
+
+pub fn preview(revert: &Revert) -> String {
+    format!("Nothing changed. Reverting {} would do this:\n{}", revert.target, details(revert))
+}
+
+fn details(Revert { notes, kept_parents, left_alone, .. }: &Revert) -> String {
+    let rows: Vec<_> = notes.iter().map(row).collect();
+    let mut text = rows_within(&rows, 4000, "note", "the vault's history has all");
+    if !kept_parents.is_empty() {
+        let parents = lines::shorten(&kept_parents.join(" | "), 300);
+        text += &format!("\nThese lines stay, since others' text stands in them: {parents}");
+    }
+    if !left_alone.is_empty() {
+        text += &format!(
+            "\nLeft as they are, since they are no notes: {}",
+            lines::shorten(&left_alone.join(", "), 500)
+        );
+    }
+    text
+}
+
+fn row(NoteChange { path, from, footprint }: &NoteChange) -> String {
+    match from {
+        Some(from) => format!("- move {from} → {path}"),
+        None if footprint.after.is_none() => format!("- delete {path}"),
+        None if footprint.before.is_none() => format!("- bring back {path}"),
+        None => format!("- edit {path} (+{} -{})", footprint.lines_added(), footprint.lines_removed()),
+    }
+}

@@ -1,0 +1,186 @@
+//! Takes changes back one by one, the newest first, in a draft of the vault.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use super::draft::Draft;
+use super::reversal::{Obstacle, OwnChange, Reversal};
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::vault::catalog::Snapshot;
+use crate::vault::relink::Relinker;
+use crate::vault::write::{Change, Rework};
+use crate::vault::{NotePath, Vault, file_name};
+
+/// What a revert comes to.
+pub struct RevertPlan {
+    /// What is to happen, unless there are conflicts.
+    pub changes: Vec<Change>,
+    /// The notes that it cannot be done in, each once.
+    pub conflicts: Vec<Conflict>,
+    /// The reverted changes' own lines that stay, since later ones stand in them.
+    pub kept_parents: Vec<String>,
+}
+
+/// A note in which a change cannot be taken back.
+pub struct Conflict {
+    /// From the vault's root.
+    pub path: String,
+    /// Why not.
+    pub obstacle: Obstacle,
+}
+
+struct Planner<'a> {
+    vault: &'a Vault,
+    snapshot: &'a Snapshot,
+    deadline: &'a Deadline,
+    draft: Draft,
+    /// Where the notes that others have moved since are in the draft, by their paths at this point of the past.
+    moved_to: HashMap<String, String>,
+    conflicts: BTreeMap<String, Obstacle>,
+    kept_parents: Vec<String>,
+}
+
+/// The changes that carry out `reversals`, which come newest first, on the vault as it is now.
+pub fn plan(
+    vault: &Vault,
+    snapshot: &Snapshot,
+    reversals: &[Reversal],
+    deadline: &Deadline,
+) -> Result<RevertPlan> {
+    let mut planner = Planner {
+        vault,
+        snapshot,
+        deadline,
+        draft: Draft::default(),
+        moved_to: HashMap::new(),
+        conflicts: BTreeMap::new(),
+        kept_parents: Vec::new(),
+    };
+    for reversal in reversals {
+        deadline.check()?;
+        match reversal {
+            Reversal::OthersMoves(moves) => planner.follow(moves),
+            Reversal::Own(change) => planner.take_back(change)?,
+        }
+    }
+    let mut changes = planner.draft.changes();
+    // The first change decides, and its note is named if it fails.
+    changes.sort_by_key(|change| vault.is_private(change.path().as_str()));
+    let conflicts =
+        planner.conflicts.into_iter().map(|(path, obstacle)| Conflict { path, obstacle }).collect();
+    Ok(RevertPlan { changes, conflicts, kept_parents: planner.kept_parents })
+}
+
+impl Planner<'_> {
+    fn follow(&mut self, moves: &[(String, String)]) {
+        let now_at: Vec<_> =
+            moves.iter().map(|(_, to)| self.moved_to.remove(to).unwrap_or(to.clone())).collect();
+        self.moved_to.extend(moves.iter().map(|(from, _)| from.clone()).zip(now_at));
+    }
+
+    /// Where the note that was at `path` is in the draft, unless no tool may change it.
+    fn place(&self, path: &str) -> Option<NotePath> {
+        let path = self.moved_to.get(path).map_or(path, String::as_str);
+        let place = self.vault.place(path).ok().filter(|place| place.check_is_note().is_ok())?;
+        // Names match across case, and the draft may have the note under the other spelling.
+        let is_drafted = self.draft.paths().any(|(own, has_note)| has_note && own == path);
+        Some(place.respelt(file_name(path)).filter(|_| is_drafted).unwrap_or(place))
+    }
+
+    fn refuse(&mut self, path: &str, obstacle: Obstacle) {
+        self.conflicts.entry(path.to_owned()).or_insert(obstacle);
+    }
+
+    fn take_back(&mut self, change: &OwnChange) -> Result<()> {
+        for path in change.lost.iter().filter(|_| !change.only_relinks) {
+            self.refuse(path, Obstacle::TextLost);
+        }
+        // The notes that are just as before the change, and so have the links that they had.
+        let mut as_before = HashSet::new();
+        for edit in &change.edits {
+            let Some(place) = self.place(&edit.path) else { continue };
+            let current = self.draft.note(&place)?;
+            if change.only_relinks && !edit.is_untouched(current) {
+                continue;
+            }
+            match edit.apply(current).and_then(|reverted| {
+                place.check_is_not_link().map(|()| reverted).map_err(|_| Obstacle::Rewritten)
+            }) {
+                Ok(reverted) => {
+                    if !reverted.kept_later_changes {
+                        as_before.insert(place.to_string());
+                    }
+                    self.kept_parents.extend(reverted.kept_parents);
+                    self.draft.put(&place, reverted.note)?;
+                }
+                Err(obstacle) => self.refuse(place.as_str(), obstacle),
+            }
+        }
+        for (from, to) in &change.moves {
+            self.move_back(from, to, &mut as_before)?;
+        }
+        Ok(())
+    }
+
+    fn move_back(&mut self, from: &str, to: &str, as_before: &mut HashSet<String>) -> Result<()> {
+        if let Some(now_at) = self.moved_to.get(to).filter(|now_at| *now_at != to).cloned() {
+            if now_at != from {
+                self.refuse(&now_at, Obstacle::MovedAgain);
+            }
+            self.follow(&[(from.to_owned(), to.to_owned())]);
+            return Ok(());
+        }
+        self.moved_to.remove(from);
+        let (Some(source), Some(mut target)) = (self.place(to), self.place(from)) else { return Ok(()) };
+        if target == source
+            && let Some(respelt) = source.respelt(file_name(from)).filter(|respelt| *respelt != source)
+        {
+            self.draft.add_empty(&respelt);
+            target = respelt;
+        }
+        match (self.draft.note(&source)?.is_some(), self.draft.note(&target)?.is_some()) {
+            (true, false) => {
+                self.relink(&source, &target, as_before)?;
+                if as_before.remove(source.as_str()) {
+                    as_before.insert(target.to_string());
+                }
+                self.draft.rename(&source, &target)?;
+            }
+            (true, true) if source != target => self.refuse(from, Obstacle::NameTaken),
+            (false, false) => self.refuse(to, Obstacle::Gone),
+            // Someone has moved it back already.
+            (_, true) => {}
+        }
+        Ok(())
+    }
+
+    /// Respells the links that moving `from` to `to` would break, in all notes but those in `skipped`.
+    fn relink(&mut self, from: &NotePath, to: &NotePath, skipped: &HashSet<String>) -> Result<()> {
+        let drafted: HashMap<_, _> =
+            self.draft.paths().map(|(path, has_note)| (path.to_owned(), has_note)).collect();
+        let drafted_notes =
+            || drafted.iter().filter(|(_, has_note)| **has_note).map(|(path, _)| path.as_str());
+        let mut paths: Vec<_> = self.snapshot.paths().filter(|path| !drafted.contains_key(*path)).collect();
+        paths.extend(drafted_notes().filter(|path| !self.vault.is_private(path)));
+
+        let relinker = Relinker::among(self.snapshot, &paths, from.as_str(), to.as_str());
+        let sources: BTreeSet<_> = relinker.affected().into_iter().chain(drafted_notes()).collect();
+        for source in sources.into_iter().filter(|source| !skipped.contains(*source)) {
+            self.deadline.check()?;
+            let place =
+                if source == from.as_str() { Some(from.clone()) } else { self.vault.real_place(source).ok() };
+            let Some(place) = place.filter(|place| place.as_str() == source) else { continue };
+            // What cannot be read has no links that we know of.
+            let Ok(Some(note)) = self.draft.note(&place) else { continue };
+            let swaps = relinker.swaps(source, &note.text());
+            if swaps.is_empty() {
+                continue;
+            }
+            match Rework::Relink(swaps).apply(&place, note) {
+                Ok(relinked) => self.draft.put(&place, Some(relinked))?,
+                Err(_) => self.refuse(from.as_str(), Obstacle::LinkCannotFollow),
+            }
+        }
+        Ok(())
+    }
+}

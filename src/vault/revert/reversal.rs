@@ -1,0 +1,143 @@
+//! One earlier change, in the form in which it is taken back. It holds no whole text that is not needed,
+//! since a session can have changed a long note hundreds of times.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::markdown::undo::Undo;
+use crate::text::lines;
+use crate::vault::Note;
+use crate::vault::past::{NoteEdit, Replayed};
+use crate::vault::write::check_frontmatter;
+
+/// One step on the way back from the present.
+pub enum Reversal {
+    /// Someone else moved these notes, each from the first path to the second. That stays.
+    OthersMoves(Vec<(String, String)>),
+    /// A change to take back.
+    Own(OwnChange),
+}
+
+/// A change to take back.
+pub struct OwnChange {
+    pub(super) moves: Vec<(String, String)>,
+    pub(super) edits: Vec<EditReversal>,
+    pub(super) lost: Vec<String>,
+    /// Whether its edits only had links follow its move, so that they can be worked out anew.
+    pub(super) only_relinks: bool,
+}
+
+/// What a change did to one note's text.
+pub(super) struct EditReversal {
+    pub path: String,
+    /// The hashes of the note's bytes; `None` for no note.
+    before: Option<u64>,
+    after: Option<u64>,
+    means: Means,
+}
+
+enum Means {
+    /// Taking its lines out. Its texts had this line ending throughout, if one is given.
+    Lines(Undo, Option<&'static str>),
+    /// Putting this in the note's place, which needs the note to be just as the change left it.
+    Whole(Option<Note>),
+}
+
+/// What stands in the way of taking a change back.
+pub enum Obstacle {
+    /// Someone has changed its lines, near this one.
+    SameLines(usize),
+    /// Someone has deleted the note, or moved it without a commit.
+    Gone,
+    /// Someone has put another text in the note's place.
+    Rewritten,
+    /// Someone has moved the note on.
+    MovedAgain,
+    /// Another note has the path that it is to move back to.
+    NameTaken,
+    /// A note that links to it cannot be changed.
+    LinkCannotFollow,
+    /// The text that the change removed is in no commit, and not kept on this machine.
+    TextLost,
+}
+
+/// A note without one change.
+pub(super) struct Reverted {
+    pub note: Option<Note>,
+    pub kept_later_changes: bool,
+    /// The change's own lines that stay, since later ones stand in them.
+    pub kept_parents: Vec<String>,
+}
+
+impl Reversal {
+    /// For a change that is to be taken back.
+    pub fn own(Replayed { moves, edits, lost, .. }: Replayed, only_relinks: bool) -> Self {
+        Self::Own(OwnChange {
+            moves,
+            edits: edits.into_iter().map(EditReversal::of).collect(),
+            lost,
+            only_relinks,
+        })
+    }
+}
+
+impl EditReversal {
+    fn of(NoteEdit { path, before, after }: NoteEdit) -> Self {
+        let old = before.as_ref().map_or(Some(""), with_bom);
+        let means = match (old, after.as_ref().and_then(with_bom)) {
+            (Some(old), Some(new)) => Means::Lines(Undo::of(old, new), only_ending(&[old, new].concat())),
+            _ => Means::Whole(before.clone()),
+        };
+        Self { path, before: hash_of(before.as_ref()), after: hash_of(after.as_ref()), means }
+    }
+
+    /// Whether `current` is just as the change left it.
+    pub fn is_untouched(&self, current: Option<&Note>) -> bool {
+        hash_of(current) == self.after
+    }
+
+    /// `current` without the change.
+    pub fn apply(&self, current: Option<&Note>) -> Result<Reverted, Obstacle> {
+        let exactly = |note| Ok(Reverted { note, kept_later_changes: false, kept_parents: Vec::new() });
+        if hash_of(current) == self.before {
+            return exactly(current.cloned());
+        }
+        let (undo, ending, current) = match (&self.means, current) {
+            (Means::Whole(before), _) if self.is_untouched(current) => return exactly(before.clone()),
+            (_, None) => return Err(Obstacle::Gone),
+            (Means::Whole(_), Some(_)) => return Err(Obstacle::Rewritten),
+            (Means::Lines(undo, ending), Some(current)) => (undo, ending, current),
+        };
+        let now = with_bom(current).ok_or(Obstacle::Rewritten)?;
+        let undone = undo.apply(now).map_err(|overlap| Obstacle::SameLines(overlap.line))?;
+        // Git may have converted the line endings of the texts that the change was worked out from.
+        let text = match (ending, only_ending(now)) {
+            (Some(then), Some(now)) if *then != now => lines::with_ending(&undone.text, now),
+            _ => undone.text,
+        };
+        let is_gone = self.before.is_none() && text.trim_start_matches('\u{feff}').trim().is_empty();
+        let note = Note { bytes: text.into_bytes() };
+        if undone.kept_later_changes && check_frontmatter(&current.text(), &note.text()).is_err() {
+            return Err(Obstacle::SameLines(1));
+        }
+        Ok(Reverted {
+            note: (!is_gone).then_some(note),
+            kept_later_changes: undone.kept_later_changes,
+            kept_parents: undone.kept_parents,
+        })
+    }
+}
+
+fn hash_of(note: Option<&Note>) -> Option<u64> {
+    note.map(|note| xxh3_64(&note.bytes))
+}
+
+/// All of a note's bytes, if they are text.
+fn with_bom(note: &Note) -> Option<&str> {
+    note.utf8().and(str::from_utf8(&note.bytes).ok())
+}
+
+/// The line ending of `text`, if it has no other.
+fn only_ending(text: &str) -> Option<&'static str> {
+    let ending = lines::ending_of(text);
+    (text.contains(ending) && lines::with_ending(text, ending) == text).then_some(ending)
+}

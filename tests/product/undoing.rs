@@ -1,0 +1,267 @@
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::support::{Client, Sandbox, TASKS, assert_has, eventually};
+
+fn session(sandbox: &Sandbox, id: &str) -> Client {
+    sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", id)])
+}
+
+fn revert(id: &str) -> Value {
+    json!({ "operation": "revert", "revision": id })
+}
+
+fn move_to(from: &str, to: &str) -> Value {
+    json!({ "path": from, "operation": "move", "to": to })
+}
+
+fn notes(sandbox: &Sandbox) -> BTreeMap<String, String> {
+    let paths = sandbox.git("ls-files --cached --others");
+    paths.lines().filter(|path| sandbox.has(path)).map(|path| (path.to_owned(), sandbox.text(path))).collect()
+}
+
+/// A session that edits, moves, deletes and makes notes.
+fn busy_vault() -> (Sandbox, BTreeMap<String, String>) {
+    let sandbox = Sandbox::new(
+        "//- a/Plan.md\n\u{feff}one\r\n[up](../z.md)\r\nthree//- gone.md\nGone\n//- z.md\n[[plan]]\n//- Diary/d.md\n[[Plan]]\n\
+         //- .hiveprivate\nDiary/\n",
+    );
+    let before = notes(&sandbox);
+    let mut anna = session(&sandbox, "anna-0123456789");
+    anna.ok("vault_patch", json!({ "path": "a/Plan", "find": "one", "replace": "uno" }));
+    anna.append("z", "See [[Plan]].");
+    anna.ok("vault_write", move_to("a/Plan", "b/c/Roadmap"));
+    anna.append("b/c/Roadmap", "four");
+    anna.ok("vault_write", json!({ "path": "gone", "operation": "delete" }));
+    anna.append("new", "New");
+    (sandbox, before)
+}
+
+#[test]
+fn undoing_a_session_gives_back_every_byte_in_one_commit() {
+    let (sandbox, before) = busy_vault();
+    let (after, head) = (notes(&sandbox), sandbox.git("rev-parse HEAD"));
+    let (code, preview) = sandbox.run(&["undo", "anna-0", "--dry-run"], &[]);
+    assert_has(&preview, &["- move b/c/Roadmap.md → a/Plan.md", "- bring back gone.md", "- delete new.md"]);
+    assert!(code == 0 && notes(&sandbox) == after && !preview.contains("Diary"));
+
+    assert_has(&sandbox.run(&["undo", "anna-0123456789"], &[]).1, &["\"committed\": true"]);
+    assert_eq!(notes(&sandbox), before);
+    assert!(sandbox.is_clean() && sandbox.git("rev-parse HEAD^") == head);
+    assert_has(&sandbox.run(&["undo", "anna-0"], &[]).1, &["undone already"]);
+    assert_has(&sandbox.run(&["read", "a/Plan", "--view", "history"], &[]).1, &["(as b/c/Roadmap.md)"]);
+
+    assert_eq!(sandbox.run(&["undo", "HEAD"], &[]).0, 0);
+    assert_eq!(notes(&sandbox), after);
+    assert_eq!(sandbox.run(&["undo", "anna-0"], &[]).0, 0);
+    assert_eq!(notes(&sandbox), before);
+}
+
+#[test]
+fn a_revert_that_is_killed_is_finished_or_never_began() {
+    for (step, is_done) in [
+        ("displaced-kept", false),
+        ("staged", false),
+        ("intent-recorded", false),
+        ("renamed", true),
+        ("checked", true),
+        ("exchanged", true),
+        ("followed", true),
+        ("queued", true),
+        ("commit-running", true),
+        ("commit-made", true),
+    ] {
+        let (sandbox, before) = busy_vault();
+        let mut wanted = if is_done { before } else { notes(&sandbox) };
+        let mut dying = sandbox.serve_with(&[("FAILPOINTS", &format!("{step}=return"))]);
+        assert_eq!(dying.call("vault_write", revert("anna-0")), None, "{step}");
+        sandbox.put("z.md", sandbox.text("z.md") + "typed\n");
+        wanted.entry("z.md".to_owned()).and_modify(|text| *text += "typed\n");
+        let mut next = sandbox.serve();
+        next.ok("vault_commit", json!({}));
+        eventually(|| sandbox.is_clean());
+        assert_eq!(notes(&sandbox), wanted, "{step}");
+    }
+}
+
+#[test]
+fn a_shared_commit_is_taken_apart_in_another_clone() {
+    let first = Sandbox::new("//- n.md\ntop\nold\nend\n");
+    let (mut anna, mut bob) = (session(&first, "anna"), session(&first, "bob"));
+    let patch =
+        |find: &str, replace: &str| json!({ "path": "n", "find": find, "replace": replace, "commit": false });
+    anna.ok("vault_patch", patch("old", "draft"));
+    anna.ok("vault_patch", patch("draft", "final"));
+    bob.ok("vault_write", json!({ "path": "n", "content": "same\nbob", "commit": false }));
+    anna.append("n", "same\nanna");
+    first.put("n.md", format!("typed\n{}", first.text("n.md")));
+    anna.append("n", "last");
+
+    let second = Sandbox::new("");
+    second.git(&format!("fetch -q {} main", first.vault.display()));
+    second.git("reset -q --hard FETCH_HEAD");
+    second.serve().ok("vault_write", revert("anna"));
+    assert_eq!(second.text("n.md"), "typed\ntop\nold\nend\nsame\nbob\n");
+}
+
+#[test]
+fn an_overlap_changes_nothing_and_names_the_note() {
+    let sandbox = Sandbox::shop("");
+    let (mut anna, mut bob) = (session(&sandbox, "anna"), session(&sandbox, "bob"));
+    anna.append("new", "Harmless");
+    anna.append(TASKS, "- [ ] Ship");
+    bob.ok("vault_patch", json!({ "path": TASKS, "find": "[ ] Ship", "replace": "[x] Ship" }));
+    let before = notes(&sandbox);
+    assert_has(&bob.refused("vault_write", revert("anna")), &["11-tasks.md: the same lines", "line 4"]);
+    assert_has(&bob.refused("vault_write", revert("ana")), &["No session", "Sessions: anna."]);
+    assert_has(&bob.refused("vault_write", revert("HEAD~3")), &["first commit"]);
+    assert_eq!(notes(&sandbox), before);
+    anna.ok("vault_write", revert("bob"));
+    assert_eq!(sandbox.run(&["undo", "HEAD~2"], &[]).0, 0);
+    assert_eq!(sandbox.text(TASKS), "# Tasks\n\n- [ ] Write tests\n");
+}
+
+#[test]
+fn a_commit_by_hand_is_reverted_in_its_notes_alone() {
+    let sandbox = Sandbox::new("//- a.md\nold\n//- Diary/d.md\nold\n//- logo.png\nold\n");
+    for path in ["a.md", "Diary/d.md", "logo.png"] {
+        sandbox.put(path, "new\n");
+    }
+    sandbox.put(".hiveprivate", "Diary\n");
+    sandbox.git("add -A");
+    sandbox.git("commit -qm mine");
+    let reply = sandbox.serve().ok("vault_write", revert("HEAD"));
+    assert_has(&reply, &["- edit a.md (+1 -1)", "no notes: logo.png\n"]);
+    assert_eq!(sandbox.git("show --format= --name-only"), "a.md\n");
+}
+
+/// What the notes should hold: for each, its lines with who wrote them and who removed them.
+#[derive(Default)]
+struct Model(Vec<ModelNote>);
+
+struct ModelNote {
+    /// Its names, each with who gave it.
+    names: Vec<(String, usize)>,
+    lines: Vec<(String, usize, Option<usize>)>,
+    deleted_by: Option<usize>,
+}
+
+const OWNER: usize = 3;
+
+impl Model {
+    fn without(&self, undone: usize) -> BTreeMap<String, Vec<String>> {
+        let mut notes = BTreeMap::new();
+        for note in self.0.iter().filter(|note| note.deleted_by.is_none_or(|who| who == undone)) {
+            let name = note.names.iter().rfind(|(_, who)| *who != undone).unwrap_or(&note.names[0]);
+            let kept = note
+                .lines
+                .iter()
+                .filter(|(_, by, gone)| *by != undone && gone.is_none_or(|who| who == undone));
+            let lines: Vec<_> = kept.map(|(line, ..)| line.clone()).collect();
+            if !lines.is_empty() {
+                notes.insert(name.0.clone(), lines);
+            }
+        }
+        notes
+    }
+
+    /// Makes one random change as `who`, in the model and in the vault.
+    fn step(&mut self, random: &mut fastrand::Rng, who: usize, sandbox: &Sandbox, clients: &mut [Client]) {
+        let fresh = format!("w{}", random.u32(100_000_000..999_999_999));
+        let live: Vec<_> = (0..self.0.len()).filter(|index| self.0[*index].deleted_by.is_none()).collect();
+        let (tool, mut arguments) = match (random.choice(live), random.u8(..20)) {
+            (Some(index), kind @ 2..) => {
+                let note = &mut self.0[index];
+                let path = note.names[note.names.len() - 1].0.clone();
+                let standing: Vec<_> =
+                    (0..note.lines.len()).filter(|line| note.lines[*line].2.is_none()).collect();
+                let line = standing[random.usize(..standing.len())];
+                let find = note.lines[line].0.clone();
+                match kind {
+                    _ if who == OWNER => {
+                        note.lines.insert(0, (fresh.clone(), who, None));
+                        return sandbox.put(&path, format!("{fresh}\n{}", sandbox.text(&path)));
+                    }
+                    2 => {
+                        note.deleted_by = Some(who);
+                        ("vault_write", json!({ "path": path, "operation": "delete" }))
+                    }
+                    3..=4 => {
+                        note.names.push((format!("{fresh}.md"), who));
+                        ("vault_write", move_to(&path, &fresh))
+                    }
+                    5..=7 if standing.len() > 1 => {
+                        note.lines[line].2 = Some(who);
+                        ("vault_patch", json!({ "path": path, "find": format!("{find}\n"), "replace": "" }))
+                    }
+                    8..=11 => {
+                        note.lines[line].2 = Some(who);
+                        note.lines.insert(line, (fresh.clone(), who, None));
+                        ("vault_patch", json!({ "path": path, "find": find, "replace": fresh }))
+                    }
+                    _ => {
+                        note.lines.push((fresh.clone(), who, None));
+                        ("vault_write", json!({ "path": path, "content": fresh }))
+                    }
+                }
+            }
+            _ if who == OWNER => return,
+            _ => {
+                let (names, lines) = (vec![(format!("{fresh}.md"), who)], vec![(fresh.clone(), who, None)]);
+                self.0.push(ModelNote { names, lines, deleted_by: None });
+                ("vault_write", json!({ "path": fresh, "content": fresh }))
+            }
+        };
+        arguments["commit"] = random.bool().into();
+        clients[who].ok(tool, arguments);
+    }
+}
+
+#[test]
+fn undoing_one_of_several_sessions_leaves_exactly_the_others_or_changes_nothing() {
+    let (mut undone, mut refused) = (0, 0);
+    for seed in 0..std::env::var("SEEDS").map_or(24, |seeds| seeds.parse().unwrap()) {
+        let (mut random, mut model, sandbox) =
+            (fastrand::Rng::with_seed(seed), Model::default(), Sandbox::new(""));
+        for name in ["a", "b", "c"] {
+            let lines: Vec<_> = (0..6).map(|line| (format!("{name} line {line}"), OWNER, None)).collect();
+            sandbox.put(
+                &format!("{name}.md"),
+                lines.iter().map(|(line, ..)| format!("{line}\n")).collect::<String>(),
+            );
+            model.0.push(ModelNote { names: vec![(format!("{name}.md"), OWNER)], lines, deleted_by: None });
+        }
+        sandbox.git("add -A");
+        sandbox.git("commit -qm notes");
+        let mut clients = ["s0", "s1", "s2"].map(|id| session(&sandbox, id));
+        for step in 0..14 {
+            let who = if step == 5 { 0 } else { random.usize(..=OWNER) };
+            model.step(&mut random, who, &sandbox, &mut clients);
+        }
+        if random.bool() {
+            clients[1].ok("vault_commit", json!({}));
+        }
+        let before = notes(&sandbox);
+        let reply = clients[2].call("vault_write", revert("s0")).unwrap();
+        if let Err(refusal) = &reply {
+            assert_eq!(notes(&sandbox), before, "seed {seed}");
+            if !refusal.contains("undone already") {
+                refused += 1;
+                continue;
+            }
+        }
+        undone += 1;
+        // A line that comes back has no certain place among the lines that others put beside it.
+        let sorted = |mut lines: Vec<String>| {
+            lines.sort();
+            lines
+        };
+        let found = notes(&sandbox)
+            .into_iter()
+            .map(|(path, text)| (path, sorted(text.lines().map(str::to_owned).collect())));
+        let wanted = model.without(0).into_iter().map(|(path, lines)| (path, sorted(lines)));
+        assert_eq!(Vec::from_iter(found), Vec::from_iter(wanted), "seed {seed}: {reply:?}");
+    }
+    assert!(undone > refused && refused > 0, "{undone} undone, {refused} refused");
+}
