@@ -3,6 +3,7 @@
 mod doctor;
 mod index;
 mod init;
+mod log;
 mod merge_driver;
 mod output;
 mod server;
@@ -44,6 +45,8 @@ enum Command {
     Brief(tools::Brief),
     /// Report on the vault, or list the findings of its checks
     Health(tools::Health),
+    /// Show what each session changed
+    Log(log::Log),
     /// Take back a session's or a commit's changes, and keep all others
     Undo(tools::Undo),
     /// Show the outbox, index, budget, workers and daemon
@@ -101,6 +104,7 @@ impl Command {
             Self::Read(command) => command.run(),
             Self::Brief(command) => command.run(),
             Self::Health(command) => command.run(),
+            Self::Log(command) => command.run(),
             Self::Undo(command) => command.run(),
             Self::Status(format) => status::run(&format),
             Self::Index(command) => command.run(),

@@ -6,15 +6,25 @@
 use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
+use serde_json::json;
 
 use crate::error::Error;
-use crate::reply::{Audience, error_text};
+use crate::reply::{Audience, error_text, hint_text};
 
 #[derive(clap::Args)]
 pub struct Format {
     /// Print JSON
     #[arg(long)]
     pub json: bool,
+}
+
+impl Format {
+    /// Tells a script of `error` too, if JSON is wanted.
+    pub fn report(&self, error: &Error) {
+        if self.json {
+            print_json(&json!({ "error": error.cause, "hint": hint_text(&error.hint, Audience::Terminal) }));
+        }
+    }
 }
 
 /// Prints `text`, ending it with a newline if it has none.

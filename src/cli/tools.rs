@@ -9,7 +9,7 @@ use super::output::{self, Format};
 use super::server;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::reply::{Audience, Reply, Verdict, hint_text};
+use crate::reply::{Audience, Reply, Verdict};
 use crate::tools::{self, Request};
 use crate::workspace::{Caller, OpenVault, Session, Workspace};
 
@@ -149,13 +149,7 @@ fn report(
     format: &Format,
     show: fn(&str),
 ) -> Result<ExitCode> {
-    let reply = call(workspace, tool, arguments).inspect_err(|error| {
-        if format.json {
-            output::print_json(
-                &json!({ "error": error.cause, "hint": hint_text(&error.hint, Audience::Terminal) }),
-            );
-        }
-    })?;
+    let reply = call(workspace, tool, arguments).inspect_err(|error| format.report(error))?;
     let code = if reply.verdict == Verdict::Fine { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if format.json {
         output::print_json(&reply.into_json());

@@ -17,6 +17,8 @@ pub enum Selection<'a> {
     Just(&'a [CommitId]),
     /// This one and all that are not among its ancestors.
     BackTo(&'a CommitId),
+    /// Those that were committed at this time or later.
+    Since(i64),
     /// So many of those that changed something in a folder, after skipping the newest.
     InFolder { folder: &'a str, skip: usize, count: usize },
 }
@@ -77,6 +79,7 @@ impl Repo {
                 let listed = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
                 git.args(["--no-walk=unsorted", "--stdin"]).input(listed)
             }
+            Selection::Since(time) => git.args([format!("--max-age={}", time.max(0))]),
             Selection::BackTo(oldest) => {
                 git.args(["--date-order", "HEAD", "--not", &format!("{oldest}^@"), "--"])
             }

@@ -4,6 +4,7 @@ pub mod commit;
 pub mod content;
 pub mod links;
 pub mod list;
+pub mod log;
 pub mod patch;
 pub mod read;
 mod restore;

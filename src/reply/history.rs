@@ -86,6 +86,11 @@ pub fn diff(path: &NotePath, earlier: Option<&(String, Note)>, current: Option<&
     if old == new {
         return format!("{path} has the same text as {name}.");
     }
-    let changes = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(&old, &new);
-    changes.unified_diff().context_radius(2).header(name, path.as_str()).to_string()
+    unified_diff((name, &old), (path.as_str(), &new))
+}
+
+/// The lines that differ between two texts, each given with its name.
+pub(super) fn unified_diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
+    let changes = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
+    changes.unified_diff().context_radius(2).header(old_name, new_name).to_string()
 }

@@ -11,6 +11,7 @@ mod hints;
 mod history;
 mod links;
 mod listing;
+pub mod log;
 mod outcome;
 pub mod page;
 mod plurals;

@@ -63,3 +63,35 @@ fn history_takes_a_folder_or_the_whole_vault() {
     assert_eq!(history(json!({ "project": "shop" })).lines().count(), 1);
     assert_has(&history(json!({ "max_lines": 1, "offset": 2 })), &["anna", "offset=3"]);
 }
+
+#[test]
+fn the_log_gives_each_session_its_own_lines_of_a_shared_commit() {
+    let sandbox = Sandbox::shop("");
+    let (mut anna, mut bob) = (session(&sandbox, "anna"), session(&sandbox, "bob"));
+    anna.ok("vault_write", json!({ "path": TASKS, "content": "- [ ] Hers\u{1b}[2J", "commit": false }));
+    bob.append(TASKS, "- [ ] His");
+    bob.append(TASKS, "- [ ] His too");
+    bob.ok("capture_lesson", json!({ "project": "shop", "title": "Back off", "solution": "Wait." }));
+    for number in 0..40 {
+        anna.ok("vault_write", json!({ "path": format!("n{number}"), "content": "x", "commit": false }));
+    }
+    let log = |words: &[&str]| sandbox.run(&[&["log"], words].concat(), &[]).1;
+    let overview = log(&["--since", "today"]);
+    assert_has(
+        &overview,
+        &["# bob  test", "+2        append ×2", "lesson \"Back off\"", "32 more files; see --session anna"],
+    );
+    assert!(overview.lines().count() < 30, "{overview}");
+    let hers = log(&["--session", "anna", "--patch"]);
+    assert!(
+        hers.contains("\n+- [ ] Hers�[2J\n") && !hers.contains("His") && hers.contains("uncommitted"),
+        "{hers}"
+    );
+
+    sandbox.run(&["undo", "bob"], &[]);
+    let data: serde_json::Value = serde_json::from_str(&log(&["--session", "bob", "--json"])).unwrap();
+    let first = &data["sessions"][0]["changes"][0];
+    assert_eq!((&first["undone"], &first["files"][0]["added"]), (&json!(true), &json!(1)));
+    assert_has(&log(&["--since", "soon"]), &["write it as 90m"]);
+    assert_has(&log(&["--since", "2999-01-01"]), &["Nothing has changed since 2999-01-01"]);
+}

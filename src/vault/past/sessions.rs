@@ -50,8 +50,16 @@ impl VisiblePast<'_> {
         Ok((target, commits))
     }
 
+    /// [`Self::uncommitted`], and then the commits since the time `since`.
+    pub fn since(&mut self, since: i64) -> Result<Vec<LoggedCommit>> {
+        let mut commits = vec![self.uncommitted()?];
+        commits.extend(self.commits(Selection::Since(since))?);
+        drop_repeats(&mut commits);
+        Ok(commits)
+    }
+
     /// The changes that no commit names yet, as a commit with no id on top of the current one.
-    pub fn uncommitted(&mut self) -> Result<LoggedCommit> {
+    fn uncommitted(&mut self) -> Result<LoggedCommit> {
         let mut commit =
             LoggedCommit { parents: Vec::from_iter(self.repo.head(self.deadline)), ..Default::default() };
         if let Some((journal, _)) = &self.local {
@@ -141,7 +149,7 @@ fn session_meant<'a>(id: &str, commits: impl Iterator<Item = &'a LoggedCommit>) 
 }
 
 /// After a crash or a cherry-pick two commits can name one change. The older one holds it.
-pub(super) fn drop_repeats(commits: &mut [LoggedCommit]) {
+fn drop_repeats(commits: &mut [LoggedCommit]) {
     let mut seen = HashSet::new();
     for commit in commits.iter_mut().rev() {
         commit.attributions.retain(|change| seen.insert((change.time, change.author.session.clone())));
