@@ -75,7 +75,7 @@ pub fn lessons(found: &FoundLessons, mut room: Room, limit_argument: &str, audie
         shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson.heading.clone() });
         hits.push(hit);
     }
-    let order = match found.rank_by {
+    let order = match found.rank_by.unwrap_or(RankBy::Bm25) {
         RankBy::Bm25 => "match",
         RankBy::Reinforcements => "reinforcements",
         RankBy::Confidence => "confidence",

@@ -33,7 +33,7 @@ pub struct Arguments {
     max_lessons: Option<usize>,
     /// Instead: return the lessons that match these words.
     find: Option<String>,
-    /// Order for `find`; default reinforcements.
+    /// Order for `find`; default best match.
     rank_by: Option<RankBy>,
 }
 
@@ -50,7 +50,7 @@ impl Run for Arguments {
             let (project, tags) = (self.project.as_deref(), self.tags.join(","));
             let search =
                 Search { query: Some(words), project, tags: Some(&tags), limit, ..Search::default() };
-            let found = lessons::find(call, &search, self.rank_by.unwrap_or(RankBy::Reinforcements))?;
+            let found = lessons::find(call, &search, self.rank_by)?;
             return Ok(Outcome::Lessons { found, room: Room::of_reply(0), limit_argument: "max_lessons" });
         }
         let Some(project) = call.project(self.project.as_deref())? else {

@@ -66,7 +66,7 @@ impl Run for Arguments {
         Ok(match self.rank_by {
             None | Some(RankBy::Bm25) => Outcome::Notes(search::find(call, &search)?, room),
             Some(rank_by) => Outcome::Lessons {
-                found: lessons::find(call, &search, rank_by)?,
+                found: lessons::find(call, &search, Some(rank_by))?,
                 room,
                 limit_argument: "max_results",
             },

@@ -12,6 +12,7 @@ mod freshness;
 mod git_setups;
 mod history;
 mod learning;
+mod lessons;
 mod links;
 mod meaning;
 mod privacy;

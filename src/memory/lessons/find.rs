@@ -1,4 +1,4 @@
-//! Finds whole lessons, ordered by how well they match and how often they have been needed.
+//! Finds whole lessons, ordered by how well they match.
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
@@ -18,7 +18,10 @@ use crate::workspace::Call;
 /// A lesson that matches less than this, next to the best match, is not offered however often it was needed.
 const WEAKEST_MATCH: f32 = 0.3;
 
-/// What orders the lessons that match.
+/// What the most used lesson gains on one that was never needed, so that use decides near ties only.
+const USE_BONUS: f64 = 0.02;
+
+/// An order that a caller can ask for.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RankBy {
@@ -34,8 +37,8 @@ pub enum RankBy {
 
 /// The lessons that a search found.
 pub struct FoundLessons<'a> {
-    /// What they are ordered by.
-    pub rank_by: RankBy,
+    /// What they are ordered by, if the caller chose.
+    pub rank_by: Option<RankBy>,
     /// How many match in all.
     pub total: usize,
     /// The best of them, best first.
@@ -52,7 +55,7 @@ pub struct FoundLesson<'a> {
     pub lesson: Lesson,
     /// How often it has been needed.
     pub standing: Standing,
-    /// How well it matches, from 0 to 1.
+    /// How well it matches, where the best by words has 1.
     matched: f32,
     date: Option<Date>,
 }
@@ -63,25 +66,27 @@ impl<'a> FoundLesson<'a> {
         &self.note.text()[self.lesson.range.clone()]
     }
 
-    fn score(&self, rank_by: RankBy) -> f64 {
+    fn score(&self, rank_by: Option<RankBy>) -> f64 {
+        let (matched, Standing { reinforcements, confidence }) = (f64::from(self.matched), self.standing);
         match rank_by {
-            RankBy::Bm25 => f64::from(self.matched),
-            RankBy::Reinforcements => self.standing.reinforcements as f64,
-            RankBy::Confidence => self.standing.confidence,
-            RankBy::Hybrid => 0.7 * f64::from(self.matched) + 0.3 * self.standing.confidence,
+            None => matched * (1.0 + USE_BONUS * (1.0 - 1.0 / (1.0 + reinforcements.max(0) as f64))),
+            Some(RankBy::Bm25) => matched,
+            Some(RankBy::Reinforcements) => reinforcements as f64,
+            Some(RankBy::Confidence) => confidence,
+            Some(RankBy::Hybrid) => 0.7 * matched + 0.3 * confidence,
         }
     }
 }
 
 /// The lessons that match, from every project's note of lessons.
-pub fn find<'a>(call: &'a Call, search: &Search, rank_by: RankBy) -> Result<FoundLessons<'a>> {
+pub fn find<'a>(call: &'a Call, search: &Search, rank_by: Option<RankBy>) -> Result<FoundLessons<'a>> {
     let pattern = search.pattern()?;
     let mut found = passing(call, &search.filter(call)?)?;
     call.deadline.check()?;
     if let Some(pattern) = pattern {
         found.retain(|lesson| pattern.is_in(lesson.text()));
     } else if let Some(words) = search.query {
-        keep_matching(&mut found, words)?;
+        keep_matching(&mut found, words, rank_by)?;
     }
     found.sort_by(|a, b| {
         let by_score = b.score(rank_by).total_cmp(&a.score(rank_by));
@@ -112,11 +117,20 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
 }
 
 /// Notes how well each lesson matches `words`, and drops the weak ones unless they hold those very words.
-fn keep_matching(found: &mut Vec<FoundLesson>, words: &str) -> Result<()> {
+fn keep_matching(found: &mut Vec<FoundLesson>, words: &str, rank_by: Option<RankBy>) -> Result<()> {
     let literal = Pattern::literal(words)?;
-    let all_texts: Vec<_> = found.iter().map(FoundLesson::text).collect();
+    // A title states the lesson, so it counts twice.
+    let scored_text = |found: &FoundLesson| match rank_by {
+        None => format!("{}\n{}", found.lesson.title(), found.text()),
+        Some(_) => found.text().to_owned(),
+    };
+    let all_texts: Vec<_> = found.iter().map(scored_text).collect();
+    let all_texts: Vec<_> = all_texts.iter().map(String::as_str).collect();
     for (lesson, relevance) in found.iter_mut().zip(texts::relevance(words, &all_texts)) {
         lesson.matched = if literal.is_in(lesson.text()) { relevance.max(WEAKEST_MATCH) } else { relevance };
+        if rank_by.is_none() && lesson.lesson.is_titled(words) {
+            lesson.matched += 1.0;
+        }
     }
     found.retain(|lesson| lesson.matched >= WEAKEST_MATCH);
     Ok(())
