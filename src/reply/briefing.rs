@@ -77,7 +77,7 @@ impl Layout<'_> {
     }
 
     /// What `show` makes of a section's note, or why there is none.
-    fn part(&mut self, part: &Part, show: impl FnOnce(&mut Self, &SectionNote) -> String) -> String {
+    fn part(&mut self, part: &Part, show: impl FnOnce(&Self, &SectionNote) -> String) -> String {
         let note = match &part.note {
             Ok(Some(note)) => note,
             Ok(None) => return "None yet.".to_owned(),
@@ -141,7 +141,7 @@ impl Layout<'_> {
     }
 
     /// The newest lessons that fit whole. One that is too long for that is named.
-    fn lessons(&mut self, note: &SectionNote, mut room: usize) -> String {
+    fn lessons(&self, note: &SectionNote, mut room: usize) -> String {
         let mut newest_first = Vec::from_iter(&note.document.lessons);
         if newest_first.is_empty() {
             return self.opening(note, Section::Lessons, room.min(TASK_CHARS));
@@ -150,10 +150,7 @@ impl Layout<'_> {
         let mut rows = Vec::new();
         for lesson in newest_first.iter().take(MAX_LESSONS) {
             let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
-            if row.chars().count() < room {
-                self.shown
-                    .push(Shown::Lesson { path: note.path.to_string(), heading: lesson.heading.clone() });
-            } else {
+            if row.chars().count() >= room {
                 let argument = self.audience.pick("`heading`", "--heading");
                 row = format!(
                     "- {} [truncated: read it with {argument}]",

@@ -36,3 +36,12 @@ fn after_a_hundred_sessions_the_right_lesson_still_comes_first() {
     let right = (0..100).filter(|turn| is_found_first(&mut random, 3 * turn)).count();
     assert!(right >= 95, "{right} of 100");
 }
+
+#[test]
+fn a_briefing_reinforces_nothing() {
+    let sandbox = Sandbox::shop("");
+    let mut client = sandbox.serve();
+    client.ok("session_briefing", json!({ "project": "shop" }));
+    assert!(!client.ok("capture_lesson", json!({ "find": "clocks" })).contains("reinforced"));
+    assert!(client.ok("capture_lesson", json!({ "find": "clocks" })).contains("reinforced 1×"));
+}
