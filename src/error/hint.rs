@@ -98,6 +98,8 @@ pub enum Hint {
     ChooseSession(Vec<String>),
     /// Take back the later change first, or mend the notes one by one.
     RevertLaterFirst,
+    /// Name one of these lessons, given by line and heading.
+    ChooseLesson(Vec<(usize, String)>),
 }
 
 /// What can be offered in place of a project that was not found, by label.

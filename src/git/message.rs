@@ -31,6 +31,8 @@ pub enum Subject<'a> {
     Undo(&'a str),
     /// The changes of a session or a commit were taken back. The body has a subject for each note.
     Revert(&'a str),
+    /// A lesson was marked as wrong.
+    Retract { project: &'a str, title: &'a str },
     /// Lessons were recorded.
     Lessons { project: &'a str, titles: &'a str },
 }
@@ -47,6 +49,7 @@ impl Display for Subject<'_> {
             Self::Restore { path, version } => write!(f, "{RESTORE}{path} to {version}"),
             Self::Undo(path) => write!(f, "{RESTORE}{path}, undoing one change"),
             Self::Revert(target) => write!(f, "vault: revert {target}"),
+            Self::Retract { project, title } => write!(f, "vault: retract a lesson of {project} — {title}"),
             Self::Lessons { project, titles } => write!(f, "vault: capture_lesson {project} — {titles}"),
         }
     }

@@ -1,4 +1,4 @@
-//! A lesson's fields: how they stand in a note, and how a new lesson is written.
+//! A lesson's fields: how they stand in a note.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -6,7 +6,10 @@ use std::ops::Range;
 use jiff::civil::Date;
 
 use super::dates;
+use super::joining::closing_comments;
+use super::lesson_status::LessonStatus;
 use super::outline::{Heading, Outline};
+use super::status::Retired;
 use super::tags::{self, LESSON_TAGS};
 use crate::text::{fold_name, lines};
 
@@ -19,6 +22,8 @@ pub struct Lesson {
     pub range: Range<usize>,
     /// The tags in its own text, folded.
     pub tags: BTreeSet<String>,
+    /// Set if it no longer holds.
+    pub status: Option<LessonStatus>,
 }
 
 impl Lesson {
@@ -36,7 +41,7 @@ impl Lesson {
     pub fn substance(&self, note: &str) -> String {
         let mut substance = self.title().to_owned();
         for line in lines::of(&note[self.range.clone()]).skip(1) {
-            if line.text.starts_with(LESSON_TAGS) {
+            if line.text.starts_with(LESSON_TAGS) || LessonStatus::in_line(line.text).is_some() {
                 continue;
             }
             let labelled = line.text.strip_prefix("**").and_then(|rest| rest.split_once(":**"));
@@ -50,6 +55,33 @@ impl Lesson {
     pub fn is_titled(&self, title: &str) -> bool {
         fold_name(self.title()) == fold_name(&lines::one_line(title))
     }
+}
+
+/// The index of the lesson that took the place of the one at `index`. A correction may keep the title, so it is
+/// the next lesson of that title, and only without one an earlier one.
+pub fn successor_of(lessons: &[Lesson], index: usize) -> Option<usize> {
+    let title = lessons[index].status.as_ref()?.successor.as_ref()?;
+    let is_meant = |other: &usize| lessons[*other].is_titled(title) || lessons[*other].heading == *title;
+    (index + 1..lessons.len()).chain((0..index).rev()).find(is_meant)
+}
+
+/// The index of the last of the lessons that took the place of the one at `index`, each the next one's.
+pub fn latest_of(lessons: &[Lesson], index: usize) -> Option<usize> {
+    let mut passed = vec![index];
+    while let Some(next) =
+        successor_of(lessons, passed[passed.len() - 1]).filter(|next| !passed.contains(next))
+    {
+        passed.push(next);
+    }
+    passed.pop().filter(|last| *last != index)
+}
+
+/// Why the lesson at `index` no longer holds, if it does not.
+pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retired> {
+    let LessonStatus { word, successor } = lessons[index].status.clone()?;
+    let latest = latest_of(lessons, index)
+        .filter(|latest| Some(*latest) != successor_of(lessons, index) && lessons[*latest].status.is_none());
+    Some(Retired { word, successor, latest: latest.map(|latest| lessons[latest].title().to_owned()) })
 }
 
 fn split_date(heading: &str) -> Option<(Date, &str)> {
@@ -69,10 +101,31 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
             (None, None) if *level == 3 => {}
             (None, _) => continue,
         }
-        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, tags: BTreeSet::new() });
+        lessons.push(Lesson {
+            heading: heading.clone(),
+            range: *start..body.end,
+            tags: BTreeSet::new(),
+            status: None,
+        });
+    }
+    // A comment that closes the note holds a plugin's settings, and is no part of the last lesson.
+    if let Some(last) = lessons.last_mut()
+        && let Some(closing) = closing_comments(text, outline)
+        && last.range.contains(&closing.start)
+    {
+        last.range.end = closing.start;
     }
     for lesson in &mut lessons {
         lesson.range.end = lesson.range.start + text[lesson.range.clone()].trim_end().len();
+        for line in lines::of(&text[lesson.range.clone()]).skip(1) {
+            if let Some(status) = LessonStatus::in_line(line.text)
+                && !outline.is_opaque(
+                    lesson.range.start + line.start + line.text.len() - line.text.trim_start().len(),
+                )
+            {
+                lesson.status = Some(status);
+            }
+        }
     }
     let Some(first) = lessons.first() else { return lessons };
     tags::in_body(text, first.range.start, outline, |at, tag| {
@@ -84,193 +137,4 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
         }
     });
     lessons
-}
-
-/// A lesson to be written.
-#[derive(Clone, Debug, Default)]
-pub struct Draft {
-    /// What it is about.
-    pub title: String,
-    /// What was being done.
-    pub context: String,
-    /// What went wrong.
-    pub problem: String,
-    /// What to do.
-    pub solution: String,
-    /// Its tags, with or without `#`.
-    pub tags: Vec<String>,
-}
-
-impl Draft {
-    /// The title as it will read back: one line, with no closing `#` for Markdown to drop.
-    pub fn written_title(&self) -> String {
-        // Half a comment would hide the lessons that follow.
-        let title = lines::one_line(&self.title);
-        let title = if title.matches("%%").count() % 2 == 1 { title.replace("%%", "%\\%") } else { title };
-        let kept = title.trim_end_matches('#');
-        if kept.len() < title.len() && (kept.is_empty() || kept.ends_with(' ')) {
-            format!("{kept}\\{}", &title[kept.len()..])
-        } else {
-            title
-        }
-    }
-
-    /// The lesson's heading, without its marks.
-    pub fn heading(&self, today: Date) -> String {
-        format!("[{today}] {}", self.written_title())
-    }
-
-    /// What it says, in the form of [`Lesson::substance`].
-    pub fn substance(&self) -> String {
-        [&self.title, &self.context, &self.problem, &self.solution].map(String::as_str).join(" ")
-    }
-
-    /// Whether a client's tool-call markup seems to have leaked into the fields.
-    pub fn looks_corrupt(&self) -> bool {
-        const LEAKS: [&str; 9] = [
-            "</parameter>",
-            "<parameter name=",
-            "</invoke>",
-            "<invoke name=",
-            "function_calls>",
-            "</title>\n",
-            "</context>",
-            "</problem>",
-            "</solution>",
-        ];
-        [&self.title, &self.context, &self.problem, &self.solution]
-            .iter()
-            .any(|field| LEAKS.iter().any(|leak| field.contains(leak)))
-    }
-
-    /// The lesson as Markdown, with LF endings.
-    pub fn render(&self, today: Date) -> String {
-        let values = [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)];
-        let mut fields = values.map(|(label, value)| field(label, value)).concat();
-        // A `$$` or `%%` in one field can pair with one in another, and hide the start of a fence.
-        if !is_contained(&fields) {
-            let unpaired = |value: &str| value.replace("%%", "%\\%").replace("$$", "$\\$");
-            fields = values.map(|(label, value)| field(label, &unpaired(value))).concat();
-        }
-        let mut text = format!("### {}\n{fields}", self.heading(today));
-        let clean = |tag: &String| lines::one_line(&tag.replace(['`', '#', ','], " ")).replace(' ', "-");
-        let tags: Vec<_> = self
-            .tags
-            .iter()
-            .map(clean)
-            .filter(|tag| !tag.is_empty())
-            .map(|tag| format!("`#{tag}`"))
-            .collect();
-        if !tags.is_empty() {
-            text += &format!("{LESSON_TAGS} {}\n", tags.join(" "));
-        }
-        if self.looks_corrupt() {
-            text += "<!-- POSSIBLE_CORRUPTION: tool-call markup in this lesson -->\n";
-        }
-        text
-    }
-}
-
-/// One labelled field that neither opens a heading nor swallows what follows it.
-fn field(label: &str, value: &str) -> String {
-    let value = lines::with_ending(value.trim(), "\n");
-    let gap = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
-    let as_typed = format!("**{label}:**{gap}{value}\n");
-    // The least escaping that works is used, so that code in a closed fence stays as it was typed.
-    let outline = Outline::of_note(&as_typed);
-    let without_headings = escape_line_starts(&as_typed, "#=-", |offset| outline.is_opaque(offset));
-    let closers = closers(&value);
-    for text in [&as_typed, &without_headings] {
-        for closer in &closers {
-            let closed = format!("{text}{closer}");
-            if is_contained(&closed) {
-                return closed;
-            }
-        }
-    }
-    escape_line_starts(&as_typed.replace("%%", "%\\%"), "#=-`~<$", |_| false)
-}
-
-/// What may have to follow `value` to close what it opens: nothing, its longest fence, or the end of a comment.
-fn closers(value: &str) -> Vec<String> {
-    let mut closers = vec![String::new()];
-    for mark in ['`', '~'] {
-        let fences = value.split(|c| c != mark).filter(|run| run.len() >= 3);
-        if let Some(longest) = fences.max_by_key(|run| run.len()) {
-            closers.push(format!("{longest}\n"));
-        }
-    }
-    if value.contains("<!--") {
-        closers.push("-->\n".to_owned());
-    }
-    closers
-}
-
-/// `text` with a backslash before each of `marks` that would begin a block, in a quote or a list too.
-fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) -> String {
-    let starts_with_mark = |rest: &str| rest.starts_with(|first| marks.contains(first));
-    let mut escaped = String::new();
-    for line in lines::of(text) {
-        let unquoted = line.text.trim_start_matches([' ', '\t', '>']);
-        let unlisted = unquoted.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
-        let rest = if starts_with_mark(unlisted) { unlisted } else { unquoted };
-        let indent = &line.text[..line.text.len() - rest.len()];
-        let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
-        let opens_block = starts_with_mark(rest) && !is_item && !is_code(line.start + indent.len());
-        escaped += &format!("{indent}{}{rest}\n", if opens_block { "\\" } else { "" });
-    }
-    escaped
-}
-
-/// Whether `field` has no heading, and lets a heading after it be one.
-fn is_contained(field: &str) -> bool {
-    // A mark that the field leaves open would pair with one in a later lesson.
-    let outline = Outline::of_note(&format!("{field}\n# next\nx%% x$$\n"));
-    matches!(outline.headings.as_slice(), [only] if only.start > field.len())
-        && outline.nested_headings.is_empty()
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    const DAY: Date = jiff::civil::date(2026, 3, 6);
-
-    #[test]
-    fn code_in_a_closed_fence_is_written_as_typed() {
-        let draft = Draft {
-            title: "T".into(),
-            context: "c".into(),
-            problem: "p\n# no".into(),
-            solution: "```sh\n# yes\n```".into(),
-            tags: vec!["#a b".into()],
-        };
-        let wanted = "### [2026-03-06] T\n**Context:** c\n**Problem:** p\n\\# no\n**Solution:**\n```sh\n# yes\n```\n**Tags:** `#a-b`\n";
-        assert_eq!(draft.render(DAY), wanted);
-    }
-
-    #[test]
-    fn what_a_field_leaves_open_is_closed_and_its_code_stays_as_typed() {
-        for (open, closer) in [("````sh\n# d", "````"), ("~~~\nx", "~~~"), ("<!-- note", "-->")] {
-            let value = format!("```sh\n# c\n```\n{open}");
-            assert_eq!(field("S", &value), format!("**S:**\n{value}\n{closer}\n"));
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded(2000))]
-        #[test]
-        fn no_field_opens_a_heading_or_hides_the_next_lesson(
-            fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|%%|\\$\\$|1\\. ){0,9}", 4),
-        ) {
-            let [title, context, problem, solution] = fields.try_into().unwrap();
-            let draft = Draft { title: format!("t{title}"), context, problem, solution, tags: Vec::new() };
-            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
-            let outline = Outline::of_note(&text);
-            prop_assert_eq!(outline.headings.len(), 2);
-            prop_assert!(lessons_in(&text, &outline)[0].is_titled(&draft.written_title()));
-        }
-    }
 }

@@ -19,7 +19,7 @@ const PROCEDURES: [Procedure; 4] = [
         steps: "Look back over this session's work on the project \"{}\".
 1. List what surprised you, failed first or took a detour. Drop what is routine or plain from the code.
 2. For each of the rest, at most five, call capture_lesson with `find` to see whether it is known.
-3. Record each new one with capture_lesson: a title that states the lesson, then context, problem and solution, concrete enough to act on. Leave out secrets.
+3. Record each new one with capture_lesson: a title that states the lesson, then context, problem and solution, concrete enough to act on. If a known one was wrong, correct it with `replaces`. Leave out secrets.
 4. Tell me what you recorded. Nothing is a fine answer.",
     },
     Procedure {

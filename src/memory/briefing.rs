@@ -6,6 +6,7 @@ use super::health::stale;
 use crate::error::Result;
 use crate::git::Revision;
 use crate::markdown::document::Document;
+use crate::markdown::lesson_format::Lesson;
 use crate::notes::list::{self, ProjectList};
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::{Alert, Call, MaxAge, View};
@@ -109,4 +110,18 @@ fn most_used(view: &View, project: &Project, scores: &HashMap<String, f64>) -> V
         }
     }
     notes
+}
+
+impl ProjectBriefing {
+    /// Whether a commit's `subject` gives the title of a retired lesson, which states that lesson.
+    pub fn names_retired_lesson(&self, subject: &str) -> bool {
+        let Ok(Some(note)) = &self.lessons.note else { return false };
+        let Some((_, titles)) = subject.split_once(" — ") else { return false };
+        let is_named = |lesson: &&Lesson| {
+            let is_cut_short =
+                titles.strip_suffix('…').is_some_and(|start| lesson.title().starts_with(start));
+            is_cut_short || format!("; {titles};").contains(&format!("; {};", lesson.title()))
+        };
+        note.document.lessons.iter().rfind(is_named).is_some_and(|lesson| lesson.status.is_some())
+    }
 }

@@ -146,6 +146,10 @@ impl Layout<'_> {
         if newest_first.is_empty() {
             return self.opening(note, Section::Lessons, room.min(TASK_CHARS));
         }
+        newest_first.retain(|lesson| lesson.status.is_none());
+        if newest_first.is_empty() {
+            return "None current.".to_owned();
+        }
         newest_first.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
         let mut rows = Vec::new();
         for lesson in newest_first.iter().take(MAX_LESSONS) {
@@ -179,7 +183,7 @@ impl Layout<'_> {
         let Some(commits) = &self.briefing.commits else { return "The vault is not in git.".to_owned() };
         let in_project = format!("{}/", self.briefing.project.folder);
         let mut rows = Vec::new();
-        for commit in commits {
+        for commit in commits.iter().filter(|commit| !self.briefing.names_retired_lesson(&commit.subject)) {
             let subject = lines::shorten(&commit.subject.replace(&in_project, ""), 100);
             rows.push(format!("- {} {subject}", clock::local_time(commit.time).date()));
         }

@@ -1,24 +1,34 @@
 //! The words for recording lessons. Those for finding them are with the other searches, in `search.rs`.
 
+use serde_json::json;
+
 use super::workers;
 use crate::text::lines;
-use crate::workspace::summary::{Extraction, OfferedLesson, OfferedLessons};
+use crate::workspace::summary::{Extraction, LessonFate, OfferedLesson, OfferedLessons};
+
+const MAX_STORED_CHARS: usize = 2000;
 
 pub fn offered(offered: &OfferedLessons) -> String {
     let mut rows = Vec::new();
-    for OfferedLesson { title, is_recorded, similar_to, looks_corrupt } in &offered.lessons {
-        if !is_recorded {
-            rows.push(format!("Lesson already exists: '{title}'. Skipped as a duplicate."));
-            continue;
-        }
-        rows.push(format!("Lesson captured: '{title}' → {}", offered.path));
-        if let Some(heading) = similar_to {
-            rows.push(format!(
-                "It is very similar to '{}'; consider merging them.",
-                lines::shorten(heading, 200)
-            ));
-        }
-        if *looks_corrupt {
+    for OfferedLesson { title, fate, looks_corrupt } in &offered.lessons {
+        let shown = |stored: &str| {
+            lines::shorten(
+                &lines::with_ending(stored.trim_start_matches(['#', ' ']), "\n  "),
+                MAX_STORED_CHARS,
+            )
+        };
+        let (path, is_saved) =
+            (&offered.path, matches!(fate, LessonFate::Recorded { .. } | LessonFate::Replaces { .. }));
+        rows.push(match fate {
+LessonFate::Recorded { similar_to: None } => format!("Lesson captured: '{title}' → {path}"),
+LessonFate::Recorded { similar_to: Some(heading) } => format!("Lesson captured: '{title}' → {path}\nIt is very similar to '{}'; consider merging them: send this title again, with that one as `replaces`.", lines::shorten(heading, 200)),
+LessonFate::Replaces { title: old, is_new: true } => format!("Lesson captured: '{title}' → {path}\nIt supersedes '{old}', which stays in the note, marked."),
+LessonFate::Replaces { title: old, is_new: false } => format!("'{old}' is now superseded by '{title}', in {path}."),
+LessonFate::Duplicate => format!("Lesson already exists: '{title}'. Skipped as a duplicate."),
+LessonFate::Differs { stored } => format!("Lesson already exists: '{title}'. Yours differs, and was skipped: it is not saved. Stored:\n  {}\nTo correct it, send yours again with replaces={}.", shown(stored), json!(title)),
+LessonFate::WasRetired { stored } => format!("Lesson already exists: '{title}', and is retired, so yours is not saved. Stored:\n  {}\nIf it holds after all, say why in `context`.", shown(stored)),
+});
+        if *looks_corrupt && is_saved {
             rows.push(
                 "POSSIBLE_CORRUPTION: it holds tool-call markup; check it, and mend it with vault_patch."
                     .to_owned(),

@@ -54,6 +54,9 @@ pub fn describe(done: &Done) -> String {
         Summary::Moved { from, to, relinked } => moved(from, to, relinked),
         Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
         Summary::Reverted(done) => revert::done(done),
+        Summary::Retracted { path, title, .. } => {
+            format!("Lesson retracted: '{title}'. It stays in {path}, marked, and leaves the briefing.")
+        }
         Summary::Lessons(offered) => captured::offered(offered),
     };
     if let Some(Outside { path, project }) = &done.outside {
@@ -186,7 +189,7 @@ fn queued(cause: &str) -> String {
     not_committed(&format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.')))
 }
 
-fn not_committed(reason: &str) -> String {
+pub(super) fn not_committed(reason: &str) -> String {
     format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason))
 }
 

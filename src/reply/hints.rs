@@ -54,6 +54,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::LowerColumn => audience.pick("Use a smaller column.", "Use a smaller --column."),
         Hint::ChooseSession(sessions) => &choose_session(sessions, audience),
         Hint::RevertLaterFirst => audience.pick("Revert the later change first (view=history names it), or use vault_patch.", "Undo the later session or commit first (`hive-vault read NOTE --view history` names it), or edit the notes."),
+        Hint::ChooseLesson(lessons) => &choose_lesson(lessons),
     };
     words.to_owned()
 }
@@ -116,4 +117,14 @@ fn choose_session(sessions: &[String], audience: Audience) -> String {
     let list = audience
         .pick("vault_query with view=history and no path lists them.", "`hive-vault log` lists them.");
     if sessions.is_empty() { list.to_owned() } else { format!("Sessions: {}. {list}", sessions.join(", ")) }
+}
+
+fn choose_lesson(lessons: &[(usize, String)]) -> String {
+    let mut text = String::from(
+        "Pass its title, or its line as in `L12`; `find` looks lessons up. One of _meta needs project=_meta.",
+    );
+    for (line, heading) in lessons {
+        text += &format!("\nL{line} {heading}");
+    }
+    text
 }

@@ -11,14 +11,14 @@ use crate::memory::answer::Answer;
 use crate::memory::briefing::Briefing;
 use crate::memory::delegate::Delegated;
 use crate::memory::health::report::Report;
-use crate::memory::lessons::FoundLessons;
+use crate::memory::lessons::{Captured, FoundLessons};
 use crate::notes::commit::VaultCommit;
 use crate::notes::list::Listing;
 use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
 use crate::worker::WorkerStatus;
 use crate::workspace::change::Changed;
-use crate::workspace::summary::{Extraction, Revert};
+use crate::workspace::summary::Revert;
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
@@ -40,8 +40,8 @@ pub enum Outcome<'a> {
     Changed(Changed),
     /// What a revert would do.
     RevertPreview(Revert),
-    /// A worker found no lessons in a text.
-    NoLessons(Extraction),
+    /// Lessons were offered to a project.
+    Captured(Captured),
     /// A worker's reply or summary.
     Delegated(Delegated),
     /// A worker's answer from the vault.
@@ -65,9 +65,16 @@ impl Outcome<'_> {
                 Reply::of(format!("# Worker Status\n{}", workers::status(&status, models)))
             }
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
-            Self::Changed(changed) => Reply::of(change::text(&changed)),
+            Self::Changed(changed) | Self::Captured(Captured::Saved(changed)) => {
+                Reply::of(change::text(&changed))
+            }
             Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
-            Self::NoLessons(extraction) => Reply::of(captured::none_extracted(&extraction)),
+            Self::Captured(Captured::NotSaved(offered)) => Reply::of(format!(
+                "{}\n{}",
+                captured::offered(&offered),
+                change::not_committed("nothing was saved")
+            )),
+            Self::Captured(Captured::Nothing(extraction)) => Reply::of(captured::none_extracted(&extraction)),
             Self::Delegated(delegated) => delegated::render(delegated)?,
             Self::Answer(answer) => Reply::of(delegated::answer(&answer)),
             Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),

@@ -1,12 +1,12 @@
-//! `capture_lesson`: records a lesson, has a worker extract some, or finds them.
+//! `capture_lesson`: records or corrects a lesson, has a worker extract some, or finds them.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lesson_format::Draft;
-use crate::memory::lessons::{self, Extracted, RankBy};
+use crate::markdown::lesson_writing::Draft;
+use crate::memory::lessons::{self, RankBy};
 use crate::notes::search::Search;
 use crate::reply::Outcome;
 use crate::reply::excerpts::Room;
@@ -25,6 +25,10 @@ pub struct Arguments {
     /// What works.
     solution: String,
     tags: Vec<String>,
+    /// Title of the lesson that this one corrects; `title` may be the same.
+    replaces: Option<String>,
+    /// Instead: title of a lesson that proved wrong; `context` says why.
+    retract: Option<String>,
     /// Instead: a text to extract lessons from.
     text: Option<String>,
     /// For `text`; default 0.7.
@@ -39,12 +43,7 @@ pub struct Arguments {
 
 impl Run for Arguments {
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        if [&self.title, &self.text, &self.find].into_iter().flatten().count() > 1 {
-            return Err(Error::refused(
-                "Only one of `title`, `text` and `find` can be given.",
-                "Make one call for each.",
-            ));
-        }
+        self.check_is_one_job()?;
         let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);
         if let Some(words) = &self.find {
             let (project, tags) = (self.project.as_deref(), self.tags.join(","));
@@ -61,13 +60,44 @@ impl Run for Arguments {
             if min_confidence > 1.0 {
                 return Err(Error::refused("`min_confidence` must be from 0 to 1.", "The default is 0.7."));
             }
-            return Ok(match lessons::extract(call, &project, text, min_confidence, limit)? {
-                Extracted::Recorded(changed) => Outcome::Changed(changed),
-                Extracted::Nothing(extraction) => Outcome::NoLessons(extraction),
-            });
+            return lessons::extract(call, &project, text, min_confidence, limit).map(Outcome::Captured);
         }
-        let Self { title, context, problem, solution, tags, .. } = self;
+        if let Some(title) = &self.retract {
+            let reason = [&self.context, &self.problem].map(|part| part.trim()).join(" ");
+            return lessons::retract(call, &project, title, &reason).map(Outcome::Changed);
+        }
+        let Self { title, context, problem, solution, tags, replaces, .. } = self;
         let draft = Draft { title: title.unwrap_or_default(), context, problem, solution, tags };
-        lessons::record(call, &project, draft).map(Outcome::Changed)
+        lessons::record(call, &project, draft, replaces.as_deref()).map(Outcome::Captured)
+    }
+}
+
+impl Arguments {
+    fn check_is_one_job(&self) -> Result<()> {
+        if [&self.title, &self.text, &self.find].into_iter().flatten().count() > 1 {
+            return Err(Error::refused(
+                "Only one of `title`, `text` and `find` can be given.",
+                "Make one call for each.",
+            ));
+        }
+        let has_other_job = self.text.is_some() || self.find.is_some();
+        if self.retract.is_some()
+            && (has_other_job
+                || self.title.is_some()
+                || self.replaces.is_some()
+                || !self.solution.trim().is_empty())
+        {
+            return Err(Error::refused(
+                "`retract` takes only a reason, so nothing changed.",
+                "To put a new lesson in its place, use `replaces`.",
+            ));
+        }
+        if self.replaces.is_some() && has_other_job {
+            return Err(Error::refused(
+                "`replaces` does not go with `text` or `find`.",
+                "Give the new lesson's `title` and `solution`.",
+            ));
+        }
+        Ok(())
     }
 }

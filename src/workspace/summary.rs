@@ -49,6 +49,8 @@ pub enum Summary {
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
     /// A session's or a commit's changes were taken back.
     Reverted(Revert),
+    /// A lesson was marked as wrong.
+    Retracted { project: String, path: NotePath, title: String },
     /// Lessons were offered to a project.
     Lessons(OfferedLessons),
 }
@@ -115,12 +117,24 @@ pub struct OfferedLessons {
 pub struct OfferedLesson {
     /// As it is written in the note.
     pub title: String,
-    /// False if the note has a lesson of that title already.
-    pub is_recorded: bool,
-    /// The heading of an older lesson that says much the same.
-    pub similar_to: Option<String>,
+    /// Whether it was saved.
+    pub fate: LessonFate,
     /// Whether a client's tool-call markup seems to have leaked into it.
     pub looks_corrupt: bool,
+}
+
+/// Whether an offered lesson was saved.
+pub enum LessonFate {
+    /// It was. An older lesson with this heading says much the same.
+    Recorded { similar_to: Option<String> },
+    /// It took the place of the lesson with this title. It may have been in the note already.
+    Replaces { title: String, is_new: bool },
+    /// The note has this very lesson.
+    Duplicate,
+    /// It was not, since this current lesson has its title.
+    Differs { stored: String },
+    /// It was not, since this very lesson has been retired.
+    WasRetired { stored: String },
 }
 
 /// A worker's part in recording lessons.
@@ -147,6 +161,7 @@ impl Summary {
                 to: RestoredTo::Named { version, .. } | RestoredTo::Previous { version, .. },
                 ..
             } => Subject::Restore { path: path.as_str(), version },
+            Self::Retracted { project, .. } => Subject::Retract { project, title: &self.title() },
             Self::Reverted(revert) => return revert.message(),
             Self::Lessons(offered) => Subject::Lessons { project: &offered.project, titles: &self.title() },
         };
@@ -164,6 +179,7 @@ impl Summary {
             Self::Moved { .. } => "move",
             Self::Restored { .. } => "restore",
             Self::Lessons(_) => "lesson",
+            Self::Retracted { .. } => "retract",
             Self::Reverted(_) => "revert",
         }
     }
@@ -176,6 +192,7 @@ impl Summary {
                 lines::shorten(&titles.join("; "), 100)
             }
             Self::Reverted(revert) => revert.target.to_string(),
+            Self::Retracted { title, .. } => lines::shorten(title, 100),
             _ => String::new(),
         }
     }

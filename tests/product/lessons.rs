@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has};
 
 const LESSONS: &str = "10_projects/shop/90-lessons.md";
 
@@ -44,4 +44,99 @@ fn a_briefing_reinforces_nothing() {
     client.ok("session_briefing", json!({ "project": "shop" }));
     assert!(!client.ok("capture_lesson", json!({ "find": "clocks" })).contains("reinforced"));
     assert!(client.ok("capture_lesson", json!({ "find": "clocks" })).contains("reinforced 1×"));
+}
+
+fn lesson(title: &str, solution: &str) -> serde_json::Value {
+    json!({ "project": "shop", "title": title, "solution": solution })
+}
+
+fn replacing(old: &str, title: &str, solution: &str) -> serde_json::Value {
+    json!({ "project": "shop", "title": title, "solution": solution, "replaces": old })
+}
+
+#[test]
+fn other_text_under_a_known_title_is_not_passed_off_as_saved() {
+    let sandbox = Sandbox::shop("");
+    let (mut client, before) = (sandbox.serve(), sandbox.text(LESSONS));
+    let reply = client.ok("capture_lesson", lesson("clocks  drift", "Use NTP."));
+    assert_has(
+        &reply,
+        &["already exists", "not saved", "monotonic", "replaces=\"clocks drift\"", "\"committed\": false"],
+    );
+    let same = client.ok("capture_lesson", lesson("Webhooks arrive twice", "Deduplicate by event id."));
+    assert_has(&same, &["Skipped as a duplicate"]);
+    assert_eq!(sandbox.text(LESSONS), before);
+}
+
+#[test]
+fn a_correction_marks_the_old_lesson_in_one_commit() {
+    let sandbox = Sandbox::shop("");
+    sandbox.put(
+        LESSONS,
+        "### Clocks drift\r\n| a |\r\n|---|\r\n\r\n---\r\n### Keep\r\nx\r\n\r\n%% settings %%\r\n",
+    );
+    let (mut client, today) = (sandbox.serve(), jiff::Timestamp::now().strftime("%F").to_string());
+    assert_has(
+        &client.ok("capture_lesson", replacing("clocks drift", "Clocks drift", "Use NTP.")),
+        &["supersedes"],
+    );
+    assert_eq!(sandbox.git("rev-list --count HEAD"), "2\n");
+    assert_has(
+        &client.ok("capture_lesson", replacing("Clocks drift", "Clocks drift", "Use NTP.")),
+        &["duplicate"],
+    );
+    client
+        .ok("capture_lesson", json!({ "project": "shop", "retract": "Keep", "context": "50%% sure\n# no" }));
+    let wanted = format!(
+        "### Clocks drift\n| a |\n|---|\n\n**Status:** superseded by \"Clocks drift\" on {today}\n\n---\n\
+         ### Keep\nx\n**Status:** retracted on {today}: 50%\\% sure # no\n\n\
+         ### [{today}] Clocks drift\n**Context:** \n**Problem:** \n**Solution:** Use NTP.\n\n%% settings %%\n"
+    );
+    assert_eq!(sandbox.committed(LESSONS), wanted.replace('\n', "\r\n"));
+    let briefing = client.ok("session_briefing", json!({ "project": "shop" }));
+    assert!(
+        briefing.contains("Use NTP.") && !briefing.contains("| a |") && !briefing.contains("Keep"),
+        "{briefing}"
+    );
+}
+
+#[test]
+fn a_title_that_fits_no_lesson_or_two_changes_nothing() {
+    let sandbox = Sandbox::shop("");
+    let before = sandbox.text(LESSONS) + "\n### [2026-03-01] Clocks drift\nAgain.\n";
+    sandbox.put(LESSONS, &before);
+    let mut client = sandbox.serve();
+    let retract = |title: &str| json!({ "project": "shop", "retract": title });
+    assert_has(
+        &client.refused("capture_lesson", retract("Webhook arrives twice")),
+        &["no lesson", "\nL3 [2026-02-01] Webhooks"],
+    );
+    assert_has(
+        &client.refused("capture_lesson", replacing("Clocks drift", "New", "x")),
+        &["2 lessons", "\nL6 ", "\nL9 "],
+    );
+    assert_has(
+        &client.refused("capture_lesson", replacing("L9", "Webhooks arrive twice", "x")),
+        &["other text"],
+    );
+    assert_eq!(sandbox.text(LESSONS), before);
+
+    let merge = json!({ "project": "shop", "title": "Clocks drift", "replaces": "L9" });
+    assert_has(&client.ok("capture_lesson", merge), &["now superseded"]);
+    client.ok("capture_lesson", retract("Webhooks arrive twice"));
+    assert_has(&client.refused("capture_lesson", retract("Webhooks arrive twice")), &["already retracted"]);
+    let again = client.ok("capture_lesson", lesson("Webhooks arrive twice", "Deduplicate by event id."));
+    assert_has(&again, &["is retired", "not saved"]);
+}
+
+#[test]
+fn a_lessons_own_text_cannot_retire_it() {
+    let sandbox = Sandbox::shop("");
+    let mut client = sandbox.serve();
+    client.ok(
+        "capture_lesson",
+        lesson("Read the header", "It says:\nStatus: deprecated\n```\nStatus: archived\n```"),
+    );
+    let briefing = client.ok("session_briefing", json!({ "project": "shop" }));
+    assert_has(&briefing, &["Status\\: deprecated", "\nStatus: archived"]);
 }

@@ -4,30 +4,22 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::recording::{check_draft, record_all};
+use super::recording::{Captured, Offer, check_draft, record_all};
 use crate::config::SecretsMode;
 use crate::error::{Kind, Result};
-use crate::markdown::lesson_format::Draft;
+use crate::markdown::lesson_writing::Draft;
 use crate::notes::content::check_content;
 use crate::text::{fold_name, lines};
 use crate::vault::Project;
 use crate::worker::{Bill, Conversation, Failure, Job, JobKind, Material, text};
 use crate::workspace::Call;
-use crate::workspace::change::{Changed, earlier_change};
+use crate::workspace::change::earlier_change;
 use crate::workspace::summary::Extraction;
 
 const MAX_FIELD_CHARS: usize = 4000;
 const MAX_TAGS: usize = 8;
 /// No more fit in a reply, and a server turns the number into a grammar of that size.
 const MAX_IN_ONE_REPLY: usize = 50;
-
-/// What came of a text.
-pub enum Extracted {
-    /// Lessons were offered to the project.
-    Recorded(Changed),
-    /// None held up.
-    Nothing(Extraction),
-}
 
 /// Records up to `limit` lessons from `material` that the worker has at least `min_confidence` in.
 pub fn extract(
@@ -36,11 +28,11 @@ pub fn extract(
     material: &str,
     min_confidence: f64,
     limit: usize,
-) -> Result<Extracted> {
+) -> Result<Captured> {
     check_content([material])?;
     // A model answers differently each time, so a repeated key must not even ask it.
     if let Some(earlier) = earlier_change(call)? {
-        return Ok(Extracted::Recorded(earlier));
+        return Ok(Captured::Saved(earlier));
     }
     // The client's other changes need not wait for a model.
     call.deadline.let_next_change_start();
@@ -61,9 +53,13 @@ pub fn extract(
     }
     let extraction = Extraction { rejected: items.len() - drafts.len(), bill };
     if drafts.is_empty() {
-        return Ok(Extracted::Nothing(extraction));
+        return Ok(Captured::Nothing(extraction));
     }
-    record_all(&call.renewed(), project, &drafts, Some(extraction)).map(Extracted::Recorded)
+    record_all(
+        &call.renewed(),
+        project,
+        Offer { drafts: &drafts, replaces: None, extraction: Some(extraction) },
+    )
 }
 
 /// The worker's lessons, as it gave them.

@@ -1,13 +1,17 @@
-//! Lessons: recording, extracting and finding them, and counting their use. A lesson's fields, and how they
+//! Lessons: recording, correcting, extracting and finding them, and counting their use. A lesson's fields, and how they
 //! stand in a note, are in `markdown/lesson_format.rs`.
 
 mod extract;
 mod find;
+mod placing;
 mod recording;
+mod retracting;
 mod similar;
 mod standing;
+mod titles;
 
-pub use self::extract::{Extracted, extract};
+pub use self::extract::extract;
 pub use self::find::{FoundLesson, FoundLessons, RankBy, find};
-pub use self::recording::record;
+pub use self::recording::{Captured, record};
+pub use self::retracting::retract;
 pub use self::standing::{reinforce, reinforce_under};

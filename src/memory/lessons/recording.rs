@@ -1,26 +1,43 @@
 //! Adds lessons to a project's note of lessons.
 
-use jiff::civil::Date;
-
+use super::placing::{add, replace};
 use super::{similar, standing};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lesson_format::{self, Draft};
-use crate::markdown::outline::Outline;
-use crate::markdown::sections;
+use crate::markdown::lesson_writing::Draft;
 use crate::notes::content::{check_content, new_note};
-use crate::text::lines;
-use crate::vault::{NotePath, Project, Section};
+use crate::vault::{Project, Section};
 use crate::workspace::Call;
 use crate::workspace::change::{Changed, Commit, Rewrite, change};
-use crate::workspace::summary::{Extraction, OfferedLesson, OfferedLessons, Summary};
+use crate::workspace::summary::{Extraction, LessonFate, OfferedLesson, OfferedLessons, Summary};
 
 const MAX_TITLE_CHARS: usize = 500;
 
-/// Records one lesson, unless the project has one of that title.
-pub fn record(call: &Call, project: &Project, draft: Draft) -> Result<Changed> {
-    check_draft(&draft)?;
-    record_all(call, project, &[draft], None)
+/// What came of offering lessons to a project.
+pub enum Captured {
+    /// They are in its note.
+    Saved(Changed),
+    /// The note has other text under their titles, and is as it was.
+    NotSaved(OfferedLessons),
+    /// A worker found none that held up.
+    Nothing(Extraction),
+}
+
+/// What is offered to a project.
+pub(super) struct Offer<'a> {
+    pub drafts: &'a [Draft],
+    /// The title of the lesson whose place the one draft takes.
+    pub replaces: Option<&'a str>,
+    pub extraction: Option<Extraction>,
+}
+
+/// Records one lesson, unless the project has one of that title, and retires the one that it `replaces`.
+pub fn record(call: &Call, project: &Project, draft: Draft, replaces: Option<&str>) -> Result<Captured> {
+    // With only a title, a lesson that is there already takes the other's place.
+    if replaces.is_none() || !draft.says_nothing() || draft.title.trim().is_empty() {
+        check_draft(&draft)?;
+    }
+    record_all(call, project, Offer { drafts: &[draft], replaces, extraction: None })
 }
 
 pub(super) fn check_draft(draft: &Draft) -> Result<()> {
@@ -30,8 +47,7 @@ pub(super) fn check_draft(draft: &Draft) -> Result<()> {
             .chain(&draft.tags)
             .map(String::as_str),
     )?;
-    if draft.title.trim().is_empty() || (draft.problem.trim().is_empty() && draft.solution.trim().is_empty())
-    {
+    if draft.title.trim().is_empty() || draft.says_nothing() {
         return Err(Error::refused(
             "A lesson needs a `title`, and a `problem` or `solution`.",
             Hint::CompleteLesson,
@@ -43,18 +59,13 @@ pub(super) fn check_draft(draft: &Draft) -> Result<()> {
     Ok(())
 }
 
-/// Records those of `drafts` whose titles are new, in one commit.
-pub(super) fn record_all(
-    call: &Call,
-    project: &Project,
-    drafts: &[Draft],
-    extraction: Option<Extraction>,
-) -> Result<Changed> {
+/// Records those of the offered lessons whose titles are new, in one commit.
+pub(super) fn record_all(call: &Call, project: &Project, offer: Offer) -> Result<Captured> {
     let (view, today) = (call.view()?, clock::today());
-    let drafts = &drafts.iter().map(|draft| screened(call, draft)).collect::<Result<Vec<_>>>()?;
+    let drafts = offer.drafts.iter().map(|draft| screened(call, draft)).collect::<Result<Vec<_>>>()?;
     // This is only advice, so it is worked out before the lock is taken and other writers wait.
-    let similar = similar::headings(view, &view.section(project, Section::Lessons)?, drafts);
-    let mut recorded = Vec::new();
+    let similar = similar::headings(view, &view.section(project, Section::Lessons)?, &drafts);
+    let (mut recorded, mut not_saved) = (Vec::new(), None);
     let changed = change(call, Some(project), Commit::Now, |writer| {
         let path = view.section(project, Section::Lessons)?;
         writer.rewrite(&path, |old| {
@@ -63,32 +74,45 @@ pub(super) fn record_all(
             let mut lessons = Vec::new();
             recorded.clear();
             for (draft, similar_to) in drafts.iter().zip(similar.clone()) {
-                let longer = with_lesson(&text, draft, today, &path)?;
-                let (title, looks_corrupt) = (draft.written_title(), draft.looks_corrupt());
-                lessons.push(OfferedLesson {
-                    title,
-                    is_recorded: longer.is_some(),
-                    similar_to,
-                    looks_corrupt,
-                });
-                if let Some(longer) = longer {
-                    text = longer;
+                let fate = match offer.replaces {
+                    Some(title) => replace(&mut text, draft, title, today, &path)?,
+                    None => add(&mut text, draft, today, &path, similar_to)?,
+                };
+                if matches!(fate, LessonFate::Recorded { .. } | LessonFate::Replaces { is_new: true, .. }) {
                     recorded.push(draft.heading(today));
                 }
+                lessons.push(OfferedLesson {
+                    title: draft.written_title(),
+                    fate,
+                    looks_corrupt: draft.looks_corrupt(),
+                });
             }
+            let is_dropped = |lesson: &OfferedLesson| {
+                matches!(lesson.fate, LessonFate::Differs { .. } | LessonFate::WasRetired { .. })
+            };
+            let is_for_nothing = recorded.is_empty() && lessons.iter().any(is_dropped);
             let offered = OfferedLessons {
                 project: project.slug.clone(),
                 path: path.clone(),
                 lessons,
-                extraction: extraction.clone(),
+                extraction: offer.extraction.clone(),
             };
+            if is_for_nothing {
+                // Only an error ends a change without a commit.
+                not_saved = Some(offered);
+                return Err(Error::refused("Not saved.", ""));
+            }
             Ok(Rewrite { text, summary: Summary::Lessons(offered) })
         })
-    })?;
+    });
+    if let Some(offered) = not_saved {
+        return Ok(Captured::NotSaved(offered));
+    }
+    let changed = changed?;
     for heading in recorded {
         standing::register(call, project, &heading);
     }
-    Ok(changed)
+    Ok(Captured::Saved(changed))
 }
 
 /// A lesson is screened before it is laid out, since its title also goes into a commit's subject and a tracker.
@@ -101,33 +125,4 @@ fn screened(call: &Call, draft: &Draft) -> Result<Draft> {
         *field = call.screening.text(field)?;
     }
     Ok(draft)
-}
-
-/// `text` with `draft` at its end, or `None` if it has a lesson of that title.
-fn with_lesson(text: &str, draft: &Draft, today: Date, path: &NotePath) -> Result<Option<String>> {
-    // A closing comment is rare, and only with one is the note parsed to find its end.
-    let end = if text.contains("%%") {
-        sections::end_for_appending(text, &Outline::of_note(text))
-    } else {
-        text.len()
-    };
-    let gap =
-        if lines::of(&text[..end]).last().is_none_or(|line| line.text.trim().is_empty()) { "" } else { "\n" };
-    let longer = sections::append(text, &format!("{gap}{}", draft.render(today)));
-    let all = lesson_format::lessons_in(&longer, &Outline::of_note(&longer));
-    let (older, newer) = all.split_at(all.partition_point(|lesson| lesson.range.start < end));
-    let title = draft.written_title();
-    if older.iter().any(|lesson| lesson.is_titled(&title)) {
-        return Ok(None);
-    }
-    if newer.is_empty() {
-        return Err(Error::refused(
-            format!(
-                "{path} ends inside a code fence or comment that is never closed, \
-                 which would swallow the lesson."
-            ),
-            Hint::CloseBlock,
-        ));
-    }
-    Ok(Some(longer))
 }

@@ -1,6 +1,7 @@
 //! Finds the older lesson that says much the same as a new one.
 
-use crate::markdown::lesson_format::{self, Draft};
+use crate::markdown::lesson_format;
+use crate::markdown::lesson_writing::Draft;
 use crate::markdown::outline::Outline;
 use crate::search::texts;
 use crate::vault::NotePath;
@@ -16,7 +17,8 @@ const MEANING_DISCOUNT: f32 = 0.1;
 pub fn headings(view: &View, path: &NotePath, drafts: &[Draft]) -> Vec<Option<String>> {
     let Ok(Some(note)) = view.read(path) else { return vec![None; drafts.len()] };
     let text = note.text();
-    let older = lesson_format::lessons_in(&text, &Outline::of_note(&text));
+    let mut older = lesson_format::lessons_in(&text, &Outline::of_note(&text));
+    older.retain(|lesson| lesson.status.is_none());
     let substances: Vec<_> = older.iter().map(|lesson| lesson.substance(&text)).collect();
     let substances: Vec<_> = substances.iter().map(String::as_str).collect();
     let mut headings = Vec::new();

@@ -1,0 +1,241 @@
+//! Writes a lesson, and the line that retires one, so that they read back as they were meant.
+
+use jiff::civil::Date;
+
+use super::lesson_format::{Lesson, lessons_in};
+use super::lesson_status::LessonStatus;
+use super::outline::Outline;
+use super::sections;
+use super::tags::LESSON_TAGS;
+use crate::text::lines;
+
+/// A lesson to be written.
+#[derive(Clone, Debug, Default)]
+pub struct Draft {
+    /// What it is about.
+    pub title: String,
+    /// What was being done.
+    pub context: String,
+    /// What went wrong.
+    pub problem: String,
+    /// What to do.
+    pub solution: String,
+    /// Its tags, with or without `#`.
+    pub tags: Vec<String>,
+}
+
+impl Draft {
+    /// The title as it will read back: one line, with no closing `#` for Markdown to drop.
+    pub fn written_title(&self) -> String {
+        // Half a comment would hide the lessons that follow.
+        let title = lines::one_line(&self.title);
+        let title = if title.matches("%%").count() % 2 == 1 { title.replace("%%", "%\\%") } else { title };
+        let kept = title.trim_end_matches('#');
+        if kept.len() < title.len() && (kept.is_empty() || kept.ends_with(' ')) {
+            format!("{kept}\\{}", &title[kept.len()..])
+        } else {
+            title
+        }
+    }
+
+    /// The lesson's heading, without its marks.
+    pub fn heading(&self, today: Date) -> String {
+        format!("[{today}] {}", self.written_title())
+    }
+
+    /// Whether it has neither a problem nor a solution.
+    pub fn says_nothing(&self) -> bool {
+        self.problem.trim().is_empty() && self.solution.trim().is_empty()
+    }
+
+    /// What it says, in the form of [`Lesson::substance`].
+    pub fn substance(&self) -> String {
+        [&self.title, &self.context, &self.problem, &self.solution].map(String::as_str).join(" ")
+    }
+
+    /// Whether a client's tool-call markup seems to have leaked into the fields.
+    pub fn looks_corrupt(&self) -> bool {
+        const LEAKS: [&str; 9] = [
+            "</parameter>",
+            "<parameter name=",
+            "</invoke>",
+            "<invoke name=",
+            "function_calls>",
+            "</title>\n",
+            "</context>",
+            "</problem>",
+            "</solution>",
+        ];
+        [&self.title, &self.context, &self.problem, &self.solution]
+            .iter()
+            .any(|field| LEAKS.iter().any(|leak| field.contains(leak)))
+    }
+
+    /// The lesson as Markdown, with LF endings.
+    pub fn render(&self, today: Date) -> String {
+        let values = [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)];
+        let mut fields = values.map(|(label, value)| field(label, value)).concat();
+        // A `$$` or `%%` in one field can pair with one in another, and hide the start of a fence.
+        if !is_contained(&fields) {
+            let unpaired = |value: &str| value.replace("%%", "%\\%").replace("$$", "$\\$");
+            fields = values.map(|(label, value)| field(label, &unpaired(value))).concat();
+        }
+        let mut text = format!("### {}\n{fields}", self.heading(today));
+        let clean = |tag: &String| lines::one_line(&tag.replace(['`', '#', ','], " ")).replace(' ', "-");
+        let tags: Vec<_> = self
+            .tags
+            .iter()
+            .map(clean)
+            .filter(|tag| !tag.is_empty())
+            .map(|tag| format!("`#{tag}`"))
+            .collect();
+        if !tags.is_empty() {
+            text += &format!("{LESSON_TAGS} {}\n", tags.join(" "));
+        }
+        if self.looks_corrupt() {
+            text += "<!-- POSSIBLE_CORRUPTION: tool-call markup in this lesson -->\n";
+        }
+        text
+    }
+}
+
+/// `text` with a line at the end of its `lesson` that gives it this `status`.
+pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> String {
+    let line = field(
+        "Status",
+        &lines::one_line(status).replace("%%", "%\\%").replace("$$", "$\\$").replace("<!--", "<\\!--"),
+    );
+    let own = &text[lesson.range.clone()];
+    // A rule that sets it apart from the next lesson stays last.
+    let before_rule = own
+        .strip_suffix("---")
+        .filter(|rest| lines::of(rest).last().is_some_and(|last| last.text.trim().is_empty()));
+    let own = before_rule.unwrap_or(own).trim_end();
+    let ending = lines::ending_of(text);
+    let longer = sections::append(&format!("{own}{ending}"), &line);
+    let edited = lines::splice(text, lesson.range.start..lesson.range.start + own.len(), longer.trim_end());
+    let is_retired = |other: &Lesson| other.range.start == lesson.range.start && other.status.is_some();
+    if lessons_in(&edited, &Outline::of_note(&edited)).iter().any(is_retired) {
+        return edited;
+    }
+    // The lesson ends inside a fence that is never closed.
+    let body = lines::starting_at(text, lesson.range.start).end;
+    lines::splice(text, body..body, &lines::with_ending(&line, ending))
+}
+
+/// `value` with none of its later lines reading as a line of ours.
+fn without_own_lines(value: &str) -> String {
+    let outline = Outline::of_note(value);
+    let mut escaped = Vec::new();
+    for line in lines::of(value) {
+        let is_ours = line.start > 0
+            && LessonStatus::in_line(line.text).is_some()
+            && !outline.is_opaque(line.start + line.text.len() - 1);
+        escaped.push(if is_ours { line.text.replacen(':', "\\:", 1) } else { line.text.to_owned() });
+    }
+    escaped.join("\n")
+}
+
+/// One labelled field that neither opens a heading nor swallows what follows it.
+fn field(label: &str, value: &str) -> String {
+    let value = without_own_lines(value.trim());
+    let gap = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
+    let as_typed = format!("**{label}:**{gap}{value}\n");
+    // The least escaping that works is used, so that code in a closed fence stays as it was typed.
+    let outline = Outline::of_note(&as_typed);
+    let without_headings = escape_line_starts(&as_typed, "#=-", |offset| outline.is_opaque(offset));
+    let closers = closers(&value);
+    for text in [&as_typed, &without_headings] {
+        for closer in &closers {
+            let closed = format!("{text}{closer}");
+            if is_contained(&closed) {
+                return closed;
+            }
+        }
+    }
+    escape_line_starts(&as_typed.replace("%%", "%\\%"), "#=-`~<$", |_| false)
+}
+
+/// What may have to follow `value` to close what it opens: nothing, its longest fence, or the end of a comment.
+fn closers(value: &str) -> Vec<String> {
+    let mut closers = vec![String::new()];
+    for mark in ['`', '~'] {
+        let fences = value.split(|c| c != mark).filter(|run| run.len() >= 3);
+        if let Some(longest) = fences.max_by_key(|run| run.len()) {
+            closers.push(format!("{longest}\n"));
+        }
+    }
+    if value.contains("<!--") {
+        closers.push("-->\n".to_owned());
+    }
+    closers
+}
+
+/// `text` with a backslash before each of `marks` that would begin a block, in a quote or a list too.
+fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) -> String {
+    let starts_with_mark = |rest: &str| rest.starts_with(|first| marks.contains(first));
+    let mut escaped = String::new();
+    for line in lines::of(text) {
+        let unquoted = line.text.trim_start_matches([' ', '\t', '>']);
+        let unlisted = unquoted.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
+        let rest = if starts_with_mark(unlisted) { unlisted } else { unquoted };
+        let indent = &line.text[..line.text.len() - rest.len()];
+        let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
+        let opens_block = starts_with_mark(rest) && !is_item && !is_code(line.start + indent.len());
+        escaped += &format!("{indent}{}{rest}\n", if opens_block { "\\" } else { "" });
+    }
+    escaped
+}
+
+/// Whether `field` has no heading, and lets a heading after it be one.
+fn is_contained(field: &str) -> bool {
+    // A mark that the field leaves open would pair with one in a later lesson.
+    let outline = Outline::of_note(&format!("{field}\n# next\nx%% x$$\n"));
+    matches!(outline.headings.as_slice(), [only] if only.start > field.len())
+        && outline.nested_headings.is_empty()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const DAY: Date = jiff::civil::date(2026, 3, 6);
+
+    #[test]
+    fn code_in_a_closed_fence_is_written_as_typed() {
+        let draft = Draft {
+            title: "T".into(),
+            context: "c".into(),
+            problem: "p\n# no".into(),
+            solution: "```sh\n# yes\n```".into(),
+            tags: vec!["#a b".into()],
+        };
+        let wanted = "### [2026-03-06] T\n**Context:** c\n**Problem:** p\n\\# no\n**Solution:**\n```sh\n# yes\n```\n**Tags:** `#a-b`\n";
+        assert_eq!(draft.render(DAY), wanted);
+    }
+
+    #[test]
+    fn what_a_field_leaves_open_is_closed_and_its_code_stays_as_typed() {
+        for (open, closer) in [("````sh\n# d", "````"), ("~~~\nx", "~~~"), ("<!-- note", "-->")] {
+            let value = format!("```sh\n# c\n```\n{open}");
+            assert_eq!(field("S", &value), format!("**S:**\n{value}\n{closer}\n"));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(2000))]
+        #[test]
+        fn no_field_opens_a_heading_or_hides_the_next_lesson(
+            fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|%%|\\$\\$|1\\. ){0,9}", 4),
+        ) {
+            let [title, context, problem, solution] = fields.try_into().unwrap();
+            let draft = Draft { title: format!("t{title}"), context, problem, solution, tags: Vec::new() };
+            let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
+            let outline = Outline::of_note(&text);
+            prop_assert_eq!(outline.headings.len(), 2);
+            prop_assert!(lessons_in(&text, &outline)[0].is_titled(&draft.written_title()));
+        }
+    }
+}

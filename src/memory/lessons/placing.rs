@@ -1,0 +1,129 @@
+//! Gives a new lesson its place among those that a note has.
+
+use jiff::civil::Date;
+
+use super::titles::current_lesson;
+use crate::error::{Error, Hint, Result};
+use crate::markdown::lesson_format::{Lesson, lessons_in};
+use crate::markdown::lesson_writing::{Draft, with_status};
+use crate::markdown::outline::Outline;
+use crate::markdown::sections;
+use crate::text::{fold_name, lines};
+use crate::vault::NotePath;
+use crate::workspace::summary::LessonFate;
+
+/// Adds `draft` to the note `text`, unless that has a current lesson of its title or has retired this very one.
+pub fn add(
+    text: &mut String,
+    draft: &Draft,
+    today: Date,
+    path: &NotePath,
+    similar_to: Option<String>,
+) -> Result<LessonFate> {
+    let longer = Longer::of(text, draft, today);
+    let (title, namesakes) = (draft.written_title(), longer.older.iter());
+    let (current, retired): (Vec<_>, Vec<_>) =
+        namesakes.filter(|lesson| lesson.is_titled(&title)).partition(|lesson| lesson.status.is_none());
+    if current.iter().any(|lesson| longer.repeats(lesson)) {
+        return Ok(LessonFate::Duplicate);
+    }
+    if let Some(known) = current.last() {
+        return Ok(LessonFate::Differs { stored: longer.text_of(known) });
+    }
+    if let Some(known) = retired.into_iter().rfind(|lesson| longer.repeats(lesson)) {
+        return Ok(LessonFate::WasRetired { stored: longer.text_of(known) });
+    }
+    *text = longer.into_text(path)?;
+    Ok(LessonFate::Recorded { similar_to })
+}
+
+/// Has `draft` take the place of the lesson called `old_title` in the note `text`.
+pub fn replace(
+    text: &mut String,
+    draft: &Draft,
+    old_title: &str,
+    today: Date,
+    path: &NotePath,
+) -> Result<LessonFate> {
+    let lessons = lessons_in(text, &Outline::of_note(text));
+    let old = current_lesson(path, text, &lessons, old_title)?;
+    let title = draft.written_title();
+    let retired = with_status(text, old, &format!("superseded by \"{title}\" on {today}"));
+    let longer = Longer::of(&retired, draft, today);
+    let replaced = old.title().to_owned();
+    match longer.older.iter().rfind(|lesson| lesson.status.is_none() && lesson.is_titled(&title)) {
+        Some(known) if draft.says_nothing() || longer.repeats(known) => {
+            *text = retired;
+            Ok(LessonFate::Replaces { title: replaced, is_new: false })
+        }
+        Some(_) => Err(Error::refused(
+            format!("Nothing changed: another lesson is already called '{title}', and has other text."),
+            "Choose another title, or replace that lesson first.",
+        )),
+        None if old.is_titled(&title)
+            && longer.older.iter().any(|own| own.range.start == old.range.start && longer.repeats(own)) =>
+        {
+            Ok(LessonFate::Duplicate)
+        }
+        None if draft.says_nothing() => Err(Error::refused(
+            format!(
+                "Nothing changed: no other lesson is called '{title}', and a new one needs a `problem` or `solution`."
+            ),
+            Hint::CompleteLesson,
+        )),
+        None => {
+            *text = longer.into_text(path)?;
+            Ok(LessonFate::Replaces { title: replaced, is_new: true })
+        }
+    }
+}
+
+/// A note of lessons with a new one at its end.
+struct Longer {
+    text: String,
+    older: Vec<Lesson>,
+    /// `None` if something above swallows it.
+    new: Option<Lesson>,
+}
+
+impl Longer {
+    fn of(text: &str, draft: &Draft, today: Date) -> Self {
+        // A closing comment is rare, and only with one is the note parsed to find its end.
+        let end = if text.contains("%%") {
+            sections::end_for_appending(text, &Outline::of_note(text))
+        } else {
+            text.len()
+        };
+        let gap = if lines::of(&text[..end]).last().is_none_or(|line| line.text.trim().is_empty()) {
+            ""
+        } else {
+            "\n"
+        };
+        let text = sections::append(text, &format!("{gap}{}", draft.render(today)));
+        let mut older = lessons_in(&text, &Outline::of_note(&text));
+        let new = older.pop_if(|lesson| lesson.range.start >= end);
+        Self { text, older, new }
+    }
+
+    /// Whether the new lesson adds nothing to `known`.
+    fn repeats(&self, known: &Lesson) -> bool {
+        let says = |lesson: &Lesson| fold_name(&lines::one_line(&lesson.substance(&self.text)));
+        self.new.as_ref().is_some_and(|new| says(new) == says(known) && new.tags.is_subset(&known.tags))
+    }
+
+    fn text_of(&self, lesson: &Lesson) -> String {
+        self.text[lesson.range.clone()].to_owned()
+    }
+
+    fn into_text(self, path: &NotePath) -> Result<String> {
+        if self.new.is_none() {
+            return Err(Error::refused(
+                format!(
+                    "{path} ends inside a code fence or comment that is never closed, which would swallow the lesson."
+                ),
+                Hint::CloseBlock,
+            ));
+        }
+        Ok(self.text)
+    }
+}
