@@ -44,6 +44,8 @@ pub struct Source {
     pub line: usize,
     /// With LF endings.
     pub text: String,
+    /// What speaks against relying on it.
+    pub remark: Option<String>,
 }
 
 /// What came of a question.
@@ -63,7 +65,8 @@ impl Display for Source {
         if let Some(heading) = &self.heading {
             write!(f, "#{heading}")?;
         }
-        write!(f, " L{}", self.line)
+        write!(f, " L{}", self.line)?;
+        self.remark.as_ref().map_or(Ok(()), |remark| write!(f, " ({remark})"))
     }
 }
 

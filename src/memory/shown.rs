@@ -13,10 +13,8 @@ pub enum Shown {
     Text { path: NotePath, text: String, range: Range<usize> },
     /// Some lines of a note, which is not enough to replace it.
     Extract { path: NotePath, text: String },
-    /// The lesson with this heading, in the note at `path`.
+    /// The current lesson with this heading, in the note at `path`.
     Lesson { path: String, heading: String },
-    /// Some text under this heading, in the note at `path`.
-    Passage { path: String, heading: String },
 }
 
 /// Records what the client now knows of each note, and which lessons were needed.
@@ -26,7 +24,6 @@ pub fn record(call: &Call, shown: Vec<Shown>) {
             Shown::Text { path, text, range } => call.session.reads.saw(&path, &text, &range),
             Shown::Extract { path, text } => call.session.reads.saw_extract(&path, &text),
             Shown::Lesson { path, heading } => lessons::reinforce(call, &path, &heading),
-            Shown::Passage { path, heading } => lessons::reinforce_under(call, &path, &heading),
         }
     }
 }

@@ -64,8 +64,15 @@ pub fn choose_sources(hits: &[Hit], characters: usize) -> Vec<Source> {
     excerpts::fill(&mut shown, hits, Room { characters, lines: usize::MAX }, Audience::Model);
     let mut sources = Vec::new();
     for hit in shown {
-        for ShownPassage { line, heading, text } in hit.passages {
-            sources.push(Source { number: sources.len() + 1, path: hit.path.clone(), heading, line, text });
+        for ShownPassage { line, heading, text, remark, .. } in hit.passages {
+            sources.push(Source {
+                number: sources.len() + 1,
+                path: hit.path.clone(),
+                heading,
+                line,
+                text,
+                remark: remark.or(hit.remark.clone()),
+            });
         }
     }
     sources
@@ -76,8 +83,14 @@ fn as_hits(sources: &[Source]) -> String {
     let mut hits = Vec::new();
     for of_one_note in sources.chunk_by(|a, b| a.path == b.path) {
         let mut hit = ShownHit::of(&of_one_note[0].path);
-        for Source { line, heading, text, .. } in of_one_note {
-            hit.passages.push(ShownPassage { line: *line, heading: heading.clone(), text: text.clone() });
+        for Source { line, heading, text, remark, .. } in of_one_note {
+            hit.passages.push(ShownPassage {
+                line: *line,
+                heading: heading.clone(),
+                text: text.clone(),
+                remark: remark.clone(),
+                ..ShownPassage::default()
+            });
         }
         hits.push(hit.text(Audience::Model));
     }

@@ -6,6 +6,7 @@ use std::fmt::{self, Display};
 use serde::Serialize;
 
 use super::audience::Audience;
+use super::doubts;
 use super::page::PAGE_CHARS;
 use super::plurals::counted;
 use crate::markdown::passages::heading_text;
@@ -25,14 +26,14 @@ pub struct ShownHit {
     /// Its date, or a status that warns against relying on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
-    /// In the note's order.
+    /// In the note's order, but those of retired lessons last.
     pub passages: Vec<ShownPassage>,
     /// Matches of a literal text or a regex that no passage shows.
     pub more_matches: usize,
 }
 
 /// A piece of a note in a reply.
-#[derive(Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct ShownPassage {
     /// Its first line, from 1.
     pub line: usize,
@@ -40,6 +41,15 @@ pub struct ShownPassage {
     pub heading: Option<String>,
     /// With LF endings.
     pub text: String,
+    /// What speaks against the lesson that it is part of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remark: Option<String>,
+    /// The heading of that lesson, if it is current.
+    #[serde(skip)]
+    pub current_lesson: Option<String>,
+    /// Whether that lesson is retired.
+    #[serde(skip)]
+    pub is_retired: bool,
 }
 
 /// What a reply may still hold.
@@ -91,7 +101,7 @@ pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room, audience: Audi
         }
     }
     for hit in shown {
-        hit.passages.sort_by_key(|passage| passage.line);
+        hit.passages.sort_by_key(|passage| (passage.is_retired, passage.line));
     }
 }
 
@@ -122,14 +132,13 @@ impl ShownHit {
         if let Some(remark) = &self.remark {
             text += &format!(" ({remark})");
         }
-        let mut last_heading = &None;
+        let mut last_title = None;
         for passage in &self.passages {
-            if let Some(heading) = &passage.heading
-                && passage.heading != *last_heading
-            {
-                text += &format!("\n§ {heading}");
+            let title = passage.title();
+            if let Some(title) = title.as_ref().filter(|_| title != last_title) {
+                text += &format!("\n{title}");
             }
-            last_heading = &passage.heading;
+            last_title = title;
             text += &format!("\n{passage}");
         }
         if self.more_matches > 0 {
@@ -139,14 +148,19 @@ impl ShownHit {
     }
 
     fn add_if_it_fits(&mut self, text: &str, excerpt: &Excerpt, room: &mut Room) {
+        let lesson = excerpt.lesson.as_ref();
         let passage = ShownPassage {
             line: excerpt.line,
             heading: excerpt.heading.clone().map(|line| lines::shorten(heading_text(&text[line]), 100)),
             text: squeeze_table(&lines::with_ending(text[excerpt.range.clone()].trim(), "\n")),
+            remark: lesson.and_then(doubts::of_lesson),
+            current_lesson: lesson.filter(|own| own.retired.is_none()).map(|own| own.lesson.heading.clone()),
+            is_retired: lesson.is_some_and(|own| own.retired.is_some()),
         };
-        let is_new_heading = self.passages.iter().all(|other| other.heading != passage.heading);
-        let needed = match &passage.heading {
-            Some(heading) if is_new_heading => format!("§ {heading}\n{passage}"),
+        let needed = match passage.title() {
+            Some(title) if self.passages.iter().all(|other| other.title().as_ref() != Some(&title)) => {
+                format!("{title}\n{passage}")
+            }
             _ => passage.to_string(),
         };
         if !room.take(&needed) {
@@ -155,11 +169,8 @@ impl ShownHit {
         if let Some((line, row)) = table_header(text, excerpt)
             && self.passages.iter().all(|other| other.line != line)
         {
-            let header = ShownPassage {
-                line,
-                heading: passage.heading.clone(),
-                text: lines::shorten(&squeeze_table(row), 200),
-            };
+            let header =
+                ShownPassage { line, text: lines::shorten(&squeeze_table(row), 200), ..passage.clone() };
             if room.take(&header.to_string()) {
                 self.passages.push(header);
             }
@@ -202,6 +213,18 @@ fn squeeze_table(passage: &str) -> String {
         lines::one_line(passage)
     } else {
         passage.to_owned()
+    }
+}
+
+impl ShownPassage {
+    /// The line above it, with its heading and its remark.
+    fn title(&self) -> Option<String> {
+        match (&self.heading, &self.remark) {
+            (Some(heading), Some(remark)) => Some(format!("§ {heading} ({remark})")),
+            (Some(heading), None) => Some(format!("§ {heading}")),
+            (None, Some(remark)) => Some(format!("§ ({remark})")),
+            (None, None) => None,
+        }
     }
 }
 

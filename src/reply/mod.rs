@@ -5,6 +5,7 @@ mod briefing;
 mod captured;
 pub mod change;
 pub mod delegated;
+mod doubts;
 pub mod excerpts;
 pub mod health;
 mod hints;

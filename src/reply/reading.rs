@@ -48,7 +48,10 @@ fn note_text(path: &NotePath, content: Content, window: Window, audience: Audien
     }
     if is_current {
         let range = part.start + page.range.start..part.start + page.range.end;
-        for lesson in lessons.into_iter().filter(|lesson| range.contains(&lesson.range.start)) {
+        for lesson in lessons
+            .into_iter()
+            .filter(|lesson| lesson.status.is_none() && range.contains(&lesson.range.start))
+        {
             reply.shown.push(Shown::Lesson { path: path.to_string(), heading: lesson.heading });
         }
         reply.shown.push(Shown::Text { path: path.clone(), text, range });

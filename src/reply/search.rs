@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::audience::Audience;
+use super::doubts;
 use super::excerpts::{self, Room, ShownHit, ShownPassage};
 use super::page::PAGE_CHARS;
 use super::plurals::counted;
@@ -56,10 +57,11 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     let mut reply = list_hits(title, found.total, &hits, next, audience);
     reply.data = Some(json!({ "mode": mode, "total": found.total, "hits": hits }));
     for hit in hits {
-        let headings: BTreeSet<_> = hit.passages.into_iter().filter_map(|passage| passage.heading).collect();
+        let headings: BTreeSet<_> =
+            hit.passages.into_iter().filter_map(|passage| passage.current_lesson).collect();
         reply
             .shown
-            .extend(headings.into_iter().map(|heading| Shown::Passage { path: hit.path.clone(), heading }));
+            .extend(headings.into_iter().map(|heading| Shown::Lesson { path: hit.path.clone(), heading }));
     }
     reply
 }
@@ -72,7 +74,9 @@ pub fn lessons(found: &FoundLessons, mut room: Room, limit_argument: &str, audie
         if !room.take(&hit.text(audience)) && !hits.is_empty() {
             break;
         }
-        shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson.heading.clone() });
+        if lesson.judged.retired.is_none() {
+            shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson().heading.clone() });
+        }
         hits.push(hit);
     }
     let order = match found.rank_by.unwrap_or(RankBy::Bm25) {
@@ -146,10 +150,12 @@ fn whole_lesson(found: &FoundLesson) -> ShownHit {
     }
     let mut hit = ShownHit::of(found.note.path());
     let Standing { reinforcements, confidence } = found.standing;
-    if reinforcements > 0 {
-        hit.remark = Some(format!("reinforced {reinforcements}×, confidence {confidence:.2}"));
+    let mut remarks = Vec::from_iter(doubts::of_lesson(&found.judged));
+    if reinforcements > 0 && found.judged.retired.is_none() {
+        remarks.push(format!("reinforced {reinforcements}×, confidence {confidence:.2}"));
     }
-    let line = lines::number_at(found.note.text(), found.lesson.range.start);
-    hit.passages.push(ShownPassage { line, heading: None, text });
+    hit.remark = (!remarks.is_empty()).then(|| remarks.join("; "));
+    let line = lines::number_at(found.note.text(), found.lesson().range.start);
+    hit.passages.push(ShownPassage { line, text, ..ShownPassage::default() });
     hit
 }

@@ -44,9 +44,12 @@ impl Candidate {
                 .map(|heading| heading.range()),
             matches: 0,
             worth: worths[row] * standing,
+            lesson: None,
         };
         let excerpts = best_rows(&worths, EXCERPTS_PER_NOTE).into_iter().map(excerpt).collect();
-        Hit { note: collection.note(self.number), excerpts, matches: 0 }
+        let mut hit = Hit { note: collection.note(self.number), excerpts, matches: 0 };
+        hit.tell_lessons_apart();
+        hit
     }
 }
 

@@ -2,7 +2,12 @@
 
 use std::ops::Range;
 
+use crate::markdown::lesson_format::{Lesson, retirement_of};
+use crate::markdown::status::Retired;
 use crate::vault::catalog::Entry;
+
+/// What is left of the score of a retired note or lesson.
+pub(super) const RETIRED: f32 = 0.5;
 
 /// A passage worth showing.
 #[derive(Clone, Debug)]
@@ -17,6 +22,24 @@ pub struct Excerpt {
     pub worth: f32,
     /// How many of its note's `matches` it holds.
     pub matches: usize,
+    /// The lesson that it is part of.
+    pub lesson: Option<JudgedLesson>,
+}
+
+/// A lesson, and what speaks against relying on it.
+#[derive(Clone, Debug)]
+pub struct JudgedLesson {
+    /// As it stands in its note.
+    pub lesson: Lesson,
+    /// Set if it no longer holds.
+    pub retired: Option<Retired>,
+}
+
+impl JudgedLesson {
+    /// The one at `index` among a note's `lessons`.
+    pub fn of(lessons: &[Lesson], index: usize) -> Self {
+        Self { lesson: lessons[index].clone(), retired: retirement_of(lessons, index) }
+    }
 }
 
 /// A note that matches.

@@ -10,6 +10,7 @@ mod hit;
 mod index;
 mod irregular_forms;
 mod language;
+mod lessons;
 mod meaning;
 mod phrases;
 mod postings;
@@ -22,7 +23,7 @@ pub mod texts;
 mod typos;
 
 pub use self::filter::Filter;
-pub use self::hit::{Excerpt, Found, Hit};
+pub use self::hit::{Excerpt, Found, Hit, JudgedLesson};
 pub use self::index::{Index, prepare};
 pub use self::meaning::{Meaning, MeaningStatus};
 pub use self::rank::rank;

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::candidate::Candidate;
+use super::hit::RETIRED;
 use super::index::Collection;
 use super::meaning::Similarity;
 use super::phrases::with_phrase;
@@ -17,8 +18,6 @@ use crate::vault::stem;
 const SHORTLIST: usize = 40;
 /// What a note's best and second passages add to its score, where the best note by itself has 1.
 const PASSAGE_WEIGHTS: (f32, f32) = (1.4, 0.14);
-/// What is left of the score of an archived, deprecated or superseded note.
-pub(super) const RETIRED: f32 = 0.5;
 /// What the score of a note is multiplied by when it has an identifier or a path from the query whole.
 const EXACT: f32 = 2.0;
 

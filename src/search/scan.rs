@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
-use super::rank::RETIRED;
+use super::hit::RETIRED;
 use super::scoring::saturate;
 use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
@@ -111,7 +111,14 @@ impl Pattern {
             if !range.is_empty() && excerpts.last().is_none_or(|last| last.range != range) {
                 let worth = standing * 0.85_f32.powi(excerpts.len() as i32).max(0.5);
                 let matches = self.regex.find_iter(&text[range.clone()]).count().max(1);
-                excerpts.push(Excerpt { line: numbering.at(range.start), range, heading, worth, matches });
+                excerpts.push(Excerpt {
+                    line: numbering.at(range.start),
+                    range,
+                    heading,
+                    worth,
+                    matches,
+                    lesson: None,
+                });
             }
         }
         excerpts
@@ -165,10 +172,11 @@ pub fn search<'a>(
     deadline.check()?;
     let changed = |note: &Entry| filter.changed.as_ref().and_then(|changed| changed.get(note.path()));
     scored.sort_by(|a, b| changed(&b.1).cmp(&changed(&a.1)).then(b.0.total_cmp(&a.0)));
-    let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| Hit {
-        note: *note,
-        matches: pattern.regex.find_iter(note.text()).count(),
-        excerpts: pattern.excerpts(*note, 1.0 / (1.0 + 0.06 * rank.min(12) as f32)),
+    let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| {
+        let excerpts = pattern.excerpts(*note, 1.0 / (1.0 + 0.06 * rank.min(12) as f32));
+        let mut hit = Hit { note: *note, matches: pattern.regex.find_iter(note.text()).count(), excerpts };
+        hit.tell_lessons_apart();
+        hit
     };
     Ok(Found {
         hits: scored.iter().take(limit).enumerate().map(hit).collect(),

@@ -140,3 +140,24 @@ fn a_lessons_own_text_cannot_retire_it() {
     let briefing = client.ok("session_briefing", json!({ "project": "shop" }));
     assert_has(&briefing, &["Status\\: deprecated", "\nStatus: archived"]);
 }
+
+#[test]
+fn a_retired_lesson_stands_labelled_under_its_latest_successor() {
+    let sandbox = Sandbox::shop("");
+    let mut client = sandbox.serve();
+    client.ok("capture_lesson", replacing("Clocks drift", "Trust NTP", "Sync hourly."));
+    client.ok("capture_lesson", replacing("Trust NTP", "Order by sequence", "Number the writes."));
+    for (tool, arguments) in [
+        ("capture_lesson", json!({ "find": "monotonic" })),
+        ("capture_lesson", json!({ "find": "monotonic", "rank_by": "reinforcements" })),
+        ("vault_search", json!({ "query": "monotonic" })),
+        ("vault_search", json!({ "query": "the monotonic clocks", "ranked": true })),
+    ] {
+        let reply = client.ok(tool, arguments);
+        assert_has(&reply, &["(superseded by \"Trust NTP\", and now by \"Order by sequence\")"]);
+        assert!(reply.find("Number the writes").unwrap() < reply.find("monotonic").unwrap(), "{reply}");
+    }
+    let text = sandbox.text(LESSONS);
+    sandbox.put(LESSONS, text.replacen("**Status:**", "Was:", 1));
+    assert!(!client.ok("capture_lesson", json!({ "find": "monotonic" })).contains("reinforced"));
+}

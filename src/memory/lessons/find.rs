@@ -1,15 +1,18 @@
 //! Finds whole lessons, ordered by how well they match.
 
+use std::collections::HashMap;
+use std::collections::HashSet;
+
 use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::standing;
 use crate::error::Result;
-use crate::markdown::lesson_format::Lesson;
+use crate::markdown::lesson_format::{Lesson, latest_of};
 use crate::notes::search::Search;
 use crate::search::scan::Pattern;
-use crate::search::{Filter, texts};
+use crate::search::{Filter, JudgedLesson, texts};
 use crate::trackers::Standing;
 use crate::vault::catalog::Entry;
 use crate::vault::holds_lessons;
@@ -20,6 +23,9 @@ const WEAKEST_MATCH: f32 = 0.3;
 
 /// What the most used lesson gains on one that was never needed, so that use decides near ties only.
 const USE_BONUS: f64 = 0.02;
+
+/// What is left of the score of a retired lesson that has no successor to stand under.
+const WITHOUT_SUCCESSOR: f64 = 0.5;
 
 /// An order that a caller can ask for.
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -48,27 +54,38 @@ pub struct FoundLessons<'a> {
 }
 
 /// One lesson.
+#[derive(Clone)]
 pub struct FoundLesson<'a> {
     /// The note that it is in.
     pub note: Entry<'a>,
-    /// Its heading, and where it is in that note.
-    pub lesson: Lesson,
+    /// The lesson, and what speaks against it.
+    pub judged: JudgedLesson,
     /// How often it has been needed.
     pub standing: Standing,
     /// How well it matches, where the best by words has 1.
     matched: f32,
     date: Option<Date>,
+    /// Where the lesson starts that holds in its place now.
+    latest_start: Option<usize>,
 }
 
 impl<'a> FoundLesson<'a> {
+    /// Its heading, and where it is in its note.
+    pub fn lesson(&self) -> &Lesson {
+        &self.judged.lesson
+    }
+
     /// Its whole text, heading included.
     pub fn text(&self) -> &'a str {
-        &self.note.text()[self.lesson.range.clone()]
+        &self.note.text()[self.lesson().range.clone()]
     }
 
     fn score(&self, rank_by: Option<RankBy>) -> f64 {
         let (matched, Standing { reinforcements, confidence }) = (f64::from(self.matched), self.standing);
         match rank_by {
+            None if self.judged.retired.is_some() && self.latest_start.is_none() => {
+                matched * WITHOUT_SUCCESSOR
+            }
             None => matched * (1.0 + USE_BONUS * (1.0 - 1.0 / (1.0 + reinforcements.max(0) as f64))),
             Some(RankBy::Bm25) => matched,
             Some(RankBy::Reinforcements) => reinforcements as f64,
@@ -83,6 +100,7 @@ pub fn find<'a>(call: &'a Call, search: &Search, rank_by: Option<RankBy>) -> Res
     let pattern = search.pattern()?;
     let mut found = passing(call, &search.filter(call)?)?;
     call.deadline.check()?;
+    let successors = successors_among(&found);
     if let Some(pattern) = pattern {
         found.retain(|lesson| pattern.is_in(lesson.text()));
     } else if let Some(words) = search.query {
@@ -92,6 +110,7 @@ pub fn find<'a>(call: &'a Call, search: &Search, rank_by: Option<RankBy>) -> Res
         let by_score = b.score(rank_by).total_cmp(&a.score(rank_by));
         by_score.then(b.matched.total_cmp(&a.matched)).then(b.date.cmp(&a.date))
     });
+    let mut found = under_successors(found, &successors);
     let total = found.len();
     found.truncate(search.limit);
     Ok(FoundLessons { rank_by, total, best: found, limit: search.limit })
@@ -104,16 +123,49 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
         if !holds_lessons(note.path()) || !filter.allows_apart_from_tags(note) {
             continue;
         }
-        let (document, standings) = (note.document_to_the_end(), standing::in_note(call, note.path()));
-        for lesson in document.lessons {
-            let tags = lesson.tags.iter().chain(&document.metadata.property_tags);
-            if filter.tags.is_empty() || filter.has_tags(&Vec::from_iter(tags)) {
-                let standing = standings.get(&lesson.heading).copied().unwrap_or_default();
-                found.push(FoundLesson { note, date: lesson.date(), lesson, standing, matched: 1.0 });
+        let (lessons, standings) = (note.lessons(), standing::in_note(call, note.path()));
+        let note_tags = note.document().metadata.property_tags;
+        for (index, lesson) in lessons.iter().enumerate() {
+            if filter.tags.is_empty()
+                || filter.has_tags(&Vec::from_iter(lesson.tags.iter().chain(&note_tags)))
+            {
+                found.push(FoundLesson {
+                    note,
+                    judged: JudgedLesson::of(&lessons, index),
+                    standing: standings.get(&lesson.heading).copied().unwrap_or_default(),
+                    matched: 1.0,
+                    date: lesson.date(),
+                    latest_start: latest_of(&lessons, index).map(|latest| lessons[latest].range.start),
+                });
             }
         }
     }
     Ok(found)
+}
+
+/// Those of `all` that hold in another one's place, by their note and their start in it.
+fn successors_among<'a>(all: &[FoundLesson<'a>]) -> HashMap<(&'a str, usize), FoundLesson<'a>> {
+    let wanted: HashSet<_> =
+        all.iter().filter_map(|found| Some((found.note.path(), found.latest_start?))).collect();
+    let placed = all.iter().map(|found| ((found.note.path(), found.lesson().range.start), found));
+    placed.filter(|(place, _)| wanted.contains(place)).map(|(place, found)| (place, found.clone())).collect()
+}
+
+/// `found` in the same order, but with each retired lesson's successor before it, whether that matches or not.
+fn under_successors<'a>(
+    found: Vec<FoundLesson<'a>>,
+    successors: &HashMap<(&'a str, usize), FoundLesson<'a>>,
+) -> Vec<FoundLesson<'a>> {
+    let (mut ordered, mut placed) = (Vec::new(), HashSet::new());
+    for own in found {
+        let successor = own.latest_start.and_then(|start| successors.get(&(own.note.path(), start)));
+        for next in successor.cloned().into_iter().chain([own]) {
+            if placed.insert((next.note.path(), next.lesson().range.start)) {
+                ordered.push(next);
+            }
+        }
+    }
+    ordered
 }
 
 /// Notes how well each lesson matches `words`, and drops the weak ones unless they hold those very words.
@@ -121,14 +173,14 @@ fn keep_matching(found: &mut Vec<FoundLesson>, words: &str, rank_by: Option<Rank
     let literal = Pattern::literal(words)?;
     // A title states the lesson, so it counts twice.
     let scored_text = |found: &FoundLesson| match rank_by {
-        None => format!("{}\n{}", found.lesson.title(), found.text()),
+        None => format!("{}\n{}", found.lesson().title(), found.text()),
         Some(_) => found.text().to_owned(),
     };
     let all_texts: Vec<_> = found.iter().map(scored_text).collect();
     let all_texts: Vec<_> = all_texts.iter().map(String::as_str).collect();
     for (lesson, relevance) in found.iter_mut().zip(texts::relevance(words, &all_texts)) {
         lesson.matched = if literal.is_in(lesson.text()) { relevance.max(WEAKEST_MATCH) } else { relevance };
-        if rank_by.is_none() && lesson.lesson.is_titled(words) {
+        if rank_by.is_none() && lesson.lesson().is_titled(words) {
             lesson.matched += 1.0;
         }
     }

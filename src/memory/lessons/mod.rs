@@ -14,4 +14,4 @@ pub use self::extract::extract;
 pub use self::find::{FoundLesson, FoundLessons, RankBy, find};
 pub use self::recording::{Captured, record};
 pub use self::retracting::retract;
-pub use self::standing::{reinforce, reinforce_under};
+pub use self::standing::reinforce;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::trackers::Standing;
-use crate::vault::{Project, folder_of, holds_lessons};
+use crate::vault::{Project, folder_of};
 use crate::workspace::Call;
 
 /// Starts counting for a lesson that has just been recorded.
@@ -18,14 +18,6 @@ pub fn reinforce(call: &Call, path: &str, heading: &str) {
     if let Ok(view) = call.view() {
         let project = view.project_at(folder_of(path));
         call.workspace.trackers.lessons.reinforce(&view.tracker_name(&project), heading);
-    }
-}
-
-/// Counts a passage under `heading` in any note as a showing, if that is a lesson's heading.
-pub fn reinforce_under(call: &Call, path: &str, heading: &str) {
-    // A heading that was shortened to be shown is no key of the tracker.
-    if holds_lessons(path) && heading.starts_with('[') && !heading.ends_with('…') {
-        reinforce(call, path, heading);
     }
 }
 

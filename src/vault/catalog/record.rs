@@ -11,10 +11,11 @@ use super::listing::Listed;
 use crate::error::Error;
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::indexed_part;
+use crate::markdown::lesson_format::Lesson;
 use crate::markdown::links::{Link, Style};
 use crate::platform::files::Stamp;
 use crate::text::lines;
-use crate::vault::Note;
+use crate::vault::{Note, holds_lessons};
 
 /// A status that starts with one of these says that something else has taken the note's place.
 const RETIRED: [&str; 3] = ["archived", "deprecated", "superseded"];
@@ -140,6 +141,17 @@ impl<'a> Entry<'a> {
             return self.document();
         }
         Document::without_links_or_passages(self.text(), Syntax::of(self.text()))
+    }
+
+    /// Its lessons; none unless it is a project's note of lessons.
+    pub fn lessons(self) -> Vec<Lesson> {
+        if !holds_lessons(self.path()) {
+            return Vec::new();
+        }
+        if self.is_partly_parsed() {
+            return self.document_to_the_end().lessons;
+        }
+        rkyv::deserialize::<_, Failure>(&self.record.document.lessons).unwrap_or_default()
     }
 
     /// Whether it is so dense that only its start was parsed.
