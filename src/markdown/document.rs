@@ -77,6 +77,7 @@ impl Document {
 
     /// Leaves out the parts that cost most in a very dense note, and the anchors that links lead to.
     pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
+        let lessons = lesson_format::lessons_in(text, &outline);
         let mut properties = Vec::new();
         for entry in &frontmatter.entries {
             properties.push(Property {
@@ -88,9 +89,9 @@ impl Document {
             body_start: frontmatter.body_start,
             has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
             properties,
-            metadata: Metadata::of(text, &frontmatter, &outline),
+            metadata: Metadata::of(text, &frontmatter, &outline, &lessons),
             tasks: tasks::of(text, frontmatter.body_start, &outline),
-            lessons: lesson_format::lessons_in(text, &outline),
+            lessons,
             headings: outline.headings,
             ..Self::default()
         }
@@ -145,7 +146,7 @@ mod tests {
         assert_eq!(tasks, [("- [ ] Read [[Book]]", true), ("- [x] Buy", false)]);
         let tags: Vec<_> = document.lessons.iter().map(|lesson| Vec::from_iter(&lesson.tags)).collect();
         assert_eq!(tags, [["b"], ["c"]]);
-        assert_eq!(document.metadata.property_tags, ["a"]);
+        assert_eq!(document.metadata.shared_tags, ["a"]);
         assert_eq!((document.links[0].target.as_str(), document.links[0].line), ("Book", 5));
     }
 }

@@ -284,6 +284,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::markdown::links::of;
 
     fn found(text: &str) -> Vec<String> {
         let frontmatter = Frontmatter::of(text);
@@ -348,7 +349,7 @@ mod tests {
                 prop_assert!(end <= link.span.start && text.get(link.span.clone()).is_some());
                 end = link.span.end;
             }
-            super::super::tags::of(&text, &frontmatter, &outline);
+            super::super::metadata::Metadata::of(&text, &frontmatter, &outline, &[]);
             let longer = super::super::sections::append(&text, "NEW");
             let visible = |text: &str| text.split_whitespace().collect::<String>();
             prop_assert_eq!(visible(&longer.replacen("NEW", "", 1)), visible(&text));

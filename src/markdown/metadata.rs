@@ -1,6 +1,7 @@
 //! What filters and health checks know about a note.
 
 use super::frontmatter::Frontmatter;
+use super::lesson_format::Lesson;
 use super::outline::Outline;
 use super::yaml::Entry;
 use super::{dates, is_placeholder, tags};
@@ -20,8 +21,8 @@ pub struct Metadata {
     pub statuses: Vec<String>,
     /// Tags from every source.
     pub tags: Vec<String>,
-    /// The tags among its properties, which hold for every part of it.
-    pub property_tags: Vec<String>,
+    /// Its tags that stand in no lesson, and so hold for every one.
+    pub shared_tags: Vec<String>,
     /// Other names of the note.
     pub aliases: Vec<String>,
     /// The latest of its dates, as year, month and day.
@@ -43,14 +44,15 @@ pub fn is_value(value: &str, wanted: &str) -> bool {
 
 impl Metadata {
     /// The metadata of a parsed note.
-    pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
+    pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline, lessons: &[Lesson]) -> Self {
+        let (tags, shared_tags) = all_and_shared_tags(text, frontmatter, outline, lessons);
         let aliases = ["aliases", "alias", "title"].iter().flat_map(|key| frontmatter.texts(key));
         let mut metadata = Self {
             id: frontmatter.texts("id").next().unwrap_or_default().to_owned(),
             kinds: folded_values(text, frontmatter, "type"),
             statuses: folded_values(text, frontmatter, "status"),
-            tags: tags::of(text, frontmatter, outline),
-            property_tags: tags::in_properties(text, frontmatter).into_iter().collect(),
+            tags,
+            shared_tags,
             aliases: aliases.map(str::to_owned).collect(),
             dated: None,
             problems: Vec::new(),
@@ -78,6 +80,24 @@ impl Metadata {
             }
         }
     }
+}
+
+fn all_and_shared_tags(
+    text: &str,
+    frontmatter: &Frontmatter,
+    outline: &Outline,
+    lessons: &[Lesson],
+) -> (Vec<String>, Vec<String>) {
+    let mut all = tags::in_properties(text, frontmatter);
+    let mut shared = all.clone();
+    tags::in_body(text, frontmatter.body_start, outline, |at, tag| {
+        let next = lessons.partition_point(|lesson| lesson.range.end <= at);
+        if lessons.get(next).is_none_or(|lesson| at < lesson.range.start) {
+            shared.insert(tag.clone());
+        }
+        all.insert(tag);
+    });
+    (Vec::from_iter(all), Vec::from_iter(shared))
 }
 
 /// The values of one property. A `[[link]]` without quotes is one value, though YAML reads it as a list.

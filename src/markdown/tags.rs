@@ -7,15 +7,6 @@ use super::frontmatter::Frontmatter;
 use super::outline::{BlockKind, Outline};
 use crate::text::{fold_name, lines};
 
-/// Every tag of a note, folded and without `#`.
-pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<String> {
-    let mut tags = in_properties(text, frontmatter);
-    in_body(text, frontmatter.body_start, outline, |_, tag| {
-        tags.insert(tag);
-    });
-    tags.into_iter().collect()
-}
-
 /// The tags that the properties give to the whole note.
 pub fn in_properties(text: &str, frontmatter: &Frontmatter) -> BTreeSet<String> {
     let mut tags = BTreeSet::new();
@@ -114,6 +105,14 @@ fn is_tag_char(c: char) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<String> {
+        let mut tags = in_properties(text, frontmatter);
+        in_body(text, frontmatter.body_start, outline, |_, tag| {
+            tags.insert(tag);
+        });
+        tags.into_iter().collect()
+    }
 
     fn tags(text: &str) -> String {
         of(text, &Frontmatter::of(text), &Outline::of_note(text)).join(" ")

@@ -5,8 +5,11 @@ use std::cmp::Reverse;
 use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
 use crate::search::scan::Pattern;
-use crate::search::{self, Filter, Found, Hit};
+use crate::search::{self, Filter, Found, Hit, Parts};
 use crate::workspace::{Call, View};
+
+/// More would not fit in a reply.
+const MAX_LESSONS_SHOWN: usize = 40;
 
 /// A search for notes or for lessons.
 #[derive(Default)]
@@ -158,6 +161,20 @@ fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Found<
     if let Some(changed) = &filter.changed {
         notes.sort_by_key(|note| Reverse((changed.get(note.path()), note.modified())));
     }
-    let hits = notes.iter().take(limit).map(|note| Hit { note: *note, excerpts: Vec::new(), matches: 0 });
-    Ok(Found { total: notes.len(), hits: hits.collect(), corrections: Vec::new() })
+    let mut hits = Vec::new();
+    for note in notes.iter().copied().take(limit) {
+        let mut hit = Hit { note, excerpts: Vec::new(), matches: 0 };
+        // The path alone would not tell which of its lessons pass.
+        if let parts @ Parts::Only(_) = filter.parts_of(note) {
+            let lessons = note.lessons();
+            for index in (0..lessons.len())
+                .filter(|index| parts.contain(lessons[*index].range.start))
+                .take(MAX_LESSONS_SHOWN)
+            {
+                hit.show_lesson(&lessons, index, 1.0);
+            }
+        }
+        hits.push(hit);
+    }
+    Ok(Found { total: notes.len(), hits, corrections: Vec::new() })
 }

@@ -1,5 +1,6 @@
 //! A note that may be a hit, and the choice of its passages to show.
 
+use super::filter::Parts;
 use super::index::Collection;
 use super::segment::ArchivedPassageRow;
 use super::{Excerpt, Hit};
@@ -19,6 +20,8 @@ pub struct Candidate {
     /// The score of each passage, where the best of all candidates has about 1.
     pub passages: Vec<f32>,
     pub score: f32,
+    /// What may be shown of it.
+    pub parts: Parts,
 }
 
 impl Candidate {
@@ -35,6 +38,11 @@ impl Candidate {
         }
         raise_opening(rows, &mut worths, best);
         lower_labels(rows, &mut worths);
+        for (row, worth) in rows.iter().zip(&mut worths) {
+            if !self.parts.contain(row.range().start) {
+                *worth = 0.0;
+            }
+        }
         let excerpt = |row: usize| Excerpt {
             range: rows[row].range(),
             line: rows[row].line.to_native() as usize,
@@ -48,7 +56,7 @@ impl Candidate {
         };
         let excerpts = best_rows(&worths, EXCERPTS_PER_NOTE).into_iter().map(excerpt).collect();
         let mut hit = Hit { note: collection.note(self.number), excerpts, matches: 0 };
-        hit.tell_lessons_apart();
+        hit.tell_lessons_apart(&self.parts);
         hit
     }
 }

@@ -1,7 +1,9 @@
 //! Which notes a search may return, in every mode.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
+use crate::markdown::lesson_format::Lesson;
 use crate::markdown::metadata::is_value;
 use crate::text::fold_name;
 use crate::vault::catalog::Entry;
@@ -20,6 +22,14 @@ pub struct Filter {
     pub tags: Vec<String>,
     /// The only notes allowed, with when each changed.
     pub changed: Option<HashMap<String, i64>>,
+}
+
+/// The parts of a note that pass a filter.
+pub enum Parts {
+    /// It is not told apart.
+    All,
+    /// These, in order.
+    Only(Vec<Range<usize>>),
 }
 
 impl Filter {
@@ -41,24 +51,72 @@ impl Filter {
             && self.changed.is_none()
     }
 
-    /// Whether `note` passes.
+    /// Whether `note` passes, or some of its lessons do.
     pub fn allows(&self, note: Entry) -> bool {
-        self.allows_apart_from_tags(note) && self.has_tags(&note.tags().collect::<Vec<_>>())
+        if !self.allows_whole(note) {
+            return false;
+        }
+        match self.parts_of(note) {
+            Parts::All => is_among(&self.statuses, note.statuses()) && self.has_tags(note.tags()),
+            Parts::Only(ranges) => !ranges.is_empty(),
+        }
     }
 
-    /// Whether `note` passes, when its tags are judged part by part.
-    pub fn allows_apart_from_tags(&self, note: Entry) -> bool {
+    /// Whether `note` meets the conditions that are the same for all its lessons.
+    pub fn allows_whole(&self, note: Entry) -> bool {
         self.folders.iter().all(|folder| is_under(note.path(), folder) || note.path() == folder)
             && is_among(&self.kinds, note.kinds())
-            && is_among(&self.statuses, note.statuses())
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))
     }
 
+    /// Whether a `lesson` of `note` meets the other conditions, or with `None` what is in no lesson. A lesson has its
+    /// own tags and status and its note's, but not its siblings'.
+    pub fn allows_lesson(&self, note: Entry, lesson: Option<&Lesson>) -> bool {
+        let has_status = match lesson.and_then(|lesson| lesson.status.as_ref()) {
+            Some(status) => is_among(&self.statuses, [status.word.as_str()].into_iter()),
+            None => is_among(&self.statuses, note.statuses()),
+        };
+        let own_tags = lesson.into_iter().flat_map(|lesson| &lesson.tags).map(String::as_str);
+        has_status && self.has_tags(own_tags.chain(note.shared_tags()))
+    }
+
+    /// What a search may match and show of `note`.
+    pub fn parts_of(&self, note: Entry) -> Parts {
+        let lessons =
+            if self.tags.is_empty() && self.statuses.is_empty() { Vec::new() } else { note.lessons() };
+        if lessons.is_empty() {
+            return Parts::All;
+        }
+        let allows_the_rest = self.allows_lesson(note, None);
+        let (mut ranges, mut end) = (Vec::new(), 0);
+        for lesson in &lessons {
+            ranges.extend(allows_the_rest.then_some(end..lesson.range.start));
+            ranges.extend(self.allows_lesson(note, Some(lesson)).then(|| lesson.range.clone()));
+            end = lesson.range.end;
+        }
+        ranges.extend(allows_the_rest.then_some(end..note.text().len()));
+        if ranges.len() > 2 * lessons.len() { Parts::All } else { Parts::Only(ranges) }
+    }
+
     /// Whether `own` tags cover the wanted ones.
-    pub fn has_tags(&self, own: &[impl AsRef<str>]) -> bool {
-        self.tags
-            .iter()
-            .all(|wanted| own.iter().any(|tag| tag.as_ref() == wanted || is_under(tag.as_ref(), wanted)))
+    fn has_tags<'a>(&self, own: impl Iterator<Item = &'a str>) -> bool {
+        if self.tags.is_empty() {
+            return true;
+        }
+        let own: Vec<_> = own.collect();
+        self.tags.iter().all(|wanted| own.iter().any(|tag| tag == wanted || is_under(tag, wanted)))
+    }
+}
+
+impl Parts {
+    /// Whether the byte at `offset` is in one of them.
+    pub fn contain(&self, offset: usize) -> bool {
+        match self {
+            Self::All => true,
+            Self::Only(ranges) => ranges
+                .get(ranges.partition_point(|range| range.end <= offset))
+                .is_some_and(|range| range.start <= offset),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tells the lessons apart in a hit on a note of lessons.
 
+use super::filter::Parts;
 use super::hit::{Excerpt, Hit, JudgedLesson, RETIRED};
 use crate::markdown::lesson_format::{Lesson, latest_of};
 use crate::text::lines;
@@ -9,7 +10,7 @@ const OPENING_BYTES: usize = 600;
 
 impl Hit<'_> {
     /// Gives each excerpt its lesson. One of a retired lesson is worth less, and brings the successor along.
-    pub(super) fn tell_lessons_apart(&mut self) {
+    pub(super) fn tell_lessons_apart(&mut self, allowed: &Parts) {
         let lessons = if self.excerpts.is_empty() { Vec::new() } else { self.note.lessons() };
         let mut successors = Vec::new();
         for excerpt in &mut self.excerpts {
@@ -24,7 +25,9 @@ impl Hit<'_> {
             }
         }
         for (index, worth) in successors {
-            self.show_lesson(&lessons, index, worth);
+            if allowed.contain(lessons[index].range.start) {
+                self.show_lesson(&lessons, index, worth);
+            }
         }
     }
 

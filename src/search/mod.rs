@@ -22,7 +22,7 @@ mod segment;
 pub mod texts;
 mod typos;
 
-pub use self::filter::Filter;
+pub use self::filter::{Filter, Parts};
 pub use self::hit::{Excerpt, Found, Hit, JudgedLesson};
 pub use self::index::{Index, prepare};
 pub use self::meaning::{Meaning, MeaningStatus};

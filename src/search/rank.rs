@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::candidate::Candidate;
+use super::filter::Parts;
 use super::hit::RETIRED;
 use super::index::Collection;
 use super::meaning::Similarity;
@@ -44,10 +45,11 @@ pub fn rank<'a>(
     for phrase in &query.phrases {
         matching = with_phrase(collection, phrase, &matching);
     }
-    let total = matching.len();
+    let mut total = matching.len();
 
     let shortlist = shortlist(collection, matching, &note_scores, &close, limit);
-    let mut candidates = score_passages(collection, &scorer, &words, &shortlist);
+    let mut candidates = score_passages(collection, &scorer, &words, &shortlist, filter);
+    total -= shortlist.len() - candidates.len();
     add_up(&mut candidates, &note_scores);
     if let Some(similarity) = similarity {
         fusion::fuse(collection, similarity, &query, &mut candidates);
@@ -156,11 +158,13 @@ fn top_two(scores: &[f32]) -> (f32, f32) {
     (first, second)
 }
 
+/// Leaves out a note of lessons that has the words only in lessons which do not pass `filter`.
 fn score_passages(
     collection: &Collection,
     scorer: &Scorer,
     words: &[(&Word, f32)],
     notes: &[usize],
+    filter: &Filter,
 ) -> Vec<Candidate> {
     let mut matches = vec![Vec::new(); notes.len()];
     for (index, (word, _)) in words.iter().enumerate() {
@@ -170,13 +174,25 @@ fn score_passages(
             });
         }
     }
-    let candidate = |(number, mut matches): (&usize, Vec<_>)| {
-        matches.sort_unstable();
-        Candidate {
-            number: *number,
-            passages: scorer.passages(collection.table(*number), &matches, words),
-            score: 0.0,
+    let mut candidates = Vec::new();
+    for (number, mut matches) in notes.iter().copied().zip(matches) {
+        let (table, parts) = (collection.table(number), filter.parts_of(collection.note(number)));
+        if let Parts::Only(_) = parts {
+            matches.retain(|(position, _)| {
+                let row = table.passages.partition_point(|row| row.position <= *position).saturating_sub(1);
+                parts.contain(table.passages[row].range().start)
+            });
+            if matches.is_empty() {
+                continue;
+            }
         }
-    };
-    notes.iter().zip(matches).map(candidate).collect()
+        matches.sort_unstable();
+        candidates.push(Candidate {
+            number,
+            passages: scorer.passages(table, &matches, words),
+            score: 0.0,
+            parts,
+        });
+    }
+    candidates
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
+use super::filter::Parts;
 use super::hit::RETIRED;
 use super::scoring::saturate;
 use super::{Excerpt, Filter, Found, Hit};
@@ -69,7 +70,11 @@ impl Pattern {
         self.regex.is_match(text)
     }
 
-    fn score(&self, note: Entry) -> Option<f32> {
+    fn matches<'t>(&self, text: &'t str, parts: &Parts) -> impl Iterator<Item = regex::Match<'t>> {
+        self.regex.find_iter(text).filter(|found| parts.contain(found.start()))
+    }
+
+    fn score(&self, note: Entry, parts: &Parts) -> Option<f32> {
         let text = note.text();
         let weight = |found: regex::Match| {
             let in_word = text[..found.start()].ends_with(char::is_alphanumeric)
@@ -80,8 +85,8 @@ impl Pattern {
                 .starts_with('#');
             (if in_word { 0.3 } else { 1.0 }) * if in_heading { 3.0 } else { 1.0 }
         };
-        let frequency: f32 = self.regex.find_iter(text).take(ENOUGH).map(weight).sum();
-        if frequency <= 0.0 && !self.in_names {
+        let frequency: f32 = self.matches(text, parts).take(ENOUGH).map(weight).sum();
+        if frequency <= 0.0 && (!self.in_names || matches!(parts, Parts::Only(_))) {
             return None;
         }
         let share =
@@ -92,10 +97,10 @@ impl Pattern {
     }
 
     /// The passages that hold a match, or the lines where a match is in none.
-    fn excerpts(&self, note: Entry, standing: f32) -> Vec<Excerpt> {
+    fn excerpts(&self, note: Entry, parts: &Parts, standing: f32) -> Vec<Excerpt> {
         let (text, Document { passages, body_start, .. }) = (note.text(), note.document());
         let mut starts = Vec::new();
-        for found in self.regex.find_iter(text).take(ENOUGH) {
+        for found in self.matches(text, parts).take(ENOUGH) {
             starts.push(found.end() - found.as_str().trim_start().len());
         }
         // A note that matches by its name alone shows its opening.
@@ -165,7 +170,7 @@ pub fn search<'a>(
         chunk
             .iter()
             .take_while(|_| deadline.check().is_ok())
-            .filter_map(|note| Some((own.score(*note)?, *note)))
+            .filter_map(|note| Some((own.score(*note, &filter.parts_of(*note))?, *note)))
             .collect::<Vec<_>>()
     };
     let mut scored: Vec<_> = notes.par_chunks(1024).flat_map_iter(scan).collect();
@@ -173,9 +178,10 @@ pub fn search<'a>(
     let changed = |note: &Entry| filter.changed.as_ref().and_then(|changed| changed.get(note.path()));
     scored.sort_by(|a, b| changed(&b.1).cmp(&changed(&a.1)).then(b.0.total_cmp(&a.0)));
     let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| {
-        let excerpts = pattern.excerpts(*note, 1.0 / (1.0 + 0.06 * rank.min(12) as f32));
-        let mut hit = Hit { note: *note, matches: pattern.regex.find_iter(note.text()).count(), excerpts };
-        hit.tell_lessons_apart();
+        let parts = filter.parts_of(*note);
+        let excerpts = pattern.excerpts(*note, &parts, 1.0 / (1.0 + 0.06 * rank.min(12) as f32));
+        let mut hit = Hit { note: *note, matches: pattern.matches(note.text(), &parts).count(), excerpts };
+        hit.tell_lessons_apart(&parts);
         hit
     };
     Ok(Found {

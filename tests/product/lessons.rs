@@ -161,3 +161,35 @@ fn a_retired_lesson_stands_labelled_under_its_latest_successor() {
     sandbox.put(LESSONS, text.replacen("**Status:**", "Was:", 1));
     assert!(!client.ok("capture_lesson", json!({ "find": "monotonic" })).contains("reinforced"));
 }
+
+#[test]
+fn filters_tell_the_lessons_of_one_note_apart() {
+    let sandbox = Sandbox::shop("");
+    let note = "---\nstatus: active\n---\n#shop\n### One\nLeap second. #db\n### Two\nLeap year. #dns\n### Old\nLeap day.\n**Status:** retracted\n";
+    sandbox.put(LESSONS, note);
+    let mut client = sandbox.serve();
+    for (filter, value, wanted) in [
+        ("tag_filter", "dns", "Two"),
+        ("tag_filter", "db,shop", "One"),
+        ("status_filter", "retracted", "Old"),
+        ("status_filter", "active", "OneTwo"),
+    ] {
+        let searches = [
+            json!({ "query": "leap" }),
+            json!({ "query": "leaps", "ranked": true }),
+            json!({ "rank_by": "hybrid" }),
+            json!({}),
+        ];
+        for mut search in searches {
+            search[filter] = value.into();
+            let reply = client.ok("vault_search", search);
+            let shown: String =
+                ["One", "Two", "Old"].into_iter().filter(|title| reply.contains(title)).collect();
+            assert_eq!(shown, wanted, "{reply}");
+        }
+    }
+    for ranked in [true, false] {
+        assert!(client.hits(json!({ "query": "second", "tag_filter": "dns", "ranked": ranked })).is_empty());
+    }
+    assert!(client.hits(json!({ "tag_filter": "db,dns" })).is_empty());
+}

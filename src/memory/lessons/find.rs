@@ -116,19 +116,17 @@ pub fn find<'a>(call: &'a Call, search: &Search, rank_by: Option<RankBy>) -> Res
     Ok(FoundLessons { rank_by, total, best: found, limit: search.limit })
 }
 
-/// Every lesson that passes `filter`. A lesson has its own tags and its note's, but not its neighbours'.
+/// Every lesson that passes `filter`.
 fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> {
     let mut found = Vec::new();
     for note in call.view()?.notes_under("")? {
-        if !holds_lessons(note.path()) || !filter.allows_apart_from_tags(note) {
+        if !holds_lessons(note.path()) || !filter.allows_whole(note) {
             continue;
         }
         let (lessons, standings) = (note.lessons(), standing::in_note(call, note.path()));
-        let note_tags = note.document().metadata.property_tags;
+
         for (index, lesson) in lessons.iter().enumerate() {
-            if filter.tags.is_empty()
-                || filter.has_tags(&Vec::from_iter(lesson.tags.iter().chain(&note_tags)))
-            {
+            if filter.allows_lesson(note, Some(lesson)) {
                 found.push(FoundLesson {
                     note,
                     judged: JudgedLesson::of(&lessons, index),

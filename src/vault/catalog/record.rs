@@ -200,6 +200,11 @@ impl<'a> Entry<'a> {
         self.record.document.metadata.tags.iter().map(|tag| tag.as_str())
     }
 
+    /// Its folded tags that stand in no lesson.
+    pub fn shared_tags(self) -> impl Iterator<Item = &'a str> {
+        self.record.document.metadata.shared_tags.iter().map(|tag| tag.as_str())
+    }
+
     /// Its other names.
     pub fn aliases(self) -> impl Iterator<Item = &'a str> {
         self.record.document.metadata.aliases.iter().map(|alias| alias.as_str())
