@@ -14,7 +14,7 @@ use super::tags::{self, LESSON_TAGS};
 use crate::text::{fold_name, lines};
 
 /// A lesson found in a note.
-#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Lesson {
     /// `[date] Title`, which is also its key in the tracker.
     pub heading: String,

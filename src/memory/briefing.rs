@@ -34,6 +34,8 @@ pub struct ProjectBriefing {
     pub tasks: Part,
     /// What was learnt.
     pub lessons: Part,
+    /// What holds in every project, unless this is `_meta` itself.
+    pub meta: Option<Meta>,
     /// The other notes that are used most.
     pub most_used: Vec<NotePath>,
     /// Its last commits, unless the vault is not in git.
@@ -44,6 +46,16 @@ pub struct ProjectBriefing {
     pub stale: usize,
     /// What needs attention now.
     pub alerts: Vec<Alert>,
+}
+
+/// What holds in every project.
+pub struct Meta {
+    /// The project `_meta`.
+    pub project: Project,
+    /// Its context.
+    pub rules: Option<SectionNote>,
+    /// Its lessons.
+    pub lessons: Option<SectionNote>,
 }
 
 /// One section of a project.
@@ -83,12 +95,20 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
         context: part(Section::Context),
         tasks: part(Section::Tasks),
         lessons: part(Section::Lessons),
+        meta: meta(view, &project),
         most_used: most_used(view, &project, &scores),
         commits: view.recent_commits(&project.folder, MAX_LISTED),
         stale: stale::notes(call, &project.folder, MaxAge::TenMinutes)?.len(),
         alerts: view.alerts(),
         project,
     })))
+}
+
+fn meta(view: &View, briefed: &Project) -> Option<Meta> {
+    let project = view.meta_project().filter(|meta| meta != briefed)?;
+    let [rules, lessons] = [Section::Context, Section::Lessons]
+        .map(|section| section_note(view, &project, section).ok().flatten());
+    Some(Meta { project, rules, lessons })
 }
 
 fn section_note(view: &View, project: &Project, section: Section) -> Result<Option<SectionNote>> {

@@ -9,10 +9,10 @@ use super::plurals::counted;
 use super::rendered::Reply;
 use super::{health, listing};
 use crate::clock;
-use crate::memory::briefing::{Briefing, Part, ProjectBriefing, SectionNote};
+use crate::memory::briefing::{Briefing, Meta, Part, ProjectBriefing, SectionNote};
 use crate::memory::shown::Shown;
 use crate::text::lines;
-use crate::vault::Section;
+use crate::vault::{self, Section};
 
 const MAX_CHARS: usize = 6000;
 /// What a part's heading and the blank line before it take.
@@ -21,6 +21,8 @@ const HEADING_CHARS: usize = 30;
 const PART_OVERHEAD: usize = 110;
 const CONTEXT_CHARS: usize = 1200;
 const TASK_CHARS: usize = 1600;
+/// For each of the two parts from `_meta`.
+const META_CHARS: usize = 700;
 const MAX_LESSONS: usize = 5;
 
 pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
@@ -46,7 +48,10 @@ impl Layout<'_> {
     fn reply(mut self) -> Reply {
         let ProjectBriefing { project, context, tasks, lessons, .. } = self.briefing;
         let mut text = format!("# Session Briefing — {}", lines::shorten(&project.slug, 100));
+        let (rules, general_lessons) = self.meta();
         let short_parts = [
+            ("Standing Rules", rules),
+            ("Lessons From Every Project", general_lessons),
             ("Most Used Notes", self.most_used()),
             ("Recent Vault Activity", self.activity()),
             ("Project Health", self.health()),
@@ -76,13 +81,30 @@ impl Layout<'_> {
         Reply { shown: self.shown, ..Reply::of(text) }
     }
 
+    /// The standing rules and the lessons of `_meta`, each empty if it has none.
+    fn meta(&mut self) -> (String, String) {
+        let Some(Meta { rules, lessons, .. }) = &self.briefing.meta else { return Default::default() };
+        let rules = rules
+            .as_ref()
+            .map(|note| self.note(note, |layout, note| layout.opening(note, Section::Context, META_CHARS)));
+        let lessons = lessons
+            .as_ref()
+            .filter(|note| note.document.lessons.iter().any(|lesson| lesson.status.is_none()));
+        let lessons = lessons.map(|note| self.note(note, |layout, note| layout.lessons(note, META_CHARS)));
+        (rules.unwrap_or_default(), lessons.unwrap_or_default())
+    }
+
     /// What `show` makes of a section's note, or why there is none.
     fn part(&mut self, part: &Part, show: impl FnOnce(&Self, &SectionNote) -> String) -> String {
-        let note = match &part.note {
-            Ok(Some(note)) => note,
-            Ok(None) => return "None yet.".to_owned(),
-            Err(error) => return lines::shorten(&error.cause, 200),
-        };
+        match &part.note {
+            Ok(Some(note)) => self.note(note, show),
+            Ok(None) => "None yet.".to_owned(),
+            Err(error) => lines::shorten(&error.cause, 200),
+        }
+    }
+
+    /// What `show` makes of `note`, which the client has then seen.
+    fn note(&mut self, note: &SectionNote, show: impl FnOnce(&Self, &SectionNote) -> String) -> String {
         let rows = show(self, note);
         let (path, text, body) =
             (note.path.clone(), note.text.clone(), note.document.body_start..note.text.len());
@@ -115,7 +137,7 @@ impl Layout<'_> {
         if rows.is_empty() {
             return "Empty.".to_owned();
         }
-        let read_it = self.how_to_read(section);
+        let read_it = self.how_to_read(note, section);
         if long_lines > 0 {
             rows.push(format!("[truncated: {}; {read_it}]", counted(long_lines, "long line")));
         }
@@ -132,7 +154,7 @@ impl Layout<'_> {
         let mut text = if rows.is_empty() {
             "None open.".to_owned()
         } else {
-            rows_within(&rows, room, "open task", &self.how_to_read(Section::Tasks))
+            rows_within(&rows, room, "open task", &self.how_to_read(note, Section::Tasks))
         };
         if rows.len() < tasks.len() {
             text += &format!("\n({} done)", tasks.len() - rows.len());
@@ -203,7 +225,15 @@ impl Layout<'_> {
         text
     }
 
-    fn how_to_read(&self, section: Section) -> String {
+    fn how_to_read(&self, note: &SectionNote, section: Section) -> String {
+        if let Some(meta) = &self.briefing.meta
+            && vault::folder_of(note.path.as_str()) == meta.project.folder
+        {
+            return self.audience.pick(
+                format!("vault_query project=_meta section={}", section.name()),
+                format!("hive-vault read -p _meta --section {}", section.name()),
+            );
+        }
         let (name, label) = (section.name(), self.briefing.project.label());
         // Only a NUL cannot be quoted, and no folder's name has one.
         let project = shlex::try_quote(&label).unwrap_or_default();

@@ -74,7 +74,7 @@ pub fn lessons(found: &FoundLessons, mut room: Room, limit_argument: &str, audie
         if !room.take(&hit.text(audience)) && !hits.is_empty() {
             break;
         }
-        if lesson.judged.retired.is_none() {
+        if lesson.judged.retired.is_none() && !lesson.lesson().heading.is_empty() {
             shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson().heading.clone() });
         }
         hits.push(hit);

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::capture_lesson::lessons::Reach;
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lesson_writing::Draft;
@@ -15,6 +16,7 @@ use crate::workspace::Call;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Arguments {
+    /// _meta for a lesson that holds in every project.
     project: Option<String>,
     /// One line that states the lesson.
     title: Option<String>,
@@ -49,7 +51,7 @@ impl Run for Arguments {
             let (project, tags) = (self.project.as_deref(), self.tags.join(","));
             let search =
                 Search { query: Some(words), project, tags: Some(&tags), limit, ..Search::default() };
-            let found = lessons::find(call, &search, self.rank_by)?;
+            let found = lessons::find(call, &search, self.rank_by, Reach::WithMeta)?;
             return Ok(Outcome::Lessons { found, room: Room::of_reply(0), limit_argument: "max_lessons" });
         }
         let Some(project) = call.project(self.project.as_deref())? else {

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::Run;
+use super::vault_search::lessons::Reach;
 use crate::error::Result;
 use crate::memory::lessons::{self, RankBy};
 use crate::notes::search::{self, Mode, Search};
@@ -66,7 +67,7 @@ impl Run for Arguments {
         Ok(match self.rank_by {
             None | Some(RankBy::Bm25) => Outcome::Notes(search::find(call, &search)?, room),
             Some(rank_by) => Outcome::Lessons {
-                found: lessons::find(call, &search, Some(rank_by))?,
+                found: lessons::find(call, &search, Some(rank_by), Reach::AsFiltered)?,
                 room,
                 limit_argument: "max_results",
             },

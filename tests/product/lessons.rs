@@ -193,3 +193,22 @@ fn filters_tell_the_lessons_of_one_note_apart() {
     }
     assert!(client.hits(json!({ "tag_filter": "db,dns" })).is_empty());
 }
+
+#[test]
+fn what_meta_knows_holds_in_every_project() {
+    let sandbox = Sandbox::shop("//- 00_meta/00-context.md\n# Rules\n\n- Sign every release.\n- Be brief.\n");
+    let mut client = sandbox.serve();
+    client.ok(
+        "capture_lesson",
+        json!({ "project": "_meta", "title": "Pin the release action", "solution": "By SHA." }),
+    );
+    let briefing = client.ok("session_briefing", json!({ "project": "shop" }));
+    assert_has(&briefing, &["## Standing Rules", "Be brief.", "By SHA."]);
+    let found = client.ok("capture_lesson", json!({ "project": "shop", "find": "release" }));
+    assert!(
+        found.contains("By SHA.") && found.contains("Sign every release.") && !found.contains("brief"),
+        "{found}"
+    );
+    assert!(client.hits(json!({ "project": "shop", "query": "release", "rank_by": "hybrid" })).is_empty());
+    assert_eq!(client.ok("session_briefing", json!({ "project": "_meta" })).matches("By SHA.").count(), 1);
+}

@@ -9,13 +9,14 @@ use serde::Deserialize;
 
 use super::standing;
 use crate::error::Result;
+use crate::markdown::document::Document;
 use crate::markdown::lesson_format::{Lesson, latest_of};
 use crate::notes::search::Search;
 use crate::search::scan::Pattern;
 use crate::search::{Filter, JudgedLesson, texts};
 use crate::trackers::Standing;
 use crate::vault::catalog::Entry;
-use crate::vault::holds_lessons;
+use crate::vault::{Project, Section, holds_lessons, is_under};
 use crate::workspace::Call;
 
 /// A lesson that matches less than this, next to the best match, is not offered however often it was needed.
@@ -39,6 +40,15 @@ pub enum RankBy {
     Confidence,
     /// Mostly the match, and partly the confidence.
     Hybrid,
+}
+
+/// Whether a search in one project finds what holds in all of them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    /// It finds only what passes its filters.
+    AsFiltered,
+    /// It finds `_meta`'s lessons and standing rules too.
+    WithMeta,
 }
 
 /// The lessons that a search found.
@@ -95,10 +105,23 @@ impl<'a> FoundLesson<'a> {
     }
 }
 
-/// The lessons that match, from every project's note of lessons.
-pub fn find<'a>(call: &'a Call, search: &Search, rank_by: Option<RankBy>) -> Result<FoundLessons<'a>> {
-    let pattern = search.pattern()?;
-    let mut found = passing(call, &search.filter(call)?)?;
+/// The lessons that match, from the notes of lessons within reach.
+pub fn find<'a>(
+    call: &'a Call,
+    search: &Search,
+    rank_by: Option<RankBy>,
+    reach: Reach,
+) -> Result<FoundLessons<'a>> {
+    let (pattern, filter) = (search.pattern()?, search.filter(call)?);
+    let mut found = passing(call, &filter)?;
+    if let Some(meta) = call.view()?.meta_project().filter(|_| reach == Reach::WithMeta) {
+        let in_meta = Filter { folders: vec![meta.folder.clone()], ..filter };
+        found.retain(|found| !is_under(found.note.path(), &meta.folder));
+        found.extend(passing(call, &in_meta)?);
+        if rank_by.is_none() {
+            found.extend(standing_rules(call, &meta, &in_meta)?);
+        }
+    }
     call.deadline.check()?;
     let successors = successors_among(&found);
     if let Some(pattern) = pattern {
@@ -139,6 +162,29 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
         }
     }
     Ok(found)
+}
+
+/// Each paragraph and list item of `_meta`'s context, as a lesson without a heading.
+fn standing_rules<'a>(call: &'a Call, meta: &Project, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> {
+    let view = call.view()?;
+    let context = view.note(view.section(meta, Section::Context)?.as_str())?;
+    let Some(note) = context.filter(|note| filter.allows(*note)) else { return Ok(Vec::new()) };
+    let Document { passages, body_start, .. } = note.document();
+    let mut rules = Vec::new();
+    for passage in
+        passages.into_iter().filter(|passage| !passage.is_heading && passage.range.start >= body_start)
+    {
+        let judged = JudgedLesson::of(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
+        rules.push(FoundLesson {
+            note,
+            judged,
+            standing: Standing::default(),
+            matched: 1.0,
+            date: None,
+            latest_start: None,
+        });
+    }
+    Ok(rules)
 }
 
 /// Those of `all` that hold in another one's place, by their note and their start in it.

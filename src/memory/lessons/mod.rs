@@ -11,7 +11,7 @@ mod standing;
 mod titles;
 
 pub use self::extract::extract;
-pub use self::find::{FoundLesson, FoundLessons, RankBy, find};
+pub use self::find::{FoundLesson, FoundLessons, RankBy, Reach, find};
 pub use self::recording::{Captured, record};
 pub use self::retracting::retract;
 pub use self::standing::reinforce;
