@@ -154,6 +154,9 @@ fn report(
     if format.json {
         output::print_json(&reply.into_json());
     } else {
+        if let Some(aside) = &reply.aside {
+            output::remark(aside);
+        }
         show(&reply.text);
     }
     Ok(code)

@@ -71,6 +71,23 @@ impl Frontmatter {
         self.get(key).into_iter().flat_map(|entry| entry.node.texts())
     }
 
+    /// The values under `key` that are not empty. A `[[link]]` without quotes is one, though YAML reads it as a list.
+    pub fn values(&self, text: &str, key: &str) -> Vec<String> {
+        let Some(Entry { node, .. }) = self.get(key) else { return Vec::new() };
+        let yaml = &text[self.yaml.clone()];
+        let items =
+            if node.unquoted_link(yaml).is_some() { std::slice::from_ref(node) } else { node.items() };
+        let mut values = Vec::new();
+        for item in items {
+            values.push(match item.unquoted_link(yaml) {
+                Some(link) => format!("[[{link}]]"),
+                None => item.text().unwrap_or_default().trim().to_owned(),
+            });
+        }
+        values.retain(|value| !value.is_empty());
+        values
+    }
+
     /// Each property's key and its source text in the note.
     pub fn spans(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
         let end = |entry: &Entry| entry.node.span.end.max(entry.key_span.end);

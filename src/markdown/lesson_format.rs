@@ -81,7 +81,12 @@ pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retired> {
     let LessonStatus { word, successor } = lessons[index].status.clone()?;
     let latest = latest_of(lessons, index)
         .filter(|latest| Some(*latest) != successor_of(lessons, index) && lessons[*latest].status.is_none());
-    Some(Retired { word, successor, latest: latest.map(|latest| lessons[latest].title().to_owned()) })
+    Some(Retired {
+        word,
+        successor,
+        is_claimed: false,
+        latest: latest.map(|latest| lessons[latest].title().to_owned()),
+    })
 }
 
 fn split_date(heading: &str) -> Option<(Date, &str)> {

@@ -2,8 +2,9 @@
 
 use super::frontmatter::Frontmatter;
 use super::lesson_format::Lesson;
+use super::note_status::NoteStatus;
 use super::outline::Outline;
-use super::yaml::Entry;
+use super::status::retiring_word;
 use super::{dates, is_placeholder, tags};
 use crate::text::{fold_name, lines};
 
@@ -17,8 +18,10 @@ pub struct Metadata {
     pub id: String,
     /// Each value of `type`, folded.
     pub kinds: Vec<String>,
-    /// Each value of `status`, folded.
+    /// Each value of `status`, folded, and what else the note says of its standing.
     pub statuses: Vec<String>,
+    /// Whether it is retired, and which notes it names for that.
+    pub standing: NoteStatus,
     /// Tags from every source.
     pub tags: Vec<String>,
     /// Its tags that stand in no lesson, and so hold for every one.
@@ -47,10 +50,12 @@ impl Metadata {
     pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline, lessons: &[Lesson]) -> Self {
         let (tags, shared_tags) = all_and_shared_tags(text, frontmatter, outline, lessons);
         let aliases = ["aliases", "alias", "title"].iter().flat_map(|key| frontmatter.texts(key));
+        let standing = NoteStatus::of(text, frontmatter, outline);
         let mut metadata = Self {
             id: frontmatter.texts("id").next().unwrap_or_default().to_owned(),
             kinds: folded_values(text, frontmatter, "type"),
-            statuses: folded_values(text, frontmatter, "status"),
+            statuses: statuses(folded_values(text, frontmatter, "status"), standing.word.as_deref()),
+            standing,
             tags,
             shared_tags,
             aliases: aliases.map(str::to_owned).collect(),
@@ -100,20 +105,19 @@ fn all_and_shared_tags(
     (Vec::from_iter(all), Vec::from_iter(shared))
 }
 
-/// The values of one property. A `[[link]]` without quotes is one value, though YAML reads it as a list.
 fn folded_values(text: &str, frontmatter: &Frontmatter, key: &str) -> Vec<String> {
-    let Some(Entry { node, .. }) = frontmatter.get(key) else { return Vec::new() };
-    let yaml = &text[frontmatter.yaml.clone()];
-    let items = if node.unquoted_link(yaml).is_some() { std::slice::from_ref(node) } else { node.items() };
-    let mut values = Vec::new();
-    for item in items {
-        let value = match item.unquoted_link(yaml) {
-            Some(link) => fold_name(&format!("[[{link}]]")),
-            None => fold_name(item.text().unwrap_or_default().trim()),
-        };
-        if !value.is_empty() {
-            values.push(value);
-        }
+    frontmatter.values(text, key).iter().map(|value| fold_name(value)).collect()
+}
+
+/// The `stored` values of `status`, with the `word` that the whole note amounts to. If that retires the note,
+/// a stored `active` is out of date.
+fn statuses(mut stored: Vec<String>, word: Option<&str>) -> Vec<String> {
+    let Some(word) = word else { return stored };
+    if retiring_word(word).is_some() && !stored.iter().any(|value| retiring_word(value).is_some()) {
+        stored.clear();
     }
-    values
+    if !stored.iter().any(|value| is_value(value, word)) {
+        stored.insert(0, word.to_owned());
+    }
+    stored
 }

@@ -14,6 +14,7 @@ pub mod merge;
 mod merge_checks;
 pub mod metadata;
 mod nesting;
+pub mod note_status;
 mod opaque;
 pub mod outline;
 pub mod passages;

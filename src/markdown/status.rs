@@ -21,6 +21,8 @@ pub struct Retired {
     pub successor: Option<String>,
     /// What holds now, if the successor has been replaced too.
     pub latest: Option<String>,
+    /// Whether only its successor says so.
+    pub is_claimed: bool,
 }
 
 /// The word that `status` begins with, if it says that something no longer holds.

@@ -30,7 +30,7 @@ static CITATION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Picks the passages of some hits that fit in so many characters, as a search's reply would.
-pub type ChooseSources = fn(&[Hit], usize) -> Vec<Source>;
+pub type ChooseSources = fn(&[Hit], &Filter, usize) -> Vec<Source>;
 
 /// A passage that an answer may rest on.
 pub struct Source {
@@ -78,14 +78,14 @@ pub fn answer(
     job: &Job,
     choose: ChooseSources,
 ) -> Result<Answer> {
-    let mut filter = Filter::default();
+    let mut filter = call.view()?.open_filter()?;
     if within.path.is_some() || within.section.is_some() {
         filter.folders.push(note_text(call, within)?.path.to_string());
     } else if let Some(project) = call.project(within.project)? {
         filter.folders.push(project.folder);
     }
     search::check_length(question)?;
-    let sources = choose(&call.view()?.rank(question, &filter, NOTES)?.hits, PASSAGE_CHARS);
+    let sources = choose(&call.view()?.rank(question, &filter, NOTES)?.hits, &filter, PASSAGE_CHARS);
     if sources.is_empty() {
         return Ok(Answer::NoSources);
     }

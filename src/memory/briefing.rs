@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::git::Revision;
 use crate::markdown::document::Document;
 use crate::markdown::lesson_format::Lesson;
+use crate::markdown::status::Retired;
 use crate::notes::list::{self, ProjectList};
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::{Alert, Call, MaxAge, View};
@@ -36,8 +37,8 @@ pub struct ProjectBriefing {
     pub lessons: Part,
     /// What holds in every project, unless this is `_meta` itself.
     pub meta: Option<Meta>,
-    /// The other notes that are used most.
-    pub most_used: Vec<NotePath>,
+    /// The other notes that are used most, each with why it no longer holds, if it does not.
+    pub most_used: Vec<(NotePath, Option<Retired>)>,
     /// Its last commits, unless the vault is not in git.
     pub commits: Option<Vec<Revision>>,
     /// How many notes it has.
@@ -117,7 +118,11 @@ fn section_note(view: &View, project: &Project, section: Section) -> Result<Opti
 }
 
 /// `scores` are by a section's name, or by a path from the project's folder.
-fn most_used(view: &View, project: &Project, scores: &HashMap<String, f64>) -> Vec<NotePath> {
+fn most_used(
+    view: &View,
+    project: &Project,
+    scores: &HashMap<String, f64>,
+) -> Vec<(NotePath, Option<Retired>)> {
     let mut by_score: Vec<_> = scores.iter().filter(|(name, _)| Section::named(name).is_err()).collect();
     by_score.sort_by(|a, b| b.1.total_cmp(a.1).then(a.0.cmp(b.0)));
     let mut notes = Vec::new();
@@ -126,7 +131,8 @@ fn most_used(view: &View, project: &Project, scores: &HashMap<String, f64>) -> V
             && let Ok(place) = view.note_place(&format!("{}/{name}", project.folder))
             && place.is_file()
         {
-            notes.push(place);
+            let retired = view.retirement_of(&place);
+            notes.push((place, retired));
         }
     }
     notes

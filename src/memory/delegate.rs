@@ -3,6 +3,7 @@
 use crate::error::{Error, Kind, Result};
 use crate::markdown::headings;
 use crate::markdown::outline::Outline;
+use crate::markdown::status::Retired;
 use crate::notes::target::{self, NoteName};
 use crate::text::lines;
 use crate::trackers::Access;
@@ -20,7 +21,7 @@ pub enum Delegated {
     /// The worker's reply to a prompt.
     Reply { text: String, bill: Bill },
     /// The summary of a note of so many lines.
-    Summary { path: NotePath, lines: usize, text: String, bill: Bill },
+    Summary { path: NotePath, retired: Option<Retired>, lines: usize, text: String, bill: Bill },
     /// The note itself, since it is short or because of this failure.
     Unsummarized { note: NoteText, failure: Option<Error> },
 }
@@ -33,6 +34,8 @@ pub struct NoteText {
     pub text: String,
     /// False if that may be only a part.
     pub is_whole: bool,
+    /// Set if it no longer holds.
+    pub retired: Option<Retired>,
 }
 
 /// The worker's reply to `prompt`, which follows the note and the context if there are any.
@@ -63,7 +66,9 @@ pub fn summarize(call: &Call, name: NoteName, max_lines: usize, job: &Job) -> Re
         .workers
         .run(job, call.deadline, |conversation| summary(conversation, &note.text, max_lines))
     {
-        Ok((text, bill)) => Ok(Delegated::Summary { path: note.path, lines, text, bill }),
+        Ok((text, bill)) => {
+            Ok(Delegated::Summary { path: note.path, retired: note.retired, lines, text, bill })
+        }
         Err(error) if error.kind == Kind::Expired => Err(error),
         Err(error) => Ok(Delegated::Unsummarized { note, failure: Some(error) }),
     }
@@ -77,7 +82,12 @@ pub(super) fn note_text(call: &Call, name: NoteName) -> Result<NoteText> {
         text = text[headings::part(&text, &Outline::of_note(&text), heading)?].to_owned();
     }
     call.count_use(project.as_ref(), &target.path, Access::Read);
-    Ok(NoteText { path: target.path, text, is_whole: !name.path.is_some_and(|path| path.contains('#')) })
+    Ok(NoteText {
+        retired: view.retirement_of(&target.path),
+        path: target.path,
+        text,
+        is_whole: !name.path.is_some_and(|path| path.contains('#')),
+    })
 }
 
 /// Summarizes each piece, then the summaries, until one is left.

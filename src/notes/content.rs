@@ -2,11 +2,16 @@
 
 use crate::clock;
 use crate::error::{Error, Result};
+use crate::markdown::document::Syntax;
 use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::note_status::NoteStatus;
 use crate::markdown::properties;
 use crate::text::lines;
 use crate::vault::{self, MAX_NOTE_BYTES, NotePath};
 use crate::workspace::View;
+
+/// So much of a new note is parsed for its status.
+const STATUS_WITHIN: usize = 16 << 10;
 
 /// Refuses text that no note can hold.
 pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()> {
@@ -34,9 +39,16 @@ pub fn new_note(view: &View, path: &NotePath, content: &str, doc_type: Option<&s
     if !wants_frontmatter || Frontmatter::is_brought_by(content) {
         return content.to_owned();
     }
-    let (id, doc_type) =
-        (properties::scalar(vault::stem(path.as_str())), properties::scalar(doc_type.unwrap_or("note")));
-    let frontmatter =
-        format!("---\nid: {id}\ntype: {doc_type}\nstatus: active\ncreated: \"{}\"\n---\n\n", clock::today());
+    let frontmatter = |status: &str| -> String {
+        let (id, doc_type) =
+            (properties::scalar(vault::stem(path.as_str())), properties::scalar(doc_type.unwrap_or("note")));
+        format!("---\nid: {id}\ntype: {doc_type}\nstatus: {status}\ncreated: \"{}\"\n---\n\n", clock::today())
+    };
+    // An ADR has its own status, and its type helps to tell that it is one.
+    let as_active = frontmatter("active") + &content[..content.floor_char_boundary(STATUS_WITHIN)];
+    let syntax = Syntax::of(&as_active);
+    let frontmatter = frontmatter(
+        NoteStatus::of(&as_active, &syntax.frontmatter, &syntax.outline).word.as_deref().unwrap_or("active"),
+    );
     lines::with_ending(&frontmatter, lines::ending_of(content)) + content
 }

@@ -11,6 +11,7 @@ use crate::git::LoggedCommit;
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::lesson_format::{self, Lesson};
 use crate::markdown::outline::{Heading, Outline};
+use crate::markdown::status::Retired;
 use crate::markdown::{headings, indexed_part};
 use crate::trackers::Access;
 use crate::vault::versions::Version;
@@ -47,6 +48,8 @@ pub struct Reading<'a> {
     pub path: NotePath,
     /// What was wanted of it.
     pub aspect: Aspect<'a>,
+    /// Set if the note no longer holds.
+    pub retired: Option<Retired>,
 }
 
 /// One way of looking at a note.
@@ -94,7 +97,11 @@ pub fn read<'a>(
         let mut commits = view.past()?.of_folder(folder.as_str(), limit + 1)?;
         let has_older = commits.len() > limit;
         commits.truncate(limit);
-        return Ok(Reading { path: folder, aspect: Aspect::FolderHistory { commits, has_older } });
+        return Ok(Reading {
+            path: folder,
+            aspect: Aspect::FolderHistory { commits, has_older },
+            retired: None,
+        });
     }
     let target = target::to_read(view, address)?;
     let mut path = target.path;
@@ -121,7 +128,9 @@ pub fn read<'a>(
             Aspect::Content(content)
         }
     };
-    Ok(Reading { path, aspect })
+    let shows_text = matches!(wanted, Wanted::Content(_) | Wanted::Outline) && revision.is_none();
+    let retired = if shows_text { view.retirement_of(&path) } else { None };
+    Ok(Reading { path, aspect, retired })
 }
 
 fn text_of(view: &View, path: &NotePath, revision: Option<&str>) -> Result<String> {

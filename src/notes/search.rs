@@ -94,7 +94,7 @@ impl Search<'_> {
             kinds: Filter::values(self.types),
             statuses: Filter::values(self.statuses),
             tags: Filter::values(self.tags),
-            ..Filter::default()
+            ..view.open_filter()?
         };
         if let Some(project) = call.project(self.project)? {
             filter.folders.push(project.folder);
@@ -160,6 +160,8 @@ fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Found<
     let mut notes: Vec<_> = view.notes_under("")?.filter(|note| filter.allows(*note)).collect();
     if let Some(changed) = &filter.changed {
         notes.sort_by_key(|note| Reverse((changed.get(note.path()), note.modified())));
+    } else {
+        filter.successions.put_successors_first(&mut notes, |note| note.path());
     }
     let mut hits = Vec::new();
     for note in notes.iter().copied().take(limit) {

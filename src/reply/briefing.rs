@@ -7,12 +7,13 @@ use super::audience::Audience;
 use super::page::rows_within;
 use super::plurals::counted;
 use super::rendered::Reply;
-use super::{health, listing};
+use super::{doubts, health, listing};
 use crate::clock;
+use crate::markdown::status::Retired;
 use crate::memory::briefing::{Briefing, Meta, Part, ProjectBriefing, SectionNote};
 use crate::memory::shown::Shown;
 use crate::text::lines;
-use crate::vault::{self, Section};
+use crate::vault::{self, NotePath, Section};
 
 const MAX_CHARS: usize = 6000;
 /// What a part's heading and the blank line before it take.
@@ -197,7 +198,11 @@ impl Layout<'_> {
     }
 
     fn most_used(&self) -> String {
-        let rows: Vec<_> = self.briefing.most_used.iter().map(|path| format!("- {path}")).collect();
+        let row = |(path, retired): &(NotePath, Option<Retired>)| match retired {
+            Some(retired) => format!("- {path} ({})", doubts::of_note(retired)),
+            None => format!("- {path}"),
+        };
+        let rows: Vec<_> = self.briefing.most_used.iter().map(row).collect();
         rows_within(&rows, 500, "note", self.audience.pick("see vault_list", "these are used most"))
     }
 

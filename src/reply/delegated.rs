@@ -4,25 +4,30 @@ use super::audience::Audience;
 use super::excerpts::{self, Room, ShownHit, ShownPassage};
 use super::page::{Page, Window};
 use super::rendered::Reply;
-use super::workers;
+use super::{doubts, workers};
 use crate::error::{Error, Result};
 use crate::memory::answer::{Answer, Source};
 use crate::memory::delegate::{Delegated, NoteText};
 use crate::memory::shown::Shown;
-use crate::search::Hit;
+use crate::search::{Filter, Hit};
 use crate::text::lines;
 
 pub(super) fn render(delegated: Delegated) -> Result<Reply> {
     match delegated {
         Delegated::Reply { text, bill } => Ok(Reply::of(format!("{text}\n\n{}", workers::bill(&bill)))),
-        Delegated::Summary { path, lines, text, bill } => {
-            Ok(Reply::of(format!("Summary of {path} ({lines} lines):\n{text}\n\n{}", workers::bill(&bill))))
+        Delegated::Summary { path, retired, lines, text, bill } => {
+            let remark = retired.map_or(String::new(), |own| format!("; {}", doubts::of_note(&own)));
+            Ok(Reply::of(format!(
+                "Summary of {path} ({lines} lines{remark}):\n{text}\n\n{}",
+                workers::bill(&bill)
+            )))
         }
-        Delegated::Unsummarized { note: NoteText { path, text, is_whole }, failure } => {
+        Delegated::Unsummarized { note: NoteText { path, text, is_whole, retired }, failure } => {
             let mut reply = Reply::default();
             if let Some(failure) = failure {
                 reply.text = format!("[Not summarized; this is the raw note. {}]\n", in_brief(&failure));
             }
+            reply.text.extend(retired.map(|own| doubts::notice(&own) + "\n"));
             let page = Page::of(&text, Window::default())?;
             reply.text += &page.render_with(&text, "continue in vault_query with", Audience::Model);
             if is_whole {
@@ -59,8 +64,10 @@ pub(super) fn answer(answer: &Answer) -> String {
 }
 
 /// The passages of `hits` that a reply of so many characters would show.
-pub fn choose_sources(hits: &[Hit], characters: usize) -> Vec<Source> {
-    let mut shown: Vec<_> = hits.iter().map(|hit| ShownHit::of(hit.note.path())).collect();
+pub fn choose_sources(hits: &[Hit], filter: &Filter, characters: usize) -> Vec<Source> {
+    let remark = |hit: &Hit| filter.successions.retirement_of(hit.note).as_ref().map(doubts::of_note);
+    let mut shown: Vec<_> =
+        hits.iter().map(|hit| ShownHit { remark: remark(hit), ..ShownHit::of(hit.note.path()) }).collect();
     excerpts::fill(&mut shown, hits, Room { characters, lines: usize::MAX }, Audience::Model);
     let mut sources = Vec::new();
     for hit in shown {

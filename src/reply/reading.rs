@@ -6,7 +6,7 @@ use super::audience::Audience;
 use super::page::{Page, Window};
 use super::plurals::counted;
 use super::rendered::Reply;
-use super::{history, links};
+use super::{doubts, history, links};
 use crate::error::Result;
 use crate::markdown::dates;
 use crate::markdown::document::Document;
@@ -16,7 +16,11 @@ use crate::notes::read::{Aspect, Content, Reading};
 use crate::text::lines::{self, Numbering};
 use crate::vault::NotePath;
 
-pub fn render(Reading { path, aspect }: Reading, window: Window, audience: Audience) -> Result<Reply> {
+pub fn render(
+    Reading { path, aspect, retired }: Reading,
+    window: Window,
+    audience: Audience,
+) -> Result<Reply> {
     let paged = |whole: String| Ok(Reply::of(Page::of(&whole, window)?.render(&whole, audience)));
     let older = |has_older: bool, shown: usize| {
         if has_older { history::older_notice(shown + 1, audience) } else { String::new() }
@@ -33,7 +37,18 @@ pub fn render(Reading { path, aspect }: Reading, window: Window, audience: Audie
         }
         Aspect::Diff { earlier, current } => paged(history::diff(&path, earlier.as_ref(), current.as_ref())),
     }?;
-    reply.data = Some(json!({ "path": path.as_str(), "text": reply.text }));
+    let mut data = json!({ "path": path.as_str(), "text": reply.text });
+    if let Some(retired) = retired {
+        data["remark"] = doubts::of_note(&retired).into();
+        // A note that says so itself comes back as it is stored, with nothing added.
+        let says_so = reply.text.to_lowercase().contains(&retired.word) && !retired.is_claimed;
+        match audience {
+            _ if says_so => {}
+            Audience::Model => reply.text = format!("{}\n{}", doubts::notice(&retired), reply.text),
+            Audience::Terminal => reply.aside = Some(doubts::notice(&retired)),
+        }
+    }
+    reply.data = Some(data);
     Ok(reply)
 }
 

@@ -9,6 +9,8 @@ use crate::memory::shown::Shown;
 pub struct Reply {
     /// For a model or a terminal.
     pub text: String,
+    /// For a person, apart from the text, which a pipe must get as it is.
+    pub aside: Option<String>,
     /// For a script, if there is more to it than the text.
     pub data: Option<Value>,
     /// What a command's exit code tells of it.

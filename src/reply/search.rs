@@ -135,9 +135,7 @@ fn remark(hit: &Hit, filter: &Filter) -> Option<String> {
     if let Some(time) = filter.changed.as_ref().and_then(|changed| changed.get(hit.note.path())) {
         remarks.push(clock::local_time(*time).date().to_string());
     }
-    if let Some(status) = hit.note.retired_as() {
-        remarks.push(lines::shorten(&lines::one_line(status), 30));
-    }
+    remarks.extend(filter.successions.retirement_of(hit.note).as_ref().map(doubts::of_note));
     if remarks.is_empty() { None } else { Some(remarks.join(", ")) }
 }
 

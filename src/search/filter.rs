@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::markdown::lesson_format::Lesson;
 use crate::markdown::metadata::is_value;
 use crate::text::fold_name;
-use crate::vault::catalog::Entry;
+use crate::vault::catalog::{Entry, Successions};
 use crate::vault::is_under;
 
 /// Conditions that must all hold. The default lets every note through.
@@ -22,6 +23,8 @@ pub struct Filter {
     pub tags: Vec<String>,
     /// The only notes allowed, with when each changed.
     pub changed: Option<HashMap<String, i64>>,
+    /// Which notes have been replaced, which is part of their status.
+    pub successions: Arc<Successions>,
 }
 
 /// The parts of a note that pass a filter.
@@ -57,7 +60,7 @@ impl Filter {
             return false;
         }
         match self.parts_of(note) {
-            Parts::All => is_among(&self.statuses, note.statuses()) && self.has_tags(note.tags()),
+            Parts::All => self.has_status(note) && self.has_tags(note.tags()),
             Parts::Only(ranges) => !ranges.is_empty(),
         }
     }
@@ -74,7 +77,7 @@ impl Filter {
     pub fn allows_lesson(&self, note: Entry, lesson: Option<&Lesson>) -> bool {
         let has_status = match lesson.and_then(|lesson| lesson.status.as_ref()) {
             Some(status) => is_among(&self.statuses, [status.word.as_str()].into_iter()),
-            None => is_among(&self.statuses, note.statuses()),
+            None => self.has_status(note),
         };
         let own_tags = lesson.into_iter().flat_map(|lesson| &lesson.tags).map(String::as_str);
         has_status && self.has_tags(own_tags.chain(note.shared_tags()))
@@ -96,6 +99,10 @@ impl Filter {
         }
         ranges.extend(allows_the_rest.then_some(end..note.text().len()));
         if ranges.len() > 2 * lessons.len() { Parts::All } else { Parts::Only(ranges) }
+    }
+
+    fn has_status(&self, note: Entry) -> bool {
+        self.statuses.is_empty() || is_among(&self.statuses, self.successions.statuses(note).into_iter())
     }
 
     /// Whether `own` tags cover the wanted ones.

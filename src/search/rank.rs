@@ -59,12 +59,16 @@ pub fn rank<'a>(
     weigh_names_and_status(
         collection,
         text,
+        filter,
         &with_identifiers(collection, &query, &shortlist),
         &mut candidates,
     );
     sort_best_first(collection, &mut candidates);
 
     let best = candidates.first().map_or(1.0, |candidate| candidate.score);
+    filter
+        .successions
+        .put_successors_first(&mut candidates, |candidate| collection.note(candidate.number).path());
     let hits =
         candidates.iter().take(limit).map(|candidate| candidate.hit(collection, candidate.score / best));
     Found { hits: hits.collect(), total, corrections }
@@ -114,6 +118,7 @@ fn add_up(candidates: &mut [Candidate], note_scores: &[f32]) {
 fn weigh_names_and_status(
     collection: &Collection,
     text: &str,
+    filter: &Filter,
     exact: &[usize],
     candidates: &mut [Candidate],
 ) {
@@ -128,7 +133,7 @@ fn weigh_names_and_status(
         if exact.contains(&candidate.number) {
             candidate.score *= EXACT;
         }
-        if note.is_retired() {
+        if filter.successions.is_retired(note) {
             candidate.score *= RETIRED;
         }
     }

@@ -93,7 +93,7 @@ impl Pattern {
             |name: &str| Some(1.0 + 2.0 * self.regex.find(name)?.len() as f32 / name.len().max(1) as f32);
         let named = note.aliases().chain([stem(note.path())]).filter_map(share).fold(0.0, f32::max);
         let score = saturate(frequency / (0.6 + 0.4 * text.len() as f32 / 3000.0), 1.2) + named;
-        (score > 0.0).then_some(score * if note.is_retired() { RETIRED } else { 1.0 })
+        (score > 0.0).then_some(score)
     }
 
     /// The passages that hold a match, or the lines where a match is in none.
@@ -171,12 +171,18 @@ pub fn search<'a>(
             .iter()
             .take_while(|_| deadline.check().is_ok())
             .filter_map(|note| Some((own.score(*note, &filter.parts_of(*note))?, *note)))
+            .map(|(score, note)| {
+                (if filter.successions.is_retired(note) { score * RETIRED } else { score }, note)
+            })
             .collect::<Vec<_>>()
     };
     let mut scored: Vec<_> = notes.par_chunks(1024).flat_map_iter(scan).collect();
     deadline.check()?;
     let changed = |note: &Entry| filter.changed.as_ref().and_then(|changed| changed.get(note.path()));
     scored.sort_by(|a, b| changed(&b.1).cmp(&changed(&a.1)).then(b.0.total_cmp(&a.0)));
+    if filter.changed.is_none() {
+        filter.successions.put_successors_first(&mut scored, |(_, note)| note.path());
+    }
     let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| {
         let parts = filter.parts_of(*note);
         let excerpts = pattern.excerpts(*note, &parts, 1.0 / (1.0 + 0.06 * rank.min(12) as f32));

@@ -17,13 +17,17 @@ use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::{Counted, FileStatus, LeftOut, Revision, Selection};
 use crate::markdown::document::{Document, Syntax};
+use crate::markdown::status::Retired;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
-use crate::vault::catalog::{Entry, Snapshot};
+use crate::vault::catalog::{Entry, Snapshot, Successions};
 use crate::vault::links::{Graph, Names};
 use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
 use crate::vault::{Address, Note, NotePath, Project, Purpose, Section, is_note_name, revert};
+
+/// How long the read of one note waits for the catalog.
+const READ_PATIENCE: Duration = Duration::from_millis(250);
 
 /// One call's view of the vault.
 pub struct View<'a> {
@@ -169,6 +173,27 @@ impl View<'_> {
     /// Every file at any depth in `folder`: attachments and notes that search ignores too.
     pub fn paths_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = &'v str> + use<'v>> {
         Ok(self.snapshot()?.paths_under(folder))
+    }
+
+    /// Which notes have been replaced, and by which.
+    pub fn successions(&self) -> Result<&Arc<Successions>> {
+        Ok(self.snapshot()?.successions())
+    }
+
+    /// Why the note at `path` no longer holds, if it does not. A read must not wait for the vault to be parsed, so
+    /// while that takes long, nothing is known.
+    pub fn retirement_of(&self, path: &NotePath) -> Option<Retired> {
+        let snapshot = self
+            .snapshot
+            .get()
+            .cloned()
+            .or_else(|| self.workspace.catalog.soon(&self.open.vault, READ_PATIENCE))?;
+        snapshot.successions().retirement_of(snapshot.note(path.as_str())?)
+    }
+
+    /// A filter that lets every note through.
+    pub fn open_filter(&self) -> Result<Filter> {
+        Ok(Filter { successions: Arc::clone(self.successions()?), ..Filter::default() })
     }
 
     /// Every name that a link can use.

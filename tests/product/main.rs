@@ -7,6 +7,7 @@ mod command_line;
 mod committing;
 mod crashes;
 mod daemon;
+mod decisions;
 mod editors;
 mod freshness;
 mod git_setups;

@@ -8,8 +8,8 @@ use crate::markdown::metadata::is_value;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, MaxAge};
 
-/// Notes with one of these statuses are meant to stay as they are.
-const FINISHED: [&str; 6] = ["completed", "done", "accepted", "deprecated", "archived", "superseded"];
+/// Notes with one of these statuses are meant to stay as they are, and so are retired ones.
+const FINISHED: [&str; 3] = ["completed", "done", "accepted"];
 
 /// The notes in `folder` that are not finished, whose date is past the threshold, and which git has not seen
 /// edited since. A note's date is the latest in its properties, else its file's. They come by path.
@@ -18,7 +18,9 @@ pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(E
     let since = clock::now() - i64::from(call.workspace.config.stale_days) * DAY;
     let threshold = clock::local_time(since).date();
     let mut old = Vec::new();
-    for note in view.notes_under(folder)?.filter(|note| !is_finished(*note)) {
+    let successions = view.successions()?;
+    for note in view.notes_under(folder)?.filter(|note| !is_finished(*note) && !successions.is_retired(*note))
+    {
         let date = match note.dated() {
             Some(date) => date,
             None if note.modified() < since => clock::local_time(note.modified()).date(),

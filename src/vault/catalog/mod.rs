@@ -9,11 +9,13 @@ mod listing;
 mod record;
 mod shard;
 mod snapshot;
+mod succession;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -23,6 +25,7 @@ pub use self::record::{Entry, LinkRef};
 use self::shard::Prepare;
 pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
+pub use self::succession::Successions;
 use super::Vault;
 use super::ignored::{IgnoreRules, RuleFiles};
 use crate::cache::Cache;
@@ -40,6 +43,8 @@ pub struct Catalog {
     prepare: Prepare,
     current: Mutex<Option<CurrentVault>>,
     is_compacting: AtomicBool,
+    /// Set while a caller that did not wait has left the catalog to catch up by itself.
+    is_catching_up: AtomicBool,
 }
 
 /// The vault that the catalog follows, and what is known of it.
@@ -65,6 +70,7 @@ impl Catalog {
             prepare,
             current: Mutex::default(),
             is_compacting: AtomicBool::new(false),
+            is_catching_up: AtomicBool::new(false),
         })
     }
 
@@ -107,6 +113,35 @@ impl Catalog {
             self.compact_in_background();
         }
         Ok(Arc::clone(&current.snapshot))
+    }
+
+    /// As [`Self::fresh`], for a caller that can do without it and waits no longer than `patience`. Where changes
+    /// are not watched, an earlier snapshot under the same rules will do, since listing the vault would take too long.
+    pub fn soon(self: &Arc<Self>, vault: &Vault, patience: Duration) -> Option<Arc<Snapshot>> {
+        if let Some(slot) = self.current.try_lock()
+            && let Some(current) = slot.as_ref()
+            && current.watcher.is_none()
+            && !current.is_behind
+            && current.root == vault.root()
+            && current.private == vault.private
+            && current.snapshot.is_intact()
+        {
+            return Some(Arc::clone(&current.snapshot));
+        }
+        if self.is_catching_up.load(Ordering::SeqCst) {
+            return None;
+        }
+        let (catalog, vault, (sender, receiver)) = (Arc::clone(self), vault.clone(), mpsc::channel());
+        let catch_up = move || {
+            let _ = sender.send(catalog.fresh(&vault, &Deadline::none()));
+            catalog.is_catching_up.store(false, Ordering::SeqCst);
+        };
+        let thread = std::thread::Builder::new().spawn(catch_up).ok()?;
+        let snapshot = receiver.recv_timeout(patience).ok();
+        if snapshot.is_none() {
+            self.is_catching_up.store(!thread.is_finished(), Ordering::SeqCst);
+        }
+        snapshot?.ok()
     }
 
     /// Waits for a compaction that is under way, for a process that is about to end.

@@ -13,12 +13,10 @@ use crate::markdown::document::{Document, Syntax};
 use crate::markdown::indexed_part;
 use crate::markdown::lesson_format::Lesson;
 use crate::markdown::links::{Link, Style};
+use crate::markdown::status::retiring_word;
 use crate::platform::files::Stamp;
 use crate::text::lines;
 use crate::vault::{Note, holds_lessons};
-
-/// A status that starts with one of these says that something else has taken the note's place.
-const RETIRED: [&str; 3] = ["archived", "deprecated", "superseded"];
 
 /// All that is stored of a note but its text.
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]
@@ -184,15 +182,20 @@ impl<'a> Entry<'a> {
         self.record.document.metadata.statuses.iter().map(|status| status.as_str())
     }
 
-    /// The status which says that something else has taken its place, if it has one.
-    pub fn retired_as(self) -> Option<&'a str> {
-        self.statuses()
-            .find(|status| RETIRED.iter().any(|word| status.trim_start_matches('[').starts_with(word)))
+    /// The word by which it says that it no longer holds, if it does. [`Successions`](super::Successions) knows
+    /// what other notes say of it.
+    pub(super) fn retired_as(self) -> Option<&'static str> {
+        retiring_word(self.record.document.metadata.standing.word.as_ref()?)
     }
 
-    /// Whether something else has taken its place.
-    pub fn is_retired(self) -> bool {
-        self.retired_as().is_some()
+    /// The note that it names as its successor.
+    pub(super) fn successor(self) -> Option<&'a str> {
+        self.record.document.metadata.standing.successor.as_deref()
+    }
+
+    /// The notes whose place it says that it has taken.
+    pub(super) fn supersedes(self) -> impl Iterator<Item = &'a str> {
+        self.record.document.metadata.standing.supersedes.iter().map(|name| name.as_str())
     }
 
     /// Its folded tags.

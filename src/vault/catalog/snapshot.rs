@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::OnceLock;
 
 use super::listing::{Listed, Role};
 use super::record::Entry;
 use super::shard::{self, Shard};
+use super::succession::Successions;
 use crate::cache::Cache;
 
 /// A shard, and which of its records are current.
@@ -40,6 +42,8 @@ pub struct Snapshot {
     cache: Cache,
     layers: Vec<Layer>,
     files: BTreeMap<Box<str>, File>,
+    /// Worked out when first asked for, and again after a change.
+    successions: OnceLock<Arc<Successions>>,
 }
 
 impl File {
@@ -53,7 +57,7 @@ impl File {
 
 impl Snapshot {
     pub(super) fn empty(cache: Cache) -> Self {
-        Self { cache, layers: Vec::new(), files: BTreeMap::new() }
+        Self { cache, layers: Vec::new(), files: BTreeMap::new(), successions: OnceLock::new() }
     }
 
     /// The cache that belongs to this vault.
@@ -84,6 +88,12 @@ impl Snapshot {
     /// The searchable notes in `folder`, at any depth.
     pub fn notes_under<'a>(&'a self, folder: &str) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         self.under(folder).filter_map(|(_, file)| file.entry())
+    }
+
+    /// Which of them have been replaced.
+    pub fn successions(&self) -> &Arc<Successions> {
+        let notes = || self.layers.iter().flat_map(Layer::entries).map(|(_, note)| note);
+        self.successions.get_or_init(|| Arc::new(Successions::of(notes)))
     }
 
     /// How many searchable notes there are.
@@ -219,6 +229,7 @@ impl Snapshot {
     }
 
     fn set(&mut self, path: &str, file: Option<File>) {
+        self.successions.take();
         let old = match file {
             Some(file) => self.files.insert(path.into(), file),
             None => self.files.remove(path),
