@@ -151,6 +151,8 @@ pub struct Config {
     pub daemon_port: u16,
     /// The name of the folder that the client is working in.
     pub client_folder: Option<String>,
+    /// The folder that the client is working in, else the one that this process started in.
+    pub working_folder: Option<String>,
     /// The id that the client gave its session.
     pub client_session: Option<String>,
 }
@@ -208,6 +210,8 @@ impl Config {
             daemon_port: from.parse("DAEMON_PORT", 0, "a port from 0 to 65535", |_| true)?,
             client_folder: sources::variable("CLAUDE_PROJECT_DIR")
                 .and_then(|folder| Some(Path::new(&folder).file_name()?.to_str()?.to_owned())),
+            working_folder: sources::variable("CLAUDE_PROJECT_DIR")
+                .or_else(|| std::env::current_dir().ok()?.into_os_string().into_string().ok()),
             client_session: sources::variable("CLAUDE_CODE_SESSION_ID"),
             data_dir,
         })

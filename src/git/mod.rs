@@ -2,6 +2,7 @@
 //! apply; libgit2 only reads, and only where it can open the repository.
 
 mod attribution;
+mod checkout;
 mod command;
 mod commit;
 mod commit_id;
@@ -23,6 +24,7 @@ mod stored;
 mod upkeep;
 
 pub use self::attribution::{Attribution, Author, NoteChange};
+pub use self::checkout::Checkout;
 pub use self::commit::{CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};

@@ -7,10 +7,12 @@ use jiff::civil::Date;
 
 use super::dates;
 use super::joining::closing_comments;
+use super::lesson_files::CitedFiles;
 use super::lesson_status::LessonStatus;
 use super::outline::{Heading, Outline};
 use super::status::Retired;
 use super::tags::{self, LESSON_TAGS};
+use crate::text::citation::Citation;
 use crate::text::{fold_name, lines};
 
 /// A lesson found in a note.
@@ -24,6 +26,8 @@ pub struct Lesson {
     pub tags: BTreeSet<String>,
     /// Set if it no longer holds.
     pub status: Option<LessonStatus>,
+    /// The code that it is about.
+    pub files: CitedFiles,
 }
 
 impl Lesson {
@@ -41,7 +45,10 @@ impl Lesson {
     pub fn substance(&self, note: &str) -> String {
         let mut substance = self.title().to_owned();
         for line in lines::of(&note[self.range.clone()]).skip(1) {
-            if line.text.starts_with(LESSON_TAGS) || LessonStatus::in_line(line.text).is_some() {
+            if line.text.starts_with(LESSON_TAGS)
+                || LessonStatus::in_line(line.text).is_some()
+                || CitedFiles::in_line(line.text).is_some()
+            {
                 continue;
             }
             let labelled = line.text.strip_prefix("**").and_then(|rest| rest.split_once(":**"));
@@ -49,6 +56,27 @@ impl Lesson {
             substance += labelled.map_or(line.text, |(_, value)| value).trim();
         }
         substance
+    }
+
+    fn read_status_and_files(&mut self, note: &str, outline: &Outline) {
+        for line in lines::of(&note[self.range.clone()]).skip(1) {
+            let first_word = self.range.start + line.start + line.text.len() - line.text.trim_start().len();
+            if let Some(status) = LessonStatus::in_line(line.text).filter(|_| !outline.is_opaque(first_word))
+            {
+                self.status = Some(status);
+            } else if let Some(files) =
+                CitedFiles::in_line(line.text).filter(|_| !outline.is_opaque(first_word))
+            {
+                let earlier = std::mem::replace(&mut self.files, files);
+                self.files.paths.extend(earlier.paths);
+            }
+        }
+    }
+
+    /// Whether someone who searches for one of `paths` means a file that it cites.
+    pub fn cites_any(&self, paths: &[&str]) -> bool {
+        let is_meant = |citation: Citation| paths.iter().any(|path| citation.is_meant_by(path));
+        !paths.is_empty() && self.files.paths.iter().map(|cited| Citation::new(cited)).any(is_meant)
     }
 
     /// Whether `title` is this lesson's, apart from case and spacing.
@@ -106,12 +134,7 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
             (None, None) if *level == 3 => {}
             (None, _) => continue,
         }
-        lessons.push(Lesson {
-            heading: heading.clone(),
-            range: *start..body.end,
-            tags: BTreeSet::new(),
-            status: None,
-        });
+        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, ..Lesson::default() });
     }
     // A comment that closes the note holds a plugin's settings, and is no part of the last lesson.
     if let Some(last) = lessons.last_mut()
@@ -122,15 +145,7 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
     }
     for lesson in &mut lessons {
         lesson.range.end = lesson.range.start + text[lesson.range.clone()].trim_end().len();
-        for line in lines::of(&text[lesson.range.clone()]).skip(1) {
-            if let Some(status) = LessonStatus::in_line(line.text)
-                && !outline.is_opaque(
-                    lesson.range.start + line.start + line.text.len() - line.text.trim_start().len(),
-                )
-            {
-                lesson.status = Some(status);
-            }
-        }
+        lesson.read_status_and_files(text, outline);
     }
     let Some(first) = lessons.first() else { return lessons };
     tags::in_body(text, first.range.start, outline, |at, tag| {

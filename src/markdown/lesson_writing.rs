@@ -2,6 +2,7 @@
 
 use jiff::civil::Date;
 
+use super::lesson_files::CitedFiles;
 use super::lesson_format::{Lesson, lessons_in};
 use super::lesson_status::LessonStatus;
 use super::outline::Outline;
@@ -22,6 +23,8 @@ pub struct Draft {
     pub solution: String,
     /// Its tags, with or without `#`.
     pub tags: Vec<String>,
+    /// The code that it is about.
+    pub files: CitedFiles,
 }
 
 impl Draft {
@@ -92,6 +95,9 @@ impl Draft {
         if !tags.is_empty() {
             text += &format!("{LESSON_TAGS} {}\n", tags.join(" "));
         }
+        if !self.files.paths.is_empty() {
+            text += &format!("{}\n", self.files);
+        }
         if self.looks_corrupt() {
             text += "<!-- POSSIBLE_CORRUPTION: tool-call markup in this lesson -->\n";
         }
@@ -129,8 +135,8 @@ fn without_own_lines(value: &str) -> String {
     let mut escaped = Vec::new();
     for line in lines::of(value) {
         let is_ours = line.start > 0
-            && LessonStatus::in_line(line.text).is_some()
-            && !outline.is_opaque(line.start + line.text.len() - 1);
+            && (LessonStatus::in_line(line.text).is_some() || CitedFiles::in_line(line.text).is_some())
+            && !outline.is_opaque(line.start + line.text.len() - line.text.trim_start().len());
         escaped.push(if is_ours { line.text.replacen(':', "\\:", 1) } else { line.text.to_owned() });
     }
     escaped.join("\n")
@@ -211,6 +217,7 @@ mod tests {
             problem: "p\n# no".into(),
             solution: "```sh\n# yes\n```".into(),
             tags: vec!["#a b".into()],
+            ..Draft::default()
         };
         let wanted = "### [2026-03-06] T\n**Context:** c\n**Problem:** p\n\\# no\n**Solution:**\n```sh\n# yes\n```\n**Tags:** `#a-b`\n";
         assert_eq!(draft.render(DAY), wanted);
@@ -231,7 +238,7 @@ mod tests {
             fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|%%|\\$\\$|1\\. ){0,9}", 4),
         ) {
             let [title, context, problem, solution] = fields.try_into().unwrap();
-            let draft = Draft { title: format!("t{title}"), context, problem, solution, tags: Vec::new() };
+            let draft = Draft { title: format!("t{title}"), context, problem, solution, ..Draft::default() };
             let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
             let outline = Outline::of_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);

@@ -5,6 +5,7 @@ pub mod document;
 pub mod frontmatter;
 pub mod headings;
 mod joining;
+pub mod lesson_files;
 pub mod lesson_format;
 pub mod lesson_status;
 pub mod lesson_writing;

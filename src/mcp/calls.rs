@@ -101,8 +101,11 @@ impl Server {
         if let Some(Ok(relayed)) = context.meta.get(meta::CALLER).map(Caller::deserialize) {
             return relayed.tamed();
         }
-        // The daemon's own environment says nothing of its clients' sessions.
-        Caller::new(config, &client, meta_text(context, meta::CLIENT).unwrap_or(&self.session_id))
+        // The daemon's own environment says nothing of its clients' sessions and folders.
+        Caller {
+            folder: None,
+            ..Caller::new(config, &client, meta_text(context, meta::CLIENT).unwrap_or(&self.session_id))
+        }
     }
 
     async fn run_in_order(

@@ -6,6 +6,8 @@ use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
 use crate::search::scan::Pattern;
 use crate::search::{self, Filter, Found, Hit, Parts};
+use crate::text::citation;
+use crate::vault;
 use crate::workspace::{Call, View};
 
 /// More would not fit in a reply.
@@ -130,6 +132,11 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
         }
         (Some(query), None) => literal_or_ranked(view, query, &filter, limit)?,
     };
+    if let Some(query) = search.query
+        && matches!(search.mode, Mode::Auto | Mode::Ranked)
+    {
+        add_citing_lessons(view, query, &filter, limit, &mut found)?;
+    }
     if let Some(changed) = &filter.changed {
         found.hits.sort_by_key(|hit| Reverse(changed.get(hit.note.path())));
     }
@@ -148,6 +155,47 @@ fn literal_or_ranked<'a>(
     }
     let are_few = found.total < limit && query.trim().contains(' ');
     Ok((if are_few { Method::FewLiteral } else { Method::Literal }, found))
+}
+
+/// Puts the lessons first that cite a path in `query`. A glob over it has none of its words.
+fn add_citing_lessons<'a>(
+    view: &'a View,
+    query: &str,
+    filter: &Filter,
+    limit: usize,
+    found: &mut Found<'a>,
+) -> Result<()> {
+    let paths = citation::paths_in(query);
+    if paths.is_empty() || is_quoted(query) {
+        return Ok(());
+    }
+    let best_worth =
+        found.hits.iter().flat_map(|hit| &hit.excerpts).map(|excerpt| excerpt.worth).fold(1.0, f32::max);
+    let mut citing = Vec::new();
+    for note in
+        view.notes_under("")?.filter(|note| vault::holds_lessons(note.path()) && filter.allows_whole(*note))
+    {
+        let lessons = note.lessons();
+        let is_citing = |index: &usize| {
+            lessons[*index].cites_any(&paths) && filter.allows_lesson(note, Some(&lessons[*index]))
+        };
+        let indexes: Vec<_> = (0..lessons.len()).rev().filter(is_citing).take(MAX_LESSONS_SHOWN).collect();
+        if indexes.is_empty() {
+            continue;
+        }
+        let mut hit = match found.hits.iter().position(|hit| hit.note.path() == note.path()) {
+            Some(rank) => found.hits.remove(rank),
+            None => Hit { note, excerpts: Vec::new(), matches: 0 },
+        };
+        for index in indexes {
+            hit.show_lesson(&lessons, index, best_worth);
+        }
+        citing.push(hit);
+    }
+    found.hits.splice(..0, citing);
+    found.total = found.total.max(found.hits.len());
+    found.hits.truncate(limit);
+    Ok(())
 }
 
 fn is_quoted(query: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Plain text, with no knowledge of Markdown. Offsets are bytes.
 
+pub mod citation;
 mod diff;
 pub mod footprint;
 pub mod lines;

@@ -27,6 +27,8 @@ pub struct Arguments {
     /// What works.
     solution: String,
     tags: Vec<String>,
+    /// Paths or globs of the code that it is about; a search for a path finds it.
+    files: Vec<String>,
     /// Title of the lesson that this one corrects; `title` may be the same.
     replaces: Option<String>,
     /// Instead: title of a lesson that proved wrong; `context` says why.
@@ -68,8 +70,9 @@ impl Run for Arguments {
             let reason = [&self.context, &self.problem].map(|part| part.trim()).join(" ");
             return lessons::retract(call, &project, title, &reason).map(Outcome::Changed);
         }
+        let files = lessons::cite(call, &self.files)?;
         let Self { title, context, problem, solution, tags, replaces, .. } = self;
-        let draft = Draft { title: title.unwrap_or_default(), context, problem, solution, tags };
+        let draft = Draft { title: title.unwrap_or_default(), context, problem, solution, tags, files };
         lessons::record(call, &project, draft, replaces.as_deref()).map(Outcome::Captured)
     }
 }
@@ -92,6 +95,12 @@ impl Arguments {
             return Err(Error::refused(
                 "`retract` takes only a reason, so nothing changed.",
                 "To put a new lesson in its place, use `replaces`.",
+            ));
+        }
+        if !self.files.is_empty() && (has_other_job || self.retract.is_some()) {
+            return Err(Error::refused(
+                "`files` goes with a new lesson's `title` only.",
+                "To find the lessons of a file, pass its path as `find`.",
             ));
         }
         if self.replaces.is_some() && has_other_job {

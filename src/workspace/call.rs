@@ -1,5 +1,6 @@
 //! What one call to a tool works with.
 
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use super::summary::Describe;
 use super::view::View;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::Checkout;
 use crate::trackers::Access;
 use crate::vault::write::Key;
 use crate::vault::{NotePath, Project, Section};
@@ -92,6 +94,11 @@ impl<'a> Call<'a> {
         let project = view.project(name)?;
         let _ = self.project.set(project.slug.clone());
         Ok(Some(project))
+    }
+
+    /// The repository of the code that the caller works on, if there is one.
+    pub fn checkout(&self) -> Option<Checkout> {
+        Checkout::around(Path::new(self.caller.folder.as_ref()?), self.view().ok()?.root())
     }
 
     /// Counts a use of a note towards the briefing of `project`, or of the project that the note is in.

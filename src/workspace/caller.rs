@@ -14,6 +14,8 @@ pub struct Caller {
     pub author: Author,
     /// What becomes of a key in its changes.
     pub secrets: SecretsMode,
+    /// The folder that it works in, if that is known.
+    pub folder: Option<String>,
 }
 
 impl Caller {
@@ -22,6 +24,7 @@ impl Caller {
         Self {
             author: Author { client: client.to_owned(), session: session.to_owned() },
             secrets: config.secrets,
+            folder: config.working_folder.clone(),
         }
         .tamed()
     }

@@ -129,6 +129,7 @@ fn parse(item: &Value) -> Option<(Draft, f64)> {
         problem: field_text(&item["problem"]),
         solution: field_text(&item["solution"]),
         tags: tags.into_iter().take(MAX_TAGS).map(|tag| lines::shorten(tag, 60)).collect(),
+        ..Draft::default()
     };
     let confidence =
         item["confidence"].as_f64().or_else(|| item["confidence"].as_str()?.parse().ok()).unwrap_or(0.5);

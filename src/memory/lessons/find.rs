@@ -14,9 +14,10 @@ use crate::markdown::lesson_format::{Lesson, latest_of};
 use crate::notes::search::Search;
 use crate::search::scan::Pattern;
 use crate::search::{Filter, JudgedLesson, texts};
+use crate::text::citation;
 use crate::trackers::Standing;
 use crate::vault::catalog::Entry;
-use crate::vault::{Project, Section, holds_lessons, is_under};
+use crate::vault::{self, Project, Section, holds_lessons, is_under};
 use crate::workspace::Call;
 
 /// A lesson that matches less than this, next to the best match, is not offered however often it was needed.
@@ -215,6 +216,9 @@ fn under_successors<'a>(
 /// Notes how well each lesson matches `words`, and drops the weak ones unless they hold those very words.
 fn keep_matching(found: &mut Vec<FoundLesson>, words: &str, rank_by: Option<RankBy>) -> Result<()> {
     let literal = Pattern::literal(words)?;
+    let paths = citation::paths_in(words);
+    let is_only_a_path =
+        paths == [words.trim()] && words.contains('/') && vault::file_name(words).contains('.');
     // A title states the lesson, so it counts twice.
     let scored_text = |found: &FoundLesson| match rank_by {
         None => format!("{}\n{}", found.lesson().title(), found.text()),
@@ -224,8 +228,17 @@ fn keep_matching(found: &mut Vec<FoundLesson>, words: &str, rank_by: Option<Rank
     let all_texts: Vec<_> = all_texts.iter().map(String::as_str).collect();
     for (lesson, relevance) in found.iter_mut().zip(texts::relevance(words, &all_texts)) {
         lesson.matched = if literal.is_in(lesson.text()) { relevance.max(WEAKEST_MATCH) } else { relevance };
-        if rank_by.is_none() && lesson.lesson().is_titled(words) {
-            lesson.matched += 1.0;
+        let is_cited = lesson.lesson().cites_any(&paths);
+        match rank_by {
+            None if is_cited || lesson.lesson().is_titled(words) => lesson.matched += 1.0,
+            // Every other path has a `src` or a `py` too.
+            None if is_only_a_path
+                && !lesson.text().contains(vault::file_name(paths[0].trim_end_matches('/'))) =>
+            {
+                lesson.matched = 0.0
+            }
+            Some(_) if is_cited => lesson.matched = 1.0,
+            _ => {}
         }
     }
     found.retain(|lesson| lesson.matched >= WEAKEST_MATCH);

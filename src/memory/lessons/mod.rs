@@ -1,6 +1,7 @@
 //! Lessons: recording, correcting, extracting and finding them, and counting their use. A lesson's fields, and how they
 //! stand in a note, are in `markdown/lesson_format.rs`.
 
+mod code;
 mod extract;
 mod find;
 mod placing;
@@ -10,6 +11,7 @@ mod similar;
 mod standing;
 mod titles;
 
+pub use self::code::cite;
 pub use self::extract::extract;
 pub use self::find::{FoundLesson, FoundLessons, RankBy, Reach, find};
 pub use self::recording::{Captured, record};

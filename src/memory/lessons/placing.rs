@@ -108,7 +108,11 @@ impl Longer {
     /// Whether the new lesson adds nothing to `known`.
     fn repeats(&self, known: &Lesson) -> bool {
         let says = |lesson: &Lesson| fold_name(&lines::one_line(&lesson.substance(&self.text)));
-        self.new.as_ref().is_some_and(|new| says(new) == says(known) && new.tags.is_subset(&known.tags))
+        let has_no_other_files =
+            |new: &Lesson| new.files.paths.iter().all(|path| known.files.paths.contains(path));
+        self.new.as_ref().is_some_and(|new| {
+            says(new) == says(known) && new.tags.is_subset(&known.tags) && has_no_other_files(new)
+        })
     }
 
     fn text_of(&self, lesson: &Lesson) -> String {

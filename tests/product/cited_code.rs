@@ -1,0 +1,53 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::support::{Client, Sandbox, assert_has};
+
+const LESSONS: &str = "10_projects/shop/90-lessons.md";
+const CODE: &str = "//- src/pay/retry.py\nTRIES = 7\nWAIT = 2\nJITTER = 1\nCAP = 60\n//- billing/tax/vat.go\npackage tax\n//- README\nx\n";
+
+/// A vault, a repository of code, and a client that works in a folder of that.
+fn working_in(folder: &str) -> (Sandbox, Sandbox, Client) {
+    let (sandbox, code) = (Sandbox::shop(""), Sandbox::new(CODE));
+    let client = serve_in(&sandbox, code.vault.join(folder));
+    (sandbox, code, client)
+}
+
+fn serve_in(sandbox: &Sandbox, folder: PathBuf) -> Client {
+    sandbox.serve_with(&[("CLAUDE_PROJECT_DIR", folder.to_str().unwrap())])
+}
+
+fn capture(client: &mut Client, title: &str, files: &[&str]) {
+    client.ok(
+        "capture_lesson",
+        json!({ "project": "shop", "title": title, "solution": "So.", "files": files }),
+    );
+}
+
+#[test]
+fn files_are_stored_from_the_top_with_the_commit() {
+    let (sandbox, code, mut client) = working_in("src");
+    capture(&mut client, "Here", &["pay/retry.py:3", code.vault.join("billing/**").to_str().unwrap()]);
+    capture(&mut client, "Elsewhere", &["lib/other.rs", "../up"]);
+    let commit = code.git("rev-parse --short HEAD");
+    let here = format!("**Files:** `src/pay/retry.py` `billing/**` (at {})\n", commit.trim());
+    assert_has(&sandbox.text(LESSONS), &[&here, "**Files:** `lib/other.rs` `../up`\n"]);
+    let forged = json!({ "project": "shop", "title": "x", "solution": "x", "files": ["a`\n### b"] });
+    assert_has(&client.refused("capture_lesson", forged), &["not a path"]);
+}
+
+#[test]
+fn a_search_for_a_path_finds_what_cites_it() {
+    let (_sandbox, _code, mut client) = working_in("");
+    capture(&mut client, "Seven tries", &["src/pay/retry.py"]);
+    capture(&mut client, "Round half up", &["billing/**"]);
+    for (path, wanted, other) in
+        [("/work/shop/billing/tax/vat.go", "Round", "Seven"), ("retry.py", "Seven", "Round")]
+    {
+        let found = client.ok("capture_lesson", json!({ "find": path }));
+        assert!(found.contains(wanted) && !found.contains(other), "{found}");
+        assert_has(&client.ok("vault_search", json!({ "query": path })), &[wanted]);
+    }
+    assert_has(&client.ok("capture_lesson", json!({ "find": "src/ship/label.py" })), &["No matches"]);
+}
