@@ -7,6 +7,28 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::citation::{self, Citation};
 
+/// A file that was renamed more often than this counts as gone.
+const MAX_RENAMES: usize = 10;
+
+/// What has become of some cited code.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CodeChange {
+    /// Its text has changed.
+    Edited,
+    /// It is at this path now, with the same text or not.
+    Renamed { to: String, is_edited: bool },
+    /// It is not there any more.
+    Gone,
+}
+
+/// A row of `git diff --name-status`.
+struct Difference {
+    /// Such as `M`, `D` or `R100`.
+    status: String,
+    path: String,
+    renamed_to: Option<String>,
+}
+
 /// A work tree of code.
 pub struct Checkout {
     top: PathBuf,
@@ -71,6 +93,107 @@ impl Checkout {
         Ok(Some((commit, has_new_files || listed(&["diff", "-z", "--name-only", "HEAD"])?)))
     }
 
+    /// The name of its folder.
+    pub fn name(&self) -> String {
+        self.top.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The last commit up to the time `until`.
+    pub fn commit_at(&self, until: i64, deadline: &Deadline) -> Result<Option<String>> {
+        let commit = self
+            .git()
+            .args(["rev-list", "-1", &format!("--min-age={until}"), "HEAD", "--"])
+            .line(deadline)?;
+        Ok((!commit.is_empty()).then_some(commit))
+    }
+
+    /// The first commit after `commit` that changed one of the `cited` files.
+    pub fn next_commit(
+        &self,
+        commit: &str,
+        cited: &[Citation],
+        deadline: &Deadline,
+    ) -> Result<Option<String>> {
+        let git = self.git().args(["rev-list", "--reverse", "HEAD", "--not", commit]);
+        Ok(self.among(git, cited).text(deadline)?.lines().next().map(str::to_owned))
+    }
+
+    /// What has become of each of `cited` since `commit`, uncommitted edits included. An error if the repository
+    /// lacks that commit, as another project's or a shallow one does.
+    pub fn changes_since(
+        &self,
+        commit: &str,
+        cited: &[Citation],
+        deadline: &Deadline,
+    ) -> Result<Vec<Option<CodeChange>>> {
+        let all = differences(self.among(self.diff(&["--no-renames", commit]), cited), deadline)?;
+        let mut changes = Vec::new();
+        for citation in cited {
+            let own: Vec<_> = all.iter().filter(|row| citation.covers(&row.path)).collect();
+            let is_all_deleted = own.iter().all(|row| row.status == "D");
+            changes.push(match own.as_slice() {
+                [] => None,
+                [first, ..] if is_all_deleted && !self.has_any(citation, deadline)? => {
+                    Some(self.follow(&first.path, commit, deadline)?)
+                }
+                _ => Some(CodeChange::Edited),
+            });
+        }
+        Ok(changes)
+    }
+
+    fn has_any(&self, cited: &Citation, deadline: &Deadline) -> Result<bool> {
+        let listing =
+            self.among(self.git().args(["ls-files", "-z"]), std::slice::from_ref(cited)).text(deadline)?;
+        Ok(listing.split('\0').any(|path| cited.covers(path) && self.top.join(path).exists()))
+    }
+
+    /// Where the file went that `commit` had at `path`. A file that was renamed and later rewritten is no longer
+    /// like its old self, so failing a direct comparison it is followed commit by commit.
+    fn follow(&self, path: &str, commit: &str, deadline: &Deadline) -> Result<CodeChange> {
+        let rename_of = |path: &str, range: &[&str]| -> Result<Option<Difference>> {
+            let git = self.diff(&["--find-renames", "--diff-filter=R"]).args(range);
+            Ok(differences(self.among(git, &[Citation::new("**")]), deadline)?
+                .into_iter()
+                .find(|row| row.path == path))
+        };
+        if let Some(Difference { status, renamed_to: Some(to), .. }) = rename_of(path, &[commit])? {
+            return Ok(CodeChange::Renamed { to, is_edited: status != "R100" });
+        }
+        let (mut path, mut since) = (path.to_owned(), commit.to_owned());
+        for _ in 0..MAX_RENAMES {
+            let git = self.git().args([
+                "log",
+                "--no-show-signature",
+                "--no-renames",
+                "--reverse",
+                "--format=%H",
+                "--no-patch",
+                "--diff-filter=D",
+                "HEAD",
+                "--not",
+                &since,
+            ]);
+            let Some(removal) = git.paths(&[&path]).text(deadline)?.lines().next().map(str::to_owned) else {
+                break;
+            };
+            let Some(to) =
+                rename_of(&path, &[&format!("{removal}^"), &removal])?.and_then(|row| row.renamed_to)
+            else {
+                break;
+            };
+            if self.top.join(&to).exists() {
+                return Ok(CodeChange::Renamed { to, is_edited: true });
+            }
+            (path, since) = (to, removal);
+        }
+        Ok(CodeChange::Gone)
+    }
+
+    fn diff<'a>(&self, arguments: &[&str]) -> Git<'a> {
+        self.git().args(["diff", "-z", "--name-status", "--no-ext-diff", "--no-color"]).args(arguments)
+    }
+
     /// A partial clone must not go to the network for what it lacks.
     fn git<'a>(&self) -> Git<'a> {
         Git::at(&self.top).without_maintenance().variables([("GIT_NO_LAZY_FETCH", "1")])
@@ -84,4 +207,14 @@ impl Checkout {
         let git = git.paths(if bases.is_empty() { &[".git"] } else { &bases });
         git.args(self.vault.iter().map(|vault| format!(":(exclude,literal){vault}")))
     }
+}
+
+fn differences(diff: Git, deadline: &Deadline) -> Result<Vec<Difference>> {
+    let listing = diff.text(deadline)?;
+    let (mut fields, mut rows) = (listing.split('\0').map(str::to_owned), Vec::new());
+    while let (Some(status), Some(path)) = (fields.next(), fields.next()) {
+        let renamed_to = if status.starts_with('R') { fields.next() } else { None };
+        rows.push(Difference { status, path, renamed_to });
+    }
+    Ok(rows)
 }

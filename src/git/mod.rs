@@ -24,7 +24,7 @@ mod stored;
 mod upkeep;
 
 pub use self::attribution::{Attribution, Author, NoteChange};
-pub use self::checkout::Checkout;
+pub use self::checkout::{Checkout, CodeChange};
 pub use self::commit::{CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};

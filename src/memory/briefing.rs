@@ -1,18 +1,21 @@
 //! Gathers what an assistant needs to know of a project.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::health::stale;
+use super::lessons::CodeCheck;
 use crate::error::Result;
 use crate::git::Revision;
 use crate::markdown::document::Document;
 use crate::markdown::lesson_format::Lesson;
 use crate::markdown::status::Retired;
 use crate::notes::list::{self, ProjectList};
+use crate::search::JudgedLesson;
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::{Alert, Call, MaxAge, View};
 
-/// Of notes, and of commits.
+/// Of notes, of lessons and of commits.
 const MAX_LISTED: usize = 5;
 /// Scores outlive their notes, so the best this many are looked at to find those that still exist.
 const MAX_SCORES_TRIED: usize = 50;
@@ -75,6 +78,8 @@ pub struct SectionNote {
     pub text: String,
     /// What was parsed from that.
     pub document: Document,
+    /// Its newest current lessons, newest first.
+    pub newest_lessons: Vec<JudgedLesson>,
 }
 
 /// The briefing of the project called `name`, else of the one that is named like the client's folder.
@@ -87,8 +92,9 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let relevance = &call.workspace.trackers.relevance;
     let scores = relevance.scores(&view.tracker_names(&project));
     relevance.decay();
+    let code = &CodeCheck::brief(call);
     let part = |section: Section| Part {
-        note: section_note(view, &project, section),
+        note: section_note(view, code, &project, section),
         score: scores.get(section.name()).copied().unwrap_or_default(),
     };
     Ok(Briefing::Of(Box::new(ProjectBriefing {
@@ -96,7 +102,7 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
         context: part(Section::Context),
         tasks: part(Section::Tasks),
         lessons: part(Section::Lessons),
-        meta: meta(view, &project),
+        meta: meta(view, code, &project),
         most_used: most_used(view, &project, &scores),
         commits: view.recent_commits(&project.folder, MAX_LISTED),
         stale: stale::notes(call, &project.folder, MaxAge::TenMinutes)?.len(),
@@ -105,16 +111,34 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     })))
 }
 
-fn meta(view: &View, briefed: &Project) -> Option<Meta> {
+fn meta(view: &View, code: &CodeCheck, briefed: &Project) -> Option<Meta> {
     let project = view.meta_project().filter(|meta| meta != briefed)?;
     let [rules, lessons] = [Section::Context, Section::Lessons]
-        .map(|section| section_note(view, &project, section).ok().flatten());
+        .map(|section| section_note(view, code, &project, section).ok().flatten());
     Some(Meta { project, rules, lessons })
 }
 
-fn section_note(view: &View, project: &Project, section: Section) -> Result<Option<SectionNote>> {
+fn section_note(
+    view: &View,
+    code: &CodeCheck,
+    project: &Project,
+    section: Section,
+) -> Result<Option<SectionNote>> {
     let path = view.section(project, section)?;
-    Ok(view.text_and_document(&path)?.map(|(text, document)| SectionNote { path, text, document }))
+    let Some((text, document)) = view.text_and_document(&path)? else { return Ok(None) };
+    let mut current: Vec<_> = document
+        .lessons
+        .iter()
+        .filter(|lesson| section == Section::Lessons && lesson.status.is_none())
+        .collect();
+    current.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
+    let judge = |lesson: &Lesson| JudgedLesson {
+        lesson: lesson.clone(),
+        retired: None,
+        code: code.changes(path.as_str(), lesson),
+    };
+    let newest_lessons = current.into_iter().take(MAX_LISTED).map(judge).collect();
+    Ok(Some(SectionNote { path, text, document, newest_lessons }))
 }
 
 /// `scores` are by a section's name, or by a path from the project's folder.

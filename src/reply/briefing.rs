@@ -1,6 +1,5 @@
 //! Fits a briefing into one short reply.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::audience::Audience;
@@ -12,6 +11,7 @@ use crate::clock;
 use crate::markdown::status::Retired;
 use crate::memory::briefing::{Briefing, Meta, Part, ProjectBriefing, SectionNote};
 use crate::memory::shown::Shown;
+use crate::search::JudgedLesson;
 use crate::text::lines;
 use crate::vault::{self, NotePath, Section};
 
@@ -24,7 +24,6 @@ const CONTEXT_CHARS: usize = 1200;
 const TASK_CHARS: usize = 1600;
 /// For each of the two parts from `_meta`.
 const META_CHARS: usize = 700;
-const MAX_LESSONS: usize = 5;
 
 pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
     match briefing {
@@ -88,9 +87,7 @@ impl Layout<'_> {
         let rules = rules
             .as_ref()
             .map(|note| self.note(note, |layout, note| layout.opening(note, Section::Context, META_CHARS)));
-        let lessons = lessons
-            .as_ref()
-            .filter(|note| note.document.lessons.iter().any(|lesson| lesson.status.is_none()));
+        let lessons = lessons.as_ref().filter(|note| !note.newest_lessons.is_empty());
         let lessons = lessons.map(|note| self.note(note, |layout, note| layout.lessons(note, META_CHARS)));
         (rules.unwrap_or_default(), lessons.unwrap_or_default())
     }
@@ -165,18 +162,16 @@ impl Layout<'_> {
 
     /// The newest lessons that fit whole. One that is too long for that is named.
     fn lessons(&self, note: &SectionNote, mut room: usize) -> String {
-        let mut newest_first = Vec::from_iter(&note.document.lessons);
-        if newest_first.is_empty() {
+        if note.document.lessons.is_empty() {
             return self.opening(note, Section::Lessons, room.min(TASK_CHARS));
         }
-        newest_first.retain(|lesson| lesson.status.is_none());
-        if newest_first.is_empty() {
+        if note.newest_lessons.is_empty() {
             return "None current.".to_owned();
         }
-        newest_first.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
         let mut rows = Vec::new();
-        for lesson in newest_first.iter().take(MAX_LESSONS) {
+        for JudgedLesson { lesson, code, .. } in &note.newest_lessons {
             let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
+            row.extend(doubts::of_code(code).map(|remark| format!("\n({remark})")));
             if row.chars().count() >= room {
                 let argument = self.audience.pick("`heading`", "--heading");
                 row = format!(
@@ -188,8 +183,9 @@ impl Layout<'_> {
             room = left;
             rows.push(row);
         }
-        if rows.len() < newest_first.len() {
-            let older = counted(newest_first.len() - rows.len(), "older lesson");
+        let current = note.document.lessons.iter().filter(|lesson| lesson.status.is_none()).count();
+        if rows.len() < current {
+            let older = counted(current - rows.len(), "older lesson");
             let next =
                 self.audience.pick("capture_lesson `find` searches them", "hive-vault search finds them");
             rows.push(format!("[truncated: {older}; {next}]"));

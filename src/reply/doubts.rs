@@ -1,12 +1,37 @@
 //! The words for what speaks against relying on a lesson or a note.
 
+use crate::git::CodeChange;
 use crate::markdown::status::Retired;
 use crate::search::JudgedLesson;
 use crate::text::lines;
 
+const MAX_FILES_NAMED: usize = 3;
+
 /// A few words to stand beside a lesson, unless nothing speaks against it.
 pub fn of_lesson(judged: &JudgedLesson) -> Option<String> {
-    judged.retired.as_ref().map(|own| retired(own, "\""))
+    match &judged.retired {
+        Some(own) => Some(retired(own, "\"")),
+        None => of_code(&judged.code),
+    }
+}
+
+/// What has become of the files that a lesson cites, unless nothing has.
+pub fn of_code(changes: &[(String, CodeChange)]) -> Option<String> {
+    let mut remarks = Vec::new();
+    for (path, change) in changes.iter().take(MAX_FILES_NAMED) {
+        remarks.push(match change {
+            CodeChange::Edited => format!("{path} changed since"),
+            CodeChange::Renamed { to, is_edited: false } => format!("{path} renamed to {to}"),
+            CodeChange::Renamed { to, is_edited: true } => {
+                format!("{path} renamed to {to} and changed since")
+            }
+            CodeChange::Gone => format!("{path} gone"),
+        });
+    }
+    if changes.len() > MAX_FILES_NAMED {
+        remarks.push(format!("and {} more", changes.len() - MAX_FILES_NAMED));
+    }
+    (!remarks.is_empty()).then(|| lines::shorten(&lines::one_line(&remarks.join(", ")), 500))
 }
 
 /// The same for a note.

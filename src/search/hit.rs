@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::git::CodeChange;
 use crate::markdown::lesson_format::{Lesson, retirement_of};
 use crate::markdown::status::Retired;
 use crate::vault::catalog::Entry;
@@ -33,12 +34,14 @@ pub struct JudgedLesson {
     pub lesson: Lesson,
     /// Set if it no longer holds.
     pub retired: Option<Retired>,
+    /// The files that it cites and that have changed since, once the code has been looked at.
+    pub code: Vec<(String, CodeChange)>,
 }
 
 impl JudgedLesson {
     /// The one at `index` among a note's `lessons`.
     pub fn of(lessons: &[Lesson], index: usize) -> Self {
-        Self { lesson: lessons[index].clone(), retired: retirement_of(lessons, index) }
+        Self { lesson: lessons[index].clone(), retired: retirement_of(lessons, index), code: Vec::new() }
     }
 }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::Run;
-use super::vault_search::lessons::Reach;
+use super::vault_search::lessons::{CodeCheck, Reach};
 use crate::error::Result;
 use crate::memory::lessons::{self, RankBy};
 use crate::notes::search::{self, Mode, Search};
@@ -65,7 +65,11 @@ impl Run for Arguments {
         };
         let room = Room::of_reply(self.max_lines.unwrap_or(500));
         Ok(match self.rank_by {
-            None | Some(RankBy::Bm25) => Outcome::Notes(search::find(call, &search)?, room),
+            None | Some(RankBy::Bm25) => {
+                let mut notes = search::find(call, &search)?;
+                CodeCheck::brief(call).remark_on(&mut notes.found.hits);
+                Outcome::Notes(notes, room)
+            }
             Some(rank_by) => Outcome::Lessons {
                 found: lessons::find(call, &search, Some(rank_by), Reach::AsFiltered)?,
                 room,

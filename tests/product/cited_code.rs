@@ -51,3 +51,58 @@ fn a_search_for_a_path_finds_what_cites_it() {
     }
     assert_has(&client.ok("capture_lesson", json!({ "find": "src/ship/label.py" })), &["No matches"]);
 }
+
+fn remark(client: &mut Client, title: &str) -> String {
+    let reply = client.ok("capture_lesson", json!({ "find": title, "max_lessons": 1 }));
+    let remarks = reply.lines().nth(1).unwrap().split_once(" (").map_or("", |(_, remarks)| remarks);
+    remarks
+        .split([';', ')'])
+        .next()
+        .filter(|first| !first.starts_with("reinforced"))
+        .unwrap_or_default()
+        .to_owned()
+}
+
+#[test]
+fn a_lesson_follows_its_file_through_edits_and_renames() {
+    let (sandbox, code, mut client) = working_in("");
+    capture(&mut client, "Seven tries", &["src/pay/retry.py"]);
+    capture(&mut client, "Round half up", &["billing/**"]);
+    code.put("README", "other");
+    assert_eq!(remark(&mut client, "Seven tries"), "");
+    code.git("mv src/pay/retry.py src/again.py");
+    code.git("commit -qam rename");
+    assert_eq!(remark(&mut client, "Seven tries"), "src/pay/retry.py renamed to src/again.py");
+    code.put("src/again.py", "rewritten\n");
+    assert_eq!(
+        remark(&mut client, "Seven tries"),
+        "src/pay/retry.py renamed to src/again.py and changed since"
+    );
+    code.git("rm -qf src/again.py");
+    assert_eq!(remark(&mut client, "Seven tries"), "src/pay/retry.py gone");
+
+    code.put("billing/tax/vat.go", "package vat\n");
+    assert_has(
+        &client.ok("session_briefing", json!({ "project": "shop" })),
+        &["\n(billing/** changed since)"],
+    );
+    assert_has(&client.ok("vault_search", json!({ "query": "half up" })), &["up (billing/** changed since)"]);
+
+    code.git("commit -qam later");
+    code.git(&format!("clone -q --depth 1 file://{} ../shallow", code.vault.display()));
+    for folder in [code.vault.join("../shallow"), code.home.clone(), code.home.join("missing")] {
+        assert_eq!(remark(&mut serve_in(&sandbox, folder), "Round half up"), "");
+    }
+}
+
+#[test]
+fn the_commit_of_the_fix_is_not_held_against_its_lesson() {
+    let (_sandbox, code, mut client) = working_in("");
+    code.put("src/pay/retry.py", "TRIES = 3\n");
+    capture(&mut client, "Three tries", &["src/pay/retry.py"]);
+    assert_eq!(remark(&mut client, "Three tries"), "");
+    code.git("commit -qam fix");
+    assert_eq!(remark(&mut client, "Three tries"), "");
+    code.put("src/pay/retry.py", "TRIES = 9\n");
+    assert_eq!(remark(&mut client, "Three tries"), "src/pay/retry.py changed since");
+}

@@ -7,6 +7,7 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::code::CodeCheck;
 use super::standing;
 use crate::error::Result;
 use crate::markdown::document::Document;
@@ -137,6 +138,10 @@ pub fn find<'a>(
     let mut found = under_successors(found, &successors);
     let total = found.len();
     found.truncate(search.limit);
+    let code = CodeCheck::brief(call);
+    for own in &mut found {
+        own.judged.code = code.changes(own.note.path(), own.lesson());
+    }
     Ok(FoundLessons { rank_by, total, best: found, limit: search.limit })
 }
 

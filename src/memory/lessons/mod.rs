@@ -11,7 +11,7 @@ mod similar;
 mod standing;
 mod titles;
 
-pub use self::code::cite;
+pub use self::code::{CodeCheck, cite};
 pub use self::extract::extract;
 pub use self::find::{FoundLesson, FoundLessons, RankBy, Reach, find};
 pub use self::recording::{Captured, record};
