@@ -6,14 +6,15 @@ use serde_json::json;
 
 use super::audience::Audience;
 use super::hints::error_text;
-use super::links;
 use super::page::rows_within;
 use super::plurals::counted;
 use super::rendered::{Reply, Verdict};
 use super::workers::{self, Models};
+use super::{doubts, links};
 use crate::error::Result;
 use crate::memory::health::checks::{Finding, Findings, Problem, Severity};
 use crate::memory::health::report::{Body, Overview, ProjectHealth, Report, Server, Usage};
+use crate::memory::lessons::{DoubtReason, LessonDoubt};
 use crate::search::MeaningStatus;
 use crate::text::lines;
 use crate::trackers::Total;
@@ -200,10 +201,23 @@ fn message(problem: &Problem) -> String {
         Problem::Unreadable(cause) => lines::shorten(&lines::one_line(cause), 300),
         Problem::MissingProperties(names) => format!("Missing required fields: {}", names.join(", ")),
         Problem::MissingFrontmatter(names) => format!("Missing frontmatter: {}", names.join(", ")),
+        Problem::Lesson(doubt) => lesson_doubt(doubt),
         Problem::Secret(kind) => format!("Secret ({kind}): revoke it, since git keeps what is removed"),
         Problem::BrokenLink(link) => links::broken(link),
         Problem::Stale { last_touched, days } => format!("Stale (last touched {last_touched}, >{days}d)"),
     }
+}
+
+fn lesson_doubt(LessonDoubt { title, reason, .. }: &LessonDoubt) -> String {
+    let quoted = |title: &str| format!("'{}'", lines::shorten(title, 120));
+    let why = match reason {
+        DoubtReason::Code(changes) => doubts::of_code(changes).unwrap_or_default(),
+        DoubtReason::NearDuplicate { title, line } => {
+            format!("near duplicate of {} (line {line})", quoted(title))
+        }
+        DoubtReason::NoSuccessor(title) => format!("its successor {} is not in this note", quoted(title)),
+    };
+    format!("Lesson {}: {why}", quoted(title))
 }
 
 fn usage(usage: &Usage, audience: Audience) -> String {

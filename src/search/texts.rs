@@ -1,11 +1,14 @@
 //! Matching a few texts that are in no index, such as one project's lessons.
 
+use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
 
 use super::analyzer::{Analyzer, language_of};
 use super::language::Language;
 use super::query::Query;
 use super::scoring::{idf, saturate};
+use crate::deadline::Deadline;
+use crate::error::Result;
 
 /// How often each term stands in `text`.
 fn counts(analyzer: &mut Analyzer, text: &str, language: Language) -> HashMap<Box<str>, f32> {
@@ -54,9 +57,39 @@ pub fn relevance(query: &str, texts: &[&str]) -> Vec<f32> {
 pub fn likeness(text: &str, others: &[&str]) -> Vec<f32> {
     let (mut analyzer, language) = (Analyzer::default(), language_of(text));
     let own = telling_terms(&mut analyzer, text, language);
-    let dice = |other: &&str| {
-        let theirs = telling_terms(&mut analyzer, other, language);
-        2.0 * theirs.intersection(&own).count() as f32 / (own.len() + theirs.len()).max(1) as f32
-    };
-    others.iter().map(dice).collect()
+    others.iter().map(|other| dice(&own, &telling_terms(&mut analyzer, other, language))).collect()
+}
+
+/// For each of `texts`, the index of an earlier one with at least this `share` of words in common, if it has one.
+pub fn earlier_twins(texts: &[String], share: f32, deadline: &Deadline) -> Result<Vec<Option<usize>>> {
+    let mut analyzer = Analyzer::default();
+    let all: Vec<_> =
+        texts.iter().map(|text| telling_terms(&mut analyzer, text, language_of(text))).collect();
+    let mut holders = HashMap::<&str, Vec<usize>>::new();
+    for (index, terms) in all.iter().enumerate() {
+        for term in terms {
+            holders.entry(term).or_default().push(index);
+        }
+    }
+    let mut twins = Vec::new();
+    for (index, own) in all.iter().enumerate() {
+        deadline.check()?;
+        // A twin can lack only so many of its words, so it has one of that many rarest words and one more.
+        let may_lack = own.len() - (own.len() as f32 * share / (2.0 - share)) as usize;
+        let mut by_rarity: Vec<_> = own.iter().map(|term| &holders[&**term]).collect();
+        by_rarity.sort_by_key(|holders| holders.len());
+        let candidates: BTreeSet<_> = by_rarity
+            .into_iter()
+            .take(may_lack + 1)
+            .flatten()
+            .copied()
+            .filter(|other| *other < index)
+            .collect();
+        twins.push(candidates.into_iter().find(|other| dice(own, &all[*other]) >= share));
+    }
+    Ok(twins)
+}
+
+fn dice(one: &HashSet<Box<str>>, other: &HashSet<Box<str>>) -> f32 {
+    2.0 * one.intersection(other).count() as f32 / (one.len() + other.len()).max(1) as f32
 }

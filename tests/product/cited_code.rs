@@ -106,3 +106,23 @@ fn the_commit_of_the_fix_is_not_held_against_its_lesson() {
     code.put("src/pay/retry.py", "TRIES = 9\n");
     assert_eq!(remark(&mut client, "Three tries"), "src/pay/retry.py changed since");
 }
+
+#[test]
+fn health_lists_changed_code_twins_and_missing_successors() {
+    let (sandbox, code, mut client) = working_in("");
+    capture(&mut client, "Seven tries", &["src/pay/retry.py"]);
+    assert_has(&client.ok("vault_health", json!({ "checks": ["lessons"] })), &["No issues"]);
+    code.git("rm -q src/pay/retry.py");
+    let twin = "\n### A webhook arrives twice\nDeduplicate by the event id.\n\n### Old\nStatus: superseded by \"Lost\"\n";
+    sandbox.put(LESSONS, sandbox.text(LESSONS) + twin);
+    let report = client.ok("vault_health", json!({ "checks": ["lessons"] }));
+    assert_has(
+        &report,
+        &[
+            "Found 3 issues",
+            ":9: Lesson 'Seven tries': src/pay/retry.py gone",
+            "'Webhooks arrive twice' (line 3)",
+            "'Lost'",
+        ],
+    );
+}

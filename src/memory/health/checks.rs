@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stale;
 use crate::error::Result;
+use crate::memory::lessons::{self, LessonDoubt};
 use crate::notes::links::BrokenLink;
 use crate::secrets;
 use crate::text::lines::Numbering;
@@ -24,6 +25,8 @@ pub enum Check {
     Stale,
     /// Links that lead nowhere.
     Links,
+    /// Lessons whose code has changed, and near duplicates.
+    Lessons,
     /// Keys, tokens and passwords.
     Secrets,
 }
@@ -48,6 +51,8 @@ pub enum Problem {
     MissingFrontmatter(Vec<&'static str>),
     /// One of its links does not work.
     BrokenLink(BrokenLink),
+    /// One of its lessons needs a second look.
+    Lesson(LessonDoubt),
     /// It holds a secret of this kind.
     Secret(&'static str),
     /// It was last touched more than so many days ago.
@@ -89,6 +94,13 @@ pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<
     }
     if checks.contains(&Check::Links) {
         check_links(call, &notes, &mut findings)?;
+    }
+    if checks.contains(&Check::Lessons) {
+        for note in notes.iter().copied() {
+            for doubt in lessons::review(call, note)? {
+                findings.add(Severity::Warning, note, doubt.line, || Problem::Lesson(doubt));
+            }
+        }
     }
     if checks.contains(&Check::Stale) {
         let days = call.workspace.config.stale_days;

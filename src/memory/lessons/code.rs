@@ -70,6 +70,11 @@ impl CodeCheck {
         }
     }
 
+    /// For a check that may take the whole call.
+    pub(super) fn thorough(call: &Call) -> Self {
+        Self { checkout: call.checkout(), deadline: call.deadline.clone() }
+    }
+
     /// What has changed of the files that a `lesson` in the note at `path` cites. Nothing is said without its code.
     pub fn changes(&self, path: &str, lesson: &Lesson) -> Vec<(String, CodeChange)> {
         match &self.checkout {

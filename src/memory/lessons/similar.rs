@@ -8,7 +8,7 @@ use crate::vault::NotePath;
 use crate::workspace::View;
 
 /// The share of words in common from which an older lesson is pointed out.
-const VERY_SIMILAR: f32 = 0.6;
+pub(super) const VERY_SIMILAR: f32 = 0.6;
 /// Two texts on one topic have a higher cosine than share of words, so a cosine counts for this much less.
 const MEANING_DISCOUNT: f32 = 0.1;
 

@@ -1,0 +1,74 @@
+//! Finds the lessons that need a second look.
+
+use super::code::CodeCheck;
+use super::similar::VERY_SIMILAR;
+use crate::error::Result;
+use crate::git::CodeChange;
+use crate::markdown::lesson_format::successor_of;
+use crate::search::texts;
+use crate::text::lines::Numbering;
+use crate::vault::catalog::Entry;
+use crate::workspace::Call;
+
+/// A lesson that needs a second look.
+pub struct LessonDoubt {
+    /// Its heading's line, from 1.
+    pub line: usize,
+    /// Its title.
+    pub title: String,
+    /// Why.
+    pub reason: DoubtReason,
+}
+
+/// What speaks against a lesson.
+pub enum DoubtReason {
+    /// These files that it cites have changed or gone.
+    Code(Vec<(String, CodeChange)>),
+    /// The current lesson with this title and line says much the same.
+    NearDuplicate { title: String, line: usize },
+    /// Its note has no lesson of this title, which is named as its successor.
+    NoSuccessor(String),
+}
+
+/// The doubts about the lessons of `note`, by line.
+pub fn review(call: &Call, note: Entry) -> Result<Vec<LessonDoubt>> {
+    let lessons = note.lessons();
+    if lessons.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut numbering = Numbering::of(note.text());
+    let lines: Vec<_> = lessons.iter().map(|lesson| numbering.at(lesson.range.start)).collect();
+    let doubt = |index: usize, reason| LessonDoubt {
+        line: lines[index],
+        title: lessons[index].title().to_owned(),
+        reason,
+    };
+
+    let (code, mut doubts, mut current) = (CodeCheck::thorough(call), Vec::new(), Vec::new());
+    for (index, lesson) in lessons.iter().enumerate() {
+        let changes = code.changes(note.path(), lesson);
+        // A comparison that ran out of time looks like one that found nothing.
+        call.deadline.check()?;
+        if !changes.is_empty() {
+            doubts.push(doubt(index, DoubtReason::Code(changes)));
+        }
+        match lesson.status.as_ref().map(|status| status.successor.clone()) {
+            None => current.push(index),
+            Some(Some(title)) if successor_of(&lessons, index).is_none() => {
+                doubts.push(doubt(index, DoubtReason::NoSuccessor(title)));
+            }
+            Some(_) => {}
+        }
+    }
+    let substances: Vec<_> = current.iter().map(|index| lessons[*index].substance(note.text())).collect();
+    for (index, twin) in current.iter().zip(texts::earlier_twins(&substances, VERY_SIMILAR, call.deadline)?) {
+        if let Some(twin) = twin.map(|twin| current[twin]) {
+            doubts.push(doubt(
+                *index,
+                DoubtReason::NearDuplicate { title: lessons[twin].title().to_owned(), line: lines[twin] },
+            ));
+        }
+    }
+    doubts.sort_by_key(|doubt| doubt.line);
+    Ok(doubts)
+}
