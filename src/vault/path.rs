@@ -134,7 +134,9 @@ impl Vault {
             }),
         };
         let is_usable = path.len() <= MAX_PATH_BYTES && !typed.split('/').any(|part| part.starts_with('.'));
-        if is_usable && (leads_to_private || self.is_private(&typed)) {
+        // A final slash names a folder, whether or not one is there.
+        let is_private_folder = path.ends_with(['/', '.']) && self.private.covers_folder(&self.root, &typed);
+        if is_usable && (leads_to_private || is_private_folder || self.is_private(&typed)) {
             return Ok(NotePath {
                 absolute: self.root.join(&typed),
                 relative: typed,

@@ -301,9 +301,9 @@ impl View<'_> {
         revert::plan(&self.open.vault, &*self.open.snapshot(self.deadline)?, reversals, self.deadline)
     }
 
-    /// Whether the file at `path` is private.
+    /// Whether the file at `path` is private, or a symbolic link to one that is.
     pub fn is_private(&self, path: &str) -> bool {
-        self.open.vault.is_private(path)
+        self.has_private_rules() && self.place(path).is_ok_and(|place| place.is_private())
     }
 
     /// Whether `path`, which [`Self::paths_with_history`] gave, was a note that is not private now.
@@ -349,7 +349,7 @@ impl View<'_> {
             *status != FileStatus::Ignored
                 && is_note_name(path)
                 && !path.starts_with('.')
-                && !self.open.vault.is_private(path)
+                && !self.is_private(path)
         });
         Ok(status.into_iter().map(|(path, _)| path).collect())
     }
@@ -390,7 +390,7 @@ impl View<'_> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
         let mut left_out = Vec::new();
         for (path, reason) in repo.left_out(self.deadline)? {
-            if path.split('/').any(|part| part.starts_with('.')) || self.open.vault.is_private(&path) {
+            if path.split('/').any(|part| part.starts_with('.')) || self.is_private(&path) {
                 continue;
             }
             let has_notes = match path.strip_suffix('/') {

@@ -109,3 +109,137 @@ fn a_note_that_was_moved_into_the_private_part_leaves_no_past() {
     assert_eq!(client.ok("vault_query", json!({ "path": "p/a", "view": "history" })).lines().count(), 1);
     client.refused("vault_query", json!({ "path": "p/a", "revision": "HEAD~2" }));
 }
+
+/// Stands in every private name, text, tag, link and subject, and in nothing that a call sends.
+const MARKER: &str = "zebu";
+
+const PRIVATE: &str = "\
+//- Diary/Zebu day.md
+---
+aliases: [Plans, zebu]
+supersedes: \"[[database]]\"
+status: [broken zebu
+---
+# Zebu
+Postgres zebu #zebu [[database]] [[Zebu lost]] [[00-context#Zebu]] https://a:zebu1234@h
+- [ ] zebu
+//- Diary/Monday.md
+---
+supersedes: \"[[database]]\"
+---
+Friday zebu [[11-tasks]]
+//- Diary/zebu.png
+zebu
+//- 10_projects/zebu-hidden/90-lessons.md
+### [2026-01-01] Webhooks zebu
+**Files:** `src/a.py`
+//- 10_projects/shop/adr/zebu.hidden.md
+Postgres zebu [[database]]
+";
+
+/// The shop's vault, with private notes that have a history or with none.
+fn twin(has_private_notes: bool) -> Sandbox {
+    let sandbox = Sandbox::shop(&format!(
+        "//- .hiveprivate\nDiary/\n*hidden*\n{}",
+        if has_private_notes { PRIVATE } else { "" }
+    ));
+    if has_private_notes {
+        sandbox.put("10_projects/shop/zebu old.md", "A zebu, before it was hidden.\n");
+        sandbox.git("add -A");
+        sandbox.git("commit -qm zebu-arrives");
+        std::fs::rename(
+            sandbox.vault.join("10_projects/shop/zebu old.md"),
+            sandbox.vault.join("Diary/moved.md"),
+        )
+        .unwrap();
+        sandbox.git("rm -q Diary/zebu.png");
+        sandbox.git("add -A");
+        sandbox.git("commit -qm zebu-hides");
+        sandbox.put("Diary/uncommitted zebu.md", "zebu");
+        std::os::unix::fs::symlink("Diary/Monday.md", sandbox.vault.join("shortcut.md")).unwrap();
+        sandbox.put(".git/info/exclude", "shortcut.md\n");
+    }
+    sandbox
+}
+
+fn random_call(random: &mut fastrand::Rng) -> (&'static str, serde_json::Value) {
+    let mut pick = |choices: &'static str| random.choice(choices.split('|').collect::<Vec<_>>()).unwrap();
+    let path = pick(
+        "Diary|Diary/|diary/monday|Monday|[[Plans]]|Diary/Monday.md#Zeb|10_projects/../DIARY/moved.md|moved|zeb day|zeb old|\
+         database|10_projects/shop/adr/database.md|10_projects/shop/11-tasks.md|10_projects/shop/|10_projects|/|new|.hiveprivate",
+    );
+    let (project, words) =
+        (pick("||shop|blog|Diary|zeb|_meta"), pick("postgres|zeb|zebus|zebi|webhooks|friday|src/a.py|z.b."));
+    let revision = pick("||HEAD|today|2020-01-01|anna");
+    match pick(
+        "search|search|query|query|query|list|write|write|patch|lesson|find|brief|health|commit|ask|summary",
+    ) {
+        "search" => {
+            let mode = pick("ranked|use_regex|since_days");
+            (
+                "vault_search",
+                json!({ "query": words, mode: 1, "project": project, "status_filter": pick("||superseded") }),
+            )
+        }
+        "query" => (
+            "vault_query",
+            json!({ "path": path, "view": pick("content|outline|links|history|diff"), "revision": revision }),
+        ),
+        "list" => (
+            "vault_list",
+            json!({ "path": pick("||Diary|10_projects|10_projects/shop/adr"), "pattern": pick("|*|z*") }),
+        ),
+        "write" => match pick("append|create|move|delete|restore|revert") {
+            "move" => (
+                "vault_write",
+                json!({ "operation": "move", "path": path, "to": pick("Diary/|x-hidden|renamed|Monday") }),
+            ),
+            "revert" => ("vault_write", json!({ "operation": "revert", "revision": "anna" })),
+            bare @ ("delete" | "restore") => ("vault_write", json!({ "operation": bare, "path": path })),
+            other => ("vault_write", json!({ "operation": other, "path": path, "content": "Plain text." })),
+        },
+        "patch" => ("vault_patch", json!({ "path": path, "find": words, "replace": "x" })),
+        "lesson" => (
+            "capture_lesson",
+            json!({ "project": project, "title": "Webhooks", "solution": "x", "replaces": pick("||zeb") }),
+        ),
+        "find" => ("capture_lesson", json!({ "project": project, "find": words })),
+        "brief" => ("session_briefing", json!({ "project": project })),
+        "health" => ("vault_health", json!({ "checks": pick("|links|frontmatter|stale|lessons|secrets") })),
+        "commit" => ("vault_commit", json!({})),
+        "ask" => ("delegate_task", json!({ "question": words })),
+        _ => ("delegate_task", json!({ "path": path })),
+    }
+}
+
+#[test]
+fn no_call_can_tell_a_vault_with_private_notes_from_one_without() {
+    let varying = regex::Regex::new(r"/\S+/vault|\b[0-9a-f]{10}\b|\d\d:\d\d|kept-\d+").unwrap();
+    for seed in 0..std::env::var("SEEDS").map_or(3, |seeds| seeds.parse().unwrap()) {
+        let (vaults, mut random) = ([twin(true), twin(false)], fastrand::Rng::with_seed(seed));
+        let mut clients = [0, 1].map(|twin| vaults[twin].serve_with(&[("CLAUDE_CODE_SESSION_ID", "anna")]));
+        let before = vaults[0].git("ls-files Diary 10_projects/zebu-hidden");
+        for _ in 0..150 {
+            let (tool, arguments) = random_call(&mut random);
+            let [with, without] = clients.each_mut().map(|client| {
+                let reply = client.call(tool, arguments.clone()).unwrap().unwrap_or_else(|error| error);
+                varying.replace_all(&reply, "_").replace("zebus", "_")
+            });
+            assert!(!with.to_lowercase().contains(MARKER), "seed {seed}: {tool} {arguments}\n{with}");
+            assert_eq!(with, without, "seed {seed}: {tool} {arguments}");
+        }
+        for uri in ["projects", "health", "projects/zeb/lessons", "projects/Diary/context"] {
+            let reply = clients[0].request("resources/read", json!({ "uri": format!("hive://{uri}") }));
+            assert!(!reply.to_string().to_lowercase().contains(MARKER), "{reply}");
+        }
+        let reference = json!({ "type": "ref/prompt", "name": "retrospective" });
+        let offered = clients[0].request(
+            "completion/complete",
+            json!({ "ref": reference, "argument": { "name": "project", "value": "" } }),
+        );
+        assert_eq!(offered["completion"]["values"], json!(["blog", "shop"]));
+        assert!(!vaults[0].run(&["log", "--patch"], &[]).1.to_lowercase().contains(MARKER));
+        assert!(before.lines().all(|path| vaults[0].has(path)));
+        assert_has(&clients[0].refused("vault_query", json!({ "path": "shortcut" })), &["not found"]);
+    }
+}
