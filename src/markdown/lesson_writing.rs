@@ -105,8 +105,9 @@ impl Draft {
     }
 }
 
-/// `text` with a line at the end of its `lesson` that gives it this `status`.
-pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> String {
+/// `text` with a line at the end of its `lesson` that gives it this `status`. `None` if no such line
+/// would be read back, or it would hide another lesson.
+pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> {
     let line = field(
         "Status",
         &lines::one_line(status).replace("%%", "%\\%").replace("$$", "$\\$").replace("<!--", "<\\!--"),
@@ -119,14 +120,22 @@ pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> String {
     let own = before_rule.unwrap_or(own).trim_end();
     let ending = lines::ending_of(text);
     let longer = sections::append(&format!("{own}{ending}"), &line);
-    let edited = lines::splice(text, lesson.range.start..lesson.range.start + own.len(), longer.trim_end());
-    let is_retired = |other: &Lesson| other.range.start == lesson.range.start && other.status.is_some();
-    if lessons_in(&edited, &Outline::of_note(&edited)).iter().any(is_retired) {
-        return edited;
-    }
-    // The lesson ends inside a fence that is never closed.
-    let body = lines::starting_at(text, lesson.range.start).end;
-    lines::splice(text, body..body, &lines::with_ending(&line, ending))
+    let at_end = lines::splice(text, lesson.range.start..lesson.range.start + own.len(), longer.trim_end());
+    // For a lesson that ends inside a fence which is never closed.
+    let heading = lines::starting_at(text, lesson.range.start);
+    let heading_end = heading.start + heading.text.len();
+    let under_heading =
+        lines::splice(text, heading_end..heading_end, &format!("{ending}{}", line.trim_end()));
+
+    let lessons_of = |text: &str| lessons_in(text, &Outline::of_note(text));
+    let count = lessons_of(text).len();
+    [at_end, under_heading].into_iter().find(|edited| {
+        let lessons = lessons_of(edited);
+        lessons.len() == count
+            && lessons.iter().any(|own| {
+                own.range.start == lesson.range.start && own.heading == lesson.heading && own.status.is_some()
+            })
+    })
 }
 
 /// `value` with none of its later lines reading as a line of ours.

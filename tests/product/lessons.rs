@@ -212,3 +212,14 @@ fn what_meta_knows_holds_in_every_project() {
     assert!(client.hits(json!({ "project": "shop", "query": "release", "rank_by": "hybrid" })).is_empty());
     assert_eq!(client.ok("session_briefing", json!({ "project": "_meta" })).matches("By SHA.").count(), 1);
 }
+
+#[test]
+fn a_lesson_is_retired_however_it_ends() {
+    let sandbox = Sandbox::shop("");
+    let mut client = sandbox.serve();
+    for text in ["### Odd", "### Odd\n```\nopen", "### Odd\n- a\n  - b", "### Odd\n<!-- open"] {
+        sandbox.put(LESSONS, text);
+        client.ok("capture_lesson", json!({ "project": "shop", "retract": "Odd" }));
+        assert_has(&client.ok("capture_lesson", json!({ "find": "odd" })), &["(retracted)", "L1: Odd\n"]);
+    }
+}

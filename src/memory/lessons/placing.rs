@@ -2,10 +2,10 @@
 
 use jiff::civil::Date;
 
-use super::titles::current_lesson;
+use super::titles::{current_lesson, retire};
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lesson_format::{Lesson, lessons_in};
-use crate::markdown::lesson_writing::{Draft, with_status};
+use crate::markdown::lesson_writing::Draft;
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
 use crate::text::{fold_name, lines};
@@ -48,7 +48,7 @@ pub fn replace(
     let lessons = lessons_in(text, &Outline::of_note(text));
     let old = current_lesson(path, text, &lessons, old_title)?;
     let title = draft.written_title();
-    let retired = with_status(text, old, &format!("superseded by \"{title}\" on {today}"));
+    let retired = retire(path, text, old, &format!("superseded by \"{title}\" on {today}"))?;
     let longer = Longer::of(&retired, draft, today);
     let replaced = old.title().to_owned();
     match longer.older.iter().rfind(|lesson| lesson.status.is_none() && lesson.is_titled(&title)) {

@@ -1,10 +1,9 @@
 //! Marks a lesson as wrong.
 
-use super::titles::current_lesson;
+use super::titles::{current_lesson, retire};
 use crate::clock;
 use crate::error::{Error, Result};
 use crate::markdown::lesson_format::lessons_in;
-use crate::markdown::lesson_writing::with_status;
 use crate::markdown::outline::Outline;
 use crate::notes::content::check_content;
 use crate::vault::{Project, Section};
@@ -32,7 +31,7 @@ pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Res
                 path: path.clone(),
                 title: lesson.title().to_owned(),
             };
-            Ok(Rewrite { text: with_status(old, lesson, &status), summary })
+            Ok(Rewrite { text: retire(&path, old, lesson, &status)?, summary })
         })
     })
 }

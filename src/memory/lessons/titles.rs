@@ -1,7 +1,8 @@
-//! Finds the one lesson that a caller names by its title.
+//! Finds the one lesson that a caller names by its title, and retires it.
 
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lesson_format::{Lesson, retirement_of};
+use crate::markdown::lesson_writing::with_status;
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::NotePath;
 
@@ -63,4 +64,9 @@ pub fn current_lesson<'a>(
             offer(several),
         )),
     }
+}
+
+/// The note `text` with its `lesson` retired by this `status`.
+pub fn retire(path: &NotePath, text: &str, lesson: &Lesson, status: &str) -> Result<String> {
+    with_status(text, lesson, status).ok_or_else(|| Error::refused(format!("Nothing changed: a fence or comment that is never closed would swallow the status line in {path}."), Hint::CloseBlock))
 }
