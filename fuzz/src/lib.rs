@@ -4,6 +4,8 @@
 pub mod error;
 #[path = "../../src/markdown/mod.rs"]
 pub mod markdown;
+#[path = "../../src/secrets/mod.rs"]
+pub mod secrets;
 #[path = "../../src/text/mod.rs"]
 pub mod text;
 

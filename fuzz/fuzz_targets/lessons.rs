@@ -1,0 +1,21 @@
+//! A status line retires its lesson and no other, and a key that is found gets its mark.
+#![no_main]
+
+use hive_vault_fuzz::markdown::document::Document;
+use hive_vault_fuzz::markdown::{lesson_writing, masking};
+use hive_vault_fuzz::secrets;
+use hive_vault_fuzz::text::citation::Citation;
+
+libfuzzer_sys::fuzz_target!(|input: &str| {
+    let [text, reason] = hive_vault_fuzz::texts(input);
+    let found = secrets::find(text);
+    assert!(found.is_empty() || masking::mask(text, &found).contains("[redacted: "));
+    Citation::new(reason).is_meant_by(text);
+
+    let lessons = Document::parse(text).lessons;
+    let Some(lesson) = lessons.first() else { return };
+    let Some(edited) = lesson_writing::with_status(text, lesson, &format!("retracted: {reason}")) else { return };
+    let after = Document::parse(&edited).lessons;
+    assert!(after[0].status.is_some());
+    assert_eq!(after.len(), lessons.len());
+});
