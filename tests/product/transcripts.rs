@@ -63,7 +63,7 @@ fn without_what_varies(transcript: &str, sandbox: &Sandbox) -> String {
         .replace(&format!("version: {}", env!("CARGO_PKG_VERSION")), "version: [version]");
     for (pattern, placeholder) in [
         // The fixture's own dates are all in 2020.
-        (r"20(2[1-9]|[3-9]\d)-\d\d-\d\d( \d\d:\d\d)?", "[today]"),
+        (r"20(2[1-9]|[3-9]\d)-\d\d-\d\d( \d\d:\d\d(-\d\d:\d\d)?)?", "[today]"),
         (r"kept-\d+", "[kept]"),
         (r"\bs-[0-9a-f]{10}\b", "[session]"),
         (r"\b[0-9a-f]{16}\b", "[hash]"),
@@ -112,6 +112,11 @@ fn writing() {
 #[test]
 fn history() {
     assert_transcript("history", &[]);
+}
+
+#[test]
+fn correcting() {
+    assert_transcript("correcting", &[("CLAUDE_CODE_SESSION_ID", "anna")]);
 }
 
 #[test]
