@@ -71,6 +71,7 @@ pub fn make(notes: usize) -> Sandbox {
             add_note(&mut fixture, &format!("{folder}/area-{}/p{project}-n{number}.md", number % 5), &body);
         }
     }
+    fixture += "//- .hiveprivate\nDiary/\n*.private.md\n";
     add_note(&mut fixture, &format!("10_projects/p0/{RARE_NOTE}"), "A quokka links to [[nowhere]].\n");
     // Some peers need every word of a query, which in a small vault no other note may have.
     add_note(
