@@ -44,6 +44,9 @@ struct Hunk {
     removed: Run,
     #[serde(skip_serializing_if = "Run::is_empty")]
     added: Run,
+    /// How often the changed text has the added lines elsewhere, or if none were added, the removed ones.
+    #[serde(skip_serializing_if = "is_zero")]
+    copies: usize,
 }
 
 /// A text in which runs can be looked for.
@@ -74,8 +77,7 @@ impl Footprint {
     pub fn of(old: Option<&str>, new: Option<&str>) -> Self {
         let (old_text, new_text) = (old.unwrap_or_default(), new.unwrap_or_default());
         let (replaced, written) = lines::differing(old_text, new_text);
-        let (same_lines, last_same) = line_hashes(&new_text[..written.start])
-            .fold((0, None), |(count, _), hash| (count + 1, Some(hash)));
+        let (changed, same_lines) = (HashedText::of(new_text), lines::of(&new_text[..written.start]).count());
         let old_lines: Vec<_> = line_hashes(&old_text[replaced]).collect();
         let new_lines: Vec<_> = line_hashes(&new_text[written]).collect();
 
@@ -86,12 +88,17 @@ impl Footprint {
         }
         let mut hunks = Vec::new();
         for (_, removed, added) in steps {
-            hunks.push(Hunk {
-                line: same_lines + added.start + 1,
-                above: Run::of_hashes(new_lines[..added.start].last().copied().or(last_same).into_iter()),
-                removed: Run::of_hashes(old_lines[removed].iter().copied()),
-                added: Run::of_hashes(new_lines[added].iter().copied()),
-            });
+            let start = same_lines + added.start;
+            let (removed, added) = (
+                Run::of_hashes(old_lines[removed].iter().copied()),
+                Run::of_hashes(new_lines[added].iter().copied()),
+            );
+            let copies = if added.is_empty() {
+                changed.places(removed).count()
+            } else {
+                changed.places(added).count() - 1
+            };
+            hunks.push(Hunk { line: start + 1, above: changed.line_above(start), removed, added, copies });
         }
         Self { before: old.map(Run::of), after: new.map(Run::of), hunks }
     }
@@ -147,27 +154,49 @@ impl<'a> HashedText<'a> {
         &self.text[start_of(numbers.start)..start_of(numbers.end)]
     }
 
-    fn has_at(&self, start: usize, Run(count, hash): Run) -> bool {
-        let Some(end) = start.checked_add(count).and_then(|end| self.prefixes.get(end)) else { return false };
-        let polynomial = end.wrapping_sub(self.prefixes[start].wrapping_mul(BASE.wrapping_pow(count as u32)));
-        (polynomial >> 32) as u32 == hash
+    /// The run of `count` lines from `start`, where `power` is [`BASE`] to the power of that count.
+    fn run_at(&self, start: usize, count: usize, power: u64) -> Run {
+        let polynomial = self.prefixes[start + count].wrapping_sub(self.prefixes[start].wrapping_mul(power));
+        Run(count, (polynomial >> 32) as u32)
+    }
+
+    fn line_above(&self, start: usize) -> Run {
+        start.checked_sub(1).map_or(Run::default(), |above| self.run_at(above, 1, BASE))
+    }
+
+    /// Each line at which `run` starts.
+    fn places(&self, run: Run) -> impl Iterator<Item = usize> {
+        let power = BASE.wrapping_pow(run.0 as u32);
+        (0..self.prefixes.len().saturating_sub(run.0))
+            .filter(move |start| self.run_at(*start, run.0, power) == run)
     }
 
     fn find(&self, run: Run) -> Option<&'a str> {
-        let start = (0..self.line_count()).find(|start| self.has_at(*start, run))?;
+        let start = self.places(run).next()?;
         Some(self.lines(start..start + run.0))
     }
 
-    /// Where the lines of `hunk` start, at `first` or later: under the same line if possible, and else nearest
-    /// to where they were.
+    /// Where the lines of `hunk` start, at `first` or later. In doubt there is no such place: the lines that are
+    /// found could be someone else's.
     fn place_of(&self, hunk: &Hunk, first: usize) -> Option<usize> {
-        let is_under_same_line = |start: usize| match start.checked_sub(1) {
-            Some(above) => !hunk.above.is_empty() && self.has_at(above, hunk.above),
-            None => hunk.above.is_empty(),
+        let places: Vec<_> = self.places(hunk.added).collect();
+        let is_standing = if hunk.added.is_empty() {
+            self.places(hunk.removed).count() <= hunk.copies
+        } else {
+            places.len() > hunk.copies
         };
-        let places = (first..=self.line_count()).filter(|start| self.has_at(*start, hunk.added));
-        places.min_by_key(|start| (!is_under_same_line(*start), (start + 1).abs_diff(hunk.line)))
+        let has_moved = |start: &usize| self.line_above(*start) != hunk.above;
+        let best = places
+            .into_iter()
+            .filter(|start| *start >= first)
+            .min_by_key(|start| (has_moved(start), (start + 1).abs_diff(hunk.line)))?;
+        let is_unmistakable = hunk.copies == 0 || hunk.added.is_empty() || !has_moved(&best);
+        (is_standing && is_unmistakable).then_some(best)
     }
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 fn line_hashes(text: &str) -> impl Iterator<Item = u64> {
@@ -201,7 +230,7 @@ mod tests {
             footprint.take_out_of("1\n2\na\nx\nb\nx\n3\n", &earlier).unwrap(),
             "1\n2\na\nx\nb\nold\n3\n"
         );
-        assert_eq!(footprint.take_out_of("a\nb\ny\n", &earlier), None);
+        assert_eq!(footprint.take_out_of("a\nx\nb\ny\n", &earlier), None);
         assert_eq!(footprint.take_out_of("a\nx\nb\nx\n", &[]), None);
     }
 

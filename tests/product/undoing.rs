@@ -265,3 +265,19 @@ fn undoing_one_of_several_sessions_leaves_exactly_the_others_or_changes_nothing(
     }
     assert!(undone > refused && refused > 0, "{undone} undone, {refused} refused");
 }
+
+#[test]
+fn an_equal_line_is_not_taken_for_the_sessions_own() {
+    let (week, list) = ("# Mon\n- [ ] gym\n\n# Tue\n", "one\ntwo\nthree\n");
+    let sandbox = Sandbox::new(&format!("//- week.md\n{week}//- list.md\n{list}"));
+    let mut anna = session(&sandbox, "anna");
+    anna.ok("vault_write", json!({ "path": "week", "content": "- [ ] gym", "commit": false }));
+    anna.ok("vault_patch", json!({ "path": "list", "find": "two\n", "replace": "", "commit": false }));
+    anna.append("new", "x");
+    sandbox.put("week.md", format!("{week}- [x] gym\n"));
+    assert_has(&anna.refused("vault_write", revert("anna")), &["week.md"]);
+    sandbox.git("checkout -q .");
+    anna.ok("vault_write", revert("anna"));
+    assert_eq!([sandbox.text("week.md"), sandbox.text("list.md")], [week, list]);
+    assert!(!sandbox.has("new.md"));
+}

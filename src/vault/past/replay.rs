@@ -15,6 +15,9 @@ use crate::vault::{Note, is_note_name};
 /// A change that a later commit names may lie so many versions of its note further back.
 const VERSIONS_SEARCHED: usize = 12;
 
+/// A note at one time, or `None` while there was none.
+type NoteState = Option<Note>;
+
 /// One change in full.
 #[derive(Default)]
 pub struct Replayed {
@@ -43,7 +46,7 @@ struct Replay<'a> {
     past: &'a VisiblePast<'a>,
     commit: &'a LoggedCommit,
     /// Each note as it was before the changes that have been taken out so far.
-    notes: HashMap<String, Option<Note>>,
+    notes: HashMap<String, NoteState>,
     /// The changes to notes, by index and path, that were taken out together with a later one.
     covered: HashSet<(usize, String)>,
 }
@@ -145,12 +148,14 @@ impl Replay<'_> {
         }
         // This commit does not show the change, but another version of the note may.
         let versions = earlier.iter().cloned().chain(self.past.note_on_disk(path)).map(Some);
-        for after in [None].into_iter().chain(versions) {
-            if let Some(before) = without(&change.footprint, after.as_ref(), &earlier) {
-                return Ok(Some(NoteEdit { path: path.clone(), before, after }));
+        for version in [None].into_iter().chain(versions) {
+            if let Some(before) = without(&change.footprint, version.as_ref(), &earlier) {
+                return Ok(Some(NoteEdit { path: path.clone(), before, after: version }));
             }
         }
-        Ok(None)
+        // Someone may have discarded it, and then nothing is left to take back.
+        let is_discarded = after.as_ref().map(whole) == change.footprint.before;
+        Ok(is_discarded.then(|| NoteEdit { path: path.clone(), before: after.clone(), after }))
     }
 
     /// The note before the change at `index`, or before the run of changes that this one ends. What a session
@@ -162,7 +167,7 @@ impl Replay<'_> {
         after: Option<&Note>,
         earlier: &[Note],
         is_wanted: &[bool],
-    ) -> Option<Option<Note>> {
+    ) -> Option<NoteState> {
         if let Some(before) = without(&change.footprint, after, earlier) {
             return Some(before);
         }
@@ -216,7 +221,7 @@ impl Replay<'_> {
 }
 
 /// The note `after` a change without that change, if it shows the change and `earlier` has what that removed.
-fn without(footprint: &Footprint, after: Option<&Note>, earlier: &[Note]) -> Option<Option<Note>> {
+fn without(footprint: &Footprint, after: Option<&Note>, earlier: &[Note]) -> Option<NoteState> {
     if after.map(whole) == footprint.after
         && let Some(before) = version_among(footprint.before, earlier)
     {
@@ -229,7 +234,7 @@ fn without(footprint: &Footprint, after: Option<&Note>, earlier: &[Note]) -> Opt
 }
 
 /// The version that has the lines of `wanted`, where `None` is no note.
-fn version_among(wanted: Option<Run>, versions: &[Note]) -> Option<Option<Note>> {
+fn version_among(wanted: Option<Run>, versions: &[Note]) -> Option<NoteState> {
     let Some(wanted) = wanted else { return Some(None) };
     versions.iter().find(|note| whole(note) == wanted).map(|note| Some(note.clone()))
 }

@@ -98,7 +98,7 @@ impl EditReversal {
     /// `current` without the change.
     pub fn apply(&self, current: Option<&Note>) -> Result<Reverted, Obstacle> {
         let exactly = |note| Ok(Reverted { note, kept_later_changes: false, kept_parents: Vec::new() });
-        if hash_of(current) == self.before {
+        if hash_of(current) == self.before || self.before == self.after {
             return exactly(current.cloned());
         }
         let (undo, ending, current) = match (&self.means, current) {
