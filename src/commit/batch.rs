@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::status::Receipt;
-use super::{COMMITTED_LATELY, Committer, Held, attributions_of};
+use super::{COMMITTED_LATELY, Committer, Held};
 use crate::error::{Kind, Result};
 use crate::fail_point;
 use crate::git::{self, CommitLock, CommitOptions};
@@ -48,7 +48,7 @@ impl Committer<'_> {
         let started = Instant::now();
         let (paths, message) = (paths_of(batch), message_of(batch));
         let unnamed = self.journal.unnamed(Some(&paths));
-        let attributions = &attributions_of(batch, &unnamed);
+        let attributions = &self.attributions_of(batch, &unnamed);
         let options = CommitOptions { attributions, ..self.options(commit_lock, &message) };
         let attempt = match self.repo.commit_paths(&paths, &options) {
             Ok(attempt) => attempt,

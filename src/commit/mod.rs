@@ -132,7 +132,7 @@ impl Committer<'_> {
         self.settle(commit_lock)?;
         let started = Instant::now();
         let unnamed = self.journal.unnamed(None);
-        let attributions = &attributions_of(&self.journal.pending(), &unnamed);
+        let attributions = &self.attributions_of(&self.journal.pending(), &unnamed);
         let options = CommitOptions { attributions, ..self.options(commit_lock, message) };
         let committed = loop {
             match self.repo.commit_vault(&options) {
@@ -208,6 +208,15 @@ impl Committer<'_> {
         Ok(())
     }
 
+    /// Who made each of these changes, oldest first.
+    fn attributions_of(&self, waiting: &[Pending], unnamed: &[Unnamed]) -> Vec<Attribution> {
+        let mut all: Vec<_> =
+            waiting.iter().filter_map(|pending| pending.record.attribution.clone()).collect();
+        all.extend(unnamed.iter().map(|change| change.for_next_commit(self.repo, self.deadline)));
+        all.sort_by_key(|change| change.time);
+        all
+    }
+
     fn write_lock(&self) -> Result<WriteLock<'_>> {
         WriteLock::take(
             self.vault,
@@ -233,12 +242,4 @@ impl Committer<'_> {
             index: None,
         }
     }
-}
-
-/// Who made each of these changes, oldest first.
-fn attributions_of(waiting: &[Pending], unnamed: &[Unnamed]) -> Vec<Attribution> {
-    let mut all: Vec<_> = waiting.iter().filter_map(|pending| pending.record.attribution.clone()).collect();
-    all.extend(unnamed.iter().map(|change| change.attribution.clone()));
-    all.sort_by_key(|change| change.time);
-    all
 }

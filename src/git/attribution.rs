@@ -41,6 +41,9 @@ pub struct Attribution {
     /// The times of the changes that it took back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub undoes: Vec<i64>,
+    /// Whether someone else had committed it before the commit that names it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_earlier_commit: bool,
 }
 
 /// What a change did to one note.

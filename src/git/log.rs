@@ -143,9 +143,9 @@ impl Repo {
 }
 
 impl LoggedCommit {
-    /// Whether one of the changes that it names is to the note at `path`.
+    /// Whether one of the changes that it names and holds is to the note at `path`.
     pub fn names_change_to(&self, path: &str) -> bool {
-        self.attributions.iter().any(|change| change.touches(path))
+        self.attributions.iter().any(|change| !change.in_earlier_commit && change.touches(path))
     }
 
     /// Whether it changed a file at any depth in `folder`, or moved one out. The empty folder is the root.

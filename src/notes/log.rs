@@ -67,14 +67,12 @@ pub struct LoggedFile {
 pub fn log(view: &View, request: &LogRequest) -> Result<Vec<Work>> {
     let mut past = view.past()?;
     let (target, commits) = match request.only {
-        Some(id) => past.back_to(id.trim()).map(|(target, commits)| (Some(target), commits))?,
-        None => (None, past.since(request.since)?),
+        Some(id) => past.back_to(id.trim())?,
+        None => (Target::All, past.since(request.since)?),
     };
     let (mut all, mut undone) = (Vec::new(), HashSet::new());
     for commit in &commits {
-        let whole = Target::Commit(commit.id.clone());
-        let target = target.as_ref().unwrap_or(&whole);
-        let mut replayed = if request.with_edits { past.replay(commit, target)? } else { Vec::new() };
+        let mut replayed = if request.with_edits { past.replay(commit, &target)? } else { Vec::new() };
         for change in commit.attributions.iter().rev() {
             let is_undone = undone.contains(&change.time);
             if !is_undone {

@@ -245,6 +245,7 @@ impl Writer<'_> {
             vault: repo.prefix().to_owned(),
             notes,
             undoes: summary.undoes(),
+            in_earlier_commit: false,
         }))
     }
 

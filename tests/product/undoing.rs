@@ -281,3 +281,19 @@ fn an_equal_line_is_not_taken_for_the_sessions_own() {
     assert_eq!([sandbox.text("week.md"), sandbox.text("list.md")], [week, list]);
     assert!(!sandbox.has("new.md"));
 }
+
+#[test]
+fn a_change_that_the_owner_committed_belongs_to_its_session_not_to_a_later_commit() {
+    let sandbox = Sandbox::new("//- old.md\nA long first line.\n");
+    let (mut anna, mut bob) = (session(&sandbox, "anna"), session(&sandbox, "bob"));
+    anna.append("old", "anna");
+    anna.ok("vault_write", json!({ "path": "old", "operation": "move", "to": "n", "commit": false }));
+    anna.ok("vault_write", json!({ "path": "n", "content": "more", "commit": false }));
+    sandbox.git("add -A");
+    sandbox.git("commit -qm backup");
+    bob.append("n", "junk");
+    bob.ok("vault_write", revert("HEAD"));
+    assert_eq!(sandbox.text("n.md"), "A long first line.\nanna\nmore\n");
+    bob.ok("vault_write", revert("anna"));
+    assert_eq!(Vec::from_iter(notes(&sandbox)), [("old.md".to_owned(), "A long first line.\n".to_owned())]);
+}

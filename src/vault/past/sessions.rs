@@ -14,13 +14,15 @@ const SHORTEST_START: usize = 6;
 const COMMITS_OFFERED_FROM: usize = 200;
 const MAX_OFFERED: usize = 8;
 
-/// Whose changes an id means.
+/// Whose changes are meant.
 #[derive(Clone)]
 pub enum Target {
     /// Those of the session with this whole id.
     Session(String),
     /// Those of this commit.
     Commit(CommitId),
+    /// Everyone's.
+    All,
 }
 
 impl VisiblePast<'_> {
@@ -34,7 +36,7 @@ impl VisiblePast<'_> {
             None => Target::Commit(self.commit_meant(id)?),
         };
         let oldest = match &target {
-            Target::Session(_) => {
+            Target::Session(_) | Target::All => {
                 named.iter().rfind(|commit| target.has_part_in(commit)).map(|commit| &commit.id)
             }
             Target::Commit(commit) => Some(commit),
@@ -114,13 +116,18 @@ impl Target {
     pub fn includes(&self, commit: &LoggedCommit, change: &Attribution) -> bool {
         match self {
             Self::Session(session) => change.author.session == *session,
-            Self::Commit(id) => commit.id == *id,
+            Self::Commit(id) => commit.id == *id && !change.in_earlier_commit,
+            Self::All => true,
         }
     }
 
     /// Whether all of `commit` is meant, with what its trailers do not name.
     pub fn is_whole(&self, commit: &LoggedCommit) -> bool {
-        matches!(self, Self::Commit(id) if commit.id == *id)
+        match self {
+            Self::Session(_) => false,
+            Self::Commit(id) => commit.id == *id,
+            Self::All => true,
+        }
     }
 
     fn has_part_in(&self, commit: &LoggedCommit) -> bool {
@@ -159,6 +166,7 @@ fn drop_repeats(commits: &mut [LoggedCommit]) {
 impl Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::All => f.write_str("all changes"),
             Self::Session(id) => write!(f, "session {id}"),
             Self::Commit(id) => write!(f, "commit {}", id.shortened()),
         }

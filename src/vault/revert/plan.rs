@@ -36,6 +36,8 @@ struct Planner<'a> {
     draft: Draft,
     /// Where the notes that others have moved since are in the draft, by their paths at this point of the past.
     moved_to: HashMap<String, String>,
+    /// The moves that have been taken back. One that was named late is met again in the commit that holds it.
+    moved_back: HashSet<(String, String)>,
     conflicts: BTreeMap<String, Obstacle>,
     kept_parents: Vec<String>,
 }
@@ -53,6 +55,7 @@ pub fn plan(
         deadline,
         draft: Draft::default(),
         moved_to: HashMap::new(),
+        moved_back: HashSet::new(),
         conflicts: BTreeMap::new(),
         kept_parents: Vec::new(),
     };
@@ -73,6 +76,7 @@ pub fn plan(
 
 impl Planner<'_> {
     fn follow(&mut self, moves: &[(String, String)]) {
+        let moves: Vec<_> = moves.iter().filter(|own| !self.moved_back.remove(*own)).collect();
         let now_at: Vec<_> =
             moves.iter().map(|(_, to)| self.moved_to.remove(to).unwrap_or(to.clone())).collect();
         self.moved_to.extend(moves.iter().map(|(from, _)| from.clone()).zip(now_at));
@@ -145,6 +149,7 @@ impl Planner<'_> {
                     as_before.insert(target.to_string());
                 }
                 self.draft.rename(&source, &target)?;
+                self.moved_back.insert((from.to_owned(), to.to_owned()));
             }
             (true, true) if source != target => self.refuse(from, Obstacle::NameTaken),
             (false, false) => self.refuse(to, Obstacle::Gone),

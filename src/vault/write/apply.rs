@@ -199,6 +199,7 @@ impl<'a> WriteLock<'a> {
             result,
             evidence,
             attribution: set.attribution.clone(),
+            head: self.journal.repo().and_then(|repo| repo.head(self.deadline)),
             time: jiff::Timestamp::now().as_second(),
         }
     }

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::change_set::Rework;
 use super::evidence::Evidence;
-use crate::git::Attribution;
+use crate::git::{Attribution, CommitId};
 use crate::vault::relink::Swap;
 
 /// An idempotency key and the request that it stands for, both as hashes.
@@ -49,6 +49,9 @@ pub struct Record {
     /// Who made it.
     #[serde(default)]
     pub attribution: Option<Attribution>,
+    /// The commit that was current when it was made.
+    #[serde(default)]
+    pub(super) head: Option<CommitId>,
 }
 
 impl Record {

@@ -5,8 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::intent::{Record, digest};
-use crate::git::Attribution;
+use crate::deadline::Deadline;
+use crate::git::{Attribution, CommitId};
 use crate::platform::files;
+use crate::vault::Repo;
 
 /// The folder's name in the journal.
 pub(super) const UNNAMED: &str = "unnamed";
@@ -17,6 +19,7 @@ const SEVERAL: &str = "several";
 pub struct Unnamed {
     /// Who made it.
     pub attribution: Attribution,
+    head: Option<CommitId>,
     file: PathBuf,
 }
 
@@ -33,13 +36,24 @@ impl Unnamed {
                 continue;
             }
             let record = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Record>(&bytes).ok());
-            if let Some(attribution) = record.and_then(|record| record.attribution)
+            if let Some(Record { attribution: Some(attribution), head, .. }) = record
                 && paths.is_none_or(|paths| paths.iter().any(|path| attribution.touches(path)))
             {
-                found.push(Self { attribution, file });
+                found.push(Self { attribution, head, file });
             }
         }
         found
+    }
+
+    /// How the next commit is to name it. A commit takes a note as it is on disk, so any commit that has changed the
+    /// note since holds the change.
+    pub fn for_next_commit(&self, repo: &Repo, deadline: &Deadline) -> Attribution {
+        let path = self.attribution.notes.first().map_or("", |note| &note.path);
+        let then = self.head.as_ref().and_then(|head| repo.blob_id(head, path, deadline));
+        Attribution {
+            in_earlier_commit: then != repo.blob_id("HEAD", path, deadline),
+            ..self.attribution.clone()
+        }
     }
 
     /// The name of the file for a change.
