@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 const UNCOMMITTED: &str = "with uncommitted edits";
 
 /// The code that a lesson is about.
-#[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct CitedFiles {
     /// Paths and globs, from the top of the code's repository.
     pub paths: Vec<String>,

@@ -15,6 +15,9 @@ use super::tags::{self, LESSON_TAGS};
 use crate::text::citation::Citation;
 use crate::text::{fold_name, lines};
 
+/// Successors are followed no further, so that the cost stays in step with the number of lessons.
+const LONGEST_CHAIN: usize = 20;
+
 /// A lesson found in a note.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Lesson {
@@ -96,8 +99,8 @@ pub fn successor_of(lessons: &[Lesson], index: usize) -> Option<usize> {
 /// The index of the last of the lessons that took the place of the one at `index`, each the next one's.
 pub fn latest_of(lessons: &[Lesson], index: usize) -> Option<usize> {
     let mut passed = vec![index];
-    while let Some(next) =
-        successor_of(lessons, passed[passed.len() - 1]).filter(|next| !passed.contains(next))
+    while let Some(next) = successor_of(lessons, passed[passed.len() - 1])
+        .filter(|next| passed.len() <= LONGEST_CHAIN && !passed.contains(next))
     {
         passed.push(next);
     }

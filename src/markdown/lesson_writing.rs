@@ -51,6 +51,14 @@ impl Draft {
         self.problem.trim().is_empty() && self.solution.trim().is_empty()
     }
 
+    /// Whether it has nothing but a title.
+    pub fn is_only_a_title(&self) -> bool {
+        self.says_nothing()
+            && self.context.trim().is_empty()
+            && self.tags.is_empty()
+            && self.files.paths.is_empty()
+    }
+
     /// What it says, in the form of [`Lesson::substance`].
     pub fn substance(&self) -> String {
         [&self.title, &self.context, &self.problem, &self.solution].map(String::as_str).join(" ")

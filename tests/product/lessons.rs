@@ -223,3 +223,17 @@ fn a_lesson_is_retired_however_it_ends() {
         assert_has(&client.ok("capture_lesson", json!({ "find": "odd" })), &["(retracted)", "L1: Odd\n"]);
     }
 }
+
+#[test]
+fn the_smallest_correction_is_saved() {
+    let sandbox = Sandbox::shop("");
+    let mut client = sandbox.serve();
+    client.ok(
+        "capture_lesson",
+        json!({ "project": "shop", "title": "Drop", "solution": "git branch -d", "tags": ["x"] }),
+    );
+    assert_has(&client.ok("capture_lesson", lesson("Drop", "git branch -D")), &["not saved"]);
+    for solution in ["git branch -d", "git branch -D"] {
+        assert_has(&client.ok("capture_lesson", replacing("Drop", "Drop", solution)), &["It supersedes"]);
+    }
+}

@@ -8,7 +8,7 @@ use crate::markdown::lesson_format::{Lesson, lessons_in};
 use crate::markdown::lesson_writing::Draft;
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
-use crate::text::{fold_name, lines};
+use crate::text::lines;
 use crate::vault::NotePath;
 use crate::workspace::summary::LessonFate;
 
@@ -52,7 +52,7 @@ pub fn replace(
     let longer = Longer::of(&retired, draft, today);
     let replaced = old.title().to_owned();
     match longer.older.iter().rfind(|lesson| lesson.status.is_none() && lesson.is_titled(&title)) {
-        Some(known) if draft.says_nothing() || longer.repeats(known) => {
+        Some(known) if draft.is_only_a_title() || longer.repeats(known) => {
             *text = retired;
             Ok(LessonFate::Replaces { title: replaced, is_new: false })
         }
@@ -61,7 +61,7 @@ pub fn replace(
             "Choose another title, or replace that lesson first.",
         )),
         None if old.is_titled(&title)
-            && longer.older.iter().any(|own| own.range.start == old.range.start && longer.repeats(own)) =>
+            && longer.older.iter().any(|own| own.range.start == old.range.start && longer.equals(own)) =>
         {
             Ok(LessonFate::Duplicate)
         }
@@ -107,12 +107,20 @@ impl Longer {
 
     /// Whether the new lesson adds nothing to `known`.
     fn repeats(&self, known: &Lesson) -> bool {
-        let says = |lesson: &Lesson| fold_name(&lines::one_line(&lesson.substance(&self.text)));
+        let says = |lesson: &Lesson| lines::one_line(&lesson.substance(&self.text)[lesson.title().len()..]);
         let has_no_other_files =
             |new: &Lesson| new.files.paths.iter().all(|path| known.files.paths.contains(path));
         self.new.as_ref().is_some_and(|new| {
             says(new) == says(known) && new.tags.is_subset(&known.tags) && has_no_other_files(new)
         })
+    }
+
+    /// Whether the new lesson is `known` in every field.
+    fn equals(&self, known: &Lesson) -> bool {
+        self.repeats(known)
+            && self.new.as_ref().is_some_and(|new| {
+                (new.title(), &new.tags, &new.files) == (known.title(), &known.tags, &known.files)
+            })
     }
 
     fn text_of(&self, lesson: &Lesson) -> String {
