@@ -138,6 +138,21 @@ mod tests {
     }
 
     #[test]
+    fn a_password_ends_at_its_host() {
+        for frame in [
+            "|pg://app:{}@db.corp|main|ops@corp.test|",
+            "['redis://u:{}@cache','a@b.test']",
+            "db://u:{}@db.example.com?app=a@b",
+        ] {
+            assert_eq!(
+                without_secrets(&frame.replace("{}", "hunter2")),
+                frame.replace("{}", "[redacted: password]")
+            );
+        }
+        assert!(find("https://corp.test，电话:12345678，邮箱ann@corp.test").is_empty());
+    }
+
+    #[test]
     fn hashes_ids_and_placeholders_are_no_keys() {
         for text in [
             "3f2a9c1e8b7d6054a1b2c3d4e5f60718293a4b5c 123e4567-e89b-12d3-a456-426614174000",

@@ -22,8 +22,8 @@ pub fn stands_for_password(password: &str, user: &str) -> bool {
         !has_digit && (holds_any(password, &PASSWORD_WORDS) || !password.contains(char::is_lowercase));
     // In `host:8080?mail=a@b` the colon starts a port.
     let after_digits = password.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_port =
-        after_digits.len() < password.len() && after_digits.starts_with(['?', '#', ',', ';', ')', ']', '|']);
+    let is_port = after_digits.len() < password.len()
+        && after_digits.starts_with(|c: char| !c.is_ascii() || "?#,;)]".contains(c));
     is_variable
         || is_name
         || is_port

@@ -21,6 +21,12 @@ const PRIVATE_KEY: &str = r#"(?x)
         (?:[\s>]|\\[nr])* -----END[A-Z0-9\x20]*-----
     )?"#;
 
+/// A password may hold an `@`, but what follows that is a host as soon as it has a dot or a separator.
+const URL_PASSWORD: &str = r#"(?x)
+    :// (?<user> [\w.~%+!$&*=-]* )
+    : (?<secret> [^\s/"'<>`|@]+ (?: @ [^\s/"'<>`|@.:?,;()]* )* )
+    @ [\w\[]"#;
+
 /// The more particular of two shapes that can match one text comes first.
 pub static SHAPES: [Shape; 35] = [
     shape("private key", &["PRIVATE KEY"], PRIVATE_KEY),
@@ -81,7 +87,7 @@ pub static SHAPES: [Shape; 35] = [
         &["earer "],
         r#"(?i)authorization["']?: ?["']?bearer (?<secret>[\w~+/-]{20,}(?:\.[\w~+/-]+)*=*)"#,
     ),
-    shape("password", &["://"], r#"://(?<user>[^\s/:@"'<>`]*):(?<secret>[^\s/"<>`]+)@[\w\[]"#),
+    shape("password", &["://"], URL_PASSWORD),
 ];
 
 const fn shape(kind: &'static str, marks: &'static [&'static str], pattern: &'static str) -> Shape {
