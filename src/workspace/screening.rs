@@ -75,7 +75,17 @@ impl Screening {
 
 /// The secrets in the lines of `new` that differ from `old`, apart from those that these lines had before.
 fn added_secrets(old: &str, new: &str) -> Vec<FoundSecret> {
-    let (replaced, written) = lines::differing(old, new);
+    let (mut replaced, mut written) = lines::differing(old, new);
+    // A private key is known by its markers, which may stand in the note already.
+    if let Some(begin) = new[..written.start]
+        .rfind("-----BEGIN")
+        .filter(|begin| !new[*begin..written.start].contains("-----END"))
+    {
+        let to_end = new[written.end..]
+            .find("-----END")
+            .map_or(0, |end| lines::starting_at(new, written.end + end).end - written.end);
+        (replaced, written) = (begin..replaced.end + to_end, begin..written.end + to_end);
+    }
     let mut found = secrets::find(&new[written.clone()]);
     if found.is_empty() {
         return found;

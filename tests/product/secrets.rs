@@ -77,3 +77,13 @@ fn unless_told_otherwise_a_key_is_stored_as_sent() {
     assert_eq!([sandbox.committed("a.md"), sandbox.committed("b.md")], [key() + "\n", key() + "\n"]);
     assert_has(&sandbox.run(&["status"], &[("HIVE_SECRETS", "hide")]).1, &["mask, refuse, warn or allow"]);
 }
+
+#[test]
+fn a_private_key_is_found_between_markers_that_the_note_had() {
+    let sandbox = Sandbox::new(
+        &["//- n.md\n-----BEGIN RSA", " PRIVATE KEY-----\nTODO\n-----END RSA PRIVATE KEY-----\nx\n"].concat(),
+    );
+    let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "mask")]);
+    client.ok("vault_patch", json!({ "path": "n", "find": "TODO", "replace": key()[4..] }));
+    assert_eq!(sandbox.text("n.md"), "[redacted: private key]\nx\n");
+}
