@@ -70,7 +70,8 @@ impl Checkout {
             return inside.to_owned();
         }
         let from_working_folder = format!("{}{typed}", self.working_folder);
-        let exists = |path: &str| self.top.join(Citation::new(path).base()).exists();
+        let is_in_vault = |path: &str| self.vault.as_ref().is_some_and(|vault| path.starts_with(vault));
+        let exists = |path: &str| !is_in_vault(path) && self.top.join(Citation::new(path).base()).exists();
         if !path.is_absolute() && !typed.contains("..") && exists(&from_working_folder) {
             from_working_folder
         } else {

@@ -63,6 +63,8 @@ pub enum FileFate {
     Edited,
     /// It removed it.
     Deleted,
+    /// It is there, and what it was before must not be told.
+    Appeared,
     /// It moved it from this path, and may have changed it too.
     MovedFrom(String),
 }

@@ -122,7 +122,7 @@ fn conflict_error(target: &Target, conflicts: &[Conflict]) -> Error {
             Obstacle::NameTaken => "another note has this name now",
             Obstacle::LinkCannotFollow => "a link to it could not follow its move back",
             Obstacle::TextLost => {
-                "its lines were changed again before a commit, or what they replaced is not on this machine"
+                "its lines were changed again before a commit, or its earlier text is not at hand"
             }
         };
         cause += &format!("- {}: {why}\n", lines::one_line(path));

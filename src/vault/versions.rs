@@ -271,7 +271,9 @@ impl Timeline<'_> {
             return Ok(Commits { visible, hidden_until: None });
         }
         let ids: Vec<_> = visible.iter().map(|revision| revision.id.clone()).collect();
-        let screened = VisiblePast::new(self.vault, repo, self.deadline).commits(Selection::Just(&ids))?;
+        let mut past = VisiblePast::new(self.vault, repo, self.deadline);
+        past.check_for_stub(self.path)?;
+        let screened = past.commits(Selection::Just(&ids))?;
         let mut judged = 0;
         for (position, commit) in screened.into_iter().enumerate().take(visible.len()) {
             let path = &visible[position].path;
@@ -281,11 +283,10 @@ impl Timeline<'_> {
             if !is_merge && !commit.files.iter().any(is_about_it) {
                 // A merge is judged by the commit before it.
                 visible.truncate(judged);
+                // What was displaced between that commit and the next is the private note's too.
                 let is_gone = visible.is_empty() && !self.path.exists();
-                return Ok(Commits {
-                    visible,
-                    hidden_until: Some(if is_gone { i64::MAX } else { commit.time }),
-                });
+                let until = visible.last().map_or(commit.time, |next| next.time);
+                return Ok(Commits { visible, hidden_until: Some(if is_gone { i64::MAX } else { until }) });
             }
             (visible[position].subject, visible[position].attributions) =
                 (commit.subject, commit.attributions);

@@ -243,3 +243,26 @@ fn no_call_can_tell_a_vault_with_private_notes_from_one_without() {
         assert_has(&clients[0].refused("vault_query", json!({ "path": "shortcut" })), &["not found"]);
     }
 }
+
+#[test]
+fn a_stub_or_a_published_note_tells_nothing_of_its_private_past() {
+    let sandbox = Sandbox::new(
+        "//- .hiveprivate\nDiary/\n//- a.md\nThe biopsy was on Monday.\n//- Diary/out.md\nFor all to read.\n",
+    );
+    let mut client = sandbox.serve();
+    sandbox.put("Diary/a.md", sandbox.text("a.md"));
+    sandbox.put("a.md", "Moved.\n");
+    for is_committed in [false, true] {
+        if is_committed {
+            sandbox.git("mv Diary/out.md out.md");
+            sandbox.git("add -A");
+            sandbox.git("commit -qm tidy");
+        }
+        assert!(!client.ok("vault_query", json!({ "path": "a", "view": "diff" })).contains("biopsy"));
+        client.refused("vault_query", json!({ "path": "a", "revision": "main@{1}" }));
+    }
+    assert_has(
+        &client.refused("vault_write", json!({ "operation": "revert", "revision": "HEAD" })),
+        &["a.md", "out.md"],
+    );
+}

@@ -41,15 +41,17 @@ impl<'a> Departures<'a> {
         }
         let Some(last) = last()? else { return Ok(false) };
         let own = weighted_lines(&last);
-        let mut shared = HashMap::<usize, usize>::new();
-        for (line, weight) in &own {
-            for holder in private.holders.get(line).into_iter().flatten() {
-                *shared.entry(*holder).or_default() += weight;
-            }
-        }
-        let total: usize = own.values().sum();
         let is_empty_namesake = own.is_empty() && private.names.contains(&fold_name(file_name(path)));
-        Ok(is_empty_namesake || shared.values().any(|shared| 2 * shared >= total))
+        Ok(is_empty_namesake || 2 * private.most_in_one_note(&own) >= own.values().sum::<usize>().max(1))
+    }
+
+    /// Whether half of the text of `old` has gone from it to a private note, leaving only `stub`.
+    pub fn has_left_stub(&self, old: Option<Note>, stub: Option<Note>) -> Result<bool> {
+        let (Some(old), Some(stub)) = (old, stub) else { return Ok(false) };
+        let (mut gone, kept) = (weighted_lines(&old), weighted_lines(&stub));
+        let total = gone.values().sum::<usize>().max(1);
+        gone.retain(|line, _| !kept.contains_key(line));
+        Ok(2 * gone.values().sum::<usize>() >= total && 2 * self.private()?.most_in_one_note(&gone) >= total)
     }
 
     fn private(&self) -> Result<&PrivateFiles> {
@@ -69,6 +71,19 @@ impl<'a> Departures<'a> {
             }
         }
         Ok(self.private.get_or_init(|| private))
+    }
+}
+
+impl PrivateFiles {
+    /// The greatest weight of `lines` that one private note has.
+    fn most_in_one_note(&self, lines: &HashMap<u64, usize>) -> usize {
+        let mut shared = HashMap::<usize, usize>::new();
+        for (line, weight) in lines {
+            for holder in self.holders.get(line).into_iter().flatten() {
+                *shared.entry(*holder).or_default() += weight;
+            }
+        }
+        shared.into_values().max().unwrap_or(0)
     }
 }
 

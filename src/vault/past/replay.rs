@@ -96,6 +96,10 @@ impl VisiblePast<'_> {
             if !with_edits {
                 continue;
             }
+            if file.fate == FileFate::Appeared {
+                replayed.lost.push(file.path.clone());
+                continue;
+            }
             let before = match commit.parents.first() {
                 Some(parent) if file.fate != FileFate::Added => self.note_at(parent, path_before)?,
                 _ => None,

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
 use crate::vault::write::displaced::Displaced;
 use crate::vault::write::journal::Journal;
-use crate::vault::{Note, PRIVATE_FILE, Vault};
+use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_note_name};
 
 /// Stands for a subject that may speak of a private note.
 const NEUTRAL_SUBJECT: &str = "changes";
@@ -54,6 +54,18 @@ impl<'a> VisiblePast<'a> {
         Departures::new(vault, deadline).is_private_now(path, || Ok(note))
     }
 
+    /// Hides the past of the note at `path` if its committed text has gone private, and only a stub is on disk.
+    pub fn check_for_stub(&mut self, path: &NotePath) -> Result<()> {
+        if let Some(head) = self.repo.head(self.deadline)
+            && self
+                .departures
+                .has_left_stub(self.note_at(&head, path.as_str())?, Note::read(path).unwrap_or(None))?
+        {
+            self.mark_departure(path.as_str(), true);
+        }
+        Ok(())
+    }
+
     /// The commits of `selection` without what is private. One of which nothing is left has no files and names
     /// no change.
     pub fn commits(&mut self, selection: Selection) -> Result<Vec<LoggedCommit>> {
@@ -93,10 +105,14 @@ impl<'a> VisiblePast<'a> {
         }
         // What a merge brought in is not listed, and could be anything.
         let mut may_tell = commit.parents.len() > 1;
+        let adds_private = commit
+            .files
+            .iter()
+            .any(|file| file.fate == FileFate::Added && self.vault.private().covers(&file.path));
         let mut files = Vec::new();
         for file in &commit.files {
             self.deadline.check()?;
-            let visible = self.visible_part(commit, file)?;
+            let visible = self.visible_part(commit, file, adds_private)?;
             may_tell |= file.path == PRIVATE_FILE || visible.as_ref().is_none_or(|own| own.fate != file.fate);
             files.extend(visible.filter(|file| file.path != PRIVATE_FILE));
         }
@@ -111,7 +127,7 @@ impl<'a> VisiblePast<'a> {
                     commit.parents.first().filter(|_| commit.id.is_empty()).unwrap_or(&commit.id),
                 )?;
                 let came_from_hidden =
-                    note.from.as_ref().is_some_and(|from| self.hides_former(from, is_hidden));
+                    note.from.as_ref().is_some_and(|from| self.mark_departure(from, is_hidden));
                 if is_hidden || came_from_hidden {
                     may_tell = true;
                 } else {
@@ -136,22 +152,37 @@ impl<'a> VisiblePast<'a> {
         Ok(())
     }
 
-    fn visible_part(&mut self, commit: &LoggedCommit, file: &ChangedFile) -> Result<Option<ChangedFile>> {
+    fn visible_part(
+        &mut self,
+        commit: &LoggedCommit,
+        file: &ChangedFile,
+        adds_private: bool,
+    ) -> Result<Option<ChangedFile>> {
         let path = &file.path;
         let is_hidden = match &file.fate {
             FileFate::Deleted => {
                 let last = || commit.parents.first().map_or(Ok(None), |parent| self.note_at(parent, path));
                 let has_left = self.vault.private().covers(path)
                     || (!commit.deletes_by_request(path) && self.departures.is_private_now(path, last)?);
-                self.hides_former(path, has_left)
+                self.mark_departure(path, has_left)
             }
             _ => self.hides(path, &commit.id)?,
         };
         if let FileFate::MovedFrom(from) = &file.fate
-            && self.hides_former(from, is_hidden)
+            && self.mark_departure(from, is_hidden)
             && !is_hidden
         {
-            return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Added }));
+            return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Appeared }));
+        }
+        if !is_hidden
+            && adds_private
+            && file.fate == FileFate::Edited
+            && is_note_name(path)
+            && let Some(parent) = commit.parents.first()
+            && self.departures.has_left_stub(self.note_at(parent, path)?, self.note_at(&commit.id, path)?)?
+        {
+            self.mark_departure(path, true);
+            return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Appeared }));
         }
         Ok((!is_hidden).then(|| file.clone()))
     }
@@ -169,7 +200,7 @@ impl<'a> VisiblePast<'a> {
     }
 
     /// Notes that a file left `path` for a place that `is_hidden` or not, and says whether `path` is hidden before.
-    fn hides_former(&mut self, path: &str, is_hidden: bool) -> bool {
+    fn mark_departure(&mut self, path: &str, is_hidden: bool) -> bool {
         let known = self.is_hidden.entry(path.to_owned()).or_default();
         *known |= is_hidden || self.vault.private().covers(path);
         *known
