@@ -144,9 +144,17 @@ fn split_at_heading<'a>(units: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) 
 
 /// `units` without the entries that are among `known`.
 fn without_known<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
-    let known: HashSet<_> = known.iter().map(|unit| unit.trim()).collect();
-    let is_known = |unit: &str| is_entry(unit) && known.contains(unit.trim());
-    units.iter().copied().filter(|unit| !is_known(unit)).collect()
+    let known: HashSet<_> = standing_alone(known).map(|index| known[index].trim()).collect();
+    let repeated: HashSet<_> =
+        standing_alone(units).filter(|index| known.contains(units[*index].trim())).collect();
+    (0..units.len()).filter(|index| !repeated.contains(index)).map(|index| units[index]).collect()
+}
+
+/// The indexes of the entries among added `units` that mean the same anywhere. A task that follows a new line of
+/// text belongs to that line.
+fn standing_alone(units: &[&str]) -> impl Iterator<Item = usize> {
+    let leading = units.iter().take_while(|unit| is_entry(unit)).count();
+    (0..units.len()).filter(move |index| *index < leading || is_lesson(units[*index]))
 }
 
 fn hunks<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Hunk<'a>> {
@@ -350,5 +358,12 @@ mod tests {
             assert_eq!(merge(base, first, second, FileKind::Note), None, "{base:?}");
         }
         assert_eq!(merge("{\n", "{\na\n", "{\nb\n", FileKind::Other), None);
+    }
+
+    #[test]
+    fn equal_tasks_under_different_new_lines_both_stay() {
+        let [first, second] = [1, 2].map(|release| format!("## A\nRelease {release}\n- [ ] test\n"));
+        let merged = merge("## A\n", &first, &second, FileKind::Note).unwrap();
+        assert_eq!(merged, "## A\nRelease 1\n- [ ] test\nRelease 2\n- [ ] test\n");
     }
 }
