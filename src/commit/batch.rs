@@ -90,6 +90,23 @@ impl Committer<'_> {
         Ok(())
     }
 
+    /// Names the changes that others have committed for us, in an empty commit, so that other clones know their sessions.
+    pub(super) fn commit_names(&self, commit_lock: &CommitLock, message: &str) -> Result<()> {
+        let unnamed = self.journal.unnamed(None);
+        let mut attributions = self.attributions_of(&[], &unnamed);
+        attributions.retain(|change| change.in_earlier_commit);
+        self.repo.commit_attributions_alone(&CommitOptions {
+            attributions: &attributions,
+            ..self.options(commit_lock, message)
+        })?;
+        for change in unnamed {
+            if attributions.iter().any(|named| named.time == change.attribution.time) {
+                change.forget();
+            }
+        }
+        Ok(())
+    }
+
     /// A change that has used up a whole deadline, as on a hung filter, must not do so for every later writer.
     fn hold_stuck(&self, batch: &[Pending], tried_for: Duration) {
         for pending in batch {

@@ -66,7 +66,10 @@ impl Committer<'_> {
             ));
         }
         let upstream = repo.upstream(deadline)?;
-        self.commit_everything(MESSAGE)?;
+        let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
+        self.commit_everything_under(&commit_lock, MESSAGE)?;
+        self.commit_names(&commit_lock, MESSAGE)?;
+        drop(commit_lock);
         let mut synced =
             Synced { remote: format!("{}/{}", upstream.remote, upstream.branch()), ..Synced::default() };
         for round in 0..ROUNDS {

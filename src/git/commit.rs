@@ -122,7 +122,7 @@ impl Repo {
     }
 
     /// A change that lands while git reads its note is in a commit that does not name it. An empty commit does.
-    fn commit_attributions_alone(&self, options: &CommitOptions) -> Result<()> {
+    pub fn commit_attributions_alone(&self, options: &CommitOptions) -> Result<()> {
         if options.attributions.is_empty() {
             return Ok(());
         }

@@ -95,3 +95,16 @@ fn the_log_gives_each_session_its_own_lines_of_a_shared_commit() {
     assert_has(&log(&["--since", "soon"]), &["write it as 90m"]);
     assert_has(&log(&["--since", "2999-01-01"]), &["Nothing has changed since 2999-01-01"]);
 }
+
+#[test]
+fn a_sync_tells_other_clones_of_a_change_that_the_owner_committed() {
+    let sandbox = Sandbox::shop("");
+    sandbox.git("init -q --bare ../remote.git");
+    sandbox.git("remote add origin ../remote.git");
+    session(&sandbox, "anna").ok("vault_write", json!({ "path": TASKS, "content": "x", "commit": false }));
+    sandbox.git("commit -qam backup");
+    for _ in 0..2 {
+        assert_eq!(sandbox.run(&["sync"], &[]).0, 0);
+    }
+    assert_eq!(sandbox.git("-C ../remote.git log main").matches("Hive-Session: anna").count(), 1);
+}
