@@ -67,6 +67,17 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
             }
             if let Some(change) = change.filter(|_| !is_undone) {
                 already_undone.extend(change.undoes.iter().copied());
+                // What these put in a note is the work of whoever wrote it first.
+                if !["revert", "restore", "move"].contains(&change.action.as_str())
+                    && !change.in_earlier_commit
+                {
+                    reversals.extend(
+                        change
+                            .notes
+                            .iter()
+                            .map(|note| Reversal::OthersLines(note.path.clone(), note.footprint.clone())),
+                    );
+                }
             }
             reversals.push(Reversal::OthersMoves(replayed.moves));
         }
@@ -118,6 +129,7 @@ fn conflict_error(target: &Target, conflicts: &[Conflict]) -> Error {
             Obstacle::SameLines(line) => &format!("the same lines have been changed since, near line {line}"),
             Obstacle::Gone => "it has been deleted or moved since",
             Obstacle::Rewritten => "it has been written anew since",
+            Obstacle::BuiltUpon => "a later change builds on its lines",
             Obstacle::MovedAgain => "it has been moved again since",
             Obstacle::NameTaken => "another note has this name now",
             Obstacle::LinkCannotFollow => "a link to it could not follow its move back",

@@ -113,6 +113,19 @@ impl Footprint {
         self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.removed.0))
     }
 
+    /// Whether `old` has lines that one of these changes wrote, and `new` has them nowhere.
+    pub fn is_any_lost(all: &[Self], old: &str, new: &str) -> bool {
+        let replaced = HashedText::of(&old[lines::differing(old, new).0]);
+        let runs = all.iter().flat_map(|footprint| &footprint.hunks).map(|hunk| hunk.added);
+        let at_stake: Vec<_> =
+            runs.filter(|run| replaced.find(*run).is_some_and(|lines| !lines.trim().is_empty())).collect();
+        if at_stake.is_empty() {
+            return false;
+        }
+        let new = HashedText::of(new);
+        at_stake.into_iter().any(|run| new.places(run).next().is_none())
+    }
+
     /// `text` without this change, if it holds all that the change wrote and `earlier` texts hold all that it
     /// removed.
     pub fn take_out_of(&self, text: &str, earlier: &[String]) -> Option<String> {

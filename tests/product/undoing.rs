@@ -297,3 +297,19 @@ fn a_change_that_the_owner_committed_belongs_to_its_session_not_to_a_later_commi
     bob.ok("vault_write", revert("anna"));
     assert_eq!(Vec::from_iter(notes(&sandbox)), [("old.md".to_owned(), "A long first line.\n".to_owned())]);
 }
+
+#[test]
+fn what_a_later_session_built_on_is_not_taken_from_under_it() {
+    let sandbox = Sandbox::shop("");
+    let (mut anna, mut bob) = (session(&sandbox, "anna"), session(&sandbox, "bob"));
+    anna.append(TASKS, "- [ ] Again");
+    sandbox.git("revert --no-edit HEAD");
+    bob.append(TASKS, "- [ ] Again");
+    let correction = |old: &str, title: &str| json!({ "project": "shop", "title": title, "solution": title, "replaces": old });
+    anna.ok("capture_lesson", correction("Clocks drift", "Second"));
+    bob.ok("capture_lesson", correction("Second", "Third"));
+    assert_has(
+        &bob.refused("vault_write", revert("anna")),
+        &["11-tasks.md: a later change", "90-lessons.md: a later change"],
+    );
+}

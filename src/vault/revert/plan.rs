@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::draft::Draft;
-use super::reversal::{Obstacle, OwnChange, Reversal};
+use super::reversal::{Obstacle, OwnChange, Reversal, Reverted};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::text::footprint::Footprint;
 use crate::vault::catalog::Snapshot;
 use crate::vault::relink::Relinker;
 use crate::vault::write::{Change, Rework};
-use crate::vault::{NotePath, Vault, file_name};
+use crate::vault::{Note, NotePath, Vault, file_name};
 
 /// What a revert comes to.
 pub struct RevertPlan {
@@ -38,6 +39,8 @@ struct Planner<'a> {
     moved_to: HashMap<String, String>,
     /// The moves that have been taken back. One that was named late is met again in the commit that holds it.
     moved_back: HashSet<(String, String)>,
+    /// What others have written since this point of the past, by the note's path in the draft.
+    others_lines: HashMap<String, Vec<Footprint>>,
     conflicts: BTreeMap<String, Obstacle>,
     kept_parents: Vec<String>,
 }
@@ -55,6 +58,7 @@ pub fn plan(
         deadline,
         draft: Draft::default(),
         moved_to: HashMap::new(),
+        others_lines: HashMap::new(),
         moved_back: HashSet::new(),
         conflicts: BTreeMap::new(),
         kept_parents: Vec::new(),
@@ -63,6 +67,10 @@ pub fn plan(
         deadline.check()?;
         match reversal {
             Reversal::OthersMoves(moves) => planner.follow(moves),
+            Reversal::OthersLines(path, footprint) => {
+                let path = planner.moved_to.get(path).unwrap_or(path);
+                planner.others_lines.entry(path.clone()).or_default().push(footprint.clone());
+            }
             Reversal::Own(change) => planner.take_back(change)?,
         }
     }
@@ -107,9 +115,8 @@ impl Planner<'_> {
             if change.only_relinks && !edit.is_untouched(current) {
                 continue;
             }
-            match edit.apply(current).and_then(|reverted| {
-                place.check_is_not_link().map(|()| reverted).map_err(|_| Obstacle::Rewritten)
-            }) {
+            let others_lines = self.others_lines.get(place.as_str()).map_or(&[][..], Vec::as_slice);
+            match edit.apply(current).and_then(|reverted| checked(&place, current, reverted, others_lines)) {
                 Ok(reverted) => {
                     if !reverted.kept_later_changes {
                         as_before.insert(place.to_string());
@@ -149,6 +156,9 @@ impl Planner<'_> {
                     as_before.insert(target.to_string());
                 }
                 self.draft.rename(&source, &target)?;
+                if let Some(lines) = self.others_lines.remove(source.as_str()) {
+                    self.others_lines.insert(target.to_string(), lines);
+                }
                 self.moved_back.insert((from.to_owned(), to.to_owned()));
             }
             (true, true) if source != target => self.refuse(from, Obstacle::NameTaken),
@@ -188,4 +198,21 @@ impl Planner<'_> {
         }
         Ok(())
     }
+}
+
+/// `reverted`, unless putting it in the place of `current` would do harm.
+fn checked(
+    place: &NotePath,
+    current: Option<&Note>,
+    reverted: Reverted,
+    others_lines: &[Footprint],
+) -> Result<Reverted, Obstacle> {
+    if place.check_is_not_link().is_err() {
+        return Err(Obstacle::Rewritten);
+    }
+    let [old, new] = [current, reverted.note.as_ref()].map(|note| note.map(Note::text).unwrap_or_default());
+    if Footprint::is_any_lost(others_lines, &old, &new) {
+        return Err(Obstacle::BuiltUpon);
+    }
+    Ok(reverted)
 }

@@ -4,15 +4,18 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::markdown::undo::Undo;
+use crate::text::footprint::Footprint;
 use crate::text::lines;
-use crate::vault::Note;
 use crate::vault::past::{NoteEdit, Replayed};
 use crate::vault::write::check_frontmatter;
+use crate::vault::{Note, holds_lessons};
 
 /// One step on the way back from the present.
 pub enum Reversal {
     /// Someone else moved these notes, each from the first path to the second. That stays.
     OthersMoves(Vec<(String, String)>),
+    /// Someone else wrote these lines in the note at this path. They stay too.
+    OthersLines(String, Footprint),
     /// A change to take back.
     Own(OwnChange),
 }
@@ -50,6 +53,8 @@ pub enum Obstacle {
     Gone,
     /// Someone has put another text in the note's place.
     Rewritten,
+    /// Someone has added to its lesson, or written its lines anew.
+    BuiltUpon,
     /// Someone has moved the note on.
     MovedAgain,
     /// Another note has the path that it is to move back to.
@@ -114,6 +119,10 @@ impl EditReversal {
             (Some(then), Some(now)) if *then != now => lines::with_ending(&undone.text, now),
             _ => undone.text,
         };
+        // Such a heading would stay as all that is left of its lesson, under a status that someone else gave it.
+        if holds_lessons(&self.path) && undone.kept_parents.iter().any(|parent| parent.starts_with("### ")) {
+            return Err(Obstacle::BuiltUpon);
+        }
         let is_gone = self.before.is_none() && text.trim_start_matches('\u{feff}').trim().is_empty();
         let note = Note { bytes: text.into_bytes() };
         if undone.kept_later_changes && check_frontmatter(&current.text(), &note.text()).is_err() {
