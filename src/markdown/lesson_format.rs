@@ -112,12 +112,10 @@ pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retired> {
     let LessonStatus { word, successor } = lessons[index].status.clone()?;
     let latest = latest_of(lessons, index)
         .filter(|latest| Some(*latest) != successor_of(lessons, index) && lessons[*latest].status.is_none());
-    Some(Retired {
-        word,
-        successor,
-        is_claimed: false,
-        latest: latest.map(|latest| lessons[latest].title().to_owned()),
-    })
+    let latest = latest
+        .map(|latest| lessons[latest].title().to_owned())
+        .filter(|title| Some(title) != successor.as_ref());
+    Some(Retired { word, successor, is_claimed: false, latest })
 }
 
 fn split_date(heading: &str) -> Option<(Date, &str)> {

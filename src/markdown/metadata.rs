@@ -116,6 +116,13 @@ fn statuses(mut stored: Vec<String>, word: Option<&str>) -> Vec<String> {
     if retiring_word(word).is_some() && !stored.iter().any(|value| retiring_word(value).is_some()) {
         stored.clear();
     }
+    // Where the two differ, the one that has come further was written later.
+    let is_early = |status: &str| ["draft", "proposed"].contains(&status);
+    if !is_early(word) {
+        stored.retain(|value| !is_early(value));
+    } else if stored.iter().any(|value| value == "accepted") {
+        return stored;
+    }
     if !stored.iter().any(|value| is_value(value, word)) {
         stored.insert(0, word.to_owned());
     }

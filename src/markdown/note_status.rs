@@ -57,10 +57,18 @@ impl NoteStatus {
         if rest.trim_start().starts_with(['|', '/']) {
             return;
         }
+        // As in `~~Accepted~~ Superseded by …` and `Accepted, superseded by …`.
+        let amended = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let statement = if CURRENT.contains(&first.as_str()) && retiring_word(amended).is_some() {
+            amended
+        } else {
+            statement
+        };
         if let Some(word) = retiring_word(statement) {
             self.word = Some(word.to_owned());
-            let successor =
-                after_word(statement, "by").and_then(|rest| named_in([rest.to_owned()]).into_iter().next());
+            let after_by = after_word(statement, "by")
+                .or_else(|| Some(statement.split_once(" by ")?.1).filter(|_| word == "superseded"));
+            let successor = after_by.and_then(|rest| named_in([rest.to_owned()]).into_iter().next());
             self.successor =
                 successor.filter(|_| word != "rejected" && word != "archived").or(self.successor.take());
         } else if is_adr && ["supersedes", "supercedes"].contains(&first.as_str()) {
@@ -175,6 +183,7 @@ mod tests {
             ("---\nstatus: active\nsuperseded_by: [[New|it]]\n---\n", "superseded New"),
             ("---\nsupersedes: [a, \"[[b]]\"]\nsuperseded_by: none\n---\n", "a,b"),
             ("# ADR 7\n**Status:** Deprecated since the merger\n", "deprecated"),
+            ("# ADR 1\n## Status\n~~Accepted~~ Superseded on 2021-01-01 by [2](b.md)\n", "superseded b.md"),
             ("# Queue\n## Status: Proposed\n## Decision\n", "proposed"),
             ("# Shop\n## Status\nDeprecated calls are being removed.\n", ""),
             ("# Title\n* Status: [rejected | accepted]\n## Decision\n", ""),

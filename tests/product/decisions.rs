@@ -83,3 +83,17 @@ fn create_stamps_an_adrs_own_status() {
     sandbox.serve().ok("vault_write", create);
     assert_has(&sandbox.text("n.md"), &["\nstatus: proposed\n"]);
 }
+
+#[test]
+fn an_adr_that_is_accepted_later_retires_what_it_supersedes() {
+    let sandbox = Sandbox::new("//- old.md\nFlat.\n");
+    let mut client = sandbox.serve();
+    let content = "# Zones\n## Status\nProposed\n\nSupersedes [old](old.md)\n";
+    client.ok(
+        "vault_write",
+        json!({ "path": "new", "operation": "create", "doc_type": "adr", "content": content }),
+    );
+    assert!(client.hits(json!({ "status_filter": "superseded" })).is_empty());
+    client.ok("vault_patch", json!({ "path": "new", "find": "Proposed", "replace": "Accepted" }));
+    assert_eq!(client.hits(json!({ "status_filter": "superseded,proposed" })), ["old.md"]);
+}
