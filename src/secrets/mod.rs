@@ -130,7 +130,7 @@ mod tests {
 
     #[test]
     fn of_a_url_only_the_password_goes() {
-        for password in ["hunter2", "p@ss!wörd9", "Tr0ub%40dor"] {
+        for password in ["hunter2", "p@ss!wörd9", "Tr0ub%40dor", "$yxITh8om"] {
             let url =
                 |password: &str| format!("see postgres://app:{password}@db.test:5432/shop, or a@b.test");
             assert_eq!(without_secrets(&url(password)), url("[redacted: password]"));
@@ -143,6 +143,8 @@ mod tests {
             "|pg://app:{}@db.corp|main|ops@corp.test|",
             "['redis://u:{}@cache','a@b.test']",
             "db://u:{}@db.example.com?app=a@b",
+            "smtp://me@corp.test:{}@mail",
+            "jdbc:pg://db/x?user=a&password={}&ssl=1",
         ] {
             assert_eq!(
                 without_secrets(&frame.replace("{}", "hunter2")),

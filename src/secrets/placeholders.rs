@@ -16,8 +16,10 @@ pub fn stands_for_key(key: &str) -> bool {
 /// Whether the password of `user` in a URL is a variable, filler, a default or a word for a password.
 pub fn stands_for_password(password: &str, user: &str) -> bool {
     let has_digit = password.contains(|c: char| c.is_ascii_digit());
-    let is_variable =
-        password.starts_with(['$', '{', '[', '(']) || password.contains("${") || password == "%s";
+    let is_variable = password.starts_with(['{', '[', '('])
+        || (password.starts_with('$') && !(has_digit && password.contains(char::is_lowercase)))
+        || password.contains("${")
+        || password == "%s";
     let is_name =
         !has_digit && (holds_any(password, &PASSWORD_WORDS) || !password.contains(char::is_lowercase));
     // In `host:8080?mail=a@b` the colon starts a port.

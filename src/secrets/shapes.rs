@@ -23,12 +23,12 @@ const PRIVATE_KEY: &str = r#"(?x)
 
 /// A password may hold an `@`, but what follows that is a host as soon as it has a dot or a separator.
 const URL_PASSWORD: &str = r#"(?x)
-    :// (?<user> [\w.~%+!$&*=-]* )
+    :// (?<user> [\w.~%+!$&*=@-]* )
     : (?<secret> [^\s/"'<>`|@]+ (?: @ [^\s/"'<>`|@.:?,;()]* )* )
     @ [\w\[]"#;
 
 /// The more particular of two shapes that can match one text comes first.
-pub static SHAPES: [Shape; 35] = [
+pub static SHAPES: [Shape; 36] = [
     shape("private key", &["PRIVATE KEY"], PRIVATE_KEY),
     shape("GitHub token", &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"gh[pousr]_[A-Za-z0-9]{30,}"),
     shape("GitHub token", &["github_pat_"], r"github_pat_\w{30,}"),
@@ -88,6 +88,7 @@ pub static SHAPES: [Shape; 35] = [
         r#"(?i)authorization["']?: ?["']?bearer (?<secret>[\w~+/-]{20,}(?:\.[\w~+/-]+)*=*)"#,
     ),
     shape("password", &["://"], URL_PASSWORD),
+    shape("password", &["assword="], r#"[?&](?<user>)[Pp]assword=(?<secret>[^\s&;"'<>`|)]+)"#),
 ];
 
 const fn shape(kind: &'static str, marks: &'static [&'static str], pattern: &'static str) -> Shape {
