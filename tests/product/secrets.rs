@@ -87,3 +87,11 @@ fn a_private_key_is_found_between_markers_that_the_note_had() {
     client.ok("vault_patch", json!({ "path": "n", "find": "TODO", "replace": key()[4..] }));
     assert_eq!(sandbox.text("n.md"), "[redacted: private key]\nx\n");
 }
+
+#[test]
+fn retracting_a_lesson_does_not_spread_the_key_in_its_title() {
+    let sandbox = Sandbox::new(&format!("//- p/lessons.md\n### Use {}\nx\n", key()));
+    sandbox.serve().ok("capture_lesson", json!({ "project": "p", "retract": "L1" }));
+    assert_has(&sandbox.git("log -1 --format=%s"), &["Use [redacted"]);
+    assert!(!sandbox.git("log -1").contains(&key()));
+}

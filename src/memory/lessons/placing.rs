@@ -8,6 +8,7 @@ use crate::markdown::lesson_format::{Lesson, lessons_in};
 use crate::markdown::lesson_writing::Draft;
 use crate::markdown::outline::Outline;
 use crate::markdown::sections;
+use crate::secrets::without_secrets;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::workspace::summary::LessonFate;
@@ -50,7 +51,7 @@ pub fn replace(
     let title = draft.written_title();
     let retired = retire(path, text, old, &format!("superseded by \"{title}\" on {today}"))?;
     let longer = Longer::of(&retired, draft, today);
-    let replaced = old.title().to_owned();
+    let replaced = without_secrets(old.title());
     match longer.older.iter().rfind(|lesson| lesson.status.is_none() && lesson.is_titled(&title)) {
         Some(known) if draft.is_only_a_title() || longer.repeats(known) => {
             *text = retired;

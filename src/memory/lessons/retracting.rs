@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::markdown::lesson_format::lessons_in;
 use crate::markdown::outline::Outline;
 use crate::notes::content::check_content;
+use crate::secrets::without_secrets;
 use crate::vault::{Project, Section};
 use crate::workspace::Call;
 use crate::workspace::change::{Changed, Commit, Rewrite, change};
@@ -29,7 +30,7 @@ pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Res
             let summary = Summary::Retracted {
                 project: project.slug.clone(),
                 path: path.clone(),
-                title: lesson.title().to_owned(),
+                title: without_secrets(lesson.title()),
             };
             Ok(Rewrite { text: retire(&path, old, lesson, &status)?, summary })
         })
