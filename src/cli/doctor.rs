@@ -126,10 +126,13 @@ fn provider(status: &ProviderStatus, config: &Config) -> Finding {
 
 fn private_notes(open: &OpenVault) -> Result<Finding> {
     open.vault.private().check().map_err(|error| error.with_hint("Mend or remove it."))?;
-    Ok(match open.vault.private_files().len() {
-        0 => Warning(format!("{PRIVATE_FILE} matches no file. Check its spelling.")),
-        count => Fine(format!("{PRIVATE_FILE} hides {}", counted(count, "file"))),
-    })
+    let files = open.vault.private_files();
+    let hides = format!("{PRIVATE_FILE} hides {}", counted(files.len(), "file"));
+    let idle: Vec<_> = open.vault.private().idle_lines(&files).iter().map(ToString::to_string).collect();
+    if idle.is_empty() {
+        return Ok(Fine(hides));
+    }
+    Ok(Warning(format!("{hides}, but nothing matches line {}. Check the spelling.", idle.join(", "))))
 }
 
 fn writable(folder: &Path) -> Result<Finding> {

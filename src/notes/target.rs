@@ -232,5 +232,5 @@ fn near_paths(view: &View, path: &str) -> Result<Vec<String>> {
         |path| vault::stem(path),
         4,
     );
-    Ok(near.into_iter().map(str::to_owned).collect())
+    Ok(near.into_iter().filter(|path| !view.is_private(path)).map(str::to_owned).collect())
 }

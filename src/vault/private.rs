@@ -84,6 +84,21 @@ impl PrivateRules {
         !files::children(&root.join(folder)).any(is_let_out)
     }
 
+    /// The numbers of the lines that are meant to hide something, and match none of `paths`.
+    pub fn idle_lines(&self, paths: &[String]) -> Vec<usize> {
+        let mut idle = Vec::new();
+        for (number, line) in (1..).zip(lines::of(self.text.as_deref().unwrap_or_default())) {
+            let alone = Self { globs: compile(line.text), text: Ok(String::new()) };
+            if !alone.is_empty()
+                && !line.text.trim_start().starts_with('!')
+                && !paths.iter().any(|path| alone.covers(path))
+            {
+                idle.push(number);
+            }
+        }
+        idle
+    }
+
     /// `error` without git's or a hook's own words, which can name a private note.
     pub fn discreet(&self, error: Error) -> Error {
         let cause = match error.kind {
@@ -127,9 +142,13 @@ fn read_text(file: &Path) -> Result<String, String> {
 fn compile(text: &str) -> Result<Gitignore, String> {
     let mut globs = GitignoreBuilder::new(".");
     for (number, line) in (1..).zip(lines::of(text)) {
-        globs
-            .add_line(None, &as_meant(line.text))
-            .map_err(|_| format!("line {number} is not a valid pattern"))?;
+        let rule = as_meant(line.text);
+        // Brackets are a choice of characters to git, and part of the name in `Journal [2026]`.
+        let with_brackets = (rule.contains('[') && !rule.contains('\\') && !rule.starts_with('!'))
+            .then(|| rule.replace('[', "[[]"));
+        for rule in [rule].into_iter().chain(with_brackets) {
+            globs.add_line(None, &rule).map_err(|_| format!("line {number} is not a valid pattern"))?;
+        }
     }
     globs.build().map_err(|_| "its patterns are too many or too long".to_owned())
 }
@@ -139,7 +158,9 @@ fn compile(text: &str) -> Result<Gitignore, String> {
 fn as_meant(line: &str) -> String {
     let line = fold_name(line.trim_start());
     let line = line.strip_prefix("./").map_or(line.clone(), |rest| format!("/{rest}"));
-    let mut rule = String::new();
+    // A comment has a space after its mark, and `#inbox/` is a folder.
+    let is_folder = line.starts_with('#') && line.trim_end().ends_with('/') && !line.starts_with("# ");
+    let mut rule = String::from(if is_folder { "\\" } else { "" });
     let mut rest = line.chars().peekable();
     while let Some(c) = rest.next() {
         match c {
@@ -170,6 +191,8 @@ mod tests {
             ("./Diary", "Diary/x.md"),
             ("Work\\Reviews\\", "Work/Reviews/x.md"),
             ("{old}", "{old}/x.md"),
+            ("#inbox/", "#inbox/x.md"),
+            ("Journal [2026]/", "Journal [2026]/x.md"),
             ("Diary/\n!*.md", "Diary/x.md"),
             ("/*\n!/shop/", "Diary/x.md"),
             ("[z-a]", "any.md"),

@@ -266,3 +266,12 @@ fn a_stub_or_a_published_note_tells_nothing_of_its_private_past() {
         &["a.md", "out.md"],
     );
 }
+
+#[test]
+fn doctor_names_a_rule_that_hides_nothing() {
+    let sandbox = Sandbox::new("//- .hiveprivate\n# Mine\nDiary/\nDairy/\n//- Diary/a.md\nx\n");
+    assert_has(
+        &sandbox.run(&["doctor"], &[]).1,
+        &["[warning] private notes: .hiveprivate hides 1 file, but nothing matches line 3."],
+    );
+}
