@@ -70,8 +70,8 @@ impl Checkout {
             return inside.to_owned();
         }
         let from_working_folder = format!("{}{typed}", self.working_folder);
-        let is_in_vault = |path: &str| self.vault.as_ref().is_some_and(|vault| path.starts_with(vault));
-        let exists = |path: &str| !is_in_vault(path) && self.top.join(Citation::new(path).base()).exists();
+        let exists =
+            |path: &str| !self.is_in_vault(path) && self.top.join(Citation::new(path).base()).exists();
         if !path.is_absolute() && !typed.contains("..") && exists(&from_working_folder) {
             from_working_folder
         } else {
@@ -97,6 +97,28 @@ impl Checkout {
     /// The name of its folder.
     pub fn name(&self) -> String {
         self.top.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The earlier paths of the file that `typed` names, if that is here.
+    pub fn former_paths(&self, typed: &str, deadline: &Deadline) -> Result<Vec<String>> {
+        let path = self.path_from_top(typed);
+        if self.is_in_vault(&path) || !self.top.join(&path).is_file() {
+            return Ok(Vec::new());
+        }
+        let git = self.git().args([
+            "log",
+            "-z",
+            "--no-show-signature",
+            "--follow",
+            "--format=",
+            "--name-status",
+            "--diff-filter=R",
+        ]);
+        Ok(differences(git.paths(&[path]), deadline)?.into_iter().map(|row| row.path).collect())
+    }
+
+    fn is_in_vault(&self, path: &str) -> bool {
+        self.vault.as_ref().is_some_and(|vault| path.starts_with(vault))
     }
 
     /// The last commit up to the time `until`.

@@ -77,7 +77,7 @@ impl Lesson {
     }
 
     /// Whether someone who searches for one of `paths` means a file that it cites.
-    pub fn cites_any(&self, paths: &[&str]) -> bool {
+    pub fn cites_any(&self, paths: &[String]) -> bool {
         let is_meant = |citation: Citation| paths.iter().any(|path| citation.is_meant_by(path));
         !paths.is_empty() && self.files.paths.iter().map(|cited| Citation::new(cited)).any(is_meant)
     }

@@ -6,7 +6,6 @@ use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
 use crate::search::scan::Pattern;
 use crate::search::{self, Filter, Found, Hit, Parts};
-use crate::text::citation;
 use crate::vault;
 use crate::workspace::{Call, View};
 
@@ -134,8 +133,9 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
     };
     if let Some(query) = search.query
         && matches!(search.mode, Mode::Auto | Mode::Ranked)
+        && !is_quoted(query)
     {
-        add_citing_lessons(view, query, &filter, limit, &mut found)?;
+        add_citing_lessons(view, &call.paths_meant(query), &filter, limit, &mut found)?;
     }
     if let Some(changed) = &filter.changed {
         found.hits.sort_by_key(|hit| Reverse(changed.get(hit.note.path())));
@@ -157,16 +157,15 @@ fn literal_or_ranked<'a>(
     Ok((if are_few { Method::FewLiteral } else { Method::Literal }, found))
 }
 
-/// Puts the lessons first that cite a path in `query`. A glob over it has none of its words.
+/// Puts the lessons first that cite one of `paths`. A glob over it has none of its words.
 fn add_citing_lessons<'a>(
     view: &'a View,
-    query: &str,
+    paths: &[String],
     filter: &Filter,
     limit: usize,
     found: &mut Found<'a>,
 ) -> Result<()> {
-    let paths = citation::paths_in(query);
-    if paths.is_empty() || is_quoted(query) {
+    if paths.is_empty() {
         return Ok(());
     }
     let best_worth =
@@ -177,7 +176,7 @@ fn add_citing_lessons<'a>(
     {
         let lessons = note.lessons();
         let is_citing = |index: &usize| {
-            lessons[*index].cites_any(&paths) && filter.allows_lesson(note, Some(&lessons[*index]))
+            lessons[*index].cites_any(paths) && filter.allows_lesson(note, Some(&lessons[*index]))
         };
         let indexes: Vec<_> = (0..lessons.len()).rev().filter(is_citing).take(MAX_LESSONS_SHOWN).collect();
         if indexes.is_empty() {

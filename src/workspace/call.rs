@@ -13,9 +13,13 @@ use super::view::View;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::Checkout;
+use crate::text::citation;
 use crate::trackers::Access;
 use crate::vault::write::Key;
 use crate::vault::{NotePath, Project, Section};
+
+/// How long a search waits for the renames in a long history.
+const RENAMES_PATIENCE: Duration = Duration::from_millis(500);
 
 /// One call.
 pub struct Call<'a> {
@@ -99,6 +103,21 @@ impl<'a> Call<'a> {
     /// The repository of the code that the caller works on, if there is one.
     pub fn checkout(&self) -> Option<Checkout> {
         Checkout::around(Path::new(self.caller.folder.as_ref()?), self.view().ok()?.root())
+    }
+
+    /// The paths in `query`, and those that their files had before in the caller's code, as far as git tells quickly.
+    pub fn paths_meant(&self, query: &str) -> Vec<String> {
+        let typed = citation::paths_in(query);
+        let mut paths: Vec<_> = typed.iter().map(ToString::to_string).collect();
+        if !typed.is_empty()
+            && let Some(checkout) = self.checkout()
+        {
+            let deadline = Deadline::after(RENAMES_PATIENCE.min(self.deadline.remaining() / 2));
+            for path in typed {
+                paths.extend(checkout.former_paths(path, &deadline).unwrap_or_default());
+            }
+        }
+        paths
     }
 
     /// Counts a use of a note towards the briefing of `project`, or of the project that the note is in.

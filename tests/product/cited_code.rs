@@ -73,6 +73,7 @@ fn a_lesson_follows_its_file_through_edits_and_renames() {
     code.git("mv src/pay/retry.py src/again.py");
     code.git("commit -qam rename");
     assert_eq!(remark(&mut client, "Seven tries"), "src/pay/retry.py renamed to src/again.py");
+    assert_has(&client.ok("capture_lesson", json!({ "find": "src/again.py" })), &["Seven tries"]);
     code.put("src/again.py", "rewritten\n");
     assert_eq!(
         remark(&mut client, "Seven tries"),

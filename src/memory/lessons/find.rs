@@ -129,7 +129,7 @@ pub fn find<'a>(
     if let Some(pattern) = pattern {
         found.retain(|lesson| pattern.is_in(lesson.text()));
     } else if let Some(words) = search.query {
-        keep_matching(&mut found, words, rank_by)?;
+        keep_matching(&mut found, words, &call.paths_meant(words), rank_by)?;
     }
     found.sort_by(|a, b| {
         let by_score = b.score(rank_by).total_cmp(&a.score(rank_by));
@@ -219,11 +219,17 @@ fn under_successors<'a>(
 }
 
 /// Notes how well each lesson matches `words`, and drops the weak ones unless they hold those very words.
-fn keep_matching(found: &mut Vec<FoundLesson>, words: &str, rank_by: Option<RankBy>) -> Result<()> {
+fn keep_matching(
+    found: &mut Vec<FoundLesson>,
+    words: &str,
+    paths: &[String],
+    rank_by: Option<RankBy>,
+) -> Result<()> {
     let literal = Pattern::literal(words)?;
-    let paths = citation::paths_in(words);
-    let is_only_a_path =
-        paths == [words.trim()] && words.contains('/') && vault::file_name(words).contains('.');
+
+    let is_only_a_path = citation::paths_in(words) == [words.trim()]
+        && words.contains('/')
+        && vault::file_name(words).contains('.');
     // A title states the lesson, so it counts twice.
     let scored_text = |found: &FoundLesson| match rank_by {
         None => format!("{}\n{}", found.lesson().title(), found.text()),
@@ -233,7 +239,7 @@ fn keep_matching(found: &mut Vec<FoundLesson>, words: &str, rank_by: Option<Rank
     let all_texts: Vec<_> = all_texts.iter().map(String::as_str).collect();
     for (lesson, relevance) in found.iter_mut().zip(texts::relevance(words, &all_texts)) {
         lesson.matched = if literal.is_in(lesson.text()) { relevance.max(WEAKEST_MATCH) } else { relevance };
-        let is_cited = lesson.lesson().cites_any(&paths);
+        let is_cited = lesson.lesson().cites_any(paths);
         match rank_by {
             None if is_cited || lesson.lesson().is_titled(words) => lesson.matched += 1.0,
             // Every other path has a `src` or a `py` too.
