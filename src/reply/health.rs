@@ -29,7 +29,12 @@ pub(super) fn render(report: &Report, audience: Audience) -> Reply {
     let mut parts = vec!["# Vault Health Report".to_owned(), server(&report.server, audience)];
     match &report.body {
         Body::Overview(overview) => parts.extend([vault(overview, audience), projects(overview, audience)]),
-        Body::Findings(found) => parts.push(findings(found, audience)),
+        Body::Findings(found) => {
+            parts.push(findings(found, audience));
+            if found.lessons_without_code > 0 {
+                parts.push(format!("The cited files of {} were not compared: their repository or commit is not in the working folder.", counted(found.lessons_without_code, "lesson")));
+            }
+        }
     }
     if let Some(used) = &report.usage {
         parts.push(usage(used, audience));

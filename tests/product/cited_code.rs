@@ -126,4 +126,8 @@ fn health_lists_changed_code_twins_and_missing_successors() {
             "'Lost'",
         ],
     );
+    assert_has(
+        &sandbox.run(&["health", "--checks", "lessons"], &[]).1,
+        &["files of 1 lesson were not compared"],
+    );
 }

@@ -79,13 +79,15 @@ pub struct Findings {
     pub warnings: usize,
     /// The first ones, errors before warnings.
     pub first: Vec<Finding>,
+    /// How many lessons cite code that could not be looked at.
+    pub lessons_without_code: usize,
     limit: usize,
 }
 
 /// Runs `checks` on the notes in `folder`, and keeps the first `limit` findings.
 pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<Findings> {
     let notes: Vec<_> = call.view()?.notes_under(folder)?.collect();
-    let mut findings = Findings { errors: 0, warnings: 0, first: Vec::new(), limit };
+    let mut findings = Findings { errors: 0, warnings: 0, first: Vec::new(), lessons_without_code: 0, limit };
     if checks.contains(&Check::Frontmatter) {
         check_frontmatter(call, &notes, &mut findings)?;
     }
@@ -97,7 +99,9 @@ pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<
     }
     if checks.contains(&Check::Lessons) {
         for note in notes.iter().copied() {
-            for doubt in lessons::review(call, note)? {
+            let (doubts, without_code) = lessons::review(call, note)?;
+            findings.lessons_without_code += without_code;
+            for doubt in doubts {
                 findings.add(Severity::Warning, note, doubt.line, || Problem::Lesson(doubt));
             }
         }

@@ -77,12 +77,15 @@ impl CodeCheck {
 
     /// What has changed of the files that a `lesson` in the note at `path` cites. Nothing is said without its code.
     pub fn changes(&self, path: &str, lesson: &Lesson) -> Vec<(String, CodeChange)> {
-        match &self.checkout {
-            Some(checkout) if !lesson.files.paths.is_empty() && lesson.status.is_none() => {
-                self.compare(checkout, path, lesson).unwrap_or_default()
-            }
-            _ => Vec::new(),
+        self.changes_if_known(path, lesson).unwrap_or_default()
+    }
+
+    /// The same, or `None` if its code is not at hand.
+    pub(super) fn changes_if_known(&self, path: &str, lesson: &Lesson) -> Option<Vec<(String, CodeChange)>> {
+        if lesson.files.paths.is_empty() || lesson.status.is_some() {
+            return Some(Vec::new());
         }
+        self.compare(self.checkout.as_ref()?, path, lesson).ok()?
     }
 
     /// Adds to the lessons among `hits` what has changed of their code.
@@ -98,7 +101,12 @@ impl CodeCheck {
         }
     }
 
-    fn compare(&self, checkout: &Checkout, path: &str, lesson: &Lesson) -> Result<Vec<(String, CodeChange)>> {
+    fn compare(
+        &self,
+        checkout: &Checkout,
+        path: &str,
+        lesson: &Lesson,
+    ) -> Result<Option<Vec<(String, CodeChange)>>> {
         let (files, cited, deadline) = (&lesson.files, citations(&lesson.files), &self.deadline);
         // A lesson that was typed without a commit goes by its date, in the repository that has its project's name.
         let is_its_code = || loose_name(file_name(folder_of(path))) == loose_name(&checkout.name());
@@ -112,11 +120,11 @@ impl CodeCheck {
             let next = checkout.next_commit(&commit, &cited, deadline)?;
             (awaits_its_commit, since) = (next.is_none(), next.or(since));
         }
-        let Some(since) = since else { return Ok(Vec::new()) };
+        let Some(since) = since else { return Ok(None) };
         let changes = files.paths.iter().zip(checkout.changes_since(&since, &cited, deadline)?);
         let mut changes: Vec<_> =
             changes.filter_map(|(path, change)| Some((path.clone(), change?))).collect();
         changes.retain(|(_, change)| !(awaits_its_commit && *change == CodeChange::Edited));
-        Ok(changes)
+        Ok(Some(changes))
     }
 }

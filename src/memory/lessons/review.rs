@@ -30,11 +30,11 @@ pub enum DoubtReason {
     NoSuccessor(String),
 }
 
-/// The doubts about the lessons of `note`, by line.
-pub fn review(call: &Call, note: Entry) -> Result<Vec<LessonDoubt>> {
+/// The doubts about the lessons of `note`, by line, and how many of them cite code that is not at hand.
+pub fn review(call: &Call, note: Entry) -> Result<(Vec<LessonDoubt>, usize)> {
     let lessons = note.lessons();
     if lessons.is_empty() {
-        return Ok(Vec::new());
+        return Ok((Vec::new(), 0));
     }
     let mut numbering = Numbering::of(note.text());
     let lines: Vec<_> = lessons.iter().map(|lesson| numbering.at(lesson.range.start)).collect();
@@ -45,12 +45,15 @@ pub fn review(call: &Call, note: Entry) -> Result<Vec<LessonDoubt>> {
     };
 
     let (code, mut doubts, mut current) = (CodeCheck::thorough(call), Vec::new(), Vec::new());
+    let mut without_code = 0;
     for (index, lesson) in lessons.iter().enumerate() {
-        let changes = code.changes(note.path(), lesson);
+        let changes = code.changes_if_known(note.path(), lesson);
         // A comparison that ran out of time looks like one that found nothing.
         call.deadline.check()?;
-        if !changes.is_empty() {
-            doubts.push(doubt(index, DoubtReason::Code(changes)));
+        match changes {
+            None => without_code += 1,
+            Some(changes) if changes.is_empty() => {}
+            Some(changes) => doubts.push(doubt(index, DoubtReason::Code(changes))),
         }
         match lesson.status.as_ref().map(|status| status.successor.clone()) {
             None => current.push(index),
@@ -70,5 +73,5 @@ pub fn review(call: &Call, note: Entry) -> Result<Vec<LessonDoubt>> {
         }
     }
     doubts.sort_by_key(|doubt| doubt.line);
-    Ok(doubts)
+    Ok((doubts, without_code))
 }
