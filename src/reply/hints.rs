@@ -114,8 +114,10 @@ fn undo_by(means: UndoBy) -> &'static str {
 }
 
 fn choose_session(sessions: &[String], audience: Audience) -> String {
-    let list = audience
-        .pick("vault_query with view=history and no path lists them.", "`hive-vault log` lists them.");
+    let list = audience.pick(
+        "vault_query with view=history and no path lists sessions and commits.",
+        "`hive-vault log` lists them.",
+    );
     if sessions.is_empty() { list.to_owned() } else { format!("Sessions: {}. {list}", sessions.join(", ")) }
 }
 

@@ -15,6 +15,8 @@ use crate::vault::past::NoteEdit;
 /// The rows that the sessions of an overview share, so that a day fits on one screen.
 const OVERVIEW_ROWS: usize = 30;
 const FEWEST_ROWS: usize = 3;
+/// The owner knows what they did themselves.
+const ROWS_OUTSIDE_SESSIONS: usize = 4;
 const ROW_CHARS: usize = 110;
 
 /// What one session did to one file.
@@ -31,6 +33,7 @@ pub fn overview(all: &[Work]) -> String {
     let mut blocks = Vec::new();
     for work in all {
         let files = by_file(work);
+        let room = if work.session.is_some() { room } else { room.min(ROWS_OUTSIDE_SESSIONS) };
         let shown = if files.len() > room { room - 1 } else { room };
         let width = files.iter().take(shown).map(|file| file.path.chars().count()).max().unwrap_or(0).min(50);
         let mut block = title(work);
