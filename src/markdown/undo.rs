@@ -106,7 +106,10 @@ impl Undo {
         let current_ended = ended(current, lines::ending_of(current));
         let current_lines = split(&current_ended);
         let current_hashes = hashes(&current_ended);
-        let fates = self.fates(&current_hashes);
+        let mut fates = self.fates(&current_hashes);
+        for hunk in &self.hunks {
+            self.keep_together(hunk, &mut fates, &current_hashes);
+        }
         let mut is_dropped = vec![false; current_lines.len()];
         let mut is_pure_addition = vec![false; current_lines.len()];
         let mut insertions = Vec::new();
@@ -181,6 +184,22 @@ impl Undo {
         let is_rewritten =
             fates.len() != current.len() && !fates.is_empty() && fates.iter().all(|fate| !fate.is_kept);
         (is_back || is_rewritten).then_some(gap)
+    }
+
+    /// A diff may take an equal line further on for one of `hunk`'s. While all its lines still stand in a row,
+    /// they are its own.
+    fn keep_together(&self, hunk: &Hunk, fates: &mut [Fate], current: &[u64]) {
+        let (written, own) = (&self.lines[hunk.written.clone()], &mut fates[hunk.written.clone()]);
+        let kept = own.iter().enumerate().filter(|(_, fate)| fate.is_kept);
+        let mut starts: Vec<_> =
+            kept.filter_map(|(offset, fate)| fate.now.start.checked_sub(offset)).collect();
+        starts.dedup();
+        let Some(start) = starts.into_iter().find(|start| current[*start..].starts_with(written)) else {
+            return;
+        };
+        for (line, fate) in (start..).zip(own) {
+            *fate = Fate { is_kept: true, now: line..line + 1, next: line + 1 };
+        }
     }
 
     fn fates(&self, current: &[u64]) -> Vec<Fate> {
@@ -296,5 +315,13 @@ mod tests {
                 prop_assert!(overlap.line <= lines::of(&other).count() + 1);
             }
         }
+    }
+
+    #[test]
+    fn a_line_that_others_wrote_too_goes_with_its_own_change() {
+        let (old, new) = ("- a\n  - same\n- b\n", "- a\n  - same\n- b\n- mine\n  - same\n");
+        assert_eq!(undone(old, new, "- mine\n  - same\n- c\n  - same\n").unwrap(), "- c\n  - same\n");
+        let (old, new) = ("- a\n  - same\n- z\n", "- mine\n  - same\n- a\n  - same\n- z\n");
+        assert_eq!(undone(old, new, "- mine\n  - same\n- z\n").unwrap(), "- z\n");
     }
 }
