@@ -1,6 +1,6 @@
 //! Who made each change in a commit, as its trailers tell. They are a stored format that every clone reads.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ pub struct Attribution {
     /// Who made it.
     #[serde(flatten)]
     pub author: Author,
-    /// When, in microseconds since 1970. This also names the change.
+    /// When, in microseconds since 1970. With its session, this names the change.
     pub time: i64,
     /// A word for what it did, such as `append`.
     pub action: String,
@@ -38,9 +38,9 @@ pub struct Attribution {
     pub vault: String,
     /// What it did to each note, in order.
     pub notes: Vec<NoteChange>,
-    /// The times of the changes that it took back.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub undoes: Vec<i64>,
+    /// The changes that it took back.
+    #[serde(default, skip_serializing_if = "ChangeNames::is_empty")]
+    pub undoes: ChangeNames,
     /// Whether someone else had committed it before the commit that names it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_earlier_commit: bool,
@@ -57,6 +57,33 @@ pub struct NoteChange {
     /// Its lines.
     #[serde(flatten)]
     pub footprint: Footprint,
+}
+
+/// Some changes, by session and time. A time alone names none, since two machines can write in one tick of a clock.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ChangeNames(BTreeMap<String, BTreeSet<i64>>);
+
+impl ChangeNames {
+    /// Adds `change`.
+    pub fn add(&mut self, change: &Attribution) {
+        self.0.entry(change.author.session.clone()).or_default().insert(change.time);
+    }
+
+    /// Adds all of `others`.
+    pub fn add_all(&mut self, others: &Self) {
+        for (session, times) in &others.0 {
+            self.0.entry(session.clone()).or_default().extend(times);
+        }
+    }
+
+    /// Whether `change` is among them.
+    pub fn contains(&self, change: &Attribution) -> bool {
+        self.0.get(&change.author.session).is_some_and(|times| times.contains(&change.time))
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
 }
 
 impl Attribution {

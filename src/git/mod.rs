@@ -23,7 +23,7 @@ mod status;
 mod stored;
 mod upkeep;
 
-pub use self::attribution::{Attribution, Author, NoteChange};
+pub use self::attribution::{Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
 pub use self::commit::{CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;

@@ -1,11 +1,9 @@
 //! The work that was done in the vault, grouped by who did it.
 
-use std::collections::HashSet;
-
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::git::{Attribution, CommitId, FileFate, LoggedCommit};
+use crate::git::{Attribution, ChangeNames, CommitId, FileFate, LoggedCommit};
 use crate::vault::past::{NoteEdit, Replayed, Target};
 use crate::workspace::View;
 
@@ -70,13 +68,13 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<Work>> {
         Some(id) => past.back_to(id.trim())?,
         None => (Target::All, past.since(request.since)?),
     };
-    let (mut all, mut undone) = (Vec::new(), HashSet::new());
+    let (mut all, mut undone) = (Vec::new(), ChangeNames::default());
     for commit in &commits {
         let mut replayed = if request.with_edits { past.replay(commit, &target)? } else { Vec::new() };
         for change in commit.attributions.iter().rev() {
-            let is_undone = undone.contains(&change.time);
+            let is_undone = undone.contains(change);
             if !is_undone {
-                undone.extend(change.undoes.iter().copied());
+                undone.add_all(&change.undoes);
             }
             if target.includes(commit, change) {
                 let edits = take_edits(&mut replayed, Some(change.time));

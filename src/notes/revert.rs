@@ -1,9 +1,7 @@
 //! Takes back a session's or a commit's changes, and keeps everyone else's.
 
-use std::collections::HashSet;
-
 use crate::error::{Error, Hint, Result};
-use crate::git::LoggedCommit;
+use crate::git::{ChangeNames, LoggedCommit};
 use crate::text::lines;
 use crate::vault::is_note_name;
 use crate::vault::past::Target;
@@ -19,7 +17,7 @@ const MAX_CONFLICTS_NAMED: usize = 20;
 struct Gathered {
     target: Target,
     reversals: Vec<Reversal>,
-    undone: Vec<i64>,
+    undone: ChangeNames,
     left_alone: Vec<String>,
 }
 
@@ -46,9 +44,9 @@ pub fn preview(call: &Call, id: &str) -> Result<Revert> {
 fn gather(view: &View, id: &str) -> Result<Gathered> {
     let mut past = view.past()?;
     let (target, commits) = past.back_to(id.trim())?;
-    let (mut reversals, mut undone, mut left_alone) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut reversals, mut undone, mut left_alone) = (Vec::new(), ChangeNames::default(), Vec::new());
     // The changes that a revert has taken back already, unless that revert is undone itself.
-    let mut already_undone = HashSet::new();
+    let mut already_undone = ChangeNames::default();
     for commit in &commits {
         if target.is_whole(commit) {
             check_can_be_reverted(commit)?;
@@ -59,14 +57,16 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
         for replayed in past.replay(commit, &target)? {
             let change = commit.attributions.iter().find(|change| Some(change.time) == replayed.time);
             let is_wanted = change.map_or(target.is_whole(commit), |change| target.includes(commit, change));
-            let is_undone = change.is_some_and(|change| already_undone.contains(&change.time));
+            let is_undone = change.is_some_and(|change| already_undone.contains(change));
             if is_wanted && !is_undone {
-                undone.extend(replayed.time);
+                if let Some(change) = change {
+                    undone.add(change);
+                }
                 reversals.push(Reversal::own(replayed, change.is_some_and(|change| change.action == "move")));
                 continue;
             }
             if let Some(change) = change.filter(|_| !is_undone) {
-                already_undone.extend(change.undoes.iter().copied());
+                already_undone.add_all(&change.undoes);
                 // What these put in a note is the work of whoever wrote it first.
                 if !["revert", "restore", "move"].contains(&change.action.as_str())
                     && !change.in_earlier_commit

@@ -1,7 +1,7 @@
 //! What a change has done, as a value. Its commit's subject and its reply are both made from this.
 
 use super::screening::Screened;
-use crate::git::{NoteChange, Subject};
+use crate::git::{ChangeNames, NoteChange, Subject};
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::vault::past::Target;
@@ -91,8 +91,8 @@ pub enum LaterChanges {
 pub struct Revert {
     /// Whose changes they are.
     pub target: Target,
-    /// The times of those that trailers name.
-    pub undone: Vec<i64>,
+    /// Those of them that trailers name.
+    pub undone: ChangeNames,
     /// What happens to each note that is not private.
     pub notes: Vec<NoteChange>,
     /// Lines of those changes that stay, since others' later text stands in them.
@@ -197,11 +197,11 @@ impl Summary {
         }
     }
 
-    /// The times of the changes that it takes back.
-    pub(super) fn undoes(&self) -> Vec<i64> {
+    /// The changes that it takes back.
+    pub(super) fn undoes(&self) -> ChangeNames {
         match self {
             Self::Reverted(revert) => revert.undone.clone(),
-            _ => Vec::new(),
+            _ => ChangeNames::default(),
         }
     }
 }

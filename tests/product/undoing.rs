@@ -313,3 +313,20 @@ fn what_a_later_session_built_on_is_not_taken_from_under_it() {
         &["11-tasks.md: a later change", "90-lessons.md: a later change"],
     );
 }
+
+#[test]
+fn changes_of_two_sessions_in_one_microsecond_are_undone_apart() {
+    let sandbox = Sandbox::new("//- a.md\nA\n//- b.md\nB\n");
+    let before = notes(&sandbox);
+    let time = regex::Regex::new(r#""time":\d+"#).unwrap();
+    for (id, path) in [("anna", "a.md"), ("ben", "b.md")] {
+        session(&sandbox, id).append(path, "more");
+        let message = sandbox.git("log -1 --format=%B");
+        sandbox.put(".git/message", &*time.replace(&message, r#""time":1798444775542484"#));
+        sandbox.git("commit -q --amend -F .git/message");
+    }
+    for id in ["anna", "ben"] {
+        sandbox.serve().ok("vault_write", revert(id));
+    }
+    assert_eq!(notes(&sandbox), before);
+}
