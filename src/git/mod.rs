@@ -15,6 +15,7 @@ mod libgit2;
 mod log;
 mod message;
 mod remote;
+mod remote_name;
 mod renames;
 mod repo;
 mod respelling;
@@ -22,6 +23,7 @@ mod scratch;
 mod status;
 mod stored;
 mod upkeep;
+mod work_tree;
 
 pub use self::attribution::{Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
@@ -31,8 +33,10 @@ pub use self::export::{Difference, Export};
 pub use self::history::{Activity, Counted, LastCommit, Revision};
 pub use self::log::{ChangedFile, FileFate, LoggedCommit, Selection};
 pub use self::remote::Upstream;
+pub use self::remote_name::RemoteName;
 pub use self::scratch::{Joined, Scratch};
 pub use self::status::{FileStatus, IgnoredPaths};
+pub use self::work_tree::WorkTree;
 
 pub use self::message::Subject;
 pub use self::repo::Repo;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use super::health::stale;
 use super::lessons::CodeCheck;
+use super::whereabouts::{FoundBy, Whereabouts};
 use crate::error::Result;
 use crate::git::Revision;
 use crate::markdown::document::Document;
@@ -12,7 +13,7 @@ use crate::markdown::lesson_format::Lesson;
 use crate::markdown::status::Retired;
 use crate::notes::list::{self, ProjectList};
 use crate::search::JudgedLesson;
-use crate::vault::{NotePath, Project, Section};
+use crate::vault::{Freshness, NotePath, Project, Section};
 use crate::workspace::{Alert, Call, MaxAge, View};
 
 /// Of notes, of lessons and of commits.
@@ -82,11 +83,10 @@ pub struct SectionNote {
     pub newest_lessons: Vec<JudgedLesson>,
 }
 
-/// The briefing of the project called `name`, else of the one that is named like the client's folder.
+/// The briefing of the project called `name`, else of the one that the client works on.
 pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let view = call.view()?;
-    let by_folder = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
-    let Some(project) = call.project(name)?.or_else(by_folder) else {
+    let Some(project) = call.project(name)?.or_else(|| project_worked_on(call)) else {
         return Ok(Briefing::NoProject(list::projects(view)?));
     };
     let relevance = &call.workspace.trackers.relevance;
@@ -109,6 +109,17 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
         alerts: view.alerts(),
         project,
     })))
+}
+
+/// A project that has the name of the client's very folder yields only to one that claims the code.
+fn project_worked_on(call: &Call) -> Option<Project> {
+    let found =
+        Whereabouts::of_caller(call).and_then(|place| place.project(call.view().ok()?, Freshness::Listed));
+    let namesake = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
+    match found {
+        Some((project, FoundBy::Repo | FoundBy::Alias)) => Some(project),
+        found => namesake().or(found.map(|(project, _)| project)),
+    }
 }
 
 fn meta(view: &View, code: &CodeCheck, briefed: &Project) -> Option<Meta> {

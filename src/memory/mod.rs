@@ -6,3 +6,4 @@ pub mod delegate;
 pub mod health;
 pub mod lessons;
 pub mod shown;
+pub mod whereabouts;

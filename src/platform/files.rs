@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// What `stat` says about a file's content. Equal stamps mean equal bytes, once [`Stamp::is_settled`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, rkyv::Archive, rkyv::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, rkyv::Archive, rkyv::Serialize)]
 #[rkyv(compare(PartialEq))]
 pub struct Stamp {
     /// Length in bytes.
@@ -153,6 +153,15 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
+}
+
+/// Gives a file of our own these bytes in one step, in a private folder. A power cut may lose them.
+pub fn put_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    create_private_folder(folder)?;
+    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    io::Write::write_all(&mut new, bytes)?;
+    new.persist(path).map(drop).map_err(|error| error.error)
 }
 
 /// Whether a file can be renamed from one folder to the other, which needs them on one mount.

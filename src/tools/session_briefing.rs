@@ -11,7 +11,7 @@ use crate::workspace::Call;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Arguments {
-    /// Slug or scope:slug. Unset: the project named like the working folder, else a list of projects.
+    /// Slug or scope:slug. Unset: the working folder's project, else a list of projects.
     project: Option<String>,
 }
 

@@ -59,6 +59,11 @@ impl Section {
         }
     }
 
+    /// The files that can hold it.
+    pub(super) fn file_names(self) -> [String; 2] {
+        [format!("{}.md", self.name()), self.numbered_file().to_owned()]
+    }
+
     /// The section that a caller means.
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|section| section.name().eq_ignore_ascii_case(name.trim()));

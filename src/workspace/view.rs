@@ -24,7 +24,9 @@ use crate::vault::catalog::{Entry, Snapshot, Successions};
 use crate::vault::links::{Graph, Names};
 use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
-use crate::vault::{Address, Note, NotePath, Project, Purpose, Section, is_note_name, revert};
+use crate::vault::{
+    Address, Freshness, Note, NotePath, Project, Purpose, Registered, Section, is_note_name, revert,
+};
 
 /// How long the read of one note waits for the catalog.
 const READ_PATIENCE: Duration = Duration::from_millis(250);
@@ -70,6 +72,11 @@ impl View<'_> {
     /// The projects directly in each scope, in the scopes' order.
     pub fn projects(&self) -> Vec<Project> {
         self.open.vault.projects()
+    }
+
+    /// Every project, with the code that it names.
+    pub fn register(&self, freshness: Freshness) -> Vec<Registered> {
+        self.open.vault.register(&self.workspace.config.cache_dir, freshness)
     }
 
     /// The meta scope as a project, if it exists.

@@ -10,6 +10,7 @@ mod crashes;
 mod daemon;
 mod decisions;
 mod editors;
+mod finding_projects;
 mod freshness;
 mod git_setups;
 mod history;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
@@ -63,8 +63,5 @@ pub fn file_name(name: &str) -> String {
 }
 
 fn store(folder: &Path, path: &str, value: &impl Serialize) -> io::Result<()> {
-    files::create_private_folder(folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    new.write_all(&serde_json::to_vec(value)?)?;
-    new.persist(folder.join(file_name(path))).map(drop).map_err(|error| error.error)
+    files::put_private(&folder.join(file_name(path)), &serde_json::to_vec(value)?)
 }

@@ -175,6 +175,19 @@ impl Sandbox {
         self.try_git(line).unwrap()
     }
 
+    /// A repository of code in the home folder, with `remote` as its origin unless that is empty.
+    pub fn code_repo(&self, name: &str, remote: &str) -> PathBuf {
+        let top = self.home.join(name);
+        fs::create_dir_all(&top).unwrap();
+        let git = |line: &str| self.git(&format!("-C {} {line}", top.display()));
+        git("init -q -b main");
+        git("-c user.name=Owner -c user.email=owner@example.com commit -q --allow-empty -m start");
+        if !remote.is_empty() {
+            git(&format!("remote add origin {remote}"));
+        }
+        top
+    }
+
     pub fn committed(&self, path: &str) -> String {
         self.try_git(&format!("show HEAD:{path}")).unwrap_or_default()
     }

@@ -1,0 +1,53 @@
+use std::fs;
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has};
+
+/// The slug of the project that a client in `folder` is briefed on; empty for none.
+fn project_in(sandbox: &Sandbox, folder: &Path) -> String {
+    fs::create_dir_all(folder).unwrap();
+    let mut command = sandbox.program(&[], &[]);
+    command.current_dir(folder);
+    let briefing = crate::support::Client::start(command).ok("session_briefing", json!({}));
+    briefing.lines().next().unwrap().split(" — ").nth(1).unwrap_or_default().to_owned()
+}
+
+#[test]
+fn the_deepest_repo_wins_from_any_worktree() {
+    let sandbox = Sandbox::shop(
+        "//- 10_projects/mono/00-context.md\n---\nrepo: https://example.com/acme/all\n---\n\
+         //- 50_work/acme/site/context.md\n---\nrepo:\n  - example.com/acme/all#web/app\n---\n",
+    );
+    let code = sandbox.code_repo("shop", "git@example.com:acme/all.git");
+    let worktree = sandbox.home.join("fix-17");
+    sandbox.git(&format!("-C {} worktree add -q {}", code.display(), worktree.display()));
+    for top in [code, worktree] {
+        for (folder, wanted) in [("", "mono"), ("web/application", "mono"), ("web/app/src", "acme/site")] {
+            assert_eq!(project_in(&sandbox, &top.join(folder)), wanted, "{folder}");
+        }
+    }
+}
+
+#[test]
+fn a_folder_an_alias_or_a_name_finds_it_too() {
+    let sandbox = Sandbox::shop(
+        "//- 10_projects/tools/00-context.md\n---\nrepo: ~/bin\naliases: [Old Kit]\n---\n\
+         //- 10_projects/code/note.md\nx\n//- 10_projects/secret/00-context.md\n---\naliases: hush\n---\n\
+         //- .hiveprivate\nsecret/\n",
+    );
+    for (folder, wanted) in [
+        (sandbox.home.join("bin/deep"), "tools"),
+        (sandbox.code_repo("old-kit", "").join("src"), "tools"),
+        (sandbox.code_repo("Shop", "").join("src/blog"), "shop"),
+        (sandbox.code_repo("clone-2", "https://example.com/acme/blog"), "blog"),
+        (sandbox.home.join("blog/drafts"), "blog"),
+        (sandbox.vault.join("10_projects/shop/adr"), "shop"),
+        (sandbox.home.join("code/unknown"), ""),
+        (sandbox.code_repo("hush", ""), ""),
+    ] {
+        assert_eq!(project_in(&sandbox, &folder), wanted, "{}", folder.display());
+    }
+    assert_has(&sandbox.run(&["brief"], &[]).1, &["one of"]);
+}
