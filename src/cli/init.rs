@@ -11,9 +11,12 @@ use crate::config::{self, Config};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 use crate::git::{FileStatus, Repo};
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::properties;
+use crate::memory::whereabouts::Whereabouts;
 use crate::platform::{files, process};
 use crate::text::lines;
-use crate::vault::Section;
+use crate::vault::{Note, Section};
 use crate::workspace::{OpenVault, Workspace};
 
 /// What Obsidian rewrites all day, where its plugins keep API keys, and what its user has thrown away.
@@ -23,7 +26,7 @@ const IGNORED: &str = ".obsidian/workspace*.json\n.obsidian/plugins/*/data.json\
 pub struct Init {
     /// The vault's folder [default: the configured one, or ~/Projects/knowledge]
     dir: Option<PathBuf>,
-    /// Also start this project
+    /// Also start this project, for the repository that this is run in
     #[arg(long, value_name = "NAME")]
     project: Option<String>,
 }
@@ -43,7 +46,7 @@ impl Init {
         let root = &workspace.config.vault;
         see_to_git(&workspace)?;
         if let Some(name) = &self.project {
-            output::print(&start_project(&workspace, name)?);
+            start_project(&workspace, name)?;
         }
         config::save_vault_path(root)?;
         output::print(&format!("Saved its path in {}.", config::config_file().display()));
@@ -148,17 +151,32 @@ fn has_loose_plugin_settings(workspace: &Workspace, repo: &Repo) -> bool {
         .any(|(path, state)| state == FileStatus::Untracked && path.ends_with("/data.json"))
 }
 
-fn start_project(workspace: &Workspace, name: &str) -> Result<String> {
+fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
     let vault = OpenVault::of(workspace)?.vault;
     let context = vault.section(&vault.project_or_new(name)?, Section::Context)?;
+    let working_folder = workspace.config.working_folder.as_deref().map(Path::new);
+    let repo = working_folder
+        .filter(|folder| !folder.starts_with(vault.root()))
+        .and_then(|folder| Whereabouts::of(folder, vault.root()).as_repo());
     if context.exists() {
-        return Ok(format!("The project is already at {context}."));
+        output::print(&format!("The project is already at {context}."));
+    } else {
+        let content = format!("# {}\n", lines::one_line(name));
+        tools::call(
+            workspace,
+            "vault_write",
+            json!({ "project": name, "section": "context", "operation": "create", "content": content }),
+        )?;
+        output::print(&format!("Started the project at {context}."));
     }
-    let content = format!("# {}\n", lines::one_line(name));
-    tools::call(
-        workspace,
-        "vault_write",
-        json!({ "project": name, "section": "context", "operation": "create", "content": content }),
-    )?;
-    Ok(format!("Started the project at {context}."))
+    let (Some(repo), Some(note)) = (repo, Note::read(&context)?) else { return Ok(()) };
+    if Frontmatter::of(&note.text()).texts("repo").all(str::is_empty) {
+        let property = format!("repo: {}", properties::scalar(&repo));
+        let patch = json!({ "path": context.as_str(), "set_properties": property });
+        output::print(&match tools::call(workspace, "vault_patch", patch) {
+            Ok(_) => format!("Added `{property}` to it, so that sessions in this code find the project."),
+            Err(error) => format!("Could not add `{property}` to it. {}", output::describe(&error)),
+        });
+    }
+    Ok(())
 }

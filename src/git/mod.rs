@@ -33,7 +33,7 @@ pub use self::export::{Difference, Export};
 pub use self::history::{Activity, Counted, LastCommit, Revision};
 pub use self::log::{ChangedFile, FileFate, LoggedCommit, Selection};
 pub use self::remote::Upstream;
-pub use self::remote_name::RemoteName;
+pub use self::remote_name::{RemoteName, without_credentials};
 pub use self::scratch::{Joined, Scratch};
 pub use self::status::{FileStatus, IgnoredPaths};
 pub use self::work_tree::WorkTree;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 use crate::config;
-use crate::git::{RemoteName, WorkTree};
+use crate::git::{RemoteName, WorkTree, without_credentials};
 use crate::vault::{Freshness, Project, Registered, file_name, loose_name};
 use crate::workspace::{Call, View};
 
@@ -38,6 +38,17 @@ impl Whereabouts {
         let trees =
             WorkTree::all_around(&folder).filter(|tree| tree.top != vault && tree.top != home).collect();
         Self { folder, trees }
+    }
+
+    /// What a context note's `repo` would be for this folder, if it is in a repository.
+    pub fn as_repo(&self) -> Option<String> {
+        let tree = self.trees.first()?;
+        let repository = match tree.remotes().first().filter(|url| !url.starts_with('.')) {
+            Some(url) => without_credentials(url),
+            None => tree.main_top.to_str()?.to_owned(),
+        };
+        let part: Vec<_> = self.inside(tree).iter().map(|name| name.to_string_lossy()).collect();
+        Some(if part.is_empty() { repository } else { format!("{repository}#{}", part.join("/")) })
     }
 
     /// The project that the work there is on.

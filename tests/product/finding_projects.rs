@@ -51,3 +51,22 @@ fn a_folder_an_alias_or_a_name_finds_it_too() {
     }
     assert_has(&sandbox.run(&["brief"], &[]).1, &["one of"]);
 }
+
+#[test]
+fn init_names_the_code_once_and_without_its_password() {
+    let sandbox = Sandbox::shop("");
+    let part = sandbox.code_repo("all", "https://me:hunter2@example.com/acme/all.git").join("web");
+    fs::create_dir(&part).unwrap();
+    let init = |project: &str, folder: &Path| {
+        let output =
+            sandbox.program(&["init", "--project", project], &[]).current_dir(folder).output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    assert_has(&init("site", &part), &["Started", "Added `repo: ", "https://example.com/acme/all.git#web"]);
+    assert_eq!(project_in(&sandbox, &part.join("src")), "site");
+
+    let local = sandbox.code_repo("local", "");
+    assert!(!init("site", &local).contains("repo: ") && !init("blog", &sandbox.vault).contains("repo: "));
+    assert_has(&init("shop", &local), &["already", local.to_str().unwrap()]);
+    assert_eq!(project_in(&sandbox, &local), "shop");
+}
