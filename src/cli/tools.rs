@@ -58,7 +58,7 @@ pub struct Read {
     /// The project that the path or section is in
     #[arg(long, short)]
     project: Option<String>,
-    /// context, roadmap, tasks or lessons
+    /// context, roadmap, tasks, handoff or lessons
     #[arg(long)]
     section: Option<String>,
     /// Only this heading's part

@@ -10,7 +10,7 @@ pub struct WorkTree {
     pub top: PathBuf,
     /// The folder of the repository that it is a linked worktree of; else `top`.
     pub main_top: PathBuf,
-
+    git_dir: PathBuf,
     /// Holds what all worktrees of the repository share.
     common_dir: PathBuf,
 }
@@ -35,7 +35,12 @@ impl WorkTree {
             None => top,
         };
         let main_top = main_top.to_owned();
-        Some(Self { top: top.to_owned(), main_top, common_dir: linked_to.unwrap_or(git_dir) })
+        Some(Self {
+            top: top.to_owned(),
+            main_top,
+            common_dir: linked_to.unwrap_or(git_dir.clone()),
+            git_dir,
+        })
     }
 
     /// The URLs of its remotes, `origin`'s first.
@@ -51,5 +56,13 @@ impl WorkTree {
             }
         }
         urls
+    }
+
+    /// The branch that is checked out, if one is.
+    pub fn branch(&self) -> Option<String> {
+        let head = files::read_settings(&self.git_dir.join("HEAD"))?;
+        // A repository that keeps its references in a reftable has this stand-in there.
+        let branch = head.trim().strip_prefix("ref: refs/heads/").filter(|branch| *branch != ".invalid")?;
+        Some(branch.to_owned())
     }
 }

@@ -142,7 +142,7 @@ mod tests {
         let document = Document::parse(text);
         assert_eq!(document.property("rating"), ["7"]);
         let tasks: Vec<_> =
-            document.tasks.iter().map(|task| (&text[task.range.clone()], task.is_open)).collect();
+            document.tasks.iter().map(|task| (&text[task.range.clone()], task.is_open())).collect();
         assert_eq!(tasks, [("- [ ] Read [[Book]]", true), ("- [x] Buy", false)]);
         let tags: Vec<_> = document.lessons.iter().map(|lesson| Vec::from_iter(&lesson.tags)).collect();
         assert_eq!(tags, [["b"], ["c"]]);

@@ -2,6 +2,7 @@
 
 use jiff::civil::Date;
 
+use super::containing::{contained, is_contained};
 use super::lesson_files::CitedFiles;
 use super::lesson_format::{Lesson, lessons_in};
 use super::lesson_status::LessonStatus;
@@ -163,59 +164,7 @@ fn without_own_lines(value: &str) -> String {
 fn field(label: &str, value: &str) -> String {
     let value = without_own_lines(value.trim());
     let gap = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
-    let as_typed = format!("**{label}:**{gap}{value}\n");
-    // The least escaping that works is used, so that code in a closed fence stays as it was typed.
-    let outline = Outline::of_note(&as_typed);
-    let without_headings = escape_line_starts(&as_typed, "#=-", |offset| outline.is_opaque(offset));
-    let closers = closers(&value);
-    for text in [&as_typed, &without_headings] {
-        for closer in &closers {
-            let closed = format!("{text}{closer}");
-            if is_contained(&closed) {
-                return closed;
-            }
-        }
-    }
-    escape_line_starts(&as_typed.replace("%%", "%\\%"), "#=-`~<$", |_| false)
-}
-
-/// What may have to follow `value` to close what it opens: nothing, its longest fence, or the end of a comment.
-fn closers(value: &str) -> Vec<String> {
-    let mut closers = vec![String::new()];
-    for mark in ['`', '~'] {
-        let fences = value.split(|c| c != mark).filter(|run| run.len() >= 3);
-        if let Some(longest) = fences.max_by_key(|run| run.len()) {
-            closers.push(format!("{longest}\n"));
-        }
-    }
-    if value.contains("<!--") {
-        closers.push("-->\n".to_owned());
-    }
-    closers
-}
-
-/// `text` with a backslash before each of `marks` that would begin a block, in a quote or a list too.
-fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) -> String {
-    let starts_with_mark = |rest: &str| rest.starts_with(|first| marks.contains(first));
-    let mut escaped = String::new();
-    for line in lines::of(text) {
-        let unquoted = line.text.trim_start_matches([' ', '\t', '>']);
-        let unlisted = unquoted.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
-        let rest = if starts_with_mark(unlisted) { unlisted } else { unquoted };
-        let indent = &line.text[..line.text.len() - rest.len()];
-        let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
-        let opens_block = starts_with_mark(rest) && !is_item && !is_code(line.start + indent.len());
-        escaped += &format!("{indent}{}{rest}\n", if opens_block { "\\" } else { "" });
-    }
-    escaped
-}
-
-/// Whether `field` has no heading, and lets a heading after it be one.
-fn is_contained(field: &str) -> bool {
-    // A mark that the field leaves open would pair with one in a later lesson.
-    let outline = Outline::of_note(&format!("{field}\n# next\nx%% x$$\n"));
-    matches!(outline.headings.as_slice(), [only] if only.start > field.len())
-        && outline.nested_headings.is_empty()
+    contained(&format!("**{label}:**{gap}{value}\n"))
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! Parsing and editing of a note's text. Everything here is pure, and offsets are bytes.
 
+mod containing;
 pub mod dates;
 pub mod document;
 pub mod frontmatter;
+pub mod handoffs;
 pub mod headings;
 mod joining;
 pub mod lesson_files;

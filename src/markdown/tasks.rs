@@ -1,5 +1,6 @@
 //! Checkbox tasks.
 
+use jiff::civil::Date;
 use std::ops::Range;
 
 use super::outline::Outline;
@@ -10,8 +11,41 @@ use crate::text::lines;
 pub struct Task {
     /// Its line, without spaces at the end.
     pub range: Range<usize>,
+    /// What stands between its brackets.
+    pub mark: char,
+}
+
+impl Task {
     /// Whether it is still to do; `[x]` and the cancelled `[-]` are not.
-    pub is_open: bool,
+    pub fn is_open(&self) -> bool {
+        !"xX-".contains(self.mark)
+    }
+
+    /// Where the lines end that are indented under it in `text`.
+    pub fn end_of_item(&self, text: &str) -> usize {
+        let own_line = lines::starting_at(text, self.range.start);
+        let mut end = self.range.end;
+        for line in lines::of(&text[own_line.end..]).filter(|line| !line.text.trim().is_empty()) {
+            if indent_of(line.text) <= indent_of(own_line.text) {
+                break;
+            }
+            end = own_line.end + line.start + line.text.trim_end().len();
+        }
+        end
+    }
+}
+
+fn indent_of(line: &str) -> usize {
+    let indent = line.chars().take_while(|c| [' ', '\t', '>'].contains(c));
+    indent.map(|c| if c == '\t' { 4 } else { 1 }).sum()
+}
+
+/// The day that a task's `line` is due, as the Tasks plugin, Dataview, a Kanban board or todo.txt writes it.
+pub fn due_date(line: &str) -> Option<Date> {
+    ["📅", "📆", "🗓", "due:", "Due:", "@due(", "@{", "due "].into_iter().find_map(|mark| {
+        let after = line.split_once(mark)?.1.trim_start_matches([':', ' ', '[', '\u{fe0f}', '\u{a0}']);
+        Date::strptime("%Y-%m-%d", after.get(..10)?).ok()
+    })
 }
 
 /// The tasks from `body_start` on, in order.
@@ -25,7 +59,7 @@ pub fn of(text: &str, body_start: usize, outline: &Outline) -> Vec<Task> {
             && !outline.is_opaque(item_start)
         {
             let range = line.start..line.start + line.text.trim_end().len();
-            tasks.push(Task { range, is_open: !"xX-".contains(mark) });
+            tasks.push(Task { range, mark });
         }
     }
     tasks

@@ -35,6 +35,10 @@ pub struct ProjectBriefing {
     pub project: Project,
     /// What it is.
     pub context: Part,
+    /// Its note of hand-offs.
+    pub handoffs: Option<SectionNote>,
+    /// The branch that the client works on.
+    pub branch: Option<String>,
     /// What is to do.
     pub tasks: Part,
     /// What was learnt.
@@ -63,13 +67,8 @@ pub struct Meta {
     pub lessons: Option<SectionNote>,
 }
 
-/// One section of a project.
-pub struct Part {
-    /// Its note if it has one, or why that cannot be read.
-    pub note: Result<Option<SectionNote>>,
-    /// How much it has been used lately.
-    pub score: f64,
-}
+/// The note of one section if there is one, or why it cannot be read.
+pub type Part = Result<Option<SectionNote>>;
 
 /// The note that holds a section.
 pub struct SectionNote {
@@ -93,14 +92,13 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let scores = relevance.scores(&view.tracker_names(&project));
     relevance.decay();
     let code = &CodeCheck::brief(call);
-    let part = |section: Section| Part {
-        note: section_note(view, code, &project, section),
-        score: scores.get(section.name()).copied().unwrap_or_default(),
-    };
+    let part = |section| section_note(view, code, &project, section);
     Ok(Briefing::Of(Box::new(ProjectBriefing {
         notes: view.notes_under(&project.folder)?.count(),
         context: part(Section::Context),
         tasks: part(Section::Tasks),
+        handoffs: part(Section::Handoff).unwrap_or_default(),
+        branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
         lessons: part(Section::Lessons),
         meta: meta(view, code, &project),
         most_used: most_used(view, &project, &scores),
@@ -117,7 +115,7 @@ fn project_worked_on(call: &Call) -> Option<Project> {
         Whereabouts::of_caller(call).and_then(|place| place.project(call.view().ok()?, Freshness::Listed));
     let namesake = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
     match found {
-        Some((project, FoundBy::Repo | FoundBy::Alias)) => Some(project),
+        Some((project, FoundBy::RepoProperty | FoundBy::Alias)) => Some(project),
         found => namesake().or(found.map(|(project, _)| project)),
     }
 }
@@ -176,7 +174,7 @@ fn most_used(
 impl ProjectBriefing {
     /// Whether a commit's `subject` gives the title of a retired lesson, which states that lesson.
     pub fn names_retired_lesson(&self, subject: &str) -> bool {
-        let Ok(Some(note)) = &self.lessons.note else { return false };
+        let Ok(Some(note)) = &self.lessons else { return false };
         let Some((_, titles)) = subject.split_once(" — ") else { return false };
         let is_named = |lesson: &&Lesson| {
             let is_cut_short =

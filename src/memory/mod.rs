@@ -1,8 +1,10 @@
 //! What makes the notes a memory. Each function takes a call and returns a value, and has no words for it.
 
+pub mod agenda;
 pub mod answer;
 pub mod briefing;
 pub mod delegate;
+pub mod handoff;
 pub mod health;
 pub mod lessons;
 pub mod shown;

@@ -19,7 +19,7 @@ pub struct Whereabouts {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FoundBy {
     /// Its context note names this code as its `repo`.
-    Repo,
+    RepoProperty,
     /// One of that note's `aliases` is the code's name.
     Alias,
     /// It has the code's name, or the folder is its own.
@@ -38,6 +38,11 @@ impl Whereabouts {
         let trees =
             WorkTree::all_around(&folder).filter(|tree| tree.top != vault && tree.top != home).collect();
         Self { folder, trees }
+    }
+
+    /// The branch that is checked out there.
+    pub fn branch(&self) -> Option<String> {
+        self.trees.first()?.branch()
     }
 
     /// What a context note's `repo` would be for this folder, if it is in a repository.
@@ -60,7 +65,7 @@ impl Whereabouts {
             .map(|tree| tree.remotes().iter().map(|url| RemoteName::of(url)).collect())
             .collect();
         let (found, by) = match self.by_repo(&register, &remotes) {
-            Some(found) => (found, FoundBy::Repo),
+            Some(found) => (found, FoundBy::RepoProperty),
             None => self.by_own_folder(&register, view).or_else(|| self.by_name(&register, &remotes))?,
         };
         Some((view.project_at(&found.folder), by))

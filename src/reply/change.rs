@@ -7,6 +7,7 @@ use super::plurals::counted;
 use super::{captured, revert};
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
+use crate::markdown::handoffs;
 use crate::notes::commit::VaultCommit;
 use crate::text::lines;
 use crate::vault::NotePath;
@@ -57,6 +58,7 @@ pub fn describe(done: &Done) -> String {
         Summary::Retracted { path, title, .. } => {
             format!("Lesson retracted: '{title}'. It stays in {path}, marked, and leaves the briefing.")
         }
+        Summary::HandedOff { path, replaced_own, dropped } => handed_off(path, *replaced_own, *dropped),
         Summary::Lessons(offered) => captured::offered(offered),
     };
     if let Some(Outside { path, project }) = &done.outside {
@@ -91,6 +93,15 @@ fn patched(path: &NotePath, patches: usize, properties: Option<PropertyEdit>) ->
         None => {}
     }
     sentences.join(" ")
+}
+
+fn handed_off(path: &NotePath, replaced_own: bool, dropped: usize) -> String {
+    let instead = if replaced_own { ", in place of this session's earlier one" } else { "" };
+    let mut text = format!("Hand-off saved in {path}{instead}.");
+    if dropped > 0 {
+        text += &format!(" It keeps the newest {}, so {} went.", handoffs::KEPT, counted(dropped, "old one"));
+    }
+    text
 }
 
 fn under(heading: Option<&str>) -> String {

@@ -5,6 +5,7 @@ mod diff;
 pub mod footprint;
 pub mod lines;
 mod names;
+pub mod shares;
 
 pub use self::diff::diff;
 pub use self::names::{fold_name, is_unspaced, nearest, numbers_in};

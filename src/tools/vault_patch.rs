@@ -17,7 +17,7 @@ const MAX_PATCHES: usize = 100;
 #[serde(default)]
 pub struct Arguments {
     project: Option<String>,
-    /// context, roadmap, tasks or lessons.
+    /// context, roadmap, tasks, handoff or lessons.
     section: Option<String>,
     /// In the project, or from the vault's root. Wins over `section`.
     path: Option<String>,

@@ -19,7 +19,7 @@ const HISTORY_PAGE: usize = 30;
 pub struct Arguments {
     /// Slug or scope:slug; optional with `path`.
     project: Option<String>,
-    /// context (default), roadmap, tasks or lessons.
+    /// context (default), roadmap, tasks, handoff or lessons.
     section: Option<String>,
     /// A path, a note's name or a [[link]]. Wins over `section`.
     path: Option<String>,

@@ -5,10 +5,12 @@ use serde::Deserialize;
 
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
+use crate::memory::handoff::hand_off;
 use crate::notes::revert;
 use crate::notes::target::NoteName;
 use crate::notes::write::{Operation, write};
 use crate::reply::Outcome;
+use crate::vault::Section;
 use crate::workspace::Call;
 use crate::workspace::change::Commit;
 
@@ -19,7 +21,8 @@ pub struct Arguments {
     content: Option<String>,
     /// Must exist; create of section=context starts one.
     project: Option<String>,
-    /// context, roadmap, tasks or lessons.
+    /// context, roadmap, tasks, lessons or handoff: where the work stands and what is next, for the next
+    /// session. It replaces your own earlier handoff.
     section: Option<String>,
     /// In the project, or from the vault's root. Wins over `section`.
     path: Option<String>,
@@ -73,6 +76,10 @@ impl Run for Arguments {
             path: self.path.as_deref(),
         };
         let commit = Commit::from_argument(self.commit);
+        if self.is_handoff() && self.operation()?.is_some() {
+            let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
+            return hand_off(call, name.project, content, commit).map(Outcome::Changed);
+        }
         match (self.operation()?, &self.revision) {
             (Some(operation), _) => write(call, name, operation, commit).map(Outcome::Changed),
             (None, Some(id)) if self.dry_run => revert::preview(call, id).map(Outcome::RevertPreview),
@@ -100,6 +107,14 @@ impl Run for DeleteArguments {
 impl Arguments {
     fn verb(&self) -> Verb {
         self.operation.unwrap_or(Verb::Append)
+    }
+
+    /// Text for that section is a hand-off, whichever way it is written. Anything else edits its note as any other.
+    fn is_handoff(&self) -> bool {
+        matches!(self.verb(), Verb::Append | Verb::Create | Verb::Replace)
+            && self.path.is_none()
+            && self.heading.is_none()
+            && self.section.as_deref().is_some_and(|name| Section::named(name).ok() == Some(Section::Handoff))
     }
 
     fn has_text(&self) -> bool {

@@ -31,13 +31,15 @@ pub enum Section {
     Roadmap,
     /// What is to do.
     Tasks,
+    /// Where each session left the work.
+    Handoff,
     /// What was learnt.
     Lessons,
 }
 
 impl Section {
     /// In the order in which they are listed.
-    pub const ALL: [Self; 4] = [Self::Context, Self::Roadmap, Self::Tasks, Self::Lessons];
+    pub const ALL: [Self; 5] = [Self::Context, Self::Roadmap, Self::Tasks, Self::Handoff, Self::Lessons];
 
     /// What callers call it.
     pub fn name(self) -> &'static str {
@@ -45,6 +47,7 @@ impl Section {
             Self::Context => "context",
             Self::Roadmap => "roadmap",
             Self::Tasks => "tasks",
+            Self::Handoff => "handoff",
             Self::Lessons => "lessons",
         }
     }
@@ -55,6 +58,7 @@ impl Section {
             Self::Context => "00-context.md",
             Self::Roadmap => "10-roadmap.md",
             Self::Tasks => "11-tasks.md",
+            Self::Handoff => "12-handoff.md",
             Self::Lessons => "90-lessons.md",
         }
     }

@@ -12,7 +12,7 @@ use crate::text::lines;
 
 /// The screening of one call.
 pub struct Screening {
-    mode: SecretsMode,
+    mode: Mutex<SecretsMode>,
     kinds: Mutex<BTreeSet<&'static str>>,
 }
 
@@ -27,7 +27,15 @@ pub struct Screened {
 impl Screening {
     /// One that has found nothing yet.
     pub fn new(mode: SecretsMode) -> Self {
-        Self { mode, kinds: Mutex::default() }
+        Self { mode: Mutex::new(mode), kinds: Mutex::default() }
+    }
+
+    /// Masks from now on, whatever the caller has chosen, unless that is to allow keys.
+    pub fn mask_unless_allowed(&self) {
+        let mut mode = self.mode.lock();
+        if *mode != SecretsMode::Allow {
+            *mode = SecretsMode::Mask;
+        }
     }
 
     /// `text` as it may be stored.
@@ -55,13 +63,14 @@ impl Screening {
     /// What has been found so far, if anything.
     pub fn outcome(&self) -> Option<Screened> {
         let kinds = Vec::from_iter(self.kinds.lock().iter().copied());
-        (!kinds.is_empty()).then_some(Screened { kinds, are_masked: self.mode == SecretsMode::Mask })
+        (!kinds.is_empty()).then_some(Screened { kinds, are_masked: *self.mode.lock() == SecretsMode::Mask })
     }
 
     fn to_mask(&self, find: impl FnOnce() -> Vec<FoundSecret>) -> Result<Vec<FoundSecret>> {
-        let found = if self.mode == SecretsMode::Allow { Vec::new() } else { find() };
+        let mode = *self.mode.lock();
+        let found = if mode == SecretsMode::Allow { Vec::new() } else { find() };
         if let Some(first) = found.first()
-            && self.mode == SecretsMode::Refuse
+            && mode == SecretsMode::Refuse
         {
             return Err(Error::refused(
                 format!("Not saved: the text holds a secret ({}), and HIVE_SECRETS is refuse.", first.kind),
@@ -69,7 +78,7 @@ impl Screening {
             ));
         }
         self.kinds.lock().extend(found.iter().map(|secret| secret.kind));
-        Ok(if self.mode == SecretsMode::Mask { found } else { Vec::new() })
+        Ok(if mode == SecretsMode::Mask { found } else { Vec::new() })
     }
 }
 

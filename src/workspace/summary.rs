@@ -51,6 +51,8 @@ pub enum Summary {
     Reverted(Revert),
     /// A lesson was marked as wrong.
     Retracted { project: String, path: NotePath, title: String },
+    /// A hand-off was stored. It may have replaced its session's earlier one, and so many old ones went.
+    HandedOff { path: NotePath, replaced_own: bool, dropped: usize },
     /// Lessons were offered to a project.
     Lessons(OfferedLessons),
 }
@@ -151,7 +153,7 @@ impl Summary {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
             Self::Created(path) => Subject::Create(path.as_str()),
-            Self::Appended { path, .. } => Subject::Update(path.as_str()),
+            Self::Appended { path, .. } | Self::HandedOff { path, .. } => Subject::Update(path.as_str()),
             Self::Replaced { path, .. } => Subject::Replace(path.as_str()),
             Self::Deleted { path, .. } => Subject::Delete(path.as_str()),
             Self::Moved { from, to, .. } => Subject::Move { from: from.as_str(), to: to.as_str() },
@@ -179,6 +181,7 @@ impl Summary {
             Self::Moved { .. } => "move",
             Self::Restored { .. } => "restore",
             Self::Lessons(_) => "lesson",
+            Self::HandedOff { .. } => "handoff",
             Self::Retracted { .. } => "retract",
             Self::Reverted(_) => "revert",
         }

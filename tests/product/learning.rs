@@ -33,12 +33,12 @@ fn what_the_python_package_stored_keeps_counting() {
 }
 
 #[test]
-fn relevance_orders_the_briefing_and_decays_once_across_processes() {
+fn relevance_decays_once_across_processes() {
     let sandbox = Sandbox::shop("");
     let mut client = sandbox.serve();
     client.ok("vault_query", json!({ "path": TASKS }));
     client.append(TASKS, "x");
-    assert!(client.ok("session_briefing", json!({ "project": "shop" })).contains("shop\n\n## Active Tasks"));
+    client.ok("session_briefing", json!({ "project": "shop" }));
     let mut other = sandbox.serve();
     eventually(|| {
         sandbox.data("relevance.db").exists()

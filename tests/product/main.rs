@@ -13,6 +13,7 @@ mod editors;
 mod finding_projects;
 mod freshness;
 mod git_setups;
+mod handing_off;
 mod history;
 mod learning;
 mod lessons;

@@ -1,23 +1,18 @@
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
-
-/// Made up.
-fn key() -> String {
-    ["gh", "p_", "Zr81kQm3Xv0TbN6wLs4Hd9", "Fy2Cj7Pg5UeAo1"].concat()
-}
+use crate::support::{Sandbox, assert_has, made_up_key};
 
 #[test]
 fn health_names_the_line_of_a_key_without_printing_it() {
-    let sandbox = Sandbox::shop(&format!("//- old.md\n# Old\r\n\r\ntoken: {}\r\n", key()));
+    let sandbox = Sandbox::shop(&format!("//- old.md\n# Old\r\n\r\ntoken: {}\r\n", made_up_key()));
     let report = sandbox.serve().ok("vault_health", json!({ "checks": ["secrets"] }));
     assert_has(&report, &["Found 1 issue", "old.md:3: Secret (GitHub token)"]);
-    assert!(!report.contains(&key()[4..10]));
+    assert!(!report.contains(&made_up_key()[4..10]));
 }
 
 #[test]
 fn a_masked_key_reaches_no_file_by_any_way_of_writing() {
-    let (sandbox, key) = (Sandbox::shop(""), key());
+    let (sandbox, key) = (Sandbox::shop(""), made_up_key());
     let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "mask"), ("HIVE_LOG_LEVEL", "trace")]);
     let properties = format!("a: Bearer {key}\nb: [x, {key}]");
     for (tool, arguments) in [
@@ -55,26 +50,29 @@ fn a_masked_key_reaches_no_file_by_any_way_of_writing() {
 
 #[test]
 fn a_key_that_the_note_had_is_left_alone() {
-    let sandbox = Sandbox::new(&format!("//- n.md\nold {}\n", key()));
+    let sandbox = Sandbox::new(&format!("//- n.md\nold {}\n", made_up_key()));
     let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "refuse")]);
     client.append("n", "more");
     client.ok(
         "vault_write",
-        json!({ "path": "n", "operation": "replace", "content": format!("new\n{}\n", key()) }),
+        json!({ "path": "n", "operation": "replace", "content": format!("new\n{}\n", made_up_key()) }),
     );
     assert_has(
-        &client.refused("vault_write", json!({ "path": "n", "content": key() })),
+        &client.refused("vault_write", json!({ "path": "n", "content": made_up_key() })),
         &["GitHub token", "refuse"],
     );
-    assert_eq!(sandbox.text("n.md"), format!("new\n{}\n", key()));
+    assert_eq!(sandbox.text("n.md"), format!("new\n{}\n", made_up_key()));
 }
 
 #[test]
 fn unless_told_otherwise_a_key_is_stored_as_sent() {
     let sandbox = Sandbox::new("");
-    assert_has(&sandbox.serve().append("a", &key()), &["stored as sent (GitHub token)"]);
-    assert!(!sandbox.serve_with(&[("HIVE_SECRETS", "allow")]).append("b", &key()).contains("secret"));
-    assert_eq!([sandbox.committed("a.md"), sandbox.committed("b.md")], [key() + "\n", key() + "\n"]);
+    assert_has(&sandbox.serve().append("a", &made_up_key()), &["stored as sent (GitHub token)"]);
+    assert!(!sandbox.serve_with(&[("HIVE_SECRETS", "allow")]).append("b", &made_up_key()).contains("secret"));
+    assert_eq!(
+        [sandbox.committed("a.md"), sandbox.committed("b.md")],
+        [made_up_key() + "\n", made_up_key() + "\n"]
+    );
     assert_has(&sandbox.run(&["status"], &[("HIVE_SECRETS", "hide")]).1, &["mask, refuse, warn or allow"]);
 }
 
@@ -84,14 +82,14 @@ fn a_private_key_is_found_between_markers_that_the_note_had() {
         &["//- n.md\n-----BEGIN RSA", " PRIVATE KEY-----\nTODO\n-----END RSA PRIVATE KEY-----\nx\n"].concat(),
     );
     let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "mask")]);
-    client.ok("vault_patch", json!({ "path": "n", "find": "TODO", "replace": key()[4..] }));
+    client.ok("vault_patch", json!({ "path": "n", "find": "TODO", "replace": made_up_key()[4..] }));
     assert_eq!(sandbox.text("n.md"), "[redacted: private key]\nx\n");
 }
 
 #[test]
 fn retracting_a_lesson_does_not_spread_the_key_in_its_title() {
-    let sandbox = Sandbox::new(&format!("//- p/lessons.md\n### Use {}\nx\n", key()));
+    let sandbox = Sandbox::new(&format!("//- p/lessons.md\n### Use {}\nx\n", made_up_key()));
     sandbox.serve().ok("capture_lesson", json!({ "project": "p", "retract": "L1" }));
     assert_has(&sandbox.git("log -1 --format=%s"), &["Use [redacted"]);
-    assert!(!sandbox.git("log -1").contains(&key()));
+    assert!(!sandbox.git("log -1").contains(&made_up_key()));
 }

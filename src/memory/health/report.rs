@@ -173,7 +173,8 @@ fn project_health(view: &View, project: Project, stale: &[&str]) -> Result<Proje
     let mut missing_sections = Vec::new();
     // A folder of an ordinary Obsidian vault was never meant to have sections.
     if project.scope.is_some() || !present.is_empty() {
-        missing_sections.extend(Section::ALL.into_iter().filter(|section| !present.contains(section)));
+        let expected = Section::ALL.into_iter().filter(|section| *section != Section::Handoff);
+        missing_sections.extend(expected.filter(|section| !present.contains(section)));
     }
     let paths: Vec<_> = view.notes_under(&project.folder)?.map(|note| note.path()).collect();
     let stale =

@@ -28,6 +28,11 @@ pub fn assert_has(text: &str, parts: &[&str]) {
     }
 }
 
+/// Has the shape of a GitHub token.
+pub fn made_up_key() -> String {
+    ["ghp", "_", "7hT2xLq9RzB4mWk1Vd", "8sHy3NcJ6aPe5UoG0f"].concat()
+}
+
 pub fn is_running(pid: &str) -> bool {
     let state =
         std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;

@@ -1,0 +1,163 @@
+//! Fits a briefing into one short reply.
+
+mod sections;
+
+use self::sections::Extract;
+use super::audience::Audience;
+use super::page::rows_within;
+use super::rendered::Reply;
+use super::{doubts, health, listing};
+use crate::clock;
+use crate::markdown::status::Retired;
+use crate::memory::briefing::{Briefing, Meta, Part, ProjectBriefing, SectionNote};
+use crate::text::lines;
+use crate::text::shares::{self, Claim};
+use crate::vault::{NotePath, Project, Section};
+
+const MAX_CHARS: usize = 6000;
+/// The weights by which the parts share the room.
+const MAJOR: usize = 2;
+const MINOR: usize = 1;
+
+/// One heading of a briefing.
+struct Block<'a> {
+    heading: &'static str,
+    content: Content<'a>,
+}
+
+enum Content<'a> {
+    /// A short text, which is given whole. An empty one leaves the heading out.
+    Whole(String),
+    /// As much of a note as fits, and its weight.
+    Fitted(Extract<'a>, usize),
+}
+
+pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
+    match briefing {
+        Briefing::Of(briefing) => {
+            let slug = lines::shorten(&lines::one_line(&briefing.project.slug), 100);
+            lay_out(format!("# Session Briefing — {slug}\n{}", today()), &blocks(briefing, audience))
+        }
+        Briefing::NoProject(projects) => {
+            let again = audience.pick("Call again with `project`", "Run it again with a project");
+            let rest = audience.pick("see vault_list", "see hive-vault health");
+            let rows = rows_within(&listing::project_rows(projects, audience), MAX_CHARS - 200, "line", rest);
+            Reply::of(format!("# Session Briefing\n{again}, one of:\n{rows}"))
+        }
+    }
+}
+
+fn today() -> String {
+    format!("Today is {}.", clock::today())
+}
+
+/// What a session needs to go on with the work comes first.
+fn blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Block<'_>> {
+    let extract = |note, section| Extract::new(note, &briefing.project, section, audience);
+    let own = |part, section| match Part::as_ref(part) {
+        Ok(Some(note)) => Content::Fitted(extract(note, section), MAJOR),
+        Ok(None) => Content::Whole("None yet.".to_owned()),
+        Err(error) => Content::Whole(lines::shorten(&error.cause, 200)),
+    };
+    let handoff = match &briefing.handoffs {
+        Some(note) => Content::Fitted(extract(note, Section::Handoff).on(briefing.branch.as_deref()), MAJOR),
+        None => Content::Whole(String::new()),
+    };
+    let [rules, general_lessons] = meta_blocks(briefing.meta.as_ref(), audience);
+    let block = |heading, content| Block { heading, content };
+    vec![
+        block("Hand-off", handoff),
+        block("Active Tasks", own(&briefing.tasks, Section::Tasks)),
+        rules,
+        block("Context", own(&briefing.context, Section::Context)),
+        block("Recent Lessons", own(&briefing.lessons, Section::Lessons)),
+        general_lessons,
+        block("Most Used Notes", Content::Whole(most_used(briefing, audience))),
+        block("Recent Vault Activity", Content::Whole(activity(briefing))),
+        block("Project Health", Content::Whole(health_of(briefing, audience))),
+    ]
+}
+
+/// The standing rules and the lessons of `_meta`.
+fn meta_blocks<'a>(meta: Option<&'a Meta>, audience: Audience) -> [Block<'a>; 2] {
+    let block = |heading, note: Option<(&'a SectionNote, &Project)>, section| {
+        let content = match note {
+            Some((note, project)) => Content::Fitted(Extract::new(note, project, section, audience), MINOR),
+            None => Content::Whole(String::new()),
+        };
+        Block { heading, content }
+    };
+    let rules = meta.and_then(|meta| Some((meta.rules.as_ref()?, &meta.project)));
+    let lessons = meta.and_then(|meta| Some((meta.lessons.as_ref()?, &meta.project)));
+    let lessons = lessons.filter(|(note, _)| !note.newest_lessons.is_empty());
+    [
+        block("Standing Rules", rules, Section::Context),
+        block("Lessons From Every Project", lessons, Section::Lessons),
+    ]
+}
+
+fn lay_out(top: String, blocks: &[Block]) -> Reply {
+    let under = |heading: &str, text: &str| match text {
+        "" => String::new(),
+        text => format!("\n\n## {heading}\n{text}"),
+    };
+    let (mut used, mut extracts, mut claims) = (top.chars().count(), Vec::new(), Vec::new());
+    for Block { heading, content } in blocks {
+        match content {
+            Content::Whole(text) => used += under(heading, text).chars().count(),
+            Content::Fitted(extract, weight) => {
+                used += under(heading, " ").len();
+                claims.push(Claim { need: extract.within(MAX_CHARS).chars().count(), weight: *weight });
+                extracts.push(extract);
+            }
+        }
+    }
+    let mut fitted =
+        shares::divide(MAX_CHARS.saturating_sub(used), &claims, |index, room| extracts[index].within(room))
+            .into_iter();
+    let mut reply = Reply::of(top);
+    for Block { heading, content } in blocks {
+        match content {
+            Content::Whole(text) => reply.text += &under(heading, text),
+            Content::Fitted(extract, _) => {
+                let text = fitted.next().unwrap_or_default();
+                reply.shown.extend(extract.shown_by(&text));
+                reply.text += &under(heading, &text);
+            }
+        }
+    }
+    reply
+}
+
+fn most_used(briefing: &ProjectBriefing, audience: Audience) -> String {
+    let row = |(path, retired): &(NotePath, Option<Retired>)| match retired {
+        Some(retired) => format!("- {path} ({})", doubts::of_note(retired)),
+        None => format!("- {path}"),
+    };
+    let rows: Vec<_> = briefing.most_used.iter().map(row).collect();
+    rows_within(&rows, 500, "note", audience.pick("see vault_list", "these are used most"))
+}
+
+fn activity(briefing: &ProjectBriefing) -> String {
+    let Some(commits) = &briefing.commits else { return "The vault is not in git.".to_owned() };
+    let in_project = format!("{}/", briefing.project.folder);
+    let mut rows = Vec::new();
+    for commit in commits.iter().filter(|commit| !briefing.names_retired_lesson(&commit.subject)) {
+        let subject = lines::shorten(&commit.subject.replace(&in_project, ""), 100);
+        rows.push(format!("- {} {subject}", clock::local_time(commit.time).date()));
+    }
+    rows.dedup();
+    if rows.is_empty() { "None lately.".to_owned() } else { rows.join("\n") }
+}
+
+fn health_of(briefing: &ProjectBriefing, audience: Audience) -> String {
+    let ProjectBriefing { project, notes, stale, alerts, .. } = briefing;
+    let mut text = format!("- Files: {notes} in {}/", lines::shorten(&project.folder, 150));
+    if *stale > 0 {
+        text += &format!("\n- Stale: {stale}");
+    }
+    for alert in alerts {
+        text += &format!("\n{}", lines::shorten(&health::alert(alert, audience), 300));
+    }
+    text
+}

@@ -1,0 +1,201 @@
+//! What a briefing shows of each section's note, in the room that it is given.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use crate::clock;
+use crate::markdown::handoffs;
+use crate::memory::agenda::{self, OpenTask};
+use crate::memory::briefing::SectionNote;
+use crate::memory::shown::Shown;
+use crate::reply::audience::Audience;
+use crate::reply::doubts;
+use crate::reply::page::rows_within;
+use crate::reply::plurals::counted;
+use crate::search::JudgedLesson;
+use crate::text::lines;
+use crate::text::shares::{self, Claim};
+use crate::vault::{Project, Section};
+
+/// What a notice of a cut takes, apart from saying how to read the rest.
+const NOTICE_CHARS: usize = 55;
+const MAX_TASK_CHARS: usize = 600;
+
+/// A section's note, ready to be cut to any length.
+pub struct Extract<'a> {
+    note: &'a SectionNote,
+    section: Section,
+    audience: Audience,
+    how_to_read: String,
+    branch: Option<&'a str>,
+}
+
+impl<'a> Extract<'a> {
+    pub fn new(note: &'a SectionNote, project: &Project, section: Section, audience: Audience) -> Self {
+        let (name, label) = (section.name(), lines::shorten(&project.label(), 100));
+        // Only a NUL cannot be quoted, and no folder's name has one.
+        let quoted = shlex::try_quote(&label).unwrap_or_default();
+        let how_to_read = audience.pick(
+            format!("vault_query project={quoted} section={name}"),
+            format!("hive-vault read -p {quoted} --section {name}"),
+        );
+        Self { note, section, audience, how_to_read, branch: None }
+    }
+
+    /// For a client that works on `branch`.
+    pub fn on(self, branch: Option<&'a str>) -> Self {
+        Self { branch, ..self }
+    }
+
+    /// As much as fits in `room` characters, with the notice of what does not.
+    pub fn within(&self, room: usize) -> String {
+        let document = &self.note.document;
+        let render = |room| match self.section {
+            Section::Tasks if !document.tasks.is_empty() => self.tasks(room),
+            Section::Lessons if !document.lessons.is_empty() => self.lessons(room),
+            Section::Handoff => self.handoffs(room),
+            _ => self.opening(room),
+        };
+        let text = render(room);
+        if text.chars().count() <= room {
+            return text;
+        }
+        lines::shorten(&render(room.saturating_sub(NOTICE_CHARS + self.how_to_read.chars().count())), room)
+    }
+
+    /// What the client has seen of the note, once it is given `rows`.
+    pub fn shown_by(&self, rows: &str) -> Vec<Shown> {
+        let SectionNote { path, text, document, .. } = self.note;
+        let (path, text, body) = (path.clone(), text.clone(), document.body_start..text.len());
+        if shows_all(rows, &text[body.clone()]) {
+            vec![Shown::Text { path, text, range: body }]
+        } else {
+            vec![Shown::Extract { path, text }]
+        }
+    }
+
+    /// The start of the note.
+    fn opening(&self, room: usize) -> String {
+        self.lines_of(self.note.document.body_start..self.note.text.len(), room)
+    }
+
+    /// The first lines in `range`, with their headings pushed below the briefing's own.
+    fn lines_of(&self, range: Range<usize>, room: usize) -> String {
+        let SectionNote { text, document, .. } = self.note;
+        let longest_line = room.saturating_sub(200).max(100);
+        let (mut rows, mut long_lines) = (Vec::new(), 0);
+        for line in lines::of(&text[range.clone()]) {
+            let (words, start) = (line.text.trim_end(), range.start + line.start);
+            if words.chars().count() > longest_line {
+                long_lines += 1;
+            }
+            let is_heading = document.headings.binary_search_by_key(&start, |heading| heading.start).is_ok();
+            if is_heading && let Some(title) = line.text.trim_start().strip_prefix('#') {
+                rows.push(format!("### {}", title.trim_start_matches(['#', ' '])));
+            } else if !words.is_empty() {
+                rows.push(lines::shorten(words, longest_line));
+            }
+        }
+        if rows.is_empty() {
+            return "Empty.".to_owned();
+        }
+        if long_lines > 0 {
+            rows.push(format!("[truncated: {}; {}]", counted(long_lines, "long line"), self.how_to_read));
+        }
+        rows_within(&rows, room, "line", &self.how_to_read)
+    }
+
+    /// The newest on the client's branch, and then the newest of all if that is another.
+    fn handoffs(&self, room: usize) -> String {
+        let all = handoffs::of(&self.note.text, &self.note.document.headings);
+        if all.is_empty() {
+            return self.opening(room);
+        }
+        let on_branch = all.iter().position(|handoff| handoff.signature.branch.as_deref() == self.branch);
+        let mut chosen = vec![on_branch.filter(|_| self.branch.is_some()).unwrap_or(0), 0];
+        chosen.dedup();
+        let render = |rank: usize, room: usize| {
+            let handoff = &all[chosen[rank]];
+            let caption = format!("### {}", handoff.signature.caption());
+            let rest = room.saturating_sub(caption.chars().count() + 2);
+            format!("{caption}\n{}\n", self.lines_of(handoff.body.clone(), rest))
+        };
+        let claim =
+            |rank| Claim { need: render(rank, room).chars().count(), weight: if rank == 0 { 3 } else { 1 } };
+        let claims: Vec<_> = (0..chosen.len()).map(claim).collect();
+        let mut text = shares::divide(room, &claims, render).concat();
+        if all.len() > chosen.len() {
+            text += &format!("({} earlier in {})", all.len() - chosen.len(), self.note.path);
+        }
+        text.trim_end().to_owned()
+    }
+
+    fn tasks(&self, room: usize) -> String {
+        let SectionNote { text, document, .. } = self.note;
+        // The note's title says nothing that the briefing's own heading does not.
+        let is_title = |index: &usize| *index == 0 && document.headings[0].level == 1;
+        let (mut rows, mut last_heading) = (Vec::new(), None);
+        for OpenTask { range, heading } in agenda::open_tasks(text, document, clock::today()) {
+            let heading = heading.filter(|index| !is_title(index));
+            let mut row = String::new();
+            if heading != last_heading {
+                let name = heading.map_or("Other tasks", |index| &document.headings[index].text);
+                (row, last_heading) = (format!("### {}\n", lines::shorten(name, 100)), heading);
+            }
+            let own_lines =
+                lines::of(&text[range]).map(|line| line.text).filter(|line| !line.trim().is_empty());
+            row += &lines::shorten(&own_lines.collect::<Vec<_>>().join("\n"), MAX_TASK_CHARS);
+            rows.push(row);
+        }
+        let mut text = rows_within(&rows, room, "open task", &self.how_to_read);
+        if rows.is_empty() {
+            text += "None open.";
+        }
+        if rows.len() < document.tasks.len() {
+            text += &format!("\n({} done)", document.tasks.len() - rows.len());
+        }
+        text
+    }
+
+    /// The newest lessons that fit whole. One that is too long for that is named.
+    fn lessons(&self, mut room: usize) -> String {
+        let note = self.note;
+        if note.newest_lessons.is_empty() {
+            return "None current.".to_owned();
+        }
+        let mut rows = Vec::new();
+        for JudgedLesson { lesson, code, .. } in &note.newest_lessons {
+            let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
+            row.extend(doubts::of_code(code).map(|remark| format!("\n({remark})")));
+            if row.chars().count() >= room {
+                let argument = self.audience.pick("`heading`", "--heading");
+                row = format!(
+                    "- {} [truncated: read it with {argument}]",
+                    lines::shorten(&lesson.heading, 100)
+                );
+            }
+            let Some(left) = room.checked_sub(row.chars().count() + 1) else { break };
+            room = left;
+            rows.push(row);
+        }
+        let current = note.document.lessons.iter().filter(|lesson| lesson.status.is_none()).count();
+        if rows.len() < current {
+            let older = counted(current - rows.len(), "older lesson");
+            let next =
+                self.audience.pick("capture_lesson `find` searches them", "hive-vault search finds them");
+            rows.push(format!("[truncated: {older}; {next}]"));
+        }
+        rows.join("\n")
+    }
+}
+
+/// Whether `shown` has every line of `body` but its title, so that it counts as reading the note.
+fn shows_all(shown: &str, body: &str) -> bool {
+    fn words(line: &str) -> &str {
+        line.trim_start_matches(['#', ' ']).trim()
+    }
+    let rows: HashSet<_> = shown.lines().map(words).chain([""]).collect();
+    let mut filled = lines::of(body).map(|line| line.text).filter(|line| !line.trim().is_empty()).peekable();
+    filled.next_if(|first| first.starts_with("# "));
+    filled.all(|line| rows.contains(words(line)))
+}
