@@ -13,6 +13,7 @@ mod deadline;
 mod error;
 mod fail_point;
 mod git;
+mod hooks;
 mod json_survey;
 mod logging;
 mod markdown;

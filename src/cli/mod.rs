@@ -1,6 +1,7 @@
 //! The command line. Only this module prints.
 
 mod doctor;
+mod hook;
 mod index;
 mod init;
 mod log;
@@ -62,6 +63,8 @@ enum Command {
     /// Have the system keep the daemon running
     #[command(subcommand)]
     Service(service::Action),
+    /// Answer a client's hook event, given as JSON on stdin
+    Hook(hook::Hook),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
@@ -76,7 +79,14 @@ pub fn run() -> ExitCode {
     std::panic::set_hook(Box::new(|panic| output::remark(&format!("hive-vault {panic}"))));
     // Only an empty command line serves, so that a typo can never start a server that waits on stdin.
     let outcome = if std::env::args_os().len() > 1 {
-        Arguments::parse().command.run()
+        match Arguments::try_parse() {
+            Ok(arguments) => arguments.command.run(),
+            Err(mistake) if mistake.use_stderr() && hook::is_called_by_client() => {
+                let _ = mistake.print();
+                Ok(ExitCode::SUCCESS)
+            }
+            Err(mistake) => mistake.exit(),
+        }
     } else {
         Config::load().and_then(server::stdio)
     };
@@ -99,6 +109,7 @@ impl Command {
             Self::Serve => server::daemon(Config::load()?),
             Self::Client => server::relay(Config::load()?),
             Self::Doctor => Ok(doctor::run()),
+            Self::Hook(command) => command.run(),
             Self::Init(command) => command.run(),
             Self::Search(command) => command.run(),
             Self::Read(command) => command.run(),

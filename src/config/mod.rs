@@ -110,6 +110,13 @@ pub struct Tracking {
     pub checkpoint_interval: Duration,
 }
 
+/// What `hook` does.
+#[derive(Clone, Copy, Debug)]
+pub struct HookSettings {
+    /// Give the briefing when a session starts.
+    pub briefing: bool,
+}
+
 /// Every setting, checked.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -139,6 +146,8 @@ pub struct Config {
     pub log_path: PathBuf,
     /// The least severe level that is logged.
     pub log_level: LevelFilter,
+    /// Hook settings.
+    pub hooks: HookSettings,
     /// Tracker settings.
     pub tracking: Tracking,
     /// Worker settings.
@@ -171,7 +180,12 @@ impl Config {
 
     /// Reads and checks the settings. The error is one line that names the setting.
     pub fn load() -> Result<Self> {
-        let from = Sources::read()?;
+        Self::load_with(&[])
+    }
+
+    /// The same, as if the environment also had these `variables`.
+    pub fn load_with(variables: &[(String, String)]) -> Result<Self> {
+        let from = Sources::read(variables)?;
         let data_dir = from.path("DATA_DIR").unwrap_or_else(|| sources::xdg("XDG_DATA_HOME", ".local/share"));
         let in_data = |name, file| from.path(name).unwrap_or_else(|| data_dir.join(file));
         let fraction = |name, default| {
@@ -195,6 +209,7 @@ impl Config {
             cache_dir: from.path("CACHE_DIR").unwrap_or_else(|| sources::xdg("XDG_CACHE_HOME", ".cache")),
             log_path: in_data("LOG_PATH", "hive.log"),
             log_level: log_level(&from)?,
+            hooks: HookSettings { briefing: from.flag("HOOK_BRIEFING", true)? },
             tracking: Tracking {
                 relevance_db: in_data("RELEVANCE_DB_PATH", "relevance.db"),
                 lesson_db: in_data("LESSON_DB_PATH", "lesson_reinforcement.db"),

@@ -20,20 +20,13 @@ pub struct Sources {
 }
 
 impl Sources {
-    /// Reads both sources.
-    pub fn read() -> Result<Self> {
-        let mut from_environment = Table::new();
-        for (name, value) in std::env::vars_os() {
-            let Some(name) = name.to_str().and_then(|name| name.strip_prefix("HIVE_")) else { continue };
-            let value = value.to_string_lossy();
-            // Clients pass unset variables as empty ones; only Ollama's is switched off that way.
-            if !value.trim().is_empty() || name == "OLLAMA_ENDPOINT" {
-                from_environment.insert(name.to_owned(), value.into_owned());
-            }
-        }
-        if let Some(path) = variable("VAULT_PATH") {
-            from_environment.entry("VAULT_PATH".to_owned()).or_insert(path);
-        }
+    /// Reads both sources. The `given` variables win over the process's own.
+    pub fn read(given: &[(String, String)]) -> Result<Self> {
+        let own = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.to_string_lossy().into_owned()))
+        });
+        let mut from_environment = settings_in(own);
+        from_environment.extend(settings_in(given.iter().cloned()));
         let mut merged = read_file()?;
         merged.extend(from_environment.clone());
         Ok(Self { merged, from_environment })
@@ -91,6 +84,22 @@ impl Sources {
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         self.text(name).map(expand)
     }
+}
+
+/// The settings among some environment variables.
+fn settings_in(variables: impl Iterator<Item = (String, String)>) -> Table {
+    let mut settings = Table::new();
+    // Clients pass unset variables as empty ones; only Ollama's is switched off that way.
+    for (name, value) in
+        variables.filter(|(name, value)| !value.trim().is_empty() || name == "HIVE_OLLAMA_ENDPOINT")
+    {
+        if let Some(name) = name.strip_prefix("HIVE_") {
+            settings.insert(name.to_owned(), value);
+        } else if name == "VAULT_PATH" {
+            settings.entry(name).or_insert(value);
+        }
+    }
+    settings
 }
 
 /// `text` as an absolute path, with `~` expanded.

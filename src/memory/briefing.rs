@@ -25,8 +25,19 @@ const MAX_SCORES_TRIED: usize = 50;
 pub enum Briefing {
     /// No project was named or found, so these are offered.
     NoProject(ProjectList),
+    /// The working folder has no project, and nobody has asked, so there is only what holds everywhere.
+    General(Option<Box<Meta>>, Advice),
     /// The project's.
     Of(Box<ProjectBriefing>),
+}
+
+/// Whether a briefing without a project says how to start one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Advice {
+    /// It does.
+    HowToStart,
+    /// The session has heard that already.
+    None,
 }
 
 /// One project's briefing.
@@ -51,7 +62,7 @@ pub struct ProjectBriefing {
     pub commits: Option<Vec<Revision>>,
     /// How many notes it has.
     pub notes: usize,
-    /// How many of them are stale.
+    /// How many of them are known to be stale.
     pub stale: usize,
     /// What needs attention now.
     pub alerts: Vec<Alert>,
@@ -88,25 +99,43 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let Some(project) = call.project(name)?.or_else(|| project_worked_on(call)) else {
         return Ok(Briefing::NoProject(list::projects(view)?));
     };
-    let relevance = &call.workspace.trackers.relevance;
+    let notes = view.notes_under(&project.folder)?.count();
+    let stale = stale::notes(call, &project.folder, MaxAge::TenMinutes)?.len();
+    Ok(Briefing::Of(Box::new(ProjectBriefing { stale, ..gather(call, project, notes)? })))
+}
+
+/// The briefing that a hook gives. It cannot wait for the catalog, so it does not count stale notes.
+pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
+    let view = call.view()?;
+    let Some((project, _)) =
+        Whereabouts::of_caller(call).and_then(|place| place.project(view, Freshness::Listed))
+    else {
+        return Ok(Briefing::General(meta(view, &CodeCheck::brief(call)).map(Box::new), advice));
+    };
+    let notes = view.notes_on_disk(&project.folder)?.len();
+    Ok(Briefing::Of(Box::new(gather(call, project, notes)?)))
+}
+
+fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing> {
+    let (view, relevance) = (call.view()?, &call.workspace.trackers.relevance);
     let scores = relevance.scores(&view.tracker_names(&project));
     relevance.decay();
     let code = &CodeCheck::brief(call);
     let part = |section| section_note(view, code, &project, section);
-    Ok(Briefing::Of(Box::new(ProjectBriefing {
-        notes: view.notes_under(&project.folder)?.count(),
+    Ok(ProjectBriefing {
         context: part(Section::Context),
         tasks: part(Section::Tasks),
         handoffs: part(Section::Handoff).unwrap_or_default(),
         branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
         lessons: part(Section::Lessons),
-        meta: meta(view, code, &project),
+        meta: meta(view, code).filter(|meta| meta.project != project),
         most_used: most_used(view, &project, &scores),
         commits: view.recent_commits(&project.folder, MAX_LISTED),
-        stale: stale::notes(call, &project.folder, MaxAge::TenMinutes)?.len(),
+        notes,
+        stale: 0,
         alerts: view.alerts(),
         project,
-    })))
+    })
 }
 
 /// A project that has the name of the client's very folder yields only to one that claims the code.
@@ -120,8 +149,8 @@ fn project_worked_on(call: &Call) -> Option<Project> {
     }
 }
 
-fn meta(view: &View, code: &CodeCheck, briefed: &Project) -> Option<Meta> {
-    let project = view.meta_project().filter(|meta| meta != briefed)?;
+fn meta(view: &View, code: &CodeCheck) -> Option<Meta> {
+    let project = view.meta_project()?;
     let [rules, lessons] = [Section::Context, Section::Lessons]
         .map(|section| section_note(view, code, &project, section).ok().flatten());
     Some(Meta { project, rules, lessons })

@@ -15,6 +15,7 @@ mod register;
 pub mod relink;
 pub mod revert;
 pub mod versions;
+mod walk;
 pub mod write;
 
 use std::path::{Path, PathBuf};

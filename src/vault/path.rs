@@ -43,6 +43,16 @@ impl NotePath {
         self.absolute.parent().unwrap_or(&self.absolute)
     }
 
+    /// The entry `name` of this folder, which the caller knows to be no link.
+    pub(super) fn child(&self, name: &str) -> Self {
+        Self {
+            relative: join(&self.relative, name),
+            absolute: self.absolute.join(name),
+            by_link: false,
+            ..*self
+        }
+    }
+
     /// Whether `.hiveprivate` hides it.
     pub fn is_private(&self) -> bool {
         self.is_private

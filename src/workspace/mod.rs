@@ -5,6 +5,7 @@ mod call;
 mod caller;
 pub mod change;
 mod handle;
+pub mod hook_log;
 pub mod housekeeping;
 mod open_vault;
 mod other_servers;

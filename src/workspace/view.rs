@@ -124,6 +124,11 @@ impl View<'_> {
         Note::read(path)
     }
 
+    /// The searchable notes at any depth in `folder`, by path, at a cost that depends on that folder alone.
+    pub fn notes_on_disk(&self, folder: &str) -> Result<Vec<NotePath>> {
+        self.open.vault.notes_on_disk(folder, self.deadline)
+    }
+
     /// Every name that the trackers may know a project by.
     pub fn tracker_names(&self, project: &Project) -> Vec<String> {
         self.open.vault.tracker_names(project)
@@ -242,9 +247,9 @@ impl View<'_> {
     }
 
     /// The text of the note at `path` with its properties, headings, tasks and lessons, or `None` if there is
-    /// none. What the catalog lacks is parsed now.
+    /// none. It is parsed now, unless this view has looked at the catalog already and that has it.
     pub fn text_and_document(&self, path: &NotePath) -> Result<Option<(String, Document)>> {
-        if let Some(note) = self.note(path.as_str())?
+        if let Some(note) = self.snapshot.get().and_then(|snapshot| snapshot.note(path.as_str()))
             && note.is_readable()
         {
             return Ok(Some((note.text().to_owned(), note.document_to_the_end())));

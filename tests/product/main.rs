@@ -15,6 +15,7 @@ mod freshness;
 mod git_setups;
 mod handing_off;
 mod history;
+mod hooks;
 mod learning;
 mod lessons;
 mod links;

@@ -9,7 +9,7 @@ use super::rendered::Reply;
 use super::{doubts, health, listing};
 use crate::clock;
 use crate::markdown::status::Retired;
-use crate::memory::briefing::{Briefing, Meta, Part, ProjectBriefing, SectionNote};
+use crate::memory::briefing::{Advice, Briefing, Meta, Part, ProjectBriefing, SectionNote};
 use crate::text::lines;
 use crate::text::shares::{self, Claim};
 use crate::vault::{NotePath, Project, Section};
@@ -32,11 +32,17 @@ enum Content<'a> {
     Fitted(Extract<'a>, usize),
 }
 
+/// The text of a briefing, which is empty if it has nothing to say.
 pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
     match briefing {
         Briefing::Of(briefing) => {
             let slug = lines::shorten(&lines::one_line(&briefing.project.slug), 100);
             lay_out(format!("# Session Briefing — {slug}\n{}", today()), &blocks(briefing, audience))
+        }
+        Briefing::General(meta, advice) => {
+            let reply = lay_out(general_top(*advice), &meta_blocks(meta.as_deref(), audience));
+            let has_news = *advice == Advice::HowToStart || !reply.shown.is_empty();
+            if has_news { reply } else { Reply::default() }
         }
         Briefing::NoProject(projects) => {
             let again = audience.pick("Call again with `project`", "Run it again with a project");
@@ -45,6 +51,14 @@ pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
             Reply::of(format!("# Session Briefing\n{again}, one of:\n{rows}"))
         }
     }
+}
+
+fn general_top(advice: Advice) -> String {
+    let how_to_start = match advice {
+        Advice::HowToStart => " The user can start one here with `hive-vault init --project NAME`.",
+        Advice::None => "",
+    };
+    format!("# Session Briefing\n{}\nThis folder has no project in the vault.{how_to_start}", today())
 }
 
 fn today() -> String {

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use self::own_changes::OwnChanges;
 pub use self::own_changes::{GitState, OwnChange, fingerprint};
-use self::per_note::file_name;
+pub(super) use self::per_note::file_name;
 use self::reads::Reads;
 use crate::config::Config;
 use crate::platform::files;

@@ -1,6 +1,7 @@
 //! A throwaway vault, a client for a server on it, and a stand-in for a model provider.
 
 mod client;
+mod hooks;
 mod provider;
 mod sandbox;
 

@@ -1,0 +1,70 @@
+//! `hook`: answers one event. A client shows what a hook complains of, and takes exit code 2 as a veto, so whatever
+//! goes wrong ends in silence and 0.
+
+use std::io::{IsTerminal, Read};
+use std::process::ExitCode;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::output;
+use crate::config::Config;
+use crate::deadline::{Deadline, supervisor};
+use crate::error::Result;
+use crate::hooks;
+use crate::workspace::Workspace;
+
+/// Waits for git and for locks end after this long, which leaves time to answer without them.
+const WORK_LIMIT: Duration = Duration::from_millis(1400);
+/// The process ends after this long, even if a disk or its stdin keeps it waiting.
+const PROCESS_LIMIT: Duration = Duration::from_millis(1600);
+const MAX_EVENT_BYTES: u64 = 32 << 20;
+
+#[derive(clap::Args)]
+pub struct Hook {
+    /// Use this setting, as if it were in the environment
+    #[arg(long = "env", value_name = "NAME=VALUE", value_parser = variable)]
+    variables: Vec<(String, String)>,
+}
+
+impl Hook {
+    pub fn run(self) -> Result<ExitCode> {
+        if std::io::stdin().is_terminal() {
+            output::remark("A client runs this, with an event on stdin; `hive-vault setup` arranges that.");
+            return Ok(ExitCode::SUCCESS);
+        }
+        let (sender, answered) = mpsc::channel();
+        let _ = std::thread::Builder::new().spawn(move || sender.send(self.answer()));
+        if let Ok(Some(answer)) = answered.recv_timeout(PROCESS_LIMIT) {
+            output::print_json(&answer);
+        }
+        supervisor::end_all();
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn answer(&self) -> Option<Value> {
+        let deadline = Deadline::after(WORK_LIMIT);
+        let event = hooks::parse(&read_stdin().ok()?)?;
+        let workspace = Workspace::new(Config::load_with(&self.variables).ok()?);
+        let text = hooks::answer(&workspace, &event, &deadline).ok()??;
+        Some(hooks::output_for(&event, &text))
+    }
+}
+
+/// Whether the command line is a client's call of `hook`, whose mistakes must not end in an error.
+pub fn is_called_by_client() -> bool {
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    words.first().is_some_and(|command| command == "hook")
+}
+
+fn read_stdin() -> std::io::Result<Vec<u8>> {
+    let mut input = Vec::new();
+    std::io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input)?;
+    Ok(input)
+}
+
+fn variable(assignment: &str) -> std::result::Result<(String, String), &'static str> {
+    let (name, value) = assignment.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}

@@ -1,0 +1,86 @@
+//! The way of every event: what there is to say, less what has been said, and a line in the log.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::context::Context;
+use super::event::{Event, Occasion, Start};
+use crate::clock;
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::memory::briefing::{Advice, brief_unasked};
+use crate::reply::{self, Audience, Reply};
+use crate::workspace::hook_log::{self, HookLog, LoggedEvent};
+use crate::workspace::{Call, Caller, Session, Workspace};
+
+/// What a hook says. The default is silence.
+#[derive(Default)]
+struct Offer {
+    reply: Reply,
+    /// The hash of each text in it, by which a repeat is known.
+    texts: Vec<u64>,
+}
+
+/// What to tell the model of `event`, if anything.
+pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<Option<String>> {
+    let is_wanted = event.occasion.is_wanted(workspace.config.hooks);
+    if !is_wanted && !event.occasion.begins_anew() {
+        return Ok(None);
+    }
+    let (session, caller) = (Session::default(), caller_of(workspace, event));
+    let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
+    let log = match (HookLog::open(&call), &event.occasion) {
+        (Ok(log), _) => log,
+        // A session starts seldom, so a briefing needs no log to be rare.
+        (Err(error), Occasion::Start(start)) => {
+            return if is_wanted {
+                Ok(briefing(&call, *start, &Context::default())?.into_text())
+            } else {
+                Err(error)
+            };
+        }
+    };
+    let context = Context::at(event, &log.events());
+    let offer = match &event.occasion {
+        _ if !is_wanted => Offer::default(),
+        Occasion::Start(start) => briefing(&call, *start, &context)?,
+    };
+    if !context.is_twin || !offer.texts.is_empty() {
+        log.add(&LoggedEvent {
+            time: clock::now(),
+            occasion: event.occasion.kind(),
+            fingerprint: event.fingerprint,
+            offered: offer.texts.clone(),
+            begins_anew: event.occasion.begins_anew() && !context.is_twin,
+            agent: event.agent.clone(),
+        })?;
+    }
+    Ok(offer.into_text())
+}
+
+fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
+    let session = event.session.clone().unwrap_or_else(Caller::new_session_id);
+    let caller = Caller::new(&workspace.config, "hook", &session);
+    Caller { folder: event.folder.clone().or(caller.folder), ..caller }
+}
+
+fn briefing(call: &Call, start: Start, context: &Context) -> Result<Offer> {
+    hook_log::prune(&call.workspace.config);
+    let advice = match start {
+        Start::New | Start::Cleared => Advice::HowToStart,
+        Start::Resumed | Start::Compacted => Advice::None,
+    };
+    let briefing = brief_unasked(call, advice)?;
+    let reply = reply::briefing::render(&briefing, Audience::Model);
+    let hash = xxh3_64(reply.text.as_bytes());
+    if reply.text.is_empty() || context.given.contains(&hash) {
+        return Ok(Offer::default());
+    }
+    call.workspace.flush();
+    Ok(Offer { reply, texts: vec![hash] })
+}
+
+impl Offer {
+    fn into_text(self) -> Option<String> {
+        Some(self.reply.text).filter(|text| !text.is_empty())
+    }
+}

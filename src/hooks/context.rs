@@ -1,0 +1,38 @@
+//! What the model has been given already, going by its session's log.
+
+use std::collections::HashSet;
+
+use super::event::Event;
+use crate::clock;
+use crate::workspace::hook_log::{LoggedEvent, OccasionKind};
+
+/// With both the plugin and `setup` in place each event arrives twice, at most so many seconds apart.
+const TWIN_SECONDS: i64 = 10;
+
+/// The model's context at one event.
+#[derive(Default)]
+pub struct Context {
+    /// The hash of each text that hooks have put into it.
+    pub given: HashSet<u64>,
+    /// Whether another hook has just had the same event.
+    pub is_twin: bool,
+}
+
+impl Context {
+    /// At `event`, which follows those in `log`.
+    pub fn at(event: &Event, log: &[LoggedEvent]) -> Self {
+        let own: Vec<_> = log.iter().filter(|logged| logged.agent == event.agent).collect();
+        let current = &own[own.iter().rposition(|logged| logged.begins_anew).unwrap_or(0)..];
+        // Tools run side by side, so other events can come between twins. Between two starts, any is news.
+        let candidates = match event.occasion.kind() {
+            OccasionKind::Start => &current[current.len().saturating_sub(1)..],
+        };
+        let is_twin = candidates.iter().any(|logged| {
+            logged.fingerprint == event.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
+        });
+        if event.occasion.begins_anew() && !is_twin {
+            return Self::default();
+        }
+        Self { given: current.iter().flat_map(|logged| &logged.offered).copied().collect(), is_twin }
+    }
+}

@@ -1,0 +1,60 @@
+//! What has happened in a session, in no client's words.
+
+use crate::config::HookSettings;
+use crate::workspace::hook_log::OccasionKind;
+
+/// One event that a hook acts on.
+pub struct Event {
+    /// What the client calls it.
+    pub name: String,
+    /// What happened.
+    pub occasion: Occasion,
+    /// The session's id.
+    pub session: Option<String>,
+    /// The subagent that it happened in, whose context is its own.
+    pub agent: Option<String>,
+    /// The working folder.
+    pub folder: Option<String>,
+    /// The hash of the event as it was sent.
+    pub fingerprint: u64,
+}
+
+/// What happened.
+pub enum Occasion {
+    /// The model needs a briefing.
+    Start(Start),
+}
+
+/// How a session starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    /// For the first time.
+    New,
+    /// With its earlier context.
+    Resumed,
+    /// With an emptied context, for new work.
+    Cleared,
+    /// With a summary in place of its context.
+    Compacted,
+}
+
+impl Occasion {
+    /// As the log has it.
+    pub fn kind(&self) -> OccasionKind {
+        match self {
+            Self::Start(_) => OccasionKind::Start,
+        }
+    }
+
+    /// Whether the user lets hooks act on it.
+    pub fn is_wanted(&self, settings: HookSettings) -> bool {
+        match self {
+            Self::Start(_) => settings.briefing,
+        }
+    }
+
+    /// Whether the model has lost what it was given before.
+    pub fn begins_anew(&self) -> bool {
+        matches!(self, Self::Start(Start::Cleared | Start::Compacted))
+    }
+}

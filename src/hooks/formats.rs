@@ -1,0 +1,50 @@
+//! The events and answers of Claude Code, Codex, Gemini CLI and Cursor. Their names and fields do not clash, so no
+//! flag has to say which client is calling.
+
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::event::{Event, Occasion, Start};
+
+/// The event in `input`, unless it is none that hooks act on.
+pub fn parse(input: &[u8]) -> Option<Event> {
+    let sent: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(input).0).ok()?;
+    let name = sent["hook_event_name"].as_str()?;
+    let occasion = match name {
+        "SessionStart" | "sessionStart" => Occasion::Start(start(&sent)),
+        _ => return None,
+    };
+    Some(Event {
+        name: name.to_owned(),
+        occasion,
+        session: first_text(&sent, &["/conversation_id", "/session_id"]),
+        agent: first_text(&sent, &["/agent_id"]),
+        folder: first_text(&sent, &["/cwd", "/workspace_roots/0"]),
+        fingerprint: xxh3_64(input),
+    })
+}
+
+/// What to print so that `text` reaches the model.
+pub fn output_for(event: &Event, text: &str) -> Value {
+    let is_cursors = event.name.starts_with(char::is_lowercase);
+    if is_cursors {
+        json!({ "additional_context": text })
+    } else {
+        json!({ "hookSpecificOutput": { "hookEventName": event.name, "additionalContext": text } })
+    }
+}
+
+fn start(sent: &Value) -> Start {
+    match sent["source"].as_str() {
+        Some("resume" | "fork") => Start::Resumed,
+        Some("clear") => Start::Cleared,
+        Some("compact") => Start::Compacted,
+        _ => Start::New,
+    }
+}
+
+/// The first text that is not empty at one of these JSON `pointers`.
+fn first_text(sent: &Value, pointers: &[&str]) -> Option<String> {
+    let mut texts = pointers.iter().filter_map(|pointer| sent.pointer(pointer)?.as_str());
+    texts.find(|text| !text.trim().is_empty()).map(str::to_owned)
+}

@@ -1,0 +1,111 @@
+//! What hooks have done in each session. Every event has a process of its own, so this is all that they remember.
+//! It holds no text of a note or a prompt.
+
+use std::fs::{self, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::call::Call;
+use super::session::file_name;
+use crate::config::Config;
+use crate::deadline::FileLock;
+use crate::error::{Cannot, Result};
+use crate::platform::files;
+
+/// How long all that hooks keep is kept.
+pub const KEPT_FOR: Duration = Duration::from_secs(14 * 86_400);
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const EVENTS_FILE: &str = "events.jsonl";
+
+/// The kinds of event that hooks act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OccasionKind {
+    /// A session began, or went on after a compaction.
+    Start,
+}
+
+/// One event. It is a stored format, and a line that cannot be read is skipped.
+#[derive(Serialize, Deserialize)]
+pub struct LoggedEvent {
+    /// In seconds since 1970.
+    pub time: i64,
+    /// What had happened.
+    pub occasion: OccasionKind,
+    /// The hash of the event as it was sent.
+    pub fingerprint: u64,
+    /// The hash of each text that was offered. Empty if the hook kept silent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub offered: Vec<u64>,
+    /// Whether the model has lost what it was given before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub begins_anew: bool,
+    /// The subagent that it happened in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+}
+
+/// The log of one session. Hooks that run at once take turns with it.
+pub struct HookLog {
+    folder: PathBuf,
+    _turn: FileLock,
+}
+
+impl HookLog {
+    /// That of the caller's session.
+    pub fn open(call: &Call) -> Result<Self> {
+        let folder = session_folder(call)?;
+        files::create_private_folder(&folder).cannot("keep the hooks' log")?;
+        let _turn = FileLock::take(&folder.join("lock"), "hook", LOCK_PATIENCE, call.deadline)?;
+        Ok(Self { folder, _turn })
+    }
+
+    /// Its events, oldest first.
+    pub fn events(&self) -> Vec<LoggedEvent> {
+        events_in(&self.folder)
+    }
+
+    /// Adds an event.
+    pub fn add(&self, event: &LoggedEvent) -> Result<()> {
+        let append = || {
+            // The line break comes first, so that a line that a kill cut short spoils no other.
+            let line = format!("\n{}", serde_json::to_string(event)?);
+            OpenOptions::new()
+                .create(true)
+                .append(true)
+                .open(self.folder.join(EVENTS_FILE))?
+                .write_all(line.as_bytes())
+        };
+        append().cannot("keep the hooks' log")
+    }
+}
+
+/// Removes what hooks have kept for too long, for every vault.
+pub fn prune(config: &Config) {
+    for vault in files::children(&config.data_dir.join("hooks")) {
+        for session in files::children(&vault.join("sessions")) {
+            if files::age(&session) > KEPT_FOR
+                && files::children(&session).all(|file| files::age(&file) > KEPT_FOR)
+            {
+                let _ = fs::remove_dir_all(session);
+            }
+        }
+    }
+}
+
+/// Where hooks keep what they know of the caller's vault.
+pub(super) fn vault_folder(call: &Call) -> Result<PathBuf> {
+    Ok(call.workspace.config.data_dir.join("hooks").join(file_name(&call.view()?.root().to_string_lossy())))
+}
+
+fn session_folder(call: &Call) -> Result<PathBuf> {
+    Ok(vault_folder(call)?.join("sessions").join(file_name(&call.caller.author.session)))
+}
+
+fn events_in(session: &Path) -> Vec<LoggedEvent> {
+    let bytes = fs::read(session.join(EVENTS_FILE)).unwrap_or_default();
+    bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+}

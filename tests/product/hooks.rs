@@ -1,0 +1,97 @@
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
+
+const RULES: &str = "//- 00_meta/00-context.md\nAnswer in British English.\n";
+
+#[test]
+fn a_session_is_briefed_once_until_a_compaction() {
+    let sandbox = Sandbox::shop(RULES);
+    let code = sandbox.code_repo("shop", "");
+    let session = sandbox.session("one", &code);
+    assert_has(
+        &session.start("startup"),
+        &["# Session Briefing — shop", "Friday", "British", "- Files: 4 in"],
+    );
+    assert_eq!([session.start("startup"), session.start("resume")], ["", ""]);
+    assert_has(&session.start("compact"), &["Friday"]);
+    assert_eq!(session.start("compact"), "", "the same event, through a second registration");
+    assert_has(&sandbox.session("two", &code).start("startup"), &["Friday"]);
+    assert!(sandbox.is_clean());
+}
+
+#[test]
+fn hooks_that_run_at_once_give_one_briefing() {
+    let sandbox = Sandbox::shop("");
+    let session = sandbox.session("one", &sandbox.code_repo("shop", ""));
+    let said = std::thread::scope(|scope| {
+        [(); 3].map(|()| scope.spawn(|| session.start("startup"))).map(|hook| hook.join().unwrap())
+    });
+    assert_eq!(said.iter().filter(|text| !text.is_empty()).count(), 1);
+}
+
+#[test]
+fn a_folder_without_a_project_gets_the_standing_rules_and_advice_once() {
+    let sandbox = Sandbox::shop(&format!("{RULES}//- .hiveprivate\n10_projects/blog/\n"));
+    let session = sandbox.session("one", &sandbox.code_repo("blog", ""));
+    let first = session.start("startup");
+    assert_has(&first, &["British", "hive-vault init --project"]);
+    assert!(!first.contains("Postgres") && !first.contains("shop"), "{first}");
+    let later = session.start("compact");
+    assert!(later.contains("British") && !later.contains("init"), "{later}");
+    std::fs::remove_dir_all(sandbox.vault.join("00_meta")).unwrap();
+    assert_eq!(session.start("resume"), "");
+}
+
+#[test]
+fn cursor_is_answered_in_its_own_format() {
+    let sandbox = Sandbox::shop("");
+    let roots = [sandbox.code_repo("shop", "")];
+    let event =
+        json!({ "hook_event_name": "sessionStart", "conversation_id": "c", "workspace_roots": roots });
+    let output = sandbox.feed(&["hook"], &[], format!("\u{feff}{event}").as_bytes());
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_has(answer["additional_context"].as_str().unwrap(), &["Friday"]);
+}
+
+#[test]
+fn a_flag_can_name_the_vault() {
+    let sandbox = Sandbox::shop("");
+    let event =
+        json!({ "hook_event_name": "SessionStart", "cwd": sandbox.code_repo("shop", "") }).to_string();
+    let words = ["hook", "--env", &format!("VAULT_PATH={}", sandbox.vault.display())];
+    let output = sandbox.feed(&words, &[("HIVE_VAULT_PATH", "/absent")], event.as_bytes());
+    assert_has(&String::from_utf8(output.stdout).unwrap(), &["Friday"]);
+}
+
+#[test]
+fn whatever_is_wrong_a_hook_is_silent_and_succeeds() {
+    let sandbox = Sandbox::shop("");
+    let start =
+        json!({ "hook_event_name": "SessionStart", "cwd": sandbox.code_repo("shop", "") }).to_string();
+    let is_harmless = |words: &[&str], variables: &[(&str, &str)], input: &str| {
+        let output = sandbox.feed(words, variables, input.as_bytes());
+        output.status.success() && output.stdout.is_empty()
+    };
+    for input in ["", "{not json", "[]", r#"{"hook_event_name": "New"}"#, &"[".repeat(100_000)] {
+        assert!(is_harmless(&["hook"], &[], input));
+    }
+    for variable in
+        [("VAULT_PATH", "/absent"), ("HIVE_TOOL_TIMEOUT", "soon"), ("HIVE_HOOK_BRIEFING", "false")]
+    {
+        assert!(is_harmless(&["hook"], &[variable], &start), "{variable:?}");
+    }
+    assert!(is_harmless(&["hook", "--from-a-later-version"], &[], &start));
+    assert!(
+        !is_harmless(&["hook"], &[("HIVE_DATA_DIR", "/dev/null/data")], &start),
+        "a briefing needs no log"
+    );
+    std::fs::create_dir(sandbox.vault.join(".hiveprivate")).unwrap();
+    assert!(is_harmless(&["hook"], &[], &start));
+
+    let mut waiting = sandbox.program(&["hook"], &[]).stdin(Stdio::piped()).spawn().unwrap();
+    let _never_closed = waiting.stdin.take();
+    assert!(waiting.wait().unwrap().success());
+}
