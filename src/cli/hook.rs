@@ -2,17 +2,19 @@
 //! goes wrong ends in silence and 0.
 
 use std::io::{IsTerminal, Read};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::output;
+use super::{output, server};
 use crate::config::Config;
 use crate::deadline::{Deadline, supervisor};
-use crate::error::Result;
-use crate::hooks;
+use crate::error::{Cannot, Error, Result};
+use crate::hooks::{self, Event};
+use crate::memory::recall::Cue;
 use crate::workspace::Workspace;
 
 /// Waits for git and for locks end after this long, which leaves time to answer without them.
@@ -26,10 +28,25 @@ pub struct Hook {
     /// Use this setting, as if it were in the environment
     #[arg(long = "env", value_name = "NAME=VALUE", value_parser = variable)]
     variables: Vec<(String, String)>,
+    /// Tell why each lesson would be offered or not, and record nothing
+    #[arg(long)]
+    explain: bool,
+    /// Explain this prompt, in place of an event on stdin
+    #[arg(long, requires = "explain", group = "cue", value_name = "TEXT", allow_hyphen_values = true)]
+    prompt: Option<String>,
+    /// Explain the reading of this file
+    #[arg(long, requires = "explain", group = "cue", value_name = "PATH")]
+    file: Option<PathBuf>,
+    /// Explain a command's failure with this output
+    #[arg(long, requires = "explain", group = "cue", value_name = "TEXT", allow_hyphen_values = true)]
+    error: Option<String>,
 }
 
 impl Hook {
     pub fn run(self) -> Result<ExitCode> {
+        if self.explain {
+            return self.explain();
+        }
         if std::io::stdin().is_terminal() {
             output::remark("A client runs this, with an event on stdin; `hive-vault setup` arranges that.");
             return Ok(ExitCode::SUCCESS);
@@ -40,6 +57,26 @@ impl Hook {
             output::print_json(&answer);
         }
         supervisor::end_all();
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn explain(self) -> Result<ExitCode> {
+        let file = self.file.map(|file| Cue::Files(vec![std::path::absolute(&file).unwrap_or(file)]));
+        let event = match self.prompt.map(Cue::Prompt).or(file).or(self.error.map(Cue::Failure)) {
+            Some(cue) => Some(Event::of(cue)),
+            None if std::io::stdin().is_terminal() => None,
+            None => hooks::parse(&read_stdin().cannot("read stdin")?),
+        };
+        let event = event.ok_or_else(|| {
+            Error::refused(
+                "There is no event on stdin that a hook acts on.",
+                "Give one as JSON, or use --prompt, --file or --error.",
+            )
+        })?;
+        let workspace = server::for_command_with(Config::load_with(&self.variables)?);
+        output::show(
+            hooks::explain(&workspace, &event, &Deadline::after(workspace.config.tool_timeout))?.trim_start(),
+        );
         Ok(ExitCode::SUCCESS)
     }
 
@@ -55,7 +92,7 @@ impl Hook {
 /// Whether the command line is a client's call of `hook`, whose mistakes must not end in an error.
 pub fn is_called_by_client() -> bool {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
-    words.first().is_some_and(|command| command == "hook")
+    words.first().is_some_and(|command| command == "hook") && !words.iter().any(|word| word == "--explain")
 }
 
 fn read_stdin() -> std::io::Result<Vec<u8>> {

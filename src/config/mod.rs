@@ -115,6 +115,12 @@ pub struct Tracking {
 pub struct HookSettings {
     /// Give the briefing when a session starts.
     pub briefing: bool,
+    /// Give the lessons and decisions that bear on a prompt.
+    pub prompt: bool,
+    /// Give the lessons that cite a file.
+    pub file: bool,
+    /// Give the lesson that has a command's error.
+    pub failure: bool,
 }
 
 /// Every setting, checked.
@@ -209,7 +215,12 @@ impl Config {
             cache_dir: from.path("CACHE_DIR").unwrap_or_else(|| sources::xdg("XDG_CACHE_HOME", ".cache")),
             log_path: in_data("LOG_PATH", "hive.log"),
             log_level: log_level(&from)?,
-            hooks: HookSettings { briefing: from.flag("HOOK_BRIEFING", true)? },
+            hooks: HookSettings {
+                briefing: from.flag("HOOK_BRIEFING", true)?,
+                prompt: from.flag("HOOK_PROMPT", true)?,
+                file: from.flag("HOOK_FILE", true)?,
+                failure: from.flag("HOOK_FAILURE", true)?,
+            },
             tracking: Tracking {
                 relevance_db: in_data("RELEVANCE_DB_PATH", "relevance.db"),
                 lesson_db: in_data("LESSON_DB_PATH", "lesson_reinforcement.db"),

@@ -8,7 +8,10 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::memory::briefing::{Advice, brief_unasked};
-use crate::reply::{self, Audience, Reply};
+use crate::memory::recall::{Cue, lesson_hash, recall};
+use crate::reply::{self, Audience, Reply, explanation};
+use crate::search::JudgedLesson;
+use crate::text::lines;
 use crate::workspace::hook_log::{self, HookLog, LoggedEvent};
 use crate::workspace::{Call, Caller, Session, Workspace};
 
@@ -31,18 +34,17 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
     let log = match (HookLog::open(&call), &event.occasion) {
         (Ok(log), _) => log,
         // A session starts seldom, so a briefing needs no log to be rare.
-        (Err(error), Occasion::Start(start)) => {
-            return if is_wanted {
-                Ok(briefing(&call, *start, &Context::default())?.into_text())
-            } else {
-                Err(error)
-            };
+        (Err(_), Occasion::Start(start)) if is_wanted => {
+            return Ok(briefing(&call, *start, &Context::default())?.into_text());
         }
+        (Err(error), _) => return Err(error),
     };
     let context = Context::at(event, &log.events());
     let offer = match &event.occasion {
         _ if !is_wanted => Offer::default(),
         Occasion::Start(start) => briefing(&call, *start, &context)?,
+        Occasion::Cue(_) if context.is_answered => Offer::default(),
+        Occasion::Cue(cue) => memories(&call, cue, &context)?,
     };
     if !context.is_twin || !offer.texts.is_empty() {
         log.add(&LoggedEvent {
@@ -55,6 +57,20 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         })?;
     }
     Ok(offer.into_text())
+}
+
+/// What [`answer`] would do with `event` and why, for a person. Nothing is logged.
+pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<String> {
+    if !event.occasion.is_wanted(workspace.config.hooks) {
+        return Ok(format!("A HIVE_HOOK_ setting turns this hook off.{}", explanation::outcome("")));
+    }
+    let (session, caller) = (Session::default(), caller_of(workspace, event));
+    let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
+    let context = Context::at(event, &hook_log::events_of_session(&call)?);
+    Ok(match &event.occasion {
+        Occasion::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.reply.text),
+        Occasion::Cue(cue) => explanation::render(cue, &recall(&call, cue, &context.given)?),
+    })
 }
 
 fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
@@ -76,7 +92,21 @@ fn briefing(call: &Call, start: Start, context: &Context) -> Result<Offer> {
         return Ok(Offer::default());
     }
     call.workspace.flush();
-    Ok(Offer { reply, texts: vec![hash] })
+    let mut texts = vec![hash];
+    for note in briefing.lesson_notes() {
+        for JudgedLesson { lesson, .. } in &note.newest_lessons {
+            if reply.text.contains(&lines::with_ending(&note.text[lesson.range.clone()], "\n")) {
+                texts.push(lesson_hash(&note.text, lesson));
+            }
+        }
+    }
+    Ok(Offer { reply, texts })
+}
+
+fn memories(call: &Call, cue: &Cue, context: &Context) -> Result<Offer> {
+    let recalled = recall(call, cue, &context.given)?;
+    let texts = recalled.weighed.iter().filter(|one| one.is_offered()).map(|one| one.memory.hash()).collect();
+    Ok(Offer { reply: reply::recall::render(&recalled), texts })
 }
 
 impl Offer {

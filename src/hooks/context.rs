@@ -16,6 +16,8 @@ pub struct Context {
     pub given: HashSet<u64>,
     /// Whether another hook has just had the same event.
     pub is_twin: bool,
+    /// Whether that one has spoken.
+    pub is_answered: bool,
 }
 
 impl Context {
@@ -26,13 +28,19 @@ impl Context {
         // Tools run side by side, so other events can come between twins. Between two starts, any is news.
         let candidates = match event.occasion.kind() {
             OccasionKind::Start => &current[current.len().saturating_sub(1)..],
+            _ => current,
         };
-        let is_twin = candidates.iter().any(|logged| {
+        let twin = candidates.iter().rfind(|logged| {
             logged.fingerprint == event.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
         });
+        let (is_twin, is_answered) = (twin.is_some(), twin.is_some_and(|twin| !twin.offered.is_empty()));
         if event.occasion.begins_anew() && !is_twin {
             return Self::default();
         }
-        Self { given: current.iter().flat_map(|logged| &logged.offered).copied().collect(), is_twin }
+        Self {
+            given: current.iter().flat_map(|logged| &logged.offered).copied().collect(),
+            is_twin,
+            is_answered,
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What has happened in a session, in no client's words.
 
 use crate::config::HookSettings;
+use crate::memory::recall::Cue;
 use crate::workspace::hook_log::OccasionKind;
 
 /// One event that a hook acts on.
@@ -23,6 +24,8 @@ pub struct Event {
 pub enum Occasion {
     /// The model needs a briefing.
     Start(Start),
+    /// Something that a memory may bear on.
+    Cue(Cue),
 }
 
 /// How a session starts.
@@ -38,18 +41,38 @@ pub enum Start {
     Compacted,
 }
 
+impl Event {
+    /// One that brings `cue` in the process's working folder, and in a session of its own.
+    pub fn of(cue: Cue) -> Self {
+        Self {
+            name: String::new(),
+            occasion: Occasion::Cue(cue),
+            session: None,
+            agent: None,
+            folder: None,
+            fingerprint: 0,
+        }
+    }
+}
+
 impl Occasion {
     /// As the log has it.
     pub fn kind(&self) -> OccasionKind {
         match self {
             Self::Start(_) => OccasionKind::Start,
+            Self::Cue(Cue::Prompt(_)) => OccasionKind::Prompt,
+            Self::Cue(Cue::Files(_)) => OccasionKind::File,
+            Self::Cue(Cue::Failure(_)) => OccasionKind::Failure,
         }
     }
 
     /// Whether the user lets hooks act on it.
     pub fn is_wanted(&self, settings: HookSettings) -> bool {
-        match self {
-            Self::Start(_) => settings.briefing,
+        match self.kind() {
+            OccasionKind::Start => settings.briefing,
+            OccasionKind::Prompt => settings.prompt,
+            OccasionKind::File => settings.file,
+            OccasionKind::Failure => settings.failure,
         }
     }
 

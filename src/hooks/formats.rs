@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::event::{Event, Occasion, Start};
+use super::tool_use;
+use crate::memory::recall::Cue;
 
 /// The event in `input`, unless it is none that hooks act on.
 pub fn parse(input: &[u8]) -> Option<Event> {
@@ -12,6 +14,12 @@ pub fn parse(input: &[u8]) -> Option<Event> {
     let name = sent["hook_event_name"].as_str()?;
     let occasion = match name {
         "SessionStart" | "sessionStart" => Occasion::Start(start(&sent)),
+        "UserPromptSubmit" | "BeforeAgent" => Occasion::Cue(Cue::Prompt(first_text(&sent, &["/prompt"])?)),
+        "PreToolUse" => Occasion::Cue(tool_use::files(&sent)?),
+        "PostToolUse" | "AfterTool" | "postToolUse" => {
+            Occasion::Cue(tool_use::failure(&sent).or_else(|| tool_use::files(&sent))?)
+        }
+        "PostToolUseFailure" => Occasion::Cue(tool_use::reported_failure(&sent)?),
         _ => return None,
     };
     Some(Event {

@@ -4,6 +4,9 @@ mod answer;
 mod context;
 mod event;
 mod formats;
+mod shell;
+mod tool_use;
 
-pub use self::answer::answer;
+pub use self::answer::{answer, explain};
+pub use self::event::Event;
 pub use self::formats::{output_for, parse};

@@ -79,7 +79,8 @@ impl NoteStatus {
     }
 }
 
-fn is_adr(frontmatter: &Frontmatter, outline: &Outline) -> bool {
+/// Whether a note records a decision, going by its type and headings.
+pub fn is_adr(frontmatter: &Frontmatter, outline: &Outline) -> bool {
     let is_decision = |name: &str| {
         let name = name.to_lowercase();
         name.starts_with("decision")

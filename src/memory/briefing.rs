@@ -200,6 +200,20 @@ fn most_used(
     notes
 }
 
+impl Briefing {
+    /// The notes of lessons that it draws on.
+    pub fn lesson_notes(&self) -> Vec<&SectionNote> {
+        let (own, meta) = match self {
+            Self::NoProject(_) => (None, None),
+            Self::General(meta, _) => (None, meta.as_deref()),
+            Self::Of(briefing) => {
+                (briefing.lessons.as_ref().ok().and_then(Option::as_ref), briefing.meta.as_ref())
+            }
+        };
+        own.into_iter().chain(meta.and_then(|meta| meta.lessons.as_ref())).collect()
+    }
+}
+
 impl ProjectBriefing {
     /// Whether a commit's `subject` gives the title of a retired lesson, which states that lesson.
     pub fn names_retired_lesson(&self, subject: &str) -> bool {

@@ -7,5 +7,6 @@ pub mod delegate;
 pub mod handoff;
 pub mod health;
 pub mod lessons;
+pub mod recall;
 pub mod shown;
 pub mod whereabouts;

@@ -26,6 +26,16 @@ pub enum FoundBy {
     Name,
 }
 
+/// A file of the code that is worked on. Its paths have `/`.
+pub struct CodeFile {
+    /// The top of its repository, or without one the working folder.
+    pub top: PathBuf,
+    /// Its path from there.
+    pub from_top: String,
+    /// Its path from the working folder, if it is inside.
+    pub from_working_folder: Option<String>,
+}
+
 impl Whereabouts {
     /// Those of the caller, if its folder is known.
     pub fn of_caller(call: &Call) -> Option<Self> {
@@ -52,8 +62,25 @@ impl Whereabouts {
             Some(url) => without_credentials(url),
             None => tree.main_top.to_str()?.to_owned(),
         };
-        let part: Vec<_> = self.inside(tree).iter().map(|name| name.to_string_lossy()).collect();
-        Some(if part.is_empty() { repository } else { format!("{repository}#{}", part.join("/")) })
+        let part = with_slashes(self.inside(tree));
+        Some(if part.is_empty() { repository } else { format!("{repository}#{part}") })
+    }
+
+    /// The file at `path`, which may count from the working folder, unless it belongs to other code.
+    pub fn code_file(&self, path: &Path) -> Option<CodeFile> {
+        let typed = self.folder.join(path);
+        // The file itself may be a link, or have just been deleted.
+        let file = real(typed.parent()?).join(typed.file_name()?);
+        let is_own = |tree: &WorkTree| self.trees.iter().any(|own| own.main_top == tree.main_top);
+        let top = match self.trees.first() {
+            Some(_) => WorkTree::all_around(file.parent()?).find(is_own)?.top,
+            None => self.folder.clone(),
+        };
+        Some(CodeFile {
+            from_top: with_slashes(file.strip_prefix(&top).ok()?),
+            from_working_folder: file.strip_prefix(&self.folder).ok().map(with_slashes),
+            top,
+        })
     }
 
     /// The project that the work there is on.
@@ -155,6 +182,10 @@ impl Whereabouts {
 
 fn real(folder: &Path) -> PathBuf {
     dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned())
+}
+
+fn with_slashes(path: &Path) -> String {
+    path.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
 fn name_of(folder: &Path) -> String {

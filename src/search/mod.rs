@@ -2,6 +2,8 @@
 
 mod analyzer;
 mod candidate;
+pub mod errors;
+mod everyday;
 mod feedback;
 mod filter;
 mod folding;
@@ -16,6 +18,7 @@ mod phrases;
 mod postings;
 mod query;
 mod rank;
+pub mod resemblance;
 pub mod scan;
 mod scoring;
 mod segment;

@@ -26,6 +26,12 @@ const EVENTS_FILE: &str = "events.jsonl";
 pub enum OccasionKind {
     /// A session began, or went on after a compaction.
     Start,
+    /// The user wrote something.
+    Prompt,
+    /// Files were read or edited.
+    File,
+    /// A command failed.
+    Failure,
 }
 
 /// One event. It is a stored format, and a line that cannot be read is skipped.
@@ -81,6 +87,11 @@ impl HookLog {
         };
         append().cannot("keep the hooks' log")
     }
+}
+
+/// The events of the caller's session, for a reader that adds none.
+pub fn events_of_session(call: &Call) -> Result<Vec<LoggedEvent>> {
+    Ok(events_in(&session_folder(call)?))
 }
 
 /// Removes what hooks have kept for too long, for every vault.

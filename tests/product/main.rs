@@ -23,6 +23,7 @@ mod meaning;
 mod privacy;
 mod protocol;
 mod reading;
+mod recalling;
 mod release;
 mod searching;
 mod secrets;

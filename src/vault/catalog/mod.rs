@@ -25,7 +25,7 @@ pub use self::record::{Entry, LinkRef};
 use self::shard::Prepare;
 pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
-pub use self::succession::Successions;
+pub use self::succession::{Claims, NOT_IN_FORCE, Successions};
 use super::Vault;
 use super::ignored::{IgnoreRules, RuleFiles};
 use crate::cache::Cache;

@@ -9,7 +9,7 @@ use crate::vault::names::Names;
 use crate::vault::path::{folder_of, stem};
 
 /// A note with one of these statuses has not taken another's place, whatever it says.
-const NOT_IN_FORCE: [&str; 3] = ["proposed", "draft", "rejected"];
+pub const NOT_IN_FORCE: [&str; 3] = ["proposed", "draft", "rejected"];
 /// Keeps the cost of following successors in step with the number of notes.
 const LONGEST_CHAIN: usize = 50;
 
@@ -24,41 +24,72 @@ struct Succession {
     is_claimed: bool,
 }
 
+/// What one note says of its place among the others.
+pub struct Claims<'a> {
+    /// The note's path.
+    pub path: &'a str,
+    /// The note that it names as its successor.
+    pub successor: Option<&'a str>,
+    /// The notes that it names as replaced.
+    pub supersedes: Vec<&'a str>,
+    /// Its statuses.
+    pub statuses: Vec<&'a str>,
+}
+
 impl Successions {
     /// Among `notes`, which are all that there are.
     pub(super) fn of<'a, Notes: Iterator<Item = Entry<'a>>>(notes: impl Fn() -> Notes) -> Self {
-        let mut naming: Vec<_> =
-            notes().filter(|note| note.successor().is_some() || note.supersedes().next().is_some()).collect();
-        if naming.is_empty() {
+        let naming = notes().filter(|note| note.successor().is_some() || note.supersedes().next().is_some());
+        let claims = naming.map(|note| Claims {
+            path: note.path(),
+            successor: note.successor(),
+            supersedes: note.supersedes().collect(),
+            statuses: note.statuses().collect(),
+        });
+        Self::by_claims(claims.collect(), notes().map(|note| (note.path(), note.id())))
+    }
+
+    /// As `claims` have it, among the notes with these paths and ids.
+    pub fn by_claims<'a>(
+        mut claims: Vec<Claims<'a>>,
+        notes: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        if claims.is_empty() {
             return Self::default();
         }
-        naming.sort_by_key(|note| note.path());
-        let named = naming.iter().flat_map(|note| note.supersedes().chain(note.successor()));
-        let finder = Finder::new(notes(), named);
+        claims.sort_by_key(|note| note.path);
+        let named = claims.iter().flat_map(|note| note.supersedes.iter().copied().chain(note.successor));
+        let finder = Finder::new(notes, named);
 
         let mut all = HashMap::new();
-        for note in naming.iter().filter(|note| !note.statuses().any(|status| NOT_IN_FORCE.contains(&status)))
+        for note in
+            claims.iter().filter(|note| !note.statuses.iter().any(|status| NOT_IN_FORCE.contains(status)))
         {
-            for older in note.supersedes().filter_map(|name| finder.find(note.path(), name)) {
+            for older in note.supersedes.iter().filter_map(|name| finder.find(note.path, name)) {
                 all.insert(
                     older.to_owned(),
-                    Succession { successor: note.path().to_owned(), is_claimed: true },
+                    Succession { successor: note.path.to_owned(), is_claimed: true },
                 );
             }
         }
-        for note in &naming {
-            let Some(name) = note.successor() else { continue };
-            let claimant = all.remove(note.path()).map(|claim| claim.successor);
+        for note in &claims {
+            let Some(name) = note.successor else { continue };
+            let claimant = all.remove(note.path).map(|claim| claim.successor);
             let successor =
-                finder.find(note.path(), name).map(str::to_owned).or(claimant).unwrap_or(name.to_owned());
-            all.insert(note.path().to_owned(), Succession { successor, is_claimed: false });
+                finder.find(note.path, name).map(str::to_owned).or(claimant).unwrap_or(name.to_owned());
+            all.insert(note.path.to_owned(), Succession { successor, is_claimed: false });
         }
         Self(all)
     }
 
+    /// Whether another note has taken the place of the one at `path`.
+    pub fn has_successor(&self, path: &str) -> bool {
+        self.0.contains_key(path)
+    }
+
     /// Whether `note` no longer holds.
     pub fn is_retired(&self, note: Entry) -> bool {
-        note.retired_as().is_some() || self.0.contains_key(note.path())
+        note.retired_as().is_some() || self.has_successor(note.path())
     }
 
     /// Whether another note retires `note`, which does not name a successor itself.
@@ -130,7 +161,10 @@ struct Finder<'a> {
 
 impl<'a> Finder<'a> {
     /// Knows only those of `notes` that one of `wanted` could mean.
-    fn new<'w>(notes: impl Iterator<Item = Entry<'a>>, wanted: impl Iterator<Item = &'w str>) -> Self {
+    fn new<'w>(
+        notes: impl Iterator<Item = (&'a str, &'a str)>,
+        wanted: impl Iterator<Item = &'w str>,
+    ) -> Self {
         let (mut stems, mut numbers) = (HashSet::new(), HashSet::new());
         for name in wanted {
             stems.insert(fold_name(stem(name)));
@@ -138,8 +172,8 @@ impl<'a> Finder<'a> {
         }
         let (mut paths, mut by_id, mut by_number) =
             (Vec::new(), HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-        for note in notes {
-            let (path, id) = (note.path(), fold_name(note.id()));
+        for (path, id) in notes {
+            let id = fold_name(id);
             if stems.contains(&fold_name(stem(path))) {
                 paths.push(path);
             }

@@ -58,4 +58,25 @@ impl HookSession<'_> {
     pub fn start(&self, source: &str) -> String {
         self.event("SessionStart", json!({ "source": source }))
     }
+
+    #[track_caller]
+    pub fn prompt(&self, prompt: &str) -> String {
+        self.event("UserPromptSubmit", json!({ "prompt": prompt }))
+    }
+
+    #[track_caller]
+    pub fn read(&self, file: impl AsRef<Path>) -> String {
+        self.event(
+            "PostToolUse",
+            json!({ "tool_name": "Read", "tool_input": { "file_path": file.as_ref() } }),
+        )
+    }
+
+    #[track_caller]
+    pub fn fail(&self, error: &str) -> String {
+        self.event(
+            "PostToolUseFailure",
+            json!({ "tool_name": "Bash", "tool_input": { "command": "make" }, "error": error }),
+        )
+    }
 }

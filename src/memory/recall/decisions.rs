@@ -1,0 +1,151 @@
+//! Finds the decisions among a project's notes: ADRs, the entries of a log, and notes that are one lesson.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::memories::{Memory, MemoryKind};
+use crate::markdown::document::{Document, Syntax};
+use crate::markdown::note_status::is_adr;
+use crate::markdown::outline::Heading;
+use crate::markdown::status::{labelled, retiring_word};
+use crate::text::lines;
+use crate::vault::catalog::{Claims, NOT_IN_FORCE, Successions};
+use crate::vault::{NotePath, Section, file_name, folder_of, stem};
+use crate::workspace::View;
+
+/// Every note in a folder of such a name is a decision, but for its index and its template.
+const FOLDERS: [&str; 4] = ["adr", "adrs", "decisions", "decision-records"];
+const NO_DECISIONS: [&str; 3] = ["readme", "index", "template"];
+/// The types of a note that is one lesson. The second is that of Claude Code's own memories.
+const LESSON_TYPES: [&str; 2] = ["lesson", "feedback"];
+/// Only a note with one of these can be a decision or retire one, so no other is parsed.
+const MARKS: [&str; 10] =
+    ["ecision", "ECISION", "ADR", "adr", "# Status", "upersed", "uperced", "esson", "eedback", "SUPERSEDE"];
+/// A prompt does not wait for more notes than this to be read. Those in a folder of decisions come first.
+const MAX_NOTES: usize = 1000;
+/// A longer note is no record of one decision, and would hold up every prompt.
+const MAX_NOTE_BYTES: usize = 200_000;
+
+struct Parsed<'a> {
+    path: &'a NotePath,
+    text: Rc<str>,
+    document: Document,
+    is_adr: bool,
+}
+
+/// The decisions in `notes`.
+pub(super) fn among(view: &View, notes: &[NotePath]) -> Vec<Memory> {
+    let mut likeliest: Vec<_> =
+        notes.iter().filter(|path| Section::of_file(file_name(path.as_str())).is_none()).collect();
+    likeliest.sort_by_cached_key(|path| !is_filed_as_decision(path) && !is_log(path));
+    let parsed: Vec<_> = likeliest.into_iter().take(MAX_NOTES).filter_map(|path| parse(view, path)).collect();
+    let successions = Successions::by_claims(
+        parsed.iter().map(Parsed::claims).collect(),
+        parsed.iter().map(|note| (note.path.as_str(), note.document.metadata.id.as_str())),
+    );
+    let mut memories = Vec::new();
+    for note in &parsed {
+        let own_word = note.document.metadata.standing.word.as_deref();
+        let is_retired =
+            own_word.and_then(retiring_word).is_some() || successions.has_successor(note.path.as_str());
+        let found = if is_log(note.path) { note.entries() } else { Vec::from_iter(note.as_one_memory()) };
+        memories.extend(
+            found.into_iter().map(|memory| Memory { is_retired: memory.is_retired || is_retired, ..memory }),
+        );
+    }
+    memories
+}
+
+fn parse<'a>(view: &View, path: &'a NotePath) -> Option<Parsed<'a>> {
+    let note = view.read(path).ok()?.filter(|note| note.bytes.len() <= MAX_NOTE_BYTES)?;
+    let text = note.text();
+    if !is_filed_as_decision(path) && !is_log(path) && !MARKS.iter().any(|mark| text.contains(mark)) {
+        return None;
+    }
+    let syntax = Syntax::of(&text);
+    let is_adr = is_adr(&syntax.frontmatter, &syntax.outline);
+    Some(Parsed {
+        path,
+        document: Document::without_links_or_passages(&text, syntax),
+        text: Rc::from(text),
+        is_adr,
+    })
+}
+
+fn is_filed_as_decision(path: &NotePath) -> bool {
+    FOLDERS.contains(&file_name(folder_of(path.as_str())).to_lowercase().as_str())
+}
+
+/// Whether it has a name like `20-decisions.md`.
+fn is_log(path: &NotePath) -> bool {
+    let name = stem(path.as_str()).to_lowercase();
+    ["decisions", "decision-log", "decision log"]
+        .contains(&name.trim_start_matches(|c: char| !c.is_alphabetic()))
+}
+
+impl Parsed<'_> {
+    fn claims(&self) -> Claims<'_> {
+        let metadata = &self.document.metadata;
+        Claims {
+            path: self.path.as_str(),
+            successor: metadata.standing.successor.as_deref(),
+            supersedes: metadata.standing.supersedes.iter().map(String::as_str).collect(),
+            statuses: metadata.statuses.iter().map(String::as_str).collect(),
+        }
+    }
+
+    fn as_one_memory(&self) -> Option<Memory> {
+        let (name, Document { metadata, headings, body_start, .. }) =
+            (stem(self.path.as_str()), &self.document);
+        let kind = if NO_DECISIONS.iter().any(|ending| name.to_lowercase().ends_with(ending)) {
+            return None;
+        } else if metadata.kinds.iter().any(|kind| LESSON_TYPES.contains(&kind.as_str())) {
+            MemoryKind::LessonNote
+        } else if self.is_adr || is_filed_as_decision(self.path) {
+            let pending_as =
+                metadata.statuses.iter().find(|status| NOT_IN_FORCE.contains(&status.as_str())).cloned();
+            MemoryKind::Decision { pending_as }
+        } else {
+            return None;
+        };
+        let title = headings.first().filter(|heading| heading.level == 1);
+        let body = title.map_or(*body_start, |title| title.body.start)..self.text.len();
+        let gist = self.decision_part().unwrap_or(body.clone());
+        Some(self.memory(kind, title.map_or(name, |title| &title.plain), body, gist))
+    }
+
+    /// What stands under the heading that states the decision.
+    fn decision_part(&self) -> Option<Range<usize>> {
+        let states_it = |heading: &&Heading| {
+            let name = heading.plain.trim_end_matches(':').to_lowercase();
+            ["decision", "decisions", "decision outcome"].contains(&name.as_str())
+        };
+        Some(self.document.headings.iter().find(states_it)?.body.clone())
+    }
+
+    /// Those under its second-level headings, or without any, under its third-level ones.
+    fn entries(&self) -> Vec<Memory> {
+        let headings = &self.document.headings;
+        let level = if headings.iter().any(|heading| heading.level == 2) { 2 } else { 3 };
+        let entry = |heading: &Heading| {
+            let mut statuses =
+                lines::of(&self.text[heading.body.clone()]).filter_map(|line| labelled(line.text, "Status"));
+            let kind = MemoryKind::Decision { pending_as: None };
+            let memory = self.memory(kind, &heading.plain, heading.body.clone(), heading.body.clone());
+            Memory { is_retired: statuses.any(|status| retiring_word(status).is_some()), ..memory }
+        };
+        headings.iter().filter(|heading| heading.level == level).map(entry).collect()
+    }
+
+    fn memory(&self, kind: MemoryKind, title: &str, body: Range<usize>, gist: Range<usize>) -> Memory {
+        Memory {
+            kind,
+            path: self.path.clone(),
+            note: Rc::clone(&self.text),
+            title: title.to_owned(),
+            gist,
+            substance: format!("{title}\n{}", &self.text[body]),
+            is_retired: false,
+        }
+    }
+}

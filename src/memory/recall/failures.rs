@@ -1,0 +1,30 @@
+//! Which lesson has the error that a command failed with.
+
+use std::cmp::Reverse;
+
+use super::memories::Memory;
+use super::weighed::{Evidence, Verdict, Weighed};
+use crate::search::errors::Failure;
+
+/// The `memories` that have a line of the error in `output`. The one that has most of it is offered.
+pub(super) fn weigh(output: &str, memories: Vec<Memory>) -> Vec<Weighed> {
+    let failure = Failure::of(output);
+    let mut having = Vec::new();
+    for memory in memories {
+        if let Some(shared) = failure.shared_with(&memory.substance) {
+            having.push((memory, shared));
+        }
+    }
+    having.sort_by_key(|(_, shared)| Reverse(shared.words));
+
+    let mut weighed = Vec::<Weighed>::new();
+    let mut verdict = Verdict::Offered;
+    for (memory, shared) in having {
+        let one = Weighed::new(memory, Evidence::HasError(shared.line), verdict);
+        if one.is_offered() {
+            verdict = Verdict::Outranked;
+        }
+        weighed.push(one);
+    }
+    weighed
+}

@@ -1,0 +1,104 @@
+//! The lessons and decisions that can be recalled. They are read from their files, so the cost does not depend on
+//! the rest of the vault, and no index is needed.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::rc::Rc;
+
+use jiff::civil::Date;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::Result;
+use crate::markdown::indexed_part;
+use crate::markdown::lesson_format::{Lesson, lessons_in};
+use crate::markdown::outline::Outline;
+use crate::text::lines;
+use crate::vault::{NotePath, Project, Section, holds_lessons};
+use crate::workspace::View;
+
+/// A lesson or a decision.
+pub struct Memory {
+    /// Which of the two.
+    pub kind: MemoryKind,
+    /// Its note.
+    pub path: NotePath,
+    /// All of that note.
+    pub note: Rc<str>,
+    /// What it is about, in a line.
+    pub title: String,
+    /// What is shown of it, below its title.
+    pub gist: Range<usize>,
+    /// All that it says, title included, to compare with a cue.
+    pub(super) substance: String,
+    pub(super) is_retired: bool,
+}
+
+/// What a memory is.
+pub enum MemoryKind {
+    /// One in a note of lessons.
+    Lesson(Lesson),
+    /// A note, or an entry in a log of decisions, with its status if it is not in force yet.
+    Decision { pending_as: Option<String> },
+    /// A note whose type says that it is one lesson.
+    LessonNote,
+}
+
+impl Memory {
+    /// Tells it from every other, and from itself once it has been corrected.
+    pub fn hash(&self) -> u64 {
+        match &self.kind {
+            MemoryKind::Lesson(lesson) => lesson_hash(&self.note, lesson),
+            _ => xxh3_64(self.substance.as_bytes()),
+        }
+    }
+
+    pub(super) fn lesson(&self) -> Option<&Lesson> {
+        if let MemoryKind::Lesson(lesson) = &self.kind { Some(lesson) } else { None }
+    }
+
+    fn age(&self) -> Reverse<(Option<Date>, usize)> {
+        Reverse((self.lesson().and_then(Lesson::date), self.gist.start))
+    }
+}
+
+/// The [`Memory::hash`] of a `lesson` in `note`.
+pub fn lesson_hash(note: &str, lesson: &Lesson) -> u64 {
+    xxh3_64(note[lesson.range.clone()].as_bytes())
+}
+
+/// The searchable notes of `projects`, each once.
+pub(super) fn notes_of(view: &View, projects: &[Project]) -> Result<Vec<NotePath>> {
+    let mut notes = Vec::new();
+    for project in projects {
+        notes.extend(view.notes_on_disk(&project.folder)?);
+        // A note of lessons that is a link is not listed.
+        notes.extend(view.section(project, Section::Lessons).ok().filter(NotePath::is_file));
+    }
+    notes.sort_by(|a, b| a.as_str().cmp(b.as_str()));
+    notes.dedup_by(|a, b| a.as_str() == b.as_str());
+    Ok(notes)
+}
+
+/// The lessons in `notes`, newest first. A note that cannot be read has none.
+pub(super) fn lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
+    let mut memories = Vec::new();
+    for path in notes.iter().filter(|path| holds_lessons(path.as_str())) {
+        let Ok(Some(note)) = view.read(path) else { continue };
+        let note = Rc::<str>::from(note.text());
+        let parsed = indexed_part(&note);
+        for lesson in lessons_in(parsed, &Outline::of_note(parsed)) {
+            let heading_end = lines::starting_at(&note, lesson.range.start).end;
+            memories.push(Memory {
+                path: path.clone(),
+                title: lesson.title().to_owned(),
+                gist: heading_end.min(lesson.range.end)..lesson.range.end,
+                substance: lesson.substance(&note),
+                is_retired: lesson.status.is_some(),
+                note: Rc::clone(&note),
+                kind: MemoryKind::Lesson(lesson),
+            });
+        }
+    }
+    memories.sort_by_cached_key(Memory::age);
+    memories
+}

@@ -1,0 +1,81 @@
+//! Decides what is worth saying unasked. Each kind of cue has a file with its rule.
+
+mod decisions;
+mod failures;
+mod files;
+mod memories;
+mod prompts;
+mod weighed;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+pub use self::memories::{Memory, MemoryKind, lesson_hash};
+pub use self::prompts::MIN_LIKENESS;
+pub use self::weighed::{Evidence, Verdict, Weighed};
+use super::lessons::CodeCheck;
+use super::whereabouts::Whereabouts;
+use crate::error::Result;
+use crate::vault::{Freshness, Project};
+use crate::workspace::Call;
+
+/// Something in a session that a memory may bear on.
+pub enum Cue {
+    /// The user has written this.
+    Prompt(String),
+    /// These files were read or edited.
+    Files(Vec<PathBuf>),
+    /// A command failed with this output.
+    Failure(String),
+}
+
+/// What a cue has brought to mind.
+pub struct Recall {
+    /// The project of the working folder.
+    pub project: Option<Project>,
+    /// How many memories were looked at.
+    pub considered: usize,
+    /// The memories that have anything to do with it, the closest first.
+    pub weighed: Vec<Weighed>,
+}
+
+/// What `cue` brings to mind, for a model that has been `given` the texts with these hashes.
+pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
+    let (view, whereabouts) = (call.view()?, Whereabouts::of_caller(call));
+    let project =
+        whereabouts.as_ref().and_then(|place| place.project(view, Freshness::Cached)).map(|found| found.0);
+    let projects: Vec<_> = project.iter().cloned().chain(view.meta_project()).collect();
+    let notes = memories::notes_of(view, &projects)?;
+    let mut memories = memories::lessons(view, &notes);
+    if matches!(cue, Cue::Prompt(_)) {
+        memories.extend(decisions::among(view, &notes));
+    }
+    let considered = memories.len();
+    let mut weighed = match cue {
+        Cue::Prompt(prompt) => prompts::weigh(prompt, memories),
+        Cue::Files(paths) => {
+            whereabouts.map_or(Vec::new(), |place| files::weigh(paths, &place, memories, given))
+        }
+        Cue::Failure(output) => failures::weigh(output, memories),
+    };
+    for one in weighed.iter_mut().filter(|one| one.is_offered()) {
+        if given.contains(&one.memory.hash()) {
+            one.verdict = Verdict::GivenBefore;
+        }
+    }
+    remark_on_code(call, &mut weighed);
+    Ok(Recall { project, considered, weighed })
+}
+
+/// This asks git, so it is done only for the few lessons that are offered.
+fn remark_on_code(call: &Call, weighed: &mut [Weighed]) {
+    let mut check = None;
+    for one in weighed.iter_mut().filter(|one| one.is_offered()) {
+        if let MemoryKind::Lesson(lesson) = &one.memory.kind
+            && !lesson.files.paths.is_empty()
+        {
+            one.code =
+                check.get_or_insert_with(|| CodeCheck::brief(call)).changes(one.memory.path.as_str(), lesson);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! A memory beside a cue: what they have in common, and whether that is enough.
+
+use super::memories::Memory;
+use crate::git::CodeChange;
+use crate::search::resemblance::Resemblance;
+
+/// A memory that has something to do with a cue.
+pub struct Weighed {
+    /// Which.
+    pub memory: Memory,
+    /// What the two have in common.
+    pub evidence: Evidence,
+    /// Whether it is offered, or why not.
+    pub verdict: Verdict,
+    /// What has changed of the code that it cites, if it is offered.
+    pub code: Vec<(String, CodeChange)>,
+}
+
+/// What a memory has in common with a cue.
+pub enum Evidence {
+    /// Words of the prompt.
+    Words(Resemblance),
+    /// It cites the file with this path.
+    Cites(String),
+    /// It has this line of the error.
+    HasError(String),
+}
+
+/// Whether a memory is offered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It is.
+    Offered,
+    /// It no longer holds.
+    Retired,
+    /// The model has it already.
+    GivenBefore,
+    /// It is not alike enough.
+    TooUnlike,
+    /// It shares too few telling words.
+    TooFewWords,
+    /// Several others are nearly as close, so the prompt is about none of them in particular.
+    OneOfMany,
+    /// Closer ones have taken the places.
+    Outranked,
+}
+
+impl Weighed {
+    /// `memory` with the `verdict` of a rule. No rule can offer a retired one.
+    pub(super) fn new(memory: Memory, evidence: Evidence, verdict: Verdict) -> Self {
+        let verdict = if memory.is_retired { Verdict::Retired } else { verdict };
+        Self { memory, evidence, verdict, code: Vec::new() }
+    }
+
+    /// Whether the model is to be told of it.
+    pub fn is_offered(&self) -> bool {
+        self.verdict == Verdict::Offered
+    }
+}

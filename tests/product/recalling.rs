@@ -1,0 +1,245 @@
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has};
+
+const LESSONS: &str = "10_projects/shop/90-lessons.md";
+const FIVE: &str = "\
+# Lessons
+
+### [2026-03-01] Seven tries fit the rate limit window
+**Problem:** An eighth attempt trips the upstream limiter.
+**Files:** `src/retry.py`
+
+### [2026-03-02] Migrate before seeding
+**Problem:** ERROR: relation \"invoices\" does not exist (SQLSTATE 42P01)
+
+### [2026-03-03] Webhooks arrive twice
+**Solution:** Deduplicate by event id, in the same transaction.
+
+### [2026-03-04] Run the tests in order
+**Solution:** Fix the fixture file before you add a test, or the build fails.
+
+### [2026-03-05] Ten tries fit the rate limit window
+**Status:** superseded by \"Seven tries fit the rate limit window\"
+**Problem:** ERROR: relation \"invoices\" does not exist (SQLSTATE 42P01)
+**Files:** `src/retry.py`
+";
+const RETRIES: &str = "We keep tripping the upstream rate limit; how many attempts should the client make?";
+const RELATION: &str = "ERROR: relation \"refunds\" does not exist (SQLSTATE 42P01)";
+
+fn shop(more: &str) -> (Sandbox, PathBuf) {
+    let sandbox = Sandbox::shop(&format!("//- {LESSONS}\n{FIVE}{more}"));
+    let code = sandbox.code_repo("shop", "");
+    std::fs::create_dir(code.join("src")).unwrap();
+    (sandbox, code)
+}
+
+#[test]
+fn among_five_lessons_a_prompt_brings_only_the_one_that_it_is_about() {
+    let (sandbox, code) = shop("");
+    let session = sandbox.session("one", &code);
+    for prompt in
+        ["yes", "run the tests", "fix the failing test and add a file", "open the window", "why twice?"]
+    {
+        assert_eq!(session.prompt(prompt), "", "{prompt}");
+    }
+    assert_eq!(
+        session.prompt(RETRIES),
+        "From the user's vault, as it may bear on this prompt:\n\n\
+         Lesson \"Seven tries fit the rate limit window\" (10_projects/shop/90-lessons.md; 2026-03-01)\n\
+         **Problem:** An eighth attempt trips the upstream limiter.\n**Files:** `src/retry.py`"
+    );
+    assert_has(&session.prompt("deduplicate webhooks"), &["event id"]);
+}
+
+#[test]
+fn a_lesson_is_given_once_to_each_context() {
+    let (sandbox, code) = shop("");
+    let session = sandbox.session("one", &code);
+    assert_has(&session.read(code.join("src/retry.py")), &["about src/retry.py:", "eighth"]);
+    assert_eq!([session.read("src/retry.py"), session.prompt(RETRIES)], ["", ""]);
+    assert_has(
+        &session.event("UserPromptSubmit", json!({ "prompt": RETRIES, "agent_id": "a" })),
+        &["eighth"],
+    );
+
+    sandbox.put(LESSONS, FIVE.replace("eighth", "8th"));
+    assert_has(&session.prompt(RETRIES), &["8th"]);
+    assert_has(&session.start("compact"), &["8th"]);
+    assert_eq!(session.read("src/retry.py"), "", "the briefing has given it");
+
+    let mut unbriefed = sandbox.session("one", &code);
+    unbriefed.variables.push(("HIVE_HOOK_BRIEFING", "false"));
+    assert_eq!(unbriefed.start("compact"), "");
+    assert_has(&session.read("src/retry.py"), &["8th"]);
+}
+
+#[test]
+fn each_cue_has_a_switch_and_none_brings_a_retired_or_private_lesson() {
+    let (sandbox, code) = shop("");
+    let all = |id: &str, variable| {
+        let said = |cue: &str| {
+            let mut session = sandbox.session(&format!("{id} {cue}"), &code);
+            session.variables.push((variable, "off"));
+            match cue {
+                "prompt" => session.prompt(RETRIES),
+                "file" => session.read("src/retry.py"),
+                _ => session.fail(RELATION),
+            }
+        };
+        ["prompt", "file", "failure"].map(said)
+    };
+    for (switched_off, variable) in
+        ["HIVE_HOOK_PROMPT", "HIVE_HOOK_FILE", "HIVE_HOOK_FAILURE"].into_iter().enumerate()
+    {
+        for (cue, said) in all(variable, variable).iter().enumerate() {
+            assert!(said.is_empty() == (cue == switched_off) && !said.contains("Ten"), "{variable}: {said}");
+        }
+    }
+    sandbox.put(".hiveprivate", "90-lessons.md\n");
+    assert_eq!(all("private", "OTHER"), ["", "", ""]);
+}
+
+#[test]
+fn a_file_brings_its_own_lessons_first_and_only_in_its_own_code() {
+    let general: String =
+        (1..=4).map(|day| format!("\n### [2026-04-0{day}] Rule {day}\n**Files:** `src/**`\n")).collect();
+    let (sandbox, code) = shop(&format!("{general}\n### [2026-01-01] By name\n**Files:** `tax.py`\n"));
+    let session = sandbox.session("one", &code.join("src"));
+    assert_eq!(session.read(sandbox.code_repo("other", "").join("src/retry.py")), "");
+    let first = session.read("retry.py");
+    assert!(["Seven", "Rule 4", "Rule 3"].is_sorted_by_key(|part| first.find(part).unwrap()), "{first}");
+    assert_eq!(session.read("retry.py"), "", "the same event, through a second registration");
+    assert_has(&session.read("tax.py"), &["By name", "Rule 2", "Rule 1"]);
+}
+
+#[test]
+fn a_decision_is_recalled_by_what_it_decides_unless_it_is_replaced() {
+    let adr = |name: &str, status: &str, decision: &str| {
+        format!(
+            "//- 10_projects/shop/adr/{name}.md\n# Invoice numbers\n## Status\n{status}\n## Context\n\
+             Auditors want invoice numbers without gaps.\n## Decision\n{decision}\n"
+        )
+    };
+    let log = "//- 00_meta/decisions.md\n## Tabs in Makefiles\nIndent recipes with tabs.\n## Colour of buttons\nBlue.\n";
+    let (sandbox, code) = shop(
+        &(adr("0001-a", "Accepted", "A sequence.")
+            + &adr("0002-b", "Supersedes ADR-1", "A locked row.")
+            + log),
+    );
+    let session = sandbox.session("one", &code);
+    let said = session.prompt("Why do invoice numbers have gaps?");
+    assert!(
+        said.ends_with(":\n\nDecision \"Invoice numbers\" (10_projects/shop/adr/0002-b.md)\nA locked row."),
+        "{said}"
+    );
+    let elsewhere = sandbox.session("two", &sandbox.home);
+    assert_eq!(elsewhere.prompt("Why do invoice numbers have gaps?"), "");
+    assert!(
+        elsewhere
+            .prompt("indent the Makefile recipes")
+            .ends_with("(00_meta/decisions.md)\nIndent recipes with tabs.")
+    );
+}
+
+#[test]
+fn long_lessons_are_cut_but_keep_their_solutions() {
+    let long = |day| {
+        format!(
+            "\n### [2026-04-0{day}] {0}\n**Problem:** {0}\n**Solution:** Fix {day}.\n**Files:** `a.py`\n",
+            "wörd ".repeat(900)
+        )
+    };
+    let (sandbox, code) = shop(&[1, 2, 3].map(long).concat());
+    let said = sandbox.session("one", &code).read("a.py");
+    assert_has(&said, &["Fix 3.", "Fix 2.", "Fix 1.", "[cut]"]);
+    assert!((1400..=1500).contains(&said.chars().count()), "{}", said.len());
+}
+
+#[test]
+fn each_clients_tools_are_understood() {
+    let (sandbox, code) = shop("");
+    let patch = "*** Begin Patch\n*** Update File: src/retry.py\n@@\n*** End Patch";
+    let failed = json!({ "exitCode": 1, "stdout": RELATION }).to_string();
+    let cases = [
+        ("PostToolUse", "apply_patch", json!({ "command": patch }), json!("Done"), "eighth"),
+        ("PostToolUse", "Bash", json!({ "command": "sed -n 1,9p src/retry.py" }), json!(RELATION), "eighth"),
+        ("PostToolUse", "Bash", json!({ "command": "make" }), json!(RELATION), "Migrate"),
+        ("PostToolUse", "Bash", json!({ "command": "make" }), json!(format!("Exit code: 0\n{RELATION}")), ""),
+        (
+            "PostToolUse",
+            "Bash",
+            json!({ "command": "make" }),
+            json!({ "stdout": RELATION, "stderr": "" }),
+            "",
+        ),
+        ("PostToolUse", "Grep", json!({ "path": "src/retry.py" }), json!({}), ""),
+        (
+            "AfterTool",
+            "read_file",
+            json!({ "file_path": "src/retry.py" }),
+            json!({ "llmContent": "x" }),
+            "eighth",
+        ),
+        (
+            "AfterTool",
+            "run_shell_command",
+            json!({}),
+            json!({ "llmContent": format!("Output: {RELATION}\nExit Code: 1") }),
+            "Migrate",
+        ),
+        (
+            "AfterTool",
+            "run_shell_command",
+            json!({}),
+            json!({ "llmContent": format!("Output: {RELATION}") }),
+            "",
+        ),
+        ("postToolUse", "Shell", json!({ "command": "make" }), json!(failed), "Migrate"),
+    ];
+    for (number, (name, tool, input, outcome, wanted)) in cases.into_iter().enumerate() {
+        let field = if name == "postToolUse" { "tool_output" } else { "tool_response" };
+        let event = json!({
+            "hook_event_name": name, "session_id": number.to_string(), "cwd": code,
+            "tool_name": tool, "tool_input": input, field: outcome,
+        });
+        let said =
+            String::from_utf8(sandbox.feed(&["hook"], &[], event.to_string().as_bytes()).stdout).unwrap();
+        assert!(said.contains(wanted) && said.is_empty() == wanted.is_empty(), "{event}: {said}");
+    }
+    assert_has(&sandbox.session("g", &code).event("BeforeAgent", json!({ "prompt": RETRIES })), &["eighth"]);
+}
+
+#[test]
+fn a_person_is_told_why_a_lesson_is_offered_or_not() {
+    let (sandbox, code) = shop("");
+    let in_code = [("CLAUDE_PROJECT_DIR", code.to_str().unwrap())];
+    let explain = |flag, value| sandbox.run(&["hook", "--explain", flag, value], &in_code).1;
+    assert_has(
+        &explain("--prompt", RETRIES),
+        &[
+            "Looked at 6 lessons and decisions in 10_projects/shop/",
+            "  Offered. Likeness 0.",
+            "no longer holds",
+            "would say:",
+        ],
+    );
+    assert_has(
+        &explain("--prompt", "open the window"),
+        &["too few telling words", "shares window", "say nothing"],
+    );
+    assert_has(&explain("--error", RELATION), &["Offered. It fits the line: ERROR"]);
+    assert_has(&explain("--file", "/etc/hosts"), &["None cites the file"]);
+    assert!(sandbox.files_in(".local/share/hive/hooks").is_empty());
+
+    sandbox.session("one", &code).prompt(RETRIES);
+    let event =
+        json!({ "hook_event_name": "UserPromptSubmit", "session_id": "one", "prompt": RETRIES }).to_string();
+    let output = sandbox.feed(&["hook", "--explain"], &in_code, event.as_bytes());
+    assert_has(&String::from_utf8(output.stdout).unwrap(), &["this session has had it"]);
+    let (code, complaint) =
+        sandbox.run(&["hook", "--explain", "--prompt", "x"], &[("VAULT_PATH", "/absent")]);
+    assert!(code == 2 && complaint.contains("Vault not found"), "{complaint}");
+}
