@@ -121,6 +121,8 @@ pub struct HookSettings {
     pub file: bool,
     /// Give the lesson that has a command's error.
     pub failure: bool,
+    /// Keep the last words of a session, and give them to the next.
+    pub last_words: bool,
 }
 
 /// Every setting, checked.
@@ -220,6 +222,7 @@ impl Config {
                 prompt: from.flag("HOOK_PROMPT", true)?,
                 file: from.flag("HOOK_FILE", true)?,
                 failure: from.flag("HOOK_FAILURE", true)?,
+                last_words: from.flag("HOOK_LAST_WORDS", true)?,
             },
             tracking: Tracking {
                 relevance_db: in_data("RELEVANCE_DB_PATH", "relevance.db"),

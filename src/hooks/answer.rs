@@ -8,6 +8,7 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::memory::briefing::{Advice, brief_unasked};
+use crate::memory::last_words;
 use crate::memory::recall::{Cue, lesson_hash, recall};
 use crate::reply::{self, Audience, Reply, explanation};
 use crate::search::JudgedLesson;
@@ -45,6 +46,8 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         Occasion::Start(start) => briefing(&call, *start, &context)?,
         Occasion::Cue(_) if context.is_answered => Offer::default(),
         Occasion::Cue(cue) => memories(&call, cue, &context)?,
+        // A client would take anything that is said now as a reason for another turn.
+        Occasion::Stop(message) => last_words::keep(&call, message).map(|()| Offer::default())?,
     };
     if !context.is_twin || !offer.texts.is_empty() {
         log.add(&LoggedEvent {
@@ -70,6 +73,9 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
     Ok(match &event.occasion {
         Occasion::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.reply.text),
         Occasion::Cue(cue) => explanation::render(cue, &recall(&call, cue, &context.given)?),
+        Occasion::Stop(_) => {
+            "The hook would keep these last words for the project, and say nothing.".to_owned()
+        }
     })
 }
 

@@ -26,6 +26,8 @@ pub enum Occasion {
     Start(Start),
     /// Something that a memory may bear on.
     Cue(Cue),
+    /// The assistant has stopped with this message.
+    Stop(String),
 }
 
 /// How a session starts.
@@ -63,6 +65,7 @@ impl Occasion {
             Self::Cue(Cue::Prompt(_)) => OccasionKind::Prompt,
             Self::Cue(Cue::Files(_)) => OccasionKind::File,
             Self::Cue(Cue::Failure(_)) => OccasionKind::Failure,
+            Self::Stop(_) => OccasionKind::Stop,
         }
     }
 
@@ -73,6 +76,7 @@ impl Occasion {
             OccasionKind::Prompt => settings.prompt,
             OccasionKind::File => settings.file,
             OccasionKind::Failure => settings.failure,
+            OccasionKind::Stop => settings.last_words,
         }
     }
 

@@ -20,6 +20,9 @@ pub fn parse(input: &[u8]) -> Option<Event> {
             Occasion::Cue(tool_use::failure(&sent).or_else(|| tool_use::files(&sent))?)
         }
         "PostToolUseFailure" => Occasion::Cue(tool_use::reported_failure(&sent)?),
+        "Stop" | "AfterAgent" | "afterAgentResponse" => {
+            Occasion::Stop(first_text(&sent, &["/last_assistant_message", "/prompt_response", "/text"])?)
+        }
         _ => return None,
     };
     Some(Event {

@@ -4,16 +4,19 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::health::stale;
+use super::last_words;
 use super::lessons::CodeCheck;
 use super::whereabouts::{FoundBy, Whereabouts};
 use crate::error::Result;
 use crate::git::Revision;
 use crate::markdown::document::Document;
+use crate::markdown::handoffs;
 use crate::markdown::lesson_format::Lesson;
 use crate::markdown::status::Retired;
 use crate::notes::list::{self, ProjectList};
 use crate::search::JudgedLesson;
 use crate::vault::{Freshness, NotePath, Project, Section};
+use crate::workspace::last_words::LastWords;
 use crate::workspace::{Alert, Call, MaxAge, View};
 
 /// Of notes, of lessons and of commits.
@@ -48,6 +51,8 @@ pub struct ProjectBriefing {
     pub context: Part,
     /// Its note of hand-offs.
     pub handoffs: Option<SectionNote>,
+    /// What the last session said last, if no hand-off is newer.
+    pub last_words: Option<LastWords>,
     /// The branch that the client works on.
     pub branch: Option<String>,
     /// What is to do.
@@ -113,7 +118,13 @@ pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
         return Ok(Briefing::General(meta(view, &CodeCheck::brief(call)).map(Box::new), advice));
     };
     let notes = view.notes_on_disk(&project.folder)?.len();
-    Ok(Briefing::Of(Box::new(gather(call, project, notes)?)))
+    let mut briefing = gather(call, project, notes)?;
+    if call.workspace.config.hooks.last_words {
+        let (project, branch) = (&briefing.project, briefing.branch.as_deref());
+        briefing.last_words =
+            last_words::of_last_session(call, project, branch, briefing.last_handoff().unwrap_or(0));
+    }
+    Ok(Briefing::Of(Box::new(briefing)))
 }
 
 fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing> {
@@ -126,6 +137,7 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
         context: part(Section::Context),
         tasks: part(Section::Tasks),
         handoffs: part(Section::Handoff).unwrap_or_default(),
+        last_words: None,
         branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
         lessons: part(Section::Lessons),
         meta: meta(view, code).filter(|meta| meta.project != project),
@@ -215,6 +227,11 @@ impl Briefing {
 }
 
 impl ProjectBriefing {
+    fn last_handoff(&self) -> Option<i64> {
+        let note = self.handoffs.as_ref()?;
+        Some(handoffs::of(&note.text, &note.document.headings).first()?.signature.time)
+    }
+
     /// Whether a commit's `subject` gives the title of a retired lesson, which states that lesson.
     pub fn names_retired_lesson(&self, subject: &str) -> bool {
         let Ok(Some(note)) = &self.lessons else { return false };

@@ -6,6 +6,7 @@ pub mod briefing;
 pub mod delegate;
 pub mod handoff;
 pub mod health;
+pub mod last_words;
 pub mod lessons;
 pub mod recall;
 pub mod shown;

@@ -17,6 +17,8 @@ use crate::platform::files;
 
 /// How long all that hooks keep is kept.
 pub const KEPT_FOR: Duration = Duration::from_secs(14 * 86_400);
+/// In a vault's folder, beside that of the sessions.
+pub(super) const LAST_WORDS_FOLDER: &str = "last-words";
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 const EVENTS_FILE: &str = "events.jsonl";
 
@@ -32,6 +34,8 @@ pub enum OccasionKind {
     File,
     /// A command failed.
     Failure,
+    /// The assistant stopped.
+    Stop,
 }
 
 /// One event. It is a stored format, and a line that cannot be read is skipped.
@@ -97,6 +101,11 @@ pub fn events_of_session(call: &Call) -> Result<Vec<LoggedEvent>> {
 /// Removes what hooks have kept for too long, for every vault.
 pub fn prune(config: &Config) {
     for vault in files::children(&config.data_dir.join("hooks")) {
+        for project in files::children(&vault.join(LAST_WORDS_FOLDER)) {
+            for words in files::children(&project).filter(|words| files::age(words) > KEPT_FOR) {
+                let _ = fs::remove_file(words);
+            }
+        }
         for session in files::children(&vault.join("sessions")) {
             if files::age(&session) > KEPT_FOR
                 && files::children(&session).all(|file| files::age(&file) > KEPT_FOR)

@@ -7,6 +7,7 @@ pub mod change;
 mod handle;
 pub mod hook_log;
 pub mod housekeeping;
+pub mod last_words;
 mod open_vault;
 mod other_servers;
 mod recency;

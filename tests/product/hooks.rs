@@ -1,8 +1,9 @@
 use std::process::Stdio;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, made_up_key};
 
 const RULES: &str = "//- 00_meta/00-context.md\nAnswer in British English.\n";
 
@@ -94,4 +95,60 @@ fn whatever_is_wrong_a_hook_is_silent_and_succeeds() {
     let mut waiting = sandbox.program(&["hook"], &[]).stdin(Stdio::piped()).spawn().unwrap();
     let _never_closed = waiting.stdin.take();
     assert!(waiting.wait().unwrap().success());
+}
+
+#[test]
+fn last_words_open_the_next_session_until_a_hand_off_is_newer() {
+    let sandbox = Sandbox::shop("");
+    let code = sandbox.code_repo("shop", "");
+    let message = format!(
+        "## Done\n{}{} {} Refund tests remain.",
+        "a".repeat(280),
+        made_up_key().replace("ghp", " ghp"),
+        "b".repeat(900)
+    );
+    let first = sandbox.session("one", &code);
+    assert_eq!(first.event("Stop", json!({ "last_assistant_message": message })), "");
+    assert!(!first.start("compact").contains("Last Words"), "its own");
+    let next = sandbox.session("two", &code).start("startup");
+    assert_has(
+        &next,
+        &[
+            "## Last Words\nAn earlier session on `main` stopped at",
+            "\n> ## Done\n",
+            " […] ",
+            "tests remain.\n",
+        ],
+    );
+    assert!(!sandbox.session("other", &sandbox.code_repo("blog", "")).start("startup").contains("Refund"));
+    let kept = sandbox.files_in(".local/share/hive/hooks");
+    assert!(
+        kept.iter().all(|file| !std::fs::read_to_string(file).unwrap().contains("ghp_"))
+            && sandbox.is_clean()
+    );
+
+    let mut unwilling = sandbox.session("three", &code);
+    unwilling.variables.push(("HIVE_HOOK_LAST_WORDS", "false"));
+    unwilling.event("AfterAgent", json!({ "prompt_response": "Not to be kept." }));
+    assert!(!unwilling.start("startup").contains("Last Words"));
+    assert_has(&sandbox.session("four", &code).start("startup"), &["tests remain"]);
+
+    sandbox
+        .serve()
+        .ok("vault_write", json!({ "project": "shop", "section": "handoff", "content": "All done." }));
+    assert!(!sandbox.session("five", &code).start("startup").contains("tests remain"));
+}
+
+#[test]
+fn what_hooks_keep_is_removed_after_two_weeks() {
+    let sandbox = Sandbox::shop("");
+    let code = sandbox.code_repo("shop", "");
+    sandbox.session("one", &code).event("Stop", json!({ "last_assistant_message": "Long ago." }));
+    let (kept, then) =
+        (sandbox.files_in(".local/share/hive/hooks"), SystemTime::now() - Duration::from_secs(15 * 86_400));
+    for path in kept.iter().flat_map(|file| [file, file.parent().unwrap()]) {
+        std::fs::File::open(path).unwrap().set_modified(then).unwrap();
+    }
+    assert!(!sandbox.session("two", &code).start("startup").contains("Long ago"));
+    assert!(!kept.is_empty() && kept.iter().all(|file| !file.exists()));
 }

@@ -13,6 +13,7 @@ use crate::memory::briefing::{Advice, Briefing, Meta, Part, ProjectBriefing, Sec
 use crate::text::lines;
 use crate::text::shares::{self, Claim};
 use crate::vault::{NotePath, Project, Section};
+use crate::workspace::last_words::LastWords;
 
 const MAX_CHARS: usize = 6000;
 /// The weights by which the parts share the room.
@@ -80,6 +81,7 @@ fn blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Block<'_>> {
     let [rules, general_lessons] = meta_blocks(briefing.meta.as_ref(), audience);
     let block = |heading, content| Block { heading, content };
     vec![
+        block("Last Words", Content::Whole(briefing.last_words.as_ref().map(last_words).unwrap_or_default())),
         block("Hand-off", handoff),
         block("Active Tasks", own(&briefing.tasks, Section::Tasks)),
         rules,
@@ -141,6 +143,15 @@ fn lay_out(top: String, blocks: &[Block]) -> Reply {
         }
     }
     reply
+}
+
+fn last_words(LastWords { time, branch, text, .. }: &LastWords) -> String {
+    let time = clock::local_time(time / 1000).strftime("%Y-%m-%d %H:%M");
+    let branch =
+        branch.as_ref().map_or(String::new(), |branch| format!(" on `{}`", lines::shorten(branch, 100)));
+    let filled = lines::of(text).map(|line| line.text.trim_end()).filter(|line| !line.is_empty());
+    let quoted: Vec<_> = filled.map(|line| format!("> {line}")).collect();
+    format!("An earlier session{branch} stopped at {time}, saying:\n{}", quoted.join("\n"))
 }
 
 fn most_used(briefing: &ProjectBriefing, audience: Audience) -> String {

@@ -1,0 +1,51 @@
+//! A session that leaves no hand-off has still said something last, which is better than nothing to go on from.
+
+use super::whereabouts::Whereabouts;
+use crate::config::SecretsMode;
+use crate::error::Result;
+use crate::secrets;
+use crate::vault::{Freshness, Project};
+use crate::workspace::Call;
+use crate::workspace::last_words::LastWords;
+
+/// Of a longer message so many characters are kept from its start, which says what it is about, and so many from
+/// its end, which says what remains.
+const FROM_START: usize = 300;
+const FROM_END: usize = 600;
+
+/// Keeps `message` as the last words in the caller's project, if it has one.
+pub fn keep(call: &Call, message: &str) -> Result<()> {
+    let Some(place) = Whereabouts::of_caller(call) else { return Ok(()) };
+    let Some((project, _)) = place.project(call.view()?, Freshness::Cached) else { return Ok(()) };
+    // It is masked before it is cut, since half a key has no known shape.
+    let keys = if call.caller.secrets == SecretsMode::Allow { Vec::new() } else { secrets::find(message) };
+    let words = LastWords {
+        time: jiff::Timestamp::now().as_millisecond(),
+        session: call.caller.author.session.clone(),
+        branch: place.branch(),
+        text: abridged(secrets::mask(message, &keys).trim()),
+    };
+    words.store(call, &project)
+}
+
+/// The newest in `project` that another session has left after the time `since`, those on `branch` first.
+pub(super) fn of_last_session(
+    call: &Call,
+    project: &Project,
+    branch: Option<&str>,
+    since: i64,
+) -> Option<LastWords> {
+    let all = LastWords::all(call, project).ok()?.into_iter().filter(|words| words.time > since);
+    let last = all.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
+    (last.session != call.caller.author.session).then_some(last)
+}
+
+fn abridged(message: &str) -> String {
+    let start_ends = message.char_indices().nth(FROM_START);
+    match (start_ends, message.char_indices().nth_back(FROM_END - 1)) {
+        (Some((start_ends, _)), Some((end_begins, _))) if start_ends < end_begins => {
+            format!("{} […] {}", &message[..start_ends], &message[end_begins..])
+        }
+        _ => message.to_owned(),
+    }
+}
