@@ -8,8 +8,8 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::memory::briefing::{Advice, brief_unasked};
-use crate::memory::last_words;
 use crate::memory::recall::{Cue, lesson_hash, recall};
+use crate::memory::{last_words, shown};
 use crate::reply::{self, Audience, Reply, explanation};
 use crate::search::JudgedLesson;
 use crate::text::lines;
@@ -41,7 +41,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         (Err(error), _) => return Err(error),
     };
     let context = Context::at(event, &log.events());
-    let offer = match &event.occasion {
+    let mut offer = match &event.occasion {
         _ if !is_wanted => Offer::default(),
         Occasion::Start(start) => briefing(&call, *start, &context)?,
         Occasion::Cue(_) if context.is_answered => Offer::default(),
@@ -59,6 +59,8 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
             agent: event.agent.clone(),
         })?;
     }
+    shown::record(&call, std::mem::take(&mut offer.reply.shown));
+    log.leave_showings(&call);
     Ok(offer.into_text())
 }
 

@@ -12,7 +12,7 @@ use crate::memory::shown;
 use crate::reply::{self, Audience, Reply};
 use crate::text::lines;
 use crate::vault::write::Key;
-use crate::workspace::{Call, Caller, Session, Workspace};
+use crate::workspace::{Call, Caller, Session, Workspace, hook_log};
 
 const MAX_CAUSE_CHARS: usize = 3000;
 
@@ -57,6 +57,10 @@ pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
 fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     let arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
     call.begin(key_of(tool.name, &arguments, request.key));
+    // A command that the assistant runs has its session's id, but nothing remembers what it learns.
+    if request.audience == Audience::Model {
+        hook_log::take_in_showings(call);
+    }
     if registry::is_changing(tool.name, &arguments) {
         call.workspace.config.check_writable()?;
     }

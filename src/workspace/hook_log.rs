@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
-use super::session::file_name;
+use super::session::{Showing, file_name};
 use crate::config::Config;
 use crate::deadline::FileLock;
 use crate::error::{Cannot, Result};
@@ -20,6 +20,7 @@ pub const KEPT_FOR: Duration = Duration::from_secs(14 * 86_400);
 /// In a vault's folder, beside that of the sessions.
 pub(super) const LAST_WORDS_FOLDER: &str = "last-words";
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const SHOWINGS_FOLDER: &str = "shown";
 const EVENTS_FILE: &str = "events.jsonl";
 
 /// The kinds of event that hooks act on.
@@ -78,6 +79,16 @@ impl HookLog {
         events_in(&self.folder)
     }
 
+    /// Leaves what the hook's `call` has shown of notes for the server of its session.
+    pub fn leave_showings(&self, call: &Call) {
+        for (number, showing) in call.session.reads.take_showings().iter().enumerate() {
+            let name = format!("{:020}-{number}.json", jiff::Timestamp::now().as_microsecond());
+            if let Ok(bytes) = serde_json::to_vec(showing) {
+                let _ = files::put_private(&self.folder.join(SHOWINGS_FOLDER).join(name), &bytes);
+            }
+        }
+    }
+
     /// Adds an event.
     pub fn add(&self, event: &LoggedEvent) -> Result<()> {
         let append = || {
@@ -90,6 +101,21 @@ impl HookLog {
                 .write_all(line.as_bytes())
         };
         append().cannot("keep the hooks' log")
+    }
+}
+
+/// Counts what hooks have shown the caller as read by it, so that `replace` overwrites nothing that it has not seen.
+pub fn take_in_showings(call: &Call) {
+    let Ok(session) = session_folder(call) else { return };
+    let mut left: Vec<_> = files::children(&session.join(SHOWINGS_FOLDER)).collect();
+    left.sort();
+    for file in left.iter().filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
+        if let Some(showing) =
+            fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<Showing>(&bytes).ok())
+        {
+            call.session.reads.was_shown(showing);
+        }
+        let _ = fs::remove_file(file);
     }
 }
 

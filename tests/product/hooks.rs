@@ -152,3 +152,24 @@ fn what_hooks_keep_is_removed_after_two_weeks() {
     assert!(!sandbox.session("two", &code).start("startup").contains("Long ago"));
     assert!(!kept.is_empty() && kept.iter().all(|file| !file.exists()));
 }
+
+#[test]
+fn what_a_hook_showed_counts_for_the_guard_of_replace() {
+    let (context, lessons) = ("10_projects/shop/00-context.md", "10_projects/shop/90-lessons.md");
+    let sandbox = Sandbox::shop("");
+    let session = sandbox.session("one", &sandbox.code_repo("shop", ""));
+    let mut client = sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", "one")]);
+    let replace = |path: &str| json!({ "path": path, "operation": "replace", "content": "Mine.\n" });
+
+    assert_has(&session.prompt("deduplicate webhooks"), &["event id"]);
+    sandbox.run(&["brief", "blog"], &[("CLAUDE_CODE_SESSION_ID", "one")]);
+    assert_has(&client.refused("vault_write", replace(lessons)), &["read only part"]);
+
+    session.start("startup");
+    sandbox.put(context, "# Shop\n\nNever deploy on Monday.\n");
+    assert_has(&client.refused("vault_write", replace(context)), &["has changed"]);
+    sandbox.put(context, "Never deploy on Monday.\n");
+    session.start("compact");
+    client.ok("vault_write", replace(context));
+    client.ok("vault_write", replace(lessons));
+}

@@ -12,6 +12,7 @@ use self::own_changes::OwnChanges;
 pub use self::own_changes::{GitState, OwnChange, fingerprint};
 pub(super) use self::per_note::file_name;
 use self::reads::Reads;
+pub(super) use self::reads::Showing;
 use crate::config::Config;
 use crate::platform::files;
 

@@ -52,6 +52,11 @@ impl<T: Clone + Serialize + DeserializeOwned> PerNote<T> {
         taken
     }
 
+    /// Removes and returns the values that are only in memory, by path.
+    pub fn take_unstored(&self) -> HashMap<String, T> {
+        std::mem::take(&mut self.notes.lock())
+    }
+
     fn stored(&self, path: &str) -> Option<T> {
         serde_json::from_slice(&fs::read(self.folder.as_ref()?.join(file_name(path))).ok()?).ok()
     }

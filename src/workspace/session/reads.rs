@@ -24,6 +24,13 @@ struct Line {
     changed: bool,
 }
 
+/// What another process has shown the client of one note. It is a stored format.
+#[derive(Serialize, Deserialize)]
+pub struct Showing {
+    path: String,
+    lines: Vec<Line>,
+}
+
 /// One client's reads.
 #[derive(Default)]
 pub struct Reads {
@@ -57,6 +64,24 @@ impl Reads {
     /// The client was shown an extract of `text`, which is not enough to replace it.
     pub fn saw_extract(&self, path: &NotePath, text: &str) {
         self.update(path, |known| known.or_else(|| Some(unread(text))));
+    }
+
+    /// Gives up what this process has shown, for the one that serves the client.
+    pub fn take_showings(&self) -> Vec<Showing> {
+        self.notes.take_unstored().into_iter().map(|(path, lines)| Showing { path, lines }).collect()
+    }
+
+    /// The client was given `showing`, later than all else that is known here.
+    pub fn was_shown(&self, Showing { path, lines: shown }: Showing) {
+        self.notes.update(&path, |known| {
+            let Some(known) = known else { return Some(shown) };
+            let blank = shown.iter().map(|line| Line { seen: 0, changed: false, ..*line }).collect();
+            let mut known = follow_lines(known, blank, Author::Other);
+            for (state, shown) in known.iter_mut().zip(&shown).filter(|(_, shown)| shown.seen > 0) {
+                (state.seen, state.changed) = (state.seen.max(shown.seen), false);
+            }
+            Some(known)
+        });
     }
 
     /// Whether the client has been shown any of the note.
@@ -139,7 +164,11 @@ fn unread(text: &str) -> Vec<Line> {
 
 /// What is known of the lines of `text`, which `author` made from the lines in `known`.
 fn follow(known: Vec<Line>, text: &str, author: Author) -> Vec<Line> {
-    let mut now = unread(text);
+    follow_lines(known, unread(text), author)
+}
+
+/// The same for a text of which only the unread lines are at hand.
+fn follow_lines(known: Vec<Line>, mut now: Vec<Line>, author: Author) -> Vec<Line> {
     let hashes = |lines: &[Line]| lines.iter().map(|line| line.hash).collect::<Vec<_>>();
     let (old, new) = (hashes(&known), hashes(&now));
     if old == new {
