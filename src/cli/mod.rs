@@ -50,7 +50,7 @@ enum Command {
     Log(log::Log),
     /// Take back a session's or a commit's changes, and keep all others
     Undo(tools::Undo),
-    /// Show the outbox, index, budget, workers and daemon
+    /// Show the outbox, index, hooks, budget, workers and daemon
     Status(output::Format),
     /// Build the caches now
     Index(index::Index),

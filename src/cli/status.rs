@@ -1,4 +1,4 @@
-//! `status`: the outbox, index, budget, workers and daemon at a glance.
+//! `status`: the outbox, index, hooks, budget, workers and daemon at a glance.
 
 use std::process::ExitCode;
 
@@ -11,8 +11,9 @@ use crate::daemon::announcement::Announcement;
 use crate::daemon::relay;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::hooks::{Counts, Tally};
 use crate::reply::workers::{self, Models};
-use crate::reply::{Audience, health};
+use crate::reply::{Audience, counted, health};
 use crate::workspace::{OpenVault, Workspace};
 
 pub fn run(format: &Format) -> Result<ExitCode> {
@@ -24,6 +25,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     let meaning = health::meaning(&vault.meaning_status(&deadline), Audience::Terminal);
     let daemon = daemon(&workspace);
     let status = workspace.workers.status(&deadline);
+    let tally = Tally::of(&workspace.config, vault.root());
     if format.json {
         let (month, budget) = (&status.month, status.budget);
         let paths: Vec<_> = waiting.iter().flat_map(|pending| &pending.record.paths).collect();
@@ -40,6 +42,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
             "budget": { "limit_usd": budget, "month": month.as_ref().ok(), "error": trouble },
             "workers": status.providers.iter().map(workers::provider_json).collect::<Vec<_>>(),
             "daemon": daemon,
+            "hooks": tally,
         }));
         return Ok(ExitCode::SUCCESS);
     }
@@ -59,7 +62,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     });
     output::show(&format!(
         "# {}\n- Outbox: {} waiting for a commit\n{}- Index: {index}; search by \
-         meaning: {meaning}\n{}\n- Daemon: {daemon}",
+         meaning: {meaning}\n{}\n{}\n- Daemon: {daemon}",
         vault.root().display(),
         waiting.len(),
         conflict
@@ -67,9 +70,30 @@ pub fn run(format: &Format) -> Result<ExitCode> {
             .chain(journal.unknown_records().as_ref().map(health::unknown_records))
             .map(|alert| format!("- {alert}\n"))
             .collect::<String>(),
+        hooks(&tally),
         workers::status(&status, Models::Omitted),
     ));
     Ok(ExitCode::SUCCESS)
+}
+
+fn hooks(Tally { days, sessions, briefings, prompts, files, failures }: &Tally) -> String {
+    if *sessions == 0 {
+        return format!("- Hooks: none has run in the last {days} days");
+    }
+    let mut text = format!(
+        "- Hooks, in the last {days} days: {} in {}",
+        counted(*briefings, "briefing"),
+        counted(*sessions, "session")
+    );
+    for (event, Counts { spoke, silent, offered }) in
+        [("prompt", prompts), ("file", files), ("failure", failures)]
+    {
+        text += &format!(
+            "\n  - {}: silent on {silent}, {offered} offered on {spoke}",
+            counted(spoke + silent, event)
+        );
+    }
+    text
 }
 
 fn daemon(workspace: &Workspace) -> Option<Value> {

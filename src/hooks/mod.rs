@@ -5,8 +5,10 @@ mod context;
 mod event;
 mod formats;
 mod shell;
+mod tally;
 mod tool_use;
 
 pub use self::answer::{answer, explain};
 pub use self::event::Event;
 pub use self::formats::{output_for, parse};
+pub use self::tally::{Counts, Tally};

@@ -124,6 +124,11 @@ pub fn events_of_session(call: &Call) -> Result<Vec<LoggedEvent>> {
     Ok(events_in(&session_folder(call)?))
 }
 
+/// The events of each session on the vault at `root` that is still kept.
+pub fn all_sessions(config: &Config, root: &Path) -> impl Iterator<Item = Vec<LoggedEvent>> {
+    files::children(&folder_of(config, root).join("sessions")).map(|session| events_in(&session))
+}
+
 /// Removes what hooks have kept for too long, for every vault.
 pub fn prune(config: &Config) {
     for vault in files::children(&config.data_dir.join("hooks")) {
@@ -144,7 +149,11 @@ pub fn prune(config: &Config) {
 
 /// Where hooks keep what they know of the caller's vault.
 pub(super) fn vault_folder(call: &Call) -> Result<PathBuf> {
-    Ok(call.workspace.config.data_dir.join("hooks").join(file_name(&call.view()?.root().to_string_lossy())))
+    Ok(folder_of(&call.workspace.config, call.view()?.root()))
+}
+
+fn folder_of(config: &Config, root: &Path) -> PathBuf {
+    config.data_dir.join("hooks").join(file_name(&root.to_string_lossy()))
 }
 
 fn session_folder(call: &Call) -> Result<PathBuf> {

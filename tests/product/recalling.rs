@@ -243,3 +243,19 @@ fn a_person_is_told_why_a_lesson_is_offered_or_not() {
         sandbox.run(&["hook", "--explain", "--prompt", "x"], &[("VAULT_PATH", "/absent")]);
     assert!(code == 2 && complaint.contains("Vault not found"), "{complaint}");
 }
+
+#[test]
+fn status_counts_offers_and_silences_but_no_event_twice() {
+    let (sandbox, code) = shop("");
+    let session = sandbox.session("one", &code);
+    for prompt in ["yes", "yes", "go on", RETRIES, RETRIES] {
+        session.prompt(prompt);
+    }
+    sandbox.session("two", &code).start("startup");
+    assert_has(
+        &sandbox.run(&["status"], &[]).1,
+        &["1 briefing in 2 sessions\n  - 3 prompts: silent on 2, 1 offered on 1"],
+    );
+    let status: serde_json::Value = serde_json::from_str(&sandbox.run(&["status", "--json"], &[]).1).unwrap();
+    assert_eq!(status["hooks"]["prompts"], json!({ "spoke": 1, "silent": 2, "offered": 1 }));
+}
