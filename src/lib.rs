@@ -24,6 +24,7 @@ mod platform;
 mod reply;
 mod search;
 mod secrets;
+mod setup;
 mod text;
 mod tools;
 mod trackers;

@@ -59,7 +59,10 @@ impl Init {
         {
             output::print(&format!("Until now the vault was {}, which is left as it is.", earlier.display()));
         }
-        output::print(&format!("\nRegister it with Claude Code:\n  {}", registration(&process::program())));
+        output::print(&format!(
+            "\nNext, register it and its hooks with your clients:\n  hive-vault setup\nOr register only the server, with Claude Code:\n  {}",
+            registration(&process::program())
+        ));
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -9,6 +9,7 @@ mod merge_driver;
 mod output;
 mod server;
 mod service;
+mod setup;
 mod status;
 mod sync;
 mod tools;
@@ -22,7 +23,7 @@ use crate::error::{Error, Kind, Result};
 
 /// Lasting, shared memory for coding assistants, in your own Markdown vault.
 ///
-/// With no arguments, this is an MCP server on stdin and stdout. Start with `hive-vault init`.
+/// With no arguments, this is an MCP server on stdin and stdout. Start with `hive-vault init` and `hive-vault setup`.
 #[derive(Parser)]
 #[command(name = "hive-vault", bin_name = "hive-vault", version)]
 #[command(after_help = "Exit codes: 0 success; 1 nothing found, or a fault found; 2 bad \
@@ -34,8 +35,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Make or adopt a vault, and print the line that registers it
+    /// Make or adopt a vault
     Init(init::Init),
+    /// Register the server and its hooks with your clients
+    Setup(setup::Setup),
     /// Check the setup, and say how to fix what is wrong
     Doctor,
     /// Search the notes
@@ -110,6 +113,7 @@ impl Command {
             Self::Client => server::relay(Config::load()?),
             Self::Doctor => Ok(doctor::run()),
             Self::Hook(command) => command.run(),
+            Self::Setup(command) => command.run(),
             Self::Init(command) => command.run(),
             Self::Search(command) => command.run(),
             Self::Read(command) => command.run(),

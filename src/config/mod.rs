@@ -12,7 +12,9 @@ use tracing::level_filters::LevelFilter;
 
 pub use self::save::save_vault_path;
 use self::sources::Sources;
-pub use self::sources::{account, config_file, expand, home};
+pub use self::sources::{
+    PLACE_VARIABLES, account, config_file, expand, folder_in, home, is_on_path, places_from_environment,
+};
 #[cfg(feature = "local-embeddings")]
 pub use self::sources::{hub_cache, hub_endpoint, hub_token};
 use crate::error::{Error, Result};

@@ -1,7 +1,7 @@
 //! Changes one setting in the config file, and leaves the rest as it was typed.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use super::config_file;
@@ -20,11 +20,7 @@ pub fn save_vault_path(vault: &Path) -> Result<()> {
             return Ok(());
         }
         settings["vault_path"] = toml_edit::value(path);
-        let folder = file.parent().unwrap_or(&file);
-        files::create_private_folder(folder)?;
-        let mut new = tempfile::NamedTempFile::new_in(folder)?;
-        new.write_all(settings.to_string().as_bytes())?;
-        new.as_file().sync_all()?;
+        let new = files::stage_replacement(&file, settings.to_string().as_bytes())?;
         new.persist(&file).map(drop).map_err(|error| error.error)
     };
     save().cannot(format!("save the vault's path in {}", file.display()))

@@ -165,6 +165,47 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
+/// The folder that another program's environment variable names.
+pub fn folder_in(name: &str) -> Option<PathBuf> {
+    variable(name).map(|folder| expand(&folder))
+}
+
+/// Whether a shell would find `program`.
+pub fn is_on_path(program: &str) -> bool {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let is_in = |folder: PathBuf| {
+        ["", ".exe", ".cmd"].iter().any(|ending| folder.join(format!("{program}{ending}")).is_file())
+    };
+    std::env::split_paths(&folders).any(is_in)
+}
+
+/// The variables that say where the vault and the data are.
+pub const PLACE_VARIABLES: [&str; 5] =
+    ["VAULT_PATH", "HIVE_VAULT_PATH", "HIVE_VAULT_SCOPES", "HIVE_DATA_DIR", "HIVE_CACHE_DIR"];
+
+/// Those of them that this process has and the config file does not match. A client may not have them.
+pub fn places_from_environment() -> Result<BTreeMap<String, String>> {
+    let (saved, mut places) = (read_file()?, BTreeMap::new());
+    for name in PLACE_VARIABLES {
+        let Some(value) = variable(name) else { continue };
+        let resolved = |text: &str| {
+            if name.ends_with("SCOPES") {
+                text.to_owned()
+            } else {
+                expand(text).to_string_lossy().into_owned()
+            }
+        };
+        if saved.get(name.trim_start_matches("HIVE_")).is_none_or(|saved| resolved(saved) != resolved(&value))
+        {
+            places.insert(name.to_owned(), resolved(&value));
+        }
+    }
+    if variable("HIVE_VAULT_PATH").is_some() {
+        places.remove("VAULT_PATH");
+    }
+    Ok(places)
+}
+
 /// The user's home folder.
 pub fn home() -> PathBuf {
     std::env::home_dir().unwrap_or_else(std::env::temp_dir)

@@ -28,6 +28,7 @@ mod release;
 mod searching;
 mod secrets;
 mod sessions;
+mod setting_up;
 mod support;
 mod syncing;
 mod transcripts;

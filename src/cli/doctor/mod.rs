@@ -1,17 +1,22 @@
 //! `doctor`: checks the setup, and gives the fix for whatever is wrong.
 
+mod clients;
+mod finding;
+
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use super::{init, output, server};
+use self::finding::Finding::{self, Fault, Fine, Warning};
+use super::{output, server, setup};
 use crate::commit;
 use crate::config::{self, Config};
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Hint, Result};
 use crate::git::{FileStatus, Repo};
-use crate::platform::{files, process};
+use crate::platform::files;
 use crate::reply::{Audience, counted, health};
+use crate::setup::{Client, inspect};
 use crate::vault::PRIVATE_FILE;
 use crate::vault::write::journal::Journal;
 use crate::worker::{Availability, Provider, ProviderStatus};
@@ -19,30 +24,6 @@ use crate::workspace::{Indexing, OpenVault, Workspace};
 
 /// Longer than any git command holds its lock, or any healthy commit waits.
 const STALE: Duration = Duration::from_secs(30);
-/// Where clients keep their servers, from the home folder or the working one.
-const CLIENT_FILES: [(&str, &str); 12] = [
-    ("Claude Code", ".claude.json"),
-    ("Claude Code", ".mcp.json"),
-    ("Codex", ".codex/config.toml"),
-    ("Gemini CLI", ".gemini/settings.json"),
-    ("Cursor", ".cursor/mcp.json"),
-    ("VS Code", ".vscode/mcp.json"),
-    ("VS Code", ".config/Code/User/mcp.json"),
-    ("VS Code", "Library/Application Support/Code/User/mcp.json"),
-    ("VS Code", "AppData/Roaming/Code/User/mcp.json"),
-    ("Claude Desktop", ".config/Claude/claude_desktop_config.json"),
-    ("Claude Desktop", "Library/Application Support/Claude/claude_desktop_config.json"),
-    ("Claude Desktop", "AppData/Roaming/Claude/claude_desktop_config.json"),
-];
-
-/// A fault stops something from working; a warning does not.
-enum Finding {
-    Fine(String),
-    Warning(String),
-    Fault(String),
-}
-
-use Finding::{Fault, Fine, Warning};
 
 pub fn run() -> ExitCode {
     let mut is_well = true;
@@ -63,7 +44,17 @@ pub fn run() -> ExitCode {
         Ok(config) => examine(&server::for_command_with(config), &mut report),
         Err(error) => report("settings", Err(error)),
     }
-    report("clients", Ok(clients()));
+    let launch = setup::this_program();
+    let registrations: Vec<_> = launch
+        .iter()
+        .flat_map(|launch| Client::ALL.map(|client| (client, inspect(client, launch))))
+        .collect();
+    report("clients", Ok(clients::registered(&registrations)));
+    for (client, registration) in &registrations {
+        for finding in clients::findings(*client, registration) {
+            report(client.title(), Ok(finding));
+        }
+    }
     if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
@@ -218,25 +209,5 @@ fn outbox(journal: &Journal) -> Finding {
             Warning(health::unknown_records(&records))
         }
         (None, false) => Fine(format!("{} waiting", waiting.len())),
-    }
-}
-
-fn clients() -> Finding {
-    // As a command or an argument: clients also list the folders that they were started in.
-    let entry = regex::Regex::new(r#"command"?\s*[:=]\s*["'][^"']*hive-vault|"hive-vault"\s*[,\]]"#)
-        .expect("a constant pattern");
-    let names_us = |file: &str| {
-        [config::home().join(file), file.into()]
-            .iter()
-            .filter_map(|path| files::read_settings(path))
-            .any(|text| entry.is_match(&text))
-    };
-    let mut registered: Vec<_> =
-        CLIENT_FILES.iter().filter(|(_, file)| names_us(file)).map(|(client, _)| *client).collect();
-    registered.dedup();
-    if registered.is_empty() {
-        Warning(format!("none has hive-vault registered. Run: {}", init::registration(&process::program())))
-    } else {
-        Fine(registered.join(", "))
     }
 }

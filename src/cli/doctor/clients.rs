@@ -1,0 +1,80 @@
+//! Checks what clients' settings have of the server and the hooks.
+
+use clap::ValueEnum;
+
+use super::finding::Finding::{self, Fault, Fine, Warning};
+use crate::cli::init;
+use crate::config;
+use crate::platform::{files, process};
+use crate::reply::counted;
+use crate::setup::{Client, Flaw, Registration};
+
+/// Where clients keep their servers, from the home folder or the working one.
+const CLIENT_FILES: [(&str, &str); 12] = [
+    ("Claude Code", ".claude.json"),
+    ("Claude Code", ".mcp.json"),
+    ("Codex", ".codex/config.toml"),
+    ("Gemini CLI", ".gemini/settings.json"),
+    ("Cursor", ".cursor/mcp.json"),
+    ("VS Code", ".vscode/mcp.json"),
+    ("VS Code", ".config/Code/User/mcp.json"),
+    ("VS Code", "Library/Application Support/Code/User/mcp.json"),
+    ("VS Code", "AppData/Roaming/Code/User/mcp.json"),
+    ("Claude Desktop", ".config/Claude/claude_desktop_config.json"),
+    ("Claude Desktop", "Library/Application Support/Claude/claude_desktop_config.json"),
+    ("Claude Desktop", "AppData/Roaming/Claude/claude_desktop_config.json"),
+];
+
+/// Which clients have the server, through `setup` or by hand.
+pub fn registered(registrations: &[(Client, Registration)]) -> Finding {
+    // As a command or an argument: clients also list the folders that they were started in.
+    let entry = regex::Regex::new(r#"command"?\s*[:=]\s*["'][^"']*hive-vault|"hive-vault"\s*[,\]]"#)
+        .expect("a constant pattern");
+    let names_us = |file: &str| {
+        [config::home().join(file), file.into()]
+            .iter()
+            .filter_map(|path| files::read_settings(path))
+            .any(|text| entry.is_match(&text))
+    };
+    let mut registered: Vec<_> =
+        CLIENT_FILES.iter().filter(|(_, file)| names_us(file)).map(|(client, _)| *client).collect();
+    registered.extend(registrations.iter().filter(|(_, own)| own.exists()).map(|(client, _)| client.title()));
+    registered.sort_unstable();
+    registered.dedup();
+    if registered.is_empty() {
+        Warning(format!(
+            "none has hive-vault registered. Run `hive-vault setup`, or for the server alone: {}",
+            init::registration(&process::program())
+        ))
+    } else {
+        Fine(registered.join(", "))
+    }
+}
+
+/// Nothing for a client that has nothing of ours.
+pub fn findings(client: Client, registration: &Registration) -> Vec<Finding> {
+    let name = client.to_possible_value().unwrap_or_default();
+    let fix = format!("Run `hive-vault setup {}`.", name.get_name());
+    let finding = |flaw: &Flaw| match flaw {
+        Flaw::Unreadable(path, error) => {
+            Warning(format!("{} cannot be checked. {}", path.display(), error.cause))
+        }
+        Flaw::NoSuchProgram(path) if path.contains(['/', '\\']) => {
+            Fault(format!("it runs {path}, which is not there. {fix}"))
+        }
+        // The client may have another PATH than this process.
+        Flaw::NoSuchProgram(name) => Warning(format!("it runs {name}, which is not on this PATH. {fix}")),
+        Flaw::NoServer => Warning(format!("it has the hooks, but not the server. {fix}")),
+        Flaw::NoHooksOn(events) => Warning(format!("it has no hook on {}. {fix}", events.join(", "))),
+        Flaw::HooksOff(setting) => {
+            Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))
+        }
+    };
+    match registration {
+        Registration { flaws, .. } if !flaws.is_empty() => flaws.iter().map(finding).collect(),
+        Registration { has_plugin: true, .. } => vec![Fine("the plugin".to_owned())],
+        Registration { has_server: false, .. } => Vec::new(),
+        Registration { hooks: 0, .. } => vec![Fine("the server".to_owned())],
+        Registration { hooks, .. } => vec![Fine(format!("the server and {}", counted(*hooks, "hook")))],
+    }
+}

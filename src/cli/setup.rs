@@ -1,0 +1,103 @@
+//! `setup`: registers the server and the hooks with clients, and says what it did to each file.
+
+use std::process::ExitCode;
+
+use super::output;
+use crate::config::{self, Config};
+use crate::error::{Error, Result};
+use crate::platform::process;
+use crate::setup::{self, Aim, Client, Launch, Part, Step};
+
+#[derive(clap::Args)]
+pub struct Setup {
+    /// [default: those that are installed]
+    #[arg(value_name = "CLIENT")]
+    clients: Vec<Client>,
+    /// Only show what would change
+    #[arg(long)]
+    dry_run: bool,
+    /// Take the server and the hooks out again
+    #[arg(long)]
+    remove: bool,
+}
+
+impl Setup {
+    pub fn run(self) -> Result<ExitCode> {
+        let (aim, launch) = match self.remove {
+            true => (Aim::Remove, this_program()?),
+            false => (Aim::Add, Launch { variables: config::places_from_environment()?, ..this_program()? }),
+        };
+        let vault = if self.remove { None } else { Some(Config::load()?.vault) };
+        let is_chosen = |client: &Client| {
+            if self.clients.is_empty() { client.is_installed() } else { self.clients.contains(client) }
+        };
+        let clients: Vec<_> = Client::ALL.into_iter().filter(is_chosen).collect();
+        if clients.is_empty() {
+            output::remark("No client was found. Name one: claude, codex, gemini, cursor or claude-desktop.");
+            return Ok(ExitCode::FAILURE);
+        }
+        let (mut is_complete, mut has_changed) = (true, false);
+        for client in clients {
+            output::show(&format!("# {}", client.title()));
+            for step in setup::plan(client, aim, &launch) {
+                let outcome = if self.dry_run { step.check() } else { step.take() };
+                is_complete &= outcome.is_ok();
+                has_changed |= outcome.is_ok() && !step.parts.is_empty() && !self.dry_run;
+                output::show(&match outcome {
+                    Ok(()) => self.describe(client, &step),
+                    Err(error) => {
+                        format!("[error] {} is left alone. {}", step.path.display(), output::describe(&error))
+                    }
+                });
+            }
+        }
+        if has_changed {
+            output::print("\nIt holds from each client's next start.");
+        }
+        if let Some(vault) = vault.filter(|vault| !vault.is_dir()) {
+            output::print(&format!(
+                "There is no vault at {} yet. Make or adopt one with `hive-vault init <folder>`.",
+                vault.display()
+            ));
+        }
+        Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn describe(&self, client: Client, step: &Step) -> String {
+        let verb = match (self.dry_run, self.remove) {
+            (false, false) => "Registered",
+            (false, true) => "Removed",
+            (true, false) => "Would register",
+            (true, true) => "Would remove",
+        };
+        let mut text = format!("{}:", step.path.display());
+        for part in &step.parts {
+            text += &match part {
+                Part::Server(_) if self.remove => format!("\n  {verb} the server."),
+                Part::Hooks(..) if self.remove => format!("\n  {verb} the hooks."),
+                Part::Server(program) => format!("\n  {verb} the server: {program}"),
+                Part::Hooks(command, events) => {
+                    format!("\n  {verb} hooks on {}: {command}", events.join(", "))
+                }
+            };
+            if client == Client::Codex && matches!(part, Part::Hooks(..)) && !self.remove {
+                text += "\n  Codex runs them once you have trusted them with /hooks.";
+            }
+        }
+        if step.parts.is_empty() {
+            text += if self.remove { " nothing to remove." } else { " already set up." };
+        }
+        text
+    }
+}
+
+/// This program, without any settings.
+pub fn this_program() -> Result<Launch> {
+    let program = process::program().into_os_string().into_string().map_err(|_| {
+        Error::refused(
+            "This program's path is not UTF-8, which clients' settings must be.",
+            "Move it to another folder.",
+        )
+    })?;
+    Ok(Launch { program, variables: Default::default() })
+}

@@ -1,0 +1,98 @@
+//! Whether a client's settings will bring up the server and the hooks.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::clients::Client;
+use super::hook_entries;
+use super::server_entry::{self, Launch};
+use super::settings_file::SettingsFile;
+use crate::error::Error;
+
+/// What a client's settings have of ours.
+#[derive(Default)]
+pub struct Registration {
+    /// Whether they have the server.
+    pub has_server: bool,
+    /// On how many events they run the hook.
+    pub hooks: usize,
+    /// Whether our plugin is on, which brings both.
+    pub has_plugin: bool,
+    /// What keeps them from working.
+    pub flaws: Vec<Flaw>,
+}
+
+/// Something wrong in a client's settings.
+pub enum Flaw {
+    /// This file cannot be read.
+    Unreadable(PathBuf, Error),
+    /// They name this program, which is not there.
+    NoSuchProgram(String),
+    /// They have hooks, but not the server.
+    NoServer,
+    /// They have no hook on these events.
+    NoHooksOn(Vec<&'static str>),
+    /// This setting turns all hooks off.
+    HooksOff(&'static str),
+}
+
+impl Registration {
+    /// Whether anything of ours is there.
+    pub fn exists(&self) -> bool {
+        self.has_server || self.hooks > 0 || self.has_plugin
+    }
+
+    fn read(&mut self, path: &Path) -> Value {
+        SettingsFile::read(path).map(|file| file.value).unwrap_or_else(|error| {
+            self.flaws.push(Flaw::Unreadable(path.to_owned(), error));
+            Value::Null
+        })
+    }
+}
+
+/// What the settings of `client` have of the program in `launch`, or of another copy.
+pub fn inspect(client: Client, launch: &Launch) -> Registration {
+    let mut found = Registration::default();
+    let servers = found.read(&client.servers_file());
+    let settings = match client.hooks_file() {
+        Some(path) if path != client.servers_file() => found.read(&path),
+        _ => servers.clone(),
+    };
+    let entry = server_entry::find(&servers[client.servers_key()], launch);
+    let mut programs =
+        Vec::from_iter(entry.and_then(|(_, entry)| entry["command"].as_str()).map(str::to_owned));
+    let mut unhooked = Vec::new();
+    for event in client.events() {
+        match hook_entries::program_on(&settings, &event, launch) {
+            Some(program) => programs.push(program),
+            None => unhooked.push(event.name),
+        }
+    }
+    let mut plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
+    found.has_plugin = plugins.any(|(name, is_on)| name.starts_with("hive-vault@") && *is_on == true);
+    (found.has_server, found.hooks) = (entry.is_some(), client.events().len() - unhooked.len());
+    if !found.exists() {
+        return found;
+    }
+
+    programs.extend(found.has_plugin.then(|| "hive-vault".to_owned()));
+    found.flaws.extend(
+        programs.into_iter().find(|program| !server_entry::can_run(program)).map(Flaw::NoSuchProgram),
+    );
+    if !found.has_plugin && !found.has_server {
+        found.flaws.push(Flaw::NoServer);
+    }
+    if !found.has_plugin && !unhooked.is_empty() {
+        found.flaws.push(Flaw::NoHooksOn(unhooked));
+    }
+    let switches = [
+        ("disableAllHooks", settings["disableAllHooks"] == true),
+        ("hooksConfig.enabled", settings["hooksConfig"]["enabled"] == false),
+        ("features.hooks", servers["features"]["hooks"] == false),
+    ];
+    found
+        .flaws
+        .extend(switches.into_iter().filter(|(_, is_off)| *is_off).map(|(name, _)| Flaw::HooksOff(name)));
+    found
+}

@@ -1,0 +1,16 @@
+//! Registers the server and the hooks in clients' own settings. What a file should say is worked out on its value,
+//! and `json_text.rs` or `toml_text.rs` then changes as few of its bytes as that takes.
+
+mod clients;
+mod hook_entries;
+mod inspection;
+mod json_text;
+mod plan;
+mod server_entry;
+mod settings_file;
+mod toml_text;
+
+pub use self::clients::Client;
+pub use self::inspection::{Flaw, Registration, inspect};
+pub use self::plan::{Aim, Part, Step, plan};
+pub use self::server_entry::Launch;

@@ -1,0 +1,172 @@
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_hive-vault");
+const ALL: [&str; 6] = ["setup", "claude", "codex", "gemini", "cursor", "claude-desktop"];
+
+impl Sandbox {
+    fn put_setting(&self, path: &str, text: impl AsRef<[u8]>) {
+        self.put(&format!("../home/{path}"), text);
+    }
+
+    fn setting(&self, path: &str) -> String {
+        self.text(&format!("../home/{path}"))
+    }
+
+    fn json_setting(&self, path: &str) -> Value {
+        serde_json::from_str(&self.setting(path)).unwrap()
+    }
+}
+
+#[test]
+fn other_settings_keep_every_byte_through_setup_and_removal() {
+    let sandbox = Sandbox::shop("");
+    let files = [
+        (".claude.json", "{\"numStartups\":3,\"big\":12345678901234567890123}"),
+        (
+            ".claude/settings.json",
+            "{\n\t\"hooks\": {\n\t\t\"Stop\": [{ \"hooks\": [{ \"command\": \"say done\" }] }]\n\t}\n}\n",
+        ),
+        (".codex/config.toml", "# Mine\r\nmodel = \"x\"\r\n\r\n[mcp_servers.other]\r\ncommand = \"y\""),
+        (
+            ".gemini/settings.json",
+            "\u{feff}{\r\n  // Dark is best.\r\n  \"theme\": \"dark\", // really\r\n}\r\n",
+        ),
+        (".cursor/hooks.json", "{ \"version\": 1, \"hooks\": { \"stop\": [] } }"),
+    ];
+    for (path, text) in files {
+        sandbox.put_setting(path, text);
+    }
+    let texts = || files.map(|(path, _)| sandbox.setting(path));
+    let before = texts();
+    assert_has(&sandbox.run(&[&ALL[..], &["--dry-run"]].concat(), &[]).1, &["Would register the server"]);
+    assert!(texts() == before && !sandbox.home.join(".codex/hooks.json").exists());
+
+    assert_eq!(sandbox.run(&ALL, &[]).0, 0);
+    let once = texts();
+    assert!(once.iter().all(|text| text.contains(PROGRAM)), "{once:?}");
+    assert!(!sandbox.run(&ALL, &[]).1.contains("Registered") && texts() == once);
+    assert_has(
+        &sandbox.run(&["doctor"], &[]).1,
+        &["[ok] Claude Code: the server and 5 hooks", "[ok] Cursor: the server and 3"],
+    );
+
+    assert_eq!(sandbox.run(&["setup", "--remove"], &[]).0, 0);
+    assert_eq!(texts(), before);
+    assert_eq!(sandbox.setting(".codex/hooks.json"), "{}\n");
+}
+
+#[test]
+fn each_client_gets_its_own_form() {
+    let sandbox = Sandbox::shop("");
+    sandbox.run(&["init"], &[]);
+    sandbox.run(&ALL, &[]);
+    let entry = json!({ "command": PROGRAM, "env": { "HIVE_SECRETS": "mask" } });
+    for file in [".claude.json", ".gemini/settings.json", ".cursor/mcp.json"] {
+        assert_eq!(sandbox.json_setting(file)["mcpServers"]["hive"], entry);
+    }
+    assert_has(
+        &sandbox.setting(".codex/config.toml"),
+        &["[mcp_servers.hive]\n", "env = { HIVE_SECRETS = \"mask\" }"],
+    );
+    let line = format!("{PROGRAM} hook");
+    let hook = |file, event: &str| sandbox.json_setting(file)["hooks"][event][0]["hooks"][0].clone();
+    assert_eq!(
+        hook(".claude/settings.json", "Stop"),
+        json!({ "type": "command", "command": PROGRAM, "args": ["hook"], "timeout": 5 })
+    );
+    assert_eq!(
+        hook(".codex/hooks.json", "Stop"),
+        json!({ "type": "command", "command": line, "timeout": 5 })
+    );
+    assert_eq!(hook(".gemini/settings.json", "BeforeAgent")["timeout"], 5000);
+    let cursors = sandbox.json_setting(".cursor/hooks.json");
+    assert_eq!(
+        (&cursors["version"], &cursors["hooks"]["sessionStart"]),
+        (&json!(1), &json!([{ "command": line }]))
+    );
+}
+
+#[test]
+fn an_earlier_entry_keeps_its_settings_and_shares_its_vault_with_the_hooks() {
+    let sandbox = Sandbox::shop("");
+    let env = json!({ "VAULT_PATH": "/my notes", "HIVE_WORKER_API_KEY": "k" });
+    let entry = json!({ "command": "uvx", "args": ["--upgrade", "hive-vault", "client"], "env": env });
+    sandbox.put_setting(".claude.json", json!({ "mcpServers": { "notes": entry } }).to_string());
+    let hooks = json!([{ "command": "hive-vault brief" }, { "command": "date" }]);
+    sandbox.put_setting(
+        ".claude/settings.json",
+        json!({ "hooks": { "SessionStart": [{ "hooks": hooks }] } }).to_string(),
+    );
+    sandbox.run(&["setup", "claude"], &[]);
+    assert_eq!(
+        sandbox.json_setting(".claude.json")["mcpServers"],
+        json!({ "notes": { "command": PROGRAM, "args": ["client"], "env": env } })
+    );
+    let groups = &sandbox.json_setting(".claude/settings.json")["hooks"]["SessionStart"];
+    assert_eq!(groups[0], json!({ "hooks": [{ "command": "date" }] }));
+    assert_eq!(groups[1]["hooks"][0]["args"], json!(["hook", "--env", "VAULT_PATH=/my notes"]));
+}
+
+#[test]
+fn a_hooks_line_runs_from_any_folder_of_the_program_with_no_environment() {
+    let sandbox = Sandbox::shop("");
+    let link = sandbox.home.join("it's $HOME; here/hive-vault");
+    fs::create_dir(link.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(PROGRAM, &link).unwrap();
+    assert!(sandbox.command(&link).args(["setup", "cursor"]).output().unwrap().status.success());
+    let line = sandbox.json_setting(".cursor/hooks.json")["hooks"]["sessionStart"][0]["command"].clone();
+    let event =
+        json!({ "hook_event_name": "sessionStart", "workspace_roots": [sandbox.code_repo("shop", "")] });
+    let script = format!("echo '{event}' | {}", line.as_str().unwrap());
+    let said = sandbox.command("sh").env_remove("VAULT_PATH").args(["-c", &script]).output().unwrap().stdout;
+    assert_has(&String::from_utf8(said).unwrap(), &["Friday"]);
+
+    fs::remove_file(&link).unwrap();
+    let (code, report) = sandbox.run(&["doctor"], &[]);
+    assert!(code == 1 && report.contains("which is not there. Run `hive-vault setup cursor`."), "{report}");
+    sandbox.run(&["setup", "cursor"], &[]);
+    assert!(!sandbox.setting(".cursor/hooks.json").contains("here/") && sandbox.run(&["doctor"], &[]).0 == 0);
+}
+
+#[test]
+fn a_file_that_is_not_understood_is_left_alone_and_named() {
+    let another =
+        json!({ "mcpServers": { "hive": { "command": "sh", "args": ["apache-hive"] } } }).to_string();
+    for text in [
+        &b"{\"a\": 1"[..],
+        b"[]",
+        b"{\"a\": \"\xff\"}",
+        b"{\"mcpServers\": []}",
+        b"{\"hooks\": {\"AfterTool\": 1}}",
+        another.as_bytes(),
+    ] {
+        let sandbox = Sandbox::without_git("");
+        sandbox.put_setting(".gemini/settings.json", text);
+        let (code, report) = sandbox.run(&["setup", "gemini", "cursor"], &[]);
+        assert!(code == 1 && report.contains(".gemini/settings.json is left alone."), "{report}");
+        sandbox.run(&["setup", "gemini", "--remove"], &[]);
+        assert_eq!(fs::read(sandbox.home.join(".gemini/settings.json")).unwrap(), text);
+        assert!(sandbox.setting(".cursor/mcp.json").contains(PROGRAM));
+    }
+}
+
+#[test]
+fn a_linked_file_stays_a_link_with_its_mode_in_the_folder_that_its_client_is_given() {
+    let sandbox = Sandbox::without_git("");
+    sandbox.put_setting("dotfiles/config.toml", "");
+    let (real, folder) = (sandbox.home.join("dotfiles/config.toml"), sandbox.home.join("elsewhere"));
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    fs::create_dir(&folder).unwrap();
+    std::os::unix::fs::symlink(&real, folder.join("config.toml")).unwrap();
+    let report = sandbox.run(&["setup"], &[("CODEX_HOME", folder.to_str().unwrap()), ("PATH", "")]).1;
+    assert!(report.starts_with("# Codex\n") && report.matches("\n#").count() == 0, "{report}");
+    assert!(
+        folder.join("config.toml").is_symlink() && sandbox.setting("dotfiles/config.toml").contains(PROGRAM)
+    );
+    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
