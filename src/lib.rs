@@ -14,6 +14,7 @@ mod error;
 mod fail_point;
 mod git;
 mod hooks;
+mod import;
 mod json_survey;
 mod logging;
 mod markdown;

@@ -2,6 +2,7 @@
 
 mod doctor;
 mod hook;
+mod import;
 mod index;
 mod init;
 mod log;
@@ -39,6 +40,8 @@ enum Command {
     Init(init::Init),
     /// Register the server and its hooks with your clients
     Setup(setup::Setup),
+    /// Copy ADRs, a CLAUDE.md or other Markdown into a project
+    Import(import::Import),
     /// Check the setup, and say how to fix what is wrong
     Doctor,
     /// Search the notes
@@ -114,6 +117,7 @@ impl Command {
             Self::Doctor => Ok(doctor::run()),
             Self::Hook(command) => command.run(),
             Self::Setup(command) => command.run(),
+            Self::Import(command) => command.run(),
             Self::Init(command) => command.run(),
             Self::Search(command) => command.run(),
             Self::Read(command) => command.run(),

@@ -35,6 +35,8 @@ pub enum Subject<'a> {
     Retract { project: &'a str, title: &'a str },
     /// Lessons were recorded.
     Lessons { project: &'a str, titles: &'a str },
+    /// Files from outside the vault were copied into a project.
+    Import { project: &'a str },
 }
 
 impl Display for Subject<'_> {
@@ -51,6 +53,7 @@ impl Display for Subject<'_> {
             Self::Revert(target) => write!(f, "vault: revert {target}"),
             Self::Retract { project, title } => write!(f, "vault: retract a lesson of {project} — {title}"),
             Self::Lessons { project, titles } => write!(f, "vault: capture_lesson {project} — {titles}"),
+            Self::Import { project } => write!(f, "vault: import into {project}"),
         }
     }
 }

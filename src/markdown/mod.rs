@@ -6,6 +6,7 @@ pub mod document;
 pub mod frontmatter;
 pub mod handoffs;
 pub mod headings;
+pub mod import_mark;
 mod joining;
 pub mod lesson_files;
 pub mod lesson_format;

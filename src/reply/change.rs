@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::page::rows_within;
 use super::plurals::counted;
-use super::{captured, revert};
+use super::{captured, import, revert};
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
 use crate::markdown::handoffs;
@@ -22,21 +22,31 @@ pub(super) fn text(changed: &Changed) -> String {
             format!("{reply}\n(Already applied under this idempotency_key; not repeated.)")
         }
     };
-    let is_revert =
-        matches!(&changed.origin, Origin::ThisCall(done) if matches!(done.summary, Summary::Reverted(_)));
-    if is_revert && !changed.unfollowed.is_empty() {
-        text += &format!(
-            "\nNot reverted after all, since another program was changing them: {}",
-            lines::shorten(&changed.unfollowed.join(", "), 1000)
-        );
-    } else if !changed.unfollowed.is_empty() {
-        text += &format!(
-            "\nThe links in {} could not be updated, since another program was changing them; \
-             check them with view=links.",
-            lines::shorten(&changed.unfollowed.join(", "), 1000)
-        );
+    if !changed.unfollowed.is_empty() {
+        text += &unfollowed(changed);
     }
     format!("{text}\n{}", last_lines(&changed.commit))
+}
+
+/// A further line on the notes that another program was saving while the change landed.
+fn unfollowed(changed: &Changed) -> String {
+    let notes = lines::shorten(&changed.unfollowed.join(", "), 1000);
+    let summary = match &changed.origin {
+        Origin::ThisCall(done) => Some(&done.summary),
+        Origin::EarlierCall(_) => None,
+    };
+    match summary {
+        Some(Summary::Reverted(_)) => {
+            format!("\nNot reverted after all, since another program was changing them: {notes}")
+        }
+        Some(Summary::Imported(_)) => {
+            format!("\nNot imported after all, since another program was changing them: {notes}")
+        }
+        _ => format!(
+            "\nThe links in {notes} could not be updated, since another program was changing them; \
+             check them with view=links."
+        ),
+    }
 }
 
 /// What a change did.
@@ -59,6 +69,7 @@ pub fn describe(done: &Done) -> String {
             format!("Lesson retracted: '{title}'. It stays in {path}, marked, and leaves the briefing.")
         }
         Summary::HandedOff { path, replaced_own, dropped } => handed_off(path, *replaced_own, *dropped),
+        Summary::Imported(done) => import::done(done),
         Summary::Lessons(offered) => captured::offered(offered),
     };
     if let Some(Outside { path, project }) = &done.outside {

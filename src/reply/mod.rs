@@ -11,6 +11,7 @@ pub mod explanation;
 pub mod health;
 mod hints;
 mod history;
+mod import;
 mod links;
 mod listing;
 pub mod log;

@@ -5,8 +5,9 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, captured, change, delegated, health, listing, reading, revert, search};
+use super::{briefing, captured, change, delegated, health, import, listing, reading, revert, search};
 use crate::error::Result;
+use crate::import::Imported;
 use crate::memory::answer::Answer;
 use crate::memory::briefing::Briefing;
 use crate::memory::delegate::Delegated;
@@ -40,6 +41,8 @@ pub enum Outcome<'a> {
     Changed(Changed),
     /// What a revert would do.
     RevertPreview(Revert),
+    /// Files were offered to a project.
+    Imported(Imported),
     /// Lessons were offered to a project.
     Captured(Captured),
     /// A worker's reply or summary.
@@ -65,9 +68,11 @@ impl Outcome<'_> {
                 Reply::of(format!("# Worker Status\n{}", workers::status(&status, models)))
             }
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
-            Self::Changed(changed) | Self::Captured(Captured::Saved(changed)) => {
-                Reply::of(change::text(&changed))
-            }
+            Self::Changed(changed)
+            | Self::Imported(Imported::Saved(changed))
+            | Self::Captured(Captured::Saved(changed)) => Reply::of(change::text(&changed)),
+            Self::Imported(Imported::NothingNew(nothing)) => Reply::of(import::done(&nothing)),
+            Self::Imported(Imported::Preview(preview)) => Reply::of(import::preview(&preview)),
             Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
             Self::Captured(Captured::NotSaved(offered)) => Reply::of(format!(
                 "{}\n{}",

@@ -289,24 +289,34 @@ fn other_spellings(name: &str) -> Vec<String> {
     others
 }
 
+/// `name`, or one close to it that a folder can have, or a note before its extension.
+pub fn usable_name(name: &str) -> String {
+    let name = name.replace(is_forbidden_in_names, "-").replace("%%", "-");
+    let name = name[..name.floor_char_boundary(230)].trim_matches(['.', ' ']);
+    if name.is_empty() || check_name(name).is_err() { format!("_{name}") } else { name.to_owned() }
+}
+
+fn is_forbidden_in_names(c: char) -> bool {
+    c.is_control() || r#"\:*?"<>|#^[]"#.contains(c)
+}
+
 fn check_name(name: &str) -> Result<()> {
     let device = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
     let is_port = device
         .strip_prefix("COM")
         .or_else(|| device.strip_prefix("LPT"))
         .is_some_and(|rest| rest.len() == 1 && rest.as_bytes()[0].is_ascii_digit());
-    let fault =
-        if name.contains(|c: char| c.is_control() || r#"\:*?"<>|#^[]"#.contains(c)) || name.contains("%%") {
-            r#"it holds one of \ : * ? " < > | # ^ [ ] %% or a control character"#
-        } else if name.ends_with(['.', ' ']) || name.starts_with(' ') || stem(name).ends_with(' ') {
-            "it starts or ends with a space, or ends with a dot"
-        } else if is_port || ["CON", "PRN", "AUX", "NUL"].contains(&device.as_str()) {
-            "Windows reserves it for a device"
-        } else if name.len() > 255 {
-            "it is over 255 bytes"
-        } else {
-            return Ok(());
-        };
+    let fault = if name.contains(is_forbidden_in_names) || name.contains("%%") {
+        r#"it holds one of \ : * ? " < > | # ^ [ ] %% or a control character"#
+    } else if name.ends_with(['.', ' ']) || name.starts_with(' ') || stem(name).ends_with(' ') {
+        "it starts or ends with a space, or ends with a dot"
+    } else if is_port || ["CON", "PRN", "AUX", "NUL"].contains(&device.as_str()) {
+        "Windows reserves it for a device"
+    } else if name.len() > 255 {
+        "it is over 255 bytes"
+    } else {
+        return Ok(());
+    };
     Err(Error::refused(
         format!(
             "Obsidian or Windows cannot hold the name '{}': {fault}.",

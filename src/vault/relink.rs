@@ -163,10 +163,15 @@ fn with_leading_dot(relative: &str) -> String {
 /// `text` with each link that `swaps` names respelt in its own style.
 pub fn apply(text: &str, swaps: &[Swap]) -> String {
     let targets: HashMap<_, _> = swaps.iter().map(|(old, new)| (old.as_str(), new)).collect();
+    respell_each(text, |link| targets.get(key(link).as_str()).map(ToString::to_string))
+}
+
+/// `text` with each link for which there is a `new_target` respelt in its own style.
+pub fn respell_each(text: &str, new_target: impl Fn(&Link) -> Option<String>) -> String {
     let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
     for link in links_in(text) {
-        if let Some(target) = targets.get(key(&link).as_str()) {
-            edited.extend([&text[copied..link.span.start], &link.spell(target)]);
+        if let Some(target) = new_target(&link) {
+            edited.extend([&text[copied..link.span.start], &link.spell(&target)]);
             copied = link.span.end;
         }
     }
@@ -183,11 +188,13 @@ fn links_in(text: &str) -> Vec<Link> {
     links::of(text, &frontmatter, &outline)
 }
 
-fn without_extension(path: &str) -> &str {
+/// `path` without the extension of a note.
+pub fn without_extension(path: &str) -> &str {
     &path[..path.len() - (file_name(path).len() - stem(path).len())]
 }
 
-fn relative_path(folder: &str, path: &str) -> String {
+/// The way from `folder` to `path`.
+pub fn relative_path(folder: &str, path: &str) -> String {
     let folder: Vec<_> = folder.split('/').filter(|part| !part.is_empty()).collect();
     let parts: Vec<_> = path.split('/').collect();
     let shared = folder.iter().zip(&parts[..parts.len() - 1]).take_while(|(a, b)| a == b).count();

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::call::Call;
 use super::session::GitState;
 use super::summary::{Done, Outside, Summary};
-use crate::commit::CommitStatus;
+use crate::commit::{CommitStatus, Held};
 use crate::error::{Error, Result};
 use crate::git::{Attribution, CommitId};
 use crate::trackers::Access;
@@ -136,6 +136,12 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<Option<(CommitId,
     let Some((commit, mut paths)) = made else { return Ok(None) };
     paths.retain(|path| !committer.vault.is_private(path));
     Ok((!paths.is_empty()).then_some((commit, paths.len())))
+}
+
+/// Commits the changes that a killed process left waiting, unless another process is at it.
+pub fn commit_leftovers(call: &Call) -> Result<()> {
+    call.workspace.config.check_writable()?;
+    call.view()?.open.committer(call.deadline).map_or(Ok(()), |committer| committer.reconcile(Held::Leave))
 }
 
 fn write_once(

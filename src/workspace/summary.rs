@@ -55,6 +55,42 @@ pub enum Summary {
     HandedOff { path: NotePath, replaced_own: bool, dropped: usize },
     /// Lessons were offered to a project.
     Lessons(OfferedLessons),
+    /// Files from outside the vault were copied into a project.
+    Imported(Import),
+}
+
+/// What became of the files of an import.
+#[derive(Default)]
+pub struct Import {
+    /// The project's slug.
+    pub project: String,
+    /// The new notes.
+    pub added: Vec<String>,
+    /// The notes that follow their changed originals.
+    pub updated: Vec<String>,
+    /// How many files are as they were at their last import.
+    pub unchanged: usize,
+    /// The others, each by its own name or its note's.
+    pub left: Vec<(String, WhyLeft)>,
+}
+
+/// Why a file is not imported.
+#[derive(Clone)]
+pub enum WhyLeft {
+    /// It has changed, and its copy has been edited.
+    BothChanged,
+    /// The note in its place is not marked as its copy.
+    NotMarked,
+    /// Its copy was deleted.
+    Deleted,
+    /// It is a symbolic link in a folder.
+    IsLink,
+    /// No note may be so large.
+    TooLarge,
+    /// Its bytes cannot be decoded.
+    NotText,
+    /// It cannot be read, for this cause.
+    Unreadable(String),
 }
 
 /// What became of a note's properties.
@@ -164,6 +200,7 @@ impl Summary {
                 ..
             } => Subject::Restore { path: path.as_str(), version },
             Self::Retracted { project, .. } => Subject::Retract { project, title: &self.title() },
+            Self::Imported(import) => Subject::Import { project: &import.project },
             Self::Reverted(revert) => return revert.message(),
             Self::Lessons(offered) => Subject::Lessons { project: &offered.project, titles: &self.title() },
         };
@@ -184,6 +221,7 @@ impl Summary {
             Self::HandedOff { .. } => "handoff",
             Self::Retracted { .. } => "retract",
             Self::Reverted(_) => "revert",
+            Self::Imported(_) => "import",
         }
     }
 

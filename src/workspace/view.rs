@@ -35,7 +35,8 @@ const READ_PATIENCE: Duration = Duration::from_millis(250);
 pub struct View<'a> {
     pub(super) open: OpenVault<'a>,
     workspace: &'a Workspace,
-    deadline: &'a Deadline,
+    /// When its reader must be done.
+    pub deadline: &'a Deadline,
     /// Taken when it is first needed, so that reading one note never waits for the catalog.
     snapshot: OnceLock<Arc<Snapshot>>,
 }

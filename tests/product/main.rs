@@ -16,6 +16,7 @@ mod git_setups;
 mod handing_off;
 mod history;
 mod hooks;
+mod importing;
 mod learning;
 mod lessons;
 mod links;

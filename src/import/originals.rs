@@ -1,0 +1,179 @@
+//! Finds and reads the files that are to be imported.
+
+use std::collections::HashSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::config;
+use crate::error::{Cannot, Error, Result};
+use crate::git::{RemoteName, WorkTree};
+use crate::platform::files;
+use crate::vault::{MAX_NOTE_BYTES, is_note_name};
+use crate::workspace::View;
+use crate::workspace::summary::WhyLeft;
+
+const MAX_FILES: usize = 2000;
+const MAX_BYTES: usize = 50 << 20;
+
+/// A Markdown file outside the vault.
+pub(super) struct Original {
+    /// Where it is, with the symbolic links among its folders resolved.
+    pub file: PathBuf,
+    /// The top of its repository, from which a link that starts with `/` counts.
+    pub top: Option<PathBuf>,
+    /// What a repeat knows it by. A file in a repository has the same one in every clone.
+    pub name: String,
+    /// The end of `name`, which is the path that its copy should have among the imported notes.
+    pub short_name: String,
+    /// Which of the given paths it was found under.
+    pub argument: usize,
+    pub text: String,
+}
+
+/// What the given paths hold.
+#[derive(Default)]
+pub(super) struct Originals {
+    pub files: Vec<Original>,
+    /// The names of those that cannot be imported.
+    pub unusable: Vec<(String, WhyLeft)>,
+}
+
+/// Reads each of `paths`, which is a Markdown file or a folder of them.
+pub(super) fn read(view: &View, paths: &[PathBuf]) -> Result<Originals> {
+    let (mut originals, mut seen, mut bytes) = (Originals::default(), HashSet::new(), 0);
+    for (argument, given) in paths.iter().enumerate() {
+        let real = real_path(view, given)?;
+        let naming = Naming::around(if real.is_dir() { &real } else { real.parent().unwrap_or(&real) });
+        for file in markdown_files(view, &real)?.into_iter().filter(|file| seen.insert(file.clone())) {
+            let (name, short_name) = naming.names_of(&file);
+            // A link that was not named could lead anywhere.
+            let text = if file != real && file.is_symlink() { Err(WhyLeft::IsLink) } else { text_of(&file) };
+            match text {
+                Ok(text) => {
+                    bytes += text.len();
+                    let top = naming.repository.as_ref().map(|(top, _)| top.clone());
+                    originals.files.push(Original { file, top, name, short_name, argument, text });
+                }
+                Err(why) => originals.unusable.push((name, why)),
+            }
+            if bytes > MAX_BYTES || originals.files.len() > MAX_FILES {
+                return Err(too_much());
+            }
+        }
+    }
+    Ok(originals)
+}
+
+/// A file keeps its own name, since `CLAUDE.md` is often a link to another.
+fn real_path(view: &View, given: &Path) -> Result<PathBuf> {
+    let real = dunce::canonicalize(given).map_err(|error| {
+        Error::io(format!("read {}", given.display()), &error)
+            .with_hint("Check the path; nothing was imported.")
+    })?;
+    if real.starts_with(view.root()) {
+        return Err(Error::refused(
+            format!("Nothing was imported: {} is in the vault already.", given.display()),
+            "Move it into the project instead.",
+        ));
+    }
+    let absolute = std::path::absolute(given).cannot("find the working folder")?;
+    match (absolute.parent(), absolute.file_name()) {
+        (Some(folder), Some(name)) if !real.is_dir() => {
+            Ok(dunce::canonicalize(folder).cannot(format!("read {}", folder.display()))?.join(name))
+        }
+        _ => Ok(real),
+    }
+}
+
+/// Those at or under `start`, by path. A `.gitignore` above it does not count, since it was named.
+fn markdown_files(view: &View, start: &Path) -> Result<Vec<PathBuf>> {
+    let vault = view.root().to_owned();
+    let walk = ignore::WalkBuilder::new(start)
+        .parents(false)
+        .git_global(false)
+        .require_git(false)
+        .filter_entry(move |entry| entry.path() != vault && entry.file_name() != "node_modules")
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    let mut found = Vec::new();
+    for entry in walk {
+        view.deadline.check()?;
+        let entry = entry.map_err(|error| {
+            Error::failed(format!("Nothing was imported: {error}."), "Check its permissions.")
+        })?;
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        if !is_folder && is_note_name(&entry.file_name().to_string_lossy()) {
+            found.push(entry.into_path());
+        }
+        if found.len() > MAX_FILES {
+            return Err(too_much());
+        }
+    }
+    if found.is_empty() {
+        return Err(Error::refused(
+            format!("Nothing was imported: {} is no Markdown file, and holds none.", start.display()),
+            "Name .md files or their folder; hidden and ignored ones in a folder are passed over.",
+        ));
+    }
+    Ok(found)
+}
+
+fn text_of(file: &Path) -> Result<String, WhyLeft> {
+    let mut bytes = Vec::new();
+    files::open_regular(file)
+        .and_then(|(file, _)| file.take(MAX_NOTE_BYTES as u64).read_to_end(&mut bytes))
+        .map_err(|error| WhyLeft::Unreadable(Error::io("read it", &error).cause))?;
+    if bytes.len() == MAX_NOTE_BYTES {
+        return Err(WhyLeft::TooLarge);
+    }
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    if is_damaged || text.contains('\0') { Err(WhyLeft::NotText) } else { Ok(text.into_owned()) }
+}
+
+fn too_much() -> Error {
+    Error::refused(
+        "Nothing was imported: that is over the limit of 2,000 files or 50 MB at a time.",
+        "Name the folders that matter, one by one.",
+    )
+}
+
+/// Names the files at any depth in one folder.
+struct Naming {
+    folder: PathBuf,
+    /// The top and the name of the repository that the folder is in.
+    repository: Option<(PathBuf, String)>,
+    home: PathBuf,
+}
+
+impl Naming {
+    fn around(folder: &Path) -> Self {
+        let home = dunce::canonicalize(config::home()).unwrap_or_default();
+        // A home folder that is kept in git is no project's code.
+        let tree = WorkTree::all_around(folder).next().filter(|tree| tree.top != home);
+        let repository = tree.map(|tree| {
+            let name = match tree.remotes().first() {
+                Some(remote) => RemoteName::of(remote).repository().to_owned(),
+                None => tree.main_top.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            };
+            (tree.top, name)
+        });
+        Self { folder: folder.to_owned(), repository, home }
+    }
+
+    /// The name and the short name of `file`.
+    fn names_of(&self, file: &Path) -> (String, String) {
+        let from = |folder: &Path| {
+            let parts = file.strip_prefix(folder).unwrap_or(file).iter().map(|part| part.to_string_lossy());
+            parts.collect::<Vec<_>>().join("/")
+        };
+        if let Some((top, repository)) = &self.repository {
+            let name = format!("{repository}/{}", from(top));
+            return (name.clone(), name);
+        }
+        let name = match file.starts_with(&self.home) {
+            true => format!("~/{}", from(&self.home)),
+            false => file.display().to_string(),
+        };
+        (name, from(self.folder.parent().unwrap_or(&self.folder)))
+    }
+}

@@ -1,0 +1,114 @@
+//! Finds the place of each original's copy: where an earlier import put it, or a free one.
+
+use std::collections::{HashMap, HashSet};
+
+use super::originals::Original;
+use crate::error::Result;
+use crate::markdown::import_mark::ImportMark;
+use crate::text::fold_name;
+use crate::vault::{self, Note, NotePath, Project};
+use crate::workspace::View;
+
+const FOLDER: &str = "imported";
+
+/// Where a copy is, or is to be.
+pub(super) struct Place {
+    pub path: NotePath,
+    pub holds: Holds,
+}
+
+/// What is at a place now.
+pub(super) enum Holds {
+    Nothing,
+    /// Nothing, since the user has deleted the copy or moved it out of the project.
+    NoLonger,
+    /// A note that has lost its mark, or never had one.
+    OwnNote,
+    Copy(Note, ImportMark),
+}
+
+/// The place of each of `originals` in `project`.
+pub(super) fn find(view: &View, project: &Project, originals: &[Original]) -> Result<Vec<Place>> {
+    let marked = marked_notes(view, project)?;
+    let (mut places, mut taken) = (Vec::new(), HashSet::new());
+    for original in originals {
+        view.deadline.check()?;
+        let mut place = usual_place(view, project, original, &taken)?;
+        if let (Holds::Nothing | Holds::OwnNote, Some(moved)) = (&place.holds, marked.get(&original.name)) {
+            place = Place::at(view, moved.clone())?;
+        }
+        taken.insert(fold_name(place.path.as_str()));
+        places.push(place);
+    }
+    note_deletions(view, originals, &mut places);
+    Ok(places)
+}
+
+impl Place {
+    fn at(view: &View, path: NotePath) -> Result<Self> {
+        path.check_is_note()?;
+        let holds = match view.read(&path)? {
+            None => Holds::Nothing,
+            Some(note) => match ImportMark::of(&note.text()) {
+                Some(mark) => Holds::Copy(note, mark),
+                None => Holds::OwnNote,
+            },
+        };
+        Ok(Self { path, holds })
+    }
+}
+
+/// The copies anywhere in `project`, by the names of their originals.
+fn marked_notes(view: &View, project: &Project) -> Result<HashMap<String, NotePath>> {
+    let mut marked = HashMap::new();
+    for path in view.notes_on_disk(&project.folder)? {
+        view.deadline.check()?;
+        let Ok(Some(note)) = view.read(&path) else { continue };
+        if let Some(mark) = ImportMark::of(&note.text()) {
+            marked.entry(mark.source).or_insert(path);
+        }
+    }
+    Ok(marked)
+}
+
+/// The place by its short name, with a number if the copy of another file has that name.
+fn usual_place(
+    view: &View,
+    project: &Project,
+    original: &Original,
+    taken: &HashSet<String>,
+) -> Result<Place> {
+    let (stem, extension) = original.short_name.rsplit_once('.').unwrap_or((&original.short_name, "md"));
+    let stem = stem.split('/').map(vault::usable_name).collect::<Vec<_>>().join("/");
+    let mut number = 1;
+    loop {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        let path = view.place(&format!("{}/{FOLDER}/{stem}{suffix}.{extension}", project.folder))?;
+        let place = Place::at(view, path)?;
+        let is_anothers = matches!(&place.holds, Holds::Copy(_, mark) if mark.source != original.name);
+        if !is_anothers && !taken.contains(&fold_name(place.path.as_str())) {
+            return Ok(place);
+        }
+        number += 1;
+    }
+}
+
+/// A deleted copy stays away while its folder has others. With none left, as after an undo, the import starts afresh.
+fn note_deletions(view: &View, originals: &[Original], places: &mut [Place]) {
+    let mut repeated = HashSet::new();
+    for (original, place) in originals.iter().zip(&*places) {
+        if matches!(place.holds, Holds::Copy(..)) {
+            repeated.insert(original.argument);
+        }
+    }
+    if repeated.is_empty() {
+        return;
+    }
+    let deleted: HashSet<_> = view.paths_with_history().into_iter().collect();
+    for (original, place) in originals.iter().zip(places) {
+        let was_there = repeated.contains(&original.argument) && deleted.contains(place.path.as_str());
+        if was_there && matches!(place.holds, Holds::Nothing) {
+            place.holds = Holds::NoLonger;
+        }
+    }
+}

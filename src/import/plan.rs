@@ -1,0 +1,44 @@
+//! Works out what an import changes, as the vault is now.
+
+use super::links::Targets;
+use super::originals::Originals;
+use super::places::{self, Holds};
+use crate::error::Result;
+use crate::markdown::import_mark;
+use crate::vault::write::Change;
+use crate::vault::{Note, Project};
+use crate::workspace::Call;
+use crate::workspace::summary::{Import, WhyLeft};
+
+/// The changes that bring `originals` into `project`, and what they amount to.
+pub(super) fn plan(call: &Call, project: &Project, originals: &Originals) -> Result<(Vec<Change>, Import)> {
+    let view = call.view()?;
+    let places = places::find(view, project, &originals.files)?;
+    let targets = Targets::new(view, &originals.files, &places)?;
+    let mut changes = Vec::new();
+    let mut import =
+        Import { project: project.slug.clone(), left: originals.unusable.clone(), ..Import::default() };
+    for (original, place) in originals.files.iter().zip(&places) {
+        call.deadline.check()?;
+        call.screening.check_path(&original.name)?;
+        let masked = call.screening.note("", original.text.clone())?;
+        let (path, text) = (&place.path, targets.respell(original, &masked, place.path.as_str()));
+        let new = Note::with_text(None, &import_mark::marked(&text, &original.name));
+        match &place.holds {
+            Holds::Nothing => {
+                path.check_new_names()?;
+                changes.push(Change::put(path, None, new));
+                import.added.push(path.to_string());
+            }
+            Holds::Copy(_, mark) if mark.was_made_from(&text) => import.unchanged += 1,
+            Holds::Copy(old, mark) if mark.may_give_way_to(&text) => {
+                changes.push(Change::put(path, Some(old), new));
+                import.updated.push(path.to_string());
+            }
+            Holds::Copy(..) => import.left.push((path.to_string(), WhyLeft::BothChanged)),
+            Holds::OwnNote => import.left.push((path.to_string(), WhyLeft::NotMarked)),
+            Holds::NoLonger => import.left.push((original.name.clone(), WhyLeft::Deleted)),
+        }
+    }
+    Ok((changes, import))
+}

@@ -1,0 +1,51 @@
+//! Carries out an import as one change.
+
+use std::path::PathBuf;
+
+use super::originals::{self, Originals};
+use super::plan::plan;
+use crate::error::Result;
+use crate::vault::Project;
+use crate::workspace::Call;
+use crate::workspace::change::{Changed, Commit, Edit, change_many, commit_leftovers};
+use crate::workspace::summary::{Import, Summary};
+
+/// What came of an import.
+pub enum Imported {
+    /// Notes were added or brought up to date.
+    Saved(Changed),
+    /// There was nothing to bring in.
+    NothingNew(Import),
+    /// This is what it would do.
+    Preview(Import),
+}
+
+/// Brings the Markdown at `paths` into the project called `project`.
+pub fn import(call: &Call, project: &str, paths: &[PathBuf]) -> Result<Imported> {
+    let (project, originals) = prepare(call, project, paths)?;
+    // This may be the repeat of an import that was killed.
+    commit_leftovers(call)?;
+    let (changes, import) = plan(call, &project, &originals)?;
+    if changes.is_empty() {
+        return Ok(Imported::NothingNew(import));
+    }
+    let changed = change_many(call, None, Commit::Now, |writer| {
+        writer.apply(|| {
+            let (changes, import) = plan(&call.renewed(), &project, &originals)?;
+            Ok(Edit { changes, summary: Summary::Imported(import) })
+        })
+    });
+    changed.map(Imported::Saved)
+}
+
+/// What [`import`] would do.
+pub fn preview(call: &Call, project: &str, paths: &[PathBuf]) -> Result<Imported> {
+    let (project, originals) = prepare(call, project, paths)?;
+    Ok(Imported::Preview(plan(call, &project, &originals)?.1))
+}
+
+fn prepare(call: &Call, project: &str, paths: &[PathBuf]) -> Result<(Project, Originals)> {
+    call.screening.mask_unless_allowed();
+    let view = call.view()?;
+    Ok((view.project(project)?, originals::read(view, paths)?))
+}
