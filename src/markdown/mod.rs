@@ -36,6 +36,16 @@ pub fn is_placeholder(text: &str) -> bool {
     ["{{", "<%", "${", "{%"].iter().any(|mark| text.contains(mark))
 }
 
+/// The lines of `text` that a reader sees: none is blank, or only an HTML comment.
+pub fn visible_lines(text: &str) -> Vec<&str> {
+    let is_comment = |line: &str| {
+        line.trim_start().starts_with("<!--")
+            && line.split_once("-->").is_some_and(|(_, after)| after.is_empty())
+    };
+    let all = crate::text::lines::of(text).map(|line| line.text.trim_end());
+    all.filter(|line| !line.is_empty() && !is_comment(line)).collect()
+}
+
 /// Parsing costs a few hundred bytes for each line or link, however short.
 pub const MAX_INDEXED_MARKS: usize = 250_000;
 

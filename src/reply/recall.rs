@@ -2,6 +2,7 @@
 
 use super::doubts;
 use super::rendered::Reply;
+use crate::markdown::visible_lines;
 use crate::memory::recall::{Evidence, Memory, MemoryKind, Recall, Weighed};
 use crate::memory::shown::Shown;
 use crate::text::lines;
@@ -66,10 +67,7 @@ fn entry(one: &Weighed, room: usize) -> String {
 }
 
 fn filled_lines(memory: &Memory) -> Vec<&str> {
-    lines::of(&memory.note[memory.gist.clone()])
-        .map(|line| line.text.trim_end())
-        .filter(|line| !line.is_empty())
-        .collect()
+    visible_lines(&memory.note[memory.gist.clone()])
 }
 
 /// `all` in `room` characters. The longest lines are cut first, so that a long problem does not push out its solution.

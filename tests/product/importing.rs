@@ -180,3 +180,16 @@ fn after_a_kill_all_of_an_import_is_there_or_none() {
         );
     }
 }
+
+#[test]
+fn an_imported_memory_is_recalled_for_its_own_words_alone() {
+    let sandbox = Sandbox::shop("");
+    let advice = "Integration suites hit a real Postgres container, never mocks.";
+    sandbox
+        .put_original("walrus/otter/real.md", format!("---\nmetadata:\n  type: feedback\n---\n{advice}\n"));
+    sandbox.import(&["walrus"]);
+    let session = sandbox.session("one", &sandbox.code_repo("shop", ""));
+    assert_eq!(session.prompt("what was imported from the real walrus and otter?"), "");
+    let said = session.prompt("may the integration suites use mocks for Postgres?");
+    assert!(said.ends_with(advice), "{said}");
+}

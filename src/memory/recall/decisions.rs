@@ -8,6 +8,7 @@ use crate::markdown::document::{Document, Syntax};
 use crate::markdown::note_status::is_adr;
 use crate::markdown::outline::Heading;
 use crate::markdown::status::{labelled, retiring_word};
+use crate::markdown::visible_lines;
 use crate::text::lines;
 use crate::vault::catalog::{Claims, NOT_IN_FORCE, Successions};
 use crate::vault::{NotePath, Section, file_name, folder_of, stem};
@@ -144,7 +145,7 @@ impl Parsed<'_> {
             note: Rc::clone(&self.text),
             title: title.to_owned(),
             gist,
-            substance: format!("{title}\n{}", &self.text[body]),
+            substance: format!("{title}\n{}", visible_lines(&self.text[body]).join("\n")),
             is_retired: false,
         }
     }
