@@ -8,6 +8,9 @@ use crate::error::{Error, Result};
 use crate::platform::process;
 use crate::setup::{self, Aim, Client, Launch, Part, Step};
 
+pub const SERVER_TWICE: &str = "the plugin has the server too, so the model pays for the tools twice. \
+    Uninstall the plugin, or run `hive-vault setup claude --remove`.";
+
 #[derive(clap::Args)]
 pub struct Setup {
     /// [default: those that are installed]
@@ -49,6 +52,13 @@ impl Setup {
                         format!("[error] {} is left alone. {}", step.path.display(), output::describe(&error))
                     }
                 });
+            }
+            if setup::inspect(client, &launch)
+                .flaws
+                .iter()
+                .any(|flaw| matches!(flaw, setup::Flaw::ServerTwice))
+            {
+                output::show(&format!("[warning] {SERVER_TWICE}"));
             }
         }
         if has_changed {

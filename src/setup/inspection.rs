@@ -31,6 +31,8 @@ pub enum Flaw {
     NoSuchProgram(String),
     /// They have hooks, but not the server.
     NoServer,
+    /// They have the server beside the plugin's.
+    ServerTwice,
     /// They have no hook on these events.
     NoHooksOn(Vec<&'static str>),
     /// This setting turns all hooks off.
@@ -82,6 +84,9 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
     );
     if !found.has_plugin && !found.has_server {
         found.flaws.push(Flaw::NoServer);
+    }
+    if found.has_plugin && found.has_server {
+        found.flaws.push(Flaw::ServerTwice);
     }
     if !found.has_plugin && !unhooked.is_empty() {
         found.flaws.push(Flaw::NoHooksOn(unhooked));

@@ -52,9 +52,27 @@ fn every_file_that_carries_the_version_agrees() {
         [&server["version"], &server["packages"][0]["version"], &json(".release-please-manifest.json")["."]],
         [version; 3]
     );
+    assert_eq!(json("plugin/.claude-plugin/plugin.json")["version"], version);
     assert!(file("CHANGELOG.md").lines().find(|line| line.starts_with("## ")).unwrap().contains(version));
     assert_eq!(
         captures(r#""jsonpath": "([^"]+)""#, &file("release-please-config.json")),
         ["$.packages[0].version", "$.version"].map(String::from).into()
     );
+}
+
+#[test]
+fn the_plugin_registers_what_setup_does() {
+    let sandbox = Sandbox::shop("");
+    sandbox.run(&["init"], &[]);
+    sandbox.run(&["setup", "claude"], &[]);
+    for (own, plugins) in
+        [(".claude.json", "plugin/.mcp.json"), (".claude/settings.json", "plugin/hooks/hooks.json")]
+    {
+        let own =
+            sandbox.text(&format!("../home/{own}")).replace(env!("CARGO_BIN_EXE_hive-vault"), "hive-vault");
+        assert_eq!(
+            serde_json::from_str::<Value>(&own).unwrap(),
+            serde_json::from_str::<Value>(&file(plugins)).unwrap()
+        );
+    }
 }

@@ -170,3 +170,13 @@ fn a_linked_file_stays_a_link_with_its_mode_in_the_folder_that_its_client_is_giv
     );
     assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
+
+#[test]
+fn a_server_beside_the_plugins_is_pointed_out() {
+    let sandbox = Sandbox::shop("");
+    sandbox.put_setting(".claude/settings.json", r#"{"enabledPlugins": {"hive-vault@hive-vault": true}}"#);
+    assert!(!sandbox.run(&["doctor"], &[]).1.contains("twice"));
+    for words in [&["setup", "claude"][..], &["doctor"]] {
+        assert_has(&sandbox.run(words, &[]).1, &["pays for the tools twice"]);
+    }
+}

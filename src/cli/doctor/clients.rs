@@ -4,6 +4,7 @@ use clap::ValueEnum;
 
 use super::finding::Finding::{self, Fault, Fine, Warning};
 use crate::cli::init;
+use crate::cli::setup::SERVER_TWICE;
 use crate::config;
 use crate::platform::{files, process};
 use crate::reply::counted;
@@ -65,6 +66,7 @@ pub fn findings(client: Client, registration: &Registration) -> Vec<Finding> {
         // The client may have another PATH than this process.
         Flaw::NoSuchProgram(name) => Warning(format!("it runs {name}, which is not on this PATH. {fix}")),
         Flaw::NoServer => Warning(format!("it has the hooks, but not the server. {fix}")),
+        Flaw::ServerTwice => Warning(SERVER_TWICE.to_owned()),
         Flaw::NoHooksOn(events) => Warning(format!("it has no hook on {}. {fix}", events.join(", "))),
         Flaw::HooksOff(setting) => {
             Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))
