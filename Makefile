@@ -45,7 +45,7 @@ smoke:
 interop:
 	cargo build --locked
 	cd tests/interop && npm install --no-package-lock --no-audit --no-fund \
-		&& HIVE_VAULT_PROGRAM=../../target/debug/hive-vault node --test clients.test.js
+		&& HIVE_VAULT_PROGRAM=../../target/debug/hive-vault node --test clients.test.js hooks.test.js
 
 # make bench ARGS="--notes 1000 --peer 'turbovault --vault {vault}'"
 bench:

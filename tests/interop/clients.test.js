@@ -1,9 +1,5 @@
 // Real clients against the program in HIVE_VAULT_PROGRAM, each in a scratch home folder.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, join, resolve } from "node:path";
 import { test } from "node:test";
 
 import { Client as NewestClient } from "@modelcontextprotocol/client";
@@ -11,7 +7,8 @@ import { StdioClientTransport as NewestTransport } from "@modelcontextprotocol/c
 import { Client as OldestClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as OldestTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 
-const program = resolve(process.env.HIVE_VAULT_PROGRAM);
+import { program, scratch } from "./scratch-home.js";
+
 const identity = { name: "interop", version: "1" };
 const calls = [
   ["vault_write", { project: "shop", section: "tasks", content: "- [ ] Ship it" }, /"committed": true/],
@@ -25,21 +22,6 @@ const calls = [
   ["vault_health", {}, /## server/],
   ["delegate_task", { project: "shop", section: "lessons" }, /Clocks drift/],
 ];
-
-/** A home folder in which `init` has run, and what it printed. */
-function scratch() {
-  const home = mkdtempSync(join(tmpdir(), "hive-interop-"));
-  // Not before: a server saves its usage figures as it stops.
-  process.on("exit", () => rmSync(home, { recursive: true, force: true }));
-  const env = {
-    PATH: resolve("node_modules/.bin") + delimiter + process.env.PATH,
-    HOME: home,
-    HIVE_OLLAMA_ENDPOINT: "",
-    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-  };
-  const run = (file, ...words) => execFileSync(file, words, { env, cwd: home, encoding: "utf8" });
-  return { env, run, printed: run(program, "init", "vault", "--project", "shop") };
-}
 
 async function useEverything(client) {
   const { tools } = await client.listTools();
