@@ -14,7 +14,7 @@ pub fn parse(input: &[u8]) -> Option<Event> {
     let name = sent["hook_event_name"].as_str()?;
     let occasion = match name {
         "SessionStart" | "sessionStart" => Occasion::Start(start(&sent)),
-        "UserPromptSubmit" | "BeforeAgent" => Occasion::Cue(Cue::Prompt(first_text(&sent, &["/prompt"])?)),
+        "UserPromptSubmit" | "BeforeAgent" => Occasion::Cue(Cue::Prompt(prompt(&sent)?)),
         "PreToolUse" => Occasion::Cue(tool_use::files(&sent)?),
         "PostToolUse" | "AfterTool" | "postToolUse" => {
             Occasion::Cue(tool_use::failure(&sent).or_else(|| tool_use::files(&sent))?)
@@ -45,6 +45,14 @@ pub fn output_for(event: &Event, text: &str) -> Value {
     }
 }
 
+/// Run with `-p`, Gemini CLI puts what hooks gave at the start in front of the user's words.
+fn prompt(sent: &Value) -> Option<String> {
+    let text = first_text(sent, &["/prompt"])?;
+    let after_context =
+        text.strip_prefix("<hook_context>").and_then(|rest| rest.split_once("</hook_context>"));
+    Some(after_context.map_or(text.as_str(), |(_, typed)| typed.trim_start()).to_owned())
+}
+
 fn start(sent: &Value) -> Start {
     match sent["source"].as_str() {
         Some("resume" | "fork") => Start::Resumed,
@@ -58,4 +66,15 @@ fn start(sent: &Value) -> Start {
 fn first_text(sent: &Value, pointers: &[&str]) -> Option<String> {
     let mut texts = pointers.iter().filter_map(|pointer| sent.pointer(pointer)?.as_str());
     texts.find(|text| !text.trim().is_empty()).map(str::to_owned)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_briefing_that_comes_back_is_no_part_of_the_prompt() {
+        let sent = json!({ "prompt": "<hook_context># Briefing\nRules</hook_context>\n\nWhy seven?" });
+        assert_eq!(prompt(&sent).unwrap(), "Why seven?");
+    }
 }
