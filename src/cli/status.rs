@@ -89,8 +89,9 @@ fn hooks(Tally { days, sessions, briefings, prompts, files, failures }: &Tally) 
         [("prompt", prompts), ("file", files), ("failure", failures)]
     {
         text += &format!(
-            "\n  - {}: silent on {silent}, {offered} offered on {spoke}",
-            counted(spoke + silent, event)
+            "\n  - {}: silent on {silent}, spoke on {spoke} ({})",
+            counted(spoke + silent, event),
+            counted(*offered, "offer")
         );
     }
     text

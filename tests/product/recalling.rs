@@ -254,7 +254,7 @@ fn status_counts_offers_and_silences_but_no_event_twice() {
     sandbox.session("two", &code).start("startup");
     assert_has(
         &sandbox.run(&["status"], &[]).1,
-        &["1 briefing in 2 sessions\n  - 3 prompts: silent on 2, 1 offered on 1"],
+        &["1 briefing in 2 sessions\n  - 3 prompts: silent on 2, spoke on 1 (1 offer)"],
     );
     let status: serde_json::Value = serde_json::from_str(&sandbox.run(&["status", "--json"], &[]).1).unwrap();
     assert_eq!(status["hooks"]["prompts"], json!({ "spoke": 1, "silent": 2, "offered": 1 }));
