@@ -2,14 +2,10 @@
 
 use std::process::ExitCode;
 
-use super::output;
+use super::{doctor, output};
 use crate::config::{self, Config};
-use crate::error::{Error, Result};
-use crate::platform::process;
+use crate::error::Result;
 use crate::setup::{self, Aim, Client, Launch, Part, Step};
-
-pub const SERVER_TWICE: &str = "the plugin has the server too, so the model pays for the tools twice. \
-    Uninstall the plugin, or run `hive-vault setup claude --remove`.";
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -27,8 +23,11 @@ pub struct Setup {
 impl Setup {
     pub fn run(self) -> Result<ExitCode> {
         let (aim, launch) = match self.remove {
-            true => (Aim::Remove, this_program()?),
-            false => (Aim::Add, Launch { variables: config::places_from_environment()?, ..this_program()? }),
+            true => (Aim::Remove, Launch::of_this_program()?),
+            false => (
+                Aim::Add,
+                Launch { variables: config::places_from_environment()?, ..Launch::of_this_program()? },
+            ),
         };
         let vault = if self.remove { None } else { Some(Config::load()?.vault) };
         let is_chosen = |client: &Client| {
@@ -42,9 +41,10 @@ impl Setup {
         let (mut is_complete, mut has_changed) = (true, false);
         for client in clients {
             output::show(&format!("# {}", client.title()));
+            let mut is_client_complete = true;
             for step in setup::plan(client, aim, &launch) {
                 let outcome = if self.dry_run { step.check() } else { step.take() };
-                is_complete &= outcome.is_ok();
+                is_client_complete &= outcome.is_ok();
                 has_changed |= outcome.is_ok() && !step.parts.is_empty() && !self.dry_run;
                 output::show(&match outcome {
                     Ok(()) => self.describe(client, &step),
@@ -53,16 +53,13 @@ impl Setup {
                     }
                 });
             }
-            if setup::inspect(client, &launch)
-                .flaws
-                .iter()
-                .any(|flaw| matches!(flaw, setup::Flaw::ServerTwice))
-            {
-                output::show(&format!("[warning] {SERVER_TWICE}"));
+            if is_client_complete && !self.dry_run && !self.remove {
+                doctor::show_flaws(client, &launch);
             }
+            is_complete &= is_client_complete;
         }
         if has_changed {
-            output::print("\nIt holds from each client's next start.");
+            output::print("\nRestart the clients for this to take effect.");
         }
         if let Some(vault) = vault.filter(|vault| !vault.is_dir()) {
             output::print(&format!(
@@ -83,14 +80,18 @@ impl Setup {
         let mut text = format!("{}:", step.path.display());
         for part in &step.parts {
             text += &match part {
-                Part::Server(_) if self.remove => format!("\n  {verb} the server."),
-                Part::Hooks(..) if self.remove => format!("\n  {verb} the hooks."),
-                Part::Server(program) => format!("\n  {verb} the server: {program}"),
-                Part::Hooks(command, events) => {
-                    format!("\n  {verb} hooks on {}: {command}", events.join(", "))
+                Part::Server { .. } if self.remove => format!("\n  {verb} the server."),
+                Part::Hooks { .. } if self.remove => format!("\n  {verb} the hooks."),
+                Part::Server { program, earlier: None } => format!("\n  {verb} the server: {program}"),
+                Part::Server { program, earlier: Some(earlier) } => {
+                    format!("\n  {verb} the server: {program}, in place of {earlier}")
+                }
+                Part::Hooks { command, events, replace_brief } => {
+                    let instead = if *replace_brief { ", in place of the one that ran `brief`" } else { "" };
+                    format!("\n  {verb} hooks on {}{instead}: {command}", events.join(", "))
                 }
             };
-            if client == Client::Codex && matches!(part, Part::Hooks(..)) && !self.remove {
+            if client == Client::Codex && matches!(part, Part::Hooks { .. }) && !self.remove {
                 text += "\n  Codex runs them once you have trusted them with /hooks.";
             }
         }
@@ -99,15 +100,4 @@ impl Setup {
         }
         text
     }
-}
-
-/// This program, without any settings.
-pub fn this_program() -> Result<Launch> {
-    let program = process::program().into_os_string().into_string().map_err(|_| {
-        Error::refused(
-            "This program's path is not UTF-8, which clients' settings must be.",
-            "Move it to another folder.",
-        )
-    })?;
-    Ok(Launch { program, variables: Default::default() })
 }

@@ -3,13 +3,15 @@
 use serde_json::{Value, json};
 
 use super::clients::{Client, HookEvent};
+use super::hook_command::{self, OwnCommand};
 use super::server_entry::Launch;
 use crate::error::{Error, Result};
 
 /// A hook ends by itself well before this.
 const TIMEOUT_SECONDS: u64 = 5;
 
-/// Makes `settings` run `hook` on each of the client's events. One that is there keeps its matcher and its timeout.
+/// Makes `settings` run `hook` on each of the client's events. One that is there keeps its matcher, its timeout and
+/// the settings that `launch` does not give.
 pub(super) fn add(settings: &mut Value, client: Client, launch: &Launch) -> Result<()> {
     if client == Client::Cursor && settings["version"].is_null() {
         settings["version"] = 1.into();
@@ -23,13 +25,16 @@ pub(super) fn add(settings: &mut Value, client: Client, launch: &Launch) -> Resu
             *listed = json!([]);
         }
         let listed = listed.as_array_mut().ok_or_else(|| misshapen(event.name))?;
-        if event.name.eq_ignore_ascii_case("SessionStart") {
-            remove_from(listed, |hook| program_running(hook, "brief", launch).is_some());
+        if is_start(&event) {
+            remove_from(listed, |hook| OwnCommand::of(hook, "brief", launch).is_some());
         }
         let mut is_there = false;
-        for hook in hooks_in(listed).filter(|hook| program_running(hook, "hook", launch).is_some()) {
-            set_command(hook, client, launch);
-            is_there = true;
+        for hook in hooks_in(listed) {
+            if let Some(OwnCommand { mut variables, .. }) = OwnCommand::of(hook, "hook", launch) {
+                variables.extend(launch.variables.clone());
+                hook_command::set(hook, client, &Launch { program: launch.program.clone(), variables });
+                is_there = true;
+            }
         }
         if !is_there {
             listed.push(new_entry(client, &event, launch));
@@ -47,7 +52,7 @@ pub(super) fn remove(settings: &mut Value, client: Client, launch: &Launch) {
     };
     events.retain(|_, listed| {
         let Some(listed) = listed.as_array_mut().filter(|listed| !listed.is_empty()) else { return true };
-        remove_from(listed, |hook| program_running(hook, "hook", launch).is_some());
+        remove_from(listed, |hook| OwnCommand::of(hook, "hook", launch).is_some());
         !listed.is_empty()
     });
     // Cursor wants the key even without hooks.
@@ -59,29 +64,29 @@ pub(super) fn remove(settings: &mut Value, client: Client, launch: &Launch) {
     }
 }
 
-/// The program of our hook on `event`, if there is one.
-pub(super) fn program_on(settings: &Value, event: &HookEvent, launch: &Launch) -> Option<String> {
-    let mut listed = settings["hooks"][event.name].as_array()?.clone();
-    hooks_in(&mut listed).find_map(|hook| program_running(hook, "hook", launch))
+/// The command of our hook on `event`, if there is one.
+pub(super) fn command_on(settings: &Value, event: &HookEvent, launch: &Launch) -> Option<OwnCommand> {
+    hooks_on(settings, event.name).iter().find_map(|hook| OwnCommand::of(hook, "hook", launch))
 }
 
-/// The command of our hooks, as a shell takes it.
-pub(super) fn command_line(launch: &Launch) -> String {
-    let quoted = |word: String| match std::env::consts::OS {
-        _ if word.chars().all(|c| c.is_alphanumeric() || "/._-=:".contains(c)) => word,
-        "windows" => format!("\"{word}\""),
-        _ => format!("'{}'", word.replace('\'', r"'\''")),
-    };
-    let words = [launch.program.clone()].into_iter().chain(arguments(launch));
-    words.map(quoted).collect::<Vec<_>>().join(" ")
+/// How many hooks give a session the output of `brief`.
+pub(super) fn briefs(settings: &Value, client: Client, launch: &Launch) -> usize {
+    let starts = client.events().into_iter().filter(is_start);
+    let hooks = starts.flat_map(|event| hooks_on(settings, event.name));
+    hooks
+        .filter(|hook| {
+            OwnCommand::of(hook, "brief", launch).is_some() || hook_command::has_brief_within(hook)
+        })
+        .count()
 }
 
-fn arguments(launch: &Launch) -> Vec<String> {
-    let mut words = vec!["hook".to_owned()];
-    for (name, value) in &launch.variables {
-        words.extend(["--env".to_owned(), format!("{name}={value}")]);
-    }
-    words
+fn is_start(event: &HookEvent) -> bool {
+    event.name.eq_ignore_ascii_case("SessionStart")
+}
+
+fn hooks_on(settings: &Value, event: &str) -> Vec<Value> {
+    let mut listed = settings["hooks"][event].as_array().cloned().unwrap_or_default();
+    hooks_in(&mut listed).map(|hook| hook.clone()).collect()
 }
 
 fn new_entry(client: Client, event: &HookEvent, launch: &Launch) -> Value {
@@ -90,7 +95,7 @@ fn new_entry(client: Client, event: &HookEvent, launch: &Launch) -> Value {
         Client::Gemini => json!({ "name": "hive-vault", "type": "command" }),
         _ => json!({ "type": "command" }),
     };
-    set_command(&mut hook, client, launch);
+    hook_command::set(&mut hook, client, launch);
     match client {
         Client::Cursor => return hook,
         Client::Gemini => hook["timeout"] = (1000 * TIMEOUT_SECONDS).into(),
@@ -99,34 +104,6 @@ fn new_entry(client: Client, event: &HookEvent, launch: &Launch) -> Value {
     match event.matcher {
         Some(matcher) => json!({ "matcher": matcher, "hooks": [hook] }),
         None => json!({ "hooks": [hook] }),
-    }
-}
-
-fn set_command(hook: &mut Value, client: Client, launch: &Launch) {
-    // Only Claude Code can start a program without a shell.
-    if client == Client::Claude {
-        hook["command"] = launch.program.as_str().into();
-        hook["args"] = arguments(launch).into();
-    } else {
-        hook["command"] = command_line(launch).into();
-    }
-}
-
-/// The program of `hook`, if all that it does is run our `subcommand`.
-fn program_running(hook: &Value, subcommand: &str, launch: &Launch) -> Option<String> {
-    let command = hook["command"].as_str()?;
-    let words = match hook["args"].as_array() {
-        Some(arguments) => vec![command.to_owned(), arguments.first()?.as_str()?.to_owned()],
-        None => shlex::split(command)?,
-    };
-    let is_operator = |word: &String| ["|", "||", "&&", ";", ">", ">>"].contains(&word.as_str());
-    match &words[..] {
-        [program, first, rest @ ..]
-            if launch.is_same_program(program) && first == subcommand && !rest.iter().any(is_operator) =>
-        {
-            Some(program.clone())
-        }
-        _ => None,
     }
 }
 

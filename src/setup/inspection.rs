@@ -1,5 +1,6 @@
 //! Whether a client's settings will bring up the server and the hooks.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -8,6 +9,7 @@ use super::clients::Client;
 use super::hook_entries;
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
+use crate::config;
 use crate::error::Error;
 
 /// What a client's settings have of ours.
@@ -29,6 +31,10 @@ pub enum Flaw {
     Unreadable(PathBuf, Error),
     /// They name this program, which is not there.
     NoSuchProgram(String),
+    /// They name this vault, which is not there.
+    NoSuchVault(PathBuf),
+    /// They run `brief` beside our hooks.
+    BriefingTwice,
     /// They have hooks, but not the server.
     NoServer,
     /// They have the server beside the plugin's.
@@ -64,10 +70,15 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
     let entry = server_entry::find(&servers[client.servers_key()], launch);
     let mut programs =
         Vec::from_iter(entry.and_then(|(_, entry)| entry["command"].as_str()).map(str::to_owned));
+    let for_server = entry.map(|(_, entry)| server_entry::launch_for_hooks(entry, launch).variables);
+    let mut vaults = Vec::from_iter(for_server.as_ref().and_then(vault_in));
     let mut unhooked = Vec::new();
     for event in client.events() {
-        match hook_entries::program_on(&settings, &event, launch) {
-            Some(program) => programs.push(program),
+        match hook_entries::command_on(&settings, &event, launch) {
+            Some(command) => {
+                vaults.extend(vault_in(&command.variables));
+                programs.push(command.program);
+            }
             None => unhooked.push(event.name),
         }
     }
@@ -82,6 +93,10 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
     found.flaws.extend(
         programs.into_iter().find(|program| !server_entry::can_run(program)).map(Flaw::NoSuchProgram),
     );
+    found.flaws.extend(vaults.into_iter().find(|vault| !vault.is_dir()).map(Flaw::NoSuchVault));
+    if (found.hooks > 0 || found.has_plugin) && hook_entries::briefs(&settings, client, launch) > 0 {
+        found.flaws.push(Flaw::BriefingTwice);
+    }
     if !found.has_plugin && !found.has_server {
         found.flaws.push(Flaw::NoServer);
     }
@@ -100,4 +115,8 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
         .flaws
         .extend(switches.into_iter().filter(|(_, is_off)| *is_off).map(|(name, _)| Flaw::HooksOff(name)));
     found
+}
+
+fn vault_in(variables: &BTreeMap<String, String>) -> Option<PathBuf> {
+    variables.get("HIVE_VAULT_PATH").or(variables.get("VAULT_PATH")).map(|path| config::expand(path))
 }

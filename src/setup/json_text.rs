@@ -91,14 +91,7 @@ impl Source<'_> {
             (Node::Array(array), Value::Array(wanted)) => {
                 let items = &array.elements;
                 if items.len() > wanted.len() {
-                    let first_other = items
-                        .iter()
-                        .zip(wanted)
-                        .position(|(item, value)| Value::from(item.clone()) != *value);
-                    let unwanted = |item: &&Node| !wanted.contains(&Value::from((*item).clone()));
-                    let leaving =
-                        items.iter().find(unwanted).unwrap_or(&items[first_other.unwrap_or(wanted.len())]);
-                    return Some(self.without(span(leaving)));
+                    return Some(self.without(span(surplus_item(items, wanted))));
                 }
                 let changed = items.iter().zip(wanted).find_map(|(item, value)| self.first_edit(item, value));
                 changed.or_else(|| {
@@ -154,47 +147,52 @@ impl Source<'_> {
 
     /// The text without the `member` of an object or an array, and without its comma. Comments in it stay.
     fn without(&self, member: Range<usize>) -> String {
-        let text = self.text;
+        let (text, kept) = (self.text, self.comments_to_keep(&member));
         let previous = self.before(member.start).next();
-        let mut cut = previous.map_or(member.start, |token| token.end())..member.end;
-        let line_break = format!("{}{}", lines::ending_of(text), indent_at(text, member.start));
-        let comments: Vec<_> = self
-            .after(member.start)
-            .take_while(|token| token.end() <= member.end)
-            .filter(is_comment)
-            .collect();
-        let mut left: String =
-            comments.iter().map(|comment| format!("{line_break}{}", &text[span(*comment)])).collect();
+        let cut = previous.map_or(member.start, |token| token.end())..member.end;
+        let opens =
+            previous.is_some_and(|token| matches!(token.token, Token::OpenBrace | Token::OpenBracket));
+        let close = self
+            .next_after(&member)
+            .filter(|token| matches!(token.token, Token::CloseBrace | Token::CloseBracket));
+        if let Some(close) = close.filter(|_| opens && kept.is_empty()) {
+            return lines::splice(text, cut.start..close.start(), "");
+        }
+        // The later place is cut first, so that the earlier one stays where it is.
+        match (self.comma_after(member.end), self.comma_before(member.start)) {
+            (Some(own), _) => lines::splice(&lines::splice(text, own, ""), cut, &kept),
+            (None, Some(earlier)) => lines::splice(&lines::splice(text, cut, &kept), earlier, ""),
+            (None, None) => lines::splice(text, cut, &kept),
+        }
+    }
 
-        let (own_comma, next) =
-            (self.comma_after(member.end), self.after(member.end).find(|token| token.token != Token::Comma));
-        let follows_line_comment = comments
-            .last()
-            .copied()
-            .or(previous)
-            .is_some_and(|token| matches!(token.token, Token::CommentLine(_)));
-        if follows_line_comment && next.is_some_and(|next| !text[member.end..next.start()].contains('\n')) {
-            left += &line_break;
-        }
-        if let (Some(open), Some(close)) = (previous, next)
-            && matches!(
-                (&open.token, &close.token),
-                (Token::OpenBrace, Token::CloseBrace) | (Token::OpenBracket, Token::CloseBracket)
-            )
-            && left.is_empty()
+    /// What stands in the place of `member` once it is gone: its comments, each on a line of its own.
+    fn comments_to_keep(&self, member: &Range<usize>) -> String {
+        let text = self.text;
+        let line_break = format!("{}{}", lines::ending_of(text), indent_at(text, member.start));
+        let (mut kept, mut last) = (String::new(), self.before(member.start).next());
+        for comment in
+            self.after(member.start).take_while(|token| token.end() <= member.end).filter(is_comment)
         {
-            cut.end = close.start();
-            return lines::splice(text, cut, "");
+            kept += &format!("{line_break}{}", &text[span(comment)]);
+            last = Some(comment);
         }
-        let earlier_comma = self
-            .before(member.start)
-            .find(|token| !is_comment(token))
-            .filter(|token| token.token == Token::Comma);
-        match (own_comma, earlier_comma) {
-            (Some(comma), _) => lines::splice(&lines::splice(text, comma, ""), cut, &left),
-            (None, Some(comma)) => lines::splice(&lines::splice(text, cut, &left), span(comma), ""),
-            (None, None) => lines::splice(text, cut, &left),
+        // A `//` comment would swallow what follows on the member's line.
+        let is_line_shared =
+            self.next_after(member).is_some_and(|next| !text[member.end..next.start()].contains('\n'));
+        if is_line_shared && last.is_some_and(|token| matches!(token.token, Token::CommentLine(_))) {
+            kept += &line_break;
         }
+        kept
+    }
+
+    /// The first token after `member` and its comma.
+    fn next_after(&self, member: &Range<usize>) -> Option<&TokenAndRange<'_>> {
+        self.after(member.end).find(|token| token.token != Token::Comma)
+    }
+
+    fn comma_before(&self, at: usize) -> Option<Range<usize>> {
+        self.before(at).find(|token| !is_comment(token)).filter(|token| token.token == Token::Comma).map(span)
     }
 
     /// One level of the text's indentation.
@@ -215,6 +213,15 @@ impl Source<'_> {
     fn after(&self, at: usize) -> impl Iterator<Item = &TokenAndRange<'_>> {
         self.tokens[self.tokens.partition_point(|token| token.start() < at)..].iter()
     }
+}
+
+/// Which of `items` has to go, given fewer `wanted` ones: one that is not wanted at all, else the first that is
+/// out of step.
+fn surplus_item<'n>(items: &'n [Node<'n>], wanted: &[Value]) -> &'n Node<'n> {
+    let values: Vec<_> = items.iter().cloned().map(Value::from).collect();
+    let unwanted = values.iter().position(|value| !wanted.contains(value));
+    let out_of_step = values.iter().zip(wanted).position(|(own, other)| own != other);
+    &items[unwanted.or(out_of_step).unwrap_or(wanted.len())]
 }
 
 fn is_comment(token: &&TokenAndRange) -> bool {

@@ -2,6 +2,7 @@
 //! and `json_text.rs` or `toml_text.rs` then changes as few of its bytes as that takes.
 
 mod clients;
+mod hook_command;
 mod hook_entries;
 mod inspection;
 mod json_text;

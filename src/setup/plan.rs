@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::clients::Client;
-use super::hook_entries;
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
+use super::{hook_command, hook_entries};
 use crate::error::Result;
 
 /// What `setup` is to do.
@@ -21,10 +21,10 @@ pub enum Aim {
 
 /// Something that is registered with a client.
 pub enum Part {
-    /// The server, which runs this program.
-    Server(String),
-    /// The hooks, which run this command on these events.
-    Hooks(String, Vec<&'static str>),
+    /// The server, which runs this program in place of the earlier one, if there was one.
+    Server { program: String, earlier: Option<String> },
+    /// The hooks, which run this command on these events, and may take the place of one that ran `brief`.
+    Hooks { command: String, events: Vec<&'static str>, replace_brief: bool },
 }
 
 /// What becomes of one file.
@@ -53,34 +53,44 @@ impl Step {
 /// A step for each of the files of `client`.
 pub fn plan(client: Client, aim: Aim, launch: &Launch) -> Vec<Step> {
     let (servers_file, hooks_file) = (client.servers_file(), client.hooks_file());
-    let is_one_file = hooks_file.as_ref() == Some(&servers_file);
-    let mut for_hooks = launch.clone();
-    let mut steps = vec![step(&servers_file, |settings| {
-        let server = change_server(settings, client, aim, launch)?;
-        if let Some((_, entry)) = server_entry::find(&settings[client.servers_key()], launch) {
-            for_hooks = server_entry::launch_for_hooks(entry, launch);
-        }
-        let hooks = if is_one_file { change_hooks(settings, client, aim, &for_hooks)? } else { None };
-        Ok(server.into_iter().chain(hooks).collect())
-    })];
-    if let Some(path) = hooks_file.filter(|_| !is_one_file) {
-        steps.push(step(&path, |settings| {
-            Ok(Vec::from_iter(change_hooks(settings, client, aim, &for_hooks)?))
-        }));
+    let server = |settings: &mut Value| change_server(settings, client, aim, launch);
+    let for_hooks = launch_for_hooks(client, launch);
+    let hooks = |settings: &mut Value| change_hooks(settings, client, aim, &for_hooks);
+    match hooks_file {
+        None => vec![step(&servers_file, &[&server])],
+        Some(path) if path == servers_file => vec![step(&path, &[&server, &hooks])],
+        Some(path) => vec![step(&servers_file, &[&server]), step(&path, &[&hooks])],
     }
-    steps
 }
 
-/// The step by which the file at `path` comes to say what `change` makes of it.
-fn step(path: &Path, change: impl FnOnce(&mut Value) -> Result<Vec<Part>>) -> Step {
-    let mut parts = Vec::new();
-    let edit = SettingsFile::read(path).and_then(|file| {
-        let mut wanted = file.value.clone();
-        parts = change(&mut wanted)?;
-        let text = if parts.is_empty() { String::new() } else { file.text_saying(&wanted)? };
-        Ok((file, text))
-    });
-    Step { path: path.to_owned(), parts, edit }
+/// Hooks must see the vault that the client's server does.
+fn launch_for_hooks(client: Client, launch: &Launch) -> Launch {
+    let settings = SettingsFile::read(&client.servers_file()).map(|file| file.value).unwrap_or_default();
+    match server_entry::find(&settings[client.servers_key()], launch) {
+        Some((_, entry)) => server_entry::launch_for_hooks(entry, launch),
+        None => launch.clone(),
+    }
+}
+
+/// Changes settings, and returns the part that it has changed, if any.
+type Change<'a> = &'a dyn Fn(&mut Value) -> Result<Option<Part>>;
+
+/// The step by which the file at `path` comes to say what `changes` make of it.
+fn step(path: &Path, changes: &[Change]) -> Step {
+    match edit(path, changes) {
+        Ok((file, text, parts)) => Step { path: path.to_owned(), parts, edit: Ok((file, text)) },
+        Err(error) => Step { path: path.to_owned(), parts: Vec::new(), edit: Err(error) },
+    }
+}
+
+fn edit(path: &Path, changes: &[Change]) -> Result<(SettingsFile, String, Vec<Part>)> {
+    let file = SettingsFile::read(path)?;
+    let (mut wanted, mut parts) = (file.value.clone(), Vec::new());
+    for change in changes {
+        parts.extend(change(&mut wanted)?);
+    }
+    let text = if parts.is_empty() { String::new() } else { file.text_saying(&wanted)? };
+    Ok((file, text, parts))
 }
 
 fn change_server(settings: &mut Value, client: Client, aim: Aim, launch: &Launch) -> Result<Option<Part>> {
@@ -89,15 +99,11 @@ fn change_server(settings: &mut Value, client: Client, aim: Aim, launch: &Launch
     match aim {
         Aim::Add if !before.is_object() && !before.is_null() => return Err(hook_entries::misshapen(key)),
         Aim::Add => server_entry::add(&mut settings[key], launch)?,
-        Aim::Remove => {
-            let Some((name, _)) = server_entry::find(&before, launch) else { return Ok(None) };
-            let is_last = before.as_object().is_some_and(|servers| servers.len() == 1);
-            let (holder, leaving) =
-                if is_last { (&mut *settings, key) } else { (&mut settings[key], name.as_str()) };
-            holder.as_object_mut().and_then(|members| members.shift_remove(leaving));
-        }
+        Aim::Remove => server_entry::remove(settings, key, launch),
     }
-    Ok((settings[key] != before).then(|| Part::Server(launch.program.clone())))
+    let earlier = server_entry::find(&before, launch).and_then(|(_, entry)| entry["command"].as_str());
+    let earlier = earlier.filter(|earlier| *earlier != launch.program).map(str::to_owned);
+    Ok((settings[key] != before).then(|| Part::Server { program: launch.program.clone(), earlier }))
 }
 
 fn change_hooks(settings: &mut Value, client: Client, aim: Aim, launch: &Launch) -> Result<Option<Part>> {
@@ -107,5 +113,11 @@ fn change_hooks(settings: &mut Value, client: Client, aim: Aim, launch: &Launch)
         Aim::Remove => hook_entries::remove(settings, client, launch),
     }
     let events = client.events().iter().map(|event| event.name).collect();
-    Ok((*settings != before).then(|| Part::Hooks(hook_entries::command_line(launch), events)))
+    let replace_brief =
+        hook_entries::briefs(settings, client, launch) < hook_entries::briefs(&before, client, launch);
+    Ok((*settings != before).then(|| Part::Hooks {
+        command: hook_command::line(launch),
+        events,
+        replace_brief,
+    }))
 }

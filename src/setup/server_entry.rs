@@ -7,10 +7,12 @@ use serde_json::{Map, Value, json};
 
 use crate::config;
 use crate::error::{Error, Result};
+use crate::platform::process;
 
 const ENTRY_NAME: &str = "hive";
 /// The programs that start the Python package, or this one, from a registry.
 const LAUNCHERS: [&str; 4] = ["uvx", "uv", "pipx", "npx"];
+const FLAGS_WITH_VALUE: [&str; 6] = ["--directory", "--project", "--python", "--with", "--index", "-p"];
 
 /// How a client is to start the program.
 #[derive(Clone)]
@@ -22,6 +24,17 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// This program, without any settings.
+    pub fn of_this_program() -> Result<Self> {
+        let program = process::program().into_os_string().into_string().map_err(|_| {
+            Error::refused(
+                "This program's path is not UTF-8, which clients' settings must be.",
+                "Move it to another folder.",
+            )
+        })?;
+        Ok(Self { program, variables: BTreeMap::new() })
+    }
+
     /// Whether `program` is this one, or another copy of it.
     pub(super) fn is_same_program(&self, program: &str) -> bool {
         program == self.program || name_of(program) == "hive-vault"
@@ -31,10 +44,9 @@ impl Launch {
 /// Our entry among `servers`, and its name. People may have given it one of their own.
 pub(super) fn find<'a>(servers: &'a Value, launch: &Launch) -> Option<(&'a String, &'a Value)> {
     let mut ours = servers.as_object()?.iter().filter(|(name, entry)| {
-        let command = entry["command"].as_str().unwrap_or_default();
-        let is_left_over =
-            *name == ENTRY_NAME && !command.is_empty() && !can_run(command) && !is_wrapper(entry);
-        launch.is_same_program(command) || after_launcher(entry).is_some() || is_left_over
+        launch.is_same_program(entry["command"].as_str().unwrap_or_default())
+            || after_launcher(entry).is_some()
+            || (*name == ENTRY_NAME && is_left_over(entry))
     });
     ours.clone().find(|(name, _)| *name == ENTRY_NAME).or(ours.next())
 }
@@ -61,15 +73,31 @@ pub(super) fn add(servers: &mut Value, launch: &Launch) -> Result<()> {
     Ok(())
 }
 
+/// Takes our entries out of the servers under `key`, and that key too if they were the last.
+pub(super) fn remove(settings: &mut Value, key: &str, launch: &Launch) {
+    while let Some(name) = find(&settings[key], launch).map(|(name, _)| name.clone()) {
+        let Some(servers) = settings[key].as_object_mut() else { return };
+        servers.shift_remove(&name);
+        if servers.is_empty()
+            && let Some(settings) = settings.as_object_mut()
+        {
+            settings.shift_remove(key);
+        }
+    }
+}
+
 /// How hooks must be started to see the vault that `entry` serves. They do not get its environment.
 pub(super) fn launch_for_hooks(entry: &Value, launch: &Launch) -> Launch {
     let mut variables = BTreeMap::new();
     for (name, value) in entry["env"].as_object().into_iter().flatten() {
         // A client fills in `${NAME}` for a server, but not in a hook's arguments.
-        let Some(value) = value.as_str().filter(|value| !value.contains("${")) else { continue };
+        let Some(value) = value.as_str().map(|value| value.replace("${HOME}", "~")) else { continue };
+        if value.contains("${") {
+            continue;
+        }
         let allows_keys = name == "HIVE_SECRETS" && value.eq_ignore_ascii_case("allow");
         if config::PLACE_VARIABLES.contains(&name.as_str()) || name.starts_with("HIVE_HOOK_") || allows_keys {
-            variables.insert(name.clone(), value.to_owned());
+            variables.insert(name.clone(), value);
         }
     }
     Launch { program: launch.program.clone(), variables }
@@ -86,23 +114,38 @@ pub(super) fn can_run(program: &str) -> bool {
 
 /// The arguments that are ours, if `entry` starts the program through a launcher.
 fn after_launcher(entry: &Value) -> Option<Vec<Value>> {
-    let arguments = entry["args"]
-        .as_array()
-        .filter(|_| LAUNCHERS.contains(&name_of(entry["command"].as_str().unwrap_or_default())))?;
-    let package = arguments
-        .iter()
-        .rposition(|word| word.as_str().is_some_and(|word| word.starts_with("hive-vault")))?;
-    // After `--from hive-vault` comes the name of one of the package's programs.
-    let names_program =
-        package > 0 && (arguments[package - 1] == "--from" || arguments[package - 1] == "--spec");
-    Some(arguments.iter().skip(package + 1 + usize::from(names_program)).cloned().collect())
+    if !LAUNCHERS.contains(&name_of(entry["command"].as_str()?)) {
+        return None;
+    }
+    let mut words = entry["args"].as_array()?.iter();
+    while let Some(word) = words.next() {
+        match word.as_str()? {
+            "run" | "tool" => {}
+            // The package is followed by the name of one of its programs.
+            "--from" | "--spec" if is_our_package(words.next()?.as_str()?) => {
+                return Some(words.skip(1).cloned().collect());
+            }
+            "--from" | "--spec" => return None,
+            flag if FLAGS_WITH_VALUE.contains(&flag) => drop(words.next()),
+            flag if flag.starts_with('-') => {}
+            package => return is_our_package(package).then(|| words.cloned().collect()),
+        }
+    }
+    None
 }
 
-/// Whether its arguments are for another program than the server, whether or not that is installed.
-fn is_wrapper(entry: &Value) -> bool {
-    let program = name_of(entry["command"].as_str().unwrap_or_default());
-    LAUNCHERS.contains(&program)
-        || ["docker", "podman", "node", "python", "ssh", "wsl", "cmd"].contains(&program)
+/// With or without a version, or extras.
+fn is_our_package(word: &str) -> bool {
+    word.split(['@', '=', '<', '>', '~', '[']).next() == Some("hive-vault")
+}
+
+/// Whether it ran a copy of ours that had another name and is gone. Other servers are called `hive` too, and
+/// their programs may only be off this `PATH`, so it must show an argument or a setting of ours.
+fn is_left_over(entry: &Value) -> bool {
+    let arguments = entry["args"].as_array().map_or(&[][..], Vec::as_slice);
+    let names_vault = config::PLACE_VARIABLES.iter().any(|name| entry["env"].get(name).is_some());
+    let is_gone = entry["command"].as_str().is_some_and(|command| !can_run(command));
+    is_gone && (arguments == ["client"] || (arguments.is_empty() && names_vault))
 }
 
 fn name_of(program: &str) -> &str {

@@ -53,6 +53,12 @@ fn first_edit(
     let (key, value) = wanted.iter().find(|(key, value)| own.get(*key) != Some(value))?;
     let name = format!("{prefix}{}", Key::new(key));
     match (table.get(key), value) {
+        // Taking a member out of one line would mean writing its neighbours anew.
+        (Some(item), Value::Object(members))
+            if item.is_inline_table() && item.as_table_like()?.len() > members.len() =>
+        {
+            None
+        }
         (Some(item), Value::Object(members)) => {
             first_edit(text, item.as_table_like()?, own[key].as_object()?, members, &(name + "."))
         }
@@ -154,5 +160,9 @@ mod tests {
         assert_eq!(with_ours(text, entry.clone()).unwrap(), text.replace("'old'", "\"new\""));
         assert_eq!(saying(text, &json!({ "other": {} })).unwrap(), "# Mine\n[other]\n# Why\n");
         assert_eq!(with_ours("servers = { x = 1 }", entry), None);
+        assert_eq!(
+            saying("s = { hive = 1, x = { y = 2 } } # mine", &json!({ "s": { "x": { "y": 2 } } })),
+            None
+        );
     }
 }

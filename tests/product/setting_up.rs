@@ -180,3 +180,38 @@ fn a_server_beside_the_plugins_is_pointed_out() {
         assert_has(&sandbox.run(words, &[]).1, &["pays for the tools twice"]);
     }
 }
+
+#[test]
+fn other_peoples_servers_are_never_taken_for_ours() {
+    for (name, entry) in [
+        ("hive", json!({ "command": "beeline-mcp", "env": { "HIVE_HOST": "dw" } })),
+        ("hive", json!({ "command": "python3.99", "args": ["-m", "apache_hive"] })),
+        ("backup", json!({ "command": "npx", "args": ["-y", "server-filesystem", "hive-vault"] })),
+        ("fork", json!({ "command": "uv", "args": ["--directory", "hive-vault", "run", "python"] })),
+        ("near", json!({ "command": "uvx", "args": ["hive-vault-notes"] })),
+    ] {
+        let sandbox = Sandbox::without_git("");
+        sandbox.put_setting(".cursor/mcp.json", json!({ "mcpServers": { name: entry } }).to_string());
+        for words in [&["setup", "cursor"][..], &["setup", "cursor", "--remove"]] {
+            sandbox.run(words, &[]);
+            assert_eq!(sandbox.json_setting(".cursor/mcp.json")["mcpServers"][name], entry);
+        }
+    }
+}
+
+#[test]
+fn what_a_person_has_added_to_a_hook_stays() {
+    let sandbox = Sandbox::without_git("");
+    let theirs =
+        ["hive-vault brief shop; cat todo", "hive-vault brief\nstart-db", "hive-vault hook 2>log;beep"];
+    let ours = ["hive-vault brief shop", "hive-vault hook --env HIVE_HOOK_FILE=false --env VAULT_PATH=/gone"];
+    let listed: Vec<_> = theirs.iter().chain(&ours).map(|command| json!({ "command": command })).collect();
+    sandbox.put_setting(".cursor/hooks.json", json!({ "hooks": { "sessionStart": listed } }).to_string());
+    assert_has(
+        &sandbox.run(&["setup", "cursor"], &[("VAULT_PATH", "")]).1,
+        &["in place of the one that ran `brief`", "briefed twice", "the vault /gone, which is not there"],
+    );
+    let after = sandbox.json_setting(".cursor/hooks.json")["hooks"]["sessionStart"].clone();
+    assert_eq!(after.as_array().unwrap()[..3], listed[..3]);
+    assert_eq!(after[3]["command"], ours[1].replacen("hive-vault", PROGRAM, 1));
+}

@@ -4,7 +4,6 @@ use clap::ValueEnum;
 
 use super::finding::Finding::{self, Fault, Fine, Warning};
 use crate::cli::init;
-use crate::cli::setup::SERVER_TWICE;
 use crate::config;
 use crate::platform::{files, process};
 use crate::reply::counted;
@@ -66,7 +65,19 @@ pub fn findings(client: Client, registration: &Registration) -> Vec<Finding> {
         // The client may have another PATH than this process.
         Flaw::NoSuchProgram(name) => Warning(format!("it runs {name}, which is not on this PATH. {fix}")),
         Flaw::NoServer => Warning(format!("it has the hooks, but not the server. {fix}")),
-        Flaw::ServerTwice => Warning(SERVER_TWICE.to_owned()),
+        Flaw::NoSuchVault(path) => Fault(format!(
+            "it names the vault {}, which is not there. Correct its VAULT_PATH.",
+            path.display()
+        )),
+        Flaw::BriefingTwice => Warning(
+            "a hook of yours runs `hive-vault brief`, so sessions are briefed twice. Take that out."
+                .to_owned(),
+        ),
+        Flaw::ServerTwice => Warning(
+            "the plugin has the server too, so the model pays for the tools twice. \
+             Uninstall the plugin, or run `hive-vault setup claude --remove`."
+                .to_owned(),
+        ),
         Flaw::NoHooksOn(events) => Warning(format!("it has no hook on {}. {fix}", events.join(", "))),
         Flaw::HooksOff(setting) => {
             Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))

@@ -6,3 +6,15 @@ pub enum Finding {
     Warning(String),
     Fault(String),
 }
+
+impl Finding {
+    /// Prints it as a line about `topic`.
+    pub fn show(&self, topic: &str) {
+        let (mark, text) = match self {
+            Self::Fine(text) => ("ok", text),
+            Self::Warning(text) => ("warning", text),
+            Self::Fault(text) => ("fault", text),
+        };
+        crate::cli::output::show(&format!("[{mark}] {topic}: {text}"));
+    }
+}

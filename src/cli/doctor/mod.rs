@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use self::finding::Finding::{self, Fault, Fine, Warning};
-use super::{output, server, setup};
+use super::{output, server};
 use crate::commit;
 use crate::config::{self, Config};
 use crate::deadline::{Deadline, FileLock};
@@ -16,7 +16,7 @@ use crate::error::{Cannot, Hint, Result};
 use crate::git::{FileStatus, Repo};
 use crate::platform::files;
 use crate::reply::{Audience, counted, health};
-use crate::setup::{Client, inspect};
+use crate::setup::{Client, Launch, inspect};
 use crate::vault::PRIVATE_FILE;
 use crate::vault::write::journal::Journal;
 use crate::worker::{Availability, Provider, ProviderStatus};
@@ -33,18 +33,13 @@ pub fn run() -> ExitCode {
             _ => Fault(output::describe(&error)),
         });
         is_well &= !matches!(finding, Fault(_));
-        let (mark, text) = match finding {
-            Fine(text) => ("ok", text),
-            Warning(text) => ("warning", text),
-            Fault(text) => ("fault", text),
-        };
-        output::show(&format!("[{mark}] {topic}: {text}"));
+        finding.show(topic);
     };
     match Config::load() {
         Ok(config) => examine(&server::for_command_with(config), &mut report),
         Err(error) => report("settings", Err(error)),
     }
-    let launch = setup::this_program();
+    let launch = Launch::of_this_program();
     let registrations: Vec<_> = launch
         .iter()
         .flat_map(|launch| Client::ALL.map(|client| (client, inspect(client, launch))))
@@ -56,6 +51,15 @@ pub fn run() -> ExitCode {
         }
     }
     if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Prints what is still wrong in the settings of `client`.
+pub fn show_flaws(client: Client, launch: &Launch) {
+    for finding in clients::findings(client, &inspect(client, launch)) {
+        if !matches!(finding, Fine(_)) {
+            finding.show(client.title());
+        }
+    }
 }
 
 fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Finding>)) {
