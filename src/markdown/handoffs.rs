@@ -1,5 +1,5 @@
 //! Hand-offs in their note: a second-level heading each, the newest first. A comment under the heading says whose it
-//! is. All other text in the note is its owner's, and stays.
+//! is, and another where it ends. All other text in the note is its owner's, and stays.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -15,6 +15,7 @@ use crate::text::lines;
 /// How many the note keeps.
 pub const KEPT: usize = 10;
 const MARK: &str = "<!-- handoff ";
+const END_MARK: &str = "<!-- /handoff -->";
 
 /// Who left a hand-off, when and where. It is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +37,8 @@ pub struct Handoff {
     pub signature: Signature,
     /// What it says.
     pub body: Range<usize>,
-    heading: Heading,
+    /// From its heading to the end of its last comment.
+    whole: Range<usize>,
 }
 
 impl Signature {
@@ -65,8 +67,13 @@ pub fn of(text: &str, headings: &[Heading]) -> Vec<Handoff> {
             && let Some(json) = first.text.trim().strip_prefix(MARK).and_then(|rest| rest.strip_suffix("-->"))
             && let Ok(signature) = serde_json::from_str(json)
         {
-            let body = heading.body.start + first.end..heading.body.end;
-            found.push(Handoff { signature, body, heading: heading.clone() });
+            let start = heading.body.start + first.end;
+            let (body_end, end) = match text[start..heading.body.end].find(END_MARK) {
+                Some(at) => (start + at, start + at + END_MARK.len()),
+                // Without the comment nothing tells its text from the owner's, so only its heading may ever go.
+                None => (heading.body.end, start),
+            };
+            found.push(Handoff { signature, body: start..body_end, whole: heading.start..end });
         }
     }
     found.sort_by_key(|handoff| Reverse(handoff.signature.time));
@@ -90,14 +97,16 @@ pub fn add(note: &str, signature: &Signature, content: &str) -> Option<Added> {
         of(note, &outline.headings).into_iter().partition(|old| old.signature.session == signature.session);
     let (replaced_own, dropped) = (!leaving.is_empty(), others.len().saturating_sub(KEPT - 1));
     leaving.extend(others.split_off(others.len() - dropped));
-    leaving.sort_by_key(|old| Reverse(old.heading.start));
+    leaving.sort_by_key(|old| Reverse(old.whole.start));
     let mut text = note.to_owned();
-    for old in leaving {
-        text.replace_range(old.heading.start..old.heading.body.end, "");
+    for Handoff { whole, .. } in leaving {
+        let next = text.len() - text[whole.end..].trim_start_matches(['\r', '\n']).len();
+        text.replace_range(whole.start..next, "");
     }
 
-    let entry = format!("## {}\n{}\n\n{}", signature.caption(), signature.comment(), as_body(content));
-    let first = of(&text, &Outline::of_note(&text).headings).iter().map(|old| old.heading.start).min();
+    let entry =
+        format!("## {}\n{}\n\n{}\n{END_MARK}\n", signature.caption(), signature.comment(), as_body(content));
+    let first = of(&text, &Outline::of_note(&text).headings).iter().map(|old| old.whole.start).min();
     let text = match first {
         Some(at) => {
             lines::splice(&text, at..at, &lines::with_ending(&(entry + "\n"), lines::ending_of(note)))
@@ -114,7 +123,9 @@ pub fn add(note: &str, signature: &Signature, content: &str) -> Option<Added> {
 
 /// `content` with its headings as bold lines, so that they divide nothing.
 fn as_body(content: &str) -> String {
-    let mut body = lines::with_ending(content, "\n").trim_matches('\n').trim_end().to_owned() + "\n";
+    let mut body =
+        lines::with_ending(&content.replace(END_MARK, " "), "\n").trim_matches('\n').trim_end().to_owned()
+            + "\n";
     for heading in Outline::of_note(&body).headings.iter().rev().filter(|heading| !heading.text.is_empty()) {
         body.replace_range(heading.start..heading.body.start, &format!("**{}**\n", heading.text));
     }
@@ -152,6 +163,19 @@ mod tests {
         assert_eq!((added.replaced_own, added.dropped), (true, 0));
         assert_eq!(bodies(&added.text), ["**Next**\r\nagain", "11", "10", "9", "8", "7", "6", "4", "3", "2"]);
         assert!(added.text.starts_with("# Mine\r\n\r\n## Kept\r\nBy hand.\r\n\r\n## "));
+    }
+
+    #[test]
+    fn what_the_owner_writes_after_a_hand_off_outlives_it() {
+        let text = add("# Hand-offs\n\n%%\nsettings\n%%\n", &by("s", 1), "first").unwrap().text;
+        let text = text.replace(END_MARK, &format!("{END_MARK}\n\n### Remark\nMine."));
+        let text = add(&text, &by("s", 2), "second").unwrap().text;
+        assert_eq!(bodies(&text), ["second"]);
+        assert!(
+            text.contains("### Remark\nMine.")
+                && text.ends_with("%%\nsettings\n%%\n")
+                && !text.contains("first")
+        );
     }
 
     proptest! {
