@@ -40,6 +40,11 @@ impl RemoteName {
             && (self.host == other.host || is_alias(&self.host) || is_alias(&other.host))
     }
 
+    /// Its path on its host, such as `acme/shop`.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     /// The repository's own name.
     pub fn repository(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()

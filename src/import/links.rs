@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use url::Url;
 
 use super::originals::Original;
-use super::places::{Holds, Place};
+use super::places::{Copies, Holds, Place};
 use crate::error::Result;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::links::{Link, Style};
@@ -20,8 +20,9 @@ use crate::workspace::View;
 pub(super) struct Targets<'a> {
     /// The path of each copy, by its original's real path.
     by_file: HashMap<PathBuf, &'a str>,
-    /// The same by its original's name, and by the `name` property, which Claude Code's memories link to.
+    /// The same by its original's name, those of earlier imports too.
     by_name: HashMap<&'a str, &'a str>,
+    /// The same by the `name` property, which Claude Code's memories link to.
     by_property: HashMap<String, &'a str>,
     among_originals: Names<'a>,
     /// The vault's names once the copies are in it.
@@ -29,11 +30,17 @@ pub(super) struct Targets<'a> {
 }
 
 impl<'a> Targets<'a> {
-    pub fn new(view: &'a View, originals: &'a [Original], places: &'a [Place]) -> Result<Self> {
+    pub fn new(
+        view: &'a View,
+        originals: &'a [Original],
+        places: &'a [Place],
+        earlier: &'a Copies,
+    ) -> Result<Self> {
         let (mut by_file, mut by_name, mut by_property) = (HashMap::new(), HashMap::new(), HashMap::new());
+        by_name.extend(earlier.iter().map(|(name, path)| (name.as_str(), path.as_str())));
         let mut paths: Vec<_> = view.paths_under("")?.collect();
         for (original, place) in originals.iter().zip(places) {
-            if matches!(place.holds, Holds::NoLonger) {
+            if matches!(place.holds, Holds::NoLonger | Holds::Private) {
                 continue;
             }
             let copy = place.path.as_str();
@@ -76,7 +83,8 @@ impl<'a> Targets<'a> {
     /// A link that leads nowhere stays as it is, and one to a file that is not imported leads out of the vault.
     fn for_markdown_link(&self, original: &Original, link: &Link, copy: &str) -> Option<String> {
         let file = linked_file(original, &link.target)?;
-        let Some(aim) = self.by_file.get(&file) else {
+        let Some(aim) = self.by_file.get(&file).or(self.by_name.get(original.naming.name_of(&file).as_str()))
+        else {
             // The link encodes its own target, which must not be encoded twice.
             let url = Url::from_file_path(&file).ok()?;
             return Some(percent_encoding::percent_decode_str(url.as_str()).decode_utf8_lossy().into_owned());
@@ -92,7 +100,7 @@ impl<'a> Targets<'a> {
 /// The file or folder that a Markdown link to `target` opens from `original`.
 fn linked_file(original: &Original, target: &str) -> Option<PathBuf> {
     let mut candidates = vec![original.file.parent()?.join(target)];
-    candidates.extend(original.top.as_ref().map(|top| top.join(target.trim_start_matches('/'))));
+    candidates.extend(original.naming.top().map(|top| top.join(target.trim_start_matches('/'))));
     let with_extension = |path: &Path| dunce::canonicalize(path.with_added_extension("md"));
     candidates.iter().find_map(|path| dunce::canonicalize(path).or_else(|_| with_extension(path)).ok())
 }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use crate::config;
+use super::naming::Naming;
 use crate::error::{Cannot, Error, Result};
-use crate::git::{RemoteName, WorkTree};
 use crate::platform::files;
 use crate::vault::{MAX_NOTE_BYTES, is_note_name};
 use crate::workspace::View;
@@ -19,12 +19,10 @@ const MAX_BYTES: usize = 50 << 20;
 pub(super) struct Original {
     /// Where it is, with the symbolic links among its folders resolved.
     pub file: PathBuf,
-    /// The top of its repository, from which a link that starts with `/` counts.
-    pub top: Option<PathBuf>,
-    /// What a repeat knows it by. A file in a repository has the same one in every clone.
+    /// Names it, and the files that it links to.
+    pub naming: Rc<Naming>,
+    /// What a repeat knows it by.
     pub name: String,
-    /// The end of `name`, which is the path that its copy should have among the imported notes.
-    pub short_name: String,
     /// Which of the given paths it was found under.
     pub argument: usize,
     pub text: String,
@@ -34,6 +32,8 @@ pub(super) struct Original {
 #[derive(Default)]
 pub(super) struct Originals {
     pub files: Vec<Original>,
+    /// The paths that are folders.
+    pub folders: Vec<Rc<Naming>>,
     /// The names of those that cannot be imported.
     pub unusable: Vec<(String, WhyLeft)>,
 }
@@ -43,16 +43,19 @@ pub(super) fn read(view: &View, paths: &[PathBuf]) -> Result<Originals> {
     let (mut originals, mut seen, mut bytes) = (Originals::default(), HashSet::new(), 0);
     for (argument, given) in paths.iter().enumerate() {
         let real = real_path(view, given)?;
-        let naming = Naming::around(if real.is_dir() { &real } else { real.parent().unwrap_or(&real) });
+        let naming =
+            Rc::new(Naming::around(if real.is_dir() { &real } else { real.parent().unwrap_or(&real) }));
+        if real.is_dir() {
+            originals.folders.push(Rc::clone(&naming));
+        }
         for file in markdown_files(view, &real)?.into_iter().filter(|file| seen.insert(file.clone())) {
-            let (name, short_name) = naming.names_of(&file);
+            let name = naming.name_of(&file);
             // A link that was not named could lead anywhere.
             let text = if file != real && file.is_symlink() { Err(WhyLeft::IsLink) } else { text_of(&file) };
             match text {
                 Ok(text) => {
                     bytes += text.len();
-                    let top = naming.repository.as_ref().map(|(top, _)| top.clone());
-                    originals.files.push(Original { file, top, name, short_name, argument, text });
+                    originals.files.push(Original { file, naming: Rc::clone(&naming), name, argument, text });
                 }
                 Err(why) => originals.unusable.push((name, why)),
             }
@@ -111,7 +114,7 @@ fn markdown_files(view: &View, start: &Path) -> Result<Vec<PathBuf>> {
     }
     if found.is_empty() {
         return Err(Error::refused(
-            format!("Nothing was imported: {} is no Markdown file, and holds none.", start.display()),
+            format!("Nothing was imported: there is no Markdown at {}.", start.display()),
             "Name .md files or their folder; hidden and ignored ones in a folder are passed over.",
         ));
     }
@@ -135,45 +138,4 @@ fn too_much() -> Error {
         "Nothing was imported: that is over the limit of 2,000 files or 50 MB at a time.",
         "Name the folders that matter, one by one.",
     )
-}
-
-/// Names the files at any depth in one folder.
-struct Naming {
-    folder: PathBuf,
-    /// The top and the name of the repository that the folder is in.
-    repository: Option<(PathBuf, String)>,
-    home: PathBuf,
-}
-
-impl Naming {
-    fn around(folder: &Path) -> Self {
-        let home = dunce::canonicalize(config::home()).unwrap_or_default();
-        // A home folder that is kept in git is no project's code.
-        let tree = WorkTree::all_around(folder).next().filter(|tree| tree.top != home);
-        let repository = tree.map(|tree| {
-            let name = match tree.remotes().first() {
-                Some(remote) => RemoteName::of(remote).repository().to_owned(),
-                None => tree.main_top.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            };
-            (tree.top, name)
-        });
-        Self { folder: folder.to_owned(), repository, home }
-    }
-
-    /// The name and the short name of `file`.
-    fn names_of(&self, file: &Path) -> (String, String) {
-        let from = |folder: &Path| {
-            let parts = file.strip_prefix(folder).unwrap_or(file).iter().map(|part| part.to_string_lossy());
-            parts.collect::<Vec<_>>().join("/")
-        };
-        if let Some((top, repository)) = &self.repository {
-            let name = format!("{repository}/{}", from(top));
-            return (name.clone(), name);
-        }
-        let name = match file.starts_with(&self.home) {
-            true => format!("~/{}", from(&self.home)),
-            false => file.display().to_string(),
-        };
-        (name, from(self.folder.parent().unwrap_or(&self.folder)))
-    }
 }

@@ -1,15 +1,16 @@
 //! Finds the place of each original's copy: where an earlier import put it, or a free one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use super::originals::Original;
 use crate::error::Result;
 use crate::markdown::import_mark::ImportMark;
 use crate::text::fold_name;
-use crate::vault::{self, Note, NotePath, Project};
+use crate::vault::{self, IMPORTED_FOLDER, Note, NotePath, Project};
 use crate::workspace::View;
 
-const FOLDER: &str = "imported";
+/// The notes that earlier imports made, by the names of their originals.
+pub(super) type Copies = BTreeMap<String, NotePath>;
 
 /// Where a copy is, or is to be.
 pub(super) struct Place {
@@ -22,30 +23,39 @@ pub(super) enum Holds {
     Nothing,
     /// Nothing, since the user has deleted the copy or moved it out of the project.
     NoLonger,
+    /// It is not for us to know.
+    Private,
     /// A note that has lost its mark, or never had one.
     OwnNote,
     Copy(Note, ImportMark),
 }
 
 /// The place of each of `originals` in `project`.
-pub(super) fn find(view: &View, project: &Project, originals: &[Original]) -> Result<Vec<Place>> {
-    let marked = marked_notes(view, project)?;
+pub(super) fn find(
+    view: &View,
+    project: &Project,
+    originals: &[Original],
+    copies: &Copies,
+) -> Result<Vec<Place>> {
     let (mut places, mut taken) = (Vec::new(), HashSet::new());
     for original in originals {
         view.deadline.check()?;
         let mut place = usual_place(view, project, original, &taken)?;
-        if let (Holds::Nothing | Holds::OwnNote, Some(moved)) = (&place.holds, marked.get(&original.name)) {
+        if let (Holds::Nothing | Holds::OwnNote, Some(moved)) = (&place.holds, copies.get(&original.name)) {
             place = Place::at(view, moved.clone())?;
         }
         taken.insert(fold_name(place.path.as_str()));
         places.push(place);
     }
-    note_deletions(view, originals, &mut places);
+    keep_deleted_ones_away(view, originals, &mut places);
     Ok(places)
 }
 
 impl Place {
     fn at(view: &View, path: NotePath) -> Result<Self> {
+        if path.is_private() {
+            return Ok(Self { path, holds: Holds::Private });
+        }
         path.check_is_note()?;
         let holds = match view.read(&path)? {
             None => Holds::Nothing,
@@ -58,9 +68,9 @@ impl Place {
     }
 }
 
-/// The copies anywhere in `project`, by the names of their originals.
-fn marked_notes(view: &View, project: &Project) -> Result<HashMap<String, NotePath>> {
-    let mut marked = HashMap::new();
+/// Those anywhere in `project`.
+pub(super) fn copies_in(view: &View, project: &Project) -> Result<Copies> {
+    let mut marked = Copies::new();
     for path in view.notes_on_disk(&project.folder)? {
         view.deadline.check()?;
         let Ok(Some(note)) = view.read(&path) else { continue };
@@ -78,12 +88,13 @@ fn usual_place(
     original: &Original,
     taken: &HashSet<String>,
 ) -> Result<Place> {
-    let (stem, extension) = original.short_name.rsplit_once('.').unwrap_or((&original.short_name, "md"));
+    let short_name = original.naming.short_name_of(&original.file);
+    let (stem, extension) = short_name.rsplit_once('.').unwrap_or((&short_name, "md"));
     let stem = stem.split('/').map(vault::usable_name).collect::<Vec<_>>().join("/");
     let mut number = 1;
     loop {
         let suffix = if number == 1 { String::new() } else { format!("-{number}") };
-        let path = view.place(&format!("{}/{FOLDER}/{stem}{suffix}.{extension}", project.folder))?;
+        let path = view.place(&format!("{}/{IMPORTED_FOLDER}/{stem}{suffix}.{extension}", project.folder))?;
         let place = Place::at(view, path)?;
         let is_anothers = matches!(&place.holds, Holds::Copy(_, mark) if mark.source != original.name);
         if !is_anothers && !taken.contains(&fold_name(place.path.as_str())) {
@@ -94,7 +105,7 @@ fn usual_place(
 }
 
 /// A deleted copy stays away while its folder has others. With none left, as after an undo, the import starts afresh.
-fn note_deletions(view: &View, originals: &[Original], places: &mut [Place]) {
+fn keep_deleted_ones_away(view: &View, originals: &[Original], places: &mut [Place]) {
     let mut repeated = HashSet::new();
     for (original, place) in originals.iter().zip(&*places) {
         if matches!(place.holds, Holds::Copy(..)) {
@@ -104,9 +115,9 @@ fn note_deletions(view: &View, originals: &[Original], places: &mut [Place]) {
     if repeated.is_empty() {
         return;
     }
-    let deleted: HashSet<_> = view.paths_with_history().into_iter().collect();
+    let with_history: HashSet<_> = view.paths_with_history().into_iter().collect();
     for (original, place) in originals.iter().zip(places) {
-        let was_there = repeated.contains(&original.argument) && deleted.contains(place.path.as_str());
+        let was_there = repeated.contains(&original.argument) && with_history.contains(place.path.as_str());
         if was_there && matches!(place.holds, Holds::Nothing) {
             place.holds = Holds::NoLonger;
         }

@@ -13,8 +13,9 @@ use crate::workspace::summary::{Import, WhyLeft};
 /// The changes that bring `originals` into `project`, and what they amount to.
 pub(super) fn plan(call: &Call, project: &Project, originals: &Originals) -> Result<(Vec<Change>, Import)> {
     let view = call.view()?;
-    let places = places::find(view, project, &originals.files)?;
-    let targets = Targets::new(view, &originals.files, &places)?;
+    let copies = places::copies_in(view, project)?;
+    let places = places::find(view, project, &originals.files, &copies)?;
+    let targets = Targets::new(view, &originals.files, &places, &copies)?;
     let mut changes = Vec::new();
     let mut import =
         Import { project: project.slug.clone(), left: originals.unusable.clone(), ..Import::default() };
@@ -23,21 +24,27 @@ pub(super) fn plan(call: &Call, project: &Project, originals: &Originals) -> Res
         call.screening.check_path(&original.name)?;
         let masked = call.screening.note("", original.text.clone())?;
         let (path, text) = (&place.path, targets.respell(original, &masked, place.path.as_str()));
-        let new = Note::with_text(None, &import_mark::marked(&text, &original.name));
+        let new = Note::with_text(None, &import_mark::marked(&text, &original.name, &masked));
         match &place.holds {
             Holds::Nothing => {
                 path.check_new_names()?;
                 changes.push(Change::put(path, None, new));
                 import.added.push(path.to_string());
             }
-            Holds::Copy(_, mark) if mark.was_made_from(&text) => import.unchanged += 1,
+            Holds::Copy(_, mark) if mark.was_made_from(&masked) => import.unchanged += 1,
             Holds::Copy(old, mark) if mark.may_give_way_to(&text) => {
                 changes.push(Change::put(path, Some(old), new));
                 import.updated.push(path.to_string());
             }
             Holds::Copy(..) => import.left.push((path.to_string(), WhyLeft::BothChanged)),
             Holds::OwnNote => import.left.push((path.to_string(), WhyLeft::NotMarked)),
+            Holds::Private => import.left.push((original.name.clone(), WhyLeft::Private)),
             Holds::NoLonger => import.left.push((original.name.clone(), WhyLeft::Deleted)),
+        }
+    }
+    for (name, path) in &copies {
+        if originals.folders.iter().any(|folder| folder.has_lost(name)) {
+            import.orphans.push(path.to_string());
         }
     }
     Ok((changes, import))

@@ -13,7 +13,9 @@ const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'<').add(b'>').add(b'[').add
 pub struct ImportMark {
     /// The name of the file that the note is a copy of.
     pub source: String,
-    /// Of the text that was imported.
+    /// The digest of the original's text.
+    original: String,
+    /// Of the text that was made of it.
     digest: String,
     /// Of the note's text now, without the comment.
     digest_now: String,
@@ -23,18 +25,20 @@ impl ImportMark {
     /// The last one in `note`. Text may have been added after it.
     pub fn of(note: &str) -> Option<Self> {
         let line = lines::starting_at(note, note.rfind(OPEN)?);
-        let (source, digest) =
+        let (source, digests) =
             line.text.trim_end().strip_prefix(OPEN)?.strip_suffix(CLOSE)?.rsplit_once(", ")?;
+        let (original, digest) = digests.split_once(' ')?;
         Some(Self {
+            original: original.to_owned(),
             source: percent_decode_str(source).decode_utf8_lossy().into_owned(),
             digest: digest.to_owned(),
             digest_now: digest_of(&lines::splice(note, line.start..line.end, "")),
         })
     }
 
-    /// Whether `text` is what was imported.
-    pub fn was_made_from(&self, text: &str) -> bool {
-        self.digest == digest_of(text)
+    /// Whether the original had this text when it was imported.
+    pub fn was_made_from(&self, original: &str) -> bool {
+        self.original == digest_of(original)
     }
 
     /// Whether an import of `text` would lose nothing: the note is as it was imported, or says the same as `text`.
@@ -43,11 +47,16 @@ impl ImportMark {
     }
 }
 
-/// `text` with the comment that marks it as a copy of `source`.
-pub fn marked(text: &str, source: &str) -> String {
+/// `text` with the comment that marks it as a copy of `source`, which says `original`.
+pub fn marked(text: &str, source: &str, original: &str) -> String {
     let ending = lines::ending_of(text);
     let gap = ending.repeat(if lines::is_ended(text) { 1 } else { 2 });
-    format!("{text}{gap}{OPEN}{}, {}{CLOSE}{ending}", utf8_percent_encode(source, ESCAPED), digest_of(text))
+    format!(
+        "{text}{gap}{OPEN}{}, {} {}{CLOSE}{ending}",
+        utf8_percent_encode(source, ESCAPED),
+        digest_of(original),
+        digest_of(text)
+    )
 }
 
 /// Git and editors change line endings and final blank lines by themselves, so those are no edit.
@@ -62,14 +71,14 @@ mod tests {
     #[test]
     fn any_name_is_read_back_and_stays_inside_the_comment() {
         let source = "a --> [[b]], 100%\n/é.md";
-        let note = marked("Text", source);
+        let note = marked("Text", source, "");
         assert!(note.starts_with("Text\n\n<!--") && note.matches("-->").count() == 1 && !note.contains("[["));
         assert_eq!(ImportMark::of(&note).unwrap().source, source);
     }
 
     #[test]
     fn an_edit_on_either_side_of_the_comment_shows_but_other_line_endings_do_not() {
-        let note = marked("One\nTwo\n", "a.md");
+        let note = marked("One\nTwo\n", "a.md", "");
         let may_give_way = |note: &str| ImportMark::of(note).unwrap().may_give_way_to("New");
         assert!(
             may_give_way(&note) && may_give_way(&note.replace('\n', "\r\n")) && may_give_way(note.trim())

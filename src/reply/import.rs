@@ -17,7 +17,7 @@ pub fn preview(import: &Import) -> String {
     format!("Nothing changed. This would bring {notes} into {}.{}", import.project, details(import))
 }
 
-fn details(Import { added, updated, unchanged, left, .. }: &Import) -> String {
+fn details(Import { added, updated, unchanged, left, orphans, .. }: &Import) -> String {
     let mut text = String::new();
     let mut rows: Vec<_> = updated.iter().map(|path| format!("- update {path}")).collect();
     rows.extend(added.iter().map(|path| format!("- add {path}")));
@@ -38,18 +38,23 @@ fn details(Import { added, updated, unchanged, left, .. }: &Import) -> String {
             rows_within(&rows, 20_000, "file", "import a smaller folder to see them")
         );
     }
+    if !orphans.is_empty() {
+        let paths = lines::shorten(&orphans.join(", "), 3000);
+        text += &format!("\nThe originals of these are gone; delete those that no longer hold: {paths}");
+    }
     text
 }
 
 fn reason(why: &WhyLeft) -> &str {
     match why {
         WhyLeft::BothChanged => {
-            "The note and its original have both changed. Merge them by hand, or delete the note and import the file by name."
+            "The note and its original have both changed. The note stays. To take the original instead, delete the note and import the file by name."
         }
         WhyLeft::NotMarked => {
             "The note has no `imported from` comment, so it counts as yours. Move it to import the file."
         }
         WhyLeft::Deleted => "Its copy was deleted or moved away. Import the file by name to bring it back.",
+        WhyLeft::Private => "A rule in .hiveprivate covers its place.",
         WhyLeft::IsLink => "It is a symbolic link. Import it by name.",
         WhyLeft::TooLarge => "It is over the limit of 10 MB a note. Split it.",
         WhyLeft::NotText => "It is not valid UTF-8. Save it as that.",

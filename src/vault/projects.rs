@@ -9,6 +9,9 @@ use crate::config::Scope;
 use crate::error::{Error, Hint, Kind, KnownProjects, Result};
 use crate::text::{fold_name, lines, nearest};
 
+/// The folder of a project that imports go to.
+pub const IMPORTED_FOLDER: &str = "imported";
+
 const META: &str = "_meta";
 
 /// A folder that holds one project's notes.

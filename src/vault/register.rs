@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::{Note, PRIVATE_FILE, Section, Vault};
+use super::{IMPORTED_FOLDER, Note, PRIVATE_FILE, Section, Vault, file_name};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::platform::files::{self, Stamp};
 
@@ -84,6 +84,8 @@ impl Vault {
             projects.extend(folders.map(|folder| self.registered(folder)));
             if depth < LEVELS {
                 level = level.iter().flat_map(|folder| self.subfolders(folder)).collect();
+                // An imported `tasks.md` is no section.
+                level.retain(|folder| file_name(folder) != IMPORTED_FOLDER);
             }
         }
         projects

@@ -72,6 +72,8 @@ pub struct Import {
     pub unchanged: usize,
     /// The others, each by its own name or its note's.
     pub left: Vec<(String, WhyLeft)>,
+    /// The copies whose originals are gone.
+    pub orphans: Vec<String>,
 }
 
 /// Why a file is not imported.
@@ -83,6 +85,8 @@ pub enum WhyLeft {
     NotMarked,
     /// Its copy was deleted.
     Deleted,
+    /// Its copy would be private.
+    Private,
     /// It is a symbolic link in a folder.
     IsLink,
     /// No note may be so large.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stale;
 use crate::error::Result;
+use crate::markdown::import_mark::ImportMark;
 use crate::memory::lessons::{self, LessonDoubt};
 use crate::notes::links::BrokenLink;
 use crate::secrets;
@@ -122,7 +123,9 @@ fn check_frontmatter(call: &Call, notes: &[Entry], findings: &mut Findings) -> R
             findings.add(Severity::Error, note, line as usize, || Problem::Unreadable(cause.to_owned()));
         }
         let missing = missing_properties(note);
-        if missing.is_empty() || view.scope_of(note.path()).is_none() {
+        // Giving an imported note properties would stop it from following its original.
+        if missing.is_empty() || view.scope_of(note.path()).is_none() || ImportMark::of(note.text()).is_some()
+        {
             continue;
         }
         if note.has_frontmatter() {
