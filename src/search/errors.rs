@@ -37,8 +37,20 @@ const SIGNS: [&str; 24] = [
     "unknown",
 ];
 /// Words that the errors of all programs have, beside the everyday ones.
-const BOILERPLATE: &str =
-    "bash sh zsh traceback recent module stack trace status process thread main src warning";
+const BOILERPLATE: &str = "bash sh zsh traceback recent module stack trace status process thread main src warning assert \
+     assertionerror true false none null";
+/// A line with one of these, in lower case, only sums up that a tool has failed, whatever the error was.
+const SUMMARIES: [&str; 9] = [
+    "aborting due to",
+    "could not compile",
+    "did not complete successfully",
+    "elifecycle",
+    "failed with exit code",
+    "non-zero exit",
+    "make: ***",
+    "]: ***",
+    "test result:",
+];
 /// Names that look like an error's code.
 const STANDARDS: [&str; 9] = ["AES", "ED", "HS", "IEEE", "ISO", "RFC", "RS", "SHA", "UTF"];
 /// Of a long output, so many error lines from its start count, and as many from its end.
@@ -66,6 +78,26 @@ struct ErrorLine {
     text: String,
     words: Vec<String>,
     codes: Vec<String>,
+    /// The words of its last clause.
+    ending: Vec<String>,
+    /// Those of the last clause that tells of an error.
+    cause: Vec<String>,
+}
+
+impl ErrorLine {
+    fn of(text: &str) -> Self {
+        let mut clauses = text.rsplit(": ");
+        let mut codes = codes_in(text);
+        // A ticket's number looks like `ORA-00942` too, but no message follows it.
+        codes.retain(|code| !code.contains('-') || text.contains(&format!("{code}:")));
+        Self {
+            text: text.to_owned(),
+            words: words_of(text),
+            codes,
+            ending: words_of(clauses.clone().next().unwrap_or_default()),
+            cause: words_of(clauses.find(|clause| tells_of_error(clause)).unwrap_or_default()),
+        }
+    }
 }
 
 /// A line of the error that a text has too.
@@ -87,7 +119,9 @@ impl Failure {
         let (mut lines, mut seen) = (Vec::new(), FxHashSet::default());
         for line in first_errors.chain(last_errors).chain(last).filter(|line| seen.insert(**line)) {
             let text = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
-            lines.push(ErrorLine { text: text.to_owned(), words: words_of(text), codes: codes_in(text) });
+            if !SUMMARIES.iter().any(|summary| text.to_ascii_lowercase().contains(summary)) {
+                lines.push(ErrorLine::of(text));
+            }
         }
         Self {
             lines,
@@ -107,17 +141,21 @@ impl Failure {
             let in_order: FxHashSet<_> =
                 line.words.windows(2).filter(|pair| pairs.contains(pair)).flatten().collect();
             let telling = in_order.iter().filter(|word| self.is_telling(word)).count();
-            let is_quoted_whole = || {
-                telling > 0
-                    && tells_of_error(&line.text)
-                    && words.windows(line.words.len()).any(|run| run == line.words)
+            let quotes = |part: &[String]| {
+                tells_of_error(&line.text) && words.windows(part.len()).any(|run| run == part)
             };
+            // One beginning can stand before several causes, as a database's address does.
+            let has_cause = line.cause.len() < 3 || line.cause.windows(2).any(|pair| pairs.contains(pair));
+            let specific =
+                line.ending.iter().filter(|word| self.is_telling(word) && !tells_of_error(word)).count();
             let has_error = if line.codes.iter().any(|code| codes.contains(code)) {
                 tells_of_error(&line.text)
             } else if line.codes.iter().any(|code| codes.iter().any(|other| is_sibling(code, other))) {
                 false
             } else {
-                (in_order.len() >= MIN_WORDS && telling >= MIN_TELLING_WORDS) || is_quoted_whole()
+                (in_order.len() >= MIN_WORDS && telling >= MIN_TELLING_WORDS && has_cause)
+                    || (telling > 0 && quotes(&line.words))
+                    || (specific >= MIN_TELLING_WORDS && quotes(&line.ending))
             };
             if has_error && best.as_ref().is_none_or(|best| best.words < in_order.len()) {
                 best = Some(SharedError { line: lines::one_line(&line.text), words: in_order.len() });
@@ -144,7 +182,7 @@ fn words_of(text: &str) -> Vec<String> {
     words
 }
 
-/// Those like `E0502`, `TS2345`, `42P01` and `ORA-00942`.
+/// Those like `E0502`, `TS2345`, `42P01`, `ORA-00942` and `ERR_REQUIRE_ESM`.
 fn codes_in(text: &str) -> Vec<String> {
     let is_code = |word: &&str| {
         let digits = word.bytes().filter(u8::is_ascii_digit).count();
@@ -157,7 +195,8 @@ fn codes_in(text: &str) -> Vec<String> {
             && !word.contains(|c: char| c.is_lowercase())
             && !STANDARDS.contains(&family)
     };
-    text.split(|c: char| !c.is_alphanumeric() && c != '-').filter(is_code).map(str::to_owned).collect()
+    let words = text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
+    words.filter(|word| is_code(word) || word.starts_with("ERR_")).map(str::to_owned).collect()
 }
 
 /// Whether two codes are of one family, and so name two errors that may be worded alike.
@@ -185,6 +224,8 @@ mod tests {
                 "x\nModuleNotFoundError: No module named 'yaml'",
                 "ModuleNotFoundError: No module named 'yaml' outside the venv",
             ),
+            ("ERR_PNPM_OUTDATED_LOCKFILE  Cannot install", "It broke CI with ERR_PNPM_OUTDATED_LOCKFILE."),
+            ("ERROR:  deadlock detected", "psycopg2.errors.DeadlockDetected: deadlock detected"),
             ("错误：数据库连接池已耗尽", "启动时出现 数据库连接池已耗尽"),
         ] {
             assert!(Failure::of(output).shared_with(lesson).is_some(), "{output}");
@@ -204,6 +245,17 @@ mod tests {
             ),
             ("ModuleNotFoundError: No module named 'numpy'", "ModuleNotFoundError: No module named 'yaml'"),
             ("error: SHA256 mismatch", "Sign with SHA256."),
+            ("error: pathspec PAY-1234 did not match", "Refunds are rounded down, see PAY-1234."),
+            (
+                "error: could not compile `pricing` (lib)",
+                "no TLS backend; error: could not compile `pricing` (lib)",
+            ),
+            ("AssertionError: assert False is True", "Coupons: AssertionError: assert False is True"),
+            ("curl: Connection refused", "Postgres says: Connection refused"),
+            (
+                "connection to server at localhost, port 5432 failed: password authentication failed",
+                "connection to server at localhost, port 5432 failed: Connection refused",
+            ),
             ("", RELATION),
         ] {
             assert!(Failure::of(output).shared_with(lesson).is_none(), "{output}");
