@@ -2,6 +2,9 @@
 
 /// Programs that show the files that they are given.
 const VIEWERS: [&str; 8] = ["cat", "head", "tail", "sed", "nl", "bat", "less", "get-content"];
+/// Other commands whose output quotes text, which may well be about errors.
+const FINDERS: [&str; 11] =
+    ["grep", "rg", "find", "ls", "diff", "awk", "gh", "git log", "git show", "git diff", "git grep"];
 const PATCH_HEADERS: [&str; 4] =
     ["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
 const MAX_COMMAND_BYTES: usize = 10_000;
@@ -31,6 +34,16 @@ pub fn files_named(command: &str) -> Vec<String> {
         }
     }
     files
+}
+
+/// Whether `command` shows files or searches them, so that an error in its output is not its own.
+pub fn only_looks(command: &str) -> bool {
+    let runs = |step: &str, program: &str| {
+        step.trim_start().strip_prefix(program).is_some_and(|rest| rest.starts_with(' '))
+    };
+    // What follows a pipe only filters.
+    let mut steps = command.split(['\n', ';']).flat_map(|line| line.split("&&"));
+    steps.any(|step| VIEWERS.iter().chain(&FINDERS).any(|program| runs(step, program)))
 }
 
 fn is_operand(word: &str) -> bool {

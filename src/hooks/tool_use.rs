@@ -60,17 +60,18 @@ pub fn failure(sent: &Value) -> Option<Cue> {
         sent["tool_output"].as_str().map(|text| serde_json::from_str(text).unwrap_or(Value::from(text)));
     let outcome = embedded.as_ref().unwrap_or(&sent["tool_response"]);
     let output = output_in(outcome);
-    match exit_code(outcome, &output) {
-        Some(0) => None,
-        Some(_) => Some(Cue::Failure(output)),
-        None if !outcome["error"].is_null() => Some(Cue::Failure(output)),
-        // Codex sends the output alone. Then only its error lines count, unless they come from a file that was shown.
-        None if outcome.is_string() && shell::files_named(&command(sent)).is_empty() => {
-            let errors: Vec<_> = output.lines().filter(|line| tells_of_error(line)).collect();
-            (!errors.is_empty()).then(|| Cue::Failure(errors.join("\n")))
-        }
-        None => None,
+    let code = exit_code(outcome, &output);
+    if code.is_some_and(|code| code != 0) || (code.is_none() && !outcome["error"].is_null()) {
+        return Some(Cue::Failure(output));
     }
+    // Codex sends the output alone, and a pipe hides a failure. Then only error lines count, unless they were looked up.
+    let command = command(sent);
+    let is_outcome_unknown = (code.is_none() && outcome.is_string()) || command.contains('|');
+    if !is_outcome_unknown || shell::only_looks(&command) {
+        return None;
+    }
+    let errors: Vec<_> = output.lines().filter(|line| tells_of_error(line)).collect();
+    (!errors.is_empty()).then(|| Cue::Failure(errors.join("\n")))
 }
 
 fn tool_name(sent: &Value) -> String {
