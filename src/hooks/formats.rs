@@ -10,7 +10,9 @@ use crate::memory::recall::Cue;
 
 /// The event in `input`, unless it is none that hooks act on.
 pub fn parse(input: &[u8]) -> Option<Event> {
-    let sent: Value = serde_json::from_str(&encoding_rs::UTF_8.decode(input).0).ok()?;
+    let text = encoding_rs::UTF_8.decode(input).0;
+    let sent: Value =
+        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_surrogates(&text))).ok()?;
     let name = sent["hook_event_name"].as_str()?;
     let occasion = match name {
         "SessionStart" | "sessionStart" => Occasion::Start(start(&sent)),
@@ -45,6 +47,13 @@ pub fn output_for(event: &Event, text: &str) -> Value {
     }
 }
 
+/// JavaScript that cuts a long text through an emoji leaves half of it, which JSON parsers refuse.
+fn without_surrogates(json: &str) -> String {
+    // An escaped backslash is matched too, so that the `u` after it is not taken for an escape.
+    let escapes = regex::Regex::new(r"(\\\\)|\\u[dD][89a-fA-F][0-9a-fA-F]{2}").expect("a constant pattern");
+    escapes.replace_all(json, "$1").into_owned()
+}
+
 /// Run with `-p`, Gemini CLI puts what hooks gave at the start in front of the user's words.
 fn prompt(sent: &Value) -> Option<String> {
     let text = first_text(sent, &["/prompt"])?;
@@ -71,6 +80,12 @@ fn first_text(sent: &Value, pointers: &[&str]) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn half_an_emoji_does_not_lose_the_event() {
+        let event = parse(br#"{"hook_event_name": "Stop", "text": "a\ud83d \\ud83d"}"#).unwrap();
+        assert!(matches!(event.occasion, Occasion::Stop(text) if text == r"a \ud83d"));
+    }
 
     #[test]
     fn a_briefing_that_comes_back_is_no_part_of_the_prompt() {
