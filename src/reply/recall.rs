@@ -66,23 +66,40 @@ fn entry(one: &Weighed, room: usize) -> String {
     lines::shorten(format!("{caption}\n{gist}").trim_end(), room)
 }
 
+/// Those of its gist, without the labels of empty fields.
 fn filled_lines(memory: &Memory) -> Vec<&str> {
-    visible_lines(&memory.note[memory.gist.clone()])
+    let all = visible_lines(&memory.note[memory.gist.clone()]);
+    fields(&all).filter(|field| field.len() > 1 || !field[0].ends_with(":**")).flatten().copied().collect()
 }
 
-/// `all` in `room` characters. The longest lines are cut first, so that a long problem does not push out its solution.
+/// The lines from each label, such as `**Problem:**`, to the next.
+fn fields<'a, 't>(all: &'a [&'t str]) -> impl Iterator<Item = &'a [&'t str]> {
+    all.chunk_by(|_, next| !(next.starts_with("**") && next.contains(":**")))
+}
+
+/// `all` in `room` characters. Each field has its share, so that a long problem does not push out its solution.
 fn within(all: &[&str], room: usize) -> String {
     let whole = all.join("\n");
     if whole.chars().count() <= room {
         return whole;
     }
-    let room = room.saturating_sub(CUT.len());
-    let kept = &all[..lines_with_room(all, room)];
-    let claims: Vec<_> = kept.iter().map(|line| Claim { need: line.chars().count(), weight: 1 }).collect();
-    let cut = shares::divide(room.saturating_sub(kept.len()), &claims, |index, room| {
-        lines::shorten(kept[index], room)
+    let fields: Vec<_> = fields(all).take(room / SHORTEST_LINE + 1).collect();
+    let claims: Vec<_> =
+        fields.iter().map(|field| Claim { need: field.join("\n").chars().count(), weight: 1 }).collect();
+    let cut = shares::divide(room.saturating_sub(CUT.len() + fields.len()), &claims, |index, room| {
+        start_of(fields[index], room)
     });
     cut.join("\n") + CUT
+}
+
+/// The first lines of `field` in `room` characters. The longest are cut first.
+fn start_of(field: &[&str], room: usize) -> String {
+    let kept = &field[..lines_with_room(field, room).max(1)];
+    let claims: Vec<_> = kept.iter().map(|line| Claim { need: line.chars().count(), weight: 1 }).collect();
+    shares::divide(room.saturating_sub(kept.len() - 1), &claims, |index, room| {
+        lines::shorten(kept[index], room)
+    })
+    .join("\n")
 }
 
 fn lines_with_room(all: &[&str], mut room: usize) -> usize {
