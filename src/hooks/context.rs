@@ -25,14 +25,7 @@ impl Context {
     pub fn at(event: &Event, log: &[LoggedEvent]) -> Self {
         let own: Vec<_> = log.iter().filter(|logged| logged.agent == event.agent).collect();
         let current = &own[own.iter().rposition(|logged| logged.begins_anew).unwrap_or(0)..];
-        // Tools run side by side, so other events can come between twins. Between two starts, any is news.
-        let candidates = match event.occasion.kind() {
-            OccasionKind::Start => &current[current.len().saturating_sub(1)..],
-            _ => current,
-        };
-        let twin = candidates.iter().rfind(|logged| {
-            logged.fingerprint == event.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
-        });
+        let twin = twin_of(event, current);
         let (is_twin, is_answered) = (twin.is_some(), twin.is_some_and(|twin| !twin.offered.is_empty()));
         if event.occasion.begins_anew() && !is_twin {
             return Self::default();
@@ -42,5 +35,20 @@ impl Context {
             is_twin,
             is_answered,
         }
+    }
+}
+
+/// The same event, if another hook has just logged it.
+fn twin_of<'a>(event: &Event, log: &[&'a LoggedEvent]) -> Option<&'a LoggedEvent> {
+    let is_twin = |logged: &&LoggedEvent| {
+        logged.fingerprint == event.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
+    };
+    let mut newest_first = log.iter().rev().copied();
+    if event.occasion.kind() == OccasionKind::Start {
+        // Two compactions look alike, and only an event between them tells them apart.
+        newest_first.next().filter(is_twin)
+    } else {
+        // Tools run side by side, so other events can come between twins.
+        newest_first.find(is_twin)
     }
 }

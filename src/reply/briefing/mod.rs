@@ -113,16 +113,17 @@ fn meta_blocks<'a>(meta: Option<&'a Meta>, audience: Audience) -> [Block<'a>; 2]
 }
 
 fn lay_out(top: String, blocks: &[Block]) -> Reply {
+    let heading_line = |heading: &str| format!("\n\n## {heading}\n");
     let under = |heading: &str, text: &str| match text {
         "" => String::new(),
-        text => format!("\n\n## {heading}\n{text}"),
+        text => heading_line(heading) + text,
     };
     let (mut used, mut extracts, mut claims) = (top.chars().count(), Vec::new(), Vec::new());
     for Block { heading, content } in blocks {
         match content {
             Content::Whole(text) => used += under(heading, text).chars().count(),
             Content::Fitted(extract, weight) => {
-                used += under(heading, " ").len();
+                used += heading_line(heading).len();
                 claims.push(Claim { need: extract.within(MAX_CHARS).chars().count(), weight: *weight });
                 extracts.push(extract);
             }

@@ -111,9 +111,13 @@ impl<'a> Extract<'a> {
         if all.is_empty() {
             return self.opening(room);
         }
-        let on_branch = all.iter().position(|handoff| handoff.signature.branch.as_deref() == self.branch);
-        let mut chosen = vec![on_branch.filter(|_| self.branch.is_some()).unwrap_or(0), 0];
-        chosen.dedup();
+        let is_on_branch = |handoff: &handoffs::Handoff| {
+            self.branch.is_some() && handoff.signature.branch.as_deref() == self.branch
+        };
+        let chosen = match all.iter().position(is_on_branch) {
+            None | Some(0) => vec![0],
+            Some(older) => vec![older, 0],
+        };
         let render = |rank: usize, room: usize| {
             let handoff = &all[chosen[rank]];
             let caption = format!("### {}", handoff.signature.caption());
