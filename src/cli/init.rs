@@ -16,7 +16,7 @@ use crate::markdown::properties;
 use crate::memory::whereabouts::Whereabouts;
 use crate::platform::{files, process};
 use crate::text::lines;
-use crate::vault::{Note, Section};
+use crate::vault::{Freshness, Note, Section};
 use crate::workspace::{OpenVault, Workspace};
 
 /// What Obsidian rewrites all day, where its plugins keep API keys, and what its user has thrown away.
@@ -156,10 +156,11 @@ fn has_loose_plugin_settings(workspace: &Workspace, repo: &Repo) -> bool {
 
 fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
     let vault = OpenVault::of(workspace)?.vault;
-    let context = vault.section(&vault.project_or_new(name)?, Section::Context)?;
+    let project = vault.project_or_new(name)?;
+    let context = vault.section(&project, Section::Context)?;
     let working_folder = workspace.config.working_folder.as_deref().map(Path::new);
     let repo = working_folder
-        .filter(|folder| !folder.starts_with(vault.root()))
+        .filter(|folder| !folder.starts_with(vault.root()) && project.slug != "_meta")
         .and_then(|folder| Whereabouts::of(folder, vault.root()).as_repo());
     if context.exists() {
         output::print(&format!("The project is already at {context}."));
@@ -174,6 +175,14 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
     }
     let (Some(repo), Some(note)) = (repo, Note::read(&context)?) else { return Ok(()) };
     if Frontmatter::of(&note.text()).texts("repo").all(str::is_empty) {
+        let register = vault.register(&workspace.config.cache_dir, Freshness::Listed);
+        if let Some(other) = register.iter().find(|other| other.repos.contains(&repo)) {
+            output::print(&format!(
+                "Sessions in this code go on finding {}, whose `repo` names it.",
+                other.folder
+            ));
+            return Ok(());
+        }
         let property = format!("repo: {}", properties::scalar(&repo));
         let patch = json!({ "path": context.as_str(), "set_properties": property });
         output::print(&match tools::call(workspace, "vault_patch", patch) {
