@@ -50,6 +50,7 @@ interop:
 # make bench ARGS="--notes 1000 --peer 'turbovault --vault {vault}'"
 bench:
 	cargo bench --locked --bench hot_paths
+	cargo bench --locked --bench hooks
 	cargo bench --locked --bench end_to_end -- $(ARGS)
 
 # Needs cargo-fuzz. The parsers hold no unsafe code, so they run without a sanitizer, on stable Rust.
