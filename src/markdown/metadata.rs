@@ -5,7 +5,6 @@ use super::lesson_format::Lesson;
 use super::note_status::NoteStatus;
 use super::outline::Outline;
 use super::status::retiring_word;
-use super::yaml::Value;
 use super::{dates, is_placeholder, tags};
 use crate::text::{fold_name, lines};
 
@@ -54,7 +53,7 @@ impl Metadata {
         let standing = NoteStatus::of(text, frontmatter, outline);
         let mut metadata = Self {
             id: frontmatter.texts("id").next().unwrap_or_default().to_owned(),
-            kinds: kinds(text, frontmatter),
+            kinds: folded_values(text, frontmatter, "type"),
             statuses: statuses(folded_values(text, frontmatter, "status"), standing.word.as_deref()),
             standing,
             tags,
@@ -104,18 +103,6 @@ fn all_and_shared_tags(
         all.insert(tag);
     });
     (Vec::from_iter(all), Vec::from_iter(shared))
-}
-
-/// Claude Code keeps the type of some memories under `metadata`.
-fn kinds(text: &str, frontmatter: &Frontmatter) -> Vec<String> {
-    let own = folded_values(text, frontmatter, "type");
-    match frontmatter.get("metadata").map(|entry| &entry.node.value) {
-        Some(Value::Map(entries)) if own.is_empty() => {
-            let nested = entries.iter().filter(|entry| entry.key == "type");
-            nested.filter_map(|entry| entry.node.text()).map(fold_name).collect()
-        }
-        _ => own,
-    }
 }
 
 fn folded_values(text: &str, frontmatter: &Frontmatter, key: &str) -> Vec<String> {

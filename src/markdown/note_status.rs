@@ -3,7 +3,7 @@
 
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
-use super::status::{labelled, retiring_word};
+use super::status::{in_row, labelled, retiring_word};
 use super::{is_placeholder, links};
 use crate::text::lines;
 
@@ -46,6 +46,11 @@ impl NoteStatus {
         }
         status.supersedes.extend(named_in(values(text, frontmatter, &["supersedes"])));
         status
+    }
+
+    /// Whether the note says of itself that it no longer holds.
+    pub fn is_retired(&self) -> bool {
+        self.word.as_deref().and_then(retiring_word).is_some()
     }
 
     /// A statement that retires the note wins over one that does not.
@@ -110,8 +115,9 @@ fn statements_in_body<'a>(text: &'a str, frontmatter: &Frontmatter, outline: &'a
     };
     let top_end =
         outline.headings.iter().find(|heading| heading.level > 1).map_or(text.len(), |heading| heading.start);
-    let mut statements: Vec<_> =
-        lines_in(frontmatter.body_start, top_end).filter_map(|line| labelled(line, "Status")).collect();
+    let mut statements: Vec<_> = lines_in(frontmatter.body_start, top_end)
+        .filter_map(|line| labelled(line, "Status").or(in_row(line, "Status")))
+        .collect();
     for (index, heading) in
         outline.headings.iter().enumerate().filter(|(_, heading)| heading.parent.unwrap_or(0) == 0)
     {

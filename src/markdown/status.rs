@@ -40,3 +40,15 @@ pub fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let value = rest.trim_start_matches(['*', '_']).strip_prefix(':')?;
     Some(value.trim_start_matches(['*', '_']).trim())
 }
+
+/// The second cell of a table's row of two, whose first is `label`.
+pub fn in_row<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+    let (first, second) = line.trim().strip_prefix('|')?.trim_end_matches('|').split_once('|')?;
+    let is_labelled = first.trim_matches([' ', '*', '_', ':']).eq_ignore_ascii_case(label);
+    (is_labelled && !second.contains('|')).then(|| second.trim())
+}
+
+/// Each way of writing that something no longer holds.
+pub fn retiring_words() -> impl Iterator<Item = &'static str> {
+    RETIRING.iter().map(|(written, _)| *written)
+}

@@ -4,13 +4,14 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::health::stale;
-use super::last_words;
 use super::lessons::CodeCheck;
-use super::whereabouts::{FoundBy, Whereabouts};
+use super::project_finding::{FoundBy, project_at};
+use super::whereabouts::Whereabouts;
+use super::{last_words, recall};
 use crate::error::Result;
 use crate::git::Revision;
 use crate::markdown::document::Document;
-use crate::markdown::handoffs;
+use crate::markdown::handoffs::{self, Signature};
 use crate::markdown::lesson_format::Lesson;
 use crate::markdown::status::Retired;
 use crate::notes::list::{self, ProjectList};
@@ -106,23 +107,30 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     };
     let notes = view.notes_under(&project.folder)?.count();
     let stale = stale::notes(call, &project.folder, MaxAge::TenMinutes)?.len();
-    Ok(Briefing::Of(Box::new(ProjectBriefing { stale, ..gather(call, project, notes)? })))
+    let mut briefing = ProjectBriefing { stale, ..gather(call, project, notes)? };
+    for (path, retired) in &mut briefing.most_used {
+        *retired = view.retirement_of(path);
+    }
+    Ok(Briefing::Of(Box::new(briefing)))
 }
 
 /// The briefing that a hook gives. It cannot wait for the catalog, so it does not count stale notes.
 pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
     let view = call.view()?;
     let Some((project, _)) =
-        Whereabouts::of_caller(call).and_then(|place| place.project(view, Freshness::Listed))
+        Whereabouts::of_caller(call).and_then(|place| project_at(&place, view, Freshness::Listed))
     else {
         return Ok(Briefing::General(meta(view, &CodeCheck::brief(call)).map(Box::new), advice));
     };
-    let notes = view.notes_on_disk(&project.folder)?.len();
-    let mut briefing = gather(call, project, notes)?;
+    let notes = view.notes_on_disk(&project.folder)?;
+    let mut briefing = gather(call, project, notes.len())?;
+    if !briefing.most_used.is_empty() {
+        let retired = recall::retired_among(view, &notes);
+        briefing.most_used.retain(|(path, _)| !retired.contains(path.as_str()));
+    }
     if call.workspace.config.hooks.last_words {
         let (project, branch) = (&briefing.project, briefing.branch.as_deref());
-        briefing.last_words =
-            last_words::of_last_session(call, project, branch, briefing.last_handoff().unwrap_or(0));
+        briefing.last_words = last_words::of_last_session(call, project, branch, briefing.last_handoff());
     }
     Ok(Briefing::Of(Box::new(briefing)))
 }
@@ -152,8 +160,8 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
 
 /// A project that has the name of the client's very folder yields only to one that claims the code.
 fn project_worked_on(call: &Call) -> Option<Project> {
-    let found =
-        Whereabouts::of_caller(call).and_then(|place| place.project(call.view().ok()?, Freshness::Listed));
+    let found = Whereabouts::of_caller(call)
+        .and_then(|place| project_at(&place, call.view().ok()?, Freshness::Listed));
     let namesake = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
     match found {
         Some((project, FoundBy::RepoProperty | FoundBy::Alias)) => Some(project),
@@ -179,7 +187,9 @@ fn section_note(
     let mut current: Vec<_> = document
         .lessons
         .iter()
-        .filter(|lesson| section == Section::Lessons && lesson.status.is_none())
+        .filter(|lesson| {
+            section == Section::Lessons && !document.metadata.standing.is_retired() && lesson.status.is_none()
+        })
         .collect();
     current.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
     let judge = |lesson: &Lesson| JudgedLesson {
@@ -205,8 +215,7 @@ fn most_used(
             && let Ok(place) = view.note_place(&format!("{}/{name}", project.folder))
             && place.is_file()
         {
-            let retired = view.retirement_of(&place);
-            notes.push((place, retired));
+            notes.push((place, None));
         }
     }
     notes
@@ -227,9 +236,9 @@ impl Briefing {
 }
 
 impl ProjectBriefing {
-    fn last_handoff(&self) -> Option<i64> {
+    fn last_handoff(&self) -> Option<Signature> {
         let note = self.handoffs.as_ref()?;
-        Some(handoffs::of(&note.text, &note.document.headings).first()?.signature.time)
+        Some(handoffs::of(&note.text, &note.document.headings).first()?.signature.clone())
     }
 
     /// Whether a commit's `subject` gives the title of a retired lesson, which states that lesson.

@@ -1,5 +1,6 @@
 //! Stores where a session leaves the work.
 
+use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
 use crate::error::{Error, Result};
 use crate::markdown::handoffs::{self, Added, Signature};
@@ -19,7 +20,7 @@ pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: Commit) 
         ));
     }
     let (view, whereabouts) = (call.view()?, Whereabouts::of_caller(call));
-    let worked_on = || Some(whereabouts.as_ref()?.project(view, Freshness::Cached)?.0);
+    let worked_on = || Some(project_at(whereabouts.as_ref()?, view, Freshness::Cached)?.0);
     let project = call.project(name)?.or_else(worked_on).ok_or_else(|| {
         Error::refused("A hand-off belongs to a project, and the working folder has none.", "Pass `project`.")
     })?;

@@ -1,8 +1,10 @@
 //! A session that leaves no hand-off has still said something last, which is better than nothing to go on from.
 
+use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
 use crate::config::SecretsMode;
 use crate::error::Result;
+use crate::markdown::handoffs::Signature;
 use crate::secrets;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
@@ -12,11 +14,13 @@ use crate::workspace::last_words::LastWords;
 /// its end, which says what remains.
 const FROM_START: usize = 300;
 const FROM_END: usize = 600;
+/// What a session says so soon after its own hand-off only tells that it has left one.
+const GOODBYE_MILLISECONDS: i64 = 120_000;
 
 /// Keeps `message` as the last words in the caller's project, if it has one.
 pub fn keep(call: &Call, message: &str) -> Result<()> {
     let Some(place) = Whereabouts::of_caller(call) else { return Ok(()) };
-    let Some((project, _)) = place.project(call.view()?, Freshness::Cached) else { return Ok(()) };
+    let Some((project, _)) = project_at(&place, call.view()?, Freshness::Cached) else { return Ok(()) };
     // It is masked before it is cut, since half a key has no known shape.
     let keys = if call.caller.secrets == SecretsMode::Allow { Vec::new() } else { secrets::find(message) };
     let words = LastWords {
@@ -28,14 +32,21 @@ pub fn keep(call: &Call, message: &str) -> Result<()> {
     words.store(call, &project)
 }
 
-/// The newest in `project` that another session has left after the time `since`, those on `branch` first.
+/// The newest in `project` that another session has left since the last `handoff`, those on `branch` first.
 pub(super) fn of_last_session(
     call: &Call,
     project: &Project,
     branch: Option<&str>,
-    since: i64,
+    handoff: Option<Signature>,
 ) -> Option<LastWords> {
-    let all = LastWords::all(call, project).ok()?.into_iter().filter(|words| words.time > since);
+    let is_news = |words: &LastWords| match &handoff {
+        Some(handoff) if handoff.session == words.session => {
+            words.time > handoff.time.saturating_add(GOODBYE_MILLISECONDS)
+        }
+        Some(handoff) => words.time > handoff.time,
+        None => true,
+    };
+    let all = LastWords::all(call, project).ok()?.into_iter().filter(is_news);
     let last = all.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
     (last.session != call.caller.author.session).then_some(last)
 }

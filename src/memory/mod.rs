@@ -8,6 +8,7 @@ pub mod handoff;
 pub mod health;
 pub mod last_words;
 pub mod lessons;
+mod project_finding;
 pub mod recall;
 pub mod shown;
 pub mod whereabouts;

@@ -25,8 +25,13 @@ pub fn render(cue: &Cue, recalled: &Recall) -> String {
             (counted(*considered, "lesson"), "has the error's code, one of its lines or enough of one")
         }
     };
+    let has_telling_word =
+        |one: &&Weighed| !matches!(&one.evidence, Evidence::Words(words) if words.telling_words.is_empty());
+    // The closest is shown in any case, since it is the one that a person wonders about.
+    let weighed: Vec<_> =
+        weighed.iter().take(1).chain(weighed.iter().skip(1).filter(has_telling_word)).collect();
     let mut rows = vec![format!("Looked at {looked_at} {place}.")];
-    rows.extend(weighed.iter().take(MAX_LISTED).map(row));
+    rows.extend(weighed.iter().take(MAX_LISTED).copied().map(row));
     if weighed.is_empty() {
         rows.push(format!("None {none_fits}."));
     } else if weighed.len() > MAX_LISTED {

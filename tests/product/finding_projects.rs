@@ -69,4 +69,12 @@ fn init_names_the_code_once_and_without_its_password() {
     assert!(!init("site", &local).contains("repo: ") && !init("blog", &sandbox.vault).contains("repo: "));
     assert_has(&init("shop", &local), &["already", local.to_str().unwrap()]);
     assert_eq!(project_in(&sandbox, &local), "shop");
+    assert_has(&init("shopp", &local), &["go on finding 10_projects/shop,"]);
+}
+
+#[test]
+fn a_name_does_not_bring_a_project_that_is_about_other_code() {
+    let sandbox = Sandbox::shop("//- 10_projects/web/00-context.md\n---\nrepo: example.com/acme/web\n---\n");
+    assert_eq!(project_in(&sandbox, &sandbox.code_repo("other/web", "git@example.com:rival/web.git")), "");
+    assert_eq!(project_in(&sandbox, &sandbox.code_repo("copy/web", "")), "web");
 }

@@ -173,3 +173,14 @@ fn what_a_hook_showed_counts_for_the_guard_of_replace() {
     client.ok("vault_write", replace(context));
     client.ok("vault_write", replace(lessons));
 }
+
+#[test]
+fn the_goodbye_after_a_hand_off_does_not_stand_above_it() {
+    let sandbox = Sandbox::shop("");
+    let code = sandbox.code_repo("shop", "");
+    let handoff = json!({ "project": "shop", "section": "handoff", "content": "Refunds remain." });
+    sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", "one")]).ok("vault_write", handoff);
+    sandbox.session("one", &code).event("Stop", json!({ "last_assistant_message": "Saved. Bye!" }));
+    let briefing = sandbox.session("two", &code).start("startup");
+    assert!(briefing.contains("Refunds remain.") && !briefing.contains("Bye"), "{briefing}");
+}

@@ -148,7 +148,7 @@ fn what_cannot_be_a_note_is_named_and_the_rest_comes_in() {
     sandbox.put_original("new.md", "New\n");
     for (path, cause) in [
         ("nowhere", "Cannot read nowhere"),
-        ("empty", "holds none"),
+        ("empty", "no Markdown at"),
         ("old/link.md", "in the vault already"),
         ("../vault/Diary", "in the vault already"),
     ] {
@@ -185,11 +185,38 @@ fn after_a_kill_all_of_an_import_is_there_or_none() {
 fn an_imported_memory_is_recalled_for_its_own_words_alone() {
     let sandbox = Sandbox::shop("");
     let advice = "Integration suites hit a real Postgres container, never mocks.";
-    sandbox
-        .put_original("walrus/otter/real.md", format!("---\nmetadata:\n  type: feedback\n---\n{advice}\n"));
+    sandbox.put_original(
+        "walrus/otter/real.md",
+        format!("---\ndescription: Suites: no mocks\nmetadata:\n  type: feedback\n---\n{advice}\n"),
+    );
     sandbox.import(&["walrus"]);
     let session = sandbox.session("one", &sandbox.code_repo("shop", ""));
     assert_eq!(session.prompt("what was imported from the real walrus and otter?"), "");
     let said = session.prompt("may the integration suites use mocks for Postgres?");
-    assert!(said.ends_with(advice), "{said}");
+    assert!(said.contains("Lesson \"Suites: no mocks\"") && said.ends_with(advice), "{said}");
+}
+
+#[test]
+fn a_part_of_an_import_can_be_repeated_alone() {
+    let sandbox = Sandbox::shop("//- .hiveprivate\nsecret*\n");
+    for owner in ["web", "api"] {
+        sandbox.code_repo(owner, &format!("git@example.com:{owner}/docs.git"));
+        sandbox.put_original(&format!("{owner}/tasks.md"), format!("{owner} [a](a.md)\n"));
+    }
+    for name in ["a", "gone", "secrets"] {
+        sandbox.put_original(&format!("web/{name}.md"), "Text\n");
+    }
+    assert_has(&sandbox.import(&["web", "api"]), &["Imported 4 notes", "secrets.md: A rule in .hiveprivate"]);
+    assert_has(&sandbox.import(&["web/tasks.md"]), &["Nothing to bring"]);
+    sandbox.put_original("web/tasks.md", "New [a](a.md)\n");
+    sandbox.import(&["web/tasks.md"]);
+    assert_eq!(
+        ["docs/tasks.md", "docs/tasks-2.md"].map(|path| sandbox.copy(path)),
+        ["New [a](a.md)\n", "api [a](a.md)\n"]
+    );
+    fs::remove_file(sandbox.home.join("web/gone.md")).unwrap();
+    assert_has(&sandbox.import(&["web"]), &[&format!("no longer hold: {COPIES}/docs/gone.md\n")]);
+
+    assert_has(&sandbox.session("one", &sandbox.home.join("web")).start("startup"), &["has no project"]);
+    assert!(!sandbox.run(&["health", "--checks", "frontmatter"], &[]).1.contains(COPIES));
 }

@@ -259,3 +259,48 @@ fn status_counts_offers_and_silences_but_no_event_twice() {
     let status: serde_json::Value = serde_json::from_str(&sandbox.run(&["status", "--json"], &[]).1).unwrap();
     assert_eq!(status["hooks"]["prompts"], json!({ "spoke": 1, "silent": 2, "offered": 1 }));
 }
+
+#[test]
+fn no_way_of_retiring_a_memory_leaves_it_in_a_hook() {
+    let rule = "Quokka events travel by Kafka topics.";
+    for (path, text, retiring) in [
+        (
+            "90-lessons.md",
+            format!("---\nid: l\n@\n---\n### [2026-01-01] Queue\n{rule}\n"),
+            "status: superseded",
+        ),
+        ("decisions.md", format!("## Queue\n{rule}\n@\n## Other\n"), "### Status\n\nSuperseded by tables"),
+        ("decisions.md", format!("## Queue @\n{rule}\n"), "(superseded)"),
+        ("queue.md", format!("---\ntype: lesson\n---\n{rule}\n\n@\n"), "**Status:** retracted on 2026-02-02"),
+        ("design-decisions/1.md", format!("# 1. Queue\n\n@\n\n{rule}\n"), "| Status | Superseded by ADR-5 |"),
+    ] {
+        for retiring in ["", retiring] {
+            let sandbox =
+                Sandbox::shop(&format!("//- 10_projects/shop/{path}\n{}", text.replace('@', retiring)));
+            let mut reader = sandbox.serve();
+            reader.ok("vault_query", json!({ "project": "shop", "path": path }));
+            reader.close();
+            let session = sandbox.session("one", &sandbox.code_repo("shop", ""));
+            let said = session.prompt("Do quokka events travel by Kafka?") + &session.start("startup");
+            assert_eq!(said.contains(rule), retiring.is_empty(), "{path}: {said}");
+            assert!(retiring.is_empty() || !said.contains("1.md"), "{said}");
+        }
+    }
+}
+
+#[test]
+fn a_piped_failure_brings_the_solution_that_follows_a_long_trace() {
+    let (sandbox, code) = shop("");
+    let error = "GatewayDrainError: upstream closed while draining sockets";
+    let trace = "  File \"/srv/app/gateway/client.py\", line 10, in send_the_request\n".repeat(40);
+    let lesson =
+        json!({ "project": "shop", "title": "Drain", "problem": trace + error, "solution": "Wait 60 s." });
+    sandbox.serve().ok("capture_lesson", lesson);
+    let after = |command: &str| {
+        let fields = json!({ "tool_name": "Bash", "tool_input": { "command": command }, "tool_response": { "stdout": error } });
+        sandbox.session("one", &code).event("PostToolUse", fields)
+    };
+    assert_eq!(after("pytest") + &after("git log | head"), "");
+    let said = after("cd api && pytest 2>&1 | tail -20");
+    assert!(said.contains("**Solution:** Wait 60 s.") && !said.contains("Context"), "{said}");
+}

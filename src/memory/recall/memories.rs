@@ -9,9 +9,10 @@ use jiff::civil::Date;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Result;
+use crate::markdown::document::Syntax;
 use crate::markdown::indexed_part;
 use crate::markdown::lesson_format::{Lesson, lessons_in};
-use crate::markdown::outline::Outline;
+use crate::markdown::note_status::NoteStatus;
 use crate::text::lines;
 use crate::vault::{NotePath, Project, Section, holds_lessons};
 use crate::workspace::View;
@@ -86,14 +87,16 @@ pub(super) fn lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
         let Ok(Some(note)) = view.read(path) else { continue };
         let note = Rc::<str>::from(note.text());
         let parsed = indexed_part(&note);
-        for lesson in lessons_in(parsed, &Outline::of_note(parsed)) {
+        let Syntax { frontmatter, outline } = Syntax::of(parsed);
+        let is_note_retired = NoteStatus::of(parsed, &frontmatter, &outline).is_retired();
+        for lesson in lessons_in(parsed, &outline) {
             let heading_end = lines::starting_at(&note, lesson.range.start).end;
             memories.push(Memory {
                 path: path.clone(),
                 title: lesson.title().to_owned(),
                 gist: heading_end.min(lesson.range.end)..lesson.range.end,
                 substance: lesson.substance(&note),
-                is_retired: lesson.status.is_some(),
+                is_retired: is_note_retired || lesson.status.is_some(),
                 note: Rc::clone(&note),
                 kind: MemoryKind::Lesson(lesson),
             });

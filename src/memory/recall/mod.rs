@@ -10,10 +10,12 @@ mod weighed;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+pub use self::decisions::retired_among;
 pub use self::memories::{Memory, MemoryKind, lesson_hash};
 pub use self::prompts::MIN_LIKENESS;
 pub use self::weighed::{Evidence, Verdict, Weighed};
 use super::lessons::CodeCheck;
+use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
 use crate::error::Result;
 use crate::vault::{Freshness, Project};
@@ -42,8 +44,10 @@ pub struct Recall {
 /// What `cue` brings to mind, for a model that has been `given` the texts with these hashes.
 pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
     let (view, whereabouts) = (call.view()?, Whereabouts::of_caller(call));
-    let project =
-        whereabouts.as_ref().and_then(|place| place.project(view, Freshness::Cached)).map(|found| found.0);
+    let project = whereabouts
+        .as_ref()
+        .and_then(|place| project_at(place, view, Freshness::Cached))
+        .map(|found| found.0);
     let projects: Vec<_> = project.iter().cloned().chain(view.meta_project()).collect();
     let notes = memories::notes_of(view, &projects)?;
     let mut memories = memories::lessons(view, &notes);

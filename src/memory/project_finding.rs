@@ -1,0 +1,148 @@
+//! Finds the project that a working folder belongs to.
+
+use std::path::Path;
+
+use super::whereabouts::{Whereabouts, real};
+use crate::config;
+use crate::git::RemoteName;
+use crate::vault::{Freshness, Project, Registered, file_name, loose_name};
+use crate::workspace::View;
+
+/// How a project was found.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FoundBy {
+    /// Its context note names this code as its `repo`.
+    RepoProperty,
+    /// One of that note's `aliases` is the code's name.
+    Alias,
+    /// It has the code's name, or the folder is its own.
+    Name,
+}
+
+/// The project that the work at `place` is on.
+pub fn project_at(place: &Whereabouts, view: &View, freshness: Freshness) -> Option<(Project, FoundBy)> {
+    let remotes =
+        place.trees.iter().map(|tree| tree.remotes().iter().map(|url| RemoteName::of(url)).collect());
+    let search = Search { place, remotes: remotes.collect(), register: &view.register(freshness) };
+    let (found, by) = search
+        .by_repo()
+        .map(|found| (found, FoundBy::RepoProperty))
+        .or_else(|| Some((search.by_own_folder(view)?, FoundBy::Name)))
+        .or_else(|| Some((search.by_alias()?, FoundBy::Alias)))
+        .or_else(|| Some((search.by_name()?, FoundBy::Name)))?;
+    Some((view.project_at(&found.folder), by))
+}
+
+struct Search<'a> {
+    place: &'a Whereabouts,
+    /// Those of each of its work trees.
+    remotes: Vec<Vec<RemoteName>>,
+    register: &'a [Registered],
+}
+
+impl Search<'_> {
+    /// The project whose `repo` comes closest to the folder; of several, the first.
+    fn by_repo(&self) -> Option<&Registered> {
+        let mut distances = Vec::new();
+        for project in self.register {
+            distances
+                .extend(project.repos.iter().filter_map(|repo| Some((self.levels_below(repo)?, project))));
+        }
+        distances.into_iter().min_by_key(|(levels, _)| *levels).map(|(_, project)| project)
+    }
+
+    /// How many levels the folder lies below what `repo` names, if it lies in that.
+    fn levels_below(&self, repo: &str) -> Option<usize> {
+        let Whereabouts { folder, trees } = self.place;
+        let below = |folder: &Path, top: &Path| Some(folder.strip_prefix(top).ok()?.iter().count());
+        let (repository, part) = split_part(repo);
+        if let Some(index) = self.tree_with_remote(repository) {
+            return below(folder, &trees[index].top.join(part));
+        }
+        if !is_folder(repository) {
+            return None;
+        }
+        let top = real(&config::expand(repository)).join(part);
+        // A linked worktree stands for the same folder in the main one.
+        let in_main_tree =
+            trees.iter().find_map(|tree| below(&tree.main_top.join(self.place.inside(tree)), &top));
+        // A folder's own name can hold a `#`.
+        in_main_tree.or(below(folder, &top)).or(below(folder, &config::expand(repo)))
+    }
+
+    fn tree_with_remote(&self, repository: &str) -> Option<usize> {
+        let wanted = RemoteName::of(repository);
+        self.remotes.iter().position(|remotes| remotes.iter().any(|own| own.is_same_as(&wanted)))
+    }
+
+    /// For work inside the vault itself.
+    fn by_own_folder(&self, view: &View) -> Option<&Registered> {
+        let inside = self.place.folder.strip_prefix(view.root()).ok()?;
+        let around = self.register.iter().filter(|project| inside.starts_with(&project.folder));
+        around.max_by_key(|project| project.folder.len())
+    }
+
+    fn by_alias(&self) -> Option<&Registered> {
+        let names = [self.repository_names(), self.folder_names()].concat();
+        names.iter().filter(|name| !name.is_empty()).map(|name| loose_name(name)).find_map(|name| {
+            self.register.iter().find(|project| project.aliases.iter().any(|alias| loose_name(alias) == name))
+        })
+    }
+
+    fn by_name(&self) -> Option<&Registered> {
+        let folders = self.folder_names();
+        let nearest = self.repository_names().iter().chain(folders.first()).find_map(|name| self.named(name));
+        // The folders further up have names like `Projects`, which any vault may have a folder of.
+        nearest.or_else(|| {
+            folders.iter().filter_map(|name| self.named(name)).find(|project| project.context.is_some())
+        })
+    }
+
+    fn named(&self, name: &str) -> Option<&Registered> {
+        let exact = self.register.iter().find(|project| file_name(&project.folder) == name);
+        let loose = || {
+            self.register.iter().find(|project| loose_name(file_name(&project.folder)) == loose_name(name))
+        };
+        exact.or_else(loose).filter(|project| !self.is_about_other_code(project))
+    }
+
+    /// Whether `project` names only remotes, and this code has other ones. Two clients may each have a `shop`.
+    fn is_about_other_code(&self, project: &Registered) -> bool {
+        let is_other = |repo: &String| {
+            let (repository, _) = split_part(repo);
+            repository.contains('/') && !is_folder(repository) && self.tree_with_remote(repository).is_none()
+        };
+        let has_remotes = self.remotes.iter().any(|remotes| !remotes.is_empty());
+        has_remotes && !project.repos.is_empty() && project.repos.iter().all(is_other)
+    }
+
+    /// Those of the repositories' folders and remotes, from the inside out.
+    fn repository_names(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for (tree, remotes) in self.place.trees.iter().zip(&self.remotes) {
+            names.push(name_of(&tree.main_top).trim_end_matches(".git").to_owned());
+            names.extend(remotes.iter().map(|remote| remote.repository().to_owned()));
+        }
+        names
+    }
+
+    /// Those of the folder and the ones above it, below the top of its repository or the home folder.
+    fn folder_names(&self) -> Vec<String> {
+        let top = self.place.trees.first().map_or(real(&config::home()), |tree| tree.top.clone());
+        self.place.folder.ancestors().take_while(|above| *above != top).map(name_of).collect()
+    }
+}
+
+/// The repository that a `repo` names, and the part of it after any `#`.
+fn split_part(repo: &str) -> (&str, &str) {
+    let (repository, part) = repo.trim().rsplit_once('#').unwrap_or((repo.trim(), ""));
+    (repository, part.trim_start_matches("./").trim_matches('/'))
+}
+
+fn is_folder(repository: &str) -> bool {
+    repository.starts_with('~') || Path::new(repository).is_absolute()
+}
+
+fn name_of(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
