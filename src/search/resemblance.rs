@@ -19,6 +19,8 @@ pub struct Titled<'a> {
     pub title: &'a str,
     /// All of it.
     pub body: &'a str,
+    /// The part of `body` that only says where it happened. Its words tell as much together as one other does.
+    pub setting: &'a str,
 }
 
 /// How one text compares with the prompt.
@@ -31,10 +33,14 @@ pub struct Resemblance {
 }
 
 /// The resemblance of each of `texts` to `prompt`.
-pub fn compare<'a>(prompt: &Titled, texts: impl Iterator<Item = Titled<'a>>) -> Vec<Resemblance> {
+pub fn compare(prompt: &Titled, texts: &[Titled]) -> Vec<Resemblance> {
     let mut terms = Terms::new(analyzer::language_of(prompt.body));
     let asked = terms.count(prompt);
-    let counted: Vec<_> = texts.map(|text| terms.count(&text)).collect();
+    let counted: Vec<_> = texts.iter().map(|text| terms.count(text)).collect();
+    let settings: Vec<_> = texts
+        .iter()
+        .map(|text| terms.count(&Titled { title: "", body: text.setting, setting: "" }))
+        .collect();
     let mut having = vec![0.0_f32; terms.known.len()];
     for term in counted.iter().flat_map(Counts::keys) {
         having[*term] += 1.0;
@@ -49,11 +55,11 @@ pub fn compare<'a>(prompt: &Titled, texts: impl Iterator<Item = Titled<'a>>) -> 
 
     let asked_length = length(&asked);
     let mut resemblances = Vec::new();
-    for counts in &counted {
+    for (counts, setting) in counted.iter().zip(&settings) {
         let mut shared = Vec::new();
         for (term, count) in counts {
             if let Some(times_asked) = asked.get(term) {
-                shared.push((&terms.known[*term], weight(*term, *count) * weight(*term, *times_asked)));
+                shared.push((*term, weight(*term, *count) * weight(*term, *times_asked)));
             }
         }
         if shared.is_empty() {
@@ -61,12 +67,19 @@ pub fn compare<'a>(prompt: &Titled, texts: impl Iterator<Item = Titled<'a>>) -> 
             continue;
         }
         shared.sort_by(|a, b| b.1.total_cmp(&a.1));
-        // Any two texts may share a `2` or an `x`.
-        let telling = shared.iter().filter(|(term, _)| !term.is_everyday && term.first_spelling.len() > 1);
+        let (mut telling_words, mut has_setting) = (Vec::new(), false);
+        for (number, _) in &shared {
+            let (term, is_setting) = (&terms.known[*number], setting.get(number) == counts.get(number));
+            // Any two texts may share a `2` or an `x`.
+            if !term.is_everyday && term.first_spelling.len() > 1 && !(is_setting && has_setting) {
+                telling_words.push(term.first_spelling.clone());
+                has_setting |= is_setting;
+            }
+        }
         resemblances.push(Resemblance {
             likeness: shared.iter().map(|(_, product)| product).sum::<f32>()
                 / (asked_length * length(counts)),
-            telling_words: telling.map(|(term, _)| term.first_spelling.clone()).collect(),
+            telling_words,
         });
     }
     resemblances
@@ -140,12 +153,23 @@ mod tests {
 
     #[test]
     fn likeness_runs_from_nothing_shared_to_the_same_words() {
-        let titled = |body| Titled { title: "", body };
+        let titled = |body| Titled { title: "", body, setting: "" };
         let texts = ["Retrying webhooks fails", "The test fails", "the of"].map(titled);
-        let found = compare(&titled("the webhook retries failed"), texts.into_iter());
+        let found = compare(&titled("the webhook retries failed"), &texts);
         assert!(
             found[0].likeness > 0.999 && (0.01..0.2).contains(&found[1].likeness) && found[2].likeness == 0.0
         );
         assert_eq!((found[0].telling_words.len(), found[1].telling_words.len()), (2, 0));
+    }
+
+    #[test]
+    fn the_words_of_a_setting_count_as_one() {
+        let text = Titled {
+            title: "",
+            body: "Rust pricing gateway: clone the key",
+            setting: "Rust pricing gateway",
+        };
+        let prompt = Titled { title: "", body: "clone the Rust pricing gateway", setting: "" };
+        assert_eq!(compare(&prompt, &[text])[0].telling_words.len(), 2);
     }
 }

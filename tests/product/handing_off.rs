@@ -19,7 +19,10 @@ fn a_hand_off_replaces_only_its_own_sessions() {
     let again = json!({ "section": "handoff", "operation": "replace", "content": "Next: the claim loop." });
     assert_has(&anna.ok("vault_write", again.clone()), &["in place of", "\"committed\": true"]);
     let text = sandbox.committed(HANDOFFS);
-    assert_has(&text, &[" on `main`\n", "-->\n\nNext: the claim loop.\n\n<!-- /handoff -->\n\n## ", "Ben's state.\n"]);
+    assert_has(
+        &text,
+        &[" on `main`\n", "-->\n\nNext: the claim loop.\n\n<!-- /handoff -->\n\n## ", "Ben's state.\n"],
+    );
     assert!(!text.contains("First thoughts"));
     assert_has(&ben.refused("vault_write", again), &["Pass `project`"]);
 }

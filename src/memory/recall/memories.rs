@@ -53,6 +53,13 @@ impl Memory {
         }
     }
 
+    /// What a lesson gives as its context.
+    pub(super) fn setting(&self) -> &str {
+        lines::of(&self.note[self.gist.clone()])
+            .find_map(|line| line.text.strip_prefix("**Context:**"))
+            .unwrap_or_default()
+    }
+
     pub(super) fn lesson(&self) -> Option<&Lesson> {
         if let MemoryKind::Lesson(lesson) = &self.kind { Some(lesson) } else { None }
     }

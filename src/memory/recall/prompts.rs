@@ -22,10 +22,16 @@ const MAX_PROMPT_BYTES: usize = 16_000;
 /// The `memories` that share a word with `prompt`, the closest first.
 pub(super) fn weigh(prompt: &str, memories: Vec<Memory>) -> Vec<Weighed> {
     let prompt = prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)].trim();
-    let asked =
-        Titled { title: prompt.split_once('\n').map_or("", |(first_line, _)| first_line), body: prompt };
-    let texts = memories.iter().map(|memory| Titled { title: &memory.title, body: &memory.substance });
-    let resemblances = resemblance::compare(&asked, texts);
+    let asked = Titled {
+        title: prompt.split_once('\n').map_or("", |(first_line, _)| first_line),
+        body: prompt,
+        setting: "",
+    };
+    let texts: Vec<_> = memories
+        .iter()
+        .map(|memory| Titled { title: &memory.title, body: &memory.substance, setting: memory.setting() })
+        .collect();
+    let resemblances = resemblance::compare(&asked, &texts);
     let mut ranked: Vec<_> =
         memories.into_iter().zip(resemblances).filter(|(_, own)| own.likeness > 0.0).collect();
     ranked.sort_by(|a, b| b.1.likeness.total_cmp(&a.1.likeness));
