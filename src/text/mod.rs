@@ -4,6 +4,7 @@ pub mod citation;
 mod diff;
 pub mod footprint;
 pub mod lines;
+pub mod moment;
 mod names;
 pub mod shares;
 
