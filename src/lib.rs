@@ -22,6 +22,7 @@ mod mcp;
 mod memory;
 mod notes;
 mod platform;
+mod query;
 mod reply;
 mod search;
 mod secrets;

@@ -223,7 +223,8 @@ fn only_the_edge_names_a_tool_or_an_argument_in_its_words() {
 #[test]
 fn readers_reach_the_vault_through_the_view_alone() {
     let past_the_view = "^(Vault|OpenVault|Snapshot|Catalog|Journal|Repo|Displaced|WriteLock|fs)$";
-    let is_reader =
-        |module: &str| ["mcp", "hooks", "tools", "reply", "memory", "import", "notes"].contains(&module);
+    let is_reader = |module: &str| {
+        ["mcp", "hooks", "tools", "reply", "memory", "import", "notes", "query"].contains(&module)
+    };
     assert_eq!(Source::of_the_product().find(past_the_view, is_reader), [""; 0]);
 }

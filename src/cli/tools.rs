@@ -44,7 +44,22 @@ pub struct Search {
     /// Only notes changed in the last N days
     #[arg(long, value_name = "N")]
     since_days: Option<u32>,
-    /// Show at most N notes [default: 10]
+    /// Only in this folder or glob; with ! before it, anywhere else
+    #[arg(long)]
+    path: Option<String>,
+    /// Only notes for which this expression of Obsidian's Bases holds
+    #[arg(long = "where", value_name = "EXPRESSION")]
+    condition: Option<String>,
+    /// The order, such as "rating desc, file.name"
+    #[arg(long, allow_hyphen_values = true, value_name = "KEYS")]
+    sort: Option<String>,
+    /// Print a table with these columns, such as "rating, year"
+    #[arg(long)]
+    fields: Option<String>,
+    /// Skip N results
+    #[arg(long, value_name = "N")]
+    offset: Option<u32>,
+    /// Show at most N results, or with 0 as many as fit [default: 10, or 50 in a table]
     #[arg(long, short = 'n', visible_alias = "max-results", value_name = "N")]
     limit: Option<u32>,
     #[command(flatten)]
@@ -174,6 +189,11 @@ impl Search {
             "status_filter": self.status,
             "tag_filter": self.tag,
             "since_days": self.since_days,
+            "path": self.path,
+        "where": self.condition,
+        "sort": self.sort,
+        "fields": self.fields,
+        "offset": self.offset,
             "max_results": self.limit,
             "max_lines": 0,
         });

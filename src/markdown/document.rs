@@ -8,6 +8,7 @@ use super::links::{self, Link, anchor_key};
 use super::metadata::Metadata;
 use super::outline::{Heading, Outline};
 use super::passages::{self, Passage};
+use super::property_values::{self, Property};
 use super::tasks::{self, Task};
 use crate::text::fold_name;
 
@@ -30,6 +31,8 @@ pub struct Document {
     pub has_frontmatter: bool,
     /// Every property, in order.
     pub properties: Vec<Property>,
+    /// The `key:: value` fields of its body.
+    pub fields: Vec<Property>,
     /// The properties and tags in the forms that filters compare.
     pub metadata: Metadata,
     /// The headings that divide it.
@@ -44,15 +47,6 @@ pub struct Document {
     pub links: Vec<Link>,
     /// The [`anchor_hash`] of each heading and block, sorted.
     pub anchors: Vec<u64>,
-}
-
-/// One key of the frontmatter.
-#[derive(Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Property {
-    /// As it was typed.
-    pub key: String,
-    /// Its value, or the items of its list. Nested values are left out.
-    pub texts: Vec<String>,
 }
 
 impl Syntax {
@@ -78,19 +72,14 @@ impl Document {
     /// Leaves out the parts that cost most in a very dense note, and the anchors that links lead to.
     pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
         let lessons = lesson_format::lessons_in(text, &outline);
-        let mut properties = Vec::new();
-        for entry in &frontmatter.entries {
-            properties.push(Property {
-                key: entry.key.clone(),
-                texts: entry.node.texts().map(str::to_owned).collect(),
-            });
-        }
+        let tasks = tasks::of(text, frontmatter.body_start, &outline);
         Self {
             body_start: frontmatter.body_start,
             has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
-            properties,
+            properties: property_values::in_frontmatter(text, &frontmatter),
+            fields: property_values::in_body(text, frontmatter.body_start, &outline, &tasks),
             metadata: Metadata::of(text, &frontmatter, &outline, &lessons),
-            tasks: tasks::of(text, frontmatter.body_start, &outline),
+            tasks,
             lessons,
             headings: outline.headings,
             ..Self::default()
@@ -98,11 +87,11 @@ impl Document {
     }
 
     /// The values of a property, in whichever case its key was typed.
-    pub fn property(&self, key: &str) -> &[String] {
+    pub fn property(&self, key: &str) -> Vec<&str> {
         let exact = self.properties.iter().find(|property| property.key == key);
         let found =
             exact.or_else(|| self.properties.iter().find(|property| property.key.eq_ignore_ascii_case(key)));
-        found.map_or(&[], |property| &property.texts)
+        found.map_or(Vec::new(), |property| property.value.texts())
     }
 
     /// The links that a reader sees, in order.

@@ -38,6 +38,8 @@ pub struct Link {
     pub style: Style,
     /// Whether no reader sees it, as in a comment. Only a move cares about such a link.
     pub is_hidden: bool,
+    /// Whether a `!` stands before it.
+    pub is_embed: bool,
     single_quoted: bool,
 }
 
@@ -204,6 +206,7 @@ fn wikilinks(text: &str, within: Range<usize>, is_opaque: impl Fn(usize) -> bool
                 style: Style::Wiki,
                 line: 0,
                 is_hidden: false,
+                is_embed: text[..open].ends_with('!'),
                 single_quoted: false,
             });
         }
@@ -220,7 +223,8 @@ fn inline_link(text: &str, range: Range<usize>) -> Option<Link> {
     if is_wikilink_before_parentheses || !source.ends_with(')') {
         return None;
     }
-    destination(text, range.start + middle + 2..range.end - 1)
+    let link = destination(text, range.start + middle + 2..range.end - 1)?;
+    Some(Link { is_embed: source.starts_with('!'), ..link })
 }
 
 /// The link whose destination, and perhaps title, fills `range`.
@@ -256,6 +260,7 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
         style,
         line: 0,
         is_hidden: false,
+        is_embed: false,
         single_quoted: false,
     })
 }

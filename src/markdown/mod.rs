@@ -24,12 +24,13 @@ pub mod outline;
 pub mod passages;
 pub mod patch;
 pub mod properties;
+pub mod property_values;
 pub mod sections;
 pub mod status;
 mod tags;
 pub mod tasks;
 pub mod undo;
-mod yaml;
+pub mod yaml;
 
 /// Whether `text` holds something that a template fills in: Obsidian's own, Templater's or a script's.
 pub fn is_placeholder(text: &str) -> bool {

@@ -69,7 +69,7 @@ impl Node {
     /// The text of a scalar that is not null.
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Bare(text) if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL") => None,
+            Value::Bare(text) if is_null(text) => None,
             Value::Text(text) | Value::Bare(text) => Some(text),
             Value::List(_) | Value::Map(_) => None,
         }
@@ -110,6 +110,11 @@ impl Node {
         }
         (size, depth)
     }
+}
+
+/// Whether `text`, unquoted, is no value.
+pub fn is_null(text: &str) -> bool {
+    matches!(text, "" | "~" | "null" | "Null" | "NULL")
 }
 
 /// Whether `text`, unquoted, could be read as something other than a string.

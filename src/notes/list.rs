@@ -1,9 +1,7 @@
 //! Lists the projects, or the files in a folder.
 
-use globset::{GlobBuilder, GlobSet};
-
 use crate::error::{Error, Hint, Kind, Result};
-use crate::search;
+use crate::search::{self, Paths};
 use crate::text::fold_name;
 use crate::vault::{self, Address, Project, Purpose, Section};
 use crate::workspace::{Call, View};
@@ -62,7 +60,7 @@ pub fn list(
         return Ok(Listing::Folder { entries: entries(view, &folder)?, folder });
     };
     let glob = glob_at_any_depth(pattern)?;
-    let files = listable_files(view, &folder, |path| glob.is_match(fold_name(path)))?;
+    let files = listable_files(view, &folder, |path| glob.contain(path))?;
     Ok(Listing::Matches { folder, pattern: pattern.to_owned(), files })
 }
 
@@ -134,12 +132,7 @@ fn listable_files(view: &View, folder: &str, is_wanted: impl Fn(&str) -> bool) -
     Ok(files)
 }
 
-fn glob_at_any_depth(pattern: &str) -> Result<GlobSet> {
+fn glob_at_any_depth(pattern: &str) -> Result<Paths> {
     search::check_length(pattern)?;
-    let anywhere = format!("**/{}", fold_name(pattern).trim_start_matches("./").trim_start_matches("**/"));
-    let glob = GlobBuilder::new(&anywhere).literal_separator(true).build();
-    // A set of one, since a single glob's matcher panics on a pattern that is too large.
-    glob.and_then(|glob| GlobSet::builder().add(glob).build()).map_err(|error| {
-        Error::refused(format!("Invalid pattern: {}.", error.kind()), "Use a glob such as *.md or adr/**.")
-    })
+    Paths::matching(&[format!("**/{}", pattern.trim_start_matches("./").trim_start_matches("**/"))])
 }

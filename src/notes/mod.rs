@@ -6,6 +6,7 @@ pub mod links;
 pub mod list;
 pub mod log;
 pub mod patch;
+mod path_limits;
 pub mod read;
 mod restore;
 pub mod revert;

@@ -2,11 +2,14 @@
 
 use std::cmp::Reverse;
 
+use super::path_limits;
 use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
+use crate::query::{Cell, Context, Paging, Question, Row, Table, UnknownProperty};
 use crate::search::scan::Pattern;
 use crate::search::{self, Filter, Found, Hit, Parts};
 use crate::vault;
+use crate::vault::catalog::Entry;
 use crate::workspace::{Call, View};
 
 /// More would not fit in a reply.
@@ -31,8 +34,12 @@ pub struct Search<'a> {
     pub tags: Option<&'a str>,
     /// Only notes that changed in so many days; 0 for any.
     pub since_days: u32,
-    /// How many hits at most.
-    pub limit: usize,
+    /// Only in these folders and globs.
+    pub paths: Option<&'a str>,
+    /// A condition on the notes, an order, and columns.
+    pub question: Option<&'a Question>,
+    /// Which of the hits are wanted.
+    pub paging: Paging,
 }
 
 /// How a caller wants its query read.
@@ -74,6 +81,16 @@ pub struct FoundNotes<'a> {
     pub found: Found<'a>,
     /// What they all pass.
     pub filter: Filter,
+    /// How many hits come before these.
+    pub skipped: usize,
+    /// Whether they are in an order that the caller chose.
+    pub is_sorted: bool,
+    /// For each hit, the values that it was chosen and sorted by.
+    pub reasons: Vec<Vec<(String, Cell)>>,
+    /// Set if columns were asked for. It has a row for each hit.
+    pub table: Option<Table>,
+    /// The properties in the question that no note has.
+    pub unknown: Vec<UnknownProperty>,
 }
 
 impl Search<'_> {
@@ -90,6 +107,17 @@ impl Search<'_> {
 
     /// Its conditions, with the names in them looked up.
     pub fn filter(&self, call: &Call) -> Result<Filter> {
+        let (view, mut filter) = (call.view()?, self.filter_without_question(call)?);
+        if let Some(question) = self.question.filter(|question| question.has_condition()) {
+            let candidates = view.notes_under("")?.filter(|note| filter.allows_whole(*note)).collect();
+            let chosen = question.select(&Context::of(view)?, candidates, Row::from)?;
+            filter.chosen = Some(chosen.into_iter().map(Entry::identity).collect());
+        }
+        Ok(filter)
+    }
+
+    /// The same, apart from the condition of its question.
+    pub(super) fn filter_without_question(&self, call: &Call) -> Result<Filter> {
         let view = call.view()?;
         let mut filter = Filter {
             kinds: Filter::values(self.types),
@@ -97,9 +125,11 @@ impl Search<'_> {
             tags: Filter::values(self.tags),
             ..view.open_filter()?
         };
-        if let Some(project) = call.project(self.project)? {
-            filter.folders.push(project.folder);
+        let project = call.project(self.project)?;
+        if let Some(paths) = self.paths {
+            filter.paths = path_limits::parse(view, project.as_ref(), paths)?;
         }
+        filter.folders.extend(project.map(|project| project.folder));
         if let Some(scope) = self.scope {
             filter.folders.push(view.scope(scope)?.folder.clone());
         }
@@ -114,33 +144,67 @@ impl Search<'_> {
 
 /// The notes that match.
 pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
-    let (pattern, filter) = (search.pattern()?, search.filter(call)?);
-    let (view, limit) = (call.view()?, search.limit);
-    let (method, mut found) = match (search.query, pattern) {
-        (None, _) if filter.is_open() => {
-            return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
+    let (view, filter, no_question) = (call.view()?, search.filter(call)?, Question::default());
+    let (question, context) = (search.question.unwrap_or(&no_question), Context::of(view)?);
+    if search.query.is_none() && filter.is_open() && !question.has_order() && question.columns.is_empty() {
+        return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
+    }
+    let limit = if question.has_order() { usize::MAX } else { search.paging.end() };
+    let (method, mut found) = matches(call, search, &filter, limit)?;
+    let sorted = question.sorted(&context, found.hits, |hit| Row::from(hit.note))?;
+    found.hits = search.paging.of(sorted, found.total)?;
+
+    let (mut reasons, mut rows) = (Vec::new(), Vec::new());
+    for Hit { note, .. } in &found.hits {
+        if question.columns.is_empty() {
+            reasons.push(question.reasons(&context, Row::from(*note))?);
+        } else {
+            rows.push(
+                [Cell::text(note.path())]
+                    .into_iter()
+                    .chain(question.cells(&context, Row::from(*note))?)
+                    .collect(),
+            );
         }
-        (None, _) => (Method::Filter, by_filter(view, &filter, limit)?),
+    }
+    let titles = question.columns.iter().map(|column| column.title.clone());
+    let (columns, skipped) = (["path".to_owned()].into_iter().chain(titles).collect(), search.paging.skip);
+    let table =
+        (!question.columns.is_empty()).then_some(Table { columns, rows, skipped, total: found.total });
+    let (is_sorted, unknown) = (question.has_order(), question.unknown_properties(view, &[]));
+    Ok(FoundNotes { method, found, filter, skipped, is_sorted, reasons, table, unknown })
+}
+
+/// The first `limit` notes that pass `filter` and match the query, the best first.
+pub(super) fn matches<'a>(
+    call: &'a Call,
+    search: &Search,
+    filter: &Filter,
+    limit: usize,
+) -> Result<(Method, Found<'a>)> {
+    let view = call.view()?;
+    let (method, mut found) = match (search.query, search.pattern()?) {
+        (None, _) => (Method::Filter, by_filter(view, filter, limit)?),
         (Some(_), Some(pattern)) => {
             let method = if search.mode == Mode::Regex { Method::Regex } else { Method::Literal };
-            (method, view.scan(&pattern, &filter, limit)?)
+            (method, view.scan(&pattern, filter, limit)?)
         }
         // Quotes ask for a phrase, whether or not some note has the quotes too.
         (Some(query), None) if search.mode == Mode::Ranked || is_quoted(query) => {
-            (Method::Ranked, view.rank(query, &filter, limit)?)
+            (Method::Ranked, view.rank(query, filter, limit)?)
         }
-        (Some(query), None) => literal_or_ranked(view, query, &filter, limit)?,
+        (Some(query), None) => literal_or_ranked(view, query, filter, limit)?,
     };
     if let Some(query) = search.query
         && matches!(search.mode, Mode::Auto | Mode::Ranked)
         && !is_quoted(query)
     {
-        add_citing_lessons(view, &call.paths_meant(query), &filter, limit, &mut found)?;
+        add_citing_lessons(view, &call.paths_meant(query), filter, limit, &mut found)?;
     }
     if let Some(changed) = &filter.changed {
         found.hits.sort_by_key(|hit| Reverse(changed.get(hit.note.path())));
     }
-    Ok(FoundNotes { method, found, filter })
+    Ok((method, found))
 }
 
 fn literal_or_ranked<'a>(

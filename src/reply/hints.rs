@@ -36,7 +36,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::ListFolder => audience.pick("vault_list shows what is in it.", "`hive-vault search` finds the notes in it."),
         Hint::ListLinkingNotes => audience.pick("view=links shows the notes that use it.", "--view links shows the notes that use it."),
         Hint::FindNote { nearest, otherwise } => &find_note(nearest, *otherwise, audience),
-        Hint::GiveQuery => audience.pick("Pass `query`, `since_days` or a filter.", "Give a query, --since-days or a filter such as --tag."),
+        Hint::GiveQuery => audience.pick("Pass `query`, `where`, `since_days` or a filter.", "Give a query, --since-days or a filter such as --tag."),
         Hint::ChangeExisting => "Append to it, patch it, or use operation=replace.",
         Hint::NameNamesake => "Pass its whole path, or use operation=create for a second one.",
         Hint::OmitProject => "If you mean that one, leave `project` out. For a new note in the project, use operation=create.",

@@ -23,6 +23,7 @@ pub mod recall;
 mod rendered;
 mod revert;
 mod search;
+mod table;
 pub mod workers;
 
 pub use self::audience::Audience;

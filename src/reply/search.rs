@@ -10,10 +10,12 @@ use super::excerpts::{self, Room, ShownHit, ShownPassage};
 use super::page::PAGE_CHARS;
 use super::plurals::counted;
 use super::rendered::{Reply, Verdict};
+use super::table::{self, Offset};
 use crate::clock;
 use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
 use crate::memory::shown::Shown;
 use crate::notes::search::{FoundNotes, Method};
+use crate::query::Cell;
 use crate::search::{Filter, Hit};
 use crate::text::lines;
 use crate::trackers::Standing;
@@ -23,13 +25,20 @@ const CHARS_PER_HIT: usize = 400;
 const FEWEST_HITS: usize = 10;
 /// About what the first line takes beside the mode.
 const TITLE_CHARS: usize = 20;
+const MAX_REASONS: usize = 3;
 const MAX_LESSON_CHARS: usize = 20_000;
 
 pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     let FoundNotes { found, filter, .. } = search;
+    let unknown = table::unknown_properties(&search.unknown);
+    let title = format!("{} ({}){unknown}", counted(found.total, "note"), mode_of(search, audience));
+    if let Some(table) = &search.table {
+        let title = if table.total == 0 { format!("No matches found.{unknown}") } else { title };
+        return table::render(&title, table, "note", Offset::Skips, room, audience);
+    }
     let mut hits = Vec::new();
-    for hit in &found.hits {
-        let shown = ShownHit { remark: remark(hit, filter), ..ShownHit::of(hit.note.path()) };
+    for (hit, reasons) in found.hits.iter().zip(&search.reasons) {
+        let shown = ShownHit { remark: remark(hit, filter, reasons), ..ShownHit::of(hit.note.path()) };
         if !room.take(&shown.text(audience)) {
             break;
         }
@@ -53,8 +62,10 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
         _ if room.lines == 0 => "raise max_lines",
         _ => audience.pick("narrow with `project` or a filter", "narrow with --project or a filter"),
     };
-    let title = format!("{} ({})", counted(found.total, "note"), mode_of(search, audience));
-    let mut reply = list_hits(title, found.total, &hits, next, audience);
+    let mut reply = list_hits(title, found.total, Some(search.skipped), &hits, next, audience);
+    if found.total == 0 {
+        reply.text += &unknown;
+    }
     reply.data = Some(json!({ "mode": mode, "total": found.total, "hits": hits }));
     for hit in hits {
         let headings: BTreeSet<_> =
@@ -90,12 +101,21 @@ pub fn lessons(found: &FoundLessons, mut room: Room, limit_argument: &str, audie
         _ if hits.len() < found.limit => "raise max_lines or narrow the query",
         _ => &format!("raise {limit_argument}"),
     };
+    let skipped = (limit_argument == "max_results").then_some(found.skipped);
     let title = format!("{} (by {order})", counted(found.total, "lesson"));
-    Reply { shown, ..list_hits(title, found.total, &hits, next, audience) }
+    Reply { shown, ..list_hits(title, found.total, skipped, &hits, next, audience) }
 }
 
-/// `next` says how to get the rest, or what to try when there is nothing.
-fn list_hits(title: String, total: usize, hits: &[ShownHit], next: &str, audience: Audience) -> Reply {
+/// `next` says how to get the rest, or what to try when there is nothing. `skipped` is unset for a tool that has
+/// no offset.
+fn list_hits(
+    title: String,
+    total: usize,
+    skipped: Option<usize>,
+    hits: &[ShownHit],
+    next: &str,
+    audience: Audience,
+) -> Reply {
     if total == 0 {
         return Reply { verdict: Verdict::NothingFound, ..Reply::of(format!("No matches found. {next}")) };
     }
@@ -103,8 +123,11 @@ fn list_hits(title: String, total: usize, hits: &[ShownHit], next: &str, audienc
     for hit in hits {
         text += &format!("\n{}", hit.text(audience));
     }
-    if hits.len() < total {
-        text += &format!("\n[truncated: {} more; {next}]", total - hits.len());
+    let shown = skipped.unwrap_or(0) + hits.len();
+    if shown < total {
+        let by_offset = format!(", or continue with {}offset={shown}", audience.pick("", "--"));
+        let by_offset = if skipped.is_some() { &by_offset } else { "" };
+        text += &format!("\n[truncated: {} more; {next}{by_offset}]", total - shown);
     }
     Reply::of(text)
 }
@@ -123,17 +146,23 @@ fn mode_of(search: &FoundNotes, audience: Audience) -> String {
     for (typed, meant) in search.found.corrections.iter().take(5) {
         mode += &format!("; read {typed} as {meant}");
     }
-    if search.filter.changed.is_some() {
+    if search.is_sorted {
+        mode += "; sorted";
+    } else if search.filter.changed.is_some() {
         mode += "; newest first";
     }
     mode
 }
 
-/// When the note changed, if recent ones were asked for, and the status of one that is retired.
-fn remark(hit: &Hit, filter: &Filter) -> Option<String> {
+/// When the note changed, if recent ones were asked for, the values that it was chosen by, and the status of
+/// one that is retired.
+fn remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<String> {
     let mut remarks = Vec::new();
     if let Some(time) = filter.changed.as_ref().and_then(|changed| changed.get(hit.note.path())) {
         remarks.push(clock::local_time(*time).date().to_string());
+    }
+    for (name, value) in reasons.iter().filter(|(_, value)| !value.text.is_empty()).take(MAX_REASONS) {
+        remarks.push(lines::shorten(&lines::one_line(&format!("{name}: {}", value.text)), 80));
     }
     remarks.extend(filter.successions.retirement_of(hit.note).as_ref().map(doubts::of_note));
     if remarks.is_empty() { None } else { Some(remarks.join(", ")) }

@@ -4,6 +4,9 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
+
+use super::path_filter::PathFilter;
 use crate::markdown::lesson_format::Lesson;
 use crate::markdown::metadata::is_value;
 use crate::text::fold_name;
@@ -15,6 +18,10 @@ use crate::vault::is_under;
 pub struct Filter {
     /// Folders that the note must be in, or its very path.
     pub folders: Vec<String>,
+    /// What its path must be, and must not be.
+    pub paths: PathFilter,
+    /// The only notes allowed, by their [`Entry::identity`].
+    pub chosen: Option<FxHashSet<usize>>,
     /// Types, any of which will do.
     pub kinds: Vec<String>,
     /// Statuses, any of which will do.
@@ -48,6 +55,8 @@ impl Filter {
     /// Whether it lets every note through.
     pub fn is_open(&self) -> bool {
         self.folders.is_empty()
+            && self.paths.is_open()
+            && self.chosen.is_none()
             && self.kinds.is_empty()
             && self.statuses.is_empty()
             && self.tags.is_empty()
@@ -67,7 +76,9 @@ impl Filter {
 
     /// Whether `note` meets the conditions that are the same for all its lessons.
     pub fn allows_whole(&self, note: Entry) -> bool {
-        self.folders.iter().all(|folder| is_under(note.path(), folder) || note.path() == folder)
+        self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&note.identity()))
+            && self.paths.allows(note.path())
+            && self.folders.iter().all(|folder| is_under(note.path(), folder) || note.path() == folder)
             && is_among(&self.kinds, note.kinds())
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))
     }

@@ -14,6 +14,7 @@ mod irregular_forms;
 mod language;
 mod lessons;
 mod meaning;
+mod path_filter;
 mod phrases;
 mod postings;
 mod query;
@@ -29,6 +30,7 @@ pub use self::filter::{Filter, Parts};
 pub use self::hit::{Excerpt, Found, Hit, JudgedLesson};
 pub use self::index::{Index, prepare};
 pub use self::meaning::{Meaning, MeaningStatus};
+pub use self::path_filter::{PathFilter, Paths};
 pub use self::rank::rank;
 use crate::error::{Error, Result};
 

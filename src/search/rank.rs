@@ -15,7 +15,7 @@ use super::{Filter, Found, feedback, fusion};
 use crate::markdown::links::anchor_key;
 use crate::vault::stem;
 
-/// How many notes have their passages scored, when fewer are asked for.
+/// How many notes are ranked by their passages too. It is the same for every page of a search, so that the pages fit.
 const SHORTLIST: usize = 40;
 /// What a note's best and second passages add to its score, where the best note by itself has 1.
 const PASSAGE_WEIGHTS: (f32, f32) = (1.4, 0.14);
@@ -47,7 +47,7 @@ pub fn rank<'a>(
     }
     let mut total = matching.len();
 
-    let shortlist = shortlist(collection, matching, &note_scores, &close, limit);
+    let (shortlist, rest) = shortlist(collection, matching, &note_scores, &close, limit);
     let mut candidates = score_passages(collection, &scorer, &words, &shortlist, filter);
     total -= shortlist.len() - candidates.len();
     add_up(&mut candidates, &note_scores);
@@ -69,31 +69,51 @@ pub fn rank<'a>(
     filter
         .successions
         .put_successors_first(&mut candidates, |candidate| collection.note(candidate.number).path());
+    if candidates.len() < limit {
+        let mut others = score_passages(collection, &scorer, &words, &rest, filter);
+        total -= rest.len() - others.len();
+        place_after(candidates.last().map_or(best, |last| last.score), &mut others, &note_scores);
+        sort_best_first(collection, &mut others);
+        candidates.extend(others);
+    }
     let hits =
         candidates.iter().take(limit).map(|candidate| candidate.hit(collection, candidate.score / best));
     Found { hits: hits.collect(), total, corrections }
 }
 
-/// The notes whose passages are worth scoring, sorted by number: those that are `close` in meaning, and the
-/// best by words.
+/// The notes that are worth ranking with care: those that are `close` in meaning, and the best by words. Then
+/// enough of the next to reach `limit`. Both are sorted by number.
 fn shortlist(
     collection: &Collection,
     mut matching: Vec<usize>,
     scores: &[f32],
     close: &[usize],
     limit: usize,
-) -> Vec<usize> {
-    let length = limit.max(SHORTLIST) + close.len();
-    if matching.len() > length {
-        let is_close = |number: &usize| close.binary_search(number).is_ok();
-        matching.select_nth_unstable_by(length, |a, b| {
-            let by_score = is_close(b).cmp(&is_close(a)).then(scores[*b].total_cmp(&scores[*a]));
-            by_score.then_with(|| by_path(collection, *a, *b))
-        });
-        matching.truncate(length);
+) -> (Vec<usize>, Vec<usize>) {
+    let is_close = |number: &usize| close.binary_search(number).is_ok();
+    let keep_best = |notes: &mut Vec<usize>, length: usize| {
+        if notes.len() > length {
+            notes.select_nth_unstable_by(length, |a, b| {
+                let by_score = is_close(b).cmp(&is_close(a)).then(scores[*b].total_cmp(&scores[*a]));
+                by_score.then_with(|| by_path(collection, *a, *b))
+            });
+        }
+        let others = notes.split_off(length.min(notes.len()));
+        notes.sort_unstable();
+        others
+    };
+    let mut rest = keep_best(&mut matching, SHORTLIST + close.len());
+    keep_best(&mut rest, limit);
+    (matching, rest)
+}
+
+/// Scores `candidates` by their whole notes alone, and none above `ceiling`.
+fn place_after(ceiling: f32, candidates: &mut [Candidate], note_scores: &[f32]) {
+    add_up(candidates, note_scores);
+    let best = candidates.iter().map(|candidate| note_scores[candidate.number]).fold(f32::EPSILON, f32::max);
+    for candidate in candidates {
+        candidate.score = ceiling * note_scores[candidate.number] / best;
     }
-    matching.sort_unstable();
-    matching
 }
 
 /// Scores each candidate by its whole note and its two best passages, each as a share of the best of its kind.

@@ -123,6 +123,9 @@ fn coerce(name: &str, schema: &Value, value: Value) -> Result<Value> {
             (other, _) => Err(wrong(name, "a list of objects", &other)),
         },
         _ if name.ends_with("_filter") => to_filter(name, value),
+        _ if ["fields", "sort"].contains(&name) && parsed(&value).unwrap_or(value.clone()).is_array() => {
+            to_filter(name, value)
+        }
         _ => to_text(name, value),
     }
 }

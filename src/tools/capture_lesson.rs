@@ -9,6 +9,7 @@ use crate::error::{Error, Hint, Result};
 use crate::markdown::lesson_writing::Draft;
 use crate::memory::lessons::{self, RankBy};
 use crate::notes::search::Search;
+use crate::query::Paging;
 use crate::reply::Outcome;
 use crate::reply::excerpts::Room;
 use crate::workspace::Call;
@@ -51,8 +52,13 @@ impl Run for Arguments {
         let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);
         if let Some(words) = &self.find {
             let (project, tags) = (self.project.as_deref(), self.tags.join(","));
-            let search =
-                Search { query: Some(words), project, tags: Some(&tags), limit, ..Search::default() };
+            let search = Search {
+                query: Some(words),
+                project,
+                tags: Some(&tags),
+                paging: Paging { skip: 0, limit },
+                ..Search::default()
+            };
             let found = lessons::find(call, &search, self.rank_by, Reach::WithMeta)?;
             return Ok(Outcome::Lessons { found, room: Room::of_reply(0), limit_argument: "max_lessons" });
         }

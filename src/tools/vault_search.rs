@@ -5,9 +5,10 @@ use serde::Deserialize;
 
 use super::tool::Run;
 use super::vault_search::lessons::{CodeCheck, Reach};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::memory::lessons::{self, RankBy};
 use crate::notes::search::{self, Mode, Search};
+use crate::query::{Paging, Question};
 use crate::reply::Outcome;
 use crate::reply::excerpts::Room;
 use crate::workspace::Call;
@@ -33,8 +34,20 @@ pub struct Arguments {
     status_filter: Option<String>,
     /// A parent tag matches its children.
     tag_filter: Option<String>,
-    /// Default 10.
+    /// A folder or glob; `!` before it leaves it out.
+    path: Option<String>,
+    /// An Obsidian Bases expression: rating >= 7 && categories.contains(link("Books")) && file.hasTag("a") &&
+    /// file.mtime > today() - "7d" && !note["due date"].isEmpty()
+    #[serde(rename = "where")]
+    condition: Option<String>,
+    /// Such as "rating desc, file.name".
+    sort: Option<String>,
+    /// Gives a table, such as "rating, year".
+    fields: Option<String>,
+    /// Default 10, or 50 with `where`, `fields` or `tasks`.
     max_results: Option<usize>,
+    /// Results to skip.
+    offset: usize,
     /// Default 500.
     max_lines: Option<usize>,
     /// Default bm25. The others search lessons only, and return them whole.
@@ -43,6 +56,15 @@ pub struct Arguments {
 
 impl Run for Arguments {
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
+        let question =
+            Question::parse(self.condition.as_deref(), self.sort.as_deref(), self.fields.as_deref())?;
+        let is_listing = !question.columns.is_empty() || (question.has_condition() && self.query.is_none());
+        let limit = match self.max_results {
+            None if is_listing => 50,
+            None => 10,
+            Some(0) => MAX_HITS,
+            Some(limit) => limit.min(MAX_HITS),
+        };
         let search = Search {
             query: self.query.as_deref().filter(|query| !query.trim().is_empty()),
             mode: match self.ranked {
@@ -57,11 +79,9 @@ impl Run for Arguments {
             statuses: self.status_filter.as_deref(),
             tags: self.tag_filter.as_deref(),
             since_days: self.since_days,
-            limit: match self.max_results {
-                None => 10,
-                Some(0) => MAX_HITS,
-                Some(limit) => limit.min(MAX_HITS),
-            },
+            paths: self.path.as_deref(),
+            question: Some(&question),
+            paging: Paging { skip: self.offset, limit },
         };
         let room = Room::of_reply(self.max_lines.unwrap_or(500));
         Ok(match self.rank_by {
@@ -69,6 +89,12 @@ impl Run for Arguments {
                 let mut notes = search::find(call, &search)?;
                 CodeCheck::brief(call).remark_on(&mut notes.found.hits);
                 Outcome::Notes(notes, room)
+            }
+            Some(_) if self.sort.is_some() || self.fields.is_some() => {
+                return Err(Error::refused(
+                    "`rank_by` gives whole lessons, in an order of its own.",
+                    "Leave it out.",
+                ));
             }
             Some(rank_by) => Outcome::Lessons {
                 found: lessons::find(call, &search, Some(rank_by), Reach::AsFiltered)?,

@@ -79,6 +79,17 @@ impl NotePath {
         Some(Stamp::of(&metadata).modified / 1_000_000_000)
     }
 
+    /// When the file there was made, in seconds since 1970, if the system knows.
+    pub fn created(&self) -> Option<i64> {
+        let made = self.absolute.metadata().ok().filter(|_| !self.is_private)?.created().ok()?;
+        Some(jiff::Timestamp::try_from(made).ok()?.as_second())
+    }
+
+    /// The length of the file there.
+    pub fn size(&self) -> Option<u64> {
+        Some(self.absolute.metadata().ok().filter(|_| !self.is_private)?.len())
+    }
+
     /// Refuses to change anything but a Markdown note that is not private.
     pub fn check_is_note(&self) -> Result<()> {
         if self.is_private {

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![expect(clippy::disallowed_methods, reason = "tests start the program and git themselves")]
 
+mod asking;
 mod changing;
 mod cited_code;
 mod command_line;

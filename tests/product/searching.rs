@@ -127,7 +127,7 @@ fn a_reply_is_short_and_only_hits_start_with_their_mark() {
         assert!(
             reply.chars().count() <= 4100
                 && reply.starts_with("30 notes")
-                && reply.ends_with("[truncated: 20 more; raise max_results]"),
+                && reply.ends_with("[truncated: 20 more; raise max_results, or continue with offset=10]"),
             "{reply}"
         );
     }

@@ -61,6 +61,8 @@ pub struct FoundLessons<'a> {
     pub total: usize,
     /// The best of them, best first.
     pub best: Vec<FoundLesson<'a>>,
+    /// How many come before these.
+    pub skipped: usize,
     /// How many were asked for.
     pub limit: usize,
 }
@@ -135,14 +137,14 @@ pub fn find<'a>(
         let by_score = b.score(rank_by).total_cmp(&a.score(rank_by));
         by_score.then(b.matched.total_cmp(&a.matched)).then(b.date.cmp(&a.date))
     });
-    let mut found = under_successors(found, &successors);
+    let found = under_successors(found, &successors);
     let total = found.len();
-    found.truncate(search.limit);
+    let mut found = search.paging.of(found, total)?;
     let code = CodeCheck::brief(call);
     for own in &mut found {
         own.judged.code = code.changes(own.note.path(), own.lesson());
     }
-    Ok(FoundLessons { rank_by, total, best: found, limit: search.limit })
+    Ok(FoundLessons { rank_by, total, best: found, skipped: search.paging.skip, limit: search.paging.limit })
 }
 
 /// Every lesson that passes `filter`.

@@ -13,6 +13,7 @@ use crate::markdown::document::{Document, Syntax};
 use crate::markdown::indexed_part;
 use crate::markdown::lesson_format::Lesson;
 use crate::markdown::links::{Link, Style};
+use crate::markdown::property_values::ArchivedProperty;
 use crate::markdown::status::retiring_word;
 use crate::platform::files::Stamp;
 use crate::text::lines;
@@ -44,6 +45,8 @@ pub struct LinkRef<'a> {
     pub offset: usize,
     /// Whether it is a Markdown link, not a wikilink.
     pub is_markdown: bool,
+    /// Whether it shows what it leads to.
+    pub is_embed: bool,
 }
 
 impl<'a> From<&'a Link> for LinkRef<'a> {
@@ -55,6 +58,7 @@ impl<'a> From<&'a Link> for LinkRef<'a> {
             line: link.line,
             offset: link.span.start,
             is_markdown: link.style != Style::Wiki,
+            is_embed: link.is_embed,
         }
     }
 }
@@ -167,6 +171,26 @@ impl<'a> Entry<'a> {
         self.record.document.has_frontmatter
     }
 
+    /// Tells it from the other entries of its snapshot, more cheaply than its path does.
+    pub fn identity(self) -> usize {
+        std::ptr::from_ref(self.record).addr()
+    }
+
+    /// The properties of its frontmatter.
+    pub fn properties(self) -> &'a [ArchivedProperty] {
+        &self.record.document.properties
+    }
+
+    /// The `key:: value` fields of its body.
+    pub fn fields(self) -> &'a [ArchivedProperty] {
+        &self.record.document.fields
+    }
+
+    /// Its file's length in bytes.
+    pub fn size(self) -> u64 {
+        self.record.stamp.size.into()
+    }
+
     /// Its `id`, or nothing.
     pub fn id(self) -> &'a str {
         &self.record.document.metadata.id
@@ -247,6 +271,7 @@ impl<'a> Entry<'a> {
             line: number(link.line),
             offset: number(link.span.start),
             is_markdown: link.style != Style::Wiki,
+            is_embed: link.is_embed,
         })
     }
 

@@ -1,0 +1,20 @@
+//! Questions about many notes, in the expression language of Obsidian's Bases. An expression is parsed to a value, and
+//! then evaluated over the catalog.
+
+mod arithmetic;
+mod comparing;
+mod evaluate;
+mod fields;
+mod files;
+mod functions;
+mod ordering;
+mod properties;
+mod question;
+mod syntax;
+mod table;
+mod value;
+
+pub use self::evaluate::{Context, Row};
+pub use self::properties::UnknownProperty;
+pub use self::question::Question;
+pub use self::table::{Cell, Paging, Table};
