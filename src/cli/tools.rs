@@ -56,6 +56,9 @@ pub struct Search {
     /// Print a table with these columns, such as "rating, year"
     #[arg(long)]
     fields: Option<String>,
+    /// List tasks instead of notes
+    #[arg(long, num_args = 0..=1, default_missing_value = "open", value_parser = tools::choices("vault_search", "tasks"))]
+    tasks: Option<String>,
     /// Skip N results
     #[arg(long, value_name = "N")]
     offset: Option<u32>,
@@ -192,7 +195,8 @@ impl Search {
             "path": self.path,
         "where": self.condition,
         "sort": self.sort,
-        "fields": self.fields,
+                    "fields": self.fields,
+        "tasks": self.tasks,
         "offset": self.offset,
             "max_results": self.limit,
             "max_lines": 0,

@@ -43,6 +43,13 @@ pub fn in_body(text: &str, start: usize, outline: &Outline, mut found: impl FnMu
     }
 }
 
+/// The tags that begin words of `line`, as they are written.
+pub fn in_line(line: &str) -> impl Iterator<Item = &str> {
+    let names =
+        line.split_whitespace().filter_map(|word| word.strip_prefix('#')?.split(|c| !is_tag_char(c)).next());
+    names.filter(|name| !name.chars().all(|c| c.is_ascii_digit()))
+}
+
 /// The name of the tag whose `#` is at `at`. It must begin a word, perhaps inside emphasis or a table's cell.
 fn inline_tag<'a>(text: &'a str, at: usize, outline: &Outline) -> Option<&'a str> {
     let before = text[..at].trim_end_matches(['*', '_', '=', '~']);

@@ -1,9 +1,9 @@
 //! Checkbox tasks.
 
-use jiff::civil::Date;
 use std::ops::Range;
 
 use super::outline::Outline;
+use super::task_marks;
 use crate::text::lines;
 
 /// One `- [ ]` line.
@@ -13,12 +13,16 @@ pub struct Task {
     pub range: Range<usize>,
     /// What stands between its brackets.
     pub mark: char,
+    /// Its line, from 1.
+    pub line: usize,
+    /// The day that it is due, as year, month and day.
+    pub due: Option<(i16, i8, i8)>,
 }
 
 impl Task {
     /// Whether it is still to do; `[x]` and the cancelled `[-]` are not.
     pub fn is_open(&self) -> bool {
-        !"xX-".contains(self.mark)
+        is_open(self.mark)
     }
 
     /// Where the lines end that are indented under it in `text`.
@@ -35,23 +39,20 @@ impl Task {
     }
 }
 
+/// Whether a task with `mark` between its brackets is still to do.
+pub fn is_open(mark: char) -> bool {
+    !"xX-".contains(mark)
+}
+
 fn indent_of(line: &str) -> usize {
     let indent = line.chars().take_while(|c| [' ', '\t', '>'].contains(c));
     indent.map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }
 
-/// The day that a task's `line` is due, as the Tasks plugin, Dataview, a Kanban board or todo.txt writes it.
-pub fn due_date(line: &str) -> Option<Date> {
-    ["📅", "📆", "🗓", "due:", "Due:", "@due(", "@{", "due "].into_iter().find_map(|mark| {
-        let after = line.split_once(mark)?.1.trim_start_matches([':', ' ', '[', '\u{fe0f}', '\u{a0}']);
-        Date::strptime("%Y-%m-%d", after.get(..10)?).ok()
-    })
-}
-
 /// The tasks from `body_start` on, in order.
 pub fn of(text: &str, body_start: usize, outline: &Outline) -> Vec<Task> {
     let mut tasks = Vec::new();
-    for line in lines::of(text).filter(|line| line.start >= body_start) {
+    for (number, line) in (1..).zip(lines::of(text)).filter(|(_, line)| line.start >= body_start) {
         let item =
             line.text.trim_start_matches([' ', '\t', '>']).trim_start_matches(|c: char| c.is_ascii_digit());
         let item_start = line.start + line.text.len() - item.len();
@@ -59,7 +60,8 @@ pub fn of(text: &str, body_start: usize, outline: &Outline) -> Vec<Task> {
             && !outline.is_opaque(item_start)
         {
             let range = line.start..line.start + line.text.trim_end().len();
-            tasks.push(Task { range, mark });
+            let due = task_marks::date(line.text, "due").map(|day| (day.year(), day.month(), day.day()));
+            tasks.push(Task { range, mark, line: number, due });
         }
     }
     tasks

@@ -7,7 +7,8 @@ use jiff::civil::Date;
 
 use crate::markdown::document::Document;
 use crate::markdown::outline::Heading;
-use crate::markdown::tasks::{self, Task};
+use crate::markdown::task_marks;
+use crate::markdown::tasks::Task;
 
 /// A task counts as due from this many days before its date.
 const DUE_WITHIN_DAYS: i64 = 7;
@@ -61,7 +62,7 @@ fn urgency(text: &str, task: &Task, heading: Option<&Heading>, today: Date) -> U
     if task.mark == '/' || heading.is_some_and(is_lane) {
         return Urgency::InProgress;
     }
-    match tasks::due_date(&text[task.range.clone()]) {
+    match task_marks::date(&text[task.range.clone()], "due") {
         Some(date) if date <= today.saturating_add(DUE_WITHIN_DAYS.days()) => Urgency::Due(date),
         _ => Urgency::Backlog,
     }

@@ -12,4 +12,5 @@ mod restore;
 pub mod revert;
 pub mod search;
 pub mod target;
+pub mod tasks;
 pub mod write;

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use super::arithmetic::duration_in;
 use super::files::{Files, link_of};
 use super::value::Value;
+use crate::markdown::task_marks::priority_named;
 use crate::text::fold_name;
 
 pub fn equals(files: &Files, one: &Value, other: &Value) -> bool {
@@ -40,6 +41,9 @@ pub fn order(one: &Value, other: &Value) -> Option<Ordering> {
     match (one, other) {
         (Value::Number(one), Value::Number(other)) => one.partial_cmp(other),
         (Value::Text(one), Value::Text(other)) => Some(one.cmp(other)),
+        (Value::Priority(_), _) | (_, Value::Priority(_)) => {
+            Some(priority_named(&one.as_text()?)?.cmp(&priority_named(&other.as_text()?)?))
+        }
         (Value::Date(_), _) | (_, Value::Date(_)) => Some(one.as_date()?.cmp(&other.as_date()?)),
         (Value::Duration(_), _) | (_, Value::Duration(_)) => {
             milliseconds(one)?.partial_cmp(&milliseconds(other)?)

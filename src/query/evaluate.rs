@@ -8,6 +8,7 @@ use jiff::tz::TimeZone;
 use super::comparing::{equals, order};
 use super::files::Files;
 use super::syntax::{Expression, Local, Operator, signatures};
+use super::task::Task;
 use super::value::{File, Value};
 use super::{arithmetic, fields, functions, properties};
 use crate::deadline::Deadline;
@@ -34,11 +35,18 @@ pub struct Context<'a> {
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub(super) file: File<'a>,
+    task: Option<Task<'a>>,
 }
 
 impl<'a> From<Entry<'a>> for Row<'a> {
     fn from(note: Entry<'a>) -> Self {
-        Self { file: note.into() }
+        Self { file: note.into(), task: None }
+    }
+}
+
+impl<'a> From<Task<'a>> for Row<'a> {
+    fn from(task: Task<'a>) -> Self {
+        Self { file: task.note.into(), task: Some(task) }
     }
 }
 
@@ -148,6 +156,7 @@ impl<'a> Run<'_, 'a> {
             Expression::Text(text) => Value::text(text),
             Expression::Date(date) => Value::day(*date),
             Expression::Pattern(pattern) => Value::Pattern(pattern),
+            Expression::Name(name) if let Some(own) = self.row.task.and_then(|task| task.field(name)) => own,
             Expression::Name(name) | Expression::Property(name) => properties::of(self.row.file, name),
             Expression::File => Value::File(self.row.file),
             Expression::Local(Local::Value) => self.locals.as_ref()?.value.clone(),

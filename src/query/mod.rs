@@ -12,9 +12,11 @@ mod properties;
 mod question;
 mod syntax;
 mod table;
+mod task;
 mod value;
 
 pub use self::evaluate::{Context, Row};
 pub use self::properties::UnknownProperty;
 pub use self::question::Question;
 pub use self::table::{Cell, Paging, Table};
+pub use self::task::Task;

@@ -27,6 +27,7 @@ impl SortKey {
         match value {
             _ if value.is_empty() => Self::Empty,
             Value::Number(number) => Self::Number(*number),
+            Value::Priority(rank) => Self::Number(*rank as f64),
             Value::Date(date) => Self::Date(*date),
             Value::Duration(duration) if duration.in_milliseconds().is_finite() => {
                 Self::Number(duration.in_milliseconds())

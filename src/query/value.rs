@@ -7,6 +7,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
 use super::syntax::Pattern;
+use crate::markdown::task_marks::{NORMAL, PRIORITIES};
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
@@ -31,6 +32,8 @@ pub enum Value<'a> {
     Link(Link<'a>),
     File(File<'a>),
     Pattern(&'a Pattern),
+    /// A task's, by its rank. It is compared with the name of one.
+    Priority(usize),
 }
 
 /// A length of time. Months are apart, since they differ in length.
@@ -109,6 +112,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Bool(is_true) => *is_true,
             Self::Number(number) => *number != 0.0,
+            Self::Priority(rank) => *rank != NORMAL,
             other => !other.is_empty(),
         }
     }
@@ -124,7 +128,7 @@ impl<'a> Value<'a> {
             Self::Tag(name) => Some(Cow::Borrowed(name)),
             Self::Link(link) => Some(Cow::Borrowed(&link.inside)),
             Self::File(file) => Some(Cow::Borrowed(file.path)),
-            Self::Date(_) => Some(Cow::Owned(self.to_string())),
+            Self::Date(_) | Self::Priority(_) => Some(Cow::Owned(self.to_string())),
             _ => None,
         }
     }
@@ -146,7 +150,7 @@ impl<'a> Value<'a> {
             Self::Null => "null",
             Self::Bool(_) => "boolean",
             Self::Number(_) => "number",
-            Self::Text(_) | Self::Tag(_) => "string",
+            Self::Text(_) | Self::Tag(_) | Self::Priority(_) => "string",
             Self::Date(_) => "date",
             Self::Duration(_) => "duration",
             Self::List(_) => "list",
@@ -223,6 +227,7 @@ impl Display for Value<'_> {
                 write!(f, "{{{}}}", members.join(", "))
             }
             Self::Link(link) => write!(f, "[[{}]]", link.inside),
+            Self::Priority(rank) => f.write_str(PRIORITIES[*rank]),
             Self::File(file) => f.write_str(file.path),
             Self::Pattern(pattern) => write!(f, "/{}/", pattern.regex.as_str()),
         }

@@ -24,6 +24,7 @@ mod rendered;
 mod revert;
 mod search;
 mod table;
+mod tasks;
 pub mod workers;
 
 pub use self::audience::Audience;

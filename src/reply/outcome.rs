@@ -5,7 +5,7 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, captured, change, delegated, health, import, listing, reading, revert, search};
+use super::{briefing, captured, change, delegated, health, import, listing, reading, revert, search, tasks};
 use crate::error::Result;
 use crate::import::Imported;
 use crate::memory::answer::Answer;
@@ -17,6 +17,7 @@ use crate::notes::commit::VaultCommit;
 use crate::notes::list::Listing;
 use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
+use crate::notes::tasks::FoundTasks;
 use crate::worker::WorkerStatus;
 use crate::workspace::change::Changed;
 use crate::workspace::summary::Revert;
@@ -31,6 +32,8 @@ pub enum Outcome<'a> {
     Notes(FoundNotes<'a>, Room),
     /// The lessons that a search found, the room for them, and the argument that limited their number.
     Lessons { found: FoundLessons<'a>, room: Room, limit_argument: &'static str },
+    /// The tasks that a search found, and the room for them.
+    Tasks(FoundTasks, Room),
     /// A health report.
     Health(Box<Report>),
     /// The budget and the model providers.
@@ -63,6 +66,7 @@ impl Outcome<'_> {
             Self::Lessons { found, room, limit_argument } => {
                 search::lessons(&found, room, limit_argument, audience)
             }
+            Self::Tasks(found, room) => tasks::render(&found, room, audience),
             Self::Health(report) => health::render(&report, audience),
             Self::Workers(status, models) => {
                 Reply::of(format!("# Worker Status\n{}", workers::status(&status, models)))

@@ -8,6 +8,7 @@ use super::vault_search::lessons::{CodeCheck, Reach};
 use crate::error::{Error, Result};
 use crate::memory::lessons::{self, RankBy};
 use crate::notes::search::{self, Mode, Search};
+use crate::notes::tasks::{self, Tasks};
 use crate::query::{Paging, Question};
 use crate::reply::Outcome;
 use crate::reply::excerpts::Room;
@@ -44,6 +45,8 @@ pub struct Arguments {
     sort: Option<String>,
     /// Gives a table, such as "rating, year".
     fields: Option<String>,
+    /// Lists checkbox tasks by due date; `where` then also sees due, scheduled, done, priority and text.
+    tasks: Option<Tasks>,
     /// Default 10, or 50 with `where`, `fields` or `tasks`.
     max_results: Option<usize>,
     /// Results to skip.
@@ -58,7 +61,9 @@ impl Run for Arguments {
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let question =
             Question::parse(self.condition.as_deref(), self.sort.as_deref(), self.fields.as_deref())?;
-        let is_listing = !question.columns.is_empty() || (question.has_condition() && self.query.is_none());
+        let is_listing = self.tasks.is_some()
+            || !question.columns.is_empty()
+            || (question.has_condition() && self.query.is_none());
         let limit = match self.max_results {
             None if is_listing => 50,
             None => 10,
@@ -85,12 +90,15 @@ impl Run for Arguments {
         };
         let room = Room::of_reply(self.max_lines.unwrap_or(500));
         Ok(match self.rank_by {
+            None | Some(RankBy::Bm25) if let Some(wanted) = self.tasks => {
+                Outcome::Tasks(tasks::find(call, &search, &question, wanted)?, room)
+            }
             None | Some(RankBy::Bm25) => {
                 let mut notes = search::find(call, &search)?;
                 CodeCheck::brief(call).remark_on(&mut notes.found.hits);
                 Outcome::Notes(notes, room)
             }
-            Some(_) if self.sort.is_some() || self.fields.is_some() => {
+            Some(_) if self.sort.is_some() || self.fields.is_some() || self.tasks.is_some() => {
                 return Err(Error::refused(
                     "`rank_by` gives whole lessons, in an order of its own.",
                     "Leave it out.",

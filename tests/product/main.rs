@@ -33,6 +33,7 @@ mod sessions;
 mod setting_up;
 mod support;
 mod syncing;
+mod tasks;
 mod transcripts;
 mod undoing;
 mod upgrading;

@@ -15,6 +15,7 @@ use crate::markdown::lesson_format::Lesson;
 use crate::markdown::links::{Link, Style};
 use crate::markdown::property_values::ArchivedProperty;
 use crate::markdown::status::retiring_word;
+use crate::markdown::tasks::ArchivedTask;
 use crate::platform::files::Stamp;
 use crate::text::lines;
 use crate::vault::{Note, holds_lessons};
@@ -184,6 +185,18 @@ impl<'a> Entry<'a> {
     /// The `key:: value` fields of its body.
     pub fn fields(self) -> &'a [ArchivedProperty] {
         &self.record.document.fields
+    }
+
+    /// Its checkbox lines, in order.
+    pub fn tasks(self) -> &'a [ArchivedTask] {
+        &self.record.document.tasks
+    }
+
+    /// The text of the heading that `offset` stands under.
+    pub fn heading_at(self, offset: usize) -> Option<&'a str> {
+        let headings = &self.record.document.headings;
+        let above = headings.partition_point(|heading| heading.start.to_native() as usize <= offset);
+        Some(&headings[..above].last()?.text)
     }
 
     /// Its file's length in bytes.

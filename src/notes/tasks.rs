@@ -1,0 +1,118 @@
+//! Finds the tasks of many notes.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::search::{self, Mode, Search};
+use crate::clock;
+use crate::error::Result;
+use crate::markdown::tasks::is_open;
+use crate::query::{Cell, Context, Question, Row, Table, Task, UnknownProperty};
+use crate::search::Filter;
+use crate::search::scan::Pattern;
+use crate::text::fold_name;
+use crate::vault::is_under;
+use crate::workspace::Call;
+
+/// With a query that no task has, so many of the best notes give theirs.
+const MATCHING_NOTES: usize = 10;
+
+/// Which tasks are wanted.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Tasks {
+    Open,
+    Done,
+    Overdue,
+    All,
+}
+
+/// The tasks that a search found.
+pub struct FoundTasks {
+    /// Which were wanted.
+    pub wanted: Tasks,
+    /// A row for each.
+    pub table: Table,
+    /// Whether no task has the query's words, so that these are of the notes that match it.
+    pub are_by_note: bool,
+    /// Whether they are in an order that the caller chose, and not by due date.
+    pub is_sorted: bool,
+    /// The properties in the question that no task and no note has.
+    pub unknown: Vec<UnknownProperty>,
+}
+
+/// The `wanted` tasks that pass `search`, the one that is due first first.
+pub fn find(call: &Call, search: &Search, question: &Question, wanted: Tasks) -> Result<FoundTasks> {
+    let (view, mut filter, today) = (call.view()?, search.filter_without_question(call)?, clock::today());
+    let tags = std::mem::take(&mut filter.tags);
+    let is_wanted = |task: &Task| match wanted {
+        Tasks::Open => is_open(task.mark()),
+        Tasks::Done => "xX".contains(task.mark()),
+        Tasks::Overdue => is_open(task.mark()) && task.due().is_some_and(|due| due < today),
+        Tasks::All => true,
+    };
+    let notes = view.notes_under("")?.filter(|note| !note.tasks().is_empty() && filter.allows(*note));
+    let tasks: Vec<_> =
+        notes.flat_map(Task::all_in).filter(|task| is_wanted(task) && has_tags(*task, &tags)).collect();
+    let mut unknown = question.unknown_properties(view, &Task::FIELDS);
+    unknown.retain(|property| !tasks.iter().any(|task| task.has_field(&property.name)));
+
+    let context = Context::of(view)?;
+    let (mut tasks, are_by_note) =
+        matching(call, search, &filter, question.select(&context, tasks, Row::from)?)?;
+    tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
+    let (total, sorted) = (tasks.len(), question.sorted(&context, tasks, |task| Row::from(*task))?);
+
+    let usual = if question.columns.is_empty() { "line, heading, due, task" } else { "line, heading, task" };
+    let mut usual = Question::parse(None, None, Some(usual))?;
+    usual.columns.retain(|column| {
+        !question
+            .columns
+            .iter()
+            .any(|own| own.title == column.title || (own.title == "text" && column.title == "task"))
+    });
+    let mut rows = Vec::new();
+    for task in search.paging.of(sorted, total)? {
+        let mut row = vec![Cell::text(task.note.path())];
+        row.extend(
+            usual.cells(&context, task.into())?.into_iter().chain(question.cells(&context, task.into())?),
+        );
+        rows.push(row);
+    }
+    let titles = usual.columns.iter().chain(&question.columns).map(|column| column.title.clone());
+    let table = Table {
+        columns: ["path".to_owned()].into_iter().chain(titles).collect(),
+        rows,
+        skipped: search.paging.skip,
+        total,
+    };
+    Ok(FoundTasks { wanted, table, are_by_note, is_sorted: question.has_order(), unknown })
+}
+
+fn has_tags(task: Task, wanted: &[String]) -> bool {
+    wanted.iter().all(|wanted| {
+        task.tags().into_iter().map(fold_name).any(|own| own == *wanted || is_under(&own, wanted))
+    })
+}
+
+/// Those `tasks` that match the query, or else those of the notes that do, and whether it is the latter.
+fn matching<'a>(
+    call: &Call,
+    search: &Search,
+    filter: &Filter,
+    mut tasks: Vec<Task<'a>>,
+) -> Result<(Vec<Task<'a>>, bool)> {
+    let Some(query) = search.query else { return Ok((tasks, false)) };
+    let patterns = match search.pattern()? {
+        Some(pattern) => vec![pattern],
+        None => query.replace('"', " ").split_whitespace().map(Pattern::literal).collect::<Result<_>>()?,
+    };
+    let is_match = |task: &Task| patterns.iter().all(|pattern| pattern.is_in(task.text()));
+    if tasks.iter().any(is_match) || matches!(search.mode, Mode::Literal | Mode::Regex) {
+        tasks.retain(is_match);
+        return Ok((tasks, false));
+    }
+    let (_, found) = search::matches(call, search, filter, MATCHING_NOTES)?;
+    tasks.retain(|task| found.hits.iter().any(|hit| hit.note.identity() == task.note.identity()));
+    Ok((tasks, true))
+}

@@ -1,0 +1,36 @@
+//! The words above a table of tasks.
+
+use super::audience::Audience;
+use super::excerpts::Room;
+use super::plurals::counted;
+use super::rendered::Reply;
+use super::table::{self, Offset};
+use crate::clock;
+use crate::notes::tasks::{FoundTasks, Tasks};
+
+pub fn render(found: &FoundTasks, room: Room, audience: Audience) -> Reply {
+    let noun = match found.wanted {
+        Tasks::Open => "open task",
+        Tasks::Done => "done task",
+        Tasks::Overdue => "overdue task",
+        Tasks::All => "task",
+    };
+    let order = if found.is_sorted { "sorted" } else { "by due date" };
+    let by_note = if found.are_by_note {
+        "; none has the query's words, so these are of the notes that match it"
+    } else {
+        ""
+    };
+    let title = match found.table.total {
+        0 => format!("No matches found: no {noun} fits."),
+        total => format!("{} ({order}; today is {}{by_note})", counted(total, noun), clock::today()),
+    };
+    table::render(
+        &(title + &table::unknown_properties(&found.unknown)),
+        &found.table,
+        "task",
+        Offset::Skips,
+        room,
+        audience,
+    )
+}
