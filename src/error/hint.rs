@@ -55,6 +55,8 @@ pub enum Hint {
     ListFolder,
     /// Look at the notes that use this attachment.
     ListLinkingNotes,
+    /// Have a note's embeds filled in.
+    ExpandEmbeds,
     /// Name a note that exists.
     FindNote {
         /// Paths with a similar name.

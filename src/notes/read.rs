@@ -13,6 +13,7 @@ use crate::markdown::lesson_format::{self, Lesson};
 use crate::markdown::outline::{Heading, Outline};
 use crate::markdown::status::Retired;
 use crate::markdown::{headings, indexed_part};
+use crate::query::{BaseRows, Paging, base_rows};
 use crate::trackers::Access;
 use crate::vault::versions::Version;
 use crate::vault::{self, Note, NotePath};
@@ -31,6 +32,8 @@ pub enum Wanted<'a> {
     History { limit: usize },
     /// What has changed since the revision, or in its last change.
     Diff,
+    /// The rows of this view of a base, or of its first.
+    Rows { name: Option<&'a str> },
 }
 
 /// What is wanted of a note's text.
@@ -66,6 +69,8 @@ pub enum Aspect<'a> {
     FolderHistory { commits: Vec<LoggedCommit>, has_older: bool },
     /// An earlier version with its name, unless the note is new, and the note now, unless it is deleted.
     Diff { earlier: Option<(String, Note)>, current: Option<Note> },
+    /// Some rows of a base.
+    Rows(BaseRows),
 }
 
 /// A note's text.
@@ -82,12 +87,13 @@ pub struct Content {
     pub lessons: Vec<Lesson>,
 }
 
-/// Reads the note called `name`, as it is now or as it was at `revision`.
+/// Reads the note called `name`, as it is now or as it was at `revision`. Of a base, these `rows` are wanted.
 pub fn read<'a>(
     call: &'a Call,
     name: NoteName,
     revision: Option<&str>,
     wanted: Wanted,
+    rows: Paging,
 ) -> Result<Reading<'a>> {
     let (view, project) = (call.view()?, call.project(name.project)?);
     let address = name.address(project.as_ref());
@@ -109,6 +115,10 @@ pub fn read<'a>(
         path = target::or_deleted(view, path, address)?;
     }
     let aspect = match wanted {
+        Wanted::Rows { name } => rows_of(view, &path, revision, name.or(target.heading.as_deref()), rows)?,
+        Wanted::Content(_) if target.heading.is_some() && vault::has_extension(path.as_str(), "base") => {
+            rows_of(view, &path, revision, target.heading.as_deref(), rows)?
+        }
         Wanted::History { limit } => history(view, &path, limit)?,
         Wanted::Diff => diff(view, &path, revision)?,
         Wanted::Outline => {
@@ -131,6 +141,23 @@ pub fn read<'a>(
     let shows_text = matches!(wanted, Wanted::Content(_) | Wanted::Outline) && revision.is_none();
     let retired = if shows_text { view.retirement_of(&path) } else { None };
     Ok(Reading { path, aspect, retired })
+}
+
+fn rows_of(
+    view: &View,
+    path: &NotePath,
+    revision: Option<&str>,
+    name: Option<&str>,
+    paging: Paging,
+) -> Result<Aspect<'static>> {
+    let source = text_of(view, path, revision)?;
+    if !vault::has_extension(path.as_str(), "base") {
+        return Err(Error::refused(
+            format!("{path} is no base and no canvas, so it has no rows."),
+            Hint::ExpandEmbeds,
+        ));
+    }
+    base_rows(view, &source, name, path.as_str(), paging).map(Aspect::Rows)
 }
 
 fn text_of(view: &View, path: &NotePath, revision: Option<&str>) -> Result<String> {

@@ -154,23 +154,11 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
     let sorted = question.sorted(&context, found.hits, |hit| Row::from(hit.note))?;
     found.hits = search.paging.of(sorted, found.total)?;
 
-    let (mut reasons, mut rows) = (Vec::new(), Vec::new());
-    for Hit { note, .. } in &found.hits {
-        if question.columns.is_empty() {
-            reasons.push(question.reasons(&context, Row::from(*note))?);
-        } else {
-            rows.push(
-                [Cell::text(note.path())]
-                    .into_iter()
-                    .chain(question.cells(&context, Row::from(*note))?)
-                    .collect(),
-            );
-        }
-    }
-    let titles = question.columns.iter().map(|column| column.title.clone());
-    let (columns, skipped) = (["path".to_owned()].into_iter().chain(titles).collect(), search.paging.skip);
-    let table =
-        (!question.columns.is_empty()).then_some(Table { columns, rows, skipped, total: found.total });
+    let (rows, skipped) = (found.hits.iter().map(|hit| Row::from(hit.note)), search.paging.skip);
+    let (reasons, table) = match question.columns.is_empty() {
+        true => (rows.map(|row| question.reasons(&context, row)).collect::<Result<_>>()?, None),
+        false => (Vec::new(), Some(question.table(&context, rows.collect(), skipped, found.total)?)),
+    };
     let (is_sorted, unknown) = (question.has_order(), question.unknown_properties(view, &[]));
     Ok(FoundNotes { method, found, filter, skipped, is_sorted, reasons, table, unknown })
 }

@@ -1,6 +1,7 @@
 //! Works out what an expression comes to for one row, within limits on work and time.
 
 use std::cmp::Ordering;
+use std::collections::HashMap;
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -29,6 +30,13 @@ pub struct Context<'a> {
     pub(super) deadline: &'a Deadline,
     zone: TimeZone,
     now: DateTime,
+    base: Option<InBase<'a>>,
+}
+
+/// What only the expressions of a base can name.
+struct InBase<'a> {
+    this: File<'a>,
+    formulas: &'a HashMap<String, Expression>,
 }
 
 /// What an expression is about.
@@ -36,6 +44,12 @@ pub struct Context<'a> {
 pub struct Row<'a> {
     pub(super) file: File<'a>,
     task: Option<Task<'a>>,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn of_file(path: &'a str, entry: Option<Entry<'a>>) -> Self {
+        Self { file: File { path, entry }, task: None }
+    }
 }
 
 impl<'a> From<Entry<'a>> for Row<'a> {
@@ -59,12 +73,32 @@ impl<'a> Context<'a> {
             deadline: view.deadline,
             now: zone.to_datetime(jiff::Timestamp::now()),
             zone,
+            base: None,
         })
+    }
+
+    /// The same for a base with these `formulas`, seen from the file at `this`.
+    pub(super) fn for_base(self, this: &'a str, formulas: &'a HashMap<String, Expression>) -> Self {
+        Self { base: Some(InBase { this: self.files.at(this), formulas }), ..self }
     }
 
     /// What `expression` comes to for `row`.
     pub(super) fn evaluate(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
-        let mut run = Run { context: self, row, locals: None, work: 0, depth: 0 };
+        self.run(expression, row, None)
+    }
+
+    /// What a summary's `formula` makes of the `values` of a column.
+    pub(super) fn sum_up(&self, formula: &'a Expression, values: Vec<Value<'a>>) -> Result<Value<'a>> {
+        self.run(formula, Row::of_file("a summary", None), Some(values))
+    }
+
+    fn run(
+        &self,
+        expression: &'a Expression,
+        row: Row<'a>,
+        column: Option<Vec<Value<'a>>>,
+    ) -> Result<Value<'a>> {
+        let mut run = Run { context: self, row, column, locals: None, work: 0, depth: 0 };
         run.value_of(expression).map_err(|halt| match halt {
             Halt::Expired => self.deadline.expiry(),
             Halt::TooMuchWork => Error::refused(
@@ -90,6 +124,8 @@ enum Halt {
 struct Run<'c, 'a> {
     context: &'c Context<'a>,
     row: Row<'a>,
+    /// The `values` of a summary.
+    column: Option<Vec<Value<'a>>>,
     locals: Option<Box<Locals<'a>>>,
     work: usize,
     depth: usize,
@@ -144,6 +180,10 @@ impl<'a> Run<'_, 'a> {
             Expression::Binary(operator, left, right) => self.binary(*operator, left, right)?,
             Expression::All(parts) => Some(self.first_that_is(false, parts)?),
             Expression::Any(parts) => Some(self.first_that_is(true, parts)?),
+            Expression::Formula(name) => {
+                let formula = self.context.base.as_ref().and_then(|base| base.formulas.get(name));
+                formula.map(|formula| self.value_of(formula)).transpose()?
+            }
             simple => self.look_up(simple),
         })
     }
@@ -157,7 +197,18 @@ impl<'a> Run<'_, 'a> {
             Expression::Date(date) => Value::day(*date),
             Expression::Pattern(pattern) => Value::Pattern(pattern),
             Expression::Name(name) if let Some(own) = self.row.task.and_then(|task| task.field(name)) => own,
+            Expression::Name(name) if name == "values" && self.column.is_some() => {
+                Value::List(self.column.clone()?)
+            }
+            // Obsidian's bases do not see Dataview's fields.
+            Expression::Name(name) | Expression::Property(name) if self.context.base.is_some() => {
+                properties::in_frontmatter(self.row.file, name)
+            }
             Expression::Name(name) | Expression::Property(name) => properties::of(self.row.file, name),
+            Expression::This => Value::File(self.context.base.as_ref()?.this),
+            Expression::ThisProperty(name) => {
+                properties::in_frontmatter(self.context.base.as_ref()?.this, name)
+            }
             Expression::File => Value::File(self.row.file),
             Expression::Local(Local::Value) => self.locals.as_ref()?.value.clone(),
             Expression::Local(Local::Index) => Value::Number(self.locals.as_ref()?.index as f64),

@@ -2,6 +2,8 @@
 //! then evaluated over the catalog.
 
 mod arithmetic;
+mod base;
+mod base_file;
 mod comparing;
 mod evaluate;
 mod fields;
@@ -15,6 +17,7 @@ mod table;
 mod task;
 mod value;
 
+pub use self::base::{BaseRows, base_rows};
 pub use self::evaluate::{Context, Row};
 pub use self::properties::UnknownProperty;
 pub use self::question::Question;

@@ -25,6 +25,13 @@ pub fn of<'a>(file: File<'a>, name: &str) -> Value<'a> {
     found.map_or(Value::Null, |property| value_of(property, file.path))
 }
 
+/// The same, from the frontmatter alone.
+pub fn in_frontmatter<'a>(file: File<'a>, name: &str) -> Value<'a> {
+    file.entry
+        .and_then(|note| find(note.properties(), name))
+        .map_or(Value::Null, |property| value_of(property, file.path))
+}
+
 /// Whether `note` has one called `name`, even an empty one.
 pub fn has(note: Entry, name: &str) -> bool {
     find(note.properties(), name).or_else(|| find(note.fields(), name)).is_some()

@@ -6,7 +6,7 @@ use super::evaluate::{Context, Row};
 use super::ordering::{Direction, SortKey};
 use super::properties::{self, UnknownProperty};
 use super::syntax::{self, Expression};
-use super::table::Cell;
+use super::table::{Cell, Table};
 use crate::error::{Error, Result};
 use crate::workspace::View;
 
@@ -118,6 +118,29 @@ impl Question {
             by_key.find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
         });
         Ok(keyed.into_iter().map(|(_, item)| item).collect())
+    }
+
+    /// The table of `rows`, which come after so many `skipped` ones. Its first column is their path.
+    pub fn table<'a>(
+        &'a self,
+        context: &Context<'a>,
+        rows: Vec<Row<'a>>,
+        skipped: usize,
+        total: usize,
+    ) -> Result<Table> {
+        let titles = self.columns.iter().map(|column| column.title.clone());
+        let mut table = Table {
+            columns: ["path".to_owned()].into_iter().chain(titles).collect(),
+            rows: Vec::new(),
+            skipped,
+            total,
+        };
+        for row in rows {
+            table
+                .rows
+                .push([Cell::text(row.file.path)].into_iter().chain(self.cells(context, row)?).collect());
+        }
+        Ok(table)
     }
 
     /// What `row` has in each column.

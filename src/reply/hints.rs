@@ -35,6 +35,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::ReadAsFile => "It is a file; read it with vault_query.",
         Hint::ListFolder => audience.pick("vault_list shows what is in it.", "`hive-vault search` finds the notes in it."),
         Hint::ListLinkingNotes => audience.pick("view=links shows the notes that use it.", "--view links shows the notes that use it."),
+        Hint::ExpandEmbeds => audience.pick("expand=true fills in the bases that a note embeds.", "--expand fills in the bases that a note embeds."),
         Hint::FindNote { nearest, otherwise } => &find_note(nearest, *otherwise, audience),
         Hint::GiveQuery => audience.pick("Pass `query`, `where`, `since_days` or a filter.", "Give a query, --since-days or a filter such as --tag."),
         Hint::ChangeExisting => "Append to it, patch it, or use operation=replace.",

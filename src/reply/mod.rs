@@ -1,6 +1,7 @@
 //! Outcomes as text and JSON. `outcome.rs` names the file that words each one.
 
 mod audience;
+mod base;
 pub mod briefing;
 mod captured;
 pub mod change;

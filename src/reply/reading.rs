@@ -6,7 +6,8 @@ use super::audience::Audience;
 use super::page::{Page, Window};
 use super::plurals::counted;
 use super::rendered::Reply;
-use super::{doubts, history, links};
+use super::table::Offset;
+use super::{base, doubts, history, links};
 use crate::error::Result;
 use crate::markdown::dates;
 use crate::markdown::document::Document;
@@ -27,6 +28,7 @@ pub fn render(
     };
     let mut reply = match aspect {
         Aspect::Content(content) => note_text(&path, content, window, audience),
+        Aspect::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, audience)),
         Aspect::Outline { text, headings } => paged(outline(&path, &text, &headings)),
         Aspect::Links(found) => paged(links::text(&path, &found)),
         Aspect::History { versions, has_older } => {

@@ -20,6 +20,10 @@ const MAX_PADDED_WIDTH: usize = 60;
 pub enum Offset {
     /// By how many to skip.
     Skips,
+    /// By the number of the first, from 1.
+    Numbers,
+    /// By reading the base that they are embedded from.
+    None,
 }
 
 /// `table` under `title`, with as many rows as there is `room` for. Each row is one `noun`.
@@ -71,10 +75,12 @@ pub fn render(
     let next = table.skipped + shown;
     if next < table.total {
         let (left, dashes) = (counted(table.total - next, &format!("more {noun}")), audience.pick("", "--"));
-        let next = match offset {
-            Offset::Skips => next,
+        let how = match offset {
+            Offset::Skips => format!("continue with {dashes}offset={next}"),
+            Offset::Numbers => format!("continue with {dashes}offset={}", next + 1),
+            Offset::None => "read the base, or search with its filter".to_owned(),
         };
-        notices.push(format!("[truncated: {left}; continue with {dashes}offset={next}]"));
+        notices.push(format!("[truncated: {left}; {how}]"));
     }
     if !notices.is_empty() {
         text += &format!("\n\n{}", notices.join("\n"));

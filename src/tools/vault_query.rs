@@ -7,12 +7,15 @@ use super::tool::Run;
 use crate::error::Result;
 use crate::notes::read::{Wanted, WantedContent, read};
 use crate::notes::target::NoteName;
+use crate::query::Paging;
 use crate::reply::Outcome;
 use crate::reply::page::Window;
 use crate::workspace::Call;
 
 /// Versions in one reply, unless `max_lines` asks for another number.
 const HISTORY_PAGE: usize = 30;
+/// The same for the rows of a base.
+const ROWS_PAGE: usize = 100;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -26,7 +29,8 @@ pub struct Arguments {
     /// Return only this heading's part: its text, a unique piece of it, "Parent > Child" or ^block.
     heading: Option<String>,
     /// Default content. links includes backlinks; diff is since `revision`, or the last change;
-    /// history names each session, and takes a folder, or no note for the whole vault.
+    /// history names each session, and takes a folder, or no note for the whole vault; rows gives a .base's table
+    /// (Name.base#View) or a canvas's cards.
     view: View,
     /// An old version, from view=history, or a date (YYYY-MM-DD).
     revision: Option<String>,
@@ -49,6 +53,7 @@ enum View {
     Links,
     History,
     Diff,
+    Rows,
 }
 
 impl Run for Arguments {
@@ -68,7 +73,12 @@ impl Run for Arguments {
             View::Links => Wanted::Links,
             View::History => Wanted::History { limit: window.last_line(HISTORY_PAGE) },
             View::Diff => Wanted::Diff,
+            View::Rows => Wanted::Rows { name: self.heading.as_deref() },
         };
-        Ok(Outcome::Reading(read(call, name, self.revision.as_deref(), wanted)?, window))
+        let rows = Paging {
+            skip: self.offset.saturating_sub(1),
+            limit: if self.max_lines == 0 { ROWS_PAGE } else { self.max_lines },
+        };
+        Ok(Outcome::Reading(read(call, name, self.revision.as_deref(), wanted, rows)?, window))
     }
 }

@@ -23,7 +23,9 @@ use std::sync::Arc;
 
 pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
-pub use self::path::{NotePath, file_name, folder_of, is_note_name, is_under, stem, usable_name};
+pub use self::path::{
+    NotePath, file_name, folder_of, has_extension, is_note_name, is_under, stem, usable_name,
+};
 pub use self::private::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{IMPORTED_FOLDER, Project, Section, holds_lessons, loose_name};
 pub use self::register::{Freshness, Registered};

@@ -188,6 +188,12 @@ impl View<'_> {
         Ok(self.snapshot()?.paths_under(folder))
     }
 
+    /// Every file but the notes that search ignores, each with its entry if it has one.
+    pub fn files_in_sight(&self) -> Result<impl Iterator<Item = (&str, Option<Entry<'_>>)>> {
+        let shown = |(path, entry): &(&str, Option<Entry>)| entry.is_some() || !self.is_private(path);
+        Ok(self.snapshot()?.files_in_sight().filter(shown))
+    }
+
     /// Which notes have been replaced, and by which.
     pub fn successions(&self) -> Result<&Arc<Successions>> {
         Ok(self.snapshot()?.successions())

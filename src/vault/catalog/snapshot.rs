@@ -111,6 +111,13 @@ impl Snapshot {
         self.under(folder).map(|(path, _)| &**path)
     }
 
+    /// Every file but the notes that the ignore rules hide, each with its entry if it has one.
+    pub fn files_in_sight(&self) -> impl Iterator<Item = (&str, Option<Entry<'_>>)> {
+        self.under("")
+            .filter(|(_, file)| !matches!(file, File::Hidden))
+            .map(|(path, file)| (&**path, file.entry()))
+    }
+
     /// The notes that the ignore rules hide.
     pub fn hidden_notes(&self) -> impl Iterator<Item = &str> {
         self.files.iter().filter(|(_, file)| matches!(file, File::Hidden)).map(|(path, _)| &**path)

@@ -1,0 +1,36 @@
+//! The words around the rows of a base.
+
+use super::audience::Audience;
+use super::excerpts::Room;
+use super::page::PAGE_CHARS;
+use super::plurals::counted;
+use super::rendered::Reply;
+use super::table::{self, Offset};
+use crate::query::BaseRows;
+use crate::text::lines;
+
+const MAX_REMARKS: usize = 10;
+const MAX_REMARK_CHARS: usize = 300;
+
+pub fn render(rows: &BaseRows, offset: Offset, audience: Audience) -> Reply {
+    let BaseRows { name, other_views, table, summaries, mistakes } = rows;
+    let mut title = format!("View '{name}': {}", counted(table.total, "row"));
+    if !other_views.is_empty() && !matches!(offset, Offset::None) {
+        title += &format!(". Other views: {}", other_views.join(", "));
+    }
+    let summaries = summaries.iter().map(|(title, value)| format!("{title}: {}", value.text));
+    let remarks = [title]
+        .into_iter()
+        .chain(mistakes.iter().take(MAX_REMARKS).cloned())
+        .chain(summaries.take(MAX_REMARKS));
+    let top: Vec<_> =
+        remarks.map(|remark| lines::shorten(&lines::one_line(&remark), MAX_REMARK_CHARS)).collect();
+    table::render(
+        &top.join("\n"),
+        table,
+        "row",
+        offset,
+        Room { characters: PAGE_CHARS, lines: usize::MAX },
+        audience,
+    )
+}
