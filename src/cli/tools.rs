@@ -85,6 +85,9 @@ pub struct Read {
     /// What to show
     #[arg(long, value_parser = tools::choices("vault_query", "view"))]
     view: Option<String>,
+    /// Fill in embedded notes and bases
+    #[arg(long)]
+    expand: bool,
     /// An old version, from --view history, or a date
     #[arg(long)]
     revision: Option<String>,
@@ -213,6 +216,7 @@ impl Read {
             "section": self.section,
             "heading": self.heading,
             "view": self.view,
+        "expand": self.expand,
             "revision": self.revision,
             "offset": self.offset,
             "column": self.column,

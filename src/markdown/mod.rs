@@ -3,6 +3,7 @@
 mod containing;
 pub mod dates;
 pub mod document;
+pub mod embeds;
 pub mod frontmatter;
 pub mod handoffs;
 pub mod headings;

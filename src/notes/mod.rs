@@ -2,6 +2,7 @@
 
 pub mod commit;
 pub mod content;
+pub mod expand;
 pub mod links;
 pub mod list;
 pub mod log;

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::expand::{Piece, expand};
 use super::links::{self, Links};
 use super::target::{self, NoteName};
 use crate::error::{Error, Hint, IfNotMeant, Result};
@@ -43,6 +44,8 @@ pub struct WantedContent<'a> {
     pub heading: Option<&'a str>,
     /// Whether its properties and tags are wanted too.
     pub with_metadata: bool,
+    /// Whether its embeds are to be filled in.
+    pub is_expanded: bool,
 }
 
 /// What was read.
@@ -85,6 +88,8 @@ pub struct Content {
     pub document: Option<Box<Document>>,
     /// Its lessons, if it is a project's note of lessons.
     pub lessons: Vec<Lesson>,
+    /// That part with its embeds filled in, if that was asked for and it has any.
+    pub expanded: Option<Vec<Piece>>,
 }
 
 /// Reads the note called `name`, as it is now or as it was at `revision`. Of a base, these `rows` are wanted.
@@ -131,7 +136,11 @@ pub fn read<'a>(
         }
         Wanted::Content(wanted) => {
             let wanted = WantedContent { heading: wanted.heading.or(target.heading.as_deref()), ..wanted };
-            let content = content(view, &path, revision, wanted)?;
+            let mut content = content(view, &path, revision, wanted)?;
+            if wanted.is_expanded && vault::is_note_name(path.as_str()) {
+                let pieces = expand(view, path.as_str(), &content.text, content.part.clone())?;
+                content.expanded = Some(pieces).filter(|pieces| pieces.len() > 1);
+            }
             if content.is_current {
                 call.count_use(project.as_ref(), &path, Access::Read);
             }
@@ -180,6 +189,7 @@ fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedC
         is_current: revision.is_none(),
         document: None,
         lessons: Vec::new(),
+        expanded: None,
     };
     if wanted.heading.is_none() && !wanted.with_metadata && !holds_lessons {
         return Ok(content);

@@ -8,6 +8,7 @@ pub mod change;
 pub mod delegated;
 mod doubts;
 pub mod excerpts;
+mod expanded;
 pub mod explanation;
 pub mod health;
 mod hints;

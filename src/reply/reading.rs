@@ -7,7 +7,7 @@ use super::page::{Page, Window};
 use super::plurals::counted;
 use super::rendered::Reply;
 use super::table::Offset;
-use super::{base, doubts, history, links};
+use super::{base, doubts, expanded, history, links};
 use crate::error::Result;
 use crate::markdown::dates;
 use crate::markdown::document::Document;
@@ -55,9 +55,16 @@ pub fn render(
 }
 
 fn note_text(path: &NotePath, content: Content, window: Window, audience: Audience) -> Result<Reply> {
-    let Content { text, part, is_current, document, lessons } = content;
-    let page = Page::of(&text[part.clone()], window)?;
+    let Content { text, part, is_current, document, lessons, expanded } = content;
     let mut reply = Reply::of(document.map_or(String::new(), |document| metadata_line(path, &document)));
+    if let Some(pieces) = expanded {
+        let whole = expanded::text(&pieces, audience);
+        reply.text += &Page::of(&whole, window)?.render(&whole, audience);
+        // Writing this back would put copies in the place of the embeds.
+        reply.shown.extend(is_current.then(|| Shown::Extract { path: path.clone(), text }));
+        return Ok(reply);
+    }
+    let page = Page::of(&text[part.clone()], window)?;
     if text.is_empty() {
         reply.text += "[empty note]";
     } else {

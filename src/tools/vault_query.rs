@@ -42,6 +42,8 @@ pub struct Arguments {
     max_lines: usize,
     /// Put type, status and tags above the text.
     include_metadata: bool,
+    /// Fill in embedded notes and bases.
+    expand: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -68,6 +70,7 @@ impl Run for Arguments {
             View::Content => Wanted::Content(WantedContent {
                 heading: self.heading.as_deref(),
                 with_metadata: self.include_metadata,
+                is_expanded: self.expand,
             }),
             View::Outline => Wanted::Outline,
             View::Links => Wanted::Links,

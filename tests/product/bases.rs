@@ -72,3 +72,31 @@ fn each_view_gives_its_rows() {
         &["filter `rating >`, at its end"],
     );
 }
+
+#[test]
+fn embeds_are_filled_in_once_and_a_base_is_seen_from_its_note() {
+    let top = "---\nx: 1\n---\nTop ![[b#Part]] ![](b.md#^id) ![[b#Par]] ![[cover.png]] `![[b]]`\n\n\
+               ```base\nfilters: file.name == this.file.name\n```\n![[Herbert]]\n";
+    let sandbox = Sandbox::without_git(&format!(
+        "{SHELF}{BASE}//- a.md\n{top}//- b.md\n## Part\nInner ![[a]]\n## Rest\nNot this\n\nBlock ^id\n//- Herbert.md\n![[Books.base#Mine]]\n"
+    ));
+    let mut client = sandbox.serve();
+    let text = client.ok("vault_query", json!({ "path": "a", "expand": true }));
+    assert_has(
+        &text,
+        &[
+            "Top \n<!-- embedded from b.md#Part -->\n## Part\nInner ![[a]] <!-- not filled in",
+            "\nBlock ^id\n<!-- end of b.md#^id --> ![[b#Par]] ![[cover.png]] `![[b]]`",
+            "| a.md |",
+            "View 'Mine': 2 rows",
+            "| Shelf/Dune.md |",
+        ],
+    );
+    assert!(!text.contains("Not this") && !text.contains("```"), "{text}");
+    client.refused("vault_write", json!({ "path": "a", "operation": "replace", "content": text }));
+
+    for level in 0..9 {
+        sandbox.put(&format!("{level}.md"), format!("![[{}]] ", level + 1).repeat(50));
+    }
+    assert_has(&client.ok("vault_query", json!({ "path": "0", "expand": true })), &["too many embeds"]);
+}
