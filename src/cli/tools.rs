@@ -71,8 +71,8 @@ pub struct Search {
 
 #[derive(Args)]
 pub struct Read {
-    /// A path, a note's name or a [[link]]
-    path: Option<String>,
+    /// A path, a note's name or a [[link]]; or several
+    path: Vec<String>,
     /// The project that the path or section is in
     #[arg(long, short)]
     project: Option<String>,
@@ -210,10 +210,7 @@ impl Search {
 
 impl Read {
     pub fn run(self) -> Result<ExitCode> {
-        let arguments = json!({
-            "path": self.path,
-            "project": self.project,
-            "section": self.section,
+        let arguments = json!({ "path": self.path.first(), "paths": self.path.get(1..), "project": self.project, "section": self.section,
             "heading": self.heading,
             "view": self.view,
         "expand": self.expand,

@@ -2,7 +2,6 @@
 
 use super::audience::Audience;
 use super::excerpts::Room;
-use super::page::PAGE_CHARS;
 use super::plurals::counted;
 use super::rendered::Reply;
 use super::table::{self, Offset};
@@ -12,7 +11,7 @@ use crate::text::lines;
 const MAX_REMARKS: usize = 10;
 const MAX_REMARK_CHARS: usize = 300;
 
-pub fn render(rows: &BaseRows, offset: Offset, audience: Audience) -> Reply {
+pub fn render(rows: &BaseRows, offset: Offset, characters: usize, audience: Audience) -> Reply {
     let BaseRows { name, other_views, table, summaries, mistakes } = rows;
     let mut title = format!("View '{name}': {}", counted(table.total, "row"));
     if !other_views.is_empty() && !matches!(offset, Offset::None) {
@@ -25,12 +24,5 @@ pub fn render(rows: &BaseRows, offset: Offset, audience: Audience) -> Reply {
         .chain(summaries.take(MAX_REMARKS));
     let top: Vec<_> =
         remarks.map(|remark| lines::shorten(&lines::one_line(&remark), MAX_REMARK_CHARS)).collect();
-    table::render(
-        &top.join("\n"),
-        table,
-        "row",
-        offset,
-        Room { characters: PAGE_CHARS, lines: usize::MAX },
-        audience,
-    )
+    table::render(&top.join("\n"), table, "row", offset, Room { characters, lines: usize::MAX }, audience)
 }

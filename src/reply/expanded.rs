@@ -2,6 +2,7 @@
 
 use super::audience::Audience;
 use super::base;
+use super::page::PAGE_CHARS;
 use super::table::Offset;
 use crate::notes::expand::{Piece, Reason};
 use crate::text::lines;
@@ -20,7 +21,7 @@ pub fn text(pieces: &[Piece], audience: Audience) -> String {
                     text(inner, audience).trim_matches(['\r', '\n'])
                 )
             }
-            Piece::Rows(rows) => base::render(rows, Offset::None, audience).text,
+            Piece::Rows(rows) => base::render(rows, Offset::None, PAGE_CHARS, audience).text,
             Piece::LeftOut(Reason::Loop) => " <!-- not filled in: this is a part of it -->".to_owned(),
             Piece::LeftOut(Reason::Limit) => {
                 " <!-- not filled in: too many embeds; read it by itself -->".to_owned()

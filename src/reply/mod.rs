@@ -25,6 +25,7 @@ pub mod recall;
 mod rendered;
 mod revert;
 mod search;
+mod several;
 mod table;
 mod tasks;
 pub mod workers;

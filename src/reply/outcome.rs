@@ -5,7 +5,9 @@ use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
-use super::{briefing, captured, change, delegated, health, import, listing, reading, revert, search, tasks};
+use super::{
+    briefing, captured, change, delegated, health, import, listing, reading, revert, search, several, tasks,
+};
 use crate::error::Result;
 use crate::import::Imported;
 use crate::memory::answer::Answer;
@@ -28,6 +30,8 @@ pub enum Outcome<'a> {
     Listing(Listing),
     /// A note or a view of it, and the part of that to show.
     Reading(Reading<'a>, Window),
+    /// The same for several, each with the name that it was asked for by.
+    Readings(Vec<(String, Result<Reading<'a>>)>, Window),
     /// The notes that a search found, and the room for them.
     Notes(FoundNotes<'a>, Room),
     /// The lessons that a search found, the room for them, and the argument that limited their number.
@@ -62,6 +66,7 @@ impl Outcome<'_> {
         let mut reply = match self {
             Self::Listing(listing) => Reply::of(listing::text(&listing)),
             Self::Reading(reading, window) => reading::render(reading, window, audience)?,
+            Self::Readings(readings, window) => several::render(readings, window, audience),
             Self::Notes(found, room) => search::notes(&found, room, audience),
             Self::Lessons { found, room, limit_argument } => {
                 search::lessons(&found, room, limit_argument, audience)

@@ -21,6 +21,8 @@ pub struct Window {
     pub column: usize,
     /// How many lines at most.
     pub max_lines: usize,
+    /// How many characters at most.
+    pub max_chars: usize,
 }
 
 /// The part of a text that fits.
@@ -40,6 +42,11 @@ pub enum Rest {
 }
 
 impl Window {
+    /// How many characters it holds.
+    pub fn room(self) -> usize {
+        if self.max_chars == 0 { PAGE_CHARS } else { self.max_chars }
+    }
+
     /// The number of the last line in it, taking it to hold `default_lines` if it has no limit.
     pub fn last_line(self, default_lines: usize) -> usize {
         self.offset.saturating_sub(1) + if self.max_lines == 0 { default_lines } else { self.max_lines }
@@ -70,7 +77,7 @@ impl Page {
         };
         let start = first.start + skipped;
         let limit =
-            text[start..].char_indices().nth(PAGE_CHARS).map_or(text.len(), |(length, _)| start + length);
+            text[start..].char_indices().nth(window.room()).map_or(text.len(), |(length, _)| start + length);
         let max_lines = if window.max_lines == 0 { usize::MAX } else { window.max_lines };
         let (mut shown, mut end) = (0, start);
         while let Some(line) = rest.next_if(|line| shown < max_lines && line.end <= limit) {

@@ -28,7 +28,7 @@ pub fn render(
     };
     let mut reply = match aspect {
         Aspect::Content(content) => note_text(&path, content, window, audience),
-        Aspect::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, audience)),
+        Aspect::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, window.room(), audience)),
         Aspect::Outline { text, headings } => paged(outline(&path, &text, &headings)),
         Aspect::Links(found) => paged(links::text(&path, &found)),
         Aspect::History { versions, has_older } => {

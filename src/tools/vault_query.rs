@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::tool::Run;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::notes::read::{Wanted, WantedContent, read};
 use crate::notes::target::NoteName;
 use crate::query::Paging;
@@ -16,6 +16,7 @@ use crate::workspace::Call;
 const HISTORY_PAGE: usize = 30;
 /// The same for the rows of a base.
 const ROWS_PAGE: usize = 100;
+const MAX_PATHS: usize = 50;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -26,6 +27,8 @@ pub struct Arguments {
     section: Option<String>,
     /// A path, a note's name or a [[link]]. Wins over `section`.
     path: Option<String>,
+    /// Several notes in one call.
+    paths: Vec<String>,
     /// Return only this heading's part: its text, a unique piece of it, "Parent > Child" or ^block.
     heading: Option<String>,
     /// Default content. links includes backlinks; diff is since `revision`, or the last change;
@@ -65,7 +68,8 @@ impl Run for Arguments {
             section: self.section.as_deref(),
             path: self.path.as_deref(),
         };
-        let window = Window { offset: self.offset, column: self.column, max_lines: self.max_lines };
+        let window =
+            Window { offset: self.offset, column: self.column, max_lines: self.max_lines, max_chars: 0 };
         let wanted = match self.view {
             View::Content => Wanted::Content(WantedContent {
                 heading: self.heading.as_deref(),
@@ -82,6 +86,24 @@ impl Run for Arguments {
             skip: self.offset.saturating_sub(1),
             limit: if self.max_lines == 0 { ROWS_PAGE } else { self.max_lines },
         };
-        Ok(Outcome::Reading(read(call, name, self.revision.as_deref(), wanted, rows)?, window))
+        let read = |name| read(call, name, self.revision.as_deref(), wanted, rows);
+        if self.paths.is_empty() {
+            return Ok(Outcome::Reading(read(name)?, window));
+        }
+        if self.paths.len() > MAX_PATHS {
+            return Err(Error::refused(
+                "There are more `paths` than the limit of 50 a call.",
+                "Send them in several calls.",
+            ));
+        }
+        let mut readings = Vec::new();
+        for path in self.path.iter().chain(&self.paths) {
+            call.deadline.check()?;
+            readings.push((path.clone(), read(NoteName { path: Some(path), ..name })));
+        }
+        match &readings[0].1 {
+            Err(error) if readings.iter().all(|(_, reading)| reading.is_err()) => Err(error.clone()),
+            _ => Ok(Outcome::Readings(readings, window)),
+        }
     }
 }

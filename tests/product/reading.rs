@@ -229,3 +229,28 @@ fn health_names_what_is_missing_stale_colliding_or_uncommitted() {
         &["4 errors", "[truncated: 3 more; raise max_issues]"],
     );
 }
+
+#[test]
+fn several_notes_share_one_reply() {
+    let sandbox = Sandbox::without_git("//- a.md\nShort\n");
+    for name in ["b.md", "c.md"] {
+        sandbox.put(name, "A line of the long note.\n".repeat(3000));
+    }
+    let mut client = sandbox.serve();
+    let reply = client.ok("vault_query", json!({ "paths": ["b", "nowhere", "[[a]]", "c.md"] }));
+    assert!(
+        (38_000..40_000).contains(&reply.len()) && reply.matches("continue with offset=7").count() == 2,
+        "{}",
+        reply.len()
+    );
+    assert_has(
+        &reply,
+        &[
+            "]\n\n==> nowhere <==\n[not read: Note 'nowhere.md' not found",
+            "\n\n==> a.md <==\nShort\n\n==> c.md <==",
+        ],
+    );
+    client.ok("vault_write", json!({ "path": "a", "operation": "replace", "content": "Read whole" }));
+    client.refused("vault_write", json!({ "path": "b", "operation": "replace", "content": "Read in part" }));
+    client.refused("vault_query", json!({ "paths": ["x", "y"] }));
+}
