@@ -48,6 +48,8 @@ enum Command {
     Search(tools::Search),
     /// Print a note, one heading of it, or its outline, links, history or diff
     Read(tools::Read),
+    /// List projects, files, tags or properties
+    List(tools::List),
     /// Print a project's briefing
     Brief(tools::Brief),
     /// Report on the vault, or list the findings of its checks
@@ -121,6 +123,7 @@ impl Command {
             Self::Init(command) => command.run(),
             Self::Search(command) => command.run(),
             Self::Read(command) => command.run(),
+            Self::List(command) => command.run(),
             Self::Brief(command) => command.run(),
             Self::Health(command) => command.run(),
             Self::Log(command) => command.run(),

@@ -1,4 +1,4 @@
-//! `search`, `read`, `brief`, `health` and `undo`: flags in, the tool's own reply out.
+//! `search`, `read`, `list`, `brief`, `health` and `undo`: flags in, the tool's own reply out.
 
 use std::process::ExitCode;
 
@@ -100,6 +100,26 @@ pub struct Read {
     /// At most this many lines
     #[arg(long)]
     max_lines: Option<u32>,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// A folder [default: the project's, or else the projects]
+    path: Option<String>,
+    /// Only in this project
+    #[arg(long, short)]
+    project: Option<String>,
+    /// What to list
+    #[arg(long, value_parser = tools::choices("vault_list", "view"))]
+    view: Option<String>,
+    /// Only the names that match this glob
+    #[arg(long)]
+    pattern: Option<String>,
+    /// Skip N rows
+    #[arg(long, value_name = "N")]
+    offset: Option<u32>,
     #[command(flatten)]
     format: Format,
 }
@@ -222,6 +242,15 @@ impl Read {
         let is_notes_own_text = matches!(self.view.as_deref(), None | Some("content" | "diff"));
         let show = if is_notes_own_text { output::show_note } else { output::show };
         report(&*server::for_command()?, "vault_query", arguments, &self.format, show)
+    }
+}
+
+impl List {
+    pub fn run(self) -> Result<ExitCode> {
+        let Self { path, project, view, pattern, offset, format } = self;
+        let arguments =
+            json!({ "path": path, "project": project, "view": view, "pattern": pattern, "offset": offset });
+        report(&*server::for_command()?, "vault_list", arguments, &format, output::show)
     }
 }
 

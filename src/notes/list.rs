@@ -1,10 +1,15 @@
 //! Lists the projects, or the files in a folder.
 
+use super::search::Search;
 use crate::error::{Error, Hint, Kind, Result};
+use crate::query::{Paging, Table, overview};
 use crate::search::{self, Paths};
 use crate::text::fold_name;
 use crate::vault::{self, Address, Project, Purpose, Section};
 use crate::workspace::{Call, View};
+
+/// Tags or properties in one reply.
+const MAX_NAMES: usize = 300;
 
 /// What was listed. Paths count from the vault's root, so that each works in any tool without a project.
 pub enum Listing {
@@ -14,6 +19,15 @@ pub enum Listing {
     Folder { folder: String, entries: Entries },
     /// The files at any depth in a folder that match a glob.
     Matches { folder: String, pattern: String, files: Vec<String> },
+    /// Names in the notes, each with how many have it.
+    Counts(Counted, Table),
+}
+
+/// What can be counted.
+#[derive(Clone, Copy)]
+pub enum Counted {
+    Tags,
+    Properties,
 }
 
 /// The projects, and what else stands at the root.
@@ -62,6 +76,28 @@ pub fn list(
     let glob = glob_at_any_depth(pattern)?;
     let files = listable_files(view, &folder, |path| glob.contain(path))?;
     Ok(Listing::Matches { folder, pattern: pattern.to_owned(), files })
+}
+
+/// Counts the names that match `pattern` in the notes of `path`, else of the project, else of the vault.
+pub fn count(
+    call: &Call,
+    counted: Counted,
+    project: Option<&str>,
+    path: Option<&str>,
+    pattern: Option<&str>,
+    skip: usize,
+) -> Result<Listing> {
+    let view = call.view()?;
+    let filter = Search { project, paths: path, ..Search::default() }.filter(call)?;
+    let notes = view.notes_under("")?.filter(|note| filter.allows_whole(*note));
+    let glob = pattern.map(|pattern| glob_at_any_depth(pattern.trim_start_matches('#'))).transpose()?;
+    let (is_wanted, paging) =
+        (|name: &str| glob.as_ref().is_none_or(|glob| glob.contain(name)), Paging { skip, limit: MAX_NAMES });
+    let table = match counted {
+        Counted::Tags => overview::tags(notes, is_wanted, paging)?,
+        Counted::Properties => overview::properties(notes, is_wanted, paging)?,
+    };
+    Ok(Listing::Counts(counted, table))
 }
 
 /// Every project.

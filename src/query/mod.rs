@@ -10,6 +10,7 @@ mod fields;
 mod files;
 mod functions;
 mod ordering;
+pub mod overview;
 mod properties;
 mod question;
 mod syntax;

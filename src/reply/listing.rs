@@ -1,29 +1,52 @@
 //! The words of a listing.
 
 use super::audience::Audience;
+use super::excerpts::Room;
 use super::page::{PAGE_CHARS, rows_within};
 use super::plurals::counted;
-use crate::notes::list::{Entries, Listing, ProjectList, ProjectSummary};
+use super::rendered::Reply;
+use super::table::{self, Offset};
+use crate::error::Result;
+use crate::notes::list::{Counted, Entries, Listing, ProjectList, ProjectSummary};
+use crate::query::{Paging, Table};
 
-const NARROW: &str = "narrow with `path` or `pattern`";
+/// This leaves room for a long folder's name.
+const LISTING_CHARS: usize = PAGE_CHARS - 2000;
 
-pub fn text(listing: &Listing) -> String {
-    match listing {
-        Listing::Projects(list) => {
-            format!(
-                "# Vault Projects\n{}",
-                rows_within(&project_rows(list, Audience::Model), PAGE_CHARS, "line", NARROW)
-            )
-        }
+/// Without its first `skip` rows, which a table has left out already.
+pub fn render(listing: &Listing, skip: usize, audience: Audience) -> Result<Reply> {
+    let (title, rows, noun) = match listing {
+        Listing::Counts(counted, table) => return Ok(counts(*counted, table, audience)),
+        Listing::Projects(list) => ("# Vault Projects".to_owned(), project_rows(list, audience), "line"),
         Listing::Matches { folder, pattern, files } if files.is_empty() => {
-            format!("No files match '{pattern}' in {folder}/.")
+            return Ok(Reply::of(format!("No files match '{pattern}' in {folder}/.")));
         }
-        Listing::Matches { folder, files, .. } => files_text(folder, &file_rows(files)),
-        Listing::Folder { folder, entries } => {
-            let rows = entry_rows(entries);
-            if rows.is_empty() { format!("{folder}/ is empty.") } else { files_text(folder, &rows) }
+        Listing::Matches { folder, files, .. } => (format!("# Files: {folder}/"), file_rows(files), "file"),
+        Listing::Folder { folder, entries } if entries.folders.is_empty() && entries.files.is_empty() => {
+            return Ok(Reply::of(format!("{folder}/ is empty.")));
         }
-    }
+        Listing::Folder { folder, entries } => (format!("# Files: {folder}/"), entry_rows(entries), "file"),
+    };
+    let total = rows.len();
+    let rows = Paging { skip, limit: total }.of(rows, total)?;
+    let mut room = Room { characters: LISTING_CHARS, lines: usize::MAX };
+    let next = skip + rows.iter().take_while(|row| room.take(row)).count();
+    let how = audience.pick(
+        "narrow with `path` or `pattern`, or continue with ",
+        "narrow with --pattern, or continue with --",
+    );
+    Ok(Reply::of(format!(
+        "{title}\n{}",
+        rows_within(&rows, LISTING_CHARS, noun, &format!("{how}offset={next}"))
+    )))
+}
+
+fn counts(what: Counted, table: &Table, audience: Audience) -> Reply {
+    let title = match what {
+        Counted::Tags => format!("{}; a parent counts its children's notes too", counted(table.total, "tag")),
+        Counted::Properties => counted(table.total, "property name"),
+    };
+    table::render(&title, table, "name", Offset::Skips, Room::of_reply(0), audience)
 }
 
 pub fn project_rows(list: &ProjectList, audience: Audience) -> Vec<String> {
@@ -50,10 +73,6 @@ fn project_row(summary: &ProjectSummary) -> String {
         remark += &format!("; {}", names.join(", "));
     }
     format!("- {} ({remark})", summary.project.label())
-}
-
-fn files_text(folder: &str, rows: &[String]) -> String {
-    format!("# Files: {folder}/\n{}", rows_within(rows, PAGE_CHARS - 2000, "file", NARROW))
 }
 
 fn entry_rows(entries: &Entries) -> Vec<String> {

@@ -26,8 +26,8 @@ use crate::workspace::summary::Revert;
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
-    /// The projects, or the files in a folder.
-    Listing(Listing),
+    /// The projects, the files in a folder, or counts, and how many rows to skip.
+    Listing(Listing, usize),
     /// A note or a view of it, and the part of that to show.
     Reading(Reading<'a>, Window),
     /// The same for several, each with the name that it was asked for by.
@@ -64,7 +64,7 @@ impl Outcome<'_> {
     /// Lays it out for `audience`. The only error is a page that lies past the end.
     pub fn render(self, audience: Audience) -> Result<Reply> {
         let mut reply = match self {
-            Self::Listing(listing) => Reply::of(listing::text(&listing)),
+            Self::Listing(listing, skip) => listing::render(&listing, skip, audience)?,
             Self::Reading(reading, window) => reading::render(reading, window, audience)?,
             Self::Readings(readings, window) => several::render(readings, window, audience),
             Self::Notes(found, room) => search::notes(&found, room, audience),

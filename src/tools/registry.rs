@@ -43,7 +43,7 @@ static LISTED: [Tool; 10] = [
         "vault_list",
         "List projects and files",
         Nature::Reads,
-        "List the projects (no arguments), or the files in a project or folder.",
+        "List the projects (no arguments), the files in a project or folder, or the tags or properties in use.",
     ),
     Tool::new::<vault_write::Arguments>(
         "vault_write",

@@ -23,6 +23,7 @@ mod learning;
 mod lessons;
 mod links;
 mod meaning;
+mod overviews;
 mod privacy;
 mod protocol;
 mod reading;

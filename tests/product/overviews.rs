@@ -1,0 +1,40 @@
+use serde_json::json;
+
+use crate::asking::rows;
+use crate::support::{Sandbox, assert_has};
+
+#[test]
+fn tags_and_properties_count_each_note_once() {
+    let sandbox = Sandbox::without_git(
+        "//- a.md\n---\ntags: [WIP]\nRating: 7\nby: ['[[b]]']\n---\n#wip/draft `#code` #wip\nrating:: 8\n\
+         //- Sub/b.md\n#wip/old #café\nrating:: high\n",
+    );
+    let mut client = sandbox.serve();
+    let mut listed = |arguments| {
+        rows(&client.ok("vault_list", arguments))
+            .iter()
+            .map(|row| row.join(" "))
+            .collect::<Vec<_>>()
+            .join("; ")
+    };
+    assert_eq!(listed(json!({ "view": "tags" })), "wip 2; café 1; wip/draft 1; wip/old 1");
+    assert_eq!(listed(json!({ "view": "tags", "pattern": "wip/*", "offset": 1 })), "wip/old 1");
+    assert_eq!(listed(json!({ "view": "tags", "path": "Sub" })), "café 1; wip 1; wip/old 1");
+    assert_eq!(
+        listed(json!({ "view": "properties" })),
+        "rating 2 number, string; by 1 list of links; tags 1 list"
+    );
+    assert_has(&sandbox.run(&["list", "--view", "tags", "--json"], &[]).1, &["\"notes\": 2"]);
+}
+
+#[test]
+fn a_long_listing_goes_on_at_its_offset() {
+    let sandbox = Sandbox::without_git(
+        &(1000..1400).map(|n| format!("//- f/{n}{}.md\n", "x".repeat(100))).collect::<String>(),
+    );
+    let mut client = sandbox.serve();
+    let first = client.ok("vault_list", json!({ "path": "f" }));
+    let offset = first.rsplit_once("offset=").unwrap().1.trim_end_matches(']');
+    let both = first.clone() + &client.ok("vault_list", json!({ "path": "f", "offset": offset }));
+    assert_eq!(both.matches("- f/").count(), 400);
+}
