@@ -208,6 +208,8 @@ fn message(problem: &Problem) -> String {
         Problem::MissingFrontmatter(names) => format!("Missing frontmatter: {}", names.join(", ")),
         Problem::Lesson(doubt) => lesson_doubt(doubt),
         Problem::Secret(kind) => format!("Secret ({kind}): revoke it, since git keeps what is removed"),
+        Problem::Orphan { has_links: true } => "Orphan: nothing links to it".to_owned(),
+        Problem::Orphan { has_links: false } => "Orphan: no links to it or from it".to_owned(),
         Problem::BrokenLink(link) => links::broken(link),
         Problem::Stale { last_touched, days } => format!("Stale (last touched {last_touched}, >{days}d)"),
     }

@@ -1,7 +1,7 @@
 //! Follows the links between notes, and finds the broken ones.
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::catalog::{Entry, LinkRef, Snapshot};
 use super::misspelling::Name;
@@ -89,13 +89,38 @@ impl<'a> Graph<'a> {
         let mut sources = Vec::new();
         for source in self.snapshot.hidden_notes().filter(|source| *source != path) {
             deadline.check()?;
-            let Ok((note, _)) = Note::read_file(&vault.root().join(source)) else { continue };
-            let document = Document::parse(indexed_part(&note.text()));
-            if document.visible_links().any(|link| self.names.resolve(source, &link.target) == Some(path)) {
+            if parse_hidden(vault, source)
+                .visible_links()
+                .any(|link| self.names.resolve(source, &link.target) == Some(path))
+            {
                 sources.push(source);
             }
         }
         Ok(sources)
+    }
+
+    /// The files that some other file links to, and those that link to some other file.
+    pub fn linked_and_linking(&self, vault: &Vault, deadline: &Deadline) -> Result<[FxHashSet<&'a str>; 2]> {
+        let (mut linked, mut linking) = (FxHashSet::default(), FxHashSet::default());
+        let mut add = |source: &'a str, target: &str| {
+            if let Some(path) = self.names.resolve(source, target).filter(|path| *path != source) {
+                linked.insert(path);
+                linking.insert(source);
+            }
+        };
+        for entry in self.snapshot.files_in_sight().filter_map(|(_, entry)| entry) {
+            deadline.check()?;
+            for link in entry.links() {
+                add(entry.path(), link.target);
+            }
+        }
+        for source in self.snapshot.hidden_notes() {
+            deadline.check()?;
+            for link in parse_hidden(vault, source).visible_links() {
+                add(source, &link.target);
+            }
+        }
+        Ok([linked, linking])
     }
 
     /// The links in `notes` that lead nowhere or to a missing anchor, in order.
@@ -128,6 +153,13 @@ impl<'a> Graph<'a> {
             headings: FxHashMap::default(),
         }
     }
+}
+
+/// The note at `path`, which the catalog does not have. One that cannot be read is empty.
+fn parse_hidden(vault: &Vault, path: &str) -> Document {
+    Note::read_file(&vault.root().join(path))
+        .map(|(note, _)| Document::parse(indexed_part(&note.text())))
+        .unwrap_or_default()
 }
 
 /// Each suggestion takes a search through all names, so later broken links in one call get none.

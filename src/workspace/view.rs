@@ -6,6 +6,8 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
+
 use super::alerts::{self, Alert};
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
@@ -274,6 +276,11 @@ impl View<'_> {
         sources.dedup();
         sources.extend(graph.hidden_backlinks(&self.open.vault, path, self.deadline)?);
         Ok(sources.into_iter().map(str::to_owned).collect())
+    }
+
+    /// The files that some other file links to, and those that link to some other file.
+    pub fn linked_and_linking(&self) -> Result<[FxHashSet<&str>; 2]> {
+        self.links()?.linked_and_linking(&self.open.vault, self.deadline)
     }
 
     /// The offset of each passage of the note at `path`, and how close it is to `text` in meaning.

@@ -38,3 +38,20 @@ fn a_long_listing_goes_on_at_its_offset() {
     let both = first.clone() + &client.ok("vault_list", json!({ "path": "f", "offset": offset }));
     assert_eq!(both.matches("- f/").count(), 400);
 }
+
+#[test]
+fn an_orphan_is_a_note_that_nothing_links_to() {
+    let sandbox = Sandbox::without_git(
+        "//- hub.md\n[[leaf]] %% [[lonely]] %%\n//- leaf.md\n//- lonely.md\n[[lonely]] [[nowhere]]\n//- 10_projects/shop/00-context.md\n\
+         //- .hiveignore\nexcluded.md\n//- excluded.md\n[[cited]]\n//- cited.md\n",
+    );
+    let report = sandbox.serve().ok("vault_health", json!({ "checks": ["orphans"] }));
+    let found: Vec<_> = report.lines().filter(|line| line.contains("Orphan")).collect();
+    assert_eq!(
+        found,
+        [
+            "[warning] lonely.md:1: Orphan: no links to it or from it",
+            "[warning] hub.md:1: Orphan: nothing links to it"
+        ]
+    );
+}

@@ -14,6 +14,7 @@ use crate::notes::links::BrokenLink;
 use crate::secrets;
 use crate::text::lines::Numbering;
 use crate::vault::catalog::Entry;
+use crate::vault::{Section, file_name};
 use crate::workspace::{Call, MaxAge};
 
 /// A check that can be asked for. The tool's schema and the command's flag list these.
@@ -30,6 +31,8 @@ pub enum Check {
     Lessons,
     /// Keys, tokens and passwords.
     Secrets,
+    /// Notes that nothing links to.
+    Orphans,
 }
 
 /// How bad a finding is.
@@ -56,6 +59,8 @@ pub enum Problem {
     Lesson(LessonDoubt),
     /// It holds a secret of this kind.
     Secret(&'static str),
+    /// Nothing links to it, though it may link to others.
+    Orphan { has_links: bool },
     /// It was last touched more than so many days ago.
     Stale { last_touched: Date, days: u32 },
 }
@@ -97,6 +102,9 @@ pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<
     }
     if checks.contains(&Check::Links) {
         check_links(call, &notes, &mut findings)?;
+    }
+    if checks.contains(&Check::Orphans) {
+        check_orphans(call, &notes, &mut findings)?;
     }
     if checks.contains(&Check::Lessons) {
         for note in notes.iter().copied() {
@@ -142,6 +150,23 @@ fn missing_properties(note: Entry) -> Vec<&'static str> {
     let required =
         [("id", Some(note.id())), ("type", note.kinds().next()), ("status", note.statuses().next())];
     required.into_iter().filter(|(_, value)| value.is_none_or(str::is_empty)).map(|(name, _)| name).collect()
+}
+
+fn check_orphans(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
+    let view = call.view()?;
+    let [linked, linking] = view.linked_and_linking()?;
+    // A project's sections are found without a link.
+    let is_section =
+        |path: &str| Section::of_file(file_name(path)).is_some() && view.scope_of(path).is_some();
+    let mut orphans: Vec<_> =
+        notes.iter().filter(|note| !linked.contains(note.path()) && !is_section(note.path())).collect();
+    orphans.sort_by_key(|note| linking.contains(note.path()));
+    for note in orphans {
+        findings.add(Severity::Warning, *note, 1, || Problem::Orphan {
+            has_links: linking.contains(note.path()),
+        });
+    }
+    Ok(())
 }
 
 fn check_secrets(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
