@@ -12,6 +12,7 @@ pub mod read;
 mod restore;
 pub mod revert;
 pub mod search;
+pub mod similar;
 pub mod target;
 pub mod tasks;
 pub mod write;

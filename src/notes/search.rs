@@ -71,6 +71,8 @@ pub enum Method {
     Ranked,
     /// By relevance, since no note has the literal text.
     NoLiteralSoRanked,
+    /// By the words of another note.
+    Similar,
 }
 
 /// The notes that a search found.

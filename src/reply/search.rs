@@ -52,6 +52,8 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     excerpts::fill(&mut hits, &found.hits, for_passages, audience);
 
     let next = match (found.total, search.method) {
+        (0, Method::Similar) => "No other note has its words.",
+        (_, Method::Similar) => "these are less alike",
         (0, _) if !filter.is_open() => "Try fewer filters.",
         (0, Method::Regex | Method::Literal) => audience.pick(
             "ranked=true also finds other forms of the words.",
@@ -141,6 +143,7 @@ fn mode_of(search: &FoundNotes, audience: Audience) -> String {
             audience.pick("literal; ranked=true finds related ones", "literal; --ranked finds related ones")
         }
         Method::Ranked => "ranked",
+        Method::Similar => "the most similar first",
         Method::NoLiteralSoRanked => "no literal match; ranked",
     });
     for (typed, meant) in search.found.corrections.iter().take(5) {

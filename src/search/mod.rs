@@ -23,6 +23,7 @@ pub mod resemblance;
 pub mod scan;
 mod scoring;
 mod segment;
+pub mod telling;
 pub mod texts;
 mod typos;
 

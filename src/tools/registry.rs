@@ -37,7 +37,7 @@ static LISTED: [Tool; 10] = [
         "vault_query",
         "Read a note",
         Nature::Reads,
-        "Read a note or one heading of it, or see its outline, links, history or diff.",
+        "Read a note or one heading of it, or see its outline, links, history, diff or similar notes.",
     ),
     Tool::new::<vault_list::Arguments>(
         "vault_list",

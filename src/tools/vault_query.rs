@@ -6,9 +6,11 @@ use serde::Deserialize;
 use super::tool::Run;
 use crate::error::{Error, Result};
 use crate::notes::read::{Wanted, WantedContent, read};
+use crate::notes::similar::similar;
 use crate::notes::target::NoteName;
 use crate::query::Paging;
 use crate::reply::Outcome;
+use crate::reply::excerpts::Room;
 use crate::reply::page::Window;
 use crate::workspace::Call;
 
@@ -16,6 +18,7 @@ use crate::workspace::Call;
 const HISTORY_PAGE: usize = 30;
 /// The same for the rows of a base.
 const ROWS_PAGE: usize = 100;
+const SIMILAR_NOTES: usize = 10;
 const MAX_PATHS: usize = 50;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -59,6 +62,7 @@ enum View {
     History,
     Diff,
     Rows,
+    Similar,
 }
 
 impl Run for Arguments {
@@ -80,6 +84,13 @@ impl Run for Arguments {
             View::Links => Wanted::Links,
             View::History => Wanted::History { limit: window.last_line(HISTORY_PAGE) },
             View::Diff => Wanted::Diff,
+            View::Similar if !self.paths.is_empty() => {
+                return Err(Error::refused("view=similar takes one note.", "Pass `path`."));
+            }
+            View::Similar => {
+                let found = similar(call, name, Paging { skip: self.offset, limit: SIMILAR_NOTES })?;
+                return Ok(Outcome::Notes(found, Room::of_reply(self.max_lines)));
+            }
             View::Rows => Wanted::Rows { name: self.heading.as_deref() },
         };
         let rows = Paging {

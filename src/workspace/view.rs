@@ -235,6 +235,15 @@ impl View<'_> {
         Ok(search::rank(&collection, query, filter, limit, similarity.as_ref()))
     }
 
+    /// Up to `limit` words that set a note's `text` apart, and that some other note has too.
+    pub fn telling_words(&self, text: &str, limit: usize) -> Result<Vec<String>> {
+        Ok(search::telling::words(
+            &self.workspace.index.collection(self.snapshot()?, self.deadline)?,
+            text,
+            limit,
+        ))
+    }
+
     /// The `limit` best notes that hold `pattern`.
     pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
         scan::search(self.notes_under("")?, pattern, filter, limit, self.deadline)

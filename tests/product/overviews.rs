@@ -55,3 +55,15 @@ fn an_orphan_is_a_note_that_nothing_links_to() {
         ]
     );
 }
+
+#[test]
+fn similar_notes_share_the_rare_words() {
+    let others: String = (0..8).map(|n| format!("//- other{n}.md\nA meeting about the budget.\n")).collect();
+    let sandbox = Sandbox::without_git(&format!(
+        "//- a.md\nSourdough starter meeting: rye flour, budget.\n//- b.md\nFeed the starter rye.\n//- alone.md\nQuokka\n{others}"
+    ));
+    let mut client = sandbox.serve();
+    let reply = client.ok("vault_query", json!({ "path": "a", "view": "similar" }));
+    assert!(reply.contains("first)\n### b.md") && !reply.contains("### a.md"), "{reply}");
+    assert_has(&client.ok("vault_query", json!({ "path": "alone", "view": "similar" })), &["No other note"]);
+}
