@@ -45,6 +45,41 @@ pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &
     insert_before_next_heading(text, heading, at..at, &set_apart(text, outline, at, content))
 }
 
+/// `text` with `content` before the first line under `heading`, or without one under the frontmatter.
+pub fn prepend(text: &str, outline: &Outline, heading: Option<&Heading>, content: &str) -> Result<String> {
+    let body = filled(
+        text,
+        heading.map_or(Frontmatter::of(text).body_start..text.len(), |heading| heading.body.clone()),
+    );
+    let next = lines::starting_at(text, body.start).text;
+    let mut block = lines::with_ending(content, "\n") + if lines::is_ended(content) { "" } else { "\n" };
+    // A first line of its own keeps a leading `---` from being taken for frontmatter.
+    let parsed = |block: &str, after: &str| (format!("x\n\n{block}{after}"), block.len() + 3);
+    let (alone, end) = parsed(&block, "");
+    // A paragraph directly above an underlined heading would become part of it.
+    let is_underlined =
+        !next.starts_with('#') && outline.headings.iter().any(|heading| heading.start == body.start);
+    if is_underlined || needs_blank_line(&alone, &Outline::of_note(&alone), end, next) {
+        block.push('\n');
+    }
+    let (followed, end) = parsed(&block, "\nx");
+    if !text[body.start..].trim().is_empty() && Outline::of_note(&followed).is_opaque(end + 1) {
+        return Err(Error::refused(
+            "The content leaves a code fence or a comment open, which would swallow what follows.",
+            "Close it.",
+        ));
+    }
+    match heading {
+        Some(heading) if body.is_empty() => append_under(text, outline, heading, content),
+        _ if body.is_empty() => Ok(insert(text, body, &block)),
+        _ => Ok(lines::splice(
+            text,
+            body.start..body.start,
+            &lines::with_ending(&block, lines::ending_of(text)),
+        )),
+    }
+}
+
 /// `text` with the body of `heading` replaced. The blank lines around the body stay.
 pub fn replace_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
     // A read of the last heading shows the closing comment, so content that brings it back replaces it too.

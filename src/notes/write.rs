@@ -21,6 +21,8 @@ use crate::workspace::{Call, View};
 pub enum Operation<'a> {
     /// Adds text at its end, or at the end of a heading.
     Append { content: &'a str, heading: Option<&'a str> },
+    /// Adds text under its frontmatter, or right under a heading.
+    Prepend { content: &'a str, heading: Option<&'a str> },
     /// Adds text at its end, or makes it with this frontmatter type if it is missing.
     AppendOrCreate { content: &'a str, doc_type: Option<&'a str> },
     /// Makes it. Making a context starts its project.
@@ -37,8 +39,9 @@ pub enum Operation<'a> {
 
 /// Does `operation` to the note called `name`.
 pub fn write(call: &Call, name: NoteName, operation: Operation, commit: Commit) -> Result<Changed> {
-    use Operation::{Append, AppendOrCreate, Create, Replace};
+    use Operation::{Append, AppendOrCreate, Create, Prepend, Replace};
     if let Append { content, .. }
+    | Prepend { content, .. }
     | AppendOrCreate { content, .. }
     | Create { content, .. }
     | Replace { content, .. } = operation
@@ -56,7 +59,7 @@ pub fn write(call: &Call, name: NoteName, operation: Operation, commit: Commit) 
     let project = project.as_ref();
     let job = Job { call, view, name, project, path: view.locate(name.address(project), purpose)?, commit };
     let otherwise = match operation {
-        Append { .. } | AppendOrCreate { .. } | Replace { .. } => IfNotMeant::Create,
+        Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Replace { .. } => IfNotMeant::Create,
         _ => IfNotMeant::List,
     };
     job.run(operation, purpose).map_err(|error| target::name_missing_note(call, error, &job.path, otherwise))
@@ -92,6 +95,14 @@ impl Job<'_> {
                     let path = place_now()?;
                     writer.rewrite(&path, |old| {
                         appended(&path, old.ok_or_else(missing_under_lock)?, content, heading)
+                    })
+                })
+            }
+            Operation::Prepend { content, heading } => {
+                self.check_is_no_namesake()?;
+                change(call, project, commit, |writer| {
+                    writer.rewrite(&self.path, |old| {
+                        prepended(&self.path, old.ok_or_else(missing_under_lock)?, content, heading)
                     })
                 })
             }
@@ -320,5 +331,17 @@ fn appended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) ->
     Ok(Rewrite {
         text: sections::append_under(old, &outline, heading, content)?,
         summary: Summary::Appended { path, heading: Some(heading.text.clone()) },
+    })
+}
+
+fn prepended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {
+    let outline = Outline::of_note(old);
+    let heading = heading.map(|heading| headings::find_to_change(old, &outline, heading)).transpose()?;
+    Ok(Rewrite {
+        text: sections::prepend(old, &outline, heading, content)?,
+        summary: Summary::Prepended {
+            path: path.clone(),
+            heading: heading.map(|heading| heading.text.clone()),
+        },
     })
 }

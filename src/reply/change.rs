@@ -57,6 +57,9 @@ pub fn describe(done: &Done) -> String {
         Summary::Appended { path, heading } => {
             format!("Updated {path} (append{}).", under(heading.as_deref()))
         }
+        Summary::Prepended { path, heading } => {
+            format!("Updated {path} (prepend{}).", under(heading.as_deref()))
+        }
         Summary::Replaced { path, heading, dropped_subheadings } => {
             replaced(path, heading.as_deref(), dropped_subheadings)
         }

@@ -29,7 +29,7 @@ pub struct Arguments {
     /// Unset: append, creating the note if need be. move also rewrites links. restore undoes
     /// your last edit or delete of the note, keeping others' later edits. revert does so for a whole session or commit.
     operation: Option<Verb>,
-    /// Append at the end of this heading, replace only its body, or delete only its part.
+    /// Append, prepend, replace or delete only under this heading.
     heading: Option<String>,
     /// Frontmatter type of a new note, such as adr.
     doc_type: Option<String>,
@@ -49,6 +49,7 @@ pub struct Arguments {
 #[serde(rename_all = "lowercase")]
 enum Verb {
     Append,
+    Prepend,
     Create,
     Replace,
     Move,
@@ -124,22 +125,25 @@ impl Arguments {
     /// An argument that the operation would ignore shows that the caller expects something else of it.
     fn refuse_unused(&self) -> Result<()> {
         let verb = self.verb();
-        let (name, owners) =
-            if self.has_text() && !matches!(verb, Verb::Append | Verb::Create | Verb::Replace) {
-                ("content", "append, create or replace")
-            } else if self.heading.is_some() && !matches!(verb, Verb::Append | Verb::Replace | Verb::Delete) {
-                ("heading", "append, replace or delete")
-            } else if self.to.is_some() && verb != Verb::Move {
-                ("to", "move")
-            } else if self.revision.is_some() && !matches!(verb, Verb::Restore | Verb::Revert) {
-                ("revision", "restore or revert")
-            } else if self.dry_run && verb != Verb::Revert {
-                ("dry_run", "revert")
-            } else if verb == Verb::Revert && (self.path.is_some() || self.section.is_some()) {
-                (if self.path.is_some() { "path" } else { "section" }, "restore; revert covers every note")
-            } else {
-                return Ok(());
-            };
+        let (name, owners) = if self.has_text()
+            && !matches!(verb, Verb::Append | Verb::Prepend | Verb::Create | Verb::Replace)
+        {
+            ("content", "append, prepend, create or replace")
+        } else if self.heading.is_some()
+            && !matches!(verb, Verb::Append | Verb::Prepend | Verb::Replace | Verb::Delete)
+        {
+            ("heading", "append, prepend, replace or delete")
+        } else if self.to.is_some() && verb != Verb::Move {
+            ("to", "move")
+        } else if self.revision.is_some() && !matches!(verb, Verb::Restore | Verb::Revert) {
+            ("revision", "restore or revert")
+        } else if self.dry_run && verb != Verb::Revert {
+            ("dry_run", "revert")
+        } else if verb == Verb::Revert && (self.path.is_some() || self.section.is_some()) {
+            (if self.path.is_some() { "path" } else { "section" }, "restore; revert covers every note")
+        } else {
+            return Ok(());
+        };
         Err(Error::refused(
             format!("`{name}` does not go with this operation, so nothing changed."),
             format!("It is for operation={owners}."),
@@ -157,6 +161,10 @@ impl Arguments {
                 "There is no `content` to append.",
                 "Pass it, or choose another `operation`.",
             )),
+            Verb::Prepend if !self.has_text() => {
+                Err(Error::refused("There is no `content` to prepend.", "Pass it."))
+            }
+            Verb::Prepend => Ok(Operation::Prepend { content, heading }),
             Verb::Create | Verb::Replace if self.content.is_none() => {
                 Err(Error::refused("`content` is missing.", "Pass the new text; \"\" means empty."))
             }

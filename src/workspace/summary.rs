@@ -37,6 +37,8 @@ pub enum Summary {
     Created(NotePath),
     /// Text was added at the end of a note, or of a heading.
     Appended { path: NotePath, heading: Option<String> },
+    /// Text was added at the start of a note, or of a heading.
+    Prepended { path: NotePath, heading: Option<String> },
     /// A note's body was replaced, or a heading's.
     Replaced { path: NotePath, heading: Option<String>, dropped_subheadings: Vec<String> },
     /// A heading was removed with all under it.
@@ -193,7 +195,9 @@ impl Summary {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
             Self::Created(path) => Subject::Create(path.as_str()),
-            Self::Appended { path, .. } | Self::HandedOff { path, .. } => Subject::Update(path.as_str()),
+            Self::Appended { path, .. } | Self::Prepended { path, .. } | Self::HandedOff { path, .. } => {
+                Subject::Update(path.as_str())
+            }
             Self::Replaced { path, .. } => Subject::Replace(path.as_str()),
             Self::Deleted { path, .. } => Subject::Delete(path.as_str()),
             Self::Moved { from, to, .. } => Subject::Move { from: from.as_str(), to: to.as_str() },
@@ -217,6 +221,7 @@ impl Summary {
             Self::Patched { .. } | Self::DeletedPart { .. } => "patch",
             Self::Created(_) => "create",
             Self::Appended { .. } => "append",
+            Self::Prepended { .. } => "prepend",
             Self::Replaced { .. } => "replace",
             Self::Deleted { .. } => "delete",
             Self::Moved { .. } => "move",

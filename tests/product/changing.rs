@@ -256,3 +256,24 @@ fn delete_with_a_heading_removes_that_part_alone() {
     client.ok("vault_write", delete("board", "B"));
     assert_eq!(sandbox.text("board.md"), "## A\n- a\n\n%% settings %%\n");
 }
+
+#[test]
+fn a_prepend_lands_under_the_frontmatter_or_the_heading_and_swallows_nothing() {
+    let sandbox = Sandbox::without_git("");
+    let mut client = sandbox.serve();
+    for (before, heading, content, after) in [
+        ("---\r\na: 1\r\n---\r\n\r\n- old\r\n", "", "- new", "---\r\na: 1\r\n---\r\n\r\n- new\r\n- old\r\n"),
+        ("---\na: 1\n---", "", "New", "---\na: 1\n---\nNew\n"),
+        ("Prose.\n", "", "- item", "- item\n\nProse.\n"),
+        ("# A\n\nOld\n# B\n", "A", "New", "# A\n\nNew\nOld\n# B\n"),
+        ("# A\n# B", "A", "New", "# A\nNew\n# B"),
+    ] {
+        sandbox.put("a.md", before);
+        client.ok(
+            "vault_write",
+            json!({ "path": "a", "operation": "prepend", "heading": heading, "content": content }),
+        );
+        assert_eq!(sandbox.text("a.md"), after);
+    }
+    client.refused("vault_write", json!({ "path": "a", "operation": "prepend", "content": "```\nopen" }));
+}
