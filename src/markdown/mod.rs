@@ -31,6 +31,7 @@ pub mod status;
 pub mod tags;
 pub mod task_marks;
 pub mod tasks;
+pub mod template;
 pub mod undo;
 pub mod yaml;
 

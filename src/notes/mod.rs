@@ -15,4 +15,5 @@ pub mod search;
 pub mod similar;
 pub mod target;
 pub mod tasks;
+mod templates;
 pub mod write;

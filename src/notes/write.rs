@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::content::{check_content, new_note};
 use super::restore;
 use super::target::{self, NoteName, missing_under_lock};
+use super::templates::{self, Start};
 use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
@@ -13,7 +14,7 @@ use crate::text::lines;
 use crate::vault::write::{Change, MovePlan};
 use crate::vault::{self, NotePath, Project, Purpose, Section};
 use crate::workspace::change::{Changed, Commit, Edit, Landed, Rewrite, Writer, change, change_many};
-use crate::workspace::summary::Summary;
+use crate::workspace::summary::{Summary, Template};
 use crate::workspace::{Call, View};
 
 /// What to do to a note.
@@ -37,8 +38,14 @@ pub enum Operation<'a> {
     Restore { revision: Option<&'a str> },
 }
 
-/// Does `operation` to the note called `name`.
-pub fn write(call: &Call, name: NoteName, operation: Operation, commit: Commit) -> Result<Changed> {
+/// Does `operation` to the note called `name`. If that makes it, it starts from `template`.
+pub fn write(
+    call: &Call,
+    name: NoteName,
+    operation: Operation,
+    template: Option<&str>,
+    commit: Commit,
+) -> Result<Changed> {
     use Operation::{Append, AppendOrCreate, Create, Prepend, Replace};
     if let Append { content, .. }
     | Prepend { content, .. }
@@ -62,6 +69,15 @@ pub fn write(call: &Call, name: NoteName, operation: Operation, commit: Commit) 
         Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Replace { .. } => IfNotMeant::Create,
         _ => IfNotMeant::List,
     };
+    let daily = name.path.map(|path| view.daily_note(path)).transpose()?.flatten();
+    let may_create =
+        matches!(operation, Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Create { .. });
+    if may_create
+        && !job.path.exists()
+        && let Some(start) = templates::start(view, &job.path, template, daily.as_ref())?
+    {
+        return change(call, project, commit, |writer| job.start_from(writer, &start, operation));
+    }
     job.run(operation, purpose).map_err(|error| target::name_missing_note(call, error, &job.path, otherwise))
 }
 
@@ -187,8 +203,40 @@ impl Job<'_> {
     fn created(&self, path: &NotePath, content: &str, doc_type: Option<&str>) -> Rewrite {
         Rewrite {
             text: new_note(self.view, path, content, doc_type),
-            summary: Summary::Created(path.clone()),
+            summary: Summary::Created(path.clone(), Template::None),
         }
+    }
+
+    /// Makes the note from `start`, and adds the text of `operation` to that. Another writer may have made it just now.
+    fn start_from(&self, writer: &Writer, start: &Start, operation: Operation) -> Result<Landed> {
+        let path = &self.path;
+        let add_to = |old: &str| match operation {
+            Operation::Prepend { content, heading } => prepended(path, old, content, heading),
+            Operation::Append { content, heading } => appended(path, old, content, heading),
+            Operation::AppendOrCreate { content, .. } | Operation::Create { content, .. } => {
+                appended(path, old, content, None)
+            }
+            _ => Err(missing_under_lock()),
+        };
+        writer.rewrite(path, |old| {
+            let (doc_type, brings_properties) = match (operation, old) {
+                (Operation::Create { .. }, Some(_)) => return Err(already_exists(path)),
+                (_, Some(old)) => return add_to(old),
+                (
+                    Operation::Create { content, doc_type } | Operation::AppendOrCreate { content, doc_type },
+                    None,
+                ) => (doc_type, Frontmatter::is_brought_by(content)),
+                (_, None) => (None, false),
+            };
+            if brings_properties && !start.text.is_empty() {
+                return Err(Error::refused(
+                    "Not saved: the content has frontmatter, which cannot follow a template.",
+                    "Leave it out, and set the properties afterwards.",
+                ));
+            }
+            let text = new_note(self.view, path, &add_to(&start.text)?.text, doc_type);
+            Ok(Rewrite { text, summary: Summary::Created(path.clone(), start.template.clone()) })
+        })
     }
 
     fn create(
@@ -198,12 +246,11 @@ impl Job<'_> {
         content: &str,
         doc_type: Option<&str>,
     ) -> Result<Landed> {
-        let exists = || Error::refused(format!("{path} already exists."), Hint::ChangeExisting);
         if path.is_file() {
-            return Err(exists());
+            return Err(already_exists(path));
         }
         writer.rewrite(path, |old| match old {
-            Some(_) => Err(exists()),
+            Some(_) => Err(already_exists(path)),
             None => Ok(self.created(path, content, doc_type)),
         })
     }
@@ -316,6 +363,10 @@ impl Job<'_> {
         self.call.session.reads.moved(from, Some(&to));
         Ok(landed)
     }
+}
+
+fn already_exists(path: &NotePath) -> Error {
+    Error::refused(format!("{path} already exists."), Hint::ChangeExisting)
 }
 
 fn appended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {

@@ -13,7 +13,7 @@ use crate::text::lines;
 use crate::vault::NotePath;
 use crate::workspace::Screened;
 use crate::workspace::change::{Changed, Origin};
-use crate::workspace::summary::{Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary};
+use crate::workspace::summary::{Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary, Template};
 
 pub(super) fn text(changed: &Changed) -> String {
     let mut text = match &changed.origin {
@@ -53,7 +53,11 @@ fn unfollowed(changed: &Changed) -> String {
 pub fn describe(done: &Done) -> String {
     let mut text = match &done.summary {
         Summary::Patched { path, patches, properties } => patched(path, *patches, *properties),
-        Summary::Created(path) => format!("Created {path}."),
+        Summary::Created(path, Template::None) => format!("Created {path}."),
+        Summary::Created(path, Template::Used(template)) => format!("Created {path} from {template}."),
+        Summary::Created(path, Template::Missing) => {
+            format!("Created {path}. The template of daily notes was not found.")
+        }
         Summary::Appended { path, heading } => {
             format!("Updated {path} (append{}).", under(heading.as_deref()))
         }

@@ -24,7 +24,8 @@ pub struct Arguments {
     /// context, roadmap, tasks, lessons or handoff: where the work stands and what is next, for the next
     /// session. It replaces your own earlier handoff.
     section: Option<String>,
-    /// In the project, or from the vault's root. Wins over `section`.
+    /// In the project, or from the vault's root; daily:today (or yesterday, a date) is the daily note, in any tool.
+    /// Wins over `section`.
     path: Option<String>,
     /// Unset: append, creating the note if need be. move also rewrites links. restore undoes
     /// your last edit or delete of the note, keeping others' later edits. revert does so for a whole session or commit.
@@ -33,6 +34,8 @@ pub struct Arguments {
     heading: Option<String>,
     /// Frontmatter type of a new note, such as adr.
     doc_type: Option<String>,
+    /// A note that create starts from; {{title}}, {{date}} and {{time}} are filled in.
+    template: Option<String>,
     /// The new path, for move.
     to: Option<String>,
     /// From vault_query view=history: a whole version to restore instead, or the session or commit to revert.
@@ -82,7 +85,9 @@ impl Run for Arguments {
             return hand_off(call, name.project, content, commit).map(Outcome::Changed);
         }
         match (self.operation()?, &self.revision) {
-            (Some(operation), _) => write(call, name, operation, commit).map(Outcome::Changed),
+            (Some(operation), _) => {
+                write(call, name, operation, self.template.as_deref(), commit).map(Outcome::Changed)
+            }
             (None, Some(id)) if self.dry_run => revert::preview(call, id).map(Outcome::RevertPreview),
             (None, Some(id)) => revert::revert(call, id, commit).map(Outcome::Changed),
             (None, None) => Err(Error::refused("`revision` is missing.", Hint::ChooseSession(Vec::new()))),
@@ -107,7 +112,11 @@ impl Run for DeleteArguments {
 
 impl Arguments {
     fn verb(&self) -> Verb {
-        self.operation.unwrap_or(Verb::Append)
+        self.operation.unwrap_or(if self.template.is_some() && !self.has_text() {
+            Verb::Create
+        } else {
+            Verb::Append
+        })
     }
 
     /// Text for that section is a hand-off, whichever way it is written. Anything else edits its note as any other.
@@ -133,6 +142,8 @@ impl Arguments {
             && !matches!(verb, Verb::Append | Verb::Prepend | Verb::Replace | Verb::Delete)
         {
             ("heading", "append, prepend, replace or delete")
+        } else if self.template.is_some() && verb != Verb::Create && self.operation.is_some() {
+            ("template", "create")
         } else if self.to.is_some() && verb != Verb::Move {
             ("to", "move")
         } else if self.revision.is_some() && !matches!(verb, Verb::Restore | Verb::Revert) {
@@ -165,6 +176,12 @@ impl Arguments {
                 Err(Error::refused("There is no `content` to prepend.", "Pass it."))
             }
             Verb::Prepend => Ok(Operation::Prepend { content, heading }),
+            Verb::Create
+                if self.template.is_some()
+                    || self.path.as_deref().is_some_and(|path| path.starts_with("daily:")) =>
+            {
+                Ok(Operation::Create { content, doc_type })
+            }
             Verb::Create | Verb::Replace if self.content.is_none() => {
                 Err(Error::refused("`content` is missing.", "Pass the new text; \"\" means empty."))
             }

@@ -32,6 +32,7 @@ impl Vault {
     /// The place that `address` names. Nothing need exist there.
     pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
         match (address.path, address.project, address.section) {
+            (Some(path), ..) if let Some(daily) = self.daily_note(path.trim())? => Ok(daily.path),
             (Some(path), project, _) if path.trim() == path => self.locate_path(project, path, purpose),
             // Spaces around a path are a slip, unless some name really has them.
             (Some(path), project, _) => match self.locate_path(project, path, purpose) {

@@ -7,6 +7,7 @@ mod locate;
 mod misspelling;
 mod names;
 mod note;
+mod obsidian;
 pub mod past;
 mod path;
 mod private;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 
 pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
+pub use self::obsidian::{DailyNote, TemplateSettings};
 pub use self::path::{
     NotePath, file_name, folder_of, has_extension, is_note_name, is_under, stem, usable_name,
 };

@@ -34,7 +34,7 @@ pub enum Summary {
     /// So many patches were applied to a note, and its properties were edited if that was asked for.
     Patched { path: NotePath, patches: usize, properties: Option<PropertyEdit> },
     /// A note was made.
-    Created(NotePath),
+    Created(NotePath, Template),
     /// Text was added at the end of a note, or of a heading.
     Appended { path: NotePath, heading: Option<String> },
     /// Text was added at the start of a note, or of a heading.
@@ -97,6 +97,17 @@ pub enum WhyLeft {
     NotText,
     /// It cannot be read, for this cause.
     Unreadable(String),
+}
+
+/// What a new note started from.
+#[derive(Clone)]
+pub enum Template {
+    /// Nothing.
+    None,
+    /// This template.
+    Used(NotePath),
+    /// Nothing, since the template of daily notes is not there.
+    Missing,
 }
 
 /// What became of a note's properties.
@@ -194,7 +205,7 @@ impl Summary {
     pub(super) fn message(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
-            Self::Created(path) => Subject::Create(path.as_str()),
+            Self::Created(path, _) => Subject::Create(path.as_str()),
             Self::Appended { path, .. } | Self::Prepended { path, .. } | Self::HandedOff { path, .. } => {
                 Subject::Update(path.as_str())
             }
@@ -219,7 +230,7 @@ impl Summary {
     pub(super) fn action(&self) -> &'static str {
         match self {
             Self::Patched { .. } | Self::DeletedPart { .. } => "patch",
-            Self::Created(_) => "create",
+            Self::Created(..) => "create",
             Self::Appended { .. } => "append",
             Self::Prepended { .. } => "prepend",
             Self::Replaced { .. } => "replace",

@@ -27,7 +27,8 @@ use crate::vault::links::{Graph, Names};
 use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
 use crate::vault::{
-    Address, Freshness, Note, NotePath, Project, Purpose, Registered, Section, is_note_name, revert,
+    Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, Registered, Section, TemplateSettings,
+    is_note_name, revert,
 };
 
 /// How long the read of one note waits for the catalog.
@@ -105,6 +106,16 @@ impl View<'_> {
     /// The place that `address` names. Nothing need exist there.
     pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
         self.open.vault.locate(address, purpose)
+    }
+
+    /// The daily note that `typed` names, if it is like `daily:today`.
+    pub fn daily_note(&self, typed: &str) -> Result<Option<DailyNote>> {
+        self.open.vault.daily_note(typed.trim())
+    }
+
+    /// The settings of Obsidian's Templates plugin.
+    pub fn template_settings(&self) -> Result<TemplateSettings> {
+        self.open.vault.template_settings()
     }
 
     /// The folders directly in `folder`, in order.

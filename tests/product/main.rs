@@ -10,6 +10,7 @@ mod command_line;
 mod committing;
 mod crashes;
 mod daemon;
+mod daily_notes;
 mod decisions;
 mod editors;
 mod finding_projects;

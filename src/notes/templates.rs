@@ -1,0 +1,59 @@
+//! The text that a new note starts from: a template that the caller names, or that of the daily notes.
+
+use jiff::ZonedDateTime;
+
+use super::target;
+use crate::error::{Kind, Result};
+use crate::markdown::template::{self, Filling};
+use crate::vault::{Address, DailyNote, NotePath, stem};
+use crate::workspace::View;
+use crate::workspace::summary::Template;
+
+/// How a new note begins.
+pub struct Start {
+    /// The template, filled in; empty without one.
+    pub text: String,
+    /// Which that was.
+    pub template: Template,
+}
+
+/// For the note at `path`, which may be a `daily` one. `None` if it starts from nothing in particular.
+pub fn start(
+    view: &View,
+    path: &NotePath,
+    named: Option<&str>,
+    daily: Option<&DailyNote>,
+) -> Result<Option<Start>> {
+    let empty = |template| Ok(Some(Start { text: String::new(), template }));
+    let name = match (named, daily) {
+        (Some(name), _) => name,
+        (None, Some(DailyNote { template: Some(name), .. })) => name,
+        (None, Some(_)) => return empty(Template::None),
+        (None, None) => return Ok(None),
+    };
+    let settings = view.template_settings()?;
+    let (source, text) = match read(view, &settings.folder, name) {
+        // Obsidian too makes the day's note without a template that has gone.
+        Err(error) if named.is_none() && error.kind == Kind::Missing => return empty(Template::Missing),
+        found => found?,
+    };
+    let now = ZonedDateTime::now().datetime();
+    let filling = Filling {
+        title: stem(path.as_str()),
+        time: daily.map_or(now, |daily| daily.day.to_datetime(now.time())),
+        date_format: &settings.date_format,
+        time_format: &settings.time_format,
+    };
+    Ok(Some(Start { text: template::fill(&text, &filling), template: Template::Used(source) }))
+}
+
+/// The template called `name`: in their `folder`, or else wherever a read would find it.
+fn read(view: &View, folder: &str, name: &str) -> Result<(NotePath, String)> {
+    let path = match view.note_place(format!("{folder}/{name}").trim_start_matches('/')) {
+        Ok(path) if path.is_file() => path,
+        _ => target::to_read(view, Address { path: Some(name), ..Address::default() })?.path,
+    };
+    let text = target::read_existing(view, &path)?.text().into_owned();
+    path.check_is_note()?;
+    Ok((path, text))
+}
