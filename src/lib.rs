@@ -3,6 +3,7 @@
 //!
 //! `docs/architecture.md` explains the layers.
 
+mod attachments;
 mod cache;
 mod cli;
 mod clock;

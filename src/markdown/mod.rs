@@ -1,6 +1,6 @@
 //! Parsing and editing of a note's text. Everything here is pure, and offsets are bytes.
 
-mod containing;
+pub mod containing;
 pub mod dates;
 pub mod document;
 pub mod embeds;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::expand::{Piece, expand};
 use super::links::{self, Links};
 use super::target::{self, NoteName};
+use crate::attachments::canvas;
 use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::git::LoggedCommit;
 use crate::markdown::document::{Document, Syntax};
@@ -82,7 +83,7 @@ pub struct Content {
     pub text: String,
     /// What was asked for.
     pub part: Range<usize>,
-    /// False for an old version.
+    /// False for an old version, and for text that was made of a file.
     pub is_current: bool,
     /// Its properties and tags, if they were asked for.
     pub document: Option<Box<Document>>,
@@ -90,6 +91,15 @@ pub struct Content {
     pub lessons: Vec<Lesson>,
     /// That part with its embeds filled in, if that was asked for and it has any.
     pub expanded: Option<Vec<Piece>>,
+}
+
+impl Content {
+    /// Markdown that was made of another kind of file, or its part under `heading`.
+    fn derived(text: String, heading: Option<&str>) -> Result<Self> {
+        let part = heading
+            .map_or(Ok(0..text.len()), |heading| headings::part(&text, &Outline::of_note(&text), heading))?;
+        Ok(Self { text, part, is_current: false, document: None, lessons: Vec::new(), expanded: None })
+    }
 }
 
 /// Reads the note called `name`, as it is now or as it was at `revision`. Of a base, these `rows` are wanted.
@@ -160,6 +170,9 @@ fn rows_of(
     paging: Paging,
 ) -> Result<Aspect<'static>> {
     let source = text_of(view, path, revision)?;
+    if vault::has_extension(path.as_str(), "canvas") {
+        return Ok(Aspect::Content(Content::derived(canvas::as_markdown(&source)?, name)?));
+    }
     if !vault::has_extension(path.as_str(), "base") {
         return Err(Error::refused(
             format!("{path} is no base and no canvas, so it has no rows."),

@@ -111,7 +111,7 @@ impl Search<'_> {
     pub fn filter(&self, call: &Call) -> Result<Filter> {
         let (view, mut filter) = (call.view()?, self.filter_without_question(call)?);
         if let Some(question) = self.question.filter(|question| question.has_condition()) {
-            let candidates = view.notes_under("")?.filter(|note| filter.allows_whole(*note)).collect();
+            let candidates = view.entries()?.filter(|note| filter.allows_whole(*note)).collect();
             let chosen = question.select(&Context::of(view)?, candidates, Row::from)?;
             filter.chosen = Some(chosen.into_iter().map(Entry::identity).collect());
         }

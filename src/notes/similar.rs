@@ -14,7 +14,7 @@ const WORDS: usize = 25;
 pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<FoundNotes<'a>> {
     let (view, project) = (call.view()?, call.project(name.project)?);
     let path = target::to_read(view, name.address(project.as_ref()))?.path;
-    let text = match view.note(path.as_str())? {
+    let text = match view.entry(path.as_str())? {
         Some(note) => note.text().to_owned(),
         None => target::read_existing(view, &path)?.text().into_owned(),
     };

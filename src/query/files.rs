@@ -27,7 +27,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn at(&self, path: &'a str) -> File<'a> {
-        File { path, entry: self.view.note(path).ok().flatten() }
+        File { path, entry: self.view.entry(path).ok().flatten() }
     }
 
     /// For what only the disk knows.
@@ -69,7 +69,7 @@ impl<'a> Files<'a> {
     pub fn backlinks(&self, file: File) -> &[File<'a>] {
         let all = self.backlinks.get_or_init(|| {
             let mut all = FxHashMap::<_, Vec<File>>::default();
-            for note in self.view.notes_under("").into_iter().flatten() {
+            for note in self.view.entries().into_iter().flatten() {
                 let targets = note.links().filter_map(|link| self.names().resolve(note.path(), link.target));
                 for target in targets.filter(|target| *target != note.path()) {
                     let sources = all.entry(target).or_default();

@@ -137,6 +137,11 @@ fn vault(overview: &Overview, audience: Audience) -> String {
             count_and_first(&overview.unreadable)
         ));
     }
+    if !overview.unsearchable.is_empty() {
+        let files: Vec<_> =
+            overview.unsearchable.iter().map(|(path, cause)| format!("{path} ({cause})")).collect();
+        rows.push(format!("- Attachments not fully searched: {}", lines::one_line(&count_and_first(&files))));
+    }
     if !overview.unusable_rules.is_empty() {
         let rules = lines::one_line(&count_and_first(&overview.unusable_rules));
         rows.push(format!("- Exclusions that cannot be understood, and hide nothing: {rules}"));

@@ -77,7 +77,7 @@ impl<'a> Graph<'a> {
         let leads_here = |note: &Entry, link: &LinkRef| {
             fold_name(stem(link.target)) == name && self.names.resolve(note.path(), link.target) == Some(path)
         };
-        let others = self.snapshot.notes().filter(|note| note.path() != path);
+        let others = self.snapshot.entries().filter(|note| note.path() != path);
         others
             .flat_map(|note| note.links().map(move |link| (note, link)))
             .filter(|(note, link)| leads_here(note, link))
@@ -108,7 +108,7 @@ impl<'a> Graph<'a> {
                 linking.insert(source);
             }
         };
-        for entry in self.snapshot.files_in_sight().filter_map(|(_, entry)| entry) {
+        for entry in self.snapshot.entries() {
             deadline.check()?;
             for link in entry.links() {
                 add(entry.path(), link.target);

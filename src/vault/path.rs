@@ -377,6 +377,11 @@ pub fn is_note_name(path: &str) -> bool {
         .is_some_and(|(_, end)| end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown"))
 }
 
+/// Whether search covers a file of this name.
+pub fn is_searchable_name(path: &str) -> bool {
+    is_note_name(path) || has_extension(path, "canvas")
+}
+
 /// Whether `path` ends in this `extension`, in any case.
 pub fn has_extension(path: &str, extension: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, own)| own.eq_ignore_ascii_case(extension))

@@ -196,6 +196,16 @@ impl View<'_> {
         Ok(self.snapshot()?.notes_under(folder))
     }
 
+    /// The searchable note, canvas or PDF at `path`.
+    pub fn entry(&self, path: &str) -> Result<Option<Entry<'_>>> {
+        Ok(self.snapshot()?.entry(path))
+    }
+
+    /// All that a search looks at: the notes, the canvases and the PDFs, by path.
+    pub fn entries(&self) -> Result<impl Iterator<Item = Entry<'_>>> {
+        Ok(self.snapshot()?.entries())
+    }
+
     /// Every file at any depth in `folder`: attachments and notes that search ignores too.
     pub fn paths_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = &'v str> + use<'v>> {
         Ok(self.snapshot()?.paths_under(folder))
@@ -257,7 +267,7 @@ impl View<'_> {
 
     /// The `limit` best notes that hold `pattern`.
     pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
-        scan::search(self.notes_under("")?, pattern, filter, limit, self.deadline)
+        scan::search(self.entries()?, pattern, filter, limit, self.deadline)
     }
 
     /// Whether the catalog is in the cache, where other processes share it.

@@ -3,6 +3,7 @@
 #![expect(clippy::disallowed_methods, reason = "tests start the program and git themselves")]
 
 mod asking;
+mod attachments;
 mod bases;
 mod changing;
 mod cited_code;

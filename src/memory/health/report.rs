@@ -78,6 +78,8 @@ pub struct Overview {
     pub uncommitted: Result<Vec<String>>,
     /// The notes that cannot be read in full.
     pub unreadable: Vec<String>,
+    /// The canvases and PDFs that search does not cover in full, each with why.
+    pub unsearchable: Vec<(String, String)>,
     /// The ignore rules that cannot be understood.
     pub unusable_rules: Vec<String>,
     /// Each group of projects that one name could mean, by label.
@@ -158,6 +160,7 @@ fn overview(call: &Call, only: Option<Project>) -> Result<Overview> {
         alerts: view.alerts(),
         uncommitted: view.uncommitted_notes(folder),
         unreadable: unreadable.map(|note| note.path().to_owned()).collect(),
+        unsearchable: unsearchable(view, folder)?,
         unusable_rules: view.unusable_ignore_rules(),
         colliding_names: colliding_names(view),
         obsidian_git_interval: view.obsidian_git_interval(),
@@ -204,4 +207,13 @@ fn usage(call: &Call, view: &View, days: u32) -> Usage {
         usage.by_project.retain(|project, _| view.project(project).is_ok());
     }
     usage
+}
+
+fn unsearchable(view: &View, folder: &str) -> Result<Vec<(String, String)>> {
+    let attachments = view
+        .entries()?
+        .filter(|file| vault::is_under(file.path(), folder) && !vault::is_note_name(file.path()));
+    Ok(attachments
+        .filter_map(|file| Some((file.path().to_owned(), file.problems().next()?.1.to_owned())))
+        .collect())
 }

@@ -10,7 +10,7 @@ use crate::platform::files::Stamp;
 use crate::platform::watch::Watcher;
 use crate::vault::PrivateRules;
 use crate::vault::ignored::{IgnoreRules, is_invisible};
-use crate::vault::path::{is_note_name, join};
+use crate::vault::path::{is_note_name, is_searchable_name, join};
 
 /// A file found on disk.
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ pub struct Listed {
 /// What a file is to the catalog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// A note to parse and search.
+    /// A note, a canvas or a PDF to parse and search.
     Note,
     /// A note that the ignore rules hide; links may still name it.
     Hidden,
@@ -90,11 +90,11 @@ impl Lister<'_> {
 
     fn file(&self, path: String, metadata: &Metadata) -> Listed {
         // A line break in a name would forge lines in every reply that prints it.
-        let role = match metadata.is_file() && is_note_name(&path) && !path.contains(['\n', '\r']) {
+        let role = match metadata.is_file() && is_searchable_name(&path) && !path.contains(['\n', '\r']) {
             _ if self.private.covers(&path) => Role::Private,
-            true if self.ignored.covers(&path) => Role::Hidden,
-            true => Role::Note,
-            false => Role::Other,
+            true if !self.ignored.covers(&path) => Role::Note,
+            true if is_note_name(&path) => Role::Hidden,
+            _ => Role::Other,
         };
         if let Some(watcher) = self.watcher.filter(|_| role == Role::Note) {
             watcher.add_file(&self.root.join(&path), &path, metadata);

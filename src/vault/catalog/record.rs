@@ -8,7 +8,8 @@ use rkyv::rancor::Failure;
 use rkyv::string::ArchivedString;
 
 use super::listing::Listed;
-use crate::error::Error;
+use crate::attachments::canvas;
+use crate::error::{Error, Result};
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::indexed_part;
 use crate::markdown::lesson_format::Lesson;
@@ -18,7 +19,7 @@ use crate::markdown::status::retiring_word;
 use crate::markdown::tasks::ArchivedTask;
 use crate::platform::files::Stamp;
 use crate::text::lines;
-use crate::vault::{Note, holds_lessons};
+use crate::vault::{Note, has_extension, holds_lessons};
 
 /// All that is stored of a note but its text.
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]
@@ -77,16 +78,26 @@ impl Record {
                 return (record, String::new());
             }
         };
-        let text = note.text().into_owned();
-        let (mut record, text) = match std::panic::catch_unwind(|| Self::parse(&text)) {
-            Ok(record) => (record, text),
-            Err(_) => (Self::unread("Not searched: it could not be parsed"), String::new()),
+        let text = match has_extension(&path, "canvas") {
+            true => canvas::as_markdown(&note.text()),
+            false => Ok(note.text().into_owned()),
         };
+        let stamp = Stamp::of(&metadata);
+        let (mut record, text) = Self::of_text(text);
+
         if note.utf8().is_none() {
             record.add_problem(1, "Not UTF-8, so it can be read but not edited");
         }
-        let stamp = Stamp::of(&metadata);
         (Self { path, stamp, is_settled: stamp.is_settled(now), ..record }, text)
+    }
+
+    /// The record of `text`, or of a file that has none for this reason.
+    fn of_text(text: Result<String>) -> (Self, String) {
+        match text {
+            Ok(text) if let Ok(record) = std::panic::catch_unwind(|| Self::parse(&text)) => (record, text),
+            Ok(_) => (Self::unread("Not searched: it could not be parsed"), String::new()),
+            Err(error) => (Self::unread(error.cause.trim_end_matches('.')), String::new()),
+        }
     }
 
     fn parse(text: &str) -> Self {

@@ -11,6 +11,7 @@ use super::record::Entry;
 use super::shard::{self, Shard};
 use super::succession::Successions;
 use crate::cache::Cache;
+use crate::vault::is_note_name;
 
 /// A shard, and which of its records are current.
 #[derive(Clone)]
@@ -77,7 +78,17 @@ impl Snapshot {
 
     /// The searchable note at `path`.
     pub fn note(&self, path: &str) -> Option<Entry<'_>> {
+        self.entry(path).filter(|_| is_note_name(path))
+    }
+
+    /// The same, or the canvas or the PDF there.
+    pub fn entry(&self, path: &str) -> Option<Entry<'_>> {
         self.files.get(path)?.entry()
+    }
+
+    /// The searchable notes, canvases and PDFs, by path.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.files.values().filter_map(File::entry)
     }
 
     /// The searchable notes, by path.
@@ -87,7 +98,7 @@ impl Snapshot {
 
     /// The searchable notes in `folder`, at any depth.
     pub fn notes_under<'a>(&'a self, folder: &str) -> impl Iterator<Item = Entry<'a>> + use<'a> {
-        self.under(folder).filter_map(|(_, file)| file.entry())
+        self.under(folder).filter(|(path, _)| is_note_name(path)).filter_map(|(_, file)| file.entry())
     }
 
     /// Which of them have been replaced.
@@ -98,7 +109,7 @@ impl Snapshot {
 
     /// How many searchable notes there are.
     pub fn note_count(&self) -> usize {
-        self.layers.iter().map(|layer| layer.live_count).sum()
+        self.notes().count()
     }
 
     /// Every file, attachments and hidden notes included.
@@ -174,7 +185,7 @@ impl Snapshot {
                 Role::Private => self.set(&file.path, Some(File::Private)),
                 Role::Other => self.set(&file.path, Some(File::Other)),
                 Role::Note
-                    if self.note(&file.path).is_some_and(|entry| entry.is_current(root, file.stamp)) => {}
+                    if self.entry(&file.path).is_some_and(|entry| entry.is_current(root, file.stamp)) => {}
                 Role::Note => {
                     self.set(&file.path, None);
                     changed.push(file);

@@ -1,0 +1,3 @@
+//! The files beside the notes that can be read. A canvas and a PDF become Markdown, and are then searched like a note.
+
+pub mod canvas;
