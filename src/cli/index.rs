@@ -33,7 +33,7 @@ impl Index {
             shown.set_position(done as u64);
         };
         let deadline = Deadline::reporting(Deadline::none().limit(), Some(Box::new(progress)));
-        let indexing = if self.semantic { Indexing::WordsAndMeaning } else { Indexing::Words };
+        let indexing = if self.semantic { Indexing::WordsAndMeaning } else { Indexing::WordsAndPdfs };
         let built = OpenVault::of(&workspace)?.build_index(indexing, &deadline);
         bar.finish_and_clear();
         let built = built?;

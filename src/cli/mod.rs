@@ -19,6 +19,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::attachments::pdf;
 use crate::config::Config;
 use crate::error::{Error, Kind, Result};
 
@@ -77,6 +78,8 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
     MergeDriver(merge_driver::Files),
+    #[command(hide = true, name = pdf::SUBCOMMAND)]
+    PdfText,
 }
 
 /// Runs the program with the process's arguments, and returns its exit code.
@@ -114,6 +117,10 @@ impl Command {
                 Ok(ExitCode::SUCCESS)
             }
             Self::MergeDriver(files) => files.merge(),
+            Self::PdfText => {
+                output::print_json(&serde_json::json!(pdf::extract_from_stdin()));
+                Ok(ExitCode::SUCCESS)
+            }
             Self::Serve => server::daemon(Config::load()?),
             Self::Client => server::relay(Config::load()?),
             Self::Doctor => Ok(doctor::run()),

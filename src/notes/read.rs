@@ -7,7 +7,8 @@ use std::ops::Range;
 use super::expand::{Piece, expand};
 use super::links::{self, Links};
 use super::target::{self, NoteName};
-use crate::attachments::canvas;
+use crate::attachments::{canvas, pdf};
+use crate::deadline::supervisor::Input;
 use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::git::LoggedCommit;
 use crate::markdown::document::{Document, Syntax};
@@ -16,6 +17,7 @@ use crate::markdown::outline::{Heading, Outline};
 use crate::markdown::status::Retired;
 use crate::markdown::{headings, indexed_part};
 use crate::query::{BaseRows, Paging, base_rows};
+use crate::text::numbers_in;
 use crate::trackers::Access;
 use crate::vault::versions::Version;
 use crate::vault::{self, Note, NotePath};
@@ -131,6 +133,10 @@ pub fn read<'a>(
     }
     let aspect = match wanted {
         Wanted::Rows { name } => rows_of(view, &path, revision, name.or(target.heading.as_deref()), rows)?,
+        Wanted::Content(wanted) if vault::has_extension(path.as_str(), "pdf") => {
+            let page = wanted.heading.or(target.heading.as_deref()).map(page_heading);
+            Aspect::Content(Content::derived(text_of(view, &path, revision)?, page.as_deref())?)
+        }
         Wanted::Content(_) if target.heading.is_some() && vault::has_extension(path.as_str(), "base") => {
             rows_of(view, &path, revision, target.heading.as_deref(), rows)?
         }
@@ -182,8 +188,19 @@ fn rows_of(
     base_rows(view, &source, name, path.as_str(), paging).map(Aspect::Rows)
 }
 
+/// The heading of the page that is called `3`, `page 3` or, as in a link, `page=3`.
+fn page_heading(typed: &str) -> String {
+    numbers_in(typed).next().map_or(typed.to_owned(), |number| format!("Page {number}"))
+}
+
 fn text_of(view: &View, path: &NotePath, revision: Option<&str>) -> Result<String> {
+    let is_pdf = vault::has_extension(path.as_str(), "pdf");
     let note = match revision {
+        None if is_pdf && path.is_file() => return view.pdf_text(path),
+        Some(revision) if is_pdf => {
+            return pdf::extract(Input::Bytes(view.timeline(path).at(revision)?.bytes), view.deadline)?
+                .as_markdown();
+        }
         Some(revision) => view.timeline(path).at(revision)?,
         None => target::read_existing(view, path)?,
     };

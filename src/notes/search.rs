@@ -91,6 +91,8 @@ pub struct FoundNotes<'a> {
     pub reasons: Vec<Vec<(String, Cell)>>,
     /// Set if columns were asked for. It has a row for each hit.
     pub table: Option<Table>,
+    /// How many PDFs are not searched yet.
+    pub unread_pdfs: usize,
     /// The properties in the question that no note has.
     pub unknown: Vec<UnknownProperty>,
 }
@@ -162,7 +164,8 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
         false => (Vec::new(), Some(question.table(&context, rows.collect(), skipped, found.total)?)),
     };
     let (is_sorted, unknown) = (question.has_order(), question.unknown_properties(view, &[]));
-    Ok(FoundNotes { method, found, filter, skipped, is_sorted, reasons, table, unknown })
+    let unread_pdfs = if search.query.is_some() { view.unread_pdfs() } else { 0 };
+    Ok(FoundNotes { unread_pdfs, method, found, filter, skipped, is_sorted, reasons, table, unknown })
 }
 
 /// The first `limit` notes that pass `filter` and match the query, the best first.

@@ -32,6 +32,7 @@ pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<Fou
         is_sorted: false,
         reasons,
         table: None,
+        unread_pdfs: 0,
         unknown: Vec::new(),
     })
 }

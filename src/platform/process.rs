@@ -117,3 +117,20 @@ pub fn program() -> std::path::PathBuf {
         .filter(|path| path.is_absolute() && path.is_file());
     started_as.or_else(|| std::env::current_exe().ok()).unwrap_or_else(|| "hive-vault".into())
 }
+
+/// Has the system end this process once it uses more memory or processor time, where it can.
+pub fn limit_own_resources(bytes: u64, time: std::time::Duration) {
+    #[cfg(unix)]
+    for (resource, limit) in [
+        (rustix::process::Resource::As, bytes),
+        (rustix::process::Resource::Cpu, time.as_secs()),
+        (rustix::process::Resource::Core, 0),
+    ] {
+        let _ = rustix::process::setrlimit(
+            resource,
+            rustix::process::Rlimit { current: Some(limit), maximum: Some(limit) },
+        );
+    }
+    #[cfg(not(unix))]
+    let _ = (bytes, time);
+}

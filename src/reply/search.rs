@@ -30,10 +30,13 @@ const MAX_LESSON_CHARS: usize = 20_000;
 
 pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     let FoundNotes { found, filter, .. } = search;
-    let unknown = table::unknown_properties(&search.unknown);
-    let title = format!("{} ({}){unknown}", counted(found.total, "note"), mode_of(search, audience));
+    let mut caveats = table::unknown_properties(&search.unknown);
+    if search.unread_pdfs > 0 {
+        caveats += &format!("\nNot searched yet: {}, still being read.", counted(search.unread_pdfs, "PDF"));
+    }
+    let title = format!("{} ({}){caveats}", counted(found.total, "note"), mode_of(search, audience));
     if let Some(table) = &search.table {
-        let title = if table.total == 0 { format!("No matches found.{unknown}") } else { title };
+        let title = if table.total == 0 { format!("No matches found.{caveats}") } else { title };
         return table::render(&title, table, "note", Offset::Skips, room, audience);
     }
     let mut hits = Vec::new();
@@ -66,7 +69,7 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     };
     let mut reply = list_hits(title, found.total, Some(search.skipped), &hits, next, audience);
     if found.total == 0 {
-        reply.text += &unknown;
+        reply.text += &caveats;
     }
     reply.data = Some(json!({ "mode": mode, "total": found.total, "hits": hits }));
     for hit in hits {

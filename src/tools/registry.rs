@@ -37,7 +37,7 @@ static LISTED: [Tool; 10] = [
         "vault_query",
         "Read a note",
         Nature::Reads,
-        "Read a note or one heading of it, or see its outline, links, history, diff or similar notes.",
+        "Read a note, PDF (heading=\"page 3\") or image, or one heading of a note, or see its outline, links, history, diff or similar notes.",
     ),
     Tool::new::<vault_list::Arguments>(
         "vault_list",

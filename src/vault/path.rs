@@ -379,7 +379,7 @@ pub fn is_note_name(path: &str) -> bool {
 
 /// Whether search covers a file of this name.
 pub fn is_searchable_name(path: &str) -> bool {
-    is_note_name(path) || has_extension(path, "canvas")
+    is_note_name(path) || has_extension(path, "canvas") || has_extension(path, "pdf")
 }
 
 /// Whether `path` ends in this `extension`, in any case.

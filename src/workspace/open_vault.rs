@@ -33,7 +33,9 @@ pub struct OpenVault<'a> {
 pub enum Indexing {
     /// The words.
     Words,
-    /// The words, and the vectors for search by meaning.
+    /// That of the PDFs too, however long they take to read.
+    WordsAndPdfs,
+    /// And the vectors.
     WordsAndMeaning,
 }
 
@@ -88,7 +90,13 @@ impl<'a> OpenVault<'a> {
     /// Brings the cache up to date on disk.
     pub fn build_index(&self, indexing: Indexing, deadline: &Deadline) -> Result<Indexed> {
         let Workspace { catalog, index, meaning, .. } = self.workspace;
-        let snapshot = self.snapshot(deadline)?;
+        let mut snapshot = self.snapshot(deadline)?;
+        let pdfs = catalog.unread_pdfs();
+        while indexing != Indexing::Words && catalog.unread_pdfs() > 0 {
+            deadline.report(pdfs.saturating_sub(catalog.unread_pdfs()), pdfs, "reading PDFs");
+            deadline.sleep(Duration::from_millis(500))?;
+            snapshot = self.snapshot(deadline)?;
+        }
         if snapshot.is_only_in_memory() {
             return Err(Error::failed(
                 format!("Cannot write the index in {}.", snapshot.cache().folder().display()),

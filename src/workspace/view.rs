@@ -138,6 +138,11 @@ impl View<'_> {
         Note::read(path)
     }
 
+    /// The text of the PDF at `path`, which must exist, as Markdown.
+    pub fn pdf_text(&self, path: &NotePath) -> Result<String> {
+        self.open.vault.pdf_text(&self.open.cache(), path, self.deadline)
+    }
+
     /// The searchable notes at any depth in `folder`, by path, at a cost that depends on that folder alone.
     pub fn notes_on_disk(&self, folder: &str) -> Result<Vec<NotePath>> {
         self.open.vault.notes_on_disk(folder, self.deadline)
@@ -268,6 +273,11 @@ impl View<'_> {
     /// The `limit` best notes that hold `pattern`.
     pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
         scan::search(self.entries()?, pattern, filter, limit, self.deadline)
+    }
+
+    /// How many PDFs are still being read, and so are not searched yet.
+    pub fn unread_pdfs(&self) -> usize {
+        self.workspace.catalog.unread_pdfs()
     }
 
     /// Whether the catalog is in the cache, where other processes share it.

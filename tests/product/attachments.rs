@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, eventually};
 
 #[test]
 fn a_canvas_is_searched_and_read_as_its_cards() {
@@ -33,4 +33,89 @@ fn a_canvas_is_searched_and_read_as_its_cards() {
     );
     assert_has(&client.ok("vault_query", json!({ "path": "a", "view": "links" })), &["m.canvas"]);
     assert_has(&client.ok("vault_health", json!({})), &["bad.canvas (The canvas is damaged", "(1 note"]);
+}
+
+/// A PDF with a page for each of these content streams, and `more` in its trailer.
+fn pdf(pages: &[&str], more: &str) -> Vec<u8> {
+    let kids: Vec<_> = (0..pages.len()).map(|page| format!("{} 0 R", 4 + 2 * page)).collect();
+    let mut objects = vec![
+        "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
+        format!(
+            "<< /Type /Pages /Kids [{}] /Count {} /MediaBox [0 0 600 800] >>",
+            kids.join(" "),
+            pages.len()
+        ),
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
+    ];
+    for content in pages {
+        let stream = objects.len() + 2;
+        let resources = format!("/Font << /F 3 0 R >> /XObject << /Itself {stream} 0 R >>");
+        objects.push(format!(
+            "<< /Type /Page /Parent 2 0 R /Resources << {resources} >> /Contents {stream} 0 R >>"
+        ));
+        objects.push(format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len()));
+    }
+    let (mut file, mut table) =
+        ("%PDF-1.4\n".to_owned(), format!("xref\n0 {}\n0000000000 65535 f \n", objects.len() + 1));
+    for (number, object) in (1..).zip(&objects) {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{number} 0 obj\n{object}\nendobj\n");
+    }
+    format!(
+        "{file}{table}trailer\n<< /Size {} /Root 1 0 R {more} >>\nstartxref\n{}\n%%EOF\n",
+        objects.len() + 1,
+        file.len()
+    )
+    .into_bytes()
+}
+
+fn page(words: &str) -> String {
+    format!("BT /F 12 Tf 70 700 Td ({words}) Tj ET")
+}
+
+#[test]
+fn a_pdf_is_searched_and_read_by_its_pages_and_follows_its_file() {
+    let sandbox = Sandbox::without_git("");
+    sandbox.put("Paper.PDF", pdf(&[&page("# Cover"), "", &page("The lease ends in June.")], ""));
+    assert_eq!(sandbox.run(&["index"], &[]).0, 0);
+    let mut client = sandbox.serve();
+    assert_has(
+        &client.ok("vault_search", json!({ "query": "when does the lease end" })),
+        &["### Paper.PDF\n", "§ Page 3\n"],
+    );
+    for arguments in
+        [json!({ "path": "Paper.PDF", "heading": "page 3" }), json!({ "path": "[[Paper.PDF#page=3]]" })]
+    {
+        assert_eq!(client.ok("vault_query", arguments).trim(), "## Page 3\nThe lease ends in June.");
+    }
+    assert_has(
+        &client.ok("vault_query", json!({ "path": "Paper.PDF" })),
+        &["# Cover\n\n## Page 2\n[no text]"],
+    );
+    sandbox.put("Paper.PDF", pdf(&[&page("The quokka lease")], ""));
+    eventually(|| client.ok("vault_search", json!({ "query": "quokka" })).contains("### Paper.PDF"));
+}
+
+#[test]
+fn a_pdf_without_text_is_named_for_what_it_is_and_stops_nothing() {
+    let sandbox = Sandbox::without_git("//- a.md\nQuokka\n");
+    let hash = "00".repeat(32);
+    let locked =
+        format!("/ID [<00> <00>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O <{hash}> /U <{hash}> >>");
+    let cases = [
+        ("cut.pdf", pdf(&[&page("x")], "")[..100].to_vec(), "damaged"),
+        ("empty.pdf", Vec::new(), "damaged"),
+        ("endless.pdf", pdf(&["/Itself Do"], ""), "damaged"),
+        ("locked.pdf", pdf(&[&page("x")], &locked), "encrypted"),
+        ("scan.pdf", pdf(&["0 0 m 9 9 l S"], ""), "scanned"),
+    ];
+    for (name, bytes, _) in &cases {
+        sandbox.put(name, bytes);
+    }
+    let mut client = sandbox.serve();
+    assert_has(&client.ok("vault_search", json!({ "query": "quokka" })), &["### a.md"]);
+    for (name, _, cause) in cases {
+        assert_has(&client.refused("vault_query", json!({ "path": name })), &[cause]);
+    }
+    eventually(|| client.ok("vault_health", json!({})).contains("not fully searched: 5"));
 }

@@ -4,10 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::listing::{Listed, Role};
+use super::pdf_texts;
 use super::shard::{self, FULL_BYTES, Prepare, Shard};
 use super::snapshot::{Layer, Snapshot};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::vault::is_note_name;
 
 /// Changes beyond either size go straight to the shared cache, not to the overlay.
 pub const OVERLAY_NOTES: usize = 64;
@@ -50,6 +52,10 @@ pub fn compact(mut snapshot: Snapshot, root: &Path, prepare: Prepare) -> Result<
     let retired: Vec<_> =
         names.iter().filter(|name| !shards.iter().any(|shard| shard.name() == *name)).collect();
     cache.remove(|file| retired.iter().any(|name| file.starts_with(*name)));
+    pdf_texts::prune(
+        &cache,
+        snapshot.entries().filter(|entry| !is_note_name(entry.path())).map(|entry| entry.stamp()),
+    );
     Ok(Some(shards))
 }
 

@@ -6,6 +6,7 @@
 
 mod compaction;
 mod listing;
+mod pdf_texts;
 mod record;
 mod shard;
 mod snapshot;
@@ -33,7 +34,7 @@ use crate::deadline::{Deadline, GLANCE};
 use crate::error::Result;
 use crate::platform::files::Stamp;
 use crate::platform::watch::Watcher;
-use crate::vault::PrivateRules;
+use crate::vault::{NotePath, PrivateRules};
 
 /// The catalog of one process. Nothing is opened before the first call that needs it.
 pub struct Catalog {
@@ -59,6 +60,7 @@ struct CurrentVault {
     /// Set while changes that the watcher reported are not in the snapshot yet.
     is_behind: bool,
     snapshot: Arc<Snapshot>,
+    pdfs: pdf_texts::Queue,
 }
 
 impl Catalog {
@@ -101,6 +103,7 @@ impl Catalog {
             watcher: None,
             can_watch: true,
             is_behind: true,
+            pdfs: pdf_texts::Queue::default(),
             snapshot: Arc::new(Snapshot::empty(self.cache(vault))),
         });
         if current.ignored.files != rules {
@@ -109,7 +112,11 @@ impl Catalog {
         if current.private != vault.private {
             (current.private, current.is_behind) = (Arc::clone(&vault.private), true);
         }
-        if current.catch_up(deadline)? {
+        let mut is_compaction_due = current.catch_up(deadline)?;
+        if current.pdfs.wait_briefly(deadline) {
+            is_compaction_due |= current.catch_up(deadline)?;
+        }
+        if is_compaction_due {
             self.compact_in_background();
         }
         Ok(Arc::clone(&current.snapshot))
@@ -142,6 +149,11 @@ impl Catalog {
             self.is_catching_up.store(!thread.is_finished(), Ordering::SeqCst);
         }
         snapshot?.ok()
+    }
+
+    /// How many PDFs are still being read, and so are not searched yet.
+    pub fn unread_pdfs(&self) -> usize {
+        self.current.try_lock().and_then(|current| Some(current.as_ref()?.pdfs.len())).unwrap_or(0)
     }
 
     /// Waits for a compaction that is under way, for a process that is about to end.
@@ -189,12 +201,22 @@ impl Catalog {
     }
 }
 
+impl Vault {
+    /// The text of the PDF at `path` as Markdown. It is read only once.
+    pub fn pdf_text(&self, cache: &Cache, path: &NotePath, deadline: &Deadline) -> Result<String> {
+        pdf_texts::text_of(cache, path.absolute(), deadline)
+    }
+}
+
 impl CurrentVault {
     /// Brings the snapshot up to date, and says whether compaction is due.
     fn catch_up(&mut self, deadline: &Deadline) -> Result<bool> {
+        let read_pdfs = self.pdfs.take_read();
         let places = match self.watcher.as_ref().and_then(Watcher::drain) {
-            Some(touched) if !self.is_behind && touched.is_empty() => return Ok(false),
-            Some(touched) if !self.is_behind => touched,
+            Some(touched) if !self.is_behind && touched.is_empty() && read_pdfs.is_empty() => {
+                return Ok(false);
+            }
+            Some(touched) if !self.is_behind => touched.into_iter().chain(read_pdfs).collect(),
             _ => {
                 self.start_watching();
                 BTreeSet::from([String::new()])
@@ -207,6 +229,9 @@ impl CurrentVault {
         let mut has_unused_shards = false;
         if belongs_in_cache(snapshot, &unparsed) {
             has_unused_shards = snapshot.adopt_shared(&self.root, &mut unparsed);
+        }
+        for path in self.pdfs.set_aside(snapshot.cache(), &self.root, &mut unparsed) {
+            snapshot.know_by_name(&path);
         }
         if belongs_in_cache(snapshot, &unparsed) {
             // Another process may be parsing the same notes, so the cache is looked at again after the wait.

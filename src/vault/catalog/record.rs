@@ -8,7 +8,10 @@ use rkyv::rancor::Failure;
 use rkyv::string::ArchivedString;
 
 use super::listing::Listed;
+use super::pdf_texts;
 use crate::attachments::canvas;
+use crate::cache::Cache;
+use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::indexed_part;
@@ -67,9 +70,17 @@ impl<'a> From<&'a Link> for LinkRef<'a> {
 
 impl Record {
     /// Reads and parses a note, and returns its text too. Whatever is wrong with it costs this record only.
-    pub fn read(root: &Path, file: &Listed) -> (Self, String) {
+    pub fn read(cache: &Cache, root: &Path, file: &Listed) -> (Self, String) {
         let now = SystemTime::now();
         let path = file.path.clone();
+        if has_extension(&path, "pdf") {
+            let (record, text) =
+                Self::of_text(pdf_texts::text_of(cache, &root.join(&path), &Deadline::none()));
+            return (
+                Self { path, stamp: file.stamp, is_settled: file.stamp.is_settled(now), ..record },
+                text,
+            );
+        }
         let (note, metadata) = match Note::read_file(&root.join(&path)) {
             Ok(read) => read,
             Err(error) => {

@@ -138,7 +138,7 @@ pub fn build_overlay(cache: &Cache, root: &Path, files: &[Listed]) -> Result<Arc
 
 fn build(cache: &Cache, root: &Path, files: &[Listed], home: Home) -> Result<Arc<Shard>> {
     let unpacked = || Error::failed("The catalog could not be packed.", "Try again.");
-    let (records, texts) = files.iter().map(|file| Record::read(root, file)).unzip();
+    let (records, texts) = files.iter().map(|file| Record::read(cache, root, file)).unzip();
     let bytes =
         rkyv::to_bytes::<rkyv::rancor::Failure>(&Contents { records, texts }).map_err(|_| unpacked())?;
     let name = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));

@@ -232,6 +232,11 @@ impl Snapshot {
         }
     }
 
+    /// Has the file at `path` stand as an attachment until it has a record.
+    pub(super) fn know_by_name(&mut self, path: &str) {
+        self.set(path, Some(File::Other));
+    }
+
     pub(super) fn drop_empty_layers(&mut self) {
         self.layers.retain(|layer| layer.live_count > 0);
     }
