@@ -2,3 +2,4 @@
 
 pub mod canvas;
 pub mod pdf;
+pub mod picture;

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::announcement::Announcement;
-use crate::mcp::{Answer, Forward, Forwarded, meta};
+use crate::mcp::{Answer, Forward, Forwarded, Said, meta};
 use crate::tools;
 use crate::workspace::{OpenVault, Session, Workspace};
 
@@ -76,7 +76,7 @@ impl Relay {
         })
     }
 
-    async fn send(&self, state: &Announcement, call: &Forwarded<'_>) -> Option<Result<String, String>> {
+    async fn send(&self, state: &Announcement, call: &Forwarded<'_>) -> Option<Result<Said, String>> {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": PROTOCOL,
             "io.modelcontextprotocol/clientCapabilities": {},
@@ -103,7 +103,9 @@ impl Relay {
         }
         let answer: Value = request.send().await.ok()?.json().await.ok()?;
         let text = answer["result"]["content"][0]["text"].as_str()?.to_owned();
-        Some(if answer["result"]["isError"] == true { Err(text) } else { Ok(text) })
+        let of_image = |field: &str| answer["result"]["content"][1][field].as_str().map(str::to_owned);
+        let image = of_image("data").zip(of_image("mimeType"));
+        Some(if answer["result"]["isError"] == true { Err(text) } else { Ok(Said { text, image }) })
     }
 }
 

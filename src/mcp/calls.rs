@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::ErrorData;
 use rmcp::model::{
     CallToolRequestParams, CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam,
@@ -11,11 +12,11 @@ use serde::Deserialize;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Server;
-use super::forward::{Forwarded, meta};
+use super::forward::{Forwarded, Said, meta};
 use super::server::Context;
 use crate::deadline::{Deadline, Progress};
 use crate::error::{Error, Result};
-use crate::reply::{Audience, error_text};
+use crate::reply::{Audience, Reply, error_text};
 use crate::tools::{self, Request};
 use crate::workspace::{Caller, Session};
 
@@ -26,7 +27,10 @@ impl Server {
         context: &Context,
     ) -> Result<CallToolResult, ErrorData> {
         match self.run(&request.name, request.arguments.unwrap_or_default(), context).await {
-            Some(Ok(text)) => Ok(CallToolResult::success(vec![ContentBlock::text(text)])),
+            Some(Ok(Said { text, image })) => {
+                let image = image.map(|(data, mime_type)| ContentBlock::image(data, mime_type));
+                Ok(CallToolResult::success([ContentBlock::text(text)].into_iter().chain(image).collect()))
+            }
             Some(Err(error)) => {
                 Ok(CallToolResult::error(vec![ContentBlock::text(error_text(&error, Audience::Model))]))
             }
@@ -40,13 +44,13 @@ impl Server {
         }
     }
 
-    /// The text of a tool's reply; `None` if there is no such tool.
+    /// A tool's reply; `None` if there is no such tool.
     pub(super) async fn run(
         &self,
         tool: &str,
         arguments: JsonObject,
         context: &Context,
-    ) -> Option<Result<String>> {
+    ) -> Option<Result<Said>> {
         let (sender, steps) = tokio::sync::mpsc::unbounded_channel();
         let report = move |done, total, step: &str| drop(sender.send(format!("{step}: {done} of {total}")));
         let given = expiry_of(context).map(|at| {
@@ -115,7 +119,7 @@ impl Server {
         context: &Context,
         deadline: &Deadline,
         mut steps: UnboundedReceiver<String>,
-    ) -> Option<Result<String>> {
+    ) -> Option<Result<Said>> {
         let is_changing = tools::is_changing(tool, &arguments);
         let turn = if is_changing { Some(Arc::clone(&self.changing).lock_owned().await) } else { None };
         let mut key = meta_text(context, meta::KEY).map(str::to_owned);
@@ -154,7 +158,7 @@ impl Server {
                         audience: Audience::Model,
                     },
                 )
-                .map(|reply| reply.map(|reply| reply.text))
+                .map(|reply| reply.map(said))
             }
         });
         // One count runs through all steps, because progress must only ever rise.
@@ -171,6 +175,12 @@ impl Server {
             }
         }
     }
+}
+
+fn said(reply: Reply) -> Said {
+    let image =
+        reply.picture.map(|picture| (BASE64_STANDARD.encode(picture.bytes), picture.mime_type.to_owned()));
+    Said { text: reply.text, image }
 }
 
 fn meta_text<'a>(context: &'a Context, name: &str) -> Option<&'a str> {

@@ -32,8 +32,16 @@ pub struct Forwarded<'a> {
     pub expires: i64,
 }
 
-/// The text of the reply or of the error, or `None` if the call is to run here.
-pub type Answer<'a> = Pin<Box<dyn Future<Output = Option<Result<String, String>>> + Send + 'a>>;
+/// What a tool has said.
+pub struct Said {
+    /// Its words.
+    pub text: String,
+    /// An image in base64, and its MIME type.
+    pub image: Option<(String, String)>,
+}
+
+/// The reply or the text of the error, or `None` if the call is to run here.
+pub type Answer<'a> = Pin<Box<dyn Future<Output = Option<Result<Said, String>>> + Send + 'a>>;
 
 /// Something that may answer a call in our place.
 pub trait Forward: Send + Sync {

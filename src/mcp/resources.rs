@@ -62,9 +62,9 @@ impl Server {
             .await
             .ok_or_else(unknown)?
         {
-            Ok(text) => {
-                Ok(ReadResourceResult::new(vec![ResourceContents::text(text, uri).with_mime_type(MARKDOWN)]))
-            }
+            Ok(said) => Ok(ReadResourceResult::new(vec![
+                ResourceContents::text(said.text, uri).with_mime_type(MARKDOWN),
+            ])),
             Err(error) if matches!(error.kind, Kind::Missing | Kind::Refused) => {
                 Err(ErrorData::resource_not_found(error_text(&error, Audience::Model), None))
             }

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::expand::{Piece, expand};
 use super::links::{self, Links};
 use super::target::{self, NoteName};
+use crate::attachments::picture::{self, Picture};
 use crate::attachments::{canvas, pdf};
 use crate::deadline::supervisor::Input;
 use crate::error::{Error, Hint, IfNotMeant, Result};
@@ -75,6 +76,8 @@ pub enum Aspect<'a> {
     FolderHistory { commits: Vec<LoggedCommit>, has_older: bool },
     /// An earlier version with its name, unless the note is new, and the note now, unless it is deleted.
     Diff { earlier: Option<(String, Note)>, current: Option<Note> },
+    /// An image.
+    Picture(Picture),
     /// Some rows of a base.
     Rows(BaseRows),
 }
@@ -137,6 +140,11 @@ pub fn read<'a>(
             let page = wanted.heading.or(target.heading.as_deref()).map(page_heading);
             Aspect::Content(Content::derived(text_of(view, &path, revision)?, page.as_deref())?)
         }
+        Wanted::Content(_)
+            if picture::EXTENSIONS.iter().any(|extension| vault::has_extension(path.as_str(), extension)) =>
+        {
+            Aspect::Picture(picture_at(view, &path, revision)?)
+        }
         Wanted::Content(_) if target.heading.is_some() && vault::has_extension(path.as_str(), "base") => {
             rows_of(view, &path, revision, target.heading.as_deref(), rows)?
         }
@@ -186,6 +194,17 @@ fn rows_of(
         ));
     }
     base_rows(view, &source, name, path.as_str(), paging).map(Aspect::Rows)
+}
+
+fn picture_at(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Picture> {
+    let bytes = match revision {
+        Some(revision) => view.timeline(path).at(revision)?.bytes,
+        None if path.is_file() => Note::read_attachment(path, picture::MAX_FILE_BYTES)?.ok_or_else(|| {
+            Error::refused("The image is over the limit of 100 MB.", "Ask the user for a smaller copy.")
+        })?,
+        None => return Err(target::not_found(view, path, IfNotMeant::Search)),
+    };
+    Picture::of(bytes)
 }
 
 /// The heading of the page that is called `3`, `page 3` or, as in a link, `page=3`.

@@ -29,6 +29,19 @@ pub fn render(
     let mut reply = match aspect {
         Aspect::Content(content) => note_text(&path, content, window, audience),
         Aspect::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, window.room(), audience)),
+        Aspect::Picture(picture) => {
+            let ((width, height), mut scaled) = (picture.size, String::new());
+            scaled.extend(
+                picture
+                    .scaled_to
+                    .filter(|_| audience == Audience::Model)
+                    .map(|(width, height)| format!(", shown as {width}×{height}")),
+            );
+            Ok(Reply {
+                picture: Some(picture),
+                ..Reply::of(format!("{path}: an image of {width}×{height} pixels{scaled}"))
+            })
+        }
         Aspect::Outline { text, headings } => paged(outline(&path, &text, &headings)),
         Aspect::Links(found) => paged(links::text(&path, &found)),
         Aspect::History { versions, has_older } => {

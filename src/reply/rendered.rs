@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::attachments::picture::Picture;
 use crate::memory::shown::Shown;
 
 /// What a call answers.
@@ -9,6 +10,8 @@ use crate::memory::shown::Shown;
 pub struct Reply {
     /// For a model or a terminal.
     pub text: String,
+    /// An image that follows the text.
+    pub picture: Option<Picture>,
     /// For a person, apart from the text, which a pipe must get as it is.
     pub aside: Option<String>,
     /// For a script, if there is more to it than the text.

@@ -32,6 +32,9 @@ pub fn render(readings: Vec<(String, Result<Reading>)>, window: Window, audience
         let max_chars = (room / left).saturating_sub(RESERVE + name.chars().count()).max(LEAST_ROOM);
         let (text, data) =
             match reading.and_then(|read| reading::render(read, Window { max_chars, ..window }, audience)) {
+                Ok(reply) if reply.picture.is_some() => {
+                    ("[an image; read it by itself]".to_owned(), reply.into_json())
+                }
                 Ok(mut reply) => {
                     all.shown.append(&mut reply.shown);
                     (

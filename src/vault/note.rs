@@ -6,7 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::NotePath;
-use crate::error::{Error, Result};
+use crate::error::{Cannot, Error, Result};
 use crate::platform::files;
 
 /// The most that a note, or one call's content, may hold.
@@ -24,6 +24,17 @@ impl Note {
     /// The note at `path`, or `None` if there is none.
     pub fn read(path: &NotePath) -> Result<Option<Self>> {
         Ok(Self::read_with_metadata(path)?.map(|(note, _)| note))
+    }
+
+    /// The bytes of the attachment at `path`, which must exist, unless they are more than `limit`.
+    pub fn read_attachment(path: &NotePath, limit: usize) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        let (file, metadata) = files::open_regular(path.absolute()).cannot(format!("read {path}"))?;
+        if metadata.len() > limit as u64 {
+            return Ok(None);
+        }
+        file.take(limit as u64).read_to_end(&mut bytes).cannot(format!("read {path}"))?;
+        Ok(Some(bytes))
     }
 
     pub(super) fn read_with_metadata(path: &NotePath) -> Result<Option<(Self, Metadata)>> {

@@ -119,3 +119,19 @@ fn a_pdf_without_text_is_named_for_what_it_is_and_stops_nothing() {
     }
     eventually(|| client.ok("vault_health", json!({})).contains("not fully searched: 5"));
 }
+
+#[test]
+fn an_image_comes_as_image_content_by_what_it_is() {
+    let gif = b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;";
+    let sandbox = Sandbox::without_git("//- empty.jpg\n");
+    sandbox.put("Files/dot.png", gif);
+    let mut client = sandbox.serve();
+    let reply = client
+        .request("tools/call", json!({ "name": "vault_query", "arguments": { "path": "![[dot.png]]" } }));
+    assert_eq!(reply["content"][0]["text"], "Files/dot.png: an image of 1×1 pixels");
+    assert_eq!(
+        reply["content"][1],
+        json!({ "type": "image", "mimeType": "image/gif", "data": "R0lGODlhAQABAIAAAAAAAP///ywAAAAAAQABAAACAkQBADs=" })
+    );
+    assert_has(&client.refused("vault_query", json!({ "path": "empty.jpg" })), &["damaged"]);
+}
