@@ -73,11 +73,12 @@ impl Document {
     pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
         let lessons = lesson_format::lessons_in(text, &outline);
         let tasks = tasks::of(text, frontmatter.body_start, &outline);
+        let task_starts: Vec<_> = tasks.iter().map(|task| task.range.start).collect();
         Self {
             body_start: frontmatter.body_start,
             has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
             properties: property_values::in_frontmatter(text, &frontmatter),
-            fields: property_values::in_body(text, frontmatter.body_start, &outline, &tasks),
+            fields: property_values::in_body(text, frontmatter.body_start, &outline, &task_starts),
             metadata: Metadata::of(text, &frontmatter, &outline, &lessons),
             tasks,
             lessons,

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use super::frontmatter::Frontmatter;
 use super::outline::Outline;
-use super::tasks::Task;
 use super::yaml::{self, Node};
 use crate::text::lines;
 
@@ -91,14 +90,15 @@ fn of_entries(entries: &[yaml::Entry], yaml: &str) -> Vec<Property> {
         .collect()
 }
 
-/// The fields from `start` on. Those on the line of one of the `tasks` are that task's. A repeated key makes a list.
-pub fn in_body(text: &str, start: usize, outline: &Outline, tasks: &[Task]) -> Vec<Property> {
+/// The fields from `start` on. Those on a line that starts at one of `task_starts` are that task's. A repeated key
+/// makes a list.
+pub fn in_body(text: &str, start: usize, outline: &Outline, task_starts: &[usize]) -> Vec<Property> {
     let (mut found, mut index_of) = (Vec::<(&str, Vec<PropertyValue>)>::new(), HashMap::new());
     let mut from = start;
     while let Some(at) = memchr::memmem::find(&text.as_bytes()[from..], b"::") {
         let line = lines::around(text, from + at);
         from = line.end;
-        if tasks.binary_search_by_key(&line.start, |task| task.range.start).is_ok() {
+        if task_starts.binary_search(&line.start).is_ok() {
             continue;
         }
         for field in
