@@ -8,7 +8,7 @@ use super::status::Receipt;
 use super::{COMMITTED_LATELY, Committer, Held};
 use crate::error::{Kind, Result};
 use crate::fail_point;
-use crate::git::{self, CommitLock, CommitOptions};
+use crate::git::{self, Attempt, CommitLock, CommitOptions, LeftOut};
 use crate::vault::write::journal::Pending;
 
 impl Committer<'_> {
@@ -73,14 +73,11 @@ impl Committer<'_> {
             }
         }
         for pending in batch {
-            // Of a move, it is the new name that counts.
-            let note = pending.record.paths.get(1).or(pending.record.paths.first());
-            let receipt =
-                match (attempt.left_out.iter().find(|(path, _)| Some(path) == note), &attempt.commit) {
-                    (Some((_, left_out)), _) => Receipt::Skipped(left_out.reason().to_owned()),
-                    (None, Some(id)) => Receipt::Committed(id.shortened()),
-                    (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
-                };
+            let receipt = match (why_left_out(pending, &attempt), &attempt.commit) {
+                (Some(left_out), _) => Receipt::Skipped(left_out.reason().to_owned()),
+                (None, Some(id)) => Receipt::Committed(id.shortened()),
+                (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
+            };
             if matches!(receipt, Receipt::Skipped(_)) {
                 self.journal.keep_unnamed(pending);
             }
@@ -147,6 +144,17 @@ impl Committer<'_> {
         }
         Ok(())
     }
+}
+
+/// Why git does not take the change. One to many files counts as taken if any of them is.
+fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftOut> {
+    let why = |path: &String| attempt.left_out.iter().find(|(own, _)| own == path).map(|(_, why)| why);
+    let (paths, attribution) = (&pending.record.paths, &pending.record.attribution);
+    if is_move(pending) && attribution.as_ref().is_none_or(|change| change.folders.is_empty()) {
+        // Of a move, it is the new name that counts.
+        return why(paths.get(1)?);
+    }
+    why(paths.first()?).filter(|_| paths.iter().all(|path| why(path).is_some()))
 }
 
 fn is_move(pending: &Pending) -> bool {

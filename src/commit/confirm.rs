@@ -6,6 +6,7 @@
 use super::{CommitStatus, Committer};
 use crate::error::Result;
 use crate::git::{CommitId, FileStatus, LeftOut, Subject};
+use crate::vault::Note;
 use crate::vault::write::{Applied, Change, Evidence, Sign};
 
 /// How many of a note's commits since the change are looked into.
@@ -35,9 +36,9 @@ impl Committer<'_> {
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         let mut paths = Vec::new();
         {
-            let lock = self.write_lock()?;
+            let _lock = self.write_lock()?;
             for evidence in applied.evidence.iter().filter(|evidence| !evidence.is_follower) {
-                let note = lock.read_when_saved(&self.vault.place(&evidence.path)?)?;
+                let note = Note::read_when_saved(&self.vault.place(&evidence.path)?)?;
                 if !note.is_some_and(|note| evidence.sign.is_in(&note.bytes)) {
                     return Ok(None);
                 }
@@ -81,6 +82,9 @@ impl Committer<'_> {
     fn shows(&self, commit: &CommitId, evidence: &Evidence) -> bool {
         match &evidence.sign {
             Sign::Gone => self.repo.blob_id(commit, &evidence.path, self.deadline).is_none(),
+            Sign::Present => {
+                self.repo.blob_id(commit, &self.repo.spelling(&evidence.path), self.deadline).is_some()
+            }
             sign => self.repo.holds(commit, &evidence.path, |bytes| sign.is_in(bytes), self.deadline),
         }
     }

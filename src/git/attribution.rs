@@ -38,6 +38,9 @@ pub struct Attribution {
     pub vault: String,
     /// What it did to each note, in order.
     pub notes: Vec<NoteChange>,
+    /// The folders that it moved, each from the first path to the second. Their files are among `notes`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<(String, String)>,
     /// The changes that it took back.
     #[serde(default, skip_serializing_if = "ChangeNames::is_empty")]
     pub undoes: ChangeNames,
@@ -90,6 +93,11 @@ impl Attribution {
     /// Whether it changed the note at `path`, or moved it away.
     pub fn touches(&self, path: &str) -> bool {
         self.notes.iter().any(|note| note.path == path || note.from.as_deref() == Some(path))
+    }
+
+    /// The old and the new path of each file that it moved.
+    pub fn moves(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.notes.iter().filter_map(|note| Some((note.from.as_deref()?, note.path.as_str())))
     }
 
     /// Those among a commit's `trailers` that are about the vault at `prefix`.

@@ -254,10 +254,16 @@ impl Repo {
 /// The changes to notes that git takes. The names of the others stay out of it too.
 fn without(changes: &[Attribution], is_left_out: impl Fn(&str) -> bool) -> Vec<Attribution> {
     let mut kept = changes.to_vec();
-    kept.retain(|change| change.notes.first().is_some_and(|note| !is_left_out(&note.path)));
+    // The links that followed a move would tell where the note went.
+    let is_unseen_move = |change: &Attribution| {
+        change.folders.is_empty()
+            && change.notes.first().is_some_and(|note| note.from.is_some() && is_left_out(&note.path))
+    };
+    kept.retain(|change| !is_unseen_move(change));
     for change in &mut kept {
         change.notes.retain(|note| !is_left_out(&note.path));
     }
+    kept.retain(|change| !change.notes.is_empty());
     kept
 }
 

@@ -174,9 +174,7 @@ impl LoggedCommit {
 
     /// Git guesses moves from likeness. Where we made the change, we know.
     fn correct_moves(&mut self) {
-        let notes = self.attributions.iter().flat_map(|change| &change.notes);
-        let mut known: Vec<_> =
-            notes.filter_map(|note| Some((note.from.as_deref()?, note.path.as_str()))).collect();
+        let mut known: Vec<_> = self.attributions.iter().flat_map(Attribution::moves).collect();
         known.extend(self.stated_move());
 
         let mut files = Vec::new();

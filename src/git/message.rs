@@ -23,7 +23,7 @@ pub enum Subject<'a> {
     Patch(&'a str),
     /// The note was deleted.
     Delete(&'a str),
-    /// The note got a new name.
+    /// The file got a new name, or the folder did, whose paths end in `/`.
     Move { from: &'a str, to: &'a str },
     /// The note got the text of the version of this name.
     Restore { path: &'a str, version: &'a str },

@@ -27,7 +27,7 @@ mod work_tree;
 
 pub use self::attribution::{Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
-pub use self::commit::{CommitOptions, STAGED_BESIDE};
+pub use self::commit::{Attempt, CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};
 pub use self::history::{Activity, Counted, LastCommit, Revision};

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::message::{self, Subject};
-use super::{CommitId, Repo};
+use super::{Attribution, CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::lines;
@@ -71,15 +71,19 @@ impl Repo {
         let mut paths: HashSet<_> =
             deleted.split('\0').map(str::trim).filter(|path| !path.is_empty()).map(str::to_owned).collect();
         if !paths.is_empty() {
-            let mut moves = Vec::new();
+            let mut moves = HashSet::new();
             for line in log(&["--reverse", "--format=%B"])?.split(['\0', '\n']) {
                 if let Some(path) = message::restored_path(line) {
                     paths.remove(path);
-                } else if let Some((from, to)) = message::stated_move(line) {
+                }
+                let changes = Attribution::read(line, &self.prefix);
+                for (from, to) in
+                    changes.iter().flat_map(Attribution::moves).chain(message::stated_move(line))
+                {
                     if moves.contains(&(to.to_owned(), from.to_owned())) {
                         paths.remove(to);
                     }
-                    moves.push((from.to_owned(), to.to_owned()));
+                    moves.insert((from.to_owned(), to.to_owned()));
                 }
             }
         }
@@ -122,7 +126,10 @@ impl Repo {
         body_start: BodyStart,
         deadline: &Deadline,
     ) -> Result<Option<String>> {
-        if let Some(to) = message.lines().find_map(|line| message::moved_to(line, path)) {
+        let changes = Attribution::read(message, &self.prefix);
+        let named =
+            changes.iter().flat_map(Attribution::moves).find(|(from, _)| *from == path).map(|(_, to)| to);
+        if let Some(to) = message.lines().find_map(|line| message::moved_to(line, path)).or(named) {
             return Ok(Some(to.to_owned()));
         }
         let parent = format!("{commit}^");

@@ -39,6 +39,15 @@ impl Repo {
         Some(Committed { blob: self.blob_id(&commit, &self.spelling(path), deadline), commit })
     }
 
+    /// Whether git's rules keep the file at `path` out, which they do not once it is in a commit.
+    pub fn ignores(&self, path: &str, deadline: &Deadline) -> bool {
+        let is_matched = match self.library() {
+            Some(library) => library.is_path_ignored(format!("{}{path}", self.prefix)) == Ok(true),
+            None => self.git().args(["check-ignore", "--quiet", "--", path]).bytes(deadline).is_ok(),
+        };
+        is_matched && self.committed(path, deadline).is_none_or(|committed| committed.blob.is_none())
+    }
+
     /// The id of what `revision` has at `path`, spelt exactly so.
     pub fn blob_id(&self, revision: &str, path: &str, deadline: &Deadline) -> Option<String> {
         let Some(library) = self.library() else {

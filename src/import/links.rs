@@ -10,9 +10,10 @@ use super::places::{Copies, Holds, Place};
 use crate::error::Result;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::links::{Link, Style};
+use crate::markdown::references::respell_links;
 use crate::text::fold_name;
 use crate::vault::links::Names;
-use crate::vault::relink::{self, relative_path, without_extension};
+use crate::vault::relink::{relative_path, without_extension};
 use crate::vault::{self, folder_of};
 use crate::workspace::View;
 
@@ -58,7 +59,7 @@ impl<'a> Targets<'a> {
 
     /// `text`, which is that of `original`, as it must be in the note at `copy`.
     pub fn respell(&self, original: &Original, text: &str, copy: &str) -> String {
-        relink::respell_each(text, |link| {
+        respell_links(text, |link| {
             let target = match link.style {
                 _ if link.target.is_empty() => None,
                 Style::Wiki => self.for_wikilink(original, link, copy),

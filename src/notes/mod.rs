@@ -6,6 +6,7 @@ pub mod expand;
 pub mod links;
 pub mod list;
 pub mod log;
+pub mod moving;
 pub mod patch;
 mod path_limits;
 pub mod read;

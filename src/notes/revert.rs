@@ -4,7 +4,7 @@ use crate::error::{Error, Hint, Result};
 use crate::git::{ChangeNames, LoggedCommit};
 use crate::text::lines;
 use crate::vault::is_note_name;
-use crate::vault::past::Target;
+use crate::vault::past::{Replayed, Target};
 use crate::vault::revert::{Conflict, Obstacle, Reversal, RevertPlan};
 use crate::vault::write::Change;
 use crate::workspace::change::{Changed, Commit, Edit, change_many};
@@ -51,10 +51,14 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
         if target.is_whole(commit) {
             check_can_be_reverted(commit)?;
             left_alone.extend(
-                commit.files.iter().map(|file| file.path.clone()).filter(|path| !is_changeable(path)),
+                commit
+                    .files
+                    .iter()
+                    .map(|file| file.path.clone())
+                    .filter(|path| !is_changeable(path) && !commit.names_change_to(path)),
             );
         }
-        for replayed in past.replay(commit, &target)? {
+        for mut replayed in past.replay(commit, &target)? {
             let change = commit.attributions.iter().find(|change| Some(change.time) == replayed.time);
             let is_wanted = change.map_or(target.is_whole(commit), |change| target.includes(commit, change));
             let is_undone = change.is_some_and(|change| already_undone.contains(change));
@@ -62,6 +66,7 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
                 if let Some(change) = change {
                     undone.add(change);
                 }
+                add_unnamed_moves(view, &mut replayed)?;
                 reversals.push(Reversal::own(replayed, change.is_some_and(|change| change.action == "move")));
                 continue;
             }
@@ -83,6 +88,18 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
         }
     }
     Ok(Gathered { target, reversals, undone, left_alone })
+}
+
+/// No commit names the files of a moved folder that git ignores, but they belong with the others.
+fn add_unnamed_moves(view: &View, change: &mut Replayed) -> Result<()> {
+    for (from, to) in &change.folders {
+        for path in view.ignored_by_git(to)? {
+            if !change.moves.iter().any(|(_, named)| named == path) {
+                change.moves.push((format!("{from}{}", &path[to.len()..]), path.to_owned()));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn check_can_be_reverted(commit: &LoggedCommit) -> Result<()> {

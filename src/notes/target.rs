@@ -181,6 +181,30 @@ fn fit_of(former: &str, path: &str, address: Address) -> Option<Fit> {
     None
 }
 
+/// A model that names a project and `README.md` means the project's, and must not overwrite the vault's own.
+pub fn check_is_meant(
+    call: &Call,
+    name: NoteName,
+    project: Option<&Project>,
+    place: &NotePath,
+) -> Result<()> {
+    let (Some(project), path) = (project, place.as_str()) else { return Ok(()) };
+    if path == project.folder || vault::is_under(path, &project.folder) || !place.exists() {
+        return Ok(());
+    }
+    let view = call.view()?;
+    let climbs_out = name.path.is_some_and(|typed| typed.split(['/', '\\']).any(|part| part == ".."));
+    // A path that starts with a scope's or a project's folder was copied from a reply.
+    let is_whole_path = !climbs_out && (view.scope_of(path).is_some() || view.project_of(path).is_some());
+    if is_whole_path || call.session.reads.has_read(place) || call.is_repeat() {
+        return Ok(());
+    }
+    Err(Error::refused(
+        format!("Nothing changed: the project {} has no such note, and {path} is outside it.", project.slug),
+        Hint::OmitProject,
+    ))
+}
+
 /// The note at `path`, which must exist.
 pub fn read_existing(view: &View, path: &NotePath) -> Result<Note> {
     let note = if path.is_folder() { None } else { view.read(path)? };

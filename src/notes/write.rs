@@ -1,4 +1,4 @@
-//! Appends to a note, or creates, replaces, moves, deletes or restores it.
+//! Appends to a note, or creates, replaces, deletes or restores it.
 
 use std::collections::HashSet;
 
@@ -11,9 +11,9 @@ use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::outline::Outline;
 use crate::markdown::{headings, sections};
 use crate::text::lines;
-use crate::vault::write::{Change, MovePlan};
+use crate::vault::write::Change;
 use crate::vault::{self, NotePath, Project, Purpose, Section};
-use crate::workspace::change::{Changed, Commit, Edit, Landed, Rewrite, Writer, change, change_many};
+use crate::workspace::change::{Changed, Commit, Edit, Landed, Rewrite, Writer, change};
 use crate::workspace::summary::{Summary, Template};
 use crate::workspace::{Call, View};
 
@@ -30,8 +30,7 @@ pub enum Operation<'a> {
     Create { content: &'a str, doc_type: Option<&'a str> },
     /// Replaces its body, or a heading's.
     Replace { content: &'a str, heading: Option<&'a str> },
-    /// Renames it, and respells the links to it.
-    Move { to: &'a str },
+
     /// Deletes it, or only one heading with all under that.
     Delete { heading: Option<&'a str> },
     /// Brings back a whole version, or without one undoes the client's last change.
@@ -132,25 +131,22 @@ impl Job<'_> {
                 change(call, project, commit, |writer| self.create(writer, &place_now()?, content, doc_type))
             }
             Operation::Replace { content, heading } => {
-                self.check_is_meant()?;
+                target::check_is_meant(call, self.name, project, &self.path)?;
                 change(call, project, commit, |writer| match heading {
                     Some(heading) => self.replace_under(writer, heading, content),
                     None => self.replace_body(writer, content),
                 })
             }
             Operation::Delete { heading: Some(heading) } => {
-                self.check_is_meant()?;
+                target::check_is_meant(call, self.name, project, &self.path)?;
                 change(call, project, commit, |writer| self.delete_part(writer, heading))
             }
             Operation::Delete { heading: None } => {
-                self.check_is_meant()?;
+                target::check_is_meant(call, self.name, project, &self.path)?;
                 let linked_from = self.view.linking_notes(self.path.as_str())?;
                 change(call, project, commit, |writer| self.delete(writer, &linked_from))
             }
-            Operation::Move { to } => {
-                self.check_is_meant()?;
-                change_many(call, project, commit, |writer| self.move_to(writer, to))
-            }
+
             Operation::Restore { revision } => {
                 let path = target::or_deleted(self.view, self.path.clone(), self.name.address(project))?;
                 // An error waits until the key has been checked, since a repeat may find nothing left to restore.
@@ -175,29 +171,6 @@ impl Job<'_> {
             )),
             _ => Ok(()),
         }
-    }
-
-    /// A model that names a project and `README.md` means the project's, and must not overwrite the vault's own.
-    fn check_is_meant(&self) -> Result<()> {
-        let (Some(project), path) = (self.project, self.path.as_str()) else { return Ok(()) };
-        if vault::is_under(path, &project.folder) || !self.path.exists() {
-            return Ok(());
-        }
-        let climbs_out =
-            self.name.path.is_some_and(|typed| typed.split(['/', '\\']).any(|part| part == ".."));
-        // A path that starts with a scope's or a project's folder was copied from a reply.
-        let is_whole_path =
-            !climbs_out && (self.view.scope_of(path).is_some() || self.view.project_of(path).is_some());
-        if is_whole_path || self.call.session.reads.has_read(&self.path) || self.call.is_repeat() {
-            return Ok(());
-        }
-        Err(Error::refused(
-            format!(
-                "Nothing changed: the project {} has no such note, and {path} is outside it.",
-                project.slug
-            ),
-            Hint::OmitProject,
-        ))
     }
 
     fn created(&self, path: &NotePath, content: &str, doc_type: Option<&str>) -> Rewrite {
@@ -347,20 +320,6 @@ impl Job<'_> {
             })
         })?;
         self.call.session.reads.moved(path, None);
-        Ok(landed)
-    }
-
-    fn move_to(&self, writer: &Writer, to: &str) -> Result<Landed> {
-        let from = &self.path;
-        if !from.exists() {
-            return Err(missing_under_lock());
-        }
-        let to = self.view.destination(from, self.project, to)?;
-        let landed = writer.apply(|| {
-            let MovePlan { changes, relinked } = writer.plan_move(from, &to)?;
-            Ok(Edit { changes, summary: Summary::Moved { from: from.clone(), to: to.clone(), relinked } })
-        })?;
-        self.call.session.reads.moved(from, Some(&to));
         Ok(landed)
     }
 }

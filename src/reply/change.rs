@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::page::rows_within;
 use super::plurals::counted;
-use super::{captured, import, revert};
+use super::{captured, import, moved, revert};
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
 use crate::markdown::handoffs;
@@ -39,6 +39,9 @@ fn unfollowed(changed: &Changed) -> String {
         Some(Summary::Reverted(_)) => {
             format!("\nNot reverted after all, since another program was changing them: {notes}")
         }
+        Some(Summary::Moved(moved)) if moved.files.is_some() => {
+            format!("\nNot moved or not relinked after all, since another program was changing them: {notes}")
+        }
         Some(Summary::Imported(_)) => {
             format!("\nNot imported after all, since another program was changing them: {notes}")
         }
@@ -69,7 +72,7 @@ pub fn describe(done: &Done) -> String {
         }
         Summary::DeletedPart { path, heading, subheadings } => deleted_part(path, heading, subheadings),
         Summary::Deleted { path, linked_from } => deleted(path, linked_from),
-        Summary::Moved { from, to, relinked } => moved(from, to, relinked),
+        Summary::Moved(done) => moved::done(done),
         Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
         Summary::Reverted(done) => revert::done(done),
         Summary::Retracted { path, title, .. } => {
@@ -148,15 +151,6 @@ fn deleted(path: &NotePath, linked_from: &[String]) -> String {
     if !linked_from.is_empty() {
         let notes = counted(linked_from.len(), "note");
         text += &format!("\nStill linked from {notes}: {}", lines::shorten(&linked_from.join(", "), 1500));
-    }
-    text
-}
-
-fn moved(from: &NotePath, to: &NotePath, relinked: &[String]) -> String {
-    let mut text = format!("Moved {from} → {to}.");
-    if !relinked.is_empty() {
-        let notes = counted(relinked.len(), "note");
-        text += &format!(" Updated links in {notes}: {}", lines::shorten(&relinked.join(", "), 400));
     }
     text
 }

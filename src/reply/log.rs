@@ -110,8 +110,7 @@ fn by_file(work: &Work) -> Vec<FileSummary<'_>> {
     let (mut summaries, mut index_of) = (Vec::<FileSummary>::new(), HashMap::new());
     for change in &work.changes {
         // The notes that only had their links follow are left to the full listing.
-        let shown = if change.action == "move" { 1 } else { change.files.len() };
-        for file in change.files.iter().take(shown) {
+        for file in change.files.iter().filter(|file| change.action != "move" || file.from.is_some()) {
             let index = *index_of.entry(file.path.as_str()).or_insert_with(|| {
                 summaries.push(FileSummary { path: &file.path, lines: None, deeds: Vec::new() });
                 summaries.len() - 1

@@ -17,6 +17,7 @@ mod import;
 mod links;
 mod listing;
 pub mod log;
+mod moved;
 mod outcome;
 pub mod page;
 mod plurals;

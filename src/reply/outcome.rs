@@ -6,7 +6,8 @@ use super::page::{self, Window};
 use super::rendered::Reply;
 use super::workers::{self, Models};
 use super::{
-    briefing, captured, change, delegated, health, import, listing, reading, revert, search, several, tasks,
+    briefing, captured, change, delegated, health, import, listing, moved, reading, revert, search, several,
+    tasks,
 };
 use crate::error::Result;
 use crate::import::Imported;
@@ -20,6 +21,7 @@ use crate::notes::list::Listing;
 use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
 use crate::notes::tasks::FoundTasks;
+use crate::vault::write::Moved;
 use crate::worker::WorkerStatus;
 use crate::workspace::change::Changed;
 use crate::workspace::summary::Revert;
@@ -46,6 +48,8 @@ pub enum Outcome<'a> {
     Briefing(Briefing),
     /// A change to notes.
     Changed(Changed),
+    /// What a move would do.
+    MovePreview(Moved),
     /// What a revert would do.
     RevertPreview(Revert),
     /// Files were offered to a project.
@@ -82,6 +86,7 @@ impl Outcome<'_> {
             | Self::Captured(Captured::Saved(changed)) => Reply::of(change::text(&changed)),
             Self::Imported(Imported::NothingNew(nothing)) => Reply::of(import::done(&nothing)),
             Self::Imported(Imported::Preview(preview)) => Reply::of(import::preview(&preview)),
+            Self::MovePreview(preview) => Reply::of(moved::preview(&preview)),
             Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
             Self::Captured(Captured::NotSaved(offered)) => Reply::of(format!(
                 "{}\n{}",

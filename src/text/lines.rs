@@ -118,6 +118,19 @@ pub fn splice(text: &str, range: Range<usize>, replacement: &str) -> String {
     [&text[..range.start], replacement, &text[range.end..]].concat()
 }
 
+/// `text` with each range replaced. Of two that overlap, the later one is left out.
+pub fn splice_all(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| range.start);
+    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
+    for (range, new) in edits {
+        if range.start >= copied {
+            edited.extend([&text[copied..range.start], &new]);
+            copied = range.end;
+        }
+    }
+    edited + &text[copied..]
+}
+
 /// `text` with each run of whitespace as one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

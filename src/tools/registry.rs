@@ -49,7 +49,7 @@ static LISTED: [Tool; 10] = [
         "vault_write",
         "Write a note",
         Nature::Overwrites,
-        "Append to, create, replace, move, delete or restore a note, or revert a session. For a small edit use vault_patch.",
+        "Append to, create, replace, move, delete or restore a note, move a folder, or revert a session. For a small edit use vault_patch.",
     ),
     Tool::new::<vault_patch::Arguments>(
         "vault_patch",

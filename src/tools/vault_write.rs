@@ -6,9 +6,9 @@ use serde::Deserialize;
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
 use crate::memory::handoff::hand_off;
-use crate::notes::revert;
 use crate::notes::target::NoteName;
 use crate::notes::write::{Operation, write};
+use crate::notes::{moving, revert};
 use crate::reply::Outcome;
 use crate::vault::Section;
 use crate::workspace::Call;
@@ -27,7 +27,7 @@ pub struct Arguments {
     /// In the project, or from the vault's root; daily:today (or yesterday, a date) is the daily note, in any tool.
     /// Wins over `section`.
     path: Option<String>,
-    /// Unset: append, creating the note if need be. move also rewrites links. restore undoes
+    /// Unset: append, creating the note if need be. move takes attachments too, and rewrites links. restore undoes
     /// your last edit or delete of the note, keeping others' later edits. revert does so for a whole session or commit.
     operation: Option<Verb>,
     /// Append, prepend, replace or delete only under this heading.
@@ -40,7 +40,7 @@ pub struct Arguments {
     to: Option<String>,
     /// From vault_query view=history: a whole version to restore instead, or the session or commit to revert.
     revision: Option<String>,
-    /// Only show what revert would do.
+    /// Only show what move or revert would do.
     dry_run: bool,
     /// Default true.
     commit: Option<bool>,
@@ -83,6 +83,13 @@ impl Run for Arguments {
         if self.is_handoff() && self.operation()?.is_some() {
             let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
             return hand_off(call, name.project, content, commit).map(Outcome::Changed);
+        }
+        if self.verb() == Verb::Move {
+            return match &self.to {
+                Some(to) if self.dry_run => moving::preview(call, name, to).map(Outcome::MovePreview),
+                Some(to) => moving::move_to(call, name, to, commit).map(Outcome::Changed),
+                None => Err(Error::refused("`to` is missing.", "Pass the note's new path.")),
+            };
         }
         match (self.operation()?, &self.revision) {
             (Some(operation), _) => {
@@ -148,8 +155,8 @@ impl Arguments {
             ("to", "move")
         } else if self.revision.is_some() && !matches!(verb, Verb::Restore | Verb::Revert) {
             ("revision", "restore or revert")
-        } else if self.dry_run && verb != Verb::Revert {
-            ("dry_run", "revert")
+        } else if self.dry_run && !matches!(verb, Verb::Move | Verb::Revert) {
+            ("dry_run", "move or revert")
         } else if verb == Verb::Revert && (self.path.is_some() || self.section.is_some()) {
             (if self.path.is_some() { "path" } else { "section" }, "restore; revert covers every note")
         } else {
@@ -161,7 +168,7 @@ impl Arguments {
         ))
     }
 
-    /// What is to be done to the one note. `None` for a revert, which names none.
+    /// What is to be done to the one note. `None` for a move or a revert, which can change many.
     fn operation(&self) -> Result<Option<Operation<'_>>> {
         let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
         let (heading, doc_type) = (self.heading.as_deref(), self.doc_type.as_deref());
@@ -189,13 +196,9 @@ impl Arguments {
             Verb::Append => Ok(Operation::Append { content, heading }),
             Verb::Create => Ok(Operation::Create { content, doc_type }),
             Verb::Replace => Ok(Operation::Replace { content, heading }),
-            Verb::Move => match &self.to {
-                Some(to) => Ok(Operation::Move { to }),
-                None => Err(Error::refused("`to` is missing.", "Pass the note's new path.")),
-            },
             Verb::Delete => Ok(Operation::Delete { heading }),
             Verb::Restore => Ok(Operation::Restore { revision: self.revision.as_deref() }),
-            Verb::Revert => return Ok(None),
+            Verb::Move | Verb::Revert => return Ok(None),
         };
         operation.map(Some)
     }

@@ -1,6 +1,6 @@
 //! From a call's `project`, `section` and `path` to one place.
 
-use super::path::{file_name, is_under, join};
+use super::path::{file_name, has_extension, has_known_extension, is_note_name, is_under, join};
 use super::{NotePath, Project, Section, Vault};
 use crate::config::Scope;
 use crate::error::{Error, Hint, Result};
@@ -26,6 +26,8 @@ pub enum Purpose {
     NewNote,
     /// A folder to list.
     Folder,
+    /// Where a folder or an attachment is to go. It is placed as a new note is, and gets no `.md`.
+    NewPlace,
 }
 
 impl Vault {
@@ -45,25 +47,29 @@ impl Vault {
         }
     }
 
-    /// The new place of `from`. `to` reads like any path; given a folder, the note keeps its name.
+    /// The new place of `from`. `to` reads like any path; given a folder, `from` goes into it under its own name.
     pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
-        let to = to.trim();
+        let to = if to.trim() == "/" { "./" } else { to.trim() };
         let is_folder = to.ends_with('/')
-            || (!super::is_note_name(to)
+            || (!is_note_name(to)
                 && self.locate_path(project, to, Purpose::Folder).is_ok_and(|place| place.is_folder()));
         let to = if is_folder {
             format!("{}/{}", to.trim_end_matches('/'), file_name(from.as_str()))
         } else {
             to.to_owned()
         };
-        let place = self.locate_path(project, &to, Purpose::NewNote)?;
-        // Names match across case, so a change of case alone finds the note itself.
-        let name = if super::is_note_name(&to) {
-            file_name(&to).to_owned()
+        if from.is_folder() {
+            return self.locate_path(project, &to, Purpose::NewPlace);
+        }
+        let (place, name) = if is_note_name(from.as_str()) {
+            let name = if is_note_name(&to) { to.clone() } else { format!("{to}.md") };
+            (self.locate_path(project, &to, Purpose::NewNote)?, name)
         } else {
-            format!("{}.md", file_name(&to))
+            let name = with_extension_of(from, &to)?;
+            (self.locate_path(project, &name, Purpose::NewPlace)?, name)
         };
-        Ok(if place == *from { from.respelt(&name).unwrap_or(place) } else { place })
+        // Names match across case, so a change of case alone finds the file itself.
+        Ok(if place == *from { from.respelt(file_name(&name)).unwrap_or(place) } else { place })
     }
 
     /// `path` with a project's label or slug at its start replaced by that project's
@@ -93,8 +99,13 @@ impl Vault {
     /// only the other one exists.
     fn locate_path(&self, project: Option<&Project>, path: &str, purpose: Purpose) -> Result<NotePath> {
         let path = &self.spelt_from_root(project, path);
-        let place =
-            |path: &str| if purpose == Purpose::Folder { self.place(path) } else { self.note_place(path) };
+        let place = |path: &str| {
+            if matches!(purpose, Purpose::Folder | Purpose::NewPlace) {
+                self.place(path)
+            } else {
+                self.note_place(path)
+            }
+        };
         let is_absolute =
             path.starts_with(['/', '\\']) || path.starts_with("~/") || path.get(1..2) == Some(":");
         let project = match project {
@@ -107,7 +118,7 @@ impl Vault {
             return Ok(if_only_it_exists(from_project, &likelier).unwrap_or(likelier));
         }
         let likelier = from_project()?;
-        if purpose == Purpose::NewNote {
+        if matches!(purpose, Purpose::NewNote | Purpose::NewPlace) {
             return Ok(likelier);
         }
         Ok(if_only_it_exists(from_root, &likelier).unwrap_or(likelier))
@@ -124,4 +135,18 @@ impl Vault {
 /// The `other` place, if something is there and nothing is at the `likelier` one.
 fn if_only_it_exists(other: impl FnOnce() -> Result<NotePath>, likelier: &NotePath) -> Option<NotePath> {
     if likelier.exists() { None } else { other().ok().filter(NotePath::exists) }
+}
+
+/// `to` as the new name of the attachment at `from`. Its extension tells programs what it holds, so that stays.
+fn with_extension_of(from: &NotePath, to: &str) -> Result<String> {
+    let extension = file_name(from.as_str()).rsplit_once('.').map(|(_, extension)| extension);
+    match extension {
+        Some(extension) if has_extension(to, extension) => Ok(to.to_owned()),
+        _ if is_note_name(to) || has_known_extension(to) => Err(Error::refused(
+            format!("Not moved: {from} would become another kind of file."),
+            "Keep its extension.",
+        )),
+        Some(extension) => Ok(format!("{to}.{extension}")),
+        None => Ok(to.to_owned()),
+    }
 }

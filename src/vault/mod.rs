@@ -4,6 +4,7 @@ pub mod catalog;
 mod ignored;
 pub mod links;
 mod locate;
+pub mod mentions;
 mod misspelling;
 mod names;
 mod note;
@@ -26,7 +27,7 @@ pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::obsidian::{DailyNote, TemplateSettings};
 pub use self::path::{
-    NotePath, file_name, folder_of, has_extension, is_note_name, is_under, stem, usable_name,
+    NotePath, file_name, folder_of, has_extension, is_note_name, is_under, may_hold_links, stem, usable_name,
 };
 pub use self::private::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{IMPORTED_FOLDER, Project, Section, holds_lessons, loose_name};

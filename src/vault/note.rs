@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::NotePath;
 use crate::error::{Cannot, Error, Result};
-use crate::platform::files;
+use crate::platform::{exchange, files};
 
 /// The most that a note, or one call's content, may hold.
 pub const MAX_NOTE_BYTES: usize = 10 * 1024 * 1024;
@@ -24,6 +24,12 @@ impl Note {
     /// The note at `path`, or `None` if there is none.
     pub fn read(path: &NotePath) -> Result<Option<Self>> {
         Ok(Self::read_with_metadata(path)?.map(|(note, _)| note))
+    }
+
+    /// The same, once a save that is under way has ended.
+    pub fn read_when_saved(path: &NotePath) -> Result<Option<Self>> {
+        exchange::wait_for_save(path.absolute());
+        Self::read(path)
     }
 
     /// The bytes of the attachment at `path`, which must exist, unless they are more than `limit`.

@@ -90,14 +90,29 @@ impl NotePath {
         Some(self.absolute.metadata().ok().filter(|_| !self.is_private)?.len())
     }
 
-    /// Refuses to change anything but a Markdown note that is not private.
-    pub fn check_is_note(&self) -> Result<()> {
+    /// Refuses a place that is private.
+    pub fn check_is_open(&self) -> Result<()> {
         if self.is_private {
             return Err(Error::refused(
                 "Nothing changed: the user has closed that path to assistants.",
                 "Choose another path.",
             ));
         }
+        Ok(())
+    }
+
+    /// Refuses to give new bytes to anything but a note, a canvas or a base that is not private.
+    pub(super) fn check_may_hold_links(&self) -> Result<()> {
+        if may_hold_links(&self.relative) && !self.is_folder() {
+            self.check_is_open()
+        } else {
+            self.check_is_note()
+        }
+    }
+
+    /// Refuses to change anything but a Markdown note that is not private.
+    pub fn check_is_note(&self) -> Result<()> {
+        self.check_is_open()?;
         if is_note_name(&self.relative) && !self.is_folder() {
             return Ok(());
         }
@@ -225,10 +240,7 @@ impl Vault {
             return Ok(exact);
         }
         let note = self.place(&format!("{path}.md"))?;
-        let is_attachment = path
-            .rsplit_once('.')
-            .is_some_and(|(_, end)| ATTACHMENTS.split(' ').any(|known| known.eq_ignore_ascii_case(end)));
-        Ok(if is_attachment && !note.exists() { exact } else { note })
+        Ok(if has_known_extension(path) && !note.exists() { exact } else { note })
     }
 
     /// `path` from the root with `/`, or `None` for an absolute path elsewhere.
@@ -375,6 +387,16 @@ pub fn stem(path: &str) -> &str {
 pub fn is_note_name(path: &str) -> bool {
     path.rsplit_once('.')
         .is_some_and(|(_, end)| end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown"))
+}
+
+/// Whether a file of this name is a note, a canvas or a base, whose links follow a move.
+pub fn may_hold_links(path: &str) -> bool {
+    is_note_name(path) || has_extension(path, "canvas") || has_extension(path, "base")
+}
+
+/// Whether the name ends as attachments do.
+pub(super) fn has_known_extension(path: &str) -> bool {
+    ATTACHMENTS.split(' ').any(|known| has_extension(path, known))
 }
 
 /// Whether search covers a file of this name.

@@ -1,101 +1,132 @@
 //! Works out how links must be respelt so that a move changes where none of them leads.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::catalog::Snapshot;
 use super::links::Names;
-use super::path::{file_name, folder_of, is_note_name, join, normalize, stem};
-use crate::markdown::document::Syntax;
-use crate::markdown::links::{self, Link, Style};
+use super::path::{
+    file_name, folder_of, has_extension, is_note_name, is_under, join, may_hold_links, normalize, stem,
+};
+use crate::attachments::canvas_references::respell_canvas;
+use crate::markdown::links::Style;
+use crate::markdown::references::{Reference, Respell, respell_base, respell_note};
 use crate::text::fold_name;
 
 /// A link's target as it is written, and the target that takes its place.
 pub type Swap = (String, String);
 
-/// The vault's names before and after one note moves.
+/// What moves at one time, each from the first path to the second.
+#[derive(Default)]
+pub struct Moves<'a> {
+    /// Every file.
+    pub files: BTreeMap<&'a str, &'a str>,
+    /// The folders that were asked to move, whose files are among those.
+    pub folders: Vec<(&'a str, &'a str)>,
+}
+
+/// The vault's names before and after some files move.
 pub struct Relinker<'a> {
     snapshot: &'a Snapshot,
     private: HashSet<&'a str>,
-    from: &'a str,
-    to: &'a str,
+    moves: Moves<'a>,
     before: Names<'a>,
     after: Names<'a>,
 }
 
 impl<'a> Relinker<'a> {
-    /// For the move of `from` to `to`.
-    pub fn new(snapshot: &'a Snapshot, from: &'a str, to: &'a str) -> Self {
-        Self::among(snapshot, &snapshot.paths().collect::<Vec<_>>(), from, to)
-    }
-
-    /// As [`Self::new`], once other changes have left the vault with these `paths` beside its private ones.
-    pub fn among(snapshot: &'a Snapshot, paths: &[&'a str], from: &'a str, to: &'a str) -> Self {
-        let others =
-            || paths.iter().copied().chain(snapshot.private_paths()).filter(move |path| *path != from);
+    /// For `moves` in a vault that has these `paths` beside the private ones of `snapshot`.
+    pub fn new(snapshot: &'a Snapshot, paths: &[&'a str], moves: Moves<'a>) -> Self {
+        let others = || {
+            let all = paths.iter().copied().chain(snapshot.private_paths());
+            all.filter(|path| !moves.files.contains_key(path))
+        };
         Self {
             snapshot,
             private: snapshot.private_paths().collect(),
-            from,
-            to,
-            before: Names::of(others().chain([from])),
-            after: Names::of(others().chain([to])),
+            before: Names::of(others().chain(moves.files.keys().copied())),
+            after: Names::of(others().chain(moves.files.values().copied())),
+            moves,
         }
     }
 
-    /// The notes that may need a change, by their paths before the move.
+    /// The notes, canvases and bases that may need a change, by their paths before the move.
     pub fn affected(&self) -> Vec<&'a str> {
-        let names = [fold_name(stem(self.from)), fold_name(stem(self.to))];
-        let linking = self
-            .snapshot
-            .notes()
+        let Moves { files, folders } = &self.moves;
+        let pairs = files.iter().map(|(from, to)| (*from, *to)).chain(folders.iter().copied());
+        let names: HashSet<_> =
+            pairs.flat_map(|(from, to)| [from, to]).map(|path| fold_name(stem(path))).collect();
+        let is_named = |target: &str| names.contains(&fold_name(stem(target.trim_end_matches('/'))));
+        let linking = self.snapshot.notes().filter(|note| {
             // The catalog lacks some links of a very dense note, and of one that is empty for the moment of a save.
-            .filter(|note| {
-                note.text().is_empty()
-                    || note.is_partly_parsed()
-                    || note.link_targets().any(|target| names.contains(&fold_name(stem(target))))
-            });
+            note.text().is_empty()
+                || note.is_partly_parsed()
+                || note.link_targets().any(is_named)
+                || ["```base", "~~~base"].iter().any(|fence| note.text().contains(fence))
+        });
         // Hidden and private notes are not parsed ahead, but their links must go on working.
         let others = linking
             .map(|note| note.path())
             .chain(self.snapshot.hidden_notes())
-            .chain(self.snapshot.private_paths().filter(|path| is_note_name(path)));
-        std::iter::once(self.from).chain(others.filter(|path| *path != self.from)).collect()
+            .chain(self.snapshot.paths().filter(|path| !is_note_name(path)))
+            .chain(self.snapshot.private_paths())
+            .filter(|path| !files.contains_key(path));
+        files.keys().copied().chain(others).filter(|path| may_hold_links(path)).collect()
     }
 
-    /// The changes that the note at `source` needs.
+    /// The changes that the file at `source` needs.
     pub fn swaps(&self, source: &str, text: &str) -> Vec<Swap> {
-        let mut swaps: Vec<_> =
-            links_in(text).iter().filter_map(|link| Some((key(link), self.respell(source, link)?))).collect();
+        let mut swaps = Vec::new();
+        respell_file(source, text, &mut |reference| {
+            let new = match reference {
+                Reference::Link(target, style) => self.respell(source, target, style),
+                Reference::Path(path) => self.new_path(path),
+            };
+            swaps.extend(new.map(|new| (key(reference), new)));
+            None
+        });
         swaps.sort();
         swaps.dedup();
         swaps
     }
 
-    /// The new target of the moved note's relative link to a folder, or to a note that is yet to be written.
-    fn rebase(&self, source: &str, link: &Link) -> Option<String> {
-        if source != self.from || folder_of(self.from) == folder_of(self.to) || link.target.is_empty() {
-            return None;
+    /// Where the file or folder at `path` will be, if it moves.
+    fn new_path(&self, path: &str) -> Option<String> {
+        if let Some(to) = self.moves.files.get(path) {
+            return Some((*to).to_owned());
         }
-        let aim = normalize(&join(folder_of(source), &link.target))?;
-        let is_relative = link.target.starts_with("./")
-            || link.target.starts_with("../")
-            || (link.style != Style::Wiki && self.snapshot.has_folder(&aim));
-        if !is_relative || aim.is_empty() {
-            return None;
-        }
-        let slash = if link.target.ends_with('/') { "/" } else { "" };
-        Some(with_leading_dot(&(relative_path(folder_of(self.to), &aim) + slash)))
+        let (from, to) = self.moves.folders.iter().find(|(from, _)| path == *from || is_under(path, from))?;
+        // A file that is in the folder and not among those that move stays behind.
+        (self.before.resolve("", &format!("/{path}")) != Some(path))
+            .then(|| format!("{to}{}", &path[from.len()..]))
     }
 
-    /// The target that `link`, in the note at `source`, needs after the move; `None` if it can stay.
-    fn respell(&self, source: &str, link: &Link) -> Option<String> {
-        let written = link.target.as_str();
+    fn moved<'p>(&'p self, path: &'p str) -> &'p str {
+        self.moves.files.get(path).unwrap_or(&path)
+    }
+
+    /// The new target of a relative link to a folder, or to a note that is yet to be written.
+    fn rebase(&self, source: &str, written: &str, style: Style) -> Option<String> {
+        let aim = normalize(&join(folder_of(source), written))?;
+        let is_relative = written.starts_with("./")
+            || written.starts_with("../")
+            || (style != Style::Wiki && self.snapshot.has_folder(&aim));
+        if !is_relative || written.is_empty() || aim.is_empty() {
+            return None;
+        }
+        let (folder, aim) = (folder_of(self.moved(source)), self.new_path(&aim).unwrap_or(aim));
+        if normalize(&join(folder, written)).as_ref() == Some(&aim) {
+            return None;
+        }
+        let slash = if written.ends_with('/') { "/" } else { "" };
+        Some(with_leading_dot(&(relative_path(folder, &aim) + slash)))
+    }
+
+    /// The target that a link to `written`, in the file at `source`, needs after the move; `None` if it can stay.
+    fn respell(&self, source: &str, written: &str, style: Style) -> Option<String> {
         let Some(old) = self.before.resolve(source, written).filter(|_| !written.is_empty()) else {
-            return self.rebase(source, link);
+            return self.rebase(source, written, style);
         };
-        let moved = |path| if path == self.from { self.to } else { path };
-        let (new_source, new) = (moved(source), moved(old));
+        let (new_source, new) = (self.moved(source), self.moved(old));
         let spells = |spelling: &str, path: &str| {
             [path, without_extension(path)].iter().any(|form| fold_name(form) == fold_name(spelling))
         };
@@ -106,7 +137,7 @@ impl<'a> Relinker<'a> {
         // worked there must go on working.
         let is_relative = written.starts_with("./")
             || written.starts_with("../")
-            || (link.style != Style::Wiki && is_path_from(source, old));
+            || (style != Style::Wiki && is_path_from(source, old));
         // A longer spelling would write a private folder's name into a note that assistants read.
         if self.private.contains(old) && !self.private.contains(source) && !is_relative {
             return None;
@@ -118,7 +149,7 @@ impl<'a> Relinker<'a> {
             return None;
         }
         let mut spellings = if is_relative {
-            relative_spellings(link, new_source, new)
+            relative_spellings(written, style, new_source, new)
         } else if written.starts_with('/') {
             vec![format!("/{new}")]
         } else if written.contains('/') && spells(written, old) {
@@ -148,11 +179,11 @@ impl<'a> Relinker<'a> {
     }
 }
 
-/// `path` from the folder of `source`, first in the way that `link` was written.
-fn relative_spellings(link: &Link, source: &str, path: &str) -> Vec<String> {
+/// `path` from the folder of `source`, first in the way that a link to `written` has it.
+fn relative_spellings(written: &str, style: Style, source: &str, path: &str) -> Vec<String> {
     let relative = relative_path(folder_of(source), path);
     let dotted = with_leading_dot(&relative);
-    let may_omit_dot = link.style != Style::Wiki && !link.target.starts_with("./");
+    let may_omit_dot = style != Style::Wiki && !written.starts_with("./");
     if may_omit_dot { vec![relative, dotted] } else { vec![dotted] }
 }
 
@@ -160,32 +191,29 @@ fn with_leading_dot(relative: &str) -> String {
     if relative.starts_with("../") { relative.to_owned() } else { format!("./{relative}") }
 }
 
-/// `text` with each link that `swaps` names respelt in its own style.
-pub fn apply(text: &str, swaps: &[Swap]) -> String {
+/// The `text` of the file at `path`, with each reference that `swaps` names respelt in its own style.
+pub fn apply(path: &str, text: &str, swaps: &[Swap]) -> String {
     let targets: HashMap<_, _> = swaps.iter().map(|(old, new)| (old.as_str(), new)).collect();
-    respell_each(text, |link| targets.get(key(link).as_str()).map(ToString::to_string))
+    respell_file(path, text, &mut |reference| targets.get(key(reference).as_str()).map(ToString::to_string))
 }
 
-/// `text` with each link for which there is a `new_target` respelt in its own style.
-pub fn respell_each(text: &str, new_target: impl Fn(&Link) -> Option<String>) -> String {
-    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
-    for link in links_in(text) {
-        if let Some(target) = new_target(&link) {
-            edited.extend([&text[copied..link.span.start], &link.spell(&target)]);
-            copied = link.span.end;
-        }
+fn respell_file(path: &str, text: &str, respell: &mut Respell) -> String {
+    if has_extension(path, "canvas") {
+        respell_canvas(text, respell)
+    } else if has_extension(path, "base") {
+        respell_base(text, respell)
+    } else {
+        respell_note(text, respell)
     }
-    edited + &text[copied..]
 }
 
-/// The same target can need two spellings, one for each kind of link.
-fn key(link: &Link) -> String {
-    format!("{}{}", if link.style == Style::Wiki { "[[" } else { "](" }, link.target)
-}
-
-fn links_in(text: &str) -> Vec<Link> {
-    let Syntax { frontmatter, outline } = Syntax::of(text);
-    links::of(text, &frontmatter, &outline)
+/// The same name can need a spelling for each kind of reference.
+fn key(reference: Reference) -> String {
+    match reference {
+        Reference::Link(target, Style::Wiki) => format!("[[{target}"),
+        Reference::Link(target, _) => format!("]({target}"),
+        Reference::Path(path) => format!("/{path}"),
+    }
 }
 
 /// `path` without the extension of a note.

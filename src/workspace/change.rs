@@ -12,7 +12,7 @@ use crate::commit::{CommitStatus, Held};
 use crate::error::{Error, Result};
 use crate::git::{Attribution, CommitId};
 use crate::trackers::Access;
-use crate::vault::write::{self, Applied, Change, ChangeSet, MovePlan, Terms, WriteLock};
+use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
 
 /// When a change is committed.
@@ -70,6 +70,11 @@ pub struct Writer<'a> {
 }
 
 impl Landed {
+    /// What happened to the files that are not private.
+    pub fn changes(&self) -> &[Change] {
+        &self.0.changes
+    }
+
     /// The text that the edit gave its first note.
     pub fn text(&self) -> Cow<'_, str> {
         self.0.changes.first().and_then(Change::new_note).map_or(Cow::Borrowed(""), Note::text)
@@ -178,14 +183,7 @@ impl Writer<'_> {
     /// The note that is about to be changed, or `None` if there is none yet.
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
         path.check_is_note()?;
-        self.lock.read_when_saved(path)
-    }
-
-    /// What it takes to move a note with its links working, as the vault is under this lock.
-    pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<MovePlan> {
-        self.call.screening.check_path(to.as_str())?;
-        let snapshot = self.call.view()?.open.snapshot(self.call.deadline)?;
-        self.lock.plan_move(from, to, &snapshot)
+        Note::read_when_saved(path)
     }
 
     /// Carries out the edit that `work_out` makes. It is asked again if an editor saves meanwhile.
@@ -250,6 +248,7 @@ impl Writer<'_> {
             title: summary.title(),
             vault: repo.prefix().to_owned(),
             notes,
+            folders: changes.iter().filter_map(Change::moved_folder).collect(),
             undoes: summary.undoes(),
             in_earlier_commit: false,
         }))

@@ -5,6 +5,7 @@ use crate::git::{ChangeNames, NoteChange, Subject};
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::vault::past::Target;
+use crate::vault::write::Moved;
 use crate::worker::Bill;
 
 /// Gives a change its words. The journal stores them with the change's idempotency key, so that any
@@ -45,8 +46,8 @@ pub enum Summary {
     DeletedPart { path: NotePath, heading: String, subheadings: Vec<String> },
     /// A note was deleted, though these notes link to it.
     Deleted { path: NotePath, linked_from: Vec<String> },
-    /// A note was moved, and the links in these others were respelt.
-    Moved { from: NotePath, to: NotePath, relinked: Vec<String> },
+    /// A file or a folder was moved.
+    Moved(Moved),
     /// A note got earlier text back. It had another path then, if `former_path` is set.
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
     /// A session's or a commit's changes were taken back.
@@ -211,7 +212,12 @@ impl Summary {
             }
             Self::Replaced { path, .. } => Subject::Replace(path.as_str()),
             Self::Deleted { path, .. } => Subject::Delete(path.as_str()),
-            Self::Moved { from, to, .. } => Subject::Move { from: from.as_str(), to: to.as_str() },
+            Self::Moved(Moved { from, to, files: None, .. }) => {
+                Subject::Move { from: from.as_str(), to: to.as_str() }
+            }
+            Self::Moved(Moved { from, to, .. }) => {
+                Subject::Move { from: &format!("{from}/"), to: &format!("{to}/") }
+            }
             Self::Restored { path, to: RestoredTo::BeforeOwnEdit { .. }, .. } => Subject::Undo(path.as_str()),
             Self::Restored {
                 path,
@@ -235,7 +241,7 @@ impl Summary {
             Self::Prepended { .. } => "prepend",
             Self::Replaced { .. } => "replace",
             Self::Deleted { .. } => "delete",
-            Self::Moved { .. } => "move",
+            Self::Moved(_) => "move",
             Self::Restored { .. } => "restore",
             Self::Lessons(_) => "lesson",
             Self::HandedOff { .. } => "handoff",

@@ -26,6 +26,7 @@ use crate::vault::catalog::{Entry, Snapshot, Successions};
 use crate::vault::links::{Graph, Names};
 use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
+use crate::vault::write::{Change, MovePlanner, Moved};
 use crate::vault::{
     Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, Registered, Section, TemplateSettings,
     is_note_name, revert,
@@ -183,7 +184,7 @@ impl View<'_> {
         self.open.vault.project_or_new(name)
     }
 
-    /// The new place of `from`. `to` reads like any path; given a folder, the note keeps its name.
+    /// The new place of `from`. `to` reads like any path; given a folder, `from` goes into it.
     pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
         self.open.vault.destination(from, project, to)
     }
@@ -365,6 +366,18 @@ impl View<'_> {
     /// The changes that carry out `reversals` on the vault as it is now, whatever this view has seen before.
     pub fn plan_revert(&self, reversals: &[Reversal]) -> Result<RevertPlan> {
         revert::plan(&self.open.vault, &*self.open.snapshot(self.deadline)?, reversals, self.deadline)
+    }
+
+    /// What it takes to move a file or a folder with its links working, in the vault as it is now.
+    pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, Moved)> {
+        let (snapshot, deadline) = (&self.open.snapshot(self.deadline)?, self.deadline);
+        MovePlanner { vault: &self.open.vault, repo: self.open.repo(), snapshot, deadline }.plan(from, to)
+    }
+
+    /// The files in `folder` that git's rules keep out.
+    pub fn ignored_by_git(&self, folder: &str) -> Result<Vec<&str>> {
+        let is_ignored = |path: &&str| self.open.repo().is_some_and(|repo| repo.ignores(path, self.deadline));
+        Ok(self.paths_under(folder)?.filter(is_ignored).collect())
     }
 
     /// Whether the file at `path` is private, or a symbolic link to one that is.

@@ -25,6 +25,7 @@ mod learning;
 mod lessons;
 mod links;
 mod meaning;
+mod moving_many;
 mod overviews;
 mod privacy;
 mod protocol;

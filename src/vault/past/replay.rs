@@ -10,7 +10,7 @@ use super::visible::VisiblePast;
 use crate::error::Result;
 use crate::git::{Attribution, FileFate, LoggedCommit, NoteChange};
 use crate::text::footprint::{Footprint, Run};
-use crate::vault::{Note, is_note_name};
+use crate::vault::{Note, is_note_name, may_hold_links};
 
 /// A change that a later commit names may lie so many versions of its note further back.
 const VERSIONS_SEARCHED: usize = 12;
@@ -25,6 +25,8 @@ pub struct Replayed {
     pub time: Option<i64>,
     /// The old and the new path of each note that it moved.
     pub moves: Vec<(String, String)>,
+    /// The same for each folder.
+    pub folders: Vec<(String, String)>,
     /// What it did to the notes after those moves.
     pub edits: Vec<NoteEdit>,
     /// The notes whose text before it is not to be had.
@@ -59,13 +61,14 @@ impl VisiblePast<'_> {
         let mut replay = Replay { past: self, commit, notes: HashMap::new(), covered: HashSet::new() };
         let mut all = vec![self.unnamed_part(commit, wanted.is_whole(commit))?];
         for (index, change) in commit.attributions.iter().enumerate().rev() {
-            let mut replayed = Replayed { time: Some(change.time), ..Replayed::default() };
+            let mut replayed =
+                Replayed { time: Some(change.time), folders: change.folders.clone(), ..Replayed::default() };
             for note in change.notes.iter().rev() {
                 self.deadline.check()?;
                 let is_needed = is_wanted[..=index].contains(&true);
                 if let Some(from) = &note.from {
                     replayed.moves.push((from.clone(), note.path.clone()));
-                    if is_needed {
+                    if is_needed && may_hold_links(from) {
                         replay.move_back(&note.path, from)?;
                     }
                 } else if is_needed && !replay.covered.contains(&(index, note.path.clone())) {
@@ -194,12 +197,17 @@ impl Replay<'_> {
         None
     }
 
-    /// What the commit's parent has at `path`, and at the paths that the commit moved notes from.
+    /// What the commit's parent has at `path`, and at the paths that the commit moved that note from.
     fn in_parent(&self, path: &str) -> Result<Vec<Note>> {
         let Some(parent) = self.commit.parents.first() else { return Ok(Vec::new()) };
-        let notes = self.commit.attributions.iter().flat_map(|change| &change.notes);
+        let mut paths = vec![path];
+        for change in self.commit.attributions.iter().rev() {
+            let former: Vec<_> =
+                change.moves().filter(|(_, to)| paths.contains(to)).map(|(from, _)| from).collect();
+            paths.extend(former);
+        }
         let mut found = Vec::new();
-        for path in [path].into_iter().chain(notes.filter_map(|note| note.from.as_deref())) {
+        for path in paths {
             found.extend(self.past.note_at(parent, path)?);
         }
         Ok(found)

@@ -141,10 +141,11 @@ impl<'a> VisiblePast<'a> {
 
         // A move that private notes' links followed says nothing of them.
         let is_moved_here = |(from, to): (&str, &str)| {
-            commit
-                .files
-                .iter()
-                .any(|file| file.path == to && file.fate == FileFate::MovedFrom(from.to_owned()))
+            commit.files.iter().any(|file| {
+                // A folder's path ends in a slash.
+                let rest = file.path.strip_prefix(to).filter(|rest| rest.is_empty() || to.ends_with('/'));
+                rest.is_some_and(|rest| file.fate == FileFate::MovedFrom(format!("{from}{rest}")))
+            })
         };
         if may_tell && !commit.stated_move().is_some_and(is_moved_here) {
             NEUTRAL_SUBJECT.clone_into(&mut commit.subject);

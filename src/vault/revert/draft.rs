@@ -6,7 +6,7 @@ use std::collections::btree_map::Entry;
 use crate::error::Result;
 use crate::markdown::undo::Undo;
 use crate::vault::write::{Change, Rework};
-use crate::vault::{Note, NotePath};
+use crate::vault::{Note, NotePath, may_hold_links};
 
 /// The places that have been looked at, by path.
 #[derive(Default)]
@@ -43,6 +43,11 @@ impl Draft {
         let target = self.place(to)?;
         (target.note, target.origin) = moved;
         Ok(())
+    }
+
+    /// Whether `path` has been looked at, and would have a note.
+    pub fn has(&self, path: &str) -> bool {
+        self.0.get(path).is_some_and(|place| place.note.is_some())
     }
 
     /// The paths that have been looked at, each with whether it would have a note.
@@ -92,7 +97,9 @@ impl Draft {
         Ok(match self.0.entry(path.to_string()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                let note = Note::read(path)?;
+                // An attachment is only ever moved, so its path stands for its bytes.
+                let stand_in = || path.is_file().then(|| Note::with_text(None, path.as_str()));
+                let note = if may_hold_links(path.as_str()) { Note::read(path)? } else { stand_in() };
                 unknown.insert(Place {
                     path: path.clone(),
                     on_disk: note.clone(),

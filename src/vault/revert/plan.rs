@@ -8,9 +8,9 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::footprint::Footprint;
 use crate::vault::catalog::Snapshot;
-use crate::vault::relink::Relinker;
+use crate::vault::relink::{Moves, Relinker};
 use crate::vault::write::{Change, Rework};
-use crate::vault::{Note, NotePath, Vault, file_name};
+use crate::vault::{Note, NotePath, Vault, file_name, may_hold_links};
 
 /// What a revert comes to.
 pub struct RevertPlan {
@@ -39,6 +39,8 @@ struct Planner<'a> {
     moved_to: HashMap<String, String>,
     /// The moves that have been taken back. One that was named late is met again in the commit that holds it.
     moved_back: HashSet<(String, String)>,
+    /// The folders that move back, each from the first place to the second.
+    folders: Vec<(NotePath, NotePath)>,
     /// What others have written since this point of the past, by the note's path in the draft.
     others_lines: HashMap<String, Vec<Footprint>>,
     conflicts: BTreeMap<String, Obstacle>,
@@ -60,6 +62,7 @@ pub fn plan(
         moved_to: HashMap::new(),
         others_lines: HashMap::new(),
         moved_back: HashSet::new(),
+        folders: Vec::new(),
         conflicts: BTreeMap::new(),
         kept_parents: Vec::new(),
     };
@@ -75,8 +78,14 @@ pub fn plan(
         }
     }
     let mut changes = planner.draft.changes();
+    for change in &changes {
+        if !matches!(change, Change::Move { .. }) && !may_hold_links(change.path().as_str()) {
+            planner.conflicts.insert(change.path().to_string(), Obstacle::NameTaken);
+        }
+    }
     // The first change decides, and its note is named if it fails.
     changes.sort_by_key(|change| vault.is_private(change.path().as_str()));
+    changes.extend(planner.folders.into_iter().map(|(from, to)| Change::MoveFolder { from, to }));
     let conflicts =
         planner.conflicts.into_iter().map(|(path, obstacle)| Conflict { path, obstacle }).collect();
     Ok(RevertPlan { changes, conflicts, kept_parents: planner.kept_parents })
@@ -93,10 +102,9 @@ impl Planner<'_> {
     /// Where the note that was at `path` is in the draft, unless no tool may change it.
     fn place(&self, path: &str) -> Option<NotePath> {
         let path = self.moved_to.get(path).map_or(path, String::as_str);
-        let place = self.vault.place(path).ok().filter(|place| place.check_is_note().is_ok())?;
+        let place = self.vault.place(path).ok().filter(|place| !place.is_private() && !place.is_folder())?;
         // Names match across case, and the draft may have the note under the other spelling.
-        let is_drafted = self.draft.paths().any(|(own, has_note)| has_note && own == path);
-        Some(place.respelt(file_name(path)).filter(|_| is_drafted).unwrap_or(place))
+        Some(place.respelt(file_name(path)).filter(|_| self.draft.has(path)).unwrap_or(place))
     }
 
     fn refuse(&mut self, path: &str, obstacle: Obstacle) {
@@ -110,7 +118,7 @@ impl Planner<'_> {
         // The notes that are just as before the change, and so have the links that they had.
         let mut as_before = HashSet::new();
         for edit in &change.edits {
-            let Some(place) = self.place(&edit.path) else { continue };
+            let Some(place) = self.place(&edit.path).filter(|_| may_hold_links(&edit.path)) else { continue };
             let current = self.draft.note(&place)?;
             if change.only_relinks && !edit.is_untouched(current) {
                 continue;
@@ -127,22 +135,48 @@ impl Planner<'_> {
                 Err(obstacle) => self.refuse(place.as_str(), obstacle),
             }
         }
+        self.move_back(change, &as_before)
+    }
+
+    /// Takes back the moves of `change`, and has the links follow in all notes but those that are `as_before`.
+    fn move_back(&mut self, change: &OwnChange, as_before: &HashSet<String>) -> Result<()> {
+        let mut renames = Vec::new();
         for (from, to) in &change.moves {
-            self.move_back(from, to, &mut as_before)?;
+            self.deadline.check()?;
+            renames.extend(self.way_back(from, to)?);
         }
+        let open =
+            |path: &str| self.vault.place(path).ok().filter(|place| !place.is_private() && !path.is_empty());
+        let folders: Vec<_> =
+            change.folders.iter().filter_map(|(from, to)| open(to).zip(open(from))).collect();
+        if !renames.is_empty() {
+            let moves = Moves {
+                files: renames.iter().map(|(source, target)| (source.as_str(), target.as_str())).collect(),
+                folders: folders.iter().map(|(source, target)| (source.as_str(), target.as_str())).collect(),
+            };
+            self.relink(moves, &renames, as_before)?;
+        }
+        for (source, target) in renames {
+            self.draft.rename(&source, &target)?;
+            if let Some(lines) = self.others_lines.remove(source.as_str()) {
+                self.others_lines.insert(target.to_string(), lines);
+            }
+        }
+        self.folders.extend(folders);
         Ok(())
     }
 
-    fn move_back(&mut self, from: &str, to: &str, as_before: &mut HashSet<String>) -> Result<()> {
+    /// The places that take a file which was moved from `from` to `to` back, if that is to be done.
+    fn way_back(&mut self, from: &str, to: &str) -> Result<Option<(NotePath, NotePath)>> {
         if let Some(now_at) = self.moved_to.get(to).filter(|now_at| *now_at != to).cloned() {
             if now_at != from {
                 self.refuse(&now_at, Obstacle::MovedAgain);
             }
             self.follow(&[(from.to_owned(), to.to_owned())]);
-            return Ok(());
+            return Ok(None);
         }
         self.moved_to.remove(from);
-        let (Some(source), Some(mut target)) = (self.place(to), self.place(from)) else { return Ok(()) };
+        let (Some(source), Some(mut target)) = (self.place(to), self.place(from)) else { return Ok(None) };
         if target == source
             && let Some(respelt) = source.respelt(file_name(from)).filter(|respelt| *respelt != source)
         {
@@ -151,26 +185,25 @@ impl Planner<'_> {
         }
         match (self.draft.note(&source)?.is_some(), self.draft.note(&target)?.is_some()) {
             (true, false) => {
-                self.relink(&source, &target, as_before)?;
-                if as_before.remove(source.as_str()) {
-                    as_before.insert(target.to_string());
-                }
-                self.draft.rename(&source, &target)?;
-                if let Some(lines) = self.others_lines.remove(source.as_str()) {
-                    self.others_lines.insert(target.to_string(), lines);
-                }
                 self.moved_back.insert((from.to_owned(), to.to_owned()));
+                return Ok(Some((source, target)));
             }
             (true, true) if source != target => self.refuse(from, Obstacle::NameTaken),
             (false, false) => self.refuse(to, Obstacle::Gone),
             // Someone has moved it back already.
             (_, true) => {}
         }
-        Ok(())
+        Ok(None)
     }
 
-    /// Respells the links that moving `from` to `to` would break, in all notes but those in `skipped`.
-    fn relink(&mut self, from: &NotePath, to: &NotePath, skipped: &HashSet<String>) -> Result<()> {
+    /// Respells the links that `moves`, between the places of `renames`, would break, in all notes but those in `skipped`.
+    fn relink(
+        &mut self,
+        moves: Moves,
+        renames: &[(NotePath, NotePath)],
+        skipped: &HashSet<String>,
+    ) -> Result<()> {
+        let moving: HashMap<_, _> = renames.iter().map(|(source, _)| (source.as_str(), source)).collect();
         let drafted: HashMap<_, _> =
             self.draft.paths().map(|(path, has_note)| (path.to_owned(), has_note)).collect();
         let drafted_notes =
@@ -178,12 +211,16 @@ impl Planner<'_> {
         let mut paths: Vec<_> = self.snapshot.paths().filter(|path| !drafted.contains_key(*path)).collect();
         paths.extend(drafted_notes().filter(|path| !self.vault.is_private(path)));
 
-        let relinker = Relinker::among(self.snapshot, &paths, from.as_str(), to.as_str());
+        let relinker = Relinker::new(self.snapshot, &paths, moves);
         let sources: BTreeSet<_> = relinker.affected().into_iter().chain(drafted_notes()).collect();
-        for source in sources.into_iter().filter(|source| !skipped.contains(*source)) {
+        for source in
+            sources.into_iter().filter(|source| may_hold_links(source) && !skipped.contains(*source))
+        {
             self.deadline.check()?;
-            let place =
-                if source == from.as_str() { Some(from.clone()) } else { self.vault.real_place(source).ok() };
+            let place = moving
+                .get(source)
+                .map(|place| (*place).clone())
+                .or_else(|| self.vault.real_place(source).ok());
             let Some(place) = place.filter(|place| place.as_str() == source) else { continue };
             // What cannot be read has no links that we know of.
             let Ok(Some(note)) = self.draft.note(&place) else { continue };
@@ -193,7 +230,7 @@ impl Planner<'_> {
             }
             match Rework::Relink(swaps).apply(&place, note) {
                 Ok(relinked) => self.draft.put(&place, Some(relinked))?,
-                Err(_) => self.refuse(from.as_str(), Obstacle::LinkCannotFollow),
+                Err(_) => self.refuse(renames[0].0.as_str(), Obstacle::LinkCannotFollow),
             }
         }
         Ok(())

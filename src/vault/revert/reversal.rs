@@ -23,6 +23,7 @@ pub enum Reversal {
 /// A change to take back.
 pub struct OwnChange {
     pub(super) moves: Vec<(String, String)>,
+    pub(super) folders: Vec<(String, String)>,
     pub(super) edits: Vec<EditReversal>,
     pub(super) lost: Vec<String>,
     /// Whether its edits only had links follow its move, so that they can be worked out anew.
@@ -75,9 +76,10 @@ pub(super) struct Reverted {
 
 impl Reversal {
     /// For a change that is to be taken back.
-    pub fn own(Replayed { moves, edits, lost, .. }: Replayed, only_relinks: bool) -> Self {
+    pub fn own(Replayed { moves, folders, edits, lost, .. }: Replayed, only_relinks: bool) -> Self {
         Self::Own(OwnChange {
             moves,
+            folders,
             edits: edits.into_iter().map(EditReversal::of).collect(),
             lost,
             only_relinks,

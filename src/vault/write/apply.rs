@@ -175,6 +175,7 @@ impl<'a> WriteLock<'a> {
             let path = change.path().to_string();
             match change {
                 Change::Move { from, .. } => paths.extend([from.to_string(), path]),
+                Change::MoveFolder { .. } => {}
                 // A draft that the user has kept out of git stays out when only its links follow a move.
                 Change::Put { .. } if index > 0 && change.is_relink() && !self.is_tracked(&path) => {}
                 Change::Put { .. } | Change::Revive { .. } | Change::Remove { .. } => paths.push(path),

@@ -7,7 +7,7 @@ use crate::git::{Attribution, NoteChange};
 use crate::markdown::undo::Undo;
 use crate::text::footprint::Footprint;
 use crate::vault::relink::{self, Swap};
-use crate::vault::{Note, NotePath};
+use crate::vault::{Note, NotePath, is_note_name};
 
 /// Changes that land together or not at all.
 ///
@@ -59,6 +59,13 @@ pub enum Change {
         /// Its name afterwards.
         to: NotePath,
     },
+    /// It is a folder whose files the earlier changes have moved. The folders that are empty now follow.
+    MoveFolder {
+        /// Its name now.
+        from: NotePath,
+        /// Its name afterwards.
+        to: NotePath,
+    },
 }
 
 impl Change {
@@ -73,7 +80,8 @@ impl Change {
             Self::Put { path, .. }
             | Self::Revive { path, .. }
             | Self::Remove { path, .. }
-            | Self::Move { to: path, .. } => path,
+            | Self::Move { to: path, .. }
+            | Self::MoveFolder { to: path, .. } => path,
         }
     }
 
@@ -90,6 +98,7 @@ impl Change {
             Self::Revive { .. } => (None, None),
             Self::Remove { old, .. } => (Some(old), None),
             Self::Move { from, .. } => (None, Some(from.to_string())),
+            Self::MoveFolder { .. } => return None,
         };
         let (old, new) = (old.map(Note::text), self.new_note().map(Note::text));
         Some(NoteChange {
@@ -103,8 +112,14 @@ impl Change {
     pub fn new_note(&self) -> Option<&Note> {
         match self {
             Self::Put { new, .. } | Self::Revive { new, .. } => Some(new),
-            Self::Remove { .. } | Self::Move { .. } => None,
+            Self::Remove { .. } | Self::Move { .. } | Self::MoveFolder { .. } => None,
         }
+    }
+
+    /// The old and the new path, if it moves a folder.
+    pub fn moved_folder(&self) -> Option<(String, String)> {
+        let Self::MoveFolder { from, to } = self else { return None };
+        Some((from.to_string(), to.to_string()))
     }
 }
 
@@ -123,14 +138,16 @@ impl Rework {
     pub fn apply(&self, path: &NotePath, note: &Note) -> Result<Note> {
         let text = note.editable_text(path)?;
         let edited = match self {
-            Self::Relink(swaps) => relink::apply(text, swaps),
+            Self::Relink(swaps) => relink::apply(path.as_str(), text, swaps),
             Self::Undo(undo) => {
                 undo.apply(text)
                     .map_err(|_| Error::failed("Another program changed the same lines.", ""))?
                     .text
             }
         };
-        super::check_frontmatter(text, &edited)?;
+        if is_note_name(path.as_str()) {
+            super::check_frontmatter(text, &edited)?;
+        }
         Ok(Note::with_text(Some(note), &edited))
     }
 }

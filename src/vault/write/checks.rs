@@ -4,6 +4,20 @@ use crate::error::{Error, Hint, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::vault::{MAX_NOTE_BYTES, NotePath};
 
+/// Git's time to commit grows faster than the number of paths.
+const MAX_FILES: usize = 5000;
+
+/// Refuses a change to more files than the limit.
+pub fn check_count(files: usize) -> Result<()> {
+    if files > MAX_FILES {
+        return Err(Error::refused(
+            "Nothing changed: that is over the limit of 5,000 files in one change.",
+            "Take one subfolder at a time.",
+        ));
+    }
+    Ok(())
+}
+
 /// Refuses a note of more bytes than the limit.
 pub fn check_size(path: &NotePath, size: usize) -> Result<()> {
     if size > MAX_NOTE_BYTES {

@@ -18,7 +18,8 @@ pub struct Evidence {
     pub path: String,
     /// What it must show.
     pub sign: Sign,
-    /// Whether the note only follows the change, as one that links to a moved note does.
+    /// Whether the change counts as committed without it, as a move does without a note that links to it, or
+    /// without one file of its folder.
     pub is_follower: bool,
 }
 
@@ -40,15 +41,18 @@ impl Evidence {
     /// For each path that `changes` touch.
     pub(super) fn of(changes: &[Change]) -> Vec<Self> {
         let mut all = Vec::new();
+        let is_one_of_many = changes.iter().any(|change| matches!(change, Change::MoveFolder { .. }));
         for change in changes {
-            let (sign, is_follower) = match change {
-                Change::Put { old, new, .. } => (Sign::of(old.as_ref(), new), change.is_relink()),
-                Change::Revive { new, .. } => (Sign::of(None, new), false),
-                Change::Remove { .. } => (Sign::Gone, false),
+            let is_follower = is_one_of_many || change.is_relink();
+            let sign = match change {
+                Change::Put { old, new, .. } => Sign::of(old.as_ref(), new),
+                Change::Revive { new, .. } => Sign::of(None, new),
+                Change::Remove { .. } => Sign::Gone,
                 Change::Move { from, .. } => {
-                    all.push(Self { path: from.to_string(), sign: Sign::Gone, is_follower: false });
-                    (Sign::Present, false)
+                    all.push(Self { path: from.to_string(), sign: Sign::Gone, is_follower });
+                    Sign::Present
                 }
+                Change::MoveFolder { .. } => continue,
             };
             all.push(Self { path: change.path().to_string(), sign, is_follower });
         }

@@ -79,6 +79,8 @@ pub(super) enum Step {
     Remove { path: String, before: String, slot: String },
     /// `inode` tells the moved note from a new one that took either name after a crash; 0 where unknown.
     Move { from: String, to: String, inode: u64 },
+    /// The empty folders at and under `from` go to `to`.
+    MoveFolder { from: String, to: String },
 }
 
 /// New bytes that wait in a slot. After an exchange the slot holds the old note, which these fields tell.
@@ -94,7 +96,10 @@ impl Step {
     /// Where the note is afterwards, or was until it was deleted.
     pub fn path(&self) -> &str {
         match self {
-            Self::Put { path, .. } | Self::Remove { path, .. } | Self::Move { to: path, .. } => path,
+            Self::Put { path, .. }
+            | Self::Remove { path, .. }
+            | Self::Move { to: path, .. }
+            | Self::MoveFolder { to: path, .. } => path,
         }
     }
 }

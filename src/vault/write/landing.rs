@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use super::WriteLock;
+use super::folder_contents::carry_empty_folders;
 use super::intent::{Staged, Step, digest};
 use super::journal::OpenIntent;
 use super::lock::ATTEMPTS;
@@ -27,7 +28,9 @@ impl WriteLock<'_> {
     pub(super) fn land(&self, step: &Step) -> Result<Swapped> {
         // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
         let place = self.vault.real_place(step.path())?;
-        place.check_is_note()?;
+        if matches!(step, Step::Put { .. } | Step::Remove { .. }) {
+            place.check_may_hold_links()?;
+        }
         let target = place.absolute();
         let holds = |wanted: &str, file: &Path| {
             Note::read_file(file).is_ok_and(|(note, _)| digest(&note.bytes) == wanted)
@@ -41,6 +44,10 @@ impl WriteLock<'_> {
                 swap::remove(&self.journal.slot(slot), target, |file| holds(before, file))
             }
             Step::Move { from, to, .. } => return self.rename(from, to).map(|()| Swapped::Done),
+            Step::MoveFolder { from, .. } => {
+                carry_empty_folders(self.vault, &self.vault.real_place(from)?, &place);
+                Ok(Swapped::Done)
+            }
         };
         swapped.cannot(format!("write {place}"))
     }
@@ -101,7 +108,7 @@ impl WriteLock<'_> {
             }
             let Step::Put { path, rework: Some(rework), .. } = &step else { break };
             let path = self.vault.real_place(path)?;
-            let Some(old) = self.read_when_saved(&path)? else { break };
+            let Some(old) = Note::read_when_saved(&path)? else { break };
             let new = rework.apply(&path, &old)?;
             // An empty note is in the middle of a save, and what it will hold is unknown.
             if old.bytes.is_empty() {
@@ -131,9 +138,15 @@ impl WriteLock<'_> {
             }
             Step::Move { from, to, inode } => {
                 let is_same_file = *inode != 0 && inode_of(&root.join(to)) == Some(*inode);
-                // Only exact names count, since the move may change case alone.
-                files::is_listed(&root.join(to)) && (is_same_file || !files::is_listed(&root.join(from)))
+                // Only exact names count where the move changes case alone.
+                let is_respelling = fold_name(from) == fold_name(to);
+                let is_there = |path: &str| {
+                    let file = root.join(path);
+                    if is_respelling { files::is_listed(&file) } else { file.symlink_metadata().is_ok() }
+                };
+                is_there(to) && (is_same_file || !is_there(from))
             }
+            Step::MoveFolder { .. } => false,
         }
     }
 
@@ -148,7 +161,7 @@ impl WriteLock<'_> {
     /// Has the file that a step took out watched for late saves, or displaced text follow a move.
     fn tidy_after(&self, landed: &Step) {
         match landed {
-            Step::Put { before: None, .. } => {}
+            Step::Put { before: None, .. } | Step::MoveFolder { .. } => {}
             Step::Put { path, before: Some(before), staged: Staged { slot, .. }, .. }
             | Step::Remove { path, before, slot } => self.journal.watch(slot, path, before, &self.displaced),
             Step::Move { from, to, .. } => self.displaced.follow_move(from, to),
@@ -162,7 +175,7 @@ impl WriteLock<'_> {
                 self.journal.watch(&staged.slot, path, &staged.digest, &self.displaced)
             }
             Step::Remove { path, before, slot } => self.journal.watch(slot, path, before, &self.displaced),
-            Step::Move { .. } => {}
+            Step::Move { .. } | Step::MoveFolder { .. } => {}
         }
     }
 

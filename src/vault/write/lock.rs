@@ -3,9 +3,7 @@
 use super::displaced::Displaced;
 use super::journal::Journal;
 use crate::deadline::{Deadline, FileLock};
-use crate::error::Result;
-use crate::platform::exchange;
-use crate::vault::{Note, NotePath, Vault};
+use crate::vault::Vault;
 
 /// How often, at least, a change is worked out again when an editor saves the note under it.
 pub(super) const ATTEMPTS: usize = 8;
@@ -20,12 +18,6 @@ pub struct WriteLock<'a> {
 }
 
 impl WriteLock<'_> {
-    /// The note at `path`, once a save that is under way has ended.
-    pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
-        exchange::wait_for_save(path.absolute());
-        Note::read(path)
-    }
-
     /// Whether a merge, a rebase or the like is unfinished.
     pub fn is_git_mid_operation(&self) -> bool {
         self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some())

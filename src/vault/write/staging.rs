@@ -1,11 +1,13 @@
 //! Turns a change set into steps: checks each note, keeps what it displaces, and writes its new bytes to a slot.
 
+use std::collections::HashMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
 use super::change_set::{Change, Rework};
 use super::intent::{Staged, Step, digest};
+use super::moving::not_moved;
 use super::{WriteLock, check_size};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
@@ -31,21 +33,20 @@ impl WriteLock<'_> {
     /// Does everything that can refuse `changes` before any note is touched.
     pub(super) fn prepare(&self, changes: &[Change]) -> Result<Prepared> {
         let mut prepared = Prepared::default();
-        let mut moves = Vec::new();
+        let mut moved_from = HashMap::new();
         for change in changes {
             // A note that an earlier change moves is still under its old name.
-            let moved = moves.iter().find(|(_, to)| *to == change.path());
-            let now_at = moved.map_or(change.path(), |(from, _)| *from);
+            let now_at = moved_from.get(change.path().as_str()).copied().unwrap_or(change.path());
             if let Err(error) = self.prepare_one(change, now_at, &mut prepared) {
                 self.discard(&prepared);
                 let is_for_links = change.is_relink() || self.vault.is_private(now_at.as_str());
                 if !is_for_links || error.kind == crate::error::Kind::Expired {
                     return Err(error);
                 }
-                return Err(self.not_moved(now_at, error));
+                return Err(not_moved(self.vault, now_at, error));
             }
             if let Change::Move { from, to } = change {
-                moves.push((from, to));
+                moved_from.insert(to.as_str(), from);
             }
         }
         Ok(prepared)
@@ -63,7 +64,11 @@ impl WriteLock<'_> {
 
     fn prepare_one(&self, change: &Change, now_at: &NotePath, prepared: &mut Prepared) -> Result<()> {
         self.deadline.check()?;
-        change.path().check_is_note()?;
+        match change {
+            Change::Move { to, .. } | Change::MoveFolder { to, .. } => to.check_is_open()?,
+            Change::Put { path, rework: Some(_), .. } => path.check_may_hold_links()?,
+            _ => change.path().check_is_note()?,
+        }
         if matches!(change, Change::Put { old: None, .. } | Change::Move { .. }) {
             self.check_is_free_in_git(change.path())?;
         }
@@ -105,6 +110,9 @@ impl WriteLock<'_> {
                 let (_, metadata) = files::open_regular(from.absolute()).cannot(format!("move {from}"))?;
                 let inode = Stamp::of(&metadata).inode;
                 prepared.steps.push(Step::Move { from: from.to_string(), to: to.to_string(), inode });
+            }
+            Change::MoveFolder { from, to } => {
+                prepared.steps.push(Step::MoveFolder { from: from.to_string(), to: to.to_string() });
             }
         }
         Ok(())

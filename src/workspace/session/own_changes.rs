@@ -1,5 +1,6 @@
 //! The last change that one client made to each note, so that its `restore` undoes nobody else's.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -61,29 +62,30 @@ impl OwnChanges {
 
     /// Notes the changes of one set that has landed.
     pub fn record(&self, changes: &[Change], git: GitState) {
-        let mut moved_from: Option<(&NotePath, &NotePath)> = None;
+        let mut moved_from = HashMap::<&str, &NotePath>::new();
         for change in changes {
             let own = match change {
                 Change::Put { old, new, .. } if old.as_ref() == Some(new) => continue,
                 // The move rewrote the note's own links, and the old ones would be broken in the new place.
                 Change::Put { path, .. }
                     if change.is_relink()
-                        && let Some((from, _)) = moved_from.filter(|(_, to)| *to == path) =>
+                        && let Some(from) = moved_from.get(path.as_str()) =>
                 {
                     OwnChange::Move(from.to_string())
                 }
                 // Undoing that would break the links again, so an earlier edit is what there is to undo.
                 Change::Put { path, .. }
                     if change.is_relink()
-                        && let Some((_, to)) = moved_from =>
+                        && let Some(Change::Move { to, .. }) = changes.first() =>
                 {
                     self.last(path.as_str()).unwrap_or_else(|| OwnChange::Relink(to.to_string()))
                 }
                 Change::Put { old, new, .. } => edit(old.as_ref(), new, git),
+                Change::MoveFolder { .. } => continue,
                 Change::Revive { .. } => OwnChange::Revival,
                 Change::Remove { .. } => OwnChange::Whole { left: None, undo: None },
                 Change::Move { from, to } => {
-                    moved_from = Some((from, to));
+                    moved_from.insert(to.as_str(), from);
                     match self.0.take(from.as_str()) {
                         Some(OwnChange::Edit { undo, former_path, abortable_to }) => OwnChange::Edit {
                             undo,
