@@ -1,4 +1,4 @@
-//! Find and replace that must match once, and says what it found when it does not.
+//! Find and replace, once or everywhere, which says what it found when the text is not there.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -38,6 +38,36 @@ pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
         _ => return Err(ambiguous(text, &found)),
     };
     Ok(lines::splice(text, range.clone(), &reindent(replacement, find.trim(), text[range].trim())))
+}
+
+/// Where `find` stands exactly, whichever line endings it was typed with.
+fn all_matches(text: &str, find: &str) -> Vec<Range<usize>> {
+    let native = lines::with_ending(find, lines::ending_of(text));
+    let needle = if text.contains(&native) { &native } else { find };
+    let ranges = memchr::memmem::find_iter(text.as_bytes(), needle).map(|start| start..start + needle.len());
+    let keeps_endings = |range: &Range<usize>| {
+        !lines::splits_ending(text, range.start) && !lines::splits_ending(text, range.end)
+    };
+    ranges.filter(|range| !range.is_empty() && keeps_endings(range)).collect()
+}
+
+/// `text` with each of [`all_matches`] replaced, and how many there were. `None` if that would pass `max_bytes`.
+pub fn apply_everywhere(
+    text: &str,
+    find: &str,
+    replacement: &str,
+    max_bytes: usize,
+) -> Option<(String, usize)> {
+    let replacement = lines::with_ending(replacement, lines::ending_of(text));
+    let found = all_matches(text, find);
+    let (count, removed) = (found.len(), found.iter().map(Range::len).sum::<usize>());
+    if (text.len() - removed).saturating_add(count.saturating_mul(replacement.len())) > max_bytes {
+        return None;
+    }
+    Some((
+        lines::splice_all(text, found.into_iter().map(|range| (range, replacement.as_str())).collect()),
+        count,
+    ))
 }
 
 /// Where `needle` stands, overlapping matches included.

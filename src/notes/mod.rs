@@ -14,6 +14,7 @@ mod restore;
 pub mod revert;
 pub mod search;
 pub mod similar;
+pub mod sweeping;
 pub mod target;
 pub mod tasks;
 mod templates;

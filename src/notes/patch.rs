@@ -7,8 +7,8 @@ use super::content::check_content;
 use super::target::{self, NoteName};
 use crate::error::{Error, IfNotMeant, Result};
 use crate::markdown::{self, properties};
-use crate::vault::write::check_size;
-use crate::vault::{NotePath, Purpose};
+use crate::vault::write::{check_frontmatter, check_size};
+use crate::vault::{NotePath, Project, Purpose};
 use crate::workspace::Call;
 use crate::workspace::change::{Changed, Commit, Rewrite, change};
 use crate::workspace::summary::{PropertyEdit, Summary};
@@ -32,21 +32,35 @@ pub struct Replacement {
 
 /// Applies `edits` to the note called `name`.
 pub fn patch(call: &Call, name: NoteName, edits: &Patch, commit: Commit) -> Result<Changed> {
-    let texts =
-        edits.replacements.iter().flat_map(|replacement| [replacement.find.as_str(), &replacement.replace]);
-    check_content(texts.chain(edits.set_properties))?;
-    let (view, project) = (call.view()?, call.project(name.project)?);
-    let path = view.locate(name.address(project.as_ref()), Purpose::Note)?;
+    let project = call.project(name.project)?;
+    let path = edits.check_and_locate(call, name, project.as_ref())?;
     let changed = change(call, project.as_ref(), commit, |writer| {
         writer.rewrite(&path, |old| edits.apply(call, &path, old.ok_or_else(target::missing_under_lock)?))
     });
     changed.map_err(|error| target::name_missing_note(call, error, &path, IfNotMeant::GiveWholePath))
 }
 
+/// The note that [`patch`] would change, with its text before and after.
+pub fn preview(call: &Call, name: NoteName, edits: &Patch) -> Result<(NotePath, [String; 2])> {
+    let path = edits.check_and_locate(call, name, call.project(name.project)?.as_ref())?;
+    let note = target::read_existing(call.view()?, &path)?;
+    path.check_is_note()?;
+    let old = note.editable_text(&path)?;
+    let new = call.screening.note(old, edits.apply(call, &path, old)?.text)?;
+    check_frontmatter(old, &new)?;
+    Ok((path, [old.to_owned(), new]))
+}
+
 impl Patch<'_> {
     /// Whether it sets or removes any property.
     pub fn edits_properties(&self) -> bool {
         self.set_properties.is_some() || !self.remove_properties.is_empty()
+    }
+
+    fn check_and_locate(&self, call: &Call, name: NoteName, project: Option<&Project>) -> Result<NotePath> {
+        let texts = self.replacements.iter().flat_map(|one| [one.find.as_str(), &one.replace]);
+        check_content(texts.chain(self.set_properties))?;
+        call.view()?.locate(name.address(project), Purpose::Note)
     }
 
     fn apply(&self, call: &Call, path: &NotePath, old: &str) -> Result<Rewrite> {

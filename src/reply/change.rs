@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
+use super::history::unified_diff;
 use super::page::rows_within;
 use super::plurals::counted;
-use super::{captured, import, moved, revert};
+use super::{captured, import, moved, revert, swept};
 use crate::commit::CommitStatus;
 use crate::git::LeftOut;
 use crate::markdown::handoffs;
@@ -42,6 +43,9 @@ fn unfollowed(changed: &Changed) -> String {
         Some(Summary::Moved(moved)) if moved.files.is_some() => {
             format!("\nNot moved or not relinked after all, since another program was changing them: {notes}")
         }
+        Some(Summary::Swept(_)) => {
+            format!("\nNot changed after all, since another program was changing them: {notes}")
+        }
         Some(Summary::Imported(_)) => {
             format!("\nNot imported after all, since another program was changing them: {notes}")
         }
@@ -72,6 +76,7 @@ pub fn describe(done: &Done) -> String {
         }
         Summary::DeletedPart { path, heading, subheadings } => deleted_part(path, heading, subheadings),
         Summary::Deleted { path, linked_from } => deleted(path, linked_from),
+        Summary::Swept(done) => swept::done(done),
         Summary::Moved(done) => moved::done(done),
         Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
         Summary::Reverted(done) => revert::done(done),
@@ -114,6 +119,16 @@ fn patched(path: &NotePath, patches: usize, properties: Option<PropertyEdit>) ->
         None => {}
     }
     sentences.join(" ")
+}
+
+/// What a patch would make of a note's text.
+pub(super) fn patch_preview(path: &NotePath, texts: &[String; 2]) -> String {
+    let [old, new] = texts.each_ref().map(|text| lines::with_ending(text, "\n"));
+    if old == new {
+        return format!("Nothing changed, and nothing would: {path} is so already.");
+    }
+    let diff = unified_diff((path.as_str(), &old), (path.as_str(), &new));
+    format!("Nothing changed. This would be the change:\n{}", lines::shorten(&diff, 8000))
 }
 
 fn handed_off(path: &NotePath, replaced_own: bool, dropped: usize) -> String {

@@ -27,6 +27,7 @@ mod rendered;
 mod revert;
 mod search;
 mod several;
+mod swept;
 mod table;
 mod tasks;
 pub mod workers;

@@ -7,7 +7,7 @@ use super::rendered::Reply;
 use super::workers::{self, Models};
 use super::{
     briefing, captured, change, delegated, health, import, listing, moved, reading, revert, search, several,
-    tasks,
+    swept, tasks,
 };
 use crate::error::Result;
 use crate::import::Imported;
@@ -21,10 +21,11 @@ use crate::notes::list::Listing;
 use crate::notes::read::Reading;
 use crate::notes::search::FoundNotes;
 use crate::notes::tasks::FoundTasks;
+use crate::vault::NotePath;
 use crate::vault::write::Moved;
 use crate::worker::WorkerStatus;
 use crate::workspace::change::Changed;
-use crate::workspace::summary::Revert;
+use crate::workspace::summary::{Revert, Swept};
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
@@ -48,6 +49,10 @@ pub enum Outcome<'a> {
     Briefing(Briefing),
     /// A change to notes.
     Changed(Changed),
+    /// The text of the note at this path before and after a patch that was not made.
+    PatchPreview(NotePath, [String; 2]),
+    /// What an edit to many notes would do.
+    SweepPreview(Swept),
     /// What a move would do.
     MovePreview(Moved),
     /// What a revert would do.
@@ -86,6 +91,8 @@ impl Outcome<'_> {
             | Self::Captured(Captured::Saved(changed)) => Reply::of(change::text(&changed)),
             Self::Imported(Imported::NothingNew(nothing)) => Reply::of(import::done(&nothing)),
             Self::Imported(Imported::Preview(preview)) => Reply::of(import::preview(&preview)),
+            Self::PatchPreview(path, texts) => Reply::of(change::patch_preview(&path, &texts)),
+            Self::SweepPreview(preview) => Reply::of(swept::preview(&preview)),
             Self::MovePreview(preview) => Reply::of(moved::preview(&preview)),
             Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
             Self::Captured(Captured::NotSaved(offered)) => Reply::of(format!(

@@ -119,12 +119,12 @@ pub fn splice(text: &str, range: Range<usize>, replacement: &str) -> String {
 }
 
 /// `text` with each range replaced. Of two that overlap, the later one is left out.
-pub fn splice_all(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+pub fn splice_all(text: &str, mut edits: Vec<(Range<usize>, impl AsRef<str>)>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
     let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
     for (range, new) in edits {
         if range.start >= copied {
-            edited.extend([&text[copied..range.start], &new]);
+            edited.extend([&text[copied..range.start], new.as_ref()]);
             copied = range.end;
         }
     }

@@ -5,9 +5,11 @@ use serde::Deserialize;
 
 use super::tool::Run;
 use crate::error::{Error, Result};
-use crate::notes::patch::{Patch, Replacement, patch};
+use crate::notes::patch::{Patch, Replacement, patch, preview};
+use crate::notes::sweeping;
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
+use crate::vault::write::Sweep;
 use crate::workspace::Call;
 use crate::workspace::change::Commit;
 
@@ -27,9 +29,13 @@ pub struct Arguments {
     replace: Option<String>,
     /// Several edits, applied in order.
     patches: Vec<Replacement>,
+    /// Replace every exact match, in all notes under `path` (note, folder or glob), else `project`, else the vault.
+    replace_all: bool,
     /// YAML, such as "status: done". Other properties stay as they are.
     set_properties: Option<String>,
     remove_properties: Vec<String>,
+    /// Only show what would change.
+    dry_run: bool,
     /// Default true.
     commit: Option<bool>,
     /// A repeat with the same key applies once.
@@ -55,11 +61,33 @@ impl Run for Arguments {
             section: self.section.as_deref(),
             path: self.path.as_deref(),
         };
-        patch(call, name, &edits, Commit::from_argument(self.commit)).map(Outcome::Changed)
+        let commit = Commit::from_argument(self.commit);
+        match self.sweep(call, &edits)? {
+            Some(sweep) if self.dry_run => sweeping::preview(call, name, &sweep).map(Outcome::SweepPreview),
+            Some(sweep) => sweeping::sweep(call, name, &sweep, commit).map(Outcome::Changed),
+            None if self.dry_run => {
+                preview(call, name, &edits).map(|(path, texts)| Outcome::PatchPreview(path, texts))
+            }
+            None => patch(call, name, &edits, commit).map(Outcome::Changed),
+        }
     }
 }
 
 impl Arguments {
+    /// The edit to many notes that is asked for, if one is.
+    fn sweep(&self, call: &Call, edits: &Patch) -> Result<Option<Sweep>> {
+        if !self.replace_all {
+            return Ok(None);
+        }
+        if edits.edits_properties() {
+            return Err(Error::refused(
+                "`replace_all` does not go with a change of properties, so nothing changed.",
+                "Send them in two calls.",
+            ));
+        }
+        sweeping::replacing(call, edits.replacements).map(Some)
+    }
+
     fn take_replacements(&mut self) -> Result<Vec<Replacement>> {
         match (self.find.take(), self.replace.take()) {
             _ if self.patches.len() > MAX_PATCHES => Err(Error::refused(

@@ -48,6 +48,8 @@ pub enum Summary {
     Deleted { path: NotePath, linked_from: Vec<String> },
     /// A file or a folder was moved.
     Moved(Moved),
+    /// One edit was made in every note that it applies to.
+    Swept(Swept),
     /// A note got earlier text back. It had another path then, if `former_path` is set.
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
     /// A session's or a commit's changes were taken back.
@@ -60,6 +62,25 @@ pub enum Summary {
     Lessons(OfferedLessons),
     /// Files from outside the vault were copied into a project.
     Imported(Import),
+}
+
+/// What one edit does to many notes.
+#[derive(Default)]
+pub struct Swept {
+    /// Those that it changes.
+    pub notes: Vec<SweptNote>,
+    /// Those that it may apply to, and that are too large, not UTF-8 or not readable.
+    pub unreadable: Vec<String>,
+}
+
+/// One of those notes.
+pub struct SweptNote {
+    /// Where it is.
+    pub path: NotePath,
+    /// In how many places it changes.
+    pub places: usize,
+    /// The first of them, as it reads afterwards.
+    pub sample: String,
 }
 
 /// What became of the files of an import.
@@ -206,6 +227,10 @@ impl Summary {
     pub(super) fn message(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
+            Self::Swept(swept) => match swept.notes.as_slice() {
+                [only] => Subject::Patch(only.path.as_str()),
+                notes => Subject::Patch(&format!("{} notes", notes.len())),
+            },
             Self::Created(path, _) => Subject::Create(path.as_str()),
             Self::Appended { path, .. } | Self::Prepended { path, .. } | Self::HandedOff { path, .. } => {
                 Subject::Update(path.as_str())
@@ -235,7 +260,7 @@ impl Summary {
     /// The word for it in a trailer and in the log.
     pub(super) fn action(&self) -> &'static str {
         match self {
-            Self::Patched { .. } | Self::DeletedPart { .. } => "patch",
+            Self::Patched { .. } | Self::DeletedPart { .. } | Self::Swept(_) => "patch",
             Self::Created(..) => "create",
             Self::Appended { .. } => "append",
             Self::Prepended { .. } => "prepend",

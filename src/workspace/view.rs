@@ -139,6 +139,11 @@ impl View<'_> {
         Note::read(path)
     }
 
+    /// The same, once a save that is under way has ended.
+    pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
+        Note::read_when_saved(path)
+    }
+
     /// The text of the PDF at `path`, which must exist, as Markdown.
     pub fn pdf_text(&self, path: &NotePath) -> Result<String> {
         self.open.vault.pdf_text(&self.open.cache(), path, self.deadline)

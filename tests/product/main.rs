@@ -37,6 +37,7 @@ mod secrets;
 mod sessions;
 mod setting_up;
 mod support;
+mod sweeping;
 mod syncing;
 mod tasks;
 mod transcripts;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::sweep::Sweep;
 use crate::error::{Error, Result};
 use crate::git::{Attribution, NoteChange};
 use crate::markdown::undo::Undo;
@@ -131,6 +132,8 @@ pub enum Rework {
     Relink(Vec<Swap>),
     /// Takes this change out.
     Undo(Undo),
+    /// Makes this edit wherever it applies.
+    Sweep(Sweep),
 }
 
 impl Rework {
@@ -139,6 +142,7 @@ impl Rework {
         let text = note.editable_text(path)?;
         let edited = match self {
             Self::Relink(swaps) => relink::apply(path.as_str(), text, swaps),
+            Self::Sweep(sweep) => sweep.apply(text)?.0,
             Self::Undo(undo) => {
                 undo.apply(text)
                     .map_err(|_| Error::failed("Another program changed the same lines.", ""))?

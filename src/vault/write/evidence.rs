@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::change_set::Change;
+use super::change_set::{Change, Rework};
 use crate::text::lines;
 use crate::vault::Note;
 
@@ -19,7 +19,7 @@ pub struct Evidence {
     /// What it must show.
     pub sign: Sign,
     /// Whether the change counts as committed without it, as a move does without a note that links to it, or
-    /// without one file of its folder.
+    /// a change to many files without one of them.
     pub is_follower: bool,
 }
 
@@ -41,7 +41,13 @@ impl Evidence {
     /// For each path that `changes` touch.
     pub(super) fn of(changes: &[Change]) -> Vec<Self> {
         let mut all = Vec::new();
-        let is_one_of_many = changes.iter().any(|change| matches!(change, Change::MoveFolder { .. }));
+        let is_one_of_many = changes.len() > 1
+            && changes.iter().any(|change| {
+                matches!(
+                    change,
+                    Change::MoveFolder { .. } | Change::Put { rework: Some(Rework::Sweep(_)), .. }
+                )
+            });
         for change in changes {
             let is_follower = is_one_of_many || change.is_relink();
             let sign = match change {

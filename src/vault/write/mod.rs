@@ -20,14 +20,16 @@ mod moving;
 mod replaced;
 mod staging;
 mod swap;
+mod sweep;
 mod unnamed;
 mod version_1;
 
 pub use self::apply::{Applied, Terms};
 pub use self::change_set::{Change, ChangeSet, Rework};
-pub use self::checks::{check_frontmatter, check_size};
+pub use self::checks::{check_count, check_frontmatter, check_size};
 pub use self::evidence::{Evidence, Sign};
 pub use self::intent::Key;
 pub use self::lock::WriteLock;
 pub use self::moving::{MovePlanner, Moved};
+pub use self::sweep::Sweep;
 pub use self::unnamed::Unnamed;

@@ -1,0 +1,163 @@
+//! Makes one edit in every note that it applies to, as one change.
+
+use super::content::check_content;
+use super::patch::Replacement;
+use super::path_limits;
+use super::target::NoteName;
+use crate::error::{Error, Hint, Result};
+use crate::search::{PathFilter, Paths};
+use crate::secrets;
+use crate::text::lines;
+use crate::vault::write::{Change, Rework, Sweep, check_count, check_frontmatter};
+use crate::vault::{Note, NotePath, Project, Purpose, is_note_name};
+use crate::workspace::change::{Changed, Commit, Edit, change_many};
+use crate::workspace::summary::{Summary, Swept, SweptNote};
+use crate::workspace::{Call, View};
+
+/// What the changed notes may hold together, since all of them are in memory at once.
+const MAX_BYTES: usize = 200 << 20;
+
+/// The sweep that replaces every match of `replacements`.
+pub fn replacing(call: &Call, replacements: &[Replacement]) -> Result<Sweep> {
+    check_content(replacements.iter().flat_map(|one| [one.find.as_str(), &one.replace]))?;
+    let mut pairs = Vec::new();
+    for Replacement { find, replace } in replacements {
+        if find.is_empty() {
+            return Err(Error::refused("`find` is empty.", Hint::GiveTextToReplace));
+        }
+        pairs.push((find.clone(), call.screening.text(replace)?));
+    }
+    Ok(Sweep::Replace(pairs))
+}
+
+/// Carries out `sweep` in the notes that `within` names: a note, folders or globs, a project, or else all.
+pub fn sweep(call: &Call, within: NoteName, sweep: &Sweep, commit: Commit) -> Result<Changed> {
+    let project = call.project(within.project)?;
+    change_many(call, project.as_ref(), commit, |writer| {
+        let landed = writer.apply(|| {
+            let (changes, swept) = plan(call, call.renewed().view()?, within, project.as_ref(), sweep)?;
+            Ok(Edit { changes, summary: Summary::Swept(swept) })
+        })?;
+        for change in landed.changes() {
+            if let Change::Put { path, old: Some(old), new, .. } = change {
+                call.session.reads.wrote(path, &old.text(), &new.text());
+            }
+        }
+        Ok(landed)
+    })
+}
+
+/// What [`sweep`] would do.
+pub fn preview(call: &Call, within: NoteName, sweep: &Sweep) -> Result<Swept> {
+    Ok(plan(call, call.view()?, within, call.project(within.project)?.as_ref(), sweep)?.1)
+}
+
+fn plan(
+    call: &Call,
+    view: &View,
+    within: NoteName,
+    project: Option<&Project>,
+    sweep: &Sweep,
+) -> Result<(Vec<Change>, Swept)> {
+    // The edit is stored in the journal, which must not get the key that someone is removing.
+    let holds_secret = matches!(sweep, Sweep::Replace(pairs) if pairs.iter().any(|(find, _)| !secrets::find(find).is_empty()));
+    let rework = (!holds_secret).then(|| Rework::Sweep(sweep.clone()));
+    let (mut changes, mut swept, mut bytes) = (Vec::new(), Swept::default(), 0);
+    for path in candidates(call, view, &reach(view, within, project)?, sweep)? {
+        call.deadline.check()?;
+        let Ok(Some(old)) = view.read_when_saved(&path) else {
+            swept.unreadable.push(path.to_string());
+            continue;
+        };
+        let named =
+            |error: Error| Error { cause: format!("Nothing changed. {path}: {}", error.cause), ..error };
+        let before = old.text();
+        let (after, places) = sweep.apply(&before).map_err(named)?;
+        if after == before {
+            continue;
+        }
+        if old.editable_text(&path).is_err() {
+            swept.unreadable.push(path.to_string());
+            continue;
+        }
+        let after = call.screening.note(&before, after)?;
+        check_frontmatter(&before, &after).map_err(named)?;
+        swept.notes.push(SweptNote {
+            path: path.clone(),
+            places,
+            sample: first_changed_line(&before, &after),
+        });
+        bytes += after.len();
+        check_count(swept.notes.len())?;
+        if bytes > MAX_BYTES {
+            return Err(Error::refused(
+                "Nothing changed: that is over the limit of 200 MB of notes in one change.",
+                "Take one subfolder at a time.",
+            ));
+        }
+        let new = Note::with_text(Some(&old), &after);
+        changes.push(Change::Put { path, old: Some(old), new, rework: rework.clone() });
+    }
+    if changes.is_empty() {
+        return Err(nothing_found(&swept));
+    }
+    Ok((changes, swept))
+}
+
+fn reach(view: &View, within: NoteName, project: Option<&Project>) -> Result<PathFilter> {
+    let only = |path: &str| PathFilter { wanted: vec![Paths::At(path.to_owned())], unwanted: Vec::new() };
+    match (within.path, within.section) {
+        (Some(typed), _) => {
+            let mut filter = path_limits::parse(view, project, typed)?;
+            if filter.wanted.is_empty() {
+                filter.wanted.extend(project.map(|project| Paths::At(project.folder.clone())));
+            }
+            Ok(filter)
+        }
+        (None, Some(_)) => Ok(only(view.locate(within.address(project), Purpose::Note)?.as_str())),
+        (None, None) => Ok(only(project.map_or("", |project| &project.folder))),
+    }
+}
+
+/// The notes in `reach`, but for those in which the catalog shows that there is nothing to do.
+fn candidates(call: &Call, view: &View, reach: &PathFilter, sweep: &Sweep) -> Result<Vec<NotePath>> {
+    let mut places = Vec::new();
+    for path in view.paths_under("")?.filter(|path| is_note_name(path) && reach.allows(path)) {
+        call.deadline.check()?;
+        // A note is empty for the moment of a save.
+        let known = view.note(path)?.filter(|note| !note.text().is_empty());
+        let is_clear = known.is_some_and(|note| match sweep {
+            Sweep::Replace(pairs) => {
+                !pairs.iter().any(|(find, _)| note.text().contains(lines::starting_at(find, 0).text))
+            }
+        });
+        // A symbolic link's note is dealt with under its own path.
+        if !is_clear
+            && let Ok(place) = view.place(path)
+            && place.as_str() == path
+            && !place.is_private()
+        {
+            places.push(place);
+        }
+    }
+    Ok(places)
+}
+
+/// The first line that differs, from a little before the difference.
+fn first_changed_line(before: &str, after: &str) -> String {
+    let same =
+        after.floor_char_boundary(before.bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count());
+    let line = lines::around(after, same);
+    let start = line.text.floor_char_boundary((same - line.start).saturating_sub(40));
+    let cut = if start > 0 { "…" } else { "" };
+    lines::shorten(&lines::one_line(&format!("{cut}{}", &line.text[start..])), 120)
+}
+
+fn nothing_found(swept: &Swept) -> Error {
+    let mut cause =
+        "Nothing changed: `find` text not found, or it is what `replace` says already.".to_owned();
+    if !swept.unreadable.is_empty() {
+        cause += &format!(" These cannot be edited: {}.", lines::shorten(&swept.unreadable.join(", "), 500));
+    }
+    Error::refused(cause, "With replace_all it must match exactly, in case and spacing.")
+}
