@@ -25,6 +25,8 @@ pub enum Subject<'a> {
     Delete(&'a str),
     /// The file got a new name, or the folder did, whose paths end in `/`.
     Move { from: &'a str, to: &'a str },
+    /// A tag got a new name.
+    RenameTag { old: &'a str, new: &'a str },
     /// The note got the text of the version of this name.
     Restore { path: &'a str, version: &'a str },
     /// One change was taken out of the note.
@@ -48,6 +50,7 @@ impl Display for Subject<'_> {
             Self::Patch(path) => write!(f, "vault: patch {path}"),
             Self::Delete(path) => write!(f, "vault: delete {path}"),
             Self::Move { from, to } => write!(f, "{MOVE}{from}{ARROW}{to}"),
+            Self::RenameTag { old, new } => write!(f, "vault: rename the tag {old}{ARROW}{new}"),
             Self::Restore { path, version } => write!(f, "{RESTORE}{path} to {version}"),
             Self::Undo(path) => write!(f, "{RESTORE}{path}, undoing one change"),
             Self::Revert(target) => write!(f, "vault: revert {target}"),

@@ -29,6 +29,7 @@ pub mod property_values;
 pub mod references;
 pub mod sections;
 pub mod status;
+pub mod tag_renaming;
 pub mod tags;
 pub mod task_marks;
 pub mod tasks;

@@ -25,18 +25,28 @@ pub fn in_properties(text: &str, frontmatter: &Frontmatter) -> BTreeSet<String> 
 
 /// Calls `found` with the offset and the name of each tag from `start` on.
 pub fn in_body(text: &str, start: usize, outline: &Outline, mut found: impl FnMut(usize, String)) {
+    written_in_body(text, start, outline, |at, name| found(at, fold_name(name)));
+}
+
+/// As [`in_body`], with each name as the piece of `text` that spells it.
+pub(super) fn written_in_body<'a>(
+    text: &'a str,
+    start: usize,
+    outline: &Outline,
+    mut found: impl FnMut(usize, &'a str),
+) {
     let in_prose = |at: &usize| *at >= start && !outline.is_opaque(*at);
     let mut linked = Linked::of(text, outline);
     for at in memchr::memchr_iter(b'#', text.as_bytes()).filter(in_prose) {
         if let Some(name) = inline_tag(text, at, outline)
             && !linked.covers(at)
         {
-            found(at, fold_name(name));
+            found(at, name);
         }
     }
     for at in memchr::memmem::find_iter(text.as_bytes(), LESSON_TAGS).filter(in_prose) {
         if lines::is_ended(&text[..at]) {
-            for tag in in_list(lines::starting_at(text, at + LESSON_TAGS.len()).text) {
+            for tag in written_in_list(lines::starting_at(text, at + LESSON_TAGS.len()).text) {
                 found(at, tag);
             }
         }
@@ -96,13 +106,16 @@ pub const LESSON_TAGS: &str = "**Tags:**";
 
 /// The tags in a list separated by commas or spaces.
 fn in_list(list: &str) -> impl Iterator<Item = String> {
-    let words = list.split(|c: char| c.is_whitespace() || ",;，、".contains(c));
-    words
-        .map(|word| fold_name(word.trim_matches(['#', '`', '"', '\'', '[', ']'])))
-        .filter(|tag| !tag.is_empty())
+    written_in_list(list).map(fold_name)
 }
 
-fn is_tag_char(c: char) -> bool {
+/// The same as they are written.
+pub(super) fn written_in_list(list: &str) -> impl Iterator<Item = &str> {
+    let words = list.split(|c: char| c.is_whitespace() || ",;，、".contains(c));
+    words.map(|word| word.trim_matches(['#', '`', '"', '\'', '[', ']'])).filter(|tag| !tag.is_empty())
+}
+
+pub(super) fn is_tag_char(c: char) -> bool {
     let punctuation = c.is_whitespace()
         || matches!(c, '\u{2010}'..='\u{206F}' | '\u{3000}'..='\u{3004}' | '\u{3008}'..='\u{301F}'
             | '\u{FF01}'..='\u{FF0F}' | '\u{FF1A}'..='\u{FF1F}' | '«' | '»');

@@ -1,13 +1,17 @@
 //! Makes one edit in every note that it applies to, as one change.
 
+use std::collections::BTreeSet;
+
 use super::content::check_content;
 use super::patch::Replacement;
 use super::path_limits;
 use super::target::NoteName;
 use crate::error::{Error, Hint, Result};
-use crate::search::{PathFilter, Paths};
+use crate::markdown::tag_renaming::TagRename;
+use crate::search::{self, PathFilter, Paths};
 use crate::secrets;
-use crate::text::lines;
+use crate::text::{fold_name, lines, nearest};
+use crate::vault::mentions::OldName;
 use crate::vault::write::{Change, Rework, Sweep, check_count, check_frontmatter};
 use crate::vault::{Note, NotePath, Project, Purpose, is_note_name};
 use crate::workspace::change::{Changed, Commit, Edit, change_many};
@@ -28,6 +32,14 @@ pub fn replacing(call: &Call, replacements: &[Replacement]) -> Result<Sweep> {
         pairs.push((find.clone(), call.screening.text(replace)?));
     }
     Ok(Sweep::Replace(pairs))
+}
+
+/// The sweep that `typed`, as `old -> new`, asks for.
+pub fn renaming_tag(call: &Call, typed: &str) -> Result<Sweep> {
+    search::check_length(typed)?;
+    let rename = TagRename::parse(typed)?;
+    call.screening.check_path(&rename.new)?;
+    Ok(Sweep::RenameTag(rename))
 }
 
 /// Carries out `sweep` in the notes that `within` names: a note, folders or globs, a project, or else all.
@@ -63,7 +75,8 @@ fn plan(
     let holds_secret = matches!(sweep, Sweep::Replace(pairs) if pairs.iter().any(|(find, _)| !secrets::find(find).is_empty()));
     let rework = (!holds_secret).then(|| Rework::Sweep(sweep.clone()));
     let (mut changes, mut swept, mut bytes) = (Vec::new(), Swept::default(), 0);
-    for path in candidates(call, view, &reach(view, within, project)?, sweep)? {
+    let reach = reach(view, within, project)?;
+    for path in candidates(call, view, &reach, sweep)? {
         call.deadline.check()?;
         let Ok(Some(old)) = view.read_when_saved(&path) else {
             swept.unreadable.push(path.to_string());
@@ -99,7 +112,12 @@ fn plan(
         changes.push(Change::Put { path, old: Some(old), new, rework: rework.clone() });
     }
     if changes.is_empty() {
-        return Err(nothing_found(&swept));
+        return Err(nothing_found(view, sweep, &swept)?);
+    }
+    if let Sweep::RenameTag(rename) = sweep {
+        swept.mentions = view.mentions(&OldName::of_tag(&rename.old, &rename.new), &changes)?;
+        swept.mentions.retain(|path| reach.allows(path));
+        swept.tag = Some(rename.clone());
     }
     Ok((changes, swept))
 }
@@ -130,6 +148,9 @@ fn candidates(call: &Call, view: &View, reach: &PathFilter, sweep: &Sweep) -> Re
             Sweep::Replace(pairs) => {
                 !pairs.iter().any(|(find, _)| note.text().contains(lines::starting_at(find, 0).text))
             }
+            Sweep::RenameTag(rename) => {
+                !note.is_partly_parsed() && !note.tags().any(|tag| rename.renamed(tag).is_some())
+            }
         });
         // A symbolic link's note is dealt with under its own path.
         if !is_clear
@@ -153,11 +174,25 @@ fn first_changed_line(before: &str, after: &str) -> String {
     lines::shorten(&lines::one_line(&format!("{cut}{}", &line.text[start..])), 120)
 }
 
-fn nothing_found(swept: &Swept) -> Error {
-    let mut cause =
-        "Nothing changed: `find` text not found, or it is what `replace` says already.".to_owned();
+fn nothing_found(view: &View, sweep: &Sweep, swept: &Swept) -> Result<Error> {
+    let (mut cause, hint) = match sweep {
+        Sweep::Replace(_) => (
+            "Nothing changed: `find` text not found, or it is what `replace` says already.".to_owned(),
+            "With replace_all it must match exactly, in case and spacing.".to_owned(),
+        ),
+        Sweep::RenameTag(TagRename { old, .. }) => {
+            let tags: BTreeSet<_> = view.notes_under("")?.flat_map(|note| note.tags()).collect();
+            let near = nearest(&fold_name(old), tags.into_iter(), |tag| tag, 3);
+            let hint = if near.is_empty() {
+                String::new()
+            } else {
+                format!("Tags in the vault: {}.", near.join(", "))
+            };
+            (format!("Nothing changed: no note here has a tag '{}' to rename.", lines::one_line(old)), hint)
+        }
+    };
     if !swept.unreadable.is_empty() {
         cause += &format!(" These cannot be edited: {}.", lines::shorten(&swept.unreadable.join(", "), 500));
     }
-    Error::refused(cause, "With replace_all it must match exactly, in case and spacing.")
+    Ok(Error::refused(cause, hint))
 }

@@ -1,5 +1,6 @@
 //! The words for one edit to many notes.
 
+use super::moved::mentioned;
 use super::page::rows_within;
 use super::plurals::counted;
 use crate::text::lines;
@@ -35,5 +36,5 @@ fn remarks(swept: &Swept) -> String {
         let paths = lines::shorten(&swept.unreadable.join(", "), 500);
         text += &format!("\nLeft out, since they are too large, not UTF-8 or not readable: {paths}");
     }
-    text
+    text + &mentioned(&swept.mentions)
 }

@@ -55,7 +55,7 @@ static LISTED: [Tool; 10] = [
         "vault_patch",
         "Edit part of a note",
         Nature::Overwrites,
-        "Replace exact text in a note, or set and remove frontmatter properties. All edits apply or none.",
+        "Replace exact text in one note or many, set and remove frontmatter properties, or rename a tag. All edits apply or none.",
     ),
     Tool::new::<capture_lesson::Arguments>(
         "capture_lesson",

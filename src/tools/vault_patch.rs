@@ -1,4 +1,4 @@
-//! `vault_patch`: find and replace, and properties.
+//! `vault_patch`: find and replace, properties and tags.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -31,6 +31,8 @@ pub struct Arguments {
     patches: Vec<Replacement>,
     /// Replace every exact match, in all notes under `path` (note, folder or glob), else `project`, else the vault.
     replace_all: bool,
+    /// "old -> new", with its children, in the same notes.
+    rename_tag: Option<String>,
     /// YAML, such as "status: done". Other properties stay as they are.
     set_properties: Option<String>,
     remove_properties: Vec<String>,
@@ -50,10 +52,10 @@ impl Run for Arguments {
             set_properties: self.set_properties.as_deref(),
             remove_properties: &self.remove_properties,
         };
-        if replacements.is_empty() && !edits.edits_properties() {
+        if replacements.is_empty() && !edits.edits_properties() && self.rename_tag.is_none() {
             return Err(Error::refused(
                 "Nothing to patch.",
-                "Pass `find` and `replace`, `patches`, `set_properties` or `remove_properties`.",
+                "Pass `find` and `replace`, `patches`, `set_properties`, `remove_properties` or `rename_tag`.",
             ));
         }
         let name = NoteName {
@@ -76,16 +78,19 @@ impl Run for Arguments {
 impl Arguments {
     /// The edit to many notes that is asked for, if one is.
     fn sweep(&self, call: &Call, edits: &Patch) -> Result<Option<Sweep>> {
-        if !self.replace_all {
-            return Ok(None);
-        }
-        if edits.edits_properties() {
-            return Err(Error::refused(
-                "`replace_all` does not go with a change of properties, so nothing changed.",
+        let alone = |name: &str| {
+            Error::refused(
+                format!("`{name}` does not go with other edits, so nothing changed."),
                 "Send them in two calls.",
-            ));
+            )
+        };
+        match &self.rename_tag {
+            Some(_) if edits.edits_properties() || !edits.replacements.is_empty() => Err(alone("rename_tag")),
+            Some(typed) => sweeping::renaming_tag(call, typed).map(Some),
+            None if !self.replace_all => Ok(None),
+            None if edits.edits_properties() => Err(alone("replace_all")),
+            None => sweeping::replacing(call, edits.replacements).map(Some),
         }
-        sweeping::replacing(call, edits.replacements).map(Some)
     }
 
     fn take_replacements(&mut self) -> Result<Vec<Replacement>> {

@@ -42,6 +42,15 @@ impl OldName {
         name
     }
 
+    /// Of a tag that is renamed.
+    pub fn of_tag(old: &str, new: &str) -> Self {
+        Self {
+            anywhere: vec![format!("#{old}"), format!("#{old}/")],
+            set_off: vec![old.to_owned()],
+            new: format!("#{new}"),
+        }
+    }
+
     /// Whether it stands in `text`, apart from the links of a note, which lead where they should.
     fn is_in(&self, path: &str, text: &str) -> bool {
         let mut places = Vec::new();

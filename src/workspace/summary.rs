@@ -2,6 +2,7 @@
 
 use super::screening::Screened;
 use crate::git::{ChangeNames, NoteChange, Subject};
+use crate::markdown::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::vault::past::Target;
@@ -71,6 +72,10 @@ pub struct Swept {
     pub notes: Vec<SweptNote>,
     /// Those that it may apply to, and that are too large, not UTF-8 or not readable.
     pub unreadable: Vec<String>,
+    /// Set if it renames a tag.
+    pub tag: Option<TagRename>,
+    /// The files that have the tag's old name where it is no tag, as in a query.
+    pub mentions: Vec<String>,
 }
 
 /// One of those notes.
@@ -227,6 +232,7 @@ impl Summary {
     pub(super) fn message(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
+            Self::Swept(Swept { tag: Some(TagRename { old, new }), .. }) => Subject::RenameTag { old, new },
             Self::Swept(swept) => match swept.notes.as_slice() {
                 [only] => Subject::Patch(only.path.as_str()),
                 notes => Subject::Patch(&format!("{} notes", notes.len())),
@@ -284,6 +290,9 @@ impl Summary {
                 lines::shorten(&titles.join("; "), 100)
             }
             Self::Reverted(revert) => revert.target.to_string(),
+            Self::Swept(Swept { tag: Some(TagRename { old, new }), .. }) => {
+                lines::shorten(&format!("#{old} → #{new}"), 100)
+            }
             Self::Retracted { title, .. } => lines::shorten(title, 100),
             _ => String::new(),
         }

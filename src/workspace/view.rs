@@ -24,6 +24,7 @@ use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot, Successions};
 use crate::vault::links::{Graph, Names};
+use crate::vault::mentions::OldName;
 use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
 use crate::vault::write::{Change, MovePlanner, Moved};
@@ -377,6 +378,13 @@ impl View<'_> {
     pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, Moved)> {
         let (snapshot, deadline) = (&self.open.snapshot(self.deadline)?, self.deadline);
         MovePlanner { vault: &self.open.vault, repo: self.open.repo(), snapshot, deadline }.plan(from, to)
+    }
+
+    /// The files that hold `name` once `changes` are made.
+    pub fn mentions(&self, name: &OldName, changes: &[Change]) -> Result<Vec<String>> {
+        let rewritten =
+            changes.iter().filter_map(|change| Some((change.path().as_str(), change.new_note()?)));
+        self.open.vault.mentions(name, self.snapshot()?, &rewritten.collect(), self.deadline)
     }
 
     /// The files in `folder` that git's rules keep out.

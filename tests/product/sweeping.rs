@@ -118,3 +118,24 @@ fn a_patch_of_one_note_is_previewed_as_a_diff() {
     assert_has(&sandbox.serve().ok("vault_patch", arguments), &["\n-client: Acme\n+client: Initech\n"]);
     assert!(sandbox.is_clean() && replaced_in(&sandbox).is_empty());
 }
+
+#[test]
+fn a_tag_is_renamed_with_its_children_and_what_still_names_it_is_listed() {
+    let sandbox = Sandbox::new(
+        "//- a.md\n---\ntags: [wip]\n---\n#wip/draft #wiper\n//- b.md\n#WIP\n//- c.md\n#wiper\n\
+         //- d.base\nfilters: file.hasTag(\"wip\")\n",
+    );
+    let mut client = sandbox.serve();
+    assert_has(&client.refused("vault_patch", json!({ "rename_tag": "wipe -> x" })), &["no note", "wiper"]);
+    assert_has(
+        &client.refused("vault_patch", json!({ "rename_tag": "wip -> in work" })),
+        &["cannot be a tag"],
+    );
+    assert_has(&client.refused("vault_patch", json!({ "rename_tag": "wip" })), &["old -> new"]);
+    let reply = client.ok("vault_patch", json!({ "rename_tag": "wip -> doing" }));
+    assert_has(&reply, &["3 places in 2 notes: a.md, b.md\n", "of 1 file: d.base\n"]);
+    assert_eq!(sandbox.committed("a.md"), "---\ntags: [doing]\n---\n#doing/draft #wiper\n");
+    assert_eq!(sandbox.git("log -1 --format=%s"), "vault: rename the tag wip → doing\n");
+    client.ok("vault_write", json!({ "operation": "revert", "revision": "HEAD" }));
+    assert_eq!(sandbox.git("diff HEAD~2 --stat"), "");
+}

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::markdown::patch;
+use crate::markdown::tag_renaming::TagRename;
 use crate::vault::MAX_NOTE_BYTES;
 
 /// The edit.
@@ -12,6 +13,8 @@ use crate::vault::MAX_NOTE_BYTES;
 pub enum Sweep {
     /// Replaces each first text with the second, in order.
     Replace(Vec<(String, String)>),
+    /// Renames a tag.
+    RenameTag(TagRename),
 }
 
 impl Sweep {
@@ -19,6 +22,7 @@ impl Sweep {
     pub fn apply(&self, text: &str) -> Result<(String, usize)> {
         match self {
             Self::Replace(pairs) => replace_each(text, pairs),
+            Self::RenameTag(rename) => Ok(rename.apply(text)),
         }
     }
 }
