@@ -123,10 +123,16 @@ fn paged(pages: &[Option<String>], count: usize) -> String {
     text
 }
 
-/// `page` with single spaces and blank lines, and with ligatures as their letters, so that a search finds its words.
+/// `page` with single spaces and blank lines, with ligatures as their letters, and with words whole that a
+/// hyphen broke over two lines, so that a search finds them.
 fn tidied(page: &str) -> String {
     let mut text = String::new();
     for line in page.trim().lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")) {
+        if line.starts_with(char::is_lowercase)
+            && let Some(start) = text.strip_suffix("-\n").filter(|start| start.ends_with(char::is_lowercase))
+        {
+            text.truncate(start.len());
+        }
         for c in line.chars().filter(|c| !c.is_control()) {
             if ('ﬀ'..='ﬆ').contains(&c) { text.extend(c.nfkc()) } else { text.push(c) }
         }
@@ -135,4 +141,17 @@ fn tidied(page: &str) -> String {
         }
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_that_a_line_break_divides_is_whole() {
+        assert_eq!(
+            tidied("The  ten-\nant of ﬂat 4-\nb, in Anglo-\nSaxon"),
+            "The tenant of flat 4-\nb, in Anglo-\nSaxon\n"
+        );
+    }
 }
