@@ -172,7 +172,7 @@ fn random_call(random: &mut fastrand::Rng) -> (&'static str, serde_json::Value) 
         (pick("||shop|blog|Diary|zeb|_meta"), pick("postgres|zeb|zebus|zebi|webhooks|friday|src/a.py|z.b."));
     let revision = pick("||HEAD|today|2020-01-01|anna");
     match pick(
-        "search|search|query|query|query|list|write|write|patch|lesson|find|brief|health|commit|ask|summary",
+        "search|search|table|tasks|query|query|query|several|list|counts|write|write|patch|sweep|lesson|find|brief|health|commit|ask|summary",
     ) {
         "search" => {
             let mode = pick("ranked|use_regex|since_days");
@@ -181,10 +181,30 @@ fn random_call(random: &mut fastrand::Rng) -> (&'static str, serde_json::Value) 
                 json!({ "query": words, mode: 1, "project": project, "status_filter": pick("||superseded") }),
             )
         }
+        "table" => (
+            "vault_search",
+            json!({
+                "where": pick("||file.hasTag(\"zeb\")|zeb > 1|file.backlinks.length > 0|file(\"Monday\").size > 0|link(\"Plans\").asFile()"),
+                "fields": pick("file.links|file.backlinks, file.tags|file.links.map(value.asFile().size)"),
+                "path": pick("||Diary|!10_projects|*/*.md"),
+            }),
+        ),
+        "tasks" => ("vault_search", json!({ "tasks": pick("open|all"), "project": project })),
         "query" => (
             "vault_query",
-            json!({ "path": path, "view": pick("content|outline|links|history|diff"), "revision": revision }),
+            json!({ "path": path, "view": pick("content|outline|links|history|diff|similar|rows"), "revision": revision }),
         ),
+        "several" => {
+            ("vault_query", json!({ "paths": [path, "10_projects/shop/adr/database.md"], "expand": true }))
+        }
+        "counts" => ("vault_list", json!({ "view": pick("tags|properties") })),
+        "sweep" => match pick("text|tag") {
+            "tag" => ("vault_patch", json!({ "rename_tag": pick("zeb -> x|zebus -> x|db -> data") })),
+            _ => (
+                "vault_patch",
+                json!({ "find": words, "replace": "x", "replace_all": true, "dry_run": pick("true|false") }),
+            ),
+        },
         "list" => (
             "vault_list",
             json!({ "path": pick("||Diary|10_projects|10_projects/shop/adr"), "pattern": pick("|*|z*") }),
@@ -205,7 +225,9 @@ fn random_call(random: &mut fastrand::Rng) -> (&'static str, serde_json::Value) 
         ),
         "find" => ("capture_lesson", json!({ "project": project, "find": words })),
         "brief" => ("session_briefing", json!({ "project": project })),
-        "health" => ("vault_health", json!({ "checks": pick("|links|frontmatter|stale|lessons|secrets") })),
+        "health" => {
+            ("vault_health", json!({ "checks": pick("|links|frontmatter|stale|lessons|secrets|orphans") }))
+        }
         "commit" => ("vault_commit", json!({})),
         "ask" => ("delegate_task", json!({ "question": words })),
         _ => ("delegate_task", json!({ "path": path })),
