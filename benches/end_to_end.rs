@@ -48,6 +48,8 @@ type Rows = Vec<(&'static str, f64)>;
 struct Server {
     client: Client,
     tools: Vec<Value>,
+    /// Whether it knows `where`, and with that `tasks` and moves of folders.
+    answers_questions: bool,
 }
 
 impl Server {
@@ -63,7 +65,7 @@ impl Server {
         client.patience = LONGEST_CALL;
         let listed = client.request("tools/list", json!({}));
         let tools = listed["tools"].as_array().unwrap().iter().map(|tool| tool["name"].clone()).collect();
-        Self { client, tools }
+        Self { client, tools, answers_questions: listed.to_string().contains(r#""where":"#) }
     }
 
     fn has(&self, tool: &str) -> bool {
@@ -161,8 +163,42 @@ fn calls(sandbox: &Sandbox, command: &[String]) -> Rows {
     rows.extend(
         server.client.private_kilobytes().map(|size| ("private memory (MB)", f64::from(size) / 1024.0)),
     );
+    if server.answers_questions {
+        rows.extend(questions(sandbox, &mut server));
+    }
     server.client.close();
     rows
+}
+
+fn questions(sandbox: &Sandbox, server: &mut Server) -> Rows {
+    let table = json!({ "where": r#"status == "active" && file.size > 3000"#, "sort": "file.size desc", "fields": "type" });
+    let mut rows = vec![
+        (
+            "where, sorted into a table",
+            median_of(|_| server.expect("vault_search", table.clone(), "| note |")),
+        ),
+        (
+            "open tasks",
+            median_of(|_| server.expect("vault_search", json!({ "tasks": "open" }), "11-tasks.md")),
+        ),
+    ];
+    add_linked_folder(sandbox, "Linked0");
+    let moving = |round: usize| json!({ "operation": "move", "path": format!("Linked{round}"), "to": format!("Linked{}", round + 1) });
+    let moved = median_of(|round| server.expect("vault_write", moving(round), r#""committed": true"#));
+    rows.push(("move a folder of 100 linked notes", moved));
+    rows
+}
+
+/// Commits a folder of 100 notes that link to each other by their whole paths, so that its move rewrites every one.
+fn add_linked_folder(sandbox: &Sandbox, folder: &str) {
+    let rng = &mut fastrand::Rng::with_seed(2);
+    for number in 0..100 {
+        let next = (number + 1) % 100;
+        let text = format!("{}\n\nSee [[{folder}/linked-{next}]].\n", bench_vault::prose(rng, 16));
+        sandbox.put(&format!("{folder}/linked-{number}.md"), text);
+    }
+    sandbox.git(&format!("add {folder}"));
+    sandbox.git("commit -qm linked");
 }
 
 fn writers(sandbox: &Sandbox, command: &[String]) -> Rows {

@@ -36,7 +36,8 @@ fn words(rng: &mut Rng, count: usize) -> String {
     (0..count).map(|_| next()).collect::<Vec<_>>().join(" ")
 }
 
-fn prose(rng: &mut Rng, sentences: usize) -> String {
+/// So many sentences of made-up words.
+pub fn prose(rng: &mut Rng, sentences: usize) -> String {
     (0..sentences).map(|_| words(rng, 24) + ".").collect::<Vec<_>>().join(" ")
 }
 
