@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::document::Syntax;
 use super::properties::scalar;
-use super::tags::{is_tag_char, written_in_body, written_in_list};
+use super::tags::{is_tag_char, ranges_in_body, ranges_in_list};
 use super::yaml::{Entry, Node, looks_typed};
 use crate::error::{Error, Result};
 use crate::text::{fold_name, lines};
@@ -60,58 +60,90 @@ impl TagRename {
         for entry in ["tags", "tag"].iter().filter_map(|key| frontmatter.get(key)) {
             edits.extend(self.in_property(text, frontmatter.yaml.start, entry));
         }
-        written_in_body(text, frontmatter.body_start, &outline, |_, name| {
-            edits.extend(self.edit(text, name))
-        });
+        ranges_in_body(text, frontmatter.body_start, &outline, |name| edits.extend(self.edit(text, name)));
         let places = edits.len();
         (lines::splice_all(text, edits), places)
     }
 
-    /// The edit of `name`, which is a piece of `text`.
-    fn edit(&self, text: &str, name: &str) -> Option<Edit> {
-        let start = name.as_ptr().addr() - text.as_ptr().addr();
-        Some((start..start + name.len(), self.renamed(name).filter(|new| new != name)?))
+    /// The edit of the name that stands at `range` of `text`.
+    fn edit(&self, text: &str, range: Range<usize>) -> Option<Edit> {
+        let old = &text[range.clone()];
+        Some((range, self.renamed(old).filter(|new| new != old)?))
     }
 
     /// The YAML that `entry` is in starts at `base`.
     fn in_property(&self, text: &str, base: usize, entry: &Entry) -> Vec<Edit> {
-        let items = entry.node.items();
-        if items.iter().all(|item| item.text().is_none()) {
+        let items: Vec<_> = entry.node.items().iter().map(|node| Item::of(text, base, node)).collect();
+        if items.iter().all(|item| item.value.is_empty()) {
             // `tags: #a #b` is a comment to YAML, but tags to whoever typed it.
-            let words = lines::starting_at(text, base + entry.key_span.end).text.split_whitespace();
-            let names = words.filter(|word| word.starts_with('#')).flat_map(written_in_list);
-            return names.filter_map(|name| self.edit(text, name)).collect();
+            let rest = lines::starting_at(text, base + entry.key_span.end);
+            let names = ranges_in_list(text, rest.start..rest.start + rest.text.len());
+            return names
+                .filter(|name| text[..name.start].ends_with('#'))
+                .filter_map(|name| self.edit(text, name))
+                .collect();
         }
-        let span = |item: &Node| base + item.span.start..base + item.span.end;
-        let bare_name = |item: &Node| item.text().unwrap_or_default().trim_start_matches('#').to_owned();
-        let staying = items.iter().map(bare_name).filter(|name| self.renamed(name).is_none());
-        let staying: HashSet<_> = staying.map(|name| fold_name(&name)).collect();
+        let staying = items.iter().map(Item::name).filter(|name| self.renamed(name).is_none());
+        let staying: HashSet<_> = staying.map(fold_name).collect();
         let (mut edits, mut has_kept) = (Vec::new(), false);
         for (index, item) in items.iter().enumerate() {
             // A list that has the new tag already must not get it twice.
-            let is_twin =
-                self.renamed(&bare_name(item)).is_some_and(|new| staying.contains(&fold_name(&new)));
-            let with_separator = match has_kept {
-                true => Some(span(&items[index - 1]).end..span(item).end),
-                false => items.get(index + 1).map(|next| span(item).start..span(next).start),
-            };
-            let comments = |range: &Range<usize>| {
-                text.get(range.clone())
-                    .is_none_or(|removed| removed.replacen(&text[span(item)], "", 1).contains('#'))
-            };
-            if let Some(range) = with_separator.filter(|range| is_twin && !comments(range)) {
+            let is_twin = self.renamed(item.name()).is_some_and(|new| staying.contains(&fold_name(&new)));
+            if is_twin && let Some(range) = with_separator(text, &items, index, has_kept) {
                 edits.push((range, String::new()));
-                continue;
-            }
-            has_kept = true;
-            for name in written_in_list(text.get(span(item)).unwrap_or_default()) {
-                let Some((range, new)) = self.edit(text, name) else { continue };
-                let needs_quotes = range == span(item) && looks_typed(&new);
-                edits.push((range, if needs_quotes { scalar(&new) } else { new }));
+            } else {
+                has_kept = true;
+                edits.extend(self.in_item(text, item));
             }
         }
         edits
     }
+
+    fn in_item(&self, text: &str, item: &Item) -> Vec<Edit> {
+        let edits_of = |text: &str, range| {
+            ranges_in_list(text, range).filter_map(|name| self.edit(text, name)).collect()
+        };
+        let written = &text[item.range.clone()];
+        let renamed = lines::splice_all(item.value, edits_of(item.value, 0..item.value.len()));
+        let has_escapes = written.starts_with('"') && written.contains('\\');
+        let needs_quotes = written == item.value && looks_typed(&renamed);
+        if renamed != item.value && (has_escapes || needs_quotes) {
+            return vec![(item.range.clone(), scalar(&renamed))];
+        }
+        edits_of(text, item.range.clone())
+    }
+}
+
+/// One value of a property of tags.
+struct Item<'a> {
+    value: &'a str,
+    /// Where it stands in the note.
+    range: Range<usize>,
+}
+
+impl<'a> Item<'a> {
+    fn of(text: &str, base: usize, node: &'a Node) -> Self {
+        let start = base + node.span.start;
+        // A block scalar's span has its last line break, which belongs to the property's end.
+        let written = text.get(start..base + node.span.end).unwrap_or_default().trim_end();
+        Self { value: node.text().unwrap_or_default(), range: start..start + written.len() }
+    }
+
+    fn name(&self) -> &str {
+        self.value.trim().trim_start_matches('#')
+    }
+}
+
+/// What to remove in order to take one of `items` out of its list, unless that would take a comment along.
+fn with_separator(text: &str, items: &[Item], index: usize, follows_kept_item: bool) -> Option<Range<usize>> {
+    let own = &items[index].range;
+    let separator = if follows_kept_item {
+        items[index - 1].range.end..own.start
+    } else {
+        own.end..items.get(index + 1)?.range.start
+    };
+    let is_plain = text.get(separator.clone())?.chars().all(|c| c.is_whitespace() || ",-".contains(c));
+    is_plain.then(|| separator.start.min(own.start)..separator.end.max(own.end))
 }
 
 #[cfg(test)]
@@ -124,6 +156,11 @@ mod tests {
             ("tags: [WIP, \"#wip/Draft\", wiper]", "tags: [doing, \"#doing/Draft\", wiper]"),
             ("tags:\n  - wip # wip is short\n  - x/wip", "tags:\n  - doing # wip is short\n  - x/wip"),
             ("Tags: a, wip b\ntitle: wip", "Tags: a, doing b\ntitle: wip"),
+            (
+                "tags:\n  - doing\n  - >-\n    wip\nstatus: open",
+                "tags:\n  - doing\n  - >-\n    doing\nstatus: open",
+            ),
+            ("tags: \"w\\u0069p\"", "tags: doing"),
             ("tags: #a #wip", "tags: #a #doing"),
             ("tags: [wip, a, doing, Wip]", "tags: [a, doing]"),
             ("tags:\n- doing\n- wip\n- a", "tags:\n- doing\n- a"),

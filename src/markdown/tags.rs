@@ -25,15 +25,15 @@ pub fn in_properties(text: &str, frontmatter: &Frontmatter) -> BTreeSet<String> 
 
 /// Calls `found` with the offset and the name of each tag from `start` on.
 pub fn in_body(text: &str, start: usize, outline: &Outline, mut found: impl FnMut(usize, String)) {
-    written_in_body(text, start, outline, |at, name| found(at, fold_name(name)));
+    ranges_in_body(text, start, outline, |name| found(name.start, fold_name(&text[name])));
 }
 
-/// As [`in_body`], with each name as the piece of `text` that spells it.
-pub(super) fn written_in_body<'a>(
-    text: &'a str,
+/// Calls `found` with the place of each tag's name from `start` on.
+pub(super) fn ranges_in_body(
+    text: &str,
     start: usize,
     outline: &Outline,
-    mut found: impl FnMut(usize, &'a str),
+    mut found: impl FnMut(Range<usize>),
 ) {
     let in_prose = |at: &usize| *at >= start && !outline.is_opaque(*at);
     let mut linked = Linked::of(text, outline);
@@ -41,13 +41,14 @@ pub(super) fn written_in_body<'a>(
         if let Some(name) = inline_tag(text, at, outline)
             && !linked.covers(at)
         {
-            found(at, name);
+            found(at + 1..at + 1 + name.len());
         }
     }
     for at in memchr::memmem::find_iter(text.as_bytes(), LESSON_TAGS).filter(in_prose) {
         if lines::is_ended(&text[..at]) {
-            for tag in written_in_list(lines::starting_at(text, at + LESSON_TAGS.len()).text) {
-                found(at, tag);
+            let list = lines::starting_at(text, at + LESSON_TAGS.len());
+            for name in ranges_in_list(text, list.start..list.start + list.text.len()) {
+                found(name);
             }
         }
     }
@@ -106,13 +107,20 @@ pub const LESSON_TAGS: &str = "**Tags:**";
 
 /// The tags in a list separated by commas or spaces.
 fn in_list(list: &str) -> impl Iterator<Item = String> {
-    written_in_list(list).map(fold_name)
+    ranges_in_list(list, 0..list.len()).map(|name| fold_name(&list[name]))
 }
 
-/// The same as they are written.
-pub(super) fn written_in_list(list: &str) -> impl Iterator<Item = &str> {
-    let words = list.split(|c: char| c.is_whitespace() || ",;，、".contains(c));
-    words.map(|word| word.trim_matches(['#', '`', '"', '\'', '[', ']'])).filter(|tag| !tag.is_empty())
+/// The place of each of them, for the list that stands at `list` of `text`.
+pub(super) fn ranges_in_list(text: &str, list: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    const MARKS: [char; 6] = ['#', '`', '"', '\'', '[', ']'];
+    let is_separator = |c: char| c.is_whitespace() || ",;，、".contains(c);
+    let mut end = list.start;
+    text[list].split_inclusive(is_separator).filter_map(move |word| {
+        end += word.len();
+        let start = end - word.trim_start_matches(MARKS).len();
+        let name = text[start..end].trim_end_matches(is_separator).trim_end_matches(MARKS);
+        (!name.is_empty()).then(|| start..start + name.len())
+    })
 }
 
 pub(super) fn is_tag_char(c: char) -> bool {
