@@ -26,10 +26,11 @@ pub type Respell<'a> = dyn FnMut(Reference) -> Option<String> + 'a;
 /// A quoted text in an expression, after a function or a comparison that makes it a reference.
 static IN_EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
     let link = r"\b(?:link|file|hasLink|linksTo)\(";
-    let path = r"\binFolder\(|\bfile\.(?:folder|path)(?:\s*[!=]?=+|\.(?:startsWith|contains)\()";
+    let path = r"\binFolder\(|\bfile\.(?:folder|path)\s*[!=]?=+";
+    let part = r"\bfile\.(?:folder|path)\.(?:startsWith|contains)\(";
     let quoted = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
-    Regex::new(&format!(r"(?:(?<link>{link})|(?<path>{path}))?\s*(?<quoted>{quoted})"))
-        .expect("a valid pattern")
+    let pattern = format!(r"(?:(?<link>{link})|(?<path>{path})|(?<part>{part}))?\s*(?<quoted>{quoted})");
+    Regex::new(&pattern).expect("a valid pattern")
 });
 
 /// The note `text` with its links respelt, and the references of the bases in its code blocks.
@@ -85,13 +86,20 @@ fn collect_edits(source: &str, node: &Node, respell: &mut Respell, edits: &mut V
             let new = respell_expression(old, respell);
             let scalar = match written.chars().next() {
                 _ if new == old => return,
-                Some('\'') => format!("'{}'", new.replace('\'', "''")),
                 Some('"') => serde_json::Value::from(new).to_string(),
+                _ if written.starts_with('\'') || (written == value && marks(&new) > marks(old)) => {
+                    format!("'{}'", new.replace('\'', "''"))
+                }
                 _ => new,
             };
             edits.push((node.span.clone(), scalar));
         }
     }
+}
+
+/// How many characters of `text` could end a scalar that is not in quotes.
+fn marks(text: &str) -> usize {
+    text.matches([',', '[', ']', '{', '}', '#', ':']).count()
 }
 
 fn respell_expression(expression: &str, respell: &mut Respell) -> String {
@@ -105,8 +113,11 @@ fn respell_expression(expression: &str, respell: &mut Respell) -> String {
         } else if found.name("link").is_some() {
             let (name, anchor) = old.split_at(old.find(['#', '|']).unwrap_or(old.len()));
             respell(Reference::Link(name, Style::Wiki)).map(|name| name + anchor)
+        } else if found.name("path").is_some() || (found.name("part").is_some() && old.ends_with('/')) {
+            // Without its slash, a part of a path matches other folders too.
+            respell(Reference::Path(&old))
         } else {
-            found.name("path").and_then(|_| respell(Reference::Path(&old)))
+            None
         };
         if let Some(new) = new.filter(|new| *new != old) {
             edits.push((inside, new.replace(quote, &format!("\\{quote}"))));
@@ -124,6 +135,7 @@ mod tests {
         let respell = &mut |reference: Reference| match reference {
             Reference::Link("Books", _) => Some("Tom's".to_owned()),
             Reference::Path("Old") => Some("New".to_owned()),
+            Reference::Path("Smith") => Some("Smith, Jo".to_owned()),
             _ => None,
         };
         let cases = [
@@ -133,6 +145,8 @@ mod tests {
             ),
             (r#"a: '!file.hasLink("Books")'"#, r#"a: '!file.hasLink("Tom''s")'"#),
             (r#"a: "link(\"Books\")""#, r#"a: "link(\"Tom's\")""#),
+            (r#"a: [file.inFolder("Smith"), b]"#, r#"a: ['file.inFolder("Smith, Jo")', b]"#),
+            (r#"a: file.path.contains("Old")"#, r#"a: file.path.contains("Old")"#),
             (r"a: link('Books')", r"a: link('Tom\'s')"),
             (
                 "a: |\n  x == \"[[Books]]\" &&\n  file.inFolder(\"Old\")\n",
