@@ -67,3 +67,11 @@ fn similar_notes_share_the_rare_words() {
     assert!(reply.contains("first)\n### b.md") && !reply.contains("### a.md"), "{reply}");
     assert_has(&client.ok("vault_query", json!({ "path": "alone", "view": "similar" })), &["No other note"]);
 }
+
+#[test]
+fn a_template_is_no_orphan() {
+    let sandbox =
+        Sandbox::new("//- .obsidian/templates.json\n{\"folder\": \"T\"}\n//- T/Book.md\n//- alone.md\n");
+    let report = sandbox.serve().ok("vault_health", json!({ "checks": ["orphans"] }));
+    assert!(report.contains("alone.md") && !report.contains("Book"), "{report}");
+}

@@ -14,7 +14,7 @@ use crate::notes::links::BrokenLink;
 use crate::secrets;
 use crate::text::lines::Numbering;
 use crate::vault::catalog::Entry;
-use crate::vault::{Section, file_name};
+use crate::vault::{Section, file_name, is_under};
 use crate::workspace::{Call, MaxAge};
 
 /// A check that can be asked for. The tool's schema and the command's flag list these.
@@ -158,8 +158,10 @@ fn check_orphans(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
     // A project's sections are found without a link.
     let is_section =
         |path: &str| Section::of_file(file_name(path)).is_some() && view.scope_of(path).is_some();
-    let mut orphans: Vec<_> =
-        notes.iter().filter(|note| !linked.contains(note.path()) && !is_section(note.path())).collect();
+    let templates = view.template_settings().map(|settings| settings.folder).unwrap_or_default();
+    let is_template = |path: &str| !templates.is_empty() && is_under(path, &templates);
+    let mut orphans: Vec<_> = notes.iter().filter(|note| !linked.contains(note.path())).collect();
+    orphans.retain(|note| !is_section(note.path()) && !is_template(note.path()));
     orphans.sort_by_key(|note| linking.contains(note.path()));
     for note in orphans {
         findings.add(Severity::Warning, *note, 1, || Problem::Orphan {
