@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::path_limits;
 use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
-use crate::query::{Cell, Context, Paging, Question, Row, Table, UnknownProperty};
+use crate::query::{Cell, Context, Paging, Question, Row, Slip, Table};
 use crate::search::scan::Pattern;
 use crate::search::{self, Filter, Found, Hit, Parts};
 use crate::vault;
@@ -93,8 +93,8 @@ pub struct FoundNotes<'a> {
     pub table: Option<Table>,
     /// How many PDFs are not searched yet.
     pub unread_pdfs: usize,
-    /// The properties in the question that no note has.
-    pub unknown: Vec<UnknownProperty>,
+    /// What the question may have got wrong.
+    pub slips: Vec<Slip>,
 }
 
 impl Search<'_> {
@@ -163,9 +163,12 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
         true => (rows.map(|row| question.reasons(&context, row)).collect::<Result<_>>()?, None),
         false => (Vec::new(), Some(question.table(&context, rows.collect(), skipped, found.total)?)),
     };
-    let (is_sorted, unknown) = (question.has_order(), question.unknown_properties(view, &[]));
+    let (is_sorted, mut slips) = (question.has_order(), question.unknown_properties(view, &[]));
+    if found.total == 0 {
+        slips.extend(question.mismatch(&context, view)?);
+    }
     let unread_pdfs = if search.query.is_some() { view.unread_pdfs() } else { 0 };
-    Ok(FoundNotes { unread_pdfs, method, found, filter, skipped, is_sorted, reasons, table, unknown })
+    Ok(FoundNotes { unread_pdfs, method, found, filter, skipped, is_sorted, reasons, table, slips })
 }
 
 /// The first `limit` notes that pass `filter` and match the query, the best first.

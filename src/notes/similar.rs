@@ -33,6 +33,6 @@ pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<Fou
         reasons,
         table: None,
         unread_pdfs: 0,
-        unknown: Vec::new(),
+        slips: Vec::new(),
     })
 }

@@ -7,7 +7,7 @@ use super::search::{self, Mode, Search};
 use crate::clock;
 use crate::error::Result;
 use crate::markdown::tasks::is_open;
-use crate::query::{Cell, Context, Question, Row, Table, Task, UnknownProperty};
+use crate::query::{Cell, Context, Question, Row, Slip, Table, Task};
 use crate::search::Filter;
 use crate::search::scan::Pattern;
 use crate::text::fold_name;
@@ -37,8 +37,8 @@ pub struct FoundTasks {
     pub are_by_note: bool,
     /// Whether they are in an order that the caller chose, and not by due date.
     pub is_sorted: bool,
-    /// The properties in the question that no task and no note has.
-    pub unknown: Vec<UnknownProperty>,
+    /// What the question may have got wrong.
+    pub slips: Vec<Slip>,
 }
 
 /// The `wanted` tasks that pass `search`, the one that is due first first.
@@ -54,14 +54,19 @@ pub fn find(call: &Call, search: &Search, question: &Question, wanted: Tasks) ->
     let notes = view.notes_under("")?.filter(|note| !note.tasks().is_empty() && filter.allows(*note));
     let tasks: Vec<_> =
         notes.flat_map(Task::all_in).filter(|task| is_wanted(task) && has_tags(*task, &tags)).collect();
-    let mut unknown = question.unknown_properties(view, &Task::FIELDS);
-    unknown.retain(|property| !tasks.iter().any(|task| task.has_field(&property.name)));
+    let mut slips = question.unknown_properties(view, &Task::FIELDS);
+    let is_field = |name: &str| tasks.iter().any(|task| task.has_field(name));
+    slips.retain(|slip| !matches!(slip, Slip::UnknownProperty { name, .. } if is_field(name)));
 
     let context = Context::of(view)?;
     let (mut tasks, are_by_note) =
         matching(call, search, &filter, question.select(&context, tasks, Row::from)?)?;
     tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
     let (total, sorted) = (tasks.len(), question.sorted(&context, tasks, |task| Row::from(*task))?);
+
+    if total == 0 {
+        slips.extend(question.mismatch(&context, view)?);
+    }
 
     let usual = if question.columns.is_empty() { "line, heading, due, task" } else { "line, heading, task" };
     let mut usual = Question::parse(None, None, Some(usual))?;
@@ -86,7 +91,7 @@ pub fn find(call: &Call, search: &Search, question: &Question, wanted: Tasks) ->
         skipped: search.paging.skip,
         total,
     };
-    Ok(FoundTasks { wanted, table, are_by_note, is_sorted: question.has_order(), unknown })
+    Ok(FoundTasks { wanted, table, are_by_note, is_sorted: question.has_order(), slips })
 }
 
 fn has_tags(task: Task, wanted: &[String]) -> bool {

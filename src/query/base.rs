@@ -37,8 +37,9 @@ pub fn base_rows(
 
     let mut summaries = Vec::new();
     for (title, column, formula) in &base.summaries {
-        let values =
-            chosen.iter().map(|row| context.deadline.check().and_then(|()| context.evaluate(column, *row)));
+        let values = chosen
+            .iter()
+            .map(|row| context.deadline.check().and_then(|()| context.evaluate_to_keep(column, *row)));
         let summary = match context.sum_up(formula, values.collect::<Result<_>>()?)? {
             Value::Number(number) => Value::number((number * 1e4).round() / 1e4),
             other => other,

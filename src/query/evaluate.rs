@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
+use std::sync::atomic::{self, AtomicUsize};
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
@@ -19,6 +20,8 @@ use crate::workspace::View;
 
 /// The values, and eighths of their bytes, that an expression may make for one row.
 const MAX_WORK: usize = 5_000_000;
+/// The same for all that one question keeps of its rows.
+const MAX_KEPT: usize = 8_000_000;
 /// The deadline is looked at whenever so much work has been done.
 const WORK_BETWEEN_CHECKS: usize = 20_000;
 /// Of formulas within formulas, and of lists within lists.
@@ -31,6 +34,7 @@ pub struct Context<'a> {
     zone: TimeZone,
     now: DateTime,
     base: Option<InBase<'a>>,
+    kept: AtomicUsize,
 }
 
 /// What only the expressions of a base can name.
@@ -74,6 +78,7 @@ impl<'a> Context<'a> {
             now: zone.to_datetime(jiff::Timestamp::now()),
             zone,
             base: None,
+            kept: AtomicUsize::new(0),
         })
     }
 
@@ -85,6 +90,20 @@ impl<'a> Context<'a> {
     /// What `expression` comes to for `row`.
     pub(super) fn evaluate(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
         self.run(expression, row, None)
+    }
+
+    /// The same for a value that stays in memory until the question is answered.
+    pub(super) fn evaluate_to_keep(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
+        let value = self.evaluate(expression, row)?;
+        let (size, _) = value.size_and_depth();
+        // Rows are evaluated on every core, and counting small values would only make them wait for each other.
+        if size > 8 && self.kept.fetch_add(size, atomic::Ordering::Relaxed) > MAX_KEPT {
+            return Err(Error::refused(
+                "The answer passes the limit of 8 million values.",
+                "Ask for fewer rows, or for shorter values.",
+            ));
+        }
+        Ok(value)
     }
 
     /// What a summary's `formula` makes of the `values` of a column.
@@ -279,6 +298,11 @@ impl<'a> Run<'_, 'a> {
             // Each wanted value may be compared with each item.
             let wanted: usize = wanted.iter().map(|value| value.items().len()).sum();
             self.spend(holder.size_and_depth().0.saturating_mul(wanted))?;
+        }
+        if values.iter().any(|value| matches!(value, Value::Pattern(_))) {
+            // A pattern that looks ahead can read the whole text from each place in it, and cannot be interrupted.
+            let size = values.iter().map(|value| value.size_and_depth().0).max().unwrap_or(0);
+            self.spend(size.saturating_mul(size) / 2)?;
         }
         Ok(functions::call(&self.context.files, self.context.now, self.row.file.path, name, values))
     }

@@ -3,20 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
+use super::slips::Slip;
 use super::syntax::signatures::FILE_FIELDS;
 use super::value::{File, Link, Value, date_in};
 use crate::markdown::property_values::{ArchivedProperty, ArchivedPropertyValue};
 use crate::markdown::yaml;
 use crate::text::{fold_name, nearest};
 use crate::vault::catalog::Entry;
-
-/// A name in a question that no note has as a property.
-pub struct UnknownProperty {
-    /// As it was written.
-    pub name: String,
-    /// The name that is most like it.
-    pub nearest: Option<String>,
-}
 
 /// The property of `file` called `name`. The frontmatter wins over a field in the body.
 pub fn of<'a>(file: File<'a>, name: &str) -> Value<'a> {
@@ -56,7 +49,7 @@ pub fn check_known<'a, I: Iterator<Item = Entry<'a>>>(
     name: &str,
     notes: impl Fn() -> I,
     others: &[&str],
-) -> Option<UnknownProperty> {
+) -> Option<Slip> {
     if notes().any(|note| has(note, name)) {
         return None;
     }
@@ -66,7 +59,8 @@ pub fn check_known<'a, I: Iterator<Item = Entry<'a>>>(
     let of_file = FILE_FIELDS.contains(&name).then(|| format!("file.{name}"));
     let nearest =
         of_file.or_else(|| Some(as_written(nearest(name, known.into_iter(), |key| key, 1).first()?)));
-    Some(UnknownProperty { name: name.to_owned(), nearest })
+    let nearest = if ["today", "now"].contains(&name) { Some(format!("{name}()")) } else { nearest };
+    Some(Slip::UnknownProperty { name: name.to_owned(), nearest })
 }
 
 /// How an expression names the property `key`.

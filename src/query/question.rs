@@ -4,9 +4,10 @@ use rayon::prelude::*;
 
 use super::evaluate::{Context, Row};
 use super::ordering::{Direction, SortKey};
-use super::properties::{self, UnknownProperty};
+use super::slips::Slip;
 use super::syntax::{self, Expression};
 use super::table::{Cell, Table};
+use super::{mismatch, properties};
 use crate::error::{Error, Result};
 use crate::workspace::View;
 
@@ -105,7 +106,7 @@ impl Question {
         let keys_of = |item: &T| -> Result<Vec<_>> {
             self.order
                 .iter()
-                .map(|(key, _)| Ok(SortKey::of(&context.evaluate(&key.expression, row_of(item))?)))
+                .map(|(key, _)| Ok(SortKey::of(&context.evaluate_to_keep(&key.expression, row_of(item))?)))
                 .collect()
         };
         let mut keyed: Vec<_> = for_each(context, &items, keys_of)?.into_iter().zip(items).collect();
@@ -146,7 +147,10 @@ impl Question {
     /// What `row` has in each column.
     pub fn cells<'a>(&'a self, context: &Context<'a>, row: Row<'a>) -> Result<Vec<Cell>> {
         context.deadline.check()?;
-        self.columns.iter().map(|column| Ok(Cell::of(&context.evaluate(&column.expression, row)?))).collect()
+        self.columns
+            .iter()
+            .map(|column| Ok(Cell::of(&context.evaluate_to_keep(&column.expression, row)?)))
+            .collect()
     }
 
     /// What `row` is sorted by, and the properties that it was chosen by, each with its name.
@@ -164,12 +168,12 @@ impl Question {
         named.retain(|(name, _)| !["file.name", "file.path", "file.folder"].contains(name));
         named
             .into_iter()
-            .map(|(name, part)| Ok((name.to_owned(), Cell::of(&context.evaluate(part, row)?))))
+            .map(|(name, part)| Ok((name.to_owned(), Cell::of(&context.evaluate_to_keep(part, row)?))))
             .collect()
     }
 
     /// The properties that it names and no note has. The rows have `own` ones beside their notes'.
-    pub fn unknown_properties(&self, view: &View, own: &[&str]) -> Vec<UnknownProperty> {
+    pub fn unknown_properties(&self, view: &View, own: &[&str]) -> Vec<Slip> {
         let mut names = Vec::new();
         for part in self.parts() {
             if let Expression::Name(name) | Expression::Property(name) = part
@@ -186,6 +190,14 @@ impl Question {
             .filter_map(|name| properties::check_known(name, notes, own))
             .take(5)
             .collect()
+    }
+
+    /// Why its condition holds for no note, if the types of its values tell.
+    pub fn mismatch<'a>(&'a self, context: &Context<'a>, view: &'a View) -> Result<Option<Slip>> {
+        let Some(condition) = &self.condition else { return Ok(None) };
+        let rows: Vec<_> = view.notes_under("")?.map(Row::from).collect();
+        // A part that the whole condition never gets to may be past a limit.
+        Ok(mismatch::find(context, condition, &rows).unwrap_or(None))
     }
 
     /// Every part of each of its expressions.

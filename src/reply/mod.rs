@@ -27,6 +27,7 @@ mod rendered;
 mod revert;
 mod search;
 mod several;
+mod slips;
 mod swept;
 mod table;
 mod tasks;

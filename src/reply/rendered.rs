@@ -40,6 +40,14 @@ impl Reply {
         Self { text, ..Self::default() }
     }
 
+    /// The same, with the lines of `caveats`, which its text has, in its data too.
+    pub fn with_caveats(mut self, caveats: &str) -> Self {
+        if let Some(data) = self.data.as_mut().filter(|_| !caveats.is_empty()) {
+            data["caveats"] = caveats.trim().lines().collect();
+        }
+        self
+    }
+
     /// What `--json` prints.
     pub fn into_json(self) -> Value {
         self.data.unwrap_or_else(|| json!({ "text": self.text }))

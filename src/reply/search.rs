@@ -10,6 +10,7 @@ use super::excerpts::{self, Room, ShownHit, ShownPassage};
 use super::page::PAGE_CHARS;
 use super::plurals::counted;
 use super::rendered::{Reply, Verdict};
+use super::slips;
 use super::table::{self, Offset};
 use crate::clock;
 use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
@@ -28,12 +29,16 @@ const TITLE_CHARS: usize = 20;
 const MAX_REASONS: usize = 3;
 const MAX_LESSON_CHARS: usize = 20_000;
 
-pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
-    let FoundNotes { found, filter, .. } = search;
-    let mut caveats = table::unknown_properties(&search.unknown);
+pub fn notes(search: &FoundNotes, room: Room, audience: Audience) -> Reply {
+    let mut caveats = slips::as_lines(&search.slips);
     if search.unread_pdfs > 0 {
         caveats += &format!("\nNot searched yet: {}, still being read.", counted(search.unread_pdfs, "PDF"));
     }
+    hits_or_table(search, &caveats, room, audience).with_caveats(&caveats)
+}
+
+fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: Audience) -> Reply {
+    let FoundNotes { found, filter, .. } = search;
     let title = format!("{} ({}){caveats}", counted(found.total, "note"), mode_of(search, audience));
     if let Some(table) = &search.table {
         let title = if table.total == 0 { format!("No matches found.{caveats}") } else { title };
@@ -57,6 +62,9 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     let next = match (found.total, search.method) {
         (0, Method::Similar) => "No other note has its words.",
         (_, Method::Similar) => "these are less alike",
+        (0, Method::Filter) if filter.changed.as_ref().is_some_and(|changed| changed.is_empty()) => {
+            "No note has changed in that time."
+        }
         (0, _) if !filter.is_open() => "Try fewer filters.",
         (0, Method::Regex | Method::Literal) => audience.pick(
             "ranked=true also finds other forms of the words.",
@@ -69,7 +77,7 @@ pub fn notes(search: &FoundNotes, mut room: Room, audience: Audience) -> Reply {
     };
     let mut reply = list_hits(title, found.total, Some(search.skipped), &hits, next, audience);
     if found.total == 0 {
-        reply.text += &caveats;
+        reply.text += caveats;
     }
     reply.data = Some(json!({ "mode": mode, "total": found.total, "hits": hits }));
     for hit in hits {

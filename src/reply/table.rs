@@ -7,7 +7,7 @@ use super::audience::Audience;
 use super::excerpts::Room;
 use super::plurals::counted;
 use super::rendered::{Reply, Verdict};
-use crate::query::{Cell, Table, UnknownProperty};
+use crate::query::{Cell, Table};
 use crate::text::lines;
 
 /// A longer value is cut, so that a row of 50 still fits in a reply.
@@ -94,20 +94,6 @@ fn as_json(table: &Table) -> Value {
         table.columns.iter().cloned().zip(row.iter().map(|cell| cell.json.clone())).collect()
     };
     json!({ "total": table.total, "offset": table.skipped, "columns": table.columns, "rows": Vec::from_iter(table.rows.iter().map(object)) })
-}
-
-/// A line for each of `unknown`, each after a line break.
-pub fn unknown_properties(unknown: &[UnknownProperty]) -> String {
-    let line = |UnknownProperty { name, nearest }: &UnknownProperty| {
-        let advice = nearest
-            .as_ref()
-            .map_or("text needs quotes".to_owned(), |nearest| format!("the nearest is `{nearest}`"));
-        lines::shorten(
-            &format!("\n{}", lines::one_line(&format!("No note has the property `{name}`; {advice}."))),
-            300,
-        )
-    };
-    unknown.iter().map(line).collect()
 }
 
 /// `text` on one line, and with nothing in it that could end the cell. The first column, a path, is never cut.

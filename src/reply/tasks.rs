@@ -4,6 +4,7 @@ use super::audience::Audience;
 use super::excerpts::Room;
 use super::plurals::counted;
 use super::rendered::Reply;
+use super::slips;
 use super::table::{self, Offset};
 use crate::clock;
 use crate::notes::tasks::{FoundTasks, Tasks};
@@ -25,12 +26,7 @@ pub fn render(found: &FoundTasks, room: Room, audience: Audience) -> Reply {
         0 => format!("No matches found: no {noun} fits."),
         total => format!("{} ({order}; today is {}{by_note})", counted(total, noun), clock::today()),
     };
-    table::render(
-        &(title + &table::unknown_properties(&found.unknown)),
-        &found.table,
-        "task",
-        Offset::Skips,
-        room,
-        audience,
-    )
+    let caveats = slips::as_lines(&found.slips);
+    table::render(&(title + &caveats), &found.table, "task", Offset::Skips, room, audience)
+        .with_caveats(&caveats)
 }

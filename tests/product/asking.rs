@@ -221,3 +221,30 @@ fn a_terminal_gets_an_aligned_table_and_a_script_typed_values() {
         serde_json::from_str(&sandbox.run(&[&words[..], &["--json"]].concat(), &[]).1).unwrap();
     assert_eq!(printed["rows"], json!([{ "path": "longer.md", "n": [2, 3] }, { "path": "本.md", "n": 1.5 }]));
 }
+
+#[test]
+fn a_condition_that_can_never_hold_says_why() {
+    let sandbox = Sandbox::new("//- a.md\n---\nrating: 7\nread: 2026-01-05\n---\n");
+    let mut client = sandbox.serve();
+    for (condition, told) in [
+        ("rating > \"5\"", "a number against a string"),
+        ("read > today() - 7", "a date against a number"),
+        ("read < today", "the nearest is `today()`"),
+    ] {
+        assert_has(&client.ok("vault_search", json!({ "where": condition })), &[told]);
+    }
+    assert!(!client.ok("vault_search", json!({ "where": "rating > 7" })).contains("against"));
+    assert_has(&sandbox.run(&["search", "--where", "ratng > 1", "--json"], &[]).1, &["caveats", "`rating`"]);
+}
+
+#[test]
+fn no_expression_takes_memory_or_time_without_bound() {
+    let sandbox = Sandbox::new(&(0..100).map(|nth| format!("//- {nth}.md\n")).collect::<String>());
+    let mut client = sandbox.serve();
+    assert_has(
+        &client.refused("vault_search", json!({ "sort": "'x'.repeat(1000000)" })),
+        &["8 million values"],
+    );
+    let slow = "'a'.repeat(900000).replace(/a(?=a*$)/g, '')";
+    assert_has(&client.refused("vault_search", json!({ "where": slow })), &["5 million steps"]);
+}
