@@ -9,6 +9,15 @@ pub mod secrets;
 #[path = "../../src/text/mod.rs"]
 pub mod text;
 
+#[path = "../../src/query/syntax/mod.rs"]
+pub mod expression_syntax;
+
+#[path = "../../src/attachments"]
+pub mod attachments {
+    pub mod canvas;
+    pub mod canvas_references;
+}
+
 #[path = "../../src/search"]
 pub mod search {
     pub mod analyzer;
