@@ -154,7 +154,8 @@ fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftO
         // Of a move, it is the new name that counts.
         return why(paths.get(1)?);
     }
-    why(paths.first()?).filter(|_| paths.iter().all(|path| why(path).is_some()))
+    let are_all_left_out = paths.iter().all(|path| why(path).is_some());
+    if are_all_left_out { why(paths.first()?) } else { None }
 }
 
 fn is_move(pending: &Pending) -> bool {

@@ -58,10 +58,11 @@ fn plan(
     if !from.exists() {
         return Err(missing_under_lock());
     }
-    // Whoever ends both paths in a slash writes all folders so, and does not mean that one goes into the other.
-    let is_habit = name.path.is_some_and(|path| path.ends_with('/')) && to != "/";
+    // Whoever ends both paths in a slash writes all folders so, and then the slash alone does not mean "into".
+    let both_end_in_slash = name.path.is_some_and(|path| path.ends_with('/')) && to != "/";
     let view = call.view()?;
-    let to = view.destination(from, project, if is_habit { to.trim_end_matches('/') } else { to })?;
+    let to =
+        view.destination(from, project, if both_end_in_slash { to.trim_end_matches('/') } else { to })?;
     call.screening.check_path(to.as_str())?;
     view.plan_move(from, &to)
 }

@@ -8,17 +8,36 @@ use crate::workspace::View;
 
 /// The filter that `typed` describes: folders, notes or globs between commas, each left out if `!` stands before it.
 pub fn parse(view: &View, project: Option<&Project>, typed: &str) -> Result<PathFilter> {
-    search::check_length(typed)?;
-    // A name can hold a comma too, and so can a glob's braces.
-    let is_one = typed.contains('{') || existing(view, project, typed.trim_start_matches('!'))?.is_some();
     let mut filter = PathFilter::default();
-    for item in typed.split(|c| c == ',' && !is_one).map(str::trim).filter(|item| !item.is_empty()) {
+    for item in items(view, project, typed)? {
         match item.strip_prefix('!') {
             Some(unwanted) => filter.unwanted.extend(paths(view, project, unwanted.trim())?),
             None => filter.wanted.push(paths(view, project, item)?.ok_or_else(|| not_found(view, item))?),
         }
     }
     Ok(filter)
+}
+
+/// The same for a change, where a slip must not widen the reach: each item has to match some file.
+pub fn parse_strictly(view: &View, project: Option<&Project>, typed: &str) -> Result<PathFilter> {
+    let items = items(view, project, typed)?;
+    if items.is_empty() {
+        return Err(not_found(view, typed));
+    }
+    for item in items.into_iter().filter_map(|item| item.strip_prefix('!')).map(str::trim) {
+        let unwanted = paths(view, project, item)?.ok_or_else(|| not_found(view, item))?;
+        if !view.paths_under("")?.any(|path| unwanted.contain(path)) {
+            return Err(not_found(view, item));
+        }
+    }
+    parse(view, project, typed)
+}
+
+fn items<'a>(view: &View, project: Option<&Project>, typed: &'a str) -> Result<Vec<&'a str>> {
+    search::check_length(typed)?;
+    // A name can hold a comma too, and so can a glob's braces.
+    let is_one = typed.contains('{') || existing(view, project, typed.trim_start_matches('!'))?.is_some();
+    Ok(typed.split(|c| c == ',' && !is_one).map(str::trim).filter(|item| !item.is_empty()).collect())
 }
 
 fn paths(view: &View, project: Option<&Project>, typed: &str) -> Result<Option<Paths>> {

@@ -28,10 +28,12 @@ pub fn revert(call: &Call, id: &str, commit: Commit) -> Result<Changed> {
     let gathered = gather(view, id);
     change_many(call, None, commit, |writer| {
         let gathered = gathered?;
-        writer.apply(|| {
+        let landed = writer.apply(|| {
             let (changes, revert) = work_out(view, &gathered)?;
             Ok(Edit { changes, summary: Summary::Reverted(revert) })
-        })
+        })?;
+        writer.remove_emptied_folders(&landed);
+        Ok(landed)
     })
 }
 
@@ -132,6 +134,7 @@ fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, Revert)> {
         target: target.clone(),
         undone: undone.clone(),
         notes,
+        folders: changes.iter().filter_map(Change::moved_folder).collect(),
         kept_parents,
         left_alone: left_alone.clone(),
     };

@@ -7,6 +7,8 @@ use super::patch::Replacement;
 use super::path_limits;
 use super::target::NoteName;
 use crate::error::{Error, Hint, Result};
+use crate::markdown::document::Syntax;
+use crate::markdown::links;
 use crate::markdown::tag_renaming::TagRename;
 use crate::search::{self, PathFilter, Paths};
 use crate::secrets;
@@ -18,7 +20,8 @@ use crate::workspace::change::{Changed, Commit, Edit, change_many};
 use crate::workspace::summary::{Summary, Swept, SweptNote};
 use crate::workspace::{Call, View};
 
-/// What the changed notes may hold together, since all of them are in memory at once.
+const MAX_STORED_BYTES: usize = 4000;
+/// What the changed notes may hold together, before or afterwards, since all of them are in memory at once.
 const MAX_BYTES: usize = 200 << 20;
 
 /// The sweep that replaces every match of `replacements`.
@@ -71,9 +74,7 @@ fn plan(
     project: Option<&Project>,
     sweep: &Sweep,
 ) -> Result<(Vec<Change>, Swept)> {
-    // The edit is stored in the journal, which must not get the key that someone is removing.
-    let holds_secret = matches!(sweep, Sweep::Replace(pairs) if pairs.iter().any(|(find, _)| !secrets::find(find).is_empty()));
-    let rework = (!holds_secret).then(|| Rework::Sweep(sweep.clone()));
+    let rework = may_be_stored(sweep).then(|| Rework::Sweep(sweep.clone()));
     let (mut changes, mut swept, mut bytes) = (Vec::new(), Swept::default(), 0);
     let reach = reach(view, within, project)?;
     for path in candidates(call, view, &reach, sweep)? {
@@ -100,7 +101,7 @@ fn plan(
             places,
             sample: first_changed_line(&before, &after),
         });
-        bytes += after.len();
+        bytes += after.len().max(before.len());
         check_count(swept.notes.len())?;
         if bytes > MAX_BYTES {
             return Err(Error::refused(
@@ -116,17 +117,52 @@ fn plan(
     }
     if let Sweep::RenameTag(rename) = sweep {
         swept.mentions = view.mentions(&OldName::of_tag(&rename.old, &rename.new), &changes)?;
-        swept.mentions.retain(|path| reach.allows(path));
+        swept.mentions.retain(|mention| reach.allows(&mention.path));
+        let new = fold_name(&rename.new);
+        swept.merges_tags = new != fold_name(&rename.old)
+            && view.notes_under("")?.any(|note| note.tags().any(|tag| tag == new));
         swept.tag = Some(rename.clone());
+    } else {
+        swept.broken_links = links_broken_by(view, &changes)?;
     }
     Ok((changes, swept))
+}
+
+/// The journal stores a sweep once for each note, and must not get the key that someone is removing.
+fn may_be_stored(sweep: &Sweep) -> bool {
+    let Sweep::Replace(pairs) = sweep else { return true };
+    pairs.iter().map(|(find, replace)| find.len() + replace.len()).sum::<usize>() <= MAX_STORED_BYTES
+        && pairs.iter().all(|(find, _)| secrets::find(find).is_empty())
+}
+
+/// How many more of the links in the changed notes lead nowhere afterwards.
+fn links_broken_by(view: &View, changes: &[Change]) -> Result<usize> {
+    let names = view.names()?;
+    let mut broken = 0;
+    for change in changes {
+        view.deadline.check()?;
+        let Change::Put { path, old: Some(old), new, .. } = change else { continue };
+        let [before, after] = [old, new].map(|note| {
+            let text = note.text();
+            let Syntax { frontmatter, outline } = Syntax::of(&text);
+            let links = links::of(&text, &frontmatter, &outline);
+            links
+                .iter()
+                .filter(|link| {
+                    !link.target.is_empty() && names.resolve(path.as_str(), &link.target).is_none()
+                })
+                .count()
+        });
+        broken += after.saturating_sub(before);
+    }
+    Ok(broken)
 }
 
 fn reach(view: &View, within: NoteName, project: Option<&Project>) -> Result<PathFilter> {
     let only = |path: &str| PathFilter { wanted: vec![Paths::At(path.to_owned())], unwanted: Vec::new() };
     match (within.path, within.section) {
         (Some(typed), _) => {
-            let mut filter = path_limits::parse(view, project, typed)?;
+            let mut filter = path_limits::parse_strictly(view, project, typed)?;
             if filter.wanted.is_empty() {
                 filter.wanted.extend(project.map(|project| Paths::At(project.folder.clone())));
             }

@@ -4,6 +4,8 @@ use jiff::ZonedDateTime;
 
 use super::target;
 use crate::error::{Kind, Result};
+use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::properties;
 use crate::markdown::template::{self, Filling};
 use crate::vault::{Address, DailyNote, NotePath, stem};
 use crate::workspace::View;
@@ -15,6 +17,17 @@ pub struct Start {
     pub text: String,
     /// Which that was.
     pub template: Template,
+}
+
+impl Start {
+    /// Its text with the properties that `content` brings set in it, and the rest of `content`.
+    pub fn with_properties_of<'a>(&self, content: &'a str) -> Result<(String, &'a str)> {
+        if self.text.is_empty() || !Frontmatter::is_brought_by(content) {
+            return Ok((self.text.clone(), content));
+        }
+        let Frontmatter { yaml, body_start, .. } = Frontmatter::of(content);
+        Ok((properties::edit(&self.text, &content[yaml], &[])?, &content[body_start..]))
+    }
 }
 
 /// For the note at `path`, which may be a `daily` one. `None` if it starts from nothing in particular.
@@ -44,7 +57,8 @@ pub fn start(
         date_format: &settings.date_format,
         time_format: &settings.time_format,
     };
-    Ok(Some(Start { text: template::fill(&text, &filling), template: Template::Used(source) }))
+    let template = if text.contains("<%") { Template::WithScripts(source) } else { Template::Used(source) };
+    Ok(Some(Start { text: template::fill(&text, &filling), template }))
 }
 
 /// The template called `name`: in their `folder`, or else wherever a read would find it.

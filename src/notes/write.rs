@@ -183,32 +183,25 @@ impl Job<'_> {
     /// Makes the note from `start`, and adds the text of `operation` to that. Another writer may have made it just now.
     fn start_from(&self, writer: &Writer, start: &Start, operation: Operation) -> Result<Landed> {
         let path = &self.path;
-        let add_to = |old: &str| match operation {
-            Operation::Prepend { content, heading } => prepended(path, old, content, heading),
-            Operation::Append { content, heading } => appended(path, old, content, heading),
-            Operation::AppendOrCreate { content, .. } | Operation::Create { content, .. } => {
-                appended(path, old, content, None)
+        let (content, heading, doc_type) = match operation {
+            Operation::Prepend { content, heading } | Operation::Append { content, heading } => {
+                (content, heading, None)
             }
-            _ => Err(missing_under_lock()),
+            Operation::AppendOrCreate { content, doc_type } | Operation::Create { content, doc_type } => {
+                (content, None, doc_type)
+            }
+            _ => return Err(missing_under_lock()),
         };
-        writer.rewrite(path, |old| {
-            let (doc_type, brings_properties) = match (operation, old) {
-                (Operation::Create { .. }, Some(_)) => return Err(already_exists(path)),
-                (_, Some(old)) => return add_to(old),
-                (
-                    Operation::Create { content, doc_type } | Operation::AppendOrCreate { content, doc_type },
-                    None,
-                ) => (doc_type, Frontmatter::is_brought_by(content)),
-                (_, None) => (None, false),
-            };
-            if brings_properties && !start.text.is_empty() {
-                return Err(Error::refused(
-                    "Not saved: the content has frontmatter, which cannot follow a template.",
-                    "Leave it out, and set the properties afterwards.",
-                ));
+        let add = if matches!(operation, Operation::Prepend { .. }) { prepended } else { appended };
+        writer.rewrite(path, |old| match old {
+            Some(_) if matches!(operation, Operation::Create { .. }) => Err(already_exists(path)),
+            Some(old) => add(path, old, content, heading),
+            None => {
+                let (start_text, content) = start.with_properties_of(content)?;
+                let text =
+                    new_note(self.view, path, &add(path, &start_text, content, heading)?.text, doc_type);
+                Ok(Rewrite { text, summary: Summary::Created(path.clone(), start.template.clone()) })
             }
-            let text = new_note(self.view, path, &add_to(&start.text)?.text, doc_type);
-            Ok(Rewrite { text, summary: Summary::Created(path.clone(), start.template.clone()) })
         })
     }
 

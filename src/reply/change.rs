@@ -62,6 +62,9 @@ pub fn describe(done: &Done) -> String {
         Summary::Patched { path, patches, properties } => patched(path, *patches, *properties),
         Summary::Created(path, Template::None) => format!("Created {path}."),
         Summary::Created(path, Template::Used(template)) => format!("Created {path} from {template}."),
+        Summary::Created(path, Template::WithScripts(template)) => {
+            format!("Created {path} from {template}, whose Templater code was not run.")
+        }
         Summary::Created(path, Template::Missing) => {
             format!("Created {path}. The template of daily notes was not found.")
         }

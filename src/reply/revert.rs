@@ -3,6 +3,7 @@
 use super::page::rows_within;
 use crate::git::NoteChange;
 use crate::text::lines;
+use crate::vault::is_under;
 use crate::workspace::summary::Revert;
 
 pub fn done(revert: &Revert) -> String {
@@ -13,8 +14,10 @@ pub fn preview(revert: &Revert) -> String {
     format!("Nothing changed. Reverting {} would do this:\n{}", revert.target, details(revert))
 }
 
-fn details(Revert { notes, kept_parents, left_alone, .. }: &Revert) -> String {
-    let rows: Vec<_> = notes.iter().map(row).collect();
+fn details(Revert { notes, folders, kept_parents, left_alone, .. }: &Revert) -> String {
+    let mut rows: Vec<_> = folders.iter().map(|(from, to)| format!("- move {from}/ → {to}/")).collect();
+    let is_in_moved_folder = |note: &&NoteChange| folders.iter().any(|(_, to)| is_under(&note.path, to));
+    rows.extend(notes.iter().filter(|note| note.from.is_none() || !is_in_moved_folder(note)).map(row));
     let mut text = rows_within(&rows, 4000, "note", "the vault's history has all");
     if !kept_parents.is_empty() {
         let parents = lines::shorten(&kept_parents.join(" | "), 300);

@@ -36,5 +36,12 @@ fn remarks(swept: &Swept) -> String {
         let paths = lines::shorten(&swept.unreadable.join(", "), 500);
         text += &format!("\nLeft out, since they are too large, not UTF-8 or not readable: {paths}");
     }
-    text + &mentioned(&swept.mentions)
+    if swept.broken_links > 0 {
+        let links = counted(swept.broken_links, "link");
+        text += &format!("\nWarning: this breaks {links}. To rename a note with its links, move it.");
+    }
+    if swept.merges_tags {
+        text += "\nThe new tag is in use already, so the two become one.";
+    }
+    text + &mentioned(&swept.mentions, str::to_owned)
 }

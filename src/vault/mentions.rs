@@ -5,12 +5,21 @@ use std::collections::HashMap;
 use super::catalog::Snapshot;
 use super::path::{file_name, is_note_name, stem};
 use super::relink::without_extension;
-use super::{Note, Vault, has_extension};
+use super::{Note, Vault, has_extension, may_hold_links};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::markdown::document::Syntax;
 use crate::markdown::links;
 use crate::platform::files;
+use crate::text::lines;
+
+/// A file that has an old name.
+pub struct Mention {
+    /// From the vault's root.
+    pub path: String,
+    /// The first line that has it, from 1.
+    pub line: usize,
+}
 
 /// The spellings of a name that has changed.
 pub struct OldName {
@@ -51,8 +60,8 @@ impl OldName {
         }
     }
 
-    /// Whether it stands in `text`, apart from the links of a note, which lead where they should.
-    fn is_in(&self, path: &str, text: &str) -> bool {
+    /// Where it first stands in `text`, apart from the links of a note, which lead where they should.
+    fn first_in(&self, path: &str, text: &str) -> Option<Mention> {
         let mut places = Vec::new();
         for (spellings, must_be_set_off) in [(&self.anywhere, false), (&self.set_off, true)] {
             for spelling in spellings {
@@ -68,25 +77,25 @@ impl OldName {
                 }
             }
         }
-        if places.is_empty() || !is_note_name(path) {
-            return !places.is_empty();
+        if !places.is_empty() && is_note_name(path) {
+            let Syntax { frontmatter, outline } = Syntax::of(text);
+            let links = links::of(text, &frontmatter, &outline);
+            places.retain(|at| {
+                let next = links.partition_point(|link| link.span.end <= *at);
+                links.get(next).is_none_or(|link| *at < link.span.start)
+            });
         }
-        let Syntax { frontmatter, outline } = Syntax::of(text);
-        let links = links::of(text, &frontmatter, &outline);
-        places.into_iter().any(|at| {
-            let next = links.partition_point(|link| link.span.end <= at);
-            links.get(next).is_none_or(|link| at < link.span.start)
-        })
+        Some(Mention { path: path.to_owned(), line: lines::number_at(text, places.into_iter().min()?) })
     }
 }
 
-fn is_in_name(c: char) -> bool {
+fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || "_-/".contains(c)
 }
 
 fn is_whole(before: &str, spelling: &str, after: &str) -> bool {
-    let begins = !before.ends_with(is_in_name) || before.ends_with("./");
-    begins && (spelling.ends_with('/') || !after.starts_with(is_in_name))
+    let begins = !before.ends_with(is_name_character) || before.ends_with("./");
+    begins && (spelling.ends_with('/') || !after.starts_with(is_name_character))
 }
 
 /// In quotes, in a link's brackets, or as the Tasks plugin's filters have it.
@@ -104,26 +113,23 @@ impl Vault {
         snapshot: &Snapshot,
         rewritten: &HashMap<&str, &Note>,
         deadline: &Deadline,
-    ) -> Result<Vec<String>> {
+    ) -> Result<Vec<Mention>> {
         let mut found = Vec::new();
-        for path in snapshot.paths() {
+        for path in snapshot.paths().filter(|path| may_hold_links(path)) {
             deadline.check()?;
-            let holds = |note: &Note| name.is_in(path, &note.text());
-            let is_mentioned = match (rewritten.get(path), snapshot.note(path)) {
-                (Some(note), _) => holds(note),
-                (None, Some(note)) => name.is_in(path, note.text()),
-                (None, None) if super::may_hold_links(path) => self
-                    .place(path)
-                    .and_then(|place| Note::read(&place))
-                    .is_ok_and(|note| note.as_ref().is_some_and(holds)),
-                (None, None) => false,
-            };
-            found.extend(is_mentioned.then(|| path.to_owned()));
+            if let Some(note) = rewritten.get(path) {
+                found.extend(name.first_in(path, &note.text()));
+            } else if let Some(note) = snapshot.note(path) {
+                found.extend(name.first_in(path, note.text()));
+            } else if let Ok(Some(note)) = self.place(path).and_then(|place| Note::read(&place)) {
+                found.extend(name.first_in(path, &note.text()));
+            }
         }
-        let holds = |path: &String| {
-            files::read_settings(&self.root.join(path)).is_some_and(|text| name.is_in(path, &text))
-        };
-        found.extend(self.settings_files().into_iter().filter(holds));
+        for path in self.settings_files() {
+            found.extend(
+                files::read_settings(&self.root.join(&path)).and_then(|text| name.first_in(&path, &text)),
+            );
+        }
         Ok(found)
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use super::Vault;
 use super::catalog::Snapshot;
 use super::links::Names;
 use super::path::{
@@ -26,6 +27,7 @@ pub struct Moves<'a> {
 
 /// The vault's names before and after some files move.
 pub struct Relinker<'a> {
+    vault: &'a Vault,
     snapshot: &'a Snapshot,
     private: HashSet<&'a str>,
     moves: Moves<'a>,
@@ -35,12 +37,13 @@ pub struct Relinker<'a> {
 
 impl<'a> Relinker<'a> {
     /// For `moves` in a vault that has these `paths` beside the private ones of `snapshot`.
-    pub fn new(snapshot: &'a Snapshot, paths: &[&'a str], moves: Moves<'a>) -> Self {
+    pub fn new(vault: &'a Vault, snapshot: &'a Snapshot, paths: &[&'a str], moves: Moves<'a>) -> Self {
         let others = || {
             let all = paths.iter().copied().chain(snapshot.private_paths());
             all.filter(|path| !moves.files.contains_key(path))
         };
         Self {
+            vault,
             snapshot,
             private: snapshot.private_paths().collect(),
             before: Names::of(others().chain(moves.files.keys().copied())),
@@ -95,9 +98,9 @@ impl<'a> Relinker<'a> {
             return Some((*to).to_owned());
         }
         let (from, to) = self.moves.folders.iter().find(|(from, _)| path == *from || is_under(path, from))?;
-        // A file that is in the folder and not among those that move stays behind.
-        (self.before.resolve("", &format!("/{path}")) != Some(path))
-            .then(|| format!("{to}{}", &path[from.len()..]))
+        // What is private stays whether or not it exists, or the new spelling would tell which.
+        let stays = self.vault.is_private(path) || self.before.resolve("", &format!("/{path}")) == Some(path);
+        (!stays).then(|| format!("{to}{}", &path[from.len()..]))
     }
 
     fn moved<'p>(&'p self, path: &'p str) -> &'p str {

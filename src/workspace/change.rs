@@ -203,6 +203,15 @@ impl Writer<'_> {
         Ok(Landed(applied, done))
     }
 
+    /// Removes the folders that the moves of `landed` have left empty.
+    pub fn remove_emptied_folders(&self, landed: &Landed) {
+        for change in landed.changes() {
+            if let Change::Move { from, .. } | Change::MoveFolder { from, .. } = change {
+                self.lock.remove_empty_folders_above(from);
+            }
+        }
+    }
+
     /// Gives the note at `path` the text that `work_out` makes of its text, which is `None` if there is no note.
     pub fn rewrite(
         &self,

@@ -5,6 +5,7 @@ use crate::git::{ChangeNames, NoteChange, Subject};
 use crate::markdown::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
+use crate::vault::mentions::Mention;
 use crate::vault::past::Target;
 use crate::vault::write::Moved;
 use crate::worker::Bill;
@@ -75,7 +76,11 @@ pub struct Swept {
     /// Set if it renames a tag.
     pub tag: Option<TagRename>,
     /// The files that have the tag's old name where it is no tag, as in a query.
-    pub mentions: Vec<String>,
+    pub mentions: Vec<Mention>,
+    /// How many links lead to a file now, and to none afterwards.
+    pub broken_links: usize,
+    /// Whether some note has the new tag already.
+    pub merges_tags: bool,
 }
 
 /// One of those notes.
@@ -133,6 +138,8 @@ pub enum Template {
     None,
     /// This template.
     Used(NotePath),
+    /// This one, whose Templater code is not run.
+    WithScripts(NotePath),
     /// Nothing, since the template of daily notes is not there.
     Missing,
 }
@@ -177,6 +184,8 @@ pub struct Revert {
     pub undone: ChangeNames,
     /// What happens to each note that is not private.
     pub notes: Vec<NoteChange>,
+    /// The folders that move back, each from the first path to the second.
+    pub folders: Vec<(String, String)>,
     /// Lines of those changes that stay, since others' later text stands in them.
     pub kept_parents: Vec<String>,
     /// The files that the commit changed and no tool may: attachments and dot-files.

@@ -24,7 +24,7 @@ use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot, Successions};
 use crate::vault::links::{Graph, Names};
-use crate::vault::mentions::OldName;
+use crate::vault::mentions::{Mention, OldName};
 use crate::vault::past::VisiblePast;
 use crate::vault::versions::Timeline;
 use crate::vault::write::{Change, MovePlanner, Moved};
@@ -381,7 +381,7 @@ impl View<'_> {
     }
 
     /// The files that hold `name` once `changes` are made.
-    pub fn mentions(&self, name: &OldName, changes: &[Change]) -> Result<Vec<String>> {
+    pub fn mentions(&self, name: &OldName, changes: &[Change]) -> Result<Vec<Mention>> {
         let rewritten =
             changes.iter().filter_map(|change| Some((change.path().as_str(), change.new_note()?)));
         self.open.vault.mentions(name, self.snapshot()?, &rewritten.collect(), self.deadline)

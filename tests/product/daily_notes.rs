@@ -75,3 +75,13 @@ fn a_new_note_starts_from_the_template_that_is_named() {
     );
     assert_has(&client.refused("vault_write", json!({ "path": "Pulp", "template": "Bok" })), &["T/Book.md"]);
 }
+
+#[test]
+fn content_sets_the_properties_of_a_template() {
+    let sandbox = Sandbox::new("//- Film.md\n---\nkind: film\nrating:\n---\n<% tp.date.now() %>\n");
+    let content = "---\nrating: 6\n---\nGood.";
+    let reply =
+        sandbox.serve().ok("vault_write", json!({ "path": "Heat", "template": "Film", "content": content }));
+    assert!(reply.contains("Templater code was not run"), "{reply}");
+    assert_eq!(sandbox.text("Heat.md"), "---\nkind: film\nrating: 6\n---\n<% tp.date.now() %>\nGood.\n");
+}

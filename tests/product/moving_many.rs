@@ -51,7 +51,7 @@ fn assert_is_as_at_first(sandbox: &Sandbox) {
     for (path, text) in FILES {
         assert_eq!(sandbox.text(path), text);
     }
-    assert!(!sandbox.has("Far/New") && sandbox.is_clean());
+    assert!(!sandbox.has("Far") && sandbox.is_clean());
 }
 
 #[test]
@@ -62,7 +62,8 @@ fn a_folder_moves_in_one_commit_that_a_revert_takes_back() {
     let told = [
         "Old/ → Far/New/ (3 files).",
         "links in 3 files: n.md, b.base, m.canvas\n",
-        "settings of 2 files: query.md, .obsidian/app.json",
+        "text of 1 file: query.md:2\n",
+        "changes them: .obsidian/app.json:1",
     ];
     let preview = json!({ "operation": "move", "path": "Old", "to": "Far/New", "dry_run": true });
     assert_has(&client.ok("vault_write", preview), &told);
@@ -77,7 +78,11 @@ fn a_folder_moves_in_one_commit_that_a_revert_takes_back() {
         &["notes"],
     );
 
-    assert!(!client.ok("vault_write", revert_last()).contains("Left as they are"));
+    let reply = client.ok("vault_write", revert_last());
+    assert!(
+        reply.contains("- move Far/New/ → Old/\n- edit") && !reply.contains("Left as they are"),
+        "{reply}"
+    );
     assert_is_as_at_first(&sandbox);
     assert!(sandbox.has("Old/empty"));
     client.ok("vault_write", revert_last());
@@ -144,6 +149,8 @@ fn a_folder_that_cannot_move_whole_stays_whole() {
     let sandbox = vault();
     sandbox.put("Taken/Old/sub/b.md", "another");
     sandbox.put("Clone/.git/HEAD", "");
+    sandbox.put("Twins/a.txt", "");
+    sandbox.put("Twins/a.txt ", "");
     let mut client = sandbox.serve();
     for (path, to, cause) in [
         ("Old", "Old/sub", "into itself"),
@@ -152,6 +159,7 @@ fn a_folder_that_cannot_move_whole_stays_whole() {
         ("Old", "n.md/Old", "inside the file n.md"),
         ("Old", "a|b", "cannot hold the name"),
         ("Clone", "New", "repository of its own"),
+        ("Twins", "New", "differ only in case or spacing"),
         (".", "New", "into itself"),
     ] {
         assert_has(&client.refused("vault_write", moving(path, to)), &[cause]);
@@ -162,14 +170,17 @@ fn a_folder_that_cannot_move_whole_stays_whole() {
 #[test]
 fn private_files_and_dot_files_stay_behind() {
     let sandbox = vault();
-    sandbox.put(".hiveprivate", "Old/diary.md\nClosed/\n");
+    sandbox.put(".hiveprivate", "Old/diary*\nClosed/\n");
     sandbox.put("Old/diary.md", "[a](a.md)\n");
     sandbox.put("Old/.gitkeep", "");
+    let cards = r#"{"nodes":[{"file":"Old/diary.md"},{"file":"Old/diary-none.md"}]}"#;
+    sandbox.put("probe.canvas", cards);
     let mut client = sandbox.serve();
     assert_has(&client.refused("vault_write", moving("Old", "Closed/Old")), &["closed that path"]);
     let reply = client.ok("vault_write", moving("Old", "New"));
     assert_has(&reply, &["(3 files)", "so they stay: Old/.gitkeep\n"]);
     assert!(!reply.contains("diary"));
+    assert_eq!(sandbox.text("probe.canvas"), cards);
     assert_eq!(sandbox.text("Old/diary.md"), "[a](../New/a.md)\n");
 }
 
@@ -185,4 +196,14 @@ fn what_git_ignores_moves_along_but_never_into_git() {
     assert_has(&reply, &["Not in the commit: New/film.mp4", "\"committed\": true"]);
     client.ok("vault_write", revert_last());
     assert!(sandbox.has("Old/film.mp4") && !sandbox.has("New"));
+}
+
+#[test]
+fn a_note_that_is_too_large_to_read_moves_there_and_back() {
+    let sandbox = vault();
+    sandbox.put("Old/big.md", "x".repeat(11 << 20));
+    let mut client = sandbox.serve();
+    client.ok("vault_write", moving("Old", "Far/New"));
+    client.ok("vault_write", revert_last());
+    assert_eq!(sandbox.text("Old/big.md").len(), 11 << 20);
 }

@@ -79,6 +79,8 @@ fn one_note_that_cannot_take_it_stops_all() {
         (json!({ "replace": "Initech: [" }), "Work/b.md: This would make the note's frontmatter invalid"),
         (json!({ "find": "ACME" }), "not found"),
         (json!({ "path": "Secret" }), "not found"),
+        (json!({ "path": "!Works" }), "Did you mean: Work?"),
+        (json!({ "path": "," }), "not found"),
         (json!({ "replace": "x".repeat(6 << 20), "path": "a.md" }), "limit of 10 MB"),
         (json!({ "set_properties": "a: 1" }), "two calls"),
     ] {
@@ -133,9 +135,17 @@ fn a_tag_is_renamed_with_its_children_and_what_still_names_it_is_listed() {
     );
     assert_has(&client.refused("vault_patch", json!({ "rename_tag": "wip" })), &["old -> new"]);
     let reply = client.ok("vault_patch", json!({ "rename_tag": "wip -> doing" }));
-    assert_has(&reply, &["3 places in 2 notes: a.md, b.md\n", "of 1 file: d.base\n"]);
+    assert_has(&reply, &["3 places in 2 notes: a.md, b.md\n", "of 1 file: d.base:1\n"]);
     assert_eq!(sandbox.committed("a.md"), "---\ntags: [doing]\n---\n#doing/draft #wiper\n");
     assert_eq!(sandbox.git("log -1 --format=%s"), "vault: rename the tag wip → doing\n");
     client.ok("vault_write", json!({ "operation": "revert", "revision": "HEAD" }));
     assert_eq!(sandbox.git("diff HEAD~2 --stat"), "");
+}
+
+#[test]
+fn links_that_would_break_and_tags_that_would_merge_are_told() {
+    let sandbox = Sandbox::new("//- Acme.md\n#a #b\n//- n.md\n[[Acme]] [[Acme Ltd]]\n");
+    let mut client = sandbox.serve();
+    assert_has(&client.ok("vault_patch", replacing(json!({ "dry_run": true }))), &["this breaks 1 link."]);
+    assert_has(&client.ok("vault_patch", json!({ "rename_tag": "a -> B" })), &["the two become one"]);
 }

@@ -6,7 +6,20 @@ use std::collections::btree_map::Entry;
 use crate::error::Result;
 use crate::markdown::undo::Undo;
 use crate::vault::write::{Change, Rework};
-use crate::vault::{Note, NotePath, may_hold_links};
+use crate::vault::{MAX_NOTE_BYTES, Note, NotePath, may_hold_links};
+
+/// An attachment, or a note that is too large to read, is only ever moved. This and its path stand for its bytes.
+const STAND_IN: &str = "\0the file ";
+
+/// Whether `change` would write or remove a file of which the draft has only a stand-in.
+pub(super) fn touches_stand_in(change: &Change) -> bool {
+    let old = match change {
+        Change::Put { old, .. } => old.as_ref(),
+        Change::Remove { old, .. } => Some(old),
+        _ => None,
+    };
+    old.into_iter().chain(change.new_note()).any(|note| note.bytes.starts_with(STAND_IN.as_bytes()))
+}
 
 /// The places that have been looked at, by path.
 #[derive(Default)]
@@ -97,9 +110,10 @@ impl Draft {
         Ok(match self.0.entry(path.to_string()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => {
-                // An attachment is only ever moved, so its path stands for its bytes.
-                let stand_in = || path.is_file().then(|| Note::with_text(None, path.as_str()));
-                let note = if may_hold_links(path.as_str()) { Note::read(path)? } else { stand_in() };
+                let is_text = may_hold_links(path.as_str())
+                    && path.size().is_none_or(|size| size <= MAX_NOTE_BYTES as u64);
+                let stand_in = || Note::with_text(None, &format!("{STAND_IN}{path}"));
+                let note = if is_text { Note::read(path)? } else { path.is_file().then(stand_in) };
                 unknown.insert(Place {
                     path: path.clone(),
                     on_disk: note.clone(),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::draft::Draft;
+use super::draft::{Draft, touches_stand_in};
 use super::reversal::{Obstacle, OwnChange, Reversal, Reverted};
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -79,7 +79,7 @@ pub fn plan(
     }
     let mut changes = planner.draft.changes();
     for change in &changes {
-        if !matches!(change, Change::Move { .. }) && !may_hold_links(change.path().as_str()) {
+        if touches_stand_in(change) {
             planner.conflicts.insert(change.path().to_string(), Obstacle::NameTaken);
         }
     }
@@ -211,7 +211,7 @@ impl Planner<'_> {
         let mut paths: Vec<_> = self.snapshot.paths().filter(|path| !drafted.contains_key(*path)).collect();
         paths.extend(drafted_notes().filter(|path| !self.vault.is_private(path)));
 
-        let relinker = Relinker::new(self.snapshot, &paths, moves);
+        let relinker = Relinker::new(self.vault, self.snapshot, &paths, moves);
         let sources: BTreeSet<_> = relinker.affected().into_iter().chain(drafted_notes()).collect();
         for source in
             sources.into_iter().filter(|source| may_hold_links(source) && !skipped.contains(*source))

@@ -4,11 +4,12 @@
 
 use std::fs;
 
+use super::WriteLock;
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
 use crate::platform::files;
 use crate::vault::ignored::is_invisible;
-use crate::vault::{NotePath, Vault};
+use crate::vault::{NotePath, Vault, folder_of};
 
 /// The Finder leaves one in each folder that it has shown. It goes along, or no folder on a Mac would ever be empty.
 const FINDER_FILE: &str = ".DS_Store";
@@ -69,5 +70,15 @@ pub(super) fn carry_empty_folders(vault: &Vault, from: &NotePath, to: &NotePath)
     if is_empty && fs::create_dir_all(to.absolute()).is_ok() {
         let _ = files::rename_new(from.child(FINDER_FILE).absolute(), to.child(FINDER_FILE).absolute());
         let _ = fs::remove_dir(from.absolute());
+    }
+}
+
+impl WriteLock<'_> {
+    /// Removes the folder of `path` if it is empty, and so on up to the vault's root.
+    pub fn remove_empty_folders_above(&self, path: &NotePath) {
+        let mut folder = folder_of(path.as_str());
+        while !folder.is_empty() && fs::remove_dir(self.vault.root.join(folder)).is_ok() {
+            folder = folder_of(folder);
+        }
     }
 }

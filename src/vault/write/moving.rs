@@ -11,9 +11,9 @@ use crate::git::Repo;
 use crate::platform::files;
 use crate::text::fold_name;
 use crate::vault::catalog::Snapshot;
-use crate::vault::mentions::OldName;
+use crate::vault::mentions::{Mention, OldName};
 use crate::vault::relink::{Moves, Relinker};
-use crate::vault::{Note, NotePath, Vault, folder_of, is_note_name, is_under};
+use crate::vault::{Note, NotePath, Vault, file_name, folder_of, is_note_name, is_under};
 
 /// What a move does, as far as it is not private.
 pub struct Moved {
@@ -27,8 +27,8 @@ pub struct Moved {
     pub relinked: Vec<String>,
     /// What stays in the folder, since no tool may move it.
     pub staying: Vec<String>,
-    /// The files that have the old name where it cannot be rewritten, by their paths afterwards.
-    pub mentions: Vec<String>,
+    /// The files that have the old name where it cannot be rewritten, by their paths before.
+    pub mentions: Vec<Mention>,
 }
 
 /// Works out moves in the vault as `snapshot` has it.
@@ -64,15 +64,12 @@ impl MovePlanner<'_> {
             folders: Vec::from_iter(is_folder.then_some((from.as_str(), to.as_str()))),
         };
         let relinks = self.relinks(moves)?;
-        let old_name =
-            if is_folder { OldName::of_folder } else { OldName::of_file }(from.as_str(), to.as_str());
+        let old_name = match is_folder {
+            true => OldName::of_folder(from.as_str(), to.as_str()),
+            false => OldName::of_file(from.as_str(), to.as_str()),
+        };
         let rewritten = relinks.iter().map(|relink| (relink.path.as_str(), &relink.new)).collect();
-        let mut mentions = self.vault.mentions(&old_name, self.snapshot, &rewritten, self.deadline)?;
-        for path in &mut mentions {
-            if let Some(to) = new_places.get(path.as_str()) {
-                *path = to.to_string();
-            }
-        }
+        let mentions = self.vault.mentions(&old_name, self.snapshot, &rewritten, self.deadline)?;
 
         let mut changes: Vec<_> =
             renames.iter().map(|(from, to)| Change::Move { from: from.clone(), to: to.clone() }).collect();
@@ -105,7 +102,7 @@ impl MovePlanner<'_> {
             return Err(Error::refused(format!("Not moved: {from} holds no files."), Hint::ListFolder));
         }
         check_count(files.len())?;
-        check_folders_differ(&files)?;
+        check_names_differ(&files)?;
         // Git may ignore an attachment, and a commit is known by its first file.
         files.sort_by_key(|file| !is_note_name(file.as_str()));
         let mut renames = Vec::new();
@@ -134,7 +131,7 @@ impl MovePlanner<'_> {
 
     fn relinks(&self, moves: Moves) -> Result<Vec<Relink>> {
         let paths: Vec<_> = self.snapshot.paths().collect();
-        let relinker = Relinker::new(self.snapshot, &paths, moves);
+        let relinker = Relinker::new(self.vault, self.snapshot, &paths, moves);
         let mut relinks = Vec::new();
         for source in relinker.affected() {
             self.deadline.check()?;
@@ -184,21 +181,20 @@ fn check_is_free(from: &NotePath, to: &NotePath) -> Result<()> {
     ))
 }
 
-/// Names match across case, so two such folders would become one.
-fn check_folders_differ(files: &[NotePath]) -> Result<()> {
+/// Names match across case and the spaces at their edges, so two such files or folders would become one.
+fn check_names_differ(files: &[NotePath]) -> Result<()> {
     let mut spellings = HashMap::new();
     for file in files {
-        let mut folder = folder_of(file.as_str());
-        while !folder.is_empty() {
-            if let Some(other) =
-                spellings.insert(fold_name(folder.trim_end()), folder).filter(|other| *other != folder)
-            {
+        let mut path = file.as_str();
+        while !path.is_empty() {
+            let key = (folder_of(path), fold_name(file_name(path).trim()));
+            if let Some(other) = spellings.insert(key, path).filter(|other| *other != path) {
                 return Err(Error::refused(
-                    format!("Not moved: the folders {other} and {folder} differ only in case."),
+                    format!("Not moved: '{other}' and '{path}' differ only in case or spacing."),
                     "Move one of them to another name first.",
                 ));
             }
-            folder = folder_of(folder);
+            path = folder_of(path);
         }
     }
     Ok(())
