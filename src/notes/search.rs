@@ -155,8 +155,9 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
     }
     let limit = if question.has_order() { usize::MAX } else { search.paging.end() };
     let (method, mut found) = matches(call, search, &filter, limit)?;
-    let sorted = question.sorted(&context, found.hits, |hit| Row::from(hit.note))?;
-    found.hits = search.paging.of(sorted, found.total)?;
+    let sorted = question
+        .sorted(&context, found.hits.iter().collect(), search.paging.end(), |hit| Row::from(hit.note))?;
+    found.hits = search.paging.of(sorted, found.total)?.into_iter().cloned().collect();
 
     let (rows, skipped) = (found.hits.iter().map(|hit| Row::from(hit.note)), search.paging.skip);
     let (reasons, table) = match question.columns.is_empty() {

@@ -62,7 +62,7 @@ pub fn find(call: &Call, search: &Search, question: &Question, wanted: Tasks) ->
     let (mut tasks, are_by_note) =
         matching(call, search, &filter, question.select(&context, tasks, Row::from)?)?;
     tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
-    let (total, sorted) = (tasks.len(), question.sorted(&context, tasks, |task| Row::from(*task))?);
+    let (total, sorted) = (tasks.len(), question.sorted(&context, tasks, search.paging.end(), Row::from)?);
 
     if total == 0 {
         slips.extend(question.mismatch(&context, view)?);

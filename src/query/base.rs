@@ -32,8 +32,8 @@ pub fn base_rows(
     let base = BaseView::parse(source, name)?;
     let (context, question) = (Context::of(view)?.for_base(this, &base.formulas), &base.question);
     let all = view.files_in_sight()?.map(|(path, entry)| Row::of_file(path, entry)).collect();
-    let mut chosen = question.sorted(&context, question.select(&context, all, |row| row)?, |row| *row)?;
-    chosen.truncate(base.limit);
+    let chosen =
+        question.sorted(&context, question.select(&context, all, |row| row)?, base.limit, |row| row)?;
 
     let mut summaries = Vec::new();
     for (title, column, formula) in &base.summaries {

@@ -50,14 +50,15 @@ pub fn item(value: Value<'_>, index: f64) -> Option<Value<'_>> {
 fn of_file<'a>(files: &Files<'a>, zone: &TimeZone, file: File<'a>, name: &str) -> Option<Value<'a>> {
     let date = |seconds| Some(Value::Date(zone.to_datetime(Timestamp::from_second(seconds).ok()?)));
     let modified = || file.entry.map(|entry| entry.modified()).or_else(|| files.place(file)?.modified());
-    let (basename, extension) = file_name(file.path).rsplit_once('.').unwrap_or((file_name(file.path), ""));
+    let basename_and_extension =
+        || file_name(file.path).rsplit_once('.').unwrap_or((file_name(file.path), ""));
     Some(match name {
         "file" => Value::File(file),
         "path" => Value::text(file.path),
         // Obsidian leaves off the extension of a note, and of no other file.
         "name" => Value::text(stem(file.path)),
-        "basename" => Value::text(basename),
-        "ext" => Value::text(extension),
+        "basename" => Value::text(basename_and_extension().0),
+        "ext" => Value::text(basename_and_extension().1),
         "folder" => Value::text(folder_of(file.path)),
         "size" => {
             Value::Number(file.entry.map(|entry| entry.size()).or_else(|| files.place(file)?.size())? as f64)

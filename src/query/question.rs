@@ -93,32 +93,36 @@ impl Question {
         Ok(items.into_iter().zip(verdicts).filter(|(_, holds)| *holds).map(|(item, _)| item).collect())
     }
 
-    /// `items` in the order that it asks for. Those that tie keep theirs.
-    pub fn sorted<'a, T: Sync>(
+    /// The first `limit` of `items` in the order that it asks for. Those that tie keep theirs.
+    pub fn sorted<'a, T: Copy + Sync>(
         &'a self,
         context: &Context<'a>,
-        items: Vec<T>,
-        row_of: impl Fn(&T) -> Row<'a> + Sync,
+        mut items: Vec<T>,
+        limit: usize,
+        row_of: impl Fn(T) -> Row<'a> + Sync,
     ) -> Result<Vec<T>> {
         if self.order.is_empty() {
+            items.truncate(limit);
             return Ok(items);
         }
-        let keys_of = |item: &T| -> Result<Vec<_>> {
-            self.order
-                .iter()
-                .map(|(key, _)| Ok(SortKey::of(&context.evaluate_to_keep(&key.expression, row_of(item))?)))
-                .collect()
+        let mut columns = Vec::new();
+        for (key, direction) in &self.order {
+            let key_of =
+                |item: &T| Ok(SortKey::of(&context.evaluate_to_keep(&key.expression, row_of(*item))?));
+            columns.push((for_each(context, &items, key_of)?, *direction));
+        }
+        let compare = |one: &usize, other: &usize| {
+            let mut by_key =
+                columns.iter().map(|(keys, direction)| keys[*one].compare(&keys[*other], *direction));
+            by_key.find(|order| order.is_ne()).unwrap_or(one.cmp(other))
         };
-        let mut keyed: Vec<_> = for_each(context, &items, keys_of)?.into_iter().zip(items).collect();
-        keyed.sort_by(|(one, _), (other, _)| {
-            let mut by_key = self
-                .order
-                .iter()
-                .enumerate()
-                .map(|(nth, (_, direction))| one[nth].compare(&other[nth], *direction));
-            by_key.find(|order| order.is_ne()).unwrap_or(std::cmp::Ordering::Equal)
-        });
-        Ok(keyed.into_iter().map(|(_, item)| item).collect())
+        let mut order: Vec<_> = (0..items.len()).collect();
+        if limit < order.len() {
+            order.select_nth_unstable_by(limit, compare);
+            order.truncate(limit);
+        }
+        order.sort_unstable_by(compare);
+        Ok(order.into_iter().map(|index| items[index]).collect())
     }
 
     /// The table of `rows`, which come after so many `skipped` ones. Its first column is their path.

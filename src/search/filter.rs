@@ -69,7 +69,7 @@ impl Filter {
             return false;
         }
         match self.parts_of(note) {
-            Parts::All => self.has_status(note) && self.has_tags(note.tags()),
+            Parts::All => self.has_status(note) && (self.tags.is_empty() || self.has_tags(note.tags())),
             Parts::Only(ranges) => !ranges.is_empty(),
         }
     }
@@ -77,9 +77,9 @@ impl Filter {
     /// Whether `note` meets the conditions that are the same for all its lessons.
     pub fn allows_whole(&self, note: Entry) -> bool {
         self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&note.identity()))
-            && self.paths.allows(note.path())
+            && (self.paths.is_open() || self.paths.allows(note.path()))
             && self.folders.iter().all(|folder| is_under(note.path(), folder) || note.path() == folder)
-            && is_among(&self.kinds, note.kinds())
+            && (self.kinds.is_empty() || is_among(&self.kinds, note.kinds()))
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))
     }
 

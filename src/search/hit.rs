@@ -46,6 +46,7 @@ impl JudgedLesson {
 }
 
 /// A note that matches.
+#[derive(Clone)]
 pub struct Hit<'a> {
     /// The note.
     pub note: Entry<'a>,

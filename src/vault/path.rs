@@ -385,8 +385,7 @@ pub fn stem(path: &str) -> &str {
 
 /// Whether the name is a Markdown note's.
 pub fn is_note_name(path: &str) -> bool {
-    path.rsplit_once('.')
-        .is_some_and(|(_, end)| end.eq_ignore_ascii_case("md") || end.eq_ignore_ascii_case("markdown"))
+    has_extension(path, "md") || has_extension(path, "markdown")
 }
 
 /// Whether a file of this name is a note, a canvas or a base, whose links follow a move.
@@ -406,7 +405,9 @@ pub fn is_searchable_name(path: &str) -> bool {
 
 /// Whether `path` ends in this `extension`, in any case.
 pub fn has_extension(path: &str, extension: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, own)| own.eq_ignore_ascii_case(extension))
+    // Every path of the vault passes here in most calls, so its dot is not searched for.
+    let end = path.as_bytes().get(path.len().saturating_sub(extension.len() + 1)..);
+    matches!(end, Some([b'.', own @ ..]) if own.eq_ignore_ascii_case(extension.as_bytes()))
 }
 
 /// Whether `path` is inside `folder`, at any depth.
