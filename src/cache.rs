@@ -18,7 +18,7 @@ use crate::error::{Cannot, Result};
 use crate::platform::files::{self, Stamp};
 
 /// Raise it when a parser, the analyzer or what is stored of them changes. Notes are then parsed again.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 /// Vectors take minutes to make, so every later cache takes them over. If their own format changes,
 /// give them a new extension.
 pub const VECTORS_EXTENSION: &str = ".vectors";

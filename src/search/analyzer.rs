@@ -6,14 +6,16 @@ use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-use super::folding::fold;
+use super::folding::{accented_term, fold};
 use super::language::Language;
+use super::punctuated::{self, Punctuated};
 use crate::text::is_unspaced;
 
 /// Longer runs are cut.
 const MAX_WORD_BYTES: usize = 80;
 /// Base64 is usually wrapped at 64 or 76 characters.
 const SHORTEST_DATA: usize = 60;
+const SHORTEST_COMPOUND: usize = 7;
 const LANGUAGE_SAMPLE_BYTES: usize = 3000;
 
 /// What a word is within its run of letters.
@@ -21,8 +23,10 @@ const LANGUAGE_SAMPLE_BYTES: usize = 3000;
 pub enum Shape {
     /// A word, or one part of an identifier. It takes the next position.
     Plain,
-    /// A whole identifier, at the position of the first part that follows.
+    /// A whole identifier or version, at the position of the first part that follows.
     Compound,
+    /// A whole date, at the position of its year. Its three numbers follow.
+    Date,
     /// One character of an unspaced script. It takes the next position.
     Character,
     /// Two such characters, at the position of the first, which follows.
@@ -69,18 +73,31 @@ fn split_prose(text: &str, mut found: impl FnMut(&str, Shape)) {
             || c == '_'
             || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c)))
     };
-    let mut rest = text;
-    while let Some(start) = rest.find(|c| is_spaced(c) || is_unspaced(c)) {
-        rest = &rest[start..];
+    let mut end = 0;
+    while let Some(gap) = text[end..].find(|c| is_spaced(c) || is_unspaced(c)) {
+        let (start, rest) = (end + gap, &text[end + gap..]);
         let unspaced = rest.starts_with(is_unspaced);
-        let end = if unspaced { rest.find(|c| !is_unspaced(c)) } else { rest.find(|c| !is_spaced(c)) };
-        let run;
-        (run, rest) = rest.split_at(end.unwrap_or(rest.len()));
+        let length = if unspaced { rest.find(|c| !is_unspaced(c)) } else { rest.find(|c| !is_spaced(c)) };
+        end = start + length.unwrap_or(rest.len());
         if unspaced {
-            split_unspaced(run, &mut found)
+            split_unspaced(&text[start..end], &mut found);
+        } else if let Some((kind, whole_start, whole_end)) = punctuated::around(text, start, end) {
+            split_punctuated(kind, &text[whole_start..whole_end], &mut found);
+            end = whole_end;
         } else {
-            split_identifier(run.trim_matches('_'), &mut found)
+            split_identifier(text[start..end].trim_matches('_'), &mut found);
         }
+    }
+}
+
+fn split_punctuated(kind: Punctuated, whole: &str, found: &mut impl FnMut(&str, Shape)) {
+    match kind {
+        Punctuated::Name => return found(whole, Shape::Plain),
+        Punctuated::Date => found(whole, Shape::Date),
+        Punctuated::Version => found(whole, Shape::Compound),
+    }
+    for number in whole.split(['-', '.']) {
+        found(number, Shape::Plain);
     }
 }
 
@@ -134,6 +151,8 @@ pub fn language_of(text: &str) -> Language {
 /// A word as the index knows it.
 pub struct Term {
     pub text: Box<str>,
+    /// A second term, for a word whose accents may matter.
+    pub accented: Option<Box<str>>,
     pub is_stop_word: bool,
 }
 
@@ -155,6 +174,7 @@ impl Analyzer {
                 let folded = fold(word);
                 let term = Term {
                     text: language.term(&folded).into(),
+                    accented: accented_term(word, &folded).map(String::into_boxed_str),
                     is_stop_word: language.is_stop_word(&folded),
                 };
                 found(&term, shape);
@@ -166,6 +186,17 @@ impl Analyzer {
     /// How many words it remembers.
     pub fn word_count(&self) -> usize {
         self.known.iter().map(FxHashMap::len).sum()
+    }
+
+    /// The terms seen so far that may be several words written together, in order and each on a line.
+    pub fn compounds(&self) -> String {
+        let joining = Language::all().zip(&self.known).filter(|(language, _)| language.joins_words());
+        let terms = joining.flat_map(|(_, known)| known.values()).map(|term| &*term.text);
+        let mut terms: Vec<_> =
+            terms.filter(|term| term.len() > SHORTEST_COMPOUND && !term.starts_with('_')).collect();
+        terms.sort_unstable();
+        terms.dedup();
+        terms.join("\n")
     }
 
     /// The folded words seen so far that a typo could be corrected to, in order.
@@ -202,6 +233,35 @@ mod tests {
     }
 
     #[test]
+    fn punctuation_makes_terms_of_its_own() {
+        assert_eq!(
+            terms("C, C++17 F#. ASP.NET .net a.net a#b v2.9.10. 2026-03-15T08"),
+            [
+                "c",
+                "c++",
+                "17",
+                "f#",
+                "asp",
+                ".net",
+                ".net",
+                "a",
+                "net",
+                "a",
+                "b",
+                "2.9.10",
+                "2",
+                "9",
+                "10",
+                "2026-03-15",
+                "2026",
+                "03",
+                "15",
+                "t08"
+            ]
+        );
+    }
+
+    #[test]
     fn forms_of_a_word_meet_in_each_language() {
         let pairs = [
             ("the Deploys of it", "the deploying of it"),
@@ -209,6 +269,10 @@ mod tests {
             ("ёлками", "Елка"),
             ("café", "cafe\u{301}"),
             ("ﾘﾝｸ", "リンク"),
+            ("وَالمَدْرَسَةِ إلى ٢٠", "مدرسه الي 20"),
+            ("שָׁלוֹם", "שלומ"),
+            ("άνθρωπος", "ΑΝΘΡΩΠΟΥΣ"),
+            ("bu ve şu kitaplardan", "bu ve su kitapta"),
         ];
         for (one, other) in pairs {
             assert_eq!(terms(one), terms(other));

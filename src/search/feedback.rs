@@ -85,6 +85,7 @@ fn typical_words(collection: &Collection, note_count: f32, best: &[(usize, f32, 
             terms: vec![term.into()],
             weight: share / total,
             position: 0,
+            is_typed: false,
         })
         .collect()
 }

@@ -3,6 +3,8 @@
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+const LONGEST_SYLLABLE: usize = 7;
+
 /// A word in lower case, without accents or underscores. Marks that make
 /// another letter, as in `й` or `が`, stay.
 pub fn fold(word: &str) -> String {
@@ -22,6 +24,21 @@ pub fn fold(word: &str) -> String {
             'đ' => folded.push('d'),
             'ı' => folded.push('i'),
             'ς' => folded.push('σ'),
+            // Arabic and Hebrew are mostly written without their vowel marks.
+            '\u{0591}'..='\u{05C7}'
+            | '\u{0610}'..='\u{061A}'
+            | '\u{0640}'
+            | '\u{064B}'..='\u{065F}'
+            | '\u{0670}' => {}
+            '\u{06D6}'..='\u{06ED}' => {}
+            'أ' | 'إ' | 'آ' | 'ٱ' => folded.push('ا'),
+            'ى' | 'ی' | 'ئ' => folded.push('ي'),
+            'ؤ' => folded.push('و'),
+            'ة' => folded.push('ه'),
+            'ک' => folded.push('ك'),
+            // Each final letter of Hebrew stands just before its usual form.
+            'ך' | 'ם' | 'ן' | 'ף' | 'ץ' => folded.extend(char::from_u32(u32::from(c) + 1)),
+            '٠'..='٩' | '۰'..='۹' => folded.extend(char::from_digit(u32::from(c) % 16, 10)),
             '\u{00C0}'..='\u{03FF}' | '\u{1E00}'..='\u{1FFF}' => {
                 folded.extend(c.nfd().filter(|part| !is_combining_mark(*part)))
             }
@@ -30,4 +47,10 @@ pub fn fold(word: &str) -> String {
         }
     }
     folded
+}
+
+/// The term of a short word as it is accented, if it is. In Vietnamese, the accents tell most words apart.
+pub fn accented_term(word: &str, folded: &str) -> Option<String> {
+    (!word.is_ascii() && folded.is_ascii() && folded.len() <= LONGEST_SYLLABLE)
+        .then(|| "=".chars().chain(word.nfc().flat_map(char::to_lowercase)).collect())
 }

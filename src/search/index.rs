@@ -122,8 +122,8 @@ fn build(shard: &Shard) -> Result<Segment> {
 
 impl<'a> Collection<'a> {
     /// A bit for each language that some note is in.
-    pub(super) fn languages(&self) -> u8 {
-        self.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages)
+    pub(super) fn languages(&self) -> u16 {
+        self.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages.to_native())
     }
 
     fn locate(&self, number: usize) -> (&Part<'a>, usize) {
@@ -159,6 +159,18 @@ impl<'a> Collection<'a> {
                 }
             }
         }
+    }
+
+    /// Whether a current note that `is_allowed` has one of `terms`.
+    pub(super) fn has_any(&self, terms: &[String], is_allowed: impl Fn(&usize) -> bool) -> bool {
+        let has = |part: &Part, zone, term| {
+            let mut records = part.segment.list(zone, term).map(|posting| posting.record);
+            records.any(|record| part.layer.live[record] && is_allowed(&(part.first + record)))
+        };
+        let zones = [Zone::Body, Zone::Name, Zone::Labels];
+        zones
+            .into_iter()
+            .any(|zone| self.parts.iter().any(|part| terms.iter().any(|term| has(part, zone, term.as_str()))))
     }
 
     /// Calls `found` with the index in the sorted `notes` of each one that has `term`, and its positions.

@@ -2,6 +2,7 @@
 
 mod analyzer;
 mod candidate;
+mod compounds;
 pub mod errors;
 mod everyday;
 mod feedback;
@@ -17,6 +18,7 @@ mod meaning;
 mod path_filter;
 mod phrases;
 mod postings;
+mod punctuated;
 mod query;
 mod rank;
 pub mod resemblance;

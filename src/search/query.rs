@@ -1,7 +1,9 @@
 //! What was typed, as words to score and phrases to require. Nothing typed is a syntax error.
 
+use rustc_hash::FxHashSet;
+
 use super::analyzer::{self, Shape};
-use super::folding::fold;
+use super::folding::{accented_term, fold};
 use super::language::Language;
 
 /// English words that frame a question more often than they name its subject. A
@@ -11,6 +13,8 @@ const FRAMING: &str = "according also anyone anything besides describe described
     regarding related said say says someone something sort still tell thing things told type types use used \
     using way ways whether";
 const FRAMING_WEIGHT: f32 = 0.4;
+/// How much of a word's weight only a note gets that accents it as the query does.
+const ACCENTED_SHARE: f32 = 0.5;
 /// What a word gains each time that the query repeats it.
 const REPEAT_WEIGHT: f32 = 0.3;
 
@@ -23,6 +27,8 @@ pub struct Word {
     pub weight: f32,
     /// Its position in the query.
     pub position: u32,
+    /// False for another way of matching the word at that position.
+    pub is_typed: bool,
 }
 
 #[derive(Debug, Default)]
@@ -34,7 +40,7 @@ pub struct Query {
     pub identifiers: Vec<Vec<Word>>,
     /// Whether the query is nothing but one of those.
     pub is_identifier: bool,
-    languages: u8,
+    languages: u16,
 }
 
 /// A word as it was typed.
@@ -43,11 +49,12 @@ struct Typed {
     shape: Shape,
     /// Whether it is written like `IT` or `WHO`, and so is no stop word.
     is_acronym: bool,
+    accented: Option<String>,
 }
 
 impl Query {
     /// `languages` has a bit for each language to look in.
-    pub fn parse(text: &str, languages: u8) -> Self {
+    pub fn parse(text: &str, languages: u16) -> Self {
         let mut query = Self { languages, ..Self::default() };
         query.phrases = query.phrases_in(text);
         query.identifiers = text.split_whitespace().filter_map(|token| query.identifier(token)).collect();
@@ -89,15 +96,15 @@ impl Query {
     fn telling_words(&self, text: &str) -> Vec<Word> {
         let all = self.split(text);
         let language = Language::of(all.iter().map(|typed| &typed.word.folded));
-        let is_in_a_pair = |at: u32| {
-            all.iter().any(|Typed { word, shape, .. }| {
-                *shape == Shape::Pair && (word.position == at || word.position + 1 == at)
-            })
-        };
+        // The positions whose characters or numbers mean nothing apart from the pair or the date that they are in.
+        let mut covered = FxHashSet::default();
         let (mut telling, mut stop_words) = (Vec::new(), Vec::new());
-        for Typed { word, shape, is_acronym } in &all {
-            if *shape == Shape::Character && is_in_a_pair(word.position) {
-                continue;
+        for Typed { word, shape, is_acronym, accented } in &all {
+            match shape {
+                Shape::Pair => covered.extend([word.position, word.position + 1]),
+                Shape::Date => covered.extend(word.position..word.position + 3),
+                Shape::Character | Shape::Plain if covered.contains(&word.position) => continue,
+                _ => {}
             }
             let weighted = Word { weight: weight_of(&word.folded, *shape), ..word.clone() };
             if !is_acronym
@@ -105,7 +112,7 @@ impl Query {
             {
                 stop_words.push(weighted);
             } else {
-                telling.push(weighted);
+                telling.extend(with_accented(weighted, accented.as_deref()));
             }
         }
         if telling.is_empty() { stop_words } else { telling }
@@ -119,7 +126,9 @@ impl Query {
                 && written.len() > 1
                 && written.bytes().all(|byte| byte.is_ascii_uppercase())
                 && !["AND", "OR", "NOT"].contains(&written);
-            words.push(Typed { word: self.word(fold(written), position), shape, is_acronym });
+            let folded = fold(written);
+            let accented = accented_term(written, &folded);
+            words.push(Typed { word: self.word(folded, position), shape, is_acronym, accented });
             if shape.takes_position() {
                 position += 1;
             }
@@ -134,8 +143,16 @@ impl Query {
             .map(|language| language.term(&folded))
             .collect();
         terms.dedup();
-        Word { folded, terms, weight: 1.0, position }
+        Word { folded, terms, weight: 1.0, position, is_typed: true }
     }
+}
+
+/// `word`, which shares its weight with its `accented` term if it has one.
+fn with_accented(word: Word, accented: Option<&str>) -> Vec<Word> {
+    let Some(term) = accented else { return vec![word] };
+    let share = ACCENTED_SHARE * word.weight;
+    let as_accented = Word { terms: vec![term.to_owned()], weight: share, is_typed: false, ..word.clone() };
+    vec![Word { weight: word.weight - share, ..word }, as_accented]
 }
 
 /// The words that follow each other, without the wholes and pairs that overlap them.

@@ -31,6 +31,7 @@ pub fn rank<'a>(
     similarity: Option<&Similarity>,
 ) -> Found<'a> {
     let mut query = Query::parse(text, collection.languages());
+    query.add_compounds(collection);
     let corrections = query.forgive_typos(collection);
     let mut scorer = Scorer::new(collection);
     let mut note_scores = vec![0.0; collection.span];

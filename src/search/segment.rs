@@ -45,8 +45,10 @@ pub struct Stored {
     pub notes: Vec<NoteTable>,
     /// The words that a typo may be corrected to, in order.
     pub vocabulary: Vec<String>,
+    /// The terms that may be several words written together, each on a line.
+    pub compounds: String,
     /// A bit for each language that a note is in.
-    pub languages: u8,
+    pub languages: u16,
 }
 
 #[derive(rkyv::Archive, rkyv::Serialize)]
@@ -101,9 +103,15 @@ impl Segment {
             languages |= Language(table.language).bit();
             notes.push(table);
         }
-        let vocabulary = indexer.analyzer.vocabulary();
+        let (vocabulary, compounds) = (indexer.analyzer.vocabulary(), indexer.analyzer.compounds());
         drop(indexer.analyzer);
-        rkyv::to_bytes(&Stored { postings: indexer.postings.finish(), notes, vocabulary, languages })
+        rkyv::to_bytes(&Stored {
+            postings: indexer.postings.finish(),
+            notes,
+            vocabulary,
+            compounds,
+            languages,
+        })
     }
 
     /// The segment in `blob`, if that is what it holds.
@@ -185,10 +193,12 @@ impl NoteIndexer {
         }
         let (mut words, mut key) = (0, String::new());
         self.analyzer.terms(text, language, |term, shape| {
-            key.clear();
-            key.push(zone.mark());
-            key.push_str(&term.text);
-            self.postings.add(&key, self.record, self.position);
+            for text in std::iter::once(&term.text).chain(&term.accented) {
+                key.clear();
+                key.push(zone.mark());
+                key.push_str(text);
+                self.postings.add(&key, self.record, self.position);
+            }
             if shape.takes_position() {
                 self.position += 1;
                 words += u32::from(!term.is_stop_word);

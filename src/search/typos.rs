@@ -20,7 +20,12 @@ impl Query {
         for index in 0..self.words.len() {
             let word = &self.words[index];
             let is_quoted = self.phrases.iter().flatten().any(|quoted| quoted.folded == word.folded);
-            if is_quoted || !can_be_misspelt(&word.folded) || count_notes(collection, word) > 0 {
+            let mut variants = self.words.iter().filter(|own| own.folded == word.folded);
+            if is_quoted
+                || !word.is_typed
+                || !can_be_misspelt(&word.folded)
+                || variants.any(|own| collection.has_any(&own.terms, |_| true))
+            {
                 continue;
             }
             if let Some(meant) = self.likeliest_for(word, collection) {

@@ -20,7 +20,7 @@ pub fn fold_name(name: &str) -> String {
 
 /// Chinese, Japanese, Korean and Thai, where spaces do not show the words.
 pub fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{0E01}'..='\u{0EFF}' | '\u{1100}'..='\u{11FF}' | '\u{3005}'
+    matches!(c, '\u{0E01}'..='\u{0EFF}' | '\u{1000}'..='\u{1049}' | '\u{1780}'..='\u{17D3}' | '\u{1100}'..='\u{11FF}' | '\u{3005}'
         | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
         | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}'
         | '\u{20000}'..='\u{323AF}')

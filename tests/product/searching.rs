@@ -193,3 +193,25 @@ fn the_end_of_a_very_dense_note_is_named_as_unindexed_but_still_found_and_relink
     client.ok("vault_write", json!({ "path": "old", "operation": "move", "to": "new" }));
     assert!(sandbox.text("dense.md").ends_with("[[new]]\n"));
 }
+
+#[test]
+fn words_are_found_however_their_language_writes_them() {
+    let sandbox = Sandbox::without_git(
+        "//- c.md\nThe compiler is for C.\n//- cpp.md\nThe compiler of the engine is for C++.\n\
+         //- net.md\nA net for fish, on 15 March 2026 at 03:00.\n//- dotnet.md\nASP.NET went live on 2026-03-15.\n\
+         //- whole.md\nDie Datenbanksicherung läuft auf dem Server.\n//- apart.md\nDer Plan für die Wartung ist neu.\n\
+         //- one.md\nbá\n//- two.md\nbã\n",
+    );
+    let mut client = sandbox.serve();
+    for (query, wanted) in [
+        ("C++", &["cpp.md"][..]),
+        ("c", &["c.md"]),
+        (".NET", &["dotnet.md"]),
+        ("2026-03-15", &["dotnet.md"]),
+        ("Sicherung", &["whole.md"]),
+        ("Wartungsplan", &["apart.md"]),
+        ("bã", &["two.md", "one.md"]),
+    ] {
+        assert_eq!(client.hits(json!({ "query": query, "ranked": true })), wanted, "{query}");
+    }
+}
