@@ -10,7 +10,7 @@ use hive_vault_fuzz::search::query::Query;
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let query = Query::parse(text, u16::MAX);
     assert!(query.words.iter().all(|word| word.weight > 0.0 && !word.terms.is_empty()));
-    assert!(query.phrases.iter().all(|phrase| !phrase.is_empty()));
+    assert!(query.phrases.iter().all(|(_, words)| !words.is_empty()));
     Analyzer::default().terms(text, language_of(text), |term, _| assert!(!term.text.is_empty()));
     let frontmatter = Frontmatter::of(text);
     for passage in passages::of(text, &frontmatter, &Outline::of(text, &frontmatter)) {

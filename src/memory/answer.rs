@@ -84,7 +84,7 @@ pub fn answer(
     } else if let Some(project) = call.project(within.project)? {
         filter.folders.push(project.folder);
     }
-    search::check_length(question)?;
+    search::check_length_of_words(question)?;
     let sources = choose(&call.view()?.rank(question, &filter, NOTES)?.hits, &filter, PASSAGE_CHARS);
     if sources.is_empty() {
         return Ok(Answer::NoSources);

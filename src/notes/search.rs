@@ -101,7 +101,10 @@ impl Search<'_> {
     /// What a hit must hold, if the mode leaves no choice.
     pub fn pattern(&self) -> Result<Option<Pattern>> {
         let Some(query) = self.query else { return Ok(None) };
-        search::check_length(query)?;
+        match self.mode {
+            Mode::Regex | Mode::Literal => search::check_length(query)?,
+            Mode::Auto | Mode::Ranked => search::check_length_of_words(query)?,
+        }
         match self.mode {
             Mode::Regex => Pattern::regex(query).map(Some),
             Mode::Literal => Pattern::literal(query).map(Some),
@@ -187,7 +190,9 @@ pub(super) fn matches<'a>(
             (method, view.scan(&pattern, filter, limit)?)
         }
         // Quotes ask for a phrase, whether or not some note has the quotes too.
-        (Some(query), None) if search.mode == Mode::Ranked || is_quoted(query) => {
+        (Some(query), None)
+            if search.mode == Mode::Ranked || is_quoted(query) || !search::fits_a_pattern(query) =>
+        {
             (Method::Ranked, view.rank(query, filter, limit)?)
         }
         (Some(query), None) => literal_or_ranked(view, query, filter, limit)?,
@@ -195,6 +200,7 @@ pub(super) fn matches<'a>(
     if let Some(query) = search.query
         && matches!(search.mode, Mode::Auto | Mode::Ranked)
         && !is_quoted(query)
+        && search::fits_a_pattern(query)
     {
         add_citing_lessons(view, &call.paths_meant(query), filter, limit, &mut found)?;
     }
@@ -286,5 +292,5 @@ fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Found<
         }
         hits.push(hit);
     }
-    Ok(Found { total: notes.len(), hits, corrections: Vec::new() })
+    Ok(Found { total: notes.len(), hits, ..Found::default() })
 }

@@ -8,8 +8,8 @@ use crate::clock;
 use crate::error::Result;
 use crate::markdown::tasks::is_open;
 use crate::query::{Cell, Context, Question, Row, Slip, Table, Task};
-use crate::search::Filter;
 use crate::search::scan::Pattern;
+use crate::search::{Filter, check_length};
 use crate::text::fold_name;
 use crate::vault::is_under;
 use crate::workspace::Call;
@@ -108,6 +108,7 @@ fn matching<'a>(
     mut tasks: Vec<Task<'a>>,
 ) -> Result<(Vec<Task<'a>>, bool)> {
     let Some(query) = search.query else { return Ok((tasks, false)) };
+    check_length(query)?;
     let patterns = match search.pattern()? {
         Some(pattern) => vec![pattern],
         None => query.replace('"', " ").split_whitespace().map(Pattern::literal).collect::<Result<_>>()?,

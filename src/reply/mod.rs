@@ -31,6 +31,7 @@ mod slips;
 mod swept;
 mod table;
 mod tasks;
+mod unmatched;
 pub mod workers;
 
 pub use self::audience::Audience;

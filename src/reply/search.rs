@@ -12,6 +12,7 @@ use super::plurals::counted;
 use super::rendered::{Reply, Verdict};
 use super::slips;
 use super::table::{self, Offset};
+use super::unmatched;
 use crate::clock;
 use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
 use crate::memory::shown::Shown;
@@ -30,7 +31,7 @@ const MAX_REASONS: usize = 3;
 const MAX_LESSON_CHARS: usize = 20_000;
 
 pub fn notes(search: &FoundNotes, room: Room, audience: Audience) -> Reply {
-    let mut caveats = slips::as_lines(&search.slips);
+    let mut caveats = slips::as_lines(&search.slips) + &unmatched::caveats(search);
     if search.unread_pdfs > 0 {
         caveats += &format!("\nNot searched yet: {}, still being read.", counted(search.unread_pdfs, "PDF"));
     }
@@ -157,7 +158,7 @@ fn mode_of(search: &FoundNotes, audience: Audience) -> String {
         Method::Similar => "the most similar first",
         Method::NoLiteralSoRanked => "no literal match; ranked",
     });
-    for (typed, meant) in search.found.corrections.iter().take(5) {
+    for (typed, meant) in search.found.reading.corrections.iter().take(5) {
         mode += &format!("; read {typed} as {meant}");
     }
     if search.is_sorted {

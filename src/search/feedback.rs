@@ -26,8 +26,14 @@ const WORDS_REMEMBERED: usize = 4000;
 static ANALYZER: Mutex<Option<Analyzer>> = Mutex::new(None);
 
 /// Raises the `candidates`, sorted best first, that share the words of the best. It adds no hit.
-pub fn raise_alike(collection: &Collection, scorer: &mut Scorer, candidates: &mut [Candidate]) {
-    if candidates.len() < 3 {
+pub fn raise_alike(
+    collection: &Collection,
+    scorer: &mut Scorer,
+    candidates: &mut [Candidate],
+    wordiness: f32,
+) {
+    // A whole text has words enough of its own.
+    if candidates.len() < 3 || wordiness >= 1.0 {
         return;
     }
     let mut best = Vec::new();
@@ -44,7 +50,7 @@ pub fn raise_alike(collection: &Collection, scorer: &mut Scorer, candidates: &mu
     }
     let top = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
     for candidate in candidates {
-        candidate.score += WEIGHT * scores[candidate.number] / top;
+        candidate.score += (1.0 - wordiness) * WEIGHT * scores[candidate.number] / top;
     }
 }
 
@@ -81,6 +87,7 @@ fn typical_words(collection: &Collection, note_count: f32, best: &[(usize, f32, 
     commonest
         .into_iter()
         .map(|(term, share)| Word {
+            written: String::new(),
             folded: String::new(),
             terms: vec![term.into()],
             weight: share / total,

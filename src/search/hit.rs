@@ -63,6 +63,17 @@ pub struct Found<'a> {
     pub hits: Vec<Hit<'a>>,
     /// How many notes match in all.
     pub total: usize,
+    /// What became of the query's words.
+    pub reading: Reading,
+}
+
+/// Where a query was not taken at its word.
+#[derive(Default)]
+pub struct Reading {
     /// Words that had no hit, and what was looked for instead.
     pub corrections: Vec<(String, String)>,
+    /// The other words that no note in reach has, as they were typed.
+    pub unknown: Vec<String>,
+    /// Quoted texts that no note in reach has, and whose words were tried.
+    pub unmatched_phrases: Vec<String>,
 }

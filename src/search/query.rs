@@ -1,6 +1,6 @@
 //! What was typed, as words to score and phrases to require. Nothing typed is a syntax error.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::analyzer::{self, Shape};
 use super::folding::{accented_term, fold};
@@ -15,12 +15,20 @@ const FRAMING: &str = "according also anyone anything besides describe described
 const FRAMING_WEIGHT: f32 = 0.4;
 /// How much of a word's weight only a note gets that accents it as the query does.
 const ACCENTED_SHARE: f32 = 0.5;
-/// What a word gains each time that the query repeats it.
-const REPEAT_WEIGHT: f32 = 0.3;
+/// What a word gains each time that its count in the query grows by a factor of e.
+const REPEAT_WEIGHT: f32 = 0.5;
+/// How much more the words in the first line of a text count, if that line stands apart.
+const TITLE_WEIGHT: f32 = 2.0;
+/// A query with up to so many telling words is a question, and one with at least so many is a text.
+const QUESTION_WORDS: f32 = 10.0;
+const TEXT_WORDS: f32 = 25.0;
+const QUOTES: [char; 8] = ['"', '“', '”', '„', '«', '»', '「', '」'];
 
 /// One word of a query.
 #[derive(Clone, Debug)]
 pub struct Word {
+    /// As it stands in the query.
+    pub written: String,
     pub folded: String,
     /// Its term in each language that the notes are in.
     pub terms: Vec<String>,
@@ -34,13 +42,24 @@ pub struct Word {
 #[derive(Debug, Default)]
 pub struct Query {
     pub words: Vec<Word>,
-    /// Runs of words that a note must have.
-    pub phrases: Vec<Vec<Word>>,
+    /// Runs of words that a note must have, each with its text.
+    pub phrases: Vec<(String, Vec<Word>)>,
+    /// Whether the query is nothing but one of those.
+    pub is_phrase: bool,
+    /// From 0 for a question or some key words, to 1 for a whole text, such as a pasted error or a report.
+    pub wordiness: f32,
     /// Identifiers, codes and paths, each as the run of words that it is made of.
     pub identifiers: Vec<Vec<Word>>,
     /// Whether the query is nothing but one of those.
     pub is_identifier: bool,
     languages: u16,
+}
+
+impl Word {
+    /// Whether it names what the query is about, and does not only frame the question.
+    pub fn is_subject(&self) -> bool {
+        self.is_typed && weight_of(&self.folded, Shape::Plain) >= 1.0
+    }
 }
 
 /// A word as it was typed.
@@ -56,23 +75,33 @@ impl Query {
     /// `languages` has a bit for each language to look in.
     pub fn parse(text: &str, languages: u16) -> Self {
         let mut query = Self { languages, ..Self::default() };
-        query.phrases = query.phrases_in(text);
-        query.identifiers = text.split_whitespace().filter_map(|token| query.identifier(token)).collect();
-        query.is_identifier = !query.identifiers.is_empty() && text.split_whitespace().count() == 1;
-        for word in query.telling_words(text) {
-            match query.words.iter_mut().find(|earlier| earlier.terms == word.terms) {
-                Some(earlier) => earlier.weight = (earlier.weight + REPEAT_WEIGHT).min(2.0),
-                None => query.words.push(word),
-            }
+        let is_quote = |c: char| QUOTES.contains(&c);
+        let inside_quotes = text.trim().strip_prefix(is_quote).and_then(|rest| rest.strip_suffix(is_quote));
+        query.is_phrase = inside_quotes.is_some_and(|inside| !inside.contains(is_quote));
+        query.words = with_repeats_counted(query.telling_words(text), title_length(text));
+        let count =
+            query.words.iter().filter(|word| word.is_typed && word.weight >= FRAMING_WEIGHT).count() as f32;
+        // A word of an unspaced script makes several pairs, and is about nine bytes long.
+        let count = count.min(text.split_whitespace().count().max(text.len() / 9) as f32);
+        query.wordiness = ((count - QUESTION_WORDS) / (TEXT_WORDS - QUESTION_WORDS)).clamp(0.0, 1.0);
+        // Whoever pastes a text has not chosen its quotes, nor which of its names matter.
+        let is_pasted = query.wordiness >= 1.0 || text.trim().contains('\n');
+        if query.is_phrase || !(is_pasted || is_error_message(text)) {
+            query.phrases = query.phrases_in(text);
+        }
+        if !is_pasted {
+            query.identifiers = text.split_whitespace().filter_map(|token| query.identifier(token)).collect();
+            query.is_identifier = !query.identifiers.is_empty() && text.split_whitespace().count() == 1;
         }
         query
     }
 
-    fn phrases_in(&self, text: &str) -> Vec<Vec<Word>> {
-        let parts: Vec<_> = text.split(['"', '“', '”', '„', '«', '»', '「', '」']).collect();
+    fn phrases_in(&self, text: &str) -> Vec<(String, Vec<Word>)> {
+        let parts: Vec<_> = text.split(QUOTES).collect();
         // Every second part is quoted. The last part never is, even if a quote was left open before it.
         let quoted = parts[..parts.len() - 1].iter().skip(1).step_by(2);
-        quoted.map(|phrase| in_a_row(self.split(phrase))).filter(|words| !words.is_empty()).collect()
+        let phrases = quoted.map(|phrase| ((*phrase).to_owned(), in_a_row(self.split(phrase))));
+        phrases.filter(|(_, words)| !words.is_empty()).collect()
     }
 
     /// The words that `token` stands as in a note, if it is a code, a path or a name from a program.
@@ -128,7 +157,12 @@ impl Query {
                 && !["AND", "OR", "NOT"].contains(&written);
             let folded = fold(written);
             let accented = accented_term(written, &folded);
-            words.push(Typed { word: self.word(folded, position), shape, is_acronym, accented });
+            words.push(Typed {
+                word: Word { written: written.to_owned(), ..self.word(folded, position) },
+                shape,
+                is_acronym,
+                accented,
+            });
             if shape.takes_position() {
                 position += 1;
             }
@@ -143,8 +177,42 @@ impl Query {
             .map(|language| language.term(&folded))
             .collect();
         terms.dedup();
-        Word { folded, terms, weight: 1.0, position, is_typed: true }
+        Word { written: folded.clone(), folded, terms, weight: 1.0, position, is_typed: true }
     }
+}
+
+/// Each of `words` once, with more weight if it is repeated or stands before the position `title_end`.
+fn with_repeats_counted(words: Vec<Word>, title_end: u32) -> Vec<Word> {
+    let (mut counted, mut index_of) = (Vec::<(Word, f32)>::new(), FxHashMap::default());
+    for word in words {
+        let index = *index_of.entry(word.terms.clone()).or_insert(counted.len());
+        match counted.get_mut(index) {
+            Some((_, count)) => *count += 1.0,
+            None => counted.push((word, 1.0)),
+        }
+    }
+    let weigh = |(word, count): (Word, f32)| {
+        let place = if word.position < title_end { TITLE_WEIGHT } else { 1.0 };
+        Word { weight: word.weight * place * (1.0 + REPEAT_WEIGHT * count.ln()), ..word }
+    };
+    counted.into_iter().map(weigh).collect()
+}
+
+/// How many positions the first line of `text` takes, if a blank line and more text follow it.
+fn title_length(text: &str) -> u32 {
+    let mut lines = text.trim().lines();
+    let (first, mut length) = (lines.next().unwrap_or_default(), 0);
+    if lines.next().is_some_and(|second| second.trim().is_empty()) {
+        analyzer::split(first, |_, shape| length += u32::from(shape.takes_position()));
+    }
+    length
+}
+
+/// Whether `text` opens as programs' errors do, with a word such as `ERROR` or `KeyError` before a colon.
+fn is_error_message(text: &str) -> bool {
+    let opening = text.split_once(": ").map_or(String::new(), |(opening, _)| opening.to_lowercase());
+    !opening.contains(QUOTES)
+        && ["error", "exception", "fatal", "panic"].iter().any(|sign| opening.contains(sign))
 }
 
 /// `word`, which shares its weight with its `accented` term if it has one.

@@ -11,14 +11,20 @@ use super::phrases::with_phrase;
 use super::query::{Query, Word};
 use super::scoring::Scorer;
 use super::segment::Zone;
-use super::{Filter, Found, feedback, fusion};
+use super::{Filter, Found, Reading, feedback, fusion};
 use crate::markdown::links::anchor_key;
-use crate::vault::stem;
+use crate::vault::{holds_lessons, stem};
 
 /// How many notes are ranked by their passages too. It is the same for every page of a search, so that the pages fit.
 const SHORTLIST: usize = 40;
 /// What a note's best and second passages add to its score, where the best note by itself has 1.
 const PASSAGE_WEIGHTS: (f32, f32) = (1.4, 0.14);
+/// What is left of those weights when the query is a whole text, which no one passage has much of.
+const PASSAGES_IN_A_TEXT: f32 = 0.3;
+/// What a passage's score is worth then as that of a note.
+const PASSAGE_AS_NOTE: f32 = 0.8;
+/// How many notes of lessons have their passages scored then in any case.
+const LESSON_NOTES: usize = 20;
 /// What the score of a note is multiplied by when it has an identifier or a path from the query whole.
 const EXACT: f32 = 2.0;
 
@@ -31,32 +37,41 @@ pub fn rank<'a>(
     similarity: Option<&Similarity>,
 ) -> Found<'a> {
     let mut query = Query::parse(text, collection.languages());
-    query.add_compounds(collection);
-    let corrections = query.forgive_typos(collection);
-    let mut scorer = Scorer::new(collection);
+    let is_open = filter.is_open();
+    let is_allowed = |number: &usize| is_open || filter.allows(collection.note(*number));
+    let mut reading = understand(collection, &mut query, is_allowed);
+    let mut scorer = Scorer::new(collection, query.wordiness);
     let mut note_scores = vec![0.0; collection.span];
     let words: Vec<_> =
         query.words.iter().map(|word| (word, scorer.add_word(word, &mut note_scores))).collect();
 
-    let is_open = filter.is_open();
-    let is_allowed = |number: &usize| is_open || filter.allows(collection.note(*number));
     let close = similarity.map_or(Vec::new(), |similarity| fusion::closest(similarity, is_allowed));
     let is_match = |number: &usize| note_scores[*number] > 0.0 || close.binary_search(number).is_ok();
     let mut matching: Vec<_> = (0..collection.span).filter(is_match).filter(is_allowed).collect();
-    for phrase in &query.phrases {
-        matching = with_phrase(collection, phrase, &matching);
+    for (quoted, phrase) in &query.phrases {
+        let holding = with_phrase(collection, phrase, &matching);
+        if holding.is_empty() && !query.is_phrase {
+            reading.unmatched_phrases.push(quoted.clone());
+        } else {
+            matching = holding;
+        }
     }
     let mut total = matching.len();
 
-    let (shortlist, rest) = shortlist(collection, matching, &note_scores, &close, limit);
+    let mut favoured = close;
+    if query.wordiness > 0.0 {
+        favoured.extend(best_notes_of_lessons(collection, &matching, &note_scores));
+        favoured.sort_unstable();
+    }
+    let (shortlist, rest) = shortlist(collection, matching, &note_scores, &favoured, limit);
     let mut candidates = score_passages(collection, &scorer, &words, &shortlist, filter);
     total -= shortlist.len() - candidates.len();
-    add_up(&mut candidates, &note_scores);
+    add_up(&mut candidates, &note_scores, query.wordiness);
     if let Some(similarity) = similarity {
         fusion::fuse(collection, similarity, &query, &mut candidates);
     }
     sort_best_first(collection, &mut candidates);
-    feedback::raise_alike(collection, &mut scorer, &mut candidates);
+    feedback::raise_alike(collection, &mut scorer, &mut candidates, query.wordiness);
     weigh_names_and_status(
         collection,
         text,
@@ -79,23 +94,34 @@ pub fn rank<'a>(
     }
     let hits =
         candidates.iter().take(limit).map(|candidate| candidate.hit(collection, candidate.score / best));
-    Found { hits: hits.collect(), total, corrections }
+    Found { hits: hits.collect(), total, reading }
 }
 
-/// The notes that are worth ranking with care: those that are `close` in meaning, and the best by words. Then
+/// Fits the words of `query` to those of the notes.
+fn understand(collection: &Collection, query: &mut Query, is_allowed: impl Fn(&usize) -> bool) -> Reading {
+    if query.wordiness < 1.0 {
+        query.add_compounds(collection);
+    }
+    let corrections = query.forgive_typos(collection);
+    let unknown = query.unknown_words(collection, is_allowed);
+    query.keep_telling_words(collection);
+    Reading { corrections, unknown, unmatched_phrases: Vec::new() }
+}
+
+/// The notes that are worth ranking with care: those that are `favoured`, and the best by words. Then
 /// enough of the next to reach `limit`. Both are sorted by number.
 fn shortlist(
     collection: &Collection,
     mut matching: Vec<usize>,
     scores: &[f32],
-    close: &[usize],
+    favoured: &[usize],
     limit: usize,
 ) -> (Vec<usize>, Vec<usize>) {
-    let is_close = |number: &usize| close.binary_search(number).is_ok();
+    let is_favoured = |number: &usize| favoured.binary_search(number).is_ok();
     let keep_best = |notes: &mut Vec<usize>, length: usize| {
         if notes.len() > length {
             notes.select_nth_unstable_by(length, |a, b| {
-                let by_score = is_close(b).cmp(&is_close(a)).then(scores[*b].total_cmp(&scores[*a]));
+                let by_score = is_favoured(b).cmp(&is_favoured(a)).then(scores[*b].total_cmp(&scores[*a]));
                 by_score.then_with(|| by_path(collection, *a, *b))
             });
         }
@@ -103,14 +129,22 @@ fn shortlist(
         notes.sort_unstable();
         others
     };
-    let mut rest = keep_best(&mut matching, SHORTLIST + close.len());
+    let mut rest = keep_best(&mut matching, SHORTLIST + favoured.len());
     keep_best(&mut rest, limit);
     (matching, rest)
 }
 
+fn best_notes_of_lessons(collection: &Collection, matching: &[usize], scores: &[f32]) -> Vec<usize> {
+    let mut notes: Vec<_> =
+        matching.iter().copied().filter(|number| holds_lessons(collection.note(*number).path())).collect();
+    notes.sort_by(|a, b| scores[*b].total_cmp(&scores[*a]).then_with(|| by_path(collection, *a, *b)));
+    notes.truncate(LESSON_NOTES);
+    notes
+}
+
 /// Scores `candidates` by their whole notes alone, and none above `ceiling`.
 fn place_after(ceiling: f32, candidates: &mut [Candidate], note_scores: &[f32]) {
-    add_up(candidates, note_scores);
+    add_up(candidates, note_scores, 0.0);
     let best = candidates.iter().map(|candidate| note_scores[candidate.number]).fold(f32::EPSILON, f32::max);
     for candidate in candidates {
         candidate.score = ceiling * note_scores[candidate.number] / best;
@@ -118,20 +152,24 @@ fn place_after(ceiling: f32, candidates: &mut [Candidate], note_scores: &[f32]) 
 }
 
 /// Scores each candidate by its whole note and its two best passages, each as a share of the best of its kind.
-fn add_up(candidates: &mut [Candidate], note_scores: &[f32]) {
+fn add_up(candidates: &mut [Candidate], note_scores: &[f32], wordiness: f32) {
+    // A note of many lessons is unlike any text as a whole, though one of them may be that very text.
+    let as_note = |candidate: &Candidate| {
+        note_scores[candidate.number].max(wordiness * PASSAGE_AS_NOTE * candidate.best_passage())
+    };
     let (mut best_note, mut best_passage) = (f32::EPSILON, f32::EPSILON);
     for candidate in candidates.iter() {
-        best_note = best_note.max(note_scores[candidate.number]);
+        best_note = best_note.max(as_note(candidate));
         best_passage = best_passage.max(candidate.best_passage());
     }
+    let passages_share = 1.0 - wordiness * (1.0 - PASSAGES_IN_A_TEXT);
     for candidate in candidates {
+        candidate.score = as_note(candidate) / best_note;
         for score in &mut candidate.passages {
             *score /= best_passage;
         }
         let (first, second) = top_two(&candidate.passages);
-        candidate.score = note_scores[candidate.number] / best_note
-            + PASSAGE_WEIGHTS.0 * first
-            + PASSAGE_WEIGHTS.1 * second;
+        candidate.score += passages_share * (PASSAGE_WEIGHTS.0 * first + PASSAGE_WEIGHTS.1 * second);
     }
 }
 

@@ -193,6 +193,6 @@ pub fn search<'a>(
     Ok(Found {
         hits: scored.iter().take(limit).enumerate().map(hit).collect(),
         total: scored.len(),
-        corrections: Vec::new(),
+        ..Found::default()
     })
 }

@@ -15,6 +15,8 @@ struct Curve {
 const BODY: Curve = Curve { k1: 1.4, b: 0.75 };
 const NAME: Curve = Curve { b: 0.5, ..BODY };
 const PASSAGE: Curve = Curve { k1: 0.9, b: 0.4 };
+/// Added to each length, as a share of the mean, so that a note of a few words is not like everything that has one of them.
+const SHORTEST_LENGTH: f32 = 0.1;
 /// How many matches in the body one in a name or an alias is worth.
 const NAME_WEIGHT: f32 = 2.0;
 /// How much more a word says when it gathers in fewer notes than chance would put it in.
@@ -49,6 +51,8 @@ pub struct Scorer<'a> {
     norms: Vec<(f32, f32)>,
     /// Scratch: one word's weighted frequency in each note.
     frequency: Vec<f32>,
+    /// That of the query.
+    wordiness: f32,
 }
 
 pub fn idf(matching: f32, all: f32) -> f32 {
@@ -59,8 +63,15 @@ pub fn saturate(frequency: f32, k1: f32) -> f32 {
     frequency * (k1 + 1.0) / (frequency + k1)
 }
 
+/// What a word gives in the cosine of two texts. BM25 lets a long note win, since it has some of every long query's words.
+/// `frequency` has been divided by `norm`.
+fn as_in_a_cosine(frequency: f32, norm: f32) -> f32 {
+    let relative_length = (norm - (1.0 - BODY.b)) / BODY.b;
+    (1.0 + (frequency * norm).max(1.0).ln()) / (relative_length + SHORTEST_LENGTH).sqrt()
+}
+
 impl<'a> Scorer<'a> {
-    pub fn new(collection: &'a Collection<'a>) -> Self {
+    pub fn new(collection: &'a Collection<'a>, wordiness: f32) -> Self {
         let (mut notes, mut passages, mut words, mut name_words) = (0_u64, 0, 0, 0);
         for (_, table) in collection.tables() {
             notes += 1;
@@ -84,6 +95,7 @@ impl<'a> Scorer<'a> {
             passages: passages as f32,
             mean_passage_words,
             norms,
+            wordiness,
             frequency: vec![0.0; collection.span],
         }
     }
@@ -114,8 +126,15 @@ impl<'a> Scorer<'a> {
         let burst = (by_chance.max(1.0) / matching.len().max(1) as f32).max(1.0);
         let weight = word.weight * burst.powf(BURST_POWER);
         let among_notes = idf(matching.len() as f32, self.notes);
+        // In a text, unlike a question, most words are there by the way, so rarity weighs on its side too.
+        let weight = weight * among_notes.powf(self.wordiness);
         for note in matching {
-            scores[note] += weight * among_notes * BODY.saturate(std::mem::take(&mut self.frequency[note]));
+            let frequency = std::mem::take(&mut self.frequency[note]);
+            let mut worth = BODY.saturate(frequency);
+            if self.wordiness > 0.0 {
+                worth += self.wordiness * (as_in_a_cosine(frequency, self.norms[note].0) - worth);
+            }
+            scores[note] += weight * among_notes * worth;
         }
         weight * among_notes.midpoint(idf(occurrences as f32, self.passages))
     }

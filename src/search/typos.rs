@@ -1,4 +1,4 @@
-//! Forgives a word that no note has, by taking the nearest one that some note has.
+//! Forgives a word that no note has, by taking the one of the notes that it is a slip for.
 
 use std::cmp::Reverse;
 
@@ -9,6 +9,7 @@ use super::folding::fold;
 use super::index::Collection;
 use super::query::{Query, Word};
 use super::segment::Zone;
+use super::slips;
 
 /// A correction is a guess, so it counts for less than a word that was typed.
 const CORRECTED: f32 = 0.6;
@@ -17,9 +18,14 @@ impl Query {
     /// Replaces each word that no note has by the nearest one that some note has, and returns the pairs.
     pub fn forgive_typos(&mut self, collection: &Collection) -> Vec<(String, String)> {
         let mut corrections = Vec::new();
+        // Nobody has typed a pasted text.
+        if self.wordiness >= 1.0 {
+            return corrections;
+        }
         for index in 0..self.words.len() {
             let word = &self.words[index];
-            let is_quoted = self.phrases.iter().flatten().any(|quoted| quoted.folded == word.folded);
+            let is_quoted =
+                self.phrases.iter().flat_map(|(_, words)| words).any(|quoted| quoted.folded == word.folded);
             let mut variants = self.words.iter().filter(|own| own.folded == word.folded);
             if is_quoted
                 || !word.is_typed
@@ -87,10 +93,8 @@ fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str
     let letters = |word: &str| word.bytes().fold(0_u64, |set, byte| set | 1 << (byte % 64));
     let own = letters(word);
     let is_plausible = |known: &&str| {
-        let same_start = length > 5 || known.chars().next() == word.chars().next();
         known.len().abs_diff(word.len()) <= 2 * room
             && (letters(known) ^ own).count_ones() as usize <= 2 * room + 1
-            && same_start
     };
     let vocabulary = collection
         .parts
@@ -99,7 +103,7 @@ fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str
     let mut near: Vec<_> = vocabulary
         .filter(is_plausible)
         .map(|known| (strsim::osa_distance(word, known), known))
-        .filter(|(distance, _)| *distance <= room)
+        .filter(|(distance, known)| *distance <= room && slips::explain(word, known, room))
         .collect();
     near.sort_unstable();
     near.dedup();

@@ -20,6 +20,7 @@ const MAX_HITS: usize = 4000;
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Arguments {
+    /// Words, a question, or a whole pasted error.
     query: Option<String>,
     /// true: by relevance. false: literal text only. Unset: literal hits if any, else by relevance.
     ranked: Option<bool>,

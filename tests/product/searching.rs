@@ -66,7 +66,10 @@ fn filters_hold_in_every_mode() {
         &client.refused("vault_search", json!({ "query": "(", "use_regex": true })),
         &["Invalid regex: unclosed group"],
     );
-    assert_has(&client.refused("vault_search", json!({ "query": "x".repeat(1001) })), &["1,000 characters"]);
+    assert_has(
+        &client.refused("vault_search", json!({ "query": "x".repeat(1001), "ranked": false })),
+        &["1,000 characters"],
+    );
 }
 
 #[test]
@@ -214,4 +217,54 @@ fn words_are_found_however_their_language_writes_them() {
     ] {
         assert_eq!(client.hits(json!({ "query": query, "ranked": true })), wanted, "{query}");
     }
+}
+
+#[test]
+fn a_pasted_error_finds_its_lesson_among_many() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut words =
+        |count: usize| (0..count).map(|_| format!("w{} ", random.u32(..3000))).collect::<String>();
+    let mut vault = String::from(
+        "//- p/lessons.md\n### [2026-01-01] Migrate first\nERROR: relation \"invoices\" does not exist (SQLSTATE 42P01)\n",
+    );
+    for number in 0..200 {
+        vault += &format!("### [2026-01-02] Lesson {number}\n{}\n", words(40));
+    }
+    for number in 0..60 {
+        vault += &format!("//- {number}.md\n{} refunds frame\n", words(30));
+    }
+    let sandbox = Sandbox::without_git(&vault);
+    let mut client = sandbox.serve();
+    let error = "ERROR: relation \"refunds\" does not exist (SQLSTATE 42P01)";
+    let trace: String = (0..2000).map(|line| format!("  at frame{line} (app.js:{line})\n")).collect();
+    for query in [error.to_owned(), trace + error] {
+        let reply = client.ok("vault_search", json!({ "query": query, "max_results": 1 }));
+        assert_has(&reply, &["Migrate first"]);
+    }
+    assert_has(&client.refused("vault_search", json!({ "query": "a ".repeat(50_001) })), &["100,000"]);
+    assert_has(
+        &client.refused("vault_search", json!({ "query": "a".repeat(1001), "use_regex": true })),
+        &["1,000"],
+    );
+}
+
+#[test]
+fn what_no_note_has_is_named() {
+    let sandbox = Sandbox::without_git(
+        "//- a/plan.md\nWe decided on a diesel generation plan.\n//- b/api.md\nGraphQL\n",
+    );
+    let mut client = sandbox.serve();
+    let mut reply = |arguments| client.ok("vault_search", arguments);
+    let question = "Did we ever decide anything about GraphQL federation?";
+    assert_has(
+        &reply(json!({ "query": question })),
+        &["(no literal match; ranked)\nNo note has: federation.\n"],
+    );
+    assert_has(&reply(json!({ "query": question, "path": "a" })), &["filters has: GraphQL, federation.\n"]);
+    assert_has(
+        &reply(json!({ "query": "\"diesel plan\" decided" })),
+        &["No hit has \"diesel plan\"", "plan.md"],
+    );
+    assert_has(&reply(json!({ "query": "\"diesel plan\"" })), &["No matches found"]);
+    assert_has(&reply(json!({ "query": "diesel 量子力学" })), &["No note has: 量子力学."]);
 }
