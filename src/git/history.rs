@@ -134,15 +134,34 @@ impl Repo {
         counted: Counted,
         deadline: &Deadline,
     ) -> Result<HashMap<String, LastCommit>> {
+        let mut limits = vec![format!("--max-age={}", since.max(0))];
+        limits.extend((counted == Counted::Edits).then(|| "--diff-filter=M".to_owned()));
+        self.last_commits(folder, &limits, deadline)
+    }
+
+    /// The last commit to each path, among the newest `count` that `known` does not reach.
+    pub fn commit_times_after(
+        &self,
+        known: Option<&str>,
+        count: usize,
+        deadline: &Deadline,
+    ) -> Result<HashMap<String, LastCommit>> {
+        let mut limits = vec![format!("--max-count={count}"), "HEAD".to_owned()];
+        limits.extend(known.map(|known| format!("^{known}")));
+        self.last_commits("", &limits, deadline)
+    }
+
+    fn last_commits(
+        &self,
+        folder: &str,
+        limits: &[String],
+        deadline: &Deadline,
+    ) -> Result<HashMap<String, LastCommit>> {
         let mut times = HashMap::new();
         if self.head(deadline).is_none() {
             return Ok(times);
         }
-        let since = format!("--max-age={}", since.max(0));
-        let git = self
-            .log_command()
-            .args([since.as_str(), "--format=%x01%ct %P", "--name-only"])
-            .args((counted == Counted::Edits).then_some("--diff-filter=M"));
+        let git = self.log_command().args(["--format=%x01%ct %P", "--name-only"]).args(limits);
         for commit in git.paths(&[folder]).text(deadline)?.split('\x01') {
             let mut fields = commit.split('\0').map(|field| field.trim_start_matches('\n'));
             let Some((time, parents)) = fields.next().and_then(|head| head.split_once(' ')) else { continue };

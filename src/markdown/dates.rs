@@ -1,6 +1,6 @@
 //! Dates as people type them in properties.
 
-use jiff::civil::Date;
+use jiff::civil::{Date, Time};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -16,6 +16,20 @@ const MONTHS: [&str; 12] = [
     "november",
     "december",
 ];
+
+/// The time of day that follows a date in `text`, as in `2026-03-15T08:15`; else midnight.
+pub fn time_in(text: &str) -> Time {
+    let hour_and_minute = |colon: usize| text.get(colon.checked_sub(2)?..colon + 3)?.parse().ok();
+    text.find(':').and_then(hour_and_minute).unwrap_or(Time::midnight())
+}
+
+/// The date in a file's `name`, as a daily note or a meeting's has one.
+pub fn in_name(name: &str) -> Option<Date> {
+    let numbers = name.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at);
+    let starts = numbers.filter(|at| !name[..*at].ends_with(|c: char| c.is_ascii_digit()));
+    let mut dates = std::iter::once(0).chain(starts).filter_map(|at| parse(&name[at..]));
+    dates.find(|date| (1900..=2100).contains(&date.year()))
+}
 
 /// The date in `text`, or `None` if it is impossible or could be read in two ways, like `01/02/2026`.
 pub fn parse(text: &str) -> Option<Date> {

@@ -28,8 +28,8 @@ pub struct Metadata {
     pub shared_tags: Vec<String>,
     /// Other names of the note.
     pub aliases: Vec<String>,
-    /// The latest of its dates, as year, month and day.
-    pub dated: Option<(i16, i8, i8)>,
+    /// The latest of its dates, as year, month, day, hour and minute.
+    pub dated: Option<(i16, i8, i8, i8, i8)>,
     /// What could not be read: the line, and a sentence.
     pub problems: Vec<(usize, String)>,
 }
@@ -76,7 +76,9 @@ impl Metadata {
                 continue;
             }
             if let Some(date) = dates::parse(value) {
-                self.dated = self.dated.max(Some((date.year(), date.month(), date.day())));
+                let time = dates::time_in(value);
+                self.dated =
+                    self.dated.max(Some((date.year(), date.month(), date.day(), time.hour(), time.minute())));
             } else {
                 let line = lines::number_at(text, frontmatter.yaml.start + entry.key_span.start);
                 let value = lines::shorten(&lines::one_line(value), 40);

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use jiff::civil::Date;
+
 use super::path_limits;
 use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
@@ -87,6 +89,8 @@ pub struct FoundNotes<'a> {
     pub skipped: usize,
     /// Whether they are in an order that the caller chose.
     pub is_sorted: bool,
+    /// The date of each hit, unless they are in a table.
+    pub dates: Vec<Date>,
     /// For each hit, the values that it was chosen and sorted by.
     pub reasons: Vec<Vec<(String, Cell)>>,
     /// Set if columns were asked for. It has a row for each hit.
@@ -172,7 +176,9 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
         slips.extend(question.mismatch(&context, view)?);
     }
     let unread_pdfs = if search.query.is_some() { view.unread_pdfs() } else { 0 };
-    Ok(FoundNotes { unread_pdfs, method, found, filter, skipped, is_sorted, reasons, table, slips })
+    let dates =
+        found.hits.iter().filter(|_| table.is_none()).map(|hit| view.date_of(hit.note).date()).collect();
+    Ok(FoundNotes { dates, unread_pdfs, method, found, filter, skipped, is_sorted, reasons, table, slips })
 }
 
 /// The first `limit` notes that pass `filter` and match the query, the best first.

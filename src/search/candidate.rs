@@ -2,10 +2,13 @@
 
 use super::filter::Parts;
 use super::index::Collection;
+use super::newer::Statement;
 use super::segment::ArchivedPassageRow;
 use super::{Excerpt, Hit};
 
 const EXCERPTS_PER_NOTE: usize = 14;
+/// In bytes.
+const LONGEST_SENTENCE: usize = 1100;
 const SHORT_SECTION_WORDS: u32 = 110;
 /// The worth of a passage shown for context, as a share of its note's best.
 const CONTEXT: f32 = 0.7;
@@ -22,11 +25,30 @@ pub struct Candidate {
     pub score: f32,
     /// What may be shown of it.
     pub parts: Parts,
+    /// The position of each match in it, and the index of its word in the query, in order.
+    pub matches: Vec<(u32, usize)>,
 }
 
 impl Candidate {
     pub fn best_passage(&self) -> f32 {
         self.passages.iter().copied().fold(0.0, f32::max)
+    }
+
+    /// What it says to the query.
+    pub fn statement<'a>(&self, collection: &Collection<'a>) -> Statement<'a> {
+        let rows = &collection.table(self.number).passages;
+        let Some(best) = best_rows(&self.passages, 1).pop() else { return Statement::default() };
+        let end = rows.get(best + 1).map_or(u32::MAX, |next| next.position.to_native());
+        let in_best = self
+            .matches
+            .iter()
+            .filter(|(position, _)| (rows[best].position.to_native()..end).contains(position));
+        Statement {
+            text: &collection.note(self.number).text()[rows[best].range()],
+            words: in_best.map(|(_, word)| *word).collect(),
+            score: self.passages[best],
+            note_score: self.score,
+        }
     }
 
     /// `standing` is its score as a share of the top hit's.
@@ -43,22 +65,50 @@ impl Candidate {
                 *worth = 0.0;
             }
         }
-        let excerpt = |row: usize| Excerpt {
-            range: rows[row].range(),
-            line: rows[row].line.to_native() as usize,
-            heading: rows
-                .get(rows[row].heading.to_native() as usize)
-                .filter(|_| !rows[row].is_heading)
-                .map(|heading| heading.range()),
-            matches: 0,
-            worth: worths[row] * standing,
-            lesson: None,
-        };
-        let excerpts = best_rows(&worths, EXCERPTS_PER_NOTE).into_iter().map(excerpt).collect();
+        let text = collection.note(self.number).text();
+        let mut excerpts = Vec::<Excerpt>::new();
+        for row in best_rows(&worths, EXCERPTS_PER_NOTE) {
+            let (first, last) = whole_sentence(text, rows, row);
+            let range = rows[first].range().start..rows[last].range().end;
+            if excerpts
+                .iter()
+                .any(|earlier| earlier.range.start < range.end && range.start < earlier.range.end)
+            {
+                continue;
+            }
+            let heading = rows.get(rows[row].heading.to_native() as usize).filter(|_| !rows[row].is_heading);
+
+            excerpts.push(Excerpt {
+                range,
+                line: rows[first].line.to_native() as usize,
+                heading: heading.map(|heading| heading.range()),
+                matches: 0,
+                worth: worths[row] * standing,
+                lesson: None,
+            });
+        }
         let mut hit = Hit { note: collection.note(self.number), excerpts, matches: 0 };
         hit.tell_lessons_apart(&self.parts);
         hit
     }
+}
+
+/// The first and the last row of the sentence that `row` is a piece of, as far as that is not too long to show.
+fn whole_sentence(text: &str, rows: &[ArchivedPassageRow], row: usize) -> (usize, usize) {
+    let runs_on = |before: &ArchivedPassageRow, after: &ArchivedPassageRow| {
+        text.get(before.range().end..after.range().start) == Some(" ")
+            && !text[before.range()].ends_with(['.', '!', '?'])
+    };
+    let fits =
+        |first: usize, last: usize| rows[last].range().end - rows[first].range().start <= LONGEST_SENTENCE;
+    let (mut first, mut last) = (row, row);
+    while first > 0 && runs_on(&rows[first - 1], &rows[first]) && fits(first - 1, last) {
+        first -= 1;
+    }
+    while last + 1 < rows.len() && runs_on(&rows[last], &rows[last + 1]) && fits(first, last + 1) {
+        last += 1;
+    }
+    (first, last)
 }
 
 /// Steps and tables answer only when they are whole, so all of a short section around the best passage is shown.

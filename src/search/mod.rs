@@ -15,6 +15,7 @@ mod irregular_forms;
 mod language;
 mod lessons;
 mod meaning;
+mod newer;
 mod pasted;
 mod path_filter;
 mod phrases;

@@ -7,6 +7,7 @@ use super::filter::Parts;
 use super::hit::RETIRED;
 use super::index::Collection;
 use super::meaning::Similarity;
+use super::newer::{self, Dating};
 use super::phrases::with_phrase;
 use super::query::{Query, Word};
 use super::scoring::Scorer;
@@ -19,6 +20,10 @@ use crate::vault::{holds_lessons, stem};
 const SHORTLIST: usize = 40;
 /// What a note's best and second passages add to its score, where the best note by itself has 1.
 const PASSAGE_WEIGHTS: (f32, f32) = (1.4, 0.14);
+/// Those weights are for notes of so many passages.
+const USUAL_PASSAGES: f32 = 20.0;
+/// What the score of a note's first paragraph is multiplied by.
+const OPENING: f32 = 1.35;
 /// What is left of those weights when the query is a whole text, which no one passage has much of.
 const PASSAGES_IN_A_TEXT: f32 = 0.3;
 /// What a passage's score is worth then as that of a note.
@@ -35,6 +40,7 @@ pub fn rank<'a>(
     filter: &Filter,
     limit: usize,
     similarity: Option<&Similarity>,
+    dating: Dating,
 ) -> Found<'a> {
     let mut query = Query::parse(text, collection.languages());
     let is_open = filter.is_open();
@@ -80,6 +86,9 @@ pub fn rank<'a>(
         &mut candidates,
     );
     sort_best_first(collection, &mut candidates);
+
+    let worths: Vec<_> = words.iter().map(|(_, worth)| *worth).collect();
+    put_newer_first(collection, &worths, dating, &mut candidates);
 
     let best = candidates.first().map_or(1.0, |candidate| candidate.score);
     filter
@@ -162,7 +171,11 @@ fn add_up(candidates: &mut [Candidate], note_scores: &[f32], wordiness: f32) {
         best_note = best_note.max(as_note(candidate));
         best_passage = best_passage.max(candidate.best_passage());
     }
-    let passages_share = 1.0 - wordiness * (1.0 - PASSAGES_IN_A_TEXT);
+    // The longer the notes are, the less it tells that one has a word somewhere.
+    let lengths =
+        candidates.iter().map(|candidate| (candidate.passages.len() as f32 / USUAL_PASSAGES).min(10.0));
+    let length = lengths.sum::<f32>() / candidates.len().max(1) as f32;
+    let passages_share = (1.0 - wordiness * (1.0 - PASSAGES_IN_A_TEXT)) * length.cbrt();
     for candidate in candidates {
         candidate.score = as_note(candidate) / best_note;
         for score in &mut candidate.passages {
@@ -195,6 +208,20 @@ fn weigh_names_and_status(
         if filter.successions.is_retired(note) {
             candidate.score *= RETIRED;
         }
+    }
+}
+
+/// `worths` are those of the query's words.
+fn put_newer_first(collection: &Collection, worths: &[f32], dating: Dating, candidates: &mut [Candidate]) {
+    let scores: Vec<_> = candidates.iter().map(|candidate| candidate.score).collect();
+    newer::put_first(
+        candidates,
+        |candidate| dating(collection.note(candidate.number)),
+        |one, other| one.statement(collection).is_restated_by(&other.statement(collection), worths),
+    );
+    // Each takes the score of its new place, which decides how much of it is shown.
+    for (candidate, score) in candidates.iter_mut().zip(scores) {
+        candidate.score = score;
     }
 }
 
@@ -251,12 +278,14 @@ fn score_passages(
             }
         }
         matches.sort_unstable();
-        candidates.push(Candidate {
-            number,
-            passages: scorer.passages(table, &matches, words),
-            score: 0.0,
-            parts,
-        });
+        let mut passages = scorer.passages(table, &matches, words);
+        // A note opens with its point, unless it is a list of lessons.
+        if let Some(opening) = table.passages.iter().position(|row| row.is_prose())
+            && !holds_lessons(collection.note(number).path())
+        {
+            passages[opening] *= OPENING;
+        }
+        candidates.push(Candidate { number, passages, score: 0.0, parts, matches });
     }
     candidates
 }

@@ -14,7 +14,7 @@ struct Curve {
 
 const BODY: Curve = Curve { k1: 1.4, b: 0.75 };
 const NAME: Curve = Curve { b: 0.5, ..BODY };
-const PASSAGE: Curve = Curve { k1: 0.9, b: 0.4 };
+const PASSAGE: Curve = Curve { k1: 0.9, b: 0.35 };
 /// Added to each length, as a share of the mean, so that a note of a few words is not like everything that has one of them.
 const SHORTEST_LENGTH: f32 = 0.1;
 /// How many matches in the body one in a name or an alias is worth.
@@ -121,6 +121,9 @@ impl<'a> Scorer<'a> {
                     };
                 });
             }
+        }
+        if matching.is_empty() {
+            return 0.0;
         }
         let by_chance = self.notes * (1.0 - (-(occurrences as f32) / self.notes).exp());
         let burst = (by_chance.max(1.0) / matching.len().max(1) as f32).max(1.0);

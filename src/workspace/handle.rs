@@ -3,6 +3,7 @@
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
+use super::note_dates::NoteDates;
 use super::recency::RememberedEdits;
 use super::telemetry::Telemetry;
 use crate::config::Config;
@@ -28,6 +29,7 @@ pub struct Workspace {
     pub(super) meaning: Arc<Meaning>,
     pub(super) activity: Activity,
     pub(super) edits: RememberedEdits,
+    pub(super) dates: NoteDates,
     pub(super) first_call: Once,
 }
 
@@ -44,6 +46,7 @@ impl Workspace {
             activity: Activity::default(),
             telemetry: Telemetry::default(),
             edits: RememberedEdits::default(),
+            dates: NoteDates::default(),
             first_call: Once::new(),
             config,
         })

@@ -8,6 +8,7 @@ mod handle;
 pub mod hook_log;
 pub mod housekeeping;
 pub mod last_words;
+mod note_dates;
 mod open_vault;
 mod other_servers;
 mod recency;

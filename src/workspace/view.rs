@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use jiff::civil::DateTime;
 use rustc_hash::FxHashSet;
 
 use super::alerts::{self, Alert};
@@ -265,7 +266,7 @@ impl View<'_> {
         let (Workspace { index, meaning, .. }, snapshot) = (self.workspace, self.snapshot()?);
         let collection = index.collection(snapshot, self.deadline)?;
         let similarity = meaning.similarity(index, snapshot, &collection, query, self.deadline);
-        Ok(search::rank(&collection, query, filter, limit, similarity.as_ref()))
+        Ok(search::rank(&collection, query, filter, limit, similarity.as_ref(), &|note| self.date_of(note)))
     }
 
     /// Up to `limit` words that set a note's `text` apart, and that some other note has too.
@@ -279,7 +280,13 @@ impl View<'_> {
 
     /// The `limit` best notes that hold `pattern`.
     pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
-        scan::search(self.entries()?, pattern, filter, limit, self.deadline)
+        scan::search(self.entries()?, pattern, filter, limit, &|note| self.date_of(note), self.deadline)
+    }
+
+    /// The date of `note`: from its properties, else its name, else git or its file.
+    pub fn date_of(&self, note: Entry) -> DateTime {
+        let Ok(snapshot) = self.snapshot() else { return DateTime::default() };
+        self.workspace.dates.of(note, self.open.repo(), snapshot.cache(), self.deadline)
     }
 
     /// How many PDFs are still being read, and so are not searched yet.

@@ -21,7 +21,7 @@ pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(E
     let successions = view.successions()?;
     for note in view.notes_under(folder)?.filter(|note| !is_finished(*note) && !successions.is_retired(*note))
     {
-        let date = match note.dated() {
+        let date = match note.dated().map(|dated| dated.date()) {
             Some(date) => date,
             None if note.modified() < since => clock::local_time(note.modified()).date(),
             None => continue,

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
-use jiff::civil::Date;
+use jiff::civil::DateTime;
 use rkyv::rancor::Failure;
 use rkyv::string::ArchivedString;
 
@@ -273,13 +273,9 @@ impl<'a> Entry<'a> {
     }
 
     /// The latest date in its properties.
-    pub fn dated(self) -> Option<Date> {
-        self.record
-            .document
-            .metadata
-            .dated
-            .as_ref()
-            .and_then(|date| Date::new(date.0.into(), date.1, date.2).ok())
+    pub fn dated(self) -> Option<DateTime> {
+        let dated = self.record.document.metadata.dated.as_ref()?;
+        DateTime::new(dated.0.into(), dated.1, dated.2, dated.3, dated.4, 0, 0).ok()
     }
 
     /// When its file was last written, in seconds since 1970.
