@@ -68,7 +68,7 @@ pub fn choose_sources(hits: &[Hit], filter: &Filter, characters: usize) -> Vec<S
     let remark = |hit: &Hit| filter.successions.retirement_of(hit.note).as_ref().map(doubts::of_note);
     let mut shown: Vec<_> =
         hits.iter().map(|hit| ShownHit { remark: remark(hit), ..ShownHit::of(hit.note.path()) }).collect();
-    excerpts::fill(&mut shown, hits, Room { characters, lines: usize::MAX }, Audience::Model);
+    excerpts::fill(&mut shown, hits, characters, Room { characters, lines: usize::MAX }, Audience::Model);
     let mut sources = Vec::new();
     for hit in shown {
         for ShownPassage { line, heading, text, remark, .. } in hit.passages {

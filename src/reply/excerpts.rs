@@ -1,6 +1,6 @@
 //! Chooses the passages that a reply has room for, and lays a hit out.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display};
 
 use serde::Serialize;
@@ -13,6 +13,8 @@ use crate::markdown::passages::heading_text;
 use crate::search::{Excerpt, Hit};
 use crate::text::lines;
 
+/// The most lines of a search's reply, unless its caller says otherwise.
+pub const USUAL_LINES: usize = 500;
 /// How many of the top hits show a passage whatever it is worth.
 const ALWAYS_EXPLAINED: usize = 3;
 /// The share of the best passage's worth below which a hit gets no second passage.
@@ -23,10 +25,13 @@ const ASIDE: f32 = 0.15;
 pub struct ShownHit {
     /// From the vault's root.
     pub path: String,
-    /// Its date, or a status that warns against relying on it.
+    /// On a line of its own, so that its path stays the last thing on the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub date: Option<String>,
+    /// When it changed, what it was chosen by, or a status that warns against relying on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
-    /// In the note's order, but those of retired lessons last.
+    /// In the note's order, but lessons best first and retired ones last.
     pub passages: Vec<ShownPassage>,
     /// Matches of a literal text or a regex that no passage shows.
     pub more_matches: usize,
@@ -68,6 +73,11 @@ impl Room {
         Self { characters: PAGE_CHARS, lines }
     }
 
+    /// Whether its caller has asked for every line.
+    pub fn is_lifted(self) -> bool {
+        self.lines > USUAL_LINES
+    }
+
     /// Takes the room for `text` and a line ending, if there is that much.
     pub fn take(&mut self, text: &str) -> bool {
         let (characters, lines) = (text.chars().count() + 1, text.lines().count());
@@ -80,50 +90,69 @@ impl Room {
     }
 }
 
-/// Adds to each of `shown` the passages of its hit that fit, the best of all hits first.
-pub fn fill(shown: &mut [ShownHit], hits: &[Hit], mut room: Room, audience: Audience) {
-    let hits = &hits[..shown.len()];
+/// Adds to each of `shown` the passages of its hit that fit in `aim` characters, the best of all hits first. Some are
+/// shown as long as there is `room` at all: the first of each literal hit, and of the top ranked ones.
+pub fn fill(shown: &mut [ShownHit], hits: &[Hit], aim: usize, mut room: Room, audience: Audience) {
+    let (hits, beyond_aim) = (&hits[..shown.len()], room.characters.saturating_sub(aim));
     for (shown, hit) in shown.iter_mut().zip(hits) {
         if hit.matches > 1 && room.take(&more_matches_notice(hit.matches, audience)) {
             shown.more_matches = hit.matches;
         }
     }
     let offers = best_first(hits);
-    let least_for_second = ASIDE * offers.iter().map(|(_, excerpt)| excerpt.worth).fold(0.0, f32::max);
+    let least_for_second = ASIDE * offers.iter().map(|offer| offer.excerpt.worth).fold(0.0, f32::max);
     let mut seen = HashSet::new();
-    for (rank, excerpt) in offers {
-        let text = hits[rank].note.text();
-        let is_aside = excerpt.worth < least_for_second && !shown[rank].passages.is_empty();
+    for Offer { rank, excerpt, is_best, is_owed } in offers {
+        let (text, is_literal) = (hits[rank].note.text(), hits[rank].matches > 0);
+        let passage = text[excerpt.range.clone()].trim();
+        // A note's other passages would mislead without its best one.
+        let lacks_best = !is_best && shown[rank].passages.is_empty();
+        let adds_little =
+            !is_best && !is_literal && (excerpt.worth < least_for_second || seen.contains(passage));
+        let held_back = if is_owed { 0 } else { beyond_aim.min(room.characters) };
+        room.characters -= held_back;
         // No character takes more than four bytes.
-        let cannot_fit = excerpt.range.len() > 4 * room.characters;
-        if !is_aside && !cannot_fit && seen.insert(text[excerpt.range.clone()].trim()) {
+        if !lacks_best && !adds_little && passage.len() <= 4 * room.characters {
             shown[rank].add_if_it_fits(text, excerpt, &mut room);
+            seen.insert(passage);
         }
+        room.characters += held_back;
     }
     for hit in shown {
-        hit.passages.sort_by_key(|passage| (passage.is_retired, passage.line));
+        hit.put_passages_in_order();
     }
 }
 
-/// Every excerpt, with the rank of its hit.
-fn best_first<'a>(hits: &'a [Hit]) -> Vec<(usize, &'a Excerpt)> {
+/// An excerpt that asks for room.
+struct Offer<'a> {
+    /// That of its hit.
+    rank: usize,
+    excerpt: &'a Excerpt,
+    /// Whether it is the best of its note.
+    is_best: bool,
+    /// Whether it is shown whatever it is worth.
+    is_owed: bool,
+}
+
+/// Every excerpt. None comes before the best of its own note.
+fn best_first<'a>(hits: &'a [Hit]) -> Vec<Offer<'a>> {
     let mut offers = Vec::new();
     for (rank, hit) in hits.iter().enumerate() {
-        for (nth, excerpt) in hit.excerpts.iter().enumerate() {
-            // The top hits always show why they are there. Otherwise a long passage has to be worth its length.
-            let priority = if nth == 0 && rank < ALWAYS_EXPLAINED { 10.0 } else { 1.0 };
-            let brevity = (200.0 / (excerpt.range.len() as f32 + 100.0)).powf(0.1);
-            offers.push((priority * excerpt.worth * brevity, rank, excerpt));
+        let mut excerpts: Vec<_> = hit.excerpts.iter().collect();
+        excerpts.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        for (nth, excerpt) in excerpts.into_iter().enumerate() {
+            let is_owed = nth == 0 && (rank < ALWAYS_EXPLAINED || hit.matches > 0);
+            offers.push(Offer { rank, excerpt, is_best: nth == 0, is_owed });
         }
     }
-    offers.sort_by(|a, b| b.0.total_cmp(&a.0));
-    offers.into_iter().map(|(_, rank, excerpt)| (rank, excerpt)).collect()
+    offers.sort_by(|a, b| b.is_owed.cmp(&a.is_owed).then(b.excerpt.worth.total_cmp(&a.excerpt.worth)));
+    offers
 }
 
 impl ShownHit {
     /// The note at `path`, with no passages yet.
     pub fn of(path: &str) -> Self {
-        Self { path: path.to_owned(), remark: None, passages: Vec::new(), more_matches: 0 }
+        Self { path: path.to_owned(), date: None, remark: None, passages: Vec::new(), more_matches: 0 }
     }
 
     /// Its lines in a reply.
@@ -131,6 +160,9 @@ impl ShownHit {
         let mut text = format!("### {}", self.path);
         if let Some(remark) = &self.remark {
             text += &format!(" ({remark})");
+        }
+        if let Some(date) = &self.date {
+            text += &format!("\n{date}");
         }
         let mut last_title = None;
         for passage in &self.passages {
@@ -145,6 +177,16 @@ impl ShownHit {
             text += &format!("\n{}", more_matches_notice(self.more_matches, audience));
         }
         text
+    }
+
+    /// Passages are added best first. Lessons keep that order, and all else takes the note's.
+    fn put_passages_in_order(&mut self) {
+        let mut lessons = HashMap::new();
+        for (rank, passage) in self.passages.iter().enumerate() {
+            lessons.entry(passage.current_lesson.clone()).or_insert(rank);
+        }
+        self.passages
+            .sort_by_key(|passage| (passage.is_retired, lessons[&passage.current_lesson], passage.line));
     }
 
     fn add_if_it_fits(&mut self, text: &str, excerpt: &Excerpt, room: &mut Room) {

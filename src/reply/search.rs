@@ -25,8 +25,8 @@ use crate::trackers::Standing;
 /// What a reply aims at for each hit. Fewer than `FEWEST_HITS` get the room of that many.
 const CHARS_PER_HIT: usize = 400;
 const FEWEST_HITS: usize = 10;
-/// About what the first line takes beside the mode.
-const TITLE_CHARS: usize = 20;
+/// What the notice of further hits takes at most.
+const LAST_LINE_CHARS: usize = 75;
 const MAX_REASONS: usize = 3;
 const MAX_LESSON_CHARS: usize = 20_000;
 
@@ -46,8 +46,10 @@ fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: A
         return table::render(&title, table, "note", Offset::Skips, room, audience);
     }
     let mut hits = Vec::new();
-    for (hit, reasons) in found.hits.iter().zip(&search.reasons) {
-        let shown = ShownHit { remark: remark(hit, filter, reasons), ..ShownHit::of(hit.note.path()) };
+    for ((hit, reasons), date) in found.hits.iter().zip(&search.reasons).zip(&search.dates) {
+        // A hit among recent changes has the day of its change beside its path.
+        let date = filter.changed.is_none().then(|| date.to_string());
+        let shown = ShownHit { date, remark: remark(hit, filter, reasons), ..ShownHit::of(hit.note.path()) };
         if !room.take(&shown.text(audience)) {
             break;
         }
@@ -55,10 +57,11 @@ fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: A
     }
     // Scripts read the mode, so it has the same words for every audience.
     let mode = mode_of(search, Audience::Model);
-    let aim = CHARS_PER_HIT * hits.len().max(FEWEST_HITS);
-    let spent = PAGE_CHARS - room.characters + mode.len() + TITLE_CHARS;
-    let for_passages = Room { characters: aim.saturating_sub(spent).min(room.characters), ..room };
-    excerpts::fill(&mut hits, &found.hits, for_passages, audience);
+    let spent = PAGE_CHARS - room.characters + title.chars().count() + LAST_LINE_CHARS;
+    let is_literal = matches!(search.method, Method::Regex | Method::Literal | Method::FewLiteral);
+    let aim =
+        if is_literal && room.is_lifted() { PAGE_CHARS } else { CHARS_PER_HIT * hits.len().max(FEWEST_HITS) };
+    excerpts::fill(&mut hits, &found.hits, aim.saturating_sub(spent), room, audience);
 
     let next = match (found.total, search.method) {
         (0, Method::Similar) => "No other note has its words.",

@@ -8,7 +8,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::filter::Parts;
 use super::hit::RETIRED;
+use super::newer::{self, Dating, SAME_WORDS};
 use super::scoring::saturate;
+use super::texts::likeness;
 use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
@@ -18,8 +20,14 @@ use crate::text::lines;
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
-/// Matches past this many in one note change neither its rank nor what is shown.
+/// Matches past this many in one note do not change its rank.
 const ENOUGH: usize = 12;
+/// More excerpts than this would not fit in a reply.
+const MAX_EXCERPTS: usize = 5000;
+
+/// Two notes say the same if one has this share of the other's score, and their first matching lines are alike.
+const SAME_SCORE: f32 = 0.6;
+const LONGEST_STATEMENT: usize = 600;
 
 /// What to look for, in any case.
 pub struct Pattern {
@@ -97,10 +105,10 @@ impl Pattern {
     }
 
     /// The passages that hold a match, or the lines where a match is in none.
-    fn excerpts(&self, note: Entry, parts: &Parts, standing: f32) -> Vec<Excerpt> {
+    fn excerpts(&self, note: Entry, parts: &Parts, standing: f32, limit: usize) -> Vec<Excerpt> {
         let (text, Document { passages, body_start, .. }) = (note.text(), note.document());
         let mut starts = Vec::new();
-        for found in self.matches(text, parts).take(ENOUGH) {
+        for found in self.matches(text, parts).take(ENOUGH * limit) {
             starts.push(found.end() - found.as_str().trim_start().len());
         }
         // A note that matches by its name alone shows its opening.
@@ -112,6 +120,12 @@ impl Pattern {
         let mut numbering = lines::Numbering::of(text);
         let mut excerpts = Vec::<Excerpt>::new();
         for start in starts {
+            if excerpts.last().is_some_and(|last| last.range.contains(&start)) {
+                continue;
+            }
+            if excerpts.len() == limit {
+                break;
+            }
             let (range, heading) = to_show(text, &passages, start);
             if !range.is_empty() && excerpts.last().is_none_or(|last| last.range != range) {
                 let worth = standing * 0.85_f32.powi(excerpts.len() as i32).max(0.5);
@@ -161,6 +175,7 @@ pub fn search<'a>(
     pattern: &Pattern,
     filter: &Filter,
     limit: usize,
+    dating: Dating,
     deadline: &Deadline,
 ) -> Result<Found<'a>> {
     let notes: Vec<_> = notes.filter(|note| filter.allows(*note)).collect();
@@ -181,11 +196,25 @@ pub fn search<'a>(
     let changed = |note: &Entry| filter.changed.as_ref().and_then(|changed| changed.get(note.path()));
     scored.sort_by(|a, b| changed(&b.1).cmp(&changed(&a.1)).then(b.0.total_cmp(&a.0)));
     if filter.changed.is_none() {
+        let first_line = |note: &Entry<'a>| {
+            let found = pattern.matches(note.text(), &filter.parts_of(*note)).next()?;
+            let line = lines::around(note.text(), found.start()).text;
+            Some(&line[..line.floor_char_boundary(LONGEST_STATEMENT)])
+        };
+        let says_the_same = |(score, note): &(f32, Entry<'a>), (other_score, other): &(f32, Entry<'a>)| {
+            let lines =
+                first_line(note).zip(first_line(other)).filter(|_| *other_score >= SAME_SCORE * score);
+            lines.is_some_and(|(own, others)| likeness(own, &[others])[0] >= SAME_WORDS)
+        };
+        newer::put_first(&mut scored, |(_, note)| dating(*note), says_the_same);
         filter.successions.put_successors_first(&mut scored, |(_, note)| note.path());
     }
+    let mut excerpts_left = MAX_EXCERPTS;
     let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| {
         let parts = filter.parts_of(*note);
-        let excerpts = pattern.excerpts(*note, &parts, 1.0 / (1.0 + 0.06 * rank.min(12) as f32));
+        let standing = 1.0 / (1.0 + 0.06 * rank.min(12) as f32);
+        let excerpts = pattern.excerpts(*note, &parts, standing, excerpts_left.max(ENOUGH));
+        excerpts_left = excerpts_left.saturating_sub(excerpts.len());
         let mut hit = Hit { note: *note, matches: pattern.matches(note.text(), &parts).count(), excerpts };
         hit.tell_lessons_apart(&parts);
         hit

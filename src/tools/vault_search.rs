@@ -11,7 +11,7 @@ use crate::notes::search::{self, Mode, Search};
 use crate::notes::tasks::{self, Tasks};
 use crate::query::{Paging, Question};
 use crate::reply::Outcome;
-use crate::reply::excerpts::Room;
+use crate::reply::excerpts::{Room, USUAL_LINES};
 use crate::workspace::Call;
 
 /// More hits than this cannot fit in one reply.
@@ -52,7 +52,7 @@ pub struct Arguments {
     max_results: Option<usize>,
     /// Results to skip.
     offset: usize,
-    /// Default 500.
+    /// Default 500; 0 shows every literal match.
     max_lines: Option<usize>,
     /// Default bm25. The others search lessons only, and return them whole.
     rank_by: Option<RankBy>,
@@ -89,7 +89,7 @@ impl Run for Arguments {
             question: Some(&question),
             paging: Paging { skip: self.offset, limit },
         };
-        let room = Room::of_reply(self.max_lines.unwrap_or(500));
+        let room = Room::of_reply(self.max_lines.unwrap_or(USUAL_LINES));
         Ok(match self.rank_by {
             None | Some(RankBy::Bm25) if let Some(wanted) = self.tasks => {
                 Outcome::Tasks(tasks::find(call, &search, &question, wanted)?, room)

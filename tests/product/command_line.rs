@@ -78,9 +78,11 @@ fn init_commits_no_keys_and_says_whose_repository_it_uses() {
 #[test]
 fn commands_print_plain_text_or_json_with_telling_exit_codes() {
     let sandbox = Sandbox::shop("//- n.md\n[[nowhere]]\n");
-    insta::assert_snapshot!(sandbox.run(&["search", "why", "not", "mongo?"], &[]).1, @"
+    let today = jiff::ZonedDateTime::now().date().to_string();
+    insta::assert_snapshot!(sandbox.run(&["search", "why", "not", "mongo?"], &[]).1.replace(&today, "[today]"), @"
     1 note (no literal match; ranked)
     ### 10_projects/shop/adr/database.md
+    [today]
     § Database
     L8: We chose Postgres rather than Mongo for transactions.
     ");

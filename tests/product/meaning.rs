@@ -48,7 +48,7 @@ fn vectors_are_made_once_and_follow_edits_in_the_background() {
     assert_eq!(client.ranked(PARAPHRASE), ["broker.md"]);
     for arguments in [
         json!({ "query": "zxqv blorp" }),
-        json!({ "query": "queue \"soup on Tuesdays\"" }),
+        json!({ "query": "\"soup on Tuesdays\"" }),
         json!({ "query": PARAPHRASE, "status_filter": "done" }),
     ] {
         assert_has(&client.ok("vault_search", arguments), &["No matches found"]);

@@ -121,7 +121,7 @@ fn a_note_reads_the_same_however_it_was_saved() {
         assert_has(&read, &["type=adr, status=draft, tags=[a, b/c], created=2026-01-15"]);
         assert_has(
             &client.ok("vault_search", json!({ "query": "heron", "tag_filter": "B", "type_filter": "adr" })),
-            &["### n.md\n§ T\nL9: heron"],
+            &["### n.md\n2026-01-15\n§ T\nL9: heron"],
         );
     }
     assert_has(&client.refused("vault_write", json!({ "path": "n", "content": "x" })), &["not valid UTF-8"]);

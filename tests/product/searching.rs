@@ -268,3 +268,73 @@ fn what_no_note_has_is_named() {
     assert_has(&reply(json!({ "query": "\"diesel plan\"" })), &["No matches found"]);
     assert_has(&reply(json!({ "query": "diesel 量子力学" })), &["No note has: 量子力学."]);
 }
+
+#[test]
+fn the_newer_of_two_statements_comes_first_with_its_date() {
+    let sandbox = Sandbox::without_git(
+        "//- a.md\n---\ncreated: 2026-01-05T09:00\n---\nThe daily API quota is 1000 calls.\n\
+         //- b.md\n---\ncreated: 2026-01-05T17:30\n---\nThe daily API quota is 1100 calls.\n\
+         //- Call 2026-09-20.md\nAfter the outage we raised the daily API quota to 1200 calls.\n\
+         //- d.md\n---\ndate: 2026-12-01\n---\nThe API has a new logo.\n",
+    );
+    let mut client = sandbox.serve();
+    let question = json!({ "query": "what is our daily API quota?" });
+    assert_eq!(client.hits(question.clone()), ["Call 2026-09-20.md", "b.md", "a.md", "d.md"]);
+    assert_has(
+        &client.ok("vault_search", question),
+        &["### Call 2026-09-20.md\n2026-09-20\n", "### a.md\n2026-01-05\n"],
+    );
+    assert_eq!(client.hits(json!({ "query": "quota is" })), ["b.md", "a.md"]);
+}
+
+#[test]
+fn a_note_without_a_date_is_as_old_as_its_commit_until_it_is_edited() {
+    let sandbox = Sandbox::new("");
+    let mut client = sandbox.serve();
+    for (path, day) in [("a.md", "2020-02-03"), ("b.md", "2021-04-05")] {
+        sandbox.put(path, format!("wombat {path}\n"));
+        sandbox.git("add -A");
+        let mut commit = sandbox.command("git");
+        commit
+            .current_dir(&sandbox.vault)
+            .args(["commit", "-qm", "add"])
+            .env("GIT_COMMITTER_DATE", format!("{day}T12:00"));
+        assert!(commit.status().unwrap().success());
+        assert_has(
+            &client.ok("vault_search", json!({ "query": "wombat" })),
+            &[&format!("### {path}\n{day}\n")],
+        );
+    }
+    sandbox.put("b.md", "wombat, edited\n");
+    let reply = sandbox.serve().ok("vault_search", json!({ "query": "wombat" }));
+    assert!(reply.contains("2020-02-03") && !reply.contains("2021"), "{reply}");
+}
+
+#[test]
+fn every_literal_hit_shows_its_line_and_lifted_limits_show_all() {
+    let long = "filler ".repeat(80);
+    let mut vault: String = (0..10).map(|nth| format!("//- {nth}.md\n{long}rating: 7\n")).collect();
+    vault +=
+        &format!("//- jobs.md\n{}", (0..400).map(|nth| format!("- [ ] job {nth}\n")).collect::<String>());
+    let sandbox = Sandbox::without_git(&vault);
+    let mut client = sandbox.serve();
+    let equal = client.ok("vault_search", json!({ "query": r"rating: \d", "use_regex": true }));
+    assert_eq!(equal.matches("rating: 7").count(), 10);
+    let all = client.ok("vault_search", json!({ "query": "] job", "max_lines": 0 }));
+    assert!(all.matches("] job").count() == 400 && !all.contains("truncated"));
+    assert_has(&client.ok("vault_search", json!({ "query": "] job" })), &["more matches"]);
+}
+
+#[test]
+fn a_note_shows_its_best_passage_whole_and_its_best_lesson_first() {
+    let sentence = format!("Since {}the kiln cracked when it cooled.", "it was so and ".repeat(50));
+    let sandbox = Sandbox::without_git(&format!(
+        "//- a.md\n{sentence}\n//- b.md\n{sentence}\n\nA kiln.\n\
+         //- p/lessons.md\n### [2026-01-01] Glaze\nIt runs.\n### [2026-01-02] Glaze blisters\nGlaze blisters when thick.\n"
+    ));
+    let mut client = sandbox.serve();
+    let reply = client.ok("vault_search", json!({ "query": "kiln cracked", "ranked": true }));
+    assert_eq!(reply.matches(&sentence).count(), 2, "{reply}");
+    let reply = client.ok("vault_search", json!({ "query": "glaze blisters", "ranked": true }));
+    assert!(reply.find("when thick").unwrap() < reply.find("It runs").unwrap(), "{reply}");
+}
