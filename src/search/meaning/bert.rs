@@ -16,12 +16,35 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub
 use serde::Deserialize;
 use tokenizers::{Tokenizer, TruncationParams};
 
+use super::integer_layer::{IntegerGemm, IntegerLayer, Rounded};
 use super::model::{Fault, Role};
 use super::recipe::{self, Recipe};
 use crate::platform::files;
 
-/// Enough rows to pay for packing each weight matrix, and few enough to stay in the CPU's cache.
-const BATCH_TOKENS: usize = 768;
+/// Few enough rows to stay in the CPU's cache.
+const BATCH_TOKENS: usize = 96;
+/// From so many tokens on, rounding the weights first pays.
+const TOKENS_FOR_INTEGERS: usize = 1000;
+const DENSE_LAYERS: [&str; 6] = [
+    "attention.self.query",
+    "attention.self.key",
+    "attention.self.value",
+    "attention.output.dense",
+    "intermediate.dense",
+    "output.dense",
+];
+
+/// The dense layers by name. They last for one call, so that an idle server holds no copy of the weights.
+type IntegerLayers = HashMap<String, IntegerLayer>;
+
+/// What one batch multiplies with.
+struct Multiplier<'a> {
+    floats: GemmExecutor,
+    integers: IntegerGemm,
+    /// Empty if the weights are used as they are stored.
+    layers: &'a IntegerLayers,
+    rounded: Rounded,
+}
 
 #[derive(Deserialize)]
 struct Shape {
@@ -111,16 +134,41 @@ impl Bert {
             filled >= BATCH_TOKENS
         };
         let batches: Vec<_> = sequences.split_inclusive(is_full).collect();
+        let is_long = sequences.iter().map(Vec::len).sum::<usize>() >= TOKENS_FOR_INTEGERS;
+        let layers = if is_long { self.integer_layers()? } else { IntegerLayers::new() };
         Ok(batches
             .par_iter()
-            .map(|batch| self.forward(batch, unpooled))
+            .map(|batch| self.forward(batch, unpooled, &layers))
             .collect::<Result<Vec<_>, _>>()?
             .concat())
     }
 
+    fn integer_layers(&self) -> Result<IntegerLayers, Fault> {
+        let numbers = 0..self.shape.num_hidden_layers;
+        let names: Vec<_> = numbers
+            .flat_map(|number| DENSE_LAYERS.map(|name| format!("encoder.layer.{number}.{name}")))
+            .collect();
+        let round = |name: String| {
+            let (weight, bias, inputs) = self.dense(&name)?;
+            Ok((name, IntegerLayer::new(&IntegerGemm::new(), weight, bias, inputs)?))
+        };
+        names.into_par_iter().map(round).collect()
+    }
+
     /// The first `unpooled` tokens of each text have no part in its vector.
-    fn forward(&self, sequences: &[Vec<u32>], unpooled: usize) -> Result<Vec<Vec<f32>>, Fault> {
-        let (width, gemm) = (self.shape.hidden_size, GemmExecutor::<f32>::new());
+    fn forward(
+        &self,
+        sequences: &[Vec<u32>],
+        unpooled: usize,
+        layers: &IntegerLayers,
+    ) -> Result<Vec<Vec<f32>>, Fault> {
+        let width = self.shape.hidden_size;
+        let with = &mut Multiplier {
+            floats: GemmExecutor::new(),
+            integers: IntegerGemm::new(),
+            layers,
+            rounded: Rounded::default(),
+        };
         let row = |table: &str, index: usize| {
             self.tensor(&format!("embeddings.{table}_embeddings.weight"))?
                 .get(index * width..(index + 1) * width)
@@ -142,22 +190,22 @@ impl Bert {
         let mut scratch: [Vec<f32>; 5] = Default::default();
         let [query, key, value, mixed, wide] = &mut scratch;
         for layer in (0..self.shape.num_hidden_layers).map(|number| format!("encoder.layer.{number}")) {
-            for (name, output) in [("query", &mut *query), ("key", key), ("value", value)] {
-                self.linear(&gemm, &state, output, &format!("{layer}.attention.self.{name}"))?;
-            }
+            let [to_query, to_key, to_value, to_mixed, widening, narrowing] =
+                DENSE_LAYERS.map(|name| format!("{layer}.{name}"));
+            self.linear(with, &state, [(&to_query, &mut *query), (&to_key, key), (&to_value, value)])?;
             mixed.resize(state.len(), 0.0);
             for span in spans.iter().filter(|span| !span.is_empty()) {
                 self.attend(
-                    &gemm,
+                    &with.floats,
                     [&query[span.clone()], &key[span.clone()], &value[span.clone()]],
                     &mut mixed[span.clone()],
                 )?;
             }
-            self.linear(&gemm, mixed, query, &format!("{layer}.attention.output.dense"))?;
+            self.linear(with, mixed, [(&to_mixed, &mut *query)])?;
             self.normalize(&mut state, Some(query), &format!("{layer}.attention.output"))?;
-            self.linear(&gemm, &state, wide, &format!("{layer}.intermediate.dense"))?;
+            self.linear(with, &state, [(&widening, &mut *wide)])?;
             Gelu {}.map_mut(wide);
-            self.linear(&gemm, wide, query, &format!("{layer}.output.dense"))?;
+            self.linear(with, wide, [(&narrowing, &mut *query)])?;
             self.normalize(&mut state, Some(query), &format!("{layer}.output"))?;
         }
         let finish = |span: Range<usize>| {
@@ -203,16 +251,41 @@ impl Bert {
         Ok(())
     }
 
-    fn linear(
+    /// Puts `input` through each named layer, into the vector beside that name.
+    fn linear<const N: usize>(
+        &self,
+        with: &mut Multiplier,
+        input: &[f32],
+        outputs: [(&String, &mut Vec<f32>); N],
+    ) -> Result<(), Fault> {
+        if let Some(first) = with.layers.get(outputs[0].0) {
+            first.round(input, &mut with.rounded);
+        }
+        for (name, output) in outputs {
+            match with.layers.get(name) {
+                Some(layer) => layer.apply(&with.integers, &mut with.rounded, output)?,
+                None => self.linear_in_floats(&with.floats, input, output, name)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The weight and the bias of the dense layer called `name`, and how many inputs it has.
+    fn dense(&self, name: &str) -> Result<(&[f32], &[f32], usize), Fault> {
+        let (weight, bias) = (self.tensor(&format!("{name}.weight"))?, self.tensor(&format!("{name}.bias"))?);
+        let inputs =
+            weight.len().checked_div(bias.len()).filter(|inputs| *inputs > 0).ok_or("a layer is empty")?;
+        Ok((weight, bias, inputs))
+    }
+
+    fn linear_in_floats(
         &self,
         gemm: &GemmExecutor,
         input: &[f32],
         output: &mut Vec<f32>,
         name: &str,
     ) -> Result<(), Fault> {
-        let (weight, bias) = (self.tensor(&format!("{name}.weight"))?, self.tensor(&format!("{name}.bias"))?);
-        let inner =
-            weight.len().checked_div(bias.len()).filter(|inner| *inner > 0).ok_or("a layer is empty")?;
+        let (weight, bias, inner) = self.dense(name)?;
         let (input, weight) = (
             Matrix::try_from_data([input.len() / inner, inner], input)?,
             Matrix::try_from_data([bias.len(), inner], weight)?,
