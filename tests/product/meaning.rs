@@ -187,3 +187,26 @@ fn model_vectors_are_made_again_when_their_pooling_was_wrong() {
     eventually(|| client.ranked(PARAPHRASE).first().is_some_and(|hit| hit == "broker.md"));
     assert!(vectors().iter().all(|file| !by_mean.contains(file)));
 }
+
+#[test]
+fn the_newest_notes_are_embedded_first_and_help_before_the_rest_are() {
+    let old: String = (0..700).map(|nth| format!("An old remark, number {nth}.\n\n")).collect();
+    let sandbox = Sandbox::without_git(&format!("//- archive.md\n---\ndate: 2001-01-01\n---\n{old}{NOTES}"));
+    let provider = Provider::start(|seen| {
+        let texts = seen.body["input"].as_array().unwrap();
+        if seen.body.to_string().contains("number 699") {
+            return (400, "{}".to_owned());
+        }
+        let embed = |(index, text): (usize, &Value)| {
+            let is_about_queues = ["RabbitMQ", "queue"].iter().any(|word| text.to_string().contains(word));
+            json!({ "index": index, "embedding": [f32::from(is_about_queues), f32::from(!is_about_queues)] })
+        };
+        (200, json!({ "data": texts.iter().enumerate().map(embed).collect::<Vec<_>>() }).to_string())
+    });
+    let settings = [("HIVE_EMBED_BASE_URL", provider.url.as_str()), ("HIVE_EMBED_MODEL", "topics")];
+    assert!(!sandbox.run(&["index", "--semantic"], &settings).1.contains("Embedded"));
+
+    assert!(!provider.seen()[1].body["input"][0].to_string().contains("old remark"));
+    let marker = sandbox.files_in(".cache").into_iter().filter(|file| file.ends_with("semantic.marker"));
+    assert_eq!(marker.count(), 1);
+}

@@ -1,8 +1,11 @@
 //! Search by meaning. It is on once `index --semantic` has left its marker in the cache.
 
+mod backlog;
 #[cfg(feature = "local-embeddings")]
 mod bert;
 mod embedder;
+#[cfg(feature = "local-embeddings")]
+mod integer_layer;
 mod model;
 #[cfg(feature = "local-embeddings")]
 mod recipe;
@@ -16,29 +19,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use self::backlog::{embed_missing, is_worth_embedding};
 use self::embedder::{Embedder, broken};
 pub use self::model::unit;
 use self::model::{Fingerprint, Role};
 pub use self::similarity::Similarity;
 use self::similarity::VectorIds;
-use self::store::{Store, Vector, quantize};
+use self::store::Store;
 use super::index::{Collection, Index};
-use super::segment::ArchivedPassageRow;
 use crate::cache::{Cache, VECTORS_MARKER};
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::markdown::passages::heading_text;
 use crate::vault::catalog::Snapshot;
 use crate::worker::Workers;
 
 const DEFAULT_MODEL: &str = "sentence-transformers/all-MiniLM-L6-v2";
-/// Passages embedded between two saves, so the most that a cut build loses.
-const ROUND: usize = 512;
+
 /// After a failure, search goes by words alone for this long.
 const REST: Duration = Duration::from_secs(30);
 const QUERY_PATIENCE: Duration = Duration::from_secs(5);
@@ -176,7 +176,7 @@ impl Meaning {
         self.embed_all(model, folder, collection, cache, deadline)
     }
 
-    /// Embeds what has no vector of this model, then writes the marker. Call it with the turn to embed.
+    /// Embeds what has no vector of this model, and writes the marker. Call it with the turn to embed.
     fn embed_all(
         &self,
         model: String,
@@ -196,18 +196,31 @@ impl Meaning {
         let identity =
             format!("{} {weights:?} {}{}", marker.model, nonsense[0].len(), marker.fingerprint.passages);
         marker.id = format!("{:016x}", xxh3_64(identity.as_bytes()));
-        let embedded = embed_missing(&embedder, cache, &marker, collection, deadline)?;
+        let publish = || self.write_marker(marker.clone(), &nonsense, collection, cache);
+        // Another model's vectors stay in use until these are whole.
+        let is_in_use = read_marker(cache).is_some_and(|earlier| earlier.id != marker.id);
+        let publish_early = || if is_in_use { Ok(()) } else { publish() };
+        let embedded = embed_missing(&embedder, cache, &marker.id, collection, &publish_early, deadline)?;
+        publish()?;
+        Store::remove_others(cache, &marker.id);
+        Ok((marker.model, embedded))
+    }
+
+    /// Turns search by meaning on for the vectors that are stored so far. `nonsense` sets the floor.
+    fn write_marker(
+        &self,
+        mut marker: Marker,
+        nonsense: &[Vec<f32>],
+        collection: &Collection,
+        cache: &Cache,
+    ) -> Result<()> {
         let (store, ids, _) = self.ids(cache, &marker, collection);
         let reach = |query: &Vec<f32>| {
-            Similarity::new(collection, Arc::clone(&store), ids.clone(), query, 0.0)
-                .best
-                .into_iter()
-                .flatten()
-                .fold(0.0, f32::max)
+            let similarity = Similarity::new(collection, Arc::clone(&store), ids.clone(), query, 0.0);
+            similarity.best.into_iter().flatten().fold(0.0, f32::max)
         };
         marker.floor = nonsense.iter().map(reach).sum::<f32>() / NONSENSE.len() as f32;
-        cache.store(VECTORS_MARKER, &serde_json::to_vec(&marker).unwrap_or_default())?;
-        Ok((marker.model, embedded))
+        cache.store(VECTORS_MARKER, &serde_json::to_vec(&marker).unwrap_or_default()).map(drop)
     }
 
     fn configured_model(&self) -> Option<String> {
@@ -304,7 +317,7 @@ impl Meaning {
         let (embedder, collection) =
             (self.embedder(&marker, deadline)?, index.collection(snapshot, deadline)?);
         if embedder.fingerprint() == marker.fingerprint {
-            embed_missing(&embedder, cache, &marker, &collection, deadline)?;
+            embed_missing(&embedder, cache, &marker.id, &collection, &|| Ok(()), deadline)?;
         } else {
             self.embed_all(marker.model, marker.folder, &collection, cache, deadline)?;
         }
@@ -321,49 +334,4 @@ impl Meaning {
 
 fn read_marker(cache: &Cache) -> Option<Marker> {
     serde_json::from_slice(&cache.open(VECTORS_MARKER)?).ok()
-}
-
-/// A single word is found as a word.
-fn is_worth_embedding(row: &ArchivedPassageRow) -> bool {
-    row.words >= 2
-}
-
-fn embed_missing(
-    embedder: &Embedder,
-    cache: &Cache,
-    marker: &Marker,
-    collection: &Collection,
-    deadline: &Deadline,
-) -> Result<usize> {
-    let store = Store::open(cache, &marker.id, None);
-    let (mut live, mut missing) = (FxHashSet::default(), Vec::new());
-    for (number, table) in collection.tables() {
-        let text = collection.note(number).text();
-        for row in table.passages.iter().filter(|row| is_worth_embedding(row)) {
-            let (key, passage) = (row.key.to_native(), &text[row.range()]);
-            if live.insert(key) && store.find(key).is_none() {
-                missing.push((key, if row.is_heading { heading_text(passage) } else { passage }));
-            }
-        }
-    }
-    for (round, passages) in missing.chunks(ROUND).enumerate() {
-        deadline.check()?;
-        deadline.report(round * ROUND, missing.len(), "embedding passages");
-        let texts: Vec<_> = passages.iter().map(|(_, text)| *text).collect();
-        let rounded: Vec<_> = embedder
-            .embed(&texts, Role::Passage, None, deadline)?
-            .iter()
-            .map(|vector| quantize(vector))
-            .collect();
-        store.add(
-            passages
-                .iter()
-                .zip(&rounded)
-                .map(|((key, _), (scale, values))| (*key, Vector { scale: *scale, values }))
-                .collect(),
-        )?;
-    }
-    Store::open(cache, &marker.id, Some(&store)).compact(&live)?;
-    crate::platform::allocator::release_freed();
-    Ok(missing.len())
 }

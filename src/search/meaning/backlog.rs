@@ -1,0 +1,75 @@
+//! Embeds the passages that have no vector yet, those of the newest notes first.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashSet;
+
+use super::embedder::Embedder;
+use super::model::Role;
+use super::store::{Store, Vector, quantize};
+use crate::cache::Cache;
+use crate::clock;
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::markdown::passages::heading_text;
+use crate::search::index::Collection;
+use crate::search::segment::ArchivedPassageRow;
+
+/// Passages embedded between two saves, so the most that a cut build loses.
+const ROUND: usize = 512;
+
+/// A single word is found as a word.
+pub fn is_worth_embedding(row: &ArchivedPassageRow) -> bool {
+    row.words >= 2
+}
+
+/// Stores a vector of the model with this `id` for each passage that lacks one, and returns how many did. `publish` is
+/// called after the first round and whenever their number has doubled, so that searches need not wait for the rest.
+pub fn embed_missing(
+    embedder: &Embedder,
+    cache: &Cache,
+    id: &str,
+    collection: &Collection,
+    publish: &dyn Fn() -> Result<()>,
+    deadline: &Deadline,
+) -> Result<usize> {
+    let mut store = Store::open(cache, id, None);
+    let (mut live, mut missing) = (FxHashSet::default(), Vec::new());
+    for number in newest_first(collection) {
+        let text = collection.note(number).text();
+        for row in collection.table(number).passages.iter().filter(|row| is_worth_embedding(row)) {
+            let (key, passage) = (row.key.to_native(), &text[row.range()]);
+            if live.insert(key) && store.find(key).is_none() {
+                missing.push((key, if row.is_heading { heading_text(passage) } else { passage }));
+            }
+        }
+    }
+    for (round, passages) in missing.chunks(ROUND).enumerate() {
+        deadline.check()?;
+        deadline.report(round * ROUND, missing.len(), "embedding passages");
+        let texts: Vec<_> = passages.iter().map(|(_, text)| *text).collect();
+        let vectors = embedder.embed(&texts, Role::Passage, None, deadline)?;
+        let rounded: Vec<_> = vectors.iter().map(|vector| quantize(vector)).collect();
+        let stored = rounded.iter().map(|(scale, values)| Vector { scale: *scale, values });
+        store.add(passages.iter().map(|(key, _)| *key).zip(stored).collect())?;
+        if (round + 1).is_power_of_two() {
+            publish()?;
+            // A search looks for each passage in every file.
+            store = Store::open(cache, id, Some(&store));
+            store.compact(&live)?;
+        }
+    }
+    store = Store::open(cache, id, Some(&store));
+    store.compact(&live)?;
+    crate::platform::allocator::release_freed();
+    Ok(missing.len())
+}
+
+fn newest_first(collection: &Collection) -> Vec<usize> {
+    let mut numbers: Vec<_> = collection.tables().map(|(number, _)| number).collect();
+    numbers.sort_by_cached_key(|number| {
+        let note = collection.note(*number);
+        Reverse(note.dated().unwrap_or_else(|| clock::local_time(note.modified()).datetime()))
+    });
+    numbers
+}
