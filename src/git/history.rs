@@ -151,6 +151,11 @@ impl Repo {
         self.last_commits("", &limits, deadline)
     }
 
+    /// Whether `ancestor` is `commit` or comes before it.
+    pub fn descends_from(&self, commit: &CommitId, ancestor: &str, deadline: &Deadline) -> bool {
+        self.git().args(["merge-base", "--is-ancestor", ancestor, commit]).bytes(deadline).is_ok()
+    }
+
     fn last_commits(
         &self,
         folder: &str,

@@ -1,6 +1,9 @@
 //! Dates as people type them in properties.
 
+use std::sync::LazyLock;
+
 use jiff::civil::{Date, Time};
+use regex::Regex;
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -19,15 +22,32 @@ const MONTHS: [&str; 12] = [
 
 /// The time of day that follows a date in `text`, as in `2026-03-15T08:15`; else midnight.
 pub fn time_in(text: &str) -> Time {
-    let hour_and_minute = |colon: usize| text.get(colon.checked_sub(2)?..colon + 3)?.parse().ok();
-    text.find(':').and_then(hour_and_minute).unwrap_or(Time::midnight())
+    let read = || {
+        let (before, after) = text.split_once(':')?;
+        let hour: i8 = before.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+        let hour = match after.trim_end().to_ascii_lowercase() {
+            rest if rest.ends_with("pm") => hour % 12 + 12,
+            rest if rest.ends_with("am") => hour % 12,
+            _ => hour,
+        };
+        Time::new(hour, after.get(..2)?.parse().ok()?, 0, 0).ok()
+    };
+    read().unwrap_or(Time::midnight())
 }
 
 /// The date in a file's `name`, as a daily note or a meeting's has one.
 pub fn in_name(name: &str) -> Option<Date> {
-    let numbers = name.match_indices(|c: char| c.is_ascii_digit()).map(|(at, _)| at);
-    let starts = numbers.filter(|at| !name[..*at].ends_with(|c: char| c.is_ascii_digit()));
-    let mut dates = std::iter::once(0).chain(starts).filter_map(|at| parse(&name[at..]));
+    static DATE: LazyLock<Regex> = LazyLock::new(|| {
+        let in_numbers = r"[0-9]{4}[-_./][0-9]{2}[-_./][0-9]{2}|[0-9]{2}[-_.][0-9]{2}[-_.][0-9]{4}|[0-9]{8}";
+        let with_month =
+            r"[A-Za-z]{3,9} [0-9]{1,2}[a-z]{0,2},? [0-9]{4}|[0-9]{1,2}[a-z]{0,2} [A-Za-z]{3,9},? [0-9]{4}";
+        Regex::new(&format!("(?:^|[^0-9A-Za-z])({in_numbers}|{with_month})")).expect("a valid pattern")
+    });
+    // Most names have no year, and are spared the pattern.
+    if !name.contains("19") && !name.contains("20") {
+        return None;
+    }
+    let mut dates = DATE.captures_iter(name).filter_map(|found| parse(&found[1]));
     dates.find(|date| (1900..=2100).contains(&date.year()))
 }
 
@@ -85,5 +105,14 @@ mod tests {
         for text in ["2026-02-30", "01/02/2026", "soon", "", "2026-13-01"] {
             assert_eq!(parse(text), None, "{text}");
         }
+    }
+
+    #[test]
+    fn a_name_has_a_date_only_if_it_spells_one() {
+        let names =
+            ["Call 2026-09-20", "202609201030", "20 Sep 2026", "IntelliJ 2024.1.2", "RFC 2045 section 6.8"];
+        let day = Some(jiff::civil::date(2026, 9, 20));
+        assert_eq!(names.map(in_name), [day, day, day, None, None]);
+        assert_eq!(["2026-03-15 9:30", "2026-03-15 9:30 PM"].map(|text| time_in(text).hour()), [9, 21]);
     }
 }

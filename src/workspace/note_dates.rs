@@ -44,11 +44,12 @@ impl NoteDates {
         if let Some(dated) = note.dated() {
             return dated;
         }
-        let day = dates::in_name(stem(note.path())).unwrap_or_else(|| {
-            let written =
-                repo.and_then(|repo| deadline.lock(&self.0).ok()?.when_written(note, repo, cache, deadline));
-            clock::local_time(written.unwrap_or(note.modified())).date()
-        });
+        let day =
+            dates::in_name(stem(note.path())).or_else(|| dates::in_name(note.path())).unwrap_or_else(|| {
+                let written = repo
+                    .and_then(|repo| deadline.lock(&self.0).ok()?.when_written(note, repo, cache, deadline));
+                clock::local_time(written.unwrap_or(note.modified())).date()
+            });
         day.to_datetime(Time::midnight())
     }
 }
@@ -84,19 +85,17 @@ impl Learnt {
         if self.commits.as_ref().is_some_and(is_current) {
             return;
         }
-        let known = self
-            .commits
-            .as_ref()
-            .filter(|stored| repo.commit_id(&stored.up_to, deadline).is_ok_and(|id| id.is_some()));
-        let newer = repo.commit_times_after(known.map(|known| known.up_to.as_str()), MAX_COMMITS, deadline);
-        if deadline.check().is_err() {
+        // After a reset or a switch of branches, the stored times are those of other commits.
+        let known = self.commits.as_ref().filter(|stored| repo.descends_from(head, &stored.up_to, deadline));
+        let Ok(newer) =
+            repo.commit_times_after(known.map(|known| known.up_to.as_str()), MAX_COMMITS, deadline)
+        else {
+            self.commits = None;
             return;
-        }
+        };
         let earlier = known.into_iter().flat_map(|known| known.times.iter());
         let mut times: BTreeMap<_, _> = earlier.map(|row| (row.0.to_native(), row.1.to_native())).collect();
-        times.extend(
-            newer.unwrap_or_default().into_iter().map(|(path, last)| (xxh3_64(path.as_bytes()), last.time)),
-        );
+        times.extend(newer.into_iter().map(|(path, last)| (xxh3_64(path.as_bytes()), last.time)));
         let stored = CommitTimes { up_to: head.to_string(), times: times.into_iter().collect() };
         let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&stored).ok();
         self.commits = bytes.and_then(|bytes| cache.store(FILE, &bytes).ok()).and_then(Archive::check);
