@@ -24,6 +24,7 @@ pub mod search {
     mod folding;
     mod irregular_forms;
     pub mod language;
+    mod places;
     mod punctuated;
     pub mod query;
 }

@@ -80,8 +80,12 @@ impl Room {
 
     /// Takes the room for `text` and a line ending, if there is that much.
     pub fn take(&mut self, text: &str) -> bool {
+        self.take_leaving(text, 0)
+    }
+
+    fn take_leaving(&mut self, text: &str, spare: usize) -> bool {
         let (characters, lines) = (text.chars().count() + 1, text.lines().count());
-        if characters > self.characters || lines > self.lines {
+        if characters + spare > self.characters || lines > self.lines {
             return false;
         }
         self.characters -= characters;
@@ -109,14 +113,13 @@ pub fn fill(shown: &mut [ShownHit], hits: &[Hit], aim: usize, mut room: Room, au
         let lacks_best = !is_best && shown[rank].passages.is_empty();
         let adds_little =
             !is_best && !is_literal && (excerpt.worth < least_for_second || seen.contains(passage));
-        let held_back = if is_owed { 0 } else { beyond_aim.min(room.characters) };
-        room.characters -= held_back;
-        // No character takes more than four bytes.
-        if !lacks_best && !adds_little && passage.len() <= 4 * room.characters {
-            shown[rank].add_if_it_fits(text, excerpt, &mut room);
+        let spare = if is_owed { 0 } else { beyond_aim };
+        // A table's row gets shorter when it is shown, and nothing else does.
+        let may_fit = passage.starts_with('|') || passage.chars().count() + spare <= room.characters;
+        if !lacks_best && !adds_little && may_fit {
+            shown[rank].add_if_it_fits(text, excerpt, &mut room, spare);
             seen.insert(passage);
         }
-        room.characters += held_back;
     }
     for hit in shown {
         hit.put_passages_in_order();
@@ -189,7 +192,8 @@ impl ShownHit {
             .sort_by_key(|passage| (passage.is_retired, lessons[&passage.current_lesson], passage.line));
     }
 
-    fn add_if_it_fits(&mut self, text: &str, excerpt: &Excerpt, room: &mut Room) {
+    /// `spare` characters of `room` must be left.
+    fn add_if_it_fits(&mut self, text: &str, excerpt: &Excerpt, room: &mut Room, spare: usize) {
         let lesson = excerpt.lesson.as_ref();
         let passage = ShownPassage {
             line: excerpt.line,
@@ -205,7 +209,7 @@ impl ShownHit {
             }
             _ => passage.to_string(),
         };
-        if !room.take(&needed) {
+        if !room.take_leaving(&needed, spare) {
             return;
         }
         if let Some((line, row)) = table_header(text, excerpt)
@@ -213,7 +217,7 @@ impl ShownHit {
         {
             let header =
                 ShownPassage { line, text: lines::shorten(&squeeze_table(row), 200), ..passage.clone() };
-            if room.take(&header.to_string()) {
+            if room.take_leaving(&header.to_string(), spare) {
                 self.passages.push(header);
             }
         }

@@ -50,7 +50,7 @@ fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: A
         // A hit among recent changes has the day of its change beside its path.
         let date = filter.changed.is_none().then(|| date.to_string());
         let shown = ShownHit { date, remark: remark(hit, filter, reasons), ..ShownHit::of(hit.note.path()) };
-        if !room.take(&shown.text(audience)) {
+        if !room.take(&shown.text(audience)) && !hits.is_empty() {
             break;
         }
         hits.push(shown);
@@ -76,7 +76,7 @@ fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: A
         ),
         (0, _) => "Try other words.",
         _ if hits.len() == found.hits.len() => audience.pick("raise max_results", "raise --limit"),
-        _ if room.lines == 0 => "raise max_lines",
+        _ if room.lines <= 1 => "raise max_lines",
         _ => audience.pick("narrow with `project` or a filter", "narrow with --project or a filter"),
     };
     let mut reply = list_hits(title, found.total, Some(search.skipped), &hits, next, audience);

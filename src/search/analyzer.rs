@@ -139,13 +139,19 @@ fn split_identifier(run: &str, found: &mut impl FnMut(&str, Shape)) {
 pub fn language_of(text: &str) -> Language {
     let sample = &text[..text.floor_char_boundary(LANGUAGE_SAMPLE_BYTES)];
     let short_words = sample.split_whitespace().filter(|word| word.len() <= 6);
-    Language::of(short_words.map(|word| {
+    let language = Language::of(short_words.map(|word| {
         if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
             word.into()
         } else {
             std::borrow::Cow::Owned(fold(word))
         }
-    }))
+    }));
+    // A list has no stop words, and then its letters have to tell.
+    let is_german_list = language == Language::ENGLISH
+        && !sample.is_ascii()
+        && sample.contains(['ä', 'ö', 'ü', 'ß'])
+        && !sample.split_whitespace().any(|word| word.len() > 1 && language.is_stop_word(word));
+    if is_german_list { Language::GERMAN } else { language }
 }
 
 /// A word as the index knows it.

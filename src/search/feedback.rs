@@ -7,7 +7,6 @@ use super::analyzer::Analyzer;
 use super::candidate::{Candidate, best_rows};
 use super::index::Collection;
 use super::language::Language;
-use super::query::Word;
 use super::scoring::{Scorer, idf};
 use super::segment::Zone;
 
@@ -15,7 +14,7 @@ use super::segment::Zone;
 const NOTES: usize = 6;
 const PASSAGES: usize = 10;
 /// How many of their commonest words are weighed by rarity, and how many of those are kept.
-const WORDS_WEIGHED: usize = 40;
+const WORDS_WEIGHED: usize = 30;
 const WORDS_KEPT: usize = 12;
 /// What the note that has the most of those words gains.
 const WEIGHT: f32 = 0.7;
@@ -26,12 +25,7 @@ const WORDS_REMEMBERED: usize = 4000;
 static ANALYZER: Mutex<Option<Analyzer>> = Mutex::new(None);
 
 /// Raises the `candidates`, sorted best first, that share the words of the best. It adds no hit.
-pub fn raise_alike(
-    collection: &Collection,
-    scorer: &mut Scorer,
-    candidates: &mut [Candidate],
-    wordiness: f32,
-) {
+pub fn raise_alike(collection: &Collection, scorer: &Scorer, candidates: &mut [Candidate], wordiness: f32) {
     // A whole text has words enough of its own.
     if candidates.len() < 3 || wordiness >= 1.0 {
         return;
@@ -44,55 +38,63 @@ pub fn raise_alike(
         let top = best_rows(&candidate.passages, PASSAGES);
         best.extend(top.iter().map(|row| (candidate.number, share, &text[rows[*row].range()])));
     }
-    let mut scores = vec![0.0; collection.span];
-    for word in typical_words(collection, scorer.note_count(), &best) {
-        scorer.add_word(&word, &mut scores);
+    let mut numbers: Vec<_> = candidates.iter().map(|candidate| candidate.number).collect();
+    numbers.sort_unstable();
+    let mut scores = vec![0.0; numbers.len()];
+    for (term, weight) in typical_terms(collection, scorer.note_count(), &best) {
+        collection.postings_among(Zone::Body, &term, &numbers, |index, posting| {
+            scores[index] += weight * scorer.in_body(numbers[index], posting.count);
+        });
     }
-    let top = candidates.iter().map(|candidate| scores[candidate.number]).fold(f32::EPSILON, f32::max);
+    let top = scores.iter().copied().fold(f32::EPSILON, f32::max);
     for candidate in candidates {
-        candidate.score += (1.0 - wordiness) * WEIGHT * scores[candidate.number] / top;
+        let score = numbers.binary_search(&candidate.number).map_or(0.0, |index| scores[index]);
+        candidate.score += (1.0 - wordiness) * WEIGHT * score / top;
     }
 }
 
-/// The words that are common in the `best` texts and rare elsewhere. Each text comes with its note's number
-/// and its weight.
-fn typical_words(collection: &Collection, note_count: f32, best: &[(usize, f32, &str)]) -> Vec<Word> {
+/// The terms that are common in the `best` texts and rare elsewhere, each with its weight. Each text comes with its
+/// note's number and its weight.
+fn typical_terms(
+    collection: &Collection,
+    note_count: f32,
+    best: &[(usize, f32, &str)],
+) -> Vec<(Box<str>, f32)> {
     let mut analyzer = ANALYZER.lock().take().unwrap_or_default();
     let mut shares = FxHashMap::<Box<str>, f32>::default();
     for (note, weight, text) in best {
-        let mut terms = Vec::new();
+        // About every tenth byte begins a word that counts.
+        let share = weight / (text.len() as f32 / 10.0 + 10.0);
         analyzer.terms(text, Language(collection.table(*note).language), |term, _| {
-            if !term.is_stop_word && term.text.len() > 3 {
-                terms.push(term.text.clone());
+            if term.is_stop_word || term.text.len() <= 3 {
+                return;
+            }
+            match shares.get_mut(&term.text) {
+                Some(known) => *known += share,
+                None => drop(shares.insert(term.text.clone(), share)),
             }
         });
-        let share = weight / (terms.len() as f32 + 10.0);
-        for term in terms {
-            *shares.entry(term).or_default() += share;
-        }
     }
     *ANALYZER.lock() = Some(analyzer).filter(|analyzer| analyzer.word_count() < WORDS_REMEMBERED);
-    let mut commonest: Vec<_> = shares.into_iter().collect();
-    let by_share = |a: &(Box<str>, f32), b: &(Box<str>, f32)| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0));
-    commonest.sort_unstable_by(by_share);
-    commonest.truncate(WORDS_WEIGHED);
-    for (term, share) in &mut commonest {
-        let notes: u32 =
-            collection.parts.iter().map(|part| part.segment.list(Zone::Body, term).records_left()).sum();
-        *share *= idf(notes as f32, note_count);
+    let commonest = heaviest(shares.into_iter().collect(), WORDS_WEIGHED);
+    let rarity = |term: &str| {
+        let key = Zone::Body.key(term);
+        idf(
+            collection.parts.iter().map(|part| part.segment.list(&key).records_left()).sum::<u32>() as f32,
+            note_count,
+        )
+    };
+    let weigh = |(term, share): (Box<str>, f32)| {
+        let weight = share * rarity(&term).powi(2);
+        (term, weight)
+    };
+    heaviest(commonest.into_iter().map(weigh).collect(), WORDS_KEPT)
+}
+
+fn heaviest(mut terms: Vec<(Box<str>, f32)>, count: usize) -> Vec<(Box<str>, f32)> {
+    if terms.len() > count {
+        terms.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        terms.truncate(count);
     }
-    commonest.sort_unstable_by(by_share);
-    commonest.truncate(WORDS_KEPT);
-    let total: f32 = commonest.iter().map(|(_, share)| share).sum();
-    commonest
-        .into_iter()
-        .map(|(term, share)| Word {
-            written: String::new(),
-            folded: String::new(),
-            terms: vec![term.into()],
-            weight: share / total,
-            position: 0,
-            is_typed: false,
-        })
-        .collect()
+    terms
 }

@@ -32,8 +32,8 @@ pub fn fold(word: &str) -> String {
             | '\u{0670}' => {}
             '\u{06D6}'..='\u{06ED}' => {}
             'أ' | 'إ' | 'آ' | 'ٱ' => folded.push('ا'),
-            'ى' | 'ی' | 'ئ' => folded.push('ي'),
-            'ؤ' => folded.push('و'),
+            'ى' | 'ی' => folded.push('ي'),
+            'ؤ' | 'ئ' => folded.push('ء'),
             'ة' => folded.push('ه'),
             'ک' => folded.push('ك'),
             // Each final letter of Hebrew stands just before its usual form.

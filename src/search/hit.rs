@@ -72,7 +72,7 @@ pub struct Found<'a> {
 pub struct Reading {
     /// Words that had no hit, and what was looked for instead.
     pub corrections: Vec<(String, String)>,
-    /// The other words that no note in reach has, as they were typed.
+    /// The words that no note in reach has, as they were typed.
     pub unknown: Vec<String>,
     /// Quoted texts that no note in reach has, and whose words were tried.
     pub unmatched_phrases: Vec<String>,

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::language::STEMMERS_VERSION;
+use super::postings::Posting;
 use super::segment::{ArchivedNoteTable, Segment, Zone};
 use crate::cache::Blob;
 use crate::deadline::Deadline;
@@ -152,8 +153,9 @@ impl<'a> Collection<'a> {
 
     /// Calls `found` with each current note that has `term` in `zone`, and how often.
     pub(super) fn frequencies(&self, zone: Zone, term: &str, mut found: impl FnMut(usize, u32)) {
+        let key = zone.key(term);
         for part in &self.parts {
-            for posting in part.segment.list(zone, term) {
+            for posting in part.segment.list(&key) {
                 if part.layer.live[posting.record] {
                     found(part.first + posting.record, posting.count);
                 }
@@ -163,28 +165,31 @@ impl<'a> Collection<'a> {
 
     /// Whether a current note that `is_allowed` has one of `terms`.
     pub(super) fn has_any(&self, terms: &[String], is_allowed: impl Fn(&usize) -> bool) -> bool {
-        let has = |part: &Part, zone, term| {
-            let mut records = part.segment.list(zone, term).map(|posting| posting.record);
+        let has = |part: &Part, key: &str| {
+            let mut records = part.segment.list(key).map(|posting| posting.record);
             records.any(|record| part.layer.live[record] && is_allowed(&(part.first + record)))
         };
-        let zones = [Zone::Body, Zone::Name, Zone::Labels];
-        zones
-            .into_iter()
-            .any(|zone| self.parts.iter().any(|part| terms.iter().any(|term| has(part, zone, term.as_str()))))
+        let zones = [Zone::Body, Zone::Name, Zone::Labels].into_iter();
+        let mut keys = zones.flat_map(|zone| terms.iter().map(move |term| zone.key(term)));
+        keys.any(|key| self.parts.iter().any(|part| has(part, &key)))
     }
 
-    /// Calls `found` with the index in the sorted `notes` of each one that has `term`, and its positions.
-    pub(super) fn positions(
+    /// Calls `found` with the index in the sorted `notes` of each one that has `term`, and its posting.
+    pub(super) fn postings_among(
         &self,
         zone: Zone,
         term: &str,
         notes: &[usize],
-        mut found: impl FnMut(usize, &[u32]),
+        mut found: impl FnMut(usize, &Posting),
     ) {
+        let key = zone.key(term);
         for part in &self.parts {
             let mut next = notes.partition_point(|note| *note < part.first);
             let end = notes.partition_point(|note| *note < part.first + part.layer.live.len());
-            let mut list = part.segment.list(zone, term);
+            if next == end {
+                continue;
+            }
+            let mut list = part.segment.list(&key);
             while next < end
                 && let Some(posting) = list.next()
             {
@@ -193,7 +198,7 @@ impl<'a> Collection<'a> {
                     next += 1;
                 }
                 if next < end && notes[next] == number {
-                    found(next, &posting.positions());
+                    found(next, &posting);
                 }
             }
         }

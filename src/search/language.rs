@@ -51,6 +51,7 @@ static STOP_WORDS: LazyLock<FxHashMap<String, u16>> = LazyLock::new(|| {
 
 impl Language {
     pub const ENGLISH: Self = Self(0);
+    pub const GERMAN: Self = Self(3);
 
     pub fn all() -> impl Iterator<Item = Self> {
         (0..LATIN.len() as u8).map(Self)

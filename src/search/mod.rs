@@ -19,6 +19,7 @@ mod newer;
 mod pasted;
 mod path_filter;
 mod phrases;
+mod places;
 mod postings;
 mod punctuated;
 mod query;

@@ -15,8 +15,8 @@ const COMPARED: usize = 10;
 /// English words by which a text says that something is no longer as it was.
 const WORDS_OF_CHANGE: &str = "added adjusted changed decreased extended increased instead longer lowered moved new now \
     postponed raised reduced replaced rescheduled revised shortened switched update updated";
-/// Two passages with this share of words in common are one sentence, said twice.
-pub const SAME_WORDS: f32 = 0.6;
+/// Two passages with this share of words in common are about one thing.
+const SAME_WORDS: f32 = 0.6;
 /// Two with less than this are about different things.
 const FEWEST_WORDS: f32 = 0.15;
 /// What a newer statement needs if it tells of a change or repeats the older one, and what any other needs.
@@ -54,13 +54,14 @@ impl Statement<'_> {
                 && shared >= shares.words * own
                 && shared >= shares.query * worths.iter().sum::<f32>()
         };
-        if !reaches(&LIKELY) {
-            return false;
-        }
-        let in_common = likeness(self.text, &[newer.text])[0];
-        in_common >= SAME_WORDS
-            || (in_common >= FEWEST_WORDS && (reaches(&DOUBTFUL) || tells_of_change(newer.text)))
+        reaches(&LIKELY) && restates(self.text, newer.text, reaches(&DOUBTFUL))
     }
+}
+
+/// Whether `newer` says what `older` does, or what has become of that. If it `answers_alike`, it needs few of its words.
+pub fn restates(older: &str, newer: &str, answers_alike: bool) -> bool {
+    let in_common = likeness(older, &[newer])[0];
+    in_common >= SAME_WORDS || (in_common >= FEWEST_WORDS && (answers_alike || tells_of_change(newer)))
 }
 
 fn tells_of_change(text: &str) -> bool {

@@ -16,7 +16,12 @@ impl Query {
     /// Keeps only the words that are commonest in it and rarest in the notes, if it has too many.
     pub fn keep_telling_words(&mut self, collection: &Collection) {
         let is_number = |word: &Word| word.folded.bytes().all(|byte| byte.is_ascii_digit());
-        if self.wordiness >= 1.0 && self.words.iter().filter(|word| is_number(word)).count() > MAX_NUMBERS {
+        let has_many_numbers = self.words.iter().filter(|word| is_number(word)).count() > MAX_NUMBERS;
+        let is_known_word = |word: &Word| !is_number(word) && collection.has_any(&word.terms, |_| true);
+        if self.wordiness >= 1.0
+            && has_many_numbers
+            && self.words.iter().take(MAX_WORDS_WEIGHED).any(is_known_word)
+        {
             self.words.retain(|word| !is_number(word));
         }
         if self.words.len() <= MAX_WORDS {

@@ -13,14 +13,18 @@ pub fn with_phrase(collection: &Collection, phrase: &[Word], notes: &[usize]) ->
         for (offset, word) in (0..).zip(phrase) {
             let mut kept = vec![Vec::new(); notes.len()];
             for term in &word.terms {
-                collection.positions(zone, term, notes, |note, positions| {
-                    let shifted = positions.iter().filter_map(|position| position.checked_sub(offset));
-                    kept[note] = shifted
-                        .filter(|start| offset == 0 || starts[note].binary_search(start).is_ok())
-                        .collect();
+                collection.postings_among(zone, term, notes, |note, posting| {
+                    let shifted = posting.positions().filter_map(|position| position.checked_sub(offset));
+                    kept[note].extend(
+                        shifted.filter(|start| offset == 0 || starts[note].binary_search(start).is_ok()),
+                    );
+                    kept[note].sort_unstable();
                 });
             }
             starts = kept;
+            if starts.iter().all(Vec::is_empty) {
+                break;
+            }
         }
         for (has, starts) in has_phrase.iter_mut().zip(&starts) {
             *has |= !starts.is_empty();

@@ -139,14 +139,12 @@ impl<'a> Iterator for List<'a> {
 
 impl Posting<'_> {
     /// In order.
-    pub fn positions(&self) -> Vec<u32> {
-        let mut positions = Vec::with_capacity(self.count as usize);
+    pub fn positions(&self) -> impl Iterator<Item = u32> {
         let (mut rest, mut position) = (self.position_steps, 0);
-        while let Some(step) = read(&mut rest) {
-            position += step;
-            positions.push(position);
-        }
-        positions
+        std::iter::from_fn(move || {
+            position += read(&mut rest)?;
+            Some(position)
+        })
     }
 }
 
@@ -193,8 +191,8 @@ mod tests {
             let mut found = BTreeMap::new();
             for term in ["a", "b", "c", "absent"] {
                 for posting in postings.list(term) {
-                    prop_assert_eq!(posting.count as usize, posting.positions().len());
-                    prop_assert!(found.insert((term, posting.record), posting.positions()).is_none());
+                    prop_assert_eq!(posting.count as usize, posting.positions().collect::<Vec<_>>().len());
+                    prop_assert!(found.insert((term, posting.record), posting.positions().collect::<Vec<_>>()).is_none());
                 }
             }
             prop_assert_eq!(found, expected);

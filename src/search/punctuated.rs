@@ -40,7 +40,9 @@ pub fn around(text: &str, start: usize, end: usize) -> Option<(Punctuated, usize
         .split(|c: char| !c.is_ascii_digit() && c != '.')
         .next()?
         .trim_end_matches('.');
-    (number.contains('.') && !number.contains("..")).then_some((
+    // In `1.5GB` the last number belongs to its unit.
+    let has_unit = text[start + number.len()..].starts_with(char::is_alphabetic);
+    (number.contains('.') && !number.contains("..") && !has_unit).then_some((
         Punctuated::Version,
         start,
         start + number.len(),

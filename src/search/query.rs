@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::analyzer::{self, Shape};
 use super::folding::{accented_term, fold};
 use super::language::Language;
+use super::places::Places;
 
 /// English words that frame a question more often than they name its subject. A
 /// small vault's statistics cannot tell.
@@ -17,11 +18,14 @@ const FRAMING_WEIGHT: f32 = 0.4;
 const ACCENTED_SHARE: f32 = 0.5;
 /// What a word gains each time that its count in the query grows by a factor of e.
 const REPEAT_WEIGHT: f32 = 0.5;
-/// How much more the words in the first line of a text count, if that line stands apart.
-const TITLE_WEIGHT: f32 = 2.0;
+
 /// A query with up to so many telling words is a question, and one with at least so many is a text.
 const QUESTION_WORDS: f32 = 10.0;
 const TEXT_WORDS: f32 = 25.0;
+/// Of phrases, and of identifiers. Each is looked for in every note that matches.
+const MAX_RUNS: usize = 20;
+/// Hebrew writes its article, its "and" and most prepositions as the first letters of the next word.
+const HEBREW_PREFIXES: &str = "ה ו ב ל מ כ ש וה וב ול מה שה";
 const QUOTES: [char; 8] = ['"', '“', '”', '„', '«', '»', '「', '」'];
 
 /// One word of a query.
@@ -42,8 +46,10 @@ pub struct Word {
 #[derive(Debug, Default)]
 pub struct Query {
     pub words: Vec<Word>,
-    /// Runs of words that a note must have, each with its text.
+    /// The runs of words in quotes, each with its text.
     pub phrases: Vec<(String, Vec<Word>)>,
+    /// Whether a hit must have them.
+    pub requires_phrases: bool,
     /// Whether the query is nothing but one of those.
     pub is_phrase: bool,
     /// From 0 for a question or some key words, to 1 for a whole text, such as a pasted error or a report.
@@ -78,19 +84,18 @@ impl Query {
         let is_quote = |c: char| QUOTES.contains(&c);
         let inside_quotes = text.trim().strip_prefix(is_quote).and_then(|rest| rest.strip_suffix(is_quote));
         query.is_phrase = inside_quotes.is_some_and(|inside| !inside.contains(is_quote));
-        query.words = with_repeats_counted(query.telling_words(text), title_length(text));
-        let count =
-            query.words.iter().filter(|word| word.is_typed && word.weight >= FRAMING_WEIGHT).count() as f32;
+        query.words = with_repeats_counted(query.telling_words(text), &Places::of(text));
+        let count = query.words.iter().filter(|word| word.is_typed).count() as f32;
         // A word of an unspaced script makes several pairs, and is about nine bytes long.
         let count = count.min(text.split_whitespace().count().max(text.len() / 9) as f32);
         query.wordiness = ((count - QUESTION_WORDS) / (TEXT_WORDS - QUESTION_WORDS)).clamp(0.0, 1.0);
         // Whoever pastes a text has not chosen its quotes, nor which of its names matter.
         let is_pasted = query.wordiness >= 1.0 || text.trim().contains('\n');
-        if query.is_phrase || !(is_pasted || is_error_message(text)) {
-            query.phrases = query.phrases_in(text);
-        }
+        query.phrases = query.phrases_in(text);
+        query.requires_phrases = query.is_phrase || !(is_pasted || is_error_message(text));
         if !is_pasted {
-            query.identifiers = text.split_whitespace().filter_map(|token| query.identifier(token)).collect();
+            query.identifiers =
+                text.split_whitespace().filter_map(|token| query.identifier(token)).take(MAX_RUNS).collect();
             query.is_identifier = !query.identifiers.is_empty() && text.split_whitespace().count() == 1;
         }
         query
@@ -101,7 +106,7 @@ impl Query {
         // Every second part is quoted. The last part never is, even if a quote was left open before it.
         let quoted = parts[..parts.len() - 1].iter().skip(1).step_by(2);
         let phrases = quoted.map(|phrase| ((*phrase).to_owned(), in_a_row(self.split(phrase))));
-        phrases.filter(|(_, words)| !words.is_empty()).collect()
+        phrases.filter(|(_, words)| !words.is_empty()).take(MAX_RUNS).collect()
     }
 
     /// The words that `token` stands as in a note, if it is a code, a path or a name from a program.
@@ -177,42 +182,41 @@ impl Query {
             .map(|language| language.term(&folded))
             .collect();
         terms.dedup();
+        if folded.starts_with(|c| ('א'..='ת').contains(&c)) && folded.chars().count() > 2 {
+            terms.extend(
+                HEBREW_PREFIXES.split(' ').map(|prefix| Language::ENGLISH.term(&format!("{prefix}{folded}"))),
+            );
+        }
         Word { written: folded.clone(), folded, terms, weight: 1.0, position, is_typed: true }
     }
 }
 
-/// Each of `words` once, with more weight if it is repeated or stands before the position `title_end`.
-fn with_repeats_counted(words: Vec<Word>, title_end: u32) -> Vec<Word> {
-    let (mut counted, mut index_of) = (Vec::<(Word, f32)>::new(), FxHashMap::default());
+/// Each of `words` once, with more weight the more often it stands, and by the weightiest of its places.
+fn with_repeats_counted(words: Vec<Word>, places: &Places) -> Vec<Word> {
+    let (mut counted, mut index_of) = (Vec::<(Word, f32, f32)>::new(), FxHashMap::default());
     for word in words {
-        let index = *index_of.entry(word.terms.clone()).or_insert(counted.len());
+        let (index, place) =
+            (*index_of.entry(word.terms.clone()).or_insert(counted.len()), places.weight_at(word.position));
         match counted.get_mut(index) {
-            Some((_, count)) => *count += 1.0,
-            None => counted.push((word, 1.0)),
+            Some((_, count, best_place)) => {
+                (*count, *best_place) = (*count + place.min(1.0), best_place.max(place))
+            }
+            None => counted.push((word, 1.0, place)),
         }
     }
-    let weigh = |(word, count): (Word, f32)| {
-        let place = if word.position < title_end { TITLE_WEIGHT } else { 1.0 };
-        Word { weight: word.weight * place * (1.0 + REPEAT_WEIGHT * count.ln()), ..word }
+    let weigh = |(word, count, place): (Word, f32, f32)| Word {
+        weight: word.weight * place * (1.0 + REPEAT_WEIGHT * count.ln()),
+        ..word
     };
     counted.into_iter().map(weigh).collect()
-}
-
-/// How many positions the first line of `text` takes, if a blank line and more text follow it.
-fn title_length(text: &str) -> u32 {
-    let mut lines = text.trim().lines();
-    let (first, mut length) = (lines.next().unwrap_or_default(), 0);
-    if lines.next().is_some_and(|second| second.trim().is_empty()) {
-        analyzer::split(first, |_, shape| length += u32::from(shape.takes_position()));
-    }
-    length
 }
 
 /// Whether `text` opens as programs' errors do, with a word such as `ERROR` or `KeyError` before a colon.
 fn is_error_message(text: &str) -> bool {
     let opening = text.split_once(": ").map_or(String::new(), |(opening, _)| opening.to_lowercase());
+    let last_word = opening.rsplit(' ').next().unwrap_or_default();
     !opening.contains(QUOTES)
-        && ["error", "exception", "fatal", "panic"].iter().any(|sign| opening.contains(sign))
+        && ["error", "exception", "fatal", "panic"].iter().any(|sign| last_word.contains(sign))
 }
 
 /// `word`, which shares its weight with its `accented` term if it has one.

@@ -58,18 +58,22 @@ pub fn rank<'a>(
         let holding = with_phrase(collection, phrase, &matching);
         if holding.is_empty() && !query.is_phrase {
             reading.unmatched_phrases.push(quoted.clone());
-        } else {
+        } else if query.requires_phrases {
             matching = holding;
         }
     }
     let mut total = matching.len();
 
+    // These have their passages scored, however little their whole notes score.
     let mut favoured = close;
     if query.wordiness > 0.0 {
         favoured.extend(best_notes_of_lessons(collection, &matching, &note_scores));
         favoured.sort_unstable();
     }
-    let (shortlist, rest) = shortlist(collection, matching, &note_scores, &favoured, limit);
+    let (mut shortlist, mut rest): (Vec<_>, Vec<_>) =
+        matching.into_iter().partition(|number| favoured.binary_search(number).is_ok());
+    shortlist.extend(take_best(collection, &mut rest, &note_scores, SHORTLIST));
+    shortlist.sort_unstable();
     let mut candidates = score_passages(collection, &scorer, &words, &shortlist, filter);
     total -= shortlist.len() - candidates.len();
     add_up(&mut candidates, &note_scores, query.wordiness);
@@ -77,7 +81,7 @@ pub fn rank<'a>(
         fusion::fuse(collection, similarity, &query, &mut candidates);
     }
     sort_best_first(collection, &mut candidates);
-    feedback::raise_alike(collection, &mut scorer, &mut candidates, query.wordiness);
+    feedback::raise_alike(collection, &scorer, &mut candidates, query.wordiness);
     weigh_names_and_status(
         collection,
         text,
@@ -95,8 +99,9 @@ pub fn rank<'a>(
         .successions
         .put_successors_first(&mut candidates, |candidate| collection.note(candidate.number).path());
     if candidates.len() < limit {
-        let mut others = score_passages(collection, &scorer, &words, &rest, filter);
-        total -= rest.len() - others.len();
+        let next = take_best(collection, &mut rest, &note_scores, limit);
+        let mut others = score_passages(collection, &scorer, &words, &next, filter);
+        total -= next.len() - others.len();
         place_after(candidates.last().map_or(best, |last| last.score), &mut others, &note_scores);
         sort_best_first(collection, &mut others);
         candidates.extend(others);
@@ -111,36 +116,29 @@ fn understand(collection: &Collection, query: &mut Query, is_allowed: impl Fn(&u
     if query.wordiness < 1.0 {
         query.add_compounds(collection);
     }
-    let corrections = query.forgive_typos(collection);
     let unknown = query.unknown_words(collection, is_allowed);
+    let corrections = query.forgive_typos(collection);
     query.keep_telling_words(collection);
     Reading { corrections, unknown, unmatched_phrases: Vec::new() }
 }
 
-/// The notes that are worth ranking with care: those that are `favoured`, and the best by words. Then
-/// enough of the next to reach `limit`. Both are sorted by number.
-fn shortlist(
-    collection: &Collection,
-    mut matching: Vec<usize>,
-    scores: &[f32],
-    favoured: &[usize],
-    limit: usize,
-) -> (Vec<usize>, Vec<usize>) {
-    let is_favoured = |number: &usize| favoured.binary_search(number).is_ok();
-    let keep_best = |notes: &mut Vec<usize>, length: usize| {
-        if notes.len() > length {
-            notes.select_nth_unstable_by(length, |a, b| {
-                let by_score = is_favoured(b).cmp(&is_favoured(a)).then(scores[*b].total_cmp(&scores[*a]));
-                by_score.then_with(|| by_path(collection, *a, *b))
-            });
-        }
-        let others = notes.split_off(length.min(notes.len()));
-        notes.sort_unstable();
-        others
-    };
-    let mut rest = keep_best(&mut matching, SHORTLIST + favoured.len());
-    keep_best(&mut rest, limit);
-    (matching, rest)
+/// Takes the `count` with the highest `scores` out of `notes`, which are sorted by number, as the result is.
+fn take_best(collection: &Collection, notes: &mut Vec<usize>, scores: &[f32], count: usize) -> Vec<usize> {
+    if notes.len() <= count {
+        return std::mem::take(notes);
+    }
+    // Plain numbers are far quicker to order than notes, whose ties go by their paths.
+    let mut all: Vec<_> = notes.iter().map(|number| scores[*number]).collect();
+    let cut = *all.select_nth_unstable_by(count, |a, b| b.total_cmp(a)).1;
+    let mut best: Vec<_> =
+        notes.iter().copied().filter(|number| scores[*number].total_cmp(&cut).is_ge()).collect();
+    best.select_nth_unstable_by(count, |a, b| {
+        scores[*b].total_cmp(&scores[*a]).then_with(|| by_path(collection, *a, *b))
+    });
+    best.truncate(count);
+    best.sort_unstable();
+    notes.retain(|number| scores[*number] < cut || best.binary_search(number).is_err());
+    best
 }
 
 fn best_notes_of_lessons(collection: &Collection, matching: &[usize], scores: &[f32]) -> Vec<usize> {
@@ -260,8 +258,8 @@ fn score_passages(
     let mut matches = vec![Vec::new(); notes.len()];
     for (index, (word, _)) in words.iter().enumerate() {
         for term in &word.terms {
-            collection.positions(Zone::Body, term, notes, |note, positions| {
-                matches[note].extend(positions.iter().map(|position| (*position, index)))
+            collection.postings_among(Zone::Body, term, notes, |note, posting| {
+                matches[note].extend(posting.positions().map(|position| (position, index)))
             });
         }
     }

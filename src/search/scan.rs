@@ -8,9 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::filter::Parts;
 use super::hit::RETIRED;
-use super::newer::{self, Dating, SAME_WORDS};
+use super::newer::{self, Dating};
 use super::scoring::saturate;
-use super::texts::likeness;
 use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
@@ -204,7 +203,7 @@ pub fn search<'a>(
         let says_the_same = |(score, note): &(f32, Entry<'a>), (other_score, other): &(f32, Entry<'a>)| {
             let lines =
                 first_line(note).zip(first_line(other)).filter(|_| *other_score >= SAME_SCORE * score);
-            lines.is_some_and(|(own, others)| likeness(own, &[others])[0] >= SAME_WORDS)
+            lines.is_some_and(|(own, others)| newer::restates(own, others, false))
         };
         newer::put_first(&mut scored, |(_, note)| dating(*note), says_the_same);
         filter.successions.put_successors_first(&mut scored, |(_, note)| note.path());

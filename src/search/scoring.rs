@@ -14,7 +14,7 @@ struct Curve {
 
 const BODY: Curve = Curve { k1: 1.4, b: 0.75 };
 const NAME: Curve = Curve { b: 0.5, ..BODY };
-const PASSAGE: Curve = Curve { k1: 0.9, b: 0.35 };
+const PASSAGE: Curve = Curve { k1: 0.9, b: 0.4 };
 /// Added to each length, as a share of the mean, so that a note of a few words is not like everything that has one of them.
 const SHORTEST_LENGTH: f32 = 0.1;
 /// How many matches in the body one in a name or an alias is worth.
@@ -102,6 +102,11 @@ impl<'a> Scorer<'a> {
 
     pub fn note_count(&self) -> f32 {
         self.notes
+    }
+
+    /// What a word gives that stands `count` times in the body of `note`.
+    pub fn in_body(&self, note: usize, count: u32) -> f32 {
+        BODY.saturate(count as f32 / self.norms[note].0)
     }
 
     /// Adds what `word` gives each note to `scores`, and returns what it is worth in a passage.

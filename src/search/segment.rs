@@ -28,6 +28,11 @@ pub enum Zone {
 }
 
 impl Zone {
+    /// What `term` is looked up by in this zone.
+    pub fn key(self, term: &str) -> String {
+        format!("{}{term}", self.mark())
+    }
+
     /// What a term in this zone starts with in the postings.
     fn mark(self) -> char {
         match self {
@@ -119,9 +124,9 @@ impl Segment {
         Some(Self { stored: Archive::check(blob)? })
     }
 
-    /// The records, current or not, that have `term` in `zone`.
-    pub fn list(&self, zone: Zone, term: &str) -> List<'_> {
-        self.stored.postings.list(&format!("{}{term}", zone.mark()))
+    /// The records, current or not, that have the term of this [`Zone::key`].
+    pub fn list(&self, key: &str) -> List<'_> {
+        self.stored.postings.list(key)
     }
 }
 

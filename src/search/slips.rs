@@ -4,7 +4,7 @@
 const KEYBOARD: [&str; 3] = ["qwertyuiop", "asdfghjkl", "zxcvbnm"];
 const SOUND_ALIKE: [&str; 4] = ["aeiouy", "csz", "ck", "аеиоыэя"];
 /// In a shorter word, another letter mostly makes another word.
-const SHORTEST_WITH_WRONG_LETTER: usize = 6;
+const SHORTEST_WITH_WRONG_LETTER: usize = 7;
 
 /// Whether someone who meant the word `meant` could have typed `typed` with at most so many `slips`.
 pub fn explain(typed: &str, meant: &str, slips: usize) -> bool {
@@ -83,7 +83,7 @@ mod tests {
         let other_words = [
             ("federation", "generation"),
             ("docker", "locker"),
-            ("react", "reach"),
+            ("butter", "better"),
             ("scala", "scale"),
             ("plane", "planet"),
             ("postgres", "postures"),

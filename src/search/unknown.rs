@@ -1,5 +1,7 @@
 //! Finds the words of a query that no note has, so that a reply does not seem to be about them.
 
+use unicode_normalization::char::is_combining_mark;
+
 use super::index::Collection;
 use super::query::{Query, Word};
 use crate::text::is_unspaced;
@@ -12,7 +14,9 @@ impl Query {
     pub fn unknown_words(&self, collection: &Collection, is_allowed: impl Fn(&usize) -> bool) -> Vec<String> {
         let is_known = |word: &Word| {
             let mut forms = self.words.iter().filter(|form| form.folded == word.folded);
-            forms.any(|form| collection.has_any(&form.terms, &is_allowed))
+            // A tone mark and the letter after it end countless words of Thai.
+            !word.folded.starts_with(is_combining_mark)
+                && forms.any(|form| collection.has_any(&form.terms, &is_allowed))
         };
         let subjects: Vec<_> =
             self.words.iter().filter(|word| word.is_subject()).take(MAX_WORDS_LOOKED_UP).collect();

@@ -203,7 +203,7 @@ fn words_are_found_however_their_language_writes_them() {
         "//- c.md\nThe compiler is for C.\n//- cpp.md\nThe compiler of the engine is for C++.\n\
          //- net.md\nA net for fish, on 15 March 2026 at 03:00.\n//- dotnet.md\nASP.NET went live on 2026-03-15.\n\
          //- whole.md\nDie Datenbanksicherung läuft auf dem Server.\n//- apart.md\nDer Plan für die Wartung ist neu.\n\
-         //- one.md\nbá\n//- two.md\nbã\n",
+         //- list.md\n- Haustürschlüssel\n//- he.md\nוְהַמַּחְשֵׁב\n//- one.md\nbá\n//- two.md\nbã\n",
     );
     let mut client = sandbox.serve();
     for (query, wanted) in [
@@ -212,6 +212,8 @@ fn words_are_found_however_their_language_writes_them() {
         (".NET", &["dotnet.md"]),
         ("2026-03-15", &["dotnet.md"]),
         ("Sicherung", &["whole.md"]),
+        ("Schlüssel", &["list.md"]),
+        ("מחשב", &["he.md"]),
         ("Wartungsplan", &["apart.md"]),
         ("bã", &["two.md", "one.md"]),
     ] {
@@ -284,7 +286,7 @@ fn the_newer_of_two_statements_comes_first_with_its_date() {
         &client.ok("vault_search", question),
         &["### Call 2026-09-20.md\n2026-09-20\n", "### a.md\n2026-01-05\n"],
     );
-    assert_eq!(client.hits(json!({ "query": "quota is" })), ["b.md", "a.md"]);
+    assert_eq!(client.hits(json!({ "query": "API quota" })), ["Call 2026-09-20.md", "b.md", "a.md"]);
 }
 
 #[test]
@@ -305,6 +307,10 @@ fn a_note_without_a_date_is_as_old_as_its_commit_until_it_is_edited() {
             &[&format!("### {path}\n{day}\n")],
         );
     }
+    sandbox.put("a.md", "wombat again\n");
+    sandbox.git("commit -qam again");
+    client.ok("vault_search", json!({ "query": "wombat" }));
+    sandbox.git("reset -q --hard HEAD^");
     sandbox.put("b.md", "wombat, edited\n");
     let reply = sandbox.serve().ok("vault_search", json!({ "query": "wombat" }));
     assert!(reply.contains("2020-02-03") && !reply.contains("2021"), "{reply}");
@@ -337,4 +343,21 @@ fn a_note_shows_its_best_passage_whole_and_its_best_lesson_first() {
     assert_eq!(reply.matches(&sentence).count(), 2, "{reply}");
     let reply = client.ok("vault_search", json!({ "query": "glaze blisters", "ranked": true }));
     assert!(reply.find("when thick").unwrap() < reply.find("It runs").unwrap(), "{reply}");
+}
+
+#[test]
+fn a_query_of_nothing_but_numbers_keeps_them() {
+    let ids: String = (0..60).map(|nth| format!("{} ", 1000 + 7 * nth)).collect();
+    let sandbox = Sandbox::without_git(&format!("//- ids.md\n{ids}\n"));
+    assert_eq!(sandbox.serve().hits(json!({ "query": format!("\"{ids}\"") })), ["ids.md"]);
+}
+
+#[test]
+fn the_message_of_a_trace_counts_for_more_than_its_frames() {
+    let sandbox = Sandbox::without_git(
+        "//- frames.md\nThe react-dom cjs development build in node_modules is large.\n//- message.md\nUndefined list: default the prop.\n",
+    );
+    let frame = "    at render (node_modules/react-dom/cjs/react-dom.development.js:1:2)\n";
+    let query = format!("TypeError: list is undefined\n{}", frame.repeat(3));
+    assert_eq!(sandbox.serve().hits(json!({ "query": query })), ["message.md", "frames.md"]);
 }
