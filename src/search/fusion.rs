@@ -17,11 +17,11 @@ const PULL: (f32, f32) = (0.3, 0.5);
 /// The share of a passage's closeness that comes from the next one, which often names its subject.
 const FROM_NEXT: f32 = 0.15;
 /// What closeness adds to a passage's score.
-const PASSAGE_WEIGHT: f32 = 1.0;
+const PASSAGE_WEIGHT: f32 = 0.7;
 /// What a note's score gets from its closest passage, and from the note as a whole.
-const NOTE_WEIGHTS: (f32, f32) = (0.2, 0.7);
+const NOTE_WEIGHTS: (f32, f32) = (0.4, 1.0);
 /// What it gets when one passage is good by words and by meaning at once.
-const AGREEMENT_WEIGHT: f32 = 1.0;
+const AGREEMENT_WEIGHT: f32 = 0.7;
 
 /// The allowed notes that are closest to the query, by number.
 pub fn closest(similarity: &Similarity, is_allowed: impl Fn(&usize) -> bool) -> Vec<usize> {
