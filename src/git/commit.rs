@@ -37,6 +37,15 @@ pub struct CommitOptions<'a> {
     pub index: Option<&'a Path>,
 }
 
+impl CommitOptions<'_> {
+    fn whole_message(&self) -> String {
+        // `git log` prints a message as it is.
+        let is_unprintable = |c: char| c.is_control() && c != '\n' && c != '\t';
+        let message = lines::shorten(&self.message.replace(is_unprintable, " "), 8000);
+        format!("{message}\n\n{}{TRAILER}\n", Attribution::trailers(self.attributions))
+    }
+}
+
 /// What goes into a commit.
 #[derive(Clone, Copy)]
 enum Content<'a> {
@@ -214,6 +223,17 @@ impl Repo {
     }
 
     fn run_commit(&self, content: Content, options: &CommitOptions) -> Result<Output> {
+        if let Content::Paths(paths @ [_, ..]) = content
+            && options.index.is_none()
+            && self.commit_by_plumbing(
+                paths,
+                &options.whole_message(),
+                options.commit_lock,
+                options.deadline,
+            )?
+        {
+            return Ok(Output { code: Some(0), stdout: Vec::new(), stderr: String::new() });
+        }
         if identity::was_set() {
             // If the identity has been removed since, git must fail rather than guess one.
             let output = self.run_commit_with(&["user.useConfigOnly=true"], content, options)?;
@@ -230,12 +250,8 @@ impl Repo {
         content: Content,
         options: &CommitOptions,
     ) -> Result<Output> {
-        // `git log` prints a message as it is.
-        let is_unprintable = |c: char| c.is_control() && c != '\n' && c != '\t';
-        let message = lines::shorten(&options.message.replace(is_unprintable, " "), 8000);
-        let (file, trailers) = (self.git_dir.join(MESSAGE_FILE), Attribution::trailers(options.attributions));
-        fs::write(&file, format!("{message}\n\n{trailers}{TRAILER}\n"))
-            .cannot("write the commit's message")?;
+        let file = self.git_dir.join(MESSAGE_FILE);
+        fs::write(&file, options.whole_message()).cannot("write the commit's message")?;
         let git = settings.iter().copied().fold(self.git(), Git::setting);
         let git = git.variables(options.index.map(|index| ("GIT_INDEX_FILE", index)));
         let git = git

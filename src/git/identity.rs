@@ -21,14 +21,14 @@ impl Repo {
     /// The settings that stand in for a missing `user.name` or `user.email`.
     pub fn missing_identity(&self, deadline: &Deadline) -> Result<Vec<&'static str>> {
         let output = self.git().args(["config", "--get-regexp", r"^user\.(name|email)$"]).run(deadline)?;
-        let configured = String::from_utf8_lossy(&output.stdout);
-        let mut missing = Vec::new();
-        for (key, stand_in) in STAND_INS {
-            if !configured.lines().any(|line| line.starts_with(key) && line.len() > key.len()) {
-                missing.push(stand_in);
-            }
-        }
+        let missing = stand_ins(&String::from_utf8_lossy(&output.stdout));
         HAD_IDENTITY.store(missing.is_empty(), Ordering::Relaxed);
         Ok(missing)
     }
+}
+
+/// The settings that stand in for what `configured`, as `git config` lists it, lacks of an identity.
+pub(super) fn stand_ins(configured: &str) -> Vec<&'static str> {
+    let has = |key: &str| configured.lines().any(|line| line.starts_with(key) && line.len() > key.len());
+    STAND_INS.into_iter().filter(|(key, _)| !has(key)).map(|(_, stand_in)| stand_in).collect()
 }

@@ -14,6 +14,7 @@ mod left_out;
 mod libgit2;
 mod log;
 mod message;
+mod plumbing;
 mod remote;
 mod remote_name;
 mod renames;

@@ -227,3 +227,27 @@ fn commits_are_left_to_obsidian_git_until_it_stalls() {
     assert_has(&client.append("other.md", "x"), &["\"committed\": true"]);
     assert!(sandbox.committed(TASKS).ends_with("deferred\n"));
 }
+
+#[test]
+fn a_commit_is_the_same_whether_or_not_a_hook_needs_the_whole_of_git_commit() {
+    let outcomes = [false, true].map(|has_hook| {
+        let sandbox = Sandbox::new(
+            "//- .gitattributes\n*.md text\n//- a/b/n.md\none\r\n//- a/gone.md\nx\n//- own.md\nx\n",
+        );
+        if has_hook {
+            sandbox.hook("post-commit", "true");
+        }
+        sandbox.put("own.md", "staged by the owner\n");
+        sandbox.git("add own.md");
+        let mut client = sandbox.serve_with(&[("GIT_TRACE", sandbox.home.join("trace").to_str().unwrap())]);
+        client.append("a/b/n.md", "two");
+        client.ok("vault_write", json!({ "operation": "move", "path": "a/b", "to": "c" }));
+        client.ok("vault_write", json!({ "operation": "delete", "path": "a/gone.md" }));
+        assert_eq!(sandbox.text("../home/trace").contains("git commit "), has_hook);
+        sandbox.git("fsck --strict --no-dangling");
+        ["log --format=%T,%an,%s", "reflog --format=%gs", "status --porcelain"]
+            .map(|command| sandbox.git(command))
+    });
+    assert_eq!(outcomes[0], outcomes[1]);
+    assert_eq!(outcomes[0][2], "M  own.md\n");
+}

@@ -201,6 +201,8 @@ fn a_write_between_gits_two_reads_leaves_nothing_older_staged() {
     // The filter stands in for a writer: it adds a line once git has read the note for its index.
     sandbox.hook("typing", "cat; if [ -e .git/index.lock ] && [ ! -e .git/typed ]; then touch .git/typed; echo typed >> a.md; fi");
     sandbox.git("config filter.typing.clean .git/hooks/typing");
+    // Only the whole of `git commit`, which a hook calls for, reads a note twice.
+    sandbox.hook("post-commit", "true");
     let mut client = sandbox.serve();
     client.append("a", "two");
     assert_eq!(sandbox.committed("a.md"), "one\ntwo\ntyped\n");
