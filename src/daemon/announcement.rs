@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use ring::hmac;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -10,7 +11,7 @@ use crate::config::Config;
 use crate::platform::{files, process};
 
 /// Raise it when a relay comes to count on something that an earlier daemon would ignore.
-const RELAY_REVISION: u32 = 2;
+const RELAY_REVISION: u32 = 3;
 
 /// A running daemon, or one that was killed: the file alone proves nothing.
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,14 +33,12 @@ pub struct Announcement {
 impl Announcement {
     /// For this process, with a new token.
     pub fn new(config: &Config, vault: &Path, port: u16) -> io::Result<Self> {
-        let mut secret = [0_u8; 32];
-        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
         let pid = std::process::id();
         Ok(Self {
             pid,
             port,
             url: format!("http://127.0.0.1:{port}/mcp"),
-            token: secret.iter().map(|byte| format!("{byte:02x}")).collect(),
+            token: random_text()?,
             vault: vault.to_owned(),
             birthmark: process::birthmark(pid),
             settings: settings(config),
@@ -67,6 +66,17 @@ impl Announcement {
         file.persist(path).map(drop).map_err(|error| error.error)
     }
 
+    /// What only someone who knows the token can answer to `challenge`.
+    pub(super) fn proof(&self, challenge: &str) -> String {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, self.token.as_bytes());
+        in_hex(hmac::sign(&key, format!("{} {challenge}", self.port).as_bytes()).as_ref())
+    }
+
+    /// Whether the system has shown that its process still runs, and so still has its port.
+    pub(super) fn is_known_to_live(&self) -> bool {
+        self.birthmark.is_some()
+    }
+
     /// Whether the daemon would answer a call as a process with `config` would.
     pub fn agrees_with(&self, config: &Config) -> bool {
         self.settings == settings(config)
@@ -77,4 +87,15 @@ fn settings(config: &Config) -> String {
     let switches = (config.read_only, config.no_verify, config.auto_defer, config.stale_days);
     let all = (env!("CARGO_PKG_VERSION"), RELAY_REVISION, &config.scopes, &config.embed, switches);
     format!("{:016x}", xxh3_64(format!("{all:?}").as_bytes()))
+}
+
+/// 256 bits that nobody can guess.
+pub(super) fn random_text() -> io::Result<String> {
+    let mut bytes = [0_u8; 32];
+    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(in_hex(&bytes))
+}
+
+fn in_hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -110,6 +110,12 @@ fn program_replaced() -> impl Future<Output = ()> {
 }
 
 async fn answer(State(daemon): State<Arc<Daemon>>, request: Request<Body>) -> Response<Body> {
+    if let Err(refusal) = check_origin(request.headers(), &daemon.state) {
+        return refusal.into_response();
+    }
+    if let ("/proof", Some(challenge)) = (request.uri().path(), request.uri().query()) {
+        return daemon.state.proof(challenge).into_response();
+    }
     if let Err(refusal) = admit(request.headers(), &daemon.state) {
         return refusal.into_response();
     }
@@ -129,7 +135,7 @@ async fn answer(State(daemon): State<Arc<Daemon>>, request: Request<Body>) -> Re
     }
 }
 
-fn admit(headers: &HeaderMap, state: &Announcement) -> Result<(), (StatusCode, &'static str)> {
+fn check_origin(headers: &HeaderMap, state: &Announcement) -> Result<(), (StatusCode, &'static str)> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let is_ours = |authority: &str| {
         ["127.0.0.1", "localhost"]
@@ -142,6 +148,11 @@ fn admit(headers: &HeaderMap, state: &Announcement) -> Result<(), (StatusCode, &
     {
         return Err((StatusCode::FORBIDDEN, "The Host or Origin is not this daemon's."));
     }
+    Ok(())
+}
+
+fn admit(headers: &HeaderMap, state: &Announcement) -> Result<(), (StatusCode, &'static str)> {
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let token = text(header::AUTHORIZATION)
         .and_then(|value| value.split_once(' '))
         .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));

@@ -1,12 +1,13 @@
 //! Sends a call to the daemon when there is one that answers. Otherwise the caller serves it in process.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::announcement::Announcement;
+use super::connection::Connection;
 use crate::mcp::{Answer, Forward, Forwarded, Said, meta};
 use crate::tools;
 use crate::workspace::{OpenVault, Session, Workspace};
@@ -26,26 +27,17 @@ pub struct Relay {
     silent: Mutex<Option<(u32, Instant)>>,
 }
 
-fn http() -> Option<&'static reqwest::Client> {
-    static CLIENT: OnceLock<Option<reqwest::Client>> = OnceLock::new();
-    let build = || {
-        reqwest::Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .tls_built_in_root_certs(false)
-            .build()
-            .ok()
-    };
-    CLIENT.get_or_init(build).as_ref()
-}
-
 /// The figures of the daemon in `state`, if it answers.
 pub async fn status(state: &Announcement) -> Option<Value> {
-    let request = http()?
-        .get(format!("http://127.0.0.1:{}/status", state.port))
-        .bearer_auth(&state.token)
-        .timeout(PULSE_PATIENCE);
-    request.send().await.ok()?.error_for_status().ok()?.json().await.ok()
+    let ask = async {
+        // A daemon of the first release gives no proof, and is asked only where the system vouches for it.
+        let mut connection = match state.is_known_to_live() {
+            true => Connection::to(state).await?,
+            false => Connection::to_proven(state).await?,
+        };
+        connection.ask("/status", &[], None).await
+    };
+    tokio::time::timeout(PULSE_PATIENCE, ask).await.ok()?
 }
 
 /// The daemon of the configured vault, as its state file has it.
@@ -90,18 +82,12 @@ impl Relay {
         let body = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params });
         let headers = [
             ("accept", "application/json, text/event-stream"),
+            ("content-type", "application/json"),
             ("mcp-protocol-version", PROTOCOL),
             ("mcp-method", "tools/call"),
             ("mcp-name", call.tool),
         ];
-        let mut request = http()?
-            .post(format!("http://127.0.0.1:{}/mcp", state.port))
-            .bearer_auth(&state.token)
-            .json(&body);
-        for (name, value) in headers {
-            request = request.header(name, value);
-        }
-        let answer: Value = request.send().await.ok()?.json().await.ok()?;
+        let answer = Connection::to_proven(state).await?.ask("/mcp", &headers, Some(&body)).await?;
         let text = answer["result"]["content"][0]["text"].as_str()?.to_owned();
         let of_image = |field: &str| answer["result"]["content"][1][field].as_str().map(str::to_owned);
         let image = of_image("data").zip(of_image("mimeType"));
@@ -116,7 +102,8 @@ impl Forward for Relay {
             let gone_silent = async {
                 loop {
                     tokio::time::sleep(PULSE).await;
-                    if status(&state).await.is_none() {
+                    let pulse = tokio::time::timeout(PULSE_PATIENCE, Connection::to_proven(&state));
+                    if !matches!(pulse.await, Ok(Some(_))) {
                         break;
                     }
                 }

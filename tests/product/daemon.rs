@@ -1,11 +1,12 @@
 use std::io::{Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Sandbox, TASKS, assert_has, eventually, signal};
+use crate::support::{Client, SHOP, Sandbox, TASKS, assert_has, eventually, signal};
 
 /// A daemon of the test's own, killed when dropped.
 struct Daemon {
@@ -18,10 +19,7 @@ impl Daemon {
         command.stderr(Stdio::null());
         let (process, mut state) = (Client::spawn(command), Value::Null);
         eventually(|| {
-            let file = sandbox
-                .files_in(".local/share/hive/daemon")
-                .into_iter()
-                .find(|file| file.extension().is_some_and(|end| end == "json"));
+            let file = state_file(sandbox);
             assert!(file.iter().all(|file| file.metadata().unwrap().permissions().mode() & 0o077 == 0));
             state = file
                 .and_then(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok())
@@ -63,6 +61,11 @@ impl Daemon {
         stream.read_to_string(&mut response).unwrap();
         response
     }
+}
+
+fn state_file(sandbox: &Sandbox) -> Option<PathBuf> {
+    let mut files = sandbox.files_in(".local/share/hive/daemon").into_iter();
+    files.find(|file| file.extension().is_some_and(|end| end == "json"))
 }
 
 fn relay(sandbox: &Sandbox, variables: &[(&str, &str)]) -> Client {
@@ -217,4 +220,30 @@ fn a_relay_brings_its_clients_session_and_way_with_keys() {
     client.append("n", "https://app:hunter2@db.test");
     assert_eq!(sandbox.text("n.md"), "https://app:[redacted: password]@db.test\n");
     assert_has(&sandbox.git("log -1"), &["Hive-Session: anna (test)"]);
+}
+
+#[test]
+fn a_listener_that_gives_no_proof_gets_neither_the_token_nor_a_note() {
+    let sandbox = Sandbox::without_git(SHOP);
+    let daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[]));
+    // The daemon lives on, so only the proof can tell that the port is another's.
+    let stranger = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut state = daemon.state.clone();
+    state["port"] = stranger.local_addr().unwrap().port().into();
+    std::fs::write(state_file(&sandbox).unwrap(), state.to_string()).unwrap();
+    let heard = std::thread::spawn(move || {
+        let (mut stream, mut heard) = (stranger.accept().unwrap().0, vec![0; 4096]);
+        let length = stream.read(&mut heard).unwrap();
+        heard.truncate(length);
+        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}").unwrap();
+        stream.read_to_end(&mut heard).unwrap();
+        String::from_utf8(heard).unwrap()
+    });
+
+    relay(&sandbox, &[]).append(TASKS, "confidential");
+
+    assert!(sandbox.text(TASKS).contains("confidential"));
+    let heard = heard.join().unwrap();
+    assert!(heard.starts_with("GET /proof?"), "{heard}");
+    assert!(!heard.contains("confidential") && !heard.contains(state["token"].as_str().unwrap()), "{heard}");
 }
