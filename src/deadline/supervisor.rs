@@ -73,6 +73,7 @@ pub fn run(
     command.stdin(stdin);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().cannot(&action)?;
     let id = child.id();
+    process::hold_group(&child);
     let _registered = Registration::of(id);
     started(id);
 
@@ -157,6 +158,7 @@ impl Registration {
 impl Drop for Registration {
     fn drop(&mut self) {
         CHILDREN.lock().remove(&self.0);
+        process::release_group(self.0);
     }
 }
 

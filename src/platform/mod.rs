@@ -3,5 +3,7 @@
 pub mod allocator;
 pub mod exchange;
 pub mod files;
+#[cfg(windows)]
+mod job;
 pub mod process;
 pub mod watch;

@@ -1,6 +1,6 @@
 //! Process groups, process identity and signals.
 
-use std::process::Command;
+use std::process::{Child, Command};
 
 /// How firmly a process group is told to end.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +22,18 @@ pub fn lead_own_group(command: &mut Command) {
     }
 }
 
+/// Holds the group of a `child` that has just started, until [`release_group`].
+pub fn hold_group(_child: &Child) {
+    #[cfg(windows)]
+    super::job::enclose(_child);
+}
+
+/// Forgets the group that `leader` started, and leaves its members running.
+pub fn release_group(_leader: u32) {
+    #[cfg(windows)]
+    super::job::release(_leader);
+}
+
 #[cfg(unix)]
 fn pid(id: u32) -> Option<rustix::process::Pid> {
     // Group 1 would mean every process.
@@ -41,25 +53,19 @@ pub fn signal_group(leader: u32, signal: Signal) {
             Signal::Kill => kill_process_group(group, Unix::KILL),
         };
     }
+    // Windows cannot ask a console program to end, so there it only gets its time of grace.
     #[cfg(windows)]
-    {
-        use std::process::Stdio;
-        #[expect(clippy::disallowed_methods, reason = "this is how the supervisor ends a tree")]
-        let mut command = Command::new("taskkill");
-        command.args(["/T", "/PID", &leader.to_string()]);
-        if matches!(signal, Signal::Kill) {
-            command.arg("/F");
-        }
-        let _ = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+    if matches!(signal, Signal::Kill) {
+        super::job::terminate(leader);
     }
 }
 
-/// Whether the group may still have members. Where that cannot be asked, it may.
+/// Whether the group still has members.
 pub fn group_exists(leader: u32) -> bool {
     #[cfg(unix)]
     return pid(leader).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok());
-    #[cfg(not(unix))]
-    return leader != 0;
+    #[cfg(windows)]
+    return super::job::has_processes(leader);
 }
 
 /// What tells a running process from any other that ever had its id. Known on Linux only.
@@ -85,6 +91,10 @@ pub fn id_space() -> Option<String> {
 }
 
 /// Starts listening at once, and resolves when the process is asked to stop.
+#[cfg_attr(
+    not(unix),
+    expect(clippy::manual_async_fn, reason = "on Unix it must listen before it is awaited")
+)]
 pub fn stop_requested() -> impl Future<Output = ()> {
     #[cfg(unix)]
     {
