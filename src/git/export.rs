@@ -98,7 +98,9 @@ impl Repo {
             let git = || self.git().variables([("GIT_INDEX_FILE", export.folder.join("index"))]);
             git().args(["read-tree", commit]).bytes(deadline)?;
             let flags = ["checkout-index", "-z", "--stdin", "--prefix"];
-            git().args(flags).args([export.file("")]).input(listed).bytes(deadline)?;
+            // Git makes the folders of a prefix only at `/`, also on Windows.
+            let prefix = export.file("").to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            git().args(flags).args([prefix]).input(listed).bytes(deadline)?;
         }
         Ok(export)
     }
