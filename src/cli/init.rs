@@ -40,7 +40,7 @@ impl Init {
             None => config.vault.clone(),
         };
         refuse_home(&folder)?;
-        let configured_before = dunce::canonicalize(&config.vault).ok();
+        let configured_before = files::canonical(&config.vault).ok();
         config.vault = make_or_adopt(&folder, &config)?;
         let workspace = server::for_command_with(config);
         let root = &workspace.config.vault;
@@ -50,7 +50,7 @@ impl Init {
         }
         config::save_vault_path(root)?;
         output::print(&format!("Saved its path in {}.", config::config_file().display()));
-        if dunce::canonicalize(Config::load()?.vault).ok().as_ref() != Some(root) {
+        if files::canonical(Config::load()?.vault).ok().as_ref() != Some(root) {
             output::print(
                 "VAULT_PATH or HIVE_VAULT_PATH is set to another folder, and wins wherever it is set.",
             );
@@ -68,8 +68,8 @@ impl Init {
 }
 
 fn refuse_home(folder: &Path) -> Result<()> {
-    if let Ok(real) = dunce::canonicalize(folder)
-        && dunce::canonicalize(config::home()).is_ok_and(|home| home.starts_with(real))
+    if let Ok(real) = files::canonical(folder)
+        && files::canonical(config::home()).is_ok_and(|home| home.starts_with(real))
     {
         return Err(Error::refused(
             format!("{} holds your whole home folder, keys included.", folder.display()),
@@ -88,7 +88,7 @@ fn make_or_adopt(folder: &Path, config: &Config) -> Result<PathBuf> {
         _ => folder.to_owned(),
     };
     let root = fs::create_dir_all(to_make)
-        .and_then(|()| dunce::canonicalize(folder))
+        .and_then(|()| files::canonical(folder))
         .cannot(format!("make the vault at {}", folder.display()))?;
     output::print(&format!("{} the vault at {}.", if is_new { "Made" } else { "Using" }, root.display()));
     Ok(root)

@@ -11,7 +11,7 @@ use crate::platform::files;
 /// Makes `vault` the default vault.
 pub fn save_vault_path(vault: &Path) -> Result<()> {
     // A config file kept with other dotfiles is a link, and stays one.
-    let file = dunce::canonicalize(config_file()).unwrap_or_else(|_| config_file());
+    let file = files::canonical(config_file()).unwrap_or_else(|_| config_file());
     let save = || {
         let text = if file.exists() { fs::read_to_string(&file)? } else { String::new() };
         let mut settings: toml_edit::DocumentMut = text.parse().map_err(io::Error::other)?;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::command::Git;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::platform::files;
 use crate::text::citation::{self, Citation};
 
 /// A file that was renamed more often than this counts as gone.
@@ -41,7 +42,7 @@ pub struct Checkout {
 impl Checkout {
     /// The one that `folder` is in, unless that is none but the vault's own.
     pub fn around(folder: &Path, vault: &Path) -> Option<Self> {
-        let folder = dunce::canonicalize(folder).ok()?;
+        let folder = files::canonical(folder).ok()?;
         let top = folder.ancestors().find(|above| above.join(".git").exists()).filter(|top| *top != vault)?;
         let from_top = |inner: &Path| -> Option<String> {
             Some(
@@ -61,9 +62,8 @@ impl Checkout {
         let typed = citation::tidy(typed);
         let path = Path::new(&typed);
         // The client may know the checkout by a path that goes through a link.
-        let is_top = |above: &&Path| {
-            above.is_absolute() && dunce::canonicalize(above).is_ok_and(|real| real == self.top)
-        };
+        let is_top =
+            |above: &&Path| above.is_absolute() && files::canonical(above).is_ok_and(|real| real == self.top);
         if let Some(inside) =
             path.ancestors().find(is_top).and_then(|top| path.strip_prefix(top).ok()?.to_str())
         {

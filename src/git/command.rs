@@ -46,6 +46,9 @@ impl<'a> Git<'a> {
         command.arg("-C").arg(folder).args(["--no-pager", "--no-optional-locks"]);
         // A split index names its shared half by checksum. Without one, git 2.47 commits an empty tree.
         command.args(["-c", "index.skipHash=false"]);
+        if cfg!(windows) {
+            command.args(["-c", "core.longpaths=true"]);
+        }
         command.envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_EDITOR", "true"), ("LANGUAGE", "en")]);
         for name in FOREIGN {
             command.env_remove(name);

@@ -74,7 +74,7 @@ impl CommitLock {
             let pause =
                 || (started.elapsed() / 20).clamp(Duration::from_micros(500), Duration::from_millis(50));
             while ended.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
-                let Ok(lock) = dunce::canonicalize(&index_lock) else { continue };
+                let Ok(lock) = files::canonical(&index_lock) else { continue };
                 if let Some(identity) = process::open_file_of(id, &lock).as_ref().and_then(files::identity) {
                     let _ = fs::write(seen, identity);
                     return;

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::libgit2::{IdleLibrary, Library};
 use crate::error::{Error, Kind, Result};
+use crate::platform::files;
 
 /// A repository, seen from the vault inside it. Paths given to it count from the vault's root.
 #[derive(Clone, Debug)]
@@ -26,7 +27,7 @@ impl Repo {
         let git_dir = git2::Repository::discover_path(top, None::<&Path>).ok()?;
         // Past a `.git` folder that is no repository, it would have gone on to one further up.
         let own = top.join(".git");
-        if own.is_dir() && dunce::canonicalize(own).ok() != dunce::canonicalize(&git_dir).ok() {
+        if own.is_dir() && files::canonical(own).ok() != files::canonical(&git_dir).ok() {
             return None;
         }
         let prefix =

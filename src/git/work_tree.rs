@@ -27,7 +27,7 @@ impl WorkTree {
             git_dir = top.join(files::read_settings(&git_dir)?.strip_prefix("gitdir:")?.trim());
         }
         let linked_to = files::read_settings(&git_dir.join("commondir"))
-            .and_then(|common| dunce::canonicalize(git_dir.join(common.trim())).ok());
+            .and_then(|common| files::canonical(git_dir.join(common.trim())).ok());
         let main_top = match &linked_to {
             // A bare repository is often kept as `.bare`, beside its worktrees.
             Some(common) if common.file_name()?.as_encoded_bytes().starts_with(b".") => common.parent()?,

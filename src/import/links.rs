@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::links::{Link, Style};
 use crate::markdown::references::respell_links;
+use crate::platform::files;
 use crate::text::fold_name;
 use crate::vault::links::Names;
 use crate::vault::relink::{relative_path, without_extension};
@@ -45,7 +46,7 @@ impl<'a> Targets<'a> {
                 continue;
             }
             let copy = place.path.as_str();
-            by_file.extend(dunce::canonicalize(&original.file).map(|real| (real, copy)));
+            by_file.extend(files::canonical(&original.file).map(|real| (real, copy)));
             by_name.insert(original.name.as_str(), copy);
             by_property
                 .extend(Frontmatter::of(&original.text).texts("name").map(|name| (fold_name(name), copy)));
@@ -102,6 +103,6 @@ impl<'a> Targets<'a> {
 fn linked_file(original: &Original, target: &str) -> Option<PathBuf> {
     let mut candidates = vec![original.file.parent()?.join(target)];
     candidates.extend(original.naming.top().map(|top| top.join(target.trim_start_matches('/'))));
-    let with_extension = |path: &Path| dunce::canonicalize(path.with_added_extension("md"));
-    candidates.iter().find_map(|path| dunce::canonicalize(path).or_else(|_| with_extension(path)).ok())
+    let with_extension = |path: &Path| files::canonical(path.with_added_extension("md"));
+    candidates.iter().find_map(|path| files::canonical(path).or_else(|_| with_extension(path)).ok())
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config;
 use crate::git::{RemoteName, WorkTree};
+use crate::platform::files;
 use crate::vault::file_name;
 
 /// Names the files in and around one folder.
@@ -16,7 +17,7 @@ pub(super) struct Naming {
 
 impl Naming {
     pub fn around(folder: &Path) -> Self {
-        let home = dunce::canonicalize(config::home()).unwrap_or_default();
+        let home = files::canonical(config::home()).unwrap_or_default();
         // A home folder that is kept in git is no project's code.
         let tree = WorkTree::all_around(folder).next().filter(|tree| tree.top != home);
         let repository = tree.map(|tree| {

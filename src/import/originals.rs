@@ -69,7 +69,7 @@ pub(super) fn read(view: &View, paths: &[PathBuf]) -> Result<Originals> {
 
 /// A file keeps its own name, since `CLAUDE.md` is often a link to another.
 fn real_path(view: &View, given: &Path) -> Result<PathBuf> {
-    let real = dunce::canonicalize(given).map_err(|error| {
+    let real = files::canonical(given).map_err(|error| {
         Error::io(format!("read {}", given.display()), &error)
             .with_hint("Check the path; nothing was imported.")
     })?;
@@ -82,7 +82,7 @@ fn real_path(view: &View, given: &Path) -> Result<PathBuf> {
     let absolute = std::path::absolute(given).cannot("find the working folder")?;
     match (absolute.parent(), absolute.file_name()) {
         (Some(folder), Some(name)) if !real.is_dir() => {
-            Ok(dunce::canonicalize(folder).cannot(format!("read {}", folder.display()))?.join(name))
+            Ok(files::canonical(folder).cannot(format!("read {}", folder.display()))?.join(name))
         }
         _ => Ok(real),
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config;
 use crate::git::{WorkTree, without_credentials};
+use crate::platform::files;
 use crate::workspace::Call;
 
 /// A working folder, and the repositories around it.
@@ -77,7 +78,7 @@ impl Whereabouts {
 }
 
 pub(super) fn real(folder: &Path) -> PathBuf {
-    dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned())
+    files::canonical(folder).unwrap_or_else(|_| folder.to_owned())
 }
 
 fn with_slashes(path: &Path) -> String {

@@ -5,6 +5,8 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use super::files;
+
 /// Puts the file at `staged` in `target`'s place, and leaves the file that was there at `staged`.
 ///
 /// Linux and macOS do it in one step. Elsewhere a hard link holds on to the old file, and on a disk that
@@ -21,14 +23,18 @@ pub fn exchange(staged: &Path, target: &Path) -> io::Result<()> {
     }
     let old = staged.with_added_extension("old");
     if let Err(error) = fs::hard_link(target, &old) {
-        return if error.kind() == io::ErrorKind::NotFound { Err(error) } else { fs::rename(staged, target) };
+        return if error.kind() == io::ErrorKind::NotFound {
+            Err(error)
+        } else {
+            files::rename(staged, target)
+        };
     }
-    if let Err(error) = fs::rename(staged, target) {
+    if let Err(error) = files::rename(staged, target) {
         let _ = fs::remove_file(&old);
         return Err(error);
     }
     // The new file is in place by now, so this is no reason to report a failure.
-    let _ = fs::rename(&old, staged);
+    let _ = files::rename(&old, staged);
     Ok(())
 }
 
@@ -42,7 +48,7 @@ pub fn has_writer(path: &Path) -> Option<bool> {
     if !super::watch::is_local(path).ok()? {
         return None;
     }
-    let (file, _) = super::files::open_regular(path).ok()?;
+    let (file, _) = files::open_regular(path).ok()?;
     // SAFETY: the descriptor stays open, and these commands take a plain number.
     let control = |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) };
     // A writer that arrives while we hold the lease signals us. SIGIO would end the process; SIGURG does nothing.

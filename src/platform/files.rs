@@ -3,7 +3,7 @@
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 /// What `stat` says about a file's content. Equal stamps mean equal bytes, once [`Stamp::is_settled`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, rkyv::Archive, rkyv::Serialize)]
@@ -83,6 +83,57 @@ pub fn read_settings(path: &Path) -> Option<String> {
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
+/// `path` made absolute, with its links resolved, and spelt the same way however long it is.
+pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    let real = dunce::canonicalize(path)?;
+    // Windows gives a long path this prefix, and the standard library adds it again wherever it is needed.
+    let plain = match real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|_| cfg!(windows)) {
+        Some(rest) if rest.get(1..2) == Some(":") => Some(rest.into()),
+        Some(rest) => rest.strip_prefix("UNC").map(|share| format!(r"\{share}").into()),
+        None => None,
+    };
+    Ok(plain.unwrap_or(real))
+}
+
+/// Renames `from` to `to`, replacing a file there.
+pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
+    despite_scanners(|| fs::rename(&from, &to))
+}
+
+/// Deletes the file at `path`.
+pub fn remove(path: impl AsRef<Path>) -> io::Result<()> {
+    despite_scanners(|| fs::remove_file(&path))
+}
+
+/// On Windows, virus scanners and indexers hold a new file for a moment, and nobody can rename or delete it then.
+fn despite_scanners(attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    const ACCESS_DENIED: i32 = 5;
+    const SHARING_VIOLATION: i32 = 32;
+    let started = Instant::now();
+    loop {
+        let result = attempt();
+        let code = result.as_ref().err().and_then(io::Error::raw_os_error);
+        let is_held = cfg!(windows) && matches!(code, Some(ACCESS_DENIED | SHARING_VIOLATION));
+        if !is_held || started.elapsed() > Duration::from_secs(2) {
+            return result;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Has what was written to `file` reach the disk before whatever is written next.
+pub fn sync(file: &File) -> io::Result<()> {
+    // `sync_all` waits for the whole drive's cache on macOS, and network and FUSE volumes refuse that.
+    #[cfg(target_os = "macos")]
+    {
+        // SAFETY: the descriptor stays open, and the command takes no argument.
+        let barrier = unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(file), libc::F_BARRIERFSYNC) };
+        if barrier == 0 { Ok(()) } else { Ok(rustix::fs::fsync(file)?) }
+    }
+    #[cfg(not(target_os = "macos"))]
+    file.sync_all()
+}
+
 /// Renames `from` to `to`, failing with `AlreadyExists` rather than replacing a file.
 pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
@@ -97,7 +148,7 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     if fs::symlink_metadata(to).is_ok() {
         return Err(io::ErrorKind::AlreadyExists.into());
     }
-    fs::rename(from, to)
+    rename(from, to)
 }
 
 /// Whether its folder lists `path` in exactly this spelling. On some disks other spellings open it too.
@@ -109,12 +160,21 @@ pub fn is_listed(path: &Path) -> bool {
 /// Makes the renames in a folder durable. Some file systems cannot, and nothing better exists there.
 pub fn sync_folder(folder: &Path) {
     if cfg!(unix) {
-        let _ = File::open(folder).and_then(|handle| handle.sync_all());
+        let _ = File::open(folder).and_then(|handle| sync(&handle));
     }
 }
 
-/// Gives a replacement file the mode and, where allowed, the owner of the original.
+/// Gives a replacement file the mode and, where allowed, the owner and the creation time of the original.
 pub fn inherit_access(file: &File, original: &Metadata) -> io::Result<()> {
+    // Obsidian shows that time, and sorts by it. Linux lets no program set it.
+    #[cfg(any(target_os = "macos", windows))]
+    if let Ok(created) = original.created() {
+        #[cfg(target_os = "macos")]
+        use std::os::macos::fs::FileTimesExt;
+        #[cfg(windows)]
+        use std::os::windows::fs::FileTimesExt;
+        let _ = file.set_times(fs::FileTimes::new().set_created(created));
+    }
     #[cfg(unix)]
     {
         use std::os::unix::fs::{MetadataExt, fchown};
@@ -173,7 +233,7 @@ pub fn stage_replacement(path: &Path, bytes: &[u8]) -> io::Result<tempfile::Name
     if let Ok(original) = fs::metadata(path) {
         inherit_access(new.as_file(), &original)?;
     }
-    new.as_file().sync_all()?;
+    sync(new.as_file())?;
     Ok(new)
 }
 

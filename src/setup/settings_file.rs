@@ -53,7 +53,7 @@ impl SettingsFile {
     pub fn save(&self, text: &str) -> Result<()> {
         // A file that is kept with other dotfiles is a link, and stays one.
         let real = if self.path.is_symlink() {
-            dunce::canonicalize(&self.path).cannot("follow its link")?
+            files::canonical(&self.path).cannot("follow its link")?
         } else {
             self.path.clone()
         };

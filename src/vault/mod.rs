@@ -35,6 +35,7 @@ pub use self::register::{Freshness, Registered};
 use crate::config::{Config, Scope};
 use crate::error::{Error, Result};
 use crate::git::Repo;
+use crate::platform::files;
 
 /// A vault that existed when the call began.
 #[derive(Clone, Debug)]
@@ -47,7 +48,7 @@ pub struct Vault {
 impl Vault {
     /// The configured vault, or the error that says how to get one.
     pub fn open(config: &Config) -> Result<Self> {
-        match dunce::canonicalize(&config.vault) {
+        match files::canonical(&config.vault) {
             Ok(root) if root.is_dir() => {
                 Ok(Self { private: PrivateRules::read(&root), root, scopes: config.scopes.clone() })
             }

@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::Vault;
 use crate::error::{Error, Hint, Result};
-use crate::platform::files::Stamp;
+use crate::platform::files::{self, Stamp};
 use crate::text::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
@@ -209,7 +209,7 @@ impl Vault {
                 "Use the note's real path.",
             )
         };
-        let mut real = dunce::canonicalize(existing).map_err(broken)?;
+        let mut real = files::canonical(existing).map_err(broken)?;
         real.extend(absolute.strip_prefix(existing).map_err(|_| outside())?);
         let parts = real
             .strip_prefix(&self.root)
@@ -253,7 +253,7 @@ impl Vault {
         }
         // The vault may be known to the caller by a path that goes through a link.
         let root = Path::new(&path).ancestors().find(|above| {
-            above.is_absolute() && dunce::canonicalize(above).is_ok_and(|real| real == self.root)
+            above.is_absolute() && files::canonical(above).is_ok_and(|real| real == self.root)
         })?;
         Some(Path::new(&path).strip_prefix(root).ok()?.to_str()?.to_owned())
     }

@@ -49,7 +49,7 @@ impl WriteLock<'_> {
         let source =
             repo.export("arriving", Some(new), paths(&planned, |file| !file.deleted), self.deadline)?;
         let record = |mut file: File| {
-            write!(file, "{}\n{new}\n", old.map_or("", |old| old)).and_then(|()| file.sync_all())
+            write!(file, "{}\n{new}\n", old.map_or("", |old| old)).and_then(|()| files::sync(&file))
         };
         File::create(self.journal.path(ARRIVING)).and_then(record).cannot("record the sync")?;
         let arrive_all = || {
@@ -91,7 +91,7 @@ impl WriteLock<'_> {
                 repo.export("earlier", head.as_ref(), paths(&back, |file| !file.deleted), deadline)?;
             back.iter().try_for_each(|file| self.arrive(&earlier, file).map(drop))?;
         }
-        fs::remove_file(marker).cannot("close the record of the sync")
+        files::remove(marker).cannot("close the record of the sync")
     }
 
     /// Deletions come first, since a folder or another spelling may take a file's name.
@@ -193,7 +193,7 @@ impl WriteLock<'_> {
             Some(known) => self.journal.watch(&name, path, &known, &self.displaced),
             // A file that was taken out and could not be put back is someone's save.
             None if !has_landed && difference.deleted => self.journal.watch(&name, path, "", &self.displaced),
-            None => drop(fs::remove_file(&slot)),
+            None => drop(files::remove(&slot)),
         }
         if has_landed && difference.deleted {
             let _ = folders().try_for_each(fs::remove_dir);
@@ -223,7 +223,7 @@ fn remove_empty_folders(folder: &Path) -> io::Result<()> {
 /// Copies an exported file to the slot from which it takes `target`'s place.
 fn stage_arrival(exported: &Path, slot: &Path, target: &Path, difference: &Difference) -> io::Result<()> {
     if exported.is_symlink() {
-        return fs::rename(exported, slot);
+        return files::rename(exported, slot);
     }
     fs::copy(exported, slot)?;
     let file = File::options().append(true).open(slot)?;
@@ -232,7 +232,7 @@ fn stage_arrival(exported: &Path, slot: &Path, target: &Path, difference: &Diffe
     {
         files::inherit_access(&file, &original)?;
     }
-    file.sync_all()
+    files::sync(&file)
 }
 
 /// The digest of `file`, if `path` names a note. Only notes have displaced versions.

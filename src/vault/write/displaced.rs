@@ -179,7 +179,7 @@ impl Displaced {
             crate::fail_point::write("displace")?;
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
             file.write_all(&old.bytes)?;
-            file.as_file().sync_all()?;
+            files::sync(file.as_file())?;
             file.persist(&copy)?;
             files::sync_folder(&folder);
             Ok(())
@@ -224,7 +224,7 @@ impl Displaced {
             // What is filed under a former place may still serve the vault that this one was copied from.
             let _ = self.create(to).and_then(|()| {
                 if kept.file.starts_with(&self.folder) {
-                    fs::rename(&kept.file, new_place)
+                    files::rename(&kept.file, new_place)
                 } else {
                     fs::copy(&kept.file, new_place).map(drop)
                 }

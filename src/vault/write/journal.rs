@@ -191,17 +191,14 @@ impl Journal {
     pub fn answer(&self, pending: &Pending, receipt: &impl Serialize) {
         self.leave_receipt(pending, receipt);
         // If this fails, the change is committed again, which changes nothing.
-        let _ = fs::remove_file(if pending.held {
-            self.held_entry(pending)
-        } else {
-            self.entry(&pending.ticket)
-        });
+        let _ =
+            files::remove(if pending.held { self.held_entry(pending) } else { self.entry(&pending.ticket) });
     }
 
     /// Leaves a receipt for the change's writer, and holds the change in the outbox to be tried again later.
     pub fn answer_and_hold(&self, pending: &Pending, receipt: &impl Serialize) {
         self.leave_receipt(pending, receipt);
-        let _ = fs::rename(self.entry(&pending.ticket), self.held_entry(pending));
+        let _ = files::rename(self.entry(&pending.ticket), self.held_entry(pending));
     }
 
     /// The writer of a held change has had its receipt already.
@@ -226,7 +223,7 @@ impl Journal {
     pub fn take_receipt<T: DeserializeOwned>(&self, ticket: &Ticket) -> Option<T> {
         let path = self.path("receipts").join(&ticket.0);
         let receipt = read_json(&path).ok().flatten();
-        let _ = fs::remove_file(path);
+        let _ = files::remove(path);
         receipt
     }
 
@@ -235,7 +232,7 @@ impl Journal {
         let hour = Duration::from_secs(3600);
         let remove_older = |folder, kept_for| {
             for file in files::children(&self.path(folder)).filter(|file| files::age(file) > kept_for) {
-                let _ = fs::remove_file(file);
+                let _ = files::remove(file);
             }
         };
         remove_older("keys", KEYS_KEPT);
@@ -248,7 +245,7 @@ impl Journal {
         remove_older("staging", hour);
         for slot in files::children(&self.slots_folder()) {
             if slot_age(&slot) > hour && !Self::is_watched(&slot) {
-                let _ = fs::remove_file(slot);
+                let _ = files::remove(slot);
             }
         }
     }
@@ -302,7 +299,7 @@ impl Journal {
     }
 
     pub(super) fn remove_version_1_intent(&self) -> io::Result<()> {
-        fs::remove_file(self.path(VERSION_1_INTENT))
+        files::remove(self.path(VERSION_1_INTENT))
     }
 
     /// Stores a new intent, or the new steps of one that is open.
@@ -313,17 +310,15 @@ impl Journal {
         let store = || {
             fail_point::write("intent")?;
             write_json(&draft, &open.intent)?;
-            if open.is_stored { fs::rename(&draft, &file) } else { Ok(()) }
+            if open.is_stored { files::rename(&draft, &file) } else { Ok(()) }
         };
-        store()
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
-            .cannot("record the change before making it")?;
+        store().inspect_err(|_| drop(files::remove(&draft))).cannot("record the change before making it")?;
         open.is_stored = true;
         Ok(())
     }
 
     pub(super) fn cancel_intent(&self, open: &OpenIntent) -> io::Result<()> {
-        fs::remove_file(self.intent_file(open))
+        files::remove(self.intent_file(open))
     }
 
     /// Stores the key, then moves the intent to the outbox. Doing it twice does no harm.
@@ -332,16 +327,16 @@ impl Journal {
         if let Some(key) = &record.key {
             let stored = self.key_file(key);
             // The key is a hard link to the intent, which needs no second sync and no free space.
-            let _ = fs::remove_file(&stored);
+            let _ = files::remove(&stored);
             let linked = fs::hard_link(&file, &stored).or_else(|_| write_json(&stored, record));
             linked.cannot("store the idempotency key")?;
             fail_point::reach("key-stored");
         }
         let ticket = self.ticket_for(record);
         match (&ticket, self.unnamed_file(record)) {
-            (Some(ticket), _) => fs::rename(file, self.entry(ticket)),
-            (None, Some(unnamed)) => fs::rename(file, unnamed),
-            (None, None) => fs::remove_file(file),
+            (Some(ticket), _) => files::rename(file, self.entry(ticket)),
+            (None, Some(unnamed)) => files::rename(file, unnamed),
+            (None, None) => files::remove(file),
         }
         .cannot("queue the commit")?;
         fail_point::reach("queued");
@@ -367,7 +362,7 @@ impl Journal {
         let Some(ticket) = self.ticket_for(record) else { return Ok(None) };
         let whole = self.slots_folder().join(&ticket.0);
         write_json(&whole, record)
-            .and_then(|()| fs::rename(&whole, self.entry(&ticket)))
+            .and_then(|()| files::rename(&whole, self.entry(&ticket)))
             .cannot("queue the commit")?;
         Ok(Some(ticket))
     }
@@ -401,7 +396,7 @@ fn read_intent<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
         return Ok(Some(intent));
     }
     if read_json::<IgnoredAny>(file).cannot(action)?.is_none() {
-        let _ = fs::remove_file(file);
+        let _ = files::remove(file);
     }
     Ok(None)
 }
@@ -415,10 +410,10 @@ fn is_unknown<T: DeserializeOwned>(file: &Path) -> bool {
 
 /// Always a new file, since the old one may be linked under another name.
 fn write_json(path: &Path, record: &impl Serialize) -> io::Result<()> {
-    let _ = fs::remove_file(path);
+    let _ = files::remove(path);
     let mut file = File::create_new(path)?;
     file.write_all(&serde_json::to_vec(record)?)?;
-    file.sync_all()
+    files::sync(&file)
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {

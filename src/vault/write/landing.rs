@@ -61,7 +61,7 @@ impl WriteLock<'_> {
         let rename = || {
             fs::create_dir_all(target.folder())?;
             if is_respelling {
-                fs::rename(source.absolute(), target.absolute())
+                files::rename(source.absolute(), target.absolute())
             } else {
                 files::rename_new(source.absolute(), target.absolute())
             }

@@ -170,7 +170,7 @@ impl WriteLock<'_> {
             }
             fail_point::write("stage")?;
             file.write_all(&note.bytes)?;
-            file.sync_all()?;
+            files::sync(&file)?;
             file.metadata()
         };
         let metadata = write().inspect_err(|_| drop(fs::remove_file(&place)))?;

@@ -40,7 +40,7 @@ pub(super) fn replace(
 
 /// Moves the file at `target` to `slot`, provided that it `is_expected`.
 pub(super) fn remove(slot: &Path, target: &Path, is_expected: impl Fn(&Path) -> bool) -> io::Result<Swapped> {
-    take_out(slot, target, is_expected, || fs::rename(target, slot), || files::rename_new(slot, target))
+    take_out(slot, target, is_expected, || files::rename(target, slot), || files::rename_new(slot, target))
 }
 
 fn take_out(
