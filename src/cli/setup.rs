@@ -1,11 +1,12 @@
 //! `setup`: registers the server and the hooks with clients, and says what it did to each file.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use super::{doctor, output};
 use crate::config::{self, Config};
-use crate::error::Result;
-use crate::setup::{self, Aim, Client, Launch, Part, Step};
+use crate::error::{Cannot, Result};
+use crate::setup::{self, Aim, Client, Launch, Part, Step, lasting_copy};
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -22,7 +23,7 @@ pub struct Setup {
 
 impl Setup {
     pub fn run(self) -> Result<ExitCode> {
-        let (aim, launch) = match self.remove {
+        let (aim, mut launch) = match self.remove {
             true => (Aim::Remove, Launch::of_this_program()?),
             false => (
                 Aim::Add,
@@ -37,6 +38,9 @@ impl Setup {
         if clients.is_empty() {
             output::remark("No client was found. Name one: claude, codex, gemini, cursor or claude-desktop.");
             return Ok(ExitCode::FAILURE);
+        }
+        if !self.remove {
+            self.move_out_of_cache(&mut launch)?;
         }
         let (mut is_complete, mut has_changed) = (true, false);
         for client in clients {
@@ -68,6 +72,20 @@ impl Setup {
             ));
         }
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn move_out_of_cache(&self, launch: &mut Launch) -> Result<()> {
+        let program = Path::new(&launch.program);
+        let Some(place) = lasting_copy::place_for(program, &Config::load()?.data_dir) else { return Ok(()) };
+        if !self.dry_run {
+            lasting_copy::make(program, &place).cannot(format!("copy the program to {}", place.display()))?;
+        }
+        output::print(&format!(
+            "This program runs from a cache, so clients get a copy of it at {}. Run setup again to upgrade that.",
+            place.display()
+        ));
+        launch.program = place.to_string_lossy().into_owned();
+        Ok(())
     }
 
     fn describe(&self, client: Client, step: &Step) -> String {

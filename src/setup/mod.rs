@@ -6,6 +6,7 @@ mod hook_command;
 mod hook_entries;
 mod inspection;
 mod json_text;
+pub mod lasting_copy;
 mod plan;
 mod server_entry;
 mod settings_file;

@@ -215,3 +215,26 @@ fn what_a_person_has_added_to_a_hook_stays() {
     assert_eq!(after.as_array().unwrap()[..3], listed[..3]);
     assert_eq!(after[3]["command"], ours[1].replacen("hive-vault", PROGRAM, 1));
 }
+
+#[test]
+fn a_program_in_a_cache_registers_a_copy_that_outlasts_it() {
+    let sandbox = Sandbox::shop("");
+    let cached = sandbox.home.join(".npm/_npx/1a2b/hive-vault");
+    std::fs::create_dir_all(cached.parent().unwrap()).unwrap();
+    std::os::unix::fs::symlink(PROGRAM, &cached).unwrap();
+    let lasting = sandbox.data("bin/hive-vault");
+    for (flags, is_made) in [(&["--dry-run"][..], false), (&[], true)] {
+        assert!(
+            sandbox.command(&cached).args(["setup", "claude"]).args(flags).output().unwrap().status.success()
+        );
+        assert_eq!(lasting.exists(), is_made);
+    }
+    std::fs::remove_dir_all(sandbox.home.join(".npm")).unwrap();
+    for settings in ["../home/.claude.json", "../home/.claude/settings.json"] {
+        assert!(
+            sandbox.text(settings).contains(lasting.to_str().unwrap())
+                && !sandbox.text(settings).contains("_npx")
+        );
+    }
+    assert!(sandbox.command(&lasting).arg("--version").output().unwrap().status.success());
+}
