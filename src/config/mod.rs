@@ -18,6 +18,7 @@ pub use self::sources::{
 #[cfg(feature = "local-embeddings")]
 pub use self::sources::{hub_cache, hub_endpoint, hub_token};
 use crate::error::{Error, Result};
+use crate::platform::watch;
 
 /// A named top folder of the vault that holds projects.
 #[derive(Clone, Debug)]
@@ -138,6 +139,8 @@ pub struct Config {
     pub read_only: bool,
     /// What becomes of a key in a change.
     pub secrets: SecretsMode,
+    /// How changes by other programs are noticed.
+    pub watch: watch::Method,
     /// The deadline of one call.
     pub tool_timeout: Duration,
     /// The longest wait for one lock.
@@ -209,6 +212,7 @@ impl Config {
             scopes: scopes(&from)?,
             read_only: from.flag("READ_ONLY", false)?,
             secrets: secrets_mode(&from)?,
+            watch: watch_method(&from)?,
             tool_timeout: from.seconds("TOOL_TIMEOUT", 60.0)?,
             lock_timeout: from.seconds("LOCK_TIMEOUT_S", 30.0)?,
             no_verify: from.flag("GIT_COMMIT_NO_VERIFY", true)?,
@@ -257,6 +261,18 @@ fn secrets_mode(from: &Sources) -> Result<SecretsMode> {
         Some("allow") => Ok(SecretsMode::Allow),
         Some(_) => Err(from.invalid("SECRETS", "mask, refuse, warn or allow")),
     }
+}
+
+fn watch_method(from: &Sources) -> Result<watch::Method> {
+    let chosen = match from.text("WATCH_METHOD").map(str::to_lowercase).as_deref() {
+        Some("auto") | None => watch::Method::BEST,
+        Some("events") => watch::Method::Events,
+        Some("sweep") => watch::Method::Listing,
+        Some(_) => return Err(from.invalid("WATCH_METHOD", "auto, events or sweep")),
+    };
+    // Events need a cookie, and nothing is written to a vault that is read-only.
+    let needs_writing = chosen == watch::Method::Events;
+    Ok(if needs_writing && from.flag("READ_ONLY", false)? { watch::Method::Listing } else { chosen })
 }
 
 fn log_level(from: &Sources) -> Result<LevelFilter> {

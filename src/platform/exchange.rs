@@ -45,7 +45,7 @@ pub fn has_writer(path: &Path) -> Option<bool> {
 
     const F_SETSIG: libc::c_int = 10;
     // A network file system refuses leases for reasons of its own.
-    if !super::watch::is_local(path).ok()? {
+    if !super::disk::is_local(path).ok()? {
         return None;
     }
     let (file, _) = files::open_regular(path).ok()?;

@@ -52,6 +52,14 @@ pub fn identity(metadata: &Metadata) -> Option<String> {
     Some(format!("{} {}", Stamp::of(metadata).inode, nanoseconds(metadata.created().ok()?)))
 }
 
+/// Whether the file is known to have a hard link. Windows does not tell that in a listing.
+pub fn has_another_name(_metadata: &Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::nlink(_metadata) > 1;
+    #[cfg(not(unix))]
+    false
+}
+
 /// How long ago the file was last written; zero when that is unknown.
 pub fn age(path: &Path) -> Duration {
     let modified = fs::symlink_metadata(path).and_then(|metadata| metadata.modified());

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::memory::health::checks::{Finding, Findings, Problem, Severity};
 use crate::memory::health::report::{Body, Overview, ProjectHealth, Report, Server, Usage};
 use crate::memory::lessons::{DoubtReason, LessonDoubt};
+use crate::platform::watch;
 use crate::search::MeaningStatus;
 use crate::text::lines;
 use crate::trackers::Total;
@@ -66,7 +67,11 @@ fn server(server: &Server, audience: Audience) -> String {
     let backends = [
         if server.is_in_git { "git" } else { "no git" },
         if server.is_cached { "index on disk" } else { "index in memory (the cache folder is not writable)" },
-        if server.is_watched { "inotify" } else { "sweep" },
+        match server.watch {
+            watch::Method::Inotify => "inotify",
+            watch::Method::Events => "events",
+            watch::Method::Listing => "sweep",
+        },
     ];
     format!(
         "## server\n- version: {}\n- vault_path: {} ({}{})\n- backends: {}, search by meaning: {}",

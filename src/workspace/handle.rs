@@ -38,7 +38,7 @@ impl Workspace {
     pub fn new(config: Config) -> Arc<Self> {
         let workers = Arc::new(Workers::new(&config));
         Arc::new(Self {
-            catalog: Catalog::new(config.cache_dir.clone(), search::prepare),
+            catalog: Catalog::new(config.cache_dir.clone(), search::prepare, config.watch),
             index: Arc::default(),
             meaning: Meaning::new(config.embed.clone(), Arc::clone(&workers)),
             workers,

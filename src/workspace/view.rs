@@ -21,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::git::{Counted, FileStatus, LeftOut, Revision, Selection};
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::status::Retired;
+use crate::platform::watch;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot, Successions};
@@ -299,9 +300,9 @@ impl View<'_> {
         Ok(!self.snapshot()?.is_only_in_memory())
     }
 
-    /// Whether the system tells of changes, so that the vault need not be listed for each call.
-    pub fn is_watched(&self) -> bool {
-        self.workspace.catalog.is_watching()
+    /// How this process learns of changes.
+    pub fn watch_method(&self) -> watch::Method {
+        self.workspace.catalog.watch_method()
     }
 
     /// Whether search by meaning is on, or why it does not work.

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use crate::support::{Client, SHOP, Sandbox, assert_has};
 
+const EVENTS: (&str, &str) = ("HIVE_WATCH_METHOD", "events");
 const WORDS: [&str; 6] = ["otter", "bison", "heron", "marmot", "walrus", "gecko"];
 
 fn all_hits(client: &mut Client, word: &str) -> [Vec<String>; 2] {
@@ -16,10 +17,14 @@ fn all_hits(client: &mut Client, word: &str) -> [Vec<String>; 2] {
 }
 
 #[test]
-fn after_any_outside_change_two_servers_agree_with_a_fresh_index() {
+fn after_any_outside_change_every_kind_of_watcher_agrees_with_a_fresh_index() {
     let sandbox = Sandbox::without_git("");
-    // The second cannot watch, as on other systems or when the watches run out.
-    let mut servers = [sandbox.serve(), sandbox.serve_with(&[("FAILPOINTS", "watch-add=return")])];
+    // The second watches as macOS and Windows do, with events that lag. The third runs out of watches on Linux.
+    let mut servers = [
+        sandbox.serve(),
+        sandbox.serve_with(&[EVENTS, ("FAILPOINTS", "watch-event=5%sleep(2)")]),
+        sandbox.serve_with(&[("FAILPOINTS", "watch-add=return")]),
+    ];
     let mut random = fastrand::Rng::with_seed(4);
     for round in 0..60 {
         for _ in 0..if round % 20 == 7 { 150 } else { random.usize(1..6) } {
@@ -49,7 +54,52 @@ fn after_any_outside_change_two_servers_agree_with_a_fresh_index() {
             assert_eq!(all_hits(server, WORDS[round % 6]), wanted, "round {round}");
         }
     }
-    assert_has(&servers[1].ok("vault_health", json!({})), &["sweep"]);
+    assert_has(&servers[1].ok("vault_health", json!({})), &["events"]);
+    if cfg!(target_os = "linux") {
+        assert_has(&servers[2].ok("vault_health", json!({})), &["sweep"]);
+    }
+}
+
+#[test]
+fn a_disk_that_sends_no_events_is_listed() {
+    let sandbox = Sandbox::without_git("//- n.md\notter\n");
+    for variables in
+        [("FAILPOINTS", "watch-event=return"), ("HIVE_READ_ONLY", "1"), ("HIVE_WATCH_METHOD", "sweep")]
+    {
+        let mut client = sandbox.serve_with(&[EVENTS, variables]);
+        for word in WORDS {
+            sandbox.put("n.md", word);
+            assert_eq!(client.ranked(word), ["n.md"]);
+        }
+        assert_has(&client.ok("vault_health", json!({})), &["sweep"]);
+    }
+}
+
+#[test]
+fn a_note_that_is_renamed_in_case_alone_is_found_once() {
+    let sandbox = Sandbox::without_git("//- plans/n.md\notter\n");
+    let mut client = sandbox.serve_with(&[EVENTS]);
+    assert_eq!(client.ranked("otter"), ["plans/n.md"]);
+    for (from, to, found) in [("plans/n.md", "plans/N.md", "plans/N.md"), ("plans", "Plans", "Plans/N.md")] {
+        fs::rename(sandbox.vault.join(from), sandbox.vault.join(to)).unwrap();
+        assert_eq!(client.ranked("otter"), [found]);
+    }
+}
+
+#[test]
+fn a_cookie_that_is_left_behind_shows_nowhere_and_is_removed() {
+    // The vault is a folder of a larger repository, so its cookies lie among the notes.
+    let sandbox = Sandbox::new("//- notes/n.md\notter\n");
+    let vault = sandbox.vault.join("notes");
+    let serve = || sandbox.serve_with(&[EVENTS, ("VAULT_PATH", vault.to_str().unwrap())]);
+    let mut client = serve();
+    assert_eq!(client.ranked("otter"), ["n.md"]);
+    fs::create_dir(vault.join(".hive-cookie-0123")).unwrap();
+    assert!(!client.ok("vault_list", json!({ "path": "." })).contains("cookie"));
+    assert!(sandbox.is_clean());
+    let mut next = serve();
+    assert_eq!([next.ranked("otter"), next.ranked("otter")], [["n.md"]; 2]);
+    assert_eq!(fs::read_dir(&vault).unwrap().count(), 1);
 }
 
 #[test]
@@ -109,6 +159,20 @@ fn memory_stays_flat_while_notes_keep_changing() {
     assert!(resting.iter().all(|size| *size <= resting[0] + 6000), "{resting:?}");
 }
 
+#[cfg(unix)]
+#[test]
+fn events_cover_a_hard_link_that_was_there_at_the_start() {
+    let sandbox = Sandbox::without_git("//- a.md\notter\n");
+    let link = sandbox.home.join("link");
+    fs::hard_link(sandbox.vault.join("a.md"), &link).unwrap();
+    let mut client = sandbox.serve_with(&[EVENTS]);
+    for word in WORDS {
+        fs::write(&link, word).unwrap();
+        assert_eq!(client.ranked(word), ["a.md"]);
+    }
+}
+
+#[cfg(target_os = "linux")]
 #[test]
 fn a_note_that_changes_through_a_hard_link_is_seen() {
     let sandbox = Sandbox::without_git("//- a.md\notter\n//- b.md\notter\n");

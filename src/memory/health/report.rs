@@ -8,6 +8,7 @@ use super::checks::{self, Check, Findings};
 use super::stale;
 use crate::error::Result;
 use crate::notes::list::sections_of;
+use crate::platform::watch;
 use crate::search::MeaningStatus;
 use crate::trackers::Total;
 use crate::vault::{self, Project, Section};
@@ -56,8 +57,8 @@ pub struct Server {
     pub is_in_git: bool,
     /// Whether the index is on disk.
     pub is_cached: bool,
-    /// Whether the system tells of changes.
-    pub is_watched: bool,
+    /// How it learns of changes.
+    pub watch: watch::Method,
     /// Whether search by meaning is on, or why it does not work.
     pub meaning: Result<MeaningStatus>,
 }
@@ -128,7 +129,7 @@ pub fn report(call: &Call, contents: &Contents) -> Result<Report> {
         is_read_only: call.workspace.config.read_only,
         is_in_git: view.is_in_git(),
         is_cached: view.is_cached()?,
-        is_watched: view.is_watched(),
+        watch: view.watch_method(),
         meaning: view.meaning_status(),
     };
     let body = if contents.checks.is_empty() {

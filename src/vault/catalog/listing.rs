@@ -40,7 +40,7 @@ pub fn list(
     places: &BTreeSet<String>,
     ignored: &IgnoreRules,
     private: &PrivateRules,
-    watcher: Option<&Watcher>,
+    watcher: Option<&dyn Watcher>,
 ) -> Vec<Listed> {
     let lister = Lister { root, ignored, private, watcher };
     let mut files = Vec::new();
@@ -64,7 +64,7 @@ struct Lister<'a> {
     root: &'a Path,
     ignored: &'a IgnoreRules,
     private: &'a PrivateRules,
-    watcher: Option<&'a Watcher>,
+    watcher: Option<&'a dyn Watcher>,
 }
 
 impl Lister<'_> {

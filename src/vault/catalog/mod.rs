@@ -28,12 +28,12 @@ pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
 pub use self::succession::{Claims, NOT_IN_FORCE, Successions};
 use super::Vault;
-use super::ignored::{IgnoreRules, RuleFiles};
+use super::ignored::{IgnoreRules, RuleFiles, is_invisible};
 use crate::cache::Cache;
 use crate::deadline::{Deadline, GLANCE};
 use crate::error::Result;
 use crate::platform::files::Stamp;
-use crate::platform::watch::Watcher;
+use crate::platform::watch::{self, Method, Watcher};
 use crate::vault::{NotePath, PrivateRules};
 
 /// The catalog of one process. Nothing is opened before the first call that needs it.
@@ -42,6 +42,7 @@ pub struct Catalog {
     /// With the root of the vault that it is for.
     cache: Mutex<Option<(PathBuf, Cache)>>,
     prepare: Prepare,
+    watch: Method,
     current: Mutex<Option<CurrentVault>>,
     is_compacting: AtomicBool,
     /// Set while a caller that did not wait has left the catalog to catch up by itself.
@@ -54,9 +55,9 @@ struct CurrentVault {
     root_inode: u64,
     ignored: IgnoreRules,
     private: Arc<PrivateRules>,
-    watcher: Option<Watcher>,
-    /// Cleared once the system has failed to watch everything, so that it is not asked again.
-    can_watch: bool,
+    watcher: Option<Box<dyn Watcher>>,
+    /// Becomes listing once the system has failed to watch everything, so that it is not asked again.
+    watch: Method,
     /// Set while changes that the watcher reported are not in the snapshot yet.
     is_behind: bool,
     snapshot: Arc<Snapshot>,
@@ -65,11 +66,12 @@ struct CurrentVault {
 
 impl Catalog {
     /// An empty catalog.
-    pub fn new(cache_dir: PathBuf, prepare: Prepare) -> Arc<Self> {
+    pub fn new(cache_dir: PathBuf, prepare: Prepare, watch: Method) -> Arc<Self> {
         Arc::new(Self {
             cache_dir,
             cache: Mutex::default(),
             prepare,
+            watch,
             current: Mutex::default(),
             is_compacting: AtomicBool::new(false),
             is_catching_up: AtomicBool::new(false),
@@ -101,7 +103,7 @@ impl Catalog {
             ignored: IgnoreRules::new(rules.clone()),
             private: Arc::clone(&vault.private),
             watcher: None,
-            can_watch: true,
+            watch: self.watch,
             is_behind: true,
             pdfs: pdf_texts::Queue::default(),
             snapshot: Arc::new(Snapshot::empty(self.cache(vault))),
@@ -193,11 +195,11 @@ impl Catalog {
         Ok(())
     }
 
-    /// Whether the system tells this process of changes, so that it need not list the vault for each answer.
-    pub fn is_watching(&self) -> bool {
-        self.current
-            .try_lock()
-            .is_some_and(|current| current.as_ref().is_some_and(|own| own.watcher.is_some()))
+    /// How this process learns of changes.
+    pub fn watch_method(&self) -> Method {
+        let watching =
+            self.current.try_lock().and_then(|current| Some(current.as_ref()?.watcher.as_ref()?.method()));
+        watching.unwrap_or(Method::Listing)
     }
 }
 
@@ -212,7 +214,7 @@ impl CurrentVault {
     /// Brings the snapshot up to date, and says whether compaction is due.
     fn catch_up(&mut self, deadline: &Deadline) -> Result<bool> {
         let read_pdfs = self.pdfs.take_read();
-        let places = match self.watcher.as_ref().and_then(Watcher::drain) {
+        let places = match self.watcher.as_ref().and_then(|watcher| watcher.drain()) {
             Some(touched) if !self.is_behind && touched.is_empty() && read_pdfs.is_empty() => {
                 return Ok(false);
             }
@@ -223,7 +225,7 @@ impl CurrentVault {
             }
         };
         self.is_behind = true;
-        let files = listing::list(&self.root, &places, &self.ignored, &self.private, self.watcher.as_ref());
+        let files = listing::list(&self.root, &places, &self.ignored, &self.private, self.watcher.as_deref());
         let snapshot = Arc::make_mut(&mut self.snapshot);
         let mut unparsed = snapshot.keep_unchanged(&self.root, &places, files);
         let mut has_unused_shards = false;
@@ -250,9 +252,9 @@ impl CurrentVault {
 
     fn start_watching(&mut self) {
         if self.watcher.as_ref().is_some_and(|watcher| !watcher.is_complete()) {
-            self.can_watch = false;
+            self.watch = Method::Listing;
         }
-        self.watcher = if self.can_watch { Watcher::new() } else { None };
+        self.watcher = watch::start(self.watch, &self.root, is_invisible);
     }
 }
 

@@ -1,0 +1,43 @@
+//! What every kind of watcher does.
+
+use std::collections::BTreeSet;
+use std::fs::Metadata;
+use std::path::Path;
+use std::time::Duration;
+
+/// A watcher that may miss a file's second name is trusted for so long. Then everything is listed again.
+pub(super) const TRUSTED_FOR: Duration = Duration::from_secs(60);
+
+/// How changes are to be noticed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// By Linux's own queue. No other system has one.
+    Inotify,
+    /// By the system's events, with a cookie that marks their end.
+    Events,
+    /// By listing the vault for each answer.
+    Listing,
+}
+
+impl Method {
+    /// The quickest on this system.
+    pub const BEST: Self = if cfg!(target_os = "linux") { Self::Inotify } else { Self::Events };
+}
+
+/// Watches the folders and files under a root.
+pub trait Watcher: Send + Sync {
+    /// How it does so.
+    fn method(&self) -> Method;
+
+    /// Watches `folder`, whose entries are reported under `name`. Call it before listing the folder.
+    fn add(&self, folder: &Path, name: &str);
+
+    /// Watches `file` itself, under `name`, if it needs that. Call it before reading it.
+    fn add_file(&self, file: &Path, name: &str, metadata: &Metadata);
+
+    /// False when something cannot be watched, so that a new watcher would do no better.
+    fn is_complete(&self) -> bool;
+
+    /// The paths touched since the last call and before this one, or `None` when some may have been missed.
+    fn drain(&self) -> Option<BTreeSet<String>>;
+}
