@@ -48,10 +48,11 @@ fn the_settings_reference_lists_every_setting_and_no_other() {
 fn every_file_that_carries_the_version_agrees() {
     let json = |path| serde_json::from_str::<Value>(&file(path)).unwrap();
     let (server, version) = (json("server.json"), env!("CARGO_PKG_VERSION"));
-    assert_eq!(
-        [&server["version"], &server["packages"][0]["version"], &json(".release-please-manifest.json")["."]],
-        [version; 3]
-    );
+    assert_eq!([&server["version"], &server["packages"][0]["version"]], [version; 2]);
+    // The manifest holds the last release, and release-please proposes the next minor version after it.
+    let released = json(".release-please-manifest.json")["."].as_str().unwrap().to_owned();
+    let numbers: Vec<u32> = released.split('.').map(|number| number.parse().unwrap()).collect();
+    assert!(version == released || version == format!("{}.{}.0", numbers[0], numbers[1] + 1), "{released}");
     assert_eq!(json("plugin/.claude-plugin/plugin.json")["version"], version);
     assert!(file("CHANGELOG.md").lines().find(|line| line.starts_with("## ")).unwrap().contains(version));
     assert_eq!(
