@@ -15,6 +15,7 @@ use crate::markdown::frontmatter::Frontmatter;
 use crate::markdown::properties;
 use crate::memory::whereabouts::Whereabouts;
 use crate::platform::{files, process};
+use crate::setup::lasting_copy;
 use crate::text::lines;
 use crate::vault::{Freshness, Note, Section};
 use crate::workspace::{OpenVault, Workspace};
@@ -59,10 +60,18 @@ impl Init {
         {
             output::print(&format!("Until now the vault was {}, which is left as it is.", earlier.display()));
         }
-        output::print(&format!(
-            "\nNext, register it and its hooks with your clients:\n  hive-vault setup\nOr register only the server, with Claude Code:\n  {}",
-            registration(&process::program())
-        ));
+        let program = process::program();
+        if lasting_copy::place_for(&program, &workspace.config.data_dir).is_some() {
+            // From a cache, the program is not on the PATH and its path will not last.
+            output::print(
+                "\nNext, register it and its hooks with your clients: run it the same way with `setup`.",
+            );
+        } else {
+            output::print(&format!(
+                "\nNext, register it and its hooks with your clients:\n  hive-vault setup\nOr register only the server, with Claude Code:\n  {}",
+                registration(&program)
+            ));
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::output;
+use super::{output, setup};
 use crate::config::Config;
 use crate::daemon::service::{Launch, Manager};
 use crate::deadline::{Deadline, supervisor};
@@ -26,7 +26,11 @@ pub enum Action {
 impl Action {
     pub fn run(self) -> Result<ExitCode> {
         let config = Config::load()?;
-        let service = Manager::here().service(&Launch::of(&config, &process::program()));
+        let program = match self {
+            Self::Install => setup::lasting_program(&config, false)?,
+            _ => process::program(),
+        };
+        let service = Manager::here().service(&Launch::of(&config, &program));
         let (file, text) = &service.file;
         match self {
             Self::Install => {

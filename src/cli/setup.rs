@@ -1,11 +1,12 @@
 //! `setup`: registers the server and the hooks with clients, and says what it did to each file.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::{doctor, output};
 use crate::config::{self, Config};
 use crate::error::{Cannot, Result};
+use crate::platform::process;
 use crate::setup::{self, Aim, Client, Launch, Part, Step, lasting_copy};
 
 #[derive(clap::Args)]
@@ -19,6 +20,20 @@ pub struct Setup {
     /// Take the server and the hooks out again
     #[arg(long)]
     remove: bool,
+}
+
+/// The path to register: this program's, or that of a copy if it runs from a cache.
+pub(super) fn lasting_program(config: &Config, is_dry_run: bool) -> Result<PathBuf> {
+    let program = process::program();
+    let Some(place) = lasting_copy::place_for(&program, &config.data_dir) else { return Ok(program) };
+    if !is_dry_run {
+        lasting_copy::make(&program, &place).cannot(format!("copy the program to {}", place.display()))?;
+    }
+    output::print(&format!(
+        "This program runs from a cache that may be cleared, so a copy of it is used: {}. Run this again to upgrade that.",
+        place.display()
+    ));
+    Ok(place)
 }
 
 impl Setup {
@@ -40,7 +55,7 @@ impl Setup {
             return Ok(ExitCode::FAILURE);
         }
         if !self.remove {
-            self.move_out_of_cache(&mut launch)?;
+            launch.program = lasting_program(&Config::load()?, self.dry_run)?.to_string_lossy().into_owned();
         }
         let (mut is_complete, mut has_changed) = (true, false);
         for client in clients {
@@ -72,20 +87,6 @@ impl Setup {
             ));
         }
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
-    }
-
-    fn move_out_of_cache(&self, launch: &mut Launch) -> Result<()> {
-        let program = Path::new(&launch.program);
-        let Some(place) = lasting_copy::place_for(program, &Config::load()?.data_dir) else { return Ok(()) };
-        if !self.dry_run {
-            lasting_copy::make(program, &place).cannot(format!("copy the program to {}", place.display()))?;
-        }
-        output::print(&format!(
-            "This program runs from a cache, so clients get a copy of it at {}. Run setup again to upgrade that.",
-            place.display()
-        ));
-        launch.program = place.to_string_lossy().into_owned();
-        Ok(())
     }
 
     fn describe(&self, client: Client, step: &Step) -> String {

@@ -223,6 +223,8 @@ fn a_program_in_a_cache_registers_a_copy_that_outlasts_it() {
     std::fs::create_dir_all(cached.parent().unwrap()).unwrap();
     std::os::unix::fs::symlink(PROGRAM, &cached).unwrap();
     let lasting = sandbox.data("bin/hive-vault");
+    let advice = String::from_utf8(sandbox.command(&cached).arg("init").output().unwrap().stdout).unwrap();
+    assert!(advice.contains("`setup`") && !advice.contains("_npx"), "{advice}");
     for (flags, is_made) in [(&["--dry-run"][..], false), (&[], true)] {
         assert!(
             sandbox.command(&cached).args(["setup", "claude"]).args(flags).output().unwrap().status.success()
