@@ -199,3 +199,55 @@ impl Drain {
         self.ended.recv_timeout(wait) != Err(RecvTimeoutError::Timeout)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::path::Path;
+
+    use super::*;
+
+    const ROLE: &str = "HIVE_TEST_ROLE";
+    const NAME: &str = "deadline::supervisor::tests::ending_a_child_ends_what_it_has_started";
+
+    /// This test again, as another process that works in `folder`.
+    fn in_role(role: &str, folder: &Path) -> Command {
+        let mut command = command(std::env::current_exe().unwrap());
+        command.args(["--exact", NAME]).env(ROLE, role).current_dir(folder);
+        command
+    }
+
+    fn wait_until(holds: impl Fn() -> bool) {
+        let started = Instant::now();
+        while !holds() {
+            assert!(started.elapsed() < Duration::from_secs(30), "it never happened");
+            thread::sleep(GLANCE);
+        }
+    }
+
+    #[test]
+    fn ending_a_child_ends_what_it_has_started() {
+        match std::env::var(ROLE).as_deref() {
+            Ok("child") => drop(in_role("grandchild", Path::new(".")).status()),
+            Ok(_) => {
+                let file = File::create("lock").unwrap();
+                file.lock().unwrap();
+                File::create("ready").unwrap();
+                thread::sleep(Duration::from_secs(90));
+            }
+            Err(_) => {
+                let folder = tempfile::tempdir().unwrap();
+                let child = in_role("child", folder.path());
+                let end_it = |id| {
+                    wait_until(|| folder.path().join("ready").exists());
+                    end_group(id, Duration::ZERO);
+                    // The grandchild has its lock for as long as it lives.
+                    wait_until(|| File::open(folder.path().join("lock")).unwrap().try_lock().is_ok());
+                };
+                assert!(
+                    !run(child, Input::Bytes(Vec::new()), &Deadline::none(), end_it).unwrap().succeeded()
+                );
+            }
+        }
+    }
+}

@@ -53,10 +53,10 @@ pub fn signal_group(leader: u32, signal: Signal) {
             Signal::Kill => kill_process_group(group, Unix::KILL),
         };
     }
-    // Windows cannot ask a console program to end, so there it only gets its time of grace.
     #[cfg(windows)]
-    if matches!(signal, Signal::Kill) {
-        super::job::terminate(leader);
+    match signal {
+        Signal::Terminate => super::job::terminate_all_but(leader, "git"),
+        Signal::Kill => super::job::terminate(leader),
     }
 }
 
@@ -65,7 +65,7 @@ pub fn group_exists(leader: u32) -> bool {
     #[cfg(unix)]
     return pid(leader).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok());
     #[cfg(windows)]
-    return super::job::has_processes(leader);
+    return !super::job::members(leader).is_empty();
 }
 
 /// What tells a running process from any other that ever had its id. Known on Linux only.
