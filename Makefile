@@ -23,6 +23,10 @@ test-caseless:
 test-mounts:
 	cargo test --locked --test product -- --ignored freshness::mounts
 
+# Says what it needs. With WINDOWS_GIT=path/to/git.exe it also runs the tests that use git.
+test-windows:
+	tests/wine/run $(T)
+
 install:
 	cargo install --locked --path .
 

@@ -1,14 +1,11 @@
-use std::fs;
-use std::os::unix::fs::PermissionsExt;
-
 use serde_json::json;
 
-use crate::support::{Sandbox, TASKS, assert_has};
+use crate::support::{Sandbox, TASKS, assert_has, has_mode, set_mode, symlink};
 
 #[test]
 fn an_edit_keeps_the_bom_the_line_endings_and_the_mode() {
     let sandbox = Sandbox::new("//- n.md\n\u{feff}---\r\nid: n\r\n---\r\n## A\r\nbreak  \r\n\r\n## B\r\nend");
-    fs::set_permissions(sandbox.vault.join("n.md"), fs::Permissions::from_mode(0o640)).unwrap();
+    set_mode(sandbox.vault.join("n.md"), 0o640);
     let mut client = sandbox.serve();
     client.ok("vault_write", json!({ "path": "n", "heading": "a", "content": "one\ntwo" }));
     client.append("n", "last");
@@ -20,7 +17,7 @@ fn an_edit_keeps_the_bom_the_line_endings_and_the_mode() {
         sandbox.text("n.md"),
         "\u{feff}---\r\nid: n\r\nstatus: done\r\n---\r\n## A\r\nbreak  \r\n$1\r\n$&\r\n\r\n## B\r\nend\r\nlast\r\n"
     );
-    assert_eq!(sandbox.vault.join("n.md").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(has_mode(&sandbox.vault.join("n.md"), 0o640));
 }
 
 #[test]
@@ -47,8 +44,8 @@ fn new_notes_get_frontmatter_in_a_scope_and_replace_keeps_it() {
 fn a_refused_change_says_why_and_changes_nothing() {
     let sandbox =
         Sandbox::shop("//- Re\u{301}sume\u{301}.md\nx\n//- C.md\nx\n//- pic.png\nx\n//- locked.md\nx\n");
-    fs::set_permissions(sandbox.vault.join("locked.md"), fs::Permissions::from_mode(0o444)).unwrap();
-    std::os::unix::fs::symlink("C.md", sandbox.vault.join("alias.md")).unwrap();
+    set_mode(sandbox.vault.join("locked.md"), 0o444);
+    symlink("C.md", sandbox.vault.join("alias.md")).unwrap();
     let adr = "10_projects/shop/adr/database.md";
     let writes = [
         (json!({ "path": "résumé", "operation": "create", "content": "x" }), "already exists"),

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, TASKS, assert_has, eventually, is_running};
+use crate::support::{Sandbox, TASKS, assert_has, eventually, is_running, program};
 
 #[test]
 fn a_commit_holds_our_paths_alone() {
@@ -102,6 +102,7 @@ fn a_foreign_index_lock_is_left_alone_and_a_later_process_commits() {
 const HANG: &str = "rm $0; trap '' TERM; echo $$ > .git/pid.new; mv .git/pid.new .git/pid; sleep 100";
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn a_hook_that_ignores_sigterm_is_killed_at_the_deadline() {
     let sandbox = Sandbox::shop("");
     sandbox.hook("pre-commit", HANG);
@@ -124,6 +125,7 @@ fn a_hook_that_ignores_sigterm_is_killed_at_the_deadline() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn cancelling_a_call_ends_its_children() {
     let sandbox = Sandbox::shop("");
     sandbox.hook("pre-commit", HANG);
@@ -250,4 +252,23 @@ fn a_commit_is_the_same_whether_or_not_a_hook_needs_the_whole_of_git_commit() {
     });
     assert_eq!(outcomes[0], outcomes[1]);
     assert_eq!(outcomes[0][2], "M  own.md\n");
+}
+
+#[test]
+fn a_git_that_waits_for_a_filter_at_the_deadline_leaves_no_lock() {
+    let sandbox = Sandbox::shop("");
+    // A daemon is a program that every system here has, and that never ends.
+    let never_ending = format!("'{}' serve", program().replace('\\', "/"));
+    let settings = format!("[filter \"slow\"]\nclean = {never_ending}\nrequired = true\n");
+    sandbox.put(".git/config", sandbox.text(".git/config") + &settings);
+    sandbox.put(".git/info/attributes", "*.md filter=slow\n");
+    let mut client = sandbox.serve_with(&[("HIVE_TOOL_TIMEOUT", "3")]);
+    let call = client.begin("vault_write", json!({ "path": TASKS, "content": "kept" }));
+    eventually(|| !sandbox.files_in(".local/share/hive/daemon").is_empty());
+    std::fs::remove_file(sandbox.vault.join(".git/info/attributes")).unwrap();
+
+    let (Ok(reply) | Err(reply)) = client.finish(call).unwrap();
+
+    assert_has(&reply, &["partial state"]);
+    eventually(|| sandbox.committed(TASKS).contains("kept"));
 }

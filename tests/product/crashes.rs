@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, TASKS, assert_has, eventually, signal};
+use crate::support::{Sandbox, TASKS, assert_has, eventually};
 
 const WRITE_STEPS: [&str; 8] = [
     "displaced-kept",
@@ -173,7 +173,7 @@ fn the_index_lock_of_our_own_killed_git_is_cleared() {
     client.begin("vault_write", json!({ "path": TASKS, "content": "a" }));
     eventually(|| sandbox.has(".git/pid"));
     drop(client);
-    signal(sandbox.text(".git/pid").trim().parse().unwrap(), "KILL");
+    crate::support::signal(sandbox.text(".git/pid").trim().parse().unwrap(), "KILL");
     assert!(sandbox.has(".git/index.lock"));
     assert_has(&sandbox.serve().append(TASKS, "b"), &["\"committed\": true"]);
     assert!(sandbox.committed(TASKS).ends_with("a\nb\n"));

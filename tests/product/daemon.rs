@@ -1,12 +1,11 @@
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, SHOP, Sandbox, TASKS, assert_has, eventually, signal};
+use crate::support::{Client, SHOP, Sandbox, TASKS, assert_has, eventually, has_mode, signal, symlink};
 
 /// A daemon of the test's own, killed when dropped.
 struct Daemon {
@@ -20,7 +19,7 @@ impl Daemon {
         let (process, mut state) = (Client::spawn(command), Value::Null);
         eventually(|| {
             let file = state_file(sandbox);
-            assert!(file.iter().all(|file| file.metadata().unwrap().permissions().mode() & 0o077 == 0));
+            assert!(file.iter().all(|file| has_mode(file, 0o600)));
             state = file
                 .and_then(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok())
                 .unwrap_or_default();
@@ -77,6 +76,7 @@ fn is_served_by(client: &mut Client, pid: u32) -> bool {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn only_a_local_caller_with_the_token_is_admitted() {
     let sandbox = Sandbox::shop("");
     let mut daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[]));
@@ -139,6 +139,7 @@ fn a_call_cut_by_the_daemons_death_applies_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn a_wedged_daemon_is_given_up_and_replace_stays_guarded() {
     let sandbox = Sandbox::shop("");
     let daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[]));
@@ -155,6 +156,7 @@ fn a_wedged_daemon_is_given_up_and_replace_stays_guarded() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn a_read_that_a_woken_daemon_finishes_late_does_not_count() {
     let sandbox = Sandbox::shop("");
     let daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[]));
@@ -184,7 +186,7 @@ fn a_relay_keeps_its_own_vault_and_its_own_read_only() {
 fn the_daemon_exits_75_when_its_program_is_replaced() {
     let sandbox = Sandbox::shop("");
     let (program, next) = (sandbox.home.join("hive-vault"), sandbox.home.join("next"));
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_hive-vault"), &program).unwrap();
+    symlink(env!("CARGO_BIN_EXE_hive-vault"), &program).unwrap();
     let mut command = sandbox.command(&program);
     command.arg("serve");
     let mut daemon = Daemon::start(&sandbox, command);

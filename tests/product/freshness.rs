@@ -18,6 +18,16 @@ fn all_hits(client: &mut Client, word: &str) -> [Vec<String>; 2] {
 
 #[test]
 fn after_any_outside_change_every_kind_of_watcher_agrees_with_a_fresh_index() {
+    compare_watchers(60, true);
+}
+
+#[cfg(windows)]
+#[test]
+fn while_folders_stay_every_kind_of_watcher_agrees_with_a_fresh_index() {
+    compare_watchers(40, false);
+}
+
+fn compare_watchers(rounds: usize, moves_folders: bool) {
     let sandbox = Sandbox::without_git("");
     // The second watches as macOS and Windows do, with events that lag. The third runs out of watches on Linux.
     let mut servers = [
@@ -26,7 +36,7 @@ fn after_any_outside_change_every_kind_of_watcher_agrees_with_a_fresh_index() {
         sandbox.serve_with(&[("FAILPOINTS", "watch-add=return")]),
     ];
     let mut random = fastrand::Rng::with_seed(4);
-    for round in 0..60 {
+    for round in 0..rounds {
         for _ in 0..if round % 20 == 7 { 150 } else { random.usize(1..6) } {
             let [one, other] = [(); 2]
                 .map(|()| format!("f{}/g{}/n{}.md", random.u8(0..3), random.u8(0..2), random.u8(0..25)));
@@ -35,8 +45,10 @@ fn after_any_outside_change_every_kind_of_watcher_agrees_with_a_fresh_index() {
             let _ = match random.u8(0..20) {
                 0..3 => fs::remove_file(at(&one)),
                 3..6 => fs::rename(at(&one), at(&other)),
-                6 => fs::rename(at(&one[..5]), at(&format!("f{}/h{round}", random.u8(0..3)))),
-                7 if round % 3 == 0 => fs::remove_dir_all(at(&one[..2])),
+                6 if moves_folders => {
+                    fs::rename(at(&one[..5]), at(&format!("f{}/h{round}", random.u8(0..3))))
+                }
+                7 if moves_folders && round % 3 == 0 => fs::remove_dir_all(at(&one[..2])),
                 _ => {
                     sandbox
                         .put(&one, format!("{} {}\n", WORDS[random.usize(0..6)], WORDS[random.usize(0..6)]));
@@ -103,6 +115,7 @@ fn a_cookie_that_is_left_behind_shows_nowhere_and_is_removed() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "a listing on Windows gives no time that a program cannot set back")]
 fn an_edit_that_keeps_size_and_time_is_seen_by_the_next_process() {
     let sandbox = Sandbox::without_git("//- n.md\notter\n");
     assert_eq!(sandbox.serve().ranked("otter"), ["n.md"]);

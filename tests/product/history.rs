@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, has_mode, set_mode};
 
 #[test]
 fn restore_steps_back_and_can_itself_be_undone() {
@@ -114,14 +114,13 @@ fn displaced_text_is_found_after_the_vault_is_renamed() {
 
 #[test]
 fn a_restored_note_has_the_mode_that_it_had() {
-    use std::os::unix::fs::PermissionsExt;
     let sandbox = Sandbox::new("//- diary.md\nprivate\n");
     let (mut client, file) = (sandbox.serve(), sandbox.vault.join("diary.md"));
-    std::fs::set_permissions(&file, std::fs::Permissions::from_mode(0o600)).unwrap();
+    set_mode(&file, 0o600);
     for operation in ["delete", "restore"] {
         client.ok("vault_write", json!({ "path": "diary", "operation": operation }));
     }
-    assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert!(has_mode(&file, 0o600));
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, symlink};
 
 const COPIES: &str = "10_projects/shop/imported";
 
@@ -137,7 +137,7 @@ fn what_cannot_be_a_note_is_named_and_the_rest_comes_in() {
     sandbox.put_original("old/wide.md", utf_16);
     sandbox.put_original("old/latin.md", b"Caf\xe9\n");
     sandbox.put_original("old/node_modules/a/README.md", "Not ours\n");
-    std::os::unix::fs::symlink(sandbox.vault.join("Diary/day.md"), sandbox.home.join("old/link.md")).unwrap();
+    symlink(sandbox.vault.join("Diary/day.md"), sandbox.home.join("old/link.md")).unwrap();
     assert_has(
         &sandbox.import(&["old"]),
         &["Imported 1 note", "~/old/latin.md: It is not valid UTF-8", "~/old/link.md: It is a symbolic link"],

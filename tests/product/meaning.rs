@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Provider, Sandbox, assert_has, eventually};
+use crate::support::{Provider, Sandbox, assert_has, eventually, symlink};
 
 const NOTES: &str = "\
 //- broker.md
@@ -171,7 +171,7 @@ fn model_vectors_are_made_again_when_their_pooling_was_wrong() {
     let model = sandbox.home.join("model");
     std::fs::create_dir_all(model.join("1_Pooling")).unwrap();
     for file in ["config.json", "tokenizer.json", "model.safetensors"] {
-        std::os::unix::fs::symlink(snapshot.join(file), model.join(file)).unwrap();
+        symlink(snapshot.join(file), model.join(file)).unwrap();
     }
     let settings = [("HIVE_EMBED_MODEL", model.to_str().unwrap())];
     assert_has(&sandbox.run(&["index", "--semantic"], &settings).1, &["Embedded 4 new"]);

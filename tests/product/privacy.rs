@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, symlink};
 
 #[test]
 fn a_change_to_the_rules_holds_from_the_next_call() {
@@ -39,7 +39,7 @@ fn rules_that_cannot_be_read_close_the_vault() {
     sandbox.put(".hiveprivate", "a\n[z-a]\n");
     assert_closed("line 2");
     std::fs::remove_file(&file).unwrap();
-    std::os::unix::fs::symlink("nowhere", &file).unwrap();
+    symlink("nowhere", &file).unwrap();
     assert_closed("no such file");
     std::fs::remove_file(&file).unwrap();
     std::fs::create_dir(&file).unwrap();
@@ -156,7 +156,7 @@ fn twin(has_private_notes: bool) -> Sandbox {
         sandbox.git("add -A");
         sandbox.git("commit -qm zebu-hides");
         sandbox.put("Diary/uncommitted zebu.md", "zebu");
-        std::os::unix::fs::symlink("Diary/Monday.md", sandbox.vault.join("shortcut.md")).unwrap();
+        symlink("Diary/Monday.md", sandbox.vault.join("shortcut.md")).unwrap();
         sandbox.put(".git/info/exclude", "shortcut.md\n");
     }
     sandbox

@@ -81,6 +81,7 @@ fn without_a_vault_or_a_data_folder_it_still_answers() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no signals")]
 fn it_leaves_cleanly_and_its_log_holds_no_text() {
     let sandbox = Sandbox::shop("");
     let mut client = sandbox.serve_with(&[("HIVE_LOG_LEVEL", "trace")]);

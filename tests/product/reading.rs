@@ -1,8 +1,6 @@
-use std::os::unix::fs::symlink;
-
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, symlink};
 
 #[test]
 fn projects_resolve_by_scope_then_depth_then_spelling() {
@@ -128,6 +126,7 @@ fn a_note_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows has no pipes among its files")]
 fn an_odd_file_costs_that_file_only() {
     let sandbox = Sandbox::without_git(
         "//- good.md\nheron\n//- yaml.md\n---\na: b: c\n---\nheron\n//- date.md\n---\ncreated: 2026-02-30\n---\nheron\n",

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use regex::Regex;
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, program};
 
 fn file(path: &str) -> String {
     std::fs::read_to_string(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -70,7 +70,7 @@ fn the_plugin_registers_what_setup_does() {
         [(".claude.json", "plugin/.mcp.json"), (".claude/settings.json", "plugin/hooks/hooks.json")]
     {
         let own =
-            sandbox.text(&format!("../home/{own}")).replace(env!("CARGO_BIN_EXE_hive-vault"), "hive-vault");
+            sandbox.text(&format!("../home/{own}")).replace(&json!(program()).to_string(), "\"hive-vault\"");
         assert_eq!(
             serde_json::from_str::<Value>(&own).unwrap(),
             serde_json::from_str::<Value>(&file(plugins)).unwrap()

@@ -1,11 +1,9 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, has_mode, program, set_mode, symlink};
 
-const PROGRAM: &str = env!("CARGO_BIN_EXE_hive-vault");
 const ALL: [&str; 6] = ["setup", "claude", "codex", "gemini", "cursor", "claude-desktop"];
 
 impl Sandbox {
@@ -20,6 +18,11 @@ impl Sandbox {
     fn json_setting(&self, path: &str) -> Value {
         serde_json::from_str(&self.setting(path)).unwrap()
     }
+}
+
+/// `path` as it stands in a JSON file.
+fn as_written(path: &str) -> String {
+    path.replace('\\', r"\\")
 }
 
 #[test]
@@ -48,7 +51,7 @@ fn other_settings_keep_every_byte_through_setup_and_removal() {
 
     assert_eq!(sandbox.run(&ALL, &[]).0, 0);
     let once = texts();
-    assert!(once.iter().all(|text| text.contains(PROGRAM)), "{once:?}");
+    assert!(once.iter().all(|text| text.contains(&as_written(&program()))), "{once:?}");
     assert!(!sandbox.run(&ALL, &[]).1.contains("Registered") && texts() == once);
     assert_has(
         &sandbox.run(&["doctor"], &[]).1,
@@ -65,7 +68,7 @@ fn each_client_gets_its_own_form() {
     let sandbox = Sandbox::shop("");
     sandbox.run(&["init"], &[]);
     sandbox.run(&ALL, &[]);
-    let entry = json!({ "command": PROGRAM, "env": { "HIVE_SECRETS": "mask" } });
+    let entry = json!({ "command": program(), "env": { "HIVE_SECRETS": "mask" } });
     for file in [".claude.json", ".gemini/settings.json", ".cursor/mcp.json"] {
         assert_eq!(sandbox.json_setting(file)["mcpServers"]["hive"], entry);
     }
@@ -73,11 +76,11 @@ fn each_client_gets_its_own_form() {
         &sandbox.setting(".codex/config.toml"),
         &["[mcp_servers.hive]\n", "env = { HIVE_SECRETS = \"mask\" }"],
     );
-    let line = format!("{PROGRAM} hook");
+    let line = if cfg!(windows) { format!("\"{}\" hook", program()) } else { format!("{} hook", program()) };
     let hook = |file, event: &str| sandbox.json_setting(file)["hooks"][event][0]["hooks"][0].clone();
     assert_eq!(
         hook(".claude/settings.json", "Stop"),
-        json!({ "type": "command", "command": PROGRAM, "args": ["hook"], "timeout": 5 })
+        json!({ "type": "command", "command": program(), "args": ["hook"], "timeout": 5 })
     );
     assert_eq!(
         hook(".codex/hooks.json", "Stop"),
@@ -105,7 +108,7 @@ fn an_earlier_entry_keeps_its_settings_and_shares_its_vault_with_the_hooks() {
     sandbox.run(&["setup", "claude"], &[]);
     assert_eq!(
         sandbox.json_setting(".claude.json")["mcpServers"],
-        json!({ "notes": { "command": PROGRAM, "args": ["client"], "env": env } })
+        json!({ "notes": { "command": program(), "args": ["client"], "env": env } })
     );
     let groups = &sandbox.json_setting(".claude/settings.json")["hooks"]["SessionStart"];
     assert_eq!(groups[0], json!({ "hooks": [{ "command": "date" }] }));
@@ -113,11 +116,12 @@ fn an_earlier_entry_keeps_its_settings_and_shares_its_vault_with_the_hooks() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the line is for a Unix shell")]
 fn a_hooks_line_runs_from_any_folder_of_the_program_with_no_environment() {
     let sandbox = Sandbox::shop("");
     let link = sandbox.home.join("it's $HOME; here/hive-vault");
     fs::create_dir(link.parent().unwrap()).unwrap();
-    std::os::unix::fs::symlink(PROGRAM, &link).unwrap();
+    symlink(program(), &link).unwrap();
     assert!(sandbox.command(&link).args(["setup", "cursor"]).output().unwrap().status.success());
     let line = sandbox.json_setting(".cursor/hooks.json")["hooks"]["sessionStart"][0]["command"].clone();
     let event =
@@ -151,7 +155,7 @@ fn a_file_that_is_not_understood_is_left_alone_and_named() {
         assert!(code == 1 && report.contains(".gemini/settings.json is left alone."), "{report}");
         sandbox.run(&["setup", "gemini", "--remove"], &[]);
         assert_eq!(fs::read(sandbox.home.join(".gemini/settings.json")).unwrap(), text);
-        assert!(sandbox.setting(".cursor/mcp.json").contains(PROGRAM));
+        assert!(sandbox.setting(".cursor/mcp.json").contains(&as_written(&program())));
     }
 }
 
@@ -160,15 +164,16 @@ fn a_linked_file_stays_a_link_with_its_mode_in_the_folder_that_its_client_is_giv
     let sandbox = Sandbox::without_git("");
     sandbox.put_setting("dotfiles/config.toml", "");
     let (real, folder) = (sandbox.home.join("dotfiles/config.toml"), sandbox.home.join("elsewhere"));
-    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    set_mode(&real, 0o640);
     fs::create_dir(&folder).unwrap();
-    std::os::unix::fs::symlink(&real, folder.join("config.toml")).unwrap();
+    symlink(&real, folder.join("config.toml")).unwrap();
     let report = sandbox.run(&["setup"], &[("CODEX_HOME", folder.to_str().unwrap()), ("PATH", "")]).1;
     assert!(report.starts_with("# Codex\n") && report.matches("\n#").count() == 0, "{report}");
     assert!(
-        folder.join("config.toml").is_symlink() && sandbox.setting("dotfiles/config.toml").contains(PROGRAM)
+        folder.join("config.toml").is_symlink()
+            && sandbox.setting("dotfiles/config.toml").contains(&as_written(&program()))
     );
-    assert_eq!(real.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+    assert!(has_mode(&real, 0o640));
 }
 
 #[test]
@@ -213,7 +218,7 @@ fn what_a_person_has_added_to_a_hook_stays() {
     );
     let after = sandbox.json_setting(".cursor/hooks.json")["hooks"]["sessionStart"].clone();
     assert_eq!(after.as_array().unwrap()[..3], listed[..3]);
-    assert_eq!(after[3]["command"], ours[1].replacen("hive-vault", PROGRAM, 1));
+    assert_eq!(after[3]["command"], ours[1].replacen("hive-vault", &program(), 1));
 }
 
 #[test]
@@ -221,7 +226,7 @@ fn a_program_in_a_cache_registers_a_copy_that_outlasts_it() {
     let sandbox = Sandbox::shop("");
     let cached = sandbox.home.join(".npm/_npx/1a2b/hive-vault");
     std::fs::create_dir_all(cached.parent().unwrap()).unwrap();
-    std::os::unix::fs::symlink(PROGRAM, &cached).unwrap();
+    symlink(program(), &cached).unwrap();
     let lasting = sandbox.data("bin/hive-vault");
     let advice = String::from_utf8(sandbox.command(&cached).arg("init").output().unwrap().stdout).unwrap();
     assert!(advice.contains("`setup`") && !advice.contains("_npx"), "{advice}");

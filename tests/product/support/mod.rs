@@ -4,12 +4,14 @@ mod client;
 mod hooks;
 mod provider;
 mod sandbox;
+mod system;
 
 use std::time::{Duration, Instant};
 
 pub use self::client::Client;
 pub use self::provider::{Provider, Seen};
-pub use self::sandbox::{SHOP, Sandbox, TASKS};
+pub use self::sandbox::{SHOP, Sandbox, TASKS, program};
+pub use self::system::{has_mode, is_running, set_mode, signal, symlink};
 
 /// Waits for something that a background job does. The limit only stops a broken test from hanging.
 #[track_caller]
@@ -32,20 +34,4 @@ pub fn assert_has(text: &str, parts: &[&str]) {
 /// Has the shape of a GitHub token.
 pub fn made_up_key() -> String {
     ["ghp", "_", "7hT2xLq9RzB4mWk1Vd", "8sHy3NcJ6aPe5UoG0f"].concat()
-}
-
-pub fn is_running(pid: &str) -> bool {
-    let state =
-        std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
-    state.trim_ascii().first().is_some_and(|state| *state != b'Z')
-}
-
-pub fn signal(pid: u32, name: &str) {
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &format!("kill -{name} {pid}")])
-            .status()
-            .unwrap()
-            .success()
-    );
 }

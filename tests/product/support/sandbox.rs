@@ -1,9 +1,9 @@
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Client;
+use super::system::set_mode;
 
 pub const TASKS: &str = "10_projects/shop/11-tasks.md";
 /// A small vault. A line `//- path` starts a file.
@@ -44,6 +44,11 @@ We chose Postgres rather than Mongo for transactions.
 Posts live in Postgres too.
 ";
 
+/// The program under test. A cross-build knows its path only as the building system spells it.
+pub fn program() -> String {
+    std::path::absolute(env!("CARGO_BIN_EXE_hive-vault")).unwrap().into_os_string().into_string().unwrap()
+}
+
 /// A vault and a home folder of its own, both removed when dropped.
 pub struct Sandbox {
     _folder: tempfile::TempDir,
@@ -54,7 +59,7 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn without_git(fixture: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let [vault, home] = ["vault", "home"].map(|name| folder.path().canonicalize().unwrap().join(name));
+        let [vault, home] = ["vault", "home"].map(|name| dunce::canonicalize(&folder).unwrap().join(name));
         for folder in [&vault, &home] {
             fs::create_dir(folder).unwrap();
         }
@@ -103,7 +108,7 @@ impl Sandbox {
     pub fn hook(&self, name: &str, script: &str) {
         let path = format!(".git/hooks/{name}");
         self.put(&path, format!("#!/bin/sh\n{script}\n"));
-        fs::set_permissions(self.vault.join(path), fs::Permissions::from_mode(0o755)).unwrap();
+        set_mode(self.vault.join(path), 0o755);
     }
 
     pub fn data(&self, name: &str) -> PathBuf {
@@ -129,11 +134,16 @@ impl Sandbox {
             .env("HIVE_OLLAMA_ENDPOINT", "")
             .current_dir(&self.home)
             .stdin(Stdio::null());
+        if cfg!(windows) {
+            // Sockets need the first, and the others are Windows' names for the home folder and for temporary files.
+            command.env("SYSTEMROOT", std::env::var_os("SYSTEMROOT").unwrap());
+            command.env("USERPROFILE", &self.home).env("TEMP", std::env::temp_dir());
+        }
         command
     }
 
     pub fn program(&self, words: &[&str], variables: &[(&str, &str)]) -> Command {
-        let mut command = self.command(env!("CARGO_BIN_EXE_hive-vault"));
+        let mut command = self.command(program());
         command.args(words).envs(variables.iter().copied());
         command
     }
