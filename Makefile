@@ -1,4 +1,4 @@
-.PHONY: check test test-one test-model test-caseless test-mounts install logs clean smoke interop bench fuzz
+.PHONY: check test test-one test-model test-caseless test-mounts test-windows test-dist install dist logs clean smoke interop bench fuzz
 
 # Formatting, lints and every test, as CI runs them.
 check:
@@ -30,13 +30,23 @@ test-windows:
 install:
 	cargo install --locked --path .
 
+# The archive, the wheel, the npm package and the bundle for this system. Needs Python with pip, and Node.js.
+dist:
+	rm -rf dist
+	packaging/build
+	packaging/collect
+
+# Installs each package of dist/ where there is no Rust, and has it do the main job.
+test-dist:
+	node --test tests/packages/packages.test.js
+
 # The end of the newest log.
 logs:
 	@tail -n 50 "$$(ls -t "$${HIVE_DATA_DIR:-$${XDG_DATA_HOME:-$$HOME/.local/share}/hive}"/hive-*.log | head -n 1)"
 
 clean:
 	cargo clean
-	rm -rf fuzz/target tests/interop/node_modules
+	rm -rf dist fuzz/target tests/interop/node_modules
 
 # Runs on each real server that is named: SMOKE_OLLAMA with SMOKE_MODEL, or SMOKE_URL.
 # docs/workers.md says how to start them.

@@ -21,12 +21,15 @@ jobs:
       - run: rustup default 1.95 && rustup component add clippy rustfmt
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
-      # The tests that drive the program need a Unix shell for their git hooks.
-      - name: Do the main job on Windows
-        if: runner.os == 'Windows'
-        env:
-          HIVE_OLLAMA_ENDPOINT: ""
-        run: |
-          cargo run --locked -- init "$RUNNER_TEMP/vault" --project shop
-          cargo run --locked -- search --ranked shop
-          test -z "$(git -C "$RUNNER_TEMP/vault" status --porcelain)"
+
+  packages:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: rustup default 1.95
+      - uses: Swatinem/rust-cache@v2
+      - run: make dist test-dist

@@ -5,7 +5,7 @@ on:
   workflow_dispatch:
     inputs:
       tag:
-        description: An existing release to build and publish again, such as v0.1.0
+        description: An existing release to build and publish again, such as v0.2.0
         required: true
 permissions:
   contents: read
@@ -27,48 +27,77 @@ jobs:
         if: github.event_name == 'push'
         uses: googleapis/release-please-action@v4
 
-  binaries:
+  packages:
     needs: tag
     if: needs.tag.outputs.tag
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, windows-latest]
+        include:
+          - { os: ubuntu-24.04, target: x86_64-unknown-linux-musl }
+          - { os: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
+          - { os: macos-latest, target: aarch64-apple-darwin }
+          - { os: macos-latest, target: x86_64-apple-darwin }
+          - { os: windows-latest, target: x86_64-pc-windows-msvc }
     runs-on: ${{ matrix.os }}
+    env:
+      TARGET: ${{ matrix.target }}
+      CC_x86_64_unknown_linux_musl: musl-gcc
+      CC_aarch64_unknown_linux_musl: musl-gcc
+      # Otherwise the program needs Visual C++'s runtime, which not every Windows has.
+      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          ref: ${{ needs.tag.outputs.tag }}
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - run: rustup default 1.95 && rustup target add "$TARGET"
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y musl-tools
+      - run: packaging/name-repository
+      - run: packaging/build "$TARGET"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: dist
+
+  publish:
+    needs: [tag, packages]
+    runs-on: ubuntu-latest
     permissions:
       contents: write
+      id-token: write
     env:
       TAG: ${{ needs.tag.outputs.tag }}
     steps:
       - uses: actions/checkout@v4
         with:
           ref: ${{ env.TAG }}
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+          registry-url: https://registry.npmjs.org
+      - uses: actions/download-artifact@v4
+        with:
+          path: dist
+          merge-multiple: true
       - run: rustup default 1.95
-      - run: cargo install --locked --path . --root dist
-      - name: Attach the binary
+      - run: packaging/name-repository
+      - run: packaging/collect
+      - name: Attach everything to the release
         env:
           GH_TOKEN: ${{ github.token }}
+        run: gh release upload "$TAG" dist/* --clobber
+      - name: Publish to PyPI
+        run: pipx run uv publish --trusted-publishing always --check-url https://pypi.org/simple/ dist/*.whl
+      - name: Publish to npm
+        env:
+          NODE_AUTH_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
-          archive="hive-vault-$TAG-$(rustc --print host-tuple).tar.gz"
-          cp LICENSE README.md dist/bin
-          tar -czf "$archive" -C dist/bin .
-          gh release upload "$TAG" "$archive" --clobber
-
-  publish:
-    needs: [tag, binaries]
-    runs-on: ubuntu-latest
-    permissions:
-      contents: read
-      id-token: write
-    steps:
-      - uses: actions/checkout@v4
-        with:
-          ref: ${{ needs.tag.outputs.tag }}
-      - run: rustup default 1.95
-      - name: Fill in the repository and its owner
-        run: |
-          sed -i "s|io.github.OWNER/|io.github.$GITHUB_REPOSITORY_OWNER/|" README.md server.json
-          sed -i "s|^license = .*|&\nrepository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"|" Cargo.toml
+          npm publish ./dist/*.tgz 2>&1 | tee "$RUNNER_TEMP/log" ||
+            grep -q 'cannot publish over the previously published' "$RUNNER_TEMP/log"
       - name: Publish to crates.io
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}
