@@ -22,14 +22,15 @@ pub fn exchange(staged: &Path, target: &Path) -> io::Result<()> {
         }
     }
     let old = staged.with_added_extension("old");
-    if let Err(error) = fs::hard_link(target, &old) {
-        return if error.kind() == io::ErrorKind::NotFound {
-            Err(error)
-        } else {
-            files::rename(staged, target)
-        };
+    // An earlier attempt leaves its link behind while a scanner holds the file.
+    if old.exists() {
+        fs::remove_file(&old)?;
     }
-    if let Err(error) = files::rename(staged, target) {
+    if let Err(error) = fs::hard_link(target, &old) {
+        return if error.kind() == io::ErrorKind::NotFound { Err(error) } else { fs::rename(staged, target) };
+    }
+    // It is tried only once, since by a second try the link might no longer hold the file that is there.
+    if let Err(error) = fs::rename(staged, target) {
         let _ = fs::remove_file(&old);
         return Err(error);
     }

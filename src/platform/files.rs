@@ -113,8 +113,8 @@ pub fn remove(path: impl AsRef<Path>) -> io::Result<()> {
     despite_scanners(|| fs::remove_file(&path))
 }
 
-/// On Windows, virus scanners and indexers hold a new file for a moment, and nobody can rename or delete it then.
-fn despite_scanners(attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+/// Repeats `attempt` for a while if it fails as Windows does when a virus scanner or an indexer holds a file.
+pub fn despite_scanners<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
     let started = Instant::now();
@@ -153,10 +153,10 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
             result => return Ok(result?),
         }
     }
-    if fs::symlink_metadata(to).is_ok() {
-        return Err(io::ErrorKind::AlreadyExists.into());
-    }
-    rename(from, to)
+    despite_scanners(|| match fs::symlink_metadata(to) {
+        Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
+        Err(_) => fs::rename(from, to),
+    })
 }
 
 /// Whether its folder lists `path` in exactly this spelling. On some disks other spellings open it too.

@@ -35,7 +35,9 @@ pub(super) fn replace(
     target: &Path,
     is_expected: impl Fn(&Path) -> bool,
 ) -> io::Result<Swapped> {
-    take_out(slot, target, is_expected, || exchange(slot, target), || exchange(slot, target))
+    let swap = || exchange(slot, target);
+    // Each try checks the file anew, since whoever holds it may be saving it.
+    files::despite_scanners(|| take_out(slot, target, &is_expected, swap, || files::despite_scanners(swap)))
 }
 
 /// Moves the file at `target` to `slot`, provided that it `is_expected`.
