@@ -88,6 +88,17 @@ fn a_disk_that_sends_no_events_is_listed() {
 }
 
 #[test]
+fn one_late_cookie_does_not_end_the_watching() {
+    let sandbox = Sandbox::without_git("//- n.md\notter\n");
+    let mut client = sandbox.serve_with(&[EVENTS, ("FAILPOINTS", "watch-event=1*sleep(700)")]);
+    for word in WORDS {
+        sandbox.put("n.md", word);
+        assert_eq!(client.ranked(word), ["n.md"]);
+    }
+    assert_has(&client.ok("vault_health", json!({})), &["events"]);
+}
+
+#[test]
 fn a_note_that_is_renamed_in_case_alone_is_found_once() {
     let sandbox = Sandbox::without_git("//- plans/n.md\notter\n");
     let mut client = sandbox.serve_with(&[EVENTS]);

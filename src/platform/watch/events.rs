@@ -32,7 +32,6 @@ pub struct Events {
     /// What is written through another hard link sends no event here, so these count as touched each time.
     linked_files: Mutex<BTreeSet<String>>,
     started: Instant,
-    has_seen_cookie: AtomicBool,
     incomplete: AtomicBool,
 }
 
@@ -81,7 +80,7 @@ impl Events {
             cookie_folder,
             linked_files: Mutex::default(),
             started: Instant::now(),
-            has_seen_cookie: AtomicBool::new(false),
+
             incomplete: AtomicBool::new(false),
         })
     }
@@ -103,13 +102,13 @@ impl Events {
         heard.awaited_cookie.is_none()
     }
 
-    /// An event can name a file as a program typed it: in another case, or by its short name on Windows.
-    fn may_be_misspelt(&self, name: &str) -> bool {
+    /// Where to look after an event about `name`, or `None` for everywhere. An event can name a file as a program typed
+    /// it: in another case, or by its short name on Windows. Only what still exists shows its true spelling.
+    fn place_of(&self, name: &str) -> Option<String> {
         let path = self.inbox.root.join(name);
-        match files::canonical(&path) {
-            Ok(real) => real != path,
-            Err(_) => name.split('~').skip(1).any(|rest| rest.starts_with(|c: char| c.is_ascii_digit())),
-        }
+        let (existing, real) =
+            path.ancestors().find_map(|above| Some((above, files::canonical(above).ok()?)))?;
+        self.inbox.name_of(existing).filter(|_| real == existing)
     }
 }
 
@@ -135,17 +134,15 @@ impl Watcher for Events {
     }
 
     fn drain(&self) -> Option<BTreeSet<String>> {
-        if !self.is_complete() {
+        if !self.is_complete() || self.started.elapsed() > TRUSTED_FOR {
             return None;
         }
         if !self.wait_for_earlier_events() {
-            // A disk that has sent events before is only busy, and gets another try.
-            self.incomplete.store(!self.has_seen_cookie.load(Ordering::Relaxed), Ordering::Relaxed);
+            self.incomplete.store(true, Ordering::Relaxed);
             return None;
         }
-        self.has_seen_cookie.store(true, Ordering::Relaxed);
         let heard = std::mem::take(&mut *self.inbox.heard.lock());
-        if heard.has_missed_some || self.started.elapsed() > TRUSTED_FOR {
+        if heard.has_missed_some {
             return None;
         }
         if !heard.paths.is_empty() {
@@ -154,12 +151,9 @@ impl Watcher for Events {
         }
         let mut touched = std::mem::take(&mut *self.linked_files.lock());
         for (name, came_or_went) in heard.paths {
-            if self.may_be_misspelt(&name) {
-                return None;
-            }
             // Windows reports a folder as changed along with each file in it.
             if came_or_went || !self.inbox.root.join(&name).is_dir() {
-                touched.insert(name);
+                touched.insert(self.place_of(&name)?);
             }
         }
         Some(touched)

@@ -35,7 +35,7 @@ pub trait Watcher: Send + Sync {
     /// Watches `file` itself, under `name`, if it needs that. Call it before reading it.
     fn add_file(&self, file: &Path, name: &str, metadata: &Metadata);
 
-    /// False when something cannot be watched, so that a new watcher would do no better.
+    /// False when something could not be watched, or the disk has sent no events.
     fn is_complete(&self) -> bool;
 
     /// The paths touched since the last call and before this one, or `None` when some may have been missed.

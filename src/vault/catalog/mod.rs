@@ -36,6 +36,9 @@ use crate::platform::files::Stamp;
 use crate::platform::watch::{self, Method, Watcher};
 use crate::vault::{NotePath, PrivateRules};
 
+/// After so many in a row, the system is not asked again. One or two can fail on a machine that is only busy.
+const MAX_FAILED_WATCHERS: u32 = 3;
+
 /// The catalog of one process. Nothing is opened before the first call that needs it.
 pub struct Catalog {
     cache_dir: PathBuf,
@@ -56,8 +59,9 @@ struct CurrentVault {
     ignored: IgnoreRules,
     private: Arc<PrivateRules>,
     watcher: Option<Box<dyn Watcher>>,
-    /// Becomes listing once the system has failed to watch everything, so that it is not asked again.
     watch: Method,
+    /// How many watchers in a row have failed to watch everything.
+    failed_watchers: u32,
     /// Set while changes that the watcher reported are not in the snapshot yet.
     is_behind: bool,
     snapshot: Arc<Snapshot>,
@@ -104,6 +108,7 @@ impl Catalog {
             private: Arc::clone(&vault.private),
             watcher: None,
             watch: self.watch,
+            failed_watchers: 0,
             is_behind: true,
             pdfs: pdf_texts::Queue::default(),
             snapshot: Arc::new(Snapshot::empty(self.cache(vault))),
@@ -214,7 +219,11 @@ impl CurrentVault {
     /// Brings the snapshot up to date, and says whether compaction is due.
     fn catch_up(&mut self, deadline: &Deadline) -> Result<bool> {
         let read_pdfs = self.pdfs.take_read();
-        let places = match self.watcher.as_ref().and_then(|watcher| watcher.drain()) {
+        let touched = self.watcher.as_ref().and_then(|watcher| watcher.drain());
+        if touched.is_some() {
+            self.failed_watchers = 0;
+        }
+        let places = match touched {
             Some(touched) if !self.is_behind && touched.is_empty() && read_pdfs.is_empty() => {
                 return Ok(false);
             }
@@ -252,9 +261,10 @@ impl CurrentVault {
 
     fn start_watching(&mut self) {
         if self.watcher.as_ref().is_some_and(|watcher| !watcher.is_complete()) {
-            self.watch = Method::Listing;
+            self.failed_watchers += 1;
         }
-        self.watcher = watch::start(self.watch, &self.root, is_invisible);
+        let method = if self.failed_watchers < MAX_FAILED_WATCHERS { self.watch } else { Method::Listing };
+        self.watcher = watch::start(method, &self.root, is_invisible);
     }
 }
 
