@@ -64,8 +64,14 @@ pub(super) fn line(launch: &Launch) -> String {
         "windows" => format!("\"{word}\""),
         _ => format!("'{}'", word.replace('\'', r"'\''")),
     };
-    let words = [launch.program.clone()].into_iter().chain(arguments(launch));
-    words.map(quoted).collect::<Vec<_>>().join(" ")
+    let program = if cfg!(windows) {
+        // PowerShell takes a first word that starts with a quote for a text, and bash drops a bare backslash.
+        launch.program.split(['\\', '/']).map(|part| quoted(part.to_owned())).collect::<Vec<_>>().join("/")
+    } else {
+        quoted(launch.program.clone())
+    };
+    let words = [program].into_iter().chain(arguments(launch).into_iter().map(quoted));
+    words.collect::<Vec<_>>().join(" ")
 }
 
 fn arguments(launch: &Launch) -> Vec<String> {

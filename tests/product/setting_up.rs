@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, has_mode, program, set_mode, symlink};
+use crate::support::{Sandbox, assert_has, has_mode, native, program, set_mode, symlink};
 
 const ALL: [&str; 6] = ["setup", "claude", "codex", "gemini", "cursor", "claude-desktop"];
 
@@ -20,9 +20,13 @@ impl Sandbox {
     }
 }
 
-/// `path` as it stands in a JSON file.
-fn as_written(path: &str) -> String {
-    path.replace('\\', r"\\")
+/// `text` with slashes for Windows' separators, whether or not those are escaped.
+fn with_slashes(text: &str) -> String {
+    text.replace(r"\\", "/").replace('\\', "/")
+}
+
+fn names_program(settings: &str) -> bool {
+    with_slashes(settings).contains(&with_slashes(&program()))
 }
 
 #[test]
@@ -51,7 +55,7 @@ fn other_settings_keep_every_byte_through_setup_and_removal() {
 
     assert_eq!(sandbox.run(&ALL, &[]).0, 0);
     let once = texts();
-    assert!(once.iter().all(|text| text.contains(&as_written(&program()))), "{once:?}");
+    assert!(once.iter().all(|text| names_program(text)), "{once:?}");
     assert!(!sandbox.run(&ALL, &[]).1.contains("Registered") && texts() == once);
     assert_has(
         &sandbox.run(&["doctor"], &[]).1,
@@ -76,7 +80,7 @@ fn each_client_gets_its_own_form() {
         &sandbox.setting(".codex/config.toml"),
         &["[mcp_servers.hive]\n", "env = { HIVE_SECRETS = \"mask\" }"],
     );
-    let line = if cfg!(windows) { format!("\"{}\" hook", program()) } else { format!("{} hook", program()) };
+    let line = format!("{} hook", with_slashes(&program()));
     let hook = |file, event: &str| sandbox.json_setting(file)["hooks"][event][0]["hooks"][0].clone();
     assert_eq!(
         hook(".claude/settings.json", "Stop"),
@@ -152,10 +156,10 @@ fn a_file_that_is_not_understood_is_left_alone_and_named() {
         let sandbox = Sandbox::without_git("");
         sandbox.put_setting(".gemini/settings.json", text);
         let (code, report) = sandbox.run(&["setup", "gemini", "cursor"], &[]);
-        assert!(code == 1 && report.contains(".gemini/settings.json is left alone."), "{report}");
+        assert!(code == 1 && report.contains(&native(".gemini/settings.json is left alone.")), "{report}");
         sandbox.run(&["setup", "gemini", "--remove"], &[]);
         assert_eq!(fs::read(sandbox.home.join(".gemini/settings.json")).unwrap(), text);
-        assert!(sandbox.setting(".cursor/mcp.json").contains(&as_written(&program())));
+        assert!(names_program(&sandbox.setting(".cursor/mcp.json")));
     }
 }
 
@@ -170,8 +174,7 @@ fn a_linked_file_stays_a_link_with_its_mode_in_the_folder_that_its_client_is_giv
     let report = sandbox.run(&["setup"], &[("CODEX_HOME", folder.to_str().unwrap()), ("PATH", "")]).1;
     assert!(report.starts_with("# Codex\n") && report.matches("\n#").count() == 0, "{report}");
     assert!(
-        folder.join("config.toml").is_symlink()
-            && sandbox.setting("dotfiles/config.toml").contains(&as_written(&program()))
+        folder.join("config.toml").is_symlink() && names_program(&sandbox.setting("dotfiles/config.toml"))
     );
     assert!(has_mode(&real, 0o640));
 }
@@ -214,20 +217,21 @@ fn what_a_person_has_added_to_a_hook_stays() {
     sandbox.put_setting(".cursor/hooks.json", json!({ "hooks": { "sessionStart": listed } }).to_string());
     assert_has(
         &sandbox.run(&["setup", "cursor"], &[("VAULT_PATH", "")]).1,
-        &["in place of the one that ran `brief`", "briefed twice", "the vault /gone, which is not there"],
+        &["in place of the one that ran `brief`", "briefed twice", "gone, which is not there"],
     );
     let after = sandbox.json_setting(".cursor/hooks.json")["hooks"]["sessionStart"].clone();
     assert_eq!(after.as_array().unwrap()[..3], listed[..3]);
-    assert_eq!(after[3]["command"], ours[1].replacen("hive-vault", &program(), 1));
+    assert_eq!(after[3]["command"], ours[1].replacen("hive-vault", &with_slashes(&program()), 1));
 }
 
 #[test]
 fn a_program_in_a_cache_registers_a_copy_that_outlasts_it() {
     let sandbox = Sandbox::shop("");
-    let cached = sandbox.home.join(".npm/_npx/1a2b/hive-vault");
+    let name = format!("hive-vault{}", std::env::consts::EXE_SUFFIX);
+    let cached = sandbox.home.join(".npm/_npx/1a2b").join(&name);
     std::fs::create_dir_all(cached.parent().unwrap()).unwrap();
     symlink(program(), &cached).unwrap();
-    let lasting = sandbox.data("bin/hive-vault");
+    let lasting = sandbox.data("bin").join(name);
     let advice = String::from_utf8(sandbox.command(&cached).arg("init").output().unwrap().stdout).unwrap();
     assert!(advice.contains("`setup`") && !advice.contains("_npx"), "{advice}");
     for (flags, is_made) in [(&["--dry-run"][..], false), (&[], true)] {
@@ -239,7 +243,7 @@ fn a_program_in_a_cache_registers_a_copy_that_outlasts_it() {
     std::fs::remove_dir_all(sandbox.home.join(".npm")).unwrap();
     for settings in ["../home/.claude.json", "../home/.claude/settings.json"] {
         assert!(
-            sandbox.text(settings).contains(lasting.to_str().unwrap())
+            with_slashes(&sandbox.text(settings)).contains(&with_slashes(lasting.to_str().unwrap()))
                 && !sandbox.text(settings).contains("_npx")
         );
     }

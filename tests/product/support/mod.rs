@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 pub use self::client::Client;
 pub use self::provider::{Provider, Seen};
 pub use self::sandbox::{SHOP, Sandbox, TASKS, program};
-pub use self::system::{has_mode, is_running, set_mode, signal, symlink};
+pub use self::system::{has_mode, is_running, native, set_mode, set_modified, signal, symlink};
 
 /// Waits for something that a background job does. The limit only stops a broken test from hanging.
 #[track_caller]

@@ -49,3 +49,20 @@ pub fn signal(pid: u32, name: &str) {
             .success()
     );
 }
+
+/// `path` with the system's own separator.
+pub fn native(path: &str) -> String {
+    path.replace('/', std::path::MAIN_SEPARATOR_STR)
+}
+
+/// Sets when a file or a folder was last changed.
+pub fn set_modified(path: &Path, time: std::time::SystemTime) {
+    let mut options = fs::File::options();
+    #[cfg(windows)]
+    {
+        // Without this flag Windows opens no folder.
+        const BACKUP_SEMANTICS: u32 = 0x0200_0000;
+        std::os::windows::fs::OpenOptionsExt::custom_flags(options.write(true), BACKUP_SEMANTICS);
+    }
+    options.read(true).open(path).unwrap().set_modified(time).unwrap();
+}
