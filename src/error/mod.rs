@@ -80,7 +80,7 @@ impl Error {
         let text = error.to_string();
         let words = text.split(" (os error").next().unwrap_or(&text).to_lowercase();
         let kind = if error.kind() == Io::NotFound { Kind::Missing } else { Kind::Failed };
-        Self::new(kind, format!("Cannot {action}: {words}."), hint)
+        Self::new(kind, format!("Cannot {action}: {}.", words.trim_end_matches('.')), hint)
     }
 }
 

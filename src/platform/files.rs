@@ -66,6 +66,12 @@ pub fn age(path: &Path) -> Duration {
     modified.ok().and_then(|time| time.elapsed().ok()).unwrap_or_default()
 }
 
+/// Whether `error` means that there is no such file. Windows has an error of its own for a name that it forbids.
+pub fn is_absence(error: &io::Error) -> bool {
+    use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
+    matches!(error.kind(), NotFound | NotADirectory) || (cfg!(windows) && error.kind() == InvalidFilename)
+}
+
 /// Opens a regular file for reading, without ever blocking on a pipe.
 pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     let not_regular = || io::Error::other("it is not a regular file");
@@ -93,7 +99,16 @@ pub fn read_settings(path: &Path) -> Option<String> {
 
 /// `path` made absolute, with its links resolved, and spelt the same way however long it is.
 pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
-    let real = dunce::canonicalize(path)?;
+    let path = path.as_ref();
+    let real = match (dunce::canonicalize(path), path.parent().zip(path.file_name())) {
+        // Some of Windows' drivers cannot resolve every path. A listed name that is no link needs no resolving.
+        (Err(_), Some((folder, name)))
+            if cfg!(windows) && path.exists() && !path.is_symlink() && is_listed(path) =>
+        {
+            canonical(folder)?.join(name)
+        }
+        (real, _) => real?,
+    };
     // Windows gives a long path this prefix, and the standard library adds it again wherever it is needed.
     let plain = match real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|_| cfg!(windows)) {
         Some(rest) if rest.get(1..2) == Some(":") => Some(rest.into()),

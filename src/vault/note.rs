@@ -49,9 +49,7 @@ impl Note {
         }
         match Self::read_file(path.absolute()) {
             Ok(read) => Ok(Some(read)),
-            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-                Ok(None)
-            }
+            Err(error) if files::is_absence(&error) => Ok(None),
             Err(error) if error.kind() == io::ErrorKind::Other => {
                 Err(Error::refused(format!("Cannot read {path}: {error}."), "Choose another note."))
             }

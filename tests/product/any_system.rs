@@ -1,11 +1,14 @@
 //! What differs between systems, tried without git so that it runs wherever the program does.
 
 use std::fs;
-use std::path::MAIN_SEPARATOR_STR;
 
 use serde_json::json;
 
-use crate::support::{SHOP, Sandbox, TASKS, assert_has};
+use crate::support::{SHOP, Sandbox, TASKS, assert_has, native};
+
+/// While a file is open like this, nobody can rename or delete it.
+#[cfg(windows)]
+const SHARE_READING_AND_WRITING: u32 = 3;
 
 #[test]
 fn a_note_is_made_found_changed_moved_and_deleted() {
@@ -26,7 +29,7 @@ fn a_note_is_made_found_changed_moved_and_deleted() {
 fn a_path_may_be_absolute_or_have_backslashes_and_still_cannot_leave_the_vault() {
     let sandbox = Sandbox::without_git(SHOP);
     let mut client = sandbox.serve();
-    let absolute = sandbox.vault.join(TASKS.replace('/', MAIN_SEPARATOR_STR)).display().to_string();
+    let absolute = sandbox.vault.join(native(TASKS)).display().to_string();
     let mut spellings = vec![TASKS.replace('/', "\\"), absolute.replace('\\', "/"), absolute.clone()];
     if cfg!(windows) {
         // VS Code gives drive letters in lower case.
@@ -48,9 +51,8 @@ fn a_path_may_be_absolute_or_have_backslashes_and_still_cannot_leave_the_vault()
 #[test]
 fn a_path_may_be_longer_than_260_characters() {
     let sandbox = Sandbox::without_git("");
-    // Only just longer, since Wine resolves no path of much more.
-    let folder = format!("{}/{}", "a".repeat(100), "b".repeat(156 - sandbox.vault.as_os_str().len()));
-    let (note, moved) = (format!("{folder}/note.md"), format!("{folder}/else.md"));
+    let folder = ["a-folder-with-a-name-of-some-length"; 9].join("/");
+    let (note, moved) = (format!("{folder}/note.md"), format!("{folder}/deeper/moved.md"));
     sandbox.put(&note, "otter\n");
     let mut client = sandbox.serve();
     client.append(&note, "bison");
@@ -58,6 +60,13 @@ fn a_path_may_be_longer_than_260_characters() {
     client.ok("vault_write", json!({ "operation": "move", "path": note, "to": moved }));
     assert_eq!(client.ranked("bison"), [moved.as_str()]);
     assert_eq!(sandbox.text(&moved), "otter\nbison\n");
+}
+
+#[test]
+fn a_name_that_windows_forbids_is_refused_alike_everywhere() {
+    let sandbox = Sandbox::without_git("");
+    let write = json!({ "operation": "create", "path": "why?.md", "content": "x" });
+    assert_has(&sandbox.serve().refused("vault_write", write), &["cannot hold"]);
 }
 
 #[test]
@@ -130,7 +139,6 @@ fn a_change_keeps_the_time_at_which_the_note_was_made() {
 #[test]
 fn a_note_that_a_scanner_holds_for_a_moment_is_changed_all_the_same() {
     use std::os::windows::fs::OpenOptionsExt;
-    const SHARE_READING_AND_WRITING: u32 = 3;
 
     let sandbox = Sandbox::without_git("//- a.md\none\n");
     let mut client = sandbox.serve();
@@ -157,4 +165,20 @@ fn a_note_that_a_scanner_holds_for_a_moment_is_changed_all_the_same() {
         client.finish(call).unwrap().unwrap();
     }
     assert!(!sandbox.has("a.md") && !sandbox.has("b.md"));
+}
+
+#[cfg(windows)]
+#[test]
+fn a_save_by_the_program_that_holds_a_note_is_not_lost() {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    let sandbox = Sandbox::without_git("//- a.md\none\n");
+    let (mut client, note) = (sandbox.serve(), sandbox.vault.join("a.md"));
+    let held = fs::File::options().read(true).share_mode(SHARE_READING_AND_WRITING).open(&note).unwrap();
+    let call = client.begin("vault_write", json!({ "path": "a.md", "content": "three" }));
+    std::thread::sleep(std::time::Duration::from_millis(400));
+    sandbox.put("a.md", "one\ntwo\n");
+    drop(held);
+    client.finish(call).unwrap().unwrap();
+    assert_eq!(sandbox.text("a.md"), "one\ntwo\nthree\n");
 }
