@@ -155,6 +155,7 @@ fn a_question_combines_with_a_query_a_path_and_an_order() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows forbids one of its names")]
 fn a_value_stays_in_its_cell() {
     let sandbox = Sandbox::without_git("//- a|b.md\n---\nv: \"x | y\\r\\nz \\\\| w\"\nlong: ");
     sandbox.put("a|b.md", sandbox.text("a|b.md") + &"é".repeat(400) + "\n---\n");

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{Sandbox, TASKS, assert_has, eventually, is_running, program};
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows forbids one of its names")]
 fn a_commit_holds_our_paths_alone() {
     let sandbox = Sandbox::shop("//- a*.md\nx\n//- ab.md\nx\n");
     sandbox.put("mine.md", "staged\n");

@@ -183,6 +183,7 @@ fn a_relay_keeps_its_own_vault_and_its_own_read_only() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows lets no running program be replaced")]
 fn the_daemon_exits_75_when_its_program_is_replaced() {
     let sandbox = Sandbox::shop("");
     let (program, next) = (sandbox.home.join("hive-vault"), sandbox.home.join("next"));

@@ -67,7 +67,7 @@ fn init_names_the_code_once_and_without_its_password() {
 
     let local = sandbox.code_repo("local", "");
     assert!(!init("site", &local).contains("repo: ") && !init("blog", &sandbox.vault).contains("repo: "));
-    assert_has(&init("shop", &local), &["already", local.to_str().unwrap()]);
+    assert_has(&init("shop", &local), &["already", &local.to_str().unwrap().replace('\\', r"\\")]);
     assert_eq!(project_in(&sandbox, &local), "shop");
     assert_has(&init("shopp", &local), &["go on finding 10_projects/shop,"]);
 }

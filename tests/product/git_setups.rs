@@ -4,11 +4,12 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, eventually};
+use crate::support::{Sandbox, assert_has, eventually, set_modified};
 
 const COMMITTED: &str = "\"committed\": true";
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows forbids one of its names")]
 fn a_colon_in_a_folder_above_the_vault_is_no_obstacle() {
     let mut sandbox = Sandbox::new("//- a.md\none\n");
     let place = sandbox.home.join("work: 2026/vault");
@@ -190,7 +191,7 @@ fn a_commit_of_everything_names_the_notes_that_git_leaves_out() {
 fn putting_a_vault_in_git_does_not_make_its_notes_new() {
     let sandbox = Sandbox::without_git("//- old.md\nx\n//- new.md\nx\n");
     let last_year = std::time::SystemTime::now() - std::time::Duration::from_secs(400 * 86_400);
-    fs::File::open(sandbox.vault.join("old.md")).unwrap().set_modified(last_year).unwrap();
+    set_modified(&sandbox.vault.join("old.md"), last_year);
     assert_eq!(sandbox.run(&["init"], &[]).0, 0);
     assert_eq!(sandbox.serve().hits(json!({ "since_days": 7 })), ["new.md"]);
 }

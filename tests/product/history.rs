@@ -20,6 +20,7 @@ fn restore_steps_back_and_can_itself_be_undone() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows forbids one of its names")]
 fn a_deleted_note_comes_back_by_the_name_that_deleted_it() {
     let notes = [
         ("Why?.md", json!({ "path": "Why?" })),

@@ -3,7 +3,7 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, made_up_key};
+use crate::support::{Sandbox, assert_has, made_up_key, set_modified};
 
 const RULES: &str = "//- 00_meta/00-context.md\nAnswer in British English.\n";
 
@@ -147,7 +147,7 @@ fn what_hooks_keep_is_removed_after_two_weeks() {
     let (kept, then) =
         (sandbox.files_in(".local/share/hive/hooks"), SystemTime::now() - Duration::from_secs(15 * 86_400));
     for path in kept.iter().flat_map(|file| [file, file.parent().unwrap()]) {
-        std::fs::File::open(path).unwrap().set_modified(then).unwrap();
+        set_modified(path, then);
     }
     assert!(!sandbox.session("two", &code).start("startup").contains("Long ago"));
     assert!(!kept.is_empty() && kept.iter().all(|file| !file.exists()));

@@ -30,6 +30,7 @@ impl Sandbox {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows forbids one of its names")]
 fn an_import_is_one_commit_whose_links_lead_where_they_led() {
     let sandbox = Sandbox::shop("//- 2.md\nAnother note of that name.\n");
     let code = sandbox.code_repo("shop", "");

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Provider, Sandbox, assert_has, eventually, symlink};
+use crate::support::{Provider, Sandbox, assert_has, eventually, native, symlink};
 
 const NOTES: &str = "\
 //- broker.md
@@ -134,7 +134,7 @@ fn the_hubs_own_variables_choose_the_cache_and_the_token() {
     };
     assert_has(&index("a/absent"), &["Cannot fetch"]);
     assert_eq!(hub.seen()[0].authorization.as_deref(), Some("Bearer made-up"));
-    assert_has(&index("a/cached"), &["snapshots/0a", "cannot be loaded"]);
+    assert_has(&index("a/cached"), &[&native("snapshots/0a"), "cannot be loaded"]);
 }
 
 #[cfg(feature = "local-embeddings")]

@@ -145,6 +145,7 @@ fn a_folder_goes_into_one_that_exists() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows forbids one of its names")]
 fn a_folder_that_cannot_move_whole_stays_whole() {
     let sandbox = vault();
     sandbox.put("Taken/Old/sub/b.md", "another");

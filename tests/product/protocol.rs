@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Client, SHOP, Sandbox, TASKS, assert_has, signal};
+use crate::support::{Client, SHOP, Sandbox, TASKS, assert_has, native, signal};
 
 #[test]
 fn ten_flat_tools_fit_their_budget() {
@@ -65,7 +65,7 @@ fn arguments_are_taken_as_models_send_them() {
 fn without_a_vault_or_a_data_folder_it_still_answers() {
     let sandbox = Sandbox::without_git("//- a.md\ntext\n");
     let reply = sandbox.serve_with(&[("VAULT_PATH", "/no/such/vault")]).refused("vault_list", json!({}));
-    assert_has(&reply, &["Vault not found", "/no/such/vault", "VAULT_PATH", "hive-vault init"]);
+    assert_has(&reply, &["Vault not found", &native("/no/such/vault"), "VAULT_PATH", "hive-vault init"]);
     let unwritable = sandbox.vault.join("a.md/inside");
     let mut client = sandbox.serve_with(&[
         ("HIVE_DATA_DIR", unwritable.to_str().unwrap()),

@@ -203,6 +203,7 @@ fn a_branch_that_would_never_meet_the_others_is_refused() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "it starts git-daemon by its Unix name")]
 fn background_sync_outlasts_a_git_daemon_that_goes_away() {
     let [laptop, desktop] = machines();
     let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();

@@ -70,12 +70,13 @@ fn without_what_varies(transcript: &str, sandbox: &Sandbox) -> String {
         (r"\b[0-9a-f]{10}\b", "[commit]"),
         (r"\d+\.\d ?(s|MB)\b", "[figure]"),
         (r#""bytes": \d+"#, r#""bytes": [figure]"#),
-        (r"(inotify|sweep), search", "[watcher], search"),
+        (r"(inotify|events|sweep), search", "[watcher], search"),
         (r"(?m)hive -- .*$", "hive -- [program]"),
     ] {
         text = Regex::new(pattern).unwrap().replace_all(&text, placeholder).into_owned();
     }
-    text
+    let with_slashes = |path: &regex::Captures| path[0].replace('\\', "/");
+    Regex::new(r"\[(home|vault)\]\S*").unwrap().replace_all(&text, with_slashes).into_owned()
 }
 
 #[test]
