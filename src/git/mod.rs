@@ -21,6 +21,7 @@ mod renames;
 mod repo;
 mod respelling;
 mod scratch;
+mod staging;
 mod status;
 mod stored;
 mod upkeep;

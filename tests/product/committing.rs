@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, TASKS, assert_has, eventually, is_running, program};
+use crate::support::{Sandbox, TASKS, assert_has, eventually, is_running, program, set_mode};
 
 #[test]
 #[cfg_attr(windows, ignore = "Windows forbids one of its names")]
@@ -242,13 +242,20 @@ fn a_commit_is_the_same_whether_or_not_a_hook_needs_the_whole_of_git_commit() {
         }
         sandbox.put("own.md", "staged by the owner\n");
         sandbox.git("add own.md");
-        let mut client = sandbox.serve_with(&[("GIT_TRACE", sandbox.home.join("trace").to_str().unwrap())]);
+        sandbox.git("config committer.email machine@example.com");
+        sandbox.put("run.md", "x\n");
+        set_mode(sandbox.vault.join("run.md"), 0o755);
+        let trace = sandbox.home.join("trace");
+        let mut client =
+            sandbox.serve_with(&[("GIT_TRACE", trace.to_str().unwrap()), ("GIT_AUTHOR_NAME", "Zoë")]);
+        client.append("run.md", "executable");
+        client.append("a/gone.md", "stored as it is");
         client.append("a/b/n.md", "two");
         client.ok("vault_write", json!({ "operation": "move", "path": "a/b", "to": "c" }));
         client.ok("vault_write", json!({ "operation": "delete", "path": "a/gone.md" }));
         assert_eq!(sandbox.text("../home/trace").contains("git commit "), has_hook);
         sandbox.git("fsck --strict --no-dangling");
-        ["log --format=%T,%an,%s", "reflog --format=%gs", "status --porcelain"]
+        ["log --format=%T,%an,%ae,%cn,%ce,%s", "reflog --format=%gs", "status --porcelain"]
             .map(|command| sandbox.git(command))
     });
     assert_eq!(outcomes[0], outcomes[1]);
