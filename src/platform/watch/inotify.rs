@@ -5,7 +5,8 @@
 //!
 //! A folder's watch misses what is written through another name of a file: a hard link, or the source of
 //! a mount. So files are watched too: always those that have another name, and as many others as can be
-//! afforded, since any file may get one.
+//! afforded, since any file may get one. Those others wait for the first drain, which a command that gives one
+//! answer never makes.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File, Metadata};
@@ -21,7 +22,8 @@ use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
 use super::watcher::{Method, TRUSTED_FOR, Watcher};
-use crate::platform::{disk, files};
+use crate::platform::disk;
+use crate::platform::files::{self, Stamp};
 
 const MOUNTS: &str = "/proc/self/mountinfo";
 /// All of a user's programs share the system's watches, so plain files get only this share of them.
@@ -32,6 +34,8 @@ pub struct Inotify {
     queue: OwnedFd,
     /// The names under which each watched folder or file is in the vault.
     names: Mutex<HashMap<i32, Vec<Box<str>>>>,
+    /// Until the first drain, the files that are to be watched then, each with its name and as it was listed.
+    waiting: Mutex<Option<Vec<(PathBuf, String, Stamp)>>>,
     /// Polling it tells of any mount or unmount since it was opened.
     mount_table: Option<File>,
     mount_points: Vec<PathBuf>,
@@ -48,6 +52,7 @@ impl Inotify {
         Some(Self {
             queue: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).ok()?,
             names: Mutex::default(),
+            waiting: Mutex::new(Some(Vec::new())),
             mount_table: File::open(MOUNTS).ok(),
             mount_points: fs::read_to_string(MOUNTS)
                 .unwrap_or_default()
@@ -59,6 +64,27 @@ impl Inotify {
             skipped_files: AtomicBool::new(false),
             incomplete: AtomicBool::new(false),
         })
+    }
+
+    fn watch_file(&self, file: &Path, name: &str) -> Result<(), Errno> {
+        let events =
+            WatchFlags::MODIFY | WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE | WatchFlags::DONT_FOLLOW;
+        let watch = inotify::add_watch(&self.queue, file, events | WatchFlags::MASK_ADD);
+        self.skipped_files.fetch_or(watch.is_err_and(|error| error != Errno::NOENT), Ordering::Relaxed);
+        watch.map(|id| self.remember(id, name))
+    }
+
+    /// Watches the files that have waited, and returns the names of those that have changed meanwhile.
+    fn watch_waiting_files(&self) -> BTreeSet<String> {
+        let mut changed = BTreeSet::new();
+        let waiting = self.waiting.lock().take();
+        for (file, name, stamp) in waiting.into_iter().flatten() {
+            let _ = self.watch_file(&file, &name);
+            if !file.symlink_metadata().is_ok_and(|now| Stamp::of(&now) == stamp) {
+                changed.insert(name);
+            }
+        }
+        changed
     }
 
     /// A name that is out of date stays, and costs one needless look.
@@ -85,20 +111,22 @@ impl Watcher for Inotify {
 
     fn add_file(&self, file: &Path, name: &str, metadata: &Metadata) {
         let is_mounted = self.mount_points.iter().any(|point| point.as_os_str() == file.as_os_str());
-        let has_another_name = files::has_another_name(metadata) || is_mounted;
-        if !has_another_name && self.names.lock().len() >= self.max_watches {
-            self.skipped_files.store(true, Ordering::Relaxed);
-            return;
-        }
-        let events =
-            WatchFlags::MODIFY | WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE | WatchFlags::DONT_FOLLOW;
-        match inotify::add_watch(&self.queue, file, events | WatchFlags::MASK_ADD) {
-            Ok(_) if is_mounted && !disk::is_local(file).unwrap_or(false) => {
-                self.incomplete.store(true, Ordering::Relaxed)
+        if is_mounted && !disk::is_local(file).unwrap_or(false) {
+            self.incomplete.store(true, Ordering::Relaxed);
+        } else if is_mounted || files::has_another_name(metadata) {
+            if self.watch_file(file, name) == Err(Errno::NOSPC) {
+                self.incomplete.store(true, Ordering::Relaxed);
             }
-            Ok(id) => self.remember(id, name),
-            Err(Errno::NOSPC) if has_another_name => self.incomplete.store(true, Ordering::Relaxed),
-            Err(_) => self.skipped_files.store(true, Ordering::Relaxed),
+        } else if let Some(waiting) = self.waiting.lock().as_mut() {
+            if waiting.len() < self.max_watches {
+                waiting.push((file.to_owned(), name.to_owned(), Stamp::of(metadata)));
+            } else {
+                self.skipped_files.store(true, Ordering::Relaxed);
+            }
+        } else if self.names.lock().len() < self.max_watches {
+            let _ = self.watch_file(file, name);
+        } else {
+            self.skipped_files.store(true, Ordering::Relaxed);
         }
     }
 
@@ -134,8 +162,8 @@ impl Watcher for Inotify {
         }
         let mut buffer = [MaybeUninit::uninit(); 16 * 1024];
         let mut events = inotify::Reader::new(&self.queue, &mut buffer);
+        let mut touched = self.watch_waiting_files();
         let mut names = self.names.lock();
-        let mut touched = BTreeSet::new();
         loop {
             let event = match events.next() {
                 Ok(event) => event,
