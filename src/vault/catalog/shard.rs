@@ -1,8 +1,8 @@
 //! An immutable file of parsed notes with their text, sorted by path.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
@@ -26,6 +26,7 @@ pub struct Shard {
     cache: Cache,
     contents: Archive<Contents>,
     is_overlay: bool,
+    claimants: OnceLock<Vec<usize>>,
 }
 
 /// The texts stand together, in the records' order, so that a literal search reads nothing else.
@@ -56,6 +57,15 @@ impl Shard {
         Entry { record: &self.contents.records[index], text: &self.contents.texts[index] }
     }
 
+    /// The indexes of the notes that name a successor or a note that they replace.
+    pub(super) fn claimants(&self) -> &[usize] {
+        let names_another = |index: &usize| {
+            let note = self.entry(*index);
+            note.successor().is_some() || note.supersedes().next().is_some()
+        };
+        self.claimants.get_or_init(|| (0..self.entries().len()).filter(names_another).collect())
+    }
+
     pub(super) fn find(&self, path: &str) -> Option<usize> {
         self.contents.records.binary_search_by(|record| record.path.as_str().cmp(path)).ok()
     }
@@ -77,7 +87,13 @@ pub fn load<'a>(cache: &Cache, open: impl Iterator<Item = &'a Arc<Shard>>) -> (V
             return Some(Arc::clone(shard));
         }
         let contents = Archive::check(cache.open(&format!("{name}{EXTENSION}"))?)?;
-        Some(Arc::new(Shard { name: name.clone(), cache: cache.clone(), contents, is_overlay: false }))
+        Some(Arc::new(Shard {
+            claimants: OnceLock::new(),
+            name: name.clone(),
+            cache: cache.clone(),
+            contents,
+            is_overlay: false,
+        }))
     };
     let names = cache.list(EXTENSION);
     let shards = names.par_iter().filter_map(load).collect();
@@ -149,6 +165,7 @@ fn build(cache: &Cache, root: &Path, files: &[Listed], home: Home) -> Result<Arc
         cache.store(&format!("{name}{EXTENSION}"), &bytes)?
     };
     Ok(Arc::new(Shard {
+        claimants: OnceLock::new(),
         name,
         cache: cache.clone(),
         contents: Archive::check(blob).ok_or_else(unpacked)?,

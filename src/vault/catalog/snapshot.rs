@@ -103,8 +103,16 @@ impl Snapshot {
 
     /// Which of them have been replaced.
     pub fn successions(&self) -> &Arc<Successions> {
-        let notes = || self.layers.iter().flat_map(Layer::entries).map(|(_, note)| note);
-        self.successions.get_or_init(|| Arc::new(Successions::of(notes)))
+        self.successions.get_or_init(|| {
+            let claimants = self.layers.iter().flat_map(|layer| {
+                let live = layer.shard.claimants().iter().filter(|index| layer.live[**index]);
+                live.map(|index| layer.shard.entry(*index))
+            });
+            Arc::new(Successions::of(
+                claimants,
+                self.layers.iter().flat_map(Layer::entries).map(|(_, note)| note),
+            ))
+        })
     }
 
     /// How many searchable notes there are.

@@ -37,16 +37,18 @@ pub struct Claims<'a> {
 }
 
 impl Successions {
-    /// Among `notes`, which are all that there are.
-    pub(super) fn of<'a, Notes: Iterator<Item = Entry<'a>>>(notes: impl Fn() -> Notes) -> Self {
-        let naming = notes().filter(|note| note.successor().is_some() || note.supersedes().next().is_some());
-        let claims = naming.map(|note| Claims {
+    /// As the `claimants` have it, among `notes`, which are all that there are.
+    pub(super) fn of<'a>(
+        claimants: impl Iterator<Item = Entry<'a>>,
+        notes: impl Iterator<Item = Entry<'a>>,
+    ) -> Self {
+        let claims = claimants.map(|note| Claims {
             path: note.path(),
             successor: note.successor(),
             supersedes: note.supersedes().collect(),
             statuses: note.statuses().collect(),
         });
-        Self::by_claims(claims.collect(), notes().map(|note| (note.path(), note.id())))
+        Self::by_claims(claims.collect(), notes.map(|note| (note.path(), note.id())))
     }
 
     /// As `claims` have it, among the notes with these paths and ids.
