@@ -14,7 +14,6 @@ pub struct Names<'a> {
 }
 
 /// The files of one name. A blog can have thousands, so no look-up goes through all of them.
-#[derive(Default)]
 struct Namesakes<'a> {
     files: Vec<File<'a>>,
     index: OnceLock<Box<SuffixIndex<'a>>>,
@@ -47,9 +46,16 @@ impl<'a> Names<'a> {
     /// The names of `paths`.
     pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
         let mut files = FxHashMap::<_, Namesakes>::default();
+        files.reserve(paths.size_hint().0);
         for path in paths {
             let folded = fold_name(path);
-            files.entry(file_name(&folded).to_owned()).or_default().files.push(File { folded, path });
+            // Most names belong to one file.
+            let first = || Namesakes { files: Vec::with_capacity(1), index: OnceLock::new() };
+            files
+                .entry(file_name(&folded).to_owned())
+                .or_insert_with(first)
+                .files
+                .push(File { folded, path });
         }
         Self { files }
     }
@@ -84,15 +90,16 @@ impl<'a> Names<'a> {
 
     /// The first thing that `find` makes of `target`: as it is written, then with each extension of a note.
     fn in_any_form<T>(&self, target: &str, find: impl Fn(&Namesakes<'a>, &str) -> Option<T>) -> Option<T> {
-        let folded = fold_name(target);
-        let extensions = if file_name(&folded).contains('.') {
+        let mut form = fold_name(target);
+        let (length, name_start) = (form.len(), form.len() - file_name(&form).len());
+        let extensions = if form[name_start..].contains('.') {
             &["", ".md", ".markdown"][..]
         } else {
             &[".md", ".markdown"]
         };
         extensions.iter().find_map(|extension| {
-            let form = format!("{folded}{extension}");
-            find(self.files.get(file_name(&form))?, &form)
+            form.replace_range(length.., extension);
+            find(self.files.get(&form[name_start..])?, &form)
         })
     }
 }
