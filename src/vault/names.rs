@@ -46,7 +46,8 @@ impl<'a> Names<'a> {
     /// The names of `paths`.
     pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
         let mut files = FxHashMap::<_, Namesakes>::default();
-        files.reserve(paths.size_hint().0);
+        let paths: Vec<_> = paths.collect();
+        files.reserve(paths.len());
         for path in paths {
             let folded = fold_name(path);
             // Most names belong to one file.
