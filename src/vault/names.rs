@@ -15,7 +15,9 @@ pub struct Names<'a> {
 
 /// The files of one name. A blog can have thousands, so no look-up goes through all of them.
 struct Namesakes<'a> {
-    files: Vec<File<'a>>,
+    /// Most names belong to one file, which then needs no list.
+    first: &'a str,
+    others: Vec<&'a str>,
     index: OnceLock<Box<SuffixIndex<'a>>>,
 }
 
@@ -25,6 +27,7 @@ struct File<'a> {
 }
 
 struct SuffixIndex<'a> {
+    files: Vec<File<'a>>,
     /// For each ending of a path, the files that have it, in the order of their folded paths.
     by_suffix: FxHashMap<String, Vec<usize>>,
     /// The answers so far, by folder, suffix and the name as it was typed.
@@ -49,22 +52,18 @@ impl<'a> Names<'a> {
         let paths: Vec<_> = paths.collect();
         files.reserve(paths.len());
         for path in paths {
-            let folded = fold_name(path);
-            // Most names belong to one file.
-            let first = || Namesakes { files: Vec::with_capacity(1), index: OnceLock::new() };
             files
-                .entry(file_name(&folded).to_owned())
-                .or_insert_with(first)
-                .files
-                .push(File { folded, path });
+                .entry(fold_name(file_name(path)))
+                .and_modify(|namesakes| namesakes.others.push(path))
+                .or_insert(Namesakes { first: path, others: Vec::new(), index: OnceLock::new() });
         }
         Self { files }
     }
 
     /// The file that a link to `target` in the note at `source` opens.
     pub fn resolve(&self, source: &str, target: &str) -> Option<&'a str> {
-        self.in_any_form(target, |namesakes, form| match namesakes.files.as_slice() {
-            [only] if !form.contains('/') => Some(only.path),
+        self.in_any_form(target, |namesakes, form| match namesakes.others.as_slice() {
+            [] if !form.contains('/') => Some(namesakes.first),
             _ => namesakes.best(&Wanted::of(source, form, target)?),
         })
     }
@@ -82,7 +81,7 @@ impl<'a> Names<'a> {
         let all = self.in_any_form(target, |namesakes, form| {
             let wanted = Wanted::of(source, form, target)?;
             let mut found: Vec<_> =
-                namesakes.matching(&wanted).iter().map(|index| &namesakes.files[*index]).collect();
+                namesakes.matching(&wanted).iter().map(|index| &namesakes.index().files[*index]).collect();
             found.sort_by_key(|file| wanted.order(file));
             (!found.is_empty()).then(|| found.iter().map(|file| file.path).collect())
         });
@@ -130,18 +129,19 @@ impl<'t> Wanted<'t> {
 impl<'a> Namesakes<'a> {
     fn index(&self) -> &SuffixIndex<'a> {
         self.index.get_or_init(|| {
-            let mut in_order: Vec<_> = (0..self.files.len()).collect();
-            in_order.sort_by_key(|index| &self.files[*index].folded);
+            let paths = [self.first].into_iter().chain(self.others.iter().copied());
+            let mut files: Vec<_> = paths.map(|path| File { folded: fold_name(path), path }).collect();
+            files.sort_by(|one, other| one.folded.cmp(&other.folded));
             let mut by_suffix = FxHashMap::<_, Vec<_>>::default();
-            for index in in_order {
+            for (index, file) in files.iter().enumerate() {
                 // A leading `/` marks the whole path, which no longer one ends in.
-                let whole = format!("/{}", self.files[index].folded);
+                let whole = format!("/{}", file.folded);
                 for (slash, _) in whole.match_indices('/') {
                     by_suffix.entry(whole[slash + 1..].to_owned()).or_default().push(index);
                 }
                 by_suffix.entry(whole).or_default().push(index);
             }
-            Box::new(SuffixIndex { by_suffix, best: Mutex::default() })
+            Box::new(SuffixIndex { files, by_suffix, best: Mutex::default() })
         })
     }
 
@@ -160,7 +160,7 @@ impl<'a> Namesakes<'a> {
         let first_of = |indexes: &[usize]| {
             indexes
                 .iter()
-                .map(|index| &self.files[*index])
+                .map(|index| &self.index().files[*index])
                 .min_by_key(|file| wanted.order(file))
                 .map(|file| file.path)
         };
@@ -172,7 +172,8 @@ impl<'a> Namesakes<'a> {
             return Some(exact);
         }
         // `0` is the character after `/`, so the files in the folder lie between these two.
-        let place = |bound: String| matching.partition_point(|index| self.files[*index].folded < bound);
+        let place =
+            |bound: String| matching.partition_point(|index| self.index().files[*index].folded < bound);
         let in_folder = &matching[place(format!("{}/", wanted.folder))..place(format!("{}0", wanted.folder))];
         let (folder, among) =
             if in_folder.is_empty() { ("", matching) } else { (wanted.folder.as_str(), in_folder) };
