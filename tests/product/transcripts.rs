@@ -57,7 +57,10 @@ fn prepare(sandbox: &Sandbox, step: &str) -> String {
 }
 
 fn without_what_varies(transcript: &str, sandbox: &Sandbox) -> String {
+    let in_json = |path: &std::path::Path| path.to_str().unwrap().replace('\\', r"\\");
     let mut text = transcript
+        .replace(&in_json(&sandbox.vault), "[vault]")
+        .replace(&in_json(&sandbox.home), "[home]")
         .replace(sandbox.vault.to_str().unwrap(), "[vault]")
         .replace(sandbox.home.to_str().unwrap(), "[home]")
         .replace(&format!("version: {}", env!("CARGO_PKG_VERSION")), "version: [version]");
@@ -75,7 +78,7 @@ fn without_what_varies(transcript: &str, sandbox: &Sandbox) -> String {
     ] {
         text = Regex::new(pattern).unwrap().replace_all(&text, placeholder).into_owned();
     }
-    let with_slashes = |path: &regex::Captures| path[0].replace('\\', "/");
+    let with_slashes = |path: &regex::Captures| path[0].replace(r"\\", "/").replace('\\', "/");
     Regex::new(r"\[(home|vault)\]\S*").unwrap().replace_all(&text, with_slashes).into_owned()
 }
 
