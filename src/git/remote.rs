@@ -34,6 +34,12 @@ impl Repo {
                 .run(deadline)
                 .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
         };
+        if let Some(operation) = self.unfinished_operation() {
+            return Err(Error::refused(
+                format!("A git {operation} is in progress."),
+                "Finish or abort it, then sync.",
+            ));
+        }
         let own = ask(&["symbolic-ref", "--quiet", "HEAD"])?;
         let branch = own
             .strip_prefix("refs/heads/")

@@ -83,6 +83,9 @@ fn a_real_conflict_is_rolled_back_and_named() {
             && desktop.is_clean()
             && desktop.git("worktree list").lines().count() == 1
     );
+    desktop.try_git("pull -q --rebase origin main").unwrap_err();
+    assert_has(&desktop.run(&["sync"], &[]).1, &["rebase is in progress", "Finish or abort it"]);
+    desktop.git("rebase --abort");
     desktop.git("reset -q --hard origin/main");
     sync(&desktop);
     assert!(!client.ok("vault_health", json!({})).contains("conflict"));
