@@ -111,18 +111,19 @@ fn a_note_that_is_renamed_in_case_alone_is_found_once() {
 
 #[test]
 fn a_cookie_that_is_left_behind_shows_nowhere_and_is_removed() {
-    // The vault is a folder of a larger repository, so its cookies lie among the notes.
+    // The vault is a folder of a larger repository, so its cookies cannot go in `.git`.
     let sandbox = Sandbox::new("//- notes/n.md\notter\n");
     let vault = sandbox.vault.join("notes");
     let serve = || sandbox.serve_with(&[EVENTS, ("VAULT_PATH", vault.to_str().unwrap())]);
     let mut client = serve();
     assert_eq!(client.ranked("otter"), ["n.md"]);
-    fs::create_dir(vault.join(".hive-cookie-0123")).unwrap();
+    let leftover = vault.join(".hive/.hive-cookie-0123");
+    fs::create_dir(&leftover).unwrap();
     assert!(!client.ok("vault_list", json!({ "path": "." })).contains("cookie"));
-    assert!(sandbox.is_clean());
+    assert!(sandbox.is_clean() && sandbox.git("clean -nd").is_empty());
     let mut next = serve();
     assert_eq!([next.ranked("otter"), next.ranked("otter")], [["n.md"]; 2]);
-    assert_eq!(fs::read_dir(&vault).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(leftover.parent().unwrap()).unwrap().count(), 1);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! The system's own events, made exact by a cookie.
 //!
 //! These events arrive on a thread, some time after the change. So a drain first makes a change of its own, the
-//! cookie, and waits for its event: all earlier ones have arrived by then. A cookie is an empty folder with a hidden
-//! name that is removed at once. Git takes no notice of an empty folder, and Obsidian none of a hidden one.
+//! cookie, and waits for its event: all earlier ones have arrived by then. A cookie is an empty folder that is
+//! removed at once, in a place where neither git nor Obsidian looks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -58,6 +59,7 @@ impl Events {
         if !disk::is_local(root).ok()? {
             return None;
         }
+        let cookie_folder = cookie_folder(root).ok()?;
         let inbox = Arc::new(Inbox {
             root: root.to_owned(),
             is_invisible,
@@ -70,9 +72,6 @@ impl Events {
         let mut system = RecommendedWatcher::new(move |event| receiver.take(event), config).ok()?;
         system.watch(root, RecursiveMode::Recursive).ok()?;
 
-        let git_folder = root.join(".git");
-        let has_git_folder = git_folder.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-        let cookie_folder = if has_git_folder { git_folder } else { root.to_owned() };
         remove_leftover_cookies(&cookie_folder);
         Some(Self {
             system,
@@ -193,6 +192,22 @@ impl Inbox {
             path.strip_prefix(&self.root).ok()?.iter().map(|part| part.to_string_lossy()).collect();
         Some(parts.join("/"))
     }
+}
+
+/// Cookies must be under `root` to be heard. Without a `.git` folder there, they go in one that git is told to ignore.
+fn cookie_folder(root: &Path) -> io::Result<PathBuf> {
+    let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
+    let (git, own) = (root.join(".git"), root.join(".hive"));
+    if is_folder(&git) {
+        return Ok(git);
+    }
+    if !is_folder(&own) {
+        fs::create_dir(&own)?;
+    }
+    if own.join(".gitignore").symlink_metadata().is_err() {
+        fs::write(own.join(".gitignore"), "*\n")?;
+    }
+    Ok(own)
 }
 
 /// A process can be killed between making a cookie and removing it.
