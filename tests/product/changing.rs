@@ -17,7 +17,7 @@ fn an_edit_keeps_the_bom_the_line_endings_and_the_mode() {
         sandbox.text("n.md"),
         "\u{feff}---\r\nid: n\r\nstatus: done\r\n---\r\n## A\r\nbreak  \r\n$1\r\n$&\r\n\r\n## B\r\nend\r\nlast\r\n"
     );
-    assert!(has_mode(&sandbox.vault.join("n.md"), 0o640));
+    assert!(has_mode(sandbox.vault.join("n.md"), 0o640));
 }
 
 #[test]
