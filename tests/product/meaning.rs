@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::support::{Provider, Sandbox, assert_has, eventually, native, symlink};
+use crate::support::{Provider, Sandbox, assert_has, eventually};
 
 const NOTES: &str = "\
 //- broker.md
@@ -134,7 +134,7 @@ fn the_hubs_own_variables_choose_the_cache_and_the_token() {
     };
     assert_has(&index("a/absent"), &["Cannot fetch"]);
     assert_eq!(hub.seen()[0].authorization.as_deref(), Some("Bearer made-up"));
-    assert_has(&index("a/cached"), &[&native("snapshots/0a"), "cannot be loaded"]);
+    assert_has(&index("a/cached"), &[&crate::support::native("snapshots/0a"), "cannot be loaded"]);
 }
 
 #[cfg(feature = "local-embeddings")]
@@ -171,7 +171,7 @@ fn model_vectors_are_made_again_when_their_pooling_was_wrong() {
     let model = sandbox.home.join("model");
     std::fs::create_dir_all(model.join("1_Pooling")).unwrap();
     for file in ["config.json", "tokenizer.json", "model.safetensors"] {
-        symlink(snapshot.join(file), model.join(file)).unwrap();
+        crate::support::symlink(snapshot.join(file), model.join(file)).unwrap();
     }
     let settings = [("HIVE_EMBED_MODEL", model.to_str().unwrap())];
     assert_has(&sandbox.run(&["index", "--semantic"], &settings).1, &["Embedded 4 new"]);

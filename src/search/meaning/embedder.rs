@@ -11,7 +11,6 @@ use super::unit;
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::platform::files;
 use crate::worker::Workers;
 
 /// The most that Hugging Face's embedding server takes.
@@ -28,7 +27,7 @@ impl Embedder {
     /// The folder of the local model `name`, which is a folder already or is fetched from the hub.
     /// `at_hand` is where it was last time.
     pub fn fetch(name: &str, at_hand: Option<PathBuf>, deadline: &Deadline) -> Result<PathBuf> {
-        let own_folder = files::canonical(name).ok().filter(|folder| folder.is_dir());
+        let own_folder = crate::platform::files::canonical(name).ok().filter(|folder| folder.is_dir());
         match own_folder {
             Some(folder) => Ok(at_hand.unwrap_or(folder)),
             None => crate::worker::hub::fetch(name, at_hand, deadline),
