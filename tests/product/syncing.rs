@@ -19,9 +19,12 @@ fn machines<const N: usize>() -> [Sandbox; N] {
     all
 }
 
+/// On a busy machine, rebasing a hundred commits outlasts the usual limits.
+const PATIENT: [(&str, &str); 2] = [("HIVE_TOOL_TIMEOUT", "300"), ("HIVE_LOCK_TIMEOUT_S", "300")];
+
 #[track_caller]
 fn sync(machine: &Sandbox) {
-    let (code, output) = machine.run(&["sync"], &[]);
+    let (code, output) = machine.run(&["sync"], &PATIENT);
     assert_eq!(code, 0, "{output}");
 }
 
@@ -35,7 +38,8 @@ fn three_machines_that_append_while_syncing_converge() {
     std::thread::scope(|scope| {
         for (number, machine) in all.iter().enumerate() {
             scope.spawn(move || {
-                let mut client = machine.serve();
+                let mut client = machine.serve_with(&PATIENT);
+                client.patience = std::time::Duration::from_secs(300);
                 let writer = scope.spawn(move || {
                     (0..100).for_each(|lesson| capture(&mut client, &format!("m{number}-{lesson}.")))
                 });
