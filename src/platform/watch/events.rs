@@ -16,7 +16,7 @@ use notify::event::ModifyKind;
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
 
-use super::watcher::{Method, TRUSTED_FOR, Watcher};
+use super::watcher::{TRUSTED_FOR, Watcher};
 use crate::platform::{disk, files};
 
 const COOKIE_PREFIX: &str = ".hive-cookie-";
@@ -79,7 +79,6 @@ impl Events {
             cookie_folder,
             linked_files: Mutex::default(),
             started: Instant::now(),
-
             incomplete: AtomicBool::new(false),
         })
     }
@@ -112,10 +111,6 @@ impl Events {
 }
 
 impl Watcher for Events {
-    fn method(&self) -> Method {
-        Method::Events
-    }
-
     fn add(&self, folder: &Path, _name: &str) {
         if disk::is_local(folder).is_ok_and(|is_local| !is_local) {
             self.incomplete.store(true, Ordering::Relaxed);

@@ -21,7 +21,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, WatchFlags};
 use rustix::io::Errno;
 
-use super::watcher::{Method, TRUSTED_FOR, Watcher};
+use super::watcher::{TRUSTED_FOR, Watcher};
 use crate::platform::disk;
 use crate::platform::files::{self, Stamp};
 
@@ -105,10 +105,6 @@ impl Inotify {
 }
 
 impl Watcher for Inotify {
-    fn method(&self) -> Method {
-        Method::Inotify
-    }
-
     fn add_file(&self, file: &Path, name: &str, metadata: &Metadata) {
         let is_mounted = self.mount_points.iter().any(|point| point.as_os_str() == file.as_os_str());
         if is_mounted && !disk::is_local(file).unwrap_or(false) {

@@ -26,9 +26,6 @@ impl Method {
 
 /// Watches the folders and files under a root.
 pub trait Watcher: Send + Sync {
-    /// How it does so.
-    fn method(&self) -> Method;
-
     /// Watches `folder`, whose entries are reported under `name`. Call it before listing the folder.
     fn add(&self, folder: &Path, name: &str);
 

@@ -202,9 +202,11 @@ impl Catalog {
 
     /// How this process learns of changes.
     pub fn watch_method(&self) -> Method {
-        let watching =
-            self.current.try_lock().and_then(|current| Some(current.as_ref()?.watcher.as_ref()?.method()));
-        watching.unwrap_or(Method::Listing)
+        let has_watcher = self
+            .current
+            .try_lock()
+            .is_some_and(|current| current.as_ref().is_some_and(|own| own.watcher.is_some()));
+        if has_watcher { self.watch } else { Method::Listing }
     }
 }
 
