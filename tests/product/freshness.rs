@@ -72,30 +72,32 @@ fn compare_watchers(rounds: usize, moves_folders: bool) {
     }
 }
 
+/// Asserts that each outside edit of `n.md` is in the next answer, and that the server ends up on `method`.
+#[track_caller]
+fn assert_sees_each_edit(sandbox: &Sandbox, mut client: Client, method: &str) {
+    for word in WORDS {
+        sandbox.put("n.md", word);
+        assert_eq!(client.ranked(word), ["n.md"]);
+    }
+    assert_has(&client.ok("vault_health", json!({})), &[method]);
+}
+
 #[test]
 fn a_disk_that_sends_no_events_is_listed() {
     let sandbox = Sandbox::without_git("//- n.md\notter\n");
     for variables in
         [("FAILPOINTS", "watch-event=return"), ("HIVE_READ_ONLY", "1"), ("HIVE_WATCH_METHOD", "sweep")]
     {
-        let mut client = sandbox.serve_with(&[EVENTS, variables]);
-        for word in WORDS {
-            sandbox.put("n.md", word);
-            assert_eq!(client.ranked(word), ["n.md"]);
-        }
-        assert_has(&client.ok("vault_health", json!({})), &["sweep"]);
+        let client = sandbox.serve_with(&[EVENTS, variables]);
+        assert_sees_each_edit(&sandbox, client, "sweep");
     }
 }
 
 #[test]
 fn one_late_cookie_does_not_end_the_watching() {
     let sandbox = Sandbox::without_git("//- n.md\notter\n");
-    let mut client = sandbox.serve_with(&[EVENTS, ("FAILPOINTS", "watch-event=1*sleep(700)")]);
-    for word in WORDS {
-        sandbox.put("n.md", word);
-        assert_eq!(client.ranked(word), ["n.md"]);
-    }
-    assert_has(&client.ok("vault_health", json!({})), &["events"]);
+    let client = sandbox.serve_with(&[EVENTS, ("FAILPOINTS", "watch-event=1*sleep(700)")]);
+    assert_sees_each_edit(&sandbox, client, "events");
 }
 
 #[test]
