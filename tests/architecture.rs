@@ -120,7 +120,8 @@ fn flatten(stream: TokenStream, tokens: &mut Vec<String>) {
 /// Whether `before` ends in `pub use` or `pub(…) use`.
 fn is_in_public_use(before: &[String]) -> bool {
     let is_pub = |back: usize| before.len() >= back && before[before.len() - back] == "pub";
-    before.last().is_some_and(|last| last == "use") && (is_pub(2) || is_pub(5))
+    let is_restricted = is_pub(5) && before[before.len() - 4] == "(";
+    before.last().is_some_and(|last| last == "use") && (is_pub(2) || is_restricted)
 }
 
 /// Reads `a::b::{c, d::e}` from `at` on, and returns each path that it names below `base`.

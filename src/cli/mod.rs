@@ -1,5 +1,6 @@
 //! The command line. Only this module prints.
 
+mod config;
 mod doctor;
 mod hook;
 mod import;
@@ -45,6 +46,8 @@ enum Command {
     Import(import::Import),
     /// Check the setup, and say how to fix what is wrong
     Doctor,
+    /// List every setting with its value and its source
+    Config(output::Format),
     /// Search the notes
     Search(tools::Search),
     /// Print a note, one heading of it, or its outline, links, history or diff
@@ -124,6 +127,7 @@ impl Command {
             Self::Serve => server::daemon(Config::load()?),
             Self::Client => server::relay(Config::load()?),
             Self::Doctor => Ok(doctor::run()),
+            Self::Config(format) => config::run(&format),
             Self::Hook(command) => command.run(),
             Self::Setup(command) => command.run(),
             Self::Import(command) => command.run(),

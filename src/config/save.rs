@@ -4,7 +4,7 @@ use std::fs;
 use std::io;
 use std::path::Path;
 
-use super::config_file;
+use super::environment::config_file;
 use crate::error::{Cannot, Result};
 use crate::platform::files;
 

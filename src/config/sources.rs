@@ -1,202 +1,124 @@
-//! Where settings come from, and how their text becomes values.
+//! Loads the settings: the environment wins over the config file, which wins over the defaults.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::str::FromStr;
-use std::time::Duration;
+use std::path::Path;
 
-use serde_json::{Map, Value};
+use figment::value::{Dict, Empty, Map};
+use figment::{Figment, Metadata, Profile, Provider};
+use serde::Serialize;
+use serde_json::Value;
 
-use crate::error::{Error, Result};
+use super::environment::{config_file, expand, variable};
+use super::settings::Config;
+use crate::error::{Cannot, Error, Result};
 use crate::platform::files;
+use crate::text::{lines, nearest};
 
-/// Settings as text, by their upper-case name without `HIVE_`.
-type Table = BTreeMap<String, String>;
-
-/// The config file overlaid with the environment.
-pub struct Sources {
-    merged: Table,
-    from_environment: Table,
-}
-
-impl Sources {
-    /// Reads both sources. The `given` variables win over the process's own.
-    pub fn read(given: &[(String, String)]) -> Result<Self> {
-        let own = std::env::vars_os().filter_map(|(name, value)| {
-            Some((name.into_string().ok()?, value.to_string_lossy().into_owned()))
-        });
-        let mut from_environment = settings_in(own);
-        from_environment.extend(settings_in(given.iter().cloned()));
-        let mut merged = read_file()?;
-        merged.extend(from_environment.clone());
-        Ok(Self { merged, from_environment })
-    }
-
-    /// The setting's text, unless it is unset or empty.
-    pub fn text(&self, name: &str) -> Option<&str> {
-        self.merged.get(name).map(|text| text.trim()).filter(|text| !text.is_empty())
-    }
-
-    /// Whether the setting was set to nothing on purpose.
-    pub fn is_empty(&self, name: &str) -> bool {
-        self.merged.contains_key(name) && self.text(name).is_none()
-    }
-
-    /// The error for a bad value. It leaves the value out, since a URL can hold a key.
-    pub fn invalid(&self, name: &str, accepts: &str) -> Error {
-        let place = if self.from_environment.contains_key(name) {
-            String::new()
-        } else {
-            format!(" (`{}` in {})", name.to_lowercase(), config_file().display())
-        };
-        Error::refused(format!("HIVE_{name}{place} is not valid:"), format!("it accepts {accepts}."))
-    }
-
-    /// A value that parses and that `allowed` accepts.
-    pub fn parse<T: FromStr>(
-        &self,
-        name: &str,
-        default: T,
-        accepts: &str,
-        allowed: impl Fn(&T) -> bool,
-    ) -> Result<T> {
-        let Some(text) = self.text(name) else { return Ok(default) };
-        text.parse().ok().filter(allowed).ok_or_else(|| self.invalid(name, accepts))
-    }
-
-    /// A positive time.
-    pub fn seconds(&self, name: &str, default: f64) -> Result<Duration> {
-        let allowed = |seconds: &f64| *seconds > 0.0 && *seconds <= 1e7;
-        self.parse(name, default, "a number of seconds above 0", allowed).map(Duration::from_secs_f64)
-    }
-
-    /// A switch.
-    pub fn flag(&self, name: &str, default: bool) -> Result<bool> {
-        match self.text(name).map(str::to_lowercase).as_deref() {
-            None => Ok(default),
-            Some("true" | "1" | "yes" | "on") => Ok(true),
-            Some("false" | "0" | "no" | "off") => Ok(false),
-            Some(_) => Err(self.invalid(name, "true or false")),
-        }
-    }
-
-    /// An absolute path, with `~` expanded.
-    pub fn path(&self, name: &str) -> Option<PathBuf> {
-        self.text(name).map(expand)
-    }
-}
-
-/// The settings among some environment variables.
-fn settings_in(variables: impl Iterator<Item = (String, String)>) -> Table {
-    let mut settings = Table::new();
-    // Clients pass unset variables as empty ones; only Ollama's is switched off that way.
-    for (name, value) in
-        variables.filter(|(name, value)| !value.trim().is_empty() || name == "HIVE_OLLAMA_ENDPOINT")
-    {
-        if let Some(name) = name.strip_prefix("HIVE_") {
-            settings.insert(name.to_owned(), value);
-        } else if name == "VAULT_PATH" {
-            settings.entry(name).or_insert(value);
-        }
-    }
-    settings
-}
-
-/// `text` as an absolute path, with `~` expanded.
-pub fn expand(text: &str) -> PathBuf {
-    let path = match text.strip_prefix('~') {
-        Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
-            home().join(rest.trim_start_matches(['/', '\\']))
-        }
-        _ => PathBuf::from(text),
-    };
-    std::path::absolute(&path).unwrap_or(path)
-}
-
-/// The Hugging Face hub, or the mirror that its clients are pointed at.
-#[cfg(feature = "local-embeddings")]
-pub fn hub_endpoint() -> String {
-    variable("HF_ENDPOINT").as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned()
-}
-
-/// The folder in which the hub's clients keep their models.
-#[cfg(feature = "local-embeddings")]
-pub fn hub_cache() -> PathBuf {
-    variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), |folder| expand(&folder))
-}
-
-/// The user's token for the hub, if there is one.
-#[cfg(feature = "local-embeddings")]
-pub fn hub_token() -> Option<String> {
-    let token = variable("HF_TOKEN").or_else(|| files::read_settings(&hub_home().join("token")))?;
-    if token.trim().is_empty() { None } else { Some(token.trim().to_owned()) }
-}
-
-#[cfg(feature = "local-embeddings")]
-fn hub_home() -> PathBuf {
-    variable("HF_HOME").map_or_else(|| home().join(".cache/huggingface"), PathBuf::from)
-}
-
-/// The user's account as Windows names it.
-pub fn account() -> String {
-    ["USERDOMAIN", "USERNAME"].into_iter().filter_map(variable).collect::<Vec<_>>().join("\\")
-}
-
-fn read_file() -> Result<Table> {
-    let path = config_file();
-    let Some(text) = files::read_settings(&path) else { return Ok(Table::new()) };
-    // Through JSON, whose objects keep their order: the order of scopes matters.
-    let table: Map<String, Value> = toml_edit::de::from_str(&text).map_err(|error| {
-        let line = error
-            .span()
-            .map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
-        let cause = error.message().replace('\n', "; ");
-        Error::refused(
-            format!("{} is not valid TOML at line {line}: {cause}.", path.display()),
-            "Write each setting as name = \"value\".",
-        )
-    })?;
-    let as_text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    Ok(table.into_iter().map(|(name, value)| (name.to_uppercase(), as_text(value))).collect())
-}
-
-/// An environment variable, unless it is unset or empty.
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
-
-/// The folder that another program's environment variable names.
-pub fn folder_in(name: &str) -> Option<PathBuf> {
-    variable(name).map(|folder| expand(&folder))
-}
-
-/// Whether a shell would find `program`.
-pub fn is_on_path(program: &str) -> bool {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let is_in = |folder: PathBuf| {
-        ["", ".exe", ".cmd"].iter().any(|ending| folder.join(format!("{program}{ending}")).is_file())
-    };
-    std::env::split_paths(&folders).any(is_in)
-}
+const PREFIX: &str = "HIVE_";
+/// The one setting that an empty value turns off. Clients pass unset variables as empty ones, so any other is unset.
+const OLLAMA_ENDPOINT: &str = "ollama_endpoint";
+const SCOPES: &str = "vault_scopes";
 
 /// The variables that say where the vault and the data are.
 pub const PLACE_VARIABLES: [&str; 5] =
     ["VAULT_PATH", "HIVE_VAULT_PATH", "HIVE_VAULT_SCOPES", "HIVE_DATA_DIR", "HIVE_CACHE_DIR"];
 
-/// Those of them that this process has and the config file does not match. A client may not have them.
+/// Where a setting's value comes from.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// A variable.
+    Environment,
+    /// The config file.
+    File,
+    /// Nobody has set it.
+    Default,
+}
+
+impl Source {
+    /// What a listing calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Environment => "environment",
+            Self::File => "file",
+            Self::Default => "default",
+        }
+    }
+}
+
+/// One setting as it is in force.
+#[derive(Serialize)]
+pub struct ListedSetting {
+    /// Its key in the config file.
+    pub name: String,
+    /// Its environment variable.
+    pub variable: String,
+    /// Its value, without any API key.
+    pub value: Value,
+    /// Where that comes from.
+    pub source: Source,
+}
+
+/// A variable that starts with `HIVE_` and is no setting. That is no error, since other programs use the prefix too.
+pub struct UnknownVariable {
+    /// Its name.
+    pub name: String,
+    /// The variable that it is most like, if it is like any.
+    pub nearest: Option<String>,
+}
+
+impl Config {
+    /// Reads and checks the settings. The error is one line that names the setting.
+    pub fn load() -> Result<Self> {
+        Self::load_with(&[])
+    }
+
+    /// The same, as if the environment also had these `variables`.
+    pub fn load_with(variables: &[(String, String)]) -> Result<Self> {
+        extract(&layered(variables)?)
+    }
+}
+
+/// Every setting, in the order of [`Config`].
+pub fn list_settings() -> Result<Vec<ListedSetting>> {
+    let figment = layered(&[])?;
+    let mut listed = Vec::new();
+    for (name, value) in by_key(&extract(&figment)?) {
+        listed.push(ListedSetting {
+            variable: variable_of(&name),
+            source: source_of(&figment, &name),
+            name,
+            value,
+        });
+    }
+    Ok(listed)
+}
+
+/// Those among the variables called `names` that look like settings and are none.
+pub fn unknown_variables(names: impl Iterator<Item = String>) -> Vec<UnknownVariable> {
+    let keys = known_keys();
+    let mut unknown = Vec::new();
+    for name in names {
+        if let Some(key) = name.strip_prefix(PREFIX)
+            && !keys.iter().any(|known| variable_of(known) == name)
+        {
+            unknown.push(UnknownVariable { nearest: nearest_key(key, &keys).map(variable_of), name });
+        }
+    }
+    unknown
+}
+
+/// The [`PLACE_VARIABLES`] that this process has and the config file does not match. A client may not have them.
 pub fn places_from_environment() -> Result<BTreeMap<String, String>> {
-    let (saved, mut places) = (read_file()?, BTreeMap::new());
+    let file = Layer::of_file(&known_keys())?;
+    let mut places = BTreeMap::new();
     for name in PLACE_VARIABLES {
         let Some(value) = variable(name) else { continue };
+        let key = name.trim_start_matches(PREFIX).to_lowercase();
         let resolved = |text: &str| {
-            if name.ends_with("SCOPES") {
-                text.to_owned()
-            } else {
-                expand(text).to_string_lossy().into_owned()
-            }
+            if key == SCOPES { text.to_owned() } else { expand(text).to_string_lossy().into_owned() }
         };
-        if saved.get(name.trim_start_matches("HIVE_")).is_none_or(|saved| resolved(saved) != resolved(&value))
-        {
+        if file.texts.get(&key).is_none_or(|saved| resolved(saved) != resolved(&value)) {
             places.insert(name.to_owned(), resolved(&value));
         }
     }
@@ -206,18 +128,185 @@ pub fn places_from_environment() -> Result<BTreeMap<String, String>> {
     Ok(places)
 }
 
-/// The user's home folder.
-pub fn home() -> PathBuf {
-    std::env::home_dir().unwrap_or_else(std::env::temp_dir)
+fn layered(given_variables: &[(String, String)]) -> Result<Figment> {
+    let keys = known_keys();
+    let own_variables = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.to_string_lossy().into_owned())));
+    Ok(Figment::from(Layer::of_file(&keys)?)
+        .merge(Layer::of_variables(&own_variables.collect::<Vec<_>>(), &keys))
+        .merge(Layer::of_variables(given_variables, &keys)))
 }
 
-/// Our folder under an XDG base folder. Every system gets the same places, as with the Python package.
-pub fn xdg(name: &str, under_home: &str) -> PathBuf {
-    let base = variable(name).map(PathBuf::from).filter(|base| base.is_absolute());
-    base.unwrap_or_else(|| home().join(under_home)).join("hive")
+fn extract(figment: &Figment) -> Result<Config> {
+    let mut config: Config = figment.extract_lossy().map_err(|error| invalid_value(figment, error))?;
+    config.place_files_in_data_dir();
+    config.ollama_is_chosen = config.ollama_endpoint.is_some() && figment.contains(OLLAMA_ENDPOINT);
+    config.client_folder = variable("CLAUDE_PROJECT_DIR")
+        .and_then(|folder| Some(Path::new(&folder).file_name()?.to_str()?.to_owned()));
+    config.working_folder = variable("CLAUDE_PROJECT_DIR")
+        .or_else(|| std::env::current_dir().ok()?.into_os_string().into_string().ok());
+    config.client_session = variable("CLAUDE_CODE_SESSION_ID");
+    Ok(config)
 }
 
-/// Where the config file is, or would be.
-pub fn config_file() -> PathBuf {
-    xdg("XDG_CONFIG_HOME", ".config").join("config.toml")
+fn invalid_value(figment: &Figment, error: figment::Error) -> Error {
+    let key = error.path.concat();
+    let accepts = match error.kind {
+        figment::error::Kind::Message(accepts) => accepts,
+        // Switches are the only values that figment parses itself.
+        _ => "true or false".to_owned(),
+    };
+    let place = match source_of(figment, &key) {
+        Source::File => format!(" (`{key}` in {})", config_file().display()),
+        Source::Environment | Source::Default => String::new(),
+    };
+    Error::refused(format!("{}{place} is not valid:", variable_of(&key)), format!("it accepts {accepts}."))
+}
+
+fn source_of(figment: &Figment, key: &str) -> Source {
+    match figment.find_metadata(key) {
+        Some(metadata) if metadata.name == Source::File.name() => Source::File,
+        Some(_) => Source::Environment,
+        None => Source::Default,
+    }
+}
+
+fn by_key(config: &Config) -> serde_json::Map<String, Value> {
+    match serde_json::to_value(config) {
+        Ok(Value::Object(settings)) => settings,
+        _ => unreachable!("a struct of checked values serializes to an object"),
+    }
+}
+
+fn known_keys() -> Vec<String> {
+    by_key(&Config::default()).into_iter().map(|(key, _)| key).collect()
+}
+
+fn variable_of(key: &str) -> String {
+    format!("{PREFIX}{}", key.to_uppercase())
+}
+
+fn nearest_key<'a>(typed: &str, keys: &'a [String]) -> Option<&'a str> {
+    nearest(typed, keys.iter(), |key| key.as_str(), 1).pop().map(String::as_str)
+}
+
+/// The settings of one source, as text. Figment's own providers would guess a type from the text, and so take the
+/// model `007` for the number 7.
+struct Layer {
+    source: Source,
+    texts: BTreeMap<String, String>,
+}
+
+impl Layer {
+    fn new(source: Source) -> Self {
+        Self { source, texts: BTreeMap::new() }
+    }
+
+    fn set(&mut self, key: &str, text: &str) {
+        if !text.trim().is_empty() || key == OLLAMA_ENDPOINT {
+            self.texts.insert(key.to_owned(), text.trim().to_owned());
+        }
+    }
+
+    fn of_variables(variables: &[(String, String)], keys: &[String]) -> Self {
+        let mut layer = Self::new(Source::Environment);
+        for (_, text) in variables.iter().filter(|(name, _)| name == "VAULT_PATH") {
+            layer.set("vault_path", text);
+        }
+        for (name, text) in variables.iter().filter(|(name, _)| name.starts_with(PREFIX)) {
+            if let Some(key) = keys.iter().find(|key| variable_of(key) == *name) {
+                layer.set(key, text);
+            }
+        }
+        layer
+    }
+
+    fn of_file(keys: &[String]) -> Result<Self> {
+        let path = config_file();
+        let mut layer = Self::new(Source::File);
+        for (typed_key, value) in read_toml(&path)? {
+            let key = typed_key.to_lowercase();
+            if !keys.contains(&key) {
+                return Err(unknown_key(&path, &typed_key, &value, keys));
+            }
+            if key == SCOPES {
+                refuse_settings_among_scopes(&path, &value)?;
+            }
+            layer.set(&key, &as_text(&value));
+        }
+        Ok(layer)
+    }
+}
+
+impl Provider for Layer {
+    fn metadata(&self) -> Metadata {
+        Metadata::named(self.source.name())
+    }
+
+    fn data(&self) -> figment::Result<Map<Profile, Dict>> {
+        let mut values = Dict::new();
+        for (key, text) in &self.texts {
+            values
+                .insert(key.clone(), if text.is_empty() { Empty::None.into() } else { text.clone().into() });
+        }
+        Ok(Profile::Default.collect(values))
+    }
+}
+
+/// The file's values as JSON, whose objects keep their order. One that is there and cannot be read is an error, since it
+/// may say `read_only`.
+fn read_toml(path: &Path) -> Result<serde_json::Map<String, Value>> {
+    if path.symlink_metadata().is_err_and(|error| files::is_absence(&error)) {
+        return Ok(serde_json::Map::new());
+    }
+    let text = files::read_text(path)
+        .cannot(format!("read {}", path.display()))
+        .map_err(|error| Error::refused(error.cause, "Make it readable, or remove it."))?;
+    toml_edit::de::from_str(&text).map_err(|error| {
+        let line = error
+            .span()
+            .map_or(1, |span| text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1);
+        let cause = error.message().replace('\n', "; ");
+        Error::refused(
+            format!("{} is not valid TOML at line {line}: {cause}.", path.display()),
+            "Write each setting as name = \"value\".",
+        )
+    })
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn unknown_key(path: &Path, key: &str, value: &Value, keys: &[String]) -> Error {
+    let (kind, meant) = match value.as_object().map(|table| table.keys().next()) {
+        // `[hooks]` with `prompt` in it means `hook_prompt`, and `[hive]` with `read_only` in it means just that.
+        Some(Some(inner)) if keys.contains(inner) => ("table", inner.clone()),
+        Some(Some(inner)) => ("table", format!("{key}_{inner}")),
+        Some(None) => ("table", key.to_owned()),
+        None => ("key", key.to_owned()),
+    };
+    let hint = match nearest_key(&meant, keys).or_else(|| nearest_key(key, keys)) {
+        Some(nearest) if value.is_object() && nearest != SCOPES => {
+            format!("Did you mean `{nearest}`? Settings stand in no table.")
+        }
+        Some(nearest) => format!("Did you mean `{nearest}`? Correct or remove it."),
+        None => "Remove it; `hive-vault config` then lists the settings.".to_owned(),
+    };
+    Error::refused(format!("{} has the unknown {kind} `{}`.", path.display(), lines::shorten(key, 80)), hint)
+}
+
+/// A line that is added at the end of the file lands in its last table, where it would be taken for a scope.
+fn refuse_settings_among_scopes(path: &Path, scopes: &Value) -> Result<()> {
+    for (key, value) in scopes.as_object().into_iter().flatten() {
+        let mut alone = Layer::new(Source::File);
+        alone.set(key, &as_text(value));
+        if !alone.texts.is_empty() && Figment::from(alone).extract_lossy::<Config>().is_ok() {
+            return Err(Error::refused(
+                format!("{} has the setting `{key}` inside the table `{SCOPES}`.", path.display()),
+                "Move it above that table.",
+            ));
+        }
+    }
+    Ok(())
 }

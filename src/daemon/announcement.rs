@@ -85,7 +85,7 @@ impl Announcement {
 
 fn settings(config: &Config) -> String {
     let switches = (config.read_only, config.no_verify, config.auto_defer, config.stale_days);
-    let all = (env!("CARGO_PKG_VERSION"), RELAY_REVISION, &config.scopes, &config.embed, switches);
+    let all = (env!("CARGO_PKG_VERSION"), RELAY_REVISION, &config.scopes, config.embed(), switches);
     format!("{:016x}", xxh3_64(format!("{all:?}").as_bytes()))
 }
 

@@ -26,7 +26,7 @@ struct Offer {
 
 /// What to tell the model of `event`, if anything.
 pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<Option<String>> {
-    let is_wanted = event.occasion.is_wanted(workspace.config.hooks);
+    let is_wanted = event.occasion.is_wanted(&workspace.config);
     if !is_wanted && !event.occasion.begins_anew() {
         return Ok(None);
     }
@@ -66,7 +66,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
 
 /// What [`answer`] would do with `event` and why, for a person. Nothing is logged.
 pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<String> {
-    if !event.occasion.is_wanted(workspace.config.hooks) {
+    if !event.occasion.is_wanted(&workspace.config) {
         return Ok(format!("A HIVE_HOOK_ setting turns this hook off.{}", explanation::outcome("")));
     }
     let (session, caller) = (Session::default(), caller_of(workspace, event));

@@ -1,6 +1,6 @@
 //! What has happened in a session, in no client's words.
 
-use crate::config::HookSettings;
+use crate::config::Config;
 use crate::memory::recall::Cue;
 use crate::workspace::hook_log::OccasionKind;
 
@@ -70,13 +70,13 @@ impl Occasion {
     }
 
     /// Whether the user lets hooks act on it.
-    pub fn is_wanted(&self, settings: HookSettings) -> bool {
+    pub fn is_wanted(&self, config: &Config) -> bool {
         match self.kind() {
-            OccasionKind::Start => settings.briefing,
-            OccasionKind::Prompt => settings.prompt,
-            OccasionKind::File => settings.file,
-            OccasionKind::Failure => settings.failure,
-            OccasionKind::Stop => settings.last_words,
+            OccasionKind::Start => config.hook_briefing,
+            OccasionKind::Prompt => config.hook_prompt,
+            OccasionKind::File => config.hook_file,
+            OccasionKind::Failure => config.hook_failure,
+            OccasionKind::Stop => config.hook_last_words,
         }
     }
 

@@ -128,7 +128,7 @@ pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
         let retired = recall::retired_among(view, &notes);
         briefing.most_used.retain(|(path, _)| !retired.contains(path.as_str()));
     }
-    if call.workspace.config.hooks.last_words {
+    if call.workspace.config.hook_last_words {
         let (project, branch) = (&briefing.project, briefing.branch.as_deref());
         briefing.last_words = last_words::of_last_session(call, project, branch, briefing.last_handoff());
     }

@@ -89,12 +89,17 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     if metadata.is_file() { Ok((file, metadata)) } else { Err(not_regular()) }
 }
 
-/// The text of a small settings file, such as `.hiveignore`.
-pub fn read_settings(path: &Path) -> Option<String> {
+/// The text of a small file, or the first 4 MB of a larger one.
+pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
-    let (file, _) = open_regular(path).ok()?;
-    io::Read::read_to_end(&mut io::Read::take(file, 1 << 22), &mut bytes).ok()?;
-    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    let (file, _) = open_regular(path)?;
+    io::Read::read_to_end(&mut io::Read::take(file, 1 << 22), &mut bytes)?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// The text of an optional settings file, such as `.hiveignore`.
+pub fn read_settings(path: &Path) -> Option<String> {
+    read_text(path).ok()
 }
 
 /// `path` made absolute, with its links resolved, and spelt the same way however long it is.

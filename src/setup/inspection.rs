@@ -9,7 +9,7 @@ use super::clients::Client;
 use super::hook_entries;
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
-use crate::config;
+use crate::config::{self, UnknownVariable};
 use crate::error::Error;
 
 /// What a client's settings have of ours.
@@ -39,6 +39,8 @@ pub enum Flaw {
     NoServer,
     /// They have the server beside the plugin's.
     ServerTwice,
+    /// They give the server this variable, which is no setting.
+    UnknownVariable(UnknownVariable),
     /// They have no hook on these events.
     NoHooksOn(Vec<&'static str>),
     /// This setting turns all hooks off.
@@ -94,6 +96,10 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
         programs.into_iter().find(|program| !server_entry::can_run(program)).map(Flaw::NoSuchProgram),
     );
     found.flaws.extend(vaults.into_iter().find(|vault| !vault.is_dir()).map(Flaw::NoSuchVault));
+    if let Some(environment) = entry.and_then(|(_, entry)| entry["env"].as_object()) {
+        let unknown = config::unknown_variables(environment.keys().cloned());
+        found.flaws.extend(unknown.into_iter().map(Flaw::UnknownVariable));
+    }
     if (found.hooks > 0 || found.has_plugin) && hook_entries::briefs(&settings, client, launch) > 0 {
         found.flaws.push(Flaw::BriefingTwice);
     }

@@ -15,7 +15,7 @@ pub use self::ledger::{Charge, Ledger, Month};
 pub use self::reinforcement::{Reinforcement, Standing};
 pub use self::relevance::{Access, Relevance};
 pub use self::usage::{Total, Usage};
-use crate::config::Tracking;
+use crate::config::Config;
 
 /// Every buffered tracker.
 pub struct Trackers {
@@ -29,7 +29,7 @@ pub struct Trackers {
 
 impl Trackers {
     /// Opens nothing yet.
-    pub fn new(config: &Tracking) -> Self {
+    pub fn new(config: &Config) -> Self {
         Self {
             relevance: Relevance::new(config),
             lessons: Reinforcement::new(config),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::params;
 
 use super::buffered::Buffered;
-use crate::config::Tracking;
+use crate::config::Config;
 
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE IF NOT EXISTS lesson_reinforcement (
@@ -43,8 +43,8 @@ pub struct Reinforcement {
 }
 
 impl Reinforcement {
-    pub(super) fn new(config: &Tracking) -> Self {
-        Self { store: Buffered::new(&config.lesson_db, MIGRATIONS) }
+    pub(super) fn new(config: &Config) -> Self {
+        Self { store: Buffered::new(&config.lesson_db_path, MIGRATIONS) }
     }
 
     /// Starts counting for a new lesson.

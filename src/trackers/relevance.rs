@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::{Transaction, params};
 
 use super::buffered::Buffered;
-use crate::config::Tracking;
+use crate::config::Config;
 
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE IF NOT EXISTS section_scores (
@@ -36,11 +36,11 @@ pub struct Relevance {
 }
 
 impl Relevance {
-    pub(super) fn new(config: &Tracking) -> Self {
+    pub(super) fn new(config: &Config) -> Self {
         Self {
-            store: Buffered::new(&config.relevance_db, MIGRATIONS),
-            alpha: config.alpha,
-            decay: config.decay,
+            store: Buffered::new(&config.relevance_db_path, MIGRATIONS),
+            alpha: config.relevance_alpha,
+            decay: config.relevance_decay,
         }
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use rusqlite::params;
 
 use super::buffered::Buffered;
-use crate::config::Tracking;
+use crate::config::Config;
 
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE IF NOT EXISTS daily_usage (
@@ -45,8 +45,8 @@ pub struct Usage {
 }
 
 impl Usage {
-    pub(super) fn new(config: &Tracking) -> Self {
-        Self { store: Buffered::new(&config.usage_db, MIGRATIONS) }
+    pub(super) fn new(config: &Config) -> Self {
+        Self { store: Buffered::new(&config.data_dir.join("usage.db"), MIGRATIONS) }
     }
 
     /// Counts one call; `project` may be empty.

@@ -24,12 +24,12 @@ pub struct Providers {
 
 impl Providers {
     pub fn new(config: &Config) -> Self {
-        let workers = &config.workers;
-        let endpoints = [&workers.custom, &workers.openrouter, &workers.ollama, &config.embed];
+        let workers = config.workers();
+        let endpoints = [&workers.custom, &workers.openrouter, &workers.ollama, &config.embed()];
         Self {
             config: workers.clone(),
             http: Http::new(workers.http_timeout, &endpoints),
-            ledger: Ledger::new(&config.tracking.worker_db),
+            ledger: Ledger::new(&config.db_path),
             prices: Prices::default(),
             dialects: Mutex::default(),
         }

@@ -38,11 +38,11 @@ impl Workspace {
     pub fn new(config: Config) -> Arc<Self> {
         let workers = Arc::new(Workers::new(&config));
         Arc::new(Self {
-            catalog: Catalog::new(config.cache_dir.clone(), search::prepare, config.watch),
+            catalog: Catalog::new(config.cache_dir.clone(), search::prepare, config.watch()),
             index: Arc::default(),
-            meaning: Meaning::new(config.embed.clone(), Arc::clone(&workers)),
+            meaning: Meaning::new(config.embed(), Arc::clone(&workers)),
             workers,
-            trackers: Trackers::new(&config.tracking),
+            trackers: Trackers::new(&config),
             activity: Activity::default(),
             telemetry: Telemetry::default(),
             edits: RememberedEdits::default(),

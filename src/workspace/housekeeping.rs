@@ -35,7 +35,7 @@ fn store_trackers(workspace: &Workspace) {
     loop {
         thread::sleep(FLUSH_EVERY);
         workspace.trackers.flush(Duration::from_secs(2));
-        if checkpointed.elapsed() >= workspace.config.tracking.checkpoint_interval {
+        if checkpointed.elapsed() >= workspace.config.checkpoint_interval {
             workspace.trackers.checkpoint();
             checkpointed = Instant::now();
         }

@@ -23,26 +23,6 @@ fn only_an_empty_command_line_serves() {
 }
 
 #[test]
-fn the_environment_wins_over_the_file_and_scopes_keep_their_order() {
-    let sandbox = Sandbox::without_git("//- z/p/context.md\nfrom z\n//- a/p/context.md\nfrom a\n");
-    sandbox.put(
-        "../home/.config/hive/config.toml",
-        "vault_path = '/nowhere'\n[vault_scopes]\nzeta = 'z'\nalpha = 'a'\n",
-    );
-    assert_eq!(sandbox.run(&["read", "-p", "p"], &[]).1, "from z\n");
-    assert_eq!(
-        sandbox.run(&["read", "-p", "p"], &[("HIVE_VAULT_SCOPES", r#"{"alpha": "a"}"#)]).1,
-        "from a\n"
-    );
-    for scopes in [r#"{"a": "../out"}"#, r#"{"a": "x", "b": "x"}"#, "a"] {
-        assert_has(
-            &sandbox.run(&["status"], &[("HIVE_VAULT_SCOPES", scopes)]).1,
-            &["HIVE_VAULT_SCOPES is not valid"],
-        );
-    }
-}
-
-#[test]
 fn init_is_safe_to_repeat_and_keeps_the_users_settings() {
     let (sandbox, unset) = (Sandbox::without_git(""), [("VAULT_PATH", "")]);
     sandbox.put("../home/.config/hive/config.toml", "# mine\ntool_timeout = 9\n");

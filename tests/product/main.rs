@@ -36,6 +36,7 @@ mod searching;
 mod secrets;
 mod sessions;
 mod setting_up;
+mod settings;
 mod support;
 mod sweeping;
 mod syncing;

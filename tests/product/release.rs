@@ -33,14 +33,8 @@ fn the_tool_reference_lists_every_argument_and_no_other() {
 
 #[test]
 fn the_settings_reference_lists_every_setting_and_no_other() {
-    let code = file("src/config/mod.rs");
-    let mut read = captures(r#""([A-Z]+(?:_[A-Z]+)+|SECRETS)""#, &code);
-    read.extend(
-        captures(r#"endpoint\(\s*&?from,\s*"([A-Z]+)""#, &code)
-            .iter()
-            .flat_map(|prefix| [format!("{prefix}_MODEL"), format!("{prefix}_API_KEY")]),
-    );
-    read.retain(|name| !name.starts_with("XDG_") && !name.starts_with("CLAUDE_"));
+    let listed = Sandbox::without_git("").run(&["config", "--json"], &[]).1;
+    let read = captures(r#""variable": "HIVE_(\w+)""#, &listed);
     assert_eq!(captures(r"`HIVE_(\w+)`", &file("docs/settings.md")), read);
 }
 

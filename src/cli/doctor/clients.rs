@@ -4,7 +4,7 @@ use clap::ValueEnum;
 
 use super::finding::Finding::{self, Fault, Fine, Warning};
 use crate::cli::init;
-use crate::config;
+use crate::config::{self, UnknownVariable};
 use crate::platform::{files, process};
 use crate::reply::counted;
 use crate::setup::{Client, Flaw, Registration};
@@ -78,6 +78,7 @@ pub fn findings(client: Client, registration: &Registration) -> Vec<Finding> {
              Uninstall the plugin, or run `hive-vault setup claude --remove`."
                 .to_owned(),
         ),
+        Flaw::UnknownVariable(variable) => unknown_variable(variable),
         Flaw::NoHooksOn(events) => Warning(format!("it has no hook on {}. {fix}", events.join(", "))),
         Flaw::HooksOff(setting) => {
             Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))
@@ -90,4 +91,12 @@ pub fn findings(client: Client, registration: &Registration) -> Vec<Finding> {
         Registration { hooks: 0, .. } => vec![Fine("the server".to_owned())],
         Registration { hooks, .. } => vec![Fine(format!("the server and {}", counted(*hooks, "hook")))],
     }
+}
+
+/// The warning about a variable that has no effect.
+pub fn unknown_variable(UnknownVariable { name, nearest }: &UnknownVariable) -> Finding {
+    Warning(match nearest {
+        Some(nearest) => format!("{name} is no setting, and has no effect. Did you mean {nearest}?"),
+        None => format!("{name} is no setting, and has no effect. `hive-vault config` lists the settings."),
+    })
 }

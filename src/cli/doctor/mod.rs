@@ -39,6 +39,10 @@ pub fn run() -> ExitCode {
         Ok(config) => examine(&server::for_command_with(config), &mut report),
         Err(error) => report("settings", Err(error)),
     }
+    let variables = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    for variable in config::unknown_variables(variables) {
+        report("environment", Ok(clients::unknown_variable(&variable)));
+    }
     let launch = Launch::of_this_program();
     let registrations: Vec<_> = launch
         .iter()
@@ -110,7 +114,7 @@ fn provider(status: &ProviderStatus, config: &Config) -> Finding {
             };
             Warning(format!("it does not list {unlisted}. Set {setting} to one that it has."))
         }
-        (Availability::Down(_), Provider::Ollama) if !config.workers.ollama_is_chosen => {
+        (Availability::Down(_), Provider::Ollama) if !config.ollama_is_chosen => {
             Fine("not running; only delegate_task would use it".to_owned())
         }
         (Availability::Down(cause), _) => {

@@ -1,0 +1,34 @@
+//! `config`: lists every setting with its value and where that comes from.
+
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::output::{self, Format};
+use crate::config::{self, ListedSetting, Source};
+use crate::error::Result;
+
+pub fn run(format: &Format) -> Result<ExitCode> {
+    let settings = config::list_settings().inspect_err(|error| format.report(error))?;
+    let file = config::config_file();
+    if format.json {
+        output::print_json(&json!({ "file": file.to_string_lossy(), "settings": settings }));
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut text = format!("# {}{}", file.display(), if file.exists() { "" } else { " (not there yet)" });
+    let name_width = settings.iter().map(|setting| setting.name.len()).max().unwrap_or_default();
+    let source_width = Source::Environment.name().len();
+    for ListedSetting { name, value, source, .. } in &settings {
+        text += &format!("\n{name:name_width$}  {:source_width$}  {}", source.name(), shown(value));
+    }
+    output::show(&text);
+    Ok(ExitCode::SUCCESS)
+}
+
+fn shown(value: &Value) -> String {
+    match value {
+        Value::String(text) if !text.is_empty() => text.replace('\n', " "),
+        Value::String(_) | Value::Null => "(none)".to_owned(),
+        other => other.to_string(),
+    }
+}

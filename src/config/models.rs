@@ -1,0 +1,83 @@
+//! The settings of language and embedding models, grouped by provider.
+
+use std::time::Duration;
+
+use super::environment::variable;
+use super::settings::Config;
+use super::values::{ApiKey, BaseUrl};
+
+/// Where a model is served.
+#[derive(Clone, Debug)]
+pub struct Endpoint {
+    /// The base URL without a final slash; `None` turns the provider off.
+    pub url: Option<String>,
+    /// The model's name; may be empty.
+    pub model: String,
+    /// The bearer key, if it needs one.
+    pub key: Option<ApiKey>,
+}
+
+/// The providers that `delegate_task` can use.
+#[derive(Clone, Debug)]
+pub struct WorkerSettings {
+    /// Any OpenAI-compatible server.
+    pub custom: Endpoint,
+    /// A local Ollama.
+    pub ollama: Endpoint,
+    /// Whether the user set its endpoint, which is otherwise only assumed.
+    pub ollama_is_chosen: bool,
+    /// OpenRouter, with its free model.
+    pub openrouter: Endpoint,
+    /// Whether the OpenRouter key was given to us, not merely inherited.
+    pub openrouter_consent: bool,
+    /// OpenRouter's paid model.
+    pub paid_model: String,
+    /// The most that may be spent in a month, in USD.
+    pub budget: f64,
+    /// The custom worker's model for answering questions.
+    pub synth_model: Option<String>,
+    /// The limit on one HTTP request.
+    pub http_timeout: Duration,
+}
+
+impl Endpoint {
+    fn new(url: Option<&BaseUrl>, model: &str, key: Option<&ApiKey>) -> Self {
+        Self { url: url.map(|url| url.0.clone()), model: model.to_owned(), key: key.cloned() }
+    }
+}
+
+impl Config {
+    /// The providers of language models.
+    pub fn workers(&self) -> WorkerSettings {
+        let inherited_key = variable("OPENROUTER_API_KEY").map(ApiKey);
+        let openrouter_key = self.openrouter_api_key.as_ref().or(inherited_key.as_ref());
+        WorkerSettings {
+            custom: Endpoint::new(
+                self.worker_base_url.as_ref(),
+                &self.worker_model,
+                self.worker_api_key.as_ref(),
+            ),
+            ollama: Endpoint::new(
+                self.ollama_endpoint.as_ref(),
+                &self.ollama_model,
+                self.ollama_api_key.as_ref(),
+            ),
+            ollama_is_chosen: self.ollama_is_chosen,
+            openrouter: Endpoint::new(
+                Some(&self.openrouter_base_url),
+                &self.openrouter_model,
+                openrouter_key,
+            ),
+            openrouter_consent: self.openrouter_api_key.is_some(),
+            paid_model: self.openrouter_paid_model.clone(),
+            budget: self.openrouter_budget,
+            synth_model: self.synth_model.clone(),
+            http_timeout: self.http_timeout,
+        }
+    }
+
+    /// The embedding model: remote with a URL, else local.
+    pub fn embed(&self) -> Endpoint {
+        Endpoint::new(self.embed_base_url.as_ref(), &self.embed_model, self.embed_api_key.as_ref())
+    }
+}
