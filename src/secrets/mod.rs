@@ -1,7 +1,11 @@
-//! Finds keys, tokens and passwords in a text by their well-known shapes.
+//! Finds keys, tokens and passwords in a text, and masks them.
+//!
+//! `shapes.rs` lists the patterns that find one by its form, and `named.rs` finds one by the name before it. Both ask
+//! `values.rs` whether what they found is real, and not a placeholder or code.
 
-mod placeholders;
+mod named;
 mod shapes;
+mod values;
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -22,30 +26,8 @@ pub struct FoundSecret {
 
 /// The secrets in `text`, in order and without overlaps.
 pub fn find(text: &str) -> Vec<FoundSecret> {
-    // Compiling every pattern would take longer than a write, and most texts need none.
-    static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
-
-    let mut found = Vec::new();
-    for (shape, compiled) in SHAPES.iter().zip(&COMPILED) {
-        if !shape.marks.iter().any(|mark| memmem::find(text.as_bytes(), mark.as_bytes()).is_some()) {
-            continue;
-        }
-        let pattern = compiled.get_or_init(|| {
-            RegexBuilder::new(shape.pattern).unicode(false).build().expect("a constant pattern")
-        });
-        for captures in pattern.captures_iter(text.as_bytes()) {
-            let Some(secret) = captures.name("secret").or(captures.get(0)) else { continue };
-            let user = captures.name("user").and_then(|user| text.get(user.range()));
-            let is_real = match (text.get(secret.range()), user) {
-                (Some(password), Some(user)) => !placeholders::stands_for_password(password, user),
-                (Some(key), None) => !placeholders::stands_for_key(key),
-                (None, _) => false,
-            };
-            if is_real {
-                found.push(FoundSecret { range: secret.range(), kind: shape.kind });
-            }
-        }
-    }
+    let mut found: Vec<_> = (0..SHAPES.len()).flat_map(|shape| find_shape(shape, text)).collect();
+    found.extend(named::find(text).into_iter().map(|(range, kind)| FoundSecret { range, kind }));
     // The sort is stable, so of two that start together the earlier shape names the kind.
     found.sort_by_key(|secret| secret.range.start);
     let mut merged = Vec::<FoundSecret>::new();
@@ -58,6 +40,33 @@ pub fn find(text: &str) -> Vec<FoundSecret> {
         }
     }
     merged
+}
+
+/// The secrets in `text` that have the shape at `index` of [`SHAPES`].
+fn find_shape(index: usize, text: &str) -> Vec<FoundSecret> {
+    // Compiling every pattern would take longer than a write, and most texts need none.
+    static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+
+    let shape = &SHAPES[index];
+    if !shape.marks.iter().any(|mark| memmem::find(text.as_bytes(), mark.as_bytes()).is_some()) {
+        return Vec::new();
+    }
+    let pattern = COMPILED[index]
+        .get_or_init(|| RegexBuilder::new(shape.pattern).unicode(false).build().expect("a constant pattern"));
+    let mut found = Vec::new();
+    for captures in pattern.captures_iter(text.as_bytes()) {
+        let Some(secret) = captures.name("secret").or(captures.get(0)) else { continue };
+        let user = captures.name("user").and_then(|user| text.get(user.range()));
+        let is_real = match (text.get(secret.range()), user) {
+            (Some(password), Some(user)) => values::is_login_password(password, user),
+            (Some(key), None) => values::is_shaped_key(key),
+            (None, _) => false,
+        };
+        if is_real {
+            found.push(FoundSecret { range: secret.range(), kind: shape.kind });
+        }
+    }
+    found
 }
 
 /// `text` with a mark in the place of each of `secrets`, which are in order.
@@ -86,33 +95,135 @@ mod tests {
         (0..length).map(|_| generator.alphanumeric()).collect()
     }
 
-    #[test]
-    fn every_pattern_compiles() {
-        let all_marks: Vec<_> = SHAPES.iter().map(|shape| shape.marks[0]).collect();
-        assert!(find(&all_marks.join(" ")).is_empty());
+    /// `sample` with random characters in the place of each `{…}`, and those runs of characters.
+    fn filled(sample: &str) -> (String, Vec<String>) {
+        let mut generator = fastrand::Rng::with_seed(1);
+        let mut runs = Vec::new();
+        let fill = |blank: &regex::Captures| {
+            let character = |_| match &blank[2] {
+                "hex" => generator.digit(16),
+                "digits" => generator.digit(10),
+                "upper" => generator.uppercase(),
+                _ => generator.alphanumeric(),
+            };
+            let run: String = (0..blank[1].parse::<usize>().unwrap()).map(character).collect();
+            runs.push(run.clone());
+            run
+        };
+        let text = regex::Regex::new(r"\{(\d+) ?(\w*)\}").unwrap().replace_all(sample, fill).into_owned();
+        (text, runs)
     }
 
     #[test]
-    fn a_key_is_masked_whole_wherever_it_stands() {
-        let keys = [
-            ("GitHub token", ["gh", "p_", &random(36)].concat()),
-            ("GitHub token", ["github", "_pat_", &random(22), "_", &random(59)].concat()),
-            ("GitLab token", ["gl", "pat-", &random(20)].concat()),
-            ("AWS access key", ["AK", "IA", &random(16).to_uppercase()].concat()),
-            ("Anthropic key", ["sk-", "ant-api03-", &random(40), "-", &random(52)].concat()),
-            ("OpenAI key", ["sk-", "proj-", &random(60), "_", &random(60)].concat()),
-            ("Stripe key", ["sk_", "live_", &random(24)].concat()),
-            ("Slack token", ["xo", "xb-2041-77310-", &random(24)].concat()),
-            ("Google key", ["AI", "za", &random(35)].concat()),
-            ("Hugging Face token", ["h", "f_", &random(34)].concat()),
-            ("JSON web token", ["ey", "J", &random(20), ".eyJ", &random(40), ".", &random(43)].concat()),
-        ];
-        for (kind, key) in keys {
-            for frame in ["{}", "TOKEN={}\r\n", "use `{}`.", "密钥是{}。", "Authorization: Bearer {}"] {
-                let masked = frame.replace("{}", &format!("[redacted: {kind}]"));
-                assert_eq!(without_secrets(&frame.replace("{}", &key)), masked);
-                assert!(find(&masked).is_empty());
+    fn every_shape_masks_its_sample_wherever_it_stands() {
+        for (index, shape) in SHAPES.iter().enumerate() {
+            let (sample, runs) = filled(shape.sample);
+            assert_eq!(find_shape(index, &sample).len(), 1, "{}", shape.sample);
+            let alone = without_secrets(&sample);
+            assert!(alone.contains(&format!("[redacted: {}]", shape.kind)), "{alone}");
+            assert!(!runs.is_empty() && !runs.iter().any(|run| alone.contains(run)), "{alone}");
+            for frame in ["X={}\r\n", "use `{}`.", "密钥是 {} 。"] {
+                let masked = without_secrets(&frame.replace("{}", &sample));
+                assert_eq!(masked, frame.replace("{}", &alone));
+                assert!(find(&masked).is_empty(), "{masked}");
             }
+        }
+    }
+
+    #[test]
+    fn a_key_with_a_shape_keeps_its_kind_after_a_name() {
+        let (key, _) = filled("ghp_{36}");
+        for frame in ["TOKEN={}\r\n", "密钥是{}。", "Authorization: Bearer {}"] {
+            assert_eq!(
+                without_secrets(&frame.replace("{}", &key)),
+                frame.replace("{}", "[redacted: GitHub token]")
+            );
+        }
+    }
+
+    #[test]
+    fn a_value_that_is_named_as_a_secret_is_masked() {
+        let passwords = [
+            "PGPASSWORD={} psql -h db",
+            "Run `export DB_PASS='{}'`.",
+            "Server=db;User Id=sa;Password={};Encrypt=true",
+            "Uid=sa;Pwd={};",
+            "$env:PGPASSWORD = '{}'",
+            "jdbc:pg://db/x?user=a&password={}&ssl=1",
+            "spring.datasource.password={}",
+            "  password: {}\r\n",
+            "- **Password:** {}",
+            "**Admin password**: `{}`",
+            r#"{"user":"a","password":"{}"}"#,
+            r#"-d "{\"password\": \"{}\"}""#,
+            "psql --password {} --host db",
+            "<password>{}</password>",
+            "- name: DB_PASSWORD\n  value: {}",
+            "ALTER ROLE ada PASSWORD '{}';",
+            "Пароль: {}",
+            "数据库密码：{}，请保密",
+        ];
+        let keys = [
+            ("secret", r#""client_secret": "{}","#),
+            ("secret", "Authorization: Basic {}"),
+            ("secret", "NEXT_AUTH_SECRET={}"),
+            ("secret", r#"os.environ["JWT_SECRET"] = "{}""#),
+            ("API key", "curl -H 'X-Api-Key: {}' https://a.test"),
+            ("API key", "(https://a.test/v1?api_key={}&q=1)"),
+            ("API key", "const apiKey = '{}';"),
+            ("API key", "API key: {}."),
+            ("API key", "MAILGUN_KEY={}"),
+            ("API key", "API_KEY_STAGING={}"),
+            ("token", "deploy --token {} --prod"),
+            ("token", "//registry.test/:_authToken={}"),
+            ("token", "| access token | {} |"),
+            ("password", "The password is {}, for now."),
+            ("password", "machine a.test login ada password {}"),
+        ];
+        let assert_masked = |frame: &str, value: &str, kind: &str| {
+            let masked = frame.replace("{}", &format!("[redacted: {kind}]"));
+            assert_eq!(without_secrets(&frame.replace("{}", value)), masked);
+            assert!(find(&masked).is_empty(), "{masked}");
+        };
+        for frame in passwords {
+            for value in [
+                &random(15),
+                "hunter2",
+                "Tr0ub4dor&3",
+                "Summer2026!",
+                &[&random(7), "/+", &random(9), "=="].concat(),
+            ] {
+                assert_masked(frame, value, "password");
+            }
+        }
+        for (kind, frame) in keys {
+            for length in [15, 24, 40, 600] {
+                assert_masked(frame, &random(length), kind);
+            }
+        }
+        assert_masked("PGPASSWORD={} psql", "swordfish", "password");
+        assert_masked("BORG_PASSPHRASE='{}' borg list", "correct horse battery staple", "password");
+        assert_masked("api_key: {}", &filled("{8 hex}-{4 hex}-{4 hex}-{4 hex}-{12 hex}").0, "API key");
+    }
+
+    #[test]
+    fn code_variables_placeholders_and_prose_stay_as_written() {
+        for text in [
+            "PGPASSWORD=$DB_PASSWORD psql; PGPASSWORD=\"${PW}\"; TOKEN=$(gh auth token); set PASSWORD=%PW%",
+            "curl -u ada:<password> -H 'X-Api-Key: YOUR_API_KEY' or curl -u \"$USER:$TOKEN\"",
+            "password = os.environ[\"DB_PASSWORD\"]; token = getAccessTokenV2(); password = form.password1",
+            "\"client_secret\": \"${CLIENT_SECRET}\", api_key: {{ vault_key }}, token: ${{ secrets.NPM_TOKEN }}",
+            "The password is rotated monthly, and the --token flag overrides it. Password: at least 12 characters.",
+            "password: string; apiKey: openAiApiKey, if token == expected2, password: Option<String>",
+            "POSTGRES_PASSWORD=postgres password='secure_password123' OPENAI_API_KEY=sk-... token: ********",
+            "PWD=/home/ada/shop2 password_file=/run/secrets/db1 secretName: tls-2026 max_tokens=4096",
+            "password: argon2, \"password\": \"Enter your password\", id-token: write, cache_key = \"a1B2c3D4e5\"",
+            "We fixed the token 3f2a9c1e8b7d6054 bug. docker run -u 1000:1000 -p 8080:80; mysql -p shop",
+            "arn:aws:secretsmanager:eu-west-1:1234:secret:Shop-a1B2c3 AWS::IAM::AccessKey: a1B2c3D4e5",
+            "AUTH=CRAM-MD5 page_token: a1B2c3D4e5 TOKEN_ID=a1B2c3D4e5, a library identified by 'name'",
+            "http://localhost:3000/@vite/client https://a.test:8443/users/ada@b.test",
+        ] {
+            assert_eq!(without_secrets(text), text);
         }
     }
 
