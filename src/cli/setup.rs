@@ -101,8 +101,8 @@ impl Setup {
             text += &match part {
                 Part::Server { .. } if self.remove => format!("\n  {verb} the server."),
                 Part::Hooks { .. } if self.remove => format!("\n  {verb} the hooks."),
-                Part::Server { program, earlier: None } => format!("\n  {verb} the server: {program}"),
-                Part::Server { program, earlier: Some(earlier) } => {
+                Part::Server { program, earlier: None, .. } => format!("\n  {verb} the server: {program}"),
+                Part::Server { program, earlier: Some(earlier), .. } => {
                     format!("\n  {verb} the server: {program}, in place of {earlier}")
                 }
                 Part::Hooks { command, events, replace_brief } => {
@@ -110,6 +110,9 @@ impl Setup {
                     format!("\n  {verb} hooks on {}{instead}: {command}", events.join(", "))
                 }
             };
+            if matches!(part, Part::Server { forced_masking: true, .. }) && !self.remove {
+                text += "\n  Its HIVE_SECRETS=mask goes: that is the default, and would overrule your config file.";
+            }
             if client == Client::Codex && matches!(part, Part::Hooks { .. }) && !self.remove {
                 text += "\n  Codex runs them once you have trusted them with /hooks.";
             }

@@ -135,7 +135,7 @@ impl Default for Config {
             vault: home().join("Projects/knowledge"),
             scopes: scopes.map(|(name, folder)| Scope { name: name.into(), folder: folder.into() }).into(),
             read_only: false,
-            secrets: SecretsMode::Warn,
+            secrets: SecretsMode::Mask,
             watch_method: WatchMethod::Auto,
             stale_days: 180,
 

@@ -22,7 +22,12 @@ pub enum Aim {
 /// Something that is registered with a client.
 pub enum Part {
     /// The server, which runs this program in place of the earlier one, if there was one.
-    Server { program: String, earlier: Option<String> },
+    Server {
+        program: String,
+        earlier: Option<String>,
+        /// Whether the entry had `HIVE_SECRETS=mask`, which is taken out.
+        forced_masking: bool,
+    },
     /// The hooks, which run this command on these events, and may take the place of one that ran `brief`.
     Hooks { command: String, events: Vec<&'static str>, replace_brief: bool },
 }
@@ -101,9 +106,16 @@ fn change_server(settings: &mut Value, client: Client, aim: Aim, launch: &Launch
         Aim::Add => server_entry::add(&mut settings[key], launch)?,
         Aim::Remove => server_entry::remove(settings, key, launch),
     }
-    let earlier = server_entry::find(&before, launch).and_then(|(_, entry)| entry["command"].as_str());
-    let earlier = earlier.filter(|earlier| *earlier != launch.program).map(str::to_owned);
-    Ok((settings[key] != before).then(|| Part::Server { program: launch.program.clone(), earlier }))
+    if settings[key] == before {
+        return Ok(None);
+    }
+    let earlier_entry = server_entry::find(&before, launch).map(|(_, entry)| entry);
+    let earlier = earlier_entry.and_then(|entry| entry["command"].as_str());
+    Ok(Some(Part::Server {
+        program: launch.program.clone(),
+        earlier: earlier.filter(|earlier| *earlier != launch.program).map(str::to_owned),
+        forced_masking: earlier_entry.is_some_and(server_entry::forces_masking),
+    }))
 }
 
 fn change_hooks(settings: &mut Value, client: Client, aim: Aim, launch: &Launch) -> Result<Option<Part>> {

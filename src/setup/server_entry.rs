@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::config;
 use crate::error::{Error, Result};
@@ -59,6 +59,7 @@ pub(super) fn add(servers: &mut Value, launch: &Launch) -> Result<()> {
             entry["args"] = own_arguments.into();
         }
         entry["command"] = launch.program.as_str().into();
+        remove_forced_masking(entry);
         return Ok(());
     }
     if servers.get(ENTRY_NAME).is_some() {
@@ -67,10 +68,29 @@ pub(super) fn add(servers: &mut Value, launch: &Launch) -> Result<()> {
             "To have setup add its own, rename or remove that one.",
         ));
     }
-    let mut env = Map::from_iter([("HIVE_SECRETS".to_owned(), json!("mask"))]);
-    env.extend(launch.variables.iter().map(|(name, value)| (name.clone(), json!(value))));
-    servers[ENTRY_NAME] = json!({ "command": launch.program, "env": env });
+    servers[ENTRY_NAME] = json!({ "command": launch.program });
+    if !launch.variables.is_empty() {
+        servers[ENTRY_NAME]["env"] = json!(launch.variables);
+    }
     Ok(())
+}
+
+/// Whether `entry` has the `HIVE_SECRETS=mask` that 0.2.0 gave every entry, and that overrules the config file.
+pub(super) fn forces_masking(entry: &Value) -> bool {
+    entry["env"]["HIVE_SECRETS"] == "mask"
+}
+
+fn remove_forced_masking(entry: &mut Value) {
+    if !forces_masking(entry) {
+        return;
+    }
+    let Some(variables) = entry["env"].as_object_mut() else { return };
+    variables.shift_remove("HIVE_SECRETS");
+    if variables.is_empty()
+        && let Some(entry) = entry.as_object_mut()
+    {
+        entry.shift_remove("env");
+    }
 }
 
 /// Takes our entries out of the servers under `key`, and that key too if they were the last.

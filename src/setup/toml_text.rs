@@ -53,11 +53,10 @@ fn first_edit(
     let (key, value) = wanted.iter().find(|(key, value)| own.get(*key) != Some(value))?;
     let name = format!("{prefix}{}", Key::new(key));
     match (table.get(key), value) {
-        // Taking a member out of one line would mean writing its neighbours anew.
         (Some(item), Value::Object(members))
             if item.is_inline_table() && item.as_table_like()?.len() > members.len() =>
         {
-            None
+            without_inline_member(text, item.as_table_like()?, members)
         }
         (Some(item), Value::Object(members)) => {
             first_edit(text, item.as_table_like()?, own[key].as_object()?, members, &(name + "."))
@@ -111,6 +110,22 @@ fn without(text: &str, key: &Key, item: &Item) -> String {
     }
 }
 
+/// `text` without the first member of the inline `table` that is not `wanted`, and without one comma beside it.
+fn without_inline_member(text: &str, table: &dyn TableLike, wanted: &Map<String, Value>) -> Option<String> {
+    let mut places = Vec::new();
+    for (name, item) in table.iter() {
+        places.push(table.key(name)?.span()?.start..item.span()?.end);
+    }
+    let index = table.iter().position(|(name, _)| !wanted.contains_key(name))?;
+    let removed = match places.get(index + 1) {
+        Some(next) => places[index].start..next.start,
+        None if index > 0 => places[index - 1].end..places[index].end,
+        None => places[index].clone(),
+    };
+    // The members of a dotted key need not stand together.
+    (removed.start <= removed.end).then(|| lines::splice(text, removed, ""))
+}
+
 /// Adds the place of each header and each pair that `item` is made of.
 fn add_places(key: &Key, item: &Item, places: &mut Vec<Range<usize>>) {
     let Item::Table(table) = item else {
@@ -160,9 +175,11 @@ mod tests {
         assert_eq!(with_ours(text, entry.clone()).unwrap(), text.replace("'old'", "\"new\""));
         assert_eq!(saying(text, &json!({ "other": {} })).unwrap(), "# Mine\n[other]\n# Why\n");
         assert_eq!(with_ours("servers = { x = 1 }", entry), None);
-        assert_eq!(
-            saying("s = { hive = 1, x = { y = 2 } } # mine", &json!({ "s": { "x": { "y": 2 } } })),
-            None
-        );
+        for text in ["s = { hive = 1, x = { y = 2 } } # mine", "s = { x = { y = 2 }, hive = 1 } # mine"] {
+            assert_eq!(
+                saying(text, &json!({ "s": { "x": { "y": 2 } } })).unwrap(),
+                "s = { x = { y = 2 } } # mine"
+            );
+        }
     }
 }

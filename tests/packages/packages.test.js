@@ -83,7 +83,7 @@ test("the bundle", async (context) => {
   const manifest = fs.readFileSync(join(home.folder, "bundle/manifest.json"), "utf8");
   const filled = manifest.replace("${__dirname}", join(home.folder, "bundle")).replace("${user_config.vault}", home.vault);
   const entry = JSON.parse(filled).server.mcp_config;
-  assert.equal(entry.env.HIVE_SECRETS, "mask");
+  assert.deepEqual(entry.env, { HIVE_VAULT_PATH: home.vault });
   await doMainJob(home, entry);
 });
 

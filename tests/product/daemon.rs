@@ -217,8 +217,8 @@ fn over_http_a_batch_is_served_and_a_huge_array_is_refused() {
 #[test]
 fn a_relay_brings_its_clients_session_and_way_with_keys() {
     let sandbox = Sandbox::shop("");
-    let daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[]));
-    let mut client = relay(&sandbox, &[("HIVE_SECRETS", "mask"), ("CLAUDE_CODE_SESSION_ID", "anna")]);
+    let daemon = Daemon::start(&sandbox, sandbox.program(&["serve"], &[("HIVE_SECRETS", "warn")]));
+    let mut client = relay(&sandbox, &[("CLAUDE_CODE_SESSION_ID", "anna")]);
     assert!(is_served_by(&mut client, daemon.process.process.id()));
     client.append("n", "https://app:hunter2@db.test");
     assert_eq!(sandbox.text("n.md"), "https://app:[redacted: password]@db.test\n");

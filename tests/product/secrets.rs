@@ -13,7 +13,7 @@ fn health_names_the_line_of_a_key_without_printing_it() {
 #[test]
 fn a_masked_key_reaches_no_file_by_any_way_of_writing() {
     let (sandbox, key) = (Sandbox::shop(""), made_up_key());
-    let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "mask"), ("HIVE_LOG_LEVEL", "trace")]);
+    let mut client = sandbox.serve_with(&[("HIVE_LOG_LEVEL", "trace")]);
     let properties = format!("a: Bearer {key}\nb: [x, {key}]");
     for (tool, arguments) in [
         ("capture_lesson", json!({ "project": "shop", "title": key, "problem": key, "tags": [key] })),
@@ -65,9 +65,12 @@ fn a_key_that_the_note_had_is_left_alone() {
 }
 
 #[test]
-fn unless_told_otherwise_a_key_is_stored_as_sent() {
+fn a_key_is_stored_as_sent_only_if_the_owner_says_so() {
     let sandbox = Sandbox::new("");
-    assert_has(&sandbox.serve().append("a", &made_up_key()), &["stored as sent (GitHub token)"]);
+    assert_has(
+        &sandbox.serve_with(&[("HIVE_SECRETS", "warn")]).append("a", &made_up_key()),
+        &["stored as sent (GitHub token)"],
+    );
     assert!(!sandbox.serve_with(&[("HIVE_SECRETS", "allow")]).append("b", &made_up_key()).contains("secret"));
     assert_eq!(
         [sandbox.committed("a.md"), sandbox.committed("b.md")],
@@ -81,7 +84,7 @@ fn a_private_key_is_found_between_markers_that_the_note_had() {
     let sandbox = Sandbox::new(
         &["//- n.md\n-----BEGIN RSA", " PRIVATE KEY-----\nTODO\n-----END RSA PRIVATE KEY-----\nx\n"].concat(),
     );
-    let mut client = sandbox.serve_with(&[("HIVE_SECRETS", "mask")]);
+    let mut client = sandbox.serve();
     client.ok("vault_patch", json!({ "path": "n", "find": "TODO", "replace": made_up_key()[4..] }));
     assert_eq!(sandbox.text("n.md"), "[redacted: private key]\nx\n");
 }
@@ -92,4 +95,24 @@ fn retracting_a_lesson_does_not_spread_the_key_in_its_title() {
     sandbox.serve().ok("capture_lesson", json!({ "project": "p", "retract": "L1" }));
     assert_has(&sandbox.git("log -1 --format=%s"), &["Use [redacted"]);
     assert!(!sandbox.git("log -1").contains(&made_up_key()));
+}
+
+#[test]
+fn a_named_password_reaches_no_commit() {
+    let sandbox = Sandbox::shop("");
+    let password = &made_up_key()[4..18];
+    let mut client = sandbox.serve();
+    let handoff = format!("Next: PGPASSWORD={password} psql");
+    client.ok("vault_write", json!({ "project": "shop", "section": "handoff", "content": handoff }));
+    client.ok(
+        "capture_lesson",
+        json!({ "project": "shop", "title": format!("Use --token {password}"), "solution": "x" }),
+    );
+    client.ok(
+        "vault_patch",
+        json!({ "project": "shop", "section": "context", "set_properties": format!("api_key: {password}") }),
+    );
+    let history = sandbox.git("log -p");
+    assert!(!history.contains(password), "{history}");
+    assert_has(&history, &["PGPASSWORD=[redacted: password] psql", "api_key: \"[redacted: API key]\""]);
 }

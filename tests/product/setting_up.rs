@@ -72,14 +72,11 @@ fn each_client_gets_its_own_form() {
     let sandbox = Sandbox::shop("");
     sandbox.run(&["init"], &[]);
     sandbox.run(&ALL, &[]);
-    let entry = json!({ "command": program(), "env": { "HIVE_SECRETS": "mask" } });
+    let entry = json!({ "command": program() });
     for file in [".claude.json", ".gemini/settings.json", ".cursor/mcp.json"] {
         assert_eq!(sandbox.json_setting(file)["mcpServers"]["hive"], entry);
     }
-    assert_has(
-        &sandbox.setting(".codex/config.toml"),
-        &["[mcp_servers.hive]\n", "env = { HIVE_SECRETS = \"mask\" }"],
-    );
+    assert_has(&sandbox.setting(".codex/config.toml"), &["[mcp_servers.hive]\n", "command = "]);
     let line = format!("{} hook", with_slashes(&program()));
     let hook = |file, event: &str| sandbox.json_setting(file)["hooks"][event][0]["hooks"][0].clone();
     assert_eq!(
@@ -248,4 +245,19 @@ fn a_program_in_a_cache_registers_a_copy_that_outlasts_it() {
         );
     }
     assert!(sandbox.command(&lasting).arg("--version").output().unwrap().status.success());
+}
+
+#[test]
+fn the_masking_that_an_earlier_setup_forced_is_taken_out() {
+    let sandbox = Sandbox::shop("");
+    let servers = |env| json!({ "mcpServers": { "hive": { "command": program(), "env": env } } }).to_string();
+    sandbox.put_setting(".claude.json", servers(json!({ "HIVE_SECRETS": "mask" })));
+    sandbox.put_setting(".cursor/mcp.json", servers(json!({ "HIVE_SECRETS": "refuse" })));
+    let codex = "[mcp_servers.hive]\ncommand = 'hive-vault'\nenv = { HIVE_SECRETS = \"mask\", VAULT_PATH = \"/v\" }\n";
+    sandbox.put_setting(".codex/config.toml", codex);
+    assert_has(&sandbox.run(&ALL, &[]).1, &["Its HIVE_SECRETS=mask goes"]);
+    assert_eq!(sandbox.json_setting(".claude.json")["mcpServers"]["hive"], json!({ "command": program() }));
+    assert_has(&sandbox.setting(".cursor/mcp.json"), &["refuse"]);
+    let codex = sandbox.setting(".codex/config.toml");
+    assert!(codex.contains("VAULT_PATH") && !codex.contains("HIVE_SECRETS"), "{codex}");
 }
