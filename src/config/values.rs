@@ -11,6 +11,8 @@ use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use url::Url;
 
+use crate::secrets::{self, FoundSecret};
+
 /// Stands for a key wherever a setting is shown.
 const REDACTED: &str = "[redacted]";
 /// About four months. A longer time could overflow a deadline.
@@ -37,6 +39,19 @@ pub enum SecretsMode {
     Warn,
     /// It is not looked for.
     Allow,
+}
+
+impl SecretsMode {
+    /// The secrets to mask in a `text` that leaves unasked: for a hook, a briefing or another model. Mask before cutting
+    /// a text, since half a key has no known shape.
+    pub fn to_withhold(self, text: &str) -> Vec<FoundSecret> {
+        if self == Self::Allow { Vec::new() } else { secrets::find(text) }
+    }
+
+    /// `text` as it may leave unasked.
+    pub fn outgoing(self, text: &str) -> String {
+        secrets::mask(text, &self.to_withhold(text))
+    }
 }
 
 /// How the user wants outside changes to be noticed.

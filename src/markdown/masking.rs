@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::frontmatter::Frontmatter;
 use super::properties;
 use super::yaml::{Node, Value};
-use crate::secrets::{self, FoundSecret};
+use crate::secrets::{FoundSecret, mask_part};
 
 /// `text` with `found` masked. The mark means something in YAML, so a value without quotes gets them.
 pub fn mask(text: &str, found: &[FoundSecret]) -> String {
@@ -48,15 +48,4 @@ fn add_unquoted(node: &Node, text: &str, yaml_start: usize, unquoted: &mut Vec<R
             }
         }
     }
-}
-
-fn mask_part(text: &str, part: Range<usize>, found: &[FoundSecret]) -> String {
-    let mut inside = Vec::new();
-    for FoundSecret { range, kind } in found {
-        if range.start < part.end && range.end > part.start {
-            let range = range.start.saturating_sub(part.start)..range.end.min(part.end) - part.start;
-            inside.push(FoundSecret { range, kind });
-        }
-    }
-    secrets::mask(&text[part], &inside)
 }

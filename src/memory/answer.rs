@@ -10,6 +10,7 @@ use super::delegate::note_text;
 use crate::error::{Error, Kind, Result};
 use crate::notes::target::NoteName;
 use crate::search::{self, Filter, Hit};
+use crate::secrets;
 use crate::worker::{Bill, Job};
 use crate::workspace::Call;
 
@@ -85,7 +86,11 @@ pub fn answer(
         filter.folders.push(project.folder);
     }
     search::check_length_of_words(question)?;
-    let sources = choose(&call.view()?.rank(question, &filter, NOTES)?.hits, &filter, PASSAGE_CHARS);
+    let mut hits = call.view()?.rank(question, &filter, NOTES)?.hits;
+    for hit in &mut hits {
+        drop_excerpts_that_cut_a_key(call, hit);
+    }
+    let sources = choose(&hits, &filter, PASSAGE_CHARS);
     if sources.is_empty() {
         return Ok(Answer::NoSources);
     }
@@ -108,6 +113,19 @@ pub fn answer(
         Err(error) if error.kind == Kind::Expired => Err(error),
         Err(failure) => Ok(Answer::OnlySources { sources, failure }),
     }
+}
+
+/// The worker's request is masked, but that cannot recognise the middle of a private key, or a value without its name.
+fn drop_excerpts_that_cut_a_key(call: &Call, hit: &mut Hit) {
+    let text = hit.note.text();
+    let keys = call.caller.secrets.to_withhold(text);
+    if keys.is_empty() {
+        return;
+    }
+    hit.excerpts.retain(|excerpt| {
+        let range = excerpt.range.clone();
+        secrets::without_secrets(&text[range.clone()]) == secrets::mask_part(text, range, &keys)
+    });
 }
 
 /// What is to stand in the place of one match of [`CITATION`]. The sources that it cites are added to `cited`.

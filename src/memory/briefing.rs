@@ -10,9 +10,10 @@ use super::whereabouts::Whereabouts;
 use super::{last_words, recall};
 use crate::error::Result;
 use crate::git::Revision;
-use crate::markdown::document::Document;
+use crate::markdown::document::{Document, Syntax};
 use crate::markdown::handoffs::{self, Signature};
 use crate::markdown::lesson_format::Lesson;
+use crate::markdown::masking;
 use crate::markdown::status::Retired;
 use crate::notes::list::{self, ProjectList};
 use crate::search::JudgedLesson;
@@ -91,8 +92,10 @@ pub type Part = Result<Option<SectionNote>>;
 pub struct SectionNote {
     /// Where it is.
     pub path: NotePath,
-    /// All of it.
+    /// All of it, with its keys masked.
     pub text: String,
+    /// The text as it is stored, if that has keys.
+    pub unmasked: Option<String>,
     /// What was parsed from that.
     pub document: Document,
     /// Its newest current lessons, newest first.
@@ -120,7 +123,7 @@ pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
     let Some((project, _)) =
         Whereabouts::of_caller(call).and_then(|place| project_at(&place, view, Freshness::Listed))
     else {
-        return Ok(Briefing::General(meta(view, &CodeCheck::brief(call)).map(Box::new), advice));
+        return Ok(Briefing::General(meta(call, &CodeCheck::brief(call)).map(Box::new), advice));
     };
     let notes = view.notes_on_disk(&project.folder)?;
     let mut briefing = gather(call, project, notes.len())?;
@@ -140,7 +143,11 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
     let scores = relevance.scores(&view.tracker_names(&project));
     relevance.decay();
     let code = &CodeCheck::brief(call);
-    let part = |section| section_note(view, code, &project, section);
+    let part = |section| section_note(call, code, &project, section);
+    let mut commits = view.recent_commits(&project.folder, MAX_LISTED);
+    for commit in commits.iter_mut().flatten() {
+        commit.subject = call.caller.secrets.outgoing(&commit.subject);
+    }
     Ok(ProjectBriefing {
         context: part(Section::Context),
         tasks: part(Section::Tasks),
@@ -148,9 +155,9 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
         last_words: None,
         branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
         lessons: part(Section::Lessons),
-        meta: meta(view, code).filter(|meta| meta.project != project),
+        meta: meta(call, code).filter(|meta| meta.project != project),
         most_used: most_used(view, &project, &scores),
-        commits: view.recent_commits(&project.folder, MAX_LISTED),
+        commits,
         notes,
         stale: 0,
         alerts: view.alerts(),
@@ -169,21 +176,29 @@ fn project_worked_on(call: &Call) -> Option<Project> {
     }
 }
 
-fn meta(view: &View, code: &CodeCheck) -> Option<Meta> {
-    let project = view.meta_project()?;
+fn meta(call: &Call, code: &CodeCheck) -> Option<Meta> {
+    let project = call.view().ok()?.meta_project()?;
     let [rules, lessons] = [Section::Context, Section::Lessons]
-        .map(|section| section_note(view, code, &project, section).ok().flatten());
+        .map(|section| section_note(call, code, &project, section).ok().flatten());
     Some(Meta { project, rules, lessons })
 }
 
 fn section_note(
-    view: &View,
+    call: &Call,
     code: &CodeCheck,
     project: &Project,
     section: Section,
 ) -> Result<Option<SectionNote>> {
+    let view = call.view()?;
     let path = view.section(project, section)?;
-    let Some((text, document)) = view.text_and_document(&path)? else { return Ok(None) };
+    let Some((mut text, mut document)) = view.text_and_document(&path)? else { return Ok(None) };
+    let mut unmasked = None;
+    let keys = call.caller.secrets.to_withhold(&text);
+    if !keys.is_empty() {
+        let masked = masking::mask(&text, &keys);
+        document = Document::without_links_or_passages(&masked, Syntax::of(&masked));
+        unmasked = Some(std::mem::replace(&mut text, masked));
+    }
     let mut current: Vec<_> = document
         .lessons
         .iter()
@@ -198,7 +213,7 @@ fn section_note(
         code: code.changes(path.as_str(), lesson),
     };
     let newest_lessons = current.into_iter().take(MAX_LISTED).map(judge).collect();
-    Ok(Some(SectionNote { path, text, document, newest_lessons }))
+    Ok(Some(SectionNote { path, text, unmasked, document, newest_lessons }))
 }
 
 /// `scores` are by a section's name, or by a path from the project's folder.

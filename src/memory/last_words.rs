@@ -2,10 +2,8 @@
 
 use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
-use crate::config::SecretsMode;
 use crate::error::Result;
 use crate::markdown::handoffs::Signature;
-use crate::secrets;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
 use crate::workspace::last_words::LastWords;
@@ -21,13 +19,11 @@ const GOODBYE_MILLISECONDS: i64 = 120_000;
 pub fn keep(call: &Call, message: &str) -> Result<()> {
     let Some(place) = Whereabouts::of_caller(call) else { return Ok(()) };
     let Some((project, _)) = project_at(&place, call.view()?, Freshness::Cached) else { return Ok(()) };
-    // It is masked before it is cut, since half a key has no known shape.
-    let keys = if call.caller.secrets == SecretsMode::Allow { Vec::new() } else { secrets::find(message) };
     let words = LastWords {
         time: jiff::Timestamp::now().as_millisecond(),
         session: call.caller.author.session.clone(),
         branch: place.branch(),
-        text: abridged(secrets::mask(message, &keys).trim()),
+        text: abridged(call.caller.secrets.outgoing(message).trim()),
     };
     words.store(call, &project)
 }
@@ -48,7 +44,9 @@ pub(super) fn of_last_session(
     };
     let all = LastWords::all(call, project).ok()?.into_iter().filter(is_news);
     let last = all.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
-    (last.session != call.caller.author.session).then_some(last)
+    // They may have been kept under another setting, or by a version that knew fewer kinds of key.
+    let text = call.caller.secrets.outgoing(&last.text);
+    (last.session != call.caller.author.session).then_some(LastWords { text, ..last })
 }
 
 fn abridged(message: &str) -> String {

@@ -68,7 +68,7 @@ fn entry(one: &Weighed, room: usize) -> String {
 
 /// Those of its gist, without the labels of empty fields.
 fn filled_lines(memory: &Memory) -> Vec<&str> {
-    let all = visible_lines(&memory.note[memory.gist.clone()]);
+    let all = visible_lines(memory.shown_text());
     fields(&all).filter(|field| field.len() > 1 || !field[0].ends_with(":**")).flatten().copied().collect()
 }
 
@@ -118,7 +118,7 @@ fn shown_by(memory: &Memory, entry: &str) -> Shown {
         MemoryKind::Lesson(lesson) => lesson.range.clone(),
         _ => memory.gist.clone(),
     };
-    if entry.ends_with(&filled_lines(memory).join("\n")) {
+    if memory.masked_gist.is_none() && entry.ends_with(&filled_lines(memory).join("\n")) {
         Shown::Text { path, text, range }
     } else {
         Shown::Extract { path, text }

@@ -80,6 +80,19 @@ pub fn mask(text: &str, secrets: &[FoundSecret]) -> String {
     masked + &text[copied..]
 }
 
+/// The `part` of `text`, with a mark in the place of whatever it has of `secrets`, which were found in all of `text`.
+pub fn mask_part(text: &str, part: Range<usize>, secrets: &[FoundSecret]) -> String {
+    let first = secrets.partition_point(|secret| secret.range.end <= part.start);
+    let mut inside = Vec::new();
+    for FoundSecret { range, kind } in
+        secrets[first..].iter().take_while(|secret| secret.range.start < part.end)
+    {
+        let range = range.start.saturating_sub(part.start)..range.end.min(part.end) - part.start;
+        inside.push(FoundSecret { range, kind });
+    }
+    mask(&text[part], &inside)
+}
+
 /// `text` with all its secrets masked.
 pub fn without_secrets(text: &str) -> String {
     mask(text, &find(text))

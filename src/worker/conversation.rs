@@ -49,6 +49,11 @@ impl<'a> Conversation<'a> {
 
     /// The model's answer to `material` under `instruction`, which may be empty.
     pub fn ask(&mut self, instruction: &str, material: &str) -> Result<String, Failure> {
+        self.ask_masked(instruction, &self.providers.secrets.outgoing(material))
+    }
+
+    /// The same for `material` whose keys are masked already.
+    fn ask_masked(&mut self, instruction: &str, material: &str) -> Result<String, Failure> {
         let label = self.route.label();
         let mut dialect = self.providers.dialects.lock().get(&label).copied().unwrap_or_default();
         loop {
@@ -149,7 +154,8 @@ impl<'a> Conversation<'a> {
             Provider::Ollama => 5500,
             Provider::OpenRouterFree | Provider::OpenRouterPaid => 24_000,
         };
-        let mut waiting: Vec<_> = text::pieces(material, room).into_iter().rev().collect();
+        let material = self.providers.secrets.outgoing(material);
+        let mut waiting: Vec<_> = text::pieces(&material, room).into_iter().rev().collect();
         // Stopping at the cap halfway would pay for answers that are of no use.
         let price = self.price()?;
         let worst = |piece: &&str| price.at_worst(instruction.len() + piece.len(), self.job.max_tokens);
@@ -161,7 +167,7 @@ impl<'a> Conversation<'a> {
                     "the input is too long: it would take over {MAX_PIECES} requests"
                 )));
             }
-            match self.ask(instruction, piece) {
+            match self.ask_masked(instruction, piece) {
                 Ok(answer) => answers.push(answer),
                 Err(failure)
                     if is_overflow(&failure) && text::tokens_in(piece) > 2 * SMALLEST_PIECE_TOKENS =>

@@ -25,7 +25,7 @@ use self::providers::Providers;
 pub use self::routes::Provider;
 use self::routes::Route;
 pub use self::status::{Availability, ListedModel, ProviderStatus, WorkerStatus};
-use crate::config::{Config, Endpoint};
+use crate::config::{Config, Endpoint, SecretsMode};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 
@@ -84,6 +84,11 @@ impl Workers {
         WorkerStatus::of(&self.providers, deadline)
     }
 
+    /// The setting that says whether keys are masked in requests.
+    pub fn secrets(&self) -> SecretsMode {
+        self.providers.secrets
+    }
+
     /// One vector for each of `texts`, from an OpenAI-compatible `/embeddings`.
     pub fn embed(
         &self,
@@ -98,7 +103,8 @@ impl Workers {
                 "Check HIVE_EMBED_BASE_URL and HIVE_EMBED_MODEL.",
             )
         };
-        let body = json!({ "model": endpoint.model, "input": texts });
+        let input: Vec<_> = texts.iter().map(|text| self.providers.secrets.outgoing(text)).collect();
+        let body = json!({ "model": endpoint.model, "input": input });
         let answer = self
             .providers
             .http

@@ -8,13 +8,15 @@ use parking_lot::Mutex;
 use super::chat::Dialect;
 use super::http::Http;
 use super::prices::Prices;
-use crate::config::{Config, WorkerSettings};
+use crate::config::{Config, SecretsMode, WorkerSettings};
 use crate::trackers::Ledger;
 
 pub const LEDGER_PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Providers {
     pub config: WorkerSettings,
+    /// Says whether keys are masked in requests.
+    pub secrets: SecretsMode,
     pub http: Http,
     pub ledger: Ledger,
     pub prices: Prices,
@@ -28,6 +30,7 @@ impl Providers {
         let endpoints = [&workers.custom, &workers.openrouter, &workers.ollama, &config.embed()];
         Self {
             config: workers.clone(),
+            secrets: config.secrets,
             http: Http::new(workers.http_timeout, &endpoints),
             ledger: Ledger::new(&config.db_path),
             prices: Prices::default(),

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, made_up_key};
+use crate::support::{Provider, Sandbox, assert_has, made_up_key};
 
 #[test]
 fn health_names_the_line_of_a_key_without_printing_it() {
@@ -115,4 +115,74 @@ fn a_named_password_reaches_no_commit() {
     let history = sandbox.git("log -p");
     assert!(!history.contains(password), "{history}");
     assert_has(&history, &["PGPASSWORD=[redacted: password] psql", "api_key: \"[redacted: API key]\""]);
+}
+
+#[test]
+fn what_arrives_unasked_is_masked_and_counts_as_a_partial_read() {
+    let key = made_up_key();
+    // The key stands where a long line is cut, and half of it would have no known shape.
+    let long_line = format!("{} {key} {}", "word ".repeat(1155), "word ".repeat(100));
+    let sandbox = Sandbox::new(&format!(
+        "//- shop/context.md\n# Shop\n\nThe upload needs {key} to work.\n\
+         //- shop/tasks.md\n- [ ] Rotate {key}\n//- shop/handoff.md\n{long_line}\n\
+         //- shop/lessons.md\n### [2020-01-01] Use {key}\n**Solution:** Export DB_PASSWORD={} first.\n**Files:** `a.py`\n\
+         //- shop/adr/0001.md\n# Quokka wombat numbat\n\nWe sign the quokka wombat numbat with {key}.\n",
+        &key[4..]
+    ));
+    sandbox.git(&format!("commit -q --amend -m {key}"));
+    let code = sandbox.code_repo("shop", "");
+    let session = sandbox.session("anna", &code);
+    let mut client = sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", "anna")]);
+    for said in [
+        sandbox.session("other", &code).read("a.py"),
+        session.prompt("Sign the quokka wombat numbat"),
+        session.start("startup"),
+        client.ok("session_briefing", json!({ "project": "shop" })),
+    ] {
+        assert!(said.contains("[redacted: GitHub token]") && !said.contains(&key[4..9]), "{said}");
+    }
+    assert_eq!(session.read("a.py"), "", "the briefing has given this lesson");
+
+    let replace = json!({ "path": "shop/context.md", "operation": "replace", "content": "New" });
+    assert_has(&client.refused("vault_write", replace.clone()), &["read only part"]);
+    assert_has(&client.ok("vault_query", json!({ "path": "shop/context.md" })), &[&key]);
+    client.ok("vault_write", replace);
+    assert_has(&sandbox.run(&["brief", "shop"], &[("HIVE_SECRETS", "allow")]).1, &[&key]);
+}
+
+#[test]
+fn no_key_is_sent_to_a_worker_or_an_embedding_server() {
+    let key = made_up_key();
+    let body = format!("deploy {}\n", &key[4..]).repeat(40).replace("deploy ", "deploy/");
+    let private_key =
+        ["-----BEGIN RSA", " PRIVATE KEY-----\n", &body, "-----END RSA PRIVATE KEY-----\n"].concat();
+    let sandbox = Sandbox::new(&format!(
+        "//- ops.md\nWe deploy with {key}.\n\n{private_key}\n{}",
+        "A step.\n".repeat(60)
+    ));
+    let provider = Provider::start(|seen| {
+        let vectors = vec![json!({ "embedding": [1, 0] }); seen.body["input"].as_array().map_or(0, Vec::len)];
+        (200, json!({ "data": vectors, "choices": [{ "message": { "content": "[]" } }] }).to_string())
+    });
+    let variables = [
+        ("HIVE_WORKER_BASE_URL", provider.url.as_str()),
+        ("HIVE_EMBED_BASE_URL", &provider.url),
+        ("HIVE_EMBED_MODEL", "small"),
+        ("HIVE_SECRETS", "warn"),
+    ];
+    assert_eq!(sandbox.run(&["index", "--semantic"], &variables).0, 0);
+    let mut client = sandbox.serve_with(&variables);
+    for arguments in [
+        json!({ "path": "ops" }),
+        json!({ "path": "ops", "prompt": "Shorten it." }),
+        json!({ "prompt": "Explain.", "context": key }),
+        json!({ "question": format!("How do we deploy with {key}?") }),
+    ] {
+        let before = provider.seen().len();
+        client.ok("delegate_task", arguments);
+        assert!(provider.seen()[before..].iter().any(|seen| seen.body.to_string().contains("[redacted: ")));
+    }
+    for seen in provider.seen() {
+        assert!(!seen.body.to_string().contains(&key[4..14]), "{}", seen.body);
+    }
 }

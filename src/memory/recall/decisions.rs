@@ -189,6 +189,7 @@ impl Parsed<'_> {
             note: Rc::clone(&self.text),
             title: title.to_owned(),
             gist,
+            masked_gist: None,
             substance: format!("{title}\n{}", visible_lines(&self.text[body.clone()]).join("\n")),
             // An ADR may also give the status of options that it has rejected.
             is_retired: (!self.is_adr || is_log(self.path)) && self.is_retired_in(body),

@@ -8,11 +8,13 @@ use std::rc::Rc;
 use jiff::civil::Date;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::config::SecretsMode;
 use crate::error::Result;
 use crate::markdown::document::Syntax;
 use crate::markdown::indexed_part;
 use crate::markdown::lesson_format::{Lesson, lessons_in};
 use crate::markdown::note_status::NoteStatus;
+use crate::secrets;
 use crate::text::lines;
 use crate::vault::{NotePath, Project, Section, holds_lessons};
 use crate::workspace::View;
@@ -29,6 +31,8 @@ pub struct Memory {
     pub title: String,
     /// What is shown of it, below its title.
     pub gist: Range<usize>,
+    /// That text with its keys masked, if it is offered and has any.
+    pub masked_gist: Option<String>,
     /// All that it says, title included, to compare with a cue.
     pub(super) substance: String,
     pub(super) is_retired: bool,
@@ -53,6 +57,22 @@ impl Memory {
         }
     }
 
+    /// What is shown of it below its title.
+    pub fn shown_text(&self) -> &str {
+        self.masked_gist.as_deref().unwrap_or(&self.note[self.gist.clone()])
+    }
+
+    pub(super) fn mask_keys(&mut self, mode: SecretsMode) {
+        self.title = mode.outgoing(&self.title);
+        // The line above the gist may be a heading with a key, and then the memory has not been shown as it is stored.
+        let start = self.lesson().map_or(self.gist.start, |lesson| lesson.range.start);
+        let text = &self.note[start..self.gist.end];
+        let keys = mode.to_withhold(text);
+        if !keys.is_empty() {
+            self.masked_gist = Some(secrets::mask_part(text, self.gist.start - start..text.len(), &keys));
+        }
+    }
+
     /// What a lesson gives as its context.
     pub(super) fn setting(&self) -> &str {
         lines::of(&self.note[self.gist.clone()])
@@ -69,9 +89,9 @@ impl Memory {
     }
 }
 
-/// The [`Memory::hash`] of a `lesson` in `note`.
+/// The [`Memory::hash`] of a `lesson` in `note`. It is the same whether the note's keys are masked or not.
 pub fn lesson_hash(note: &str, lesson: &Lesson) -> u64 {
-    xxh3_64(note[lesson.range.clone()].as_bytes())
+    xxh3_64(secrets::without_secrets(&note[lesson.range.clone()]).as_bytes())
 }
 
 /// The searchable notes of `projects`, each once.
@@ -102,6 +122,7 @@ pub(super) fn lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
                 path: path.clone(),
                 title: lesson.title().to_owned(),
                 gist: heading_end.min(lesson.range.end)..lesson.range.end,
+                masked_gist: None,
                 substance: lesson.substance(&note),
                 is_retired: is_note_retired || lesson.status.is_some(),
                 note: Rc::clone(&note),

@@ -66,6 +66,7 @@ pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
         if given.contains(&one.memory.hash()) {
             one.verdict = Verdict::GivenBefore;
         }
+        one.memory.mask_keys(call.caller.secrets);
     }
     remark_on_code(call, &mut weighed);
     Ok(Recall { project, considered, weighed })

@@ -65,7 +65,10 @@ impl<'a> Extract<'a> {
 
     /// What the client has seen of the note, once it is given `rows`.
     pub fn shown_by(&self, rows: &str) -> Vec<Shown> {
-        let SectionNote { path, text, document, .. } = self.note;
+        let SectionNote { path, text, unmasked, document, .. } = self.note;
+        if let Some(stored) = unmasked {
+            return vec![Shown::Extract { path: path.clone(), text: stored.clone() }];
+        }
         let (path, text, body) = (path.clone(), text.clone(), document.body_start..text.len());
         if shows_all(rows, &text[body.clone()]) {
             vec![Shown::Text { path, text, range: body }]

@@ -1,5 +1,6 @@
 //! Embeds the passages that have no vector yet, those of the newest notes first.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashSet;
@@ -14,6 +15,7 @@ use crate::error::Result;
 use crate::markdown::passages::heading_text;
 use crate::search::index::Collection;
 use crate::search::segment::ArchivedPassageRow;
+use crate::secrets::mask_part;
 
 /// Passages embedded between two saves, so the most that a cut build loses.
 const ROUND: usize = 512;
@@ -37,17 +39,20 @@ pub fn embed_missing(
     let (mut live, mut missing) = (FxHashSet::default(), Vec::new());
     for number in newest_first(collection) {
         let text = collection.note(number).text();
+        // They are looked for in the whole note, since a passage may hold only a part of one.
+        let secrets = LazyCell::new(|| embedder.to_withhold(text));
         for row in collection.table(number).passages.iter().filter(|row| is_worth_embedding(row)) {
-            let (key, passage) = (row.key.to_native(), &text[row.range()]);
+            let key = row.key.to_native();
             if live.insert(key) && store.find(key).is_none() {
-                missing.push((key, if row.is_heading { heading_text(passage) } else { passage }));
+                let passage = mask_part(text, row.range(), &secrets);
+                missing.push((key, if row.is_heading { heading_text(&passage).to_owned() } else { passage }));
             }
         }
     }
     for (round, passages) in missing.chunks(ROUND).enumerate() {
         deadline.check()?;
         deadline.report(round * ROUND, missing.len(), "embedding passages");
-        let texts: Vec<_> = passages.iter().map(|(_, text)| *text).collect();
+        let texts: Vec<_> = passages.iter().map(|(_, text)| text.as_str()).collect();
         let vectors = embedder.embed(&texts, Role::Passage, None, deadline)?;
         let rounded: Vec<_> = vectors.iter().map(|vector| quantize(vector)).collect();
         let stored = rounded.iter().map(|(scale, values)| Vector { scale: *scale, values });

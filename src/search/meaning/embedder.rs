@@ -11,6 +11,7 @@ use super::unit;
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::secrets::FoundSecret;
 use crate::worker::Workers;
 
 /// The most that Hugging Face's embedding server takes.
@@ -76,6 +77,15 @@ impl Embedder {
                 .concat(),
         };
         Ok(vectors.into_iter().map(unit).collect())
+    }
+
+    /// The secrets in a note's `text` that the model must not get. A local one may get all.
+    pub fn to_withhold(&self, text: &str) -> Vec<FoundSecret> {
+        match self {
+            #[cfg(feature = "local-embeddings")]
+            Self::Local(_) => Vec::new(),
+            Self::Remote(workers, _) => workers.secrets().to_withhold(text),
+        }
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
