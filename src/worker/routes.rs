@@ -84,7 +84,7 @@ pub fn plan(config: &WorkerSettings, job: &Job) -> Vec<Route> {
             provider,
             model: usual_model(provider, config, job),
             may_cost: job.max_cost > 0.0,
-            barred: provider.missing_setting(config).or(barred_from_auto(provider, config, job)),
+            barred: why_barred(provider, config, job).or(why_too_dear(provider, job)),
         };
         return ALL.map(route).into();
     }
@@ -94,7 +94,16 @@ pub fn plan(config: &WorkerSettings, job: &Job) -> Vec<Route> {
             None => (provider_of_model(wanted, config), wanted.to_owned()),
         };
     let may_cost = provider == OpenRouterPaid || job.max_cost > 0.0;
-    vec![Route { provider, model, may_cost, barred: provider.missing_setting(config) }]
+    let mut barred = why_barred(provider, config, job);
+    if provider == Ollama
+        && job.material == Material::Private
+        && is_in_cloud(&model)
+        && model != config.ollama.model
+    {
+        barred = barred
+            .or(Some("that model runs in Ollama's cloud, and gets a note's text only as HIVE_OLLAMA_MODEL"));
+    }
+    vec![Route { provider, model, may_cost, barred }]
 }
 
 fn usual_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String {
@@ -105,16 +114,24 @@ fn usual_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String
     }
 }
 
-fn barred_from_auto(provider: Provider, config: &WorkerSettings, job: &Job) -> Option<&'static str> {
-    match provider {
-        OpenRouterFree | OpenRouterPaid
-            if job.material == Material::Private && !config.openrouter_consent =>
-        {
-            Some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set, or when `model` chooses it")
-        }
-        OpenRouterPaid if job.max_cost <= 0.0 => Some("it costs money, and max_cost_per_request is 0"),
-        _ => None,
-    }
+/// Only the user can let a note's text leave the machine, so this holds whichever model the call names.
+fn why_barred(provider: Provider, config: &WorkerSettings, job: &Job) -> Option<&'static str> {
+    let is_openrouter = matches!(provider, OpenRouterFree | OpenRouterPaid);
+    let lacks_consent = is_openrouter && job.material == Material::Private && !config.openrouter_consent;
+    let for_consent =
+        lacks_consent.then_some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set");
+    provider.missing_setting(config).or(for_consent)
+}
+
+fn why_too_dear(provider: Provider, job: &Job) -> Option<&'static str> {
+    (provider == OpenRouterPaid && job.max_cost <= 0.0)
+        .then_some("it costs money, and max_cost_per_request is 0")
+}
+
+/// A local Ollama forwards requests for a model with such a tag to its makers' servers.
+fn is_in_cloud(model: &str) -> bool {
+    let model = model.to_lowercase();
+    model.ends_with(":cloud") || model.ends_with("-cloud")
 }
 
 /// The provider that is set up for `model`, else the likeliest one.

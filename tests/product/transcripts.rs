@@ -120,7 +120,7 @@ fn history() {
 
 #[test]
 fn correcting() {
-    assert_transcript("correcting", &[("CLAUDE_CODE_SESSION_ID", "anna")]);
+    assert_transcript("correcting", &[("CLAUDE_CODE_SESSION_ID", "anna"), ("HIVE_SECRETS", "warn")]);
 }
 
 #[test]

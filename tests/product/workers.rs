@@ -188,12 +188,21 @@ fn an_inherited_key_is_no_consent_for_a_notes_text() {
         &client.ok("vault_ask", json!({ "question": "why postgres?" })),
         &["passages alone", "We chose Postgres"],
     );
+    for model in ["openrouter-free", "openrouter", "vendor/model:free"] {
+        let reply = client.ok("delegate_task", json!({ "path": "long", "model": model }));
+        assert_has(&reply, &["only with HIVE_OPENROUTER_API_KEY"]);
+    }
     assert!(provider.seen().is_empty());
     client.ok("delegate_task", json!({ "prompt": "p" }));
-    assert_has(
-        &client.ok("delegate_task", json!({ "path": "long", "model": "openrouter-free" })),
-        &["Summary"],
-    );
+}
+
+#[test]
+fn a_call_cannot_send_a_note_to_ollamas_cloud() {
+    let (provider, sandbox) = (Provider::start(|_| said("ok")), long_note());
+    let mut client = sandbox.serve_with(&[("HIVE_OLLAMA_ENDPOINT", &provider.url)]);
+    let reply = client.ok("delegate_task", json!({ "path": "long", "model": "big:120b-cloud" }));
+    assert_has(&reply, &["only as HIVE_OLLAMA_MODEL"]);
+    assert!(provider.seen().is_empty());
 }
 
 #[test]
