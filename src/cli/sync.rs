@@ -19,9 +19,12 @@ pub fn run() -> Result<ExitCode> {
         ));
     };
     match committer.sync() {
-        Ok(Synced { remote, received, pushed }) => {
+        Ok(Synced { remote, received, pushed, withheld }) => {
             let pushed = if pushed { "pushed" } else { "nothing to push" };
             output::print(&format!("Synced with {remote}: {received} files received, {pushed}."));
+            for (path, left_out) in withheld {
+                output::print(&format!("Left out {path}: {}.", left_out.reason()));
+            }
             return Ok(ExitCode::SUCCESS);
         }
         Err(error) if error.kind == Kind::Expired => {

@@ -50,7 +50,10 @@ impl Committer<'_> {
         let unnamed = self.journal.unnamed(Some(&paths));
         let attributions = &self.attributions_of(batch, &unnamed);
         let options = CommitOptions { attributions, ..self.options(commit_lock, &message) };
-        let attempt = match self.repo.commit_paths(&paths, &options) {
+        let write_lock = self.lock_against_stashing_hook()?;
+        let attempt = self.repo.commit_paths(&paths, &options);
+        drop(write_lock);
+        let attempt = match attempt {
             Ok(attempt) => attempt,
             Err(error) if error.kind == Kind::Expired => {
                 self.hold_stuck(batch, started.elapsed());
@@ -92,6 +95,7 @@ impl Committer<'_> {
         let unnamed = self.journal.unnamed(None);
         let mut attributions = self.attributions_of(&[], &unnamed);
         attributions.retain(|change| change.in_earlier_commit);
+        let _write_lock = self.lock_against_stashing_hook()?;
         self.repo.commit_attributions_alone(&CommitOptions {
             attributions: &attributions,
             ..self.options(commit_lock, message)

@@ -46,6 +46,7 @@ impl Committer<'_> {
             }
         }
         self.settle(&commit_lock)?;
+        let _write_lock = self.lock_against_stashing_hook()?;
         let message = Subject::Update(&paths.join(", ")).to_string();
         Ok(self.repo.commit_paths(&paths, &self.options(&commit_lock, &message))?.commit)
     }

@@ -3,20 +3,21 @@
 
 mod batch;
 mod confirm;
+mod everything;
 pub mod obsidian_git;
 mod status;
 pub mod sync;
 
-use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+pub use self::everything::WholeCommit;
 pub use self::status::CommitStatus;
 use self::status::Receipt;
 use crate::config::Config;
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
-use crate::git::{Attribution, CommitId, CommitLock, CommitOptions, Repo};
+use crate::git::{Attribution, CommitLock, CommitOptions, Repo};
 use crate::vault::Vault;
 use crate::vault::write::journal::{Journal, Pending, Ticket};
 use crate::vault::write::{Applied, Unnamed, WriteLock};
@@ -38,6 +39,7 @@ pub enum Held {
 }
 
 /// Commits for one call.
+#[derive(Clone, Copy)]
 pub struct Committer<'a> {
     /// The settings.
     pub config: &'a Config,
@@ -49,6 +51,8 @@ pub struct Committer<'a> {
     pub repo: &'a Repo,
     /// The call's deadline.
     pub deadline: &'a Deadline,
+    /// Whether its caller holds the write lock, which cannot be taken twice.
+    pub holds_write_lock: bool,
 }
 
 impl Committer<'_> {
@@ -117,49 +121,6 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// Commits everything in the vault. Returns the commit and its paths.
-    pub fn commit_everything(&self, message: &str) -> Result<Option<(CommitId, Vec<String>)>> {
-        let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
-        self.commit_everything_under(&commit_lock, message)
-    }
-
-    /// [`Self::commit_everything`] for a caller that holds the commit lock.
-    pub fn commit_everything_under(
-        &self,
-        commit_lock: &CommitLock,
-        message: &str,
-    ) -> Result<Option<(CommitId, Vec<String>)>> {
-        self.settle(commit_lock)?;
-        let started = Instant::now();
-        let unnamed = self.journal.unnamed(None);
-        let attributions = &self.attributions_of(&self.journal.pending(), &unnamed);
-        let options = CommitOptions { attributions, ..self.options(commit_lock, message) };
-        let committed = loop {
-            match self.repo.commit_vault(&options) {
-                Err(error) if error.kind == Kind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
-                    self.deadline.sleep(Duration::from_millis(15))?
-                }
-                committed => break committed?,
-            }
-        };
-        COMMITTED_LATELY.store(true, Ordering::Relaxed);
-        if committed.is_some() && !unnamed.is_empty() {
-            let named: HashSet<_> = self
-                .repo
-                .latest_attributions(1, self.deadline)
-                .unwrap_or_default()
-                .iter()
-                .map(|change| change.time)
-                .collect();
-            for change in unnamed.into_iter().filter(|change| named.contains(&change.attribution.time)) {
-                change.forget();
-            }
-        }
-        // Whatever waited is in that commit now, and only needs its receipt.
-        let _ = self.commit_outbox(commit_lock, Held::Retry);
-        Ok(committed)
-    }
-
     /// Commits what earlier calls and dead processes left.
     pub fn reconcile(&self, held: Held) -> Result<()> {
         let is_due = self.journal.has_open_intent()
@@ -225,6 +186,14 @@ impl Committer<'_> {
             self.config.lock_timeout,
             self.deadline,
         )
+    }
+
+    /// Keeps writers out while a pre-commit hook runs that stashes the unstaged edits. It would undo a change made meanwhile.
+    fn lock_against_stashing_hook(&self) -> Result<Option<WriteLock<'_>>> {
+        if self.config.no_verify || self.holds_write_lock || !self.repo.has_stashing_hook() {
+            return Ok(None);
+        }
+        self.write_lock().map(Some)
     }
 
     fn is_deferring(&self) -> bool {

@@ -8,7 +8,7 @@ use super::Committer;
 use crate::deadline::FileLock;
 use crate::error::{Cannot, Error, Kind, Result};
 use crate::fail_point;
-use crate::git::{CommitId, Joined, Scratch, Upstream};
+use crate::git::{CommitId, Joined, LeftOut, Scratch, Upstream};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::platform::files;
 use crate::text::lines;
@@ -28,6 +28,8 @@ pub struct Synced {
     pub received: usize,
     /// Whether commits were pushed.
     pub pushed: bool,
+    /// The files that were kept out of git, each with the reason.
+    pub withheld: Vec<(String, LeftOut)>,
 }
 
 /// Why the last sync was rolled back, until one succeeds.
@@ -67,11 +69,14 @@ impl Committer<'_> {
         }
         let upstream = repo.upstream(deadline)?;
         let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
-        self.commit_everything_under(&commit_lock, MESSAGE)?;
+        let withheld = self.commit_everything_under(&commit_lock, MESSAGE)?.withheld;
         self.commit_names(&commit_lock, MESSAGE)?;
         drop(commit_lock);
-        let mut synced =
-            Synced { remote: format!("{}/{}", upstream.remote, upstream.branch()), ..Synced::default() };
+        let mut synced = Synced {
+            remote: format!("{}/{}", upstream.remote, upstream.branch()),
+            withheld,
+            ..Synced::default()
+        };
         for round in 0..ROUNDS {
             // Machines that lost a race to push wait for different times.
             deadline.sleep(Duration::from_millis(fastrand::u64(0..=round * 60)))?;
@@ -117,7 +122,7 @@ impl Committer<'_> {
         let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
         self.settle(&commit_lock)?;
         let lock = self.write_lock()?;
-        self.commit_everything_under(&commit_lock, MESSAGE)?;
+        Committer { holds_write_lock: true, ..*self }.commit_everything_under(&commit_lock, MESSAGE)?;
         let ours = repo.head(deadline);
         let body_start = |text: &str| Frontmatter::of(text).body_start;
         let joined = match &ours {

@@ -148,7 +148,7 @@ impl Default for Config {
             tool_timeout: Duration::from_secs(60),
             lock_timeout: Duration::from_secs(30),
             http_timeout: Duration::from_secs(60),
-            no_verify: true,
+            no_verify: false,
             auto_defer: false,
             sync_interval: None,
             daemon_port: 0,

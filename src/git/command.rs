@@ -8,6 +8,7 @@ use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input, Output};
 use crate::error::{Error, Hint, Kind, Result};
+use crate::secrets;
 use crate::text::lines;
 
 /// Inherited from a hook or a shell, these would point git at another repository or change what a path means.
@@ -173,7 +174,8 @@ pub(super) fn failure(output: &Output) -> Error {
                 .unwrap_or(word.to_owned())
         })
         .collect();
-    let said = said.join(" ");
+    // A scanner's hook quotes the key that it has found.
+    let said = secrets::without_secrets(&said.join(" "));
     if said.contains(".lock'") && said.contains("File exists") || said.contains("cannot lock ref") {
         return Error::new(
             Kind::Busy,

@@ -150,16 +150,22 @@ impl Repo {
         if output.succeeded() { Ok(()) } else { Err(failure(&output)) }
     }
 
-    /// Commits everything in the vault. Returns the commit and its paths, unless nothing changed.
-    pub fn commit_vault(&self, options: &CommitOptions) -> Result<Option<(CommitId, Vec<String>)>> {
+    /// Commits all that the vault's `status` lists, but for the `excluded` paths. Returns the commit and its paths, unless
+    /// nothing changed.
+    pub fn commit_vault(
+        &self,
+        status: &[(String, FileStatus)],
+        excluded: &[&str],
+        options: &CommitOptions,
+    ) -> Result<Option<(CommitId, Vec<String>)>> {
         let deadline = options.deadline;
-        let status = self.status(&[""], deadline)?;
-        refuse_conflicts(&status)?;
+        refuse_conflicts(status)?;
         self.check_ready()?;
-        let mut passed_over = self.to_pass_over(&status, deadline)?;
+        let mut passed_over = self.to_pass_over(status, deadline)?;
+        passed_over.extend(excluded);
         passed_over
             .extend(status.iter().map(|(path, _)| path.as_str()).filter(|path| path.contains(STAGED_BESIDE)));
-        let mut changed = in_state(&status, &[FileStatus::Untracked, FileStatus::Changed]);
+        let mut changed = in_state(status, &[FileStatus::Untracked, FileStatus::Changed]);
         changed.retain(|path| !passed_over.contains(path));
         if changed.is_empty() {
             return Ok(None);
@@ -171,14 +177,16 @@ impl Repo {
             .bytes(deadline)?;
         // `--only` takes files from the work tree, so it would bring back one that
         // was just untracked and ignored.
-        let ignored = IgnoredPaths::among(&status);
+        let ignored = IgnoredPaths::among(status);
         let own: Vec<_> = changed
             .iter()
             .map(|path| path.trim_end_matches('/'))
             .filter(|path| !self.prefix.is_empty() && !ignored.covers(path))
             .collect();
-        let attributions =
-            &without(options.attributions, |path| ignored.covers(path) || self.is_in_nested_repository(path));
+        let is_left_out = |path: &str| {
+            ignored.covers(path) || excluded.contains(&path) || self.is_in_nested_repository(path)
+        };
+        let attributions = &without(options.attributions, is_left_out);
         let options = &CommitOptions { attributions, ..*options };
         let committed =
             (self.prefix.is_empty() || !own.is_empty()) && self.commit_if_changed(&own, options)?;

@@ -207,8 +207,7 @@ impl Repo {
 
     /// The bytes of `path` at `commit`, as a checkout would write them.
     pub(super) fn show(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
-        let top = self.vault.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.vault);
-        Git::at(top)
+        Git::at(self.top())
             .args(["cat-file", "--filters", &format!("{commit}:{}{path}", self.prefix)])
             .bytes(deadline)
     }

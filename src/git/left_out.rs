@@ -20,6 +20,8 @@ pub enum LeftOut {
     Untracked,
     /// Someone saved over the edit before git read the note.
     ChangedAgain,
+    /// A hook or a filter refuses it.
+    Refused,
 }
 
 impl LeftOut {
@@ -30,6 +32,7 @@ impl LeftOut {
             Self::InAnotherRepository => "the note is inside another repository",
             Self::Overlooked => "git is told to overlook its edits (skip-worktree or assume-unchanged)",
             Self::Untracked => "git does not track it",
+            Self::Refused => "a git hook or filter refuses it",
             Self::ChangedAgain => {
                 "the note was changed again before its commit, which lacks this change; read it"
             }

@@ -9,6 +9,7 @@ mod commit_id;
 mod commit_lock;
 mod export;
 mod history;
+mod hooks;
 mod identity;
 mod left_out;
 mod libgit2;

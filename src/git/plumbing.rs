@@ -11,8 +11,6 @@ use super::{CommitId, CommitLock, Repo, identity};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
-/// The hooks that only `git commit` runs.
-const HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
 /// How the settings start that bring hooks or signing, or change how objects are written.
 const SPECIAL_SETTINGS: [&str; 6] = [
     "commit.gpgsign",
@@ -45,13 +43,6 @@ impl Repo {
         // This fails if someone else has committed meanwhile.
         let advance = ["update-ref", "-m", &subject, "HEAD", &commit.to_string(), &parent];
         Ok(self.git().args(advance).under(commit_lock).run(deadline)?.succeeded())
-    }
-
-    fn has_no_hooks(&self) -> bool {
-        let Some(folder) = self.library().map(|library| library.commondir().join("hooks")) else {
-            return false;
-        };
-        !HOOKS.iter().any(|hook| folder.join(hook).exists() || folder.join(format!("{hook}.exe")).exists())
     }
 
     /// The `author` and `committer` lines that git would write now, unless a setting calls for `git commit`.

@@ -51,6 +51,11 @@ impl Repo {
         &self.prefix
     }
 
+    /// The top of the work tree.
+    pub(super) fn top(&self) -> &Path {
+        self.vault.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.vault)
+    }
+
     /// The operation that the user is in the middle of, during which nothing may be committed.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
         let marks = [

@@ -1,5 +1,6 @@
 //! Commits everything in the vault.
 
+use crate::commit::WholeCommit;
 use crate::error::{Error, Kind, Result};
 use crate::git::{CommitId, LeftOut};
 use crate::workspace::change::commit_everything;
@@ -9,7 +10,7 @@ use crate::workspace::{Call, Screened};
 pub struct VaultCommit {
     /// The commit and how many files it holds, unless nothing had changed.
     pub made: Option<(CommitId, usize)>,
-    /// The notes and folders that git did not take.
+    /// The files and folders that are not in it.
     pub left_out: Vec<(String, LeftOut)>,
     /// Set if its message held keys.
     pub screened: Option<Screened>,
@@ -17,11 +18,13 @@ pub struct VaultCommit {
 
 /// Commits whatever is uncommitted, ours or not.
 pub fn commit(call: &Call, message: &str) -> Result<VaultCommit> {
-    let made = commit_everything(call, message).map_err(explain_expiry)?;
+    let WholeCommit { made, withheld: mut left_out } =
+        commit_everything(call, message).map_err(explain_expiry)?;
+    left_out.extend(call.view()?.left_out_of_git().map_err(explain_expiry)?);
     Ok(VaultCommit {
         screened: call.screening.outcome().filter(|_| made.is_some()),
-        made,
-        left_out: call.view()?.left_out_of_git().map_err(explain_expiry)?,
+        made: made.map(|(commit, paths)| (commit, paths.len())),
+        left_out,
     })
 }
 

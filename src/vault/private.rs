@@ -104,7 +104,9 @@ impl PrivateRules {
         let cause = match error.kind {
             _ if self.is_empty() => return error,
             Kind::Conflict => "Git has unresolved merge conflicts.",
-            Kind::Failed => "git failed; the user sees why by committing in the vault by hand.",
+            Kind::Failed => {
+                "git failed or a hook refused; the user sees why by committing in the vault by hand."
+            }
             _ => return error,
         };
         Error { cause: cause.to_owned(), ..error }

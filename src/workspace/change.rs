@@ -8,9 +8,9 @@ use std::borrow::Cow;
 use super::call::Call;
 use super::session::GitState;
 use super::summary::{Done, Outside, Summary};
-use crate::commit::{CommitStatus, Held};
+use crate::commit::{CommitStatus, Held, WholeCommit};
 use crate::error::{Error, Result};
-use crate::git::{Attribution, CommitId};
+use crate::git::Attribution;
 use crate::trackers::Access;
 use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
@@ -126,8 +126,8 @@ pub fn earlier_change(call: &Call) -> Result<Option<Changed>> {
     change(call, None, Commit::Now, |_| Err(expired)).map(Some)
 }
 
-/// Commits everything in the vault. Returns the commit and how many paths it holds, unless nothing had changed.
-pub fn commit_everything(call: &Call, message: &str) -> Result<Option<(CommitId, usize)>> {
+/// Commits everything in the vault. The result tells nothing of private files.
+pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
     let Some(committer) = call.view()?.open.committer(call.deadline) else {
         return Err(Error::refused(
             "The vault is not a git repository; its notes are saved all the same.",
@@ -135,12 +135,14 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<Option<(CommitId,
         ));
     };
     let private = committer.vault.private();
-    let made = committer
+    let WholeCommit { mut made, mut withheld } = committer
         .commit_everything(&call.screening.text(message)?)
         .map_err(|error| private.discreet(error))?;
-    let Some((commit, mut paths)) = made else { return Ok(None) };
-    paths.retain(|path| !committer.vault.is_private(path));
-    Ok((!paths.is_empty()).then_some((commit, paths.len())))
+    if let Some((_, paths)) = &mut made {
+        paths.retain(|path| !committer.vault.is_private(path));
+    }
+    withheld.retain(|(path, _)| !committer.vault.is_private(path));
+    Ok(WholeCommit { made: made.filter(|(_, paths)| !paths.is_empty()), withheld })
 }
 
 /// Commits the changes that a killed process left waiting, unless another process is at it.

@@ -79,7 +79,7 @@ impl<'a> OpenVault<'a> {
     /// What commits for it, if it is in a repository.
     pub fn committer<'b>(&'b self, deadline: &'b Deadline) -> Option<Committer<'b>> {
         let (config, vault, journal) = (&self.workspace.config, &self.vault, self.journal());
-        Some(Committer { config, vault, journal, repo: self.repo()?, deadline })
+        Some(Committer { config, vault, journal, repo: self.repo()?, deadline, holds_write_lock: false })
     }
 
     /// Whether search by meaning is on, or why it does not work.

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::support::{Sandbox, TASKS, assert_has, eventually, is_running, program, set_mode};
+use crate::support::{Sandbox, TASKS, assert_has, eventually, is_running, made_up_key, program, set_mode};
 
 #[test]
 #[cfg_attr(windows, ignore = "Windows forbids one of its names")]
@@ -27,7 +27,6 @@ fn a_commit_holds_our_paths_alone() {
 fn filters_and_hooks_apply_and_a_missing_identity_is_stood_in_for() {
     let sandbox = Sandbox::new("//- .gitattributes\n*.md filter=rot\n");
     sandbox.put(".git/config", "[filter \"rot\"]\nclean = tr a-z n-za-m\nsmudge = tr a-z n-za-m\n");
-    sandbox.hook("pre-commit", "exit 1");
     sandbox.hook("post-commit", "head -c 3000000 /dev/zero >&2; touch .git/ran");
     let mut client = sandbox.serve();
     client.append("secret.md", "hello");
@@ -107,8 +106,7 @@ const HANG: &str = "rm $0; trap '' TERM; echo $$ > .git/pid.new; mv .git/pid.new
 fn a_hook_that_ignores_sigterm_is_killed_at_the_deadline() {
     let sandbox = Sandbox::shop("");
     sandbox.hook("pre-commit", HANG);
-    let mut client =
-        sandbox.serve_with(&[("HIVE_TOOL_TIMEOUT", "3"), ("HIVE_GIT_COMMIT_NO_VERIFY", "false")]);
+    let mut client = sandbox.serve_with(&[("HIVE_TOOL_TIMEOUT", "3")]);
     let stuck = client.begin("vault_write", json!({ "path": TASKS, "content": "a" }));
     eventually(|| sandbox.has(".git/pid"));
     assert!(client.ok("vault_query", json!({ "path": TASKS })).ends_with("a\n"));
@@ -130,8 +128,7 @@ fn a_hook_that_ignores_sigterm_is_killed_at_the_deadline() {
 fn cancelling_a_call_ends_its_children() {
     let sandbox = Sandbox::shop("");
     sandbox.hook("pre-commit", HANG);
-    let mut client =
-        sandbox.serve_with(&[("HIVE_TOOL_TIMEOUT", "500"), ("HIVE_GIT_COMMIT_NO_VERIFY", "false")]);
+    let mut client = sandbox.serve_with(&[("HIVE_TOOL_TIMEOUT", "500")]);
     let id = client.begin("vault_write", json!({ "path": TASKS, "content": "a" }));
     eventually(|| sandbox.has(".git/pid"));
     client.notify("notifications/cancelled", json!({ "requestId": id }));
@@ -189,7 +186,7 @@ fn a_path_that_git_refuses_holds_back_no_other() {
     let sandbox = Sandbox::new("");
     sandbox.hook("pre-commit", "! git diff --cached --name-only | grep bad");
     sandbox.put(".git/index.lock", "");
-    let mut client = sandbox.serve_with(&[("HIVE_GIT_COMMIT_NO_VERIFY", "false")]);
+    let mut client = sandbox.serve();
     for path in ["bad.md", "good.md"] {
         client.begin("vault_write", json!({ "path": path, "content": "x" }));
     }
@@ -197,6 +194,54 @@ fn a_path_that_git_refuses_holds_back_no_other() {
     fs::remove_file(sandbox.vault.join(".git/index.lock")).unwrap();
     eventually(|| sandbox.committed("good.md") == "x\n");
     assert_eq!(sandbox.committed("bad.md"), "");
+}
+
+#[test]
+fn a_note_that_the_owners_scanner_refuses_is_saved_and_holds_back_no_other() {
+    let sandbox = Sandbox::shop("");
+    sandbox.git("init -q --bare ../remote.git");
+    sandbox.git("remote add origin ../remote.git");
+    let scanner =
+        format!("! git diff --cached | grep -q BUYER || {{ echo Found {}; exit 1; }}", made_up_key());
+    sandbox.hook("pre-commit", &scanner);
+    let mut client = sandbox.serve();
+    for path in [TASKS, "new.md"] {
+        assert_has(
+            &client.append(path, "The BUYER"),
+            &["\"committed\": false", "Found [redacted: GitHub token]"],
+        );
+        assert_has(&sandbox.text(path), &["The BUYER"]);
+    }
+    client.ok("capture_lesson", json!({ "project": "shop", "title": "The BUYER pays", "solution": "x" }));
+    assert_has(&client.append("other.md", "Fine."), &["\"committed\": true"]);
+    sandbox.put("typed.md", "By hand.\n");
+    assert_has(
+        &client.ok("vault_commit", json!({})),
+        &["(1 file)", "- new.md (a git hook or filter refuses it)"],
+    );
+    sandbox.put("typed.md", "By hand, again.\n");
+    assert_has(&sandbox.run(&["sync"], &[]).1, &["pushed", "Left out new.md: a git hook"]);
+    let pushed = sandbox.git("-C ../remote.git log -p main");
+    assert!(pushed.contains("By hand, again.") && !pushed.contains("BUYER"), "{pushed}");
+
+    let mut skipping = sandbox.serve_with(&[("HIVE_GIT_COMMIT_NO_VERIFY", "true")]);
+    assert_has(&skipping.append("new.md", "More."), &["\"committed\": true"]);
+}
+
+#[test]
+fn a_hook_that_stashes_unstaged_edits_undoes_no_other_writers_change() {
+    let sandbox = Sandbox::new("//- a.md\na\n//- b.md\nb\n");
+    // As the pre-commit framework does when its stash no longer applies.
+    let stashing = "rm $0; git diff > .git/stash.patch; git checkout -q -- .; touch .git/begun; sleep 0.5; \
+                    git checkout -q -- .; git apply .git/stash.patch";
+    sandbox.hook("pre-commit", stashing);
+    sandbox.put("b.md", "b\ntyped\n");
+    let [mut first, mut second] = [sandbox.serve(), sandbox.serve()];
+    let call = first.begin("vault_write", json!({ "path": "a.md", "content": "one" }));
+    eventually(|| sandbox.has(".git/begun"));
+    second.append("b.md", "two");
+    first.finish(call).unwrap().unwrap();
+    assert_eq!([sandbox.committed("a.md"), sandbox.committed("b.md")], ["a\none\n", "b\ntyped\ntwo\n"]);
 }
 
 #[test]

@@ -169,7 +169,7 @@ fn a_key_is_bound_to_its_request_and_commits_no_later_edit() {
 fn the_index_lock_of_our_own_killed_git_is_cleared() {
     let sandbox = Sandbox::shop("");
     sandbox.hook("pre-commit", "rm $0; echo $PPID > .git/pid.new; mv .git/pid.new .git/pid; sleep 2");
-    let mut client = sandbox.serve_with(&[("HIVE_GIT_COMMIT_NO_VERIFY", "false")]);
+    let mut client = sandbox.serve();
     client.begin("vault_write", json!({ "path": TASKS, "content": "a" }));
     eventually(|| sandbox.has(".git/pid"));
     drop(client);

@@ -1,0 +1,90 @@
+//! Commits the whole vault, for `vault_commit`, `init` and `sync`.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use super::{COMMITTED_LATELY, Committer, Held, INDEX_LOCK_PATIENCE};
+use crate::error::{Kind, Result};
+use crate::git::{CommitId, CommitLock, CommitOptions, LeftOut};
+
+/// What a commit of the whole vault came to.
+#[derive(Default)]
+pub struct WholeCommit {
+    /// The commit and its paths, unless there was nothing to commit.
+    pub made: Option<(CommitId, Vec<String>)>,
+    /// The files that git would have taken and that were kept out, each with the reason.
+    pub withheld: Vec<(String, LeftOut)>,
+}
+
+impl Committer<'_> {
+    /// Commits everything in the vault.
+    pub fn commit_everything(&self, message: &str) -> Result<WholeCommit> {
+        let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
+        self.commit_everything_under(&commit_lock, message)
+    }
+
+    /// [`Self::commit_everything`] for a caller that holds the commit lock.
+    pub(super) fn commit_everything_under(
+        &self,
+        commit_lock: &CommitLock,
+        message: &str,
+    ) -> Result<WholeCommit> {
+        self.settle(commit_lock)?;
+        let started = Instant::now();
+        let unnamed = self.journal.unnamed(None);
+        let attributions = &self.attributions_of(&self.journal.pending(), &unnamed);
+        let options = CommitOptions { attributions, ..self.options(commit_lock, message) };
+        let committed = loop {
+            match self.commit_all_that_git_accepts(&options) {
+                Err(error) if error.kind == Kind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
+                    self.deadline.sleep(Duration::from_millis(15))?
+                }
+                committed => break committed?,
+            }
+        };
+        COMMITTED_LATELY.store(true, Ordering::Relaxed);
+        if committed.made.is_some() && !unnamed.is_empty() {
+            let latest = self.repo.latest_attributions(1, self.deadline).unwrap_or_default();
+            let named: HashSet<_> = latest.iter().map(|change| change.time).collect();
+            for change in unnamed.into_iter().filter(|change| named.contains(&change.attribution.time)) {
+                change.forget();
+            }
+        }
+        // Whatever waited and is in that commit now only needs its receipt.
+        let _ = self.commit_outbox(commit_lock, Held::Retry);
+        Ok(committed)
+    }
+
+    /// If git refuses, it is asked again without the notes that it has refused before. Otherwise one note that a hook
+    /// dislikes would stop every sync.
+    fn commit_all_that_git_accepts(&self, options: &CommitOptions) -> Result<WholeCommit> {
+        let _write_lock = self.lock_against_stashing_hook()?;
+        let refusal = match self.commit_all_but(Vec::new(), options) {
+            Err(error) if error.kind == Kind::Failed => error,
+            committed => return committed,
+        };
+        let held = self.journal.pending().into_iter().filter(|pending| pending.held);
+        let refused_before: BTreeSet<_> = held.flat_map(|pending| pending.record.paths).collect();
+        if refused_before.is_empty() {
+            return Err(refusal);
+        }
+        let paths: Vec<_> = refused_before.iter().map(String::as_str).collect();
+        self.repo.unstage(&paths, options.commit_lock, self.deadline)?;
+        self.commit_all_but(
+            refused_before.into_iter().map(|path| (path, LeftOut::Refused)).collect(),
+            options,
+        )
+    }
+
+    fn commit_all_but(
+        &self,
+        withheld: Vec<(String, LeftOut)>,
+        options: &CommitOptions,
+    ) -> Result<WholeCommit> {
+        let status = self.repo.status(&[""], self.deadline)?;
+        let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
+        let made = self.repo.commit_vault(&status, &excluded, options)?;
+        Ok(WholeCommit { made, withheld })
+    }
+}
