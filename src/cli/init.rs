@@ -107,11 +107,15 @@ fn make_or_adopt(folder: &Path, config: &Config) -> Result<PathBuf> {
 fn see_to_git(workspace: &Workspace) -> Result<()> {
     let deadline = Deadline::after(workspace.config.tool_timeout);
     match OpenVault::of(workspace)?.repo().filter(|repo| !repo.ignores_vault(&deadline)) {
-        Some(repo) if repo.prefix().is_empty() => {}
-        Some(repo) => output::print(&format!(
-            "Its changes are committed to the repository around it, {}. For one of its own, run `git init` in it.",
-            repo.git_dir().display()
-        )),
+        Some(repo) => {
+            if !repo.prefix().is_empty() {
+                output::print(&format!(
+                    "Its changes are committed to the repository around it, {}. For one of its own, run `git init` in it.",
+                    repo.git_dir().display()
+                ));
+            }
+            name_key_files(&OpenVault::of(workspace)?, &deadline);
+        }
         None => match put_in_git(workspace) {
             Ok(()) => output::print("Put it in git."),
             Err(error) => output::print(&format!(
@@ -145,13 +149,26 @@ pub fn registration(program: &Path) -> String {
 }
 
 fn put_in_git(workspace: &Workspace) -> Result<()> {
-    Repo::create(&workspace.config.vault, &Deadline::after(workspace.config.tool_timeout))?;
+    let deadline = Deadline::after(workspace.config.tool_timeout);
+    Repo::create(&workspace.config.vault, &deadline)?;
     let vault = OpenVault::of(workspace)?;
+    name_key_files(&vault, &deadline);
     fs::File::create_new(vault.root().join(".gitignore"))
         .and_then(|mut file| std::io::Write::write_all(&mut file, IGNORED.as_bytes()))
         .or_else(|error| vault.repo().ok_or(error)?.exclude(IGNORED))
         .cannot("tell git what to ignore")?;
     tools::call(workspace, "vault_commit", json!({ "message": "vault: start" })).map(drop)
+}
+
+fn name_key_files(vault: &OpenVault, deadline: &Deadline) {
+    match vault.uncommitted_key_files(deadline) {
+        Ok(paths) => {
+            for path in paths {
+                output::print(&format!("{path} holds a key, so it is left out of git."));
+            }
+        }
+        Err(error) => output::complain(&error),
+    }
 }
 
 /// Whether the next commit of everything would be the first to hold a plugin's settings.

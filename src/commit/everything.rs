@@ -79,10 +79,12 @@ impl Committer<'_> {
 
     fn commit_all_but(
         &self,
-        withheld: Vec<(String, LeftOut)>,
+        mut withheld: Vec<(String, LeftOut)>,
         options: &CommitOptions,
     ) -> Result<WholeCommit> {
         let status = self.repo.status(&[""], self.deadline)?;
+        let key_files = self.vault.key_files(self.repo, &status, self.deadline)?;
+        withheld.extend(key_files.into_iter().map(|path| (path, LeftOut::HoldsKey)));
         let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
         let made = self.repo.commit_vault(&status, &excluded, options)?;
         Ok(WholeCommit { made, withheld })

@@ -22,6 +22,8 @@ pub enum LeftOut {
     ChangedAgain,
     /// A hook or a filter refuses it.
     Refused,
+    /// It is no note, and holds a key that git does not have.
+    HoldsKey,
 }
 
 impl LeftOut {
@@ -32,6 +34,7 @@ impl LeftOut {
             Self::InAnotherRepository => "the note is inside another repository",
             Self::Overlooked => "git is told to overlook its edits (skip-worktree or assume-unchanged)",
             Self::Untracked => "git does not track it",
+            Self::HoldsKey => "it holds a key, so only the user's own `git add` commits it",
             Self::Refused => "a git hook or filter refuses it",
             Self::ChangedAgain => {
                 "the note was changed again before its commit, which lacks this change; read it"

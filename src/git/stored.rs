@@ -103,6 +103,14 @@ impl Repo {
         if is_file { self.show(commit, path, deadline).map(Some) } else { Ok(None) }
     }
 
+    /// The text that the index has at `path`, as a checkout writes it. It is empty if the index has none.
+    pub fn staged_text(&self, path: &str, deadline: &Deadline) -> Result<String> {
+        // A path after a bare colon names the index.
+        let bytes = self.show(&CommitId::default(), path, deadline).unwrap_or_default();
+        deadline.check()?;
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+
     /// Whether git can give back exactly `bytes` for `path` from `committed`.
     pub fn has_bytes(&self, committed: &Committed, path: &str, bytes: &[u8], deadline: &Deadline) -> bool {
         let Some(id) = &committed.blob else { return false };

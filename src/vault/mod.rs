@@ -2,6 +2,7 @@
 
 pub mod catalog;
 mod ignored;
+pub mod key_files;
 pub mod links;
 mod locate;
 pub mod mentions;

@@ -82,6 +82,12 @@ impl<'a> OpenVault<'a> {
         Some(Committer { config, vault, journal, repo: self.repo()?, deadline, holds_write_lock: false })
     }
 
+    /// The files of keys that git neither has nor ignores.
+    pub fn uncommitted_key_files(&self, deadline: &Deadline) -> Result<Vec<String>> {
+        let Some(repo) = self.repo() else { return Ok(Vec::new()) };
+        self.vault.key_files(repo, &repo.status(&[""], deadline)?, deadline)
+    }
+
     /// Whether search by meaning is on, or why it does not work.
     pub fn meaning_status(&self, deadline: &Deadline) -> Result<MeaningStatus> {
         self.workspace.meaning.status(&self.cache(), deadline)

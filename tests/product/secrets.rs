@@ -186,3 +186,46 @@ fn no_key_is_sent_to_a_worker_or_an_embedding_server() {
         assert!(!seen.body.to_string().contains(&key[4..14]), "{}", seen.body);
     }
 }
+
+#[test]
+fn a_file_of_keys_is_named_and_never_added_to_git() {
+    let key = made_up_key();
+    let settings = ".obsidian/plugins/chat/data.json";
+    let sandbox = Sandbox::without_git(&format!(
+        "//- Idea.md\nx\n//- .env\nTOKEN={key}\n//- {settings}\n{{\"apiKey\": \"{key}\"}}\n//- prices.csv\n1,2\n"
+    ));
+    assert_has(&sandbox.run(&["init"], &[]).1, &[".env holds a key", &format!("{settings} holds a key")]);
+    assert_eq!(sandbox.git("ls-files"), ".gitignore\nIdea.md\nprices.csv\n");
+
+    let utf16: Vec<_> = format!("\u{feff}{key}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    sandbox.put("Ops/token.txt", utf16);
+    sandbox.put("Ops/signing.p12", b"0\x82\0");
+    sandbox.put("prices.csv", format!("1,2\n3,{key}\n"));
+    sandbox.put("Idea.md", "y\n");
+    let mut client = sandbox.serve();
+    let reply = client.ok("vault_commit", json!({}));
+    assert_has(
+        &reply,
+        &["(1 file)", "- .env (it holds a key", "- Ops/token.txt (", "- Ops/signing.p12 (", "- prices.csv ("],
+    );
+    let moving = json!({ "operation": "move", "path": "Ops/", "to": "Old" });
+    assert_has(&client.refused("vault_write", moving), &["holds a key"]);
+    sandbox.git("init -q --bare ../remote.git");
+    sandbox.git("remote add origin ../remote.git");
+    assert_has(&sandbox.run(&["sync"], &[]).1, &["pushed", "Left out .env: it holds a key"]);
+    assert!(!sandbox.git("log -p").contains(&key) && !sandbox.git("ls-files").contains("Ops"));
+
+    sandbox.git("add prices.csv");
+    client.ok("vault_commit", json!({}));
+    assert_has(&sandbox.committed("prices.csv"), &[&key]);
+}
+
+#[test]
+fn a_move_does_not_commit_a_note_that_git_ignores() {
+    let sandbox = Sandbox::new("//- .gitignore\nLocal/\n//- Local/Bank.md\nx\n");
+    let mut client = sandbox.serve();
+    let move_to = |to: &str| json!({ "operation": "move", "path": "Local/Bank.md", "to": to });
+    assert_has(&client.refused("vault_write", move_to("Bank.md")), &["git ignores Local/Bank.md"]);
+    client.ok("vault_write", move_to("Local/Safe.md"));
+    assert_eq!(sandbox.git("ls-files"), ".gitignore\n");
+}

@@ -1,6 +1,6 @@
 //! The change set of a move: the renames, of which the first decides it, and then the files whose links follow.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::change_set::{Change, Rework};
 use super::checks::check_count;
@@ -54,9 +54,11 @@ impl MovePlanner<'_> {
             self.renames_in(from, to)?
         } else {
             check_is_free(from, to)?;
+            self.check_stays_out_of_git(from, to)?;
             (vec![(from.clone(), to.clone())], Vec::new())
         };
         to.check_new_names()?;
+        self.check_commits_no_key(from, &renames)?;
 
         let new_places: HashMap<_, _> = renames.iter().map(|(from, to)| (from.as_str(), to)).collect();
         let moves = Moves {
@@ -117,16 +119,36 @@ impl MovePlanner<'_> {
         Ok((renames, staying))
     }
 
-    /// Whoever moves a folder does not think of each file in it that the owner keeps out of git.
+    /// The owner keeps a file out of git by its place, and a move would commit it at the new one.
     fn check_stays_out_of_git(&self, from: &NotePath, to: &NotePath) -> Result<()> {
         let Some(repo) = self.repo else { return Ok(()) };
         if repo.ignores(from.as_str(), self.deadline) && !repo.ignores(to.as_str(), self.deadline) {
             return Err(Error::refused(
                 format!("Not moved: git ignores {from}, and would commit it as {to}."),
-                "Ask the user to have .gitignore cover the new place too.",
+                "Ask the user to move it, or to have .gitignore cover the new place too.",
             ));
         }
         Ok(())
+    }
+
+    fn check_commits_no_key(&self, from: &NotePath, renames: &[Rename]) -> Result<()> {
+        let Some(repo) = self.repo else { return Ok(()) };
+        let attachments: HashSet<_> =
+            renames.iter().map(|(from, _)| from.as_str()).filter(|path| !is_note_name(path)).collect();
+        if attachments.is_empty() {
+            return Ok(());
+        }
+        // A git that fails here cannot commit the move either.
+        let mut status = repo.status(&[from.as_str()], self.deadline).unwrap_or_default();
+        self.deadline.check()?;
+        status.retain(|(path, _)| attachments.contains(path.as_str()));
+        match self.vault.key_files(repo, &status, self.deadline)?.first() {
+            Some(path) => Err(Error::refused(
+                format!("Not moved: {path} holds a key, and the move would commit it."),
+                "Ask the user to move it.",
+            )),
+            None => Ok(()),
+        }
     }
 
     fn relinks(&self, moves: Moves) -> Result<Vec<Relink>> {
