@@ -1,6 +1,7 @@
 //! The vault's repository. Changes go through the `git` program, so that filters, hooks and signing
 //! apply; libgit2 only reads, and only where it can open the repository.
 
+mod additions;
 mod attribution;
 mod checkout;
 mod command;
@@ -28,6 +29,7 @@ mod stored;
 mod upkeep;
 mod work_tree;
 
+pub use self::additions::Addition;
 pub use self::attribution::{Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
 pub use self::commit::{Attempt, CommitOptions, STAGED_BESIDE};

@@ -229,3 +229,18 @@ fn a_move_does_not_commit_a_note_that_git_ignores() {
     client.ok("vault_write", move_to("Local/Safe.md"));
     assert_eq!(sandbox.git("ls-files"), ".gitignore\n");
 }
+
+#[test]
+fn doctor_finds_a_key_that_only_the_history_holds() {
+    let key = made_up_key();
+    let sandbox = Sandbox::new(&format!("//- Old note.md\n++ x\nUse {key}.\n"));
+    let first = sandbox.git("rev-parse --short=10 HEAD");
+    sandbox.put("Old note.md", "Use the keychain.\n");
+    sandbox.git(&format!("commit -qam PGPASSWORD={}", &key[4..16]));
+    sandbox.put(".env", &key);
+    let report = sandbox.run(&["doctor"], &[]).1;
+    let place =
+        format!("holds 2 keys: GitHub token in Old note.md at {}, password in the message at", first.trim());
+    assert_has(&report, &[&place, "Revoke each", "there is a key in .env"]);
+    assert!(!report.contains(&key[4..10]));
+}

@@ -2,6 +2,7 @@
 
 mod clients;
 mod finding;
+mod keys;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 use self::finding::Finding::{self, Fault, Fine, Warning};
 use super::{output, server};
 use crate::commit;
-use crate::config::{self, Config};
+use crate::config::{self, Config, SecretsMode};
 use crate::deadline::{Deadline, FileLock};
 use crate::error::{Cannot, Hint, Result};
 use crate::git::{FileStatus, Repo};
@@ -77,6 +78,13 @@ fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Finding>)
                 report("private notes", private_notes(&vault));
             }
             report("git", git(vault.repo(), &deadline));
+            if let Some(repo) = vault.repo().filter(|_| workspace.config.secrets != SecretsMode::Allow) {
+                report("keys", Ok(keys::in_history(repo)));
+                // The check of git has reported whatever keeps this one from running.
+                if let Ok(Some(finding)) = keys::in_files(&vault, &deadline) {
+                    report("keys", Ok(finding));
+                }
+            }
             report("locks", Ok(locks(vault.journal())));
             report("outbox", Ok(outbox(vault.journal())));
             let indexed = vault.build_index(Indexing::Words, &deadline);
