@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::command::Git;
+use super::discovery::git_dir_at;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::platform::files;
@@ -43,7 +44,7 @@ impl Checkout {
     /// The one that `folder` is in, unless that is none but the vault's own.
     pub fn around(folder: &Path, vault: &Path) -> Option<Self> {
         let folder = files::canonical(folder).ok()?;
-        let top = folder.ancestors().find(|above| above.join(".git").exists()).filter(|top| *top != vault)?;
+        let top = folder.ancestors().find(|above| git_dir_at(above).is_some()).filter(|top| *top != vault)?;
         let from_top = |inner: &Path| -> Option<String> {
             Some(
                 inner

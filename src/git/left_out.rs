@@ -1,6 +1,7 @@
 //! What a commit of the whole vault cannot take: inner repositories, and edits that git overlooks.
 
 use super::command::Git;
+use super::discovery::git_dir_at;
 use super::{FileStatus, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -66,7 +67,7 @@ impl Repo {
         for tracked in self.tracked(&[""], deadline)? {
             let place = self.vault.join(&tracked.path);
             if tracked.is_submodule {
-                let inner = place.join(".git").exists().then(|| Self::discover(&place)).flatten();
+                let inner = git_dir_at(&place).and_then(|_| Self::discover(&place));
                 let status = inner.and_then(|inner| inner.status(&[""], deadline).ok()).unwrap_or_default();
                 let edited = status.into_iter().filter(|(_, state)| *state != FileStatus::Ignored);
                 found.extend(
@@ -100,7 +101,7 @@ impl Repo {
     ) -> Result<Vec<&'a str>> {
         let mut passed_over = Vec::new();
         for (path, state) in status {
-            let is_submodule = *state == FileStatus::Changed && self.vault.join(path).join(".git").exists();
+            let is_submodule = *state == FileStatus::Changed && git_dir_at(&self.vault.join(path)).is_some();
             if is_inner_repository(path, *state) || (is_submodule && self.is_behind(path, deadline)?) {
                 passed_over.push(path.as_str());
             }

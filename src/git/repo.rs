@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use super::discovery::git_dir_at;
 use super::libgit2::{IdleLibrary, Library};
 use crate::error::{Error, Kind, Result};
-use crate::platform::files;
 
 /// A repository, seen from the vault inside it. Paths given to it count from the vault's root.
 #[derive(Clone, Debug)]
@@ -22,14 +22,10 @@ pub struct Repo {
 impl Repo {
     /// The repository that the vault is in, if any.
     pub fn discover(vault: &Path) -> Option<Self> {
-        let top = vault.ancestors().find(|folder| folder.join(".git").exists())?;
-        // libgit2 takes its ceilings as a list split at `:`, which a folder's name may hold, so it gets none.
-        let git_dir = git2::Repository::discover_path(top, None::<&Path>).ok()?;
-        // Past a `.git` folder that is no repository, it would have gone on to one further up.
-        let own = top.join(".git");
-        if own.is_dir() && files::canonical(own).ok() != files::canonical(&git_dir).ok() {
-            return None;
-        }
+        // If the vault's own repository is damaged, its notes must not go into one around it.
+        let candidates = if vault.join(".git").exists() { 1 } else { usize::MAX };
+        let (top, git_dir) =
+            vault.ancestors().take(candidates).find_map(|top| Some((top, git_dir_at(top)?)))?;
         let prefix =
             vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
         Some(Self {
@@ -114,7 +110,7 @@ impl Repo {
 
     /// Whether a folder above `path`, inside the vault, is a repository of its own.
     pub fn is_in_nested_repository(&self, path: &str) -> bool {
-        path.match_indices('/').any(|(end, _)| self.vault.join(&path[..end]).join(".git").exists())
+        path.match_indices('/').any(|(end, _)| git_dir_at(&self.vault.join(&path[..end])).is_some())
     }
 
     /// libgit2's handle; `None` for a repository that it cannot open.

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::discovery::git_dir_at;
 use crate::platform::files;
 
 /// A checked-out repository.
@@ -22,10 +23,7 @@ impl WorkTree {
     }
 
     fn at(top: &Path) -> Option<Self> {
-        let mut git_dir = top.join(".git");
-        if !git_dir.is_dir() {
-            git_dir = top.join(files::read_settings(&git_dir)?.strip_prefix("gitdir:")?.trim());
-        }
+        let git_dir = git_dir_at(top)?;
         let linked_to = files::read_settings(&git_dir.join("commondir"))
             .and_then(|common| files::canonical(git_dir.join(common.trim())).ok());
         let main_top = match &linked_to {

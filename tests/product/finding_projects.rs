@@ -78,3 +78,15 @@ fn a_name_does_not_bring_a_project_that_is_about_other_code() {
     assert_eq!(project_in(&sandbox, &sandbox.code_repo("other/web", "git@example.com:rival/web.git")), "");
     assert_eq!(project_in(&sandbox, &sandbox.code_repo("copy/web", "")), "web");
 }
+
+#[test]
+fn an_empty_git_folder_is_no_repository() {
+    let sandbox = Sandbox::shop("//- team/n.md\nx\n");
+    let code = sandbox.code_repo("shop", "");
+    for folder in [sandbox.home.join("plain"), code.join("blog"), sandbox.vault.join("team")] {
+        fs::create_dir_all(folder.join(".git")).unwrap();
+    }
+    assert_eq!(project_in(&sandbox, &sandbox.home.join("plain/blog")), "blog");
+    assert_eq!(project_in(&sandbox, &code.join("blog")), "shop");
+    assert_has(&sandbox.serve().append("team/new.md", "x"), &["\"committed\": true"]);
+}
