@@ -256,12 +256,8 @@ impl List {
 
 impl Brief {
     pub fn run(self) -> Result<ExitCode> {
-        let mut config = crate::config::Config::load()?;
-        config.client_folder = config
-            .client_folder
-            .or_else(|| Some(std::env::current_dir().ok()?.file_name()?.to_str()?.to_owned()));
         let arguments = json!({ "project": self.project.or(self.project_flag) });
-        report(&server::for_command_with(config), "session_briefing", arguments, &self.format, output::show)
+        report(&*server::for_command()?, "session_briefing", arguments, &self.format, output::show)
     }
 }
 

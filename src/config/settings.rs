@@ -119,9 +119,9 @@ pub struct Config {
     /// The folder that the client is working in, else the one that this process started in.
     #[serde(skip)]
     pub working_folder: Option<String>,
-    /// The name of the folder that the client is working in.
+    /// The folder in which the client's session began, if it tells.
     #[serde(skip)]
-    pub client_folder: Option<String>,
+    pub session_folder: Option<String>,
     /// The id that the client gave its session.
     #[serde(skip)]
     pub client_session: Option<String>,
@@ -182,7 +182,7 @@ impl Default for Config {
 
             ollama_is_chosen: false,
             working_folder: None,
-            client_folder: None,
+            session_folder: None,
             client_session: None,
         }
     }

@@ -141,9 +141,10 @@ fn extract(figment: &Figment) -> Result<Config> {
     let mut config: Config = figment.extract_lossy().map_err(|error| invalid_value(figment, error))?;
     config.place_files_in_data_dir();
     config.ollama_is_chosen = config.ollama_endpoint.is_some() && figment.contains(OLLAMA_ENDPOINT);
-    config.client_folder = variable("CLAUDE_PROJECT_DIR")
-        .and_then(|folder| Some(Path::new(&folder).file_name()?.to_str()?.to_owned()));
-    config.working_folder = variable("CLAUDE_PROJECT_DIR")
+    config.session_folder = variable("CLAUDE_PROJECT_DIR");
+    config.working_folder = config
+        .session_folder
+        .clone()
         .or_else(|| std::env::current_dir().ok()?.into_os_string().into_string().ok());
     config.client_session = variable("CLAUDE_CODE_SESSION_ID");
     Ok(config)

@@ -54,18 +54,12 @@ impl Relay {
     /// The daemon that may run `call`, if there is one.
     fn daemon_for(&self, call: &Forwarded) -> Option<Announcement> {
         let config = &self.workspace.config;
-        let is_given = |name| call.arguments.get(name).is_some_and(|value| !value.is_null() && value != "");
-        // Only this process knows the folder that its client works in.
-        let needs_own_folder =
-            call.tool == "session_briefing" && config.client_folder.is_some() && !is_given("project");
         // A paid request must go out once and under this client's key, whatever becomes of the daemon.
         let uses_workers = tools::uses_workers(call.tool, call.arguments);
         let is_resting = |state: &Announcement| {
             self.silent.lock().is_some_and(|(pid, since)| pid == state.pid && since.elapsed() < REST)
         };
-        find(&self.workspace).filter(|state| {
-            !needs_own_folder && !uses_workers && state.agrees_with(config) && !is_resting(state)
-        })
+        find(&self.workspace).filter(|state| !uses_workers && state.agrees_with(config) && !is_resting(state))
     }
 
     async fn send(&self, state: &Announcement, call: &Forwarded<'_>) -> Option<Result<Said, String>> {

@@ -35,7 +35,6 @@ pub use self::attribution::{Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
 pub use self::commit::{Attempt, CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
-pub use self::discovery::git_dir_at;
 pub use self::export::{Difference, Export};
 pub use self::history::{Activity, Counted, LastCommit, Revision};
 pub use self::log::{ChangedFile, FileFate, LoggedCommit, Selection};

@@ -9,6 +9,7 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::memory::briefing::{Advice, brief_unasked};
 use crate::memory::recall::{Cue, lesson_hash, recall};
+use crate::memory::whereabouts::is_same_code;
 use crate::memory::{last_words, shown};
 use crate::reply::{self, Audience, Reply, explanation};
 use crate::search::JudgedLesson;
@@ -84,7 +85,16 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
 fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
     let session = event.session.clone().unwrap_or_else(Caller::new_session_id);
     let caller = Caller::new(&workspace.config, "hook", &session);
-    Caller { folder: event.folder.clone().or(caller.folder), ..caller }
+    let folder = match (&event.folder, &workspace.config.session_folder) {
+        // A session that only visits other code is still about its own, and so are its last words.
+        (Some(now), Some(began))
+            if matches!(event.occasion, Occasion::Stop(_)) && !is_same_code(now, began) =>
+        {
+            Some(began.clone())
+        }
+        (now, _) => now.clone().or(caller.folder.clone()),
+    };
+    Caller { folder, ..caller }
 }
 
 fn briefing(call: &Call, start: Start, context: &Context) -> Result<Offer> {

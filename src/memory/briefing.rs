@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::health::stale;
 use super::lessons::CodeCheck;
-use super::project_finding::{FoundBy, project_at};
+use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
 use super::{last_words, recall};
 use crate::error::Result;
@@ -120,9 +120,7 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
 /// The briefing that a hook gives. It cannot wait for the catalog, so it does not count stale notes.
 pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
     let view = call.view()?;
-    let Some((project, _)) =
-        Whereabouts::of_caller(call).and_then(|place| project_at(&place, view, Freshness::Listed))
-    else {
+    let Some(project) = project_worked_on(call) else {
         return Ok(Briefing::General(meta(call, &CodeCheck::brief(call)).map(Box::new), advice));
     };
     let notes = view.notes_on_disk(&project.folder)?;
@@ -165,15 +163,8 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
     })
 }
 
-/// A project that has the name of the client's very folder yields only to one that claims the code.
 fn project_worked_on(call: &Call) -> Option<Project> {
-    let found = Whereabouts::of_caller(call)
-        .and_then(|place| project_at(&place, call.view().ok()?, Freshness::Listed));
-    let namesake = || call.project(call.workspace.config.client_folder.as_deref()).ok().flatten();
-    match found {
-        Some((project, FoundBy::RepoProperty | FoundBy::Alias)) => Some(project),
-        found => namesake().or(found.map(|(project, _)| project)),
-    }
+    project_at(&Whereabouts::of_caller(call)?, call.view().ok()?, Freshness::Listed)
 }
 
 fn meta(call: &Call, code: &CodeCheck) -> Option<Meta> {

@@ -20,7 +20,7 @@ pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: Commit) 
         ));
     }
     let (view, whereabouts) = (call.view()?, Whereabouts::of_caller(call));
-    let worked_on = || Some(project_at(whereabouts.as_ref()?, view, Freshness::Cached)?.0);
+    let worked_on = || project_at(whereabouts.as_ref()?, view, Freshness::Cached);
     let project = call.project(name)?.or_else(worked_on).ok_or_else(|| {
         Error::refused("A hand-off belongs to a project, and the working folder has none.", "Pass `project`.")
     })?;

@@ -18,7 +18,7 @@ const GOODBYE_MILLISECONDS: i64 = 120_000;
 /// Keeps `message` as the last words in the caller's project, if it has one.
 pub fn keep(call: &Call, message: &str) -> Result<()> {
     let Some(place) = Whereabouts::of_caller(call) else { return Ok(()) };
-    let Some((project, _)) = project_at(&place, call.view()?, Freshness::Cached) else { return Ok(()) };
+    let Some(project) = project_at(&place, call.view()?, Freshness::Cached) else { return Ok(()) };
     let words = LastWords {
         time: jiff::Timestamp::now().as_millisecond(),
         session: call.caller.author.session.clone(),

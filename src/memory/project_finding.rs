@@ -1,4 +1,4 @@
-//! Finds the project that a working folder belongs to.
+//! Finds the project that a working folder belongs to. Hooks, tools and the command line all ask here.
 
 use std::path::Path;
 
@@ -8,29 +8,17 @@ use crate::git::RemoteName;
 use crate::vault::{Freshness, Project, Registered, file_name, loose_name};
 use crate::workspace::View;
 
-/// How a project was found.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FoundBy {
-    /// Its context note names this code as its `repo`.
-    RepoProperty,
-    /// One of that note's `aliases` is the code's name.
-    Alias,
-    /// It has the code's name, or the folder is its own.
-    Name,
-}
-
 /// The project that the work at `place` is on.
-pub fn project_at(place: &Whereabouts, view: &View, freshness: Freshness) -> Option<(Project, FoundBy)> {
+pub fn project_at(place: &Whereabouts, view: &View, freshness: Freshness) -> Option<Project> {
     let remotes =
         place.trees.iter().map(|tree| tree.remotes().iter().map(|url| RemoteName::of(url)).collect());
     let search = Search { place, remotes: remotes.collect(), register: &view.register(freshness) };
-    let (found, by) = search
+    let found = search
         .by_repo()
-        .map(|found| (found, FoundBy::RepoProperty))
-        .or_else(|| Some((search.by_own_folder(view)?, FoundBy::Name)))
-        .or_else(|| Some((search.by_alias()?, FoundBy::Alias)))
-        .or_else(|| Some((search.by_name()?, FoundBy::Name)))?;
-    Some((view.project_at(&found.folder), by))
+        .or_else(|| search.by_own_folder(view))
+        .or_else(|| search.by_alias())
+        .or_else(|| search.by_name())?;
+    Some(view.project_at(&found.folder))
 }
 
 struct Search<'a> {
@@ -85,7 +73,7 @@ impl Search<'_> {
     fn by_alias(&self) -> Option<&Registered> {
         let names = [self.repository_names(), self.folder_names()].concat();
         names.iter().filter(|name| !name.is_empty()).map(|name| loose_name(name)).find_map(|name| {
-            self.register.iter().find(|project| project.aliases.iter().any(|alias| loose_name(alias) == name))
+            self.candidates().find(|project| project.aliases.iter().any(|alias| loose_name(alias) == name))
         })
     }
 
@@ -99,21 +87,35 @@ impl Search<'_> {
     }
 
     fn named(&self, name: &str) -> Option<&Registered> {
-        let exact = self.register.iter().find(|project| file_name(&project.folder) == name);
-        let loose = || {
-            self.register.iter().find(|project| loose_name(file_name(&project.folder)) == loose_name(name))
-        };
-        exact.or_else(loose).filter(|project| !self.is_about_other_code(project))
+        let exact = self.candidates().find(|project| file_name(&project.folder) == name);
+        exact.or_else(|| {
+            self.candidates().find(|project| loose_name(file_name(&project.folder)) == loose_name(name))
+        })
     }
 
-    /// Whether `project` names only remotes, and this code has other ones. Two clients may each have a `shop`.
+    /// The projects that a name may select. Two clients may each have a `shop`.
+    fn candidates(&self) -> impl Iterator<Item = &Registered> {
+        self.register.iter().filter(|project| !self.is_about_other_code(project))
+    }
+
+    /// Whether `project` says where its code is, and that is not this repository. A bare word says nothing.
     fn is_about_other_code(&self, project: &Registered) -> bool {
-        let is_other = |repo: &String| {
-            let (repository, _) = split_part(repo);
-            repository.contains('/') && !is_folder(repository) && self.tree_with_remote(repository).is_none()
+        let mut claims = project.repos.iter().map(|repo| split_part(repo).0).peekable();
+        let is_other = |repository: &str| {
+            (repository.contains(['/', ':']) || is_folder(repository)) && !self.is_own_repository(repository)
         };
-        let has_remotes = self.remotes.iter().any(|remotes| !remotes.is_empty());
-        has_remotes && !project.repos.is_empty() && project.repos.iter().all(is_other)
+        claims.peek().is_some() && claims.all(is_other)
+    }
+
+    /// Whether the remote or the folder `repository` is in one of the repositories around the working folder.
+    fn is_own_repository(&self, repository: &str) -> bool {
+        if self.tree_with_remote(repository).is_some() {
+            return true;
+        }
+        is_folder(repository) && {
+            let folder = real(&config::expand(repository));
+            self.place.trees.iter().any(|tree| folder.starts_with(&tree.main_top))
+        }
     }
 
     /// Those of the repositories' folders and remotes, from the inside out.
@@ -126,10 +128,14 @@ impl Search<'_> {
         names
     }
 
-    /// Those of the folder and the ones above it, below the top of its repository or the home folder.
+    /// Those of the folder and the ones above it, below the home folder. Inside a repository there are none, since its
+    /// subfolders have names like `docs` and `shop` whatever it is about.
     fn folder_names(&self) -> Vec<String> {
-        let top = self.place.trees.first().map_or(real(&config::home()), |tree| tree.top.clone());
-        self.place.folder.ancestors().take_while(|above| *above != top).map(name_of).collect()
+        if !self.place.trees.is_empty() {
+            return Vec::new();
+        }
+        let home = real(&config::home());
+        self.place.folder.ancestors().take_while(|above| *above != home).map(name_of).collect()
     }
 }
 

@@ -77,6 +77,14 @@ impl Whereabouts {
     }
 }
 
+/// Whether `folder` is in the folder `start`, or in any worktree of the repository that `start` is in.
+pub fn is_same_code(folder: &str, start: &str) -> bool {
+    let [folder, start] = [folder, start].map(|path| real(Path::new(path)));
+    let own = WorkTree::all_around(&start).next();
+    folder.starts_with(&start)
+        || own.is_some_and(|own| WorkTree::all_around(&folder).any(|tree| tree.main_top == own.main_top))
+}
+
 pub(super) fn real(folder: &Path) -> PathBuf {
     files::canonical(folder).unwrap_or_else(|_| folder.to_owned())
 }

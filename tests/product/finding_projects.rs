@@ -33,13 +33,13 @@ fn the_deepest_repo_wins_from_any_worktree() {
 #[test]
 fn a_folder_an_alias_or_a_name_finds_it_too() {
     let sandbox = Sandbox::shop(
-        "//- 10_projects/tools/00-context.md\n---\nrepo: ~/bin\naliases: [Old Kit]\n---\n\
+        "//- 10_projects/tools/00-context.md\n---\nrepo: ~/bin\n---\n//- 10_projects/kit/00-context.md\n---\naliases: [Old Kit]\n---\n\
          //- 10_projects/code/note.md\nx\n//- 10_projects/secret/00-context.md\n---\naliases: hush\n---\n\
          //- .hiveprivate\nsecret/\n",
     );
     for (folder, wanted) in [
         (sandbox.home.join("bin/deep"), "tools"),
-        (sandbox.code_repo("old-kit", "").join("src"), "tools"),
+        (sandbox.code_repo("old-kit", "").join("src"), "kit"),
         (sandbox.code_repo("Shop", "").join("src/blog"), "shop"),
         (sandbox.code_repo("clone-2", "https://example.com/acme/blog"), "blog"),
         (sandbox.home.join("blog/drafts"), "blog"),
@@ -74,9 +74,42 @@ fn init_names_the_code_once_and_without_its_password() {
 
 #[test]
 fn a_name_does_not_bring_a_project_that_is_about_other_code() {
-    let sandbox = Sandbox::shop("//- 10_projects/web/00-context.md\n---\nrepo: example.com/acme/web\n---\n");
-    assert_eq!(project_in(&sandbox, &sandbox.code_repo("other/web", "git@example.com:rival/web.git")), "");
-    assert_eq!(project_in(&sandbox, &sandbox.code_repo("copy/web", "")), "web");
+    let sandbox = Sandbox::shop(
+        "//- 10_projects/web/00-context.md\n---\nrepo: example.com/acme/web\naliases: site\n---\n\
+         //- 10_projects/api/00-context.md\n---\nrepo: ~/acme/api\n---\n",
+    );
+    let bakery = sandbox.code_repo("bakery", "https://example.com/bakery/all.git");
+    for folder in [
+        sandbox.code_repo("other/web", "git@example.com:rival/web.git"),
+        sandbox.code_repo("other/site", "git@example.com:rival/site.git"),
+        sandbox.code_repo("copy/web", ""),
+        sandbox.code_repo("other/api", ""),
+        sandbox.home.join("plain/web"),
+        bakery.join("shop"),
+        bakery.join("shop/src"),
+    ] {
+        assert_eq!(project_in(&sandbox, &folder), "", "{}", folder.display());
+        assert_has(&sandbox.session("s", &folder).start("clear"), &["no project"]);
+        let in_folder = [("CLAUDE_PROJECT_DIR", folder.to_str().unwrap())];
+        assert_has(&sandbox.run(&["brief"], &in_folder).1, &["one of"]);
+        assert_has(&sandbox.serve_with(&in_folder).ok("session_briefing", json!({})), &["one of"]);
+    }
+}
+
+#[test]
+fn last_words_stay_with_the_code_that_the_session_began_in() {
+    let sandbox = Sandbox::shop("");
+    let [shop, blog, bakery] = ["shop", "blog", "bakery"].map(|name| sandbox.code_repo(name, ""));
+    fs::create_dir(bakery.join("shop")).unwrap();
+    for (began_in, stopped_in, words) in
+        [(&bakery, bakery.join("shop"), "Rye"), (&blog, shop.clone(), "Posts")]
+    {
+        let mut session = sandbox.session(words, &stopped_in);
+        session.variables.push(("CLAUDE_PROJECT_DIR", began_in.to_str().unwrap()));
+        session.event("Stop", json!({ "last_assistant_message": format!("{words} cost more from May.") }));
+    }
+    assert!(!sandbox.session("next", &shop).start("startup").contains("cost more"));
+    assert_has(&sandbox.session("another", &blog).start("startup"), &["Posts cost more"]);
 }
 
 #[test]

@@ -44,10 +44,7 @@ pub struct Recall {
 /// What `cue` brings to mind, for a model that has been `given` the texts with these hashes.
 pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
     let (view, whereabouts) = (call.view()?, Whereabouts::of_caller(call));
-    let project = whereabouts
-        .as_ref()
-        .and_then(|place| project_at(place, view, Freshness::Cached))
-        .map(|found| found.0);
+    let project = whereabouts.as_ref().and_then(|place| project_at(place, view, Freshness::Cached));
     let projects: Vec<_> = project.iter().cloned().chain(view.meta_project()).collect();
     let notes = memories::notes_of(view, &projects)?;
     let mut memories = memories::lessons(view, &notes);
