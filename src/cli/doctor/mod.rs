@@ -135,7 +135,8 @@ fn private_notes(open: &OpenVault) -> Result<Finding> {
     open.vault.private().check().map_err(|error| error.with_hint("Mend or remove it."))?;
     let files = open.vault.private_files();
     let hides = format!("{PRIVATE_FILE} hides {}", counted(files.len(), "file"));
-    let idle: Vec<_> = open.vault.private().idle_lines(&files).iter().map(ToString::to_string).collect();
+    let idle: Vec<_> =
+        open.vault.private().idle_lines(open.root(), &files).iter().map(ToString::to_string).collect();
     if idle.is_empty() {
         return Ok(Fine(hides));
     }

@@ -1,13 +1,16 @@
 //! What `.hiveprivate` hides. For a tool there is nothing at a private place, and nothing can be put there.
 
+mod patterns;
+mod spellings;
+
 use std::fs;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 
+use self::patterns::Patterns;
 use crate::error::{Error, Kind, Result};
 use crate::platform::{exchange, files};
 use crate::text::{fold_name, lines};
@@ -23,7 +26,7 @@ const ANY_NAME: &str = "\u{1}";
 pub struct PrivateRules {
     /// The file's text, or why there is none to go by.
     text: Result<String, String>,
-    globs: Result<Gitignore, String>,
+    globs: Result<Patterns, String>,
 }
 
 impl PartialEq for PrivateRules {
@@ -40,7 +43,8 @@ impl PrivateRules {
         let text = read_text(&root.join(PRIVATE_FILE));
         let mut last = LAST.lock();
         last.take_if(|rules| rules.text != text);
-        let compile_now = || Arc::new(Self { globs: text.clone().and_then(|text| compile(&text)), text });
+        let compile_now =
+            || Arc::new(Self { globs: text.clone().and_then(|text| Patterns::compile(&text, root)), text });
         Arc::clone(last.get_or_insert_with(compile_now))
     }
 
@@ -55,7 +59,7 @@ impl PrivateRules {
 
     /// Whether they hide nothing.
     pub fn is_empty(&self) -> bool {
-        self.globs.as_ref().is_ok_and(Gitignore::is_empty)
+        self.globs.as_ref().is_ok_and(Patterns::is_empty)
     }
 
     /// Whether a file at `path` is private, in any case and composition.
@@ -64,10 +68,7 @@ impl PrivateRules {
             return false;
         }
         let Ok(globs) = &self.globs else { return true };
-        let path = fold_name(path);
-        // As in git, nothing in a hidden folder can be let out again.
-        path.match_indices('/').any(|(end, _)| globs.matched(&path[..end], true).is_ignore())
-            || globs.matched(&path, false).is_ignore()
+        globs.hide(&fold_name(path), false)
     }
 
     /// Whether `folder` is private: by a rule for itself, or by one for all that is in it, like `Diary/*`.
@@ -78,17 +79,16 @@ impl PrivateRules {
         let Ok(globs) = &self.globs else { return true };
         let is_let_out = |child: std::path::PathBuf| {
             let path = fold_name(&format!("{folder}/{}", child.file_name().unwrap_or_default().display()));
-            path.match_indices('/').all(|(end, _)| !globs.matched(&path[..end], true).is_ignore())
-                && !globs.matched(&path, child.is_dir()).is_ignore()
+            !globs.hide(&path, child.is_dir())
         };
         !files::children(&root.join(folder)).any(is_let_out)
     }
 
     /// The numbers of the lines that are meant to hide something, and match none of `paths`.
-    pub fn idle_lines(&self, paths: &[String]) -> Vec<usize> {
+    pub fn idle_lines(&self, root: &Path, paths: &[String]) -> Vec<usize> {
         let mut idle = Vec::new();
         for (number, line) in (1..).zip(lines::of(self.text.as_deref().unwrap_or_default())) {
-            let alone = Self { globs: compile(line.text), text: Ok(String::new()) };
+            let alone = Self { globs: Patterns::compile(line.text, root), text: Ok(String::new()) };
             if !alone.is_empty()
                 && !line.text.trim_start().starts_with('!')
                 && !paths.iter().any(|path| alone.covers(path))
@@ -137,74 +137,5 @@ fn read_text(file: &Path) -> Result<String, String> {
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
         _ => Err("it is not UTF-8".to_owned()),
-    }
-}
-
-/// An error names the line only, since its text is a private name.
-fn compile(text: &str) -> Result<Gitignore, String> {
-    let mut globs = GitignoreBuilder::new(".");
-    for (number, line) in (1..).zip(lines::of(text)) {
-        let rule = as_meant(line.text);
-        // Brackets are a choice of characters to git, and part of the name in `Journal [2026]`.
-        let with_brackets = (rule.contains('[') && !rule.contains('\\') && !rule.starts_with('!'))
-            .then(|| rule.replace('[', "[[]"));
-        for rule in [rule].into_iter().chain(with_brackets) {
-            globs.add_line(None, &rule).map_err(|_| format!("line {number} is not a valid pattern"))?;
-        }
-    }
-    globs.build().map_err(|_| "its patterns are too many or too long".to_owned())
-}
-
-/// The rule that `line` was meant as. To git, ` Diary/`, `./Diary` and `Diary\Old` would match nothing,
-/// and here that would leave notes open without a word.
-fn as_meant(line: &str) -> String {
-    let line = fold_name(line.trim_start());
-    let line = line.strip_prefix("./").map_or(line.clone(), |rest| format!("/{rest}"));
-    // A comment has a space after its mark, and `#inbox/` is a folder.
-    let is_folder = line.starts_with('#') && line.trim_end().ends_with('/') && !line.starts_with("# ");
-    let mut rule = String::from(if is_folder { "\\" } else { "" });
-    let mut rest = line.chars().peekable();
-    while let Some(c) = rest.next() {
-        match c {
-            '\\' if rest.peek().is_none_or(|next| next.is_alphanumeric()) => rule.push('/'),
-            '\\' => rule.extend([c].into_iter().chain(rest.next())),
-            // The library would read braces as a choice, which git does not.
-            '{' | '}' => rule.extend(['\\', c]),
-            _ => rule.push(c),
-        }
-    }
-    rule
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn covers(rules: &str, path: &str) -> bool {
-        PrivateRules { globs: compile(rules), text: Ok(rules.to_owned()) }.covers(path)
-    }
-
-    #[test]
-    fn a_rule_hides_what_it_was_meant_to() {
-        for (rules, path) in [
-            ("Diary/", "a/DIARY/b/c.md"),
-            ("Tagebu\u{308}cher", "Tagebücher/x.md"),
-            ("# mine\r\n  Diary/ \r\n", "Diary/x.md"),
-            ("./Diary", "Diary/x.md"),
-            ("Work\\Reviews\\", "Work/Reviews/x.md"),
-            ("{old}", "{old}/x.md"),
-            ("#inbox/", "#inbox/x.md"),
-            ("Journal [2026]/", "Journal [2026]/x.md"),
-            ("Diary/\n!*.md", "Diary/x.md"),
-            ("/*\n!/shop/", "Diary/x.md"),
-            ("[z-a]", "any.md"),
-        ] {
-            assert!(covers(rules, path), "{rules:?} {path}");
-        }
-        for (rules, path) in
-            [("Diary/", "Diary.md"), ("/Diary", "a/Diary/x.md"), ("/*\n!/shop/", "shop/a/x.md")]
-        {
-            assert!(!covers(rules, path), "{rules:?} {path}");
-        }
     }
 }
