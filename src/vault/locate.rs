@@ -1,6 +1,6 @@
 //! From a call's `project`, `section` and `path` to one place.
 
-use super::path::{file_name, has_extension, has_known_extension, is_note_name, is_under, join};
+use super::path_text::{file_name, has_extension, has_known_extension, is_note_name, is_under, join};
 use super::{NotePath, Project, Section, Vault};
 use crate::config::Scope;
 use crate::error::{Error, Hint, Result};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::catalog::Snapshot;
-use super::path::{file_name, is_note_name, stem};
+use super::path_text::{file_name, is_note_name, stem};
 use super::relink::without_extension;
 use super::{Note, Vault, has_extension, may_hold_links};
 use crate::deadline::Deadline;

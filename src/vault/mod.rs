@@ -12,6 +12,7 @@ mod note;
 mod obsidian;
 pub mod past;
 mod path;
+mod path_text;
 mod private;
 mod projects;
 mod register;
@@ -27,8 +28,9 @@ use std::sync::Arc;
 pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::obsidian::{DailyNote, TemplateSettings};
-pub use self::path::{
-    NotePath, file_name, folder_of, has_extension, is_note_name, is_under, may_hold_links, stem, usable_name,
+pub use self::path::{NotePath, usable_name};
+pub use self::path_text::{
+    file_name, folder_of, has_extension, is_note_name, is_under, may_hold_links, stem,
 };
 pub use self::private::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{IMPORTED_FOLDER, Project, Section, holds_lessons, loose_name};

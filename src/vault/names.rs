@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::path::{file_name, folder_of, is_under, join, normalize, stem};
+use super::path::normalize;
+use super::path_text::{file_name, folder_of, is_under, join, stem};
 use crate::text::fold_name;
 
 /// Every file that a link can name, by its folded name.

@@ -3,7 +3,7 @@
 use jiff::civil::{Date, Time};
 use serde_json::Value;
 
-use super::path::join;
+use super::path_text::join;
 use super::{NotePath, Vault};
 use crate::clock;
 use crate::error::{Error, Result};

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::ignored::is_invisible;
-use super::path::{file_name, is_under, join};
+use super::path_text::{file_name, is_under, join};
 use super::{NotePath, Vault};
 use crate::config::Scope;
 use crate::error::{Error, Hint, Kind, KnownProjects, Result};

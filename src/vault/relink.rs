@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::Vault;
 use super::catalog::Snapshot;
 use super::links::Names;
-use super::path::{
-    file_name, folder_of, has_extension, is_note_name, is_under, join, may_hold_links, normalize, stem,
+use super::path::normalize;
+use super::path_text::{
+    file_name, folder_of, has_extension, is_note_name, is_under, join, may_hold_links, stem,
 };
 use crate::attachments::canvas_references::respell_canvas;
 use crate::markdown::links::Style;

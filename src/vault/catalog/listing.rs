@@ -10,7 +10,7 @@ use crate::platform::files::Stamp;
 use crate::platform::watch::Watcher;
 use crate::vault::PrivateRules;
 use crate::vault::ignored::{IgnoreRules, is_invisible};
-use crate::vault::path::{is_note_name, is_searchable_name, join};
+use crate::vault::path_text::{is_note_name, is_searchable_name, join};
 
 /// A file found on disk.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use super::record::Entry;
 use crate::markdown::status::Retired;
 use crate::text::{fold_name, numbers_in};
 use crate::vault::names::Names;
-use crate::vault::path::{folder_of, stem};
+use crate::vault::path_text::{folder_of, stem};
 
 /// A note with one of these statuses has not taken another's place, whatever it says.
 pub const NOT_IN_FORCE: [&str; 3] = ["proposed", "draft", "rejected"];
