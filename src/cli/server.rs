@@ -17,7 +17,7 @@ use crate::error::{Cannot, Result};
 use crate::logging;
 use crate::mcp::{self, Server};
 use crate::platform::process;
-use crate::workspace::{Session, Workspace, housekeeping};
+use crate::workspace::{OpenVault, Session, Workspace, housekeeping};
 
 /// `EX_TEMPFAIL`, on which a service manager starts the program again.
 const TRY_AGAIN: u8 = 75;
@@ -90,6 +90,8 @@ fn live(config: Config, serve: impl AsyncFnOnce(Arc<Workspace>) -> Result<ExitCo
     logging::start(&config);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), vault = %config.vault.display(), "started");
     let workspace = Workspace::new(config);
+    // Opening the vault records its private rules, which must be known before their file can go missing.
+    drop(OpenVault::of(&workspace));
     housekeeping::start(&workspace);
     let runtime = runtime()?;
     let served = runtime.block_on(serve(Arc::clone(&workspace)));

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use super::{COMMITTED_LATELY, Committer, Held, INDEX_LOCK_PATIENCE};
 use crate::error::{Kind, Result};
-use crate::git::{CommitId, CommitLock, CommitOptions, LeftOut};
+use crate::git::{CommitId, CommitLock, CommitOptions, FileStatus, LeftOut};
+use crate::vault::PRIVATE_FILE;
 
 /// What a commit of the whole vault came to.
 #[derive(Default)]
@@ -82,10 +83,23 @@ impl Committer<'_> {
         mut withheld: Vec<(String, LeftOut)>,
         options: &CommitOptions,
     ) -> Result<WholeCommit> {
-        let status = self.repo.status(&[""], self.deadline)?;
+        let mut status = self.repo.status(&[""], self.deadline)?;
+        // A clone that gets the private notes must get their rules, whatever git ignores and though the file is missing.
+        let mut excluded = Vec::new();
+        match status.iter_mut().find(|(path, _)| path == PRIVATE_FILE) {
+            Some((_, state @ FileStatus::Ignored)) => {
+                self.repo.add_despite_ignore_rules(PRIVATE_FILE, options.commit_lock, self.deadline)?;
+                *state = FileStatus::Changed;
+            }
+            Some(_) if !self.vault.root().join(PRIVATE_FILE).exists() => {
+                self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
+                excluded.push(PRIVATE_FILE);
+            }
+            _ => {}
+        }
         let key_files = self.vault.key_files(self.repo, &status, self.deadline)?;
         withheld.extend(key_files.into_iter().map(|path| (path, LeftOut::HoldsKey)));
-        let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
+        excluded.extend(withheld.iter().map(|(path, _)| path.as_str()));
         let made = self.repo.commit_vault(&status, &excluded, options)?;
         Ok(WholeCommit { made, withheld })
     }

@@ -116,6 +116,11 @@ impl Deadline {
         *self.0.written.lock() = true;
     }
 
+    /// Whether this call, or an earlier attempt at it, has changed a note.
+    pub fn has_changed(&self) -> bool {
+        *self.0.written.lock()
+    }
+
     /// Takes back [`Self::begin_change`] when the rename did not happen.
     pub fn abandon_change(&self) {
         *self.0.written.lock() = false;

@@ -196,6 +196,22 @@ impl Repo {
             .map(|id| (id, changed.into_iter().map(str::to_owned).collect())))
     }
 
+    /// Stages the file at `path`, which git would otherwise ignore.
+    pub fn add_despite_ignore_rules(
+        &self,
+        path: &str,
+        commit_lock: &CommitLock,
+        deadline: &Deadline,
+    ) -> Result<()> {
+        self.git()
+            .args(self.add_command())
+            .args(["--force"])
+            .paths(&[path])
+            .under(commit_lock)
+            .bytes(deadline)
+            .map(drop)
+    }
+
     /// `--sparse` lets git take a note outside the checkout's folders. Before git 2.34 it is unknown.
     pub(super) fn add_command(&self) -> impl Iterator<Item = &'static str> {
         ["add", "--all"].into_iter().chain(self.may_be_sparse().then_some("--sparse"))

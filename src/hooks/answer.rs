@@ -50,6 +50,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         // A client would take anything that is said now as a reason for another turn.
         Occasion::Stop(message) => last_words::keep(&call, message).map(|()| Offer::default())?,
     };
+    call.view()?.check_private_unmoved()?;
     if !context.is_twin || !offer.texts.is_empty() {
         log.add(&LoggedEvent {
             time: clock::now(),

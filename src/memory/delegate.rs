@@ -81,6 +81,8 @@ pub(super) fn note_text(call: &Call, name: NoteName) -> Result<NoteText> {
     if let Some(heading) = &target.heading {
         text = text[headings::part(&text, &Outline::of_note(&text), heading)?].to_owned();
     }
+    // The text is about to leave the process, so this cannot wait until the call ends.
+    view.check_private_unmoved()?;
     call.count_use(project.as_ref(), &target.path, Access::Read);
     Ok(NoteText {
         retired: view.retirement_of(&target.path),

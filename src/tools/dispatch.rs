@@ -7,14 +7,15 @@ use serde_json::{Map, Value};
 use super::tool::Tool;
 use super::{arguments, registry};
 use crate::deadline::Deadline;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::memory::shown;
 use crate::reply::{self, Audience, Reply};
 use crate::text::lines;
 use crate::vault::write::Key;
-use crate::workspace::{Call, Caller, Session, Workspace, hook_log};
+use crate::workspace::{Call, Caller, Session, View, Workspace, hook_log};
 
 const MAX_CAUSE_CHARS: usize = 3000;
+const MAX_ATTEMPTS: usize = 5;
 
 /// One call to a tool.
 pub struct Request<'a> {
@@ -64,9 +65,31 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     if registry::is_changing(tool.name, &arguments) {
         call.workspace.config.check_writable()?;
     }
-    let mut reply = (tool.run)(call, arguments)?.render(request.audience)?;
+    let mut reply = run_on_unmoved_vault(tool, call, arguments, request.audience)?;
     shown::record(call, std::mem::take(&mut reply.shown));
     Ok(reply)
+}
+
+/// Runs the tool again if a private folder was renamed meanwhile, since its reply or its error may tell of that folder.
+fn run_on_unmoved_vault(
+    tool: &Tool,
+    call: &mut Call,
+    arguments: Map<String, Value>,
+    audience: Audience,
+) -> Result<Reply> {
+    if !call.view().is_ok_and(View::has_private_rules) {
+        return (tool.run)(call, arguments)?.render(audience);
+    }
+    // A worker must not be paid twice.
+    let attempts = if registry::uses_workers(tool.name, &arguments) { 1 } else { MAX_ATTEMPTS };
+    for _ in 0..attempts {
+        let reply = (tool.run)(call, arguments.clone()).and_then(|outcome| outcome.render(audience));
+        if call.deadline.has_changed() || call.view()?.check_private_unmoved().is_ok() {
+            return reply;
+        }
+        *call = call.renewed();
+    }
+    Err(Error::new(Kind::Busy, "Folders in the vault kept being renamed during the call.", "Try again."))
 }
 
 /// The call's idempotency key, bound to everything that decides what it writes.

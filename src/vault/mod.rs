@@ -46,6 +46,7 @@ pub struct Vault {
     root: PathBuf,
     scopes: Vec<Scope>,
     private: Arc<PrivateRules>,
+    private_places: private::PlaceStamps,
 }
 
 impl Vault {
@@ -53,7 +54,8 @@ impl Vault {
     pub fn open(config: &Config) -> Result<Self> {
         match files::canonical(&config.vault) {
             Ok(root) if root.is_dir() => {
-                Ok(Self { private: PrivateRules::read(&root), root, scopes: config.scopes.clone() })
+                let (private, private_places) = private::load(&root, &config.data_dir);
+                Ok(Self { root, scopes: config.scopes.clone(), private, private_places })
             }
             _ => Err(Error::refused(
                 format!("Vault not found at {}.", config.vault.display()),
@@ -92,14 +94,12 @@ impl Vault {
 
     /// The path of every private file. This lists the vault.
     pub fn private_files(&self) -> Vec<String> {
-        let walk = ignore::WalkBuilder::new(&self.root).standard_filters(false).hidden(true).build();
-        let mut paths = Vec::new();
-        for entry in walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file())) {
-            let parts = entry.path().strip_prefix(&self.root).into_iter().flatten();
-            paths.push(parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/"));
-        }
-        paths.retain(|path| self.private.covers(path));
-        paths
+        private::Listing::of(&self.root).files_where(|path| self.private.covers(path))
+    }
+
+    /// Fails if a private folder has been renamed since the vault was opened, so that what was read may be private.
+    pub fn check_private_unmoved(&self) -> Result<()> {
+        self.private_places.check()
     }
 
     /// Whether a folder that is not private is at `path`, spelt so.

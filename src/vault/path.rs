@@ -387,7 +387,8 @@ mod tests {
         let vault = Vault {
             root: root.clone(),
             scopes: Vec::new(),
-            private: crate::vault::PrivateRules::read(&root),
+            private: Default::default(),
+            private_places: Default::default(),
         };
         let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside \
          vault x.md ~ C: \\ ..\\ %2e%2e \0";

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::{IMPORTED_FOLDER, Note, PRIVATE_FILE, Section, Vault, file_name};
+use super::{IMPORTED_FOLDER, Note, Section, Vault, file_name};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::platform::files::{self, Stamp};
 
@@ -56,15 +56,16 @@ impl Vault {
             && files::age(&file) < TRUSTED_FOR
             && let Some(stored) =
                 fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok())
-            && hash_of(&self.stamps(&stored.projects)) == stored.stamps
+            && self.hash_of(&self.stamps(&stored.projects)) == stored.stamps
         {
             return stored.projects;
         }
         let began = SystemTime::now();
         let projects = self.list_projects();
         let stamps = self.stamps(&projects);
-        let stored = Stored { projects, stamps: hash_of(&stamps) };
+        let stored = Stored { projects, stamps: self.hash_of(&stamps) };
         if stamps.iter().all(|stamp| stamp.is_settled(began))
+            && self.check_private_unmoved().is_ok()
             && let Ok(bytes) = serde_json::to_vec(&stored)
         {
             let _ = files::put_private(&file, &bytes);
@@ -108,8 +109,7 @@ impl Vault {
 
     /// Those of all that tells of `projects`. Where one has no context note, its folder shows the coming of one.
     fn stamps(&self, projects: &[Registered]) -> Vec<Stamp> {
-        let mut paths = vec![PRIVATE_FILE];
-        paths.extend(self.scopes.iter().map(|scope| scope.folder.as_str()));
+        let mut paths: Vec<_> = self.scopes.iter().map(|scope| scope.folder.as_str()).collect();
         if projects.iter().all(|project| self.scope_of(&project.folder).is_none()) {
             paths.push("");
         }
@@ -119,10 +119,11 @@ impl Vault {
         let stamp = |path| fs::metadata(self.root.join(path)).map(|metadata| Stamp::of(&metadata));
         paths.into_iter().map(|path| stamp(path).unwrap_or_default()).collect()
     }
-}
 
-fn hash_of(stamps: &[Stamp]) -> u64 {
-    let mut hasher = Xxh3::new();
-    stamps.hash(&mut hasher);
-    hasher.finish()
+    /// The private rules count too, since a private project is not listed.
+    fn hash_of(&self, stamps: &[Stamp]) -> u64 {
+        let mut hasher = Xxh3::new();
+        (stamps, self.private.fingerprint()).hash(&mut hasher);
+        hasher.finish()
+    }
 }

@@ -192,6 +192,7 @@ impl Writer<'_> {
     pub fn apply(&self, mut work_out: impl FnMut() -> Result<Edit>) -> Result<Landed> {
         let (applied, done) = self.lock.apply(&self.terms, || {
             let Edit { changes, summary } = work_out()?;
+            self.call.view()?.check_private_unmoved()?;
             let (message, attribution) = (summary.message(), self.attribution(&changes, &summary)?);
             let done = Done {
                 summary,

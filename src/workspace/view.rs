@@ -77,6 +77,11 @@ impl View<'_> {
         !self.open.vault.private().is_empty()
     }
 
+    /// Fails if a private folder has been renamed since this view was made, so that it may have shown private notes.
+    pub fn check_private_unmoved(&self) -> Result<()> {
+        self.open.vault.check_private_unmoved()
+    }
+
     /// The projects directly in each scope, in the scopes' order.
     pub fn projects(&self) -> Vec<Project> {
         self.open.vault.projects()

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, symlink};
+use crate::support::{Sandbox, assert_has, eventually, symlink};
 
 #[test]
 fn a_change_to_the_rules_holds_from_the_next_call() {
@@ -17,7 +17,113 @@ fn a_change_to_the_rules_holds_from_the_next_call() {
         assert!(!reply.contains("Diary") && !reply.contains("blog"), "{reply}");
     }
     sandbox.put(".hiveprivate", "");
-    assert_has(&client.ok("vault_query", json!({ "path": "Monday" })), &["universe"]);
+    assert_eq!(client.ranked("universe of postgres")[0], "10_projects/shop/adr/database.md");
+    eventually(|| client.ranked("universe of postgres")[0] == "Diary/Monday.md");
+}
+
+const DIARY: &str = "//- .hiveprivate\nDiary/\n//- Diary/Monday.md\nThe biopsy.\n//- Diary/2025/May.md\nA biopsy too.\n//- Inbox/a.md\na\n";
+
+/// The notes that a new process finds the private word in.
+fn shown(sandbox: &Sandbox) -> Vec<String> {
+    let mut paths = sandbox.serve().ranked("biopsy");
+    paths.sort();
+    paths
+}
+
+fn rename(sandbox: &Sandbox, from: &str, to: &str) {
+    std::fs::rename(sandbox.vault.join(from), sandbox.vault.join(to)).unwrap();
+}
+
+#[test]
+fn the_last_rules_hold_while_their_file_is_missing_or_half_saved() {
+    let sandbox = Sandbox::new(DIARY);
+    let mut client = sandbox.serve();
+    sandbox.git("rm -q .hiveprivate");
+    assert!(client.ranked("biopsy").is_empty() && shown(&sandbox).is_empty());
+    assert_has(&sandbox.run(&["doctor"], &[]).1, &["is missing, and its last rules still hide 2 files"]);
+    sandbox.put("new.md", "x");
+    client.ok("vault_commit", json!({}));
+    assert_eq!(sandbox.committed(".hiveprivate"), "Diary/\n");
+    sandbox.put(".hiveprivate", "Dia");
+    assert!(client.ranked("biopsy").is_empty());
+}
+
+#[test]
+fn the_rules_are_committed_though_git_ignores_them() {
+    let sandbox = Sandbox::new(&format!("{DIARY}//- .gitignore\n.*\n"));
+    sandbox.serve().ok("vault_commit", json!({}));
+    assert_eq!(sandbox.committed(".hiveprivate"), "Diary/\n");
+}
+
+#[test]
+fn a_private_folder_stays_hidden_through_renames_until_the_rules_say_otherwise() {
+    let sandbox = Sandbox::without_git(DIARY);
+    let mut client = sandbox.serve();
+    rename(&sandbox, "Diary", "Journal");
+    // Obsidian makes the folder of daily notes again.
+    sandbox.put("Diary/Tuesday.md", "A new biopsy.");
+    assert!(client.ranked("biopsy").is_empty());
+    rename(&sandbox, "Journal", "Inbox/Log");
+    sandbox.put("Inbox/Log/Later.md", "A later biopsy.");
+    assert!(shown(&sandbox).is_empty());
+    client.refused("vault_query", json!({ "path": "Inbox/Log/Monday.md" }));
+    assert_has(
+        &sandbox.run(&["doctor"], &[]).1,
+        &["Diary was renamed to Inbox/Log", "Update its rule", "`!/Inbox/Log/`"],
+    );
+
+    rename(&sandbox, "Inbox/Log/Monday.md", "Inbox/Monday.md");
+    assert_eq!(shown(&sandbox), ["Inbox/Monday.md"]);
+    sandbox.put(".hiveprivate", "Diary/\n!/Inbox/Log/\n");
+    eventually(|| client.ranked("biopsy").len() == 3);
+}
+
+#[test]
+fn a_rule_follows_the_folder_above_its_notes_and_a_note_that_it_names() {
+    let sandbox = Sandbox::without_git(
+        "//- .hiveprivate\nWork/Reviews/\nHome/*.md\nResults\n*.private.md\n//- Work/Reviews/a.md\nbiopsy 1\n\
+         //- Work/open.md\nbiopsy 2\n//- Home/b.md\nbiopsy 3\n//- Results.md\nbiopsy 4\n//- c.private.md\nbiopsy 5\n",
+    );
+    assert_eq!(shown(&sandbox), ["Work/open.md"]);
+    for (from, to) in [("Work", "Job"), ("Home", "House"), ("Results.md", "Lab.md"), ("c.private.md", "c.md")]
+    {
+        rename(&sandbox, from, to);
+    }
+    assert_eq!(shown(&sandbox), ["Job/open.md", "c.md"]);
+}
+
+#[test]
+fn a_rename_is_followed_when_a_checkout_makes_it_or_no_process_saw_it() {
+    let sandbox = Sandbox::new(DIARY);
+    let forget_all = || std::fs::remove_dir_all(sandbox.data("private")).unwrap();
+    sandbox.git("mv Diary Journal");
+    assert!(shown(&sandbox).is_empty(), "only the last commit knows the folder");
+    sandbox.git("commit -qm rename");
+    sandbox.git("mv Journal Log");
+    sandbox.git("commit -qm again");
+    forget_all();
+    assert!(shown(&sandbox).is_empty(), "as in a new clone");
+
+    sandbox.git("checkout -q --detach HEAD~2");
+    forget_all();
+    let mut client = sandbox.serve();
+    sandbox.git("checkout -q main");
+    std::fs::remove_dir_all(sandbox.vault.join(".git")).unwrap();
+    assert!(client.ranked("biopsy").is_empty(), "only the content is the same");
+}
+
+#[test]
+fn the_only_note_of_a_private_folder_can_be_dragged_out() {
+    let sandbox =
+        Sandbox::new("//- .hiveprivate\nDiary/\n//- Diary/Monday.md\nThe biopsy.\n//- Inbox/a.md\na\n");
+    assert!(shown(&sandbox).is_empty());
+    rename(&sandbox, "Diary/Monday.md", "Inbox/Monday.md");
+    std::fs::remove_dir(sandbox.vault.join("Diary")).unwrap();
+    assert_eq!(shown(&sandbox), ["Inbox/Monday.md"]);
+    sandbox.git("add -A");
+    sandbox.git("commit -qm publish");
+    std::fs::remove_dir_all(sandbox.data("private")).unwrap();
+    assert_eq!(shown(&sandbox), ["Inbox/Monday.md"]);
 }
 
 #[test]

@@ -132,11 +132,26 @@ fn provider(status: &ProviderStatus, config: &Config) -> Finding {
 }
 
 fn private_notes(open: &OpenVault) -> Result<Finding> {
-    open.vault.private().check().map_err(|error| error.with_hint("Mend or remove it."))?;
+    let rules = open.vault.private();
+    rules.check().map_err(|error| error.with_hint("Mend it."))?;
     let files = open.vault.private_files();
     let hides = format!("{PRIVATE_FILE} hides {}", counted(files.len(), "file"));
-    let idle: Vec<_> =
-        open.vault.private().idle_lines(open.root(), &files).iter().map(ToString::to_string).collect();
+    if !open.root().join(PRIVATE_FILE).exists() {
+        return Ok(Warning(format!(
+            "{PRIVATE_FILE} is missing, and its last rules still hide {}. Put it back, or make an empty one to lift them.",
+            counted(files.len(), "file")
+        )));
+    }
+    if let Some(rename) = rules.renames_without_rule(&files).first() {
+        return Ok(Warning(format!(
+            "{} was renamed to {}, and what was private there stays hidden. Update its rule in {PRIVATE_FILE}, or add \
+             `!{}` to show it.",
+            rename.from,
+            rename.to,
+            rename.new_pattern()
+        )));
+    }
+    let idle: Vec<_> = rules.idle_lines(open.root(), &files).iter().map(ToString::to_string).collect();
     if idle.is_empty() {
         return Ok(Fine(hides));
     }

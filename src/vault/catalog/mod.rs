@@ -119,9 +119,9 @@ impl Catalog {
         if current.private != vault.private {
             (current.private, current.is_behind) = (Arc::clone(&vault.private), true);
         }
-        let mut is_compaction_due = current.catch_up(deadline)?;
+        let mut is_compaction_due = current.catch_up(vault, deadline)?;
         if current.pdfs.wait_briefly(deadline) {
-            is_compaction_due |= current.catch_up(deadline)?;
+            is_compaction_due |= current.catch_up(vault, deadline)?;
         }
         if is_compaction_due {
             self.compact_in_background();
@@ -219,7 +219,7 @@ impl Vault {
 
 impl CurrentVault {
     /// Brings the snapshot up to date, and says whether compaction is due.
-    fn catch_up(&mut self, deadline: &Deadline) -> Result<bool> {
+    fn catch_up(&mut self, vault: &Vault, deadline: &Deadline) -> Result<bool> {
         let read_pdfs = self.pdfs.take_read();
         let touched = self.watcher.as_ref().and_then(|watcher| watcher.drain());
         if touched.is_some() {
@@ -237,6 +237,7 @@ impl CurrentVault {
         };
         self.is_behind = true;
         let files = listing::list(&self.root, &places, &self.ignored, &self.private, self.watcher.as_deref());
+        vault.check_private_unmoved()?;
         let snapshot = Arc::make_mut(&mut self.snapshot);
         let mut unparsed = snapshot.keep_unchanged(&self.root, &places, files);
         let mut has_unused_shards = false;

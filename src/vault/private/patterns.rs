@@ -12,39 +12,59 @@ const MAX_LOOSE_LINE_BYTES: usize = 1000;
 
 /// The patterns of every reading of every line. They take paths that are folded, so case and composition do not matter.
 #[derive(Debug)]
-pub struct Patterns(Gitignore);
+pub struct Patterns {
+    globs: Gitignore,
+    /// The readings that have no wildcard, as paths from the vault's root.
+    pub plain_paths: Vec<String>,
+}
 
 impl Patterns {
     /// Those of `text`, for the vault at `root`. An error names the line only, since its text is a private name.
     pub fn compile(text: &str, root: &Path) -> Result<Self, String> {
         let mut globs = GitignoreBuilder::new(".");
+        let mut plain_paths = Vec::new();
         for (number, line) in (1..).zip(lines::of(text)) {
             // `[[2026-01-05]]` is a good link and a bad glob.
             if !add_reading(&mut globs, line.text) && !line.text.contains("[[") {
                 return Err(format!("line {number} is not a valid pattern"));
             }
-            if line.text.len() <= MAX_LOOSE_LINE_BYTES {
-                for reading in loose_readings(line.text, root) {
-                    // Only the line itself can be a comment or an exception.
-                    let escape = if reading.starts_with(['#', '!']) { "\\" } else { "" };
-                    add_reading(&mut globs, &format!("{escape}{reading}"));
-                }
+            if line.text.len() > MAX_LOOSE_LINE_BYTES || is_comment(line.text) {
+                continue;
+            }
+            plain_paths.extend(as_plain_path(line.text));
+            for reading in loose_readings(line.text, root) {
+                // Only the line itself can be a comment or an exception.
+                let escape = if reading.starts_with(['#', '!']) { "\\" } else { "" };
+                add_reading(&mut globs, &format!("{escape}{reading}"));
+                plain_paths.extend(as_plain_path(&reading));
             }
         }
-        globs.build().map(Self).map_err(|_| "its patterns are too many or too long".to_owned())
+        let globs = globs.build().map_err(|_| "its patterns are too many or too long")?;
+        Ok(Self { globs, plain_paths })
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.globs.is_empty()
     }
 
     /// Whether they hide the file or folder at `path`.
     pub fn hide(&self, path: &str, is_folder: bool) -> bool {
         // As in git, nothing in a hidden folder can be let out again.
-        path.match_indices('/').any(|(end, _)| self.0.matched(&path[..end], true).is_ignore())
-            || self.0.matched(path, is_folder).is_ignore()
+        path.match_indices('/').any(|(end, _)| self.globs.matched(&path[..end], true).is_ignore())
+            || self.globs.matched(path, is_folder).is_ignore()
     }
+
+    /// Whether an exception, such as `!/Journal/`, names the file or folder at `path`.
+    pub fn have_exception_for(&self, path: &str, is_folder: bool) -> bool {
+        self.globs.matched(path, is_folder).is_whitelist()
+    }
+}
+
+fn as_plain_path(reading: &str) -> Option<String> {
+    let path = reading.trim().trim_end_matches('*').trim_matches('/');
+    let is_plain = !path.is_empty() && !path.contains(['*', '?', '!', ':', '\\']) && !path.contains("..");
+    is_plain.then(|| path.to_owned())
 }
 
 /// Returns whether `reading` is a valid glob.

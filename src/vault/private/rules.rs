@@ -1,0 +1,191 @@
+//! The rules in force, and the questions that the rest of the program asks of them.
+
+use std::path::{Path, PathBuf};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::patterns::Patterns;
+use super::places::{Place, rest_under};
+use super::rules_file::PRIVATE_FILE;
+use crate::error::{Error, Kind, Result};
+use crate::platform::files;
+use crate::text::{fold_name, lines};
+
+/// A name that only a rule for everything in its folder matches.
+pub(super) const ANY_NAME: &str = "\u{1}";
+
+/// The rules as they were when a call began.
+#[derive(Debug, Default)]
+pub struct PrivateRules {
+    /// The newest version of the file that is in force.
+    text: String,
+    /// Every version that is in force. What one of them hides is hidden.
+    versions: Vec<Patterns>,
+    renames: Vec<Rename>,
+    /// Why the file cannot be read. Everything is hidden then.
+    problem: Option<String>,
+    fingerprint: u64,
+}
+
+/// A private place that had another path, whose rules have followed it.
+#[derive(Debug)]
+pub struct Rename {
+    /// Its path then.
+    pub from: String,
+    /// Its path now.
+    pub to: String,
+    is_folder: bool,
+    folded_from: String,
+    folded_to: String,
+}
+
+impl PartialEq for PrivateRules {
+    fn eq(&self, other: &Self) -> bool {
+        self.fingerprint == other.fingerprint
+    }
+}
+
+impl PrivateRules {
+    /// The rules of these versions of the file, oldest first, for a vault whose private `places` are known.
+    pub(super) fn new(root: &Path, texts: &[String], places: &[Place]) -> Self {
+        let versions =
+            match texts.iter().map(|text| Patterns::compile(text, root)).collect::<Result<Vec<_>, _>>() {
+                Ok(versions) => versions,
+                Err(problem) => return Self::closed(problem),
+            };
+        let mut renames = Vec::new();
+        for Place { path, former_paths, is_folder, .. } in places {
+            let folded_to = fold_name(path);
+            if versions.iter().all(|version| version.have_exception_for(&folded_to, *is_folder)) {
+                continue;
+            }
+            renames.extend(former_paths.iter().map(|from| Rename {
+                from: from.clone(),
+                to: path.clone(),
+                is_folder: *is_folder,
+                folded_from: fold_name(from),
+                folded_to: folded_to.clone(),
+            }));
+        }
+        let fingerprint = xxh3_64(format!("{texts:?}{renames:?}").as_bytes());
+        Self {
+            text: texts.last().cloned().unwrap_or_default(),
+            versions,
+            renames,
+            problem: None,
+            fingerprint,
+        }
+    }
+
+    /// Rules that hide everything, because of `problem`.
+    pub(super) fn closed(problem: String) -> Self {
+        Self { fingerprint: xxh3_64(problem.as_bytes()), problem: Some(problem), ..Self::default() }
+    }
+
+    /// Fails if the rules are not known. They then hide everything.
+    pub fn check(&self) -> Result<()> {
+        let Some(reason) = &self.problem else { return Ok(()) };
+        Err(Error::failed(
+            format!("The vault is closed, since its {PRIVATE_FILE} cannot be read: {reason}."),
+            "Ask the user to mend that file.",
+        ))
+    }
+
+    /// Whether they hide nothing.
+    pub fn is_empty(&self) -> bool {
+        self.problem.is_none() && self.versions.iter().all(Patterns::is_empty)
+    }
+
+    /// Changes whenever they may hide something else.
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+
+    /// Whether a file at `path` is private, in any case and composition.
+    pub fn covers(&self, path: &str) -> bool {
+        self.hide(path, false)
+    }
+
+    /// Whether `folder` is private: by a rule for itself, or by one for all that is in it, like `Diary/*`.
+    pub fn covers_folder(&self, root: &Path, folder: &str) -> bool {
+        if folder.is_empty() || !self.covers(&format!("{folder}/{ANY_NAME}")) {
+            return false;
+        }
+        let is_hidden = |child: PathBuf| {
+            self.hide(
+                &format!("{folder}/{}", child.file_name().unwrap_or_default().display()),
+                child.is_dir(),
+            )
+        };
+        self.hide(folder, true) || files::children(&root.join(folder)).all(is_hidden)
+    }
+
+    /// Whether a rule hides the file or folder at `path` itself, or a folder above it.
+    pub(super) fn hide(&self, path: &str, is_folder: bool) -> bool {
+        if self.is_empty() {
+            return false;
+        }
+        let path = fold_name(path);
+        let was_hidden = |rename: &Rename| {
+            rest_under(&path, &rename.folded_to)
+                .is_some_and(|rest| self.match_path(&format!("{}{rest}", rename.folded_from), is_folder))
+        };
+        self.problem.is_some() || self.match_path(&path, is_folder) || self.renames.iter().any(was_hidden)
+    }
+
+    fn match_path(&self, folded: &str, is_folder: bool) -> bool {
+        self.versions.iter().any(|version| version.hide(folded, is_folder))
+    }
+
+    /// The paths that rules name outright.
+    pub(super) fn plain_paths(&self) -> impl Iterator<Item = &String> {
+        self.versions.iter().flat_map(|version| &version.plain_paths)
+    }
+
+    /// The renames that alone keep some of the `private_files` hidden, since no rule has their new path.
+    pub fn renames_without_rule(&self, private_files: &[String]) -> Vec<&Rename> {
+        let mut unruled: Vec<_> = private_files.iter().map(|path| fold_name(path)).collect();
+        unruled.retain(|path| !self.match_path(path, false));
+        let hides_one = |rename: &&Rename| {
+            let mut rests = unruled.iter().filter_map(|path| rest_under(path, &rename.folded_to));
+            rests.any(|rest| self.match_path(&format!("{}{rest}", rename.folded_from), false))
+        };
+        self.renames.iter().filter(hides_one).collect()
+    }
+
+    /// The numbers of the lines that are meant to hide something, and match none of `paths`.
+    pub fn idle_lines(&self, root: &Path, paths: &[String]) -> Vec<usize> {
+        let folded: Vec<_> = paths.iter().map(|path| fold_name(path)).collect();
+        let mut idle = Vec::new();
+        for (number, line) in (1..).zip(lines::of(&self.text)) {
+            if let Ok(alone) = Patterns::compile(line.text, root)
+                && !alone.is_empty()
+                && !line.text.trim_start().starts_with('!')
+                && !folded.iter().any(|path| alone.hide(path, false))
+            {
+                idle.push(number);
+            }
+        }
+        idle
+    }
+
+    /// `error` without git's or a hook's own words, which can name a private note.
+    pub fn discreet(&self, error: Error) -> Error {
+        let cause = match error.kind {
+            _ if self.is_empty() => return error,
+            Kind::Conflict => "Git has unresolved merge conflicts.",
+            Kind::Failed => {
+                "git failed or a hook refused; the user sees why by committing in the vault by hand."
+            }
+            _ => return error,
+        };
+        Error { cause: cause.to_owned(), ..error }
+    }
+}
+
+impl Rename {
+    /// The pattern that matches its new path and no other.
+    pub fn new_pattern(&self) -> String {
+        format!("/{}{}", self.to, if self.is_folder { "/" } else { "" })
+    }
+}
