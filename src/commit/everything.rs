@@ -87,13 +87,13 @@ impl Committer<'_> {
         // A clone that gets the private notes must get their rules, whatever git ignores and though the file is missing.
         let mut excluded = Vec::new();
         match status.iter_mut().find(|(path, _)| path == PRIVATE_FILE) {
+            Some((_, FileStatus::Changed)) if self.vault.private().is_file_incomplete(self.vault.root()) => {
+                self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
+                excluded.push(PRIVATE_FILE);
+            }
             Some((_, state @ FileStatus::Ignored)) => {
                 self.repo.add_despite_ignore_rules(PRIVATE_FILE, options.commit_lock, self.deadline)?;
                 *state = FileStatus::Changed;
-            }
-            Some(_) if !self.vault.root().join(PRIVATE_FILE).exists() => {
-                self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
-                excluded.push(PRIVATE_FILE);
             }
             _ => {}
         }

@@ -3,7 +3,6 @@
 use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use git2::Oid;
-use parking_lot::Mutex;
 
 use super::attribution::Attribution;
 use super::command::Git;
@@ -56,33 +55,6 @@ pub enum Counted {
     AnyChange,
     /// Those that changed a file which was there before.
     Edits,
-}
-
-/// The latest commits of each folder that was asked about, as of some commit.
-#[derive(Default)]
-pub struct Activity(Mutex<HashMap<FolderAndLimit, (CommitId, Vec<Revision>)>>);
-
-type FolderAndLimit = (String, usize);
-
-impl Activity {
-    /// The last `limit` commits under `folder`. Only commits made since the last call are looked at.
-    pub fn recent(
-        &self,
-        repo: &Repo,
-        folder: &str,
-        limit: usize,
-        deadline: &Deadline,
-    ) -> Result<Vec<Revision>> {
-        let Some(head) = repo.head(deadline) else { return Ok(Vec::new()) };
-        let key = (folder.to_owned(), limit);
-        let known = self.0.lock().get(&key).cloned();
-        let revisions = match repo.walk(&head, folder, limit, known) {
-            Some(revisions) => revisions,
-            None => repo.log(&head, folder, limit, deadline)?,
-        };
-        self.0.lock().insert(key, (head, revisions.clone()));
-        Ok(revisions)
-    }
 }
 
 impl Repo {
@@ -271,7 +243,7 @@ impl Repo {
     }
 
     /// [`Self::log`] without a process, ending at the commit that `known` is as of.
-    fn walk(
+    pub(super) fn walk(
         &self,
         head: &str,
         folder: &str,

@@ -1,6 +1,7 @@
 //! The vault's repository. Changes go through the `git` program, so that filters, hooks and signing
 //! apply; libgit2 only reads, and only where it can open the repository.
 
+mod activity;
 mod additions;
 mod attribution;
 mod checkout;
@@ -31,6 +32,7 @@ mod stored;
 mod upkeep;
 mod work_tree;
 
+pub use self::activity::Activity;
 pub use self::additions::Addition;
 pub use self::attribution::{Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
@@ -38,7 +40,7 @@ pub use self::commit::{Attempt, CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};
 pub use self::folders::blob_id_of;
-pub use self::history::{Activity, Counted, LastCommit, Revision};
+pub use self::history::{Counted, LastCommit, Revision};
 pub use self::log::{ChangedFile, FileFate, LoggedCommit, Selection};
 pub use self::remote::Upstream;
 pub use self::remote_name::{RemoteName, without_credentials};

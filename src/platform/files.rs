@@ -102,6 +102,14 @@ pub fn read_settings(path: &Path) -> Option<String> {
     read_text(path).ok()
 }
 
+/// Whether the file has a NUL near its start, which is how git tells a binary one. UTF-16 with a BOM is text.
+pub fn is_binary(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = open_regular(path)
+        .and_then(|(file, _)| io::Read::read_to_end(&mut io::Read::take(file, 8000), &mut start));
+    read.is_ok() && start.contains(&0) && encoding_rs::Encoding::for_bom(&start).is_none()
+}
+
 /// `path` made absolute, with its links resolved, and spelt the same way however long it is.
 pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let path = path.as_ref();

@@ -1,6 +1,5 @@
 //! Files of keys that lie among the notes, such as `.env` or a plugin's `data.json`. We never add one to git.
 
-use std::io::Read;
 use std::path::Path;
 
 use super::{Vault, file_name, has_extension, is_note_name};
@@ -12,8 +11,6 @@ use crate::secrets;
 
 /// These hold private keys in a binary form, which no pattern finds.
 const KEY_STORE_EXTENSIONS: [&str; 4] = ["p12", "pfx", "jks", "keystore"];
-/// As git does, a file counts as binary if it has a NUL in so many bytes at its start.
-const BINARY_PROBE_BYTES: u64 = 8000;
 
 impl Vault {
     /// The files in `status` that are no notes, and hold a key that the owner has not given to git.
@@ -60,17 +57,9 @@ fn is_key_store(path: &str) -> bool {
 }
 
 fn keys_in(file: &Path) -> Vec<String> {
-    if is_binary(file) {
+    if files::is_binary(file) {
         return Vec::new();
     }
     let text = files::read_settings(file).unwrap_or_default();
     secrets::find(&text).into_iter().map(|secret| text[secret.range].to_owned()).collect()
-}
-
-fn is_binary(file: &Path) -> bool {
-    let mut start = Vec::new();
-    let read =
-        files::open_regular(file).and_then(|(file, _)| file.take(BINARY_PROBE_BYTES).read_to_end(&mut start));
-    // PowerShell writes UTF-16, which is full of NULs.
-    read.is_ok() && start.contains(&0) && encoding_rs::Encoding::for_bom(&start).is_none()
 }

@@ -271,7 +271,9 @@ impl Timeline<'_> {
             return Ok(Commits { visible, hidden_until: None });
         }
         let ids: Vec<_> = visible.iter().map(|revision| revision.id.clone()).collect();
-        let mut past = VisiblePast::new(self.vault, repo, self.deadline);
+        let mut paths: Vec<_> = visible.iter().map(|revision| revision.path.clone()).collect();
+        paths.dedup();
+        let mut past = VisiblePast::new(self.vault, repo, self.deadline).reading(paths);
         past.check_for_stub(self.path)?;
         let screened = past.commits(Selection::Just(&ids))?;
         let mut judged = 0;

@@ -139,9 +139,9 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
         .commit_everything(&call.screening.text(message)?)
         .map_err(|error| private.discreet(error))?;
     if let Some((_, paths)) = &mut made {
-        paths.retain(|path| !committer.vault.is_private(path));
+        paths.retain(|path| !committer.vault.is_or_was_private(path));
     }
-    withheld.retain(|(path, _)| !committer.vault.is_private(path));
+    withheld.retain(|(path, _)| !committer.vault.is_or_was_private(path));
     Ok(WholeCommit { made: made.filter(|(_, paths)| !paths.is_empty()), withheld })
 }
 

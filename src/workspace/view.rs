@@ -18,7 +18,7 @@ use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::git::{Counted, FileStatus, LeftOut, Revision, Selection};
+use crate::git::{Counted, FileStatus, LeftOut, Revision};
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::status::Retired;
 use crate::platform::watch;
@@ -422,7 +422,7 @@ impl View<'_> {
         if let Some(repo) = self.open.repo() {
             paths.extend(repo.deleted_paths(self.deadline).unwrap_or_default());
         }
-        paths.retain(|path| !self.open.vault.is_private(path));
+        paths.retain(|path| !self.open.vault.is_or_was_private(path));
         paths
     }
 
@@ -455,6 +455,7 @@ impl View<'_> {
                 && is_note_name(path)
                 && !path.starts_with('.')
                 && !self.is_private(path)
+                && !self.open.vault.is_or_was_private(path)
         });
         Ok(status.into_iter().map(|(path, _)| path).collect())
     }
@@ -476,18 +477,21 @@ impl View<'_> {
             return Some(activity.recent(repo, folder, limit, self.deadline).unwrap_or_default());
         }
         // Some of them may be private, so more are looked at.
-        let mut recent = activity.recent(repo, folder, 4 * limit, self.deadline).unwrap_or_default();
-        let ids: Vec<_> = recent.iter().map(|revision| revision.id.clone()).collect();
-        let screened = VisiblePast::new(&self.open.vault, repo, self.deadline)
-            .commits(Selection::Just(&ids))
-            .unwrap_or_default();
-        recent.retain_mut(|revision| {
-            let Some(commit) = screened.iter().find(|commit| commit.id == revision.id) else { return false };
-            revision.subject.clone_from(&commit.subject);
-            commit.touches_folder(folder)
-        });
-        recent.truncate(limit);
-        Some(recent)
+        let recent = activity.recent(repo, folder, 4 * limit, self.deadline).unwrap_or_default();
+        let commits = activity.with_files(repo, &recent, self.deadline).unwrap_or_default();
+        let mut past = VisiblePast::new(&self.open.vault, repo, self.deadline);
+        let mut visible = Vec::new();
+        for (mut revision, commit) in recent.into_iter().zip(commits) {
+            if visible.len() == limit {
+                break;
+            }
+            let Ok(subject) = past.subject_in_folder(&commit, folder) else { break };
+            if let Some(subject) = subject {
+                revision.subject = subject;
+                visible.push(revision);
+            }
+        }
+        Some(visible)
     }
 
     /// The notes, and with a final `/` the folders of notes, that a commit of everything leaves out.

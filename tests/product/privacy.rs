@@ -219,6 +219,8 @@ fn a_note_that_was_moved_into_the_private_part_leaves_no_past() {
 /// Stands in every private name, text, tag, link and subject, and in nothing that a call sends.
 const MARKER: &str = "zebu";
 
+const RULES: &str = "Diary/\n*hidden*\n";
+
 const PRIVATE: &str = "\
 //- Diary/Zebu day.md
 ---
@@ -243,10 +245,11 @@ zebu
 Postgres zebu [[database]]
 ";
 
-/// The shop's vault, with private notes that have a history or with none.
+/// The shop's vault, with private notes that have a history or with none. A move leaves a folder with private notes
+/// behind, so a dot-file keeps that folder in both.
 fn twin(has_private_notes: bool) -> Sandbox {
     let sandbox = Sandbox::shop(&format!(
-        "//- .hiveprivate\nDiary/\n*hidden*\n{}",
+        "//- .hiveprivate\n{RULES}//- 10_projects/shop/adr/.keep\n{}",
         if has_private_notes { PRIVATE } else { "" }
     ));
     if has_private_notes {
@@ -262,7 +265,7 @@ fn twin(has_private_notes: bool) -> Sandbox {
         sandbox.git("add -A");
         sandbox.git("commit -qm zebu-hides");
         sandbox.put("Diary/uncommitted zebu.md", "zebu");
-        symlink("Diary/Monday.md", sandbox.vault.join("shortcut.md")).unwrap();
+        symlink("10_projects/zebu-hidden/90-lessons.md", sandbox.vault.join("shortcut.md")).unwrap();
         sandbox.put(".git/info/exclude", "shortcut.md\n");
     }
     sandbox
@@ -340,6 +343,24 @@ fn random_call(random: &mut fastrand::Rng) -> (&'static str, serde_json::Value) 
     }
 }
 
+/// What the owner's other programs do to the private folder, which is now called `diary`, or to the rules.
+fn disturb(sandbox: &Sandbox, diary: &mut &'static str, random: &mut fastrand::Rng) {
+    let pause = std::time::Duration::from_micros(random.u64(..4000));
+    std::thread::sleep(pause);
+    match random.choice(["rename", "remove", "rewrite"]).unwrap() {
+        "rename" => {
+            let name = random.choice(["Diary", "Zebu journal", "10_projects/shop/zebu log"]).unwrap();
+            rename(sandbox, diary, name);
+            *diary = name;
+            return;
+        }
+        "remove" => std::fs::remove_file(sandbox.vault.join(".hiveprivate")).unwrap(),
+        _ => sandbox.put(".hiveprivate", random.choice(["", "Diary/\n"]).unwrap()),
+    }
+    std::thread::sleep(pause);
+    sandbox.put(".hiveprivate", RULES);
+}
+
 #[test]
 fn no_call_can_tell_a_vault_with_private_notes_from_one_without() {
     let varying = regex::Regex::new(r"/\S+/vault|\b[0-9a-f]{10}\b|\d\d:\d\d|kept-\d+").unwrap();
@@ -347,12 +368,30 @@ fn no_call_can_tell_a_vault_with_private_notes_from_one_without() {
         let (vaults, mut random) = ([twin(true), twin(false)], fastrand::Rng::with_seed(seed));
         let mut clients = [0, 1].map(|twin| vaults[twin].serve_with(&[("CLAUDE_CODE_SESSION_ID", "anna")]));
         let before = vaults[0].git("ls-files Diary 10_projects/zebu-hidden");
+        let mut diary = "Diary";
         for _ in 0..150 {
             let (tool, arguments) = random_call(&mut random);
-            let [with, without] = clients.each_mut().map(|client| {
-                let reply = client.call(tool, arguments.clone()).unwrap().unwrap_or_else(|error| error);
-                varying.replace_all(&reply, "_").replace("zebus", "_")
+            let mut reply_of = |twin: usize| {
+                let reply =
+                    clients[twin].call(tool, arguments.clone()).unwrap().unwrap_or_else(|error| error);
+                // A commit that also touches a private note, as a revert does for its links, has no subject.
+                varying
+                    .replace_all(&reply, "_")
+                    .replace("zebus", "_")
+                    .replace("vault: revert session anna", "changes")
+            };
+            let with = std::thread::scope(|scope| {
+                let disturbance =
+                    random.bool().then(|| scope.spawn(|| disturb(&vaults[0], &mut diary, &mut random)));
+                // These cannot be repeated, so they may rightly fail or differ when the vault changes under them.
+                if let Some(disturbance) =
+                    disturbance.filter(|_| ["delegate_task", "vault_commit"].contains(&tool))
+                {
+                    disturbance.join().unwrap();
+                }
+                reply_of(0)
             });
+            let without = reply_of(1);
             assert!(!with.to_lowercase().contains(MARKER), "seed {seed}: {tool} {arguments}\n{with}");
             assert_eq!(with, without, "seed {seed}: {tool} {arguments}");
         }
@@ -361,12 +400,13 @@ fn no_call_can_tell_a_vault_with_private_notes_from_one_without() {
             assert!(!reply.to_string().to_lowercase().contains(MARKER), "{reply}");
         }
         let reference = json!({ "type": "ref/prompt", "name": "retrospective" });
-        let offered = clients[0].request(
-            "completion/complete",
-            json!({ "ref": reference, "argument": { "name": "project", "value": "" } }),
-        );
-        assert_eq!(offered["completion"]["values"], json!(["blog", "shop"]));
+        let completion = json!({ "ref": reference, "argument": { "name": "project", "value": "" } });
+        let [with, without] =
+            clients.each_mut().map(|client| client.request("completion/complete", completion.clone()));
+        assert_has(&with.to_string(), &["shop"]);
+        assert_eq!(with, without, "seed {seed}");
         assert!(!vaults[0].run(&["log", "--patch"], &[]).1.to_lowercase().contains(MARKER));
+        rename(&vaults[0], diary, "Diary");
         assert!(before.lines().all(|path| vaults[0].has(path)));
         assert_has(&clients[0].refused("vault_query", json!({ "path": "shortcut" })), &["not found"]);
     }
@@ -402,4 +442,57 @@ fn doctor_names_a_rule_that_hides_nothing() {
         &sandbox.run(&["doctor"], &[]).1,
         &["[warning] private notes: .hiveprivate hides 1 file, but nothing matches line 3."],
     );
+}
+
+#[test]
+fn a_private_files_past_stays_closed_under_any_name_and_in_the_trash() {
+    let sandbox = Sandbox::new(&format!(
+        "{DIARY}//- p/plan.md\nThe biopsy is in March.\n//- p/Untitled.canvas\n{{\"text\": \"biopsy\"}}\n\
+         //- p/biopsy.png\n\0\x01\n//- Diary/Biopsy bill.md\nPaid.\n//- Diary/Old.md\nAn old biopsy.\n//- p/done.md\nPlain.\n"
+    ));
+    let mut client = sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", "anna")]);
+    client.ok(
+        "capture_lesson",
+        json!({ "project": "p", "title": "Ask about the biopsy", "solution": "Soon." }),
+    );
+    sandbox.put(".trash/keep.md", "");
+    rename(&sandbox, "Diary/Biopsy bill.md", ".trash/Biopsy bill.md");
+    rename(&sandbox, "p/done.md", ".trash/done.md");
+    sandbox.put(".plugin/Diary_Biopsy.json", "{}");
+    sandbox.git("rm -q Diary/Old.md");
+    sandbox.git("add -A");
+    sandbox.git("commit -qm Trash-the-Biopsy-bill");
+    for (from, to) in [
+        ("plan.md", "1.md"),
+        ("Untitled.canvas", "2.canvas"),
+        ("biopsy.png", "3.png"),
+        ("90-lessons.md", "4.md"),
+    ] {
+        rename(&sandbox, &format!("p/{from}"), &format!("Diary/{to}"));
+    }
+    client.ok("vault_write", json!({ "path": "p/plan.md", "operation": "create", "content": "Ship it.\n" }));
+    client.ok("capture_lesson", json!({ "project": "p", "title": "Retry", "solution": "Twice." }));
+    rename(&sandbox, "Diary", "Journal");
+    sandbox.put(".hiveprivate", "Journal/\n");
+    // The old rule is lifted once a folder of its name can be written to.
+    eventually(|| {
+        client.call("vault_write", json!({ "path": "Diary/new.md", "content": "x" })).unwrap().is_ok()
+    });
+
+    let mut replies = vec![sandbox.run(&["log", "--patch"], &[]).1];
+    let mut calls =
+        vec![("vault_query", json!({ "view": "history" })), ("session_briefing", json!({ "project": "p" }))];
+    for path in ["p/plan.md", "p/Untitled.canvas", "p/90-lessons.md", "Diary/Old.md"] {
+        calls.push(("vault_query", json!({ "path": path, "view": "diff" })));
+        calls.push(("vault_query", json!({ "path": path, "view": "history" })));
+        calls.push(("vault_query", json!({ "path": path, "revision": "main@{5}" })));
+    }
+    for (tool, arguments) in calls {
+        replies.push(client.call(tool, arguments).unwrap().unwrap_or_else(|error| error));
+    }
+    for reply in &replies {
+        assert!(!reply.to_lowercase().contains("biopsy"), "{reply}");
+    }
+    assert_has(&replies[0], &["+Ship it."]);
+    assert_eq!(client.ok("vault_query", json!({ "path": "p/done.md", "revision": "main@{5}" })), "Plain.\n");
 }

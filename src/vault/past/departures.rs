@@ -4,11 +4,14 @@
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
+use std::fs;
+use std::path::PathBuf;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::platform::files;
 use crate::text::{fold_name, lines};
 use crate::vault::{Note, Vault, file_name, is_note_name};
 
@@ -23,8 +26,9 @@ pub struct Departures<'a> {
 struct PrivateFiles {
     /// Folded.
     names: HashSet<String>,
-    /// For the hash of each line, the numbers of the notes that have it.
+    /// For the hash of each line, the numbers of the files that have it.
     holders: HashMap<u64, Vec<usize>>,
+    by_size: HashMap<u64, Vec<PathBuf>>,
 }
 
 impl<'a> Departures<'a> {
@@ -32,26 +36,41 @@ impl<'a> Departures<'a> {
         Self { vault, deadline, private: OnceCell::new() }
     }
 
-    /// Whether the file that was at `path` is now a private one: an attachment by its name, and a note if one
-    /// private note has half of its `last` text.
+    /// Whether the file that was at `path` is now a private one: if one private file has half of its `last` text, or all
+    /// of its bytes. An attachment is known by its name too.
     pub fn is_private_now(&self, path: &str, last: impl FnOnce() -> Result<Option<Note>>) -> Result<bool> {
         let private = self.private()?;
-        if !is_note_name(path) {
-            return Ok(private.names.contains(&fold_name(file_name(path))));
+        let has_namesake = private.names.contains(&fold_name(file_name(path)));
+        if has_namesake && !is_note_name(path) {
+            return Ok(true);
         }
         let Some(last) = last()? else { return Ok(false) };
+        if !is_note_name(path) && last.utf8().is_none() {
+            return self.has_private_copy(&last);
+        }
         let own = weighted_lines(&last);
-        let is_empty_namesake = own.is_empty() && private.names.contains(&fold_name(file_name(path)));
-        Ok(is_empty_namesake || 2 * private.most_in_one_note(&own) >= own.values().sum::<usize>().max(1))
+        Ok((own.is_empty() && has_namesake)
+            || 2 * private.most_in_one_note(&own) >= own.values().sum::<usize>().max(1))
     }
 
-    /// Whether half of the text of `old` has gone from it to a private note, leaving only `stub`.
+    /// Whether half of the text of `old` has gone from it to a private file, leaving only `stub`.
     pub fn has_left_stub(&self, old: Option<Note>, stub: Option<Note>) -> Result<bool> {
         let (Some(old), Some(stub)) = (old, stub) else { return Ok(false) };
+        if stub.bytes.starts_with(&old.bytes) {
+            return Ok(false);
+        }
+        if old.utf8().is_none() && self.has_private_copy(&old)? {
+            return Ok(true);
+        }
         let (mut gone, kept) = (weighted_lines(&old), weighted_lines(&stub));
         let total = gone.values().sum::<usize>().max(1);
         gone.retain(|line, _| !kept.contains_key(line));
         Ok(2 * gone.values().sum::<usize>() >= total && 2 * self.private()?.most_in_one_note(&gone) >= total)
+    }
+
+    fn has_private_copy(&self, file: &Note) -> Result<bool> {
+        let mut of_its_size = self.private()?.by_size.get(&(file.bytes.len() as u64)).into_iter().flatten();
+        Ok(of_its_size.any(|path| fs::read(path).is_ok_and(|bytes| bytes == file.bytes)))
     }
 
     fn private(&self) -> Result<&PrivateFiles> {
@@ -62,8 +81,14 @@ impl<'a> Departures<'a> {
         for (number, path) in self.vault.private_files().iter().enumerate() {
             self.deadline.check()?;
             private.names.insert(fold_name(file_name(path)));
-            if is_note_name(path)
-                && let Ok((note, _)) = Note::read_file(&self.vault.root().join(path))
+            let file = self.vault.root().join(path);
+            private
+                .by_size
+                .entry(file.metadata().map_or(0, |metadata| metadata.len()))
+                .or_default()
+                .push(file.clone());
+            if (is_note_name(path) || !files::is_binary(&file))
+                && let Ok((note, _)) = Note::read_file(&file)
             {
                 for line in weighted_lines(&note).into_keys() {
                     private.holders.entry(line).or_default().push(number);

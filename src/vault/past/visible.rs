@@ -8,10 +8,14 @@ use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
 use crate::vault::write::displaced::Displaced;
 use crate::vault::write::journal::Journal;
-use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_note_name};
+use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_under};
 
 /// Stands for a subject that may speak of a private note.
 const NEUTRAL_SUBJECT: &str = "changes";
+/// A commit of more files is a bulk edit or a backup, and too slow to judge file by file unless that is needed.
+const MANY_FILES: usize = 100;
+/// Where Obsidian puts a deleted note, under its own name.
+const TRASH: &str = ".trash/";
 
 /// One walk from the present into the past. It learns the former names of private notes on its way, so it must
 /// be given newer commits first.
@@ -22,6 +26,8 @@ pub struct VisiblePast<'a> {
     /// Set for a walk that may need what git does not hold yet, or never did.
     pub(super) local: Option<(&'a Journal, Displaced)>,
     departures: Departures<'a>,
+    /// The paths whose text may be shown, and so is compared in commits of any size.
+    read_paths: Vec<String>,
     /// Whether each path that has been met is hidden, at the point that the walk has reached.
     is_hidden: HashMap<String, bool>,
 }
@@ -35,6 +41,7 @@ impl<'a> VisiblePast<'a> {
             deadline,
             local: None,
             departures: Departures::new(vault, deadline),
+            read_paths: Vec::new(),
             is_hidden: HashMap::new(),
         }
     }
@@ -44,6 +51,11 @@ impl<'a> VisiblePast<'a> {
         Self { local: Some((journal, displaced)), ..self }
     }
 
+    /// The same walk, for a reader of the file that has had these `paths`.
+    pub fn reading(self, paths: Vec<String>) -> Self {
+        Self { read_paths: paths, ..self }
+    }
+
     /// Whether `note`, which was last at `path` and in no commit, is now a private one.
     pub fn has_left_unseen(
         vault: &Vault,
@@ -51,7 +63,8 @@ impl<'a> VisiblePast<'a> {
         note: Option<Note>,
         deadline: &Deadline,
     ) -> Result<bool> {
-        Departures::new(vault, deadline).is_private_now(path, || Ok(note))
+        Ok(vault.private().covered(path)
+            || Departures::new(vault, deadline).is_private_now(path, || Ok(note))?)
     }
 
     /// Hides the past of the note at `path` if its committed text has gone private, and only a stub is on disk.
@@ -94,6 +107,26 @@ impl<'a> VisiblePast<'a> {
         Ok(found)
     }
 
+    /// The subject that may be shown of `commit`, if that changed something visible in `folder`.
+    pub fn subject_in_folder(&mut self, commit: &LoggedCommit, folder: &str) -> Result<Option<String>> {
+        if commit.files.len() <= MANY_FILES {
+            let mut commit = commit.clone();
+            self.screen(&mut commit)?;
+            return Ok(commit.touches_folder(folder).then_some(commit.subject));
+        }
+        for file in &commit.files {
+            if let FileFate::MovedFrom(from) = &file.fate {
+                self.mark_departure(from, self.vault.private().covers(&file.path));
+            }
+        }
+        for file in commit.files.iter().filter(|file| is_under(&file.path, folder)) {
+            if !self.hides(&file.path, &commit.id)? {
+                return Ok(Some(NEUTRAL_SUBJECT.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
     /// The file that `commit` has at `path`.
     pub(super) fn note_at(&self, commit: &CommitId, path: &str) -> Result<Option<Note>> {
         Ok(self.repo.file_at(commit, path, self.deadline)?.map(|bytes| Note { bytes }))
@@ -105,16 +138,22 @@ impl<'a> VisiblePast<'a> {
         }
         // What a merge brought in is not listed, and could be anything.
         let mut may_tell = commit.parents.len() > 1;
-        let adds_private = commit
-            .files
-            .iter()
-            .any(|file| file.fate == FileFate::Added && self.vault.private().covers(&file.path));
+        let adds_private = || {
+            commit
+                .files
+                .iter()
+                .any(|file| file.fate == FileFate::Added && self.vault.private().covers(&file.path))
+        };
+        let compares_all = commit.files.len() <= MANY_FILES || adds_private();
         let mut files = Vec::new();
         for file in &commit.files {
             self.deadline.check()?;
-            let visible = self.visible_part(commit, file, adds_private)?;
-            may_tell |= file.path == PRIVATE_FILE || visible.as_ref().is_none_or(|own| own.fate != file.fate);
-            files.extend(visible.filter(|file| file.path != PRIVATE_FILE));
+            may_tell |= file.path == PRIVATE_FILE || file.path.starts_with(TRASH);
+            let Some(file) = outside_dot_folders(file) else { continue };
+            let visible =
+                self.visible_part(commit, &file, compares_all || self.read_paths.contains(&file.path))?;
+            may_tell |= visible.as_ref().is_none_or(|own| own.fate != file.fate);
+            files.extend(visible);
         }
         commit.files = files;
 
@@ -122,10 +161,15 @@ impl<'a> VisiblePast<'a> {
         for change in attributions.iter_mut().rev() {
             let mut notes = Vec::new();
             for note in std::mem::take(&mut change.notes) {
-                let is_hidden = self.hides(
-                    &note.path,
-                    commit.parents.first().filter(|_| commit.id.is_empty()).unwrap_or(&commit.id),
-                )?;
+                // A new note under the name that a private one had is not that one.
+                let is_new_namesake = note.from.is_none()
+                    && note.footprint.before.is_none()
+                    && commit
+                        .files
+                        .iter()
+                        .any(|file| file.fate == FileFate::Appeared && file.path == note.path);
+                let holder = commit.parents.first().filter(|_| commit.id.is_empty()).unwrap_or(&commit.id);
+                let is_hidden = !is_new_namesake && self.hides(&note.path, holder)?;
                 let came_from_hidden =
                     note.from.as_ref().is_some_and(|from| self.mark_departure(from, is_hidden));
                 if is_hidden || came_from_hidden {
@@ -153,17 +197,18 @@ impl<'a> VisiblePast<'a> {
         Ok(())
     }
 
+    /// With `compares_text`, an edit that takes the place of text which is private now counts as a new file.
     fn visible_part(
         &mut self,
         commit: &LoggedCommit,
         file: &ChangedFile,
-        adds_private: bool,
+        compares_text: bool,
     ) -> Result<Option<ChangedFile>> {
         let path = &file.path;
         let is_hidden = match &file.fate {
             FileFate::Deleted => {
                 let last = || commit.parents.first().map_or(Ok(None), |parent| self.note_at(parent, path));
-                let has_left = self.vault.private().covers(path)
+                let has_left = self.vault.private().covered(path)
                     || (!commit.deletes_by_request(path) && self.departures.is_private_now(path, last)?);
                 self.mark_departure(path, has_left)
             }
@@ -176,9 +221,8 @@ impl<'a> VisiblePast<'a> {
             return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Appeared }));
         }
         if !is_hidden
-            && adds_private
+            && compares_text
             && file.fate == FileFate::Edited
-            && is_note_name(path)
             && let Some(parent) = commit.parents.first()
             && self.departures.has_left_stub(self.note_at(parent, path)?, self.note_at(&commit.id, path)?)?
         {
@@ -194,8 +238,11 @@ impl<'a> VisiblePast<'a> {
             return Ok(*is_hidden);
         }
         let is_gone = || self.vault.root().join(path).symlink_metadata().is_err();
-        let is_hidden = self.vault.private().covers(path)
-            || (is_gone() && self.departures.is_private_now(path, || self.note_at(commit, path))?);
+        let rules = self.vault.private();
+        let is_hidden = rules.covers(path)
+            || (is_gone()
+                && (rules.covered(path)
+                    || self.departures.is_private_now(path, || self.note_at(commit, path))?));
         self.is_hidden.insert(path.to_owned(), is_hidden);
         Ok(is_hidden)
     }
@@ -203,7 +250,22 @@ impl<'a> VisiblePast<'a> {
     /// Notes that a file left `path` for a place that `is_hidden` or not, and says whether `path` is hidden before.
     fn mark_departure(&mut self, path: &str, is_hidden: bool) -> bool {
         let known = self.is_hidden.entry(path.to_owned()).or_default();
-        *known |= is_hidden || self.vault.private().covers(path);
+        *known |= is_hidden || self.vault.private().covered(path);
         *known
+    }
+}
+
+/// `file` as it looks without the dot-folders, where the trash and plugins keep the names of private notes.
+fn outside_dot_folders(file: &ChangedFile) -> Option<ChangedFile> {
+    let is_dotted = |path: &str| path.starts_with('.') || path.contains("/.");
+    match (&file.fate, is_dotted(&file.path)) {
+        (FileFate::MovedFrom(from), true) if !is_dotted(from) => {
+            Some(ChangedFile { path: from.clone(), fate: FileFate::Deleted })
+        }
+        (_, true) => None,
+        (FileFate::MovedFrom(from), false) if is_dotted(from) => {
+            Some(ChangedFile { path: file.path.clone(), fate: FileFate::Appeared })
+        }
+        (_, false) => Some(file.clone()),
     }
 }

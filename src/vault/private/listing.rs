@@ -41,6 +41,13 @@ impl Listing {
         listing
     }
 
+    /// Whether it has a file or a folder at `path`.
+    pub fn has(&self, path: &str) -> bool {
+        [&self.folders, &self.files]
+            .iter()
+            .any(|paths| paths.binary_search_by(|own| own.as_str().cmp(path)).is_ok())
+    }
+
     /// The files for which `is_wanted` holds.
     pub fn files_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
         self.files.iter().filter(|path| is_wanted(path)).cloned().collect()

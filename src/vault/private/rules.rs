@@ -21,6 +21,8 @@ pub struct PrivateRules {
     text: String,
     /// Every version that is in force. What one of them hides is hidden.
     versions: Vec<Patterns>,
+    /// Whether the newest version is only the start of an earlier one, as in the middle of a save.
+    is_cut_short: bool,
     renames: Vec<Rename>,
     /// Why the file cannot be read. Everything is hidden then.
     problem: Option<String>,
@@ -68,13 +70,10 @@ impl PrivateRules {
             }));
         }
         let fingerprint = xxh3_64(format!("{texts:?}{renames:?}").as_bytes());
-        Self {
-            text: texts.last().cloned().unwrap_or_default(),
-            versions,
-            renames,
-            problem: None,
-            fingerprint,
-        }
+        let text = texts.last().cloned().unwrap_or_default();
+        let is_cut_short =
+            texts.iter().any(|earlier| earlier.len() > text.len() && earlier.starts_with(&text));
+        Self { text, versions, is_cut_short, renames, problem: None, fingerprint }
     }
 
     /// Rules that hide everything, because of `problem`.
@@ -96,6 +95,11 @@ impl PrivateRules {
         self.problem.is_none() && self.versions.iter().all(Patterns::is_empty)
     }
 
+    /// Whether the file of the vault at `root` says less than is in force, since it is missing or may be half saved.
+    pub fn is_file_incomplete(&self, root: &Path) -> bool {
+        self.is_cut_short || (!self.is_empty() && !root.join(PRIVATE_FILE).exists())
+    }
+
     /// Changes whenever they may hide something else.
     pub fn fingerprint(&self) -> u64 {
         self.fingerprint
@@ -104,6 +108,19 @@ impl PrivateRules {
     /// Whether a file at `path` is private, in any case and composition.
     pub fn covers(&self, path: &str) -> bool {
         self.hide(path, false)
+    }
+
+    /// Whether a file that was at `path` and is gone was private: it would be now, also in its folder's new place.
+    pub fn covered(&self, path: &str) -> bool {
+        if self.renames.is_empty() {
+            return self.covers(path);
+        }
+        let folded = fold_name(path);
+        let is_private_there = |rename: &Rename| {
+            rest_under(&folded, &rename.folded_from)
+                .is_some_and(|rest| self.covers(&format!("{}{rest}", rename.to)))
+        };
+        self.covers(path) || self.renames.iter().any(is_private_there)
     }
 
     /// Whether `folder` is private: by a rule for itself, or by one for all that is in it, like `Diary/*`.

@@ -61,8 +61,15 @@ impl Survey {
 
     /// Surveys the vault under these versions of the rules, and returns the rules that result.
     pub fn renew(&mut self, root: &Path, texts: &[String]) -> PrivateRules {
-        let listing = Listing::of(root);
+        // These come first, so that a folder which appears during the survey calls for another.
+        self.present_paths = present_paths(root, &PrivateRules::new(root, texts, &[]));
+        let mut listing = Listing::of(root);
         self.follow_renames(root, &listing);
+        // A listing can miss a folder that moves while it is made.
+        if self.places.iter().any(|place| place.lost_at.is_none() && !listing.has(&place.path)) {
+            listing = Listing::of(root);
+            self.follow_renames(root, &listing);
+        }
         let mut rules = PrivateRules::new(root, texts, &self.places);
         let mut private_files = listing.files_where(|path| rules.covers(path));
 
@@ -70,7 +77,7 @@ impl Survey {
         if (self.known_commit.is_none() || !rules.idle_lines(root, &private_files).is_empty())
             && let Some(repo) = Repo::discover(root)
         {
-            if let Err(error) = self.learn_from_git(root, &repo, &rules) {
+            if let Err(error) = self.learn_from_git(&repo, &rules, &listing) {
                 tracing::warn!(error = ?error.kind, "git's renames of private folders were not read");
             }
             self.follow_renames(root, &listing);
@@ -83,7 +90,6 @@ impl Survey {
         {
             self.folders = listing.folders.iter().map(|folder| hash_of(folder)).collect();
         }
-        self.present_paths = present_paths(root, &rules);
         self.time = clock::now();
         PrivateRules::new(root, texts, &self.places)
     }
@@ -108,11 +114,11 @@ impl Survey {
     }
 
     /// Adds the renames that were committed, and the private folders of the last commit that are gone from the disk.
-    fn learn_from_git(&mut self, root: &Path, repo: &Repo, rules: &PrivateRules) -> Result<()> {
+    fn learn_from_git(&mut self, repo: &Repo, rules: &PrivateRules, listing: &Listing) -> Result<()> {
         let deadline = &Deadline::after(GIT_TIMEOUT);
         let Some(head) = repo.head(deadline) else { return Ok(()) };
         let since = self.known_commit.replace(head.clone());
-        let is_gone = |path: &str| !root.join(path).exists();
+        let is_gone = |path: &str| !listing.has(path);
         if since.as_ref() != Some(&head) {
             for (from, to) in repo.folder_renames(since.as_ref(), MAX_COMMITS, deadline)? {
                 if is_gone(&from) {
@@ -188,10 +194,10 @@ impl Survey {
                     place.add_former_path(former);
                 }
                 // It has been renamed again since it was listed, and only the earlier record can find it.
-                if !root.join(&place.path).exists() {
+                if place.identity.is_none() && place.sample.is_empty() {
                     (place.identity, place.sample) = (earlier.identity, earlier.sample);
                 }
-            } else if !root.join(&earlier.path).exists() && is_worth_seeking(rules, &earlier) {
+            } else if !listing.has(&earlier.path) && is_worth_seeking(rules, &earlier) {
                 let lost_at = if listing.is_disturbed {
                     earlier.lost_at
                 } else {
