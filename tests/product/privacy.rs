@@ -496,3 +496,24 @@ fn a_private_files_past_stays_closed_under_any_name_and_in_the_trash() {
     assert_has(&replies[0], &["+Ship it."]);
     assert_eq!(client.ok("vault_query", json!({ "path": "p/done.md", "revision": "main@{5}" })), "Plain.\n");
 }
+
+#[test]
+fn the_cache_drops_the_text_of_notes_that_become_private() {
+    let sandbox =
+        Sandbox::new("//- Diary/a.md\nQuillfeather\n//- b.md\nWintergreen\n//- c.md\nOpen to all.\n");
+    let is_cached = |word: &str| {
+        let holds = |file: &std::path::PathBuf| {
+            String::from_utf8_lossy(&std::fs::read(file).unwrap()).to_lowercase().contains(word)
+        };
+        sandbox.files_in(".cache").iter().any(holds)
+    };
+    let mut client = sandbox.serve();
+    assert_eq!(client.ranked("quillfeather"), ["Diary/a.md"]);
+    assert!(is_cached("quillfeath") && is_cached("wintergreen"));
+    sandbox.put(".hiveprivate", "Diary/\n");
+    assert_eq!(sandbox.run(&["index"], &[]).0, 0);
+    assert!(!is_cached("quillfeath") && is_cached("wintergreen"));
+    rename(&sandbox, "b.md", "Diary/moved.md");
+    assert_eq!(client.ranked("open"), ["c.md"]);
+    assert!(!is_cached("quillfeath") && !is_cached("wintergreen"));
+}

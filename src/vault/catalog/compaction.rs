@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::listing::{Listed, Role};
+use super::listing::Listed;
 use super::pdf_texts;
 use super::shard::{self, FULL_BYTES, Prepare, Shard};
 use super::snapshot::{Layer, Snapshot};
@@ -75,10 +75,7 @@ pub fn point_at(snapshot: &mut Snapshot, root: &Path, shards: &[Arc<Shard>]) {
 fn outside(snapshot: &Snapshot, shards: &[Arc<Shard>]) -> Vec<Listed> {
     let layers =
         snapshot.layers().iter().filter(|layer| !shards.iter().any(|shard| Arc::ptr_eq(shard, &layer.shard)));
-    let mut notes: Vec<_> = layers
-        .flat_map(Layer::entries)
-        .map(|(_, entry)| Listed { path: entry.path().to_owned(), stamp: entry.stamp(), role: Role::Note })
-        .collect();
+    let mut notes: Vec<_> = layers.flat_map(Layer::entries).map(|(_, entry)| entry.as_listed()).collect();
     notes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
     notes
 }

@@ -7,6 +7,7 @@
 mod compaction;
 mod listing;
 mod pdf_texts;
+mod purge;
 mod record;
 mod shard;
 mod snapshot;
@@ -21,7 +22,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use self::compaction::{OVERLAY_BYTES, OVERLAY_NOTES};
-use self::listing::Listed;
+use self::listing::{Listed, Role};
 pub use self::record::{Entry, LinkRef};
 use self::shard::Prepare;
 pub use self::shard::Shard;
@@ -238,6 +239,8 @@ impl CurrentVault {
         self.is_behind = true;
         let files = listing::list(&self.root, &places, &self.ignored, &self.private, self.watcher.as_deref());
         vault.check_private_unmoved()?;
+        let private_files: Vec<_> =
+            files.iter().filter(|file| file.role == Role::Private).map(|file| file.stamp).collect();
         let snapshot = Arc::make_mut(&mut self.snapshot);
         let mut unparsed = snapshot.keep_unchanged(&self.root, &places, files);
         let mut has_unused_shards = false;
@@ -256,6 +259,14 @@ impl CurrentVault {
             }
         } else if !unparsed.is_empty() {
             snapshot.add(shard::build_overlay(snapshot.cache(), &self.root, &unparsed)?);
+        }
+        if !private_files.is_empty() {
+            let without_record = purge::purge(snapshot, &self.private, &private_files);
+            if !without_record.is_empty() {
+                for shard in shard::build_shared(snapshot.cache(), &self.root, &without_record, deadline)? {
+                    snapshot.add(shard);
+                }
+            }
         }
         snapshot.drop_empty_layers();
         self.is_behind = false;

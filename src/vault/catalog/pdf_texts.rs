@@ -48,6 +48,12 @@ pub(super) fn prune(cache: &Cache, stamps: impl Iterator<Item = Stamp>) {
     });
 }
 
+/// Removes the texts of the files with these `stamps` at once.
+pub(super) fn remove(cache: &Cache, stamps: &[Stamp]) {
+    let unwanted: HashSet<_> = stamps.iter().copied().map(name_in_cache).collect();
+    cache.remove(|name| unwanted.contains(name));
+}
+
 /// A move changes none of these.
 fn name_in_cache(Stamp { size, modified, inode, .. }: Stamp) -> String {
     format!("{:016x}{EXTENSION}", xxh3_64(format!("{size} {modified} {inode}").as_bytes()))

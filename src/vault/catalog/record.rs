@@ -7,7 +7,7 @@ use jiff::civil::DateTime;
 use rkyv::rancor::Failure;
 use rkyv::string::ArchivedString;
 
-use super::listing::Listed;
+use super::listing::{Listed, Role};
 use super::pdf_texts;
 use crate::attachments::canvas;
 use crate::cache::Cache;
@@ -309,6 +309,11 @@ impl<'a> Entry<'a> {
     /// Whether it has the heading or block with this `anchor_hash`.
     pub fn has_anchor(self, hash: u64) -> bool {
         self.record.document.anchors.binary_search_by_key(&hash, |anchor| anchor.to_native()).is_ok()
+    }
+
+    /// Its file, as it was listed when this record was made.
+    pub(super) fn as_listed(self) -> Listed {
+        Listed { path: self.path().to_owned(), stamp: self.stamp(), role: Role::Note }
     }
 
     pub(super) fn stamp(self) -> Stamp {

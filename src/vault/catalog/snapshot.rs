@@ -233,6 +233,17 @@ impl Snapshot {
         });
     }
 
+    /// Stops using the shards with these `names`, and returns their current notes, which then need a new record.
+    pub(super) fn leave_shards(&mut self, names: &[String]) -> Vec<Listed> {
+        let left = self.layers.iter().filter(|layer| names.iter().any(|name| name == layer.shard.name()));
+        let mut notes: Vec<_> = left.flat_map(Layer::entries).map(|(_, entry)| entry.as_listed()).collect();
+        notes.sort_unstable_by(|a, b| a.path.cmp(&b.path));
+        for note in &notes {
+            self.set(&note.path, None);
+        }
+        notes
+    }
+
     /// Makes every record of a new shard current.
     pub(super) fn add(&mut self, shard: Arc<Shard>) {
         for index in 0..shard.entries().len() {
