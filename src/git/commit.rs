@@ -120,9 +120,16 @@ impl Repo {
         }
         let mut changed = in_state(&status, &[FileStatus::Untracked, FileStatus::Changed]);
         changed.retain(|path| !ignored.covers(path));
+        // A new note that a hook refuses must not stay staged, where the owner's next commit would take it along.
+        let unstage_new = |error: &Error| {
+            if error.kind == Kind::Failed {
+                let _ =
+                    self.unstage(&in_state(&status, &[FileStatus::Untracked]), options.commit_lock, deadline);
+            }
+        };
         if !respelt.is_empty() {
             self.commit_respelling(respelt, &changed, options)?;
-        } else if changed.is_empty() || !self.commit_if_changed(&changed, options)? {
+        } else if changed.is_empty() || !self.commit_if_changed(&changed, options).inspect_err(unstage_new)? {
             // The last commit has these notes already, and only the index lags; see `realign_index`.
             self.unstage(&changed, options.commit_lock, deadline)?;
             self.commit_attributions_alone(options)?;

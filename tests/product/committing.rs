@@ -214,6 +214,7 @@ fn a_note_that_the_owners_scanner_refuses_is_saved_and_holds_back_no_other() {
     }
     client.ok("capture_lesson", json!({ "project": "shop", "title": "The BUYER pays", "solution": "x" }));
     assert_has(&client.append("other.md", "Fine."), &["\"committed\": true"]);
+    eventually(|| sandbox.git("diff --cached --name-only").is_empty());
     sandbox.put("typed.md", "By hand.\n");
     assert_has(
         &client.ok("vault_commit", json!({})),
