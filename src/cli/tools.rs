@@ -126,7 +126,7 @@ pub struct List {
 
 #[derive(Args)]
 pub struct Brief {
-    /// [default: the project named like the working folder]
+    /// [default: the project of the working folder]
     project: Option<String>,
     #[arg(long = "project", short, hide = true, conflicts_with = "project")]
     project_flag: Option<String>,

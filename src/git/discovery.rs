@@ -2,7 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::config;
 use crate::platform::files;
+
+/// Whether the work tree at `top` holds the user's home folder. Such a repository is for dotfiles, and often public.
+pub fn holds_home(top: &Path) -> bool {
+    files::canonical(config::home()).is_ok_and(|home| home.starts_with(top))
+}
 
 /// The git folder of the work tree whose top is `folder`, if it is the top of one.
 pub fn git_dir_at(folder: &Path) -> Option<PathBuf> {

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::discovery::git_dir_at;
+use super::discovery::{git_dir_at, holds_home};
 use super::libgit2::{IdleLibrary, Library};
 use crate::error::{Error, Kind, Result};
 
@@ -28,13 +28,23 @@ impl Repo {
             vault.ancestors().take(candidates).find_map(|top| Some((top, git_dir_at(top)?)))?;
         let prefix =
             vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        Some(Self {
+        let repo = Self {
             vault: vault.to_owned(),
             git_dir,
             prefix,
             idle_library: IdleLibrary::default(),
             ignores_case: OnceLock::new(),
-        })
+        };
+        // Notes go into a repository of dotfiles only if the owner has put some there.
+        let is_only_nearby = top != vault && holds_home(top) && repo.lacks_vault();
+        (!is_only_nearby).then_some(repo)
+    }
+
+    /// Whether the current commit is known to have nothing in the vault's folder.
+    fn lacks_vault(&self) -> bool {
+        let Some(library) = self.library() else { return false };
+        let tree = library.head().and_then(|head| head.peel_to_tree());
+        !tree.is_ok_and(|tree| tree.get_path(Path::new(&self.prefix)).is_ok())
     }
 
     /// The git folder of this work tree.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::discovery::git_dir_at;
+use super::discovery::{git_dir_at, holds_home};
 use crate::platform::files;
 
 /// A checked-out repository.
@@ -39,6 +39,11 @@ impl WorkTree {
             common_dir: linked_to.unwrap_or(git_dir.clone()),
             git_dir,
         })
+    }
+
+    /// Whether it holds the user's home folder, and so dotfiles rather than code.
+    pub fn holds_home(&self) -> bool {
+        holds_home(&self.top)
     }
 
     /// The URLs of its remotes, `origin`'s first.

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::naming::Naming;
 use crate::error::{Cannot, Error, Result};
+use crate::git::WorkTree;
 use crate::platform::files;
 use crate::vault::{MAX_NOTE_BYTES, is_note_name};
 use crate::workspace::View;
@@ -88,13 +89,14 @@ fn real_path(view: &View, given: &Path) -> Result<PathBuf> {
     }
 }
 
-/// Those at or under `start`, by path. A `.gitignore` above it does not count, since it was named.
+/// Those at or under `start`, by path. What its repository keeps out of git would be committed in the vault, so it is left out.
 fn markdown_files(view: &View, start: &Path) -> Result<Vec<PathBuf>> {
     let vault = view.root().to_owned();
+    let is_in_code = WorkTree::all_around(start).any(|tree| !tree.holds_home());
     let walk = ignore::WalkBuilder::new(start)
-        .parents(false)
-        .git_global(false)
-        .require_git(false)
+        .parents(is_in_code)
+        .git_global(is_in_code)
+        .require_git(is_in_code)
         .filter_entry(move |entry| entry.path() != vault && entry.file_name() != "node_modules")
         .sort_by_file_name(Ord::cmp)
         .build();

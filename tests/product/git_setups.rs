@@ -229,3 +229,13 @@ fn a_note_that_git_read_in_the_middle_of_a_save_is_committed_again() {
     assert_has(&client.finish(call).unwrap().unwrap(), &[COMMITTED]);
     assert_eq!(sandbox.committed("a.md"), "one\ntwo\ntyped\n");
 }
+
+#[test]
+fn notes_do_not_go_into_a_repository_of_dotfiles_unasked() {
+    let sandbox = Sandbox::without_git("//- ../home/notes/a.md\nx\n");
+    let (dotfiles, notes) = (sandbox.code_repo("", ""), sandbox.home.join("notes"));
+    let in_notes = [("VAULT_PATH", notes.to_str().unwrap())];
+    assert_has(&sandbox.serve_with(&in_notes).append("a.md", "y"), &["not a git repository"]);
+    assert_has(&sandbox.run(&["init"], &in_notes).1, &["Put it in git"]);
+    assert_eq!(sandbox.git(&format!("-C {} ls-files", dotfiles.display())), "");
+}

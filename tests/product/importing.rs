@@ -221,3 +221,19 @@ fn a_part_of_an_import_can_be_repeated_alone() {
     assert_has(&sandbox.session("one", &sandbox.home.join("web")).start("startup"), &["has no project"]);
     assert!(!sandbox.run(&["health", "--checks", "frontmatter"], &[]).1.contains(COPIES));
 }
+
+#[test]
+fn what_the_repository_keeps_out_of_git_is_not_imported_with_its_folder() {
+    let sandbox = Sandbox::shop("");
+    let code = sandbox.code_repo("shop", "");
+    for (path, text) in
+        [(".gitignore", "*.local.md\n"), ("docs/guide.md", "Open."), ("docs/mine.local.md", "Mine.")]
+    {
+        sandbox.put(&format!("../home/shop/{path}"), text);
+    }
+    sandbox.run(&["import", code.join("docs").to_str().unwrap(), "--project", "shop"], &[]);
+    assert_eq!(
+        sandbox.git("ls-files 10_projects/shop/imported"),
+        "10_projects/shop/imported/shop/docs/guide.md\n"
+    );
+}
