@@ -103,6 +103,14 @@ impl Repo {
         if is_file { self.show(commit, path, deadline).map(Some) } else { Ok(None) }
     }
 
+    /// The blob that `commit` has at `path`, if it can be read without a process. Unlike [`Self::file_at`], this does not
+    /// ask about filters, which takes a look at the whole index.
+    pub fn blob_at(&self, commit: &CommitId, path: &str) -> Option<Vec<u8>> {
+        let library = self.library()?;
+        let id = self.entry_id(&library.find_commit(commit.parse().ok()?).ok()?, path)?;
+        Some(library.find_blob(id).ok()?.content().to_vec())
+    }
+
     /// The text that the index has at `path`, as a checkout writes it. It is empty if the index has none.
     pub fn staged_text(&self, path: &str, deadline: &Deadline) -> Result<String> {
         // A path after a bare colon names the index.

@@ -56,16 +56,9 @@ impl<'a> Departures<'a> {
     /// Whether half of the text of `old` has gone from it to a private file, leaving only `stub`.
     pub fn has_left_stub(&self, old: Option<Note>, stub: Option<Note>) -> Result<bool> {
         let (Some(old), Some(stub)) = (old, stub) else { return Ok(false) };
-        if stub.bytes.starts_with(&old.bytes) {
-            return Ok(false);
-        }
-        if old.utf8().is_none() && self.has_private_copy(&old)? {
-            return Ok(true);
-        }
-        let (mut gone, kept) = (weighted_lines(&old), weighted_lines(&stub));
-        let total = gone.values().sum::<usize>().max(1);
-        gone.retain(|line, _| !kept.contains_key(line));
-        Ok(2 * gone.values().sum::<usize>() >= total && 2 * self.private()?.most_in_one_note(&gone) >= total)
+        let Some(Loss { gone, total }) = lost_half(&old, &stub) else { return Ok(false) };
+        let is_binary_copy = old.utf8().is_none() && self.has_private_copy(&old)?;
+        Ok(is_binary_copy || 2 * self.private()?.most_in_one_note(&gone) >= total)
     }
 
     fn has_private_copy(&self, file: &Note) -> Result<bool> {
@@ -110,6 +103,26 @@ impl PrivateFiles {
         }
         shared.into_values().max().unwrap_or(0)
     }
+}
+
+/// What an edit took out of a file.
+pub struct Loss {
+    /// The weight of each line that went, by its hash.
+    gone: HashMap<u64, usize>,
+    /// The weight of all the lines that it had.
+    total: usize,
+}
+
+/// What `new` lacks of `old`, if that is at least half.
+pub fn lost_half(old: &Note, new: &Note) -> Option<Loss> {
+    if new.bytes.starts_with(&old.bytes) {
+        return None;
+    }
+    let mut gone = weighted_lines(old);
+    let total = gone.values().sum::<usize>().max(1);
+    let kept = weighted_lines(new);
+    gone.retain(|line, _| !kept.contains_key(line));
+    (2 * gone.values().sum::<usize>() >= total).then_some(Loss { gone, total })
 }
 
 /// The length of each different line that is not blank, by its hash.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::departures::Departures;
+use super::departures::{Departures, lost_half};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
@@ -224,12 +224,21 @@ impl<'a> VisiblePast<'a> {
             && compares_text
             && file.fate == FileFate::Edited
             && let Some(parent) = commit.parents.first()
+            && self.may_have_lost_half(parent, &commit.id, path)
             && self.departures.has_left_stub(self.note_at(parent, path)?, self.note_at(&commit.id, path)?)?
         {
             self.mark_departure(path, true);
             return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Appeared }));
         }
         Ok((!is_hidden).then(|| file.clone()))
+    }
+
+    /// A quick look that rules out most edits.
+    fn may_have_lost_half(&self, parent: &CommitId, commit: &CommitId, path: &str) -> bool {
+        match [parent, commit].map(|commit| self.repo.blob_at(commit, path)) {
+            [Some(old), Some(new)] => lost_half(&Note { bytes: old }, &Note { bytes: new }).is_some(),
+            _ => true,
+        }
     }
 
     /// Whether the file that `commit` has at `path` is hidden.
