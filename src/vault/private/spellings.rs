@@ -14,6 +14,9 @@ const QUOTES: [char; 9] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '�
 /// Where systems keep people's folders. A path that starts so may be one of another machine.
 const SYSTEM_FOLDERS: [&str; 8] = ["~", "$home", "home", "users", "root", "mnt", "media", "volumes"];
 
+/// Gives the readings of a text without one kind of decoration.
+type Step<'a> = &'a dyn Fn(&str) -> Vec<String>;
+
 /// The patterns that `line` may stand for in the vault at `root`, apart from its literal reading.
 pub fn loose_readings(line: &str, root: &Path) -> Vec<String> {
     let line = line.trim();
@@ -22,10 +25,9 @@ pub fn loose_readings(line: &str, root: &Path) -> Vec<String> {
     }
     let mut readings = vec![line.to_owned()];
     // Each step may apply or not, since a name can hold whatever looks like decoration.
-    let steps: [&dyn Fn(&str) -> Vec<String>; 5] =
-        [&without_comment, &without_list_marker, &without_quotes, &link_target, &|text| {
-            from_vault_root(text, root)
-        }];
+    let steps: [Step; 5] = [&without_comment, &without_list_marker, &without_quotes, &link_target, &|text| {
+        from_vault_root(text, root)
+    }];
     for step in steps {
         let further: Vec<_> = readings.iter().flat_map(|reading| step(reading)).collect();
         readings.extend(further.into_iter().filter(|reading| !reading.is_empty()));
