@@ -6,6 +6,7 @@ use super::departures::{Departures, lost_half};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
+use crate::text::footprint::Run;
 use crate::vault::write::displaced::Displaced;
 use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_under};
@@ -138,20 +139,18 @@ impl<'a> VisiblePast<'a> {
         }
         // What a merge brought in is not listed, and could be anything.
         let mut may_tell = commit.parents.len() > 1;
-        let adds_private = || {
-            commit
-                .files
-                .iter()
-                .any(|file| file.fate == FileFate::Added && self.vault.private().covers(&file.path))
-        };
-        let compares_all = commit.files.len() <= MANY_FILES || adds_private();
+        let adds_private = commit
+            .files
+            .iter()
+            .any(|file| file.fate == FileFate::Added && self.vault.private().covers(&file.path));
         let mut files = Vec::new();
         for file in &commit.files {
             self.deadline.check()?;
             may_tell |= file.path == PRIVATE_FILE || file.path.starts_with(TRASH);
             let Some(file) = outside_dot_folders(file) else { continue };
-            let visible =
-                self.visible_part(commit, &file, compares_all || self.read_paths.contains(&file.path))?;
+            let is_affordable = commit.files.len() <= MANY_FILES || self.read_paths.contains(&file.path);
+            let compares_text = adds_private || (is_affordable && !self.is_tools_edit(commit, &file.path));
+            let visible = self.visible_part(commit, &file, compares_text)?;
             may_tell |= visible.as_ref().is_none_or(|own| own.fate != file.fate);
             files.extend(visible);
         }
@@ -231,6 +230,17 @@ impl<'a> VisiblePast<'a> {
             return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Appeared }));
         }
         Ok((!is_hidden).then(|| file.clone()))
+    }
+
+    /// Whether a tool found the note at `path` just as the parent of `commit` has it, so that it had gone nowhere.
+    fn is_tools_edit(&self, commit: &LoggedCommit, path: &str) -> bool {
+        let mut changes = commit.attributions.iter().flat_map(|change| &change.notes);
+        let Some(found) = changes.find(|note| note.path == path).and_then(|note| note.footprint.before)
+        else {
+            return false;
+        };
+        let in_parent = commit.parents.first().and_then(|parent| self.repo.blob_at(parent, path));
+        in_parent.is_some_and(|bytes| Run::of(&Note { bytes }.text()) == found)
     }
 
     /// A quick look that rules out most edits.
