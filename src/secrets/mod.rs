@@ -161,6 +161,9 @@ mod tests {
             "Run `export DB_PASS='{}'`.",
             "Server=db;User Id=sa;Password={};Encrypt=true",
             "Uid=sa;Pwd={};",
+            "DB_PW={}",
+            "password:: {}",
+            "password: str = \"{}\"",
             "$env:PGPASSWORD = '{}'",
             "jdbc:pg://db/x?user=a&password={}&ssl=1",
             "spring.datasource.password={}",
@@ -189,6 +192,11 @@ mod tests {
             ("API key", "API_KEY_STAGING={}"),
             ("token", "deploy --token {} --prod"),
             ("token", "//registry.test/:_authToken={}"),
+            ("password", "os.getenv(\"DB_PASSWORD\", \"{}\")"),
+            ("password", "The password for the staging db: {}"),
+            ("API key", "process.env.API_KEY || '{}'"),
+            ("API key", "secret_key_base: {}"),
+            ("secret", "client_secret: |\n  {}\n"),
             ("token", "| access token | {} |"),
             ("password", "The password is {}, for now."),
             ("password", "machine a.test login ada password {}"),
@@ -214,7 +222,12 @@ mod tests {
                 assert_masked(frame, &random(length), kind);
             }
         }
-        assert_masked("PGPASSWORD={} psql", "swordfish", "password");
+        for value in ["swordfish", "monkeybusiness", "testarossa1", "Winter(26)x"] {
+            assert_masked("PGPASSWORD={} psql", value, "password");
+        }
+        assert_masked("password: {}", "winter_2026", "password");
+        assert_masked("\"githubKey\": \"{}\"", &random(36), "API key");
+        assert_masked("SECRET_KEY = '{}'", &["k2!vq_x", "m@a7(pz#", "w0^ne4r&"].concat(), "API key");
         assert_masked("BORG_PASSPHRASE='{}' borg list", "correct horse battery staple", "password");
         assert_masked("api_key: {}", &filled("{8 hex}-{4 hex}-{4 hex}-{4 hex}-{12 hex}").0, "API key");
     }
@@ -233,6 +246,8 @@ mod tests {
             "password: argon2, \"password\": \"Enter your password\", id-token: write, cache_key = \"a1B2c3D4e5\"",
             "We fixed the token 3f2a9c1e8b7d6054 bug. docker run -u 1000:1000 -p 8080:80; mysql -p shop",
             "arn:aws:secretsmanager:eu-west-1:1234:secret:Shop-a1B2c3 AWS::IAM::AccessKey: a1B2c3D4e5",
+            "Password: 1Password (shared), password: argon2id, password: min-8-chars, sortKey: createdAtDescending2026",
+            r"grep 'NPM_TOKEN\|NPM_TOKEN.*removed.*post-v1\.0\.0'",
             "AUTH=CRAM-MD5 page_token: a1B2c3D4e5 TOKEN_ID=a1B2c3D4e5, a library identified by 'name'",
             "http://localhost:3000/@vite/client https://a.test:8443/users/ada@b.test",
         ] {

@@ -11,9 +11,10 @@ use aho_corasick::AhoCorasick;
 use super::values::{self, Certainty};
 
 /// Every name of a secret holds one of these.
-const KEYWORDS: [&str; 15] = [
+const KEYWORDS: [&str; 16] = [
     "pass",
     "pwd",
+    "_pw",
     "secret",
     "token",
     "key",
@@ -112,6 +113,8 @@ enum Class {
     Password,
     /// A program makes it. The text is what a reply calls it.
     Key(&'static str),
+    /// It may as well be a key of a table, as after `githubKey`, so only a long random value counts.
+    AnyKey,
 }
 
 /// A name, in its text.
@@ -155,6 +158,7 @@ pub fn find(text: &str) -> Vec<(Range<usize>, &'static str)> {
                 "password"
             }
             Class::Key(kind) if values::is_named_key(&text[value.clone()], certainty.min(at_most)) => kind,
+            Class::AnyKey if values::is_long_random_key(&text[value.clone()]) => "API key",
             _ => continue,
         };
         scanned_to = value.end;
@@ -204,17 +208,25 @@ impl Name<'_> {
             return Some((class, Certainty::Literal));
         }
         let (last, others) = words.split_last()?;
-        if !self.is_variable() || ATTRIBUTES.contains(&last.as_str()) {
+        if others.is_empty() || ATTRIBUTES.contains(&last.as_str()) {
             return None;
         }
-        // A variable may be called after a service, as `MAILGUN_KEY` is, or have a suffix, as `API_KEY_STAGING` has.
-        let class = if last == "key" { Class::Key("API key") } else { self.class_by_ending(others)? };
-        Some((class, Certainty::Assigned))
+        // A key may be called after its service, as `MAILGUN_KEY` is, or have a suffix, as `secret_key_base` has.
+        match (last == "key", self.is_variable()) {
+            (true, true) => Some((Class::Key("API key"), Certainty::Assigned)),
+            (true, false) => {
+                (!self.text.eq_ignore_ascii_case("key")).then_some((Class::AnyKey, Certainty::Mentioned))
+            }
+            (false, true) => Some((self.class_by_ending(others)?, Certainty::Assigned)),
+            (false, false) if last == "base" => Some((self.class_by_ending(others)?, Certainty::Literal)),
+            (false, false) => None,
+        }
     }
 
     fn class_by_ending(&self, words: &[String]) -> Option<Class> {
         let joined = words.concat();
-        let is_short_for_password = words.last()? == "pass" && (self.is_variable() || self.is_flag());
+        let is_short_for_password =
+            ["pass", "pw"].contains(&words.last()?.as_str()) && (self.is_variable() || self.is_flag());
         if is_short_for_password || PASSWORD_ENDINGS.iter().any(|ending| joined.ends_with(ending)) {
             return Some(Class::Password);
         }
@@ -263,14 +275,18 @@ fn after_separator<'a>(name: &Name, after_name: &'a str) -> Option<(&'a str, Cer
         return Some((rest, Certainty::Literal));
     }
     let is_part_of_arn = name.before.ends_with(':') && after_name.starts_with(':');
-    if is_part_of_arn || spaced.starts_with("==") || spaced.starts_with("::") {
+    let is_path_in_code = spaced.starts_with("::") && !spaced.starts_with(":: ");
+    if is_part_of_arn || is_path_in_code || spaced.starts_with("==") {
         return None;
     }
     if let Some(rest) =
-        ["=>", ":=", "=", ":", "："].iter().find_map(|separator| spaced.strip_prefix(separator))
+        ["=>", ":=", "::", "=", ":", "："].iter().find_map(|separator| spaced.strip_prefix(separator))
     {
         let rest = rest.strip_prefix("**").unwrap_or(rest).trim_start_matches(BLANKS);
-        return Some((without_scheme(rest), Certainty::Assigned));
+        if let Some(next_line) = ["\n", "\r\n", "|\n", "|-\n"].iter().find_map(|end| rest.strip_prefix(end)) {
+            return Some((next_line.trim_start_matches(BLANKS), Certainty::Mentioned));
+        }
+        return Some((without_scheme(without_type(rest)), Certainty::Assigned));
     }
     if let Some(rest) = after_name.strip_prefix('>').filter(|_| name.before.ends_with('<')) {
         return Some((rest, Certainty::Assigned));
@@ -280,14 +296,37 @@ fn after_separator<'a>(name: &Name, after_name: &'a str) -> Option<(&'a str, Cer
     if let Some(rest) = next_element.strip_prefix("value:").or(next_element.strip_prefix("<value>")) {
         return Some((rest.trim_start_matches(BLANKS), Certainty::Assigned));
     }
+    // Code has a default or an argument here, as in `env.API_KEY || "…"` and `getenv("PASSWORD", "…")`.
+    let in_code = [",", "(", "||", "??"].iter().find_map(|operator| spaced.strip_prefix(operator));
+    if let Some(rest) =
+        in_code.map(|rest| rest.trim_start_matches(BLANKS)).filter(|rest| rest.starts_with(['"', '\'']))
+    {
+        return Some((rest, Certainty::Mentioned));
+    }
     if spaced.len() == closed.len() && !spaced.starts_with('|') {
         return None;
     }
     if name.is_flag() || (name.is_variable() && spaced.starts_with('\'')) {
         return Some((spaced, Certainty::Assigned));
     }
-    let rest = ["is ", "was ", "|"].iter().find_map(|link| spaced.strip_prefix(link)).unwrap_or(spaced);
-    Some((rest.trim_start_matches(BLANKS), Certainty::Mentioned))
+    let rest =
+        ["is ", "was ", "|"].iter().find_map(|link| spaced.strip_prefix(link)).or(after_purpose(spaced));
+    Some((rest.unwrap_or(spaced).trim_start_matches(BLANKS), Certainty::Mentioned))
+}
+
+/// What follows the colon in `for the staging database: …`.
+fn after_purpose(text: &str) -> Option<&str> {
+    let purpose = text.strip_prefix("for ")?;
+    let is_in_words = |byte: &u8| byte.is_ascii_alphanumeric() || b" -_.".contains(byte);
+    purpose[purpose.bytes().take(MAX_NAME_BYTES).take_while(is_in_words).count()..].strip_prefix(':')
+}
+
+/// What follows the type in a declaration such as `api_key: str = …`.
+fn without_type(text: &str) -> &str {
+    let is_in_type = |byte: &u8| byte.is_ascii_alphabetic() || b"&[]<>".contains(byte);
+    text[text.bytes().take(MAX_NAME_BYTES).take_while(is_in_type).count()..]
+        .strip_prefix(" = ")
+        .unwrap_or(text)
 }
 
 /// What follows the scheme, in the value of an HTTP header such as `Authorization: Basic …`.

@@ -47,11 +47,13 @@ const CURL_PASSWORD: &str = r#"(?x)
 const PASSWORD_AFTER_SHORT_FLAG: &str = r#"(?x)
     \b (?<user> sshpass \x20 -p \x20?
         | (?:docker|podman|oc|az|helm\x20registry) \x20 login \x20 [^\n|;&`]*? \B -p \x20
+        | mongo\w* \x20 [^\n|;&`]*? \B -p \x20
+        | sqlcmd \x20 [^\n|;&`]*? \B -P \x20
         | redis-cli \x20 [^\n|;&`]*? \B -a \x20 )
     ["']? (?<secret> [^\s"'`]+ )"#;
 
 /// The more particular of two shapes that can match one text comes first.
-pub static SHAPES: [Shape; 42] = [
+pub static SHAPES: [Shape; 45] = [
     Shape {
         kind: "private key",
         marks: &["PRIVATE KEY"],
@@ -97,7 +99,7 @@ pub static SHAPES: [Shape; 42] = [
     Shape {
         kind: "Azure signature",
         marks: &["sig="],
-        pattern: r"[?&]sig=(?<secret>[A-Za-z0-9%/+]{40,}=*)",
+        pattern: r"[?&]sig=(?<secret>[A-Za-z0-9%/+]{32,}=*)",
         sample: "https://a.test/b?sv=2&sig={43}%3D",
     },
     Shape {
@@ -269,7 +271,7 @@ pub static SHAPES: [Shape; 42] = [
     },
     Shape {
         kind: "password",
-        marks: &["sshpass", " login ", "redis-cli"],
+        marks: &["sshpass", " login ", "mongo", "sqlcmd", "redis-cli"],
         pattern: PASSWORD_AFTER_SHORT_FLAG,
         sample: "docker login -u ada -p {12} registry.test",
     },
@@ -278,5 +280,23 @@ pub static SHAPES: [Shape; 42] = [
         marks: &["IDENTIFIED", "identified by '"],
         pattern: r"(?i)(?:user|to) (?<user>\S+) identified (?:with \w+ )?by '(?<secret>[^'\s]+)'",
         sample: "CREATE USER ada IDENTIFIED BY '{12}';",
+    },
+    Shape {
+        kind: "password",
+        marks: &["@tcp("],
+        pattern: r#"(?<user>\w+):(?<secret>[^\s:"'`]+)@tcp\("#,
+        sample: "root:{12}@tcp(db:3306)/shop",
+    },
+    Shape {
+        kind: "password",
+        marks: &["--password-stdin"],
+        pattern: r#"(?<user>echo) (?:-n )?["']?(?<secret>[^\s"'`]+)["']? ?\|[^\n|]*--password-stdin"#,
+        sample: "echo '{12}' | docker login -u ada --password-stdin",
+    },
+    Shape {
+        kind: "private key",
+        marks: &["client-key-data"],
+        pattern: r#"client-key-data"?: "?(?<secret>[A-Za-z0-9+/]{40,}=*)"#,
+        sample: "client-key-data: {120}",
     },
 ];

@@ -4,10 +4,30 @@
 const LONGEST_PLACEHOLDER: usize = 120;
 const PLACEHOLDER_WORDS: [&str; 7] =
     ["example", "placeholder", "redacted", "changeme", "xxxxxx", "00000000", "yourapi"];
-/// A value of plain words that holds one of these only says what belongs there.
-const DESCRIBING_WORDS: [&str; 22] = [
-    "pass", "pwd", "secret", "token", "key", "your", "xxx", "change", "test", "dummy", "fake", "mock",
-    "sample", "foo", "valid", "wrong", "some", "here", "todo", "hash", "crypt", "string",
+/// A value of plain words that holds one of these anywhere only says what belongs there.
+const DESCRIBING_PARTS: [&str; 11] =
+    ["pass", "pwd", "secret", "token", "apikey", "your", "xxx", "change", "dummy", "crypt", "string"];
+/// So does one with one of these as a whole word. They are parts of other words too, as `key` is of `monkey`.
+const DESCRIBING_WORDS: [&str; 19] = [
+    "key",
+    "test",
+    "testing",
+    "fake",
+    "mock",
+    "sample",
+    "foo",
+    "foobar",
+    "valid",
+    "invalid",
+    "wrong",
+    "some",
+    "here",
+    "todo",
+    "hash",
+    "hashed",
+    "chars",
+    "characters",
+    "argon",
 ];
 /// Well-known defaults, and what a schema, a setting or a sentence has after the word "password". A number may follow.
 const COMMON_VALUES: [&str; 34] = [
@@ -105,7 +125,7 @@ pub fn is_password(value: &str, certainty: Certainty) -> bool {
         return certainty == Certainty::Literal && !describes_a_secret(value);
     }
     if looks_random(value) {
-        return certainty > Certainty::Mentioned || !is_id(value);
+        return certainty > Certainty::Mentioned || !is_id_or_regex(value);
     }
     if is_filler(value) {
         return false;
@@ -114,9 +134,11 @@ pub fn is_password(value: &str, certainty: Certainty) -> bool {
     let has_symbol = value.contains(['!', '@', '#', '$', '%', '^', '+']);
     match certainty {
         Certainty::Mentioned => false,
-        Certainty::Assigned => has_letter && (has_digit(value) || has_symbol) && !is_code(value),
+        Certainty::Assigned => {
+            has_letter && (has_symbol || (has_digit(value) && !describes_a_secret(value))) && !is_code(value)
+        }
         Certainty::Quoted => has_digit(value) || has_symbol || is_chosen_phrase(value),
-        Certainty::Literal => !is_call(value),
+        Certainty::Literal => has_digit(value) || !is_call(value),
     }
 }
 
@@ -126,10 +148,19 @@ pub fn is_named_key(value: &str, certainty: Certainty) -> bool {
         return false;
     }
     if looks_random(value) {
-        return certainty > Certainty::Mentioned || !is_id(value);
+        return certainty > Certainty::Mentioned || !is_id_or_regex(value);
     }
     let is_mixed = has_digit(value) && value.contains(char::is_lowercase);
     certainty == Certainty::Literal && is_mixed && !is_filler(value) && !is_code(value)
+}
+
+/// Whether `value` is a real key even if its name leaves that in doubt.
+pub fn is_long_random_key(value: &str) -> bool {
+    let is_one_token = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    value.len() >= 24
+        && is_one_token
+        && average_piece_length(value) < 3.0
+        && is_named_key(value, Certainty::Mentioned)
 }
 
 /// The words and numbers of an identifier: `getHTTPToken_v2` has `get`, `HTTP`, `Token`, `v` and `2`.
@@ -161,7 +192,13 @@ fn looks_random(value: &str) -> bool {
     // Symbols cut a generated password into runs that are too short to judge.
     let has_both_cases = value.contains(char::is_lowercase) && value.contains(char::is_uppercase);
     let is_scrambled = value.len() >= 10 && has_both_cases && average_piece_length(value) < 2.2;
-    is_uuid || is_scrambled || value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random_run)
+    let symbols = value.matches(['!', '@', '#', '$', '%', '^', '&', '*', '+']).count();
+    let is_peppered =
+        value.len() >= 20 && has_digit(value) && symbols >= 2 && average_piece_length(value) < 3.0;
+    is_uuid
+        || is_scrambled
+        || is_peppered
+        || value.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random_run)
 }
 
 fn is_random_run(run: &str) -> bool {
@@ -181,7 +218,12 @@ fn average_piece_length(value: &str) -> f64 {
     pieces(value).map(str::len).sum::<usize>() as f64 / pieces(value).count() as f64
 }
 
-/// Whether it is a hash or a UUID, which a sentence may well have after "token".
+/// Whether it is something else that looks random, and may well follow a word like "token".
+fn is_id_or_regex(value: &str) -> bool {
+    is_id(value) || value.contains('\\')
+}
+
+/// Whether it is a hash or a UUID.
 fn is_id(value: &str) -> bool {
     let digits = value.strip_prefix("0x").unwrap_or(value);
     digits.contains(char::is_alphabetic)
@@ -214,7 +256,8 @@ fn is_reference(value: &str) -> bool {
     is_shell_variable
         || is_bracketed
         || is_percent_variable
-        || ["${", "$(", "{{", "#{"].iter().any(|opening| value.contains(opening))
+        || ["${", "{{", "#{"].iter().any(|opening| value.contains(opening))
+        || value.starts_with("$(")
         || REFERENCE_STARTS.iter().any(has_start)
 }
 
@@ -238,8 +281,9 @@ fn is_chosen_phrase(value: &str) -> bool {
 }
 
 fn is_code(value: &str) -> bool {
-    let is_member =
-        value.contains(['.', '_']) && value.chars().all(|c| c.is_alphanumeric() || "._?".contains(c));
+    let is_identifier = value.chars().all(|c| c.is_alphanumeric() || "._?".contains(c));
+    let ends_in_number = pieces(value).last().is_some_and(|last| last.len() >= 2 && has_digit(last));
+    let is_member = is_identifier && (value.contains('.') || (value.contains('_') && !ends_in_number));
     let is_quantity = value.starts_with(|c: char| c.is_ascii_digit()) && value.contains(['-', '+']);
     is_call(value)
         || is_member
@@ -254,7 +298,8 @@ fn is_call(value: &str) -> bool {
 }
 
 fn describes_a_secret(value: &str) -> bool {
-    holds_any(value, &DESCRIBING_WORDS)
+    holds_any(value, &DESCRIBING_PARTS)
+        || pieces(value).any(|word| DESCRIBING_WORDS.contains(&word.to_lowercase().as_str()))
 }
 
 fn has_placeholder_word(value: &str) -> bool {

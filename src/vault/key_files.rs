@@ -11,6 +11,8 @@ use crate::secrets;
 
 /// These hold private keys in a binary form, which no pattern finds.
 const KEY_STORE_EXTENSIONS: [&str; 4] = ["p12", "pfx", "jks", "keystore"];
+/// These hold nothing but keys, with no name beside them.
+const KEY_FILE_NAMES: [&str; 4] = [".pgpass", "pgpass.conf", ".htpasswd", "master.key"];
 
 impl Vault {
     /// The files in `status` that are no notes, and hold a key that the owner has not given to git.
@@ -29,7 +31,9 @@ impl Vault {
                 continue;
             }
             let has_new_key = match state {
-                FileStatus::Untracked => is_key_store(path) || !keys_in(&file).is_empty(),
+                FileStatus::Untracked => {
+                    is_key_store(path) || is_password_export(path, &file) || !keys_in(&file).is_empty()
+                }
                 // A plugin's settings are often committed before a key is typed into them.
                 FileStatus::Changed => {
                     let keys = keys_in(&file);
@@ -53,7 +57,18 @@ pub fn is_plugin_code(path: &str) -> bool {
 }
 
 fn is_key_store(path: &str) -> bool {
-    KEY_STORE_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
+    KEY_FILE_NAMES.contains(&file_name(path))
+        || KEY_STORE_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
+}
+
+/// Browsers and password managers export a table with a column of passwords.
+fn is_password_export(path: &str, file: &Path) -> bool {
+    if !has_extension(path, "csv") {
+        return false;
+    }
+    let text = files::read_settings(file).unwrap_or_default();
+    let header = text.lines().next().unwrap_or_default().to_lowercase();
+    header.split([',', ';']).any(|column| column.trim_matches(['"', ' ']).ends_with("password"))
 }
 
 fn keys_in(file: &Path) -> Vec<String> {

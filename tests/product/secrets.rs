@@ -199,6 +199,8 @@ fn a_file_of_keys_is_named_and_never_added_to_git() {
 
     let utf16: Vec<_> = format!("\u{feff}{key}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     sandbox.put("Ops/token.txt", utf16);
+    sandbox.put("Ops/.pgpass", "db:5432:shop:ada:x\n");
+    sandbox.put("Ops/Chrome.csv", "name,url,username,password\na,b,c,d\n");
     sandbox.put("Ops/signing.p12", b"0\x82\0");
     sandbox.put("prices.csv", format!("1,2\n3,{key}\n"));
     sandbox.put("Idea.md", "y\n");
