@@ -1,6 +1,6 @@
 //! Commits the whole vault, for `vault_commit`, `init` and `sync`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -57,25 +57,25 @@ impl Committer<'_> {
         Ok(committed)
     }
 
-    /// If git refuses, it is asked again without the notes that it has refused before. Otherwise one note that a hook
-    /// dislikes would stop every sync.
+    /// If a hook refuses, git is asked again without the files that it objects to. Otherwise one of them would stop every sync.
     fn commit_all_that_git_accepts(&self, options: &CommitOptions) -> Result<WholeCommit> {
         let _write_lock = self.lock_against_stashing_hook()?;
-        let refusal = match self.commit_all_but(Vec::new(), options) {
-            Err(error) if error.kind == Kind::Failed => error,
-            committed => return committed,
-        };
-        let held = self.journal.pending().into_iter().filter(|pending| pending.held);
-        let refused_before: BTreeSet<_> = held.flat_map(|pending| pending.record.paths).collect();
-        if refused_before.is_empty() {
-            return Err(refusal);
+        match self.commit_all_but(Vec::new(), options) {
+            Err(error)
+                if error.kind == Kind::Failed
+                    && !self.config.no_verify
+                    && self.repo.has_pre_commit_hook() =>
+            {
+                let Some(refused) = self.repo.refused_by_hook(options)? else { return Err(error) };
+                let paths: Vec<_> = refused.iter().map(String::as_str).collect();
+                self.repo.unstage(&paths, options.commit_lock, self.deadline)?;
+                self.commit_all_but(
+                    refused.into_iter().map(|path| (path, LeftOut::Refused)).collect(),
+                    options,
+                )
+            }
+            committed => committed,
         }
-        let paths: Vec<_> = refused_before.iter().map(String::as_str).collect();
-        self.repo.unstage(&paths, options.commit_lock, self.deadline)?;
-        self.commit_all_but(
-            refused_before.into_iter().map(|path| (path, LeftOut::Refused)).collect(),
-            options,
-        )
     }
 
     fn commit_all_but(
@@ -85,11 +85,10 @@ impl Committer<'_> {
     ) -> Result<WholeCommit> {
         let mut status = self.repo.status(&[""], self.deadline)?;
         // A clone that gets the private notes must get their rules, whatever git ignores and though the file is missing.
-        let mut excluded = Vec::new();
         match status.iter_mut().find(|(path, _)| path == PRIVATE_FILE) {
             Some((_, FileStatus::Changed)) if self.vault.private().is_file_incomplete(self.vault.root()) => {
                 self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
-                excluded.push(PRIVATE_FILE);
+                withheld.push((PRIVATE_FILE.to_owned(), LeftOut::Incomplete));
             }
             Some((_, state @ FileStatus::Ignored)) => {
                 self.repo.add_despite_ignore_rules(PRIVATE_FILE, options.commit_lock, self.deadline)?;
@@ -99,7 +98,7 @@ impl Committer<'_> {
         }
         let key_files = self.vault.key_files(self.repo, &status, self.deadline)?;
         withheld.extend(key_files.into_iter().map(|path| (path, LeftOut::HoldsKey)));
-        excluded.extend(withheld.iter().map(|(path, _)| path.as_str()));
+        let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
         let made = self.repo.commit_vault(&status, &excluded, options)?;
         Ok(WholeCommit { made, withheld })
     }

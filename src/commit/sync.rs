@@ -122,7 +122,8 @@ impl Committer<'_> {
         let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
         self.settle(&commit_lock)?;
         let lock = self.write_lock()?;
-        Committer { holds_write_lock: true, ..*self }.commit_everything_under(&commit_lock, MESSAGE)?;
+        let committed =
+            Committer { holds_write_lock: true, ..*self }.commit_everything_under(&commit_lock, MESSAGE)?;
         let ours = repo.head(deadline);
         let body_start = |text: &str| Frontmatter::of(text).body_start;
         let joined = match &ours {
@@ -143,6 +144,17 @@ impl Committer<'_> {
         };
         fail_point::reach("sync-rebased");
         repo.check_ready()?;
+        if !committed.withheld.is_empty() {
+            let arriving = repo.differences(ours.as_ref(), Some(&result), deadline)?;
+            let is_arriving = |(path, _): &&(String, LeftOut)| arriving.iter().any(|file| file.path == *path);
+            if let Some((path, left_out)) = committed.withheld.iter().find(is_arriving) {
+                return Err(self.stop_until_resolved(format!(
+                    "Sync stopped: another machine changed {path}, which has edits here that are not committed ({}). \
+                     Commit, stash or discard them in the vault.",
+                    left_out.reason()
+                )));
+            }
+        }
         if repo.head(deadline) == ours {
             lock.bring_in(repo, ours.as_ref(), &result, &commit_lock)
         } else {
@@ -158,6 +170,11 @@ impl Committer<'_> {
             upstream.remote,
             upstream.branch()
         );
+        self.stop_until_resolved(cause)
+    }
+
+    /// Keeps `cause` for `doctor` and the briefing, since a sync in the background has nobody to tell.
+    fn stop_until_resolved(&self, cause: String) -> Error {
         let _ = fs::write(self.journal.path(CONFLICT), &cause);
         Error::refused(cause, "Your notes are as they were.")
     }

@@ -157,12 +157,25 @@ fn literal(path: impl AsRef<str>) -> String {
     }
 }
 
+/// Whether `line` is advice of git's, or progress of the pre-commit framework, which would crowd out the reason.
+fn is_noise(line: &str) -> bool {
+    ["hint:", "warning:", "[INFO]", "[WARNING]"].iter().any(|start| line.starts_with(start))
+        || [".Passed", ")Skipped"].iter().any(|end| line.ends_with(end))
+}
+
 /// The error for a git that did not succeed. Losing a race for one of git's locks is [`Kind::Busy`].
 pub(super) fn failure(output: &Output) -> Error {
     let said: Vec<_> = output
         .stderr
         .lines()
-        .filter(|line| !line.starts_with("hint:") && !line.starts_with("warning:"))
+        .filter(|line| !is_noise(line))
+        .map(|line| {
+            if line.ends_with(".Failed") {
+                line.trim_end_matches("Failed").trim_end_matches('.')
+            } else {
+                line
+            }
+        })
         .collect();
     let said = lines::one_line(&said.join(" ").replace(char::is_control, " "));
     // A remote's URL can hold a token.
@@ -189,7 +202,7 @@ pub(super) fn failure(output: &Output) -> Error {
     let said = if said.is_empty() {
         "a hook refused, or git was stopped".to_owned()
     } else {
-        lines::shorten(&said, 300)
+        lines::shorten(&said, 500)
     };
     Error::new(kind, format!("git failed: {}.", said.trim_end_matches('.')), Hint::RunDoctor)
 }

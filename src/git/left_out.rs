@@ -21,10 +21,12 @@ pub enum LeftOut {
     Untracked,
     /// Someone saved over the edit before git read the note.
     ChangedAgain,
-    /// A hook or a filter refuses it.
+    /// The pre-commit hook refuses it.
     Refused,
     /// It is no note, and holds a key that git does not have.
     HoldsKey,
+    /// It is the file of private rules, and says less than is in force.
+    Incomplete,
 }
 
 impl LeftOut {
@@ -36,7 +38,8 @@ impl LeftOut {
             Self::Overlooked => "git is told to overlook its edits (skip-worktree or assume-unchanged)",
             Self::Untracked => "git does not track it",
             Self::HoldsKey => "it holds a key, so only the user's own `git add` commits it",
-            Self::Refused => "a git hook or filter refuses it",
+            Self::Incomplete => "it is missing, or has only just been cut short",
+            Self::Refused => "the pre-commit hook refuses it",
             Self::ChangedAgain => {
                 "the note was changed again before its commit, which lacks this change; read it"
             }

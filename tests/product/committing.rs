@@ -216,12 +216,13 @@ fn a_note_that_the_owners_scanner_refuses_is_saved_and_holds_back_no_other() {
     assert_has(&client.append("other.md", "Fine."), &["\"committed\": true"]);
     eventually(|| sandbox.git("diff --cached --name-only").is_empty());
     sandbox.put("typed.md", "By hand.\n");
+    sandbox.put("typed too.md", "The BUYER, by hand.\n");
     assert_has(
         &client.ok("vault_commit", json!({})),
-        &["(1 file)", "- new.md (a git hook or filter refuses it)"],
+        &["(1 file)", "- new.md (the pre-commit hook refuses it)", "- typed too.md (the"],
     );
     sandbox.put("typed.md", "By hand, again.\n");
-    assert_has(&sandbox.run(&["sync"], &[]).1, &["pushed", "Left out new.md: a git hook"]);
+    assert_has(&sandbox.run(&["sync"], &[]).1, &["pushed", "Left out new.md: the pre-commit hook"]);
     let pushed = sandbox.git("-C ../remote.git log -p main");
     assert!(pushed.contains("By hand, again.") && !pushed.contains("BUYER"), "{pushed}");
 

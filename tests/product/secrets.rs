@@ -246,3 +246,21 @@ fn doctor_finds_a_key_that_only_the_history_holds() {
     assert_has(&report, &[&place, "Revoke each", "there is a key in .env"]);
     assert!(!report.contains(&key[4..10]));
 }
+
+#[test]
+fn a_sync_names_a_withheld_file_that_another_machine_has_changed() {
+    let sandbox = Sandbox::new("//- data.json\n{}\n");
+    for line in [
+        "clone -q --bare . ../remote.git",
+        "remote add origin ../remote.git",
+        "clone -q ../remote.git ../other",
+    ] {
+        sandbox.git(line);
+    }
+    sandbox.put("../other/data.json", "{ \"theme\": 1 }\n");
+    let other = sandbox.vault.with_file_name("other");
+    assert_eq!(sandbox.run(&["sync"], &[("VAULT_PATH", other.to_str().unwrap())]).0, 0);
+    sandbox.put("data.json", made_up_key());
+    assert_has(&sandbox.run(&["sync"], &[]).1, &["another machine changed data.json", "it holds a key"]);
+    assert_eq!(sandbox.text("data.json"), made_up_key());
+}

@@ -233,9 +233,15 @@ fn outbox(journal: &Journal) -> Finding {
     {
         (Some(conflict), _) => Fault(conflict),
         (None, true) => Fault(format!(
-            "{} changes are saved but stuck before their commit. Run `git commit -a` in the \
-             vault to see why; a running server retries them.",
-            waiting.len()
+            "{} changes are saved but stuck before their commit. Add and commit {} by hand to see \
+             why; a running server retries them.",
+            waiting.len(),
+            waiting
+                .iter()
+                .rfind(|pending| pending.held)
+                .or(waiting.first())
+                .and_then(|pending| pending.record.paths.first().cloned())
+                .unwrap_or_default()
         )),
         (None, false) if let Some(records) = journal.unknown_records() => {
             Warning(health::unknown_records(&records))
