@@ -3,6 +3,7 @@
 use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
 use crate::error::Result;
+use crate::git::RemoteName;
 use crate::markdown::handoffs::Signature;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
@@ -23,6 +24,7 @@ pub fn keep(call: &Call, message: &str) -> Result<()> {
         time: jiff::Timestamp::now().as_millisecond(),
         session: call.caller.author.session.clone(),
         branch: place.branch(),
+        repository: place.repository(),
         text: abridged(call.caller.secrets.outgoing(message).trim()),
     };
     words.store(call, &project)
@@ -42,7 +44,17 @@ pub(super) fn of_last_session(
         Some(handoff) => words.time > handoff.time,
         None => true,
     };
-    let all = LastWords::all(call, project).ok()?.into_iter().filter(is_news);
+    // Two unrelated repositories of one name share a project that has no `repo`, but not their sessions.
+    let own_repository = Whereabouts::of_caller(call).and_then(|place| place.repository());
+    let register = call.view().ok()?.register(Freshness::Cached);
+    let names_its_code = register.iter().any(|own| own.folder == project.folder && !own.repos.is_empty());
+    let is_about_this_code = |words: &LastWords| match (&words.repository, &own_repository) {
+        (Some(theirs), Some(own)) => {
+            names_its_code || RemoteName::of(theirs).is_same_as(&RemoteName::of(own))
+        }
+        _ => true,
+    };
+    let all = LastWords::all(call, project).ok()?.into_iter().filter(is_news).filter(is_about_this_code);
     let last = all.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
     // They may have been kept under another setting, or by a version that knew fewer kinds of key.
     let text = call.caller.secrets.outgoing(&last.text);

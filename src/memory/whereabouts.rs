@@ -43,14 +43,19 @@ impl Whereabouts {
         self.trees.first()?.branch()
     }
 
+    /// The remote of its repository, or else that repository's folder.
+    pub fn repository(&self) -> Option<String> {
+        let tree = self.trees.first()?;
+        match tree.remotes().first().filter(|url| !url.starts_with('.')) {
+            Some(url) => Some(without_credentials(url)),
+            None => tree.main_top.to_str().map(str::to_owned),
+        }
+    }
+
     /// What a context note's `repo` would be for this folder, if it is in a repository.
     pub fn as_repo(&self) -> Option<String> {
-        let tree = self.trees.first()?;
-        let repository = match tree.remotes().first().filter(|url| !url.starts_with('.')) {
-            Some(url) => without_credentials(url),
-            None => tree.main_top.to_str()?.to_owned(),
-        };
-        let part = with_slashes(self.inside(tree));
+        let repository = self.repository()?;
+        let part = with_slashes(self.inside(self.trees.first()?));
         Some(if part.is_empty() { repository } else { format!("{repository}#{part}") })
     }
 

@@ -22,6 +22,9 @@ pub struct LastWords {
     pub session: String,
     /// The branch of the code, if one was checked out.
     pub branch: Option<String>,
+    /// The remote of the code, or else its folder, if it is in a repository.
+    #[serde(default)]
+    pub repository: Option<String>,
     /// The words, masked and cut short.
     pub text: String,
 }

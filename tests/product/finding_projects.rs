@@ -109,6 +109,8 @@ fn last_words_stay_with_the_code_that_the_session_began_in() {
         session.event("Stop", json!({ "last_assistant_message": format!("{words} cost more from May.") }));
     }
     assert!(!sandbox.session("next", &shop).start("startup").contains("cost more"));
+    let namesake = sandbox.code_repo("client/blog", "https://example.com/client/blog.git");
+    assert!(!sandbox.session("elsewhere", &namesake).start("startup").contains("cost more"));
     assert_has(&sandbox.session("another", &blog).start("startup"), &["Posts cost more"]);
 }
 
