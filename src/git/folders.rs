@@ -1,6 +1,6 @@
-//! What became of whole folders, which git itself does not track.
+//! What became of files and of whole folders, which git itself does not track.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use git2::{ObjectType, Oid};
 
@@ -13,44 +13,96 @@ pub fn blob_id_of(bytes: &[u8]) -> Option<String> {
     Some(Oid::hash_object(ObjectType::Blob, bytes).ok()?.to_string())
 }
 
+/// A file or a folder that a commit renamed.
+pub struct Renamed {
+    /// The commit.
+    pub commit: CommitId,
+    /// Its path before.
+    pub from: String,
+    /// Its path afterwards.
+    pub to: String,
+    /// Whether it is a folder.
+    pub is_folder: bool,
+}
+
 impl Repo {
-    /// The old and the new path of each folder that one of the last `limit` commits after `since` renamed, oldest first.
-    pub fn folder_renames(
+    /// What the last `limit` commits after `since` renamed, oldest first.
+    pub fn renames(
         &self,
         since: Option<&CommitId>,
         limit: usize,
         deadline: &Deadline,
-    ) -> Result<Vec<(String, String)>> {
+    ) -> Result<Vec<Renamed>> {
         let listing = ["rev-list", "--reverse", "--ignore-missing", &format!("--max-count={limit}"), "HEAD"];
         let commits =
             self.git().args(listing).args(since.map(|since| format!("^{since}"))).bytes(deadline)?;
-        // Exact renames are quick to find, and a renamed folder has some.
-        let flags =
-            ["diff-tree", "--stdin", "-r", "-z", "--relative", "-M100%", "--name-status", "--diff-filter=R"];
+        // The limit is on comparing files that have changed as well, which takes quadratic time.
+        let flags = [
+            "diff-tree",
+            "--stdin",
+            "-r",
+            "-z",
+            "--relative",
+            "-M",
+            "-l200",
+            "--name-status",
+            "--diff-filter=R",
+        ];
         let output = self.git().args(flags).input(commits).text(deadline)?;
 
-        let mut fields = output.split('\0');
-        let mut commit = "";
-        let mut tried = BTreeSet::new();
-        let mut renames = Vec::new();
+        let mut by_commit = Vec::<(&str, Vec<_>)>::new();
+        let mut fields = output.split_terminator('\0');
         while let Some(field) = fields.next() {
-            if !field.starts_with('R') {
-                commit = field;
-                continue;
+            match by_commit.last_mut() {
+                Some((_, files)) if field.starts_with('R') => files.extend(fields.next().zip(fields.next())),
+                _ => by_commit.push((field, Vec::new())),
             }
-            let (Some(old_file), Some(new_file)) = (fields.next(), fields.next()) else { break };
-            for (from, to) in folders_above(old_file, new_file) {
-                let is_rename = || {
-                    self.blob_id(commit, from, deadline).is_none()
-                        && self.blob_id(&format!("{commit}^"), to, deadline).is_none()
+        }
+        let mut renames = Vec::new();
+        for (commit, mut files) in by_commit {
+            let commit = CommitId::new(commit);
+            let folders = self.renamed_folders(&commit, &files, deadline)?;
+            files.retain(|(old, new)| !folders_above(old, new).iter().any(|pair| folders.contains(pair)));
+            for (pairs, is_folder) in [(folders, true), (files, false)] {
+                let renamed = |(from, to): (&str, &str)| Renamed {
+                    commit: commit.clone(),
+                    from: from.into(),
+                    to: to.into(),
+                    is_folder,
                 };
-                if tried.insert((commit, from, to)) && is_rename() {
-                    renames.push((from.to_owned(), to.to_owned()));
-                }
+                renames.extend(pairs.into_iter().map(renamed));
             }
-            deadline.check()?;
         }
         Ok(renames)
+    }
+
+    /// A folder counts as renamed if most of its `files` went to a new one. Another may have taken its name at once.
+    fn renamed_folders<'a>(
+        &self,
+        commit: &CommitId,
+        files: &[(&'a str, &'a str)],
+        deadline: &Deadline,
+    ) -> Result<Vec<(&'a str, &'a str)>> {
+        let mut moved_files = BTreeMap::<_, usize>::new();
+        for pair in files.iter().flat_map(|(old, new)| folders_above(old, new)) {
+            *moved_files.entry(pair).or_default() += 1;
+        }
+        let parent = format!("{commit}^");
+        let mut folders = Vec::new();
+        for ((from, to), moved) in moved_files {
+            deadline.check()?;
+            if self.blob_id(&parent, to, deadline).is_some() {
+                continue;
+            }
+            let files_before = || -> Result<usize> {
+                let listing = self.git().args(["ls-tree", "-r", "-z", "--name-only", &parent]).paths(&[from]);
+                Ok(listing.text(deadline)?.matches('\0').count())
+            };
+            if self.blob_id(commit, from, deadline).is_none() || 2 * moved > files_before()? {
+                folders.push((from, to));
+            }
+        }
+        Ok(folders)
     }
 
     /// The path and the blob's id of each file that the current commit has and the disk lacks.

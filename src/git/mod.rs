@@ -39,7 +39,7 @@ pub use self::checkout::{Checkout, CodeChange};
 pub use self::commit::{Attempt, CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};
-pub use self::folders::blob_id_of;
+pub use self::folders::{Renamed, blob_id_of};
 pub use self::history::{Counted, LastCommit, Revision};
 pub use self::log::{ChangedFile, FileFate, LoggedCommit, Selection};
 pub use self::remote::Upstream;

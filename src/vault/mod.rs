@@ -94,7 +94,7 @@ impl Vault {
 
     /// Whether the file at `path` is private, or is gone and was in a private folder that has since been renamed.
     pub fn is_or_was_private(&self, path: &str) -> bool {
-        self.is_private(path) || (self.private.covered(path) && !self.root.join(path).exists())
+        self.is_private(path) || (self.private.covers_former_path(path) && !self.root.join(path).exists())
     }
 
     /// The path of every private file. This lists the vault.

@@ -48,7 +48,7 @@ pub fn of(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
     }
     let mut late = journal.pending();
     late.retain(|pending| pending.held || pending.age >= LATE_AFTER);
-    late.retain(|pending| !pending.record.paths.first().is_some_and(|path| private.covered(path)));
+    late.retain(|pending| !pending.record.paths.first().is_some_and(|path| private.covers_former_path(path)));
     if !late.is_empty() {
         let obstacle = match journal.repo().map(|repo| repo.check_ready()) {
             Some(Err(error)) => Some(Obstacle::GitIsBusy(error)),

@@ -113,6 +113,43 @@ fn a_rename_is_followed_when_a_checkout_makes_it_or_no_process_saw_it() {
 }
 
 #[test]
+fn another_clone_follows_a_rename_whose_old_name_is_used_again() {
+    let sandbox = Sandbox::new(&format!(
+        "{}//- Me/Salary.md\nPay for the biopsy.\n//- Diary/Recipes/Soup.md\nAfter a biopsy.\n//- Log/2025/a.md\nbiopsy\n",
+        DIARY.replacen("Diary/\n", "Diary/\nMe/Salary.md\nLog/20*/\n", 1)
+    ));
+    sandbox.git("clone -q . ../other");
+    let other = sandbox.vault.with_file_name("other");
+    let mut elsewhere = sandbox.serve_with(&[("VAULT_PATH", other.to_str().unwrap())]);
+    sandbox.git("mv Diary/Recipes Recipes");
+    sandbox.git("commit -qm publish");
+    for (from, to) in [("Diary", "Diary 2026"), ("Me/Salary.md", "Me/Pay.md"), ("Log", "Years")] {
+        rename(&sandbox, from, to);
+    }
+    sandbox.put("Diary/New.md", "A biopsy.");
+    sandbox.put("Years/2026/b.md", "The next biopsy.");
+    sandbox.git("add -A");
+    sandbox.git("commit -qm tidy");
+    sandbox.git("-C ../other pull -q");
+    assert_eq!(elsewhere.ranked("biopsy"), ["Recipes/Soup.md"]);
+    // No process has seen this clone, and its file of rules is missing as well.
+    std::fs::remove_file(sandbox.vault.join(".hiveprivate")).unwrap();
+    assert_eq!(shown(&sandbox), ["Recipes/Soup.md"]);
+}
+
+#[test]
+fn a_rule_is_not_lifted_while_a_commit_runs() {
+    let sandbox = Sandbox::new(DIARY);
+    let mut client = sandbox.serve();
+    sandbox.put(".git/index.lock", "");
+    sandbox.put(".hiveprivate", "");
+    std::thread::sleep(std::time::Duration::from_millis(2100));
+    assert!(client.ranked("biopsy").is_empty());
+    std::fs::remove_file(sandbox.vault.join(".git/index.lock")).unwrap();
+    assert_eq!(client.ranked("biopsy").len(), 2);
+}
+
+#[test]
 fn the_only_note_of_a_private_folder_can_be_dragged_out() {
     let sandbox =
         Sandbox::new("//- .hiveprivate\nDiary/\n//- Diary/Monday.md\nThe biopsy.\n//- Inbox/a.md\na\n");
@@ -145,6 +182,8 @@ fn rules_that_cannot_be_read_close_the_vault() {
     sandbox.put(".hiveprivate", "a\n[z-a]\n");
     assert_closed("line 2");
     std::fs::remove_file(&file).unwrap();
+    sandbox.put(".hiveprivate.txt", "Diary/\n");
+    assert_closed("saved as .hiveprivate.txt");
     symlink("nowhere", &file).unwrap();
     assert_closed("no such file");
     std::fs::remove_file(&file).unwrap();

@@ -27,7 +27,7 @@ pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_files: &[Sta
     let private: HashSet<_> = private_files.iter().copied().map(content).collect();
     let outdated: Vec<Vec<_>> = shards.iter().map(|shard| outdated_in(snapshot, shard)).collect();
     let is_private =
-        |entry: &&Entry| rules.covered(entry.path()) || private.contains(&content(entry.stamp()));
+        |entry: &&Entry| rules.covers_former_path(entry.path()) || private.contains(&content(entry.stamp()));
     let private_paths: HashSet<_> =
         outdated.iter().flatten().filter(is_private).map(|entry| entry.path()).collect();
 

@@ -64,7 +64,7 @@ impl<'a> VisiblePast<'a> {
         note: Option<Note>,
         deadline: &Deadline,
     ) -> Result<bool> {
-        Ok(vault.private().covered(path)
+        Ok(vault.private().covers_former_path(path)
             || Departures::new(vault, deadline).is_private_now(path, || Ok(note))?)
     }
 
@@ -207,7 +207,7 @@ impl<'a> VisiblePast<'a> {
         let is_hidden = match &file.fate {
             FileFate::Deleted => {
                 let last = || commit.parents.first().map_or(Ok(None), |parent| self.note_at(parent, path));
-                let has_left = self.vault.private().covered(path)
+                let has_left = self.vault.private().covers_former_path(path)
                     || (!commit.deletes_by_request(path) && self.departures.is_private_now(path, last)?);
                 self.mark_departure(path, has_left)
             }
@@ -260,7 +260,7 @@ impl<'a> VisiblePast<'a> {
         let rules = self.vault.private();
         let is_hidden = rules.covers(path)
             || (is_gone()
-                && (rules.covered(path)
+                && (rules.covers_former_path(path)
                     || self.departures.is_private_now(path, || self.note_at(commit, path))?));
         self.is_hidden.insert(path.to_owned(), is_hidden);
         Ok(is_hidden)
@@ -269,7 +269,7 @@ impl<'a> VisiblePast<'a> {
     /// Notes that a file left `path` for a place that `is_hidden` or not, and says whether `path` is hidden before.
     fn mark_departure(&mut self, path: &str, is_hidden: bool) -> bool {
         let known = self.is_hidden.entry(path.to_owned()).or_default();
-        *known |= is_hidden || self.vault.private().covered(path);
+        *known |= is_hidden || self.vault.private().covers_former_path(path);
         *known
     }
 }

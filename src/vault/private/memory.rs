@@ -15,6 +15,7 @@ use super::places::PlaceStamps;
 use super::rules::PrivateRules;
 use super::rules_file::RulesFile;
 use super::survey::Survey;
+use crate::git::Repo;
 use crate::platform::files::{self, Stamp};
 
 /// An editor that saves at every keystroke must not make the rules grow without end.
@@ -22,6 +23,7 @@ const MAX_VERSIONS: usize = 16;
 
 /// It is a stored format.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Memory {
     /// The last version of the file that had settled, and each one that has been seen since.
     versions: Vec<String>,
@@ -32,6 +34,8 @@ struct Memory {
 struct Loaded {
     file: PathBuf,
     stamp: Option<Stamp>,
+    /// Whether there was no memory to read, and the vault has not been looked at yet.
+    is_new: bool,
     memory: Memory,
     rules: Arc<PrivateRules>,
 }
@@ -57,7 +61,7 @@ impl Loaded {
         let memory: Memory =
             fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
         let rules = Arc::new(PrivateRules::new(root, &memory.versions, &memory.survey.places));
-        Self { file, stamp, memory, rules }
+        Self { file, stamp, is_new: stamp.is_none(), memory, rules }
     }
 
     /// Brings it up to date with the vault. The error says why the file of rules cannot be read.
@@ -65,6 +69,11 @@ impl Loaded {
         let Memory { versions, survey } = &mut self.memory;
         let has_new_rules = match RulesFile::read(root)? {
             Some(file) => add_version(root, versions, file)?,
+            // Nothing is remembered of this vault, so its last commit is asked, once.
+            None if std::mem::take(&mut self.is_new) && versions.is_empty() => {
+                versions.extend(RulesFile::committed_text(root));
+                true
+            }
             None => false,
         };
         if has_new_rules {
@@ -94,8 +103,13 @@ impl Loaded {
 }
 
 /// Makes `file` one of the `versions` in force, or once it has settled the only one. Returns whether they have changed.
-fn add_version(root: &Path, versions: &mut Vec<String>, file: RulesFile) -> Result<bool, String> {
-    if versions.last() == Some(&file.text) && (versions.len() == 1 || !file.is_settled) {
+fn add_version(root: &Path, versions: &mut Vec<String>, mut file: RulesFile) -> Result<bool, String> {
+    if *versions == std::slice::from_ref(&file.text) {
+        return Ok(false);
+    }
+    // A pre-commit hook can stash an uncommitted rule for as long as it runs.
+    file.is_settled &= !Repo::discover(root).is_some_and(|repo| repo.index_lock().exists());
+    if versions.last() == Some(&file.text) && !file.is_settled {
         return Ok(false);
     }
     // A version that does not compile closes the vault, and is not remembered.

@@ -81,7 +81,8 @@ fn add_reading(globs: &mut GitignoreBuilder, reading: &str) -> bool {
 /// To git, ` Diary/`, `./Diary` and `Diary\Old` would match nothing.
 fn as_glob(line: &str) -> String {
     let line = fold_name(line.trim_start());
-    let line = line.strip_prefix("./").map_or(line.clone(), |rest| format!("/{rest}"));
+    let line =
+        line.strip_prefix("./").or(line.strip_prefix(".\\")).map_or(line.clone(), |rest| format!("/{rest}"));
     let is_folder = line.starts_with('#') && !is_comment(&line);
     let mut rule = String::from(if is_folder { "\\" } else { "" });
     let mut rest = line.chars().peekable();
@@ -135,6 +136,11 @@ mod tests {
             ("ROOT/Diary/", "Diary/x.md"),
             ("'ROOT/My\\ Diary/Monday'", "My Diary/Monday.md"),
             ("notes/Diary", "Diary/x.md"),
+            (".\\Diary\\", "Diary/x.md"),
+            ("!Private/", "!Private/x.md"),
+            ("Me/Health.md", "Me/Health (Ada's conflicted copy 2026-12-30).md"),
+            ("*.private.md", "a.private.sync-conflict-20261230-1.md"),
+            ("Health", "Health.md.bak"),
             ("C:\\Users\\Ada\\Notes\\Work\\Diary", "Work/Diary/x.md"),
             ("/Users/ada/Documents/Second brain/Diary/", "Diary/x.md"),
         ] {

@@ -15,6 +15,7 @@ const MAX_SAMPLED_BYTES: u64 = 1 << 20;
 
 /// A private folder, a folder with private files, or a file that a rule names. It is a stored format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Place {
     /// From the vault's root.
     pub path: String,
@@ -26,6 +27,8 @@ pub struct Place {
     /// Some private files in it: the path from the folder, and the id that git gives the content. A checkout or a sync
     /// service renames a folder by making a new one, and only these stay the same.
     pub sample: Vec<(String, String)>,
+    /// The length of a file, by which its copies are found.
+    pub size: u64,
     /// When it was found to be nowhere, in seconds since 1970. It may yet turn up, as from a stash or the trash.
     pub lost_at: Option<i64>,
 }
@@ -34,10 +37,12 @@ impl Place {
     /// The one that is at `path` now, and holds these `private_files`.
     pub fn observe(root: &Path, path: &str, is_folder: bool, private_files: &[&str]) -> Self {
         let sampled = |file: &&str| Some((rest_under(file, path)?.to_owned(), content_id(&root.join(file))?));
+        let metadata = root.join(path).symlink_metadata().ok();
         Self {
             path: path.to_owned(),
             is_folder,
-            identity: identity_at(&root.join(path)),
+            identity: metadata.as_ref().and_then(files::identity),
+            size: metadata.map_or(0, |metadata| metadata.len()),
             sample: private_files.iter().filter_map(sampled).take(SAMPLE_SIZE).collect(),
             ..Self::default()
         }
@@ -49,9 +54,9 @@ impl Place {
         !self.is_folder || files::identity(&metadata) == self.identity
     }
 
-    /// Whether the very same file or folder is at `path`.
-    pub fn is_at(&self, root: &Path, path: &str) -> bool {
-        self.identity.is_some() && identity_at(&root.join(path)) == self.identity
+    /// Whether the first file of its sample is still there.
+    pub fn has_first_sample(&self, root: &Path) -> bool {
+        self.sample.first().is_none_or(|(rest, _)| root.join(format!("{}{rest}", self.path)).exists())
     }
 
     /// Whether `folder` has at least half of its sample.
@@ -69,7 +74,18 @@ impl Place {
         self.lost_at = None;
     }
 
-    pub fn add_former_path(&mut self, former: String) {
+    /// Adds what an `earlier` record of the same path knows.
+    pub fn take_over_from(&mut self, earlier: Self) {
+        for former in earlier.former_paths {
+            self.add_former_path(former);
+        }
+        // It was renamed again before it could be observed, or only git knew of it.
+        if self.identity.is_none() && self.sample.is_empty() {
+            (self.identity, self.sample, self.size) = (earlier.identity, earlier.sample, earlier.size);
+        }
+    }
+
+    fn add_former_path(&mut self, former: String) {
         self.former_paths.retain(|known| *known != former && *known != self.path);
         if former != self.path {
             self.former_paths.push(former);
@@ -80,10 +96,6 @@ impl Place {
 /// What follows `place` in `path`, if that is the place or lies in it: nothing, or a slash and more.
 pub fn rest_under<'a>(path: &'a str, place: &str) -> Option<&'a str> {
     path.strip_prefix(place).filter(|rest| rest.is_empty() || rest.starts_with('/'))
-}
-
-fn identity_at(path: &Path) -> Option<String> {
-    files::identity(&path.symlink_metadata().ok()?)
 }
 
 /// An empty file is like too many others, and a large one takes too long.

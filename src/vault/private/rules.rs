@@ -10,6 +10,7 @@ use super::rules_file::PRIVATE_FILE;
 use crate::error::{Error, Kind, Result};
 use crate::platform::files;
 use crate::text::{fold_name, lines};
+use crate::vault::{file_name, folder_of, stem};
 
 /// A name that only a rule for everything in its folder matches.
 pub(super) const ANY_NAME: &str = "\u{1}";
@@ -111,7 +112,7 @@ impl PrivateRules {
     }
 
     /// Whether a file that was at `path` and is gone was private: it would be now, also in its folder's new place.
-    pub fn covered(&self, path: &str) -> bool {
+    pub fn covers_former_path(&self, path: &str) -> bool {
         if self.renames.is_empty() {
             return self.covers(path);
         }
@@ -148,6 +149,23 @@ impl PrivateRules {
                 .is_some_and(|rest| self.match_path(&format!("{}{rest}", rename.folded_from), is_folder))
         };
         self.problem.is_some() || self.match_path(&path, is_folder) || self.renames.iter().any(was_hidden)
+    }
+
+    /// The folder whose rename would expose the private `file`: the outermost private one above it, or else its own.
+    pub(super) fn folder_that_matters<'a>(&self, file: &'a str) -> Option<&'a str> {
+        let mut above = file.match_indices('/').map(|(end, _)| &file[..end]);
+        let is_private_anywhere = || self.covers(&format!("{ANY_NAME}/{}", file_name(file)));
+        let own = || Some(folder_of(file)).filter(|folder| !folder.is_empty() && !is_private_anywhere());
+        above.find(|folder| self.hide(folder, true)).or_else(own)
+    }
+
+    /// Whether `file` is private by its whole name. To rename one out of a pattern like `*.private.md` is to publish it.
+    pub(super) fn name_outright(&self, file: &str) -> bool {
+        let name_start = file.len() - file_name(file).len();
+        let stem_end = name_start + stem(file).len();
+        let is_private_with_more =
+            |at: &usize| self.covers(&format!("{}{ANY_NAME}{}", &file[..*at], &file[*at..]));
+        self.covers(file) && ![name_start, stem_end].iter().any(is_private_with_more)
     }
 
     fn match_path(&self, folded: &str, is_folder: bool) -> bool {

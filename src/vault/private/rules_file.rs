@@ -5,12 +5,16 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use crate::deadline::Deadline;
+use crate::git::Repo;
 use crate::platform::exchange;
 use crate::platform::files::{self, Stamp};
 
 /// The file of rules, at the vault's root.
 pub const PRIVATE_FILE: &str = ".hiveprivate";
 const MAX_BYTES: u64 = 1 << 20;
+/// The rules are read before a call has a deadline of its own.
+pub(super) const GIT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A save, a checkout or a sync is over by then.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
@@ -36,7 +40,18 @@ impl RulesFile {
         }
         let (bytes, stamp) = match read {
             Ok(read) => read,
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !file.is_symlink() => return Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !file.is_symlink() => {
+                // Notepad and Obsidian add an extension unasked.
+                return match ["txt", "md"]
+                    .iter()
+                    .find(|extension| file.with_added_extension(extension).exists())
+                {
+                    Some(extension) => {
+                        Err(format!("it was saved as {PRIVATE_FILE}.{extension}, and must be renamed"))
+                    }
+                    None => Ok(None),
+                };
+            }
             Err(error) => return Err(error.to_string().to_lowercase()),
         };
         if bytes.len() as u64 > MAX_BYTES {
@@ -48,6 +63,14 @@ impl RulesFile {
         }
         let changed = UNIX_EPOCH + Duration::from_nanos(stamp.changed.try_into().unwrap_or_default());
         Ok(Some(Self { text: text.into_owned(), is_settled: changed + SETTLING_TIME <= SystemTime::now() }))
+    }
+
+    /// The text that the last commit of the vault at `root` has for it.
+    pub fn committed_text(root: &Path) -> Option<String> {
+        let repo = Repo::discover(root)?;
+        let deadline = Deadline::after(GIT_TIMEOUT);
+        let bytes = repo.file_at(&repo.head(&deadline)?, PRIVATE_FILE, &deadline).ok()??;
+        Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 }
 

@@ -20,8 +20,12 @@ type Step<'a> = &'a dyn Fn(&str) -> Vec<String>;
 /// The patterns that `line` may stand for in the vault at `root`, apart from its literal reading.
 pub fn loose_readings(line: &str, root: &Path) -> Vec<String> {
     let line = line.trim();
-    if line.is_empty() || line.starts_with('!') || is_comment(line) {
+    if line.is_empty() || is_comment(line) {
         return Vec::new();
+    }
+    // People start a folder's name so to have it sorted first.
+    if line.starts_with('!') {
+        return vec![line.to_owned()];
     }
     let mut readings = vec![line.to_owned()];
     // Each step may apply or not, since a name can hold whatever looks like decoration.
@@ -34,6 +38,8 @@ pub fn loose_readings(line: &str, root: &Path) -> Vec<String> {
     }
     let with_extension: Vec<_> = readings.iter().flat_map(|reading| with_note_extensions(reading)).collect();
     readings.extend(with_extension);
+    let copies: Vec<_> = readings.iter().flat_map(|reading| copies_of_note(reading)).collect();
+    readings.extend(copies);
     readings.split_off(1)
 }
 
@@ -119,4 +125,14 @@ fn with_note_extensions(text: &str) -> Vec<String> {
         return Vec::new();
     }
     vec![format!("{text}.md"), format!("{text}.markdown")]
+}
+
+/// The names that sync services and editors give to their copies of a note.
+fn copies_of_note(text: &str) -> Vec<String> {
+    match text.rsplit_once('.') {
+        Some((stem, "md")) => {
+            vec![format!("{stem} (*conflict*"), format!("{stem}.sync-conflict-*"), format!("{text}?*")]
+        }
+        _ => Vec::new(),
+    }
 }

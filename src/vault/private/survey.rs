@@ -3,32 +3,34 @@
 //! A survey lists the whole vault, so it is stored and renewed only now and then. In between, a call checks that each
 //! place is still where it was.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::listing::Listing;
-use super::places::{Place, SAMPLE_SIZE};
-use super::rules::{ANY_NAME, PrivateRules};
+use super::history::History;
+use super::listing::{Identities, Listing};
+use super::places::Place;
+use super::rules::PrivateRules;
+use super::rules_file::GIT_TIMEOUT;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{CommitId, Repo};
-use crate::vault::{file_name, folder_of, stem};
+use crate::vault::folder_of;
 
 /// A new private folder that no rule names outright is known after so many seconds.
 const RENEWED_AFTER: i64 = 60;
 /// A checkout removes the old folder before it makes the new one, so for so many seconds every call looks for a lost place.
 const SOUGHT_FOR: i64 = 10;
-/// Renames are looked for in so many of the latest commits.
-const MAX_COMMITS: usize = 2000;
-const GIT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A place that has been lost for 30 days is not looked for any more.
+const FORGOTTEN_AFTER: i64 = 30 * 86_400;
 
 /// What was found. It is a stored format.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Survey {
     pub places: Vec<Place>,
     /// In seconds since 1970.
@@ -47,7 +49,8 @@ impl Survey {
         let now = clock::now();
         let needs_search = |place: &Place| match place.lost_at {
             Some(time) => now - time < SOUGHT_FOR || root.join(&place.path).exists(),
-            None => !place.is_in_place(root),
+            // A checkout can rename a folder and fill the old one anew, which then keeps its identity.
+            None => !place.is_in_place(root) || !place.has_first_sample(root),
         };
         !(0..RENEWED_AFTER).contains(&(now - self.time))
             || self.places.iter().any(needs_search)
@@ -73,19 +76,28 @@ impl Survey {
         let mut rules = PrivateRules::new(root, texts, &self.places);
         let mut private_files = listing.files_where(|path| rules.covers(path));
 
-        // Git knows of renames that no process saw, as in a new clone.
-        if (self.known_commit.is_none() || !rules.idle_lines(root, &private_files).is_empty())
-            && let Some(repo) = Repo::discover(root)
-        {
-            if let Err(error) = self.learn_from_git(&repo, &rules, &listing) {
+        if let Some(repo) = Repo::discover(root) {
+            let history = History {
+                root,
+                repo: &repo,
+                rules: &rules,
+                listing: &listing,
+                deadline: &Deadline::after(GIT_TIMEOUT),
+            };
+            let mut learned = Vec::new();
+            if let Err(error) = self.learn_from(&history, &private_files, &mut learned) {
                 tracing::warn!(error = ?error.kind, "git's renames of private folders were not read");
             }
-            self.follow_renames(root, &listing);
-            rules = PrivateRules::new(root, texts, &self.places);
-            private_files = listing.files_where(|path| rules.covers(path));
+            if !learned.is_empty() {
+                self.add_places(learned);
+                self.follow_renames(root, &listing);
+                rules = PrivateRules::new(root, texts, &self.places);
+                private_files = listing.files_where(|path| rules.covers(path));
+            }
         }
 
-        self.record_places(root, &rules, &listing, &private_files);
+        let observed = self.observe_places(root, &rules, &listing, &private_files);
+        self.replace_places(observed, &rules, &listing);
         if !self.places.iter().any(|place| place.lost_at.is_some_and(|time| clock::now() - time < SOUGHT_FOR))
         {
             self.folders = listing.folders.iter().map(|folder| hash_of(folder)).collect();
@@ -96,135 +108,118 @@ impl Survey {
 
     /// Gives each place that has left its path the one where it is now.
     fn follow_renames(&mut self, root: &Path, listing: &Listing) {
+        let identities = LazyCell::new(|| Identities::of(root, listing));
         for place in self.places.iter_mut().filter(|place| !place.is_in_place(root)) {
-            let of_its_kind = if place.is_folder { &listing.folders } else { &listing.files };
-            let is_new =
-                |folder: &&String| !self.folders.contains(&hash_of(folder)) && **folder != place.path;
-            // A folder that is only copied, or made again by a checkout, still has its files at its own path.
+            let same = place.identity.as_ref().and_then(|identity| identities.path_of(identity));
+            // What is only copied, or made again by a checkout, still has its content at its own path.
             let copy = || {
-                let mut new_folders = listing.folders.iter().filter(is_new);
-                new_folders
-                    .find(|folder| place.has_copy_at(root, folder))
-                    .filter(|_| !place.has_copy_at(root, &place.path))
+                if place.sample.is_empty() || place.has_copy_at(root, &place.path) {
+                    return None;
+                }
+                if place.is_folder {
+                    let mut new_folders =
+                        listing.folders.iter().filter(|folder| !self.folders.contains(&hash_of(folder)));
+                    new_folders.find(|folder| place.has_copy_at(root, folder)).map(String::as_str)
+                } else {
+                    identities.files_of_size(place.size).find(|file| place.has_copy_at(root, file))
+                }
             };
-            if let Some(path) = of_its_kind.iter().find(|path| place.is_at(root, path)).or_else(copy) {
+            if let Some(path) = same.or_else(copy) {
                 place.move_to(path);
             }
         }
     }
 
-    /// Adds the renames that were committed, and the private folders of the last commit that are gone from the disk.
-    fn learn_from_git(&mut self, repo: &Repo, rules: &PrivateRules, listing: &Listing) -> Result<()> {
-        let deadline = &Deadline::after(GIT_TIMEOUT);
+    /// Adds to `learned` the places that git knows under other paths.
+    fn learn_from(
+        &mut self,
+        history: &History,
+        private_files: &[String],
+        learned: &mut Vec<Place>,
+    ) -> Result<()> {
+        let History { root, repo, rules, deadline, .. } = history;
         let Some(head) = repo.head(deadline) else { return Ok(()) };
         let since = self.known_commit.replace(head.clone());
-        let is_gone = |path: &str| !listing.has(path);
         if since.as_ref() != Some(&head) {
-            for (from, to) in repo.folder_renames(since.as_ref(), MAX_COMMITS, deadline)? {
-                if is_gone(&from) {
-                    self.add_rename(from, &to);
-                }
-            }
+            learned.extend(history.renamed_places(since.as_ref(), &self.places)?);
         }
-
-        let mut gone = BTreeMap::<String, Vec<(String, String)>>::new();
-        for (path, id) in repo.deleted_files(deadline)?.into_iter().filter(|(path, _)| rules.covers(path)) {
-            let Some(folder) = folder_that_matters(rules, &path).filter(|folder| is_gone(folder)) else {
-                continue;
-            };
-            gone.entry(folder.to_owned()).or_default().push((path[folder.len()..].to_owned(), id));
-        }
-        if !gone.is_empty() && self.folders.is_empty() {
-            self.folders = repo.committed_folders(deadline)?.iter().map(|folder| hash_of(folder)).collect();
-        }
-        for (path, mut sample) in gone {
-            sample.truncate(SAMPLE_SIZE);
-            match self.places.iter_mut().find(|place| place.path == path) {
-                Some(place) if place.sample.is_empty() => place.sample = sample,
-                Some(_) => {}
-                None => self.places.push(Place { path, is_folder: true, sample, ..Place::default() }),
+        // This has git look at every file, and can only help a rule that matches nothing.
+        if !rules.idle_lines(root, private_files).is_empty() {
+            learned.extend(history.vanished_places()?);
+            if self.folders.is_empty() {
+                self.folders =
+                    repo.committed_folders(deadline)?.iter().map(|folder| hash_of(folder)).collect();
             }
         }
         Ok(())
     }
 
-    fn add_rename(&mut self, from: String, to: &str) {
-        match self.places.iter_mut().find(|place| place.path == from) {
-            Some(place) => place.move_to(to),
-            None => self.places.push(Place {
-                path: to.to_owned(),
-                former_paths: vec![from],
-                is_folder: true,
-                ..Place::default()
-            }),
+    fn add_places(&mut self, places: Vec<Place>) {
+        for place in places {
+            match self.places.iter_mut().find(|known| known.path == place.path) {
+                Some(known) => known.take_over_from(place),
+                None => self.places.push(place),
+            }
         }
     }
 
-    /// Replaces the places with those that `rules` depend on now, which keep their former paths.
-    fn record_places(
-        &mut self,
+    /// The places that `rules` depend on now, by their paths.
+    fn observe_places(
+        &self,
         root: &Path,
         rules: &PrivateRules,
         listing: &Listing,
         private_files: &[String],
-    ) {
-        let mut folders = BTreeSet::new();
-        let is_outermost =
-            |folder: &&String| rules.hide(folder, true) && !rules.hide(folder_of(folder), true);
-        folders.extend(listing.folders.iter().filter(is_outermost).map(String::as_str));
-        folders.extend(private_files.iter().filter_map(|file| folder_that_matters(rules, file)));
+    ) -> BTreeMap<String, Place> {
         let files_under = |place: &str| -> Vec<&str> {
             let prefix = format!("{place}/");
             let later = &private_files[private_files.partition_point(|file| *file < prefix)..];
             later.iter().map(String::as_str).take_while(|file| file.starts_with(&prefix)).collect()
         };
+        let is_outermost =
+            |folder: &&String| rules.hide(folder, true) && !rules.hide(folder_of(folder), true);
+        let mut folders: BTreeSet<_> =
+            listing.folders.iter().filter(is_outermost).map(String::as_str).collect();
+        folders.extend(private_files.iter().filter_map(|file| rules.folder_that_matters(file)));
         let renamed = self.places.iter().filter(|place| !place.former_paths.is_empty());
         folders.extend(renamed.map(|place| place.path.as_str()).filter(|path| !files_under(path).is_empty()));
+        // A rule such as `Journal/20*/` must also follow `Journal`, for the folders that are yet to be made in it.
+        for folder in folders.clone() {
+            folders.extend(folder.match_indices('/').map(|(end, _)| &folder[..end]));
+        }
 
         let mut places = BTreeMap::new();
         for folder in folders {
             places.insert(folder.to_owned(), Place::observe(root, folder, true, &files_under(folder)));
         }
-        for file in private_files.iter().filter(|file| is_named_by_rule(rules, file)) {
-            places.insert(file.clone(), Place::observe(root, file, false, &[]));
+        for file in private_files.iter().filter(|file| rules.name_outright(file)) {
+            places.insert(file.clone(), Place::observe(root, file, false, &[file]));
         }
+        places
+    }
+
+    /// Puts the `observed` places in the stead of the earlier ones. They keep their former paths, and one that is gone
+    /// stays as lost.
+    fn replace_places(
+        &mut self,
+        mut observed: BTreeMap<String, Place>,
+        rules: &PrivateRules,
+        listing: &Listing,
+    ) {
+        let now = clock::now();
         for earlier in std::mem::take(&mut self.places) {
-            if let Some(place) = places.get_mut(&earlier.path) {
-                for former in earlier.former_paths {
-                    place.add_former_path(former);
-                }
-                // It has been renamed again since it was listed, and only the earlier record can find it.
-                if place.identity.is_none() && place.sample.is_empty() {
-                    (place.identity, place.sample) = (earlier.identity, earlier.sample);
-                }
+            if let Some(place) = observed.get_mut(&earlier.path) {
+                place.take_over_from(earlier);
             } else if !listing.has(&earlier.path) && is_worth_seeking(rules, &earlier) {
-                let lost_at = if listing.is_disturbed {
-                    earlier.lost_at
-                } else {
-                    earlier.lost_at.or(Some(clock::now()))
-                };
-                places.insert(earlier.path.clone(), Place { lost_at, ..earlier });
+                let lost_at =
+                    if listing.is_disturbed { earlier.lost_at } else { earlier.lost_at.or(Some(now)) };
+                if lost_at.is_none_or(|time| now - time < FORGOTTEN_AFTER) {
+                    observed.insert(earlier.path.clone(), Place { lost_at, ..earlier });
+                }
             }
         }
-        self.places = places.into_values().collect();
+        self.places = observed.into_values().collect();
     }
-}
-
-/// The folder whose rename would expose the private `file`: the outermost private one above it, or else its own.
-fn folder_that_matters<'a>(rules: &PrivateRules, file: &'a str) -> Option<&'a str> {
-    let mut above = file.match_indices('/').map(|(end, _)| &file[..end]);
-    let is_private_anywhere = || rules.covers(&format!("{ANY_NAME}/{}", file_name(file)));
-    let own = || Some(folder_of(file)).filter(|folder| !folder.is_empty() && !is_private_anywhere());
-    above.find(|folder| rules.hide(folder, true)).or_else(own)
-}
-
-/// Whether the private `file` is so by its whole name. To rename one out of a pattern like `*.private.md` is to publish it.
-fn is_named_by_rule(rules: &PrivateRules, file: &str) -> bool {
-    let name_start = file.len() - file_name(file).len();
-    let stem_end = name_start + stem(file).len();
-    [name_start, stem_end]
-        .iter()
-        .all(|at| !rules.covers(&format!("{}{ANY_NAME}{}", &file[..*at], &file[*at..])))
 }
 
 /// Whether `place`, which is gone, would still be private, and could be known again.
