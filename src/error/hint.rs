@@ -100,8 +100,21 @@ pub enum Hint {
     ChooseSession(Vec<String>),
     /// Take back the later change first, or mend the notes one by one.
     RevertLaterFirst,
+    /// See to these files, which a revert does not touch.
+    NotReverted(LeftAsIs),
     /// Name one of these lessons, given by line and heading.
     ChooseLesson(Vec<(usize, String)>),
+}
+
+/// The files that a revert leaves as they are, though the changes were to them.
+#[derive(Clone, Debug)]
+pub struct LeftAsIs {
+    /// Attachments and dot-files, which no tool may change.
+    pub no_notes: Vec<String>,
+    /// Notes in which the change is not to be found any more.
+    pub passed_over: Vec<String>,
+    /// Notes whose change no commit of the branch names.
+    pub off_branch: Vec<String>,
 }
 
 /// What can be offered in place of a project that was not found, by label.

@@ -5,7 +5,7 @@ mod hint;
 use std::fmt::Display;
 use std::io;
 
-pub use self::hint::{HeadingMiss, Hint, IfNotMeant, KnownProjects, UndoBy};
+pub use self::hint::{HeadingMiss, Hint, IfNotMeant, KnownProjects, LeftAsIs, UndoBy};
 
 /// A result with our error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

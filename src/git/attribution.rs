@@ -9,7 +9,7 @@ use crate::text::footprint::Footprint;
 /// One for each session in a commit, for people and for `git log --grep`.
 pub(super) const SESSION_TRAILER: &str = "Hive-Session: ";
 /// One for each change, in the order in which they were made. Its value is an [`Attribution`] in JSON.
-const CHANGE_TRAILER: &str = "Hive-Change: ";
+pub(super) const CHANGE_TRAILER: &str = "Hive-Change: ";
 
 /// A client, and one session of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -100,11 +100,20 @@ impl Attribution {
         self.notes.iter().filter_map(|note| Some((note.from.as_deref()?, note.path.as_str())))
     }
 
-    /// Those among a commit's `trailers` that are about the vault at `prefix`.
-    pub(super) fn read(trailers: &str, prefix: &str) -> Vec<Self> {
-        let values = trailers.lines().filter_map(|line| line.strip_prefix(CHANGE_TRAILER));
+    /// Those in a commit's `message` that are about the vault at `prefix`, oldest first. A squash leaves the trailers of
+    /// its commits all over the message, and may indent them.
+    pub(super) fn read(message: &str, prefix: &str) -> Vec<Self> {
+        let values = message.lines().filter_map(|line| line.trim_start().strip_prefix(CHANGE_TRAILER));
         let all = values.filter_map(|value| serde_json::from_str::<Self>(value).ok());
-        all.filter(|change| change.vault == prefix && !change.notes.is_empty()).collect()
+        let mut own: Vec<_> =
+            all.filter(|change| change.vault == prefix && !change.notes.is_empty()).collect();
+        own.sort_by_key(|change| change.time);
+        own
+    }
+
+    /// A caller's `message`, so that [`Self::read`] finds no change in it.
+    pub(super) fn escape(message: &str) -> String {
+        message.replace(CHANGE_TRAILER, "Hive-Change - ")
     }
 
     /// The trailers for `changes`, each ended by a line break.

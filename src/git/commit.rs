@@ -42,7 +42,11 @@ impl CommitOptions<'_> {
         // `git log` prints a message as it is.
         let is_unprintable = |c: char| c.is_control() && c != '\n' && c != '\t';
         let message = lines::shorten(&self.message.replace(is_unprintable, " "), 8000);
-        format!("{message}\n\n{}{TRAILER}\n", Attribution::trailers(self.attributions))
+        format!(
+            "{}\n\n{}{TRAILER}\n",
+            Attribution::escape(&message),
+            Attribution::trailers(self.attributions)
+        )
     }
 }
 

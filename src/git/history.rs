@@ -13,7 +13,7 @@ use crate::error::Result;
 
 /// A briefing looks back over no more commits than this.
 const ACTIVITY_REACH: usize = 2000;
-const FORMAT: &str = "--format=%x01%H%x00%ct%x00%an%x00%s%x00%(trailers:only,unfold)";
+const FORMAT: &str = "--format=%x01%H%x00%ct%x00%an%x00%s%x00%b";
 /// Keeps the user's settings from changing what `git log` prints.
 const PLAIN_LOG: [&str; 6] = ["log", "-z", "--no-color", "--no-show-signature", "--no-renames", "--relative"];
 
@@ -93,8 +93,7 @@ impl Repo {
         if self.head(deadline).is_none() {
             return Ok(Vec::new());
         }
-        let log =
-            self.log_command().args(["--format=%(trailers:only,unfold)", &format!("--max-count={limit}")]);
+        let log = self.log_command().args(["--format=%b", &format!("--max-count={limit}")]);
         Ok(Attribution::read(&log.text(deadline)?.replace('\0', "\n"), &self.prefix))
     }
 
@@ -194,16 +193,16 @@ impl Repo {
         let parse = |commit: &str| {
             let mut fields = commit.split('\0');
             let mut field = || fields.next().unwrap_or_default().trim().to_owned();
-            let (id, time, author, subject, trailer, change) =
+            let (id, time, author, subject, body, change) =
                 (field(), field().parse().ok()?, field(), field(), field(), field());
-            let (ours, deleted, added) = (trailer.contains(TRAILER), change == "D", change == "A");
+            let (ours, deleted, added) = (body.contains(TRAILER), change == "D", change == "A");
             Some(Revision {
                 id: CommitId::new(id),
                 time,
                 author,
                 subject,
                 ours,
-                attributions: Attribution::read(&trailer, &self.prefix),
+                attributions: Attribution::read(&body, &self.prefix),
                 path: path.to_owned(),
                 deleted,
                 added,

@@ -1,6 +1,8 @@
 //! Lists commits with all that each of them changed.
 
-use super::attribution::{Attribution, SESSION_TRAILER};
+use std::collections::HashSet;
+
+use super::attribution::{Attribution, CHANGE_TRAILER, SESSION_TRAILER};
 use super::commit_id::CommitId;
 use super::message::{self, Subject, TRAILER};
 use super::repo::Repo;
@@ -8,7 +10,10 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 
 /// Each commit starts with an empty field, which no status or path is.
-const FORMAT: &str = "--format=%x00%H%x00%ct%x00%an%x00%s%x00%P%x00%(trailers:only,unfold)";
+const FORMAT: &str = "--format=%x00%H%x00%ct%x00%an%x00%s%x00%P%x00%b";
+
+/// A note is followed through no more moves than this, when a rebase has put its edit after them.
+const MAX_MOVES_FOLLOWED: usize = 10;
 
 /// Which commits to list.
 #[derive(Clone, Copy)]
@@ -89,7 +94,67 @@ impl Repo {
                 .args(["--full-diff".to_owned(), format!("--skip={skip}"), format!("--max-count={count}")])
                 .paths(&[folder]),
         };
-        Ok(self.parse_log(&git.text(deadline)?))
+        let mut commits = self.parse_log(&git.text(deadline)?);
+        for commit in &mut commits {
+            self.correct_rebased_paths(commit, deadline)?;
+        }
+        Ok(commits)
+    }
+
+    /// The commits of the last month that name changes and that only the reflog still reaches from here, as after a
+    /// reset, a squash or an aborted rebase. They are newest first, without their files.
+    pub fn dropped_commits(&self, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
+        if self.head(deadline).is_none() {
+            return Ok(Vec::new());
+        }
+        let grep = format!("--grep={CHANGE_TRAILER}");
+        let git = self.log_command().args([FORMAT, "--no-patch", "--fixed-strings", &grep]);
+        Ok(self.parse_log(&git.args(["--since=30.days", "--reflog", "--not", "HEAD", "--"]).text(deadline)?))
+    }
+
+    /// A rebase carries an edit over to the new name of a note that the other side has moved, but its trailer keeps the old.
+    fn correct_rebased_paths(&self, commit: &mut LoggedCommit, deadline: &Deadline) -> Result<()> {
+        let LoggedCommit { parents, attributions, files, .. } = commit;
+        let (Some(parent), false) = (parents.first(), files.is_empty() || attributions.is_empty()) else {
+            return Ok(());
+        };
+        let changed: HashSet<_> = files.iter().map(|file| file.path.as_str()).collect();
+        let named: HashSet<_> =
+            attributions.iter().flat_map(|change| &change.notes).map(|note| note.path.clone()).collect();
+        if changed.iter().all(|path| named.contains(*path)) {
+            return Ok(());
+        }
+        let own = attributions.iter_mut().filter(|change| !change.in_earlier_commit);
+        for note in own.flat_map(|change| &mut change.notes) {
+            if note.footprint.before.is_some()
+                && !changed.contains(note.path.as_str())
+                && self.blob_id(parent, &note.path, deadline).is_none()
+                && let Some(now) = self.moved_by(parent, &note.path, deadline)?
+                && changed.contains(now.as_str())
+            {
+                note.path = now;
+            }
+        }
+        Ok(())
+    }
+
+    /// Where `commit` has the note that was moved away from `path` before it.
+    fn moved_by(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Option<String>> {
+        let mut path = path.to_owned();
+        for _ in 0..MAX_MOVES_FOLLOWED {
+            let Some(last) = self.log(commit, &path, 1, deadline)?.pop() else { break };
+            if !last.deleted {
+                return Ok(Some(path));
+            }
+            let git =
+                self.log_command().args([FORMAT, "--name-status", "--find-renames", "--no-walk", &last.id]);
+            let mut files = self.parse_log(&git.text(deadline)?).into_iter().flat_map(|commit| commit.files);
+            match files.find(|file| matches!(&file.fate, FileFate::MovedFrom(from) if *from == path)) {
+                Some(moved) => path = moved.path,
+                None => break,
+            }
+        }
+        Ok(None)
     }
 
     /// The commits that name changes of the sessions whose ids begin with `start`, newest first, without their files.
@@ -130,15 +195,15 @@ impl Repo {
         commits
     }
 
-    fn commit_of(&self, [id, time, author, subject, parents, trailers]: [String; 6]) -> Option<LoggedCommit> {
+    fn commit_of(&self, [id, time, author, subject, parents, body]: [String; 6]) -> Option<LoggedCommit> {
         Some(LoggedCommit {
             id: CommitId::new(id),
             time: time.parse().ok()?,
             author,
             subject,
             parents: parents.split_whitespace().map(CommitId::new).collect(),
-            ours: trailers.contains(TRAILER),
-            attributions: Attribution::read(&trailers, &self.prefix),
+            ours: body.contains(TRAILER),
+            attributions: Attribution::read(&body, &self.prefix),
             files: Vec::new(),
         })
     }

@@ -57,6 +57,16 @@ pub struct Overlap {
     pub now: String,
 }
 
+/// What has become of one hunk since the change.
+enum HunkState {
+    /// It is there to be taken back.
+    Standing,
+    /// Someone has taken it back already.
+    TakenBack,
+    /// Someone has changed what it changed, and these lines stand there now.
+    Overlapped(Range<usize>),
+}
+
 /// What has become of one line since the change.
 #[derive(Clone)]
 struct Fate {
@@ -101,7 +111,8 @@ impl Undo {
         }
     }
 
-    /// `current` without the change. Lines that merely stand beside or between its own are no overlap.
+    /// `current` without the change. Lines that merely stand beside or between its own are no overlap, and neither
+    /// is a part that someone has taken back already.
     pub fn apply(&self, current: &str) -> Result<Undone, Overlap> {
         let current_ended = ended(current, lines::ending_of(current));
         let current_lines = split(&current_ended);
@@ -110,17 +121,26 @@ impl Undo {
         for hunk in &self.hunks {
             self.keep_together(hunk, &mut fates, &current_hashes);
         }
+        let kept: HashSet<_> = fates.iter().filter(|fate| fate.is_kept).map(|fate| fate.now.start).collect();
+        let new_lines: HashSet<_> = (0..current_hashes.len())
+            .filter(|line| !kept.contains(line))
+            .map(|line| current_hashes[line])
+            .collect();
         let mut is_dropped = vec![false; current_lines.len()];
         let mut is_pure_addition = vec![false; current_lines.len()];
         let mut insertions = Vec::new();
         for hunk in &self.hunks {
-            if let Some(now) = self.overlap(hunk, &fates, &current_lines) {
-                return Err(Overlap {
-                    line: now.start + 1,
-                    before: shown(&[&hunk.old]),
-                    written: hunk.excerpt.clone(),
-                    now: shown(&current_lines[now]),
-                });
+            match self.state_of(hunk, &fates, &current_lines, &new_lines) {
+                HunkState::Standing => {}
+                HunkState::TakenBack => continue,
+                HunkState::Overlapped(now) => {
+                    return Err(Overlap {
+                        line: now.start + 1,
+                        before: shown(&[&hunk.old]),
+                        written: hunk.excerpt.clone(),
+                        now: shown(&current_lines[now]),
+                    });
+                }
             }
             let own = &fates[hunk.written.clone()];
             for fate in own.iter().filter(|fate| fate.is_kept) {
@@ -132,9 +152,12 @@ impl Undo {
             insertions.push((place, hunk.old.as_str()));
         }
         let kept_later_changes = current_hashes != self.lines;
+        if kept_later_changes && insertions.is_empty() {
+            return Ok(Undone { text: current.to_owned(), kept_later_changes, kept_parents: Vec::new() });
+        }
         let mut kept_parents = Vec::new();
         if kept_later_changes {
-            for parent in parents_of_later_lines(&current_ended, &fates)
+            for parent in parents_of_later_lines(&current_ended, &kept)
                 .into_iter()
                 .filter(|line| is_pure_addition[*line])
             {
@@ -162,28 +185,53 @@ impl Undo {
         Ok(Undone { text, kept_later_changes, kept_parents })
     }
 
-    /// The current lines in the place of `hunk`, if someone has changed what it changed.
-    fn overlap(&self, hunk: &Hunk, fates: &[Fate], current: &[&str]) -> Option<Range<usize>> {
+    /// What has become of `hunk`. `new_lines` are the hashes of the lines that have been written since.
+    fn state_of(&self, hunk: &Hunk, fates: &[Fate], current: &[&str], new_lines: &HashSet<u64>) -> HunkState {
         let own = &fates[hunk.written.clone()];
-        if let (Some(first), Some(last)) = (own.first(), own.last()) {
-            // Blank lines are all alike, so a diff may well take another one for ours.
-            let is_lost = |(fate, hash): (&Fate, &u64)| !fate.is_kept && *hash != xxh3_64(b"");
-            let has_lost = own.iter().zip(&self.lines[hunk.written.clone()]).any(is_lost);
-            return has_lost.then_some(first.now.start..last.now.end);
+        let (Some(first), Some(last)) = (own.first(), own.last()) else {
+            return Self::state_of_removal(hunk, fates, current);
+        };
+        let place = first.now.start..last.now.end.max(first.now.start);
+        // Blank lines are all alike, so a diff may well take another one for ours.
+        let filled =
+            own.iter().zip(&self.lines[hunk.written.clone()]).filter(|(_, hash)| **hash != xxh3_64(b""));
+        let (kept, lost): (Vec<_>, Vec<_>) = filled.partition(|(fate, _)| fate.is_kept);
+        if lost.is_empty() {
+            return HunkState::Standing;
         }
-        // The hunk only removed lines. That overlaps if one of them has been put back, or the whole note is rewritten.
+        if lost.iter().any(|(_, hash)| new_lines.contains(*hash)) {
+            return HunkState::Overlapped(place);
+        }
+        if kept.is_empty() && is_back(&hunk.old, &current[place.clone()]) {
+            return HunkState::TakenBack;
+        }
+        // Added lines that were only deleted, with nothing in their place, are as good as taken back.
+        let is_deleted =
+            |(fate, _): &(&Fate, &u64)| current[fate.now.clone()].iter().all(|line| line.trim().is_empty());
+        match hunk.old.trim().is_empty() && lost.iter().all(is_deleted) {
+            true if kept.is_empty() => HunkState::TakenBack,
+            true => HunkState::Standing,
+            false => HunkState::Overlapped(place),
+        }
+    }
+
+    /// A hunk that only removed lines overlaps if some of them have been put back, or the whole note is rewritten.
+    fn state_of_removal(hunk: &Hunk, fates: &[Fate], current: &[&str]) -> HunkState {
         let start =
             hunk.written.start.checked_sub(1).map_or(0, |previous| fates[previous].after_unless_changed());
         let end = fates
             .get(hunk.written.start)
             .map_or(current.len(), |next| if next.is_kept { next.now.start } else { next.now.end });
         let gap = start..end.max(start);
+        if is_back(&hunk.old, &current[gap.clone()]) {
+            return HunkState::TakenBack;
+        }
         let standing: HashSet<_> = current[gap.clone()].iter().map(|line| line.trim()).collect();
-        let is_back = lines::of(&hunk.old)
+        let is_partly_back = lines::of(&hunk.old)
             .any(|line| !line.text.trim().is_empty() && standing.contains(line.text.trim()));
         let is_rewritten =
             fates.len() != current.len() && !fates.is_empty() && fates.iter().all(|fate| !fate.is_kept);
-        (is_back || is_rewritten).then_some(gap)
+        if is_partly_back || is_rewritten { HunkState::Overlapped(gap) } else { HunkState::Standing }
     }
 
     /// A diff may take an equal line further on for one of `hunk`'s. While all its lines still stand in a row,
@@ -215,10 +263,19 @@ impl Undo {
     }
 }
 
-/// The lines of `current` that lines written since the change stand in, at any depth.
-fn parents_of_later_lines(current: &str, fates: &[Fate]) -> BTreeSet<usize> {
+/// Whether `place` has the lines of `old` that are not blank, in a row. It must have some.
+fn is_back(old: &str, place: &[&str]) -> bool {
+    let wanted: Vec<_> =
+        lines::of(old).map(|line| line.text.trim()).filter(|line| !line.is_empty()).collect();
+    let standing: Vec<_> = place.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
+    // Joined, the lines are found in linear time.
+    let joined = |lines: &[&str]| format!("\n{}\n", lines.join("\n"));
+    !wanted.is_empty() && joined(&standing).contains(&joined(&wanted))
+}
+
+/// The lines of `current` that other lines than the `earlier` ones stand in, at any depth.
+fn parents_of_later_lines(current: &str, earlier: &HashSet<usize>) -> BTreeSet<usize> {
     let nesting = nesting::of(current);
-    let earlier: HashSet<_> = fates.iter().filter(|fate| fate.is_kept).map(|fate| fate.now.start).collect();
     let mut parents = BTreeSet::new();
     for later in (0..nesting.len()).filter(|line| !earlier.contains(line)) {
         let mut line = later;
@@ -291,10 +348,22 @@ mod tests {
     }
 
     #[test]
-    fn a_removed_line_is_not_put_back_twice_or_into_another_text() {
-        for current in ["one\ntwo\nthree\n", "other\n"] {
-            assert_eq!(undone("one\ntwo\nthree\n", "one\nthree\n", current).unwrap_err().before, "two");
+    fn what_is_taken_back_already_is_passed_over() {
+        let cases = [
+            ("a\nb\nc\n", "a\nc\n", "a\nb\nc\nd\n", "a\nb\nc\nd\n"),
+            ("a\nb\n", "a\nmine\n", "a\nb\ntheirs\n", "a\nb\ntheirs\n"),
+            ("a\nb\nc\n", "A\nb\nC\n", "a\nb\nC\n", "a\nb\nc\n"),
+            ("a\nz\n", "a\n1\n2\nz\n", "a\n2\nz\n", "a\nz\n"),
+        ];
+        for (old, new, current, wanted) in cases {
+            assert_eq!(undone(old, new, current).unwrap(), wanted);
         }
+    }
+
+    #[test]
+    fn a_line_that_has_moved_or_has_no_place_left_is_an_overlap() {
+        assert_eq!(undone("one\ntwo\nthree\n", "one\nthree\n", "other\n").unwrap_err().before, "two");
+        assert_eq!(undone("a\nb\nc\n", "mine\na\nb\nc\n", "a\nb\nc\nmine\n").unwrap_err().written, "mine");
     }
 
     #[test]

@@ -1,14 +1,16 @@
 //! Undoes the client's last change to a note, or brings a whole version back.
 
 use crate::error::{Error, Hint, Kind, Result, UndoBy};
-use crate::markdown::undo::{Overlap, Undo};
-use crate::vault::versions::{MAX_COUNTED, Timeline, Version};
-use crate::vault::write::{self, Change};
+use crate::markdown::undo::Overlap;
+use crate::text::footprint::Run;
+use crate::vault::past::{OwnChange, OwnEdit};
+use crate::vault::revert::{EditReversal, Obstacle, Reverted};
+use crate::vault::versions::{KEPT_MARK, MAX_COUNTED, Timeline, Version};
+use crate::vault::write::Change;
 use crate::vault::{Note, NotePath};
-use crate::workspace::Call;
 use crate::workspace::change::{Edit, Landed, Writer};
-use crate::workspace::session::{OwnChange, fingerprint};
-use crate::workspace::summary::{LaterChanges, RestoredTo, Summary};
+use crate::workspace::summary::{ChangedBy, LaterChanges, RestoredTo, Summary};
+use crate::workspace::{Call, View};
 
 const ONE_VERSION_AGO: usize = 1;
 
@@ -21,7 +23,7 @@ pub struct Plan {
 
 enum Step {
     /// Takes the client's change out of whatever the note holds by then.
-    Undo(Undo),
+    Undo(EditReversal),
     /// Puts the version that the caller named in the note's place.
     PutNamed { note: Note, to: RestoredTo },
     /// Puts the previous version in the note's place, provided that the note is still `planned_against`.
@@ -34,34 +36,14 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
     if let Some(revision) = revision {
         return named_version(timeline, revision, current.as_ref());
     }
-    let current_fingerprint = current.as_ref().map(fingerprint);
-    let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
-    match own_change(call, timeline)? {
-        None => previous_version(timeline, current),
-        Some(OwnChange::Whole { left, .. }) if left == current_fingerprint => {
-            previous_version(timeline, current)
-        }
-        // Aborting a merge has erased the change, and what is wanted is to have it back.
-        Some(OwnChange::Edit { abortable_to: Some(before), .. }) if Some(before) == current_fingerprint => {
-            previous_version(timeline, current)
-        }
-        Some(_) if current.is_none() => Err(deleted_since(timeline)?),
-        Some(OwnChange::Edit { undo, former_path, .. }) => Ok(Plan { step: Step::Undo(undo), former_path }),
-        Some(OwnChange::Whole { undo: Some(undo), .. }) => {
-            Ok(Plan { step: Step::Undo(undo), former_path: None })
-        }
-        Some(OwnChange::Whole { undo: None, .. }) => refuse(
-            format!("Not restored: someone else has written {path} since your last change to it."),
-            UndoBy::Reading,
-        ),
-        Some(OwnChange::Revival) => {
-            refuse(format!("Your last change to {path} brought it back."), UndoBy::Deleting)
-        }
-        Some(OwnChange::Relink(moved)) => refuse(
-            format!("Your last change to {path} only had its links follow the move to {moved}."),
-            UndoBy::MovingLinkedNote,
-        ),
+    match view.past_of_notes().last_change_by(&call.caller.author.session, path.as_str())? {
+        None => previous_version(view, timeline, current),
+        Some(OwnChange::Edit(edit)) => without_own_edit(view, timeline, current, edit),
         Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
+        Some(OwnChange::Relink(moved)) => Err(Error::refused(
+            format!("Your last change to {path} only had its links follow the move to {moved}."),
+            Hint::RestoreOtherwise(UndoBy::MovingLinkedNote),
+        )),
     }
 }
 
@@ -69,7 +51,7 @@ pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Landed
     writer.apply(|| {
         let on_disk = writer.read(path)?;
         let (new, to) = match (&plan.step, &on_disk) {
-            (Step::Undo(undo), Some(on_disk)) => without_change(path, on_disk, undo)?,
+            (Step::Undo(reversal), _) => without_change(path, on_disk.as_ref(), reversal)?,
             (Step::PutNamed { note, to }, _) => (note.clone(), to.clone()),
             (Step::PutPrevious { note, to, planned_against }, _) if *planned_against == on_disk => {
                 (note.clone(), to.clone())
@@ -88,25 +70,39 @@ pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Landed
     })
 }
 
-/// The client's last change to the note, under this name or one that it had before someone else moved it.
-fn own_change(call: &Call, timeline: &Timeline) -> Result<Option<OwnChange>> {
-    let (own_changes, path) = (&call.session.own_changes, timeline.path);
-    if let Some(change) = own_changes.last(path.as_str()) {
-        return Ok(Some(change));
-    }
-    for former in timeline.former_paths()? {
-        let Some(change @ OwnChange::Edit { .. }) = own_changes.last(&former) else { continue };
-        if call.view()?.place(&former)?.exists() {
-            return Err(Error::refused(
-                format!(
-                    "Not restored: {path} was {former}, and your change there may be to the note that has that name now."
-                ),
-                Hint::RestoreOtherwise(UndoBy::Patching),
-            ));
+/// The plan that takes `edit` back.
+fn without_own_edit(view: &View, timeline: &Timeline, current: Option<Note>, edit: OwnEdit) -> Result<Plan> {
+    let (path, footprint) = (timeline.path, &edit.footprint);
+    let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
+    let now = current.as_ref().map(|note| Run::of(&note.text()));
+    if footprint.before.is_none() && now == footprint.after {
+        if edit.is_undo {
+            return refuse(format!("Your last change to {path} brought it back."), UndoBy::Deleting);
         }
-        return Ok(Some(change));
+        // A restore never deletes a note, but an earlier one of this name may have been deleted.
+        return previous_version(view, timeline, current);
     }
-    Ok(None)
+    // Git has erased the change, as by aborting a rebase, and what is wanted is to have it back.
+    if edit.is_latest && now == footprint.before && was_erased(timeline, current.as_ref(), footprint.after)? {
+        return previous_version(view, timeline, current);
+    }
+    if current.is_none() && footprint.after.is_some() {
+        return Err(deleted_since(timeline)?);
+    }
+    let Some(texts) = edit.texts else {
+        let cause = format!(
+            "Not restored: someone else has changed the same lines of {path} since your last change to it."
+        );
+        return refuse(cause, UndoBy::Patching);
+    };
+    let former_path = Some(edit.path).filter(|then| then != path.as_str());
+    Ok(Plan { step: Step::Undo(EditReversal::of(texts)), former_path })
+}
+
+/// Whether the version before `current` is displaced text with these `lines`.
+fn was_erased(timeline: &Timeline, current: Option<&Note>, lines: Option<Run>) -> Result<bool> {
+    let Some((name, note)) = timeline.before(current)? else { return Ok(false) };
+    Ok(name.starts_with(KEPT_MARK) && Some(Run::of(&note.text())) == lines)
 }
 
 fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) -> Result<Plan> {
@@ -127,7 +123,7 @@ fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) ->
 }
 
 /// The plan that undoes the last change, whoever made it.
-fn previous_version(timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
+fn previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
     let path = timeline.path;
     let Some((version, note)) = timeline.before(current.as_ref())? else {
         return Err(Error::refused(
@@ -140,29 +136,53 @@ fn previous_version(timeline: &Timeline, current: Option<Note>) -> Result<Plan> 
         Some((former, ONE_VERSION_AGO)) => return Err(was_moved(path, &former)),
         former => former.map(|(former, _)| former),
     };
-    // The newest commit differs from the note only if the note was edited by hand since.
-    let undid_uncommitted_edit = current.is_some()
-        && matches!(timeline.versions(1)?.first(), Some(newest @ Version::Commit(_)) if newest.name() == version);
-    let to = RestoredTo::Previous { version, undid_uncommitted_edit };
+    let undid = changed_by(view, timeline, current.as_ref(), &version)?;
+    let to = RestoredTo::Previous { version, undid };
     Ok(Plan { step: Step::PutPrevious { note, to, planned_against: current }, former_path })
 }
 
-fn without_change(path: &NotePath, current: &Note, undo: &Undo) -> Result<(Note, RestoredTo)> {
-    current.editable_text(path)?;
-    // The undo was recorded on the note's bytes, so here the text keeps its BOM.
-    let text = String::from_utf8_lossy(&current.bytes);
-    let undone = undo.apply(&text).map_err(|overlap| overlap_error(path, &overlap))?;
-    let new = Note { bytes: undone.text.into_bytes() };
-    if undone.kept_later_changes {
-        write::check_frontmatter(&current.text(), &new.text())?;
+/// Who changed the note from the version called `previous` to `current`.
+fn changed_by(view: &View, timeline: &Timeline, current: Option<&Note>, previous: &str) -> Result<ChangedBy> {
+    let last_commit = match timeline.versions(1)?.pop() {
+        // If that is the previous version itself, the change is in no commit.
+        Some(newest) if newest.name() == previous => None,
+        Some(Version::Commit(commit)) => Some(commit),
+        _ => None,
+    };
+    let named = last_commit.as_ref().map_or(&[][..], |commit| &commit.attributions);
+    Ok(match (view.past_of_notes().author_of(timeline.path.as_str(), current, named)?, last_commit) {
+        (Some(author), _) => ChangedBy::Session(author),
+        (None, Some(commit)) => ChangedBy::Committer(commit.author),
+        (None, None) => ChangedBy::Unknown,
+    })
+}
+
+fn without_change(
+    path: &NotePath,
+    current: Option<&Note>,
+    reversal: &EditReversal,
+) -> Result<(Note, RestoredTo)> {
+    let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
+    match reversal.apply(current) {
+        Ok(Reverted { note, .. }) if note.as_ref() == current => {
+            refuse(format!("Nothing changed: your last change to {path} is undone already."), UndoBy::Reading)
+        }
+        Ok(Reverted { note: Some(note), .. }) if current.is_none() => Ok((note, RestoredTo::BeforeOwnDelete)),
+        Ok(Reverted { note: Some(note), kept_later_changes, kept_parents }) => {
+            Ok((note, RestoredTo::BeforeOwnEdit { kept_later_changes, kept_parents }))
+        }
+        Ok(Reverted { note: None, .. }) => {
+            refuse(format!("Your last change to {path} made it."), UndoBy::Deleting)
+        }
+        Err(Obstacle::SameLines(overlap)) => Err(overlap_error(path, &overlap)),
+        Err(Obstacle::BuiltUpon | Obstacle::BreaksFrontmatter) => {
+            refuse(format!("Not restored: a later change to {path} builds on your lines."), UndoBy::Patching)
+        }
+        Err(_) => refuse(
+            format!("Not restored: someone else has written {path} since your last change to it."),
+            UndoBy::Reading,
+        ),
     }
-    Ok((
-        new,
-        RestoredTo::BeforeOwnEdit {
-            kept_later_changes: undone.kept_later_changes,
-            kept_parents: undone.kept_parents,
-        },
-    ))
 }
 
 fn overlap_error(path: &NotePath, overlap: &Overlap) -> Error {

@@ -1,10 +1,10 @@
 //! Takes back a session's or a commit's changes, and keeps everyone else's.
 
-use crate::error::{Error, Hint, Result};
+use crate::error::{Error, Hint, LeftAsIs, Result};
 use crate::git::{ChangeNames, LoggedCommit};
 use crate::text::lines;
 use crate::vault::is_note_name;
-use crate::vault::past::{Replayed, Target};
+use crate::vault::past::{Replayed, Target, VisiblePast};
 use crate::vault::revert::{Conflict, Obstacle, Reversal, RevertPlan};
 use crate::vault::write::Change;
 use crate::workspace::change::{Changed, Commit, Edit, change_many};
@@ -19,6 +19,7 @@ struct Gathered {
     reversals: Vec<Reversal>,
     undone: ChangeNames,
     left_alone: Vec<String>,
+    off_branch: Vec<String>,
 }
 
 /// Takes back the changes of the session or the commit called `id`, as one change.
@@ -89,7 +90,18 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
             reversals.push(Reversal::OthersMoves(replayed.moves));
         }
     }
-    Ok(Gathered { target, reversals, undone, left_alone })
+    let off_branch = off_branch(&past, &target, &commits)?;
+    Ok(Gathered { target, reversals, undone, left_alone, off_branch })
+}
+
+/// The notes with changes of a session that no commit of the branch names any more, as after a `fixup`.
+fn off_branch(past: &VisiblePast, target: &Target, commits: &[LoggedCommit]) -> Result<Vec<String>> {
+    let Target::Session(session) = target else { return Ok(Vec::new()) };
+    let mut named = ChangeNames::default();
+    for change in commits.iter().flat_map(|commit| &commit.attributions) {
+        named.add(change);
+    }
+    past.notes_with_dropped_changes(|change| change.author.session == *session && !named.contains(change))
 }
 
 /// No commit names the files of a moved folder that git ignores, but they belong with the others.
@@ -118,17 +130,17 @@ fn is_changeable(path: &str) -> bool {
 }
 
 fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, Revert)> {
-    let Gathered { target, reversals, undone, left_alone } = gathered;
-    let RevertPlan { changes, conflicts, kept_parents } = view.plan_revert(reversals)?;
+    let Gathered { target, reversals, undone, left_alone, off_branch } = gathered;
+    let RevertPlan { changes, conflicts, kept_parents, passed_over } = view.plan_revert(reversals)?;
     if !conflicts.is_empty() {
         return Err(conflict_error(target, &conflicts));
     }
     let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
     notes.retain(|note| !view.is_private(&note.path));
+    let left = LeftAsIs { no_notes: left_alone.clone(), passed_over, off_branch: off_branch.clone() };
     if notes.is_empty() {
         let cause = format!("Nothing changed: no note has a change of {target} that is not undone already.");
-        let hint = if left_alone.is_empty() { "" } else { "Attachments and dot-files are never reverted." };
-        return Err(Error::refused(cause, hint));
+        return Err(Error::refused(cause, Hint::NotReverted(left)));
     }
     let revert = Revert {
         target: target.clone(),
@@ -136,7 +148,7 @@ fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, Revert)> {
         notes,
         folders: changes.iter().filter_map(Change::moved_folder).collect(),
         kept_parents,
-        left_alone: left_alone.clone(),
+        left,
     };
     Ok((changes, revert))
 }
@@ -146,7 +158,10 @@ fn conflict_error(target: &Target, conflicts: &[Conflict]) -> Error {
         format!("Nothing changed: {target} cannot be taken back without touching others' changes.\n");
     for Conflict { path, obstacle } in conflicts.iter().take(MAX_CONFLICTS_NAMED) {
         let why = match obstacle {
-            Obstacle::SameLines(line) => &format!("the same lines have been changed since, near line {line}"),
+            Obstacle::SameLines(overlap) => {
+                &format!("the same lines have been changed since, near line {}", overlap.line)
+            }
+            Obstacle::BreaksFrontmatter => "its frontmatter has been changed since, and would not be valid",
             Obstacle::Gone => "it has been deleted or moved since",
             Obstacle::Rewritten => "it has been written anew since",
             Obstacle::BuiltUpon => "a later change builds on its lines",

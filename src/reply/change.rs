@@ -7,14 +7,16 @@ use super::page::rows_within;
 use super::plurals::counted;
 use super::{captured, import, moved, revert, swept};
 use crate::commit::CommitStatus;
-use crate::git::LeftOut;
+use crate::git::{Author, LeftOut};
 use crate::markdown::handoffs;
 use crate::notes::commit::VaultCommit;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::workspace::Screened;
 use crate::workspace::change::{Changed, Origin};
-use crate::workspace::summary::{Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary, Template};
+use crate::workspace::summary::{
+    ChangedBy, Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary, Template,
+};
 
 pub(super) fn text(changed: &Changed) -> String {
     let mut text = match &changed.origin {
@@ -189,6 +191,7 @@ fn restored(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> Stri
             }
             text + &moved
         }
+        RestoredTo::BeforeOwnDelete => format!("Restored {path}, which you had deleted."),
         RestoredTo::Named { version, removed } => {
             let removed = match removed {
                 LaterChanges::SameText => "It had that text already".to_owned(),
@@ -197,12 +200,18 @@ fn restored(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> Stri
             };
             format!("Restored {path} to {version}. {removed}.{moved}")
         }
-        RestoredTo::Previous { version, undid_uncommitted_edit } => {
-            let mut text = format!("Restored {path} to {version}.{moved}");
-            if *undid_uncommitted_edit {
-                text += " That undid an edit which git did not have; another restore brings it back.";
-            }
-            text
+        RestoredTo::Previous { version, undid } => {
+            let name = |name: &str| lines::shorten(&lines::one_line(name), 100);
+            let change = match undid {
+                ChangedBy::Session(Author { client, session }) => {
+                    format!("a change by {}, session {}", name(client), name(session))
+                }
+                ChangedBy::Committer(author) => format!("a change that {} committed", name(author)),
+                ChangedBy::Unknown => "an edit which git did not have".to_owned(),
+            };
+            format!(
+                "Restored {path} to {version}.{moved} That undid {change}; another restore brings it back."
+            )
         }
     }
 }

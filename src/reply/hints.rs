@@ -1,6 +1,7 @@
 //! The words for an error's next step.
 
 use super::audience::Audience;
+use super::revert;
 use crate::error::{Error, HeadingMiss, Hint, IfNotMeant, KnownProjects, UndoBy};
 
 /// The cause, and then the next step.
@@ -55,6 +56,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::LowerColumn => audience.pick("Use a smaller column.", "Use a smaller --column."),
         Hint::ChooseSession(sessions) => &choose_session(sessions, audience),
         Hint::RevertLaterFirst => audience.pick("Revert the later change first (view=history names it), or use vault_patch.", "Undo the later session or commit first (`hive-vault read NOTE --view history` names it), or edit the notes."),
+        Hint::NotReverted(left) => &revert::left_as_is(left).join("\n"),
         Hint::ChooseLesson(lessons) => &choose_lesson(lessons),
     };
     words.to_owned()

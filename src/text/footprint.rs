@@ -30,7 +30,7 @@ pub struct Footprint {
 }
 
 /// Some lines in a row: how many, and the hash of them without their endings.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Run(usize, u32);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

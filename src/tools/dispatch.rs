@@ -25,7 +25,7 @@ pub struct Request<'a> {
     pub arguments: Map<String, Value>,
     /// An idempotency key that came beside the arguments.
     pub key: Option<String>,
-    /// What this client has read and changed.
+    /// What this client has read.
     pub session: &'a Session,
     /// Who this client is.
     pub caller: &'a Caller,

@@ -11,7 +11,8 @@ use crate::error::{Error, Hint, Result};
 use crate::git::{ChangedFile, FileFate, Repo, Revision, Selection};
 use crate::text::lines;
 
-const KEPT_MARK: &str = "kept-";
+/// Starts the name of a displaced version.
+pub const KEPT_MARK: &str = "kept-";
 /// How far back a revision's earlier name, or the version before the last change, is looked for.
 const MAX_SEARCHED: usize = 500;
 
@@ -92,6 +93,15 @@ impl Timeline<'_> {
         versions.extend(commits.map(Version::Commit));
         versions.truncate(limit);
         Ok(versions)
+    }
+
+    /// The texts of the last `limit` versions, newest first.
+    pub fn texts(&self, limit: usize) -> Result<Vec<Note>> {
+        let (versions, mut texts) = (self.versions(limit)?, Vec::new());
+        for position in 0..versions.len() {
+            texts.extend(self.read(&versions[..=position])?);
+        }
+        Ok(texts)
     }
 
     /// The note at `revision`: a name from [`Self::versions`], anything that names a commit, or a date.
@@ -254,15 +264,6 @@ impl Timeline<'_> {
         Ok(count)
     }
 
-    /// The other paths that the note has had, latest first.
-    pub fn former_paths(&self) -> Result<Vec<String>> {
-        let commits = self.commits(MAX_SEARCHED)?.visible;
-        let mut paths: Vec<_> = commits.into_iter().map(|commit| commit.path).collect();
-        paths.dedup();
-        paths.retain(|path| path != self.path.as_str());
-        Ok(paths)
-    }
-
     /// The note's last `limit` commits, as far back as it has not been a private note or had the name of one.
     fn commits(&self, limit: usize) -> Result<Commits> {
         let Some(repo) = self.repo.filter(|_| !self.path.is_private()) else { return Ok(Commits::default()) };
@@ -273,7 +274,7 @@ impl Timeline<'_> {
         let ids: Vec<_> = visible.iter().map(|revision| revision.id.clone()).collect();
         let mut paths: Vec<_> = visible.iter().map(|revision| revision.path.clone()).collect();
         paths.dedup();
-        let mut past = VisiblePast::new(self.vault, repo, self.deadline).reading(paths);
+        let mut past = VisiblePast::new(self.vault, Some(repo), self.deadline).reading(paths);
         past.check_for_stub(self.path)?;
         let screened = past.commits(Selection::Just(&ids))?;
         let mut judged = 0;

@@ -25,7 +25,7 @@ const RENAMES_PATIENCE: Duration = Duration::from_millis(500);
 pub struct Call<'a> {
     /// What the process keeps.
     pub workspace: &'a Workspace,
-    /// What the calling client has read and changed.
+    /// What the calling client has read.
     pub session: &'a Session,
     /// Who that client is.
     pub caller: &'a Caller,

@@ -6,11 +6,10 @@
 use std::borrow::Cow;
 
 use super::call::Call;
-use super::session::GitState;
 use super::summary::{Done, Outside, Summary};
 use crate::commit::{CommitStatus, Held, WholeCommit};
 use crate::error::{Error, Result};
-use crate::git::Attribution;
+use crate::git::{Attribution, Repo};
 use crate::trackers::Access;
 use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
@@ -201,8 +200,6 @@ impl Writer<'_> {
             };
             Ok((ChangeSet { changes, message, attribution, reply: (self.call.describe)(&done) }, done))
         })?;
-        let git = if self.lock.is_git_mid_operation() { GitState::Abortable } else { GitState::Settled };
-        self.call.session.own_changes.record(&applied.changes, git);
         Ok(Landed(applied, done))
     }
 
@@ -247,7 +244,6 @@ impl Writer<'_> {
 
     fn attribution(&self, changes: &[Change], summary: &Summary) -> Result<Option<Attribution>> {
         let open = &self.call.view()?.open;
-        let Some(repo) = open.repo() else { return Ok(None) };
         let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
         notes.retain(|note| !open.vault.is_private(&note.path));
         if notes.is_empty() {
@@ -258,7 +254,7 @@ impl Writer<'_> {
             time: jiff::Timestamp::now().as_microsecond(),
             action: summary.action().to_owned(),
             title: summary.title(),
-            vault: repo.prefix().to_owned(),
+            vault: open.repo().map_or("", Repo::prefix).to_owned(),
             notes,
             folders: changes.iter().filter_map(Change::moved_folder).collect(),
             undoes: summary.undoes(),

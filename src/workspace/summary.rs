@@ -1,7 +1,8 @@
 //! What a change has done, as a value. Its commit's subject and its reply are both made from this.
 
 use super::screening::Screened;
-use crate::git::{ChangeNames, NoteChange, Subject};
+use crate::error::LeftAsIs;
+use crate::git::{Author, ChangeNames, NoteChange, Subject};
 use crate::markdown::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
@@ -9,6 +10,9 @@ use crate::vault::mentions::Mention;
 use crate::vault::past::Target;
 use crate::vault::write::Moved;
 use crate::worker::Bill;
+
+/// Stands for the version in the subject for a note that is brought back.
+const BEFORE_DELETE: &str = "its text before";
 
 /// Gives a change its words. The journal stores them with the change's idempotency key, so that any
 /// version can answer a repeat, and for that they are needed before the change is made.
@@ -159,10 +163,23 @@ pub enum RestoredTo {
     /// The note without the client's last edit. `kept_parents` are lines of that edit which stay, since
     /// others' later text stands in them.
     BeforeOwnEdit { kept_later_changes: bool, kept_parents: Vec<String> },
+    /// The note that the client had deleted.
+    BeforeOwnDelete,
     /// The version that the caller named.
     Named { version: String, removed: LaterChanges },
     /// The version before the last change, whoever made that.
-    Previous { version: String, undid_uncommitted_edit: bool },
+    Previous { version: String, undid: ChangedBy },
+}
+
+/// Who made a change.
+#[derive(Clone)]
+pub enum ChangedBy {
+    /// This session did, with a tool.
+    Session(Author),
+    /// It is in a commit by this author, outside any session.
+    Committer(String),
+    /// No tool made it, and it is in no commit.
+    Unknown,
 }
 
 /// How many changes lay between a restored version and the note.
@@ -188,8 +205,8 @@ pub struct Revert {
     pub folders: Vec<(String, String)>,
     /// Lines of those changes that stay, since others' later text stands in them.
     pub kept_parents: Vec<String>,
-    /// The files that the commit changed and no tool may: attachments and dot-files.
-    pub left_alone: Vec<String>,
+    /// The files that it does not touch, though those changes did.
+    pub left: LeftAsIs,
 }
 
 /// Lessons that were to be recorded.
@@ -259,6 +276,9 @@ impl Summary {
                 Subject::Move { from: &format!("{from}/"), to: &format!("{to}/") }
             }
             Self::Restored { path, to: RestoredTo::BeforeOwnEdit { .. }, .. } => Subject::Undo(path.as_str()),
+            Self::Restored { path, to: RestoredTo::BeforeOwnDelete, .. } => {
+                Subject::Restore { path: path.as_str(), version: BEFORE_DELETE }
+            }
             Self::Restored {
                 path,
                 to: RestoredTo::Named { version, .. } | RestoredTo::Previous { version, .. },
@@ -325,7 +345,7 @@ impl Revert {
             let line = match from {
                 Some(from) => Subject::Move { from, to: path },
                 None if footprint.after.is_none() => Subject::Delete(path),
-                None if footprint.before.is_none() => Subject::Restore { path, version: "its text before" },
+                None if footprint.before.is_none() => Subject::Restore { path, version: BEFORE_DELETE },
                 None => Subject::Undo(path),
             };
             message += &format!("\n{line}");

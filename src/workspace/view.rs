@@ -38,6 +38,9 @@ use crate::vault::{
 /// How long the read of one note waits for the catalog.
 const READ_PATIENCE: Duration = Duration::from_millis(250);
 
+/// How far back a revert looks for the version in which someone took a change back.
+const VERSIONS_COMPARED: usize = 50;
+
 /// One call's view of the vault.
 pub struct View<'a> {
     pub(super) open: OpenVault<'a>,
@@ -372,19 +375,31 @@ impl View<'_> {
 
     /// A walk through the vault's commits, or the error that says how to get some.
     pub fn past(&self) -> Result<VisiblePast<'_>> {
-        let repo = self.open.repo().ok_or_else(|| {
-            Error::refused(
+        if self.open.repo().is_none() {
+            return Err(Error::refused(
                 "The vault is not a git repository, so only single notes have a history.",
                 "`hive-vault init` makes it one.",
-            )
-        })?;
-        Ok(VisiblePast::new(&self.open.vault, repo, self.deadline)
-            .with_local(self.open.journal(), self.open.displaced()))
+            ));
+        }
+        Ok(self.past_of_notes())
+    }
+
+    /// The same for questions about single notes, which need no repository.
+    pub fn past_of_notes(&self) -> VisiblePast<'_> {
+        VisiblePast::new(&self.open.vault, self.open.repo(), self.deadline)
+            .with_local(self.open.journal(), self.open.displaced())
     }
 
     /// The changes that carry out `reversals` on the vault as it is now, whatever this view has seen before.
     pub fn plan_revert(&self, reversals: &[Reversal]) -> Result<RevertPlan> {
-        revert::plan(&self.open.vault, &*self.open.snapshot(self.deadline)?, reversals, self.deadline)
+        let versions = |path: &NotePath| self.timeline(path).texts(VERSIONS_COMPARED);
+        revert::plan(
+            &self.open.vault,
+            &*self.open.snapshot(self.deadline)?,
+            reversals,
+            &versions,
+            self.deadline,
+        )
     }
 
     /// What it takes to move a file or a folder with its links working, in the vault as it is now.
@@ -479,7 +494,7 @@ impl View<'_> {
         // Some of them may be private, so more are looked at.
         let recent = activity.recent(repo, folder, 4 * limit, self.deadline).unwrap_or_default();
         let commits = activity.with_files(repo, &recent, self.deadline).unwrap_or_default();
-        let mut past = VisiblePast::new(&self.open.vault, repo, self.deadline);
+        let mut past = VisiblePast::new(&self.open.vault, Some(repo), self.deadline);
         let mut visible = Vec::new();
         for (mut revision, commit) in recent.into_iter().zip(commits) {
             if visible.len() == limit {

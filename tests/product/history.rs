@@ -150,6 +150,39 @@ fn restore_undoes_the_clients_own_change_and_keeps_the_others() {
 }
 
 #[test]
+fn restore_knows_the_sessions_own_change_after_a_restart_and_says_whose_another_was() {
+    let makers =
+        [(Sandbox::new as fn(&str) -> Sandbox, true), (Sandbox::new, false), (Sandbox::without_git, true)];
+    for (make, commit) in makers {
+        let sandbox = make("//- n.md\n- one\n- two");
+        let call = |session: &str, tool: &str, mut arguments: serde_json::Value| {
+            (arguments["path"], arguments["commit"]) = ("n".into(), commit.into());
+            sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", session)]).ok(tool, arguments)
+        };
+        call("anna", "vault_patch", json!({ "find": "one", "replace": "mistake" }));
+        call("bob", "vault_write", json!({ "content": "- real work" }));
+        call("anna", "vault_write", json!({ "operation": "restore" }));
+        assert_eq!(sandbox.text("n.md"), "- one\n- two\n- real work\n");
+        assert_has(
+            &call("carl", "vault_write", json!({ "operation": "restore" })),
+            &["a change by test, session anna"],
+        );
+        call("bob", "vault_write", json!({ "operation": "restore" }));
+        assert_eq!(sandbox.text("n.md"), "- mistake\n- two");
+    }
+}
+
+#[test]
+fn restoring_what_is_undone_already_touches_no_other_change() {
+    let sandbox = Sandbox::new("//- n.md\none\n");
+    let (mut mine, restore) = (sandbox.serve(), json!({ "path": "n", "operation": "restore" }));
+    mine.append("n", "mistake");
+    sandbox.git("revert --no-edit HEAD");
+    assert_has(&mine.refused("vault_write", restore.clone()), &["undone already"]);
+    assert_has(&sandbox.serve().ok("vault_write", restore), &["a change that Owner committed"]);
+}
+
+#[test]
 fn the_clients_own_change_is_found_after_someone_elses_move() {
     let sandbox = Sandbox::new("//- a.md\n- one\n");
     let (mut mine, mut theirs) = (sandbox.serve(), sandbox.serve());
@@ -188,7 +221,7 @@ fn restore_breaks_no_link_and_writes_into_no_other_note() {
     theirs.ok("vault_write", json!({ "path": "m", "operation": "move", "to": "old" }));
     mine.append("m.md", "x\nsecret\ny");
     mine.ok("vault_patch", json!({ "path": "m", "find": "secret\n", "replace": "" }));
-    assert_has(&mine.refused("vault_write", restore("old")), &["was m.md"]);
+    assert_has(&mine.refused("vault_write", restore("old")), &["no earlier version"]);
 
     sandbox.put("new.md", "typed\n");
     assert_has(&theirs.ok("vault_write", restore("new")), &["an edit which git did not have"]);

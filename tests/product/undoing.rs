@@ -21,6 +21,25 @@ fn notes(sandbox: &Sandbox) -> BTreeMap<String, String> {
     paths.lines().filter(|path| sandbox.has(path)).map(|path| (path.to_owned(), sandbox.text(path))).collect()
 }
 
+/// A clone of `first` that shares a new remote with it.
+fn second_machine(first: &Sandbox) -> Sandbox {
+    let (second, remote) = (Sandbox::new(""), first.home.join("remote.git"));
+    first.git(&format!("clone -q --bare . {}", remote.display()));
+    for machine in [first, &second] {
+        machine.git(&format!("remote add origin {}", remote.display()));
+        machine.git("fetch -q origin");
+        machine.git("branch -q -u origin/main");
+    }
+    second.git("reset -q --hard origin/main");
+    second
+}
+
+#[track_caller]
+fn sync(machine: &Sandbox) {
+    let (code, said) = machine.run(&["sync"], &[]);
+    assert_eq!(code, 0, "{said}");
+}
+
 /// A session that edits, moves, deletes and makes notes.
 fn busy_vault() -> (Sandbox, BTreeMap<String, String>) {
     let sandbox = Sandbox::new(
@@ -219,7 +238,7 @@ impl Model {
 }
 
 #[test]
-fn undoing_one_of_several_sessions_leaves_exactly_the_others_or_changes_nothing() {
+fn undoing_a_session_leaves_exactly_the_others_and_undoing_that_gives_all_back() {
     let (mut undone, mut refused) = (0, 0);
     for seed in 0..std::env::var("SEEDS").map_or(24, |seeds| seeds.parse().unwrap()) {
         let (mut random, mut model, sandbox) =
@@ -234,10 +253,22 @@ fn undoing_one_of_several_sessions_leaves_exactly_the_others_or_changes_nothing(
         }
         sandbox.git("add -A");
         sandbox.git("commit -qm notes");
+        let far = second_machine(&sandbox);
         let mut clients = ["s0", "s1", "s2"].map(|id| session(&sandbox, id));
         for step in 0..14 {
             let who = if step == 5 { 0 } else { random.usize(..=OWNER) };
             model.step(&mut random, who, &sandbox, &mut clients);
+            match random.u8(..12) {
+                0 | 1 if who != OWNER => clients[who] = session(&sandbox, &format!("s{who}")),
+                // The other machine's commit makes the sync rebase ours.
+                2 => {
+                    far.git("pull -q");
+                    far.git("commit -q --allow-empty -m far");
+                    sync(&far);
+                    sync(&sandbox);
+                }
+                _ => {}
+            }
         }
         if random.bool() {
             clients[1].ok("vault_commit", json!({}));
@@ -262,6 +293,10 @@ fn undoing_one_of_several_sessions_leaves_exactly_the_others_or_changes_nothing(
             .map(|(path, text)| (path, sorted(text.lines().map(str::to_owned).collect())));
         let wanted = model.without(0).into_iter().map(|(path, lines)| (path, sorted(lines)));
         assert_eq!(Vec::from_iter(found), Vec::from_iter(wanted), "seed {seed}: {reply:?}");
+        if reply.is_ok() {
+            let again = clients[1].call("vault_write", revert("HEAD")).unwrap();
+            assert_eq!(notes(&sandbox), before, "seed {seed}: {reply:?} {again:?}");
+        }
     }
     assert!(undone > refused && refused > 0, "{undone} undone, {refused} refused");
 }
@@ -329,4 +364,106 @@ fn changes_of_two_sessions_in_one_microsecond_are_undone_apart() {
         sandbox.serve().ok("vault_write", revert(id));
     }
     assert_eq!(notes(&sandbox), before);
+}
+
+const NOTE: &str = "one\ntwo\nthree\nfour\nfive\nsix\n";
+
+/// Three notes, to each of which anna has added a line in a commit of its own.
+fn with_three_appends() -> (Sandbox, Client) {
+    let sandbox = Sandbox::new(&format!("//- a.md\n{NOTE}//- b.md\n{NOTE}//- c.md\n{NOTE}"));
+    let mut anna = session(&sandbox, "anna");
+    for path in ["a", "b", "c"] {
+        anna.append(path, "wrong");
+    }
+    (sandbox, anna)
+}
+
+fn join_last_three_commits(sandbox: &Sandbox, how: &str) {
+    let mut git = sandbox.command("git");
+    git.current_dir(&sandbox.vault).env("GIT_EDITOR", "true");
+    git.env("GIT_SEQUENCE_EDITOR", format!("sed -i.old '2,$s/^pick/{how}/'"));
+    assert!(git.args(["rebase", "-qi", "HEAD~3"]).output().unwrap().status.success());
+}
+
+#[test]
+fn squashed_commits_are_taken_back_or_their_notes_are_named() {
+    let (sandbox, mut anna) = with_three_appends();
+    join_last_three_commits(&sandbox, "squash");
+    anna.ok("vault_write", revert("anna"));
+    assert_eq!(Vec::from_iter(notes(&sandbox).into_values()), [NOTE; 3]);
+
+    let (sandbox, mut anna) = with_three_appends();
+    join_last_three_commits(&sandbox, "fixup");
+    assert_has(&anna.ok("vault_write", revert("anna")), &["- edit a.md", "named the changes: b.md, c.md\n"]);
+
+    let (sandbox, mut anna) = with_three_appends();
+    sandbox.git("reset -q --hard HEAD~1");
+    sandbox.git("reset -q --soft HEAD~2");
+    sandbox.git("commit -qm joined");
+    assert_has(
+        &anna.refused("vault_write", revert("anna")),
+        &["no longer on this branch", "in: a.md, b.md."],
+    );
+}
+
+#[test]
+fn a_commits_message_cannot_name_a_change() {
+    let (sandbox, mut anna) = with_three_appends();
+    let message = sandbox.git("log -1 --format=%B").replace("anna", "mallory");
+    sandbox.put("d.md", "x");
+    anna.ok("vault_commit", json!({ "message": message }));
+    assert_has(&anna.refused("vault_write", revert("mallory")), &["No session"]);
+}
+
+#[test]
+fn what_is_undone_already_is_named_and_the_rest_is_taken_back() {
+    let (sandbox, mut anna) = with_three_appends();
+    anna.append("draft", "wrong");
+    anna.append("draft", "more");
+    // The owner's next line then stands just where the session's did.
+    sandbox.git("revert --no-edit HEAD~2");
+    sandbox.put("c.md", format!("{NOTE}typed\n"));
+    sandbox.put("b.md", format!("typed\n{NOTE}"));
+    std::fs::rename(sandbox.vault.join("draft.md"), sandbox.vault.join("better.md")).unwrap();
+    let reply = anna.ok("vault_write", revert("anna"));
+    assert_has(&reply, &["- edit a.md", "moved by hand: b.md, c.md, draft.md\n"]);
+    let wanted = [NOTE.to_owned(), format!("typed\n{NOTE}"), format!("{NOTE}typed\n")];
+    assert_eq!(["a.md", "b.md", "c.md"].map(|path| sandbox.text(path)), wanted);
+}
+
+#[test]
+fn an_edit_is_followed_through_a_move_that_was_rebased_under_it_or_merged() {
+    for is_merged in [false, true] {
+        let near = Sandbox::new(&format!("//- a.md\n{NOTE}"));
+        let far = second_machine(&near);
+        for (from, to) in [("a", "b"), ("b", "c")] {
+            far.serve().ok("vault_write", move_to(from, to));
+        }
+        sync(&far);
+        let mut anna = session(&near, "anna");
+        anna.append("a", "wrong");
+        if is_merged {
+            near.git("pull -q --no-rebase --no-edit");
+        }
+        sync(&near);
+        sync(&far);
+        anna.ok("vault_write", json!({ "path": "c", "operation": "restore" }));
+        far.serve().ok("vault_write", revert("anna"));
+        assert_eq!([near.text("c.md"), far.text("c.md")], [NOTE; 2]);
+    }
+}
+
+#[test]
+fn a_change_to_many_notes_with_uncommitted_text_is_undone_also_after_their_move() {
+    let sandbox = Sandbox::new("");
+    for number in 0..30 {
+        sandbox.put(&format!("old/{number}.md"), format!("Call Acme about order {number}."));
+    }
+    let mut anna = session(&sandbox, "anna");
+    anna.ok("vault_patch", json!({ "find": "Acme", "replace": "Zeta", "replace_all": true }));
+    sandbox.serve().ok("vault_write", move_to("old", "new"));
+    anna.ok("vault_write", revert("anna"));
+    for number in 0..30 {
+        assert_eq!(sandbox.text(&format!("new/{number}.md")), format!("Call Acme about order {number}."));
+    }
 }

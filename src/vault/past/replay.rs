@@ -10,6 +10,7 @@ use super::visible::VisiblePast;
 use crate::error::Result;
 use crate::git::{Attribution, FileFate, LoggedCommit, NoteChange};
 use crate::text::footprint::{Footprint, Run};
+use crate::vault::write::displaced::Kept;
 use crate::vault::{Note, is_note_name, may_hold_links};
 
 /// A change that a later commit names may lie so many versions of its note further back.
@@ -51,15 +52,33 @@ struct Replay<'a> {
     notes: HashMap<String, NoteState>,
     /// The changes to notes, by index and path, that were taken out together with a later one.
     covered: HashSet<(usize, String)>,
+    /// The displaced versions of each note that has been asked about, oldest first.
+    displaced: HashMap<String, Vec<Kept>>,
 }
 
 impl VisiblePast<'_> {
     /// The changes of `commit`, newest first. Those that are not among the `wanted` have only their moves.
     pub fn replay(&self, commit: &LoggedCommit, wanted: &Target) -> Result<Vec<Replayed>> {
-        let is_wanted: Vec<_> =
-            commit.attributions.iter().map(|change| wanted.includes(commit, change)).collect();
-        let mut replay = Replay { past: self, commit, notes: HashMap::new(), covered: HashSet::new() };
         let mut all = vec![self.unnamed_part(commit, wanted.is_whole(commit))?];
+        all.extend(self.replay_changes(commit, |change| wanted.includes(commit, change))?);
+        Ok(all)
+    }
+
+    /// The same for only the changes that its trailers name.
+    pub(super) fn replay_changes(
+        &self,
+        commit: &LoggedCommit,
+        is_wanted: impl Fn(&Attribution) -> bool,
+    ) -> Result<Vec<Replayed>> {
+        let is_wanted: Vec<_> = commit.attributions.iter().map(is_wanted).collect();
+        let mut replay = Replay {
+            past: self,
+            commit,
+            notes: HashMap::new(),
+            covered: HashSet::new(),
+            displaced: HashMap::new(),
+        };
+        let mut all = Vec::new();
         for (index, change) in commit.attributions.iter().enumerate().rev() {
             let mut replayed =
                 Replayed { time: Some(change.time), folders: change.folders.clone(), ..Replayed::default() };
@@ -115,8 +134,20 @@ impl VisiblePast<'_> {
         Ok(replayed)
     }
 
-    fn note_on_disk(&self, path: &str) -> Option<Note> {
+    pub(super) fn note_on_disk(&self, path: &str) -> Option<Note> {
         Note::read(&self.vault.place(path).ok()?).ok()?
+    }
+
+    /// The displaced text of any note that has just these lines. Versions follow their note through later moves, so
+    /// its path then does not find them.
+    fn displaced_text(&self, lines: Run) -> Option<Note> {
+        let (_, displaced) = self.local.as_ref()?;
+        let texts = self.displaced_texts.get_or_init(|| {
+            let all = displaced.of_notes(|path| !self.vault.is_private(path));
+            let in_time = all.into_iter().take_while(|_| self.deadline.check().is_ok());
+            in_time.filter_map(|kept| Some((whole(&kept.read()?), kept))).collect()
+        });
+        texts.get(&lines)?.read()
     }
 }
 
@@ -143,10 +174,14 @@ impl Replay<'_> {
         is_wanted: &[bool],
     ) -> Result<Option<NoteEdit>> {
         let (path, after) = (&change.path, self.note(&change.path)?);
-        let mut earlier = self.in_parent(path)?;
+        let time = self.commit.attributions[index].time;
+        // What the change itself displaced comes first, since only that is right to the byte.
+        let mut earlier = self.displaced_since(time, path, after.as_ref(), 1);
+        earlier.extend(self.in_parent(path)?);
         let mut before = self.before(index, change, after.as_ref(), &earlier, is_wanted);
         if before.is_none() {
-            earlier.extend(self.further_back(&self.commit.attributions[index], path)?);
+            earlier.extend(self.displaced_since(time, path, after.as_ref(), VERSIONS_SEARCHED));
+            earlier.extend(self.further_back(change)?);
             before = self.before(index, change, after.as_ref(), &earlier, is_wanted);
         }
         if let Some(before) = before {
@@ -213,18 +248,26 @@ impl Replay<'_> {
         Ok(found)
     }
 
-    /// The note's versions around the time of `change`: those that were displaced, and those in older commits.
-    fn further_back(&self, change: &Attribution, path: &str) -> Result<Vec<Note>> {
-        let mut found = Vec::new();
-        if let Some((_, displaced)) = &self.past.local {
-            let later = displaced
-                .since(change.time, |path| !self.past.vault.is_private(path))
-                .into_iter()
-                .filter_map(|kept| kept.read());
-            found.extend(later.take(VERSIONS_SEARCHED));
-        }
-        if let Some(parent) = self.commit.parents.first() {
-            for revision in self.past.repo.log(parent, path, VERSIONS_SEARCHED, self.past.deadline)? {
+    /// The first `count` versions of the note at `path` that were displaced at `time` or later. What an append
+    /// displaced is found at the start of the `later` text.
+    fn displaced_since(&mut self, time: i64, path: &str, later: Option<&Note>, count: usize) -> Vec<Note> {
+        let Some((_, displaced)) = &self.past.local else { return Vec::new() };
+        let all = self
+            .displaced
+            .entry(path.to_owned())
+            .or_insert_with(|| displaced.versions(path).into_iter().rev().collect());
+        let since = all[all.partition_point(|kept| kept.micros < time)..].iter().take(count);
+        since.filter_map(|kept| kept.read().or_else(|| kept.start_of(later?))).collect()
+    }
+
+    /// Other versions that may show `change` or have what it removed: displaced ones under any path, and those in
+    /// older commits.
+    fn further_back(&self, change: &NoteChange) -> Result<Vec<Note>> {
+        let (path, footprint) = (&change.path, &change.footprint);
+        let both_sides = [footprint.before, footprint.after].into_iter().flatten();
+        let mut found: Vec<_> = both_sides.filter_map(|lines| self.past.displaced_text(lines)).collect();
+        if let Some((repo, parent)) = self.past.repo.zip(self.commit.parents.first()) {
+            for revision in repo.log(parent, path, VERSIONS_SEARCHED, self.past.deadline)? {
                 found.extend(self.past.note_at(&revision.id, path)?);
             }
         }

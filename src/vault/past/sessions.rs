@@ -1,6 +1,6 @@
 //! Finds the commits that a session's or a commit's id stands for.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::{self, Display};
 
 use super::visible::VisiblePast;
@@ -29,27 +29,50 @@ impl VisiblePast<'_> {
     /// What `id` means, with every commit from the present back to its first change. Sessions are tried first.
     /// The first commit is [`Self::uncommitted`].
     pub fn back_to(&mut self, id: &str) -> Result<(Target, Vec<LoggedCommit>)> {
-        let mut commits = vec![self.uncommitted()?];
-        let named = self.repo.commits_of_sessions(id, self.deadline)?;
-        let target = match session_meant(id, commits.iter().chain(&named))? {
+        let uncommitted = self.uncommitted()?;
+        let named = self.commits_of_sessions(id)?;
+        let target = match session_meant(id, named.iter().chain([&uncommitted]))? {
             Some(session) => Target::Session(session),
             None => Target::Commit(self.commit_meant(id)?),
         };
-        let oldest = match &target {
-            Target::Session(_) | Target::All => {
-                named.iter().rfind(|commit| target.has_part_in(commit)).map(|commit| &commit.id)
-            }
-            Target::Commit(commit) => Some(commit),
-        };
-        if let Some(oldest) = oldest {
-            commits.extend(self.commits(Selection::BackTo(oldest))?);
-        }
-        drop_repeats(&mut commits);
+        let commits = self.back_to_first(&target, uncommitted, &named)?;
         // All that it did may be private.
         if !commits.iter().any(|commit| target.has_part_in(commit)) {
             return Err(self.unknown(id)?);
         }
         Ok((target, commits))
+    }
+
+    /// As [`Self::back_to`] for the session with this whole id, which need not have changed anything.
+    pub(super) fn back_to_session(&mut self, session: &str) -> Result<Vec<LoggedCommit>> {
+        let uncommitted = self.uncommitted()?;
+        let named = self.commits_of_sessions(session)?;
+        self.back_to_first(&Target::Session(session.to_owned()), uncommitted, &named)
+    }
+
+    /// `named` has every commit that names a change of `target`, if that is a session.
+    fn back_to_first(
+        &mut self,
+        target: &Target,
+        uncommitted: LoggedCommit,
+        named: &[LoggedCommit],
+    ) -> Result<Vec<LoggedCommit>> {
+        let oldest = match target {
+            Target::Session(_) | Target::All => {
+                named.iter().rfind(|commit| target.has_part_in(commit)).map(|commit| &commit.id)
+            }
+            Target::Commit(commit) => Some(commit),
+        };
+        let mut commits = vec![uncommitted];
+        if let Some(oldest) = oldest {
+            commits.extend(own_side_last(self.commits(Selection::BackTo(oldest))?, target));
+        }
+        drop_repeats(&mut commits);
+        Ok(commits)
+    }
+
+    fn commits_of_sessions(&self, start: &str) -> Result<Vec<LoggedCommit>> {
+        self.repo.map_or(Ok(Vec::new()), |repo| repo.commits_of_sessions(start, self.deadline))
     }
 
     /// [`Self::uncommitted`], and then the commits since the time `since`.
@@ -61,9 +84,8 @@ impl VisiblePast<'_> {
     }
 
     /// The changes that no commit names yet, as a commit with no id on top of the current one.
-    fn uncommitted(&mut self) -> Result<LoggedCommit> {
-        let mut commit =
-            LoggedCommit { parents: Vec::from_iter(self.repo.head(self.deadline)), ..Default::default() };
+    pub(super) fn uncommitted(&mut self) -> Result<LoggedCommit> {
+        let mut commit = LoggedCommit { parents: Vec::from_iter(self.head()), ..Default::default() };
         if let Some((journal, _)) = &self.local {
             commit
                 .attributions
@@ -76,12 +98,10 @@ impl VisiblePast<'_> {
     }
 
     fn commit_meant(&self, id: &str) -> Result<CommitId> {
-        let head = self.repo.head(self.deadline);
+        let Some((repo, head)) = self.repo.zip(self.head()) else { return Err(self.unknown(id)?) };
         // `HEAD^{/text}` searches the subjects of all commits, private ones too.
-        match (self.repo.commit_id(id, self.deadline)?, head) {
-            (Some(commit), Some(head))
-                if !id.contains("^{/") && self.repo.is_ancestor(&commit, &head, self.deadline)? =>
-            {
+        match repo.commit_id(id, self.deadline)? {
+            Some(commit) if !id.contains("^{/") && repo.is_ancestor(&commit, &head, self.deadline)? => {
                 Ok(commit)
             }
             _ => Err(self.unknown(id)?),
@@ -89,6 +109,18 @@ impl VisiblePast<'_> {
     }
 
     fn unknown(&self, id: &str) -> Result<Error> {
+        let is_meant =
+            |session: &str| session == id || (id.len() >= SHORTEST_START && session.starts_with(id));
+        let notes = self.notes_with_dropped_changes(|change| is_meant(&change.author.session))?;
+        if !notes.is_empty() {
+            return Ok(Error::refused(
+                format!(
+                    "The commits of session {id} are no longer on this branch, as after a squash. Its changes are still in: {}.",
+                    lines::shorten(&notes.join(", "), 1500)
+                ),
+                "Take back the commit that holds them now, or edit the notes.",
+            ));
+        }
         let mut latest = Vec::new();
         for commit in
             VisiblePast::new(self.vault, self.repo, self.deadline).of_folder("", COMMITS_OFFERED_FROM)?
@@ -116,7 +148,9 @@ impl Target {
     pub fn includes(&self, commit: &LoggedCommit, change: &Attribution) -> bool {
         match self {
             Self::Session(session) => change.author.session == *session,
-            Self::Commit(id) => commit.id == *id && !change.in_earlier_commit,
+            Self::Commit(id) => {
+                commit.id == *id && !change.in_earlier_commit && !is_swept_into_undo(commit, change)
+            }
             Self::All => true,
         }
     }
@@ -134,6 +168,42 @@ impl Target {
         commit.attributions.iter().any(|change| self.includes(commit, change))
             || (self.is_whole(commit) && (!commit.files.is_empty() || commit.parents.len() > 1))
     }
+}
+
+/// An undo commits the notes that it changes, with whatever in them was waiting for a commit. Its commit stands for
+/// the undo alone, so that undoing it gives back the notes as they were.
+fn is_swept_into_undo(commit: &LoggedCommit, change: &Attribution) -> bool {
+    let Some(undo) = commit.attributions.last().filter(|last| last.action == "revert") else { return false };
+    undo.time != change.time
+        && (undo.undoes.contains(change) || change.notes.iter().any(|note| undo.touches(&note.path)))
+}
+
+/// `commits`, which are newest first, with the side of a merge that has changes of `target` after the other side.
+/// What the other side did, such as a move, then counts as later, whatever the clocks said.
+fn own_side_last(commits: Vec<LoggedCommit>, target: &Target) -> Vec<LoggedCommit> {
+    let positions: HashMap<_, _> =
+        commits.iter().enumerate().map(|(position, commit)| (commit.id.to_string(), position)).collect();
+    let parents_of = |commit: &LoggedCommit| -> Vec<usize> {
+        commit.parents.iter().filter_map(|parent| positions.get(&parent.to_string()).copied()).collect()
+    };
+    let mut children = vec![0; commits.len()];
+    for parent in commits.iter().flat_map(parents_of) {
+        children[parent] += 1;
+    }
+    let priority = |position: usize| (target.has_part_in(&commits[position]), position);
+    let mut ready: BTreeSet<_> =
+        (0..commits.len()).filter(|position| children[*position] == 0).map(priority).collect();
+    let mut ordered = Vec::new();
+    while let Some((_, position)) = ready.pop_first() {
+        for parent in parents_of(&commits[position]) {
+            children[parent] -= 1;
+            if children[parent] == 0 {
+                ready.insert(priority(parent));
+            }
+        }
+        ordered.push(commits[position].clone());
+    }
+    ordered
 }
 
 /// The session whose id is `id`, or else the only one that begins so.

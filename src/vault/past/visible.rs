@@ -1,5 +1,6 @@
 //! Takes private notes out of commits, under the names that they had then too.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::departures::{Departures, lost_half};
@@ -7,7 +8,7 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
 use crate::text::footprint::Run;
-use crate::vault::write::displaced::Displaced;
+use crate::vault::write::displaced::{Displaced, Kept};
 use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_under};
 
@@ -22,11 +23,14 @@ const TRASH: &str = ".trash/";
 /// be given newer commits first.
 pub struct VisiblePast<'a> {
     pub(super) vault: &'a Vault,
-    pub(super) repo: &'a Repo,
+    /// Without one, only the changes that the journal keeps are known.
+    pub(super) repo: Option<&'a Repo>,
     pub(super) deadline: &'a Deadline,
     /// Set for a walk that may need what git does not hold yet, or never did.
     pub(super) local: Option<(&'a Journal, Displaced)>,
-    departures: Departures<'a>,
+    /// Every displaced text by its lines, read when one is not found under its note's path.
+    pub(super) displaced_texts: OnceCell<HashMap<Run, Kept>>,
+    pub(super) departures: Departures<'a>,
     /// The paths whose text may be shown, and so is compared in commits of any size.
     read_paths: Vec<String>,
     /// Whether each path that has been met is hidden, at the point that the walk has reached.
@@ -35,12 +39,13 @@ pub struct VisiblePast<'a> {
 
 impl<'a> VisiblePast<'a> {
     /// A walk that has not begun.
-    pub fn new(vault: &'a Vault, repo: &'a Repo, deadline: &'a Deadline) -> Self {
+    pub fn new(vault: &'a Vault, repo: Option<&'a Repo>, deadline: &'a Deadline) -> Self {
         Self {
             vault,
             repo,
             deadline,
             local: None,
+            displaced_texts: OnceCell::new(),
             departures: Departures::new(vault, deadline),
             read_paths: Vec::new(),
             is_hidden: HashMap::new(),
@@ -70,7 +75,7 @@ impl<'a> VisiblePast<'a> {
 
     /// Hides the past of the note at `path` if its committed text has gone private, and only a stub is on disk.
     pub fn check_for_stub(&mut self, path: &NotePath) -> Result<()> {
-        if let Some(head) = self.repo.head(self.deadline)
+        if let Some(head) = self.head()
             && self
                 .departures
                 .has_left_stub(self.note_at(&head, path.as_str())?, Note::read(path).unwrap_or(None))?
@@ -83,7 +88,8 @@ impl<'a> VisiblePast<'a> {
     /// The commits of `selection` without what is private. One of which nothing is left has no files and names
     /// no change.
     pub fn commits(&mut self, selection: Selection) -> Result<Vec<LoggedCommit>> {
-        let mut commits = self.repo.commits(selection, self.deadline)?;
+        let Some(repo) = self.repo else { return Ok(Vec::new()) };
+        let mut commits = repo.commits(selection, self.deadline)?;
         for commit in &mut commits {
             self.screen(commit)?;
         }
@@ -130,7 +136,12 @@ impl<'a> VisiblePast<'a> {
 
     /// The file that `commit` has at `path`.
     pub(super) fn note_at(&self, commit: &CommitId, path: &str) -> Result<Option<Note>> {
-        Ok(self.repo.file_at(commit, path, self.deadline)?.map(|bytes| Note { bytes }))
+        let Some(repo) = self.repo.filter(|_| !commit.is_empty()) else { return Ok(None) };
+        Ok(repo.file_at(commit, path, self.deadline)?.map(|bytes| Note { bytes }))
+    }
+
+    pub(super) fn head(&self) -> Option<CommitId> {
+        self.repo?.head(self.deadline)
     }
 
     pub(super) fn screen(&mut self, commit: &mut LoggedCommit) -> Result<()> {
@@ -239,13 +250,13 @@ impl<'a> VisiblePast<'a> {
         else {
             return false;
         };
-        let in_parent = commit.parents.first().and_then(|parent| self.repo.blob_at(parent, path));
+        let in_parent = commit.parents.first().and_then(|parent| self.repo?.blob_at(parent, path));
         in_parent.is_some_and(|bytes| Run::of(&Note { bytes }.text()) == found)
     }
 
     /// A quick look that rules out most edits.
     fn may_have_lost_half(&self, parent: &CommitId, commit: &CommitId, path: &str) -> bool {
-        match [parent, commit].map(|commit| self.repo.blob_at(commit, path)) {
+        match [parent, commit].map(|commit| self.repo?.blob_at(commit, path)) {
             [Some(old), Some(new)] => lost_half(&Note { bytes: old }, &Note { bytes: new }).is_some(),
             _ => true,
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::draft::{Draft, touches_stand_in};
-use super::reversal::{Obstacle, OwnChange, Reversal, Reverted};
+use super::reversal::{Obstacle, Reversal, Reverted, WantedChange};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::footprint::Footprint;
@@ -20,7 +20,12 @@ pub struct RevertPlan {
     pub conflicts: Vec<Conflict>,
     /// The reverted changes' own lines that stay, since later ones stand in them.
     pub kept_parents: Vec<String>,
+    /// The notes that had a change to take back and are left as they are, since it is not there any more.
+    pub passed_over: Vec<String>,
 }
+
+/// Gives the latest versions of a note, newest first.
+pub type Versions<'a> = &'a dyn Fn(&NotePath) -> Result<Vec<Note>>;
 
 /// A note in which a change cannot be taken back.
 pub struct Conflict {
@@ -33,6 +38,7 @@ pub struct Conflict {
 struct Planner<'a> {
     vault: &'a Vault,
     snapshot: &'a Snapshot,
+    versions: Versions<'a>,
     deadline: &'a Deadline,
     draft: Draft,
     /// Where the notes that others have moved since are in the draft, by their paths at this point of the past.
@@ -45,6 +51,7 @@ struct Planner<'a> {
     others_lines: HashMap<String, Vec<Footprint>>,
     conflicts: BTreeMap<String, Obstacle>,
     kept_parents: Vec<String>,
+    passed_over: BTreeSet<String>,
 }
 
 /// The changes that carry out `reversals`, which come newest first, on the vault as it is now.
@@ -52,11 +59,13 @@ pub fn plan(
     vault: &Vault,
     snapshot: &Snapshot,
     reversals: &[Reversal],
+    versions: Versions,
     deadline: &Deadline,
 ) -> Result<RevertPlan> {
     let mut planner = Planner {
         vault,
         snapshot,
+        versions,
         deadline,
         draft: Draft::default(),
         moved_to: HashMap::new(),
@@ -65,6 +74,7 @@ pub fn plan(
         folders: Vec::new(),
         conflicts: BTreeMap::new(),
         kept_parents: Vec::new(),
+        passed_over: BTreeSet::new(),
     };
     for reversal in reversals {
         deadline.check()?;
@@ -79,6 +89,7 @@ pub fn plan(
     }
     let mut changes = planner.draft.changes();
     for change in &changes {
+        planner.passed_over.remove(change.path().as_str());
         if touches_stand_in(change) {
             planner.conflicts.insert(change.path().to_string(), Obstacle::NameTaken);
         }
@@ -88,7 +99,12 @@ pub fn plan(
     changes.extend(planner.folders.into_iter().map(|(from, to)| Change::MoveFolder { from, to }));
     let conflicts =
         planner.conflicts.into_iter().map(|(path, obstacle)| Conflict { path, obstacle }).collect();
-    Ok(RevertPlan { changes, conflicts, kept_parents: planner.kept_parents })
+    Ok(RevertPlan {
+        changes,
+        conflicts,
+        kept_parents: planner.kept_parents,
+        passed_over: planner.passed_over.into_iter().collect(),
+    })
 }
 
 impl Planner<'_> {
@@ -111,7 +127,7 @@ impl Planner<'_> {
         self.conflicts.entry(path.to_owned()).or_insert(obstacle);
     }
 
-    fn take_back(&mut self, change: &OwnChange) -> Result<()> {
+    fn take_back(&mut self, change: &WantedChange) -> Result<()> {
         for path in change.lost.iter().filter(|_| !change.only_relinks) {
             self.refuse(path, Obstacle::TextLost);
         }
@@ -123,14 +139,24 @@ impl Planner<'_> {
             if change.only_relinks && !edit.is_untouched(current) {
                 continue;
             }
+            // Whoever has removed the note has taken back all that was done in it after it was made.
+            if current.is_none() && edit.is_creation() {
+                self.conflicts.remove(place.as_str());
+            }
             let others_lines = self.others_lines.get(place.as_str()).map_or(&[][..], Vec::as_slice);
             match edit.apply(current).and_then(|reverted| checked(&place, current, reverted, others_lines)) {
                 Ok(reverted) => {
+                    if reverted.note.as_ref() == current {
+                        self.passed_over.insert(place.to_string());
+                    }
                     if !reverted.kept_later_changes {
                         as_before.insert(place.to_string());
                     }
                     self.kept_parents.extend(reverted.kept_parents);
                     self.draft.put(&place, reverted.note)?;
+                }
+                Err(Obstacle::SameLines(_)) if edit.was_taken_back(&(self.versions)(&place)?) => {
+                    self.passed_over.insert(place.to_string());
                 }
                 Err(obstacle) => self.refuse(place.as_str(), obstacle),
             }
@@ -139,7 +165,7 @@ impl Planner<'_> {
     }
 
     /// Takes back the moves of `change`, and has the links follow in all notes but those that are `as_before`.
-    fn move_back(&mut self, change: &OwnChange, as_before: &HashSet<String>) -> Result<()> {
+    fn move_back(&mut self, change: &WantedChange, as_before: &HashSet<String>) -> Result<()> {
         let mut renames = Vec::new();
         for (from, to) in &change.moves {
             self.deadline.check()?;

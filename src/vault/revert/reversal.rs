@@ -3,7 +3,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::markdown::undo::Undo;
+use crate::markdown::undo::{Overlap, Undo};
 use crate::text::footprint::Footprint;
 use crate::text::lines;
 use crate::vault::past::{NoteEdit, Replayed};
@@ -17,11 +17,11 @@ pub enum Reversal {
     /// Someone else wrote these lines in the note at this path. They stay too.
     OthersLines(String, Footprint),
     /// A change to take back.
-    Own(OwnChange),
+    Own(WantedChange),
 }
 
 /// A change to take back.
-pub struct OwnChange {
+pub struct WantedChange {
     pub(super) moves: Vec<(String, String)>,
     pub(super) folders: Vec<(String, String)>,
     pub(super) edits: Vec<EditReversal>,
@@ -31,8 +31,8 @@ pub struct OwnChange {
 }
 
 /// What a change did to one note's text.
-pub(super) struct EditReversal {
-    pub path: String,
+pub struct EditReversal {
+    pub(super) path: String,
     /// The hashes of the note's bytes; `None` for no note.
     before: Option<u64>,
     after: Option<u64>,
@@ -48,8 +48,10 @@ enum Means {
 
 /// What stands in the way of taking a change back.
 pub enum Obstacle {
-    /// Someone has changed its lines, near this one.
-    SameLines(usize),
+    /// Someone has changed its lines.
+    SameLines(Overlap),
+    /// The frontmatter would not be valid without it, after what someone has changed there.
+    BreaksFrontmatter,
     /// Someone has deleted the note, or moved it without a commit.
     Gone,
     /// Someone has put another text in the note's place.
@@ -67,8 +69,10 @@ pub enum Obstacle {
 }
 
 /// A note without one change.
-pub(super) struct Reverted {
+pub struct Reverted {
+    /// `None` if the change had made it, and nothing else is in it.
     pub note: Option<Note>,
+    /// Whether it holds later changes too.
     pub kept_later_changes: bool,
     /// The change's own lines that stay, since later ones stand in them.
     pub kept_parents: Vec<String>,
@@ -77,7 +81,7 @@ pub(super) struct Reverted {
 impl Reversal {
     /// For a change that is to be taken back.
     pub fn own(Replayed { moves, folders, edits, lost, .. }: Replayed, only_relinks: bool) -> Self {
-        Self::Own(OwnChange {
+        Self::Own(WantedChange {
             moves,
             folders,
             edits: edits.into_iter().map(EditReversal::of).collect(),
@@ -88,7 +92,8 @@ impl Reversal {
 }
 
 impl EditReversal {
-    fn of(NoteEdit { path, before, after }: NoteEdit) -> Self {
+    /// For the change from one text to the other.
+    pub fn of(NoteEdit { path, before, after }: NoteEdit) -> Self {
         let old = before.as_ref().map_or(Some(""), with_bom);
         let means = match (old, after.as_ref().and_then(with_bom)) {
             (Some(old), Some(new)) => Means::Lines(Undo::of(old, new), only_ending(&[old, new].concat())),
@@ -98,8 +103,21 @@ impl EditReversal {
     }
 
     /// Whether `current` is just as the change left it.
-    pub fn is_untouched(&self, current: Option<&Note>) -> bool {
+    pub(super) fn is_untouched(&self, current: Option<&Note>) -> bool {
         hash_of(current) == self.after
+    }
+
+    /// Whether there was no note before the change.
+    pub(super) fn is_creation(&self) -> bool {
+        self.before.is_none()
+    }
+
+    /// Whether the note's `versions`, newest first, show that someone took the change back. Once others have written
+    /// where its lines were, the note alone cannot tell that from an edit of those lines.
+    pub(super) fn was_taken_back(&self, versions: &[Note]) -> bool {
+        let outcomes = versions.iter().filter_map(|version| Some((version, self.apply(Some(version)).ok()?)));
+        let mut has_it = outcomes.map(|(version, reverted)| reverted.note.as_ref() != Some(version));
+        has_it.next() == Some(false) && has_it.any(|has_it| has_it)
     }
 
     /// `current` without the change.
@@ -115,7 +133,7 @@ impl EditReversal {
             (Means::Lines(undo, ending), Some(current)) => (undo, ending, current),
         };
         let now = with_bom(current).ok_or(Obstacle::Rewritten)?;
-        let undone = undo.apply(now).map_err(|overlap| Obstacle::SameLines(overlap.line))?;
+        let undone = undo.apply(now).map_err(Obstacle::SameLines)?;
         // Git may have converted the line endings of the texts that the change was worked out from.
         let text = match (ending, only_ending(now)) {
             (Some(then), Some(now)) if *then != now => lines::with_ending(&undone.text, now),
@@ -128,7 +146,7 @@ impl EditReversal {
         let is_gone = self.before.is_none() && text.trim_start_matches('\u{feff}').trim().is_empty();
         let note = Note { bytes: text.into_bytes() };
         if undone.kept_later_changes && check_frontmatter(&current.text(), &note.text()).is_err() {
-            return Err(Obstacle::SameLines(1));
+            return Err(Obstacle::BreaksFrontmatter);
         }
         Ok(Reverted {
             note: (!is_gone).then_some(note),

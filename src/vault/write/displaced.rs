@@ -98,17 +98,12 @@ impl Displaced {
         versions
     }
 
-    /// The versions that were displaced at the time `micros` or later, oldest first. They are of all the notes whose
-    /// path `is_wanted`, since versions follow their note through later moves.
-    pub fn since(&self, micros: i64, is_wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
+    /// The versions of all the notes whose path `is_wanted`, in no order.
+    pub fn of_notes(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
         let notes = self.folders().into_iter().flat_map(|(folder, _)| files::children(&folder));
         let notes = notes
             .filter(|note| files::read_settings(&note.join("path")).is_some_and(|path| is_wanted(&path)));
-        let mut versions: Vec<_> =
-            notes.flat_map(|note| files::children(&note)).filter_map(Kept::parse).collect();
-        versions.retain(|kept| kept.micros >= micros);
-        versions.sort_by_key(|kept| kept.micros);
-        versions
+        notes.flat_map(|note| files::children(&note)).filter_map(Kept::parse).collect()
     }
 
     /// The path of every note that has versions here.

@@ -178,7 +178,7 @@ impl Journal {
     }
 
     fn unnamed_file(&self, record: &Record) -> Option<PathBuf> {
-        let attribution = record.attribution.as_ref().filter(|_| self.repo.is_some())?;
+        let attribution = record.attribution.as_ref()?;
         Some(self.path(UNNAMED).join(Unnamed::file_name(attribution)))
     }
 

@@ -1,5 +1,6 @@
 //! The changes that are out of the outbox though no commit names them: those made with `commit=false`, taken by
 //! obsidian-git or ignored by git. Our next commit of their note names them, and until then this machine knows.
+//! In a vault without git, every change is one of these.
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,5 @@
 //! What the server remembers of one client.
 
-mod own_changes;
 mod per_note;
 mod reads;
 
@@ -8,8 +7,6 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use self::own_changes::OwnChanges;
-pub use self::own_changes::{GitState, OwnChange, fingerprint};
 pub(super) use self::per_note::file_name;
 use self::reads::Reads;
 pub(super) use self::reads::Showing;
@@ -23,8 +20,6 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 pub struct Session {
     /// What the client has read of each note.
     pub reads: Reads,
-    /// Its last change to each note.
-    pub own_changes: OwnChanges,
     /// Where it is kept when more than one process serves the client.
     folder: Option<PathBuf>,
 }
@@ -33,11 +28,7 @@ impl Session {
     /// The session of the client called `client`, shared between its relay and the daemon.
     pub fn shared(config: &Config, client: &str) -> Self {
         let folder = sessions_folder(config).join(file_name(client));
-        Self {
-            reads: Reads::in_folder(folder.clone()),
-            own_changes: OwnChanges::in_folder(folder.join("changes")),
-            folder: Some(folder),
-        }
+        Self { reads: Reads::in_folder(folder.clone()), folder: Some(folder) }
     }
 
     /// Removes the shared session of a client that has left.
