@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Sandbox, eventually};
+use crate::support::{Client, Gate, Sandbox, eventually};
 
 /// The ways in which editors put a new line on disk.
 #[derive(Clone, Copy, Debug)]
@@ -37,11 +37,10 @@ fn save(file: &Path, line: &str, saving: Saving) {
 
 /// Makes a call, and runs `meanwhile` after its last check of the note and before its rename.
 fn in_the_gap(sandbox: &Sandbox, more_points: &str, arguments: Value, meanwhile: impl FnOnce()) -> String {
-    let mut client = sandbox.serve_with(&[("FAILPOINTS", &format!("checked=1*sleep(700){more_points}"))]);
+    let gate = Gate::at(sandbox, "checked");
+    let mut client = sandbox.serve_with(&[("FAILPOINTS", &(gate.setting() + more_points))]);
     let call = client.begin("vault_write", arguments);
-    eventually(|| fs::read_dir(sandbox.vault.join(".git/hive/intents")).is_ok_and(|open| open.count() > 0));
-    std::thread::sleep(Duration::from_millis(150));
-    meanwhile();
+    gate.pass_after(meanwhile);
     client.finish(call).unwrap().unwrap()
 }
 
@@ -99,12 +98,11 @@ fn what_is_written_into_the_old_file_afterwards_is_kept() {
 #[test]
 fn a_note_that_is_empty_only_for_its_save_is_not_taken_for_empty() {
     let sandbox = Sandbox::new("//- n.md\nmy text\n");
-    let mut client = sandbox.serve();
+    let gate = Gate::at(&sandbox, "save-awaited");
+    let mut client = sandbox.serve_with(&[("FAILPOINTS", &gate.setting())]);
     let mut saving = File::create(sandbox.vault.join("n.md")).unwrap();
     let call = client.begin("vault_write", json!({ "path": "n", "content": "ours" }));
-    std::thread::sleep(Duration::from_millis(900));
-    saving.write_all(b"my text, and more\n").unwrap();
-    drop(saving);
+    gate.pass_after(move || saving.write_all(b"my text, and more\n").unwrap());
     crate::support::assert_has(&client.finish(call).unwrap().unwrap(), &["\"committed\": true"]);
     assert_eq!(sandbox.text("n.md"), "my text, and more\nours\n");
     eventually(|| fs::read_dir(sandbox.vault.join(".git/hive/slots")).unwrap().count() == 0);

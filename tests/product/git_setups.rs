@@ -100,11 +100,9 @@ fn a_note_that_git_overlooks_is_not_called_committed() {
 #[test]
 fn a_change_that_is_saved_over_before_its_commit_is_not_called_committed() {
     let sandbox = Sandbox::new("//- a.md\none\n");
-    let mut client = sandbox.serve_with(&[("FAILPOINTS", "commit-begun=1*sleep(800)")]);
-    let call = client.begin("vault_write", json!({ "path": "a", "content": "two" }));
-    eventually(|| sandbox.text("a.md").contains("two"));
-    sandbox.put("a.md", "one\ntyped\n");
-    assert_has(&client.finish(call).unwrap().unwrap(), &["\"committed\": false", "changed again"]);
+    let append = json!({ "path": "a", "content": "two" });
+    let reply = sandbox.write_around("commit-begun", append, || sandbox.put("a.md", "one\ntyped\n"));
+    assert_has(&reply, &["\"committed\": false", "changed again"]);
 }
 
 #[test]
@@ -222,11 +220,9 @@ fn a_move_out_of_gits_reach_says_that_its_removal_is_committed() {
 fn a_note_that_git_read_in_the_middle_of_a_save_is_committed_again() {
     let sandbox = Sandbox::new("//- a.md\none\n");
     sandbox.hook("post-commit", "rm $0; printf 'one\\ntwo\\ntyped\\n' > a.md");
-    let mut client = sandbox.serve_with(&[("FAILPOINTS", "commit-begun=1*sleep(800)")]);
-    let call = client.begin("vault_write", json!({ "path": "a", "content": "two" }));
-    eventually(|| sandbox.text("a.md").contains("two"));
-    sandbox.put("a.md", "");
-    assert_has(&client.finish(call).unwrap().unwrap(), &[COMMITTED]);
+    let append = json!({ "path": "a", "content": "two" });
+    let reply = sandbox.write_around("commit-begun", append, || sandbox.put("a.md", ""));
+    assert_has(&reply, &[COMMITTED]);
     assert_eq!(sandbox.committed("a.md"), "one\ntwo\ntyped\n");
 }
 

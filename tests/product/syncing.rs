@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use serde_json::json;
 
-use crate::support::{Client, SHOP, Sandbox, TASKS, assert_has, eventually};
+use crate::support::{Client, Gate, SHOP, Sandbox, TASKS, assert_has, eventually};
 
 const LESSONS: &str = "10_projects/shop/90-lessons.md";
 
@@ -100,17 +100,13 @@ fn what_is_typed_during_a_sync_survives() {
     let [laptop, desktop] = machines();
     laptop.serve().append(TASKS, "- [ ] From the laptop");
     sync(&laptop);
-    let mut syncing = desktop
-        .program(&["sync"], &[("FAILPOINTS", "sync-rebased=1*sleep(1500)")])
-        .stdout(Stdio::null())
-        .spawn()
-        .unwrap();
-    eventually(|| {
-        desktop.text(".git/hive/sync-attempted") == "\n" && desktop.git("worktree list").lines().count() == 2
+    let gate = Gate::at(&desktop, "sync-rebased");
+    let mut syncing =
+        desktop.program(&["sync"], &[("FAILPOINTS", &gate.setting())]).stdout(Stdio::null()).spawn().unwrap();
+    gate.pass_after(|| {
+        let mut note = std::fs::File::options().append(true).open(desktop.vault.join(TASKS)).unwrap();
+        std::io::Write::write_all(&mut note, b"- [ ] Typed\n").unwrap();
     });
-    std::thread::sleep(std::time::Duration::from_millis(500));
-    let mut note = std::fs::File::options().append(true).open(desktop.vault.join(TASKS)).unwrap();
-    std::io::Write::write_all(&mut note, b"- [ ] Typed\n").unwrap();
     assert!(syncing.wait().unwrap().success());
     assert!(desktop.text(TASKS).ends_with("- [ ] From the laptop\n- [ ] Typed\n"));
 }

@@ -55,6 +55,7 @@ fn take_out(
     let stays_open = wait_for_save(target);
     // A save in place empties the file first, so the text of this one is still to come.
     let is_emptied = stays_open && target.metadata().is_ok_and(|metadata| metadata.len() == 0);
+    fail_point::reach("save-awaited");
     if is_emptied || !is_expected(target) {
         return Ok(Swapped::Disturbed);
     }

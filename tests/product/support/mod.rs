@@ -1,6 +1,7 @@
 //! A throwaway vault, a client for a server on it, and a stand-in for a model provider.
 
 mod client;
+mod gate;
 mod hooks;
 mod provider;
 mod sandbox;
@@ -9,6 +10,7 @@ mod system;
 use std::time::{Duration, Instant};
 
 pub use self::client::Client;
+pub use self::gate::Gate;
 pub use self::provider::{Provider, Seen};
 pub use self::sandbox::{SHOP, Sandbox, TASKS, program};
 pub use self::system::{has_mode, is_running, native, set_mode, set_modified, signal, symlink};
