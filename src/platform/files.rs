@@ -200,30 +200,6 @@ pub fn sync_folder(folder: &Path) {
     }
 }
 
-/// Gives a replacement file the mode and, where allowed, the owner and the creation time of the original.
-pub fn inherit_access(file: &File, original: &Metadata) -> io::Result<()> {
-    // Obsidian shows that time, and sorts by it. Linux lets no program set it.
-    #[cfg(any(target_os = "macos", windows))]
-    if let Ok(created) = original.created() {
-        #[cfg(target_os = "macos")]
-        use std::os::macos::fs::FileTimesExt;
-        #[cfg(windows)]
-        use std::os::windows::fs::FileTimesExt;
-        let _ = file.set_times(fs::FileTimes::new().set_created(created));
-    }
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Only root may give a file away; anyone else keeps at most the group.
-        let _ = fchown(file, Some(original.uid()), Some(original.gid()))
-            .or_else(|_| fchown(file, None, Some(original.gid())));
-    }
-    if file.metadata()?.permissions() == original.permissions() {
-        return Ok(());
-    }
-    file.set_permissions(original.permissions())
-}
-
 /// A file's permission bits, on systems that have them.
 pub fn mode_of(_metadata: &Metadata) -> Option<u32> {
     #[cfg(unix)]
@@ -266,9 +242,7 @@ pub fn stage_replacement(path: &Path, bytes: &[u8]) -> io::Result<tempfile::Name
     create_private_folder(folder)?;
     let mut new = tempfile::NamedTempFile::new_in(folder)?;
     io::Write::write_all(&mut new, bytes)?;
-    if let Ok(original) = fs::metadata(path) {
-        inherit_access(new.as_file(), &original)?;
-    }
+    super::attributes::inherit(new.as_file(), path)?;
     sync(new.as_file())?;
     Ok(new)
 }

@@ -141,3 +141,24 @@ fn every_save_of_a_busy_editor_is_in_the_note_in_git_or_displaced() {
     assert_eq!(lost, [0; 0]);
     assert!(sandbox.has("name10.md") && sandbox.text("n.md").contains("ours"));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_edit_keeps_the_notes_extended_attributes_and_acl() {
+    // The owner may read and write, the user 4242 may read, and the mask allows that.
+    let entries: [(u16, u16, u32); 5] = [(1, 6, !0), (2, 4, 4242), (4, 0, !0), (16, 4, !0), (32, 0, !0)];
+    let mut acl = 2_u32.to_le_bytes().to_vec();
+    for (tag, permissions, id) in entries {
+        acl.extend([&tag.to_le_bytes()[..], &permissions.to_le_bytes(), &id.to_le_bytes()].concat());
+    }
+    let sandbox = Sandbox::new("//- n.md\none\n");
+    let file = sandbox.vault.join("n.md");
+    let mut attributes = vec![("user.xdg.tags", b"urgent".to_vec()), ("system.posix_acl_access", acl)];
+    // Not every disk keeps both.
+    attributes.retain(|(name, value)| xattr::set(&file, name, value).is_ok());
+    sandbox.serve().append("n", "two");
+    assert_eq!(sandbox.text("n.md"), "one\ntwo\n");
+    for (name, value) in attributes {
+        assert_eq!(xattr::get(&file, name).unwrap(), Some(value), "{name}");
+    }
+}

@@ -227,10 +227,8 @@ fn stage_arrival(exported: &Path, slot: &Path, target: &Path, difference: &Diffe
     }
     fs::copy(exported, slot)?;
     let file = File::options().append(true).open(slot)?;
-    if let Ok(original) = target.metadata()
-        && difference.same_mode
-    {
-        files::inherit_access(&file, &original)?;
+    if difference.same_mode {
+        crate::platform::attributes::inherit(&file, target)?;
     }
     files::sync(&file)
 }

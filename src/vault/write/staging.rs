@@ -11,6 +11,7 @@ use super::moving::not_moved;
 use super::{WriteLock, check_size};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
+use crate::platform::attributes;
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, NotePath};
 
@@ -22,10 +23,10 @@ pub(super) struct Prepared {
 }
 
 /// Who may read and write a staged file.
-enum Permissions {
+enum Permissions<'a> {
     Default,
     /// As the file that it replaces.
-    Like(Metadata),
+    Like(&'a NotePath),
     Mode(u32),
 }
 
@@ -143,7 +144,8 @@ impl WriteLock<'_> {
         check_size(path, new.bytes.len())?;
         let mut permissions = Permissions::Default;
         if let Some(old) = old {
-            permissions = check_may_change(now_at)?.map_or(Permissions::Default, Permissions::Like);
+            check_may_change(now_at)?;
+            permissions = Permissions::Like(now_at);
             kept.extend(self.displaced.keep(
                 self.journal.repo(),
                 now_at.as_str(),
@@ -165,7 +167,7 @@ impl WriteLock<'_> {
             let mut file = File::create_new(&place)?;
             match &permissions {
                 Permissions::Default => {}
-                Permissions::Like(original) => files::inherit_access(&file, original)?,
+                Permissions::Like(original) => attributes::inherit(&file, original.absolute())?,
                 Permissions::Mode(mode) => files::set_mode(&file, *mode),
             }
             fail_point::write("stage")?;
