@@ -12,7 +12,7 @@ use crate::config::Config;
 use crate::daemon::announcement::Announcement;
 use crate::daemon::listen::{self, Ended};
 use crate::daemon::relay::Relay;
-use crate::deadline::supervisor;
+use crate::deadline::{Deadline, supervisor};
 use crate::error::{Cannot, Result};
 use crate::logging;
 use crate::mcp::{self, Server};
@@ -64,9 +64,16 @@ pub fn daemon(config: Config) -> Result<ExitCode> {
     })
 }
 
-/// The tools, for one command.
+/// The tools, for one command. It first finishes a change that a killed process left half made.
 pub fn for_command() -> Result<Arc<Workspace>> {
-    Config::load().map(for_command_with)
+    let workspace = for_command_with(Config::load()?);
+    if let Ok(open) = OpenVault::of(&workspace) {
+        open.settle_interrupted_change(
+            Duration::from_secs(1),
+            &Deadline::after(workspace.config.tool_timeout),
+        );
+    }
+    Ok(workspace)
 }
 
 /// Children have process groups of their own, which Ctrl-C does not reach, so it is passed on.

@@ -32,7 +32,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
         let trouble = month.as_ref().err().map(output::describe);
         output::print_json(&json!({
             "vault": vault.root().to_string_lossy(),
-            "outbox": { "pending": waiting.len(), "paths": paths, "unknown_records": journal.unknown_records().as_ref().map(health::unknown_records) },
+            "outbox": { "pending": waiting.len(), "paths": paths, "has_open_change": journal.has_open_intent(), "unknown_records": journal.unknown_records().as_ref().map(health::unknown_records) },
             "sync_conflict": conflict,
             "index": {
                 "folder": cache.folder().to_string_lossy(),
@@ -67,6 +67,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
         waiting.len(),
         conflict
             .into_iter()
+            .chain(journal.has_open_intent().then(|| health::OPEN_CHANGE.to_owned()))
             .chain(journal.unknown_records().as_ref().map(health::unknown_records))
             .map(|alert| format!("- {alert}\n"))
             .collect::<String>(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard};
 
 pub use self::lock::FileLock;
 use crate::error::{Error, Kind, Result};
@@ -18,7 +18,12 @@ pub const GLANCE: Duration = Duration::from_millis(20);
 /// Receives the progress of a long step: done, total, and what is being done.
 pub type Progress = Box<dyn Fn(usize, usize, &str) + Send + Sync>;
 
+/// How long the end of the process waits for a change. Only a disk that hangs takes so long.
+const LAST_CHANGE_TIMEOUT: Duration = Duration::from_secs(10);
+
 static PROCESS_ENDING: AtomicBool = AtomicBool::new(false);
+/// Held for reading by each change that is landing.
+static LANDING: RwLock<()> = RwLock::new(());
 
 /// The time that one call has, shared by everything that works for it.
 #[derive(Clone)]
@@ -193,4 +198,14 @@ impl Deadline {
 /// Cancels every call in the process.
 fn cancel_all() {
     PROCESS_ENDING.store(true, Ordering::SeqCst);
+}
+
+/// Keeps the process from ending while the guard lives, so that it leaves no change half made.
+pub fn delay_exit() -> RwLockReadGuard<'static, ()> {
+    LANDING.read()
+}
+
+/// Waits for the changes that [`delay_exit`] guards. No other begins afterwards.
+fn await_changes() {
+    std::mem::forget(LANDING.try_write_for(LAST_CHANGE_TIMEOUT));
 }

@@ -134,11 +134,14 @@ fn end_groups(leaders: &[u32], grace: Duration) {
     }
 }
 
-/// Cancels every call and ends every running child, as quickly as the process itself has to end.
+/// Cancels every call and ends every running child, as quickly as the process itself has to end. A change that
+/// has begun to land is waited for.
 pub fn end_all() {
     super::cancel_all();
     let children: Vec<u32> = CHILDREN.lock().iter().copied().collect();
     end_groups(&children, Duration::from_millis(60));
+    crate::fail_point::reach("ending");
+    super::await_changes();
 }
 
 /// How many children this process has ended at a deadline.

@@ -118,6 +118,10 @@ pub fn alert(alert: &Alert, audience: Audience) -> String {
     }
 }
 
+/// What the owner is told while an intent is open.
+pub const OPEN_CHANGE: &str = "A change was interrupted, or is being made just now, so some notes may have it and others not yet. \
+    The next server or command that may write finishes it.";
+
 /// Two sentences on what a newer version has left in the journal.
 pub fn unknown_records(UnknownRecords { count, folder }: &UnknownRecords) -> String {
     let records = if *count == 1 { "a record" } else { &format!("{count} records") };

@@ -61,6 +61,7 @@ fn empty_outbox(workspace: &Workspace) {
             committer.check_index()
         });
         if let Ok(open) = OpenVault::of(workspace) {
+            open.settle_interrupted_change(Duration::ZERO, &Deadline::none());
             open.journal().remember_place();
             open.journal().release_replaced(&open.displaced());
         }
@@ -92,7 +93,6 @@ fn tidy_up(workspace: &Workspace) {
         if !config.read_only
             && let Ok(open) = OpenVault::of(workspace)
         {
-            open.settle_interrupted_change(Duration::from_secs(1), &Deadline::none());
             open.journal().prune();
         }
         for _ in 0..PRUNE_EVERY.as_secs() / UPKEEP_EVERY.as_secs() {

@@ -138,7 +138,7 @@ impl<'a> OpenVault<'a> {
 
     /// Taking the write lock finishes or cancels what a killed process left. If a live one holds the lock
     /// for longer than `patience`, the open change is its own.
-    pub(super) fn settle_interrupted_change(&self, patience: Duration, deadline: &Deadline) {
+    pub fn settle_interrupted_change(&self, patience: Duration, deadline: &Deadline) {
         if !self.workspace.config.read_only && self.journal().has_open_intent() {
             let _ = self.write_lock(patience, deadline);
         }

@@ -243,6 +243,7 @@ fn outbox(journal: &Journal) -> Finding {
                 .and_then(|pending| pending.record.paths.first().cloned())
                 .unwrap_or_default()
         )),
+        (None, false) if journal.has_open_intent() => Warning(health::OPEN_CHANGE.to_owned()),
         (None, false) if let Some(records) = journal.unknown_records() => {
             Warning(health::unknown_records(&records))
         }

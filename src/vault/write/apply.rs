@@ -10,7 +10,7 @@ use super::intent::{self, Intent, Key, Record, Step, Version1Move, Version1Step}
 use super::journal::{Journal, OpenIntent, Ticket};
 use super::lock::{ATTEMPTS, WriteLock};
 use super::swap::Swapped;
-use crate::deadline::{Deadline, FileLock};
+use crate::deadline::{self, Deadline, FileLock};
 use crate::error::{Error, Kind, Result};
 use crate::fail_point;
 use crate::vault::{Note, Vault};
@@ -109,6 +109,7 @@ impl<'a> WriteLock<'a> {
             let prepared = self.prepare(&set.changes)?;
             let record = self.record_of(&set, terms, &prepared.steps);
             let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
+            let _landing = deadline::delay_exit();
             self.journal.open_intent(&mut open).inspect_err(|_| self.discard(&prepared))?;
             fail_point::reach("intent-recorded");
             let landed = self.land_first(&open);

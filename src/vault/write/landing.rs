@@ -1,4 +1,4 @@
-//! Carries out the steps of an intent, and finishes or cancels those that a killed process left.
+//! Carries out the steps of an intent.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -159,7 +159,7 @@ impl WriteLock<'_> {
     }
 
     /// Has the file that a step took out watched for late saves, or displaced text follow a move.
-    fn tidy_after(&self, landed: &Step) {
+    pub(super) fn tidy_after(&self, landed: &Step) {
         match landed {
             Step::Put { before: None, .. } | Step::MoveFolder { .. } => {}
             Step::Put { path, before: Some(before), staged: Staged { slot, .. }, .. }
@@ -169,7 +169,7 @@ impl WriteLock<'_> {
     }
 
     /// An editor may have opened a staged file while it was swapped in for a moment, so it is watched, not removed.
-    fn release_unlanded(&self, step: &Step) {
+    pub(super) fn release_unlanded(&self, step: &Step) {
         match step {
             Step::Put { path, staged, .. } => {
                 self.journal.watch(&staged.slot, path, &staged.digest, &self.displaced)
@@ -185,26 +185,6 @@ impl WriteLock<'_> {
         self.journal.cancel_intent(open).cannot("cancel an interrupted change")?;
         for step in &open.intent.steps {
             self.release_unlanded(step);
-        }
-        Ok(())
-    }
-
-    /// Finishes or cancels whatever a killed process left open.
-    pub(super) fn settle(&self) -> Result<()> {
-        self.take_over_version_1()?;
-        for mut open in self.journal.open_intents()? {
-            let steps = &open.intent.steps;
-            // If a later step has landed, so has the first, even if an editor has since moved its note back.
-            let has_followed =
-                steps.iter().any(|step| matches!(step, Step::Put { .. }) && self.has_landed(step));
-            let landed = has_followed || steps.first().is_none_or(|first| self.has_landed(first));
-            tracing::warn!(landed, paths = ?open.intent.record.paths, "settling an interrupted change");
-            if landed {
-                self.finish(&mut open);
-                self.journal.close_intent(&open)?;
-            } else {
-                self.cancel(&open)?;
-            }
         }
         Ok(())
     }

@@ -17,6 +17,7 @@ pub mod journal;
 mod landing;
 mod lock;
 mod moving;
+mod recovery;
 mod replaced;
 mod staging;
 mod swap;
