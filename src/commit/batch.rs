@@ -51,7 +51,8 @@ impl Committer<'_> {
         let attributions = &self.attributions_of(batch, &unnamed);
         let options = CommitOptions { attributions, ..self.options(commit_lock, &message) };
         let write_lock = self.lock_against_stashing_hook()?;
-        let attempt = self.repo.commit_paths(&paths, &options);
+        let attempt =
+            self.keep_staged_versions(&paths).and_then(|()| self.repo.commit_paths(&paths, &options));
         drop(write_lock);
         let attempt = match attempt {
             Ok(attempt) => attempt,
@@ -69,6 +70,9 @@ impl Committer<'_> {
             }
         };
         fail_point::reach("commit-made");
+        if let Err(error) = self.catch_up_after_reset(&paths, commit_lock) {
+            tracing::warn!(error = ?error.kind, "the index lags behind a commit");
+        }
         COMMITTED_LATELY.store(true, Ordering::Relaxed);
         for change in unnamed {
             if !attempt.left_out.iter().any(|(path, _)| change.attribution.touches(path)) {

@@ -99,6 +99,9 @@ impl Committer<'_> {
         let key_files = self.vault.key_files(self.repo, &status, self.deadline)?;
         withheld.extend(key_files.into_iter().map(|path| (path, LeftOut::HoldsKey)));
         let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
+        let changed =
+            status.iter().filter(|(_, state)| matches!(state, FileStatus::Changed | FileStatus::Vanished));
+        self.keep_staged_versions(&changed.map(|(path, _)| path.clone()).collect::<Vec<_>>())?;
         let made = self.repo.commit_vault(&status, &excluded, options)?;
         Ok(WholeCommit { made, withheld })
     }

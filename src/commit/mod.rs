@@ -5,6 +5,7 @@ mod batch;
 mod confirm;
 mod everything;
 pub mod obsidian_git;
+mod safeguards;
 mod status;
 pub mod sync;
 
@@ -61,6 +62,12 @@ impl Committer<'_> {
         if self.is_deferring() {
             return Ok(CommitStatus::LeftToObsidianGit);
         }
+        let status = self.commit_status(applied, ticket);
+        self.keep_uncommitted_text(applied, &status);
+        status
+    }
+
+    fn commit_status(&self, applied: &Applied, ticket: &Ticket) -> Result<CommitStatus> {
         let mut waited = Duration::ZERO;
         let receipt = self.wait_or_commit(ticket, &mut waited);
         self.deadline.record_wait("commit", waited);

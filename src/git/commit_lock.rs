@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,8 @@ const INPUT: &str = "hive-commit.input";
 pub struct CommitLock {
     _lock: FileLock,
     repo: Repo,
+    /// Set when another program has written the index between our staging and the commit of that.
+    index_rewritten: AtomicBool,
 }
 
 impl Repo {
@@ -41,9 +44,18 @@ impl Repo {
 
 impl CommitLock {
     fn inherit(lock: FileLock, repo: &Repo) -> Self {
-        let commit_lock = Self { _lock: lock, repo: repo.clone() };
+        let commit_lock = Self { _lock: lock, repo: repo.clone(), index_rewritten: AtomicBool::new(false) };
         commit_lock.clean_up_after_child();
         commit_lock
+    }
+
+    /// Whether another program wrote the index during a commit since this was last asked.
+    pub fn was_index_rewritten(&self) -> bool {
+        self.index_rewritten.swap(false, Ordering::Relaxed)
+    }
+
+    pub(super) fn note_rewritten_index(&self) {
+        self.index_rewritten.store(true, Ordering::Relaxed);
     }
 
     fn file(&self, name: &str) -> PathBuf {

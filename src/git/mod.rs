@@ -15,6 +15,7 @@ mod folders;
 mod history;
 mod hooks;
 mod identity;
+mod index;
 mod left_out;
 mod libgit2;
 mod log;

@@ -10,6 +10,7 @@ use super::staging::Staged;
 use super::{CommitId, CommitLock, Repo, identity};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::fail_point;
 
 /// How the settings start that bring hooks or signing, or change how objects are written.
 const SPECIAL_SETTINGS: [&str; 6] = [
@@ -36,13 +37,19 @@ impl Repo {
         let Some(parent) = self.head(deadline) else { return Ok(false) };
         let Some(people) = self.people_of_plain_commit(deadline)? else { return Ok(false) };
         let Some(staged) = self.stage(paths, commit_lock, deadline)? else { return Ok(false) };
+        let as_staged = self.index_stamp();
         let Some(tree) = self.tree_with(&parent, paths, &staged) else { return Ok(false) };
         let Some(commit) = self.write_commit(tree, &parent, &people, message) else { return Ok(false) };
 
         let subject = format!("commit: {}", message.trim_start().lines().next().unwrap_or_default());
         // This fails if someone else has committed meanwhile.
         let advance = ["update-ref", "-m", &subject, "HEAD", &commit.to_string(), &parent];
-        Ok(self.git().args(advance).under(commit_lock).run(deadline)?.succeeded())
+        fail_point::reach("commit-written");
+        let is_committed = self.git().args(advance).under(commit_lock).run(deadline)?.succeeded();
+        if is_committed && self.index_stamp() != as_staged {
+            commit_lock.note_rewritten_index();
+        }
+        Ok(is_committed)
     }
 
     /// The `author` and `committer` lines that git would write now, unless a setting calls for `git commit`.

@@ -113,9 +113,7 @@ impl Repo {
 
     /// The text that the index has at `path`, as a checkout writes it. It is empty if the index has none.
     pub fn staged_text(&self, path: &str, deadline: &Deadline) -> Result<String> {
-        // A path after a bare colon names the index.
-        let bytes = self.show(&CommitId::default(), path, deadline).unwrap_or_default();
-        deadline.check()?;
+        let bytes = self.staged_file(path, deadline)?.unwrap_or_default();
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 

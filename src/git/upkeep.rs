@@ -1,13 +1,11 @@
 //! Makes the repository, packs it, and mends its index.
 
-use std::collections::HashSet;
 use std::path::Path;
 
 use super::command::Git;
 use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::platform::files::Stamp;
 
 impl Repo {
     /// Makes `vault` a repository.
@@ -21,8 +19,8 @@ impl Repo {
     /// leaves the older text staged, and the user's next commit would take the change back.
     pub fn realign_index(&self, commit_lock: &CommitLock, deadline: &Deadline) -> Result<()> {
         let Some(last) = self.latest(1, deadline)?.pop().filter(|last| last.ours) else { return Ok(()) };
-        let Ok(index) = self.git_dir.join("index").metadata() else { return Ok(()) };
-        if Stamp::of(&index).modified / 1_000_000_000 > last.time + 1 {
+        let Some(index) = self.index_stamp() else { return Ok(()) };
+        if index.modified / 1_000_000_000 > last.time + 1 {
             return Ok(());
         }
         let names = ["-z", "--name-only", "--relative", "--no-renames"];
@@ -32,9 +30,9 @@ impl Repo {
             .args(names)
             .args([&last.id])
             .text(deadline)?;
-        let staged = self.git().args(["diff-index", "--cached"]).args(names).args(["HEAD"]).text(deadline)?;
-        let committed: HashSet<_> = committed.split_terminator('\0').collect();
-        let lagging: Vec<_> = staged.split_terminator('\0').filter(|path| committed.contains(path)).collect();
+        let staged = self.staged_against("HEAD", deadline)?;
+        let lagging: Vec<_> =
+            committed.split_terminator('\0').filter(|path| staged.contains(*path)).collect();
         self.unstage(&lagging, commit_lock, deadline)
     }
 

@@ -257,7 +257,7 @@ fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedC
 }
 
 fn history(view: &View, path: &NotePath, limit: usize) -> Result<Aspect<'static>> {
-    let mut versions = view.timeline(path).versions(limit + 1)?;
+    let mut versions = view.timeline(path).history(limit + 1)?;
     if versions.is_empty() && !path.is_file() {
         return Err(target::not_found(view, path, IfNotMeant::Nothing));
     }

@@ -57,6 +57,15 @@ fn row(path: &NotePath, version: &Version) -> String {
     let name = version.name();
     let when = clock::local_time(version.time()).strftime("%F %R");
     let commit = match version {
+        Version::Kept(kept) if kept.was_staged() => {
+            return format!("- {name} {when} only staged; kept when the note was committed");
+        }
+        Version::Dropped(commit) => {
+            return format!(
+                "- {name} {when} no longer on this branch{}",
+                authors(commit.attributions.iter())
+            );
+        }
         Version::Kept(_) => return format!("- {name} {when} not in git; kept when it was changed"),
         Version::Commit(commit) => commit,
     };

@@ -8,7 +8,7 @@ use super::{Note, NotePath, Vault};
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
-use crate::git::{ChangedFile, FileFate, Repo, Revision, Selection};
+use crate::git::{Attribution, ChangeNames, ChangedFile, FileFate, LoggedCommit, Repo, Revision, Selection};
 use crate::text::lines;
 
 /// Starts the name of a displaced version.
@@ -28,6 +28,8 @@ pub enum Version {
     Commit(Revision),
     /// Text that a change displaced before git had it.
     Kept(Kept),
+    /// A commit of ours that is no longer on the branch, with only its changes to the note.
+    Dropped(LoggedCommit),
 }
 
 impl Version {
@@ -35,6 +37,7 @@ impl Version {
     pub fn name(&self) -> String {
         match self {
             Self::Commit(revision) => revision.id.shortened().to_string(),
+            Self::Dropped(commit) => commit.id.shortened().to_string(),
             Self::Kept(kept) => format!("{KEPT_MARK}{}", kept.micros),
         }
     }
@@ -43,6 +46,7 @@ impl Version {
     pub fn time(&self) -> i64 {
         match self {
             Self::Commit(revision) => revision.time,
+            Self::Dropped(commit) => commit.time,
             Self::Kept(kept) => kept.micros / 1_000_000,
         }
     }
@@ -71,12 +75,44 @@ pub struct Timeline<'a> {
 }
 
 impl Timeline<'_> {
-    /// The last `limit` versions, newest first.
+    /// The last `limit` of all that can be had again, newest first. Beside [`Self::versions`], those are texts that were
+    /// only staged, and commits that have left the branch.
+    pub fn history(&self, limit: usize) -> Result<Vec<Version>> {
+        let commits = self.commits(limit)?;
+        let mut named = ChangeNames::default();
+        for change in commits.visible.iter().flat_map(|commit| &commit.attributions) {
+            named.add(change);
+        }
+        // A commit that was rebased or squashed lives on in one that names its changes.
+        let is_lost = |change: &Attribution| {
+            !named.contains(change)
+                && commits.hidden_until.is_none_or(|until| change.time / 1_000_000 > until)
+        };
+        let past = VisiblePast::new(self.vault, self.repo.filter(|_| !self.path.is_private()), self.deadline);
+        let mut aside: Vec<_> =
+            past.dropped_versions(self.path.as_str(), is_lost)?.into_iter().map(Version::Dropped).collect();
+        let kept = self.visible_kept(commits.visible.first(), commits.hidden_until)?;
+        aside.extend(kept.into_iter().filter(Kept::was_staged).map(Version::Kept));
+        let mut all = self.with_kept(commits, limit)?;
+        for version in aside {
+            let position = all.iter().position(|other| other.time() < version.time());
+            all.insert(position.unwrap_or(all.len()), version);
+        }
+        all.truncate(limit);
+        Ok(all)
+    }
+
+    /// The last `limit` versions that led to the note, newest first.
     pub fn versions(&self, limit: usize) -> Result<Vec<Version>> {
-        let Commits { visible, hidden_until } = self.commits(limit)?;
+        self.with_kept(self.commits(limit)?, limit)
+    }
+
+    fn with_kept(&self, Commits { visible, hidden_until }: Commits, limit: usize) -> Result<Vec<Version>> {
         let mut commits = visible.into_iter().peekable();
         let mut versions = Vec::new();
-        for kept in self.visible_kept(commits.peek(), hidden_until)? {
+        for kept in
+            self.visible_kept(commits.peek(), hidden_until)?.into_iter().filter(|kept| !kept.was_staged())
+        {
             while let Some(commit) = commits.next_if(|commit| self.came_after(commit, &kept)) {
                 versions.push(Version::Commit(commit));
             }
@@ -154,7 +190,7 @@ impl Timeline<'_> {
             }
             last @ Version::Commit(_) => Ok(Some(last.name())),
             // That text had been displaced by then, so the next version stood in its place.
-            Version::Kept(_) => Ok(versions[..position].last().map(Version::name)),
+            Version::Kept(_) | Version::Dropped(_) => Ok(versions[..position].last().map(Version::name)),
         }
     }
 
@@ -166,7 +202,10 @@ impl Timeline<'_> {
             )
         };
         if revision.starts_with(KEPT_MARK) {
-            let versions = self.versions(MAX_SEARCHED)?;
+            let mut versions = self.versions(MAX_SEARCHED)?;
+            if versions.iter().all(|version| version.name() != revision) {
+                versions = self.history(MAX_SEARCHED)?;
+            }
             let position = versions
                 .iter()
                 .position(|version| version.name() == revision)
@@ -330,7 +369,7 @@ impl Timeline<'_> {
             (Version::Commit(commit), Some(repo)) if !commit.deleted => {
                 Ok(repo.file_at(&commit.id, &commit.path, self.deadline)?.map(|bytes| Note { bytes }))
             }
-            (Version::Commit(_), _) => Ok(None),
+            (Version::Commit(_) | Version::Dropped(_), _) => Ok(None),
             (Version::Kept(kept), _) if kept.is_prefix() => Ok(self.find_prefix(kept, later)),
             (Version::Kept(kept), _) => Ok(kept.read()),
         }

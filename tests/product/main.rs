@@ -27,6 +27,7 @@ mod links;
 mod meaning;
 mod moving_many;
 mod overviews;
+mod owners_git;
 mod privacy;
 mod protocol;
 mod reading;

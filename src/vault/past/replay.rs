@@ -252,10 +252,9 @@ impl Replay<'_> {
     /// displaced is found at the start of the `later` text.
     fn displaced_since(&mut self, time: i64, path: &str, later: Option<&Note>, count: usize) -> Vec<Note> {
         let Some((_, displaced)) = &self.past.local else { return Vec::new() };
-        let all = self
-            .displaced
-            .entry(path.to_owned())
-            .or_insert_with(|| displaced.versions(path).into_iter().rev().collect());
+        let all = self.displaced.entry(path.to_owned()).or_insert_with(|| {
+            displaced.versions(path).into_iter().rev().filter(|kept| !kept.was_staged()).collect()
+        });
         let since = all[all.partition_point(|kept| kept.micros < time)..].iter().take(count);
         since.filter_map(|kept| kept.read().or_else(|| kept.start_of(later?))).collect()
     }

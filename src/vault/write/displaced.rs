@@ -3,6 +3,7 @@
 //! Each note has a folder, with its path in a file called `path`. A version's name is
 //! `<microseconds>_<commit>_<blob>.md`: when it was displaced, and what git had then. An append
 //! displaces nothing, so it leaves only an empty `…_<length>_<digest>.prefix` that marks where it began.
+//! A version that was only in git's index has `staged` for its blob.
 //! The file `mode` has the permissions that the note had when it was last deleted, in octal.
 
 use std::fs;
@@ -21,6 +22,7 @@ use crate::vault::Note;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 const NONE: &str = "none";
+const STAGED: &str = "staged";
 
 /// The displaced versions of one vault.
 pub struct Displaced {
@@ -56,6 +58,11 @@ impl Kept {
     /// Whether an append displaced it, so that only its length and digest were stored.
     pub fn is_prefix(&self) -> bool {
         self.prefix.is_some()
+    }
+
+    /// Whether it was only staged, and so need not have been the note just before any change.
+    pub fn was_staged(&self) -> bool {
+        self.blob == STAGED
     }
 
     fn parse(file: PathBuf) -> Option<Self> {
@@ -169,17 +176,8 @@ impl Displaced {
             return Ok(self.create(path).and_then(|()| fs::File::create(&mark)).ok().map(|_| mark));
         }
         let copy = folder.join(format!("{name}.md"));
-        let store = || {
-            self.create(path)?;
-            crate::fail_point::write("displace")?;
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-            file.write_all(&old.bytes)?;
-            files::sync(file.as_file())?;
-            file.persist(&copy)?;
-            files::sync_folder(&folder);
-            Ok(())
-        };
-        match store()
+        match self
+            .store(path, &copy, old)
             .cannot(format!("keep the text that this would displace from {path}, which git does not hold"))
         {
             Err(error) if !in_git => Err(Error::failed(
@@ -193,9 +191,38 @@ impl Displaced {
         }
     }
 
-    /// Keeps `note` as a version of `path`, whatever git holds.
-    pub(super) fn keep_anyway(&self, path: &str, note: &Note) -> Result<()> {
+    /// Keeps `note` as a version of `path`, whatever git holds, unless it is the latest one.
+    pub fn keep_anyway(&self, path: &str, note: &Note) -> Result<()> {
+        if self.is_latest(path, note) {
+            return Ok(());
+        }
         self.keep(None, path, note, None, &Deadline::none()).map(drop)
+    }
+
+    /// Keeps the version of `path` that only git's index has.
+    pub fn keep_staged(&self, path: &str, note: &Note) -> Result<()> {
+        if self.is_latest(path, note) {
+            return Ok(());
+        }
+        let name = format!("{}_{NONE}_{STAGED}.md", jiff::Timestamp::now().as_microsecond());
+        self.store(path, &self.folder_of(path).join(name), note)
+            .cannot(format!("keep the staged version of {path}"))
+    }
+
+    fn is_latest(&self, path: &str, note: &Note) -> bool {
+        self.versions(path).first().and_then(Kept::read).as_ref() == Some(note)
+    }
+
+    fn store(&self, path: &str, copy: &Path, note: &Note) -> std::io::Result<()> {
+        let folder = self.folder_of(path);
+        self.create(path)?;
+        crate::fail_point::write("displace")?;
+        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
+        file.write_all(&note.bytes)?;
+        files::sync(file.as_file())?;
+        file.persist(copy)?;
+        files::sync_folder(&folder);
+        Ok(())
     }
 
     /// Notes the mode of a note that is about to be deleted, since git does not keep it.

@@ -1,0 +1,64 @@
+//! What git's index has beside the current commit.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::{CommitId, CommitLock, Repo};
+use crate::deadline::Deadline;
+use crate::error::Result;
+use crate::platform::files::Stamp;
+
+impl Repo {
+    /// Those of `paths` of which the index has another version than the current commit.
+    pub fn staged_among<'a>(&self, paths: &[&'a str], deadline: &Deadline) -> Result<Vec<&'a str>> {
+        let Some(head) = self.head(deadline).filter(|_| !paths.is_empty()) else { return Ok(Vec::new()) };
+        if self.library().is_some()
+            && let Ok(index) = git2::Index::open(&self.git_dir.join("index"))
+        {
+            let is_staged = |path: &&str| {
+                let entry = index.get_path(Path::new(&format!("{}{path}", self.prefix)), 0);
+                entry.is_some_and(|entry| Some(entry.id.to_string()) != self.blob_id(&head, path, deadline))
+            };
+            return Ok(paths.iter().copied().filter(is_staged).collect());
+        }
+        let staged = self.staged_against(&head, deadline)?;
+        Ok(paths.iter().copied().filter(|path| staged.contains(*path)).collect())
+    }
+
+    /// The bytes that the index has at `path`, as a checkout writes them.
+    pub fn staged_file(&self, path: &str, deadline: &Deadline) -> Result<Option<Vec<u8>>> {
+        // A path after a bare colon names the index.
+        let bytes = self.show(&CommitId::default(), path, deadline).ok();
+        deadline.check()?;
+        Ok(bytes)
+    }
+
+    /// Gives the index the current commit's version of those `paths` for which it still has the parent's. The files get it too,
+    /// unless one of them has been edited.
+    pub fn bring_up_to_head(
+        &self,
+        paths: &[String],
+        commit_lock: &CommitLock,
+        deadline: &Deadline,
+    ) -> Result<()> {
+        let fast_forward = self.git().args(["read-tree", "-m", "-u", "HEAD^", "HEAD"]).under(commit_lock);
+        if fast_forward.run(deadline)?.succeeded() {
+            return Ok(());
+        }
+        let unlike_parent = self.staged_against("HEAD^", deadline)?;
+        let behind: Vec<_> =
+            paths.iter().map(String::as_str).filter(|path| !unlike_parent.contains(*path)).collect();
+        self.unstage(&behind, commit_lock, deadline)
+    }
+
+    /// The paths at which the index differs from `commit`.
+    pub(super) fn staged_against(&self, commit: &str, deadline: &Deadline) -> Result<HashSet<String>> {
+        let flags =
+            ["diff-index", "--cached", "-z", "--name-only", "--relative", "--no-renames", commit, "--"];
+        Ok(self.git().args(flags).text(deadline)?.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    pub(super) fn index_stamp(&self) -> Option<Stamp> {
+        self.git_dir.join("index").metadata().ok().map(|metadata| Stamp::of(&metadata))
+    }
+}
