@@ -125,6 +125,9 @@ pub struct Config {
     /// The id that the client gave its session.
     #[serde(skip)]
     pub client_session: Option<String>,
+    /// The id of the client's own process, which Claude Code gives its hooks.
+    #[serde(skip)]
+    pub client_process: Option<String>,
 }
 
 impl Default for Config {
@@ -184,6 +187,7 @@ impl Default for Config {
             working_folder: None,
             session_folder: None,
             client_session: None,
+            client_process: None,
         }
     }
 }

@@ -147,6 +147,7 @@ fn extract(figment: &Figment) -> Result<Config> {
         .clone()
         .or_else(|| std::env::current_dir().ok()?.into_os_string().into_string().ok());
     config.client_session = variable("CLAUDE_CODE_SESSION_ID");
+    config.client_process = variable("CLAUDE_PID");
     Ok(config)
 }
 

@@ -41,6 +41,9 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         }
         (Err(error), _) => return Err(error),
     };
+    if let Occasion::Start(start) = event.occasion {
+        log.link_to_earlier_session(&call, start == Start::New);
+    }
     let context = Context::at(event, &log.events());
     let mut offer = match &event.occasion {
         _ if !is_wanted => Offer::default(),
@@ -61,7 +64,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
             agent: event.agent.clone(),
         })?;
     }
-    shown::record(&call, std::mem::take(&mut offer.reply.shown));
+    shown::record(&call, std::mem::take(&mut offer.reply.shown), &offer.reply.text);
     log.leave_showings(&call);
     Ok(offer.into_text())
 }

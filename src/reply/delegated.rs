@@ -17,10 +17,9 @@ pub(super) fn render(delegated: Delegated) -> Result<Reply> {
         Delegated::Reply { text, bill } => Ok(Reply::of(format!("{text}\n\n{}", workers::bill(&bill)))),
         Delegated::Summary { path, retired, lines, text, bill } => {
             let remark = retired.map_or(String::new(), |own| format!("; {}", doubts::of_note(&own)));
-            Ok(Reply::of(format!(
-                "Summary of {path} ({lines} lines{remark}):\n{text}\n\n{}",
-                workers::bill(&bill)
-            )))
+            let text =
+                format!("Summary of {path} ({lines} lines{remark}):\n{text}\n\n{}", workers::bill(&bill));
+            Ok(Reply { shown: vec![Shown::glimpse(path.as_str())], ..Reply::of(text) })
         }
         Delegated::Unsummarized { note: NoteText { path, text, is_whole, retired }, failure } => {
             let mut reply = Reply::default();
@@ -38,7 +37,16 @@ pub(super) fn render(delegated: Delegated) -> Result<Reply> {
     }
 }
 
-pub(super) fn answer(answer: &Answer) -> String {
+pub(super) fn answer(answer: &Answer) -> Reply {
+    let sources = match answer {
+        Answer::NoSources => &[][..],
+        Answer::OnlySources { sources, .. } | Answer::Given { sources, .. } => sources,
+    };
+    let shown = sources.iter().map(|source| Shown::glimpse(&source.path)).collect();
+    Reply { shown, ..Reply::of(answer_text(answer)) }
+}
+
+fn answer_text(answer: &Answer) -> String {
     match answer {
         Answer::NoSources => {
             "No matches found: the vault has no passage on this. Try other words with vault_search."

@@ -4,6 +4,7 @@ use super::audience::Audience;
 use super::base;
 use super::page::PAGE_CHARS;
 use super::table::Offset;
+use crate::memory::shown::Shown;
 use crate::notes::expand::{Piece, Reason};
 use crate::text::lines;
 
@@ -32,4 +33,17 @@ pub fn text(pieces: &[Piece], audience: Audience) -> String {
         };
     }
     all
+}
+
+/// The notes that `pieces` show, at any depth.
+pub fn embedded_notes(pieces: &[Piece]) -> Vec<Shown> {
+    let mut shown = Vec::new();
+    for piece in pieces {
+        if let Piece::Embedded(name, inner) = piece {
+            // A heading may follow the note's path.
+            shown.push(Shown::glimpse(name.find(".md#").map_or(name, |at| &name[..at + ".md".len()])));
+            shown.extend(embedded_notes(inner));
+        }
+    }
+    shown
 }

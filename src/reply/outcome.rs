@@ -102,7 +102,7 @@ impl Outcome<'_> {
             )),
             Self::Captured(Captured::Nothing(extraction)) => Reply::of(captured::none_extracted(&extraction)),
             Self::Delegated(delegated) => delegated::render(delegated)?,
-            Self::Answer(answer) => Reply::of(delegated::answer(&answer)),
+            Self::Answer(answer) => delegated::answer(&answer),
             Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),
         };
         reply.text = page::within_limit(reply.text, audience);

@@ -26,6 +26,7 @@ pub fn render(
     let older = |has_older: bool, shown: usize| {
         if has_older { history::older_notice(shown + 1, audience) } else { String::new() }
     };
+    let glimpsed = glimpsed(&path, &aspect);
     let mut reply = match aspect {
         Aspect::Content(content) => note_text(&path, content, window, audience),
         Aspect::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, window.room(), audience)),
@@ -52,6 +53,7 @@ pub fn render(
         }
         Aspect::Diff { earlier, current } => paged(history::diff(&path, earlier.as_ref(), current.as_ref())),
     }?;
+    reply.shown.extend(glimpsed);
     let mut data = json!({ "path": path.as_str(), "text": reply.text });
     if let Some(retired) = retired {
         data["remark"] = doubts::of_note(&retired).into();
@@ -65,6 +67,16 @@ pub fn render(
     }
     reply.data = Some(data);
     Ok(reply)
+}
+
+/// What `aspect` shows of notes beside the text of the one at `path`.
+fn glimpsed(path: &NotePath, aspect: &Aspect) -> Vec<Shown> {
+    match aspect {
+        Aspect::Outline { .. } | Aspect::Diff { .. } => vec![Shown::glimpse(path.as_str())],
+        Aspect::Links(found) => found.backlinks.iter().map(|(note, _)| Shown::glimpse(note.path())).collect(),
+        Aspect::Content(Content { expanded: Some(pieces), .. }) => expanded::embedded_notes(pieces),
+        _ => Vec::new(),
+    }
 }
 
 fn note_text(path: &NotePath, content: Content, window: Window, audience: Audience) -> Result<Reply> {

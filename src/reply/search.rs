@@ -85,6 +85,7 @@ fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: A
     }
     reply.data = Some(json!({ "mode": mode, "total": found.total, "hits": hits }));
     for hit in hits {
+        reply.shown.extend(hit.passages.iter().map(|own| Shown::passage(&hit.path, own.line, &own.text)));
         let headings: BTreeSet<_> =
             hit.passages.into_iter().filter_map(|passage| passage.current_lesson).collect();
         reply
@@ -105,6 +106,7 @@ pub fn lessons(found: &FoundLessons, mut room: Room, limit_argument: &str, audie
         if lesson.judged.retired.is_none() && !lesson.lesson().heading.is_empty() {
             shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson().heading.clone() });
         }
+        shown.extend(hit.passages.iter().map(|own| Shown::passage(&hit.path, own.line, &own.text)));
         hits.push(hit);
     }
     let order = match found.rank_by.unwrap_or(RankBy::Bm25) {

@@ -7,6 +7,7 @@ use super::rendered::Reply;
 use super::slips;
 use super::table::{self, Offset};
 use crate::clock;
+use crate::memory::shown::Shown;
 use crate::notes::tasks::{FoundTasks, Tasks};
 
 pub fn render(found: &FoundTasks, room: Room, audience: Audience) -> Reply {
@@ -27,6 +28,8 @@ pub fn render(found: &FoundTasks, room: Room, audience: Audience) -> Reply {
         total => format!("{} ({order}; today is {}{by_note})", counted(total, noun), clock::today()),
     };
     let caveats = slips::as_lines(&found.slips);
-    table::render(&(title + &caveats), &found.table, "task", Offset::Skips, room, audience)
-        .with_caveats(&caveats)
+    let reply = table::render(&(title + &caveats), &found.table, "task", Offset::Skips, room, audience);
+    // A row starts with its note's path.
+    let shown = found.table.rows.iter().filter_map(|row| Some(Shown::glimpse(&row.first()?.text))).collect();
+    Reply { shown, ..reply }.with_caveats(&caveats)
 }

@@ -66,7 +66,7 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
         call.workspace.config.check_writable()?;
     }
     let mut reply = run_on_unmoved_vault(tool, call, arguments, request.audience)?;
-    shown::record(call, std::mem::take(&mut reply.shown));
+    shown::record(call, std::mem::take(&mut reply.shown), &reply.text);
     Ok(reply)
 }
 

@@ -21,6 +21,10 @@ pub const KEPT_FOR: Duration = Duration::from_secs(14 * 86_400);
 pub(super) const LAST_WORDS_FOLDER: &str = "last-words";
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 const SHOWINGS_FOLDER: &str = "shown";
+/// In a session's folder. It names the folder of the session that took its place in the same client.
+const SUCCESSOR_FILE: &str = "successor";
+/// In a vault's folder. It has a file for each client's process, which names the folder of its latest session.
+const CLIENTS_FOLDER: &str = "clients";
 const EVENTS_FILE: &str = "events.jsonl";
 
 /// The kinds of event that hooks act on.
@@ -89,6 +93,22 @@ impl HookLog {
         }
     }
 
+    /// Notes that this session has started in its client's process, `is_first` or after another. After `/clear`, hooks get a
+    /// new session's id and the server keeps the old one, so that must lead to the new one.
+    pub fn link_to_earlier_session(&self, call: &Call, is_first: bool) {
+        let _ = fs::remove_file(self.folder.join(SUCCESSOR_FILE));
+        let (Some(process), Ok(vault)) = (&call.workspace.config.client_process, vault_folder(call)) else {
+            return;
+        };
+        let (latest, own) =
+            (vault.join(CLIENTS_FOLDER).join(file_name(process)), file_name(&call.caller.author.session));
+        if !is_first && let Some(earlier) = files::read_settings(&latest).filter(|earlier| *earlier != own) {
+            let _ =
+                files::put_private(&self.folder.with_file_name(earlier).join(SUCCESSOR_FILE), own.as_bytes());
+        }
+        let _ = files::put_private(&latest, own.as_bytes());
+    }
+
     /// Adds an event.
     pub fn add(&self, event: &LoggedEvent) -> Result<()> {
         let append = || {
@@ -106,9 +126,14 @@ impl HookLog {
 
 /// Counts what hooks have shown the caller as read by it, so that `replace` overwrites nothing that it has not seen.
 pub fn take_in_showings(call: &Call) {
-    let Ok(session) = session_folder(call) else { return };
-    let mut left: Vec<_> = files::children(&session.join(SHOWINGS_FOLDER)).collect();
-    left.sort();
+    let (mut next, mut sessions) = (session_folder(call).ok(), Vec::new());
+    while let Some(session) = next.filter(|session| !sessions.contains(session)) {
+        next = files::read_settings(&session.join(SUCCESSOR_FILE)).map(|name| session.with_file_name(name));
+        sessions.push(session);
+    }
+    let mut left: Vec<_> =
+        sessions.iter().flat_map(|session| files::children(&session.join(SHOWINGS_FOLDER))).collect();
+    left.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
     for file in left.iter().filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
         if let Some(showing) =
             fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<Showing>(&bytes).ok())
@@ -136,6 +161,11 @@ pub fn prune(config: &Config) {
             for words in files::children(&project).filter(|words| files::age(words) > KEPT_FOR) {
                 let _ = fs::remove_file(words);
             }
+        }
+        for client in
+            files::children(&vault.join(CLIENTS_FOLDER)).filter(|client| files::age(client) > KEPT_FOR)
+        {
+            let _ = fs::remove_file(client);
         }
         for session in files::children(&vault.join("sessions")) {
             if files::age(&session) > KEPT_FOR

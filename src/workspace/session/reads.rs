@@ -1,5 +1,6 @@
 //! What one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -13,6 +14,15 @@ use crate::error::{Error, Hint, Result};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::text::lines;
 use crate::vault::NotePath;
+
+/// So much of its start tells a line that a reply has cut from the others.
+const TELLING_BYTES: usize = 24;
+
+/// How much of a line was shown.
+enum Extent {
+    Whole,
+    Part,
+}
 
 /// One line of a note as the client last could have known it.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -61,9 +71,44 @@ impl Reads {
         });
     }
 
-    /// The client was shown an extract of `text`, which is not enough to replace it.
-    pub fn saw_extract(&self, path: &NotePath, text: &str) {
-        self.update(path, |known| known.or_else(|| Some(unread(text))));
+    /// The client was shown an extract of `text`, in `reply`. A line counts as read if the reply has it whole, and as
+    /// partly read if the reply has its start.
+    pub fn saw_extract(&self, path: &NotePath, text: &str, reply: &str) {
+        fn start_of(line: &str) -> &str {
+            &line[..line.floor_char_boundary(TELLING_BYTES)]
+        }
+        let whole: HashSet<_> = reply.lines().map(str::trim).collect();
+        let starts: HashSet<_> = whole.iter().map(|line| start_of(line)).collect();
+        self.saw_lines(path, text, |_, line| match line {
+            _ if whole.contains(line) => Some(Extent::Whole),
+            _ => starts.contains(start_of(line)).then_some(Extent::Part),
+        });
+    }
+
+    /// The client was shown these `passages` of `text`, each with the number of its first line. They may start and end
+    /// within a line.
+    pub fn saw_passages(&self, path: &NotePath, text: &str, passages: &[(usize, String)]) {
+        let shown: HashMap<_, _> =
+            passages.iter().flat_map(|(first, passage)| (*first..).zip(passage.split('\n'))).collect();
+        self.saw_lines(path, text, |number, line| {
+            shown.get(&number).map(|own| if own.trim() == line { Extent::Whole } else { Extent::Part })
+        });
+    }
+
+    /// `extent` gets each line that is not blank, by its number and its trimmed text.
+    fn saw_lines(&self, path: &NotePath, text: &str, extent: impl Fn(usize, &str) -> Option<Extent>) {
+        self.update(path, |known| {
+            let mut known = known.map_or_else(|| unread(text), |known| follow(known, text, Author::Other));
+            let numbered = (1..).zip(lines::of(text)).zip(&mut known);
+            for ((number, line), state) in numbered.filter(|((_, line), _)| !line.text.trim().is_empty()) {
+                match extent(number, line.text.trim()) {
+                    Some(Extent::Whole) => state.seen = u32::MAX,
+                    Some(Extent::Part) => state.seen = state.seen.max(1),
+                    None => {}
+                }
+            }
+            Some(known)
+        });
     }
 
     /// Gives up what this process has shown, for the one that serves the client.
