@@ -26,6 +26,7 @@ pub mod passages;
 pub mod patch;
 pub mod properties;
 pub mod property_values;
+pub mod prose;
 pub mod references;
 pub mod sections;
 pub mod status;

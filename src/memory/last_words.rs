@@ -5,6 +5,7 @@ use super::whereabouts::Whereabouts;
 use crate::error::Result;
 use crate::git::RemoteName;
 use crate::markdown::handoffs::Signature;
+use crate::markdown::prose::Prose;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
 use crate::workspace::last_words::LastWords;
@@ -13,6 +14,7 @@ use crate::workspace::last_words::LastWords;
 /// its end, which says what remains.
 const FROM_START: usize = 300;
 const FROM_END: usize = 600;
+const MAX_TAIL_BYTES: usize = 20_000;
 /// What a session says so soon after its own hand-off only tells that it has left one.
 const GOODBYE_MILLISECONDS: i64 = 120_000;
 
@@ -62,11 +64,11 @@ pub(super) fn of_last_session(
 }
 
 fn abridged(message: &str) -> String {
-    let start_ends = message.char_indices().nth(FROM_START);
-    match (start_ends, message.char_indices().nth_back(FROM_END - 1)) {
-        (Some((start_ends, _)), Some((end_begins, _))) if start_ends < end_begins => {
-            format!("{} […] {}", &message[..start_ends], &message[end_begins..])
-        }
-        _ => message.to_owned(),
+    if message.chars().count() <= FROM_START + FROM_END {
+        return message.to_owned();
     }
+    // Only so much of a long message's end is looked at.
+    let tail = &message[message.ceil_char_boundary(message.len().saturating_sub(MAX_TAIL_BYTES))..];
+    let start = Prose::of(message, FROM_START).start(FROM_START);
+    format!("{start} […] {}", Prose::of(tail, MAX_TAIL_BYTES).end(FROM_END)).trim().to_owned()
 }

@@ -2,6 +2,7 @@
 
 use super::doubts;
 use super::rendered::Reply;
+use crate::markdown::prose::Prose;
 use crate::markdown::visible_lines;
 use crate::memory::recall::{Evidence, Memory, MemoryKind, Recall, Weighed};
 use crate::memory::shown::Shown;
@@ -10,8 +11,6 @@ use crate::text::shares::{self, Claim};
 
 const MAX_CHARS: usize = 1500;
 const CUT: &str = " [cut]";
-/// Every line of a memory keeps at least so much, and the lines for which that leaves no room are left out.
-const SHORTEST_LINE: usize = 60;
 
 /// The memories that are offered. The text is empty if none is.
 pub fn render(recall: &Recall) -> Reply {
@@ -62,54 +61,49 @@ fn entry(one: &Weighed, room: usize) -> String {
     }
     facts.extend(doubts::of_code(&one.code).map(|remark| lines::shorten(&remark, 120)));
     let caption = format!("{} ({})", name(memory), facts.join("; "));
-    let gist = within(&filled_lines(memory), room.saturating_sub(caption.chars().count() + 1));
+    let gist = within(memory.shown_text(), room.saturating_sub(caption.chars().count() + 1));
     lines::shorten(format!("{caption}\n{gist}").trim_end(), room)
 }
 
-/// Those of its gist, without the labels of empty fields.
-fn filled_lines(memory: &Memory) -> Vec<&str> {
-    let all = visible_lines(memory.shown_text());
-    fields(&all).filter(|field| field.len() > 1 || !field[0].ends_with(":**")).flatten().copied().collect()
+/// The text from each label, such as `**Problem:**`, to the next, without the fields that are empty.
+fn fields(text: &str) -> Vec<&str> {
+    let labels = lines::of(text).filter(|line| line.text.starts_with("**") && line.text.contains(":**"));
+    let bounds: Vec<_> = [0].into_iter().chain(labels.map(|line| line.start)).chain([text.len()]).collect();
+    let is_filled = |field: &&str| match visible_lines(field).as_slice() {
+        [] => false,
+        [only] => !only.ends_with(":**"),
+        _ => true,
+    };
+    bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]).filter(is_filled).collect()
 }
 
-/// The lines from each label, such as `**Problem:**`, to the next.
-fn fields<'a, 't>(all: &'a [&'t str]) -> impl Iterator<Item = &'a [&'t str]> {
-    all.chunk_by(|_, next| !(next.starts_with("**") && next.contains(":**")))
+fn whole(text: &str) -> String {
+    fields(text).into_iter().flat_map(visible_lines).collect::<Vec<_>>().join("\n")
 }
 
-/// `all` in `room` characters. Each field has its share, so that a long problem does not push out its solution.
-fn within(all: &[&str], room: usize) -> String {
-    let whole = all.join("\n");
+/// `text` in `room` characters. The fields grow in turn, a sentence at a time, so that a long problem does not push out
+/// its solution.
+fn within(text: &str, room: usize) -> String {
+    let whole = whole(text);
     if whole.chars().count() <= room {
         return whole;
     }
-    let fields: Vec<_> = fields(all).take(room / SHORTEST_LINE + 1).collect();
-    let claims: Vec<_> =
-        fields.iter().map(|field| Claim { need: field.join("\n").chars().count(), weight: 1 }).collect();
-    let cut = shares::divide(room.saturating_sub(CUT.len() + fields.len()), &claims, |index, room| {
-        start_of(fields[index], room)
-    });
-    cut.join("\n") + CUT
-}
-
-/// The first lines of `field` in `room` characters. The longest are cut first.
-fn start_of(field: &[&str], room: usize) -> String {
-    let kept = &field[..lines_with_room(field, room).max(1)];
-    let claims: Vec<_> = kept.iter().map(|line| Claim { need: line.chars().count(), weight: 1 }).collect();
-    shares::divide(room.saturating_sub(kept.len() - 1), &claims, |index, room| {
-        lines::shorten(kept[index], room)
-    })
-    .join("\n")
-}
-
-fn lines_with_room(all: &[&str], mut room: usize) -> usize {
-    for (count, line) in all.iter().enumerate() {
-        match room.checked_sub(line.chars().take(SHORTEST_LINE).count() + 1) {
-            Some(left) => room = left,
-            None => return count,
+    let fields: Vec<_> = fields(text).into_iter().map(|field| Prose::of(field, room)).collect();
+    let mut steps = Vec::new();
+    for (index, field) in fields.iter().enumerate() {
+        steps.extend(field.lengths().enumerate().map(|(step, length)| (step > 0, length, index)));
+    }
+    // Every field's first sentence comes before any second one, and then the shortest excerpts come first.
+    steps.sort_unstable();
+    let (mut lengths, mut left) = (vec![0; fields.len()], room.saturating_sub(CUT.len()));
+    for (_, length, index) in steps {
+        // A field takes a line break too.
+        if let Some(rest) = left.checked_sub(length + 1 - lengths[index]) {
+            (lengths[index], left) = (length + 1, rest);
         }
     }
-    all.len()
+    let shown = fields.iter().zip(lengths).filter(|(_, length)| *length > 0);
+    shown.map(|(field, length)| field.start(length - 1)).collect::<Vec<_>>().join("\n") + CUT
 }
 
 fn shown_by(memory: &Memory, entry: &str) -> Shown {
@@ -118,7 +112,7 @@ fn shown_by(memory: &Memory, entry: &str) -> Shown {
         MemoryKind::Lesson(lesson) => lesson.range.clone(),
         _ => memory.gist.clone(),
     };
-    if memory.masked_gist.is_none() && entry.ends_with(&filled_lines(memory).join("\n")) {
+    if memory.masked_gist.is_none() && entry.ends_with(&whole(memory.shown_text())) {
         Shown::Text { path, text, range }
     } else {
         Shown::Extract { path, text }

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::clock;
-use crate::markdown::handoffs;
+use crate::markdown::prose::Prose;
+use crate::markdown::{handoffs, visible_lines};
 use crate::memory::agenda::{self, OpenTask};
 use crate::memory::briefing::SectionNote;
 use crate::memory::shown::Shown;
@@ -82,30 +83,28 @@ impl<'a> Extract<'a> {
         self.lines_of(self.note.document.body_start..self.note.text.len(), room)
     }
 
-    /// The first lines in `range`, with their headings pushed below the briefing's own.
+    /// The first sentences in `range`, with their headings pushed below the briefing's own.
     fn lines_of(&self, range: Range<usize>, room: usize) -> String {
         let SectionNote { text, document, .. } = self.note;
-        let longest_line = room.saturating_sub(200).max(100);
-        let (mut rows, mut long_lines) = (Vec::new(), 0);
+        let mut source = String::new();
         for line in lines::of(&text[range.clone()]) {
-            let (words, start) = (line.text.trim_end(), range.start + line.start);
-            if words.chars().count() > longest_line {
-                long_lines += 1;
-            }
+            let start = range.start + line.start;
             let is_heading = document.headings.binary_search_by_key(&start, |heading| heading.start).is_ok();
-            if is_heading && let Some(title) = line.text.trim_start().strip_prefix('#') {
-                rows.push(format!("### {}", title.trim_start_matches(['#', ' '])));
-            } else if !words.is_empty() {
-                rows.push(lines::shorten(words, longest_line));
+            match line.text.trim_start().strip_prefix('#').filter(|_| is_heading) {
+                Some(title) => source += &format!("### {}\n", title.trim_start_matches(['#', ' '])),
+                None => source.extend([line.text, "\n"]),
             }
         }
-        if rows.is_empty() {
-            return "Empty.".to_owned();
+        let all = visible_lines(&source);
+        let whole = all.join("\n");
+        if whole.chars().count() <= room {
+            return if all.is_empty() { "Empty.".to_owned() } else { whole };
         }
-        if long_lines > 0 {
-            rows.push(format!("[truncated: {}; {}]", counted(long_lines, "long line"), self.how_to_read));
-        }
-        rows_within(&rows, room, "line", &self.how_to_read)
+        let notice = |lines| format!("[truncated: {}; {}]", counted(lines, "more line"), self.how_to_read);
+        let room = room.saturating_sub(notice(all.len()).chars().count() + 1);
+        let shown = Prose::of(&source, room).start(room);
+        let whole_lines = shown.lines().zip(&all).filter(|(shown, line)| shown == *line).count();
+        format!("{shown}\n{}", notice(all.len() - whole_lines)).trim_start_matches('\n').to_owned()
     }
 
     /// The newest on the client's branch, and then the newest of all if that is another.
@@ -149,9 +148,11 @@ impl<'a> Extract<'a> {
                 let name = heading.map_or("Other tasks", |index| &document.headings[index].text);
                 (row, last_heading) = (format!("### {}\n", lines::shorten(name, 100)), heading);
             }
-            let own_lines =
-                lines::of(&text[range]).map(|line| line.text).filter(|line| !line.trim().is_empty());
-            row += &lines::shorten(&own_lines.collect::<Vec<_>>().join("\n"), MAX_TASK_CHARS);
+            let start = Prose::of(&text[range.clone()], MAX_TASK_CHARS).start(MAX_TASK_CHARS);
+            row += &start;
+            if start != visible_lines(&text[range]).join("\n") && !start.ends_with('…') {
+                row += " […]";
+            }
             rows.push(row);
         }
         let mut text = rows_within(&rows, room, "open task", &self.how_to_read);
