@@ -158,7 +158,9 @@ impl Committer<'_> {
 fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftOut> {
     let why = |path: &String| attempt.left_out.iter().find(|(own, _)| own == path).map(|(_, why)| why);
     let (paths, attribution) = (&pending.record.paths, &pending.record.attribution);
-    if is_move(pending) && attribution.as_ref().is_none_or(|change| change.folders.is_empty()) {
+    if is_move(pending)
+        && attribution.as_ref().is_none_or(|change| change.action == "move" && change.folders.is_empty())
+    {
         // Of a move, it is the new name that counts.
         return why(paths.get(1)?);
     }

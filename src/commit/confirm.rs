@@ -65,19 +65,23 @@ impl Committer<'_> {
                 None => return CommitStatus::Lacking(self.why_not(&missed.path)),
             }
         }
-        let mut left_out = Vec::new();
+        let (mut left_out, count) = (Vec::new(), applied.evidence.len());
         for follower in followers.into_iter().filter(|follower| !self.shows(&commit, follower)) {
             let reason = (left_out.len() < MAX_EXPLAINED).then(|| self.why_not(&follower.path));
             left_out.push((follower.path.clone(), reason));
         }
-        CommitStatus::Committed { commit, left_out }
+        match left_out.first() {
+            Some((_, Some(reason))) if left_out.len() == count => CommitStatus::Lacking(*reason),
+            _ => CommitStatus::Committed { commit, left_out },
+        }
     }
 
-    /// The old path of a note that was moved where git does not take it, if git has committed its removal.
-    pub(super) fn committed_removal(&self, applied: &Applied) -> Option<String> {
+    /// The old path of a note that was moved where git does not take it, and the commit, if git has committed its removal.
+    pub(super) fn committed_removal(&self, applied: &Applied) -> Option<(String, CommitId)> {
         let Some(Change::Move { from, .. }) = applied.changes.first() else { return None };
         let is_in = |revision| self.repo.blob_id(revision, from.as_str(), self.deadline).is_some();
-        (is_in("HEAD^") && !is_in("HEAD")).then(|| from.to_string())
+        let head = self.repo.head(self.deadline)?;
+        (is_in("HEAD^") && !is_in("HEAD")).then(|| (from.to_string(), head.shortened()))
     }
 
     fn shows(&self, commit: &CommitId, evidence: &Evidence) -> bool {

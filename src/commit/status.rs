@@ -31,8 +31,8 @@ pub enum CommitStatus {
     Skipped {
         /// As its receipt has it.
         reason: String,
-        /// The old path of a note that was moved out of git's reach, so that other clones lose it.
-        only_removal_of: Option<String>,
+        /// The old path of a note that was moved out of git's reach, and the commit by which other clones lose it.
+        only_removal_of: Option<(String, CommitId)>,
     },
     /// It waits in the outbox, because of this.
     Queued(String),

@@ -307,7 +307,8 @@ fn without(changes: &[Attribution], is_left_out: impl Fn(&str) -> bool) -> Vec<A
     let mut kept = changes.to_vec();
     // The links that followed a move would tell where the note went.
     let is_unseen_move = |change: &Attribution| {
-        change.folders.is_empty()
+        change.action == "move"
+            && change.folders.is_empty()
             && change.notes.first().is_some_and(|note| note.from.is_some() && is_left_out(&note.path))
     };
     kept.retain(|change| !is_unseen_move(change));

@@ -8,6 +8,8 @@ use crate::error::{Error, Hint, Result};
 use crate::text::lines;
 
 const MAX_PROPERTIES: usize = 100;
+/// To Obsidian these are lists in every note.
+const LISTS: [&str; 3] = ["tags", "aliases", "cssclasses"];
 
 /// `text` with the properties in the YAML `set` added or changed, and those in `remove` gone.
 pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
@@ -50,6 +52,11 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
     for mut entry in wanted {
         let frontmatter = Frontmatter::of(&edited);
         entry.key = frontmatter.get(&entry.key).map_or(entry.key.clone(), |old| old.key.clone());
+        if frontmatter.get(&entry.key).is_some_and(|old| is_list(&old.node))
+            || LISTS.contains(&entry.key.as_str())
+        {
+            unwrap_json_list(&mut entry.node);
+        }
         edited = put(&edited, &frontmatter, &entry);
         match expected.iter_mut().find(|old| old.key == entry.key) {
             Some(old) => *old = entry,
@@ -88,6 +95,26 @@ fn double_quoted(text: &str) -> String {
         _ => c.to_string(),
     };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+fn is_list(node: &Node) -> bool {
+    matches!(node.value, Value::List(_))
+}
+
+/// Some clients send a list as a string of JSON.
+fn unwrap_json_list(node: &mut Node) {
+    let Value::Text(text) = &node.value else { return };
+    let Ok(items) = serde_json::from_str::<Vec<serde_json::Value>>(text) else { return };
+    // `[[2024]]` is a link, though it is JSON too.
+    if items.iter().any(|item| item.is_array() || item.is_object()) {
+        return;
+    }
+    let item = |json: serde_json::Value| {
+        let value =
+            json.as_str().map_or_else(|| Value::Bare(json.to_string()), |text| Value::Text(text.to_owned()));
+        Node { value, span: node.span.clone() }
+    };
+    node.value = Value::List(items.into_iter().map(item).collect());
 }
 
 /// Obsidian needs quotes around a link in a property, and models leave them out.

@@ -97,6 +97,8 @@ pub struct FoundNotes<'a> {
     pub table: Option<Table>,
     /// How many PDFs are not searched yet.
     pub unread_pdfs: usize,
+    /// How many notes in its folders the ignore rules hide. They are counted only if something was not found.
+    pub excluded: usize,
     /// What the question may have got wrong.
     pub slips: Vec<Slip>,
 }
@@ -178,7 +180,22 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
     let unread_pdfs = if search.query.is_some() { view.unread_pdfs() } else { 0 };
     let dates =
         found.hits.iter().filter(|_| table.is_none()).map(|hit| view.date_of(hit.note).date()).collect();
-    Ok(FoundNotes { dates, unread_pdfs, method, found, filter, skipped, is_sorted, reasons, table, slips })
+    let has_miss = found.total == 0 || !found.reading.unknown.is_empty();
+    let excluded =
+        if has_miss { view.excluded_notes()?.filter(|path| filter.allows_path(path)).count() } else { 0 };
+    Ok(FoundNotes {
+        excluded,
+        dates,
+        unread_pdfs,
+        method,
+        found,
+        filter,
+        skipped,
+        is_sorted,
+        reasons,
+        table,
+        slips,
+    })
 }
 
 /// The first `limit` notes that pass `filter` and match the query, the best first.

@@ -25,6 +25,7 @@ pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<Fou
     found.hits = paging.of(found.hits, found.total)?;
     let (method, reasons) = (Method::Similar, found.hits.iter().map(|_| Vec::new()).collect());
     Ok(FoundNotes {
+        excluded: 0,
         dates: found.hits.iter().map(|hit| view.date_of(hit.note).date()).collect(),
         method,
         found,

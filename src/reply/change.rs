@@ -61,6 +61,11 @@ fn unfollowed(changed: &Changed) -> String {
 /// What a change did.
 pub fn describe(done: &Done) -> String {
     let mut text = match &done.summary {
+        Summary::Patched { path, patches: 1.., .. } | Summary::Replaced { path, .. }
+            if done.changed_nothing =>
+        {
+            format!("Nothing changed: {path} has that text already.")
+        }
         Summary::Patched { path, patches, properties } => patched(path, *patches, *properties),
         Summary::Created(path, Template::None) => format!("Created {path}."),
         Summary::Created(path, Template::Used(template)) => format!("Created {path} from {template}."),
@@ -224,8 +229,8 @@ fn last_lines(status: &CommitStatus) -> String {
         }
         CommitStatus::Lacking(left_out) => not_committed(left_out.reason()),
         CommitStatus::Skipped { reason, only_removal_of: None } => not_committed(reason),
-        CommitStatus::Skipped { reason, only_removal_of: Some(path) } => not_committed(&format!(
-            "{reason}; only the removal of {path} is committed, so other clones will not have the note"
+        CommitStatus::Skipped { reason, only_removal_of: Some((path, commit)) } => not_committed(&format!(
+            "{reason}; only the removal of {path} is committed, in {commit}, so other clones will not have the note"
         )),
         CommitStatus::Queued(cause) => queued(cause),
         CommitStatus::LeftToObsidianGit => queued("left to obsidian-git"),

@@ -77,10 +77,15 @@ impl Filter {
     /// Whether `note` meets the conditions that are the same for all its lessons.
     pub fn allows_whole(&self, note: Entry) -> bool {
         self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&note.identity()))
-            && (self.paths.is_open() || self.paths.allows(note.path()))
-            && self.folders.iter().all(|folder| is_under(note.path(), folder) || note.path() == folder)
+            && self.allows_path(note.path())
             && (self.kinds.is_empty() || is_among(&self.kinds, note.kinds()))
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))
+    }
+
+    /// Whether a note at `path` meets the conditions on its place.
+    pub fn allows_path(&self, path: &str) -> bool {
+        (self.paths.is_open() || self.paths.allows(path))
+            && self.folders.iter().all(|folder| is_under(path, folder) || path == folder)
     }
 
     /// Whether a `lesson` of `note` meets the other conditions, or with `None` what is in no lesson. A lesson has its

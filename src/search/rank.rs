@@ -116,8 +116,8 @@ fn understand(collection: &Collection, query: &mut Query, is_allowed: impl Fn(&u
     if query.wordiness < 1.0 {
         query.add_compounds(collection);
     }
-    let unknown = query.unknown_words(collection, is_allowed);
-    let corrections = query.forgive_typos(collection);
+    let unknown = query.unknown_words(collection, &is_allowed);
+    let corrections = query.forgive_typos(collection, &is_allowed);
     query.keep_telling_words(collection);
     Reading { corrections, unknown, unmatched_phrases: Vec::new() }
 }

@@ -15,8 +15,12 @@ use super::slips;
 const CORRECTED: f32 = 0.6;
 
 impl Query {
-    /// Replaces each word that no note has by the nearest one that some note has, and returns the pairs.
-    pub fn forgive_typos(&mut self, collection: &Collection) -> Vec<(String, String)> {
+    /// Replaces each word that no note has by the nearest one of the notes that `is_allowed`, and returns the pairs.
+    pub fn forgive_typos(
+        &mut self,
+        collection: &Collection,
+        is_allowed: &impl Fn(&usize) -> bool,
+    ) -> Vec<(String, String)> {
         let mut corrections = Vec::new();
         // Nobody has typed a pasted text.
         if self.wordiness >= 1.0 {
@@ -34,7 +38,7 @@ impl Query {
             {
                 continue;
             }
-            if let Some(meant) = self.likeliest_for(word, collection) {
+            if let Some(meant) = self.likeliest_for(word, collection, is_allowed) {
                 corrections.push((word.folded.clone(), meant.folded.clone()));
                 self.words[index] = Word { weight: word.weight * CORRECTED, ..meant };
             }
@@ -43,30 +47,36 @@ impl Query {
     }
 
     /// Of the words nearest to `typed`, the one that most notes have.
-    fn likeliest_for(&self, typed: &Word, collection: &Collection) -> Option<Word> {
+    fn likeliest_for(
+        &self,
+        typed: &Word,
+        collection: &Collection,
+        is_allowed: &impl Fn(&usize) -> bool,
+    ) -> Option<Word> {
         let mut candidates = Vec::new();
         for (distance, folded) in near_words(&typed.folded, collection) {
             let near = self.word(folded.to_owned(), typed.position);
-            let notes = count_notes(collection, &near);
+            let notes = count_notes(collection, &near, is_allowed);
             if notes > 0 {
                 candidates.push(((distance, Reverse(notes)), near));
             }
         }
         candidates.sort_by_key(|(order, _)| *order);
-        candidates.into_iter().map(|(_, near)| near).find(|near| is_spelt_so(collection, near))
+        candidates.into_iter().map(|(_, near)| near).find(|near| is_spelt_so(collection, near, is_allowed))
     }
 }
 
 /// Whether a current note has `word` in this very form. The vocabulary still has the words of notes that have
 /// been deleted or made private, and another form of such a word may be in use.
-fn is_spelt_so(collection: &Collection, word: &Word) -> bool {
+fn is_spelt_so(collection: &Collection, word: &Word, is_allowed: &impl Fn(&usize) -> bool) -> bool {
     let mut is_found = false;
     for zone in [Zone::Body, Zone::Name, Zone::Labels] {
         for term in &word.terms {
             collection.frequencies(zone, term, |number, _| {
                 let note = collection.note(number);
                 is_found = is_found
-                    || [note.path(), note.text()].iter().any(|text| fold(text).contains(&word.folded));
+                    || (is_allowed(&number)
+                        && [note.path(), note.text()].iter().any(|text| fold(text).contains(&word.folded)));
             });
         }
     }
@@ -74,11 +84,11 @@ fn is_spelt_so(collection: &Collection, word: &Word) -> bool {
 }
 
 /// A note counts once for each zone that it has `word` in.
-fn count_notes(collection: &Collection, word: &Word) -> usize {
+fn count_notes(collection: &Collection, word: &Word, is_allowed: &impl Fn(&usize) -> bool) -> usize {
     let mut notes = 0;
     for zone in [Zone::Body, Zone::Name, Zone::Labels] {
         for term in &word.terms {
-            collection.frequencies(zone, term, |_, _| notes += 1);
+            collection.frequencies(zone, term, |number, _| notes += usize::from(is_allowed(&number)));
         }
     }
     notes

@@ -18,6 +18,7 @@ mod projects;
 mod register;
 pub mod relink;
 pub mod revert;
+mod skimming;
 pub mod versions;
 mod walk;
 pub mod write;

@@ -195,6 +195,9 @@ impl Writer<'_> {
             let (message, attribution) = (summary.message(), self.attribution(&changes, &summary)?);
             let done = Done {
                 summary,
+                changed_nothing: changes.iter().all(
+                    |change| matches!(change, Change::Put { old, new, .. } if old.as_ref() == Some(new)),
+                ),
                 outside: self.outside_project(&changes),
                 screened: self.call.screening.outcome(),
             };

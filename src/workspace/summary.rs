@@ -22,6 +22,8 @@ pub type Describe = fn(&Done) -> String;
 pub struct Done {
     /// What it did.
     pub summary: Summary,
+    /// Whether every note is just as it was.
+    pub changed_nothing: bool,
     /// Set if it landed outside the project that the caller named.
     pub outside: Option<Outside>,
     /// Set if its text held keys.

@@ -244,15 +244,19 @@ impl View<'_> {
         Ok(self.snapshot()?.successions())
     }
 
-    /// Why the note at `path` no longer holds, if it does not. A read must not wait for the vault to be parsed, so
-    /// while that takes long, nothing is known.
+    /// Why the note at `path` no longer holds, if it does not. A read must not wait for the whole vault to be parsed, so
+    /// while that takes long, the notes are skimmed for it.
     pub fn retirement_of(&self, path: &NotePath) -> Option<Retired> {
-        let snapshot = self
-            .snapshot
-            .get()
-            .cloned()
-            .or_else(|| self.workspace.catalog.soon(&self.open.vault, READ_PATIENCE))?;
-        snapshot.successions().retirement_of(snapshot.note(path.as_str())?)
+        let soon = || self.workspace.catalog.soon(&self.open.vault, READ_PATIENCE);
+        match self.snapshot.get().cloned().or_else(soon) {
+            Some(snapshot) => snapshot.successions().retirement_of(snapshot.note(path.as_str())?),
+            None => self.open.vault.retirement_on_disk(path, self.deadline),
+        }
+    }
+
+    /// The paths of the notes that the ignore rules hide from search.
+    pub fn excluded_notes(&self) -> Result<impl Iterator<Item = &str>> {
+        Ok(self.snapshot()?.hidden_notes())
     }
 
     /// A filter that lets every note through.

@@ -43,6 +43,8 @@ mod sweeping;
 mod syncing;
 mod tasks;
 mod transcripts;
+mod true_replies;
 mod undoing;
+mod unseen_text;
 mod upgrading;
 mod workers;

@@ -54,7 +54,7 @@ pub fn retired_among<'a>(view: &View, notes: &'a [NotePath]) -> HashSet<&'a str>
 
 fn retired_in<'a>(parsed: &[Parsed<'a>]) -> HashSet<&'a str> {
     let successions = Successions::by_claims(
-        parsed.iter().map(Parsed::claims).collect(),
+        parsed.iter().map(|note| Claims::of(note.path.as_str(), &note.document.metadata)).collect(),
         parsed.iter().map(|note| (note.path.as_str(), note.document.metadata.id.as_str())),
     );
     let is_retired = |note: &&Parsed| {
@@ -101,16 +101,6 @@ fn is_log(path: &NotePath) -> bool {
 }
 
 impl Parsed<'_> {
-    fn claims(&self) -> Claims<'_> {
-        let metadata = &self.document.metadata;
-        Claims {
-            path: self.path.as_str(),
-            successor: metadata.standing.successor.as_deref(),
-            supersedes: metadata.standing.supersedes.iter().map(String::as_str).collect(),
-            statuses: metadata.statuses.iter().map(String::as_str).collect(),
-        }
-    }
-
     fn as_one_memory(&self) -> Option<Memory> {
         let (name, Document { metadata, headings, body_start, .. }) =
             (stem(self.path.as_str()), &self.document);

@@ -143,7 +143,7 @@ impl Catalog {
         {
             return Some(Arc::clone(&current.snapshot));
         }
-        if self.is_catching_up.load(Ordering::SeqCst) {
+        if self.is_catching_up.load(Ordering::SeqCst) || crate::fail_point::write("catalog-ready").is_err() {
             return None;
         }
         let (catalog, vault, (sender, receiver)) = (Arc::clone(self), vault.clone(), mpsc::channel());

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::record::Entry;
+use crate::markdown::metadata::Metadata;
 use crate::markdown::status::Retired;
 use crate::text::{fold_name, numbers_in};
 use crate::vault::names::Names;
@@ -34,6 +35,18 @@ pub struct Claims<'a> {
     pub supersedes: Vec<&'a str>,
     /// Its statuses.
     pub statuses: Vec<&'a str>,
+}
+
+impl<'a> Claims<'a> {
+    /// Those of the note at `path`, which has this `metadata`.
+    pub fn of(path: &'a str, metadata: &'a Metadata) -> Self {
+        Self {
+            path,
+            successor: metadata.standing.successor.as_deref(),
+            supersedes: metadata.standing.supersedes.iter().map(String::as_str).collect(),
+            statuses: metadata.statuses.iter().map(String::as_str).collect(),
+        }
+    }
 }
 
 impl Successions {
@@ -101,14 +114,20 @@ impl Successions {
 
     /// Why `note` no longer holds, if it does not.
     pub fn retirement_of(&self, note: Entry) -> Option<Retired> {
-        let chain = self.chain_from(note.path());
-        let word = if self.is_claimed(note) { "superseded" } else { note.retired_as()? };
+        self.retirement_at(note.path(), note.retired_as())
+    }
+
+    /// The same for the note at `path`, which may call itself retired with `own_word`.
+    pub fn retirement_at(&self, path: &str, own_word: Option<&str>) -> Option<Retired> {
+        let chain = self.chain_from(path);
+        let is_claimed = self.0.get(path).is_some_and(|succession| succession.is_claimed);
+        let word = if is_claimed { "superseded" } else { own_word? };
         let latest = chain.last().filter(|_| chain.len() > 1).map(ToString::to_string);
         Some(Retired {
             word: word.to_owned(),
             successor: chain.first().map(ToString::to_string),
             latest,
-            is_claimed: self.is_claimed(note),
+            is_claimed,
         })
     }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::change_set::{Change, Rework};
+use super::change_set::Change;
 use crate::text::lines;
 use crate::vault::Note;
 
@@ -41,13 +41,7 @@ impl Evidence {
     /// For each path that `changes` touch.
     pub(super) fn of(changes: &[Change]) -> Vec<Self> {
         let mut all = Vec::new();
-        let is_one_of_many = changes.len() > 1
-            && changes.iter().any(|change| {
-                matches!(
-                    change,
-                    Change::MoveFolder { .. } | Change::Put { rework: Some(Rework::Sweep(_)), .. }
-                )
-            });
+        let is_one_of_many = changes.iter().filter(|change| !change.is_relink()).count() > 1;
         for change in changes {
             let is_follower = is_one_of_many || change.is_relink();
             let sign = match change {
