@@ -99,11 +99,14 @@ impl Setup {
         let mut text = format!("{}:", step.path.display());
         for part in &step.parts {
             text += &match part {
-                Part::Server { .. } if self.remove => format!("\n  {verb} the server."),
+                Part::Server { names, .. } if self.remove => {
+                    format!("\n  {verb} the server {}.", quoted(names))
+                }
                 Part::Hooks { .. } if self.remove => format!("\n  {verb} the hooks."),
-                Part::Server { program, earlier: None, .. } => format!("\n  {verb} the server: {program}"),
-                Part::Server { program, earlier: Some(earlier), .. } => {
-                    format!("\n  {verb} the server: {program}, in place of {earlier}")
+                Part::Server { names, program, earlier, .. } => {
+                    let instead =
+                        earlier.as_ref().map_or(String::new(), |earlier| format!(", in place of {earlier}"));
+                    format!("\n  {verb} the server {}: {program}{instead}", quoted(names))
                 }
                 Part::Hooks { command, events, replace_brief } => {
                     let instead = if *replace_brief { ", in place of the one that ran `brief`" } else { "" };
@@ -122,4 +125,8 @@ impl Setup {
         }
         text
     }
+}
+
+fn quoted(names: &[String]) -> String {
+    names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }

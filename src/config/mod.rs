@@ -19,6 +19,6 @@ pub use self::save::save_vault_path;
 pub use self::settings::Config;
 pub use self::sources::{
     ListedSetting, PLACE_VARIABLES, Source, UnknownVariable, list_settings, places_from_environment,
-    unknown_variables,
+    saved_vault, unknown_variables,
 };
 pub use self::values::{Scope, SecretsMode};

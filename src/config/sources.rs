@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::path::PathBuf;
 
 use figment::value::{Dict, Empty, Map};
 use figment::{Figment, Metadata, Profile, Provider};
@@ -126,6 +127,12 @@ pub fn places_from_environment() -> Result<BTreeMap<String, String>> {
         places.remove("VAULT_PATH");
     }
     Ok(places)
+}
+
+/// The vault of a process whose environment names none.
+pub fn saved_vault() -> PathBuf {
+    let saved = Layer::of_file(&known_keys()).ok().and_then(|file| file.texts.get("vault_path").cloned());
+    saved.map_or_else(|| Config::default().vault, |path| expand(&path))
 }
 
 fn layered(given_variables: &[(String, String)]) -> Result<Figment> {

@@ -7,12 +7,14 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::event::{Event, Occasion, Start};
 use super::tool_use;
 use crate::memory::recall::Cue;
+use crate::text::json;
 
 /// The event in `input`, unless it is none that hooks act on.
 pub fn parse(input: &[u8]) -> Option<Event> {
     let text = encoding_rs::UTF_8.decode(input).0;
-    let sent: Value =
-        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_surrogates(&text))).ok()?;
+    let sent: Value = serde_json::from_str(&text)
+        .or_else(|_| serde_json::from_str(&json::without_lone_surrogates(&text)))
+        .ok()?;
     let name = sent["hook_event_name"].as_str()?;
     let occasion = match name {
         "SessionStart" | "sessionStart" => Occasion::Start(start(&sent)),
@@ -47,13 +49,6 @@ pub fn output_for(event: &Event, text: &str) -> Value {
     }
 }
 
-/// JavaScript that cuts a long text through an emoji leaves half of it, which JSON parsers refuse.
-fn without_surrogates(json: &str) -> String {
-    // An escaped backslash is matched too, so that the `u` after it is not taken for an escape.
-    let escapes = regex::Regex::new(r"(\\\\)|\\u[dD][89a-fA-F][0-9a-fA-F]{2}").expect("a constant pattern");
-    escapes.replace_all(json, "$1").into_owned()
-}
-
 /// Run with `-p`, Gemini CLI puts what hooks gave at the start in front of the user's words.
 fn prompt(sent: &Value) -> Option<String> {
     let text = first_text(sent, &["/prompt"])?;
@@ -84,7 +79,7 @@ mod tests {
     #[test]
     fn half_an_emoji_does_not_lose_the_event() {
         let event = parse(br#"{"hook_event_name": "Stop", "text": "a\ud83d \\ud83d"}"#).unwrap();
-        assert!(matches!(event.occasion, Occasion::Stop(text) if text == r"a \ud83d"));
+        assert!(matches!(event.occasion, Occasion::Stop(text) if text == "a\u{fffd} \\ud83d"));
     }
 
     #[test]

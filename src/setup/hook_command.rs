@@ -18,7 +18,7 @@ pub(super) struct OwnCommand {
 }
 
 impl OwnCommand {
-    /// That of `hook`, if it runs our `subcommand`. Anything more in a shell's line makes it the user's.
+    /// That of `hook`, if it runs our `subcommand` on the vault of `launch`. Anything more in a shell's line makes it the user's.
     pub fn of(hook: &Value, subcommand: &str, launch: &Launch) -> Option<Self> {
         let command = hook["command"].as_str()?;
         let mut words = match hook["args"].as_array() {
@@ -32,12 +32,12 @@ impl OwnCommand {
         .into_iter();
         let program = words.next().filter(|program| launch.is_same_program(program))?;
         words.next().filter(|first| first == subcommand)?;
-        let pair =
-            |word: String| word.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned()));
-        Some(Self {
-            program,
-            variables: words.filter(|word| !word.starts_with('-')).filter_map(pair).collect(),
-        })
+        let pair = |word: String| {
+            let (name, value) = word.strip_prefix("--env=").unwrap_or(&word).split_once('=')?;
+            (!name.starts_with('-')).then(|| (name.to_owned(), value.to_owned()))
+        };
+        let variables = words.filter_map(pair).collect();
+        (!launch.vaults.is_other(&variables)).then_some(Self { program, variables })
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) fn add(settings: &mut Value, client: Client, launch: &Launch) -> Resu
         for hook in hooks_in(listed) {
             if let Some(OwnCommand { mut variables, .. }) = OwnCommand::of(hook, "hook", launch) {
                 variables.extend(launch.variables.clone());
-                hook_command::set(hook, client, &Launch { program: launch.program.clone(), variables });
+                hook_command::set(hook, client, &Launch { variables, ..launch.clone() });
                 is_there = true;
             }
         }

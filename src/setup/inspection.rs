@@ -1,14 +1,13 @@
 //! Whether a client's settings will bring up the server and the hooks.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 use super::clients::Client;
-use super::hook_entries;
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
+use super::{hook_entries, vaults};
 use crate::config::{self, UnknownVariable};
 use crate::error::Error;
 
@@ -72,13 +71,14 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
     let entry = server_entry::find(&servers[client.servers_key()], launch);
     let mut programs =
         Vec::from_iter(entry.and_then(|(_, entry)| entry["command"].as_str()).map(str::to_owned));
-    let for_server = entry.map(|(_, entry)| server_entry::launch_for_hooks(entry, launch).variables);
-    let mut vaults = Vec::from_iter(for_server.as_ref().and_then(vault_in));
+    let for_server = entry.map(|(_, entry)| server_entry::variables_for_hooks(entry));
+    let launch = &server_entry::launch_for_hooks(&servers[client.servers_key()], launch);
+    let mut vaults = Vec::from_iter(for_server.as_ref().and_then(vaults::named_by));
     let mut unhooked = Vec::new();
     for event in client.events() {
         match hook_entries::command_on(&settings, &event, launch) {
             Some(command) => {
-                vaults.extend(vault_in(&command.variables));
+                vaults.extend(vaults::named_by(&command.variables));
                 programs.push(command.program);
             }
             None => unhooked.push(event.name),
@@ -121,8 +121,4 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
         .flaws
         .extend(switches.into_iter().filter(|(_, is_off)| *is_off).map(|(name, _)| Flaw::HooksOff(name)));
     found
-}
-
-fn vault_in(variables: &BTreeMap<String, String>) -> Option<PathBuf> {
-    variables.get("HIVE_VAULT_PATH").or(variables.get("VAULT_PATH")).map(|path| config::expand(path))
 }

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
+use crate::text::json::without_lone_surrogates;
 use crate::text::lines;
 
 /// Far more than setting up a client takes.
@@ -17,7 +18,8 @@ const MAX_EDITS: usize = 200;
 
 /// What `text` says. It must be an object, or nothing.
 pub fn value_of(text: &str) -> Result<Value> {
-    match parse(text)?.value.map_or(json!({}), Value::from) {
+    let parsable = without_lone_surrogates(text);
+    match parse(&parsable)?.value.map_or(json!({}), Value::from) {
         value @ Value::Object(_) => Ok(value),
         _ => Err(Error::refused("It does not hold a JSON object.", "Mend it, then run setup again.")),
     }
@@ -26,12 +28,13 @@ pub fn value_of(text: &str) -> Result<Value> {
 /// `text` changed so that it says `wanted`. It is parsed again after each edit, so the result is known to be right.
 pub fn saying(text: &str, wanted: &Value) -> Option<String> {
     let mut text = text.to_owned();
-    if parse(&text).ok()?.value.is_none() {
+    if parse(&without_lone_surrogates(&text)).ok()?.value.is_none() {
         let gap = if text.is_empty() || lines::is_ended(&text) { "" } else { "\n" };
         text += &lines::with_ending(&format!("{gap}{{}}\n"), lines::ending_of(&text));
     }
     for _ in 0..MAX_EDITS {
-        let ParseResult { value, tokens, .. } = parse(&text).ok()?;
+        let parsable = without_lone_surrogates(&text).into_owned();
+        let ParseResult { value, tokens, .. } = parse(&parsable).ok()?;
         let source = Source { text: &text, tokens: tokens? };
         match source.first_edit(&value?, wanted) {
             Some(edited) => text = edited,
@@ -262,6 +265,7 @@ mod tests {
     fn taking_it_out_gives_back_every_byte() {
         for text in [
             "{}",
+            r#"{"history": ["half \ud83d", "\ud83d\ude00 \\ud83d \ude00"]}"#,
             "{\"a\":123456789012345678901234567890,\"b\":\"\\u00e9\"}",
             "/* top */ {\n    \"servers\": { \"x\": [], }, // y\n    // z\n}\n\n",
             "{\r\n  \"servers\": {\r\n    // none yet\r\n  }\r\n}\r\n",

@@ -11,6 +11,7 @@ mod plan;
 mod server_entry;
 mod settings_file;
 mod toml_text;
+mod vaults;
 
 pub use self::clients::Client;
 pub use self::inspection::{Flaw, Registration, inspect};

@@ -23,6 +23,8 @@ pub enum Aim {
 pub enum Part {
     /// The server, which runs this program in place of the earlier one, if there was one.
     Server {
+        /// The names of its entries.
+        names: Vec<String>,
         program: String,
         earlier: Option<String>,
         /// Whether the entry had `HIVE_SECRETS=mask`, which is taken out.
@@ -71,10 +73,7 @@ pub fn plan(client: Client, aim: Aim, launch: &Launch) -> Vec<Step> {
 /// Hooks must see the vault that the client's server does.
 fn launch_for_hooks(client: Client, launch: &Launch) -> Launch {
     let settings = SettingsFile::read(&client.servers_file()).map(|file| file.value).unwrap_or_default();
-    match server_entry::find(&settings[client.servers_key()], launch) {
-        Some((_, entry)) => server_entry::launch_for_hooks(entry, launch),
-        None => launch.clone(),
-    }
+    server_entry::launch_for_hooks(&settings[client.servers_key()], launch)
 }
 
 /// Changes settings, and returns the part that it has changed, if any.
@@ -112,6 +111,12 @@ fn change_server(settings: &mut Value, client: Client, aim: Aim, launch: &Launch
     let earlier_entry = server_entry::find(&before, launch).map(|(_, entry)| entry);
     let earlier = earlier_entry.and_then(|entry| entry["command"].as_str());
     Ok(Some(Part::Server {
+        names: match aim {
+            Aim::Add => {
+                Vec::from_iter(server_entry::find(&settings[key], launch).map(|(name, _)| name.clone()))
+            }
+            Aim::Remove => server_entry::names_for_vault(&before, launch),
+        },
         program: launch.program.clone(),
         earlier: earlier.filter(|earlier| *earlier != launch.program).map(str::to_owned),
         forced_masking: earlier_entry.is_some_and(server_entry::forces_masking),

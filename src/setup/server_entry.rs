@@ -1,10 +1,11 @@
 //! Our entry among a client's servers.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::vaults::Vaults;
 use crate::config;
 use crate::error::{Error, Result};
 use crate::platform::process;
@@ -21,6 +22,8 @@ pub struct Launch {
     pub program: String,
     /// The settings that a client would not find by itself.
     pub variables: BTreeMap<String, String>,
+    /// The vault that it is for, among others.
+    pub vaults: Vaults,
 }
 
 impl Launch {
@@ -32,7 +35,7 @@ impl Launch {
                 "Move it to another folder.",
             )
         })?;
-        Ok(Self { program, variables: BTreeMap::new() })
+        Ok(Self { program, variables: BTreeMap::new(), vaults: Vaults::configured() })
     }
 
     /// Whether `program` is this one, or another copy of it.
@@ -41,14 +44,36 @@ impl Launch {
     }
 }
 
-/// Our entry among `servers`, and its name. People may have given it one of their own.
-pub(super) fn find<'a>(servers: &'a Value, launch: &Launch) -> Option<(&'a String, &'a Value)> {
-    let mut ours = servers.as_object()?.iter().filter(|(name, entry)| {
+/// The entries among `servers` that run our program, whatever their names and vaults. The one called `hive` comes first.
+fn all_of_ours<'a>(servers: &'a Value, launch: &Launch) -> Vec<(&'a String, &'a Value)> {
+    let mut ours: Vec<_> = servers.as_object().into_iter().flatten().collect();
+    ours.retain(|(name, entry)| {
         launch.is_same_program(entry["command"].as_str().unwrap_or_default())
             || after_launcher(entry).is_some()
             || (*name == ENTRY_NAME && is_left_over(entry))
     });
-    ours.clone().find(|(name, _)| *name == ENTRY_NAME).or(ours.next())
+    ours.sort_by_key(|(name, _)| *name != ENTRY_NAME);
+    ours
+}
+
+/// The entry for the vault of `launch`, and its name. Failing that, it is one whose vault is gone, or while `launch` has
+/// no vault yet, any: the Python package was told its vault in its entry alone.
+pub(super) fn find<'a>(servers: &'a Value, launch: &Launch) -> Option<(&'a String, &'a Value)> {
+    let (ours, vaults) = (all_of_ours(servers, launch), &launch.vaults);
+    let exact = ours.iter().find(|(_, entry)| vault_of(entry, launch) == vaults.own);
+    let can_stand_in = |entry: &Value| !vaults.own.is_dir() || !vault_of(entry, launch).is_dir();
+    exact.or_else(|| ours.iter().find(|(_, entry)| can_stand_in(entry))).copied()
+}
+
+/// The names of the entries that [`remove`] takes out.
+pub(super) fn names_for_vault(servers: &Value, launch: &Launch) -> Vec<String> {
+    let vault = find(servers, launch).map(|(_, entry)| vault_of(entry, launch));
+    let ours = all_of_ours(servers, launch).into_iter();
+    ours.filter(|(_, entry)| Some(vault_of(entry, launch)) == vault).map(|(name, _)| name.clone()).collect()
+}
+
+fn vault_of(entry: &Value, launch: &Launch) -> PathBuf {
+    launch.vaults.meant_by(&variables_for_hooks(entry))
 }
 
 /// Makes `servers` have an entry that runs the program. One that is there keeps its arguments and environment.
@@ -62,15 +87,21 @@ pub(super) fn add(servers: &mut Value, launch: &Launch) -> Result<()> {
         remove_forced_masking(entry);
         return Ok(());
     }
-    if servers.get(ENTRY_NAME).is_some() {
+    let is_for_other_vault = all_of_ours(servers, launch).iter().any(|(name, _)| *name == ENTRY_NAME);
+    if servers.get(ENTRY_NAME).is_some() && !is_for_other_vault {
         return Err(Error::refused(
             format!("Its server `{ENTRY_NAME}` runs another program, or runs elsewhere."),
             "To have setup add its own, rename or remove that one.",
         ));
     }
-    servers[ENTRY_NAME] = json!({ "command": launch.program });
+    let (mut name, mut number) = (ENTRY_NAME.to_owned(), 1);
+    while servers.get(&name).is_some() {
+        number += 1;
+        name = format!("{ENTRY_NAME}-{number}");
+    }
+    servers[&name] = json!({ "command": launch.program });
     if !launch.variables.is_empty() {
-        servers[ENTRY_NAME]["env"] = json!(launch.variables);
+        servers[&name]["env"] = json!(launch.variables);
     }
     Ok(())
 }
@@ -93,9 +124,9 @@ fn remove_forced_masking(entry: &mut Value) {
     }
 }
 
-/// Takes our entries out of the servers under `key`, and that key too if they were the last.
+/// Takes the entries for our vault out of the servers under `key`, and that key too if they were the last.
 pub(super) fn remove(settings: &mut Value, key: &str, launch: &Launch) {
-    while let Some(name) = find(&settings[key], launch).map(|(name, _)| name.clone()) {
+    for name in names_for_vault(&settings[key], launch) {
         let Some(servers) = settings[key].as_object_mut() else { return };
         servers.shift_remove(&name);
         if servers.is_empty()
@@ -106,8 +137,19 @@ pub(super) fn remove(settings: &mut Value, key: &str, launch: &Launch) {
     }
 }
 
-/// How hooks must be started to see the vault that `entry` serves. They do not get its environment.
-pub(super) fn launch_for_hooks(entry: &Value, launch: &Launch) -> Launch {
+/// How hooks must be started to see the vault that our entry among `servers` serves.
+pub(super) fn launch_for_hooks(servers: &Value, launch: &Launch) -> Launch {
+    let mut for_hooks = launch.clone();
+    if let Some((_, entry)) = find(servers, launch) {
+        (for_hooks.variables, for_hooks.vaults.own) = (variables_for_hooks(entry), vault_of(entry, launch));
+    }
+    for_hooks.vaults.others =
+        all_of_ours(servers, launch).into_iter().map(|(_, entry)| vault_of(entry, launch)).collect();
+    for_hooks
+}
+
+/// Those of the settings of `entry` that hooks need too. They do not get its environment.
+pub(super) fn variables_for_hooks(entry: &Value) -> BTreeMap<String, String> {
     let mut variables = BTreeMap::new();
     for (name, value) in entry["env"].as_object().into_iter().flatten() {
         // A client fills in `${NAME}` for a server, but not in a hook's arguments.
@@ -120,7 +162,7 @@ pub(super) fn launch_for_hooks(entry: &Value, launch: &Launch) -> Launch {
             variables.insert(name.clone(), value);
         }
     }
-    Launch { program: launch.program.clone(), variables }
+    variables
 }
 
 /// Whether there is a program by this path or name.

@@ -3,6 +3,7 @@
 pub mod citation;
 mod diff;
 pub mod footprint;
+pub mod json;
 pub mod lines;
 pub mod moment;
 mod names;

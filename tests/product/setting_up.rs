@@ -261,3 +261,33 @@ fn the_masking_that_an_earlier_setup_forced_is_taken_out() {
     let codex = sandbox.setting(".codex/config.toml");
     assert!(codex.contains("VAULT_PATH") && !codex.contains("HIVE_SECRETS"), "{codex}");
 }
+
+#[test]
+fn the_entry_and_the_hooks_of_another_vault_are_left_alone() {
+    let sandbox = Sandbox::new("//- ../home/second/a.md\nx\n");
+    let second = with_slashes(sandbox.home.join("second").to_str().unwrap());
+    for name in ["hive", "work"] {
+        let servers =
+            json!({ "mcpServers": { name: { "command": "hive-vault", "env": { "VAULT_PATH": second } } } });
+        let hook =
+            json!({ "type": "command", "command": format!("hive-vault hook --env VAULT_PATH={second}") });
+        let hooks = json!({ "hooks": { "SessionStart": [{ "hooks": [hook] }] } });
+        sandbox.put_setting(".claude.json", servers.to_string());
+        sandbox.put_setting(".claude/settings.json", hooks.to_string());
+        let own = if name == "hive" { "hive-2" } else { "hive" };
+
+        assert_has(&sandbox.run(&["setup", "claude"], &[]).1, &[&format!("Registered the server `{own}`")]);
+        assert_eq!(sandbox.json_setting(".claude.json")["mcpServers"][name], servers["mcpServers"][name]);
+        let starts = &sandbox.json_setting(".claude/settings.json")["hooks"]["SessionStart"];
+        assert!(starts[0]["hooks"][0] == hook && starts[1]["hooks"][0]["args"][0] == "hook", "{starts}");
+
+        assert_has(
+            &sandbox.run(&["setup", "claude", "--remove"], &[]).1,
+            &[&format!("Removed the server `{own}`.")],
+        );
+        assert_eq!(
+            [".claude.json", ".claude/settings.json"].map(|file| sandbox.json_setting(file)),
+            [servers, hooks]
+        );
+    }
+}
