@@ -91,7 +91,7 @@ fn refuse_home(folder: &Path) -> Result<()> {
 /// Returns the vault's real path.
 fn make_or_adopt(folder: &Path, config: &Config) -> Result<PathBuf> {
     let is_new = files::children(folder).all(|entry| entry.ends_with(".git"));
-    // Only a new vault gets a scope folder. In any other it would stop the top-level folders from being projects.
+    // Only a new vault gets a scope folder. In any other, new projects belong among its own folders.
     let to_make = match config.scopes.first() {
         Some(scope) if is_new => folder.join(&scope.folder),
         _ => folder.to_owned(),

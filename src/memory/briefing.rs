@@ -59,6 +59,10 @@ pub struct ProjectBriefing {
     pub branch: Option<String>,
     /// What is to do.
     pub tasks: Part,
+    /// The note with the project's own name, which may have tasks too. It is often the context as well.
+    pub main_note: Option<SectionNote>,
+    /// The notes that hold a section too, and that another note's name wins over.
+    pub shadowed: Vec<NotePath>,
     /// What was learnt.
     pub lessons: Part,
     /// What holds in every project, unless this is `_meta` itself.
@@ -149,6 +153,10 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
     Ok(ProjectBriefing {
         context: part(Section::Context),
         tasks: part(Section::Tasks),
+        main_note: view
+            .main_note(&project)
+            .and_then(|path| note_at(call, code, path, Section::Context).ok()?),
+        shadowed: shadowed(view, &project),
         handoffs: part(Section::Handoff).unwrap_or_default(),
         last_words: None,
         branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
@@ -180,8 +188,20 @@ fn section_note(
     project: &Project,
     section: Section,
 ) -> Result<Option<SectionNote>> {
+    note_at(call, code, call.view()?.section(project, section)?, section)
+}
+
+fn shadowed(view: &View, project: &Project) -> Vec<NotePath> {
+    let notes = Section::ALL.into_iter().filter_map(|section| view.section(project, section).ok());
+    let main_note = view.main_note(project);
+    notes
+        .filter_map(|note| view.other_section_note(&note))
+        .filter(|other| Some(other) != main_note.as_ref())
+        .collect()
+}
+
+fn note_at(call: &Call, code: &CodeCheck, path: NotePath, section: Section) -> Result<Option<SectionNote>> {
     let view = call.view()?;
-    let path = view.section(project, section)?;
     let Some((mut text, mut document)) = view.text_and_document(&path)? else { return Ok(None) };
     let mut unmasked = None;
     let keys = call.caller.secrets.to_withhold(&text);

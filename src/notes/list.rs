@@ -119,7 +119,8 @@ pub fn projects(view: &View) -> Result<ProjectList> {
 /// The sections that a project has, in their usual order.
 pub fn sections_of(view: &View, project: &Project) -> Result<Vec<Section>> {
     let paths = view.paths_under(&project.folder)?;
-    let found: Vec<_> = paths.filter_map(|path| Section::of_file(project.relative(path)?)).collect();
+    let mut found: Vec<_> = paths.filter_map(|path| Section::of_file(project.relative(path)?)).collect();
+    found.extend(view.main_note(project).map(|_| Section::Context));
     Ok(Section::ALL.into_iter().filter(|section| found.contains(section)).collect())
 }
 

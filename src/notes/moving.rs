@@ -64,5 +64,6 @@ fn plan(
     let to =
         view.destination(from, project, if both_end_in_slash { to.trim_end_matches('/') } else { to })?;
     call.screening.check_path(to.as_str())?;
+    view.check_hides_no_section(&to, Some(from))?;
     view.plan_move(from, &to)
 }

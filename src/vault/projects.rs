@@ -3,14 +3,18 @@
 use std::fs;
 
 use super::ignored::is_invisible;
-use super::path_text::{file_name, is_under, join};
-use super::{NotePath, Vault};
+use super::path_text::{file_name, folder_of, is_under, join};
+use super::{Note, NotePath, Vault};
 use crate::config::Scope;
 use crate::error::{Error, Hint, Kind, KnownProjects, Result};
+use crate::markdown::frontmatter::Frontmatter;
 use crate::text::{fold_name, lines, nearest};
 
 /// The folder of a project that imports go to.
 pub const IMPORTED_FOLDER: &str = "imported";
+
+/// Projects are looked for in so many levels of folders.
+pub(super) const LEVELS: usize = 3;
 
 const META: &str = "_meta";
 
@@ -111,6 +115,19 @@ impl Project {
 impl Vault {
     /// The project that `name` means.
     pub fn project(&self, name: &str) -> Result<Project> {
+        match self.known_project(name) {
+            // Before the vault had a scope folder, every top-level folder was a project, and its name still means it.
+            Err(error) if error.kind == Kind::Missing => {
+                let folders = self.unscoped_folders("");
+                let named = folders.iter().find(|folder| loose_name(folder) == loose_name(name.trim()));
+                named.map(|folder| self.project_at(folder)).ok_or(error)
+            }
+            found => found,
+        }
+    }
+
+    /// The same among the folders that are in a scope or have a project's notes.
+    fn known_project(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
         let (bases, slug) = self.bases_for(name)?;
         let is_path = slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.');
@@ -138,6 +155,15 @@ impl Vault {
                 passed.extend(level.iter().map(|folder| self.project_at(folder)));
             }
         }
+        if slug == name {
+            let unscoped = self.unscoped_projects();
+            if let Some(project) = unscoped.iter().find(|project| file_name(&project.folder) == slug) {
+                return Ok(project.clone());
+            }
+            passed.extend(unscoped);
+        }
+        passed.sort_by(|a, b| a.folder.cmp(&b.folder));
+        passed.dedup();
         let mut alike: Vec<_> = passed
             .iter()
             .filter(|project| loose_name(file_name(&project.folder)) == loose_name(slug))
@@ -160,12 +186,14 @@ impl Vault {
     /// The project that `name` means, or where a new one of that name goes.
     pub fn project_or_new(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
-        let missing = match self.project(name) {
+        let missing = match self.known_project(name) {
             Err(error) if error.kind == Kind::Missing => error,
             found => return found,
         };
         let (bases, slug) = self.bases_for(name)?;
-        let place = match bases.first() {
+        // The scope of `_meta` gets a new project only when it is named.
+        let is_meta = |base: &&String| self.scope_of(base).is_some_and(|scope| scope.name == "meta");
+        let place = match bases.iter().find(|base| !is_meta(base)).or(bases.first()) {
             Some(base) if self.scope_of(slug).is_none() => self.place(&join(base, slug))?,
             _ => self.place(slug)?,
         };
@@ -175,13 +203,56 @@ impl Vault {
         Ok(self.project_at(place.as_str()))
     }
 
-    /// The folders directly in each scope, in the scopes' order.
+    /// The folders directly in each scope, in the scopes' order, and then the projects outside them.
     pub fn projects(&self) -> Vec<Project> {
-        self.bases()
-            .iter()
-            .flat_map(|base| self.subfolders(base))
-            .map(|folder| self.project_at(&folder))
-            .collect()
+        let mut folders = Vec::new();
+        for base in self.bases() {
+            folders.extend(if base.is_empty() { self.unscoped_folders("") } else { self.subfolders(&base) });
+        }
+        folders.iter().map(|folder| self.project_at(folder)).chain(self.unscoped_projects()).collect()
+    }
+
+    /// In a vault with scope folders, the other folders that have a project's notes. They were made while it had none.
+    fn unscoped_projects(&self) -> Vec<Project> {
+        let mut projects = Vec::new();
+        let mut level = if self.is_flat() { Vec::new() } else { vec![String::new()] };
+        for _ in 0..LEVELS {
+            let folders = level.iter().flat_map(|folder| self.unscoped_folders(folder));
+            let (own, others): (Vec<_>, Vec<_>) =
+                folders.partition(|folder| self.is_unscoped_project(folder));
+            projects.extend(own.iter().map(|folder| self.project_at(folder)));
+            level = others;
+        }
+        projects
+    }
+
+    /// Many vaults give every folder a main note, so that alone counts only if it names its code.
+    fn is_unscoped_project(&self, folder: &str) -> bool {
+        let names_code = |main: NotePath| {
+            let note = Note::read(&main).unwrap_or(None);
+            note.is_some_and(|note| Frontmatter::of(&note.text()).get("repo").is_some())
+        };
+        self.has_section_file(folder) || self.main_note(folder).is_some_and(names_code)
+    }
+
+    /// The folders directly in `folder` that belong to no scope.
+    fn unscoped_folders(&self, folder: &str) -> Vec<String> {
+        let mut folders = self.subfolders(folder);
+        folders.retain(|folder| self.scope_of(folder).is_none());
+        folders
+    }
+
+    pub(super) fn has_section_file(&self, folder: &str) -> bool {
+        let mut names = Section::ALL.into_iter().flat_map(Section::file_names);
+        names.any(|name| self.root.join(folder).join(name).is_file())
+    }
+
+    /// The note in `folder` that has the folder's name, as Obsidian's folder notes do.
+    pub fn main_note(&self, folder: &str) -> Option<NotePath> {
+        let name = format!("{}.md", file_name(folder));
+        self.place(&join(folder, &name))
+            .ok()
+            .filter(|note| note.is_file() && Section::of_file(&name).is_none())
     }
 
     /// The meta scope as a project, if it exists.
@@ -194,7 +265,13 @@ impl Vault {
 
     /// The project that a note belongs to when the caller named none.
     pub fn project_of(&self, path: &str) -> Option<Project> {
-        let base = self.bases().into_iter().filter(|base| is_under(path, base)).max_by_key(String::len)?;
+        let Some(base) = self.bases().into_iter().filter(|base| is_under(path, base)).max_by_key(String::len)
+        else {
+            let mut above = path.match_indices('/').take(LEVELS).map(|(end, _)| &path[..end]);
+            return above
+                .find(|folder| self.is_unscoped_project(folder))
+                .map(|folder| self.project_at(folder));
+        };
         match path[base.len()..].trim_start_matches('/').split_once('/') {
             Some((slug, _)) => Some(self.project_at(&join(&base, slug))),
             None => self.meta_project().filter(|meta| meta.folder == base),
@@ -214,12 +291,30 @@ impl Vault {
         names
     }
 
-    /// The note that holds a section, which may not exist yet.
+    /// The note that holds a section, which may not exist yet. Without a context, a project's main note serves as that.
     pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
-        match self.place(&format!("{}/{}.md", project.folder, section.name())) {
-            Ok(plain) if plain.is_file() => Ok(plain),
-            _ => self.place(&join(&project.folder, section.numbered_file())),
+        if let Ok(plain) = self.place(&format!("{}/{}.md", project.folder, section.name()))
+            && plain.is_file()
+        {
+            return Ok(plain);
         }
+        let numbered = self.place(&join(&project.folder, section.numbered_file()))?;
+        let is_wanting = section == Section::Context && !numbered.is_file();
+        Ok(is_wanting.then(|| self.main_note(&project.folder)).flatten().unwrap_or(numbered))
+    }
+
+    /// The existing note that holds the section which a note at `path` would hold too.
+    pub fn other_section_note(&self, path: &NotePath) -> Option<NotePath> {
+        let (folder, section) = (folder_of(path.as_str()), Section::of_file(file_name(path.as_str()))?);
+        let mut places =
+            section.file_names().into_iter().filter_map(|name| self.place(&join(folder, &name)).ok());
+        places.find(|other| other.is_file() && other != path).or_else(|| {
+            let is_project = || {
+                self.project_of(path.as_str()).is_some_and(|own| own.folder == folder)
+                    || self.is_unscoped_project(folder)
+            };
+            self.main_note(folder).filter(|_| section == Section::Context && is_project())
+        })
     }
 
     /// The scope called `name`, or whose folder that is.
@@ -244,15 +339,16 @@ impl Vault {
             .max_by_key(|scope| scope.folder.len())
     }
 
-    /// The scope folders that exist, or the root when none does.
+    /// The scope folders that exist, after the root if the vault is flat.
     fn bases(&self) -> Vec<String> {
-        let folders: Vec<_> = self
-            .scopes
-            .iter()
-            .map(|scope| scope.folder.clone())
-            .filter(|folder| self.has_folder(folder))
-            .collect();
-        if folders.is_empty() { vec![String::new()] } else { folders }
+        let folders =
+            self.scopes.iter().map(|scope| scope.folder.clone()).filter(|folder| self.has_folder(folder));
+        self.is_flat().then(String::new).into_iter().chain(folders).collect()
+    }
+
+    /// Whether the vault has no scope folder for projects. That of `_meta` does not count, since any vault can have rules.
+    pub(super) fn is_flat(&self) -> bool {
+        !self.scopes.iter().any(|scope| scope.name != "meta" && self.has_folder(&scope.folder))
     }
 
     /// Where to look for the project `name`, and its slug.

@@ -9,14 +9,13 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
+use super::projects::LEVELS;
 use super::{IMPORTED_FOLDER, Note, Section, Vault, file_name};
 use crate::markdown::frontmatter::Frontmatter;
 use crate::platform::files::{self, Stamp};
 
 /// A project inside another folder changes no stamp that is checked, and is noticed after this long.
 const TRUSTED_FOR: Duration = Duration::from_secs(300);
-/// Projects are looked for in so many levels of folders under a scope.
-const LEVELS: usize = 3;
 
 /// One project.
 #[derive(Serialize, Deserialize)]
@@ -77,10 +76,8 @@ impl Vault {
         let mut projects = Vec::new();
         let mut level: Vec<_> = self.projects().into_iter().map(|project| project.folder).collect();
         for depth in 1..=LEVELS {
-            let has_section = |folder: &&String| {
-                let mut names = Section::ALL.into_iter().flat_map(Section::file_names);
-                names.any(|name| self.root.join(folder).join(name).is_file())
-            };
+            let has_section =
+                |folder: &&String| self.has_section_file(folder) || self.main_note(folder).is_some();
             let folders = level.iter().filter(|folder| depth == 1 || has_section(folder));
             projects.extend(folders.map(|folder| self.registered(folder)));
             if depth < LEVELS {
@@ -110,7 +107,7 @@ impl Vault {
     /// Those of all that tells of `projects`. Where one has no context note, its folder shows the coming of one.
     fn stamps(&self, projects: &[Registered]) -> Vec<Stamp> {
         let mut paths: Vec<_> = self.scopes.iter().map(|scope| scope.folder.as_str()).collect();
-        if projects.iter().all(|project| self.scope_of(&project.folder).is_none()) {
+        if self.is_flat() || projects.iter().any(|project| self.scope_of(&project.folder).is_none()) {
             paths.push("");
         }
         paths.extend(

@@ -231,6 +231,7 @@ impl Writer<'_> {
             if note.is_none() {
                 self.call.screening.check_path(path.as_str())?;
                 path.check_new_names()?;
+                self.call.view()?.check_hides_no_section(path, None)?;
             }
             let change = Change::put(path, note.as_ref(), Note::with_text(note.as_ref(), &text));
             (old_text, new_text) = (old.map(str::to_owned), text);

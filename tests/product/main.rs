@@ -1,6 +1,7 @@
 //! Drives the real program over stdio, on real git repositories, with a cleared environment.
 #![expect(clippy::disallowed_methods, reason = "tests start the program and git themselves")]
 
+mod adopted_vaults;
 mod any_system;
 mod asking;
 mod attachments;

@@ -78,20 +78,41 @@ fn blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Block<'_>> {
         Some(note) => Content::Fitted(extract(note, Section::Handoff).on(briefing.branch.as_deref()), MAJOR),
         None => Content::Whole(String::new()),
     };
+    let main_note = |section| briefing.main_note.as_ref().map(|note| extract(note, section).by_path());
+    let main_tasks =
+        main_note(Section::Tasks).filter(Extract::has_open_tasks).map(|tasks| Content::Fitted(tasks, MAJOR));
+    let (tasks, more_tasks) = match (&briefing.tasks, main_tasks) {
+        (Ok(None), Some(main_tasks)) => (main_tasks, None),
+        (tasks, main_tasks) => (own(tasks, Section::Tasks), main_tasks),
+    };
+    let context = match (&briefing.context, main_note(Section::Context)) {
+        // A context that has only a title says less than the main note.
+        (Ok(Some(note)), Some(main)) if main.is_of(note) || has_only_title(note) => {
+            Content::Fitted(main.without_tasks(), MAJOR)
+        }
+        (context, _) => own(context, Section::Context),
+    };
     let [rules, general_lessons] = meta_blocks(briefing.meta.as_ref(), audience);
     let block = |heading, content| Block { heading, content };
     vec![
         block("Last Words", Content::Whole(briefing.last_words.as_ref().map(last_words).unwrap_or_default())),
         block("Hand-off", handoff),
-        block("Active Tasks", own(&briefing.tasks, Section::Tasks)),
+        block("Active Tasks", tasks),
+        block("Tasks in the Main Note", more_tasks.unwrap_or(Content::Whole(String::new()))),
         rules,
-        block("Context", own(&briefing.context, Section::Context)),
+        block("Context", context),
         block("Recent Lessons", own(&briefing.lessons, Section::Lessons)),
         general_lessons,
         block("Most Used Notes", Content::Whole(most_used(briefing, audience))),
         block("Recent Vault Activity", Content::Whole(activity(briefing))),
         block("Project Health", Content::Whole(health_of(briefing, audience))),
     ]
+}
+
+fn has_only_title(SectionNote { text, document, .. }: &SectionNote) -> bool {
+    let body_start =
+        document.headings.first().filter(|title| text[document.body_start..title.start].trim().is_empty());
+    text[body_start.map_or(document.body_start, |title| title.body.start)..].trim().is_empty()
 }
 
 /// The standing rules and the lessons of `_meta`.
@@ -181,6 +202,12 @@ fn health_of(briefing: &ProjectBriefing, audience: Audience) -> String {
     let mut text = format!("- Files: {notes} in {}/", lines::shorten(&project.folder, 150));
     if *stale > 0 {
         text += &format!("\n- Stale: {stale}");
+    }
+    for note in &briefing.shadowed {
+        text += &format!(
+            "\n- Not shown, since the note with the plain name wins: {}",
+            lines::shorten(note.as_str(), 200)
+        );
     }
     for alert in alerts {
         text += &format!("\n{}", lines::shorten(&health::alert(alert, audience), 300));

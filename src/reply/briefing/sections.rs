@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::clock;
 use crate::markdown::prose::Prose;
+use crate::markdown::tasks::Task;
 use crate::markdown::{handoffs, visible_lines};
 use crate::memory::agenda::{self, OpenTask};
 use crate::memory::briefing::SectionNote;
@@ -29,6 +30,8 @@ pub struct Extract<'a> {
     audience: Audience,
     how_to_read: String,
     branch: Option<&'a str>,
+    /// Whether the note's tasks are left out of its text, since they have a heading of their own.
+    omits_tasks: bool,
 }
 
 impl<'a> Extract<'a> {
@@ -40,7 +43,29 @@ impl<'a> Extract<'a> {
             format!("vault_query project={quoted} section={name}"),
             format!("hive-vault read -p {quoted} --section {name}"),
         );
-        Self { note, section, audience, how_to_read, branch: None }
+        Self { note, section, audience, how_to_read, branch: None, omits_tasks: false }
+    }
+
+    /// For a note that its section's name may not lead to.
+    pub fn by_path(self) -> Self {
+        let path = lines::shorten(self.note.path.as_str(), 200);
+        let quoted = shlex::try_quote(&path).unwrap_or_default();
+        let how_to_read =
+            self.audience.pick(format!("vault_query path={quoted}"), format!("hive-vault read {quoted}"));
+        Self { how_to_read, ..self }
+    }
+
+    /// For a note whose open tasks the briefing lists elsewhere.
+    pub fn without_tasks(self) -> Self {
+        Self { omits_tasks: self.has_open_tasks(), ..self }
+    }
+
+    pub fn has_open_tasks(&self) -> bool {
+        self.note.document.tasks.iter().any(Task::is_open)
+    }
+
+    pub fn is_of(&self, note: &SectionNote) -> bool {
+        self.note.path == note.path
     }
 
     /// For a client that works on `branch`.
@@ -86,9 +111,18 @@ impl<'a> Extract<'a> {
     /// The first sentences in `range`, with their headings pushed below the briefing's own.
     fn lines_of(&self, range: Range<usize>, room: usize) -> String {
         let SectionNote { text, document, .. } = self.note;
-        let mut source = String::new();
+        let mut tasks = document.tasks.iter().filter(|task| self.omits_tasks && task.is_open()).peekable();
+        let (mut source, mut task_end) = (String::new(), 0);
         for line in lines::of(&text[range.clone()]) {
             let start = range.start + line.start;
+            if let Some(task) = tasks.next_if(|task| task.range.start < range.start + line.end)
+                && start >= task_end
+            {
+                task_end = task.end_of_item(text);
+            }
+            if start < task_end {
+                continue;
+            }
             let is_heading = document.headings.binary_search_by_key(&start, |heading| heading.start).is_ok();
             match line.text.trim_start().strip_prefix('#').filter(|_| is_heading) {
                 Some(title) => source += &format!("### {}\n", title.trim_start_matches(['#', ' '])),
