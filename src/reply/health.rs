@@ -120,7 +120,7 @@ pub fn alert(alert: &Alert, audience: Audience) -> String {
 
 /// What the owner is told while an intent is open.
 pub const OPEN_CHANGE: &str = "A change was interrupted, or is being made just now, so some notes may have it and others not yet. \
-    The next server or command that may write finishes it.";
+    The next server or command that may write finishes it, once no stash or rebase holds its beginning.";
 
 /// Two sentences on what a newer version has left in the journal.
 pub fn unknown_records(UnknownRecords { count, folder }: &UnknownRecords) -> String {
