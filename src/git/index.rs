@@ -8,10 +8,16 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::platform::files::Stamp;
 
+/// For more paths, parsing the index once is quicker than searching it for each.
+const MAX_SEARCHED: usize = 16;
+
 impl Repo {
     /// Those of `paths` of which the index has another version than the current commit.
     pub fn staged_among<'a>(&self, paths: &[&'a str], deadline: &Deadline) -> Result<Vec<&'a str>> {
         let Some(head) = self.head(deadline).filter(|_| !paths.is_empty()) else { return Ok(Vec::new()) };
+        if self.are_plainly_unstaged(&head, paths, deadline) {
+            return Ok(Vec::new());
+        }
         if self.library().is_some()
             && let Ok(index) = git2::Index::open(&self.git_dir.join("index"))
         {
@@ -23,6 +29,26 @@ impl Repo {
         }
         let staged = self.staged_against(&head, deadline)?;
         Ok(paths.iter().copied().filter(|path| staged.contains(*path)).collect())
+    }
+
+    /// Whether the index's bytes show at once that it has a few `paths` as `head` does. Parsing it would make every commit
+    /// a third slower. In its usual format, an entry ends with its blob's id, two bytes of flags and its path.
+    fn are_plainly_unstaged(&self, head: &CommitId, paths: &[&str], deadline: &Deadline) -> bool {
+        if paths.len() > MAX_SEARCHED {
+            return false;
+        }
+        let Ok(index) = std::fs::read(self.git_dir.join("index")) else { return false };
+        paths.iter().all(|path| {
+            let Some(blob) = self.blob_id(head, path, deadline).and_then(|id| id.parse::<git2::Oid>().ok())
+            else {
+                return false;
+            };
+            let (id, name) = (blob.as_bytes(), format!("{}{path}\0", self.prefix));
+            let has_name = |at: usize| {
+                index.get(at + id.len() + 2..).is_some_and(|rest| rest.starts_with(name.as_bytes()))
+            };
+            memchr::memmem::find_iter(&index, id).any(has_name)
+        })
     }
 
     /// The bytes that the index has at `path`, as a checkout writes them.
