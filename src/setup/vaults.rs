@@ -33,13 +33,18 @@ impl Vaults {
     /// Whether such a program is for another vault. One whose vault is gone and has no server is left over from this one.
     pub fn is_other(&self, variables: &BTreeMap<String, String>) -> bool {
         let vault = self.meant_by(variables);
-        vault != self.own && (vault.is_dir() || self.others.contains(&vault))
+        // Only a shell knows where a path with a variable leads.
+        let may_exist = vault.is_dir() || vault.to_string_lossy().contains(['$', '%']);
+        vault != self.own && (may_exist || self.others.contains(&vault))
     }
 }
 
 /// The vault that `variables` name, if they name one.
 pub(super) fn named_by(variables: &BTreeMap<String, String>) -> Option<PathBuf> {
-    variables.get("HIVE_VAULT_PATH").or(variables.get("VAULT_PATH")).map(|path| config::expand(path))
+    variables
+        .get("HIVE_VAULT_PATH")
+        .or(variables.get("VAULT_PATH"))
+        .map(|path| config::expand(&path.replacen("${HOME}", "~", 1).replacen("$HOME/", "~/", 1)))
 }
 
 fn real(path: PathBuf) -> PathBuf {

@@ -266,11 +266,11 @@ fn the_masking_that_an_earlier_setup_forced_is_taken_out() {
 fn the_entry_and_the_hooks_of_another_vault_are_left_alone() {
     let sandbox = Sandbox::new("//- ../home/second/a.md\nx\n");
     let second = with_slashes(sandbox.home.join("second").to_str().unwrap());
-    for name in ["hive", "work"] {
+    for (name, spelling) in [("hive", second.as_str()), ("work", "$HOME/second"), ("work", "$NOTES")] {
         let servers =
             json!({ "mcpServers": { name: { "command": "hive-vault", "env": { "VAULT_PATH": second } } } });
         let hook =
-            json!({ "type": "command", "command": format!("hive-vault hook --env VAULT_PATH={second}") });
+            json!({ "type": "command", "command": format!("hive-vault hook --env VAULT_PATH={spelling}") });
         let hooks = json!({ "hooks": { "SessionStart": [{ "hooks": [hook] }] } });
         sandbox.put_setting(".claude.json", servers.to_string());
         sandbox.put_setting(".claude/settings.json", hooks.to_string());
