@@ -28,8 +28,8 @@ struct End {
     offset: usize,
     /// The length of the excerpt that ends here, in characters.
     length: usize,
-    /// Whether it lies within a line that has no sentences, so that the excerpt ends in `…`.
-    is_abrupt: bool,
+    /// What the excerpt ends in: `…` within a line that has no sentences, or the fence that closes its code.
+    closing: &'static str,
 }
 
 /// What a line begins.
@@ -61,7 +61,8 @@ impl Prose {
                 offsets.push(range.end);
             }
         }
-        let ends = with_lengths(&text, offsets);
+        let mut ends = with_lengths(&text, offsets);
+        close_fences(&text, &mut ends);
         Self { text, ends }
     }
 
@@ -72,11 +73,8 @@ impl Prose {
 
     /// Its longest excerpt of at most `room` characters, which is empty if not even a sentence fits.
     pub fn start(&self, room: usize) -> String {
-        match self.ends.iter().rfind(|end| end.length <= room) {
-            Some(End { offset, is_abrupt: true, .. }) => format!("{}…", &self.text[..*offset]),
-            Some(End { offset, .. }) => self.text[..*offset].to_owned(),
-            None => String::new(),
-        }
+        let last = self.ends.iter().rfind(|end| end.length <= room);
+        last.map_or(String::new(), |end| format!("{}{}", &self.text[..end.offset], end.closing))
     }
 
     /// The same from its end.
@@ -189,9 +187,35 @@ fn with_lengths(text: &str, offsets: Vec<usize>) -> Vec<End> {
             }));
         }
         (start, length) = (offset, length + count);
-        ends.push(End { offset, length, is_abrupt: false });
+        ends.push(End { offset, length, closing: "" });
     }
     ends
+}
+
+/// Has the excerpts that end within code close its fence, which would otherwise swallow the rest of a reply.
+fn close_fences(text: &str, ends: &mut [End]) {
+    let (mut fences, mut open) = (lines::of(text).filter(|line| is_fence(line.text)).peekable(), None);
+    for end in ends {
+        while let Some(fence) = fences.next_if(|fence| fence.start < end.offset) {
+            open = if open.is_some() { None } else { Some(fence.text.trim_start()) };
+        }
+        let closing = match (open.map(|fence| fence.starts_with('~')), end.closing) {
+            (None, _) => continue,
+            (Some(true), "") => "\n~~~",
+            (Some(true), _) => "…\n~~~",
+            (Some(false), "") => "\n```",
+            (Some(false), _) => "…\n```",
+        };
+        (end.closing, end.length) = (closing, end.length + "\n```".len());
+    }
+}
+
+/// Whether `line` goes on with the list item above it, though it is not indented.
+pub fn continues_item(line: &str) -> bool {
+    let is_own_block = line.starts_with(['>', '<', '%']) || line.starts_with("**") || line.starts_with("---");
+    !line.trim().is_empty()
+        && !is_own_block
+        && kind_of(line.trim_start(), Some(Kind::Item)) == Kind::Paragraph
 }
 
 /// After each line of `stretch`, and within a line that is too long itself, after a word every few characters.
@@ -204,13 +228,13 @@ fn ends_within(stretch: &str) -> Vec<End> {
             for (index, (at, character)) in line.text.char_indices().enumerate() {
                 since_last += 1;
                 if since_last > 2 * STEP || (since_last > STEP && character == ' ') {
-                    ends.push(End { offset: line.start + at, length: length + index + 1, is_abrupt: true });
+                    ends.push(End { offset: line.start + at, length: length + index + 1, closing: "…" });
                     since_last = 0;
                 }
             }
         }
         if count > 0 && line.end < stretch.len() {
-            ends.push(End { offset: line.start + line.text.len(), length: length + count, is_abrupt: false });
+            ends.push(End { offset: line.start + line.text.len(), length: length + count, closing: "" });
         }
         length += count + 1;
     }
@@ -235,7 +259,7 @@ mod tests {
             .iter()
             .filter_map(|text| Some(text.split_whitespace().last()?.to_owned()))
             .collect();
-        assert_eq!(last_words, ["B`.", "more", "二。", "二。三", "-l", "```", "|"]);
+        assert_eq!(last_words, ["B`.", "more", "二。", "二。三", "```", "```", "|"]);
     }
 
     #[test]

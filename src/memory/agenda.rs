@@ -7,8 +7,9 @@ use jiff::civil::Date;
 
 use crate::markdown::document::Document;
 use crate::markdown::outline::Heading;
-use crate::markdown::task_marks;
 use crate::markdown::tasks::Task;
+use crate::markdown::{prose, task_marks};
+use crate::text::lines;
 
 /// A task counts as due from this many days before its date.
 const DUE_WITHIN_DAYS: i64 = 7;
@@ -39,7 +40,7 @@ pub fn open_tasks(text: &str, document: &Document, today: Date) -> Vec<OpenTask>
         let next = document.tasks.get(index + 1).map_or(text.len(), |next| next.range.start);
         let heading =
             document.headings.partition_point(|heading| heading.start < task.range.start).checked_sub(1);
-        let open = OpenTask { range: task.range.start..task.end_of_item(&text[..next]), heading };
+        let open = OpenTask { range: task.range.start..end_of_text(&text[..next], task), heading };
         let urgency = urgency(text, task, heading.map(|index| &document.headings[index]), today);
         match families.last_mut() {
             Some((most_urgent, members)) if task.range.start < family_end => {
@@ -54,6 +55,16 @@ pub fn open_tasks(text: &str, document: &Document, today: Date) -> Vec<OpenTask>
     }
     families.sort_by_key(|(urgency, _)| *urgency);
     families.into_iter().flat_map(|(_, members)| members).collect()
+}
+
+/// Where `task` ends in `text`. A hard-wrapped task may go on in lines that are not indented.
+fn end_of_text(text: &str, task: &Task) -> usize {
+    let mut end = task.end_of_item(text);
+    let after = lines::starting_at(text, end).end;
+    for line in lines::of(&text[after..]).take_while(|line| prose::continues_item(line.text)) {
+        end = after + line.start + line.text.len();
+    }
+    end
 }
 
 fn urgency(text: &str, task: &Task, heading: Option<&Heading>, today: Date) -> Urgency {
@@ -84,7 +95,7 @@ mod tests {
                 "  - [/] child",
                 "- [ ] lane",
                 "  - [ ] late due: 2026-01-01",
-                "- [ ] soon [due:: 2026-03-04]",
+                "- [ ] soon [due:: 2026-03-04]\nprose",
                 "- [ ] far 📅 2026-05-01"
             ]
         );

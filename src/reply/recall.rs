@@ -10,7 +10,7 @@ use crate::text::lines;
 use crate::text::shares::{self, Claim};
 
 const MAX_CHARS: usize = 1500;
-const CUT: &str = " [cut]";
+const CUT: &str = "[cut]";
 
 /// The memories that are offered. The text is empty if none is.
 pub fn render(recall: &Recall) -> Reply {
@@ -98,12 +98,15 @@ fn within(text: &str, room: usize) -> String {
     let (mut lengths, mut left) = (vec![0; fields.len()], room.saturating_sub(CUT.len()));
     for (_, length, index) in steps {
         // A field takes a line break too.
-        if let Some(rest) = left.checked_sub(length + 1 - lengths[index]) {
+        if let Some(rest) = (left + lengths[index]).checked_sub(length + 1) {
             (lengths[index], left) = (length + 1, rest);
         }
     }
     let shown = fields.iter().zip(lengths).filter(|(_, length)| *length > 0);
-    shown.map(|(field, length)| field.start(length - 1)).collect::<Vec<_>>().join("\n") + CUT
+    let text = shown.map(|(field, length)| field.start(length - 1)).collect::<Vec<_>>().join("\n");
+    // A fence closes its code only on a line of its own.
+    let gap = if text.ends_with("```") || text.ends_with("~~~") { '\n' } else { ' ' };
+    format!("{text}{gap}{CUT}")
 }
 
 fn shown_by(memory: &Memory, entry: &str) -> Shown {

@@ -152,6 +152,7 @@ impl Parsed<'_> {
         let states_it = |heading: &&Heading| {
             let name = heading.plain.trim_end_matches(':').to_lowercase();
             ["decision", "decisions", "decision outcome"].contains(&name.as_str())
+                && self.text[heading.body.clone()].contains(char::is_alphanumeric)
         };
         Some(self.document.headings.iter().find(states_it)?.body.clone())
     }
