@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::content::check_content;
 use super::target::{self, NoteName};
-use crate::error::{Error, IfNotMeant, Result};
+use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::markdown::{self, properties};
 use crate::vault::write::{check_frontmatter, check_size};
 use crate::vault::{NotePath, Project, Purpose};
@@ -68,7 +68,13 @@ impl Patch<'_> {
         for (index, replacement) in self.replacements.iter().enumerate() {
             call.deadline.check()?;
             text = markdown::patch::apply(&text, &replacement.find, &replacement.replace)
-                .map_err(|error| self.name_replacement(error, index))?;
+                .map_err(|error| self.name_replacement(error, index))
+                // The error shows the closest passages, if there are any.
+                .inspect_err(|error| {
+                    if !matches!(error.hint, Hint::ReadBeforePatching) {
+                        call.session.reads.saw_passages(path, old, &[]);
+                    }
+                })?;
             check_size(path, text.len())?;
         }
         let mut properties = None;

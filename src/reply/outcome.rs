@@ -16,6 +16,7 @@ use crate::memory::briefing::Briefing;
 use crate::memory::delegate::Delegated;
 use crate::memory::health::report::Report;
 use crate::memory::lessons::{Captured, FoundLessons};
+use crate::memory::shown::Shown;
 use crate::notes::commit::VaultCommit;
 use crate::notes::list::Listing;
 use crate::notes::read::Reading;
@@ -91,8 +92,14 @@ impl Outcome<'_> {
             | Self::Captured(Captured::Saved(changed)) => Reply::of(change::text(&changed)),
             Self::Imported(Imported::NothingNew(nothing)) => Reply::of(import::done(&nothing)),
             Self::Imported(Imported::Preview(preview)) => Reply::of(import::preview(&preview)),
-            Self::PatchPreview(path, texts) => Reply::of(change::patch_preview(&path, &texts)),
-            Self::SweepPreview(preview) => Reply::of(swept::preview(&preview)),
+            Self::PatchPreview(path, texts) => Reply {
+                shown: vec![Shown::glimpse(path.as_str())],
+                ..Reply::of(change::patch_preview(&path, &texts))
+            },
+            Self::SweepPreview(preview) => {
+                let shown = preview.notes.iter().map(|note| Shown::glimpse(note.path.as_str())).collect();
+                Reply { shown, ..Reply::of(swept::preview(&preview)) }
+            }
             Self::MovePreview(preview) => Reply::of(moved::preview(&preview)),
             Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
             Self::Captured(Captured::NotSaved(offered)) => Reply::of(format!(

@@ -104,6 +104,11 @@ fn note_text(path: &NotePath, content: Content, window: Window, audience: Audien
             reply.shown.push(Shown::Lesson { path: path.to_string(), heading: lesson.heading });
         }
         reply.shown.push(Shown::Text { path: path.clone(), text, range });
+    } else {
+        // What an earlier version has in the same lines is known of the note as it is now.
+        let range = part.start + page.range.start..part.start + page.range.end;
+        let shown = lines::with_ending(&text[range.clone()], "\n");
+        reply.shown.push(Shown::passage(path.as_str(), lines::number_at(&text, range.start), &shown));
     }
     Ok(reply)
 }

@@ -12,7 +12,7 @@ fn replace(path: &str, heading: Option<&str>) -> Value {
 
 #[test]
 fn any_part_that_a_reply_has_shown_is_a_partial_read() {
-    let sandbox = Sandbox::without_git(&format!("//- House.md\n{HOUSE}//- Index.md\n![[House#Roof]]\n"));
+    let sandbox = Sandbox::new(&format!("//- House.md\n{HOUSE}//- Index.md\n![[House#Roof]]\n"));
     for (tool, arguments) in [
         ("vault_search", json!({ "query": "who is the plumber" })),
         ("vault_search", json!({ "query": "Ada", "use_regex": true })),
@@ -23,6 +23,16 @@ fn any_part_that_a_reply_has_shown_is_a_partial_read() {
     ] {
         let mut client = sandbox.serve();
         assert_has(&client.ok(tool, arguments), &["House.md"]);
+        assert_has(&client.refused("vault_write", replace("House", None)), &["only part"]);
+    }
+    for (tool, arguments) in [
+        ("vault_patch", json!({ "path": "House", "find": "The plumber is Adda.", "replace": "x" })),
+        ("vault_patch", json!({ "path": "House", "find": "Ada", "replace": "Bo", "dry_run": true })),
+        ("vault_patch", json!({ "find": "Ada", "replace": "Bo", "replace_all": true, "dry_run": true })),
+        ("vault_query", json!({ "path": "House", "revision": "HEAD", "heading": "People" })),
+    ] {
+        let mut client = sandbox.serve();
+        assert_has(&format!("{:?}", client.call(tool, arguments)), &["plumber"]);
         assert_has(&client.refused("vault_write", replace("House", None)), &["only part"]);
     }
     let mut client = sandbox.serve();
