@@ -62,7 +62,7 @@ pub struct ProjectBriefing {
     /// The note with the project's own name, which may have tasks too. It is often the context as well.
     pub main_note: Option<SectionNote>,
     /// The notes that hold a section too, and that another note's name wins over.
-    pub shadowed: Vec<NotePath>,
+    pub shadowed: Vec<String>,
     /// What was learnt.
     pub lessons: Part,
     /// What holds in every project, unless this is `_meta` itself.
@@ -156,7 +156,7 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
         main_note: view
             .main_note(&project)
             .and_then(|path| note_at(call, code, path, Section::Context).ok()?),
-        shadowed: shadowed(view, &project),
+        shadowed: view.shadowed_notes(&project),
         handoffs: part(Section::Handoff).unwrap_or_default(),
         last_words: None,
         branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
@@ -189,15 +189,6 @@ fn section_note(
     section: Section,
 ) -> Result<Option<SectionNote>> {
     note_at(call, code, call.view()?.section(project, section)?, section)
-}
-
-fn shadowed(view: &View, project: &Project) -> Vec<NotePath> {
-    let notes = Section::ALL.into_iter().filter_map(|section| view.section(project, section).ok());
-    let main_note = view.main_note(project);
-    notes
-        .filter_map(|note| view.other_section_note(&note))
-        .filter(|other| Some(other) != main_note.as_ref())
-        .collect()
 }
 
 fn note_at(call: &Call, code: &CodeCheck, path: NotePath, section: Section) -> Result<Option<SectionNote>> {

@@ -4,10 +4,9 @@ use std::fs;
 
 use super::ignored::is_invisible;
 use super::path_text::{file_name, folder_of, is_under, join};
-use super::{Note, NotePath, Vault};
+use super::{NotePath, Vault};
 use crate::config::Scope;
 use crate::error::{Error, Hint, Kind, KnownProjects, Result};
-use crate::markdown::frontmatter::Frontmatter;
 use crate::text::{fold_name, lines, nearest};
 
 /// The folder of a project that imports go to.
@@ -217,22 +216,13 @@ impl Vault {
         let mut projects = Vec::new();
         let mut level = if self.is_flat() { Vec::new() } else { vec![String::new()] };
         for _ in 0..LEVELS {
-            let folders = level.iter().flat_map(|folder| self.unscoped_folders(folder));
-            let (own, others): (Vec<_>, Vec<_>) =
-                folders.partition(|folder| self.is_unscoped_project(folder));
-            projects.extend(own.iter().map(|folder| self.project_at(folder)));
-            level = others;
+            level = level.iter().flat_map(|folder| self.unscoped_folders(folder)).collect();
+            // An imported `tasks.md` is no section.
+            level.retain(|folder| file_name(folder) != IMPORTED_FOLDER);
+            let own = level.iter().filter(|folder| self.has_project_notes(folder));
+            projects.extend(own.map(|folder| self.project_at(folder)));
         }
         projects
-    }
-
-    /// Many vaults give every folder a main note, so that alone counts only if it names its code.
-    fn is_unscoped_project(&self, folder: &str) -> bool {
-        let names_code = |main: NotePath| {
-            let note = Note::read(&main).unwrap_or(None);
-            note.is_some_and(|note| Frontmatter::of(&note.text()).get("repo").is_some())
-        };
-        self.has_section_file(folder) || self.main_note(folder).is_some_and(names_code)
     }
 
     /// The folders directly in `folder` that belong to no scope.
@@ -242,9 +232,10 @@ impl Vault {
         folders
     }
 
-    pub(super) fn has_section_file(&self, folder: &str) -> bool {
+    /// Whether `folder` has a section or a main note.
+    pub(super) fn has_project_notes(&self, folder: &str) -> bool {
         let mut names = Section::ALL.into_iter().flat_map(Section::file_names);
-        names.any(|name| self.root.join(folder).join(name).is_file())
+        names.any(|name| self.root.join(folder).join(name).is_file()) || self.main_note(folder).is_some()
     }
 
     /// The note in `folder` that has the folder's name, as Obsidian's folder notes do.
@@ -267,9 +258,10 @@ impl Vault {
     pub fn project_of(&self, path: &str) -> Option<Project> {
         let Some(base) = self.bases().into_iter().filter(|base| is_under(path, base)).max_by_key(String::len)
         else {
-            let mut above = path.match_indices('/').take(LEVELS).map(|(end, _)| &path[..end]);
+            let above = path.match_indices('/').take(LEVELS).map(|(end, _)| &path[..end]);
             return above
-                .find(|folder| self.is_unscoped_project(folder))
+                .filter(|folder| self.has_project_notes(folder))
+                .last()
                 .map(|folder| self.project_at(folder));
         };
         match path[base.len()..].trim_start_matches('/').split_once('/') {
@@ -303,18 +295,20 @@ impl Vault {
         Ok(is_wanting.then(|| self.main_note(&project.folder)).flatten().unwrap_or(numbered))
     }
 
+    /// The paths of the project's numbered notes that a note with the section's plain name wins over.
+    pub fn shadowed_notes(&self, project: &Project) -> Vec<String> {
+        let is_there = |path: &String| self.root.join(path).is_file() && !self.is_private(path);
+        let pairs = Section::ALL.map(|section| section.file_names().map(|name| join(&project.folder, &name)));
+        pairs.into_iter().filter(|pair| pair.iter().all(is_there)).map(|[_, numbered]| numbered).collect()
+    }
+
     /// The existing note that holds the section which a note at `path` would hold too.
     pub fn other_section_note(&self, path: &NotePath) -> Option<NotePath> {
         let (folder, section) = (folder_of(path.as_str()), Section::of_file(file_name(path.as_str()))?);
         let mut places =
             section.file_names().into_iter().filter_map(|name| self.place(&join(folder, &name)).ok());
-        places.find(|other| other.is_file() && other != path).or_else(|| {
-            let is_project = || {
-                self.project_of(path.as_str()).is_some_and(|own| own.folder == folder)
-                    || self.is_unscoped_project(folder)
-            };
-            self.main_note(folder).filter(|_| section == Section::Context && is_project())
-        })
+        let main_note = || self.main_note(folder).filter(|_| section == Section::Context);
+        places.find(|other| other.is_file() && other != path).or_else(main_note)
     }
 
     /// The scope called `name`, or whose folder that is.

@@ -1,6 +1,7 @@
 //! Every project with the code that its context note names. Hooks need this on each event, so it is cached, and
 //! checking it costs one `stat` for each project.
 
+use std::collections::HashSet;
 use std::fs;
 use std::hash::{Hash, Hasher};
 use std::path::Path;
@@ -73,12 +74,12 @@ impl Vault {
     }
 
     fn list_projects(&self) -> Vec<Registered> {
-        let mut projects = Vec::new();
+        let (mut projects, mut seen) = (Vec::new(), HashSet::new());
         let mut level: Vec<_> = self.projects().into_iter().map(|project| project.folder).collect();
         for depth in 1..=LEVELS {
-            let has_section =
-                |folder: &&String| self.has_section_file(folder) || self.main_note(folder).is_some();
-            let folders = level.iter().filter(|folder| depth == 1 || has_section(folder));
+            let is_new = |folder: &&String| seen.insert((*folder).clone());
+            let folders =
+                level.iter().filter(|folder| depth == 1 || self.has_project_notes(folder)).filter(is_new);
             projects.extend(folders.map(|folder| self.registered(folder)));
             if depth < LEVELS {
                 level = level.iter().flat_map(|folder| self.subfolders(folder)).collect();

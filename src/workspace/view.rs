@@ -175,14 +175,14 @@ impl View<'_> {
         self.open.vault.main_note(&project.folder)
     }
 
-    /// The existing note that holds the section which a note at `path` would hold too.
-    pub fn other_section_note(&self, path: &NotePath) -> Option<NotePath> {
-        self.open.vault.other_section_note(path)
+    /// The paths of the project's numbered notes that a note with the section's plain name wins over.
+    pub fn shadowed_notes(&self, project: &Project) -> Vec<String> {
+        self.open.vault.shadowed_notes(project)
     }
 
     /// Refuses a new note at `path` if that would hide a section's note, unless it is that note, moved `from` its place.
     pub fn check_hides_no_section(&self, path: &NotePath, from: Option<&NotePath>) -> Result<()> {
-        match self.other_section_note(path).filter(|other| Some(other) != from) {
+        match self.open.vault.other_section_note(path).filter(|other| Some(other) != from) {
             Some(other) => Err(Error::refused(
                 format!("Nothing changed: {other} holds that section of the project, and only one note can."),
                 "Write to that note, or choose another name.",

@@ -7,7 +7,7 @@ use crate::support::{Sandbox, TASKS, assert_has};
 #[test]
 fn standing_rules_and_a_scope_folder_hide_no_project() {
     let sandbox = Sandbox::new(
-        "//- Inbox/idea.md\nAn idea.\n//- shop/a.md\nx\n//- Projects/Blog/tasks.md\n- [ ] Post\n",
+        "//- Inbox/idea.md\nAn idea.\n//- shop/a.md\nx\n//- Projects/Blog/Blog.md\n- [ ] Post\n",
     );
     let (code, mut client) = (sandbox.code_repo("shop", ""), sandbox.serve());
     client.ok(
