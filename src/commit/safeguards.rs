@@ -42,7 +42,7 @@ impl Committer<'_> {
     /// After a `stash` or a `reset` between our staging of `paths` and their commit, the index and perhaps the notes
     /// show that commit reversed. They are brought up to it, as if the owner's command had come just after.
     pub(super) fn catch_up_after_reset(&self, paths: &[String], commit_lock: &CommitLock) -> Result<()> {
-        if !commit_lock.was_index_rewritten() {
+        if !commit_lock.take_index_rewritten() {
             return Ok(());
         }
         let _write_lock = if self.holds_write_lock { None } else { Some(self.write_lock()?) };

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::LoggedCommit;
 use crate::text::footprint::Footprint;
 
 /// One for each session in a commit, for people and for `git log --grep`.
@@ -67,6 +68,15 @@ pub struct NoteChange {
 pub struct ChangeNames(BTreeMap<String, BTreeSet<i64>>);
 
 impl ChangeNames {
+    /// Those that `commits` name.
+    pub fn in_commits(commits: &[LoggedCommit]) -> Self {
+        let mut named = Self::default();
+        for change in commits.iter().flat_map(|commit| &commit.attributions) {
+            named.add(change);
+        }
+        named
+    }
+
     /// Adds `change`.
     pub fn add(&mut self, change: &Attribution) {
         self.0.entry(change.author.session.clone()).or_default().insert(change.time);

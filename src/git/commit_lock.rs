@@ -50,7 +50,7 @@ impl CommitLock {
     }
 
     /// Whether another program wrote the index during a commit since this was last asked.
-    pub fn was_index_rewritten(&self) -> bool {
+    pub fn take_index_rewritten(&self) -> bool {
         self.index_rewritten.swap(false, Ordering::Relaxed)
     }
 

@@ -139,7 +139,7 @@ impl Repo {
     }
 
     /// Where `commit` has the note that was moved away from `path` before it.
-    fn moved_by(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Option<String>> {
+    pub fn moved_by(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Option<String>> {
         let mut path = path.to_owned();
         for _ in 0..MAX_MOVES_FOLLOWED {
             let Some(last) = self.log(commit, &path, 1, deadline)?.pop() else { break };

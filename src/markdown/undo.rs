@@ -208,11 +208,10 @@ impl Undo {
         // Added lines that were only deleted, with nothing in their place, are as good as taken back.
         let is_deleted =
             |(fate, _): &(&Fate, &u64)| current[fate.now.clone()].iter().all(|line| line.trim().is_empty());
-        match hunk.old.trim().is_empty() && lost.iter().all(is_deleted) {
-            true if kept.is_empty() => HunkState::TakenBack,
-            true => HunkState::Standing,
-            false => HunkState::Overlapped(place),
+        if !hunk.old.trim().is_empty() || !lost.iter().all(is_deleted) {
+            return HunkState::Overlapped(place);
         }
+        if kept.is_empty() { HunkState::TakenBack } else { HunkState::Standing }
     }
 
     /// A hunk that only removed lines overlaps if some of them have been put back, or the whole note is rewritten.

@@ -36,7 +36,7 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
     if let Some(revision) = revision {
         return named_version(timeline, revision, current.as_ref());
     }
-    match view.past_of_notes().last_change_by(&call.caller.author.session, path.as_str())? {
+    match view.past_of_notes().last_change_by(&call.caller.author.session, path)? {
         None => previous_version(view, timeline, current),
         Some(OwnChange::Edit(edit)) => without_own_edit(view, timeline, current, edit),
         Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
@@ -91,7 +91,7 @@ fn without_own_edit(view: &View, timeline: &Timeline, current: Option<Note>, edi
     }
     let Some(texts) = edit.texts else {
         let cause = format!(
-            "Not restored: someone else has changed the same lines of {path} since your last change to it."
+            "Not restored: the lines of your last change to {path} have been changed since, or the text before it is no longer kept."
         );
         return refuse(cause, UndoBy::Patching);
     };
@@ -126,6 +126,12 @@ fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) ->
 fn previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
     let path = timeline.path;
     let Some((version, note)) = timeline.before(current.as_ref())? else {
+        if let Some(aside) =
+            timeline.history(MAX_COUNTED)?.iter().find(|version| matches!(version, Version::Dropped(_)))
+        {
+            let cause = format!("Not restored: the last change to {path} is no longer on this branch.");
+            return Err(Error::refused(cause, Hint::RestoreVersion(aside.name())));
+        }
         return Err(Error::refused(
             format!("{path} has no earlier version to restore."),
             Hint::UndoCreationOrMove,
@@ -164,9 +170,12 @@ fn without_change(
 ) -> Result<(Note, RestoredTo)> {
     let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
     match reversal.apply(current) {
-        Ok(Reverted { note, .. }) if note.as_ref() == current => {
-            refuse(format!("Nothing changed: your last change to {path} is undone already."), UndoBy::Reading)
-        }
+        Ok(Reverted { note, .. }) if note.as_ref() == current => refuse(
+            format!(
+                "Nothing changed: your last change to {path} is undone already, or its lines were moved and edited."
+            ),
+            UndoBy::Reading,
+        ),
         Ok(Reverted { note: Some(note), .. }) if current.is_none() => Ok((note, RestoredTo::BeforeOwnDelete)),
         Ok(Reverted { note: Some(note), kept_later_changes, kept_parents }) => {
             Ok((note, RestoredTo::BeforeOwnEdit { kept_later_changes, kept_parents }))

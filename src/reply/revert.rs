@@ -34,7 +34,10 @@ fn details(Revert { notes, folders, kept_parents, left, .. }: &Revert) -> String
 pub(super) fn left_as_is(LeftAsIs { no_notes, passed_over, off_branch }: &LeftAsIs) -> Vec<String> {
     let kinds = [
         ("Left as they are, since they are no notes", no_notes),
-        ("Passed over, since the change is undone already or the note was moved by hand", passed_over),
+        (
+            "Passed over, since the change is undone already, or its lines or its note were moved by hand",
+            passed_over,
+        ),
         (
             "Not taken back, since a squash or a reset has dropped the commits that named the changes",
             off_branch,

@@ -126,6 +126,12 @@ impl Footprint {
         at_stake.into_iter().any(|run| new.places(run).next().is_none())
     }
 
+    /// Whether `text` has lines that it wrote, or lacks lines that it removed.
+    pub fn shows_in(&self, text: &str) -> bool {
+        let text = HashedText::of(text);
+        self.hunks.iter().any(|hunk| text.has(hunk))
+    }
+
     /// `text` without this change, if it holds all that the change wrote and `earlier` texts hold all that it
     /// removed.
     pub fn take_out_of(&self, text: &str, earlier: &[String]) -> Option<String> {
@@ -189,22 +195,26 @@ impl<'a> HashedText<'a> {
         Some(self.lines(start..start + run.0))
     }
 
+    /// Whether `hunk` stands in it, beyond the copies of its lines that were there anyway.
+    fn has(&self, hunk: &Hunk) -> bool {
+        if hunk.added.is_empty() {
+            self.places(hunk.removed).count() <= hunk.copies
+        } else {
+            self.places(hunk.added).count() > hunk.copies
+        }
+    }
+
     /// Where the lines of `hunk` start, at `first` or later. In doubt there is no such place: the lines that are
     /// found could be someone else's.
     fn place_of(&self, hunk: &Hunk, first: usize) -> Option<usize> {
         let places: Vec<_> = self.places(hunk.added).collect();
-        let is_standing = if hunk.added.is_empty() {
-            self.places(hunk.removed).count() <= hunk.copies
-        } else {
-            places.len() > hunk.copies
-        };
         let has_moved = |start: &usize| self.line_above(*start) != hunk.above;
         let best = places
             .into_iter()
             .filter(|start| *start >= first)
             .min_by_key(|start| (has_moved(start), (start + 1).abs_diff(hunk.line)))?;
         let is_unmistakable = hunk.copies == 0 || hunk.added.is_empty() || !has_moved(&best);
-        (is_standing && is_unmistakable).then_some(best)
+        (self.has(hunk) && is_unmistakable).then_some(best)
     }
 }
 

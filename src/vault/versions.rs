@@ -92,7 +92,11 @@ impl Timeline<'_> {
         let mut aside: Vec<_> =
             past.dropped_versions(self.path.as_str(), is_lost)?.into_iter().map(Version::Dropped).collect();
         let kept = self.visible_kept(commits.visible.first(), commits.hidden_until)?;
-        aside.extend(kept.into_iter().filter(Kept::was_staged).map(Version::Kept));
+        for staged in kept.into_iter().filter(Kept::was_staged) {
+            if !self.is_private_text(staged.read())? {
+                aside.push(Version::Kept(staged));
+            }
+        }
         let mut all = self.with_kept(commits, limit)?;
         for version in aside {
             let position = all.iter().position(|other| other.time() < version.time());
@@ -237,7 +241,16 @@ impl Timeline<'_> {
         names.dedup();
         for name in names {
             if let Some(bytes) = repo.file_at(&id, name, self.deadline)? {
-                return Ok(Note { bytes });
+                let note = Note { bytes };
+                // The note's own commits have been screened, but one that is off the branch has not.
+                if !self.vault.private().is_empty()
+                    && let Some(head) = repo.head(self.deadline)
+                    && !repo.is_ancestor(&id, &head, self.deadline)?
+                    && self.is_private_text(Some(note.clone()))?
+                {
+                    break;
+                }
+                return Ok(note);
             }
         }
         Err(lacking())
@@ -339,6 +352,12 @@ impl Timeline<'_> {
         Ok(Commits { visible, hidden_until: None })
     }
 
+    /// Whether a private note now has most of this version of the note.
+    fn is_private_text(&self, version: Option<Note>) -> Result<bool> {
+        Ok(!self.vault.private().is_empty()
+            && VisiblePast::has_left_unseen(self.vault, self.path.as_str(), version, self.deadline)?)
+    }
+
     /// Its displaced versions that are not those of a private note.
     fn visible_kept(&self, last_commit: Option<&Revision>, hidden_until: Option<i64>) -> Result<Vec<Kept>> {
         if self.path.is_private() {
@@ -347,22 +366,24 @@ impl Timeline<'_> {
         let mut all = self.displaced.versions(self.path.as_str());
         all.retain(|kept| hidden_until.is_none_or(|until| kept.micros / 1_000_000 > until));
         if last_commit.is_none()
-            && !self.path.exists()
             && !self.vault.private().is_empty()
+            && VisiblePast::new(self.vault, None, self.deadline)
+                .has_left_stub(all.iter().find_map(Kept::read), self.path)?
+        {
+            all.clear();
+        }
+        if last_commit.is_none()
+            && !self.path.exists()
             && !all.is_empty()
-            && VisiblePast::has_left_unseen(
-                self.vault,
-                self.path.as_str(),
-                all.iter().find_map(Kept::read),
-                self.deadline,
-            )?
+            && self.is_private_text(all.iter().find_map(Kept::read))?
         {
             all.clear();
         }
         Ok(all)
     }
 
-    /// The bytes of the last of `versions`, which come newest first; `None` for a deletion.
+    /// The bytes of the last of `versions`, which come newest first; `None` for a deletion, and for a commit off the branch,
+    /// which is read by its id.
     fn read(&self, versions: &[Version]) -> Result<Option<Note>> {
         let Some((version, later)) = versions.split_last() else { return Ok(None) };
         match (version, self.repo) {

@@ -260,3 +260,33 @@ fn a_date_is_the_note_at_the_end_of_that_day_in_the_users_zone() {
     assert_has(&client.ok("vault_write", restore), &["removed 2 later changes"]);
     assert_eq!(sandbox.committed("n.md"), "Cache\nRedis\n");
 }
+
+#[test]
+fn restore_takes_back_a_change_whose_commit_the_owner_has_reset() {
+    let sandbox = Sandbox::new("//- n.md\none\n");
+    let mut client = sandbox.serve();
+    client.append("n", "good");
+    client.append("n", "wrong");
+    sandbox.git("reset -q HEAD^");
+    client.ok("vault_write", json!({ "path": "n", "operation": "restore" }));
+    assert_eq!(sandbox.text("n.md"), "one\ngood\n");
+}
+
+#[test]
+fn no_undo_brings_back_text_of_a_note_that_has_gone_private() {
+    let text = "secret first line\nsecret second line\nsecret third line\n";
+    for make in [Sandbox::new, Sandbox::without_git] {
+        let sandbox = make(&format!("//- .hiveprivate\nPrivate/\n//- d.md\n{text}"));
+        let mut client = sandbox.serve_with(&[("CLAUDE_CODE_SESSION_ID", "anna")]);
+        client.ok("vault_patch", json!({ "path": "d", "find": "secret second line\n", "replace": "" }));
+        sandbox.put("Private/d.md", sandbox.text("d.md"));
+        sandbox.put("d.md", "Moved.\n");
+        for arguments in [
+            json!({ "path": "d", "operation": "restore" }),
+            json!({ "operation": "revert", "revision": "anna" }),
+        ] {
+            let reply = client.call("vault_write", arguments).unwrap();
+            assert!(!format!("{reply:?}{}", sandbox.text("d.md")).contains("secret"), "{reply:?}");
+        }
+    }
+}

@@ -84,6 +84,21 @@ fn the_rest_of_a_change_is_dropped_once_the_owner_has_discarded_its_beginning() 
 }
 
 #[test]
+fn a_beginning_that_the_owner_has_edited_or_stashed_and_popped_is_finished() {
+    let sandbox = half_changed();
+    sandbox.put("n0.md", "Zeta 0, edited\n");
+    sandbox.put("n1.md", "Zeta 1, edited\n");
+    sandbox.git("commit -qam backup");
+    assert!(sandbox.run(&["log"], &[]).0 == 0 && renamed(&sandbox) == NOTES);
+
+    let sandbox = half_changed();
+    sandbox.git("stash -q");
+    assert!(sandbox.run(&["log"], &[]).0 == 0 && renamed(&sandbox) == 0);
+    sandbox.git("stash pop -q");
+    assert!(sandbox.run(&["log"], &[]).0 == 0 && renamed(&sandbox) == NOTES);
+}
+
+#[test]
 fn a_beginning_that_a_rebase_has_only_stashed_is_finished_afterwards() {
     let sandbox = half_changed();
     sandbox.git("commit -q --allow-empty -m mine");
@@ -129,6 +144,22 @@ fn history_lists_a_commit_that_has_left_the_branch_but_not_one_that_was_rebased(
     sandbox.put(".hiveprivate", "Diary\n");
     sandbox.put("Diary/d.md", "precious\ntwo\n");
     assert!(!versions(&mut client, "a").concat().contains("precious"));
+    assert_has(
+        &client.refused("vault_query", json!({ "path": "a", "revision": "HEAD@{1}" })),
+        &["does not hold"],
+    );
+}
+
+#[test]
+fn a_staged_version_of_a_note_that_has_gone_private_is_not_listed() {
+    let sandbox = Sandbox::new("//- .hiveprivate\nDiary\n//- a.md\none\n");
+    sandbox.put("a.md", "a secret of mine\n");
+    sandbox.git("add a.md");
+    sandbox.put("Diary/d.md", sandbox.text("a.md"));
+    sandbox.put("a.md", "one\n");
+    let mut client = sandbox.serve();
+    client.append("a", "two");
+    assert_eq!(versions(&mut client, "a"), ["one\ntwo\n", "one\n"]);
 }
 
 #[test]

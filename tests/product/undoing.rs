@@ -394,7 +394,9 @@ fn squashed_commits_are_taken_back_or_their_notes_are_named() {
 
     let (sandbox, mut anna) = with_three_appends();
     join_last_three_commits(&sandbox, "fixup");
-    assert_has(&anna.ok("vault_write", revert("anna")), &["- edit a.md", "named the changes: b.md, c.md\n"]);
+    sandbox.git("mv c.md z.md");
+    sandbox.git("commit -qm renamed");
+    assert_has(&anna.ok("vault_write", revert("anna")), &["- edit a.md", "named the changes: b.md, z.md\n"]);
 
     let (sandbox, mut anna) = with_three_appends();
     sandbox.git("reset -q --hard HEAD~1");

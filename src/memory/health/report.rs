@@ -66,7 +66,7 @@ pub struct Server {
 /// The main part of a report.
 pub enum Body {
     /// No check was asked for.
-    Overview(Overview),
+    Overview(Box<Overview>),
     /// What the checks found.
     Findings(Findings),
 }
@@ -133,7 +133,7 @@ pub fn report(call: &Call, contents: &Contents) -> Result<Report> {
         meaning: view.meaning_status(),
     };
     let body = if contents.checks.is_empty() {
-        Body::Overview(overview(call, project)?)
+        Body::Overview(Box::new(overview(call, project)?))
     } else {
         let folder = project.map_or(String::new(), |project| project.folder);
         Body::Findings(checks::run(call, &folder, contents.checks, contents.max_findings)?)

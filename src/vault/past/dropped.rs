@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::visible::VisiblePast;
 use crate::error::Result;
 use crate::git::{Attribution, LoggedCommit, NoteChange};
-use crate::text::footprint::{Footprint, Run};
 
 impl VisiblePast<'_> {
     /// The notes that still show such a change, among those that `is_wanted`.
@@ -19,8 +18,10 @@ impl VisiblePast<'_> {
                 commit.attributions.iter().filter(|change| is_wanted(change)).flat_map(|change| &change.notes)
             {
                 self.deadline.check()?;
-                if !self.vault.is_or_was_private(&note.path) && self.still_shows(note) {
-                    paths.insert(note.path.clone());
+                let path = self.path_now(&note.path)?;
+                let is_private = [&note.path, &path].iter().any(|path| self.vault.is_or_was_private(path));
+                if !is_private && self.still_shows(note, &path) {
+                    paths.insert(path);
                 }
             }
         }
@@ -56,14 +57,23 @@ impl VisiblePast<'_> {
         self.repo.map_or(Ok(Vec::new()), |repo| repo.dropped_commits(self.deadline))
     }
 
-    fn still_shows(&self, NoteChange { path, from, footprint }: &NoteChange) -> bool {
-        let Some(note) = self.note_on_disk(path) else { return from.is_none() && footprint.after.is_none() };
-        let text = note.text();
-        let has_its_lines = || Footprint::is_any_lost(std::slice::from_ref(footprint), &text, "");
-        match footprint.after {
-            None => from.is_some(),
-            Some(_) if footprint.lines_added() == 0 => footprint.before != Some(Run::of(&text)),
-            Some(_) => has_its_lines(),
+    /// Where the note that was at `path` has been moved to, or else `path`.
+    fn path_now(&self, path: &str) -> Result<String> {
+        let moved = match self.repo.zip(self.head()) {
+            Some((repo, head)) if self.note_on_disk(path).is_none() => {
+                repo.moved_by(&head, path, self.deadline)?
+            }
+            _ => None,
+        };
+        Ok(moved.unwrap_or(path.to_owned()))
+    }
+
+    /// Whether the note that is now at `path` has some of what `change` did to it.
+    pub(super) fn still_shows(&self, change: &NoteChange, path: &str) -> bool {
+        let is_deletion = change.from.is_none() && change.footprint.after.is_none();
+        match self.note_on_disk(path) {
+            None => is_deletion,
+            Some(note) => change.from.is_some() || (!is_deletion && change.footprint.shows_in(&note.text())),
         }
     }
 }

@@ -3,9 +3,9 @@
 use super::replay::NoteEdit;
 use super::visible::VisiblePast;
 use crate::error::Result;
-use crate::git::{Attribution, Author, FileFate, LoggedCommit, NoteChange};
+use crate::git::{Attribution, Author, ChangeNames, FileFate, LoggedCommit, NoteChange};
 use crate::text::footprint::{Footprint, Run};
-use crate::vault::Note;
+use crate::vault::{Note, NotePath};
 
 /// What a session last did to a note.
 pub enum OwnChange {
@@ -21,6 +21,7 @@ pub enum OwnChange {
 pub struct OwnEdit {
     /// The note's path at the time.
     pub path: String,
+    time: i64,
     /// What its trailer says of the lines.
     pub footprint: Footprint,
     /// Whether it was a restore or a revert.
@@ -43,17 +44,60 @@ struct Trail {
 }
 
 impl VisiblePast<'_> {
-    /// The last change of `session` to the note at `path`. An edit counts before the session's later moves, since
+    /// The last change of `session` to the note at `place`. An edit counts before the session's later moves, since
     /// taking their links back would break them.
-    pub fn last_change_by(&mut self, session: &str, path: &str) -> Result<Option<OwnChange>> {
-        let exists = self.note_on_disk(path).is_some();
+    pub fn last_change_by(&mut self, session: &str, place: &NotePath) -> Result<Option<OwnChange>> {
+        let (path, current) = (place.as_str(), self.note_on_disk(place.as_str()));
+        let commits = self.back_to_session(session)?;
+        let mut last = self.last_among(&commits, session, path, current.is_some())?;
+        // A reset or a fixup can leave a later change in the note, and take its commit off the branch.
+        let named = ChangeNames::in_commits(&commits);
+        let since = if let Some(OwnChange::Edit(edit)) = &last { edit.time } else { i64::MIN };
+        let is_later = |change: &Attribution| {
+            change.author.session == session
+                && change.time > since
+                && !named.contains(change)
+                && change.notes.iter().any(|note| note.path == path && self.still_shows(note, path))
+        };
+        let dropped = self.dropped_versions(path, is_later)?;
+        if let Some(newest) =
+            dropped.iter().max_by_key(|commit| commit.attributions.last().map(|change| change.time))
+        {
+            last = self.last_among(std::slice::from_ref(newest), session, path, current.is_some())?;
+        }
+        if let Some(OwnChange::Edit(OwnEdit { texts: Some(texts), .. })) = &last
+            && self.has_gone_private(texts, current)?
+        {
+            return Ok(None);
+        }
+        Ok(last)
+    }
+
+    /// Whether the text of `edit` lives on in a private note, and `current` is what was left in its place.
+    fn has_gone_private(&self, edit: &NoteEdit, current: Option<Note>) -> Result<bool> {
+        if self.vault.private().is_empty() {
+            return Ok(false);
+        }
+        match &edit.after {
+            Some(after) => self.departures.has_left_stub(Some(after.clone()), current),
+            None => self.departures.is_private_now(&edit.path, || Ok(edit.before.clone())),
+        }
+    }
+
+    fn last_among(
+        &self,
+        commits: &[LoggedCommit],
+        session: &str,
+        path: &str,
+        exists: bool,
+    ) -> Result<Option<OwnChange>> {
         let mut trail = Trail {
             path: path.to_owned(),
             paths: vec![path.to_owned()],
             own_move: None,
             has_later_edit: false,
         };
-        for commit in &self.back_to_session(session)? {
+        for commit in commits {
             trail.follow_move_by_hand(commit);
             for change in commit.attributions.iter().rev() {
                 let is_own = change.author.session == session;
@@ -115,6 +159,7 @@ impl VisiblePast<'_> {
         let replayed = self.replay_changes(&narrowed, is_it)?;
         Ok(OwnChange::Edit(OwnEdit {
             path: note.path.clone(),
+            time: change.time,
             footprint: note.footprint.clone(),
             is_undo: ["restore", "revert"].contains(&change.action.as_str()),
             is_latest: !trail.has_later_edit,

@@ -54,9 +54,19 @@ impl VisiblePast<'_> {
     fn back_to_first(
         &mut self,
         target: &Target,
-        uncommitted: LoggedCommit,
+        mut uncommitted: LoggedCommit,
         named: &[LoggedCommit],
     ) -> Result<Vec<LoggedCommit>> {
+        if !self.vault.private().is_empty() {
+            let changes = named.iter().chain([&uncommitted]).flat_map(|commit| &commit.attributions);
+            let paths: BTreeSet<_> =
+                changes.flat_map(|change| &change.notes).map(|note| note.path.as_str()).collect();
+            for place in paths.into_iter().filter_map(|path| self.vault.place(path).ok()) {
+                self.deadline.check()?;
+                self.check_for_stub(&place)?;
+            }
+            self.screen(&mut uncommitted)?;
+        }
         let oldest = match target {
             Target::Session(_) | Target::All => {
                 named.iter().rfind(|commit| target.has_part_in(commit)).map(|commit| &commit.id)

@@ -73,16 +73,19 @@ impl<'a> VisiblePast<'a> {
             || Departures::new(vault, deadline).is_private_now(path, || Ok(note))?)
     }
 
-    /// Hides the past of the note at `path` if its committed text has gone private, and only a stub is on disk.
+    /// Hides the past of the note at `path` if its last known text has gone private, and only a stub is on disk.
     pub fn check_for_stub(&mut self, path: &NotePath) -> Result<()> {
-        if let Some(head) = self.head()
-            && self
-                .departures
-                .has_left_stub(self.note_at(&head, path.as_str())?, Note::read(path).unwrap_or(None))?
-        {
+        let committed = self.head().map_or(Ok(None), |head| self.note_at(&head, path.as_str()))?;
+        let displaced = || self.local.as_ref()?.1.versions(path.as_str()).iter().find_map(Kept::read);
+        if self.has_left_stub(committed.or_else(displaced), path)? {
             self.mark_departure(path.as_str(), true);
         }
         Ok(())
+    }
+
+    /// Whether this `earlier` text of the note at `path` has gone private, and only a stub is on disk.
+    pub fn has_left_stub(&self, earlier: Option<Note>, path: &NotePath) -> Result<bool> {
+        self.departures.has_left_stub(earlier, Note::read(path).unwrap_or(None))
     }
 
     /// The commits of `selection` without what is private. One of which nothing is left has no files and names

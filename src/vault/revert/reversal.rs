@@ -115,9 +115,16 @@ impl EditReversal {
     /// Whether the note's `versions`, newest first, show that someone took the change back. Once others have written
     /// where its lines were, the note alone cannot tell that from an edit of those lines.
     pub(super) fn was_taken_back(&self, versions: &[Note]) -> bool {
-        let outcomes = versions.iter().filter_map(|version| Some((version, self.apply(Some(version)).ok()?)));
-        let mut has_it = outcomes.map(|(version, reverted)| reverted.note.as_ref() != Some(version));
-        has_it.next() == Some(false) && has_it.any(|has_it| has_it)
+        let mut is_gone_later = false;
+        for version in versions {
+            // A version in which its lines overlap with others' tells nothing.
+            let Ok(reverted) = self.apply(Some(version)) else { continue };
+            if reverted.note.as_ref() != Some(version) {
+                return is_gone_later;
+            }
+            is_gone_later = true;
+        }
+        false
     }
 
     /// `current` without the change.
