@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::environment::config_file;
 use crate::error::{Cannot, Result};
-use crate::platform::files;
+use crate::platform::{attributes, files};
 
 /// Makes `vault` the default vault.
 pub fn save_vault_path(vault: &Path) -> Result<()> {
@@ -20,7 +20,7 @@ pub fn save_vault_path(vault: &Path) -> Result<()> {
             return Ok(());
         }
         settings["vault_path"] = toml_edit::value(path);
-        let new = files::stage_replacement(&file, settings.to_string().as_bytes())?;
+        let new = attributes::stage_replacement(&file, settings.to_string().as_bytes())?;
         new.persist(&file).map(drop).map_err(|error| error.error)
     };
     save().cannot(format!("save the vault's path in {}", file.display()))

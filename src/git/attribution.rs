@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::LoggedCommit;
 use crate::text::footprint::Footprint;
 
 /// One for each session in a commit, for people and for `git log --grep`.
@@ -67,16 +66,17 @@ pub struct NoteChange {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ChangeNames(BTreeMap<String, BTreeSet<i64>>);
 
-impl ChangeNames {
-    /// Those that `commits` name.
-    pub fn in_commits(commits: &[LoggedCommit]) -> Self {
-        let mut named = Self::default();
-        for change in commits.iter().flat_map(|commit| &commit.attributions) {
-            named.add(change);
+impl<'a> FromIterator<&'a Attribution> for ChangeNames {
+    fn from_iter<I: IntoIterator<Item = &'a Attribution>>(changes: I) -> Self {
+        let mut names = Self::default();
+        for change in changes {
+            names.add(change);
         }
-        named
+        names
     }
+}
 
+impl ChangeNames {
     /// Adds `change`.
     pub fn add(&mut self, change: &Attribution) {
         self.0.entry(change.author.session.clone()).or_default().insert(change.time);

@@ -41,7 +41,7 @@ impl LeftOut {
             Self::Incomplete => "it is missing, or has only just been cut short",
             Self::Refused => "the pre-commit hook refuses it",
             Self::ChangedAgain => {
-                "the note was changed again before its commit, which lacks this change; read it, and view=history has your text"
+                "the note was changed again before its commit, which lacks this change; read it, and its history has your text"
             }
         }
     }

@@ -97,7 +97,7 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
 /// The notes with changes of a session that no commit of the branch names any more, as after a `fixup`.
 fn off_branch(past: &VisiblePast, target: &Target, commits: &[LoggedCommit]) -> Result<Vec<String>> {
     let Target::Session(session) = target else { return Ok(Vec::new()) };
-    let named = ChangeNames::in_commits(commits);
+    let named: ChangeNames = commits.iter().flat_map(|commit| &commit.attributions).collect();
     past.notes_with_dropped_changes(|change| change.author.session == *session && !named.contains(change))
 }
 

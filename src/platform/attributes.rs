@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
+use super::files;
+
 /// Gives a replacement `file` the mode, the extended attributes and the ACL of the one at `original`, and where allowed
 /// its owner and its creation time. With no file there, it does nothing.
 pub fn inherit(file: &File, original: &Path) -> io::Result<()> {
@@ -26,7 +28,7 @@ pub fn inherit(file: &File, original: &Path) -> io::Result<()> {
         copy_extended_attributes(file, original)?;
     }
     #[cfg(target_os = "macos")]
-    if let Ok((original, _)) = super::files::open_regular(original) {
+    if let Ok((original, _)) = files::open_regular(original) {
         use std::os::fd::AsRawFd;
         // SAFETY: both descriptors stay open, and the state may be null. A disk without ACLs refuses, which loses nothing.
         unsafe {
@@ -37,6 +39,17 @@ pub fn inherit(file: &File, original: &Path) -> io::Result<()> {
         return Ok(());
     }
     file.set_permissions(metadata.permissions())
+}
+
+/// A durable file with `bytes` that is ready to take the place of the one at `path`, with its mode and owner.
+pub fn stage_replacement(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().unwrap_or(path);
+    files::create_private_folder(folder)?;
+    let mut new = tempfile::NamedTempFile::new_in(folder)?;
+    io::Write::write_all(&mut new, bytes)?;
+    inherit(new.as_file(), path)?;
+    files::sync(new.as_file())?;
+    Ok(new)
 }
 
 #[cfg(unix)]

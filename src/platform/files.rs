@@ -236,17 +236,6 @@ pub fn put_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     new.persist(path).map(drop).map_err(|error| error.error)
 }
 
-/// A durable file with `bytes` that is ready to take the place of the one at `path`, with its mode and owner.
-pub fn stage_replacement(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().unwrap_or(path);
-    create_private_folder(folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    io::Write::write_all(&mut new, bytes)?;
-    super::attributes::inherit(new.as_file(), path)?;
-    sync(new.as_file())?;
-    Ok(new)
-}
-
 /// Whether a file can be renamed from one folder to the other, which needs them on one mount.
 pub fn can_rename_between(from: &Path, to: &Path) -> bool {
     // Mounts are compared before the source is looked for, and two can share a device number.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{json_text, toml_text};
 use crate::error::{Cannot, Error, Result};
-use crate::platform::files;
+use crate::platform::{attributes, files};
 
 const BOM: &str = "\u{feff}";
 const MAX_BYTES: u64 = 200 << 20;
@@ -60,7 +60,7 @@ impl SettingsFile {
         if fs::metadata(&real).is_ok_and(|metadata| metadata.permissions().readonly()) {
             return Err(Error::refused("It is read-only.", "Make it writable, or edit it by hand."));
         }
-        let new = files::stage_replacement(&real, text.as_bytes()).cannot("write it")?;
+        let new = attributes::stage_replacement(&real, text.as_bytes()).cannot("write it")?;
         if read_text(&real).cannot("read it")? != self.text {
             return Err(Error::refused("Its client changed it just now.", "Run setup again."));
         }

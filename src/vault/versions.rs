@@ -79,10 +79,7 @@ impl Timeline<'_> {
     /// only staged, and commits that have left the branch.
     pub fn history(&self, limit: usize) -> Result<Vec<Version>> {
         let commits = self.commits(limit)?;
-        let mut named = ChangeNames::default();
-        for change in commits.visible.iter().flat_map(|commit| &commit.attributions) {
-            named.add(change);
-        }
+        let named: ChangeNames = commits.visible.iter().flat_map(|commit| &commit.attributions).collect();
         // A commit that was rebased or squashed lives on in one that names its changes.
         let is_lost = |change: &Attribution| {
             !named.contains(change)

@@ -125,7 +125,7 @@ fn a_change_that_git_erases_before_its_commit_can_be_had_again() {
     let sandbox = Sandbox::new("//- a.md\none\n");
     let append = json!({ "path": "a", "content": "precious" });
     let reply = sandbox.write_around("commit-begun", append, || drop(sandbox.git("reset -q --hard")));
-    assert_has(&reply, &["\"committed\": false", "view=history has your text"]);
+    assert_has(&reply, &["\"committed\": false", "history has your text"]);
     assert!(versions(&mut sandbox.serve(), "a").contains(&"one\nprecious\n".to_owned()));
 }
 

@@ -51,7 +51,7 @@ impl VisiblePast<'_> {
         let commits = self.back_to_session(session)?;
         let mut last = self.last_among(&commits, session, path, current.is_some())?;
         // A reset or a fixup can leave a later change in the note, and take its commit off the branch.
-        let named = ChangeNames::in_commits(&commits);
+        let named: ChangeNames = commits.iter().flat_map(|commit| &commit.attributions).collect();
         let since = if let Some(OwnChange::Edit(edit)) = &last { edit.time } else { i64::MIN };
         let is_later = |change: &Attribution| {
             change.author.session == session

@@ -15,6 +15,7 @@ use super::swap::{self, Swapped};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
 use crate::git::{CommitId, CommitLock, Difference, Export, FileStatus, IgnoredPaths, Repo};
+use crate::platform::attributes;
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, is_note_name};
 
@@ -228,7 +229,7 @@ fn stage_arrival(exported: &Path, slot: &Path, target: &Path, difference: &Diffe
     fs::copy(exported, slot)?;
     let file = File::options().append(true).open(slot)?;
     if difference.same_mode {
-        crate::platform::attributes::inherit(&file, target)?;
+        attributes::inherit(&file, target)?;
     }
     files::sync(&file)
 }
