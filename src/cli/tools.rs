@@ -72,6 +72,7 @@ pub struct Search {
 #[derive(Args)]
 pub struct Read {
     /// A path, a note's name or a [[link]]; or several
+    #[allow(rustdoc::broken_intra_doc_links, reason = "users read this, and the brackets are a wikilink")]
     path: Vec<String>,
     /// The project that the path or section is in
     #[arg(long, short)]

@@ -29,6 +29,7 @@ pub struct Arguments {
     /// context (default), roadmap, tasks, handoff or lessons.
     section: Option<String>,
     /// A path, a note's name or a [[link]]. Wins over `section`.
+    #[allow(rustdoc::broken_intra_doc_links, reason = "users read this, and the brackets are a wikilink")]
     path: Option<String>,
     /// Several notes in one call.
     paths: Vec<String>,
