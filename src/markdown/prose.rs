@@ -260,6 +260,7 @@ mod tests {
             .filter_map(|text| Some(text.split_whitespace().last()?.to_owned()))
             .collect();
         assert_eq!(last_words, ["B`.", "more", "二。", "二。三", "```", "```", "|"]);
+        assert!(excerpts(source)[4].ends_with("ls \\\n -l\n```"));
     }
 
     #[test]
