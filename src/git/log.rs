@@ -115,9 +115,10 @@ impl Repo {
     /// A rebase carries an edit over to the new name of a note that the other side has moved, but its trailer keeps the old.
     fn correct_rebased_paths(&self, commit: &mut LoggedCommit, deadline: &Deadline) -> Result<()> {
         let LoggedCommit { parents, attributions, files, .. } = commit;
-        let (Some(parent), false) = (parents.first(), files.is_empty() || attributions.is_empty()) else {
+        let Some(parent) = parents.first() else { return Ok(()) };
+        if attributions.is_empty() {
             return Ok(());
-        };
+        }
         let changed: HashSet<_> = files.iter().map(|file| file.path.as_str()).collect();
         let named: HashSet<_> =
             attributions.iter().flat_map(|change| &change.notes).map(|note| note.path.clone()).collect();
@@ -129,7 +130,7 @@ impl Repo {
             if note.footprint.before.is_some()
                 && !changed.contains(note.path.as_str())
                 && self.blob_id(parent, &note.path, deadline).is_none()
-                && let Some(now) = self.moved_by(parent, &note.path, deadline)?
+                && let Some(now) = self.path_after_moves(parent, &note.path, deadline)?
                 && changed.contains(now.as_str())
             {
                 note.path = now;
@@ -139,7 +140,12 @@ impl Repo {
     }
 
     /// Where `commit` has the note that was moved away from `path` before it.
-    pub fn moved_by(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Option<String>> {
+    pub fn path_after_moves(
+        &self,
+        commit: &CommitId,
+        path: &str,
+        deadline: &Deadline,
+    ) -> Result<Option<String>> {
         let mut path = path.to_owned();
         for _ in 0..MAX_MOVES_FOLLOWED {
             let Some(last) = self.log(commit, &path, 1, deadline)?.pop() else { break };

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::whereabouts::{Whereabouts, real};
+use super::whereabouts::Whereabouts;
 use crate::config;
 use crate::git::RemoteName;
+use crate::platform::files::canonical_or_given;
 use crate::vault::{Freshness, Project, Registered, file_name, loose_name};
 use crate::workspace::View;
 
@@ -50,7 +51,7 @@ impl Search<'_> {
         if !is_folder(repository) {
             return None;
         }
-        let top = real(&config::expand(repository)).join(part);
+        let top = canonical_or_given(&config::expand(repository)).join(part);
         // A linked worktree stands for the same folder in the main one.
         let in_main_tree =
             trees.iter().find_map(|tree| below(&tree.main_top.join(self.place.inside(tree)), &top));
@@ -113,7 +114,7 @@ impl Search<'_> {
             return true;
         }
         is_folder(repository) && {
-            let folder = real(&config::expand(repository));
+            let folder = canonical_or_given(&config::expand(repository));
             self.place.trees.iter().any(|tree| folder.starts_with(&tree.main_top))
         }
     }
@@ -134,7 +135,7 @@ impl Search<'_> {
         if !self.place.trees.is_empty() {
             return Vec::new();
         }
-        let home = real(&config::home());
+        let home = canonical_or_given(&config::home());
         self.place.folder.ancestors().take_while(|above| *above != home).map(name_of).collect()
     }
 }

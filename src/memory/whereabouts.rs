@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config;
 use crate::git::{WorkTree, without_credentials};
-use crate::platform::files;
+use crate::platform::files::canonical_or_given;
 use crate::workspace::Call;
 
 /// A working folder, and the repositories around it.
@@ -32,7 +32,7 @@ impl Whereabouts {
 
     /// Those of `folder`. The repository of the `vault` holds no code, and neither does one of the home folder.
     pub fn of(folder: &Path, vault: &Path) -> Self {
-        let (folder, home) = (real(folder), real(&config::home()));
+        let (folder, home) = (canonical_or_given(folder), canonical_or_given(&config::home()));
         let trees =
             WorkTree::all_around(&folder).filter(|tree| tree.top != vault && tree.top != home).collect();
         Self { folder, trees }
@@ -63,7 +63,7 @@ impl Whereabouts {
     pub fn code_file(&self, path: &Path) -> Option<CodeFile> {
         let typed = self.folder.join(path);
         // The file itself may be a link, or have just been deleted.
-        let file = real(typed.parent()?).join(typed.file_name()?);
+        let file = canonical_or_given(typed.parent()?).join(typed.file_name()?);
         let is_own = |tree: &WorkTree| self.trees.iter().any(|own| own.main_top == tree.main_top);
         let top = match self.trees.first() {
             Some(_) => WorkTree::all_around(file.parent()?).find(is_own)?.top,
@@ -84,14 +84,10 @@ impl Whereabouts {
 
 /// Whether `folder` is in the folder `start`, or in any worktree of the repository that `start` is in.
 pub fn is_same_code(folder: &str, start: &str) -> bool {
-    let [folder, start] = [folder, start].map(|path| real(Path::new(path)));
+    let [folder, start] = [folder, start].map(|path| canonical_or_given(Path::new(path)));
     let own = WorkTree::all_around(&start).next();
     folder.starts_with(&start)
         || own.is_some_and(|own| WorkTree::all_around(&folder).any(|tree| tree.main_top == own.main_top))
-}
-
-pub(super) fn real(folder: &Path) -> PathBuf {
-    files::canonical(folder).unwrap_or_else(|_| folder.to_owned())
 }
 
 fn with_slashes(path: &Path) -> String {

@@ -131,6 +131,11 @@ pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     Ok(plain.unwrap_or(real))
 }
 
+/// As [`canonical`], or `path` as it is if that fails, as for a folder that does not exist.
+pub fn canonical_or_given(path: &Path) -> PathBuf {
+    canonical(path).unwrap_or_else(|_| path.to_owned())
+}
+
 /// Renames `from` to `to`, replacing a file there.
 pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
     despite_scanners(|| fs::rename(&from, &to))

@@ -95,8 +95,8 @@ fn note_text(path: &NotePath, content: Content, window: Window, audience: Audien
     } else {
         reply.text += &page.render(&text[part.clone()], audience);
     }
+    let range = part.start + page.range.start..part.start + page.range.end;
     if is_current {
-        let range = part.start + page.range.start..part.start + page.range.end;
         for lesson in lessons
             .into_iter()
             .filter(|lesson| lesson.status.is_none() && range.contains(&lesson.range.start))
@@ -106,7 +106,6 @@ fn note_text(path: &NotePath, content: Content, window: Window, audience: Audien
         reply.shown.push(Shown::Text { path: path.clone(), text, range });
     } else {
         // What an earlier version has in the same lines is known of the note as it is now.
-        let range = part.start + page.range.start..part.start + page.range.end;
         let shown = lines::with_ending(&text[range.clone()], "\n");
         reply.shown.push(Shown::passage(path.as_str(), lines::number_at(&text, range.start), &shown));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::config::{self, Config};
-use crate::platform::files;
+use crate::platform::files::canonical_or_given;
 
 /// The vaults that entries and hooks may be for.
 #[derive(Clone)]
@@ -20,14 +20,14 @@ pub struct Vaults {
 impl Vaults {
     /// As the settings have them. Settings that do not load name none, so that `--remove` works all the same.
     pub fn configured() -> Self {
-        let default = real(config::saved_vault());
-        let own = Config::load().map_or(default.clone(), |config| real(config.vault));
+        let default = canonical_or_given(&config::saved_vault());
+        let own = Config::load().map_or(default.clone(), |config| canonical_or_given(&config.vault));
         Self { own, default, others: Vec::new() }
     }
 
     /// That of a program which is started with these `variables`.
     pub fn meant_by(&self, variables: &BTreeMap<String, String>) -> PathBuf {
-        named_by(variables).map_or(self.default.clone(), real)
+        named_by(variables).map_or(self.default.clone(), |vault| canonical_or_given(&vault))
     }
 
     /// Whether such a program is for another vault. One whose vault is gone and has no server is left over from this one.
@@ -45,8 +45,4 @@ pub(super) fn named_by(variables: &BTreeMap<String, String>) -> Option<PathBuf> 
         .get("HIVE_VAULT_PATH")
         .or(variables.get("VAULT_PATH"))
         .map(|path| config::expand(&path.replacen("${HOME}", "~", 1).replacen("$HOME/", "~/", 1)))
-}
-
-fn real(path: PathBuf) -> PathBuf {
-    files::canonical(&path).unwrap_or(path)
 }

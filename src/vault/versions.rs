@@ -90,7 +90,7 @@ impl Timeline<'_> {
             past.dropped_versions(self.path.as_str(), is_lost)?.into_iter().map(Version::Dropped).collect();
         let kept = self.visible_kept(commits.visible.first(), commits.hidden_until)?;
         for staged in kept.into_iter().filter(Kept::was_staged) {
-            if !self.is_private_text(staged.read())? {
+            if !past.is_private_text(self.path.as_str(), staged.read())? {
                 aside.push(Version::Kept(staged));
             }
         }
@@ -243,7 +243,8 @@ impl Timeline<'_> {
                 if !self.vault.private().is_empty()
                     && let Some(head) = repo.head(self.deadline)
                     && !repo.is_ancestor(&id, &head, self.deadline)?
-                    && self.is_private_text(Some(note.clone()))?
+                    && VisiblePast::new(self.vault, None, self.deadline)
+                        .is_private_text(self.path.as_str(), Some(note.clone()))?
                 {
                     break;
                 }
@@ -349,12 +350,6 @@ impl Timeline<'_> {
         Ok(Commits { visible, hidden_until: None })
     }
 
-    /// Whether a private note now has most of this version of the note.
-    fn is_private_text(&self, version: Option<Note>) -> Result<bool> {
-        Ok(!self.vault.private().is_empty()
-            && VisiblePast::has_left_unseen(self.vault, self.path.as_str(), version, self.deadline)?)
-    }
-
     /// Its displaced versions that are not those of a private note.
     fn visible_kept(&self, last_commit: Option<&Revision>, hidden_until: Option<i64>) -> Result<Vec<Kept>> {
         if self.path.is_private() {
@@ -362,19 +357,15 @@ impl Timeline<'_> {
         }
         let mut all = self.displaced.versions(self.path.as_str());
         all.retain(|kept| hidden_until.is_none_or(|until| kept.micros / 1_000_000 > until));
-        if last_commit.is_none()
-            && !self.vault.private().is_empty()
-            && VisiblePast::new(self.vault, None, self.deadline)
-                .has_left_stub(all.iter().find_map(Kept::read), self.path)?
-        {
-            all.clear();
-        }
-        if last_commit.is_none()
-            && !self.path.exists()
-            && !all.is_empty()
-            && self.is_private_text(all.iter().find_map(Kept::read))?
-        {
-            all.clear();
+        // With no commit of the note, only its latest displaced text can tell that it has gone private.
+        if last_commit.is_none() && !self.vault.private().is_empty() && !all.is_empty() {
+            let past = VisiblePast::new(self.vault, None, self.deadline);
+            let latest = all.iter().find_map(Kept::read);
+            if past.has_left_stub(latest.clone(), self.path)?
+                || (!self.path.exists() && past.is_private_text(self.path.as_str(), latest)?)
+            {
+                all.clear();
+            }
         }
         Ok(all)
     }

@@ -176,7 +176,8 @@ fn project_health(view: &View, project: Project, stale: &[&str]) -> Result<Proje
     let present = sections_of(view, &project)?;
     let mut missing_sections = Vec::new();
     // A folder of an ordinary Obsidian vault was never meant to have sections.
-    if project.scope.is_some() || present.len() > usize::from(view.main_note(&project).is_some()) {
+    let has_only_main_note = present == [Section::Context] && view.main_note(&project).is_some();
+    if project.scope.is_some() || !(present.is_empty() || has_only_main_note) {
         let expected = Section::ALL.into_iter().filter(|section| *section != Section::Handoff);
         missing_sections.extend(expected.filter(|section| !present.contains(section)));
     }

@@ -42,11 +42,7 @@ impl VisiblePast<'_> {
                 continue;
             }
             let Some(note) = self.note_at(&commit.id, path)? else { continue };
-            let rules = self.vault.private();
-            if rules.is_empty()
-                || !(rules.covers_former_path(path)
-                    || self.departures.is_private_now(path, || Ok(Some(note)))?)
-            {
+            if !self.is_private_text(path, Some(note))? {
                 versions.push(commit);
             }
         }
@@ -61,7 +57,7 @@ impl VisiblePast<'_> {
     fn path_now(&self, path: &str) -> Result<String> {
         let moved = match self.repo.zip(self.head()) {
             Some((repo, head)) if self.note_on_disk(path).is_none() => {
-                repo.moved_by(&head, path, self.deadline)?
+                repo.path_after_moves(&head, path, self.deadline)?
             }
             _ => None,
         };

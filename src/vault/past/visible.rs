@@ -62,15 +62,11 @@ impl<'a> VisiblePast<'a> {
         Self { read_paths: paths, ..self }
     }
 
-    /// Whether `note`, which was last at `path` and in no commit, is now a private one.
-    pub fn has_left_unseen(
-        vault: &Vault,
-        path: &str,
-        note: Option<Note>,
-        deadline: &Deadline,
-    ) -> Result<bool> {
-        Ok(vault.private().covers_former_path(path)
-            || Departures::new(vault, deadline).is_private_now(path, || Ok(note))?)
+    /// Whether `version`, which the note at `path` had outside the branch's commits, is a private note's text now.
+    pub fn is_private_text(&self, path: &str, version: Option<Note>) -> Result<bool> {
+        let rules = self.vault.private();
+        Ok(!rules.is_empty()
+            && (rules.covers_former_path(path) || self.departures.is_private_now(path, || Ok(version))?))
     }
 
     /// Hides the past of the note at `path` if its last known text has gone private, and only a stub is on disk.

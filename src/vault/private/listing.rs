@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use crate::platform::files;
+use crate::vault::path_text::join;
 
 /// The paths in a vault, in order. Dot-files are left out, and symbolic links are not followed.
 #[derive(Default)]
@@ -26,7 +27,7 @@ impl Listing {
             for entry in entries.into_iter().flatten().flatten() {
                 // No tool can name a file whose name is not UTF-8.
                 let Ok(name) = entry.file_name().into_string() else { continue };
-                let path = if folder.is_empty() { name.clone() } else { format!("{folder}/{name}") };
+                let path = join(&folder, &name);
                 match entry.file_type() {
                     _ if name.starts_with('.') => {}
                     Ok(kind) if kind.is_dir() => {
