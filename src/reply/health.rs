@@ -44,7 +44,7 @@ pub(super) fn render(report: &Report, audience: Audience) -> Reply {
         parts.push(runtime(figures));
     }
     if let Some(status) = &report.workers {
-        parts.push(format!("## workers\n{}", workers::status(status, Models::Omitted)));
+        parts.push(format!("## workers\n{}", workers::status(status, Models::Listed)));
     }
     parts.retain(|part| !part.is_empty());
     let mut reply = Reply::of(parts.join("\n\n"));

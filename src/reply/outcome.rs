@@ -4,7 +4,6 @@ use super::audience::Audience;
 use super::excerpts::Room;
 use super::page::{self, Window};
 use super::rendered::Reply;
-use super::workers::{self, Models};
 use super::{
     briefing, captured, change, delegated, health, import, listing, moved, reading, revert, search, several,
     swept, tasks,
@@ -24,7 +23,6 @@ use crate::notes::search::FoundNotes;
 use crate::notes::tasks::FoundTasks;
 use crate::vault::NotePath;
 use crate::vault::write::Moved;
-use crate::worker::WorkerStatus;
 use crate::workspace::change::Changed;
 use crate::workspace::summary::{Revert, Swept};
 
@@ -44,8 +42,6 @@ pub enum Outcome<'a> {
     Tasks(FoundTasks, Room),
     /// A health report.
     Health(Box<Report>),
-    /// The budget and the model providers.
-    Workers(WorkerStatus, Models),
     /// A project's briefing.
     Briefing(Briefing),
     /// A change to notes.
@@ -83,9 +79,6 @@ impl Outcome<'_> {
             }
             Self::Tasks(found, room) => tasks::render(&found, room, audience),
             Self::Health(report) => health::render(&report, audience),
-            Self::Workers(status, models) => {
-                Reply::of(format!("# Worker Status\n{}", workers::status(&status, models)))
-            }
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
             Self::Changed(changed)
             | Self::Imported(Imported::Saved(changed))

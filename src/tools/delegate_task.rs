@@ -37,12 +37,6 @@ pub struct Arguments {
     question: Option<String>,
 }
 
-/// The Python package's `vault_ask`.
-#[derive(Deserialize, JsonSchema)]
-pub struct AskArguments {
-    question: String,
-}
-
 impl Run for Arguments {
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         check_content(self.prompt.as_deref().into_iter().chain(self.context.as_deref()))?;
@@ -80,12 +74,6 @@ impl Run for Arguments {
                 Err(Error::refused("Nothing to delegate.", "Pass `prompt`, `question`, or a note by `path`."))
             }
         }
-    }
-}
-
-impl Run for AskArguments {
-    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        Arguments { question: Some(self.question), ..Arguments::default() }.run(call)
     }
 }
 

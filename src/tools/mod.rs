@@ -16,7 +16,6 @@ mod vault_patch;
 mod vault_query;
 mod vault_search;
 mod vault_write;
-mod worker_status;
 
 pub use self::dispatch::{Request, call};
 pub use self::registry::{INSTRUCTIONS, choices, is_changing, listed, uses_workers};

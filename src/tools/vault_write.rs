@@ -61,16 +61,6 @@ enum Verb {
     Revert,
 }
 
-/// The Python package's `vault_delete`.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct DeleteArguments {
-    project: Option<String>,
-    path: Option<String>,
-    commit: Option<bool>,
-    idempotency_key: Option<String>,
-}
-
 impl Run for Arguments {
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         self.refuse_unused()?;
@@ -99,21 +89,6 @@ impl Run for Arguments {
             (None, Some(id)) => revert::revert(call, id, commit).map(Outcome::Changed),
             (None, None) => Err(Error::refused("`revision` is missing.", Hint::ChooseSession(Vec::new()))),
         }
-    }
-}
-
-impl Run for DeleteArguments {
-    fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        let Self { project, path, commit, idempotency_key } = self;
-        Arguments {
-            project,
-            path,
-            commit,
-            idempotency_key,
-            operation: Some(Verb::Delete),
-            ..Arguments::default()
-        }
-        .run(call)
     }
 }
 

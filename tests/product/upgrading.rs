@@ -66,7 +66,7 @@ fn its_displaced_text_and_its_counts_are_there() {
     let usage = client.ok("vault_health", json!({ "include_usage": true, "usage_days": 100_000 }));
     assert_has(&usage, &["- delegate_task: 1 call,"]);
     // The budget counts only this month, so the old request is looked up in the ledger once that is opened.
-    assert_has(&client.ok("worker_status", json!({})), &["spent this month"]);
+    assert_has(&client.ok("vault_health", json!({ "include_workers": true })), &["spent this month"]);
     let ledger = rusqlite::Connection::open(sandbox.data("worker.db")).unwrap();
     assert_eq!(ledger.query_row("SELECT total(cost_usd) FROM requests", [], |row| row.get(0)), Ok(0.25));
 }

@@ -185,7 +185,7 @@ fn an_inherited_key_is_no_consent_for_a_notes_text() {
         &["HIVE_OPENROUTER_API_KEY", "fact 1999"],
     );
     assert_has(
-        &client.ok("vault_ask", json!({ "question": "why postgres?" })),
+        &client.ok("delegate_task", json!({ "question": "why postgres?" })),
         &["passages alone", "We chose Postgres"],
     );
     for model in ["openrouter-free", "openrouter", "vendor/model:free"] {
@@ -288,7 +288,7 @@ fn eight_processes_cannot_overspend_the_last_of_the_budget() {
     assert_eq!(answers.len(), 2);
     assert!(answers.iter().any(|answer| answer.contains("over 80%")));
     assert_has(
-        &clients[0].ok("worker_status", json!({})),
+        &clients[0].ok("vault_health", json!({ "include_workers": true })),
         &["$0.8800 of $1.00", "$0.3800 metered, $0.5000 estimated"],
     );
 }
@@ -466,7 +466,7 @@ fn smoke_worker_answers_and_summarizes() {
         "The shop sells tea, and ships it on Mondays.\n".repeat(300)
     ));
     let mut client = sandbox.serve_with(&[("HIVE_WORKER_BASE_URL", &url), ("HIVE_WORKER_MODEL", &model)]);
-    assert_has(&client.ok("worker_status", json!({})), &["worker: reachable"]);
+    assert_has(&client.ok("vault_health", json!({ "include_workers": true })), &["worker: reachable"]);
     assert_has(
         &client.ok("delegate_task", json!({ "prompt": "What is the capital of France?", "max_tokens": 30 })),
         &["Paris", " tokens, $0.0000"],
