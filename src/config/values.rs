@@ -212,12 +212,8 @@ pub mod log_level {
     use super::{Deserialize, Deserializer, Error, Serializer};
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<LevelFilter, D::Error> {
-        // Python's names for the levels are in people's configs.
-        match String::deserialize(deserializer)?.to_lowercase().as_str() {
-            "warning" => Ok(LevelFilter::WARN),
-            "critical" => Ok(LevelFilter::ERROR),
-            name => name.parse().map_err(|_| D::Error::custom("off, error, warn, info, debug or trace")),
-        }
+        let name = String::deserialize(deserializer)?;
+        name.parse().map_err(|_| D::Error::custom("off, error, warn, info, debug or trace"))
     }
 
     pub fn serialize<S: Serializer>(level: &LevelFilter, serializer: S) -> Result<S::Ok, S::Error> {

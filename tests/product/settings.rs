@@ -37,6 +37,7 @@ fn an_unknown_key_stops_the_start_and_the_nearest_is_named() {
         ("[scopes]\nmine = 'Mine'", ["unknown table `scopes`", "Did you mean `vault_scopes`?"]),
         ("colour = 1", ["unknown key `colour`", "hive-vault config"]),
         ("[vault_scopes]\na = 'a'\nsecrets = 'refuse'", ["`secrets` inside the table", "Move it above"]),
+        ("log_level = 'WARNING'", ["HIVE_LOG_LEVEL (`log_level` in", "off, error, warn, info"]),
         ("read_only = 'perhaps'", ["HIVE_READ_ONLY (`read_only` in", "true or false"]),
     ] {
         sandbox.put(FILE, text);
