@@ -72,11 +72,6 @@ impl Announcement {
         in_hex(hmac::sign(&key, format!("{} {challenge}", self.port).as_bytes()).as_ref())
     }
 
-    /// Whether the system has shown that its process still runs, and so still has its port.
-    pub(super) fn is_known_to_live(&self) -> bool {
-        self.birthmark.is_some()
-    }
-
     /// Whether the daemon would answer a call as a process with `config` would.
     pub fn agrees_with(&self, config: &Config) -> bool {
         self.settings == settings(config)

@@ -29,7 +29,7 @@ impl<'a> Connection<'a> {
     }
 
     /// To whatever listens at the port of `state`.
-    pub async fn to(state: &'a Announcement) -> Option<Self> {
+    async fn to(state: &'a Announcement) -> Option<Self> {
         let stream = TcpStream::connect(("127.0.0.1", state.port)).await.ok()?;
         stream.set_nodelay(true).ok()?;
         let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;

@@ -29,14 +29,7 @@ pub struct Relay {
 
 /// The figures of the daemon in `state`, if it answers.
 pub async fn status(state: &Announcement) -> Option<Value> {
-    let ask = async {
-        // A daemon of the first release gives no proof, and is asked only where the system vouches for it.
-        let mut connection = match state.is_known_to_live() {
-            true => Connection::to(state).await?,
-            false => Connection::to_proven(state).await?,
-        };
-        connection.ask("/status", &[], None).await
-    };
+    let ask = async { Connection::to_proven(state).await?.ask("/status", &[], None).await };
     tokio::time::timeout(PULSE_PATIENCE, ask).await.ok()?
 }
 

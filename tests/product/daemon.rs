@@ -234,19 +234,27 @@ fn a_listener_that_gives_no_proof_gets_neither_the_token_nor_a_note() {
     let mut state = daemon.state.clone();
     state["port"] = stranger.local_addr().unwrap().port().into();
     std::fs::write(state_file(&sandbox).unwrap(), state.to_string()).unwrap();
-    let heard = std::thread::spawn(move || {
-        let (mut stream, mut heard) = (stranger.accept().unwrap().0, vec![0; 4096]);
-        let length = stream.read(&mut heard).unwrap();
-        heard.truncate(length);
-        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}").unwrap();
-        stream.read_to_end(&mut heard).unwrap();
-        String::from_utf8(heard).unwrap()
+    let listener = std::thread::spawn(move || {
+        let mut requests = Vec::new();
+        for stream in stranger.incoming().take(2) {
+            let mut stream = stream.unwrap();
+            let mut request = vec![0; 4096];
+            let length = stream.read(&mut request).unwrap();
+            request.truncate(length);
+            stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n{}").unwrap();
+            stream.read_to_end(&mut request).unwrap();
+            requests.push(String::from_utf8(request).unwrap());
+        }
+        requests
     });
 
     relay(&sandbox, &[]).append(TASKS, "confidential");
+    sandbox.run(&["status"], &[]);
 
     assert!(sandbox.text(TASKS).contains("confidential"));
-    let heard = heard.join().unwrap();
-    assert!(heard.starts_with("GET /proof?"), "{heard}");
-    assert!(!heard.contains("confidential") && !heard.contains(state["token"].as_str().unwrap()), "{heard}");
+    let token = state["token"].as_str().unwrap();
+    for request in listener.join().unwrap() {
+        assert!(request.starts_with("GET /proof?"), "{request}");
+        assert!(!request.contains("confidential") && !request.contains(token), "{request}");
+    }
 }
