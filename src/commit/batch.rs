@@ -33,7 +33,7 @@ impl Committer<'_> {
         let (held_changes, fresh): (Vec<_>, Vec<_>) =
             waiting.iter().cloned().partition(|pending| pending.held);
         // History follows a move by its commit's subject, so each move ends a batch.
-        for batch in fresh.split_inclusive(is_move) {
+        for batch in fresh.split_inclusive(|pending| pending.record.is_move) {
             self.commit_batch(commit_lock, batch)?;
         }
         if held == Held::Retry && !held_changes.is_empty() {
@@ -158,7 +158,7 @@ impl Committer<'_> {
 fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftOut> {
     let why = |path: &String| attempt.left_out.iter().find(|(own, _)| own == path).map(|(_, why)| why);
     let (paths, attribution) = (&pending.record.paths, &pending.record.attribution);
-    if is_move(pending)
+    if pending.record.is_move
         && attribution.as_ref().is_none_or(|change| change.action == "move" && change.folders.is_empty())
     {
         // Of a move, it is the new name that counts.
@@ -166,10 +166,6 @@ fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftO
     }
     let are_all_left_out = paths.iter().all(|path| why(path).is_some());
     if are_all_left_out { why(paths.first()?) } else { None }
-}
-
-fn is_move(pending: &Pending) -> bool {
-    pending.record.is_move()
 }
 
 fn paths_of(batch: &[Pending]) -> Vec<String> {
@@ -191,7 +187,7 @@ fn message_of(batch: &[Pending]) -> String {
         _ => {
             let subject = batch
                 .iter()
-                .rfind(|pending| is_move(pending))
+                .rfind(|pending| pending.record.is_move)
                 .map_or(format!("vault: {} changes", batch.len()), |moved| {
                     moved.record.message.lines().take(1).collect()
                 });

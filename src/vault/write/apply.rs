@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::change_set::{Change, ChangeSet};
 use super::displaced::Displaced;
 use super::evidence::Evidence;
-use super::intent::{self, Intent, Key, Record, Step, Version1Move, Version1Step};
+use super::intent::{self, Intent, Key, Record, Step};
 use super::journal::{Journal, OpenIntent, Ticket};
 use super::lock::{ATTEMPTS, WriteLock};
 use super::swap::Swapped;
@@ -91,7 +91,7 @@ impl<'a> WriteLock<'a> {
             return true;
         }
         let note = record.paths.first().and_then(|path| Note::read_file(&self.vault.root.join(path)).ok());
-        !record.is_move() && note.map(|(note, _)| intent::digest(&note.bytes)) == record.result
+        !record.is_move && note.map(|(note, _)| intent::digest(&note.bytes)) == record.result
     }
 
     /// Carries out the change set that `work_out` makes. It is asked again if the first note changes meanwhile.
@@ -182,12 +182,6 @@ impl<'a> WriteLock<'a> {
                 Change::Put { .. } | Change::Revive { .. } | Change::Remove { .. } => paths.push(path),
             }
         }
-        let step = match steps.first().cloned() {
-            Some(Step::Move { from, to, inode }) => {
-                Version1Step::Move(Version1Move { from, to, inode, relinks: Vec::new() })
-            }
-            _ => Version1Step::None,
-        };
         let result = set.changes.first().and_then(Change::new_note).map(|new| intent::digest(&new.bytes));
         let mut evidence = Evidence::of(&set.changes);
         evidence.retain(|evidence| !self.vault.is_private(&evidence.path));
@@ -197,7 +191,7 @@ impl<'a> WriteLock<'a> {
             reply: set.reply.clone(),
             commit: terms.commit,
             key: terms.key.clone(),
-            step,
+            is_move: matches!(steps.first(), Some(Step::Move { .. })),
             result,
             evidence,
             attribution: set.attribution.clone(),

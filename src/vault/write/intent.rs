@@ -1,8 +1,6 @@
 //! The record of one change set. The same JSON serves as intent, outbox entry and memory of its key.
-//!
-//! Version 1 reads the outbox and the keys too, so a record keeps every field that it knows.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::change_set::Rework;
@@ -38,7 +36,9 @@ pub struct Record {
     pub(super) reply: String,
     pub(super) commit: bool,
     pub(super) key: Option<Key>,
-    pub(super) step: Version1Step,
+    /// Whether it renames its first path to its second.
+    #[serde(default, alias = "step", deserialize_with = "read_is_move")]
+    pub is_move: bool,
     /// The digest of the first note as the change left it; `None` after a delete or a move.
     pub(super) result: Option<String>,
     #[serde(default)]
@@ -54,11 +54,18 @@ pub struct Record {
     pub(super) head: Option<CommitId>,
 }
 
-impl Record {
-    /// Whether it renames its first path to its second.
-    pub fn is_move(&self) -> bool {
-        matches!(self.step, Version1Step::Move(_))
+/// Versions 1 and 2 stored a `step` in place of the flag.
+fn read_is_move<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        Flag(bool),
+        Step(Version1Step),
     }
+    Ok(match Stored::deserialize(deserializer)? {
+        Stored::Flag(is_move) => is_move,
+        Stored::Step(step) => matches!(step, Version1Step::Move(_)),
+    })
 }
 
 /// A change set that is under way: all that another process needs to finish or cancel it.
@@ -104,9 +111,15 @@ impl Step {
     }
 }
 
-/// Version 1's one step for a change. It commits our records too, and for that it needs only `None`,
-/// or `Move` with no relinks.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// The intent that a killed process of version 1 leaves. It has a single step.
+#[derive(Deserialize)]
+pub(super) struct Version1Intent {
+    #[serde(flatten)]
+    pub record: Record,
+    pub step: Version1Step,
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Version1Step {
     None,
@@ -115,7 +128,7 @@ pub(super) enum Version1Step {
     Move(Version1Move),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Version1Move {
     pub from: String,
     pub to: String,
@@ -123,10 +136,34 @@ pub(super) struct Version1Move {
     pub relinks: Vec<Version1Relink>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Version1Relink {
     pub path: String,
     pub before: String,
     pub staged: String,
     pub swaps: Vec<Swap>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_move_is_recognised_in_the_records_of_every_version() {
+        let old_move = json!({ "move": { "from": "a.md", "to": "b.md", "inode": 0, "relinks": [] } });
+        for (field, value, is_move) in [
+            ("step", old_move, true),
+            ("step", json!("none"), false),
+            ("is_move", json!(true), true),
+            ("is_move", json!(false), false),
+        ] {
+            let stored =
+                json!({ "paths": [], "message": "", "reply": "", "commit": true, "steps": [], field: value });
+            let intent: Intent = serde_json::from_value(stored).unwrap();
+            let written = json!(intent);
+            assert_eq!((&written["is_move"], written.get("step")), (&json!(is_move), None));
+        }
+    }
 }

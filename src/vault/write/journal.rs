@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::intent::{Intent, Key, Record, digest};
+use super::intent::{Intent, Key, Record, Version1Intent, digest};
 use super::unnamed::{UNNAMED, Unnamed};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
@@ -22,7 +22,6 @@ use crate::vault::Vault;
 const KEYS_KEPT: Duration = Duration::from_secs(24 * 3600);
 /// As long as displaced text, without which such a change cannot be undone.
 const UNNAMED_KEPT: Duration = Duration::from_secs(30 * 86_400);
-/// Version 1 overwrites its own `intent` and clears its own `staging`, so ours are elsewhere.
 const INTENTS: &str = "intents";
 const SLOTS: &str = "slots";
 const VERSION_1_INTENT: &str = "intent";
@@ -130,15 +129,16 @@ impl Journal {
     /// Whether a process died in the middle of a change, or one is under way.
     pub fn has_open_intent(&self) -> bool {
         let version_1 = self.path(VERSION_1_INTENT);
-        (version_1.exists() && !is_unknown::<Record>(&version_1))
+        (version_1.exists() && !is_unknown::<Version1Intent>(&version_1))
             || files::children(&self.path(INTENTS)).any(|file| !is_unknown::<Intent>(&file))
     }
 
     /// The records of a kind that this version does not know, if there are any. They are left as they are.
     pub fn unknown_records(&self) -> Option<UnknownRecords> {
         let intents = files::children(&self.path(INTENTS)).filter(|file| is_unknown::<Intent>(file));
-        let others = files::children(&self.path("outbox")).chain([self.path(VERSION_1_INTENT)]);
-        let count = intents.chain(others.filter(|file| is_unknown::<Record>(file))).count();
+        let entries = files::children(&self.path("outbox")).filter(|file| is_unknown::<Record>(file));
+        let is_old_intent_unknown = is_unknown::<Version1Intent>(&self.path(VERSION_1_INTENT));
+        let count = intents.count() + entries.count() + usize::from(is_old_intent_unknown);
         (count > 0).then(|| UnknownRecords { count, folder: self.folder.clone() })
     }
 
@@ -294,7 +294,7 @@ impl Journal {
         Ok(all)
     }
 
-    pub(super) fn version_1_intent(&self) -> Result<Option<Record>> {
+    pub(super) fn version_1_intent(&self) -> Result<Option<Version1Intent>> {
         read_intent(&self.path(VERSION_1_INTENT))
     }
 

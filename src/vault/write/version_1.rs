@@ -4,29 +4,32 @@ use std::fs;
 
 use super::WriteLock;
 use super::change_set::Rework;
-use super::intent::{Intent, Record, Staged, Step, Version1Move, Version1Step, digest};
+use super::intent::{Intent, Record, Staged, Step, Version1Intent, Version1Move, Version1Step, digest};
 use super::journal::OpenIntent;
 use crate::error::{Cannot, Result};
 
 impl WriteLock<'_> {
     /// Restates an open intent of version 1 as one of today's, to be settled like any other.
     pub(super) fn take_over_version_1(&self) -> Result<()> {
-        let Some(record) = self.journal.version_1_intent()? else { return Ok(()) };
-        let steps = self.steps_of(&record);
+        let Some(Version1Intent { mut record, step }) = self.journal.version_1_intent()? else {
+            return Ok(());
+        };
+        record.is_move = matches!(step, Version1Step::Move(_));
+        let steps = self.steps_of(&record, &step);
         // Under a fixed name, so that a kill before the removal does not make two of it.
         let mut open = OpenIntent::named("0-version-1", Intent { record, steps });
         self.journal.open_intent(&mut open)?;
         self.journal.remove_version_1_intent().cannot("take over an interrupted change")
     }
 
-    fn steps_of(&self, record: &Record) -> Vec<Step> {
+    fn steps_of(&self, record: &Record, step: &Version1Step) -> Vec<Step> {
         // Version 1 renamed its staged files away, so one that is still there has not landed.
         let staged = |slot: &String| {
             let bytes = fs::read(self.journal.slot(slot)).unwrap_or_default();
             Staged { slot: slot.clone(), digest: digest(&bytes), inode: 0 }
         };
         let path = record.paths.first().cloned().unwrap_or_default();
-        match &record.step {
+        match step {
             Version1Step::None => Vec::new(),
             Version1Step::Put { staged: slot } => {
                 vec![Step::Put { path, before: None, staged: staged(slot), rework: None }]
