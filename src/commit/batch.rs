@@ -8,7 +8,7 @@ use super::status::Receipt;
 use super::{COMMITTED_LATELY, Committer, Held};
 use crate::error::{Kind, Result};
 use crate::fail_point;
-use crate::git::{self, Attempt, CommitLock, CommitOptions, LeftOut};
+use crate::git::{self, Action, Attempt, CommitLock, CommitOptions, LeftOut};
 use crate::vault::write::journal::Pending;
 
 impl Committer<'_> {
@@ -159,7 +159,9 @@ fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftO
     let why = |path: &String| attempt.left_out.iter().find(|(own, _)| own == path).map(|(_, why)| why);
     let (paths, attribution) = (&pending.record.paths, &pending.record.attribution);
     if pending.record.is_move
-        && attribution.as_ref().is_none_or(|change| change.action == "move" && change.folders.is_empty())
+        && attribution
+            .as_ref()
+            .is_none_or(|change| change.action == Action::Move && change.folders.is_empty())
     {
         // Of a move, it is the new name that counts.
         return why(paths.get(1)?);

@@ -1,6 +1,7 @@
 //! Who made each change in a commit, as its trailers tell. They are a stored format that every clone reads.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,8 +29,8 @@ pub struct Attribution {
     pub author: Author,
     /// When, in microseconds since 1970. With its session, this names the change.
     pub time: i64,
-    /// A word for what it did, such as `append`.
-    pub action: String,
+    /// The kind of change.
+    pub action: Action,
     /// What it was about, such as a lesson's title; may be empty.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub title: String,
@@ -47,6 +48,43 @@ pub struct Attribution {
     /// Whether someone else had committed it before the commit that names it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_earlier_commit: bool,
+}
+
+/// The kind of a change. Trailers and the log use the variant's name in lower case.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    Append,
+    Create,
+    Delete,
+    Handoff,
+    Import,
+    Lesson,
+    Move,
+    Patch,
+    Prepend,
+    Replace,
+    Restore,
+    Retract,
+    Revert,
+    /// A commit that no tool made. It appears in the log, and never in a trailer.
+    Commit,
+    /// An action that a newer version recorded.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl Action {
+    /// Whether it takes earlier changes back.
+    pub fn is_undo(&self) -> bool {
+        matches!(self, Self::Restore | Self::Revert)
+    }
+}
+
+impl Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// What a change did to one note.
@@ -137,5 +175,18 @@ impl Attribution {
             trailers += &format!("{CHANGE_TRAILER}{json}\n");
         }
         trailers
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_action_of_a_newer_version_keeps_its_name() {
+        for (name, action) in [("move", Action::Move), ("split", Action::Other("split".to_owned()))] {
+            assert_eq!(serde_json::from_value::<Action>(name.into()).unwrap(), action);
+            assert_eq!(action.to_string(), name);
+        }
     }
 }

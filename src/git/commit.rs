@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
 
-use super::attribution::Attribution;
+use super::attribution::{Action, Attribution};
 use super::command::{Git, failure};
 use super::message::TRAILER;
 use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, LeftOut, Repo, identity};
@@ -307,7 +307,7 @@ fn without(changes: &[Attribution], is_left_out: impl Fn(&str) -> bool) -> Vec<A
     let mut kept = changes.to_vec();
     // The links that followed a move would tell where the note went.
     let is_unseen_move = |change: &Attribution| {
-        change.action == "move"
+        change.action == Action::Move
             && change.folders.is_empty()
             && change.notes.first().is_some_and(|note| note.from.is_some() && is_left_out(&note.path))
     };

@@ -35,7 +35,7 @@ mod work_tree;
 
 pub use self::activity::Activity;
 pub use self::additions::Addition;
-pub use self::attribution::{Attribution, Author, ChangeNames, NoteChange};
+pub use self::attribution::{Action, Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
 pub use self::commit::{Attempt, CommitOptions, STAGED_BESIDE};
 pub use self::commit_lock::CommitLock;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::git::{Attribution, ChangeNames, CommitId, FileFate, LoggedCommit};
+use crate::git::{Action, Attribution, ChangeNames, CommitId, FileFate, LoggedCommit};
 use crate::vault::past::{NoteEdit, Replayed, Target};
 use crate::workspace::View;
 
@@ -36,7 +36,7 @@ pub struct LoggedChange {
     /// The commit that names it, if one does yet.
     pub commit: Option<CommitId>,
     /// A word for it, such as `append`, or `commit`.
-    pub action: String,
+    pub action: Action,
     /// A lesson's title or a commit's subject; may be empty.
     pub title: String,
     /// Whether a revert has taken it back.
@@ -144,7 +144,7 @@ fn outside_sessions(commit: &LoggedCommit) -> LoggedChange {
     LoggedChange {
         time: commit.time,
         commit: Some(commit.id.shortened()),
-        action: "commit".to_owned(),
+        action: Action::Commit,
         title: commit.subject.clone(),
         undone: false,
         files,

@@ -1,7 +1,7 @@
 //! Takes back a session's or a commit's changes, and keeps everyone else's.
 
 use crate::error::{Error, Hint, LeftAsIs, Result};
-use crate::git::{ChangeNames, LoggedCommit};
+use crate::git::{Action, ChangeNames, LoggedCommit};
 use crate::text::lines;
 use crate::vault::is_note_name;
 use crate::vault::past::{Replayed, Target, VisiblePast};
@@ -70,15 +70,16 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
                     undone.add(change);
                 }
                 add_unnamed_moves(view, &mut replayed)?;
-                reversals.push(Reversal::own(replayed, change.is_some_and(|change| change.action == "move")));
+                reversals.push(Reversal::own(
+                    replayed,
+                    change.is_some_and(|change| change.action == Action::Move),
+                ));
                 continue;
             }
             if let Some(change) = change.filter(|_| !is_undone) {
                 already_undone.add_all(&change.undoes);
                 // What these put in a note is the work of whoever wrote it first.
-                if !["revert", "restore", "move"].contains(&change.action.as_str())
-                    && !change.in_earlier_commit
-                {
+                if !change.action.is_undo() && change.action != Action::Move && !change.in_earlier_commit {
                     reversals.extend(
                         change
                             .notes

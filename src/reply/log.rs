@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::history::unified_diff;
 use super::plurals::counted;
 use crate::clock;
+use crate::git::Action;
 use crate::notes::log::{LoggedChange, LoggedFile, Work};
 use crate::text::lines;
 use crate::vault::Note;
@@ -110,7 +111,7 @@ fn by_file(work: &Work) -> Vec<FileSummary<'_>> {
     let (mut summaries, mut index_of) = (Vec::<FileSummary>::new(), HashMap::new());
     for change in &work.changes {
         // The notes that only had their links follow are left to the full listing.
-        for file in change.files.iter().filter(|file| change.action != "move" || file.from.is_some()) {
+        for file in change.files.iter().filter(|file| change.action != Action::Move || file.from.is_some()) {
             let index = *index_of.entry(file.path.as_str()).or_insert_with(|| {
                 summaries.push(FileSummary { path: &file.path, lines: None, deeds: Vec::new() });
                 summaries.len() - 1
@@ -133,8 +134,8 @@ fn by_file(work: &Work) -> Vec<FileSummary<'_>> {
 fn deed(change: &LoggedChange, moved_from: Option<&str>) -> String {
     let words = match (moved_from, change.title.as_str()) {
         (Some(from), _) => format!("moved from {from}"),
-        (None, "") => change.action.clone(),
-        (None, title) if change.action == "revert" => format!("revert {title}"),
+        (None, "") => change.action.to_string(),
+        (None, title) if change.action == Action::Revert => format!("revert {title}"),
         (None, title) => format!("{} \"{}\"", change.action, lines::shorten(title, 100)),
     };
     lines::one_line(&words) + if change.undone { " (undone)" } else { "" }

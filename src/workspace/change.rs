@@ -256,7 +256,7 @@ impl Writer<'_> {
         Ok(Some(Attribution {
             author: self.call.caller.author.clone(),
             time: jiff::Timestamp::now().as_microsecond(),
-            action: summary.action().to_owned(),
+            action: summary.action(),
             title: summary.title(),
             vault: open.repo().map_or("", Repo::prefix).to_owned(),
             notes,

@@ -2,7 +2,7 @@
 
 use super::screening::Screened;
 use crate::error::LeftAsIs;
-use crate::git::{Author, ChangeNames, NoteChange, Subject};
+use crate::git::{Action, Author, ChangeNames, NoteChange, Subject};
 use crate::markdown::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
@@ -294,22 +294,22 @@ impl Summary {
         subject.to_string()
     }
 
-    /// The word for it in a trailer and in the log.
-    pub(super) fn action(&self) -> &'static str {
+    /// The kind of change, for its trailer and the log.
+    pub(super) fn action(&self) -> Action {
         match self {
-            Self::Patched { .. } | Self::DeletedPart { .. } | Self::Swept(_) => "patch",
-            Self::Created(..) => "create",
-            Self::Appended { .. } => "append",
-            Self::Prepended { .. } => "prepend",
-            Self::Replaced { .. } => "replace",
-            Self::Deleted { .. } => "delete",
-            Self::Moved(_) => "move",
-            Self::Restored { .. } => "restore",
-            Self::Lessons(_) => "lesson",
-            Self::HandedOff { .. } => "handoff",
-            Self::Retracted { .. } => "retract",
-            Self::Reverted(_) => "revert",
-            Self::Imported(_) => "import",
+            Self::Patched { .. } | Self::DeletedPart { .. } | Self::Swept(_) => Action::Patch,
+            Self::Created(..) => Action::Create,
+            Self::Appended { .. } => Action::Append,
+            Self::Prepended { .. } => Action::Prepend,
+            Self::Replaced { .. } => Action::Replace,
+            Self::Deleted { .. } => Action::Delete,
+            Self::Moved(_) => Action::Move,
+            Self::Restored { .. } => Action::Restore,
+            Self::Lessons(_) => Action::Lesson,
+            Self::HandedOff { .. } => Action::Handoff,
+            Self::Retracted { .. } => Action::Retract,
+            Self::Reverted(_) => Action::Revert,
+            Self::Imported(_) => Action::Import,
         }
     }
 

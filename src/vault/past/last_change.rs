@@ -3,7 +3,7 @@
 use super::replay::NoteEdit;
 use super::visible::VisiblePast;
 use crate::error::Result;
-use crate::git::{Attribution, Author, ChangeNames, FileFate, LoggedCommit, NoteChange};
+use crate::git::{Action, Attribution, Author, ChangeNames, FileFate, LoggedCommit, NoteChange};
 use crate::text::footprint::{Footprint, Run};
 use crate::vault::{Note, NotePath};
 
@@ -107,7 +107,7 @@ impl VisiblePast<'_> {
                         if note.from.as_ref() == Some(&trail.path) && (exists || is_own) {
                             return Ok(trail.own_move);
                         }
-                    } else if note.from.is_some() || change.action == "move" {
+                    } else if note.from.is_some() || change.action == Action::Move {
                         trail.follow_move(change, note, is_own);
                     } else if is_own {
                         return self.own_edit(commit, change, note, trail).map(Some);
@@ -161,7 +161,7 @@ impl VisiblePast<'_> {
             path: note.path.clone(),
             time: change.time,
             footprint: note.footprint.clone(),
-            is_undo: ["restore", "revert"].contains(&change.action.as_str()),
+            is_undo: change.action.is_undo(),
             is_latest: !trail.has_later_edit,
             texts: replayed.into_iter().flat_map(|own| own.edits).find(|edit| edit.path == note.path),
         }))

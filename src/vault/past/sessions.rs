@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 
 use super::visible::VisiblePast;
 use crate::error::{Error, Hint, Kind, Result};
-use crate::git::{Attribution, CommitId, LoggedCommit, Selection};
+use crate::git::{Action, Attribution, CommitId, LoggedCommit, Selection};
 use crate::text::{lines, nearest};
 
 /// A shorter start of a session's id could be a slip.
@@ -183,7 +183,9 @@ impl Target {
 /// An undo commits the notes that it changes, with whatever in them was waiting for a commit. Its commit stands for
 /// the undo alone, so that undoing it gives back the notes as they were.
 fn is_swept_into_undo(commit: &LoggedCommit, change: &Attribution) -> bool {
-    let Some(undo) = commit.attributions.last().filter(|last| last.action == "revert") else { return false };
+    let Some(undo) = commit.attributions.last().filter(|last| last.action == Action::Revert) else {
+        return false;
+    };
     undo.time != change.time
         && (undo.undoes.contains(change) || change.notes.iter().any(|note| undo.touches(&note.path)))
 }
