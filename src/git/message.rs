@@ -9,6 +9,10 @@ pub(super) const TRAILER: &str = "Committed-by: hive-vault";
 const MOVE: &str = "vault: move ";
 const ARROW: &str = " → ";
 const RESTORE: &str = "vault: restore ";
+/// Separates the project from the titles of its lessons.
+const BEFORE_TITLES: &str = " — ";
+/// Separates the titles of lessons that one commit records.
+pub const TITLE_SEPARATOR: &str = "; ";
 
 /// The first line of a commit's message. Paths count from the vault's root.
 #[derive(Clone, Copy)]
@@ -54,8 +58,12 @@ impl Display for Subject<'_> {
             Self::Restore { path, version } => write!(f, "{RESTORE}{path} to {version}"),
             Self::Undo(path) => write!(f, "{RESTORE}{path}, undoing one change"),
             Self::Revert(target) => write!(f, "vault: revert {target}"),
-            Self::Retract { project, title } => write!(f, "vault: retract a lesson of {project} — {title}"),
-            Self::Lessons { project, titles } => write!(f, "vault: capture_lesson {project} — {titles}"),
+            Self::Retract { project, title } => {
+                write!(f, "vault: retract a lesson of {project}{BEFORE_TITLES}{title}")
+            }
+            Self::Lessons { project, titles } => {
+                write!(f, "vault: capture_lesson {project}{BEFORE_TITLES}{titles}")
+            }
             Self::Import { project } => write!(f, "vault: import into {project}"),
         }
     }
@@ -90,6 +98,17 @@ pub(super) fn restored_path(line: &str) -> Option<&str> {
     Some(line.strip_prefix(RESTORE)?.rsplit_once(" to ")?.0)
 }
 
+/// Whether `subject` records or retracts the lesson called `title`. A long title may be cut short there.
+pub fn subject_names_lesson(subject: &str, title: &str) -> bool {
+    let Some((_, titles)) = subject.split_once(BEFORE_TITLES) else { return false };
+    if titles.strip_suffix('…').is_some_and(|start| title.starts_with(start)) {
+        return true;
+    }
+    // A title can hold the separator too, so the list cannot be split.
+    let delimited = |text| format!("{TITLE_SEPARATOR}{text}{TITLE_SEPARATOR}");
+    delimited(titles).contains(&delimited(title))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -102,5 +121,9 @@ mod tests {
         assert_eq!(moved_from(&moved, "b.md"), None);
         let restored = Subject::Restore { path: "how to.md", version: "HEAD~2" }.to_string();
         assert_eq!(restored_path(&restored), Some("how to.md"));
+        let lessons = Subject::Lessons { project: "shop", titles: "Retry; then wait; Log it" }.to_string();
+        let is_named =
+            ["Retry; then wait", "Log it", "Log"].map(|title| subject_names_lesson(&lessons, title));
+        assert_eq!(is_named, [true, true, false]);
     }
 }

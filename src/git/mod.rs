@@ -49,7 +49,7 @@ pub use self::scratch::{Joined, Scratch};
 pub use self::status::{FileStatus, IgnoredPaths};
 pub use self::work_tree::WorkTree;
 
-pub use self::message::Subject;
+pub use self::message::{Subject, TITLE_SEPARATOR, subject_names_lesson};
 pub use self::repo::Repo;
 
 pub use self::commit_id::{CommitId, short};

@@ -8,22 +8,12 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::memory::briefing::{Advice, brief_unasked};
-use crate::memory::recall::{Cue, lesson_hash, recall};
+use crate::memory::recall::recall;
 use crate::memory::whereabouts::is_same_code;
 use crate::memory::{last_words, shown};
 use crate::reply::{self, Audience, Reply, explanation};
-use crate::search::JudgedLesson;
-use crate::text::lines;
 use crate::workspace::hook_log::{self, HookLog, LoggedEvent};
 use crate::workspace::{Call, Caller, Session, Workspace};
-
-/// What a hook says. The default is silence.
-#[derive(Default)]
-struct Offer {
-    reply: Reply,
-    /// The hash of each text in it, by which a repeat is known.
-    texts: Vec<u64>,
-}
 
 /// What to tell the model of `event`, if anything.
 pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<Option<String>> {
@@ -37,7 +27,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         (Ok(log), _) => log,
         // A session starts seldom, so a briefing needs no log to be rare.
         (Err(_), Occasion::Start(start)) if is_wanted => {
-            return Ok(briefing(&call, *start, &Context::default())?.into_text());
+            return Ok(text_unless_empty(briefing(&call, *start, &Context::default())?));
         }
         (Err(error), _) => return Err(error),
     };
@@ -45,28 +35,28 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         log.link_to_earlier_session(&call, start == Start::New);
     }
     let context = Context::at(event, &log.events());
-    let mut offer = match &event.occasion {
-        _ if !is_wanted => Offer::default(),
+    let mut reply = match &event.occasion {
+        _ if !is_wanted => Reply::default(),
         Occasion::Start(start) => briefing(&call, *start, &context)?,
-        Occasion::Cue(_) if context.is_answered => Offer::default(),
-        Occasion::Cue(cue) => memories(&call, cue, &context)?,
+        Occasion::Cue(_) if context.is_answered => Reply::default(),
+        Occasion::Cue(cue) => reply::recall::render(&recall(&call, cue, &context.given)?),
         // A client would take anything that is said now as a reason for another turn.
-        Occasion::Stop(message) => last_words::keep(&call, message).map(|()| Offer::default())?,
+        Occasion::Stop(message) => last_words::keep(&call, message).map(|()| Reply::default())?,
     };
     call.view()?.check_private_unmoved()?;
-    if !context.is_twin || !offer.texts.is_empty() {
+    if !context.is_twin || !reply.memory_hashes.is_empty() {
         log.add(&LoggedEvent {
             time: clock::now(),
             occasion: event.occasion.kind(),
             fingerprint: event.fingerprint,
-            offered: offer.texts.clone(),
+            offered: reply.memory_hashes.clone(),
             begins_anew: event.occasion.begins_anew() && !context.is_twin,
             agent: event.agent.clone(),
         })?;
     }
-    shown::record(&call, std::mem::take(&mut offer.reply.shown), &offer.reply.text);
+    shown::record(&call, std::mem::take(&mut reply.shown), &reply.text);
     log.leave_showings(&call);
-    Ok(offer.into_text())
+    Ok(text_unless_empty(reply))
 }
 
 /// What [`answer`] would do with `event` and why, for a person. Nothing is logged.
@@ -78,7 +68,7 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
     let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
     let context = Context::at(event, &hook_log::events_of_session(&call)?);
     Ok(match &event.occasion {
-        Occasion::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.reply.text),
+        Occasion::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.text),
         Occasion::Cue(cue) => explanation::render(cue, &recall(&call, cue, &context.given)?),
         Occasion::Stop(_) => {
             "The hook would keep these last words for the project, and say nothing.".to_owned()
@@ -101,38 +91,23 @@ fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
     Caller { folder, ..caller }
 }
 
-fn briefing(call: &Call, start: Start, context: &Context) -> Result<Offer> {
+fn briefing(call: &Call, start: Start, context: &Context) -> Result<Reply> {
     hook_log::prune(&call.workspace.config);
     let advice = match start {
         Start::New | Start::Cleared => Advice::HowToStart,
         Start::Resumed | Start::Compacted => Advice::None,
     };
     let briefing = brief_unasked(call, advice)?;
-    let reply = reply::briefing::render(&briefing, Audience::Model);
+    let mut reply = reply::briefing::render(&briefing, Audience::Model);
     let hash = xxh3_64(reply.text.as_bytes());
     if reply.text.is_empty() || context.given.contains(&hash) {
-        return Ok(Offer::default());
+        return Ok(Reply::default());
     }
     call.workspace.flush();
-    let mut texts = vec![hash];
-    for note in briefing.lesson_notes() {
-        for JudgedLesson { lesson, .. } in &note.newest_lessons {
-            if reply.text.contains(&lines::with_ending(&note.text[lesson.range.clone()], "\n")) {
-                texts.push(lesson_hash(&note.text, lesson));
-            }
-        }
-    }
-    Ok(Offer { reply, texts })
+    reply.memory_hashes.insert(0, hash);
+    Ok(reply)
 }
 
-fn memories(call: &Call, cue: &Cue, context: &Context) -> Result<Offer> {
-    let recalled = recall(call, cue, &context.given)?;
-    let texts = recalled.weighed.iter().filter(|one| one.is_offered()).map(|one| one.memory.hash()).collect();
-    Ok(Offer { reply: reply::recall::render(&recalled), texts })
-}
-
-impl Offer {
-    fn into_text(self) -> Option<String> {
-        Some(self.reply.text).filter(|text| !text.is_empty())
-    }
+fn text_unless_empty(reply: Reply) -> Option<String> {
+    if reply.text.is_empty() { None } else { Some(reply.text) }
 }

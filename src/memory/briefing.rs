@@ -9,7 +9,7 @@ use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
 use super::{last_words, recall};
 use crate::error::Result;
-use crate::git::Revision;
+use crate::git::{Revision, subject_names_lesson};
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::handoffs::{self, Signature};
 use crate::markdown::lesson_format::Lesson;
@@ -238,20 +238,6 @@ fn most_used(
     notes
 }
 
-impl Briefing {
-    /// The notes of lessons that it draws on.
-    pub fn lesson_notes(&self) -> Vec<&SectionNote> {
-        let (own, meta) = match self {
-            Self::NoProject(_) => (None, None),
-            Self::General(meta, _) => (None, meta.as_deref()),
-            Self::Of(briefing) => {
-                (briefing.lessons.as_ref().ok().and_then(Option::as_ref), briefing.meta.as_ref())
-            }
-        };
-        own.into_iter().chain(meta.and_then(|meta| meta.lessons.as_ref())).collect()
-    }
-}
-
 impl ProjectBriefing {
     fn last_handoff(&self) -> Option<Signature> {
         let note = self.handoffs.as_ref()?;
@@ -261,12 +247,7 @@ impl ProjectBriefing {
     /// Whether a commit's `subject` gives the title of a retired lesson, which states that lesson.
     pub fn names_retired_lesson(&self, subject: &str) -> bool {
         let Ok(Some(note)) = &self.lessons else { return false };
-        let Some((_, titles)) = subject.split_once(" — ") else { return false };
-        let is_named = |lesson: &&Lesson| {
-            let is_cut_short =
-                titles.strip_suffix('…').is_some_and(|start| lesson.title().starts_with(start));
-            is_cut_short || format!("; {titles};").contains(&format!("; {};", lesson.title()))
-        };
+        let is_named = |lesson: &&Lesson| subject_names_lesson(subject, lesson.title());
         note.document.lessons.iter().rfind(is_named).is_some_and(|lesson| lesson.status.is_some())
     }
 }

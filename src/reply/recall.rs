@@ -38,6 +38,7 @@ pub fn render(recall: &Recall) -> Reply {
         offered.iter().zip(shares::divide(room, &claims, |rank, room| entry(offered[rank], room)))
     {
         reply.shown.push(shown_by(&one.memory, &text));
+        reply.memory_hashes.push(one.memory.hash());
         reply.text += &format!("\n\n{text}");
     }
     reply

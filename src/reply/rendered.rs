@@ -20,6 +20,8 @@ pub struct Reply {
     pub verdict: Verdict,
     /// The notes and lessons that the text shows.
     pub shown: Vec<Shown>,
+    /// The hashes of the lessons and decisions that the text gives, so that hooks do not repeat them.
+    pub memory_hashes: Vec<u64>,
 }
 
 /// What a call that succeeded has found.

@@ -2,7 +2,7 @@
 
 use super::screening::Screened;
 use crate::error::LeftAsIs;
-use crate::git::{Action, Author, ChangeNames, NoteChange, Subject};
+use crate::git::{Action, Author, ChangeNames, NoteChange, Subject, TITLE_SEPARATOR};
 use crate::markdown::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
@@ -318,7 +318,7 @@ impl Summary {
         match self {
             Self::Lessons(offered) => {
                 let titles: Vec<_> = offered.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
-                lines::shorten(&titles.join("; "), 100)
+                lines::shorten(&titles.join(TITLE_SEPARATOR), 100)
             }
             Self::Reverted(revert) => revert.target.to_string(),
             Self::Swept(Swept { tag: Some(TagRename { old, new }), .. }) => {

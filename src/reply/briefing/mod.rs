@@ -145,15 +145,18 @@ fn lay_out(top: String, blocks: &[Block]) -> Reply {
             Content::Whole(text) => used += under(heading, text).chars().count(),
             Content::Fitted(extract, weight) => {
                 used += heading_line(heading).len();
-                claims.push(Claim { need: extract.within(MAX_CHARS).chars().count(), weight: *weight });
+                claims.push(Claim { need: extract.within(MAX_CHARS).text.chars().count(), weight: *weight });
                 extracts.push(extract);
             }
         }
     }
-    let mut fitted =
-        shares::divide(MAX_CHARS.saturating_sub(used), &claims, |index, room| extracts[index].within(room))
-            .into_iter();
     let mut reply = Reply::of(top);
+    let fit = |index: usize, room| {
+        let fitted = extracts[index].within(room);
+        reply.memory_hashes.extend(fitted.lesson_hashes);
+        fitted.text
+    };
+    let mut fitted = shares::divide(MAX_CHARS.saturating_sub(used), &claims, fit).into_iter();
     for Block { heading, content } in blocks {
         match content {
             Content::Whole(text) => reply.text += &under(heading, text),

@@ -9,6 +9,7 @@ use crate::markdown::tasks::Task;
 use crate::markdown::{handoffs, visible_lines};
 use crate::memory::agenda::{self, OpenTask};
 use crate::memory::briefing::SectionNote;
+use crate::memory::recall::lesson_hash;
 use crate::memory::shown::Shown;
 use crate::reply::audience::Audience;
 use crate::reply::doubts;
@@ -22,6 +23,20 @@ use crate::vault::{Project, Section};
 /// What a notice of a cut takes, apart from saying how to read the rest.
 const NOTICE_CHARS: usize = 55;
 const MAX_TASK_CHARS: usize = 600;
+
+/// The part of a note that fits in the briefing.
+#[derive(Clone, Default)]
+pub struct FittedText {
+    pub text: String,
+    /// The hashes of the lessons that `text` gives in full.
+    pub lesson_hashes: Vec<u64>,
+}
+
+impl From<String> for FittedText {
+    fn from(text: String) -> Self {
+        Self { text, lesson_hashes: Vec::new() }
+    }
+}
 
 /// A section's note, ready to be cut to any length.
 pub struct Extract<'a> {
@@ -74,19 +89,21 @@ impl<'a> Extract<'a> {
     }
 
     /// As much as fits in `room` characters, with the notice of what does not.
-    pub fn within(&self, room: usize) -> String {
+    pub fn within(&self, room: usize) -> FittedText {
         let document = &self.note.document;
         let render = |room| match self.section {
-            Section::Tasks if !document.tasks.is_empty() => self.tasks(room),
+            Section::Tasks if !document.tasks.is_empty() => self.tasks(room).into(),
             Section::Lessons if !document.lessons.is_empty() => self.lessons(room),
-            Section::Handoff => self.handoffs(room),
-            _ => self.opening(room),
+            Section::Handoff => self.handoffs(room).into(),
+            _ => self.opening(room).into(),
         };
-        let text = render(room);
-        if text.chars().count() <= room {
-            return text;
+        let fitted: FittedText = render(room);
+        if fitted.text.chars().count() <= room {
+            return fitted;
         }
-        lines::shorten(&render(room.saturating_sub(NOTICE_CHARS + self.how_to_read.chars().count())), room)
+        let mut shorter = render(room.saturating_sub(NOTICE_CHARS + self.how_to_read.chars().count()));
+        shorter.text = lines::shorten(&shorter.text, room);
+        shorter
     }
 
     /// What the client has seen of the note, once it is given `rows`.
@@ -200,12 +217,13 @@ impl<'a> Extract<'a> {
     }
 
     /// The newest lessons that fit whole. One that is too long for that is named.
-    fn lessons(&self, mut room: usize) -> String {
+    fn lessons(&self, mut room: usize) -> FittedText {
         let note = self.note;
         if note.newest_lessons.is_empty() {
-            return "None current.".to_owned();
+            return "None current.".to_owned().into();
         }
         let mut rows = Vec::new();
+        let mut lesson_hashes = Vec::new();
         for JudgedLesson { lesson, code, .. } in &note.newest_lessons {
             let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
             row.extend(doubts::of_code(code).map(|remark| format!("\n({remark})")));
@@ -215,6 +233,8 @@ impl<'a> Extract<'a> {
                     "- {} [truncated: read it with {argument}]",
                     lines::shorten(&lesson.heading, 100)
                 );
+            } else {
+                lesson_hashes.push(lesson_hash(&note.text, lesson));
             }
             let Some(left) = room.checked_sub(row.chars().count() + 1) else { break };
             room = left;
@@ -227,7 +247,7 @@ impl<'a> Extract<'a> {
                 self.audience.pick("capture_lesson `find` searches them", "hive-vault search finds them");
             rows.push(format!("[truncated: {older}; {next}]"));
         }
-        rows.join("\n")
+        FittedText { text: rows.join("\n"), lesson_hashes }
     }
 }
 
