@@ -6,6 +6,7 @@
 mod attachments;
 mod cache;
 mod cli;
+mod clients;
 mod clock;
 mod commit;
 mod config;

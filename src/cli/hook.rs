@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::{output, server};
+use crate::clients::parse_hook_input;
 use crate::config::Config;
 use crate::deadline::{Deadline, supervisor};
 use crate::error::{Cannot, Error, Result};
@@ -65,7 +66,10 @@ impl Hook {
         let event = match self.prompt.map(Cue::Prompt).or(file).or(self.error.map(Cue::Failure)) {
             Some(cue) => Some(Event::of(cue)),
             None if std::io::stdin().is_terminal() => None,
-            None => hooks::parse(&read_stdin().cannot("read stdin")?),
+            None => match parse_hook_input(&read_stdin().cannot("read stdin")?) {
+                Ok(Some(sent)) => Event::new(sent.kind, sent.origin),
+                _ => None,
+            },
         };
         let event = event.ok_or_else(|| {
             Error::refused(
@@ -82,10 +86,11 @@ impl Hook {
 
     fn answer(&self) -> Option<Value> {
         let deadline = Deadline::after(WORK_LIMIT);
-        let event = hooks::parse(&read_stdin().ok()?)?;
+        let sent = parse_hook_input(&read_stdin().ok()?).ok()??;
+        let event = Event::new(sent.kind, sent.origin)?;
         let workspace = Workspace::new(Config::load_with(&self.variables).ok()?);
         let text = hooks::answer(&workspace, &event, &deadline).ok()??;
-        Some(hooks::output_for(&event, &text))
+        Some(sent.output_format.with_context(&text))
     }
 }
 

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::{doctor, output};
+use crate::clients::{Client, Profile};
 use crate::config::{self, Config};
 use crate::error::{Cannot, Result};
 use crate::platform::process;
-use crate::setup::{self, Aim, Client, Launch, Part, Step, lasting_copy};
+use crate::setup::{self, Aim, Launch, Part, Step, lasting_copy};
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -47,7 +48,11 @@ impl Setup {
         };
         let vault = if self.remove { None } else { Some(Config::load()?.vault) };
         let is_chosen = |client: &Client| {
-            if self.clients.is_empty() { client.is_installed() } else { self.clients.contains(client) }
+            if self.clients.is_empty() {
+                client.profile().is_installed()
+            } else {
+                self.clients.contains(client)
+            }
         };
         let clients: Vec<_> = Client::ALL.into_iter().filter(is_chosen).collect();
         if clients.is_empty() {
@@ -59,14 +64,15 @@ impl Setup {
         }
         let (mut is_complete, mut has_changed) = (true, false);
         for client in clients {
-            output::show(&format!("# {}", client.title()));
+            let profile = client.profile();
+            output::show(&format!("# {}", profile.title));
             let mut is_client_complete = true;
-            for step in setup::plan(client, aim, &launch) {
+            for step in setup::plan(&profile, aim, &launch) {
                 let outcome = if self.dry_run { step.check() } else { step.take() };
                 is_client_complete &= outcome.is_ok();
                 has_changed |= outcome.is_ok() && !step.parts.is_empty() && !self.dry_run;
                 output::show(&match outcome {
-                    Ok(()) => self.describe(client, &step),
+                    Ok(()) => self.describe(&profile, &step),
                     Err(error) => {
                         format!("[error] {} is left alone. {}", step.path.display(), output::describe(&error))
                     }
@@ -89,7 +95,7 @@ impl Setup {
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn describe(&self, client: Client, step: &Step) -> String {
+    fn describe(&self, client: &Profile, step: &Step) -> String {
         let verb = match (self.dry_run, self.remove) {
             (false, false) => "Registered",
             (false, true) => "Removed",
@@ -116,8 +122,11 @@ impl Setup {
             if matches!(part, Part::Server { forced_masking: true, .. }) && !self.remove {
                 text += "\n  Its HIVE_SECRETS=mask goes: that is the default, and would overrule your config file.";
             }
-            if client == Client::Codex && matches!(part, Part::Hooks { .. }) && !self.remove {
-                text += "\n  Codex runs them once you have trusted them with /hooks.";
+            if matches!(part, Part::Hooks { .. })
+                && !self.remove
+                && let Some(next_step) = client.hooks.as_ref().and_then(|hooks| hooks.next_step)
+            {
+                text += &format!("\n  {next_step}");
             }
         }
         if step.parts.is_empty() {

@@ -3,7 +3,8 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::context::Context;
-use super::event::{Event, Occasion, Start};
+use super::event::{Event, Occasion};
+use crate::clients::StartReason;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -32,7 +33,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         (Err(error), _) => return Err(error),
     };
     if let Occasion::Start(start) = event.occasion {
-        log.link_to_earlier_session(&call, start == Start::New);
+        log.link_to_earlier_session(&call, start == StartReason::New);
     }
     let context = Context::at(event, &log.events());
     let mut reply = match &event.occasion {
@@ -48,10 +49,10 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         log.add(&LoggedEvent {
             time: clock::now(),
             occasion: event.occasion.kind(),
-            fingerprint: event.fingerprint,
+            fingerprint: event.origin.fingerprint,
             offered: reply.memory_hashes.clone(),
             begins_anew: event.occasion.begins_anew() && !context.is_twin,
-            agent: event.agent.clone(),
+            agent: event.origin.agent.clone(),
         })?;
     }
     shown::record(&call, std::mem::take(&mut reply.shown), &reply.text);
@@ -77,9 +78,9 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
 }
 
 fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
-    let session = event.session.clone().unwrap_or_else(Caller::new_session_id);
+    let session = event.origin.session.clone().unwrap_or_else(Caller::new_session_id);
     let caller = Caller::new(&workspace.config, "hook", &session);
-    let folder = match (&event.folder, &workspace.config.session_folder) {
+    let folder = match (&event.origin.folder, &workspace.config.session_folder) {
         // A session that only visits other code is still about its own, and so are its last words.
         (Some(now), Some(began))
             if matches!(event.occasion, Occasion::Stop(_)) && !is_same_code(now, began) =>
@@ -91,11 +92,11 @@ fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
     Caller { folder, ..caller }
 }
 
-fn briefing(call: &Call, start: Start, context: &Context) -> Result<Reply> {
+fn briefing(call: &Call, start: StartReason, context: &Context) -> Result<Reply> {
     hook_log::prune(&call.workspace.config);
     let advice = match start {
-        Start::New | Start::Cleared => Advice::HowToStart,
-        Start::Resumed | Start::Compacted => Advice::None,
+        StartReason::New | StartReason::Cleared => Advice::HowToStart,
+        StartReason::Resumed | StartReason::Compacted => Advice::None,
     };
     let briefing = brief_unasked(call, advice)?;
     let mut reply = reply::briefing::render(&briefing, Audience::Model);

@@ -23,7 +23,7 @@ pub struct Context {
 impl Context {
     /// At `event`, which follows those in `log`.
     pub fn at(event: &Event, log: &[LoggedEvent]) -> Self {
-        let own: Vec<_> = log.iter().filter(|logged| logged.agent == event.agent).collect();
+        let own: Vec<_> = log.iter().filter(|logged| logged.agent == event.origin.agent).collect();
         let current = &own[own.iter().rposition(|logged| logged.begins_anew).unwrap_or(0)..];
         let twin = twin_of(event, current);
         let (is_twin, is_answered) = (twin.is_some(), twin.is_some_and(|twin| !twin.offered.is_empty()));
@@ -41,7 +41,7 @@ impl Context {
 /// The same event, if another hook has just logged it.
 fn twin_of<'a>(event: &Event, log: &[&'a LoggedEvent]) -> Option<&'a LoggedEvent> {
     let is_twin = |logged: &&LoggedEvent| {
-        logged.fingerprint == event.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
+        logged.fingerprint == event.origin.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
     };
     let mut newest_first = log.iter().rev().copied();
     if event.occasion.kind() == OccasionKind::Start {

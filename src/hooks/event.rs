@@ -1,59 +1,53 @@
-//! What has happened in a session, in no client's words.
+//! Reduces a client's event to what hooks act on: a start, a cue for recall, or a stop.
 
+use std::path::PathBuf;
+
+use super::shell;
+use crate::clients::{CommandResult, CommandStatus, EventKind, EventOrigin, StartReason, ToolCall};
 use crate::config::Config;
 use crate::memory::recall::Cue;
+use crate::search::errors::tells_of_error;
 use crate::workspace::hook_log::OccasionKind;
 
 /// One event that a hook acts on.
 pub struct Event {
-    /// What the client calls it.
-    pub name: String,
     /// What happened.
     pub occasion: Occasion,
-    /// The session's id.
-    pub session: Option<String>,
-    /// The subagent that it happened in, whose context is its own.
-    pub agent: Option<String>,
-    /// The working folder.
-    pub folder: Option<String>,
-    /// The hash of the event as it was sent.
-    pub fingerprint: u64,
+    /// Where it happened.
+    pub origin: EventOrigin,
 }
 
 /// What happened.
 pub enum Occasion {
     /// The model needs a briefing.
-    Start(Start),
+    Start(StartReason),
     /// Something that a memory may bear on.
     Cue(Cue),
     /// The assistant has stopped with this message.
     Stop(String),
 }
 
-/// How a session starts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Start {
-    /// For the first time.
-    New,
-    /// With its earlier context.
-    Resumed,
-    /// With an emptied context, for new work.
-    Cleared,
-    /// With a summary in place of its context.
-    Compacted,
-}
-
 impl Event {
-    /// One that brings `cue` in the process's working folder, and in a session of its own.
+    /// The event for a client's event of this `kind`, or `None` if there is nothing to act on.
+    pub fn new(kind: EventKind, origin: EventOrigin) -> Option<Self> {
+        let occasion = match kind {
+            EventKind::SessionStart(reason) => Occasion::Start(reason),
+            EventKind::Prompt(prompt) => Occasion::Cue(Cue::Prompt(prompt)),
+            EventKind::BeforeTool(call) | EventKind::AfterTool(call, None) => {
+                Occasion::Cue(files_cue(&call)?)
+            }
+            EventKind::AfterTool(call, Some(result)) => {
+                Occasion::Cue(failure_cue(&call, result).or_else(|| files_cue(&call))?)
+            }
+            EventKind::CommandFailed(output) => Occasion::Cue(Cue::Failure(output)),
+            EventKind::Stop(message) => Occasion::Stop(message),
+        };
+        Some(Self { occasion, origin })
+    }
+
+    /// An event with `cue`, in the process's working folder and in a session of its own.
     pub fn of(cue: Cue) -> Self {
-        Self {
-            name: String::new(),
-            occasion: Occasion::Cue(cue),
-            session: None,
-            agent: None,
-            folder: None,
-            fingerprint: 0,
-        }
+        Self { occasion: Occasion::Cue(cue), origin: EventOrigin::default() }
     }
 }
 
@@ -82,6 +76,37 @@ impl Occasion {
 
     /// Whether the model has lost what it was given before.
     pub fn begins_anew(&self) -> bool {
-        matches!(self, Self::Start(Start::Cleared | Start::Compacted))
+        matches!(self, Self::Start(StartReason::Cleared | StartReason::Compacted))
     }
+}
+
+/// The files that `call` reads or edits, if there are any.
+fn files_cue(call: &ToolCall) -> Option<Cue> {
+    let paths = match call {
+        ToolCall::File(path) => vec![path.clone()],
+        ToolCall::Command(text) | ToolCall::Patch(text) => shell::files_named(text),
+        ToolCall::Other => Vec::new(),
+    };
+    if paths.is_empty() {
+        return None;
+    }
+    Some(Cue::Files(paths.into_iter().map(PathBuf::from).collect()))
+}
+
+/// The output of a command that has failed. Where the exit code does not tell, the error lines of its output count.
+fn failure_cue(call: &ToolCall, result: CommandResult) -> Option<Cue> {
+    let ToolCall::Command(command) = call else { return None };
+    if result.status == CommandStatus::Failed {
+        return Some(Cue::Failure(result.output));
+    }
+    // A pipeline has the exit code of its last command, which hides an earlier one's failure.
+    let may_have_failed = result.status == CommandStatus::Unknown || command.contains('|');
+    if !may_have_failed || shell::only_looks(command) {
+        return None;
+    }
+    let error_lines: Vec<_> = result.output.lines().filter(|line| tells_of_error(line)).collect();
+    if error_lines.is_empty() {
+        return None;
+    }
+    Some(Cue::Failure(error_lines.join("\n")))
 }

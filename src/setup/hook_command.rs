@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::clients::Client;
 use super::server_entry::Launch;
+use crate::clients::HookSettings;
 
 /// What joins commands, or sends their output elsewhere.
 const OPERATORS: [char; 8] = [';', '|', '&', '>', '<', '`', '(', '\n'];
@@ -47,9 +47,8 @@ pub(super) fn has_brief_within(hook: &Value) -> bool {
 }
 
 /// Makes `hook` run our `hook` subcommand.
-pub(super) fn set(hook: &mut Value, client: Client, launch: &Launch) {
-    // Only Claude Code can start a program without a shell.
-    if client == Client::Claude {
+pub(super) fn set(hook: &mut Value, hooks: &HookSettings, launch: &Launch) {
+    if hooks.takes_arguments {
         hook["command"] = launch.program.as_str().into();
         hook["args"] = arguments(launch).into();
     } else {

@@ -1,10 +1,10 @@
-//! Our entries among a client's hooks. Cursor lists an event's hooks directly, and the others in groups.
+//! Our entries among a client's hooks. A client lists an event's hooks either directly or in groups.
 
 use serde_json::{Value, json};
 
-use super::clients::{Client, HookEvent};
 use super::hook_command::{self, OwnCommand};
 use super::server_entry::Launch;
+use crate::clients::{HookLayout, HookSettings, Subscription};
 use crate::error::{Error, Result};
 
 /// A hook ends by itself well before this.
@@ -12,39 +12,39 @@ const TIMEOUT_SECONDS: u64 = 5;
 
 /// Makes `settings` run `hook` on each of the client's events. One that is there keeps its matcher, its timeout and
 /// the settings that `launch` does not give.
-pub(super) fn add(settings: &mut Value, client: Client, launch: &Launch) -> Result<()> {
-    if client == Client::Cursor && settings["version"].is_null() {
+pub(super) fn add(settings: &mut Value, hooks: &HookSettings, launch: &Launch) -> Result<()> {
+    if hooks.layout == HookLayout::VersionedList && settings["version"].is_null() {
         settings["version"] = 1.into();
     }
     if !settings["hooks"].is_object() && !settings["hooks"].is_null() {
         return Err(misshapen("hooks"));
     }
-    for event in client.events() {
-        let listed = &mut settings["hooks"][event.name];
+    for subscription in hooks.subscriptions {
+        let listed = &mut settings["hooks"][subscription.event];
         if listed.is_null() {
             *listed = json!([]);
         }
-        let listed = listed.as_array_mut().ok_or_else(|| misshapen(event.name))?;
-        if is_start(&event) {
+        let listed = listed.as_array_mut().ok_or_else(|| misshapen(subscription.event))?;
+        if subscription.is_session_start() {
             remove_from(listed, |hook| OwnCommand::of(hook, "brief", launch).is_some());
         }
         let mut is_there = false;
         for hook in hooks_in(listed) {
             if let Some(OwnCommand { mut variables, .. }) = OwnCommand::of(hook, "hook", launch) {
                 variables.extend(launch.variables.clone());
-                hook_command::set(hook, client, &Launch { variables, ..launch.clone() });
+                hook_command::set(hook, hooks, &Launch { variables, ..launch.clone() });
                 is_there = true;
             }
         }
         if !is_there {
-            listed.push(new_entry(client, &event, launch));
+            listed.push(new_entry(hooks, subscription, launch));
         }
     }
     Ok(())
 }
 
 /// Takes our hooks out of `settings`, with the groups and lists that this leaves empty.
-pub(super) fn remove(settings: &mut Value, client: Client, launch: &Launch) {
+pub(super) fn remove(settings: &mut Value, hooks: &HookSettings, launch: &Launch) {
     let Some(events) =
         settings.get_mut("hooks").and_then(Value::as_object_mut).filter(|events| !events.is_empty())
     else {
@@ -55,9 +55,8 @@ pub(super) fn remove(settings: &mut Value, client: Client, launch: &Launch) {
         remove_from(listed, |hook| OwnCommand::of(hook, "hook", launch).is_some());
         !listed.is_empty()
     });
-    // Cursor wants the key even without hooks.
     if events.is_empty()
-        && client != Client::Cursor
+        && hooks.layout != HookLayout::VersionedList
         && let Some(settings) = settings.as_object_mut()
     {
         settings.shift_remove("hooks");
@@ -65,23 +64,21 @@ pub(super) fn remove(settings: &mut Value, client: Client, launch: &Launch) {
 }
 
 /// The command of our hook on `event`, if there is one.
-pub(super) fn command_on(settings: &Value, event: &HookEvent, launch: &Launch) -> Option<OwnCommand> {
-    hooks_on(settings, event.name).iter().find_map(|hook| OwnCommand::of(hook, "hook", launch))
+pub(super) fn command_on(settings: &Value, event: &str, launch: &Launch) -> Option<OwnCommand> {
+    hooks_on(settings, event).iter().find_map(|hook| OwnCommand::of(hook, "hook", launch))
 }
 
 /// How many hooks give a session the output of `brief`.
-pub(super) fn briefs(settings: &Value, client: Client, launch: &Launch) -> usize {
-    let starts = client.events().into_iter().filter(is_start);
-    let hooks = starts.flat_map(|event| hooks_on(settings, event.name));
-    hooks
-        .filter(|hook| {
-            OwnCommand::of(hook, "brief", launch).is_some() || hook_command::has_brief_within(hook)
-        })
-        .count()
-}
-
-fn is_start(event: &HookEvent) -> bool {
-    event.name.eq_ignore_ascii_case("SessionStart")
+pub(super) fn briefs(settings: &Value, hooks: &HookSettings, launch: &Launch) -> usize {
+    let mut count = 0;
+    for start in hooks.subscriptions.iter().filter(|subscription| subscription.is_session_start()) {
+        for hook in hooks_on(settings, start.event) {
+            if OwnCommand::of(&hook, "brief", launch).is_some() || hook_command::has_brief_within(&hook) {
+                count += 1;
+            }
+        }
+    }
+    count
 }
 
 fn hooks_on(settings: &Value, event: &str) -> Vec<Value> {
@@ -89,19 +86,19 @@ fn hooks_on(settings: &Value, event: &str) -> Vec<Value> {
     hooks_in(&mut listed).map(|hook| hook.clone()).collect()
 }
 
-fn new_entry(client: Client, event: &HookEvent, launch: &Launch) -> Value {
-    let mut hook = match client {
-        Client::Cursor => json!({}),
-        Client::Gemini => json!({ "name": "hive-vault", "type": "command" }),
-        _ => json!({ "type": "command" }),
+fn new_entry(hooks: &HookSettings, subscription: &Subscription, launch: &Launch) -> Value {
+    let mut hook = json!({});
+    let HookLayout::Groups { name, timeout_units_per_second } = hooks.layout else {
+        hook_command::set(&mut hook, hooks, launch);
+        return hook;
     };
-    hook_command::set(&mut hook, client, launch);
-    match client {
-        Client::Cursor => return hook,
-        Client::Gemini => hook["timeout"] = (1000 * TIMEOUT_SECONDS).into(),
-        _ => hook["timeout"] = TIMEOUT_SECONDS.into(),
+    if let Some(name) = name {
+        hook["name"] = name.into();
     }
-    match event.matcher {
+    hook["type"] = "command".into();
+    hook_command::set(&mut hook, hooks, launch);
+    hook["timeout"] = (TIMEOUT_SECONDS * timeout_units_per_second).into();
+    match subscription.matcher {
         Some(matcher) => json!({ "matcher": matcher, "hooks": [hook] }),
         None => json!({ "hooks": [hook] }),
     }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::clients::Client;
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
 use super::{hook_entries, vaults};
+use crate::clients::Profile;
 use crate::config::{self, UnknownVariable};
 use crate::error::Error;
 
@@ -61,46 +61,55 @@ impl Registration {
 }
 
 /// What the settings of `client` have of the program in `launch`, or of another copy.
-pub fn inspect(client: Client, launch: &Launch) -> Registration {
+pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
     let mut found = Registration::default();
-    let servers = found.read(&client.servers_file());
-    let settings = match client.hooks_file() {
-        Some(path) if path != client.servers_file() => found.read(&path),
-        _ => servers.clone(),
+    let server_settings = found.read(&client.servers_file);
+    let hook_settings = match &client.hooks {
+        Some(hooks) if hooks.file != client.servers_file => found.read(&hooks.file),
+        _ => server_settings.clone(),
     };
-    let entry = server_entry::find(&servers[client.servers_key()], launch);
-    let mut programs =
-        Vec::from_iter(entry.and_then(|(_, entry)| entry["command"].as_str()).map(str::to_owned));
-    let for_server = entry.map(|(_, entry)| server_entry::variables_for_hooks(entry));
-    let launch = &server_entry::launch_for_hooks(&servers[client.servers_key()], launch);
-    let mut vaults = Vec::from_iter(for_server.as_ref().and_then(vaults::named_by));
-    let mut unhooked = Vec::new();
-    for event in client.events() {
-        match hook_entries::command_on(&settings, &event, launch) {
+    let servers = &server_settings[client.servers_key];
+    let entry = server_entry::find(servers, launch).map(|(_, entry)| entry);
+    let launch = &server_entry::launch_for_hooks(servers, launch);
+
+    let mut programs = Vec::new();
+    let mut vaults = Vec::new();
+    if let Some(entry) = entry {
+        found.has_server = true;
+        programs.extend(entry["command"].as_str().map(str::to_owned));
+        vaults.extend(vaults::named_by(&server_entry::variables_for_hooks(entry)));
+    }
+    let mut events_without_hook = Vec::new();
+    for subscription in client.hooks.iter().flat_map(|hooks| hooks.subscriptions) {
+        match hook_entries::command_on(&hook_settings, subscription.event, launch) {
             Some(command) => {
+                found.hooks += 1;
                 vaults.extend(vaults::named_by(&command.variables));
                 programs.push(command.program);
             }
-            None => unhooked.push(event.name),
+            None => events_without_hook.push(subscription.event),
         }
     }
-    let mut plugins = settings["enabledPlugins"].as_object().into_iter().flatten();
-    found.has_plugin = plugins.any(|(name, is_on)| name.starts_with("hive-vault@") && *is_on == true);
-    (found.has_server, found.hooks) = (entry.is_some(), client.events().len() - unhooked.len());
+    if has_plugin(&hook_settings) {
+        found.has_plugin = true;
+        programs.push("hive-vault".to_owned());
+    }
     if !found.exists() {
         return found;
     }
 
-    programs.extend(found.has_plugin.then(|| "hive-vault".to_owned()));
-    found.flaws.extend(
-        programs.into_iter().find(|program| !server_entry::can_run(program)).map(Flaw::NoSuchProgram),
-    );
-    found.flaws.extend(vaults.into_iter().find(|vault| !vault.is_dir()).map(Flaw::NoSuchVault));
-    if let Some(environment) = entry.and_then(|(_, entry)| entry["env"].as_object()) {
+    if let Some(program) = programs.into_iter().find(|program| !server_entry::can_run(program)) {
+        found.flaws.push(Flaw::NoSuchProgram(program));
+    }
+    if let Some(vault) = vaults.into_iter().find(|vault| !vault.is_dir()) {
+        found.flaws.push(Flaw::NoSuchVault(vault));
+    }
+    if let Some(environment) = entry.and_then(|entry| entry["env"].as_object()) {
         let unknown = config::unknown_variables(environment.keys().cloned());
         found.flaws.extend(unknown.into_iter().map(Flaw::UnknownVariable));
     }
-    if (found.hooks > 0 || found.has_plugin) && hook_entries::briefs(&settings, client, launch) > 0 {
+    let Some(hooks) = &client.hooks else { return found };
+    if (found.hooks > 0 || found.has_plugin) && hook_entries::briefs(&hook_settings, hooks, launch) > 0 {
         found.flaws.push(Flaw::BriefingTwice);
     }
     if !found.has_plugin && !found.has_server {
@@ -109,16 +118,24 @@ pub fn inspect(client: Client, launch: &Launch) -> Registration {
     if found.has_plugin && found.has_server {
         found.flaws.push(Flaw::ServerTwice);
     }
-    if !found.has_plugin && !unhooked.is_empty() {
-        found.flaws.push(Flaw::NoHooksOn(unhooked));
+    if !found.has_plugin && !events_without_hook.is_empty() {
+        found.flaws.push(Flaw::NoHooksOn(events_without_hook));
     }
-    let switches = [
-        ("disableAllHooks", settings["disableAllHooks"] == true),
-        ("hooksConfig.enabled", settings["hooksConfig"]["enabled"] == false),
-        ("features.hooks", servers["features"]["hooks"] == false),
-    ];
+    if let Some((name, off_value)) = hooks.off_switch
+        && [&hook_settings, &server_settings].iter().any(|settings| *setting(settings, name) == off_value)
+    {
+        found.flaws.push(Flaw::HooksOff(name));
+    }
     found
-        .flaws
-        .extend(switches.into_iter().filter(|(_, is_off)| *is_off).map(|(name, _)| Flaw::HooksOff(name)));
-    found
+}
+
+/// Whether our plugin is enabled in `settings`.
+fn has_plugin(settings: &Value) -> bool {
+    let Some(plugins) = settings["enabledPlugins"].as_object() else { return false };
+    plugins.iter().any(|(name, is_enabled)| name.starts_with("hive-vault@") && *is_enabled == true)
+}
+
+/// The value of a setting such as `features.hooks`, or null if it is not set.
+fn setting<'a>(settings: &'a Value, dotted_name: &str) -> &'a Value {
+    dotted_name.split('.').fold(settings, |table, key| &table[key])
 }

@@ -1,7 +1,6 @@
 //! Registers the server and the hooks in clients' own settings. What a file should say is worked out on its value,
 //! and `json_text.rs` or `toml_text.rs` then changes as few of its bytes as that takes.
 
-mod clients;
 mod hook_command;
 mod hook_entries;
 mod inspection;
@@ -13,7 +12,6 @@ mod settings_file;
 mod toml_text;
 mod vaults;
 
-pub use self::clients::Client;
 pub use self::inspection::{Flaw, Registration, inspect};
 pub use self::plan::{Aim, Part, Step, plan};
 pub use self::server_entry::Launch;

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::clients::Client;
 use super::server_entry::{self, Launch};
 use super::settings_file::SettingsFile;
 use super::{hook_command, hook_entries};
+use crate::clients::{HookSettings, Profile};
 use crate::error::Result;
 
 /// What `setup` is to do.
@@ -58,22 +58,22 @@ impl Step {
 }
 
 /// A step for each of the files of `client`.
-pub fn plan(client: Client, aim: Aim, launch: &Launch) -> Vec<Step> {
-    let (servers_file, hooks_file) = (client.servers_file(), client.hooks_file());
-    let server = |settings: &mut Value| change_server(settings, client, aim, launch);
+pub fn plan(client: &Profile, aim: Aim, launch: &Launch) -> Vec<Step> {
+    let server = |settings: &mut Value| change_server(settings, client.servers_key, aim, launch);
+    let Some(hook_settings) = &client.hooks else { return vec![step(&client.servers_file, &[&server])] };
     let for_hooks = launch_for_hooks(client, launch);
-    let hooks = |settings: &mut Value| change_hooks(settings, client, aim, &for_hooks);
-    match hooks_file {
-        None => vec![step(&servers_file, &[&server])],
-        Some(path) if path == servers_file => vec![step(&path, &[&server, &hooks])],
-        Some(path) => vec![step(&servers_file, &[&server]), step(&path, &[&hooks])],
+    let hooks = |settings: &mut Value| change_hooks(settings, hook_settings, aim, &for_hooks);
+    if hook_settings.file == client.servers_file {
+        vec![step(&client.servers_file, &[&server, &hooks])]
+    } else {
+        vec![step(&client.servers_file, &[&server]), step(&hook_settings.file, &[&hooks])]
     }
 }
 
 /// Hooks must see the vault that the client's server does.
-fn launch_for_hooks(client: Client, launch: &Launch) -> Launch {
-    let settings = SettingsFile::read(&client.servers_file()).map(|file| file.value).unwrap_or_default();
-    server_entry::launch_for_hooks(&settings[client.servers_key()], launch)
+fn launch_for_hooks(client: &Profile, launch: &Launch) -> Launch {
+    let settings = SettingsFile::read(&client.servers_file).map(|file| file.value).unwrap_or_default();
+    server_entry::launch_for_hooks(&settings[client.servers_key], launch)
 }
 
 /// Changes settings, and returns the part that it has changed, if any.
@@ -97,8 +97,7 @@ fn edit(path: &Path, changes: &[Change]) -> Result<(SettingsFile, String, Vec<Pa
     Ok((file, text, parts))
 }
 
-fn change_server(settings: &mut Value, client: Client, aim: Aim, launch: &Launch) -> Result<Option<Part>> {
-    let key = client.servers_key();
+fn change_server(settings: &mut Value, key: &str, aim: Aim, launch: &Launch) -> Result<Option<Part>> {
     let before = settings[key].clone();
     match aim {
         Aim::Add if !before.is_object() && !before.is_null() => return Err(hook_entries::misshapen(key)),
@@ -123,15 +122,20 @@ fn change_server(settings: &mut Value, client: Client, aim: Aim, launch: &Launch
     }))
 }
 
-fn change_hooks(settings: &mut Value, client: Client, aim: Aim, launch: &Launch) -> Result<Option<Part>> {
+fn change_hooks(
+    settings: &mut Value,
+    hooks: &HookSettings,
+    aim: Aim,
+    launch: &Launch,
+) -> Result<Option<Part>> {
     let before = settings.clone();
     match aim {
-        Aim::Add => hook_entries::add(settings, client, launch)?,
-        Aim::Remove => hook_entries::remove(settings, client, launch),
+        Aim::Add => hook_entries::add(settings, hooks, launch)?,
+        Aim::Remove => hook_entries::remove(settings, hooks, launch),
     }
-    let events = client.events().iter().map(|event| event.name).collect();
+    let events = hooks.subscriptions.iter().map(|subscription| subscription.event).collect();
     let replace_brief =
-        hook_entries::briefs(settings, client, launch) < hook_entries::briefs(&before, client, launch);
+        hook_entries::briefs(settings, hooks, launch) < hook_entries::briefs(&before, hooks, launch);
     Ok((*settings != before).then(|| Part::Hooks {
         command: hook_command::line(launch),
         events,

@@ -4,26 +4,11 @@ use clap::ValueEnum;
 
 use super::finding::Finding::{self, Fault, Fine, Warning};
 use crate::cli::init;
+use crate::clients::{Client, MANUAL_SERVER_FILES};
 use crate::config::{self, UnknownVariable};
 use crate::platform::{files, process};
 use crate::reply::counted;
-use crate::setup::{Client, Flaw, Registration};
-
-/// Where clients keep their servers, from the home folder or the working one.
-const CLIENT_FILES: [(&str, &str); 12] = [
-    ("Claude Code", ".claude.json"),
-    ("Claude Code", ".mcp.json"),
-    ("Codex", ".codex/config.toml"),
-    ("Gemini CLI", ".gemini/settings.json"),
-    ("Cursor", ".cursor/mcp.json"),
-    ("VS Code", ".vscode/mcp.json"),
-    ("VS Code", ".config/Code/User/mcp.json"),
-    ("VS Code", "Library/Application Support/Code/User/mcp.json"),
-    ("VS Code", "AppData/Roaming/Code/User/mcp.json"),
-    ("Claude Desktop", ".config/Claude/claude_desktop_config.json"),
-    ("Claude Desktop", "Library/Application Support/Claude/claude_desktop_config.json"),
-    ("Claude Desktop", "AppData/Roaming/Claude/claude_desktop_config.json"),
-];
+use crate::setup::{Flaw, Registration};
 
 /// Which clients have the server, through `setup` or by hand.
 pub fn registered(registrations: &[(Client, Registration)]) -> Finding {
@@ -37,8 +22,10 @@ pub fn registered(registrations: &[(Client, Registration)]) -> Finding {
             .any(|text| entry.is_match(&text))
     };
     let mut registered: Vec<_> =
-        CLIENT_FILES.iter().filter(|(_, file)| names_us(file)).map(|(client, _)| *client).collect();
-    registered.extend(registrations.iter().filter(|(_, own)| own.exists()).map(|(client, _)| client.title()));
+        MANUAL_SERVER_FILES.iter().filter(|(_, file)| names_us(file)).map(|(client, _)| *client).collect();
+    registered.extend(
+        registrations.iter().filter(|(_, own)| own.exists()).map(|(client, _)| client.profile().title),
+    );
     registered.sort_unstable();
     registered.dedup();
     if registered.is_empty() {

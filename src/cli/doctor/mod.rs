@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use self::finding::Finding::{self, Fault, Fine, Warning};
 use super::{output, server};
+use crate::clients::Client;
 use crate::commit;
 use crate::config::{self, Config, SecretsMode};
 use crate::deadline::{Deadline, FileLock};
@@ -17,7 +18,7 @@ use crate::error::{Cannot, Hint, Result};
 use crate::git::{FileStatus, Repo};
 use crate::platform::files;
 use crate::reply::{Audience, counted, health};
-use crate::setup::{Client, Launch, inspect};
+use crate::setup::{Launch, inspect};
 use crate::vault::PRIVATE_FILE;
 use crate::vault::write::journal::Journal;
 use crate::worker::{Availability, Provider, ProviderStatus};
@@ -47,12 +48,12 @@ pub fn run() -> ExitCode {
     let launch = Launch::of_this_program();
     let registrations: Vec<_> = launch
         .iter()
-        .flat_map(|launch| Client::ALL.map(|client| (client, inspect(client, launch))))
+        .flat_map(|launch| Client::ALL.map(|client| (client, inspect(&client.profile(), launch))))
         .collect();
     report("clients", Ok(clients::registered(&registrations)));
     for (client, registration) in &registrations {
         for finding in clients::findings(*client, registration) {
-            report(client.title(), Ok(finding));
+            report(client.profile().title, Ok(finding));
         }
     }
     if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
@@ -60,9 +61,9 @@ pub fn run() -> ExitCode {
 
 /// Prints what is still wrong in the settings of `client`.
 pub fn show_flaws(client: Client, launch: &Launch) {
-    for finding in clients::findings(client, &inspect(client, launch)) {
+    for finding in clients::findings(client, &inspect(&client.profile(), launch)) {
         if !matches!(finding, Fine(_)) {
-            finding.show(client.title());
+            finding.show(client.profile().title);
         }
     }
 }

@@ -1,0 +1,87 @@
+//! Claude Code. Codex uses its hook format, and so does Gemini CLI for a session's start and for output.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::event::{EventKind, StartReason, non_blank};
+use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::tool_payload::ToolPayload;
+use crate::config;
+
+const SUBSCRIPTIONS: &[Subscription] = &[
+    Subscription::to("SessionStart"),
+    Subscription::to("UserPromptSubmit"),
+    Subscription::for_tools("PostToolUse", "Read|Edit|Write|MultiEdit|NotebookEdit|Bash"),
+    Subscription::for_tools("PostToolUseFailure", "Bash|PowerShell"),
+    Subscription::to("Stop"),
+];
+
+pub fn profile() -> Profile {
+    let custom_folder = config::folder_in("CLAUDE_CONFIG_DIR");
+    let folder = custom_folder.clone().unwrap_or(config::home().join(".claude"));
+    Profile {
+        title: "Claude Code",
+        program: Some("claude"),
+        servers_file: custom_folder.unwrap_or_else(config::home).join(".claude.json"),
+        servers_key: "mcpServers",
+        hooks: Some(HookSettings {
+            file: folder.join("settings.json"),
+            layout: HookLayout::Groups { name: None, timeout_units_per_second: 1 },
+            takes_arguments: true,
+            subscriptions: SUBSCRIPTIONS,
+            off_switch: Some(("disableAllHooks", true)),
+            next_step: None,
+        }),
+        folder,
+    }
+}
+
+/// The JSON that a hook gets on stdin.
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name")]
+pub enum HookInput {
+    SessionStart {
+        source: Option<StartReason>,
+    },
+    UserPromptSubmit {
+        prompt: Option<String>,
+    },
+    PreToolUse(ToolPayload),
+    PostToolUse(ToolPayload),
+    PostToolUseFailure {
+        #[serde(flatten)]
+        tool: ToolPayload,
+        error: Option<String>,
+        is_interrupt: Option<bool>,
+    },
+    Stop {
+        last_assistant_message: Option<String>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+impl HookInput {
+    /// What has happened, or `None` if hooks do not act on it.
+    pub fn into_kind(self) -> Option<EventKind> {
+        match self {
+            Self::SessionStart { source } => Some(EventKind::SessionStart(source.unwrap_or_default())),
+            Self::UserPromptSubmit { prompt } => non_blank(prompt).map(EventKind::Prompt),
+            Self::PreToolUse(tool) => Some(EventKind::BeforeTool(tool.call())),
+            Self::PostToolUse(tool) => Some(tool.into_after_event()),
+            Self::PostToolUseFailure { tool, error, is_interrupt } => {
+                if is_interrupt == Some(true) || !tool.runs_command() {
+                    return None;
+                }
+                error.map(EventKind::CommandFailed)
+            }
+            Self::Stop { last_assistant_message } => non_blank(last_assistant_message).map(EventKind::Stop),
+            Self::Other => None,
+        }
+    }
+}
+
+/// The hook output that adds `text` to the model's context.
+pub fn context_output(event_name: &str, text: &str) -> Value {
+    json!({ "hookSpecificOutput": { "hookEventName": event_name, "additionalContext": text } })
+}

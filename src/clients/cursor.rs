@@ -1,0 +1,66 @@
+//! Cursor.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::event::{EventKind, StartReason, non_blank};
+use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::tool_payload::ToolPayload;
+use crate::config;
+
+const SUBSCRIPTIONS: &[Subscription] = &[
+    Subscription::to("sessionStart"),
+    Subscription::to("postToolUse"),
+    Subscription::to("afterAgentResponse"),
+];
+
+pub fn profile() -> Profile {
+    let folder = config::home().join(".cursor");
+    Profile {
+        title: "Cursor",
+        program: Some("cursor"),
+        servers_file: folder.join("mcp.json"),
+        servers_key: "mcpServers",
+        hooks: Some(HookSettings {
+            file: folder.join("hooks.json"),
+            layout: HookLayout::VersionedList,
+            takes_arguments: false,
+            subscriptions: SUBSCRIPTIONS,
+            off_switch: None,
+            next_step: None,
+        }),
+        folder,
+    }
+}
+
+/// The JSON that a hook gets on stdin.
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name", rename_all = "camelCase")]
+pub enum HookInput {
+    SessionStart {
+        source: Option<StartReason>,
+    },
+    PostToolUse(ToolPayload),
+    AfterAgentResponse {
+        text: Option<String>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+impl HookInput {
+    /// What has happened, or `None` if hooks do not act on it.
+    pub fn into_kind(self) -> Option<EventKind> {
+        match self {
+            Self::SessionStart { source } => Some(EventKind::SessionStart(source.unwrap_or_default())),
+            Self::PostToolUse(tool) => Some(tool.into_after_event()),
+            Self::AfterAgentResponse { text } => non_blank(text).map(EventKind::Stop),
+            Self::Other => None,
+        }
+    }
+}
+
+/// The hook output that adds `text` to the model's context.
+pub fn context_output(text: &str) -> Value {
+    json!({ "additional_context": text })
+}

@@ -1,0 +1,86 @@
+//! A hook event in a form that is the same for every client.
+
+use serde::Deserialize;
+
+/// What has happened in a session.
+pub enum EventKind {
+    /// The session has started or restarted.
+    SessionStart(StartReason),
+    /// The user has sent this prompt.
+    Prompt(String),
+    /// A tool is about to run.
+    BeforeTool(ToolCall),
+    /// A tool has run. There is a result only for a shell command.
+    AfterTool(ToolCall, Option<CommandResult>),
+    /// The client reports that a shell command failed with this output.
+    CommandFailed(String),
+    /// The assistant has ended its turn with this message.
+    Stop(String),
+}
+
+/// Why a session starts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+pub enum StartReason {
+    /// It continues with its earlier context.
+    #[serde(rename = "resume", alias = "fork")]
+    Resumed,
+    /// The user has emptied its context.
+    #[serde(rename = "clear")]
+    Cleared,
+    /// A summary has replaced its context.
+    #[serde(rename = "compact")]
+    Compacted,
+    /// It is new.
+    #[default]
+    #[serde(other)]
+    New,
+}
+
+/// What a tool was asked to do.
+pub enum ToolCall {
+    /// Read or edit the file at this path.
+    File(String),
+    /// Run this shell command.
+    Command(String),
+    /// Apply this patch, in the format of Codex's `apply_patch`.
+    Patch(String),
+    /// Anything else.
+    Other,
+}
+
+/// How a shell command ended.
+pub struct CommandResult {
+    /// Its stdout and stderr.
+    pub output: String,
+    /// Whether it succeeded.
+    pub status: CommandStatus,
+}
+
+/// Whether a shell command succeeded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommandStatus {
+    /// Its exit code was 0.
+    Succeeded,
+    /// It had another exit code, or could not run.
+    Failed,
+    /// The client sent only its output.
+    Unknown,
+}
+
+/// Where an event comes from.
+#[derive(Clone, Default)]
+pub struct EventOrigin {
+    /// The session's id.
+    pub session: Option<String>,
+    /// The id of the subagent, which has a context of its own.
+    pub agent: Option<String>,
+    /// The working folder.
+    pub folder: Option<String>,
+    /// The hash of the event's bytes, which identifies a repeated delivery.
+    pub fingerprint: u64,
+}
+
+/// `text`, unless it is missing or only whitespace.
+pub(super) fn non_blank(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}

@@ -1,0 +1,83 @@
+//! Gemini CLI. Its `SessionStart` event and its hook output have Claude Code's format, in `claude.rs`.
+
+use serde::Deserialize;
+
+use super::event::{EventKind, non_blank};
+use super::profile::{HookLayout, HookSettings, Profile, Subscription};
+use super::tool_payload::ToolPayload;
+use crate::config;
+
+const SUBSCRIPTIONS: &[Subscription] = &[
+    Subscription::to("SessionStart"),
+    Subscription::to("BeforeAgent"),
+    Subscription::for_tools("AfterTool", "read_file|write_file|replace|run_shell_command"),
+    Subscription::to("AfterAgent"),
+];
+
+pub fn profile() -> Profile {
+    let folder = config::folder_in("GEMINI_CLI_HOME").unwrap_or_else(config::home).join(".gemini");
+    Profile {
+        title: "Gemini CLI",
+        program: Some("gemini"),
+        servers_file: folder.join("settings.json"),
+        servers_key: "mcpServers",
+        hooks: Some(HookSettings {
+            file: folder.join("settings.json"),
+            layout: HookLayout::Groups { name: Some("hive-vault"), timeout_units_per_second: 1000 },
+            takes_arguments: false,
+            subscriptions: SUBSCRIPTIONS,
+            off_switch: Some(("hooksConfig.enabled", false)),
+            next_step: None,
+        }),
+        folder,
+    }
+}
+
+/// The JSON that a hook gets on stdin.
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name")]
+pub enum HookInput {
+    BeforeAgent {
+        prompt: Option<String>,
+    },
+    AfterTool(ToolPayload),
+    AfterAgent {
+        prompt_response: Option<String>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+impl HookInput {
+    /// What has happened, or `None` if hooks do not act on it.
+    pub fn into_kind(self) -> Option<EventKind> {
+        match self {
+            Self::BeforeAgent { prompt } => {
+                Some(EventKind::Prompt(typed_part(&non_blank(prompt)?).to_owned()))
+            }
+            Self::AfterTool(tool) => Some(tool.into_after_event()),
+            Self::AfterAgent { prompt_response } => non_blank(prompt_response).map(EventKind::Stop),
+            Self::Other => None,
+        }
+    }
+}
+
+/// The user's own words. Run with `-p`, Gemini CLI puts the output of the start hooks in front of them.
+fn typed_part(prompt: &str) -> &str {
+    if prompt.starts_with("<hook_context>")
+        && let Some((_, typed)) = prompt.split_once("</hook_context>")
+    {
+        return typed.trim_start();
+    }
+    prompt
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_briefing_that_comes_back_is_no_part_of_the_prompt() {
+        assert_eq!(typed_part("<hook_context># Briefing\nRules</hook_context>\n\nWhy seven?"), "Why seven?");
+    }
+}

@@ -1,0 +1,91 @@
+//! Reads a hook's stdin. The clients' event names do not clash, so no flag has to say which client is calling.
+
+use serde::Deserialize;
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::event::{EventKind, EventOrigin, non_blank};
+use super::{claude, cursor, gemini};
+use crate::text::json::without_lone_surrogates;
+
+/// An event that a client has sent to a hook.
+pub struct HookEvent {
+    /// What has happened.
+    pub kind: EventKind,
+    /// Where it has happened.
+    pub origin: EventOrigin,
+    /// The form in which the client takes the hook's answer.
+    pub output_format: OutputFormat,
+}
+
+/// The form of a hook's answer.
+pub enum OutputFormat {
+    /// Claude Code's, which repeats the event's name.
+    Claude { event_name: String },
+    /// Cursor's.
+    Cursor,
+}
+
+/// The fields that every event has.
+#[derive(Deserialize)]
+struct Envelope {
+    hook_event_name: String,
+    session_id: Option<String>,
+    agent_id: Option<String>,
+    cwd: Option<String>,
+    /// Cursor's name for the session's id.
+    conversation_id: Option<String>,
+    /// Cursor sends these with events that have no `cwd`.
+    workspace_roots: Option<Vec<String>>,
+}
+
+/// The event in `input`, or `None` if hooks do not act on it. The error's message can quote the input.
+pub fn parse_hook_input(input: &[u8]) -> serde_json::Result<Option<HookEvent>> {
+    let text = encoding_rs::UTF_8.decode(input).0;
+    let sent: Value =
+        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&without_lone_surrogates(&text)))?;
+    let envelope = Envelope::deserialize(&sent)?;
+    let first_root = envelope.workspace_roots.and_then(|roots| roots.into_iter().next());
+    let origin = EventOrigin {
+        session: non_blank(envelope.conversation_id).or(non_blank(envelope.session_id)),
+        agent: non_blank(envelope.agent_id),
+        folder: non_blank(envelope.cwd).or(non_blank(first_root)),
+        fingerprint: xxh3_64(input),
+    };
+    if let Some(kind) = cursor::HookInput::deserialize(&sent)?.into_kind() {
+        return Ok(Some(HookEvent { kind, origin, output_format: OutputFormat::Cursor }));
+    }
+    let kind = match claude::HookInput::deserialize(&sent)? {
+        claude::HookInput::Other => gemini::HookInput::deserialize(&sent)?.into_kind(),
+        input => input.into_kind(),
+    };
+    let output_format = OutputFormat::Claude { event_name: envelope.hook_event_name };
+    Ok(kind.map(|kind| HookEvent { kind, origin, output_format }))
+}
+
+impl OutputFormat {
+    /// The hook output that adds `text` to the model's context.
+    pub fn with_context(&self, text: &str) -> Value {
+        match self {
+            Self::Claude { event_name } => claude::context_output(event_name, text),
+            Self::Cursor => cursor::context_output(text),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn half_an_emoji_does_not_lose_the_event() {
+        let input = br#"{"hook_event_name": "Stop", "last_assistant_message": "a\ud83d \\ud83d"}"#;
+        let event = parse_hook_input(input).unwrap().unwrap();
+        assert!(matches!(event.kind, EventKind::Stop(text) if text == "a\u{fffd} \\ud83d"));
+    }
+
+    #[test]
+    fn an_unknown_event_is_no_error() {
+        assert!(parse_hook_input(br#"{"hook_event_name": "Notification", "prompt": 5}"#).unwrap().is_none());
+    }
+}

@@ -1,0 +1,250 @@
+//! The fields that describe a tool call in a hook event. The clients share their names, and differ in the tools' names
+//! and in the form of a command's result.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::event::{CommandResult, CommandStatus, EventKind, ToolCall};
+
+/// The tools that run a shell command, in lower case.
+const SHELL_TOOLS: [&str; 6] =
+    ["bash", "powershell", "shell", "run_shell_command", "exec_command", "shell_command"];
+/// The tools that read or edit one file, in lower case.
+const FILE_TOOLS: [&str; 10] = [
+    "read",
+    "edit",
+    "write",
+    "multiedit",
+    "notebookedit",
+    "strreplace",
+    "read_file",
+    "write_file",
+    "replace",
+    "edit_file",
+];
+/// The labels of an exit code that a client puts into a command's output, in lower case.
+const EXIT_CODE_LABELS: [&str; 2] = ["exit code", "process exited with code"];
+
+/// A tool call, and its result if it has run.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolPayload {
+    tool_name: String,
+    #[serde(deserialize_with = "or_default")]
+    tool_input: ToolInput,
+    #[serde(deserialize_with = "or_default")]
+    tool_response: Option<Response>,
+    /// Cursor sends the response here, as JSON in a string.
+    #[serde(deserialize_with = "or_default")]
+    tool_output: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct ToolInput {
+    command: Option<Command>,
+    file_path: Option<String>,
+    notebook_path: Option<String>,
+    absolute_path: Option<String>,
+    target_file: Option<String>,
+    path: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Command {
+    Line(String),
+    /// A shell's arguments, the last of which is the line.
+    Arguments(Vec<String>),
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Response {
+    /// Codex sends the output alone.
+    Output(String),
+    Fields(Box<ResponseFields>),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResponseFields {
+    /// Gemini CLI's text for the model.
+    #[serde(rename = "llmContent", deserialize_with = "or_default")]
+    llm_content: Option<String>,
+    output: Option<String>,
+    stdout: Option<String>,
+    stderr: Option<String>,
+    error: Option<ResponseError>,
+    #[serde(alias = "exitCode")]
+    exit_code: Option<i64>,
+    metadata: Option<ResponseMetadata>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum ResponseError {
+    Message(String),
+    Details { message: Option<String> },
+}
+
+#[derive(Deserialize)]
+struct ResponseMetadata {
+    exit_code: Option<i64>,
+}
+
+impl ToolPayload {
+    /// What the tool was asked to do.
+    pub fn call(&self) -> ToolCall {
+        let name = self.tool_name.to_lowercase();
+        if self.is_shell_tool() {
+            ToolCall::Command(self.tool_input.command_line())
+        } else if name == "apply_patch" {
+            ToolCall::Patch(self.tool_input.command_line())
+        } else if FILE_TOOLS.contains(&name.as_str()) {
+            self.tool_input.file().map_or(ToolCall::Other, ToolCall::File)
+        } else {
+            ToolCall::Other
+        }
+    }
+
+    /// Whether the tool runs a command. That includes an unknown tool with a `command` argument.
+    pub fn runs_command(&self) -> bool {
+        self.is_shell_tool() || matches!(self.tool_input.command, Some(Command::Line(_)))
+    }
+
+    /// The event that the tool has run.
+    pub fn into_after_event(self) -> EventKind {
+        let call = self.call();
+        if !self.is_shell_tool() {
+            return EventKind::AfterTool(call, None);
+        }
+        let response = match self.tool_output {
+            Some(text) => Some(serde_json::from_str(&text).unwrap_or(Response::Output(text))),
+            None => self.tool_response,
+        };
+        EventKind::AfterTool(call, response.map(Response::into_result))
+    }
+
+    fn is_shell_tool(&self) -> bool {
+        SHELL_TOOLS.contains(&self.tool_name.to_lowercase().as_str())
+    }
+}
+
+impl ToolInput {
+    fn command_line(&self) -> String {
+        match &self.command {
+            Some(Command::Line(line)) => line.clone(),
+            Some(Command::Arguments(arguments)) => arguments.last().cloned().unwrap_or_default(),
+            None => String::new(),
+        }
+    }
+
+    fn file(&self) -> Option<String> {
+        let fields =
+            [&self.file_path, &self.notebook_path, &self.absolute_path, &self.target_file, &self.path];
+        fields.into_iter().find_map(Clone::clone)
+    }
+}
+
+impl Response {
+    fn into_result(self) -> CommandResult {
+        match self {
+            Self::Output(text) => {
+                let output = join_output([Some(text)]);
+                let status = exit_code_in(&output).map_or(CommandStatus::Unknown, status_of);
+                CommandResult { output, status }
+            }
+            Self::Fields(fields) => fields.into_result(),
+        }
+    }
+}
+
+impl ResponseFields {
+    fn into_result(self) -> CommandResult {
+        let has_error = self.error.is_some();
+        // Claude Code sends `stdout` only after a success, so an exit code in it is the command's own text.
+        let may_state_exit_code = self.stdout.is_none();
+        let error_message = match self.error {
+            Some(ResponseError::Message(message)) => Some(message),
+            Some(ResponseError::Details { message }) => message,
+            None => None,
+        };
+        let output = join_output([self.llm_content, self.output, self.stdout, self.stderr, error_message]);
+        let mut exit_code = self.exit_code.or(self.metadata.and_then(|metadata| metadata.exit_code));
+        if exit_code.is_none() && may_state_exit_code {
+            exit_code = exit_code_in(&output);
+        }
+        let status = match exit_code {
+            Some(code) => status_of(code),
+            None if has_error => CommandStatus::Failed,
+            None => CommandStatus::Succeeded,
+        };
+        CommandResult { output, status }
+    }
+}
+
+fn status_of(exit_code: i64) -> CommandStatus {
+    if exit_code == 0 { CommandStatus::Succeeded } else { CommandStatus::Failed }
+}
+
+/// Joins the parts of a command's output. Gemini CLI repeats the command in it, and that line is left out.
+fn join_output<const N: usize>(parts: [Option<String>; N]) -> String {
+    let lines = parts.iter().flatten().flat_map(|part| part.lines());
+    lines.filter(|line| !line.starts_with("Command: ")).collect::<Vec<_>>().join("\n")
+}
+
+/// The exit code from the first line of `output` that has one, such as `Exit Code: 1`.
+fn exit_code_in(output: &str) -> Option<i64> {
+    for line in output.lines() {
+        for label in EXIT_CODE_LABELS {
+            if let Some((start, rest)) = line.split_at_checked(label.len())
+                && start.eq_ignore_ascii_case(label)
+                && let Ok(code) = rest.trim_matches([':', ' ']).parse()
+            {
+                return Some(code);
+            }
+        }
+    }
+    None
+}
+
+/// Reads a value of another type as missing. Each tool chooses the form of its own input and response.
+fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    Ok(T::deserialize(Value::deserialize(deserializer)?).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::CommandStatus::{Failed, Succeeded, Unknown};
+    use super::*;
+
+    #[test]
+    fn each_clients_form_of_a_commands_result_is_read() {
+        for (field, response, output, status) in [
+            ("tool_response", json!({ "stdout": "exit code 3", "stderr": "" }), "exit code 3", Succeeded),
+            ("tool_response", json!("boom"), "boom", Unknown),
+            ("tool_response", json!("Process exited with code 0"), "Process exited with code 0", Succeeded),
+            ("tool_response", json!({ "output": "boom", "metadata": { "exit_code": 2 } }), "boom", Failed),
+            ("tool_response", json!({ "llmContent": "Command: x\nExit Code: 1" }), "Exit Code: 1", Failed),
+            ("tool_response", json!({ "llmContent": [], "error": { "message": "boom" } }), "boom", Failed),
+            ("tool_output", json!(r#"{"exitCode": 1, "stderr": "boom"}"#), "boom", Failed),
+            ("tool_output", json!("boom"), "boom", Unknown),
+        ] {
+            let sent = json!({ "tool_name": "Shell", "tool_input": { "command": ["sh", "-c", "x"] }, field: response });
+            let event = ToolPayload::deserialize(&sent).unwrap().into_after_event();
+            let EventKind::AfterTool(ToolCall::Command(command), Some(result)) = event else {
+                panic!("{sent}")
+            };
+            assert_eq!(
+                (command.as_str(), result.output.as_str(), result.status),
+                ("x", output, status),
+                "{sent}"
+            );
+        }
+    }
+}
