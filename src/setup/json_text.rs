@@ -1,4 +1,7 @@
 //! Makes a JSON text say something else by changing only what differs. Its comments, order and layout stay.
+//!
+//! jsonc-parser's `cst` editor is not used. It spreads a one-line object over several lines when a member is added, so
+//! `setup --remove` would not give back the original bytes.
 
 use std::ops::Range;
 
