@@ -57,11 +57,7 @@ pub fn folder_in(name: &str) -> Option<PathBuf> {
 
 /// Whether a shell would find `program`.
 pub fn is_on_path(program: &str) -> bool {
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let is_in = |folder: PathBuf| {
-        ["", ".exe", ".cmd"].iter().any(|ending| folder.join(format!("{program}{ending}")).is_file())
-    };
-    std::env::split_paths(&folders).any(is_in)
+    which::which(program).is_ok()
 }
 
 /// The user's home folder.

@@ -291,3 +291,16 @@ fn the_entry_and_the_hooks_of_another_vault_are_left_alone() {
         );
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_client_is_found_by_a_program_on_the_path_that_can_run() {
+    let sandbox = Sandbox::without_git("");
+    let folder = sandbox.home.join("bin");
+    for (name, mode) in [("codex", 0o755), ("gemini", 0o644)] {
+        sandbox.put_setting(&format!("bin/{name}"), "");
+        set_mode(&folder.join(name), mode);
+    }
+    let report = sandbox.run(&["setup", "--dry-run"], &[("PATH", folder.to_str().unwrap())]).1;
+    assert!(report.contains("# Codex") && !report.contains("# Gemini"), "{report}");
+}
