@@ -4,7 +4,7 @@
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::mpsc;
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -15,6 +15,7 @@ use crate::config::Config;
 use crate::deadline::{Deadline, supervisor};
 use crate::error::{Cannot, Error, Result};
 use crate::hooks::{self, Event};
+use crate::logging::{self, LogError};
 use crate::memory::recall::Cue;
 use crate::workspace::Workspace;
 
@@ -22,6 +23,8 @@ use crate::workspace::Workspace;
 const WORK_LIMIT: Duration = Duration::from_millis(1400);
 /// The process ends after this long, even if a disk or its stdin keeps it waiting.
 const PROCESS_LIMIT: Duration = Duration::from_millis(1600);
+/// How long the line about that may take to write.
+const LOG_LIMIT: Duration = Duration::from_millis(50);
 const MAX_EVENT_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Args)]
@@ -52,10 +55,13 @@ impl Hook {
             output::remark("A client runs this, with an event on stdin; `hive-vault setup` arranges that.");
             return Ok(ExitCode::SUCCESS);
         }
-        let (sender, answered) = mpsc::channel();
-        let _ = std::thread::Builder::new().spawn(move || sender.send(self.answer()));
-        if let Ok(Some(answer)) = answered.recv_timeout(PROCESS_LIMIT) {
-            output::print_json(&answer);
+        match run_with_timeout(PROCESS_LIMIT, move || self.answer()) {
+            Ok(Some(answer)) => output::print_json(&answer),
+            Ok(None) | Err(RecvTimeoutError::Disconnected) => {}
+            Err(RecvTimeoutError::Timeout) => {
+                // The disk that held up the answer may hold up the log too.
+                let _ = run_with_timeout(LOG_LIMIT, || tracing::warn!("a hook ran out of time"));
+            }
         }
         supervisor::end_all();
         Ok(ExitCode::SUCCESS)
@@ -84,14 +90,37 @@ impl Hook {
         Ok(ExitCode::SUCCESS)
     }
 
+    /// The hook's output, or `None` for silence. The reason for an unintended silence is logged.
     fn answer(&self) -> Option<Value> {
         let deadline = Deadline::after(WORK_LIMIT);
-        let sent = parse_hook_input(&read_stdin().ok()?).ok()??;
+        let input = read_stdin().cannot("read stdin");
+        // Without the settings there is no place for a log. `doctor` reports that error.
+        let config = Config::load_with(&self.variables).ok()?;
+        logging::start_for_hook(&config);
+        let input = input.ok_or_log("a hook got no event")?;
+        let sent = match parse_hook_input(&input) {
+            Ok(sent) => sent?,
+            Err(error) => {
+                // The error's message can quote a prompt.
+                tracing::warn!(bytes = input.len(), error = ?error.classify(), "a hook could not parse its event");
+                return None;
+            }
+        };
         let event = Event::new(sent.kind, sent.origin)?;
-        let workspace = Workspace::new(Config::load_with(&self.variables).ok()?);
-        let text = hooks::answer(&workspace, &event, &deadline).ok()??;
+        let answer = hooks::answer(&Workspace::new(config), &event, &deadline);
+        let text = answer.ok_or_log("a hook failed")??;
         Some(sent.output_format.with_context(&text))
     }
+}
+
+/// Runs `job` on a thread, which is left behind if it takes longer than `timeout`.
+fn run_with_timeout<T: Send + 'static>(
+    timeout: Duration,
+    job: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, RecvTimeoutError> {
+    let (sender, receiver) = mpsc::channel();
+    let _ = std::thread::Builder::new().spawn(move || sender.send(job()));
+    receiver.recv_timeout(timeout)
 }
 
 /// Whether the command line is a client's call of `hook`, whose mistakes must not end in an error.

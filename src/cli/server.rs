@@ -94,7 +94,7 @@ pub fn runtime() -> Result<Runtime> {
 
 /// Runs `serve` with logging and housekeeping around it.
 fn live(config: Config, serve: impl AsyncFnOnce(Arc<Workspace>) -> Result<ExitCode>) -> Result<ExitCode> {
-    logging::start(&config);
+    logging::start_for_server(&config);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), vault = %config.vault.display(), "started");
     let workspace = Workspace::new(config);
     // Opening the vault records its private rules, which must be known before their file can go missing.

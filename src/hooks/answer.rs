@@ -27,7 +27,8 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
     let log = match (HookLog::open(&call), &event.occasion) {
         (Ok(log), _) => log,
         // A session starts seldom, so a briefing needs no log to be rare.
-        (Err(_), Occasion::Start(start)) if is_wanted => {
+        (Err(error), Occasion::Start(start)) if is_wanted => {
+            tracing::warn!(cause = error.cause, "a briefing is given without the session's log");
             return Ok(text_unless_empty(briefing(&call, *start, &Context::default())?));
         }
         (Err(error), _) => return Err(error),

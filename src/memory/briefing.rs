@@ -10,6 +10,7 @@ use super::whereabouts::Whereabouts;
 use super::{last_words, recall};
 use crate::error::Result;
 use crate::git::{Revision, subject_names_lesson};
+use crate::logging::LogError;
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::handoffs::{self, Signature};
 use crate::markdown::lesson_format::Lesson;
@@ -153,11 +154,11 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
     Ok(ProjectBriefing {
         context: part(Section::Context),
         tasks: part(Section::Tasks),
-        main_note: view
-            .main_note(&project)
-            .and_then(|path| note_at(call, code, path, Section::Context).ok()?),
+        main_note: view.main_note(&project).and_then(|path| {
+            note_at(call, code, path, Section::Context).ok_or_log("a briefing lacks the main note")?
+        }),
         shadowed: view.shadowed_notes(&project),
-        handoffs: part(Section::Handoff).unwrap_or_default(),
+        handoffs: part(Section::Handoff).ok_or_log("a briefing lacks the hand-off").flatten(),
         last_words: None,
         branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
         lessons: part(Section::Lessons),
@@ -177,8 +178,9 @@ fn project_worked_on(call: &Call) -> Option<Project> {
 
 fn meta(call: &Call, code: &CodeCheck) -> Option<Meta> {
     let project = call.view().ok()?.meta_project()?;
-    let [rules, lessons] = [Section::Context, Section::Lessons]
-        .map(|section| section_note(call, code, &project, section).ok().flatten());
+    let [rules, lessons] = [Section::Context, Section::Lessons].map(|section| {
+        section_note(call, code, &project, section).ok_or_log("a briefing lacks a note of _meta").flatten()
+    });
     Some(Meta { project, rules, lessons })
 }
 

@@ -4,6 +4,7 @@ use super::project_finding::project_at;
 use super::whereabouts::Whereabouts;
 use crate::error::Result;
 use crate::git::RemoteName;
+use crate::logging::LogError;
 use crate::markdown::handoffs::Signature;
 use crate::markdown::prose::Prose;
 use crate::vault::{Freshness, Project};
@@ -56,7 +57,8 @@ pub(super) fn of_last_session(
         }
         _ => true,
     };
-    let all = LastWords::all(call, project).ok()?.into_iter().filter(is_news).filter(is_about_this_code);
+    let stored = LastWords::all(call, project).ok_or_log("a briefing lacks the last words")?;
+    let all = stored.into_iter().filter(is_news).filter(is_about_this_code);
     let last = all.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
     // They may have been kept under another setting, or by a version that knew fewer kinds of key.
     let text = call.caller.secrets.outgoing(&last.text);

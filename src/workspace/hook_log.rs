@@ -13,6 +13,7 @@ use super::session::{Showing, file_name};
 use crate::config::Config;
 use crate::deadline::FileLock;
 use crate::error::{Cannot, Result};
+use crate::logging::LogError;
 use crate::platform::files;
 
 /// How long all that hooks keep is kept.
@@ -88,7 +89,7 @@ impl HookLog {
         for (number, showing) in call.session.reads.take_showings().iter().enumerate() {
             let name = format!("{:020}-{number}.json", jiff::Timestamp::now().as_microsecond());
             if let Ok(bytes) = serde_json::to_vec(showing) {
-                let _ = files::put_private(&self.folder.join(SHOWINGS_FOLDER).join(name), &bytes);
+                store_or_log(&self.folder.join(SHOWINGS_FOLDER).join(name), &bytes);
             }
         }
     }
@@ -103,10 +104,9 @@ impl HookLog {
         let (latest, own) =
             (vault.join(CLIENTS_FOLDER).join(file_name(process)), file_name(&call.caller.author.session));
         if !is_first && let Some(earlier) = files::read_settings(&latest).filter(|earlier| *earlier != own) {
-            let _ =
-                files::put_private(&self.folder.with_file_name(earlier).join(SUCCESSOR_FILE), own.as_bytes());
+            store_or_log(&self.folder.with_file_name(earlier).join(SUCCESSOR_FILE), own.as_bytes());
         }
-        let _ = files::put_private(&latest, own.as_bytes());
+        store_or_log(&latest, own.as_bytes());
     }
 
     /// Adds an event.
@@ -180,6 +180,11 @@ pub fn prune(config: &Config) {
 /// Where hooks keep what they know of the caller's vault.
 pub(super) fn vault_folder(call: &Call) -> Result<PathBuf> {
     Ok(folder_of(&call.workspace.config, call.view()?.root()))
+}
+
+fn store_or_log(file: &Path, bytes: &[u8]) {
+    let stored = files::put_private(file, bytes).cannot(format!("write {}", file.display()));
+    stored.ok_or_log("the server will not learn what a hook showed");
 }
 
 fn folder_of(config: &Config, root: &Path) -> PathBuf {

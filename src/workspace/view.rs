@@ -19,6 +19,7 @@ use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::{Counted, FileStatus, LeftOut, Revision};
+use crate::logging::LogError;
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::status::Retired;
 use crate::platform::watch;
@@ -514,7 +515,12 @@ impl View<'_> {
     pub fn recent_commits(&self, folder: &str, limit: usize) -> Option<Vec<Revision>> {
         let (repo, activity) = (self.open.repo()?, &self.workspace.activity);
         if !self.has_private_rules() {
-            return Some(activity.recent(repo, folder, limit, self.deadline).unwrap_or_default());
+            return Some(
+                activity
+                    .recent(repo, folder, limit, self.deadline)
+                    .ok_or_log("a briefing lacks commits")
+                    .unwrap_or_default(),
+            );
         }
         // Some of them may be private, so more are looked at.
         let recent = activity.recent(repo, folder, 4 * limit, self.deadline).unwrap_or_default();

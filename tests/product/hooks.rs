@@ -184,3 +184,19 @@ fn the_goodbye_after_a_hand_off_does_not_stand_above_it() {
     let briefing = sandbox.session("two", &code).start("startup");
     assert!(briefing.contains("Refunds remain.") && !briefing.contains("Bye"), "{briefing}");
 }
+
+#[test]
+fn a_hook_logs_why_it_failed_and_never_the_prompt() {
+    let sandbox = Sandbox::shop("");
+    let log = sandbox.data("hive-hooks.log");
+    let mut session = sandbox.session("s", &sandbox.home);
+    session.prompt("walrus");
+    assert!(!log.exists());
+
+    session.event("UserPromptSubmit", json!({ "prompt": ["walrus"] }));
+    session.variables.push(("HIVE_VAULT_PATH", "/no/such/vault"));
+    assert_eq!(session.prompt("walrus"), "");
+    let log = std::fs::read_to_string(log).unwrap();
+    assert_has(&log, &["could not parse its event", "a hook failed", "Vault not found"]);
+    assert!(!log.contains("walrus"), "{log}");
+}

@@ -7,6 +7,7 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::{Checkout, CodeChange};
+use crate::logging::LogError;
 use crate::markdown::lesson_files::CitedFiles;
 use crate::markdown::lesson_format::Lesson;
 use crate::search::Hit;
@@ -85,7 +86,8 @@ impl CodeCheck {
         if lesson.files.paths.is_empty() || lesson.status.is_some() {
             return Some(Vec::new());
         }
-        self.compare(self.checkout.as_ref()?, path, lesson).ok()?
+        self.compare(self.checkout.as_ref()?, path, lesson)
+            .ok_or_log("a lesson was not compared with its code")?
     }
 
     /// Adds to the lessons among `hits` what has changed of their code.

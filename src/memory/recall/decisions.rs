@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::memories::{Memory, MemoryKind};
+use crate::logging::LogError;
 use crate::markdown::document::{Document, Syntax};
 use crate::markdown::note_status::is_adr;
 use crate::markdown::outline::Heading;
@@ -71,7 +72,10 @@ fn parse_likely_ones<'a>(view: &View, notes: &'a [NotePath]) -> Vec<Parsed<'a>> 
 }
 
 fn parse<'a>(view: &View, path: &'a NotePath) -> Option<Parsed<'a>> {
-    let note = view.read(path).ok()?.filter(|note| note.bytes.len() <= MAX_NOTE_BYTES)?;
+    let note = view.read(path).ok_or_log("a note was not searched for decisions")??;
+    if note.bytes.len() > MAX_NOTE_BYTES {
+        return None;
+    }
     let text = note.text();
     let lower_case = text.to_ascii_lowercase();
     let has_mark = MARKS.into_iter().chain(retiring_words()).any(|mark| lower_case.contains(mark));

@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::config::SecretsMode;
 use crate::error::Result;
+use crate::logging::LogError;
 use crate::markdown::document::Syntax;
 use crate::markdown::indexed_part;
 use crate::markdown::lesson_format::{Lesson, lessons_in};
@@ -111,7 +112,9 @@ pub(super) fn notes_of(view: &View, projects: &[Project]) -> Result<Vec<NotePath
 pub(super) fn lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
     let mut memories = Vec::new();
     for path in notes.iter().filter(|path| holds_lessons(path.as_str())) {
-        let Ok(Some(note)) = view.read(path) else { continue };
+        let Some(note) = view.read(path).ok_or_log("a note of lessons was skipped").flatten() else {
+            continue;
+        };
         let note = Rc::<str>::from(note.text());
         let parsed = indexed_part(&note);
         let Syntax { frontmatter, outline } = Syntax::of(parsed);
