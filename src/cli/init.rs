@@ -4,8 +4,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use serde_json::json;
-
 use super::{output, server, tools};
 use crate::config::{self, Config};
 use crate::deadline::Deadline;
@@ -17,6 +15,7 @@ use crate::memory::whereabouts::Whereabouts;
 use crate::platform::{files, process};
 use crate::setup::lasting_copy;
 use crate::text::lines;
+use crate::tools::{vault_commit, vault_patch, vault_write};
 use crate::vault::{Freshness, Note, Section};
 use crate::workspace::{OpenVault, Workspace};
 
@@ -157,7 +156,7 @@ fn put_in_git(workspace: &Workspace) -> Result<()> {
         .and_then(|mut file| std::io::Write::write_all(&mut file, IGNORED.as_bytes()))
         .or_else(|error| vault.repo().ok_or(error)?.exclude(IGNORED))
         .cannot("tell git what to ignore")?;
-    tools::call(workspace, "vault_commit", json!({ "message": "vault: start" })).map(drop)
+    tools::call(workspace, vault_commit::Arguments { message: Some("vault: start".to_owned()) }).map(drop)
 }
 
 fn name_key_files(vault: &OpenVault, deadline: &Deadline) {
@@ -192,11 +191,7 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
         output::print(&format!("The project is already at {context}."));
     } else {
         let content = format!("# {}\n", lines::one_line(name));
-        tools::call(
-            workspace,
-            "vault_write",
-            json!({ "project": name, "section": "context", "operation": "create", "content": content }),
-        )?;
+        tools::call(workspace, vault_write::Arguments::create_project(name, content))?;
         output::print(&format!("Started the project at {context}."));
     }
     let (Some(repo), Some(note)) = (repo, Note::read(&context)?) else { return Ok(()) };
@@ -210,8 +205,8 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
             return Ok(());
         }
         let property = format!("repo: {}", properties::scalar(&repo));
-        let patch = json!({ "path": context.as_str(), "set_properties": property });
-        output::print(&match tools::call(workspace, "vault_patch", patch) {
+        let patch = vault_patch::Arguments::set_properties(context.as_str(), &property);
+        output::print(&match tools::call(workspace, patch) {
             Ok(_) => format!("Added `{property}` to it, so that sessions in this code find the project."),
             Err(error) => format!("Could not add `{property}` to it. {}", output::describe(&error)),
         });

@@ -1,7 +1,7 @@
 //! Replaces pieces of a note's text, and edits its properties.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::content::check_content;
 use super::target::{self, NoteName};
@@ -24,7 +24,7 @@ pub struct Patch<'a> {
 }
 
 /// Text that stands once in the note, and what takes its place.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Replacement {
     pub find: String,
     pub replace: String,

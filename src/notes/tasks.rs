@@ -1,7 +1,7 @@
 //! Finds the tasks of many notes.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::search::{self, Mode, Search};
 use crate::clock;
@@ -18,7 +18,7 @@ use crate::workspace::Call;
 const MATCHING_NOTES: usize = 10;
 
 /// Which tasks are wanted.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Tasks {
     Open,

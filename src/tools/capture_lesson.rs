@@ -47,6 +47,8 @@ pub struct Arguments {
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "capture_lesson";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         self.check_is_one_job()?;
         let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);

@@ -38,6 +38,8 @@ pub struct Arguments {
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "delegate_task";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         check_content(self.prompt.as_deref().into_iter().chain(self.context.as_deref()))?;
         let name = NoteName {

@@ -20,45 +20,38 @@ Any path in a reply works as `path` in any tool, without `project`. Notes are th
 
 static TOOLS: [Tool; 10] = [
     Tool::new::<session_briefing::Arguments>(
-        "session_briefing",
         "Brief me on a project",
         Nature::Reads,
         "Where a project's work stands: the last hand-off, open tasks, rules, context and lessons. Call it first, \
          unless you have been given one.",
     ),
     Tool::new::<vault_search::Arguments>(
-        "vault_search",
         "Search notes",
         Nature::Reads,
         "Find notes and the passages that answer, with heading and line. Takes a whole question or \
          keywords; \"quoted phrases\" are required. Filters work in every mode and without a query.",
     ),
     Tool::new::<vault_query::Arguments>(
-        "vault_query",
         "Read a note",
         Nature::Reads,
         "Read a note, PDF (heading=\"page 3\") or image, or one heading of a note, or see its outline, links, history, diff or similar notes.",
     ),
     Tool::new::<vault_list::Arguments>(
-        "vault_list",
         "List projects and files",
         Nature::Reads,
         "List the projects (no arguments), the files in a project or folder, or the tags or properties in use.",
     ),
     Tool::new::<vault_write::Arguments>(
-        "vault_write",
         "Write a note",
         Nature::Overwrites,
         "Append to, create, replace, move, delete or restore a note, move a folder, or revert a session. For a small edit use vault_patch.",
     ),
     Tool::new::<vault_patch::Arguments>(
-        "vault_patch",
         "Edit part of a note",
         Nature::Overwrites,
         "Replace exact text in one note or many, set and remove frontmatter properties, or rename a tag. All edits apply or none.",
     ),
     Tool::new::<capture_lesson::Arguments>(
-        "capture_lesson",
         "Record or find a lesson",
         Nature::Adds,
         "Record a lesson in a project (title, context, problem, solution), have a worker extract \
@@ -67,19 +60,16 @@ static TOOLS: [Tool; 10] = [
     )
     .calling_out(),
     Tool::new::<vault_commit::Arguments>(
-        "vault_commit",
         "Commit the vault",
         Nature::Adds,
         "Commit everything uncommitted in the vault. Needed only after commit=false or edits by hand.",
     ),
     Tool::new::<vault_health::Arguments>(
-        "vault_health",
         "Check the vault",
         Nature::Reads,
         "Report the state of the vault and server, or with `checks` list each problem by path and line.",
     ),
     Tool::new::<delegate_task::Arguments>(
-        "delegate_task",
         "Delegate to a cheaper model",
         Nature::Reads,
         "Hand simple text work to a cheaper model: a prompt, the summary of a long note, or \
@@ -93,14 +83,6 @@ pub fn listed() -> &'static [Tool] {
     &TOOLS
 }
 
-/// The values that a tool's argument, or each of its items, may have.
-pub fn choices(tool: &str, argument: &str) -> Vec<&'static str> {
-    let Some(tool) = find(tool) else { return Vec::new() };
-    let property = &tool.schema()["properties"][argument];
-    let choices = &property.get("items").unwrap_or(property)["enum"];
-    choices.as_array().into_iter().flatten().filter_map(Value::as_str).collect()
-}
-
 /// Whether a call can change the vault.
 pub fn is_changing(name: &str, arguments: &Map<String, Value>) -> bool {
     let only_finds = name == "capture_lesson"
@@ -112,7 +94,9 @@ pub fn is_changing(name: &str, arguments: &Map<String, Value>) -> bool {
 
 /// Whether a call's answer depends on the worker settings.
 pub fn uses_workers(name: &str, arguments: &Map<String, Value>) -> bool {
-    name == "delegate_task" || ["text", "include_workers"].iter().any(|name| arguments.contains_key(*name))
+    // Clients also send switches as strings, so only a plain `false` is known to be off.
+    let includes_workers = arguments.get("include_workers").is_some_and(|value| *value != false);
+    name == "delegate_task" || arguments.contains_key("text") || includes_workers
 }
 
 pub(super) fn find(name: &str) -> Option<&'static Tool> {

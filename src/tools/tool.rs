@@ -37,20 +37,18 @@ pub struct Tool {
 }
 
 /// A tool's arguments. Their doc comments are the descriptions that a model reads.
-pub(super) trait Run: DeserializeOwned + JsonSchema {
+pub trait Run: DeserializeOwned + JsonSchema {
+    /// The tool's name.
+    const TOOL: &str;
+
     /// Checks how the arguments go together, and makes the one call that they ask for.
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>>;
 }
 
 impl Tool {
-    pub(super) const fn new<R: Run>(
-        name: &'static str,
-        title: &'static str,
-        nature: Nature,
-        description: &'static str,
-    ) -> Self {
+    pub(super) const fn new<R: Run>(title: &'static str, nature: Nature, description: &'static str) -> Self {
         Self {
-            name,
+            name: R::TOOL,
             title,
             description,
             nature,

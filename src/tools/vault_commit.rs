@@ -1,7 +1,7 @@
 //! `vault_commit`: commits everything in the vault.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::Result;
@@ -9,13 +9,16 @@ use crate::notes::commit::commit;
 use crate::reply::Outcome;
 use crate::workspace::Call;
 
-#[derive(Deserialize, JsonSchema)]
+/// The arguments of `vault_commit`.
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Arguments {
     /// Default "vault: batch update".
-    message: Option<String>,
+    pub message: Option<String>,
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "vault_commit";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let message = self.message.as_deref().unwrap_or_default().trim();
         commit(call, if message.is_empty() { "vault: batch update" } else { message }).map(Outcome::Committed)

@@ -1,7 +1,8 @@
 //! `vault_health`: the state of the vault and of this server.
 
+use clap::Args;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::Result;
@@ -12,23 +13,35 @@ use crate::workspace::Call;
 
 const MAX_FINDINGS: usize = 1000;
 
-#[derive(Default, Deserialize, JsonSchema)]
+/// The arguments of `vault_health`, and the flags of `hive-vault health`.
+#[derive(Args, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[group(skip)]
 pub struct Arguments {
+    #[arg(long, short, help = "Only this project")]
     project: Option<String>,
+    #[arg(long, visible_alias = "check", value_delimiter = ',')]
+    #[arg(help = "List each finding of these checks, and exit 1 if there are any")]
     checks: Vec<Check>,
     /// Default 50.
+    #[arg(long, value_name = "N", help = "Show at most N findings [default: 50]")]
     max_issues: Option<usize>,
     /// Calls and reply sizes over `usage_days` (default 30).
+    #[arg(long = "usage", help = "Add calls and reply sizes")]
     include_usage: bool,
+    #[arg(skip)]
     usage_days: Option<u32>,
     /// Process, lock and latency figures.
+    #[arg(skip)]
     include_runtime: bool,
     /// Budget and model providers.
+    #[arg(skip)]
     include_workers: bool,
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "vault_health";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let contents = Contents {
             project: self.project.as_deref(),

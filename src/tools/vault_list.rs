@@ -1,7 +1,8 @@
 //! `vault_list`: projects, or the files in a folder.
 
+use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::Result;
@@ -9,21 +10,28 @@ use crate::notes::list::{Counted, count, list};
 use crate::reply::Outcome;
 use crate::workspace::Call;
 
-#[derive(Default, Deserialize, JsonSchema)]
+/// The arguments of `vault_list`, and the flags of `hive-vault list`.
+#[derive(Args, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[group(skip)]
 pub struct Arguments {
+    #[arg(long, short, help = "Only in this project")]
     project: Option<String>,
     /// A folder, in the project or from the vault's root.
+    #[arg(help = "A folder [default: the project's, or else the projects]")]
     path: Option<String>,
     /// A glob such as adr-*.md, matched at any depth.
+    #[arg(long, help = "Only the names that match this glob")]
     pattern: Option<String>,
     /// tags and properties count the notes that have each name.
+    #[arg(long, value_enum, default_value_t, hide_default_value = true, help = "What to list")]
     view: View,
     /// Rows to skip.
+    #[arg(long, value_name = "N", default_value_t, hide_default_value = true, help = "Skip N rows")]
     offset: usize,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum View {
     #[default]
@@ -33,6 +41,8 @@ enum View {
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "vault_list";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let (project, path, pattern) =
             (self.project.as_deref(), self.path.as_deref(), self.pattern.as_deref());

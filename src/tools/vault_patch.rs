@@ -1,7 +1,7 @@
 //! `vault_patch`: find and replace, properties and tags.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::{Error, Result};
@@ -15,7 +15,8 @@ use crate::workspace::change::Commit;
 
 const MAX_PATCHES: usize = 100;
 
-#[derive(Default, Deserialize, JsonSchema)]
+/// The arguments of `vault_patch`.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Arguments {
     project: Option<String>,
@@ -45,6 +46,8 @@ pub struct Arguments {
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "vault_patch";
+
     fn run<'a>(mut self, call: &'a Call) -> Result<Outcome<'a>> {
         let replacements = self.take_replacements()?;
         let edits = Patch {
@@ -76,6 +79,11 @@ impl Run for Arguments {
 }
 
 impl Arguments {
+    /// The call that sets the properties in `yaml` on the note at `path`.
+    pub fn set_properties(path: &str, yaml: &str) -> Self {
+        Self { path: Some(path.to_owned()), set_properties: Some(yaml.to_owned()), ..Self::default() }
+    }
+
     /// The edit to many notes that is asked for, if one is.
     fn sweep(&self, call: &Call, edits: &Patch) -> Result<Option<Sweep>> {
         let alone = |name: &str| {

@@ -1,7 +1,8 @@
 //! `vault_query`: reads a note.
 
+use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::{Error, Result};
@@ -21,39 +22,58 @@ const ROWS_PAGE: usize = 100;
 const SIMILAR_NOTES: usize = 10;
 const MAX_PATHS: usize = 50;
 
-#[derive(Default, Deserialize, JsonSchema)]
+/// The arguments of `vault_query`, and the flags of `hive-vault read`.
+#[derive(Args, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[group(skip)]
 pub struct Arguments {
     /// Slug or scope:slug; optional with `path`.
+    #[arg(long, short, help = "The project that the path or section is in")]
     project: Option<String>,
     /// context (default), roadmap, tasks, handoff or lessons.
+    #[arg(long, help = "context, roadmap, tasks, handoff or lessons")]
     section: Option<String>,
     /// A path, a note's name or a [[link]]. Wins over `section`.
     #[allow(rustdoc::broken_intra_doc_links, reason = "users read this, and the brackets are a wikilink")]
-    path: Option<String>,
+    #[arg(skip)]
+    pub path: Option<String>,
     /// Several notes in one call.
-    paths: Vec<String>,
+    #[arg(skip)]
+    pub paths: Vec<String>,
     /// Return only this heading's part: its text, a unique piece of it, "Parent > Child" or ^block.
+    #[arg(long, help = "Only this heading's part")]
     heading: Option<String>,
     /// Default content. links includes backlinks; diff is since `revision`, or the last change;
     /// history names each session, and takes a folder, or no note for the whole vault; rows gives a .base's table
     /// (Name.base#View) or a canvas's cards.
+    #[arg(long, value_enum, default_value_t, hide_default_value = true, help = "What to show")]
     view: View,
     /// An old version, from view=history, or a date (YYYY-MM-DD).
+    #[arg(long, help = "An old version, from --view history, or a date")]
     revision: Option<String>,
     /// First line, from 1; with `heading`, counted from it.
+    #[arg(long, default_value_t, hide_default_value = true, help = "The first line, from 1")]
     offset: usize,
     /// First character of that line, from 1.
+    #[arg(
+        long,
+        default_value_t,
+        hide_default_value = true,
+        help = "The first character of that line, from 1"
+    )]
     column: usize,
     /// Default 0: no limit.
+    #[arg(long, default_value_t, hide_default_value = true, help = "At most this many lines")]
     max_lines: usize,
     /// Put type, status and tags above the text.
+    #[arg(skip)]
     include_metadata: bool,
     /// Fill in embedded notes and bases.
+    #[arg(long, help = "Fill in embedded notes and bases")]
     expand: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum View {
     #[default]
@@ -66,7 +86,16 @@ enum View {
     Similar,
 }
 
+impl Arguments {
+    /// Whether the reply is the note's own text, which a pipe must get unchanged.
+    pub fn returns_note_text(&self) -> bool {
+        matches!(self.view, View::Content | View::Diff)
+    }
+}
+
 impl Run for Arguments {
+    const TOOL: &str = "vault_query";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let name = NoteName {
             project: self.project.as_deref(),

@@ -1,7 +1,8 @@
 //! `vault_search`: finds notes, or with `rank_by` lessons.
 
+use clap::Args;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use super::vault_search::lessons::{CodeCheck, Reach};
@@ -17,48 +18,79 @@ use crate::workspace::Call;
 /// More hits than this cannot fit in one reply.
 const MAX_HITS: usize = 4000;
 
-#[derive(Default, Deserialize, JsonSchema)]
+/// The arguments of `vault_search`, and the flags of `hive-vault search`.
+#[derive(Args, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
+#[group(skip)]
 pub struct Arguments {
     /// Words, a question, or a whole pasted error.
-    query: Option<String>,
+    #[arg(skip)]
+    pub query: Option<String>,
     /// true: by relevance. false: literal text only. Unset: literal hits if any, else by relevance.
-    ranked: Option<bool>,
+    #[arg(skip)]
+    pub ranked: Option<bool>,
     /// `query` is a regex; case is ignored.
+    #[arg(long = "regex", help = "The query is a regular expression")]
     use_regex: bool,
     /// Only notes changed in the last N days, newest first.
+    #[arg(
+        long,
+        value_name = "N",
+        default_value_t,
+        hide_default_value = true,
+        help = "Only notes changed in the last N days"
+    )]
     since_days: u32,
+    #[arg(long, short, help = "Only in this project")]
     project: Option<String>,
     /// projects, work, meta or agents, unless configured otherwise.
+    #[arg(long, help = "Only in this scope")]
     scope: Option<String>,
     /// Frontmatter type, such as adr.
+    #[arg(long = "type", value_name = "TYPE", help = "Only notes of this type")]
     type_filter: Option<String>,
+    #[arg(long = "status", value_name = "STATUS", help = "Only notes with this status")]
     status_filter: Option<String>,
     /// A parent tag matches its children.
+    #[arg(long = "tag", value_name = "TAG", help = "Only notes with this tag")]
     tag_filter: Option<String>,
     /// A folder or glob; `!` before it leaves it out.
+    #[arg(long, help = "Only in this folder or glob; with ! before it, anywhere else")]
     path: Option<String>,
     /// An Obsidian Bases expression: rating >= 7 && categories.contains(link("Books")) && file.hasTag("a") &&
     /// file.mtime > today() - "7d" && !note["due date"].isEmpty()
     #[serde(rename = "where")]
+    #[arg(long = "where", value_name = "EXPRESSION")]
+    #[arg(help = "Only notes for which this expression of Obsidian's Bases holds")]
     condition: Option<String>,
     /// Such as "rating desc, file.name".
+    #[arg(long, allow_hyphen_values = true, value_name = "KEYS")]
+    #[arg(help = "The order, such as \"rating desc, file.name\"")]
     sort: Option<String>,
     /// Gives a table, such as "rating, year".
+    #[arg(long, help = "Print a table with these columns, such as \"rating, year\"")]
     fields: Option<String>,
     /// Lists checkbox tasks by due date; `where` then also sees due, scheduled, done, priority and text.
+    #[arg(long, num_args = 0..=1, default_missing_value = "open", help = "List tasks instead of notes")]
     tasks: Option<Tasks>,
     /// Default 10, or 50 with `where`, `fields` or `tasks`.
+    #[arg(long = "limit", short = 'n', visible_alias = "max-results", value_name = "N")]
+    #[arg(help = "Show at most N results, or with 0 as many as fit [default: 10, or 50 in a table]")]
     max_results: Option<usize>,
     /// Results to skip.
+    #[arg(long, value_name = "N", default_value_t, hide_default_value = true, help = "Skip N results")]
     offset: usize,
     /// Default 500; 0 shows every literal match.
-    max_lines: Option<usize>,
+    #[arg(skip)]
+    pub max_lines: Option<usize>,
     /// Default bm25. The others search lessons only, and return them whole.
+    #[arg(skip)]
     rank_by: Option<RankBy>,
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "vault_search";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let question =
             Question::parse(self.condition.as_deref(), self.sort.as_deref(), self.fields.as_deref())?;

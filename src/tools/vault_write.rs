@@ -1,7 +1,7 @@
 //! `vault_write`: appends to a note, or creates, replaces, moves, deletes or restores it.
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
@@ -14,7 +14,8 @@ use crate::vault::Section;
 use crate::workspace::Call;
 use crate::workspace::change::Commit;
 
-#[derive(Default, Deserialize, JsonSchema)]
+/// The arguments of `vault_write`.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Arguments {
     /// Markdown. A new note gets frontmatter; replace keeps the note's unless this brings its own.
@@ -48,7 +49,7 @@ pub struct Arguments {
     idempotency_key: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Verb {
     Append,
@@ -62,6 +63,8 @@ enum Verb {
 }
 
 impl Run for Arguments {
+    const TOOL: &str = "vault_write";
+
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         self.refuse_unused()?;
         let name = NoteName {
@@ -93,6 +96,22 @@ impl Run for Arguments {
 }
 
 impl Arguments {
+    /// The call that reverts the session or the commit called `id`.
+    pub fn revert(id: String, dry_run: bool) -> Self {
+        Self { operation: Some(Verb::Revert), revision: Some(id), dry_run, ..Self::default() }
+    }
+
+    /// The call that starts `project` with this text as its context.
+    pub fn create_project(project: &str, content: String) -> Self {
+        Self {
+            operation: Some(Verb::Create),
+            project: Some(project.to_owned()),
+            section: Some(Section::Context.name().to_owned()),
+            content: Some(content),
+            ..Self::default()
+        }
+    }
+
     fn verb(&self) -> Verb {
         self.operation.unwrap_or(if self.template.is_some() && !self.has_text() {
             Verb::Create

@@ -299,7 +299,7 @@ fn a_client_is_found_by_a_program_on_the_path_that_can_run() {
     let folder = sandbox.home.join("bin");
     for (name, mode) in [("codex", 0o755), ("gemini", 0o644)] {
         sandbox.put_setting(&format!("bin/{name}"), "");
-        set_mode(&folder.join(name), mode);
+        set_mode(folder.join(name), mode);
     }
     let report = sandbox.run(&["setup", "--dry-run"], &[("PATH", folder.to_str().unwrap())]).1;
     assert!(report.contains("# Codex") && !report.contains("# Gemini"), "{report}");

@@ -18,7 +18,7 @@ use crate::vault::{Section, file_name, is_under};
 use crate::workspace::{Call, MaxAge};
 
 /// A check that can be asked for. The tool's schema and the command's flag list these.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Check {
     /// Notes that cannot be read in full, or lack the properties that a scope requires.

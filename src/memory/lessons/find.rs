@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::code::CodeCheck;
 use super::standing;
@@ -31,7 +31,7 @@ const USE_BONUS: f64 = 0.02;
 const WITHOUT_SUCCESSOR: f64 = 0.5;
 
 /// An order that a caller can ask for.
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RankBy {
     /// How well they match.
