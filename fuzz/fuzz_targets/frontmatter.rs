@@ -1,10 +1,10 @@
 //! A property edit leaves valid frontmatter, the same body and the other keys.
 #![no_main]
 
-use hive_vault_fuzz::markdown::frontmatter::Frontmatter;
-use hive_vault_fuzz::markdown::metadata::Metadata;
-use hive_vault_fuzz::markdown::outline::Outline;
-use hive_vault_fuzz::markdown::properties;
+use hive_vault_fuzz::markdown::parse::frontmatter::Frontmatter;
+use hive_vault_fuzz::markdown::document::metadata::Metadata;
+use hive_vault_fuzz::markdown::parse::outline::Outline;
+use hive_vault_fuzz::markdown::edit::properties;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let [text, set, remove] = hive_vault_fuzz::texts(input);

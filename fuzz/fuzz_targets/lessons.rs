@@ -2,7 +2,8 @@
 #![no_main]
 
 use hive_vault_fuzz::markdown::document::Document;
-use hive_vault_fuzz::markdown::{lesson_writing, masking};
+use hive_vault_fuzz::markdown::edit::masking;
+use hive_vault_fuzz::markdown::lessons::draft;
 use hive_vault_fuzz::secrets;
 use hive_vault_fuzz::text::citation::Citation;
 
@@ -14,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
 
     let lessons = Document::parse(text).lessons;
     let Some(lesson) = lessons.first() else { return };
-    let Some(edited) = lesson_writing::with_status(text, lesson, &format!("retracted: {reason}")) else { return };
+    let Some(edited) = draft::with_status(text, lesson, &format!("retracted: {reason}")) else { return };
     let after = Document::parse(&edited).lessons;
     assert!(after[0].status.is_some());
     assert_eq!(after.len(), lessons.len());

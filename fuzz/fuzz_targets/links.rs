@@ -1,9 +1,10 @@
 //! Links have ordered spans that a move can rewrite, and headings have parts that can be read and edited.
 #![no_main]
 
-use hive_vault_fuzz::markdown::frontmatter::Frontmatter;
-use hive_vault_fuzz::markdown::outline::Outline;
-use hive_vault_fuzz::markdown::{headings, lesson_format, links, sections, tasks};
+use hive_vault_fuzz::markdown::parse::frontmatter::Frontmatter;
+use hive_vault_fuzz::markdown::parse::outline::Outline;
+use hive_vault_fuzz::markdown::parse::{headings, links};
+use hive_vault_fuzz::markdown::{document::tasks, edit::sections, lessons};
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let [text, heading, content] = hive_vault_fuzz::texts(input);
@@ -14,7 +15,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         assert!(end <= link.span.start && text.get(link.span.clone()).is_some());
         end = link.span.end;
     }
-    lesson_format::lessons_in(text, &outline).iter().for_each(|lesson| drop(lesson.substance(text)));
+    lessons::lessons_in(text, &outline).iter().for_each(|lesson| drop(lesson.substance(text)));
     assert!(tasks::of(text, frontmatter.body_start, &outline).into_iter().all(|task| text.get(task.range).is_some()));
     assert!(headings::part(text, &outline, heading).ok().is_none_or(|part| text.get(part).is_some()));
     for heading in outline.headings.iter().take(3) {

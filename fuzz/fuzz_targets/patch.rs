@@ -1,7 +1,7 @@
 //! However a match was found, only its own visible characters give way to the replacement's.
 #![no_main]
 
-use hive_vault_fuzz::markdown::patch;
+use hive_vault_fuzz::markdown::edit::patch;
 
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let [text, find, replacement] = hive_vault_fuzz::texts(input);

@@ -1,10 +1,10 @@
 //! Any text is a query, and any text is a note that can be cut into passages and terms.
 #![no_main]
 
-use hive_vault_fuzz::markdown::frontmatter::Frontmatter;
-use hive_vault_fuzz::markdown::outline::Outline;
+use hive_vault_fuzz::markdown::parse::frontmatter::Frontmatter;
+use hive_vault_fuzz::markdown::parse::outline::Outline;
 use hive_vault_fuzz::search::analyzer::{Analyzer, language_of};
-use hive_vault_fuzz::markdown::passages;
+use hive_vault_fuzz::markdown::document::passages;
 use hive_vault_fuzz::search::query::Query;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

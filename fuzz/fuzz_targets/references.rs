@@ -3,8 +3,8 @@
 
 use hive_vault_fuzz::attachments::canvas;
 use hive_vault_fuzz::attachments::canvas_references::respell_canvas;
-use hive_vault_fuzz::markdown::references::{respell_base, respell_note};
-use hive_vault_fuzz::markdown::tag_renaming::TagRename;
+use hive_vault_fuzz::markdown::edit::references::{respell_base, respell_note};
+use hive_vault_fuzz::markdown::edit::tag_renaming::TagRename;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for respell in [respell_note, respell_base, respell_canvas] {

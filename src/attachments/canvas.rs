@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::markdown::containing::contained;
+use crate::markdown::edit::escaping::contained;
 use crate::text::lines;
 
 /// Each card is compared with each group, so only so many are looked at.

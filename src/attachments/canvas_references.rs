@@ -3,7 +3,7 @@
 use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use crate::markdown::references::{Reference, Respell, respell_note};
+use crate::markdown::edit::references::{Reference, Respell, respell_note};
 use crate::text::lines;
 
 /// The canvas `json` with its cards' files and links respelt. A damaged one stays as it is.

@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input};
 use crate::error::{Error, Result};
-use crate::markdown::containing::contained;
+use crate::markdown::edit::escaping::contained;
 use crate::platform::process;
 
 /// The hidden subcommand that calls [`extract_from_stdin`].

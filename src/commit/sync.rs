@@ -9,7 +9,7 @@ use crate::deadline::FileLock;
 use crate::error::{Cannot, Error, Kind, Result};
 use crate::fail_point;
 use crate::git::{CommitId, Joined, LeftOut, Scratch, Upstream};
-use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::platform::files;
 use crate::text::lines;
 use crate::vault::write::journal::Journal;

@@ -38,19 +38,17 @@ pub use self::additions::Addition;
 pub use self::attribution::{Action, Attribution, Author, ChangeNames, NoteChange};
 pub use self::checkout::{Checkout, CodeChange};
 pub use self::commit::{Attempt, CommitOptions, STAGED_BESIDE};
+pub use self::commit_id::{CommitId, short};
 pub use self::commit_lock::CommitLock;
 pub use self::export::{Difference, Export};
 pub use self::folders::{Renamed, blob_id_of};
 pub use self::history::{Counted, LastCommit, Revision};
+pub use self::left_out::LeftOut;
 pub use self::log::{ChangedFile, FileFate, LoggedCommit, Selection};
+pub use self::message::{Subject, TITLE_SEPARATOR, subject_names_lesson};
 pub use self::remote::Upstream;
 pub use self::remote_name::{RemoteName, without_credentials};
+pub use self::repo::Repo;
 pub use self::scratch::{Joined, Scratch};
 pub use self::status::{FileStatus, IgnoredPaths};
 pub use self::work_tree::WorkTree;
-
-pub use self::message::{Subject, TITLE_SEPARATOR, subject_names_lesson};
-pub use self::repo::Repo;
-
-pub use self::commit_id::{CommitId, short};
-pub use self::left_out::LeftOut;

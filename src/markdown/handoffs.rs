@@ -7,9 +7,9 @@ use std::ops::Range;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::containing::contained;
-use super::outline::{Heading, Outline};
-use super::sections;
+use super::edit::escaping::contained;
+use super::edit::sections;
+use super::parse::outline::{Heading, Outline};
 use crate::text::lines;
 
 /// How many the note keeps.

@@ -1,42 +1,13 @@
 //! Parsing and editing of a note's text. Everything here is pure, and offsets are bytes.
 
-pub mod containing;
-pub mod dates;
 pub mod document;
-pub mod embeds;
-pub mod frontmatter;
+pub mod edit;
 pub mod handoffs;
-pub mod headings;
 pub mod import_mark;
-mod joining;
-pub mod lesson_files;
-pub mod lesson_format;
-pub mod lesson_status;
-pub mod lesson_writing;
-pub mod links;
-pub mod masking;
+pub mod lessons;
 pub mod merge;
-mod merge_checks;
-pub mod metadata;
-mod nesting;
-pub mod note_status;
-mod opaque;
-pub mod outline;
-pub mod passages;
-pub mod patch;
-pub mod properties;
-pub mod property_values;
+pub mod parse;
 pub mod prose;
-pub mod references;
-pub mod sections;
-pub mod status;
-pub mod tag_renaming;
-pub mod tags;
-pub mod task_marks;
-pub mod tasks;
-pub mod template;
-pub mod undo;
-pub mod yaml;
 
 /// Whether `text` holds something that a template fills in: Obsidian's own, Templater's or a script's.
 pub fn is_placeholder(text: &str) -> bool {

@@ -5,10 +5,10 @@ use std::ops::Range;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use crate::markdown::document::Document;
-use crate::markdown::outline::Heading;
-use crate::markdown::tasks::Task;
-use crate::markdown::{prose, task_marks};
+use crate::markdown::document::tasks::Task;
+use crate::markdown::document::{Document, task_marks};
+use crate::markdown::parse::outline::Heading;
+use crate::markdown::prose;
 use crate::text::lines;
 
 /// A task counts as due from this many days before its date.

@@ -1,9 +1,9 @@
 //! Hands a prompt, or a note to summarize, to a cheaper model.
 
 use crate::error::{Error, Kind, Result};
-use crate::markdown::headings;
-use crate::markdown::outline::Outline;
-use crate::markdown::status::Retired;
+use crate::markdown::parse::headings;
+use crate::markdown::parse::outline::Outline;
+use crate::markdown::parse::status_words::Retired;
 use crate::notes::target::{self, NoteName};
 use crate::text::lines;
 use crate::trackers::Access;

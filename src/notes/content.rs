@@ -2,10 +2,10 @@
 
 use crate::clock;
 use crate::error::{Error, Result};
-use crate::markdown::document::Syntax;
-use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::note_status::NoteStatus;
-use crate::markdown::properties;
+use crate::markdown::document::note_status::NoteStatus;
+use crate::markdown::edit::properties;
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::outline::Syntax;
 use crate::text::lines;
 use crate::vault::{self, MAX_NOTE_BYTES, NotePath};
 use crate::workspace::View;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::error::{Kind, Result};
-use crate::markdown::document::Syntax;
-use crate::markdown::embeds::{self, Embed, Source};
-use crate::markdown::links::Link;
+use crate::markdown::parse::embeds::{self, Embed, Source};
+use crate::markdown::parse::links::Link;
+use crate::markdown::parse::outline::Syntax;
 use crate::query::{BaseRows, Paging, base_rows};
 use crate::vault::links::Names;
 use crate::vault::{has_extension, is_note_name};

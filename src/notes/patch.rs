@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::content::check_content;
 use super::target::{self, NoteName};
 use crate::error::{Error, Hint, IfNotMeant, Result};
-use crate::markdown::{self, properties};
+use crate::markdown;
+use crate::markdown::edit::properties;
 use crate::vault::write::{check_frontmatter, check_size};
 use crate::vault::{NotePath, Project, Purpose};
 use crate::workspace::Call;
@@ -67,7 +68,7 @@ impl Patch<'_> {
         let mut text = old.to_owned();
         for (index, replacement) in self.replacements.iter().enumerate() {
             call.deadline.check()?;
-            text = markdown::patch::apply(&text, &replacement.find, &replacement.replace)
+            text = markdown::edit::patch::apply(&text, &replacement.find, &replacement.replace)
                 .map_err(|error| self.name_replacement(error, index))
                 // The error shows the closest passages, if there are any.
                 .inspect_err(|error| {

@@ -12,11 +12,12 @@ use crate::attachments::{canvas, pdf};
 use crate::deadline::supervisor::Input;
 use crate::error::{Error, Hint, IfNotMeant, Result};
 use crate::git::LoggedCommit;
-use crate::markdown::document::{Document, Syntax};
-use crate::markdown::lesson_format::{self, Lesson};
-use crate::markdown::outline::{Heading, Outline};
-use crate::markdown::status::Retired;
-use crate::markdown::{headings, indexed_part};
+use crate::markdown::document::Document;
+use crate::markdown::indexed_part;
+use crate::markdown::lessons::{self, Lesson};
+use crate::markdown::parse::headings;
+use crate::markdown::parse::outline::{Heading, Outline, Syntax};
+use crate::markdown::parse::status_words::Retired;
 use crate::query::{BaseRows, Paging, base_rows};
 use crate::text::numbers_in;
 use crate::trackers::Access;
@@ -248,7 +249,7 @@ fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedC
         content.part = headings::part(&content.text, &syntax.outline, heading)?;
     }
     if holds_lessons {
-        content.lessons = lesson_format::lessons_in(&content.text, &syntax.outline);
+        content.lessons = lessons::lessons_in(&content.text, &syntax.outline);
     }
     if wanted.with_metadata {
         content.document = Some(Box::new(Document::without_links_or_passages(&content.text, syntax)));

@@ -1,7 +1,7 @@
 //! Undoes the client's last change to a note, or brings a whole version back.
 
 use crate::error::{Error, Hint, Kind, Result, UndoBy};
-use crate::markdown::undo::Overlap;
+use crate::markdown::merge::undo::Overlap;
 use crate::text::footprint::Run;
 use crate::vault::past::{OwnChange, OwnEdit};
 use crate::vault::revert::{EditReversal, Obstacle, Reverted};

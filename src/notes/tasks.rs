@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::search::{self, Mode, Search};
 use crate::clock;
 use crate::error::Result;
-use crate::markdown::tasks::is_open;
+use crate::markdown::document::tasks::is_open;
 use crate::query::{Cell, Context, Question, Row, Slip, Table, Task};
 use crate::search::scan::Pattern;
 use crate::search::{Filter, check_length};

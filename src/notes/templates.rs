@@ -4,9 +4,9 @@ use jiff::ZonedDateTime;
 
 use super::target;
 use crate::error::{Kind, Result};
-use crate::markdown::frontmatter::Frontmatter;
-use crate::markdown::properties;
-use crate::markdown::template::{self, Filling};
+use crate::markdown::edit::properties;
+use crate::markdown::edit::template::{self, Filling};
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::vault::{Address, DailyNote, NotePath, stem};
 use crate::workspace::View;
 use crate::workspace::summary::Template;

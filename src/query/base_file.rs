@@ -6,7 +6,7 @@ use super::ordering::Direction;
 use super::question::{Column, Question};
 use super::syntax::{self, Expression};
 use crate::error::{Error, Result};
-use crate::markdown::yaml::{self, Entry, Node, Value};
+use crate::markdown::parse::yaml::{self, Entry, Node, Value};
 use crate::text::{fold_name, lines};
 
 /// The summaries that every base has, as formulas over the `values` of a column.

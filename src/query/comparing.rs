@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::arithmetic::duration_in;
 use super::files::{Files, link_of};
 use super::value::Value;
-use crate::markdown::task_marks::priority_named;
+use crate::markdown::document::task_marks::priority_named;
 use crate::text::fold_name;
 
 pub fn equals(files: &Files, one: &Value, other: &Value) -> bool {

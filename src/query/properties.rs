@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 use super::slips::Slip;
 use super::syntax::signatures::FILE_FIELDS;
 use super::value::{File, Link, Value, date_in};
-use crate::markdown::property_values::{ArchivedProperty, ArchivedPropertyValue};
-use crate::markdown::yaml;
+use crate::markdown::document::property_values::{ArchivedProperty, ArchivedPropertyValue};
+use crate::markdown::parse::yaml;
 use crate::text::{fold_name, nearest};
 use crate::vault::catalog::Entry;
 

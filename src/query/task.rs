@@ -4,9 +4,10 @@ use jiff::civil::Date;
 
 use super::properties;
 use super::value::Value;
-use crate::markdown::property_values::fields_in;
-use crate::markdown::tasks::ArchivedTask;
-use crate::markdown::{tags, task_marks};
+use crate::markdown::document::property_values::fields_in;
+use crate::markdown::document::task_marks;
+use crate::markdown::document::tasks::ArchivedTask;
+use crate::markdown::parse::tags;
 use crate::vault::catalog::Entry;
 
 /// One task of a note.

@@ -7,7 +7,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
 use super::syntax::Pattern;
-use crate::markdown::task_marks::{NORMAL, PRIORITIES};
+use crate::markdown::document::task_marks::{NORMAL, PRIORITIES};
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 

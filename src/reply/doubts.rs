@@ -1,7 +1,7 @@
 //! The words for what speaks against relying on a lesson or a note.
 
 use crate::git::CodeChange;
-use crate::markdown::status::Retired;
+use crate::markdown::parse::status_words::Retired;
 use crate::search::JudgedLesson;
 use crate::text::lines;
 

@@ -9,7 +9,7 @@ use super::audience::Audience;
 use super::doubts;
 use super::page::PAGE_CHARS;
 use super::plurals::counted;
-use crate::markdown::passages::heading_text;
+use crate::markdown::document::passages::heading_text;
 use crate::search::{Excerpt, Hit};
 use crate::text::lines;
 

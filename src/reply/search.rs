@@ -5,14 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::audience::Audience;
-use super::doubts;
 use super::excerpts::{self, Room, ShownHit, ShownPassage};
 use super::page::PAGE_CHARS;
 use super::plurals::counted;
 use super::rendered::{Reply, Verdict};
-use super::slips;
 use super::table::{self, Offset};
-use super::unmatched;
+use super::{doubts, slips, unmatched};
 use crate::clock;
 use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
 use crate::memory::shown::Shown;

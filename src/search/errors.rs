@@ -3,10 +3,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::analyzer;
-use super::everyday;
 use super::folding::fold;
 use super::language::Language;
+use super::{analyzer, everyday};
 use crate::text::lines;
 
 /// A line that has one of these, in any case, tells of an error.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::path_filter::PathFilter;
-use crate::markdown::lesson_format::Lesson;
-use crate::markdown::metadata::is_value;
+use crate::markdown::document::metadata::is_value;
+use crate::markdown::lessons::Lesson;
 use crate::text::fold_name;
 use crate::vault::catalog::{Entry, Successions};
 use crate::vault::is_under;

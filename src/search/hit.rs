@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::git::CodeChange;
-use crate::markdown::lesson_format::{Lesson, retirement_of};
-use crate::markdown::status::Retired;
+use crate::markdown::lessons::{Lesson, retirement_of};
+use crate::markdown::parse::status_words::Retired;
 use crate::vault::catalog::Entry;
 
 /// What is left of the score of a retired note or lesson.

@@ -2,7 +2,7 @@
 
 use super::filter::Parts;
 use super::hit::{Excerpt, Hit, JudgedLesson, RETIRED};
-use crate::markdown::lesson_format::{Lesson, latest_of};
+use crate::markdown::lessons::{Lesson, latest_of};
 use crate::text::lines;
 
 /// As much of a lesson is shown when it is added to a hit.

@@ -13,7 +13,7 @@ use super::query::{Query, Word};
 use super::scoring::Scorer;
 use super::segment::Zone;
 use super::{Filter, Found, Reading, feedback, fusion};
-use crate::markdown::links::anchor_key;
+use crate::markdown::parse::links::anchor_key;
 use crate::vault::{holds_lessons, stem};
 
 /// How many notes are ranked by their passages too. It is the same for every page of a search, so that the pages fit.

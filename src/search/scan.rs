@@ -14,7 +14,7 @@ use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::document::Document;
-use crate::markdown::passages::Passage;
+use crate::markdown::document::passages::Passage;
 use crate::text::lines;
 use crate::vault::catalog::Entry;
 use crate::vault::stem;

@@ -8,7 +8,7 @@ use super::language::Language;
 use super::postings::{List, Postings, PostingsBuilder};
 use crate::cache::{Archive, Blob};
 use crate::markdown::document::Document;
-use crate::markdown::passages::{BOOKKEEPING, Passage};
+use crate::markdown::document::passages::{BOOKKEEPING, Passage};
 use crate::text::lines::Numbering;
 use crate::vault::catalog::{Entry, Shard};
 use crate::vault::{folder_of, stem};

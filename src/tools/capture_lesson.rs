@@ -3,11 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::capture_lesson::lessons::Reach;
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lesson_writing::Draft;
-use crate::memory::lessons::{self, RankBy};
+use crate::markdown::lessons::draft::Draft;
+use crate::memory::lessons::{self, RankBy, Reach};
 use crate::notes::search::Search;
 use crate::query::Paging;
 use crate::reply::Outcome;

@@ -5,9 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
-use super::vault_search::lessons::{CodeCheck, Reach};
 use crate::error::{Error, Result};
-use crate::memory::lessons::{self, RankBy};
+use crate::memory::lessons::{self, CodeCheck, RankBy, Reach};
 use crate::notes::search::{self, Mode, Search};
 use crate::notes::tasks::{self, Tasks};
 use crate::query::{Paging, Question};

@@ -8,8 +8,8 @@ use super::relink::without_extension;
 use super::{Note, Vault, has_extension, may_hold_links};
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::markdown::document::Syntax;
-use crate::markdown::links;
+use crate::markdown::parse::links;
+use crate::markdown::parse::outline::Syntax;
 use crate::platform::files;
 use crate::text::lines;
 

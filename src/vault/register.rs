@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::projects::LEVELS;
 use super::{IMPORTED_FOLDER, Note, Section, Vault, file_name};
-use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::platform::files::{self, Stamp};
 
 /// A project inside another folder changes no stamp that is checked, and is noticed after this long.

@@ -10,8 +10,8 @@ use super::path_text::{
     file_name, folder_of, has_extension, is_note_name, is_under, join, may_hold_links, stem,
 };
 use crate::attachments::canvas_references::respell_canvas;
-use crate::markdown::links::Style;
-use crate::markdown::references::{Reference, Respell, respell_base, respell_note};
+use crate::markdown::edit::references::{Reference, Respell, respell_base, respell_note};
+use crate::markdown::parse::links::Style;
 use crate::text::fold_name;
 
 /// A link's target as it is written, and the target that takes its place.

@@ -8,10 +8,11 @@ use regex::bytes::Regex;
 use super::catalog::{Claims, Successions};
 use super::{Note, NotePath, Vault};
 use crate::deadline::Deadline;
-use crate::markdown::document::{Document, Syntax};
+use crate::markdown::document::Document;
+use crate::markdown::document::metadata::Metadata;
 use crate::markdown::indexed_part;
-use crate::markdown::metadata::Metadata;
-use crate::markdown::status::{Retired, retiring_word};
+use crate::markdown::parse::outline::Syntax;
+use crate::markdown::parse::status_words::{Retired, retiring_word};
 
 static SUCCESSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i-u)super[sc]ede").expect("a constant pattern"));

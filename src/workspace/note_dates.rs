@@ -10,7 +10,7 @@ use crate::cache::{Archive, Cache};
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::git::{CommitId, Repo};
-use crate::markdown::dates;
+use crate::markdown::parse::dates;
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use crate::config::SecretsMode;
 use crate::error::{Error, Result};
-use crate::markdown::masking;
+use crate::markdown::edit::masking;
 use crate::secrets::{self, FoundSecret};
 use crate::text::lines;
 

@@ -3,7 +3,7 @@
 use super::screening::Screened;
 use crate::error::LeftAsIs;
 use crate::git::{Action, Author, ChangeNames, NoteChange, Subject, TITLE_SEPARATOR};
-use crate::markdown::tag_renaming::TagRename;
+use crate::markdown::edit::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
 use crate::vault::mentions::Mention;

@@ -13,15 +13,15 @@ use super::alerts::{self, Alert};
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
 use super::recency::{self, Edits, GitTimes, MaxAge};
-use super::view::revert::{Reversal, RevertPlan};
 use crate::commit::obsidian_git;
 use crate::config::Scope;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::{Counted, FileStatus, LeftOut, Revision};
 use crate::logging::LogError;
-use crate::markdown::document::{Document, Syntax};
-use crate::markdown::status::Retired;
+use crate::markdown::document::Document;
+use crate::markdown::parse::outline::Syntax;
+use crate::markdown::parse::status_words::Retired;
 use crate::platform::watch;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
@@ -29,11 +29,12 @@ use crate::vault::catalog::{Entry, Snapshot, Successions};
 use crate::vault::links::{Graph, Names};
 use crate::vault::mentions::{Mention, OldName};
 use crate::vault::past::VisiblePast;
+use crate::vault::revert::{self, Reversal, RevertPlan};
 use crate::vault::versions::Timeline;
 use crate::vault::write::{Change, MovePlanner, Moved};
 use crate::vault::{
     Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, Registered, Section, TemplateSettings,
-    is_note_name, revert,
+    is_note_name,
 };
 
 /// How long the read of one note waits for the catalog.

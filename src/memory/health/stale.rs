@@ -4,7 +4,7 @@ use jiff::civil::Date;
 
 use crate::clock::{self, DAY};
 use crate::error::Result;
-use crate::markdown::metadata::is_value;
+use crate::markdown::document::metadata::is_value;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, MaxAge};
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::recording::{Captured, Offer, check_draft, record_all};
 use crate::config::SecretsMode;
 use crate::error::{Kind, Result};
-use crate::markdown::lesson_writing::Draft;
+use crate::markdown::lessons::draft::Draft;
 use crate::notes::content::check_content;
 use crate::text::{fold_name, lines};
 use crate::vault::Project;

@@ -11,7 +11,7 @@ use super::code::CodeCheck;
 use super::standing;
 use crate::error::Result;
 use crate::markdown::document::Document;
-use crate::markdown::lesson_format::{Lesson, latest_of};
+use crate::markdown::lessons::{Lesson, latest_of};
 use crate::notes::search::Search;
 use crate::search::scan::Pattern;
 use crate::search::{Filter, JudgedLesson, texts};

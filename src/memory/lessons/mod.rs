@@ -1,5 +1,5 @@
 //! Lessons: recording, correcting, extracting and finding them, and counting their use. A lesson's fields, and how they
-//! stand in a note, are in `markdown/lesson_format.rs`.
+//! stand in a note, are in `markdown/lessons/mod.rs`.
 
 mod code;
 mod extract;

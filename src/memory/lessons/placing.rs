@@ -4,10 +4,10 @@ use jiff::civil::Date;
 
 use super::titles::{current_lesson, retire};
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lesson_format::{Lesson, lessons_in};
-use crate::markdown::lesson_writing::Draft;
-use crate::markdown::outline::Outline;
-use crate::markdown::sections;
+use crate::markdown::edit::sections;
+use crate::markdown::lessons::draft::Draft;
+use crate::markdown::lessons::{Lesson, lessons_in};
+use crate::markdown::parse::outline::Outline;
 use crate::secrets::without_secrets;
 use crate::text::lines;
 use crate::vault::NotePath;

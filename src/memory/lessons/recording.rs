@@ -4,7 +4,7 @@ use super::placing::{add, replace};
 use super::{similar, standing};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lesson_writing::Draft;
+use crate::markdown::lessons::draft::Draft;
 use crate::notes::content::{check_content, new_note};
 use crate::vault::{Project, Section};
 use crate::workspace::Call;

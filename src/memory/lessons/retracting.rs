@@ -3,8 +3,8 @@
 use super::titles::{current_lesson, retire};
 use crate::clock;
 use crate::error::{Error, Result};
-use crate::markdown::lesson_format::lessons_in;
-use crate::markdown::outline::Outline;
+use crate::markdown::lessons::lessons_in;
+use crate::markdown::parse::outline::Outline;
 use crate::notes::content::check_content;
 use crate::secrets::without_secrets;
 use crate::vault::{Project, Section};

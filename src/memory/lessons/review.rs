@@ -4,7 +4,7 @@ use super::code::CodeCheck;
 use super::similar::VERY_SIMILAR;
 use crate::error::Result;
 use crate::git::CodeChange;
-use crate::markdown::lesson_format::successor_of;
+use crate::markdown::lessons::successor_of;
 use crate::search::texts;
 use crate::text::lines::Numbering;
 use crate::vault::catalog::Entry;

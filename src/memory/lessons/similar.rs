@@ -1,8 +1,8 @@
 //! Finds the older lesson that says much the same as a new one.
 
-use crate::markdown::lesson_format;
-use crate::markdown::lesson_writing::Draft;
-use crate::markdown::outline::Outline;
+use crate::markdown::lessons;
+use crate::markdown::lessons::draft::Draft;
+use crate::markdown::parse::outline::Outline;
 use crate::search::texts;
 use crate::vault::NotePath;
 use crate::workspace::View;
@@ -17,7 +17,7 @@ const MEANING_DISCOUNT: f32 = 0.1;
 pub fn headings(view: &View, path: &NotePath, drafts: &[Draft]) -> Vec<Option<String>> {
     let Ok(Some(note)) = view.read(path) else { return vec![None; drafts.len()] };
     let text = note.text();
-    let mut older = lesson_format::lessons_in(&text, &Outline::of_note(&text));
+    let mut older = lessons::lessons_in(&text, &Outline::of_note(&text));
     older.retain(|lesson| lesson.status.is_none());
     let substances: Vec<_> = older.iter().map(|lesson| lesson.substance(&text)).collect();
     let substances: Vec<_> = substances.iter().map(String::as_str).collect();

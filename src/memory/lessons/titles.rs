@@ -1,8 +1,8 @@
 //! Finds the one lesson that a caller names by its title, and retires it.
 
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lesson_format::{Lesson, retirement_of};
-use crate::markdown::lesson_writing::with_status;
+use crate::markdown::lessons::draft::with_status;
+use crate::markdown::lessons::{Lesson, retirement_of};
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::NotePath;
 

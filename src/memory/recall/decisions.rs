@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use super::memories::{Memory, MemoryKind};
 use crate::logging::LogError;
-use crate::markdown::document::{Document, Syntax};
-use crate::markdown::note_status::is_adr;
-use crate::markdown::outline::Heading;
-use crate::markdown::status::{labelled, retiring_word, retiring_words};
+use crate::markdown::document::Document;
+use crate::markdown::document::note_status::is_adr;
+use crate::markdown::parse::outline::{Heading, Syntax};
+use crate::markdown::parse::status_words::{labelled, retiring_word, retiring_words};
 use crate::markdown::visible_lines;
 use crate::text::lines;
 use crate::vault::catalog::{Claims, NOT_IN_FORCE, Successions};

@@ -2,7 +2,7 @@
 
 use jiff::civil::DateTime;
 
-use crate::markdown::dates;
+use crate::markdown::parse::dates;
 use crate::query::arithmetic::{duration_in, unit_named};
 use crate::query::value::Value;
 use crate::text::moment;

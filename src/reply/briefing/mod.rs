@@ -8,7 +8,7 @@ use super::page::rows_within;
 use super::rendered::Reply;
 use super::{doubts, health, listing};
 use crate::clock;
-use crate::markdown::status::Retired;
+use crate::markdown::parse::status_words::Retired;
 use crate::memory::briefing::{Advice, Briefing, Meta, Part, ProjectBriefing, SectionNote};
 use crate::text::lines;
 use crate::text::shares::{self, Claim};

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::clock;
+use crate::markdown::document::tasks::Task;
 use crate::markdown::prose::Prose;
-use crate::markdown::tasks::Task;
 use crate::markdown::{handoffs, visible_lines};
 use crate::memory::agenda::{self, OpenTask};
 use crate::memory::briefing::SectionNote;

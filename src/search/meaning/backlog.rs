@@ -12,7 +12,7 @@ use crate::cache::Cache;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::markdown::passages::heading_text;
+use crate::markdown::document::passages::heading_text;
 use crate::search::index::Collection;
 use crate::search::segment::ArchivedPassageRow;
 use crate::secrets::mask_part;

@@ -28,14 +28,13 @@ use self::shard::Prepare;
 pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
 pub use self::succession::{Claims, NOT_IN_FORCE, Successions};
-use super::Vault;
 use super::ignored::{IgnoreRules, RuleFiles, is_invisible};
+use super::{NotePath, PrivateRules, Vault};
 use crate::cache::Cache;
 use crate::deadline::{Deadline, GLANCE};
 use crate::error::Result;
 use crate::platform::files::Stamp;
 use crate::platform::watch::{self, Method, Watcher};
-use crate::vault::{NotePath, PrivateRules};
 
 /// After so many in a row, the system is not asked again. One or two can fail on a machine that is only busy.
 const MAX_FAILED_WATCHERS: u32 = 3;

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::record::Entry;
-use crate::markdown::metadata::Metadata;
-use crate::markdown::status::Retired;
+use crate::markdown::document::metadata::Metadata;
+use crate::markdown::parse::status_words::Retired;
 use crate::text::{fold_name, numbers_in};
 use crate::vault::names::Names;
 use crate::vault::path_text::{folder_of, stem};

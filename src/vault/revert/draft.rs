@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use crate::error::Result;
-use crate::markdown::undo::Undo;
+use crate::markdown::merge::undo::Undo;
 use crate::vault::write::{Change, Rework};
 use crate::vault::{MAX_NOTE_BYTES, Note, NotePath, may_hold_links};
 

@@ -3,7 +3,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::markdown::undo::{Overlap, Undo};
+use crate::markdown::merge::undo::{Overlap, Undo};
 use crate::text::footprint::Footprint;
 use crate::text::lines;
 use crate::vault::past::{NoteEdit, Replayed};

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::sweep::Sweep;
 use crate::error::{Error, Result};
 use crate::git::{Attribution, NoteChange};
-use crate::markdown::undo::Undo;
+use crate::markdown::merge::undo::Undo;
 use crate::text::footprint::Footprint;
 use crate::vault::relink::{self, Swap};
 use crate::vault::{Note, NotePath, is_note_name};

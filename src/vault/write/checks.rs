@@ -1,7 +1,7 @@
 //! What no change may do to a note.
 
 use crate::error::{Error, Hint, Result};
-use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::vault::{MAX_NOTE_BYTES, NotePath};
 
 /// Git's time to commit grows faster than the number of paths.

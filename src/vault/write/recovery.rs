@@ -3,10 +3,11 @@
 use super::WriteLock;
 use super::intent::{Intent, Step, digest};
 use super::journal::OpenIntent;
+use crate::clock;
+use crate::deadline;
 use crate::error::{Cannot, Result};
 use crate::git::CommitId;
 use crate::platform::files;
-use crate::{clock, deadline};
 
 impl WriteLock<'_> {
     /// Finishes each open change, unless it never began or the owner has discarded its beginning.

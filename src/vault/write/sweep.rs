@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::markdown::patch;
-use crate::markdown::tag_renaming::TagRename;
+use crate::markdown::edit::patch;
+use crate::markdown::edit::tag_renaming::TagRename;
 use crate::vault::MAX_NOTE_BYTES;
 
 /// The edit.

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::per_note::PerNote;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::frontmatter::Frontmatter;
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::lines;
 use crate::vault::NotePath;
 

@@ -1,6 +1,6 @@
 //! Which lines give a line its meaning: its key, its list item, its fences, its table's header, its heading.
 
-use super::frontmatter::Frontmatter;
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::lines;
 
 /// What one line stands in, as indexes of lines.

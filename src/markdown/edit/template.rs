@@ -3,8 +3,8 @@
 use jiff::Span;
 use jiff::civil::DateTime;
 
-use super::frontmatter::Frontmatter;
 use super::properties;
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::{lines, moment};
 
 /// What a template is filled with.

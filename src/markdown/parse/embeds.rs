@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::document::Syntax;
 use super::links::{self, Link, Style, anchor_key};
-use super::outline::{Heading, Outline};
+use super::outline::{Heading, Outline, Syntax};
 use crate::text::lines;
 
 /// One such thing, and all the text that stands for it.

@@ -1,17 +1,21 @@
 //! A lesson's fields: how they stand in a note.
 
+pub mod cited_files;
+pub mod draft;
+mod status;
+
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::civil::Date;
 
-use super::dates;
-use super::joining::closing_comments;
-use super::lesson_files::CitedFiles;
-use super::lesson_status::LessonStatus;
-use super::outline::{Heading, Outline};
-use super::status::Retired;
-use super::tags::{self, LESSON_TAGS};
+use self::cited_files::CitedFiles;
+use self::status::LessonStatus;
+use super::edit::insertion::closing_comments;
+use super::parse::dates;
+use super::parse::outline::{Heading, Outline};
+use super::parse::status_words::Retired;
+use super::parse::tags::{self, LESSON_TAGS};
 use crate::text::citation::Citation;
 use crate::text::{fold_name, lines};
 

@@ -288,8 +288,8 @@ fn is_entity(text: &str) -> bool {
 mod tests {
     use proptest::prelude::*;
 
+    use super::of;
     use super::*;
-    use crate::markdown::links::of;
 
     fn found(text: &str) -> Vec<String> {
         let frontmatter = Frontmatter::of(text);
@@ -354,8 +354,8 @@ mod tests {
                 prop_assert!(end <= link.span.start && text.get(link.span.clone()).is_some());
                 end = link.span.end;
             }
-            super::super::metadata::Metadata::of(&text, &frontmatter, &outline, &[]);
-            let longer = super::super::sections::append(&text, "NEW");
+            crate::markdown::document::metadata::Metadata::of(&text, &frontmatter, &outline, &[]);
+            let longer = crate::markdown::edit::sections::append(&text, "NEW");
             let visible = |text: &str| text.split_whitespace().collect::<String>();
             prop_assert_eq!(visible(&longer.replacen("NEW", "", 1)), visible(&text));
         }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::outline::Outline;
 use super::task_marks;
+use crate::markdown::parse::outline::Outline;
 use crate::text::lines;
 
 /// One `- [ ]` line.

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
+use super::comments_and_math::{self, Kind, Span};
 use super::frontmatter::Frontmatter;
-use super::opaque::{self, Kind, Span};
 use crate::text::lines;
 
 /// How often a note is parsed again because a fence inside a comment hid later comments.
@@ -62,9 +62,25 @@ pub struct Outline {
     /// Link reference definitions that nothing refers to.
     pub(super) unused_definitions: Vec<Range<usize>>,
     /// `%%` comments, with their marks.
-    pub(super) comments: Vec<Range<usize>>,
+    pub(in crate::markdown) comments: Vec<Range<usize>>,
     /// Code, math, comments and HTML, in order and apart.
     pub(super) opaque: Vec<Range<usize>>,
+}
+
+/// What the YAML and CommonMark parsers make of a note. Edits work on this.
+pub struct Syntax {
+    /// The block of properties.
+    pub frontmatter: Frontmatter,
+    /// The structure of the body.
+    pub outline: Outline,
+}
+
+impl Syntax {
+    /// Parses a note.
+    pub fn of(text: &str) -> Self {
+        let frontmatter = Frontmatter::of(text);
+        Self { outline: Outline::of(text, &frontmatter), frontmatter }
+    }
 }
 
 impl Outline {
@@ -78,10 +94,10 @@ impl Outline {
         let mut spans = Vec::<Span>::new();
         for pass in 1..=MAX_PASSES {
             let from = spans.last().map_or(base, |span| span.range.end);
-            if !opaque::may_be_in(&text[from..]) {
+            if !comments_and_math::may_be_in(&text[from..]) {
                 break;
             }
-            let mut found = opaque::find(text, from, |at| outline.is_opaque(at));
+            let mut found = comments_and_math::find(text, from, |at| outline.is_opaque(at));
             if found.is_empty() {
                 break;
             }
@@ -91,7 +107,7 @@ impl Outline {
                 found.truncate(last_sound + 1);
             }
             spans.extend(found);
-            outline = Self::parse(text, &opaque::masked(source, &spans), base, &spans);
+            outline = Self::parse(text, &comments_and_math::masked(source, &spans), base, &spans);
             if misread.is_none() {
                 break;
             }
@@ -156,7 +172,7 @@ impl Outline {
     }
 
     /// The kind of the block that `offset` is in.
-    pub(super) fn kind_at(&self, offset: usize) -> Option<BlockKind> {
+    pub(in crate::markdown) fn kind_at(&self, offset: usize) -> Option<BlockKind> {
         let index = self.blocks.partition_point(|block| block.end <= offset);
         self.blocks.get(index).filter(|block| block.start <= offset).map(|_| self.kinds[index])
     }
@@ -370,7 +386,7 @@ impl Walk<'_> {
 }
 
 /// Whether `id`, written after a `^`, can name a block.
-pub(super) fn is_block_id(id: &str) -> bool {
+pub(in crate::markdown) fn is_block_id(id: &str) -> bool {
     !id.is_empty() && id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
 }
 

@@ -1,10 +1,11 @@
 //! What a note says of its own standing, and of the notes that it replaces: in its properties, or as an ADR
 //! does, under a `Status` heading (adr-tools) or on a `Status:` line (MADR).
 
-use super::frontmatter::Frontmatter;
-use super::outline::Outline;
-use super::status::{in_row, labelled, retiring_word};
-use super::{is_placeholder, links};
+use crate::markdown::is_placeholder;
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::links;
+use crate::markdown::parse::outline::Outline;
+use crate::markdown::parse::status_words::{in_row, labelled, retiring_word};
 use crate::text::lines;
 
 /// The statuses of an ADR that still holds, or may come to.

@@ -1,24 +1,22 @@
 //! All that readers want to know of a note, from one parse. The catalog stores it beside the text.
 
+pub mod metadata;
+pub mod note_status;
+pub mod passages;
+pub mod property_values;
+pub mod task_marks;
+pub mod tasks;
+
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::frontmatter::Frontmatter;
-use super::lesson_format::{self, Lesson};
-use super::links::{self, Link, anchor_key};
-use super::metadata::Metadata;
-use super::outline::{Heading, Outline};
-use super::passages::{self, Passage};
-use super::property_values::{self, Property};
-use super::tasks::{self, Task};
+use self::metadata::Metadata;
+use self::passages::Passage;
+use self::property_values::Property;
+use self::tasks::Task;
+use super::lessons::{self, Lesson};
+use super::parse::links::{self, Link, anchor_key};
+use super::parse::outline::{Heading, Outline, Syntax};
 use crate::text::fold_name;
-
-/// What the YAML and CommonMark parsers make of a note. Edits work on this.
-pub struct Syntax {
-    /// The block of properties.
-    pub frontmatter: Frontmatter,
-    /// The structure of the body.
-    pub outline: Outline,
-}
 
 /// A parsed note. Its ranges count in the text that it was made from.
 ///
@@ -49,14 +47,6 @@ pub struct Document {
     pub anchors: Vec<u64>,
 }
 
-impl Syntax {
-    /// Parses a note.
-    pub fn of(text: &str) -> Self {
-        let frontmatter = Frontmatter::of(text);
-        Self { outline: Outline::of(text, &frontmatter), frontmatter }
-    }
-}
-
 impl Document {
     /// Parses a note.
     pub fn parse(text: &str) -> Self {
@@ -71,7 +61,7 @@ impl Document {
 
     /// Leaves out the parts that cost most in a very dense note, and the anchors that links lead to.
     pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
-        let lessons = lesson_format::lessons_in(text, &outline);
+        let lessons = lessons::lessons_in(text, &outline);
         let tasks = tasks::of(text, frontmatter.body_start, &outline);
         let task_starts: Vec<_> = tasks.iter().map(|task| task.range.start).collect();
         Self {

@@ -1,6 +1,6 @@
 //! Keeps a caller's text in the place that it is written to.
 
-use super::outline::Outline;
+use crate::markdown::parse::outline::Outline;
 use crate::text::lines;
 
 /// `as_typed`, which ends in a line break, so that it neither opens a heading nor swallows what follows it.

@@ -2,13 +2,13 @@
 
 use jiff::civil::Date;
 
-use super::containing::{contained, is_contained};
-use super::lesson_files::CitedFiles;
-use super::lesson_format::{Lesson, lessons_in};
-use super::lesson_status::LessonStatus;
-use super::outline::Outline;
-use super::sections;
-use super::tags::LESSON_TAGS;
+use super::cited_files::CitedFiles;
+use super::status::LessonStatus;
+use super::{Lesson, lessons_in};
+use crate::markdown::edit::escaping::{contained, is_contained};
+use crate::markdown::edit::sections;
+use crate::markdown::parse::outline::Outline;
+use crate::markdown::parse::tags::LESSON_TAGS;
 use crate::text::lines;
 
 /// A lesson to be written.

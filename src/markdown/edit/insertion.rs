@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::outline::{BlockKind, Outline, is_block_id};
+use crate::markdown::parse::outline::{BlockKind, Outline, is_block_id};
 use crate::text::lines;
 
 /// Whether `content`, put on the line at `at`, would be swallowed by the block above or change what that is.
@@ -119,7 +119,7 @@ fn ends_in_block_id(line: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::markdown::sections::append;
+    use crate::markdown::edit::sections::append;
 
     #[test]
     fn text_that_goes_on_from_the_block_above_gets_no_blank_line() {

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::frontmatter::Frontmatter;
-use super::joining::{closing_comments, needs_blank_line};
-use super::outline::{Heading, Outline};
+use super::insertion::{closing_comments, needs_blank_line};
 use crate::error::{Error, Result};
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::outline::{Heading, Outline};
 use crate::text::lines;
 
 const LONGEST_TAIL: usize = 64 << 10;
@@ -180,7 +180,7 @@ mod tests {
 
     use super::*;
     use crate::error::Hint;
-    use crate::markdown::headings::{find_to_change, part};
+    use crate::markdown::parse::headings::{find_to_change, part};
 
     const NOTE: &str =
         "# A\n## Notes\none\n```\n# fenced\n```\n# B ##\n## Notes\ntwo\n\nSetext *it*\n---\nlast ^id\n";

@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::frontmatter::Frontmatter;
-use super::nesting;
-use super::yaml::{Entry, Node, Value};
+use super::line_context;
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::yaml::{Entry, Node, Value};
 use crate::text::lines;
 
 /// How alike two headings or list items must be for one to count as the other, reworded or ticked.
@@ -97,7 +97,7 @@ fn with_parents(text: &str) -> Vec<(&str, &str)> {
     let all: Vec<_> = lines::of(body).map(|line| line.text.trim()).collect();
     let pairs = all
         .iter()
-        .zip(nesting::of(body))
+        .zip(line_context::of(body))
         .map(|(line, own)| (*line, own.parent.map_or("", |parent| all[parent])));
     pairs.filter(|(line, _)| !line.is_empty()).collect()
 }

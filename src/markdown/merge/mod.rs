@@ -2,15 +2,19 @@
 //!
 //! Lessons are compared whole. Line by line, their shared labels would let one be spliced into another.
 
+mod checks;
+mod line_context;
+pub mod undo;
+
 use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-use super::frontmatter::Frontmatter;
-use super::outline::Outline;
-use super::{lesson_format, merge_checks};
+use super::lessons;
+use super::parse::frontmatter::Frontmatter;
+use super::parse::outline::Outline;
 use crate::text::lines;
 
 const BOM: &str = "\u{feff}";
@@ -75,7 +79,7 @@ fn merge_notes([mut base, mut first, mut second]: [String; 3], ending: &str) -> 
     let merged = merge_blocks(texts, Unit::BlockWithChildren)
         .or_else(|| merge_blocks(texts, Unit::Block))
         .or_else(|| merge_lines(texts))?;
-    merge_checks::is_sound(texts, &merged).then_some(merged)
+    checks::is_sound(texts, &merged).then_some(merged)
 }
 
 fn merge_blocks(texts: [&str; 3], unit: Unit) -> Option<String> {
@@ -106,7 +110,7 @@ fn split_blank_end(text: &str) -> (&str, &str) {
 
 fn blocks(text: &str, unit: Unit) -> Vec<&str> {
     let outline = Outline::of_note(text);
-    let lessons = lesson_format::lessons_in(text, &outline);
+    let lessons = lessons::lessons_in(text, &outline);
     let block_goes_on_at = |at: usize| {
         let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));
         lesson.is_some_and(|lesson| lesson.range.start < at)

@@ -1,6 +1,6 @@
 //! The line which says that a lesson no longer holds: `**Status:** superseded by "Title" on 2026-05-02`.
 
-use super::status::{labelled, retiring_word};
+use crate::markdown::parse::status_words::{labelled, retiring_word};
 
 const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
 

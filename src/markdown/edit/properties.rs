@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::frontmatter::Frontmatter;
-use super::yaml::{self, Entry, Node, Value};
 use crate::error::{Error, Hint, Result};
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::yaml::{self, Entry, Node, Value};
 use crate::text::lines;
 
 const MAX_PROPERTIES: usize = 100;

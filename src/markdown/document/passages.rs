@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::frontmatter::Frontmatter;
-use super::outline::Outline;
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::outline::Outline;
 use crate::text::lines;
 
 /// A block up to this long is one passage.

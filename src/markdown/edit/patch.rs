@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::frontmatter::Frontmatter;
 use crate::error::{Error, Hint, Result};
+use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::lines;
 
 /// More matches than this are not counted.

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::frontmatter::Frontmatter;
-use super::outline::Outline;
-use super::yaml::{self, Node};
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::outline::Outline;
+use crate::markdown::parse::yaml::{self, Node};
 use crate::text::lines;
 
 const MAX_KEY_BYTES: usize = 80;

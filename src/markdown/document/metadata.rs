@@ -1,11 +1,12 @@
 //! What filters and health checks know about a note.
 
-use super::frontmatter::Frontmatter;
-use super::lesson_format::Lesson;
 use super::note_status::NoteStatus;
-use super::outline::Outline;
-use super::status::retiring_word;
-use super::{dates, is_placeholder, tags};
+use crate::markdown::is_placeholder;
+use crate::markdown::lessons::Lesson;
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::outline::Outline;
+use crate::markdown::parse::status_words::retiring_word;
+use crate::markdown::parse::{dates, tags};
 use crate::text::{fold_name, lines};
 
 /// Properties that say when a note was written or last looked at.

@@ -5,11 +5,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::document::Syntax;
 use super::properties::scalar;
-use super::tags::{is_tag_char, ranges_in_body, ranges_in_list};
-use super::yaml::{Entry, Node, looks_typed};
 use crate::error::{Error, Result};
+use crate::markdown::parse::outline::Syntax;
+use crate::markdown::parse::tags::{is_tag_char, ranges_in_body, ranges_in_list};
+use crate::markdown::parse::yaml::{Entry, Node, looks_typed};
 use crate::text::{fold_name, lines};
 
 type Edit = (Range<usize>, String);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use similar::DiffTag;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::nesting;
+use super::line_context;
 use crate::text::{diff, lines};
 
 const SHOWN_CHARS: usize = 800;
@@ -274,7 +274,7 @@ fn is_back(old: &str, place: &[&str]) -> bool {
 
 /// The lines of `current` that other lines than the `earlier` ones stand in, at any depth.
 fn parents_of_later_lines(current: &str, earlier: &HashSet<usize>) -> BTreeSet<usize> {
-    let nesting = nesting::of(current);
+    let nesting = line_context::of(current);
     let mut parents = BTreeSet::new();
     for later in (0..nesting.len()).filter(|line| !earlier.contains(line)) {
         let mut line = later;

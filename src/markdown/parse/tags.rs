@@ -29,7 +29,7 @@ pub fn in_body(text: &str, start: usize, outline: &Outline, mut found: impl FnMu
 }
 
 /// Calls `found` with the place of each tag's name from `start` on.
-pub(super) fn ranges_in_body(
+pub(in crate::markdown) fn ranges_in_body(
     text: &str,
     start: usize,
     outline: &Outline,
@@ -111,7 +111,10 @@ fn in_list(list: &str) -> impl Iterator<Item = String> {
 }
 
 /// The place of each of them, for the list that stands at `list` of `text`.
-pub(super) fn ranges_in_list(text: &str, list: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(in crate::markdown) fn ranges_in_list(
+    text: &str,
+    list: Range<usize>,
+) -> impl Iterator<Item = Range<usize>> {
     const MARKS: [char; 6] = ['#', '`', '"', '\'', '[', ']'];
     let is_separator = |c: char| c.is_whitespace() || ",;，、".contains(c);
     let mut end = list.start;
@@ -123,7 +126,7 @@ pub(super) fn ranges_in_list(text: &str, list: Range<usize>) -> impl Iterator<It
     })
 }
 
-pub(super) fn is_tag_char(c: char) -> bool {
+pub(in crate::markdown) fn is_tag_char(c: char) -> bool {
     let punctuation = c.is_whitespace()
         || matches!(c, '\u{2010}'..='\u{206F}' | '\u{3000}'..='\u{3004}' | '\u{3008}'..='\u{301F}'
             | '\u{FF01}'..='\u{FF0F}' | '\u{FF1A}'..='\u{FF1F}' | '«' | '»');

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::document::Syntax;
-use super::embeds::base_blocks;
-use super::links::{self, Link, Style};
-use super::yaml::{self, Node, Value};
+use crate::markdown::parse::embeds::base_blocks;
+use crate::markdown::parse::links::{self, Link, Style};
+use crate::markdown::parse::outline::Syntax;
+use crate::markdown::parse::yaml::{self, Node, Value};
 use crate::text::lines::splice_all;
 
 /// A name of a file or a folder, as it is written.

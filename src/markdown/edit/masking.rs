@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::frontmatter::Frontmatter;
 use super::properties;
-use super::yaml::{Node, Value};
+use crate::markdown::parse::frontmatter::Frontmatter;
+use crate::markdown::parse::yaml::{Node, Value};
 use crate::secrets::{FoundSecret, mask_part};
 
 /// `text` with `found` masked. The mark means something in YAML, so a value without quotes gets them.
