@@ -4,10 +4,11 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::analyzer::Analyzer;
+use super::bm25::idf;
 use super::candidate::{Candidate, best_rows};
 use super::index::Collection;
 use super::language::Language;
-use super::scoring::{Scorer, idf};
+use super::scoring::Scorer;
 use super::segment::Zone;
 
 /// How many of the best notes give words, and from how many passages each.

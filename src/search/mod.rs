@@ -1,6 +1,7 @@
 //! Finds notes and the passages in them that answer: by words, by literal text or by regex.
 
 mod analyzer;
+mod bm25;
 mod candidate;
 mod compounds;
 pub mod errors;

@@ -1,8 +1,8 @@
 //! Picks the telling words of a long query, such as a pasted error or a whole report.
 
+use super::bm25::idf;
 use super::index::Collection;
 use super::query::{Query, Word};
-use super::scoring::idf;
 use super::segment::Zone;
 
 /// More words change the order little, and each costs time.

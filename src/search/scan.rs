@@ -6,10 +6,10 @@ use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
+use super::bm25::Bm25;
 use super::filter::Parts;
 use super::hit::RETIRED;
 use super::newer::{self, Dating};
-use super::scoring::saturate;
 use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
@@ -19,6 +19,9 @@ use crate::text::lines;
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
+const BM25: Bm25 = Bm25 { k1: 1.2, b: 0.4 };
+/// Stands in for the mean length of the notes, which a scan does not know in advance.
+const TYPICAL_NOTE_BYTES: f32 = 3000.0;
 /// Matches past this many in one note do not change its rank.
 const ENOUGH: usize = 12;
 /// More excerpts than this would not fit in a reply.
@@ -99,7 +102,7 @@ impl Pattern {
         let share =
             |name: &str| Some(1.0 + 2.0 * self.regex.find(name)?.len() as f32 / name.len().max(1) as f32);
         let named = note.aliases().chain([stem(note.path())]).filter_map(share).fold(0.0, f32::max);
-        let score = saturate(frequency / (0.6 + 0.4 * text.len() as f32 / 3000.0), 1.2) + named;
+        let score = BM25.term_score(frequency, text.len() as f32 / TYPICAL_NOTE_BYTES) + named;
         (score > 0.0).then_some(score)
     }
 

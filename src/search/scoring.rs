@@ -1,20 +1,13 @@
 //! BM25 over whole notes and over passages, with statistics from current notes only.
 
+use super::bm25::{Bm25, idf};
 use super::index::Collection;
 use super::query::Word;
 use super::segment::{ArchivedNoteTable, ArchivedPassageRow, Zone};
 
-/// BM25's two parameters.
-struct Curve {
-    /// How slowly repeats of a word stop adding to the score.
-    k1: f32,
-    /// How much a long text is discounted.
-    b: f32,
-}
-
-const BODY: Curve = Curve { k1: 1.4, b: 0.75 };
-const NAME: Curve = Curve { b: 0.5, ..BODY };
-const PASSAGE: Curve = Curve { k1: 0.9, b: 0.4 };
+const BODY: Bm25 = Bm25 { k1: 1.4, b: 0.75 };
+const NAME: Bm25 = Bm25 { b: 0.5, ..BODY };
+const PASSAGE: Bm25 = Bm25 { k1: 0.9, b: 0.4 };
 /// Added to each length, as a share of the mean, so that a note of a few words is not like everything that has one of them.
 const SHORTEST_LENGTH: f32 = 0.1;
 /// How many matches in the body one in a name or an alias is worth.
@@ -31,17 +24,6 @@ const PAIR: f32 = 0.3;
 const PAIR_APART_IN_PASSAGE: u32 = 4;
 const PAIR_APART_IN_QUERY: u32 = 3;
 
-impl Curve {
-    /// What a frequency is divided by in a text that has `relative` times the mean length.
-    fn norm(&self, relative: f32) -> f32 {
-        1.0 - self.b + self.b * relative
-    }
-
-    fn saturate(&self, frequency: f32) -> f32 {
-        saturate(frequency, self.k1)
-    }
-}
-
 pub struct Scorer<'a> {
     collection: &'a Collection<'a>,
     notes: f32,
@@ -53,14 +35,6 @@ pub struct Scorer<'a> {
     frequency: Vec<f32>,
     /// That of the query.
     wordiness: f32,
-}
-
-pub fn idf(matching: f32, all: f32) -> f32 {
-    (1.0 + (all - matching.min(all) + 0.5) / (matching + 0.5)).ln()
-}
-
-pub fn saturate(frequency: f32, k1: f32) -> f32 {
-    frequency * (k1 + 1.0) / (frequency + k1)
 }
 
 /// What a word gives in the cosine of two texts. BM25 lets a long note win, since it has some of every long query's words.
@@ -84,8 +58,8 @@ impl<'a> Scorer<'a> {
         let mut norms = vec![(1.0, 1.0); collection.span];
         for (number, table) in collection.tables() {
             norms[number] = (
-                BODY.norm(table.words.to_native() as f32 * per_word),
-                NAME.norm(table.name_words.to_native() as f32 * per_name_word),
+                BODY.length_norm(table.words.to_native() as f32 * per_word),
+                NAME.length_norm(table.name_words.to_native() as f32 * per_name_word),
             );
         }
         let mean_passage_words = words.max(1) as f32 / passages.max(1) as f32;
@@ -176,9 +150,9 @@ impl<'a> Scorer<'a> {
         let mut scores = vec![0.0; rows.len()];
         for group in shares.chunk_by(|a, b| (a.row, a.source) == (b.row, b.source)) {
             let (Share { row, source, .. }, amounts) = (group[0], group.iter().map(|share| share.amount));
-            let norm = PASSAGE.norm(f32::from(rows[row].words.to_native()) / self.mean_passage_words);
+            let relative_length = f32::from(rows[row].words.to_native()) / self.mean_passage_words;
             scores[row] += match source {
-                Source::Word(word) => words[word].1 * PASSAGE.saturate(amounts.sum::<f32>() / norm),
+                Source::Word(word) => words[word].1 * PASSAGE.term_score(amounts.sum(), relative_length),
                 Source::Pair(word) => words[word].1 * amounts.fold(0.0, f32::max),
             };
         }

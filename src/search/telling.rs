@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::analyzer::{self, Shape};
+use super::bm25::idf;
 use super::folding::fold;
 use super::index::Collection;
-use super::scoring::idf;
 use super::segment::Zone;
 
 /// The start of a longer text tells enough.

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
 
 use super::analyzer::{Analyzer, language_of};
+use super::bm25::{Bm25, idf};
 use super::language::Language;
 use super::query::Query;
-use super::scoring::{idf, saturate};
 use crate::deadline::Deadline;
 use crate::error::Result;
+
+const BM25: Bm25 = Bm25 { k1: 1.2, b: 0.5 };
 
 /// How often each term stands in `text`.
 fn counts(analyzer: &mut Analyzer, text: &str, language: Language) -> HashMap<Box<str>, f32> {
@@ -44,9 +46,7 @@ pub fn relevance(query: &str, texts: &[&str]) -> Vec<f32> {
         let rarity =
             idf(frequencies.iter().filter(|frequency| **frequency > 0.0).count() as f32, texts.len() as f32);
         for ((score, frequency), text) in scores.iter_mut().zip(frequencies).zip(texts) {
-            *score += word.weight
-                * rarity
-                * saturate(frequency / (0.5 + 0.5 * text.len() as f32 / mean_length), 1.2);
+            *score += word.weight * rarity * BM25.term_score(frequency, text.len() as f32 / mean_length);
         }
     }
     let best = scores.iter().copied().fold(f32::EPSILON, f32::max);
