@@ -3,9 +3,9 @@
 
 use hive_vault_fuzz::markdown::parse::frontmatter::Frontmatter;
 use hive_vault_fuzz::markdown::parse::outline::Outline;
-use hive_vault_fuzz::search::analyzer::{Analyzer, language_of};
+use hive_vault_fuzz::search::words::analyzer::{Analyzer, language_of};
 use hive_vault_fuzz::markdown::document::passages;
-use hive_vault_fuzz::search::query::Query;
+use hive_vault_fuzz::search::query::parse::Query;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let query = Query::parse(text, u16::MAX);

@@ -20,13 +20,11 @@ pub mod attachments {
 
 #[path = "../../src/search"]
 pub mod search {
-    pub mod analyzer;
-    mod folding;
-    mod irregular_forms;
-    pub mod language;
-    mod places;
-    mod punctuated;
-    pub mod query;
+    pub mod words;
+    pub mod query {
+        mod line_weights;
+        pub mod parse;
+    }
 }
 
 /// Cuts one input into several texts at its `~`s, which keeps a corpus and its findings readable.

@@ -6,7 +6,7 @@ use super::shell;
 use crate::clients::{CommandResult, CommandStatus, EventKind, EventOrigin, StartReason, ToolCall};
 use crate::config::Config;
 use crate::memory::recall::Cue;
-use crate::search::errors::tells_of_error;
+use crate::search::similarity::error_lines::tells_of_error;
 use crate::workspace::hook_log::OccasionKind;
 
 /// One event that a hook acts on.

@@ -3,7 +3,7 @@
 use super::plurals::counted;
 use super::recall::{self, in_a_line};
 use crate::memory::recall::{Cue, Evidence, MIN_LIKENESS, Recall, Verdict, Weighed};
-use crate::search::resemblance::Resemblance;
+use crate::search::similarity::cosine::Resemblance;
 
 const MAX_LISTED: usize = 8;
 const MAX_WORDS_LISTED: usize = 8;

@@ -1,46 +1,21 @@
 //! Finds notes and the passages in them that answer: by words, by literal text or by regex.
 
-mod analyzer;
 mod bm25;
-mod candidate;
-mod compounds;
-pub mod errors;
-mod everyday;
-mod feedback;
-mod filter;
-mod folding;
-mod fusion;
-mod hit;
 mod index;
-mod irregular_forms;
-mod language;
-mod lessons;
 mod meaning;
-mod newer;
-mod pasted;
-mod path_filter;
-mod phrases;
-mod places;
-mod postings;
-mod punctuated;
 mod query;
-mod rank;
-pub mod resemblance;
+pub mod rank;
+mod results;
 pub mod scan;
-mod scoring;
-mod segment;
-mod slips;
-pub mod telling;
-pub mod texts;
-mod typos;
-mod unknown;
+pub mod similarity;
+mod words;
 
-pub use self::filter::{Filter, Parts};
-pub use self::hit::{Excerpt, Found, Hit, JudgedLesson, Reading};
 pub use self::index::{Index, prepare};
 pub use self::meaning::{Meaning, MeaningStatus};
-pub use self::path_filter::{PathFilter, Paths};
 pub use self::rank::rank;
+pub use self::results::filter::{Filter, Parts};
+pub use self::results::hit::{Excerpt, Found, Hit, JudgedLesson, Reading};
+pub use self::results::path_filter::{PathFilter, Paths};
 use crate::error::{Error, Result};
 
 /// Of a regex, a literal text, a glob and the like.

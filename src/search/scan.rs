@@ -7,9 +7,9 @@ use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
 use super::bm25::Bm25;
-use super::filter::Parts;
-use super::hit::RETIRED;
-use super::newer::{self, Dating};
+use super::results::filter::Parts;
+use super::results::hit::RETIRED;
+use super::results::recency::{self, Dating};
 use super::{Excerpt, Filter, Found, Hit};
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
@@ -206,9 +206,9 @@ pub fn search<'a>(
         let says_the_same = |(score, note): &(f32, Entry<'a>), (other_score, other): &(f32, Entry<'a>)| {
             let lines =
                 first_line(note).zip(first_line(other)).filter(|_| *other_score >= SAME_SCORE * score);
-            lines.is_some_and(|(own, others)| newer::restates(own, others, false))
+            lines.is_some_and(|(own, others)| recency::restates(own, others, false))
         };
-        newer::put_first(&mut scored, |(_, note)| dating(*note), says_the_same);
+        recency::put_first(&mut scored, |(_, note)| dating(*note), says_the_same);
         filter.successions.put_successors_first(&mut scored, |(_, note)| note.path());
     }
     let mut excerpts_left = MAX_EXCERPTS;

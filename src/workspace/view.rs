@@ -307,7 +307,7 @@ impl View<'_> {
 
     /// Up to `limit` words that set a note's `text` apart, and that some other note has too.
     pub fn telling_words(&self, text: &str, limit: usize) -> Result<Vec<String>> {
-        Ok(search::telling::words(
+        Ok(search::similarity::keywords::words(
             &self.workspace.index.collection(self.snapshot()?, self.deadline)?,
             text,
             limit,

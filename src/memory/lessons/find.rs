@@ -14,7 +14,8 @@ use crate::markdown::document::Document;
 use crate::markdown::lessons::{Lesson, latest_of};
 use crate::notes::search::Search;
 use crate::search::scan::Pattern;
-use crate::search::{Filter, JudgedLesson, texts};
+use crate::search::similarity::unindexed;
+use crate::search::{Filter, JudgedLesson};
 use crate::text::citation;
 use crate::trackers::Standing;
 use crate::vault::catalog::Entry;
@@ -239,7 +240,7 @@ fn keep_matching(
     };
     let all_texts: Vec<_> = found.iter().map(scored_text).collect();
     let all_texts: Vec<_> = all_texts.iter().map(String::as_str).collect();
-    for (lesson, relevance) in found.iter_mut().zip(texts::relevance(words, &all_texts)) {
+    for (lesson, relevance) in found.iter_mut().zip(unindexed::relevance(words, &all_texts)) {
         lesson.matched = if literal.is_in(lesson.text()) { relevance.max(WEAKEST_MATCH) } else { relevance };
         let is_cited = lesson.lesson().cites_any(paths);
         match rank_by {

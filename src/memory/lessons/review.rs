@@ -5,7 +5,7 @@ use super::similar::VERY_SIMILAR;
 use crate::error::Result;
 use crate::git::CodeChange;
 use crate::markdown::lessons::successor_of;
-use crate::search::texts;
+use crate::search::similarity::unindexed;
 use crate::text::lines::Numbering;
 use crate::vault::catalog::Entry;
 use crate::workspace::Call;
@@ -64,7 +64,9 @@ pub fn review(call: &Call, note: Entry) -> Result<(Vec<LessonDoubt>, usize)> {
         }
     }
     let substances: Vec<_> = current.iter().map(|index| lessons[*index].substance(note.text())).collect();
-    for (index, twin) in current.iter().zip(texts::earlier_twins(&substances, VERY_SIMILAR, call.deadline)?) {
+    for (index, twin) in
+        current.iter().zip(unindexed::earlier_twins(&substances, VERY_SIMILAR, call.deadline)?)
+    {
         if let Some(twin) = twin.map(|twin| current[twin]) {
             doubts.push(doubt(
                 *index,

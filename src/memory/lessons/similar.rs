@@ -3,7 +3,7 @@
 use crate::markdown::lessons;
 use crate::markdown::lessons::draft::Draft;
 use crate::markdown::parse::outline::Outline;
-use crate::search::texts;
+use crate::search::similarity::unindexed;
 use crate::vault::NotePath;
 use crate::workspace::View;
 
@@ -23,7 +23,7 @@ pub fn headings(view: &View, path: &NotePath, drafts: &[Draft]) -> Vec<Option<St
     let substances: Vec<_> = substances.iter().map(String::as_str).collect();
     let mut headings = Vec::new();
     for draft in drafts {
-        let mut likeness = texts::likeness(&draft.substance(), &substances);
+        let mut likeness = unindexed::likeness(&draft.substance(), &substances);
         for (offset, cosine) in view.closeness_of_passages(path, &draft.substance()) {
             if let Some(index) = older.iter().position(|lesson| lesson.range.contains(&offset)) {
                 likeness[index] = likeness[index].max(cosine - MEANING_DISCOUNT);

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::memories::Memory;
 use super::weighed::{Evidence, Verdict, Weighed};
-use crate::search::errors::Failure;
+use crate::search::similarity::error_lines::Failure;
 
 /// The `memories` that have a line of the error in `output`. The one that has most of it is offered.
 pub(super) fn weigh(output: &str, memories: Vec<Memory>) -> Vec<Weighed> {

@@ -3,7 +3,7 @@
 
 use super::memories::Memory;
 use super::weighed::{Evidence, Verdict, Weighed};
-use crate::search::resemblance::{self, Resemblance, Titled};
+use crate::search::similarity::cosine::{self, Resemblance, Titled};
 
 /// The likeness that a memory needs.
 pub const MIN_LIKENESS: f32 = 0.17;
@@ -31,7 +31,7 @@ pub(super) fn weigh(prompt: &str, memories: Vec<Memory>) -> Vec<Weighed> {
         .iter()
         .map(|memory| Titled { title: &memory.title, body: &memory.substance, setting: memory.setting() })
         .collect();
-    let resemblances = resemblance::compare(&asked, &texts);
+    let resemblances = cosine::compare(&asked, &texts);
     let mut ranked: Vec<_> =
         memories.into_iter().zip(resemblances).filter(|(_, own)| own.likeness > 0.0).collect();
     ranked.sort_by(|a, b| b.1.likeness.total_cmp(&a.1.likeness));

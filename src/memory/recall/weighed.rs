@@ -2,7 +2,7 @@
 
 use super::memories::Memory;
 use crate::git::CodeChange;
-use crate::search::resemblance::Resemblance;
+use crate::search::similarity::cosine::Resemblance;
 
 /// A memory that has something to do with a cue.
 pub struct Weighed {

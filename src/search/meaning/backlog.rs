@@ -14,7 +14,7 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::markdown::document::passages::heading_text;
 use crate::search::index::Collection;
-use crate::search::segment::ArchivedPassageRow;
+use crate::search::index::segment::ArchivedPassageRow;
 use crate::secrets::mask_part;
 
 /// Passages embedded between two saves, so the most that a cut build loses.

@@ -10,7 +10,7 @@ const OPENING_BYTES: usize = 600;
 
 impl Hit<'_> {
     /// Gives each excerpt its lesson. One of a retired lesson is worth less, and brings the successor along.
-    pub(super) fn tell_lessons_apart(&mut self, allowed: &Parts) {
+    pub(in crate::search) fn tell_lessons_apart(&mut self, allowed: &Parts) {
         let lessons = if self.excerpts.is_empty() { Vec::new() } else { self.note.lessons() };
         let mut successors = Vec::new();
         for excerpt in &mut self.excerpts {

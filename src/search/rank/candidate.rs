@@ -1,10 +1,10 @@
 //! A note that may be a hit, and the choice of its passages to show.
 
-use super::filter::Parts;
-use super::index::Collection;
-use super::newer::Statement;
-use super::segment::ArchivedPassageRow;
-use super::{Excerpt, Hit};
+use crate::search::index::Collection;
+use crate::search::index::segment::ArchivedPassageRow;
+use crate::search::results::filter::Parts;
+use crate::search::results::recency::Statement;
+use crate::search::{Excerpt, Hit};
 
 const EXCERPTS_PER_NOTE: usize = 14;
 /// In bytes.

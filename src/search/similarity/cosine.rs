@@ -3,10 +3,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analyzer::{self, Shape};
-use super::everyday;
-use super::folding::fold;
-use super::language::Language;
+use crate::search::words::analyzer::{self, Shape};
+use crate::search::words::folding::fold;
+use crate::search::words::language::Language;
+use crate::search::words::word_lists;
 
 /// Rarity is reckoned as if so many more texts had none of the words. Among a handful, every word would seem common.
 const IMAGINED_TEXTS: f32 = 100.0;
@@ -107,7 +107,7 @@ impl Terms {
     fn new(language: Language) -> Self {
         Self {
             language,
-            everyday: everyday::words().map(|word| language.term(word)).collect(),
+            everyday: word_lists::everyday_words().map(|word| language.term(word)).collect(),
             known: Vec::new(),
             by_term: FxHashMap::default(),
             by_word: FxHashMap::default(),

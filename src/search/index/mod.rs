@@ -1,5 +1,8 @@
 //! Keeps a segment for each shard of the catalog, and presents them as one collection.
 
+mod postings;
+pub mod segment;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,9 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
-use super::language::STEMMERS_VERSION;
-use super::postings::Posting;
-use super::segment::{ArchivedNoteTable, Segment, Zone};
+use self::postings::Posting;
+use self::segment::{ArchivedNoteTable, Segment, Zone};
+use super::words::language::STEMMERS_VERSION;
 use crate::cache::Blob;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};

@@ -1,8 +1,8 @@
 //! Finds the notes that have some words in a row.
 
-use super::index::Collection;
-use super::query::Word;
-use super::segment::Zone;
+use super::parse::Word;
+use crate::search::index::Collection;
+use crate::search::index::segment::Zone;
 
 /// Those of the sorted `notes` that have the words of `phrase` in a row.
 pub fn with_phrase(collection: &Collection, phrase: &[Word], notes: &[usize]) -> Vec<usize> {

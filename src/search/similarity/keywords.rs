@@ -2,11 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use super::analyzer::{self, Shape};
-use super::bm25::idf;
-use super::folding::fold;
-use super::index::Collection;
-use super::segment::Zone;
+use crate::search::bm25::idf;
+use crate::search::index::Collection;
+use crate::search::index::segment::Zone;
+use crate::search::words::analyzer::{self, Shape};
+use crate::search::words::folding::fold;
 
 /// The start of a longer text tells enough.
 const MAX_BYTES: usize = 50_000;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::civil::DateTime;
 
-use super::texts::likeness;
+use crate::search::similarity::unindexed::likeness;
 use crate::vault::catalog::Entry;
 
 /// Tells a note's date.

@@ -1,9 +1,9 @@
 //! Finds words inside the compounds of German, Dutch and Swedish, and a compound by its words. The notes' own
 //! vocabulary stands in for a dictionary.
 
-use super::index::Collection;
-use super::language::Language;
-use super::query::{Query, Word};
+use super::parse::{Query, Word};
+use crate::search::index::Collection;
+use crate::search::words::language::Language;
 use crate::text::lines;
 
 /// Shorter stems stand inside other words by chance.

@@ -3,9 +3,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::folding::fold;
-use super::language::Language;
-use super::{analyzer, everyday};
+use crate::search::words::folding::fold;
+use crate::search::words::language::Language;
+use crate::search::words::{analyzer, word_lists};
 use crate::text::lines;
 
 /// A line that has one of these, in any case, tells of an error.
@@ -124,7 +124,7 @@ impl Failure {
         }
         Self {
             lines,
-            everyday: everyday::words()
+            everyday: word_lists::everyday_words()
                 .chain(BOILERPLATE.split(' '))
                 .map(|word| Language::ENGLISH.term(word))
                 .collect(),

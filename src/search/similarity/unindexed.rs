@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
 
-use super::analyzer::{Analyzer, language_of};
-use super::bm25::{Bm25, idf};
-use super::language::Language;
-use super::query::Query;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::search::bm25::{Bm25, idf};
+use crate::search::query::parse::Query;
+use crate::search::words::analyzer::{Analyzer, language_of};
+use crate::search::words::language::Language;
 
 const BM25: Bm25 = Bm25 { k1: 1.2, b: 0.5 };
 

@@ -1,10 +1,10 @@
 //! Joins closeness in meaning to the score by words.
 
 use super::candidate::Candidate;
-use super::index::Collection;
-use super::meaning::{Similarity, unit};
-use super::query::Query;
-use super::segment::ArchivedPassageRow;
+use crate::search::index::Collection;
+use crate::search::index::segment::ArchivedPassageRow;
+use crate::search::meaning::{Similarity, unit};
+use crate::search::query::parse::Query;
 
 /// How many notes can be hits by meaning alone.
 const CLOSEST: usize = 20;

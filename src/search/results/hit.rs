@@ -8,7 +8,7 @@ use crate::markdown::parse::status_words::Retired;
 use crate::vault::catalog::Entry;
 
 /// What is left of the score of a retired note or lesson.
-pub(super) const RETIRED: f32 = 0.5;
+pub(in crate::search) const RETIRED: f32 = 0.5;
 
 /// A passage worth showing.
 #[derive(Clone, Debug)]

@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::analyzer::can_be_misspelt;
-use super::folding::fold;
-use super::index::Collection;
-use super::query::{Query, Word};
-use super::segment::Zone;
-use super::slips;
+use super::parse::{Query, Word};
+use super::typo_model;
+use crate::search::index::Collection;
+use crate::search::index::segment::Zone;
+use crate::search::words::analyzer::can_be_misspelt;
+use crate::search::words::folding::fold;
 
 /// A correction is a guess, so it counts for less than a word that was typed.
 const CORRECTED: f32 = 0.6;
@@ -113,7 +113,7 @@ fn near_words<'a>(word: &str, collection: &'a Collection) -> Vec<(usize, &'a str
     let mut near: Vec<_> = vocabulary
         .filter(is_plausible)
         .map(|known| (strsim::osa_distance(word, known), known))
-        .filter(|(distance, known)| *distance <= room && slips::explain(word, known, room))
+        .filter(|(distance, known)| *distance <= room && typo_model::explain(word, known, room))
         .collect();
     near.sort_unstable();
     near.dedup();

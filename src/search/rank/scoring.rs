@@ -1,9 +1,9 @@
 //! BM25 over whole notes and over passages, with statistics from current notes only.
 
-use super::bm25::{Bm25, idf};
-use super::index::Collection;
-use super::query::Word;
-use super::segment::{ArchivedNoteTable, ArchivedPassageRow, Zone};
+use crate::search::bm25::{Bm25, idf};
+use crate::search::index::Collection;
+use crate::search::index::segment::{ArchivedNoteTable, ArchivedPassageRow, Zone};
+use crate::search::query::parse::Word;
 
 const BODY: Bm25 = Bm25 { k1: 1.4, b: 0.75 };
 const NAME: Bm25 = Bm25 { b: 0.5, ..BODY };

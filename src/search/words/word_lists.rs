@@ -1,9 +1,27 @@
-//! English forms that no stemmer can reach. A question asks "did we choose", and the note says "chose".
-
-use std::sync::LazyLock;
+//! Fixed lists of English words: everyday words of programming, and irregular forms.
 
 use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
 
+/// Words that nearly every text about code has. A vault of five lessons cannot show by its counts that they are common.
+const EVERYDAY_WORDS: &str = "\
+    add again already also always another anything app application around back bad behavior behaviour best better \
+    branch break broken bug build call cannot case cause change check class clean code come command commit config \
+    continue correct could create current currently data default delete description different directory done else \
+    end ensure error every everything example exception exist exit expect explain fail failure feature file find first \
+    fix folder follow found function get give go good happen help implement instead issue just keep know last let like \
+    line list look make many may maybe mean message method much must name need never new next note nothing now object \
+    old one open option output pass please possible problem project push put read really reason refactor remove rename \
+    report request result return right run say see seem set show since something start step still stop string support \
+    sure take tell test thank thing think time try two type update use user value variable version want way well \
+    without work write wrong yes";
+
+/// Each of them, in one of its forms.
+pub fn everyday_words() -> impl Iterator<Item = &'static str> {
+    EVERYDAY_WORDS.split(' ')
+}
+
+/// English forms that no stemmer can reach: a question asks "did we choose", and the note says "chose".
 /// Each base form with its irregular ones. Forms that are commoner as other words (`left`, `bit`, `rose`) are left out.
 const FORMS: &str = "arise arose arisen, awake awoke, beat beaten, become became, begin began begun, bend bent, blow blew blown, \
     break broke broken, bring brought, build built, burn burnt, buy bought, catch caught, choose chose chosen, come came, deal dealt, \

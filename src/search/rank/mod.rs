@@ -1,18 +1,23 @@
 //! Ranked search: score whole notes, score the passages of the best, and add the two.
 
+mod candidate;
+mod feedback;
+mod fusion;
+mod scoring;
+
 use std::cmp::Ordering;
 
-use super::candidate::Candidate;
-use super::filter::Parts;
-use super::hit::RETIRED;
+use self::candidate::Candidate;
+use self::scoring::Scorer;
 use super::index::Collection;
+use super::index::segment::Zone;
 use super::meaning::Similarity;
-use super::newer::{self, Dating};
-use super::phrases::with_phrase;
-use super::query::{Query, Word};
-use super::scoring::Scorer;
-use super::segment::Zone;
-use super::{Filter, Found, Reading, feedback, fusion};
+use super::query::parse::{Query, Word};
+use super::query::phrases::with_phrase;
+use super::results::filter::Parts;
+use super::results::hit::RETIRED;
+use super::results::recency::{self, Dating};
+use super::{Filter, Found, Reading};
 use crate::markdown::parse::links::anchor_key;
 use crate::vault::{holds_lessons, stem};
 
@@ -212,7 +217,7 @@ fn weigh_names_and_status(
 /// `worths` are those of the query's words.
 fn put_newer_first(collection: &Collection, worths: &[f32], dating: Dating, candidates: &mut [Candidate]) {
     let scores: Vec<_> = candidates.iter().map(|candidate| candidate.score).collect();
-    newer::put_first(
+    recency::put_first(
         candidates,
         |candidate| dating(collection.note(candidate.number)),
         |one, other| one.statement(collection).is_restated_by(&other.statement(collection), worths),

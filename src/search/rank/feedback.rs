@@ -3,13 +3,13 @@
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
-use super::analyzer::Analyzer;
-use super::bm25::idf;
 use super::candidate::{Candidate, best_rows};
-use super::index::Collection;
-use super::language::Language;
 use super::scoring::Scorer;
-use super::segment::Zone;
+use crate::search::bm25::idf;
+use crate::search::index::Collection;
+use crate::search::index::segment::Zone;
+use crate::search::words::analyzer::Analyzer;
+use crate::search::words::language::Language;
 
 /// How many of the best notes give words, and from how many passages each.
 const NOTES: usize = 6;

@@ -2,8 +2,8 @@
 
 use unicode_normalization::char::is_combining_mark;
 
-use super::index::Collection;
-use super::query::{Query, Word};
+use super::parse::{Query, Word};
+use crate::search::index::Collection;
 use crate::text::is_unspaced;
 
 /// The first words of a pasted text tell enough.

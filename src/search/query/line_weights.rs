@@ -1,6 +1,6 @@
 //! How much a word of a pasted text counts for the line that it stands in.
 
-use super::analyzer;
+use crate::search::words::analyzer;
 use crate::text::lines;
 
 /// The first line, if a blank one sets it apart.

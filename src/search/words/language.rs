@@ -86,7 +86,7 @@ impl Language {
 
     /// The term of a folded word. Its first letter keeps one language's stems from meeting another's.
     pub fn term(self, folded: &str) -> String {
-        let folded = if self == Self::ENGLISH { super::irregular_forms::base_form(folded) } else { folded };
+        let folded = if self == Self::ENGLISH { super::word_lists::base_form(folded) } else { folded };
         let (mark, stem) = match folded.chars().next() {
             _ if !folded.chars().all(|c| c.is_alphabetic() || is_combining_mark(c)) => {
                 ('_', Cow::Borrowed(folded))

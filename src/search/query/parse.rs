@@ -2,10 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::analyzer::{self, Shape};
-use super::folding::{accented_term, fold};
-use super::language::Language;
-use super::places::Places;
+use super::line_weights::Places;
+use crate::search::words::analyzer::{self, Shape};
+use crate::search::words::folding::{accented_term, fold};
+use crate::search::words::language::Language;
 
 /// English words that frame a question more often than they name its subject. A
 /// small vault's statistics cannot tell.

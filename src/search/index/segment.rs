@@ -3,12 +3,12 @@
 use rkyv::rancor::Failure;
 use rkyv::util::AlignedVec;
 
-use super::analyzer::{self, Analyzer};
-use super::language::Language;
 use super::postings::{List, Postings, PostingsBuilder};
 use crate::cache::{Archive, Blob};
 use crate::markdown::document::Document;
 use crate::markdown::document::passages::{BOOKKEEPING, Passage};
+use crate::search::words::analyzer::{self, Analyzer};
+use crate::search::words::language::Language;
 use crate::text::lines::Numbering;
 use crate::vault::catalog::{Entry, Shard};
 use crate::vault::{folder_of, stem};

@@ -1,9 +1,9 @@
 //! Picks the telling words of a long query, such as a pasted error or a whole report.
 
-use super::bm25::idf;
-use super::index::Collection;
-use super::query::{Query, Word};
-use super::segment::Zone;
+use super::parse::{Query, Word};
+use crate::search::bm25::idf;
+use crate::search::index::Collection;
+use crate::search::index::segment::Zone;
 
 /// More words change the order little, and each costs time.
 const MAX_WORDS: usize = 60;
