@@ -39,16 +39,16 @@ impl Log {
         let work = View::of(&workspace, &deadline).and_then(|view| log(&view, &request));
         let work = work.inspect_err(|error| self.format.report(error))?;
         if self.format.json {
-            output::print_json(&reply::log::as_json(&work, self.patch));
+            output::print_json(&reply::status::log::as_json(&work, self.patch));
         } else if work.is_empty() {
             output::print(&format!(
                 "Nothing has changed since {}.",
                 clock::local_time(request.since).strftime("%F %R")
             ));
         } else if self.patch || self.session.is_some() {
-            output::show(&reply::log::in_full(&work));
+            output::show(&reply::status::log::in_full(&work));
         } else {
-            output::show(&reply::log::overview(&work));
+            output::show(&reply::status::log::overview(&work));
         }
         Ok(ExitCode::SUCCESS)
     }

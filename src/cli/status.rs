@@ -12,8 +12,9 @@ use crate::daemon::relay;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::hooks::{Counts, Tally};
-use crate::reply::workers::{self, Models};
-use crate::reply::{Audience, counted, health};
+use crate::reply::status::health;
+use crate::reply::status::workers::{self, Models};
+use crate::reply::{Audience, counted};
 use crate::workspace::{OpenVault, Workspace};
 
 pub fn run(format: &Format) -> Result<ExitCode> {

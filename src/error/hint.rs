@@ -1,5 +1,5 @@
 //! The next step after an error. Models and people take it by different means, so a step that needs a tool,
-//! an argument or a flag is a value here, and gets its words in `reply/hints.rs`.
+//! an argument or a flag is a value here, and gets its words in `reply/layout/hints.rs`.
 
 /// What to do about an error.
 #[derive(Clone, Debug)]

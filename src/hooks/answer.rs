@@ -12,7 +12,8 @@ use crate::memory::briefing::{Advice, brief_unasked};
 use crate::memory::recall::recall;
 use crate::memory::whereabouts::is_same_code;
 use crate::memory::{last_words, shown};
-use crate::reply::{self, Audience, Reply, explanation};
+use crate::reply::memory::explanation;
+use crate::reply::{self, Audience, Reply};
 use crate::workspace::hook_log::{self, HookLog, LoggedEvent};
 use crate::workspace::{Call, Caller, Session, Workspace};
 
@@ -41,7 +42,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         _ if !is_wanted => Reply::default(),
         Occasion::Start(start) => briefing(&call, *start, &context)?,
         Occasion::Cue(_) if context.is_answered => Reply::default(),
-        Occasion::Cue(cue) => reply::recall::render(&recall(&call, cue, &context.given)?),
+        Occasion::Cue(cue) => reply::memory::recall::render(&recall(&call, cue, &context.given)?),
         // A client would take anything that is said now as a reason for another turn.
         Occasion::Stop(message) => last_words::keep(&call, message).map(|()| Reply::default())?,
     };
@@ -100,7 +101,7 @@ fn briefing(call: &Call, start: StartReason, context: &Context) -> Result<Reply>
         StartReason::Resumed | StartReason::Compacted => Advice::None,
     };
     let briefing = brief_unasked(call, advice)?;
-    let mut reply = reply::briefing::render(&briefing, Audience::Model);
+    let mut reply = reply::memory::briefing::render(&briefing, Audience::Model);
     let hash = xxh3_64(reply.text.as_bytes());
     if reply.text.is_empty() || context.given.contains(&hash) {
         return Ok(Reply::default());

@@ -1,13 +1,14 @@
 //! Every value that a tool can return, and the file that renders it.
 
-use super::audience::Audience;
-use super::excerpts::Room;
-use super::page::{self, Window};
-use super::rendered::Reply;
-use super::{
-    briefing, captured, change, delegated, health, import, listing, moved, reading, revert, search, several,
-    swept, tasks,
-};
+use super::change::{self, bulk_edit, import, lessons, moved, revert};
+use super::layout::audience::Audience;
+use super::layout::excerpts::Room;
+use super::layout::page::{self, Window};
+use super::layout::rendered::Reply;
+use super::memory::{briefing, delegated};
+use super::read::{self, listing, several};
+use super::search::{self, tasks};
+use super::status::health;
 use crate::error::Result;
 use crate::import::Imported;
 use crate::memory::answer::Answer;
@@ -71,7 +72,7 @@ impl Outcome<'_> {
     pub fn render(self, audience: Audience) -> Result<Reply> {
         let mut reply = match self {
             Self::Listing(listing, skip) => listing::render(&listing, skip, audience)?,
-            Self::Reading(reading, window) => reading::render(reading, window, audience)?,
+            Self::Reading(reading, window) => read::render(reading, window, audience)?,
             Self::Readings(readings, window) => several::render(readings, window, audience),
             Self::Notes(found, room) => search::notes(&found, room, audience),
             Self::Lessons { found, room, limit_argument } => {
@@ -91,16 +92,16 @@ impl Outcome<'_> {
             },
             Self::SweepPreview(preview) => {
                 let shown = preview.notes.iter().map(|note| Shown::glimpse(note.path.as_str())).collect();
-                Reply { shown, ..Reply::of(swept::preview(&preview)) }
+                Reply { shown, ..Reply::of(bulk_edit::preview(&preview)) }
             }
             Self::MovePreview(preview) => Reply::of(moved::preview(&preview)),
             Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
             Self::Captured(Captured::NotSaved(offered)) => Reply::of(format!(
                 "{}\n{}",
-                captured::offered(&offered),
+                lessons::offered(&offered),
                 change::not_committed("nothing was saved")
             )),
-            Self::Captured(Captured::Nothing(extraction)) => Reply::of(captured::none_extracted(&extraction)),
+            Self::Captured(Captured::Nothing(extraction)) => Reply::of(lessons::none_extracted(&extraction)),
             Self::Delegated(delegated) => delegated::render(delegated)?,
             Self::Answer(answer) => delegated::answer(&answer),
             Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),

@@ -10,7 +10,7 @@ use crate::memory::lessons::{self, RankBy, Reach};
 use crate::notes::search::Search;
 use crate::query::Paging;
 use crate::reply::Outcome;
-use crate::reply::excerpts::Room;
+use crate::reply::layout::excerpts::Room;
 use crate::workspace::Call;
 
 #[derive(Default, Deserialize, JsonSchema)]

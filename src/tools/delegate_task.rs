@@ -10,7 +10,7 @@ use crate::memory::delegate;
 use crate::notes::content::check_content;
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
-use crate::reply::delegated::choose_sources;
+use crate::reply::memory::delegated::choose_sources;
 use crate::worker::{Job, JobKind, Material};
 use crate::workspace::Call;
 

@@ -11,8 +11,8 @@ use crate::notes::similar::similar;
 use crate::notes::target::NoteName;
 use crate::query::Paging;
 use crate::reply::Outcome;
-use crate::reply::excerpts::Room;
-use crate::reply::page::Window;
+use crate::reply::layout::excerpts::Room;
+use crate::reply::layout::page::Window;
 use crate::workspace::Call;
 
 /// Versions in one reply, unless `max_lines` asks for another number.

@@ -11,7 +11,7 @@ use crate::notes::search::{self, Mode, Search};
 use crate::notes::tasks::{self, Tasks};
 use crate::query::{Paging, Question};
 use crate::reply::Outcome;
-use crate::reply::excerpts::{Room, USUAL_LINES};
+use crate::reply::layout::excerpts::{Room, USUAL_LINES};
 use crate::workspace::Call;
 
 /// More hits than this cannot fit in one reply.

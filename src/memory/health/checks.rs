@@ -45,7 +45,7 @@ pub enum Severity {
     Warning,
 }
 
-/// What is wrong. `reply/health.rs` has the words for each.
+/// What is wrong. `reply/status/health.rs` has the words for each.
 pub enum Problem {
     /// Some of the note cannot be read, for this reason.
     Unreadable(String),

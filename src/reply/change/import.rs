@@ -1,0 +1,62 @@
+//! The words for an import.
+
+use crate::reply::layout::page::{counted, rows_within};
+use crate::text::lines;
+use crate::workspace::summary::{Import, WhyLeft};
+
+pub fn done(import: &Import) -> String {
+    match import.added.len() + import.updated.len() {
+        0 => format!("Nothing to bring into {}.{}", import.project, details(import)),
+        notes => format!("Imported {} into {}.{}", counted(notes, "note"), import.project, details(import)),
+    }
+}
+
+pub fn preview(import: &Import) -> String {
+    let notes = counted(import.added.len() + import.updated.len(), "note");
+    format!("Nothing changed. This would bring {notes} into {}.{}", import.project, details(import))
+}
+
+fn details(Import { added, updated, unchanged, left, orphans, .. }: &Import) -> String {
+    let mut text = String::new();
+    let mut rows: Vec<_> = updated.iter().map(|path| format!("- update {path}")).collect();
+    rows.extend(added.iter().map(|path| format!("- add {path}")));
+    if !rows.is_empty() {
+        text += &format!(
+            "\n{}",
+            rows_within(&rows, 3000, "note", "`hive-vault log` lists all that were imported")
+        );
+    }
+    if *unchanged > 0 {
+        text += &format!("\nUnchanged since the last import: {}.", counted(*unchanged, "file"));
+    }
+    let rows: Vec<_> =
+        left.iter().map(|(name, why)| format!("- {}: {}", lines::one_line(name), reason(why))).collect();
+    if !rows.is_empty() {
+        text += &format!(
+            "\nLeft out:\n{}",
+            rows_within(&rows, 20_000, "file", "import a smaller folder to see them")
+        );
+    }
+    if !orphans.is_empty() {
+        let paths = lines::shorten(&orphans.join(", "), 3000);
+        text += &format!("\nThe originals of these are gone; delete those that no longer hold: {paths}");
+    }
+    text
+}
+
+fn reason(why: &WhyLeft) -> &str {
+    match why {
+        WhyLeft::BothChanged => {
+            "The note and its original have both changed. The note stays. To take the original instead, delete the note and import the file by name."
+        }
+        WhyLeft::NotMarked => {
+            "The note has no `imported from` comment, so it counts as yours. Move it to import the file."
+        }
+        WhyLeft::Deleted => "Its copy was deleted or moved away. Import the file by name to bring it back.",
+        WhyLeft::Private => "A rule in .hiveprivate covers its place.",
+        WhyLeft::IsLink => "It is a symbolic link. Import it by name.",
+        WhyLeft::TooLarge => "It is over the limit of 10 MB a note. Split it.",
+        WhyLeft::NotText => "It is not valid UTF-8. Save it as that.",
+        WhyLeft::Unreadable(cause) => cause,
+    }
+}

@@ -1,0 +1,49 @@
+//! A note with its embeds filled in. Comments tell its own text from what it shows.
+
+use super::base;
+use crate::memory::shown::Shown;
+use crate::notes::expand::{Piece, Reason};
+use crate::reply::layout::audience::Audience;
+use crate::reply::layout::page::PAGE_CHARS;
+use crate::reply::layout::table::Offset;
+use crate::text::lines;
+
+pub fn text(pieces: &[Piece], audience: Audience) -> String {
+    let mut all = String::new();
+    for piece in pieces {
+        if matches!(piece, Piece::Embedded(..) | Piece::Rows(_)) && !lines::is_ended(&all) {
+            all.push('\n');
+        }
+        all += &match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Embedded(name, inner) => {
+                format!(
+                    "<!-- embedded from {name} -->\n{}\n<!-- end of {name} -->",
+                    text(inner, audience).trim_matches(['\r', '\n'])
+                )
+            }
+            Piece::Rows(rows) => base::render(rows, Offset::None, PAGE_CHARS, audience).text,
+            Piece::LeftOut(Reason::Loop) => " <!-- not filled in: this is a part of it -->".to_owned(),
+            Piece::LeftOut(Reason::Limit) => {
+                " <!-- not filled in: too many embeds; read it by itself -->".to_owned()
+            }
+            Piece::LeftOut(Reason::Failed(cause)) => {
+                format!(" <!-- not filled in: {} -->", lines::one_line(cause))
+            }
+        };
+    }
+    all
+}
+
+/// The notes that `pieces` show, at any depth.
+pub fn embedded_notes(pieces: &[Piece]) -> Vec<Shown> {
+    let mut shown = Vec::new();
+    for piece in pieces {
+        if let Piece::Embedded(name, inner) = piece {
+            // A heading may follow the note's path.
+            shown.push(Shown::glimpse(name.find(".md#").map_or(name, |at| &name[..at + ".md".len()])));
+            shown.extend(embedded_notes(inner));
+        }
+    }
+    shown
+}
