@@ -1,8 +1,12 @@
 //! libgit2's handle on the repository, opened once for a call.
 
+use std::path::{Path, PathBuf};
+
+use crate::config;
+use crate::platform::files;
+
 use std::fmt;
 use std::ops::Deref;
-use std::path::Path;
 use std::sync::{Arc, Once};
 
 use parking_lot::Mutex;
@@ -57,4 +61,24 @@ impl fmt::Debug for IdleLibrary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("libgit2")
     }
+}
+
+/// Whether the work tree at `top` holds the user's home folder. Such a repository is for dotfiles, and often public.
+pub fn holds_home(top: &Path) -> bool {
+    files::canonical(config::home()).is_ok_and(|home| home.starts_with(top))
+}
+
+/// The git folder of the work tree whose top is `folder`, if it is the top of one.
+pub fn git_dir_at(folder: &Path) -> Option<PathBuf> {
+    let own = folder.join(".git");
+    if !own.exists() {
+        return None;
+    }
+    // libgit2 takes its ceilings as a list split at `:`, which a folder's name may hold, so it gets none.
+    let git_dir = git2::Repository::discover_path(folder, None::<&Path>).ok()?;
+    // Past a `.git` folder that is no repository, it has gone on to one further up.
+    if own.is_dir() && files::canonical(own).ok() != files::canonical(&git_dir).ok() {
+        return None;
+    }
+    Some(git_dir)
 }

@@ -4,8 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::discovery::{git_dir_at, holds_home};
-use super::libgit2::{IdleLibrary, Library};
+use super::libgit2::{IdleLibrary, Library, git_dir_at, holds_home};
 use crate::error::{Error, Kind, Result};
 
 /// A repository, seen from the vault inside it. Paths given to it count from the vault's root.

@@ -1,8 +1,8 @@
 //! All the text that commits have added, including what later ones removed.
 
-use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::{CommitId, Repo};
 
 /// Starts the line with a commit's id.
 const COMMIT_MARK: char = '\u{1}';

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use git2::{ObjectType, Oid};
 
-use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::{CommitId, Repo};
 
 /// The id that git gives a file with these bytes.
 pub fn blob_id_of(bytes: &[u8]) -> Option<String> {

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::command::Git;
-use super::{CommitOptions, Repo};
 use crate::error::Result;
+use crate::git::command::Git;
+use crate::git::{CommitOptions, Repo};
 use crate::platform::files;
 
 /// The hooks that only `git commit` runs.

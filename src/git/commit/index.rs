@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{CommitId, CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::{CommitId, CommitLock, Repo};
 use crate::platform::files::Stamp;
 
 /// For more paths, parsing the index once is quicker than searching it for each.
@@ -78,13 +78,17 @@ impl Repo {
     }
 
     /// The paths at which the index differs from `commit`.
-    pub(super) fn staged_against(&self, commit: &str, deadline: &Deadline) -> Result<HashSet<String>> {
+    pub(in crate::git) fn staged_against(
+        &self,
+        commit: &str,
+        deadline: &Deadline,
+    ) -> Result<HashSet<String>> {
         let flags =
             ["diff-index", "--cached", "-z", "--name-only", "--relative", "--no-renames", commit, "--"];
         Ok(self.git().args(flags).text(deadline)?.split_terminator('\0').map(str::to_owned).collect())
     }
 
-    pub(super) fn index_stamp(&self) -> Option<Stamp> {
+    pub(in crate::git) fn index_stamp(&self) -> Option<Stamp> {
         self.git_dir.join("index").metadata().ok().map(|metadata| Stamp::of(&metadata))
     }
 }

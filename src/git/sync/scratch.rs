@@ -4,12 +4,12 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::command::{Git, failure};
-use super::message::TRAILER;
 use super::renames::BodyStart;
-use super::{CommitId, CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::command::{Git, failure};
+use crate::git::message::TRAILER;
+use crate::git::{CommitId, CommitLock, Repo};
 
 const NAME: &str = "hive-sync-";
 /// Writers wait while commits are replayed, so more than this many are merged in one step.

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::left_out::SUBMODULE_MODE;
-use super::{CommitId, CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::{Cannot, Error, Result};
+use crate::git::commit::left_out::SUBMODULE_MODE;
+use crate::git::{CommitId, CommitLock, Repo};
 
 /// A file that differs between two commits.
 pub struct Difference {

@@ -1,12 +1,12 @@
 //! What a commit of the whole vault cannot take: inner repositories, and edits that git overlooks.
 
-use super::command::Git;
-use super::discovery::git_dir_at;
-use super::{FileStatus, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::command::Git;
+use crate::git::libgit2::git_dir_at;
+use crate::git::{FileStatus, Repo};
 
-pub(super) const SUBMODULE_MODE: &str = "160000";
+pub(in crate::git) const SUBMODULE_MODE: &str = "160000";
 
 /// Why a note, or an edit to it, is in no commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,8 +5,8 @@
 use std::collections::HashMap;
 use std::fs;
 
-use super::{CommitOptions, Repo};
 use crate::error::Result;
+use crate::git::{CommitOptions, Repo};
 use crate::platform::files;
 use crate::text::fold_name;
 

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::command::Git;
-use super::discovery::git_dir_at;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::command::Git;
+use crate::git::libgit2::git_dir_at;
 use crate::platform::files;
 use crate::text::citation::{self, Citation};
 

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::Repo;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::Repo;
 
 /// Each setting of an identity, and what stands in for it.
 const STAND_INS: [(&str, &str); 2] =

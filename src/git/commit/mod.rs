@@ -1,5 +1,13 @@
 //! Makes one commit of given paths, or of the whole vault.
 
+mod case_rename;
+mod hooks;
+mod identity;
+mod index;
+pub mod left_out;
+mod plumbing;
+mod staging;
+
 use std::collections::HashSet;
 use std::fs;
 use std::path::Path;
@@ -7,7 +15,7 @@ use std::path::Path;
 use super::attribution::{Action, Attribution};
 use super::command::{Git, failure};
 use super::message::TRAILER;
-use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, LeftOut, Repo, identity};
+use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, LeftOut, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Cannot, Error, Kind, Result};

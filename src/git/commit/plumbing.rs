@@ -6,11 +6,12 @@
 use git2::build::TreeUpdateBuilder;
 use git2::{ObjectType, Oid};
 
+use super::identity;
 use super::staging::Staged;
-use super::{CommitId, CommitLock, Repo, identity};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::fail_point;
+use crate::git::{CommitId, CommitLock, Repo};
 
 /// How the settings start that bring hooks or signing, or change how objects are written.
 const SPECIAL_SETTINGS: [&str; 6] = [

@@ -4,12 +4,12 @@ use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use git2::Oid;
 
-use super::attribution::Attribution;
-use super::command::Git;
-use super::message::{self, TRAILER};
-use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::attribution::Attribution;
+use crate::git::command::Git;
+use crate::git::message::{self, TRAILER};
+use crate::git::{CommitId, Repo};
 
 /// A briefing looks back over no more commits than this.
 const ACTIVITY_REACH: usize = 2000;
@@ -177,13 +177,13 @@ impl Repo {
     }
 
     /// The bytes of `path` at `commit`, as a checkout would write them.
-    pub(super) fn show(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
+    pub(in crate::git) fn show(&self, commit: &CommitId, path: &str, deadline: &Deadline) -> Result<Vec<u8>> {
         Git::at(self.top())
             .args(["cat-file", "--filters", &format!("{commit}:{}{path}", self.prefix)])
             .bytes(deadline)
     }
 
-    pub(super) fn log_command<'a>(&self) -> Git<'a> {
+    pub(in crate::git) fn log_command<'a>(&self) -> Git<'a> {
         self.git().setting("log.follow=false").setting("log.showRoot=true").args(PLAIN_LOG)
     }
 

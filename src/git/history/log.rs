@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::attribution::{Attribution, CHANGE_TRAILER, SESSION_TRAILER};
-use super::commit_id::CommitId;
-use super::message::{self, Subject, TRAILER};
-use super::repo::Repo;
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::attribution::{Attribution, CHANGE_TRAILER, SESSION_TRAILER};
+use crate::git::commit_id::CommitId;
+use crate::git::message::{self, Subject, TRAILER};
+use crate::git::repo::Repo;
 
 /// Each commit starts with an empty field, which no status or path is.
 const FORMAT: &str = "--format=%x00%H%x00%ct%x00%an%x00%s%x00%P%x00%b";

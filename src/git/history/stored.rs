@@ -4,9 +4,9 @@ use std::path::Path;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::{CommitId, Repo};
 use crate::text::fold_name;
 
 /// The attributes under which a file on disk differs from its blob.
@@ -165,7 +165,7 @@ impl Repo {
         is_on(library, "core.autocrlf") || CONVERSIONS.iter().any(is_set)
     }
 
-    pub(super) fn entry_id(&self, commit: &git2::Commit, path: &str) -> Option<git2::Oid> {
+    pub(in crate::git) fn entry_id(&self, commit: &git2::Commit, path: &str) -> Option<git2::Oid> {
         Some(commit.tree().ok()?.get_path(Path::new(&format!("{}{path}", self.prefix))).ok()?.id())
     }
 }

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use git2::{FileMode, ObjectType, Oid};
 
-use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::{CommitLock, Repo};
 use crate::platform::files;
 
 /// More paths than this may not fit on a command line.

@@ -5,10 +5,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::message::{self, Subject};
-use super::{Attribution, CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::message::{self, Subject};
+use crate::git::{Attribution, CommitId, Repo};
 use crate::text::lines;
 
 /// A note that was renamed more often than this between two syncs is in doubt.

@@ -1,9 +1,9 @@
 //! The branch's remote: finding it, fetching from it and pushing to it, with no prompt.
 
-use super::command::{Git, failure};
-use super::{CommitId, Repo};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
+use crate::git::command::{Git, failure};
+use crate::git::{CommitId, Repo};
 
 /// Ours alone, so that another program's fetch cannot change what we rebase onto.
 const FETCHED: &str = "refs/hive/fetched";

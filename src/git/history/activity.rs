@@ -6,10 +6,10 @@ use std::sync::Arc;
 use git2::{ObjectType, Repository, Tree};
 use parking_lot::Mutex;
 
-use super::message::TRAILER;
-use super::{Attribution, ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Revision, Selection};
 use crate::deadline::Deadline;
 use crate::error::Result;
+use crate::git::message::TRAILER;
+use crate::git::{Attribution, ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Revision, Selection};
 
 /// Enough for the briefings of a few projects.
 const MAX_REMEMBERED: usize = 100;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::discovery::{git_dir_at, holds_home};
+use crate::git::libgit2::{git_dir_at, holds_home};
 use crate::platform::files;
 
 /// A checked-out repository.

@@ -1,0 +1,5 @@
+//! Reads the repository of the code that the user works on.
+
+pub mod checkout;
+pub mod remote_name;
+pub mod work_tree;
