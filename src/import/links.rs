@@ -14,7 +14,7 @@ use crate::markdown::parse::links::{Link, Style};
 use crate::platform::files;
 use crate::text::fold_name;
 use crate::vault::links::Names;
-use crate::vault::relink::{relative_path, without_extension};
+use crate::vault::links::relink::{relative_path, without_extension};
 use crate::vault::{self, folder_of};
 use crate::workspace::View;
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::git::{Action, Attribution, ChangeNames, CommitId, FileFate, LoggedCommit};
-use crate::vault::past::{NoteEdit, Replayed, Target};
+use crate::vault::history::{NoteEdit, Replayed, Target};
 use crate::workspace::View;
 
 /// Which work to list.

@@ -21,7 +21,7 @@ use crate::markdown::parse::status_words::Retired;
 use crate::query::{BaseRows, Paging, base_rows};
 use crate::text::numbers_in;
 use crate::trackers::Access;
-use crate::vault::versions::Version;
+use crate::vault::history::versions::Version;
 use crate::vault::{self, Note, NotePath};
 use crate::workspace::{Call, View};
 

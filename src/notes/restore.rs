@@ -3,9 +3,9 @@
 use crate::error::{Error, Hint, Kind, Result, UndoBy};
 use crate::markdown::merge::undo::Overlap;
 use crate::text::footprint::Run;
-use crate::vault::past::{OwnChange, OwnEdit};
+use crate::vault::history::versions::{KEPT_MARK, MAX_COUNTED, Timeline, Version};
+use crate::vault::history::{OwnChange, OwnEdit};
 use crate::vault::revert::{EditReversal, Obstacle, Reverted};
-use crate::vault::versions::{KEPT_MARK, MAX_COUNTED, Timeline, Version};
 use crate::vault::write::Change;
 use crate::vault::{Note, NotePath};
 use crate::workspace::change::{Edit, Landed, Writer};

@@ -3,8 +3,8 @@
 use crate::error::{Error, Hint, LeftAsIs, Result};
 use crate::git::{Action, ChangeNames, LoggedCommit};
 use crate::text::lines;
+use crate::vault::history::{Replayed, Target, VisiblePast};
 use crate::vault::is_note_name;
-use crate::vault::past::{Replayed, Target, VisiblePast};
 use crate::vault::revert::{Conflict, Obstacle, Reversal, RevertPlan};
 use crate::vault::write::Change;
 use crate::workspace::change::{Changed, Commit, Edit, change_many};

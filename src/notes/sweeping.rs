@@ -13,7 +13,7 @@ use crate::markdown::parse::outline::Syntax;
 use crate::search::{self, PathFilter, Paths};
 use crate::secrets;
 use crate::text::{fold_name, lines, nearest};
-use crate::vault::mentions::OldName;
+use crate::vault::links::mentions::OldName;
 use crate::vault::write::{Change, Rework, Sweep, check_count, check_frontmatter};
 use crate::vault::{Note, NotePath, Project, Purpose, is_note_name};
 use crate::workspace::change::{Changed, Commit, Edit, change_many};

@@ -1,25 +1,20 @@
 //! The folder of notes: finding them, reading them, and the one way of changing them.
 
 pub mod catalog;
+pub mod history;
 mod ignored;
 pub mod key_files;
+mod link_names;
 pub mod links;
 mod locate;
-pub mod mentions;
-mod misspelling;
-mod names;
 mod note;
 mod obsidian;
-pub mod past;
 mod path;
 mod path_text;
-mod private;
+mod privacy;
 mod projects;
-mod register;
-pub mod relink;
+mod registry;
 pub mod revert;
-mod skimming;
-pub mod versions;
 mod walk;
 pub mod write;
 
@@ -33,9 +28,9 @@ pub use self::path::{NotePath, usable_name};
 pub use self::path_text::{
     file_name, folder_of, has_extension, is_note_name, is_under, may_hold_links, stem,
 };
-pub use self::private::{PRIVATE_FILE, PrivateRules};
+pub use self::privacy::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{IMPORTED_FOLDER, Project, Section, holds_lessons, loose_name};
-pub use self::register::{Freshness, Registered};
+pub use self::registry::{Freshness, Registered};
 use crate::config::{Config, Scope};
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -47,7 +42,7 @@ pub struct Vault {
     root: PathBuf,
     scopes: Vec<Scope>,
     private: Arc<PrivateRules>,
-    private_places: private::PlaceStamps,
+    private_places: privacy::PlaceStamps,
 }
 
 impl Vault {
@@ -55,7 +50,7 @@ impl Vault {
     pub fn open(config: &Config) -> Result<Self> {
         match files::canonical(&config.vault) {
             Ok(root) if root.is_dir() => {
-                let (private, private_places) = private::load(&root, &config.data_dir);
+                let (private, private_places) = privacy::load(&root, &config.data_dir);
                 Ok(Self { root, scopes: config.scopes.clone(), private, private_places })
             }
             _ => Err(Error::refused(
@@ -100,7 +95,7 @@ impl Vault {
 
     /// The path of every private file. This lists the vault.
     pub fn private_files(&self) -> Vec<String> {
-        private::Listing::of(&self.root).files_where(|path| self.private.covers(path))
+        privacy::Listing::of(&self.root).files_where(|path| self.private.covers(path))
     }
 
     /// Fails if a private folder has been renamed since the vault was opened, so that what was read may be private.

@@ -6,8 +6,8 @@ use crate::git::{Action, Author, ChangeNames, NoteChange, Subject, TITLE_SEPARAT
 use crate::markdown::edit::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
-use crate::vault::mentions::Mention;
-use crate::vault::past::Target;
+use crate::vault::history::Target;
+use crate::vault::links::mentions::Mention;
 use crate::vault::write::Moved;
 use crate::worker::Bill;
 

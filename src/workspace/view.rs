@@ -26,11 +26,11 @@ use crate::platform::watch;
 use crate::search::scan::{self, Pattern};
 use crate::search::{self, Filter, Found, MeaningStatus};
 use crate::vault::catalog::{Entry, Snapshot, Successions};
+use crate::vault::history::VisiblePast;
+use crate::vault::history::versions::Timeline;
+use crate::vault::links::mentions::{Mention, OldName};
 use crate::vault::links::{Graph, Names};
-use crate::vault::mentions::{Mention, OldName};
-use crate::vault::past::VisiblePast;
 use crate::vault::revert::{self, Reversal, RevertPlan};
-use crate::vault::versions::Timeline;
 use crate::vault::write::{Change, MovePlanner, Moved};
 use crate::vault::{
     Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, Registered, Section, TemplateSettings,

@@ -3,7 +3,7 @@
 use crate::reply::layout::page::counted;
 use crate::text::lines;
 use crate::vault::is_note_name;
-use crate::vault::mentions::Mention;
+use crate::vault::links::mentions::Mention;
 use crate::vault::write::Moved;
 
 pub fn done(moved: &Moved) -> String {

@@ -7,7 +7,7 @@ use crate::clock;
 use crate::git::{Attribution, Author, LoggedCommit};
 use crate::reply::layout::audience::Audience;
 use crate::text::lines;
-use crate::vault::versions::Version;
+use crate::vault::history::versions::Version;
 use crate::vault::{Note, NotePath, is_under};
 
 /// Of the files that one commit changed.

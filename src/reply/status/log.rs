@@ -11,7 +11,7 @@ use crate::reply::layout::page::counted;
 use crate::reply::read::history::unified_diff;
 use crate::text::lines;
 use crate::vault::Note;
-use crate::vault::past::NoteEdit;
+use crate::vault::history::NoteEdit;
 
 /// The rows that the sessions of an overview share, so that a day fits on one screen.
 const OVERVIEW_ROWS: usize = 30;

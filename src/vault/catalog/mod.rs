@@ -9,6 +9,7 @@ mod listing;
 mod pdf_texts;
 mod purge;
 mod record;
+mod retirement_scan;
 mod shard;
 mod snapshot;
 mod succession;

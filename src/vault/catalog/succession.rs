@@ -6,7 +6,7 @@ use super::record::Entry;
 use crate::markdown::document::metadata::Metadata;
 use crate::markdown::parse::status_words::Retired;
 use crate::text::{fold_name, numbers_in};
-use crate::vault::names::Names;
+use crate::vault::link_names::Names;
 use crate::vault::path_text::{folder_of, stem};
 
 /// A note with one of these statuses has not taken another's place, whatever it says.

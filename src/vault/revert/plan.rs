@@ -8,7 +8,7 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::footprint::Footprint;
 use crate::vault::catalog::Snapshot;
-use crate::vault::relink::{Moves, Relinker};
+use crate::vault::links::relink::{Moves, Relinker};
 use crate::vault::write::{Change, Rework};
 use crate::vault::{Note, NotePath, Vault, file_name, may_hold_links};
 

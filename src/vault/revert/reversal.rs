@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::markdown::merge::undo::{Overlap, Undo};
 use crate::text::footprint::Footprint;
 use crate::text::lines;
-use crate::vault::past::{NoteEdit, Replayed};
+use crate::vault::history::{NoteEdit, Replayed};
 use crate::vault::write::check_frontmatter;
 use crate::vault::{Note, holds_lessons};
 

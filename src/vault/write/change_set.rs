@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::sweep::Sweep;
+use super::bulk_edit::Sweep;
 use crate::error::{Error, Result};
 use crate::git::{Attribution, NoteChange};
 use crate::markdown::merge::undo::Undo;
 use crate::text::footprint::Footprint;
-use crate::vault::relink::{self, Swap};
+use crate::vault::links::relink::{self, Swap};
 use crate::vault::{Note, NotePath, is_note_name};
 
 /// Changes that land together or not at all.

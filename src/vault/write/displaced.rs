@@ -11,7 +11,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::former_places::{FormerPlace, place_name};
+use super::former_roots::{FormerPlace, place_name};
 use super::intent::digest;
 use super::journal::Journal;
 use crate::deadline::Deadline;

@@ -6,7 +6,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::change_set::Rework;
 use super::evidence::Evidence;
 use crate::git::{Attribution, CommitId};
-use crate::vault::relink::Swap;
+use crate::vault::links::relink::Swap;
 
 /// An idempotency key and the request that it stands for, both as hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::intent::{Intent, Key, Record, Version1Intent, digest};
-use super::unnamed::{UNNAMED, Unnamed};
+use super::unattributed::{UNNAMED, Unnamed};
 use crate::error::{Cannot, Error, Result};
 use crate::fail_point;
 use crate::git::{Repo, STAGED_BESIDE};

@@ -5,13 +5,14 @@
 //! can tell which swaps have happened: a slot that still holds the new bytes has not been swapped.
 
 mod apply;
-mod arrivals;
+mod bulk_edit;
 mod change_set;
 mod checks;
 pub mod displaced;
 mod evidence;
 mod folder_contents;
-mod former_places;
+mod former_roots;
+mod incoming;
 mod intent;
 pub mod journal;
 mod landing;
@@ -21,16 +22,15 @@ mod recovery;
 mod replaced;
 mod staging;
 mod swap;
-mod sweep;
-mod unnamed;
+mod unattributed;
 mod version_1;
 
 pub use self::apply::{Applied, Terms};
+pub use self::bulk_edit::Sweep;
 pub use self::change_set::{Change, ChangeSet, Rework};
 pub use self::checks::{check_count, check_frontmatter, check_size};
 pub use self::evidence::{Evidence, Sign};
 pub use self::intent::Key;
 pub use self::lock::WriteLock;
 pub use self::moving::{MovePlanner, Moved};
-pub use self::sweep::Sweep;
-pub use self::unnamed::Unnamed;
+pub use self::unattributed::Unnamed;

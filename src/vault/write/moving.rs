@@ -11,8 +11,8 @@ use crate::git::Repo;
 use crate::platform::files;
 use crate::text::fold_name;
 use crate::vault::catalog::Snapshot;
-use crate::vault::mentions::{Mention, OldName};
-use crate::vault::relink::{Moves, Relinker};
+use crate::vault::links::mentions::{Mention, OldName};
+use crate::vault::links::relink::{Moves, Relinker};
 use crate::vault::{Note, NotePath, Vault, file_name, folder_of, is_note_name, is_under};
 
 /// What a move does, as far as it is not private.

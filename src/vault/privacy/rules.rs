@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::patterns::Patterns;
-use super::places::{Place, rest_under};
 use super::rules_file::PRIVATE_FILE;
+use super::tracked_paths::{Place, rest_under};
 use crate::error::{Error, Kind, Result};
 use crate::platform::files;
 use crate::text::{fold_name, lines};

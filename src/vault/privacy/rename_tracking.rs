@@ -12,9 +12,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::history::History;
 use super::listing::{Identities, Listing};
-use super::places::Place;
 use super::rules::PrivateRules;
 use super::rules_file::GIT_TIMEOUT;
+use super::tracked_paths::Place;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;

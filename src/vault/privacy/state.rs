@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::patterns::Patterns;
-use super::places::PlaceStamps;
+use super::rename_tracking::Survey;
 use super::rules::PrivateRules;
 use super::rules_file::RulesFile;
-use super::survey::Survey;
+use super::tracked_paths::PlaceStamps;
 use crate::git::Repo;
 use crate::platform::files::{self, Stamp};
 

@@ -5,14 +5,14 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::catalog::{Claims, Successions};
-use super::{Note, NotePath, Vault};
+use super::{Claims, Successions};
 use crate::deadline::Deadline;
 use crate::markdown::document::Document;
 use crate::markdown::document::metadata::Metadata;
 use crate::markdown::indexed_part;
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::{Retired, retiring_word};
+use crate::vault::{Note, NotePath, Vault};
 
 static SUCCESSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i-u)super[sc]ede").expect("a constant pattern"));

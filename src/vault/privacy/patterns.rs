@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::spellings::{is_comment, loose_readings};
+use super::interpretations::{is_comment, loose_readings};
 use crate::text::{fold_name, lines};
 
 /// No path is longer, and the readings of a longer line would be many.

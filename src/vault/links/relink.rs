@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Vault;
-use super::catalog::Snapshot;
-use super::links::Names;
-use super::path::normalize;
-use super::path_text::{
-    file_name, folder_of, has_extension, is_note_name, is_under, join, may_hold_links, stem,
-};
+use super::Names;
 use crate::attachments::canvas_references::respell_canvas;
 use crate::markdown::edit::references::{Reference, Respell, respell_base, respell_note};
 use crate::markdown::parse::links::Style;
 use crate::text::fold_name;
+use crate::vault::Vault;
+use crate::vault::catalog::Snapshot;
+use crate::vault::path::normalize;
+use crate::vault::path_text::{
+    file_name, folder_of, has_extension, is_note_name, is_under, join, may_hold_links, stem,
+};
 
 /// A link's target as it is written, and the target that takes its place.
 pub type Swap = (String, String);

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::listing::Listing;
-use super::places::{Place, SAMPLE_SIZE, rest_under};
 use super::rules::{ANY_NAME, PrivateRules};
 use super::rules_file::PRIVATE_FILE;
+use super::tracked_paths::{Place, SAMPLE_SIZE, rest_under};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{CommitId, Renamed, Repo};

@@ -1,11 +1,15 @@
 //! Follows the links between notes, and finds the broken ones.
 
+pub mod mentions;
+mod misspelling;
+pub mod relink;
+
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::misspelling::Name;
 use super::catalog::{Entry, LinkRef, Snapshot};
-use super::misspelling::Name;
-pub use super::names::Names;
+pub use super::link_names::Names;
 use super::path::normalize;
 use super::path_text::{file_name, folder_of, join};
 use super::{Note, Vault, is_note_name, stem};

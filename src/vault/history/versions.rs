@@ -2,14 +2,14 @@
 
 use jiff::civil::Date;
 
-use super::past::VisiblePast;
-use super::write::displaced::{Displaced, Kept};
-use super::{Note, NotePath, Vault};
+use super::VisiblePast;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
 use crate::git::{Attribution, ChangeNames, ChangedFile, FileFate, LoggedCommit, Repo, Revision, Selection};
 use crate::text::lines;
+use crate::vault::write::displaced::{Displaced, Kept};
+use crate::vault::{Note, NotePath, Vault};
 
 /// Starts the name of a displaced version.
 pub const KEPT_MARK: &str = "kept-";

@@ -5,6 +5,7 @@ mod dropped;
 mod last_change;
 mod replay;
 mod sessions;
+pub mod versions;
 mod visible;
 
 pub use self::last_change::{OwnChange, OwnEdit};

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::catalog::Snapshot;
-use super::path_text::{file_name, is_note_name, stem};
 use super::relink::without_extension;
-use super::{Note, Vault, has_extension, may_hold_links};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::markdown::parse::links;
 use crate::markdown::parse::outline::Syntax;
 use crate::platform::files;
 use crate::text::lines;
+use crate::vault::catalog::Snapshot;
+use crate::vault::path_text::{file_name, is_note_name, stem};
+use crate::vault::{Note, Vault, has_extension, may_hold_links};
 
 /// A file that has an old name.
 pub struct Mention {

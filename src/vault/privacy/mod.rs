@@ -6,17 +6,17 @@
 //! result as [`PrivateRules`], in `rules.rs`; read that first. `patterns.rs` and `spellings.rs` compile one version.
 
 mod history;
+mod interpretations;
 mod listing;
-mod memory;
 mod patterns;
-mod places;
+mod rename_tracking;
 mod rules;
 mod rules_file;
-mod spellings;
-mod survey;
+mod state;
+mod tracked_paths;
 
 pub use self::listing::Listing;
-pub use self::memory::load;
-pub use self::places::PlaceStamps;
 pub use self::rules::PrivateRules;
 pub use self::rules_file::PRIVATE_FILE;
+pub use self::state::load;
+pub use self::tracked_paths::PlaceStamps;
