@@ -16,7 +16,7 @@ use crate::platform::{files, process};
 use crate::setup::lasting_copy;
 use crate::text::lines;
 use crate::tools::{vault_commit, vault_patch, vault_write};
-use crate::vault::{Freshness, Note, Section};
+use crate::vault::{Freshness, Section};
 use crate::workspace::{OpenVault, Workspace};
 
 /// What Obsidian rewrites all day, where its plugins keep API keys, and what its user has thrown away.
@@ -194,7 +194,7 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
         tools::call(workspace, vault_write::Arguments::create_project(name, content))?;
         output::print(&format!("Started the project at {context}."));
     }
-    let (Some(repo), Some(note)) = (repo, Note::read(&context)?) else { return Ok(()) };
+    let (Some(repo), Some(note)) = (repo, context.read()?) else { return Ok(()) };
     if Frontmatter::of(&note.text()).texts("repo").all(str::is_empty) {
         let register = vault.register(&workspace.config.cache_dir, Freshness::Listed);
         if let Some(other) = register.iter().find(|other| other.repos.contains(&repo)) {

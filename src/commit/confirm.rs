@@ -6,7 +6,6 @@
 use super::{CommitStatus, Committer};
 use crate::error::Result;
 use crate::git::{CommitId, FileStatus, LeftOut, Subject};
-use crate::vault::Note;
 use crate::vault::write::{Applied, Change, Evidence, Sign};
 
 /// How many of a note's commits since the change are looked into.
@@ -38,7 +37,7 @@ impl Committer<'_> {
         {
             let _lock = self.write_lock()?;
             for evidence in applied.evidence.iter().filter(|evidence| !evidence.is_follower) {
-                let note = Note::read_when_saved(&self.vault.place(&evidence.path)?)?;
+                let note = self.vault.place(&evidence.path)?.read_when_saved()?;
                 if !note.is_some_and(|note| evidence.sign.is_in(&note.bytes)) {
                     return Ok(None);
                 }

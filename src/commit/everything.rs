@@ -86,7 +86,7 @@ impl Committer<'_> {
         let mut status = self.repo.status(&[""], self.deadline)?;
         // A clone that gets the private notes must get their rules, whatever git ignores and though the file is missing.
         match status.iter_mut().find(|(path, _)| path == PRIVATE_FILE) {
-            Some((_, FileStatus::Changed)) if self.vault.private().is_file_incomplete(self.vault.root()) => {
+            Some((_, FileStatus::Changed)) if self.vault.private().is_file_incomplete() => {
                 self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
                 withheld.push((PRIVATE_FILE.to_owned(), LeftOut::Incomplete));
             }

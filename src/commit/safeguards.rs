@@ -13,7 +13,7 @@ impl Committer<'_> {
         let notes: Vec<_> = paths.iter().map(String::as_str).filter(|path| is_note_name(path)).collect();
         for path in self.repo.staged_among(&notes, self.deadline)? {
             let Some(bytes) = self.repo.staged_file(path, self.deadline)? else { continue };
-            let on_disk = self.vault.place(path).and_then(|place| Note::read(&place)).unwrap_or(None);
+            let on_disk = self.vault.place(path).and_then(|place| place.read()).unwrap_or(None);
             if !on_disk.is_some_and(|note| note.bytes.starts_with(&bytes)) {
                 self.displaced().keep_staged(path, &Note { bytes })?;
             }

@@ -200,7 +200,7 @@ fn rows_of(
 fn picture_at(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Picture> {
     let bytes = match revision {
         Some(revision) => view.timeline(path).at(revision)?.bytes,
-        None if path.is_file() => Note::read_attachment(path, picture::MAX_FILE_BYTES)?.ok_or_else(|| {
+        None if path.is_file() => path.read_attachment(picture::MAX_FILE_BYTES)?.ok_or_else(|| {
             Error::refused("The image is over the limit of 100 MB.", "Ask the user for a smaller copy.")
         })?,
         None => return Err(target::not_found(view, path, IfNotMeant::Search)),

@@ -77,25 +77,12 @@ impl Vault {
 
     /// Whether the file or folder at `path` is private.
     pub fn is_private(&self, path: &str) -> bool {
-        let path = path.trim_end_matches('/');
-        if self.private.is_empty() || path.is_empty() {
-            return false;
-        }
-        if self.root.join(path).is_dir() {
-            self.private.covers_folder(&self.root, path)
-        } else {
-            self.private.covers(path)
-        }
+        self.private.is_private(path)
     }
 
     /// Whether the file at `path` is private, or is gone and was in a private folder that has since been renamed.
     pub fn is_or_was_private(&self, path: &str) -> bool {
-        self.is_private(path) || (self.private.covers_former_path(path) && !self.root.join(path).exists())
-    }
-
-    /// The path of every private file. This lists the vault.
-    pub fn private_files(&self) -> Vec<String> {
-        privacy::Listing::of(&self.root).files_where(|path| self.private.covers(path))
+        self.private.is_or_was_private(path)
     }
 
     /// Fails if a private folder has been renamed since the vault was opened, so that what was read may be private.

@@ -1,13 +1,13 @@
 //! A file's bytes and the text in them.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::fs::Metadata;
 use std::io::{self, Read};
 use std::path::Path;
 
-use super::NotePath;
-use crate::error::{Cannot, Error, Result};
-use crate::platform::{exchange, files};
+use crate::error::{Error, Result};
+use crate::platform::files;
 
 /// The most that a note, or one call's content, may hold.
 pub const MAX_NOTE_BYTES: usize = 10 * 1024 * 1024;
@@ -21,42 +21,6 @@ pub struct Note {
 }
 
 impl Note {
-    /// The note at `path`, or `None` if there is none.
-    pub fn read(path: &NotePath) -> Result<Option<Self>> {
-        Ok(Self::read_with_metadata(path)?.map(|(note, _)| note))
-    }
-
-    /// The same, once a save that is under way has ended.
-    pub fn read_when_saved(path: &NotePath) -> Result<Option<Self>> {
-        exchange::wait_for_save(path.absolute());
-        Self::read(path)
-    }
-
-    /// The bytes of the attachment at `path`, which must exist, unless they are more than `limit`.
-    pub fn read_attachment(path: &NotePath, limit: usize) -> Result<Option<Vec<u8>>> {
-        let mut bytes = Vec::new();
-        let (file, metadata) = files::open_regular(path.absolute()).cannot(format!("read {path}"))?;
-        if metadata.len() > limit as u64 {
-            return Ok(None);
-        }
-        file.take(limit as u64).read_to_end(&mut bytes).cannot(format!("read {path}"))?;
-        Ok(Some(bytes))
-    }
-
-    pub(super) fn read_with_metadata(path: &NotePath) -> Result<Option<(Self, Metadata)>> {
-        if path.is_private() {
-            return Ok(None);
-        }
-        match Self::read_file(path.absolute()) {
-            Ok(read) => Ok(Some(read)),
-            Err(error) if files::is_absence(&error) => Ok(None),
-            Err(error) if error.kind() == io::ErrorKind::Other => {
-                Err(Error::refused(format!("Cannot read {path}: {error}."), "Choose another note."))
-            }
-            Err(error) => Err(Error::io(format!("read {path}"), &error)),
-        }
-    }
-
     /// The metadata is from before the read, so a later edit always changes its stamp.
     pub(super) fn read_file(path: &Path) -> io::Result<(Self, Metadata)> {
         let too_large = || io::Error::other("it is over the limit of 10 MB a note");
@@ -75,7 +39,7 @@ impl Note {
     }
 
     /// Its text, if writing that back would give the same bytes.
-    pub fn editable_text(&self, path: &NotePath) -> Result<&str> {
+    pub fn editable_text(&self, path: impl Display) -> Result<&str> {
         self.utf8().ok_or_else(|| {
             Error::refused(
                 format!("{path} is not valid UTF-8, so an edit would damage it."),

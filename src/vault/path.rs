@@ -2,13 +2,16 @@
 
 use std::fmt;
 use std::fs;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::Vault;
+use super::note::Note;
 use super::path_text::{file_name, folder_of, has_known_extension, is_note_name, join, may_hold_links, stem};
-use crate::error::{Error, Hint, Result};
+use crate::error::{Cannot, Error, Hint, Result};
+use crate::platform::exchange;
 use crate::platform::files::{self, Stamp};
 use crate::text::{fold_name, lines};
 
@@ -27,6 +30,42 @@ pub struct NotePath {
 }
 
 impl NotePath {
+    /// The note at this path, or `None` if there is none or it is private.
+    pub fn read(&self) -> Result<Option<Note>> {
+        Ok(self.read_with_metadata()?.map(|(note, _)| note))
+    }
+
+    /// Like [`Self::read`], but first waits for a save that is under way.
+    pub fn read_when_saved(&self) -> Result<Option<Note>> {
+        exchange::wait_for_save(&self.absolute);
+        self.read()
+    }
+
+    /// The bytes of the attachment at this path, which must exist, or `None` if they are more than `limit`.
+    pub fn read_attachment(&self, limit: usize) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::new();
+        let (file, metadata) = files::open_regular(&self.absolute).cannot(format!("read {self}"))?;
+        if metadata.len() > limit as u64 {
+            return Ok(None);
+        }
+        file.take(limit as u64).read_to_end(&mut bytes).cannot(format!("read {self}"))?;
+        Ok(Some(bytes))
+    }
+
+    pub(super) fn read_with_metadata(&self) -> Result<Option<(Note, fs::Metadata)>> {
+        if self.is_private {
+            return Ok(None);
+        }
+        match Note::read_file(&self.absolute) {
+            Ok(read) => Ok(Some(read)),
+            Err(error) if files::is_absence(&error) => Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::Other => {
+                Err(Error::refused(format!("Cannot read {self}: {error}."), "Choose another note."))
+            }
+            Err(error) => Err(Error::io(format!("read {self}"), &error)),
+        }
+    }
+
     /// From the vault's root, with `/`.
     pub fn as_str(&self) -> &str {
         &self.relative
@@ -168,7 +207,7 @@ impl Vault {
         };
         let is_usable = path.len() <= MAX_PATH_BYTES && !typed.split('/').any(|part| part.starts_with('.'));
         // A final slash names a folder, whether or not one is there.
-        let is_private_folder = path.ends_with(['/', '.']) && self.private.covers_folder(&self.root, &typed);
+        let is_private_folder = path.ends_with(['/', '.']) && self.private.covers_folder(&typed);
         if is_usable && (leads_to_private || is_private_folder || self.is_private(&typed)) {
             return Ok(NotePath {
                 absolute: self.root.join(&typed),

@@ -92,7 +92,7 @@ impl Vault {
 
     fn registered(&self, folder: &str) -> Registered {
         let place = self.section(&self.project_at(folder), Section::Context).ok();
-        let note = place.as_ref().and_then(|place| Note::read(place).ok()?);
+        let note = place.as_ref().and_then(|place| place.read().ok()?);
         let frontmatter = Frontmatter::of(&note.as_ref().map(Note::text).unwrap_or_default());
         let values = |keys: [&str; 2]| {
             keys.into_iter().flat_map(|key| frontmatter.texts(key)).map(str::to_owned).collect()

@@ -184,7 +184,7 @@ impl Writer<'_> {
     /// The note that is about to be changed, or `None` if there is none yet.
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
         path.check_is_note()?;
-        Note::read_when_saved(path)
+        path.read_when_saved()
     }
 
     /// Carries out the edit that `work_out` makes. It is asked again if an editor saves meanwhile.

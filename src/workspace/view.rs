@@ -149,12 +149,12 @@ impl View<'_> {
 
     /// The note at `path` as its file is now, or `None` if there is none.
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
-        Note::read(path)
+        path.read()
     }
 
     /// The same, once a save that is under way has ended.
     pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
-        Note::read_when_saved(path)
+        path.read_when_saved()
     }
 
     /// The text of the PDF at `path`, which must exist, as Markdown.

@@ -136,7 +136,7 @@ fn provider(status: &ProviderStatus, config: &Config) -> Finding {
 fn private_notes(open: &OpenVault) -> Result<Finding> {
     let rules = open.vault.private();
     rules.check().map_err(|error| error.with_hint("Mend it."))?;
-    let files = open.vault.private_files();
+    let files = rules.private_files();
     let hides = format!("{PRIVATE_FILE} hides {}", counted(files.len(), "file"));
     if !open.root().join(PRIVATE_FILE).exists() {
         return Ok(Warning(format!(
@@ -153,7 +153,7 @@ fn private_notes(open: &OpenVault) -> Result<Finding> {
             rename.new_pattern()
         )));
     }
-    let idle: Vec<_> = rules.idle_lines(open.root(), &files).iter().map(ToString::to_string).collect();
+    let idle: Vec<_> = rules.idle_lines(&files).iter().map(ToString::to_string).collect();
     if idle.is_empty() {
         return Ok(Fine(hides));
     }

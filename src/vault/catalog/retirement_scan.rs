@@ -12,7 +12,7 @@ use crate::markdown::document::metadata::Metadata;
 use crate::markdown::indexed_part;
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::{Retired, retiring_word};
-use crate::vault::{Note, NotePath, Vault};
+use crate::vault::{NotePath, Vault};
 
 static SUCCESSION: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i-u)super[sc]ede").expect("a constant pattern"));
@@ -23,8 +23,7 @@ impl Vault {
         let notes = self.notes_on_disk("", deadline).ok()?;
         let skim = |place: &NotePath| {
             deadline.check().ok()?;
-            let note =
-                Note::read(place).ok()?.filter(|note| place == path || SUCCESSION.is_match(&note.bytes))?;
+            let note = place.read().ok()?.filter(|note| place == path || SUCCESSION.is_match(&note.bytes))?;
             let text = note.text();
             let text = indexed_part(&text);
             Some(Document::without_links_or_passages(text, Syntax::of(text)).metadata)

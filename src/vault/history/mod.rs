@@ -1,6 +1,5 @@
 //! What the vault's commits tell of who changed what, without its private notes.
 
-mod departures;
 mod dropped;
 mod last_change;
 mod replay;

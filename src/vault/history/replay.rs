@@ -135,7 +135,7 @@ impl VisiblePast<'_> {
     }
 
     pub(super) fn note_on_disk(&self, path: &str) -> Option<Note> {
-        Note::read(&self.vault.place(path).ok()?).ok()?
+        self.vault.place(path).ok()?.read().ok()?
     }
 
     /// The displaced text of any note that has just these lines. Versions follow their note through later moves, so

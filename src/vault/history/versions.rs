@@ -145,7 +145,7 @@ impl Timeline<'_> {
     pub fn at(&self, revision: &str) -> Result<Note> {
         match self.version_named(revision)? {
             Some(name) => self.version(&name),
-            None => Note::read(self.path)?.ok_or_else(|| {
+            None => self.path.read()?.ok_or_else(|| {
                 Error::refused(format!("{} was deleted by then.", self.path), Hint::ListRevisions)
             }),
         }
@@ -386,7 +386,7 @@ impl Timeline<'_> {
 
     /// What an append displaced is the start of the note now, or of one of the next two whole versions.
     fn find_prefix(&self, kept: &Kept, later: &[Version]) -> Option<Note> {
-        if let Ok(Some(now)) = Note::read(self.path)
+        if let Ok(Some(now)) = self.path.read()
             && let Some(found) = kept.start_of(&now)
         {
             return Some(found);

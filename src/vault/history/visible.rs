@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::departures::{Departures, lost_half};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
 use crate::text::footprint::Run;
+use crate::vault::privacy::moved_text::{Departures, lost_half};
 use crate::vault::write::displaced::{Displaced, Kept};
 use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_under};
@@ -46,7 +46,7 @@ impl<'a> VisiblePast<'a> {
             deadline,
             local: None,
             displaced_texts: OnceCell::new(),
-            departures: Departures::new(vault, deadline),
+            departures: Departures::new(vault.private(), deadline),
             read_paths: Vec::new(),
             is_hidden: HashMap::new(),
         }
@@ -81,7 +81,7 @@ impl<'a> VisiblePast<'a> {
 
     /// Whether this `earlier` text of the note at `path` has gone private, and only a stub is on disk.
     pub fn has_left_stub(&self, earlier: Option<Note>, path: &NotePath) -> Result<bool> {
-        self.departures.has_left_stub(earlier, Note::read(path).unwrap_or(None))
+        self.departures.has_left_stub(earlier, path.read().unwrap_or(None))
     }
 
     /// The commits of `selection` without what is private. One of which nothing is left has no files and names

@@ -121,7 +121,7 @@ impl Vault {
                 found.extend(name.first_in(path, &note.text()));
             } else if let Some(note) = snapshot.note(path) {
                 found.extend(name.first_in(path, note.text()));
-            } else if let Ok(Some(note)) = self.place(path).and_then(|place| Note::read(&place)) {
+            } else if let Ok(Some(note)) = self.place(path).and_then(|place| place.read()) {
                 found.extend(name.first_in(path, &note.text()));
             }
         }

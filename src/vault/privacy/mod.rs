@@ -8,6 +8,7 @@
 mod history;
 mod interpretations;
 mod listing;
+pub mod moved_text;
 mod patterns;
 mod rename_tracking;
 mod rules;
@@ -15,7 +16,6 @@ mod rules_file;
 mod state;
 mod tracked_paths;
 
-pub use self::listing::Listing;
 pub use self::rules::PrivateRules;
 pub use self::rules_file::PRIVATE_FILE;
 pub use self::state::load;

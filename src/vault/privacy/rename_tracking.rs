@@ -137,14 +137,14 @@ impl Survey {
         private_files: &[String],
         learned: &mut Vec<Place>,
     ) -> Result<()> {
-        let History { root, repo, rules, deadline, .. } = history;
+        let History { repo, rules, deadline, .. } = history;
         let Some(head) = repo.head(deadline) else { return Ok(()) };
         let since = self.known_commit.replace(head.clone());
         if since.as_ref() != Some(&head) {
             learned.extend(history.renamed_places(since.as_ref(), &self.places)?);
         }
         // This has git look at every file, and can only help a rule that matches nothing.
-        if !rules.idle_lines(root, private_files).is_empty() {
+        if !rules.idle_lines(private_files).is_empty() {
             learned.extend(history.vanished_places()?);
             if self.folders.is_empty() {
                 self.folders =

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::listing::Listing;
 use super::patterns::Patterns;
 use super::rules_file::PRIVATE_FILE;
 use super::tracked_paths::{Place, rest_under};
@@ -18,6 +19,8 @@ pub(super) const ANY_NAME: &str = "\u{1}";
 /// The rules as they were when a call began.
 #[derive(Debug, Default)]
 pub struct PrivateRules {
+    /// The vault's folder.
+    pub(super) root: PathBuf,
     /// The newest version of the file that is in force.
     text: String,
     /// Every version that is in force. What one of them hides is hidden.
@@ -54,7 +57,7 @@ impl PrivateRules {
         let versions =
             match texts.iter().map(|text| Patterns::compile(text, root)).collect::<Result<Vec<_>, _>>() {
                 Ok(versions) => versions,
-                Err(problem) => return Self::closed(problem),
+                Err(problem) => return Self::closed(root, problem),
             };
         let mut renames = Vec::new();
         for Place { path, former_paths, is_folder, .. } in places {
@@ -74,12 +77,17 @@ impl PrivateRules {
         let text = texts.last().cloned().unwrap_or_default();
         let is_cut_short =
             texts.iter().any(|earlier| earlier.len() > text.len() && earlier.starts_with(&text));
-        Self { text, versions, is_cut_short, renames, problem: None, fingerprint }
+        Self { root: root.to_owned(), text, versions, is_cut_short, renames, problem: None, fingerprint }
     }
 
     /// Rules that hide everything, because of `problem`.
-    pub(super) fn closed(problem: String) -> Self {
-        Self { fingerprint: xxh3_64(problem.as_bytes()), problem: Some(problem), ..Self::default() }
+    pub(super) fn closed(root: &Path, problem: String) -> Self {
+        Self {
+            root: root.to_owned(),
+            fingerprint: xxh3_64(problem.as_bytes()),
+            problem: Some(problem),
+            ..Self::default()
+        }
     }
 
     /// Fails if the rules are not known. They then hide everything.
@@ -96,14 +104,36 @@ impl PrivateRules {
         self.problem.is_none() && self.versions.iter().all(Patterns::is_empty)
     }
 
-    /// Whether the file of the vault at `root` says less than is in force, since it is missing or may be half saved.
-    pub fn is_file_incomplete(&self, root: &Path) -> bool {
-        self.is_cut_short || (!self.is_empty() && !root.join(PRIVATE_FILE).exists())
+    /// Whether the rules file says less than is in force, since it is missing or may be half saved.
+    pub fn is_file_incomplete(&self) -> bool {
+        self.is_cut_short || (!self.is_empty() && !self.root.join(PRIVATE_FILE).exists())
     }
 
     /// Changes whenever they may hide something else.
     pub fn fingerprint(&self) -> u64 {
         self.fingerprint
+    }
+
+    /// Whether the file or folder at `path` is private. The disk tells which of the two it is.
+    pub fn is_private(&self, path: &str) -> bool {
+        let path = path.trim_end_matches('/');
+        if self.is_empty() || path.is_empty() {
+            return false;
+        }
+        if self.root.join(path).is_dir() { self.covers_folder(path) } else { self.covers(path) }
+    }
+
+    /// Whether the file at `path` is private, or is gone and was in a private folder that has since been renamed.
+    pub fn is_or_was_private(&self, path: &str) -> bool {
+        self.is_private(path) || (self.covers_former_path(path) && !self.root.join(path).exists())
+    }
+
+    /// The path of every private file. This lists the whole vault.
+    pub fn private_files(&self) -> Vec<String> {
+        if self.is_empty() {
+            return Vec::new();
+        }
+        Listing::of(&self.root).files_where(|path| self.covers(path))
     }
 
     /// Whether a file at `path` is private, in any case and composition.
@@ -125,7 +155,7 @@ impl PrivateRules {
     }
 
     /// Whether `folder` is private: by a rule for itself, or by one for all that is in it, like `Diary/*`.
-    pub fn covers_folder(&self, root: &Path, folder: &str) -> bool {
+    pub fn covers_folder(&self, folder: &str) -> bool {
         if folder.is_empty() || !self.covers(&format!("{folder}/{ANY_NAME}")) {
             return false;
         }
@@ -135,7 +165,7 @@ impl PrivateRules {
                 child.is_dir(),
             )
         };
-        self.hide(folder, true) || files::children(&root.join(folder)).all(is_hidden)
+        self.hide(folder, true) || files::children(&self.root.join(folder)).all(is_hidden)
     }
 
     /// Whether a rule hides the file or folder at `path` itself, or a folder above it.
@@ -189,11 +219,11 @@ impl PrivateRules {
     }
 
     /// The numbers of the lines that are meant to hide something, and match none of `paths`.
-    pub fn idle_lines(&self, root: &Path, paths: &[String]) -> Vec<usize> {
+    pub fn idle_lines(&self, paths: &[String]) -> Vec<usize> {
         let folded: Vec<_> = paths.iter().map(|path| fold_name(path)).collect();
         let mut idle = Vec::new();
         for (number, line) in (1..).zip(lines::of(&self.text)) {
-            if let Ok(alone) = Patterns::compile(line.text, root)
+            if let Ok(alone) = Patterns::compile(line.text, &self.root)
                 && !alone.is_empty()
                 && !line.text.trim_start().starts_with('!')
                 && !folded.iter().any(|path| alone.hide(path, false))

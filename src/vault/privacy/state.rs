@@ -52,7 +52,7 @@ pub fn load(root: &Path, data_dir: &Path) -> (Arc<PrivateRules>, PlaceStamps) {
     let loaded = slot.get_or_insert_with(|| Loaded::read(root, file, stamp));
     match loaded.update(root) {
         Ok(()) => (Arc::clone(&loaded.rules), PlaceStamps::of(root, &loaded.memory.survey.places)),
-        Err(problem) => (Arc::new(PrivateRules::closed(problem)), PlaceStamps::default()),
+        Err(problem) => (Arc::new(PrivateRules::closed(root, problem)), PlaceStamps::default()),
     }
 }
 

@@ -113,7 +113,7 @@ impl Draft {
                 let is_text = may_hold_links(path.as_str())
                     && path.size().is_none_or(|size| size <= MAX_NOTE_BYTES as u64);
                 let stand_in = || Note::with_text(None, &format!("{STAND_IN}{path}"));
-                let note = if is_text { Note::read(path)? } else { path.is_file().then(stand_in) };
+                let note = if is_text { path.read()? } else { path.is_file().then(stand_in) };
                 unknown.insert(Place {
                     path: path.clone(),
                     on_disk: note.clone(),

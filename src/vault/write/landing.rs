@@ -108,7 +108,7 @@ impl WriteLock<'_> {
             }
             let Step::Put { path, rework: Some(rework), .. } = &step else { break };
             let path = self.vault.real_place(path)?;
-            let Some(old) = Note::read_when_saved(&path)? else { break };
+            let Some(old) = path.read_when_saved()? else { break };
             let new = rework.apply(&path, &old)?;
             // An empty note is in the middle of a save, and what it will hold is unknown.
             if old.bytes.is_empty() {

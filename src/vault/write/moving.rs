@@ -162,7 +162,7 @@ impl MovePlanner<'_> {
                 continue;
             };
             // What cannot be read has no links that we know of.
-            let Ok(Some(old)) = Note::read_when_saved(&path) else { continue };
+            let Ok(Some(old)) = path.read_when_saved() else { continue };
             let swaps = relinker.swaps(source, &old.text());
             if !swaps.is_empty() {
                 let rework = Rework::Relink(swaps);

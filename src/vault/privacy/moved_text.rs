@@ -9,15 +9,16 @@ use std::path::PathBuf;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::rules::PrivateRules;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::platform::files;
 use crate::text::{fold_name, lines};
-use crate::vault::{Note, Vault, file_name, is_note_name};
+use crate::vault::{Note, file_name, is_note_name};
 
 /// The private files, read when the first file that is gone has to be judged.
 pub struct Departures<'a> {
-    vault: &'a Vault,
+    rules: &'a PrivateRules,
     deadline: &'a Deadline,
     private: OnceCell<PrivateFiles>,
 }
@@ -32,8 +33,8 @@ struct PrivateFiles {
 }
 
 impl<'a> Departures<'a> {
-    pub fn new(vault: &'a Vault, deadline: &'a Deadline) -> Self {
-        Self { vault, deadline, private: OnceCell::new() }
+    pub fn new(rules: &'a PrivateRules, deadline: &'a Deadline) -> Self {
+        Self { rules, deadline, private: OnceCell::new() }
     }
 
     /// Whether the file that was at `path` is now a private one: if one private file has half of its `last` text, or all
@@ -71,10 +72,10 @@ impl<'a> Departures<'a> {
             return Ok(private);
         }
         let mut private = PrivateFiles::default();
-        for (number, path) in self.vault.private_files().iter().enumerate() {
+        for (number, path) in self.rules.private_files().iter().enumerate() {
             self.deadline.check()?;
             private.names.insert(fold_name(file_name(path)));
-            let file = self.vault.root().join(path);
+            let file = self.rules.root.join(path);
             private
                 .by_size
                 .entry(file.metadata().map_or(0, |metadata| metadata.len()))
