@@ -14,6 +14,11 @@ pub fn is_placeholder(text: &str) -> bool {
     ["{{", "<%", "${", "{%"].iter().any(|mark| text.contains(mark))
 }
 
+/// The label and the value of a line like `**Problem:** text`.
+pub fn split_bold_label(line: &str) -> Option<(&str, &str)> {
+    line.strip_prefix("**")?.split_once(":**")
+}
+
 /// The lines of `text` that a reader sees: none is blank, or only an HTML comment.
 pub fn visible_lines(text: &str) -> Vec<&str> {
     let is_comment = |line: &str| {

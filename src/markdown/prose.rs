@@ -107,7 +107,7 @@ fn blocks_of(source: &str, max_bytes: usize) -> (String, Vec<(Kind, Range<usize>
             (line.trim_start_matches(['>', ' ', '\t']), line.trim_start().starts_with('>'));
         let kind = if is_in_code { Kind::Row } else { kind_of(content, open.map(|(kind, _)| kind)) };
         is_in_code ^= is_fence(content);
-        let is_label = content.starts_with("**") && content.contains(":**");
+        let is_label = super::split_bold_label(content).is_some();
         let goes_on = kind == Kind::Paragraph
             && !is_label
             && open.is_some_and(|(_, was_quoted)| was_quoted || !is_quoted);

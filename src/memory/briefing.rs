@@ -1,6 +1,5 @@
 //! Gathers what an assistant needs to know of a project.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use super::health::stale;
@@ -14,7 +13,7 @@ use crate::logging::LogError;
 use crate::markdown::document::Document;
 use crate::markdown::edit::masking;
 use crate::markdown::handoffs::{self, Signature};
-use crate::markdown::lessons::Lesson;
+use crate::markdown::lessons::{Lesson, current_newest_first};
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::Retired;
 use crate::notes::list::{self, ProjectList};
@@ -204,20 +203,13 @@ fn note_at(call: &Call, code: &CodeCheck, path: NotePath, section: Section) -> R
         document = Document::without_links_or_passages(&masked, Syntax::of(&masked));
         unmasked = Some(std::mem::replace(&mut text, masked));
     }
-    let mut current: Vec<_> = document
-        .lessons
-        .iter()
-        .filter(|lesson| {
-            section == Section::Lessons && !document.metadata.standing.is_retired() && lesson.status.is_none()
-        })
-        .collect();
-    current.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
-    let judge = |lesson: &Lesson| JudgedLesson {
-        lesson: lesson.clone(),
-        retired: None,
-        code: code.changes(path.as_str(), lesson),
-    };
-    let newest_lessons = current.into_iter().take(MAX_LISTED).map(judge).collect();
+    let mut newest_lessons = Vec::new();
+    if section == Section::Lessons && !document.metadata.standing.is_retired() {
+        for lesson in current_newest_first(&document.lessons).into_iter().take(MAX_LISTED) {
+            let code = code.changes(path.as_str(), lesson);
+            newest_lessons.push(JudgedLesson { lesson: lesson.clone(), retired: None, code });
+        }
+    }
     Ok(Some(SectionNote { path, text, unmasked, document, newest_lessons }))
 }
 
@@ -251,6 +243,6 @@ impl ProjectBriefing {
     pub fn names_retired_lesson(&self, subject: &str) -> bool {
         let Ok(Some(note)) = &self.lessons else { return false };
         let is_named = |lesson: &&Lesson| subject_names_lesson(subject, lesson.title());
-        note.document.lessons.iter().rfind(is_named).is_some_and(|lesson| lesson.status.is_some())
+        note.document.lessons.iter().rfind(is_named).is_some_and(|lesson| !lesson.is_current())
     }
 }

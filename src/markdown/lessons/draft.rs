@@ -4,7 +4,7 @@ use jiff::civil::Date;
 
 use super::cited_files::CitedFiles;
 use super::status::LessonStatus;
-use super::{Lesson, lessons_in};
+use super::{Lesson, parse_lessons};
 use crate::markdown::edit::escaping::{contained, is_contained};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::outline::Outline;
@@ -136,13 +136,12 @@ pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> 
     let under_heading =
         lines::splice(text, heading_end..heading_end, &format!("{ending}{}", line.trim_end()));
 
-    let lessons_of = |text: &str| lessons_in(text, &Outline::of_note(text));
-    let count = lessons_of(text).len();
+    let count = parse_lessons(text).len();
     [at_end, under_heading].into_iter().find(|edited| {
-        let lessons = lessons_of(edited);
+        let lessons = parse_lessons(edited);
         lessons.len() == count
             && lessons.iter().any(|own| {
-                own.range.start == lesson.range.start && own.heading == lesson.heading && own.status.is_some()
+                own.range.start == lesson.range.start && own.heading == lesson.heading && !own.is_current()
             })
     })
 }
@@ -208,7 +207,7 @@ mod tests {
             let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
             let outline = Outline::of_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);
-            prop_assert!(lessons_in(&text, &outline)[0].is_titled(&draft.written_title()));
+            prop_assert!(parse_lessons(&text)[0].is_titled(&draft.written_title()));
         }
     }
 }

@@ -4,10 +4,12 @@ pub mod cited_files;
 pub mod draft;
 mod status;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 use jiff::civil::Date;
+use xxhash_rust::xxh3::xxh3_64;
 
 use self::cited_files::CitedFiles;
 use self::status::LessonStatus;
@@ -16,6 +18,8 @@ use super::parse::dates;
 use super::parse::outline::{Heading, Outline};
 use super::parse::status_words::Retired;
 use super::parse::tags::{self, LESSON_TAGS};
+use super::{split_bold_label, visible_lines};
+use crate::secrets::without_secrets;
 use crate::text::citation::Citation;
 use crate::text::{fold_name, lines};
 
@@ -48,6 +52,16 @@ impl Lesson {
         split_date(&self.heading).map_or(&self.heading, |(_, title)| title)
     }
 
+    /// Whether it still holds. Otherwise it is retired.
+    pub fn is_current(&self) -> bool {
+        self.status.is_none()
+    }
+
+    /// Identifies its text in `note`, whether the note's keys are masked or not. A corrected lesson has a new hash.
+    pub fn hash(&self, note: &str) -> u64 {
+        xxh3_64(without_secrets(&note[self.range.clone()]).as_bytes())
+    }
+
     /// What it says, without the date and labels that every lesson has.
     pub fn substance(&self, note: &str) -> String {
         let mut substance = self.title().to_owned();
@@ -58,9 +72,8 @@ impl Lesson {
             {
                 continue;
             }
-            let labelled = line.text.strip_prefix("**").and_then(|rest| rest.split_once(":**"));
             substance += " ";
-            substance += labelled.map_or(line.text, |(_, value)| value).trim();
+            substance += split_bold_label(line.text).map_or(line.text, |(_, value)| value).trim();
         }
         substance
     }
@@ -92,6 +105,35 @@ impl Lesson {
     }
 }
 
+/// The current ones of `lessons`, by date and then by position, newest first.
+pub fn current_newest_first(lessons: &[Lesson]) -> Vec<&Lesson> {
+    let mut current: Vec<_> = lessons.iter().filter(|lesson| lesson.is_current()).collect();
+    current.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
+    current
+}
+
+/// The first line of the `**Context:**` field in a lesson's `body`, or the empty string.
+pub fn context_in(body: &str) -> &str {
+    lines::of(body).find_map(|line| line.text.strip_prefix("**Context:**")).unwrap_or_default()
+}
+
+/// Splits a lesson's `body` before each label, such as `**Problem:**`. Empty fields are left out.
+pub fn fields_in(body: &str) -> Vec<&str> {
+    let mut fields = Vec::new();
+    let mut start = 0;
+    for line in lines::of(body).filter(|line| split_bold_label(line.text).is_some()) {
+        fields.push(&body[start..line.start]);
+        start = line.start;
+    }
+    fields.push(&body[start..]);
+    fields.retain(|field| match visible_lines(field).as_slice() {
+        [] => false,
+        [only_line] => !only_line.ends_with(":**"),
+        _ => true,
+    });
+    fields
+}
+
 /// The index of the lesson that took the place of the one at `index`. A correction may keep the title, so it is
 /// the next lesson of that title, and only without one an earlier one.
 pub fn successor_of(lessons: &[Lesson], index: usize) -> Option<usize> {
@@ -115,7 +157,7 @@ pub fn latest_of(lessons: &[Lesson], index: usize) -> Option<usize> {
 pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retired> {
     let LessonStatus { word, successor } = lessons[index].status.clone()?;
     let latest = latest_of(lessons, index)
-        .filter(|latest| Some(*latest) != successor_of(lessons, index) && lessons[*latest].status.is_none());
+        .filter(|latest| Some(*latest) != successor_of(lessons, index) && lessons[*latest].is_current());
     let latest = latest
         .map(|latest| lessons[latest].title().to_owned())
         .filter(|title| Some(title) != successor.as_ref());
@@ -125,6 +167,11 @@ pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retired> {
 fn split_date(heading: &str) -> Option<(Date, &str)> {
     let (date, title) = heading.strip_prefix('[')?.split_once(']')?;
     Some((dates::parse(date)?, title.trim()))
+}
+
+/// The lessons of the note `text`, for a caller that has no outline of it.
+pub fn parse_lessons(text: &str) -> Vec<Lesson> {
+    lessons_in(text, &Outline::of_note(text))
 }
 
 /// The lessons of a note: dated headings, and third-level ones that are not part of a dated one.

@@ -83,7 +83,7 @@ impl CodeCheck {
 
     /// The same, or `None` if its code is not at hand.
     pub(super) fn changes_if_known(&self, path: &str, lesson: &Lesson) -> Option<Vec<(String, CodeChange)>> {
-        if lesson.files.paths.is_empty() || lesson.status.is_some() {
+        if lesson.files.paths.is_empty() || !lesson.is_current() {
             return Some(Vec::new());
         }
         self.compare(self.checkout.as_ref()?, path, lesson)

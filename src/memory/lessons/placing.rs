@@ -6,7 +6,7 @@ use super::titles::{current_lesson, retire};
 use crate::error::{Error, Hint, Result};
 use crate::markdown::edit::sections;
 use crate::markdown::lessons::draft::Draft;
-use crate::markdown::lessons::{Lesson, lessons_in};
+use crate::markdown::lessons::{Lesson, parse_lessons};
 use crate::markdown::parse::outline::Outline;
 use crate::secrets::without_secrets;
 use crate::text::lines;
@@ -24,7 +24,7 @@ pub fn add(
     let longer = Longer::of(text, draft, today);
     let (title, namesakes) = (draft.written_title(), longer.older.iter());
     let (current, retired): (Vec<_>, Vec<_>) =
-        namesakes.filter(|lesson| lesson.is_titled(&title)).partition(|lesson| lesson.status.is_none());
+        namesakes.filter(|lesson| lesson.is_titled(&title)).partition(|lesson| lesson.is_current());
     if current.iter().any(|lesson| longer.repeats(lesson)) {
         return Ok(LessonFate::Duplicate);
     }
@@ -46,13 +46,13 @@ pub fn replace(
     today: Date,
     path: &NotePath,
 ) -> Result<LessonFate> {
-    let lessons = lessons_in(text, &Outline::of_note(text));
+    let lessons = parse_lessons(text);
     let old = current_lesson(path, text, &lessons, old_title)?;
     let title = draft.written_title();
     let retired = retire(path, text, old, &format!("superseded by \"{title}\" on {today}"))?;
     let longer = Longer::of(&retired, draft, today);
     let replaced = without_secrets(old.title());
-    match longer.older.iter().rfind(|lesson| lesson.status.is_none() && lesson.is_titled(&title)) {
+    match longer.older.iter().rfind(|lesson| lesson.is_current() && lesson.is_titled(&title)) {
         Some(known) if draft.is_only_a_title() || longer.repeats(known) => {
             *text = retired;
             Ok(LessonFate::Replaces { title: replaced, is_new: false })
@@ -101,7 +101,7 @@ impl Longer {
             "\n"
         };
         let text = sections::append(text, &format!("{gap}{}", draft.render(today)));
-        let mut older = lessons_in(&text, &Outline::of_note(&text));
+        let mut older = parse_lessons(&text);
         let new = older.pop_if(|lesson| lesson.range.start >= end);
         Self { text, older, new }
     }

@@ -3,8 +3,7 @@
 use super::titles::{current_lesson, retire};
 use crate::clock;
 use crate::error::{Error, Result};
-use crate::markdown::lessons::lessons_in;
-use crate::markdown::parse::outline::Outline;
+use crate::markdown::lessons::parse_lessons;
 use crate::notes::content::check_content;
 use crate::secrets::without_secrets;
 use crate::vault::{Project, Section};
@@ -25,7 +24,7 @@ pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Res
             let old = old.ok_or_else(|| {
                 Error::refused(format!("Nothing changed: {} has no lessons.", project.slug), "")
             })?;
-            let lessons = lessons_in(old, &Outline::of_note(old));
+            let lessons = parse_lessons(old);
             let lesson = current_lesson(&path, old, &lessons, title)?;
             let summary = Summary::Retracted {
                 project: project.slug.clone(),

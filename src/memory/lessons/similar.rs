@@ -2,7 +2,6 @@
 
 use crate::markdown::lessons;
 use crate::markdown::lessons::draft::Draft;
-use crate::markdown::parse::outline::Outline;
 use crate::search::similarity::unindexed;
 use crate::vault::NotePath;
 use crate::workspace::View;
@@ -17,8 +16,8 @@ const MEANING_DISCOUNT: f32 = 0.1;
 pub fn headings(view: &View, path: &NotePath, drafts: &[Draft]) -> Vec<Option<String>> {
     let Ok(Some(note)) = view.read(path) else { return vec![None; drafts.len()] };
     let text = note.text();
-    let mut older = lessons::lessons_in(&text, &Outline::of_note(&text));
-    older.retain(|lesson| lesson.status.is_none());
+    let mut older = lessons::parse_lessons(&text);
+    older.retain(|lesson| lesson.is_current());
     let substances: Vec<_> = older.iter().map(|lesson| lesson.substance(&text)).collect();
     let substances: Vec<_> = substances.iter().map(String::as_str).collect();
     let mut headings = Vec::new();

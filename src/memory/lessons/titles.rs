@@ -25,7 +25,7 @@ pub fn current_lesson<'a>(
             || wanted == format!("L{}", lines[*index])
     };
     let (current, retired): (Vec<_>, Vec<_>) =
-        (0..lessons.len()).filter(is_named).partition(|index| lessons[*index].status.is_none());
+        (0..lessons.len()).filter(is_named).partition(|index| lessons[*index].is_current());
     let offer = |indexes: &[usize]| {
         let rows = indexes
             .iter()
@@ -45,7 +45,7 @@ pub fn current_lesson<'a>(
                 .map_or(String::new(), |title| format!("Its successor is '{title}'.")),
         )),
         ([], None) => {
-            let newest_first = || (0..lessons.len()).rev().filter(|index| lessons[*index].status.is_none());
+            let newest_first = || (0..lessons.len()).rev().filter(|index| lessons[*index].is_current());
             let titled = newest_first().map(|index| (index, lessons[index].title()));
             let mut near: Vec<_> = nearest(wanted, titled, |(_, title)| title, MAX_OFFERED)
                 .iter()

@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::logging::LogError;
 use crate::markdown::document::note_status::NoteStatus;
 use crate::markdown::indexed_part;
-use crate::markdown::lessons::{Lesson, lessons_in};
+use crate::markdown::lessons::{Lesson, context_in, lessons_in};
 use crate::markdown::parse::outline::Syntax;
 use crate::secrets;
 use crate::text::lines;
@@ -53,7 +53,7 @@ impl Memory {
     /// Tells it from every other, and from itself once it has been corrected.
     pub fn hash(&self) -> u64 {
         match &self.kind {
-            MemoryKind::Lesson(lesson) => lesson_hash(&self.note, lesson),
+            MemoryKind::Lesson(lesson) => lesson.hash(&self.note),
             _ => xxh3_64(self.substance.as_bytes()),
         }
     }
@@ -76,9 +76,7 @@ impl Memory {
 
     /// What a lesson gives as its context.
     pub(super) fn setting(&self) -> &str {
-        lines::of(&self.note[self.gist.clone()])
-            .find_map(|line| line.text.strip_prefix("**Context:**"))
-            .unwrap_or_default()
+        context_in(&self.note[self.gist.clone()])
     }
 
     pub(super) fn lesson(&self) -> Option<&Lesson> {
@@ -88,11 +86,6 @@ impl Memory {
     fn age(&self) -> Reverse<(Option<Date>, usize)> {
         Reverse((self.lesson().and_then(Lesson::date), self.gist.start))
     }
-}
-
-/// The [`Memory::hash`] of a `lesson` in `note`. It is the same whether the note's keys are masked or not.
-pub fn lesson_hash(note: &str, lesson: &Lesson) -> u64 {
-    xxh3_64(secrets::without_secrets(&note[lesson.range.clone()]).as_bytes())
 }
 
 /// The searchable notes of `projects`, each once.
@@ -127,7 +120,7 @@ pub(super) fn lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
                 gist: heading_end.min(lesson.range.end)..lesson.range.end,
                 masked_gist: None,
                 substance: lesson.substance(&note),
-                is_retired: is_note_retired || lesson.status.is_some(),
+                is_retired: is_note_retired || !lesson.is_current(),
                 note: Rc::clone(&note),
                 kind: MemoryKind::Lesson(lesson),
             });

@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 pub use self::decisions::retired_among;
-pub use self::memories::{Memory, MemoryKind, lesson_hash};
+pub use self::memories::{Memory, MemoryKind};
 pub use self::prompts::MIN_LIKENESS;
 pub use self::weighed::{Evidence, Verdict, Weighed};
 use super::lessons::CodeCheck;

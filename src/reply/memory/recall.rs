@@ -1,5 +1,6 @@
 //! What a hook says unasked. It states facts with their source, since a client may take orders for an attack.
 
+use crate::markdown::lessons::fields_in;
 use crate::markdown::prose::Prose;
 use crate::markdown::visible_lines;
 use crate::memory::recall::{Evidence, Memory, MemoryKind, Recall, Weighed};
@@ -66,20 +67,8 @@ fn entry(one: &Weighed, room: usize) -> String {
     lines::shorten(format!("{caption}\n{gist}").trim_end(), room)
 }
 
-/// The text from each label, such as `**Problem:**`, to the next, without the fields that are empty.
-fn fields(text: &str) -> Vec<&str> {
-    let labels = lines::of(text).filter(|line| line.text.starts_with("**") && line.text.contains(":**"));
-    let bounds: Vec<_> = [0].into_iter().chain(labels.map(|line| line.start)).chain([text.len()]).collect();
-    let is_filled = |field: &&str| match visible_lines(field).as_slice() {
-        [] => false,
-        [only] => !only.ends_with(":**"),
-        _ => true,
-    };
-    bounds.windows(2).map(|pair| &text[pair[0]..pair[1]]).filter(is_filled).collect()
-}
-
 fn whole(text: &str) -> String {
-    fields(text).into_iter().flat_map(visible_lines).collect::<Vec<_>>().join("\n")
+    fields_in(text).into_iter().flat_map(visible_lines).collect::<Vec<_>>().join("\n")
 }
 
 /// `text` in `room` characters. The fields grow in turn, a sentence at a time, so that a long problem does not push out
@@ -89,7 +78,7 @@ fn within(text: &str, room: usize) -> String {
     if whole.chars().count() <= room {
         return whole;
     }
-    let fields: Vec<_> = fields(text).into_iter().map(|field| Prose::of(field, room)).collect();
+    let fields: Vec<_> = fields_in(text).into_iter().map(|field| Prose::of(field, room)).collect();
     let mut steps = Vec::new();
     for (index, field) in fields.iter().enumerate() {
         steps.extend(field.lengths().enumerate().map(|(step, length)| (step > 0, length, index)));

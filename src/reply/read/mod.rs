@@ -103,9 +103,8 @@ fn note_text(path: &NotePath, content: Content, window: Window, audience: Audien
     }
     let range = part.start + page.range.start..part.start + page.range.end;
     if is_current {
-        for lesson in lessons
-            .into_iter()
-            .filter(|lesson| lesson.status.is_none() && range.contains(&lesson.range.start))
+        for lesson in
+            lessons.into_iter().filter(|lesson| lesson.is_current() && range.contains(&lesson.range.start))
         {
             reply.shown.push(Shown::Lesson { path: path.to_string(), heading: lesson.heading });
         }

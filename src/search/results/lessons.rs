@@ -19,7 +19,7 @@ impl Hit<'_> {
                 continue;
             };
             excerpt.lesson = Some(JudgedLesson::of(&lessons, index));
-            if lessons[index].status.is_some() {
+            if !lessons[index].is_current() {
                 successors.extend(latest_of(&lessons, index).map(|latest| (latest, excerpt.worth)));
                 excerpt.worth *= RETIRED;
             }

@@ -9,7 +9,6 @@ use crate::markdown::prose::Prose;
 use crate::markdown::{handoffs, visible_lines};
 use crate::memory::agenda::{self, OpenTask};
 use crate::memory::briefing::SectionNote;
-use crate::memory::recall::lesson_hash;
 use crate::memory::shown::Shown;
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
@@ -233,13 +232,13 @@ impl<'a> Extract<'a> {
                     lines::shorten(&lesson.heading, 100)
                 );
             } else {
-                lesson_hashes.push(lesson_hash(&note.text, lesson));
+                lesson_hashes.push(lesson.hash(&note.text));
             }
             let Some(left) = room.checked_sub(row.chars().count() + 1) else { break };
             room = left;
             rows.push(row);
         }
-        let current = note.document.lessons.iter().filter(|lesson| lesson.status.is_none()).count();
+        let current = note.document.lessons.iter().filter(|lesson| lesson.is_current()).count();
         if rows.len() < current {
             let older = counted(current - rows.len(), "older lesson");
             let next =
