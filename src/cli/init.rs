@@ -11,7 +11,7 @@ use crate::error::{Cannot, Error, Result};
 use crate::git::{FileStatus, Repo};
 use crate::markdown::edit::properties;
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::memory::whereabouts::Whereabouts;
+use crate::memory::project::working_folder::Whereabouts;
 use crate::platform::{files, process};
 use crate::setup::lasting_copy;
 use crate::text::lines;

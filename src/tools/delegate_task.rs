@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::tool::Run;
 use crate::error::{Error, Result};
-use crate::memory::answer::answer;
-use crate::memory::delegate;
+use crate::memory::delegation;
+use crate::memory::delegation::answer::answer;
 use crate::notes::content::check_content;
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
@@ -64,12 +64,12 @@ impl Run for Arguments {
                 }
                 let material = if names_note { Material::Private } else { Material::CallersOwn };
                 let job = self.job(JobKind::General, material);
-                delegate::prompt(call, names_note.then_some(name), self.context.as_deref(), prompt, &job)
+                delegation::prompt(call, names_note.then_some(name), self.context.as_deref(), prompt, &job)
                     .map(Outcome::Delegated)
             }
             (None, None) if names_note || name.project.is_some() => {
                 let max_lines = if self.max_summary_lines == 0 { 20 } else { self.max_summary_lines };
-                delegate::summarize(call, name, max_lines, &self.job(JobKind::Summary, Material::Private))
+                delegation::summarize(call, name, max_lines, &self.job(JobKind::Summary, Material::Private))
                     .map(Outcome::Delegated)
             }
             (None, None) => {

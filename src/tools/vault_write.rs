@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::{Error, Hint, Result};
-use crate::memory::handoff::hand_off;
+use crate::memory::briefing::handoff::hand_off;
 use crate::notes::target::NoteName;
 use crate::notes::write::{Operation, write};
 use crate::notes::{moving, revert};

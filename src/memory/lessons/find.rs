@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::code::CodeCheck;
-use super::standing;
+use super::usage;
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::lessons::{Lesson, latest_of};
@@ -155,7 +155,7 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
         if !holds_lessons(note.path()) || !filter.allows_whole(note) {
             continue;
         }
-        let (lessons, standings) = (note.lessons(), standing::in_note(call, note.path()));
+        let (lessons, standings) = (note.lessons(), usage::in_note(call, note.path()));
 
         for (index, lesson) in lessons.iter().enumerate() {
             if filter.allows_lesson(note, Some(lesson)) {

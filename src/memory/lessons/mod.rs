@@ -2,20 +2,19 @@
 //! stand in a note, are in `markdown/lessons/mod.rs`.
 
 mod code;
-mod extract;
-mod find;
-mod placing;
+pub mod extract;
+pub mod find;
+mod insertion;
 mod recording;
-mod retracting;
-mod review;
+mod retirement;
+pub mod review;
 mod similar;
-mod standing;
-mod titles;
+mod usage;
 
 pub use self::code::{CodeCheck, cite};
 pub use self::extract::extract;
 pub use self::find::{FoundLesson, FoundLessons, RankBy, Reach, find};
 pub use self::recording::{Captured, record};
-pub use self::retracting::retract;
+pub use self::retirement::retract;
 pub use self::review::{DoubtReason, LessonDoubt, review};
-pub use self::standing::reinforce;
+pub use self::usage::reinforce;

@@ -1,7 +1,7 @@
 //! Adds lessons to a project's note of lessons.
 
-use super::placing::{add, replace};
-use super::{similar, standing};
+use super::insertion::{add, replace};
+use super::{similar, usage};
 use crate::clock;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::lessons::draft::Draft;
@@ -110,7 +110,7 @@ pub(super) fn record_all(call: &Call, project: &Project, offer: Offer) -> Result
     }
     let changed = changed?;
     for heading in recorded {
-        standing::register(call, project, &heading);
+        usage::register(call, project, &heading);
     }
     Ok(Captured::Saved(changed))
 }

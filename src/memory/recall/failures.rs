@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
+use super::candidate::{Evidence, Verdict, Weighed};
 use super::memories::Memory;
-use super::weighed::{Evidence, Verdict, Weighed};
 use crate::search::similarity::error_lines::Failure;
 
 /// The `memories` that have a line of the error in `output`. The one that has most of it is offered.

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use super::candidate::{Evidence, Verdict, Weighed};
 use super::memories::Memory;
-use super::weighed::{Evidence, Verdict, Weighed};
-use crate::memory::whereabouts::{CodeFile, Whereabouts};
+use crate::memory::project::working_folder::{CodeFile, Whereabouts};
 use crate::text::citation::Citation;
 
 const MAX_OFFERED: usize = 3;

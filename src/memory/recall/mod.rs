@@ -1,22 +1,22 @@
 //! Decides what is worth saying unasked. Each kind of cue has a file with its rule.
 
+mod candidate;
 mod decisions;
 mod failures;
 mod files;
 mod memories;
 mod prompts;
-mod weighed;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+pub use self::candidate::{Evidence, Verdict, Weighed};
 pub use self::decisions::retired_among;
 pub use self::memories::{Memory, MemoryKind};
 pub use self::prompts::MIN_LIKENESS;
-pub use self::weighed::{Evidence, Verdict, Weighed};
 use super::lessons::CodeCheck;
-use super::project_finding::project_at;
-use super::whereabouts::Whereabouts;
+use super::project::resolve::project_at;
+use super::project::working_folder::Whereabouts;
 use crate::error::Result;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;

@@ -1,8 +1,8 @@
 //! Which memories clearly bear on a prompt: those that are much like it, by several telling words, and more so
 //! than the rest.
 
+use super::candidate::{Evidence, Verdict, Weighed};
 use super::memories::Memory;
-use super::weighed::{Evidence, Verdict, Weighed};
 use crate::search::similarity::cosine::{self, Resemblance, Titled};
 
 /// The likeness that a memory needs.

@@ -1,8 +1,8 @@
 //! The words around what a worker returned.
 
 use crate::error::{Error, Result};
-use crate::memory::answer::{Answer, Source};
-use crate::memory::delegate::{Delegated, NoteText};
+use crate::memory::delegation::answer::{Answer, Source};
+use crate::memory::delegation::{Delegated, NoteText};
 use crate::memory::shown::Shown;
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;

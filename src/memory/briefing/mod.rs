@@ -1,12 +1,16 @@
 //! Gathers what an assistant needs to know of a project.
 
+pub mod agenda;
+pub mod handoff;
+pub mod last_words;
+
 use std::collections::HashMap;
 
 use super::health::stale;
 use super::lessons::CodeCheck;
-use super::project_finding::project_at;
-use super::whereabouts::Whereabouts;
-use super::{last_words, recall};
+use super::project::resolve::project_at;
+use super::project::working_folder::Whereabouts;
+use super::recall;
 use crate::error::Result;
 use crate::git::{Revision, subject_names_lesson};
 use crate::logging::LogError;

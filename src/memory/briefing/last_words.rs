@@ -1,12 +1,12 @@
 //! A session that leaves no hand-off has still said something last, which is better than nothing to go on from.
 
-use super::project_finding::project_at;
-use super::whereabouts::Whereabouts;
 use crate::error::Result;
 use crate::git::RemoteName;
 use crate::logging::LogError;
 use crate::markdown::handoffs::Signature;
 use crate::markdown::prose::Prose;
+use crate::memory::project::resolve::project_at;
+use crate::memory::project::working_folder::Whereabouts;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
 use crate::workspace::last_words::LastWords;

@@ -1,5 +1,7 @@
 //! Hands a prompt, or a note to summarize, to a cheaper model.
 
+pub mod answer;
+
 use crate::error::{Error, Kind, Result};
 use crate::markdown::parse::headings;
 use crate::markdown::parse::outline::Outline;

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::delegate::note_text;
+use super::note_text;
 use crate::error::{Error, Kind, Result};
 use crate::notes::target::NoteName;
 use crate::search::{self, Filter, Hit};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::whereabouts::Whereabouts;
+use super::working_folder::Whereabouts;
 use crate::config;
 use crate::git::RemoteName;
 use crate::platform::files::canonical_or_given;

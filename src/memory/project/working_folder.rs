@@ -9,7 +9,7 @@ use crate::workspace::Call;
 
 /// A working folder, and the repositories around it.
 pub struct Whereabouts {
-    pub(super) folder: PathBuf,
+    pub(in crate::memory) folder: PathBuf,
     /// From the inside out.
     pub(super) trees: Vec<WorkTree>,
 }
@@ -77,7 +77,7 @@ impl Whereabouts {
     }
 
     /// The folder from the top of `tree`.
-    pub(super) fn inside(&self, tree: &WorkTree) -> &Path {
+    pub(in crate::memory) fn inside(&self, tree: &WorkTree) -> &Path {
         self.folder.strip_prefix(&tree.top).unwrap_or(Path::new(""))
     }
 }

@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use super::titles::{current_lesson, retire};
+use super::retirement::{current_lesson, retire};
 use crate::error::{Error, Hint, Result};
 use crate::markdown::edit::sections;
 use crate::markdown::lessons::draft::Draft;

@@ -1,9 +1,9 @@
 //! Stores where a session leaves the work.
 
-use super::project_finding::project_at;
-use super::whereabouts::Whereabouts;
 use crate::error::{Error, Result};
 use crate::markdown::handoffs::{self, Added, Signature};
+use crate::memory::project::resolve::project_at;
+use crate::memory::project::working_folder::Whereabouts;
 use crate::notes::content::{check_content, new_note};
 use crate::vault::{Freshness, Section};
 use crate::workspace::Call;
