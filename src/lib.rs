@@ -17,7 +17,7 @@ mod fail_point;
 mod git;
 mod hooks;
 mod import;
-mod json_survey;
+mod json_size;
 mod logging;
 mod markdown;
 mod mcp;

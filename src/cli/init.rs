@@ -13,7 +13,7 @@ use crate::markdown::edit::properties;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::memory::project::working_folder::Whereabouts;
 use crate::platform::{files, process};
-use crate::setup::lasting_copy;
+use crate::setup::stable_copy;
 use crate::text::lines;
 use crate::tools::{vault_commit, vault_patch, vault_write};
 use crate::vault::{Freshness, Section};
@@ -60,7 +60,7 @@ impl Init {
             output::print(&format!("Until now the vault was {}, which is left as it is.", earlier.display()));
         }
         let program = process::program();
-        if lasting_copy::place_for(&program, &workspace.config.data_dir).is_some() {
+        if stable_copy::place_for(&program, &workspace.config.data_dir).is_some() {
             // From a cache, the program is not on the PATH and its path will not last.
             output::print(
                 "\nNext, register it and its hooks with your clients: run it the same way with `setup`.",

@@ -9,9 +9,9 @@ use tokio::runtime::Runtime;
 
 use super::output;
 use crate::config::Config;
-use crate::daemon::announcement::Announcement;
 use crate::daemon::listen::{self, Ended};
 use crate::daemon::relay::Relay;
+use crate::daemon::state_file::Announcement;
 use crate::deadline::{Deadline, supervisor};
 use crate::error::{Cannot, Result};
 use crate::logging;

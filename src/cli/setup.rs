@@ -8,7 +8,7 @@ use crate::clients::{Client, Profile};
 use crate::config::{self, Config};
 use crate::error::{Cannot, Result};
 use crate::platform::process;
-use crate::setup::{self, Aim, Launch, Part, Step, lasting_copy};
+use crate::setup::{self, Aim, Launch, Part, Step, stable_copy};
 
 #[derive(clap::Args)]
 pub struct Setup {
@@ -26,9 +26,9 @@ pub struct Setup {
 /// The path to register: this program's, or that of a copy if it runs from a cache.
 pub(super) fn lasting_program(config: &Config, is_dry_run: bool) -> Result<PathBuf> {
     let program = process::program();
-    let Some(place) = lasting_copy::place_for(&program, &config.data_dir) else { return Ok(program) };
+    let Some(place) = stable_copy::place_for(&program, &config.data_dir) else { return Ok(program) };
     if !is_dry_run {
-        lasting_copy::make(&program, &place).cannot(format!("copy the program to {}", place.display()))?;
+        stable_copy::make(&program, &place).cannot(format!("copy the program to {}", place.display()))?;
     }
     output::print(&format!(
         "This program runs from a cache that may be cleared, so a copy of it is used: {}. Run this again to upgrade that.",

@@ -10,7 +10,7 @@ use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpStream;
 
-use super::announcement::{Announcement, random_text};
+use super::state_file::{Announcement, random_text};
 
 /// More than any reply holds.
 const MAX_ANSWER_BYTES: usize = 16 << 20;

@@ -13,7 +13,7 @@ use axum::response::IntoResponse;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
-use super::announcement::Announcement;
+use super::state_file::Announcement;
 use crate::deadline::FileLock;
 use crate::error::{Cannot, Result};
 use crate::mcp::http::{Endpoint, MAX_BODY_BYTES};

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::announcement::Announcement;
 use super::connection::Connection;
+use super::state_file::Announcement;
 use crate::mcp::{Answer, Forward, Forwarded, Said, meta};
 use crate::tools;
 use crate::workspace::{OpenVault, Session, Workspace};

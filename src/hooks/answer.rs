@@ -14,7 +14,7 @@ use crate::memory::recall::recall;
 use crate::memory::shown;
 use crate::reply::memory::explanation;
 use crate::reply::{self, Audience, Reply};
-use crate::workspace::hook_log::{self, HookLog, LoggedEvent};
+use crate::workspace::hook_state::{self, HookLog, LoggedEvent};
 use crate::workspace::{Call, Caller, Session, Workspace};
 
 /// What to tell the model of `event`, if anything.
@@ -69,7 +69,7 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
     }
     let (session, caller) = (Session::default(), caller_of(workspace, event));
     let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
-    let context = Context::at(event, &hook_log::events_of_session(&call)?);
+    let context = Context::at(event, &hook_state::events_of_session(&call)?);
     Ok(match &event.occasion {
         Occasion::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.text),
         Occasion::Cue(cue) => explanation::render(cue, &recall(&call, cue, &context.given)?),
@@ -95,7 +95,7 @@ fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
 }
 
 fn briefing(call: &Call, start: StartReason, context: &Context) -> Result<Reply> {
-    hook_log::prune(&call.workspace.config);
+    hook_state::prune(&call.workspace.config);
     let advice = match start {
         StartReason::New | StartReason::Cleared => Advice::HowToStart,
         StartReason::Resumed | StartReason::Compacted => Advice::None,

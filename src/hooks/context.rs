@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::event::Event;
 use crate::clock;
-use crate::workspace::hook_log::{LoggedEvent, OccasionKind};
+use crate::workspace::hook_state::{LoggedEvent, OccasionKind};
 
 /// With both the plugin and `setup` in place each event arrives twice, at most so many seconds apart.
 const TWIN_SECONDS: i64 = 10;

@@ -7,7 +7,7 @@ use crate::clients::{CommandResult, CommandStatus, EventKind, EventOrigin, Start
 use crate::config::Config;
 use crate::memory::recall::Cue;
 use crate::search::similarity::error_lines::tells_of_error;
-use crate::workspace::hook_log::OccasionKind;
+use crate::workspace::hook_state::OccasionKind;
 
 /// One event that a hook acts on.
 pub struct Event {

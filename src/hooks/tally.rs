@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::clock;
 use crate::config::Config;
-use crate::workspace::hook_log::{self, KEPT_FOR, OccasionKind};
+use crate::workspace::hook_state::{self, KEPT_FOR, OccasionKind};
 
 /// What hooks have done for one vault.
 #[derive(Default, Serialize)]
@@ -41,7 +41,7 @@ impl Tally {
     pub fn of(config: &Config, root: &Path) -> Self {
         let mut tally = Self { days: KEPT_FOR.as_secs() / 86_400, ..Self::default() };
         let since = clock::now() - KEPT_FOR.as_secs().cast_signed();
-        for mut events in hook_log::all_sessions(config, root) {
+        for mut events in hook_state::all_sessions(config, root) {
             events.retain(|event| event.time >= since);
             tally.sessions += usize::from(!events.is_empty());
             for event in events {

@@ -14,7 +14,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use serde_json::Value;
 
 use super::{Server, incoming};
-use crate::json_survey::Survey;
+use crate::json_size::Survey;
 use crate::workspace::Workspace;
 
 /// Room for a 10 MB note. A relay serves anything larger by itself.

@@ -3,7 +3,7 @@
 use rmcp::model::ClientJsonRpcMessage;
 use serde_json::{Value, json};
 
-use crate::json_survey::{MAX_VALUES, Survey};
+use crate::json_size::{MAX_VALUES, Survey};
 
 /// Room for a 10 MB note and what goes with it.
 const MAX_TEXT_BYTES: usize = 12 << 20;

@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use super::incoming;
-use crate::json_survey::Survey;
+use crate::json_size::Survey;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 

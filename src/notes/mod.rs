@@ -1,5 +1,6 @@
 //! What can be done with notes. Each function takes a call and returns a value, and has no words for it.
 
+pub mod bulk_edit;
 pub mod commit;
 pub mod content;
 pub mod expand;
@@ -14,7 +15,6 @@ mod restore;
 pub mod revert;
 pub mod search;
 pub mod similar;
-pub mod sweeping;
 pub mod target;
 pub mod tasks;
 mod templates;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::slips::Slip;
+use super::mistakes::Slip;
 use super::syntax::signatures::FILE_FIELDS;
 use super::value::{File, Link, Value, date_in};
 use crate::markdown::document::property_values::{ArchivedProperty, ArchivedPropertyValue};

@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 
 use super::evaluate::{Context, Row};
+use super::mistakes::{self, Slip};
 use super::ordering::{Direction, SortKey};
-use super::slips::Slip;
+use super::properties;
 use super::syntax::{self, Expression};
 use super::table::{Cell, Table};
-use super::{mismatch, properties};
 use crate::error::{Error, Result};
 use crate::workspace::View;
 
@@ -201,7 +201,7 @@ impl Question {
         let Some(condition) = &self.condition else { return Ok(None) };
         let rows: Vec<_> = view.notes_under("")?.map(Row::from).collect();
         // A part that the whole condition never gets to may be past a limit.
-        Ok(mismatch::find(context, condition, &rows).unwrap_or(None))
+        Ok(mistakes::find(context, condition, &rows).unwrap_or(None))
     }
 
     /// Every part of each of its expressions.

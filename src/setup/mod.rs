@@ -5,10 +5,10 @@ mod hook_command;
 mod hook_entries;
 mod inspection;
 mod json_text;
-pub mod lasting_copy;
-mod plan;
+pub mod plan;
 mod server_entry;
 mod settings_file;
+pub mod stable_copy;
 mod toml_text;
 mod vaults;
 

@@ -1,13 +1,13 @@
 //! Plain text, with no knowledge of Markdown. Offsets are bytes.
 
+pub mod budget;
 pub mod citation;
-mod diff;
+pub mod diff;
 pub mod footprint;
 pub mod json;
 pub mod lines;
 pub mod moment;
 mod names;
-pub mod shares;
 
 pub use self::diff::diff;
 pub use self::names::{fold_name, is_unspaced, nearest, numbers_in};

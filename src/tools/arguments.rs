@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
-use crate::json_survey::{MAX_VALUES, Survey};
+use crate::json_size::{MAX_VALUES, Survey};
 use crate::text::lines;
 
 /// Other names for an argument. Each stands for the first of its meanings that the tool has.

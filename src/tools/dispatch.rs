@@ -12,7 +12,7 @@ use crate::memory::shown;
 use crate::reply::{self, Audience, Reply};
 use crate::text::lines;
 use crate::vault::write::Key;
-use crate::workspace::{Call, Caller, Session, View, Workspace, hook_log};
+use crate::workspace::{Call, Caller, Session, View, Workspace, hook_state};
 
 const MAX_CAUSE_CHARS: usize = 3000;
 const MAX_ATTEMPTS: usize = 5;
@@ -60,7 +60,7 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     call.begin(key_of(tool.name, &arguments, request.key));
     // A command that the assistant runs has its session's id, but nothing remembers what it learns.
     if request.audience == Audience::Model {
-        hook_log::take_in_showings(call);
+        hook_state::take_in_showings(call);
     }
     if registry::is_changing(tool.name, &arguments) {
         call.workspace.config.check_writable()?;

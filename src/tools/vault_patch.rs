@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::tool::Run;
 use crate::error::{Error, Result};
+use crate::notes::bulk_edit;
 use crate::notes::patch::{Patch, Replacement, patch, preview};
-use crate::notes::sweeping;
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
 use crate::vault::write::Sweep;
@@ -68,8 +68,8 @@ impl Run for Arguments {
         };
         let commit = Commit::from_argument(self.commit);
         match self.sweep(call, &edits)? {
-            Some(sweep) if self.dry_run => sweeping::preview(call, name, &sweep).map(Outcome::SweepPreview),
-            Some(sweep) => sweeping::sweep(call, name, &sweep, commit).map(Outcome::Changed),
+            Some(sweep) if self.dry_run => bulk_edit::preview(call, name, &sweep).map(Outcome::SweepPreview),
+            Some(sweep) => bulk_edit::sweep(call, name, &sweep, commit).map(Outcome::Changed),
             None if self.dry_run => {
                 preview(call, name, &edits).map(|(path, texts)| Outcome::PatchPreview(path, texts))
             }
@@ -94,10 +94,10 @@ impl Arguments {
         };
         match &self.rename_tag {
             Some(_) if edits.edits_properties() || !edits.replacements.is_empty() => Err(alone("rename_tag")),
-            Some(typed) => sweeping::renaming_tag(call, typed).map(Some),
+            Some(typed) => bulk_edit::renaming_tag(call, typed).map(Some),
             None if !self.replace_all => Ok(None),
             None if edits.edits_properties() => Err(alone("replace_all")),
-            None => sweeping::replacing(call, edits.replacements).map(Some),
+            None => bulk_edit::replacing(call, edits.replacements).map(Some),
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::handle::Workspace;
 use super::open_vault::OpenVault;
 use super::session::Session;
-use super::{hook_log, other_servers};
+use super::{hook_state, other_servers};
 use crate::commit::{Committer, Held};
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -88,7 +88,7 @@ fn tidy_up(workspace: &Workspace) {
         logging::prune(config);
         Displaced::prune(&config.data_dir);
         Session::prune(config);
-        hook_log::prune(config);
+        hook_state::prune(config);
         other_servers::count_others(config);
         if !config.read_only
             && let Ok(open) = OpenVault::of(workspace)

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
-use super::hook_log::{self, KEPT_FOR, LAST_WORDS_FOLDER};
+use super::hook_state::{self, KEPT_FOR, LAST_WORDS_FOLDER};
 use super::session::file_name;
 use crate::error::{Cannot, Result};
 use crate::platform::files;
@@ -46,5 +46,5 @@ impl LastWords {
 }
 
 fn folder_of(call: &Call, project: &Project) -> Result<PathBuf> {
-    Ok(hook_log::vault_folder(call)?.join(LAST_WORDS_FOLDER).join(file_name(&project.folder)))
+    Ok(hook_state::vault_folder(call)?.join(LAST_WORDS_FOLDER).join(file_name(&project.folder)))
 }

@@ -5,7 +5,7 @@ mod call;
 mod caller;
 pub mod change;
 mod handle;
-pub mod hook_log;
+pub mod hook_state;
 pub mod housekeeping;
 pub mod last_words;
 mod note_dates;

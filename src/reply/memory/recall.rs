@@ -7,8 +7,8 @@ use crate::memory::recall::{Evidence, Memory, MemoryKind, Recall, Weighed};
 use crate::memory::shown::Shown;
 use crate::reply::layout::caveats;
 use crate::reply::layout::rendered::Reply;
+use crate::text::budget::{self, Claim};
 use crate::text::lines;
-use crate::text::shares::{self, Claim};
 
 const MAX_CHARS: usize = 1500;
 const CUT: &str = "[cut]";
@@ -36,7 +36,7 @@ pub fn render(recall: &Recall) -> Reply {
     };
     let claims: Vec<_> = offered.iter().enumerate().map(claim).collect();
     for (one, text) in
-        offered.iter().zip(shares::divide(room, &claims, |rank, room| entry(offered[rank], room)))
+        offered.iter().zip(budget::divide(room, &claims, |rank, room| entry(offered[rank], room)))
     {
         reply.shown.push(shown_by(&one.memory, &text));
         reply.memory_hashes.push(one.memory.hash());

@@ -12,8 +12,8 @@ use crate::reply::layout::page::rows_within;
 use crate::reply::layout::rendered::Reply;
 use crate::reply::read::listing;
 use crate::reply::status::health;
+use crate::text::budget::{self, Claim};
 use crate::text::lines;
-use crate::text::shares::{self, Claim};
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::last_words::LastWords;
 
@@ -158,7 +158,7 @@ fn lay_out(top: String, blocks: &[Block]) -> Reply {
         reply.memory_hashes.extend(fitted.lesson_hashes);
         fitted.text
     };
-    let mut fitted = shares::divide(MAX_CHARS.saturating_sub(used), &claims, fit).into_iter();
+    let mut fitted = budget::divide(MAX_CHARS.saturating_sub(used), &claims, fit).into_iter();
     for Block { heading, content } in blocks {
         match content {
             Content::Whole(text) => reply.text += &under(heading, text),

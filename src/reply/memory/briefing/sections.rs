@@ -14,8 +14,8 @@ use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::page::{counted, rows_within};
 use crate::search::JudgedLesson;
+use crate::text::budget::{self, Claim};
 use crate::text::lines;
-use crate::text::shares::{self, Claim};
 use crate::vault::{Project, Section};
 
 /// What a notice of a cut takes, apart from saying how to read the rest.
@@ -178,7 +178,7 @@ impl<'a> Extract<'a> {
         let claim =
             |rank| Claim { need: render(rank, room).chars().count(), weight: if rank == 0 { 3 } else { 1 } };
         let claims: Vec<_> = (0..chosen.len()).map(claim).collect();
-        let mut text = shares::divide(room, &claims, render).concat();
+        let mut text = budget::divide(room, &claims, render).concat();
         if all.len() > chosen.len() {
             text += &format!("({} earlier in {})", all.len() - chosen.len(), self.note.path);
         }

@@ -1,9 +1,8 @@
-//! Finds an operator whose two sides never have types that go together.
+//! Likely mistakes in a condition that parses, such as a comparison of a number with a text.
 
 use super::arithmetic;
 use super::comparing::order;
 use super::evaluate::{Context, Row};
-use super::slips::Slip;
 use super::syntax::{Expression, Operator};
 use super::value::Value;
 use crate::error::Result;
@@ -49,4 +48,12 @@ fn go_together(operator: Operator, left: &Value, right: &Value) -> bool {
         Add | Subtract | Multiply | Divide | Remainder => arithmetic::apply(operator, left, right).is_some(),
         _ => left.type_name() == right.type_name() || order(left, right).is_some(),
     }
+}
+
+/// A likely mistake.
+pub enum Slip {
+    /// No note has the property of this name. `nearest` is what is most like it.
+    UnknownProperty { name: String, nearest: Option<String> },
+    /// An operator only ever gets values of these two types, which do not go together.
+    Types(&'static str, &'static str),
 }

@@ -1,0 +1,183 @@
+//! All the notes at once. These ask the catalog.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::civil::DateTime;
+use rustc_hash::FxHashSet;
+
+use crate::error::Result;
+use crate::markdown::document::Document;
+use crate::markdown::parse::outline::Syntax;
+use crate::markdown::parse::status_words::Retired;
+use crate::platform::watch;
+use crate::search::scan::{self, Pattern};
+use crate::search::{self, Filter, Found, MeaningStatus};
+use crate::vault::NotePath;
+use crate::vault::catalog::{Entry, Successions};
+use crate::vault::links::{Graph, Names};
+use crate::workspace::handle::Workspace;
+
+use super::View;
+
+/// How long the read of one note waits for the catalog.
+const READ_PATIENCE: Duration = Duration::from_millis(250);
+
+impl View<'_> {
+    /// The searchable note at `path`.
+    pub fn note(&self, path: &str) -> Result<Option<Entry<'_>>> {
+        Ok(self.snapshot()?.note(path))
+    }
+
+    /// The searchable notes at any depth in `folder`, by path. The empty folder is the root.
+    pub fn notes_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = Entry<'v>> + use<'v>> {
+        Ok(self.snapshot()?.notes_under(folder))
+    }
+
+    /// The searchable note, canvas or PDF at `path`.
+    pub fn entry(&self, path: &str) -> Result<Option<Entry<'_>>> {
+        Ok(self.snapshot()?.entry(path))
+    }
+
+    /// All that a search looks at: the notes, the canvases and the PDFs, by path.
+    pub fn entries(&self) -> Result<impl Iterator<Item = Entry<'_>>> {
+        Ok(self.snapshot()?.entries())
+    }
+
+    /// Every file at any depth in `folder`: attachments and notes that search ignores too.
+    pub fn paths_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = &'v str> + use<'v>> {
+        Ok(self.snapshot()?.paths_under(folder))
+    }
+
+    /// Every file but the notes that search ignores, each with its entry if it has one.
+    pub fn files_in_sight(&self) -> Result<impl Iterator<Item = (&str, Option<Entry<'_>>)>> {
+        let shown = |(path, entry): &(&str, Option<Entry>)| entry.is_some() || !self.is_private(path);
+        Ok(self.snapshot()?.files_in_sight().filter(shown))
+    }
+
+    /// Which notes have been replaced, and by which.
+    pub fn successions(&self) -> Result<&Arc<Successions>> {
+        Ok(self.snapshot()?.successions())
+    }
+
+    /// Why the note at `path` no longer holds, if it does not. A read must not wait for the whole vault to be parsed, so
+    /// while that takes long, the notes are skimmed for it.
+    pub fn retirement_of(&self, path: &NotePath) -> Option<Retired> {
+        let soon = || self.workspace.catalog.soon(&self.open.vault, READ_PATIENCE);
+        match self.snapshot.get().cloned().or_else(soon) {
+            Some(snapshot) => snapshot.successions().retirement_of(snapshot.note(path.as_str())?),
+            None => self.open.vault.retirement_on_disk(path, self.deadline),
+        }
+    }
+
+    /// The paths of the notes that the ignore rules hide from search.
+    pub fn excluded_notes(&self) -> Result<impl Iterator<Item = &str>> {
+        Ok(self.snapshot()?.hidden_notes())
+    }
+
+    /// A filter that lets every note through.
+    pub fn open_filter(&self) -> Result<Filter> {
+        Ok(Filter { successions: Arc::clone(self.successions()?), ..Filter::default() })
+    }
+
+    /// Every name that a link can use.
+    pub fn names(&self) -> Result<Names<'_>> {
+        Ok(Names::of(self.snapshot()?.paths()))
+    }
+
+    /// The links between the notes.
+    pub fn links(&self) -> Result<Graph<'_>> {
+        Ok(Graph::of(self.snapshot()?))
+    }
+
+    /// The `limit` notes that best answer `query`, by words and, where that is on, by meaning.
+    pub fn rank(&self, query: &str, filter: &Filter, limit: usize) -> Result<Found<'_>> {
+        let (Workspace { index, meaning, .. }, snapshot) = (self.workspace, self.snapshot()?);
+        let collection = index.collection(snapshot, self.deadline)?;
+        let similarity = meaning.similarity(index, snapshot, &collection, query, self.deadline);
+        Ok(search::rank(&collection, query, filter, limit, similarity.as_ref(), &|note| self.date_of(note)))
+    }
+
+    /// Up to `limit` words that set a note's `text` apart, and that some other note has too.
+    pub fn telling_words(&self, text: &str, limit: usize) -> Result<Vec<String>> {
+        Ok(search::similarity::keywords::words(
+            &self.workspace.index.collection(self.snapshot()?, self.deadline)?,
+            text,
+            limit,
+        ))
+    }
+
+    /// The `limit` best notes that hold `pattern`.
+    pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
+        scan::search(self.entries()?, pattern, filter, limit, &|note| self.date_of(note), self.deadline)
+    }
+
+    /// The date of `note`: from its properties, else its name, else git or its file.
+    pub fn date_of(&self, note: Entry) -> DateTime {
+        let Ok(snapshot) = self.snapshot() else { return DateTime::default() };
+        self.workspace.dates.of(note, self.open.repo(), snapshot.cache(), self.deadline)
+    }
+
+    /// How many PDFs are still being read, and so are not searched yet.
+    pub fn unread_pdfs(&self) -> usize {
+        self.workspace.catalog.unread_pdfs()
+    }
+
+    /// Whether the catalog is in the cache, where other processes share it.
+    pub fn is_cached(&self) -> Result<bool> {
+        Ok(!self.snapshot()?.is_only_in_memory())
+    }
+
+    /// How this process learns of changes.
+    pub fn watch_method(&self) -> watch::Method {
+        self.workspace.catalog.watch_method()
+    }
+
+    /// Whether search by meaning is on, or why it does not work.
+    pub fn meaning_status(&self) -> Result<MeaningStatus> {
+        self.open.meaning_status(self.deadline)
+    }
+
+    /// The text of the note at `path` with its properties, headings, tasks and lessons, or `None` if there is
+    /// none. It is parsed now, unless this view has looked at the catalog already and that has it.
+    pub fn text_and_document(&self, path: &NotePath) -> Result<Option<(String, Document)>> {
+        if let Some(note) = self.snapshot.get().and_then(|snapshot| snapshot.note(path.as_str()))
+            && note.is_readable()
+        {
+            return Ok(Some((note.text().to_owned(), note.document_to_the_end())));
+        }
+        let Some(note) = self.read(path)? else { return Ok(None) };
+        let text = note.text().into_owned();
+        let document = Document::without_links_or_passages(&text, Syntax::of(&text));
+        Ok(Some((text, document)))
+    }
+
+    /// The paths of the notes that link to `path`, those that search ignores last.
+    pub fn linking_notes(&self, path: &str) -> Result<Vec<String>> {
+        let graph = self.links()?;
+        let mut sources: Vec<_> = graph.backlinks(path).iter().map(|(note, _)| note.path()).collect();
+        sources.dedup();
+        sources.extend(graph.hidden_backlinks(&self.open.vault, path, self.deadline)?);
+        Ok(sources.into_iter().map(str::to_owned).collect())
+    }
+
+    /// The files that some other file links to, and those that link to some other file.
+    pub fn linked_and_linking(&self) -> Result<[FxHashSet<&str>; 2]> {
+        self.links()?.linked_and_linking(&self.open.vault, self.deadline)
+    }
+
+    /// The offset of each passage of the note at `path`, and how close it is to `text` in meaning.
+    /// Empty when search by meaning is off or fails.
+    pub fn closeness_of_passages(&self, path: &NotePath, text: &str) -> Vec<(usize, f32)> {
+        let Workspace { index, meaning, .. } = self.workspace;
+        // Asked first, so that a vault without vectors never waits for its index here.
+        if meaning.is_on(&self.open.cache())
+            && let Ok(snapshot) = self.snapshot()
+            && let Ok(collection) = index.collection(snapshot, self.deadline)
+            && let Some(similarity) = meaning.similarity(index, snapshot, &collection, text, self.deadline)
+        {
+            return similarity.passages_of(&collection, path.as_str());
+        }
+        Vec::new()
+    }
+}

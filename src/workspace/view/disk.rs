@@ -1,0 +1,169 @@
+//! Projects, and places by their names. These ask the disk.
+
+use std::path::Path;
+
+use crate::config::Scope;
+use crate::error::{Error, Result};
+use crate::vault::{
+    Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, Registered, Section, TemplateSettings,
+};
+
+use super::View;
+
+impl View<'_> {
+    /// The project that `name` means.
+    pub fn project(&self, name: &str) -> Result<Project> {
+        self.open.vault.project(name)
+    }
+
+    /// Whether any rule makes notes private.
+    pub fn has_private_rules(&self) -> bool {
+        !self.open.vault.private().is_empty()
+    }
+
+    /// Fails if a private folder has been renamed since this view was made, so that it may have shown private notes.
+    pub fn check_private_unmoved(&self) -> Result<()> {
+        self.open.vault.check_private_unmoved()
+    }
+
+    /// The projects directly in each scope, in the scopes' order.
+    pub fn projects(&self) -> Vec<Project> {
+        self.open.vault.projects()
+    }
+
+    /// Every project, with the code that it names.
+    pub fn register(&self, freshness: Freshness) -> Vec<Registered> {
+        self.open.vault.register(&self.workspace.config.cache_dir, freshness)
+    }
+
+    /// The meta scope as a project, if it exists.
+    pub fn meta_project(&self) -> Option<Project> {
+        self.open.vault.meta_project()
+    }
+
+    /// The name that the trackers count a project's use under.
+    pub fn tracker_name(&self, project: &Project) -> String {
+        self.open.vault.tracker_names(project).swap_remove(0)
+    }
+
+    /// The innermost scope that `path` is in.
+    pub fn scope_of(&self, path: &str) -> Option<&Scope> {
+        self.open.vault.scope_of(path)
+    }
+
+    /// The place that `path` names from the vault's root. Nothing need exist there.
+    pub fn place(&self, path: &str) -> Result<NotePath> {
+        self.open.vault.place(path)
+    }
+
+    /// The place that `address` names. Nothing need exist there.
+    pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
+        self.open.vault.locate(address, purpose)
+    }
+
+    /// The daily note that `typed` names, if it is like `daily:today`.
+    pub fn daily_note(&self, typed: &str) -> Result<Option<DailyNote>> {
+        self.open.vault.daily_note(typed.trim())
+    }
+
+    /// The settings of Obsidian's Templates plugin.
+    pub fn template_settings(&self) -> Result<TemplateSettings> {
+        self.open.vault.template_settings()
+    }
+
+    /// The folders directly in `folder`, in order.
+    pub fn subfolders(&self, folder: &str) -> Vec<String> {
+        self.open.vault.subfolders(folder)
+    }
+
+    /// The project whose folder this is.
+    pub fn project_at(&self, folder: &str) -> Project {
+        self.open.vault.project_at(folder)
+    }
+
+    /// The project that a note belongs to when the caller named none.
+    pub fn project_of(&self, path: &str) -> Option<Project> {
+        self.open.vault.project_of(path)
+    }
+
+    /// The note at `path` as its file is now, or `None` if there is none.
+    pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
+        path.read()
+    }
+
+    /// The same, once a save that is under way has ended.
+    pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
+        path.read_when_saved()
+    }
+
+    /// The text of the PDF at `path`, which must exist, as Markdown.
+    pub fn pdf_text(&self, path: &NotePath) -> Result<String> {
+        self.open.vault.pdf_text(&self.open.cache(), path, self.deadline)
+    }
+
+    /// The searchable notes at any depth in `folder`, by path, at a cost that depends on that folder alone.
+    pub fn notes_on_disk(&self, folder: &str) -> Result<Vec<NotePath>> {
+        self.open.vault.notes_on_disk(folder, self.deadline)
+    }
+
+    /// Every name that the trackers may know a project by.
+    pub fn tracker_names(&self, project: &Project) -> Vec<String> {
+        self.open.vault.tracker_names(project)
+    }
+
+    /// The note that has the name of the project's folder, if there is one.
+    pub fn main_note(&self, project: &Project) -> Option<NotePath> {
+        self.open.vault.main_note(&project.folder)
+    }
+
+    /// The paths of the project's numbered notes that a note with the section's plain name wins over.
+    pub fn shadowed_notes(&self, project: &Project) -> Vec<String> {
+        self.open.vault.shadowed_notes(project)
+    }
+
+    /// Refuses a new note at `path` if that would hide a section's note, unless it is that note, moved `from` its place.
+    pub fn check_hides_no_section(&self, path: &NotePath, from: Option<&NotePath>) -> Result<()> {
+        match self.open.vault.other_section_note(path).filter(|other| Some(other) != from) {
+            Some(other) => Err(Error::refused(
+                format!("Nothing changed: {other} holds that section of the project, and only one note can."),
+                "Write to that note, or choose another name.",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// The scope called `name`.
+    pub fn scope(&self, name: &str) -> Result<&Scope> {
+        self.open.vault.scope(name)
+    }
+
+    /// The notes' folder.
+    pub fn root(&self) -> &Path {
+        self.open.root()
+    }
+
+    /// The rules in `.hiveignore` and among Obsidian's excluded files that cannot be understood.
+    pub fn unusable_ignore_rules(&self) -> Vec<String> {
+        self.open.vault.unusable_ignore_rules()
+    }
+
+    /// The place of the note that `path` names, with `.md` added where it was left off.
+    pub fn note_place(&self, path: &str) -> Result<NotePath> {
+        self.open.vault.note_place(path)
+    }
+
+    /// The note that holds a section, which may not exist yet.
+    pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
+        self.open.vault.section(project, section)
+    }
+
+    /// The project that `name` means, or where a new one of that name goes.
+    pub fn project_or_new(&self, name: &str) -> Result<Project> {
+        self.open.vault.project_or_new(name)
+    }
+
+    /// The new place of `from`. `to` reads like any path; given a folder, `from` goes into it.
+    pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
+        self.open.vault.destination(from, project, to)
+    }
+}
