@@ -31,6 +31,7 @@ mod overviews;
 mod owners_git;
 mod privacy;
 mod protocol;
+mod quality;
 mod reading;
 mod recalling;
 mod release;

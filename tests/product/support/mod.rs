@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 pub use self::client::Client;
 pub use self::gate::Gate;
+pub use self::hooks::HookSession;
 pub use self::provider::{Provider, Seen};
 pub use self::sandbox::{SHOP, Sandbox, TASKS, program};
 pub use self::system::{has_mode, is_running, native, set_mode, set_modified, signal, symlink};
