@@ -14,7 +14,7 @@ use memmap2::{Mmap, MmapMut};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::deadline::{Deadline, FileLock};
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::platform::files::{self, Stamp};
 
 /// Raise it when a parser, the analyzer or what is stored of them changes. Notes are then parsed again.

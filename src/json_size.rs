@@ -11,7 +11,7 @@ const MAX_KEPT_BYTES: usize = 256;
 
 /// What has been seen of one JSON text, which may come in pieces.
 #[derive(Default)]
-pub struct Survey {
+pub struct JsonScan {
     /// About how many values it holds.
     pub values: usize,
     /// About how many bytes its strings hold, once decoded.
@@ -38,7 +38,7 @@ enum Place {
     InCodePoint(u8, u32),
 }
 
-impl Survey {
+impl JsonScan {
     /// The survey of a whole text.
     pub fn of(json: &[u8]) -> Self {
         let mut survey = Self::default();
@@ -141,14 +141,14 @@ mod tests {
             r#"{"method":"m","id":7"#,
         ];
         for text in texts {
-            let survey = Survey::of(text.as_bytes());
+            let survey = JsonScan::of(text.as_bytes());
             assert_eq!((survey.id(), survey.has_method), (Some(json!(7)), true), "{text}");
         }
     }
 
     #[test]
     fn sizes_are_those_of_the_decoded_text() {
-        let survey = Survey::of(br#" ["\u00e9\n\ud83d\ude00", {"a": [1, 2]}]"#);
+        let survey = JsonScan::of(br#" ["\u00e9\n\ud83d\ude00", {"a": [1, 2]}]"#);
         assert_eq!((survey.text_bytes, survey.values, survey.item_bounds), (8, 5, vec![1, 24, 39]));
     }
 }

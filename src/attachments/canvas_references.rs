@@ -3,11 +3,11 @@
 use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use crate::markdown::edit::references::{Reference, Respell, respell_note};
+use crate::markdown::edit::references::{Reference, RewriteReference, respell_note};
 use crate::text::lines;
 
 /// The canvas `json` with its cards' files and links respelt. A damaged one stays as it is.
-pub fn respell_canvas(json: &str, respell: &mut Respell) -> String {
+pub fn respell_canvas(json: &str, respell: &mut RewriteReference) -> String {
     let parsed = jsonc_parser::parse_to_ast(json, &CollectOptions::default(), &ParseOptions::default());
     let Some(Value::Object(canvas)) = parsed.ok().and_then(|parsed| parsed.value) else {
         return json.to_owned();

@@ -27,7 +27,7 @@ const CHILD_BYTES: u64 = 4 << 30;
 
 /// What came of reading a PDF. It is kept in the cache.
 #[derive(Serialize, Deserialize)]
-pub enum Extracted {
+pub enum PdfExtraction {
     /// The text of its first pages, or nothing for one that cannot be read, and how many pages it has.
     Pages(Vec<Option<String>>, usize),
     Encrypted,
@@ -36,23 +36,23 @@ pub enum Extracted {
 }
 
 /// Has a child read `pdf`. An error says nothing of the file, so it is worth another try.
-pub fn extract(pdf: Input, deadline: &Deadline) -> Result<Extracted> {
+pub fn extract(pdf: Input, deadline: &Deadline) -> Result<PdfExtraction> {
     let mut command = supervisor::command(process::program());
     command.arg(SUBCOMMAND);
     let has_its_time = deadline.remaining() > CHILD_TIME;
     let own_deadline = Deadline::after(CHILD_TIME);
     match supervisor::run(command, pdf, if has_its_time { &own_deadline } else { deadline }, drop) {
         Ok(output) if own_deadline.check().is_ok() => {
-            Ok(serde_json::from_slice(&output.stdout).unwrap_or(Extracted::Damaged))
+            Ok(serde_json::from_slice(&output.stdout).unwrap_or(PdfExtraction::Damaged))
         }
-        Err(_) if own_deadline.elapsed() >= CHILD_TIME / 2 && has_its_time => Ok(Extracted::Damaged),
+        Err(_) if own_deadline.elapsed() >= CHILD_TIME / 2 && has_its_time => Ok(PdfExtraction::Damaged),
         Ok(_) => Err(own_deadline.expiry()),
         Err(error) => Err(error),
     }
 }
 
 /// What the child does.
-pub fn extract_from_stdin() -> Extracted {
+pub fn extract_from_stdin() -> PdfExtraction {
     process::limit_own_resources(CHILD_BYTES, CHILD_TIME);
     let (mut bytes, started) = (Vec::new(), Instant::now());
     if std::io::stdin()
@@ -60,13 +60,13 @@ pub fn extract_from_stdin() -> Extracted {
         .read_to_end(&mut bytes)
         .is_ok_and(|length| length as u64 > MAX_FILE_BYTES)
     {
-        return Extracted::TooLarge;
+        return PdfExtraction::TooLarge;
     }
     // The parser opens one that only has an empty password, so what stays encrypted needs a real one.
     let document = match Document::load_mem(&bytes) {
         Ok(document) if !document.trailer.has(b"Encrypt") => document,
-        _ if memchr::memmem::find(&bytes, b"/Encrypt").is_some() => return Extracted::Encrypted,
-        _ => return Extracted::Damaged,
+        _ if memchr::memmem::find(&bytes, b"/Encrypt").is_some() => return PdfExtraction::Encrypted,
+        _ => return PdfExtraction::Damaged,
     };
     let (numbers, mut pages, mut length) = (document.get_pages(), Vec::new(), 0);
     for number in numbers.keys().copied() {
@@ -81,10 +81,10 @@ pub fn extract_from_stdin() -> Extracted {
         length += text.len();
         pages.push(matches!(read, Ok(Ok(()))).then_some(text));
     }
-    Extracted::Pages(pages, numbers.len())
+    PdfExtraction::Pages(pages, numbers.len())
 }
 
-impl Extracted {
+impl PdfExtraction {
     /// Its text, with a heading for each page, or why it has none.
     pub fn as_markdown(&self) -> Result<String> {
         let (cause, hint) = match self {

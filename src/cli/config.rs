@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use serde_json::{Value, json};
 
 use super::output::{self, Format};
-use crate::config::{self, ListedSetting, Source};
+use crate::config::{self, ListedSetting, SettingSource};
 use crate::error::Result;
 
 pub fn run(format: &Format) -> Result<ExitCode> {
@@ -17,7 +17,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     }
     let mut text = format!("# {}{}", file.display(), if file.exists() { "" } else { " (not there yet)" });
     let name_width = settings.iter().map(|setting| setting.name.len()).max().unwrap_or_default();
-    let source_width = Source::Environment.name().len();
+    let source_width = SettingSource::Environment.name().len();
     for ListedSetting { name, value, source, .. } in &settings {
         text += &format!("\n{name:name_width$}  {:source_width$}  {}", source.name(), shown(value));
     }

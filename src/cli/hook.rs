@@ -13,7 +13,7 @@ use super::{output, server};
 use crate::clients::parse_hook_input;
 use crate::config::Config;
 use crate::deadline::{Deadline, supervisor};
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::hooks::{self, Event};
 use crate::logging::{self, LogError};
 use crate::memory::recall::Cue;
@@ -28,7 +28,7 @@ const LOG_LIMIT: Duration = Duration::from_millis(50);
 const MAX_EVENT_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Args)]
-pub struct Hook {
+pub struct HookCommand {
     /// Use this setting, as if it were in the environment
     #[arg(long = "env", value_name = "NAME=VALUE", value_parser = variable)]
     variables: Vec<(String, String)>,
@@ -46,7 +46,7 @@ pub struct Hook {
     error: Option<String>,
 }
 
-impl Hook {
+impl HookCommand {
     pub fn run(self) -> Result<ExitCode> {
         if self.explain {
             return self.explain();

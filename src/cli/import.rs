@@ -11,7 +11,7 @@ use crate::reply::{self, Audience, Outcome};
 use crate::workspace::{Call, Caller, Session};
 
 #[derive(clap::Args)]
-pub struct Import {
+pub struct ImportCommand {
     /// Markdown files, or folders of them
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -23,7 +23,7 @@ pub struct Import {
     dry_run: bool,
 }
 
-impl Import {
+impl ImportCommand {
     pub fn run(self) -> Result<ExitCode> {
         let workspace = server::for_command()?;
         let (session, caller) = (Session::default(), Caller::at_command_line(&workspace.config));

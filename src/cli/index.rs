@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::workspace::{Indexing, OpenVault};
 
 #[derive(clap::Args)]
-pub struct Index {
+pub struct IndexCommand {
     /// Also embed the notes for search by meaning; the first time, this downloads a 90 MB model
     #[arg(long)]
     semantic: bool,
@@ -20,7 +20,7 @@ pub struct Index {
     format: Format,
 }
 
-impl Index {
+impl IndexCommand {
     pub fn run(self) -> Result<ExitCode> {
         let workspace = server::for_command()?;
         let style = ProgressStyle::with_template("{msg:20} {wide_bar} {pos}/{len} {eta}")

@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use super::{output, server, tools};
 use crate::config::{self, Config};
 use crate::deadline::Deadline;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::{FileStatus, Repo};
 use crate::markdown::edit::properties;
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::memory::project::working_folder::Whereabouts;
+use crate::memory::project::working_folder::WorkingFolder;
 use crate::platform::{files, process};
 use crate::setup::stable_copy;
 use crate::text::lines;
@@ -23,7 +23,7 @@ use crate::workspace::{OpenVault, Workspace};
 const IGNORED: &str = ".obsidian/workspace*.json\n.obsidian/plugins/*/data.json\n.trash/\n.DS_Store\n";
 
 #[derive(clap::Args)]
-pub struct Init {
+pub struct InitCommand {
     /// The vault's folder [default: the configured one, or ~/Projects/knowledge]
     dir: Option<PathBuf>,
     /// Also start this project, for the repository that this is run in
@@ -31,7 +31,7 @@ pub struct Init {
     project: Option<String>,
 }
 
-impl Init {
+impl InitCommand {
     pub fn run(self) -> Result<ExitCode> {
         let mut config = Config::load()?;
         config.check_writable()?;
@@ -186,7 +186,7 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
     let working_folder = workspace.config.working_folder.as_deref().map(Path::new);
     let repo = working_folder
         .filter(|folder| !folder.starts_with(vault.root()) && project.slug != "_meta")
-        .and_then(|folder| Whereabouts::of(folder, vault.root()).as_repo());
+        .and_then(|folder| WorkingFolder::of(folder, vault.root()).as_repo());
     if context.exists() {
         output::print(&format!("The project is already at {context}."));
     } else {

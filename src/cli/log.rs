@@ -12,7 +12,7 @@ use crate::reply;
 use crate::workspace::View;
 
 #[derive(clap::Args)]
-pub struct Log {
+pub struct LogCommand {
     /// How far back: 90m, 12h, 7d, 2w, today, yesterday or a date [default: 7d, or all of one session]
     #[arg(long, value_name = "WHEN", value_parser = start_of_period)]
     since: Option<i64>,
@@ -26,7 +26,7 @@ pub struct Log {
     format: Format,
 }
 
-impl Log {
+impl LogCommand {
     pub fn run(self) -> Result<ExitCode> {
         let workspace = server::for_command()?;
         let deadline = Deadline::after(workspace.config.tool_timeout);

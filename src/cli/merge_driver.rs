@@ -4,19 +4,19 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::markdown::merge::{FileKind, merge};
 use crate::vault::is_note_name;
 
 #[derive(clap::Args)]
-pub struct Files {
+pub struct MergeDriverCommand {
     base: PathBuf,
     upstream: PathBuf,
     local: PathBuf,
     name: String,
 }
 
-impl Files {
+impl MergeDriverCommand {
     pub fn merge(self) -> Result<ExitCode> {
         let texts = [&self.base, &self.upstream, &self.local]
             .map(|file| fs::read_to_string(file).ok().filter(|text| !text.contains('\0')));

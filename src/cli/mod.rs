@@ -22,7 +22,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::attachments::pdf;
 use crate::config::Config;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Lasting, shared memory for coding assistants, in your own Markdown vault.
 ///
@@ -39,33 +39,33 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Make or adopt a vault
-    Init(init::Init),
+    Init(init::InitCommand),
     /// Register the server and its hooks with your clients
-    Setup(setup::Setup),
+    Setup(setup::SetupCommand),
     /// Copy ADRs, a CLAUDE.md or other Markdown into a project
-    Import(import::Import),
+    Import(import::ImportCommand),
     /// Check the setup, and say how to fix what is wrong
     Doctor,
     /// List every setting with its value and its source
     Config(output::Format),
     /// Search the notes
-    Search(tools::Search),
+    Search(tools::SearchCommand),
     /// Print a note, one heading of it, or its outline, links, history or diff
-    Read(tools::Read),
+    Read(tools::ReadCommand),
     /// List projects, files, tags or properties
-    List(tools::List),
+    List(tools::ListCommand),
     /// Print a project's briefing
-    Brief(tools::Brief),
+    Brief(tools::BriefCommand),
     /// Report on the vault, or list the findings of its checks
-    Health(tools::Health),
+    Health(tools::HealthCommand),
     /// Show what each session changed
-    Log(log::Log),
+    Log(log::LogCommand),
     /// Take back a session's or a commit's changes, and keep all others
-    Undo(tools::Undo),
+    Undo(tools::UndoCommand),
     /// Show the outbox, index, hooks, budget, workers and daemon
     Status(output::Format),
     /// Build the caches now
-    Index(index::Index),
+    Index(index::IndexCommand),
     /// Commit, fetch, rebase and push
     Sync,
     /// Run the daemon: one warm process for all clients of this vault
@@ -74,13 +74,13 @@ enum Command {
     Client,
     /// Have the system keep the daemon running
     #[command(subcommand)]
-    Service(service::Action),
+    Service(service::ServiceCommand),
     /// Answer a client's hook event, given as JSON on stdin
-    Hook(hook::Hook),
+    Hook(hook::HookCommand),
     /// Print shell completions
     Completions { shell: clap_complete::Shell },
     #[command(hide = true)]
-    MergeDriver(merge_driver::Files),
+    MergeDriver(merge_driver::MergeDriverCommand),
     #[command(hide = true, name = pdf::SUBCOMMAND)]
     PdfText,
 }
@@ -106,7 +106,7 @@ pub fn run() -> ExitCode {
     };
     outcome.unwrap_or_else(|error: Error| {
         output::complain(&error);
-        ExitCode::from(if error.kind == Kind::Missing { 1 } else { 2 })
+        ExitCode::from(if error.kind == ErrorKind::Missing { 1 } else { 2 })
     })
 }
 

@@ -9,11 +9,11 @@ use tokio::runtime::Runtime;
 
 use super::output;
 use crate::config::Config;
-use crate::daemon::listen::{self, Ended};
+use crate::daemon::listen::{self, ExitReason};
 use crate::daemon::relay::Relay;
-use crate::daemon::state_file::Announcement;
+use crate::daemon::state_file::DaemonState;
 use crate::deadline::{Deadline, supervisor};
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::logging;
 use crate::mcp::{self, Server};
 use crate::platform::process;
@@ -45,7 +45,7 @@ pub fn relay(config: Config) -> Result<ExitCode> {
 /// Runs the daemon.
 pub fn daemon(config: Config) -> Result<ExitCode> {
     live(config, async |workspace| {
-        let announce = |state: &Announcement, file: &Path| {
+        let announce = |state: &DaemonState, file: &Path| {
             output::remark(&format!(
                 "Serving {} at {}; the token is in {}.",
                 state.vault.display(),
@@ -54,12 +54,12 @@ pub fn daemon(config: Config) -> Result<ExitCode> {
             ))
         };
         Ok(match listen::serve(workspace, announce).await? {
-            Ended::AlreadyRunning => {
+            ExitReason::AlreadyRunning => {
                 output::remark("A daemon already serves this vault.");
                 ExitCode::SUCCESS
             }
-            Ended::Signalled => ExitCode::SUCCESS,
-            Ended::Upgraded => ExitCode::from(TRY_AGAIN),
+            ExitReason::Signalled => ExitCode::SUCCESS,
+            ExitReason::Upgraded => ExitCode::from(TRY_AGAIN),
         })
     })
 }

@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use super::{output, setup};
 use crate::config::Config;
-use crate::daemon::service::{Launch, Manager};
+use crate::daemon::service::{Manager, ServiceLaunch};
 use crate::deadline::{Deadline, supervisor};
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::platform::process;
 use crate::text::lines;
 use crate::workspace::{OpenVault, Workspace};
 
 #[derive(clap::Subcommand)]
-pub enum Action {
+pub enum ServiceCommand {
     /// Write the service's file and start it
     Install,
     /// Stop the service and remove its file
@@ -23,14 +23,14 @@ pub enum Action {
     Status,
 }
 
-impl Action {
+impl ServiceCommand {
     pub fn run(self) -> Result<ExitCode> {
         let config = Config::load()?;
         let program = match self {
             Self::Install => setup::lasting_program(&config, false)?,
             _ => process::program(),
         };
-        let service = Manager::here().service(&Launch::of(&config, &program));
+        let service = Manager::here().service(&ServiceLaunch::of(&config, &program));
         let (file, text) = &service.file;
         match self {
             Self::Install => {

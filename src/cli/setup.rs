@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use super::{doctor, output};
 use crate::clients::{Client, Profile};
 use crate::config::{self, Config};
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::platform::process;
-use crate::setup::{self, Aim, Launch, Part, Step, stable_copy};
+use crate::setup::{self, FileStep, Launch, RegisteredPart, SetupMode, stable_copy};
 
 #[derive(clap::Args)]
-pub struct Setup {
+pub struct SetupCommand {
     /// [default: those that are installed]
     #[arg(value_name = "CLIENT")]
     clients: Vec<Client>,
@@ -37,12 +37,12 @@ pub(super) fn lasting_program(config: &Config, is_dry_run: bool) -> Result<PathB
     Ok(place)
 }
 
-impl Setup {
+impl SetupCommand {
     pub fn run(self) -> Result<ExitCode> {
         let (aim, mut launch) = match self.remove {
-            true => (Aim::Remove, Launch::of_this_program()?),
+            true => (SetupMode::Remove, Launch::of_this_program()?),
             false => (
-                Aim::Add,
+                SetupMode::Add,
                 Launch { variables: config::places_from_environment()?, ..Launch::of_this_program()? },
             ),
         };
@@ -95,7 +95,7 @@ impl Setup {
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn describe(&self, client: &Profile, step: &Step) -> String {
+    fn describe(&self, client: &Profile, step: &FileStep) -> String {
         let verb = match (self.dry_run, self.remove) {
             (false, false) => "Registered",
             (false, true) => "Removed",
@@ -105,24 +105,24 @@ impl Setup {
         let mut text = format!("{}:", step.path.display());
         for part in &step.parts {
             text += &match part {
-                Part::Server { names, .. } if self.remove => {
+                RegisteredPart::Server { names, .. } if self.remove => {
                     format!("\n  {verb} the server {}.", quoted(names))
                 }
-                Part::Hooks { .. } if self.remove => format!("\n  {verb} the hooks."),
-                Part::Server { names, program, earlier, .. } => {
+                RegisteredPart::Hooks { .. } if self.remove => format!("\n  {verb} the hooks."),
+                RegisteredPart::Server { names, program, earlier, .. } => {
                     let instead =
                         earlier.as_ref().map_or(String::new(), |earlier| format!(", in place of {earlier}"));
                     format!("\n  {verb} the server {}: {program}{instead}", quoted(names))
                 }
-                Part::Hooks { command, events, replace_brief } => {
+                RegisteredPart::Hooks { command, events, replace_brief } => {
                     let instead = if *replace_brief { ", in place of the one that ran `brief`" } else { "" };
                     format!("\n  {verb} hooks on {}{instead}: {command}", events.join(", "))
                 }
             };
-            if matches!(part, Part::Server { forced_masking: true, .. }) && !self.remove {
+            if matches!(part, RegisteredPart::Server { forced_masking: true, .. }) && !self.remove {
                 text += "\n  Its HIVE_SECRETS=mask goes: that is the default, and would overrule your config file.";
             }
-            if matches!(part, Part::Hooks { .. })
+            if matches!(part, RegisteredPart::Hooks { .. })
                 && !self.remove
                 && let Some(next_step) = client.hooks.as_ref().and_then(|hooks| hooks.next_step)
             {

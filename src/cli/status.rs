@@ -8,12 +8,12 @@ use super::output::{self, Format};
 use super::server;
 use crate::commit;
 use crate::daemon::relay;
-use crate::daemon::state_file::Announcement;
+use crate::daemon::state_file::DaemonState;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::hooks::{Counts, Tally};
+use crate::hooks::{HookStatistics, TriggerCounts};
 use crate::reply::status::health;
-use crate::reply::status::workers::{self, Models};
+use crate::reply::status::workers::{self, ModelList};
 use crate::reply::{Audience, counted};
 use crate::workspace::{OpenVault, Workspace};
 
@@ -26,7 +26,7 @@ pub fn run(format: &Format) -> Result<ExitCode> {
     let meaning = health::meaning(&vault.meaning_status(&deadline), Audience::Terminal);
     let daemon = daemon(&workspace);
     let status = workspace.workers.status(&deadline);
-    let tally = Tally::of(&workspace.config, vault.root());
+    let tally = HookStatistics::of(&workspace.config, vault.root());
     if format.json {
         let (month, budget) = (&status.month, status.budget);
         let paths: Vec<_> = waiting.iter().flat_map(|pending| &pending.record.paths).collect();
@@ -73,12 +73,12 @@ pub fn run(format: &Format) -> Result<ExitCode> {
             .map(|alert| format!("- {alert}\n"))
             .collect::<String>(),
         hooks(&tally),
-        workers::status(&status, Models::Omitted),
+        workers::status(&status, ModelList::Omitted),
     ));
     Ok(ExitCode::SUCCESS)
 }
 
-fn hooks(Tally { days, sessions, briefings, prompts, files, failures }: &Tally) -> String {
+fn hooks(HookStatistics { days, sessions, briefings, prompts, files, failures }: &HookStatistics) -> String {
     if *sessions == 0 {
         return format!("- Hooks: none has run in the last {days} days");
     }
@@ -87,7 +87,7 @@ fn hooks(Tally { days, sessions, briefings, prompts, files, failures }: &Tally) 
         counted(*briefings, "briefing"),
         counted(*sessions, "session")
     );
-    for (event, Counts { spoke, silent, offered }) in
+    for (event, TriggerCounts { spoke, silent, offered }) in
         [("prompt", prompts), ("file", files), ("failure", failures)]
     {
         text += &format!(
@@ -103,6 +103,6 @@ fn daemon(workspace: &Workspace) -> Option<Value> {
     let state = relay::find(workspace)?;
     let mut figures = server::runtime().ok()?.block_on(relay::status(&state)).filter(Value::is_object)?;
     figures["url"] = state.url.into();
-    figures["state_file"] = Announcement::path(&workspace.config, &state.vault).to_string_lossy().into();
+    figures["state_file"] = DaemonState::path(&workspace.config, &state.vault).to_string_lossy().into();
     Some(figures)
 }

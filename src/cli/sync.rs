@@ -3,9 +3,9 @@
 use std::process::ExitCode;
 
 use super::{output, server};
-use crate::commit::sync::Synced;
+use crate::commit::sync::SyncReport;
 use crate::deadline::Deadline;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::workspace::OpenVault;
 
 pub fn run() -> Result<ExitCode> {
@@ -19,7 +19,7 @@ pub fn run() -> Result<ExitCode> {
         ));
     };
     match committer.sync() {
-        Ok(Synced { remote, received, pushed, withheld }) => {
+        Ok(SyncReport { remote, received, pushed, withheld }) => {
             let pushed = if pushed { "pushed" } else { "nothing to push" };
             output::print(&format!("Synced with {remote}: {received} files received, {pushed}."));
             for (path, left_out) in withheld {
@@ -27,7 +27,7 @@ pub fn run() -> Result<ExitCode> {
             }
             return Ok(ExitCode::SUCCESS);
         }
-        Err(error) if error.kind == Kind::Expired => {
+        Err(error) if error.kind == ErrorKind::Expired => {
             output::complain(&Error::failed(
                 "The sync ran out of time (HIVE_TOOL_TIMEOUT).",
                 "Nothing is lost; sync again.",

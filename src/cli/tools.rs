@@ -13,14 +13,15 @@ use super::output::{self, Format};
 use super::server;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::reply::{Audience, Reply, Verdict};
+use crate::reply::{Audience, ExitVerdict, Reply};
 use crate::tools::{
-    self, Request, Run, session_briefing, vault_health, vault_list, vault_query, vault_search, vault_write,
+    self, Request, ToolArguments, session_briefing, vault_health, vault_list, vault_query, vault_search,
+    vault_write,
 };
 use crate::workspace::{Caller, OpenVault, Session, Workspace};
 
 #[derive(Args)]
-pub struct Search {
+pub struct SearchCommand {
     /// Keywords or a whole question
     query: Vec<String>,
     /// Rank by relevance, even if some note holds the text itself
@@ -36,7 +37,7 @@ pub struct Search {
 }
 
 #[derive(Args)]
-pub struct Read {
+pub struct ReadCommand {
     #[arg(help = "A path, a note's name or a [[link]]; or several")]
     path: Vec<String>,
     #[command(flatten)]
@@ -46,7 +47,7 @@ pub struct Read {
 }
 
 #[derive(Args)]
-pub struct List {
+pub struct ListCommand {
     #[command(flatten)]
     arguments: vault_list::Arguments,
     #[command(flatten)]
@@ -54,7 +55,7 @@ pub struct List {
 }
 
 #[derive(Args)]
-pub struct Brief {
+pub struct BriefCommand {
     #[command(flatten)]
     arguments: session_briefing::Arguments,
     #[arg(long = "project", short, hide = true, conflicts_with = "project")]
@@ -64,7 +65,7 @@ pub struct Brief {
 }
 
 #[derive(Args)]
-pub struct Health {
+pub struct HealthCommand {
     #[command(flatten)]
     arguments: vault_health::Arguments,
     #[command(flatten)]
@@ -72,7 +73,7 @@ pub struct Health {
 }
 
 #[derive(Args)]
-pub struct Undo {
+pub struct UndoCommand {
     /// A session's id, the start of one, or a commit
     id: String,
     /// Only show what would change
@@ -83,7 +84,7 @@ pub struct Undo {
 }
 
 /// Calls the tool that takes these `arguments`. They go through the same checks as a client's.
-pub fn call<A: Run + Serialize>(workspace: &Workspace, arguments: A) -> Result<Reply> {
+pub fn call<A: ToolArguments + Serialize>(workspace: &Workspace, arguments: A) -> Result<Reply> {
     let Value::Object(arguments) = json!(arguments) else {
         return Err(Error::failed(format!("The arguments of {} are no object.", A::TOOL), ""));
     };
@@ -104,12 +105,12 @@ pub fn call<A: Run + Serialize>(workspace: &Workspace, arguments: A) -> Result<R
 /// Calls a tool and prints its reply: as JSON if `format` asks for that, and otherwise with `print_text`.
 fn call_and_print(
     workspace: &Workspace,
-    arguments: impl Run + Serialize,
+    arguments: impl ToolArguments + Serialize,
     format: &Format,
     print_text: fn(&str),
 ) -> Result<ExitCode> {
     let reply = call(workspace, arguments).inspect_err(|error| format.report(error))?;
-    let code = if reply.verdict == Verdict::Fine { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    let code = if reply.verdict == ExitVerdict::Fine { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if format.json {
         output::print_json(&reply.into_json());
     } else {
@@ -121,7 +122,7 @@ fn call_and_print(
     Ok(code)
 }
 
-impl Search {
+impl SearchCommand {
     pub fn run(self) -> Result<ExitCode> {
         let mut arguments = self.arguments;
         arguments.query = Some(self.query.join(" "));
@@ -134,7 +135,7 @@ impl Search {
     }
 }
 
-impl Read {
+impl ReadCommand {
     pub fn run(self) -> Result<ExitCode> {
         let mut arguments = self.arguments;
         let mut paths = self.path.into_iter();
@@ -145,13 +146,13 @@ impl Read {
     }
 }
 
-impl List {
+impl ListCommand {
     pub fn run(self) -> Result<ExitCode> {
         call_and_print(&*server::for_command()?, self.arguments, &self.format, output::show)
     }
 }
 
-impl Brief {
+impl BriefCommand {
     pub fn run(self) -> Result<ExitCode> {
         let mut arguments = self.arguments;
         arguments.project = arguments.project.or(self.project_flag);
@@ -159,13 +160,13 @@ impl Brief {
     }
 }
 
-impl Health {
+impl HealthCommand {
     pub fn run(self) -> Result<ExitCode> {
         call_and_print(&*server::for_command()?, self.arguments, &self.format, output::show)
     }
 }
 
-impl Undo {
+impl UndoCommand {
     pub fn run(self) -> Result<ExitCode> {
         let workspace = server::for_command()?;
         let arguments = vault_write::Arguments::revert(self.id, self.dry_run);

@@ -5,21 +5,21 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::status::Receipt;
-use super::{COMMITTED_LATELY, Committer, Held};
-use crate::error::{Kind, Result};
+use super::{COMMITTED_LATELY, Committer, RetryPolicy};
+use crate::error::{ErrorKind, Result};
 use crate::fail_point;
-use crate::git::{self, Action, Attempt, CommitLock, CommitOptions, LeftOut};
-use crate::vault::write::journal::Pending;
+use crate::git::{self, Action, CommitLock, CommitOptions, CommitOutcome, ExclusionReason};
+use crate::vault::write::journal::OutboxEntry;
 
 impl Committer<'_> {
     /// After an error the changes still wait. If git refuses a change, that is no error, and its receipt says so.
-    pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, held: Held) -> Result<()> {
+    pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, held: RetryPolicy) -> Result<()> {
         self.repo.check_ready()?;
         self.settle(commit_lock)?;
         let waiting = self.journal.pending();
         match self.commit_in_batches(commit_lock, &waiting, held) {
             // Trying the notes one by one would only run the signer again for each.
-            Err(error) if error.kind == Kind::Uncommittable => {
+            Err(error) if error.kind == ErrorKind::Uncommittable => {
                 for pending in waiting.iter().filter(|pending| self.journal.is_waiting(&pending.ticket)) {
                     self.journal.answer_and_hold(pending, &Receipt::Queued(error.cause.clone()));
                 }
@@ -29,21 +29,26 @@ impl Committer<'_> {
         }
     }
 
-    fn commit_in_batches(&self, commit_lock: &CommitLock, waiting: &[Pending], held: Held) -> Result<()> {
+    fn commit_in_batches(
+        &self,
+        commit_lock: &CommitLock,
+        waiting: &[OutboxEntry],
+        held: RetryPolicy,
+    ) -> Result<()> {
         let (held_changes, fresh): (Vec<_>, Vec<_>) =
             waiting.iter().cloned().partition(|pending| pending.held);
         // History follows a move by its commit's subject, so each move ends a batch.
         for batch in fresh.split_inclusive(|pending| pending.record.is_move) {
             self.commit_batch(commit_lock, batch)?;
         }
-        if held == Held::Retry && !held_changes.is_empty() {
+        if held == RetryPolicy::Retry && !held_changes.is_empty() {
             self.commit_batch(commit_lock, &held_changes)
         } else {
             Ok(())
         }
     }
 
-    fn commit_batch(&self, commit_lock: &CommitLock, batch: &[Pending]) -> Result<()> {
+    fn commit_batch(&self, commit_lock: &CommitLock, batch: &[OutboxEntry]) -> Result<()> {
         fail_point::reach("commit-begun");
         let started = Instant::now();
         let (paths, message) = (paths_of(batch), message_of(batch));
@@ -56,11 +61,13 @@ impl Committer<'_> {
         drop(write_lock);
         let attempt = match attempt {
             Ok(attempt) => attempt,
-            Err(error) if error.kind == Kind::Expired => {
+            Err(error) if error.kind == ErrorKind::Expired => {
                 self.hold_stuck(batch, started.elapsed());
                 return Err(error);
             }
-            Err(error) if matches!(error.kind, Kind::Busy | Kind::Uncommittable) => return Err(error),
+            Err(error) if matches!(error.kind, ErrorKind::Busy | ErrorKind::Uncommittable) => {
+                return Err(error);
+            }
             Err(error) => {
                 return self.commit_note_by_note(
                     commit_lock,
@@ -113,7 +120,7 @@ impl Committer<'_> {
     }
 
     /// A change that has used up a whole deadline, as on a hung filter, must not do so for every later writer.
-    fn hold_stuck(&self, batch: &[Pending], tried_for: Duration) {
+    fn hold_stuck(&self, batch: &[OutboxEntry], tried_for: Duration) {
         for pending in batch {
             if pending.age + tried_for >= self.config.tool_timeout * 9 / 10 {
                 self.journal
@@ -123,7 +130,12 @@ impl Committer<'_> {
     }
 
     /// Tries a refused batch note by note, so that one bad path holds back no other.
-    fn commit_note_by_note(&self, commit_lock: &CommitLock, batch: &[Pending], cause: &str) -> Result<()> {
+    fn commit_note_by_note(
+        &self,
+        commit_lock: &CommitLock,
+        batch: &[OutboxEntry],
+        cause: &str,
+    ) -> Result<()> {
         self.repo.check_ready()?;
         let mut by_note = batch.to_vec();
         by_note.sort_by(|a, b| a.record.paths.cmp(&b.record.paths));
@@ -155,7 +167,7 @@ impl Committer<'_> {
 }
 
 /// Why git does not take the change. One to many files counts as taken if any of them is.
-fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftOut> {
+fn why_left_out<'a>(pending: &OutboxEntry, attempt: &'a CommitOutcome) -> Option<&'a ExclusionReason> {
     let why = |path: &String| attempt.left_out.iter().find(|(own, _)| own == path).map(|(_, why)| why);
     let (paths, attribution) = (&pending.record.paths, &pending.record.attribution);
     if pending.record.is_move
@@ -170,7 +182,7 @@ fn why_left_out<'a>(pending: &Pending, attempt: &'a Attempt) -> Option<&'a LeftO
     if are_all_left_out { why(paths.first()?) } else { None }
 }
 
-fn paths_of(batch: &[Pending]) -> Vec<String> {
+fn paths_of(batch: &[OutboxEntry]) -> Vec<String> {
     batch
         .iter()
         .flat_map(|pending| &pending.record.paths)
@@ -180,7 +192,7 @@ fn paths_of(batch: &[Pending]) -> Vec<String> {
         .collect()
 }
 
-fn message_of(batch: &[Pending]) -> String {
+fn message_of(batch: &[OutboxEntry]) -> String {
     let mut subjects: Vec<_> = batch.iter().map(|pending| pending.record.message.as_str()).collect();
     subjects.sort_unstable();
     subjects.dedup();

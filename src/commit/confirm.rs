@@ -5,8 +5,8 @@
 
 use super::{CommitStatus, Committer};
 use crate::error::Result;
-use crate::git::{CommitId, FileStatus, LeftOut, Subject};
-use crate::vault::write::{Applied, Change, Evidence, Sign};
+use crate::git::{CommitId, ExclusionReason, FileStatus, Subject};
+use crate::vault::write::{Applied, Change, CommitCheck, ExpectedContent};
 
 /// How many of a note's commits since the change are looked into.
 const MAX_COMMITS_SEARCHED: usize = 10;
@@ -21,7 +21,7 @@ impl Committer<'_> {
     pub(super) fn confirm_or_commit_again(&self, applied: &Applied, named: CommitId) -> CommitStatus {
         let mut status = self.confirm(applied, named);
         for _ in 0..MAX_COMMITS_AGAIN {
-            if !matches!(status, CommitStatus::Lacking(LeftOut::ChangedAgain)) {
+            if !matches!(status, CommitStatus::Lacking(ExclusionReason::ChangedAgain)) {
                 break;
             }
             let Ok(Some(commit)) = self.commit_again(applied) else { break };
@@ -83,27 +83,27 @@ impl Committer<'_> {
         (is_in("HEAD^") && !is_in("HEAD")).then(|| (from.to_string(), head.shortened()))
     }
 
-    fn shows(&self, commit: &CommitId, evidence: &Evidence) -> bool {
+    fn shows(&self, commit: &CommitId, evidence: &CommitCheck) -> bool {
         match &evidence.sign {
-            Sign::Gone => self.repo.blob_id(commit, &evidence.path, self.deadline).is_none(),
-            Sign::Present => {
+            ExpectedContent::Gone => self.repo.blob_id(commit, &evidence.path, self.deadline).is_none(),
+            ExpectedContent::Present => {
                 self.repo.blob_id(commit, &self.repo.spelling(&evidence.path), self.deadline).is_some()
             }
             sign => self.repo.holds(commit, &evidence.path, |bytes| sign.is_in(bytes), self.deadline),
         }
     }
 
-    fn why_not(&self, path: &str) -> LeftOut {
+    fn why_not(&self, path: &str) -> ExclusionReason {
         if self.repo.is_in_nested_repository(path) {
-            return LeftOut::InAnotherRepository;
+            return ExclusionReason::InAnotherRepository;
         }
         if self.repo.overlooked(self.deadline).unwrap_or_default().iter().any(|own| own == path) {
-            return LeftOut::Overlooked;
+            return ExclusionReason::Overlooked;
         }
         match self.repo.status(&[path], self.deadline).unwrap_or_default().first() {
-            Some((_, FileStatus::Ignored)) => LeftOut::Ignored,
-            Some((_, FileStatus::Untracked)) => LeftOut::Untracked,
-            _ => LeftOut::ChangedAgain,
+            Some((_, FileStatus::Ignored)) => ExclusionReason::Ignored,
+            Some((_, FileStatus::Untracked)) => ExclusionReason::Untracked,
+            _ => ExclusionReason::ChangedAgain,
         }
     }
 }

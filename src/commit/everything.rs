@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use super::{COMMITTED_LATELY, Committer, Held, INDEX_LOCK_PATIENCE};
-use crate::error::{Kind, Result};
-use crate::git::{CommitId, CommitLock, CommitOptions, FileStatus, LeftOut};
+use super::{COMMITTED_LATELY, Committer, INDEX_LOCK_PATIENCE, RetryPolicy};
+use crate::error::{ErrorKind, Result};
+use crate::git::{CommitId, CommitLock, CommitOptions, ExclusionReason, FileStatus};
 use crate::vault::PRIVATE_FILE;
 
 /// What a commit of the whole vault came to.
@@ -15,7 +15,7 @@ pub struct WholeCommit {
     /// The commit and its paths, unless there was nothing to commit.
     pub made: Option<(CommitId, Vec<String>)>,
     /// The files that git would have taken and that were kept out, each with the reason.
-    pub withheld: Vec<(String, LeftOut)>,
+    pub withheld: Vec<(String, ExclusionReason)>,
 }
 
 impl Committer<'_> {
@@ -38,7 +38,7 @@ impl Committer<'_> {
         let options = CommitOptions { attributions, ..self.options(commit_lock, message) };
         let committed = loop {
             match self.commit_all_that_git_accepts(&options) {
-                Err(error) if error.kind == Kind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
+                Err(error) if error.kind == ErrorKind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
                     self.deadline.sleep(Duration::from_millis(15))?
                 }
                 committed => break committed?,
@@ -53,7 +53,7 @@ impl Committer<'_> {
             }
         }
         // Whatever waited and is in that commit now only needs its receipt.
-        let _ = self.commit_outbox(commit_lock, Held::Retry);
+        let _ = self.commit_outbox(commit_lock, RetryPolicy::Retry);
         Ok(committed)
     }
 
@@ -62,7 +62,7 @@ impl Committer<'_> {
         let _write_lock = self.lock_against_stashing_hook()?;
         match self.commit_all_but(Vec::new(), options) {
             Err(error)
-                if error.kind == Kind::Failed
+                if error.kind == ErrorKind::Failed
                     && !self.config.no_verify
                     && self.repo.has_pre_commit_hook() =>
             {
@@ -70,7 +70,7 @@ impl Committer<'_> {
                 let paths: Vec<_> = refused.iter().map(String::as_str).collect();
                 self.repo.unstage(&paths, options.commit_lock, self.deadline)?;
                 self.commit_all_but(
-                    refused.into_iter().map(|path| (path, LeftOut::Refused)).collect(),
+                    refused.into_iter().map(|path| (path, ExclusionReason::Refused)).collect(),
                     options,
                 )
             }
@@ -80,7 +80,7 @@ impl Committer<'_> {
 
     fn commit_all_but(
         &self,
-        mut withheld: Vec<(String, LeftOut)>,
+        mut withheld: Vec<(String, ExclusionReason)>,
         options: &CommitOptions,
     ) -> Result<WholeCommit> {
         let mut status = self.repo.status(&[""], self.deadline)?;
@@ -88,7 +88,7 @@ impl Committer<'_> {
         match status.iter_mut().find(|(path, _)| path == PRIVATE_FILE) {
             Some((_, FileStatus::Changed)) if self.vault.private().is_file_incomplete() => {
                 self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
-                withheld.push((PRIVATE_FILE.to_owned(), LeftOut::Incomplete));
+                withheld.push((PRIVATE_FILE.to_owned(), ExclusionReason::Incomplete));
             }
             Some((_, state @ FileStatus::Ignored)) => {
                 self.repo.add_despite_ignore_rules(PRIVATE_FILE, options.commit_lock, self.deadline)?;
@@ -97,7 +97,7 @@ impl Committer<'_> {
             _ => {}
         }
         let key_files = self.vault.key_files(self.repo, &status, self.deadline)?;
-        withheld.extend(key_files.into_iter().map(|path| (path, LeftOut::HoldsKey)));
+        withheld.extend(key_files.into_iter().map(|path| (path, ExclusionReason::HoldsKey)));
         let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
         let changed =
             status.iter().filter(|(_, state)| matches!(state, FileStatus::Changed | FileStatus::Vanished));

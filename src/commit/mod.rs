@@ -17,11 +17,11 @@ pub use self::status::CommitStatus;
 use self::status::Receipt;
 use crate::config::Config;
 use crate::deadline::{Deadline, FileLock};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::{Attribution, CommitLock, CommitOptions, Repo};
 use crate::vault::Vault;
-use crate::vault::write::journal::{Journal, Pending, Ticket};
-use crate::vault::write::{Applied, Unnamed, WriteLock};
+use crate::vault::write::journal::{Journal, OutboxEntry, Ticket};
+use crate::vault::write::{Applied, UnattributedChange, WriteLock};
 
 /// How long someone else's `index.lock` may hold up a reply.
 const INDEX_LOCK_PATIENCE: Duration = Duration::from_secs(3);
@@ -32,7 +32,7 @@ static INDEX_UNCHECKED: AtomicBool = AtomicBool::new(false);
 
 /// What to do about the changes that git has refused before, which are held in the outbox.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Held {
+pub enum RetryPolicy {
     /// Try them again.
     Retry,
     /// Leave them for later.
@@ -85,7 +85,7 @@ impl Committer<'_> {
                 Ok(CommitStatus::Skipped { reason, only_removal_of: self.committed_removal(applied) })
             }
             Ok(Receipt::Queued(reason)) => Ok(CommitStatus::Queued(reason)),
-            Err(error) if error.kind == Kind::Expired => Err(error),
+            Err(error) if error.kind == ErrorKind::Expired => Err(error),
             Err(error) => Ok(CommitStatus::Queued(self.vault.private().discreet(error).cause)),
         }
     }
@@ -100,7 +100,7 @@ impl Committer<'_> {
                     Ok(()) => break,
                     Err(error) => {
                         let busy_for = git_busy_since.get_or_insert_with(Instant::now).elapsed();
-                        if error.kind != Kind::Busy || busy_for >= INDEX_LOCK_PATIENCE {
+                        if error.kind != ErrorKind::Busy || busy_for >= INDEX_LOCK_PATIENCE {
                             return Err(error);
                         }
                         Duration::from_millis(15)
@@ -120,7 +120,7 @@ impl Committer<'_> {
 
     fn commit_if_waiting(&self, ticket: &Ticket, commit_lock: &CommitLock) -> Result<()> {
         if self.journal.is_waiting(ticket) {
-            self.commit_outbox(commit_lock, Held::Leave)?;
+            self.commit_outbox(commit_lock, RetryPolicy::Leave)?;
         }
         if self.journal.is_waiting(ticket) {
             return Err(Error::failed("The outbox could not be updated.", ""));
@@ -129,10 +129,10 @@ impl Committer<'_> {
     }
 
     /// Commits what earlier calls and dead processes left.
-    pub fn reconcile(&self, held: Held) -> Result<()> {
+    pub fn reconcile(&self, held: RetryPolicy) -> Result<()> {
         let is_due = self.journal.has_open_intent()
             || self.journal.has_open_arrival()
-            || self.journal.pending().iter().any(|pending| held == Held::Retry || !pending.held);
+            || self.journal.pending().iter().any(|pending| held == RetryPolicy::Retry || !pending.held);
         if !is_due {
             return Ok(());
         }
@@ -177,7 +177,7 @@ impl Committer<'_> {
     }
 
     /// Who made each of these changes, oldest first.
-    fn attributions_of(&self, waiting: &[Pending], unnamed: &[Unnamed]) -> Vec<Attribution> {
+    fn attributions_of(&self, waiting: &[OutboxEntry], unnamed: &[UnattributedChange]) -> Vec<Attribution> {
         let mut all: Vec<_> =
             waiting.iter().filter_map(|pending| pending.record.attribution.clone()).collect();
         all.extend(unnamed.iter().map(|change| change.for_next_commit(self.repo, self.deadline)));

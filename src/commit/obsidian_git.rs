@@ -6,7 +6,7 @@ use crate::deadline::Deadline;
 use crate::git::{FileStatus, Repo};
 use crate::platform::files;
 use crate::vault::Vault;
-use crate::vault::write::journal::Pending;
+use crate::vault::write::journal::OutboxEntry;
 
 /// How often the plugin is set to commit, if it is.
 pub fn interval(vault: &Vault) -> Option<Duration> {
@@ -16,7 +16,7 @@ pub fn interval(vault: &Vault) -> Option<Duration> {
 }
 
 /// Whether the plugin is really committing. Its settings do not show that it is paused, so its commits must.
-pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[Pending], deadline: &Deadline) -> bool {
+pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[OutboxEntry], deadline: &Deadline) -> bool {
     let Some(window) = interval(vault).map(|interval| 2 * interval) else { return false };
     let Ok(latest) = repo.latest(50, deadline) else { return false };
     let since = jiff::Timestamp::now().as_duration().as_secs_f64() - window.as_secs_f64();

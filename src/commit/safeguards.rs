@@ -2,9 +2,9 @@
 
 use super::{CommitStatus, Committer};
 use crate::error::Result;
-use crate::git::{CommitLock, LeftOut};
+use crate::git::{CommitLock, ExclusionReason};
 use crate::vault::write::Applied;
-use crate::vault::write::displaced::Displaced;
+use crate::vault::write::displaced::DisplacedStore;
 use crate::vault::{Note, is_note_name};
 
 impl Committer<'_> {
@@ -26,7 +26,9 @@ impl Committer<'_> {
     pub(super) fn keep_uncommitted_text(&self, applied: &Applied, status: &Result<CommitStatus>) {
         let is_at_risk = |path: &str| match status {
             Ok(CommitStatus::Committed { left_out, .. }) => left_out.iter().any(|(own, _)| own == path),
-            Ok(CommitStatus::Lacking(reason)) => matches!(reason, LeftOut::ChangedAgain | LeftOut::Untracked),
+            Ok(CommitStatus::Lacking(reason)) => {
+                matches!(reason, ExclusionReason::ChangedAgain | ExclusionReason::Untracked)
+            }
             Ok(CommitStatus::Queued(_)) | Err(_) => true,
             Ok(_) => false,
         };
@@ -49,7 +51,7 @@ impl Committer<'_> {
         self.repo.bring_up_to_head(paths, commit_lock, self.deadline)
     }
 
-    fn displaced(&self) -> Displaced {
-        Displaced::of(&self.config.data_dir, self.journal)
+    fn displaced(&self) -> DisplacedStore {
+        DisplacedStore::of(&self.config.data_dir, self.journal)
     }
 }

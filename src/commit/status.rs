@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::git::{CommitId, LeftOut};
+use crate::git::{CommitId, ExclusionReason};
 
 /// What the process that commits leaves in the journal for the one that made the change.
 /// Either may be of another version, so this is a stored format and its reasons are words.
@@ -23,10 +23,10 @@ pub enum CommitStatus {
         /// The commit that was seen to hold it.
         commit: CommitId,
         /// The notes that only followed the change and are not in that commit. The first few have a reason.
-        left_out: Vec<(String, Option<LeftOut>)>,
+        left_out: Vec<(String, Option<ExclusionReason>)>,
     },
     /// Git reported success, but no commit holds the change.
-    Lacking(LeftOut),
+    Lacking(ExclusionReason),
     /// It will not be committed.
     Skipped {
         /// As its receipt has it.

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::Committer;
 use crate::deadline::FileLock;
-use crate::error::{Cannot, Error, Kind, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::fail_point;
-use crate::git::{CommitId, Joined, LeftOut, Scratch, Upstream};
+use crate::git::{CommitId, ExclusionReason, IntegrationOutcome, ScratchWorktree, Upstream};
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::platform::files;
 use crate::text::lines;
@@ -21,7 +21,7 @@ const ROUNDS: u64 = 25;
 
 /// What a sync did.
 #[derive(Debug, Default)]
-pub struct Synced {
+pub struct SyncReport {
     /// The remote and its branch.
     pub remote: String,
     /// How many files arrived or changed.
@@ -29,7 +29,7 @@ pub struct Synced {
     /// Whether commits were pushed.
     pub pushed: bool,
     /// The files that were kept out of git, each with the reason.
-    pub withheld: Vec<(String, LeftOut)>,
+    pub withheld: Vec<(String, ExclusionReason)>,
 }
 
 /// Why the last sync was rolled back, until one succeeds.
@@ -39,7 +39,7 @@ pub fn conflict(journal: &Journal) -> Option<String> {
 
 impl Committer<'_> {
     /// Syncs now, after any sync that is under way.
-    pub fn sync(&self) -> Result<Synced> {
+    pub fn sync(&self) -> Result<SyncReport> {
         self.journal.create()?;
         let _turn =
             FileLock::take(&self.journal.path("sync.lock"), "sync", self.deadline.limit(), self.deadline)?;
@@ -58,7 +58,7 @@ impl Committer<'_> {
         }
     }
 
-    fn sync_in_turn(&self) -> Result<Synced> {
+    fn sync_in_turn(&self) -> Result<SyncReport> {
         let (repo, deadline) = (self.repo, self.deadline);
         let _ = fs::write(self.journal.path(LAST_ATTEMPT), "\n");
         if !repo.prefix().is_empty() {
@@ -72,10 +72,10 @@ impl Committer<'_> {
         let withheld = self.commit_everything_under(&commit_lock, MESSAGE)?.withheld;
         self.commit_names(&commit_lock, MESSAGE)?;
         drop(commit_lock);
-        let mut synced = Synced {
+        let mut synced = SyncReport {
             remote: format!("{}/{}", upstream.remote, upstream.branch()),
             withheld,
-            ..Synced::default()
+            ..SyncReport::default()
         };
         for round in 0..ROUNDS {
             // Machines that lost a race to push wait for different times.
@@ -88,7 +88,7 @@ impl Committer<'_> {
                 match self.take_in(&upstream, theirs) {
                     Ok(Some(files)) => synced.received += files,
                     Ok(None) => continue,
-                    Err(error) if error.kind == Kind::Busy => continue,
+                    Err(error) if error.kind == ErrorKind::Busy => continue,
                     Err(error) => return Err(error),
                 }
             }
@@ -97,11 +97,11 @@ impl Committer<'_> {
                 return Ok(synced);
             };
             if repo.push(&upstream, &ours, deadline)? {
-                return Ok(Synced { pushed: true, ..synced });
+                return Ok(SyncReport { pushed: true, ..synced });
             }
         }
         Err(Error::new(
-            Kind::Busy,
+            ErrorKind::Busy,
             "The remote, or the notes that it changes, kept changing during the sync.",
             "Nothing is lost; sync again.",
         ))
@@ -117,7 +117,7 @@ impl Committer<'_> {
     /// Puts our commits on top of `theirs`. `None` if a hand edit got in the way, and it must be done again.
     fn take_in(&self, upstream: &Upstream, theirs: &CommitId) -> Result<Option<usize>> {
         let (repo, deadline) = (self.repo, self.deadline);
-        let scratch = Scratch::at(repo, theirs, deadline)?;
+        let scratch = ScratchWorktree::at(repo, theirs, deadline)?;
         // Writers wait from here to the end. Otherwise a busy vault would change faster than it can be synced.
         let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
         self.settle(&commit_lock)?;
@@ -128,16 +128,16 @@ impl Committer<'_> {
         let body_start = |text: &str| Frontmatter::of(text).body_start;
         let joined = match &ours {
             Some(ours) => scratch.join(ours, theirs, body_start, &commit_lock, deadline)?,
-            None => Joined::At(theirs.to_owned()),
+            None => IntegrationOutcome::At(theirs.to_owned()),
         };
         let result = match joined {
-            Joined::At(result) => result,
-            Joined::Conflict(paths) => {
+            IntegrationOutcome::At(result) => result,
+            IntegrationOutcome::Conflict(paths) => {
                 let how = "both machines changed the same lines, or their changes do not fit together";
                 return Err(self.note_conflict(upstream, &paths, how, ""));
             }
             // The user's own git would guess at a rename too, so the advice turns that off.
-            Joined::Gone(paths) => {
+            IntegrationOutcome::Gone(paths) => {
                 let how = "one machine changed it and the other deleted or renamed it";
                 return Err(self.note_conflict(upstream, &paths, how, " -X no-renames"));
             }
@@ -146,7 +146,8 @@ impl Committer<'_> {
         repo.check_ready()?;
         if !committed.withheld.is_empty() {
             let arriving = repo.differences(ours.as_ref(), Some(&result), deadline)?;
-            let is_arriving = |(path, _): &&(String, LeftOut)| arriving.iter().any(|file| file.path == *path);
+            let is_arriving =
+                |(path, _): &&(String, ExclusionReason)| arriving.iter().any(|file| file.path == *path);
             if let Some((path, left_out)) = committed.withheld.iter().find(is_arriving) {
                 return Err(self.stop_until_resolved(format!(
                     "Sync stopped: another machine changed {path}, which has edits here that are not committed ({}). \

@@ -18,7 +18,7 @@ pub use self::models::{Endpoint, WorkerSettings};
 pub use self::save::save_vault_path;
 pub use self::settings::Config;
 pub use self::sources::{
-    ListedSetting, PLACE_VARIABLES, Source, UnknownVariable, list_settings, places_from_environment,
+    ListedSetting, PLACE_VARIABLES, SettingSource, UnknownVariable, list_settings, places_from_environment,
     saved_vault, unknown_variables,
 };
 pub use self::values::{Scope, SecretsMode};

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use super::environment::config_file;
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::platform::{attributes, files};
 
 /// Makes `vault` the default vault.

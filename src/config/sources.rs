@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::environment::{config_file, expand, variable};
 use super::settings::Config;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::platform::files;
 use crate::text::{lines, nearest};
 
@@ -27,7 +27,7 @@ pub const PLACE_VARIABLES: [&str; 5] =
 /// Where a setting's value comes from.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Source {
+pub enum SettingSource {
     /// A variable.
     Environment,
     /// The config file.
@@ -36,7 +36,7 @@ pub enum Source {
     Default,
 }
 
-impl Source {
+impl SettingSource {
     /// What a listing calls it.
     pub fn name(self) -> &'static str {
         match self {
@@ -57,7 +57,7 @@ pub struct ListedSetting {
     /// Its value, without any API key.
     pub value: Value,
     /// Where that comes from.
-    pub source: Source,
+    pub source: SettingSource,
 }
 
 /// A variable that starts with `HIVE_` and is no setting. That is no error, since other programs use the prefix too.
@@ -166,17 +166,17 @@ fn invalid_value(figment: &Figment, error: figment::Error) -> Error {
         _ => "true or false".to_owned(),
     };
     let place = match source_of(figment, &key) {
-        Source::File => format!(" (`{key}` in {})", config_file().display()),
-        Source::Environment | Source::Default => String::new(),
+        SettingSource::File => format!(" (`{key}` in {})", config_file().display()),
+        SettingSource::Environment | SettingSource::Default => String::new(),
     };
     Error::refused(format!("{}{place} is not valid:", variable_of(&key)), format!("it accepts {accepts}."))
 }
 
-fn source_of(figment: &Figment, key: &str) -> Source {
+fn source_of(figment: &Figment, key: &str) -> SettingSource {
     match figment.find_metadata(key) {
-        Some(metadata) if metadata.name == Source::File.name() => Source::File,
-        Some(_) => Source::Environment,
-        None => Source::Default,
+        Some(metadata) if metadata.name == SettingSource::File.name() => SettingSource::File,
+        Some(_) => SettingSource::Environment,
+        None => SettingSource::Default,
     }
 }
 
@@ -202,12 +202,12 @@ fn nearest_key<'a>(typed: &str, keys: &'a [String]) -> Option<&'a str> {
 /// The settings of one source, as text. Figment's own providers would guess a type from the text, and so take the
 /// model `007` for the number 7.
 struct Layer {
-    source: Source,
+    source: SettingSource,
     texts: BTreeMap<String, String>,
 }
 
 impl Layer {
-    fn new(source: Source) -> Self {
+    fn new(source: SettingSource) -> Self {
         Self { source, texts: BTreeMap::new() }
     }
 
@@ -218,7 +218,7 @@ impl Layer {
     }
 
     fn of_variables(variables: &[(String, String)], keys: &[String]) -> Self {
-        let mut layer = Self::new(Source::Environment);
+        let mut layer = Self::new(SettingSource::Environment);
         for (_, text) in variables.iter().filter(|(name, _)| name == "VAULT_PATH") {
             layer.set("vault_path", text);
         }
@@ -232,7 +232,7 @@ impl Layer {
 
     fn of_file(keys: &[String]) -> Result<Self> {
         let path = config_file();
-        let mut layer = Self::new(Source::File);
+        let mut layer = Self::new(SettingSource::File);
         for (typed_key, value) in read_toml(&path)? {
             let key = typed_key.to_lowercase();
             if !keys.contains(&key) {
@@ -308,7 +308,7 @@ fn unknown_key(path: &Path, key: &str, value: &Value, keys: &[String]) -> Error 
 /// A line that is added at the end of the file lands in its last table, where it would be taken for a scope.
 fn refuse_settings_among_scopes(path: &Path, scopes: &Value) -> Result<()> {
     for (key, value) in scopes.as_object().into_iter().flatten() {
-        let mut alone = Layer::new(Source::File);
+        let mut alone = Layer::new(SettingSource::File);
         alone.set(key, &as_text(value));
         if !alone.texts.is_empty() && Figment::from(alone).extract_lossy::<Config>().is_ok() {
             return Err(Error::refused(

@@ -10,26 +10,26 @@ use serde_json::Value;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpStream;
 
-use super::state_file::{Announcement, random_text};
+use super::state_file::{DaemonState, random_text};
 
 /// More than any reply holds.
 const MAX_ANSWER_BYTES: usize = 16 << 20;
 
 pub struct Connection<'a> {
-    state: &'a Announcement,
+    state: &'a DaemonState,
     sender: SendRequest<Body>,
 }
 
 impl<'a> Connection<'a> {
     /// To the listener at the port of `state`, if it proves to be that daemon.
-    pub async fn to_proven(state: &'a Announcement) -> Option<Self> {
+    pub async fn to_proven(state: &'a DaemonState) -> Option<Self> {
         let (mut connection, challenge) = (Self::to(state).await?, random_text().ok()?);
         let proof = connection.send(Request::get(format!("/proof?{challenge}")), Body::empty()).await?;
         bool::from(proof.ct_eq(state.proof(&challenge).as_bytes())).then_some(connection)
     }
 
     /// To whatever listens at the port of `state`.
-    async fn to(state: &'a Announcement) -> Option<Self> {
+    async fn to(state: &'a DaemonState) -> Option<Self> {
         let stream = TcpStream::connect(("127.0.0.1", state.port)).await.ok()?;
         stream.set_nodelay(true).ok()?;
         let (sender, connection) = http1::handshake(TokioIo::new(stream)).await.ok()?;

@@ -13,16 +13,16 @@ use axum::response::IntoResponse;
 use subtle::ConstantTimeEq;
 use tokio::net::TcpListener;
 
-use super::state_file::Announcement;
+use super::state_file::DaemonState;
 use crate::deadline::FileLock;
-use crate::error::{Cannot, Result};
-use crate::mcp::http::{Endpoint, MAX_BODY_BYTES};
+use crate::error::{IoContext, Result};
+use crate::mcp::http::{HttpEndpoint, MAX_BODY_BYTES};
 use crate::platform::files::{self, Stamp};
 use crate::platform::process;
-use crate::workspace::{OpenVault, RuntimeFigures, Workspace};
+use crate::workspace::{OpenVault, RuntimeMetrics, Workspace};
 
 /// Why the daemon ended.
-pub enum Ended {
+pub enum ExitReason {
     /// Another one serves this vault.
     AlreadyRunning,
     /// It was told to stop.
@@ -33,29 +33,32 @@ pub enum Ended {
 
 struct Daemon {
     workspace: Arc<Workspace>,
-    endpoint: Endpoint,
-    state: Announcement,
+    endpoint: HttpEndpoint,
+    state: DaemonState,
     busy: AtomicUsize,
 }
 
 /// Serves until a signal or an upgrade. `listening` is told where.
-pub async fn serve(workspace: Arc<Workspace>, listening: impl FnOnce(&Announcement, &Path)) -> Result<Ended> {
+pub async fn serve(
+    workspace: Arc<Workspace>,
+    listening: impl FnOnce(&DaemonState, &Path),
+) -> Result<ExitReason> {
     let stop = process::stop_requested();
     let (config, vault) = (&workspace.config, OpenVault::of(&workspace)?);
-    let state_file = Announcement::path(config, vault.root());
+    let state_file = DaemonState::path(config, vault.root());
     files::create_private_folder(state_file.parent().unwrap_or(&state_file))
         .cannot("make the daemon's folder")?;
     let Some(_own) =
         FileLock::try_take(&state_file.with_extension("lock")).cannot("take the daemon's lock")?
     else {
-        return Ok(Ended::AlreadyRunning);
+        return Ok(ExitReason::AlreadyRunning);
     };
     // A daemon with another data folder meets this one beside the vault's other locks.
     let journal = vault.journal();
     let shared = (!config.read_only && journal.create().is_ok())
         .then(|| FileLock::try_take(&journal.path("daemon.lock")));
     if matches!(shared, Some(Ok(None))) {
-        return Ok(Ended::AlreadyRunning);
+        return Ok(ExitReason::AlreadyRunning);
     }
     let bound = TcpListener::bind(("127.0.0.1", config.daemon_port))
         .await
@@ -64,13 +67,13 @@ pub async fn serve(workspace: Arc<Workspace>, listening: impl FnOnce(&Announceme
         .cannot(format!("listen on port {}", config.daemon_port))
         .map_err(|error| error.with_hint("Choose another HIVE_DAEMON_PORT."))?;
     let replaced = program_replaced();
-    let state = Announcement::new(config, vault.root(), port)
+    let state = DaemonState::new(config, vault.root(), port)
         .and_then(|state| state.write(&state_file).map(|()| state))
         .cannot("write the daemon's state file")?;
     listening(&state, &state_file);
 
     let daemon = Arc::new(Daemon {
-        endpoint: Endpoint::new(Arc::clone(&workspace)),
+        endpoint: HttpEndpoint::new(Arc::clone(&workspace)),
         workspace: Arc::clone(&workspace),
         state,
         busy: AtomicUsize::new(0),
@@ -79,9 +82,9 @@ pub async fn serve(workspace: Arc<Workspace>, listening: impl FnOnce(&Announceme
         axum::serve::ListenerExt::tap_io(listener, |connection| drop(connection.set_nodelay(true)));
     let router = Router::new().fallback(answer).with_state(Arc::clone(&daemon));
     let (ended, last_replies) = tokio::select! {
-        _ = axum::serve(listener, router) => (Ended::Signalled, Duration::ZERO),
-        () = stop => (Ended::Signalled, Duration::from_millis(120)),
-        () = replaced => (Ended::Upgraded, Duration::from_secs(5)),
+        _ = axum::serve(listener, router) => (ExitReason::Signalled, Duration::ZERO),
+        () = stop => (ExitReason::Signalled, Duration::from_millis(120)),
+        () = replaced => (ExitReason::Upgraded, Duration::from_secs(5)),
     };
     let _ = std::fs::remove_file(state_file);
     let ending = Instant::now();
@@ -125,7 +128,7 @@ async fn answer(State(daemon): State<Arc<Daemon>>, request: Request<Body>) -> Re
             daemon.endpoint.handle(request).await
         }
         "/status" => {
-            let mut figures = serde_json::json!(RuntimeFigures::of(&daemon.workspace));
+            let mut figures = serde_json::json!(RuntimeMetrics::of(&daemon.workspace));
             figures["version"] = env!("CARGO_PKG_VERSION").into();
             figures["vault"] = daemon.state.vault.to_string_lossy().into();
             figures["sessions"] = daemon.endpoint.session_count().await.into();
@@ -135,7 +138,7 @@ async fn answer(State(daemon): State<Arc<Daemon>>, request: Request<Body>) -> Re
     }
 }
 
-fn check_origin(headers: &HeaderMap, state: &Announcement) -> Result<(), (StatusCode, &'static str)> {
+fn check_origin(headers: &HeaderMap, state: &DaemonState) -> Result<(), (StatusCode, &'static str)> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let is_ours = |authority: &str| {
         ["127.0.0.1", "localhost"]
@@ -151,7 +154,7 @@ fn check_origin(headers: &HeaderMap, state: &Announcement) -> Result<(), (Status
     Ok(())
 }
 
-fn admit(headers: &HeaderMap, state: &Announcement) -> Result<(), (StatusCode, &'static str)> {
+fn admit(headers: &HeaderMap, state: &DaemonState) -> Result<(), (StatusCode, &'static str)> {
     let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
     let token = text(header::AUTHORIZATION)
         .and_then(|value| value.split_once(' '))

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::state_file::Announcement;
-use crate::mcp::{Answer, Forward, Forwarded, Said, meta};
+use super::state_file::DaemonState;
+use crate::mcp::{Forward, ForwardFuture, ForwardedCall, ToolOutput, meta};
 use crate::tools;
 use crate::workspace::{OpenVault, Session, Workspace};
 
@@ -28,14 +28,14 @@ pub struct Relay {
 }
 
 /// The figures of the daemon in `state`, if it answers.
-pub async fn status(state: &Announcement) -> Option<Value> {
+pub async fn status(state: &DaemonState) -> Option<Value> {
     let ask = async { Connection::to_proven(state).await?.ask("/status", &[], None).await };
     tokio::time::timeout(PULSE_PATIENCE, ask).await.ok()?
 }
 
 /// The daemon of the configured vault, as its state file has it.
-pub fn find(workspace: &Workspace) -> Option<Announcement> {
-    Announcement::read(&workspace.config, OpenVault::of(workspace).ok()?.root())
+pub fn find(workspace: &Workspace) -> Option<DaemonState> {
+    DaemonState::read(&workspace.config, OpenVault::of(workspace).ok()?.root())
 }
 
 impl Relay {
@@ -45,17 +45,21 @@ impl Relay {
     }
 
     /// The daemon that may run `call`, if there is one.
-    fn daemon_for(&self, call: &Forwarded) -> Option<Announcement> {
+    fn daemon_for(&self, call: &ForwardedCall) -> Option<DaemonState> {
         let config = &self.workspace.config;
         // A paid request must go out once and under this client's key, whatever becomes of the daemon.
         let uses_workers = tools::uses_workers(call.tool, call.arguments);
-        let is_resting = |state: &Announcement| {
+        let is_resting = |state: &DaemonState| {
             self.silent.lock().is_some_and(|(pid, since)| pid == state.pid && since.elapsed() < REST)
         };
         find(&self.workspace).filter(|state| !uses_workers && state.agrees_with(config) && !is_resting(state))
     }
 
-    async fn send(&self, state: &Announcement, call: &Forwarded<'_>) -> Option<Result<Said, String>> {
+    async fn send(
+        &self,
+        state: &DaemonState,
+        call: &ForwardedCall<'_>,
+    ) -> Option<Result<ToolOutput, String>> {
         let meta = json!({
             "io.modelcontextprotocol/protocolVersion": PROTOCOL,
             "io.modelcontextprotocol/clientCapabilities": {},
@@ -78,12 +82,12 @@ impl Relay {
         let text = answer["result"]["content"][0]["text"].as_str()?.to_owned();
         let of_image = |field: &str| answer["result"]["content"][1][field].as_str().map(str::to_owned);
         let image = of_image("data").zip(of_image("mimeType"));
-        Some(if answer["result"]["isError"] == true { Err(text) } else { Ok(Said { text, image }) })
+        Some(if answer["result"]["isError"] == true { Err(text) } else { Ok(ToolOutput { text, image }) })
     }
 }
 
 impl Forward for Relay {
-    fn forward<'a>(&'a self, call: Forwarded<'a>) -> Answer<'a> {
+    fn forward<'a>(&'a self, call: ForwardedCall<'a>) -> ForwardFuture<'a> {
         Box::pin(async move {
             let state = self.daemon_for(&call)?;
             let gone_silent = async {

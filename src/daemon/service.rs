@@ -30,12 +30,12 @@ pub struct Service {
 }
 
 /// What the service runs, and the variables that it needs: it inherits none from the shell.
-pub struct Launch {
+pub struct ServiceLaunch {
     program: String,
     variables: Vec<(&'static str, String)>,
 }
 
-impl Launch {
+impl ServiceLaunch {
     /// This program, on the vault and folders of `config`.
     pub fn of(config: &Config, program: &Path) -> Self {
         let text = |path: &Path| path.to_string_lossy().into_owned();
@@ -59,7 +59,7 @@ impl Manager {
     }
 
     /// The service for `launch`.
-    pub fn service(self, launch: &Launch) -> Service {
+    pub fn service(self, launch: &ServiceLaunch) -> Service {
         let config_folder = config::config_file().with_file_name("");
         match self {
             Self::Systemd => Service {
@@ -116,7 +116,7 @@ fn words_then(command: &str, file: &Path) -> Vec<String> {
 }
 
 /// Exit 75 after an upgrade counts as a failure, so the new program starts; exit 0 does not.
-fn systemd_unit(launch: &Launch) -> String {
+fn systemd_unit(launch: &ServiceLaunch) -> String {
     let quote = |text: &str| {
         format!(
             "\"{}\"",
@@ -139,7 +139,7 @@ fn xml(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-fn launchd_agent(launch: &Launch) -> String {
+fn launchd_agent(launch: &ServiceLaunch) -> String {
     let variables: String = launch
         .variables
         .iter()
@@ -161,7 +161,7 @@ fn launchd_agent(launch: &Launch) -> String {
 
 /// Task Scheduler ignores exit codes, so the task restarts the daemon itself.
 /// `conhost --headless` shows no window.
-fn windows_task(launch: &Launch, account: &str) -> String {
+fn windows_task(launch: &ServiceLaunch, account: &str) -> String {
     let quote = |text: &str| format!("'{}'", text.replace('\'', "''"));
     let variables: String =
         launch.variables.iter().map(|(name, value)| format!("$env:{name}={}; ", quote(value))).collect();
@@ -188,7 +188,7 @@ mod tests {
 
     #[test]
     fn each_service_file_keeps_odd_paths_as_text() {
-        let launch = Launch {
+        let launch = ServiceLaunch {
             program: "/opt/my tools/hive-vault".to_owned(),
             variables: vec![("HIVE_VAULT_PATH", "/notes/R&D 100% it's".to_owned())],
         };

@@ -15,7 +15,7 @@ const RELAY_REVISION: u32 = 3;
 
 /// A running daemon, or one that was killed: the file alone proves nothing.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Announcement {
+pub struct DaemonState {
     /// Its process.
     pub pid: u32,
     /// Its port on 127.0.0.1.
@@ -30,7 +30,7 @@ pub struct Announcement {
     settings: String,
 }
 
-impl Announcement {
+impl DaemonState {
     /// For this process, with a new token.
     pub fn new(config: &Config, vault: &Path, port: u16) -> io::Result<Self> {
         let pid = std::process::id();

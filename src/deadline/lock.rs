@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::{Deadline, GLANCE};
-use crate::error::{Cannot, Error, Kind, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 
 /// An exclusive lock, released when dropped or when the process dies. Its file is never removed.
 pub struct FileLock {
@@ -64,7 +64,7 @@ impl FileLock {
             "Another process held the vault's {name} lock for {} s (HIVE_LOCK_TIMEOUT_S).",
             patience.as_secs_f64()
         );
-        Error::new(Kind::Busy, cause, "Nothing changed; try again.")
+        Error::new(ErrorKind::Busy, cause, "Nothing changed; try again.")
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard};
 
 pub use self::lock::FileLock;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// How often a wait looks up to see whether its call was cancelled.
 pub const GLANCE: Duration = Duration::from_millis(20);
@@ -151,9 +151,13 @@ impl Deadline {
         if *self.0.written.lock() {
             let cause =
                 format!("{ended}: partial state — disk write succeeded, but its commit may be missing.");
-            Error::new(Kind::Expired, cause, "Do not send it again; the commit is retried in the background.")
+            Error::new(
+                ErrorKind::Expired,
+                cause,
+                "Do not send it again; the commit is retried in the background.",
+            )
         } else {
-            Error::new(Kind::Expired, format!("{ended}; nothing changed."), "It is safe to try again.")
+            Error::new(ErrorKind::Expired, format!("{ended}; nothing changed."), "It is safe to try again.")
         }
     }
 

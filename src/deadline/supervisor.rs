@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::{Deadline, GLANCE};
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::platform::process::{self, Signal};
 
 /// The time between SIGTERM and SIGKILL.

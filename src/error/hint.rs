@@ -27,7 +27,7 @@ pub enum Hint {
     /// Name one of these headings.
     ChooseHeading {
         /// Why the name was no good.
-        miss: HeadingMiss,
+        miss: HeadingMismatch,
         /// The line and the name of the first candidates.
         shown: Vec<(usize, String)>,
         /// How many candidates follow those.
@@ -62,7 +62,7 @@ pub enum Hint {
         /// Paths with a similar name.
         nearest: Vec<String>,
         /// What to do if none of them is meant.
-        otherwise: IfNotMeant,
+        otherwise: MissingNoteAdvice,
     },
     /// Give a query or a filter.
     GiveQuery,
@@ -75,7 +75,7 @@ pub enum Hint {
     /// Read the note, or change it in a way that keeps the rest.
     ReadBeforeReplacing,
     /// Undo the change by this means, or restore a whole version.
-    RestoreOtherwise(UndoBy),
+    RestoreOtherwise(UndoMethod),
     /// Check the path of a note with no past, or delete it or move it back.
     UndoCreationOrMove,
     /// Move the note back, or restore a whole version.
@@ -101,14 +101,14 @@ pub enum Hint {
     /// Take back the later change first, or mend the notes one by one.
     RevertLaterFirst,
     /// See to these files, which a revert does not touch.
-    NotReverted(LeftAsIs),
+    NotReverted(SkippedFiles),
     /// Name one of these lessons, given by line and heading.
     ChooseLesson(Vec<(usize, String)>),
 }
 
 /// The files that a revert leaves as they are, though the changes were to them.
 #[derive(Clone, Debug)]
-pub struct LeftAsIs {
+pub struct SkippedFiles {
     /// Attachments and dot-files, which no tool may change.
     pub no_notes: Vec<String>,
     /// Notes in which the change is not to be found any more.
@@ -130,7 +130,7 @@ pub enum KnownProjects {
 
 /// The way on from a note that was not found, which depends on what it was wanted for.
 #[derive(Clone, Copy, Debug)]
-pub enum IfNotMeant {
+pub enum MissingNoteAdvice {
     /// Search for it, or look for a deleted one.
     Search,
     /// There is none: its history was looked for already.
@@ -145,7 +145,7 @@ pub enum IfNotMeant {
 
 /// How to undo a change that a restore cannot.
 #[derive(Clone, Copy, Debug)]
-pub enum UndoBy {
+pub enum UndoMethod {
     /// Read the note, to see what it is now.
     Reading,
     /// Patch it.
@@ -158,7 +158,7 @@ pub enum UndoBy {
 
 /// Why a name did not pick one heading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HeadingMiss {
+pub enum HeadingMismatch {
     /// No heading has it.
     Absent,
     /// Headings have it only as a piece that is not enough, such as one inside a word.

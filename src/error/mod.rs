@@ -5,20 +5,20 @@ mod hint;
 use std::fmt::Display;
 use std::io;
 
-pub use self::hint::{HeadingMiss, Hint, IfNotMeant, KnownProjects, LeftAsIs, UndoBy};
+pub use self::hint::{HeadingMismatch, Hint, KnownProjects, MissingNoteAdvice, SkippedFiles, UndoMethod};
 
 /// A result with our error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What callers branch on; everything else about an error is in its words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum ErrorKind {
     /// The request cannot be carried out as it stands.
     Refused,
     /// The note or project that was named does not exist.
     Missing,
     /// A change found no note. Near names take too long to look for under the write lock, so this becomes
-    /// [`Kind::Missing`] once the lock is released.
+    /// [`ErrorKind::Missing`] once the lock is released.
     MissingUnderLock,
     /// A lock stayed taken for as long as we were willing to wait.
     Busy,
@@ -36,7 +36,7 @@ pub enum Kind {
 #[derive(Clone, Debug)]
 pub struct Error {
     /// The class of failure.
-    pub kind: Kind,
+    pub kind: ErrorKind,
     /// What went wrong, as a sentence.
     pub cause: String,
     /// What to do about it.
@@ -45,18 +45,18 @@ pub struct Error {
 
 impl Error {
     /// An error of any kind.
-    pub fn new(kind: Kind, cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
+    pub fn new(kind: ErrorKind, cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self { kind, cause: cause.into(), hint: hint.into() }
     }
 
     /// Bad input.
     pub fn refused(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
-        Self::new(Kind::Refused, cause, hint)
+        Self::new(ErrorKind::Refused, cause, hint)
     }
 
     /// Trouble outside the request.
     pub fn failed(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
-        Self::new(Kind::Failed, cause, hint)
+        Self::new(ErrorKind::Failed, cause, hint)
     }
 
     /// The same error with a next step that suits the caller better.
@@ -79,18 +79,18 @@ impl Error {
         };
         let text = error.to_string();
         let words = text.split(" (os error").next().unwrap_or(&text).to_lowercase();
-        let kind = if error.kind() == Io::NotFound { Kind::Missing } else { Kind::Failed };
+        let kind = if error.kind() == Io::NotFound { ErrorKind::Missing } else { ErrorKind::Failed };
         Self::new(kind, format!("Cannot {action}: {}.", words.trim_end_matches('.')), hint)
     }
 }
 
 /// Names the action that an I/O error interrupted.
-pub trait Cannot<T> {
+pub trait IoContext<T> {
     /// `action` completes "Cannot ...".
     fn cannot(self, action: impl Display) -> Result<T>;
 }
 
-impl<T> Cannot<T> for io::Result<T> {
+impl<T> IoContext<T> for io::Result<T> {
     fn cannot(self, action: impl Display) -> Result<T> {
         self.map_err(|error| Error::io(action, &error))
     }

@@ -43,8 +43,8 @@ pub struct Attribution {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub folders: Vec<(String, String)>,
     /// The changes that it took back.
-    #[serde(default, skip_serializing_if = "ChangeNames::is_empty")]
-    pub undoes: ChangeNames,
+    #[serde(default, skip_serializing_if = "ChangeIds::is_empty")]
+    pub undoes: ChangeIds,
     /// Whether someone else had committed it before the commit that names it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_earlier_commit: bool,
@@ -102,9 +102,9 @@ pub struct NoteChange {
 
 /// Some changes, by session and time. A time alone names none, since two machines can write in one tick of a clock.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ChangeNames(BTreeMap<String, BTreeSet<i64>>);
+pub struct ChangeIds(BTreeMap<String, BTreeSet<i64>>);
 
-impl<'a> FromIterator<&'a Attribution> for ChangeNames {
+impl<'a> FromIterator<&'a Attribution> for ChangeIds {
     fn from_iter<I: IntoIterator<Item = &'a Attribution>>(changes: I) -> Self {
         let mut names = Self::default();
         for change in changes {
@@ -114,7 +114,7 @@ impl<'a> FromIterator<&'a Attribution> for ChangeNames {
     }
 }
 
-impl ChangeNames {
+impl ChangeIds {
     /// Adds `change`.
     pub fn add(&mut self, change: &Attribution) {
         self.0.entry(change.author.session.clone()).or_default().insert(change.time);

@@ -7,7 +7,7 @@ use std::process::Command;
 use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input, Output};
-use crate::error::{Error, Hint, Kind, Result};
+use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::secrets;
 use crate::text::lines;
 
@@ -127,7 +127,7 @@ impl<'a> Git<'a> {
             commit_lock.clean_up_after_child();
         }
         output.map_err(|error| match error.kind {
-            Kind::Missing => {
+            ErrorKind::Missing => {
                 Error::failed("The git program was not found.", "Install git and put it on PATH.")
             }
             _ => error,
@@ -163,7 +163,7 @@ fn is_noise(line: &str) -> bool {
         || [".Passed", ")Skipped"].iter().any(|end| line.ends_with(end))
 }
 
-/// The error for a git that did not succeed. Losing a race for one of git's locks is [`Kind::Busy`].
+/// The error for a git that did not succeed. Losing a race for one of git's locks is [`ErrorKind::Busy`].
 pub(super) fn failure(output: &Output) -> Error {
     let said: Vec<_> = output
         .stderr
@@ -191,14 +191,17 @@ pub(super) fn failure(output: &Output) -> Error {
     let said = secrets::without_secrets(&said.join(" "));
     if said.contains(".lock'") && said.contains("File exists") || said.contains("cannot lock ref") {
         return Error::new(
-            Kind::Busy,
+            ErrorKind::Busy,
             "Another program holds git's index.lock or a branch's lock.",
             "If no git is running, ask the user to delete it.",
         );
     }
     // Every kind of signer ends in these words.
-    let kind =
-        if said.contains("failed to write commit object") { Kind::Uncommittable } else { Kind::Failed };
+    let kind = if said.contains("failed to write commit object") {
+        ErrorKind::Uncommittable
+    } else {
+        ErrorKind::Failed
+    };
     let said = if said.is_empty() {
         "a hook refused, or git was stopped".to_owned()
     } else {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use super::Repo;
 use super::message::TRAILER;
 use crate::deadline::{Deadline, FileLock, supervisor};
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::platform::{files, process};
 
 const LOCK: &str = "hive-commit.lock";

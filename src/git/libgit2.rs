@@ -25,25 +25,25 @@ fn cache_large_folders() {
 
 /// The handle while nobody is using it.
 #[derive(Clone, Default)]
-pub(super) struct IdleLibrary(Arc<Mutex<Option<git2::Repository>>>);
+pub(super) struct Libgit2Slot(Arc<Mutex<Option<git2::Repository>>>);
 
 /// The handle while it is in use.
-pub(super) struct Library<'a> {
+pub(super) struct Libgit2Handle<'a> {
     handle: Option<git2::Repository>,
-    idle: &'a IdleLibrary,
+    idle: &'a Libgit2Slot,
 }
 
-impl IdleLibrary {
-    pub fn take_or_open(&self, git_dir: &Path) -> Option<Library<'_>> {
+impl Libgit2Slot {
+    pub fn take_or_open(&self, git_dir: &Path) -> Option<Libgit2Handle<'_>> {
         cache_large_folders();
         let open =
             || git2::Repository::open_ext(git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>).ok();
         let handle = self.0.lock().take().or_else(open)?;
-        Some(Library { handle: Some(handle), idle: self })
+        Some(Libgit2Handle { handle: Some(handle), idle: self })
     }
 }
 
-impl Deref for Library<'_> {
+impl Deref for Libgit2Handle<'_> {
     type Target = git2::Repository;
 
     fn deref(&self) -> &git2::Repository {
@@ -51,13 +51,13 @@ impl Deref for Library<'_> {
     }
 }
 
-impl Drop for Library<'_> {
+impl Drop for Libgit2Handle<'_> {
     fn drop(&mut self) {
         *self.idle.0.lock() = self.handle.take();
     }
 }
 
-impl fmt::Debug for IdleLibrary {
+impl fmt::Debug for Libgit2Slot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("libgit2")
     }

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::libgit2::{IdleLibrary, Library, git_dir_at, holds_home};
-use crate::error::{Error, Kind, Result};
+use super::libgit2::{Libgit2Handle, Libgit2Slot, git_dir_at, holds_home};
+use crate::error::{Error, ErrorKind, Result};
 
 /// A repository, seen from the vault inside it. Paths given to it count from the vault's root.
 #[derive(Clone, Debug)]
@@ -14,7 +14,7 @@ pub struct Repo {
     pub(super) git_dir: PathBuf,
     /// The vault's place in the work tree, with a final `/`; empty at the top.
     pub(super) prefix: String,
-    idle_library: IdleLibrary,
+    idle_library: Libgit2Slot,
     pub(super) ignores_case: OnceLock<bool>,
 }
 
@@ -31,7 +31,7 @@ impl Repo {
             vault: vault.to_owned(),
             git_dir,
             prefix,
-            idle_library: IdleLibrary::default(),
+            idle_library: Libgit2Slot::default(),
             ignores_case: OnceLock::new(),
         };
         // Notes go into a repository of dotfiles only if the owner has put some there.
@@ -109,7 +109,7 @@ impl Repo {
         }
         if self.index_lock().exists() {
             return Err(Error::new(
-                Kind::Busy,
+                ErrorKind::Busy,
                 "Another program holds git's index.lock.",
                 "If no git is running, ask the user to delete it.",
             ));
@@ -123,7 +123,7 @@ impl Repo {
     }
 
     /// libgit2's handle; `None` for a repository that it cannot open.
-    pub(super) fn library(&self) -> Option<Library<'_>> {
+    pub(super) fn library(&self) -> Option<Libgit2Handle<'_>> {
         self.idle_library.take_or_open(&self.git_dir)
     }
 

@@ -2,8 +2,8 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::context::Context;
-use super::event::{Event, Occasion};
+use super::context::DeliveryHistory;
+use super::event::{Event, Trigger};
 use crate::clients::StartReason;
 use crate::clock;
 use crate::deadline::Deadline;
@@ -14,7 +14,7 @@ use crate::memory::recall::recall;
 use crate::memory::shown;
 use crate::reply::memory::explanation;
 use crate::reply::{self, Audience, Reply};
-use crate::workspace::hook_state::{self, HookLog, LoggedEvent};
+use crate::workspace::hook_state::{self, HookState, LoggedEvent};
 use crate::workspace::{Call, Caller, Session, Workspace};
 
 /// What to tell the model of `event`, if anything.
@@ -25,26 +25,26 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
     }
     let (session, caller) = (Session::default(), caller_of(workspace, event));
     let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
-    let log = match (HookLog::open(&call), &event.occasion) {
+    let log = match (HookState::open(&call), &event.occasion) {
         (Ok(log), _) => log,
         // A session starts seldom, so a briefing needs no log to be rare.
-        (Err(error), Occasion::Start(start)) if is_wanted => {
+        (Err(error), Trigger::Start(start)) if is_wanted => {
             tracing::warn!(cause = error.cause, "a briefing is given without the session's log");
-            return Ok(text_unless_empty(briefing(&call, *start, &Context::default())?));
+            return Ok(text_unless_empty(briefing(&call, *start, &DeliveryHistory::default())?));
         }
         (Err(error), _) => return Err(error),
     };
-    if let Occasion::Start(start) = event.occasion {
+    if let Trigger::Start(start) = event.occasion {
         log.link_to_earlier_session(&call, start == StartReason::New);
     }
-    let context = Context::at(event, &log.events());
+    let context = DeliveryHistory::at(event, &log.events());
     let mut reply = match &event.occasion {
         _ if !is_wanted => Reply::default(),
-        Occasion::Start(start) => briefing(&call, *start, &context)?,
-        Occasion::Cue(_) if context.is_answered => Reply::default(),
-        Occasion::Cue(cue) => reply::memory::recall::render(&recall(&call, cue, &context.given)?),
+        Trigger::Start(start) => briefing(&call, *start, &context)?,
+        Trigger::Cue(_) if context.is_answered => Reply::default(),
+        Trigger::Cue(cue) => reply::memory::recall::render(&recall(&call, cue, &context.given)?),
         // A client would take anything that is said now as a reason for another turn.
-        Occasion::Stop(message) => last_words::keep(&call, message).map(|()| Reply::default())?,
+        Trigger::Stop(message) => last_words::keep(&call, message).map(|()| Reply::default())?,
     };
     call.view()?.check_private_unmoved()?;
     if !context.is_twin || !reply.memory_hashes.is_empty() {
@@ -69,11 +69,11 @@ pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Res
     }
     let (session, caller) = (Session::default(), caller_of(workspace, event));
     let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
-    let context = Context::at(event, &hook_state::events_of_session(&call)?);
+    let context = DeliveryHistory::at(event, &hook_state::events_of_session(&call)?);
     Ok(match &event.occasion {
-        Occasion::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.text),
-        Occasion::Cue(cue) => explanation::render(cue, &recall(&call, cue, &context.given)?),
-        Occasion::Stop(_) => {
+        Trigger::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.text),
+        Trigger::Cue(cue) => explanation::render(cue, &recall(&call, cue, &context.given)?),
+        Trigger::Stop(_) => {
             "The hook would keep these last words for the project, and say nothing.".to_owned()
         }
     })
@@ -85,7 +85,7 @@ fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
     let folder = match (&event.origin.folder, &workspace.config.session_folder) {
         // A session that only visits other code is still about its own, and so are its last words.
         (Some(now), Some(began))
-            if matches!(event.occasion, Occasion::Stop(_)) && !is_same_code(now, began) =>
+            if matches!(event.occasion, Trigger::Stop(_)) && !is_same_code(now, began) =>
         {
             Some(began.clone())
         }
@@ -94,7 +94,7 @@ fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
     Caller { folder, ..caller }
 }
 
-fn briefing(call: &Call, start: StartReason, context: &Context) -> Result<Reply> {
+fn briefing(call: &Call, start: StartReason, context: &DeliveryHistory) -> Result<Reply> {
     hook_state::prune(&call.workspace.config);
     let advice = match start {
         StartReason::New | StartReason::Cleared => Advice::HowToStart,

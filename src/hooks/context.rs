@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use super::event::Event;
 use crate::clock;
-use crate::workspace::hook_state::{LoggedEvent, OccasionKind};
+use crate::workspace::hook_state::{LoggedEvent, TriggerKind};
 
 /// With both the plugin and `setup` in place each event arrives twice, at most so many seconds apart.
 const TWIN_SECONDS: i64 = 10;
 
 /// The model's context at one event.
 #[derive(Default)]
-pub struct Context {
+pub struct DeliveryHistory {
     /// The hash of each text that hooks have put into it.
     pub given: HashSet<u64>,
     /// Whether another hook has just had the same event.
@@ -20,7 +20,7 @@ pub struct Context {
     pub is_answered: bool,
 }
 
-impl Context {
+impl DeliveryHistory {
     /// At `event`, which follows those in `log`.
     pub fn at(event: &Event, log: &[LoggedEvent]) -> Self {
         let own: Vec<_> = log.iter().filter(|logged| logged.agent == event.origin.agent).collect();
@@ -44,7 +44,7 @@ fn twin_of<'a>(event: &Event, log: &[&'a LoggedEvent]) -> Option<&'a LoggedEvent
         logged.fingerprint == event.origin.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
     };
     let mut newest_first = log.iter().rev().copied();
-    if event.occasion.kind() == OccasionKind::Start {
+    if event.occasion.kind() == TriggerKind::Start {
         // Two compactions look alike, and only an event between them tells them apart.
         newest_first.next().filter(is_twin)
     } else {

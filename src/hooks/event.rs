@@ -7,18 +7,18 @@ use crate::clients::{CommandResult, CommandStatus, EventKind, EventOrigin, Start
 use crate::config::Config;
 use crate::memory::recall::Cue;
 use crate::search::similarity::error_lines::tells_of_error;
-use crate::workspace::hook_state::OccasionKind;
+use crate::workspace::hook_state::TriggerKind;
 
 /// One event that a hook acts on.
 pub struct Event {
     /// What happened.
-    pub occasion: Occasion,
+    pub occasion: Trigger,
     /// Where it happened.
     pub origin: EventOrigin,
 }
 
 /// What happened.
-pub enum Occasion {
+pub enum Trigger {
     /// The model needs a briefing.
     Start(StartReason),
     /// Something that a memory may bear on.
@@ -31,46 +31,44 @@ impl Event {
     /// The event for a client's event of this `kind`, or `None` if there is nothing to act on.
     pub fn new(kind: EventKind, origin: EventOrigin) -> Option<Self> {
         let occasion = match kind {
-            EventKind::SessionStart(reason) => Occasion::Start(reason),
-            EventKind::Prompt(prompt) => Occasion::Cue(Cue::Prompt(prompt)),
-            EventKind::BeforeTool(call) | EventKind::AfterTool(call, None) => {
-                Occasion::Cue(files_cue(&call)?)
-            }
+            EventKind::SessionStart(reason) => Trigger::Start(reason),
+            EventKind::Prompt(prompt) => Trigger::Cue(Cue::Prompt(prompt)),
+            EventKind::BeforeTool(call) | EventKind::AfterTool(call, None) => Trigger::Cue(files_cue(&call)?),
             EventKind::AfterTool(call, Some(result)) => {
-                Occasion::Cue(failure_cue(&call, result).or_else(|| files_cue(&call))?)
+                Trigger::Cue(failure_cue(&call, result).or_else(|| files_cue(&call))?)
             }
-            EventKind::CommandFailed(output) => Occasion::Cue(Cue::Failure(output)),
-            EventKind::Stop(message) => Occasion::Stop(message),
+            EventKind::CommandFailed(output) => Trigger::Cue(Cue::Failure(output)),
+            EventKind::Stop(message) => Trigger::Stop(message),
         };
         Some(Self { occasion, origin })
     }
 
     /// An event with `cue`, in the process's working folder and in a session of its own.
     pub fn of(cue: Cue) -> Self {
-        Self { occasion: Occasion::Cue(cue), origin: EventOrigin::default() }
+        Self { occasion: Trigger::Cue(cue), origin: EventOrigin::default() }
     }
 }
 
-impl Occasion {
+impl Trigger {
     /// As the log has it.
-    pub fn kind(&self) -> OccasionKind {
+    pub fn kind(&self) -> TriggerKind {
         match self {
-            Self::Start(_) => OccasionKind::Start,
-            Self::Cue(Cue::Prompt(_)) => OccasionKind::Prompt,
-            Self::Cue(Cue::Files(_)) => OccasionKind::File,
-            Self::Cue(Cue::Failure(_)) => OccasionKind::Failure,
-            Self::Stop(_) => OccasionKind::Stop,
+            Self::Start(_) => TriggerKind::Start,
+            Self::Cue(Cue::Prompt(_)) => TriggerKind::Prompt,
+            Self::Cue(Cue::Files(_)) => TriggerKind::File,
+            Self::Cue(Cue::Failure(_)) => TriggerKind::Failure,
+            Self::Stop(_) => TriggerKind::Stop,
         }
     }
 
     /// Whether the user lets hooks act on it.
     pub fn is_wanted(&self, config: &Config) -> bool {
         match self.kind() {
-            OccasionKind::Start => config.hook_briefing,
-            OccasionKind::Prompt => config.hook_prompt,
-            OccasionKind::File => config.hook_file,
-            OccasionKind::Failure => config.hook_failure,
-            OccasionKind::Stop => config.hook_last_words,
+            TriggerKind::Start => config.hook_briefing,
+            TriggerKind::Prompt => config.hook_prompt,
+            TriggerKind::File => config.hook_file,
+            TriggerKind::Failure => config.hook_failure,
+            TriggerKind::Stop => config.hook_last_words,
         }
     }
 

@@ -8,4 +8,4 @@ mod tally;
 
 pub use self::answer::{answer, explain};
 pub use self::event::Event;
-pub use self::tally::{Counts, Tally};
+pub use self::tally::{HookStatistics, TriggerCounts};

@@ -6,11 +6,11 @@ use serde::Serialize;
 
 use crate::clock;
 use crate::config::Config;
-use crate::workspace::hook_state::{self, KEPT_FOR, OccasionKind};
+use crate::workspace::hook_state::{self, KEPT_FOR, TriggerKind};
 
 /// What hooks have done for one vault.
 #[derive(Default, Serialize)]
-pub struct Tally {
+pub struct HookStatistics {
     /// How far back it counts.
     pub days: u64,
     /// The sessions in which a hook ran.
@@ -18,16 +18,16 @@ pub struct Tally {
     /// The briefings that were given.
     pub briefings: usize,
     /// On prompts.
-    pub prompts: Counts,
+    pub prompts: TriggerCounts,
     /// On files that were read or edited.
-    pub files: Counts,
+    pub files: TriggerCounts,
     /// On commands that failed.
-    pub failures: Counts,
+    pub failures: TriggerCounts,
 }
 
 /// What hooks have done on one kind of event.
 #[derive(Default, Serialize)]
-pub struct Counts {
+pub struct TriggerCounts {
     /// How often they said something.
     pub spoke: usize,
     /// How often they did not.
@@ -36,7 +36,7 @@ pub struct Counts {
     pub offered: usize,
 }
 
-impl Tally {
+impl HookStatistics {
     /// For the vault at `root`.
     pub fn of(config: &Config, root: &Path) -> Self {
         let mut tally = Self { days: KEPT_FOR.as_secs() / 86_400, ..Self::default() };
@@ -47,11 +47,11 @@ impl Tally {
             for event in events {
                 let offered = event.offered.len();
                 match event.occasion {
-                    OccasionKind::Start => tally.briefings += usize::from(offered > 0),
-                    OccasionKind::Prompt => tally.prompts.add(offered),
-                    OccasionKind::File => tally.files.add(offered),
-                    OccasionKind::Failure => tally.failures.add(offered),
-                    OccasionKind::Stop => {}
+                    TriggerKind::Start => tally.briefings += usize::from(offered > 0),
+                    TriggerKind::Prompt => tally.prompts.add(offered),
+                    TriggerKind::File => tally.files.add(offered),
+                    TriggerKind::Failure => tally.failures.add(offered),
+                    TriggerKind::Stop => {}
                 }
             }
         }
@@ -59,7 +59,7 @@ impl Tally {
     }
 }
 
-impl Counts {
+impl TriggerCounts {
     fn add(&mut self, offered: usize) {
         self.offered += offered;
         if offered > 0 {

@@ -5,44 +5,44 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::originals::Original;
-use super::places::{Copies, Holds, Place};
+use super::originals::SourceFile;
+use super::places::{Copies, CopyLocation, Occupant};
 use crate::error::Result;
 use crate::markdown::edit::references::respell_links;
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::markdown::parse::links::{Link, Style};
+use crate::markdown::parse::links::{Link, LinkStyle};
 use crate::platform::files;
 use crate::text::fold_name;
-use crate::vault::links::Names;
+use crate::vault::links::LinkNames;
 use crate::vault::links::relink::{relative_path, without_extension};
 use crate::vault::{self, folder_of};
 use crate::workspace::View;
 
 /// What the links of one import can lead to.
-pub(super) struct Targets<'a> {
+pub(super) struct LinkTargets<'a> {
     /// The path of each copy, by its original's real path.
     by_file: HashMap<PathBuf, &'a str>,
     /// The same by its original's name, those of earlier imports too.
     by_name: HashMap<&'a str, &'a str>,
     /// The same by the `name` property, which Claude Code's memories link to.
     by_property: HashMap<String, &'a str>,
-    among_originals: Names<'a>,
+    among_originals: LinkNames<'a>,
     /// The vault's names once the copies are in it.
-    in_vault: Names<'a>,
+    in_vault: LinkNames<'a>,
 }
 
-impl<'a> Targets<'a> {
+impl<'a> LinkTargets<'a> {
     pub fn new(
         view: &'a View,
-        originals: &'a [Original],
-        places: &'a [Place],
+        originals: &'a [SourceFile],
+        places: &'a [CopyLocation],
         earlier: &'a Copies,
     ) -> Result<Self> {
         let (mut by_file, mut by_name, mut by_property) = (HashMap::new(), HashMap::new(), HashMap::new());
         by_name.extend(earlier.iter().map(|(name, path)| (name.as_str(), path.as_str())));
         let mut paths: Vec<_> = view.paths_under("")?.collect();
         for (original, place) in originals.iter().zip(places) {
-            if matches!(place.holds, Holds::NoLonger | Holds::Private) {
+            if matches!(place.holds, Occupant::NoLonger | Occupant::Private) {
                 continue;
             }
             let copy = place.path.as_str();
@@ -54,23 +54,29 @@ impl<'a> Targets<'a> {
         }
         paths.sort_unstable();
         paths.dedup();
-        let among_originals = Names::of(by_name.keys().copied());
-        Ok(Self { by_file, by_name, by_property, among_originals, in_vault: Names::of(paths.into_iter()) })
+        let among_originals = LinkNames::of(by_name.keys().copied());
+        Ok(Self {
+            by_file,
+            by_name,
+            by_property,
+            among_originals,
+            in_vault: LinkNames::of(paths.into_iter()),
+        })
     }
 
     /// `text`, which is that of `original`, as it must be in the note at `copy`.
-    pub fn respell(&self, original: &Original, text: &str, copy: &str) -> String {
+    pub fn respell(&self, original: &SourceFile, text: &str, copy: &str) -> String {
         respell_links(text, |link| {
             let target = match link.style {
                 _ if link.target.is_empty() => None,
-                Style::Wiki => self.for_wikilink(original, link, copy),
-                Style::Markdown | Style::Angled => self.for_markdown_link(original, link, copy),
+                LinkStyle::Wiki => self.for_wikilink(original, link, copy),
+                LinkStyle::Markdown | LinkStyle::Angled => self.for_markdown_link(original, link, copy),
             };
             target.filter(|target| *target != link.target)
         })
     }
 
-    fn for_wikilink(&self, original: &Original, link: &Link, copy: &str) -> Option<String> {
+    fn for_wikilink(&self, original: &SourceFile, link: &Link, copy: &str) -> Option<String> {
         let by_file_name = self.among_originals.resolve(&original.name, &link.target);
         let aim = match by_file_name {
             Some(name) => *self.by_name.get(name)?,
@@ -83,7 +89,7 @@ impl<'a> Targets<'a> {
     }
 
     /// A link that leads nowhere stays as it is, and one to a file that is not imported leads out of the vault.
-    fn for_markdown_link(&self, original: &Original, link: &Link, copy: &str) -> Option<String> {
+    fn for_markdown_link(&self, original: &SourceFile, link: &Link, copy: &str) -> Option<String> {
         let file = linked_file(original, &link.target)?;
         let Some(aim) = self.by_file.get(&file).or(self.by_name.get(original.naming.name_of(&file).as_str()))
         else {
@@ -100,7 +106,7 @@ impl<'a> Targets<'a> {
 }
 
 /// The file or folder that a Markdown link to `target` opens from `original`.
-fn linked_file(original: &Original, target: &str) -> Option<PathBuf> {
+fn linked_file(original: &SourceFile, target: &str) -> Option<PathBuf> {
     let mut candidates = vec![original.file.parent()?.join(target)];
     candidates.extend(original.naming.top().map(|top| top.join(target.trim_start_matches('/'))));
     let with_extension = |path: &Path| files::canonical(path.with_added_extension("md"));

@@ -7,4 +7,4 @@ mod places;
 mod plan;
 mod run;
 
-pub use self::run::{Imported, import, preview};
+pub use self::run::{ImportOutcome, import, preview};

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::naming::Naming;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
 use crate::platform::files;
 use crate::vault::{MAX_NOTE_BYTES, is_note_name};
 use crate::workspace::View;
-use crate::workspace::summary::WhyLeft;
+use crate::workspace::summary::SkipReason;
 
 const MAX_FILES: usize = 2000;
 const MAX_BYTES: usize = 50 << 20;
 
 /// A Markdown file outside the vault.
-pub(super) struct Original {
+pub(super) struct SourceFile {
     /// Where it is, with the symbolic links among its folders resolved.
     pub file: PathBuf,
     /// Names it, and the files that it links to.
@@ -31,17 +31,17 @@ pub(super) struct Original {
 
 /// What the given paths hold.
 #[derive(Default)]
-pub(super) struct Originals {
-    pub files: Vec<Original>,
+pub(super) struct SourceFiles {
+    pub files: Vec<SourceFile>,
     /// The paths that are folders.
     pub folders: Vec<Rc<Naming>>,
     /// The names of those that cannot be imported.
-    pub unusable: Vec<(String, WhyLeft)>,
+    pub unusable: Vec<(String, SkipReason)>,
 }
 
 /// Reads each of `paths`, which is a Markdown file or a folder of them.
-pub(super) fn read(view: &View, paths: &[PathBuf]) -> Result<Originals> {
-    let (mut originals, mut seen, mut bytes) = (Originals::default(), HashSet::new(), 0);
+pub(super) fn read(view: &View, paths: &[PathBuf]) -> Result<SourceFiles> {
+    let (mut originals, mut seen, mut bytes) = (SourceFiles::default(), HashSet::new(), 0);
     for (argument, given) in paths.iter().enumerate() {
         let real = real_path(view, given)?;
         let naming =
@@ -52,11 +52,18 @@ pub(super) fn read(view: &View, paths: &[PathBuf]) -> Result<Originals> {
         for file in markdown_files(view, &real)?.into_iter().filter(|file| seen.insert(file.clone())) {
             let name = naming.name_of(&file);
             // A link that was not named could lead anywhere.
-            let text = if file != real && file.is_symlink() { Err(WhyLeft::IsLink) } else { text_of(&file) };
+            let text =
+                if file != real && file.is_symlink() { Err(SkipReason::IsLink) } else { text_of(&file) };
             match text {
                 Ok(text) => {
                     bytes += text.len();
-                    originals.files.push(Original { file, naming: Rc::clone(&naming), name, argument, text });
+                    originals.files.push(SourceFile {
+                        file,
+                        naming: Rc::clone(&naming),
+                        name,
+                        argument,
+                        text,
+                    });
                 }
                 Err(why) => originals.unusable.push((name, why)),
             }
@@ -123,16 +130,16 @@ fn markdown_files(view: &View, start: &Path) -> Result<Vec<PathBuf>> {
     Ok(found)
 }
 
-fn text_of(file: &Path) -> Result<String, WhyLeft> {
+fn text_of(file: &Path) -> Result<String, SkipReason> {
     let mut bytes = Vec::new();
     files::open_regular(file)
         .and_then(|(file, _)| file.take(MAX_NOTE_BYTES as u64).read_to_end(&mut bytes))
-        .map_err(|error| WhyLeft::Unreadable(Error::io("read it", &error).cause))?;
+        .map_err(|error| SkipReason::Unreadable(Error::io("read it", &error).cause))?;
     if bytes.len() == MAX_NOTE_BYTES {
-        return Err(WhyLeft::TooLarge);
+        return Err(SkipReason::TooLarge);
     }
     let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-    if is_damaged || text.contains('\0') { Err(WhyLeft::NotText) } else { Ok(text.into_owned()) }
+    if is_damaged || text.contains('\0') { Err(SkipReason::NotText) } else { Ok(text.into_owned()) }
 }
 
 fn too_much() -> Error {

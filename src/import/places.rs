@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::originals::Original;
+use super::originals::SourceFile;
 use crate::error::Result;
 use crate::markdown::import_mark::ImportMark;
 use crate::text::fold_name;
@@ -13,13 +13,13 @@ use crate::workspace::View;
 pub(super) type Copies = BTreeMap<String, NotePath>;
 
 /// Where a copy is, or is to be.
-pub(super) struct Place {
+pub(super) struct CopyLocation {
     pub path: NotePath,
-    pub holds: Holds,
+    pub holds: Occupant,
 }
 
 /// What is at a place now.
-pub(super) enum Holds {
+pub(super) enum Occupant {
     Nothing,
     /// Nothing, since the user has deleted the copy or moved it out of the project.
     NoLonger,
@@ -34,15 +34,17 @@ pub(super) enum Holds {
 pub(super) fn find(
     view: &View,
     project: &Project,
-    originals: &[Original],
+    originals: &[SourceFile],
     copies: &Copies,
-) -> Result<Vec<Place>> {
+) -> Result<Vec<CopyLocation>> {
     let (mut places, mut taken) = (Vec::new(), HashSet::new());
     for original in originals {
         view.deadline.check()?;
         let mut place = usual_place(view, project, original, &taken)?;
-        if let (Holds::Nothing | Holds::OwnNote, Some(moved)) = (&place.holds, copies.get(&original.name)) {
-            place = Place::at(view, moved.clone())?;
+        if let (Occupant::Nothing | Occupant::OwnNote, Some(moved)) =
+            (&place.holds, copies.get(&original.name))
+        {
+            place = CopyLocation::at(view, moved.clone())?;
         }
         taken.insert(fold_name(place.path.as_str()));
         places.push(place);
@@ -51,17 +53,17 @@ pub(super) fn find(
     Ok(places)
 }
 
-impl Place {
+impl CopyLocation {
     fn at(view: &View, path: NotePath) -> Result<Self> {
         if path.is_private() {
-            return Ok(Self { path, holds: Holds::Private });
+            return Ok(Self { path, holds: Occupant::Private });
         }
         path.check_is_note()?;
         let holds = match view.read(&path)? {
-            None => Holds::Nothing,
+            None => Occupant::Nothing,
             Some(note) => match ImportMark::of(&note.text()) {
-                Some(mark) => Holds::Copy(note, mark),
-                None => Holds::OwnNote,
+                Some(mark) => Occupant::Copy(note, mark),
+                None => Occupant::OwnNote,
             },
         };
         Ok(Self { path, holds })
@@ -85,9 +87,9 @@ pub(super) fn copies_in(view: &View, project: &Project) -> Result<Copies> {
 fn usual_place(
     view: &View,
     project: &Project,
-    original: &Original,
+    original: &SourceFile,
     taken: &HashSet<String>,
-) -> Result<Place> {
+) -> Result<CopyLocation> {
     let short_name = original.naming.short_name_of(&original.file);
     let (stem, extension) = short_name.rsplit_once('.').unwrap_or((&short_name, "md"));
     let stem = stem.split('/').map(vault::usable_name).collect::<Vec<_>>().join("/");
@@ -95,8 +97,8 @@ fn usual_place(
     loop {
         let suffix = if number == 1 { String::new() } else { format!("-{number}") };
         let path = view.place(&format!("{}/{IMPORTED_FOLDER}/{stem}{suffix}.{extension}", project.folder))?;
-        let place = Place::at(view, path)?;
-        let is_anothers = matches!(&place.holds, Holds::Copy(_, mark) if mark.source != original.name);
+        let place = CopyLocation::at(view, path)?;
+        let is_anothers = matches!(&place.holds, Occupant::Copy(_, mark) if mark.source != original.name);
         if !is_anothers && !taken.contains(&fold_name(place.path.as_str())) {
             return Ok(place);
         }
@@ -105,10 +107,10 @@ fn usual_place(
 }
 
 /// A deleted copy stays away while its folder has others. With none left, as after an undo, the import starts afresh.
-fn keep_deleted_ones_away(view: &View, originals: &[Original], places: &mut [Place]) {
+fn keep_deleted_ones_away(view: &View, originals: &[SourceFile], places: &mut [CopyLocation]) {
     let mut repeated = HashSet::new();
     for (original, place) in originals.iter().zip(&*places) {
-        if matches!(place.holds, Holds::Copy(..)) {
+        if matches!(place.holds, Occupant::Copy(..)) {
             repeated.insert(original.argument);
         }
     }
@@ -118,8 +120,8 @@ fn keep_deleted_ones_away(view: &View, originals: &[Original], places: &mut [Pla
     let with_history: HashSet<_> = view.paths_with_history().into_iter().collect();
     for (original, place) in originals.iter().zip(places) {
         let was_there = repeated.contains(&original.argument) && with_history.contains(place.path.as_str());
-        if was_there && matches!(place.holds, Holds::Nothing) {
-            place.holds = Holds::NoLonger;
+        if was_there && matches!(place.holds, Occupant::Nothing) {
+            place.holds = Occupant::NoLonger;
         }
     }
 }

@@ -19,7 +19,7 @@ const END_MARK: &str = "<!-- /handoff -->";
 
 /// Who left a hand-off, when and where. It is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Signature {
+pub struct HandoffSignature {
     /// In milliseconds since 1970.
     pub time: i64,
     /// What the client calls itself.
@@ -34,14 +34,14 @@ pub struct Signature {
 /// A hand-off found in a note.
 pub struct Handoff {
     /// Whose it is.
-    pub signature: Signature,
+    pub signature: HandoffSignature,
     /// What it says.
     pub body: Range<usize>,
     /// From its heading to the end of its last comment.
     whole: Range<usize>,
 }
 
-impl Signature {
+impl HandoffSignature {
     /// In words, on one line.
     pub fn caption(&self) -> String {
         let time = Timestamp::from_millisecond(self.time).unwrap_or_default();
@@ -81,7 +81,7 @@ pub fn of(text: &str, headings: &[Heading]) -> Vec<Handoff> {
 }
 
 /// A note with a new hand-off.
-pub struct Added {
+pub struct AddedHandoff {
     /// All of it.
     pub text: String,
     /// Whether the new one took the place of its session's earlier one.
@@ -91,7 +91,7 @@ pub struct Added {
 }
 
 /// `note` with a hand-off that says `content`. `None` if it would not be read back, as in a fence that is never closed.
-pub fn add(note: &str, signature: &Signature, content: &str) -> Option<Added> {
+pub fn add(note: &str, signature: &HandoffSignature, content: &str) -> Option<AddedHandoff> {
     let outline = Outline::of_note(note);
     let (mut leaving, mut others): (Vec<_>, Vec<_>) =
         of(note, &outline.headings).into_iter().partition(|old| old.signature.session == signature.session);
@@ -118,7 +118,7 @@ pub fn add(note: &str, signature: &Signature, content: &str) -> Option<Added> {
     };
     let is_read_back =
         of(&text, &Outline::of_note(&text).headings).iter().any(|new| new.signature == *signature);
-    is_read_back.then_some(Added { text, replaced_own, dropped })
+    is_read_back.then_some(AddedHandoff { text, replaced_own, dropped })
 }
 
 /// `content` with its headings as bold lines, so that they divide nothing.
@@ -140,8 +140,8 @@ mod tests {
 
     use super::*;
 
-    fn by(session: &str, time: i64) -> Signature {
-        Signature {
+    fn by(session: &str, time: i64) -> HandoffSignature {
+        HandoffSignature {
             time,
             client: "test".to_owned(),
             session: session.to_owned(),

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::Server;
-use super::forward::{Forwarded, Said, meta};
-use super::server::Context;
+use super::forward::{ForwardedCall, ToolOutput, meta};
+use super::server::CallContext;
 use crate::deadline::{Deadline, Progress};
 use crate::error::{Error, Result};
 use crate::reply::{Audience, Reply, error_text};
@@ -24,10 +24,10 @@ impl Server {
     pub(super) async fn answer(
         &self,
         request: CallToolRequestParams,
-        context: &Context,
+        context: &CallContext,
     ) -> Result<CallToolResult, ErrorData> {
         match self.run(&request.name, request.arguments.unwrap_or_default(), context).await {
-            Some(Ok(Said { text, image })) => {
+            Some(Ok(ToolOutput { text, image })) => {
                 let image = image.map(|(data, mime_type)| ContentBlock::image(data, mime_type));
                 Ok(CallToolResult::success([ContentBlock::text(text)].into_iter().chain(image).collect()))
             }
@@ -49,8 +49,8 @@ impl Server {
         &self,
         tool: &str,
         arguments: JsonObject,
-        context: &Context,
-    ) -> Option<Result<Said>> {
+        context: &CallContext,
+    ) -> Option<Result<ToolOutput>> {
         let (sender, steps) = tokio::sync::mpsc::unbounded_channel();
         let report = move |done, total, step: &str| drop(sender.send(format!("{step}: {done} of {total}")));
         let given = expiry_of(context).map(|at| {
@@ -80,7 +80,7 @@ impl Server {
     }
 
     /// Over HTTP, a request outside any MCP session belongs to the client that it names.
-    fn session_of(&self, context: &Context) -> Arc<Session> {
+    fn session_of(&self, context: &CallContext) -> Arc<Session> {
         let shared = |client: &str| Arc::new(Session::shared(&self.workspace.config, client));
         if self.serves_many
             && let Some(client) = meta_text(context, meta::CLIENT)
@@ -93,7 +93,7 @@ impl Server {
         Arc::clone(&self.session)
     }
 
-    fn caller_of(&self, context: &Context) -> Caller {
+    fn caller_of(&self, context: &CallContext) -> Caller {
         let config = &self.workspace.config;
         let client = match context.meta.client_info() {
             Some(client) => client.name,
@@ -116,10 +116,10 @@ impl Server {
         &self,
         tool: &str,
         arguments: JsonObject,
-        context: &Context,
+        context: &CallContext,
         deadline: &Deadline,
         mut steps: UnboundedReceiver<String>,
-    ) -> Option<Result<Said>> {
+    ) -> Option<Result<ToolOutput>> {
         let is_changing = tools::is_changing(tool, &arguments);
         let turn = if is_changing { Some(Arc::clone(&self.changing).lock_owned().await) } else { None };
         let mut key = meta_text(context, meta::KEY).map(str::to_owned);
@@ -131,7 +131,7 @@ impl Server {
             }
             let expires = jiff::Timestamp::now().as_millisecond() + deadline.remaining().as_millis() as i64;
             let call =
-                Forwarded { tool, arguments: &arguments, key: key.as_deref(), caller: &caller, expires };
+                ForwardedCall { tool, arguments: &arguments, key: key.as_deref(), caller: &caller, expires };
             if let Some(answer) = relay.forward(call).await {
                 return Some(answer.map_err(|text| Error::refused(text, "")));
             }
@@ -177,17 +177,17 @@ impl Server {
     }
 }
 
-fn said(reply: Reply) -> Said {
+fn said(reply: Reply) -> ToolOutput {
     let image =
         reply.picture.map(|picture| (BASE64_STANDARD.encode(picture.bytes), picture.mime_type.to_owned()));
-    Said { text: reply.text, image }
+    ToolOutput { text: reply.text, image }
 }
 
-fn meta_text<'a>(context: &'a Context, name: &str) -> Option<&'a str> {
+fn meta_text<'a>(context: &'a CallContext, name: &str) -> Option<&'a str> {
     context.meta.get(name)?.as_str().filter(|value| !value.is_empty())
 }
 
-fn expiry_of(context: &Context) -> Option<i64> {
+fn expiry_of(context: &CallContext) -> Option<i64> {
     context.meta.get(meta::EXPIRES)?.as_i64()
 }
 

@@ -19,7 +19,7 @@ pub mod meta {
 }
 
 /// A call on its way to another process.
-pub struct Forwarded<'a> {
+pub struct ForwardedCall<'a> {
     /// The tool.
     pub tool: &'a str,
     /// Its arguments.
@@ -33,7 +33,7 @@ pub struct Forwarded<'a> {
 }
 
 /// What a tool has said.
-pub struct Said {
+pub struct ToolOutput {
     /// Its words.
     pub text: String,
     /// An image in base64, and its MIME type.
@@ -41,10 +41,10 @@ pub struct Said {
 }
 
 /// The reply or the text of the error, or `None` if the call is to run here.
-pub type Answer<'a> = Pin<Box<dyn Future<Output = Option<Result<Said, String>>> + Send + 'a>>;
+pub type ForwardFuture<'a> = Pin<Box<dyn Future<Output = Option<Result<ToolOutput, String>>> + Send + 'a>>;
 
 /// Something that may answer a call in our place.
 pub trait Forward: Send + Sync {
     /// Offers it one call.
-    fn forward<'a>(&'a self, call: Forwarded<'a>) -> Answer<'a>;
+    fn forward<'a>(&'a self, call: ForwardedCall<'a>) -> ForwardFuture<'a>;
 }

@@ -10,7 +10,7 @@ use rmcp::model::{
 };
 use rmcp::{ErrorData, ServerHandler};
 
-use super::server::{Context, Server};
+use super::server::{CallContext, Server};
 use super::{prompts, resources};
 use crate::deadline::Deadline;
 use crate::notes::list::project_names;
@@ -33,7 +33,7 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         page: Option<PaginatedRequestParams>,
-        _: Context,
+        _: CallContext,
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(page)?;
         let describe = |tool: &tools::Tool| {
@@ -50,7 +50,7 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        context: Context,
+        context: CallContext,
     ) -> Result<CallToolResponse, ErrorData> {
         self.answer(request, &context).await.map(CallToolResponse::Complete)
     }
@@ -58,7 +58,7 @@ impl ServerHandler for Server {
     async fn list_resources(
         &self,
         page: Option<PaginatedRequestParams>,
-        _: Context,
+        _: CallContext,
     ) -> Result<ListResourcesResult, ErrorData> {
         refuse_cursor(page)?;
         Ok(ListResourcesResult::with_all_items(resources::fixed()))
@@ -67,7 +67,7 @@ impl ServerHandler for Server {
     async fn list_resource_templates(
         &self,
         page: Option<PaginatedRequestParams>,
-        _: Context,
+        _: CallContext,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
         refuse_cursor(page)?;
         Ok(ListResourceTemplatesResult::with_all_items(resources::templates()))
@@ -76,7 +76,7 @@ impl ServerHandler for Server {
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
-        context: Context,
+        context: CallContext,
     ) -> Result<ReadResourceResponse, ErrorData> {
         self.read(&request.uri, &context).await.map(Into::into)
     }
@@ -84,7 +84,7 @@ impl ServerHandler for Server {
     async fn list_prompts(
         &self,
         page: Option<PaginatedRequestParams>,
-        _: Context,
+        _: CallContext,
     ) -> Result<ListPromptsResult, ErrorData> {
         refuse_cursor(page)?;
         Ok(ListPromptsResult::with_all_items(prompts::all()))
@@ -93,7 +93,7 @@ impl ServerHandler for Server {
     async fn get_prompt(
         &self,
         request: GetPromptRequestParams,
-        _: Context,
+        _: CallContext,
     ) -> Result<GetPromptResponse, ErrorData> {
         prompts::fill(&request).map(Into::into)
     }
@@ -101,7 +101,7 @@ impl ServerHandler for Server {
     async fn complete(
         &self,
         request: CompleteRequestParams,
-        _: Context,
+        _: CallContext,
     ) -> Result<CompleteResult, ErrorData> {
         let workspace = Arc::clone(&self.workspace);
         let names = move || {

@@ -14,7 +14,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use serde_json::Value;
 
 use super::{Server, incoming};
-use crate::json_size::Survey;
+use crate::json_size::JsonScan;
 use crate::workspace::Workspace;
 
 /// Room for a 10 MB note. A relay serves anything larger by itself.
@@ -23,13 +23,13 @@ const MAX_SESSIONS: usize = 128;
 const IDLE_SESSION: Duration = Duration::from_secs(1800);
 
 /// Answers MCP requests that have passed the daemon's checks.
-pub struct Endpoint {
+pub struct HttpEndpoint {
     service: StreamableHttpService<Server, LocalSessionManager>,
     sessions: Arc<LocalSessionManager>,
     last_used: Mutex<HashMap<Arc<str>, Instant>>,
 }
 
-impl Endpoint {
+impl HttpEndpoint {
     /// An endpoint with no sessions.
     pub fn new(workspace: Arc<Workspace>) -> Self {
         let mut sessions = LocalSessionManager::default();
@@ -57,7 +57,7 @@ impl Endpoint {
         let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
             return (StatusCode::PAYLOAD_TOO_LARGE, "The body is over the limit of 12 MB.").into_response();
         };
-        let survey = Survey::of(&body);
+        let survey = JsonScan::of(&body);
         if let Some(refusal) = incoming::refusal_of_size(&survey, body.len()) {
             return json_response(StatusCode::PAYLOAD_TOO_LARGE, &refusal);
         }
@@ -66,7 +66,7 @@ impl Endpoint {
         };
         let mut answers = Vec::new();
         for item in items {
-            if let Err(error) = incoming::parse(item, &Survey::of(item)) {
+            if let Err(error) = incoming::parse(item, &JsonScan::of(item)) {
                 answers.extend(error);
                 continue;
             }

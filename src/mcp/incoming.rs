@@ -3,7 +3,7 @@
 use rmcp::model::ClientJsonRpcMessage;
 use serde_json::{Value, json};
 
-use crate::json_size::{MAX_VALUES, Survey};
+use crate::json_size::{JsonScan, MAX_VALUES};
 
 /// Room for a 10 MB note and what goes with it.
 const MAX_TEXT_BYTES: usize = 12 << 20;
@@ -14,7 +14,7 @@ const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 
 /// The error for a message that is too large to parse, if this one of `length` bytes is.
-pub fn refusal_of_size(survey: &Survey, length: usize) -> Option<Value> {
+pub fn refusal_of_size(survey: &JsonScan, length: usize) -> Option<Value> {
     let cause = if survey.values > MAX_VALUES {
         "The request is over the limit of 100,000 JSON values. Send shorter lists."
     } else if survey.text_bytes > MAX_TEXT_BYTES || length > MAX_MESSAGE_BYTES {
@@ -28,7 +28,7 @@ pub fn refusal_of_size(survey: &Survey, length: usize) -> Option<Value> {
 }
 
 /// The messages of a batch; `None` if `text` is no array of them.
-pub fn batch_items<'a>(text: &'a [u8], survey: &Survey) -> Option<Vec<&'a [u8]>> {
+pub fn batch_items<'a>(text: &'a [u8], survey: &JsonScan) -> Option<Vec<&'a [u8]>> {
     let items: Vec<_> =
         survey.item_bounds.windows(2).map(|ends| text[ends[0] + 1..ends[1]].trim_ascii()).collect();
     let is_whole = survey.item_bounds.last().is_some_and(|end| text[*end..].trim_ascii() == b"]");
@@ -36,7 +36,7 @@ pub fn batch_items<'a>(text: &'a [u8], survey: &Survey) -> Option<Vec<&'a [u8]>>
 }
 
 /// The message in `text`, or the error to answer it with. A broken notification or response gets none.
-pub fn parse(text: &[u8], survey: &Survey) -> Result<ClientJsonRpcMessage, Option<Value>> {
+pub fn parse(text: &[u8], survey: &JsonScan) -> Result<ClientJsonRpcMessage, Option<Value>> {
     let fault = match serde_json::from_slice::<Value>(text) {
         Ok(value) if !survey.has_method && value.get("result").or(value.get("error")).is_some() => {
             return serde_json::from_value(value).map_err(|_| None);
@@ -72,10 +72,10 @@ pub fn parse(text: &[u8], survey: &Survey) -> Result<ClientJsonRpcMessage, Optio
 }
 
 /// The error for a request of a batch whose id an earlier one has.
-pub fn refusal_of_repeated_id(survey: &Survey) -> Value {
+pub fn refusal_of_repeated_id(survey: &JsonScan) -> Value {
     error(survey, INVALID_REQUEST, "Another request of this batch has the same id.")
 }
 
-fn error(survey: &Survey, code: i32, message: &str) -> Value {
+fn error(survey: &JsonScan, code: i32, message: &str) -> Value {
     json!({ "jsonrpc": "2.0", "id": survey.id(), "error": { "code": code, "message": message } })
 }

@@ -11,5 +11,5 @@ mod server;
 pub mod stdio;
 mod transport;
 
-pub use self::forward::{Answer, Forward, Forwarded, Said, meta};
+pub use self::forward::{Forward, ForwardFuture, ForwardedCall, ToolOutput, meta};
 pub use self::server::Server;

@@ -6,8 +6,8 @@ use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTempla
 use serde_json::json;
 
 use super::Server;
-use super::server::Context;
-use crate::error::Kind;
+use super::server::CallContext;
+use crate::error::ErrorKind;
 use crate::reply::{Audience, error_text};
 
 const MARKDOWN: &str = "text/markdown";
@@ -37,7 +37,11 @@ pub fn templates() -> Vec<ResourceTemplate> {
 }
 
 impl Server {
-    pub(super) async fn read(&self, uri: &str, context: &Context) -> Result<ReadResourceResult, ErrorData> {
+    pub(super) async fn read(
+        &self,
+        uri: &str,
+        context: &CallContext,
+    ) -> Result<ReadResourceResult, ErrorData> {
         let unknown = || {
             ErrorData::resource_not_found(
                 format!("Unknown resource '{uri:.200}'. See resources/list and resources/templates/list."),
@@ -65,7 +69,7 @@ impl Server {
             Ok(said) => Ok(ReadResourceResult::new(vec![
                 ResourceContents::text(said.text, uri).with_mime_type(MARKDOWN),
             ])),
-            Err(error) if matches!(error.kind, Kind::Missing | Kind::Refused) => {
+            Err(error) if matches!(error.kind, ErrorKind::Missing | ErrorKind::Refused) => {
                 Err(ErrorData::resource_not_found(error_text(&error, Audience::Model), None))
             }
             Err(error) => Err(ErrorData::internal_error(error_text(&error, Audience::Model), None)),

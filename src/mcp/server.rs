@@ -8,7 +8,7 @@ use rmcp::service::RequestContext;
 use super::forward::Forward;
 use crate::workspace::{Caller, Session, Workspace};
 
-pub(super) type Context = RequestContext<RoleServer>;
+pub(super) type CallContext = RequestContext<RoleServer>;
 
 /// The handlers for one client.
 #[derive(Clone)]

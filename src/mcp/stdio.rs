@@ -5,7 +5,7 @@ use std::time::Duration;
 use rmcp::ServiceExt;
 
 use super::Server;
-use super::transport::Lines;
+use super::transport::LineTransport;
 use crate::platform::process;
 
 /// How long calls under way may still answer after the end of input. Clients kill at about 500 ms.
@@ -15,7 +15,7 @@ const LAST_REPLIES: Duration = Duration::from_millis(150);
 pub async fn serve(server: Server) {
     let stop = process::stop_requested();
     let (input, output) = rmcp::transport::io::stdio_pipes();
-    let (transport, input_ended) = Lines::open(input, output);
+    let (transport, input_ended) = LineTransport::open(input, output);
     let session = async {
         match server.serve(transport).await {
             Ok(running) => drop(running.waiting().await),

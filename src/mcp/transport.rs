@@ -13,12 +13,12 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use super::incoming;
-use crate::json_size::Survey;
+use crate::json_size::JsonScan;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
 /// The server's end of a connection.
-pub struct Lines {
+pub struct LineTransport {
     incoming: Receiver<ClientJsonRpcMessage>,
     outgoing: Arc<Outgoing>,
 }
@@ -35,7 +35,7 @@ struct Batch {
     answers: Vec<Value>,
 }
 
-impl Lines {
+impl LineTransport {
     /// Starts reading `input`. The future resolves when that has ended.
     pub fn open(
         input: impl AsyncRead + Send + Unpin + 'static,
@@ -51,7 +51,7 @@ impl Lines {
     }
 }
 
-impl Transport<RoleServer> for Lines {
+impl Transport<RoleServer> for LineTransport {
     type Error = io::Error;
 
     fn send(
@@ -115,7 +115,7 @@ struct Reader {
 impl Reader {
     async fn read_all(self, input: impl AsyncRead + Unpin) {
         let mut input = BufReader::with_capacity(64 << 10, input);
-        let (mut line, mut survey, mut length) = (Vec::new(), Survey::default(), 0);
+        let (mut line, mut survey, mut length) = (Vec::new(), JsonScan::default(), 0);
         while let Ok(available @ [_, ..]) = input.fill_buf().await {
             let end = memchr::memchr(b'\n', available);
             let piece = &available[..end.map_or(available.len(), |end| end + 1)];
@@ -136,18 +136,18 @@ impl Reader {
                     Some(refusal) => self.outgoing.write(&refusal).await,
                     None => self.take(std::mem::take(&mut line), &survey).await,
                 };
-                (survey, length) = (Survey::default(), 0);
+                (survey, length) = (JsonScan::default(), 0);
             }
         }
     }
 
-    async fn take(&self, line: Vec<u8>, survey: &Survey) -> io::Result<()> {
+    async fn take(&self, line: Vec<u8>, survey: &JsonScan) -> io::Result<()> {
         let mut messages = Vec::new();
         let text = line.strip_prefix(BOM).unwrap_or(&line);
         if let Some(items) = incoming::batch_items(&line, survey) {
             let mut batch = Batch::default();
             for item in items {
-                let survey = Survey::of(item);
+                let survey = JsonScan::of(item);
                 match incoming::parse(item, &survey) {
                     Ok(message) if request_id(&message).is_some_and(|id| batch.awaited.contains(&id)) => {
                         batch.answers.push(incoming::refusal_of_repeated_id(&survey));

@@ -14,10 +14,10 @@ use crate::search::{self, PathFilter, Paths};
 use crate::secrets;
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::links::mentions::OldName;
-use crate::vault::write::{Change, Rework, Sweep, check_count, check_frontmatter};
+use crate::vault::write::{BulkEdit, Change, RepeatableEdit, check_count, check_frontmatter};
 use crate::vault::{Note, NotePath, Project, Purpose, is_note_name};
-use crate::workspace::change::{Changed, Commit, Edit, change_many};
-use crate::workspace::summary::{Summary, Swept, SweptNote};
+use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_many};
+use crate::workspace::summary::{BulkEditSummary, EditedNote, Summary};
 use crate::workspace::{Call, View};
 
 const MAX_STORED_BYTES: usize = 4000;
@@ -25,7 +25,7 @@ const MAX_STORED_BYTES: usize = 4000;
 const MAX_BYTES: usize = 200 << 20;
 
 /// The sweep that replaces every match of `replacements`.
-pub fn replacing(call: &Call, replacements: &[Replacement]) -> Result<Sweep> {
+pub fn replacing(call: &Call, replacements: &[Replacement]) -> Result<BulkEdit> {
     check_content(replacements.iter().flat_map(|one| [one.find.as_str(), &one.replace]))?;
     let mut pairs = Vec::new();
     for Replacement { find, replace } in replacements {
@@ -34,24 +34,24 @@ pub fn replacing(call: &Call, replacements: &[Replacement]) -> Result<Sweep> {
         }
         pairs.push((find.clone(), call.screening.text(replace)?));
     }
-    Ok(Sweep::Replace(pairs))
+    Ok(BulkEdit::Replace(pairs))
 }
 
 /// The sweep that `typed`, as `old -> new`, asks for.
-pub fn renaming_tag(call: &Call, typed: &str) -> Result<Sweep> {
+pub fn renaming_tag(call: &Call, typed: &str) -> Result<BulkEdit> {
     search::check_length(typed)?;
     let rename = TagRename::parse(typed)?;
     call.screening.check_path(&rename.new)?;
-    Ok(Sweep::RenameTag(rename))
+    Ok(BulkEdit::RenameTag(rename))
 }
 
 /// Carries out `sweep` in the notes that `within` names: a note, folders or globs, a project, or else all.
-pub fn sweep(call: &Call, within: NoteName, sweep: &Sweep, commit: Commit) -> Result<Changed> {
+pub fn sweep(call: &Call, within: NoteName, sweep: &BulkEdit, commit: CommitMode) -> Result<ChangeResult> {
     let project = call.project(within.project)?;
     change_many(call, project.as_ref(), commit, |writer| {
         let landed = writer.apply(|| {
             let (changes, swept) = plan(call, call.renewed().view()?, within, project.as_ref(), sweep)?;
-            Ok(Edit { changes, summary: Summary::Swept(swept) })
+            Ok(PlannedEdit { changes, summary: Summary::Swept(swept) })
         })?;
         for change in landed.changes() {
             if let Change::Put { path, old: Some(old), new, .. } = change {
@@ -63,7 +63,7 @@ pub fn sweep(call: &Call, within: NoteName, sweep: &Sweep, commit: Commit) -> Re
 }
 
 /// What [`sweep`] would do.
-pub fn preview(call: &Call, within: NoteName, sweep: &Sweep) -> Result<Swept> {
+pub fn preview(call: &Call, within: NoteName, sweep: &BulkEdit) -> Result<BulkEditSummary> {
     Ok(plan(call, call.view()?, within, call.project(within.project)?.as_ref(), sweep)?.1)
 }
 
@@ -72,10 +72,10 @@ fn plan(
     view: &View,
     within: NoteName,
     project: Option<&Project>,
-    sweep: &Sweep,
-) -> Result<(Vec<Change>, Swept)> {
-    let rework = may_be_stored(sweep).then(|| Rework::Sweep(sweep.clone()));
-    let (mut changes, mut swept, mut bytes) = (Vec::new(), Swept::default(), 0);
+    sweep: &BulkEdit,
+) -> Result<(Vec<Change>, BulkEditSummary)> {
+    let rework = may_be_stored(sweep).then(|| RepeatableEdit::Sweep(sweep.clone()));
+    let (mut changes, mut swept, mut bytes) = (Vec::new(), BulkEditSummary::default(), 0);
     let reach = reach(view, within, project)?;
     for path in candidates(call, view, &reach, sweep)? {
         call.deadline.check()?;
@@ -96,7 +96,7 @@ fn plan(
         }
         let after = call.screening.note(&before, after)?;
         check_frontmatter(&before, &after).map_err(named)?;
-        swept.notes.push(SweptNote {
+        swept.notes.push(EditedNote {
             path: path.clone(),
             places,
             sample: first_changed_line(&before, &after),
@@ -115,7 +115,7 @@ fn plan(
     if changes.is_empty() {
         return Err(nothing_found(view, sweep, &swept)?);
     }
-    if let Sweep::RenameTag(rename) = sweep {
+    if let BulkEdit::RenameTag(rename) = sweep {
         swept.mentions = view.mentions(&OldName::of_tag(&rename.old, &rename.new), &changes)?;
         swept.mentions.retain(|mention| reach.allows(&mention.path));
         let new = fold_name(&rename.new);
@@ -129,8 +129,8 @@ fn plan(
 }
 
 /// The journal stores a sweep once for each note, and must not get the key that someone is removing.
-fn may_be_stored(sweep: &Sweep) -> bool {
-    let Sweep::Replace(pairs) = sweep else { return true };
+fn may_be_stored(sweep: &BulkEdit) -> bool {
+    let BulkEdit::Replace(pairs) = sweep else { return true };
     pairs.iter().map(|(find, replace)| find.len() + replace.len()).sum::<usize>() <= MAX_STORED_BYTES
         && pairs.iter().all(|(find, _)| secrets::find(find).is_empty())
 }
@@ -174,17 +174,17 @@ fn reach(view: &View, within: NoteName, project: Option<&Project>) -> Result<Pat
 }
 
 /// The notes in `reach`, but for those in which the catalog shows that there is nothing to do.
-fn candidates(call: &Call, view: &View, reach: &PathFilter, sweep: &Sweep) -> Result<Vec<NotePath>> {
+fn candidates(call: &Call, view: &View, reach: &PathFilter, sweep: &BulkEdit) -> Result<Vec<NotePath>> {
     let mut places = Vec::new();
     for path in view.paths_under("")?.filter(|path| is_note_name(path) && reach.allows(path)) {
         call.deadline.check()?;
         // A note is empty for the moment of a save.
         let known = view.note(path)?.filter(|note| !note.text().is_empty());
         let is_clear = known.is_some_and(|note| match sweep {
-            Sweep::Replace(pairs) => {
+            BulkEdit::Replace(pairs) => {
                 !pairs.iter().any(|(find, _)| note.text().contains(lines::starting_at(find, 0).text))
             }
-            Sweep::RenameTag(rename) => {
+            BulkEdit::RenameTag(rename) => {
                 !note.is_partly_parsed() && !note.tags().any(|tag| rename.renamed(tag).is_some())
             }
         });
@@ -210,13 +210,13 @@ fn first_changed_line(before: &str, after: &str) -> String {
     lines::shorten(&lines::one_line(&format!("{cut}{}", &line.text[start..])), 120)
 }
 
-fn nothing_found(view: &View, sweep: &Sweep, swept: &Swept) -> Result<Error> {
+fn nothing_found(view: &View, sweep: &BulkEdit, swept: &BulkEditSummary) -> Result<Error> {
     let (mut cause, hint) = match sweep {
-        Sweep::Replace(_) => (
+        BulkEdit::Replace(_) => (
             "Nothing changed: `find` text not found, or it is what `replace` says already.".to_owned(),
             "With replace_all it must match exactly, in case and spacing.".to_owned(),
         ),
-        Sweep::RenameTag(TagRename { old, .. }) => {
+        BulkEdit::RenameTag(TagRename { old, .. }) => {
             let tags: BTreeSet<_> = view.notes_under("")?.flat_map(|note| note.tags()).collect();
             let near = nearest(&fold_name(old), tags.into_iter(), |tag| tag, 3);
             let hint = if near.is_empty() {

@@ -1,19 +1,19 @@
 //! Commits everything in the vault.
 
 use crate::commit::WholeCommit;
-use crate::error::{Error, Kind, Result};
-use crate::git::{CommitId, LeftOut};
+use crate::error::{Error, ErrorKind, Result};
+use crate::git::{CommitId, ExclusionReason};
 use crate::workspace::change::commit_everything;
-use crate::workspace::{Call, Screened};
+use crate::workspace::{Call, ScreeningReport};
 
 /// What a commit of everything came to.
 pub struct VaultCommit {
     /// The commit and how many files it holds, unless nothing had changed.
     pub made: Option<(CommitId, usize)>,
     /// The files and folders that are not in it.
-    pub left_out: Vec<(String, LeftOut)>,
+    pub left_out: Vec<(String, ExclusionReason)>,
     /// Set if its message held keys.
-    pub screened: Option<Screened>,
+    pub screened: Option<ScreeningReport>,
 }
 
 /// Commits whatever is uncommitted, ours or not.
@@ -30,7 +30,7 @@ pub fn commit(call: &Call, message: &str) -> Result<VaultCommit> {
 
 fn explain_expiry(error: Error) -> Error {
     match error.kind {
-        Kind::Expired => error.with_hint("No note changed; git log shows whether the commit was made."),
+        ErrorKind::Expired => error.with_hint("No note changed; git log shows whether the commit was made."),
         _ => error,
     }
 }

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use crate::error::{Kind, Result};
-use crate::markdown::parse::embeds::{self, Embed, Source};
+use crate::error::{ErrorKind, Result};
+use crate::markdown::parse::embeds::{self, Embed, EmbedSource};
 use crate::markdown::parse::links::Link;
 use crate::markdown::parse::outline::Syntax;
 use crate::query::{BaseRows, Paging, base_rows};
-use crate::vault::links::Names;
+use crate::vault::links::LinkNames;
 use crate::vault::{has_extension, is_note_name};
 use crate::workspace::View;
 
@@ -19,19 +19,19 @@ const MAX_BYTES: usize = 2 << 20;
 const ROWS_OF_A_BASE: usize = 50;
 
 /// A stretch of a note whose embeds are filled in.
-pub enum Piece {
+pub enum ExpandedPiece {
     /// Its own text.
     Text(String),
     /// What the embed of this file, or part of one, shows.
-    Embedded(String, Vec<Piece>),
+    Embedded(String, Vec<ExpandedPiece>),
     /// The rows of a base.
     Rows(BaseRows),
     /// Why the embed before it is not filled in.
-    LeftOut(Reason),
+    LeftOut(NotExpandedReason),
 }
 
 /// Why an embed is not filled in.
-pub enum Reason {
+pub enum NotExpandedReason {
     /// It is inside what it would show.
     Loop,
     /// A limit is reached.
@@ -41,14 +41,14 @@ pub enum Reason {
 }
 
 /// The `part` of `text`, which is that of the note at `path`, with its embeds filled in.
-pub fn expand(view: &View, path: &str, text: &str, part: Range<usize>) -> Result<Vec<Piece>> {
+pub fn expand(view: &View, path: &str, text: &str, part: Range<usize>) -> Result<Vec<ExpandedPiece>> {
     let mut expansion = Expansion { view, names: view.names()?, open: Vec::new(), embeds: 0, bytes: 0 };
     expansion.pieces(path, text, &Syntax::of(text), part)
 }
 
 struct Expansion<'a> {
     view: &'a View<'a>,
-    names: Names<'a>,
+    names: LinkNames<'a>,
     /// Each note that is being filled in, and which part of it.
     open: Vec<(String, Range<usize>)>,
     embeds: usize,
@@ -56,7 +56,13 @@ struct Expansion<'a> {
 }
 
 impl Expansion<'_> {
-    fn pieces(&mut self, path: &str, text: &str, syntax: &Syntax, part: Range<usize>) -> Result<Vec<Piece>> {
+    fn pieces(
+        &mut self,
+        path: &str,
+        text: &str,
+        syntax: &Syntax,
+        part: Range<usize>,
+    ) -> Result<Vec<ExpandedPiece>> {
         self.open.push((path.to_owned(), part.start.max(syntax.frontmatter.body_start)..part.end));
         self.bytes += text.len();
         let (mut pieces, mut copied) = (Vec::new(), part.start);
@@ -67,28 +73,28 @@ impl Expansion<'_> {
             self.view.deadline.check()?;
             let filled = match source {
                 _ if self.embeds >= MAX_EMBEDS || self.bytes > MAX_BYTES || self.open.len() > MAX_DEPTH => {
-                    Ok(Some(Piece::LeftOut(Reason::Limit)))
+                    Ok(Some(ExpandedPiece::LeftOut(NotExpandedReason::Limit)))
                 }
-                Source::Base(yaml) => self.rows(&text[yaml], "", path).map(Some),
-                Source::Link(link) => self.follow(&link, path),
+                EmbedSource::Base(yaml) => self.rows(&text[yaml], "", path).map(Some),
+                EmbedSource::Link(link) => self.follow(&link, path),
             };
             let piece = match filled {
                 Ok(None) => continue,
                 Ok(Some(piece)) => piece,
-                Err(error) if error.kind == Kind::Expired => return Err(error),
-                Err(error) => Piece::LeftOut(Reason::Failed(error.cause)),
+                Err(error) if error.kind == ErrorKind::Expired => return Err(error),
+                Err(error) => ExpandedPiece::LeftOut(NotExpandedReason::Failed(error.cause)),
             };
-            let own_end = if matches!(piece, Piece::LeftOut(_)) { range.end } else { range.start };
-            pieces.extend([Piece::Text(text[copied..own_end].to_owned()), piece]);
+            let own_end = if matches!(piece, ExpandedPiece::LeftOut(_)) { range.end } else { range.start };
+            pieces.extend([ExpandedPiece::Text(text[copied..own_end].to_owned()), piece]);
             (copied, self.embeds) = (range.end, self.embeds + 1);
         }
-        pieces.push(Piece::Text(text[copied..part.end].to_owned()));
+        pieces.push(ExpandedPiece::Text(text[copied..part.end].to_owned()));
         self.open.pop();
         Ok(pieces)
     }
 
     /// What `link` in the note at `source` shows, unless that is an attachment or nothing.
-    fn follow(&mut self, link: &Link, source: &str) -> Result<Option<Piece>> {
+    fn follow(&mut self, link: &Link, source: &str) -> Result<Option<ExpandedPiece>> {
         let target =
             if link.target.is_empty() { Some(source) } else { self.names.resolve(source, &link.target) };
         let Some(path) = target.filter(|path| is_note_name(path) || has_extension(path, "base")) else {
@@ -100,18 +106,19 @@ impl Expansion<'_> {
             if link.anchor.is_empty() { path.to_owned() } else { format!("{path}#{}", link.anchor) },
         );
         if !is_note_name(path) {
-            return Ok(Some(Piece::Embedded(name, vec![self.rows(&text, &link.anchor, source)?])));
+            return Ok(Some(ExpandedPiece::Embedded(name, vec![self.rows(&text, &link.anchor, source)?])));
         }
         let syntax = Syntax::of(&text);
         let Some(part) = embeds::part(&text, &syntax, &link.anchor) else { return Ok(None) };
         if self.open.iter().any(|(own, own_part)| own == path && *own_part == part) {
-            return Ok(Some(Piece::LeftOut(Reason::Loop)));
+            return Ok(Some(ExpandedPiece::LeftOut(NotExpandedReason::Loop)));
         }
-        Ok(Some(Piece::Embedded(name, self.pieces(path, &text, &syntax, part)?)))
+        Ok(Some(ExpandedPiece::Embedded(name, self.pieces(path, &text, &syntax, part)?)))
     }
 
-    fn rows(&self, yaml: &str, name: &str, this: &str) -> Result<Piece> {
+    fn rows(&self, yaml: &str, name: &str, this: &str) -> Result<ExpandedPiece> {
         let name = Some(name).filter(|name| !name.is_empty());
-        base_rows(self.view, yaml, name, this, Paging { skip: 0, limit: ROWS_OF_A_BASE }).map(Piece::Rows)
+        base_rows(self.view, yaml, name, this, Paging { skip: 0, limit: ROWS_OF_A_BASE })
+            .map(ExpandedPiece::Rows)
     }
 }

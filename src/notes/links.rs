@@ -11,7 +11,7 @@ use crate::workspace::Call;
 /// The links of one note.
 pub struct Links<'a> {
     /// The first link to each file or anchor.
-    pub outgoing: Vec<Outgoing>,
+    pub outgoing: Vec<OutgoingLink>,
     /// The first link to it on each line of another note.
     pub backlinks: Vec<(Entry<'a>, LinkRef<'a>)>,
     /// With their lines.
@@ -19,7 +19,7 @@ pub struct Links<'a> {
 }
 
 /// A link that works.
-pub struct Outgoing {
+pub struct OutgoingLink {
     /// Its line, from 1.
     pub line: usize,
     /// The file that it opens.
@@ -38,12 +38,12 @@ pub struct BrokenLink {
     /// Whether it is a Markdown link, not a wikilink.
     pub is_markdown: bool,
     /// What is not there.
-    pub lack: Lack,
+    pub lack: MissingTarget,
 }
 
 /// What a broken link does not find.
 #[derive(Clone)]
-pub enum Lack {
+pub enum MissingTarget {
     /// Its file. It was probably meant for the file at `likely`.
     File { likely: Option<String> },
     /// Its heading or block, in the note at `path`. It was probably meant for the heading `likely`.
@@ -54,11 +54,11 @@ impl BrokenLink {
     /// The link in the note at `source`, which leads to `end`.
     pub fn of(source: &str, link: LinkRef, end: Destination, suggestions: &mut Suggestions) -> Self {
         let lack = match end {
-            Destination::NoAnchor(path) => Lack::Anchor {
+            Destination::NoAnchor(path) => MissingTarget::Anchor {
                 path: path.to_owned(),
                 likely: suggestions.heading(path, link.anchor).map(str::to_owned),
             },
-            _ => Lack::File { likely: suggestions.target(source, link.target).map(str::to_owned) },
+            _ => MissingTarget::File { likely: suggestions.target(source, link.target).map(str::to_owned) },
         };
         Self {
             target: link.target.to_owned(),
@@ -80,7 +80,7 @@ pub fn of<'a>(call: &'a Call, path: &str, document: &Document) -> Result<Links<'
         call.deadline.check()?;
         match graph.follow(path, link) {
             Destination::Found(file) if seen.insert((file, link.anchor)) => {
-                links.outgoing.push(Outgoing {
+                links.outgoing.push(OutgoingLink {
                     line: link.line,
                     path: file.to_owned(),
                     anchor: link.anchor.to_owned(),

@@ -1,7 +1,7 @@
 //! Lists the projects, or the files in a folder.
 
-use super::search::Search;
-use crate::error::{Error, Hint, Kind, Result};
+use super::search::SearchRequest;
+use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::query::{Paging, Table, overview};
 use crate::search::{self, Paths};
 use crate::text::fold_name;
@@ -20,12 +20,12 @@ pub enum Listing {
     /// The files at any depth in a folder that match a glob.
     Matches { folder: String, pattern: String, files: Vec<String> },
     /// Names in the notes, each with how many have it.
-    Counts(Counted, Table),
+    Counts(CountedKind, Table),
 }
 
 /// What can be counted.
 #[derive(Clone, Copy)]
-pub enum Counted {
+pub enum CountedKind {
     Tags,
     Properties,
 }
@@ -81,21 +81,21 @@ pub fn list(
 /// Counts the names that match `pattern` in the notes of `path`, else of the project, else of the vault.
 pub fn count(
     call: &Call,
-    counted: Counted,
+    counted: CountedKind,
     project: Option<&str>,
     path: Option<&str>,
     pattern: Option<&str>,
     skip: usize,
 ) -> Result<Listing> {
     let view = call.view()?;
-    let filter = Search { project, paths: path, ..Search::default() }.filter(call)?;
+    let filter = SearchRequest { project, paths: path, ..SearchRequest::default() }.filter(call)?;
     let notes = view.notes_under("")?.filter(|note| filter.allows_whole(*note));
     let glob = pattern.map(|pattern| glob_at_any_depth(pattern.trim_start_matches('#'))).transpose()?;
     let (is_wanted, paging) =
         (|name: &str| glob.as_ref().is_none_or(|glob| glob.contain(name)), Paging { skip, limit: MAX_NAMES });
     let table = match counted {
-        Counted::Tags => overview::tags(notes, is_wanted, paging)?,
-        Counted::Properties => overview::properties(notes, is_wanted, paging)?,
+        CountedKind::Tags => overview::tags(notes, is_wanted, paging)?,
+        CountedKind::Properties => overview::properties(notes, is_wanted, paging)?,
     };
     Ok(Listing::Counts(counted, table))
 }
@@ -146,7 +146,7 @@ fn existing_folder(view: &View, project: Option<&Project>, path: &str) -> Result
         return Ok(place.to_string());
     }
     let hint = if place.exists() { Hint::ReadAsFile } else { "List its parent to see what is there.".into() };
-    Err(Error::new(Kind::Missing, format!("Folder '{place}' not found."), hint))
+    Err(Error::new(ErrorKind::Missing, format!("Folder '{place}' not found."), hint))
 }
 
 fn entries(view: &View, folder: &str) -> Result<Entries> {

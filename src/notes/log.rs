@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::git::{Action, Attribution, ChangeNames, CommitId, FileFate, LoggedCommit};
-use crate::vault::history::{NoteEdit, Replayed, Target};
+use crate::git::{Action, Attribution, ChangeIds, CommitId, FileChangeKind, LoggedCommit};
+use crate::vault::history::{NoteEdit, ReplayedChange, RevertTarget};
 use crate::workspace::View;
 
 /// Which work to list.
@@ -19,7 +19,7 @@ pub struct LogRequest<'a> {
 
 /// The work of one session, or what one person or program committed outside any.
 #[derive(Serialize)]
-pub struct Work {
+pub struct SessionWork {
     /// The session's id.
     pub session: Option<String>,
     /// The client's name, or outside a session git's author.
@@ -62,13 +62,13 @@ pub struct LoggedFile {
 }
 
 /// The work that `request` asks for: the sessions, the latest first, and then the rest.
-pub fn log(view: &View, request: &LogRequest) -> Result<Vec<Work>> {
+pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
     let mut past = view.past()?;
     let (target, commits) = match request.only {
         Some(id) => past.back_to(id.trim())?,
-        None => (Target::All, past.since(request.since)?),
+        None => (RevertTarget::All, past.since(request.since)?),
     };
-    let (mut all, mut undone) = (Vec::new(), ChangeNames::default());
+    let (mut all, mut undone) = (Vec::new(), ChangeIds::default());
     for commit in &commits {
         let mut replayed = if request.with_edits { past.replay(commit, &target)? } else { Vec::new() };
         for change in commit.attributions.iter().rev() {
@@ -97,12 +97,13 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<Work>> {
     Ok(all)
 }
 
-fn add(all: &mut Vec<Work>, session: Option<&str>, client: &str, change: LoggedChange) {
-    let is_theirs =
-        |work: &&mut Work| work.session.as_deref() == session && (session.is_some() || work.client == client);
+fn add(all: &mut Vec<SessionWork>, session: Option<&str>, client: &str, change: LoggedChange) {
+    let is_theirs = |work: &&mut SessionWork| {
+        work.session.as_deref() == session && (session.is_some() || work.client == client)
+    };
     match all.iter_mut().rfind(is_theirs) {
         Some(work) => work.changes.push(change),
-        None => all.push(Work {
+        None => all.push(SessionWork {
             session: session.map(str::to_owned),
             client: client.to_owned(),
             changes: vec![change],
@@ -110,7 +111,7 @@ fn add(all: &mut Vec<Work>, session: Option<&str>, client: &str, change: LoggedC
     }
 }
 
-fn take_edits(replayed: &mut [Replayed], time: Option<i64>) -> Vec<NoteEdit> {
+fn take_edits(replayed: &mut [ReplayedChange], time: Option<i64>) -> Vec<NoteEdit> {
     let own = replayed.iter_mut().find(|one| one.time == time);
     own.map_or(Vec::new(), |own| std::mem::take(&mut own.edits))
 }
@@ -138,7 +139,7 @@ fn outside_sessions(commit: &LoggedCommit) -> LoggedChange {
     for file in
         commit.files.iter().filter(|file| !commit.names_change_to(&file.path) && !file.path.starts_with('.'))
     {
-        let from = if let FileFate::MovedFrom(from) = &file.fate { Some(from.clone()) } else { None };
+        let from = if let FileChangeKind::MovedFrom(from) = &file.fate { Some(from.clone()) } else { None };
         files.push(LoggedFile { path: file.path.clone(), from, added: None, removed: None });
     }
     LoggedChange {

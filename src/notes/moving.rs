@@ -1,21 +1,21 @@
 //! Moves a note, an attachment or a folder.
 
 use super::target::{self, NoteName, missing_under_lock};
-use crate::error::{IfNotMeant, Result};
-use crate::vault::write::{Change, Moved};
+use crate::error::{MissingNoteAdvice, Result};
+use crate::vault::write::{Change, MoveSummary};
 use crate::vault::{NotePath, Project, Purpose};
 use crate::workspace::Call;
-use crate::workspace::change::{Changed, Commit, Edit, change_many};
+use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_many};
 use crate::workspace::summary::Summary;
 
 /// Gives what is called `name` the path `to`, and respells the links to it.
-pub fn move_to(call: &Call, name: NoteName, to: &str, commit: Commit) -> Result<Changed> {
+pub fn move_to(call: &Call, name: NoteName, to: &str, commit: CommitMode) -> Result<ChangeResult> {
     let project = call.project(name.project)?;
     let from = source(call, name, project.as_ref())?;
     let changed = change_many(call, project.as_ref(), commit, |writer| {
         let landed = writer.apply(|| {
             let (changes, moved) = plan(call, name, project.as_ref(), &from, to)?;
-            Ok(Edit { changes, summary: Summary::Moved(moved) })
+            Ok(PlannedEdit { changes, summary: Summary::Moved(moved) })
         })?;
         for change in landed.changes() {
             if let Change::Move { from, to } = change {
@@ -24,15 +24,15 @@ pub fn move_to(call: &Call, name: NoteName, to: &str, commit: Commit) -> Result<
         }
         Ok(landed)
     });
-    changed.map_err(|error| target::name_missing_note(call, error, &from, IfNotMeant::List))
+    changed.map_err(|error| target::name_missing_note(call, error, &from, MissingNoteAdvice::List))
 }
 
 /// What [`move_to`] would do.
-pub fn preview(call: &Call, name: NoteName, to: &str) -> Result<Moved> {
+pub fn preview(call: &Call, name: NoteName, to: &str) -> Result<MoveSummary> {
     let project = call.project(name.project)?;
     let from = source(call, name, project.as_ref())?;
     let planned = plan(call, name, project.as_ref(), &from, to);
-    Ok(planned.map_err(|error| target::name_missing_note(call, error, &from, IfNotMeant::List))?.1)
+    Ok(planned.map_err(|error| target::name_missing_note(call, error, &from, MissingNoteAdvice::List))?.1)
 }
 
 /// A note wins over a folder of its name, unless the path ends in a slash.
@@ -54,7 +54,7 @@ fn plan(
     project: Option<&Project>,
     from: &NotePath,
     to: &str,
-) -> Result<(Vec<Change>, Moved)> {
+) -> Result<(Vec<Change>, MoveSummary)> {
     if !from.exists() {
         return Err(missing_under_lock());
     }

@@ -5,13 +5,13 @@ use serde::{Deserialize, Serialize};
 
 use super::content::check_content;
 use super::target::{self, NoteName};
-use crate::error::{Error, Hint, IfNotMeant, Result};
+use crate::error::{Error, Hint, MissingNoteAdvice, Result};
 use crate::markdown;
 use crate::markdown::edit::properties;
 use crate::vault::write::{check_frontmatter, check_size};
 use crate::vault::{NotePath, Project, Purpose};
 use crate::workspace::Call;
-use crate::workspace::change::{Changed, Commit, Rewrite, change};
+use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::{PropertyEdit, Summary};
 
 /// Edits that apply together or not at all.
@@ -32,13 +32,13 @@ pub struct Replacement {
 }
 
 /// Applies `edits` to the note called `name`.
-pub fn patch(call: &Call, name: NoteName, edits: &Patch, commit: Commit) -> Result<Changed> {
+pub fn patch(call: &Call, name: NoteName, edits: &Patch, commit: CommitMode) -> Result<ChangeResult> {
     let project = call.project(name.project)?;
     let path = edits.check_and_locate(call, name, project.as_ref())?;
     let changed = change(call, project.as_ref(), commit, |writer| {
         writer.rewrite(&path, |old| edits.apply(call, &path, old.ok_or_else(target::missing_under_lock)?))
     });
-    changed.map_err(|error| target::name_missing_note(call, error, &path, IfNotMeant::GiveWholePath))
+    changed.map_err(|error| target::name_missing_note(call, error, &path, MissingNoteAdvice::GiveWholePath))
 }
 
 /// The note that [`patch`] would change, with its text before and after.

@@ -1,6 +1,6 @@
 //! Reads the folders and globs that a caller limits a search to.
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::search::{self, PathFilter, Paths};
 use crate::text::nearest;
 use crate::vault::{self, Address, Project, Purpose};
@@ -83,5 +83,5 @@ fn not_found(view: &View, typed: &str) -> Error {
     } else {
         format!("Did you mean: {}?", near.join(", "))
     };
-    Error::new(Kind::Missing, format!("Folder '{typed}' not found."), hint)
+    Error::new(ErrorKind::Missing, format!("Folder '{typed}' not found."), hint)
 }

@@ -4,20 +4,20 @@
 
 use std::ops::Range;
 
-use super::expand::{Piece, expand};
+use super::expand::{ExpandedPiece, expand};
 use super::links::{self, Links};
 use super::target::{self, NoteName};
 use crate::attachments::picture::{self, Picture};
 use crate::attachments::{canvas, pdf};
 use crate::deadline::supervisor::Input;
-use crate::error::{Error, Hint, IfNotMeant, Result};
+use crate::error::{Error, Hint, MissingNoteAdvice, Result};
 use crate::git::LoggedCommit;
 use crate::markdown::document::Document;
 use crate::markdown::indexed_part;
 use crate::markdown::lessons::{self, Lesson};
 use crate::markdown::parse::headings;
 use crate::markdown::parse::outline::{Heading, Outline, Syntax};
-use crate::markdown::parse::status_words::Retired;
+use crate::markdown::parse::status_words::Retirement;
 use crate::query::{BaseRows, Paging, base_rows};
 use crate::text::numbers_in;
 use crate::trackers::Access;
@@ -27,9 +27,9 @@ use crate::workspace::{Call, View};
 
 /// What is wanted of the note.
 #[derive(Clone, Copy)]
-pub enum Wanted<'a> {
+pub enum ReadRequest<'a> {
     /// Its text.
-    Content(WantedContent<'a>),
+    Content(ContentOptions<'a>),
     /// Its headings.
     Outline,
     /// The links from it and to it.
@@ -44,7 +44,7 @@ pub enum Wanted<'a> {
 
 /// What is wanted of a note's text.
 #[derive(Clone, Copy)]
-pub struct WantedContent<'a> {
+pub struct ContentOptions<'a> {
     /// Only the part under this heading, or this block.
     pub heading: Option<&'a str>,
     /// Whether its properties and tags are wanted too.
@@ -54,19 +54,19 @@ pub struct WantedContent<'a> {
 }
 
 /// What was read.
-pub struct Reading<'a> {
+pub struct ReadResult<'a> {
     /// The note, or for a history the folder.
     pub path: NotePath,
     /// What was wanted of it.
-    pub aspect: Aspect<'a>,
+    pub aspect: NoteView<'a>,
     /// Set if the note no longer holds.
-    pub retired: Option<Retired>,
+    pub retired: Option<Retirement>,
 }
 
 /// One way of looking at a note.
-pub enum Aspect<'a> {
+pub enum NoteView<'a> {
     /// Its text.
-    Content(Content),
+    Content(NoteContent),
     /// Its headings, with the text that they count in.
     Outline { text: String, headings: Vec<Heading> },
     /// Its links.
@@ -84,7 +84,7 @@ pub enum Aspect<'a> {
 }
 
 /// A note's text.
-pub struct Content {
+pub struct NoteContent {
     /// All of it.
     pub text: String,
     /// What was asked for.
@@ -96,10 +96,10 @@ pub struct Content {
     /// Its lessons, if it is a project's note of lessons.
     pub lessons: Vec<Lesson>,
     /// That part with its embeds filled in, if that was asked for and it has any.
-    pub expanded: Option<Vec<Piece>>,
+    pub expanded: Option<Vec<ExpandedPiece>>,
 }
 
-impl Content {
+impl NoteContent {
     /// Markdown that was made of another kind of file, or its part under `heading`.
     fn derived(text: String, heading: Option<&str>) -> Result<Self> {
         let part = heading
@@ -113,54 +113,58 @@ pub fn read<'a>(
     call: &'a Call,
     name: NoteName,
     revision: Option<&str>,
-    wanted: Wanted,
+    wanted: ReadRequest,
     rows: Paging,
-) -> Result<Reading<'a>> {
+) -> Result<ReadResult<'a>> {
     let (view, project) = (call.view()?, call.project(name.project)?);
     let address = name.address(project.as_ref());
-    if let Wanted::History { limit } = wanted
+    if let ReadRequest::History { limit } = wanted
         && let Some(folder) = target::folder_for_history(view, address)?
     {
         let mut commits = view.past()?.of_folder(folder.as_str(), limit + 1)?;
         let has_older = commits.len() > limit;
         commits.truncate(limit);
-        return Ok(Reading {
+        return Ok(ReadResult {
             path: folder,
-            aspect: Aspect::FolderHistory { commits, has_older },
+            aspect: NoteView::FolderHistory { commits, has_older },
             retired: None,
         });
     }
     let target = target::to_read(view, address)?;
     let mut path = target.path;
-    if revision.is_some() || matches!(wanted, Wanted::History { .. } | Wanted::Diff) {
+    if revision.is_some() || matches!(wanted, ReadRequest::History { .. } | ReadRequest::Diff) {
         path = target::or_deleted(view, path, address)?;
     }
     let aspect = match wanted {
-        Wanted::Rows { name } => rows_of(view, &path, revision, name.or(target.heading.as_deref()), rows)?,
-        Wanted::Content(wanted) if vault::has_extension(path.as_str(), "pdf") => {
-            let page = wanted.heading.or(target.heading.as_deref()).map(page_heading);
-            Aspect::Content(Content::derived(text_of(view, &path, revision)?, page.as_deref())?)
+        ReadRequest::Rows { name } => {
+            rows_of(view, &path, revision, name.or(target.heading.as_deref()), rows)?
         }
-        Wanted::Content(_)
+        ReadRequest::Content(wanted) if vault::has_extension(path.as_str(), "pdf") => {
+            let page = wanted.heading.or(target.heading.as_deref()).map(page_heading);
+            NoteView::Content(NoteContent::derived(text_of(view, &path, revision)?, page.as_deref())?)
+        }
+        ReadRequest::Content(_)
             if picture::EXTENSIONS.iter().any(|extension| vault::has_extension(path.as_str(), extension)) =>
         {
-            Aspect::Picture(picture_at(view, &path, revision)?)
+            NoteView::Picture(picture_at(view, &path, revision)?)
         }
-        Wanted::Content(_) if target.heading.is_some() && vault::has_extension(path.as_str(), "base") => {
+        ReadRequest::Content(_)
+            if target.heading.is_some() && vault::has_extension(path.as_str(), "base") =>
+        {
             rows_of(view, &path, revision, target.heading.as_deref(), rows)?
         }
-        Wanted::History { limit } => history(view, &path, limit)?,
-        Wanted::Diff => diff(view, &path, revision)?,
-        Wanted::Outline => {
+        ReadRequest::History { limit } => history(view, &path, limit)?,
+        ReadRequest::Diff => diff(view, &path, revision)?,
+        ReadRequest::Outline => {
             let text = text_of(view, &path, revision)?;
-            Aspect::Outline { headings: Outline::of_note(&text).headings, text }
+            NoteView::Outline { headings: Outline::of_note(&text).headings, text }
         }
-        Wanted::Links => {
+        ReadRequest::Links => {
             let document = Document::parse(indexed_part(&text_of(view, &path, revision)?));
-            Aspect::Links(links::of(call, path.as_str(), &document)?)
+            NoteView::Links(links::of(call, path.as_str(), &document)?)
         }
-        Wanted::Content(wanted) => {
-            let wanted = WantedContent { heading: wanted.heading.or(target.heading.as_deref()), ..wanted };
+        ReadRequest::Content(wanted) => {
+            let wanted = ContentOptions { heading: wanted.heading.or(target.heading.as_deref()), ..wanted };
             let mut content = content(view, &path, revision, wanted)?;
             if wanted.is_expanded && vault::is_note_name(path.as_str()) {
                 let pieces = expand(view, path.as_str(), &content.text, content.part.clone())?;
@@ -169,12 +173,12 @@ pub fn read<'a>(
             if content.is_current {
                 call.count_use(project.as_ref(), &path, Access::Read);
             }
-            Aspect::Content(content)
+            NoteView::Content(content)
         }
     };
-    let shows_text = matches!(wanted, Wanted::Content(_) | Wanted::Outline) && revision.is_none();
+    let shows_text = matches!(wanted, ReadRequest::Content(_) | ReadRequest::Outline) && revision.is_none();
     let retired = if shows_text { view.retirement_of(&path) } else { None };
-    Ok(Reading { path, aspect, retired })
+    Ok(ReadResult { path, aspect, retired })
 }
 
 fn rows_of(
@@ -183,10 +187,10 @@ fn rows_of(
     revision: Option<&str>,
     name: Option<&str>,
     paging: Paging,
-) -> Result<Aspect<'static>> {
+) -> Result<NoteView<'static>> {
     let source = text_of(view, path, revision)?;
     if vault::has_extension(path.as_str(), "canvas") {
-        return Ok(Aspect::Content(Content::derived(canvas::as_markdown(&source)?, name)?));
+        return Ok(NoteView::Content(NoteContent::derived(canvas::as_markdown(&source)?, name)?));
     }
     if !vault::has_extension(path.as_str(), "base") {
         return Err(Error::refused(
@@ -194,7 +198,7 @@ fn rows_of(
             Hint::ExpandEmbeds,
         ));
     }
-    base_rows(view, &source, name, path.as_str(), paging).map(Aspect::Rows)
+    base_rows(view, &source, name, path.as_str(), paging).map(NoteView::Rows)
 }
 
 fn picture_at(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Picture> {
@@ -203,7 +207,7 @@ fn picture_at(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Pi
         None if path.is_file() => path.read_attachment(picture::MAX_FILE_BYTES)?.ok_or_else(|| {
             Error::refused("The image is over the limit of 100 MB.", "Ask the user for a smaller copy.")
         })?,
-        None => return Err(target::not_found(view, path, IfNotMeant::Search)),
+        None => return Err(target::not_found(view, path, MissingNoteAdvice::Search)),
     };
     Picture::of(bytes)
 }
@@ -227,13 +231,18 @@ fn text_of(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Strin
     Ok(note.text().into_owned())
 }
 
-fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedContent) -> Result<Content> {
+fn content(
+    view: &View,
+    path: &NotePath,
+    revision: Option<&str>,
+    wanted: ContentOptions,
+) -> Result<NoteContent> {
     let text = text_of(view, path, revision)?;
     if text.contains('\0') && !vault::is_note_name(path.as_str()) {
         return Err(Error::refused(format!("{path} is not text."), Hint::ListLinkingNotes));
     }
     let holds_lessons = vault::holds_lessons(path.as_str());
-    let mut content = Content {
+    let mut content = NoteContent {
         part: 0..text.len(),
         text,
         is_current: revision.is_none(),
@@ -257,24 +266,24 @@ fn content(view: &View, path: &NotePath, revision: Option<&str>, wanted: WantedC
     Ok(content)
 }
 
-fn history(view: &View, path: &NotePath, limit: usize) -> Result<Aspect<'static>> {
+fn history(view: &View, path: &NotePath, limit: usize) -> Result<NoteView<'static>> {
     let mut versions = view.timeline(path).history(limit + 1)?;
     if versions.is_empty() && !path.is_file() {
-        return Err(target::not_found(view, path, IfNotMeant::Nothing));
+        return Err(target::not_found(view, path, MissingNoteAdvice::Nothing));
     }
     let has_older = versions.len() > limit;
     versions.truncate(limit);
-    Ok(Aspect::History { versions, has_older })
+    Ok(NoteView::History { versions, has_older })
 }
 
-fn diff(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Aspect<'static>> {
+fn diff(view: &View, path: &NotePath, revision: Option<&str>) -> Result<NoteView<'static>> {
     let (current, timeline) = (view.read(path)?, view.timeline(path));
     let earlier = match revision {
         Some(revision) => Some((revision.to_owned(), timeline.at(revision)?)),
         None => timeline.before(current.as_ref())?,
     };
     if current.is_none() && earlier.is_none() {
-        return Err(target::not_found(view, path, IfNotMeant::Nothing));
+        return Err(target::not_found(view, path, MissingNoteAdvice::Nothing));
     }
-    Ok(Aspect::Diff { earlier, current })
+    Ok(NoteView::Diff { earlier, current })
 }

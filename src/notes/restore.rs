@@ -1,21 +1,21 @@
 //! Undoes the client's last change to a note, or brings a whole version back.
 
-use crate::error::{Error, Hint, Kind, Result, UndoBy};
+use crate::error::{Error, ErrorKind, Hint, Result, UndoMethod};
 use crate::markdown::merge::undo::Overlap;
-use crate::text::footprint::Run;
+use crate::text::footprint::LineRun;
 use crate::vault::history::versions::{KEPT_MARK, MAX_COUNTED, Timeline, Version};
 use crate::vault::history::{OwnChange, OwnEdit};
-use crate::vault::revert::{EditReversal, Obstacle, Reverted};
+use crate::vault::revert::{ConflictCause, EditReversal, Reverted};
 use crate::vault::write::Change;
 use crate::vault::{Note, NotePath};
-use crate::workspace::change::{Edit, Landed, Writer};
+use crate::workspace::change::{AppliedEdit, PlannedEdit, Writer};
 use crate::workspace::summary::{ChangedBy, LaterChanges, RestoredTo, Summary};
 use crate::workspace::{Call, View};
 
 const ONE_VERSION_AGO: usize = 1;
 
 /// What a restore is to do. It is chosen outside the lock, since reading history takes time.
-pub struct Plan {
+pub struct RestorePlan {
     step: Step,
     /// The note's path at the time of the text that comes back, if that was another.
     former_path: Option<String>,
@@ -30,7 +30,7 @@ enum Step {
     PutPrevious { note: Note, to: RestoredTo, planned_against: Option<Note> },
 }
 
-pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan> {
+pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<RestorePlan> {
     let view = call.view()?;
     let (current, timeline) = (view.read(path)?, &view.timeline(path));
     if let Some(revision) = revision {
@@ -42,12 +42,12 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Plan
         Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
         Some(OwnChange::Relink(moved)) => Err(Error::refused(
             format!("Your last change to {path} only had its links follow the move to {moved}."),
-            Hint::RestoreOtherwise(UndoBy::MovingLinkedNote),
+            Hint::RestoreOtherwise(UndoMethod::MovingLinkedNote),
         )),
     }
 }
 
-pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Landed> {
+pub fn carry_out(writer: &Writer, path: &NotePath, plan: &RestorePlan) -> Result<AppliedEdit> {
     writer.apply(|| {
         let on_disk = writer.read(path)?;
         let (new, to) = match (&plan.step, &on_disk) {
@@ -58,7 +58,7 @@ pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Landed
             }
             _ => {
                 let cause = format!("{path} changed just now, so its last change is another one.");
-                return Err(Error::new(Kind::Busy, cause, Hint::ChooseRevision));
+                return Err(Error::new(ErrorKind::Busy, cause, Hint::ChooseRevision));
             }
         };
         let change = match &on_disk {
@@ -66,18 +66,23 @@ pub fn carry_out(writer: &Writer, path: &NotePath, plan: &Plan) -> Result<Landed
             None => Change::Revive { path: path.clone(), new },
         };
         let summary = Summary::Restored { path: path.clone(), to, former_path: plan.former_path.clone() };
-        Ok(Edit { changes: vec![change], summary })
+        Ok(PlannedEdit { changes: vec![change], summary })
     })
 }
 
 /// The plan that takes `edit` back.
-fn without_own_edit(view: &View, timeline: &Timeline, current: Option<Note>, edit: OwnEdit) -> Result<Plan> {
+fn without_own_edit(
+    view: &View,
+    timeline: &Timeline,
+    current: Option<Note>,
+    edit: OwnEdit,
+) -> Result<RestorePlan> {
     let (path, footprint) = (timeline.path, &edit.footprint);
     let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
-    let now = current.as_ref().map(|note| Run::of(&note.text()));
+    let now = current.as_ref().map(|note| LineRun::of(&note.text()));
     if footprint.before.is_none() && now == footprint.after {
         if edit.is_undo {
-            return refuse(format!("Your last change to {path} brought it back."), UndoBy::Deleting);
+            return refuse(format!("Your last change to {path} brought it back."), UndoMethod::Deleting);
         }
         // A restore never deletes a note, but an earlier one of this name may have been deleted.
         return previous_version(view, timeline, current);
@@ -93,19 +98,19 @@ fn without_own_edit(view: &View, timeline: &Timeline, current: Option<Note>, edi
         let cause = format!(
             "Not restored: the lines of your last change to {path} have been changed since, or the text before it is no longer kept."
         );
-        return refuse(cause, UndoBy::Patching);
+        return refuse(cause, UndoMethod::Patching);
     };
     let former_path = Some(edit.path).filter(|then| then != path.as_str());
-    Ok(Plan { step: Step::Undo(EditReversal::of(texts)), former_path })
+    Ok(RestorePlan { step: Step::Undo(EditReversal::of(texts)), former_path })
 }
 
 /// Whether the version before `current` is displaced text with these `lines`.
-fn was_erased(timeline: &Timeline, current: Option<&Note>, lines: Option<Run>) -> Result<bool> {
+fn was_erased(timeline: &Timeline, current: Option<&Note>, lines: Option<LineRun>) -> Result<bool> {
     let Some((name, note)) = timeline.before(current)? else { return Ok(false) };
-    Ok(name.starts_with(KEPT_MARK) && Some(Run::of(&note.text())) == lines)
+    Ok(name.starts_with(KEPT_MARK) && Some(LineRun::of(&note.text())) == lines)
 }
 
-fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) -> Result<Plan> {
+fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) -> Result<RestorePlan> {
     let note = timeline.at(revision)?;
     let version = timeline.version_named(revision)?;
     let revision = version.as_deref().unwrap_or(revision);
@@ -119,11 +124,11 @@ fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) ->
     };
     let former_path = timeline.former_path(revision)?.map(|(former, _)| former);
     let to = RestoredTo::Named { version: revision.to_owned(), removed };
-    Ok(Plan { step: Step::PutNamed { note, to }, former_path })
+    Ok(RestorePlan { step: Step::PutNamed { note, to }, former_path })
 }
 
 /// The plan that undoes the last change, whoever made it.
-fn previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> Result<Plan> {
+fn previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> Result<RestorePlan> {
     let path = timeline.path;
     let Some((version, note)) = timeline.before(current.as_ref())? else {
         if let Some(aside) =
@@ -144,7 +149,7 @@ fn previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> 
     };
     let undid = changed_by(view, timeline, current.as_ref(), &version)?;
     let to = RestoredTo::Previous { version, undid };
-    Ok(Plan { step: Step::PutPrevious { note, to, planned_against: current }, former_path })
+    Ok(RestorePlan { step: Step::PutPrevious { note, to, planned_against: current }, former_path })
 }
 
 /// Who changed the note from the version called `previous` to `current`.
@@ -174,22 +179,23 @@ fn without_change(
             format!(
                 "Nothing changed: your last change to {path} is undone already, or its lines were moved and edited."
             ),
-            UndoBy::Reading,
+            UndoMethod::Reading,
         ),
         Ok(Reverted { note: Some(note), .. }) if current.is_none() => Ok((note, RestoredTo::BeforeOwnDelete)),
         Ok(Reverted { note: Some(note), kept_later_changes, kept_parents }) => {
             Ok((note, RestoredTo::BeforeOwnEdit { kept_later_changes, kept_parents }))
         }
         Ok(Reverted { note: None, .. }) => {
-            refuse(format!("Your last change to {path} made it."), UndoBy::Deleting)
+            refuse(format!("Your last change to {path} made it."), UndoMethod::Deleting)
         }
-        Err(Obstacle::SameLines(overlap)) => Err(overlap_error(path, &overlap)),
-        Err(Obstacle::BuiltUpon | Obstacle::BreaksFrontmatter) => {
-            refuse(format!("Not restored: a later change to {path} builds on your lines."), UndoBy::Patching)
-        }
+        Err(ConflictCause::SameLines(overlap)) => Err(overlap_error(path, &overlap)),
+        Err(ConflictCause::BuiltUpon | ConflictCause::BreaksFrontmatter) => refuse(
+            format!("Not restored: a later change to {path} builds on your lines."),
+            UndoMethod::Patching,
+        ),
         Err(_) => refuse(
             format!("Not restored: someone else has written {path} since your last change to it."),
-            UndoBy::Reading,
+            UndoMethod::Reading,
         ),
     }
 }
@@ -207,7 +213,7 @@ fn overlap_error(path: &NotePath, overlap: &Overlap) -> Error {
             quoted(&overlap.written),
             quoted(&overlap.now)
         ),
-        Hint::RestoreOtherwise(UndoBy::Patching),
+        Hint::RestoreOtherwise(UndoMethod::Patching),
     )
 }
 

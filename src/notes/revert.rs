@@ -1,29 +1,29 @@
 //! Takes back a session's or a commit's changes, and keeps everyone else's.
 
-use crate::error::{Error, Hint, LeftAsIs, Result};
-use crate::git::{Action, ChangeNames, LoggedCommit};
+use crate::error::{Error, Hint, Result, SkippedFiles};
+use crate::git::{Action, ChangeIds, LoggedCommit};
 use crate::text::lines;
-use crate::vault::history::{Replayed, Target, VisiblePast};
+use crate::vault::history::{ReplayedChange, RevertTarget, VisibleHistory};
 use crate::vault::is_note_name;
-use crate::vault::revert::{Conflict, Obstacle, Reversal, RevertPlan};
+use crate::vault::revert::{Conflict, ConflictCause, Reversal, RevertPlan};
 use crate::vault::write::Change;
-use crate::workspace::change::{Changed, Commit, Edit, change_many};
-use crate::workspace::summary::{Revert, Summary};
+use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_many};
+use crate::workspace::summary::{RevertSummary, Summary};
 use crate::workspace::{Call, View};
 
 const MAX_CONFLICTS_NAMED: usize = 20;
 
 /// What is to be taken back. It is gathered outside the lock, since reading history takes time.
 struct Gathered {
-    target: Target,
+    target: RevertTarget,
     reversals: Vec<Reversal>,
-    undone: ChangeNames,
+    undone: ChangeIds,
     left_alone: Vec<String>,
     off_branch: Vec<String>,
 }
 
 /// Takes back the changes of the session or the commit called `id`, as one change.
-pub fn revert(call: &Call, id: &str, commit: Commit) -> Result<Changed> {
+pub fn revert(call: &Call, id: &str, commit: CommitMode) -> Result<ChangeResult> {
     let view = call.view()?;
     // An error waits until the key has been checked, since a repeat finds nothing left to take back.
     let gathered = gather(view, id);
@@ -31,7 +31,7 @@ pub fn revert(call: &Call, id: &str, commit: Commit) -> Result<Changed> {
         let gathered = gathered?;
         let landed = writer.apply(|| {
             let (changes, revert) = work_out(view, &gathered)?;
-            Ok(Edit { changes, summary: Summary::Reverted(revert) })
+            Ok(PlannedEdit { changes, summary: Summary::Reverted(revert) })
         })?;
         writer.remove_emptied_folders(&landed);
         Ok(landed)
@@ -39,7 +39,7 @@ pub fn revert(call: &Call, id: &str, commit: Commit) -> Result<Changed> {
 }
 
 /// What [`revert`] would do.
-pub fn preview(call: &Call, id: &str) -> Result<Revert> {
+pub fn preview(call: &Call, id: &str) -> Result<RevertSummary> {
     let view = call.view()?;
     Ok(work_out(view, &gather(view, id)?)?.1)
 }
@@ -47,9 +47,9 @@ pub fn preview(call: &Call, id: &str) -> Result<Revert> {
 fn gather(view: &View, id: &str) -> Result<Gathered> {
     let mut past = view.past()?;
     let (target, commits) = past.back_to(id.trim())?;
-    let (mut reversals, mut undone, mut left_alone) = (Vec::new(), ChangeNames::default(), Vec::new());
+    let (mut reversals, mut undone, mut left_alone) = (Vec::new(), ChangeIds::default(), Vec::new());
     // The changes that a revert has taken back already, unless that revert is undone itself.
-    let mut already_undone = ChangeNames::default();
+    let mut already_undone = ChangeIds::default();
     for commit in &commits {
         if target.is_whole(commit) {
             check_can_be_reverted(commit)?;
@@ -96,14 +96,14 @@ fn gather(view: &View, id: &str) -> Result<Gathered> {
 }
 
 /// The notes with changes of a session that no commit of the branch names any more, as after a `fixup`.
-fn off_branch(past: &VisiblePast, target: &Target, commits: &[LoggedCommit]) -> Result<Vec<String>> {
-    let Target::Session(session) = target else { return Ok(Vec::new()) };
-    let named: ChangeNames = commits.iter().flat_map(|commit| &commit.attributions).collect();
+fn off_branch(past: &VisibleHistory, target: &RevertTarget, commits: &[LoggedCommit]) -> Result<Vec<String>> {
+    let RevertTarget::Session(session) = target else { return Ok(Vec::new()) };
+    let named: ChangeIds = commits.iter().flat_map(|commit| &commit.attributions).collect();
     past.notes_with_dropped_changes(|change| change.author.session == *session && !named.contains(change))
 }
 
 /// No commit names the files of a moved folder that git ignores, but they belong with the others.
-fn add_unnamed_moves(view: &View, change: &mut Replayed) -> Result<()> {
+fn add_unnamed_moves(view: &View, change: &mut ReplayedChange) -> Result<()> {
     for (from, to) in &change.folders {
         for path in view.ignored_by_git(to)? {
             if !change.moves.iter().any(|(_, named)| named == path) {
@@ -127,7 +127,7 @@ fn is_changeable(path: &str) -> bool {
     is_note_name(path) && !path.split('/').any(|part| part.starts_with('.'))
 }
 
-fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, Revert)> {
+fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, RevertSummary)> {
     let Gathered { target, reversals, undone, left_alone, off_branch } = gathered;
     let RevertPlan { changes, conflicts, kept_parents, passed_over } = view.plan_revert(reversals)?;
     if !conflicts.is_empty() {
@@ -135,12 +135,12 @@ fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, Revert)> {
     }
     let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
     notes.retain(|note| !view.is_private(&note.path));
-    let left = LeftAsIs { no_notes: left_alone.clone(), passed_over, off_branch: off_branch.clone() };
+    let left = SkippedFiles { no_notes: left_alone.clone(), passed_over, off_branch: off_branch.clone() };
     if notes.is_empty() {
         let cause = format!("Nothing changed: no note has a change of {target} that is not undone already.");
         return Err(Error::refused(cause, Hint::NotReverted(left)));
     }
-    let revert = Revert {
+    let revert = RevertSummary {
         target: target.clone(),
         undone: undone.clone(),
         notes,
@@ -151,22 +151,24 @@ fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, Revert)> {
     Ok((changes, revert))
 }
 
-fn conflict_error(target: &Target, conflicts: &[Conflict]) -> Error {
+fn conflict_error(target: &RevertTarget, conflicts: &[Conflict]) -> Error {
     let mut cause =
         format!("Nothing changed: {target} cannot be taken back without touching others' changes.\n");
     for Conflict { path, obstacle } in conflicts.iter().take(MAX_CONFLICTS_NAMED) {
         let why = match obstacle {
-            Obstacle::SameLines(overlap) => {
+            ConflictCause::SameLines(overlap) => {
                 &format!("the same lines have been changed since, near line {}", overlap.line)
             }
-            Obstacle::BreaksFrontmatter => "its frontmatter has been changed since, and would not be valid",
-            Obstacle::Gone => "it has been deleted or moved since",
-            Obstacle::Rewritten => "it has been written anew since",
-            Obstacle::BuiltUpon => "a later change builds on its lines",
-            Obstacle::MovedAgain => "it has been moved again since",
-            Obstacle::NameTaken => "another note has this name now",
-            Obstacle::LinkCannotFollow => "a link to it could not follow its move back",
-            Obstacle::TextLost => {
+            ConflictCause::BreaksFrontmatter => {
+                "its frontmatter has been changed since, and would not be valid"
+            }
+            ConflictCause::Gone => "it has been deleted or moved since",
+            ConflictCause::Rewritten => "it has been written anew since",
+            ConflictCause::BuiltUpon => "a later change builds on its lines",
+            ConflictCause::MovedAgain => "it has been moved again since",
+            ConflictCause::NameTaken => "another note has this name now",
+            ConflictCause::LinkCannotFollow => "a link to it could not follow its move back",
+            ConflictCause::TextLost => {
                 "its lines were changed again before a commit, or its earlier text is not at hand"
             }
         };

@@ -7,9 +7,9 @@ use jiff::civil::Date;
 use super::path_limits;
 use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
-use crate::query::{Cell, Context, Paging, Question, Row, Slip, Table};
+use crate::query::{Cell, EvaluationContext, LikelyMistake, Paging, Row, Table, TableQuery};
 use crate::search::scan::Pattern;
-use crate::search::{self, Filter, Found, Hit, Parts};
+use crate::search::{self, AllowedParts, Filter, Hit, SearchResults};
 use crate::vault;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, View};
@@ -19,11 +19,11 @@ const MAX_LESSONS_SHOWN: usize = 40;
 
 /// A search for notes or for lessons.
 #[derive(Default)]
-pub struct Search<'a> {
+pub struct SearchRequest<'a> {
     /// Without one, everything that passes the filters is found.
     pub query: Option<&'a str>,
     /// How the query is read.
-    pub mode: Mode,
+    pub mode: SearchMode,
     /// Only in the project of this name.
     pub project: Option<&'a str>,
     /// Only in the scope of this name.
@@ -39,14 +39,14 @@ pub struct Search<'a> {
     /// Only in these folders and globs.
     pub paths: Option<&'a str>,
     /// A condition on the notes, an order, and columns.
-    pub question: Option<&'a Question>,
+    pub question: Option<&'a TableQuery>,
     /// Which of the hits are wanted.
     pub paging: Paging,
 }
 
 /// How a caller wants its query read.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Mode {
+pub enum SearchMode {
     /// As literal text if some note has it, else by relevance.
     #[default]
     Auto,
@@ -60,7 +60,7 @@ pub enum Mode {
 
 /// How the hits were found.
 #[derive(Clone, Copy)]
-pub enum Method {
+pub enum MatchMethod {
     /// By the filters alone.
     Filter,
     /// By a regular expression.
@@ -80,9 +80,9 @@ pub enum Method {
 /// The notes that a search found.
 pub struct FoundNotes<'a> {
     /// How.
-    pub method: Method,
+    pub method: MatchMethod,
     /// The hits, newest first if the filter asks for recent notes.
-    pub found: Found<'a>,
+    pub found: SearchResults<'a>,
     /// What they all pass.
     pub filter: Filter,
     /// How many hits come before these.
@@ -100,21 +100,21 @@ pub struct FoundNotes<'a> {
     /// How many notes in its folders the ignore rules hide. They are counted only if something was not found.
     pub excluded: usize,
     /// What the question may have got wrong.
-    pub slips: Vec<Slip>,
+    pub slips: Vec<LikelyMistake>,
 }
 
-impl Search<'_> {
+impl SearchRequest<'_> {
     /// What a hit must hold, if the mode leaves no choice.
     pub fn pattern(&self) -> Result<Option<Pattern>> {
         let Some(query) = self.query else { return Ok(None) };
         match self.mode {
-            Mode::Regex | Mode::Literal => search::check_length(query)?,
-            Mode::Auto | Mode::Ranked => search::check_length_of_words(query)?,
+            SearchMode::Regex | SearchMode::Literal => search::check_length(query)?,
+            SearchMode::Auto | SearchMode::Ranked => search::check_length_of_words(query)?,
         }
         match self.mode {
-            Mode::Regex => Pattern::regex(query).map(Some),
-            Mode::Literal => Pattern::literal(query).map(Some),
-            Mode::Auto | Mode::Ranked => Ok(None),
+            SearchMode::Regex => Pattern::regex(query).map(Some),
+            SearchMode::Literal => Pattern::literal(query).map(Some),
+            SearchMode::Auto | SearchMode::Ranked => Ok(None),
         }
     }
 
@@ -123,7 +123,7 @@ impl Search<'_> {
         let (view, mut filter) = (call.view()?, self.filter_without_question(call)?);
         if let Some(question) = self.question.filter(|question| question.has_condition()) {
             let candidates = view.entries()?.filter(|note| filter.allows_whole(*note)).collect();
-            let chosen = question.select(&Context::of(view)?, candidates, Row::from)?;
+            let chosen = question.select(&EvaluationContext::of(view)?, candidates, Row::from)?;
             filter.chosen = Some(chosen.into_iter().map(Entry::identity).collect());
         }
         Ok(filter)
@@ -156,9 +156,9 @@ impl Search<'_> {
 }
 
 /// The notes that match.
-pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
-    let (view, filter, no_question) = (call.view()?, search.filter(call)?, Question::default());
-    let (question, context) = (search.question.unwrap_or(&no_question), Context::of(view)?);
+pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>> {
+    let (view, filter, no_question) = (call.view()?, search.filter(call)?, TableQuery::default());
+    let (question, context) = (search.question.unwrap_or(&no_question), EvaluationContext::of(view)?);
     if search.query.is_none() && filter.is_open() && !question.has_order() && question.columns.is_empty() {
         return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
     }
@@ -201,27 +201,28 @@ pub fn find<'a>(call: &'a Call, search: &Search) -> Result<FoundNotes<'a>> {
 /// The first `limit` notes that pass `filter` and match the query, the best first.
 pub(super) fn matches<'a>(
     call: &'a Call,
-    search: &Search,
+    search: &SearchRequest,
     filter: &Filter,
     limit: usize,
-) -> Result<(Method, Found<'a>)> {
+) -> Result<(MatchMethod, SearchResults<'a>)> {
     let view = call.view()?;
     let (method, mut found) = match (search.query, search.pattern()?) {
-        (None, _) => (Method::Filter, by_filter(view, filter, limit)?),
+        (None, _) => (MatchMethod::Filter, by_filter(view, filter, limit)?),
         (Some(_), Some(pattern)) => {
-            let method = if search.mode == Mode::Regex { Method::Regex } else { Method::Literal };
+            let method =
+                if search.mode == SearchMode::Regex { MatchMethod::Regex } else { MatchMethod::Literal };
             (method, view.scan(&pattern, filter, limit)?)
         }
         // Quotes ask for a phrase, whether or not some note has the quotes too.
         (Some(query), None)
-            if search.mode == Mode::Ranked || is_quoted(query) || !search::fits_a_pattern(query) =>
+            if search.mode == SearchMode::Ranked || is_quoted(query) || !search::fits_a_pattern(query) =>
         {
-            (Method::Ranked, view.rank(query, filter, limit)?)
+            (MatchMethod::Ranked, view.rank(query, filter, limit)?)
         }
         (Some(query), None) => literal_or_ranked(view, query, filter, limit)?,
     };
     if let Some(query) = search.query
-        && matches!(search.mode, Mode::Auto | Mode::Ranked)
+        && matches!(search.mode, SearchMode::Auto | SearchMode::Ranked)
         && !is_quoted(query)
         && search::fits_a_pattern(query)
     {
@@ -238,13 +239,13 @@ fn literal_or_ranked<'a>(
     query: &str,
     filter: &Filter,
     limit: usize,
-) -> Result<(Method, Found<'a>)> {
+) -> Result<(MatchMethod, SearchResults<'a>)> {
     let found = view.scan(&Pattern::literal(query)?.or_in_names(), filter, limit)?;
     if found.total == 0 {
-        return Ok((Method::NoLiteralSoRanked, view.rank(query, filter, limit)?));
+        return Ok((MatchMethod::NoLiteralSoRanked, view.rank(query, filter, limit)?));
     }
     let are_few = found.total < limit && query.trim().contains(' ');
-    Ok((if are_few { Method::FewLiteral } else { Method::Literal }, found))
+    Ok((if are_few { MatchMethod::FewLiteral } else { MatchMethod::Literal }, found))
 }
 
 /// Puts the lessons first that cite one of `paths`. A glob over it has none of its words.
@@ -253,7 +254,7 @@ fn add_citing_lessons<'a>(
     paths: &[String],
     filter: &Filter,
     limit: usize,
-    found: &mut Found<'a>,
+    found: &mut SearchResults<'a>,
 ) -> Result<()> {
     if paths.is_empty() {
         return Ok(());
@@ -293,7 +294,7 @@ fn is_quoted(query: &str) -> bool {
 }
 
 /// Every note that passes, newest first when that is known.
-fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Found<'a>> {
+fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<SearchResults<'a>> {
     let mut notes: Vec<_> = view.notes_under("")?.filter(|note| filter.allows(*note)).collect();
     if let Some(changed) = &filter.changed {
         notes.sort_by_key(|note| Reverse((changed.get(note.path()), note.modified())));
@@ -304,7 +305,7 @@ fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Found<
     for note in notes.iter().copied().take(limit) {
         let mut hit = Hit { note, excerpts: Vec::new(), matches: 0 };
         // The path alone would not tell which of its lessons pass.
-        if let parts @ Parts::Only(_) = filter.parts_of(note) {
+        if let parts @ AllowedParts::Only(_) = filter.parts_of(note) {
             let lessons = note.lessons();
             for index in (0..lessons.len())
                 .filter(|index| parts.contain(lessons[*index].range.start))
@@ -315,5 +316,5 @@ fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Found<
         }
         hits.push(hit);
     }
-    Ok(Found { total: notes.len(), hits, ..Found::default() })
+    Ok(SearchResults { total: notes.len(), hits, ..SearchResults::default() })
 }

@@ -1,6 +1,6 @@
 //! Finds the notes that are like one note, by searching for its telling words.
 
-use super::search::{FoundNotes, Method};
+use super::search::{FoundNotes, MatchMethod};
 use super::target::{self, NoteName};
 use crate::error::Result;
 use crate::query::Paging;
@@ -23,7 +23,7 @@ pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<Fou
     let words = view.telling_words(&format!("{}\n{text}", stem(path.as_str())), WORDS)?;
     let mut found = view.rank(&words.join(" "), &filter, paging.end())?;
     found.hits = paging.of(found.hits, found.total)?;
-    let (method, reasons) = (Method::Similar, found.hits.iter().map(|_| Vec::new()).collect());
+    let (method, reasons) = (MatchMethod::Similar, found.hits.iter().map(|_| Vec::new()).collect());
     Ok(FoundNotes {
         excluded: 0,
         dates: found.hits.iter().map(|hit| view.date_of(hit.note).date()).collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::error::{Error, Hint, IfNotMeant, Kind, Result};
+use crate::error::{Error, ErrorKind, Hint, MissingNoteAdvice, Result};
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::{self, Address, Note, NotePath, Project, Purpose, Section};
 use crate::workspace::{Call, View};
@@ -22,7 +22,7 @@ pub struct NoteName<'a> {
 }
 
 /// A note, and the heading that its path named after a `#`.
-pub struct Target {
+pub struct NoteTarget {
     /// It need not exist.
     pub path: NotePath,
     /// Without the `#`.
@@ -38,7 +38,7 @@ impl<'a> NoteName<'a> {
 
 /// The note that a read means. Its path may also be a note's name or a `[[link]]`, and end in a `#heading`.
 /// A project alone means its context.
-pub fn to_read(view: &View, address: Address) -> Result<Target> {
+pub fn to_read(view: &View, address: Address) -> Result<NoteTarget> {
     let link = address.path.and_then(link_target);
     let section = address.section.or(Some(Section::Context.name()));
     let address = Address { section, path: link.or(address.path), ..address };
@@ -57,7 +57,7 @@ pub fn to_read(view: &View, address: Address) -> Result<Target> {
         }
         match found.as_slice() {
             [] => {}
-            [only] => return Ok(Target { path: view.place(only)?, heading }),
+            [only] => return Ok(NoteTarget { path: view.place(only)?, heading }),
             several => {
                 return Err(Error::refused(
                     format!("Ambiguous: {} notes are called '{name}'.", several.len()),
@@ -85,7 +85,7 @@ pub fn folder_for_history(view: &View, address: Address) -> Result<Option<NotePa
     if !folder.is_folder() {
         return Ok(None);
     }
-    let Ok(Target { path, .. }) = to_read(view, address) else { return Ok(Some(folder)) };
+    let Ok(NoteTarget { path, .. }) = to_read(view, address) else { return Ok(Some(folder)) };
     let is_note = path.is_file() || !view.timeline(&or_deleted(view, path, address)?).versions(1)?.is_empty();
     Ok((!is_note).then_some(folder))
 }
@@ -97,18 +97,18 @@ fn link_target(typed: &str) -> Option<&str> {
 }
 
 /// The note at `address`. `Note#Heading` is split only if `Note` exists.
-fn by_path(view: &View, address: Address) -> Result<Target> {
+fn by_path(view: &View, address: Address) -> Result<NoteTarget> {
     let whole = view.locate(address, Purpose::Note);
     if !whole.as_ref().is_ok_and(NotePath::exists) {
         for (name, heading) in names_and_headings(address.path.unwrap_or_default()) {
             if let Ok(path) = view.locate(Address { path: Some(name), ..address }, Purpose::Note)
                 && path.is_file()
             {
-                return Ok(Target { path, heading });
+                return Ok(NoteTarget { path, heading });
             }
         }
     }
-    Ok(Target { path: whole?, heading: None })
+    Ok(NoteTarget { path: whole?, heading: None })
 }
 
 /// Each way of reading `path` as a name and a heading.
@@ -208,17 +208,17 @@ pub fn check_is_meant(
 /// The note at `path`, which must exist.
 pub fn read_existing(view: &View, path: &NotePath) -> Result<Note> {
     let note = if path.is_folder() { None } else { view.read(path)? };
-    note.ok_or_else(|| not_found(view, path, IfNotMeant::Search))
+    note.ok_or_else(|| not_found(view, path, MissingNoteAdvice::Search))
 }
 
 /// The error for a missing note while the write lock is held. [`name_missing_note`] completes it.
 pub fn missing_under_lock() -> Error {
-    Error::new(Kind::MissingUnderLock, "Note not found.", "")
+    Error::new(ErrorKind::MissingUnderLock, "Note not found.", "")
 }
 
 /// `error`, with the note's name and near ones if it is [`missing_under_lock`].
-pub fn name_missing_note(call: &Call, error: Error, path: &NotePath, otherwise: IfNotMeant) -> Error {
-    if error.kind != Kind::MissingUnderLock {
+pub fn name_missing_note(call: &Call, error: Error, path: &NotePath, otherwise: MissingNoteAdvice) -> Error {
+    if error.kind != ErrorKind::MissingUnderLock {
         return error;
     }
     // The note may have gone while the call waited for the lock.
@@ -229,18 +229,18 @@ pub fn name_missing_note(call: &Call, error: Error, path: &NotePath, otherwise: 
 }
 
 /// The error for a note that is not there. It may read the whole vault, so never ask under a lock.
-pub fn not_found(view: &View, path: &NotePath, otherwise: IfNotMeant) -> Error {
+pub fn not_found(view: &View, path: &NotePath, otherwise: MissingNoteAdvice) -> Error {
     if let Ok(folder) = view.place(path.as_str().trim_end_matches(".md"))
         && folder.is_folder()
     {
         return Error::new(
-            Kind::Missing,
+            ErrorKind::Missing,
             format!("Note '{path}' not found: '{folder}' is a folder."),
             Hint::ListFolder,
         );
     }
     let nearest = near_paths(view, path.as_str()).unwrap_or_default();
-    Error::new(Kind::Missing, format!("Note '{path}' not found."), Hint::FindNote { nearest, otherwise })
+    Error::new(ErrorKind::Missing, format!("Note '{path}' not found."), Hint::FindNote { nearest, otherwise })
 }
 
 fn near_paths(view: &View, path: &str) -> Result<Vec<String>> {

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::search::{self, Mode, Search};
+use super::search::{self, SearchMode, SearchRequest};
 use crate::clock;
 use crate::error::Result;
 use crate::markdown::document::tasks::is_open;
-use crate::query::{Cell, Context, Question, Row, Slip, Table, Task};
+use crate::query::{Cell, EvaluationContext, LikelyMistake, Row, Table, TableQuery, TaskRow};
 use crate::search::scan::Pattern;
 use crate::search::{Filter, check_length};
 use crate::text::fold_name;
@@ -20,7 +20,7 @@ const MATCHING_NOTES: usize = 10;
 /// Which tasks are wanted.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Tasks {
+pub enum TaskFilter {
     Open,
     Done,
     Overdue,
@@ -30,7 +30,7 @@ pub enum Tasks {
 /// The tasks that a search found.
 pub struct FoundTasks {
     /// Which were wanted.
-    pub wanted: Tasks,
+    pub wanted: TaskFilter,
     /// A row for each.
     pub table: Table,
     /// Whether no task has the query's words, so that these are of the notes that match it.
@@ -38,27 +38,32 @@ pub struct FoundTasks {
     /// Whether they are in an order that the caller chose, and not by due date.
     pub is_sorted: bool,
     /// What the question may have got wrong.
-    pub slips: Vec<Slip>,
+    pub slips: Vec<LikelyMistake>,
 }
 
 /// The `wanted` tasks that pass `search`, the one that is due first first.
-pub fn find(call: &Call, search: &Search, question: &Question, wanted: Tasks) -> Result<FoundTasks> {
+pub fn find(
+    call: &Call,
+    search: &SearchRequest,
+    question: &TableQuery,
+    wanted: TaskFilter,
+) -> Result<FoundTasks> {
     let (view, mut filter, today) = (call.view()?, search.filter_without_question(call)?, clock::today());
     let tags = std::mem::take(&mut filter.tags);
-    let is_wanted = |task: &Task| match wanted {
-        Tasks::Open => is_open(task.mark()),
-        Tasks::Done => "xX".contains(task.mark()),
-        Tasks::Overdue => is_open(task.mark()) && task.due().is_some_and(|due| due < today),
-        Tasks::All => true,
+    let is_wanted = |task: &TaskRow| match wanted {
+        TaskFilter::Open => is_open(task.mark()),
+        TaskFilter::Done => "xX".contains(task.mark()),
+        TaskFilter::Overdue => is_open(task.mark()) && task.due().is_some_and(|due| due < today),
+        TaskFilter::All => true,
     };
     let notes = view.notes_under("")?.filter(|note| !note.tasks().is_empty() && filter.allows(*note));
     let tasks: Vec<_> =
-        notes.flat_map(Task::all_in).filter(|task| is_wanted(task) && has_tags(*task, &tags)).collect();
-    let mut slips = question.unknown_properties(view, &Task::FIELDS);
+        notes.flat_map(TaskRow::all_in).filter(|task| is_wanted(task) && has_tags(*task, &tags)).collect();
+    let mut slips = question.unknown_properties(view, &TaskRow::FIELDS);
     let is_field = |name: &str| tasks.iter().any(|task| task.has_field(name));
-    slips.retain(|slip| !matches!(slip, Slip::UnknownProperty { name, .. } if is_field(name)));
+    slips.retain(|slip| !matches!(slip, LikelyMistake::UnknownProperty { name, .. } if is_field(name)));
 
-    let context = Context::of(view)?;
+    let context = EvaluationContext::of(view)?;
     let (mut tasks, are_by_note) =
         matching(call, search, &filter, question.select(&context, tasks, Row::from)?)?;
     tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
@@ -69,7 +74,7 @@ pub fn find(call: &Call, search: &Search, question: &Question, wanted: Tasks) ->
     }
 
     let usual = if question.columns.is_empty() { "line, heading, due, task" } else { "line, heading, task" };
-    let mut usual = Question::parse(None, None, Some(usual))?;
+    let mut usual = TableQuery::parse(None, None, Some(usual))?;
     usual.columns.retain(|column| {
         !question
             .columns
@@ -94,7 +99,7 @@ pub fn find(call: &Call, search: &Search, question: &Question, wanted: Tasks) ->
     Ok(FoundTasks { wanted, table, are_by_note, is_sorted: question.has_order(), slips })
 }
 
-fn has_tags(task: Task, wanted: &[String]) -> bool {
+fn has_tags(task: TaskRow, wanted: &[String]) -> bool {
     wanted.iter().all(|wanted| {
         task.tags().into_iter().map(fold_name).any(|own| own == *wanted || is_under(&own, wanted))
     })
@@ -103,18 +108,18 @@ fn has_tags(task: Task, wanted: &[String]) -> bool {
 /// Those `tasks` that match the query, or else those of the notes that do, and whether it is the latter.
 fn matching<'a>(
     call: &Call,
-    search: &Search,
+    search: &SearchRequest,
     filter: &Filter,
-    mut tasks: Vec<Task<'a>>,
-) -> Result<(Vec<Task<'a>>, bool)> {
+    mut tasks: Vec<TaskRow<'a>>,
+) -> Result<(Vec<TaskRow<'a>>, bool)> {
     let Some(query) = search.query else { return Ok((tasks, false)) };
     check_length(query)?;
     let patterns = match search.pattern()? {
         Some(pattern) => vec![pattern],
         None => query.replace('"', " ").split_whitespace().map(Pattern::literal).collect::<Result<_>>()?,
     };
-    let is_match = |task: &Task| patterns.iter().all(|pattern| pattern.is_in(task.text()));
-    if tasks.iter().any(is_match) || matches!(search.mode, Mode::Literal | Mode::Regex) {
+    let is_match = |task: &TaskRow| patterns.iter().all(|pattern| pattern.is_in(task.text()));
+    if tasks.iter().any(is_match) || matches!(search.mode, SearchMode::Literal | SearchMode::Regex) {
         tasks.retain(is_match);
         return Ok((tasks, false));
     }

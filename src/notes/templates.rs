@@ -3,23 +3,23 @@
 use jiff::ZonedDateTime;
 
 use super::target;
-use crate::error::{Kind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::markdown::edit::properties;
-use crate::markdown::edit::template::{self, Filling};
+use crate::markdown::edit::template::{self, TemplateValues};
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::vault::{Address, DailyNote, NotePath, stem};
 use crate::workspace::View;
 use crate::workspace::summary::Template;
 
 /// How a new note begins.
-pub struct Start {
+pub struct InitialText {
     /// The template, filled in; empty without one.
     pub text: String,
     /// Which that was.
     pub template: Template,
 }
 
-impl Start {
+impl InitialText {
     /// Its text with the properties that `content` brings set in it, and the rest of `content`.
     pub fn with_properties_of<'a>(&self, content: &'a str) -> Result<(String, &'a str)> {
         if self.text.is_empty() || !Frontmatter::is_brought_by(content) {
@@ -36,8 +36,8 @@ pub fn start(
     path: &NotePath,
     named: Option<&str>,
     daily: Option<&DailyNote>,
-) -> Result<Option<Start>> {
-    let empty = |template| Ok(Some(Start { text: String::new(), template }));
+) -> Result<Option<InitialText>> {
+    let empty = |template| Ok(Some(InitialText { text: String::new(), template }));
     let name = match (named, daily) {
         (Some(name), _) => name,
         (None, Some(DailyNote { template: Some(name), .. })) => name,
@@ -47,18 +47,18 @@ pub fn start(
     let settings = view.template_settings()?;
     let (source, text) = match read(view, &settings.folder, name) {
         // Obsidian too makes the day's note without a template that has gone.
-        Err(error) if named.is_none() && error.kind == Kind::Missing => return empty(Template::Missing),
+        Err(error) if named.is_none() && error.kind == ErrorKind::Missing => return empty(Template::Missing),
         found => found?,
     };
     let now = ZonedDateTime::now().datetime();
-    let filling = Filling {
+    let filling = TemplateValues {
         title: stem(path.as_str()),
         time: daily.map_or(now, |daily| daily.day.to_datetime(now.time())),
         date_format: &settings.date_format,
         time_format: &settings.time_format,
     };
     let template = if text.contains("<%") { Template::WithScripts(source) } else { Template::Used(source) };
-    Ok(Some(Start { text: template::fill(&text, &filling), template }))
+    Ok(Some(InitialText { text: template::fill(&text, &filling), template }))
 }
 
 /// The template called `name`: in their `folder`, or else wherever a read would find it.

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::content::{check_content, new_note};
 use super::restore;
 use super::target::{self, NoteName, missing_under_lock};
-use super::templates::{self, Start};
-use crate::error::{Error, Hint, IfNotMeant, Result};
+use super::templates::{self, InitialText};
+use crate::error::{Error, Hint, MissingNoteAdvice, Result};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::headings;
@@ -14,7 +14,7 @@ use crate::markdown::parse::outline::Outline;
 use crate::text::lines;
 use crate::vault::write::Change;
 use crate::vault::{self, NotePath, Project, Purpose, Section};
-use crate::workspace::change::{Changed, Commit, Edit, Landed, Rewrite, Writer, change};
+use crate::workspace::change::{AppliedEdit, ChangeResult, CommitMode, PlannedEdit, Rewrite, Writer, change};
 use crate::workspace::summary::{Summary, Template};
 use crate::workspace::{Call, View};
 
@@ -44,8 +44,8 @@ pub fn write(
     name: NoteName,
     operation: Operation,
     template: Option<&str>,
-    commit: Commit,
-) -> Result<Changed> {
+    commit: CommitMode,
+) -> Result<ChangeResult> {
     use Operation::{Append, AppendOrCreate, Create, Prepend, Replace};
     if let Append { content, .. }
     | Prepend { content, .. }
@@ -66,8 +66,8 @@ pub fn write(
     let project = project.as_ref();
     let job = Job { call, view, name, project, path: view.locate(name.address(project), purpose)?, commit };
     let otherwise = match operation {
-        Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Replace { .. } => IfNotMeant::Create,
-        _ => IfNotMeant::List,
+        Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Replace { .. } => MissingNoteAdvice::Create,
+        _ => MissingNoteAdvice::List,
     };
     let daily = name.path.map(|path| view.daily_note(path)).transpose()?.flatten();
     let may_create =
@@ -96,11 +96,11 @@ struct Job<'a> {
     name: NoteName<'a>,
     project: Option<&'a Project>,
     path: NotePath,
-    commit: Commit,
+    commit: CommitMode,
 }
 
 impl Job<'_> {
-    fn run(&self, operation: Operation, purpose: Purpose) -> Result<Changed> {
+    fn run(&self, operation: Operation, purpose: Purpose) -> Result<ChangeResult> {
         let Self { call, project, commit, .. } = *self;
         // Where a note may be made, its place is found again under the lock, so that no other writer makes its twin.
         let place_now = || self.view.locate(self.name.address(project), purpose);
@@ -182,7 +182,7 @@ impl Job<'_> {
     }
 
     /// Makes the note from `start`, and adds the text of `operation` to that. Another writer may have made it just now.
-    fn start_from(&self, writer: &Writer, start: &Start, operation: Operation) -> Result<Landed> {
+    fn start_from(&self, writer: &Writer, start: &InitialText, operation: Operation) -> Result<AppliedEdit> {
         let path = &self.path;
         let (content, heading, doc_type) = match operation {
             Operation::Prepend { content, heading } | Operation::Append { content, heading } => {
@@ -212,7 +212,7 @@ impl Job<'_> {
         path: &NotePath,
         content: &str,
         doc_type: Option<&str>,
-    ) -> Result<Landed> {
+    ) -> Result<AppliedEdit> {
         if path.is_file() {
             return Err(already_exists(path));
         }
@@ -228,7 +228,7 @@ impl Job<'_> {
         path: &NotePath,
         content: &str,
         doc_type: Option<&str>,
-    ) -> Result<Landed> {
+    ) -> Result<AppliedEdit> {
         writer.rewrite(path, |old| match old {
             Some(old) => appended(path, old, content, None),
             None if lines::is_ended(content) => Ok(self.created(path, content, doc_type)),
@@ -237,7 +237,7 @@ impl Job<'_> {
     }
 
     /// The note's frontmatter stays, unless `content` brings its own.
-    fn replace_body(&self, writer: &Writer, content: &str) -> Result<Landed> {
+    fn replace_body(&self, writer: &Writer, content: &str) -> Result<AppliedEdit> {
         let (path, reads) = (&self.path, &self.call.session.reads);
         let mut body_start = 0;
         let landed = writer.rewrite(path, |old| {
@@ -261,7 +261,7 @@ impl Job<'_> {
         Ok(landed)
     }
 
-    fn replace_under(&self, writer: &Writer, heading: &str, content: &str) -> Result<Landed> {
+    fn replace_under(&self, writer: &Writer, heading: &str, content: &str) -> Result<AppliedEdit> {
         let sent_headings: HashSet<_> =
             Outline::of_note(content).headings.into_iter().map(|heading| heading.text).collect();
         writer.rewrite(&self.path, |old| {
@@ -286,7 +286,7 @@ impl Job<'_> {
         })
     }
 
-    fn delete_part(&self, writer: &Writer, heading: &str) -> Result<Landed> {
+    fn delete_part(&self, writer: &Writer, heading: &str) -> Result<AppliedEdit> {
         writer.rewrite(&self.path, |old| {
             let old = old.ok_or_else(missing_under_lock)?;
             let outline = Outline::of_note(old);
@@ -303,12 +303,12 @@ impl Job<'_> {
         })
     }
 
-    fn delete(&self, writer: &Writer, linked_from: &[String]) -> Result<Landed> {
+    fn delete(&self, writer: &Writer, linked_from: &[String]) -> Result<AppliedEdit> {
         let path = &self.path;
         path.check_is_not_link()?;
         let landed = writer.apply(|| {
             let old = writer.read(path)?.ok_or_else(missing_under_lock)?;
-            Ok(Edit {
+            Ok(PlannedEdit {
                 changes: vec![Change::Remove { path: path.clone(), old }],
                 summary: Summary::Deleted { path: path.clone(), linked_from: linked_from.to_vec() },
             })

@@ -1,7 +1,7 @@
 //! The rows of an Obsidian base.
 
 use super::base_file::BaseView;
-use super::evaluate::{Context, Row};
+use super::evaluate::{EvaluationContext, Row};
 use super::table::{Cell, Paging, Table};
 use super::value::Value;
 use crate::error::Result;
@@ -30,7 +30,7 @@ pub fn base_rows(
     paging: Paging,
 ) -> Result<BaseRows> {
     let base = BaseView::parse(source, name)?;
-    let (context, question) = (Context::of(view)?.for_base(this, &base.formulas), &base.question);
+    let (context, question) = (EvaluationContext::of(view)?.for_base(this, &base.formulas), &base.question);
     let all = view.files_in_sight()?.map(|(path, entry)| Row::of_file(path, entry)).collect();
     let chosen =
         question.sorted(&context, question.select(&context, all, |row| row)?, base.limit, |row| row)?;

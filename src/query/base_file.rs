@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::ordering::Direction;
-use super::question::{Column, Question};
+use super::question::{Column, TableQuery};
 use super::syntax::{self, Expression};
 use crate::error::{Error, Result};
-use crate::markdown::parse::yaml::{self, Entry, Node, Value};
+use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
 use crate::text::{fold_name, lines};
 
 /// The summaries that every base has, as formulas over the `values` of a column.
@@ -34,7 +34,7 @@ const SUMMARIES: [(&str, &str); 14] = [
 pub struct BaseView {
     pub name: String,
     pub other_views: Vec<String>,
-    pub question: Question,
+    pub question: TableQuery,
     pub limit: usize,
     pub formulas: HashMap<String, Expression>,
     /// Each a title, the column that it sums up, and how.
@@ -72,13 +72,13 @@ impl BaseView {
             mistakes: Vec::new(),
         };
         // As in Obsidian, a formula with a mistake costs its own column only.
-        for Entry { key, node, .. } in section(&base, "formulas") {
+        for YamlEntry { key, node, .. } in section(&base, "formulas") {
             match syntax::parse(node.text().unwrap_or("null"), &format!("the formula {key}")) {
                 Ok(formula) => drop(parsed.formulas.insert(key.clone(), formula)),
                 Err(error) => parsed.mistakes.push(error.cause),
             }
         }
-        for Entry { key, node, .. } in section(view, "summaries") {
+        for YamlEntry { key, node, .. } in section(view, "summaries") {
             let name = node.text().unwrap_or_default();
             let usual =
                 SUMMARIES.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, formula)| *formula);
@@ -105,7 +105,7 @@ fn index_of(wanted: &str, names: &[String]) -> Result<usize> {
     )
 }
 
-fn question(base: &[Entry], view: &[Entry]) -> Result<Question> {
+fn question(base: &[YamlEntry], view: &[YamlEntry]) -> Result<TableQuery> {
     let filters = [base, view].into_iter().filter_map(|holder| get(holder, "filters"));
     let condition = Some(Expression::All(filters.map(condition).collect::<Result<_>>()?));
     let mut ids: Vec<_> =
@@ -130,7 +130,7 @@ fn question(base: &[Entry], view: &[Entry]) -> Result<Question> {
     {
         ids.insert(0, group);
     }
-    Ok(Question {
+    Ok(TableQuery {
         condition,
         order,
         columns: ids.into_iter().map(|id| column(base, id)).collect::<Result<_>>()?,
@@ -150,8 +150,8 @@ fn condition(filter: &Node) -> Result<Expression> {
             filters.items().iter().filter(|filter| filter.text().is_some() || !members(filter).is_empty());
         written.map(condition).collect::<Result<Vec<_>>>()
     };
-    let mut parts = if matches!(filter.value, Value::List(_)) { each(filter)? } else { Vec::new() };
-    for Entry { key, node, .. } in members(filter) {
+    let mut parts = if matches!(filter.value, YamlValue::List(_)) { each(filter)? } else { Vec::new() };
+    for YamlEntry { key, node, .. } in members(filter) {
         let inner = each(node)?;
         parts.push(match key.as_str() {
             _ if inner.is_empty() => continue,
@@ -170,7 +170,7 @@ fn condition(filter: &Node) -> Result<Expression> {
 }
 
 /// The column of the property `id`, which is no expression and may have spaces.
-fn column(base: &[Entry], id: &str) -> Result<Column> {
+fn column(base: &[YamlEntry], id: &str) -> Result<Column> {
     let expression = match id.split_once('.') {
         Some(("file", _)) => syntax::parse(id, "a column")?,
         Some(("formula", name)) => Expression::Formula(name.to_owned()),
@@ -189,18 +189,18 @@ fn without_note(id: &str) -> &str {
     id.strip_prefix("note.").unwrap_or(id)
 }
 
-fn get<'a>(entries: &'a [Entry], key: &str) -> Option<&'a Node> {
+fn get<'a>(entries: &'a [YamlEntry], key: &str) -> Option<&'a Node> {
     entries.iter().find(|entry| entry.key == key).map(|entry| &entry.node)
 }
 
-fn text<'a>(entries: &'a [Entry], key: &str) -> Option<&'a str> {
+fn text<'a>(entries: &'a [YamlEntry], key: &str) -> Option<&'a str> {
     get(entries, key)?.text()
 }
 
-fn section<'a>(entries: &'a [Entry], key: &str) -> &'a [Entry] {
+fn section<'a>(entries: &'a [YamlEntry], key: &str) -> &'a [YamlEntry] {
     get(entries, key).map_or(&[], members)
 }
 
-fn members(node: &Node) -> &[Entry] {
-    if let Value::Map(entries) = &node.value { entries } else { &[] }
+fn members(node: &Node) -> &[YamlEntry] {
+    if let YamlValue::Map(entries) = &node.value { entries } else { &[] }
 }

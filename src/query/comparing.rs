@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use super::arithmetic::duration_in;
-use super::files::{Files, link_of};
+use super::files::{FileTable, link_of};
 use super::value::Value;
 use crate::markdown::document::task_marks::priority_named;
 use crate::text::fold_name;
 
-pub fn equals(files: &Files, one: &Value, other: &Value) -> bool {
+pub fn equals(files: &FileTable, one: &Value, other: &Value) -> bool {
     match (one, other) {
         (Value::Null, Value::Null) => true,
         (Value::Bool(one), Value::Bool(other)) => one == other,

@@ -8,10 +8,10 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
 use super::comparing::{equals, order};
-use super::files::Files;
+use super::files::FileTable;
 use super::syntax::{Expression, Local, Operator, signatures};
-use super::task::Task;
-use super::value::{File, Value};
+use super::task::TaskRow;
+use super::value::{FileValue, Value};
 use super::{arithmetic, fields, functions, properties};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -28,8 +28,8 @@ const WORK_BETWEEN_CHECKS: usize = 20_000;
 const MAX_DEPTH: usize = 160;
 
 /// What is the same for all rows of one question.
-pub struct Context<'a> {
-    files: Files<'a>,
+pub struct EvaluationContext<'a> {
+    files: FileTable<'a>,
     pub(super) deadline: &'a Deadline,
     zone: TimeZone,
     now: DateTime,
@@ -39,20 +39,20 @@ pub struct Context<'a> {
 
 /// What only the expressions of a base can name.
 struct InBase<'a> {
-    this: File<'a>,
+    this: FileValue<'a>,
     formulas: &'a HashMap<String, Expression>,
 }
 
 /// What an expression is about.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
-    pub(super) file: File<'a>,
-    task: Option<Task<'a>>,
+    pub(super) file: FileValue<'a>,
+    task: Option<TaskRow<'a>>,
 }
 
 impl<'a> Row<'a> {
     pub(super) fn of_file(path: &'a str, entry: Option<Entry<'a>>) -> Self {
-        Self { file: File { path, entry }, task: None }
+        Self { file: FileValue { path, entry }, task: None }
     }
 }
 
@@ -62,18 +62,18 @@ impl<'a> From<Entry<'a>> for Row<'a> {
     }
 }
 
-impl<'a> From<Task<'a>> for Row<'a> {
-    fn from(task: Task<'a>) -> Self {
+impl<'a> From<TaskRow<'a>> for Row<'a> {
+    fn from(task: TaskRow<'a>) -> Self {
         Self { file: task.note.into(), task: Some(task) }
     }
 }
 
-impl<'a> Context<'a> {
+impl<'a> EvaluationContext<'a> {
     /// For the vault as `view` has it.
     pub fn of(view: &'a View<'a>) -> Result<Self> {
         let zone = TimeZone::system();
         Ok(Self {
-            files: Files::of(view)?,
+            files: FileTable::of(view)?,
             deadline: view.deadline,
             now: zone.to_datetime(jiff::Timestamp::now()),
             zone,
@@ -141,7 +141,7 @@ enum Halt {
 
 /// One evaluation.
 struct Run<'c, 'a> {
-    context: &'c Context<'a>,
+    context: &'c EvaluationContext<'a>,
     row: Row<'a>,
     /// The `values` of a summary.
     column: Option<Vec<Value<'a>>>,

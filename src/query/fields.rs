@@ -4,13 +4,13 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::arithmetic::unit_named;
-use super::files::Files;
+use super::files::FileTable;
 use super::properties;
-use super::value::{File, Value};
+use super::value::{FileValue, Value};
 use crate::vault::{file_name, folder_of, stem};
 
 /// The field of `value` called `name`.
-pub fn of<'a>(files: &Files<'a>, zone: &TimeZone, value: Value<'a>, name: &str) -> Option<Value<'a>> {
+pub fn of<'a>(files: &FileTable<'a>, zone: &TimeZone, value: Value<'a>, name: &str) -> Option<Value<'a>> {
     let count = |number: usize| Some(Value::Number(number as f64));
     match (value, name) {
         (Value::File(file), _) => of_file(files, zone, file, name),
@@ -47,7 +47,7 @@ pub fn item(value: Value<'_>, index: f64) -> Option<Value<'_>> {
     items.into_iter().nth(index)
 }
 
-fn of_file<'a>(files: &Files<'a>, zone: &TimeZone, file: File<'a>, name: &str) -> Option<Value<'a>> {
+fn of_file<'a>(files: &FileTable<'a>, zone: &TimeZone, file: FileValue<'a>, name: &str) -> Option<Value<'a>> {
     let date = |seconds| Some(Value::Date(zone.to_datetime(Timestamp::from_second(seconds).ok()?)));
     let modified = || file.entry.map(|entry| entry.modified()).or_else(|| files.place(file)?.modified());
     let basename_and_extension =

@@ -2,17 +2,17 @@
 
 use super::arithmetic;
 use super::comparing::order;
-use super::evaluate::{Context, Row};
+use super::evaluate::{EvaluationContext, Row};
 use super::syntax::{Expression, Operator};
 use super::value::Value;
 use crate::error::Result;
 
 /// The first operator in `condition` that gets values from `rows`, and never two that go together.
 pub(super) fn find<'a>(
-    context: &Context<'a>,
+    context: &EvaluationContext<'a>,
     condition: &'a Expression,
     rows: &[Row<'a>],
-) -> Result<Option<Slip>> {
+) -> Result<Option<LikelyMistake>> {
     let mut parts = Vec::new();
     condition.walk(&mut |part| parts.push(part));
     for part in parts {
@@ -28,7 +28,7 @@ pub(super) fn find<'a>(
                 slip = None;
                 break;
             }
-            slip.get_or_insert(Slip::Types(left.type_name(), right.type_name()));
+            slip.get_or_insert(LikelyMistake::Types(left.type_name(), right.type_name()));
         }
         if slip.is_some() {
             return Ok(slip);
@@ -51,7 +51,7 @@ fn go_together(operator: Operator, left: &Value, right: &Value) -> bool {
 }
 
 /// A likely mistake.
-pub enum Slip {
+pub enum LikelyMistake {
     /// No note has the property of this name. `nearest` is what is most like it.
     UnknownProperty { name: String, nearest: Option<String> },
     /// An operator only ever gets values of these two types, which do not go together.

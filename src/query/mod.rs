@@ -20,8 +20,8 @@ mod task;
 mod value;
 
 pub use self::base::{BaseRows, base_rows};
-pub use self::evaluate::{Context, Row};
-pub use self::mistakes::Slip;
-pub use self::question::Question;
+pub use self::evaluate::{EvaluationContext, Row};
+pub use self::mistakes::LikelyMistake;
+pub use self::question::TableQuery;
 pub use self::table::{Cell, Paging, Table};
-pub use self::task::Task;
+pub use self::task::TaskRow;

@@ -3,23 +3,23 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::mistakes::Slip;
+use super::mistakes::LikelyMistake;
 use super::syntax::signatures::FILE_FIELDS;
-use super::value::{File, Link, Value, date_in};
+use super::value::{FileValue, LinkValue, Value, date_in};
 use crate::markdown::document::property_values::{ArchivedProperty, ArchivedPropertyValue};
 use crate::markdown::parse::yaml;
 use crate::text::{fold_name, nearest};
 use crate::vault::catalog::Entry;
 
 /// The property of `file` called `name`. The frontmatter wins over a field in the body.
-pub fn of<'a>(file: File<'a>, name: &str) -> Value<'a> {
+pub fn of<'a>(file: FileValue<'a>, name: &str) -> Value<'a> {
     let found =
         file.entry.and_then(|note| find(note.properties(), name).or_else(|| find(note.fields(), name)));
     found.map_or(Value::Null, |property| value_of(property, file.path))
 }
 
 /// The same, from the frontmatter alone.
-pub fn in_frontmatter<'a>(file: File<'a>, name: &str) -> Value<'a> {
+pub fn in_frontmatter<'a>(file: FileValue<'a>, name: &str) -> Value<'a> {
     file.entry
         .and_then(|note| find(note.properties(), name))
         .map_or(Value::Null, |property| value_of(property, file.path))
@@ -31,7 +31,7 @@ pub fn has(note: Entry, name: &str) -> bool {
 }
 
 /// All those of its frontmatter.
-pub fn all(file: File<'_>) -> Value<'_> {
+pub fn all(file: FileValue<'_>) -> Value<'_> {
     object(file.entry.map_or(&[], Entry::properties), file.path)
 }
 
@@ -49,7 +49,7 @@ pub fn check_known<'a, I: Iterator<Item = Entry<'a>>>(
     name: &str,
     notes: impl Fn() -> I,
     others: &[&str],
-) -> Option<Slip> {
+) -> Option<LikelyMistake> {
     if notes().any(|note| has(note, name)) {
         return None;
     }
@@ -60,7 +60,7 @@ pub fn check_known<'a, I: Iterator<Item = Entry<'a>>>(
     let nearest =
         of_file.or_else(|| Some(as_written(nearest(name, known.into_iter(), |key| key, 1).first()?)));
     let nearest = if ["today", "now"].contains(&name) { Some(format!("{name}()")) } else { nearest };
-    Some(Slip::UnknownProperty { name: name.to_owned(), nearest })
+    Some(LikelyMistake::UnknownProperty { name: name.to_owned(), nearest })
 }
 
 /// How an expression names the property `key`.
@@ -135,7 +135,7 @@ pub fn of_bare_text<'a>(text: &'a str, source: &'a str) -> Value<'a> {
 /// A link or a date if `text` spells one.
 pub fn of_text<'a>(text: &'a str, source: &'a str) -> Value<'a> {
     if let Some(inside) = wikilink_in(text) {
-        return Value::Link(Link { inside: inside.into(), source });
+        return Value::Link(LinkValue { inside: inside.into(), source });
     }
     if let Some((label, target)) =
         text.strip_prefix('[').and_then(|rest| rest.strip_suffix(')')?.split_once("]("))
@@ -143,7 +143,7 @@ pub fn of_text<'a>(text: &'a str, source: &'a str) -> Value<'a> {
     {
         let target =
             percent_encoding::percent_decode_str(target.trim_matches(['<', '>'])).decode_utf8_lossy();
-        return Value::Link(Link { inside: format!("{target}|{label}").into(), source });
+        return Value::Link(LinkValue { inside: format!("{target}|{label}").into(), source });
     }
     date_in(text).map_or(Value::text(text), Value::Date)
 }

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::evaluate::{Context, Row};
-use super::mistakes::{self, Slip};
+use super::evaluate::{EvaluationContext, Row};
+use super::mistakes::{self, LikelyMistake};
 use super::ordering::{Direction, SortKey};
 use super::properties;
 use super::syntax::{self, Expression};
@@ -18,7 +18,7 @@ const ROWS_AT_ONCE: usize = 256;
 
 /// A question, parsed. The default asks for every row, as it comes.
 #[derive(Default)]
-pub struct Question {
+pub struct TableQuery {
     pub(super) condition: Option<Expression>,
     pub(super) order: Vec<(Column, Direction)>,
     /// What is to be shown of each row.
@@ -45,7 +45,7 @@ impl Column {
     }
 }
 
-impl Question {
+impl TableQuery {
     /// From a caller's condition, and its lists of keys to sort by and of columns.
     pub fn parse(condition: Option<&str>, order: Option<&str>, columns: Option<&str>) -> Result<Self> {
         let mut question = Self::default();
@@ -83,7 +83,7 @@ impl Question {
     /// Those `items` whose row meets the condition, in order.
     pub fn select<'a, T: Copy + Send + Sync>(
         &'a self,
-        context: &Context<'a>,
+        context: &EvaluationContext<'a>,
         items: Vec<T>,
         row_of: impl Fn(T) -> Row<'a> + Sync,
     ) -> Result<Vec<T>> {
@@ -96,7 +96,7 @@ impl Question {
     /// The first `limit` of `items` in the order that it asks for. Those that tie keep theirs.
     pub fn sorted<'a, T: Copy + Sync>(
         &'a self,
-        context: &Context<'a>,
+        context: &EvaluationContext<'a>,
         mut items: Vec<T>,
         limit: usize,
         row_of: impl Fn(T) -> Row<'a> + Sync,
@@ -128,7 +128,7 @@ impl Question {
     /// The table of `rows`, which come after so many `skipped` ones. Its first column is their path.
     pub fn table<'a>(
         &'a self,
-        context: &Context<'a>,
+        context: &EvaluationContext<'a>,
         rows: Vec<Row<'a>>,
         skipped: usize,
         total: usize,
@@ -149,7 +149,7 @@ impl Question {
     }
 
     /// What `row` has in each column.
-    pub fn cells<'a>(&'a self, context: &Context<'a>, row: Row<'a>) -> Result<Vec<Cell>> {
+    pub fn cells<'a>(&'a self, context: &EvaluationContext<'a>, row: Row<'a>) -> Result<Vec<Cell>> {
         context.deadline.check()?;
         self.columns
             .iter()
@@ -158,7 +158,11 @@ impl Question {
     }
 
     /// What `row` is sorted by, and the properties that it was chosen by, each with its name.
-    pub fn reasons<'a>(&'a self, context: &Context<'a>, row: Row<'a>) -> Result<Vec<(String, Cell)>> {
+    pub fn reasons<'a>(
+        &'a self,
+        context: &EvaluationContext<'a>,
+        row: Row<'a>,
+    ) -> Result<Vec<(String, Cell)>> {
         let mut named: Vec<_> =
             self.order.iter().map(|(key, _)| (key.title.as_str(), &key.expression)).collect();
         for part in self.parts() {
@@ -177,7 +181,7 @@ impl Question {
     }
 
     /// The properties that it names and no note has. The rows have `own` ones beside their notes'.
-    pub fn unknown_properties(&self, view: &View, own: &[&str]) -> Vec<Slip> {
+    pub fn unknown_properties(&self, view: &View, own: &[&str]) -> Vec<LikelyMistake> {
         let mut names = Vec::new();
         for part in self.parts() {
             if let Expression::Name(name) | Expression::Property(name) = part
@@ -197,7 +201,11 @@ impl Question {
     }
 
     /// Why its condition holds for no note, if the types of its values tell.
-    pub fn mismatch<'a>(&'a self, context: &Context<'a>, view: &'a View) -> Result<Option<Slip>> {
+    pub fn mismatch<'a>(
+        &'a self,
+        context: &EvaluationContext<'a>,
+        view: &'a View,
+    ) -> Result<Option<LikelyMistake>> {
         let Some(condition) = &self.condition else { return Ok(None) };
         let rows: Vec<_> = view.notes_under("")?.map(Row::from).collect();
         // A part that the whole condition never gets to may be past a limit.
@@ -236,7 +244,7 @@ fn with_direction(key: &str) -> (&str, Direction) {
 
 /// What `work` makes of each of `items`, on every core.
 fn for_each<T: Sync, R: Send>(
-    context: &Context,
+    context: &EvaluationContext,
     items: &[T],
     work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {

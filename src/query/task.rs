@@ -12,13 +12,13 @@ use crate::vault::catalog::Entry;
 
 /// One task of a note.
 #[derive(Clone, Copy)]
-pub struct Task<'a> {
+pub struct TaskRow<'a> {
     /// The note.
     pub note: Entry<'a>,
     stored: &'a ArchivedTask,
 }
 
-impl<'a> Task<'a> {
+impl<'a> TaskRow<'a> {
     /// The names that every task has a value for, if only an empty one.
     pub const FIELDS: [&'static str; 13] = [
         "due",

@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
-use super::syntax::Pattern;
+use super::syntax::RegexLiteral;
 use crate::markdown::document::task_marks::{NORMAL, PRIORITIES};
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
@@ -29,9 +29,9 @@ pub enum Value<'a> {
     Duration(Duration),
     List(Vec<Value<'a>>),
     Object(Vec<(&'a str, Value<'a>)>),
-    Link(Link<'a>),
-    File(File<'a>),
-    Pattern(&'a Pattern),
+    Link(LinkValue<'a>),
+    File(FileValue<'a>),
+    Pattern(&'a RegexLiteral),
     /// A task's, by its rank. It is compared with the name of one.
     Priority(usize),
 }
@@ -45,7 +45,7 @@ pub struct Duration {
 
 /// A link to a file that need not exist.
 #[derive(Clone)]
-pub struct Link<'a> {
+pub struct LinkValue<'a> {
     /// What stands between its brackets: the target, and any heading and label.
     pub inside: Cow<'a, str>,
     /// The path of the file that it is written in.
@@ -54,14 +54,14 @@ pub struct Link<'a> {
 
 /// A file of the vault.
 #[derive(Clone, Copy)]
-pub struct File<'a> {
+pub struct FileValue<'a> {
     /// From the vault's root.
     pub path: &'a str,
     /// What the catalog has of it; nothing for an attachment.
     pub entry: Option<Entry<'a>>,
 }
 
-impl<'a> From<Entry<'a>> for File<'a> {
+impl<'a> From<Entry<'a>> for FileValue<'a> {
     fn from(entry: Entry<'a>) -> Self {
         Self { path: entry.path(), entry: Some(entry) }
     }
@@ -168,7 +168,7 @@ impl<'a> Value<'a> {
             (size + own_size, depth.max(own_depth + 1))
         };
         match self {
-            Self::Text(text) | Self::Link(Link { inside: text, .. }) => (1 + text.len() / 8, 0),
+            Self::Text(text) | Self::Link(LinkValue { inside: text, .. }) => (1 + text.len() / 8, 0),
             Self::List(items) => items.iter().fold((1, 1), add),
             Self::Object(members) => members.iter().map(|(_, value)| value).fold((1, 1), add),
             _ => (1, 0),
@@ -176,7 +176,7 @@ impl<'a> Value<'a> {
     }
 }
 
-impl Link<'_> {
+impl LinkValue<'_> {
     /// The file that it names.
     pub fn target(&self) -> &str {
         self.inside.split(['#', '|']).next().unwrap_or_default().trim()

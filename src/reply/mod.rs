@@ -11,5 +11,5 @@ pub mod status;
 pub use self::layout::audience::Audience;
 pub use self::layout::hints::{error_text, hint_text};
 pub use self::layout::page::counted;
-pub use self::layout::rendered::{Reply, Verdict};
+pub use self::layout::rendered::{ExitVerdict, Reply};
 pub use self::outcome::Outcome;

@@ -2,7 +2,7 @@
 
 use super::change::{self, bulk_edit, import, lessons, moved, revert};
 use super::layout::audience::Audience;
-use super::layout::excerpts::Room;
+use super::layout::excerpts::ReplyBudget;
 use super::layout::page::{self, Window};
 use super::layout::rendered::Reply;
 use super::memory::{briefing, delegated};
@@ -10,57 +10,57 @@ use super::read::{self, listing, several};
 use super::search::{self, tasks};
 use super::status::health;
 use crate::error::Result;
-use crate::import::Imported;
+use crate::import::ImportOutcome;
 use crate::memory::briefing::Briefing;
-use crate::memory::delegation::Delegated;
+use crate::memory::delegation::DelegationOutcome;
 use crate::memory::delegation::answer::Answer;
 use crate::memory::health::report::Report;
-use crate::memory::lessons::{Captured, FoundLessons};
+use crate::memory::lessons::{CaptureOutcome, FoundLessons};
 use crate::memory::shown::Shown;
 use crate::notes::commit::VaultCommit;
 use crate::notes::list::Listing;
-use crate::notes::read::Reading;
+use crate::notes::read::ReadResult;
 use crate::notes::search::FoundNotes;
 use crate::notes::tasks::FoundTasks;
 use crate::vault::NotePath;
-use crate::vault::write::Moved;
-use crate::workspace::change::Changed;
-use crate::workspace::summary::{Revert, Swept};
+use crate::vault::write::MoveSummary;
+use crate::workspace::change::ChangeResult;
+use crate::workspace::summary::{BulkEditSummary, RevertSummary};
 
 /// What a tool has found or done.
 pub enum Outcome<'a> {
     /// The projects, the files in a folder, or counts, and how many rows to skip.
     Listing(Listing, usize),
     /// A note or a view of it, and the part of that to show.
-    Reading(Reading<'a>, Window),
+    Reading(ReadResult<'a>, Window),
     /// The same for several, each with the name that it was asked for by.
-    Readings(Vec<(String, Result<Reading<'a>>)>, Window),
+    Readings(Vec<(String, Result<ReadResult<'a>>)>, Window),
     /// The notes that a search found, and the room for them.
-    Notes(FoundNotes<'a>, Room),
+    Notes(FoundNotes<'a>, ReplyBudget),
     /// The lessons that a search found, the room for them, and the argument that limited their number.
-    Lessons { found: FoundLessons<'a>, room: Room, limit_argument: &'static str },
+    Lessons { found: FoundLessons<'a>, room: ReplyBudget, limit_argument: &'static str },
     /// The tasks that a search found, and the room for them.
-    Tasks(FoundTasks, Room),
+    Tasks(FoundTasks, ReplyBudget),
     /// A health report.
     Health(Box<Report>),
     /// A project's briefing.
     Briefing(Briefing),
     /// A change to notes.
-    Changed(Changed),
+    Changed(ChangeResult),
     /// The text of the note at this path before and after a patch that was not made.
     PatchPreview(NotePath, [String; 2]),
     /// What an edit to many notes would do.
-    SweepPreview(Swept),
+    SweepPreview(BulkEditSummary),
     /// What a move would do.
-    MovePreview(Moved),
+    MovePreview(MoveSummary),
     /// What a revert would do.
-    RevertPreview(Revert),
+    RevertPreview(RevertSummary),
     /// Files were offered to a project.
-    Imported(Imported),
+    Imported(ImportOutcome),
     /// Lessons were offered to a project.
-    Captured(Captured),
+    Captured(CaptureOutcome),
     /// A worker's reply or summary.
-    Delegated(Delegated),
+    Delegated(DelegationOutcome),
     /// A worker's answer from the vault.
     Answer(Answer),
     /// A commit of the whole vault.
@@ -82,10 +82,10 @@ impl Outcome<'_> {
             Self::Health(report) => health::render(&report, audience),
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
             Self::Changed(changed)
-            | Self::Imported(Imported::Saved(changed))
-            | Self::Captured(Captured::Saved(changed)) => Reply::of(change::text(&changed)),
-            Self::Imported(Imported::NothingNew(nothing)) => Reply::of(import::done(&nothing)),
-            Self::Imported(Imported::Preview(preview)) => Reply::of(import::preview(&preview)),
+            | Self::Imported(ImportOutcome::Saved(changed))
+            | Self::Captured(CaptureOutcome::Saved(changed)) => Reply::of(change::text(&changed)),
+            Self::Imported(ImportOutcome::NothingNew(nothing)) => Reply::of(import::done(&nothing)),
+            Self::Imported(ImportOutcome::Preview(preview)) => Reply::of(import::preview(&preview)),
             Self::PatchPreview(path, texts) => Reply {
                 shown: vec![Shown::glimpse(path.as_str())],
                 ..Reply::of(change::patch_preview(&path, &texts))
@@ -96,12 +96,14 @@ impl Outcome<'_> {
             }
             Self::MovePreview(preview) => Reply::of(moved::preview(&preview)),
             Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
-            Self::Captured(Captured::NotSaved(offered)) => Reply::of(format!(
+            Self::Captured(CaptureOutcome::NotSaved(offered)) => Reply::of(format!(
                 "{}\n{}",
                 lessons::offered(&offered),
                 change::not_committed("nothing was saved")
             )),
-            Self::Captured(Captured::Nothing(extraction)) => Reply::of(lessons::none_extracted(&extraction)),
+            Self::Captured(CaptureOutcome::Nothing(extraction)) => {
+                Reply::of(lessons::none_extracted(&extraction))
+            }
             Self::Delegated(delegated) => delegated::render(delegated)?,
             Self::Answer(answer) => delegated::answer(&answer),
             Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),

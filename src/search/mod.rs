@@ -11,10 +11,10 @@ pub mod similarity;
 mod words;
 
 pub use self::index::{Index, prepare};
-pub use self::meaning::{Meaning, MeaningStatus};
+pub use self::meaning::{SemanticSearch, SemanticStatus};
 pub use self::rank::rank;
-pub use self::results::filter::{Filter, Parts};
-pub use self::results::hit::{Excerpt, Found, Hit, JudgedLesson, Reading};
+pub use self::results::filter::{AllowedParts, Filter};
+pub use self::results::hit::{AnnotatedLesson, Excerpt, Hit, QueryAdjustments, SearchResults};
 pub use self::results::path_filter::{PathFilter, Paths};
 use crate::error::{Error, Result};
 

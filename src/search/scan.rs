@@ -7,10 +7,10 @@ use regex::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
 
 use super::bm25::Bm25;
-use super::results::filter::Parts;
+use super::results::filter::AllowedParts;
 use super::results::hit::RETIRED;
-use super::results::recency::{self, Dating};
-use super::{Excerpt, Filter, Found, Hit};
+use super::results::recency::{self, DateLookup};
+use super::{Excerpt, Filter, Hit, SearchResults};
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::document::Document;
@@ -80,11 +80,11 @@ impl Pattern {
         self.regex.is_match(text)
     }
 
-    fn matches<'t>(&self, text: &'t str, parts: &Parts) -> impl Iterator<Item = regex::Match<'t>> {
+    fn matches<'t>(&self, text: &'t str, parts: &AllowedParts) -> impl Iterator<Item = regex::Match<'t>> {
         self.regex.find_iter(text).filter(|found| parts.contain(found.start()))
     }
 
-    fn score(&self, note: Entry, parts: &Parts) -> Option<f32> {
+    fn score(&self, note: Entry, parts: &AllowedParts) -> Option<f32> {
         let text = note.text();
         let weight = |found: regex::Match| {
             let in_word = text[..found.start()].ends_with(char::is_alphanumeric)
@@ -96,7 +96,7 @@ impl Pattern {
             (if in_word { 0.3 } else { 1.0 }) * if in_heading { 3.0 } else { 1.0 }
         };
         let frequency: f32 = self.matches(text, parts).take(ENOUGH).map(weight).sum();
-        if frequency <= 0.0 && (!self.in_names || matches!(parts, Parts::Only(_))) {
+        if frequency <= 0.0 && (!self.in_names || matches!(parts, AllowedParts::Only(_))) {
             return None;
         }
         let share =
@@ -107,7 +107,7 @@ impl Pattern {
     }
 
     /// The passages that hold a match, or the lines where a match is in none.
-    fn excerpts(&self, note: Entry, parts: &Parts, standing: f32, limit: usize) -> Vec<Excerpt> {
+    fn excerpts(&self, note: Entry, parts: &AllowedParts, standing: f32, limit: usize) -> Vec<Excerpt> {
         let (text, Document { passages, body_start, .. }) = (note.text(), note.document());
         let mut starts = Vec::new();
         for found in self.matches(text, parts).take(ENOUGH * limit) {
@@ -119,7 +119,7 @@ impl Pattern {
         {
             starts.push(opening.range.start);
         }
-        let mut numbering = lines::Numbering::of(text);
+        let mut numbering = lines::LineCounter::of(text);
         let mut excerpts = Vec::<Excerpt>::new();
         for start in starts {
             if excerpts.last().is_some_and(|last| last.range.contains(&start)) {
@@ -177,9 +177,9 @@ pub fn search<'a>(
     pattern: &Pattern,
     filter: &Filter,
     limit: usize,
-    dating: Dating,
+    dating: DateLookup,
     deadline: &Deadline,
-) -> Result<Found<'a>> {
+) -> Result<SearchResults<'a>> {
     let notes: Vec<_> = notes.filter(|note| filter.allows(*note)).collect();
     let scan = |chunk: &[Entry<'a>]| {
         // A regex has one scratch space for its owner and a contended pool for everyone else.
@@ -221,9 +221,9 @@ pub fn search<'a>(
         hit.tell_lessons_apart(&parts);
         hit
     };
-    Ok(Found {
+    Ok(SearchResults {
         hits: scored.iter().take(limit).enumerate().map(hit).collect(),
         total: scored.len(),
-        ..Found::default()
+        ..SearchResults::default()
     })
 }

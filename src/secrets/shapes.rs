@@ -1,7 +1,7 @@
 //! Secrets that a pattern finds: by the prefix that their issuer gives them, or by their place in a URL or a command.
 
 /// One kind of secret.
-pub struct Shape {
+pub struct KeyFormat {
     /// What a reply calls it.
     pub kind: &'static str,
     /// A text that has none of these cannot match.
@@ -53,247 +53,257 @@ const PASSWORD_AFTER_SHORT_FLAG: &str = r#"(?x)
     ["']? (?<secret> [^\s"'`]+ )"#;
 
 /// The more particular of two shapes that can match one text comes first.
-pub static SHAPES: [Shape; 45] = [
-    Shape {
+pub static SHAPES: [KeyFormat; 45] = [
+    KeyFormat {
         kind: "private key",
         marks: &["PRIVATE KEY"],
         pattern: PRIVATE_KEY,
         sample: concat!("-----BEGIN RSA", " PRIVATE KEY-----\n{64}"),
     },
-    Shape {
+    KeyFormat {
         kind: "GitHub token",
         marks: &["ghp_", "gho_", "ghu_", "ghs_", "ghr_"],
         pattern: r"gh[pousr]_[A-Za-z0-9]{30,}",
         sample: "ghp_{36}",
     },
-    Shape {
+    KeyFormat {
         kind: "GitHub token",
         marks: &["github_pat_"],
         pattern: r"github_pat_\w{30,}",
         sample: "github_pat_{22}_{59}",
     },
-    Shape {
+    KeyFormat {
         kind: "GitLab token",
         marks: &["glpat-", "glrt-", "gldt-", "glptt-"],
         pattern: r"gl(?:pat|rt|dt|ptt)-[\w-]{20,}(?:\.\w{2}\.\w{9})?",
         sample: "glpat-{20}",
     },
-    Shape {
+    KeyFormat {
         kind: "AWS access key",
         marks: &["AKIA", "ASIA"],
         pattern: r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
         sample: "AKIA{16 upper}",
     },
-    Shape {
+    KeyFormat {
         kind: "AWS secret key",
         marks: &["ecret", "ECRET"],
         pattern: r#"(?i)(?:aws_?secret|secret[_ ]?access)[_ ]?key["'*`\s]*[:=]["'*`\s]*(?<secret>[a-z0-9/+]{40,})"#,
         sample: "aws_secret_access_key = {20}/{19}",
     },
-    Shape {
+    KeyFormat {
         kind: "Azure key",
         marks: &["AccountKey=", "SharedAccessKey="],
         pattern: r"(?:AccountKey|SharedAccessKey)=(?<secret>[A-Za-z0-9/+]{40,}=*)",
         sample: "AccountName=a;AccountKey={86}==",
     },
-    Shape {
+    KeyFormat {
         kind: "Azure signature",
         marks: &["sig="],
         pattern: r"[?&]sig=(?<secret>[A-Za-z0-9%/+]{32,}=*)",
         sample: "https://a.test/b?sv=2&sig={43}%3D",
     },
-    Shape {
+    KeyFormat {
         kind: "Google key",
         marks: &["AIza", "GOCSPX-", "ya29."],
         pattern: r"\b(?:AIza[\w-]{35}|GOCSPX-[\w-]{24}|ya29\.[\w-]{50})[\w-]*",
         sample: "AIza{35}",
     },
-    Shape {
+    KeyFormat {
         kind: "Anthropic key",
         marks: &["sk-ant-"],
         pattern: r"sk-ant-[\w-]{24,}",
         sample: "sk-ant-api03-{40}-{52}",
     },
-    Shape {
+    KeyFormat {
         kind: "OpenRouter key",
         marks: &["sk-or-"],
         pattern: r"sk-or-v1-[A-Za-z0-9]{32,}",
         sample: "sk-or-v1-{64 hex}",
     },
-    Shape {
+    KeyFormat {
         kind: "OpenAI key",
         marks: &["sk-"],
         pattern: r"\bsk-(?:(?:proj|svcacct|admin)-[\w-]{24,}|[A-Za-z0-9]{32,})",
         sample: "sk-proj-{60}_{60}",
     },
-    Shape { kind: "Groq key", marks: &["gsk_"], pattern: r"\bgsk_[A-Za-z0-9]{40,}", sample: "gsk_{52}" },
-    Shape { kind: "xAI key", marks: &["xai-"], pattern: r"\bxai-[A-Za-z0-9]{60,}", sample: "xai-{80}" },
-    Shape {
+    KeyFormat { kind: "Groq key", marks: &["gsk_"], pattern: r"\bgsk_[A-Za-z0-9]{40,}", sample: "gsk_{52}" },
+    KeyFormat { kind: "xAI key", marks: &["xai-"], pattern: r"\bxai-[A-Za-z0-9]{60,}", sample: "xai-{80}" },
+    KeyFormat {
         kind: "Hugging Face token",
         marks: &["hf_"],
         pattern: r"\bhf_[A-Za-z0-9]{30,}",
         sample: "hf_{34}",
     },
-    Shape {
+    KeyFormat {
         kind: "Stripe key",
         marks: &["k_live_", "k_test_", "whsec_"],
         pattern: r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{20,}",
         sample: "sk_live_{24}",
     },
-    Shape {
+    KeyFormat {
         kind: "Shopify token",
         marks: &["shpat_", "shpca_", "shppa_", "shpss_"],
         pattern: r"shp(?:at|ca|pa|ss)_[a-fA-F0-9]{32,}",
         sample: "shpat_{32 hex}",
     },
-    Shape {
+    KeyFormat {
         kind: "Slack token",
         marks: &["xox", "xapp-"],
         pattern: r"(?:xox[abeprs]|xapp)-[0-9][A-Za-z0-9-]{18,}",
         sample: "xoxb-{11 digits}-{13 digits}-{24}",
     },
-    Shape {
+    KeyFormat {
         kind: "Slack webhook",
         marks: &["hooks.slack.com"],
         pattern: r"hooks\.slack\.com/services/(?<secret>T\w+/B\w+/\w{20,})",
         sample: "https://hooks.slack.com/services/T{8 upper}/B{8 upper}/{24}",
     },
-    Shape {
+    KeyFormat {
         kind: "Discord webhook",
         marks: &["/api/webhooks/"],
         pattern: r"discord(?:app)?\.com/api/webhooks/[0-9]+/(?<secret>[\w-]{60,})",
         sample: "https://discord.com/api/webhooks/41/{68}",
     },
-    Shape {
+    KeyFormat {
         kind: "Telegram token",
         marks: &[":AA"],
         pattern: r"[0-9]{8,10}:AA[\w-]{32,}",
         sample: "{10 digits}:AA{33}",
     },
-    Shape {
+    KeyFormat {
         kind: "SendGrid key",
         marks: &["SG."],
         pattern: r"\bSG\.[\w-]{20,}\.[\w-]{40,}",
         sample: "SG.{22}.{43}",
     },
-    Shape { kind: "npm token", marks: &["npm_"], pattern: r"\bnpm_[A-Za-z0-9]{36,}", sample: "npm_{36}" },
-    Shape { kind: "PyPI token", marks: &["pypi-Ag"], pattern: r"pypi-Ag[\w-]{50,}", sample: "pypi-Ag{150}" },
-    Shape {
+    KeyFormat { kind: "npm token", marks: &["npm_"], pattern: r"\bnpm_[A-Za-z0-9]{36,}", sample: "npm_{36}" },
+    KeyFormat {
+        kind: "PyPI token",
+        marks: &["pypi-Ag"],
+        pattern: r"pypi-Ag[\w-]{50,}",
+        sample: "pypi-Ag{150}",
+    },
+    KeyFormat {
         kind: "Docker token",
         marks: &["dckr_"],
         pattern: r"dckr_[po]at_[\w-]{24,}",
         sample: "dckr_pat_{27}",
     },
-    Shape {
+    KeyFormat {
         kind: "DigitalOcean token",
         marks: &["_v1_"],
         pattern: r"\bdo[opr]_v1_[a-f0-9]{64,}",
         sample: "dop_v1_{64 hex}",
     },
-    Shape {
+    KeyFormat {
         kind: "Databricks token",
         marks: &["dapi"],
         pattern: r"\bdapi[a-f0-9]{32}\b",
         sample: "dapi{32 hex}",
     },
-    Shape {
+    KeyFormat {
         kind: "HashiCorp Vault token",
         marks: &["hvs.", "hvb."],
         pattern: r"\bhv[sb]\.[\w-]{24,}",
         sample: "hvs.{90}",
     },
-    Shape {
+    KeyFormat {
         kind: "Tailscale key",
         marks: &["tskey-"],
         pattern: r"tskey-[a-z]+-[A-Za-z0-9]+-[A-Za-z0-9]{20,}",
         sample: "tskey-auth-{12}-{32}",
     },
-    Shape {
+    KeyFormat {
         kind: "Atlassian token",
         marks: &["ATATT3"],
         pattern: r"ATATT3[\w=-]{100,}",
         sample: "ATATT3{170}={8 upper}",
     },
-    Shape {
+    KeyFormat {
         kind: "Linear key",
         marks: &["lin_api_"],
         pattern: r"lin_api_[A-Za-z0-9]{40,}",
         sample: "lin_api_{40}",
     },
-    Shape { kind: "Notion token", marks: &["ntn_"], pattern: r"\bntn_[A-Za-z0-9]{40,}", sample: "ntn_{46}" },
-    Shape {
+    KeyFormat {
+        kind: "Notion token",
+        marks: &["ntn_"],
+        pattern: r"\bntn_[A-Za-z0-9]{40,}",
+        sample: "ntn_{46}",
+    },
+    KeyFormat {
         kind: "age key",
         marks: &["AGE-SECRET-KEY-1"],
         pattern: r"AGE-SECRET-KEY-1[A-Z0-9]{58,}",
         sample: "AGE-SECRET-KEY-1{58 upper}",
     },
-    Shape {
+    KeyFormat {
         kind: "JSON web token",
         marks: &[".eyJ"],
         pattern: r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}",
         sample: "eyJ{20}.eyJ{40}.{43}",
     },
-    Shape {
+    KeyFormat {
         kind: "bearer token",
         marks: &["earer "],
         pattern: r#"(?i)authorization["']?: ?["']?bearer (?<secret>[\w~+/-]{20,}(?:\.[\w~+/-]+)*=*)"#,
         sample: "Authorization: Bearer {32}",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["@"],
         pattern: URL_PASSWORD,
         sample: "postgres://app:{12}@db.test/shop",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["@"],
         pattern: URL_PASSWORD_WITH_SLASH,
         sample: "postgres://app:a{5}/{8}@db.test/shop",
     },
-    Shape {
+    KeyFormat {
         kind: "token",
         marks: &["@"],
         pattern: r"https?://(?<secret>[A-Za-z0-9]{24,}):?@\w",
         sample: "https://{40 hex}@git.test/shop.git",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["curl"],
         pattern: CURL_PASSWORD,
         sample: "curl -s \\\n  -u ada:{12} https://a.test",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["mysql", "maria"],
         pattern: r#"\b(?<user>mysql|mariadb)[\w-]* [^\n|;&`]*?\B-p["']?(?<secret>[^\s"'`]+)"#,
         sample: "mysql -u root -p{12} shop",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["sshpass", " login ", "mongo", "sqlcmd", "redis-cli"],
         pattern: PASSWORD_AFTER_SHORT_FLAG,
         sample: "docker login -u ada -p {12} registry.test",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["IDENTIFIED", "identified by '"],
         pattern: r"(?i)(?:user|to) (?<user>\S+) identified (?:with \w+ )?by '(?<secret>[^'\s]+)'",
         sample: "CREATE USER ada IDENTIFIED BY '{12}';",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["@tcp("],
         pattern: r#"(?<user>\w+):(?<secret>[^\s:"'`]+)@tcp\("#,
         sample: "root:{12}@tcp(db:3306)/shop",
     },
-    Shape {
+    KeyFormat {
         kind: "password",
         marks: &["--password-stdin"],
         pattern: r#"(?<user>echo) (?:-n )?["']?(?<secret>[^\s"'`]+)["']? ?\|[^\n|]*--password-stdin"#,
         sample: "echo '{12}' | docker login -u ada --password-stdin",
     },
-    Shape {
+    KeyFormat {
         kind: "private key",
         marks: &["client-key-data"],
         pattern: r#"client-key-data"?: "?(?<secret>[A-Za-z0-9+/]{40,}=*)"#,

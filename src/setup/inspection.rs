@@ -21,11 +21,11 @@ pub struct Registration {
     /// Whether our plugin is on, which brings both.
     pub has_plugin: bool,
     /// What keeps them from working.
-    pub flaws: Vec<Flaw>,
+    pub flaws: Vec<SettingsProblem>,
 }
 
 /// Something wrong in a client's settings.
-pub enum Flaw {
+pub enum SettingsProblem {
     /// This file cannot be read.
     Unreadable(PathBuf, Error),
     /// They name this program, which is not there.
@@ -54,7 +54,7 @@ impl Registration {
 
     fn read(&mut self, path: &Path) -> Value {
         SettingsFile::read(path).map(|file| file.value).unwrap_or_else(|error| {
-            self.flaws.push(Flaw::Unreadable(path.to_owned(), error));
+            self.flaws.push(SettingsProblem::Unreadable(path.to_owned(), error));
             Value::Null
         })
     }
@@ -99,32 +99,32 @@ pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
     }
 
     if let Some(program) = programs.into_iter().find(|program| !server_entry::can_run(program)) {
-        found.flaws.push(Flaw::NoSuchProgram(program));
+        found.flaws.push(SettingsProblem::NoSuchProgram(program));
     }
     if let Some(vault) = vaults.into_iter().find(|vault| !vault.is_dir()) {
-        found.flaws.push(Flaw::NoSuchVault(vault));
+        found.flaws.push(SettingsProblem::NoSuchVault(vault));
     }
     if let Some(environment) = entry.and_then(|entry| entry["env"].as_object()) {
         let unknown = config::unknown_variables(environment.keys().cloned());
-        found.flaws.extend(unknown.into_iter().map(Flaw::UnknownVariable));
+        found.flaws.extend(unknown.into_iter().map(SettingsProblem::UnknownVariable));
     }
     let Some(hooks) = &client.hooks else { return found };
     if (found.hooks > 0 || found.has_plugin) && hook_entries::briefs(&hook_settings, hooks, launch) > 0 {
-        found.flaws.push(Flaw::BriefingTwice);
+        found.flaws.push(SettingsProblem::BriefingTwice);
     }
     if !found.has_plugin && !found.has_server {
-        found.flaws.push(Flaw::NoServer);
+        found.flaws.push(SettingsProblem::NoServer);
     }
     if found.has_plugin && found.has_server {
-        found.flaws.push(Flaw::ServerTwice);
+        found.flaws.push(SettingsProblem::ServerTwice);
     }
     if !found.has_plugin && !events_without_hook.is_empty() {
-        found.flaws.push(Flaw::NoHooksOn(events_without_hook));
+        found.flaws.push(SettingsProblem::NoHooksOn(events_without_hook));
     }
     if let Some((name, off_value)) = hooks.off_switch
         && [&hook_settings, &server_settings].iter().any(|settings| *setting(settings, name) == off_value)
     {
-        found.flaws.push(Flaw::HooksOff(name));
+        found.flaws.push(SettingsProblem::HooksOff(name));
     }
     found
 }

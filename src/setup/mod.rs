@@ -12,6 +12,6 @@ pub mod stable_copy;
 mod toml_text;
 mod vaults;
 
-pub use self::inspection::{Flaw, Registration, inspect};
-pub use self::plan::{Aim, Part, Step, plan};
+pub use self::inspection::{Registration, SettingsProblem, inspect};
+pub use self::plan::{FileStep, RegisteredPart, SetupMode, plan};
 pub use self::server_entry::Launch;

@@ -12,7 +12,7 @@ use crate::error::Result;
 
 /// What `setup` is to do.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Aim {
+pub enum SetupMode {
     /// Register the server and the hooks.
     Add,
     /// Take both out.
@@ -20,7 +20,7 @@ pub enum Aim {
 }
 
 /// Something that is registered with a client.
-pub enum Part {
+pub enum RegisteredPart {
     /// The server, which runs this program in place of the earlier one, if there was one.
     Server {
         /// The names of its entries.
@@ -35,16 +35,16 @@ pub enum Part {
 }
 
 /// What becomes of one file.
-pub struct Step {
+pub struct FileStep {
     /// Which.
     pub path: PathBuf,
     /// What comes into it or goes out of it. Empty if it stays as it is.
-    pub parts: Vec<Part>,
+    pub parts: Vec<RegisteredPart>,
     /// The file as it was read and its new text, or why it must be left alone.
     edit: Result<(SettingsFile, String)>,
 }
 
-impl Step {
+impl FileStep {
     /// Says why the file must be left alone, if it must.
     pub fn check(&self) -> Result<()> {
         self.edit.as_ref().map(drop).map_err(Clone::clone)
@@ -58,7 +58,7 @@ impl Step {
 }
 
 /// A step for each of the files of `client`.
-pub fn plan(client: &Profile, aim: Aim, launch: &Launch) -> Vec<Step> {
+pub fn plan(client: &Profile, aim: SetupMode, launch: &Launch) -> Vec<FileStep> {
     let server = |settings: &mut Value| change_server(settings, client.servers_key, aim, launch);
     let Some(hook_settings) = &client.hooks else { return vec![step(&client.servers_file, &[&server])] };
     let for_hooks = launch_for_hooks(client, launch);
@@ -77,17 +77,17 @@ fn launch_for_hooks(client: &Profile, launch: &Launch) -> Launch {
 }
 
 /// Changes settings, and returns the part that it has changed, if any.
-type Change<'a> = &'a dyn Fn(&mut Value) -> Result<Option<Part>>;
+type Change<'a> = &'a dyn Fn(&mut Value) -> Result<Option<RegisteredPart>>;
 
 /// The step by which the file at `path` comes to say what `changes` make of it.
-fn step(path: &Path, changes: &[Change]) -> Step {
+fn step(path: &Path, changes: &[Change]) -> FileStep {
     match edit(path, changes) {
-        Ok((file, text, parts)) => Step { path: path.to_owned(), parts, edit: Ok((file, text)) },
-        Err(error) => Step { path: path.to_owned(), parts: Vec::new(), edit: Err(error) },
+        Ok((file, text, parts)) => FileStep { path: path.to_owned(), parts, edit: Ok((file, text)) },
+        Err(error) => FileStep { path: path.to_owned(), parts: Vec::new(), edit: Err(error) },
     }
 }
 
-fn edit(path: &Path, changes: &[Change]) -> Result<(SettingsFile, String, Vec<Part>)> {
+fn edit(path: &Path, changes: &[Change]) -> Result<(SettingsFile, String, Vec<RegisteredPart>)> {
     let file = SettingsFile::read(path)?;
     let (mut wanted, mut parts) = (file.value.clone(), Vec::new());
     for change in changes {
@@ -97,24 +97,31 @@ fn edit(path: &Path, changes: &[Change]) -> Result<(SettingsFile, String, Vec<Pa
     Ok((file, text, parts))
 }
 
-fn change_server(settings: &mut Value, key: &str, aim: Aim, launch: &Launch) -> Result<Option<Part>> {
+fn change_server(
+    settings: &mut Value,
+    key: &str,
+    aim: SetupMode,
+    launch: &Launch,
+) -> Result<Option<RegisteredPart>> {
     let before = settings[key].clone();
     match aim {
-        Aim::Add if !before.is_object() && !before.is_null() => return Err(hook_entries::misshapen(key)),
-        Aim::Add => server_entry::add(&mut settings[key], launch)?,
-        Aim::Remove => server_entry::remove(settings, key, launch),
+        SetupMode::Add if !before.is_object() && !before.is_null() => {
+            return Err(hook_entries::misshapen(key));
+        }
+        SetupMode::Add => server_entry::add(&mut settings[key], launch)?,
+        SetupMode::Remove => server_entry::remove(settings, key, launch),
     }
     if settings[key] == before {
         return Ok(None);
     }
     let earlier_entry = server_entry::find(&before, launch).map(|(_, entry)| entry);
     let earlier = earlier_entry.and_then(|entry| entry["command"].as_str());
-    Ok(Some(Part::Server {
+    Ok(Some(RegisteredPart::Server {
         names: match aim {
-            Aim::Add => {
+            SetupMode::Add => {
                 Vec::from_iter(server_entry::find(&settings[key], launch).map(|(name, _)| name.clone()))
             }
-            Aim::Remove => server_entry::names_for_vault(&before, launch),
+            SetupMode::Remove => server_entry::names_for_vault(&before, launch),
         },
         program: launch.program.clone(),
         earlier: earlier.filter(|earlier| *earlier != launch.program).map(str::to_owned),
@@ -125,18 +132,18 @@ fn change_server(settings: &mut Value, key: &str, aim: Aim, launch: &Launch) -> 
 fn change_hooks(
     settings: &mut Value,
     hooks: &HookSettings,
-    aim: Aim,
+    aim: SetupMode,
     launch: &Launch,
-) -> Result<Option<Part>> {
+) -> Result<Option<RegisteredPart>> {
     let before = settings.clone();
     match aim {
-        Aim::Add => hook_entries::add(settings, hooks, launch)?,
-        Aim::Remove => hook_entries::remove(settings, hooks, launch),
+        SetupMode::Add => hook_entries::add(settings, hooks, launch)?,
+        SetupMode::Remove => hook_entries::remove(settings, hooks, launch),
     }
     let events = hooks.subscriptions.iter().map(|subscription| subscription.event).collect();
     let replace_brief =
         hook_entries::briefs(settings, hooks, launch) < hook_entries::briefs(&before, hooks, launch);
-    Ok((*settings != before).then(|| Part::Hooks {
+    Ok((*settings != before).then(|| RegisteredPart::Hooks {
         command: hook_command::line(launch),
         events,
         replace_brief,

@@ -1,7 +1,7 @@
 //! Divides a reply's room among its parts.
 
 /// Something that wants room.
-pub struct Claim {
+pub struct BudgetRequest {
     /// How many characters all of it takes.
     pub need: usize,
     /// Its share beside the others, when they cannot all have what they need. At least 1.
@@ -12,7 +12,7 @@ pub struct Claim {
 /// The most modest are served first, so that what they leave goes to the others.
 pub fn divide(
     mut room: usize,
-    claims: &[Claim],
+    claims: &[BudgetRequest],
     mut render: impl FnMut(usize, usize) -> String,
 ) -> Vec<String> {
     let mut order: Vec<_> = (0..claims.len()).collect();
@@ -33,7 +33,7 @@ mod tests {
 
     #[test]
     fn what_one_part_leaves_goes_to_the_others_by_their_weights() {
-        let claims = [(500, 2), (10, 5), (500, 1)].map(|(need, weight)| Claim { need, weight });
+        let claims = [(500, 2), (10, 5), (500, 1)].map(|(need, weight)| BudgetRequest { need, weight });
         let texts = divide(100, &claims, |index, room| "x".repeat(room.min(claims[index].need)));
         assert_eq!(texts.iter().map(String::len).collect::<Vec<_>>(), [60, 10, 30]);
     }

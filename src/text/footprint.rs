@@ -21,17 +21,17 @@ const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
 pub struct Footprint {
     /// The whole text before it; `None` if there was none.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub before: Option<Run>,
+    pub before: Option<LineRun>,
     /// The whole text after it; `None` if it was deleted.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub after: Option<Run>,
+    pub after: Option<LineRun>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     hunks: Vec<Hunk>,
 }
 
 /// Some lines in a row: how many, and the hash of them without their endings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Run(usize, u32);
+pub struct LineRun(usize, u32);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -39,11 +39,11 @@ struct Hunk {
     /// Where it starts in the changed text, from 1.
     line: usize,
     /// The line above it, which tells equal runs apart.
-    above: Run,
-    #[serde(skip_serializing_if = "Run::is_empty")]
-    removed: Run,
-    #[serde(skip_serializing_if = "Run::is_empty")]
-    added: Run,
+    above: LineRun,
+    #[serde(skip_serializing_if = "LineRun::is_empty")]
+    removed: LineRun,
+    #[serde(skip_serializing_if = "LineRun::is_empty")]
+    added: LineRun,
     /// How often the changed text has the added lines elsewhere, or if none were added, the removed ones.
     #[serde(skip_serializing_if = "is_zero")]
     copies: usize,
@@ -56,7 +56,7 @@ struct HashedText<'a> {
     prefixes: Vec<u64>,
 }
 
-impl Run {
+impl LineRun {
     /// All the lines of `text`.
     pub fn of(text: &str) -> Self {
         Self::of_hashes(line_hashes(text))
@@ -90,8 +90,8 @@ impl Footprint {
         for (_, removed, added) in steps {
             let start = same_lines + added.start;
             let (removed, added) = (
-                Run::of_hashes(old_lines[removed].iter().copied()),
-                Run::of_hashes(new_lines[added].iter().copied()),
+                LineRun::of_hashes(old_lines[removed].iter().copied()),
+                LineRun::of_hashes(new_lines[added].iter().copied()),
             );
             let copies = if added.is_empty() {
                 changed.places(removed).count()
@@ -100,7 +100,7 @@ impl Footprint {
             };
             hunks.push(Hunk { line: start + 1, above: changed.line_above(start), removed, added, copies });
         }
-        Self { before: old.map(Run::of), after: new.map(Run::of), hunks }
+        Self { before: old.map(LineRun::of), after: new.map(LineRun::of), hunks }
     }
 
     /// How many lines it wrote.
@@ -174,23 +174,23 @@ impl<'a> HashedText<'a> {
     }
 
     /// The run of `count` lines from `start`, where `power` is [`BASE`] to the power of that count.
-    fn run_at(&self, start: usize, count: usize, power: u64) -> Run {
+    fn run_at(&self, start: usize, count: usize, power: u64) -> LineRun {
         let polynomial = self.prefixes[start + count].wrapping_sub(self.prefixes[start].wrapping_mul(power));
-        Run(count, (polynomial >> 32) as u32)
+        LineRun(count, (polynomial >> 32) as u32)
     }
 
-    fn line_above(&self, start: usize) -> Run {
-        start.checked_sub(1).map_or(Run::default(), |above| self.run_at(above, 1, BASE))
+    fn line_above(&self, start: usize) -> LineRun {
+        start.checked_sub(1).map_or(LineRun::default(), |above| self.run_at(above, 1, BASE))
     }
 
     /// Each line at which `run` starts.
-    fn places(&self, run: Run) -> impl Iterator<Item = usize> {
+    fn places(&self, run: LineRun) -> impl Iterator<Item = usize> {
         let power = BASE.wrapping_pow(run.0 as u32);
         (0..self.prefixes.len().saturating_sub(run.0))
             .filter(move |start| self.run_at(*start, run.0, power) == run)
     }
 
-    fn find(&self, run: Run) -> Option<&'a str> {
+    fn find(&self, run: LineRun) -> Option<&'a str> {
         let start = self.places(run).next()?;
         Some(self.lines(start..start + run.0))
     }

@@ -44,17 +44,17 @@ pub fn splits_ending(text: &str, offset: usize) -> bool {
 
 /// The number, from 1, of the line that `offset` is in.
 pub fn number_at(text: &str, offset: usize) -> usize {
-    Numbering::of(text).at(offset)
+    LineCounter::of(text).at(offset)
 }
 
 /// Line numbers for many offsets, in one pass when they come in order.
-pub struct Numbering<'a> {
+pub struct LineCounter<'a> {
     text: &'a str,
     offset: usize,
     number: usize,
 }
 
-impl<'a> Numbering<'a> {
+impl<'a> LineCounter<'a> {
     /// Starts at the top of `text`.
     pub fn of(text: &'a str) -> Self {
         Self { text, offset: 0, number: 1 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
-use crate::json_size::{MAX_VALUES, Survey};
+use crate::json_size::{JsonScan, MAX_VALUES};
 use crate::text::lines;
 
 /// Other names for an argument. Each stands for the first of its meanings that the tool has.
@@ -200,6 +200,6 @@ fn wrong(name: &str, wanted: &str, value: &Value) -> Error {
 /// Whether a list that is sent as a string would be too large to parse.
 fn has_too_many_items(list: &str) -> bool {
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(list).is_ok();
-    let items = if is_json { Survey::of(list.as_bytes()).values } else { list.matches(',').count() };
+    let items = if is_json { JsonScan::of(list.as_bytes()).values } else { list.matches(',').count() };
     items > MAX_VALUES
 }

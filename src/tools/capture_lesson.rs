@@ -3,14 +3,14 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::{Error, Hint, Result};
-use crate::markdown::lessons::draft::Draft;
-use crate::memory::lessons::{self, RankBy, Reach};
-use crate::notes::search::Search;
+use crate::markdown::lessons::draft::LessonDraft;
+use crate::memory::lessons::{self, LessonScope, RankBy};
+use crate::notes::search::SearchRequest;
 use crate::query::Paging;
 use crate::reply::Outcome;
-use crate::reply::layout::excerpts::Room;
+use crate::reply::layout::excerpts::ReplyBudget;
 use crate::workspace::Call;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -45,7 +45,7 @@ pub struct Arguments {
     rank_by: Option<RankBy>,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "capture_lesson";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
@@ -53,15 +53,19 @@ impl Run for Arguments {
         let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);
         if let Some(words) = &self.find {
             let (project, tags) = (self.project.as_deref(), self.tags.join(","));
-            let search = Search {
+            let search = SearchRequest {
                 query: Some(words),
                 project,
                 tags: Some(&tags),
                 paging: Paging { skip: 0, limit },
-                ..Search::default()
+                ..SearchRequest::default()
             };
-            let found = lessons::find(call, &search, self.rank_by, Reach::WithMeta)?;
-            return Ok(Outcome::Lessons { found, room: Room::of_reply(0), limit_argument: "max_lessons" });
+            let found = lessons::find(call, &search, self.rank_by, LessonScope::WithMeta)?;
+            return Ok(Outcome::Lessons {
+                found,
+                room: ReplyBudget::of_reply(0),
+                limit_argument: "max_lessons",
+            });
         }
         let Some(project) = call.project(self.project.as_deref())? else {
             return Err(Error::refused("`project` is missing.", Hint::ListProjects));
@@ -79,7 +83,7 @@ impl Run for Arguments {
         }
         let files = lessons::cite(call, &self.files)?;
         let Self { title, context, problem, solution, tags, replaces, .. } = self;
-        let draft = Draft { title: title.unwrap_or_default(), context, problem, solution, tags, files };
+        let draft = LessonDraft { title: title.unwrap_or_default(), context, problem, solution, tags, files };
         lessons::record(call, &project, draft, replaces.as_deref()).map(Outcome::Captured)
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::{Error, Result};
 use crate::memory::delegation;
 use crate::memory::delegation::answer::answer;
@@ -11,7 +11,7 @@ use crate::notes::content::check_content;
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
 use crate::reply::memory::delegated::choose_sources;
-use crate::worker::{Job, JobKind, Material};
+use crate::worker::{Job, JobKind, TextOrigin};
 use crate::workspace::Call;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -37,7 +37,7 @@ pub struct Arguments {
     question: Option<String>,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "delegate_task";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
@@ -53,23 +53,27 @@ impl Run for Arguments {
                 "Both `prompt` and `question` were given.",
                 "Use `question` to answer from the vault, `prompt` for anything else.",
             )),
-            (None, Some(question)) => {
-                answer(call, question, name, &self.job(JobKind::Question, Material::Private), choose_sources)
-                    .map(Outcome::Answer)
-            }
+            (None, Some(question)) => answer(
+                call,
+                question,
+                name,
+                &self.job(JobKind::Question, TextOrigin::Private),
+                choose_sources,
+            )
+            .map(Outcome::Answer),
             (Some(prompt), None) => {
                 // A prompt needs no vault, but a project that is named must exist.
                 if name.project.is_some() {
                     call.project(name.project)?;
                 }
-                let material = if names_note { Material::Private } else { Material::CallersOwn };
+                let material = if names_note { TextOrigin::Private } else { TextOrigin::CallersOwn };
                 let job = self.job(JobKind::General, material);
                 delegation::prompt(call, names_note.then_some(name), self.context.as_deref(), prompt, &job)
                     .map(Outcome::Delegated)
             }
             (None, None) if names_note || name.project.is_some() => {
                 let max_lines = if self.max_summary_lines == 0 { 20 } else { self.max_summary_lines };
-                delegation::summarize(call, name, max_lines, &self.job(JobKind::Summary, Material::Private))
+                delegation::summarize(call, name, max_lines, &self.job(JobKind::Summary, TextOrigin::Private))
                     .map(Outcome::Delegated)
             }
             (None, None) => {
@@ -80,7 +84,7 @@ impl Run for Arguments {
 }
 
 impl Arguments {
-    fn job(&self, kind: JobKind, material: Material) -> Job<'_> {
+    fn job(&self, kind: JobKind, material: TextOrigin) -> Job<'_> {
         Job {
             model: self.model.as_deref().unwrap_or("auto"),
             max_tokens: if self.max_tokens == 0 { 2000 } else { self.max_tokens },

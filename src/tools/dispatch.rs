@@ -7,11 +7,11 @@ use serde_json::{Map, Value};
 use super::tool::Tool;
 use super::{arguments, registry};
 use crate::deadline::Deadline;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::memory::shown;
 use crate::reply::{self, Audience, Reply};
 use crate::text::lines;
-use crate::vault::write::Key;
+use crate::vault::write::IdempotencyKey;
 use crate::workspace::{Call, Caller, Session, View, Workspace, hook_state};
 
 const MAX_CAUSE_CHARS: usize = 3000;
@@ -89,15 +89,19 @@ fn run_on_unmoved_vault(
         }
         *call = call.renewed();
     }
-    Err(Error::new(Kind::Busy, "Folders in the vault kept being renamed during the call.", "Try again."))
+    Err(Error::new(ErrorKind::Busy, "Folders in the vault kept being renamed during the call.", "Try again."))
 }
 
 /// The call's idempotency key, bound to everything that decides what it writes.
-fn key_of(tool: &str, arguments: &Map<String, Value>, beside_arguments: Option<String>) -> Option<Key> {
+fn key_of(
+    tool: &str,
+    arguments: &Map<String, Value>,
+    beside_arguments: Option<String>,
+) -> Option<IdempotencyKey> {
     let name = arguments.get("idempotency_key").and_then(Value::as_str).or(beside_arguments.as_deref())?;
     let mut request = arguments.clone();
     request.retain(|name, _| name != "idempotency_key" && name != "commit");
     let mut request = Value::Object(request);
     request.sort_all_objects();
-    Some(Key::new(name, &format!("{tool}{request}")))
+    Some(IdempotencyKey::new(name, &format!("{tool}{request}")))
 }

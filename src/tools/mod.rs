@@ -19,4 +19,4 @@ pub mod vault_write;
 
 pub use self::dispatch::{Request, call};
 pub use self::registry::{INSTRUCTIONS, is_changing, listed, uses_workers};
-pub use self::tool::{Run, Tool};
+pub use self::tool::{Tool, ToolArguments};

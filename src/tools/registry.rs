@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::tool::{Nature, Tool};
+use super::tool::{Effect, Tool};
 use super::{
     capture_lesson, delegate_task, session_briefing, vault_commit, vault_health, vault_list, vault_patch,
     vault_query, vault_search, vault_write,
@@ -21,39 +21,39 @@ Any path in a reply works as `path` in any tool, without `project`. Notes are th
 static TOOLS: [Tool; 10] = [
     Tool::new::<session_briefing::Arguments>(
         "Brief me on a project",
-        Nature::Reads,
+        Effect::Reads,
         "Where a project's work stands: the last hand-off, open tasks, rules, context and lessons. Call it first, \
          unless you have been given one.",
     ),
     Tool::new::<vault_search::Arguments>(
         "Search notes",
-        Nature::Reads,
+        Effect::Reads,
         "Find notes and the passages that answer, with heading and line. Takes a whole question or \
          keywords; \"quoted phrases\" are required. Filters work in every mode and without a query.",
     ),
     Tool::new::<vault_query::Arguments>(
         "Read a note",
-        Nature::Reads,
+        Effect::Reads,
         "Read a note, PDF (heading=\"page 3\") or image, or one heading of a note, or see its outline, links, history, diff or similar notes.",
     ),
     Tool::new::<vault_list::Arguments>(
         "List projects and files",
-        Nature::Reads,
+        Effect::Reads,
         "List the projects (no arguments), the files in a project or folder, or the tags or properties in use.",
     ),
     Tool::new::<vault_write::Arguments>(
         "Write a note",
-        Nature::Overwrites,
+        Effect::Overwrites,
         "Append to, create, replace, move, delete or restore a note, move a folder, or revert a session. For a small edit use vault_patch.",
     ),
     Tool::new::<vault_patch::Arguments>(
         "Edit part of a note",
-        Nature::Overwrites,
+        Effect::Overwrites,
         "Replace exact text in one note or many, set and remove frontmatter properties, or rename a tag. All edits apply or none.",
     ),
     Tool::new::<capture_lesson::Arguments>(
         "Record or find a lesson",
-        Nature::Adds,
+        Effect::Adds,
         "Record a lesson in a project (title, context, problem, solution), have a worker extract \
          some from `text`, or look lessons up with `find`. If a lesson is outdated or wrong, never add \
          a second one: correct it with `replaces`, or `retract` it.",
@@ -61,17 +61,17 @@ static TOOLS: [Tool; 10] = [
     .calling_out(),
     Tool::new::<vault_commit::Arguments>(
         "Commit the vault",
-        Nature::Adds,
+        Effect::Adds,
         "Commit everything uncommitted in the vault. Needed only after commit=false or edits by hand.",
     ),
     Tool::new::<vault_health::Arguments>(
         "Check the vault",
-        Nature::Reads,
+        Effect::Reads,
         "Report the state of the vault and server, or with `checks` list each problem by path and line.",
     ),
     Tool::new::<delegate_task::Arguments>(
         "Delegate to a cheaper model",
-        Nature::Reads,
+        Effect::Reads,
         "Hand simple text work to a cheaper model: a prompt, the summary of a long note, or \
          a question over the vault. Check what it returns.",
     )

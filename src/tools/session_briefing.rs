@@ -4,7 +4,7 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::Result;
 use crate::memory::briefing::brief;
 use crate::reply::Outcome;
@@ -20,7 +20,7 @@ pub struct Arguments {
     pub project: Option<String>,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "session_briefing";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {

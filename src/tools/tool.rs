@@ -13,7 +13,7 @@ use crate::workspace::Call;
 
 /// What a tool does to the world.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Nature {
+pub(super) enum Effect {
     Reads,
     Adds,
     Overwrites,
@@ -29,7 +29,7 @@ pub struct Tool {
     pub title: &'static str,
     /// What a model reads.
     pub description: &'static str,
-    nature: Nature,
+    nature: Effect,
     calls_out: bool,
     make_schema: fn() -> Map<String, Value>,
     schema: OnceLock<Map<String, Value>>,
@@ -37,7 +37,7 @@ pub struct Tool {
 }
 
 /// A tool's arguments. Their doc comments are the descriptions that a model reads.
-pub trait Run: DeserializeOwned + JsonSchema {
+pub trait ToolArguments: DeserializeOwned + JsonSchema {
     /// The tool's name.
     const TOOL: &str;
 
@@ -46,7 +46,11 @@ pub trait Run: DeserializeOwned + JsonSchema {
 }
 
 impl Tool {
-    pub(super) const fn new<R: Run>(title: &'static str, nature: Nature, description: &'static str) -> Self {
+    pub(super) const fn new<R: ToolArguments>(
+        title: &'static str,
+        nature: Effect,
+        description: &'static str,
+    ) -> Self {
         Self {
             name: R::TOOL,
             title,
@@ -71,12 +75,12 @@ impl Tool {
 
     /// Whether it leaves the vault as it is.
     pub fn is_read_only(&self) -> bool {
-        self.nature == Nature::Reads
+        self.nature == Effect::Reads
     }
 
     /// Whether it can remove or overwrite text.
     pub fn is_destructive(&self) -> bool {
-        self.nature == Nature::Overwrites
+        self.nature == Effect::Overwrites
     }
 
     /// Whether it can send text to a model provider.
@@ -85,7 +89,7 @@ impl Tool {
     }
 }
 
-fn parse_and_run<'a, R: Run>(call: &'a Call, arguments: Map<String, Value>) -> Result<Outcome<'a>> {
+fn parse_and_run<'a, R: ToolArguments>(call: &'a Call, arguments: Map<String, Value>) -> Result<Outcome<'a>> {
     let arguments: R = serde_json::from_value(Value::Object(arguments))
         .map_err(|error| Error::refused(format!("Bad arguments: {error}."), "See the tool's schema."))?;
     arguments.run(call)

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::Result;
 use crate::notes::commit::commit;
 use crate::reply::Outcome;
@@ -16,7 +16,7 @@ pub struct Arguments {
     pub message: Option<String>,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "vault_commit";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {

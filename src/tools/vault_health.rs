@@ -4,10 +4,10 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::Result;
 use crate::memory::health::checks::Check;
-use crate::memory::health::report::{Contents, report};
+use crate::memory::health::report::{ReportOptions, report};
 use crate::reply::Outcome;
 use crate::workspace::Call;
 
@@ -39,11 +39,11 @@ pub struct Arguments {
     include_workers: bool,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "vault_health";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        let contents = Contents {
+        let contents = ReportOptions {
             project: self.project.as_deref(),
             checks: &self.checks,
             max_findings: match self.max_issues {

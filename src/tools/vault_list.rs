@@ -4,9 +4,9 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::Result;
-use crate::notes::list::{Counted, count, list};
+use crate::notes::list::{CountedKind, count, list};
 use crate::reply::Outcome;
 use crate::workspace::Call;
 
@@ -40,7 +40,7 @@ enum View {
     Properties,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "vault_list";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
@@ -48,8 +48,8 @@ impl Run for Arguments {
             (self.project.as_deref(), self.path.as_deref(), self.pattern.as_deref());
         let listing = match self.view {
             View::Files => list(call, project, path, pattern),
-            View::Tags => count(call, Counted::Tags, project, path, pattern, self.offset),
-            View::Properties => count(call, Counted::Properties, project, path, pattern, self.offset),
+            View::Tags => count(call, CountedKind::Tags, project, path, pattern, self.offset),
+            View::Properties => count(call, CountedKind::Properties, project, path, pattern, self.offset),
         };
         Ok(Outcome::Listing(listing?, self.offset))
     }

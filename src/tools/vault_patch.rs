@@ -3,15 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::{Error, Result};
 use crate::notes::bulk_edit;
 use crate::notes::patch::{Patch, Replacement, patch, preview};
 use crate::notes::target::NoteName;
 use crate::reply::Outcome;
-use crate::vault::write::Sweep;
+use crate::vault::write::BulkEdit;
 use crate::workspace::Call;
-use crate::workspace::change::Commit;
+use crate::workspace::change::CommitMode;
 
 const MAX_PATCHES: usize = 100;
 
@@ -45,7 +45,7 @@ pub struct Arguments {
     idempotency_key: Option<String>,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "vault_patch";
 
     fn run<'a>(mut self, call: &'a Call) -> Result<Outcome<'a>> {
@@ -66,7 +66,7 @@ impl Run for Arguments {
             section: self.section.as_deref(),
             path: self.path.as_deref(),
         };
-        let commit = Commit::from_argument(self.commit);
+        let commit = CommitMode::from_argument(self.commit);
         match self.sweep(call, &edits)? {
             Some(sweep) if self.dry_run => bulk_edit::preview(call, name, &sweep).map(Outcome::SweepPreview),
             Some(sweep) => bulk_edit::sweep(call, name, &sweep, commit).map(Outcome::Changed),
@@ -85,7 +85,7 @@ impl Arguments {
     }
 
     /// The edit to many notes that is asked for, if one is.
-    fn sweep(&self, call: &Call, edits: &Patch) -> Result<Option<Sweep>> {
+    fn sweep(&self, call: &Call, edits: &Patch) -> Result<Option<BulkEdit>> {
         let alone = |name: &str| {
             Error::refused(
                 format!("`{name}` does not go with other edits, so nothing changed."),

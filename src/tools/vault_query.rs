@@ -4,14 +4,14 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::{Error, Result};
-use crate::notes::read::{Wanted, WantedContent, read};
+use crate::notes::read::{ContentOptions, ReadRequest, read};
 use crate::notes::similar::similar;
 use crate::notes::target::NoteName;
 use crate::query::Paging;
 use crate::reply::Outcome;
-use crate::reply::layout::excerpts::Room;
+use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::Window;
 use crate::workspace::Call;
 
@@ -93,7 +93,7 @@ impl Arguments {
     }
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "vault_query";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
@@ -105,23 +105,23 @@ impl Run for Arguments {
         let window =
             Window { offset: self.offset, column: self.column, max_lines: self.max_lines, max_chars: 0 };
         let wanted = match self.view {
-            View::Content => Wanted::Content(WantedContent {
+            View::Content => ReadRequest::Content(ContentOptions {
                 heading: self.heading.as_deref(),
                 with_metadata: self.include_metadata,
                 is_expanded: self.expand,
             }),
-            View::Outline => Wanted::Outline,
-            View::Links => Wanted::Links,
-            View::History => Wanted::History { limit: window.last_line(HISTORY_PAGE) },
-            View::Diff => Wanted::Diff,
+            View::Outline => ReadRequest::Outline,
+            View::Links => ReadRequest::Links,
+            View::History => ReadRequest::History { limit: window.last_line(HISTORY_PAGE) },
+            View::Diff => ReadRequest::Diff,
             View::Similar if !self.paths.is_empty() => {
                 return Err(Error::refused("view=similar takes one note.", "Pass `path`."));
             }
             View::Similar => {
                 let found = similar(call, name, Paging { skip: self.offset, limit: SIMILAR_NOTES })?;
-                return Ok(Outcome::Notes(found, Room::of_reply(self.max_lines)));
+                return Ok(Outcome::Notes(found, ReplyBudget::of_reply(self.max_lines)));
             }
-            View::Rows => Wanted::Rows { name: self.heading.as_deref() },
+            View::Rows => ReadRequest::Rows { name: self.heading.as_deref() },
         };
         let rows = Paging {
             skip: self.offset.saturating_sub(1),

@@ -4,14 +4,14 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::{Error, Result};
-use crate::memory::lessons::{self, CodeCheck, RankBy, Reach};
-use crate::notes::search::{self, Mode, Search};
-use crate::notes::tasks::{self, Tasks};
-use crate::query::{Paging, Question};
+use crate::memory::lessons::{self, CodeCheck, LessonScope, RankBy};
+use crate::notes::search::{self, SearchMode, SearchRequest};
+use crate::notes::tasks::{self, TaskFilter};
+use crate::query::{Paging, TableQuery};
 use crate::reply::Outcome;
-use crate::reply::layout::excerpts::{Room, USUAL_LINES};
+use crate::reply::layout::excerpts::{ReplyBudget, USUAL_LINES};
 use crate::workspace::Call;
 
 /// More hits than this cannot fit in one reply.
@@ -71,7 +71,7 @@ pub struct Arguments {
     fields: Option<String>,
     /// Lists checkbox tasks by due date; `where` then also sees due, scheduled, done, priority and text.
     #[arg(long, num_args = 0..=1, default_missing_value = "open", help = "List tasks instead of notes")]
-    tasks: Option<Tasks>,
+    tasks: Option<TaskFilter>,
     /// Default 10, or 50 with `where`, `fields` or `tasks`.
     #[arg(long = "limit", short = 'n', visible_alias = "max-results", value_name = "N")]
     #[arg(help = "Show at most N results, or with 0 as many as fit [default: 10, or 50 in a table]")]
@@ -87,12 +87,12 @@ pub struct Arguments {
     rank_by: Option<RankBy>,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "vault_search";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let question =
-            Question::parse(self.condition.as_deref(), self.sort.as_deref(), self.fields.as_deref())?;
+            TableQuery::parse(self.condition.as_deref(), self.sort.as_deref(), self.fields.as_deref())?;
         let is_listing = self.tasks.is_some()
             || !question.columns.is_empty()
             || (question.has_condition() && self.query.is_none());
@@ -102,13 +102,13 @@ impl Run for Arguments {
             Some(0) => MAX_HITS,
             Some(limit) => limit.min(MAX_HITS),
         };
-        let search = Search {
+        let search = SearchRequest {
             query: self.query.as_deref().filter(|query| !query.trim().is_empty()),
             mode: match self.ranked {
-                _ if self.use_regex => Mode::Regex,
-                Some(true) => Mode::Ranked,
-                Some(false) => Mode::Literal,
-                None => Mode::Auto,
+                _ if self.use_regex => SearchMode::Regex,
+                Some(true) => SearchMode::Ranked,
+                Some(false) => SearchMode::Literal,
+                None => SearchMode::Auto,
             },
             project: self.project.as_deref(),
             scope: self.scope.as_deref(),
@@ -120,7 +120,7 @@ impl Run for Arguments {
             question: Some(&question),
             paging: Paging { skip: self.offset, limit },
         };
-        let room = Room::of_reply(self.max_lines.unwrap_or(USUAL_LINES));
+        let room = ReplyBudget::of_reply(self.max_lines.unwrap_or(USUAL_LINES));
         Ok(match self.rank_by {
             None | Some(RankBy::Bm25) if let Some(wanted) = self.tasks => {
                 Outcome::Tasks(tasks::find(call, &search, &question, wanted)?, room)
@@ -137,7 +137,7 @@ impl Run for Arguments {
                 ));
             }
             Some(rank_by) => Outcome::Lessons {
-                found: lessons::find(call, &search, Some(rank_by), Reach::AsFiltered)?,
+                found: lessons::find(call, &search, Some(rank_by), LessonScope::AsFiltered)?,
                 room,
                 limit_argument: "max_results",
             },

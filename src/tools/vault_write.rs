@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::tool::Run;
+use super::tool::ToolArguments;
 use crate::error::{Error, Hint, Result};
 use crate::memory::briefing::handoff::hand_off;
 use crate::notes::target::NoteName;
@@ -12,7 +12,7 @@ use crate::notes::{moving, revert};
 use crate::reply::Outcome;
 use crate::vault::Section;
 use crate::workspace::Call;
-use crate::workspace::change::Commit;
+use crate::workspace::change::CommitMode;
 
 /// The arguments of `vault_write`.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -62,7 +62,7 @@ enum Verb {
     Revert,
 }
 
-impl Run for Arguments {
+impl ToolArguments for Arguments {
     const TOOL: &str = "vault_write";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
@@ -72,7 +72,7 @@ impl Run for Arguments {
             section: self.section.as_deref(),
             path: self.path.as_deref(),
         };
-        let commit = Commit::from_argument(self.commit);
+        let commit = CommitMode::from_argument(self.commit);
         if self.is_handoff() && self.operation()?.is_some() {
             let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
             return hand_off(call, name.project, content, commit).map(Outcome::Changed);

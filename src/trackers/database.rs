@@ -12,7 +12,7 @@ use crate::deadline::{Deadline, FileLock};
 use crate::platform::files;
 
 /// Why a database could not be used.
-pub type Trouble = Box<dyn Error + Send + Sync>;
+pub type DatabaseError = Box<dyn Error + Send + Sync>;
 
 /// What to do with a file that SQLite cannot read.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Database {
         &self,
         patience: Duration,
         work: impl FnOnce(Transaction) -> rusqlite::Result<T>,
-    ) -> Result<T, Trouble> {
+    ) -> Result<T, DatabaseError> {
         let mut slot = self.writer.try_lock_for(patience).ok_or("it is busy")?;
         let mut connection = match slot.take().filter(|_| self.path.exists()) {
             Some(connection) => connection,
@@ -106,7 +106,7 @@ impl Database {
         name.into()
     }
 
-    fn open(&self, patience: Duration) -> Result<Connection, Trouble> {
+    fn open(&self, patience: Duration) -> Result<Connection, DatabaseError> {
         self.path.parent().map_or(Ok(()), files::create_private_folder)?;
         // Switching to WAL ignores the busy timeout, so first opens take turns.
         let _turn = FileLock::take(&self.beside(".lock"), "tracker", patience, &Deadline::none())

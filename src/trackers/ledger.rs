@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, params};
 
-use super::database::{Database, IfCorrupt, Trouble};
+use super::database::{Database, DatabaseError, IfCorrupt};
 use crate::error::{Error, Result};
 
 const MIGRATIONS: &[&str] = &[
@@ -155,7 +155,7 @@ impl Ledger {
         });
     }
 
-    fn unusable(&self, trouble: &Trouble) -> Error {
+    fn unusable(&self, trouble: &DatabaseError) -> Error {
         let cause = format!(
             "The budget ledger {} cannot be used ({trouble}), so nothing is spent.",
             self.database.path().display()

@@ -12,7 +12,7 @@ mod usage;
 use std::time::Duration;
 
 pub use self::ledger::{Charge, Ledger, Month};
-pub use self::reinforcement::{Reinforcement, Standing};
+pub use self::reinforcement::{LessonUsage, Reinforcement};
 pub use self::relevance::{Access, Relevance};
 pub use self::usage::{Total, Usage};
 use crate::config::Config;

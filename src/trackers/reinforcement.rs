@@ -18,20 +18,20 @@ const STEP: f64 = 0.1;
 
 /// What is known of one lesson.
 #[derive(Clone, Copy, Debug)]
-pub struct Standing {
+pub struct LessonUsage {
     /// How many calls have shown it.
     pub reinforcements: i64,
     /// From 0 to 1.
     pub confidence: f64,
 }
 
-impl Default for Standing {
+impl Default for LessonUsage {
     fn default() -> Self {
         Self { reinforcements: 0, confidence: 0.7 }
     }
 }
 
-pub(super) struct Event {
+pub(super) struct LessonEvent {
     project: String,
     heading: String,
     shown: bool,
@@ -39,7 +39,7 @@ pub(super) struct Event {
 
 /// The lesson tracker.
 pub struct Reinforcement {
-    pub(super) store: Buffered<Event>,
+    pub(super) store: Buffered<LessonEvent>,
 }
 
 impl Reinforcement {
@@ -49,16 +49,24 @@ impl Reinforcement {
 
     /// Starts counting for a new lesson.
     pub fn register(&self, project: &str, heading: &str) {
-        self.store.push(Event { project: project.to_owned(), heading: heading.to_owned(), shown: false });
+        self.store.push(LessonEvent {
+            project: project.to_owned(),
+            heading: heading.to_owned(),
+            shown: false,
+        });
     }
 
     /// Counts a call that showed a lesson.
     pub fn reinforce(&self, project: &str, heading: &str) {
-        self.store.push(Event { project: project.to_owned(), heading: heading.to_owned(), shown: true });
+        self.store.push(LessonEvent {
+            project: project.to_owned(),
+            heading: heading.to_owned(),
+            shown: true,
+        });
     }
 
     /// The standing of a project's lessons by heading, stored under any of its `names`.
-    pub fn standings(&self, names: &[String]) -> HashMap<String, Standing> {
+    pub fn standings(&self, names: &[String]) -> HashMap<String, LessonUsage> {
         self.store.read(
             |connection| {
                 let mut select = connection.prepare_cached(
@@ -66,11 +74,11 @@ impl Reinforcement {
                      WHERE project IN (SELECT value FROM json_each(?1)) GROUP BY heading",
                 )?;
                 let row = |row: &rusqlite::Row| {
-                    Ok((row.get(0)?, Standing { reinforcements: row.get(1)?, confidence: row.get(2)? }))
+                    Ok((row.get(0)?, LessonUsage { reinforcements: row.get(1)?, confidence: row.get(2)? }))
                 };
                 select.query_map([serde_json::json!(names).to_string()], row)?.collect()
             },
-            |standings: &mut HashMap<String, Standing>, event| {
+            |standings: &mut HashMap<String, LessonUsage>, event| {
                 if event.shown && names.contains(&event.project) {
                     let standing = standings.entry(event.heading.clone()).or_default();
                     standing.reinforcements += 1;
@@ -81,12 +89,12 @@ impl Reinforcement {
     }
 
     pub(super) fn flush(&self, patience: Duration) {
-        self.store.flush(patience, |transaction, Event { project, heading, shown }| {
+        self.store.flush(patience, |transaction, LessonEvent { project, heading, shown }| {
             let mut insert = transaction.prepare_cached(
                 "INSERT OR IGNORE INTO lesson_reinforcement (project, heading, reinforcements, confidence, first_seen)
                  VALUES (?1, ?2, 0, ?3, date('now'))",
             )?;
-            insert.execute(params![project, heading, Standing::default().confidence])?;
+            insert.execute(params![project, heading, LessonUsage::default().confidence])?;
             if *shown {
                 let mut update = transaction.prepare_cached(
                     "UPDATE lesson_reinforcement SET reinforcements = reinforcements + 1, last_referenced = date('now'),

@@ -23,14 +23,14 @@ pub enum Access {
     Write,
 }
 
-pub(super) enum Event {
+pub(super) enum AccessEvent {
     Touch { project: String, section: String, signal: f64 },
     Decay,
 }
 
 /// The relevance tracker.
 pub struct Relevance {
-    pub(super) store: Buffered<Event>,
+    pub(super) store: Buffered<AccessEvent>,
     alpha: f64,
     decay: f64,
 }
@@ -47,12 +47,16 @@ impl Relevance {
     /// Counts a use of `section`: a section's name, or a path from the project's folder.
     pub fn touch(&self, project: &str, section: &str, access: Access) {
         let signal = if access == Access::Write { 2.0 * self.alpha } else { self.alpha };
-        self.store.push(Event::Touch { project: project.to_owned(), section: section.to_owned(), signal });
+        self.store.push(AccessEvent::Touch {
+            project: project.to_owned(),
+            section: section.to_owned(),
+            signal,
+        });
     }
 
     /// Ages every score, unless some process did so in the last minute.
     pub fn decay(&self) {
-        self.store.push(Event::Decay);
+        self.store.push(AccessEvent::Decay);
     }
 
     /// The scores of a project, stored under any of its `names`.
@@ -68,7 +72,7 @@ impl Relevance {
                     .collect()
             },
             |scores: &mut HashMap<String, f64>, event| match event {
-                Event::Touch { project, section, signal } if names.contains(project) => {
+                AccessEvent::Touch { project, section, signal } if names.contains(project) => {
                     let score = scores.entry(section.clone()).or_default();
                     *score = signal + (1.0 - self.alpha) * *score;
                 }
@@ -79,7 +83,7 @@ impl Relevance {
 
     pub(super) fn flush(&self, patience: Duration) {
         self.store.flush(patience, |transaction, event| match event {
-            Event::Touch { project, section, signal } => {
+            AccessEvent::Touch { project, section, signal } => {
                 let mut upsert = transaction.prepare_cached(
                     "INSERT INTO section_scores (project, section, score, access_count, last_accessed)
                      VALUES (?1, ?2, ?3, 1, datetime('now')) ON CONFLICT (project, section) DO UPDATE
@@ -87,7 +91,7 @@ impl Relevance {
                 )?;
                 upsert.execute(params![project, section, signal, 1.0 - self.alpha]).map(drop)
             }
-            Event::Decay => self.claim_decay(transaction),
+            AccessEvent::Decay => self.claim_decay(transaction),
         });
     }
 

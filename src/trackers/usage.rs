@@ -33,7 +33,7 @@ impl Total {
     }
 }
 
-pub(super) struct Event {
+pub(super) struct UsageEvent {
     tool: &'static str,
     project: String,
     characters: i64,
@@ -41,7 +41,7 @@ pub(super) struct Event {
 
 /// The usage tracker.
 pub struct Usage {
-    pub(super) store: Buffered<Event>,
+    pub(super) store: Buffered<UsageEvent>,
 }
 
 impl Usage {
@@ -51,7 +51,7 @@ impl Usage {
 
     /// Counts one call; `project` may be empty.
     pub fn record(&self, tool: &'static str, project: &str, characters: usize) {
-        self.store.push(Event { tool, project: project.to_owned(), characters: characters as i64 });
+        self.store.push(UsageEvent { tool, project: project.to_owned(), characters: characters as i64 });
     }
 
     /// The totals of the last `days` days.

@@ -10,7 +10,7 @@ use super::path_text::{file_name, folder_of, is_under, join, stem};
 use crate::text::fold_name;
 
 /// Every file that a link can name, by its folded name.
-pub struct Names<'a> {
+pub struct LinkNames<'a> {
     files: FxHashMap<String, Namesakes<'a>>,
 }
 
@@ -46,7 +46,7 @@ struct Wanted<'t> {
     typed: &'t str,
 }
 
-impl<'a> Names<'a> {
+impl<'a> LinkNames<'a> {
     /// The names of `paths`.
     pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
         let mut files = FxHashMap::<_, Namesakes>::default();
@@ -197,7 +197,8 @@ mod tests {
 
     #[test]
     fn a_name_opens_the_exact_path_then_the_nearest_then_the_shortest() {
-        let names = Names::of(["a/b/x.md", "a/x.md", "c/d/x.md", "c/d/b/x.md", "y.md", "a/y.md"].into_iter());
+        let names =
+            LinkNames::of(["a/b/x.md", "a/x.md", "c/d/x.md", "c/d/b/x.md", "y.md", "a/y.md"].into_iter());
         let links = [
             ("c/n.md", "x"),
             ("e/n.md", "X"),
@@ -218,7 +219,7 @@ mod tests {
             paths in prop::collection::btree_set("((a|b|a b)/){0,3}[xX]\\.md", 1..12),
             links in prop::collection::vec(("((a|b|a b)/){0,2}n", "(|/|\\./|\\.\\./)((a|b)/){0,2}[xX]"), 8),
         ) {
-            let names = Names::of(paths.iter().map(String::as_str));
+            let names = LinkNames::of(paths.iter().map(String::as_str));
             for (source, target) in links {
                 prop_assert_eq!(names.resolve(&source, &target), names.candidates(&source, &target).first().copied());
             }

@@ -30,7 +30,7 @@ pub use self::path_text::{
 };
 pub use self::privacy::{PRIVATE_FILE, PrivateRules};
 pub use self::projects::{IMPORTED_FOLDER, Project, Section, holds_lessons, loose_name};
-pub use self::registry::{Freshness, Registered};
+pub use self::registry::{Freshness, RegisteredProject};
 use crate::config::{Config, Scope};
 use crate::error::{Error, Result};
 use crate::git::Repo;
@@ -42,7 +42,7 @@ pub struct Vault {
     root: PathBuf,
     scopes: Vec<Scope>,
     private: Arc<PrivateRules>,
-    private_places: privacy::PlaceStamps,
+    private_places: privacy::TrackedPathStamps,
 }
 
 impl Vault {

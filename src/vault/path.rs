@@ -10,7 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::Vault;
 use super::note::Note;
 use super::path_text::{file_name, folder_of, has_known_extension, is_note_name, join, may_hold_links, stem};
-use crate::error::{Cannot, Error, Hint, Result};
+use crate::error::{Error, Hint, IoContext, Result};
 use crate::platform::exchange;
 use crate::platform::files::{self, Stamp};
 use crate::text::{fold_name, lines};

@@ -6,7 +6,7 @@ use super::ignored::is_invisible;
 use super::path_text::{file_name, folder_of, is_under, join};
 use super::{NotePath, Vault};
 use crate::config::Scope;
-use crate::error::{Error, Hint, Kind, KnownProjects, Result};
+use crate::error::{Error, ErrorKind, Hint, KnownProjects, Result};
 use crate::text::{fold_name, lines, nearest};
 
 /// The folder of a project that imports go to.
@@ -116,7 +116,7 @@ impl Vault {
     pub fn project(&self, name: &str) -> Result<Project> {
         match self.known_project(name) {
             // Before the vault had a scope folder, every top-level folder was a project, and its name still means it.
-            Err(error) if error.kind == Kind::Missing => {
+            Err(error) if error.kind == ErrorKind::Missing => {
                 let folders = self.unscoped_folders("");
                 let named = folders.iter().find(|folder| loose_name(folder) == loose_name(name.trim()));
                 named.map(|folder| self.project_at(folder)).ok_or(error)
@@ -186,7 +186,7 @@ impl Vault {
     pub fn project_or_new(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
         let missing = match self.known_project(name) {
-            Err(error) if error.kind == Kind::Missing => error,
+            Err(error) if error.kind == ErrorKind::Missing => error,
             found => return found,
         };
         let (bases, slug) = self.bases_for(name)?;
@@ -407,7 +407,7 @@ fn not_found(name: &str, slug: &str, known: &[Project]) -> Error {
         KnownProjects::Unlisted
     };
     Error::new(
-        Kind::Missing,
+        ErrorKind::Missing,
         format!("Project '{}' not found.", lines::shorten(name, 80)),
         Hint::ChooseProject(offer),
     )

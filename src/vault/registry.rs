@@ -20,7 +20,7 @@ const TRUSTED_FOR: Duration = Duration::from_secs(300);
 
 /// One project.
 #[derive(Serialize, Deserialize)]
-pub struct Registered {
+pub struct RegisteredProject {
     /// From the vault's root.
     pub folder: String,
     /// The path of its context note, if it has one.
@@ -42,14 +42,14 @@ pub enum Freshness {
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
-    projects: Vec<Registered>,
+    projects: Vec<RegisteredProject>,
     /// The hash of the stamps that they were read under.
     stamps: u64,
 }
 
 impl Vault {
     /// The folders directly in each scope, and then those further down that have a section.
-    pub fn register(&self, cache_dir: &Path, freshness: Freshness) -> Vec<Registered> {
+    pub fn register(&self, cache_dir: &Path, freshness: Freshness) -> Vec<RegisteredProject> {
         let name = xxh3_64(format!("{:?}{:?}", self.root, self.scopes).as_bytes());
         let file = cache_dir.join(format!("projects/{name:016x}.json"));
         if freshness == Freshness::Cached
@@ -73,7 +73,7 @@ impl Vault {
         stored.projects
     }
 
-    fn list_projects(&self) -> Vec<Registered> {
+    fn list_projects(&self) -> Vec<RegisteredProject> {
         let (mut projects, mut seen) = (Vec::new(), HashSet::new());
         let mut level: Vec<_> = self.projects().into_iter().map(|project| project.folder).collect();
         for depth in 1..=LEVELS {
@@ -90,14 +90,14 @@ impl Vault {
         projects
     }
 
-    fn registered(&self, folder: &str) -> Registered {
+    fn registered(&self, folder: &str) -> RegisteredProject {
         let place = self.section(&self.project_at(folder), Section::Context).ok();
         let note = place.as_ref().and_then(|place| place.read().ok()?);
         let frontmatter = Frontmatter::of(&note.as_ref().map(Note::text).unwrap_or_default());
         let values = |keys: [&str; 2]| {
             keys.into_iter().flat_map(|key| frontmatter.texts(key)).map(str::to_owned).collect()
         };
-        Registered {
+        RegisteredProject {
             folder: folder.to_owned(),
             context: place.filter(|_| note.is_some()).map(|place| place.to_string()),
             repos: values(["repo", "repos"]),
@@ -106,7 +106,7 @@ impl Vault {
     }
 
     /// Those of all that tells of `projects`. Where one has no context note, its folder shows the coming of one.
-    fn stamps(&self, projects: &[Registered]) -> Vec<Stamp> {
+    fn stamps(&self, projects: &[RegisteredProject]) -> Vec<Stamp> {
         let mut paths: Vec<_> = self.scopes.iter().map(|scope| scope.folder.as_str()).collect();
         if self.is_flat() || projects.iter().any(|project| self.scope_of(&project.folder).is_none()) {
             paths.push("");

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::routes::{Provider, Route};
-use super::{Failure, text};
+use super::{RequestFailure, text};
 
 /// Ollama reloads a model whenever its context size changes, so only these are asked for.
 const OLLAMA_WINDOWS: [usize; 3] = [8192, 16_384, 32_768];
 
-pub struct Answer {
+pub struct ChatAnswer {
     pub text: String,
     pub prompt_tokens: i64,
     pub reply_tokens: i64,
@@ -34,7 +34,7 @@ pub fn request(
     instruction: &str,
     material: &str,
     max_tokens: u32,
-) -> Result<(&'static str, Value), Failure> {
+) -> Result<(&'static str, Value), RequestFailure> {
     let messages =
         [("system", instruction), ("user", material)].into_iter().filter(|(_, content)| !content.is_empty());
     let messages: Vec<_> =
@@ -50,7 +50,7 @@ pub fn request(
     let needed = text::tokens_in(instruction) + text::tokens_in(material) + max_tokens as usize + 64;
     let window = OLLAMA_WINDOWS.into_iter().find(|window| *window >= needed);
     let window = window.ok_or_else(|| {
-        Failure::new(format!(
+        RequestFailure::new(format!(
             "the input is too long: about {needed} tokens with the reply, and the context holds 32,768"
         ))
     })?;
@@ -79,7 +79,7 @@ pub fn require_schema(route: &Route, body: &mut Value, schema: &Value) {
     }
 }
 
-pub fn answer(route: &Route, body: &Value) -> Answer {
+pub fn answer(route: &Route, body: &Value) -> ChatAnswer {
     let count = |value: &Value| value.as_i64().unwrap_or(0).clamp(0, 1 << 32);
     let (content, prompt_tokens, reply_tokens, ending) =
         match (route.provider, &body["choices"][0], &body["usage"]) {
@@ -108,7 +108,7 @@ pub fn answer(route: &Route, body: &Value) -> Answer {
     // With the user's own provider key, `cost` is only OpenRouter's fee.
     let upstream = usd(&body["usage"]["cost_details"]["upstream_inference_cost"])
         .filter(|_| body["usage"]["is_byok"] == true);
-    Answer {
+    ChatAnswer {
         text: text.trim().to_owned(),
         prompt_tokens: count(prompt_tokens),
         reply_tokens: count(reply_tokens),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::prices::Price;
 use super::providers::{LEDGER_PATIENCE, Providers};
 use super::routes::{self, Provider, Route};
-use super::{Bill, Failure, Job, chat, text};
+use super::{Bill, Job, RequestFailure, chat, text};
 use crate::deadline::Deadline;
 use crate::error::Hint;
 use crate::trackers::Charge;
@@ -48,12 +48,12 @@ impl<'a> Conversation<'a> {
     }
 
     /// The model's answer to `material` under `instruction`, which may be empty.
-    pub fn ask(&mut self, instruction: &str, material: &str) -> Result<String, Failure> {
+    pub fn ask(&mut self, instruction: &str, material: &str) -> Result<String, RequestFailure> {
         self.ask_masked(instruction, &self.providers.secrets.outgoing(material))
     }
 
     /// The same for `material` whose keys are masked already.
-    fn ask_masked(&mut self, instruction: &str, material: &str) -> Result<String, Failure> {
+    fn ask_masked(&mut self, instruction: &str, material: &str) -> Result<String, RequestFailure> {
         let label = self.route.label();
         let mut dialect = self.providers.dialects.lock().get(&label).copied().unwrap_or_default();
         loop {
@@ -85,7 +85,7 @@ impl<'a> Conversation<'a> {
         dialect: chat::Dialect,
         instruction: &str,
         material: &str,
-    ) -> Result<String, Failure> {
+    ) -> Result<String, RequestFailure> {
         let Providers { config, http, ledger, .. } = self.providers;
         let (model, purpose) = (&self.route.model, self.job.kind.name());
         let (path, mut body) =
@@ -111,8 +111,8 @@ impl<'a> Conversation<'a> {
         let reservation =
             (worst > 0.0).then(|| ledger.reserve(model, purpose, worst, config.budget, patience()));
         let reservation = reservation.transpose().map_err(|error| match error.hint {
-            Hint::Advice(advice) => Failure::new(format!("{} {advice}", error.cause)),
-            _ => Failure::new(error.cause),
+            Hint::Advice(advice) => RequestFailure::new(format!("{} {advice}", error.cause)),
+            _ => RequestFailure::new(error.cause),
         })?;
 
         let started = Instant::now();
@@ -134,20 +134,24 @@ impl<'a> Conversation<'a> {
         self.was_cut |= answer.is_cut;
         // Behind `/v1`, Ollama cuts a long prompt in silence, and only its count shows it.
         if is_custom && (1000..text::tokens_in(material) / 4).contains(&(answer.prompt_tokens as usize)) {
-            return Err(Failure::new(format!(
+            return Err(RequestFailure::new(format!(
                 "the input is too long: it read only {} tokens",
                 answer.prompt_tokens
             )));
         }
         if answer.text.is_empty() {
-            Err(Failure::new("its reply was empty"))
+            Err(RequestFailure::new("its reply was empty"))
         } else {
             Ok(http.redact_answer(&answer.text))
         }
     }
 
     /// An answer for each piece of `material`, cut to what the model can take.
-    pub fn ask_in_pieces(&mut self, instruction: &str, material: &str) -> Result<Vec<String>, Failure> {
+    pub fn ask_in_pieces(
+        &mut self,
+        instruction: &str,
+        material: &str,
+    ) -> Result<Vec<String>, RequestFailure> {
         let room = match self.route.provider {
             // Its context is unknown, and may be Ollama's silent 4,096 behind `/v1`.
             Provider::Custom => 3000,
@@ -163,7 +167,7 @@ impl<'a> Conversation<'a> {
         let mut answers = Vec::new();
         while let Some(piece) = waiting.pop() {
             if answers.len() + waiting.len() >= MAX_PIECES {
-                return Err(Failure::new(format!(
+                return Err(RequestFailure::new(format!(
                     "the input is too long: it would take over {MAX_PIECES} requests"
                 )));
             }
@@ -180,10 +184,10 @@ impl<'a> Conversation<'a> {
         Ok(answers)
     }
 
-    fn check_may_spend(&self, worst: f64) -> Result<(), Failure> {
+    fn check_may_spend(&self, worst: f64) -> Result<(), RequestFailure> {
         let is_over_cap = self.job.max_cost > 0.0 && self.total.cost + worst > self.job.max_cost;
         if worst > 0.0 && (!self.route.may_cost || is_over_cap) {
-            return Err(Failure::new(format!(
+            return Err(RequestFailure::new(format!(
                 "it could cost ${:.4}, over max_cost_per_request; raise that or lower max_tokens",
                 self.total.cost + worst
             )));
@@ -191,7 +195,7 @@ impl<'a> Conversation<'a> {
         Ok(())
     }
 
-    fn price(&self) -> Result<Price, Failure> {
+    fn price(&self) -> Result<Price, RequestFailure> {
         let Providers { config, http, prices, .. } = self.providers;
         let has_price = match self.route.provider {
             Provider::OpenRouterPaid => true,
@@ -232,7 +236,7 @@ impl<'a> Conversation<'a> {
 /// What a request came to: as the provider reported, else by its tokens, else at its `worst`.
 /// `None` for a failure that cost nothing.
 fn charge_for(
-    answer: &Result<chat::Answer, Failure>,
+    answer: &Result<chat::ChatAnswer, RequestFailure>,
     price: Price,
     worst: f64,
     latency: Duration,
@@ -254,7 +258,7 @@ fn charge_for(
 }
 
 /// Whether the server said that the input is too long for the model.
-fn is_overflow(failure: &Failure) -> bool {
+fn is_overflow(failure: &RequestFailure) -> bool {
     failure.status == Some(413)
         || (failure.status.is_some() && failure.cause.to_lowercase().contains("context"))
 }

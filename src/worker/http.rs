@@ -22,7 +22,7 @@ const MARGIN: Duration = Duration::from_millis(400);
 
 /// Why a request gave no answer.
 #[derive(Clone, Debug, Default)]
-pub struct Failure {
+pub struct RequestFailure {
     /// In words, with no final stop.
     pub cause: String,
     /// Whether the provider may have done the work and charged for it.
@@ -33,7 +33,7 @@ pub struct Failure {
     pub status: Option<u16>,
 }
 
-impl Failure {
+impl RequestFailure {
     /// A failure that cost nothing.
     pub fn new(cause: impl Into<String>) -> Self {
         Self { cause: cause.into().trim_end_matches('.').to_owned(), ..Self::default() }
@@ -93,7 +93,7 @@ impl Http {
         body: Option<&Value>,
         patience: Option<Duration>,
         deadline: &Deadline,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, RequestFailure> {
         let attempt = || {
             self.attempt(endpoint, path, body, patience.unwrap_or(self.timeout).min(self.timeout), deadline)
         };
@@ -121,24 +121,23 @@ impl Http {
         body: Option<&Value>,
         patience: Duration,
         deadline: &Deadline,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, RequestFailure> {
         let limit = patience.min(deadline.remaining().saturating_sub(MARGIN));
         if limit.is_zero() {
-            return Err(Failure::new("the call had no time left"));
+            return Err(RequestFailure::new("the call had no time left"));
         }
         let mut url = endpoint
             .url
             .as_deref()
             .and_then(|url| url::Url::parse(url).ok())
-            .ok_or_else(|| Failure::new("it is not configured"))?;
+            .ok_or_else(|| RequestFailure::new("it is not configured"))?;
         url.set_path(&format!("{}/{path}", url.path().trim_end_matches('/')));
         let runtime = self.runtime.get_or_init(|| {
             tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().ok()
         });
-        let (client, runtime) = self
-            .client(&url)
-            .zip(runtime.as_ref())
-            .ok_or_else(|| Failure::new("no HTTP client could be made; check the system's certificates"))?;
+        let (client, runtime) = self.client(&url).zip(runtime.as_ref()).ok_or_else(|| {
+            RequestFailure::new("no HTTP client could be made; check the system's certificates")
+        })?;
         let mut request =
             body.map_or_else(|| client.get(url.clone()), |body| client.post(url.clone()).json(body));
         if let Some(key) = &endpoint.key {
@@ -158,9 +157,9 @@ impl Http {
                     // A provider that only got the tail of a call's time has not shown itself to be down.
                     let rest = (limit >= patience.min(deadline.limit()) / 2).then_some(REST);
                     let cause = format!("it timed out after {:.1} s", limit.as_secs_f64());
-                    Err(Failure { rest, ..Failure::after_sending(cause) })
+                    Err(RequestFailure { rest, ..RequestFailure::after_sending(cause) })
                 }
-                () = cancelled => Err(Failure::after_sending("the call was cancelled")),
+                () = cancelled => Err(RequestFailure::after_sending("the call was cancelled")),
             }
         })
     }
@@ -181,22 +180,22 @@ impl Http {
         client.get_or_init(build).as_ref()
     }
 
-    fn unreachable(&self, error: &reqwest::Error) -> Failure {
+    fn unreachable(&self, error: &reqwest::Error) -> RequestFailure {
         let root = std::iter::successors(std::error::Error::source(error), |cause| cause.source())
             .last()
             .map_or(String::new(), ToString::to_string);
         let root = self.redact(root.split(" (os error").next().unwrap_or_default()).to_lowercase();
         if error.is_connect() || error.is_builder() {
-            Failure {
+            RequestFailure {
                 rest: error.is_timeout().then_some(REST),
-                ..Failure::new(format!("it is unreachable ({root})"))
+                ..RequestFailure::new(format!("it is unreachable ({root})"))
             }
         } else {
-            Failure::after_sending(format!("the connection broke ({root})"))
+            RequestFailure::after_sending(format!("the connection broke ({root})"))
         }
     }
 
-    async fn read(&self, mut response: Response) -> Result<Value, Failure> {
+    async fn read(&self, mut response: Response) -> Result<Value, RequestFailure> {
         let status = response.status();
         let retry_after =
             response.headers().get("retry-after").and_then(|value| value.to_str().ok()).and_then(wait_of);
@@ -204,7 +203,7 @@ impl Http {
         while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))? {
             bytes.extend(chunk);
             if bytes.len() > MAX_BODY_BYTES {
-                return Err(Failure::after_sending("its reply is too large, over 8 MB"));
+                return Err(RequestFailure::after_sending("its reply is too large, over 8 MB"));
             }
         }
         let body = serde_json::from_slice::<Value>(&bytes).ok();
@@ -218,8 +217,8 @@ impl Http {
             .map(|error| words(error["message"].as_str().or(error.as_str()).unwrap_or(&error.to_string())));
         if status.is_success() {
             return match said {
-                Some(said) => Err(Failure::after_sending(format!("it reported an error: {said}"))),
-                None => body.ok_or_else(|| Failure::after_sending("its reply is not JSON")),
+                Some(said) => Err(RequestFailure::after_sending(format!("it reported an error: {said}"))),
+                None => body.ok_or_else(|| RequestFailure::after_sending("its reply is not JSON")),
             };
         }
         let meaning = match status.as_u16() {
@@ -235,12 +234,12 @@ impl Http {
             status.as_u16(),
             said.map_or(String::new(), |said| format!(": {said}"))
         );
-        Err(Failure {
+        Err(RequestFailure {
             status: Some(status.as_u16()),
             // A gateway that gives up does not stop the model behind it.
             may_be_billed: matches!(status.as_u16(), 408 | 504 | 524),
             rest: retry_after.filter(|_| matches!(status.as_u16(), 402 | 429 | 503)),
-            ..Failure::new(cause)
+            ..RequestFailure::new(cause)
         })
     }
 }

@@ -11,7 +11,7 @@ pub struct Job<'a> {
     /// The most that the whole call may cost, in USD; 0 keeps `auto` off paid routes.
     pub max_cost: f64,
     /// Whose text it sends.
-    pub material: Material,
+    pub material: TextOrigin,
     /// What it is for, as the ledger records it.
     pub kind: JobKind,
     /// The JSON schema of a reply, if it is to be data.
@@ -64,7 +64,7 @@ pub struct Bill {
 
 /// Whose text a job sends to a model.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Material {
+pub enum TextOrigin {
     /// Notes, or text that is to become a note. OpenRouter gets it only with the user's consent.
     Private,
     /// Only what the caller passed for this job.

@@ -19,8 +19,8 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 pub use self::conversation::Conversation;
-pub use self::http::Failure;
-pub use self::job::{Bill, Job, JobKind, Material};
+pub use self::http::RequestFailure;
+pub use self::job::{Bill, Job, JobKind, TextOrigin};
 use self::providers::Providers;
 pub use self::routes::Provider;
 use self::routes::Route;
@@ -47,7 +47,7 @@ impl Workers {
         &self,
         job: &Job,
         deadline: &Deadline,
-        mut work: impl FnMut(&mut Conversation) -> Result<T, Failure>,
+        mut work: impl FnMut(&mut Conversation) -> Result<T, RequestFailure>,
     ) -> Result<(T, Bill)> {
         let mut reasons = Vec::new();
         let routes = routes::plan(&self.providers.config, job);
@@ -128,20 +128,20 @@ impl Workers {
         }
     }
 
-    fn check_available(&self, route: &Route) -> Result<(), Failure> {
+    fn check_available(&self, route: &Route) -> Result<(), RequestFailure> {
         if let Some(reason) = route.barred {
-            return Err(Failure::new(reason));
+            return Err(RequestFailure::new(reason));
         }
         let resting =
             self.resting.lock().get(&route.label()).and_then(|(until, cause)| {
                 Some((until.checked_duration_since(Instant::now())?, cause.clone()))
             });
         resting.map_or(Ok(()), |(left, cause)| {
-            Err(Failure::new(format!("{cause}; it is tried again in {} s", left.as_secs() + 1)))
+            Err(RequestFailure::new(format!("{cause}; it is tried again in {} s", left.as_secs() + 1)))
         })
     }
 
-    fn rest(&self, route: &Route, failure: &Failure) {
+    fn rest(&self, route: &Route, failure: &RequestFailure) {
         tracing::info!(route = route.label(), status = failure.status, "a worker failed");
         if let Some(rest) = failure.rest {
             self.resting.lock().insert(route.label(), (Instant::now() + rest, failure.cause.clone()));

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::http::{Failure, Http};
+use super::http::{Http, RequestFailure};
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
 
@@ -74,12 +74,12 @@ impl Prices {
         http: &Http,
         openrouter: &Endpoint,
         deadline: &Deadline,
-    ) -> Result<Price, Failure> {
+    ) -> Result<Price, RequestFailure> {
         if let Some((_, price)) = self.0.lock().get(model).filter(|(at, _)| at.elapsed() < KNOWN_FOR) {
             return Ok(*price);
         }
         let unknown = |cause: &str| {
-            Failure::new(format!("the price of {model} is unknown ({cause}), so nothing is spent"))
+            RequestFailure::new(format!("the price of {model} is unknown ({cause}), so nothing is spent"))
         };
         let models = http
             .request(openrouter, "models", None, Some(Duration::from_secs(10)), deadline)

@@ -1,7 +1,7 @@
 //! Which providers a job may go to, in order.
 
 use self::Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
-use super::{Job, JobKind, Material};
+use super::{Job, JobKind, TextOrigin};
 use crate::config::{Endpoint, WorkerSettings};
 
 /// In the order in which `auto` tries them.
@@ -96,7 +96,7 @@ pub fn plan(config: &WorkerSettings, job: &Job) -> Vec<Route> {
     let may_cost = provider == OpenRouterPaid || job.max_cost > 0.0;
     let mut barred = why_barred(provider, config, job);
     if provider == Ollama
-        && job.material == Material::Private
+        && job.material == TextOrigin::Private
         && is_in_cloud(&model)
         && model != config.ollama.model
     {
@@ -117,7 +117,7 @@ fn usual_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String
 /// Only the user can let a note's text leave the machine, so this holds whichever model the call names.
 fn why_barred(provider: Provider, config: &WorkerSettings, job: &Job) -> Option<&'static str> {
     let is_openrouter = matches!(provider, OpenRouterFree | OpenRouterPaid);
-    let lacks_consent = is_openrouter && job.material == Material::Private && !config.openrouter_consent;
+    let lacks_consent = is_openrouter && job.material == TextOrigin::Private && !config.openrouter_consent;
     let for_consent =
         lacks_consent.then_some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set");
     provider.missing_setting(config).or(for_consent)

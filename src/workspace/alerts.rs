@@ -19,11 +19,11 @@ pub enum Alert {
     /// Git is on no branch.
     Detached,
     /// So many changes are late for their commit.
-    Outbox { late: usize, obstacle: Option<Obstacle> },
+    Outbox { late: usize, obstacle: Option<CommitBlocker> },
 }
 
 /// Why changes wait.
-pub enum Obstacle {
+pub enum CommitBlocker {
     /// The user's own git work stands in the way.
     GitIsBusy(Error),
     /// Git has refused to commit some of them.
@@ -51,8 +51,8 @@ pub fn of(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
     late.retain(|pending| !pending.record.paths.first().is_some_and(|path| private.covers_former_path(path)));
     if !late.is_empty() {
         let obstacle = match journal.repo().map(|repo| repo.check_ready()) {
-            Some(Err(error)) => Some(Obstacle::GitIsBusy(error)),
-            _ if late.iter().any(|pending| pending.held) => Some(Obstacle::Refusal),
+            Some(Err(error)) => Some(CommitBlocker::GitIsBusy(error)),
+            _ if late.iter().any(|pending| pending.held) => Some(CommitBlocker::Refusal),
             _ => None,
         };
         alerts.push(Alert::Outbox { late: late.len(), obstacle });

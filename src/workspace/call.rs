@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::git::Checkout;
 use crate::text::citation;
 use crate::trackers::Access;
-use crate::vault::write::Key;
+use crate::vault::write::IdempotencyKey;
 use crate::vault::{NotePath, Project, Section};
 
 /// How long a search waits for the renames in a long history.
@@ -33,7 +33,7 @@ pub struct Call<'a> {
     pub screening: Arc<Screening>,
     /// When the call must be over.
     pub deadline: &'a Deadline,
-    pub(super) key: Option<Key>,
+    pub(super) key: Option<IdempotencyKey>,
     pub(super) describe: Describe,
     /// An error only for the calls that need the vault.
     view: Result<View<'a>>,
@@ -64,7 +64,7 @@ impl<'a> Call<'a> {
     }
 
     /// Gets ready to run a tool under this idempotency key.
-    pub fn begin(&mut self, key: Option<Key>) {
+    pub fn begin(&mut self, key: Option<IdempotencyKey>) {
         self.key = key;
         // A killed process may have left half a move, which not even a read should see.
         self.workspace.first_call.call_once(|| {

@@ -1,22 +1,22 @@
 //! What surrounds every change: the locks, the idempotency key, the client's session and the commit.
 //!
-//! A tool hands the [`Writer`] an [`Edit`], or a [`Rewrite`] of one note, and gets [`Landed`] once that is on
-//! disk. [`change`] then waits for the commit and returns [`Changed`], from which the reply is made.
+//! A tool hands the [`Writer`] an [`PlannedEdit`], or a [`Rewrite`] of one note, and gets [`AppliedEdit`] once that is on
+//! disk. [`change`] then waits for the commit and returns [`ChangeResult`], from which the reply is made.
 
 use std::borrow::Cow;
 
 use super::call::Call;
-use super::summary::{Done, Outside, Summary};
-use crate::commit::{CommitStatus, Held, WholeCommit};
+use super::summary::{ChangeReport, OutsideProject, Summary};
+use crate::commit::{CommitStatus, RetryPolicy, WholeCommit};
 use crate::error::{Error, Result};
 use crate::git::{Attribution, Repo};
 use crate::trackers::Access;
-use crate::vault::write::{self, Applied, Change, ChangeSet, Terms, WriteLock};
+use crate::vault::write::{self, Applied, ApplyOptions, Change, ChangeSet, WriteLock};
 use crate::vault::{self, Note, NotePath, Project};
 
 /// When a change is committed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Commit {
+pub enum CommitMode {
     /// Before the call answers.
     Now,
     /// Whenever someone commits the whole vault.
@@ -24,7 +24,7 @@ pub enum Commit {
 }
 
 /// A change that is on disk.
-pub struct Changed {
+pub struct ChangeResult {
     /// Which call made it, and what it did.
     pub origin: Origin,
     /// The notes whose links should have followed, and could not.
@@ -36,13 +36,13 @@ pub struct Changed {
 /// Which call made a change.
 pub enum Origin {
     /// This call made it.
-    ThisCall(Box<Done>),
+    ThisCall(Box<ChangeReport>),
     /// An earlier call with the same idempotency key made it, and was told this.
     EarlierCall(String),
 }
 
 /// What a tool wants to happen to some notes.
-pub struct Edit {
+pub struct PlannedEdit {
     /// In order. The first is the note that the edit is about.
     pub changes: Vec<Change>,
     /// What that amounts to.
@@ -58,17 +58,17 @@ pub struct Rewrite {
 }
 
 /// Proof that a [`Writer`] has carried out an edit.
-pub struct Landed(Applied, Done);
+pub struct AppliedEdit(Applied, ChangeReport);
 
 /// A call that holds the write lock.
 pub struct Writer<'a> {
     call: &'a Call<'a>,
     project: Option<&'a Project>,
     lock: WriteLock<'a>,
-    terms: Terms,
+    terms: ApplyOptions,
 }
 
-impl Landed {
+impl AppliedEdit {
     /// What happened to the files that are not private.
     pub fn changes(&self) -> &[Change] {
         &self.0.changes
@@ -80,7 +80,7 @@ impl Landed {
     }
 }
 
-impl Commit {
+impl CommitMode {
     /// From a tool's `commit` argument.
     pub fn from_argument(commit: Option<bool>) -> Self {
         if commit == Some(false) { Self::Later } else { Self::Now }
@@ -92,9 +92,9 @@ impl Commit {
 pub fn change(
     call: &Call,
     project: Option<&Project>,
-    commit: Commit,
-    make: impl FnOnce(&Writer) -> Result<Landed>,
-) -> Result<Changed> {
+    commit: CommitMode,
+    make: impl FnOnce(&Writer) -> Result<AppliedEdit>,
+) -> Result<ChangeResult> {
     let (applied, origin) = write_once(call, project, commit, make)?;
     await_commit(call, applied, origin, commit)
 }
@@ -103,9 +103,9 @@ pub fn change(
 pub fn change_many(
     call: &Call,
     project: Option<&Project>,
-    commit: Commit,
-    make: impl FnOnce(&Writer) -> Result<Landed>,
-) -> Result<Changed> {
+    commit: CommitMode,
+    make: impl FnOnce(&Writer) -> Result<AppliedEdit>,
+) -> Result<ChangeResult> {
     let (view, patience) = (call.view()?, call.workspace.config.lock_timeout);
     // Such an edit needs the catalog, which is warmed first so that no lock is held through a cold start.
     view.open.snapshot(call.deadline)?;
@@ -116,13 +116,13 @@ pub fn change_many(
 }
 
 /// The change that an earlier call made under this call's key, if there was one.
-pub fn earlier_change(call: &Call) -> Result<Option<Changed>> {
+pub fn earlier_change(call: &Call) -> Result<Option<ChangeResult>> {
     if !call.is_repeat() {
         return Ok(None);
     }
     // `change` answers a repeat without running the closure, which runs only if the key has just expired.
     let expired = Error::refused("The idempotency_key has just expired.", "Send the call again.");
-    change(call, None, Commit::Now, |_| Err(expired)).map(Some)
+    change(call, None, CommitMode::Now, |_| Err(expired)).map(Some)
 }
 
 /// Commits everything in the vault. The result tells nothing of private files.
@@ -147,37 +147,40 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
 /// Commits the changes that a killed process left waiting, unless another process is at it.
 pub fn commit_leftovers(call: &Call) -> Result<()> {
     call.workspace.config.check_writable()?;
-    call.view()?.open.committer(call.deadline).map_or(Ok(()), |committer| committer.reconcile(Held::Leave))
+    call.view()?
+        .open
+        .committer(call.deadline)
+        .map_or(Ok(()), |committer| committer.reconcile(RetryPolicy::Leave))
 }
 
 fn write_once(
     call: &Call,
     project: Option<&Project>,
-    commit: Commit,
-    make: impl FnOnce(&Writer) -> Result<Landed>,
+    commit: CommitMode,
+    make: impl FnOnce(&Writer) -> Result<AppliedEdit>,
 ) -> Result<(Applied, Origin)> {
     let config = &call.workspace.config;
     config.check_writable()?;
     let lock = call.view()?.open.write_lock(config.lock_timeout, call.deadline)?;
-    let terms = Terms { commit: commit == Commit::Now, key: call.key.clone() };
+    let terms = ApplyOptions { commit: commit == CommitMode::Now, key: call.key.clone() };
     if let Some((earlier, reply)) = lock.repeat(&terms)? {
         call.deadline.inherit_change();
         return Ok((earlier, Origin::EarlierCall(reply)));
     }
-    let Landed(applied, done) = make(&Writer { call, project, lock, terms })?;
+    let AppliedEdit(applied, done) = make(&Writer { call, project, lock, terms })?;
     Ok((applied, Origin::ThisCall(Box::new(done))))
 }
 
-fn await_commit(call: &Call, applied: Applied, origin: Origin, commit: Commit) -> Result<Changed> {
+fn await_commit(call: &Call, applied: Applied, origin: Origin, commit: CommitMode) -> Result<ChangeResult> {
     // The client's next change may start now, and share this commit.
     call.deadline.let_next_change_start();
     let commit = match (call.view()?.open.committer(call.deadline), &applied.ticket) {
         (Some(committer), Some(ticket)) => committer.await_commit(&applied, ticket)?,
-        (Some(_), None) if commit == Commit::Now => CommitStatus::OutboxUnwritable,
+        (Some(_), None) if commit == CommitMode::Now => CommitStatus::OutboxUnwritable,
         (Some(_), None) => CommitStatus::NotWanted,
         (None, _) => CommitStatus::NoRepository,
     };
-    Ok(Changed { origin, unfollowed: applied.unfollowed, commit })
+    Ok(ChangeResult { origin, unfollowed: applied.unfollowed, commit })
 }
 
 impl Writer<'_> {
@@ -188,12 +191,12 @@ impl Writer<'_> {
     }
 
     /// Carries out the edit that `work_out` makes. It is asked again if an editor saves meanwhile.
-    pub fn apply(&self, mut work_out: impl FnMut() -> Result<Edit>) -> Result<Landed> {
+    pub fn apply(&self, mut work_out: impl FnMut() -> Result<PlannedEdit>) -> Result<AppliedEdit> {
         let (applied, done) = self.lock.apply(&self.terms, || {
-            let Edit { changes, summary } = work_out()?;
+            let PlannedEdit { changes, summary } = work_out()?;
             self.call.view()?.check_private_unmoved()?;
             let (message, attribution) = (summary.message(), self.attribution(&changes, &summary)?);
-            let done = Done {
+            let done = ChangeReport {
                 summary,
                 changed_nothing: changes.iter().all(
                     |change| matches!(change, Change::Put { old, new, .. } if old.as_ref() == Some(new)),
@@ -203,11 +206,11 @@ impl Writer<'_> {
             };
             Ok((ChangeSet { changes, message, attribution, reply: (self.call.describe)(&done) }, done))
         })?;
-        Ok(Landed(applied, done))
+        Ok(AppliedEdit(applied, done))
     }
 
     /// Removes the folders that the moves of `landed` have left empty.
-    pub fn remove_emptied_folders(&self, landed: &Landed) {
+    pub fn remove_emptied_folders(&self, landed: &AppliedEdit) {
         for change in landed.changes() {
             if let Change::Move { from, .. } | Change::MoveFolder { from, .. } = change {
                 self.lock.remove_empty_folders_above(from);
@@ -220,7 +223,7 @@ impl Writer<'_> {
         &self,
         path: &NotePath,
         mut work_out: impl FnMut(Option<&str>) -> Result<Rewrite>,
-    ) -> Result<Landed> {
+    ) -> Result<AppliedEdit> {
         let (mut old_text, mut new_text) = (None, String::new());
         let landed = self.apply(|| {
             let note = self.read(path)?;
@@ -235,7 +238,7 @@ impl Writer<'_> {
             }
             let change = Change::put(path, note.as_ref(), Note::with_text(note.as_ref(), &text));
             (old_text, new_text) = (old.map(str::to_owned), text);
-            Ok(Edit { changes: vec![change], summary })
+            Ok(PlannedEdit { changes: vec![change], summary })
         })?;
         let reads = &self.call.session.reads;
         match old_text {
@@ -266,13 +269,13 @@ impl Writer<'_> {
         }))
     }
 
-    fn outside_project(&self, changes: &[Change]) -> Option<Outside> {
+    fn outside_project(&self, changes: &[Change]) -> Option<OutsideProject> {
         let project = self.project?;
         let places = match changes.first()? {
             Change::Move { from, to } => vec![to, from],
             change => vec![change.path()],
         };
         let path = places.into_iter().find(|place| !vault::is_under(place.as_str(), &project.folder))?;
-        Some(Outside { path: path.clone(), project: project.slug.clone() })
+        Some(OutsideProject { path: path.clone(), project: project.slug.clone() })
     }
 }

@@ -4,11 +4,11 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use super::note_dates::NoteDates;
-use super::recency::RememberedEdits;
+use super::recency::EditsCache;
 use super::telemetry::Telemetry;
 use crate::config::Config;
-use crate::git::Activity;
-use crate::search::{self, Index, Meaning};
+use crate::git::ActivityCache;
+use crate::search::{self, Index, SemanticSearch};
 use crate::trackers::Trackers;
 use crate::vault::catalog::Catalog;
 use crate::worker::Workers;
@@ -26,9 +26,9 @@ pub struct Workspace {
     pub telemetry: Telemetry,
     pub(super) catalog: Arc<Catalog>,
     pub(super) index: Arc<Index>,
-    pub(super) meaning: Arc<Meaning>,
-    pub(super) activity: Activity,
-    pub(super) edits: RememberedEdits,
+    pub(super) meaning: Arc<SemanticSearch>,
+    pub(super) activity: ActivityCache,
+    pub(super) edits: EditsCache,
     pub(super) dates: NoteDates,
     pub(super) first_call: Once,
 }
@@ -40,12 +40,12 @@ impl Workspace {
         Arc::new(Self {
             catalog: Catalog::new(config.cache_dir.clone(), search::prepare, config.watch()),
             index: Arc::default(),
-            meaning: Meaning::new(config.embed(), Arc::clone(&workers)),
+            meaning: SemanticSearch::new(config.embed(), Arc::clone(&workers)),
             workers,
             trackers: Trackers::new(&config),
-            activity: Activity::default(),
+            activity: ActivityCache::default(),
             telemetry: Telemetry::default(),
-            edits: RememberedEdits::default(),
+            edits: EditsCache::default(),
             dates: NoteDates::default(),
             first_call: Once::new(),
             config,

@@ -9,10 +9,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
-use super::session::{Showing, file_name};
+use super::session::{HookRead, file_name};
 use crate::config::Config;
 use crate::deadline::FileLock;
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::logging::LogError;
 use crate::platform::files;
 
@@ -31,7 +31,7 @@ const EVENTS_FILE: &str = "events.jsonl";
 /// The kinds of event that hooks act on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum OccasionKind {
+pub enum TriggerKind {
     /// A session began, or went on after a compaction.
     Start,
     /// The user wrote something.
@@ -50,7 +50,7 @@ pub struct LoggedEvent {
     /// In seconds since 1970.
     pub time: i64,
     /// What had happened.
-    pub occasion: OccasionKind,
+    pub occasion: TriggerKind,
     /// The hash of the event as it was sent.
     pub fingerprint: u64,
     /// The hash of each text that was offered. Empty if the hook kept silent.
@@ -65,12 +65,12 @@ pub struct LoggedEvent {
 }
 
 /// The log of one session. Hooks that run at once take turns with it.
-pub struct HookLog {
+pub struct HookState {
     folder: PathBuf,
     _turn: FileLock,
 }
 
-impl HookLog {
+impl HookState {
     /// That of the caller's session.
     pub fn open(call: &Call) -> Result<Self> {
         let folder = session_folder(call)?;
@@ -136,7 +136,7 @@ pub fn take_in_showings(call: &Call) {
     left.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
     for file in left.iter().filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
         if let Some(showing) =
-            fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<Showing>(&bytes).ok())
+            fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<HookRead>(&bytes).ok())
         {
             call.session.reads.was_shown(showing);
         }

@@ -8,11 +8,11 @@ use super::handle::Workspace;
 use super::open_vault::OpenVault;
 use super::session::Session;
 use super::{hook_state, other_servers};
-use crate::commit::{Committer, Held};
+use crate::commit::{Committer, RetryPolicy};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::logging;
-use crate::vault::write::displaced::Displaced;
+use crate::vault::write::displaced::DisplacedStore;
 
 const FLUSH_EVERY: Duration = Duration::from_secs(1);
 const RECONCILE_EVERY: Duration = Duration::from_secs(5);
@@ -49,12 +49,12 @@ fn empty_outbox(workspace: &Workspace) {
     thread::sleep(Duration::from_millis(100));
     let (mut retry_at, mut backoff) = (Instant::now(), RECONCILE_EVERY);
     loop {
-        let held = if Instant::now() >= retry_at { Held::Retry } else { Held::Leave };
+        let held = if Instant::now() >= retry_at { RetryPolicy::Retry } else { RetryPolicy::Leave };
         run_git_job(workspace, "outbox", workspace.config.tool_timeout, |committer| {
             let reconciled = committer.reconcile(held);
             if !committer.journal.pending().iter().any(|pending| pending.held) {
                 (retry_at, backoff) = (Instant::now(), RECONCILE_EVERY);
-            } else if held == Held::Retry && reconciled.is_ok() {
+            } else if held == RetryPolicy::Retry && reconciled.is_ok() {
                 (retry_at, backoff) = (Instant::now() + backoff, (backoff * 2).min(SLOWEST_RETRY));
             }
             reconciled?;
@@ -86,7 +86,7 @@ fn tidy_up(workspace: &Workspace) {
     thread::sleep(Duration::from_millis(500));
     loop {
         logging::prune(config);
-        Displaced::prune(&config.data_dir);
+        DisplacedStore::prune(&config.data_dir);
         Session::prune(config);
         hook_state::prune(config);
         other_servers::count_others(config);

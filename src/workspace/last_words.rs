@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::call::Call;
 use super::hook_state::{self, KEPT_FOR, LAST_WORDS_FOLDER};
 use super::session::file_name;
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::platform::files;
 use crate::vault::Project;
 

@@ -19,13 +19,13 @@ pub mod summary;
 mod telemetry;
 mod view;
 
-pub use self::alerts::{Alert, Obstacle};
+pub use self::alerts::{Alert, CommitBlocker};
 pub use self::call::Call;
 pub use self::caller::Caller;
 pub use self::handle::Workspace;
 pub use self::open_vault::{Indexing, OpenVault};
 pub use self::recency::MaxAge;
-pub use self::runtime::RuntimeFigures;
-pub use self::screening::Screened;
+pub use self::runtime::RuntimeMetrics;
+pub use self::screening::ScreeningReport;
 pub use self::session::Session;
 pub use self::view::View;

@@ -12,11 +12,11 @@ use crate::commit::Committer;
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
 use crate::git::Repo;
-use crate::search::MeaningStatus;
+use crate::search::SemanticStatus;
 use crate::vault::Vault;
 use crate::vault::catalog::Snapshot;
 use crate::vault::write::WriteLock;
-use crate::vault::write::displaced::Displaced;
+use crate::vault::write::displaced::DisplacedStore;
 use crate::vault::write::journal::Journal;
 
 /// All of the vault, for upkeep and for the owner's commands. Tools get a `View` of it instead.
@@ -89,7 +89,7 @@ impl<'a> OpenVault<'a> {
     }
 
     /// Whether search by meaning is on, or why it does not work.
-    pub fn meaning_status(&self, deadline: &Deadline) -> Result<MeaningStatus> {
+    pub fn meaning_status(&self, deadline: &Deadline) -> Result<SemanticStatus> {
         self.workspace.meaning.status(&self.cache(), deadline)
     }
 
@@ -124,8 +124,8 @@ impl<'a> OpenVault<'a> {
         self.workspace.catalog.fresh(&self.vault, deadline)
     }
 
-    pub(super) fn displaced(&self) -> Displaced {
-        Displaced::of(&self.workspace.config.data_dir, self.journal())
+    pub(super) fn displaced(&self) -> DisplacedStore {
+        DisplacedStore::of(&self.workspace.config.data_dir, self.journal())
     }
 
     pub(super) fn write_lock<'b>(

@@ -7,8 +7,8 @@ use parking_lot::Mutex;
 
 use crate::clock;
 use crate::deadline::Deadline;
-use crate::error::{Kind, Result};
-use crate::git::{Counted, FileStatus, IgnoredPaths, LastCommit, Repo};
+use crate::error::{ErrorKind, Result};
+use crate::git::{CommitFilter, FileStatus, IgnoredPaths, LastCommit, Repo};
 use crate::vault::catalog::Entry;
 
 /// In seconds.
@@ -31,7 +31,7 @@ pub struct Edits {
 
 /// The last [`Edits`] of each folder. Asking git takes longer than all the rest of a briefing.
 #[derive(Default)]
-pub struct RememberedEdits(Mutex<HashMap<String, Arc<Edits>>>);
+pub struct EditsCache(Mutex<HashMap<String, Arc<Edits>>>);
 
 impl Edits {
     /// Whether `note` is among them, or its file has been written since git was asked.
@@ -40,7 +40,7 @@ impl Edits {
     }
 }
 
-impl RememberedEdits {
+impl EditsCache {
     /// The edits in `folder`, from `ask_git` unless those that are remembered will do.
     pub fn get(
         &self,
@@ -74,7 +74,7 @@ impl GitTimes {
         repo: Option<&Repo>,
         folder: &str,
         since: i64,
-        counted: Counted,
+        counted: CommitFilter,
         deadline: &Deadline,
     ) -> Result<Option<Self>> {
         let Some(repo) = repo else { return Ok(None) };
@@ -83,7 +83,7 @@ impl GitTimes {
             Ok(Self { committed, uncommitted: repo.status(&[folder], deadline)? })
         };
         match ask() {
-            Err(error) if error.kind == Kind::Expired => Err(error),
+            Err(error) if error.kind == ErrorKind::Expired => Err(error),
             answer => Ok(answer.ok()),
         }
     }

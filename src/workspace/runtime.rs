@@ -13,7 +13,7 @@ use crate::deadline::supervisor;
 
 /// The fields' names are those of the daemon's `/status`.
 #[derive(Serialize)]
-pub struct RuntimeFigures {
+pub struct RuntimeMetrics {
     /// The process's id.
     pub pid: u32,
     /// How long it has run.
@@ -32,7 +32,7 @@ pub struct RuntimeFigures {
     pub latency_ms: BTreeMap<&'static str, Latency>,
 }
 
-impl RuntimeFigures {
+impl RuntimeMetrics {
     /// The figures of this process.
     pub fn of(workspace: &Workspace) -> Self {
         let Workspace { config, trackers, telemetry, .. } = workspace;

@@ -17,7 +17,7 @@ pub struct Screening {
 }
 
 /// The keys that a call brought.
-pub struct Screened {
+pub struct ScreeningReport {
     /// Each kind once.
     pub kinds: Vec<&'static str>,
     /// False if they were stored as they were sent.
@@ -61,9 +61,10 @@ impl Screening {
     }
 
     /// What has been found so far, if anything.
-    pub fn outcome(&self) -> Option<Screened> {
+    pub fn outcome(&self) -> Option<ScreeningReport> {
         let kinds = Vec::from_iter(self.kinds.lock().iter().copied());
-        (!kinds.is_empty()).then_some(Screened { kinds, are_masked: *self.mode.lock() == SecretsMode::Mask })
+        (!kinds.is_empty())
+            .then_some(ScreeningReport { kinds, are_masked: *self.mode.lock() == SecretsMode::Mask })
     }
 
     fn to_mask(&self, find: impl FnOnce() -> Vec<FoundSecret>) -> Result<Vec<FoundSecret>> {

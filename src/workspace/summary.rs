@@ -1,14 +1,14 @@
 //! What a change has done, as a value. Its commit's subject and its reply are both made from this.
 
-use super::screening::Screened;
-use crate::error::LeftAsIs;
-use crate::git::{Action, Author, ChangeNames, NoteChange, Subject, TITLE_SEPARATOR};
+use super::screening::ScreeningReport;
+use crate::error::SkippedFiles;
+use crate::git::{Action, Author, ChangeIds, NoteChange, Subject, TITLE_SEPARATOR};
 use crate::markdown::edit::tag_renaming::TagRename;
 use crate::text::lines;
 use crate::vault::NotePath;
-use crate::vault::history::Target;
+use crate::vault::history::RevertTarget;
 use crate::vault::links::mentions::Mention;
-use crate::vault::write::Moved;
+use crate::vault::write::MoveSummary;
 use crate::worker::Bill;
 
 /// Stands for the version in the subject for a note that is brought back.
@@ -16,22 +16,22 @@ const BEFORE_DELETE: &str = "its text before";
 
 /// Gives a change its words. The journal stores them with the change's idempotency key, so that any
 /// version can answer a repeat, and for that they are needed before the change is made.
-pub type Describe = fn(&Done) -> String;
+pub type Describe = fn(&ChangeReport) -> String;
 
 /// A change, as its caller is told of it.
-pub struct Done {
+pub struct ChangeReport {
     /// What it did.
     pub summary: Summary,
     /// Whether every note is just as it was.
     pub changed_nothing: bool,
     /// Set if it landed outside the project that the caller named.
-    pub outside: Option<Outside>,
+    pub outside: Option<OutsideProject>,
     /// Set if its text held keys.
-    pub screened: Option<Screened>,
+    pub screened: Option<ScreeningReport>,
 }
 
 /// A note that is not in a project.
-pub struct Outside {
+pub struct OutsideProject {
     /// The note.
     pub path: NotePath,
     /// The project's slug.
@@ -55,28 +55,28 @@ pub enum Summary {
     /// A note was deleted, though these notes link to it.
     Deleted { path: NotePath, linked_from: Vec<String> },
     /// A file or a folder was moved.
-    Moved(Moved),
+    Moved(MoveSummary),
     /// One edit was made in every note that it applies to.
-    Swept(Swept),
+    Swept(BulkEditSummary),
     /// A note got earlier text back. It had another path then, if `former_path` is set.
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
     /// A session's or a commit's changes were taken back.
-    Reverted(Revert),
+    Reverted(RevertSummary),
     /// A lesson was marked as wrong.
     Retracted { project: String, path: NotePath, title: String },
     /// A hand-off was stored. It may have replaced its session's earlier one, and so many old ones went.
     HandedOff { path: NotePath, replaced_own: bool, dropped: usize },
     /// Lessons were offered to a project.
-    Lessons(OfferedLessons),
+    Lessons(CapturedLessons),
     /// Files from outside the vault were copied into a project.
-    Imported(Import),
+    Imported(ImportSummary),
 }
 
 /// What one edit does to many notes.
 #[derive(Default)]
-pub struct Swept {
+pub struct BulkEditSummary {
     /// Those that it changes.
-    pub notes: Vec<SweptNote>,
+    pub notes: Vec<EditedNote>,
     /// Those that it may apply to, and that are too large, not UTF-8 or not readable.
     pub unreadable: Vec<String>,
     /// Set if it renames a tag.
@@ -90,7 +90,7 @@ pub struct Swept {
 }
 
 /// One of those notes.
-pub struct SweptNote {
+pub struct EditedNote {
     /// Where it is.
     pub path: NotePath,
     /// In how many places it changes.
@@ -101,7 +101,7 @@ pub struct SweptNote {
 
 /// What became of the files of an import.
 #[derive(Default)]
-pub struct Import {
+pub struct ImportSummary {
     /// The project's slug.
     pub project: String,
     /// The new notes.
@@ -111,14 +111,14 @@ pub struct Import {
     /// How many files are as they were at their last import.
     pub unchanged: usize,
     /// The others, each by its own name or its note's.
-    pub left: Vec<(String, WhyLeft)>,
+    pub left: Vec<(String, SkipReason)>,
     /// The copies whose originals are gone.
     pub orphans: Vec<String>,
 }
 
 /// Why a file is not imported.
 #[derive(Clone)]
-pub enum WhyLeft {
+pub enum SkipReason {
     /// It has changed, and its copy has been edited.
     BothChanged,
     /// The note in its place is not marked as its copy.
@@ -196,11 +196,11 @@ pub enum LaterChanges {
 }
 
 /// What taking back a session's or a commit's changes does.
-pub struct Revert {
+pub struct RevertSummary {
     /// Whose changes they are.
-    pub target: Target,
+    pub target: RevertTarget,
     /// Those of them that trailers name.
-    pub undone: ChangeNames,
+    pub undone: ChangeIds,
     /// What happens to each note that is not private.
     pub notes: Vec<NoteChange>,
     /// The folders that move back, each from the first path to the second.
@@ -208,33 +208,33 @@ pub struct Revert {
     /// Lines of those changes that stay, since others' later text stands in them.
     pub kept_parents: Vec<String>,
     /// The files that it does not touch, though those changes did.
-    pub left: LeftAsIs,
+    pub left: SkippedFiles,
 }
 
 /// Lessons that were to be recorded.
-pub struct OfferedLessons {
+pub struct CapturedLessons {
     /// The project's slug.
     pub project: String,
     /// Its note of lessons.
     pub path: NotePath,
     /// What became of each.
-    pub lessons: Vec<OfferedLesson>,
+    pub lessons: Vec<CapturedLesson>,
     /// Set if a worker drew them from a text.
     pub extraction: Option<Extraction>,
 }
 
 /// What became of one lesson.
-pub struct OfferedLesson {
+pub struct CapturedLesson {
     /// As it is written in the note.
     pub title: String,
     /// Whether it was saved.
-    pub fate: LessonFate,
+    pub fate: CaptureStatus,
     /// Whether a client's tool-call markup seems to have leaked into it.
     pub looks_corrupt: bool,
 }
 
 /// Whether an offered lesson was saved.
-pub enum LessonFate {
+pub enum CaptureStatus {
     /// It was. An older lesson with this heading says much the same.
     Recorded { similar_to: Option<String> },
     /// It took the place of the lesson with this title. It may have been in the note already.
@@ -260,7 +260,9 @@ impl Summary {
     pub(super) fn message(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
-            Self::Swept(Swept { tag: Some(TagRename { old, new }), .. }) => Subject::RenameTag { old, new },
+            Self::Swept(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
+                Subject::RenameTag { old, new }
+            }
             Self::Swept(swept) => match swept.notes.as_slice() {
                 [only] => Subject::Patch(only.path.as_str()),
                 notes => Subject::Patch(&format!("{} notes", notes.len())),
@@ -271,10 +273,10 @@ impl Summary {
             }
             Self::Replaced { path, .. } => Subject::Replace(path.as_str()),
             Self::Deleted { path, .. } => Subject::Delete(path.as_str()),
-            Self::Moved(Moved { from, to, files: None, .. }) => {
+            Self::Moved(MoveSummary { from, to, files: None, .. }) => {
                 Subject::Move { from: from.as_str(), to: to.as_str() }
             }
-            Self::Moved(Moved { from, to, .. }) => {
+            Self::Moved(MoveSummary { from, to, .. }) => {
                 Subject::Move { from: &format!("{from}/"), to: &format!("{to}/") }
             }
             Self::Restored { path, to: RestoredTo::BeforeOwnEdit { .. }, .. } => Subject::Undo(path.as_str()),
@@ -321,7 +323,7 @@ impl Summary {
                 lines::shorten(&titles.join(TITLE_SEPARATOR), 100)
             }
             Self::Reverted(revert) => revert.target.to_string(),
-            Self::Swept(Swept { tag: Some(TagRename { old, new }), .. }) => {
+            Self::Swept(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
                 lines::shorten(&format!("#{old} → #{new}"), 100)
             }
             Self::Retracted { title, .. } => lines::shorten(title, 100),
@@ -330,15 +332,15 @@ impl Summary {
     }
 
     /// The changes that it takes back.
-    pub(super) fn undoes(&self) -> ChangeNames {
+    pub(super) fn undoes(&self) -> ChangeIds {
         match self {
             Self::Reverted(revert) => revert.undone.clone(),
-            _ => ChangeNames::default(),
+            _ => ChangeIds::default(),
         }
     }
 }
 
-impl Revert {
+impl RevertSummary {
     /// Sync learns of moves, deletes and restores from lines that read like their subjects.
     fn message(&self) -> String {
         let target = self.target.to_string();

@@ -2,16 +2,16 @@
 
 use clap::ValueEnum;
 
-use super::finding::Finding::{self, Fault, Fine, Warning};
+use super::finding::Diagnosis::{self, Fault, Fine, Warning};
 use crate::cli::init;
 use crate::clients::{Client, MANUAL_SERVER_FILES};
 use crate::config::{self, UnknownVariable};
 use crate::platform::{files, process};
 use crate::reply::counted;
-use crate::setup::{Flaw, Registration};
+use crate::setup::{Registration, SettingsProblem};
 
 /// Which clients have the server, through `setup` or by hand.
-pub fn registered(registrations: &[(Client, Registration)]) -> Finding {
+pub fn registered(registrations: &[(Client, Registration)]) -> Diagnosis {
     // As a command or an argument: clients also list the folders that they were started in.
     let entry = regex::Regex::new(r#"command"?\s*[:=]\s*["'][^"']*hive-vault|"hive-vault"\s*[,\]]"#)
         .expect("a constant pattern");
@@ -39,35 +39,39 @@ pub fn registered(registrations: &[(Client, Registration)]) -> Finding {
 }
 
 /// Nothing for a client that has nothing of ours.
-pub fn findings(client: Client, registration: &Registration) -> Vec<Finding> {
+pub fn findings(client: Client, registration: &Registration) -> Vec<Diagnosis> {
     let name = client.to_possible_value().unwrap_or_default();
     let fix = format!("Run `hive-vault setup {}`.", name.get_name());
-    let finding = |flaw: &Flaw| match flaw {
-        Flaw::Unreadable(path, error) => {
+    let finding = |flaw: &SettingsProblem| match flaw {
+        SettingsProblem::Unreadable(path, error) => {
             Warning(format!("{} cannot be checked. {}", path.display(), error.cause))
         }
-        Flaw::NoSuchProgram(path) if path.contains(['/', '\\']) => {
+        SettingsProblem::NoSuchProgram(path) if path.contains(['/', '\\']) => {
             Fault(format!("it runs {path}, which is not there. {fix}"))
         }
         // The client may have another PATH than this process.
-        Flaw::NoSuchProgram(name) => Warning(format!("it runs {name}, which is not on this PATH. {fix}")),
-        Flaw::NoServer => Warning(format!("it has the hooks, but not the server. {fix}")),
-        Flaw::NoSuchVault(path) => Fault(format!(
+        SettingsProblem::NoSuchProgram(name) => {
+            Warning(format!("it runs {name}, which is not on this PATH. {fix}"))
+        }
+        SettingsProblem::NoServer => Warning(format!("it has the hooks, but not the server. {fix}")),
+        SettingsProblem::NoSuchVault(path) => Fault(format!(
             "it names the vault {}, which is not there. Correct its VAULT_PATH.",
             path.display()
         )),
-        Flaw::BriefingTwice => Warning(
+        SettingsProblem::BriefingTwice => Warning(
             "a hook of yours runs `hive-vault brief`, so sessions are briefed twice. Take that out."
                 .to_owned(),
         ),
-        Flaw::ServerTwice => Warning(
+        SettingsProblem::ServerTwice => Warning(
             "the plugin has the server too, so the model pays for the tools twice. \
              Uninstall the plugin, or run `hive-vault setup claude --remove`."
                 .to_owned(),
         ),
-        Flaw::UnknownVariable(variable) => unknown_variable(variable),
-        Flaw::NoHooksOn(events) => Warning(format!("it has no hook on {}. {fix}", events.join(", "))),
-        Flaw::HooksOff(setting) => {
+        SettingsProblem::UnknownVariable(variable) => unknown_variable(variable),
+        SettingsProblem::NoHooksOn(events) => {
+            Warning(format!("it has no hook on {}. {fix}", events.join(", ")))
+        }
+        SettingsProblem::HooksOff(setting) => {
             Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))
         }
     };
@@ -81,7 +85,7 @@ pub fn findings(client: Client, registration: &Registration) -> Vec<Finding> {
 }
 
 /// The warning about a variable that has no effect.
-pub fn unknown_variable(UnknownVariable { name, nearest }: &UnknownVariable) -> Finding {
+pub fn unknown_variable(UnknownVariable { name, nearest }: &UnknownVariable) -> Diagnosis {
     Warning(match nearest {
         Some(nearest) => format!("{name} is no setting, and has no effect. Did you mean {nearest}?"),
         None => format!("{name} is no setting, and has no effect. `hive-vault config` lists the settings."),

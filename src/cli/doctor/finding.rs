@@ -1,13 +1,13 @@
 //! What one check comes to.
 
 /// A fault stops something from working; a warning does not.
-pub enum Finding {
+pub enum Diagnosis {
     Fine(String),
     Warning(String),
     Fault(String),
 }
 
-impl Finding {
+impl Diagnosis {
     /// Prints it as a line about `topic`.
     pub fn show(&self, topic: &str) {
         let (mark, text) = match self {

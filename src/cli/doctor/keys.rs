@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::finding::Finding::{self, Fine, Warning};
+use super::finding::Diagnosis::{self, Fine, Warning};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{Addition, Repo};
@@ -17,7 +17,7 @@ const HISTORY_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_NAMED: usize = 5;
 
 /// A warning about files of keys that git does not ignore, if there are any.
-pub fn in_files(vault: &OpenVault, deadline: &Deadline) -> Result<Option<Finding>> {
+pub fn in_files(vault: &OpenVault, deadline: &Deadline) -> Result<Option<Diagnosis>> {
     let paths = vault.uncommitted_key_files(deadline)?;
     if paths.is_empty() {
         return Ok(None);
@@ -29,7 +29,7 @@ pub fn in_files(vault: &OpenVault, deadline: &Deadline) -> Result<Option<Finding
 }
 
 /// Whether the latest commits hold keys.
-pub fn in_history(repo: &Repo) -> Finding {
+pub fn in_history(repo: &Repo) -> Diagnosis {
     let Ok(additions) = repo.additions(MAX_COMMITS, &Deadline::after(HISTORY_TIMEOUT)) else {
         return Warning(
             "the history could not be checked. `hive-vault health --checks secrets` checks the notes."

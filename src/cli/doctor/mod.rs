@@ -8,13 +8,13 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use self::finding::Finding::{self, Fault, Fine, Warning};
+use self::finding::Diagnosis::{self, Fault, Fine, Warning};
 use super::{output, server};
 use crate::clients::Client;
 use crate::commit;
 use crate::config::{self, Config, SecretsMode};
 use crate::deadline::{Deadline, FileLock};
-use crate::error::{Cannot, Hint, Result};
+use crate::error::{Hint, IoContext, Result};
 use crate::git::{FileStatus, Repo};
 use crate::platform::files;
 use crate::reply::status::health;
@@ -30,7 +30,7 @@ const STALE: Duration = Duration::from_secs(30);
 
 pub fn run() -> ExitCode {
     let mut is_well = true;
-    let mut report = |topic: &str, finding: Result<Finding>| {
+    let mut report = |topic: &str, finding: Result<Diagnosis>| {
         let finding = finding.unwrap_or_else(|error| match error.hint {
             Hint::RunDoctor => Fault(error.cause),
             _ => Fault(output::describe(&error)),
@@ -69,7 +69,7 @@ pub fn show_flaws(client: Client, launch: &Launch) {
     }
 }
 
-fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Finding>)) {
+fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Diagnosis>)) {
     let deadline = Deadline::after(workspace.config.tool_timeout);
     report("settings", Ok(Fine(format!("valid ({})", config::config_file().display()))));
     report("data folder", writable(&workspace.config.data_dir));
@@ -108,7 +108,7 @@ fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Finding>)
     }
 }
 
-fn provider(status: &ProviderStatus, config: &Config) -> Finding {
+fn provider(status: &ProviderStatus, config: &Config) -> Diagnosis {
     let unlisted = status.unlisted_models().join(" or ");
     match (&status.availability, status.provider) {
         (Availability::Off(reason), _) => Fine((*reason).to_owned()),
@@ -133,7 +133,7 @@ fn provider(status: &ProviderStatus, config: &Config) -> Finding {
     }
 }
 
-fn private_notes(open: &OpenVault) -> Result<Finding> {
+fn private_notes(open: &OpenVault) -> Result<Diagnosis> {
     let rules = open.vault.private();
     rules.check().map_err(|error| error.with_hint("Mend it."))?;
     let files = rules.private_files();
@@ -160,7 +160,7 @@ fn private_notes(open: &OpenVault) -> Result<Finding> {
     Ok(Warning(format!("{hides}, but nothing matches line {}. Check the spelling.", idle.join(", "))))
 }
 
-fn writable(folder: &Path) -> Result<Finding> {
+fn writable(folder: &Path) -> Result<Diagnosis> {
     let probe = files::create_private_folder(folder)
         .and_then(|()| tempfile::tempfile_in(folder))
         .cannot(format!("write in {}", folder.display()));
@@ -169,7 +169,7 @@ fn writable(folder: &Path) -> Result<Finding> {
         .map_err(|error| error.with_hint("Make it writable, or set HIVE_DATA_DIR."))
 }
 
-fn git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Finding> {
+fn git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Diagnosis> {
     let Some(repo) = repo else {
         return Ok(Warning("not a repository, so nothing is committed. Run `hive-vault init`.".to_owned()));
     };
@@ -199,7 +199,7 @@ fn git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Finding> {
     })
 }
 
-fn locks(journal: &Journal) -> Finding {
+fn locks(journal: &Journal) -> Diagnosis {
     for lock in journal.repo().map(Repo::commit_locks).unwrap_or_default() {
         if is_left_over(&lock) {
             let (lock, age) = (lock.display(), files::age(&lock).as_secs());
@@ -229,7 +229,7 @@ fn is_left_over(lock: &Path) -> bool {
     lock.exists()
 }
 
-fn outbox(journal: &Journal) -> Finding {
+fn outbox(journal: &Journal) -> Diagnosis {
     let waiting = journal.pending();
     match (commit::sync::conflict(journal), waiting.iter().any(|pending| pending.held || pending.age > STALE))
     {

@@ -10,7 +10,7 @@ pub(in crate::git) const SUBMODULE_MODE: &str = "160000";
 
 /// Why a note, or an edit to it, is in no commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LeftOut {
+pub enum ExclusionReason {
     /// Git ignores its path.
     Ignored,
     /// A folder above it is a repository of its own.
@@ -29,7 +29,7 @@ pub enum LeftOut {
     Incomplete,
 }
 
-impl LeftOut {
+impl ExclusionReason {
     /// In words, as a receipt stores it.
     pub fn reason(self) -> &'static str {
         match self {
@@ -58,13 +58,13 @@ struct Tracked {
 impl Repo {
     /// The files, and folders with a final `/`, that differ from the current commit and stay out of
     /// the next, each with the reason.
-    pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, LeftOut)>> {
+    pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, ExclusionReason)>> {
         let mut found = Vec::new();
         for (path, state) in self.status(&[""], deadline)? {
             if state == FileStatus::Ignored {
-                found.push((path, LeftOut::Ignored));
+                found.push((path, ExclusionReason::Ignored));
             } else if is_inner_repository(&path, state) {
-                found.push((path, LeftOut::InAnotherRepository));
+                found.push((path, ExclusionReason::InAnotherRepository));
             }
         }
         for tracked in self.tracked(&[""], deadline)? {
@@ -73,14 +73,13 @@ impl Repo {
                 let inner = git_dir_at(&place).and_then(|_| Self::discover(&place));
                 let status = inner.and_then(|inner| inner.status(&[""], deadline).ok()).unwrap_or_default();
                 let edited = status.into_iter().filter(|(_, state)| *state != FileStatus::Ignored);
-                found.extend(
-                    edited
-                        .map(|(path, _)| (format!("{}/{path}", tracked.path), LeftOut::InAnotherRepository)),
-                );
+                found.extend(edited.map(|(path, _)| {
+                    (format!("{}/{path}", tracked.path), ExclusionReason::InAnotherRepository)
+                }));
             } else if tracked.is_overlooked && place.is_file() {
                 let id = self.git().args(["hash-object", "--", &tracked.path]).line(deadline)?;
                 if id != tracked.id {
-                    found.push((tracked.path, LeftOut::Overlooked));
+                    found.push((tracked.path, ExclusionReason::Overlooked));
                 }
             }
         }

@@ -15,10 +15,10 @@ use std::path::Path;
 use super::attribution::{Action, Attribution};
 use super::command::{Git, failure};
 use super::message::TRAILER;
-use super::{CommitId, CommitLock, FileStatus, IgnoredPaths, LeftOut, Repo};
+use super::{CommitId, CommitLock, ExclusionReason, FileStatus, IgnoredPaths, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
-use crate::error::{Cannot, Error, Kind, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::text::lines;
 
 /// Starts the name of a file of ours that lies among the notes for a moment, and is never committed.
@@ -69,16 +69,16 @@ enum Content<'a> {
 
 /// What became of the paths that were to be committed.
 #[derive(Debug, Default)]
-pub struct Attempt {
+pub struct CommitOutcome {
     /// The current commit afterwards, which holds every path not in `left_out`.
     pub commit: Option<CommitId>,
     /// Paths that git will never take, with the reason.
-    pub left_out: Vec<(String, LeftOut)>,
+    pub left_out: Vec<(String, ExclusionReason)>,
 }
 
 impl Repo {
     /// Commits `paths` as they are on disk, and nothing else that is staged.
-    pub fn commit_paths(&self, paths: &[String], options: &CommitOptions) -> Result<Attempt> {
+    pub fn commit_paths(&self, paths: &[String], options: &CommitOptions) -> Result<CommitOutcome> {
         self.check_ready()?;
         let respelt = self.respelt_notes(paths);
         let (respelt, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| respelt.contains(path));
@@ -98,13 +98,13 @@ impl Repo {
         paths: &[String],
         respelt: &[&String],
         options: &CommitOptions,
-    ) -> Result<Attempt> {
+    ) -> Result<CommitOutcome> {
         let deadline = options.deadline;
         if respelt.is_empty() && self.are_plain_edits(paths) {
             let paths: Vec<_> = paths.iter().map(String::as_str).collect();
             let output = self.run_commit(Content::Paths(&paths), options)?;
             if output.succeeded() {
-                return Ok(Attempt { commit: self.head(deadline), left_out: Vec::new() });
+                return Ok(CommitOutcome { commit: self.head(deadline), left_out: Vec::new() });
             }
             if !had_nothing_to_commit(&output) && !output.stderr.contains("pathspec") {
                 return Err(failure(&output));
@@ -113,11 +113,14 @@ impl Repo {
         let (nested, paths): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| self.is_in_nested_repository(path));
         let mut left_out: Vec<_> =
-            nested.into_iter().map(|path| (path.clone(), LeftOut::InAnotherRepository)).collect();
+            nested.into_iter().map(|path| (path.clone(), ExclusionReason::InAnotherRepository)).collect();
         let status = self.status(&paths, deadline)?;
         let ignored = IgnoredPaths::among(&status);
         left_out.extend(
-            paths.iter().filter(|path| ignored.covers(path)).map(|path| ((*path).clone(), LeftOut::Ignored)),
+            paths
+                .iter()
+                .filter(|path| ignored.covers(path))
+                .map(|path| ((*path).clone(), ExclusionReason::Ignored)),
         );
         refuse_conflicts(&status)?;
         let attributions = &without(options.attributions, |path| left_out.iter().any(|(own, _)| own == path));
@@ -134,7 +137,7 @@ impl Repo {
         changed.retain(|path| !ignored.covers(path));
         // A new note that a hook refuses must not stay staged, where the owner's next commit would take it along.
         let unstage_new = |error: &Error| {
-            if error.kind == Kind::Failed {
+            if error.kind == ErrorKind::Failed {
                 let _ =
                     self.unstage(&in_state(&status, &[FileStatus::Untracked]), options.commit_lock, deadline);
             }
@@ -146,7 +149,7 @@ impl Repo {
             self.unstage(&changed, options.commit_lock, deadline)?;
             self.commit_attributions_alone(options)?;
         }
-        Ok(Attempt { commit: self.head(deadline), left_out })
+        Ok(CommitOutcome { commit: self.head(deadline), left_out })
     }
 
     /// A change that lands while git reads its note is in a commit that does not name it. An empty commit does.
@@ -343,7 +346,7 @@ fn refuse_conflicts(status: &[(String, FileStatus)]) -> Result<()> {
     }
     let named = lines::shorten(&conflicted.join(", "), 2000);
     Err(Error::new(
-        Kind::Conflict,
+        ErrorKind::Conflict,
         format!("Git has unresolved merge conflicts in {named}."),
         "Ask the user to resolve them and finish the merge.",
     ))

@@ -7,7 +7,7 @@ use git2::build::TreeUpdateBuilder;
 use git2::{ObjectType, Oid};
 
 use super::identity;
-use super::staging::Staged;
+use super::staging::StagedPaths;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::fail_point;
@@ -84,7 +84,7 @@ impl Repo {
     }
 
     /// The tree of `parent` with `paths` as they are `staged`, unless that is no change or one of them is no plain file.
-    fn tree_with(&self, parent: &CommitId, paths: &[&str], staged: &Staged) -> Option<Oid> {
+    fn tree_with(&self, parent: &CommitId, paths: &[&str], staged: &StagedPaths) -> Option<Oid> {
         let library = self.library()?;
         let commit = library.find_commit(parent.parse().ok()?).ok()?;
         let mut changes = TreeUpdateBuilder::new();

@@ -16,7 +16,7 @@ const MAX_NAMED: usize = 20;
 const MAX_FORESEEN_BYTES: u64 = 256 << 10;
 
 /// Paths of the index, each with its blob and mode if it is a plain file.
-pub(super) type Staged = HashMap<String, Option<(Oid, FileMode)>>;
+pub(super) type StagedPaths = HashMap<String, Option<(Oid, FileMode)>>;
 
 impl Repo {
     /// Stages `paths` as they are on disk. Returns what the index then has for them and perhaps for others, or
@@ -26,7 +26,7 @@ impl Repo {
         paths: &[&str],
         commit_lock: &CommitLock,
         deadline: &Deadline,
-    ) -> Result<Option<Staged>> {
+    ) -> Result<Option<StagedPaths>> {
         let foreseen = self.new_blobs_of(paths);
         let listed = paths.iter().flat_map(|path| path.bytes().chain([0])).collect();
         let flags = ["update-index", "--add", "--remove", "--ignore-skip-worktree-entries", "-z", "--stdin"];
@@ -68,7 +68,7 @@ impl Repo {
         self.library().is_some_and(|library| library.odb().is_ok_and(|objects| objects.exists(id)))
     }
 
-    fn listed_in_index(&self, paths: &[&str], deadline: &Deadline) -> Result<Staged> {
+    fn listed_in_index(&self, paths: &[&str], deadline: &Deadline) -> Result<StagedPaths> {
         let named = if paths.len() <= MAX_NAMED { paths } else { &[""] };
         let listing = self.git().args(["ls-files", "--stage", "-z"]).paths(named).text(deadline)?;
         let entry = |row: &str| {

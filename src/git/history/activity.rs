@@ -9,14 +9,16 @@ use parking_lot::Mutex;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::message::TRAILER;
-use crate::git::{Attribution, ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Revision, Selection};
+use crate::git::{
+    Attribution, ChangedFile, CommitId, CommitSelection, FileChangeKind, LoggedCommit, Repo, Revision,
+};
 
 /// Enough for the briefings of a few projects.
 const MAX_REMEMBERED: usize = 100;
 
 /// What one process remembers.
 #[derive(Default)]
-pub struct Activity {
+pub struct ActivityCache {
     /// The latest commits of each folder that was asked about, as of some commit.
     latest: Mutex<HashMap<FolderAndLimit, (CommitId, Vec<Revision>)>>,
     /// By their ids. Listing the files of a commit of the whole vault takes git long.
@@ -25,7 +27,7 @@ pub struct Activity {
 
 type FolderAndLimit = (String, usize);
 
-impl Activity {
+impl ActivityCache {
     /// The last `limit` commits under `folder`. Only commits made since the last call are looked at.
     pub fn recent(
         &self,
@@ -65,7 +67,7 @@ impl Activity {
                 None => for_git.push(id.clone()),
             }
         }
-        read.extend(repo.commits(Selection::Just(&for_git), deadline)?);
+        read.extend(repo.commits(CommitSelection::Just(&for_git), deadline)?);
         commits.extend(read.into_iter().map(|commit| (commit.id.to_string(), Arc::new(commit))));
         Ok(ids().map_while(|id| commits.get(&id.to_string()).cloned()).collect())
     }
@@ -131,7 +133,7 @@ fn add_changed_files(
         } else {
             files.push(ChangedFile {
                 path,
-                fate: if before.is_some() { FileFate::Edited } else { FileFate::Added },
+                fate: if before.is_some() { FileChangeKind::Edited } else { FileChangeKind::Added },
             });
         }
     }

@@ -14,7 +14,7 @@ pub fn blob_id_of(bytes: &[u8]) -> Option<String> {
 }
 
 /// A file or a folder that a commit renamed.
-pub struct Renamed {
+pub struct CommittedRename {
     /// The commit.
     pub commit: CommitId,
     /// Its path before.
@@ -32,7 +32,7 @@ impl Repo {
         since: Option<&CommitId>,
         limit: usize,
         deadline: &Deadline,
-    ) -> Result<Vec<Renamed>> {
+    ) -> Result<Vec<CommittedRename>> {
         let listing = ["rev-list", "--reverse", "--ignore-missing", &format!("--max-count={limit}"), "HEAD"];
         let commits =
             self.git().args(listing).args(since.map(|since| format!("^{since}"))).bytes(deadline)?;
@@ -64,7 +64,7 @@ impl Repo {
             let folders = self.renamed_folders(&commit, &files, deadline)?;
             files.retain(|(old, new)| !folders_above(old, new).iter().any(|pair| folders.contains(pair)));
             for (pairs, is_folder) in [(folders, true), (files, false)] {
-                let renamed = |(from, to): (&str, &str)| Renamed {
+                let renamed = |(from, to): (&str, &str)| CommittedRename {
                     commit: commit.clone(),
                     from: from.into(),
                     to: to.into(),

@@ -17,7 +17,7 @@ const MAX_MOVES_FOLLOWED: usize = 10;
 
 /// Which commits to list.
 #[derive(Clone, Copy)]
-pub enum Selection<'a> {
+pub enum CommitSelection<'a> {
     /// These, in this order.
     Just(&'a [CommitId]),
     /// This one and all that are not among its ancestors.
@@ -56,12 +56,12 @@ pub struct ChangedFile {
     /// From the vault's root.
     pub path: String,
     /// What happened to it.
-    pub fate: FileFate,
+    pub fate: FileChangeKind,
 }
 
 /// What a commit did to a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum FileFate {
+pub enum FileChangeKind {
     /// It made it.
     Added,
     /// It changed it in its place.
@@ -76,21 +76,21 @@ pub enum FileFate {
 
 impl Repo {
     /// The commits of `selection`, newest first unless it gives the order.
-    pub fn commits(&self, selection: Selection, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
-        if self.head(deadline).is_none() || matches!(selection, Selection::Just([])) {
+    pub fn commits(&self, selection: CommitSelection, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
+        if self.head(deadline).is_none() || matches!(selection, CommitSelection::Just([])) {
             return Ok(Vec::new());
         }
         let git = self.log_command().args([FORMAT, "--name-status", "--find-renames"]);
         let git = match selection {
-            Selection::Just(ids) => {
+            CommitSelection::Just(ids) => {
                 let listed = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
                 git.args(["--no-walk=unsorted", "--stdin"]).input(listed)
             }
-            Selection::Since(time) => git.args([format!("--max-age={}", time.max(0))]),
-            Selection::BackTo(oldest) => {
+            CommitSelection::Since(time) => git.args([format!("--max-age={}", time.max(0))]),
+            CommitSelection::BackTo(oldest) => {
                 git.args(["--date-order", "HEAD", "--not", &format!("{oldest}^@"), "--"])
             }
-            Selection::InFolder { folder, skip, count } => git
+            CommitSelection::InFolder { folder, skip, count } => git
                 .args(["--full-diff".to_owned(), format!("--skip={skip}"), format!("--max-count={count}")])
                 .paths(&[folder]),
         };
@@ -155,7 +155,7 @@ impl Repo {
             let git =
                 self.log_command().args([FORMAT, "--name-status", "--find-renames", "--no-walk", &last.id]);
             let mut files = self.parse_log(&git.text(deadline)?).into_iter().flat_map(|commit| commit.files);
-            match files.find(|file| matches!(&file.fate, FileFate::MovedFrom(from) if *from == path)) {
+            match files.find(|file| matches!(&file.fate, FileChangeKind::MovedFrom(from) if *from == path)) {
                 Some(moved) => path = moved.path,
                 None => break,
             }
@@ -185,11 +185,11 @@ impl Repo {
                 }
                 Some('R') => {
                     let from = next();
-                    (next(), FileFate::MovedFrom(from))
+                    (next(), FileChangeKind::MovedFrom(from))
                 }
-                Some('A') => (next(), FileFate::Added),
-                Some('D') => (next(), FileFate::Deleted),
-                Some(_) => (next(), FileFate::Edited),
+                Some('A') => (next(), FileChangeKind::Added),
+                Some('D') => (next(), FileChangeKind::Deleted),
+                Some(_) => (next(), FileChangeKind::Edited),
             };
             if let Some(commit) = commits.last_mut() {
                 commit.files.push(ChangedFile { path, fate });
@@ -227,7 +227,7 @@ impl LoggedCommit {
             folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
         };
         self.files.iter().any(|file| {
-            is_inside(&file.path) || matches!(&file.fate, FileFate::MovedFrom(from) if is_inside(from))
+            is_inside(&file.path) || matches!(&file.fate, FileChangeKind::MovedFrom(from) if is_inside(from))
         })
     }
 
@@ -251,17 +251,21 @@ impl LoggedCommit {
         let mut files = Vec::new();
         for ChangedFile { path, fate } in self.files.iter().cloned() {
             match fate {
-                FileFate::MovedFrom(from) if self.names_change_to(&from) || self.names_change_to(&path) => {
-                    files.push(ChangedFile { path: from, fate: FileFate::Deleted });
-                    files.push(ChangedFile { path, fate: FileFate::Added });
+                FileChangeKind::MovedFrom(from)
+                    if self.names_change_to(&from) || self.names_change_to(&path) =>
+                {
+                    files.push(ChangedFile { path: from, fate: FileChangeKind::Deleted });
+                    files.push(ChangedFile { path, fate: FileChangeKind::Added });
                 }
                 fate => files.push(ChangedFile { path, fate }),
             }
         }
         for (from, to) in known {
             let find = |path, fate| files.iter().position(|file| file.path == path && file.fate == fate);
-            if let (Some(deleted), Some(added)) = (find(from, FileFate::Deleted), find(to, FileFate::Added)) {
-                files[added].fate = FileFate::MovedFrom(from.to_owned());
+            if let (Some(deleted), Some(added)) =
+                (find(from, FileChangeKind::Deleted), find(to, FileChangeKind::Added))
+            {
+                files[added].fate = FileChangeKind::MovedFrom(from.to_owned());
                 files.remove(deleted);
             }
         }

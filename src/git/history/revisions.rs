@@ -50,7 +50,7 @@ pub struct LastCommit {
 
 /// Which commits to a path count.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Counted {
+pub enum CommitFilter {
     /// All of them.
     AnyChange,
     /// Those that changed a file which was there before.
@@ -102,11 +102,11 @@ impl Repo {
         &self,
         folder: &str,
         since: i64,
-        counted: Counted,
+        counted: CommitFilter,
         deadline: &Deadline,
     ) -> Result<HashMap<String, LastCommit>> {
         let mut limits = vec![format!("--max-age={}", since.max(0))];
-        limits.extend((counted == Counted::Edits).then(|| "--diff-filter=M".to_owned()));
+        limits.extend((counted == CommitFilter::Edits).then(|| "--diff-filter=M".to_owned()));
         self.last_commits(folder, &limits, deadline)
     }
 

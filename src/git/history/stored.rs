@@ -17,7 +17,7 @@ const REGULAR_FILE: i32 = 0o10;
 
 /// A note as the current commit has it.
 #[derive(Debug)]
-pub struct Committed {
+pub struct CommittedNote {
     /// The current commit.
     pub commit: CommitId,
     /// The note's blob there, if it is tracked.
@@ -34,9 +34,9 @@ impl Repo {
     }
 
     /// What the current commit has at `path`; `None` before the first commit.
-    pub fn committed(&self, path: &str, deadline: &Deadline) -> Option<Committed> {
+    pub fn committed(&self, path: &str, deadline: &Deadline) -> Option<CommittedNote> {
         let commit = self.head(deadline)?;
-        Some(Committed { blob: self.blob_id(&commit, &self.spelling(path), deadline), commit })
+        Some(CommittedNote { blob: self.blob_id(&commit, &self.spelling(path), deadline), commit })
     }
 
     /// Whether git's rules keep the file at `path` out, which they do not once it is in a commit.
@@ -118,7 +118,13 @@ impl Repo {
     }
 
     /// Whether git can give back exactly `bytes` for `path` from `committed`.
-    pub fn has_bytes(&self, committed: &Committed, path: &str, bytes: &[u8], deadline: &Deadline) -> bool {
+    pub fn has_bytes(
+        &self,
+        committed: &CommittedNote,
+        path: &str,
+        bytes: &[u8],
+        deadline: &Deadline,
+    ) -> bool {
         let Some(id) = &committed.blob else { return false };
         // Among many writers a note is usually its blob plus a few appends, which settles it at once.
         if let Some(library) = self.library()

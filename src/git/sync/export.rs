@@ -4,12 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::deadline::Deadline;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::commit::left_out::SUBMODULE_MODE;
 use crate::git::{CommitId, CommitLock, Repo};
 
 /// A file that differs between two commits.
-pub struct Difference {
+pub struct FileDifference {
     /// From the top of the repository.
     pub path: String,
     /// Whether the earlier commit lacks it.
@@ -47,7 +47,7 @@ impl Repo {
         old: Option<&CommitId>,
         new: Option<&CommitId>,
         deadline: &Deadline,
-    ) -> Result<Vec<Difference>> {
+    ) -> Result<Vec<FileDifference>> {
         let trees = [self.tree_or_empty(old, deadline)?, self.tree_or_empty(new, deadline)?];
         let flags = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
         let listing =
@@ -61,7 +61,7 @@ impl Repo {
         let mut differences = Vec::new();
         for row in fields.chunks_exact(2) {
             let (before, after) = (row[0].get(1..7), row[0].get(8..14));
-            let difference = |added, deleted, mode| Difference {
+            let difference = |added, deleted, mode| FileDifference {
                 path: row[1].to_owned(),
                 added,
                 deleted,

@@ -29,7 +29,7 @@ const SETTINGS: [&str; 8] = [
 ];
 
 /// The worktree, removed when dropped.
-pub struct Scratch<'a> {
+pub struct ScratchWorktree<'a> {
     repo: &'a Repo,
     folder: PathBuf,
     common_dir: PathBuf,
@@ -37,7 +37,7 @@ pub struct Scratch<'a> {
 }
 
 /// How joining two lines of history ended.
-pub enum Joined {
+pub enum IntegrationOutcome {
     /// In this commit.
     At(CommitId),
     /// In a conflict in these files.
@@ -46,7 +46,7 @@ pub enum Joined {
     Gone(Vec<String>),
 }
 
-impl<'a> Scratch<'a> {
+impl<'a> ScratchWorktree<'a> {
     /// Checks `commit` out. Call it under the sync lock, since it clears away what a killed sync left.
     pub fn at(repo: &'a Repo, commit: &CommitId, deadline: &Deadline) -> Result<Self> {
         let fixed = SETTINGS.into_iter().chain(repo.missing_identity(deadline)?).map(str::to_owned);
@@ -73,14 +73,14 @@ impl<'a> Scratch<'a> {
         body_start: BodyStart,
         commit_lock: &CommitLock,
         deadline: &Deadline,
-    ) -> Result<Joined> {
+    ) -> Result<IntegrationOutcome> {
         let own = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
         if own.is_empty() {
-            return Ok(Joined::At(theirs.to_owned()));
+            return Ok(IntegrationOutcome::At(theirs.to_owned()));
         }
         let doubtful = self.repo.doubtful_renames(ours, theirs, body_start, deadline)?;
         if !doubtful.is_empty() {
-            return Ok(Joined::Gone(doubtful));
+            return Ok(IntegrationOutcome::Gone(doubtful));
         }
         let message = format!("vault: merge\n\n{TRAILER}");
         let flags = ["--no-ff", "--no-log", "--no-verify-signatures", "--allow-unrelated-histories"];
@@ -91,20 +91,20 @@ impl<'a> Scratch<'a> {
             deadline,
         )?;
         let has_merges = own.lines().any(|commit| commit.split(' ').count() > 2);
-        if has_merges || (own.lines().count() > MAX_REPLAYED && matches!(merged, Joined::At(_))) {
+        if has_merges || (own.lines().count() > MAX_REPLAYED && matches!(merged, IntegrationOutcome::At(_))) {
             return Ok(merged);
         }
         self.git().args(["reset", "--quiet", "--hard"]).bytes(deadline)?;
         let flags = ["rebase", "--merge", "--no-fork-point", "--reapply-cherry-picks", "--empty=drop"];
         let rebased = self.attempt(self.git().args(flags), [theirs, ours], commit_lock, deadline)?;
         Ok(match (&merged, &rebased) {
-            (Joined::At(one), Joined::At(other))
+            (IntegrationOutcome::At(one), IntegrationOutcome::At(other))
                 if self.repo.differences(Some(one), Some(other), deadline)?.is_empty() =>
             {
                 rebased
             }
             // Step by step, git can follow a note that was moved and then rewritten.
-            (Joined::Conflict(_), Joined::At(_)) => rebased,
+            (IntegrationOutcome::Conflict(_), IntegrationOutcome::At(_)) => rebased,
             _ => merged,
         })
     }
@@ -115,7 +115,7 @@ impl<'a> Scratch<'a> {
         commits: [&CommitId; N],
         commit_lock: &CommitLock,
         deadline: &Deadline,
-    ) -> Result<Joined> {
+    ) -> Result<IntegrationOutcome> {
         let output =
             git.args(["--quiet", "--no-autostash"]).args(commits).under(commit_lock).run(deadline)?;
         if output.succeeded() {
@@ -123,11 +123,15 @@ impl<'a> Scratch<'a> {
                 .git()
                 .args(["rev-parse", "HEAD"])
                 .line(deadline)
-                .map(|id| Joined::At(CommitId::new(id)));
+                .map(|id| IntegrationOutcome::At(CommitId::new(id)));
         }
         let conflicted = self.git().args(["diff", "--name-only", "-z", "--diff-filter=U"]).text(deadline)?;
         let conflicted: Vec<_> = conflicted.split_terminator('\0').map(str::to_owned).collect();
-        if conflicted.is_empty() { Err(failure(&output)) } else { Ok(Joined::Conflict(conflicted)) }
+        if conflicted.is_empty() {
+            Err(failure(&output))
+        } else {
+            Ok(IntegrationOutcome::Conflict(conflicted))
+        }
     }
 
     fn git<'b>(&self) -> Git<'b> {
@@ -148,7 +152,7 @@ impl<'a> Scratch<'a> {
     }
 }
 
-impl Drop for Scratch<'_> {
+impl Drop for ScratchWorktree<'_> {
     fn drop(&mut self) {
         self.remove_all();
     }

@@ -52,10 +52,12 @@ impl PropertyValue {
             return Self::Text(format!("[[{target}]]"));
         }
         match &node.value {
-            yaml::Value::Text(text) => Self::Text(text.clone()),
-            yaml::Value::Bare(text) => Self::Bare(text.clone()),
-            yaml::Value::List(items) => Self::List(items.iter().map(|item| Self::of(item, yaml)).collect()),
-            yaml::Value::Map(entries) => Self::Map(of_entries(entries, yaml)),
+            yaml::YamlValue::Text(text) => Self::Text(text.clone()),
+            yaml::YamlValue::Bare(text) => Self::Bare(text.clone()),
+            yaml::YamlValue::List(items) => {
+                Self::List(items.iter().map(|item| Self::of(item, yaml)).collect())
+            }
+            yaml::YamlValue::Map(entries) => Self::Map(of_entries(entries, yaml)),
         }
     }
 
@@ -83,7 +85,7 @@ pub fn in_frontmatter(text: &str, frontmatter: &Frontmatter) -> Vec<Property> {
     of_entries(&frontmatter.entries, &text[frontmatter.yaml.clone()])
 }
 
-fn of_entries(entries: &[yaml::Entry], yaml: &str) -> Vec<Property> {
+fn of_entries(entries: &[yaml::YamlEntry], yaml: &str) -> Vec<Property> {
     entries
         .iter()
         .map(|entry| Property { key: entry.key.clone(), value: PropertyValue::of(&entry.node, yaml) })

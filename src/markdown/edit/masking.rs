@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::properties;
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::markdown::parse::yaml::{Node, Value};
+use crate::markdown::parse::yaml::{Node, YamlValue};
 use crate::secrets::{FoundSecret, mask_part};
 
 /// `text` with `found` masked. The mark means something in YAML, so a value without quotes gets them.
@@ -31,18 +31,18 @@ pub fn mask(text: &str, found: &[FoundSecret]) -> String {
 /// Adds where the scalars under `node` stand that are written just as they read.
 fn add_unquoted(node: &Node, text: &str, yaml_start: usize, unquoted: &mut Vec<Range<usize>>) {
     match &node.value {
-        Value::Text(value) | Value::Bare(value) => {
+        YamlValue::Text(value) | YamlValue::Bare(value) => {
             let span = yaml_start + node.span.start..yaml_start + node.span.end;
             if text.get(span.clone()) == Some(value) && !value.contains('\n') {
                 unquoted.push(span);
             }
         }
-        Value::List(items) => {
+        YamlValue::List(items) => {
             for item in items {
                 add_unquoted(item, text, yaml_start, unquoted);
             }
         }
-        Value::Map(entries) => {
+        YamlValue::Map(entries) => {
             for entry in entries {
                 add_unquoted(&entry.node, text, yaml_start, unquoted);
             }

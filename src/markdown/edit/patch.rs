@@ -200,7 +200,7 @@ fn real_indent(indent: &str, typed: &str, real: &str) -> String {
 }
 
 fn ambiguous(text: &str, found: &[Range<usize>]) -> Error {
-    let mut numbering = lines::Numbering::of(text);
+    let mut numbering = lines::LineCounter::of(text);
     let mut numbers: Vec<_> = found.iter().map(|range| numbering.at(range.start).to_string()).collect();
     numbers.dedup();
     let more = if found.len() == ENOUGH { " or more" } else { "" };

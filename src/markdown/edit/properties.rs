@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::{Error, Hint, Result};
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::markdown::parse::yaml::{self, Entry, Node, Value};
+use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
 use crate::text::lines;
 
 const MAX_PROPERTIES: usize = 100;
@@ -98,30 +98,31 @@ fn double_quoted(text: &str) -> String {
 }
 
 fn is_list(node: &Node) -> bool {
-    matches!(node.value, Value::List(_))
+    matches!(node.value, YamlValue::List(_))
 }
 
 /// Some clients send a list as a string of JSON.
 fn unwrap_json_list(node: &mut Node) {
-    let Value::Text(text) = &node.value else { return };
+    let YamlValue::Text(text) = &node.value else { return };
     let Ok(items) = serde_json::from_str::<Vec<serde_json::Value>>(text) else { return };
     // `[[2024]]` is a link, though it is JSON too.
     if items.iter().any(|item| item.is_array() || item.is_object()) {
         return;
     }
     let item = |json: serde_json::Value| {
-        let value =
-            json.as_str().map_or_else(|| Value::Bare(json.to_string()), |text| Value::Text(text.to_owned()));
+        let value = json
+            .as_str()
+            .map_or_else(|| YamlValue::Bare(json.to_string()), |text| YamlValue::Text(text.to_owned()));
         Node { value, span: node.span.clone() }
     };
-    node.value = Value::List(items.into_iter().map(item).collect());
+    node.value = YamlValue::List(items.into_iter().map(item).collect());
 }
 
 /// Obsidian needs quotes around a link in a property, and models leave them out.
 fn quote_links(node: &mut Node, source: &str) {
     if let Some(inner) = node.unquoted_link(source) {
-        node.value = Value::Text(format!("[[{inner}]]"));
-    } else if let Value::List(items) = &mut node.value {
+        node.value = YamlValue::Text(format!("[[{inner}]]"));
+    } else if let YamlValue::List(items) = &mut node.value {
         for item in items {
             quote_links(item, source);
         }
@@ -129,7 +130,7 @@ fn quote_links(node: &mut Node, source: &str) {
 }
 
 /// The whole lines that an entry stands on.
-fn lines_of(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> Range<usize> {
+fn lines_of(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> Range<usize> {
     let start = frontmatter.yaml.start + entry.key_span.start;
     let end = frontmatter.yaml.start
         + if is_omitted(&entry.node) {
@@ -141,13 +142,13 @@ fn lines_of(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> Range<usize
 }
 
 fn is_omitted(node: &Node) -> bool {
-    node.value == Value::Bare(String::new())
+    node.value == YamlValue::Bare(String::new())
 }
 
-fn put(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> String {
+fn put(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> String {
     let ending = lines::ending_of(text);
     let base = frontmatter.yaml.start;
-    let indent_of = |entry: &Entry| {
+    let indent_of = |entry: &YamlEntry| {
         &text[lines::around(text, base + entry.key_span.start).start..base + entry.key_span.start]
     };
     let Some(old) = frontmatter.get(&entry.key) else {
@@ -181,11 +182,11 @@ fn put(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> String {
         && !source.starts_with(['|', '>'])
     {
         let spelt = match &entry.node.value {
-            Value::Text(new) if source.starts_with('"') => double_quoted(new),
-            Value::Text(new) if source.starts_with('\'') && !new.contains(char::is_control) => {
+            YamlValue::Text(new) if source.starts_with('"') => double_quoted(new),
+            YamlValue::Text(new) if source.starts_with('\'') && !new.contains(char::is_control) => {
                 format!("'{}'", new.replace('\'', "''"))
             }
-            Value::Bare(new) if !new.contains('\n') => new.clone(),
+            YamlValue::Bare(new) if !new.contains('\n') => new.clone(),
             _ => flow(&entry.node),
         };
         return lines::splice(text, value, &spelt);
@@ -204,7 +205,7 @@ fn put(text: &str, frontmatter: &Frontmatter, entry: &Entry) -> String {
     let mut comments = Comments::within(text, frontmatter, old, key_line.start..whole.end, comment);
     let mut rewritten = String::from(":");
     match &entry.node.value {
-        Value::List(items) if !items.is_empty() => {
+        YamlValue::List(items) if !items.is_empty() => {
             rewritten += comment;
             for item in items {
                 let (above, beside) = comments.take_those_of(item);
@@ -234,7 +235,7 @@ impl<'a> Comments<'a> {
     fn within(
         text: &'a str,
         frontmatter: &Frontmatter,
-        old: &'a Entry,
+        old: &'a YamlEntry,
         range: Range<usize>,
         on_key_line: &str,
     ) -> Self {
@@ -277,21 +278,21 @@ impl<'a> Comments<'a> {
 /// A value as Obsidian writes it: a list with an item a line, anything else on the key's line.
 fn after_colon(node: &Node, item_indent: &str, comment: &str) -> String {
     match &node.value {
-        Value::List(items) if !items.is_empty() => items
+        YamlValue::List(items) if !items.is_empty() => items
             .iter()
             .fold(comment.to_owned(), |text, item| format!("{text}\n{item_indent}- {}", flow(item))),
-        Value::Bare(text) if text.is_empty() => comment.to_owned(),
-        Value::Bare(text) if !text.contains('\n') => format!(" {text}{comment}"),
+        YamlValue::Bare(text) if text.is_empty() => comment.to_owned(),
+        YamlValue::Bare(text) if !text.contains('\n') => format!(" {text}{comment}"),
         _ => format!(" {}{comment}", flow(node)),
     }
 }
 
 fn flow(node: &Node) -> String {
     match &node.value {
-        Value::Text(text) => scalar(text),
-        Value::Bare(text) => text.clone(),
-        Value::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
-        Value::Map(entries) => {
+        YamlValue::Text(text) => scalar(text),
+        YamlValue::Bare(text) => text.clone(),
+        YamlValue::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        YamlValue::Map(entries) => {
             let pairs: Vec<_> = entries
                 .iter()
                 .map(|entry| format!("{}: {}", scalar(&entry.key), flow(&entry.node)))

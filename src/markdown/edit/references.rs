@@ -6,22 +6,22 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::markdown::parse::embeds::base_blocks;
-use crate::markdown::parse::links::{self, Link, Style};
+use crate::markdown::parse::links::{self, Link, LinkStyle};
 use crate::markdown::parse::outline::Syntax;
-use crate::markdown::parse::yaml::{self, Node, Value};
+use crate::markdown::parse::yaml::{self, Node, YamlValue};
 use crate::text::lines::splice_all;
 
 /// A name of a file or a folder, as it is written.
 #[derive(Clone, Copy)]
 pub enum Reference<'a> {
     /// The target of a link, which may be only the end of a path.
-    Link(&'a str, Style),
+    Link(&'a str, LinkStyle),
     /// A whole path from the vault's root, or the start of one.
     Path(&'a str),
 }
 
 /// Gives a reference its new spelling, or `None` if it stays.
-pub type Respell<'a> = dyn FnMut(Reference) -> Option<String> + 'a;
+pub type RewriteReference<'a> = dyn FnMut(Reference) -> Option<String> + 'a;
 
 /// A quoted text in an expression, after a function or a comparison that makes it a reference.
 static IN_EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -34,7 +34,7 @@ static IN_EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The note `text` with its links respelt, and the references of the bases in its code blocks.
-pub fn respell_note(text: &str, respell: &mut Respell) -> String {
+pub fn respell_note(text: &str, respell: &mut RewriteReference) -> String {
     let Syntax { frontmatter, outline } = Syntax::of(text);
     let mut edits = Vec::new();
     for link in links::of(text, &frontmatter, &outline) {
@@ -57,7 +57,7 @@ pub fn respell_links(text: &str, new_target: impl Fn(&Link) -> Option<String>) -
 }
 
 /// The base `source` with the references in its expressions respelt. One that would not parse then stays as it is.
-pub fn respell_base(source: &str, respell: &mut Respell) -> String {
+pub fn respell_base(source: &str, respell: &mut RewriteReference) -> String {
     let mut edits = Vec::new();
     for entry in yaml::parse(source).unwrap_or_default() {
         collect_edits(source, &entry.node, respell, &mut edits);
@@ -66,20 +66,25 @@ pub fn respell_base(source: &str, respell: &mut Respell) -> String {
     if yaml::parse(&edited).is_ok() { edited } else { source.to_owned() }
 }
 
-fn collect_edits(source: &str, node: &Node, respell: &mut Respell, edits: &mut Vec<(Range<usize>, String)>) {
+fn collect_edits(
+    source: &str,
+    node: &Node,
+    respell: &mut RewriteReference,
+    edits: &mut Vec<(Range<usize>, String)>,
+) {
     match &node.value {
-        Value::List(items) => {
+        YamlValue::List(items) => {
             for item in items {
                 collect_edits(source, item, respell, edits);
             }
         }
-        Value::Map(entries) => {
+        YamlValue::Map(entries) => {
             for entry in entries {
                 collect_edits(source, &entry.node, respell, edits);
             }
         }
-        Value::Bare(_) => {}
-        Value::Text(value) => {
+        YamlValue::Bare(_) => {}
+        YamlValue::Text(value) => {
             let written = source.get(node.span.clone()).unwrap_or_default();
             // Only a scalar in quotes has escapes. Any other is edited where it stands, and so keeps its lines.
             let old = if written.starts_with(['"', '\'']) { value } else { written };
@@ -102,7 +107,7 @@ fn marks(text: &str) -> usize {
     text.matches([',', '[', ']', '{', '}', '#', ':']).count()
 }
 
-fn respell_expression(expression: &str, respell: &mut Respell) -> String {
+fn respell_expression(expression: &str, respell: &mut RewriteReference) -> String {
     let mut edits = Vec::new();
     for found in IN_EXPRESSION.captures_iter(expression) {
         let Some(quoted) = found.name("quoted") else { continue };
@@ -112,7 +117,7 @@ fn respell_expression(expression: &str, respell: &mut Respell) -> String {
             Some(respell_note(&old, respell))
         } else if found.name("link").is_some() {
             let (name, anchor) = old.split_at(old.find(['#', '|']).unwrap_or(old.len()));
-            respell(Reference::Link(name, Style::Wiki)).map(|name| name + anchor)
+            respell(Reference::Link(name, LinkStyle::Wiki)).map(|name| name + anchor)
         } else if found.name("path").is_some() || (found.name("part").is_some() && old.ends_with('/')) {
             // Without its slash, a part of a path matches other folders too.
             respell(Reference::Path(&old))

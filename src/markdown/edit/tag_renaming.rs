@@ -9,7 +9,7 @@ use super::properties::scalar;
 use crate::error::{Error, Result};
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::tags::{is_tag_char, ranges_in_body, ranges_in_list};
-use crate::markdown::parse::yaml::{Entry, Node, looks_typed};
+use crate::markdown::parse::yaml::{Node, YamlEntry, looks_typed};
 use crate::text::{fold_name, lines};
 
 type Edit = (Range<usize>, String);
@@ -72,7 +72,7 @@ impl TagRename {
     }
 
     /// The YAML that `entry` is in starts at `base`.
-    fn in_property(&self, text: &str, base: usize, entry: &Entry) -> Vec<Edit> {
+    fn in_property(&self, text: &str, base: usize, entry: &YamlEntry) -> Vec<Edit> {
         let items: Vec<_> = entry.node.items().iter().map(|node| Item::of(text, base, node)).collect();
         if items.iter().all(|item| item.value.is_empty()) {
             // `tags: #a #b` is a comment to YAML, but tags to whoever typed it.

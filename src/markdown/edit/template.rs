@@ -8,7 +8,7 @@ use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::{lines, moment};
 
 /// What a template is filled with.
-pub struct Filling<'a> {
+pub struct TemplateValues<'a> {
     /// The new note's name.
     pub title: &'a str,
     /// Its day, and the time of day now.
@@ -20,7 +20,7 @@ pub struct Filling<'a> {
 }
 
 /// `template` with each placeholder that it knows filled in.
-pub fn fill(template: &str, filling: &Filling) -> String {
+pub fn fill(template: &str, filling: &TemplateValues) -> String {
     let (mut text, mut copied, body_start) = (String::new(), 0, Frontmatter::of(template).body_start);
     for (close, _) in template.match_indices("}}") {
         let Some(open) =
@@ -42,7 +42,7 @@ pub fn fill(template: &str, filling: &Filling) -> String {
 }
 
 /// What `placeholder` stands for, if it is like `date`, `time:HH`, `yesterday` or `date+1w:YYYY`.
-fn date(placeholder: &str, filling: &Filling) -> Option<String> {
+fn date(placeholder: &str, filling: &TemplateValues) -> Option<String> {
     let (name, format) =
         placeholder.split_once(':').map_or((placeholder, None), |(name, format)| (name, Some(format)));
     let (name, shift) = name.split_at(name.find(['+', '-']).unwrap_or(name.len()));
@@ -97,7 +97,7 @@ mod tests {
     #[test]
     fn known_placeholders_are_filled_and_a_title_stays_text() {
         let time = jiff::civil::date(2026, 1, 31).at(9, 5, 0, 0);
-        let filling = Filling { title: "@Al's, 1", time, date_format: "D.M.", time_format: "HH:mm" };
+        let filling = TemplateValues { title: "@Al's, 1", time, date_format: "D.M.", time_format: "HH:mm" };
         let text = fill(
             "---\na: {{title}}\nb: 'x {{title}}'\n---\n{{ Title }} {{date}} {{time}} {{date+1M:MMM D, h:mm}} {{yesterday}} {{x}} }}} <% y %>",
             &filling,

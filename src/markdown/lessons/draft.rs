@@ -13,7 +13,7 @@ use crate::text::lines;
 
 /// A lesson to be written.
 #[derive(Clone, Debug, Default)]
-pub struct Draft {
+pub struct LessonDraft {
     /// What it is about.
     pub title: String,
     /// What was being done.
@@ -28,7 +28,7 @@ pub struct Draft {
     pub files: CitedFiles,
 }
 
-impl Draft {
+impl LessonDraft {
     /// The title as it will read back: one line, with no closing `#` for Markdown to drop.
     pub fn written_title(&self) -> String {
         // Half a comment would hide the lessons that follow.
@@ -176,13 +176,13 @@ mod tests {
 
     #[test]
     fn code_in_a_closed_fence_is_written_as_typed() {
-        let draft = Draft {
+        let draft = LessonDraft {
             title: "T".into(),
             context: "c".into(),
             problem: "p\n# no".into(),
             solution: "```sh\n# yes\n```".into(),
             tags: vec!["#a b".into()],
-            ..Draft::default()
+            ..LessonDraft::default()
         };
         let wanted = "### [2026-03-06] T\n**Context:** c\n**Problem:** p\n\\# no\n**Solution:**\n```sh\n# yes\n```\n**Tags:** `#a-b`\n";
         assert_eq!(draft.render(DAY), wanted);
@@ -203,7 +203,7 @@ mod tests {
             fields in prop::collection::vec("(\n|\r| |  |x|#|### |```|~~~|---|===|- |> |<!--|<pre>|%%|\\$\\$|1\\. ){0,9}", 4),
         ) {
             let [title, context, problem, solution] = fields.try_into().unwrap();
-            let draft = Draft { title: format!("t{title}"), context, problem, solution, ..Draft::default() };
+            let draft = LessonDraft { title: format!("t{title}"), context, problem, solution, ..LessonDraft::default() };
             let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
             let outline = Outline::of_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);

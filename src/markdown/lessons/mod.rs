@@ -16,7 +16,7 @@ use self::status::LessonStatus;
 use super::edit::insertion::closing_comments;
 use super::parse::dates;
 use super::parse::outline::{Heading, Outline};
-use super::parse::status_words::Retired;
+use super::parse::status_words::Retirement;
 use super::parse::tags::{self, LESSON_TAGS};
 use super::{split_bold_label, visible_lines};
 use crate::secrets::without_secrets;
@@ -154,14 +154,14 @@ pub fn latest_of(lessons: &[Lesson], index: usize) -> Option<usize> {
 }
 
 /// Why the lesson at `index` no longer holds, if it does not.
-pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retired> {
+pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retirement> {
     let LessonStatus { word, successor } = lessons[index].status.clone()?;
     let latest = latest_of(lessons, index)
         .filter(|latest| Some(*latest) != successor_of(lessons, index) && lessons[*latest].is_current());
     let latest = latest
         .map(|latest| lessons[latest].title().to_owned())
         .filter(|title| Some(title) != successor.as_ref());
-    Some(Retired { word, successor, is_claimed: false, latest })
+    Some(Retirement { word, successor, is_claimed: false, latest })
 }
 
 fn split_date(heading: &str) -> Option<(Date, &str)> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::line_context;
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::markdown::parse::yaml::{Entry, Node, Value};
+use crate::markdown::parse::yaml::{Node, YamlEntry, YamlValue};
 use crate::text::lines;
 
 /// How alike two headings or list items must be for one to count as the other, reworded or ticked.
@@ -24,7 +24,7 @@ fn has_each_sides_properties(texts: [&str; 3], merged: &str) -> bool {
 }
 
 /// Whether each key has the value of the side that changed it.
-fn are_merged(sides: [&[Entry]; 3], merged: &[Entry]) -> bool {
+fn are_merged(sides: [&[YamlEntry]; 3], merged: &[YamlEntry]) -> bool {
     let [base, first, second] = sides.map(by_key);
     let merged = by_key(merged);
     first.keys().chain(second.keys()).chain(merged.keys()).all(|key| {
@@ -38,22 +38,25 @@ fn are_merged(sides: [&[Entry]; 3], merged: &[Entry]) -> bool {
         }
         let (Some(first), Some(second), Some(merged)) = (first, second, merged) else { return false };
         match (&first.value, &second.value, &merged.value) {
-            (Value::List(first), Value::List(second), Value::List(merged)) => {
+            (YamlValue::List(first), YamlValue::List(second), YamlValue::List(merged)) => {
                 merged.iter().all(|item| first.contains(item) || second.contains(item))
             }
-            (Value::Map(first), Value::Map(second), Value::Map(merged)) => {
-                let base =
-                    if let Some(Node { value: Value::Map(base), .. }) = base { base.as_slice() } else { &[] };
+            (YamlValue::Map(first), YamlValue::Map(second), YamlValue::Map(merged)) => {
+                let base = if let Some(Node { value: YamlValue::Map(base), .. }) = base {
+                    base.as_slice()
+                } else {
+                    &[]
+                };
                 are_merged([base, first, second], merged)
             }
             // Two edits to different lines of one long text.
-            (Value::Text(_), Value::Text(_), Value::Text(merged)) => merged.contains('\n'),
+            (YamlValue::Text(_), YamlValue::Text(_), YamlValue::Text(merged)) => merged.contains('\n'),
             _ => false,
         }
     })
 }
 
-fn by_key(entries: &[Entry]) -> HashMap<&str, &Node> {
+fn by_key(entries: &[YamlEntry]) -> HashMap<&str, &Node> {
     entries.iter().map(|entry| (entry.key.as_str(), &entry.node)).collect()
 }
 

@@ -5,7 +5,7 @@ use crate::text::lines;
 
 /// What one line stands in, as indexes of lines.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Nesting {
+pub struct LineContext {
     /// The line that opens what it stands in.
     pub parent: Option<usize>,
     /// If it opens something itself, the line that must stay with it: a closing fence, or a table's rule.
@@ -13,9 +13,9 @@ pub struct Nesting {
 }
 
 /// The nesting of each line of `text`. Headings and blank lines stand in nothing.
-pub fn of(text: &str) -> Vec<Nesting> {
+pub fn of(text: &str) -> Vec<LineContext> {
     let all: Vec<_> = lines::of(text).collect();
-    let mut nesting = vec![Nesting::default(); all.len()];
+    let mut nesting = vec![LineContext::default(); all.len()];
     let bom = text.len() - text.trim_start_matches('\u{feff}').len();
     let body_start = Frontmatter::of(&text[bom..]).body_start;
     let body = if body_start == 0 { 0 } else { all.partition_point(|line| line.start < bom + body_start) };

@@ -14,7 +14,7 @@ const SHOWN_CHARS: usize = 800;
 
 /// What is needed to undo a change, without either whole text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Undo {
+pub struct ReversePatch {
     /// The hash of each line as the change left it, without its ending.
     lines: Vec<u64>,
     hunks: Vec<Hunk>,
@@ -35,7 +35,7 @@ struct Hunk {
 
 /// The text without the change.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Undone {
+pub struct UndoResult {
     /// The whole of it.
     pub text: String,
     /// Whether it holds later changes too.
@@ -84,7 +84,7 @@ impl Fate {
     }
 }
 
-impl Undo {
+impl ReversePatch {
     /// For the change of `old` into `new`.
     pub fn of(old: &str, new: &str) -> Self {
         let ending = lines::ending_of(new);
@@ -113,7 +113,7 @@ impl Undo {
 
     /// `current` without the change. Lines that merely stand beside or between its own are no overlap, and neither
     /// is a part that someone has taken back already.
-    pub fn apply(&self, current: &str) -> Result<Undone, Overlap> {
+    pub fn apply(&self, current: &str) -> Result<UndoResult, Overlap> {
         let current_ended = ended(current, lines::ending_of(current));
         let current_lines = split(&current_ended);
         let current_hashes = hashes(&current_ended);
@@ -153,7 +153,7 @@ impl Undo {
         }
         let kept_later_changes = current_hashes != self.lines;
         if kept_later_changes && insertions.is_empty() {
-            return Ok(Undone { text: current.to_owned(), kept_later_changes, kept_parents: Vec::new() });
+            return Ok(UndoResult { text: current.to_owned(), kept_later_changes, kept_parents: Vec::new() });
         }
         let mut kept_parents = Vec::new();
         if kept_later_changes {
@@ -182,7 +182,7 @@ impl Undo {
         if !is_to_be_ended && let Some(last) = lines::of(&text).last() {
             text.truncate(last.start + last.text.len());
         }
-        Ok(Undone { text, kept_later_changes, kept_parents })
+        Ok(UndoResult { text, kept_later_changes, kept_parents })
     }
 
     /// What has become of `hunk`. `new_lines` are the hashes of the lines that have been written since.
@@ -310,7 +310,7 @@ mod tests {
     use super::*;
 
     fn undone(old: &str, new: &str, current: &str) -> Result<String, Overlap> {
-        Undo::of(old, new).apply(current).map(|undone| undone.text)
+        ReversePatch::of(old, new).apply(current).map(|undone| undone.text)
     }
 
     #[test]

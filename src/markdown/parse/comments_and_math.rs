@@ -6,7 +6,7 @@ use crate::text::lines;
 
 /// What kind of stretch it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum SpanKind {
     Comment,
     Math,
 }
@@ -14,7 +14,7 @@ pub enum Kind {
 /// A comment or a formula, with its marks.
 #[derive(Clone, Debug)]
 pub struct Span {
-    pub kind: Kind,
+    pub kind: SpanKind,
     pub range: Range<usize>,
 }
 
@@ -35,12 +35,12 @@ pub fn find(text: &str, mut from: usize, is_code: impl Fn(usize) -> bool) -> Vec
         }
         let rest = &text[at..];
         let span = if rest.starts_with("%%") {
-            comment_end(text, at).map(|end| (Kind::Comment, end))
+            comment_end(text, at).map(|end| (SpanKind::Comment, end))
         } else if rest.starts_with("$$") {
             from = at + rest.bytes().take_while(|byte| *byte == b'$').count();
-            display_math_end(text, at).filter(|_| from == at + 2).map(|end| (Kind::Math, end))
+            display_math_end(text, at).filter(|_| from == at + 2).map(|end| (SpanKind::Math, end))
         } else if rest.starts_with('$') {
-            inline_math_end(text, at).filter(|end| !is_code(end - 1)).map(|end| (Kind::Math, end))
+            inline_math_end(text, at).filter(|end| !is_code(end - 1)).map(|end| (SpanKind::Math, end))
         } else {
             from = link_end(text, at).unwrap_or(from);
             None

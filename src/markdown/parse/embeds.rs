@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::links::{self, Link, Style, anchor_key};
+use super::links::{self, Link, LinkStyle, anchor_key};
 use super::outline::{Heading, Outline, Syntax};
 use crate::text::lines;
 
@@ -11,11 +11,11 @@ pub struct Embed {
     /// Where it is.
     pub range: Range<usize>,
     /// What it shows.
-    pub source: Source,
+    pub source: EmbedSource,
 }
 
 /// What an embed shows.
-pub enum Source {
+pub enum EmbedSource {
     /// What this link leads to.
     Link(Link),
     /// The base whose YAML stands here.
@@ -31,11 +31,12 @@ pub fn of(text: &str, Syntax { frontmatter, outline }: &Syntax) -> Vec<Embed> {
             && link.span.start >= frontmatter.body_start
             && let Some(range) = whole_of(&link, text)
         {
-            embeds.push(Embed { range, source: Source::Link(link) });
+            embeds.push(Embed { range, source: EmbedSource::Link(link) });
         }
     }
-    embeds
-        .extend(base_blocks(text, outline).map(|(range, yaml)| Embed { range, source: Source::Base(yaml) }));
+    embeds.extend(
+        base_blocks(text, outline).map(|(range, yaml)| Embed { range, source: EmbedSource::Base(yaml) }),
+    );
     embeds.sort_by_key(|embed| embed.range.start);
     embeds.dedup_by(|later, earlier| later.range.start < earlier.range.end);
     embeds
@@ -78,7 +79,7 @@ pub fn part(text: &str, Syntax { frontmatter, outline }: &Syntax, anchor: &str) 
 }
 
 fn whole_of(link: &Link, text: &str) -> Option<Range<usize>> {
-    let (open, close) = if link.style == Style::Wiki { ("![[", "]]") } else { ("![", ")") };
+    let (open, close) = if link.style == LinkStyle::Wiki { ("![[", "]]") } else { ("![", ")") };
     Some(
         text[..link.span.start].rfind(open)?
             ..link.span.end + text[link.span.end..].find(close)? + close.len(),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::yaml::{self, Entry, Problem};
+use super::yaml::{self, YamlEntry, YamlError};
 use crate::text::lines;
 
 /// The block of properties at the top of a note.
@@ -13,9 +13,9 @@ pub struct Frontmatter {
     /// Where the body starts; 0 when the note has no frontmatter.
     pub body_start: usize,
     /// The properties; empty when there is a problem.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<YamlEntry>,
     /// Why the properties cannot be read, with a line of the note.
-    pub problem: Option<Problem>,
+    pub problem: Option<YamlError>,
 }
 
 impl Frontmatter {
@@ -30,7 +30,7 @@ impl Frontmatter {
             let key = lines::starting_at(text, open.end).text.split_once(": ").map(|(key, _)| key);
             let meant = key.is_some_and(|key| key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)));
             return absent(
-                meant.then(|| Problem { line: 1, cause: "its closing `---` is missing".to_owned() }),
+                meant.then(|| YamlError { line: 1, cause: "its closing `---` is missing".to_owned() }),
             );
         };
         let (yaml, body_start) = (open.end..close.start, close.end);
@@ -38,11 +38,11 @@ impl Frontmatter {
             Ok(entries) if open.start == 0 || !entries.is_empty() => {
                 Self { yaml, body_start, entries, problem: None }
             }
-            Err(Problem { line, cause }) if open.start == 0 => Self {
+            Err(YamlError { line, cause }) if open.start == 0 => Self {
                 yaml,
                 body_start,
                 entries: Vec::new(),
-                problem: Some(Problem { line: line + 1, cause }),
+                problem: Some(YamlError { line: line + 1, cause }),
             },
             // After blank lines, only real properties tell a fence from a horizontal rule.
             _ => absent(None),
@@ -61,7 +61,7 @@ impl Frontmatter {
     }
 
     /// The value of a property, in whichever case its key was typed.
-    pub fn get(&self, key: &str) -> Option<&Entry> {
+    pub fn get(&self, key: &str) -> Option<&YamlEntry> {
         let exact = self.entries.iter().find(|entry| entry.key == key);
         exact.or_else(|| self.entries.iter().find(|entry| entry.key.eq_ignore_ascii_case(key)))
     }
@@ -73,7 +73,7 @@ impl Frontmatter {
 
     /// The values under `key` that are not empty. A `[[link]]` without quotes is one, though YAML reads it as a list.
     pub fn values(&self, text: &str, key: &str) -> Vec<String> {
-        let Some(Entry { node, .. }) = self.get(key) else { return Vec::new() };
+        let Some(YamlEntry { node, .. }) = self.get(key) else { return Vec::new() };
         let yaml = &text[self.yaml.clone()];
         let items =
             if node.unquoted_link(yaml).is_some() { std::slice::from_ref(node) } else { node.items() };
@@ -90,7 +90,7 @@ impl Frontmatter {
 
     /// Each property's key and its source text in the note.
     pub fn spans(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
-        let end = |entry: &Entry| entry.node.span.end.max(entry.key_span.end);
+        let end = |entry: &YamlEntry| entry.node.span.end.max(entry.key_span.end);
         self.entries.iter().map(move |entry| {
             (entry.key.as_str(), self.yaml.start + entry.key_span.start..self.yaml.start + end(entry))
         })

@@ -6,7 +6,7 @@ use unicode_normalization::char::is_combining_mark;
 
 use super::links::anchor_key;
 use super::outline::{Heading, Outline};
-use crate::error::{Error, HeadingMiss, Hint, Result};
+use crate::error::{Error, HeadingMismatch, Hint, Result};
 use crate::text::{fold_name, is_unspaced, lines, numbers_in};
 
 const MAX_LISTED: usize = 60;
@@ -48,7 +48,7 @@ fn find<'a>(text: &str, outline: &'a Outline, wanted: &str, pieces: Pieces) -> R
     if matches.is_empty()
         && let Some(Ok(line)) = wanted.strip_prefix('L').map(str::parse::<usize>)
     {
-        let mut numbering = lines::Numbering::of(text);
+        let mut numbering = lines::LineCounter::of(text);
         matches = all.iter().filter(|heading| numbering.at(heading.start) == line).collect();
     }
     match matches.as_slice() {
@@ -61,16 +61,16 @@ fn find<'a>(text: &str, outline: &'a Outline, wanted: &str, pieces: Pieces) -> R
             let part = if pieces == Pieces::None { "part of" } else { "part of a word or a number in" };
             Err(Error::refused(
                 format!("Heading '{wanted}' not found: it is only {part} other headings."),
-                choose_among(text, all, near, HeadingMiss::InsideWord),
+                choose_among(text, all, near, HeadingMismatch::InsideWord),
             ))
         }
         [] => Err(Error::refused(
             format!("Heading '{wanted}' not found."),
-            choose_among(text, all, &Vec::from_iter(all), HeadingMiss::Absent),
+            choose_among(text, all, &Vec::from_iter(all), HeadingMismatch::Absent),
         )),
         _ => Err(Error::refused(
             format!("Ambiguous: {} headings match '{wanted}'.", matches.len()),
-            choose_among(text, all, &matches, HeadingMiss::Ambiguous),
+            choose_among(text, all, &matches, HeadingMismatch::Ambiguous),
         )),
     }
 }
@@ -203,13 +203,15 @@ fn splits_number(left: &str, right: &str) -> bool {
         || joins(left.strip_suffix(separators).unwrap_or(left), right)
 }
 
-fn choose_among(text: &str, all: &[Heading], candidates: &[&Heading], miss: HeadingMiss) -> Hint {
-    let mut numbering = lines::Numbering::of(text);
+fn choose_among(text: &str, all: &[Heading], candidates: &[&Heading], miss: HeadingMismatch) -> Hint {
+    let mut numbering = lines::LineCounter::of(text);
     let mut shown = Vec::new();
     for heading in candidates.iter().take(MAX_LISTED) {
         // A list of all the headings shows each parent anyway.
         let name = match heading.parent {
-            Some(parent) if miss != HeadingMiss::Absent => format!("{} > {}", all[parent].text, heading.text),
+            Some(parent) if miss != HeadingMismatch::Absent => {
+                format!("{} > {}", all[parent].text, heading.text)
+            }
             _ => heading.text.clone(),
         };
         shown.push((numbering.at(heading.start), lines::shorten(&name, 120)));

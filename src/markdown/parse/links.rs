@@ -8,13 +8,13 @@ use pulldown_cmark::{Event, Parser, Tag};
 
 use super::frontmatter::Frontmatter;
 use super::outline::{BlockKind, Outline};
-use super::yaml::{Node, Value};
+use super::yaml::{Node, YamlValue};
 use crate::text::{fold_name, lines};
 
 /// How a link's target is spelt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[rkyv(compare(PartialEq))]
-pub enum Style {
+pub enum LinkStyle {
     /// `[[Note]]`
     Wiki,
     /// `[text](My%20Note.md)`
@@ -35,7 +35,7 @@ pub struct Link {
     /// Its line, from 1.
     pub line: usize,
     /// How it is spelt.
-    pub style: Style,
+    pub style: LinkStyle,
     /// Whether no reader sees it, as in a comment. Only a move cares about such a link.
     pub is_hidden: bool,
     /// Whether a `!` stands before it.
@@ -47,14 +47,14 @@ impl Link {
     /// `target` spelt so that it can stand in this link's place.
     pub fn spell(&self, target: &str) -> String {
         let spelt = match self.style {
-            Style::Wiki => target.to_owned(),
-            Style::Angled => target.replace('%', "%25"),
-            Style::Markdown => {
+            LinkStyle::Wiki => target.to_owned(),
+            LinkStyle::Angled => target.replace('%', "%25"),
+            LinkStyle::Markdown => {
                 target.replace('%', "%25").replace(' ', "%20").replace('(', "%28").replace(')', "%29")
             }
         };
         let reads_as_entity =
-            self.style != Style::Wiki && spelt.match_indices('&').any(|(at, _)| is_entity(&spelt[at..]));
+            self.style != LinkStyle::Wiki && spelt.match_indices('&').any(|(at, _)| is_entity(&spelt[at..]));
         let spelt = if reads_as_entity { spelt.replace('&', "%26") } else { spelt };
         if self.single_quoted { spelt.replace('\'', "''") } else { spelt }
     }
@@ -74,7 +74,7 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link>
     links.extend(hidden.into_iter().map(|link| Link { is_hidden: true, ..link }));
     links.sort_by_key(|link| link.span.start);
     links.dedup_by(|later, earlier| later.span.start < earlier.span.end.max(earlier.span.start + 1));
-    let mut numbering = lines::Numbering::of(text);
+    let mut numbering = lines::LineCounter::of(text);
     for link in &mut links {
         link.line = numbering.at(link.span.start);
     }
@@ -141,20 +141,20 @@ fn in_property(text: &str, frontmatter: &Frontmatter, node: &Node, links: &mut V
     let range = frontmatter.yaml.start + node.span.start..frontmatter.yaml.start + node.span.end;
     let Some(source) = text.get(range.clone()) else { return };
     match &node.value {
-        Value::List(_) if node.unquoted_link(&text[frontmatter.yaml.clone()]).is_some() => {
+        YamlValue::List(_) if node.unquoted_link(&text[frontmatter.yaml.clone()]).is_some() => {
             links.extend(wikilinks(text, range, |_| false))
         }
-        Value::List(items) => {
+        YamlValue::List(items) => {
             for item in items {
                 in_property(text, frontmatter, item, links);
             }
         }
-        Value::Map(entries) => {
+        YamlValue::Map(entries) => {
             for entry in entries {
                 in_property(text, frontmatter, &entry.node, links);
             }
         }
-        Value::Text(value) | Value::Bare(value) => {
+        YamlValue::Text(value) | YamlValue::Bare(value) => {
             let is_markdown_link =
                 value.starts_with('[') && value.ends_with(')') && source.ends_with(['"', '\'']);
             let markdown =
@@ -203,7 +203,7 @@ fn wikilinks(text: &str, within: Range<usize>, is_opaque: impl Fn(usize) -> bool
                 span: name_start..name_start + target.len(),
                 target,
                 anchor,
-                style: Style::Wiki,
+                style: LinkStyle::Wiki,
                 line: 0,
                 is_hidden: false,
                 is_embed: text[..open].ends_with('!'),
@@ -236,8 +236,8 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
     }
     let start = range.end - source.len();
     let (style, start, address) = match source.strip_prefix('<') {
-        Some(rest) => (Style::Angled, start + 1, rest.split_once('>')?.0),
-        None => (Style::Markdown, start, source.split([' ', '\t', '\n', '\r']).next()?),
+        Some(rest) => (LinkStyle::Angled, start + 1, rest.split_once('>')?.0),
+        None => (LinkStyle::Markdown, start, source.split([' ', '\t', '\n', '\r']).next()?),
     };
     // The `#` of a numeric entity such as `&#38;` begins no anchor.
     let hash = address

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use super::comments_and_math::{self, Kind, Span};
+use super::comments_and_math::{self, Span, SpanKind};
 use super::frontmatter::Frontmatter;
 use crate::text::lines;
 
@@ -183,7 +183,7 @@ impl Outline {
     }
 
     fn add_spans(&mut self, spans: &[Span]) {
-        let comments = spans.iter().filter(|span| span.kind == Kind::Comment);
+        let comments = spans.iter().filter(|span| span.kind == SpanKind::Comment);
         self.comments = comments.map(|span| span.range.clone()).collect();
         self.opaque.extend(spans.iter().map(|span| span.range.clone()));
         self.opaque.sort_by_key(|range| range.start);
@@ -338,7 +338,7 @@ impl Walk<'_> {
             let masked = span.range.start.max(done)..span.range.end.min(range.end);
             let seen = seen.get_or_insert_default();
             seen.push_str(&self.text[done..masked.start]);
-            if span.kind == Kind::Math {
+            if span.kind == SpanKind::Math {
                 seen.push_str(self.text[masked.clone()].trim_matches('$'));
             }
             done = masked.end;

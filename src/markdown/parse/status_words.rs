@@ -14,7 +14,7 @@ const RETIRING: [(&str, &str); 8] = [
 
 /// A lesson or a note that no longer holds.
 #[derive(Clone, Debug)]
-pub struct Retired {
+pub struct Retirement {
     /// Such as `superseded` or `deprecated`.
     pub word: String,
     /// What took its place: a lesson's title, or a note's path or name.

@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 64;
 #[derive(Clone, Debug)]
 pub struct Node {
     /// What it means.
-    pub value: Value,
+    pub value: YamlValue,
     /// Its source text.
     pub span: Range<usize>,
 }
@@ -28,7 +28,7 @@ impl PartialEq for Node {
 
 /// A YAML value. Scalars stay text, so that a date or `1.10` is never reinterpreted.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Value {
+pub enum YamlValue {
     /// A string.
     Text(String),
     /// An unquoted scalar that a reader may take for a number, date, boolean or null.
@@ -36,12 +36,12 @@ pub enum Value {
     /// A sequence.
     List(Vec<Node>),
     /// A mapping, in order.
-    Map(Vec<Entry>),
+    Map(Vec<YamlEntry>),
 }
 
 /// One key and its value.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct YamlEntry {
     /// The key's text.
     pub key: String,
     /// The key's source text.
@@ -50,7 +50,7 @@ pub struct Entry {
     pub node: Node,
 }
 
-impl PartialEq for Entry {
+impl PartialEq for YamlEntry {
     fn eq(&self, other: &Self) -> bool {
         self.key == other.key && self.node == other.node
     }
@@ -58,7 +58,7 @@ impl PartialEq for Entry {
 
 /// Why a text is not usable YAML.
 #[derive(Clone, Debug)]
-pub struct Problem {
+pub struct YamlError {
     /// The line within the YAML, from 1.
     pub line: usize,
     /// The cause, without a final stop.
@@ -69,16 +69,16 @@ impl Node {
     /// The text of a scalar that is not null.
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Bare(text) if is_null(text) => None,
-            Value::Text(text) | Value::Bare(text) => Some(text),
-            Value::List(_) | Value::Map(_) => None,
+            YamlValue::Bare(text) if is_null(text) => None,
+            YamlValue::Text(text) | YamlValue::Bare(text) => Some(text),
+            YamlValue::List(_) | YamlValue::Map(_) => None,
         }
     }
 
     /// This node, or the items of this list.
     pub fn items(&self) -> &[Node] {
         match &self.value {
-            Value::List(items) => items,
+            YamlValue::List(items) => items,
             _ => std::slice::from_ref(self),
         }
     }
@@ -96,9 +96,9 @@ impl Node {
 
     fn size_and_depth(&self) -> (usize, usize) {
         let (mut size, mut depth, children): (usize, usize, Vec<&Node>) = match &self.value {
-            Value::Text(text) | Value::Bare(text) => return (text.len() + 1, 0),
-            Value::List(items) => (1, 1, items.iter().collect()),
-            Value::Map(entries) => {
+            YamlValue::Text(text) | YamlValue::Bare(text) => return (text.len() + 1, 0),
+            YamlValue::List(items) => (1, 1, items.iter().collect()),
+            YamlValue::Map(entries) => {
                 let keys: usize = entries.iter().map(|entry| entry.key.len()).sum();
                 (1 + keys, 0, entries.iter().map(|entry| &entry.node).collect())
             }
@@ -137,7 +137,7 @@ pub fn comment_starts(source: &str) -> Vec<usize> {
 }
 
 /// Parses a mapping of properties. Empty text is an empty mapping.
-pub fn parse(source: &str) -> Result<Vec<Entry>, Problem> {
+pub fn parse(source: &str) -> Result<Vec<YamlEntry>, YamlError> {
     let mut reader =
         Reader { events: Parser::new_from_str(source), anchors: HashMap::new(), size: 0, line: 1 };
     if source.len() > MAX_BYTES {
@@ -148,10 +148,10 @@ pub fn parse(source: &str) -> Result<Vec<Entry>, Problem> {
         if event.is_node() {
             let node = reader.node(event, span, 0)?;
             match (node.value, &entries) {
-                (Value::Map(found), None) => entries = Some(found),
-                (Value::Bare(text), _) if text.is_empty() => {}
+                (YamlValue::Map(found), None) => entries = Some(found),
+                (YamlValue::Bare(text), _) if text.is_empty() => {}
                 _ => {
-                    return Err(Problem {
+                    return Err(YamlError {
                         line: 1,
                         cause: "it is not a set of `key: value` lines".to_owned(),
                     });
@@ -170,22 +170,22 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn problem(&self, cause: impl Into<String>) -> Problem {
-        Problem { line: self.line, cause: cause.into() }
+    fn problem(&self, cause: impl Into<String>) -> YamlError {
+        YamlError { line: self.line, cause: cause.into() }
     }
 
-    fn too_large(&self) -> Problem {
+    fn too_large(&self) -> YamlError {
         self.problem("it is over the limit of 64 KB, counting expanded aliases")
     }
 
-    fn next(&mut self) -> Result<Option<(Event<'a>, Span)>, Problem> {
+    fn next(&mut self) -> Result<Option<(Event<'a>, Span)>, YamlError> {
         let event = self.events.find(|event| !matches!(event, Ok((Event::Comment { .. }, _)))).transpose();
-        let event = event.map_err(|error| Problem { line: error.marker().line(), cause: error.info() })?;
+        let event = event.map_err(|error| YamlError { line: error.marker().line(), cause: error.info() })?;
         self.line = event.as_ref().map_or(self.line, |(_, span)| span.start.line());
         Ok(event)
     }
 
-    fn spend(&mut self, size: usize, depth: usize) -> Result<(), Problem> {
+    fn spend(&mut self, size: usize, depth: usize) -> Result<(), YamlError> {
         self.size += size;
         if depth > MAX_DEPTH {
             return Err(self.problem("it is nested deeper than the limit of 64"));
@@ -193,16 +193,16 @@ impl<'a> Reader<'a> {
         if self.size > MAX_BYTES { Err(self.too_large()) } else { Ok(()) }
     }
 
-    fn node(&mut self, event: Event<'a>, place: Span, depth: usize) -> Result<Node, Problem> {
+    fn node(&mut self, event: Event<'a>, place: Span, depth: usize) -> Result<Node, YamlError> {
         let mut span = bytes(place);
         let anchor = event.anchor_id();
         let value = match event {
             Event::Scalar { value, style, .. } => {
                 self.spend(value.len() + 1, depth)?;
                 match value.into_owned() {
-                    _ if style.is_omitted() => Value::Bare(String::new()),
-                    text if style.is_plain() && looks_typed(&text) => Value::Bare(text),
-                    text => Value::Text(text),
+                    _ if style.is_omitted() => YamlValue::Bare(String::new()),
+                    text if style.is_plain() && looks_typed(&text) => YamlValue::Bare(text),
+                    text => YamlValue::Text(text),
                 }
             }
             Event::Alias { anchor_id, .. } => {
@@ -215,10 +215,10 @@ impl<'a> Reader<'a> {
                 self.spend(size, depth + below)?;
                 value.value
             }
-            Event::SequenceStart { style, .. } => Value::List(self.children(style, &mut span, depth)?),
+            Event::SequenceStart { style, .. } => YamlValue::List(self.children(style, &mut span, depth)?),
             Event::MappingStart { style, .. } => {
                 let children = self.children(style, &mut span, depth)?;
-                Value::Map(self.pair(children)?)
+                YamlValue::Map(self.pair(children)?)
             }
             _ => return Err(self.problem("a value is missing")),
         };
@@ -235,7 +235,7 @@ impl<'a> Reader<'a> {
         style: StructureStyle,
         span: &mut Range<usize>,
         depth: usize,
-    ) -> Result<Vec<Node>, Problem> {
+    ) -> Result<Vec<Node>, YamlError> {
         self.spend(1, depth + 1)?;
         let mut children = Vec::new();
         while let Some((event, place)) = self.next()? {
@@ -253,7 +253,7 @@ impl<'a> Reader<'a> {
         Ok(children)
     }
 
-    fn pair(&self, children: Vec<Node>) -> Result<Vec<Entry>, Problem> {
+    fn pair(&self, children: Vec<Node>) -> Result<Vec<YamlEntry>, YamlError> {
         let (mut entries, mut seen) = (Vec::new(), HashSet::new());
         let mut children = children.into_iter();
         while let (Some(key), Some(node)) = (children.next(), children.next()) {
@@ -262,7 +262,7 @@ impl<'a> Reader<'a> {
             if !name.is_empty() && !seen.insert(name.clone()) {
                 return Err(self.problem(format!("the key `{name}` appears twice")));
             }
-            entries.push(Entry { key: name, key_span: key.span, node });
+            entries.push(YamlEntry { key: name, key_span: key.span, node });
         }
         Ok(entries)
     }

@@ -1,17 +1,17 @@
 //! Stores where a session leaves the work.
 
 use crate::error::{Error, Result};
-use crate::markdown::handoffs::{self, Added, Signature};
+use crate::markdown::handoffs::{self, AddedHandoff, HandoffSignature};
 use crate::memory::project::resolve::project_at;
-use crate::memory::project::working_folder::Whereabouts;
+use crate::memory::project::working_folder::WorkingFolder;
 use crate::notes::content::{check_content, new_note};
 use crate::vault::{Freshness, Section};
 use crate::workspace::Call;
-use crate::workspace::change::{Changed, Commit, Rewrite, change};
+use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::Summary;
 
 /// Stores `content` as the caller's hand-off for the project called `name`, else for the one that it works on.
-pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: Commit) -> Result<Changed> {
+pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: CommitMode) -> Result<ChangeResult> {
     check_content([content])?;
     if content.trim().is_empty() {
         return Err(Error::refused(
@@ -19,7 +19,7 @@ pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: Commit) 
             "Say what is done, what is not, and what is next.",
         ));
     }
-    let (view, whereabouts) = (call.view()?, Whereabouts::of_caller(call));
+    let (view, whereabouts) = (call.view()?, WorkingFolder::of_caller(call));
     let worked_on = || project_at(whereabouts.as_ref()?, view, Freshness::Cached);
     let project = call.project(name)?.or_else(worked_on).ok_or_else(|| {
         Error::refused("A hand-off belongs to a project, and the working folder has none.", "Pass `project`.")
@@ -30,11 +30,11 @@ pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: Commit) 
     change(call, Some(&project), commit, |writer| {
         let (path, author) = (view.section(&project, Section::Handoff)?, call.caller.author.clone());
         let time = jiff::Timestamp::now().as_millisecond();
-        let signature = Signature { time, client: author.client, session: author.session, branch };
+        let signature = HandoffSignature { time, client: author.client, session: author.session, branch };
         writer.rewrite(&path, |old| {
             let old =
                 old.map_or_else(|| new_note(view, &path, "# Hand-offs\n", Some("handoff")), str::to_owned);
-            let Added { text, replaced_own, dropped } = handoffs::add(&old, &signature, &content)
+            let AddedHandoff { text, replaced_own, dropped } = handoffs::add(&old, &signature, &content)
                 .ok_or_else(|| {
                     Error::refused(
                         format!("Not saved: {path} ends inside a code fence or a comment."),

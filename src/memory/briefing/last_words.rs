@@ -3,10 +3,10 @@
 use crate::error::Result;
 use crate::git::RemoteName;
 use crate::logging::LogError;
-use crate::markdown::handoffs::Signature;
+use crate::markdown::handoffs::HandoffSignature;
 use crate::markdown::prose::Prose;
 use crate::memory::project::resolve::project_at;
-use crate::memory::project::working_folder::Whereabouts;
+use crate::memory::project::working_folder::WorkingFolder;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
 use crate::workspace::last_words::LastWords;
@@ -21,7 +21,7 @@ const GOODBYE_MILLISECONDS: i64 = 120_000;
 
 /// Keeps `message` as the last words in the caller's project, if it has one.
 pub fn keep(call: &Call, message: &str) -> Result<()> {
-    let Some(place) = Whereabouts::of_caller(call) else { return Ok(()) };
+    let Some(place) = WorkingFolder::of_caller(call) else { return Ok(()) };
     let Some(project) = project_at(&place, call.view()?, Freshness::Cached) else { return Ok(()) };
     let words = LastWords {
         time: jiff::Timestamp::now().as_millisecond(),
@@ -38,7 +38,7 @@ pub(super) fn of_last_session(
     call: &Call,
     project: &Project,
     branch: Option<&str>,
-    handoff: Option<Signature>,
+    handoff: Option<HandoffSignature>,
 ) -> Option<LastWords> {
     let is_news = |words: &LastWords| match &handoff {
         Some(handoff) if handoff.session == words.session => {
@@ -48,7 +48,7 @@ pub(super) fn of_last_session(
         None => true,
     };
     // Two unrelated repositories of one name share a project that has no `repo`, but not their sessions.
-    let own_repository = Whereabouts::of_caller(call).and_then(|place| place.repository());
+    let own_repository = WorkingFolder::of_caller(call).and_then(|place| place.repository());
     let register = call.view().ok()?.register(Freshness::Cached);
     let names_its_code = register.iter().any(|own| own.folder == project.folder && !own.repos.is_empty());
     let is_about_this_code = |words: &LastWords| match (&words.repository, &own_repository) {

@@ -9,19 +9,19 @@ use std::collections::HashMap;
 use super::health::stale;
 use super::lessons::CodeCheck;
 use super::project::resolve::project_at;
-use super::project::working_folder::Whereabouts;
+use super::project::working_folder::WorkingFolder;
 use super::recall;
 use crate::error::Result;
 use crate::git::{Revision, subject_names_lesson};
 use crate::logging::LogError;
 use crate::markdown::document::Document;
 use crate::markdown::edit::masking;
-use crate::markdown::handoffs::{self, Signature};
+use crate::markdown::handoffs::{self, HandoffSignature};
 use crate::markdown::lessons::{Lesson, current_newest_first};
 use crate::markdown::parse::outline::Syntax;
-use crate::markdown::parse::status_words::Retired;
+use crate::markdown::parse::status_words::Retirement;
 use crate::notes::list::{self, ProjectList};
-use crate::search::JudgedLesson;
+use crate::search::AnnotatedLesson;
 use crate::vault::{Freshness, NotePath, Project, Section};
 use crate::workspace::last_words::LastWords;
 use crate::workspace::{Alert, Call, MaxAge, View};
@@ -36,7 +36,7 @@ pub enum Briefing {
     /// No project was named or found, so these are offered.
     NoProject(ProjectList),
     /// The working folder has no project, and nobody has asked, so there is only what holds everywhere.
-    General(Option<Box<Meta>>, Advice),
+    General(Option<Box<MetaNotes>>, Advice),
     /// The project's.
     Of(Box<ProjectBriefing>),
 }
@@ -55,7 +55,7 @@ pub struct ProjectBriefing {
     /// Which project.
     pub project: Project,
     /// What it is.
-    pub context: Part,
+    pub context: SectionResult,
     /// Its note of hand-offs.
     pub handoffs: Option<SectionNote>,
     /// What the last session said last, if no hand-off is newer.
@@ -63,17 +63,17 @@ pub struct ProjectBriefing {
     /// The branch that the client works on.
     pub branch: Option<String>,
     /// What is to do.
-    pub tasks: Part,
+    pub tasks: SectionResult,
     /// The note with the project's own name, which may have tasks too. It is often the context as well.
     pub main_note: Option<SectionNote>,
     /// The notes that hold a section too, and that another note's name wins over.
     pub shadowed: Vec<String>,
     /// What was learnt.
-    pub lessons: Part,
+    pub lessons: SectionResult,
     /// What holds in every project, unless this is `_meta` itself.
-    pub meta: Option<Meta>,
+    pub meta: Option<MetaNotes>,
     /// The other notes that are used most, each with why it no longer holds, if it does not.
-    pub most_used: Vec<(NotePath, Option<Retired>)>,
+    pub most_used: Vec<(NotePath, Option<Retirement>)>,
     /// Its last commits, unless the vault is not in git.
     pub commits: Option<Vec<Revision>>,
     /// How many notes it has.
@@ -85,7 +85,7 @@ pub struct ProjectBriefing {
 }
 
 /// What holds in every project.
-pub struct Meta {
+pub struct MetaNotes {
     /// The project `_meta`.
     pub project: Project,
     /// Its context.
@@ -95,7 +95,7 @@ pub struct Meta {
 }
 
 /// The note of one section if there is one, or why it cannot be read.
-pub type Part = Result<Option<SectionNote>>;
+pub type SectionResult = Result<Option<SectionNote>>;
 
 /// The note that holds a section.
 pub struct SectionNote {
@@ -108,7 +108,7 @@ pub struct SectionNote {
     /// What was parsed from that.
     pub document: Document,
     /// Its newest current lessons, newest first.
-    pub newest_lessons: Vec<JudgedLesson>,
+    pub newest_lessons: Vec<AnnotatedLesson>,
 }
 
 /// The briefing of the project called `name`, else of the one that the client works on.
@@ -164,7 +164,7 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
         shadowed: view.shadowed_notes(&project),
         handoffs: part(Section::Handoff).ok_or_log("a briefing lacks the hand-off").flatten(),
         last_words: None,
-        branch: Whereabouts::of_caller(call).and_then(|place| place.branch()),
+        branch: WorkingFolder::of_caller(call).and_then(|place| place.branch()),
         lessons: part(Section::Lessons),
         meta: meta(call, code).filter(|meta| meta.project != project),
         most_used: most_used(view, &project, &scores),
@@ -177,15 +177,15 @@ fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing
 }
 
 fn project_worked_on(call: &Call) -> Option<Project> {
-    project_at(&Whereabouts::of_caller(call)?, call.view().ok()?, Freshness::Listed)
+    project_at(&WorkingFolder::of_caller(call)?, call.view().ok()?, Freshness::Listed)
 }
 
-fn meta(call: &Call, code: &CodeCheck) -> Option<Meta> {
+fn meta(call: &Call, code: &CodeCheck) -> Option<MetaNotes> {
     let project = call.view().ok()?.meta_project()?;
     let [rules, lessons] = [Section::Context, Section::Lessons].map(|section| {
         section_note(call, code, &project, section).ok_or_log("a briefing lacks a note of _meta").flatten()
     });
-    Some(Meta { project, rules, lessons })
+    Some(MetaNotes { project, rules, lessons })
 }
 
 fn section_note(
@@ -211,7 +211,7 @@ fn note_at(call: &Call, code: &CodeCheck, path: NotePath, section: Section) -> R
     if section == Section::Lessons && !document.metadata.standing.is_retired() {
         for lesson in current_newest_first(&document.lessons).into_iter().take(MAX_LISTED) {
             let code = code.changes(path.as_str(), lesson);
-            newest_lessons.push(JudgedLesson { lesson: lesson.clone(), retired: None, code });
+            newest_lessons.push(AnnotatedLesson { lesson: lesson.clone(), retired: None, code });
         }
     }
     Ok(Some(SectionNote { path, text, unmasked, document, newest_lessons }))
@@ -222,7 +222,7 @@ fn most_used(
     view: &View,
     project: &Project,
     scores: &HashMap<String, f64>,
-) -> Vec<(NotePath, Option<Retired>)> {
+) -> Vec<(NotePath, Option<Retirement>)> {
     let mut by_score: Vec<_> = scores.iter().filter(|(name, _)| Section::named(name).is_err()).collect();
     by_score.sort_by(|a, b| b.1.total_cmp(a.1).then(a.0.cmp(b.0)));
     let mut notes = Vec::new();
@@ -238,7 +238,7 @@ fn most_used(
 }
 
 impl ProjectBriefing {
-    fn last_handoff(&self) -> Option<Signature> {
+    fn last_handoff(&self) -> Option<HandoffSignature> {
         let note = self.handoffs.as_ref()?;
         Some(handoffs::of(&note.text, &note.document.headings).first()?.signature.clone())
     }

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::note_text;
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::notes::target::NoteName;
 use crate::search::{self, Filter, Hit};
 use crate::secrets;
@@ -31,10 +31,10 @@ static CITATION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Picks the passages of some hits that fit in so many characters, as a search's reply would.
-pub type ChooseSources = fn(&[Hit], &Filter, usize) -> Vec<Source>;
+pub type ChooseSources = fn(&[Hit], &Filter, usize) -> Vec<CitedPassage>;
 
 /// A passage that an answer may rest on.
-pub struct Source {
+pub struct CitedPassage {
     /// What it is cited by, from 1.
     pub number: usize,
     /// Its note.
@@ -54,12 +54,12 @@ pub enum Answer {
     /// The vault has no passage on it.
     NoSources,
     /// No worker answered, so there are only the passages.
-    OnlySources { sources: Vec<Source>, failure: Error },
+    OnlySources { sources: Vec<CitedPassage>, failure: Error },
     /// A worker's answer, and the numbers of the sources that it cites.
-    Given { text: String, sources: Vec<Source>, cited: BTreeSet<usize>, bill: Bill },
+    Given { text: String, sources: Vec<CitedPassage>, cited: BTreeSet<usize>, bill: Bill },
 }
 
-impl Display for Source {
+impl Display for CitedPassage {
     /// Its label, which the worker and the caller must see alike.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "[{}] {}", self.number, self.path)?;
@@ -110,7 +110,7 @@ pub fn answer(
                 CITATION.replace_all(&answer, |found: &Captures| check_citation(found, &sources, &mut cited));
             Ok(Answer::Given { text: text.into_owned(), sources, cited, bill })
         }
-        Err(error) if error.kind == Kind::Expired => Err(error),
+        Err(error) if error.kind == ErrorKind::Expired => Err(error),
         Err(failure) => Ok(Answer::OnlySources { sources, failure }),
     }
 }
@@ -129,7 +129,7 @@ fn drop_excerpts_that_cut_a_key(call: &Call, hit: &mut Hit) {
 }
 
 /// What is to stand in the place of one match of [`CITATION`]. The sources that it cites are added to `cited`.
-fn check_citation(found: &Captures, sources: &[Source], cited: &mut BTreeSet<usize>) -> String {
+fn check_citation(found: &Captures, sources: &[CitedPassage], cited: &mut BTreeSet<usize>) -> String {
     let whole = &found[0];
     let is_quoted_from_a_source = || sources.iter().any(|source| source.text.contains(whole));
     if found.name("code").is_some() {

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::stale;
 use crate::error::Result;
 use crate::markdown::import_mark::ImportMark;
-use crate::memory::lessons::{self, LessonDoubt};
+use crate::memory::lessons::{self, LessonWarning};
 use crate::notes::links::BrokenLink;
 use crate::secrets;
-use crate::text::lines::Numbering;
+use crate::text::lines::LineCounter;
 use crate::vault::catalog::Entry;
 use crate::vault::{Section, file_name, is_under};
 use crate::workspace::{Call, MaxAge};
@@ -56,7 +56,7 @@ pub enum Problem {
     /// One of its links does not work.
     BrokenLink(BrokenLink),
     /// One of its lessons needs a second look.
-    Lesson(LessonDoubt),
+    Lesson(LessonWarning),
     /// It holds a secret of this kind.
     Secret(&'static str),
     /// Nothing links to it, though it may link to others.
@@ -174,7 +174,7 @@ fn check_orphans(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
 fn check_secrets(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     for note in notes.iter().copied() {
         call.deadline.check()?;
-        let mut numbering = Numbering::of(note.text());
+        let mut numbering = LineCounter::of(note.text());
         for secret in secrets::find(note.text()) {
             findings.add(Severity::Error, note, numbering.at(secret.range.start), || {
                 Problem::Secret(secret.kind)

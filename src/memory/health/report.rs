@@ -9,14 +9,14 @@ use super::stale;
 use crate::error::Result;
 use crate::notes::list::sections_of;
 use crate::platform::watch;
-use crate::search::MeaningStatus;
+use crate::search::SemanticStatus;
 use crate::trackers::Total;
 use crate::vault::{self, Project, Section};
 use crate::worker::WorkerStatus;
-use crate::workspace::{Alert, Call, MaxAge, RuntimeFigures, View};
+use crate::workspace::{Alert, Call, MaxAge, RuntimeMetrics, View};
 
 /// What a report is to hold.
-pub struct Contents<'a> {
+pub struct ReportOptions<'a> {
     /// Only the project of this name.
     pub project: Option<&'a str>,
     /// With any, their findings take the place of the overview.
@@ -34,19 +34,19 @@ pub struct Contents<'a> {
 /// A health report.
 pub struct Report {
     /// How this server runs.
-    pub server: Server,
+    pub server: ServerStatus,
     /// How the notes are.
-    pub body: Body,
+    pub body: ReportBody,
     /// If it was asked for.
-    pub usage: Option<Usage>,
+    pub usage: Option<UsageReport>,
     /// If they were asked for.
-    pub runtime: Option<RuntimeFigures>,
+    pub runtime: Option<RuntimeMetrics>,
     /// If they were asked for.
     pub workers: Option<WorkerStatus>,
 }
 
 /// How this server runs.
-pub struct Server {
+pub struct ServerStatus {
     /// The vault's folder.
     pub root: PathBuf,
     /// How many notes it has.
@@ -60,11 +60,11 @@ pub struct Server {
     /// How it learns of changes.
     pub watch: watch::Method,
     /// Whether search by meaning is on, or why it does not work.
-    pub meaning: Result<MeaningStatus>,
+    pub meaning: Result<SemanticStatus>,
 }
 
 /// The main part of a report.
-pub enum Body {
+pub enum ReportBody {
     /// No check was asked for.
     Overview(Box<Overview>),
     /// What the checks found.
@@ -109,7 +109,7 @@ pub struct ProjectHealth {
 
 /// Calls and reply sizes.
 #[derive(Default)]
-pub struct Usage {
+pub struct UsageReport {
     /// How many days it covers.
     pub days: u32,
     /// Of all calls.
@@ -121,9 +121,9 @@ pub struct Usage {
 }
 
 /// The report with these contents.
-pub fn report(call: &Call, contents: &Contents) -> Result<Report> {
+pub fn report(call: &Call, contents: &ReportOptions) -> Result<Report> {
     let (view, project) = (call.view()?, call.project(contents.project)?);
-    let server = Server {
+    let server = ServerStatus {
         root: view.root().to_owned(),
         notes: view.notes_under("")?.count(),
         is_read_only: call.workspace.config.read_only,
@@ -133,16 +133,16 @@ pub fn report(call: &Call, contents: &Contents) -> Result<Report> {
         meaning: view.meaning_status(),
     };
     let body = if contents.checks.is_empty() {
-        Body::Overview(Box::new(overview(call, project)?))
+        ReportBody::Overview(Box::new(overview(call, project)?))
     } else {
         let folder = project.map_or(String::new(), |project| project.folder);
-        Body::Findings(checks::run(call, &folder, contents.checks, contents.max_findings)?)
+        ReportBody::Findings(checks::run(call, &folder, contents.checks, contents.max_findings)?)
     };
     Ok(Report {
         server,
         body,
         usage: contents.usage_days.map(|days| usage(call, view, days)),
-        runtime: contents.with_runtime.then(|| RuntimeFigures::of(call.workspace)),
+        runtime: contents.with_runtime.then(|| RuntimeMetrics::of(call.workspace)),
         workers: contents.with_workers.then(|| call.workspace.workers.status(call.deadline)),
     })
 }
@@ -195,8 +195,8 @@ fn colliding_names(view: &View) -> Vec<Vec<String>> {
     by_name.into_values().filter(|labels| labels.len() > 1).collect()
 }
 
-fn usage(call: &Call, view: &View, days: u32) -> Usage {
-    let mut usage = Usage { days, ..Usage::default() };
+fn usage(call: &Call, view: &View, days: u32) -> UsageReport {
+    let mut usage = UsageReport { days, ..UsageReport::default() };
     for ((tool, project), total) in call.workspace.trackers.usage.totals(days) {
         usage.total.add(total);
         usage.by_tool.entry(tool).or_default().add(total);

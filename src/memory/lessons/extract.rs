@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::recording::{Captured, Offer, check_draft, record_all};
+use super::recording::{CaptureOutcome, CaptureRequest, check_draft, record_all};
 use crate::config::SecretsMode;
-use crate::error::{Kind, Result};
-use crate::markdown::lessons::draft::Draft;
+use crate::error::{ErrorKind, Result};
+use crate::markdown::lessons::draft::LessonDraft;
 use crate::notes::content::check_content;
 use crate::text::{fold_name, lines};
 use crate::vault::Project;
-use crate::worker::{Bill, Conversation, Failure, Job, JobKind, Material, text};
+use crate::worker::{Bill, Conversation, Job, JobKind, RequestFailure, TextOrigin, text};
 use crate::workspace::Call;
 use crate::workspace::change::earlier_change;
 use crate::workspace::summary::Extraction;
@@ -28,11 +28,11 @@ pub fn extract(
     material: &str,
     min_confidence: f64,
     limit: usize,
-) -> Result<Captured> {
+) -> Result<CaptureOutcome> {
     check_content([material])?;
     // A model answers differently each time, so a repeated key must not even ask it.
     if let Some(earlier) = earlier_change(call)? {
-        return Ok(Captured::Saved(earlier));
+        return Ok(CaptureOutcome::Saved(earlier));
     }
     // The client's other changes need not wait for a model.
     call.deadline.let_next_change_start();
@@ -53,12 +53,12 @@ pub fn extract(
     }
     let extraction = Extraction { rejected: items.len() - drafts.len(), bill };
     if drafts.is_empty() {
-        return Ok(Captured::Nothing(extraction));
+        return Ok(CaptureOutcome::Nothing(extraction));
     }
     record_all(
         &call.renewed(),
         project,
-        Offer { drafts: &drafts, replaces: None, extraction: Some(extraction) },
+        CaptureRequest { drafts: &drafts, replaces: None, extraction: Some(extraction) },
     )
 }
 
@@ -75,7 +75,7 @@ fn ask_worker(call: &Call, material: &str, limit: usize) -> Result<(Vec<Value>, 
         for answer in conversation.ask_in_pieces(&instruction, material)? {
             items.extend(
                 text::objects_with("title", &answer)
-                    .ok_or_else(|| Failure::new("its reply held no valid JSON"))?,
+                    .ok_or_else(|| RequestFailure::new("its reply held no valid JSON"))?,
             );
         }
         Ok(items)
@@ -85,12 +85,12 @@ fn ask_worker(call: &Call, material: &str, limit: usize) -> Result<(Vec<Value>, 
         model: "auto",
         max_tokens: 2000,
         max_cost: 0.0,
-        material: Material::Private,
+        material: TextOrigin::Private,
         kind: JobKind::Lessons,
         schema: Some(&schema),
     };
     call.workspace.workers.run(&job, call.deadline, ask).map_err(|error| match error.kind {
-        Kind::Expired => error,
+        ErrorKind::Expired => error,
         _ => error.with_hint("Record each lesson directly, with title, context, problem and solution."),
     })
 }
@@ -117,19 +117,19 @@ fn reply_schema(limit: usize) -> Value {
 }
 
 /// The lesson in one of the worker's items with its confidence, unless it is unfit to record.
-fn parse(item: &Value) -> Option<(Draft, f64)> {
+fn parse(item: &Value) -> Option<(LessonDraft, f64)> {
     let tags: Vec<_> = match &item["tags"] {
         Value::Array(tags) => tags.iter().filter_map(Value::as_str).collect(),
         Value::String(tags) => tags.split(',').collect(),
         _ => Vec::new(),
     };
-    let draft = Draft {
+    let draft = LessonDraft {
         title: field_text(&item["title"]),
         context: field_text(&item["context"]),
         problem: field_text(&item["problem"]),
         solution: field_text(&item["solution"]),
         tags: tags.into_iter().take(MAX_TAGS).map(|tag| lines::shorten(tag, 60)).collect(),
-        ..Draft::default()
+        ..LessonDraft::default()
     };
     let confidence =
         item["confidence"].as_f64().or_else(|| item["confidence"].as_str()?.parse().ok()).unwrap_or(0.5);

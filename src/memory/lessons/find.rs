@@ -12,12 +12,12 @@ use super::usage;
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::lessons::{Lesson, latest_of};
-use crate::notes::search::Search;
+use crate::notes::search::SearchRequest;
 use crate::search::scan::Pattern;
 use crate::search::similarity::unindexed;
-use crate::search::{Filter, JudgedLesson};
+use crate::search::{AnnotatedLesson, Filter};
 use crate::text::citation;
-use crate::trackers::Standing;
+use crate::trackers::LessonUsage;
 use crate::vault::catalog::Entry;
 use crate::vault::{self, Project, Section, holds_lessons, is_under};
 use crate::workspace::Call;
@@ -47,7 +47,7 @@ pub enum RankBy {
 
 /// Whether a search in one project finds what holds in all of them.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum LessonScope {
     /// It finds only what passes its filters.
     AsFiltered,
     /// It finds `_meta`'s lessons and standing rules too.
@@ -74,9 +74,9 @@ pub struct FoundLesson<'a> {
     /// The note that it is in.
     pub note: Entry<'a>,
     /// The lesson, and what speaks against it.
-    pub judged: JudgedLesson,
+    pub judged: AnnotatedLesson,
     /// How often it has been needed.
-    pub standing: Standing,
+    pub standing: LessonUsage,
     /// How well it matches, where the best by words has 1.
     matched: f32,
     date: Option<Date>,
@@ -96,7 +96,7 @@ impl<'a> FoundLesson<'a> {
     }
 
     fn score(&self, rank_by: Option<RankBy>) -> f64 {
-        let (matched, Standing { reinforcements, confidence }) = (f64::from(self.matched), self.standing);
+        let (matched, LessonUsage { reinforcements, confidence }) = (f64::from(self.matched), self.standing);
         match rank_by {
             None if self.judged.retired.is_some() && self.latest_start.is_none() => {
                 matched * WITHOUT_SUCCESSOR
@@ -113,13 +113,13 @@ impl<'a> FoundLesson<'a> {
 /// The lessons that match, from the notes of lessons within reach.
 pub fn find<'a>(
     call: &'a Call,
-    search: &Search,
+    search: &SearchRequest,
     rank_by: Option<RankBy>,
-    reach: Reach,
+    reach: LessonScope,
 ) -> Result<FoundLessons<'a>> {
     let (pattern, filter) = (search.pattern()?, search.filter(call)?);
     let mut found = passing(call, &filter)?;
-    if let Some(meta) = call.view()?.meta_project().filter(|_| reach == Reach::WithMeta) {
+    if let Some(meta) = call.view()?.meta_project().filter(|_| reach == LessonScope::WithMeta) {
         let in_meta = Filter { folders: vec![meta.folder.clone()], ..filter };
         found.retain(|found| !is_under(found.note.path(), &meta.folder));
         found.extend(passing(call, &in_meta)?);
@@ -161,7 +161,7 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
             if filter.allows_lesson(note, Some(lesson)) {
                 found.push(FoundLesson {
                     note,
-                    judged: JudgedLesson::of(&lessons, index),
+                    judged: AnnotatedLesson::of(&lessons, index),
                     standing: standings.get(&lesson.heading).copied().unwrap_or_default(),
                     matched: 1.0,
                     date: lesson.date(),
@@ -183,11 +183,11 @@ fn standing_rules<'a>(call: &'a Call, meta: &Project, filter: &Filter) -> Result
     for passage in
         passages.into_iter().filter(|passage| !passage.is_heading && passage.range.start >= body_start)
     {
-        let judged = JudgedLesson::of(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
+        let judged = AnnotatedLesson::of(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
         rules.push(FoundLesson {
             note,
             judged,
-            standing: Standing::default(),
+            standing: LessonUsage::default(),
             matched: 1.0,
             date: None,
             latest_start: None,

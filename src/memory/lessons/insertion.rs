@@ -5,47 +5,47 @@ use jiff::civil::Date;
 use super::retirement::{current_lesson, retire};
 use crate::error::{Error, Hint, Result};
 use crate::markdown::edit::sections;
-use crate::markdown::lessons::draft::Draft;
+use crate::markdown::lessons::draft::LessonDraft;
 use crate::markdown::lessons::{Lesson, parse_lessons};
 use crate::markdown::parse::outline::Outline;
 use crate::secrets::without_secrets;
 use crate::text::lines;
 use crate::vault::NotePath;
-use crate::workspace::summary::LessonFate;
+use crate::workspace::summary::CaptureStatus;
 
 /// Adds `draft` to the note `text`, unless that has a current lesson of its title or has retired this very one.
 pub fn add(
     text: &mut String,
-    draft: &Draft,
+    draft: &LessonDraft,
     today: Date,
     path: &NotePath,
     similar_to: Option<String>,
-) -> Result<LessonFate> {
+) -> Result<CaptureStatus> {
     let longer = Longer::of(text, draft, today);
     let (title, namesakes) = (draft.written_title(), longer.older.iter());
     let (current, retired): (Vec<_>, Vec<_>) =
         namesakes.filter(|lesson| lesson.is_titled(&title)).partition(|lesson| lesson.is_current());
     if current.iter().any(|lesson| longer.repeats(lesson)) {
-        return Ok(LessonFate::Duplicate);
+        return Ok(CaptureStatus::Duplicate);
     }
     if let Some(known) = current.last() {
-        return Ok(LessonFate::Differs { stored: longer.text_of(known) });
+        return Ok(CaptureStatus::Differs { stored: longer.text_of(known) });
     }
     if let Some(known) = retired.into_iter().rfind(|lesson| longer.repeats(lesson)) {
-        return Ok(LessonFate::WasRetired { stored: longer.text_of(known) });
+        return Ok(CaptureStatus::WasRetired { stored: longer.text_of(known) });
     }
     *text = longer.into_text(path)?;
-    Ok(LessonFate::Recorded { similar_to })
+    Ok(CaptureStatus::Recorded { similar_to })
 }
 
 /// Has `draft` take the place of the lesson called `old_title` in the note `text`.
 pub fn replace(
     text: &mut String,
-    draft: &Draft,
+    draft: &LessonDraft,
     old_title: &str,
     today: Date,
     path: &NotePath,
-) -> Result<LessonFate> {
+) -> Result<CaptureStatus> {
     let lessons = parse_lessons(text);
     let old = current_lesson(path, text, &lessons, old_title)?;
     let title = draft.written_title();
@@ -55,7 +55,7 @@ pub fn replace(
     match longer.older.iter().rfind(|lesson| lesson.is_current() && lesson.is_titled(&title)) {
         Some(known) if draft.is_only_a_title() || longer.repeats(known) => {
             *text = retired;
-            Ok(LessonFate::Replaces { title: replaced, is_new: false })
+            Ok(CaptureStatus::Replaces { title: replaced, is_new: false })
         }
         Some(_) => Err(Error::refused(
             format!("Nothing changed: another lesson is already called '{title}', and has other text."),
@@ -64,7 +64,7 @@ pub fn replace(
         None if old.is_titled(&title)
             && longer.older.iter().any(|own| own.range.start == old.range.start && longer.equals(own)) =>
         {
-            Ok(LessonFate::Duplicate)
+            Ok(CaptureStatus::Duplicate)
         }
         None if draft.says_nothing() => Err(Error::refused(
             format!(
@@ -74,7 +74,7 @@ pub fn replace(
         )),
         None => {
             *text = longer.into_text(path)?;
-            Ok(LessonFate::Replaces { title: replaced, is_new: true })
+            Ok(CaptureStatus::Replaces { title: replaced, is_new: true })
         }
     }
 }
@@ -88,7 +88,7 @@ struct Longer {
 }
 
 impl Longer {
-    fn of(text: &str, draft: &Draft, today: Date) -> Self {
+    fn of(text: &str, draft: &LessonDraft, today: Date) -> Self {
         // A closing comment is rare, and only with one is the note parsed to find its end.
         let end = if text.contains("%%") {
             sections::end_for_appending(text, &Outline::of_note(text))

@@ -13,8 +13,8 @@ mod usage;
 
 pub use self::code::{CodeCheck, cite};
 pub use self::extract::extract;
-pub use self::find::{FoundLesson, FoundLessons, RankBy, Reach, find};
-pub use self::recording::{Captured, record};
+pub use self::find::{FoundLesson, FoundLessons, LessonScope, RankBy, find};
+pub use self::recording::{CaptureOutcome, record};
 pub use self::retirement::retract;
-pub use self::review::{DoubtReason, LessonDoubt, review};
+pub use self::review::{LessonWarning, WarningReason, review};
 pub use self::usage::reinforce;

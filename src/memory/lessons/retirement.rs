@@ -9,17 +9,17 @@ use crate::secrets::without_secrets;
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::Call;
-use crate::workspace::change::{Changed, Commit, Rewrite, change};
+use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::Summary;
 
 /// Retires the lesson called `title`. Its text stays, so that nobody has to learn it again to find it wrong.
-pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Result<Changed> {
+pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Result<ChangeResult> {
     check_content([title, reason])?;
     let mut status = format!("retracted on {}", clock::today());
     if !reason.trim().is_empty() {
         status += &format!(": {}", call.screening.text(reason)?);
     }
-    change(call, Some(project), Commit::Now, |writer| {
+    change(call, Some(project), CommitMode::Now, |writer| {
         let path = call.view()?.section(project, Section::Lessons)?;
         writer.rewrite(&path, |old| {
             let old = old.ok_or_else(|| {
@@ -47,7 +47,7 @@ pub fn current_lesson<'a>(
     wanted: &str,
 ) -> Result<&'a Lesson> {
     let wanted = wanted.trim_start_matches(['#', ' ']).trim();
-    let mut numbering = lines::Numbering::of(text);
+    let mut numbering = lines::LineCounter::of(text);
     let lines: Vec<_> = lessons.iter().map(|lesson| numbering.at(lesson.range.start)).collect();
     let is_named = |index: &usize| {
         let lesson = &lessons[*index];

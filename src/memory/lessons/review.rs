@@ -6,22 +6,22 @@ use crate::error::Result;
 use crate::git::CodeChange;
 use crate::markdown::lessons::successor_of;
 use crate::search::similarity::unindexed;
-use crate::text::lines::Numbering;
+use crate::text::lines::LineCounter;
 use crate::vault::catalog::Entry;
 use crate::workspace::Call;
 
 /// A lesson that needs a second look.
-pub struct LessonDoubt {
+pub struct LessonWarning {
     /// Its heading's line, from 1.
     pub line: usize,
     /// Its title.
     pub title: String,
     /// Why.
-    pub reason: DoubtReason,
+    pub reason: WarningReason,
 }
 
 /// What speaks against a lesson.
-pub enum DoubtReason {
+pub enum WarningReason {
     /// These files that it cites have changed or gone.
     Code(Vec<(String, CodeChange)>),
     /// The current lesson with this title and line says much the same.
@@ -31,14 +31,14 @@ pub enum DoubtReason {
 }
 
 /// The doubts about the lessons of `note`, by line, and how many of them cite code that is not at hand.
-pub fn review(call: &Call, note: Entry) -> Result<(Vec<LessonDoubt>, usize)> {
+pub fn review(call: &Call, note: Entry) -> Result<(Vec<LessonWarning>, usize)> {
     let lessons = note.lessons();
     if lessons.is_empty() {
         return Ok((Vec::new(), 0));
     }
-    let mut numbering = Numbering::of(note.text());
+    let mut numbering = LineCounter::of(note.text());
     let lines: Vec<_> = lessons.iter().map(|lesson| numbering.at(lesson.range.start)).collect();
-    let doubt = |index: usize, reason| LessonDoubt {
+    let doubt = |index: usize, reason| LessonWarning {
         line: lines[index],
         title: lessons[index].title().to_owned(),
         reason,
@@ -53,12 +53,12 @@ pub fn review(call: &Call, note: Entry) -> Result<(Vec<LessonDoubt>, usize)> {
         match changes {
             None => without_code += 1,
             Some(changes) if changes.is_empty() => {}
-            Some(changes) => doubts.push(doubt(index, DoubtReason::Code(changes))),
+            Some(changes) => doubts.push(doubt(index, WarningReason::Code(changes))),
         }
         match lesson.status.as_ref().map(|status| status.successor.clone()) {
             None => current.push(index),
             Some(Some(title)) if successor_of(&lessons, index).is_none() => {
-                doubts.push(doubt(index, DoubtReason::NoSuccessor(title)));
+                doubts.push(doubt(index, WarningReason::NoSuccessor(title)));
             }
             Some(_) => {}
         }
@@ -70,7 +70,7 @@ pub fn review(call: &Call, note: Entry) -> Result<(Vec<LessonDoubt>, usize)> {
         if let Some(twin) = twin.map(|twin| current[twin]) {
             doubts.push(doubt(
                 *index,
-                DoubtReason::NearDuplicate { title: lessons[twin].title().to_owned(), line: lines[twin] },
+                WarningReason::NearDuplicate { title: lessons[twin].title().to_owned(), line: lines[twin] },
             ));
         }
     }

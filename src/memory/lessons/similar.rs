@@ -1,7 +1,7 @@
 //! Finds the older lesson that says much the same as a new one.
 
 use crate::markdown::lessons;
-use crate::markdown::lessons::draft::Draft;
+use crate::markdown::lessons::draft::LessonDraft;
 use crate::search::similarity::unindexed;
 use crate::vault::NotePath;
 use crate::workspace::View;
@@ -13,7 +13,7 @@ const MEANING_DISCOUNT: f32 = 0.1;
 
 /// For each draft, the heading of the lesson at `path` that is very like it, if one is.
 /// The note is read from its file, so that without vectors this does not wait for the catalog.
-pub fn headings(view: &View, path: &NotePath, drafts: &[Draft]) -> Vec<Option<String>> {
+pub fn headings(view: &View, path: &NotePath, drafts: &[LessonDraft]) -> Vec<Option<String>> {
     let Ok(Some(note)) = view.read(path) else { return vec![None; drafts.len()] };
     let text = note.text();
     let mut older = lessons::parse_lessons(&text);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::trackers::Standing;
+use crate::trackers::LessonUsage;
 use crate::vault::{Project, folder_of};
 use crate::workspace::Call;
 
@@ -22,7 +22,7 @@ pub fn reinforce(call: &Call, path: &str, heading: &str) {
 }
 
 /// The standing of the lessons in the note at `path`, by heading.
-pub(super) fn in_note(call: &Call, path: &str) -> HashMap<String, Standing> {
+pub(super) fn in_note(call: &Call, path: &str) -> HashMap<String, LessonUsage> {
     let Ok(view) = call.view() else { return HashMap::new() };
     call.workspace.trackers.lessons.standings(&view.tracker_names(&view.project_at(folder_of(path))))
 }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::working_folder::Whereabouts;
+use super::working_folder::WorkingFolder;
 use crate::config;
 use crate::git::RemoteName;
 use crate::platform::files::canonical_or_given;
-use crate::vault::{Freshness, Project, Registered, file_name, loose_name};
+use crate::vault::{Freshness, Project, RegisteredProject, file_name, loose_name};
 use crate::workspace::View;
 
 /// The project that the work at `place` is on.
-pub fn project_at(place: &Whereabouts, view: &View, freshness: Freshness) -> Option<Project> {
+pub fn project_at(place: &WorkingFolder, view: &View, freshness: Freshness) -> Option<Project> {
     let remotes =
         place.trees.iter().map(|tree| tree.remotes().iter().map(|url| RemoteName::of(url)).collect());
     let search = Search { place, remotes: remotes.collect(), register: &view.register(freshness) };
@@ -23,15 +23,15 @@ pub fn project_at(place: &Whereabouts, view: &View, freshness: Freshness) -> Opt
 }
 
 struct Search<'a> {
-    place: &'a Whereabouts,
+    place: &'a WorkingFolder,
     /// Those of each of its work trees.
     remotes: Vec<Vec<RemoteName>>,
-    register: &'a [Registered],
+    register: &'a [RegisteredProject],
 }
 
 impl Search<'_> {
     /// The project whose `repo` comes closest to the folder; of several, the first.
-    fn by_repo(&self) -> Option<&Registered> {
+    fn by_repo(&self) -> Option<&RegisteredProject> {
         let mut distances = Vec::new();
         for project in self.register {
             distances
@@ -42,7 +42,7 @@ impl Search<'_> {
 
     /// How many levels the folder lies below what `repo` names, if it lies in that.
     fn levels_below(&self, repo: &str) -> Option<usize> {
-        let Whereabouts { folder, trees } = self.place;
+        let WorkingFolder { folder, trees } = self.place;
         let below = |folder: &Path, top: &Path| Some(folder.strip_prefix(top).ok()?.iter().count());
         let (repository, part) = split_part(repo);
         if let Some(index) = self.tree_with_remote(repository) {
@@ -65,20 +65,20 @@ impl Search<'_> {
     }
 
     /// For work inside the vault itself.
-    fn by_own_folder(&self, view: &View) -> Option<&Registered> {
+    fn by_own_folder(&self, view: &View) -> Option<&RegisteredProject> {
         let inside = self.place.folder.strip_prefix(view.root()).ok()?;
         let around = self.register.iter().filter(|project| inside.starts_with(&project.folder));
         around.max_by_key(|project| project.folder.len())
     }
 
-    fn by_alias(&self) -> Option<&Registered> {
+    fn by_alias(&self) -> Option<&RegisteredProject> {
         let names = [self.repository_names(), self.folder_names()].concat();
         names.iter().filter(|name| !name.is_empty()).map(|name| loose_name(name)).find_map(|name| {
             self.candidates().find(|project| project.aliases.iter().any(|alias| loose_name(alias) == name))
         })
     }
 
-    fn by_name(&self) -> Option<&Registered> {
+    fn by_name(&self) -> Option<&RegisteredProject> {
         let folders = self.folder_names();
         let nearest = self.repository_names().iter().chain(folders.first()).find_map(|name| self.named(name));
         // The folders further up have names like `Projects`, which any vault may have a folder of.
@@ -87,7 +87,7 @@ impl Search<'_> {
         })
     }
 
-    fn named(&self, name: &str) -> Option<&Registered> {
+    fn named(&self, name: &str) -> Option<&RegisteredProject> {
         let exact = self.candidates().find(|project| file_name(&project.folder) == name);
         exact.or_else(|| {
             self.candidates().find(|project| loose_name(file_name(&project.folder)) == loose_name(name))
@@ -95,12 +95,12 @@ impl Search<'_> {
     }
 
     /// The projects that a name may select. Two clients may each have a `shop`.
-    fn candidates(&self) -> impl Iterator<Item = &Registered> {
+    fn candidates(&self) -> impl Iterator<Item = &RegisteredProject> {
         self.register.iter().filter(|project| !self.is_about_other_code(project))
     }
 
     /// Whether `project` says where its code is, and that is not this repository. A bare word says nothing.
-    fn is_about_other_code(&self, project: &Registered) -> bool {
+    fn is_about_other_code(&self, project: &RegisteredProject) -> bool {
         let mut claims = project.repos.iter().map(|repo| split_part(repo).0).peekable();
         let is_other = |repository: &str| {
             (repository.contains(['/', ':']) || is_folder(repository)) && !self.is_own_repository(repository)

@@ -8,7 +8,7 @@ use crate::platform::files::canonical_or_given;
 use crate::workspace::Call;
 
 /// A working folder, and the repositories around it.
-pub struct Whereabouts {
+pub struct WorkingFolder {
     pub(in crate::memory) folder: PathBuf,
     /// From the inside out.
     pub(super) trees: Vec<WorkTree>,
@@ -24,7 +24,7 @@ pub struct CodeFile {
     pub from_working_folder: Option<String>,
 }
 
-impl Whereabouts {
+impl WorkingFolder {
     /// Those of the caller, if its folder is known.
     pub fn of_caller(call: &Call) -> Option<Self> {
         Some(Self::of(Path::new(call.caller.folder.as_ref()?), call.view().ok()?.root()))

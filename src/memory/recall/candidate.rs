@@ -2,24 +2,24 @@
 
 use super::memories::Memory;
 use crate::git::CodeChange;
-use crate::search::similarity::cosine::Resemblance;
+use crate::search::similarity::cosine::CosineMatch;
 
 /// A memory that has something to do with a cue.
-pub struct Weighed {
+pub struct RecallCandidate {
     /// Which.
     pub memory: Memory,
     /// What the two have in common.
-    pub evidence: Evidence,
+    pub evidence: MatchEvidence,
     /// Whether it is offered, or why not.
-    pub verdict: Verdict,
+    pub verdict: RecallVerdict,
     /// What has changed of the code that it cites, if it is offered.
     pub code: Vec<(String, CodeChange)>,
 }
 
 /// What a memory has in common with a cue.
-pub enum Evidence {
+pub enum MatchEvidence {
     /// Words of the prompt.
-    Words(Resemblance),
+    Words(CosineMatch),
     /// It cites the file with this path.
     Cites(String),
     /// It has this line of the error.
@@ -28,7 +28,7 @@ pub enum Evidence {
 
 /// Whether a memory is offered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum RecallVerdict {
     /// It is.
     Offered,
     /// It no longer holds.
@@ -45,15 +45,15 @@ pub enum Verdict {
     Outranked,
 }
 
-impl Weighed {
+impl RecallCandidate {
     /// `memory` with the `verdict` of a rule. No rule can offer a retired one.
-    pub(super) fn new(memory: Memory, evidence: Evidence, verdict: Verdict) -> Self {
-        let verdict = if memory.is_retired { Verdict::Retired } else { verdict };
+    pub(super) fn new(memory: Memory, evidence: MatchEvidence, verdict: RecallVerdict) -> Self {
+        let verdict = if memory.is_retired { RecallVerdict::Retired } else { verdict };
         Self { memory, evidence, verdict, code: Vec::new() }
     }
 
     /// Whether the model is to be told of it.
     pub fn is_offered(&self) -> bool {
-        self.verdict == Verdict::Offered
+        self.verdict == RecallVerdict::Offered
     }
 }

@@ -12,7 +12,7 @@ use crate::markdown::parse::outline::{Heading, Syntax};
 use crate::markdown::parse::status_words::{labelled, retiring_word, retiring_words};
 use crate::markdown::visible_lines;
 use crate::text::lines;
-use crate::vault::catalog::{Claims, NOT_IN_FORCE, Successions};
+use crate::vault::catalog::{NOT_IN_FORCE, SuccessionClaims, Successions};
 use crate::vault::{NotePath, Section, file_name, folder_of, stem};
 use crate::workspace::View;
 
@@ -55,7 +55,7 @@ pub fn retired_among<'a>(view: &View, notes: &'a [NotePath]) -> HashSet<&'a str>
 
 fn retired_in<'a>(parsed: &[Parsed<'a>]) -> HashSet<&'a str> {
     let successions = Successions::by_claims(
-        parsed.iter().map(|note| Claims::of(note.path.as_str(), &note.document.metadata)).collect(),
+        parsed.iter().map(|note| SuccessionClaims::of(note.path.as_str(), &note.document.metadata)).collect(),
         parsed.iter().map(|note| (note.path.as_str(), note.document.metadata.id.as_str())),
     );
     let is_retired = |note: &&Parsed| {

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::candidate::{Evidence, Verdict, Weighed};
+use super::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 use super::memories::Memory;
-use crate::memory::project::working_folder::{CodeFile, Whereabouts};
+use crate::memory::project::working_folder::{CodeFile, WorkingFolder};
 use crate::text::citation::Citation;
 
 const MAX_OFFERED: usize = 3;
@@ -15,10 +15,10 @@ const MAX_FILES: usize = 20;
 /// Those that have been `given` leave their places to the others.
 pub(super) fn weigh(
     paths: &[PathBuf],
-    place: &Whereabouts,
+    place: &WorkingFolder,
     memories: Vec<Memory>,
     given: &HashSet<u64>,
-) -> Vec<Weighed> {
+) -> Vec<RecallCandidate> {
     let files: Vec<_> = paths.iter().filter_map(|path| place.code_file(path)).take(MAX_FILES).collect();
     let mut citing = Vec::new();
     for memory in memories {
@@ -37,13 +37,13 @@ pub(super) fn weigh(
     let (mut weighed, mut offered) = (Vec::new(), 0);
     for (memory, file, _) in citing {
         let verdict = if given.contains(&memory.hash()) {
-            Verdict::GivenBefore
+            RecallVerdict::GivenBefore
         } else if offered == MAX_OFFERED {
-            Verdict::Outranked
+            RecallVerdict::Outranked
         } else {
-            Verdict::Offered
+            RecallVerdict::Offered
         };
-        let one = Weighed::new(memory, Evidence::Cites(file.from_top.clone()), verdict);
+        let one = RecallCandidate::new(memory, MatchEvidence::Cites(file.from_top.clone()), verdict);
         offered += usize::from(one.is_offered());
         weighed.push(one);
     }

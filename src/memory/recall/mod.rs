@@ -10,13 +10,13 @@ mod prompts;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-pub use self::candidate::{Evidence, Verdict, Weighed};
+pub use self::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 pub use self::decisions::retired_among;
 pub use self::memories::{Memory, MemoryKind};
 pub use self::prompts::MIN_LIKENESS;
 use super::lessons::CodeCheck;
 use super::project::resolve::project_at;
-use super::project::working_folder::Whereabouts;
+use super::project::working_folder::WorkingFolder;
 use crate::error::Result;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
@@ -38,12 +38,12 @@ pub struct Recall {
     /// How many memories were looked at.
     pub considered: usize,
     /// The memories that have anything to do with it, the closest first.
-    pub weighed: Vec<Weighed>,
+    pub weighed: Vec<RecallCandidate>,
 }
 
 /// What `cue` brings to mind, for a model that has been `given` the texts with these hashes.
 pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
-    let (view, whereabouts) = (call.view()?, Whereabouts::of_caller(call));
+    let (view, whereabouts) = (call.view()?, WorkingFolder::of_caller(call));
     let project = whereabouts.as_ref().and_then(|place| project_at(place, view, Freshness::Cached));
     let projects: Vec<_> = project.iter().cloned().chain(view.meta_project()).collect();
     let notes = memories::notes_of(view, &projects)?;
@@ -61,7 +61,7 @@ pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
     };
     for one in weighed.iter_mut().filter(|one| one.is_offered()) {
         if given.contains(&one.memory.hash()) {
-            one.verdict = Verdict::GivenBefore;
+            one.verdict = RecallVerdict::GivenBefore;
         }
         one.memory.mask_keys(call.caller.secrets);
     }
@@ -70,7 +70,7 @@ pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
 }
 
 /// This asks git, so it is done only for the few lessons that are offered.
-fn remark_on_code(call: &Call, weighed: &mut [Weighed]) {
+fn remark_on_code(call: &Call, weighed: &mut [RecallCandidate]) {
     let mut check = None;
     for one in weighed.iter_mut().filter(|one| one.is_offered()) {
         if let MemoryKind::Lesson(lesson) = &one.memory.kind

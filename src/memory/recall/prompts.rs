@@ -1,9 +1,9 @@
 //! Which memories clearly bear on a prompt: those that are much like it, by several telling words, and more so
 //! than the rest.
 
-use super::candidate::{Evidence, Verdict, Weighed};
+use super::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 use super::memories::Memory;
-use crate::search::similarity::cosine::{self, Resemblance, Titled};
+use crate::search::similarity::cosine::{self, ComparedText, CosineMatch};
 
 /// The likeness that a memory needs.
 pub const MIN_LIKENESS: f32 = 0.17;
@@ -20,16 +20,20 @@ const MAX_OFFERED: usize = 2;
 const MAX_PROMPT_BYTES: usize = 16_000;
 
 /// The `memories` that share a word with `prompt`, the closest first.
-pub(super) fn weigh(prompt: &str, memories: Vec<Memory>) -> Vec<Weighed> {
+pub(super) fn weigh(prompt: &str, memories: Vec<Memory>) -> Vec<RecallCandidate> {
     let prompt = prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)].trim();
-    let asked = Titled {
+    let asked = ComparedText {
         title: prompt.split_once('\n').map_or("", |(first_line, _)| first_line),
         body: prompt,
         setting: "",
     };
     let texts: Vec<_> = memories
         .iter()
-        .map(|memory| Titled { title: &memory.title, body: &memory.substance, setting: memory.setting() })
+        .map(|memory| ComparedText {
+            title: &memory.title,
+            body: &memory.substance,
+            setting: memory.setting(),
+        })
         .collect();
     let resemblances = cosine::compare(&asked, &texts);
     let mut ranked: Vec<_> =
@@ -42,25 +46,27 @@ pub(super) fn weigh(prompt: &str, memories: Vec<Memory>) -> Vec<Weighed> {
     let (mut weighed, mut offered) = (Vec::new(), 0);
     for (memory, own) in ranked {
         let mut verdict = judge(&own, fourth);
-        if verdict == Verdict::Offered && (offered == MAX_OFFERED || own.likeness < SECOND_SHARE * first) {
-            verdict = Verdict::Outranked;
+        if verdict == RecallVerdict::Offered
+            && (offered == MAX_OFFERED || own.likeness < SECOND_SHARE * first)
+        {
+            verdict = RecallVerdict::Outranked;
         }
-        let one = Weighed::new(memory, Evidence::Words(own), verdict);
+        let one = RecallCandidate::new(memory, MatchEvidence::Words(own), verdict);
         offered += usize::from(one.is_offered());
         weighed.push(one);
     }
     weighed
 }
 
-fn judge(Resemblance { likeness, telling_words }: &Resemblance, fourth: f32) -> Verdict {
+fn judge(CosineMatch { likeness, telling_words }: &CosineMatch, fourth: f32) -> RecallVerdict {
     let words_needed = if *likeness >= HIGH_LIKENESS { MIN_WORDS - 1 } else { MIN_WORDS };
     if *likeness < MIN_LIKENESS {
-        Verdict::TooUnlike
+        RecallVerdict::TooUnlike
     } else if telling_words.len() < words_needed {
-        Verdict::TooFewWords
+        RecallVerdict::TooFewWords
     } else if *likeness < LEAD * fourth && *likeness < BEYOND_DOUBT {
-        Verdict::OneOfMany
+        RecallVerdict::OneOfMany
     } else {
-        Verdict::Offered
+        RecallVerdict::Offered
     }
 }

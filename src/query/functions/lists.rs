@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::query::comparing::equals;
-use crate::query::files::Files;
+use crate::query::files::FileTable;
 use crate::query::ordering::{Direction, SortKey};
 use crate::query::value::Value;
 
@@ -11,7 +11,7 @@ use crate::query::value::Value;
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 
 /// `contains`, `containsAny` or `containsAll`, of anything but a text.
-pub fn contains<'a>(files: &Files, name: &str, holder: &Value, wanted: &[Value]) -> Value<'a> {
+pub fn contains<'a>(files: &FileTable, name: &str, holder: &Value, wanted: &[Value]) -> Value<'a> {
     let has = |wanted: &Value| match (holder, wanted) {
         // By itself, a link or a date is searched as the text that it is in the note.
         (Value::Link(_) | Value::Date(_) | Value::Tag(_) | Value::File(_), Value::Text(part)) => {
@@ -23,7 +23,7 @@ pub fn contains<'a>(files: &Files, name: &str, holder: &Value, wanted: &[Value])
     Value::Bool(if name == "containsAll" { !holder.is_empty() && wanted.all(has) } else { wanted.any(has) })
 }
 
-pub fn call<'a>(files: &Files, name: &str, first: Value<'a>, rest: &[Value]) -> Option<Value<'a>> {
+pub fn call<'a>(files: &FileTable, name: &str, first: Value<'a>, rest: &[Value]) -> Option<Value<'a>> {
     let mut items = match (name, first) {
         (_, Value::Null) => return None,
         ("keys", Value::Object(members)) => {
@@ -70,7 +70,7 @@ pub fn sliced<T>(mut items: Vec<T>, bounds: &[Value]) -> Option<Vec<T>> {
 }
 
 /// What two equal items have in common.
-fn identity(files: &Files, item: &Value) -> (&'static str, String) {
+fn identity(files: &FileTable, item: &Value) -> (&'static str, String) {
     match item {
         Value::Link(link) => ("file", files.resolve(link).unwrap_or(link.target()).to_owned()),
         other => (other.type_name(), other.to_string()),

@@ -7,15 +7,15 @@ mod texts;
 
 use jiff::civil::DateTime;
 
-use super::files::{Files, link_of};
+use super::files::{FileTable, link_of};
 use super::properties::{self, wikilink_in};
-use super::value::{File, Link, Value};
+use super::value::{FileValue, LinkValue, Value};
 use crate::text::fold_name;
 use crate::vault::is_under;
 
 /// What the function `name` makes of `arguments` at the time `now`, in a row for the file at `source`.
 pub fn call<'a>(
-    files: &Files<'a>,
+    files: &FileTable<'a>,
     now: DateTime,
     source: &'a str,
     name: &str,
@@ -51,17 +51,17 @@ fn link<'a>(target: Value<'a>, label: Option<&Value>, source: &'a str) -> Option
     let link = match target {
         Value::Link(link) => link,
         Value::Text(text) => {
-            Link { inside: wikilink_in(&text).map(str::to_owned).map_or(text, Into::into), source }
+            LinkValue { inside: wikilink_in(&text).map(str::to_owned).map_or(text, Into::into), source }
         }
-        other => Link { inside: other.as_text()?.into_owned().into(), source },
+        other => LinkValue { inside: other.as_text()?.into_owned().into(), source },
     };
     Some(Value::Link(match label {
-        Some(label) => Link { inside: format!("{}|{label}", link.target()).into(), ..link },
+        Some(label) => LinkValue { inside: format!("{}|{label}", link.target()).into(), ..link },
         None => link,
     }))
 }
 
-fn asks_of_file(files: &Files, name: &str, file: File, arguments: &[Value]) -> Option<bool> {
+fn asks_of_file(files: &FileTable, name: &str, file: FileValue, arguments: &[Value]) -> Option<bool> {
     let first = arguments.first()?;
     Some(match name {
         "inFolder" => is_under(&fold_name(file.path), &fold_name(first.as_text()?.trim_matches('/'))),
@@ -69,7 +69,7 @@ fn asks_of_file(files: &Files, name: &str, file: File, arguments: &[Value]) -> O
         "hasLink" => {
             let wanted = link_of(first)?;
             file.entry?.links().any(|own| {
-                files.is_same_target(&Link { inside: own.target.into(), source: file.path }, &wanted)
+                files.is_same_target(&LinkValue { inside: own.target.into(), source: file.path }, &wanted)
             })
         }
         _ => {

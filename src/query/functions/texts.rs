@@ -1,7 +1,7 @@
 //! The functions of strings and of regular expressions.
 
 use super::lists::{MAX_TEXT_BYTES, sliced};
-use crate::query::syntax::Pattern;
+use crate::query::syntax::RegexLiteral;
 use crate::query::value::Value;
 
 pub fn call<'a>(name: &str, first: &Value, rest: &[Value]) -> Option<Value<'a>> {
@@ -49,7 +49,7 @@ fn capitalized(word: &str) -> String {
 }
 
 fn replaced(text: &str, old: &Value, new: &str) -> Option<String> {
-    let Value::Pattern(Pattern { regex, is_global }) = old else {
+    let Value::Pattern(RegexLiteral { regex, is_global }) = old else {
         let old = old.as_text()?;
         return (text.matches(&*old).count() * new.len() <= MAX_TEXT_BYTES).then(|| text.replace(&*old, new));
     };

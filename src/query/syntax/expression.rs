@@ -10,7 +10,7 @@ pub enum Expression {
     Number(f64),
     Text(String),
     Date(Date),
-    Pattern(Box<Pattern>),
+    Pattern(Box<RegexLiteral>),
     List(Vec<Expression>),
     Object(Vec<(String, Expression)>),
     /// A name by itself, which is a property unless the row has a field of that name.
@@ -67,7 +67,7 @@ pub enum Operator {
 
 /// A regular expression between slashes.
 #[derive(Debug)]
-pub struct Pattern {
+pub struct RegexLiteral {
     /// Compiled, with its flags.
     pub regex: fancy_regex::Regex,
     /// Whether it has the flag `g`.

@@ -5,5 +5,5 @@ mod parser;
 pub mod signatures;
 mod tokens;
 
-pub use self::expression::{Expression, Local, Operator, Pattern};
+pub use self::expression::{Expression, Local, Operator, RegexLiteral};
 pub use self::parser::{parse, parse_list};

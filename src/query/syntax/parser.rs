@@ -2,7 +2,7 @@
 
 use super::expression::{Expression, Local, Operator};
 use super::signatures::{self, FILE_FIELDS};
-use super::tokens::{self, Mistake, Token};
+use super::tokens::{self, SyntaxError, Token};
 use crate::error::{Error, Result};
 use crate::text::{lines, nearest};
 
@@ -30,7 +30,7 @@ const LEVELS: [&[(&str, Operator)]; 4] = [
     &[("*", Operator::Multiply), ("/", Operator::Divide), ("%", Operator::Remainder)],
 ];
 
-type Parsed = Result<Expression, Mistake>;
+type Parsed = Result<Expression, SyntaxError>;
 
 /// The expression in `source`. An error calls it `what`.
 pub fn parse(source: &str, what: &str) -> Result<Expression> {
@@ -44,7 +44,7 @@ pub fn parse(source: &str, what: &str) -> Result<Expression> {
             _ => Err(parser.expected("an operator such as && or ==")),
         }
     };
-    whole().map_err(|Mistake { at, cause }| {
+    whole().map_err(|SyntaxError { at, cause }| {
         let place = match source[at..].trim() {
             "" => "at its end".to_owned(),
             rest => format!(
@@ -194,7 +194,7 @@ impl Parser<'_> {
                 inner
             }
             (at, Token::Mark(_) | Token::End) => {
-                return Err(Mistake { at, cause: "a value is missing".to_owned() });
+                return Err(SyntaxError { at, cause: "a value is missing".to_owned() });
             }
         })
     }
@@ -216,7 +216,7 @@ impl Parser<'_> {
     fn call(&mut self, at: usize, name: &str, mut arguments: Vec<Expression>) -> Parsed {
         let Some((name, fewest, most)) = signatures::find(name) else {
             let near = did_you_mean(name, signatures::all().map(|(own, ..)| own));
-            return Err(Mistake { at, cause: format!("there is no function `{name}`{near}") });
+            return Err(SyntaxError { at, cause: format!("there is no function `{name}`{near}") });
         };
         let (before_dot, loops) = (arguments.len(), self.loops);
         self.loops += usize::from(signatures::takes_expression(name));
@@ -227,14 +227,14 @@ impl Parser<'_> {
             count if count > most => format!("at most {}", most.saturating_sub(before_dot)),
             _ => return Ok(Expression::Call(name, arguments)),
         };
-        Err(Mistake { at, cause: format!("`{name}` takes {wanted} in its parentheses") })
+        Err(SyntaxError { at, cause: format!("`{name}` takes {wanted} in its parentheses") })
     }
 
-    fn key_and_value(&mut self) -> Result<(String, Expression), Mistake> {
+    fn key_and_value(&mut self) -> Result<(String, Expression), SyntaxError> {
         let key = match self.next() {
             (_, Token::Text(key)) => key,
             (_, Token::Word(key)) => key.to_owned(),
-            (at, _) => return Err(Mistake { at, cause: "a key is missing".to_owned() }),
+            (at, _) => return Err(SyntaxError { at, cause: "a key is missing".to_owned() }),
         };
         self.expect(":")?;
         Ok((key, self.expression()?))
@@ -244,8 +244,8 @@ impl Parser<'_> {
     fn items<T>(
         &mut self,
         close: &str,
-        item: fn(&mut Self) -> Result<T, Mistake>,
-    ) -> Result<Vec<T>, Mistake> {
+        item: fn(&mut Self) -> Result<T, SyntaxError>,
+    ) -> Result<Vec<T>, SyntaxError> {
         let mut items = Vec::new();
         while !self.eat(close) {
             items.push(item(self)?);
@@ -258,10 +258,10 @@ impl Parser<'_> {
     }
 
     /// Goes one level deeper, and returns the level before.
-    fn descend(&mut self) -> Result<usize, Mistake> {
+    fn descend(&mut self) -> Result<usize, SyntaxError> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(Mistake {
+            return Err(SyntaxError {
                 at: self.at(),
                 cause: "it is nested deeper than the limit of 64".to_owned(),
             });
@@ -294,12 +294,12 @@ impl<'a> Parser<'a> {
             .is_some()
     }
 
-    fn expect(&mut self, mark: &str) -> Result<(), Mistake> {
+    fn expect(&mut self, mark: &str) -> Result<(), SyntaxError> {
         if self.eat(mark) { Ok(()) } else { Err(self.expected(&format!("`{mark}`"))) }
     }
 
-    fn expected(&self, what: &str) -> Mistake {
-        Mistake { at: self.at(), cause: format!("{what} is missing") }
+    fn expected(&self, what: &str) -> SyntaxError {
+        SyntaxError { at: self.at(), cause: format!("{what} is missing") }
     }
 }
 
@@ -310,7 +310,7 @@ fn member(value: Expression, name: &str, at: usize) -> Parsed {
         Expression::Name(own) if own == "formula" => Expression::Formula(name.to_owned()),
         Expression::This if name != "file" => Expression::ThisProperty(name.to_owned()),
         Expression::File if !FILE_FIELDS.contains(&name) => {
-            return Err(Mistake {
+            return Err(SyntaxError {
                 at,
                 cause: format!("a file has no `{name}`, only {}", FILE_FIELDS.join(", ")),
             });

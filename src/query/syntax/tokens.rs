@@ -2,7 +2,7 @@
 
 use jiff::civil::Date;
 
-use super::expression::Pattern;
+use super::expression::RegexLiteral;
 
 /// The longer of two that begin alike stands first.
 const MARKS: [&str; 26] = [
@@ -21,18 +21,18 @@ pub enum Token<'a> {
     Date(Date),
     /// `[[Note]]`, without its brackets.
     Link(&'a str),
-    Pattern(Box<Pattern>),
+    Pattern(Box<RegexLiteral>),
     End,
 }
 
 /// What is wrong with an expression, and at which byte.
-pub struct Mistake {
+pub struct SyntaxError {
     pub at: usize,
     pub cause: String,
 }
 
 /// Each token with its offset, and then [`Token::End`].
-pub fn of(source: &str) -> Result<Vec<(usize, Token<'_>)>, Mistake> {
+pub fn of(source: &str) -> Result<Vec<(usize, Token<'_>)>, SyntaxError> {
     let (mut tokens, mut rest) = (Vec::<(usize, Token)>::new(), source.trim_start());
     while !rest.is_empty() {
         let at = source.len() - rest.len();
@@ -43,7 +43,7 @@ pub fn of(source: &str) -> Result<Vec<(usize, Token<'_>)>, Mistake> {
             }
             last => last.is_some(),
         };
-        let (length, token) = first_of(rest, follows_value).map_err(|cause| Mistake { at, cause })?;
+        let (length, token) = first_of(rest, follows_value).map_err(|cause| SyntaxError { at, cause })?;
         tokens.push((at, token));
         rest = rest[length..].trim_start();
     }
@@ -136,5 +136,8 @@ fn pattern(text: &str) -> Result<(usize, Token<'_>), String> {
         .delegate_size_limit(1 << 20)
         .build()
         .map_err(|error| format!("this regular expression is not valid ({error})"))?;
-    Ok((close + 1 + flags.len(), Token::Pattern(Box::new(Pattern { regex, is_global: flags.contains('g') }))))
+    Ok((
+        close + 1 + flags.len(),
+        Token::Pattern(Box::new(RegexLiteral { regex, is_global: flags.contains('g') })),
+    ))
 }

@@ -3,15 +3,15 @@
 use super::moved::mentioned;
 use crate::reply::layout::page::{counted, rows_within};
 use crate::text::lines;
-use crate::workspace::summary::{Swept, SweptNote};
+use crate::workspace::summary::{BulkEditSummary, EditedNote};
 
-pub fn done(swept: &Swept) -> String {
+pub fn done(swept: &BulkEditSummary) -> String {
     let paths: Vec<_> = swept.notes.iter().map(|note| note.path.as_str()).collect();
     format!("Changed {}: {}{}", extent(swept), lines::shorten(&paths.join(", "), 400), remarks(swept))
 }
 
-pub fn preview(swept: &Swept) -> String {
-    let row = |SweptNote { path, places, sample }: &SweptNote| format!("- {path} ({places}): {sample}");
+pub fn preview(swept: &BulkEditSummary) -> String {
+    let row = |EditedNote { path, places, sample }: &EditedNote| format!("- {path} ({places}): {sample}");
     let rows: Vec<_> = swept.notes.iter().map(row).collect();
     format!(
         "Nothing changed. This would change {}; the first in each would read:\n{}{}",
@@ -21,7 +21,7 @@ pub fn preview(swept: &Swept) -> String {
     )
 }
 
-fn extent(Swept { notes, .. }: &Swept) -> String {
+fn extent(BulkEditSummary { notes, .. }: &BulkEditSummary) -> String {
     format!(
         "{} in {}",
         counted(notes.iter().map(|note| note.places).sum(), "place"),
@@ -29,7 +29,7 @@ fn extent(Swept { notes, .. }: &Swept) -> String {
     )
 }
 
-fn remarks(swept: &Swept) -> String {
+fn remarks(swept: &BulkEditSummary) -> String {
     let mut text = String::new();
     if !swept.unreadable.is_empty() {
         let paths = lines::shorten(&swept.unreadable.join(", "), 500);

@@ -2,21 +2,21 @@
 
 use crate::reply::layout::page::{counted, rows_within};
 use crate::text::lines;
-use crate::workspace::summary::{Import, WhyLeft};
+use crate::workspace::summary::{ImportSummary, SkipReason};
 
-pub fn done(import: &Import) -> String {
+pub fn done(import: &ImportSummary) -> String {
     match import.added.len() + import.updated.len() {
         0 => format!("Nothing to bring into {}.{}", import.project, details(import)),
         notes => format!("Imported {} into {}.{}", counted(notes, "note"), import.project, details(import)),
     }
 }
 
-pub fn preview(import: &Import) -> String {
+pub fn preview(import: &ImportSummary) -> String {
     let notes = counted(import.added.len() + import.updated.len(), "note");
     format!("Nothing changed. This would bring {notes} into {}.{}", import.project, details(import))
 }
 
-fn details(Import { added, updated, unchanged, left, orphans, .. }: &Import) -> String {
+fn details(ImportSummary { added, updated, unchanged, left, orphans, .. }: &ImportSummary) -> String {
     let mut text = String::new();
     let mut rows: Vec<_> = updated.iter().map(|path| format!("- update {path}")).collect();
     rows.extend(added.iter().map(|path| format!("- add {path}")));
@@ -44,19 +44,21 @@ fn details(Import { added, updated, unchanged, left, orphans, .. }: &Import) -> 
     text
 }
 
-fn reason(why: &WhyLeft) -> &str {
+fn reason(why: &SkipReason) -> &str {
     match why {
-        WhyLeft::BothChanged => {
+        SkipReason::BothChanged => {
             "The note and its original have both changed. The note stays. To take the original instead, delete the note and import the file by name."
         }
-        WhyLeft::NotMarked => {
+        SkipReason::NotMarked => {
             "The note has no `imported from` comment, so it counts as yours. Move it to import the file."
         }
-        WhyLeft::Deleted => "Its copy was deleted or moved away. Import the file by name to bring it back.",
-        WhyLeft::Private => "A rule in .hiveprivate covers its place.",
-        WhyLeft::IsLink => "It is a symbolic link. Import it by name.",
-        WhyLeft::TooLarge => "It is over the limit of 10 MB a note. Split it.",
-        WhyLeft::NotText => "It is not valid UTF-8. Save it as that.",
-        WhyLeft::Unreadable(cause) => cause,
+        SkipReason::Deleted => {
+            "Its copy was deleted or moved away. Import the file by name to bring it back."
+        }
+        SkipReason::Private => "A rule in .hiveprivate covers its place.",
+        SkipReason::IsLink => "It is a symbolic link. Import it by name.",
+        SkipReason::TooLarge => "It is over the limit of 10 MB a note. Split it.",
+        SkipReason::NotText => "It is not valid UTF-8. Save it as that.",
+        SkipReason::Unreadable(cause) => cause,
     }
 }

@@ -11,18 +11,18 @@ use serde_json::json;
 use super::layout::page::{counted, rows_within};
 use super::read::history::unified_diff;
 use crate::commit::CommitStatus;
-use crate::git::{Author, LeftOut};
+use crate::git::{Author, ExclusionReason};
 use crate::markdown::handoffs;
 use crate::notes::commit::VaultCommit;
 use crate::text::lines;
 use crate::vault::NotePath;
-use crate::workspace::Screened;
-use crate::workspace::change::{Changed, Origin};
+use crate::workspace::ScreeningReport;
+use crate::workspace::change::{ChangeResult, Origin};
 use crate::workspace::summary::{
-    ChangedBy, Done, LaterChanges, Outside, PropertyEdit, RestoredTo, Summary, Template,
+    ChangeReport, ChangedBy, LaterChanges, OutsideProject, PropertyEdit, RestoredTo, Summary, Template,
 };
 
-pub(super) fn text(changed: &Changed) -> String {
+pub(super) fn text(changed: &ChangeResult) -> String {
     let mut text = match &changed.origin {
         Origin::ThisCall(done) => describe(done),
         Origin::EarlierCall(reply) => {
@@ -36,7 +36,7 @@ pub(super) fn text(changed: &Changed) -> String {
 }
 
 /// A further line on the notes that another program was saving while the change landed.
-fn unfollowed(changed: &Changed) -> String {
+fn unfollowed(changed: &ChangeResult) -> String {
     let notes = lines::shorten(&changed.unfollowed.join(", "), 1000);
     let summary = match &changed.origin {
         Origin::ThisCall(done) => Some(&done.summary),
@@ -63,7 +63,7 @@ fn unfollowed(changed: &Changed) -> String {
 }
 
 /// What a change did.
-pub fn describe(done: &Done) -> String {
+pub fn describe(done: &ChangeReport) -> String {
     let mut text = match &done.summary {
         Summary::Patched { path, patches: 1.., .. } | Summary::Replaced { path, .. }
             if done.changed_nothing =>
@@ -101,7 +101,7 @@ pub fn describe(done: &Done) -> String {
         Summary::Imported(done) => import::done(done),
         Summary::Lessons(offered) => lessons::offered(offered),
     };
-    if let Some(Outside { path, project }) = &done.outside {
+    if let Some(OutsideProject { path, project }) = &done.outside {
         text += &format!("\n{path} is outside the project {project}.");
     }
     text += &secrets_notice(done.screened.as_ref());
@@ -109,13 +109,13 @@ pub fn describe(done: &Done) -> String {
 }
 
 /// A further line on the keys that were found, if any were.
-fn secrets_notice(screened: Option<&Screened>) -> String {
+fn secrets_notice(screened: Option<&ScreeningReport>) -> String {
     match screened {
         None => String::new(),
-        Some(Screened { kinds, are_masked: true }) => {
+        Some(ScreeningReport { kinds, are_masked: true }) => {
             format!("\nSecrets were redacted before saving: {}.", kinds.join(", "))
         }
-        Some(Screened { kinds, are_masked: false }) => format!(
+        Some(ScreeningReport { kinds, are_masked: false }) => format!(
             "\nWarning: a secret was stored as sent ({}). Tell the user, who may have to revoke it.",
             kinds.join(", ")
         ),
@@ -252,7 +252,7 @@ pub(super) fn not_committed(reason: &str) -> String {
     format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason))
 }
 
-fn not_in_commit(notes: &[(String, Option<LeftOut>)]) -> String {
+fn not_in_commit(notes: &[(String, Option<ExclusionReason>)]) -> String {
     if notes.is_empty() {
         return String::new();
     }
@@ -278,7 +278,7 @@ pub(super) fn vault_commit(VaultCommit { made, left_out, screened }: &VaultCommi
     let mut rows = Vec::new();
     for (path, left_out) in left_out {
         rows.push(match left_out {
-            LeftOut::InAnotherRepository => format!("- {path} (in another repository; commit there)"),
+            ExclusionReason::InAnotherRepository => format!("- {path} (in another repository; commit there)"),
             _ => format!("- {path} ({})", left_out.reason()),
         });
     }

@@ -4,9 +4,9 @@ use crate::reply::layout::page::counted;
 use crate::text::lines;
 use crate::vault::is_note_name;
 use crate::vault::links::mentions::Mention;
-use crate::vault::write::Moved;
+use crate::vault::write::MoveSummary;
 
-pub fn done(moved: &Moved) -> String {
+pub fn done(moved: &MoveSummary) -> String {
     let now_at = |path: &str| match path.strip_prefix(moved.from.as_str()) {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => format!("{}{rest}", moved.to),
         _ => path.to_owned(),
@@ -14,7 +14,7 @@ pub fn done(moved: &Moved) -> String {
     format!("Moved {}{}", details(moved, "Updated", 400), mentioned(&moved.mentions, now_at))
 }
 
-pub fn preview(moved: &Moved) -> String {
+pub fn preview(moved: &MoveSummary) -> String {
     format!(
         "Nothing changed. This would move {}{}",
         details(moved, "It would update", 4000),
@@ -22,7 +22,11 @@ pub fn preview(moved: &Moved) -> String {
     )
 }
 
-fn details(Moved { from, to, files, relinked, staying, .. }: &Moved, update: &str, room: usize) -> String {
+fn details(
+    MoveSummary { from, to, files, relinked, staying, .. }: &MoveSummary,
+    update: &str,
+    room: usize,
+) -> String {
     let mut text = match files {
         Some(files) => format!("{from}/ → {to}/ ({}).", counted(*files, "file")),
         None => format!("{from} → {to}."),

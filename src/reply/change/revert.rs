@@ -5,17 +5,17 @@ use crate::reply::layout::hints::left_as_is;
 use crate::reply::layout::page::rows_within;
 use crate::text::lines;
 use crate::vault::is_under;
-use crate::workspace::summary::Revert;
+use crate::workspace::summary::RevertSummary;
 
-pub fn done(revert: &Revert) -> String {
+pub fn done(revert: &RevertSummary) -> String {
     format!("Reverted {}, keeping all other changes:\n{}", revert.target, details(revert))
 }
 
-pub fn preview(revert: &Revert) -> String {
+pub fn preview(revert: &RevertSummary) -> String {
     format!("Nothing changed. Reverting {} would do this:\n{}", revert.target, details(revert))
 }
 
-fn details(Revert { notes, folders, kept_parents, left, .. }: &Revert) -> String {
+fn details(RevertSummary { notes, folders, kept_parents, left, .. }: &RevertSummary) -> String {
     let mut rows: Vec<_> = folders.iter().map(|(from, to)| format!("- move {from}/ → {to}/")).collect();
     let is_in_moved_folder = |note: &&NoteChange| folders.iter().any(|(_, to)| is_under(&note.path, to));
     rows.extend(notes.iter().filter(|note| note.from.is_none() || !is_in_moved_folder(note)).map(row));

@@ -1,14 +1,14 @@
 //! The words for what speaks against relying on a lesson or a note.
 
 use crate::git::CodeChange;
-use crate::markdown::parse::status_words::Retired;
-use crate::search::JudgedLesson;
+use crate::markdown::parse::status_words::Retirement;
+use crate::search::AnnotatedLesson;
 use crate::text::lines;
 
 const MAX_FILES_NAMED: usize = 3;
 
 /// A few words to stand beside a lesson, unless nothing speaks against it.
-pub fn of_lesson(judged: &JudgedLesson) -> Option<String> {
+pub fn of_lesson(judged: &AnnotatedLesson) -> Option<String> {
     match &judged.retired {
         Some(own) => Some(retired(own, "\"")),
         None => of_code(&judged.code),
@@ -35,16 +35,16 @@ pub fn of_code(changes: &[(String, CodeChange)]) -> Option<String> {
 }
 
 /// The same for a note.
-pub fn of_note(own: &Retired) -> String {
+pub fn of_note(own: &Retirement) -> String {
     retired(own, "")
 }
 
 /// A line to stand above what is shown of a retired note.
-pub fn notice(own: &Retired) -> String {
+pub fn notice(own: &Retirement) -> String {
     format!("[This note is {}.]", of_note(own))
 }
 
-fn retired(Retired { word, successor, latest, .. }: &Retired, quote: &str) -> String {
+fn retired(Retirement { word, successor, latest, .. }: &Retirement, quote: &str) -> String {
     let named = |name: &String| format!("{quote}{}{quote}", lines::shorten(&lines::one_line(name), 200));
     let mut words = word.clone();
     if let Some(successor) = successor {

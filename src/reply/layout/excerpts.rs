@@ -58,14 +58,14 @@ pub struct ShownPassage {
 
 /// What a reply may still hold.
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct ReplyBudget {
     /// Line endings count too.
     pub characters: usize,
     /// Lines.
     pub lines: usize,
 }
 
-impl Room {
+impl ReplyBudget {
     /// A whole reply of at most `max_lines`, less its first and last line. With 0, lines are not limited.
     pub fn of_reply(max_lines: usize) -> Self {
         let lines = if max_lines == 0 { usize::MAX } else { max_lines.saturating_sub(2).max(1) };
@@ -95,7 +95,7 @@ impl Room {
 
 /// Adds to each of `shown` the passages of its hit that fit in `aim` characters, the best of all hits first. Some are
 /// shown as long as there is `room` at all: the first of each literal hit, and of the top ranked ones.
-pub fn fill(shown: &mut [ShownHit], hits: &[Hit], aim: usize, mut room: Room, audience: Audience) {
+pub fn fill(shown: &mut [ShownHit], hits: &[Hit], aim: usize, mut room: ReplyBudget, audience: Audience) {
     let (hits, beyond_aim) = (&hits[..shown.len()], room.characters.saturating_sub(aim));
     for (shown, hit) in shown.iter_mut().zip(hits) {
         if hit.matches > 1 && room.take(&more_matches_notice(hit.matches, audience)) {
@@ -192,7 +192,7 @@ impl ShownHit {
     }
 
     /// `spare` characters of `room` must be left.
-    fn add_if_it_fits(&mut self, text: &str, excerpt: &Excerpt, room: &mut Room, spare: usize) {
+    fn add_if_it_fits(&mut self, text: &str, excerpt: &Excerpt, room: &mut ReplyBudget, spare: usize) {
         let lesson = excerpt.lesson.as_ref();
         let passage = ShownPassage {
             line: excerpt.line,

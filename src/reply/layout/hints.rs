@@ -1,7 +1,9 @@
 //! The words for an error's next step.
 
 use super::audience::Audience;
-use crate::error::{Error, HeadingMiss, Hint, IfNotMeant, KnownProjects, LeftAsIs, UndoBy};
+use crate::error::{
+    Error, HeadingMismatch, Hint, KnownProjects, MissingNoteAdvice, SkippedFiles, UndoMethod,
+};
 use crate::text::lines;
 
 /// The cause, and then the next step.
@@ -73,11 +75,16 @@ fn choose_project(known: &KnownProjects, audience: Audience) -> String {
     offer + start
 }
 
-fn choose_heading(miss: HeadingMiss, shown: &[(usize, String)], more: usize, audience: Audience) -> String {
+fn choose_heading(
+    miss: HeadingMismatch,
+    shown: &[(usize, String)],
+    more: usize,
+    audience: Audience,
+) -> String {
     let mut text = String::from(match miss {
-        HeadingMiss::Absent => "The note has:",
-        HeadingMiss::InsideWord => "Nothing changed. If you mean one of these, name it in full:",
-        HeadingMiss::Ambiguous => "Pass one as `Parent > Child`, or its line as in `L12`:",
+        HeadingMismatch::Absent => "The note has:",
+        HeadingMismatch::InsideWord => "Nothing changed. If you mean one of these, name it in full:",
+        HeadingMismatch::Ambiguous => "Pass one as `Parent > Child`, or its line as in `L12`:",
     });
     for (line, name) in shown {
         text += &format!("\nL{line} {name}");
@@ -89,16 +96,16 @@ fn choose_heading(miss: HeadingMiss, shown: &[(usize, String)], more: usize, aud
     text
 }
 
-fn find_note(nearest: &[String], otherwise: IfNotMeant, audience: Audience) -> String {
+fn find_note(nearest: &[String], otherwise: MissingNoteAdvice, audience: Audience) -> String {
     let otherwise = match otherwise {
-        IfNotMeant::Search => audience.pick(
+        MissingNoteAdvice::Search => audience.pick(
             "vault_search finds notes; view=history shows a deleted one.",
             "`hive-vault search` finds notes; --view history shows a deleted one.",
         ),
-        IfNotMeant::Nothing => "It has no history either.",
-        IfNotMeant::Create => "To make it, use operation=create.",
-        IfNotMeant::List => "vault_list shows what exists.",
-        IfNotMeant::GiveWholePath => "A change needs the note's whole path.",
+        MissingNoteAdvice::Nothing => "It has no history either.",
+        MissingNoteAdvice::Create => "To make it, use operation=create.",
+        MissingNoteAdvice::List => "vault_list shows what exists.",
+        MissingNoteAdvice::GiveWholePath => "A change needs the note's whole path.",
     };
     if nearest.is_empty() {
         otherwise.to_owned()
@@ -107,12 +114,12 @@ fn find_note(nearest: &[String], otherwise: IfNotMeant, audience: Audience) -> S
     }
 }
 
-fn undo_by(means: UndoBy) -> &'static str {
+fn undo_by(means: UndoMethod) -> &'static str {
     match means {
-        UndoBy::Reading => "Read it",
-        UndoBy::Patching => "Use vault_patch",
-        UndoBy::Deleting => "Undo that with operation=delete",
-        UndoBy::MovingLinkedNote => "Move that note back",
+        UndoMethod::Reading => "Read it",
+        UndoMethod::Patching => "Use vault_patch",
+        UndoMethod::Deleting => "Undo that with operation=delete",
+        UndoMethod::MovingLinkedNote => "Move that note back",
     }
 }
 
@@ -135,7 +142,9 @@ fn choose_lesson(lessons: &[(usize, String)]) -> String {
 }
 
 /// A line for each kind of file that is left as it is.
-pub(in crate::reply) fn left_as_is(LeftAsIs { no_notes, passed_over, off_branch }: &LeftAsIs) -> Vec<String> {
+pub(in crate::reply) fn left_as_is(
+    SkippedFiles { no_notes, passed_over, off_branch }: &SkippedFiles,
+) -> Vec<String> {
     let kinds = [
         ("Left as they are, since they are no notes", no_notes),
         (

@@ -29,11 +29,11 @@ pub struct Page {
     /// Where it is in the text.
     pub range: Range<usize>,
     /// What follows it, if anything does.
-    pub rest: Option<Rest>,
+    pub rest: Option<Remainder>,
 }
 
 /// What a page leaves out, and where that begins.
-pub enum Rest {
+pub enum Remainder {
     /// Whole lines.
     Lines { count: usize, offset: usize },
     /// The page ends inside a line that is longer than a reply.
@@ -86,12 +86,15 @@ impl Page {
         if shown == 0 {
             let end = limit.min(first.start + first.text.len());
             let (count, column) = (text[end..].chars().count(), column + text[start..end].chars().count());
-            return Ok(Self { range: start..end, rest: Some(Rest::Characters { count, offset, column }) });
+            return Ok(Self {
+                range: start..end,
+                rest: Some(Remainder::Characters { count, offset, column }),
+            });
         }
         let count = rest.count();
         Ok(Self {
             range: start..end,
-            rest: (count > 0).then_some(Rest::Lines { count, offset: offset + shown }),
+            rest: (count > 0).then_some(Remainder::Lines { count, offset: offset + shown }),
         })
     }
 
@@ -106,10 +109,10 @@ impl Page {
         let dashes = audience.pick("", "--");
         let notice = match self.rest {
             None => return shown.to_owned(),
-            Some(Rest::Lines { count, offset }) => {
+            Some(Remainder::Lines { count, offset }) => {
                 format!("{}; {how} {dashes}offset={offset}", counted(count, "more line"))
             }
-            Some(Rest::Characters { count, offset, column }) => {
+            Some(Remainder::Characters { count, offset, column }) => {
                 format!("{count} more characters; {how} {dashes}offset={offset} {dashes}column={column}")
             }
         };

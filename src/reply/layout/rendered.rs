@@ -17,7 +17,7 @@ pub struct Reply {
     /// For a script, if there is more to it than the text.
     pub data: Option<Value>,
     /// What a command's exit code tells of it.
-    pub verdict: Verdict,
+    pub verdict: ExitVerdict,
     /// The notes and lessons that the text shows.
     pub shown: Vec<Shown>,
     /// The hashes of the lessons and decisions that the text gives, so that hooks do not repeat them.
@@ -26,7 +26,7 @@ pub struct Reply {
 
 /// What a call that succeeded has found.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Verdict {
+pub enum ExitVerdict {
     /// What was hoped for.
     #[default]
     Fine,

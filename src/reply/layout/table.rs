@@ -4,9 +4,9 @@ use serde_json::{Map, Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use super::audience::Audience;
-use super::excerpts::Room;
+use super::excerpts::ReplyBudget;
 use super::page::counted;
-use super::rendered::{Reply, Verdict};
+use super::rendered::{ExitVerdict, Reply};
 use crate::query::{Cell, Table};
 use crate::text::lines;
 
@@ -32,12 +32,12 @@ pub fn render(
     table: &Table,
     noun: &str,
     offset: Offset,
-    mut room: Room,
+    mut room: ReplyBudget,
     audience: Audience,
 ) -> Reply {
     let data = (audience == Audience::Terminal).then(|| as_json(table));
     if table.total == 0 {
-        return Reply { data, verdict: Verdict::NothingFound, ..Reply::of(title.to_owned()) };
+        return Reply { data, verdict: ExitVerdict::NothingFound, ..Reply::of(title.to_owned()) };
     }
     let mut all = vec![table.columns.iter().map(|title| in_cell(title, 1, audience)).collect::<Vec<_>>()];
     all.extend(

@@ -1,28 +1,30 @@
 //! The words around what a worker returned.
 
 use crate::error::{Error, Result};
-use crate::memory::delegation::answer::{Answer, Source};
-use crate::memory::delegation::{Delegated, NoteText};
+use crate::memory::delegation::answer::{Answer, CitedPassage};
+use crate::memory::delegation::{DelegationOutcome, NoteText};
 use crate::memory::shown::Shown;
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
-use crate::reply::layout::excerpts::{self, Room, ShownHit, ShownPassage};
+use crate::reply::layout::excerpts::{self, ReplyBudget, ShownHit, ShownPassage};
 use crate::reply::layout::page::{Page, Window};
 use crate::reply::layout::rendered::Reply;
 use crate::reply::status::workers;
 use crate::search::{Filter, Hit};
 use crate::text::lines;
 
-pub(in crate::reply) fn render(delegated: Delegated) -> Result<Reply> {
+pub(in crate::reply) fn render(delegated: DelegationOutcome) -> Result<Reply> {
     match delegated {
-        Delegated::Reply { text, bill } => Ok(Reply::of(format!("{text}\n\n{}", workers::bill(&bill)))),
-        Delegated::Summary { path, retired, lines, text, bill } => {
+        DelegationOutcome::Reply { text, bill } => {
+            Ok(Reply::of(format!("{text}\n\n{}", workers::bill(&bill))))
+        }
+        DelegationOutcome::Summary { path, retired, lines, text, bill } => {
             let remark = retired.map_or(String::new(), |own| format!("; {}", caveats::of_note(&own)));
             let text =
                 format!("Summary of {path} ({lines} lines{remark}):\n{text}\n\n{}", workers::bill(&bill));
             Ok(Reply { shown: vec![Shown::glimpse(path.as_str())], ..Reply::of(text) })
         }
-        Delegated::Unsummarized { note: NoteText { path, text, is_whole, retired }, failure } => {
+        DelegationOutcome::Unsummarized { note: NoteText { path, text, is_whole, retired }, failure } => {
             let mut reply = Reply::default();
             if let Some(failure) = failure {
                 reply.text = format!("[Not summarized; this is the raw note. {}]\n", in_brief(&failure));
@@ -65,7 +67,7 @@ fn answer_text(answer: &Answer) -> String {
             let labels: Vec<_> = sources
                 .iter()
                 .filter(|source| cited.contains(&source.number))
-                .map(Source::to_string)
+                .map(CitedPassage::to_string)
                 .collect();
             format!("{text}\n\nSources:\n{}\n{}", labels.join("\n"), workers::bill(bill))
         }
@@ -73,15 +75,21 @@ fn answer_text(answer: &Answer) -> String {
 }
 
 /// The passages of `hits` that a reply of so many characters would show.
-pub fn choose_sources(hits: &[Hit], filter: &Filter, characters: usize) -> Vec<Source> {
+pub fn choose_sources(hits: &[Hit], filter: &Filter, characters: usize) -> Vec<CitedPassage> {
     let remark = |hit: &Hit| filter.successions.retirement_of(hit.note).as_ref().map(caveats::of_note);
     let mut shown: Vec<_> =
         hits.iter().map(|hit| ShownHit { remark: remark(hit), ..ShownHit::of(hit.note.path()) }).collect();
-    excerpts::fill(&mut shown, hits, characters, Room { characters, lines: usize::MAX }, Audience::Model);
+    excerpts::fill(
+        &mut shown,
+        hits,
+        characters,
+        ReplyBudget { characters, lines: usize::MAX },
+        Audience::Model,
+    );
     let mut sources = Vec::new();
     for hit in shown {
         for ShownPassage { line, heading, text, remark, .. } in hit.passages {
-            sources.push(Source {
+            sources.push(CitedPassage {
                 number: sources.len() + 1,
                 path: hit.path.clone(),
                 heading,
@@ -95,11 +103,11 @@ pub fn choose_sources(hits: &[Hit], filter: &Filter, characters: usize) -> Vec<S
 }
 
 /// `sources` laid out as a search's hits are.
-fn as_hits(sources: &[Source]) -> String {
+fn as_hits(sources: &[CitedPassage]) -> String {
     let mut hits = Vec::new();
     for of_one_note in sources.chunk_by(|a, b| a.path == b.path) {
         let mut hit = ShownHit::of(&of_one_note[0].path);
-        for Source { line, heading, text, remark, .. } in of_one_note {
+        for CitedPassage { line, heading, text, remark, .. } in of_one_note {
             hit.passages.push(ShownPassage {
                 line: *line,
                 heading: heading.clone(),

@@ -1,9 +1,9 @@
 //! Tells a person why a hook would offer one memory and not another.
 
 use super::recall::{self, in_a_line};
-use crate::memory::recall::{Cue, Evidence, MIN_LIKENESS, Recall, Verdict, Weighed};
+use crate::memory::recall::{Cue, MIN_LIKENESS, MatchEvidence, Recall, RecallCandidate, RecallVerdict};
 use crate::reply::layout::page::counted;
-use crate::search::similarity::cosine::Resemblance;
+use crate::search::similarity::cosine::CosineMatch;
 
 const MAX_LISTED: usize = 8;
 const MAX_WORDS_LISTED: usize = 8;
@@ -25,8 +25,7 @@ pub fn render(cue: &Cue, recalled: &Recall) -> String {
             (counted(*considered, "lesson"), "has the error's code, one of its lines or enough of one")
         }
     };
-    let has_telling_word =
-        |one: &&Weighed| !matches!(&one.evidence, Evidence::Words(words) if words.telling_words.is_empty());
+    let has_telling_word = |one: &&RecallCandidate| !matches!(&one.evidence, MatchEvidence::Words(words) if words.telling_words.is_empty());
     // The closest is shown in any case, since it is the one that a person wonders about.
     let weighed: Vec<_> =
         weighed.iter().take(1).chain(weighed.iter().skip(1).filter(has_telling_word)).collect();
@@ -50,18 +49,18 @@ pub fn outcome(text: &str) -> String {
     }
 }
 
-fn row(Weighed { memory, evidence, verdict, .. }: &Weighed) -> String {
+fn row(RecallCandidate { memory, evidence, verdict, .. }: &RecallCandidate) -> String {
     let verdict = match verdict {
-        Verdict::Offered => "Offered".to_owned(),
-        Verdict::Retired => "Not offered, since it no longer holds".to_owned(),
-        Verdict::GivenBefore => "Not offered, since this session has had it".to_owned(),
-        Verdict::TooUnlike => format!("Not offered, since its likeness is under {MIN_LIKENESS}"),
-        Verdict::TooFewWords => "Not offered, since it shares too few telling words".to_owned(),
-        Verdict::OneOfMany => "Not offered, since several others are about as alike".to_owned(),
-        Verdict::Outranked => "Not offered, since others are closer".to_owned(),
+        RecallVerdict::Offered => "Offered".to_owned(),
+        RecallVerdict::Retired => "Not offered, since it no longer holds".to_owned(),
+        RecallVerdict::GivenBefore => "Not offered, since this session has had it".to_owned(),
+        RecallVerdict::TooUnlike => format!("Not offered, since its likeness is under {MIN_LIKENESS}"),
+        RecallVerdict::TooFewWords => "Not offered, since it shares too few telling words".to_owned(),
+        RecallVerdict::OneOfMany => "Not offered, since several others are about as alike".to_owned(),
+        RecallVerdict::Outranked => "Not offered, since others are closer".to_owned(),
     };
     let evidence = match evidence {
-        Evidence::Words(Resemblance { likeness, telling_words }) => {
+        MatchEvidence::Words(CosineMatch { likeness, telling_words }) => {
             let words = telling_words[..telling_words.len().min(MAX_WORDS_LISTED)].join(", ");
             // Rounding down keeps a likeness that is just under the threshold from reading as equal to it.
             let likeness = (likeness * 100.0).floor() / 100.0;
@@ -70,8 +69,8 @@ fn row(Weighed { memory, evidence, verdict, .. }: &Weighed) -> String {
                 if words.is_empty() { "only everyday words" } else { &words }
             )
         }
-        Evidence::Cites(file) => format!("It cites {}", in_a_line(file, 150)),
-        Evidence::HasError(line) => format!("It fits the line: {}", in_a_line(line, 150)),
+        MatchEvidence::Cites(file) => format!("It cites {}", in_a_line(file, 150)),
+        MatchEvidence::HasError(line) => format!("It fits the line: {}", in_a_line(line, 150)),
     };
     format!("- {} in {}\n  {verdict}. {evidence}", recall::name(memory), memory.path)
 }

@@ -3,11 +3,11 @@
 use crate::markdown::lessons::fields_in;
 use crate::markdown::prose::Prose;
 use crate::markdown::visible_lines;
-use crate::memory::recall::{Evidence, Memory, MemoryKind, Recall, Weighed};
+use crate::memory::recall::{MatchEvidence, Memory, MemoryKind, Recall, RecallCandidate};
 use crate::memory::shown::Shown;
 use crate::reply::layout::caveats;
 use crate::reply::layout::rendered::Reply;
-use crate::text::budget::{self, Claim};
+use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 
 const MAX_CHARS: usize = 1500;
@@ -18,19 +18,21 @@ pub fn render(recall: &Recall) -> Reply {
     let offered: Vec<_> = recall.weighed.iter().filter(|one| one.is_offered()).collect();
     let Some(first) = offered.first() else { return Reply::default() };
     let mut reply = Reply::of(match &first.evidence {
-        Evidence::Words(_) => "From the user's vault, as it may bear on this prompt:".to_owned(),
-        Evidence::Cites(file)
-            if offered.iter().all(|one| matches!(&one.evidence, Evidence::Cites(own) if own == file)) =>
+        MatchEvidence::Words(_) => "From the user's vault, as it may bear on this prompt:".to_owned(),
+        MatchEvidence::Cites(file)
+            if offered
+                .iter()
+                .all(|one| matches!(&one.evidence, MatchEvidence::Cites(own) if own == file)) =>
         {
             format!("From the user's vault, about {}:", in_a_line(file, 150))
         }
-        Evidence::Cites(_) => "From the user's vault, about these files:".to_owned(),
-        Evidence::HasError(_) => {
+        MatchEvidence::Cites(_) => "From the user's vault, about these files:".to_owned(),
+        MatchEvidence::HasError(_) => {
             "From the user's vault, where an error like this one is recorded:".to_owned()
         }
     });
     let room = MAX_CHARS - reply.text.chars().count() - 2 * offered.len();
-    let claim = |(rank, one): (usize, &&Weighed)| Claim {
+    let claim = |(rank, one): (usize, &&RecallCandidate)| BudgetRequest {
         need: entry(one, room).chars().count(),
         weight: if rank == 0 { 3 } else { 1 },
     };
@@ -55,7 +57,7 @@ pub(in crate::reply) fn name(memory: &Memory) -> String {
     format!("{kind} \"{}\"", in_a_line(&memory.title, 120))
 }
 
-fn entry(one: &Weighed, room: usize) -> String {
+fn entry(one: &RecallCandidate, room: usize) -> String {
     let memory = &one.memory;
     let mut facts = vec![memory.path.to_string()];
     if let MemoryKind::Lesson(lesson) = &memory.kind {

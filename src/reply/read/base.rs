@@ -2,7 +2,7 @@
 
 use crate::query::BaseRows;
 use crate::reply::layout::audience::Audience;
-use crate::reply::layout::excerpts::Room;
+use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::counted;
 use crate::reply::layout::rendered::Reply;
 use crate::reply::layout::table::{self, Offset};
@@ -24,5 +24,12 @@ pub fn render(rows: &BaseRows, offset: Offset, characters: usize, audience: Audi
         .chain(summaries.take(MAX_REMARKS));
     let top: Vec<_> =
         remarks.map(|remark| lines::shorten(&lines::one_line(&remark), MAX_REMARK_CHARS)).collect();
-    table::render(&top.join("\n"), table, "row", offset, Room { characters, lines: usize::MAX }, audience)
+    table::render(
+        &top.join("\n"),
+        table,
+        "row",
+        offset,
+        ReplyBudget { characters, lines: usize::MAX },
+        audience,
+    )
 }

@@ -2,32 +2,34 @@
 
 use super::base;
 use crate::memory::shown::Shown;
-use crate::notes::expand::{Piece, Reason};
+use crate::notes::expand::{ExpandedPiece, NotExpandedReason};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::page::PAGE_CHARS;
 use crate::reply::layout::table::Offset;
 use crate::text::lines;
 
-pub fn text(pieces: &[Piece], audience: Audience) -> String {
+pub fn text(pieces: &[ExpandedPiece], audience: Audience) -> String {
     let mut all = String::new();
     for piece in pieces {
-        if matches!(piece, Piece::Embedded(..) | Piece::Rows(_)) && !lines::is_ended(&all) {
+        if matches!(piece, ExpandedPiece::Embedded(..) | ExpandedPiece::Rows(_)) && !lines::is_ended(&all) {
             all.push('\n');
         }
         all += &match piece {
-            Piece::Text(text) => text.clone(),
-            Piece::Embedded(name, inner) => {
+            ExpandedPiece::Text(text) => text.clone(),
+            ExpandedPiece::Embedded(name, inner) => {
                 format!(
                     "<!-- embedded from {name} -->\n{}\n<!-- end of {name} -->",
                     text(inner, audience).trim_matches(['\r', '\n'])
                 )
             }
-            Piece::Rows(rows) => base::render(rows, Offset::None, PAGE_CHARS, audience).text,
-            Piece::LeftOut(Reason::Loop) => " <!-- not filled in: this is a part of it -->".to_owned(),
-            Piece::LeftOut(Reason::Limit) => {
+            ExpandedPiece::Rows(rows) => base::render(rows, Offset::None, PAGE_CHARS, audience).text,
+            ExpandedPiece::LeftOut(NotExpandedReason::Loop) => {
+                " <!-- not filled in: this is a part of it -->".to_owned()
+            }
+            ExpandedPiece::LeftOut(NotExpandedReason::Limit) => {
                 " <!-- not filled in: too many embeds; read it by itself -->".to_owned()
             }
-            Piece::LeftOut(Reason::Failed(cause)) => {
+            ExpandedPiece::LeftOut(NotExpandedReason::Failed(cause)) => {
                 format!(" <!-- not filled in: {} -->", lines::one_line(cause))
             }
         };
@@ -36,10 +38,10 @@ pub fn text(pieces: &[Piece], audience: Audience) -> String {
 }
 
 /// The notes that `pieces` show, at any depth.
-pub fn embedded_notes(pieces: &[Piece]) -> Vec<Shown> {
+pub fn embedded_notes(pieces: &[ExpandedPiece]) -> Vec<Shown> {
     let mut shown = Vec::new();
     for piece in pieces {
-        if let Piece::Embedded(name, inner) = piece {
+        if let ExpandedPiece::Embedded(name, inner) = piece {
             // A heading may follow the note's path.
             shown.push(Shown::glimpse(name.find(".md#").map_or(name, |at| &name[..at + ".md".len()])));
             shown.extend(embedded_notes(inner));

@@ -1,6 +1,6 @@
 //! The words for a note's links.
 
-use crate::notes::links::{BrokenLink, Lack, Links};
+use crate::notes::links::{BrokenLink, Links, MissingTarget};
 use crate::text::lines;
 use crate::vault::NotePath;
 
@@ -26,9 +26,9 @@ pub fn broken(link: &BrokenLink) -> String {
     let written =
         lines::one_line(&if link.is_markdown { format!("({address})") } else { format!("[[{address}]]") });
     match &link.lack {
-        Lack::File { likely: None } => format!("Broken link {written}"),
-        Lack::File { likely: Some(file) } => format!("Broken link {written}; did you mean {file}?"),
-        Lack::Anchor { path, likely } => {
+        MissingTarget::File { likely: None } => format!("Broken link {written}"),
+        MissingTarget::File { likely: Some(file) } => format!("Broken link {written}; did you mean {file}?"),
+        MissingTarget::Anchor { path, likely } => {
             let guess =
                 likely.as_ref().map_or(String::new(), |heading| format!("; did you mean #{heading}?"));
             format!("Broken anchor {written}: no such heading or block in {path}{guess}")

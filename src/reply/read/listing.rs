@@ -1,10 +1,10 @@
 //! The words of a listing.
 
 use crate::error::Result;
-use crate::notes::list::{Counted, Entries, Listing, ProjectList, ProjectSummary};
+use crate::notes::list::{CountedKind, Entries, Listing, ProjectList, ProjectSummary};
 use crate::query::{Paging, Table};
 use crate::reply::layout::audience::Audience;
-use crate::reply::layout::excerpts::Room;
+use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::{PAGE_CHARS, counted, rows_within};
 use crate::reply::layout::rendered::Reply;
 use crate::reply::layout::table::{self, Offset};
@@ -28,7 +28,7 @@ pub fn render(listing: &Listing, skip: usize, audience: Audience) -> Result<Repl
     };
     let total = rows.len();
     let rows = Paging { skip, limit: total }.of(rows, total)?;
-    let mut room = Room { characters: LISTING_CHARS, lines: usize::MAX };
+    let mut room = ReplyBudget { characters: LISTING_CHARS, lines: usize::MAX };
     let next = skip + rows.iter().take_while(|row| room.take(row)).count();
     let how = audience.pick(
         "narrow with `path` or `pattern`, or continue with ",
@@ -40,12 +40,14 @@ pub fn render(listing: &Listing, skip: usize, audience: Audience) -> Result<Repl
     )))
 }
 
-fn counts(what: Counted, table: &Table, audience: Audience) -> Reply {
+fn counts(what: CountedKind, table: &Table, audience: Audience) -> Reply {
     let title = match what {
-        Counted::Tags => format!("{}; a parent counts its children's notes too", counted(table.total, "tag")),
-        Counted::Properties => counted(table.total, "property name"),
+        CountedKind::Tags => {
+            format!("{}; a parent counts its children's notes too", counted(table.total, "tag"))
+        }
+        CountedKind::Properties => counted(table.total, "property name"),
     };
-    table::render(&title, table, "name", Offset::Skips, Room::of_reply(0), audience)
+    table::render(&title, table, "name", Offset::Skips, ReplyBudget::of_reply(0), audience)
 }
 
 pub fn project_rows(list: &ProjectList, audience: Audience) -> Vec<String> {

@@ -19,12 +19,12 @@ use crate::markdown::document::Document;
 use crate::markdown::parse::dates;
 use crate::markdown::parse::outline::Heading;
 use crate::memory::shown::Shown;
-use crate::notes::read::{Aspect, Content, Reading};
-use crate::text::lines::{self, Numbering};
+use crate::notes::read::{NoteContent, NoteView, ReadResult};
+use crate::text::lines::{self, LineCounter};
 use crate::vault::NotePath;
 
 pub fn render(
-    Reading { path, aspect, retired }: Reading,
+    ReadResult { path, aspect, retired }: ReadResult,
     window: Window,
     audience: Audience,
 ) -> Result<Reply> {
@@ -34,9 +34,9 @@ pub fn render(
     };
     let glimpsed = glimpsed(&path, &aspect);
     let mut reply = match aspect {
-        Aspect::Content(content) => note_text(&path, content, window, audience),
-        Aspect::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, window.room(), audience)),
-        Aspect::Picture(picture) => {
+        NoteView::Content(content) => note_text(&path, content, window, audience),
+        NoteView::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, window.room(), audience)),
+        NoteView::Picture(picture) => {
             let ((width, height), mut scaled) = (picture.size, String::new());
             scaled.extend(
                 picture
@@ -49,15 +49,17 @@ pub fn render(
                 ..Reply::of(format!("{path}: an image of {width}×{height} pixels{scaled}"))
             })
         }
-        Aspect::Outline { text, headings } => paged(outline(&path, &text, &headings)),
-        Aspect::Links(found) => paged(links::text(&path, &found)),
-        Aspect::History { versions, has_older } => {
+        NoteView::Outline { text, headings } => paged(outline(&path, &text, &headings)),
+        NoteView::Links(found) => paged(links::text(&path, &found)),
+        NoteView::History { versions, has_older } => {
             paged(history::versions(&path, &versions) + &older(has_older, versions.len()))
         }
-        Aspect::FolderHistory { commits, has_older } => {
+        NoteView::FolderHistory { commits, has_older } => {
             paged(history::commits(&path, &commits) + &older(has_older, commits.len()))
         }
-        Aspect::Diff { earlier, current } => paged(history::diff(&path, earlier.as_ref(), current.as_ref())),
+        NoteView::Diff { earlier, current } => {
+            paged(history::diff(&path, earlier.as_ref(), current.as_ref()))
+        }
     }?;
     reply.shown.extend(glimpsed);
     let mut data = json!({ "path": path.as_str(), "text": reply.text });
@@ -76,17 +78,19 @@ pub fn render(
 }
 
 /// What `aspect` shows of notes beside the text of the one at `path`.
-fn glimpsed(path: &NotePath, aspect: &Aspect) -> Vec<Shown> {
+fn glimpsed(path: &NotePath, aspect: &NoteView) -> Vec<Shown> {
     match aspect {
-        Aspect::Outline { .. } | Aspect::Diff { .. } => vec![Shown::glimpse(path.as_str())],
-        Aspect::Links(found) => found.backlinks.iter().map(|(note, _)| Shown::glimpse(note.path())).collect(),
-        Aspect::Content(Content { expanded: Some(pieces), .. }) => expanded::embedded_notes(pieces),
+        NoteView::Outline { .. } | NoteView::Diff { .. } => vec![Shown::glimpse(path.as_str())],
+        NoteView::Links(found) => {
+            found.backlinks.iter().map(|(note, _)| Shown::glimpse(note.path())).collect()
+        }
+        NoteView::Content(NoteContent { expanded: Some(pieces), .. }) => expanded::embedded_notes(pieces),
         _ => Vec::new(),
     }
 }
 
-fn note_text(path: &NotePath, content: Content, window: Window, audience: Audience) -> Result<Reply> {
-    let Content { text, part, is_current, document, lessons, expanded } = content;
+fn note_text(path: &NotePath, content: NoteContent, window: Window, audience: Audience) -> Result<Reply> {
+    let NoteContent { text, part, is_current, document, lessons, expanded } = content;
     let mut reply = Reply::of(document.map_or(String::new(), |document| metadata_line(path, &document)));
     if let Some(pieces) = expanded {
         let whole = expanded::text(&pieces, audience);
@@ -148,7 +152,7 @@ fn outline(path: &NotePath, text: &str, headings: &[Heading]) -> String {
     if headings.is_empty() {
         reply += ", no headings";
     }
-    let mut numbering = Numbering::of(text);
+    let mut numbering = LineCounter::of(text);
     for heading in headings {
         let (line, marks) = (numbering.at(heading.start), "#".repeat(heading.level.into()));
         let size = text[heading.start..heading.body.end].chars().count();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::error::Result;
-use crate::notes::read::{Aspect, Reading};
+use crate::notes::read::{NoteView, ReadResult};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::hints::error_text;
 use crate::reply::layout::page::{PAGE_CHARS, Window};
@@ -17,11 +17,11 @@ const LEAST_ROOM: usize = 100;
 const MAX_ERROR_CHARS: usize = 300;
 
 /// Each of `readings` under its path, or under the name that it was not found by.
-pub fn render(readings: Vec<(String, Result<Reading>)>, window: Window, audience: Audience) -> Reply {
+pub fn render(readings: Vec<(String, Result<ReadResult>)>, window: Window, audience: Audience) -> Reply {
     let mut waiting: Vec<_> = readings.into_iter().enumerate().collect();
     // The short ones come first, so that what they leave goes to the others.
     waiting.sort_by_key(|(_, (_, reading))| match reading {
-        Ok(Reading { aspect: Aspect::Content(content), .. }) => content.part.len(),
+        Ok(ReadResult { aspect: NoteView::Content(content), .. }) => content.part.len(),
         _ => 0,
     });
     let (mut room, mut parts, mut all) = (PAGE_CHARS, Vec::new(), Reply::default());

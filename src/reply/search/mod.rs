@@ -9,18 +9,18 @@ use serde_json::json;
 
 use super::layout::audience::Audience;
 use super::layout::caveats;
-use super::layout::excerpts::{self, Room, ShownHit, ShownPassage};
+use super::layout::excerpts::{self, ReplyBudget, ShownHit, ShownPassage};
 use super::layout::page::{PAGE_CHARS, counted};
-use super::layout::rendered::{Reply, Verdict};
+use super::layout::rendered::{ExitVerdict, Reply};
 use super::layout::table::{self, Offset};
 use crate::clock;
 use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
 use crate::memory::shown::Shown;
-use crate::notes::search::{FoundNotes, Method};
+use crate::notes::search::{FoundNotes, MatchMethod};
 use crate::query::Cell;
 use crate::search::{Filter, Hit};
 use crate::text::lines;
-use crate::trackers::Standing;
+use crate::trackers::LessonUsage;
 
 /// What a reply aims at for each hit. Fewer than `FEWEST_HITS` get the room of that many.
 const CHARS_PER_HIT: usize = 400;
@@ -30,7 +30,7 @@ const LAST_LINE_CHARS: usize = 75;
 const MAX_REASONS: usize = 3;
 const MAX_LESSON_CHARS: usize = 20_000;
 
-pub fn notes(search: &FoundNotes, room: Room, audience: Audience) -> Reply {
+pub fn notes(search: &FoundNotes, room: ReplyBudget, audience: Audience) -> Reply {
     let mut caveats = warnings::as_lines(&search.slips) + &warnings::caveats(search);
     if search.unread_pdfs > 0 {
         caveats += &format!("\nNot searched yet: {}, still being read.", counted(search.unread_pdfs, "PDF"));
@@ -38,7 +38,7 @@ pub fn notes(search: &FoundNotes, room: Room, audience: Audience) -> Reply {
     hits_or_table(search, &caveats, room, audience).with_caveats(&caveats)
 }
 
-fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: Audience) -> Reply {
+fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: ReplyBudget, audience: Audience) -> Reply {
     let FoundNotes { found, filter, .. } = search;
     let title = format!("{} ({}){caveats}", counted(found.total, "note"), mode_of(search, audience));
     if let Some(table) = &search.table {
@@ -58,19 +58,20 @@ fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: A
     // Scripts read the mode, so it has the same words for every audience.
     let mode = mode_of(search, Audience::Model);
     let spent = PAGE_CHARS - room.characters + title.chars().count() + LAST_LINE_CHARS;
-    let is_literal = matches!(search.method, Method::Regex | Method::Literal | Method::FewLiteral);
+    let is_literal =
+        matches!(search.method, MatchMethod::Regex | MatchMethod::Literal | MatchMethod::FewLiteral);
     let aim =
         if is_literal && room.is_lifted() { PAGE_CHARS } else { CHARS_PER_HIT * hits.len().max(FEWEST_HITS) };
     excerpts::fill(&mut hits, &found.hits, aim.saturating_sub(spent), room, audience);
 
     let next = match (found.total, search.method) {
-        (0, Method::Similar) => "No other note has its words.",
-        (_, Method::Similar) => "these are less alike",
-        (0, Method::Filter) if filter.changed.as_ref().is_some_and(|changed| changed.is_empty()) => {
+        (0, MatchMethod::Similar) => "No other note has its words.",
+        (_, MatchMethod::Similar) => "these are less alike",
+        (0, MatchMethod::Filter) if filter.changed.as_ref().is_some_and(|changed| changed.is_empty()) => {
             "No note has changed in that time."
         }
         (0, _) if !filter.is_open() => "Try fewer filters.",
-        (0, Method::Regex | Method::Literal) => audience.pick(
+        (0, MatchMethod::Regex | MatchMethod::Literal) => audience.pick(
             "ranked=true also finds other forms of the words.",
             "Use --ranked instead to find other forms of the words.",
         ),
@@ -96,7 +97,12 @@ fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: Room, audience: A
 }
 
 /// `limit_argument` is the tool's name for the most lessons to find.
-pub fn lessons(found: &FoundLessons, mut room: Room, limit_argument: &str, audience: Audience) -> Reply {
+pub fn lessons(
+    found: &FoundLessons,
+    mut room: ReplyBudget,
+    limit_argument: &str,
+    audience: Audience,
+) -> Reply {
     let (mut hits, mut shown) = (Vec::new(), Vec::new());
     for lesson in &found.best {
         let hit = whole_lesson(lesson);
@@ -136,7 +142,10 @@ fn list_hits(
     audience: Audience,
 ) -> Reply {
     if total == 0 {
-        return Reply { verdict: Verdict::NothingFound, ..Reply::of(format!("No matches found. {next}")) };
+        return Reply {
+            verdict: ExitVerdict::NothingFound,
+            ..Reply::of(format!("No matches found. {next}"))
+        };
     }
     let mut text = title;
     for hit in hits {
@@ -153,15 +162,15 @@ fn list_hits(
 
 fn mode_of(search: &FoundNotes, audience: Audience) -> String {
     let mut mode = String::from(match search.method {
-        Method::Filter => "by filter",
-        Method::Regex => "regex",
-        Method::Literal => "literal",
-        Method::FewLiteral => {
+        MatchMethod::Filter => "by filter",
+        MatchMethod::Regex => "regex",
+        MatchMethod::Literal => "literal",
+        MatchMethod::FewLiteral => {
             audience.pick("literal; ranked=true finds related ones", "literal; --ranked finds related ones")
         }
-        Method::Ranked => "ranked",
-        Method::Similar => "the most similar first",
-        Method::NoLiteralSoRanked => "no literal match; ranked",
+        MatchMethod::Ranked => "ranked",
+        MatchMethod::Similar => "the most similar first",
+        MatchMethod::NoLiteralSoRanked => "no literal match; ranked",
     });
     for (typed, meant) in search.found.reading.corrections.iter().take(5) {
         mode += &format!("; read {typed} as {meant}");
@@ -196,7 +205,7 @@ fn whole_lesson(found: &FoundLesson) -> ShownHit {
         text += &format!("\n[truncated: {left} more characters; read it with vault_query's `heading`]");
     }
     let mut hit = ShownHit::of(found.note.path());
-    let Standing { reinforcements, confidence } = found.standing;
+    let LessonUsage { reinforcements, confidence } = found.standing;
     let mut remarks = Vec::from_iter(caveats::of_lesson(&found.judged));
     if reinforcements > 0 && found.judged.retired.is_none() {
         remarks.push(format!("reinforced {reinforcements}×, confidence {confidence:.2}"));

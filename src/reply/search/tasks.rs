@@ -3,19 +3,19 @@
 use super::warnings;
 use crate::clock;
 use crate::memory::shown::Shown;
-use crate::notes::tasks::{FoundTasks, Tasks};
+use crate::notes::tasks::{FoundTasks, TaskFilter};
 use crate::reply::layout::audience::Audience;
-use crate::reply::layout::excerpts::Room;
+use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::counted;
 use crate::reply::layout::rendered::Reply;
 use crate::reply::layout::table::{self, Offset};
 
-pub fn render(found: &FoundTasks, room: Room, audience: Audience) -> Reply {
+pub fn render(found: &FoundTasks, room: ReplyBudget, audience: Audience) -> Reply {
     let noun = match found.wanted {
-        Tasks::Open => "open task",
-        Tasks::Done => "done task",
-        Tasks::Overdue => "overdue task",
-        Tasks::All => "task",
+        TaskFilter::Open => "open task",
+        TaskFilter::Done => "done task",
+        TaskFilter::Overdue => "overdue task",
+        TaskFilter::All => "task",
     };
     let order = if found.is_sorted { "sorted" } else { "by due date" };
     let by_note = if found.are_by_note {

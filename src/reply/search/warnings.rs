@@ -1,24 +1,24 @@
 //! Warnings above a search's results: likely mistakes in its condition, and words that no note has.
 
 use crate::notes::search::FoundNotes;
-use crate::query::Slip;
+use crate::query::LikelyMistake;
 use crate::reply::layout::page::counted;
 use crate::text::lines;
 
 /// A line for each of `slips`, each after a line break.
-pub fn as_lines(slips: &[Slip]) -> String {
+pub fn as_lines(slips: &[LikelyMistake]) -> String {
     slips.iter().map(|slip| format!("\n{}", lines::shorten(&lines::one_line(&sentence(slip)), 300))).collect()
 }
 
-fn sentence(slip: &Slip) -> String {
+fn sentence(slip: &LikelyMistake) -> String {
     match slip {
-        Slip::UnknownProperty { name, nearest: Some(nearest) } => {
+        LikelyMistake::UnknownProperty { name, nearest: Some(nearest) } => {
             format!("No note has the property `{name}`; the nearest is `{nearest}`.")
         }
-        Slip::UnknownProperty { name, nearest: None } => {
+        LikelyMistake::UnknownProperty { name, nearest: None } => {
             format!("No note has the property `{name}`; text needs quotes.")
         }
-        Slip::Types(one, other) => format!(
+        LikelyMistake::Types(one, other) => format!(
             "The condition sets a {one} against a {other}, which never fits. Write a number without quotes, \
              a date as 2026-01-31, and a span as \"7d\"."
         ),

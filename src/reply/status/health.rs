@@ -4,23 +4,23 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::workers::{self, Models};
+use super::workers::{self, ModelList};
 use crate::error::Result;
 use crate::memory::health::checks::{Finding, Findings, Problem, Severity};
-use crate::memory::health::report::{Body, Overview, ProjectHealth, Report, Server, Usage};
-use crate::memory::lessons::{DoubtReason, LessonDoubt};
+use crate::memory::health::report::{Overview, ProjectHealth, Report, ReportBody, ServerStatus, UsageReport};
+use crate::memory::lessons::{LessonWarning, WarningReason};
 use crate::platform::watch;
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::hints::error_text;
 use crate::reply::layout::page::{counted, rows_within};
-use crate::reply::layout::rendered::{Reply, Verdict};
+use crate::reply::layout::rendered::{ExitVerdict, Reply};
 use crate::reply::read::links;
-use crate::search::MeaningStatus;
+use crate::search::SemanticStatus;
 use crate::text::lines;
 use crate::trackers::Total;
 use crate::vault::write::journal::UnknownRecords;
-use crate::workspace::{Alert, Obstacle, RuntimeFigures};
+use crate::workspace::{Alert, CommitBlocker, RuntimeMetrics};
 
 /// What the projects, or the findings, may take of a reply.
 const LIST_CHARS: usize = 30_000;
@@ -29,8 +29,10 @@ const MAX_NAMED: usize = 5;
 pub(in crate::reply) fn render(report: &Report, audience: Audience) -> Reply {
     let mut parts = vec!["# Vault Health Report".to_owned(), server(&report.server, audience)];
     match &report.body {
-        Body::Overview(overview) => parts.extend([vault(overview, audience), projects(overview, audience)]),
-        Body::Findings(found) => {
+        ReportBody::Overview(overview) => {
+            parts.extend([vault(overview, audience), projects(overview, audience)])
+        }
+        ReportBody::Findings(found) => {
             parts.push(findings(found, audience));
             if found.lessons_without_code > 0 {
                 parts.push(format!("The cited files of {} were not compared: their repository or commit is not in the working folder.", counted(found.lessons_without_code, "lesson")));
@@ -44,16 +46,16 @@ pub(in crate::reply) fn render(report: &Report, audience: Audience) -> Reply {
         parts.push(runtime(figures));
     }
     if let Some(status) = &report.workers {
-        parts.push(format!("## workers\n{}", workers::status(status, Models::Listed)));
+        parts.push(format!("## workers\n{}", workers::status(status, ModelList::Listed)));
     }
     parts.retain(|part| !part.is_empty());
     let mut reply = Reply::of(parts.join("\n\n"));
-    if let Body::Findings(Findings { errors, warnings, first, .. }) = &report.body {
+    if let ReportBody::Findings(Findings { errors, warnings, first, .. }) = &report.body {
         let listed: Vec<_> = first.iter().map(finding_json).collect();
         reply.data =
             Some(json!({ "errors": errors, "warnings": warnings, "findings": listed, "text": reply.text }));
         if !first.is_empty() {
-            reply.verdict = Verdict::ProblemsFound;
+            reply.verdict = ExitVerdict::ProblemsFound;
         }
     }
     reply
@@ -63,7 +65,7 @@ fn finding_json(Finding { severity, path, line, problem }: &Finding) -> serde_js
     json!({ "severity": severity, "path": path, "line": line, "message": message(problem) })
 }
 
-fn server(server: &Server, audience: Audience) -> String {
+fn server(server: &ServerStatus, audience: Audience) -> String {
     let backends = [
         if server.is_in_git { "git" } else { "no git" },
         if server.is_cached { "index on disk" } else { "index in memory (the cache folder is not writable)" },
@@ -85,11 +87,11 @@ fn server(server: &Server, audience: Audience) -> String {
 }
 
 /// A few words on search by meaning.
-pub fn meaning(status: &Result<MeaningStatus>, audience: Audience) -> String {
+pub fn meaning(status: &Result<SemanticStatus>, audience: Audience) -> String {
     match status {
-        Ok(MeaningStatus::Off) => "off".to_owned(),
-        Ok(MeaningStatus::On(model)) => model.clone(),
-        Ok(MeaningStatus::Outdated(model)) => {
+        Ok(SemanticStatus::Off) => "off".to_owned(),
+        Ok(SemanticStatus::On(model)) => model.clone(),
+        Ok(SemanticStatus::Outdated(model)) => {
             format!("{model}, once its vectors have been made again, which the next search starts")
         }
         Err(error) => format!("not working. {}", error_text(error, audience)),
@@ -106,8 +108,8 @@ pub fn alert(alert: &Alert, audience: Audience) -> String {
         }
         Alert::Outbox { late, obstacle } => {
             let why = match obstacle {
-                Some(Obstacle::GitIsBusy(error)) => &format!(" {}", error_text(error, audience)),
-                Some(Obstacle::Refusal) => audience.pick(
+                Some(CommitBlocker::GitIsBusy(error)) => &format!(" {}", error_text(error, audience)),
+                Some(CommitBlocker::Refusal) => audience.pick(
                     " Git refused a commit; vault_commit shows why.",
                     " Git refused a commit; committing the notes by hand shows why.",
                 ),
@@ -229,19 +231,19 @@ fn message(problem: &Problem) -> String {
     }
 }
 
-fn lesson_doubt(LessonDoubt { title, reason, .. }: &LessonDoubt) -> String {
+fn lesson_doubt(LessonWarning { title, reason, .. }: &LessonWarning) -> String {
     let quoted = |title: &str| format!("'{}'", lines::shorten(title, 120));
     let why = match reason {
-        DoubtReason::Code(changes) => caveats::of_code(changes).unwrap_or_default(),
-        DoubtReason::NearDuplicate { title, line } => {
+        WarningReason::Code(changes) => caveats::of_code(changes).unwrap_or_default(),
+        WarningReason::NearDuplicate { title, line } => {
             format!("near duplicate of {} (line {line})", quoted(title))
         }
-        DoubtReason::NoSuccessor(title) => format!("its successor {} is not in this note", quoted(title)),
+        WarningReason::NoSuccessor(title) => format!("its successor {} is not in this note", quoted(title)),
     };
     format!("Lesson {}: {why}", quoted(title))
 }
 
-fn usage(usage: &Usage, audience: Audience) -> String {
+fn usage(usage: &UsageReport, audience: Audience) -> String {
     format!(
         "## Vault Usage (last {} days)\n- Total calls: {}\n- Estimated tokens served: ~{}\n### By Tool\n{}\n### By Project\n{}",
         usage.days,
@@ -266,7 +268,7 @@ fn most_called_first(totals: &BTreeMap<String, Total>, audience: Audience) -> St
     rows_within(&rows, 1500, "row", audience.pick("lower usage_days", "these are the most used"))
 }
 
-fn runtime(figures: &RuntimeFigures) -> String {
+fn runtime(figures: &RuntimeMetrics) -> String {
     let mut text = String::from("## runtime");
     for (name, value) in json!(figures).as_object().into_iter().flatten() {
         if !value.is_object() {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::clock;
 use crate::git::Action;
-use crate::notes::log::{LoggedChange, LoggedFile, Work};
+use crate::notes::log::{LoggedChange, LoggedFile, SessionWork};
 use crate::reply::layout::page::counted;
 use crate::reply::read::history::unified_diff;
 use crate::text::lines;
@@ -29,7 +29,7 @@ struct FileSummary<'a> {
 }
 
 /// A few lines for each session: one for each file that it changed.
-pub fn overview(all: &[Work]) -> String {
+pub fn overview(all: &[SessionWork]) -> String {
     let room = (OVERVIEW_ROWS / all.len().max(1)).max(FEWEST_ROWS);
     let mut blocks = Vec::new();
     for work in all {
@@ -57,7 +57,7 @@ pub fn overview(all: &[Work]) -> String {
 }
 
 /// Every change, with its diff if that was asked for.
-pub fn in_full(all: &[Work]) -> String {
+pub fn in_full(all: &[SessionWork]) -> String {
     let mut blocks = Vec::new();
     for work in all {
         let mut block = title(work);
@@ -82,7 +82,7 @@ pub fn in_full(all: &[Work]) -> String {
 }
 
 /// The same for a script.
-pub fn as_json(all: &[Work], with_patches: bool) -> Value {
+pub fn as_json(all: &[SessionWork], with_patches: bool) -> Value {
     let mut sessions = json!(all);
     for (index, work) in all.iter().enumerate().filter(|_| with_patches) {
         for (nth, change) in work.changes.iter().enumerate() {
@@ -92,7 +92,7 @@ pub fn as_json(all: &[Work], with_patches: bool) -> Value {
     json!({ "sessions": sessions })
 }
 
-fn title(Work { session, client, changes }: &Work) -> String {
+fn title(SessionWork { session, client, changes }: &SessionWork) -> String {
     let [first, last] =
         [changes.first(), changes.last()].map(|change| clock::local_time(change.map_or(0, |one| one.time)));
     let mut span = first.strftime("%F %R").to_string();
@@ -107,7 +107,7 @@ fn title(Work { session, client, changes }: &Work) -> String {
     }
 }
 
-fn by_file(work: &Work) -> Vec<FileSummary<'_>> {
+fn by_file(work: &SessionWork) -> Vec<FileSummary<'_>> {
     let (mut summaries, mut index_of) = (Vec::<FileSummary>::new(), HashMap::new());
     for change in &work.changes {
         // The notes that only had their links follow are left to the full listing.

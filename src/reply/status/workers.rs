@@ -10,7 +10,7 @@ use crate::worker::{Availability, Bill, ListedModel, ProviderStatus, WorkerStatu
 
 /// Whether a provider's line lists the models that it offers.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Models {
+pub enum ModelList {
     /// It does.
     Listed,
     /// It does not.
@@ -31,7 +31,7 @@ pub fn bill(bill: &Bill) -> String {
 }
 
 /// A line for the budget, and one for each provider.
-pub fn status(status: &WorkerStatus, models: Models) -> String {
+pub fn status(status: &WorkerStatus, models: ModelList) -> String {
     let mut text = match &status.month {
         Ok(month) => format!(
             "- Budget: ${:.4} of ${:.2} spent this month (${:.4} metered, ${:.4} estimated); {}, {} tokens",
@@ -50,12 +50,12 @@ pub fn status(status: &WorkerStatus, models: Models) -> String {
     text
 }
 
-fn availability(provider: &ProviderStatus, models: Models) -> String {
+fn availability(provider: &ProviderStatus, models: ModelList) -> String {
     let ours = provider.models.join(", ");
     match &provider.availability {
         Availability::Off(reason) => (*reason).to_owned(),
         Availability::Down(cause) => format!("down: {cause}"),
-        Availability::Up(_) if models == Models::Omitted => format!("reachable, using {ours}"),
+        Availability::Up(_) if models == ModelList::Omitted => format!("reachable, using {ours}"),
         Availability::Up(listed) => {
             let listed = lines::shorten(&lines::one_line(&model_names(listed).join(", ")), 1500);
             format!("reachable, using {ours}; models: {listed}")

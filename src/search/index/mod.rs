@@ -26,12 +26,12 @@ pub struct Index {
 
 /// The records of all shards under one numbering. The number of an outdated record stands for no note.
 pub struct Collection<'a> {
-    pub(super) parts: Vec<Part<'a>>,
+    pub(super) parts: Vec<IndexedShard<'a>>,
     /// One past the highest number.
     pub(super) span: usize,
 }
 
-pub(super) struct Part<'a> {
+pub(super) struct IndexedShard<'a> {
     pub layer: &'a Layer,
     pub segment: Arc<Segment>,
     /// The number of its first record.
@@ -69,7 +69,7 @@ impl Index {
         let mut collection = Collection { parts: Vec::new(), span: 0 };
         for layer in snapshot.layers() {
             let segment = Arc::clone(&segments[layer.shard.name()]);
-            collection.parts.push(Part { layer, segment, first: collection.span });
+            collection.parts.push(IndexedShard { layer, segment, first: collection.span });
             collection.span += layer.live.len();
         }
         Ok(collection)
@@ -130,7 +130,7 @@ impl<'a> Collection<'a> {
         self.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages.to_native())
     }
 
-    fn locate(&self, number: usize) -> (&Part<'a>, usize) {
+    fn locate(&self, number: usize) -> (&IndexedShard<'a>, usize) {
         let part = &self.parts[self.parts.partition_point(|part| part.first <= number) - 1];
         (part, number - part.first)
     }
@@ -168,7 +168,7 @@ impl<'a> Collection<'a> {
 
     /// Whether a current note that `is_allowed` has one of `terms`.
     pub(super) fn has_any(&self, terms: &[String], is_allowed: impl Fn(&usize) -> bool) -> bool {
-        let has = |part: &Part, key: &str| {
+        let has = |part: &IndexedShard, key: &str| {
             let mut records = part.segment.list(key).map(|posting| posting.record);
             records.any(|record| part.layer.live[record] && is_allowed(&(part.first + record)))
         };

@@ -36,7 +36,7 @@ struct Occurrences {
 
 /// Reads one term's list, record by record.
 #[derive(Default)]
-pub struct List<'a> {
+pub struct PostingsReader<'a> {
     rest: &'a [u8],
     records_left: u32,
     record: u32,
@@ -110,20 +110,20 @@ fn take_one_record(occurrences: &mut &[u8], position_steps: &mut Vec<u8>) -> u32
 
 impl ArchivedPostings {
     /// The records that have `term`, in order.
-    pub fn list(&self, term: &str) -> List<'_> {
-        let Some(row) = self.terms.get(term) else { return List::default() };
+    pub fn list(&self, term: &str) -> PostingsReader<'_> {
+        let Some(row) = self.terms.get(term) else { return PostingsReader::default() };
         let rest = self.lists.get(row.start.to_native() as usize..).unwrap_or_default();
-        List { rest, records_left: row.records.to_native(), record: 0 }
+        PostingsReader { rest, records_left: row.records.to_native(), record: 0 }
     }
 }
 
-impl List<'_> {
+impl PostingsReader<'_> {
     pub fn records_left(&self) -> u32 {
         self.records_left
     }
 }
 
-impl<'a> Iterator for List<'a> {
+impl<'a> Iterator for PostingsReader<'a> {
     type Item = Posting<'a>;
 
     #[inline]

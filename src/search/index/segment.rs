@@ -3,13 +3,13 @@
 use rkyv::rancor::Failure;
 use rkyv::util::AlignedVec;
 
-use super::postings::{List, Postings, PostingsBuilder};
+use super::postings::{Postings, PostingsBuilder, PostingsReader};
 use crate::cache::{Archive, Blob};
 use crate::markdown::document::Document;
 use crate::markdown::document::passages::{BOOKKEEPING, Passage};
 use crate::search::words::analyzer::{self, Analyzer};
 use crate::search::words::language::Language;
-use crate::text::lines::Numbering;
+use crate::text::lines::LineCounter;
 use crate::vault::catalog::{Entry, Shard};
 use crate::vault::{folder_of, stem};
 
@@ -44,7 +44,7 @@ impl Zone {
 }
 
 #[derive(rkyv::Archive, rkyv::Serialize)]
-pub struct Stored {
+pub struct StoredSegment {
     postings: Postings,
     /// By record.
     pub notes: Vec<NoteTable>,
@@ -94,7 +94,7 @@ impl ArchivedPassageRow {
 
 /// An open segment.
 pub struct Segment {
-    pub stored: Archive<Stored>,
+    pub stored: Archive<StoredSegment>,
 }
 
 impl Segment {
@@ -110,7 +110,7 @@ impl Segment {
         }
         let (vocabulary, compounds) = (indexer.analyzer.vocabulary(), indexer.analyzer.compounds());
         drop(indexer.analyzer);
-        rkyv::to_bytes(&Stored {
+        rkyv::to_bytes(&StoredSegment {
             postings: indexer.postings.finish(),
             notes,
             vocabulary,
@@ -125,7 +125,7 @@ impl Segment {
     }
 
     /// The records, current or not, that have the term of this [`Zone::key`].
-    pub fn list(&self, key: &str) -> List<'_> {
+    pub fn list(&self, key: &str) -> PostingsReader<'_> {
         self.stored.postings.list(key)
     }
 }
@@ -171,7 +171,7 @@ impl NoteIndexer {
     }
 
     fn add_passages(&mut self, text: &str, document: &Document, language: Language) -> Vec<PassageRow> {
-        let mut numbering = Numbering::of(text);
+        let mut numbering = LineCounter::of(text);
         let mut rows = Vec::with_capacity(document.passages.len());
         for Passage { range, is_heading, heading } in &document.passages {
             let position = self.position;

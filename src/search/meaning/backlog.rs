@@ -6,8 +6,8 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashSet;
 
 use super::embedder::Embedder;
-use super::model::Role;
-use super::store::{Store, Vector, quantize};
+use super::model::TextRole;
+use super::store::{Vector, VectorStore, quantize};
 use crate::cache::Cache;
 use crate::clock;
 use crate::deadline::Deadline;
@@ -35,7 +35,7 @@ pub fn embed_missing(
     publish: &dyn Fn() -> Result<()>,
     deadline: &Deadline,
 ) -> Result<usize> {
-    let mut store = Store::open(cache, id, None);
+    let mut store = VectorStore::open(cache, id, None);
     let (mut live, mut missing) = (FxHashSet::default(), Vec::new());
     for number in newest_first(collection) {
         let text = collection.note(number).text();
@@ -53,18 +53,18 @@ pub fn embed_missing(
         deadline.check()?;
         deadline.report(round * ROUND, missing.len(), "embedding passages");
         let texts: Vec<_> = passages.iter().map(|(_, text)| text.as_str()).collect();
-        let vectors = embedder.embed(&texts, Role::Passage, None, deadline)?;
+        let vectors = embedder.embed(&texts, TextRole::Passage, None, deadline)?;
         let rounded: Vec<_> = vectors.iter().map(|vector| quantize(vector)).collect();
         let stored = rounded.iter().map(|(scale, values)| Vector { scale: *scale, values });
         store.add(passages.iter().map(|(key, _)| *key).zip(stored).collect())?;
         if (round + 1).is_power_of_two() {
             publish()?;
             // A search looks for each passage in every file.
-            store = Store::open(cache, id, Some(&store));
+            store = VectorStore::open(cache, id, Some(&store));
             store.compact(&live)?;
         }
     }
-    store = Store::open(cache, id, Some(&store));
+    store = VectorStore::open(cache, id, Some(&store));
     store.compact(&live)?;
     crate::platform::allocator::release_freed();
     Ok(missing.len())

@@ -16,9 +16,9 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub
 use serde::Deserialize;
 use tokenizers::{Tokenizer, TruncationParams};
 
-use super::integer_layer::{IntegerGemm, IntegerLayer, Rounded};
-use super::model::{Fault, Role};
-use super::recipe::{self, Recipe};
+use super::integer_layer::{IntegerGemm, IntegerLayer, QuantizedTokens};
+use super::model::{ModelError, TextRole};
+use super::recipe::{self, ModelPipeline};
 use crate::platform::files;
 
 /// Few enough rows to stay in the CPU's cache.
@@ -43,7 +43,7 @@ struct Multiplier<'a> {
     integers: IntegerGemm,
     /// Empty if the weights are used as they are stored.
     layers: &'a IntegerLayers,
-    rounded: Rounded,
+    rounded: QuantizedTokens,
 }
 
 #[derive(Deserialize)]
@@ -62,12 +62,12 @@ pub struct Bert {
     tokenizer: Tokenizer,
     file: Mmap,
     tensors: HashMap<String, Range<usize>>,
-    pub recipe: Recipe,
+    pub recipe: ModelPipeline,
 }
 
 impl Bert {
     /// Loads a sentence-transformers model from its folder.
-    pub fn load(folder: &Path) -> Result<Self, Fault> {
+    pub fn load(folder: &Path) -> Result<Self, ModelError> {
         let settings = |name| recipe::settings(folder, name);
         let shape: Shape = serde_json::from_value(settings("config.json"))
             .map_err(|_| "config.json is missing or does not describe a BERT model")?;
@@ -99,7 +99,7 @@ impl Bert {
                 .then(|| (name.trim_start_matches("bert.").to_owned(), start..start + tensor.data().len()))
         };
         let tensors = all.iter().filter_map(place).collect();
-        Ok(Self { shape, tokenizer, tensors, recipe: Recipe::load(folder)?, file })
+        Ok(Self { shape, tokenizer, tensors, recipe: ModelPipeline::load(folder)?, file })
     }
 
     /// Whether the model has no word for anything in `text`, and could only guess from its letters.
@@ -120,14 +120,14 @@ impl Bert {
     }
 
     /// One vector for each text.
-    pub fn embed(&self, texts: &[&str], role: Role) -> Result<Vec<Vec<f32>>, Fault> {
+    pub fn embed(&self, texts: &[&str], role: TextRole) -> Result<Vec<Vec<f32>>, ModelError> {
         let prompt = self.recipe.prompt(role);
         let encode =
             |text: &&str| Ok(self.tokenizer.encode_fast(format!("{prompt}{text}"), true)?.get_ids().to_vec());
         // The prompt alone ends in a separator, which in a whole text comes only at the end.
         let prompt_tokens = encode(&"")?.len().saturating_sub(1);
         let unpooled = if prompt.is_empty() || self.recipe.pools_prompt { 0 } else { prompt_tokens };
-        let sequences = texts.par_iter().map(encode).collect::<Result<Vec<_>, Fault>>()?;
+        let sequences = texts.par_iter().map(encode).collect::<Result<Vec<_>, ModelError>>()?;
         let mut filled = 0;
         let is_full = |ids: &Vec<u32>| {
             filled = (if filled >= BATCH_TOKENS { 0 } else { filled }) + ids.len();
@@ -143,7 +143,7 @@ impl Bert {
             .concat())
     }
 
-    fn integer_layers(&self) -> Result<IntegerLayers, Fault> {
+    fn integer_layers(&self) -> Result<IntegerLayers, ModelError> {
         let numbers = 0..self.shape.num_hidden_layers;
         let names: Vec<_> = numbers
             .flat_map(|number| DENSE_LAYERS.map(|name| format!("encoder.layer.{number}.{name}")))
@@ -161,18 +161,18 @@ impl Bert {
         sequences: &[Vec<u32>],
         unpooled: usize,
         layers: &IntegerLayers,
-    ) -> Result<Vec<Vec<f32>>, Fault> {
+    ) -> Result<Vec<Vec<f32>>, ModelError> {
         let width = self.shape.hidden_size;
         let with = &mut Multiplier {
             floats: GemmExecutor::new(),
             integers: IntegerGemm::new(),
             layers,
-            rounded: Rounded::default(),
+            rounded: QuantizedTokens::default(),
         };
         let row = |table: &str, index: usize| {
             self.tensor(&format!("embeddings.{table}_embeddings.weight"))?
                 .get(index * width..(index + 1) * width)
-                .ok_or(Fault::from("its tables are too small"))
+                .ok_or(ModelError::from("its tables are too small"))
         };
         let (mut state, mut spans) = (Vec::new(), Vec::new());
         for ids in sequences {
@@ -220,7 +220,7 @@ impl Bert {
         gemm: &GemmExecutor,
         [query, key, value]: [&[f32]; 3],
         mixed: &mut [f32],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ModelError> {
         let width = self.shape.hidden_size;
         let (tokens, head_width) = (query.len() / width, width / self.shape.num_attention_heads);
         let (mut weights, mut head_output) = (vec![0.0; tokens * tokens], vec![0.0; tokens * head_width]);
@@ -257,7 +257,7 @@ impl Bert {
         with: &mut Multiplier,
         input: &[f32],
         outputs: [(&String, &mut Vec<f32>); N],
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ModelError> {
         if let Some(first) = with.layers.get(outputs[0].0) {
             first.round(input, &mut with.rounded);
         }
@@ -271,7 +271,7 @@ impl Bert {
     }
 
     /// The weight and the bias of the dense layer called `name`, and how many inputs it has.
-    fn dense(&self, name: &str) -> Result<(&[f32], &[f32], usize), Fault> {
+    fn dense(&self, name: &str) -> Result<(&[f32], &[f32], usize), ModelError> {
         let (weight, bias) = (self.tensor(&format!("{name}.weight"))?, self.tensor(&format!("{name}.bias"))?);
         let inputs =
             weight.len().checked_div(bias.len()).filter(|inputs| *inputs > 0).ok_or("a layer is empty")?;
@@ -284,7 +284,7 @@ impl Bert {
         input: &[f32],
         output: &mut Vec<f32>,
         name: &str,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ModelError> {
         let (weight, bias, inner) = self.dense(name)?;
         let (input, weight) = (
             Matrix::try_from_data([input.len() / inner, inner], input)?,
@@ -301,7 +301,7 @@ impl Bert {
     }
 
     /// Adds `residual`, then applies the layer norm under `name`.
-    fn normalize(&self, state: &mut [f32], residual: Option<&[f32]>, name: &str) -> Result<(), Fault> {
+    fn normalize(&self, state: &mut [f32], residual: Option<&[f32]>, name: &str) -> Result<(), ModelError> {
         let (scale, bias) = (
             self.tensor(&format!("{name}.LayerNorm.weight"))?,
             self.tensor(&format!("{name}.LayerNorm.bias"))?,
@@ -329,7 +329,7 @@ impl Bert {
         Ok(())
     }
 
-    fn tensor(&self, name: &str) -> Result<&[f32], Fault> {
+    fn tensor(&self, name: &str) -> Result<&[f32], ModelError> {
         let bytes = self.tensors.get(name).and_then(|range| self.file.get(range.clone()));
         bytes
             .and_then(|bytes| bytemuck::try_cast_slice(bytes).ok())

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 #[cfg(feature = "local-embeddings")]
 use super::bert::Bert;
-use super::model::{Fingerprint, Role};
+use super::model::{Fingerprint, TextRole};
 use super::unit;
 use crate::config::Endpoint;
 use crate::deadline::Deadline;
@@ -61,7 +61,7 @@ impl Embedder {
     pub fn embed(
         &self,
         texts: &[&str],
-        #[cfg_attr(not(feature = "local-embeddings"), expect(unused_variables))] role: Role,
+        #[cfg_attr(not(feature = "local-embeddings"), expect(unused_variables))] role: TextRole,
         patience: Option<Duration>,
         deadline: &Deadline,
     ) -> Result<Vec<Vec<f32>>> {

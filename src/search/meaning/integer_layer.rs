@@ -5,7 +5,7 @@ use rten_simd::SimdOp;
 use rten_tensor::Matrix;
 use rten_vecmath::{MinMax, Quantize};
 
-use super::model::Fault;
+use super::model::ModelError;
 
 /// Multiplies bytes into 32-bit sums, with the widest instructions that this CPU has.
 pub type IntegerGemm = GemmExecutor<u8, i8, i32>;
@@ -20,7 +20,7 @@ pub struct IntegerLayer {
 
 /// Some tokens, rounded to bytes.
 #[derive(Default)]
-pub struct Rounded {
+pub struct QuantizedTokens {
     bytes: Vec<u8>,
     /// For each token, the byte that stands for zero and what one step is worth.
     zeros: Vec<u8>,
@@ -31,7 +31,7 @@ pub struct Rounded {
 
 impl IntegerLayer {
     /// `weight` has a row of `inputs` values for each value of `bias`.
-    pub fn new(gemm: &IntegerGemm, weight: &[f32], bias: &[f32], inputs: usize) -> Result<Self, Fault> {
+    pub fn new(gemm: &IntegerGemm, weight: &[f32], bias: &[f32], inputs: usize) -> Result<Self, ModelError> {
         // Some instructions add two products in 16 bits, which holds only if the weights keep to 7.
         let largest = if gemm.may_saturate() { 63.0 } else { 127.0 };
         let (mut rounded, mut scales) = (Vec::with_capacity(weight.len()), Vec::new());
@@ -46,7 +46,12 @@ impl IntegerLayer {
     }
 
     /// Fills `output` with what it makes of `input`.
-    pub fn apply(&self, gemm: &IntegerGemm, input: &mut Rounded, output: &mut Vec<f32>) -> Result<(), Fault> {
+    pub fn apply(
+        &self,
+        gemm: &IntegerGemm,
+        input: &mut QuantizedTokens,
+        output: &mut Vec<f32>,
+    ) -> Result<(), ModelError> {
         let (tokens, outputs) = (input.steps.len(), self.bias.len());
         input.sums.resize(tokens * outputs, 0);
         gemm.gemm(
@@ -64,8 +69,8 @@ impl IntegerLayer {
     }
 
     /// Fills `rounded` with `tokens`, as this layer takes them.
-    pub fn round(&self, tokens: &[f32], rounded: &mut Rounded) {
-        let Rounded { bytes, zeros, steps, .. } = rounded;
+    pub fn round(&self, tokens: &[f32], rounded: &mut QuantizedTokens) {
+        let QuantizedTokens { bytes, zeros, steps, .. } = rounded;
         bytes.clear();
         zeros.clear();
         steps.clear();
@@ -93,7 +98,7 @@ mod tests {
         let (weight, bias, tokens) = (values(40 * 64), values(40), values(7 * 64));
         let gemm = IntegerGemm::new();
         let layer = IntegerLayer::new(&gemm, &weight, &bias, 64).unwrap();
-        let (mut rounded, mut output) = (Rounded::default(), Vec::new());
+        let (mut rounded, mut output) = (QuantizedTokens::default(), Vec::new());
         layer.round(&tokens, &mut rounded);
         layer.apply(&gemm, &mut rounded, &mut output).unwrap();
         assert_eq!(output.len(), 7 * 40);

@@ -25,10 +25,10 @@ use xxhash_rust::xxh3::xxh3_64;
 use self::backlog::{embed_missing, is_worth_embedding};
 use self::embedder::{Embedder, broken};
 pub use self::model::unit;
-use self::model::{Fingerprint, Role};
+use self::model::{Fingerprint, TextRole};
 pub use self::similarity::Similarity;
 use self::similarity::VectorIds;
-use self::store::Store;
+use self::store::VectorStore;
 use super::index::{Collection, Index};
 use crate::cache::{Cache, VECTORS_MARKER};
 use crate::config::Endpoint;
@@ -47,7 +47,7 @@ const NONSENSE: [&str; 5] =
     ["zxqv wplk", "blorf quux snarg", "qqqjjj", "vrmph oolgat zib", "kwyjibo fnord xyzzy"];
 
 /// Whether search by meaning is on.
-pub enum MeaningStatus {
+pub enum SemanticStatus {
     /// The vault has no vectors.
     Off,
     /// With this model.
@@ -75,21 +75,21 @@ struct Marker {
 #[derive(Default)]
 struct Loaded {
     embedder: Option<(String, Arc<Embedder>)>,
-    store: Option<Arc<Store>>,
+    store: Option<Arc<VectorStore>>,
     /// By shard, for the current store.
     ids: HashMap<String, Arc<VectorIds>>,
     trouble: Option<(Instant, Error)>,
 }
 
 /// The embedding model and the vectors of one process.
-pub struct Meaning {
+pub struct SemanticSearch {
     endpoint: Endpoint,
     workers: Arc<Workers>,
     state: Mutex<Loaded>,
     catching_up: AtomicBool,
 }
 
-impl Meaning {
+impl SemanticSearch {
     /// Loads nothing yet.
     pub fn new(endpoint: Endpoint, workers: Arc<Workers>) -> Arc<Self> {
         Arc::new(Self { endpoint, workers, state: Mutex::default(), catching_up: AtomicBool::new(false) })
@@ -128,24 +128,24 @@ impl Meaning {
             if embedder.is_gibberish(query) {
                 return Ok(None);
             }
-            let vector = embedder.embed(&[query], Role::Query, Some(QUERY_PATIENCE), deadline)?.pop();
+            let vector = embedder.embed(&[query], TextRole::Query, Some(QUERY_PATIENCE), deadline)?.pop();
             Ok(vector.map(|vector| Similarity::new(collection, store, ids, &vector, marker.floor)))
         };
         compare().inspect_err(|error| self.note_trouble(error, deadline)).ok().flatten()
     }
 
     /// Tries the model. The error says why search by meaning does not work.
-    pub fn status(&self, cache: &Cache, deadline: &Deadline) -> Result<MeaningStatus> {
-        let Some(marker) = read_marker(cache) else { return Ok(MeaningStatus::Off) };
+    pub fn status(&self, cache: &Cache, deadline: &Deadline) -> Result<SemanticStatus> {
+        let Some(marker) = read_marker(cache) else { return Ok(SemanticStatus::Off) };
         if let Some((_, error)) = self.state.lock().trouble.as_ref().filter(|(at, _)| at.elapsed() < REST) {
             return Err(error.clone());
         }
         let embedder = self.embedder(&marker, deadline)?;
-        embedder.embed(&["ready"], Role::Query, Some(QUERY_PATIENCE), deadline)?;
+        embedder.embed(&["ready"], TextRole::Query, Some(QUERY_PATIENCE), deadline)?;
         if embedder.fingerprint() != marker.fingerprint {
-            return Ok(MeaningStatus::Outdated(marker.model));
+            return Ok(SemanticStatus::Outdated(marker.model));
         }
-        Ok(MeaningStatus::On(marker.model))
+        Ok(SemanticStatus::On(marker.model))
     }
 
     /// Fetches the model if need be, embeds what has no vector, and turns search by meaning on.
@@ -188,7 +188,7 @@ impl Meaning {
         let mut marker =
             Marker { model, folder, id: String::new(), floor: 1.0, fingerprint: Fingerprint::default() };
         let embedder = self.embedder(&marker, deadline)?;
-        let nonsense = embedder.embed(&NONSENSE, Role::Query, None, deadline)?;
+        let nonsense = embedder.embed(&NONSENSE, TextRole::Query, None, deadline)?;
         let weights = marker.folder.as_ref().and_then(|folder| {
             folder.join("model.safetensors").metadata().and_then(|file| file.modified()).ok()
         });
@@ -202,7 +202,7 @@ impl Meaning {
         let publish_early = || if is_in_use { Ok(()) } else { publish() };
         let embedded = embed_missing(&embedder, cache, &marker.id, collection, &publish_early, deadline)?;
         publish()?;
-        Store::remove_others(cache, &marker.id);
+        VectorStore::remove_others(cache, &marker.id);
         Ok((marker.model, embedded))
     }
 
@@ -262,9 +262,9 @@ impl Meaning {
         cache: &Cache,
         marker: &Marker,
         collection: &Collection,
-    ) -> (Arc<Store>, Vec<Arc<VectorIds>>, bool) {
+    ) -> (Arc<VectorStore>, Vec<Arc<VectorIds>>, bool) {
         let mut state = self.state.lock();
-        let store = Store::open(cache, &marker.id, state.store.as_ref());
+        let store = VectorStore::open(cache, &marker.id, state.store.as_ref());
         let is_same =
             state.store.replace(Arc::clone(&store)).is_some_and(|earlier| Arc::ptr_eq(&earlier, &store));
         state

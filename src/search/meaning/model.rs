@@ -2,7 +2,7 @@
 
 /// What a text is. Some models want each kind marked by a prompt.
 #[derive(Clone, Copy)]
-pub enum Role {
+pub enum TextRole {
     Query,
     Passage,
 }
@@ -17,7 +17,7 @@ pub struct Fingerprint {
 
 /// Why a model cannot be loaded or run.
 #[cfg(feature = "local-embeddings")]
-pub type Fault = Box<dyn std::error::Error + Send + Sync>;
+pub type ModelError = Box<dyn std::error::Error + Send + Sync>;
 
 /// `vector` at length 1; zero stays zero.
 pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::model::{Fault, Fingerprint, Role};
+use super::model::{Fingerprint, ModelError, TextRole};
 use crate::platform::files;
 
 /// How the vectors of a text's tokens become one.
@@ -36,7 +36,7 @@ enum Layer {
     Normalize,
 }
 
-pub struct Recipe {
+pub struct ModelPipeline {
     query_prompt: String,
     passage_prompt: String,
     /// Whether the prompt's own tokens are pooled too.
@@ -53,8 +53,8 @@ pub fn settings(folder: &Path, name: &str) -> Value {
         .unwrap_or_default()
 }
 
-impl Recipe {
-    pub fn load(folder: &Path) -> Result<Self, Fault> {
+impl ModelPipeline {
+    pub fn load(folder: &Path) -> Result<Self, ModelError> {
         let usual_pooling = settings(folder, "1_Pooling/config.json");
         let (mut pooling, mut layers) = (usual_pooling.clone(), Vec::new());
         for module in settings(folder, "modules.json").as_array().into_iter().flatten() {
@@ -86,14 +86,14 @@ impl Recipe {
         let version_1 =
             if usual_pooling["pooling_mode_cls_token"] == true { Pooling::First } else { Pooling::Mean };
         recipe.fingerprint = Fingerprint {
-            queries: recipe.fingerprint_of(Role::Query, version_1),
-            passages: recipe.fingerprint_of(Role::Passage, version_1),
+            queries: recipe.fingerprint_of(TextRole::Query, version_1),
+            passages: recipe.fingerprint_of(TextRole::Passage, version_1),
         };
         Ok(recipe)
     }
 
     /// Empty if version 1, which knew only that pooling, made the same vectors.
-    fn fingerprint_of(&self, role: Role, version_1: Pooling) -> String {
+    fn fingerprint_of(&self, role: TextRole, version_1: Pooling) -> String {
         let prompt = self.prompt(role);
         if prompt.is_empty() && self.poolings == [version_1] && self.layers.is_empty() {
             return String::new();
@@ -103,15 +103,15 @@ impl Recipe {
     }
 
     /// What goes before a text.
-    pub fn prompt(&self, role: Role) -> &str {
+    pub fn prompt(&self, role: TextRole) -> &str {
         match role {
-            Role::Query => &self.query_prompt,
-            Role::Passage => &self.passage_prompt,
+            TextRole::Query => &self.query_prompt,
+            TextRole::Passage => &self.passage_prompt,
         }
     }
 
     /// A text's vector, from those of its tokens.
-    pub fn finish(&self, tokens: &[&[f32]]) -> Result<Vec<f32>, Fault> {
+    pub fn finish(&self, tokens: &[&[f32]]) -> Result<Vec<f32>, ModelError> {
         let mut vector: Vec<_> = self.poolings.iter().flat_map(|pooling| pooling.of(tokens)).collect();
         for layer in &self.layers {
             vector = layer.apply(vector)?;
@@ -120,7 +120,7 @@ impl Recipe {
     }
 }
 
-fn poolings_in(settings: &Value) -> Result<Vec<Pooling>, Fault> {
+fn poolings_in(settings: &Value) -> Result<Vec<Pooling>, ModelError> {
     let named = &settings["pooling_mode"];
     let names = named.as_array().map_or(std::slice::from_ref(named), Vec::as_slice);
     let mut poolings = Vec::new();
@@ -159,7 +159,7 @@ impl Pooling {
 }
 
 impl Layer {
-    fn dense(folder: &Path) -> Result<Self, Fault> {
+    fn dense(folder: &Path) -> Result<Self, ModelError> {
         let has_tanh = match settings(folder, "config.json")["activation_function"]
             .as_str()
             .and_then(|name| name.rsplit('.').next())
@@ -181,7 +181,7 @@ impl Layer {
         Ok(Self::Dense { weights, bias: numbers("linear.bias").unwrap_or_default(), has_tanh })
     }
 
-    fn apply(&self, vector: Vec<f32>) -> Result<Vec<f32>, Fault> {
+    fn apply(&self, vector: Vec<f32>) -> Result<Vec<f32>, ModelError> {
         let Self::Dense { weights, bias, has_tanh } = self else { return Ok(super::unit(vector)) };
         if weights.is_empty() || weights.len().checked_rem(vector.len()) != Some(0) {
             return Err("its Dense module does not fit its pooling".into());
@@ -203,14 +203,14 @@ mod tests {
 
     const TOKENS: [&[f32]; 2] = [&[1.0, 4.0], &[3.0, 0.0]];
 
-    fn recipe(files: &[(&str, Vec<u8>)]) -> Recipe {
+    fn recipe(files: &[(&str, Vec<u8>)]) -> ModelPipeline {
         let folder = tempfile::tempdir().unwrap();
         for (name, bytes) in files {
             let file = folder.path().join(name);
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, bytes).unwrap();
         }
-        Recipe::load(folder.path()).unwrap()
+        ModelPipeline::load(folder.path()).unwrap()
     }
 
     fn text(json: Value) -> Vec<u8> {
@@ -238,7 +238,7 @@ mod tests {
     fn a_prompt_for_queries_alone_leaves_stored_vectors_good() {
         let prompts = json!({ "prompts": { "query": "query: ", "document": "" } });
         let recipe = recipe(&[("config_sentence_transformers.json", text(prompts))]);
-        assert_eq!([recipe.prompt(Role::Query), recipe.prompt(Role::Passage)], ["query: ", ""]);
+        assert_eq!([recipe.prompt(TextRole::Query), recipe.prompt(TextRole::Passage)], ["query: ", ""]);
         assert!(recipe.fingerprint.passages.is_empty() && !recipe.fingerprint.queries.is_empty());
     }
 

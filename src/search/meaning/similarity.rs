@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::store::{Cosines, Store, Vector, VectorId, quantize};
+use super::store::{Cosines, Vector, VectorId, VectorStore, quantize};
 use super::unit;
 use crate::search::index::Collection;
 
@@ -11,7 +11,7 @@ pub type VectorIds = Vec<Box<[Option<VectorId>]>>;
 
 /// One query against one collection.
 pub struct Similarity {
-    store: Arc<Store>,
+    store: Arc<VectorStore>,
     /// The first note's number and the ids, for each part of the collection.
     parts: Vec<(usize, Arc<VectorIds>)>,
     query: (f32, Vec<i8>),
@@ -25,7 +25,7 @@ pub struct Similarity {
 impl Similarity {
     pub(super) fn new(
         collection: &Collection,
-        store: Arc<Store>,
+        store: Arc<VectorStore>,
         ids: Vec<Arc<VectorIds>>,
         query: &[f32],
         floor: f32,

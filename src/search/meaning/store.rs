@@ -34,7 +34,7 @@ pub struct VectorId(u32, u32);
 pub struct Cosines(Vec<Vec<f32>>);
 
 /// The vectors of one model, as of one listing of the cache.
-pub struct Store {
+pub struct VectorStore {
     cache: Cache,
     model: String,
     names: Vec<String>,
@@ -66,7 +66,7 @@ impl Cosines {
     }
 }
 
-impl Store {
+impl VectorStore {
     /// What the cache has now for `model`; `known` itself if nothing has changed.
     pub fn open(cache: &Cache, model: &str, known: Option<&Arc<Self>>) -> Arc<Self> {
         let names: Vec<_> =

@@ -11,9 +11,9 @@ const FRAME: f32 = 0.15;
 const FRAME_STARTS: [&str; 3] = ["at ", "File \"", "from "];
 
 /// For each line, the position after its last word, and its weight.
-pub struct Places(Vec<(u32, f32)>);
+pub struct LineWeights(Vec<(u32, f32)>);
 
-impl Places {
+impl LineWeights {
     pub fn of(text: &str) -> Self {
         let all: Vec<_> = lines::of(text.trim()).map(|line| line.text).collect();
         let (mut places, mut end) = (Vec::new(), 0);

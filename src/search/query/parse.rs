@@ -2,8 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::line_weights::Places;
-use crate::search::words::analyzer::{self, Shape};
+use super::line_weights::LineWeights;
+use crate::search::words::analyzer::{self, WordShape};
 use crate::search::words::folding::{accented_term, fold};
 use crate::search::words::language::Language;
 
@@ -64,14 +64,14 @@ pub struct Query {
 impl Word {
     /// Whether it names what the query is about, and does not only frame the question.
     pub fn is_subject(&self) -> bool {
-        self.is_typed && weight_of(&self.folded, Shape::Plain) >= 1.0
+        self.is_typed && weight_of(&self.folded, WordShape::Plain) >= 1.0
     }
 }
 
 /// A word as it was typed.
 struct Typed {
     word: Word,
-    shape: Shape,
+    shape: WordShape,
     /// Whether it is written like `IT` or `WHO`, and so is no stop word.
     is_acronym: bool,
     accented: Option<String>,
@@ -84,7 +84,7 @@ impl Query {
         let is_quote = |c: char| QUOTES.contains(&c);
         let inside_quotes = text.trim().strip_prefix(is_quote).and_then(|rest| rest.strip_suffix(is_quote));
         query.is_phrase = inside_quotes.is_some_and(|inside| !inside.contains(is_quote));
-        query.words = with_repeats_counted(query.telling_words(text), &Places::of(text));
+        query.words = with_repeats_counted(query.telling_words(text), &LineWeights::of(text));
         let count = query.words.iter().filter(|word| word.is_typed).count() as f32;
         // A word of an unspaced script makes several pairs, and is about nine bytes long.
         let count = count.min(text.split_whitespace().count().max(text.len() / 9) as f32);
@@ -113,7 +113,7 @@ impl Query {
     fn identifier(&self, token: &str) -> Option<Vec<Word>> {
         let token = token.trim_matches(|c: char| !c.is_alphanumeric());
         let typed = self.split(token);
-        let is_compound = |typed: &Typed| typed.shape == Shape::Compound;
+        let is_compound = |typed: &Typed| typed.shape == WordShape::Compound;
         let is_code = token.starts_with(char::is_alphabetic) && token.contains(|c: char| c.is_ascii_digit());
         let has_parts = typed.len() > 1 && (token.contains(['/', '.', ':']) || typed.iter().any(is_compound));
         if !token.is_ascii() || !(is_code || has_parts) {
@@ -135,9 +135,9 @@ impl Query {
         let (mut telling, mut stop_words) = (Vec::new(), Vec::new());
         for Typed { word, shape, is_acronym, accented } in &all {
             match shape {
-                Shape::Pair => covered.extend([word.position, word.position + 1]),
-                Shape::Date => covered.extend(word.position..word.position + 3),
-                Shape::Character | Shape::Plain if covered.contains(&word.position) => continue,
+                WordShape::Pair => covered.extend([word.position, word.position + 1]),
+                WordShape::Date => covered.extend(word.position..word.position + 3),
+                WordShape::Character | WordShape::Plain if covered.contains(&word.position) => continue,
                 _ => {}
             }
             let weighted = Word { weight: weight_of(&word.folded, *shape), ..word.clone() };
@@ -192,7 +192,7 @@ impl Query {
 }
 
 /// Each of `words` once, with more weight the more often it stands, and by the weightiest of its places.
-fn with_repeats_counted(words: Vec<Word>, places: &Places) -> Vec<Word> {
+fn with_repeats_counted(words: Vec<Word>, places: &LineWeights) -> Vec<Word> {
     let (mut counted, mut index_of) = (Vec::<(Word, f32, f32)>::new(), FxHashMap::default());
     for word in words {
         let (index, place) =
@@ -233,11 +233,11 @@ fn in_a_row(typed: Vec<Typed>) -> Vec<Word> {
 }
 
 /// In Japanese, hiragana mostly spells grammar; in Chinese, a few characters do.
-fn weight_of(folded: &str, shape: Shape) -> f32 {
+fn weight_of(folded: &str, shape: WordShape) -> f32 {
     let is_grammar = |c: &char| matches!(c, '\u{3041}'..='\u{309F}') || "的了吗呢是么如何怎我".contains(*c);
     match (shape, folded.chars().filter(is_grammar).count()) {
-        (Shape::Pair, 2) => 0.1,
-        (Shape::Pair, 1) => 0.3,
+        (WordShape::Pair, 2) => 0.1,
+        (WordShape::Pair, 1) => 0.3,
         _ if FRAMING.split(' ').any(|word| word == folded) => FRAMING_WEIGHT,
         _ => 1.0,
     }

@@ -2,8 +2,8 @@
 
 use crate::search::index::Collection;
 use crate::search::index::segment::ArchivedPassageRow;
-use crate::search::results::filter::Parts;
-use crate::search::results::recency::Statement;
+use crate::search::results::filter::AllowedParts;
+use crate::search::results::recency::BestPassage;
 use crate::search::{Excerpt, Hit};
 
 const EXCERPTS_PER_NOTE: usize = 14;
@@ -24,7 +24,7 @@ pub struct Candidate {
     pub passages: Vec<f32>,
     pub score: f32,
     /// What may be shown of it.
-    pub parts: Parts,
+    pub parts: AllowedParts,
     /// The position of each match in it, and the index of its word in the query, in order.
     pub matches: Vec<(u32, usize)>,
 }
@@ -35,15 +35,15 @@ impl Candidate {
     }
 
     /// What it says to the query.
-    pub fn statement<'a>(&self, collection: &Collection<'a>) -> Statement<'a> {
+    pub fn statement<'a>(&self, collection: &Collection<'a>) -> BestPassage<'a> {
         let rows = &collection.table(self.number).passages;
-        let Some(best) = best_rows(&self.passages, 1).pop() else { return Statement::default() };
+        let Some(best) = best_rows(&self.passages, 1).pop() else { return BestPassage::default() };
         let end = rows.get(best + 1).map_or(u32::MAX, |next| next.position.to_native());
         let in_best = self
             .matches
             .iter()
             .filter(|(position, _)| (rows[best].position.to_native()..end).contains(position));
-        Statement {
+        BestPassage {
             text: &collection.note(self.number).text()[rows[best].range()],
             words: in_best.map(|(_, word)| *word).collect(),
             score: self.passages[best],

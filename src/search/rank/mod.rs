@@ -14,10 +14,10 @@ use super::index::segment::Zone;
 use super::meaning::Similarity;
 use super::query::parse::{Query, Word};
 use super::query::phrases::with_phrase;
-use super::results::filter::Parts;
+use super::results::filter::AllowedParts;
 use super::results::hit::RETIRED;
-use super::results::recency::{self, Dating};
-use super::{Filter, Found, Reading};
+use super::results::recency::{self, DateLookup};
+use super::{Filter, QueryAdjustments, SearchResults};
 use crate::markdown::parse::links::anchor_key;
 use crate::vault::{holds_lessons, stem};
 
@@ -45,8 +45,8 @@ pub fn rank<'a>(
     filter: &Filter,
     limit: usize,
     similarity: Option<&Similarity>,
-    dating: Dating,
-) -> Found<'a> {
+    dating: DateLookup,
+) -> SearchResults<'a> {
     let mut query = Query::parse(text, collection.languages());
     let is_open = filter.is_open();
     let is_allowed = |number: &usize| is_open || filter.allows(collection.note(*number));
@@ -113,18 +113,22 @@ pub fn rank<'a>(
     }
     let hits =
         candidates.iter().take(limit).map(|candidate| candidate.hit(collection, candidate.score / best));
-    Found { hits: hits.collect(), total, reading }
+    SearchResults { hits: hits.collect(), total, reading }
 }
 
 /// Fits the words of `query` to those of the notes.
-fn understand(collection: &Collection, query: &mut Query, is_allowed: impl Fn(&usize) -> bool) -> Reading {
+fn understand(
+    collection: &Collection,
+    query: &mut Query,
+    is_allowed: impl Fn(&usize) -> bool,
+) -> QueryAdjustments {
     if query.wordiness < 1.0 {
         query.add_compounds(collection);
     }
     let unknown = query.unknown_words(collection, &is_allowed);
     let corrections = query.forgive_typos(collection, &is_allowed);
     query.keep_telling_words(collection);
-    Reading { corrections, unknown, unmatched_phrases: Vec::new() }
+    QueryAdjustments { corrections, unknown, unmatched_phrases: Vec::new() }
 }
 
 /// Takes the `count` with the highest `scores` out of `notes`, which are sorted by number, as the result is.
@@ -215,7 +219,12 @@ fn weigh_names_and_status(
 }
 
 /// `worths` are those of the query's words.
-fn put_newer_first(collection: &Collection, worths: &[f32], dating: Dating, candidates: &mut [Candidate]) {
+fn put_newer_first(
+    collection: &Collection,
+    worths: &[f32],
+    dating: DateLookup,
+    candidates: &mut [Candidate],
+) {
     let scores: Vec<_> = candidates.iter().map(|candidate| candidate.score).collect();
     recency::put_first(
         candidates,
@@ -271,7 +280,7 @@ fn score_passages(
     let mut candidates = Vec::new();
     for (number, mut matches) in notes.iter().copied().zip(matches) {
         let (table, parts) = (collection.table(number), filter.parts_of(collection.note(number)));
-        if let Parts::Only(_) = parts {
+        if let AllowedParts::Only(_) = parts {
             matches.retain(|(position, _)| {
                 let row = table.passages.partition_point(|row| row.position <= *position).saturating_sub(1);
                 parts.contain(table.passages[row].range().start)

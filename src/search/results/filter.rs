@@ -35,7 +35,7 @@ pub struct Filter {
 }
 
 /// The parts of a note that pass a filter.
-pub enum Parts {
+pub enum AllowedParts {
     /// It is not told apart.
     All,
     /// These, in order.
@@ -69,8 +69,10 @@ impl Filter {
             return false;
         }
         match self.parts_of(note) {
-            Parts::All => self.has_status(note) && (self.tags.is_empty() || self.has_tags(note.tags())),
-            Parts::Only(ranges) => !ranges.is_empty(),
+            AllowedParts::All => {
+                self.has_status(note) && (self.tags.is_empty() || self.has_tags(note.tags()))
+            }
+            AllowedParts::Only(ranges) => !ranges.is_empty(),
         }
     }
 
@@ -100,11 +102,11 @@ impl Filter {
     }
 
     /// What a search may match and show of `note`.
-    pub fn parts_of(&self, note: Entry) -> Parts {
+    pub fn parts_of(&self, note: Entry) -> AllowedParts {
         let lessons =
             if self.tags.is_empty() && self.statuses.is_empty() { Vec::new() } else { note.lessons() };
         if lessons.is_empty() {
-            return Parts::All;
+            return AllowedParts::All;
         }
         let allows_the_rest = self.allows_lesson(note, None);
         let (mut ranges, mut end) = (Vec::new(), 0);
@@ -114,7 +116,7 @@ impl Filter {
             end = lesson.range.end;
         }
         ranges.extend(allows_the_rest.then_some(end..note.text().len()));
-        if ranges.len() > 2 * lessons.len() { Parts::All } else { Parts::Only(ranges) }
+        if ranges.len() > 2 * lessons.len() { AllowedParts::All } else { AllowedParts::Only(ranges) }
     }
 
     fn has_status(&self, note: Entry) -> bool {
@@ -131,7 +133,7 @@ impl Filter {
     }
 }
 
-impl Parts {
+impl AllowedParts {
     /// Whether the byte at `offset` is in one of them.
     pub fn contain(&self, offset: usize) -> bool {
         match self {

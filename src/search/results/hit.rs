@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::git::CodeChange;
 use crate::markdown::lessons::{Lesson, retirement_of};
-use crate::markdown::parse::status_words::Retired;
+use crate::markdown::parse::status_words::Retirement;
 use crate::vault::catalog::Entry;
 
 /// What is left of the score of a retired note or lesson.
@@ -24,21 +24,21 @@ pub struct Excerpt {
     /// How many of its note's `matches` it holds.
     pub matches: usize,
     /// The lesson that it is part of.
-    pub lesson: Option<JudgedLesson>,
+    pub lesson: Option<AnnotatedLesson>,
 }
 
 /// A lesson, and what speaks against relying on it.
 #[derive(Clone, Debug)]
-pub struct JudgedLesson {
+pub struct AnnotatedLesson {
     /// As it stands in its note.
     pub lesson: Lesson,
     /// Set if it no longer holds.
-    pub retired: Option<Retired>,
+    pub retired: Option<Retirement>,
     /// The files that it cites and that have changed since, once the code has been looked at.
     pub code: Vec<(String, CodeChange)>,
 }
 
-impl JudgedLesson {
+impl AnnotatedLesson {
     /// The one at `index` among a note's `lessons`.
     pub fn of(lessons: &[Lesson], index: usize) -> Self {
         Self { lesson: lessons[index].clone(), retired: retirement_of(lessons, index), code: Vec::new() }
@@ -58,18 +58,18 @@ pub struct Hit<'a> {
 
 /// The outcome of a search.
 #[derive(Default)]
-pub struct Found<'a> {
+pub struct SearchResults<'a> {
     /// The best notes, best first.
     pub hits: Vec<Hit<'a>>,
     /// How many notes match in all.
     pub total: usize,
     /// What became of the query's words.
-    pub reading: Reading,
+    pub reading: QueryAdjustments,
 }
 
 /// Where a query was not taken at its word.
 #[derive(Default)]
-pub struct Reading {
+pub struct QueryAdjustments {
     /// Words that had no hit, and what was looked for instead.
     pub corrections: Vec<(String, String)>,
     /// The words that no note in reach has, as they were typed.

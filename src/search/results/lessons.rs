@@ -1,7 +1,7 @@
 //! Tells the lessons apart in a hit on a note of lessons.
 
-use super::filter::Parts;
-use super::hit::{Excerpt, Hit, JudgedLesson, RETIRED};
+use super::filter::AllowedParts;
+use super::hit::{AnnotatedLesson, Excerpt, Hit, RETIRED};
 use crate::markdown::lessons::{Lesson, latest_of};
 use crate::text::lines;
 
@@ -10,7 +10,7 @@ const OPENING_BYTES: usize = 600;
 
 impl Hit<'_> {
     /// Gives each excerpt its lesson. One of a retired lesson is worth less, and brings the successor along.
-    pub(in crate::search) fn tell_lessons_apart(&mut self, allowed: &Parts) {
+    pub(in crate::search) fn tell_lessons_apart(&mut self, allowed: &AllowedParts) {
         let lessons = if self.excerpts.is_empty() { Vec::new() } else { self.note.lessons() };
         let mut successors = Vec::new();
         for excerpt in &mut self.excerpts {
@@ -18,7 +18,7 @@ impl Hit<'_> {
             else {
                 continue;
             };
-            excerpt.lesson = Some(JudgedLesson::of(&lessons, index));
+            excerpt.lesson = Some(AnnotatedLesson::of(&lessons, index));
             if !lessons[index].is_current() {
                 successors.extend(latest_of(&lessons, index).map(|latest| (latest, excerpt.worth)));
                 excerpt.worth *= RETIRED;
@@ -46,7 +46,7 @@ impl Hit<'_> {
             0 => (heading, None),
             length => (start..start + length, Some(heading)),
         };
-        let (line, lesson) = (lines::number_at(text, range.start), Some(JudgedLesson::of(lessons, index)));
+        let (line, lesson) = (lines::number_at(text, range.start), Some(AnnotatedLesson::of(lessons, index)));
         self.excerpts.push(Excerpt { range, line, heading, worth, matches: 0, lesson });
     }
 }

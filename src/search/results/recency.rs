@@ -8,7 +8,7 @@ use crate::search::similarity::unindexed::likeness;
 use crate::vault::catalog::Entry;
 
 /// Tells a note's date.
-pub type Dating<'a> = &'a dyn Fn(Entry) -> DateTime;
+pub type DateLookup<'a> = &'a dyn Fn(Entry) -> DateTime;
 
 /// How many of the best hits are compared.
 const COMPARED: usize = 10;
@@ -35,7 +35,7 @@ struct Shares {
 
 /// A note's best passage for a query.
 #[derive(Default)]
-pub struct Statement<'a> {
+pub struct BestPassage<'a> {
     pub text: &'a str,
     /// The indexes of the query's words that it has.
     pub words: BTreeSet<usize>,
@@ -43,7 +43,7 @@ pub struct Statement<'a> {
     pub note_score: f32,
 }
 
-impl Statement<'_> {
+impl BestPassage<'_> {
     /// Whether `newer` answers the query about as well, and by the same words, which have these `worths`.
     pub fn is_restated_by(&self, newer: &Self, worths: &[f32]) -> bool {
         let shared: f32 = self.words.intersection(&newer.words).map(|word| worths[*word]).sum();

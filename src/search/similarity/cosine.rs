@@ -3,7 +3,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::search::words::analyzer::{self, Shape};
+use crate::search::words::analyzer::{self, WordShape};
 use crate::search::words::folding::fold;
 use crate::search::words::language::Language;
 use crate::search::words::word_lists;
@@ -14,7 +14,7 @@ const IMAGINED_TEXTS: f32 = 100.0;
 const EVERYDAY_WEIGHT: f32 = 0.3;
 
 /// A text to compare. The words of its title count twice, so `body` should have them too.
-pub struct Titled<'a> {
+pub struct ComparedText<'a> {
     /// What it is about, in a line.
     pub title: &'a str,
     /// All of it.
@@ -25,7 +25,7 @@ pub struct Titled<'a> {
 
 /// How one text compares with the prompt.
 #[derive(Clone, Default)]
-pub struct Resemblance {
+pub struct CosineMatch {
     /// From 0, with no word in common, to 1.
     pub likeness: f32,
     /// The words that both have, apart from everyday ones, the weightiest first.
@@ -33,13 +33,13 @@ pub struct Resemblance {
 }
 
 /// The resemblance of each of `texts` to `prompt`.
-pub fn compare(prompt: &Titled, texts: &[Titled]) -> Vec<Resemblance> {
+pub fn compare(prompt: &ComparedText, texts: &[ComparedText]) -> Vec<CosineMatch> {
     let mut terms = Terms::new(analyzer::language_of(prompt.body));
     let asked = terms.count(prompt);
     let counted: Vec<_> = texts.iter().map(|text| terms.count(text)).collect();
     let settings: Vec<_> = texts
         .iter()
-        .map(|text| terms.count(&Titled { title: "", body: text.setting, setting: "" }))
+        .map(|text| terms.count(&ComparedText { title: "", body: text.setting, setting: "" }))
         .collect();
     let mut having = vec![0.0_f32; terms.known.len()];
     for term in counted.iter().flat_map(Counts::keys) {
@@ -63,7 +63,7 @@ pub fn compare(prompt: &Titled, texts: &[Titled]) -> Vec<Resemblance> {
             }
         }
         if shared.is_empty() {
-            resemblances.push(Resemblance::default());
+            resemblances.push(CosineMatch::default());
             continue;
         }
         shared.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -76,7 +76,7 @@ pub fn compare(prompt: &Titled, texts: &[Titled]) -> Vec<Resemblance> {
                 has_setting |= is_setting;
             }
         }
-        resemblances.push(Resemblance {
+        resemblances.push(CosineMatch {
             likeness: shared.iter().map(|(_, product)| product).sum::<f32>()
                 / (asked_length * length(counts)),
             telling_words,
@@ -114,12 +114,12 @@ impl Terms {
         }
     }
 
-    fn count(&mut self, text: &Titled) -> Counts {
+    fn count(&mut self, text: &ComparedText) -> Counts {
         let mut counts = Counts::default();
         for part in [text.title, text.body] {
             analyzer::split(part, |word, shape| {
                 // In a script without spaces a pair stands for a word, and one character says too little.
-                if shape != Shape::Character
+                if shape != WordShape::Character
                     && let Some(number) = self.number_of(word)
                 {
                     *counts.entry(number).or_default() += 1.0;
@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn likeness_runs_from_nothing_shared_to_the_same_words() {
-        let titled = |body| Titled { title: "", body, setting: "" };
+        let titled = |body| ComparedText { title: "", body, setting: "" };
         let texts = ["Retrying webhooks fails", "The test fails", "the of"].map(titled);
         let found = compare(&titled("the webhook retries failed"), &texts);
         assert!(
@@ -164,12 +164,12 @@ mod tests {
 
     #[test]
     fn the_words_of_a_setting_count_as_one() {
-        let text = Titled {
+        let text = ComparedText {
             title: "",
             body: "Rust pricing gateway: clone the key",
             setting: "Rust pricing gateway",
         };
-        let prompt = Titled { title: "", body: "clone the Rust pricing gateway", setting: "" };
+        let prompt = ComparedText { title: "", body: "clone the Rust pricing gateway", setting: "" };
         assert_eq!(compare(&prompt, &[text])[0].telling_words.len(), 2);
     }
 }

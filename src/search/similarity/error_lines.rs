@@ -68,7 +68,7 @@ pub fn tells_of_error(line: &str) -> bool {
 }
 
 /// The error in the output of a command that failed.
-pub struct Failure {
+pub struct ErrorLines {
     lines: Vec<ErrorLine>,
     everyday: FxHashSet<String>,
 }
@@ -107,7 +107,7 @@ pub struct SharedError {
     pub words: usize,
 }
 
-impl Failure {
+impl ErrorLines {
     /// The one in `output`.
     pub fn of(output: &str) -> Self {
         let plain = anstream::adapter::strip_str(output).to_string();
@@ -227,7 +227,7 @@ mod tests {
             ("ERROR:  deadlock detected", "psycopg2.errors.DeadlockDetected: deadlock detected"),
             ("错误：数据库连接池已耗尽", "启动时出现 数据库连接池已耗尽"),
         ] {
-            assert!(Failure::of(output).shared_with(lesson).is_some(), "{output}");
+            assert!(ErrorLines::of(output).shared_with(lesson).is_some(), "{output}");
         }
     }
 
@@ -257,7 +257,7 @@ mod tests {
             ),
             ("", RELATION),
         ] {
-            assert!(Failure::of(output).shared_with(lesson).is_none(), "{output}");
+            assert!(ErrorLines::of(output).shared_with(lesson).is_none(), "{output}");
         }
     }
 }

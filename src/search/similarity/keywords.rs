@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::search::bm25::idf;
 use crate::search::index::Collection;
 use crate::search::index::segment::Zone;
-use crate::search::words::analyzer::{self, Shape};
+use crate::search::words::analyzer::{self, WordShape};
 use crate::search::words::folding::fold;
 
 /// The start of a longer text tells enough.
@@ -18,7 +18,7 @@ pub fn words(collection: &Collection, text: &str, limit: usize) -> Vec<String> {
     let (language, mut counts) = (analyzer::language_of(text), FxHashMap::<String, (String, f32)>::default());
     analyzer::split(text, |word, shape| {
         let folded = fold(word);
-        if shape != Shape::Character
+        if shape != WordShape::Character
             && folded.len() > 2
             && folded.contains(char::is_alphabetic)
             && !language.is_stop_word(&folded)

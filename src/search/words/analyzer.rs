@@ -20,7 +20,7 @@ const LANGUAGE_SAMPLE_BYTES: usize = 3000;
 
 /// What a word is within its run of letters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Shape {
+pub enum WordShape {
     /// A word, or one part of an identifier. It takes the next position.
     Plain,
     /// A whole identifier or version, at the position of the first part that follows.
@@ -33,14 +33,14 @@ pub enum Shape {
     Pair,
 }
 
-impl Shape {
+impl WordShape {
     pub fn takes_position(self) -> bool {
         matches!(self, Self::Plain | Self::Character)
     }
 }
 
 /// Calls `found` with each word of `text`, as it is written.
-pub fn split(text: &str, mut found: impl FnMut(&str, Shape)) {
+pub fn split(text: &str, mut found: impl FnMut(&str, WordShape)) {
     let mut rest = text;
     while let Some(data) = first_encoded_data(rest) {
         split_prose(&rest[..data.start], &mut found);
@@ -67,7 +67,7 @@ fn first_encoded_data(text: &str) -> Option<Range<usize>> {
     None
 }
 
-fn split_prose(text: &str, mut found: impl FnMut(&str, Shape)) {
+fn split_prose(text: &str, mut found: impl FnMut(&str, WordShape)) {
     let is_spaced = |c: char| {
         c.is_ascii_alphanumeric()
             || c == '_'
@@ -90,29 +90,29 @@ fn split_prose(text: &str, mut found: impl FnMut(&str, Shape)) {
     }
 }
 
-fn split_punctuated(kind: Punctuated, whole: &str, found: &mut impl FnMut(&str, Shape)) {
+fn split_punctuated(kind: Punctuated, whole: &str, found: &mut impl FnMut(&str, WordShape)) {
     match kind {
-        Punctuated::Name => return found(whole, Shape::Plain),
-        Punctuated::Date => found(whole, Shape::Date),
-        Punctuated::Version => found(whole, Shape::Compound),
+        Punctuated::Name => return found(whole, WordShape::Plain),
+        Punctuated::Date => found(whole, WordShape::Date),
+        Punctuated::Version => found(whole, WordShape::Compound),
     }
     for number in whole.split(['-', '.']) {
-        found(number, Shape::Plain);
+        found(number, WordShape::Plain);
     }
 }
 
-fn split_unspaced(run: &str, found: &mut impl FnMut(&str, Shape)) {
+fn split_unspaced(run: &str, found: &mut impl FnMut(&str, WordShape)) {
     let run: String = run.nfkc().collect();
     let mut characters = run.char_indices().peekable();
     while let Some((start, first)) = characters.next() {
         if let Some((next, second)) = characters.peek() {
-            found(&run[start..next + second.len_utf8()], Shape::Pair);
+            found(&run[start..next + second.len_utf8()], WordShape::Pair);
         }
-        found(&run[start..start + first.len_utf8()], Shape::Character);
+        found(&run[start..start + first.len_utf8()], WordShape::Character);
     }
 }
 
-fn split_identifier(run: &str, found: &mut impl FnMut(&str, Shape)) {
+fn split_identifier(run: &str, found: &mut impl FnMut(&str, WordShape)) {
     let run = &run[..run.floor_char_boundary(MAX_WORD_BYTES)];
     let bytes = run.as_bytes();
     let starts_part = |at: &usize| {
@@ -125,11 +125,11 @@ fn split_identifier(run: &str, found: &mut impl FnMut(&str, Shape)) {
     let mut start = 0;
     for end in (1..bytes.len()).filter(starts_part).chain([bytes.len()]) {
         if start == 0 && end < bytes.len() {
-            found(run, Shape::Compound);
+            found(run, WordShape::Compound);
         }
         let part = run[start..end].trim_matches('_');
         if !part.is_empty() {
-            found(part, Shape::Plain);
+            found(part, WordShape::Plain);
         }
         start = end;
     }
@@ -170,7 +170,7 @@ pub struct Analyzer {
 
 impl Analyzer {
     /// Calls `found` with each term of `text`.
-    pub fn terms(&mut self, text: &str, language: Language, mut found: impl FnMut(&Term, Shape)) {
+    pub fn terms(&mut self, text: &str, language: Language, mut found: impl FnMut(&Term, WordShape)) {
         let number = usize::from(language.0);
         self.known.resize_with(self.known.len().max(number + 1), FxHashMap::default);
         let known = &mut self.known[number];

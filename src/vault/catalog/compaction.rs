@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::listing::Listed;
+use super::listing::ListedFile;
 use super::pdf_texts;
 use super::shard::{self, FULL_BYTES, Prepare, Shard};
 use super::snapshot::{Layer, Snapshot};
@@ -72,7 +72,7 @@ pub fn point_at(snapshot: &mut Snapshot, root: &Path, shards: &[Arc<Shard>]) {
 }
 
 /// The notes whose current record is in none of `shards`, by path.
-fn outside(snapshot: &Snapshot, shards: &[Arc<Shard>]) -> Vec<Listed> {
+fn outside(snapshot: &Snapshot, shards: &[Arc<Shard>]) -> Vec<ListedFile> {
     let layers =
         snapshot.layers().iter().filter(|layer| !shards.iter().any(|shard| Arc::ptr_eq(shard, &layer.shard)));
     let mut notes: Vec<_> = layers.flat_map(Layer::entries).map(|(_, entry)| entry.as_listed()).collect();

@@ -14,15 +14,15 @@ use crate::vault::path_text::{is_note_name, is_searchable_name, join};
 
 /// A file found on disk.
 #[derive(Clone, Debug)]
-pub struct Listed {
+pub struct ListedFile {
     pub path: String,
     pub stamp: Stamp,
-    pub role: Role,
+    pub role: FileRole,
 }
 
 /// What a file is to the catalog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum FileRole {
     /// A note, a canvas or a PDF to parse and search.
     Note,
     /// A note that the ignore rules hide; links may still name it.
@@ -41,7 +41,7 @@ pub fn list(
     ignored: &IgnoreRules,
     private: &PrivateRules,
     watcher: Option<&dyn Watcher>,
-) -> Vec<Listed> {
+) -> Vec<ListedFile> {
     let lister = Lister { root, ignored, private, watcher };
     let mut files = Vec::new();
     for place in places.iter().filter(|place| !place.split('/').any(is_invisible)) {
@@ -68,7 +68,7 @@ struct Lister<'a> {
 }
 
 impl Lister<'_> {
-    fn folder(&self, folder: &str) -> Vec<Listed> {
+    fn folder(&self, folder: &str) -> Vec<ListedFile> {
         let absolute = self.root.join(folder);
         if let Some(watcher) = self.watcher {
             watcher.add(&absolute, folder);
@@ -88,17 +88,17 @@ impl Lister<'_> {
         files
     }
 
-    fn file(&self, path: String, metadata: &Metadata) -> Listed {
+    fn file(&self, path: String, metadata: &Metadata) -> ListedFile {
         // A line break in a name would forge lines in every reply that prints it.
         let role = match metadata.is_file() && is_searchable_name(&path) && !path.contains(['\n', '\r']) {
-            _ if self.private.covers(&path) => Role::Private,
-            true if !self.ignored.covers(&path) => Role::Note,
-            true if is_note_name(&path) => Role::Hidden,
-            _ => Role::Other,
+            _ if self.private.covers(&path) => FileRole::Private,
+            true if !self.ignored.covers(&path) => FileRole::Note,
+            true if is_note_name(&path) => FileRole::Hidden,
+            _ => FileRole::Other,
         };
-        if let Some(watcher) = self.watcher.filter(|_| role == Role::Note) {
+        if let Some(watcher) = self.watcher.filter(|_| role == FileRole::Note) {
             watcher.add_file(&self.root.join(&path), &path, metadata);
         }
-        Listed { path, stamp: Stamp::of(metadata), role }
+        ListedFile { path, stamp: Stamp::of(metadata), role }
     }
 }

@@ -23,12 +23,12 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use self::compaction::{OVERLAY_BYTES, OVERLAY_NOTES};
-use self::listing::{Listed, Role};
+use self::listing::{FileRole, ListedFile};
 pub use self::record::{Entry, LinkRef};
 use self::shard::Prepare;
 pub use self::shard::Shard;
 pub use self::snapshot::{Layer, Snapshot};
-pub use self::succession::{Claims, NOT_IN_FORCE, Successions};
+pub use self::succession::{NOT_IN_FORCE, SuccessionClaims, Successions};
 use super::ignored::{IgnoreRules, RuleFiles, is_invisible};
 use super::{NotePath, PrivateRules, Vault};
 use crate::cache::Cache;
@@ -66,7 +66,7 @@ struct CurrentVault {
     /// Set while changes that the watcher reported are not in the snapshot yet.
     is_behind: bool,
     snapshot: Arc<Snapshot>,
-    pdfs: pdf_texts::Queue,
+    pdfs: pdf_texts::PdfQueue,
 }
 
 impl Catalog {
@@ -111,7 +111,7 @@ impl Catalog {
             watch: self.watch,
             failed_watchers: 0,
             is_behind: true,
-            pdfs: pdf_texts::Queue::default(),
+            pdfs: pdf_texts::PdfQueue::default(),
             snapshot: Arc::new(Snapshot::empty(self.cache(vault))),
         });
         if current.ignored.files != rules {
@@ -240,7 +240,7 @@ impl CurrentVault {
         let files = listing::list(&self.root, &places, &self.ignored, &self.private, self.watcher.as_deref());
         vault.check_private_unmoved()?;
         let private_files: Vec<_> =
-            files.iter().filter(|file| file.role == Role::Private).map(|file| file.stamp).collect();
+            files.iter().filter(|file| file.role == FileRole::Private).map(|file| file.stamp).collect();
         let snapshot = Arc::make_mut(&mut self.snapshot);
         let mut unparsed = snapshot.keep_unchanged(&self.root, &places, files);
         let mut has_unused_shards = false;
@@ -283,7 +283,7 @@ impl CurrentVault {
 }
 
 /// Whether `unparsed` notes are the first or too many for the overlay.
-fn belongs_in_cache(snapshot: &Snapshot, unparsed: &[Listed]) -> bool {
+fn belongs_in_cache(snapshot: &Snapshot, unparsed: &[ListedFile]) -> bool {
     let bytes: u64 = unparsed.iter().map(|file| file.stamp.size).sum();
     let is_first = snapshot.layers().is_empty() && !unparsed.is_empty();
     is_first || unparsed.len() > OVERLAY_NOTES || bytes > OVERLAY_BYTES

@@ -9,12 +9,12 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::listing::Listed;
-use crate::attachments::pdf::{self, Extracted};
+use super::listing::ListedFile;
+use crate::attachments::pdf::{self, PdfExtraction};
 use crate::cache::Cache;
 use crate::deadline::supervisor::Input;
 use crate::deadline::{Deadline, GLANCE};
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::platform::files::{self, Stamp};
 use crate::vault::has_extension;
 
@@ -29,7 +29,7 @@ pub fn text_of(cache: &Cache, file: &Path, deadline: &Deadline) -> Result<String
     let (opened, metadata) = files::open_regular(file).cannot("read the PDF")?;
     let name = name_in_cache(Stamp::of(&metadata));
     if let Some(known) =
-        cache.open(&name).and_then(|stored| serde_json::from_slice::<Extracted>(&stored).ok())
+        cache.open(&name).and_then(|stored| serde_json::from_slice::<PdfExtraction>(&stored).ok())
     {
         return known.as_markdown();
     }
@@ -61,12 +61,12 @@ fn name_in_cache(Stamp { size, modified, inode, .. }: Stamp) -> String {
 
 /// The PDFs that wait to be read.
 #[derive(Clone, Default)]
-pub(super) struct Queue(Arc<Mutex<Waiting>>);
+pub(super) struct PdfQueue(Arc<Mutex<Waiting>>);
 
 #[derive(Default)]
 struct Waiting {
     /// The smallest last.
-    files: Vec<Listed>,
+    files: Vec<ListedFile>,
     /// The paths of those, and of the one that is being read.
     unread: HashSet<String>,
     /// The paths of those that have been read since the catalog last asked.
@@ -77,11 +77,11 @@ struct Waiting {
     busy_since: Option<Instant>,
 }
 
-impl Queue {
+impl PdfQueue {
     /// Takes the PDFs that have yet to be read out of `unparsed`, has them read, and returns their paths.
-    pub fn set_aside(&self, cache: &Cache, root: &Path, unparsed: &mut Vec<Listed>) -> Vec<String> {
+    pub fn set_aside(&self, cache: &Cache, root: &Path, unparsed: &mut Vec<ListedFile>) -> Vec<String> {
         let mut waiting = self.0.lock();
-        let is_unread = |file: &mut Listed| {
+        let is_unread = |file: &mut ListedFile| {
             has_extension(&file.path, "pdf") && {
                 let name = name_in_cache(file.stamp);
                 !waiting.tried.contains(&name) && !cache.folder().join(name).exists()
@@ -137,7 +137,7 @@ impl Queue {
         }
     }
 
-    fn next(&self) -> Option<Listed> {
+    fn next(&self) -> Option<ListedFile> {
         let mut waiting = self.0.lock();
         if waiting.files.is_empty() {
             waiting.busy_since = None;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::listing::Listed;
+use super::listing::ListedFile;
 use super::pdf_texts;
 use super::record::Entry;
 use super::shard::{self, Shard};
@@ -13,7 +13,7 @@ use crate::vault::PrivateRules;
 
 /// Removes each shard with a record of a private note, or of one of the `private_files` under a former path. Returns the
 /// other notes of those shards, which need a new record.
-pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_files: &[Stamp]) -> Vec<Listed> {
+pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_files: &[Stamp]) -> Vec<ListedFile> {
     let cache = snapshot.cache().clone();
     pdf_texts::remove(&cache, private_files);
     let in_use = || snapshot.layers().iter().map(|layer| &layer.shard);

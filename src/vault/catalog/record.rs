@@ -7,7 +7,7 @@ use jiff::civil::DateTime;
 use rkyv::rancor::Failure;
 use rkyv::string::ArchivedString;
 
-use super::listing::{Listed, Role};
+use super::listing::{FileRole, ListedFile};
 use super::pdf_texts;
 use crate::attachments::canvas;
 use crate::cache::Cache;
@@ -18,7 +18,7 @@ use crate::markdown::document::property_values::ArchivedProperty;
 use crate::markdown::document::tasks::ArchivedTask;
 use crate::markdown::indexed_part;
 use crate::markdown::lessons::Lesson;
-use crate::markdown::parse::links::{Link, Style};
+use crate::markdown::parse::links::{Link, LinkStyle};
 use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::retiring_word;
 use crate::platform::files::Stamp;
@@ -27,7 +27,7 @@ use crate::vault::{Note, has_extension, holds_lessons};
 
 /// All that is stored of a note but its text.
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]
-pub struct Record {
+pub struct NoteRecord {
     pub path: String,
     stamp: Stamp,
     /// False if it was read so soon after a change that a second one could have the same stamp.
@@ -63,15 +63,15 @@ impl<'a> From<&'a Link> for LinkRef<'a> {
             anchor,
             line: link.line,
             offset: link.span.start,
-            is_markdown: link.style != Style::Wiki,
+            is_markdown: link.style != LinkStyle::Wiki,
             is_embed: link.is_embed,
         }
     }
 }
 
-impl Record {
+impl NoteRecord {
     /// Reads and parses a note, and returns its text too. Whatever is wrong with it costs this record only.
-    pub fn read(cache: &Cache, root: &Path, file: &Listed) -> (Self, String) {
+    pub fn read(cache: &Cache, root: &Path, file: &ListedFile) -> (Self, String) {
         let now = SystemTime::now();
         let path = file.path.clone();
         if has_extension(&path, "pdf") {
@@ -140,7 +140,7 @@ impl Record {
 /// A note in the catalog.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
-    pub(super) record: &'a ArchivedRecord,
+    pub(super) record: &'a ArchivedNoteRecord,
     pub(super) text: &'a ArchivedString,
 }
 
@@ -302,7 +302,7 @@ impl<'a> Entry<'a> {
             anchor: &link.anchor,
             line: number(link.line),
             offset: number(link.span.start),
-            is_markdown: link.style != Style::Wiki,
+            is_markdown: link.style != LinkStyle::Wiki,
             is_embed: link.is_embed,
         })
     }
@@ -313,8 +313,8 @@ impl<'a> Entry<'a> {
     }
 
     /// Its file, as it was listed when this record was made.
-    pub(super) fn as_listed(self) -> Listed {
-        Listed { path: self.path().to_owned(), stamp: self.stamp(), role: Role::Note }
+    pub(super) fn as_listed(self) -> ListedFile {
+        ListedFile { path: self.path().to_owned(), stamp: self.stamp(), role: FileRole::Note }
     }
 
     pub(super) fn stamp(self) -> Stamp {

@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::listing::Listed;
-use super::record::{Entry, Record};
+use super::listing::ListedFile;
+use super::record::{Entry, NoteRecord};
 use crate::cache::{Archive, Blob, Cache};
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
@@ -32,7 +32,7 @@ pub struct Shard {
 /// The texts stand together, in the records' order, so that a literal search reads nothing else.
 #[derive(rkyv::Archive, rkyv::Serialize)]
 struct Contents {
-    records: Vec<Record>,
+    records: Vec<NoteRecord>,
     texts: Vec<String>,
 }
 
@@ -104,12 +104,12 @@ pub fn load<'a>(cache: &Cache, open: impl Iterator<Item = &'a Arc<Shard>>) -> (V
 pub fn build_shared(
     cache: &Cache,
     root: &Path,
-    files: &[Listed],
+    files: &[ListedFile],
     deadline: &Deadline,
 ) -> Result<Vec<Arc<Shard>>> {
     let groups = equal_groups(files);
     let done = AtomicUsize::new(0);
-    let build_group = |group: &&[Listed]| {
+    let build_group = |group: &&[ListedFile]| {
         deadline.check()?;
         let shard = build(cache, root, group, Home::Cache)?;
         deadline.report(
@@ -125,8 +125,8 @@ pub fn build_shared(
 }
 
 /// Cuts `files` into shards of about equal size, so that every core is busy to the end, here and when they are indexed.
-fn equal_groups(files: &[Listed]) -> Vec<&[Listed]> {
-    let weight = |file: &Listed| file.stamp.size.min(MAX_NOTE_BYTES as u64) + 256;
+fn equal_groups(files: &[ListedFile]) -> Vec<&[ListedFile]> {
+    let weight = |file: &ListedFile| file.stamp.size.min(MAX_NOTE_BYTES as u64) + 256;
     let total: u64 = files.iter().map(weight).sum();
     let count = if total > FULL_BYTES / 2 { total.div_ceil(FULL_BYTES).next_multiple_of(2) } else { 1 };
     let (mut groups, mut start, mut filled) = (Vec::new(), 0, 0);
@@ -148,13 +148,13 @@ enum Home {
 }
 
 /// Parses a few changed files into a private shard.
-pub fn build_overlay(cache: &Cache, root: &Path, files: &[Listed]) -> Result<Arc<Shard>> {
+pub fn build_overlay(cache: &Cache, root: &Path, files: &[ListedFile]) -> Result<Arc<Shard>> {
     build(cache, root, files, Home::Overlay)
 }
 
-fn build(cache: &Cache, root: &Path, files: &[Listed], home: Home) -> Result<Arc<Shard>> {
+fn build(cache: &Cache, root: &Path, files: &[ListedFile], home: Home) -> Result<Arc<Shard>> {
     let unpacked = || Error::failed("The catalog could not be packed.", "Try again.");
-    let (records, texts) = files.iter().map(|file| Record::read(cache, root, file)).unzip();
+    let (records, texts) = files.iter().map(|file| NoteRecord::read(cache, root, file)).unzip();
     let bytes =
         rkyv::to_bytes::<rkyv::rancor::Failure>(&Contents { records, texts }).map_err(|_| unpacked())?;
     let name = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::OnceLock;
 
-use super::listing::{Listed, Role};
+use super::listing::{FileRole, ListedFile};
 use super::record::Entry;
 use super::shard::{self, Shard};
 use super::succession::Successions;
@@ -176,8 +176,8 @@ impl Snapshot {
         &mut self,
         root: &Path,
         places: &BTreeSet<String>,
-        listing: Vec<Listed>,
-    ) -> Vec<Listed> {
+        listing: Vec<ListedFile>,
+    ) -> Vec<ListedFile> {
         let is_listed = |path: &&str| listing.binary_search_by(|file| file.path.as_str().cmp(path)).is_ok();
         let known = places
             .iter()
@@ -189,12 +189,12 @@ impl Snapshot {
         let mut changed = Vec::new();
         for file in listing {
             match file.role {
-                Role::Hidden => self.set(&file.path, Some(File::Hidden)),
-                Role::Private => self.set(&file.path, Some(File::Private)),
-                Role::Other => self.set(&file.path, Some(File::Other)),
-                Role::Note
+                FileRole::Hidden => self.set(&file.path, Some(File::Hidden)),
+                FileRole::Private => self.set(&file.path, Some(File::Private)),
+                FileRole::Other => self.set(&file.path, Some(File::Other)),
+                FileRole::Note
                     if self.entry(&file.path).is_some_and(|entry| entry.is_current(root, file.stamp)) => {}
-                Role::Note => {
+                FileRole::Note => {
                     self.set(&file.path, None);
                     changed.push(file);
                 }
@@ -204,7 +204,7 @@ impl Snapshot {
     }
 
     /// Takes records for `wanted` from the cache, leaving the rest. True if it has shards that are not in use.
-    pub(super) fn adopt_shared(&mut self, root: &Path, wanted: &mut Vec<Listed>) -> bool {
+    pub(super) fn adopt_shared(&mut self, root: &Path, wanted: &mut Vec<ListedFile>) -> bool {
         let (names, shards) = shard::load(&self.cache, self.layers.iter().map(|layer| &layer.shard));
         self.adopt(root, &shards, wanted);
         let is_used = |name: &String| {
@@ -214,7 +214,7 @@ impl Snapshot {
     }
 
     /// Points each of `wanted` at a current record in `shards`, and leaves those that have none.
-    pub(super) fn adopt(&mut self, root: &Path, shards: &[Arc<Shard>], wanted: &mut Vec<Listed>) {
+    pub(super) fn adopt(&mut self, root: &Path, shards: &[Arc<Shard>], wanted: &mut Vec<ListedFile>) {
         // The next note is nearly always the next record of the same shard, which saves searching for it.
         let mut next: Option<(&Arc<Shard>, usize)> = None;
         wanted.retain(|file| {
@@ -234,7 +234,7 @@ impl Snapshot {
     }
 
     /// Stops using the shards with these `names`, and returns their current notes, which then need a new record.
-    pub(super) fn leave_shards(&mut self, names: &[String]) -> Vec<Listed> {
+    pub(super) fn leave_shards(&mut self, names: &[String]) -> Vec<ListedFile> {
         let left = self.layers.iter().filter(|layer| names.iter().any(|name| name == layer.shard.name()));
         let mut notes: Vec<_> = left.flat_map(Layer::entries).map(|(_, entry)| entry.as_listed()).collect();
         notes.sort_unstable_by(|a, b| a.path.cmp(&b.path));

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::record::Entry;
 use crate::markdown::document::metadata::Metadata;
-use crate::markdown::parse::status_words::Retired;
+use crate::markdown::parse::status_words::Retirement;
 use crate::text::{fold_name, numbers_in};
-use crate::vault::link_names::Names;
+use crate::vault::link_names::LinkNames;
 use crate::vault::path_text::{folder_of, stem};
 
 /// A note with one of these statuses has not taken another's place, whatever it says.
@@ -26,7 +26,7 @@ struct Succession {
 }
 
 /// What one note says of its place among the others.
-pub struct Claims<'a> {
+pub struct SuccessionClaims<'a> {
     /// The note's path.
     pub path: &'a str,
     /// The note that it names as its successor.
@@ -37,7 +37,7 @@ pub struct Claims<'a> {
     pub statuses: Vec<&'a str>,
 }
 
-impl<'a> Claims<'a> {
+impl<'a> SuccessionClaims<'a> {
     /// Those of the note at `path`, which has this `metadata`.
     pub fn of(path: &'a str, metadata: &'a Metadata) -> Self {
         Self {
@@ -55,7 +55,7 @@ impl Successions {
         claimants: impl Iterator<Item = Entry<'a>>,
         notes: impl Iterator<Item = Entry<'a>>,
     ) -> Self {
-        let claims = claimants.map(|note| Claims {
+        let claims = claimants.map(|note| SuccessionClaims {
             path: note.path(),
             successor: note.successor(),
             supersedes: note.supersedes().collect(),
@@ -66,7 +66,7 @@ impl Successions {
 
     /// As `claims` have it, among the notes with these paths and ids.
     pub fn by_claims<'a>(
-        mut claims: Vec<Claims<'a>>,
+        mut claims: Vec<SuccessionClaims<'a>>,
         notes: impl Iterator<Item = (&'a str, &'a str)>,
     ) -> Self {
         if claims.is_empty() {
@@ -113,17 +113,17 @@ impl Successions {
     }
 
     /// Why `note` no longer holds, if it does not.
-    pub fn retirement_of(&self, note: Entry) -> Option<Retired> {
+    pub fn retirement_of(&self, note: Entry) -> Option<Retirement> {
         self.retirement_at(note.path(), note.retired_as())
     }
 
     /// The same for the note at `path`, which may call itself retired with `own_word`.
-    pub fn retirement_at(&self, path: &str, own_word: Option<&str>) -> Option<Retired> {
+    pub fn retirement_at(&self, path: &str, own_word: Option<&str>) -> Option<Retirement> {
         let chain = self.chain_from(path);
         let is_claimed = self.0.get(path).is_some_and(|succession| succession.is_claimed);
         let word = if is_claimed { "superseded" } else { own_word? };
         let latest = chain.last().filter(|_| chain.len() > 1).map(ToString::to_string);
-        Some(Retired {
+        Some(Retirement {
             word: word.to_owned(),
             successor: chain.first().map(ToString::to_string),
             latest,
@@ -175,7 +175,7 @@ impl Successions {
 
 /// Finds notes as an ADR names them: like a link, by `id`, or by the number that begins a sibling's name.
 struct Finder<'a> {
-    names: Names<'a>,
+    names: LinkNames<'a>,
     by_id: HashMap<String, Vec<&'a str>>,
     by_number: HashMap<(&'a str, u32), Vec<&'a str>>,
 }
@@ -207,7 +207,7 @@ impl<'a> Finder<'a> {
                 by_number.entry((folder_of(path), number)).or_default().push(path);
             }
         }
-        Self { names: Names::of(paths.into_iter()), by_id, by_number }
+        Self { names: LinkNames::of(paths.into_iter()), by_id, by_number }
     }
 
     fn find(&self, source: &'a str, name: &str) -> Option<&'a str> {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::visible::VisiblePast;
+use super::visible::VisibleHistory;
 use crate::error::Result;
 use crate::git::{Attribution, LoggedCommit, NoteChange};
 
-impl VisiblePast<'_> {
+impl VisibleHistory<'_> {
     /// The notes that still show such a change, among those that `is_wanted`.
     pub fn notes_with_dropped_changes(
         &self,

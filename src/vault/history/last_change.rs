@@ -1,10 +1,10 @@
 //! Finds the last change to one note, through its moves.
 
 use super::replay::NoteEdit;
-use super::visible::VisiblePast;
+use super::visible::VisibleHistory;
 use crate::error::Result;
-use crate::git::{Action, Attribution, Author, ChangeNames, FileFate, LoggedCommit, NoteChange};
-use crate::text::footprint::{Footprint, Run};
+use crate::git::{Action, Attribution, Author, ChangeIds, FileChangeKind, LoggedCommit, NoteChange};
+use crate::text::footprint::{Footprint, LineRun};
 use crate::vault::{Note, NotePath};
 
 /// What a session last did to a note.
@@ -43,7 +43,7 @@ struct Trail {
     has_later_edit: bool,
 }
 
-impl VisiblePast<'_> {
+impl VisibleHistory<'_> {
     /// The last change of `session` to the note at `place`. An edit counts before the session's later moves, since
     /// taking their links back would break them.
     pub fn last_change_by(&mut self, session: &str, place: &NotePath) -> Result<Option<OwnChange>> {
@@ -51,7 +51,7 @@ impl VisiblePast<'_> {
         let commits = self.back_to_session(session)?;
         let mut last = self.last_among(&commits, session, path, current.is_some())?;
         // A reset or a fixup can leave a later change in the note, and take its commit off the branch.
-        let named: ChangeNames = commits.iter().flat_map(|commit| &commit.attributions).collect();
+        let named: ChangeIds = commits.iter().flat_map(|commit| &commit.attributions).collect();
         let since = if let Some(OwnChange::Edit(edit)) = &last { edit.time } else { i64::MIN };
         let is_later = |change: &Attribution| {
             change.author.session == session
@@ -127,7 +127,7 @@ impl VisiblePast<'_> {
         note: Option<&Note>,
         named: &[Attribution],
     ) -> Result<Option<Author>> {
-        let left = note.map(|note| Run::of(&note.text()));
+        let left = note.map(|note| LineRun::of(&note.text()));
         let has_left_it = |change: &&Attribution| {
             change
                 .notes
@@ -171,7 +171,7 @@ impl VisiblePast<'_> {
 impl Trail {
     fn follow_move_by_hand(&mut self, commit: &LoggedCommit) {
         let file = commit.files.iter().find(|file| file.path == self.path);
-        if let Some(FileFate::MovedFrom(from)) = file.map(|file| &file.fate)
+        if let Some(FileChangeKind::MovedFrom(from)) = file.map(|file| &file.fate)
             && !commit.names_change_to(&self.path)
         {
             self.go_back_to(from);

@@ -8,6 +8,6 @@ pub mod versions;
 mod visible;
 
 pub use self::last_change::{OwnChange, OwnEdit};
-pub use self::replay::{NoteEdit, Replayed};
-pub use self::sessions::Target;
-pub use self::visible::VisiblePast;
+pub use self::replay::{NoteEdit, ReplayedChange};
+pub use self::sessions::RevertTarget;
+pub use self::visible::VisibleHistory;

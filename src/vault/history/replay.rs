@@ -5,12 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::sessions::Target;
-use super::visible::VisiblePast;
+use super::sessions::RevertTarget;
+use super::visible::VisibleHistory;
 use crate::error::Result;
-use crate::git::{Attribution, FileFate, LoggedCommit, NoteChange};
-use crate::text::footprint::{Footprint, Run};
-use crate::vault::write::displaced::Kept;
+use crate::git::{Attribution, FileChangeKind, LoggedCommit, NoteChange};
+use crate::text::footprint::{Footprint, LineRun};
+use crate::vault::write::displaced::DisplacedVersion;
 use crate::vault::{Note, is_note_name, may_hold_links};
 
 /// A change that a later commit names may lie so many versions of its note further back.
@@ -21,7 +21,7 @@ type NoteState = Option<Note>;
 
 /// One change in full.
 #[derive(Default)]
-pub struct Replayed {
+pub struct ReplayedChange {
     /// Its time, which names it. `None` stands for all of a commit that its trailers do not name.
     pub time: Option<i64>,
     /// The old and the new path of each note that it moved.
@@ -46,19 +46,19 @@ pub struct NoteEdit {
 
 /// The way back through one commit.
 struct Replay<'a> {
-    past: &'a VisiblePast<'a>,
+    past: &'a VisibleHistory<'a>,
     commit: &'a LoggedCommit,
     /// Each note as it was before the changes that have been taken out so far.
     notes: HashMap<String, NoteState>,
     /// The changes to notes, by index and path, that were taken out together with a later one.
     covered: HashSet<(usize, String)>,
     /// The displaced versions of each note that has been asked about, oldest first.
-    displaced: HashMap<String, Vec<Kept>>,
+    displaced: HashMap<String, Vec<DisplacedVersion>>,
 }
 
-impl VisiblePast<'_> {
+impl VisibleHistory<'_> {
     /// The changes of `commit`, newest first. Those that are not among the `wanted` have only their moves.
-    pub fn replay(&self, commit: &LoggedCommit, wanted: &Target) -> Result<Vec<Replayed>> {
+    pub fn replay(&self, commit: &LoggedCommit, wanted: &RevertTarget) -> Result<Vec<ReplayedChange>> {
         let mut all = vec![self.unnamed_part(commit, wanted.is_whole(commit))?];
         all.extend(self.replay_changes(commit, |change| wanted.includes(commit, change))?);
         Ok(all)
@@ -69,7 +69,7 @@ impl VisiblePast<'_> {
         &self,
         commit: &LoggedCommit,
         is_wanted: impl Fn(&Attribution) -> bool,
-    ) -> Result<Vec<Replayed>> {
+    ) -> Result<Vec<ReplayedChange>> {
         let is_wanted: Vec<_> = commit.attributions.iter().map(is_wanted).collect();
         let mut replay = Replay {
             past: self,
@@ -80,8 +80,11 @@ impl VisiblePast<'_> {
         };
         let mut all = Vec::new();
         for (index, change) in commit.attributions.iter().enumerate().rev() {
-            let mut replayed =
-                Replayed { time: Some(change.time), folders: change.folders.clone(), ..Replayed::default() };
+            let mut replayed = ReplayedChange {
+                time: Some(change.time),
+                folders: change.folders.clone(),
+                ..ReplayedChange::default()
+            };
             for note in change.notes.iter().rev() {
                 self.deadline.check()?;
                 let is_needed = is_wanted[..=index].contains(&true);
@@ -104,26 +107,26 @@ impl VisiblePast<'_> {
     }
 
     /// What `commit` did to the notes that its trailers do not name.
-    fn unnamed_part(&self, commit: &LoggedCommit, with_edits: bool) -> Result<Replayed> {
-        let mut replayed = Replayed::default();
+    fn unnamed_part(&self, commit: &LoggedCommit, with_edits: bool) -> Result<ReplayedChange> {
+        let mut replayed = ReplayedChange::default();
         for file in
             commit.files.iter().filter(|file| is_note_name(&file.path) && !commit.names_change_to(&file.path))
         {
             self.deadline.check()?;
             let mut path_before = &file.path;
-            if let FileFate::MovedFrom(from) = &file.fate {
+            if let FileChangeKind::MovedFrom(from) = &file.fate {
                 replayed.moves.push((from.clone(), file.path.clone()));
                 path_before = from;
             }
             if !with_edits {
                 continue;
             }
-            if file.fate == FileFate::Appeared {
+            if file.fate == FileChangeKind::Appeared {
                 replayed.lost.push(file.path.clone());
                 continue;
             }
             let before = match commit.parents.first() {
-                Some(parent) if file.fate != FileFate::Added => self.note_at(parent, path_before)?,
+                Some(parent) if file.fate != FileChangeKind::Added => self.note_at(parent, path_before)?,
                 _ => None,
             };
             let after = self.note_at(&commit.id, &file.path)?;
@@ -140,7 +143,7 @@ impl VisiblePast<'_> {
 
     /// The displaced text of any note that has just these lines. Versions follow their note through later moves, so
     /// its path then does not find them.
-    fn displaced_text(&self, lines: Run) -> Option<Note> {
+    fn displaced_text(&self, lines: LineRun) -> Option<Note> {
         let (_, displaced) = self.local.as_ref()?;
         let texts = self.displaced_texts.get_or_init(|| {
             let all = displaced.of_notes(|path| !self.vault.is_private(path));
@@ -288,11 +291,11 @@ fn without(footprint: &Footprint, after: Option<&Note>, earlier: &[Note]) -> Opt
 }
 
 /// The version that has the lines of `wanted`, where `None` is no note.
-fn version_among(wanted: Option<Run>, versions: &[Note]) -> Option<NoteState> {
+fn version_among(wanted: Option<LineRun>, versions: &[Note]) -> Option<NoteState> {
     let Some(wanted) = wanted else { return Some(None) };
     versions.iter().find(|note| whole(note) == wanted).map(|note| Some(note.clone()))
 }
 
-fn whole(note: &Note) -> Run {
-    Run::of(&note.text())
+fn whole(note: &Note) -> LineRun {
+    LineRun::of(&note.text())
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::{self, Display};
 
-use super::visible::VisiblePast;
-use crate::error::{Error, Hint, Kind, Result};
-use crate::git::{Action, Attribution, CommitId, LoggedCommit, Selection};
+use super::visible::VisibleHistory;
+use crate::error::{Error, ErrorKind, Hint, Result};
+use crate::git::{Action, Attribution, CommitId, CommitSelection, LoggedCommit};
 use crate::text::{lines, nearest};
 
 /// A shorter start of a session's id could be a slip.
@@ -16,7 +16,7 @@ const MAX_OFFERED: usize = 8;
 
 /// Whose changes are meant.
 #[derive(Clone)]
-pub enum Target {
+pub enum RevertTarget {
     /// Those of the session with this whole id.
     Session(String),
     /// Those of this commit.
@@ -25,15 +25,15 @@ pub enum Target {
     All,
 }
 
-impl VisiblePast<'_> {
+impl VisibleHistory<'_> {
     /// What `id` means, with every commit from the present back to its first change. Sessions are tried first.
     /// The first commit is [`Self::uncommitted`].
-    pub fn back_to(&mut self, id: &str) -> Result<(Target, Vec<LoggedCommit>)> {
+    pub fn back_to(&mut self, id: &str) -> Result<(RevertTarget, Vec<LoggedCommit>)> {
         let uncommitted = self.uncommitted()?;
         let named = self.commits_of_sessions(id)?;
         let target = match session_meant(id, named.iter().chain([&uncommitted]))? {
-            Some(session) => Target::Session(session),
-            None => Target::Commit(self.commit_meant(id)?),
+            Some(session) => RevertTarget::Session(session),
+            None => RevertTarget::Commit(self.commit_meant(id)?),
         };
         let commits = self.back_to_first(&target, uncommitted, &named)?;
         // All that it did may be private.
@@ -47,13 +47,13 @@ impl VisiblePast<'_> {
     pub(super) fn back_to_session(&mut self, session: &str) -> Result<Vec<LoggedCommit>> {
         let uncommitted = self.uncommitted()?;
         let named = self.commits_of_sessions(session)?;
-        self.back_to_first(&Target::Session(session.to_owned()), uncommitted, &named)
+        self.back_to_first(&RevertTarget::Session(session.to_owned()), uncommitted, &named)
     }
 
     /// `named` has every commit that names a change of `target`, if that is a session.
     fn back_to_first(
         &mut self,
-        target: &Target,
+        target: &RevertTarget,
         mut uncommitted: LoggedCommit,
         named: &[LoggedCommit],
     ) -> Result<Vec<LoggedCommit>> {
@@ -68,14 +68,14 @@ impl VisiblePast<'_> {
             self.screen(&mut uncommitted)?;
         }
         let oldest = match target {
-            Target::Session(_) | Target::All => {
+            RevertTarget::Session(_) | RevertTarget::All => {
                 named.iter().rfind(|commit| target.has_part_in(commit)).map(|commit| &commit.id)
             }
-            Target::Commit(commit) => Some(commit),
+            RevertTarget::Commit(commit) => Some(commit),
         };
         let mut commits = vec![uncommitted];
         if let Some(oldest) = oldest {
-            commits.extend(own_side_last(self.commits(Selection::BackTo(oldest))?, target));
+            commits.extend(own_side_last(self.commits(CommitSelection::BackTo(oldest))?, target));
         }
         drop_repeats(&mut commits);
         Ok(commits)
@@ -88,7 +88,7 @@ impl VisiblePast<'_> {
     /// [`Self::uncommitted`], and then the commits since the time `since`.
     pub fn since(&mut self, since: i64) -> Result<Vec<LoggedCommit>> {
         let mut commits = vec![self.uncommitted()?];
-        commits.extend(self.commits(Selection::Since(since))?);
+        commits.extend(self.commits(CommitSelection::Since(since))?);
         drop_repeats(&mut commits);
         Ok(commits)
     }
@@ -133,7 +133,7 @@ impl VisiblePast<'_> {
         }
         let mut latest = Vec::new();
         for commit in
-            VisiblePast::new(self.vault, self.repo, self.deadline).of_folder("", COMMITS_OFFERED_FROM)?
+            VisibleHistory::new(self.vault, self.repo, self.deadline).of_folder("", COMMITS_OFFERED_FROM)?
         {
             for change in commit.attributions.into_iter().rev() {
                 if !latest.contains(&change.author.session) {
@@ -149,11 +149,11 @@ impl VisiblePast<'_> {
             "No session, and no commit of this branch that changed a file, is called '{}'.",
             lines::shorten(id, 80)
         );
-        Ok(Error::new(Kind::Missing, cause, Hint::ChooseSession(offered)))
+        Ok(Error::new(ErrorKind::Missing, cause, Hint::ChooseSession(offered)))
     }
 }
 
-impl Target {
+impl RevertTarget {
     /// Whether `change`, which `commit` names, is one of its changes.
     pub fn includes(&self, commit: &LoggedCommit, change: &Attribution) -> bool {
         match self {
@@ -192,7 +192,7 @@ fn is_swept_into_undo(commit: &LoggedCommit, change: &Attribution) -> bool {
 
 /// `commits`, which are newest first, with the side of a merge that has changes of `target` after the other side.
 /// What the other side did, such as a move, then counts as later, whatever the clocks said.
-fn own_side_last(commits: Vec<LoggedCommit>, target: &Target) -> Vec<LoggedCommit> {
+fn own_side_last(commits: Vec<LoggedCommit>, target: &RevertTarget) -> Vec<LoggedCommit> {
     let positions: HashMap<_, _> =
         commits.iter().enumerate().map(|(position, commit)| (commit.id.to_string(), position)).collect();
     let parents_of = |commit: &LoggedCommit| -> Vec<usize> {
@@ -245,7 +245,7 @@ fn drop_repeats(commits: &mut [LoggedCommit]) {
     }
 }
 
-impl Display for Target {
+impl Display for RevertTarget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::All => f.write_str("all changes"),

@@ -2,13 +2,15 @@
 
 use jiff::civil::Date;
 
-use super::VisiblePast;
+use super::VisibleHistory;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
-use crate::git::{Attribution, ChangeNames, ChangedFile, FileFate, LoggedCommit, Repo, Revision, Selection};
+use crate::git::{
+    Attribution, ChangeIds, ChangedFile, CommitSelection, FileChangeKind, LoggedCommit, Repo, Revision,
+};
 use crate::text::lines;
-use crate::vault::write::displaced::{Displaced, Kept};
+use crate::vault::write::displaced::{DisplacedStore, DisplacedVersion};
 use crate::vault::{Note, NotePath, Vault};
 
 /// Starts the name of a displaced version.
@@ -27,7 +29,7 @@ pub enum Version {
     /// A commit that changed the note.
     Commit(Revision),
     /// Text that a change displaced before git had it.
-    Kept(Kept),
+    Kept(DisplacedVersion),
     /// A commit of ours that is no longer on the branch, with only its changes to the note.
     Dropped(LoggedCommit),
 }
@@ -69,7 +71,7 @@ pub struct Timeline<'a> {
     /// Its repository.
     pub repo: Option<&'a Repo>,
     /// Its displaced versions.
-    pub displaced: Displaced,
+    pub displaced: DisplacedStore,
     /// The call's deadline.
     pub deadline: &'a Deadline,
 }
@@ -79,17 +81,18 @@ impl Timeline<'_> {
     /// only staged, and commits that have left the branch.
     pub fn history(&self, limit: usize) -> Result<Vec<Version>> {
         let commits = self.commits(limit)?;
-        let named: ChangeNames = commits.visible.iter().flat_map(|commit| &commit.attributions).collect();
+        let named: ChangeIds = commits.visible.iter().flat_map(|commit| &commit.attributions).collect();
         // A commit that was rebased or squashed lives on in one that names its changes.
         let is_lost = |change: &Attribution| {
             !named.contains(change)
                 && commits.hidden_until.is_none_or(|until| change.time / 1_000_000 > until)
         };
-        let past = VisiblePast::new(self.vault, self.repo.filter(|_| !self.path.is_private()), self.deadline);
+        let past =
+            VisibleHistory::new(self.vault, self.repo.filter(|_| !self.path.is_private()), self.deadline);
         let mut aside: Vec<_> =
             past.dropped_versions(self.path.as_str(), is_lost)?.into_iter().map(Version::Dropped).collect();
         let kept = self.visible_kept(commits.visible.first(), commits.hidden_until)?;
-        for staged in kept.into_iter().filter(Kept::was_staged) {
+        for staged in kept.into_iter().filter(DisplacedVersion::was_staged) {
             if !past.is_private_text(self.path.as_str(), staged.read())? {
                 aside.push(Version::Kept(staged));
             }
@@ -243,7 +246,7 @@ impl Timeline<'_> {
                 if !self.vault.private().is_empty()
                     && let Some(head) = repo.head(self.deadline)
                     && !repo.is_ancestor(&id, &head, self.deadline)?
-                    && VisiblePast::new(self.vault, None, self.deadline)
+                    && VisibleHistory::new(self.vault, None, self.deadline)
                         .is_private_text(self.path.as_str(), Some(note.clone()))?
                 {
                     break;
@@ -324,14 +327,15 @@ impl Timeline<'_> {
         let ids: Vec<_> = visible.iter().map(|revision| revision.id.clone()).collect();
         let mut paths: Vec<_> = visible.iter().map(|revision| revision.path.clone()).collect();
         paths.dedup();
-        let mut past = VisiblePast::new(self.vault, Some(repo), self.deadline).reading(paths);
+        let mut past = VisibleHistory::new(self.vault, Some(repo), self.deadline).reading(paths);
         past.check_for_stub(self.path)?;
-        let screened = past.commits(Selection::Just(&ids))?;
+        let screened = past.commits(CommitSelection::Just(&ids))?;
         let mut judged = 0;
         for (position, commit) in screened.into_iter().enumerate().take(visible.len()) {
             let path = &visible[position].path;
-            let is_about_it =
-                |file: &ChangedFile| file.path == *path || file.fate == FileFate::MovedFrom(path.clone());
+            let is_about_it = |file: &ChangedFile| {
+                file.path == *path || file.fate == FileChangeKind::MovedFrom(path.clone())
+            };
             let is_merge = commit.parents.len() > 1 && !self.vault.private().covers(path);
             if !is_merge && !commit.files.iter().any(is_about_it) {
                 // A merge is judged by the commit before it.
@@ -351,7 +355,11 @@ impl Timeline<'_> {
     }
 
     /// Its displaced versions that are not those of a private note.
-    fn visible_kept(&self, last_commit: Option<&Revision>, hidden_until: Option<i64>) -> Result<Vec<Kept>> {
+    fn visible_kept(
+        &self,
+        last_commit: Option<&Revision>,
+        hidden_until: Option<i64>,
+    ) -> Result<Vec<DisplacedVersion>> {
         if self.path.is_private() {
             return Ok(Vec::new());
         }
@@ -359,8 +367,8 @@ impl Timeline<'_> {
         all.retain(|kept| hidden_until.is_none_or(|until| kept.micros / 1_000_000 > until));
         // With no commit of the note, only its latest displaced text can tell that it has gone private.
         if last_commit.is_none() && !self.vault.private().is_empty() && !all.is_empty() {
-            let past = VisiblePast::new(self.vault, None, self.deadline);
-            let latest = all.iter().find_map(Kept::read);
+            let past = VisibleHistory::new(self.vault, None, self.deadline);
+            let latest = all.iter().find_map(DisplacedVersion::read);
             if past.has_left_stub(latest.clone(), self.path)?
                 || (!self.path.exists() && past.is_private_text(self.path.as_str(), latest)?)
             {
@@ -385,7 +393,7 @@ impl Timeline<'_> {
     }
 
     /// What an append displaced is the start of the note now, or of one of the next two whole versions.
-    fn find_prefix(&self, kept: &Kept, later: &[Version]) -> Option<Note> {
+    fn find_prefix(&self, kept: &DisplacedVersion, later: &[Version]) -> Option<Note> {
         if let Ok(Some(now)) = self.path.read()
             && let Some(found) = kept.start_of(&now)
         {
@@ -404,7 +412,7 @@ impl Timeline<'_> {
     }
 
     /// Commit times are whole seconds, so within one it is ancestry that decides.
-    fn came_after(&self, commit: &Revision, kept: &Kept) -> bool {
+    fn came_after(&self, commit: &Revision, kept: &DisplacedVersion) -> bool {
         let displaced_at = kept.micros / 1_000_000;
         match (self.repo, &kept.commit) {
             (Some(repo), Some(then)) if commit.time == displaced_at => {

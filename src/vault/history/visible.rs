@@ -5,10 +5,10 @@ use std::collections::HashMap;
 
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::{ChangedFile, CommitId, FileFate, LoggedCommit, Repo, Selection};
-use crate::text::footprint::Run;
-use crate::vault::privacy::moved_text::{Departures, lost_half};
-use crate::vault::write::displaced::{Displaced, Kept};
+use crate::git::{ChangedFile, CommitId, CommitSelection, FileChangeKind, LoggedCommit, Repo};
+use crate::text::footprint::LineRun;
+use crate::vault::privacy::moved_text::{MovedTextDetector, lost_half};
+use crate::vault::write::displaced::{DisplacedStore, DisplacedVersion};
 use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_under};
 
@@ -21,23 +21,23 @@ const TRASH: &str = ".trash/";
 
 /// One walk from the present into the past. It learns the former names of private notes on its way, so it must
 /// be given newer commits first.
-pub struct VisiblePast<'a> {
+pub struct VisibleHistory<'a> {
     pub(super) vault: &'a Vault,
     /// Without one, only the changes that the journal keeps are known.
     pub(super) repo: Option<&'a Repo>,
     pub(super) deadline: &'a Deadline,
     /// Set for a walk that may need what git does not hold yet, or never did.
-    pub(super) local: Option<(&'a Journal, Displaced)>,
+    pub(super) local: Option<(&'a Journal, DisplacedStore)>,
     /// Every displaced text by its lines, read when one is not found under its note's path.
-    pub(super) displaced_texts: OnceCell<HashMap<Run, Kept>>,
-    pub(super) departures: Departures<'a>,
+    pub(super) displaced_texts: OnceCell<HashMap<LineRun, DisplacedVersion>>,
+    pub(super) departures: MovedTextDetector<'a>,
     /// The paths whose text may be shown, and so is compared in commits of any size.
     read_paths: Vec<String>,
     /// Whether each path that has been met is hidden, at the point that the walk has reached.
     is_hidden: HashMap<String, bool>,
 }
 
-impl<'a> VisiblePast<'a> {
+impl<'a> VisibleHistory<'a> {
     /// A walk that has not begun.
     pub fn new(vault: &'a Vault, repo: Option<&'a Repo>, deadline: &'a Deadline) -> Self {
         Self {
@@ -46,14 +46,14 @@ impl<'a> VisiblePast<'a> {
             deadline,
             local: None,
             displaced_texts: OnceCell::new(),
-            departures: Departures::new(vault.private(), deadline),
+            departures: MovedTextDetector::new(vault.private(), deadline),
             read_paths: Vec::new(),
             is_hidden: HashMap::new(),
         }
     }
 
     /// The same walk, which also knows the changes that no commit names and the text that they displaced.
-    pub fn with_local(self, journal: &'a Journal, displaced: Displaced) -> Self {
+    pub fn with_local(self, journal: &'a Journal, displaced: DisplacedStore) -> Self {
         Self { local: Some((journal, displaced)), ..self }
     }
 
@@ -72,7 +72,8 @@ impl<'a> VisiblePast<'a> {
     /// Hides the past of the note at `path` if its last known text has gone private, and only a stub is on disk.
     pub fn check_for_stub(&mut self, path: &NotePath) -> Result<()> {
         let committed = self.head().map_or(Ok(None), |head| self.note_at(&head, path.as_str()))?;
-        let displaced = || self.local.as_ref()?.1.versions(path.as_str()).iter().find_map(Kept::read);
+        let displaced =
+            || self.local.as_ref()?.1.versions(path.as_str()).iter().find_map(DisplacedVersion::read);
         if self.has_left_stub(committed.or_else(displaced), path)? {
             self.mark_departure(path.as_str(), true);
         }
@@ -86,7 +87,7 @@ impl<'a> VisiblePast<'a> {
 
     /// The commits of `selection` without what is private. One of which nothing is left has no files and names
     /// no change.
-    pub fn commits(&mut self, selection: Selection) -> Result<Vec<LoggedCommit>> {
+    pub fn commits(&mut self, selection: CommitSelection) -> Result<Vec<LoggedCommit>> {
         let Some(repo) = self.repo else { return Ok(Vec::new()) };
         let mut commits = repo.commits(selection, self.deadline)?;
         for commit in &mut commits {
@@ -101,7 +102,7 @@ impl<'a> VisiblePast<'a> {
         while found.len() < limit {
             // Each round asks for more, in case most of the commits are private.
             let count = limit.max(skip).min(i32::MAX as usize);
-            let commits = self.commits(Selection::InFolder { folder, skip, count })?;
+            let commits = self.commits(CommitSelection::InFolder { folder, skip, count })?;
             let is_last_round = commits.len() < count;
             found.extend(commits.into_iter().filter(|commit| commit.touches_folder(folder)));
             if is_last_round {
@@ -121,7 +122,7 @@ impl<'a> VisiblePast<'a> {
             return Ok(commit.touches_folder(folder).then_some(commit.subject));
         }
         for file in &commit.files {
-            if let FileFate::MovedFrom(from) = &file.fate {
+            if let FileChangeKind::MovedFrom(from) = &file.fate {
                 self.mark_departure(from, self.vault.private().covers(&file.path));
             }
         }
@@ -152,7 +153,7 @@ impl<'a> VisiblePast<'a> {
         let adds_private = commit
             .files
             .iter()
-            .any(|file| file.fate == FileFate::Added && self.vault.private().covers(&file.path));
+            .any(|file| file.fate == FileChangeKind::Added && self.vault.private().covers(&file.path));
         let mut files = Vec::new();
         for file in &commit.files {
             self.deadline.check()?;
@@ -176,7 +177,7 @@ impl<'a> VisiblePast<'a> {
                     && commit
                         .files
                         .iter()
-                        .any(|file| file.fate == FileFate::Appeared && file.path == note.path);
+                        .any(|file| file.fate == FileChangeKind::Appeared && file.path == note.path);
                 let holder = commit.parents.first().filter(|_| commit.id.is_empty()).unwrap_or(&commit.id);
                 let is_hidden = !is_new_namesake && self.hides(&note.path, holder)?;
                 let came_from_hidden =
@@ -197,7 +198,7 @@ impl<'a> VisiblePast<'a> {
             commit.files.iter().any(|file| {
                 // A folder's path ends in a slash.
                 let rest = file.path.strip_prefix(to).filter(|rest| rest.is_empty() || to.ends_with('/'));
-                rest.is_some_and(|rest| file.fate == FileFate::MovedFrom(format!("{from}{rest}")))
+                rest.is_some_and(|rest| file.fate == FileChangeKind::MovedFrom(format!("{from}{rest}")))
             })
         };
         if may_tell && !commit.stated_move().is_some_and(is_moved_here) {
@@ -215,7 +216,7 @@ impl<'a> VisiblePast<'a> {
     ) -> Result<Option<ChangedFile>> {
         let path = &file.path;
         let is_hidden = match &file.fate {
-            FileFate::Deleted => {
+            FileChangeKind::Deleted => {
                 let last = || commit.parents.first().map_or(Ok(None), |parent| self.note_at(parent, path));
                 let has_left = self.vault.private().covers_former_path(path)
                     || (!commit.deletes_by_request(path) && self.departures.is_private_now(path, last)?);
@@ -223,21 +224,21 @@ impl<'a> VisiblePast<'a> {
             }
             _ => self.hides(path, &commit.id)?,
         };
-        if let FileFate::MovedFrom(from) = &file.fate
+        if let FileChangeKind::MovedFrom(from) = &file.fate
             && self.mark_departure(from, is_hidden)
             && !is_hidden
         {
-            return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Appeared }));
+            return Ok(Some(ChangedFile { path: path.clone(), fate: FileChangeKind::Appeared }));
         }
         if !is_hidden
             && compares_text
-            && file.fate == FileFate::Edited
+            && file.fate == FileChangeKind::Edited
             && let Some(parent) = commit.parents.first()
             && self.may_have_lost_half(parent, &commit.id, path)
             && self.departures.has_left_stub(self.note_at(parent, path)?, self.note_at(&commit.id, path)?)?
         {
             self.mark_departure(path, true);
-            return Ok(Some(ChangedFile { path: path.clone(), fate: FileFate::Appeared }));
+            return Ok(Some(ChangedFile { path: path.clone(), fate: FileChangeKind::Appeared }));
         }
         Ok((!is_hidden).then(|| file.clone()))
     }
@@ -250,7 +251,7 @@ impl<'a> VisiblePast<'a> {
             return false;
         };
         let in_parent = commit.parents.first().and_then(|parent| self.repo?.blob_at(parent, path));
-        in_parent.is_some_and(|bytes| Run::of(&Note { bytes }.text()) == found)
+        in_parent.is_some_and(|bytes| LineRun::of(&Note { bytes }.text()) == found)
     }
 
     /// A quick look that rules out most edits.
@@ -288,12 +289,12 @@ impl<'a> VisiblePast<'a> {
 fn outside_dot_folders(file: &ChangedFile) -> Option<ChangedFile> {
     let is_dotted = |path: &str| path.starts_with('.') || path.contains("/.");
     match (&file.fate, is_dotted(&file.path)) {
-        (FileFate::MovedFrom(from), true) if !is_dotted(from) => {
-            Some(ChangedFile { path: from.clone(), fate: FileFate::Deleted })
+        (FileChangeKind::MovedFrom(from), true) if !is_dotted(from) => {
+            Some(ChangedFile { path: from.clone(), fate: FileChangeKind::Deleted })
         }
         (_, true) => None,
-        (FileFate::MovedFrom(from), false) if is_dotted(from) => {
-            Some(ChangedFile { path: file.path.clone(), fate: FileFate::Appeared })
+        (FileChangeKind::MovedFrom(from), false) if is_dotted(from) => {
+            Some(ChangedFile { path: file.path.clone(), fate: FileChangeKind::Appeared })
         }
         (_, false) => Some(file.clone()),
     }

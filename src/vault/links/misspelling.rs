@@ -14,7 +14,7 @@ const SHORTEST_WITH_A_LETTER_DROPPED: usize = 7;
 const SHORTEST_EXTENDED: usize = 10;
 
 /// A name, in the forms that are compared.
-pub struct Name {
+pub struct NormalizedName {
     /// Without case, accents or punctuation.
     words: Vec<Vec<char>>,
     numbers: Vec<String>,
@@ -22,7 +22,7 @@ pub struct Name {
     capitals: usize,
 }
 
-impl Name {
+impl NormalizedName {
     pub fn of(name: &str) -> Self {
         let plain: String = fold_name(name).nfd().filter(|c| !('\u{300}'..='\u{36F}').contains(c)).collect();
         let words = plain.split(|c: char| c.is_whitespace() || "-_.,'’:;!?()".contains(c));
@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     fn is_meant((typed, name): (&str, &str)) -> bool {
-        Name::of(name).is_meant_by(&Name::of(typed))
+        NormalizedName::of(name).is_meant_by(&NormalizedName::of(typed))
     }
 
     #[test]
@@ -134,7 +134,7 @@ mod tests {
 
     #[test]
     fn a_heading_may_have_got_a_word_more() {
-        let is_extension = |typed, name| Name::of(name).is_extension_of(&Name::of(typed));
+        let is_extension = |typed, name| NormalizedName::of(name).is_extension_of(&NormalizedName::of(typed));
         assert!(is_extension("Sync activity", "Sync activity log") && !is_extension("Lisa", "Lisa B"));
     }
 }

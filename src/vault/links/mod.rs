@@ -7,9 +7,9 @@ pub mod relink;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::misspelling::Name;
+use self::misspelling::NormalizedName;
 use super::catalog::{Entry, LinkRef, Snapshot};
-pub use super::link_names::Names;
+pub use super::link_names::LinkNames;
 use super::path::normalize;
 use super::path_text::{file_name, folder_of, join};
 use super::{Note, Vault, is_note_name, stem};
@@ -33,15 +33,15 @@ pub enum Destination<'a> {
 }
 
 /// The links between the notes of one snapshot.
-pub struct Graph<'a> {
+pub struct LinkGraph<'a> {
     snapshot: &'a Snapshot,
-    names: Names<'a>,
+    names: LinkNames<'a>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> LinkGraph<'a> {
     /// The graph of `snapshot`.
     pub fn of(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, names: Names::of(snapshot.paths()) }
+        Self { snapshot, names: LinkNames::of(snapshot.paths()) }
     }
 
     /// Where a link in the note at `source` leads.
@@ -172,11 +172,11 @@ const MAX_SUGGESTIONS: usize = 200;
 
 /// What broken links were probably meant for. Each list of names is made once, when it is first needed.
 pub struct Suggestions<'g, 'a> {
-    graph: &'g Graph<'a>,
+    graph: &'g LinkGraph<'a>,
     left: usize,
-    files: Option<Vec<(Name, &'a str)>>,
+    files: Option<Vec<(NormalizedName, &'a str)>>,
     aliases: Option<FxHashMap<String, &'a str>>,
-    headings: FxHashMap<&'a str, Vec<(Name, String)>>,
+    headings: FxHashMap<&'a str, Vec<(NormalizedName, String)>>,
 }
 
 impl<'a> Suggestions<'_, 'a> {
@@ -186,9 +186,9 @@ impl<'a> Suggestions<'_, 'a> {
         let note = self.graph.snapshot.note(path)?;
         let headings = self.headings.entry(note.path()).or_insert_with(|| {
             let all = note.document().headings.into_iter();
-            all.map(|heading| (Name::of(&heading.plain), heading.plain)).collect()
+            all.map(|heading| (NormalizedName::of(&heading.plain), heading.plain)).collect()
         });
-        let typed = Name::of(anchor.rsplit('#').next()?);
+        let typed = NormalizedName::of(anchor.rsplit('#').next()?);
         let by_slip = headings.iter().find(|(name, _)| name.is_meant_by(&typed));
         let meant = by_slip.or_else(|| headings.iter().find(|(name, _)| name.is_extension_of(&typed)));
         meant.map(|(_, heading)| heading.as_str())
@@ -218,10 +218,10 @@ impl<'a> Suggestions<'_, 'a> {
         if let Some(path) = aliases.get(&fold_name(stem(target))) {
             return Some(path);
         }
-        let files = self
-            .files
-            .get_or_insert_with(|| snapshot.paths().map(|path| (Name::of(stem(path)), path)).collect());
-        let (typed, is_attachment) = (Name::of(stem(target)), stem(target).contains('.'));
+        let files = self.files.get_or_insert_with(|| {
+            snapshot.paths().map(|path| (NormalizedName::of(stem(path)), path)).collect()
+        });
+        let (typed, is_attachment) = (NormalizedName::of(stem(target)), stem(target).contains('.'));
         let mut meant = files
             .iter()
             .filter(|(name, path)| name.is_meant_by(&typed) && is_note_name(path) != is_attachment);

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Names;
+use super::LinkNames;
 use crate::attachments::canvas_references::respell_canvas;
-use crate::markdown::edit::references::{Reference, Respell, respell_base, respell_note};
-use crate::markdown::parse::links::Style;
+use crate::markdown::edit::references::{Reference, RewriteReference, respell_base, respell_note};
+use crate::markdown::parse::links::LinkStyle;
 use crate::text::fold_name;
 use crate::vault::Vault;
 use crate::vault::catalog::Snapshot;
@@ -15,7 +15,7 @@ use crate::vault::path_text::{
 };
 
 /// A link's target as it is written, and the target that takes its place.
-pub type Swap = (String, String);
+pub type LinkReplacement = (String, String);
 
 /// What moves at one time, each from the first path to the second.
 #[derive(Default)]
@@ -32,8 +32,8 @@ pub struct Relinker<'a> {
     snapshot: &'a Snapshot,
     private: HashSet<&'a str>,
     moves: Moves<'a>,
-    before: Names<'a>,
-    after: Names<'a>,
+    before: LinkNames<'a>,
+    after: LinkNames<'a>,
 }
 
 impl<'a> Relinker<'a> {
@@ -47,8 +47,8 @@ impl<'a> Relinker<'a> {
             vault,
             snapshot,
             private: snapshot.private_paths().collect(),
-            before: Names::of(others().chain(moves.files.keys().copied())),
-            after: Names::of(others().chain(moves.files.values().copied())),
+            before: LinkNames::of(others().chain(moves.files.keys().copied())),
+            after: LinkNames::of(others().chain(moves.files.values().copied())),
             moves,
         }
     }
@@ -78,7 +78,7 @@ impl<'a> Relinker<'a> {
     }
 
     /// The changes that the file at `source` needs.
-    pub fn swaps(&self, source: &str, text: &str) -> Vec<Swap> {
+    pub fn swaps(&self, source: &str, text: &str) -> Vec<LinkReplacement> {
         let mut swaps = Vec::new();
         respell_file(source, text, &mut |reference| {
             let new = match reference {
@@ -109,11 +109,11 @@ impl<'a> Relinker<'a> {
     }
 
     /// The new target of a relative link to a folder, or to a note that is yet to be written.
-    fn rebase(&self, source: &str, written: &str, style: Style) -> Option<String> {
+    fn rebase(&self, source: &str, written: &str, style: LinkStyle) -> Option<String> {
         let aim = normalize(&join(folder_of(source), written))?;
         let is_relative = written.starts_with("./")
             || written.starts_with("../")
-            || (style != Style::Wiki && self.snapshot.has_folder(&aim));
+            || (style != LinkStyle::Wiki && self.snapshot.has_folder(&aim));
         if !is_relative || written.is_empty() || aim.is_empty() {
             return None;
         }
@@ -126,7 +126,7 @@ impl<'a> Relinker<'a> {
     }
 
     /// The target that a link to `written`, in the file at `source`, needs after the move; `None` if it can stay.
-    fn respell(&self, source: &str, written: &str, style: Style) -> Option<String> {
+    fn respell(&self, source: &str, written: &str, style: LinkStyle) -> Option<String> {
         let Some(old) = self.before.resolve(source, written).filter(|_| !written.is_empty()) else {
             return self.rebase(source, written, style);
         };
@@ -141,7 +141,7 @@ impl<'a> Relinker<'a> {
         // worked there must go on working.
         let is_relative = written.starts_with("./")
             || written.starts_with("../")
-            || (style != Style::Wiki && is_path_from(source, old));
+            || (style != LinkStyle::Wiki && is_path_from(source, old));
         // A longer spelling would write a private folder's name into a note that assistants read.
         if self.private.contains(old) && !self.private.contains(source) && !is_relative {
             return None;
@@ -184,10 +184,10 @@ impl<'a> Relinker<'a> {
 }
 
 /// `path` from the folder of `source`, first in the way that a link to `written` has it.
-fn relative_spellings(written: &str, style: Style, source: &str, path: &str) -> Vec<String> {
+fn relative_spellings(written: &str, style: LinkStyle, source: &str, path: &str) -> Vec<String> {
     let relative = relative_path(folder_of(source), path);
     let dotted = with_leading_dot(&relative);
-    let may_omit_dot = style != Style::Wiki && !written.starts_with("./");
+    let may_omit_dot = style != LinkStyle::Wiki && !written.starts_with("./");
     if may_omit_dot { vec![relative, dotted] } else { vec![dotted] }
 }
 
@@ -196,12 +196,12 @@ fn with_leading_dot(relative: &str) -> String {
 }
 
 /// The `text` of the file at `path`, with each reference that `swaps` names respelt in its own style.
-pub fn apply(path: &str, text: &str, swaps: &[Swap]) -> String {
+pub fn apply(path: &str, text: &str, swaps: &[LinkReplacement]) -> String {
     let targets: HashMap<_, _> = swaps.iter().map(|(old, new)| (old.as_str(), new)).collect();
     respell_file(path, text, &mut |reference| targets.get(key(reference).as_str()).map(ToString::to_string))
 }
 
-fn respell_file(path: &str, text: &str, respell: &mut Respell) -> String {
+fn respell_file(path: &str, text: &str, respell: &mut RewriteReference) -> String {
     if has_extension(path, "canvas") {
         respell_canvas(text, respell)
     } else if has_extension(path, "base") {
@@ -214,7 +214,7 @@ fn respell_file(path: &str, text: &str, respell: &mut Respell) -> String {
 /// The same name can need a spelling for each kind of reference.
 fn key(reference: Reference) -> String {
     match reference {
-        Reference::Link(target, Style::Wiki) => format!("[[{target}"),
+        Reference::Link(target, LinkStyle::Wiki) => format!("[[{target}"),
         Reference::Link(target, _) => format!("]({target}"),
         Reference::Path(path) => format!("/{path}"),
     }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::listing::Listing;
+use super::listing::FullListing;
 use super::rules::{ANY_NAME, PrivateRules};
 use super::rules_file::PRIVATE_FILE;
-use super::tracked_paths::{Place, SAMPLE_SIZE, rest_under};
+use super::tracked_paths::{SAMPLE_SIZE, TrackedPath, rest_under};
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::{CommitId, Renamed, Repo};
+use crate::git::{CommitId, CommittedRename, Repo};
 use crate::vault::folder_of;
 
 /// Renames are looked for in so many of the latest commits.
@@ -20,24 +20,28 @@ pub struct History<'a> {
     pub root: &'a Path,
     pub repo: &'a Repo,
     pub rules: &'a PrivateRules,
-    pub listing: &'a Listing,
+    pub listing: &'a FullListing,
     pub deadline: &'a Deadline,
 }
 
 impl History<'_> {
     /// What the commits after `since` renamed, each at its last path and with the former ones. Those of the `known` places
     /// are carried on.
-    pub fn renamed_places(&self, since: Option<&CommitId>, known: &[Place]) -> Result<Vec<Place>> {
-        let mut renamed = Vec::<Place>::new();
+    pub fn renamed_places(
+        &self,
+        since: Option<&CommitId>,
+        known: &[TrackedPath],
+    ) -> Result<Vec<TrackedPath>> {
+        let mut renamed = Vec::<TrackedPath>::new();
         for rename in self.repo.renames(since, MAX_COMMITS, self.deadline)? {
             let is_followed = renamed.iter().any(|place| place.path == rename.from);
             if !is_followed && self.is_worth_following(&rename)? {
                 let earlier = known.iter().find(|place| place.path == rename.from);
-                renamed.push(Place {
+                renamed.push(TrackedPath {
                     path: rename.from.clone(),
                     former_paths: earlier.map(|place| place.former_paths.clone()).unwrap_or_default(),
                     is_folder: rename.is_folder,
-                    ..Place::default()
+                    ..TrackedPath::default()
                 });
             }
             for place in &mut renamed {
@@ -49,7 +53,10 @@ impl History<'_> {
         Ok(renamed)
     }
 
-    fn is_worth_following(&self, Renamed { commit, from, is_folder, .. }: &Renamed) -> Result<bool> {
+    fn is_worth_following(
+        &self,
+        CommittedRename { commit, from, is_folder, .. }: &CommittedRename,
+    ) -> Result<bool> {
         let is_dragged_out = self.rules.hide(folder_of(from), true);
         if is_dragged_out || (!is_folder && !self.rules.name_outright(from)) {
             return Ok(false);
@@ -65,7 +72,7 @@ impl History<'_> {
     }
 
     /// The folders with private files that the last commit has and the disk lacks.
-    pub fn vanished_places(&self) -> Result<Vec<Place>> {
+    pub fn vanished_places(&self) -> Result<Vec<TrackedPath>> {
         let mut samples = BTreeMap::<String, Vec<(String, String)>>::new();
         for (path, id) in self.repo.deleted_files(self.deadline)? {
             if self.rules.covers(&path)
@@ -77,7 +84,7 @@ impl History<'_> {
         }
         let place = |(path, mut sample): (String, Vec<_>)| {
             sample.truncate(SAMPLE_SIZE);
-            Place { path, is_folder: true, sample, ..Place::default() }
+            TrackedPath { path, is_folder: true, sample, ..TrackedPath::default() }
         };
         Ok(samples.into_iter().map(place).collect())
     }

@@ -9,14 +9,14 @@ use crate::vault::path_text::join;
 
 /// The paths in a vault, in order. Dot-files are left out, and symbolic links are not followed.
 #[derive(Default)]
-pub struct Listing {
+pub struct FullListing {
     pub files: Vec<String>,
     pub folders: Vec<String>,
     /// Whether a folder went away while it was made, so that it may lack that folder's new path.
     pub is_disturbed: bool,
 }
 
-impl Listing {
+impl FullListing {
     /// That of the vault at `root`.
     pub fn of(root: &Path) -> Self {
         let mut listing = Self::default();
@@ -64,7 +64,7 @@ pub struct Identities<'a> {
 }
 
 impl<'a> Identities<'a> {
-    pub fn of(root: &Path, listing: &'a Listing) -> Self {
+    pub fn of(root: &Path, listing: &'a FullListing) -> Self {
         let mut identities = Self { by_identity: HashMap::new(), files_by_size: HashMap::new() };
         for path in listing.folders.iter().chain(&listing.files) {
             let Ok(metadata) = root.join(path).symlink_metadata() else { continue };

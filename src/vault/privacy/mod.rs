@@ -19,4 +19,4 @@ mod tracked_paths;
 pub use self::rules::PrivateRules;
 pub use self::rules_file::PRIVATE_FILE;
 pub use self::state::load;
-pub use self::tracked_paths::PlaceStamps;
+pub use self::tracked_paths::TrackedPathStamps;

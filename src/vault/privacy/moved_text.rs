@@ -17,7 +17,7 @@ use crate::text::{fold_name, lines};
 use crate::vault::{Note, file_name, is_note_name};
 
 /// The private files, read when the first file that is gone has to be judged.
-pub struct Departures<'a> {
+pub struct MovedTextDetector<'a> {
     rules: &'a PrivateRules,
     deadline: &'a Deadline,
     private: OnceCell<PrivateFiles>,
@@ -32,7 +32,7 @@ struct PrivateFiles {
     by_size: HashMap<u64, Vec<PathBuf>>,
 }
 
-impl<'a> Departures<'a> {
+impl<'a> MovedTextDetector<'a> {
     pub fn new(rules: &'a PrivateRules, deadline: &'a Deadline) -> Self {
         Self { rules, deadline, private: OnceCell::new() }
     }

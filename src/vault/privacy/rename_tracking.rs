@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::history::History;
-use super::listing::{Identities, Listing};
+use super::listing::{FullListing, Identities};
 use super::rules::PrivateRules;
 use super::rules_file::GIT_TIMEOUT;
-use super::tracked_paths::Place;
+use super::tracked_paths::TrackedPath;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -31,8 +31,8 @@ const FORGOTTEN_AFTER: i64 = 30 * 86_400;
 /// What was found. It is a stored format.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Survey {
-    pub places: Vec<Place>,
+pub struct RenameTracker {
+    pub places: Vec<TrackedPath>,
     /// In seconds since 1970.
     time: i64,
     /// Those of the rules' plain paths that existed.
@@ -43,11 +43,11 @@ pub struct Survey {
     known_commit: Option<CommitId>,
 }
 
-impl Survey {
+impl RenameTracker {
     /// Whether the vault may have changed in a way that matters to `rules`.
     pub fn is_outdated(&self, root: &Path, rules: &PrivateRules) -> bool {
         let now = clock::now();
-        let needs_search = |place: &Place| match place.lost_at {
+        let needs_search = |place: &TrackedPath| match place.lost_at {
             Some(time) => now - time < SOUGHT_FOR || root.join(&place.path).exists(),
             // A checkout can rename a folder and fill the old one anew, which then keeps its identity.
             None => !place.is_in_place(root) || !place.has_first_sample(root),
@@ -66,11 +66,11 @@ impl Survey {
     pub fn renew(&mut self, root: &Path, texts: &[String]) -> PrivateRules {
         // These come first, so that a folder which appears during the survey calls for another.
         self.present_paths = present_paths(root, &PrivateRules::new(root, texts, &[]));
-        let mut listing = Listing::of(root);
+        let mut listing = FullListing::of(root);
         self.follow_renames(root, &listing);
         // A listing can miss a folder that moves while it is made.
         if self.places.iter().any(|place| place.lost_at.is_none() && !listing.has(&place.path)) {
-            listing = Listing::of(root);
+            listing = FullListing::of(root);
             self.follow_renames(root, &listing);
         }
         let mut rules = PrivateRules::new(root, texts, &self.places);
@@ -107,7 +107,7 @@ impl Survey {
     }
 
     /// Gives each place that has left its path the one where it is now.
-    fn follow_renames(&mut self, root: &Path, listing: &Listing) {
+    fn follow_renames(&mut self, root: &Path, listing: &FullListing) {
         let identities = LazyCell::new(|| Identities::of(root, listing));
         for place in self.places.iter_mut().filter(|place| !place.is_in_place(root)) {
             let same = place.identity.as_ref().and_then(|identity| identities.path_of(identity));
@@ -135,7 +135,7 @@ impl Survey {
         &mut self,
         history: &History,
         private_files: &[String],
-        learned: &mut Vec<Place>,
+        learned: &mut Vec<TrackedPath>,
     ) -> Result<()> {
         let History { repo, rules, deadline, .. } = history;
         let Some(head) = repo.head(deadline) else { return Ok(()) };
@@ -154,7 +154,7 @@ impl Survey {
         Ok(())
     }
 
-    fn add_places(&mut self, places: Vec<Place>) {
+    fn add_places(&mut self, places: Vec<TrackedPath>) {
         for place in places {
             match self.places.iter_mut().find(|known| known.path == place.path) {
                 Some(known) => known.take_over_from(place),
@@ -168,9 +168,9 @@ impl Survey {
         &self,
         root: &Path,
         rules: &PrivateRules,
-        listing: &Listing,
+        listing: &FullListing,
         private_files: &[String],
-    ) -> BTreeMap<String, Place> {
+    ) -> BTreeMap<String, TrackedPath> {
         let files_under = |place: &str| -> Vec<&str> {
             let prefix = format!("{place}/");
             let later = &private_files[private_files.partition_point(|file| *file < prefix)..];
@@ -190,10 +190,10 @@ impl Survey {
 
         let mut places = BTreeMap::new();
         for folder in folders {
-            places.insert(folder.to_owned(), Place::observe(root, folder, true, &files_under(folder)));
+            places.insert(folder.to_owned(), TrackedPath::observe(root, folder, true, &files_under(folder)));
         }
         for file in private_files.iter().filter(|file| rules.name_outright(file)) {
-            places.insert(file.clone(), Place::observe(root, file, false, &[file]));
+            places.insert(file.clone(), TrackedPath::observe(root, file, false, &[file]));
         }
         places
     }
@@ -202,9 +202,9 @@ impl Survey {
     /// stays as lost.
     fn replace_places(
         &mut self,
-        mut observed: BTreeMap<String, Place>,
+        mut observed: BTreeMap<String, TrackedPath>,
         rules: &PrivateRules,
-        listing: &Listing,
+        listing: &FullListing,
     ) {
         let now = clock::now();
         for earlier in std::mem::take(&mut self.places) {
@@ -214,7 +214,7 @@ impl Survey {
                 let lost_at =
                     if listing.is_disturbed { earlier.lost_at } else { earlier.lost_at.or(Some(now)) };
                 if lost_at.is_none_or(|time| now - time < FORGOTTEN_AFTER) {
-                    observed.insert(earlier.path.clone(), Place { lost_at, ..earlier });
+                    observed.insert(earlier.path.clone(), TrackedPath { lost_at, ..earlier });
                 }
             }
         }
@@ -223,7 +223,7 @@ impl Survey {
 }
 
 /// Whether `place`, which is gone, would still be private, and could be known again.
-fn is_worth_seeking(rules: &PrivateRules, place: &Place) -> bool {
+fn is_worth_seeking(rules: &PrivateRules, place: &TrackedPath) -> bool {
     let has_private_file =
         place.sample.iter().any(|(rest, _)| rules.covers(&format!("{}{rest}", place.path)));
     has_private_file || (place.identity.is_some() && rules.hide(&place.path, place.is_folder))

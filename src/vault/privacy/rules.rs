@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::listing::Listing;
+use super::listing::FullListing;
 use super::patterns::Patterns;
 use super::rules_file::PRIVATE_FILE;
-use super::tracked_paths::{Place, rest_under};
-use crate::error::{Error, Kind, Result};
+use super::tracked_paths::{TrackedPath, rest_under};
+use crate::error::{Error, ErrorKind, Result};
 use crate::platform::files;
 use crate::text::{fold_name, lines};
 use crate::vault::{file_name, folder_of, stem};
@@ -27,7 +27,7 @@ pub struct PrivateRules {
     versions: Vec<Patterns>,
     /// Whether the newest version is only the start of an earlier one, as in the middle of a save.
     is_cut_short: bool,
-    renames: Vec<Rename>,
+    renames: Vec<PrivateRename>,
     /// Why the file cannot be read. Everything is hidden then.
     problem: Option<String>,
     fingerprint: u64,
@@ -35,7 +35,7 @@ pub struct PrivateRules {
 
 /// A private place that had another path, whose rules have followed it.
 #[derive(Debug)]
-pub struct Rename {
+pub struct PrivateRename {
     /// Its path then.
     pub from: String,
     /// Its path now.
@@ -53,19 +53,19 @@ impl PartialEq for PrivateRules {
 
 impl PrivateRules {
     /// The rules of these versions of the file, oldest first, for a vault whose private `places` are known.
-    pub(super) fn new(root: &Path, texts: &[String], places: &[Place]) -> Self {
+    pub(super) fn new(root: &Path, texts: &[String], places: &[TrackedPath]) -> Self {
         let versions =
             match texts.iter().map(|text| Patterns::compile(text, root)).collect::<Result<Vec<_>, _>>() {
                 Ok(versions) => versions,
                 Err(problem) => return Self::closed(root, problem),
             };
         let mut renames = Vec::new();
-        for Place { path, former_paths, is_folder, .. } in places {
+        for TrackedPath { path, former_paths, is_folder, .. } in places {
             let folded_to = fold_name(path);
             if versions.iter().all(|version| version.have_exception_for(&folded_to, *is_folder)) {
                 continue;
             }
-            renames.extend(former_paths.iter().map(|from| Rename {
+            renames.extend(former_paths.iter().map(|from| PrivateRename {
                 from: from.clone(),
                 to: path.clone(),
                 is_folder: *is_folder,
@@ -133,7 +133,7 @@ impl PrivateRules {
         if self.is_empty() {
             return Vec::new();
         }
-        Listing::of(&self.root).files_where(|path| self.covers(path))
+        FullListing::of(&self.root).files_where(|path| self.covers(path))
     }
 
     /// Whether a file at `path` is private, in any case and composition.
@@ -147,7 +147,7 @@ impl PrivateRules {
             return self.covers(path);
         }
         let folded = fold_name(path);
-        let is_private_there = |rename: &Rename| {
+        let is_private_there = |rename: &PrivateRename| {
             rest_under(&folded, &rename.folded_from)
                 .is_some_and(|rest| self.covers(&format!("{}{rest}", rename.to)))
         };
@@ -174,7 +174,7 @@ impl PrivateRules {
             return false;
         }
         let path = fold_name(path);
-        let was_hidden = |rename: &Rename| {
+        let was_hidden = |rename: &PrivateRename| {
             rest_under(&path, &rename.folded_to)
                 .is_some_and(|rest| self.match_path(&format!("{}{rest}", rename.folded_from), is_folder))
         };
@@ -208,10 +208,10 @@ impl PrivateRules {
     }
 
     /// The renames that alone keep some of the `private_files` hidden, since no rule has their new path.
-    pub fn renames_without_rule(&self, private_files: &[String]) -> Vec<&Rename> {
+    pub fn renames_without_rule(&self, private_files: &[String]) -> Vec<&PrivateRename> {
         let mut unruled: Vec<_> = private_files.iter().map(|path| fold_name(path)).collect();
         unruled.retain(|path| !self.match_path(path, false));
-        let hides_one = |rename: &&Rename| {
+        let hides_one = |rename: &&PrivateRename| {
             let mut rests = unruled.iter().filter_map(|path| rest_under(path, &rename.folded_to));
             rests.any(|rest| self.match_path(&format!("{}{rest}", rename.folded_from), false))
         };
@@ -238,8 +238,8 @@ impl PrivateRules {
     pub fn discreet(&self, error: Error) -> Error {
         let cause = match error.kind {
             _ if self.is_empty() => return error,
-            Kind::Conflict => "Git has unresolved merge conflicts.",
-            Kind::Failed => {
+            ErrorKind::Conflict => "Git has unresolved merge conflicts.",
+            ErrorKind::Failed => {
                 "git failed or a hook refused; the user sees why by committing in the vault by hand."
             }
             _ => return error,
@@ -248,7 +248,7 @@ impl PrivateRules {
     }
 }
 
-impl Rename {
+impl PrivateRename {
     /// The pattern that matches its new path and no other.
     pub fn new_pattern(&self) -> String {
         format!("/{}{}", self.to, if self.is_folder { "/" } else { "" })

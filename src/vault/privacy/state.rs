@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::patterns::Patterns;
-use super::rename_tracking::Survey;
+use super::rename_tracking::RenameTracker;
 use super::rules::PrivateRules;
 use super::rules_file::RulesFile;
-use super::tracked_paths::PlaceStamps;
+use super::tracked_paths::TrackedPathStamps;
 use crate::git::Repo;
 use crate::platform::files::{self, Stamp};
 
@@ -27,7 +27,7 @@ const MAX_VERSIONS: usize = 16;
 struct Memory {
     /// The last version of the file that had settled, and each one that has been seen since.
     versions: Vec<String>,
-    survey: Survey,
+    survey: RenameTracker,
 }
 
 /// The memory as this process last read or wrote it.
@@ -41,7 +41,7 @@ struct Loaded {
 }
 
 /// The rules of the vault at `root` as they are now. The file is read each time, and compiled only when it has changed.
-pub fn load(root: &Path, data_dir: &Path) -> (Arc<PrivateRules>, PlaceStamps) {
+pub fn load(root: &Path, data_dir: &Path) -> (Arc<PrivateRules>, TrackedPathStamps) {
     static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);
 
     let file = data_dir.join(format!("private/{:016x}.json", xxh3_64(root.as_os_str().as_encoded_bytes())));
@@ -51,8 +51,8 @@ pub fn load(root: &Path, data_dir: &Path) -> (Arc<PrivateRules>, PlaceStamps) {
     slot.take_if(|loaded| loaded.file != file || (stamp.is_some() && stamp != loaded.stamp));
     let loaded = slot.get_or_insert_with(|| Loaded::read(root, file, stamp));
     match loaded.update(root) {
-        Ok(()) => (Arc::clone(&loaded.rules), PlaceStamps::of(root, &loaded.memory.survey.places)),
-        Err(problem) => (Arc::new(PrivateRules::closed(root, problem)), PlaceStamps::default()),
+        Ok(()) => (Arc::clone(&loaded.rules), TrackedPathStamps::of(root, &loaded.memory.survey.places)),
+        Err(problem) => (Arc::new(PrivateRules::closed(root, problem)), TrackedPathStamps::default()),
     }
 }
 
@@ -81,7 +81,7 @@ impl Loaded {
             self.rules = Arc::new(PrivateRules::new(root, versions, &survey.places));
         }
         if self.rules.is_empty() {
-            *survey = Survey::default();
+            *survey = RenameTracker::default();
         } else if has_new_rules || survey.is_outdated(root, &self.rules) {
             self.rules = Arc::new(survey.renew(root, versions));
             self.store();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::git::blob_id_of;
 use crate::platform::files::{self, Stamp};
 
@@ -16,7 +16,7 @@ const MAX_SAMPLED_BYTES: u64 = 1 << 20;
 /// A private folder, a folder with private files, or a file that a rule names. It is a stored format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Place {
+pub struct TrackedPath {
     /// From the vault's root.
     pub path: String,
     /// The paths that it had before. A rule for one of them holds for it.
@@ -33,7 +33,7 @@ pub struct Place {
     pub lost_at: Option<i64>,
 }
 
-impl Place {
+impl TrackedPath {
     /// The one that is at `path` now, and holds these `private_files`.
     pub fn observe(root: &Path, path: &str, is_folder: bool, private_files: &[&str]) -> Self {
         let sampled = |file: &&str| Some((rest_under(file, path)?.to_owned(), content_id(&root.join(file))?));
@@ -109,12 +109,12 @@ fn content_id(file: &Path) -> Option<String> {
 
 /// The private places as they were when a call began. Its rules do not know of a rename that comes later.
 #[derive(Clone, Debug, Default)]
-pub struct PlaceStamps(Vec<(PathBuf, Option<Stamp>)>);
+pub struct TrackedPathStamps(Vec<(PathBuf, Option<Stamp>)>);
 
-impl PlaceStamps {
-    pub(super) fn of(root: &Path, places: &[Place]) -> Self {
+impl TrackedPathStamps {
+    pub(super) fn of(root: &Path, places: &[TrackedPath]) -> Self {
         let present = places.iter().filter(|place| place.lost_at.is_none());
-        let stamped = |place: &Place| {
+        let stamped = |place: &TrackedPath| {
             let path = root.join(&place.path);
             let stamp = path.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
             (path, stamp.filter(|_| place.is_in_place(root)))
@@ -135,6 +135,10 @@ impl PlaceStamps {
         if self.0.iter().all(is_unmoved) {
             return Ok(());
         }
-        Err(Error::new(Kind::Busy, "Folders in the vault were being renamed during the call.", "Try again."))
+        Err(Error::new(
+            ErrorKind::Busy,
+            "Folders in the vault were being renamed during the call.",
+            "Try again.",
+        ))
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use crate::error::Result;
-use crate::markdown::merge::undo::Undo;
-use crate::vault::write::{Change, Rework};
+use crate::markdown::merge::undo::ReversePatch;
+use crate::vault::write::{Change, RepeatableEdit};
 use crate::vault::{MAX_NOTE_BYTES, Note, NotePath, may_hold_links};
 
 /// An attachment, or a note that is too large to read, is only ever moved. This and its path stand for its bytes.
@@ -23,7 +23,7 @@ pub(super) fn touches_stand_in(change: &Change) -> bool {
 
 /// The places that have been looked at, by path.
 #[derive(Default)]
-pub(super) struct Draft(BTreeMap<String, Place>);
+pub(super) struct VaultDraft(BTreeMap<String, Place>);
 
 struct Place {
     path: NotePath,
@@ -33,7 +33,7 @@ struct Place {
     origin: String,
 }
 
-impl Draft {
+impl VaultDraft {
     /// The note that would be at `path`.
     pub fn note(&mut self, path: &NotePath) -> Result<Option<&Note>> {
         Ok(self.place(path)?.note.as_ref())
@@ -97,7 +97,7 @@ impl Draft {
                 (None, Some(new)) => changes.push(Change::Revive { path, new }),
                 (Some(old), None) => changes.push(Change::Remove { path, old }),
                 (Some(old), Some(new)) if old != new => {
-                    let rework = Some(Rework::Undo(Undo::of(&new.text(), &old.text())));
+                    let rework = Some(RepeatableEdit::Undo(ReversePatch::of(&new.text(), &old.text())));
                     changes.push(Change::Put { path, old: Some(old), new, rework });
                 }
                 _ => {}

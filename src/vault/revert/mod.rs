@@ -5,4 +5,4 @@ mod plan;
 mod reversal;
 
 pub use self::plan::{Conflict, RevertPlan, plan};
-pub use self::reversal::{EditReversal, Obstacle, Reversal, Reverted};
+pub use self::reversal::{ConflictCause, EditReversal, Reversal, Reverted};

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use super::draft::{Draft, touches_stand_in};
-use super::reversal::{Obstacle, Reversal, Reverted, WantedChange};
+use super::draft::{VaultDraft, touches_stand_in};
+use super::reversal::{ConflictCause, Reversal, Reverted, WantedChange};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::text::footprint::Footprint;
 use crate::vault::catalog::Snapshot;
 use crate::vault::links::relink::{Moves, Relinker};
-use crate::vault::write::{Change, Rework};
+use crate::vault::write::{Change, RepeatableEdit};
 use crate::vault::{Note, NotePath, Vault, file_name, may_hold_links};
 
 /// What a revert comes to.
@@ -32,7 +32,7 @@ pub struct Conflict {
     /// From the vault's root.
     pub path: String,
     /// Why not.
-    pub obstacle: Obstacle,
+    pub obstacle: ConflictCause,
 }
 
 struct Planner<'a> {
@@ -40,7 +40,7 @@ struct Planner<'a> {
     snapshot: &'a Snapshot,
     versions: Versions<'a>,
     deadline: &'a Deadline,
-    draft: Draft,
+    draft: VaultDraft,
     /// Where the notes that others have moved since are in the draft, by their paths at this point of the past.
     moved_to: HashMap<String, String>,
     /// The moves that have been taken back. One that was named late is met again in the commit that holds it.
@@ -49,7 +49,7 @@ struct Planner<'a> {
     folders: Vec<(NotePath, NotePath)>,
     /// What others have written since this point of the past, by the note's path in the draft.
     others_lines: HashMap<String, Vec<Footprint>>,
-    conflicts: BTreeMap<String, Obstacle>,
+    conflicts: BTreeMap<String, ConflictCause>,
     kept_parents: Vec<String>,
     passed_over: BTreeSet<String>,
 }
@@ -67,7 +67,7 @@ pub fn plan(
         snapshot,
         versions,
         deadline,
-        draft: Draft::default(),
+        draft: VaultDraft::default(),
         moved_to: HashMap::new(),
         others_lines: HashMap::new(),
         moved_back: HashSet::new(),
@@ -91,7 +91,7 @@ pub fn plan(
     for change in &changes {
         planner.passed_over.remove(change.path().as_str());
         if touches_stand_in(change) {
-            planner.conflicts.insert(change.path().to_string(), Obstacle::NameTaken);
+            planner.conflicts.insert(change.path().to_string(), ConflictCause::NameTaken);
         }
     }
     // The first change decides, and its note is named if it fails.
@@ -123,13 +123,13 @@ impl Planner<'_> {
         Some(place.respelt(file_name(path)).filter(|_| self.draft.has(path)).unwrap_or(place))
     }
 
-    fn refuse(&mut self, path: &str, obstacle: Obstacle) {
+    fn refuse(&mut self, path: &str, obstacle: ConflictCause) {
         self.conflicts.entry(path.to_owned()).or_insert(obstacle);
     }
 
     fn take_back(&mut self, change: &WantedChange) -> Result<()> {
         for path in change.lost.iter().filter(|_| !change.only_relinks) {
-            self.refuse(path, Obstacle::TextLost);
+            self.refuse(path, ConflictCause::TextLost);
         }
         // The notes that are just as before the change, and so have the links that they had.
         let mut as_before = HashSet::new();
@@ -155,7 +155,7 @@ impl Planner<'_> {
                     self.kept_parents.extend(reverted.kept_parents);
                     self.draft.put(&place, reverted.note)?;
                 }
-                Err(Obstacle::SameLines(_)) if edit.was_taken_back(&(self.versions)(&place)?) => {
+                Err(ConflictCause::SameLines(_)) if edit.was_taken_back(&(self.versions)(&place)?) => {
                     self.passed_over.insert(place.to_string());
                 }
                 Err(obstacle) => self.refuse(place.as_str(), obstacle),
@@ -196,7 +196,7 @@ impl Planner<'_> {
     fn way_back(&mut self, from: &str, to: &str) -> Result<Option<(NotePath, NotePath)>> {
         if let Some(now_at) = self.moved_to.get(to).filter(|now_at| *now_at != to).cloned() {
             if now_at != from {
-                self.refuse(&now_at, Obstacle::MovedAgain);
+                self.refuse(&now_at, ConflictCause::MovedAgain);
             }
             self.follow(&[(from.to_owned(), to.to_owned())]);
             return Ok(None);
@@ -214,8 +214,8 @@ impl Planner<'_> {
                 self.moved_back.insert((from.to_owned(), to.to_owned()));
                 return Ok(Some((source, target)));
             }
-            (true, true) if source != target => self.refuse(from, Obstacle::NameTaken),
-            (false, false) => self.refuse(to, Obstacle::Gone),
+            (true, true) if source != target => self.refuse(from, ConflictCause::NameTaken),
+            (false, false) => self.refuse(to, ConflictCause::Gone),
             // Someone has moved it back already.
             (_, true) => {}
         }
@@ -254,9 +254,9 @@ impl Planner<'_> {
             if swaps.is_empty() {
                 continue;
             }
-            match Rework::Relink(swaps).apply(&place, note) {
+            match RepeatableEdit::Relink(swaps).apply(&place, note) {
                 Ok(relinked) => self.draft.put(&place, Some(relinked))?,
-                Err(_) => self.refuse(renames[0].0.as_str(), Obstacle::LinkCannotFollow),
+                Err(_) => self.refuse(renames[0].0.as_str(), ConflictCause::LinkCannotFollow),
             }
         }
         Ok(())
@@ -269,13 +269,13 @@ fn checked(
     current: Option<&Note>,
     reverted: Reverted,
     others_lines: &[Footprint],
-) -> Result<Reverted, Obstacle> {
+) -> Result<Reverted, ConflictCause> {
     if place.check_is_not_link().is_err() {
-        return Err(Obstacle::Rewritten);
+        return Err(ConflictCause::Rewritten);
     }
     let [old, new] = [current, reverted.note.as_ref()].map(|note| note.map(Note::text).unwrap_or_default());
     if Footprint::is_any_lost(others_lines, &old, &new) {
-        return Err(Obstacle::BuiltUpon);
+        return Err(ConflictCause::BuiltUpon);
     }
     Ok(reverted)
 }

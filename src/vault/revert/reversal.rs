@@ -3,10 +3,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::markdown::merge::undo::{Overlap, Undo};
+use crate::markdown::merge::undo::{Overlap, ReversePatch};
 use crate::text::footprint::Footprint;
 use crate::text::lines;
-use crate::vault::history::{NoteEdit, Replayed};
+use crate::vault::history::{NoteEdit, ReplayedChange};
 use crate::vault::write::check_frontmatter;
 use crate::vault::{Note, holds_lessons};
 
@@ -41,13 +41,13 @@ pub struct EditReversal {
 
 enum Means {
     /// Taking its lines out. Its texts had this line ending throughout, if one is given.
-    Lines(Undo, Option<&'static str>),
+    Lines(ReversePatch, Option<&'static str>),
     /// Putting this in the note's place, which needs the note to be just as the change left it.
     Whole(Option<Note>),
 }
 
 /// What stands in the way of taking a change back.
-pub enum Obstacle {
+pub enum ConflictCause {
     /// Someone has changed its lines.
     SameLines(Overlap),
     /// The frontmatter would not be valid without it, after what someone has changed there.
@@ -80,7 +80,10 @@ pub struct Reverted {
 
 impl Reversal {
     /// For a change that is to be taken back.
-    pub fn own(Replayed { moves, folders, edits, lost, .. }: Replayed, only_relinks: bool) -> Self {
+    pub fn own(
+        ReplayedChange { moves, folders, edits, lost, .. }: ReplayedChange,
+        only_relinks: bool,
+    ) -> Self {
         Self::Own(WantedChange {
             moves,
             folders,
@@ -96,7 +99,9 @@ impl EditReversal {
     pub fn of(NoteEdit { path, before, after }: NoteEdit) -> Self {
         let old = before.as_ref().map_or(Some(""), with_bom);
         let means = match (old, after.as_ref().and_then(with_bom)) {
-            (Some(old), Some(new)) => Means::Lines(Undo::of(old, new), only_ending(&[old, new].concat())),
+            (Some(old), Some(new)) => {
+                Means::Lines(ReversePatch::of(old, new), only_ending(&[old, new].concat()))
+            }
             _ => Means::Whole(before.clone()),
         };
         Self { path, before: hash_of(before.as_ref()), after: hash_of(after.as_ref()), means }
@@ -128,19 +133,19 @@ impl EditReversal {
     }
 
     /// `current` without the change.
-    pub fn apply(&self, current: Option<&Note>) -> Result<Reverted, Obstacle> {
+    pub fn apply(&self, current: Option<&Note>) -> Result<Reverted, ConflictCause> {
         let exactly = |note| Ok(Reverted { note, kept_later_changes: false, kept_parents: Vec::new() });
         if hash_of(current) == self.before || self.before == self.after {
             return exactly(current.cloned());
         }
         let (undo, ending, current) = match (&self.means, current) {
             (Means::Whole(before), _) if self.is_untouched(current) => return exactly(before.clone()),
-            (_, None) => return Err(Obstacle::Gone),
-            (Means::Whole(_), Some(_)) => return Err(Obstacle::Rewritten),
+            (_, None) => return Err(ConflictCause::Gone),
+            (Means::Whole(_), Some(_)) => return Err(ConflictCause::Rewritten),
             (Means::Lines(undo, ending), Some(current)) => (undo, ending, current),
         };
-        let now = with_bom(current).ok_or(Obstacle::Rewritten)?;
-        let undone = undo.apply(now).map_err(Obstacle::SameLines)?;
+        let now = with_bom(current).ok_or(ConflictCause::Rewritten)?;
+        let undone = undo.apply(now).map_err(ConflictCause::SameLines)?;
         // Git may have converted the line endings of the texts that the change was worked out from.
         let text = match (ending, only_ending(now)) {
             (Some(then), Some(now)) if *then != now => lines::with_ending(&undone.text, now),
@@ -148,12 +153,12 @@ impl EditReversal {
         };
         // Such a heading would stay as all that is left of its lesson, under a status that someone else gave it.
         if holds_lessons(&self.path) && undone.kept_parents.iter().any(|parent| parent.starts_with("### ")) {
-            return Err(Obstacle::BuiltUpon);
+            return Err(ConflictCause::BuiltUpon);
         }
         let is_gone = self.before.is_none() && text.trim_start_matches('\u{feff}').trim().is_empty();
         let note = Note { bytes: text.into_bytes() };
         if undone.kept_later_changes && check_frontmatter(&current.text(), &note.text()).is_err() {
-            return Err(Obstacle::BreaksFrontmatter);
+            return Err(ConflictCause::BreaksFrontmatter);
         }
         Ok(Reverted {
             note: (!is_gone).then_some(note),

@@ -4,14 +4,14 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::change_set::{Change, ChangeSet};
-use super::displaced::Displaced;
-use super::evidence::Evidence;
-use super::intent::{self, Intent, Key, Record, Step};
+use super::displaced::DisplacedStore;
+use super::evidence::CommitCheck;
+use super::intent::{self, ChangeRecord, IdempotencyKey, Intent, Step};
 use super::journal::{Journal, OpenIntent, Ticket};
 use super::lock::{ATTEMPTS, WriteLock};
-use super::swap::Swapped;
+use super::swap::SwapOutcome;
 use crate::deadline::{self, Deadline, FileLock};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::fail_point;
 use crate::vault::{Note, Vault};
 
@@ -20,11 +20,11 @@ const EDITOR_PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a call asks of any change.
 #[derive(Clone, Debug)]
-pub struct Terms {
+pub struct ApplyOptions {
     /// Whether it is to be committed.
     pub commit: bool,
     /// Its idempotency key.
-    pub key: Option<Key>,
+    pub key: Option<IdempotencyKey>,
 }
 
 /// A change that is on disk.
@@ -34,7 +34,7 @@ pub struct Applied {
     /// Its place in the outbox, if a commit is owed.
     pub ticket: Option<Ticket>,
     /// What its commit must show.
-    pub evidence: Vec<Evidence>,
+    pub evidence: Vec<CommitCheck>,
     /// When it was made, in seconds since 1970.
     pub time: i64,
     /// What was changed; empty for a repeat of an earlier call.
@@ -56,7 +56,7 @@ impl<'a> WriteLock<'a> {
             _lock: FileLock::take(journal.lock_file(), "write", patience, deadline)?,
             vault,
             journal,
-            displaced: Displaced::of(data_dir, journal),
+            displaced: DisplacedStore::of(data_dir, journal),
             deadline,
         };
         lock.settle()?;
@@ -65,7 +65,7 @@ impl<'a> WriteLock<'a> {
 
     /// The earlier change with the same key, if there was one, and what its caller was told.
     /// Its commit is queued again in case it is missing.
-    pub fn repeat(&self, terms: &Terms) -> Result<Option<(Applied, String)>> {
+    pub fn repeat(&self, terms: &ApplyOptions) -> Result<Option<(Applied, String)>> {
         let Some(key) = &terms.key else { return Ok(None) };
         let Some(mut record) = self.journal.recall(key)? else { return Ok(None) };
         if record.key.as_ref() != Some(key) {
@@ -81,12 +81,12 @@ impl<'a> WriteLock<'a> {
         // The change itself has been named, or still waits to be.
         record.attribution = None;
         let ticket = self.journal.enqueue(&record)?;
-        let Record { evidence, time, reply, .. } = record;
+        let ChangeRecord { evidence, time, reply, .. } = record;
         Ok(Some((Applied { ticket, evidence, time, changes: Vec::new(), unfollowed: Vec::new() }, reply)))
     }
 
     /// False once the change is committed and its note has been edited since. That edit is not ours to commit.
-    fn may_lack_commit(&self, record: &Record) -> bool {
+    fn may_lack_commit(&self, record: &ChangeRecord) -> bool {
         if !record.commit || self.journal.pending().iter().any(|pending| pending.record.key == record.key) {
             return true;
         }
@@ -98,7 +98,7 @@ impl<'a> WriteLock<'a> {
     /// `work_out` also returns a value for the caller, who gets the one from the attempt that succeeded.
     pub fn apply<T>(
         &self,
-        terms: &Terms,
+        terms: &ApplyOptions,
         mut work_out: impl FnMut() -> Result<(ChangeSet, T)>,
     ) -> Result<(Applied, T)> {
         let started = Instant::now();
@@ -113,7 +113,7 @@ impl<'a> WriteLock<'a> {
             self.journal.open_intent(&mut open).inspect_err(|_| self.discard(&prepared))?;
             fail_point::reach("intent-recorded");
             let landed = self.land_first(&open);
-            if matches!(landed, Ok(Swapped::Done)) {
+            if matches!(landed, Ok(SwapOutcome::Done)) {
                 return Ok((self.conclude(open, set.changes), value));
             }
             self.cancel(&open)?;
@@ -123,7 +123,7 @@ impl<'a> WriteLock<'a> {
             attempts += 1;
             if attempts >= ATTEMPTS && started.elapsed() > EDITOR_PATIENCE {
                 return Err(Error::new(
-                    Kind::Busy,
+                    ErrorKind::Busy,
                     format!("Another program keeps changing {}.", open.intent.steps[0].path()),
                     "Nothing changed; try again.",
                 ));
@@ -132,11 +132,11 @@ impl<'a> WriteLock<'a> {
     }
 
     /// Tries the first step. Once that has landed, the change set cannot be cancelled.
-    fn land_first(&self, open: &OpenIntent) -> Result<Swapped> {
-        let Some(first) = open.intent.steps.first() else { return Ok(Swapped::Done) };
+    fn land_first(&self, open: &OpenIntent) -> Result<SwapOutcome> {
+        let Some(first) = open.intent.steps.first() else { return Ok(SwapOutcome::Done) };
         self.deadline.begin_change()?;
         let landed = self.land(first);
-        if matches!(landed, Ok(Swapped::Done)) {
+        if matches!(landed, Ok(SwapOutcome::Done)) {
             fail_point::reach("renamed");
         } else {
             self.deadline.abandon_change();
@@ -162,7 +162,7 @@ impl<'a> WriteLock<'a> {
             .journal
             .close_intent(&open)
             .inspect_err(|error| tracing::warn!(cause = error.cause, "an intent stays open"));
-        let Record { mut evidence, time, .. } = open.intent.record;
+        let ChangeRecord { mut evidence, time, .. } = open.intent.record;
         // Those notes are reported as unfollowed, and not again as missing from the commit.
         evidence.retain(|evidence| !(evidence.is_follower && is_unfollowed(&evidence.path)));
         unfollowed.retain(|path| !self.vault.is_private(path));
@@ -170,7 +170,7 @@ impl<'a> WriteLock<'a> {
         Applied { ticket: ticket.ok().flatten(), unfollowed, evidence, time, changes }
     }
 
-    fn record_of(&self, set: &ChangeSet, terms: &Terms, steps: &[Step]) -> Record {
+    fn record_of(&self, set: &ChangeSet, terms: &ApplyOptions, steps: &[Step]) -> ChangeRecord {
         let mut paths = Vec::new();
         for (index, change) in set.changes.iter().enumerate() {
             let path = change.path().to_string();
@@ -183,9 +183,9 @@ impl<'a> WriteLock<'a> {
             }
         }
         let result = set.changes.first().and_then(Change::new_note).map(|new| intent::digest(&new.bytes));
-        let mut evidence = Evidence::of(&set.changes);
+        let mut evidence = CommitCheck::of(&set.changes);
         evidence.retain(|evidence| !self.vault.is_private(&evidence.path));
-        Record {
+        ChangeRecord {
             paths,
             message: set.message.clone(),
             reply: set.reply.clone(),

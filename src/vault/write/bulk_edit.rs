@@ -10,14 +10,14 @@ use crate::vault::MAX_NOTE_BYTES;
 /// The edit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Sweep {
+pub enum BulkEdit {
     /// Replaces each first text with the second, in order.
     Replace(Vec<(String, String)>),
     /// Renames a tag.
     RenameTag(TagRename),
 }
 
-impl Sweep {
+impl BulkEdit {
     /// What it makes of `text`, and in how many places it applies.
     pub fn apply(&self, text: &str) -> Result<(String, usize)> {
         match self {

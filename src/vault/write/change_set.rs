@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::bulk_edit::Sweep;
+use super::bulk_edit::BulkEdit;
 use crate::error::{Error, Result};
 use crate::git::{Attribution, NoteChange};
-use crate::markdown::merge::undo::Undo;
+use crate::markdown::merge::undo::ReversePatch;
 use crate::text::footprint::Footprint;
-use crate::vault::links::relink::{self, Swap};
+use crate::vault::links::relink::{self, LinkReplacement};
 use crate::vault::{Note, NotePath, is_note_name};
 
 /// Changes that land together or not at all.
@@ -37,7 +37,7 @@ pub enum Change {
         /// What it holds afterwards.
         new: Note,
         /// How to work `new` out again if an editor saves the note after the set has begun to land.
-        rework: Option<Rework>,
+        rework: Option<RepeatableEdit>,
     },
     /// It was deleted, and comes back with the mode that it had.
     Revive {
@@ -88,7 +88,7 @@ impl Change {
 
     /// Whether it only has a note's links follow a move.
     pub fn is_relink(&self) -> bool {
-        matches!(self, Self::Put { rework: Some(Rework::Relink(_)), .. })
+        matches!(self, Self::Put { rework: Some(RepeatableEdit::Relink(_)), .. })
     }
 
     /// How a trailer tells of it, unless it changes nothing.
@@ -127,16 +127,16 @@ impl Change {
 /// An edit that can be made on any text. It is stored, so that another process can finish the set.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Rework {
+pub enum RepeatableEdit {
     /// Respells these links.
-    Relink(Vec<Swap>),
+    Relink(Vec<LinkReplacement>),
     /// Takes this change out.
-    Undo(Undo),
+    Undo(ReversePatch),
     /// Makes this edit wherever it applies.
-    Sweep(Sweep),
+    Sweep(BulkEdit),
 }
 
-impl Rework {
+impl RepeatableEdit {
     /// What the edit makes of `note`.
     pub fn apply(&self, path: &NotePath, note: &Note) -> Result<Note> {
         let text = note.editable_text(path)?;

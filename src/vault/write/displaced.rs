@@ -11,11 +11,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::former_roots::{FormerPlace, place_name};
+use super::former_roots::{FormerRoot, place_name};
 use super::intent::digest;
 use super::journal::Journal;
 use crate::deadline::Deadline;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::git::{CommitId, Repo};
 use crate::platform::files;
 use crate::vault::Note;
@@ -25,14 +25,14 @@ const NONE: &str = "none";
 const STAGED: &str = "staged";
 
 /// The displaced versions of one vault.
-pub struct Displaced {
+pub struct DisplacedStore {
     folder: PathBuf,
-    former_places: Vec<FormerPlace>,
+    former_places: Vec<FormerRoot>,
 }
 
 /// One displaced version.
 #[derive(Clone, Debug)]
-pub struct Kept {
+pub struct DisplacedVersion {
     /// When it was displaced, in microseconds since 1970.
     pub micros: i64,
     /// The commit that was current then.
@@ -42,7 +42,7 @@ pub struct Kept {
     prefix: Option<(usize, String)>,
 }
 
-impl Kept {
+impl DisplacedVersion {
     /// Its bytes, unless it is a prefix.
     pub fn read(&self) -> Option<Note> {
         if self.is_prefix() { None } else { Note::read_file(&self.file).ok().map(|(note, _)| note) }
@@ -84,7 +84,7 @@ impl Kept {
     }
 }
 
-impl Displaced {
+impl DisplacedStore {
     /// Those of the vault that `journal` belongs to.
     pub fn of(data_dir: &Path, journal: &Journal) -> Self {
         Self {
@@ -94,10 +94,11 @@ impl Displaced {
     }
 
     /// The versions of a note, newest first.
-    pub fn versions(&self, path: &str) -> Vec<Kept> {
+    pub fn versions(&self, path: &str) -> Vec<DisplacedVersion> {
         let mut versions = Vec::new();
         for (folder, until) in self.folders() {
-            let kept = files::children(&folder.join(digest(path.as_bytes()))).filter_map(Kept::parse);
+            let kept =
+                files::children(&folder.join(digest(path.as_bytes()))).filter_map(DisplacedVersion::parse);
             versions.extend(kept.filter(|kept| kept.micros < until));
         }
         versions.sort_by_key(|version| std::cmp::Reverse(version.micros));
@@ -106,11 +107,11 @@ impl Displaced {
     }
 
     /// The versions of all the notes whose path `is_wanted`, in no order.
-    pub fn of_notes(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Kept> {
+    pub fn of_notes(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<DisplacedVersion> {
         let notes = self.folders().into_iter().flat_map(|(folder, _)| files::children(&folder));
         let notes = notes
             .filter(|note| files::read_settings(&note.join("path")).is_some_and(|path| is_wanted(&path)));
-        notes.flat_map(|note| files::children(&note)).filter_map(Kept::parse).collect()
+        notes.flat_map(|note| files::children(&note)).filter_map(DisplacedVersion::parse).collect()
     }
 
     /// The path of every note that has versions here.
@@ -135,7 +136,7 @@ impl Displaced {
     pub fn prune(data_dir: &Path) {
         for note in files::children(&data_dir.join("displaced")).flat_map(|vault| files::children(&vault)) {
             let is_expired = |file: &PathBuf| files::age(file) > KEPT_FOR;
-            for kept in files::children(&note).filter_map(Kept::parse) {
+            for kept in files::children(&note).filter_map(DisplacedVersion::parse) {
                 if is_expired(&kept.file) {
                     let _ = fs::remove_file(kept.file);
                 }
@@ -210,7 +211,7 @@ impl Displaced {
     }
 
     fn is_latest(&self, path: &str, note: &Note) -> bool {
-        self.versions(path).first().and_then(Kept::read).as_ref() == Some(note)
+        self.versions(path).first().and_then(DisplacedVersion::read).as_ref() == Some(note)
     }
 
     fn store(&self, path: &str, copy: &Path, note: &Note) -> std::io::Result<()> {

@@ -13,11 +13,11 @@ const SAMPLES: usize = 8;
 
 /// What must be true of one path in a commit that holds the change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct CommitCheck {
     /// From the vault's root.
     pub path: String,
     /// What it must show.
-    pub sign: Sign,
+    pub sign: ExpectedContent,
     /// Whether the change counts as committed without it, as a move does without a note that links to it, or
     /// a change to many files without one of them.
     pub is_follower: bool,
@@ -26,7 +26,7 @@ pub struct Evidence {
 /// Lines are given by their hashes, without their endings, which git may convert.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Sign {
+pub enum ExpectedContent {
     /// There is no note.
     Gone,
     /// There is a note.
@@ -37,7 +37,7 @@ pub enum Sign {
     Text(u64),
 }
 
-impl Evidence {
+impl CommitCheck {
     /// For each path that `changes` touch.
     pub(super) fn of(changes: &[Change]) -> Vec<Self> {
         let mut all = Vec::new();
@@ -45,12 +45,12 @@ impl Evidence {
         for change in changes {
             let is_follower = is_one_of_many || change.is_relink();
             let sign = match change {
-                Change::Put { old, new, .. } => Sign::of(old.as_ref(), new),
-                Change::Revive { new, .. } => Sign::of(None, new),
-                Change::Remove { .. } => Sign::Gone,
+                Change::Put { old, new, .. } => ExpectedContent::of(old.as_ref(), new),
+                Change::Revive { new, .. } => ExpectedContent::of(None, new),
+                Change::Remove { .. } => ExpectedContent::Gone,
                 Change::Move { from, .. } => {
-                    all.push(Self { path: from.to_string(), sign: Sign::Gone, is_follower });
-                    Sign::Present
+                    all.push(Self { path: from.to_string(), sign: ExpectedContent::Gone, is_follower });
+                    ExpectedContent::Present
                 }
                 Change::MoveFolder { .. } => continue,
             };
@@ -60,7 +60,7 @@ impl Evidence {
     }
 }
 
-impl Sign {
+impl ExpectedContent {
     /// What shows that a note was changed from `old` to `new`.
     fn of(old: Option<&Note>, new: &Note) -> Self {
         // For a call that changed nothing, all lines count as added, so that it is told whether git has the text.
@@ -140,7 +140,7 @@ mod tests {
             ("a\nb\n", "b\na\n", "b\r\na\r\n"),
         ];
         for (old, new, later) in changes {
-            let sign = Sign::of(Some(&Note::with_text(None, old)), &Note::with_text(None, new));
+            let sign = ExpectedContent::of(Some(&Note::with_text(None, old)), &Note::with_text(None, new));
             assert_eq!(
                 [old, new, later].map(|text| sign.is_in(text.as_bytes())),
                 [false, true, true],

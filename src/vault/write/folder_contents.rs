@@ -6,7 +6,7 @@ use std::fs;
 
 use super::WriteLock;
 use crate::deadline::Deadline;
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::platform::files;
 use crate::vault::ignored::is_invisible;
 use crate::vault::{NotePath, Vault, folder_of};

@@ -18,12 +18,12 @@ struct Places {
     latest: String,
     /// Tells this folder from the others in its repository after a rename.
     identity: String,
-    former: Vec<FormerPlace>,
+    former: Vec<FormerRoot>,
 }
 
 /// A path that the vault has left.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct FormerPlace {
+pub(super) struct FormerRoot {
     pub name: String,
     /// In microseconds since 1970. What was filed there later belongs to another vault, or to a copy.
     pub until: i64,
@@ -51,7 +51,7 @@ impl Journal {
         let _ = store();
     }
 
-    pub(super) fn former_places(&self) -> Vec<FormerPlace> {
+    pub(super) fn former_places(&self) -> Vec<FormerRoot> {
         let Some(mut places) = read(&self.path(FILE)).or_else(|| self.places_under_another_name()) else {
             return Vec::new();
         };
@@ -60,7 +60,7 @@ impl Journal {
         if places.latest != here {
             places
                 .former
-                .push(FormerPlace { name: places.latest, until: jiff::Timestamp::now().as_microsecond() });
+                .push(FormerRoot { name: places.latest, until: jiff::Timestamp::now().as_microsecond() });
         }
         places.former
     }

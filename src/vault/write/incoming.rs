@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use super::WriteLock;
 use super::intent::digest;
 use super::journal::Journal;
-use super::swap::{self, Swapped};
-use crate::error::{Cannot, Error, Result};
+use super::swap::{self, SwapOutcome};
+use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
-use crate::git::{CommitId, CommitLock, Difference, Export, FileStatus, IgnoredPaths, Repo};
+use crate::git::{CommitId, CommitLock, Export, FileDifference, FileStatus, IgnoredPaths, Repo};
 use crate::platform::attributes;
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, is_note_name};
@@ -23,7 +23,7 @@ use crate::vault::{Note, is_note_name};
 const ARRIVING: &str = "sync-arriving";
 
 /// A difference, and the stamp of the file that it may replace.
-type Planned = (Difference, Option<Stamp>);
+type Planned = (FileDifference, Option<Stamp>);
 
 impl Journal {
     /// Whether a sync is changing the vault's files, or died while it was.
@@ -96,9 +96,9 @@ impl WriteLock<'_> {
     }
 
     /// Deletions come first, since a folder or another spelling may take a file's name.
-    fn stamped(&self, mut differences: Vec<Difference>) -> Vec<Planned> {
+    fn stamped(&self, mut differences: Vec<FileDifference>) -> Vec<Planned> {
         differences.sort_by_key(|file| !file.deleted);
-        let plan = |file: Difference| {
+        let plan = |file: FileDifference| {
             let stamp = self.stamp(&file.path).filter(|_| !file.added);
             (file, stamp)
         };
@@ -151,7 +151,12 @@ impl WriteLock<'_> {
         arrived
     }
 
-    fn replace(&self, source: &Export, difference: &Difference, before: Option<Stamp>) -> io::Result<bool> {
+    fn replace(
+        &self,
+        source: &Export,
+        difference: &FileDifference,
+        before: Option<Stamp>,
+    ) -> io::Result<bool> {
         let (root, path) = (&self.vault.root, difference.path.as_str());
         let target = root.join(path);
         let folders = || target.ancestors().skip(1).take_while(|folder| folder != root);
@@ -183,12 +188,12 @@ impl WriteLock<'_> {
         }
         let is_untouched = |file: &Path| has_stamp(file, before);
         let swapped = match (difference.deleted, before) {
-            (true, None) if self.stamp(path).is_none() => Ok(Swapped::Done),
+            (true, None) if self.stamp(path).is_none() => Ok(SwapOutcome::Done),
             (true, _) => swap::remove(&slot, &target, is_untouched),
             (false, None) => swap::create(&slot, &target),
             (false, Some(_)) => swap::replace(&slot, &target, is_untouched),
         };
-        let has_landed = matches!(swapped, Ok(Swapped::Done));
+        let has_landed = matches!(swapped, Ok(SwapOutcome::Done));
         let expected_in_slot = if has_landed { old } else { new.or(old) };
         match expected_in_slot {
             Some(known) => self.journal.watch(&name, path, &known, &self.displaced),
@@ -222,7 +227,7 @@ fn remove_empty_folders(folder: &Path) -> io::Result<()> {
 }
 
 /// Copies an exported file to the slot from which it takes `target`'s place.
-fn stage_arrival(exported: &Path, slot: &Path, target: &Path, difference: &Difference) -> io::Result<()> {
+fn stage_arrival(exported: &Path, slot: &Path, target: &Path, difference: &FileDifference) -> io::Result<()> {
     if exported.is_symlink() {
         return files::rename(exported, slot);
     }
@@ -243,7 +248,7 @@ fn note_digest(path: &str, file: &Path) -> Option<String> {
 }
 
 /// The wanted paths that are files.
-fn paths(planned: &[Planned], is_wanted: impl Fn(&Difference) -> bool) -> impl Iterator<Item = &str> {
+fn paths(planned: &[Planned], is_wanted: impl Fn(&FileDifference) -> bool) -> impl Iterator<Item = &str> {
     planned
         .iter()
         .filter(move |(file, _)| !file.is_submodule && is_wanted(file))

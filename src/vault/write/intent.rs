@@ -3,19 +3,19 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::change_set::Rework;
-use super::evidence::Evidence;
+use super::change_set::RepeatableEdit;
+use super::evidence::CommitCheck;
 use crate::git::{Attribution, CommitId};
-use crate::vault::links::relink::Swap;
+use crate::vault::links::relink::LinkReplacement;
 
 /// An idempotency key and the request that it stands for, both as hashes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Key {
+pub struct IdempotencyKey {
     pub(super) name: String,
     request: String,
 }
 
-impl Key {
+impl IdempotencyKey {
     /// The key `name` for a request whose canonical text is `request`.
     pub fn new(name: &str, request: &str) -> Self {
         Self { name: digest(name.as_bytes()), request: digest(request.as_bytes()) }
@@ -28,21 +28,21 @@ pub(super) fn digest(bytes: &[u8]) -> String {
 
 /// What is remembered of a change set once it has landed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct ChangeRecord {
     /// The notes that its commit takes, from the vault's root.
     pub paths: Vec<String>,
     /// The subject of its commit.
     pub message: String,
     pub(super) reply: String,
     pub(super) commit: bool,
-    pub(super) key: Option<Key>,
+    pub(super) key: Option<IdempotencyKey>,
     /// Whether it renames its first path to its second.
     #[serde(default, alias = "step", deserialize_with = "read_is_move")]
     pub is_move: bool,
     /// The digest of the first note as the change left it; `None` after a delete or a move.
     pub(super) result: Option<String>,
     #[serde(default)]
-    pub(super) evidence: Vec<Evidence>,
+    pub(super) evidence: Vec<CommitCheck>,
     /// In seconds since 1970.
     #[serde(default)]
     pub(super) time: i64,
@@ -72,7 +72,7 @@ fn read_is_move<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::E
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Intent {
     #[serde(flatten)]
-    pub record: Record,
+    pub record: ChangeRecord,
     pub steps: Vec<Step>,
 }
 
@@ -81,7 +81,7 @@ pub(super) struct Intent {
 #[serde(rename_all = "lowercase")]
 pub(super) enum Step {
     /// The staged file takes the place of the note, or of nothing if `before` is `None`.
-    Put { path: String, before: Option<String>, staged: Staged, rework: Option<Rework> },
+    Put { path: String, before: Option<String>, staged: StagedFile, rework: Option<RepeatableEdit> },
     /// The note is renamed to `slot`, out of the vault.
     Remove { path: String, before: String, slot: String },
     /// `inode` tells the moved note from a new one that took either name after a crash; 0 where unknown.
@@ -92,7 +92,7 @@ pub(super) enum Step {
 
 /// New bytes that wait in a slot. After an exchange the slot holds the old note, which these fields tell.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Staged {
+pub(super) struct StagedFile {
     pub slot: String,
     pub digest: String,
     /// 0 where unknown.
@@ -115,7 +115,7 @@ impl Step {
 #[derive(Deserialize)]
 pub(super) struct Version1Intent {
     #[serde(flatten)]
-    pub record: Record,
+    pub record: ChangeRecord,
     pub step: Version1Step,
 }
 
@@ -141,7 +141,7 @@ pub(super) struct Version1Relink {
     pub path: String,
     pub before: String,
     pub staged: String,
-    pub swaps: Vec<Swap>,
+    pub swaps: Vec<LinkReplacement>,
 }
 
 #[cfg(test)]

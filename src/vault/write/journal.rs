@@ -11,9 +11,9 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::intent::{Intent, Key, Record, Version1Intent, digest};
-use super::unattributed::{UNNAMED, Unnamed};
-use crate::error::{Cannot, Error, Result};
+use super::intent::{ChangeRecord, IdempotencyKey, Intent, Version1Intent, digest};
+use super::unattributed::{UNNAMED, UnattributedChange};
+use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
 use crate::git::{Repo, STAGED_BESIDE};
 use crate::platform::files;
@@ -34,11 +34,11 @@ pub struct Ticket(String);
 
 /// A change that is not committed yet.
 #[derive(Clone, Debug)]
-pub struct Pending {
+pub struct OutboxEntry {
     /// Its place.
     pub ticket: Ticket,
     /// The change.
-    pub record: Record,
+    pub record: ChangeRecord,
     /// Whether git has refused it before.
     pub held: bool,
     /// How long it has waited.
@@ -136,23 +136,23 @@ impl Journal {
     /// The records of a kind that this version does not know, if there are any. They are left as they are.
     pub fn unknown_records(&self) -> Option<UnknownRecords> {
         let intents = files::children(&self.path(INTENTS)).filter(|file| is_unknown::<Intent>(file));
-        let entries = files::children(&self.path("outbox")).filter(|file| is_unknown::<Record>(file));
+        let entries = files::children(&self.path("outbox")).filter(|file| is_unknown::<ChangeRecord>(file));
         let is_old_intent_unknown = is_unknown::<Version1Intent>(&self.path(VERSION_1_INTENT));
         let count = intents.count() + entries.count() + usize::from(is_old_intent_unknown);
         (count > 0).then(|| UnknownRecords { count, folder: self.folder.clone() })
     }
 
     /// Whether a change has been made under `key`.
-    pub fn knows(&self, key: &Key) -> bool {
+    pub fn knows(&self, key: &IdempotencyKey) -> bool {
         matches!(self.recall(key), Ok(Some(_)))
     }
 
     /// The changes that wait for a commit, oldest first.
-    pub fn pending(&self) -> Vec<Pending> {
+    pub fn pending(&self) -> Vec<OutboxEntry> {
         let read = |entry: fs::DirEntry| {
             let name = entry.file_name().into_string().ok()?;
             let ticket = Ticket(name.trim_end_matches(HELD).to_owned());
-            Some(Pending {
+            Some(OutboxEntry {
                 ticket,
                 record: read_json(&entry.path()).ok()??,
                 held: name.ends_with(HELD),
@@ -166,20 +166,20 @@ impl Journal {
     }
 
     /// The changes to any of `paths` that no commit names and that are not in the outbox. `None` is every path.
-    pub fn unnamed(&self, paths: Option<&[String]>) -> Vec<Unnamed> {
-        Unnamed::in_folder(&self.path(UNNAMED), paths)
+    pub fn unnamed(&self, paths: Option<&[String]>) -> Vec<UnattributedChange> {
+        UnattributedChange::in_folder(&self.path(UNNAMED), paths)
     }
 
     /// Remembers who made a change that is about to leave the outbox without a commit that names it.
-    pub fn keep_unnamed(&self, pending: &Pending) {
+    pub fn keep_unnamed(&self, pending: &OutboxEntry) {
         if let Some(file) = self.unnamed_file(&pending.record) {
             let _ = write_json(&file, &pending.record);
         }
     }
 
-    fn unnamed_file(&self, record: &Record) -> Option<PathBuf> {
+    fn unnamed_file(&self, record: &ChangeRecord) -> Option<PathBuf> {
         let attribution = record.attribution.as_ref()?;
-        Some(self.path(UNNAMED).join(Unnamed::file_name(attribution)))
+        Some(self.path(UNNAMED).join(UnattributedChange::file_name(attribution)))
     }
 
     /// Whether the change still waits for its first attempt.
@@ -188,7 +188,7 @@ impl Journal {
     }
 
     /// Leaves a receipt for the change's writer, and takes the change out of the outbox.
-    pub fn answer(&self, pending: &Pending, receipt: &impl Serialize) {
+    pub fn answer(&self, pending: &OutboxEntry, receipt: &impl Serialize) {
         self.leave_receipt(pending, receipt);
         // If this fails, the change is committed again, which changes nothing.
         let _ =
@@ -196,13 +196,13 @@ impl Journal {
     }
 
     /// Leaves a receipt for the change's writer, and holds the change in the outbox to be tried again later.
-    pub fn answer_and_hold(&self, pending: &Pending, receipt: &impl Serialize) {
+    pub fn answer_and_hold(&self, pending: &OutboxEntry, receipt: &impl Serialize) {
         self.leave_receipt(pending, receipt);
         let _ = files::rename(self.entry(&pending.ticket), self.held_entry(pending));
     }
 
     /// The writer of a held change has had its receipt already.
-    fn leave_receipt(&self, pending: &Pending, receipt: &impl Serialize) {
+    fn leave_receipt(&self, pending: &OutboxEntry, receipt: &impl Serialize) {
         if !pending.held {
             let _ = fs::write(
                 self.path("receipts").join(&pending.ticket.0),
@@ -215,7 +215,7 @@ impl Journal {
         self.path("outbox").join(&ticket.0)
     }
 
-    fn held_entry(&self, pending: &Pending) -> PathBuf {
+    fn held_entry(&self, pending: &OutboxEntry) -> PathBuf {
         self.path("outbox").join(format!("{}{HELD}", pending.ticket.0))
     }
 
@@ -347,9 +347,9 @@ impl Journal {
         self.path(INTENTS).join(&open.name)
     }
 
-    pub(super) fn recall(&self, key: &Key) -> Result<Option<Record>> {
+    pub(super) fn recall(&self, key: &IdempotencyKey) -> Result<Option<ChangeRecord>> {
         let path = self.key_file(key);
-        if is_unknown::<Record>(&path) && files::age(&path) <= KEYS_KEPT {
+        if is_unknown::<ChangeRecord>(&path) && files::age(&path) <= KEYS_KEPT {
             return Err(Error::refused(
                 "A newer version of hive-vault has already made a change under this idempotency_key.",
                 "Nothing changed now. Read the note to see it, or use a new key.",
@@ -358,7 +358,7 @@ impl Journal {
         Ok(read_json(&path).cannot("read the idempotency key")?.filter(|_| files::age(&path) <= KEYS_KEPT))
     }
 
-    pub(super) fn enqueue(&self, record: &Record) -> Result<Option<Ticket>> {
+    pub(super) fn enqueue(&self, record: &ChangeRecord) -> Result<Option<Ticket>> {
         let Some(ticket) = self.ticket_for(record) else { return Ok(None) };
         let whole = self.slots_folder().join(&ticket.0);
         write_json(&whole, record)
@@ -367,11 +367,11 @@ impl Journal {
         Ok(Some(ticket))
     }
 
-    fn ticket_for(&self, record: &Record) -> Option<Ticket> {
+    fn ticket_for(&self, record: &ChangeRecord) -> Option<Ticket> {
         (record.commit && self.repo.is_some()).then(|| Ticket(unique_name()))
     }
 
-    fn key_file(&self, key: &Key) -> PathBuf {
+    fn key_file(&self, key: &IdempotencyKey) -> PathBuf {
         self.path("keys").join(key.name.replace(|c: char| !c.is_ascii_hexdigit(), "_"))
     }
 }

@@ -6,11 +6,11 @@ use std::path::Path;
 
 use super::WriteLock;
 use super::folder_contents::carry_empty_folders;
-use super::intent::{Staged, Step, digest};
+use super::intent::{StagedFile, Step, digest};
 use super::journal::OpenIntent;
 use super::lock::ATTEMPTS;
-use super::swap::{self, Swapped};
-use crate::error::{Cannot, Error, Result};
+use super::swap::{self, SwapOutcome};
+use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
 use crate::platform::files::{self, Stamp};
 use crate::text::fold_name;
@@ -25,7 +25,7 @@ enum Followed {
 
 impl WriteLock<'_> {
     /// Tries one step once.
-    pub(super) fn land(&self, step: &Step) -> Result<Swapped> {
+    pub(super) fn land(&self, step: &Step) -> Result<SwapOutcome> {
         // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
         let place = self.vault.real_place(step.path())?;
         if matches!(step, Step::Put { .. } | Step::Remove { .. }) {
@@ -43,10 +43,10 @@ impl WriteLock<'_> {
             Step::Remove { before, slot, .. } => {
                 swap::remove(&self.journal.slot(slot), target, |file| holds(before, file))
             }
-            Step::Move { from, to, .. } => return self.rename(from, to).map(|()| Swapped::Done),
+            Step::Move { from, to, .. } => return self.rename(from, to).map(|()| SwapOutcome::Done),
             Step::MoveFolder { from, .. } => {
                 carry_empty_folders(self.vault, &self.vault.real_place(from)?, &place);
-                Ok(Swapped::Done)
+                Ok(SwapOutcome::Done)
             }
         };
         swapped.cannot(format!("write {place}"))
@@ -103,7 +103,7 @@ impl WriteLock<'_> {
     fn land_despite_editors(&self, open: &mut OpenIntent, index: usize) -> Result<Followed> {
         for _ in 0..ATTEMPTS {
             let step = open.intent.steps[index].clone();
-            if self.land(&step)? == Swapped::Done {
+            if self.land(&step)? == SwapOutcome::Done {
                 return Ok(Followed::Changed);
             }
             let Step::Put { path, rework: Some(rework), .. } = &step else { break };
@@ -152,7 +152,7 @@ impl WriteLock<'_> {
 
     /// Whether the slot still holds the new file. Its inode or its digest is enough to tell: an editor may have
     /// written into it, which changes the digest, or the vault may have been copied, which changes the inode.
-    fn is_still_staged(&self, staged: &Staged) -> bool {
+    fn is_still_staged(&self, staged: &StagedFile) -> bool {
         let slot = self.journal.slot(&staged.slot);
         (staged.inode != 0 && inode_of(&slot) == Some(staged.inode))
             || fs::read(slot).is_ok_and(|bytes| digest(&bytes) == staged.digest)
@@ -162,7 +162,7 @@ impl WriteLock<'_> {
     pub(super) fn tidy_after(&self, landed: &Step) {
         match landed {
             Step::Put { before: None, .. } | Step::MoveFolder { .. } => {}
-            Step::Put { path, before: Some(before), staged: Staged { slot, .. }, .. }
+            Step::Put { path, before: Some(before), staged: StagedFile { slot, .. }, .. }
             | Step::Remove { path, before, slot } => self.journal.watch(slot, path, before, &self.displaced),
             Step::Move { from, to, .. } => self.displaced.follow_move(from, to),
         }

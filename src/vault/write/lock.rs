@@ -1,6 +1,6 @@
 //! The write lock. The other files of this folder add what its holder can do.
 
-use super::displaced::Displaced;
+use super::displaced::DisplacedStore;
 use super::journal::Journal;
 use crate::deadline::{Deadline, FileLock};
 use crate::vault::Vault;
@@ -13,7 +13,7 @@ pub struct WriteLock<'a> {
     pub(super) _lock: FileLock,
     pub(super) vault: &'a Vault,
     pub(super) journal: &'a Journal,
-    pub(super) displaced: Displaced,
+    pub(super) displaced: DisplacedStore,
     pub(super) deadline: &'a Deadline,
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::change_set::{Change, Rework};
+use super::change_set::{Change, RepeatableEdit};
 use super::checks::check_count;
 use super::folder_contents::FolderContents;
 use crate::deadline::Deadline;
@@ -16,7 +16,7 @@ use crate::vault::links::relink::{Moves, Relinker};
 use crate::vault::{Note, NotePath, Vault, file_name, folder_of, is_note_name, is_under};
 
 /// What a move does, as far as it is not private.
-pub struct Moved {
+pub struct MoveSummary {
     /// The file or folder before.
     pub from: NotePath,
     /// The same afterwards.
@@ -45,7 +45,7 @@ pub struct MovePlanner<'a> {
 
 impl MovePlanner<'_> {
     /// What renames a file or a folder, and respells the links that this would break.
-    pub fn plan(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, Moved)> {
+    pub fn plan(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, MoveSummary)> {
         from.check_is_open()?;
         from.check_is_not_link()?;
         to.check_is_open()?;
@@ -88,7 +88,7 @@ impl MovePlanner<'_> {
             changes.push(Change::MoveFolder { from: from.clone(), to: to.clone() });
         }
         let files = is_folder.then_some(renames.len());
-        Ok((changes, Moved { from, to, files, relinked, staying, mentions }))
+        Ok((changes, MoveSummary { from, to, files, relinked, staying, mentions }))
     }
 
     /// The old and the new place of each file in the folder `from`, and what stays in it.
@@ -165,7 +165,7 @@ impl MovePlanner<'_> {
             let Ok(Some(old)) = path.read_when_saved() else { continue };
             let swaps = relinker.swaps(source, &old.text());
             if !swaps.is_empty() {
-                let rework = Rework::Relink(swaps);
+                let rework = RepeatableEdit::Relink(swaps);
                 let new = rework.apply(&path, &old).map_err(|error| not_moved(self.vault, &path, error))?;
                 relinks.extend((new != old).then_some(Relink { path, old, new, rework }));
             }
@@ -181,7 +181,7 @@ struct Relink {
     path: NotePath,
     old: Note,
     new: Note,
-    rework: Rework,
+    rework: RepeatableEdit,
 }
 
 fn check_is_free(from: &NotePath, to: &NotePath) -> Result<()> {

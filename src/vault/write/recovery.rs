@@ -5,7 +5,7 @@ use super::intent::{Intent, Step, digest};
 use super::journal::OpenIntent;
 use crate::clock;
 use crate::deadline;
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 use crate::git::CommitId;
 use crate::platform::files;
 

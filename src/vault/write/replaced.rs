@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::displaced::Displaced;
+use super::displaced::DisplacedStore;
 use super::intent::{Intent, Step, digest};
 use super::journal::{Journal, OpenIntent};
 use crate::deadline::{Deadline, FileLock};
@@ -58,7 +58,7 @@ impl Journal {
     }
 
     /// Watches the file in `slot`, which was the note at `path`. It is kept if its digest ever differs from `known`.
-    pub(super) fn watch(&self, slot: &str, path: &str, known: &str, displaced: &Displaced) {
+    pub(super) fn watch(&self, slot: &str, path: &str, known: &str, displaced: &DisplacedStore) {
         let file = self.slot(slot);
         if file.symlink_metadata().is_err() {
             return;
@@ -84,7 +84,7 @@ impl Journal {
     }
 
     /// Keeps what was written into replaced files of the note at `path`, so that its history is complete.
-    pub fn collect_late_saves(&self, path: &str, displaced: &Displaced, deadline: &Deadline) {
+    pub fn collect_late_saves(&self, path: &str, displaced: &DisplacedStore, deadline: &Deadline) {
         let lock = self.path("replaced.lock");
         let Ok(_turn) = FileLock::take(&lock, "history", Duration::from_secs(2), deadline) else { return };
         for (file, mut watch) in self.watches().into_iter().filter(|(_, watch)| watch.path == path) {
@@ -96,7 +96,7 @@ impl Journal {
     }
 
     /// Removes the replaced files that nobody can write into any more, keeping what was written.
-    pub fn release_replaced(&self, displaced: &Displaced) {
+    pub fn release_replaced(&self, displaced: &DisplacedStore) {
         let Ok(Some(_turn)) = FileLock::try_take(&self.path("replaced.lock")) else { return };
         for (file, mut watch) in self.watches() {
             let slot = self.slot(&watch.slot);
@@ -131,7 +131,7 @@ impl Journal {
     }
 
     /// Keeps what the slot holds if that is new, and returns whether the slot may now be deleted.
-    fn keep_if_changed(&self, watch: &mut Watch, displaced: &Displaced) -> bool {
+    fn keep_if_changed(&self, watch: &mut Watch, displaced: &DisplacedStore) -> bool {
         let bytes = match fs::read(self.slot(&watch.slot)) {
             Ok(bytes) => bytes,
             Err(error) => return error.kind() == std::io::ErrorKind::NotFound,

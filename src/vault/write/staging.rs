@@ -5,11 +5,11 @@ use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::change_set::{Change, Rework};
-use super::intent::{Staged, Step, digest};
+use super::change_set::{Change, RepeatableEdit};
+use super::intent::{StagedFile, Step, digest};
 use super::moving::not_moved;
 use super::{WriteLock, check_size};
-use crate::error::{Cannot, Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
 use crate::platform::attributes;
 use crate::platform::files::{self, Stamp};
@@ -17,7 +17,7 @@ use crate::vault::{Note, NotePath};
 
 /// Steps that are ready to land, and the copies that were made of the text they displace.
 #[derive(Default)]
-pub(super) struct Prepared {
+pub(super) struct PreparedSteps {
     pub steps: Vec<Step>,
     pub kept: Vec<PathBuf>,
 }
@@ -32,8 +32,8 @@ enum Permissions<'a> {
 
 impl WriteLock<'_> {
     /// Does everything that can refuse `changes` before any note is touched.
-    pub(super) fn prepare(&self, changes: &[Change]) -> Result<Prepared> {
-        let mut prepared = Prepared::default();
+    pub(super) fn prepare(&self, changes: &[Change]) -> Result<PreparedSteps> {
+        let mut prepared = PreparedSteps::default();
         let mut moved_from = HashMap::new();
         for change in changes {
             // A note that an earlier change moves is still under its old name.
@@ -41,7 +41,7 @@ impl WriteLock<'_> {
             if let Err(error) = self.prepare_one(change, now_at, &mut prepared) {
                 self.discard(&prepared);
                 let is_for_links = change.is_relink() || self.vault.is_private(now_at.as_str());
-                if !is_for_links || error.kind == crate::error::Kind::Expired {
+                if !is_for_links || error.kind == crate::error::ErrorKind::Expired {
                     return Err(error);
                 }
                 return Err(not_moved(self.vault, now_at, error));
@@ -54,7 +54,7 @@ impl WriteLock<'_> {
     }
 
     /// Removes what was prepared for steps that no intent names.
-    pub(super) fn discard(&self, prepared: &Prepared) {
+    pub(super) fn discard(&self, prepared: &PreparedSteps) {
         for step in &prepared.steps {
             if let Step::Put { staged, .. } = step {
                 let _ = fs::remove_file(self.journal.slot(&staged.slot));
@@ -63,7 +63,7 @@ impl WriteLock<'_> {
         prepared.forget_kept();
     }
 
-    fn prepare_one(&self, change: &Change, now_at: &NotePath, prepared: &mut Prepared) -> Result<()> {
+    fn prepare_one(&self, change: &Change, now_at: &NotePath, prepared: &mut PreparedSteps) -> Result<()> {
         self.deadline.check()?;
         match change {
             Change::Move { to, .. } | Change::MoveFolder { to, .. } => to.check_is_open()?,
@@ -138,7 +138,7 @@ impl WriteLock<'_> {
         now_at: &NotePath,
         old: Option<&Note>,
         new: &Note,
-        rework: Option<Rework>,
+        rework: Option<RepeatableEdit>,
         kept: &mut Vec<PathBuf>,
     ) -> Result<Step> {
         check_size(path, new.bytes.len())?;
@@ -160,7 +160,7 @@ impl WriteLock<'_> {
     }
 
     /// Writes `note` to a synced file from which it can be renamed to `path`.
-    fn stage(&self, path: &NotePath, note: &Note, permissions: Permissions) -> io::Result<Staged> {
+    fn stage(&self, path: &NotePath, note: &Note, permissions: Permissions) -> io::Result<StagedFile> {
         let slot = self.journal.new_slot(path.folder());
         let place = self.journal.slot(&slot);
         let write = || {
@@ -177,11 +177,11 @@ impl WriteLock<'_> {
         };
         let metadata = write().inspect_err(|_| drop(fs::remove_file(&place)))?;
         fail_point::reach("staged");
-        Ok(Staged { slot, digest: digest(&note.bytes), inode: Stamp::of(&metadata).inode })
+        Ok(StagedFile { slot, digest: digest(&note.bytes), inode: Stamp::of(&metadata).inode })
     }
 }
 
-impl Prepared {
+impl PreparedSteps {
     /// Removes the copies of text that turned out not to be displaced.
     pub fn forget_kept(&self) {
         for copy in &self.kept {

@@ -13,7 +13,7 @@ use crate::platform::files;
 
 /// How an attempt on one file ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Swapped {
+pub(super) enum SwapOutcome {
     /// The change landed, and the slot holds the old file.
     Done,
     /// Another program changed the file first, and its version is in place.
@@ -21,11 +21,11 @@ pub(super) enum Swapped {
 }
 
 /// Puts the file in `slot` at `target`, where there is none.
-pub(super) fn create(slot: &Path, target: &Path) -> io::Result<Swapped> {
+pub(super) fn create(slot: &Path, target: &Path) -> io::Result<SwapOutcome> {
     fs::create_dir_all(target.parent().unwrap_or(target))?;
     match files::rename_new(slot, target) {
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(Swapped::Disturbed),
-        renamed => renamed.map(|()| Swapped::Done),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(SwapOutcome::Disturbed),
+        renamed => renamed.map(|()| SwapOutcome::Done),
     }
 }
 
@@ -34,14 +34,18 @@ pub(super) fn replace(
     slot: &Path,
     target: &Path,
     is_expected: impl Fn(&Path) -> bool,
-) -> io::Result<Swapped> {
+) -> io::Result<SwapOutcome> {
     let swap = || exchange(slot, target);
     // Each try checks the file anew, since whoever holds it may be saving it.
     files::despite_scanners(|| take_out(slot, target, &is_expected, swap, || files::despite_scanners(swap)))
 }
 
 /// Moves the file at `target` to `slot`, provided that it `is_expected`.
-pub(super) fn remove(slot: &Path, target: &Path, is_expected: impl Fn(&Path) -> bool) -> io::Result<Swapped> {
+pub(super) fn remove(
+    slot: &Path,
+    target: &Path,
+    is_expected: impl Fn(&Path) -> bool,
+) -> io::Result<SwapOutcome> {
     take_out(slot, target, is_expected, || files::rename(target, slot), || files::rename_new(slot, target))
 }
 
@@ -51,18 +55,18 @@ fn take_out(
     is_expected: impl Fn(&Path) -> bool,
     take: impl FnOnce() -> io::Result<()>,
     put_back: impl FnOnce() -> io::Result<()>,
-) -> io::Result<Swapped> {
+) -> io::Result<SwapOutcome> {
     let stays_open = wait_for_save(target);
     // A save in place empties the file first, so the text of this one is still to come.
     let is_emptied = stays_open && target.metadata().is_ok_and(|metadata| metadata.len() == 0);
     fail_point::reach("save-awaited");
     if is_emptied || !is_expected(target) {
-        return Ok(Swapped::Disturbed);
+        return Ok(SwapOutcome::Disturbed);
     }
     fail_point::reach("checked");
     match take() {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !target.exists() => {
-            return Ok(Swapped::Disturbed);
+            return Ok(SwapOutcome::Disturbed);
         }
         taken => taken?,
     }
@@ -71,9 +75,9 @@ fn take_out(
     let is_being_saved = !stays_open && has_writer(slot) == Some(true);
     let is_gone = slot.symlink_metadata().is_err();
     if is_gone || (!is_being_saved && is_expected(slot)) {
-        return Ok(Swapped::Done);
+        return Ok(SwapOutcome::Done);
     }
     // If this fails, a still newer save has taken the name, and the slot is kept as displaced text.
     let _ = put_back();
-    Ok(Swapped::Disturbed)
+    Ok(SwapOutcome::Disturbed)
 }

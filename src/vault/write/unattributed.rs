@@ -5,7 +5,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::intent::{Record, digest};
+use super::intent::{ChangeRecord, digest};
 use crate::deadline::Deadline;
 use crate::git::{Attribution, CommitId};
 use crate::platform::files;
@@ -17,14 +17,14 @@ pub(super) const UNNAMED: &str = "unnamed";
 const SEVERAL: &str = "several";
 
 /// One such change.
-pub struct Unnamed {
+pub struct UnattributedChange {
     /// Who made it.
     pub attribution: Attribution,
     head: Option<CommitId>,
     file: PathBuf,
 }
 
-impl Unnamed {
+impl UnattributedChange {
     /// Those in `folder` that changed one of `paths`, or with `None` all of them.
     pub(super) fn in_folder(folder: &Path, paths: Option<&[String]>) -> Vec<Self> {
         // The names tell which are worth reading, since there can be thousands.
@@ -36,8 +36,9 @@ impl Unnamed {
             if paths.is_some() && !endings.iter().any(|ending| file.to_string_lossy().ends_with(ending)) {
                 continue;
             }
-            let record = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Record>(&bytes).ok());
-            if let Some(Record { attribution: Some(attribution), head, .. }) = record
+            let record =
+                fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<ChangeRecord>(&bytes).ok());
+            if let Some(ChangeRecord { attribution: Some(attribution), head, .. }) = record
                 && paths.is_none_or(|paths| paths.iter().any(|path| attribution.touches(path)))
             {
                 found.push(Self { attribution, head, file });

@@ -3,10 +3,12 @@
 use std::fs;
 
 use super::WriteLock;
-use super::change_set::Rework;
-use super::intent::{Intent, Record, Staged, Step, Version1Intent, Version1Move, Version1Step, digest};
+use super::change_set::RepeatableEdit;
+use super::intent::{
+    ChangeRecord, Intent, StagedFile, Step, Version1Intent, Version1Move, Version1Step, digest,
+};
 use super::journal::OpenIntent;
-use crate::error::{Cannot, Result};
+use crate::error::{IoContext, Result};
 
 impl WriteLock<'_> {
     /// Restates an open intent of version 1 as one of today's, to be settled like any other.
@@ -22,11 +24,11 @@ impl WriteLock<'_> {
         self.journal.remove_version_1_intent().cannot("take over an interrupted change")
     }
 
-    fn steps_of(&self, record: &Record, step: &Version1Step) -> Vec<Step> {
+    fn steps_of(&self, record: &ChangeRecord, step: &Version1Step) -> Vec<Step> {
         // Version 1 renamed its staged files away, so one that is still there has not landed.
         let staged = |slot: &String| {
             let bytes = fs::read(self.journal.slot(slot)).unwrap_or_default();
-            Staged { slot: slot.clone(), digest: digest(&bytes), inode: 0 }
+            StagedFile { slot: slot.clone(), digest: digest(&bytes), inode: 0 }
         };
         let path = record.paths.first().cloned().unwrap_or_default();
         match step {
@@ -44,7 +46,7 @@ impl WriteLock<'_> {
                     path: relink.path.clone(),
                     before: Some(relink.before.clone()),
                     staged: staged(&relink.staged),
-                    rework: Some(Rework::Relink(relink.swaps.clone())),
+                    rework: Some(RepeatableEdit::Relink(relink.swaps.clone())),
                 }));
                 steps
             }

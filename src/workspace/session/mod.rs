@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub(super) use self::per_note::file_name;
+pub(super) use self::reads::HookRead;
 use self::reads::Reads;
-pub(super) use self::reads::Showing;
 use crate::config::Config;
 use crate::platform::files;
 

@@ -36,7 +36,7 @@ struct Line {
 
 /// What another process has shown the client of one note. It is a stored format.
 #[derive(Serialize, Deserialize)]
-pub struct Showing {
+pub struct HookRead {
     path: String,
     lines: Vec<Line>,
 }
@@ -112,12 +112,12 @@ impl Reads {
     }
 
     /// Gives up what this process has shown, for the one that serves the client.
-    pub fn take_showings(&self) -> Vec<Showing> {
-        self.notes.take_unstored().into_iter().map(|(path, lines)| Showing { path, lines }).collect()
+    pub fn take_showings(&self) -> Vec<HookRead> {
+        self.notes.take_unstored().into_iter().map(|(path, lines)| HookRead { path, lines }).collect()
     }
 
     /// The client was given `showing`, later than all else that is known here.
-    pub fn was_shown(&self, Showing { path, lines: shown }: Showing) {
+    pub fn was_shown(&self, HookRead { path, lines: shown }: HookRead) {
         self.notes.update(&path, |known| {
             let Some(known) = known else { return Some(shown) };
             let blank = shown.iter().map(|line| Line { seen: 0, changed: false, ..*line }).collect();

@@ -9,13 +9,13 @@ use rustc_hash::FxHashSet;
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::parse::outline::Syntax;
-use crate::markdown::parse::status_words::Retired;
+use crate::markdown::parse::status_words::Retirement;
 use crate::platform::watch;
 use crate::search::scan::{self, Pattern};
-use crate::search::{self, Filter, Found, MeaningStatus};
+use crate::search::{self, Filter, SearchResults, SemanticStatus};
 use crate::vault::NotePath;
 use crate::vault::catalog::{Entry, Successions};
-use crate::vault::links::{Graph, Names};
+use crate::vault::links::{LinkGraph, LinkNames};
 use crate::workspace::handle::Workspace;
 
 use super::View;
@@ -62,7 +62,7 @@ impl View<'_> {
 
     /// Why the note at `path` no longer holds, if it does not. A read must not wait for the whole vault to be parsed, so
     /// while that takes long, the notes are skimmed for it.
-    pub fn retirement_of(&self, path: &NotePath) -> Option<Retired> {
+    pub fn retirement_of(&self, path: &NotePath) -> Option<Retirement> {
         let soon = || self.workspace.catalog.soon(&self.open.vault, READ_PATIENCE);
         match self.snapshot.get().cloned().or_else(soon) {
             Some(snapshot) => snapshot.successions().retirement_of(snapshot.note(path.as_str())?),
@@ -81,17 +81,17 @@ impl View<'_> {
     }
 
     /// Every name that a link can use.
-    pub fn names(&self) -> Result<Names<'_>> {
-        Ok(Names::of(self.snapshot()?.paths()))
+    pub fn names(&self) -> Result<LinkNames<'_>> {
+        Ok(LinkNames::of(self.snapshot()?.paths()))
     }
 
     /// The links between the notes.
-    pub fn links(&self) -> Result<Graph<'_>> {
-        Ok(Graph::of(self.snapshot()?))
+    pub fn links(&self) -> Result<LinkGraph<'_>> {
+        Ok(LinkGraph::of(self.snapshot()?))
     }
 
     /// The `limit` notes that best answer `query`, by words and, where that is on, by meaning.
-    pub fn rank(&self, query: &str, filter: &Filter, limit: usize) -> Result<Found<'_>> {
+    pub fn rank(&self, query: &str, filter: &Filter, limit: usize) -> Result<SearchResults<'_>> {
         let (Workspace { index, meaning, .. }, snapshot) = (self.workspace, self.snapshot()?);
         let collection = index.collection(snapshot, self.deadline)?;
         let similarity = meaning.similarity(index, snapshot, &collection, query, self.deadline);
@@ -108,7 +108,7 @@ impl View<'_> {
     }
 
     /// The `limit` best notes that hold `pattern`.
-    pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<Found<'_>> {
+    pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<SearchResults<'_>> {
         scan::search(self.entries()?, pattern, filter, limit, &|note| self.date_of(note), self.deadline)
     }
 
@@ -134,7 +134,7 @@ impl View<'_> {
     }
 
     /// Whether search by meaning is on, or why it does not work.
-    pub fn meaning_status(&self) -> Result<MeaningStatus> {
+    pub fn meaning_status(&self) -> Result<SemanticStatus> {
         self.open.meaning_status(self.deadline)
     }
 

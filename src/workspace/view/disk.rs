@@ -5,7 +5,8 @@ use std::path::Path;
 use crate::config::Scope;
 use crate::error::{Error, Result};
 use crate::vault::{
-    Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, Registered, Section, TemplateSettings,
+    Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, RegisteredProject, Section,
+    TemplateSettings,
 };
 
 use super::View;
@@ -32,7 +33,7 @@ impl View<'_> {
     }
 
     /// Every project, with the code that it names.
-    pub fn register(&self, freshness: Freshness) -> Vec<Registered> {
+    pub fn register(&self, freshness: Freshness) -> Vec<RegisteredProject> {
         self.open.vault.register(&self.workspace.config.cache_dir, freshness)
     }
 

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use crate::commit::obsidian_git;
 use crate::error::{Error, Result};
-use crate::git::{Counted, FileStatus, LeftOut, Revision};
+use crate::git::{CommitFilter, ExclusionReason, FileStatus, Revision};
 use crate::logging::LogError;
-use crate::vault::history::VisiblePast;
+use crate::vault::history::VisibleHistory;
 use crate::vault::history::versions::Timeline;
 use crate::vault::links::mentions::{Mention, OldName};
 use crate::vault::revert::{self, Reversal, RevertPlan};
-use crate::vault::write::{Change, MovePlanner, Moved};
+use crate::vault::write::{Change, MovePlanner, MoveSummary};
 use crate::vault::{NotePath, is_note_name};
 use crate::workspace::alerts::{self, Alert};
 use crate::workspace::recency::{self, Edits, GitTimes, MaxAge};
@@ -33,7 +33,7 @@ impl View<'_> {
     }
 
     /// A walk through the vault's commits, or the error that says how to get some.
-    pub fn past(&self) -> Result<VisiblePast<'_>> {
+    pub fn past(&self) -> Result<VisibleHistory<'_>> {
         if self.open.repo().is_none() {
             return Err(Error::refused(
                 "The vault is not a git repository, so only single notes have a history.",
@@ -44,8 +44,8 @@ impl View<'_> {
     }
 
     /// The same for questions about single notes, which need no repository.
-    pub fn past_of_notes(&self) -> VisiblePast<'_> {
-        VisiblePast::new(&self.open.vault, self.open.repo(), self.deadline)
+    pub fn past_of_notes(&self) -> VisibleHistory<'_> {
+        VisibleHistory::new(&self.open.vault, self.open.repo(), self.deadline)
             .with_local(self.open.journal(), self.open.displaced())
     }
 
@@ -62,7 +62,7 @@ impl View<'_> {
     }
 
     /// What it takes to move a file or a folder with its links working, in the vault as it is now.
-    pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, Moved)> {
+    pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, MoveSummary)> {
         let (snapshot, deadline) = (&self.open.snapshot(self.deadline)?, self.deadline);
         MovePlanner { vault: &self.open.vault, repo: self.open.repo(), snapshot, deadline }.plan(from, to)
     }
@@ -103,13 +103,13 @@ impl View<'_> {
     /// The notes in `folder` that changed at the time `since` or later, committed or not, with when.
     pub fn changed_since(&self, folder: &str, since: i64) -> Result<HashMap<String, i64>> {
         let notes = self.notes_under(folder)?;
-        let git = GitTimes::of(self.open.repo(), folder, since, Counted::AnyChange, self.deadline)?;
+        let git = GitTimes::of(self.open.repo(), folder, since, CommitFilter::AnyChange, self.deadline)?;
         Ok(recency::changed_since(notes, git.as_ref(), since))
     }
 
     /// The notes in `folder` that git has seen edited since the time `since`. Adding one is no edit.
     pub fn edits_since(&self, folder: &str, since: i64, max_age: MaxAge) -> Result<Arc<Edits>> {
-        let ask_git = || GitTimes::of(self.open.repo(), folder, since, Counted::Edits, self.deadline);
+        let ask_git = || GitTimes::of(self.open.repo(), folder, since, CommitFilter::Edits, self.deadline);
         self.workspace.edits.get(folder, max_age, ask_git)
     }
 
@@ -158,7 +158,7 @@ impl View<'_> {
         // Some of them may be private, so more are looked at.
         let recent = activity.recent(repo, folder, 4 * limit, self.deadline).unwrap_or_default();
         let commits = activity.with_files(repo, &recent, self.deadline).unwrap_or_default();
-        let mut past = VisiblePast::new(&self.open.vault, Some(repo), self.deadline);
+        let mut past = VisibleHistory::new(&self.open.vault, Some(repo), self.deadline);
         let mut visible = Vec::new();
         for (mut revision, commit) in recent.into_iter().zip(commits) {
             if visible.len() == limit {
@@ -174,7 +174,7 @@ impl View<'_> {
     }
 
     /// The notes, and with a final `/` the folders of notes, that a commit of everything leaves out.
-    pub fn left_out_of_git(&self) -> Result<Vec<(String, LeftOut)>> {
+    pub fn left_out_of_git(&self) -> Result<Vec<(String, ExclusionReason)>> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
         let mut left_out = Vec::new();
         for (path, reason) in repo.left_out(self.deadline)? {

@@ -4,15 +4,15 @@ mod sections;
 
 use self::sections::Extract;
 use crate::clock;
-use crate::markdown::parse::status_words::Retired;
-use crate::memory::briefing::{Advice, Briefing, Meta, Part, ProjectBriefing, SectionNote};
+use crate::markdown::parse::status_words::Retirement;
+use crate::memory::briefing::{Advice, Briefing, MetaNotes, ProjectBriefing, SectionNote, SectionResult};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::page::rows_within;
 use crate::reply::layout::rendered::Reply;
 use crate::reply::read::listing;
 use crate::reply::status::health;
-use crate::text::budget::{self, Claim};
+use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 use crate::vault::{NotePath, Project, Section};
 use crate::workspace::last_words::LastWords;
@@ -71,7 +71,7 @@ fn today() -> String {
 /// What a session needs to go on with the work comes first.
 fn blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Block<'_>> {
     let extract = |note, section| Extract::new(note, &briefing.project, section, audience);
-    let own = |part, section| match Part::as_ref(part) {
+    let own = |part, section| match SectionResult::as_ref(part) {
         Ok(Some(note)) => Content::Fitted(extract(note, section), MAJOR),
         Ok(None) => Content::Whole("None yet.".to_owned()),
         Err(error) => Content::Whole(lines::shorten(&error.cause, 200)),
@@ -118,7 +118,7 @@ fn has_only_title(SectionNote { text, document, .. }: &SectionNote) -> bool {
 }
 
 /// The standing rules and the lessons of `_meta`.
-fn meta_blocks<'a>(meta: Option<&'a Meta>, audience: Audience) -> [Block<'a>; 2] {
+fn meta_blocks<'a>(meta: Option<&'a MetaNotes>, audience: Audience) -> [Block<'a>; 2] {
     let block = |heading, note: Option<(&'a SectionNote, &Project)>, section| {
         let content = match note {
             Some((note, project)) => Content::Fitted(Extract::new(note, project, section, audience), MINOR),
@@ -147,7 +147,10 @@ fn lay_out(top: String, blocks: &[Block]) -> Reply {
             Content::Whole(text) => used += under(heading, text).chars().count(),
             Content::Fitted(extract, weight) => {
                 used += heading_line(heading).len();
-                claims.push(Claim { need: extract.within(MAX_CHARS).text.chars().count(), weight: *weight });
+                claims.push(BudgetRequest {
+                    need: extract.within(MAX_CHARS).text.chars().count(),
+                    weight: *weight,
+                });
                 extracts.push(extract);
             }
         }
@@ -182,7 +185,7 @@ fn last_words(LastWords { time, branch, text, .. }: &LastWords) -> String {
 }
 
 fn most_used(briefing: &ProjectBriefing, audience: Audience) -> String {
-    let row = |(path, retired): &(NotePath, Option<Retired>)| match retired {
+    let row = |(path, retired): &(NotePath, Option<Retirement>)| match retired {
         Some(retired) => format!("- {path} ({})", caveats::of_note(retired)),
         None => format!("- {path}"),
     };

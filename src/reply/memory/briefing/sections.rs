@@ -13,8 +13,8 @@ use crate::memory::shown::Shown;
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::caveats;
 use crate::reply::layout::page::{counted, rows_within};
-use crate::search::JudgedLesson;
-use crate::text::budget::{self, Claim};
+use crate::search::AnnotatedLesson;
+use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 use crate::vault::{Project, Section};
 
@@ -175,8 +175,10 @@ impl<'a> Extract<'a> {
             let rest = room.saturating_sub(caption.chars().count() + 2);
             format!("{caption}\n{}\n", self.lines_of(handoff.body.clone(), rest))
         };
-        let claim =
-            |rank| Claim { need: render(rank, room).chars().count(), weight: if rank == 0 { 3 } else { 1 } };
+        let claim = |rank| BudgetRequest {
+            need: render(rank, room).chars().count(),
+            weight: if rank == 0 { 3 } else { 1 },
+        };
         let claims: Vec<_> = (0..chosen.len()).map(claim).collect();
         let mut text = budget::divide(room, &claims, render).concat();
         if all.len() > chosen.len() {
@@ -222,7 +224,7 @@ impl<'a> Extract<'a> {
         }
         let mut rows = Vec::new();
         let mut lesson_hashes = Vec::new();
-        for JudgedLesson { lesson, code, .. } in &note.newest_lessons {
+        for AnnotatedLesson { lesson, code, .. } in &note.newest_lessons {
             let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
             row.extend(caveats::of_code(code).map(|remark| format!("\n({remark})")));
             if row.chars().count() >= room {
