@@ -1,11 +1,16 @@
 //! Likely mistakes in a condition that parses, such as a comparison of a number with a text.
 
-use super::arithmetic;
+use std::collections::BTreeSet;
+
 use super::comparing::order;
 use super::evaluate::{EvaluationContext, Row};
+use super::syntax::signatures::FILE_FIELDS;
 use super::syntax::{Expression, Operator};
 use super::value::Value;
+use super::{arithmetic, properties};
 use crate::error::Result;
+use crate::text::nearest;
+use crate::vault::catalog::Entry;
 
 /// The first operator in `condition` that gets values from `rows`, and never two that go together.
 pub(super) fn find<'a>(
@@ -56,4 +61,29 @@ pub enum LikelyMistake {
     UnknownProperty { name: String, nearest: Option<String> },
     /// An operator only ever gets values of these two types, which do not go together.
     Types(&'static str, &'static str),
+}
+
+/// `name`, unless one of `notes` has it.
+pub fn check_known<'a, I: Iterator<Item = Entry<'a>>>(
+    name: &str,
+    notes: impl Fn() -> I,
+    others: &[&str],
+) -> Option<LikelyMistake> {
+    if notes().any(|note| properties::has(note, name)) {
+        return None;
+    }
+    let keys = notes().flat_map(|note| note.properties().iter().chain(note.fields()));
+    let mut known: BTreeSet<_> = keys.map(|property| property.key.as_str()).collect();
+    known.extend(others);
+    let of_file = FILE_FIELDS.contains(&name).then(|| format!("file.{name}"));
+    let nearest =
+        of_file.or_else(|| Some(as_written(nearest(name, known.into_iter(), |key| key, 1).first()?)));
+    let nearest = if ["today", "now"].contains(&name) { Some(format!("{name}()")) } else { nearest };
+    Some(LikelyMistake::UnknownProperty { name: name.to_owned(), nearest })
+}
+
+/// How an expression names the property `key`.
+fn as_written(key: &str) -> String {
+    let is_word = key.chars().all(|c| c.is_alphanumeric() || c == '_') && !key.starts_with(char::is_numeric);
+    if is_word { key.to_owned() } else { format!("note[{key:?}]") }
 }

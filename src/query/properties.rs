@@ -1,14 +1,11 @@
 //! A note's properties as values: finding one by its name, and telling its type from how it is written.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
-use super::mistakes::LikelyMistake;
-use super::syntax::signatures::FILE_FIELDS;
 use super::value::{FileValue, LinkValue, Value, date_in};
 use crate::markdown::document::property_values::{ArchivedProperty, ArchivedPropertyValue};
 use crate::markdown::parse::yaml;
-use crate::text::{fold_name, nearest};
+use crate::text::fold_name;
 use crate::vault::catalog::Entry;
 
 /// The property of `file` called `name`. The frontmatter wins over a field in the body.
@@ -42,31 +39,6 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
         return one.len() == other.len() && one.chars().map(loosely).eq(other.chars().map(loosely));
     }
     fold_name(one).chars().map(loosely).eq(fold_name(other).chars().map(loosely))
-}
-
-/// `name`, unless one of `notes` has it.
-pub fn check_known<'a, I: Iterator<Item = Entry<'a>>>(
-    name: &str,
-    notes: impl Fn() -> I,
-    others: &[&str],
-) -> Option<LikelyMistake> {
-    if notes().any(|note| has(note, name)) {
-        return None;
-    }
-    let keys = notes().flat_map(|note| note.properties().iter().chain(note.fields()));
-    let mut known: BTreeSet<_> = keys.map(|property| property.key.as_str()).collect();
-    known.extend(others);
-    let of_file = FILE_FIELDS.contains(&name).then(|| format!("file.{name}"));
-    let nearest =
-        of_file.or_else(|| Some(as_written(nearest(name, known.into_iter(), |key| key, 1).first()?)));
-    let nearest = if ["today", "now"].contains(&name) { Some(format!("{name}()")) } else { nearest };
-    Some(LikelyMistake::UnknownProperty { name: name.to_owned(), nearest })
-}
-
-/// How an expression names the property `key`.
-fn as_written(key: &str) -> String {
-    let is_word = key.chars().all(|c| c.is_alphanumeric() || c == '_') && !key.starts_with(char::is_numeric);
-    if is_word { key.to_owned() } else { format!("note[{key:?}]") }
 }
 
 fn find<'a>(properties: &'a [ArchivedProperty], name: &str) -> Option<&'a ArchivedProperty> {

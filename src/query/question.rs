@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::evaluate::{EvaluationContext, Row};
 use super::mistakes::{self, LikelyMistake};
 use super::ordering::{Direction, SortKey};
-use super::properties;
 use super::syntax::{self, Expression};
 use super::table::{Cell, Table};
 use crate::error::{Error, Result};
@@ -195,7 +194,7 @@ impl TableQuery {
         names
             .into_iter()
             .take(MAX_COLUMNS)
-            .filter_map(|name| properties::check_known(name, notes, own))
+            .filter_map(|name| mistakes::check_known(name, notes, own))
             .take(5)
             .collect()
     }
