@@ -75,7 +75,11 @@ impl Source {
         let is_first = at == 0 || !["::", "."].contains(&&*tokens[at - 1]);
         let is_child = self.0.contains_key(&[module, &tokens[at..=at]].concat());
         let goes_on = tokens.get(at + 1).is_some_and(|next| next == "::");
-        is_first && goes_on && (is_child || ["crate", "super", "self"].contains(&&*tokens[at]))
+        let is_visibility = tokens[..at].ends_with(&["pub", "(", "in"].map(String::from));
+        is_first
+            && goes_on
+            && !is_visibility
+            && (is_child || ["crate", "super", "self"].contains(&&*tokens[at]))
     }
 
     fn definer(&self, path: &[String], re_exported: &BTreeMap<ModulePath, ModulePath>) -> ModulePath {
@@ -188,6 +192,72 @@ fn steps_upward(imports: &Imports, page: &str) -> Vec<String> {
         }
     }
     upward
+}
+
+/// The subfolders that the table in `page` lacks, and the imports from a sibling that does not follow in its row.
+fn subfolder_violations(source: &Source, page: &str) -> Vec<String> {
+    let position_of = |module: &ModulePath| {
+        let row_start = format!("| {}/ |", module.first()?);
+        let row = page.lines().find_map(|line| line.strip_prefix(&row_start))?;
+        let subfolder = module.get(1)?;
+        row.split('`').position(|name| name == subfolder)
+    };
+    let mut violations = BTreeSet::new();
+    for module in source.0.keys() {
+        if module.len() > 2 && position_of(module).is_none() {
+            violations.insert(format!("{} is not in the table", module[..2].join("/")));
+        }
+    }
+    for (from, to) in source.imports() {
+        if let (Some(importer), Some(imported)) = (position_of(&from), position_of(&to))
+            && from[0] == to[0]
+            && imported < importer
+        {
+            violations.insert(format!("{} -> {}", from.join("/"), to.join("/")));
+        }
+    }
+    violations.into_iter().collect()
+}
+
+/// The folders that directly hold more than `limit` source files.
+fn crowded_folders(source: &Source, limit: usize) -> Vec<String> {
+    let folders: BTreeSet<_> = source.0.keys().map(|module| &module[..module.len() - 1]).collect();
+    let mut counts = BTreeMap::<_, usize>::new();
+    for module in source.0.keys() {
+        // A folder's own module is its `mod.rs`.
+        let is_folder = folders.contains(module.as_slice());
+        let folder = if is_folder { module } else { &module[..module.len() - 1] };
+        *counts.entry(folder.join("/")).or_default() += 1;
+    }
+    counts.retain(|_, count| *count > limit);
+    counts.into_keys().collect()
+}
+
+#[test]
+fn a_subfolder_imports_only_from_the_siblings_that_follow_it() {
+    let page = include_str!("../docs/architecture.md");
+    assert_eq!(subfolder_violations(&Source::of_the_product(), page), [""; 0]);
+}
+
+#[test]
+fn no_folder_holds_more_than_24_source_files() {
+    assert_eq!(crowded_folders(&Source::of_the_product(), 24), [""; 0]);
+}
+
+#[test]
+fn a_crowded_folder_and_subfolders_out_of_order_are_noticed() {
+    let source = Source::of([
+        ("top/first/mod.rs", ""),
+        ("top/first/a.rs", ""),
+        ("top/second/b.rs", "use crate::top::first::a::A;"),
+        ("top/unlisted/c.rs", ""),
+        ("top/mod.rs", ""),
+    ]);
+    assert_eq!(
+        subfolder_violations(&source, "| top/ | `first`, `second` |"),
+        ["top/second/b -> top/first/a", "top/unlisted is not in the table"]
+    );
+    assert_eq!(crowded_folders(&source, 1), ["top/first"]);
 }
 
 #[test]
