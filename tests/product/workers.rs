@@ -11,14 +11,18 @@ fn said(text: &str) -> (u16, String) {
     (200, json!({ "choices": [{ "message": { "content": text } }], "usage": { "prompt_tokens": 7, "completion_tokens": 3 } }).to_string())
 }
 
+/// Only for a test that waits for a timeout. On a busy machine, any other request could run into it too.
+const SHORT_TIMEOUT: (&str, &str) = ("HIVE_HTTP_TIMEOUT", "3");
+
 fn with_worker(sandbox: &Sandbox, provider: &Provider) -> Client {
+    with_worker_and(sandbox, provider, &[])
+}
+
+fn with_worker_and(sandbox: &Sandbox, provider: &Provider, more: &[(&str, &str)]) -> Client {
     let url = format!("{}/base/v1/", provider.url);
-    sandbox.serve_with(&[
-        ("HIVE_WORKER_BASE_URL", &url),
-        ("HIVE_WORKER_MODEL", "small"),
-        ("HIVE_WORKER_API_KEY", KEY),
-        ("HIVE_HTTP_TIMEOUT", "2"),
-    ])
+    let worker =
+        [("HIVE_WORKER_BASE_URL", &*url), ("HIVE_WORKER_MODEL", "small"), ("HIVE_WORKER_API_KEY", KEY)];
+    sandbox.serve_with(&[&worker, more].concat())
 }
 
 /// An OpenRouter whose free model is out, and whose paid one can cost $0.21 at the default `max_tokens`.
@@ -37,11 +41,11 @@ fn charged(cost: f64) -> (u16, String) {
 }
 
 fn with_openrouter(sandbox: &Sandbox, provider: &Provider) -> Client {
-    sandbox.serve_with(&[
-        ("HIVE_OPENROUTER_BASE_URL", &provider.url),
-        ("HIVE_OPENROUTER_API_KEY", KEY),
-        ("HIVE_HTTP_TIMEOUT", "3"),
-    ])
+    sandbox.serve_with(&openrouter_settings(provider))
+}
+
+fn openrouter_settings(provider: &Provider) -> [(&str, &str); 2] {
+    [("HIVE_OPENROUTER_BASE_URL", &provider.url), ("HIVE_OPENROUTER_API_KEY", KEY)]
 }
 
 fn paid_task() -> Value {
@@ -136,7 +140,7 @@ fn retry_after_is_waited_out_and_a_silent_provider_is_left_alone() {
         _ => (std::thread::sleep(Duration::from_secs(30)), said("late")).1,
     });
     let sandbox = long_note();
-    let mut client = with_worker(&sandbox, &provider);
+    let mut client = with_worker_and(&sandbox, &provider, &[SHORT_TIMEOUT]);
     assert_has(&client.ok("delegate_task", json!({ "prompt": "p" })), &["second try"]);
     assert_has(
         &client.ok("delegate_task", json!({ "path": "long" })),
@@ -383,7 +387,7 @@ fn a_request_that_never_reports_back_stays_counted() {
     killed.begin("delegate_task", paid_task());
     eventually(|| provider.seen().iter().any(|seen| seen.body["model"] == "qwen/qwen3-coder"));
     drop(killed);
-    let mut client = with_openrouter(&sandbox, &provider);
+    let mut client = sandbox.serve_with(&[&openrouter_settings(&provider)[..], &[SHORT_TIMEOUT]].concat());
     assert_has(&client.refused("delegate_task", paid_task()), &["timed out"]);
     assert_has(&client.ok("vault_health", json!({ "include_workers": true })), &["$0.4200 estimated"]);
 }
