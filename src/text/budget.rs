@@ -1,28 +1,30 @@
-//! Divides a reply's room among its parts.
+//! Divides a reply's character budget among its parts.
 
-/// Something that wants room.
+/// One part's request for a share of the budget.
 pub struct BudgetRequest {
-    /// How many characters all of it takes.
+    /// The part's full length in characters.
     pub need: usize,
-    /// Its share beside the others, when they cannot all have what they need. At least 1.
+    /// The part's relative share when the budget does not cover all requests. At least 1.
     pub weight: usize,
 }
 
-/// The text of each of `claims`, which `render` makes from its index and the room that it may take.
-/// The most modest are served first, so that what they leave goes to the others.
+/// Divides `budget` characters among `requests` by weight, and returns each one's text in the order of `requests`.
+/// `render(index, share)` produces the text of one request. The smallest needs per weight are served first, so that
+/// their unused share goes to the others.
 pub fn divide(
-    mut room: usize,
-    claims: &[BudgetRequest],
+    mut budget: usize,
+    requests: &[BudgetRequest],
     mut render: impl FnMut(usize, usize) -> String,
 ) -> Vec<String> {
-    let mut order: Vec<_> = (0..claims.len()).collect();
-    order.sort_by_key(|index| claims[*index].need / claims[*index].weight);
-    let mut weight_left: usize = claims.iter().map(|claim| claim.weight).sum();
-    let mut texts = vec![String::new(); claims.len()];
+    let mut order: Vec<_> = (0..requests.len()).collect();
+    order.sort_by_key(|index| requests[*index].need / requests[*index].weight);
+    let mut remaining_weight: usize = requests.iter().map(|request| request.weight).sum();
+    let mut texts = vec![String::new(); requests.len()];
     for index in order {
-        texts[index] = render(index, room * claims[index].weight / weight_left);
-        room = room.saturating_sub(texts[index].chars().count());
-        weight_left -= claims[index].weight;
+        let share = budget * requests[index].weight / remaining_weight;
+        texts[index] = render(index, share);
+        budget = budget.saturating_sub(texts[index].chars().count());
+        remaining_weight -= requests[index].weight;
     }
     texts
 }
@@ -33,8 +35,8 @@ mod tests {
 
     #[test]
     fn what_one_part_leaves_goes_to_the_others_by_their_weights() {
-        let claims = [(500, 2), (10, 5), (500, 1)].map(|(need, weight)| BudgetRequest { need, weight });
-        let texts = divide(100, &claims, |index, room| "x".repeat(room.min(claims[index].need)));
+        let requests = [(500, 2), (10, 5), (500, 1)].map(|(need, weight)| BudgetRequest { need, weight });
+        let texts = divide(100, &requests, |index, budget| "x".repeat(budget.min(requests[index].need)));
         assert_eq!(texts.iter().map(String::len).collect::<Vec<_>>(), [60, 10, 30]);
     }
 }

@@ -1,62 +1,71 @@
-//! A path or a glob by which a lesson cites code, and the paths that it covers.
+//! Matches file paths against a citation: the path or glob by which a lesson refers to code.
 
 use globset::{GlobBuilder, GlobSet};
 
-/// A file, a folder or a glob, from the top of a repository.
+/// A file, a folder or a glob, relative to the root of a repository.
 pub struct Citation {
-    typed: String,
+    pattern: String,
     glob: Option<GlobSet>,
 }
 
 impl Citation {
-    /// Only `*` and `?` make a glob, since real paths like `app/[id]/page.tsx` have brackets.
+    /// Parses a citation as a person typed it. Only `*` and `?` make it a glob, since real paths like
+    /// `app/[id]/page.tsx` have brackets.
     pub fn new(typed: &str) -> Self {
-        let typed = tidy(typed).trim_end_matches('/').to_owned();
-        let compile = || {
-            let glob = GlobBuilder::new(&typed.replace('[', "[[]")).literal_separator(true).build().ok()?;
-            // A set of one, since a single glob's matcher panics on a pattern that is too large.
-            GlobSet::builder().add(glob).build().ok()
-        };
-        Self { glob: typed.contains(['*', '?']).then(compile).flatten(), typed }
+        let pattern = tidy(typed).trim_end_matches('/').to_owned();
+        let glob = if pattern.contains(['*', '?']) { compile_glob(&pattern) } else { None };
+        Self { pattern, glob }
     }
 
-    /// The file or folder that all it covers is in; empty for the top.
+    /// The cited path itself, or for a glob the folder before its first wildcard. Empty for the repository's root.
     pub fn base(&self) -> &str {
-        match self.typed.find(['*', '?', '{']).filter(|_| self.glob.is_some()) {
-            Some(wildcard) => self.typed[..wildcard].rsplit_once('/').map_or("", |(folder, _)| folder),
-            None => &self.typed,
+        if self.glob.is_some()
+            && let Some(wildcard) = self.pattern.find(['*', '?', '{'])
+        {
+            return self.pattern[..wildcard].rsplit_once('/').map_or("", |(folder, _)| folder);
         }
+        &self.pattern
     }
 
-    /// Whether it covers the file at `path`, which counts from the top too.
+    /// Whether this citation covers the file at `path`, which is relative to the repository's root.
     pub fn covers(&self, path: &str) -> bool {
         match &self.glob {
-            // As in a `.gitignore`, a glob without a folder holds at any depth.
-            Some(glob) if !self.typed.contains('/') => glob.is_match(path.rsplit('/').next().unwrap_or(path)),
+            // As in a `.gitignore`, a glob without a folder matches at any depth.
+            Some(glob) if !self.pattern.contains('/') => {
+                glob.is_match(path.rsplit('/').next().unwrap_or(path))
+            }
             Some(glob) => glob.is_match(path),
             None => {
-                path.strip_prefix(&self.typed).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                path.strip_prefix(&self.pattern).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
         }
     }
 
-    /// Whether someone who searches for `path` means something that it covers. Either of the two may be only
-    /// the end of the other, as an absolute path, a bare name or a folder's name is.
+    /// Whether a search for `path` should find this citation. Either may be a partial path: `path` can be absolute and
+    /// end in a covered file, or be just a file or folder name within the citation.
     pub fn is_meant_by(&self, path: &str) -> bool {
         let path = tidy(path);
         let path = path.trim_end_matches('/');
-        let mut endings = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]).chain([path]);
-        endings.any(|ending| self.covers(ending))
-            || format!("/{}/", self.typed).contains(&format!("/{path}/"))
+        let mut suffixes = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]).chain([path]);
+        suffixes.any(|suffix| self.covers(suffix))
+            || format!("/{}/", self.pattern).contains(&format!("/{path}/"))
     }
 }
 
-/// A path as people paste it, without a line number or a leading `./`, and with `/`.
+/// Compiles `pattern` with `[` as a literal character. `None` if the glob is invalid or too large.
+fn compile_glob(pattern: &str) -> Option<GlobSet> {
+    let glob = GlobBuilder::new(&pattern.replace('[', "[[]")).literal_separator(true).build().ok()?;
+    // A set is used because a single glob's matcher panics on a pattern that is too large.
+    GlobSet::builder().add(glob).build().ok()
+}
+
+/// Normalizes a pasted path: turns `\` into `/`, and strips backticks, a leading `./` and line numbers such as `:12:3`
+/// or `#L4-L9`.
 pub fn tidy(typed: &str) -> String {
     let mut path = typed.trim().trim_matches('`').replace('\\', "/");
-    while let Some((file, place)) = path.rsplit_once([':', '#'])
-        && place.trim_start_matches('L').starts_with(|c: char| c.is_ascii_digit())
-        && place.chars().all(|c| c.is_ascii_digit() || "-L".contains(c))
+    while let Some((file, suffix)) = path.rsplit_once([':', '#'])
+        && suffix.trim_start_matches('L').starts_with(|c: char| c.is_ascii_digit())
+        && suffix.chars().all(|c| c.is_ascii_digit() || "-L".contains(c))
     {
         path.truncate(file.len());
     }
@@ -66,8 +75,8 @@ pub fn tidy(typed: &str) -> String {
 /// The words of `text` that could be a file's path or name.
 pub fn paths_in(text: &str) -> Vec<&str> {
     let words = text.split(|c: char| c.is_whitespace() || "\"'`,;<>".contains(c));
-    let bare = words.map(|word| word.trim_start_matches('(').trim_end_matches(['.', ':', '?', '!', ')']));
-    bare.filter(|word| word.contains(['/', '\\', '.']) && word.contains(char::is_alphabetic)).collect()
+    let trimmed = words.map(|word| word.trim_start_matches('(').trim_end_matches(['.', ':', '?', '!', ')']));
+    trimmed.filter(|word| word.contains(['/', '\\', '.']) && word.contains(char::is_alphabetic)).collect()
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
-//! What differs between two sequences, such as the lines of two texts.
+//! Computes the diff of two sequences, such as the lines of two texts.
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
-/// After this a diff gets coarser. That is safe, since it only takes more for changed.
-const DIFF_TIME: Duration = Duration::from_millis(500);
+/// After this time the diff gets coarser. That is safe, since it only reports more items as changed.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// The steps from `old` to `new`. The library's empty ranges can lie anywhere, so the places are counted here.
+/// The steps that turn `old` into `new`, in order. Each has its kind, its range in `old` and its range in `new`.
 pub fn diff<T: Eq + std::hash::Hash + Ord>(
     old: &[T],
     new: &[T],
@@ -17,13 +17,18 @@ pub fn diff<T: Eq + std::hash::Hash + Ord>(
         Algorithm::Patience,
         old,
         new,
-        Some(Instant::now() + DIFF_TIME),
+        Some(Instant::now() + DIFF_TIMEOUT),
     );
-    let (mut old_at, mut new_at) = (0, 0);
-    let mut in_order = Vec::new();
-    for (tag, old, new) in steps.iter().map(|step| step.as_tag_tuple()) {
-        in_order.push((tag, old_at..old_at + old.len(), new_at..new_at + new.len()));
-        (old_at, new_at) = (old_at + old.len(), new_at + new.len());
+    // The library's empty ranges can lie anywhere, so positions are recomputed from the lengths.
+    let mut old_start = 0;
+    let mut new_start = 0;
+    let mut positioned = Vec::new();
+    for (tag, old_range, new_range) in steps.iter().map(|step| step.as_tag_tuple()) {
+        let old_end = old_start + old_range.len();
+        let new_end = new_start + new_range.len();
+        positioned.push((tag, old_start..old_end, new_start..new_end));
+        old_start = old_end;
+        new_start = new_end;
     }
-    in_order
+    positioned
 }

@@ -1,5 +1,8 @@
-//! Which lines a change wrote and removed, by their places and hashes. That is enough to tell them from other
-//! changes' lines later, and holds none of the text. It is a stored format, so the hashes must stay as they are.
+//! Records which lines a change wrote and removed, as positions and hashes. That is enough to tell them from other
+//! changes' lines later, and holds none of the text.
+//!
+//! Unlike the hashes of what a session has read, these are stored in commit trailers and outlive the process. They must
+//! therefore be small (32 bits for a whole run of lines), and the hash functions must never change.
 
 use std::ops::Range;
 
@@ -10,61 +13,73 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::diff::diff;
 use super::lines;
 
-/// A change with more hunks is recorded as one, from the first to the last.
+/// A change with more hunks than this is recorded as a single hunk that spans them all.
 const MAX_HUNKS: usize = 100;
-/// The base of the polynomial that joins the hashes of lines, so that any run's hash takes one step.
-const BASE: u64 = 0x9e37_79b9_7f4a_7c15;
+/// The base of the rolling polynomial hash over lines, which gives the hash of any run in constant time.
+const HASH_BASE: u64 = 0x9e37_79b9_7f4a_7c15;
 
-/// What one change did to one text.
+/// The positions and hashes of the lines that one change wrote to and removed from one text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Footprint {
-    /// The whole text before it; `None` if there was none.
+    /// The whole text before the change; `None` if the change created it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before: Option<LineRun>,
-    /// The whole text after it; `None` if it was deleted.
+    /// The whole text after the change; `None` if the change deleted it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<LineRun>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     hunks: Vec<Hunk>,
 }
 
-/// Some lines in a row: how many, and the hash of them without their endings.
+/// A run of consecutive lines: their count, and their hash without line endings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LineRun(usize, u32);
 
+/// One contiguous block of removed and added lines.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Hunk {
-    /// Where it starts in the changed text, from 1.
+    /// The 1-based line at which the hunk starts in the changed text.
     line: usize,
-    /// The line above it, which tells equal runs apart.
+    /// The line above the hunk, which tells identical runs apart.
     above: LineRun,
     #[serde(skip_serializing_if = "LineRun::is_empty")]
     removed: LineRun,
     #[serde(skip_serializing_if = "LineRun::is_empty")]
     added: LineRun,
-    /// How often the changed text has the added lines elsewhere, or if none were added, the removed ones.
+    /// How often the added lines occur elsewhere in the changed text. For a pure removal, how often the removed lines
+    /// still occur.
     #[serde(skip_serializing_if = "is_zero")]
     copies: usize,
 }
 
-/// A text in which runs can be looked for.
+/// A text with a rolling hash over its lines, which can be searched for a [`LineRun`].
 struct HashedText<'a> {
     text: &'a str,
-    /// The polynomial of the first so many lines.
-    prefixes: Vec<u64>,
+    /// Element `n` is the polynomial hash of the first `n` lines.
+    prefix_hashes: Vec<u64>,
 }
 
 impl LineRun {
-    /// All the lines of `text`.
+    /// The run that consists of all lines of `text`.
     pub fn of(text: &str) -> Self {
-        Self::of_hashes(line_hashes(text))
+        Self::from_hashes(line_hashes(text))
     }
 
-    fn of_hashes(hashes: impl Iterator<Item = u64>) -> Self {
-        let (count, polynomial) = hashes.fold((0, 0), |(count, sum), hash| (count + 1, extend(sum, hash)));
+    /// The run of the lines that have these `hashes`. It keeps the upper 32 bits of their polynomial hash.
+    fn from_hashes(hashes: impl Iterator<Item = u64>) -> Self {
+        let mut count = 0;
+        let mut polynomial = 0;
+        for hash in hashes {
+            count += 1;
+            polynomial = append_hash(polynomial, hash);
+        }
         Self(count, (polynomial >> 32) as u32)
+    }
+
+    fn line_count(&self) -> usize {
+        self.0
     }
 
     fn is_empty(&self) -> bool {
@@ -73,13 +88,15 @@ impl LineRun {
 }
 
 impl Footprint {
-    /// Of the change from `old` to `new`, where `None` is no text at all.
+    /// Records the change from `old` to `new`. `None` stands for a text that does not exist.
     pub fn of(old: Option<&str>, new: Option<&str>) -> Self {
-        let (old_text, new_text) = (old.unwrap_or_default(), new.unwrap_or_default());
-        let (replaced, written) = lines::differing(old_text, new_text);
-        let (changed, same_lines) = (HashedText::of(new_text), lines::of(&new_text[..written.start]).count());
-        let old_lines: Vec<_> = line_hashes(&old_text[replaced]).collect();
-        let new_lines: Vec<_> = line_hashes(&new_text[written]).collect();
+        let old_text = old.unwrap_or_default();
+        let new_text = new.unwrap_or_default();
+        let (old_range, new_range) = lines::differing(old_text, new_text);
+        let hashed_new = HashedText::new(new_text);
+        let common_prefix_lines = lines::of(&new_text[..new_range.start]).count();
+        let old_lines: Vec<_> = line_hashes(&old_text[old_range]).collect();
+        let new_lines: Vec<_> = line_hashes(&new_text[new_range]).collect();
 
         let mut steps = diff(&old_lines, &new_lines);
         steps.retain(|(tag, ..)| *tag != DiffTag::Equal);
@@ -87,134 +104,145 @@ impl Footprint {
             steps = vec![(DiffTag::Replace, 0..old_lines.len(), 0..new_lines.len())];
         }
         let mut hunks = Vec::new();
-        for (_, removed, added) in steps {
-            let start = same_lines + added.start;
-            let (removed, added) = (
-                LineRun::of_hashes(old_lines[removed].iter().copied()),
-                LineRun::of_hashes(new_lines[added].iter().copied()),
-            );
+        for (_, removed_lines, added_lines) in steps {
+            let start = common_prefix_lines + added_lines.start;
+            let removed = LineRun::from_hashes(old_lines[removed_lines].iter().copied());
+            let added = LineRun::from_hashes(new_lines[added_lines].iter().copied());
             let copies = if added.is_empty() {
-                changed.places(removed).count()
+                hashed_new.starts_of(removed).count()
             } else {
-                changed.places(added).count() - 1
+                hashed_new.starts_of(added).count() - 1
             };
-            hunks.push(Hunk { line: start + 1, above: changed.line_above(start), removed, added, copies });
+            hunks.push(Hunk { line: start + 1, above: hashed_new.line_above(start), removed, added, copies });
         }
         Self { before: old.map(LineRun::of), after: new.map(LineRun::of), hunks }
     }
 
-    /// How many lines it wrote.
+    /// The number of lines that the change wrote.
     pub fn lines_added(&self) -> usize {
-        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.added.0))
+        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.added.line_count()))
     }
 
-    /// How many lines it removed.
+    /// The number of lines that the change removed.
     pub fn lines_removed(&self) -> usize {
-        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.removed.0))
+        self.hunks.iter().fold(0, |sum, hunk| sum.saturating_add(hunk.removed.line_count()))
     }
 
-    /// Whether `old` has lines that one of these changes wrote, and `new` has them nowhere.
-    pub fn is_any_lost(all: &[Self], old: &str, new: &str) -> bool {
-        let replaced = HashedText::of(&old[lines::differing(old, new).0]);
-        let runs = all.iter().flat_map(|footprint| &footprint.hunks).map(|hunk| hunk.added);
-        let at_stake: Vec<_> =
-            runs.filter(|run| replaced.find(*run).is_some_and(|lines| !lines.trim().is_empty())).collect();
-        if at_stake.is_empty() {
+    /// Whether replacing `old` with `new` loses a non-blank run of lines that one of `footprints` added: the run is in
+    /// the replaced part of `old`, and nowhere in `new`.
+    pub fn is_any_lost(footprints: &[Self], old: &str, new: &str) -> bool {
+        let (replaced_range, _) = lines::differing(old, new);
+        let replaced = HashedText::new(&old[replaced_range]);
+        let added_runs = footprints.iter().flat_map(|footprint| &footprint.hunks).map(|hunk| hunk.added);
+        let replaced_runs: Vec<_> = added_runs
+            .filter(|run| replaced.find(*run).is_some_and(|lines| !lines.trim().is_empty()))
+            .collect();
+        if replaced_runs.is_empty() {
             return false;
         }
-        let new = HashedText::of(new);
-        at_stake.into_iter().any(|run| new.places(run).next().is_none())
+        let new = HashedText::new(new);
+        replaced_runs.into_iter().any(|run| new.starts_of(run).next().is_none())
     }
 
-    /// Whether `text` has lines that it wrote, or lacks lines that it removed.
+    /// Whether any hunk of this change is in effect in `text`: its added lines are present, or for a pure removal its
+    /// removed lines are absent.
     pub fn shows_in(&self, text: &str) -> bool {
-        let text = HashedText::of(text);
-        self.hunks.iter().any(|hunk| text.has(hunk))
+        let text = HashedText::new(text);
+        self.hunks.iter().any(|hunk| text.reflects(hunk))
     }
 
-    /// `text` without this change, if it holds all that the change wrote and `earlier` texts hold all that it
-    /// removed.
-    pub fn take_out_of(&self, text: &str, earlier: &[String]) -> Option<String> {
-        let hashed = HashedText::of(text);
-        let earlier: Vec<_> = earlier.iter().map(|text| HashedText::of(text)).collect();
+    /// Returns `text` with this change reverted. A footprint holds no text, so the removed lines are looked up in
+    /// `earlier_versions`. `None` if any hunk's added or removed lines cannot be found.
+    pub fn take_out_of(&self, text: &str, earlier_versions: &[String]) -> Option<String> {
+        let hashed = HashedText::new(text);
+        let earlier_versions: Vec<_> = earlier_versions.iter().map(|text| HashedText::new(text)).collect();
         let ending = lines::ending_of(text);
-        let (mut result, mut copied) = (String::new(), 0);
+        let mut reverted = String::new();
+        let mut next_line = 0;
         for hunk in &self.hunks {
-            let start = hashed.place_of(hunk, copied)?;
-            result += hashed.lines(copied..start);
+            let start = hashed.locate_hunk(hunk, next_line)?;
+            reverted += hashed.lines(next_line..start);
             if !hunk.removed.is_empty() {
-                let removed = earlier.iter().find_map(|text| text.find(hunk.removed))?;
+                let removed = earlier_versions.iter().find_map(|version| version.find(hunk.removed))?;
                 for line in lines::of(removed) {
-                    let gap = if lines::is_ended(&result) { "" } else { ending };
-                    result.extend([gap, line.text, ending]);
+                    if !lines::is_ended(&reverted) {
+                        reverted += ending;
+                    }
+                    reverted.extend([line.text, ending]);
                 }
             }
-            copied = start + hunk.added.0;
+            next_line = start + hunk.added.line_count();
         }
-        Some(result + hashed.lines(copied..hashed.line_count()))
+        Some(reverted + hashed.lines(next_line..hashed.line_count()))
     }
 }
 
 impl<'a> HashedText<'a> {
-    fn of(text: &'a str) -> Self {
-        let mut prefixes = vec![0];
+    /// Hashes the lines of `text`, and keeps the polynomial hash of every prefix.
+    fn new(text: &'a str) -> Self {
+        let mut prefix_hashes = vec![0];
         for hash in line_hashes(text) {
-            prefixes.push(extend(prefixes[prefixes.len() - 1], hash));
+            prefix_hashes.push(append_hash(prefix_hashes[prefix_hashes.len() - 1], hash));
         }
-        Self { text, prefixes }
+        Self { text, prefix_hashes }
     }
 
     fn line_count(&self) -> usize {
-        self.prefixes.len() - 1
+        self.prefix_hashes.len() - 1
     }
 
+    /// The text of the lines with the 0-based `numbers`, line endings included.
     fn lines(&self, numbers: Range<usize>) -> &'a str {
         let start_of = |number| lines::of(self.text).nth(number).map_or(self.text.len(), |line| line.start);
         &self.text[start_of(numbers.start)..start_of(numbers.end)]
     }
 
-    /// The run of `count` lines from `start`, where `power` is [`BASE`] to the power of that count.
+    /// The run of `count` lines from the 0-based line `start`. `power` must be [`HASH_BASE`] to the power of `count`.
     fn run_at(&self, start: usize, count: usize, power: u64) -> LineRun {
-        let polynomial = self.prefixes[start + count].wrapping_sub(self.prefixes[start].wrapping_mul(power));
+        let polynomial =
+            self.prefix_hashes[start + count].wrapping_sub(self.prefix_hashes[start].wrapping_mul(power));
         LineRun(count, (polynomial >> 32) as u32)
     }
 
+    /// The single line above the 0-based line `start`, or an empty run at the top of the text.
     fn line_above(&self, start: usize) -> LineRun {
-        start.checked_sub(1).map_or(LineRun::default(), |above| self.run_at(above, 1, BASE))
+        if start == 0 { LineRun::default() } else { self.run_at(start - 1, 1, HASH_BASE) }
     }
 
-    /// Each line at which `run` starts.
-    fn places(&self, run: LineRun) -> impl Iterator<Item = usize> {
-        let power = BASE.wrapping_pow(run.0 as u32);
-        (0..self.prefixes.len().saturating_sub(run.0))
-            .filter(move |start| self.run_at(*start, run.0, power) == run)
+    /// The 0-based index of each line at which an occurrence of `run` starts.
+    fn starts_of(&self, run: LineRun) -> impl Iterator<Item = usize> {
+        let count = run.line_count();
+        let power = HASH_BASE.wrapping_pow(count as u32);
+        let possible_starts = 0..self.prefix_hashes.len().saturating_sub(count);
+        possible_starts.filter(move |start| self.run_at(*start, count, power) == run)
     }
 
+    /// The text of the first occurrence of `run`.
     fn find(&self, run: LineRun) -> Option<&'a str> {
-        let start = self.places(run).next()?;
-        Some(self.lines(start..start + run.0))
+        let start = self.starts_of(run).next()?;
+        Some(self.lines(start..start + run.line_count()))
     }
 
-    /// Whether `hunk` stands in it, beyond the copies of its lines that were there anyway.
-    fn has(&self, hunk: &Hunk) -> bool {
+    /// Whether `hunk` is in effect in this text. Copies of its lines that existed apart from the hunk do not count.
+    fn reflects(&self, hunk: &Hunk) -> bool {
         if hunk.added.is_empty() {
-            self.places(hunk.removed).count() <= hunk.copies
+            self.starts_of(hunk.removed).count() <= hunk.copies
         } else {
-            self.places(hunk.added).count() > hunk.copies
+            self.starts_of(hunk.added).count() > hunk.copies
         }
     }
 
-    /// Where the lines of `hunk` start, at `first` or later. In doubt there is no such place: the lines that are
-    /// found could be someone else's.
-    fn place_of(&self, hunk: &Hunk, first: usize) -> Option<usize> {
-        let places: Vec<_> = self.places(hunk.added).collect();
-        let has_moved = |start: &usize| self.line_above(*start) != hunk.above;
-        let best = places
-            .into_iter()
-            .filter(|start| *start >= first)
-            .min_by_key(|start| (has_moved(start), (start + 1).abs_diff(hunk.line)))?;
-        let is_unmistakable = hunk.copies == 0 || hunk.added.is_empty() || !has_moved(&best);
-        (self.has(hunk) && is_unmistakable).then_some(best)
+    /// The 0-based line, at or after `min_start`, where the lines that `hunk` added start. Prefers an occurrence under
+    /// the recorded line above, then the one nearest to the recorded position. `None` if the hunk is not in effect, or
+    /// the best occurrence could be someone else's copy of the same lines.
+    fn locate_hunk(&self, hunk: &Hunk, min_start: usize) -> Option<usize> {
+        let has_moved = |start: usize| self.line_above(start) != hunk.above;
+        let best = self
+            .starts_of(hunk.added)
+            .filter(|start| *start >= min_start)
+            .min_by_key(|start| (has_moved(*start), (start + 1).abs_diff(hunk.line)))?;
+        let is_unambiguous = hunk.copies == 0 || hunk.added.is_empty() || !has_moved(best);
+        if self.reflects(hunk) && is_unambiguous { Some(best) } else { None }
     }
 }
 
@@ -222,12 +250,14 @@ fn is_zero(number: &usize) -> bool {
     *number == 0
 }
 
+/// The hash of each line of `text`, without its ending.
 fn line_hashes(text: &str) -> impl Iterator<Item = u64> {
     lines::of(text).map(|line| xxh3_64(line.text.as_bytes()))
 }
 
-fn extend(polynomial: u64, hash: u64) -> u64 {
-    polynomial.wrapping_mul(BASE).wrapping_add(hash)
+/// Extends a `polynomial` hash of some lines by the `hash` of the next line.
+fn append_hash(polynomial: u64, hash: u64) -> u64 {
+    polynomial.wrapping_mul(HASH_BASE).wrapping_add(hash)
 }
 
 #[cfg(test)]

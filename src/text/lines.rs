@@ -1,4 +1,4 @@
-//! Lines, whichever way they end.
+//! Splits, numbers and edits the lines of a text, whether they end in LF, CRLF or a lone CR.
 
 use std::ops::Range;
 
@@ -7,9 +7,9 @@ use std::ops::Range;
 pub struct Line<'a> {
     /// The line without its ending.
     pub text: &'a str,
-    /// Where it starts.
+    /// The offset of the line's first byte.
     pub start: usize,
-    /// Where the next one starts.
+    /// The offset after the line's ending, where the next line starts.
     pub end: usize,
 }
 
@@ -17,37 +17,45 @@ pub struct Line<'a> {
 pub fn of(text: &str) -> impl Iterator<Item = Line<'_>> {
     let mut start = 0;
     std::iter::from_fn(move || {
-        let line = (start < text.len()).then(|| starting_at(text, start))?;
+        if start >= text.len() {
+            return None;
+        }
+        let line = starting_at(text, start);
         start = line.end;
         Some(line)
     })
 }
 
-/// The rest of the line that `start` is in.
+/// The part of a line from the offset `start` to the line's end.
 pub fn starting_at(text: &str, start: usize) -> Line<'_> {
     let rest = &text.as_bytes()[start..];
     let length = memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-    let ending = if rest[length..].starts_with(b"\r\n") { 2 } else { usize::from(length < rest.len()) };
-    Line { text: &text[start..start + length], start, end: start + length + ending }
+    let ending_length = match &rest[length..] {
+        [] => 0,
+        [b'\r', b'\n', ..] => 2,
+        _ => 1,
+    };
+    Line { text: &text[start..start + length], start, end: start + length + ending_length }
 }
 
-/// The whole line that `offset` is in.
+/// The whole line that contains `offset`.
 pub fn around(text: &str, offset: usize) -> Line<'_> {
-    let before = &text.as_bytes()[..offset - usize::from(splits_ending(text, offset))];
-    starting_at(text, memchr::memrchr2(b'\n', b'\r', before).map_or(0, |ending| ending + 1))
+    let offset = if splits_ending(text, offset) { offset - 1 } else { offset };
+    let previous_ending = memchr::memrchr2(b'\n', b'\r', &text.as_bytes()[..offset]);
+    starting_at(text, previous_ending.map_or(0, |ending| ending + 1))
 }
 
-/// Whether `offset` lies between the CR and the LF of one ending.
+/// Whether `offset` lies between the CR and the LF of a CRLF.
 pub fn splits_ending(text: &str, offset: usize) -> bool {
     offset > 0 && text.as_bytes()[offset - 1..].starts_with(b"\r\n")
 }
 
-/// The number, from 1, of the line that `offset` is in.
+/// The 1-based number of the line that contains `offset`.
 pub fn number_at(text: &str, offset: usize) -> usize {
     LineCounter::of(text).at(offset)
 }
 
-/// Line numbers for many offsets, in one pass when they come in order.
+/// Converts many offsets to line numbers. Ascending offsets need only one pass over the text.
 pub struct LineCounter<'a> {
     text: &'a str,
     offset: usize,
@@ -55,27 +63,30 @@ pub struct LineCounter<'a> {
 }
 
 impl<'a> LineCounter<'a> {
-    /// Starts at the top of `text`.
+    /// A counter positioned at the start of `text`.
     pub fn of(text: &'a str) -> Self {
         Self { text, offset: 0, number: 1 }
     }
 
-    /// The number, from 1, of the line that `offset` is in.
+    /// The 1-based number of the line that contains `offset`. An offset before the previous one restarts the count.
     pub fn at(&mut self, offset: usize) -> usize {
         if offset < self.offset {
             *self = Self::of(self.text);
         }
-        let (from, bytes) = (self.offset, self.text.as_bytes());
-        let endings = memchr::memchr2_iter(b'\n', b'\r', &bytes[from..offset]);
+        let from = self.offset;
+        let endings = memchr::memchr2_iter(b'\n', b'\r', &self.text.as_bytes()[from..offset]);
+        // The CR of a CRLF is skipped, so that the pair counts once.
         self.number += endings.filter(|at| !splits_ending(self.text, from + at + 1)).count();
         self.offset = offset;
         self.number
     }
 }
 
-/// The ending that most lines of `text` have.
+/// The prevailing line ending of `text`. LF wins a tie, and a lone CR is chosen only if the text has no other ending.
 pub fn ending_of(text: &str) -> &'static str {
-    let (mut lf, mut crlf, mut cr) = (0, 0, 0);
+    let mut lf = 0;
+    let mut crlf = 0;
+    let mut cr = 0;
     for line in of(text) {
         match &text[line.start + line.text.len()..line.end] {
             "\n" => lf += 1,
@@ -84,33 +95,39 @@ pub fn ending_of(text: &str) -> &'static str {
             _ => {}
         }
     }
-    match (lf, crlf, cr) {
-        (0, 0, 1..) => "\r",
-        _ if crlf > lf => "\r\n",
-        _ => "\n",
+    if lf == 0 && crlf == 0 && cr > 0 {
+        "\r"
+    } else if crlf > lf {
+        "\r\n"
+    } else {
+        "\n"
     }
 }
 
 /// `text` with every line ending replaced by `ending`.
 pub fn with_ending(text: &str, ending: &str) -> String {
-    let ended = |line: &Line| line.start + line.text.len() < line.end;
-    of(text).flat_map(|line| [line.text, if ended(&line) { ending } else { "" }]).collect()
+    let has_ending = |line: &Line| line.start + line.text.len() < line.end;
+    of(text).flat_map(|line| [line.text, if has_ending(&line) { ending } else { "" }]).collect()
 }
 
-/// Whether text added after `text` starts on a line of its own.
+/// Whether `text` is empty or ends in a line break, so that appended text starts its own line.
 pub fn is_ended(text: &str) -> bool {
     text.is_empty() || text.ends_with(['\n', '\r'])
 }
 
-/// The lines of `old` and of `new` that lie between their common start and their common end.
+/// The byte ranges of `old` and of `new` that remain after their common leading and trailing lines are removed.
 pub fn differing(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
-    let same = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
-    let start = memchr::memrchr2(b'\n', b'\r', &new.as_bytes()[..same]).map_or(0, |ending| ending + 1);
-    let (old_rest, new_rest) = (&old.as_bytes()[start..], &new.as_bytes()[start..]);
-    let same = old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
-    let same_end = &new_rest[new_rest.len() - same..];
-    let whole_lines = memchr::memchr2(b'\n', b'\r', same_end).map_or(0, |ending| same - ending - 1);
-    (start..old.len() - whole_lines, start..new.len() - whole_lines)
+    let prefix_length = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
+    let prefix = &new.as_bytes()[..prefix_length];
+    let start = memchr::memrchr2(b'\n', b'\r', prefix).map_or(0, |ending| ending + 1);
+
+    let old_rest = &old.as_bytes()[start..];
+    let new_rest = &new.as_bytes()[start..];
+    let suffix_length = old_rest.iter().rev().zip(new_rest.iter().rev()).take_while(|(a, b)| a == b).count();
+    let suffix = &new_rest[new_rest.len() - suffix_length..];
+    // The suffix may begin in the middle of a line, so only the part after its first line break counts.
+    let trailing_bytes = memchr::memchr2(b'\n', b'\r', suffix).map_or(0, |ending| suffix_length - ending - 1);
+    (start..old.len() - trailing_bytes, start..new.len() - trailing_bytes)
 }
 
 /// `text` with `range` replaced.
@@ -118,28 +135,30 @@ pub fn splice(text: &str, range: Range<usize>, replacement: &str) -> String {
     [&text[..range.start], replacement, &text[range.end..]].concat()
 }
 
-/// `text` with each range replaced. Of two that overlap, the later one is left out.
+/// `text` with each range in `edits` replaced by its string. Of two overlapping edits, the one that starts later is
+/// skipped.
 pub fn splice_all(text: &str, mut edits: Vec<(Range<usize>, impl AsRef<str>)>) -> String {
     edits.sort_by_key(|(range, _)| range.start);
-    let (mut edited, mut copied) = (String::with_capacity(text.len()), 0);
-    for (range, new) in edits {
-        if range.start >= copied {
-            edited.extend([&text[copied..range.start], new.as_ref()]);
-            copied = range.end;
+    let mut edited = String::with_capacity(text.len());
+    let mut copied_up_to = 0;
+    for (range, replacement) in edits {
+        if range.start >= copied_up_to {
+            edited.extend([&text[copied_up_to..range.start], replacement.as_ref()]);
+            copied_up_to = range.end;
         }
     }
-    edited + &text[copied..]
+    edited + &text[copied_up_to..]
 }
 
-/// `text` with each run of whitespace as one space.
+/// `text` trimmed, with each run of whitespace collapsed to one space.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// At most `limit` characters of `text`, ending in `…` if it was cut.
 pub fn shorten(text: &str, limit: usize) -> String {
-    match text.char_indices().nth(limit) {
-        None => text.to_owned(),
-        Some((end, _)) => format!("{}…", text[..text.floor_char_boundary(end.saturating_sub(1))].trim_end()),
-    }
+    let Some((limit_offset, _)) = text.char_indices().nth(limit) else { return text.to_owned() };
+    // One more character is dropped to make space for the ellipsis.
+    let end = text.floor_char_boundary(limit_offset.saturating_sub(1));
+    format!("{}…", text[..end].trim_end())
 }

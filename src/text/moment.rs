@@ -1,11 +1,12 @@
-//! Dates in the formats of Moment.js, which Obsidian uses for daily notes, templates and bases. Names are English.
+//! Formats dates with the tokens of Moment.js, which Obsidian uses for daily notes, templates and bases. Month and day
+//! names are English.
 
 use jiff::ToSpan;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-/// Each token that `strftime` has too. A longer one stands before any that it begins with.
-const AS_STRFTIME: [(&str, &str); 30] = [
+/// Moment tokens with their `strftime` patterns. A token comes before any token that is a prefix of it.
+const STRFTIME_EQUIVALENTS: [(&str, &str); 30] = [
     ("YYYY", "%Y"),
     ("YY", "%y"),
     ("Y", "%Y"),
@@ -38,24 +39,36 @@ const AS_STRFTIME: [(&str, &str); 30] = [
     ("L", "%m/%d/%Y"),
 ];
 
-/// `time` as `format` describes it. What stands in square brackets is kept as it is.
+/// Formats `time` by the Moment pattern `format`. Text in square brackets is copied literally.
 pub fn format(time: DateTime, format: &str) -> String {
-    let (mut text, mut rest) = (String::new(), format);
+    let mut text = String::new();
+    let mut rest = format;
     while let Some(first) = rest.chars().next() {
-        let literal = rest.strip_prefix('[').and_then(|inside| Some(&inside[..inside.find(['[', ']'])?]));
-        let (length, part) = match literal.filter(|literal| rest[1 + literal.len()..].starts_with(']')) {
-            Some(literal) => (literal.len() + 2, literal.to_owned()),
-            None => token(time, rest).unwrap_or((first.len_utf8(), first.to_string())),
-        };
-        text += &part;
-        rest = &rest[length..];
+        if let Some((literal, after)) = split_literal(rest) {
+            text += literal;
+            rest = after;
+        } else if let Some((token_length, value)) = expand_token(time, rest) {
+            text += &value;
+            rest = &rest[token_length..];
+        } else {
+            text.push(first);
+            rest = &rest[first.len_utf8()..];
+        }
     }
     text
 }
 
-/// The length of the token that `format` begins with, and what it stands for.
-fn token(time: DateTime, format: &str) -> Option<(usize, String)> {
-    if let Some((token, pattern)) = AS_STRFTIME.iter().find(|(token, _)| format.starts_with(token)) {
+/// If `format` starts with `[literal]`, returns the literal and the text after the closing bracket.
+fn split_literal(format: &str) -> Option<(&str, &str)> {
+    let inside = format.strip_prefix('[')?;
+    let (literal, rest) = inside.split_at(inside.find(['[', ']'])?);
+    Some((literal, rest.strip_prefix(']')?))
+}
+
+/// Expands the Moment token at the start of `format`. Returns the token's length in bytes and its value for `time`, or
+/// `None` if `format` starts with no token.
+fn expand_token(time: DateTime, format: &str) -> Option<(usize, String)> {
+    if let Some((token, pattern)) = STRFTIME_EQUIVALENTS.iter().find(|(token, _)| format.starts_with(token)) {
         return Some((token.len(), time.strftime(pattern).to_string()));
     }
     let weekday = time.weekday().to_sunday_zero_offset();
@@ -63,9 +76,9 @@ fn token(time: DateTime, format: &str) -> Option<(usize, String)> {
     let saturday = time.date().saturating_add((6 - weekday).days());
     let week = (saturday.day_of_year() - 1) / 7 + 1;
     let zoned = || time.to_zoned_datetime(TimeZone::system()).ok();
-    let known =
+    let other_tokens =
         ["gggg", "gg", "ww", "DDD", "DD", "dd", "ZZ", "Z", "X", "x", "w", "W", "M", "D", "d", "e", "Q"];
-    let token = known.into_iter().find(|token| format.starts_with(token))?;
+    let token = other_tokens.into_iter().find(|token| format.starts_with(token))?;
     let number: i16 = match token {
         "gggg" => return Some((4, format!("{:04}", saturday.year()))),
         "gg" => return Some((2, format!("{:02}", saturday.year() % 100))),
@@ -84,21 +97,23 @@ fn token(time: DateTime, format: &str) -> Option<(usize, String)> {
         "Q" => ((time.month() + 2) / 3).into(),
         _ => weekday.into(),
     };
+    // A trailing `o` asks for an ordinal, as in `Do`.
     if format[token.len()..].starts_with('o') {
         return Some((token.len() + 1, ordinal(number)));
     }
     Some((token.len(), number.to_string()))
 }
 
+/// `number` with its English ordinal suffix, as in `2nd`.
 fn ordinal(number: i16) -> String {
-    let ending = match (number % 100, number % 10) {
+    let suffix = match (number % 100, number % 10) {
         (11..=13, _) => "th",
         (_, 1) => "st",
         (_, 2) => "nd",
         (_, 3) => "rd",
         _ => "th",
     };
-    format!("{number}{ending}")
+    format!("{number}{suffix}")
 }
 
 #[cfg(test)]

@@ -1,29 +1,39 @@
-//! Compares names as people type them.
+//! Normalizes and compares names as people type them.
+//!
+//! The similarity here is deliberately loose, because it only ranks suggestions for a name that was not found. The typo
+//! rules in `search/query/typo_model.rs` and `vault/links/misspelling.rs` must be stricter: they decide whether a word
+//! or a link is a mistake at all, or names something else.
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::lines;
 
-/// How alike two names must be, from 0 to 1, for one to be offered in place of the other.
-const NEAR: f64 = 0.6;
+/// The similarity, from 0 to 1, that a name needs to be suggested in place of another.
+const MIN_SIMILARITY: f64 = 0.6;
+/// A requested name is cut to this many characters before it is compared.
+const MAX_COMPARED_CHARS: usize = 100;
 
-/// A name in the form in which names are compared: composed, in lower case, and with plain spaces.
-/// A no-break space looks like any other, and Obsidian takes it for one.
+/// Normalizes a name for comparison: Unicode NFC, lower case and plain spaces. A no-break space looks like a plain one,
+/// and Obsidian treats it as one.
 pub fn fold_name(name: &str) -> String {
     if name.is_ascii() {
         name.to_ascii_lowercase()
     } else {
-        let plain = |c: char| if c.is_whitespace() && !c.is_control() { ' ' } else { c };
-        name.nfc().flat_map(char::to_lowercase).map(plain).collect()
+        let plain_space = |c: char| if c.is_whitespace() && !c.is_control() { ' ' } else { c };
+        name.nfc().flat_map(char::to_lowercase).map(plain_space).collect()
     }
 }
 
-/// Chinese, Japanese, Korean and Thai, where spaces do not show the words.
+/// Whether `c` belongs to a script in which spaces do not mark the words, such as Chinese, Japanese, Korean or Thai.
 pub fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{0E01}'..='\u{0EFF}' | '\u{1000}'..='\u{1049}' | '\u{1780}'..='\u{17D3}' | '\u{1100}'..='\u{11FF}' | '\u{3005}'
-        | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{3400}'..='\u{9FFF}'
-        | '\u{AC00}'..='\u{D7AF}' | '\u{F900}'..='\u{FAFF}' | '\u{FF66}'..='\u{FF9F}'
-        | '\u{20000}'..='\u{323AF}')
+    matches!(c,
+        '\u{0E01}'..='\u{0EFF}' // Thai and Lao
+        | '\u{1000}'..='\u{1049}' // Myanmar
+        | '\u{1780}'..='\u{17D3}' // Khmer
+        | '\u{1100}'..='\u{11FF}' | '\u{AC00}'..='\u{D7AF}' // Hangul
+        | '\u{3041}'..='\u{30FA}' | '\u{30FC}'..='\u{30FF}' | '\u{FF66}'..='\u{FF9F}' // Kana
+        | '\u{3005}' | '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}' // Han
+    )
 }
 
 /// The runs of digits in `text`.
@@ -31,33 +41,34 @@ pub fn numbers_in(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_numeric()).filter(|digits| !digits.is_empty())
 }
 
-/// Up to `limit` of `candidates` whose `name` is most like `wanted`, best first.
+/// Up to `limit` of `candidates` whose names are similar to `requested`, most similar first.
 pub fn nearest<T>(
-    wanted: &str,
+    requested: &str,
     candidates: impl Iterator<Item = T>,
-    name: impl Fn(&T) -> &str,
+    name_of: impl Fn(&T) -> &str,
     limit: usize,
 ) -> Vec<T> {
-    let wanted = fold_name(&lines::shorten(wanted, 100));
-    let mut near = Vec::new();
+    let requested = fold_name(&lines::shorten(requested, MAX_COMPARED_CHARS));
+    let mut scored = Vec::new();
     for candidate in candidates {
-        let likeness = likeness(&wanted, &fold_name(name(&candidate)));
-        if likeness >= NEAR {
-            near.push((likeness, candidate));
+        let similarity = similarity(&requested, &fold_name(name_of(&candidate)));
+        if similarity >= MIN_SIMILARITY {
+            scored.push((similarity, candidate));
         }
     }
-    near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    near.into_iter().take(limit).map(|(_, candidate)| candidate).collect()
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().take(limit).map(|(_, candidate)| candidate).collect()
 }
 
-/// From 0 to 1. A name that holds the other is always near it.
-fn likeness(one: &str, other: &str) -> f64 {
-    let mut spelling = 0.0;
-    // Names of very different lengths cannot be near in spelling, and comparing them is slow.
-    if one.len().abs_diff(other.len()) * 2 <= one.len().max(other.len()) {
-        let longer = one.chars().count().max(other.chars().count()).max(1);
-        spelling = 1.0 - strsim::osa_distance(one, other) as f64 / longer as f64;
+/// The similarity of two folded names by edit distance, from 0 to 1. If one contains the other and both have at least
+/// three bytes, the result is at least [`MIN_SIMILARITY`].
+fn similarity(left: &str, right: &str) -> f64 {
+    let mut by_spelling = 0.0;
+    // Names of very different lengths cannot be close in spelling, and comparing them is slow.
+    if left.len().abs_diff(right.len()) * 2 <= left.len().max(right.len()) {
+        let max_chars = left.chars().count().max(right.chars().count()).max(1);
+        by_spelling = 1.0 - strsim::osa_distance(left, right) as f64 / max_chars as f64;
     }
-    let holds_other = one.len() > 2 && other.len() > 2 && (one.contains(other) || other.contains(one));
-    if holds_other { NEAR + (1.0 - NEAR) * spelling } else { spelling }
+    let is_substring = left.len() > 2 && right.len() > 2 && (left.contains(right) || right.contains(left));
+    if is_substring { MIN_SIMILARITY + (1.0 - MIN_SIMILARITY) * by_spelling } else { by_spelling }
 }
