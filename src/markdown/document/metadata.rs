@@ -1,4 +1,4 @@
-//! What filters and health checks know about a note.
+//! Derives the normalized properties and tags of a note that filters and health checks compare.
 
 use super::note_status::NoteStatus;
 use crate::markdown::is_placeholder;
@@ -9,41 +9,46 @@ use crate::markdown::parse::status_words::retiring_word;
 use crate::markdown::parse::{dates, tags};
 use crate::text::{fold_name, lines};
 
-/// Properties that say when a note was written or last looked at.
+/// The properties that say when a note was written or last reviewed.
 const DATE_KEYS: [&str; 6] = ["created", "date", "updated", "modified", "last_modified", "last_verified"];
 
-/// A note's properties in the forms that are compared.
+/// An unclear date is cut to this many characters in its problem's message.
+const MAX_QUOTED_CHARS: usize = 40;
+
+/// A note's properties and tags, normalized for comparison.
 #[derive(Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Metadata {
-    /// `id`, or empty.
+    /// The `id` property, or empty.
     pub id: String,
     /// Each value of `type`, folded.
     pub kinds: Vec<String>,
-    /// Each value of `status`, folded, and what else the note says of its standing.
+    /// Each value of `status`, folded, reconciled with the status that the body states.
     pub statuses: Vec<String>,
-    /// Whether it is retired, and which notes it names for that.
+    /// The note's status word, its successor and the notes that it supersedes.
     pub standing: NoteStatus,
     /// Tags from every source.
     pub tags: Vec<String>,
-    /// Its tags that stand in no lesson, and so hold for every one.
+    /// The tags outside any lesson, which therefore apply to all of the note's lessons.
     pub shared_tags: Vec<String>,
     /// Other names of the note.
     pub aliases: Vec<String>,
-    /// The latest of its dates, as year, month, day, hour and minute.
+    /// The latest of the date properties, as year, month, day, hour and minute.
     pub dated: Option<(i16, i8, i8, i8, i8)>,
-    /// What could not be read: the line, and a sentence.
+    /// Each property that could not be read, as its line number and a message.
     pub problems: Vec<(usize, String)>,
 }
 
-/// Whether a property's folded `value` is `wanted`. A link goes by its path, its note's name and its label.
-pub fn is_value(value: &str, wanted: &str) -> bool {
-    fn inside(link: &str) -> Option<&str> {
+/// Whether a property's folded `value` matches `query`. A `[[link]]` value also matches by its path, its note's name or
+/// its label. Link brackets around `query` are ignored.
+pub fn is_value(value: &str, query: &str) -> bool {
+    fn strip_brackets(link: &str) -> Option<&str> {
         link.strip_prefix("[[")?.strip_suffix("]]")
     }
-    let wanted = inside(wanted).unwrap_or(wanted);
-    let Some(link) = inside(value) else { return value == wanted };
+    let query = strip_brackets(query).unwrap_or(query);
+    let Some(link) = strip_brackets(value) else { return value == query };
     let (path, label) = link.split_once('|').unwrap_or((link, link));
-    [link, path, label, path.rsplit('/').next().unwrap_or(path)].contains(&wanted)
+    let note_name = path.rsplit('/').next().unwrap_or(path);
+    [link, path, label, note_name].contains(&query)
 }
 
 impl Metadata {
@@ -55,7 +60,10 @@ impl Metadata {
         let mut metadata = Self {
             id: frontmatter.texts("id").next().unwrap_or_default().to_owned(),
             kinds: folded_values(text, frontmatter, "type"),
-            statuses: statuses(folded_values(text, frontmatter, "status"), standing.word.as_deref()),
+            statuses: reconcile_statuses(
+                folded_values(text, frontmatter, "status"),
+                standing.word.as_deref(),
+            ),
             standing,
             tags,
             shared_tags,
@@ -70,6 +78,7 @@ impl Metadata {
         metadata
     }
 
+    /// Sets `dated` to the latest date property of the note `text`, and records a problem for each unclear date.
     fn read_dates(&mut self, text: &str, frontmatter: &Frontmatter) {
         for entry in DATE_KEYS.iter().filter_map(|key| frontmatter.get(key)) {
             let value = entry.node.text().unwrap_or_default();
@@ -82,7 +91,7 @@ impl Metadata {
                     self.dated.max(Some((date.year(), date.month(), date.day(), time.hour(), time.minute())));
             } else {
                 let line = lines::number_at(text, frontmatter.yaml.start + entry.key_span.start);
-                let value = lines::shorten(&lines::one_line(value), 40);
+                let value = lines::shorten(&lines::one_line(value), MAX_QUOTED_CHARS);
                 self.problems
                     .push((line, format!("`{}: {value}` is not a clear date; write YYYY-MM-DD", entry.key)));
             }
@@ -90,44 +99,48 @@ impl Metadata {
     }
 }
 
+/// Returns all tags of the note `text`, and the subset that also occurs outside its `lessons`. Both are sorted.
 fn all_and_shared_tags(
     text: &str,
     frontmatter: &Frontmatter,
     outline: &Outline,
     lessons: &[Lesson],
 ) -> (Vec<String>, Vec<String>) {
-    let mut all = tags::in_properties(text, frontmatter);
-    let mut shared = all.clone();
+    let mut all_tags = tags::in_properties(text, frontmatter);
+    let mut shared_tags = all_tags.clone();
     tags::in_body(text, frontmatter.body_start, outline, |at, tag| {
-        let next = lessons.partition_point(|lesson| lesson.range.end <= at);
-        if lessons.get(next).is_none_or(|lesson| at < lesson.range.start) {
-            shared.insert(tag.clone());
+        let index = lessons.partition_point(|lesson| lesson.range.end <= at);
+        let is_in_lesson = lessons.get(index).is_some_and(|lesson| lesson.range.start <= at);
+        if !is_in_lesson {
+            shared_tags.insert(tag.clone());
         }
-        all.insert(tag);
+        all_tags.insert(tag);
     });
-    (Vec::from_iter(all), Vec::from_iter(shared))
+    (all_tags.into_iter().collect(), shared_tags.into_iter().collect())
 }
 
+/// The values of the property `key`, folded for comparison.
 fn folded_values(text: &str, frontmatter: &Frontmatter, key: &str) -> Vec<String> {
     frontmatter.values(text, key).iter().map(|value| fold_name(value)).collect()
 }
 
-/// The `stored` values of `status`, with the `word` that the whole note amounts to. If that retires the note,
-/// a stored `active` is out of date.
-fn statuses(mut stored: Vec<String>, word: Option<&str>) -> Vec<String> {
-    let Some(word) = word else { return stored };
-    if retiring_word(word).is_some() && !stored.iter().any(|value| retiring_word(value).is_some()) {
-        stored.clear();
+/// Merges `word`, the status that the note as a whole states, into the `values` of its `status` property, and drops the
+/// values that are out of date.
+fn reconcile_statuses(mut values: Vec<String>, word: Option<&str>) -> Vec<String> {
+    let Some(word) = word else { return values };
+    // If only the rest of the note retires it, a property like `active` is out of date.
+    if retiring_word(word).is_some() && !values.iter().any(|value| retiring_word(value).is_some()) {
+        values.clear();
     }
-    // Where the two differ, the one that has come further was written later.
-    let is_early = |status: &str| ["draft", "proposed"].contains(&status);
-    if !is_early(word) {
-        stored.retain(|value| !is_early(value));
-    } else if stored.iter().any(|value| value == "accepted") {
-        return stored;
+    // Of a draft status and a later stage, the later stage was written more recently and wins.
+    let is_draft = |status: &str| ["draft", "proposed"].contains(&status);
+    if !is_draft(word) {
+        values.retain(|value| !is_draft(value));
+    } else if values.iter().any(|value| value == "accepted") {
+        return values;
     }
-    if !stored.iter().any(|value| is_value(value, word)) {
-        stored.insert(0, word.to_owned());
+    if !values.iter().any(|value| is_value(value, word)) {
+        values.insert(0, word.to_owned());
     }
-    stored
+    values
 }

@@ -1,4 +1,7 @@
-//! All that readers want to know of a note, from one parse. The catalog stores it beside the text.
+//! Everything that readers need to know about a note, from one parse. The catalog stores it beside the text.
+//!
+//! [`Document::parse`] runs the parsers in `parse` once, and passes the frontmatter and outline to the files here,
+//! which each derive one part: metadata, status, properties, tasks or passages. Read this file first.
 
 pub mod metadata;
 pub mod note_status;
@@ -18,30 +21,30 @@ use super::parse::links::{self, Link, anchor_key};
 use super::parse::outline::{Heading, Outline, Syntax};
 use crate::text::fold_name;
 
-/// A parsed note. Its ranges count in the text that it was made from.
+/// A parsed note. Its ranges are offsets into the text that it was parsed from.
 ///
-/// A change to what it holds, or to a parser, needs a new `VERSION` in `cache.rs`.
+/// A change to its fields, or to a parser, needs a new `VERSION` in `cache.rs`.
 #[derive(Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Document {
     /// Where the frontmatter ends; 0 without one.
     pub body_start: usize,
-    /// Whether it has frontmatter that parses.
+    /// Whether the note has frontmatter that parses.
     pub has_frontmatter: bool,
     /// Every property, in order.
     pub properties: Vec<Property>,
-    /// The `key:: value` fields of its body.
+    /// The `key:: value` fields in the body.
     pub fields: Vec<Property>,
     /// The properties and tags in the forms that filters compare.
     pub metadata: Metadata,
-    /// The headings that divide it.
+    /// The headings that start sections.
     pub headings: Vec<Heading>,
     /// The pieces that search scores and shows.
     pub passages: Vec<Passage>,
-    /// Its checkbox lines.
+    /// The checkbox lines.
     pub tasks: Vec<Task>,
-    /// Its lessons, should it be a project's note of lessons.
+    /// The sections that have the form of a lesson. They matter only in a project's note of lessons.
     pub lessons: Vec<Lesson>,
-    /// Its links, hidden ones too.
+    /// All links, hidden ones included.
     pub links: Vec<Link>,
     /// The [`anchor_hash`] of each heading and block, sorted.
     pub anchors: Vec<u64>,
@@ -54,12 +57,13 @@ impl Document {
         Self {
             passages: passages::of(text, &syntax.frontmatter, &syntax.outline),
             links: links::of(text, &syntax.frontmatter, &syntax.outline),
-            anchors: anchors(text, &syntax.outline),
+            anchors: anchor_hashes(text, &syntax.outline),
             ..Self::without_links_or_passages(text, syntax)
         }
     }
 
-    /// Leaves out the parts that cost most in a very dense note, and the anchors that links lead to.
+    /// Builds a document from the parsed note `text`, with empty `links`, `passages` and `anchors`. Links and passages
+    /// cost the most in a very dense note.
     pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
         let lessons = lessons::lessons_in(text, &outline);
         let tasks = tasks::of(text, frontmatter.body_start, &outline);
@@ -77,7 +81,8 @@ impl Document {
         }
     }
 
-    /// The values of a property, in whichever case its key was typed.
+    /// The values of the property `key`, or none if it is missing. An exact key is preferred, and otherwise case is
+    /// ignored.
     pub fn property(&self, key: &str) -> Vec<&str> {
         let exact = self.properties.iter().find(|property| property.key == key);
         let found =
@@ -91,16 +96,17 @@ impl Document {
     }
 }
 
-/// What a heading, or a block's `^id`, is looked up by.
+/// The hash by which a heading's text, or a block's `^id`, is looked up in [`Document::anchors`].
 pub fn anchor_hash(anchor: &str) -> u64 {
     let key = if anchor.starts_with('^') { fold_name(anchor) } else { anchor_key(anchor) };
     xxh3_64(key.as_bytes())
 }
 
-fn anchors(text: &str, outline: &Outline) -> Vec<u64> {
+/// The sorted, distinct hashes of everything in a note that a link's anchor can name: headings and block ids.
+fn anchor_hashes(text: &str, outline: &Outline) -> Vec<u64> {
     let mut hashes = Vec::new();
-    let dividing = outline.headings.iter().flat_map(|heading| [&heading.text, &heading.plain]);
-    for heading in dividing.chain(&outline.nested_headings) {
+    let section_titles = outline.headings.iter().flat_map(|heading| [&heading.text, &heading.plain]);
+    for heading in section_titles.chain(&outline.nested_headings) {
         hashes.push(xxh3_64(anchor_key(heading).as_bytes()));
     }
     for (id, _) in outline.block_ids(text) {

@@ -1,91 +1,111 @@
-//! What a note says of its own standing, and of the notes that it replaces: in its properties, or as an ADR
-//! does, under a `Status` heading (adr-tools) or on a `Status:` line (MADR).
+//! Reads a note's status, its successor and the notes that it supersedes. They come from its properties or, as in an
+//! architecture decision record (ADR), from a `Status` heading (adr-tools) or a `Status:` line (MADR).
+
+use std::ops::Range;
 
 use crate::markdown::is_placeholder;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::links;
 use crate::markdown::parse::outline::Outline;
-use crate::markdown::parse::status_words::{in_row, labelled, retiring_word};
+use crate::markdown::parse::status_words::{labelled, labelled_cell, retiring_word};
 use crate::text::lines;
 
-/// The statuses of an ADR that still holds, or may come to.
-const CURRENT: [&str; 5] = ["accepted", "proposed", "approved", "draft", "implemented"];
-/// What a template or a person writes for no successor.
-const NOBODY: [&str; 7] = ["", "none", "n/a", "na", "no", "false", "-"];
-/// A status stands at the top of its note or its heading.
-const LINES_SEARCHED: usize = 30;
+/// The statuses of an ADR that is in force, or may come into force.
+const CURRENT_STATUSES: [&str; 5] = ["accepted", "proposed", "approved", "draft", "implemented"];
+/// The values that a template or a person writes to mean "no note".
+const NO_NOTE_WORDS: [&str; 7] = ["", "none", "n/a", "na", "no", "false", "-"];
+/// How many non-blank lines at the top of a note or a section are searched for a status.
+const MAX_LINES_SEARCHED: usize = 30;
 
-/// A note's standing. Other notes are given as they were named: by a link's target, a name, an id or a number.
+/// A note's status and its succession. Other notes are kept as the note names them: by a link's target, a name, an id
+/// or a number.
 #[derive(Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct NoteStatus {
-    /// Its status in one word, if it is retired or its body gives one.
+    /// The status as one word, if the note is retired or its body states one.
     pub word: Option<String>,
-    /// The note that took its place.
+    /// The note that replaced this one.
     pub successor: Option<String>,
-    /// The notes whose place it took.
+    /// The notes that this one replaced.
     pub supersedes: Vec<String>,
 }
 
 impl NoteStatus {
-    /// Of a parsed note.
+    /// Reads the status of the parsed note `text`. The properties are read last, so they override the body.
     pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
         let mut status = Self::default();
         let is_adr = is_adr(frontmatter, outline);
         for statement in statements_in_body(text, frontmatter, outline) {
-            // In any other note, `Deprecated calls are being removed` is only news.
-            if is_adr || statement.split_whitespace().count() == 1 || after_word(statement, "by").is_some() {
-                status.take_in(statement, is_adr);
+            // Outside an ADR, a sentence like `Deprecated calls are being removed` is not the note's own status.
+            if is_adr
+                || statement.split_whitespace().count() == 1
+                || after_second_word(statement, "by").is_some()
+            {
+                status.merge_statement(statement, is_adr);
             }
         }
-        for statement in values(text, frontmatter, &["status"]) {
-            status.take_in(&statement, false);
+        for statement in property_values(text, frontmatter, &["status"]) {
+            status.merge_statement(&statement, false);
         }
-        if let Some(successor) =
-            named_in(values(text, frontmatter, &["superseded_by", "superseded-by", "supersededby"])).pop()
-        {
-            (status.word, status.successor) = (Some("superseded".to_owned()), Some(successor));
+        let successors =
+            property_values(text, frontmatter, &["superseded_by", "superseded-by", "supersededby"]);
+        if let Some(successor) = note_names(successors).pop() {
+            status.word = Some("superseded".to_owned());
+            status.successor = Some(successor);
         }
-        status.supersedes.extend(named_in(values(text, frontmatter, &["supersedes"])));
+        status.supersedes.extend(note_names(property_values(text, frontmatter, &["supersedes"])));
         status
     }
 
-    /// Whether the note says of itself that it no longer holds.
+    /// Whether the note's own status retires it.
     pub fn is_retired(&self) -> bool {
         self.word.as_deref().and_then(retiring_word).is_some()
     }
 
-    /// A statement that retires the note wins over one that does not.
-    fn take_in(&mut self, statement: &str, is_adr: bool) {
+    /// Updates this status from one `statement`, such as `Accepted` or `Superseded by [[X]]`. A retiring statement
+    /// overrides an earlier status. Other statements count only if `is_adr`.
+    fn merge_statement(&mut self, statement: &str, is_adr: bool) {
         let words = statement.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let (first, rest) = words.split_at(words.find(|c: char| !c.is_alphabetic()).unwrap_or(words.len()));
-        let first = first.to_lowercase();
-        // A template offers a choice, as in `{proposed | accepted}`.
+        let (first_word, rest) =
+            words.split_at(words.find(|c: char| !c.is_alphabetic()).unwrap_or(words.len()));
+        let first_word = first_word.to_lowercase();
+        // A template's list of choices, as in `{proposed | accepted}`, is no status.
         if rest.trim_start().starts_with(['|', '/']) {
             return;
         }
-        // As in `~~Accepted~~ Superseded by …` and `Accepted, superseded by …`.
-        let amended = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let statement = if CURRENT.contains(&first.as_str()) && retiring_word(amended).is_some() {
-            amended
-        } else {
-            statement
-        };
+        // An amendment wins, as in `~~Accepted~~ Superseded by …` and `Accepted, superseded by …`.
+        let is_current = CURRENT_STATUSES.contains(&first_word.as_str());
+        let amendment = rest.trim_start_matches(|c: char| !c.is_alphanumeric());
+        let statement = if is_current && retiring_word(amendment).is_some() { amendment } else { statement };
         if let Some(word) = retiring_word(statement) {
             self.word = Some(word.to_owned());
-            let after_by = after_word(statement, "by")
-                .or_else(|| Some(statement.split_once(" by ")?.1).filter(|_| word == "superseded"));
-            let successor = after_by.and_then(|rest| named_in([rest.to_owned()]).into_iter().next());
-            self.successor =
-                successor.filter(|_| word != "rejected" && word != "archived").or(self.successor.take());
-        } else if is_adr && ["supersedes", "supercedes"].contains(&first.as_str()) {
-            self.supersedes.extend(named_in([rest.to_owned()]));
-        } else if is_adr && self.word.is_none() && CURRENT.contains(&first.as_str()) {
-            self.word = Some(first);
+            if let Some(successor) = successor_in(statement, word) {
+                self.successor = Some(successor);
+            }
+        } else if is_adr && ["supersedes", "supercedes"].contains(&first_word.as_str()) {
+            self.supersedes.extend(note_names([rest.to_owned()]));
+        } else if is_adr && self.word.is_none() && is_current {
+            self.word = Some(first_word);
         }
     }
 }
 
-/// Whether a note records a decision, going by its type and headings.
+/// The note that a retiring `statement` names after `by`. `word` is the statement's canonical retiring word. A rejected
+/// or archived note has no successor.
+fn successor_in(statement: &str, word: &str) -> Option<String> {
+    if word == "rejected" || word == "archived" {
+        return None;
+    }
+    let after_by = match after_second_word(statement, "by") {
+        Some(rest) => rest,
+        // The `by` may come later, as in `Superseded on 2021-01-01 by …`.
+        None if word == "superseded" => statement.split_once(" by ")?.1,
+        None => return None,
+    };
+    note_names([after_by.to_owned()]).into_iter().next()
+}
+
+/// Whether a note is a decision record: its type or a heading starts with "decision" or "ADR", its title is numbered
+/// like `4. DNS`, or it has both a Status and a Context heading.
 pub fn is_adr(frontmatter: &Frontmatter, outline: &Outline) -> bool {
     let is_decision = |name: &str| {
         let name = name.to_lowercase();
@@ -94,69 +114,80 @@ pub fn is_adr(frontmatter: &Frontmatter, outline: &Outline) -> bool {
     };
     let is_numbered =
         |title: &str| title.split_once(". ").is_some_and(|(number, _)| number.parse::<u32>().is_ok());
-    let has_status_heading =
-        || outline.headings.iter().any(|heading| heading.plain.eq_ignore_ascii_case("status"));
-    let has_numbered_title = outline.headings.first().is_some_and(|title| is_numbered(&title.plain));
+    let titles = || outline.headings.iter().map(|heading| heading.plain.as_str());
     frontmatter.texts("type").any(is_decision)
-        || outline.headings.iter().any(|heading| is_decision(&heading.plain))
-        || has_numbered_title
-        || (has_status_heading()
-            && outline.headings.iter().any(|heading| heading.plain.to_lowercase().starts_with("context")))
+        || titles().any(is_decision)
+        || titles().next().is_some_and(is_numbered)
+        || (titles().any(|title| title.eq_ignore_ascii_case("status"))
+            && titles().any(|title| title.to_lowercase().starts_with("context")))
 }
 
-/// The values of the `Status:` lines above the first subheading, and the lines under a `Status` heading.
+/// The status statements in a note's body: the values of `Status:` lines and table rows above the first subheading, the
+/// lines under a `Status` heading, and the value of a `Status: …` heading.
 fn statements_in_body<'a>(text: &'a str, frontmatter: &Frontmatter, outline: &'a Outline) -> Vec<&'a str> {
-    let lines_in = |start: usize, end: usize| {
-        let written =
-            lines::of(&text[start..end]).filter(|line| !line.text.trim().is_empty()).take(LINES_SEARCHED);
-        let is_prose = move |line: &lines::Line| {
-            !outline.is_opaque(start + line.start + line.text.len() - line.text.trim_start().len())
-        };
-        written.filter(is_prose).map(|line| line.text)
-    };
-    let top_end =
-        outline.headings.iter().find(|heading| heading.level > 1).map_or(text.len(), |heading| heading.start);
-    let mut statements: Vec<_> = lines_in(frontmatter.body_start, top_end)
-        .filter_map(|line| labelled(line, "Status").or(in_row(line, "Status")))
+    let first_subheading = outline.headings.iter().find(|heading| heading.level > 1);
+    let intro = frontmatter.body_start..first_subheading.map_or(text.len(), |heading| heading.start);
+    let mut statements: Vec<_> = leading_prose_lines(text, outline, intro)
+        .filter_map(|line| labelled(line, "Status").or(labelled_cell(line, "Status")))
         .collect();
-    for (index, heading) in
-        outline.headings.iter().enumerate().filter(|(_, heading)| heading.parent.unwrap_or(0) == 0)
-    {
+    for (index, heading) in outline.headings.iter().enumerate() {
+        // Only a heading at the top level or directly under the first heading describes the whole note.
+        if !matches!(heading.parent, None | Some(0)) {
+            continue;
+        }
         if heading.plain.trim_end_matches(':').eq_ignore_ascii_case("status") {
             let end = outline.headings.get(index + 1).map_or(text.len(), |next| next.start);
-            statements.extend(lines_in(heading.body.start, end));
+            statements.extend(leading_prose_lines(text, outline, heading.body.start..end));
         }
         statements.extend(labelled(&heading.text, "Status"));
     }
     statements
 }
 
-/// What follows `word`, if that is the second word of `statement`.
-fn after_word<'a>(statement: &'a str, word: &str) -> Option<&'a str> {
+/// The first [`MAX_LINES_SEARCHED`] non-blank lines in `range` of `text`, minus those in code or comments.
+fn leading_prose_lines<'a>(
+    text: &'a str,
+    outline: &'a Outline,
+    range: Range<usize>,
+) -> impl Iterator<Item = &'a str> {
+    let start = range.start;
+    let is_prose = move |line: &lines::Line| {
+        let indent = line.text.len() - line.text.trim_start().len();
+        !outline.is_opaque(start + line.start + indent)
+    };
+    let non_blank = lines::of(&text[range]).filter(|line| !line.text.trim().is_empty());
+    non_blank.take(MAX_LINES_SEARCHED).filter(is_prose).map(|line| line.text)
+}
+
+/// The remainder of `statement` after its second word, if that word is `word` in any case.
+fn after_second_word<'a>(statement: &'a str, word: &str) -> Option<&'a str> {
     let (_, rest) = statement.trim_start_matches(|c: char| !c.is_alphanumeric()).split_once(' ')?;
     let (second, rest) = rest.split_once(' ')?;
     second.trim_matches([':', '*', '_']).eq_ignore_ascii_case(word).then_some(rest)
 }
 
-/// The values of the first of `keys` that the note has. A `[[link]]` without quotes is one value.
-fn values(text: &str, frontmatter: &Frontmatter, keys: &[&str]) -> Vec<String> {
-    keys.iter()
-        .find(|key| frontmatter.get(key).is_some())
-        .map_or(Vec::new(), |key| frontmatter.values(text, key))
+/// The values of the first of the properties `keys` that the note `text` has.
+fn property_values(text: &str, frontmatter: &Frontmatter, keys: &[&str]) -> Vec<String> {
+    match keys.iter().find(|key| frontmatter.get(key).is_some()) {
+        Some(key) => frontmatter.values(text, key),
+        None => Vec::new(),
+    }
 }
 
-/// The notes that `values` name: by their links, or else each by its whole text.
-fn named_in(values: impl IntoIterator<Item = String>) -> Vec<String> {
+/// The names of the notes that `values` refer to: a value's link targets, or else its text without a trailing date.
+/// Template placeholders and words like `none` are skipped.
+fn note_names(values: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut names = Vec::new();
     for value in values.into_iter().filter(|value| !is_placeholder(value)) {
-        let linked = links::of(&value, &Frontmatter::of(&value), &Outline::of_note(&value));
-        if linked.is_empty() {
+        let links = links::of(&value, &Frontmatter::of(&value), &Outline::of_note(&value));
+        if links.is_empty() {
+            // This drops a date, as in `ADR 5 on 2026-01-02`.
             let name = value.split(" on 2").next().unwrap_or(&value);
             names.push(name.trim_matches([' ', ':', '*', '_', '`', '"', '.', '[', ']']).to_owned());
         }
-        names.extend(linked.into_iter().map(|link| link.target));
+        names.extend(links.into_iter().map(|link| link.target));
     }
-    names.retain(|name| !NOBODY.contains(&name.to_lowercase().as_str()));
+    names.retain(|name| !NO_NOTE_WORDS.contains(&name.to_lowercase().as_str()));
     names
 }
 

@@ -1,4 +1,4 @@
-//! Cuts a note into the pieces that are scored and shown: whole sentences, list items and rows.
+//! Cuts a note into passages, the pieces that search scores and shows: whole sentences, list items and rows.
 
 use std::ops::Range;
 
@@ -6,37 +6,37 @@ use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::outline::Outline;
 use crate::text::lines;
 
-/// A block up to this long is one passage.
-const WHOLE_CHARS: usize = 600;
-/// A longer one is cut into pieces of up to this.
-const PIECE_CHARS: usize = 420;
+/// A block of up to this many characters is one passage.
+const MAX_UNSPLIT_CHARS: usize = 600;
+/// A longer block is split into pieces of up to this many characters.
+const MAX_PIECE_CHARS: usize = 420;
 /// Properties that every note has. Their values are indexed, but they answer no question.
 pub const BOOKKEEPING: [&str; 4] = ["id", "type", "status", "created"];
 
 /// A piece of a note.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Passage {
-    /// Its text in the note.
+    /// The passage's range in the note.
     pub range: Range<usize>,
-    /// Whether it is a heading's line.
+    /// Whether the passage is a heading's line.
     pub is_heading: bool,
-    /// The index of the heading passage that it stands under.
+    /// The index, among the note's passages, of the nearest heading above this passage.
     pub heading: Option<usize>,
 }
 
-/// The passages of a note in order: properties, then headings and blocks.
+/// The passages of the note `text` in order: its properties, then its headings and blocks.
 pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Passage> {
     let mut passages = Vec::new();
     for (key, span) in frontmatter.spans() {
         if !BOOKKEEPING.contains(&key) {
-            add_pieces(text, span, &mut passages);
+            add_passages(text, span, &mut passages);
         }
     }
     if frontmatter.problem.is_some() {
-        add_pieces(text, frontmatter.yaml.clone(), &mut passages);
+        add_passages(text, frontmatter.yaml.clone(), &mut passages);
     }
     for block in &outline.blocks {
-        add_pieces(text, block.clone(), &mut passages);
+        add_passages(text, block.clone(), &mut passages);
     }
     for heading in &outline.headings {
         let end = heading.start + lines::starting_at(text, heading.start).text.len();
@@ -53,17 +53,19 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Passa
     passages
 }
 
-/// Adds `block` to `passages`: whole if it is short, else in pieces.
-fn add_pieces(text: &str, block: Range<usize>, passages: &mut Vec<Passage>) {
+/// Adds the range `block` of `text` to `passages`. Pieces are split off its front until the remainder is short enough
+/// to be one passage.
+fn add_passages(text: &str, block: Range<usize>, passages: &mut Vec<Passage>) {
     let mut rest = text.get(block.clone()).unwrap_or_default().trim_end();
     let end = block.start + rest.len();
     while !rest.is_empty() {
-        let is_long = rest.len() > WHOLE_CHARS && rest.chars().nth(WHOLE_CHARS).is_some();
+        let is_long = rest.len() > MAX_UNSPLIT_CHARS && rest.chars().nth(MAX_UNSPLIT_CHARS).is_some();
         let mut length = rest.len();
-        if is_long && let Some((limit, _)) = rest.char_indices().nth(PIECE_CHARS) {
-            length = cut(&rest[..limit]);
+        if is_long && let Some((limit, _)) = rest.char_indices().nth(MAX_PIECE_CHARS) {
+            length = split_point(&rest[..limit]);
         }
-        let (start, piece) = (end - rest.len(), rest[..length].trim_end());
+        let start = end - rest.len();
+        let piece = rest[..length].trim_end();
         if !piece.is_empty() {
             passages.push(Passage { range: start..start + piece.len(), is_heading: false, heading: None });
         }
@@ -71,14 +73,15 @@ fn add_pieces(text: &str, block: Range<usize>, passages: &mut Vec<Passage>) {
     }
 }
 
-/// The best place to end a piece within `window`: after a sentence, else a line, else a word.
-fn cut(window: &str) -> usize {
-    let ends_sentence = |(at, mark): (usize, &str)| {
+/// The offset at which to end a piece within `window`: after its last sentence, else line, else word. An offset in the
+/// first fifth is too early, and without any other the whole window is used.
+fn split_point(window: &str) -> usize {
+    let sentence_end = window.rmatch_indices(['.', '!', '?', '。', '！', '？']).find_map(|(at, mark)| {
         let end = at + mark.len();
-        (!mark.is_ascii() || window[end..].starts_with(char::is_whitespace)).then_some(end)
-    };
-    let sentence = window.rmatch_indices(['.', '!', '?', '。', '！', '？']).find_map(ends_sentence);
-    let candidates = [sentence, window.rfind(['\n', '\r']), window.rfind(' ')];
+        let ends_sentence = !mark.is_ascii() || window[end..].starts_with(char::is_whitespace);
+        ends_sentence.then_some(end)
+    });
+    let candidates = [sentence_end, window.rfind(['\n', '\r']), window.rfind(' ')];
     candidates.into_iter().flatten().find(|end| *end > window.len() / 5).unwrap_or(window.len())
 }
 

@@ -1,4 +1,4 @@
-//! A note's properties as the catalog keeps them: those of the frontmatter, and Dataview's `key:: value` fields.
+//! Extracts a note's properties as the catalog stores them: the frontmatter's, and Dataview's `key:: value` fields.
 
 use std::collections::HashMap;
 
@@ -8,19 +8,19 @@ use crate::markdown::parse::yaml::{self, Node};
 use crate::text::lines;
 
 const MAX_KEY_BYTES: usize = 80;
-/// A field in brackets must close within so many bytes.
+/// A field in brackets must close within this many bytes.
 const MAX_BRACKETED_BYTES: usize = 1000;
 
 /// One key and its value.
 #[derive(Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Property {
-    /// As it was typed.
+    /// The key as it was typed.
     pub key: String,
-    /// What it holds.
+    /// The key's value.
     pub value: PropertyValue,
 }
 
-/// A value as it was typed. What type it has is worked out when it is compared.
+/// A value as it was typed. Its type is inferred only when it is compared.
 #[derive(Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[rkyv(serialize_bounds(__S: rkyv::ser::Writer + rkyv::ser::Allocator, __S::Error: rkyv::rancor::Source))]
 #[rkyv(deserialize_bounds(__D::Error: rkyv::rancor::Source))]
@@ -37,7 +37,7 @@ pub enum PropertyValue {
 }
 
 impl PropertyValue {
-    /// The text that it is, or those in its list.
+    /// The trimmed text of this scalar, or of each scalar in this list at any depth. Nulls and maps give nothing.
     pub fn texts(&self) -> Vec<&str> {
         match self {
             Self::Bare(text) if yaml::is_null(text) => Vec::new(),
@@ -47,7 +47,8 @@ impl PropertyValue {
         }
     }
 
-    fn of(node: &Node, yaml: &str) -> Self {
+    /// Converts a `node` that was parsed from the source `yaml`. An unquoted `[[link]]` becomes text.
+    fn from_yaml(node: &Node, yaml: &str) -> Self {
         if let Some(target) = node.unquoted_link(yaml) {
             return Self::Text(format!("[[{target}]]"));
         }
@@ -55,125 +56,149 @@ impl PropertyValue {
             yaml::YamlValue::Text(text) => Self::Text(text.clone()),
             yaml::YamlValue::Bare(text) => Self::Bare(text.clone()),
             yaml::YamlValue::List(items) => {
-                Self::List(items.iter().map(|item| Self::of(item, yaml)).collect())
+                Self::List(items.iter().map(|item| Self::from_yaml(item, yaml)).collect())
             }
-            yaml::YamlValue::Map(entries) => Self::Map(of_entries(entries, yaml)),
+            yaml::YamlValue::Map(entries) => Self::Map(properties_from_entries(entries, yaml)),
         }
     }
 
-    /// Commas make a list only of links, numbers and quoted texts, since a sentence has them too.
-    fn of_field(text: &str) -> Self {
-        let item = |text: &str| match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+    /// Parses the value of a Dataview field. Commas make a list only if every item is a link, a number or quoted text,
+    /// since a sentence has commas too.
+    fn from_field_text(text: &str) -> Self {
+        let parse_item = |text: &str| match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(quoted) => Self::Text(quoted.to_owned()),
             None => Self::Bare(text.to_owned()),
         };
-        let is_item = |text: &&str| {
+        let is_list_item = |text: &&str| {
             let is_between = |open, close| text.len() > 1 && text.starts_with(open) && text.ends_with(close);
             is_between("[[", "]]") || is_between("\"", "\"") || text.parse::<f64>().is_ok()
         };
         let items: Vec<_> = text.split(", ").map(str::trim).collect();
-        if items.len() > 1 && items.iter().all(is_item) {
-            Self::List(items.into_iter().map(item).collect())
+        if items.len() > 1 && items.iter().all(is_list_item) {
+            Self::List(items.into_iter().map(parse_item).collect())
         } else {
-            item(text)
+            parse_item(text)
         }
     }
 }
 
-/// Those of the frontmatter, in order.
+/// The properties in the frontmatter of the note `text`, in order.
 pub fn in_frontmatter(text: &str, frontmatter: &Frontmatter) -> Vec<Property> {
-    of_entries(&frontmatter.entries, &text[frontmatter.yaml.clone()])
+    properties_from_entries(&frontmatter.entries, &text[frontmatter.yaml.clone()])
 }
 
-fn of_entries(entries: &[yaml::YamlEntry], yaml: &str) -> Vec<Property> {
+/// Converts `entries` that were parsed from the source `yaml`.
+fn properties_from_entries(entries: &[yaml::YamlEntry], yaml: &str) -> Vec<Property> {
     entries
         .iter()
-        .map(|entry| Property { key: entry.key.clone(), value: PropertyValue::of(&entry.node, yaml) })
+        .map(|entry| Property { key: entry.key.clone(), value: PropertyValue::from_yaml(&entry.node, yaml) })
         .collect()
 }
 
-/// The fields from `start` on. Those on a line that starts at one of `task_starts` are that task's. A repeated key
-/// makes a list.
+/// The Dataview fields in `text` from the offset `start` on, in order of first appearance. A repeated key becomes a
+/// list. Lines that start at one of the sorted `task_starts` are skipped, since their fields belong to the task.
 pub fn in_body(text: &str, start: usize, outline: &Outline, task_starts: &[usize]) -> Vec<Property> {
-    let (mut found, mut index_of) = (Vec::<(&str, Vec<PropertyValue>)>::new(), HashMap::new());
+    let mut values_by_key = Vec::<(&str, Vec<PropertyValue>)>::new();
+    let mut index_by_key = HashMap::new();
     let mut from = start;
-    while let Some(at) = memchr::memmem::find(&text.as_bytes()[from..], b"::") {
-        let line = lines::around(text, from + at);
+    while let Some(distance) = memchr::memmem::find(&text.as_bytes()[from..], b"::") {
+        let line = lines::around(text, from + distance);
         from = line.end;
         if task_starts.binary_search(&line.start).is_ok() {
             continue;
         }
-        for field in
-            fields_in(line.text).into_iter().filter(|field| !outline.is_opaque(line.start + field.at))
-        {
-            let index = *index_of.entry(field.key).or_insert(found.len());
-            if index == found.len() {
-                found.push((field.key, Vec::new()));
+        for field in fields_in(line.text) {
+            if outline.is_opaque(line.start + field.at) {
+                continue;
             }
-            found[index].1.push(PropertyValue::of_field(field.value));
+            let index = *index_by_key.entry(field.key).or_insert_with(|| {
+                values_by_key.push((field.key, Vec::new()));
+                values_by_key.len() - 1
+            });
+            let (_, values) = &mut values_by_key[index];
+            values.push(PropertyValue::from_field_text(field.value));
         }
     }
-    let property = |(key, mut values): (&str, Vec<_>)| Property {
+    let to_property = |(key, mut values): (&str, Vec<_>)| Property {
         key: key.to_owned(),
         value: if values.len() == 1 { values.remove(0) } else { PropertyValue::List(values) },
     };
-    found.into_iter().map(property).collect()
+    values_by_key.into_iter().map(to_property).collect()
 }
 
-/// One `key:: value`.
+/// One Dataview field, `key:: value`, within a line.
 pub struct Field<'a> {
-    /// Without emphasis.
+    /// The key, without emphasis marks.
     pub key: &'a str,
-    /// Trimmed.
+    /// The value, trimmed.
     pub value: &'a str,
-    /// Where its `::` is in the line.
+    /// The offset of the `::` in the line.
     pub at: usize,
-    /// All of it, with any brackets.
+    /// The range of the whole field in the line, including any brackets.
     pub whole: std::ops::Range<usize>,
 }
 
-/// The fields in brackets or parentheses in `line`, or else the one that the whole line is.
+/// The `[key:: value]` and `(key:: value)` fields in `line`. If it has none, the whole line may be one field.
 pub fn fields_in(line: &str) -> Vec<Field<'_>> {
     let mut fields = Vec::<Field>::new();
     for (at, _) in line.match_indices("::") {
         if fields.last().is_none_or(|last| last.whole.end <= at) {
-            fields.extend(bracketed(line, at));
+            fields.extend(bracketed_field(line, at));
         }
     }
     if fields.is_empty() {
-        fields.extend(whole_line(line));
+        fields.extend(whole_line_field(line));
     }
     fields
 }
 
-fn bracketed(line: &str, at: usize) -> Option<Field<'_>> {
-    let near = line.ceil_char_boundary(at.saturating_sub(MAX_KEY_BYTES));
-    let open = near + line[near..at].rfind(['[', '('])?;
-    let (opening, closing) = if line[open..].starts_with('[') { (b'[', b']') } else { (b'(', b')') };
-    let mut depth = 0;
-    let length = line.as_bytes()[open..].iter().take(MAX_BRACKETED_BYTES).position(|byte| {
-        depth += i32::from(*byte == opening) - i32::from(*byte == closing);
-        depth == 0
-    })?;
-    let value = line.get(at + 2..open + length)?;
-    // `(std::move)` is code, and `[[a::b]]` a link.
-    let is_field = if opening == b'[' { !line[..open].ends_with('[') } else { begins_value(value) };
-    let key = key_in(&line[open + 1..at]).filter(|_| is_field)?;
-    Some(Field { key, value: value.trim(), at, whole: open..open + length + 1 })
+/// Parses the `[key:: value]` or `(key:: value)` field whose `::` is at the offset `at` of `line`.
+fn bracketed_field(line: &str, at: usize) -> Option<Field<'_>> {
+    let search_start = line.ceil_char_boundary(at.saturating_sub(MAX_KEY_BYTES));
+    let open = search_start + line[search_start..at].rfind(['[', '('])?;
+    let close = matching_bracket(line, open)?;
+    let value = line.get(at + 2..close)?;
+    // `[[a::b]]` is a link, and `(std::move)` is code.
+    let is_field =
+        if line[open..].starts_with('[') { !line[..open].ends_with('[') } else { can_be_value(value) };
+    if !is_field {
+        return None;
+    }
+    let key = parse_key(&line[open + 1..at])?;
+    Some(Field { key, value: value.trim(), at, whole: open..close + 1 })
 }
 
-fn whole_line(line: &str) -> Option<Field<'_>> {
-    let (before, value) = line.split_once("::").filter(|(_, value)| begins_value(value))?;
-    let key = key_in(before.trim_start_matches([' ', '\t', '>', '-', '+']))?;
+/// The offset of the bracket that closes the `[` or `(` at `open`, if it is within [`MAX_BRACKETED_BYTES`].
+fn matching_bracket(line: &str, open: usize) -> Option<usize> {
+    let (opening, closing) = if line[open..].starts_with('[') { (b'[', b']') } else { (b'(', b')') };
+    let mut depth = 0;
+    for (distance, byte) in line[open..].bytes().take(MAX_BRACKETED_BYTES).enumerate() {
+        if byte == opening {
+            depth += 1;
+        } else if byte == closing {
+            depth -= 1;
+        }
+        if depth == 0 {
+            return Some(open + distance);
+        }
+    }
+    None
+}
+
+/// Parses all of `line` as one `key:: value` field, which may be in a list item or a quote.
+fn whole_line_field(line: &str) -> Option<Field<'_>> {
+    let (before, value) = line.split_once("::").filter(|(_, value)| can_be_value(value))?;
+    let key = parse_key(before.trim_start_matches([' ', '\t', '>', '-', '+']))?;
     Some(Field { key, value: value.trim(), at: before.len(), whole: 0..line.len() })
 }
 
-/// Whether `text`, which follows `::`, is no path in code such as `std::vector`.
-fn begins_value(text: &str) -> bool {
+/// Whether `text`, which follows a `::`, can be a field's value and is not the rest of a code path like `std::vector`.
+fn can_be_value(text: &str) -> bool {
     !text.starts_with(|c: char| c.is_ascii_alphabetic() || "_{<:*".contains(c))
 }
 
-fn key_in(text: &str) -> Option<&str> {
+/// Strips spaces and emphasis from `text`, and returns the result if it is a valid key for a field.
+fn parse_key(text: &str) -> Option<&str> {
     let key = text.trim_matches([' ', '*', '_', '=']);
     let is_key = key.len() <= MAX_KEY_BYTES
         && key.chars().all(|c| c.is_alphanumeric() || " _-/".contains(c) || !c.is_ascii());

@@ -1,17 +1,19 @@
-//! What a task's line says of it, in the marks of the Tasks plugin or in Dataview's fields.
+//! Reads a task's dates and priority from its line, in the emoji of the Tasks plugin or in Dataview's fields.
 
 use jiff::civil::Date;
 
 use super::property_values::fields_in;
 
-/// The least important first.
+/// The names of the priorities, lowest first. A priority's rank is its index here.
 pub const PRIORITIES: [&str; 6] = ["lowest", "low", "normal", "medium", "high", "highest"];
+/// Each priority emoji of the Tasks plugin, with its rank.
 const PRIORITY_MARKS: [(char, usize); 5] = [('⏬', 0), ('🔽', 1), ('🔼', 3), ('⏫', 4), ('🔺', 5)];
 /// The rank of a task that has no priority.
 pub const NORMAL: usize = 2;
 
-/// Each date that a task can have, and what stands before it. Kanban boards and todo.txt have due dates too.
-pub const DATES: [(&str, &[&str]); 6] = [
+/// Each kind of date that a task can have, with the markers that may precede it. The due markers include those of
+/// Kanban boards and todo.txt.
+pub const DATE_MARKERS: [(&str, &[&str]); 6] = [
     ("due", &["📅", "📆", "🗓", "due:", "Due:", "@due(", "@{", " due "]),
     ("scheduled", &["⏳", "⌛", "scheduled::"]),
     ("start", &["🛫", "start::"]),
@@ -20,37 +22,44 @@ pub const DATES: [(&str, &[&str]); 6] = [
     ("cancelled", &["❌", "cancelled::"]),
 ];
 
-/// The one of the [`DATES`] called `name`, if `line` gives it.
+/// The date of the kind `name`, such as `due`, in a task's `line`. `None` if the line has no such date, or `name` is
+/// not in [`DATE_MARKERS`].
 pub fn date(line: &str, name: &str) -> Option<Date> {
-    let (_, marks) = DATES.iter().find(|(own, _)| *own == name)?;
-    // Most tasks have no date, and so need not be searched for each mark.
-    line.find(|c: char| c.is_ascii_digit())?;
-    let mut places = marks.iter().flat_map(|mark| line.match_indices(mark));
-    places.find_map(|(at, mark)| {
-        let after = line[at + mark.len()..].trim_start_matches([':', ' ', '[', '\u{fe0f}', '\u{a0}']);
-        Date::strptime("%Y-%m-%d", after.get(..10)?).ok()
+    let (_, markers) = DATE_MARKERS.iter().find(|(kind, _)| *kind == name)?;
+    // Most tasks have no date, so this check saves a search for each marker.
+    if !line.contains(|c: char| c.is_ascii_digit()) {
+        return None;
+    }
+    let mut occurrences = markers.iter().flat_map(|marker| line.match_indices(marker));
+    occurrences.find_map(|(at, marker)| {
+        let after = line[at + marker.len()..].trim_start_matches([':', ' ', '[', '\u{fe0f}', '\u{a0}']);
+        Date::strptime("%Y-%m-%d", after.get(.."YYYY-MM-DD".len())?).ok()
     })
 }
 
-/// The place of its priority among the [`PRIORITIES`].
+/// The rank in [`PRIORITIES`] of the task on `line`: from its emoji, else its `priority::` field, else normal.
 pub fn priority(line: &str) -> usize {
-    let by_mark = PRIORITY_MARKS.iter().find(|(mark, _)| line.contains(*mark)).map(|(_, rank)| *rank);
-    let by_field = || priority_named(fields_in(line).iter().find(|field| field.key == "priority")?.value);
-    by_mark.or_else(by_field).unwrap_or(NORMAL)
+    if let Some((_, rank)) = PRIORITY_MARKS.iter().find(|(mark, _)| line.contains(*mark)) {
+        return *rank;
+    }
+    let field = fields_in(line).into_iter().find(|field| field.key == "priority");
+    field.and_then(|field| priority_named(field.value)).unwrap_or(NORMAL)
 }
 
-/// The rank of the priority called `name`.
+/// The rank in [`PRIORITIES`] of the priority called `name`. `none` counts as normal.
 pub fn priority_named(name: &str) -> Option<usize> {
-    let rank = PRIORITIES.iter().position(|own| own.eq_ignore_ascii_case(name));
-    rank.or((name == "none").then_some(NORMAL))
+    if name == "none" {
+        return Some(NORMAL);
+    }
+    PRIORITIES.iter().position(|priority| priority.eq_ignore_ascii_case(name))
 }
 
-/// `line` from its checkbox on.
+/// A task's `line` from its checkbox on, without indentation or bullet.
 pub fn from_checkbox(line: &str) -> &str {
     &line[line.find('[').unwrap_or(0)..]
 }
 
-/// What follows its checkbox.
+/// The text after the checkbox in a task's `line`.
 pub fn text(line: &str) -> &str {
     line.split_once("] ").map_or("", |(_, text)| text.trim_start())
 }

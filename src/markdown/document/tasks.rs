@@ -1,4 +1,4 @@
-//! Checkbox tasks.
+//! Finds a note's checkbox tasks.
 
 use std::ops::Range;
 
@@ -9,31 +9,31 @@ use crate::text::lines;
 /// One `- [ ]` line.
 #[derive(Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Task {
-    /// Its line, without spaces at the end.
+    /// The range of the task's line, without trailing whitespace.
     pub range: Range<usize>,
-    /// What stands between its brackets.
+    /// The character between the checkbox's brackets.
     pub mark: char,
-    /// Its line, from 1.
+    /// The 1-based line number.
     pub line: usize,
-    /// The day that it is due, as year, month and day.
+    /// The due date, as year, month and day.
     pub due: Option<(i16, i8, i8)>,
 }
 
 impl Task {
-    /// Whether it is still to do; `[x]` and the cancelled `[-]` are not.
+    /// Whether the task is still to do. `[x]` and the cancelled `[-]` are not.
     pub fn is_open(&self) -> bool {
         is_open(self.mark)
     }
 
-    /// Where the lines end that are indented under it in `text`.
+    /// The offset in the note `text` at which this task ends, including the lines indented under it.
     pub fn end_of_item(&self, text: &str) -> usize {
-        let own_line = lines::starting_at(text, self.range.start);
+        let task_line = lines::starting_at(text, self.range.start);
         let mut end = self.range.end;
-        for line in lines::of(&text[own_line.end..]).filter(|line| !line.text.trim().is_empty()) {
-            if indent_of(line.text) <= indent_of(own_line.text) {
+        for line in lines::of(&text[task_line.end..]).filter(|line| !line.text.trim().is_empty()) {
+            if indent_of(line.text) <= indent_of(task_line.text) {
                 break;
             }
-            end = own_line.end + line.start + line.text.trim_end().len();
+            end = task_line.end + line.start + line.text.trim_end().len();
         }
         end
     }
@@ -44,12 +44,13 @@ pub fn is_open(mark: char) -> bool {
     !"xX-".contains(mark)
 }
 
+/// The width of the indentation and quote marks that start `line`. A tab counts as four columns.
 fn indent_of(line: &str) -> usize {
     let indent = line.chars().take_while(|c| [' ', '\t', '>'].contains(c));
     indent.map(|c| if c == '\t' { 4 } else { 1 }).sum()
 }
 
-/// The tasks from `body_start` on, in order.
+/// The tasks in the note `text` from `body_start` on, in order. Checkboxes in code and comments are skipped.
 pub fn of(text: &str, body_start: usize, outline: &Outline) -> Vec<Task> {
     let mut tasks = Vec::new();
     for (number, line) in (1..).zip(lines::of(text)).filter(|(_, line)| line.start >= body_start) {
@@ -67,7 +68,8 @@ pub fn of(text: &str, body_start: usize, outline: &Outline) -> Vec<Task> {
     tasks
 }
 
-/// What stands between the brackets, if `item` is a list item that starts with a checkbox.
+/// The character between the brackets, if `item` is a list item that starts with a checkbox. The digits of a numbered
+/// item must be stripped already.
 fn checkbox_mark(item: &str) -> Option<char> {
     let after_bullet = item.strip_prefix(['-', '*', '+', '.', ')'])?.strip_prefix([' ', '\t'])?;
     let mut rest = after_bullet.trim_start().strip_prefix('[')?.chars();

@@ -1,10 +1,10 @@
-//! Obsidian's `%%` comments and `$` math, which CommonMark lacks and in which nothing is Markdown.
+//! Finds and masks Obsidian's `%%` comments and `$` math. CommonMark lacks both, and nothing inside them is Markdown.
 
 use std::ops::Range;
 
 use crate::text::lines;
 
-/// What kind of stretch it is.
+/// Whether a [`Span`] is a comment or a formula.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpanKind {
     Comment,
@@ -18,34 +18,40 @@ pub struct Span {
     pub range: Range<usize>,
 }
 
-/// Whether a search could find anything, which for most notes saves it.
+/// Whether `text` could contain a comment or a formula. This cheap check saves the search for most notes.
 pub fn may_be_in(text: &str) -> bool {
     text.contains('$') || text.contains("%%")
 }
 
-/// The spans of `text` from `from` on, in order. No span opens where it `is_code`.
+/// The comments and formulas in `text` from the offset `from` on, in order. No span opens at an offset for which
+/// `is_code` is true.
 pub fn find(text: &str, mut from: usize, is_code: impl Fn(usize) -> bool) -> Vec<Span> {
     let bytes = text.as_bytes();
     let mut spans = Vec::new();
-    while let Some(found) = bytes[from..].iter().position(|byte| b"%$[]".contains(byte)) {
-        let at = from + found;
+    while let Some(distance) = bytes[from..].iter().position(|byte| b"%$[]".contains(byte)) {
+        let at = from + distance;
         from = at + 1;
         if is_code(at) || is_escaped(text, at) {
             continue;
         }
         let rest = &text[at..];
-        let span = if rest.starts_with("%%") {
-            comment_end(text, at).map(|end| (SpanKind::Comment, end))
+        let (kind, end) = if rest.starts_with("%%") {
+            (SpanKind::Comment, comment_end(text, at))
         } else if rest.starts_with("$$") {
-            from = at + rest.bytes().take_while(|byte| *byte == b'$').count();
-            display_math_end(text, at).filter(|_| from == at + 2).map(|end| (SpanKind::Math, end))
+            let dollars = rest.bytes().take_while(|byte| *byte == b'$').count();
+            from = at + dollars;
+            if dollars > 2 {
+                continue;
+            }
+            (SpanKind::Math, display_math_end(text, at))
         } else if rest.starts_with('$') {
-            inline_math_end(text, at).filter(|end| !is_code(end - 1)).map(|end| (SpanKind::Math, end))
+            (SpanKind::Math, inline_math_end(text, at).filter(|end| !is_code(end - 1)))
         } else {
+            // A link is skipped, because a `$` or `%` in it is part of a name.
             from = link_end(text, at).unwrap_or(from);
-            None
+            continue;
         };
-        if let Some((kind, end)) = span {
+        if let Some(end) = end {
             spans.push(Span { kind, range: at..end });
             from = end;
         }
@@ -53,17 +59,19 @@ pub fn find(text: &str, mut from: usize, is_code: impl Fn(usize) -> bool) -> Vec
     spans
 }
 
-/// `text` with the same offsets, and letters in place of all that the spans hold.
+/// `text` with the content of `spans` overwritten, so that the CommonMark parser sees no markup in them. All offsets
+/// stay the same.
 pub fn masked(text: &str, spans: &[Span]) -> String {
     let mut bytes = text.as_bytes().to_vec();
     for Span { range, .. } in spans {
         for line in lines::of(&text[range.clone()]) {
-            // What keeps a later line inside its list item or quote stays.
+            // Indentation and quote marks are kept, so that the line stays inside its list item or quote.
             let margin = line.text.len() - line.text.trim_start_matches([' ', '\t', '>']).len();
             let start = range.start + line.start;
             bytes[start + margin..start + line.text.len()].fill(b'x');
         }
-        // On lines of its own it is a block. CommonMark's `<? ?>` is one too, with marks of the same length.
+        // A span on lines of its own must parse as a block. It is disguised as the HTML block `<? ?>`, whose marks
+        // have the same length.
         let source = &text[range.clone()];
         let has_double_marks = source.len() >= 4 && (source.starts_with("%%") || source.starts_with("$$"));
         if has_double_marks && starts_line(text, range.start) && ends_line(text, range.end) {
@@ -73,42 +81,49 @@ pub fn masked(text: &str, spans: &[Span]) -> String {
             }
         }
     }
-    // Only whole characters were replaced.
+    // Only whole characters were replaced, so the bytes are valid UTF-8.
     String::from_utf8(bytes).unwrap_or_else(|_| text.to_owned())
 }
 
+/// The offset after the comment whose `%%` is at `open`, or `None` if that `%%` is plain text.
 fn comment_end(text: &str, open: usize) -> Option<usize> {
     let Some(length) = text[open + 2..].find("%%") else {
-        // Obsidian hides the rest of the note behind a block that is never closed.
-        return starts_line(text, open).then_some(text.len());
+        // Obsidian hides the rest of the note behind a block comment that is never closed.
+        return if starts_line(text, open) { Some(text.len()) } else { None };
     };
     let close = open + 2 + length;
-    // The `%%` of `100%%` or `5 %% 2` is no reason to hide whole paragraphs, let alone a heading.
-    let stands_apart = || {
-        let has_heading = lines::of(&text[open..close]).any(|line| line.text.starts_with('#'));
-        text[..open].ends_with(char::is_whitespace) && ends_line(text, close + 2) && !has_heading
-    };
-    (starts_line(text, open) || is_one_paragraph(text, open..close) || stands_apart()).then_some(close + 2)
+    let end = close + 2;
+    if starts_line(text, open) || is_one_paragraph(text, open..close) {
+        return Some(end);
+    }
+    // The `%%` of `100%%` or `5 %% 2` must not hide whole paragraphs, let alone a heading.
+    let has_heading = lines::of(&text[open..close]).any(|line| line.text.starts_with('#'));
+    let is_comment = text[..open].ends_with(char::is_whitespace) && ends_line(text, end) && !has_heading;
+    is_comment.then_some(end)
 }
 
+/// The offset after the formula whose `$$` is at `open`, or `None` if that `$$` is plain text.
 fn display_math_end(text: &str, open: usize) -> Option<usize> {
     let close = open + 2 + text[open + 2..].find("$$")?;
-    // Unless it opens and closes a block, `$$` is as often a restaurant's price.
+    // `$$` is also a restaurant's price rating, so only a formula on lines of its own may span paragraphs.
     let is_block = starts_line(text, open) && ends_line(text, close + 2);
     (is_block || is_one_paragraph(text, open..close)).then_some(close + 2)
 }
 
-/// The formula must touch both of its marks, and no digit may follow: that is what tells it from two prices.
+/// The offset after the one-line formula whose `$` is at `open`, or `None` if that `$` is plain text. Unlike two
+/// prices, a formula has no space next to its marks and no digit after it.
 fn inline_math_end(text: &str, open: usize) -> Option<usize> {
-    let mut stops =
-        memchr::memchr3_iter(b'$', b'\n', b'\r', &text.as_bytes()[open + 1..]).map(|at| open + 1 + at);
-    let close = stops.find(|at| !(text[*at..].starts_with('$') && is_escaped(text, *at)))?;
-    let (formula, after) = (&text[open + 1..close], text[close..].strip_prefix('$')?);
+    let start = open + 1;
+    let is_escaped_dollar = |at: usize| text[at..].starts_with('$') && is_escaped(text, at);
+    let mut stops = memchr::memchr3_iter(b'$', b'\n', b'\r', &text.as_bytes()[start..]).map(|at| start + at);
+    let close = stops.find(|at| !is_escaped_dollar(*at))?;
+    let formula = &text[start..close];
+    let after = text[close..].strip_prefix('$')?;
     let is_math = formula.trim() == formula && !after.starts_with(|c: char| c.is_ascii_digit());
     is_math.then_some(close + 1)
 }
 
-/// The end of the wikilink or the destination at `at`, whose `$` and `%` belong to a name.
+/// If a `[[wikilink` or a `](destination` starts at `at`, the offset after its first closing bracket.
 fn link_end(text: &str, at: usize) -> Option<usize> {
     let (stops, closer): (&[char], _) = match text.get(at..at + 2)? {
         "[[" => (&['[', ']', '\n', '\r'], ']'),
@@ -119,21 +134,23 @@ fn link_end(text: &str, at: usize) -> Option<usize> {
     text[stop..].starts_with(closer).then_some(stop + 1)
 }
 
+/// Whether an odd number of backslashes precedes the offset `at`.
 fn is_escaped(text: &str, at: usize) -> bool {
     text[..at].bytes().rev().take_while(|byte| *byte == b'\\').count() % 2 == 1
 }
 
-/// Whether only indentation and the marks of quotes stand before `at` on its line.
+/// Whether only indentation and quote marks precede the offset `at` on its line.
 fn starts_line(text: &str, at: usize) -> bool {
     lines::is_ended(text[..at].trim_end_matches([' ', '\t', '>']))
 }
 
+/// Whether only spaces and tabs follow the offset `at` on its line.
 fn ends_line(text: &str, at: usize) -> bool {
     let rest = text[at..].trim_start_matches([' ', '\t']);
     rest.is_empty() || rest.starts_with(['\n', '\r'])
 }
 
-/// Whether `range` stays on one line, or within what is surely one paragraph.
+/// Whether `range` of `text` stays on one line, or within what is surely one paragraph.
 fn is_one_paragraph(text: &str, range: Range<usize>) -> bool {
     let stretch = &text[range.clone()];
     if !stretch.contains(['\n', '\r']) {
@@ -141,10 +158,11 @@ fn is_one_paragraph(text: &str, range: Range<usize>) -> bool {
     }
     let begins_block = |line: lines::Line| match line.text.split_whitespace().next() {
         Some(word) => word.starts_with(['|', '`', '~']) || word.bytes().all(|byte| b"-*#".contains(&byte)),
-        // The last line is cut where the closing mark begins.
+        // A blank line ends a paragraph. The last line only looks blank, since it is cut at the closing mark.
         None => line.start + line.text.len() < stretch.len(),
     };
-    !lines::around(text, range.start).text.starts_with('#') && !lines::of(stretch).skip(1).any(begins_block)
+    let starts_in_heading = lines::around(text, range.start).text.starts_with('#');
+    !starts_in_heading && !lines::of(stretch).skip(1).any(begins_block)
 }
 
 #[cfg(test)]

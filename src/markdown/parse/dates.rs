@@ -1,4 +1,4 @@
-//! Dates as people type them in properties.
+//! Parses dates and times as people type them in properties and file names.
 
 use std::sync::LazyLock;
 
@@ -20,22 +20,26 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
-/// The time of day that follows a date in `text`, as in `2026-03-15T08:15`; else midnight.
+/// The time of day that follows a date in `text`, as in `2026-03-15T08:15`, or midnight if there is none.
 pub fn time_in(text: &str) -> Time {
-    let read = || {
-        let (before, after) = text.split_once(':')?;
-        let hour: i8 = before.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
-        let hour = match after.trim_end().to_ascii_lowercase() {
-            rest if rest.ends_with("pm") => hour % 12 + 12,
-            rest if rest.ends_with("am") => hour % 12,
-            _ => hour,
-        };
-        Time::new(hour, after.get(..2)?.parse().ok()?, 0, 0).ok()
-    };
-    read().unwrap_or(Time::midnight())
+    parse_time(text).unwrap_or(Time::midnight())
 }
 
-/// The date in a file's `name`, as a daily note or a meeting's has one.
+/// Parses the hour and minute around the first colon in `text`, and honours a trailing `am` or `pm`.
+fn parse_time(text: &str) -> Option<Time> {
+    let (before, after) = text.split_once(':')?;
+    let mut hour: i8 = before.rsplit(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
+    let suffix = after.trim_end().to_ascii_lowercase();
+    if suffix.ends_with("pm") {
+        hour = hour % 12 + 12;
+    } else if suffix.ends_with("am") {
+        hour %= 12;
+    }
+    let minute = after.get(..2)?.parse().ok()?;
+    Time::new(hour, minute, 0, 0).ok()
+}
+
+/// The first date from 1900 to 2100 in a file's `name`, such as that of a daily note or a meeting.
 pub fn in_name(name: &str) -> Option<Date> {
     static DATE: LazyLock<Regex> = LazyLock::new(|| {
         let in_numbers = r"[0-9]{4}[-_./][0-9]{2}[-_./][0-9]{2}|[0-9]{2}[-_.][0-9]{2}[-_.][0-9]{4}|[0-9]{8}";
@@ -43,7 +47,7 @@ pub fn in_name(name: &str) -> Option<Date> {
             r"[A-Za-z]{3,9} [0-9]{1,2}[a-z]{0,2},? [0-9]{4}|[0-9]{1,2}[a-z]{0,2} [A-Za-z]{3,9},? [0-9]{4}";
         Regex::new(&format!("(?:^|[^0-9A-Za-z])({in_numbers}|{with_month})")).expect("a valid pattern")
     });
-    // Most names have no year, and are spared the pattern.
+    // Most names have no year, so this check saves running the regex.
     if !name.contains("19") && !name.contains("20") {
         return None;
     }
@@ -51,12 +55,13 @@ pub fn in_name(name: &str) -> Option<Date> {
     dates.find(|date| (1900..=2100).contains(&date.year()))
 }
 
-/// The date in `text`, or `None` if it is impossible or could be read in two ways, like `01/02/2026`.
+/// Parses the date in `text`. `None` if there is none, or it is impossible or ambiguous, like `01/02/2026`.
 pub fn parse(text: &str) -> Option<Date> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let (mut numbers, mut named_month) = (Vec::<&str>::new(), None);
+    let mut numbers = Vec::<&str>::new();
+    let mut named_month = None;
     for word in words {
-        // Drops what follows the digits: "15th", or "15T10" before a time.
+        // Only the leading digits count, as in "15th", or in "15T10" before a time.
         let digits = word.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
         if !digits.is_empty() {
             numbers.push(digits);
@@ -65,17 +70,17 @@ pub fn parse(text: &str) -> Option<Date> {
             named_month = named_month.or_else(|| MONTHS.iter().position(|month| month.starts_with(&word)));
         }
     }
-    let small = |digits: &str| digits.parse::<i8>().ok();
+    let parse_small = |digits: &str| digits.parse::<i8>().ok();
     let (year, month, day) = match (named_month, numbers.as_slice()) {
         (Some(month), [year, day, ..] | [day, year, ..]) if year.len() == 4 => {
-            (*year, month as i8 + 1, small(day)?)
+            (*year, month as i8 + 1, parse_small(day)?)
         }
-        (None, [year, month, day, ..]) if year.len() == 4 => (*year, small(month)?, small(day)?),
+        (None, [year, month, day, ..]) if year.len() == 4 => (*year, parse_small(month)?, parse_small(day)?),
         (None, [packed, ..]) if packed.len() >= 8 => {
-            (&packed[..4], small(&packed[4..6])?, small(&packed[6..8])?)
+            (&packed[..4], parse_small(&packed[4..6])?, parse_small(&packed[6..8])?)
         }
         (None, [first, second, year, ..]) if year.len() == 4 => {
-            let (first, second) = (small(first)?, small(second)?);
+            let (first, second) = (parse_small(first)?, parse_small(second)?);
             // Either number could be the month, unless one is too large for that.
             if first != second && first.max(second) <= 12 {
                 return None;

@@ -1,4 +1,4 @@
-//! What a note shows in place: embedded files, and bases in code blocks.
+//! Finds the content that a note shows inline: embedded files, and bases in code blocks.
 
 use std::ops::Range;
 
@@ -6,30 +6,30 @@ use super::links::{self, Link, LinkStyle, anchor_key};
 use super::outline::{Heading, Outline, Syntax};
 use crate::text::lines;
 
-/// One such thing, and all the text that stands for it.
+/// An embedded file or base in a note.
 pub struct Embed {
-    /// Where it is.
+    /// The range of the embed's whole source text in the note.
     pub range: Range<usize>,
-    /// What it shows.
+    /// What the embed shows.
     pub source: EmbedSource,
 }
 
 /// What an embed shows.
 pub enum EmbedSource {
-    /// What this link leads to.
+    /// The target of this link.
     Link(Link),
-    /// The base whose YAML stands here.
+    /// The base whose YAML is at this range of the note.
     Base(Range<usize>),
 }
 
-/// Those in the body of `text`, in order.
+/// The visible embeds in the body of the note `text`, in order and without overlaps.
 pub fn of(text: &str, Syntax { frontmatter, outline }: &Syntax) -> Vec<Embed> {
     let mut embeds = Vec::new();
     for link in links::of(text, frontmatter, outline) {
         if link.is_embed
             && !link.is_hidden
             && link.span.start >= frontmatter.body_start
-            && let Some(range) = whole_of(&link, text)
+            && let Some(range) = embed_range(&link, text)
         {
             embeds.push(Embed { range, source: EmbedSource::Link(link) });
         }
@@ -42,20 +42,24 @@ pub fn of(text: &str, Syntax { frontmatter, outline }: &Syntax) -> Vec<Embed> {
     embeds
 }
 
-/// Each code block of the language `base`, and its YAML.
+/// Each fenced code block with the language `base`, as the range of the whole block and the range of its YAML.
 pub fn base_blocks(text: &str, outline: &Outline) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
     outline.opaque.iter().filter_map(|block| {
         let source = text[block.clone()].trim_end();
-        let (first, last) = (lines::starting_at(source, 0), lines::around(source, source.len()));
+        let opening = lines::starting_at(source, 0);
+        let closing = lines::around(source, source.len());
         let is_base =
-            first.text.starts_with(['`', '~']) && first.text.trim_matches(['`', '~', ' ']) == "base";
-        (is_base && first.end <= last.start).then(|| {
-            (block.start..block.start + source.len(), block.start + first.end..block.start + last.start)
-        })
+            opening.text.starts_with(['`', '~']) && opening.text.trim_matches(['`', '~', ' ']) == "base";
+        if !is_base || opening.end > closing.start {
+            return None;
+        }
+        let yaml = block.start + opening.end..block.start + closing.start;
+        Some((block.start..block.start + source.len(), yaml))
     })
 }
 
-/// The part of `text` that an embed with `anchor` shows. Unlike a read, it takes no piece of a heading.
+/// The range of the note `text` that an embed with `anchor` shows: the body, a `^block` or a heading's section. Unlike
+/// in a read, a heading must be named in full. `None` if nothing matches.
 pub fn part(text: &str, Syntax { frontmatter, outline }: &Syntax, anchor: &str) -> Option<Range<usize>> {
     if anchor.is_empty() {
         return Some(frontmatter.body_start..text.len());
@@ -64,24 +68,27 @@ pub fn part(text: &str, Syntax { frontmatter, outline }: &Syntax, anchor: &str) 
         return super::headings::part(text, outline, anchor).ok();
     }
     let is_named = |heading: &Heading, name: &str| {
-        [&heading.text, &heading.plain].iter().any(|own| anchor_key(own) == anchor_key(name))
+        [&heading.text, &heading.plain].iter().any(|title| anchor_key(title) == anchor_key(name))
     };
-    let whole = outline.headings.iter().find(|heading| is_named(heading, anchor));
-    let mut within = 0..text.len();
-    for name in anchor.split('#').filter(|_| whole.is_none()) {
+    if let Some(heading) = outline.headings.iter().find(|heading| is_named(heading, anchor)) {
+        return Some(heading.start..heading.body.end);
+    }
+    // In an anchor like `Parent#Child`, each name narrows the section.
+    let mut section = 0..text.len();
+    for name in anchor.split('#') {
         let heading = outline
             .headings
             .iter()
-            .find(|heading| within.contains(&heading.start) && is_named(heading, name))?;
-        within = heading.start..heading.body.end;
+            .find(|heading| section.contains(&heading.start) && is_named(heading, name))?;
+        section = heading.start..heading.body.end;
     }
-    Some(whole.map_or(within, |heading| heading.start..heading.body.end))
+    Some(section)
 }
 
-fn whole_of(link: &Link, text: &str) -> Option<Range<usize>> {
+/// The range of the embed `link` in `text`, from its `!` to its closing bracket.
+fn embed_range(link: &Link, text: &str) -> Option<Range<usize>> {
     let (open, close) = if link.style == LinkStyle::Wiki { ("![[", "]]") } else { ("![", ")") };
-    Some(
-        text[..link.span.start].rfind(open)?
-            ..link.span.end + text[link.span.end..].find(close)? + close.len(),
-    )
+    let start = text[..link.span.start].rfind(open)?;
+    let end = link.span.end + text[link.span.end..].find(close)? + close.len();
+    Some(start..end)
 }

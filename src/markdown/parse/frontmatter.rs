@@ -8,70 +8,75 @@ use crate::text::lines;
 /// The block of properties at the top of a note.
 #[derive(Debug)]
 pub struct Frontmatter {
-    /// The YAML between the fences; spans in `entries` count from its start.
+    /// The range of the YAML between the fences. The spans in `entries` are relative to its start.
     pub yaml: Range<usize>,
     /// Where the body starts; 0 when the note has no frontmatter.
     pub body_start: usize,
     /// The properties; empty when there is a problem.
     pub entries: Vec<YamlEntry>,
-    /// Why the properties cannot be read, with a line of the note.
+    /// Why the properties cannot be parsed. Its line number counts from the top of the note.
     pub problem: Option<YamlError>,
 }
 
 impl Frontmatter {
-    /// The frontmatter of `text`, which may be absent or broken.
+    /// Finds and parses the frontmatter of the note `text`. Missing frontmatter gives an empty value, and broken
+    /// frontmatter sets `problem`.
     pub fn of(text: &str) -> Self {
         let absent = |problem| Self { yaml: 0..0, body_start: 0, entries: Vec::new(), problem };
-        let mut rest = lines::of(text).skip_while(|line| line.text.trim().is_empty());
-        let Some(open) = rest.next().filter(|line| line.text.trim_end() == "---") else {
+        let mut remaining_lines = lines::of(text).skip_while(|line| line.text.trim().is_empty());
+        let Some(open) = remaining_lines.next().filter(|line| line.text.trim_end() == "---") else {
             return absent(None);
         };
-        let Some(close) = rest.find(|line| matches!(line.text.trim_end(), "---" | "...")) else {
-            let key = lines::starting_at(text, open.end).text.split_once(": ").map(|(key, _)| key);
-            let meant = key.is_some_and(|key| key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)));
-            return absent(
-                meant.then(|| YamlError { line: 1, cause: "its closing `---` is missing".to_owned() }),
-            );
+        let Some(close) = remaining_lines.find(|line| matches!(line.text.trim_end(), "---" | "...")) else {
+            if !looks_like_property(lines::starting_at(text, open.end).text) {
+                return absent(None);
+            }
+            return absent(Some(YamlError { line: 1, cause: "its closing `---` is missing".to_owned() }));
         };
-        let (yaml, body_start) = (open.end..close.start, close.end);
+        let yaml = open.end..close.start;
+        let body_start = close.end;
+        let starts_on_first_line = open.start == 0;
         match yaml::parse(&text[yaml.clone()]) {
-            Ok(entries) if open.start == 0 || !entries.is_empty() => {
+            Ok(entries) if starts_on_first_line || !entries.is_empty() => {
                 Self { yaml, body_start, entries, problem: None }
             }
-            Err(YamlError { line, cause }) if open.start == 0 => Self {
-                yaml,
-                body_start,
-                entries: Vec::new(),
-                problem: Some(YamlError { line: line + 1, cause }),
-            },
-            // After blank lines, only real properties tell a fence from a horizontal rule.
+            Err(YamlError { line, cause }) if starts_on_first_line => {
+                let problem = Some(YamlError { line: line + 1, cause });
+                Self { yaml, body_start, entries: Vec::new(), problem }
+            }
+            // After blank lines, a `---` without valid properties is a horizontal rule.
             _ => absent(None),
         }
     }
 
-    /// Whether the note has a fenced block at its top, readable or not.
+    /// Whether the note has a frontmatter block, valid or not.
     pub fn exists(&self) -> bool {
         self.body_start > 0
     }
 
-    /// Whether `text` opens with properties, readable or not, rather than with a rule and a heading.
+    /// Whether `text` starts with real frontmatter, valid or not. A block of nothing but YAML comments does not count,
+    /// since it is a horizontal rule followed by a heading.
     pub fn is_brought_by(text: &str) -> bool {
-        let own = Self::of(text);
-        own.exists() && (!own.entries.is_empty() || own.problem.is_some() || text[own.yaml].trim().is_empty())
+        let frontmatter = Self::of(text);
+        frontmatter.exists()
+            && (!frontmatter.entries.is_empty()
+                || frontmatter.problem.is_some()
+                || text[frontmatter.yaml].trim().is_empty())
     }
 
-    /// The value of a property, in whichever case its key was typed.
+    /// The entry for `key`. An exact match is preferred, and otherwise case is ignored.
     pub fn get(&self, key: &str) -> Option<&YamlEntry> {
         let exact = self.entries.iter().find(|entry| entry.key == key);
         exact.or_else(|| self.entries.iter().find(|entry| entry.key.eq_ignore_ascii_case(key)))
     }
 
-    /// The scalars under `key`, whether it holds one or a list.
+    /// The trimmed scalars of the property `key`, whether it holds one scalar or a list.
     pub fn texts(&self, key: &str) -> impl Iterator<Item = &str> {
         self.get(key).into_iter().flat_map(|entry| entry.node.texts())
     }
 
-    /// The values under `key` that are not empty. A `[[link]]` without quotes is one, though YAML reads it as a list.
+    /// The non-empty values of the property `key` in the note `text`. An unquoted `[[link]]` counts as one value,
+    /// though YAML reads it as a nested list.
     pub fn values(&self, text: &str, key: &str) -> Vec<String> {
         let Some(YamlEntry { node, .. }) = self.get(key) else { return Vec::new() };
         let yaml = &text[self.yaml.clone()];
@@ -88,13 +93,19 @@ impl Frontmatter {
         values
     }
 
-    /// Each property's key and its source text in the note.
+    /// Each property's key, and the range of the key and its value in the note.
     pub fn spans(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
-        let end = |entry: &YamlEntry| entry.node.span.end.max(entry.key_span.end);
-        self.entries.iter().map(move |entry| {
-            (entry.key.as_str(), self.yaml.start + entry.key_span.start..self.yaml.start + end(entry))
+        self.entries.iter().map(|entry| {
+            let start = self.yaml.start + entry.key_span.start;
+            let end = self.yaml.start + entry.node.span.end.max(entry.key_span.end);
+            (entry.key.as_str(), start..end)
         })
     }
+}
+
+/// Whether `line` has the form `key: value` with a simple key.
+fn looks_like_property(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(key, _)| key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)))
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Finds the heading, or the block, that a caller names.
+//! Resolves a name that a caller typed to a heading or a block of a note.
 
 use std::ops::Range;
 
@@ -9,107 +9,123 @@ use super::outline::{Heading, Outline};
 use crate::error::{Error, HeadingMismatch, Hint, Result};
 use crate::text::{fold_name, is_unspaced, lines, numbers_in};
 
+/// The most headings or block ids that an error lists.
 const MAX_LISTED: usize = 60;
+/// A heading in such a list is cut to this many characters.
+const MAX_LISTED_CHARS: usize = 120;
 
 /// How closely a name matches a heading, closest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Closeness {
+enum MatchQuality {
     Exact,
-    ApartFromCase,
-    Piece,
-    ApartFromPunctuation,
+    IgnoringCase,
+    Substring,
+    IgnoringPunctuation,
 }
 
-/// Which pieces of a heading name it.
+/// Which substrings of a heading are accepted as its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Pieces {
-    /// Any, since reading the wrong part costs nothing.
+enum SubstringRule {
+    /// Any substring. This suits reads, since reading the wrong section does no harm.
     Any,
-    /// Those that begin where a word does and split no number.
-    FromWordStarts,
-    /// None: only all of it.
-    None,
+    /// Only a substring that starts at the start of a word and splits no number.
+    AtWordStart,
+    /// No substring: the name must be the whole heading.
+    Forbidden,
 }
 
-/// The heading that a change names. `Resolved` is not `Unresolved`, nor `Step 1` `Step 10`.
-pub fn find_to_change<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
-    find(text, outline, wanted, Pieces::FromWordStarts)
+/// Finds the heading that an edit targets by `name`. A partial name must start at a word and split no number, so
+/// `Resolved` does not match `Unresolved`, nor `Step 1` `Step 10`.
+pub fn find_to_change<'a>(text: &str, outline: &'a Outline, name: &str) -> Result<&'a Heading> {
+    find(text, outline, name, SubstringRule::AtWordStart)
 }
 
-/// The heading that `wanted` names in full, for a change that removes it.
-pub fn find_whole<'a>(text: &str, outline: &'a Outline, wanted: &str) -> Result<&'a Heading> {
-    find(text, outline, wanted, Pieces::None)
+/// Finds the heading whose whole text is `name`, for an edit that removes it.
+pub fn find_whole<'a>(text: &str, outline: &'a Outline, name: &str) -> Result<&'a Heading> {
+    find(text, outline, name, SubstringRule::Forbidden)
 }
 
-/// The heading that `wanted` names: by its source text, by a unique piece of it, or as `Parent > Child`.
-fn find<'a>(text: &str, outline: &'a Outline, wanted: &str, pieces: Pieces) -> Result<&'a Heading> {
-    let all = &outline.headings;
-    let mut matches = best_matches(all, wanted, pieces);
+/// Finds the single heading that `name` identifies: by its text, by a substring that `rule` allows, as `Parent >
+/// Child`, or by its line as in `L12`. The error lists the candidates.
+fn find<'a>(text: &str, outline: &'a Outline, name: &str, rule: SubstringRule) -> Result<&'a Heading> {
+    let headings = &outline.headings;
+    let mut matches = best_matches(headings, name, rule);
     if matches.is_empty()
-        && let Some(Ok(line)) = wanted.strip_prefix('L').map(str::parse::<usize>)
+        && let Some(Ok(line)) = name.strip_prefix('L').map(str::parse::<usize>)
     {
-        let mut numbering = lines::LineCounter::of(text);
-        matches = all.iter().filter(|heading| numbering.at(heading.start) == line).collect();
+        let mut line_counter = lines::LineCounter::of(text);
+        matches = headings.iter().filter(|heading| line_counter.at(heading.start) == line).collect();
     }
     match matches.as_slice() {
         [heading] => Ok(heading),
-        [] if all.is_empty() => Err(Error::refused(
-            format!("Heading '{wanted}' not found: the note has no headings."),
-            Hint::OmitHeading,
-        )),
-        [] if let near @ [_, ..] = best_matches(all, wanted, Pieces::Any).as_slice() => {
-            let part = if pieces == Pieces::None { "part of" } else { "part of a word or a number in" };
-            Err(Error::refused(
-                format!("Heading '{wanted}' not found: it is only {part} other headings."),
-                choose_among(text, all, near, HeadingMismatch::InsideWord),
-            ))
-        }
-        [] => Err(Error::refused(
-            format!("Heading '{wanted}' not found."),
-            choose_among(text, all, &Vec::from_iter(all), HeadingMismatch::Absent),
-        )),
+        [] => Err(not_found_error(text, headings, name, rule)),
         _ => Err(Error::refused(
-            format!("Ambiguous: {} headings match '{wanted}'.", matches.len()),
-            choose_among(text, all, &matches, HeadingMismatch::Ambiguous),
+            format!("Ambiguous: {} headings match '{name}'.", matches.len()),
+            choose_heading_hint(text, headings, &matches, HeadingMismatch::Ambiguous),
         )),
     }
 }
 
-/// The text under a heading, with the heading, or the block that `^id` names.
-pub fn part(text: &str, outline: &Outline, wanted: &str) -> Result<Range<usize>> {
-    let Some(id) = wanted.trim_start_matches('#').strip_prefix('^') else {
-        return find(text, outline, wanted, Pieces::Any).map(|heading| heading.start..heading.body.end);
+/// The error for a `name` that matches none of `headings` under `rule`. It lists the headings that contain the name, or
+/// else all headings.
+fn not_found_error(text: &str, headings: &[Heading], name: &str, rule: SubstringRule) -> Error {
+    if headings.is_empty() {
+        return Error::refused(
+            format!("Heading '{name}' not found: the note has no headings."),
+            Hint::OmitHeading,
+        );
+    }
+    let loose_matches = best_matches(headings, name, SubstringRule::Any);
+    if !loose_matches.is_empty() {
+        let part = if rule == SubstringRule::Forbidden { "part of" } else { "part of a word or a number in" };
+        return Error::refused(
+            format!("Heading '{name}' not found: it is only {part} other headings."),
+            choose_heading_hint(text, headings, &loose_matches, HeadingMismatch::InsideWord),
+        );
+    }
+    let candidates: Vec<_> = headings.iter().collect();
+    Error::refused(
+        format!("Heading '{name}' not found."),
+        choose_heading_hint(text, headings, &candidates, HeadingMismatch::Absent),
+    )
+}
+
+/// The range of the section that `name` identifies, heading included, or of the block if `name` is a `^id`. The error
+/// lists what the note has instead.
+pub fn part(text: &str, outline: &Outline, name: &str) -> Result<Range<usize>> {
+    let Some(id) = name.trim_start_matches('#').strip_prefix('^') else {
+        return find(text, outline, name, SubstringRule::Any).map(|heading| heading.start..heading.body.end);
     };
     let ids = outline.block_ids(text);
-    match ids.iter().find(|(known, _)| known.eq_ignore_ascii_case(id)) {
+    match ids.iter().find(|(block_id, _)| block_id.eq_ignore_ascii_case(id)) {
         Some((_, block)) => Ok(block.start..lines::starting_at(text, block.end).end),
         None => {
-            let known: Vec<_> = ids.iter().take(MAX_LISTED).map(|(id, _)| format!("^{id}")).collect();
-            let hint = if known.is_empty() {
+            let known_ids: Vec<_> = ids.iter().take(MAX_LISTED).map(|(id, _)| format!("^{id}")).collect();
+            let hint = if known_ids.is_empty() {
                 "The note has no block ids.".to_owned()
             } else {
-                format!("The note has: {}.", known.join(", "))
+                format!("The note has: {}.", known_ids.join(", "))
             };
             Err(Error::refused(format!("Block '^{id}' not found."), hint))
         }
     }
 }
 
-/// The matches of the first way of reading `wanted` that has any: as one name, as `Parent > Child`,
-/// as `Parent#Child`, or as `#Name`.
-fn best_matches<'a>(all: &'a [Heading], wanted: &str, pieces: Pieces) -> Vec<&'a Heading> {
-    let mut readings = vec![vec![wanted.trim()]];
+/// The headings that `query` matches best. It is tried as one name, as `Parent > Child`, as `Parent#Child` and as
+/// `#Name`, and the first interpretation that matches anything wins.
+fn best_matches<'a>(headings: &'a [Heading], query: &str, rule: SubstringRule) -> Vec<&'a Heading> {
+    let mut interpretations = vec![vec![query.trim()]];
     for separator in [" > ", "#"] {
-        let names: Vec<_> = wanted.split(separator).map(str::trim).filter(|name| !name.is_empty()).collect();
+        let names: Vec<_> = query.split(separator).map(str::trim).filter(|name| !name.is_empty()).collect();
         if names.len() > 1 {
-            readings.push(names);
+            interpretations.push(names);
         }
     }
-    if let Some(name) = wanted.strip_prefix('#') {
-        readings.push(vec![name]);
+    if let Some(name) = query.strip_prefix('#') {
+        interpretations.push(vec![name]);
     }
-    for names in readings {
-        let matches = matching(all, &names, pieces);
+    for names in interpretations {
+        let matches = match_path(headings, &names, rule);
         if !matches.is_empty() {
             return matches;
         }
@@ -117,77 +133,92 @@ fn best_matches<'a>(all: &'a [Heading], wanted: &str, pieces: Pieces) -> Vec<&'a
     Vec::new()
 }
 
-/// The headings that the last of `names` matches best, under ancestors that the others match.
-fn matching<'a>(all: &'a [Heading], names: &[&str], pieces: Pieces) -> Vec<&'a Heading> {
-    let Some((name, ancestors)) = names.split_last() else { return Vec::new() };
+/// The headings that match the last name of `path` best, among those whose ancestors match the earlier names in order.
+/// The path may skip ancestors.
+fn match_path<'a>(headings: &'a [Heading], path: &[&str], rule: SubstringRule) -> Vec<&'a Heading> {
+    let Some((name, ancestor_names)) = path.split_last() else { return Vec::new() };
     let mut matches = Vec::new();
-    for heading in all {
-        let mut above = std::iter::successors(heading.parent, |index| all[*index].parent);
-        let is_under_ancestors = ancestors
+    for heading in headings {
+        // The iterator is shared, so each name is looked for above the previous name's match.
+        let mut ancestors = std::iter::successors(heading.parent, |index| headings[*index].parent);
+        let ancestors_match = ancestor_names
             .iter()
             .rev()
-            .all(|name| above.any(|index| closeness(&all[index], name, pieces).is_some()));
-        if is_under_ancestors && let Some(closeness) = closeness(heading, name, pieces) {
-            matches.push((closeness, heading));
+            .all(|name| ancestors.any(|index| match_quality(&headings[index], name, rule).is_some()));
+        if ancestors_match && let Some(quality) = match_quality(heading, name, rule) {
+            matches.push((quality, heading));
         }
     }
-    let best = matches.iter().map(|(closeness, _)| *closeness).min();
-    matches
-        .into_iter()
-        .filter(|(closeness, _)| Some(*closeness) == best)
-        .map(|(_, heading)| heading)
-        .collect()
+    let best = matches.iter().map(|(quality, _)| *quality).min();
+    matches.retain(|(quality, _)| Some(*quality) == best);
+    matches.into_iter().map(|(_, heading)| heading).collect()
 }
 
-/// `name` may start with the heading's marks, as in `## Setup`.
-fn closeness(heading: &Heading, name: &str, pieces: Pieces) -> Option<Closeness> {
+/// How closely `name` matches `heading`, or `None` if it does not. `name` may start with heading marks, as in `##
+/// Setup`.
+fn match_quality(heading: &Heading, name: &str, rule: SubstringRule) -> Option<MatchQuality> {
     let unmarked = name.trim_start_matches('#');
-    let marks = if unmarked.starts_with(' ') { name.len() - unmarked.len() } else { 0 };
-    let name = if marks > 0 { unmarked.trim() } else { name };
-    if heading.text == name && (marks == 0 || marks == usize::from(heading.level)) {
-        return Some(Closeness::Exact);
+    let mark_count = if unmarked.starts_with(' ') { name.len() - unmarked.len() } else { 0 };
+    let name = if mark_count > 0 { unmarked.trim() } else { name };
+    if heading.text == name && (mark_count == 0 || mark_count == usize::from(heading.level)) {
+        return Some(MatchQuality::Exact);
     }
-    let (folded, source, plain) = (fold_name(name), fold_name(&heading.text), fold_name(&heading.plain));
-    if folded == source || folded == plain {
-        return Some(Closeness::ApartFromCase);
+    let folded_name = fold_name(name);
+    let source = fold_name(&heading.text);
+    let plain = fold_name(&heading.plain);
+    if folded_name == source || folded_name == plain {
+        return Some(MatchQuality::IgnoringCase);
     }
-    if pieces == Pieces::None {
+    if rule == SubstringRule::Forbidden {
         return None;
     }
-    // Markup inside a word, as in `Un**resolved**`, begins no word for a reader.
-    let searched = if plain.contains(&folded) { &plain } else { &source };
-    if !name.is_empty() && has_piece(searched, &folded, pieces) {
-        return Some(Closeness::Piece);
+    // The plain text is preferred, since markup inside a word, as in `Un**resolved**`, would look like a word's start.
+    let haystack = if plain.contains(&folded_name) { &plain } else { &source };
+    if !name.is_empty() && contains_substring(haystack, &folded_name, rule) {
+        return Some(MatchQuality::Substring);
     }
-    // A link's anchor has lost the heading's punctuation. A name that has its own, like `C++`, means it.
+    // A link's anchor has lost the heading's punctuation, but a name with punctuation, like `C++`, is meant literally.
     let may_be_anchor = name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
-    let has_same_words = |own: &str| {
-        anchor_key(own) == anchor_key(name) && (pieces == Pieces::Any || numbers_in(own).eq(numbers_in(name)))
+    let has_same_words = |title: &str| {
+        anchor_key(title) == anchor_key(name)
+            && (rule == SubstringRule::Any || numbers_in(title).eq(numbers_in(name)))
     };
-    (may_be_anchor && (has_same_words(&source) || has_same_words(&plain)))
-        .then_some(Closeness::ApartFromPunctuation)
+    if may_be_anchor && (has_same_words(&source) || has_same_words(&plain)) {
+        return Some(MatchQuality::IgnoringPunctuation);
+    }
+    None
 }
 
-fn has_piece(heading: &str, piece: &str, pieces: Pieces) -> bool {
-    let is_clean_cut = |(start, _): (usize, &str)| {
-        let (before, after) = (&heading[..start], &heading[start + piece.len()..]);
-        let is_negated = ["non-", "un-"].iter().any(|prefix| before.ends_with(prefix));
-        let follows_letter = before.strip_suffix(['\'', '’']).unwrap_or(before).ends_with(is_spaced_letter);
-        let is_inside_word = (follows_letter || is_negated) && piece.starts_with(is_spaced_letter);
-        // `Phase I` is not `Phase II`, nor `Step 1` `Step 1a`.
-        let last_word = piece.rsplit(' ').next().unwrap_or(piece);
-        let is_roman = last_word.len() < piece.len() && last_word.chars().all(|c| "ivx".contains(c));
-        let splits_numeral =
-            (is_roman || piece.ends_with(char::is_numeric)) && after.starts_with(is_spaced_letter);
-        !is_inside_word
-            && !splits_numeral
-            && !splits_number(before, &heading[start..])
-            && !splits_number(&heading[..start + piece.len()], after)
-    };
-    heading.match_indices(piece).any(|found| pieces == Pieces::Any || is_clean_cut(found))
+/// Whether `substring` occurs in `heading` at a position that `rule` allows.
+fn contains_substring(heading: &str, substring: &str, rule: SubstringRule) -> bool {
+    heading.match_indices(substring).any(|(start, _)| {
+        rule == SubstringRule::Any || has_clean_boundaries(heading, start..start + substring.len())
+    })
 }
 
-/// A letter or digit of a script that shows where its words begin.
+/// Whether `range` of the lower-case `heading` starts at the start of a word and splits no number at either end.
+fn has_clean_boundaries(heading: &str, range: Range<usize>) -> bool {
+    let before = &heading[..range.start];
+    let substring = &heading[range.clone()];
+    let after = &heading[range.end..];
+
+    let is_negated = ["non-", "un-"].iter().any(|prefix| before.ends_with(prefix));
+    let follows_letter = before.strip_suffix(['\'', '’']).unwrap_or(before).ends_with(is_spaced_letter);
+    let starts_inside_word = (follows_letter || is_negated) && substring.starts_with(is_spaced_letter);
+
+    // `Phase I` must not match `Phase II`, nor `Step 1` `Step 1a`.
+    let last_word = substring.rsplit(' ').next().unwrap_or(substring);
+    let ends_in_roman = last_word.len() < substring.len() && last_word.chars().all(|c| "ivx".contains(c));
+    let splits_numeral =
+        (ends_in_roman || substring.ends_with(char::is_numeric)) && after.starts_with(is_spaced_letter);
+
+    !starts_inside_word
+        && !splits_numeral
+        && !splits_number(before, &heading[range.start..])
+        && !splits_number(&heading[..range.end], after)
+}
+
+/// Whether `c` is a letter, digit or combining mark of a script that separates its words with spaces.
 fn is_spaced_letter(c: char) -> bool {
     // Korean is searched without its spaces, but it has them.
     let is_hangul = ('\u{AC00}'..='\u{D7AF}').contains(&c);
@@ -203,18 +234,24 @@ fn splits_number(left: &str, right: &str) -> bool {
         || joins(left.strip_suffix(separators).unwrap_or(left), right)
 }
 
-fn choose_among(text: &str, all: &[Heading], candidates: &[&Heading], miss: HeadingMismatch) -> Hint {
-    let mut numbering = lines::LineCounter::of(text);
+/// Builds the hint that lists `candidates` with their line numbers. `headings` are all headings of the note `text`.
+fn choose_heading_hint(
+    text: &str,
+    headings: &[Heading],
+    candidates: &[&Heading],
+    miss: HeadingMismatch,
+) -> Hint {
+    let mut line_counter = lines::LineCounter::of(text);
     let mut shown = Vec::new();
     for heading in candidates.iter().take(MAX_LISTED) {
-        // A list of all the headings shows each parent anyway.
+        // For an absent heading all headings are listed, so the parents need not be repeated.
         let name = match heading.parent {
             Some(parent) if miss != HeadingMismatch::Absent => {
-                format!("{} > {}", all[parent].text, heading.text)
+                format!("{} > {}", headings[parent].text, heading.text)
             }
             _ => heading.text.clone(),
         };
-        shown.push((numbering.at(heading.start), lines::shorten(&name, 120)));
+        shown.push((line_counter.at(heading.start), lines::shorten(&name, MAX_LISTED_CHARS)));
     }
     Hint::ChooseHeading { miss, more: candidates.len() - shown.len(), shown }
 }

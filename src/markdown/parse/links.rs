@@ -1,4 +1,4 @@
-//! Links as they are written: wikilinks, embeds and Markdown links, in the body and in properties.
+//! Finds and parses a note's links: wikilinks, embeds and Markdown links, in the body and in properties.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -11,7 +11,10 @@ use super::outline::{BlockKind, Outline};
 use super::yaml::{Node, YamlValue};
 use crate::text::{fold_name, lines};
 
-/// How a link's target is spelt.
+/// How far past its first bracket the closing `]]` of a wikilink with an anchor or a label is looked for.
+const MAX_LABEL_BYTES: usize = 500;
+
+/// The syntax in which a link is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[rkyv(compare(PartialEq))]
 pub enum LinkStyle {
@@ -26,37 +29,38 @@ pub enum LinkStyle {
 /// A link to something in the vault.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Link {
-    /// The file it names, decoded; empty for the note itself.
+    /// The decoded name or path of the linked file; empty for a link within the note.
     pub target: String,
     /// What follows the first `#`, decoded; may be empty.
     pub anchor: String,
-    /// The source text of `target` alone.
+    /// The range of the target's source text in the note, without brackets, anchor or label.
     pub span: Range<usize>,
-    /// Its line, from 1.
+    /// The 1-based line of the link.
     pub line: usize,
-    /// How it is spelt.
+    /// The link's syntax.
     pub style: LinkStyle,
-    /// Whether no reader sees it, as in a comment. Only a move cares about such a link.
+    /// Whether no reader sees the link, as in a comment. Only a move cares about such a link.
     pub is_hidden: bool,
-    /// Whether a `!` stands before it.
+    /// Whether the link is an embed, written with a leading `!`.
     pub is_embed: bool,
+    /// Whether the link is in a single-quoted YAML string, where `'` is written `''`.
     single_quoted: bool,
 }
 
 impl Link {
-    /// `target` spelt so that it can stand in this link's place.
+    /// Escapes `target` for this link's syntax, so that it can replace the text at `span`.
     pub fn spell(&self, target: &str) -> String {
-        let spelt = match self.style {
+        let escaped = match self.style {
             LinkStyle::Wiki => target.to_owned(),
             LinkStyle::Angled => target.replace('%', "%25"),
             LinkStyle::Markdown => {
                 target.replace('%', "%25").replace(' ', "%20").replace('(', "%28").replace(')', "%29")
             }
         };
-        let reads_as_entity =
-            self.style != LinkStyle::Wiki && spelt.match_indices('&').any(|(at, _)| is_entity(&spelt[at..]));
-        let spelt = if reads_as_entity { spelt.replace('&', "%26") } else { spelt };
-        if self.single_quoted { spelt.replace('\'', "''") } else { spelt }
+        let reads_as_entity = self.style != LinkStyle::Wiki
+            && escaped.match_indices('&').any(|(at, _)| starts_with_entity(&escaped[at..]));
+        let escaped = if reads_as_entity { escaped.replace('&', "%26") } else { escaped };
+        if self.single_quoted { escaped.replace('\'', "''") } else { escaped }
     }
 }
 
@@ -64,104 +68,111 @@ impl Link {
 pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link> {
     let mut links = Vec::new();
     for entry in &frontmatter.entries {
-        in_property(text, frontmatter, &entry.node, &mut links);
+        collect_property_links(text, frontmatter, &entry.node, &mut links);
     }
     if frontmatter.problem.is_some() {
-        links.extend(wikilinks(text, frontmatter.yaml.clone(), |_| false));
+        links.extend(find_wikilinks(text, frontmatter.yaml.clone(), |_| false));
     }
-    links.extend(in_body(text, frontmatter.body_start, outline));
+    links.extend(body_links(text, frontmatter.body_start, outline));
     let hidden = hidden_links(text, outline);
     links.extend(hidden.into_iter().map(|link| Link { is_hidden: true, ..link }));
     links.sort_by_key(|link| link.span.start);
+    // A link that overlaps an earlier one is a duplicate. An empty span counts as one byte long.
     links.dedup_by(|later, earlier| later.span.start < earlier.span.end.max(earlier.span.start + 1));
-    let mut numbering = lines::LineCounter::of(text);
+    let mut line_counter = lines::LineCounter::of(text);
     for link in &mut links {
-        link.line = numbering.at(link.span.start);
+        link.line = line_counter.at(link.span.start);
     }
     links
 }
 
-fn in_body(text: &str, body_start: usize, outline: &Outline) -> Vec<Link> {
-    let mut links = wikilinks(text, body_start..text.len(), |at| outline.is_opaque(at));
-    links.extend(outline.inline_links.iter().filter_map(|range| inline_link(text, range.clone())));
-    links.extend(outline.definitions.iter().filter_map(|range| definition(text, range.clone())));
+/// The visible links in `text` from `body_start` on: wikilinks, inline links and the reference definitions in use.
+fn body_links(text: &str, body_start: usize, outline: &Outline) -> Vec<Link> {
+    let mut links = find_wikilinks(text, body_start..text.len(), |at| outline.is_opaque(at));
+    links.extend(outline.inline_links.iter().filter_map(|range| parse_inline_link(text, range.clone())));
+    links.extend(outline.definitions.iter().filter_map(|range| parse_definition(text, range.clone())));
     links
 }
 
-/// The links in comments of both kinds, the wikilinks in HTML, and the definitions that nothing uses.
+/// The links that no reader sees: unused reference definitions, links in `%%` and HTML comments, and wikilinks in HTML
+/// blocks.
 fn hidden_links(text: &str, outline: &Outline) -> Vec<Link> {
     let mut links: Vec<_> =
-        outline.unused_definitions.iter().filter_map(|range| definition(text, range.clone())).collect();
+        outline.unused_definitions.iter().filter_map(|range| parse_definition(text, range.clone())).collect();
     for comment in outline.comments.iter().filter(|comment| text[(*comment).clone()].contains('[')) {
-        links.extend(in_hidden_text(text, comment.start + 2..comment.end));
+        links.extend(links_in_comment(text, comment.start + "%%".len()..comment.end));
     }
-    let is_example =
+    let is_code_element =
         |html: &str| ["<pre", "<code", "<script", "<style"].iter().any(|tag| html.starts_with(tag));
     for html in outline.opaque.iter().filter(|range| text[(*range).clone()].contains('[')) {
         let source = text[html.clone()].trim_start();
+        let start = html.end - source.len();
         if source.starts_with("<!--") {
-            links.extend(in_hidden_text(text, html.end - source.len() + 4..html.end));
+            links.extend(links_in_comment(text, start + "<!--".len()..html.end));
         } else if source.starts_with('<')
-            && !is_example(source)
-            && outline.kind_at(html.end - source.len()) == Some(BlockKind::Html)
+            && !is_code_element(source)
+            && outline.kind_at(start) == Some(BlockKind::Html)
         {
-            links.extend(wikilinks(text, html.clone(), |_| false));
+            links.extend(find_wikilinks(text, html.clone(), |_| false));
         }
     }
     links
 }
 
-/// The links in the text of a comment, which is read as a note of its own.
-fn in_hidden_text(text: &str, inside: Range<usize>) -> Vec<Link> {
-    let source = text[inside.clone()].trim_start();
-    let start = inside.end - source.len();
-    let own = Outline::of(source, &Frontmatter::of(""));
-    // People indent freely in a comment, so only what has marks of its own is code there.
+/// The links in a comment's `content`, which is parsed as a note of its own. Their spans are relative to `text`.
+fn links_in_comment(text: &str, content: Range<usize>) -> Vec<Link> {
+    let source = text[content.clone()].trim_start();
+    let start = content.end - source.len();
+    let outline = Outline::of(source, &Frontmatter::of(""));
+    // People indent freely in a comment, so only backticks, tildes or dollars mark code there.
     let is_code =
-        |at| own.opaque_at(at).is_some_and(|range| source[range.start..].starts_with(['`', '~', '$']));
-    let mut links = in_body(source, 0, &own);
-    links.extend(wikilinks(source, 0..source.len(), is_code));
-    let shifted = |link: Link| Link { span: start + link.span.start..start + link.span.end, ..link };
-    links.into_iter().map(shifted).collect()
+        |at| outline.opaque_at(at).is_some_and(|range| source[range.start..].starts_with(['`', '~', '$']));
+    let mut links = body_links(source, 0, &outline);
+    links.extend(find_wikilinks(source, 0..source.len(), is_code));
+    let shift_span = |link: Link| Link { span: start + link.span.start..start + link.span.end, ..link };
+    links.into_iter().map(shift_span).collect()
 }
 
-fn definition(text: &str, range: Range<usize>) -> Option<Link> {
+/// Parses the reference definition `[id]: destination` at `range`. `None` if it does not point into the vault.
+fn parse_definition(text: &str, range: Range<usize>) -> Option<Link> {
     let colon = text.get(range.clone())?.find("]:")?;
-    destination(text, range.start + colon + 2..range.end)
+    parse_destination(text, range.start + colon + 2..range.end)
 }
 
-/// A heading or an anchor in the form in which they are compared: Obsidian drops punctuation from
-/// anchors, and other editors write `#my-heading`.
+/// Normalizes a heading or an anchor for comparison, to its folded letters and digits. Obsidian drops punctuation from
+/// anchors, and other editors write `#my-heading`. A heading without letters or digits is only trimmed.
 pub fn anchor_key(heading: &str) -> String {
     let key: String = fold_name(heading).chars().filter(|c| c.is_alphanumeric()).collect();
     if key.is_empty() { heading.trim().to_owned() } else { key }
 }
 
-fn in_property(text: &str, frontmatter: &Frontmatter, node: &Node, links: &mut Vec<Link>) {
+/// Adds to `links` the links in the YAML value `node` and in all values nested in it.
+fn collect_property_links(text: &str, frontmatter: &Frontmatter, node: &Node, links: &mut Vec<Link>) {
     let range = frontmatter.yaml.start + node.span.start..frontmatter.yaml.start + node.span.end;
     let Some(source) = text.get(range.clone()) else { return };
     match &node.value {
         YamlValue::List(_) if node.unquoted_link(&text[frontmatter.yaml.clone()]).is_some() => {
-            links.extend(wikilinks(text, range, |_| false))
+            links.extend(find_wikilinks(text, range, |_| false))
         }
         YamlValue::List(items) => {
             for item in items {
-                in_property(text, frontmatter, item, links);
+                collect_property_links(text, frontmatter, item, links);
             }
         }
         YamlValue::Map(entries) => {
             for entry in entries {
-                in_property(text, frontmatter, &entry.node, links);
+                collect_property_links(text, frontmatter, &entry.node, links);
             }
         }
         YamlValue::Text(value) | YamlValue::Bare(value) => {
             let is_markdown_link =
                 value.starts_with('[') && value.ends_with(')') && source.ends_with(['"', '\'']);
-            let markdown =
-                is_markdown_link.then(|| inline_link(text, range.start + 1..range.end - 1)).flatten();
-            for mut link in wikilinks(text, range, |_| false).into_iter().chain(markdown) {
+            let markdown_link =
+                if is_markdown_link { parse_inline_link(text, range.start + 1..range.end - 1) } else { None };
+            for mut link in find_wikilinks(text, range, |_| false).into_iter().chain(markdown_link) {
                 if source.starts_with('\'') {
-                    (link.single_quoted, link.target) = (true, link.target.replace("''", "'"));
+                    link.single_quoted = true;
+                    link.target = link.target.replace("''", "'");
                 }
                 links.push(link);
             }
@@ -169,21 +180,23 @@ fn in_property(text: &str, frontmatter: &Frontmatter, node: &Node, links: &mut V
     }
 }
 
-fn wikilinks(text: &str, within: Range<usize>, is_opaque: impl Fn(usize) -> bool) -> Vec<Link> {
-    let (mut links, mut from) = (Vec::new(), within.start);
+/// The wikilinks in the range `within` of `text`. Skips a link that is escaped, spans lines, or opens or closes at an
+/// offset for which `is_opaque` is true.
+fn find_wikilinks(text: &str, within: Range<usize>, is_opaque: impl Fn(usize) -> bool) -> Vec<Link> {
     let bytes = &text.as_bytes()[..within.end];
-    while let Some(found) = memchr::memmem::find(&bytes[from..], b"[[") {
-        let open = from + found;
+    let mut links = Vec::new();
+    let mut from = within.start;
+    while let Some(distance) = memchr::memmem::find(&bytes[from..], b"[[") {
+        let open = from + distance;
         let start = open + 2;
         from = open + 1;
-        let Some(stop) = memchr::memchr3(b'[', b']', b'\n', &bytes[start..]).map(|length| start + length)
-        else {
-            break;
-        };
-        let name_end = text[start..stop].find(['#', '|']).map_or(stop, |length| start + length);
-        // A heading or a label may hold brackets of its own; a name cannot.
-        let reach = &bytes[stop..bytes.len().min(stop + if name_end < stop { 500 } else { 2 })];
-        let Some(close) = memchr::memmem::find(reach, b"]]").map(|length| stop + length) else { continue };
+        let Some(length) = memchr::memchr3(b'[', b']', b'\n', &bytes[start..]) else { break };
+        let stop = start + length;
+        // An anchor or a label may contain brackets, but a bare name must close at its first bracket.
+        let has_anchor_or_label = text[start..stop].contains(['#', '|']);
+        let lookahead = if has_anchor_or_label { MAX_LABEL_BYTES } else { "]]".len() };
+        let window = &bytes[stop..bytes.len().min(stop + lookahead)];
+        let Some(close) = memchr::memmem::find(window, b"]]").map(|length| stop + length) else { continue };
         let inside = &text[start..close];
         if is_opaque(open)
             || is_opaque(close)
@@ -193,42 +206,53 @@ fn wikilinks(text: &str, within: Range<usize>, is_opaque: impl Fn(usize) -> bool
         {
             continue;
         }
-        // In a table the pipe is written `\|`.
-        let address = inside.split_once('|').map_or(inside, |(address, _)| address.trim_end_matches('\\'));
-        let (name, anchor) = address.split_once('#').unwrap_or((address, ""));
-        let name_start = start + name.len() - name.trim_start().len();
-        let (target, anchor) = (name.trim().to_owned(), anchor.trim().to_owned());
-        if !(target.is_empty() && anchor.is_empty()) {
-            links.push(Link {
-                span: name_start..name_start + target.len(),
-                target,
-                anchor,
-                style: LinkStyle::Wiki,
-                line: 0,
-                is_hidden: false,
-                is_embed: text[..open].ends_with('!'),
-                single_quoted: false,
-            });
-        }
+        links.extend(parse_wikilink(inside, start, text[..open].ends_with('!')));
         from = close + 2;
     }
     links
 }
 
-fn inline_link(text: &str, range: Range<usize>) -> Option<Link> {
+/// Parses `inside`, the `name#anchor|label` between a wikilink's brackets, which is at the offset `start` of its note.
+/// `None` if it has neither a name nor an anchor.
+fn parse_wikilink(inside: &str, start: usize, is_embed: bool) -> Option<Link> {
+    // In a table the pipe is written `\|`.
+    let address = inside.split_once('|').map_or(inside, |(address, _)| address.trim_end_matches('\\'));
+    let (name, anchor) = address.split_once('#').unwrap_or((address, ""));
+    let target = name.trim();
+    let anchor = anchor.trim();
+    if target.is_empty() && anchor.is_empty() {
+        return None;
+    }
+    let target_start = start + name.len() - name.trim_start().len();
+    Some(Link {
+        span: target_start..target_start + target.len(),
+        target: target.to_owned(),
+        anchor: anchor.to_owned(),
+        style: LinkStyle::Wiki,
+        line: 0,
+        is_hidden: false,
+        is_embed,
+        single_quoted: false,
+    })
+}
+
+/// Parses the `[label](destination)` link or image at `range`. `None` if it is a wikilink followed by parentheses, or
+/// does not point into the vault.
+fn parse_inline_link(text: &str, range: Range<usize>) -> Option<Link> {
     let source = text.get(range.clone())?;
-    let middle = source.rfind("](")?;
+    let label_end = source.rfind("](")?;
     let is_wikilink_before_parentheses =
-        source.trim_start_matches('!').starts_with("[[") && source[..middle].ends_with(']');
+        source.trim_start_matches('!').starts_with("[[") && source[..label_end].ends_with(']');
     if is_wikilink_before_parentheses || !source.ends_with(')') {
         return None;
     }
-    let link = destination(text, range.start + middle + 2..range.end - 1)?;
+    let link = parse_destination(text, range.start + label_end + 2..range.end - 1)?;
     Some(Link { is_embed: source.starts_with('!'), ..link })
 }
 
-/// The link whose destination, and perhaps title, fills `range`.
-fn destination(text: &str, range: Range<usize>) -> Option<Link> {
+/// Parses the Markdown link destination at `range`, which may be followed by a title. `None` if it is empty, a URL or a
+/// template's placeholder.
+fn parse_destination(text: &str, range: Range<usize>) -> Option<Link> {
     let source = text.get(range.clone())?.trim_start();
     // Templater's `<% … %>` looks like a destination in angle brackets.
     if source.starts_with("<%") {
@@ -239,12 +263,7 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
         Some(rest) => (LinkStyle::Angled, start + 1, rest.split_once('>')?.0),
         None => (LinkStyle::Markdown, start, source.split([' ', '\t', '\n', '\r']).next()?),
     };
-    // The `#` of a numeric entity such as `&#38;` begins no anchor.
-    let hash = address
-        .match_indices('#')
-        .map(|(at, _)| at)
-        .find(|at| !is_entity(&address[address.floor_char_boundary(at.saturating_sub(1))..]));
-    let (name, anchor) = hash.map_or((address, ""), |at| (&address[..at], &address[at + 1..]));
+    let (name, anchor) = split_anchor(address);
     let has_scheme = name.split('/').next().is_some_and(|first| first.contains(':'));
     if has_scheme
         || name.starts_with("//")
@@ -265,20 +284,37 @@ fn destination(text: &str, range: Range<usize>) -> Option<Link> {
     })
 }
 
-/// Part of a destination without its entities, backslash escapes and percent signs.
+/// Splits a destination into its file name and its anchor, which is empty if there is none. The `#` of a numeric entity
+/// such as `&#38;` starts no anchor.
+fn split_anchor(address: &str) -> (&str, &str) {
+    for (hash, _) in address.match_indices('#') {
+        let previous_char = address.floor_char_boundary(hash.saturating_sub(1));
+        if !starts_with_entity(&address[previous_char..]) {
+            return (&address[..hash], &address[hash + 1..]);
+        }
+    }
+    (address, "")
+}
+
+/// Decodes the entities, backslash escapes and percent-encoding in `part` of a link's destination.
 fn decode(part: &str) -> String {
-    let as_link = format!("[](<{part}>)");
-    let unescape = |event| match event {
-        Event::Start(Tag::Link { dest_url, .. }) => Some(dest_url.into_string()),
-        _ => None,
-    };
-    let unescaped = part.contains(['&', '\\']).then(|| Parser::new(&as_link).find_map(unescape)).flatten();
+    let unescaped = if part.contains(['&', '\\']) { unescape(part) } else { None };
     let part = unescaped.as_deref().unwrap_or(part);
     percent_decode_str(part).decode_utf8().unwrap_or(Cow::Borrowed(part)).into_owned()
 }
 
-/// Whether `text` starts with something like `&amp;` or `&#38;`.
-fn is_entity(text: &str) -> bool {
+/// Resolves entities and backslash escapes by having the CommonMark parser read `part` as a link's destination. `None`
+/// if it is not a valid one.
+fn unescape(part: &str) -> Option<String> {
+    let link = format!("[](<{part}>)");
+    Parser::new(&link).find_map(|event| match event {
+        Event::Start(Tag::Link { dest_url, .. }) => Some(dest_url.into_string()),
+        _ => None,
+    })
+}
+
+/// Whether `text` starts with an HTML entity, such as `&amp;` or `&#38;`.
+fn starts_with_entity(text: &str) -> bool {
     let Some(rest) = text.strip_prefix('&') else { return false };
     let after_name = rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '#');
     after_name.len() < rest.len() && after_name.starts_with(';')

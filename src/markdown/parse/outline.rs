@@ -1,4 +1,4 @@
-//! The one CommonMark parse of a note: headings, blocks, code and links, with their offsets.
+//! Parses a note's body as CommonMark into an [`Outline`]: its headings, blocks, code and links, with their offsets.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -9,36 +9,36 @@ use super::comments_and_math::{self, Span, SpanKind};
 use super::frontmatter::Frontmatter;
 use crate::text::lines;
 
-/// How often a note is parsed again because a fence inside a comment hid later comments.
+/// The most times that a note is reparsed because a fence inside a comment hid later comments.
 const MAX_PASSES: usize = 8;
 
-/// A heading and the part of the note that it governs.
+/// A heading and the section under it.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Heading {
-    /// From 1 to 6.
+    /// The heading's level, from 1 to 6.
     pub level: u8,
-    /// Its source text, without the `#` marks.
+    /// The source text, without the `#` marks.
     pub text: String,
-    /// Its text as a reader sees it.
+    /// The rendered text, without markup.
     pub plain: String,
-    /// The start of its line.
+    /// The offset of the heading's line.
     pub start: usize,
-    /// What follows it, up to the next heading of its level or above.
+    /// The text after the heading, up to the next heading of the same or a higher level.
     pub body: Range<usize>,
-    /// The heading that it stands under.
+    /// The index of the enclosing heading.
     pub parent: Option<usize>,
 }
 
-/// What a block is.
+/// The kind of a block in an [`Outline`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BlockKind {
-    /// A paragraph that stands by itself.
+    /// A top-level paragraph.
     Paragraph,
     /// A paragraph in a list item, a quote or a footnote.
     Nested,
     /// A row of a table.
     Row,
-    /// HTML.
+    /// An HTML block.
     Html,
     /// Code, or a comment or formula on lines of its own.
     Literal,
@@ -47,14 +47,14 @@ pub enum BlockKind {
 /// The structure of a note's body.
 #[derive(Debug, Default)]
 pub struct Outline {
-    /// Headings in order; one inside a quote or a list divides nothing and is left out.
+    /// The headings in order. A heading inside a quote or a list starts no section and is not listed.
     pub headings: Vec<Heading>,
-    /// The text of the headings that were left out, which links can still name.
+    /// The text of each heading inside a quote or a list, which links can still name.
     pub nested_headings: Vec<String>,
     /// Paragraphs, list items, table rows and code blocks, in order, from the start of their line.
     pub blocks: Vec<Range<usize>>,
-    /// What each of `blocks` is.
-    kinds: Vec<BlockKind>,
+    /// The kind of each of `blocks`.
+    block_kinds: Vec<BlockKind>,
     /// Inline Markdown links and images.
     pub(super) inline_links: Vec<Range<usize>>,
     /// Link reference definitions that are in use.
@@ -63,11 +63,11 @@ pub struct Outline {
     pub(super) unused_definitions: Vec<Range<usize>>,
     /// `%%` comments, with their marks.
     pub(in crate::markdown) comments: Vec<Range<usize>>,
-    /// Code, math, comments and HTML, in order and apart.
+    /// Code, math, comments and HTML: the ranges in which nothing is Markdown. Sorted, and without overlaps.
     pub(super) opaque: Vec<Range<usize>>,
 }
 
-/// What the YAML and CommonMark parsers make of a note. Edits work on this.
+/// A note's parsed frontmatter and body, which edits work on.
 pub struct Syntax {
     /// The block of properties.
     pub frontmatter: Frontmatter,
@@ -84,78 +84,90 @@ impl Syntax {
 }
 
 impl Outline {
-    /// Parses the body of `text`.
+    /// Parses the body of the note `text`.
+    ///
+    /// Code hides the marks of comments and math, and those hide code in turn. So a first parse finds the code, then
+    /// the comments and math outside it are masked, and the text is parsed again.
     pub fn of(text: &str, frontmatter: &Frontmatter) -> Self {
-        // The parser misreads fences in text whose lines end in a lone CR; the swap keeps offsets.
-        let swapped = (!text.contains('\n')).then(|| text.replace('\r', "\n"));
-        let (source, base) = (swapped.as_deref().unwrap_or(text), frontmatter.body_start);
-        // Code hides comments and math, and they hide code, so the parser is asked where the code is first.
-        let mut outline = Self::parse(text, source, base, &[]);
+        // The parser misreads fences in text whose lines end in a lone CR. Swapping in LF keeps all offsets.
+        let with_lf = if text.contains('\n') { None } else { Some(text.replace('\r', "\n")) };
+        let source = with_lf.as_deref().unwrap_or(text);
+        let body_start = frontmatter.body_start;
+        let mut outline = Self::parse_masked(text, source, body_start, &[]);
         let mut spans = Vec::<Span>::new();
         for pass in 1..=MAX_PASSES {
-            let from = spans.last().map_or(base, |span| span.range.end);
+            let from = spans.last().map_or(body_start, |span| span.range.end);
             if !comments_and_math::may_be_in(&text[from..]) {
                 break;
             }
-            let mut found = comments_and_math::find(text, from, |at| outline.is_opaque(at));
-            if found.is_empty() {
+            let mut new_spans = comments_and_math::find(text, from, |at| outline.is_opaque(at));
+            if new_spans.is_empty() {
                 break;
             }
-            // After a fence that opens inside a span and runs on past it, the parser has misread the rest.
-            let misread = found.iter().position(|span| outline.runs_past(span.range.end));
-            if let Some(last_sound) = misread.filter(|_| pass < MAX_PASSES) {
-                found.truncate(last_sound + 1);
+            // If a fence opens inside a span and runs past its end, the parser has misread everything after that
+            // span. The later spans are then dropped, and the next pass looks for them again.
+            let misread_after =
+                new_spans.iter().position(|span| outline.is_strictly_inside_opaque(span.range.end));
+            if pass < MAX_PASSES
+                && let Some(last_reliable) = misread_after
+            {
+                new_spans.truncate(last_reliable + 1);
             }
-            spans.extend(found);
-            outline = Self::parse(text, &comments_and_math::masked(source, &spans), base, &spans);
-            if misread.is_none() {
+            spans.extend(new_spans);
+            outline =
+                Self::parse_masked(text, &comments_and_math::masked(source, &spans), body_start, &spans);
+            if misread_after.is_none() {
                 break;
             }
         }
         outline
     }
 
-    /// Parses `source`, which is `text` with `spans` masked, from `base` on.
-    fn parse(text: &str, source: &str, base: usize, spans: &[Span]) -> Self {
+    /// Runs the CommonMark parser once over `masked` from `body_start` on. `masked` is the note `text` with the
+    /// comments and math in `spans` masked.
+    fn parse_masked(text: &str, masked: &str, body_start: usize, spans: &[Span]) -> Self {
         let options = Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES;
-        let mut events = Parser::new_ext(&source[base..], options).into_offset_iter();
-        let mut walk = Walk {
+        let mut events = Parser::new_ext(&masked[body_start..], options).into_offset_iter();
+        let mut builder = OutlineBuilder {
             text,
             spans,
             outline: Self::default(),
-            containers: 0,
-            run: None,
-            plain: None,
+            container_depth: 0,
+            pending_block: None,
+            heading_text: None,
             in_row: false,
             kind: None,
         };
-        let mut references = Vec::new();
+        let mut reference_ids = Vec::new();
         for (event, range) in events.by_ref() {
             if let Event::Start(Tag::Link { id, .. } | Tag::Image { id, .. }) = &event
                 && !id.is_empty()
             {
-                references.push(id.clone());
+                reference_ids.push(id.clone());
             }
-            walk.step(event, base + range.start..base + range.end);
+            builder.handle_event(event, body_start + range.start..body_start + range.end);
         }
-        walk.end_run();
-        let mut outline = walk.outline;
-        let all = events.reference_definitions();
-        let used: HashSet<_> = references.iter().filter_map(|id| Some(all.get(id)?.span.start)).collect();
-        for (_, definition) in all.iter() {
-            let list = if used.contains(&definition.span.start) {
+        builder.finish_block();
+        let mut outline = builder.outline;
+
+        // Reference definitions produce no events, so they are collected afterwards.
+        let definitions = events.reference_definitions();
+        let used_starts: HashSet<_> =
+            reference_ids.iter().filter_map(|id| Some(definitions.get(id)?.span.start)).collect();
+        for (_, definition) in definitions.iter() {
+            let list = if used_starts.contains(&definition.span.start) {
                 &mut outline.definitions
             } else {
                 &mut outline.unused_definitions
             };
-            list.push(base + definition.span.start..base + definition.span.end);
+            list.push(body_start + definition.span.start..body_start + definition.span.end);
         }
         outline.add_spans(spans);
-        outline.nest(text.len());
+        outline.nest_headings(text.len());
         outline
     }
 
-    /// Parses `text` when its properties are of no interest.
+    /// Parses the body of the note `text`, for a caller that does not need its frontmatter.
     pub fn of_note(text: &str) -> Self {
         Self::of(text, &Frontmatter::of(text))
     }
@@ -165,28 +177,30 @@ impl Outline {
         self.opaque_at(offset).is_some()
     }
 
-    /// The code, math, comment or HTML that `offset` is in.
+    /// The range of code, math, comment or HTML that contains `offset`.
     pub(super) fn opaque_at(&self, offset: usize) -> Option<&Range<usize>> {
         let next = self.opaque.partition_point(|range| range.end <= offset);
         self.opaque.get(next).filter(|range| range.start <= offset)
     }
 
-    /// The kind of the block that `offset` is in.
+    /// The kind of the block that contains `offset`, or `None` between blocks.
     pub(in crate::markdown) fn kind_at(&self, offset: usize) -> Option<BlockKind> {
         let index = self.blocks.partition_point(|block| block.end <= offset);
-        self.blocks.get(index).filter(|block| block.start <= offset).map(|_| self.kinds[index])
+        if self.blocks.get(index)?.start <= offset { Some(self.block_kinds[index]) } else { None }
     }
 
-    /// Whether some code begins before `offset` and goes on after it.
-    fn runs_past(&self, offset: usize) -> bool {
+    /// Whether an opaque range starts before `offset` and continues after it.
+    fn is_strictly_inside_opaque(&self, offset: usize) -> bool {
         self.opaque_at(offset).is_some_and(|range| range.start < offset)
     }
 
+    /// Records the comments among `spans`, and merges all `spans` into the sorted opaque ranges.
     fn add_spans(&mut self, spans: &[Span]) {
         let comments = spans.iter().filter(|span| span.kind == SpanKind::Comment);
         self.comments = comments.map(|span| span.range.clone()).collect();
         self.opaque.extend(spans.iter().map(|span| span.range.clone()));
         self.opaque.sort_by_key(|range| range.start);
+        // A range that overlaps the previous one is merged into it.
         self.opaque.dedup_by(|later, earlier| {
             let overlaps = later.start < earlier.end;
             if overlaps {
@@ -196,7 +210,7 @@ impl Outline {
         });
     }
 
-    /// Each `^id` and the block that it names.
+    /// Each block id in the note `text`, without its `^`, and the range of the block that it names.
     pub fn block_ids<'a>(&self, text: &'a str) -> Vec<(&'a str, Range<usize>)> {
         let mut ids = Vec::new();
         for (index, block) in self.blocks.iter().enumerate() {
@@ -209,171 +223,202 @@ impl Outline {
                     continue;
                 };
                 if is_block_id(id) && !self.is_opaque(block.start + line.start + before.len()) {
-                    // On a line of its own, an id names the block above.
-                    let alone = source.trim().len() == id.len() + 1 && index > 0;
-                    ids.push((
-                        id,
-                        if alone { self.run_before(text, index)..block.end } else { block.clone() },
-                    ));
+                    // An id that is a block by itself names the list, table, quote or paragraph above it.
+                    let names_block_above = source.trim().len() == id.len() + 1 && index > 0;
+                    let start =
+                        if names_block_above { self.start_of_group_before(text, index) } else { block.start };
+                    ids.push((id, start..block.end));
                 }
             }
         }
         ids
     }
 
-    /// The start of the list, table or quote that ends just before block `index`.
-    fn run_before(&self, text: &str, index: usize) -> usize {
-        // A table's rule and a quote's empty line are no blocks, but they do not end the run.
+    /// The start offset of the group of adjacent blocks, such as a list, table or quote, that ends with the block
+    /// before `index`. `index` must not be 0.
+    fn start_of_group_before(&self, text: &str, index: usize) -> usize {
+        // A table's delimiter row and a quote's empty line are no blocks, but they do not end the group.
         let is_filler = |line: lines::Line| {
             line.text.contains(['|', '>']) && line.text.chars().all(|c| "|>-: \t".contains(c))
         };
-        let adjoin =
-            |pair: &&[Range<usize>]| lines::of(&text[pair[0].end..pair[1].start]).skip(1).all(is_filler);
-        let first = self.blocks[..index].windows(2).rev().take_while(adjoin).last();
-        first.map_or(self.blocks[index - 1].start, |pair| pair[0].start)
+        let mut first = index - 1;
+        while first > 0 {
+            let gap = &text[self.blocks[first - 1].end..self.blocks[first].start];
+            // The gap's first line is only the remainder of the upper block's last line.
+            if !lines::of(gap).skip(1).all(is_filler) {
+                break;
+            }
+            first -= 1;
+        }
+        self.blocks[first].start
     }
 
-    fn nest(&mut self, end: usize) {
-        let mut open = Vec::<usize>::new();
+    /// Sets each heading's parent and the end of its body. A body that no later heading ends runs to `text_end`.
+    fn nest_headings(&mut self, text_end: usize) {
+        let mut ancestors = Vec::<usize>::new();
         for index in 0..self.headings.len() {
-            let (level, start) = (self.headings[index].level, self.headings[index].start);
-            while let Some(closed) = open.pop_if(|above| self.headings[*above].level >= level) {
+            let Heading { level, start, .. } = self.headings[index];
+            while let Some(closed) = ancestors.pop_if(|ancestor| self.headings[*ancestor].level >= level) {
                 self.headings[closed].body.end = start;
             }
-            self.headings[index].parent = open.last().copied();
-            self.headings[index].body.end = end;
-            open.push(index);
+            self.headings[index].parent = ancestors.last().copied();
+            self.headings[index].body.end = text_end;
+            ancestors.push(index);
         }
     }
 }
 
-struct Walk<'a> {
+/// Builds an [`Outline`] from the CommonMark parser's events.
+struct OutlineBuilder<'a> {
     text: &'a str,
     spans: &'a [Span],
     outline: Outline,
     /// How many quotes, list items and footnotes are open.
-    containers: usize,
-    /// The inline content seen since the last block boundary.
-    run: Option<Range<usize>>,
-    /// The visible text of the heading being read.
-    plain: Option<String>,
+    container_depth: usize,
+    /// The range of the content seen since the last block boundary.
+    pending_block: Option<Range<usize>>,
+    /// The rendered text so far, while a heading is being read.
+    heading_text: Option<String>,
     in_row: bool,
-    /// What the block being read is, unless it is a paragraph.
+    /// The kind of the pending block; `None` for a paragraph.
     kind: Option<BlockKind>,
 }
 
-impl Walk<'_> {
-    fn step(&mut self, event: Event, range: Range<usize>) {
+impl OutlineBuilder<'_> {
+    /// Processes one parser event, whose source is at `range` of the note.
+    fn handle_event(&mut self, event: Event, range: Range<usize>) {
         match event {
             Event::Start(Tag::Link { link_type, .. } | Tag::Image { link_type, .. }) => {
                 if link_type == LinkType::Inline {
                     self.outline.inline_links.push(range.clone());
                 }
-                self.extend_run(range);
+                self.extend_block(range);
             }
-            Event::Start(Tag::Emphasis | Tag::Strong) | Event::FootnoteReference(_) => self.extend_run(range),
-            Event::Text(words) => self.words(&words, range),
+            Event::Start(Tag::Emphasis | Tag::Strong) | Event::FootnoteReference(_) => {
+                self.extend_block(range)
+            }
+            Event::Text(content) => self.add_text(&content, range),
             Event::SoftBreak | Event::HardBreak => {
-                if let Some(plain) = &mut self.plain {
-                    plain.push(' ');
+                if let Some(heading_text) = &mut self.heading_text {
+                    heading_text.push(' ');
                 }
             }
-            Event::Code(words) => {
+            Event::Code(content) => {
                 self.outline.opaque.push(range.clone());
-                self.words(&words, range);
+                self.add_text(&content, range);
             }
             Event::InlineHtml(_) => {
                 self.outline.opaque.push(range.clone());
-                self.extend_run(range);
+                self.extend_block(range);
             }
             Event::End(TagEnd::Link | TagEnd::Image | TagEnd::Emphasis | TagEnd::Strong) | Event::Html(_) => {
             }
-            Event::End(TagEnd::Heading(level)) => self.heading(level as u8, range),
+            Event::End(TagEnd::Heading(level)) => self.finish_heading(level as u8, range),
             Event::End(TagEnd::TableHead | TagEnd::TableRow) => {
                 self.in_row = false;
-                self.end_run();
+                self.finish_block();
             }
+            // A table row is a single block, so the boundaries of its cells are ignored.
             _ if self.in_row => {}
             boundary => {
-                self.end_run();
-                self.enter(&boundary, range);
+                self.finish_block();
+                self.handle_boundary(&boundary, range);
             }
         }
     }
 
-    fn enter(&mut self, boundary: &Event, range: Range<usize>) {
+    /// Updates the state for an event that starts or ends a block or a container.
+    fn handle_boundary(&mut self, boundary: &Event, range: Range<usize>) {
         match boundary {
-            Event::Start(Tag::Heading { .. }) => self.plain = Some(String::new()),
+            Event::Start(Tag::Heading { .. }) => self.heading_text = Some(String::new()),
             Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock) => {
                 let is_html = *boundary == Event::Start(Tag::HtmlBlock)
                     && self.text[range.clone()].trim_start().starts_with('<');
                 self.kind = Some(if is_html { BlockKind::Html } else { BlockKind::Literal });
                 self.outline.opaque.push(range.clone());
-                self.run = Some(range);
+                self.pending_block = Some(range);
             }
             Event::Start(Tag::TableHead | Tag::TableRow) => {
-                (self.in_row, self.run, self.kind) = (true, Some(range), Some(BlockKind::Row));
+                self.in_row = true;
+                self.pending_block = Some(range);
+                self.kind = Some(BlockKind::Row);
             }
-            Event::Start(Tag::BlockQuote(_) | Tag::Item | Tag::FootnoteDefinition(_)) => self.containers += 1,
+            Event::Start(Tag::BlockQuote(_) | Tag::Item | Tag::FootnoteDefinition(_)) => {
+                self.container_depth += 1
+            }
             Event::End(TagEnd::BlockQuote(_) | TagEnd::Item | TagEnd::FootnoteDefinition) => {
-                self.containers -= 1
+                self.container_depth -= 1
             }
             _ => {}
         }
     }
 
-    fn words(&mut self, words: &str, range: Range<usize>) {
-        if self.plain.is_some() {
-            let unmasked = self.unmasked(range.clone());
-            self.plain.get_or_insert_default().push_str(unmasked.as_deref().unwrap_or(words));
+    /// Adds inline text or code at `range` to the pending block, and its rendered `content` to the heading being read,
+    /// if any.
+    fn add_text(&mut self, content: &str, range: Range<usize>) {
+        if self.heading_text.is_some() {
+            let unmasked = self.unmasked_text(range.clone());
+            self.heading_text.get_or_insert_default().push_str(unmasked.as_deref().unwrap_or(content));
         }
-        self.extend_run(range);
+        self.extend_block(range);
     }
 
-    /// What a reader sees of `range` if some of it is masked: its formulas, and none of its comments.
-    fn unmasked(&self, range: Range<usize>) -> Option<String> {
+    /// The original text at `range` as a reader sees it: without comments, and with formulas stripped of their `$`.
+    /// `None` if no masked span overlaps `range`.
+    fn unmasked_text(&self, range: Range<usize>) -> Option<String> {
         let first = self.spans.partition_point(|span| span.range.end <= range.start);
-        let (mut seen, mut done) = (None::<String>, range.start);
-        for span in self.spans[first..].iter().take_while(|span| span.range.start < range.end) {
-            let masked = span.range.start.max(done)..span.range.end.min(range.end);
-            let seen = seen.get_or_insert_default();
-            seen.push_str(&self.text[done..masked.start]);
-            if span.kind == SpanKind::Math {
-                seen.push_str(self.text[masked.clone()].trim_matches('$'));
-            }
-            done = masked.end;
+        if self.spans.get(first)?.range.start >= range.end {
+            return None;
         }
-        Some(seen? + &self.text[done..range.end])
+        let mut visible = String::new();
+        let mut copied_up_to = range.start;
+        for span in self.spans[first..].iter().take_while(|span| span.range.start < range.end) {
+            let masked = span.range.start.max(copied_up_to)..span.range.end.min(range.end);
+            visible.push_str(&self.text[copied_up_to..masked.start]);
+            if span.kind == SpanKind::Math {
+                visible.push_str(self.text[masked.clone()].trim_matches('$'));
+            }
+            copied_up_to = masked.end;
+        }
+        Some(visible + &self.text[copied_up_to..range.end])
     }
 
-    fn extend_run(&mut self, range: Range<usize>) {
-        let run = self.run.get_or_insert(range.clone());
-        run.end = run.end.max(range.end);
+    /// Extends the pending block to the end of `range`, or starts a block there.
+    fn extend_block(&mut self, range: Range<usize>) {
+        let block = self.pending_block.get_or_insert(range.clone());
+        block.end = block.end.max(range.end);
     }
 
-    fn end_run(&mut self) {
-        let paragraph = if self.containers > 0 { BlockKind::Nested } else { BlockKind::Paragraph };
-        let kind = self.kind.take().unwrap_or(paragraph);
-        let Some(run) = self.run.take() else { return };
-        let floor = self.outline.blocks.last().map_or(0, |block| block.end);
-        let start = lines::around(self.text, run.start).start.max(floor);
-        let length = self.text[start..run.end.max(start)].trim_end().len();
+    /// Adds the pending block to the outline, unless it is blank. The block is extended to the start of its line, but
+    /// not into the previous block, and trimmed at its end.
+    fn finish_block(&mut self) {
+        let paragraph_kind = if self.container_depth > 0 { BlockKind::Nested } else { BlockKind::Paragraph };
+        let kind = self.kind.take().unwrap_or(paragraph_kind);
+        let Some(pending_block) = self.pending_block.take() else { return };
+        let previous_end = self.outline.blocks.last().map_or(0, |block| block.end);
+        let start = lines::around(self.text, pending_block.start).start.max(previous_end);
+        let length = self.text[start..pending_block.end.max(start)].trim_end().len();
         if length > 0 {
             self.outline.blocks.push(start..start + length);
-            self.outline.kinds.push(kind);
+            self.outline.block_kinds.push(kind);
         }
     }
 
-    fn heading(&mut self, level: u8, range: Range<usize>) {
-        let plain = self.plain.take().unwrap_or_default().trim().to_owned();
-        let text = lines::one_line(self.run.clone().map_or("", |run| &self.text[run]));
-        if self.containers > 0 {
+    /// Adds the heading that ends with the event at `range`. A heading inside a quote or a list becomes an ordinary
+    /// block, and only its text is recorded.
+    fn finish_heading(&mut self, level: u8, range: Range<usize>) {
+        let plain = self.heading_text.take().unwrap_or_default().trim().to_owned();
+        let source = self.pending_block.clone().map_or("", |content| &self.text[content]);
+        let text = lines::one_line(source);
+        if self.container_depth > 0 {
             self.outline.nested_headings.push(text);
-            return self.end_run();
+            self.finish_block();
+            return;
         }
-        self.run = None;
+        self.pending_block = None;
         let start = lines::around(self.text, range.start).start;
-        let body_start = lines::around(self.text, range.start + self.text[range].trim_end().len()).end;
+        let heading_end = range.start + self.text[range].trim_end().len();
+        let body_start = lines::around(self.text, heading_end).end;
         self.outline.headings.push(Heading {
             level,
             text,

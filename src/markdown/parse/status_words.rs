@@ -1,7 +1,7 @@
-//! The words which say that a lesson or a note no longer holds.
+//! Recognizes the status words that retire a lesson or a note, and the `Status:` lines that carry them.
 
-/// Each way of writing it, and the word that stands for that.
-const RETIRING: [(&str, &str); 8] = [
+/// Each spelling of a retiring status, with its canonical word.
+const RETIRING_WORDS: [(&str, &str); 8] = [
     ("superseded", "superseded"),
     ("superceded", "superseded"),
     ("replaced by", "superseded"),
@@ -12,43 +12,48 @@ const RETIRING: [(&str, &str); 8] = [
     ("rejected", "rejected"),
 ];
 
-/// A lesson or a note that no longer holds.
+/// Why a lesson or a note is retired, and what replaced it.
 #[derive(Clone, Debug)]
 pub struct Retirement {
-    /// Such as `superseded` or `deprecated`.
+    /// The canonical status word, such as `superseded` or `deprecated`.
     pub word: String,
-    /// What took its place: a lesson's title, or a note's path or name.
+    /// The direct replacement: a lesson's title, or a note's path or name.
     pub successor: Option<String>,
-    /// What holds now, if the successor has been replaced too.
+    /// The current replacement, if the successor has been replaced too.
     pub latest: Option<String>,
-    /// Whether only its successor says so.
+    /// Whether only the successor declares the retirement, and the retired note itself does not.
     pub is_claimed: bool,
 }
 
-/// The word that `status` begins with, if it says that something no longer holds.
+/// The canonical retiring word that `status` starts with, ignoring case and leading punctuation. `None` for any other
+/// status.
 pub fn retiring_word(status: &str) -> Option<&'static str> {
     let status = status.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let begins_with =
-        |written: &str| status.get(..written.len()).is_some_and(|start| start.eq_ignore_ascii_case(written));
-    RETIRING.iter().find(|(written, _)| begins_with(written)).map(|(_, word)| *word)
+    let begins_with = |spelling: &str| {
+        status.get(..spelling.len()).is_some_and(|start| start.eq_ignore_ascii_case(spelling))
+    };
+    RETIRING_WORDS.iter().find(|(spelling, _)| begins_with(spelling)).map(|(_, word)| *word)
 }
 
-/// What follows `label` and a colon at the start of `line`, in bold or in a list too.
+/// The value of a `Label: value` line with this `label`, in any case. The label may be bold or in a list item.
 pub fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let line = line.trim_start_matches([' ', '\t', '-', '+', '*', '_']);
-    let rest = line.get(label.len()..).filter(|_| line[..label.len()].eq_ignore_ascii_case(label))?;
+    let (prefix, rest) = line.split_at_checked(label.len())?;
+    if !prefix.eq_ignore_ascii_case(label) {
+        return None;
+    }
     let value = rest.trim_start_matches(['*', '_']).strip_prefix(':')?;
     Some(value.trim_start_matches(['*', '_']).trim())
 }
 
-/// The second cell of a table's row of two, whose first is `label`.
-pub fn in_row<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+/// The second cell of the two-cell table row `line`, if its first cell is `label`.
+pub fn labelled_cell<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let (first, second) = line.trim().strip_prefix('|')?.trim_end_matches('|').split_once('|')?;
     let is_labelled = first.trim_matches([' ', '*', '_', ':']).eq_ignore_ascii_case(label);
-    (is_labelled && !second.contains('|')).then(|| second.trim())
+    if is_labelled && !second.contains('|') { Some(second.trim()) } else { None }
 }
 
-/// Each way of writing that something no longer holds.
+/// Every spelling of a retiring status.
 pub fn retiring_words() -> impl Iterator<Item = &'static str> {
-    RETIRING.iter().map(|(written, _)| *written)
+    RETIRING_WORDS.iter().map(|(spelling, _)| *spelling)
 }

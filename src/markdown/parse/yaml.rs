@@ -1,4 +1,5 @@
-//! YAML as properties need it: values as they were typed, with their places, within fixed limits.
+//! Parses the YAML of properties, within limits on size and depth. Values stay as they were typed and keep their source
+//! ranges.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -7,16 +8,16 @@ use granit_parser::{Event, Parser, Span, StrInput, StructureStyle};
 
 use crate::text::lines;
 
-/// The most that frontmatter may hold, with its aliases expanded.
+/// The size limit of frontmatter, with its aliases expanded.
 pub const MAX_BYTES: usize = 64 * 1024;
 const MAX_DEPTH: usize = 64;
 
-/// A value and where it stands. Two are equal when they mean the same.
+/// A YAML value with its source range. Equality ignores the range.
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// What it means.
+    /// The parsed value.
     pub value: YamlValue,
-    /// Its source text.
+    /// The range of the value in the YAML source.
     pub span: Range<usize>,
 }
 
@@ -44,9 +45,9 @@ pub enum YamlValue {
 pub struct YamlEntry {
     /// The key's text.
     pub key: String,
-    /// The key's source text.
+    /// The range of the key in the YAML source.
     pub key_span: Range<usize>,
-    /// Its value.
+    /// The key's value.
     pub node: Node,
 }
 
@@ -59,14 +60,14 @@ impl PartialEq for YamlEntry {
 /// Why a text is not usable YAML.
 #[derive(Clone, Debug)]
 pub struct YamlError {
-    /// The line within the YAML, from 1.
+    /// The 1-based line within the YAML.
     pub line: usize,
     /// The cause, without a final stop.
     pub cause: String,
 }
 
 impl Node {
-    /// The text of a scalar that is not null.
+    /// The text of this scalar. `None` for null, a list or a map.
     pub fn text(&self) -> Option<&str> {
         match &self.value {
             YamlValue::Bare(text) if is_null(text) => None,
@@ -75,7 +76,7 @@ impl Node {
         }
     }
 
-    /// This node, or the items of this list.
+    /// The items of this list, or this node alone if it is no list.
     pub fn items(&self) -> &[Node] {
         match &self.value {
             YamlValue::List(items) => items,
@@ -83,24 +84,31 @@ impl Node {
         }
     }
 
-    /// The scalar that it is, or those in its list.
+    /// The trimmed text of this scalar, or of each scalar in this list. Nulls are skipped.
     pub fn texts(&self) -> impl Iterator<Item = &str> {
         self.items().iter().filter_map(Node::text).map(str::trim)
     }
 
-    /// The target of a `[[link]]` typed without quotes, which YAML reads as a list in a list.
+    /// The text between the brackets, if this node was typed in the YAML `source` as an unquoted `[[link]]`. YAML reads
+    /// such a link as a list in a list.
     pub fn unquoted_link<'a>(&self, source: &'a str) -> Option<&'a str> {
         let inner = source.get(self.span.clone())?.strip_prefix("[[")?.strip_suffix("]]")?;
         (inner.contains(char::is_alphabetic) && !inner.contains(['[', ']', '"', '\n'])).then_some(inner)
     }
 
+    /// This value's approximate size in bytes and its nesting depth. An alias to it is charged with both.
     fn size_and_depth(&self) -> (usize, usize) {
-        let (mut size, mut depth, children): (usize, usize, Vec<&Node>) = match &self.value {
+        let mut size = 1;
+        let mut depth = 0;
+        let children: Vec<&Node> = match &self.value {
             YamlValue::Text(text) | YamlValue::Bare(text) => return (text.len() + 1, 0),
-            YamlValue::List(items) => (1, 1, items.iter().collect()),
+            YamlValue::List(items) => {
+                depth = 1;
+                items.iter().collect()
+            }
             YamlValue::Map(entries) => {
-                let keys: usize = entries.iter().map(|entry| entry.key.len()).sum();
-                (1 + keys, 0, entries.iter().map(|entry| &entry.node).collect())
+                size += entries.iter().map(|entry| entry.key.len()).sum::<usize>();
+                entries.iter().map(|entry| &entry.node).collect()
             }
         };
         for child in children {
@@ -112,7 +120,7 @@ impl Node {
     }
 }
 
-/// Whether `text`, unquoted, is no value.
+/// Whether the unquoted scalar `text` means null.
 pub fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")
 }
@@ -124,29 +132,30 @@ pub fn looks_typed(text: &str) -> bool {
         || WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
-/// Whether a comment follows something on its line, as when `#12` is typed in a value without quotes.
+/// Whether the YAML `source` has a comment after other content on a line, as when `#12` is typed in an unquoted value.
 pub fn has_trailing_comment(source: &str) -> bool {
     comment_starts(source).into_iter().any(|at| !lines::around(source, at).text.trim_start().starts_with('#'))
 }
 
-/// The offset of each comment's `#`.
+/// The offset of each comment's `#` in the YAML `source`.
 pub fn comment_starts(source: &str) -> Vec<usize> {
     let events = Parser::new_from_str(source).map_while(Result::ok);
     let comments = events.filter(|(event, _)| matches!(event, Event::Comment { .. }));
-    comments.map(|(_, span)| source.floor_char_boundary(bytes(span).start)).collect()
+    comments.map(|(_, span)| source.floor_char_boundary(byte_range(span).start)).collect()
 }
 
-/// Parses a mapping of properties. Empty text is an empty mapping.
+/// Parses the YAML `source` as one mapping of properties. Empty text is an empty mapping, and anything else that is not
+/// a single mapping is an error.
 pub fn parse(source: &str) -> Result<Vec<YamlEntry>, YamlError> {
     let mut reader =
-        Reader { events: Parser::new_from_str(source), anchors: HashMap::new(), size: 0, line: 1 };
+        YamlReader { events: Parser::new_from_str(source), anchors: HashMap::new(), size: 0, line: 1 };
     if source.len() > MAX_BYTES {
-        return Err(reader.too_large());
+        return Err(reader.too_large_error());
     }
     let mut entries = None;
-    while let Some((event, span)) = reader.next()? {
+    while let Some((event, span)) = reader.next_event()? {
         if event.is_node() {
-            let node = reader.node(event, span, 0)?;
+            let node = reader.read_node(event, span, 0)?;
             match (node.value, &entries) {
                 (YamlValue::Map(found), None) => entries = Some(found),
                 (YamlValue::Bare(text), _) if text.is_empty() => {}
@@ -162,65 +171,75 @@ pub fn parse(source: &str) -> Result<Vec<YamlEntry>, YamlError> {
     Ok(entries.unwrap_or_default())
 }
 
-struct Reader<'a> {
+/// Builds [`Node`]s from the parser's events, and enforces the limits on size and depth.
+struct YamlReader<'a> {
     events: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
+    /// The bytes read so far, with aliases expanded.
     size: usize,
     line: usize,
 }
 
-impl<'a> Reader<'a> {
-    fn problem(&self, cause: impl Into<String>) -> YamlError {
+impl<'a> YamlReader<'a> {
+    /// An error at the line of the latest event.
+    fn error(&self, cause: impl Into<String>) -> YamlError {
         YamlError { line: self.line, cause: cause.into() }
     }
 
-    fn too_large(&self) -> YamlError {
-        self.problem("it is over the limit of 64 KB, counting expanded aliases")
+    /// The error for YAML that exceeds [`MAX_BYTES`].
+    fn too_large_error(&self) -> YamlError {
+        self.error("it is over the limit of 64 KB, counting expanded aliases")
     }
 
-    fn next(&mut self) -> Result<Option<(Event<'a>, Span)>, YamlError> {
+    /// The next event that is no comment, or `None` at the end. Records its line for error messages.
+    fn next_event(&mut self) -> Result<Option<(Event<'a>, Span)>, YamlError> {
         let event = self.events.find(|event| !matches!(event, Ok((Event::Comment { .. }, _)))).transpose();
         let event = event.map_err(|error| YamlError { line: error.marker().line(), cause: error.info() })?;
         self.line = event.as_ref().map_or(self.line, |(_, span)| span.start.line());
         Ok(event)
     }
 
-    fn spend(&mut self, size: usize, depth: usize) -> Result<(), YamlError> {
+    /// Adds `size` to the bytes read. Fails if the total or the nesting `depth` is over its limit.
+    fn charge(&mut self, size: usize, depth: usize) -> Result<(), YamlError> {
         self.size += size;
         if depth > MAX_DEPTH {
-            return Err(self.problem("it is nested deeper than the limit of 64"));
+            return Err(self.error("it is nested deeper than the limit of 64"));
         }
-        if self.size > MAX_BYTES { Err(self.too_large()) } else { Ok(()) }
+        if self.size > MAX_BYTES { Err(self.too_large_error()) } else { Ok(()) }
     }
 
-    fn node(&mut self, event: Event<'a>, place: Span, depth: usize) -> Result<Node, YamlError> {
-        let mut span = bytes(place);
+    /// Reads the value that `event` starts, with everything nested in it. `depth` is the value's own nesting level.
+    fn read_node(&mut self, event: Event<'a>, event_span: Span, depth: usize) -> Result<Node, YamlError> {
+        let mut span = byte_range(event_span);
         let anchor = event.anchor_id();
         let value = match event {
             Event::Scalar { value, style, .. } => {
-                self.spend(value.len() + 1, depth)?;
-                match value.into_owned() {
-                    _ if style.is_omitted() => YamlValue::Bare(String::new()),
-                    text if style.is_plain() && looks_typed(&text) => YamlValue::Bare(text),
-                    text => YamlValue::Text(text),
+                self.charge(value.len() + 1, depth)?;
+                let text = value.into_owned();
+                if style.is_omitted() {
+                    YamlValue::Bare(String::new())
+                } else if style.is_plain() && looks_typed(&text) {
+                    YamlValue::Bare(text)
+                } else {
+                    YamlValue::Text(text)
                 }
             }
             Event::Alias { anchor_id, .. } => {
-                let value = self
-                    .anchors
-                    .get(&anchor_id)
-                    .cloned()
-                    .ok_or_else(|| self.problem("an alias refers to itself"))?;
-                let (size, below) = value.size_and_depth();
-                self.spend(size, depth + below)?;
-                value.value
+                let Some(aliased) = self.anchors.get(&anchor_id).cloned() else {
+                    return Err(self.error("an alias refers to itself"));
+                };
+                let (size, aliased_depth) = aliased.size_and_depth();
+                self.charge(size, depth + aliased_depth)?;
+                aliased.value
             }
-            Event::SequenceStart { style, .. } => YamlValue::List(self.children(style, &mut span, depth)?),
+            Event::SequenceStart { style, .. } => {
+                YamlValue::List(self.read_children(style, &mut span, depth)?)
+            }
             Event::MappingStart { style, .. } => {
-                let children = self.children(style, &mut span, depth)?;
-                YamlValue::Map(self.pair(children)?)
+                let children = self.read_children(style, &mut span, depth)?;
+                YamlValue::Map(self.pair_into_entries(children)?)
             }
-            _ => return Err(self.problem("a value is missing")),
+            _ => return Err(self.error("a value is missing")),
         };
         let node = Node { value, span };
         if let Some(id) = anchor {
@@ -229,38 +248,40 @@ impl<'a> Reader<'a> {
         Ok(node)
     }
 
-    /// Reads to the end of a collection, and stretches `span` over it.
-    fn children(
+    /// Reads the nodes of a list or a map up to its end, and extends `span` to cover them.
+    fn read_children(
         &mut self,
         style: StructureStyle,
         span: &mut Range<usize>,
         depth: usize,
     ) -> Result<Vec<Node>, YamlError> {
-        self.spend(1, depth + 1)?;
+        self.charge(1, depth + 1)?;
         let mut children = Vec::new();
-        while let Some((event, place)) = self.next()? {
+        while let Some((event, event_span)) = self.next_event()? {
             if !event.is_node() {
-                // A block collection "ends" at the next key, past any comments between them.
+                // Only a flow collection ends at its end event. A block's lies at the next key, past any comments.
                 if style == StructureStyle::Flow {
-                    span.end = span.end.max(bytes(place).end);
+                    span.end = span.end.max(byte_range(event_span).end);
                 }
                 break;
             }
-            let child = self.node(event, place, depth + 1)?;
+            let child = self.read_node(event, event_span, depth + 1)?;
             span.end = span.end.max(child.span.end);
             children.push(child);
         }
         Ok(children)
     }
 
-    fn pair(&self, children: Vec<Node>) -> Result<Vec<YamlEntry>, YamlError> {
-        let (mut entries, mut seen) = (Vec::new(), HashSet::new());
+    /// Pairs a map's alternating keys and values into entries. Fails on a duplicate key.
+    fn pair_into_entries(&self, children: Vec<Node>) -> Result<Vec<YamlEntry>, YamlError> {
+        let mut entries = Vec::new();
+        let mut seen = HashSet::new();
         let mut children = children.into_iter();
         while let (Some(key), Some(node)) = (children.next(), children.next()) {
-            // A template's `{{date}}` is a mapping used as a key, and no reason to lose the rest.
+            // A template's `{{date}}` is a mapping used as a key. It gets an empty name, so that the rest still parses.
             let name = key.text().unwrap_or_default().to_owned();
             if !name.is_empty() && !seen.insert(name.clone()) {
-                return Err(self.problem(format!("the key `{name}` appears twice")));
+                return Err(self.error(format!("the key `{name}` appears twice")));
             }
             entries.push(YamlEntry { key: name, key_span: key.span, node });
         }
@@ -268,7 +289,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn bytes(span: Span) -> Range<usize> {
+/// Converts the parser's `span` to a range of bytes.
+fn byte_range(span: Span) -> Range<usize> {
     let start = span.start.byte_offset().unwrap_or(0);
     start..span.end.byte_offset().unwrap_or(start).max(start)
 }
