@@ -1,59 +1,64 @@
-//! Keeps a caller's text in the place that it is written to.
+//! Escapes a caller's text so that it cannot change the structure of the note around it.
 
 use crate::markdown::parse::outline::Outline;
 use crate::text::lines;
 
-/// `as_typed`, which ends in a line break, so that it neither opens a heading nor swallows what follows it.
-pub fn contained(as_typed: &str) -> String {
+/// `text`, which must end in a line break, escaped or closed so that it has no heading and does not swallow the text
+/// after it.
+pub fn contained(text: &str) -> String {
     // The least escaping that works is used, so that code in a closed fence stays as it was typed.
-    let outline = Outline::of_note(as_typed);
-    let without_headings = escape_line_starts(as_typed, "#=-", |offset| outline.is_opaque(offset));
-    let closers = closers(as_typed);
-    for text in [as_typed, &without_headings] {
+    let outline = Outline::of_note(text);
+    let without_headings = escape_line_starts(text, "#=-", |offset| outline.is_opaque(offset));
+    let closers = possible_closers(text);
+    for candidate in [text, &without_headings] {
         for closer in &closers {
-            let closed = format!("{text}{closer}");
+            let closed = format!("{candidate}{closer}");
             if is_contained(&closed) {
                 return closed;
             }
         }
     }
-    escape_line_starts(&as_typed.replace("%%", "%\\%"), "#=-`~<$", |_| false)
+    // As a last resort every mark that can open a block is escaped, in code too.
+    escape_line_starts(&text.replace("%%", "%\\%"), "#=-`~<$", |_| false)
 }
 
-/// What may have to follow `value` to close what it opens: nothing, its longest fence, or the end of a comment.
-fn closers(value: &str) -> Vec<String> {
+/// The suffixes that might close a block that `text` leaves open: the empty string, its longest fence of each kind, and
+/// the end of an HTML comment.
+fn possible_closers(text: &str) -> Vec<String> {
     let mut closers = vec![String::new()];
     for mark in ['`', '~'] {
-        let fences = value.split(|c| c != mark).filter(|run| run.len() >= 3);
+        let fences = text.split(|c| c != mark).filter(|run| run.len() >= 3);
         if let Some(longest) = fences.max_by_key(|run| run.len()) {
             closers.push(format!("{longest}\n"));
         }
     }
-    if value.contains("<!--") {
+    if text.contains("<!--") {
         closers.push("-->\n".to_owned());
     }
     closers
 }
 
-/// `text` with a backslash before each of `marks` that would begin a block, in a quote or a list too.
+/// `text` with a backslash before each of `marks` that starts a line's content, also inside a quote or a list item. A
+/// `- ` bullet is left alone, and so is a mark at an offset for which `is_code` is true.
 fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) -> String {
     let starts_with_mark = |rest: &str| rest.starts_with(|first| marks.contains(first));
     let mut escaped = String::new();
     for line in lines::of(text) {
-        let unquoted = line.text.trim_start_matches([' ', '\t', '>']);
-        let unlisted = unquoted.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
-        let rest = if starts_with_mark(unlisted) { unlisted } else { unquoted };
+        let after_quote_marks = line.text.trim_start_matches([' ', '\t', '>']);
+        let after_list_marks =
+            after_quote_marks.trim_start_matches(|c: char| c.is_ascii_digit() || " \t>-*+.)".contains(c));
+        let rest = if starts_with_mark(after_list_marks) { after_list_marks } else { after_quote_marks };
         let indent = &line.text[..line.text.len() - rest.len()];
-        let is_item = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
-        let opens_block = starts_with_mark(rest) && !is_item && !is_code(line.start + indent.len());
+        let is_bullet = rest.starts_with("- ") && !rest.trim_matches(['-', ' ']).is_empty();
+        let opens_block = starts_with_mark(rest) && !is_bullet && !is_code(line.start + indent.len());
         escaped += &format!("{indent}{}{rest}\n", if opens_block { "\\" } else { "" });
     }
     escaped
 }
 
-/// Whether `field` has no heading, and lets a heading after it be one.
+/// Whether `field` has no heading and leaves no block open, so that a heading after it still parses as one.
 pub fn is_contained(field: &str) -> bool {
-    // A mark that the field leaves open would pair with one in a later lesson.
+    // The probe ends in `%%` and `$$`, because an unpaired mark in the field would pair with one in a later lesson.
     let outline = Outline::of_note(&format!("{field}\n# next\nx%% x$$\n"));
     matches!(outline.headings.as_slice(), [only] if only.start > field.len())
         && outline.nested_headings.is_empty()

@@ -1,58 +1,69 @@
-//! Where added text must stand so that it stays what it is, and leaves the note's blocks as they are.
+//! Decides where added text goes and whether it needs a blank line, so that it does not merge with the note's blocks.
 
 use std::ops::Range;
 
 use crate::markdown::parse::outline::{BlockKind, Outline, is_block_id};
 use crate::text::lines;
 
-/// Whether `content`, put on the line at `at`, would be swallowed by the block above or change what that is.
+/// Whether `content`, inserted at the offset `at` of `text`, needs a blank line before it. Without one it would be
+/// swallowed by the block above, or change that block's kind.
 pub fn needs_blank_line(text: &str, outline: &Outline, at: usize, content: &str) -> bool {
-    let first = lines::starting_at(content, 0).text;
-    let Some(last) = at.checked_sub(1).map(|end| lines::around(text, text.floor_char_boundary(end))) else {
-        return false;
-    };
-    let above = last.text.trim_end();
-    if first.trim().is_empty() || above.is_empty() {
+    let first_line = lines::starting_at(content, 0).text;
+    if at == 0 {
         return false;
     }
-    let is_indented = first.starts_with([' ', '\t']);
-    let start = Start::of(content);
-    // A table's rule is no block of its own, but what follows it is a row.
-    let is_rule = above.contains('|') && above.chars().all(|c| "|-: \t".contains(c));
-    let kind = if is_rule { Some(BlockKind::Row) } else { outline.kind_at(last.start + above.len() - 1) };
-    match kind {
+    let previous_line = lines::around(text, text.floor_char_boundary(at - 1));
+    let above = previous_line.text.trim_end();
+    if first_line.trim().is_empty() || above.is_empty() {
+        return false;
+    }
+    let is_indented = first_line.starts_with([' ', '\t']);
+    let first_kind = FirstLineKind::classify(content);
+    // A table's delimiter row is no block of its own, but what follows it is a row.
+    let is_table_delimiter = above.contains('|') && above.chars().all(|c| "|-: \t".contains(c));
+    let kind_above = if is_table_delimiter {
+        Some(BlockKind::Row)
+    } else {
+        outline.kind_at(previous_line.start + above.len() - 1)
+    };
+    match kind_above {
         None | Some(BlockKind::Literal) => false,
         // HTML goes on to the next blank line, unless it is a comment that has ended.
-        Some(BlockKind::Html) => !above.ends_with("-->") && !first.trim_start().starts_with('<'),
-        Some(BlockKind::Row) => match start {
-            Start::Text => !first.contains('|') || above.starts_with('|') != first.starts_with('|'),
-            Start::Table | Start::AfterBlankLine => true,
-            Start::Underline | Start::Callout | Start::Block => false,
+        Some(BlockKind::Html) => !above.ends_with("-->") && !first_line.trim_start().starts_with('<'),
+        Some(BlockKind::Row) => match first_kind {
+            FirstLineKind::Text => {
+                !first_line.contains('|') || above.starts_with('|') != first_line.starts_with('|')
+            }
+            FirstLineKind::Table | FirstLineKind::NeedsBlankLine => true,
+            FirstLineKind::Underline | FirstLineKind::Callout | FirstLineKind::OtherBlock => false,
         },
-        // A second line of a paragraph is what an append has always meant.
-        Some(BlockKind::Paragraph) => match start {
-            Start::Text => ends_in_block_id(above),
-            Start::Underline | Start::Table | Start::AfterBlankLine => true,
-            Start::Callout | Start::Block => false,
+        // Plain text appended to a paragraph is meant to continue it.
+        Some(BlockKind::Paragraph) => match first_kind {
+            FirstLineKind::Text => ends_in_block_id(above),
+            FirstLineKind::Underline | FirstLineKind::Table | FirstLineKind::NeedsBlankLine => true,
+            FirstLineKind::Callout | FirstLineKind::OtherBlock => false,
         },
-        Some(BlockKind::Nested) => match start {
-            _ if is_indented => false,
-            Start::Callout => above.trim_start().starts_with('>'),
-            Start::AfterBlankLine => above.trim_start().starts_with('>') || first.starts_with('<'),
-            Start::Text | Start::Table => true,
-            Start::Underline => first.starts_with('='),
-            Start::Block => false,
+        Some(BlockKind::Nested) if is_indented => false,
+        Some(BlockKind::Nested) => match first_kind {
+            FirstLineKind::Callout => above.trim_start().starts_with('>'),
+            FirstLineKind::NeedsBlankLine => {
+                above.trim_start().starts_with('>') || first_line.starts_with('<')
+            }
+            FirstLineKind::Text | FirstLineKind::Table => true,
+            FirstLineKind::Underline => first_line.starts_with('='),
+            FirstLineKind::OtherBlock => false,
         },
     }
 }
 
-/// The comments on lines of their own that end the note. Plugins keep their settings there, and stop
-/// finding them if anything follows.
+/// The range from the first of the `%%` comments that end the note, each starting its own line, to the end of `text`.
+/// Plugins keep their settings there, and stop finding them if anything follows. `None` if the note ends in no such
+/// comment.
 pub fn closing_comments(text: &str, outline: &Outline) -> Option<Range<usize>> {
-    let mut start = None;
+    let mut closing_start = None;
     for comment in outline.comments.iter().rev() {
         let line = lines::around(text, comment.start);
-        let is_last = text[comment.end..start.unwrap_or(text.len())].trim().is_empty();
+        let is_last = text[comment.end..closing_start.unwrap_or(text.len())].trim().is_empty();
         // Before `%% End Waypoint %%` and its like, text would be in a region that a plugin rewrites.
         let first_word =
             text[comment.clone()].trim_matches('%').split_whitespace().next().unwrap_or_default();
@@ -60,58 +71,62 @@ pub fn closing_comments(text: &str, outline: &Outline) -> Option<Range<usize>> {
         if !is_last || ends_region || line.start != comment.start {
             break;
         }
-        start = Some(comment.start);
+        closing_start = Some(comment.start);
     }
-    Some(start?..text.len())
+    Some(closing_start?..text.len())
 }
 
 /// How the first line of added text behaves directly under a paragraph.
 #[derive(Clone, Copy)]
-enum Start {
-    /// It goes on with the paragraph.
+enum FirstLineKind {
+    /// Plain text, which continues the paragraph.
     Text,
-    /// It makes the paragraph a heading.
+    /// A line like `---` or `===`, which turns the paragraph into a heading.
     Underline,
     /// A table's header, which Obsidian sees only after a blank line.
     Table,
     /// A block that cannot interrupt a paragraph, such as indented code or a list that starts at 2.
-    AfterBlankLine,
-    /// A callout, which a quote above would take in.
+    NeedsBlankLine,
+    /// A callout, which a quote above it would absorb.
     Callout,
     /// Any other block.
-    Block,
+    OtherBlock,
 }
 
-impl Start {
-    fn of(content: &str) -> Self {
-        let mut all = lines::of(content).map(|line| line.text);
-        let (first, second) = (all.next().unwrap_or_default(), all.next().unwrap_or_default());
+impl FirstLineKind {
+    /// Classifies the first line of `content`, mostly by parsing it in small test documents.
+    fn classify(content: &str) -> Self {
+        let mut content_lines = lines::of(content).map(|line| line.text);
+        let first = content_lines.next().unwrap_or_default();
+        let second = content_lines.next().unwrap_or_default();
         if first.starts_with("%%") || first.starts_with("$$") {
-            return Self::Block;
+            return Self::OtherBlock;
         }
         if first.trim_start_matches(['>', ' ']).starts_with("[!") && first.starts_with('>') {
             return Self::Callout;
         }
-        if Outline::of_note(&format!("\n{first}\n{second}\n")).kind_at(1 + first.len() / 2)
-            == Some(BlockKind::Row)
-        {
+        let two_lines = Outline::of_note(&format!("\n{first}\n{second}\n"));
+        let middle_of_first = 1 + first.len() / 2;
+        if two_lines.kind_at(middle_of_first) == Some(BlockKind::Row) {
             return Self::Table;
         }
-        let (joined, apart) = (format!("x\n{first}\n"), format!("x\n\n{first}\n"));
-        let outline = Outline::of_note(&joined);
-        if outline.headings.first().is_some_and(|heading| heading.start == 0) {
+        // The line is put directly under the paragraph `x`, to see what becomes of that paragraph.
+        let under_paragraph = Outline::of_note(&format!("x\n{first}\n"));
+        if under_paragraph.headings.first().is_some_and(|heading| heading.start == 0) {
             return Self::Underline;
         }
-        if outline.blocks.first().is_some_and(|paragraph| paragraph.end == 1) {
-            return Self::Block;
+        if under_paragraph.blocks.first().is_some_and(|paragraph| paragraph.end == "x".len()) {
+            return Self::OtherBlock;
         }
-        let own_kind = Outline::of_note(&apart).kind_at(apart.trim_end().len() - 1);
-        // A few spaces only indent a second line, but a definition or a list is no paragraph at all.
-        if own_kind == Some(BlockKind::Paragraph) { Self::Text } else { Self::AfterBlankLine }
+        // The line continued the paragraph. That is right only if it is a paragraph after a blank line too, and not
+        // code, a definition or a list.
+        let separated = format!("x\n\n{first}\n");
+        let kind_alone = Outline::of_note(&separated).kind_at(separated.trim_end().len() - 1);
+        if kind_alone == Some(BlockKind::Paragraph) { Self::Text } else { Self::NeedsBlankLine }
     }
 }
 
-/// Such an id names its paragraph only from the paragraph's last line.
+/// Whether `line` ends in a `^id`. Such an id names its paragraph only while it is on the last line.
 fn ends_in_block_id(line: &str) -> bool {
     let last_word = line.rsplit(' ').next().and_then(|word| word.strip_prefix('^'));
     last_word.is_some_and(is_block_id)

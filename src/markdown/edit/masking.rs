@@ -7,29 +7,33 @@ use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::yaml::{Node, YamlValue};
 use crate::secrets::{FoundSecret, mask_part};
 
-/// `text` with `found` masked. The mark means something in YAML, so a value without quotes gets them.
-pub fn mask(text: &str, found: &[FoundSecret]) -> String {
+/// The note `text` with `secrets` masked. An unquoted property value that contains a secret gets quotes, because the
+/// mask's characters are special in YAML.
+pub fn mask(text: &str, secrets: &[FoundSecret]) -> String {
     let frontmatter = Frontmatter::of(text);
     let mut unquoted = Vec::new();
     for entry in &frontmatter.entries {
-        add_unquoted(&entry.node, text, frontmatter.yaml.start, &mut unquoted);
+        collect_unquoted_scalars(&entry.node, text, frontmatter.yaml.start, &mut unquoted);
     }
 
-    let (mut masked, mut copied) = (String::new(), 0);
+    let mut masked = String::new();
+    let mut copied_up_to = 0;
     for value in unquoted {
-        let holds = |secret: &FoundSecret| value.start <= secret.range.start && secret.range.end <= value.end;
-        // An alias has the span of a value that was dealt with already.
-        if value.start >= copied && found.iter().any(holds) {
-            masked += &mask_part(text, copied..value.start, found);
-            masked += &properties::scalar(&mask_part(text, value.clone(), found));
-            copied = value.end;
+        let is_in_value =
+            |secret: &FoundSecret| value.start <= secret.range.start && secret.range.end <= value.end;
+        // An alias has the span of a value that was copied already, and is skipped.
+        if value.start >= copied_up_to && secrets.iter().any(is_in_value) {
+            masked += &mask_part(text, copied_up_to..value.start, secrets);
+            masked += &properties::scalar(&mask_part(text, value.clone(), secrets));
+            copied_up_to = value.end;
         }
     }
-    masked + &mask_part(text, copied..text.len(), found)
+    masked + &mask_part(text, copied_up_to..text.len(), secrets)
 }
 
-/// Adds where the scalars under `node` stand that are written just as they read.
-fn add_unquoted(node: &Node, text: &str, yaml_start: usize, unquoted: &mut Vec<Range<usize>>) {
+/// Adds to `unquoted` the range in the note `text` of each unquoted one-line scalar under `node`. `yaml_start` is the
+/// offset of the frontmatter's YAML.
+fn collect_unquoted_scalars(node: &Node, text: &str, yaml_start: usize, unquoted: &mut Vec<Range<usize>>) {
     match &node.value {
         YamlValue::Text(value) | YamlValue::Bare(value) => {
             let span = yaml_start + node.span.start..yaml_start + node.span.end;
@@ -39,12 +43,12 @@ fn add_unquoted(node: &Node, text: &str, yaml_start: usize, unquoted: &mut Vec<R
         }
         YamlValue::List(items) => {
             for item in items {
-                add_unquoted(item, text, yaml_start, unquoted);
+                collect_unquoted_scalars(item, text, yaml_start, unquoted);
             }
         }
         YamlValue::Map(entries) => {
             for entry in entries {
-                add_unquoted(&entry.node, text, yaml_start, unquoted);
+                collect_unquoted_scalars(&entry.node, text, yaml_start, unquoted);
             }
         }
     }

@@ -1,4 +1,8 @@
-//! Edits that change one part of a note and keep its other bytes.
+//! Edits that change one part of a note and keep all its other bytes.
+//!
+//! Each edit takes the note's text, locates ranges with the parsers in `parse`, and returns the new text. `sections.rs`
+//! adds and replaces text under headings, `patch.rs` finds and replaces, and `properties.rs` edits the frontmatter.
+//! `insertion.rs` and `escaping.rs` keep new text from changing the blocks around it. Read `sections.rs` first.
 
 pub mod escaping;
 pub mod insertion;

@@ -1,4 +1,5 @@
-//! Find and replace, once or everywhere, which says what it found when the text is not there.
+//! Finds and replaces text in a note, once or everywhere. When the text is not there, the error shows the closest
+//! passage.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -7,51 +8,71 @@ use crate::error::{Error, Hint, Result};
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::lines;
 
-/// More matches than this are not counted.
-const ENOUGH: usize = 20;
+/// The search for a single match stops counting at this many.
+const MAX_MATCHES: usize = 20;
+/// A passage that is less similar to the missing text than this, in percent, is not suggested.
+const MIN_SIMILARITY_PERCENT: usize = 25;
+/// How many bytes of the same line are shown on either side of the closest passage.
+const CONTEXT_BYTES: usize = 120;
+/// Texts are cut to this many characters before their edit distance is computed.
+const MAX_COMPARED_CHARS: usize = 1000;
+/// The closest passage is cut to this many characters in an error.
+const MAX_SHOWN_CHARS: usize = 2000;
 
-/// `text` with the one match of `find` replaced by `replacement`.
+/// `text` with the single match of `find` replaced by `replacement`. Tries an exact match first, and then one that
+/// ignores differences in whitespace. Fails if there is no match or more than one.
 pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
     if find.is_empty() {
         return Err(Error::refused("`find` is empty.", Hint::GiveTextToReplace));
     }
     let ending = lines::ending_of(text);
     let replacement = lines::with_ending(replacement, ending);
-    let native = lines::with_ending(find, ending);
+    let find_with_note_endings = lines::with_ending(find, ending);
     let body_start = Frontmatter::of(text).body_start;
-    let exact = |from| {
-        let found = occurrences(text, &native, from);
-        if found.is_empty() { occurrences(text, find, from) } else { found }
+    let exact_matches_from = |from| {
+        let matches = occurrences(text, &find_with_note_endings, from);
+        if matches.is_empty() { occurrences(text, find, from) } else { matches }
     };
-    let mut found = exact(0);
-    if found.len() > 1 {
-        found = Some(exact(body_start)).filter(|in_body| !in_body.is_empty()).unwrap_or(found);
+    let mut matches = exact_matches_from(0);
+    if matches.len() > 1 {
+        // Matches in the body take precedence over those in the frontmatter.
+        let in_body = exact_matches_from(body_start);
+        if !in_body.is_empty() {
+            matches = in_body;
+        }
     }
-    let is_exact = !found.is_empty();
+    let is_exact = !matches.is_empty();
     if !is_exact {
-        found = tolerant(text, find, body_start);
+        matches = whitespace_tolerant_matches(text, find, body_start);
     }
-    let (range, replacement) = match found.as_slice() {
-        [] => return Err(not_found(text, find)),
-        [range] if is_exact => return Ok(lines::splice(text, range.clone(), &replacement)),
-        [range] => fit_edges(text, range.clone(), &native, &replacement),
-        _ => return Err(ambiguous(text, &found)),
-    };
-    Ok(lines::splice(text, range.clone(), &reindent(replacement, find.trim(), text[range].trim())))
+    match matches.as_slice() {
+        [] => Err(not_found_error(text, find)),
+        [range] if is_exact => Ok(lines::splice(text, range.clone(), &replacement)),
+        [range] => {
+            let (range, replacement) = fit_edges(text, range.clone(), &find_with_note_endings, &replacement);
+            let replacement = reindent(replacement, find.trim(), text[range.clone()].trim());
+            Ok(lines::splice(text, range, &replacement))
+        }
+        _ => Err(ambiguous_error(text, &matches)),
+    }
 }
 
-/// Where `find` stands exactly, whichever line endings it was typed with.
+/// The non-overlapping exact matches of `find` in `text`. `find` is tried with the text's line endings first, and else
+/// as it was typed.
 fn all_matches(text: &str, find: &str) -> Vec<Range<usize>> {
-    let native = lines::with_ending(find, lines::ending_of(text));
-    let needle = if text.contains(&native) { &native } else { find };
+    let find_with_note_endings = lines::with_ending(find, lines::ending_of(text));
+    let needle = if text.contains(&find_with_note_endings) { &find_with_note_endings } else { find };
     let ranges = memchr::memmem::find_iter(text.as_bytes(), needle).map(|start| start..start + needle.len());
-    let keeps_endings = |range: &Range<usize>| {
-        !lines::splits_ending(text, range.start) && !lines::splits_ending(text, range.end)
-    };
-    ranges.filter(|range| !range.is_empty() && keeps_endings(range)).collect()
+    ranges.filter(|range| !range.is_empty() && !splits_crlf(text, range)).collect()
 }
 
-/// `text` with each of [`all_matches`] replaced, and how many there were. `None` if that would pass `max_bytes`.
+/// Whether either end of `range` lies between the CR and the LF of a line ending.
+fn splits_crlf(text: &str, range: &Range<usize>) -> bool {
+    lines::splits_ending(text, range.start) || lines::splits_ending(text, range.end)
+}
+
+/// Replaces every exact match of `find` in `text`. Returns the new text and the number of matches, or `None` if the new
+/// text would exceed `max_bytes`.
 pub fn apply_everywhere(
     text: &str,
     find: &str,
@@ -59,19 +80,23 @@ pub fn apply_everywhere(
     max_bytes: usize,
 ) -> Option<(String, usize)> {
     let replacement = lines::with_ending(replacement, lines::ending_of(text));
-    let found = all_matches(text, find);
-    let (count, removed) = (found.len(), found.iter().map(Range::len).sum::<usize>());
-    if (text.len() - removed).saturating_add(count.saturating_mul(replacement.len())) > max_bytes {
+    let matches = all_matches(text, find);
+    let count = matches.len();
+    let removed_bytes: usize = matches.iter().map(Range::len).sum();
+    let new_length = (text.len() - removed_bytes).saturating_add(count.saturating_mul(replacement.len()));
+    if new_length > max_bytes {
         return None;
     }
-    Some((
-        lines::splice_all(text, found.into_iter().map(|range| (range, replacement.as_str())).collect()),
-        count,
-    ))
+    let edits = matches.into_iter().map(|range| (range, replacement.as_str())).collect();
+    Some((lines::splice_all(text, edits), count))
 }
 
-/// Where `needle` stands, overlapping matches included.
-fn starts<'a>(haystack: &'a str, needle: &'a str, mut from: usize) -> impl Iterator<Item = usize> + 'a {
+/// The offset of each match of `needle` in `haystack` from the offset `from` on, overlapping matches included.
+fn overlapping_starts<'a>(
+    haystack: &'a str,
+    needle: &'a str,
+    mut from: usize,
+) -> impl Iterator<Item = usize> + 'a {
     let finder = memchr::memmem::Finder::new(needle);
     std::iter::from_fn(move || {
         let start = from + finder.find(haystack.as_bytes().get(from..)?)?;
@@ -80,142 +105,170 @@ fn starts<'a>(haystack: &'a str, needle: &'a str, mut from: usize) -> impl Itera
     })
 }
 
+/// Up to [`MAX_MATCHES`] exact matches of `needle` in `text` from the offset `from` on. They may overlap.
 fn occurrences(text: &str, needle: &str, from: usize) -> Vec<Range<usize>> {
-    let keeps_endings = |range: &Range<usize>| {
-        !lines::splits_ending(text, range.start) && !lines::splits_ending(text, range.end)
-    };
-    starts(text, needle, from)
+    overlapping_starts(text, needle, from)
         .map(|start| start..start + needle.len())
-        .filter(keeps_endings)
-        .take(ENOUGH)
+        .filter(|range| !splits_crlf(text, range))
+        .take(MAX_MATCHES)
         .collect()
 }
 
-/// Matches in the body with each run of whitespace taken as one space, mapped back to the original.
-fn tolerant(text: &str, find: &str, body_start: usize) -> Vec<Range<usize>> {
+/// Up to [`MAX_MATCHES`] matches of `find` in `text` from `body_start` on, with each run of whitespace treated as one
+/// space. The ranges exclude any whitespace at the edges of `find`.
+fn whitespace_tolerant_matches(text: &str, find: &str, body_start: usize) -> Vec<Range<usize>> {
     let words = lines::one_line(find);
     if words.is_empty() {
         return Vec::new();
     }
-    let pad = |is_spaced: bool| if is_spaced { " " } else { "" };
-    let (before, after) =
-        (pad(find.starts_with(char::is_whitespace)), pad(find.ends_with(char::is_whitespace)));
-    let mut squeezed = String::from(" ");
-    // Where each word starts in `squeezed`, and in `text`.
-    let mut places = Vec::new();
+    let space_before = if find.starts_with(char::is_whitespace) { " " } else { "" };
+    let space_after = if find.ends_with(char::is_whitespace) { " " } else { "" };
+    let needle = format!("{space_before}{words}{space_after}");
+
+    // The search runs on a copy with single spaces. `word_starts` has each word's offset in the copy and in `text`.
+    let mut collapsed = String::from(" ");
+    let mut word_starts = Vec::new();
     for word in text[body_start..].split_whitespace() {
-        places.push((squeezed.len(), word.as_ptr().addr() - text.as_ptr().addr()));
-        squeezed.extend([word, " "]);
+        word_starts.push((collapsed.len(), offset_in(text, word)));
+        collapsed.extend([word, " "]);
     }
-    let original = |offset: usize| {
-        let (here, there) = places[places.partition_point(|(here, _)| *here <= offset) - 1];
-        there + offset - here
+    let to_text_offset = |offset: usize| {
+        let word = word_starts.partition_point(|(in_collapsed, _)| *in_collapsed <= offset) - 1;
+        let (in_collapsed, in_text) = word_starts[word];
+        in_text + offset - in_collapsed
     };
-    let needle = format!("{before}{words}{after}");
-    let found = starts(&squeezed, &needle, 0).map(|start| start + before.len());
-    found.map(|start| original(start)..original(start + words.len() - 1) + 1).take(ENOUGH).collect()
+    let mut matches = Vec::new();
+    for start in overlapping_starts(&collapsed, &needle, 0).take(MAX_MATCHES) {
+        let first_byte = start + space_before.len();
+        let last_byte = first_byte + words.len() - 1;
+        matches.push(to_text_offset(first_byte)..to_text_offset(last_byte) + 1);
+    }
+    matches
 }
 
-/// A tolerant match covers words only. Whitespace at an edge of `find` that the replacement repeats
-/// is left as the note has it; otherwise the match takes in as many line endings as `find` had.
+/// The offset of `slice`, which must be a subslice of `text`, within `text`.
+fn offset_in(text: &str, slice: &str) -> usize {
+    slice.as_ptr().addr() - text.as_ptr().addr()
+}
+
+/// Adjusts a whitespace-tolerant match, whose `range` covers only words, for the whitespace at each edge of `find`. If
+/// `replacement` repeats that whitespace, it is stripped, so the note keeps its own. Otherwise the range grows over the
+/// note's whitespace. Returns the range to replace and the text to put there.
 fn fit_edges<'a>(
     text: &str,
     mut range: Range<usize>,
     find: &str,
     mut replacement: &'a str,
 ) -> (Range<usize>, &'a str) {
-    const BLANKS: [char; 2] = [' ', '\t'];
-    let (leading, trailing) = (&find[..find.len() - find.trim_start().len()], &find[find.trim_end().len()..]);
-    let endings = |edge: &str| lines::number_at(edge, edge.len()) - 1;
+    let leading = leading_whitespace(find);
+    let trailing = &find[find.trim_end().len()..];
+    let count_line_breaks = |whitespace: &str| lines::number_at(whitespace, whitespace.len()) - 1;
     match replacement.strip_prefix(leading) {
         Some(rest) => replacement = rest,
-        None => {
-            let mut before = text[..range.start].trim_end_matches(BLANKS);
-            for _ in 0..endings(leading) {
-                before = before
-                    .strip_suffix("\r\n")
-                    .or_else(|| before.strip_suffix(['\n', '\r']))
-                    .unwrap_or(before);
-            }
-            range.start = before.len();
-        }
+        None => range.start = trim_end_whitespace(&text[..range.start], count_line_breaks(leading)).len(),
     }
     match replacement.strip_suffix(trailing) {
         Some(rest) => replacement = rest,
         None => {
-            let mut after = text[range.end..].trim_start_matches(BLANKS);
-            for _ in 0..endings(trailing) {
-                after =
-                    after.strip_prefix("\r\n").or_else(|| after.strip_prefix(['\n', '\r'])).unwrap_or(after);
-            }
-            range.end = text.len() - after.len();
+            range.end =
+                text.len() - trim_start_whitespace(&text[range.end..], count_line_breaks(trailing)).len()
         }
     }
     // Deleting from the middle of a line must not join the words on either side.
-    if replacement.is_empty()
+    let joins_words = replacement.is_empty()
         && text[..range.start].ends_with(|c: char| !c.is_whitespace())
-        && text[range.end..].starts_with(|c: char| !c.is_whitespace())
-    {
-        let removed = &text[range.clone()];
-        range.start += if trailing.is_empty() { 0 } else { removed.len() - removed.trim_start().len() };
+        && text[range.end..].starts_with(|c: char| !c.is_whitespace());
+    if joins_words && !trailing.is_empty() {
+        range.start += leading_whitespace(&text[range.clone()]).len();
     }
     (range, replacement)
 }
 
-/// `replacement` with the note's own indentation, wherever `find` had other indentation for the same line.
+/// `text` without its trailing spaces and tabs, and up to `line_breaks` line endings before those.
+fn trim_end_whitespace(text: &str, line_breaks: usize) -> &str {
+    let mut rest = text.trim_end_matches([' ', '\t']);
+    for _ in 0..line_breaks {
+        rest = rest.strip_suffix("\r\n").or_else(|| rest.strip_suffix(['\n', '\r'])).unwrap_or(rest);
+    }
+    rest
+}
+
+/// `text` without its leading spaces and tabs, and up to `line_breaks` line endings after those.
+fn trim_start_whitespace(text: &str, line_breaks: usize) -> &str {
+    let mut rest = text.trim_start_matches([' ', '\t']);
+    for _ in 0..line_breaks {
+        rest = rest.strip_prefix("\r\n").or_else(|| rest.strip_prefix(['\n', '\r'])).unwrap_or(rest);
+    }
+    rest
+}
+
+fn leading_whitespace(text: &str) -> &str {
+    &text[..text.len() - text.trim_start().len()]
+}
+
+/// Converts the indentation of `replacement` from the caller's style to the note's. The mapping comes from pairing the
+/// lines of `find` with those of `matched`, the note's text that it matched.
 fn reindent(replacement: &str, find: &str, matched: &str) -> String {
-    fn indents(text: &str) -> Vec<&str> {
-        lines::of(text)
-            .skip(1)
-            .map(|line| &line.text[..line.text.len() - line.text.trim_start().len()])
-            .collect()
+    fn indents_after_first_line(text: &str) -> Vec<&str> {
+        lines::of(text).skip(1).map(|line| leading_whitespace(line.text)).collect()
     }
-    let (typed, real) = (indents(find), indents(matched));
-    let mut real_for = HashMap::new();
-    if typed.len() == real.len() {
-        real_for.extend(typed.into_iter().zip(real).filter(|(typed, _)| !typed.is_empty()));
+    let typed_indents = indents_after_first_line(find);
+    let note_indents = indents_after_first_line(matched);
+    let mut typed_to_note = HashMap::new();
+    if typed_indents.len() == note_indents.len() {
+        typed_to_note
+            .extend(typed_indents.into_iter().zip(note_indents).filter(|(typed, _)| !typed.is_empty()));
     }
-    let mut fitted = String::new();
+    let mut reindented = String::new();
     for line in lines::of(replacement) {
-        let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
-        let known = real_for.iter().filter(|(typed, _)| indent.starts_with(**typed));
-        match known.max_by_key(|(typed, _)| typed.len()) {
-            // The first line goes on from the text before the match, so its indentation is not ours.
-            Some((typed, real)) if line.start > 0 => fitted += &real_indent(indent, typed, real),
-            _ => fitted += indent,
+        let indent = leading_whitespace(line.text);
+        let known_prefixes = typed_to_note.iter().filter(|(typed, _)| indent.starts_with(**typed));
+        match known_prefixes.max_by_key(|(typed, _)| typed.len()) {
+            // The first line continues the text before the match, so its whitespace is no indentation.
+            Some((typed, in_note)) if line.start > 0 => reindented += &convert_indent(indent, typed, in_note),
+            _ => reindented += indent,
         }
-        fitted += &replacement[line.start + indent.len()..line.end];
+        reindented += &replacement[line.start + indent.len()..line.end];
     }
-    fitted
+    reindented
 }
 
-/// `indent`, whose start is `typed`, with that start as the note really has it.
-fn real_indent(indent: &str, typed: &str, real: &str) -> String {
-    let (deeper, tabs) = (&indent[typed.len()..], real.matches('\t').count());
-    // A level deeper than any in `find` takes tabs where the note has them.
+/// `indent` with its prefix `typed` replaced by `in_note`, the note's form of the same indentation.
+fn convert_indent(indent: &str, typed: &str, in_note: &str) -> String {
+    let remainder = &indent[typed.len()..];
+    let tabs = in_note.matches('\t').count();
+    // If the note uses tabs and the caller spaces, the remainder is converted to tabs at the same ratio.
     if tabs > 0 && !indent.contains('\t') {
-        return format!("{real}{}", "\t".repeat((deeper.len() * tabs).div_ceil(typed.len())));
+        let extra_tabs = (remainder.len() * tabs).div_ceil(typed.len());
+        return format!("{in_note}{}", "\t".repeat(extra_tabs));
     }
-    format!("{real}{deeper}")
+    format!("{in_note}{remainder}")
 }
 
-fn ambiguous(text: &str, found: &[Range<usize>]) -> Error {
-    let mut numbering = lines::LineCounter::of(text);
-    let mut numbers: Vec<_> = found.iter().map(|range| numbering.at(range.start).to_string()).collect();
-    numbers.dedup();
-    let more = if found.len() == ENOUGH { " or more" } else { "" };
+/// The error for a `find` with several `matches`, which lists their lines.
+fn ambiguous_error(text: &str, matches: &[Range<usize>]) -> Error {
+    let mut line_counter = lines::LineCounter::of(text);
+    let mut line_numbers: Vec<_> =
+        matches.iter().map(|range| line_counter.at(range.start).to_string()).collect();
+    line_numbers.dedup();
+    let more = if matches.len() == MAX_MATCHES { " or more" } else { "" };
     Error::refused(
-        format!("Ambiguous: `find` matches {}{more} times, on lines {}.", found.len(), numbers.join(", ")),
+        format!(
+            "Ambiguous: `find` matches {}{more} times, on lines {}.",
+            matches.len(),
+            line_numbers.join(", ")
+        ),
         "Add neighbouring text so that it matches once.",
     )
 }
 
-fn not_found(text: &str, find: &str) -> Error {
-    let hint = match closest(text, find) {
+/// The error for a `find` that is not in `text`. Its hint shows the most similar passage, if there is one.
+fn not_found_error(text: &str, find: &str) -> Error {
+    let hint = match closest_passage(text, find) {
         Some((range, similarity)) => format!(
             "Closest passage ({similarity}% similar, line {}):\n{}",
             lines::number_at(text, range.start),
-            lines::shorten(&lines::with_ending(&text[range], "\n"), 2000)
+            lines::shorten(&lines::with_ending(&text[range], "\n"), MAX_SHOWN_CHARS)
         )
         .into(),
         None => Hint::ReadBeforePatching,
@@ -223,47 +276,68 @@ fn not_found(text: &str, find: &str) -> Error {
     Error::refused("`find` text not found.", hint)
 }
 
-/// The stretch of `text` that shares most trigrams with `find`, and how alike they are in percent.
-fn closest(text: &str, find: &str) -> Option<(Range<usize>, usize)> {
-    let gram = |bytes: &[u8]| [0, 1, 2].map(|index| bytes[index].to_ascii_lowercase());
-    let mut unmatched = HashMap::<_, i32, rustc_hash::FxBuildHasher>::default();
-    for bytes in find.as_bytes().windows(3) {
-        *unmatched.entry(gram(bytes)).or_default() += 1;
+/// The range of the passage of `text` that most resembles `find`, with some context, and its similarity in percent.
+/// `None` if no passage is similar enough.
+fn closest_passage(text: &str, find: &str) -> Option<(Range<usize>, usize)> {
+    let best_match = text[best_trigram_window(text, find)?].trim();
+    let start = offset_in(text, best_match);
+    let line_start = lines::around(text, start).start;
+    let rest_of_line = lines::starting_at(text, start + best_match.len());
+    let shown_start = text.ceil_char_boundary(line_start.max(start.saturating_sub(CONTEXT_BYTES)));
+    let shown_end = rest_of_line.start + rest_of_line.text.floor_char_boundary(CONTEXT_BYTES);
+    // `find` did not match, so 100% is never reported.
+    let similarity = similarity_percent(find, best_match)
+        .max(similarity_percent(find, &text[shown_start..shown_end]))
+        .min(99);
+    if similarity < MIN_SIMILARITY_PERCENT {
+        return None;
     }
-    let width = find.len().checked_sub(2).filter(|width| *width > 0)?;
-    // A window as long as `find` slides over the text. `unmatched` counts the trigrams of `find` that it lacks,
-    // and `best` is the most that it has shared, with where it ended then.
-    let (mut shared, mut best) = (0, (0, 0));
-    for (index, bytes) in text.as_bytes().windows(3).enumerate() {
-        if let Some(count) =
-            index.checked_sub(width).and_then(|left| unmatched.get_mut(&gram(&text.as_bytes()[left..])))
+    Some((shown_start..shown_end, similarity))
+}
+
+/// The similarity of two texts by edit distance, from 0 to 100, ignoring differences in whitespace.
+fn similarity_percent(left: &str, right: &str) -> usize {
+    let sample = |text: &str| lines::shorten(&lines::one_line(text), MAX_COMPARED_CHARS);
+    (strsim::normalized_levenshtein(&sample(left), &sample(right)) * 100.0) as usize
+}
+
+/// Slides a window as long as `find` over `text`, and returns the range where it shares the most trigrams with `find`.
+/// `None` if they share none.
+fn best_trigram_window(text: &str, find: &str) -> Option<Range<usize>> {
+    if find.len() < 3 {
+        return None;
+    }
+    let trigram = |bytes: &[u8]| [0, 1, 2].map(|index| bytes[index].to_ascii_lowercase());
+    // For each trigram of `find`, this counts the copies that the window lacks. A surplus makes the count negative.
+    let mut missing = HashMap::<_, i32, rustc_hash::FxBuildHasher>::default();
+    for bytes in find.as_bytes().windows(3) {
+        *missing.entry(trigram(bytes)).or_default() += 1;
+    }
+    let bytes = text.as_bytes();
+    let trigrams_per_window = find.len() - 2;
+    let mut shared = 0;
+    let mut most_shared = 0;
+    let mut best_end = 0;
+    for (index, entering) in bytes.windows(3).enumerate() {
+        if let Some(leaving) = index.checked_sub(trigrams_per_window)
+            && let Some(count) = missing.get_mut(&trigram(&bytes[leaving..]))
         {
             *count += 1;
             shared -= usize::from(*count > 0);
         }
-        if let Some(count) = unmatched.get_mut(&gram(bytes)) {
+        if let Some(count) = missing.get_mut(&trigram(entering)) {
             shared += usize::from(*count > 0);
             *count -= 1;
         }
-        if shared > best.0 {
-            best = (shared, index + 3);
+        if shared > most_shared {
+            most_shared = shared;
+            best_end = index + 3;
         }
     }
-    // The window ends at its last match, so it may start early, on text that matches nothing.
-    let matches_here = |at: &usize| {
-        text.as_bytes()[*at..].len() >= 3 && unmatched.contains_key(&gram(&text.as_bytes()[*at..]))
-    };
-    let start = text.floor_char_boundary((best.1.saturating_sub(find.len())..best.1).find(matches_here)?);
-    let core = text[start..text.ceil_char_boundary(best.1)].trim();
-    let start = core.as_ptr().addr() - text.as_ptr().addr();
-    let sample = |passage: &str| lines::shorten(&lines::one_line(passage), 1000);
-    let (line_start, rest) = (lines::around(text, start).start, lines::starting_at(text, start + core.len()));
-    let shown = text.ceil_char_boundary(line_start.max(start.saturating_sub(120)))
-        ..rest.start + rest.text.floor_char_boundary(120);
-    let likeness =
-        |passage: &str| (strsim::normalized_levenshtein(&sample(find), &sample(passage)) * 100.0) as usize;
-    let similarity = likeness(core).max(likeness(&text[shown.clone()])).min(99);
-    (similarity >= 25).then_some((shown, similarity))
+    // The best window ends at a shared trigram, but may start on text that matches nothing, which is skipped.
+    let is_shared_at = |at: &usize| bytes[*at..].len() >= 3 && missing.contains_key(&trigram(&bytes[*at..]));
+    let start = (best_end.saturating_sub(find.len())..best_end).find(is_shared_at)?;
+    Some(text.floor_char_boundary(start)..text.ceil_char_boundary(best_end))
 }
 
 #[cfg(test)]

@@ -7,57 +7,42 @@ use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
 use crate::text::lines;
 
+/// The most properties that one call may set and remove.
 const MAX_PROPERTIES: usize = 100;
-/// To Obsidian these are lists in every note.
-const LISTS: [&str; 3] = ["tags", "aliases", "cssclasses"];
+/// The properties that Obsidian treats as lists in every note.
+const LIST_PROPERTIES: [&str; 3] = ["tags", "aliases", "cssclasses"];
 
-/// `text` with the properties in the YAML `set` added or changed, and those in `remove` gone.
+/// The note `text` with the properties in the YAML `set` added or changed, and the keys in `remove` deleted. Fails if
+/// `set` or the note's frontmatter is invalid, or the edit would affect anything else.
 pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
-    let set = set.trim().strip_prefix("---\n").map_or(set, |fenced| fenced.trim_end_matches("---"));
-    let mut wanted = yaml::parse(set).map_err(|problem| {
-        let cause =
-            format!("`set_properties` is not valid YAML at line {}: {}.", problem.line, problem.cause);
-        Error::refused(cause, "Write `key: value` lines, and quote a value that holds `: ` or ` #`.")
-    })?;
-    if yaml::has_trailing_comment(set) {
-        return Err(Error::refused(
-            "In `set_properties`, ` #` starts a YAML comment, so the rest of its line would be lost.",
-            "Quote the value; write tags as `tags: [a, b]`.",
-        ));
-    }
-    if wanted.len() + remove.len() > MAX_PROPERTIES {
-        return Err(Error::refused(
-            "There are more properties than the limit of 100 a call.",
-            "Send them in several calls.",
-        ));
-    }
-    for entry in &mut wanted {
-        quote_links(&mut entry.node, set);
-    }
+    let new_entries = parse_new_entries(set, remove.len())?;
     let original = Frontmatter::of(text);
     if let Some(problem) = &original.problem {
         let cause =
             format!("The note's frontmatter is not valid at line {}: {}.", problem.line, problem.cause);
         return Err(Error::refused(cause, Hint::MendFrontmatterFirst));
     }
+    // Each edit is made to the text and to `expected`, so that the result can be verified by parsing it again.
     let mut expected = original.entries.clone();
     let mut edited = text.to_owned();
     for key in remove {
         let frontmatter = Frontmatter::of(&edited);
         if let Some(entry) = frontmatter.get(key) {
             expected.retain(|kept| kept.key != entry.key);
-            edited = lines::splice(&edited, lines_of(&edited, &frontmatter, entry), "");
+            edited = lines::splice(&edited, entry_lines(&edited, &frontmatter, entry), "");
         }
     }
-    for mut entry in wanted {
+    for mut entry in new_entries {
         let frontmatter = Frontmatter::of(&edited);
-        entry.key = frontmatter.get(&entry.key).map_or(entry.key.clone(), |old| old.key.clone());
-        if frontmatter.get(&entry.key).is_some_and(|old| is_list(&old.node))
-            || LISTS.contains(&entry.key.as_str())
-        {
+        let existing = frontmatter.get(&entry.key);
+        if let Some(existing) = existing {
+            // An existing key keeps the case that it has in the note.
+            entry.key = existing.key.clone();
+        }
+        if existing.is_some_and(|old| is_list(&old.node)) || LIST_PROPERTIES.contains(&entry.key.as_str()) {
             unwrap_json_list(&mut entry.node);
         }
-        edited = put(&edited, &frontmatter, &entry);
+        edited = set_entry(&edited, &frontmatter, &entry);
         match expected.iter_mut().find(|old| old.key == entry.key) {
             Some(old) => *old = entry,
             None => expected.push(entry),
@@ -73,6 +58,33 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
     Ok(edited)
 }
 
+/// Parses and validates `set`, the caller's YAML of properties to set, which may have `---` fences. The `removal_count`
+/// of the same call counts towards [`MAX_PROPERTIES`].
+fn parse_new_entries(set: &str, removal_count: usize) -> Result<Vec<YamlEntry>> {
+    let set = set.trim().strip_prefix("---\n").map_or(set, |fenced| fenced.trim_end_matches("---"));
+    let mut entries = yaml::parse(set).map_err(|problem| {
+        let cause =
+            format!("`set_properties` is not valid YAML at line {}: {}.", problem.line, problem.cause);
+        Error::refused(cause, "Write `key: value` lines, and quote a value that holds `: ` or ` #`.")
+    })?;
+    if yaml::has_trailing_comment(set) {
+        return Err(Error::refused(
+            "In `set_properties`, ` #` starts a YAML comment, so the rest of its line would be lost.",
+            "Quote the value; write tags as `tags: [a, b]`.",
+        ));
+    }
+    if entries.len() + removal_count > MAX_PROPERTIES {
+        return Err(Error::refused(
+            "There are more properties than the limit of 100 a call.",
+            "Send them in several calls.",
+        ));
+    }
+    for entry in &mut entries {
+        quote_links(&mut entry.node, set);
+    }
+    Ok(entries)
+}
+
 /// `text` as a YAML string, quoted only if it has to be.
 pub fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(char::is_alphabetic) && !text.ends_with(' ') && !yaml::looks_typed(text);
@@ -83,6 +95,7 @@ pub fn scalar(text: &str) -> String {
     }
 }
 
+/// `text` as a double-quoted YAML string, with quotes, backslashes and control characters escaped.
 fn double_quoted(text: &str) -> String {
     let escape = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
@@ -101,7 +114,7 @@ fn is_list(node: &Node) -> bool {
     matches!(node.value, YamlValue::List(_))
 }
 
-/// Some clients send a list as a string of JSON.
+/// If `node` is a string that holds a JSON array of scalars, turns it into that list. Some clients send lists that way.
 fn unwrap_json_list(node: &mut Node) {
     let YamlValue::Text(text) = &node.value else { return };
     let Ok(items) = serde_json::from_str::<Vec<serde_json::Value>>(text) else { return };
@@ -109,16 +122,18 @@ fn unwrap_json_list(node: &mut Node) {
     if items.iter().any(|item| item.is_array() || item.is_object()) {
         return;
     }
-    let item = |json: serde_json::Value| {
-        let value = json
-            .as_str()
-            .map_or_else(|| YamlValue::Bare(json.to_string()), |text| YamlValue::Text(text.to_owned()));
+    let to_node = |json: serde_json::Value| {
+        let value = match json.as_str() {
+            Some(text) => YamlValue::Text(text.to_owned()),
+            None => YamlValue::Bare(json.to_string()),
+        };
         Node { value, span: node.span.clone() }
     };
-    node.value = YamlValue::List(items.into_iter().map(item).collect());
+    node.value = YamlValue::List(items.into_iter().map(to_node).collect());
 }
 
-/// Obsidian needs quotes around a link in a property, and models leave them out.
+/// Turns each unquoted `[[link]]` in `node`, which was parsed from the YAML `source`, into a string. Obsidian needs
+/// quotes around a link in a property, and models leave them out.
 fn quote_links(node: &mut Node, source: &str) {
     if let Some(inner) = node.unquoted_link(source) {
         node.value = YamlValue::Text(format!("[[{inner}]]"));
@@ -129,137 +144,165 @@ fn quote_links(node: &mut Node, source: &str) {
     }
 }
 
-/// The whole lines that an entry stands on.
-fn lines_of(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> Range<usize> {
+/// The range of the whole lines that the property `entry` occupies in the note `text`.
+fn entry_lines(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> Range<usize> {
+    let end_in_yaml = if is_omitted(&entry.node) {
+        entry.key_span.end
+    } else {
+        entry.node.span.end.max(entry.key_span.end)
+    };
     let start = frontmatter.yaml.start + entry.key_span.start;
-    let end = frontmatter.yaml.start
-        + if is_omitted(&entry.node) {
-            entry.key_span.end
-        } else {
-            entry.node.span.end.max(entry.key_span.end)
-        };
-    lines::around(text, start).start..lines::starting_at(text, start + text[start..end].trim_end().len()).end
+    let end = start + text[start..frontmatter.yaml.start + end_in_yaml].trim_end().len();
+    lines::around(text, start).start..lines::starting_at(text, end).end
 }
 
+/// Whether `node` is the missing value of a bare `key:`.
 fn is_omitted(node: &Node) -> bool {
     node.value == YamlValue::Bare(String::new())
 }
 
-fn put(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> String {
-    let ending = lines::ending_of(text);
-    let base = frontmatter.yaml.start;
-    let indent_of = |entry: &YamlEntry| {
-        &text[lines::around(text, base + entry.key_span.start).start..base + entry.key_span.start]
-    };
-    let Some(old) = frontmatter.get(&entry.key) else {
-        let indent = frontmatter.entries.first().map_or("", indent_of);
-        let added = format!(
-            "{indent}{}:{}\n",
-            scalar(&entry.key),
-            after_colon(&entry.node, &format!("{indent}  "), "")
-        );
-        let added = if frontmatter.exists() { added } else { format!("---\n{added}---\n") };
-        return lines::splice(
-            text,
-            frontmatter.yaml.end..frontmatter.yaml.end,
-            &lines::with_ending(&added, ending),
-        );
-    };
+/// The note `text` with the property `entry` added, or its existing value replaced.
+fn set_entry(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> String {
+    let Some(old) = frontmatter.get(&entry.key) else { return add_entry(text, frontmatter, entry) };
     if old.node == entry.node {
         return text.to_owned();
     }
-    let whole = lines_of(text, frontmatter, old);
-    let value = base + old.node.span.start..base + old.node.span.end;
-    let key_line = lines::starting_at(text, base + old.key_span.end);
-    let key_line_end = key_line.start + key_line.text.len();
-    let on_key_line = !is_omitted(&old.node)
-        && whole.end == key_line.end
-        && value.start < value.end
-        && value.end <= key_line_end;
-    let source = if on_key_line { &text[value.clone()] } else { "" };
-    if on_key_line
-        && (source.starts_with(['[', '{']) || entry.node.text().is_some())
-        && !source.starts_with(['|', '>'])
-    {
-        let spelt = match &entry.node.value {
-            YamlValue::Text(new) if source.starts_with('"') => double_quoted(new),
-            YamlValue::Text(new) if source.starts_with('\'') && !new.contains(char::is_control) => {
-                format!("'{}'", new.replace('\'', "''"))
-            }
-            YamlValue::Bare(new) if !new.contains('\n') => new.clone(),
-            _ => flow(&entry.node),
-        };
-        return lines::splice(text, value, &spelt);
-    }
-    let after_value = if on_key_line {
-        &text[value.end..key_line_end]
-    } else {
-        key_line.text.trim_start().trim_start_matches(':')
-    };
-    let comment = if after_value.trim_start().starts_with('#') { after_value } else { "" };
-    let item_line = lines::starting_at(text, key_line.end).text;
-    let item_indent = match item_line.trim_start().starts_with("- ") && whole.end > key_line.end {
-        true => item_line[..item_line.len() - item_line.trim_start().len()].to_owned(),
-        false => format!("{}  ", indent_of(old)),
-    };
-    let mut comments = Comments::within(text, frontmatter, old, key_line.start..whole.end, comment);
-    let mut rewritten = String::from(":");
-    match &entry.node.value {
-        YamlValue::List(items) if !items.is_empty() => {
-            rewritten += comment;
-            for item in items {
-                let (above, beside) = comments.take_those_of(item);
-                rewritten.extend(above.iter().map(|comment| format!("\n{item_indent}{comment}")));
-                rewritten += &format!("\n{item_indent}- {}{beside}", flow(item));
-            }
+    if let Some(range) = inline_value_range(text, frontmatter, old) {
+        let old_source = &text[range.clone()];
+        // A scalar fits on the key's line. A list or a map stays there only if the old value was in flow style too.
+        let fits_inline = old_source.starts_with(['[', '{']) || entry.node.text().is_some();
+        let is_block_scalar = old_source.starts_with(['|', '>']);
+        if fits_inline && !is_block_scalar {
+            return lines::splice(text, range, &render_inline(&entry.node, old_source));
         }
-        _ => rewritten += &after_colon(&entry.node, &item_indent, comment),
     }
-    rewritten.extend(comments.rest().map(|comment| format!("\n{item_indent}{comment}")));
-    lines::splice(text, key_line.start..whole.end, &lines::with_ending(&(rewritten + "\n"), ending))
+    replace_value_lines(text, frontmatter, old, &entry.node)
 }
 
-/// The comments inside a value that is being replaced. Each stays with its item, or else at the end.
-struct Comments<'a>(Vec<Comment<'a>>);
+/// The note `text` with `entry` added as its last property. Creates the frontmatter if there is none.
+fn add_entry(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> String {
+    let indent = frontmatter.entries.first().map_or("", |first| key_indent(text, frontmatter, first));
+    let value = render_value(&entry.node, &format!("{indent}  "), "");
+    let added = format!("{indent}{}:{value}\n", scalar(&entry.key));
+    let added = if frontmatter.exists() { added } else { format!("---\n{added}---\n") };
+    let yaml_end = frontmatter.yaml.end;
+    lines::splice(text, yaml_end..yaml_end, &lines::with_ending(&added, lines::ending_of(text)))
+}
 
-struct Comment<'a> {
-    /// With the spaces before it.
+/// The text before the key of `entry` on its line of the note `text`.
+fn key_indent<'a>(text: &'a str, frontmatter: &Frontmatter, entry: &YamlEntry) -> &'a str {
+    let key_start = frontmatter.yaml.start + entry.key_span.start;
+    &text[lines::around(text, key_start).start..key_start]
+}
+
+/// The range of the value of `entry` in the note `text`, if it has one that lies entirely on its key's line.
+fn inline_value_range(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> Option<Range<usize>> {
+    let yaml_start = frontmatter.yaml.start;
+    let value = yaml_start + entry.node.span.start..yaml_start + entry.node.span.end;
+    let after_key = lines::starting_at(text, yaml_start + entry.key_span.end);
+    let is_inline = !is_omitted(&entry.node)
+        && entry_lines(text, frontmatter, entry).end == after_key.end
+        && !value.is_empty()
+        && value.end <= after_key.start + after_key.text.len();
+    is_inline.then_some(value)
+}
+
+/// Renders `node` on one line to replace the value `old_source`. A string keeps the old value's kind of quotes.
+fn render_inline(node: &Node, old_source: &str) -> String {
+    match &node.value {
+        YamlValue::Text(new) if old_source.starts_with('"') => double_quoted(new),
+        YamlValue::Text(new) if old_source.starts_with('\'') && !new.contains(char::is_control) => {
+            format!("'{}'", new.replace('\'', "''"))
+        }
+        YamlValue::Bare(new) if !new.contains('\n') => new.clone(),
+        _ => flow_style(node),
+    }
+}
+
+/// The note `text` with everything after the key of `old` rewritten for the value `new`. Keeps the old value's comments
+/// and the indentation of its list items.
+fn replace_value_lines(text: &str, frontmatter: &Frontmatter, old: &YamlEntry, new: &Node) -> String {
+    let after_key = lines::starting_at(text, frontmatter.yaml.start + old.key_span.end);
+    let replaced = after_key.start..entry_lines(text, frontmatter, old).end;
+
+    let rest_of_key_line = match inline_value_range(text, frontmatter, old) {
+        Some(value) => &text[value.end..after_key.start + after_key.text.len()],
+        None => after_key.text.trim_start().trim_start_matches(':'),
+    };
+    let key_line_comment = if rest_of_key_line.trim_start().starts_with('#') { rest_of_key_line } else { "" };
+
+    let next_line = lines::starting_at(text, after_key.end).text;
+    let was_block_list = next_line.trim_start().starts_with("- ") && replaced.end > after_key.end;
+    let item_indent = if was_block_list {
+        next_line[..next_line.len() - next_line.trim_start().len()].to_owned()
+    } else {
+        format!("{}  ", key_indent(text, frontmatter, old))
+    };
+
+    let mut comments = ValueComments::collect(text, frontmatter, old, replaced.clone(), key_line_comment);
+    let mut rewritten = String::from(":");
+    match &new.value {
+        YamlValue::List(items) if !items.is_empty() => {
+            rewritten += key_line_comment;
+            for item in items {
+                let (above, beside) = comments.take_for_item(item);
+                rewritten.extend(above.iter().map(|comment| format!("\n{item_indent}{comment}")));
+                rewritten += &format!("\n{item_indent}- {}{beside}", flow_style(item));
+            }
+        }
+        _ => rewritten += &render_value(new, &item_indent, key_line_comment),
+    }
+    rewritten.extend(comments.into_remaining().map(|comment| format!("\n{item_indent}{comment}")));
+    lines::splice(text, replaced, &lines::with_ending(&(rewritten + "\n"), lines::ending_of(text)))
+}
+
+/// The comments inside a value that is being replaced. Each stays with its list item, or else moves to the end.
+struct ValueComments<'a>(Vec<ValueComment<'a>>);
+
+struct ValueComment<'a> {
+    /// The comment, with the spaces before it.
     text: &'a str,
-    /// The item that it stands beside or above.
+    /// The list item that the comment is beside or above.
     item: Option<&'a Node>,
+    /// Whether the comment follows its item on the same line.
     is_beside: bool,
 }
 
-impl<'a> Comments<'a> {
-    /// Those of `old` in `range`, apart from `on_key_line`, which stays where it is.
-    fn within(
+impl<'a> ValueComments<'a> {
+    /// Collects the comments in `range` of the note `text`, and attaches each to an item of the entry `old`. If
+    /// `key_line_comment` is not empty, the first line is skipped, since that comment stays where it is.
+    fn collect(
         text: &'a str,
         frontmatter: &Frontmatter,
         old: &'a YamlEntry,
         range: Range<usize>,
-        on_key_line: &str,
+        key_line_comment: &str,
     ) -> Self {
-        let (base, items) = (frontmatter.yaml.start, old.node.items());
-        let first =
-            if on_key_line.is_empty() { range.start } else { lines::starting_at(text, range.start).end };
+        let yaml_start = frontmatter.yaml.start;
+        let items = old.node.items();
+        let search_start =
+            if key_line_comment.is_empty() { range.start } else { lines::starting_at(text, range.start).end };
         let mut comments = Vec::new();
-        for at in yaml::comment_starts(&text[frontmatter.yaml.clone()]).into_iter().map(|at| base + at) {
-            if !(first..range.end).contains(&at) {
+        for at in yaml::comment_starts(&text[frontmatter.yaml.clone()]).into_iter().map(|at| yaml_start + at)
+        {
+            if !(search_start..range.end).contains(&at) {
                 continue;
             }
             let line = lines::around(text, at);
             let before = text[line.start..at].trim_end();
-            let next = items.partition_point(|item| base + item.span.start < at);
-            let is_beside = !before.is_empty() && next > 0;
-            let item = items.get(if is_beside { next - 1 } else { next });
-            comments.push(Comment { text: &line.text[before.len()..], item, is_beside });
+            let next_item = items.partition_point(|item| yaml_start + item.span.start < at);
+            let is_beside = !before.is_empty() && next_item > 0;
+            let item = items.get(if is_beside { next_item - 1 } else { next_item });
+            comments.push(ValueComment { text: &line.text[before.len()..], item, is_beside });
         }
         Self(comments)
     }
 
-    /// The comments that stood above an item equal to `item`, and the one that stood beside it.
-    fn take_those_of(&mut self, item: &Node) -> (Vec<&'a str>, &'a str) {
-        let (mut above, mut beside) = (Vec::new(), "");
+    /// Removes the comments of the old item that equals `item`. Returns those above it, and the one beside it or the
+    /// empty string.
+    fn take_for_item(&mut self, item: &Node) -> (Vec<&'a str>, &'a str) {
+        let mut above = Vec::new();
+        let mut beside = "";
         for comment in self.0.extract_if(.., |comment| comment.item == Some(item)) {
             if comment.is_beside && beside.is_empty() {
                 beside = comment.text;
@@ -270,32 +313,41 @@ impl<'a> Comments<'a> {
         (above, beside)
     }
 
-    fn rest(self) -> impl Iterator<Item = &'a str> {
+    /// The comments that no new item has taken.
+    fn into_remaining(self) -> impl Iterator<Item = &'a str> {
         self.0.into_iter().map(|comment| comment.text.trim_start())
     }
 }
 
-/// A value as Obsidian writes it: a list with an item a line, anything else on the key's line.
-fn after_colon(node: &Node, item_indent: &str, comment: &str) -> String {
+/// Renders the text after a key's colon as Obsidian does: a list with one item per line at `item_indent`, and any other
+/// value on the key's line. `comment` ends the key's line.
+fn render_value(node: &Node, item_indent: &str, comment: &str) -> String {
     match &node.value {
-        YamlValue::List(items) if !items.is_empty() => items
-            .iter()
-            .fold(comment.to_owned(), |text, item| format!("{text}\n{item_indent}- {}", flow(item))),
+        YamlValue::List(items) if !items.is_empty() => {
+            let mut text = comment.to_owned();
+            for item in items {
+                text += &format!("\n{item_indent}- {}", flow_style(item));
+            }
+            text
+        }
         YamlValue::Bare(text) if text.is_empty() => comment.to_owned(),
         YamlValue::Bare(text) if !text.contains('\n') => format!(" {text}{comment}"),
-        _ => format!(" {}{comment}", flow(node)),
+        _ => format!(" {}{comment}", flow_style(node)),
     }
 }
 
-fn flow(node: &Node) -> String {
+/// Renders `node` as YAML on one line, with `[…]` for a list and `{…}` for a map.
+fn flow_style(node: &Node) -> String {
     match &node.value {
         YamlValue::Text(text) => scalar(text),
         YamlValue::Bare(text) => text.clone(),
-        YamlValue::List(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        YamlValue::List(items) => {
+            format!("[{}]", items.iter().map(flow_style).collect::<Vec<_>>().join(", "))
+        }
         YamlValue::Map(entries) => {
             let pairs: Vec<_> = entries
                 .iter()
-                .map(|entry| format!("{}: {}", scalar(&entry.key), flow(&entry.node)))
+                .map(|entry| format!("{}: {}", scalar(&entry.key), flow_style(&entry.node)))
                 .collect();
             format!("{{{}}}", pairs.join(", "))
         }

@@ -1,4 +1,4 @@
-//! The ways in which a note or a base names another file, and how to spell them anew.
+//! Rewrites the references by which a note or a base names other files: links, and paths in a base's expressions.
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -20,11 +20,12 @@ pub enum Reference<'a> {
     Path(&'a str),
 }
 
-/// Gives a reference its new spelling, or `None` if it stays.
+/// A callback that returns a reference's new text, or `None` to leave it unchanged.
 pub type RewriteReference<'a> = dyn FnMut(Reference) -> Option<String> + 'a;
 
-/// A quoted text in an expression, after a function or a comparison that makes it a reference.
-static IN_EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches a string literal in an expression as the group `quoted`. The group `link`, `path` or `part` matches a
+/// function or comparison before it that makes it a link, a whole path or part of a path.
+static STRING_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
     let link = r"\b(?:link|file|hasLink|linksTo)\(";
     let path = r"\binFolder\(|\bfile\.(?:folder|path)\s*[!=]?=+";
     let part = r"\bfile\.(?:folder|path)\.(?:startsWith|contains)\(";
@@ -33,94 +34,108 @@ static IN_EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&pattern).expect("a valid pattern")
 });
 
-/// The note `text` with its links respelt, and the references of the bases in its code blocks.
-pub fn respell_note(text: &str, respell: &mut RewriteReference) -> String {
+/// The note `text` with `rewrite` applied to its links, and to the references in its `base` code blocks.
+pub fn respell_note(text: &str, rewrite: &mut RewriteReference) -> String {
     let Syntax { frontmatter, outline } = Syntax::of(text);
     let mut edits = Vec::new();
     for link in links::of(text, &frontmatter, &outline) {
-        if let Some(target) = respell(Reference::Link(&link.target, link.style)) {
+        if let Some(target) = rewrite(Reference::Link(&link.target, link.style)) {
             edits.push((link.span.clone(), link.spell(&target)));
         }
     }
     for (_, yaml) in base_blocks(text, &outline) {
-        edits.push((yaml.clone(), respell_base(&text[yaml], respell)));
+        edits.push((yaml.clone(), respell_base(&text[yaml], rewrite)));
     }
     splice_all(text, edits)
 }
 
-/// The note `text` with each link for which there is a `new_target` respelt in its own style.
+/// The note `text` with each link's target replaced by `new_target(link)`, escaped for that link's syntax. A link for
+/// which it returns `None` stays.
 pub fn respell_links(text: &str, new_target: impl Fn(&Link) -> Option<String>) -> String {
     let Syntax { frontmatter, outline } = Syntax::of(text);
-    let links = links::of(text, &frontmatter, &outline);
-    let edit = |link: &Link| Some((link.span.clone(), link.spell(&new_target(link)?)));
-    splice_all(text, links.iter().filter_map(edit).collect())
+    let mut edits = Vec::new();
+    for link in links::of(text, &frontmatter, &outline) {
+        if let Some(target) = new_target(&link) {
+            edits.push((link.span.clone(), link.spell(&target)));
+        }
+    }
+    splice_all(text, edits)
 }
 
-/// The base `source` with the references in its expressions respelt. One that would not parse then stays as it is.
-pub fn respell_base(source: &str, respell: &mut RewriteReference) -> String {
+/// The YAML `source` of a base with `rewrite` applied to the references in its expressions. If the result would not
+/// parse, `source` is returned unchanged.
+pub fn respell_base(source: &str, rewrite: &mut RewriteReference) -> String {
     let mut edits = Vec::new();
     for entry in yaml::parse(source).unwrap_or_default() {
-        collect_edits(source, &entry.node, respell, &mut edits);
+        collect_edits(source, &entry.node, rewrite, &mut edits);
     }
     let edited = splice_all(source, edits);
     if yaml::parse(&edited).is_ok() { edited } else { source.to_owned() }
 }
 
+/// Adds to `edits` a replacement for each string under `node` in which `rewrite` changes a reference. `source` is the
+/// YAML that `node` was parsed from.
 fn collect_edits(
     source: &str,
     node: &Node,
-    respell: &mut RewriteReference,
+    rewrite: &mut RewriteReference,
     edits: &mut Vec<(Range<usize>, String)>,
 ) {
     match &node.value {
         YamlValue::List(items) => {
             for item in items {
-                collect_edits(source, item, respell, edits);
+                collect_edits(source, item, rewrite, edits);
             }
         }
         YamlValue::Map(entries) => {
             for entry in entries {
-                collect_edits(source, &entry.node, respell, edits);
+                collect_edits(source, &entry.node, rewrite, edits);
             }
         }
         YamlValue::Bare(_) => {}
         YamlValue::Text(value) => {
             let written = source.get(node.span.clone()).unwrap_or_default();
-            // Only a scalar in quotes has escapes. Any other is edited where it stands, and so keeps its lines.
+            // Only a quoted scalar has escapes. Any other is edited in its source form, which keeps its line breaks.
             let old = if written.starts_with(['"', '\'']) { value } else { written };
-            let new = respell_expression(old, respell);
-            let scalar = match written.chars().next() {
-                _ if new == old => return,
-                Some('"') => serde_json::Value::from(new).to_string(),
-                _ if written.starts_with('\'') || (written == value && marks(&new) > marks(old)) => {
-                    format!("'{}'", new.replace('\'', "''"))
-                }
-                _ => new,
+            let new = rewrite_expression(old, rewrite);
+            if new == old {
+                return;
+            }
+            let needs_quotes = written == value && count_yaml_indicators(&new) > count_yaml_indicators(old);
+            let scalar = if written.starts_with('"') {
+                serde_json::Value::from(new).to_string()
+            } else if written.starts_with('\'') || needs_quotes {
+                format!("'{}'", new.replace('\'', "''"))
+            } else {
+                new
             };
             edits.push((node.span.clone(), scalar));
         }
     }
 }
 
-/// How many characters of `text` could end a scalar that is not in quotes.
-fn marks(text: &str) -> usize {
+/// The number of characters in `text` that could end an unquoted YAML scalar.
+fn count_yaml_indicators(text: &str) -> usize {
     text.matches([',', '[', ']', '{', '}', '#', ':']).count()
 }
 
-fn respell_expression(expression: &str, respell: &mut RewriteReference) -> String {
+/// A base's `expression` with `rewrite` applied to each string literal that is a wikilink, the argument of a link
+/// function, or a path.
+fn rewrite_expression(expression: &str, rewrite: &mut RewriteReference) -> String {
     let mut edits = Vec::new();
-    for found in IN_EXPRESSION.captures_iter(expression) {
-        let Some(quoted) = found.name("quoted") else { continue };
-        let (quote, inside) = (&quoted.as_str()[..1], quoted.start() + 1..quoted.end() - 1);
+    for captures in STRING_LITERAL.captures_iter(expression) {
+        let Some(quoted) = captures.name("quoted") else { continue };
+        let quote = &quoted.as_str()[..1];
+        let inside = quoted.start() + 1..quoted.end() - 1;
         let old = expression[inside.clone()].replace(&format!("\\{quote}"), quote);
         let new = if old.starts_with("[[") {
-            Some(respell_note(&old, respell))
-        } else if found.name("link").is_some() {
+            Some(respell_note(&old, rewrite))
+        } else if captures.name("link").is_some() {
             let (name, anchor) = old.split_at(old.find(['#', '|']).unwrap_or(old.len()));
-            respell(Reference::Link(name, LinkStyle::Wiki)).map(|name| name + anchor)
-        } else if found.name("path").is_some() || (found.name("part").is_some() && old.ends_with('/')) {
-            // Without its slash, a part of a path matches other folders too.
-            respell(Reference::Path(&old))
+            rewrite(Reference::Link(name, LinkStyle::Wiki)).map(|name| name + anchor)
+        } else if captures.name("path").is_some() || (captures.name("part").is_some() && old.ends_with('/')) {
+            // A partial path is rewritten only with its trailing slash, since it matches other folders too without one.
+            rewrite(Reference::Path(&old))
         } else {
             None
         };
@@ -137,7 +152,7 @@ mod tests {
 
     #[test]
     fn a_base_keeps_its_quoting_whatever_the_new_name_holds() {
-        let respell = &mut |reference: Reference| match reference {
+        let rewrite = &mut |reference: Reference| match reference {
             Reference::Link("Books", _) => Some("Tom's".to_owned()),
             Reference::Path("Old") => Some("New".to_owned()),
             Reference::Path("Smith") => Some("Smith, Jo".to_owned()),
@@ -163,7 +178,7 @@ mod tests {
             ),
         ];
         for (old, new) in cases {
-            assert_eq!(respell_base(old, respell), new);
+            assert_eq!(respell_base(old, rewrite), new);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Adds text to a note or under one of its headings, or replaces what is under one.
+//! Adds text to a note or to one of its sections, and replaces or removes a section.
 
 use std::ops::Range;
 
@@ -8,156 +8,178 @@ use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::outline::{Heading, Outline};
 use crate::text::lines;
 
-const LONGEST_TAIL: usize = 64 << 10;
+/// How many bytes at the end of a long note an append parses.
+const MAX_TAIL_BYTES: usize = 64 << 10;
 
 /// `text` with `content` on new lines at its end, but before any closing comment.
 pub fn append(text: &str, content: &str) -> String {
     // Only the end of a long note matters, and parsing all of it would cost many times its size.
-    let tail_start = match text.len().checked_sub(LONGEST_TAIL) {
+    let tail_start = match text.len().checked_sub(MAX_TAIL_BYTES) {
         Some(cut) => lines::starting_at(text, text.ceil_char_boundary(cut)).end,
         None => 0,
     };
-    let tail = &text[tail_start..];
-    // A comment or a fence that opens above the tail would be misread in it.
-    let is_cut_safe = !tail.is_empty()
+    // A comment or a fence that is open at the cut would be misread in the tail, so the whole note is parsed then.
+    let is_cut_safe = tail_start < text.len()
         && ["%%", "```", "~~~"].iter().all(|mark| text[..tail_start].matches(mark).count() % 2 == 0);
-    let (start, tail) = if is_cut_safe { (tail_start, tail) } else { (0, text) };
+    let start = if is_cut_safe { tail_start } else { 0 };
+    let tail = &text[start..];
     let outline = Outline::of_note(tail);
     let at = end_for_appending(tail, &outline);
-    insert(text, start + at..start + at, &set_apart(tail, &outline, at, content))
+    splice_lines(text, start + at..start + at, &with_blank_line_if_needed(tail, &outline, at, content))
 }
 
-/// Where [`append`] puts its text.
+/// The offset at which [`append`] inserts: the end of `text`, or of its last non-blank line before any closing
+/// comments.
 pub fn end_for_appending(text: &str, outline: &Outline) -> usize {
-    closing_comments(text, outline).map_or(text.len(), |closing| filled(text, 0..closing.start).end)
+    closing_comments(text, outline).map_or(text.len(), |closing| trim_blank_lines(text, 0..closing.start).end)
 }
 
-/// `text` with `content` after the last line under `heading`, before any blank lines.
+/// `text` with `content` added after the last non-blank line under `heading`. Fails if the content would swallow the
+/// next heading.
 pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
-    let mut body = filled(text, own_body(text, outline, heading));
+    let mut body = trim_blank_lines(text, section_body(text, outline, heading));
     // On a Kanban board, this rule ends the last lane and begins the archive.
     if let Some(last) = lines::of(&text[body.clone()]).last().filter(|last| last.text == "***")
         && Frontmatter::of(text).get("kanban-plugin").is_some()
     {
-        body = filled(text, heading.body.start..body.start + last.start);
+        body = trim_blank_lines(text, heading.body.start..body.start + last.start);
     }
     let at = body.end;
-    insert_before_next_heading(text, heading, at..at, &set_apart(text, outline, at, content))
+    splice_in_section(text, heading, at..at, &with_blank_line_if_needed(text, outline, at, content))
 }
 
-/// `text` with `content` before the first line under `heading`, or without one under the frontmatter.
+/// `text` with `content` before the first non-blank line under `heading`, or of the note's body if `heading` is `None`.
+/// Fails if the content would swallow the text after it.
 pub fn prepend(text: &str, outline: &Outline, heading: Option<&Heading>, content: &str) -> Result<String> {
-    let body = filled(
-        text,
-        heading.map_or(Frontmatter::of(text).body_start..text.len(), |heading| heading.body.clone()),
-    );
-    let next = lines::starting_at(text, body.start).text;
-    let mut block = lines::with_ending(content, "\n") + if lines::is_ended(content) { "" } else { "\n" };
-    // A first line of its own keeps a leading `---` from being taken for frontmatter.
-    let parsed = |block: &str, after: &str| (format!("x\n\n{block}{after}"), block.len() + 3);
-    let (alone, end) = parsed(&block, "");
-    // A paragraph directly above an underlined heading would become part of it.
-    let is_underlined =
-        !next.starts_with('#') && outline.headings.iter().any(|heading| heading.start == body.start);
-    if is_underlined || needs_blank_line(&alone, &Outline::of_note(&alone), end, next) {
+    let section = match heading {
+        Some(heading) => heading.body.clone(),
+        None => Frontmatter::of(text).body_start..text.len(),
+    };
+    let body = trim_blank_lines(text, section);
+    let next_line = lines::starting_at(text, body.start).text;
+    let mut block = lines::with_ending(content, "\n");
+    if !lines::is_ended(content) {
         block.push('\n');
     }
-    let (followed, end) = parsed(&block, "\nx");
-    if !text[body.start..].trim().is_empty() && Outline::of_note(&followed).is_opaque(end + 1) {
+    // A paragraph directly above an underlined heading would become part of it.
+    let precedes_underlined_heading =
+        !next_line.starts_with('#') && outline.headings.iter().any(|heading| heading.start == body.start);
+    if precedes_underlined_heading || needs_blank_line_after(&block, next_line) {
+        block.push('\n');
+    }
+    if !text[body.start..].trim().is_empty() && swallows_following_text(&block) {
         return Err(Error::refused(
             "The content leaves a code fence or a comment open, which would swallow what follows.",
             "Close it.",
         ));
     }
-    match heading {
-        Some(heading) if body.is_empty() => append_under(text, outline, heading, content),
-        _ if body.is_empty() => Ok(insert(text, body, &block)),
-        _ => Ok(lines::splice(
-            text,
-            body.start..body.start,
-            &lines::with_ending(&block, lines::ending_of(text)),
-        )),
+    if body.is_empty() {
+        return match heading {
+            Some(heading) => append_under(text, outline, heading, content),
+            None => Ok(splice_lines(text, body, &block)),
+        };
     }
+    Ok(lines::splice(text, body.start..body.start, &lines::with_ending(&block, lines::ending_of(text))))
 }
 
-/// `text` with the body of `heading` replaced. The blank lines around the body stay.
+/// Whether `next_line` would merge with `block` unless a blank line separates them.
+fn needs_blank_line_after(block: &str, next_line: &str) -> bool {
+    // A dummy first line keeps a leading `---` from being parsed as frontmatter.
+    let probe = format!("x\n\n{block}");
+    needs_blank_line(&probe, &Outline::of_note(&probe), probe.len(), next_line)
+}
+
+/// Whether `block` leaves a code fence or a comment open, so that a paragraph after it would become part of that.
+fn swallows_following_text(block: &str) -> bool {
+    // The first `x` keeps a leading `---` from being parsed as frontmatter, and the last is the test paragraph.
+    let probe = format!("x\n\n{block}\nx");
+    Outline::of_note(&probe).is_opaque(probe.len() - 1)
+}
+
+/// `text` with the body under `heading` replaced by `content`. The blank lines around the body stay. Fails if the
+/// content would swallow the next heading.
 pub fn replace_under(text: &str, outline: &Outline, heading: &Heading, content: &str) -> Result<String> {
-    // A read of the last heading shows the closing comment, so content that brings it back replaces it too.
-    let own = own_body(text, outline, heading);
-    let comment = lines::starting_at(text, own.end).text.trim();
-    let brings_comment =
-        own.end < heading.body.end && lines::of(content).any(|line| line.text.trim() == comment);
-    let old_body = if brings_comment { heading.body.clone() } else { own };
-    // A read returns the heading with its body, and models send back what they read.
-    let own_lines = lines::with_ending(&text[heading.start..heading.body.start], "\n");
+    // A read of the last section shows the note's closing comment, so content that repeats it replaces it too.
+    let body = section_body(text, outline, heading);
+    let comment_line = lines::starting_at(text, body.end).text.trim();
+    let repeats_comment =
+        body.end < heading.body.end && lines::of(content).any(|line| line.text.trim() == comment_line);
+    let old_body = if repeats_comment { heading.body.clone() } else { body };
+    // A read returns the heading with its body, and models send back what they read, so the heading is stripped.
+    let heading_lines = lines::with_ending(&text[heading.start..heading.body.start], "\n");
     let content = lines::with_ending(content, "\n") + "\n";
-    let body = content
+    let after_heading = content
         .trim_start_matches('\n')
-        .strip_prefix(own_lines.trim_end())
+        .strip_prefix(heading_lines.trim_end())
         .and_then(|rest| rest.trim_start_matches(' ').strip_prefix('\n'));
-    insert_before_next_heading(
-        text,
-        heading,
-        filled(text, old_body),
-        body.unwrap_or(&content).trim_matches('\n'),
-    )
+    let new_body = after_heading.unwrap_or(&content).trim_matches('\n');
+    splice_in_section(text, heading, trim_blank_lines(text, old_body), new_body)
 }
 
-/// `text` without `heading` and all that stands under it. A comment that closes the note stays.
+/// `text` without `heading` and everything under it. A comment that closes the note stays.
 pub fn remove(text: &str, outline: &Outline, heading: &Heading) -> String {
-    let end = own_body(text, outline, heading).end;
-    let above = filled(text, 0..heading.start).end;
-    // The blank lines above the heading stay if something follows them, and else those below it.
-    let removed = if end == text.len() {
-        above..end
-    } else if above == heading.start && above > 0 {
-        above..filled(text, heading.start..end).end
+    let section_end = section_body(text, outline, heading).end;
+    let previous_text_end = trim_blank_lines(text, 0..heading.start).end;
+    let removed = if section_end == text.len() {
+        // Nothing follows, so the blank lines above the heading go too.
+        previous_text_end..section_end
+    } else if previous_text_end == heading.start && previous_text_end > 0 {
+        // No blank line precedes the heading, so the section's trailing blank lines stay as the separator.
+        heading.start..trim_blank_lines(text, heading.start..section_end).end
     } else {
-        heading.start..end
+        heading.start..section_end
     };
     lines::splice(text, removed, "")
 }
 
-/// HTML runs on to a blank line and an open fence to the end, and either would swallow the next heading.
-fn insert_before_next_heading(
-    text: &str,
-    heading: &Heading,
-    range: Range<usize>,
-    content: &str,
-) -> Result<String> {
-    let rest = text.len() - heading.body.end;
-    let keeps_next = |edited: &String| {
-        rest == 0 || Outline::of_note(edited).headings.iter().any(|next| next.start + rest == edited.len())
+/// Replaces `range`, which lies under `heading`, with `content`, and checks that the next heading still parses. An HTML
+/// block runs to the next blank line, so one is added if needed. Fails if that does not help, as with an unclosed code
+/// fence.
+fn splice_in_section(text: &str, heading: &Heading, range: Range<usize>, content: &str) -> Result<String> {
+    let bytes_after_section = text.len() - heading.body.end;
+    let keeps_next_heading = |edited: &str| {
+        bytes_after_section == 0
+            || Outline::of_note(edited)
+                .headings
+                .iter()
+                .any(|next| next.start + bytes_after_section == edited.len())
     };
-    let attempts = [content.to_owned(), format!("{}\n\n", content.trim_end())];
-    attempts.iter().map(|content| insert(text, range.clone(), content)).find(keeps_next).ok_or_else(|| {
-        Error::refused(
-            "The content leaves a code fence or HTML block open, which would swallow the headings after it.",
-            "Close it.",
-        )
-    })
+    let with_blank_line = format!("{}\n\n", content.trim_end());
+    for attempt in [content, &with_blank_line] {
+        let edited = splice_lines(text, range.clone(), attempt);
+        if keeps_next_heading(&edited) {
+            return Ok(edited);
+        }
+    }
+    Err(Error::refused(
+        "The content leaves a code fence or HTML block open, which would swallow the headings after it.",
+        "Close it.",
+    ))
 }
 
-/// The body of `heading` without the note's closing comment.
-fn own_body(text: &str, outline: &Outline, heading: &Heading) -> Range<usize> {
+/// The range of the text under `heading`, without the comments that close the note.
+fn section_body(text: &str, outline: &Outline, heading: &Heading) -> Range<usize> {
     let closing = closing_comments(text, outline).filter(|closing| heading.body.contains(&closing.start));
     heading.body.start..closing.map_or(heading.body.end, |closing| closing.start)
 }
 
-/// `content`, after a blank line if it needs one at `at`.
-fn set_apart(text: &str, outline: &Outline, at: usize, content: &str) -> String {
+/// `content`, preceded by a blank line if it would otherwise merge with the block above the offset `at`.
+fn with_blank_line_if_needed(text: &str, outline: &Outline, at: usize, content: &str) -> String {
     if needs_blank_line(text, outline, at, content) { format!("\n{content}") } else { content.to_owned() }
 }
 
-/// `body` without the blank lines at its start and its end.
-fn filled(text: &str, body: Range<usize>) -> Range<usize> {
+/// The range `body` of `text` without its leading and trailing blank lines. If all are blank, the result is the empty
+/// range at its start.
+fn trim_blank_lines(text: &str, body: Range<usize>) -> Range<usize> {
     let start = body.start;
-    let mut written = lines::of(&text[body]).filter(|line| !line.text.trim().is_empty());
-    let Some(first) = written.next() else { return start..start };
-    start + first.start..start + written.last().unwrap_or(first).end
+    let mut non_blank = lines::of(&text[body]).filter(|line| !line.text.trim().is_empty());
+    let Some(first) = non_blank.next() else { return start..start };
+    start + first.start..start + non_blank.last().unwrap_or(first).end
 }
 
-fn insert(text: &str, range: Range<usize>, content: &str) -> String {
+/// `text` with `range` replaced by `content` as whole lines, in the note's line endings. A blank line is added if text
+/// other than a `#` heading follows directly.
+fn splice_lines(text: &str, range: Range<usize>, content: &str) -> String {
     let ending = lines::ending_of(text);
     let mut block = lines::with_ending(content, ending);
     if !block.is_empty() && !lines::is_ended(&text[..range.start]) {

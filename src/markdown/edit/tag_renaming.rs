@@ -1,4 +1,4 @@
-//! Gives a tag, and the tags nested in it, a new name.
+//! Renames a tag, and the tags nested under it, throughout one note.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -12,24 +12,26 @@ use crate::markdown::parse::tags::{is_tag_char, ranges_in_body, ranges_in_list};
 use crate::markdown::parse::yaml::{Node, YamlEntry, looks_typed};
 use crate::text::{fold_name, lines};
 
-type Edit = (Range<usize>, String);
+/// A range of the note and its replacement.
+type TagEdit = (Range<usize>, String);
 
-/// Both names, without their `#`.
+/// A tag's old and new names, both without `#`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TagRename {
-    /// It matches in any case.
+    /// The name to replace, which matches in any case.
     pub old: String,
-    /// It is written as it is here.
+    /// The replacement, which is written exactly as given.
     pub new: String,
 }
 
 impl TagRename {
-    /// From `old -> new`.
+    /// Parses `old -> new`. Fails if a name is missing or the new one is no valid tag.
     pub fn parse(typed: &str) -> Result<Self> {
         let malformed = || Error::refused("`rename_tag` needs two tags.", "Write it as \"old -> new\".");
         let (old, new) =
             ["->", "→", "=>"].iter().find_map(|arrow| typed.split_once(arrow)).ok_or_else(malformed)?;
-        let [old, new] = [old, new].map(|name| name.trim().trim_start_matches('#').to_owned());
+        let old = old.trim().trim_start_matches('#').to_owned();
+        let new = new.trim().trim_start_matches('#').to_owned();
         if old.is_empty() || new.is_empty() {
             return Err(malformed());
         }
@@ -45,105 +47,127 @@ impl TagRename {
         Ok(Self { old, new })
     }
 
-    /// What becomes of the tag that is `written` so, if it is the old one or nested in that.
-    pub fn renamed(&self, written: &str) -> Option<String> {
+    /// The new name for `tag`, if it is the old tag or nested under it. Nested levels are preserved.
+    pub fn renamed(&self, tag: &str) -> Option<String> {
         let levels = self.old.split('/').count();
-        let end = written.match_indices('/').nth(levels - 1).map_or(written.len(), |(slash, _)| slash);
-        (fold_name(&written[..end]) == fold_name(&self.old))
-            .then(|| format!("{}{}", self.new, &written[end..]))
+        let prefix_end = tag.match_indices('/').nth(levels - 1).map_or(tag.len(), |(slash, _)| slash);
+        let (prefix, nested_levels) = tag.split_at(prefix_end);
+        if fold_name(prefix) != fold_name(&self.old) {
+            return None;
+        }
+        Some(format!("{}{nested_levels}", self.new))
     }
 
-    /// The note `text` with the tag renamed, and in how many places.
+    /// Renames the tag in the properties and body of the note `text`. Returns the new text and the number of edits.
     pub fn apply(&self, text: &str) -> (String, usize) {
         let Syntax { frontmatter, outline } = Syntax::of(text);
         let mut edits = Vec::new();
         for entry in ["tags", "tag"].iter().filter_map(|key| frontmatter.get(key)) {
-            edits.extend(self.in_property(text, frontmatter.yaml.start, entry));
+            edits.extend(self.property_edits(text, frontmatter.yaml.start, entry));
         }
         ranges_in_body(text, frontmatter.body_start, &outline, |name| edits.extend(self.edit(text, name)));
-        let places = edits.len();
-        (lines::splice_all(text, edits), places)
+        let count = edits.len();
+        (lines::splice_all(text, edits), count)
     }
 
-    /// The edit of the name that stands at `range` of `text`.
-    fn edit(&self, text: &str, range: Range<usize>) -> Option<Edit> {
+    /// The edit that renames the tag name at `range` of `text`, or `None` if that name does not change.
+    fn edit(&self, text: &str, range: Range<usize>) -> Option<TagEdit> {
         let old = &text[range.clone()];
-        Some((range, self.renamed(old).filter(|new| new != old)?))
+        let new = self.renamed(old)?;
+        if new == old { None } else { Some((range, new)) }
     }
 
-    /// The YAML that `entry` is in starts at `base`.
-    fn in_property(&self, text: &str, base: usize, entry: &YamlEntry) -> Vec<Edit> {
-        let items: Vec<_> = entry.node.items().iter().map(|node| Item::of(text, base, node)).collect();
+    /// The edits that rename the tag in the `tags` property `entry` of the note `text`. `yaml_start` is the offset of
+    /// the frontmatter's YAML.
+    fn property_edits(&self, text: &str, yaml_start: usize, entry: &YamlEntry) -> Vec<TagEdit> {
+        let items: Vec<_> =
+            entry.node.items().iter().map(|node| TagItem::new(text, yaml_start, node)).collect();
         if items.iter().all(|item| item.value.is_empty()) {
-            // `tags: #a #b` is a comment to YAML, but tags to whoever typed it.
-            let rest = lines::starting_at(text, base + entry.key_span.end);
+            // YAML reads `tags: #a #b` as an empty value and a comment, but its author meant tags.
+            let rest = lines::starting_at(text, yaml_start + entry.key_span.end);
             let names = ranges_in_list(text, rest.start..rest.start + rest.text.len());
             return names
                 .filter(|name| text[..name.start].ends_with('#'))
                 .filter_map(|name| self.edit(text, name))
                 .collect();
         }
-        let staying = items.iter().map(Item::name).filter(|name| self.renamed(name).is_none());
-        let staying: HashSet<_> = staying.map(fold_name).collect();
-        let (mut edits, mut has_kept) = (Vec::new(), false);
+        let unchanged_tags = items.iter().map(TagItem::name).filter(|name| self.renamed(name).is_none());
+        let unchanged_tags: HashSet<_> = unchanged_tags.map(fold_name).collect();
+        let mut edits = Vec::new();
+        let mut follows_kept_item = false;
         for (index, item) in items.iter().enumerate() {
             // A list that has the new tag already must not get it twice.
-            let is_twin = self.renamed(item.name()).is_some_and(|new| staying.contains(&fold_name(&new)));
-            if is_twin && let Some(range) = with_separator(text, &items, index, has_kept) {
+            let is_duplicate =
+                self.renamed(item.name()).is_some_and(|new| unchanged_tags.contains(&fold_name(&new)));
+            if is_duplicate && let Some(range) = removal_range(text, &items, index, follows_kept_item) {
                 edits.push((range, String::new()));
             } else {
-                has_kept = true;
-                edits.extend(self.in_item(text, item));
+                follows_kept_item = true;
+                edits.extend(self.item_edits(text, item));
             }
         }
         edits
     }
 
-    fn in_item(&self, text: &str, item: &Item) -> Vec<Edit> {
-        let edits_of = |text: &str, range| {
-            ranges_in_list(text, range).filter_map(|name| self.edit(text, name)).collect()
-        };
-        let written = &text[item.range.clone()];
-        let renamed = lines::splice_all(item.value, edits_of(item.value, 0..item.value.len()));
-        let has_escapes = written.starts_with('"') && written.contains('\\');
-        let needs_quotes = written == item.value && looks_typed(&renamed);
+    /// The edits that rename the tag within one `item` of a property. The whole scalar is rewritten if its source has
+    /// escapes, or the new name would need quotes to stay a string.
+    fn item_edits(&self, text: &str, item: &TagItem) -> Vec<TagEdit> {
+        let source = &text[item.range.clone()];
+        let renamed = lines::splice_all(item.value, self.list_edits(item.value, 0..item.value.len()));
+        let has_escapes = source.starts_with('"') && source.contains('\\');
+        let needs_quotes = source == item.value && looks_typed(&renamed);
         if renamed != item.value && (has_escapes || needs_quotes) {
             return vec![(item.range.clone(), scalar(&renamed))];
         }
-        edits_of(text, item.range.clone())
+        self.list_edits(text, item.range.clone())
+    }
+
+    /// The edits that rename the tag in the comma- or space-separated list at `range` of `text`.
+    fn list_edits(&self, text: &str, range: Range<usize>) -> Vec<TagEdit> {
+        ranges_in_list(text, range).filter_map(|name| self.edit(text, name)).collect()
     }
 }
 
-/// One value of a property of tags.
-struct Item<'a> {
+/// One value of a `tags` property.
+struct TagItem<'a> {
     value: &'a str,
-    /// Where it stands in the note.
+    /// The range of the value's source text in the note.
     range: Range<usize>,
 }
 
-impl<'a> Item<'a> {
-    fn of(text: &str, base: usize, node: &'a Node) -> Self {
-        let start = base + node.span.start;
+impl<'a> TagItem<'a> {
+    /// The item for `node`, whose span is relative to the offset `yaml_start` of the note `text`.
+    fn new(text: &str, yaml_start: usize, node: &'a Node) -> Self {
+        let start = yaml_start + node.span.start;
         // A block scalar's span has its last line break, which belongs to the property's end.
-        let written = text.get(start..base + node.span.end).unwrap_or_default().trim_end();
+        let written = text.get(start..yaml_start + node.span.end).unwrap_or_default().trim_end();
         Self { value: node.text().unwrap_or_default(), range: start..start + written.len() }
     }
 
+    /// The tag's name, without `#`.
     fn name(&self) -> &str {
         self.value.trim().trim_start_matches('#')
     }
 }
 
-/// What to remove in order to take one of `items` out of its list, unless that would take a comment along.
-fn with_separator(text: &str, items: &[Item], index: usize, follows_kept_item: bool) -> Option<Range<usize>> {
-    let own = &items[index].range;
+/// The range to delete in order to remove `items[index]` from its list: the item with the separator before it if it
+/// `follows_kept_item`, else with the one after it. `None` if there is no such separator, or it has a comment.
+fn removal_range(
+    text: &str,
+    items: &[TagItem],
+    index: usize,
+    follows_kept_item: bool,
+) -> Option<Range<usize>> {
+    let item = &items[index].range;
     let separator = if follows_kept_item {
-        items[index - 1].range.end..own.start
+        items[index - 1].range.end..item.start
     } else {
-        own.end..items.get(index + 1)?.range.start
+        item.end..items.get(index + 1)?.range.start
     };
-    let is_plain = text.get(separator.clone())?.chars().all(|c| c.is_whitespace() || ",-".contains(c));
-    is_plain.then(|| separator.start.min(own.start)..separator.end.max(own.end))
+    if !text.get(separator.clone())?.chars().all(|c| c.is_whitespace() || ",-".contains(c)) {
+        return None;
+    }
+    Some(separator.start.min(item.start)..separator.end.max(item.end))
 }
 
 #[cfg(test)]

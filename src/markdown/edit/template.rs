@@ -7,60 +7,69 @@ use super::properties;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::{lines, moment};
 
-/// What a template is filled with.
+/// The values for a template's placeholders.
 pub struct TemplateValues<'a> {
     /// The new note's name.
     pub title: &'a str,
-    /// Its day, and the time of day now.
+    /// The note's date, with the current time of day.
     pub time: DateTime,
-    /// What `{{date}}` looks like, in Moment's tokens.
+    /// The default format of `{{date}}`, in Moment's tokens.
     pub date_format: &'a str,
-    /// The same for `{{time}}`.
+    /// The default format of `{{time}}`, in Moment's tokens.
     pub time_format: &'a str,
 }
 
-/// `template` with each placeholder that it knows filled in.
-pub fn fill(template: &str, filling: &TemplateValues) -> String {
-    let (mut text, mut copied, body_start) = (String::new(), 0, Frontmatter::of(template).body_start);
+/// `template` with its title, date and time placeholders filled in from `values`. Other placeholders stay as they are.
+pub fn fill(template: &str, values: &TemplateValues) -> String {
+    let body_start = Frontmatter::of(template).body_start;
+    let mut text = String::new();
+    let mut copied_up_to = 0;
     for (close, _) in template.match_indices("}}") {
-        let Some(open) =
-            template.get(copied..close).and_then(|before| before.rfind("{{")).map(|at| copied + at)
-        else {
+        let Some(distance) = template.get(copied_up_to..close).and_then(|before| before.rfind("{{")) else {
             continue;
         };
-        let inside = template[open + 2..close].trim();
-        let value = match inside.eq_ignore_ascii_case("title") {
-            true if open < body_start => Some(in_yaml(template, open, close + 2, filling.title)),
-            true => Some(filling.title.to_owned()),
-            false => date(inside, filling),
+        let open = copied_up_to + distance;
+        let end = close + 2;
+        let placeholder = template[open + 2..close].trim();
+        let value = if !placeholder.eq_ignore_ascii_case("title") {
+            expand_date(placeholder, values)
+        } else if open < body_start {
+            Some(escape_for_yaml(template, open, end, values.title))
+        } else {
+            Some(values.title.to_owned())
         };
-        text += &template[copied..open];
-        text += value.as_deref().unwrap_or(&template[open..close + 2]);
-        copied = close + 2;
+        text += &template[copied_up_to..open];
+        text += value.as_deref().unwrap_or(&template[open..end]);
+        copied_up_to = end;
     }
-    text + &template[copied..]
+    text + &template[copied_up_to..]
 }
 
-/// What `placeholder` stands for, if it is like `date`, `time:HH`, `yesterday` or `date+1w:YYYY`.
-fn date(placeholder: &str, filling: &TemplateValues) -> Option<String> {
-    let (name, format) =
-        placeholder.split_once(':').map_or((placeholder, None), |(name, format)| (name, Some(format)));
+/// Expands a date or time `placeholder`, such as `date`, `time:HH`, `yesterday` or `date+1w:YYYY`. `None` for any other
+/// placeholder, or an invalid shift.
+fn expand_date(placeholder: &str, values: &TemplateValues) -> Option<String> {
+    let (name, format) = match placeholder.split_once(':') {
+        Some((name, format)) => (name, Some(format)),
+        None => (placeholder, None),
+    };
     let (name, shift) = name.split_at(name.find(['+', '-']).unwrap_or(name.len()));
-    let (days, usual_format) = match name.trim().to_lowercase().as_str() {
-        "date" => (0, filling.date_format),
-        "yesterday" => (-1, filling.date_format),
-        "tomorrow" => (1, filling.date_format),
-        "time" => (0, filling.time_format),
+    let (days, default_format) = match name.trim().to_lowercase().as_str() {
+        "date" => (0, values.date_format),
+        "yesterday" => (-1, values.date_format),
+        "tomorrow" => (1, values.date_format),
+        "time" => (0, values.time_format),
         _ => return None,
     };
-    let time =
-        filling.time.checked_add(Span::new().days(days)).ok()?.checked_add(span_of(shift.trim())?).ok()?;
-    Some(moment::format(time, format.unwrap_or(usual_format).trim()))
+    let time = values.time.checked_add(Span::new().days(days)).ok()?;
+    let time = time.checked_add(parse_shift(shift.trim())?).ok()?;
+    Some(moment::format(time, format.unwrap_or(default_format).trim()))
 }
 
-fn span_of(shift: &str) -> Option<Span> {
-    let Some((at, unit)) = shift.char_indices().last() else { return Some(Span::new()) };
-    let (count, span) = (shift[..at].parse::<i64>().ok()?, Span::new());
+/// Parses a time shift such as `+1w` or `-3d`. An empty `shift` is zero, and an invalid one is `None`.
+fn parse_shift(shift: &str) -> Option<Span> {
+    let Some((unit_start, unit)) = shift.char_indices().last() else { return Some(Span::new()) };
+    let count: i64 = shift[..unit_start].parse().ok()?;
+    let span = Span::new();
     let span = match unit {
         'y' => span.try_years(count),
         'M' => span.try_months(count),
@@ -73,17 +82,20 @@ fn span_of(shift: &str) -> Option<Span> {
     span.ok()
 }
 
-/// `title` as it must be written between `start` and `end` of a property's line, to stay text.
-fn in_yaml(template: &str, start: usize, end: usize, title: &str) -> String {
+/// Escapes `title` to replace the placeholder at `start..end` in the frontmatter of `template`. As a whole value it is
+/// quoted if needed, and inside a single-quoted string its `'` is doubled.
+fn escape_for_yaml(template: &str, start: usize, end: usize, title: &str) -> String {
     let line = lines::around(template, start);
-    let (before, after) =
-        (template[line.start..start].trim_end(), template.get(end..line.end).unwrap_or_default().trim());
-    if before.ends_with([':', '-', '[', ','])
+    let before = template[line.start..start].trim_end();
+    let after = template.get(end..line.end).unwrap_or_default().trim();
+    let is_whole_value = before.ends_with([':', '-', '[', ','])
         && (after.is_empty() || after.starts_with([']', ',']))
-        && !before.ends_with("[[")
-    {
+        && !before.ends_with("[[");
+    let is_single_quoted =
+        before.matches('\'').count() % 2 == 1 && after.contains('\'') && !before.contains('"');
+    if is_whole_value {
         properties::scalar(title)
-    } else if before.matches('\'').count() % 2 == 1 && after.contains('\'') && !before.contains('"') {
+    } else if is_single_quoted {
         title.replace('\'', "''")
     } else {
         title.to_owned()
@@ -97,10 +109,10 @@ mod tests {
     #[test]
     fn known_placeholders_are_filled_and_a_title_stays_text() {
         let time = jiff::civil::date(2026, 1, 31).at(9, 5, 0, 0);
-        let filling = TemplateValues { title: "@Al's, 1", time, date_format: "D.M.", time_format: "HH:mm" };
+        let values = TemplateValues { title: "@Al's, 1", time, date_format: "D.M.", time_format: "HH:mm" };
         let text = fill(
             "---\na: {{title}}\nb: 'x {{title}}'\n---\n{{ Title }} {{date}} {{time}} {{date+1M:MMM D, h:mm}} {{yesterday}} {{x}} }}} <% y %>",
-            &filling,
+            &values,
         );
         let frontmatter = Frontmatter::of(&text);
         assert_eq!(
