@@ -1,14 +1,17 @@
-//! The line on which a lesson cites its code: ``**Files:** `src/pay.py` `billing/**` (at 3f2a9c1)``.
+//! Reads and writes the line on which a lesson cites code: ``**Files:** `src/pay.py` `billing/**` (at 3f2a9c1)``.
 
 use std::fmt::{self, Display};
 
-/// Follows the commit if the files differed from it.
+/// The words after the commit id that say that the files differed from that commit.
 const UNCOMMITTED: &str = "with uncommitted edits";
+
+/// The length of the shortest abbreviated commit id that is accepted.
+const MIN_COMMIT_DIGITS: usize = 4;
 
 /// The code that a lesson is about.
 #[derive(Clone, Debug, Default, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct CitedFiles {
-    /// Paths and globs, from the top of the code's repository.
+    /// Paths and globs, relative to the root of the code's repository.
     pub paths: Vec<String>,
     /// The commit that the code was at, in hexadecimal.
     pub commit: Option<String>,
@@ -17,27 +20,30 @@ pub struct CitedFiles {
 }
 
 impl CitedFiles {
-    /// What `line` cites, if it is such a line. The label is in bold, since a pasted `Files: 3` cites nothing.
+    /// Parses a `**Files:**` line; `None` for any other line. The label must be bold, since a pasted `Files: 3` cites
+    /// nothing.
     pub fn in_line(line: &str) -> Option<Self> {
         let line = line.trim_start_matches([' ', '\t', '-', '+']).trim_start_matches("* ");
         let labels = ["**files:**", "**files**:", "**file:**", "**file**:"];
         let label = labels
             .iter()
-            .find(|label| line.get(..label.len()).is_some_and(|own| own.eq_ignore_ascii_case(label)))?;
+            .find(|label| line.get(..label.len()).is_some_and(|prefix| prefix.eq_ignore_ascii_case(label)))?;
         let value = line[label.len()..].trim();
-        let (listed, stamp) =
+        let (path_list, commit_note) =
             value.strip_suffix(')').and_then(|rest| rest.rsplit_once("(at ")).unwrap_or((value, ""));
-        let commit = stamp.split([' ', ',']).next().map(|id| id.trim_matches('`'));
-        let commit = commit.filter(|id| id.len() >= 4 && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
-        let paths: Vec<_> = if listed.contains('`') {
-            listed.split('`').skip(1).step_by(2).map(str::trim).collect()
+        let commit = commit_note.split([' ', ',']).next().map(|id| id.trim_matches('`'));
+        let commit = commit
+            .filter(|id| id.len() >= MIN_COMMIT_DIGITS && id.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let paths: Vec<_> = if path_list.contains('`') {
+            // Every second piece lies between a pair of backticks.
+            path_list.split('`').skip(1).step_by(2).map(str::trim).collect()
         } else {
-            listed.split([' ', ',', '\t']).collect()
+            path_list.split([' ', ',', '\t']).collect()
         };
         Some(Self {
             paths: paths.into_iter().filter(|path| !path.is_empty()).map(str::to_owned).collect(),
             commit: commit.map(str::to_owned),
-            had_uncommitted_edits: stamp.contains(UNCOMMITTED),
+            had_uncommitted_edits: commit_note.contains(UNCOMMITTED),
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Writes a lesson, and the line that retires one, so that they read back as they were meant.
+//! Renders a lesson, and the status line that retires one, escaped so that both parse back as they were meant.
 
 use jiff::civil::Date;
 
@@ -14,7 +14,7 @@ use crate::text::lines;
 /// A lesson to be written.
 #[derive(Clone, Debug, Default)]
 pub struct LessonDraft {
-    /// What it is about.
+    /// What the lesson is about.
     pub title: String,
     /// What was being done.
     pub context: String,
@@ -22,21 +22,24 @@ pub struct LessonDraft {
     pub problem: String,
     /// What to do.
     pub solution: String,
-    /// Its tags, with or without `#`.
+    /// The lesson's tags, with or without `#`.
     pub tags: Vec<String>,
-    /// The code that it is about.
+    /// The code that the lesson is about.
     pub files: CitedFiles,
 }
 
 impl LessonDraft {
-    /// The title as it will read back: one line, with no closing `#` for Markdown to drop.
+    /// The title as it is written in the heading: on one line, and escaped so that it parses back whole.
     pub fn written_title(&self) -> String {
-        // Half a comment would hide the lessons that follow.
-        let title = lines::one_line(&self.title);
-        let title = if title.matches("%%").count() % 2 == 1 { title.replace("%%", "%\\%") } else { title };
-        let kept = title.trim_end_matches('#');
-        if kept.len() < title.len() && (kept.is_empty() || kept.ends_with(' ')) {
-            format!("{kept}\\{}", &title[kept.len()..])
+        let mut title = lines::one_line(&self.title);
+        // An unpaired `%%` would open a comment that hides the following lessons.
+        if title.matches("%%").count() % 2 == 1 {
+            title = title.replace("%%", "%\\%");
+        }
+        // Markdown drops a heading's closing `#` marks, unless they are escaped.
+        let (words, closing_marks) = title.split_at(title.trim_end_matches('#').len());
+        if !closing_marks.is_empty() && (words.is_empty() || words.ends_with(' ')) {
+            format!("{words}\\{closing_marks}")
         } else {
             title
         }
@@ -47,12 +50,12 @@ impl LessonDraft {
         format!("[{today}] {}", self.written_title())
     }
 
-    /// Whether it has neither a problem nor a solution.
+    /// Whether the draft has neither a problem nor a solution.
     pub fn says_nothing(&self) -> bool {
         self.problem.trim().is_empty() && self.solution.trim().is_empty()
     }
 
-    /// Whether it has nothing but a title.
+    /// Whether every field but the title is empty.
     pub fn is_only_a_title(&self) -> bool {
         self.says_nothing()
             && self.context.trim().is_empty()
@@ -60,14 +63,14 @@ impl LessonDraft {
             && self.files.paths.is_empty()
     }
 
-    /// What it says, in the form of [`Lesson::substance`].
+    /// The title, context, problem and solution joined by spaces, comparable with [`Lesson::substance`].
     pub fn substance(&self) -> String {
         [&self.title, &self.context, &self.problem, &self.solution].map(String::as_str).join(" ")
     }
 
     /// Whether a client's tool-call markup seems to have leaked into the fields.
     pub fn looks_corrupt(&self) -> bool {
-        const LEAKS: [&str; 9] = [
+        const TOOL_CALL_MARKUP: [&str; 9] = [
             "</parameter>",
             "<parameter name=",
             "</invoke>",
@@ -80,27 +83,13 @@ impl LessonDraft {
         ];
         [&self.title, &self.context, &self.problem, &self.solution]
             .iter()
-            .any(|field| LEAKS.iter().any(|leak| field.contains(leak)))
+            .any(|field| TOOL_CALL_MARKUP.iter().any(|markup| field.contains(markup)))
     }
 
     /// The lesson as Markdown, with LF endings.
     pub fn render(&self, today: Date) -> String {
-        let values = [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)];
-        let mut fields = values.map(|(label, value)| field(label, value)).concat();
-        // A `$$` or `%%` in one field can pair with one in another, and hide the start of a fence.
-        if !is_contained(&fields) {
-            let unpaired = |value: &str| value.replace("%%", "%\\%").replace("$$", "$\\$");
-            fields = values.map(|(label, value)| field(label, &unpaired(value))).concat();
-        }
-        let mut text = format!("### {}\n{fields}", self.heading(today));
-        let clean = |tag: &String| lines::one_line(&tag.replace(['`', '#', ','], " ")).replace(' ', "-");
-        let tags: Vec<_> = self
-            .tags
-            .iter()
-            .map(clean)
-            .filter(|tag| !tag.is_empty())
-            .map(|tag| format!("`#{tag}`"))
-            .collect();
+        let mut text = format!("### {}\n{}", self.heading(today), self.render_fields());
+        let tags: Vec<_> = self.tags.iter().filter_map(|tag| render_tag(tag)).collect();
         if !tags.is_empty() {
             text += &format!("{LESSON_TAGS} {}\n", tags.join(" "));
         }
@@ -112,58 +101,82 @@ impl LessonDraft {
         }
         text
     }
+
+    /// The Context, Problem and Solution fields as Markdown.
+    fn render_fields(&self) -> String {
+        let fields = [("Context", &self.context), ("Problem", &self.problem), ("Solution", &self.solution)];
+        let rendered: String = fields.iter().map(|(label, value)| render_field(label, value)).collect();
+        if is_contained(&rendered) {
+            return rendered;
+        }
+        // A `$$` or `%%` in one field can pair with one in another, and hide the start of a fence.
+        let escape_marks = |value: &str| value.replace("%%", "%\\%").replace("$$", "$\\$");
+        fields.iter().map(|(label, value)| render_field(label, &escape_marks(value))).collect()
+    }
 }
 
-/// `text` with a line at the end of its `lesson` that gives it this `status`. `None` if no such line
-/// would be read back, or it would hide another lesson.
-pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> {
-    let line = field(
-        "Status",
-        &lines::one_line(status).replace("%%", "%\\%").replace("$$", "$\\$").replace("<!--", "<\\!--"),
-    );
-    let own = &text[lesson.range.clone()];
-    // A rule that sets it apart from the next lesson stays last.
-    let before_rule = own
-        .strip_suffix("---")
-        .filter(|rest| lines::of(rest).last().is_some_and(|last| last.text.trim().is_empty()));
-    let own = before_rule.unwrap_or(own).trim_end();
-    let ending = lines::ending_of(text);
-    let longer = sections::append(&format!("{own}{ending}"), &line);
-    let at_end = lines::splice(text, lesson.range.start..lesson.range.start + own.len(), longer.trim_end());
-    // For a lesson that ends inside a fence which is never closed.
-    let heading = lines::starting_at(text, lesson.range.start);
-    let heading_end = heading.start + heading.text.len();
-    let under_heading =
-        lines::splice(text, heading_end..heading_end, &format!("{ending}{}", line.trim_end()));
+/// Renders `tag` as a `#name` in backticks, with hyphens between its words. `None` if the name would be empty.
+fn render_tag(tag: &str) -> Option<String> {
+    let name = lines::one_line(&tag.replace(['`', '#', ','], " ")).replace(' ', "-");
+    if name.is_empty() { None } else { Some(format!("`#{name}`")) }
+}
 
-    let count = parse_lessons(text).len();
+/// The note `text` with a `**Status:**` line that retires `lesson`. The line goes at the lesson's end, or else under
+/// its heading. `None` if it would not parse back in either position, or would hide another lesson.
+pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> {
+    let status =
+        lines::one_line(status).replace("%%", "%\\%").replace("$$", "$\\$").replace("<!--", "<\\!--");
+    let status_line = render_field("Status", &status);
+    let ending = lines::ending_of(text);
+    let start = lesson.range.start;
+
+    // A rule that separates the lesson from the next one stays last.
+    let old_lesson = strip_closing_rule(&text[lesson.range.clone()]).trim_end();
+    let new_lesson = sections::append(&format!("{old_lesson}{ending}"), &status_line);
+    let at_end = lines::splice(text, start..start + old_lesson.len(), new_lesson.trim_end());
+
+    // This fallback serves a lesson that ends inside an unclosed code fence.
+    let heading_end = start + lines::starting_at(text, start).text.len();
+    let under_heading =
+        lines::splice(text, heading_end..heading_end, &format!("{ending}{}", status_line.trim_end()));
+
+    let lesson_count = parse_lessons(text).len();
+    let is_retired_lesson = |parsed: &Lesson| {
+        parsed.range.start == start && parsed.heading == lesson.heading && !parsed.is_current()
+    };
     [at_end, under_heading].into_iter().find(|edited| {
         let lessons = parse_lessons(edited);
-        lessons.len() == count
-            && lessons.iter().any(|own| {
-                own.range.start == lesson.range.start && own.heading == lesson.heading && !own.is_current()
-            })
+        lessons.len() == lesson_count && lessons.iter().any(is_retired_lesson)
     })
 }
 
-/// `value` with none of its later lines reading as a line of ours.
-fn without_own_lines(value: &str) -> String {
+/// `lesson` without its final `---`, if that follows a blank line.
+fn strip_closing_rule(lesson: &str) -> &str {
+    match lesson.strip_suffix("---") {
+        Some(rest) if lines::of(rest).last().is_some_and(|last| last.text.trim().is_empty()) => rest,
+        _ => lesson,
+    }
+}
+
+/// Escapes the colon in each line of a field's `value` that would parse as the lesson's Status or Files line. The first
+/// line and lines in code are left alone.
+fn escape_reserved_lines(value: &str) -> String {
     let outline = Outline::of_note(value);
     let mut escaped = Vec::new();
     for line in lines::of(value) {
-        let is_ours = line.start > 0
+        let is_reserved = line.start > 0
             && (LessonStatus::in_line(line.text).is_some() || CitedFiles::in_line(line.text).is_some())
             && !outline.is_opaque(line.start + line.text.len() - line.text.trim_start().len());
-        escaped.push(if is_ours { line.text.replacen(':', "\\:", 1) } else { line.text.to_owned() });
+        escaped.push(if is_reserved { line.text.replacen(':', "\\:", 1) } else { line.text.to_owned() });
     }
     escaped.join("\n")
 }
 
-/// One labelled field that neither opens a heading nor swallows what follows it.
-fn field(label: &str, value: &str) -> String {
-    let value = without_own_lines(value.trim());
-    let gap = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
-    contained(&format!("**{label}:**{gap}{value}\n"))
+/// Renders `**label:** value`, escaped so that it neither contains a heading nor swallows the text after it.
+fn render_field(label: &str, value: &str) -> String {
+    let value = escape_reserved_lines(value.trim());
+    let separator = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
+    contained(&format!("**{label}:**{separator}{value}\n"))
 }
 
 #[cfg(test)]
@@ -192,7 +205,7 @@ mod tests {
     fn what_a_field_leaves_open_is_closed_and_its_code_stays_as_typed() {
         for (open, closer) in [("````sh\n# d", "````"), ("~~~\nx", "~~~"), ("<!-- note", "-->")] {
             let value = format!("```sh\n# c\n```\n{open}");
-            assert_eq!(field("S", &value), format!("**S:**\n{value}\n{closer}\n"));
+            assert_eq!(render_field("S", &value), format!("**S:**\n{value}\n{closer}\n"));
         }
     }
 

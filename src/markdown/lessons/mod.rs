@@ -1,4 +1,7 @@
-//! A lesson's fields: how they stand in a note.
+//! Reads and writes lessons: the dated sections of a project's note, with labelled fields such as `**Problem:**`.
+//!
+//! [`lessons_in`] splits a note's outline into [`Lesson`]s, and `status.rs` and `cited_files.rs` parse their Status and
+//! Files lines. `draft.rs` renders new lessons in the same form. Read this file first.
 
 pub mod cited_files;
 pub mod draft;
@@ -23,46 +26,48 @@ use crate::secrets::without_secrets;
 use crate::text::citation::Citation;
 use crate::text::{fold_name, lines};
 
-/// Successors are followed no further, so that the cost stays in step with the number of lessons.
-const LONGEST_CHAIN: usize = 20;
+/// The most successors that are followed, so that the cost stays in step with the number of lessons.
+const MAX_SUCCESSOR_CHAIN: usize = 20;
 
 /// A lesson found in a note.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct Lesson {
-    /// `[date] Title`, which is also its key in the tracker.
+    /// The heading's text, `[date] Title`, which is also the lesson's key in the tracker.
     pub heading: String,
-    /// Its whole text, heading included.
+    /// The lesson's range in the note, heading included.
     pub range: Range<usize>,
-    /// The tags in its own text, folded.
+    /// The folded tags in the lesson's own text.
     pub tags: BTreeSet<String>,
-    /// Set if it no longer holds.
+    /// Why the lesson is retired; `None` while it is current.
     pub status: Option<LessonStatus>,
-    /// The code that it is about.
+    /// The code that the lesson is about.
     pub files: CitedFiles,
 }
 
 impl Lesson {
-    /// The date in its heading.
+    /// The date in the lesson's heading, if it has one.
     pub fn date(&self) -> Option<Date> {
         split_date(&self.heading).map(|(date, _)| date)
     }
 
-    /// Its heading without the date.
+    /// The lesson's heading without the date.
     pub fn title(&self) -> &str {
         split_date(&self.heading).map_or(&self.heading, |(_, title)| title)
     }
 
-    /// Whether it still holds. Otherwise it is retired.
+    /// Whether the lesson has not been retired.
     pub fn is_current(&self) -> bool {
         self.status.is_none()
     }
 
-    /// Identifies its text in `note`, whether the note's keys are masked or not. A corrected lesson has a new hash.
+    /// A hash of the lesson's text in `note`, which is the same whether or not the note's secrets are masked. A
+    /// corrected lesson has a new hash.
     pub fn hash(&self, note: &str) -> u64 {
         xxh3_64(without_secrets(&note[self.range.clone()]).as_bytes())
     }
 
-    /// What it says, without the date and labels that every lesson has.
+    /// The lesson's title and text in `note` on one line, without its date, its field labels, and its Tags, Status and
+    /// Files lines.
     pub fn substance(&self, note: &str) -> String {
         let mut substance = self.title().to_owned();
         for line in lines::of(&note[self.range.clone()]).skip(1) {
@@ -78,14 +83,18 @@ impl Lesson {
         substance
     }
 
+    /// Sets `status` and `files` from the lesson's Status and Files lines in `note`, outside code and comments. The
+    /// last status and commit win, and the paths of all Files lines are kept.
     fn read_status_and_files(&mut self, note: &str, outline: &Outline) {
         for line in lines::of(&note[self.range.clone()]).skip(1) {
-            let first_word = self.range.start + line.start + line.text.len() - line.text.trim_start().len();
-            if let Some(status) = LessonStatus::in_line(line.text).filter(|_| !outline.is_opaque(first_word))
+            let indent = line.text.len() - line.text.trim_start().len();
+            let content_start = self.range.start + line.start + indent;
+            if let Some(status) = LessonStatus::in_line(line.text)
+                && !outline.is_opaque(content_start)
             {
                 self.status = Some(status);
-            } else if let Some(files) =
-                CitedFiles::in_line(line.text).filter(|_| !outline.is_opaque(first_word))
+            } else if let Some(files) = CitedFiles::in_line(line.text)
+                && !outline.is_opaque(content_start)
             {
                 let earlier = std::mem::replace(&mut self.files, files);
                 self.files.paths.extend(earlier.paths);
@@ -93,10 +102,10 @@ impl Lesson {
         }
     }
 
-    /// Whether someone who searches for one of `paths` means a file that it cites.
+    /// Whether any of the searched `paths` matches a file, folder or glob that the lesson cites.
     pub fn cites_any(&self, paths: &[String]) -> bool {
-        let is_meant = |citation: Citation| paths.iter().any(|path| citation.is_meant_by(path));
-        !paths.is_empty() && self.files.paths.iter().map(|cited| Citation::new(cited)).any(is_meant)
+        let matches_any_path = |citation: Citation| paths.iter().any(|path| citation.is_meant_by(path));
+        !paths.is_empty() && self.files.paths.iter().map(|cited| Citation::new(cited)).any(matches_any_path)
     }
 
     /// Whether `title` is this lesson's, apart from case and spacing.
@@ -105,7 +114,7 @@ impl Lesson {
     }
 }
 
-/// The current ones of `lessons`, by date and then by position, newest first.
+/// The lessons that are not retired, newest first: by date, and then by position in the note.
 pub fn current_newest_first(lessons: &[Lesson]) -> Vec<&Lesson> {
     let mut current: Vec<_> = lessons.iter().filter(|lesson| lesson.is_current()).collect();
     current.sort_by_cached_key(|lesson| Reverse((lesson.date(), lesson.range.start)));
@@ -134,36 +143,48 @@ pub fn fields_in(body: &str) -> Vec<&str> {
     fields
 }
 
-/// The index of the lesson that took the place of the one at `index`. A correction may keep the title, so it is
-/// the next lesson of that title, and only without one an earlier one.
+/// The index of the lesson that the status of the lesson at `index` names as its successor. A correction may keep the
+/// title, so later lessons are searched first, and then earlier ones.
 pub fn successor_of(lessons: &[Lesson], index: usize) -> Option<usize> {
     let title = lessons[index].status.as_ref()?.successor.as_ref()?;
-    let is_meant = |other: &usize| lessons[*other].is_titled(title) || lessons[*other].heading == *title;
-    (index + 1..lessons.len()).chain((0..index).rev()).find(is_meant)
+    let has_title =
+        |candidate: &usize| lessons[*candidate].is_titled(title) || lessons[*candidate].heading == *title;
+    let later = index + 1..lessons.len();
+    let earlier = (0..index).rev();
+    later.chain(earlier).find(has_title)
 }
 
-/// The index of the last of the lessons that took the place of the one at `index`, each the next one's.
+/// Follows the chain of successors from the lesson at `index`, and returns the index of the last one. Stops at a cycle
+/// or after [`MAX_SUCCESSOR_CHAIN`] steps. `None` if the lesson has no successor.
 pub fn latest_of(lessons: &[Lesson], index: usize) -> Option<usize> {
-    let mut passed = vec![index];
-    while let Some(next) = successor_of(lessons, passed[passed.len() - 1])
-        .filter(|next| passed.len() <= LONGEST_CHAIN && !passed.contains(next))
+    let mut visited = vec![index];
+    let mut latest = index;
+    while let Some(next) = successor_of(lessons, latest)
+        && visited.len() <= MAX_SUCCESSOR_CHAIN
+        && !visited.contains(&next)
     {
-        passed.push(next);
+        visited.push(next);
+        latest = next;
     }
-    passed.pop().filter(|last| *last != index)
+    if latest == index { None } else { Some(latest) }
 }
 
-/// Why the lesson at `index` no longer holds, if it does not.
+/// Why the lesson at `index` is retired and what replaced it, or `None` if it is current.
 pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retirement> {
     let LessonStatus { word, successor } = lessons[index].status.clone()?;
-    let latest = latest_of(lessons, index)
-        .filter(|latest| Some(*latest) != successor_of(lessons, index) && lessons[*latest].is_current());
-    let latest = latest
-        .map(|latest| lessons[latest].title().to_owned())
-        .filter(|title| Some(title) != successor.as_ref());
+    // The end of the chain of successors is named only if it is current and differs from the direct successor.
+    let mut latest = None;
+    if let Some(last) = latest_of(lessons, index)
+        && Some(last) != successor_of(lessons, index)
+        && lessons[last].is_current()
+        && Some(lessons[last].title()) != successor.as_deref()
+    {
+        latest = Some(lessons[last].title().to_owned());
+    }
     Some(Retirement { word, successor, is_claimed: false, latest })
 }
 
+/// Splits a `[date] Title` heading into its date and title. `None` if it starts with no valid date.
 fn split_date(heading: &str) -> Option<(Date, &str)> {
     let (date, title) = heading.strip_prefix('[')?.split_once(']')?;
     Some((dates::parse(date)?, title.trim()))
@@ -174,20 +195,9 @@ pub fn parse_lessons(text: &str) -> Vec<Lesson> {
     lessons_in(text, &Outline::of_note(text))
 }
 
-/// The lessons of a note: dated headings, and third-level ones that are not part of a dated one.
+/// The lessons of the note `text`, in order, each with its status, cited files and tags.
 pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
-    let mut lessons = Vec::<Lesson>::new();
-    for Heading { level, text: heading, start, body, .. } in &outline.headings {
-        let date = split_date(heading).map(|(date, _)| date);
-        let enclosing = lessons.last_mut().filter(|last| last.range.end > *start);
-        match (date, enclosing) {
-            (Some(_), Some(last)) => last.range.end = *start,
-            (Some(_), None) => {}
-            (None, None) if *level == 3 => {}
-            (None, _) => continue,
-        }
-        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, ..Lesson::default() });
-    }
+    let mut lessons = lesson_sections(outline);
     // A comment that closes the note holds a plugin's settings, and is no part of the last lesson.
     if let Some(last) = lessons.last_mut()
         && let Some(closing) = closing_comments(text, outline)
@@ -199,7 +209,30 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
         lesson.range.end = lesson.range.start + text[lesson.range.clone()].trim_end().len();
         lesson.read_status_and_files(text, outline);
     }
-    let Some(first) = lessons.first() else { return lessons };
+    assign_tags(text, outline, &mut lessons);
+    lessons
+}
+
+/// A lesson, with only its heading and range set, for each dated heading and for each third-level heading that is not
+/// inside another lesson.
+fn lesson_sections(outline: &Outline) -> Vec<Lesson> {
+    let mut lessons = Vec::<Lesson>::new();
+    for Heading { level, text: heading, start, body, .. } in &outline.headings {
+        let is_dated = split_date(heading).is_some();
+        match lessons.last_mut().filter(|last| last.range.end > *start) {
+            // A dated subheading ends the lesson around it, so that lessons never overlap.
+            Some(enclosing) if is_dated => enclosing.range.end = *start,
+            None if is_dated || *level == 3 => {}
+            _ => continue,
+        }
+        lessons.push(Lesson { heading: heading.clone(), range: *start..body.end, ..Lesson::default() });
+    }
+    lessons
+}
+
+/// Adds each tag in the note `text` to the lesson that contains it.
+fn assign_tags(text: &str, outline: &Outline, lessons: &mut [Lesson]) {
+    let Some(first) = lessons.first() else { return };
     tags::in_body(text, first.range.start, outline, |at, tag| {
         let index = lessons.partition_point(|lesson| lesson.range.end <= at);
         if let Some(lesson) = lessons.get_mut(index)
@@ -208,5 +241,4 @@ pub fn lessons_in(text: &str, outline: &Outline) -> Vec<Lesson> {
             lesson.tags.insert(tag);
         }
     });
-    lessons
 }

@@ -1,4 +1,4 @@
-//! The line which says that a lesson no longer holds: `**Status:** superseded by "Title" on 2026-05-02`.
+//! Parses the line that retires a lesson: `**Status:** superseded by "Title" on 2026-05-02`.
 
 use crate::markdown::parse::status_words::{labelled, retiring_word};
 
@@ -7,39 +7,46 @@ const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
 /// Why a lesson is retired.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub struct LessonStatus {
-    /// Such as `superseded` or `retracted`.
+    /// The canonical status word, such as `superseded` or `retracted`.
     pub word: String,
-    /// The title of the lesson that took its place.
+    /// The title of the lesson that replaced this one.
     pub successor: Option<String>,
 }
 
 impl LessonStatus {
-    /// What `line` says, if it retires a lesson.
+    /// Parses a `Status:` line that retires a lesson. `None` for any other line or status.
     pub fn in_line(line: &str) -> Option<Self> {
         let value = labelled(line, "Status")?;
         let word = retiring_word(value)?;
-        // What follows `retracted` is a reason, and may say anything.
-        let after_by = value.split_once(" by ").map(|(_, rest)| rest).filter(|_| word != "retracted");
-        Some(Self {
-            word: word.to_owned(),
-            successor: after_by.map(title_in).filter(|title| !title.is_empty()),
-        })
+        let successor = match value.split_once(" by ") {
+            // What follows `retracted` is a free-form reason, in which `by` names no successor.
+            Some((_, rest)) if word != "retracted" => {
+                Some(parse_title(rest)).filter(|title| !title.is_empty())
+            }
+            _ => None,
+        };
+        Some(Self { word: word.to_owned(), successor })
     }
 }
 
-/// The title that `text` begins with: in quotes, as a link to its heading, or bare before a date.
-fn title_in(text: &str) -> String {
+/// The lesson title that `text` starts with: in quotes, as a wikilink to its heading, or bare and perhaps followed by
+/// `on <date>`.
+fn parse_title(text: &str) -> String {
     let text = text.trim();
-    let quoted = text.strip_prefix(QUOTES).and_then(|rest| rest.rsplit_once(QUOTES)).map(|(title, _)| title);
-    let linked = text.strip_prefix("[[").and_then(|rest| rest.rsplit_once("]]")).map(|(link, _)| {
+    let title = if let Some((quoted, _)) = text.strip_prefix(QUOTES).and_then(|rest| rest.rsplit_once(QUOTES))
+    {
+        quoted
+    } else if let Some((link, _)) = text.strip_prefix("[[").and_then(|rest| rest.rsplit_once("]]")) {
         let target = link.split('|').next().unwrap_or(link);
         target.split_once('#').map_or(target, |(_, heading)| heading)
-    });
-    let bare = match text.rsplit_once(" on ") {
-        Some((title, date)) if date.starts_with(|c: char| c.is_ascii_digit()) => title,
-        _ => text,
+    } else {
+        let without_date = match text.rsplit_once(" on ") {
+            Some((title, date)) if date.starts_with(|c: char| c.is_ascii_digit()) => title,
+            _ => text,
+        };
+        without_date.trim_matches(['\'', '‘', '’', '.'])
     };
-    quoted.or(linked).unwrap_or(bare.trim_matches(['\'', '‘', '’', '.'])).trim().to_owned()
+    title.trim().to_owned()
 }
 
 #[cfg(test)]
