@@ -1,4 +1,5 @@
-//! Whether a merge that went through line by line still means what each side meant. In doubt, it does not.
+//! Checks that a textually clean merge preserved each side's meaning: its properties and its nesting. A doubtful merge
+//! fails the check.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,100 +8,133 @@ use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::yaml::{Node, YamlEntry, YamlValue};
 use crate::text::lines;
 
-/// How alike two headings or list items must be for one to count as the other, reworded or ticked.
-const SAME_ITEM: f64 = 0.6;
+/// The similarity at which a heading or list item counts as a reworded or ticked form of another.
+const MIN_REWORDING_SIMILARITY: f64 = 0.6;
 
-/// Whether `merged` has the structure that `base` and the two sides call for.
-pub fn is_sound([base, first, second]: [&str; 3], merged: &str) -> bool {
-    has_each_sides_properties([base, first, second], merged) && keeps_parents([base, first, second], merged)
+/// Whether `merged` keeps both sides' properties and the nesting of their lines. `versions` are the texts that were
+/// merged: the base, the first side and the second side.
+pub fn is_sound(versions: [&str; 3], merged: &str) -> bool {
+    keeps_properties(versions, merged) && keeps_parents(versions, merged)
 }
 
-fn has_each_sides_properties(texts: [&str; 3], merged: &str) -> bool {
-    let ([base, first, second], merged) = (texts.map(Frontmatter::of), Frontmatter::of(merged));
+/// Whether the frontmatter of `merged` is valid and has each side's changes to `base`. True if a side's own frontmatter
+/// is invalid, since nothing can be compared then.
+fn keeps_properties([base, first, second]: [&str; 3], merged: &str) -> bool {
+    let base = Frontmatter::of(base);
+    let first = Frontmatter::of(first);
+    let second = Frontmatter::of(second);
+    let merged = Frontmatter::of(merged);
     if first.problem.is_some() || second.problem.is_some() {
         return true;
     }
-    merged.problem.is_none() && are_merged([&base.entries, &first.entries, &second.entries], &merged.entries)
+    merged.problem.is_none()
+        && is_map_merged([&base.entries, &first.entries, &second.entries], &merged.entries)
 }
 
-/// Whether each key has the value of the side that changed it.
-fn are_merged(sides: [&[YamlEntry]; 3], merged: &[YamlEntry]) -> bool {
-    let [base, first, second] = sides.map(by_key);
-    let merged = by_key(merged);
-    first.keys().chain(second.keys()).chain(merged.keys()).all(|key| {
-        let [base, first, second, merged] =
-            [&base, &first, &second, &merged].map(|all| all.get(key).copied());
-        if first == base || first == second {
-            return merged == second;
-        }
-        if second == base {
-            return merged == first;
-        }
-        let (Some(first), Some(second), Some(merged)) = (first, second, merged) else { return false };
-        match (&first.value, &second.value, &merged.value) {
-            (YamlValue::List(first), YamlValue::List(second), YamlValue::List(merged)) => {
-                merged.iter().all(|item| first.contains(item) || second.contains(item))
-            }
-            (YamlValue::Map(first), YamlValue::Map(second), YamlValue::Map(merged)) => {
-                let base = if let Some(Node { value: YamlValue::Map(base), .. }) = base {
-                    base.as_slice()
-                } else {
-                    &[]
-                };
-                are_merged([base, first, second], merged)
-            }
-            // Two edits to different lines of one long text.
-            (YamlValue::Text(_), YamlValue::Text(_), YamlValue::Text(merged)) => merged.contains('\n'),
-            _ => false,
-        }
+/// Whether every key in the YAML map `merged` has the value of the side that changed it from `base`, or a valid
+/// combination if both sides did.
+fn is_map_merged([base, first, second]: [&[YamlEntry]; 3], merged: &[YamlEntry]) -> bool {
+    let base = nodes_by_key(base);
+    let first = nodes_by_key(first);
+    let second = nodes_by_key(second);
+    let merged = nodes_by_key(merged);
+    let mut keys = first.keys().chain(second.keys()).chain(merged.keys());
+    keys.all(|key| {
+        let versions = [base.get(key).copied(), first.get(key).copied(), second.get(key).copied()];
+        is_value_merged(versions, merged.get(key).copied())
     })
 }
 
-fn by_key(entries: &[YamlEntry]) -> HashMap<&str, &Node> {
+/// Whether `merged` is a valid three-way merge of one key's values. `None` stands for a missing key.
+fn is_value_merged([base, first, second]: [Option<&Node>; 3], merged: Option<&Node>) -> bool {
+    if first == base || first == second {
+        return merged == second;
+    }
+    if second == base {
+        return merged == first;
+    }
+    // Both sides changed the value, in different ways.
+    let (Some(first), Some(second), Some(merged)) = (first, second, merged) else { return false };
+    match (&first.value, &second.value, &merged.value) {
+        (YamlValue::List(first), YamlValue::List(second), YamlValue::List(merged)) => {
+            merged.iter().all(|item| first.contains(item) || second.contains(item))
+        }
+        (YamlValue::Map(first), YamlValue::Map(second), YamlValue::Map(merged)) => {
+            let base = match base {
+                Some(Node { value: YamlValue::Map(entries), .. }) => entries.as_slice(),
+                _ => &[],
+            };
+            is_map_merged([base, first, second], merged)
+        }
+        // The sides may have edited different lines of one multi-line text.
+        (YamlValue::Text(_), YamlValue::Text(_), YamlValue::Text(merged)) => merged.contains('\n'),
+        _ => false,
+    }
+}
+
+fn nodes_by_key(entries: &[YamlEntry]) -> HashMap<&str, &Node> {
     entries.iter().map(|entry| (entry.key.as_str(), &entry.node)).collect()
 }
 
-/// Whether no line has come to stand under another heading or item, as when one side removed the
-/// parent that the other added a child to.
+/// Whether every line of `merged` is under the same heading or list item as on one of the sides, or under a rewording
+/// of it. This fails when one side removed the parent that the other added a child to.
 fn keeps_parents([base, first, second]: [&str; 3], merged: &str) -> bool {
-    let old_lines: HashSet<_> = lines::of(base).map(|line| line.text.trim()).chain([""]).collect();
-    let old_children: HashSet<_> = with_parents(base).into_iter().map(|(line, _)| line).collect();
-    let known: HashSet<_> = with_parents(first).into_iter().chain(with_parents(second)).collect();
-    let (mut parents, mut children) = (HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
-    for (line, parent) in &known {
-        parents.entry(*line).or_default().push(*parent);
-        children.entry(*parent).or_default().push(*line);
+    // The empty string is the parent of top-level lines, so it counts as a line of the base.
+    let base_lines: HashSet<_> = lines::of(base).map(|line| line.text.trim()).chain([""]).collect();
+    let base_children: HashSet<_> = lines_with_parents(base).into_iter().map(|(line, _)| line).collect();
+    let side_pairs: HashSet<_> =
+        lines_with_parents(first).into_iter().chain(lines_with_parents(second)).collect();
+    let mut parents_of = HashMap::<_, Vec<_>>::new();
+    let mut children_of = HashMap::<_, Vec<_>>::new();
+    for (line, parent) in &side_pairs {
+        parents_of.entry(*line).or_default().push(*parent);
+        children_of.entry(*parent).or_default().push(*line);
     }
-    // A new parent may be the old one reworded. Then it is much like that, or has its children, or has none.
-    let is_reworded = |line: &str, parent: &str| {
-        let has_same_children = children
-            .get(parent)
-            .map_or(parent.starts_with('#'), |own| own.iter().any(|child| old_children.contains(child)));
-        has_same_children || parents.get(line).is_some_and(|own| own.iter().any(|own| are_alike(own, parent)))
-    };
-    let mut moved = with_parents(merged).into_iter().filter(|pair| !known.contains(pair));
-    moved.all(|(line, parent)| !old_lines.contains(parent) && is_reworded(line, parent))
+    for (line, parent) in lines_with_parents(merged) {
+        if side_pairs.contains(&(line, parent)) {
+            continue;
+        }
+        if base_lines.contains(parent) {
+            return false;
+        }
+        // A new parent counts as the old one reworded if it has a child from the base, is a heading without
+        // children, or resembles the line's parent on a side.
+        let has_same_children = match children_of.get(parent) {
+            Some(children) => children.iter().any(|child| base_children.contains(child)),
+            None => parent.starts_with('#'),
+        };
+        let old_parents = parents_of.get(line).map_or(&[][..], Vec::as_slice);
+        if !has_same_children && !old_parents.iter().any(|old_parent| is_rewording(old_parent, parent)) {
+            return false;
+        }
+    }
+    true
 }
 
-fn are_alike(one: &str, other: &str) -> bool {
-    let (one, other) = (wording(one), wording(other));
-    !one.is_empty() && (other.starts_with(one) || strsim::sorensen_dice(one, other) >= SAME_ITEM)
+/// Whether the line `new` extends or closely resembles the line `old`, ignoring their marks and checkboxes.
+fn is_rewording(old: &str, new: &str) -> bool {
+    let old = strip_line_marks(old);
+    let new = strip_line_marks(new);
+    !old.is_empty() && (new.starts_with(old) || strsim::sorensen_dice(old, new) >= MIN_REWORDING_SIMILARITY)
 }
 
-/// A line without its list mark, its checkbox or its heading's marks.
-fn wording(line: &str) -> &str {
+/// `line` without its list, quote or heading marks and its checkbox.
+fn strip_line_marks(line: &str) -> &str {
     let words = line.trim_start_matches(['-', '*', '+', '#', '>', ' ']);
     let after_checkbox = words.strip_prefix('[').and_then(|rest| rest.get(1..)?.strip_prefix("] "));
     after_checkbox.unwrap_or(words)
 }
 
-/// Each line of the body with the line that it stands under, which is empty at the top.
-fn with_parents(text: &str) -> Vec<(&str, &str)> {
+/// Each non-blank line of the note's body, paired with the line that it is nested under. Both are trimmed, and the
+/// parent of a top-level line is the empty string.
+fn lines_with_parents(text: &str) -> Vec<(&str, &str)> {
     let body = &text[Frontmatter::of(text).body_start..];
-    let all: Vec<_> = lines::of(body).map(|line| line.text.trim()).collect();
-    let pairs = all
-        .iter()
-        .zip(line_context::of(body))
-        .map(|(line, own)| (*line, own.parent.map_or("", |parent| all[parent])));
-    pairs.filter(|(line, _)| !line.is_empty()).collect()
+    let body_lines: Vec<_> = lines::of(body).map(|line| line.text.trim()).collect();
+    let mut pairs = Vec::new();
+    for (line, context) in body_lines.iter().zip(line_context::line_contexts(body)) {
+        if !line.is_empty() {
+            pairs.push((*line, context.parent.map_or("", |parent| body_lines[parent])));
+        }
+    }
+    pairs
 }

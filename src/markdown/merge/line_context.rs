@@ -1,63 +1,89 @@
-//! Which lines give a line its meaning: its key, its list item, its fences, its table's header, its heading.
+//! Finds the line that each line of a note is nested under: its YAML key, list item, opening fence, table header or
+//! heading.
 
 use crate::markdown::parse::frontmatter::Frontmatter;
-use crate::text::lines;
+use crate::text::lines::{self, Line};
 
-/// What one line stands in, as indexes of lines.
+/// The lines that give one line its meaning, as 0-based line indexes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LineContext {
-    /// The line that opens what it stands in.
+    /// The line that this line is nested under.
     pub parent: Option<usize>,
-    /// If it opens something itself, the line that must stay with it: a closing fence, or a table's rule.
+    /// If this line opens a block, the line that must stay with it: a closing fence, or a table's delimiter row.
     pub partner: Option<usize>,
 }
 
-/// The nesting of each line of `text`. Headings and blank lines stand in nothing.
-pub fn of(text: &str) -> Vec<LineContext> {
-    let all: Vec<_> = lines::of(text).collect();
-    let mut nesting = vec![LineContext::default(); all.len()];
-    let bom = text.len() - text.trim_start_matches('\u{feff}').len();
-    let body_start = Frontmatter::of(&text[bom..]).body_start;
-    let body = if body_start == 0 { 0 } else { all.partition_point(|line| line.start < bom + body_start) };
-    if let Some(close) = body.checked_sub(1) {
-        nesting[0].partner = Some(close);
-        let mut above = Indents::default();
-        for index in 1..close {
-            // In YAML an item may stand at its key's own indentation.
-            let line = all[index].text;
-            let depth = 2 * indent_of(line) + usize::from(line.trim_start().starts_with("- "));
-            nesting[index].parent = above.enter(depth, index).or(Some(0));
-        }
+/// The context of each line of the note `text`. Headings have no parent, and neither do blank lines outside code and
+/// frontmatter.
+pub fn line_contexts(text: &str) -> Vec<LineContext> {
+    let note_lines: Vec<_> = lines::of(text).collect();
+    let mut contexts = vec![LineContext::default(); note_lines.len()];
+    let bom_length = text.len() - text.trim_start_matches('\u{feff}').len();
+    let frontmatter = Frontmatter::of(&text[bom_length..]);
+    let mut first_body_line = 0;
+    if frontmatter.exists() {
+        first_body_line = note_lines.partition_point(|line| line.start < bom_length + frontmatter.body_start);
+        nest_frontmatter(&note_lines[..first_body_line], &mut contexts);
     }
-    let (mut heading, mut above) = (None, Indents::default());
-    // The line that opened the fence, the table or the quote that we are in.
-    let mut open: Option<usize> = None;
-    for (index, line) in all.iter().enumerate().skip(body) {
-        let words = line.text.trim();
-        if let Some(start) = open.filter(|start| goes_on(all[*start].text.trim(), words)) {
-            let opener = all[start].text.trim();
-            nesting[index].parent = Some(start);
-            if fence_of(opener).is_some_and(|fence| {
-                fence_of(words).is_some_and(|own| own == words && own.starts_with(fence))
-            }) {
-                (nesting[start].partner, open) = (Some(index), None);
+    nest_body(&note_lines, first_body_line, &mut contexts);
+    contexts
+}
+
+/// Fills in `contexts` for `frontmatter_lines`, which include both fences. A top-level key's parent is the first line.
+fn nest_frontmatter(frontmatter_lines: &[Line], contexts: &mut [LineContext]) {
+    let closing_fence = frontmatter_lines.len() - 1;
+    contexts[0].partner = Some(closing_fence);
+    let mut ancestors = IndentStack::default();
+    for index in 1..closing_fence {
+        // In YAML a list item may have the same indentation as its key, so it counts as half a level deeper.
+        let line = frontmatter_lines[index].text;
+        let depth = 2 * indent_of(line) + usize::from(line.trim_start().starts_with("- "));
+        contexts[index].parent = ancestors.push_line(depth, index).or(Some(0));
+    }
+}
+
+/// Fills in `contexts` for `note_lines` from `first_body_line` on. A line's parent is the opener of its code block,
+/// table or quote, else the nearest less indented line, else its heading.
+fn nest_body(note_lines: &[Line], first_body_line: usize, contexts: &mut [LineContext]) {
+    let mut heading = None;
+    let mut ancestors = IndentStack::default();
+    // This is the index of the line that opened the current code block, table or quote.
+    let mut open_block: Option<usize> = None;
+    for (index, line) in note_lines.iter().enumerate().skip(first_body_line) {
+        let content = line.text.trim();
+        if let Some(start) = open_block
+            && let opener = note_lines[start].text.trim()
+            && continues_block(opener, content)
+        {
+            contexts[index].parent = Some(start);
+            if closes_fence(opener, content) {
+                contexts[start].partner = Some(index);
+                open_block = None;
             } else if opener.starts_with('|') && index == start + 1 {
-                nesting[start].partner = Some(index);
+                contexts[start].partner = Some(index);
             }
             continue;
         }
-        open = (fence_of(words).is_some() || words.starts_with(['|', '>'])).then_some(index);
-        if line.text.starts_with('#') && line.text.trim_start_matches('#').starts_with(' ') {
-            (heading, above) = (Some(index), Indents::default());
-        } else if !words.is_empty() {
-            nesting[index].parent = above.enter(indent_of(line.text), index).or(heading);
+        let opens_block = fence_of(content).is_some() || content.starts_with(['|', '>']);
+        open_block = if opens_block { Some(index) } else { None };
+        let is_heading = line.text.starts_with('#') && line.text.trim_start_matches('#').starts_with(' ');
+        if is_heading {
+            heading = Some(index);
+            ancestors = IndentStack::default();
+        } else if !content.is_empty() {
+            contexts[index].parent = ancestors.push_line(indent_of(line.text), index).or(heading);
         }
     }
-    nesting
 }
 
-/// Whether `line` belongs to the fence, table or quote that `opener` began.
-fn goes_on(opener: &str, line: &str) -> bool {
+/// Whether the trimmed `line` closes the code block that `opener` started: it is a bare fence of the same character,
+/// and at least as long.
+fn closes_fence(opener: &str, line: &str) -> bool {
+    fence_of(opener).is_some_and(|fence| fence_of(line) == Some(line) && line.starts_with(fence))
+}
+
+/// Whether `line` belongs to the code block, table or quote that the line `opener` started.
+fn continues_block(opener: &str, line: &str) -> bool {
     fence_of(opener).is_some() || (!line.is_empty() && line.chars().next() == opener.chars().next())
 }
 
@@ -65,7 +91,8 @@ fn goes_on(opener: &str, line: &str) -> bool {
 fn fence_of(line: &str) -> Option<&str> {
     let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
     let rest = line.trim_start_matches(mark);
-    Some(&line[..line.len() - rest.len()]).filter(|fence| fence.len() >= 3 && !rest.contains(mark))
+    let fence = &line[..line.len() - rest.len()];
+    if fence.len() >= 3 && !rest.contains(mark) { Some(fence) } else { None }
 }
 
 fn indent_of(line: &str) -> usize {
@@ -74,12 +101,12 @@ fn indent_of(line: &str) -> usize {
 
 /// The depth and index of each line that later ones may be indented under.
 #[derive(Default)]
-struct Indents(Vec<(usize, usize)>);
+struct IndentStack(Vec<(usize, usize)>);
 
-impl Indents {
-    /// Adds a line, and returns the nearest one above that is less deep.
-    fn enter(&mut self, depth: usize, index: usize) -> Option<usize> {
-        while self.0.pop_if(|(own, _)| *own >= depth).is_some() {}
+impl IndentStack {
+    /// Pushes the line `index` at `depth`, and returns the index of the nearest less deep line above it.
+    fn push_line(&mut self, depth: usize, index: usize) -> Option<usize> {
+        while self.0.pop_if(|(ancestor_depth, _)| *ancestor_depth >= depth).is_some() {}
         let parent = self.0.last().map(|(_, parent)| *parent);
         self.0.push((depth, index));
         parent

@@ -1,6 +1,9 @@
-//! A three-way merge in which additions at one place do not conflict.
+//! A three-way merge in which two additions at the same position do not conflict.
 //!
-//! Lessons are compared whole. Line by line, their shared labels would let one be spliced into another.
+//! [`merge`] splits the base and both sides into units, diffs each side against the base, and applies both sets of
+//! hunks. A lesson is one unit, because line by line the labels that lessons share would let one be spliced into
+//! another. `checks.rs` then rejects a result that changed the meaning, using the nesting from `line_context.rs`.
+//! `undo.rs` reverts a single change. Read this file first.
 
 mod checks;
 mod line_context;
@@ -18,6 +21,8 @@ use super::parse::outline::Outline;
 use crate::text::lines;
 
 const BOM: &str = "\u{feff}";
+/// After this time the diff of one side gets coarser.
+const DIFF_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// What kind of file is merged.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,98 +33,115 @@ pub enum FileKind {
     Other,
 }
 
-/// What a text is cut into before the sides are compared. A unit is never merged with another.
+/// The size of the units that a text is split into before the sides are compared. A unit is never merged internally.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Unit {
-    /// As [`Unit::Block`], together with the indented lines after it.
+enum Granularity {
+    /// A [`Granularity::Block`] together with the indented lines after it.
     BlockWithChildren,
     /// A lesson, a code block or a line, with the blank lines before it.
     Block,
-    /// A line. Two additions of lines at one place are a conflict.
+    /// A line. Two different additions at one position are a conflict.
     Line,
 }
 
 /// One side's replacement of some units of the base.
-struct Hunk<'a> {
+struct MergeHunk<'a> {
+    /// The indexes of the replaced units in the base.
     base: Range<usize>,
+    /// The units that replace them.
     units: &'a [&'a str],
 }
 
-/// Both sides' changes to `base`, or `None` if they conflict. Where both added, `first`'s additions come first.
+/// Merges the changes that `first` and `second` each made to `base`. `None` if they conflict. Where both added at one
+/// position, `first`'s additions come first.
 pub fn merge(base: &str, first: &str, second: &str, kind: FileKind) -> Option<String> {
     let ending = lines::ending_of(first);
     let bom = if first.starts_with(BOM) || second.starts_with(BOM) { BOM } else { "" };
-    let mut texts = [base, first, second].map(|text| text.trim_start_matches(BOM).to_owned());
-    for text in &mut texts {
+    let mut versions = [base, first, second].map(|text| text.trim_start_matches(BOM).to_owned());
+    for text in &mut versions {
         if !lines::is_ended(text) {
             *text += ending;
         }
     }
     let merged = match kind {
-        FileKind::Note => merge_notes(texts, ending)?,
-        FileKind::Other => merge_lines(texts.each_ref().map(String::as_str))?,
+        FileKind::Note => merge_notes(versions, ending)?,
+        FileKind::Other => merge_lines(versions.each_ref().map(String::as_str))?,
     };
     Some(format!("{bom}{merged}"))
 }
 
+/// Merges three versions of a note, trying the coarsest units first. `None` if the sides conflict at every granularity,
+/// or the result fails the structural checks. `ending` is the line ending for added fences.
 fn merge_notes([mut base, mut first, mut second]: [String; 3], ending: &str) -> Option<String> {
     let has_frontmatter = |text: &str| Frontmatter::of(text).exists();
     if base.is_empty() {
         second = with_creation_date_of(&first, &second);
     } else if !has_frontmatter(&base) && (has_frontmatter(&first) || has_frontmatter(&second)) {
-        // A note's first properties are additions to an empty frontmatter, not two frontmatters.
+        // With an empty frontmatter in the base, each side's first properties merge as additions to one block.
         for text in [&mut base, &mut first, &mut second] {
             if !has_frontmatter(text) {
                 text.insert_str(0, &format!("---{ending}---{ending}"));
             }
         }
     }
-    let texts = [base.as_str(), &first, &second];
-    // Large units keep more together, and small ones conflict less often.
-    let merged = merge_blocks(texts, Unit::BlockWithChildren)
-        .or_else(|| merge_blocks(texts, Unit::Block))
-        .or_else(|| merge_lines(texts))?;
-    checks::is_sound(texts, &merged).then_some(merged)
+    let versions = [base.as_str(), &first, &second];
+    // Large units keep related lines together, but small ones conflict less often.
+    let merged = merge_blocks(versions, Granularity::BlockWithChildren)
+        .or_else(|| merge_blocks(versions, Granularity::Block))
+        .or_else(|| merge_lines(versions))?;
+    checks::is_sound(versions, &merged).then_some(merged)
 }
 
-fn merge_blocks(texts: [&str; 3], unit: Unit) -> Option<String> {
-    // Blank lines at the end belong to no unit, or two appends after them would both replace them.
-    let [(base, base_end), (first, first_end), (second, second_end)] = texts.map(split_blank_end);
-    let merged = combine([base, first, second].map(|text| blocks(text, unit)), unit)?;
-    Some(merged + if first_end == base_end { second_end } else { first_end })
+/// Merges the three versions of a note in blocks of `granularity`. `None` if the sides conflict.
+fn merge_blocks([base, first, second]: [&str; 3], granularity: Granularity) -> Option<String> {
+    // Trailing blank lines belong to no unit. Otherwise two appends after them would both replace them, and conflict.
+    let (base, base_blanks) = split_trailing_blank_lines(base);
+    let (first, first_blanks) = split_trailing_blank_lines(first);
+    let (second, second_blanks) = split_trailing_blank_lines(second);
+    let units = [base, first, second].map(|text| split_into_blocks(text, granularity));
+    let merged = merge_units(units, granularity)?;
+    let blanks = if first_blanks == base_blanks { second_blanks } else { first_blanks };
+    Some(merged + blanks)
 }
 
-fn merge_lines(texts: [&str; 3]) -> Option<String> {
-    combine(texts.map(|text| lines::of(text).map(|line| &text[line.start..line.end]).collect()), Unit::Line)
+/// Merges `versions`, the base and the two sides, line by line. `None` if the sides conflict.
+fn merge_lines(versions: [&str; 3]) -> Option<String> {
+    let units = versions.map(|text| lines::of(text).map(|line| &text[line.start..line.end]).collect());
+    merge_units(units, Granularity::Line)
 }
 
-/// Two machines that each start the same section on different days differ only in this.
+/// The note `second` with its `created` property replaced by that of `first`, if both have one. Two machines that start
+/// the same note on different days would otherwise conflict on it.
 fn with_creation_date_of(first: &str, second: &str) -> String {
-    let created =
+    let created_span =
         |text| Frontmatter::of(text).spans().find(|(key, _)| *key == "created").map(|(_, span)| span);
-    created(first)
-        .zip(created(second))
-        .map_or_else(|| second.to_owned(), |(theirs, own)| lines::splice(second, own, &first[theirs]))
+    match (created_span(first), created_span(second)) {
+        (Some(in_first), Some(in_second)) => lines::splice(second, in_second, &first[in_first]),
+        _ => second.to_owned(),
+    }
 }
 
-fn split_blank_end(text: &str) -> (&str, &str) {
-    text.split_at(
-        lines::of(text).filter(|line| !line.text.trim().is_empty()).last().map_or(0, |line| line.end),
-    )
+/// Splits `text` into its content and the blank lines at its end.
+fn split_trailing_blank_lines(text: &str) -> (&str, &str) {
+    let last_non_blank = lines::of(text).filter(|line| !line.text.trim().is_empty()).last();
+    text.split_at(last_non_blank.map_or(0, |line| line.end))
 }
 
-fn blocks(text: &str, unit: Unit) -> Vec<&str> {
+/// Splits the note `text` into merge units: whole lessons, whole code blocks and single lines, each with the blank
+/// lines before it. At [`Granularity::BlockWithChildren`], indented lines join the unit above.
+fn split_into_blocks(text: &str, granularity: Granularity) -> Vec<&str> {
     let outline = Outline::of_note(text);
     let lessons = lessons::lessons_in(text, &outline);
-    let block_goes_on_at = |at: usize| {
+    let is_inside_block = |at: usize| {
         let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));
         lesson.is_some_and(|lesson| lesson.range.start < at)
             || (outline.is_opaque(at - 1) && outline.is_opaque(at))
-            || (unit == Unit::BlockWithChildren && text[at..].starts_with([' ', '\t']))
+            || (granularity == Granularity::BlockWithChildren && text[at..].starts_with([' ', '\t']))
     };
-    let (mut blocks, mut start) = (Vec::new(), 0);
+    let mut blocks = Vec::new();
+    let mut start = 0;
     for line in lines::of(text) {
-        if line.end == text.len() || (!line.text.trim().is_empty() && !block_goes_on_at(line.end)) {
+        if line.end == text.len() || (!line.text.trim().is_empty() && !is_inside_block(line.end)) {
             blocks.push(&text[start..line.end]);
             start = line.end;
         }
@@ -127,17 +149,19 @@ fn blocks(text: &str, unit: Unit) -> Vec<&str> {
     blocks
 }
 
+/// Whether the merge `unit` is a lesson: a third-level heading with at least one more line.
 fn is_lesson(unit: &str) -> bool {
     unit.trim_start().starts_with("### ") && unit.trim().contains(['\n', '\r'])
 }
 
-/// A lesson, or a task that is nobody's child.
-fn is_entry(unit: &str) -> bool {
+/// Whether the merge `unit` is a lesson or an unindented task.
+fn is_lesson_or_task(unit: &str) -> bool {
     is_lesson(unit)
         || ["- [", "* ["].iter().any(|mark| unit.trim_start_matches(['\n', '\r']).starts_with(mark))
 }
 
-/// The units that go on under the current heading, and those from the first new heading on.
+/// Splits `units` before the first heading that is no lesson. The first part continues the current section, and the
+/// second starts new sections.
 fn split_at_heading<'a>(units: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) {
     let is_heading = |unit: &&str| {
         let marks = unit.trim_start().split(' ').next().unwrap_or_default();
@@ -146,90 +170,106 @@ fn split_at_heading<'a>(units: &'a [&'a str]) -> (&'a [&'a str], &'a [&'a str]) 
     units.split_at(units.iter().position(is_heading).unwrap_or(units.len()))
 }
 
-/// `units` without the entries that are among `known`.
-fn without_known<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
-    let known: HashSet<_> = standing_alone(known).map(|index| known[index].trim()).collect();
-    let repeated: HashSet<_> =
-        standing_alone(units).filter(|index| known.contains(units[*index].trim())).collect();
-    (0..units.len()).filter(|index| !repeated.contains(index)).map(|index| units[index]).collect()
+/// `units` without the standalone lessons and tasks that are also standalone in `known`.
+fn without_known_entries<'a>(units: &[&'a str], known: &[&str]) -> Vec<&'a str> {
+    let known_entries: HashSet<_> = standalone_entries(known).map(|index| known[index].trim()).collect();
+    let duplicates: HashSet<_> =
+        standalone_entries(units).filter(|index| known_entries.contains(units[*index].trim())).collect();
+    (0..units.len()).filter(|index| !duplicates.contains(index)).map(|index| units[index]).collect()
 }
 
-/// The indexes of the entries among added `units` that mean the same anywhere. A task that follows a new line of
-/// text belongs to that line.
-fn standing_alone(units: &[&str]) -> impl Iterator<Item = usize> {
-    let leading = units.iter().take_while(|unit| is_entry(unit)).count();
-    (0..units.len()).filter(move |index| *index < leading || is_lesson(units[*index]))
+/// The indexes of the added `units` that mean the same at any position: all lessons, and the tasks at the start. A task
+/// that follows other added text belongs to that text.
+fn standalone_entries(units: &[&str]) -> impl Iterator<Item = usize> {
+    let leading_entries = units.iter().take_while(|unit| is_lesson_or_task(unit)).count();
+    (0..units.len()).filter(move |index| *index < leading_entries || is_lesson(units[*index]))
 }
 
-fn hunks<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<Hunk<'a>> {
+/// The hunks that turn the units of `base` into those of `side`.
+fn diff_hunks<'a>(base: &[&str], side: &'a [&'a str]) -> Vec<MergeHunk<'a>> {
     let steps = similar::capture_diff_slices_deadline(
         Algorithm::Patience,
         base,
         side,
-        Some(Instant::now() + Duration::from_secs(5)),
+        Some(Instant::now() + DIFF_TIMEOUT),
     );
     let changes = steps.iter().map(|step| step.as_tag_tuple()).filter(|(tag, ..)| *tag != DiffTag::Equal);
-    changes.map(|(_, base, new)| Hunk { base, units: &side[new] }).collect()
+    changes.map(|(_, base, new)| MergeHunk { base, units: &side[new] }).collect()
 }
 
-/// Applies the hunks of both sides to the units of the base, in order.
-fn combine([base, first, second]: [Vec<&str>; 3], unit: Unit) -> Option<String> {
-    let mut all_hunks = hunks(&base, &first);
-    all_hunks.extend(hunks(&base, &second));
-    all_hunks.sort_by_key(|hunk| (hunk.base.start, hunk.base.end));
+/// Applies both sides' hunks to the units of `base`, and joins the result. `None` on a conflict: the sides' hunks
+/// overlap, or replace the same range with different units that cannot be joined as additions.
+fn merge_units([base, first, second]: [Vec<&str>; 3], granularity: Granularity) -> Option<String> {
+    let mut hunks = diff_hunks(&base, &first);
+    hunks.extend(diff_hunks(&base, &second));
+    hunks.sort_by_key(|hunk| (hunk.base.start, hunk.base.end));
     let mut merged = Vec::<&str>::new();
-    let (mut base_done, mut just_written): (usize, &[&str]) = (0, &[]);
-    for at_one_place in all_hunks.chunk_by(|a, b| a.base == b.base) {
-        let place = &at_one_place[0].base;
-        if place.start < base_done {
-            // The sides changed ranges that overlap.
+    let mut copied_up_to = 0;
+    let mut previous_units: &[&str] = &[];
+    for same_range in hunks.chunk_by(|a, b| a.base == b.base) {
+        let range = &same_range[0].base;
+        let overlaps_previous = range.start < copied_up_to;
+        if overlaps_previous {
             return None;
         }
-        // Where only one side has a hunk, `other` is the same.
-        let (one, other) = (at_one_place[0].units, at_one_place.last()?.units);
-        if one != other && (unit == Unit::Line || !are_both_additions(one, other, place.len(), &base)) {
+        // If only one side changed this range, these are the same hunk.
+        let first_units = same_range[0].units;
+        let second_units = same_range.last()?.units;
+        let can_join = first_units == second_units
+            || (granularity != Granularity::Line
+                && differ_only_in_additions(first_units, second_units, range.len(), &base));
+        if !can_join {
             return None;
         }
-        merged.extend(&base[base_done..place.start]);
-        // An addition directly after the previous hunk may repeat one of that hunk's entries.
-        let is_right_after = place.start == base_done && place.is_empty();
-        merged.extend(joined(one, other, if is_right_after { just_written } else { &[] }));
-        base_done = place.end;
-        just_written = if split_at_heading(one).1.is_empty() { one } else { &[] };
+        merged.extend(&base[copied_up_to..range.start]);
+        // An addition directly after the previous hunk may repeat one of that hunk's entries, unless that hunk
+        // started a new section.
+        let follows_previous = range.start == copied_up_to && range.is_empty();
+        merged.extend(join_additions(
+            first_units,
+            second_units,
+            if follows_previous { previous_units } else { &[] },
+        ));
+        copied_up_to = range.end;
+        let (_, new_sections) = split_at_heading(first_units);
+        previous_units = if new_sections.is_empty() { first_units } else { &[] };
     }
-    merged.extend(base.get(base_done..)?);
+    merged.extend(base.get(copied_up_to..)?);
     Some(merged.concat())
 }
 
-/// Whether both sides put the same in the place of the `replaced` units, and differ only in what they add.
-fn are_both_additions(one: &[&str], other: &[&str], replaced: usize, base: &[&str]) -> bool {
-    let shared = shared_start(one, other);
-    // With no base, these may be two notes that merely have one name. Only lessons and tasks are joined then.
-    let may_be_joined =
-        !base.is_empty() || one[shared..].iter().chain(&other[shared..]).all(|unit| is_entry(unit));
-    shared >= replaced && may_be_joined
+/// Whether two hunks that replace the same `replaced_count` units of `base` agree on at least that many leading units,
+/// so that the remainder of each is a pure addition.
+fn differ_only_in_additions(first: &[&str], second: &[&str], replaced_count: usize, base: &[&str]) -> bool {
+    let shared = common_prefix_length(first, second);
+    // Without a base, the sides may be unrelated notes that share a name. Only lessons and tasks are joined then.
+    let may_be_joined = !base.is_empty()
+        || first[shared..].iter().chain(&second[shared..]).all(|unit| is_lesson_or_task(unit));
+    shared >= replaced_count && may_be_joined
 }
 
-/// The units of both sides: what they share, what each adds under the current heading, then each one's new
-/// headings. An entry that is there already, or is in `written_before`, is not repeated.
-fn joined<'a>(one: &'a [&'a str], other: &'a [&'a str], written_before: &[&str]) -> Vec<&'a str> {
-    let shared = shared_start(one, other);
-    let (shared_here, shared_under_headings) = split_at_heading(&one[..shared]);
-    let (one_here, one_under_headings) = split_at_heading(&one[shared..]);
-    let (other_here, other_under_headings) = split_at_heading(&other[shared..]);
-    let mut units = without_known(shared_here, written_before);
-    units.extend(shared_under_headings);
-    units
-        .extend(without_known(one_here, if shared_under_headings.is_empty() { written_before } else { &[] }));
-    units.extend(without_known(other_here, one_here));
-    units.extend(one_under_headings);
-    units.extend(other_under_headings);
+/// Joins the units that the two sides put at one position: their common prefix, then each side's additions to the
+/// current section, then each side's new sections. Drops the lessons and tasks that `second` repeats from `first`, or
+/// `first` from `preceding`, the units just before this position.
+fn join_additions<'a>(first: &'a [&'a str], second: &'a [&'a str], preceding: &[&str]) -> Vec<&'a str> {
+    let shared = common_prefix_length(first, second);
+    let (shared_in_section, shared_new_sections) = split_at_heading(&first[..shared]);
+    let (first_in_section, first_new_sections) = split_at_heading(&first[shared..]);
+    let (second_in_section, second_new_sections) = split_at_heading(&second[shared..]);
+    let mut units = without_known_entries(shared_in_section, preceding);
+    units.extend(shared_new_sections);
+    // After a new heading, an entry equal to a preceding one is in another section, and so is no duplicate.
+    let preceding = if shared_new_sections.is_empty() { preceding } else { &[] };
+    units.extend(without_known_entries(first_in_section, preceding));
+    units.extend(without_known_entries(second_in_section, first_in_section));
+    units.extend(first_new_sections);
+    units.extend(second_new_sections);
     units
 }
 
-/// How many units both begin with.
-fn shared_start(one: &[&str], other: &[&str]) -> usize {
-    one.iter().zip(other).take_while(|(a, b)| a == b).count()
+/// The number of leading units that `first` and `second` have in common.
+fn common_prefix_length(first: &[&str], second: &[&str]) -> usize {
+    first.iter().zip(second).take_while(|(a, b)| a == b).count()
 }
 
 #[cfg(test)]

@@ -1,4 +1,7 @@
-//! Takes one change back out of a text that others have changed since.
+//! Reverts one change in a text that others have changed since.
+//!
+//! This is the line-level step for a single text, and knows nothing of files or history. `vault/revert` decides which
+//! changes to revert across the vault, and applies a [`ReversePatch`] for each edited note.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ops::Range;
@@ -10,297 +13,376 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::line_context;
 use crate::text::{diff, lines};
 
-const SHOWN_CHARS: usize = 800;
+/// The most characters of each text that an [`Overlap`] shows.
+const MAX_EXCERPT_CHARS: usize = 800;
 
-/// What is needed to undo a change, without either whole text.
+/// The data needed to revert a change, without the whole text from before or after it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReversePatch {
-    /// The hash of each line as the change left it, without its ending.
+    /// The hash of each line of the text after the change, without its ending.
     lines: Vec<u64>,
-    hunks: Vec<Hunk>,
-    /// Whether the last line had an ending before the change, and after it.
+    hunks: Vec<UndoHunk>,
+    /// Whether the text ended in a line break before the change.
     was_ended: bool,
+    /// Whether the text ended in a line break after the change.
     is_ended: bool,
 }
 
+/// One contiguous block of lines that the change replaced.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Hunk {
-    /// The lines that the change wrote.
+struct UndoHunk {
+    /// The indexes of the lines that the change wrote, in the text after the change.
     written: Range<usize>,
-    /// What stood in their place.
+    /// The text that those lines replaced.
     old: String,
-    /// The start of what it wrote, to show in an overlap.
+    /// The start of the written text, to show in an [`Overlap`].
     excerpt: String,
 }
 
-/// The text without the change.
+/// The result of reverting a change.
 #[derive(Debug, PartialEq, Eq)]
 pub struct UndoResult {
-    /// The whole of it.
+    /// The whole text without the change.
     pub text: String,
-    /// Whether it holds later changes too.
+    /// Whether the text had been changed again since. Those later changes are preserved.
     pub kept_later_changes: bool,
-    /// The change's own lines that stay, since later ones stand in them.
+    /// The lines that the change added but that stay, because later lines are nested under them.
     pub kept_parents: Vec<String>,
 }
 
-/// Lines that the change wrote and someone has changed again.
+/// A conflict: lines that the change wrote and someone has changed again.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Overlap {
-    /// Where they are now, from 1.
+    /// The 1-based line of the conflict in the current text.
     pub line: usize,
-    /// What stood there before the change.
+    /// The text before the change.
     pub before: String,
     /// What the change wrote.
     pub written: String,
-    /// What stands there now.
+    /// The current text.
     pub now: String,
 }
 
 /// What has become of one hunk since the change.
 enum HunkState {
-    /// It is there to be taken back.
-    Standing,
-    /// Someone has taken it back already.
-    TakenBack,
-    /// Someone has changed what it changed, and these lines stand there now.
+    /// The hunk is still in effect and can be reverted.
+    Intact,
+    /// Someone has reverted the hunk already.
+    AlreadyReverted,
+    /// Someone has changed the hunk's lines again. The range gives the current lines at its position.
     Overlapped(Range<usize>),
 }
 
-/// What has become of one line since the change.
+/// What has become of one line of the changed text in the current text.
 #[derive(Clone)]
-struct Fate {
+struct LineFate {
+    /// Whether the line still exists unchanged.
     is_kept: bool,
-    /// The line itself if it is kept, else the lines that took its place.
-    now: Range<usize>,
-    /// Where text that stood just after it belongs.
-    next: usize,
+    /// The line's index in the current text if it is kept, else the lines that replaced it.
+    current: Range<usize>,
+    /// The index in the current text at which lines that directly followed this one belong.
+    insert_after: usize,
 }
 
-impl Fate {
-    /// Where the lines begin that are new from this one on.
-    fn after_unless_changed(&self) -> usize {
-        if self.is_kept { self.now.end } else { self.now.start }
+/// A restored piece of old text.
+struct Insertion<'a> {
+    /// The index of the current line that the text goes before.
+    before_line: usize,
+    text: &'a str,
+}
+
+/// The edits to the current text that revert a change.
+struct UndoPlan<'a> {
+    /// For each current line, whether it is removed.
+    is_dropped: Vec<bool>,
+    /// For each current line, whether the change added it without replacing any text.
+    is_pure_addition: Vec<bool>,
+    /// The old text of each hunk that is reverted, in order.
+    insertions: Vec<Insertion<'a>>,
+}
+
+impl UndoPlan<'_> {
+    /// Builds the reverted text from `current_lines`. `capacity` is the number of bytes to allocate.
+    fn render(self, current_lines: &[&str], capacity: usize) -> String {
+        let mut insertions = self.insertions.into_iter().peekable();
+        let mut text = String::with_capacity(capacity);
+        for (index, line) in current_lines.iter().enumerate() {
+            while let Some(insertion) = insertions.next_if(|insertion| insertion.before_line <= index) {
+                text += insertion.text;
+            }
+            if !self.is_dropped[index] {
+                text += line;
+            }
+        }
+        text.extend(insertions.map(|insertion| insertion.text));
+        text
     }
 }
 
 impl ReversePatch {
-    /// For the change of `old` into `new`.
+    /// The patch that reverts the change from `old` to `new`.
     pub fn of(old: &str, new: &str) -> Self {
         let ending = lines::ending_of(new);
-        let (old_ended, new_ended) = (ended(old, ending), ended(new, ending));
-        // Most changes leave most of a note as it was, and only the rest is compared.
-        let same_bytes = old_ended.bytes().zip(new_ended.bytes()).take_while(|(a, b)| a == b).count();
-        let same =
-            new_ended.as_bytes()[..same_bytes].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-        let same_lines = lines::of(&new_ended[..same]).count();
-        let (old_lines, new_lines) = (split(&old_ended[same..]), split(&new_ended[same..]));
+        let old_ended = with_final_ending(old, ending);
+        let new_ended = with_final_ending(new, ending);
+        // Most changes leave most of a note as it was, so the common leading lines are not diffed.
+        let common_bytes = old_ended.bytes().zip(new_ended.bytes()).take_while(|(a, b)| a == b).count();
+        let last_common_break = new_ended.as_bytes()[..common_bytes].iter().rposition(|byte| *byte == b'\n');
+        let diff_start = last_common_break.map_or(0, |at| at + 1);
+        let skipped_lines = lines::of(&new_ended[..diff_start]).count();
+        let old_lines = split_lines(&old_ended[diff_start..]);
+        let new_lines = split_lines(&new_ended[diff_start..]);
         let mut hunks = Vec::new();
-        for (tag, before, written) in diff(&old_lines, &new_lines) {
+        for (tag, replaced, written) in diff(&old_lines, &new_lines) {
             if tag != DiffTag::Equal {
-                let excerpt = shown(&new_lines[written.clone()]);
-                let written = same_lines + written.start..same_lines + written.end;
-                hunks.push(Hunk { written, old: old_lines[before].concat(), excerpt });
+                let excerpt = excerpt_of(&new_lines[written.clone()]);
+                let written = skipped_lines + written.start..skipped_lines + written.end;
+                hunks.push(UndoHunk { written, old: old_lines[replaced].concat(), excerpt });
             }
         }
         Self {
-            lines: hashes(&new_ended),
+            lines: line_hashes(&new_ended),
             hunks,
             was_ended: lines::is_ended(old),
             is_ended: lines::is_ended(new),
         }
     }
 
-    /// `current` without the change. Lines that merely stand beside or between its own are no overlap, and neither
-    /// is a part that someone has taken back already.
+    /// Reverts the change in `current`, and preserves later changes. Fails if someone has changed the change's own
+    /// lines. Later lines beside or between those are no conflict, and a hunk that is reverted already is skipped.
     pub fn apply(&self, current: &str) -> Result<UndoResult, Overlap> {
-        let current_ended = ended(current, lines::ending_of(current));
-        let current_lines = split(&current_ended);
-        let current_hashes = hashes(&current_ended);
-        let mut fates = self.fates(&current_hashes);
-        for hunk in &self.hunks {
-            self.keep_together(hunk, &mut fates, &current_hashes);
-        }
-        let kept: HashSet<_> = fates.iter().filter(|fate| fate.is_kept).map(|fate| fate.now.start).collect();
-        let new_lines: HashSet<_> = (0..current_hashes.len())
-            .filter(|line| !kept.contains(line))
+        let current_ended = with_final_ending(current, lines::ending_of(current));
+        let current_lines = split_lines(&current_ended);
+        let current_hashes = line_hashes(&current_ended);
+        let fates = self.line_fates(&current_hashes);
+        let kept_lines: HashSet<_> =
+            fates.iter().filter(|fate| fate.is_kept).map(|fate| fate.current.start).collect();
+        let later_hashes: HashSet<_> = (0..current_hashes.len())
+            .filter(|line| !kept_lines.contains(line))
             .map(|line| current_hashes[line])
             .collect();
-        let mut is_dropped = vec![false; current_lines.len()];
-        let mut is_pure_addition = vec![false; current_lines.len()];
-        let mut insertions = Vec::new();
-        for hunk in &self.hunks {
-            match self.state_of(hunk, &fates, &current_lines, &new_lines) {
-                HunkState::Standing => {}
-                HunkState::TakenBack => continue,
-                HunkState::Overlapped(now) => {
-                    return Err(Overlap {
-                        line: now.start + 1,
-                        before: shown(&[&hunk.old]),
-                        written: hunk.excerpt.clone(),
-                        now: shown(&current_lines[now]),
-                    });
-                }
-            }
-            let own = &fates[hunk.written.clone()];
-            for fate in own.iter().filter(|fate| fate.is_kept) {
-                is_dropped[fate.now.start] = true;
-                is_pure_addition[fate.now.start] = hunk.old.trim().is_empty();
-            }
-            let after_previous = hunk.written.start.checked_sub(1).map_or(0, |previous| fates[previous].next);
-            let place = own.iter().find(|fate| fate.is_kept).map_or(after_previous, |fate| fate.now.start);
-            insertions.push((place, hunk.old.as_str()));
-        }
+        let mut plan = self.plan_undo(&fates, &current_lines, &later_hashes)?;
+
         let kept_later_changes = current_hashes != self.lines;
-        if kept_later_changes && insertions.is_empty() {
-            return Ok(UndoResult { text: current.to_owned(), kept_later_changes, kept_parents: Vec::new() });
-        }
         let mut kept_parents = Vec::new();
         if kept_later_changes {
-            for parent in parents_of_later_lines(&current_ended, &kept)
-                .into_iter()
-                .filter(|line| is_pure_addition[*line])
-            {
-                is_dropped[parent] = false;
-                kept_parents.push(current_lines[parent].trim().to_owned());
+            if plan.insertions.is_empty() {
+                return Ok(UndoResult { text: current.to_owned(), kept_later_changes, kept_parents });
+            }
+            // An added heading or item stays if later lines are nested under it.
+            for parent in parents_of_later_lines(&current_ended, &kept_lines) {
+                if plan.is_pure_addition[parent] {
+                    plan.is_dropped[parent] = false;
+                    kept_parents.push(current_lines[parent].trim().to_owned());
+                }
             }
         }
-        let mut insertions = insertions.into_iter().peekable();
-        let mut text = String::with_capacity(current.len());
-        for (index, line) in current_lines.iter().enumerate() {
-            while let Some((_, old)) = insertions.next_if(|(place, _)| *place <= index) {
-                text += old;
-            }
-            if !is_dropped[index] {
-                text += line;
-            }
-        }
-        text.extend(insertions.map(|(_, old)| old));
+        let mut text = plan.render(&current_lines, current.len());
+
+        // The final line break is reverted too, unless someone has changed the end of the text since.
         let is_end_untouched =
             lines::is_ended(current) == self.is_ended && current_hashes.last() == self.lines.last();
-        let is_to_be_ended = if is_end_untouched { self.was_ended } else { lines::is_ended(current) };
-        if !is_to_be_ended && let Some(last) = lines::of(&text).last() {
+        let needs_final_ending = if is_end_untouched { self.was_ended } else { lines::is_ended(current) };
+        if !needs_final_ending && let Some(last) = lines::of(&text).last() {
             text.truncate(last.start + last.text.len());
         }
         Ok(UndoResult { text, kept_later_changes, kept_parents })
     }
 
-    /// What has become of `hunk`. `new_lines` are the hashes of the lines that have been written since.
-    fn state_of(&self, hunk: &Hunk, fates: &[Fate], current: &[&str], new_lines: &HashSet<u64>) -> HunkState {
-        let own = &fates[hunk.written.clone()];
-        let (Some(first), Some(last)) = (own.first(), own.last()) else {
+    /// Plans which of `current_lines` to drop and where to restore old text, for each hunk that is still in effect.
+    /// Fails at the first hunk that conflicts. `later_hashes` are the hashes of the lines written since the change.
+    fn plan_undo(
+        &self,
+        fates: &[LineFate],
+        current_lines: &[&str],
+        later_hashes: &HashSet<u64>,
+    ) -> Result<UndoPlan<'_>, Overlap> {
+        let mut plan = UndoPlan {
+            is_dropped: vec![false; current_lines.len()],
+            is_pure_addition: vec![false; current_lines.len()],
+            insertions: Vec::new(),
+        };
+        for hunk in &self.hunks {
+            match self.state_of(hunk, fates, current_lines, later_hashes) {
+                HunkState::Intact => {}
+                HunkState::AlreadyReverted => continue,
+                HunkState::Overlapped(conflict) => {
+                    return Err(Overlap {
+                        line: conflict.start + 1,
+                        before: excerpt_of(&[&hunk.old]),
+                        written: hunk.excerpt.clone(),
+                        now: excerpt_of(&current_lines[conflict]),
+                    });
+                }
+            }
+            let hunk_fates = &fates[hunk.written.clone()];
+            for fate in hunk_fates.iter().filter(|fate| fate.is_kept) {
+                plan.is_dropped[fate.current.start] = true;
+                plan.is_pure_addition[fate.current.start] = hunk.old.trim().is_empty();
+            }
+            // The old text goes where the hunk's first surviving line is, or else after the line above the hunk.
+            let before_line = match hunk_fates.iter().find(|fate| fate.is_kept) {
+                Some(first_kept) => first_kept.current.start,
+                None => fates[..hunk.written.start].last().map_or(0, |above| above.insert_after),
+            };
+            plan.insertions.push(Insertion { before_line, text: &hunk.old });
+        }
+        Ok(plan)
+    }
+
+    /// Decides whether `hunk` is intact, reverted already or in conflict in the `current` lines. `fates` has an entry
+    /// for each line of the changed text, and `later_hashes` are the hashes of the lines written since.
+    fn state_of(
+        &self,
+        hunk: &UndoHunk,
+        fates: &[LineFate],
+        current: &[&str],
+        later_hashes: &HashSet<u64>,
+    ) -> HunkState {
+        let hunk_fates = &fates[hunk.written.clone()];
+        let (Some(first), Some(last)) = (hunk_fates.first(), hunk_fates.last()) else {
             return Self::state_of_removal(hunk, fates, current);
         };
-        let place = first.now.start..last.now.end.max(first.now.start);
-        // Blank lines are all alike, so a diff may well take another one for ours.
-        let filled =
-            own.iter().zip(&self.lines[hunk.written.clone()]).filter(|(_, hash)| **hash != xxh3_64(b""));
-        let (kept, lost): (Vec<_>, Vec<_>) = filled.partition(|(fate, _)| fate.is_kept);
+        let location = first.current.start..last.current.end.max(first.current.start);
+        // Blank lines are ignored: they are all alike, so the diff may have matched the wrong ones.
+        let blank_hash = xxh3_64(b"");
+        let non_blank =
+            hunk_fates.iter().zip(&self.lines[hunk.written.clone()]).filter(|(_, hash)| **hash != blank_hash);
+        let (kept, lost): (Vec<_>, Vec<_>) = non_blank.partition(|(fate, _)| fate.is_kept);
         if lost.is_empty() {
-            return HunkState::Standing;
+            return HunkState::Intact;
         }
-        if lost.iter().any(|(_, hash)| new_lines.contains(*hash)) {
-            return HunkState::Overlapped(place);
+        let has_moved_line = lost.iter().any(|(_, hash)| later_hashes.contains(*hash));
+        if has_moved_line {
+            return HunkState::Overlapped(location);
         }
-        if kept.is_empty() && is_back(&hunk.old, &current[place.clone()]) {
-            return HunkState::TakenBack;
+        if kept.is_empty() && is_restored(&hunk.old, &current[location.clone()]) {
+            return HunkState::AlreadyReverted;
         }
-        // Added lines that were only deleted, with nothing in their place, are as good as taken back.
+        // Added lines that someone deleted, with nothing in their place, count as reverted.
+        let is_pure_addition = hunk.old.trim().is_empty();
         let is_deleted =
-            |(fate, _): &(&Fate, &u64)| current[fate.now.clone()].iter().all(|line| line.trim().is_empty());
-        if !hunk.old.trim().is_empty() || !lost.iter().all(is_deleted) {
-            return HunkState::Overlapped(place);
+            |fate: &LineFate| current[fate.current.clone()].iter().all(|line| line.trim().is_empty());
+        if !is_pure_addition || !lost.iter().all(|(fate, _)| is_deleted(fate)) {
+            return HunkState::Overlapped(location);
         }
-        if kept.is_empty() { HunkState::TakenBack } else { HunkState::Standing }
+        if kept.is_empty() { HunkState::AlreadyReverted } else { HunkState::Intact }
     }
 
-    /// A hunk that only removed lines overlaps if some of them have been put back, or the whole note is rewritten.
-    fn state_of_removal(hunk: &Hunk, fates: &[Fate], current: &[&str]) -> HunkState {
-        let start =
-            hunk.written.start.checked_sub(1).map_or(0, |previous| fates[previous].after_unless_changed());
-        let end = fates
-            .get(hunk.written.start)
-            .map_or(current.len(), |next| if next.is_kept { next.now.start } else { next.now.end });
+    /// The state of a `hunk` that only removed lines. It is reverted if they are all back at their position in the
+    /// `current` lines, and in conflict if only some are, or the whole note has been rewritten.
+    fn state_of_removal(hunk: &UndoHunk, fates: &[LineFate], current: &[&str]) -> HunkState {
+        // The gap lies between the removal's two neighbours, and includes any lines that replaced a neighbour.
+        let start = match fates[..hunk.written.start].last() {
+            Some(above) if above.is_kept => above.current.end,
+            Some(above) => above.current.start,
+            None => 0,
+        };
+        let end = match fates.get(hunk.written.start) {
+            Some(below) if below.is_kept => below.current.start,
+            Some(below) => below.current.end,
+            None => current.len(),
+        };
         let gap = start..end.max(start);
-        if is_back(&hunk.old, &current[gap.clone()]) {
-            return HunkState::TakenBack;
+        if is_restored(&hunk.old, &current[gap.clone()]) {
+            return HunkState::AlreadyReverted;
         }
-        let standing: HashSet<_> = current[gap.clone()].iter().map(|line| line.trim()).collect();
-        let is_partly_back = lines::of(&hunk.old)
-            .any(|line| !line.text.trim().is_empty() && standing.contains(line.text.trim()));
+        let gap_lines: HashSet<_> = current[gap.clone()].iter().map(|line| line.trim()).collect();
+        let is_partly_restored = lines::of(&hunk.old)
+            .any(|line| !line.text.trim().is_empty() && gap_lines.contains(line.text.trim()));
         let is_rewritten =
             fates.len() != current.len() && !fates.is_empty() && fates.iter().all(|fate| !fate.is_kept);
-        if is_partly_back || is_rewritten { HunkState::Overlapped(gap) } else { HunkState::Standing }
+        if is_partly_restored || is_rewritten { HunkState::Overlapped(gap) } else { HunkState::Intact }
     }
 
-    /// A diff may take an equal line further on for one of `hunk`'s. While all its lines still stand in a row,
-    /// they are its own.
-    fn keep_together(&self, hunk: &Hunk, fates: &mut [Fate], current: &[u64]) {
-        let (written, own) = (&self.lines[hunk.written.clone()], &mut fates[hunk.written.clone()]);
-        let kept = own.iter().enumerate().filter(|(_, fate)| fate.is_kept);
+    /// Points the `fates` of the lines that `hunk` wrote at one contiguous run of `current_hashes`, if such a run
+    /// contains a line that the diff matched. The diff alone may match some of them to equal lines elsewhere.
+    fn prefer_contiguous_match(&self, hunk: &UndoHunk, fates: &mut [LineFate], current_hashes: &[u64]) {
+        let written_hashes = &self.lines[hunk.written.clone()];
+        let hunk_fates = &mut fates[hunk.written.clone()];
+        // Each matched line implies where the whole hunk would start.
+        let kept = hunk_fates.iter().enumerate().filter(|(_, fate)| fate.is_kept);
         let mut starts: Vec<_> =
-            kept.filter_map(|(offset, fate)| fate.now.start.checked_sub(offset)).collect();
+            kept.filter_map(|(offset, fate)| fate.current.start.checked_sub(offset)).collect();
         starts.dedup();
-        let Some(start) = starts.into_iter().find(|start| current[*start..].starts_with(written)) else {
+        let Some(start) =
+            starts.into_iter().find(|start| current_hashes[*start..].starts_with(written_hashes))
+        else {
             return;
         };
-        for (line, fate) in (start..).zip(own) {
-            *fate = Fate { is_kept: true, now: line..line + 1, next: line + 1 };
+        for (line, fate) in (start..).zip(hunk_fates) {
+            *fate = LineFate { is_kept: true, current: line..line + 1, insert_after: line + 1 };
         }
     }
 
-    fn fates(&self, current: &[u64]) -> Vec<Fate> {
+    /// Diffs the text as the change left it against the current text, given as `current_hashes`, and returns what has
+    /// become of each of its lines.
+    fn line_fates(&self, current_hashes: &[u64]) -> Vec<LineFate> {
         let mut fates = Vec::with_capacity(self.lines.len());
-        for (tag, then, now) in diff(&self.lines, current) {
-            for offset in 0..then.len() {
-                let is_kept = tag == DiffTag::Equal;
-                let own = if is_kept { now.start + offset..now.start + offset + 1 } else { now.clone() };
-                fates.push(Fate { is_kept, now: own, next: (now.start + offset + 1).min(now.end) });
+        for (tag, old_range, new_range) in diff(&self.lines, current_hashes) {
+            let is_kept = tag == DiffTag::Equal;
+            for offset in 0..old_range.len() {
+                let line = new_range.start + offset;
+                let current = if is_kept { line..line + 1 } else { new_range.clone() };
+                fates.push(LineFate { is_kept, current, insert_after: (line + 1).min(new_range.end) });
             }
+        }
+        for hunk in &self.hunks {
+            self.prefer_contiguous_match(hunk, &mut fates, current_hashes);
         }
         fates
     }
 }
 
-/// Whether `place` has the lines of `old` that are not blank, in a row. It must have some.
-fn is_back(old: &str, place: &[&str]) -> bool {
-    let wanted: Vec<_> =
+/// Whether `current` contains all lines of `old` consecutively, ignoring blank lines and indentation. False if `old` is
+/// blank.
+fn is_restored(old: &str, current: &[&str]) -> bool {
+    let old_lines: Vec<_> =
         lines::of(old).map(|line| line.text.trim()).filter(|line| !line.is_empty()).collect();
-    let standing: Vec<_> = place.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
-    // Joined, the lines are found in linear time.
+    let current_lines: Vec<_> =
+        current.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
+    // A substring search over the joined lines takes linear time.
     let joined = |lines: &[&str]| format!("\n{}\n", lines.join("\n"));
-    !wanted.is_empty() && joined(&standing).contains(&joined(&wanted))
+    !old_lines.is_empty() && joined(&current_lines).contains(&joined(&old_lines))
 }
 
-/// The lines of `current` that other lines than the `earlier` ones stand in, at any depth.
-fn parents_of_later_lines(current: &str, earlier: &HashSet<usize>) -> BTreeSet<usize> {
-    let nesting = line_context::of(current);
+/// The indexes of the lines of `current` that a later line is nested under, at any depth, with their closing fences and
+/// table delimiters. A later line is any line whose index is not in `kept_lines`.
+fn parents_of_later_lines(current: &str, kept_lines: &HashSet<usize>) -> BTreeSet<usize> {
+    let contexts = line_context::line_contexts(current);
     let mut parents = BTreeSet::new();
-    for later in (0..nesting.len()).filter(|line| !earlier.contains(line)) {
-        let mut line = later;
-        while let Some(parent) = nesting[line].parent.filter(|parent| parents.insert(*parent)) {
-            parents.extend(nesting[parent].partner);
+    for later_line in (0..contexts.len()).filter(|line| !kept_lines.contains(line)) {
+        let mut line = later_line;
+        while let Some(parent) = contexts[line].parent {
+            let is_new = parents.insert(parent);
+            if !is_new {
+                break;
+            }
+            parents.extend(contexts[parent].partner);
             line = parent;
         }
     }
     parents
 }
 
-/// An append to a last line without an ending does not change that line.
-fn ended(text: &str, ending: &str) -> String {
+/// `text` with `ending` added if its last line has none, so that an append does not count as a change to that line.
+fn with_final_ending(text: &str, ending: &str) -> String {
     if lines::is_ended(text) { text.to_owned() } else { format!("{text}{ending}") }
 }
 
-fn split(text: &str) -> Vec<&str> {
+/// The lines of `text`, each with its ending.
+fn split_lines(text: &str) -> Vec<&str> {
     lines::of(text).map(|line| &text[line.start..line.end]).collect()
 }
 
-fn hashes(text: &str) -> Vec<u64> {
+/// The hash of each line of `text`, without its ending.
+fn line_hashes(text: &str) -> Vec<u64> {
     lines::of(text).map(|line| xxh3_64(line.text.as_bytes())).collect()
 }
 
-fn shown(lines: &[&str]) -> String {
-    lines::shorten(lines.concat().trim_end(), SHOWN_CHARS)
+/// `lines` joined and shortened for display in an [`Overlap`].
+fn excerpt_of(lines: &[&str]) -> String {
+    lines::shorten(lines.concat().trim_end(), MAX_EXCERPT_CHARS)
 }
 
 #[cfg(test)]
