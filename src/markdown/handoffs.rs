@@ -1,5 +1,6 @@
-//! Hand-offs in their note: a second-level heading each, the newest first. A comment under the heading says whose it
-//! is, and another where it ends. All other text in the note is its owner's, and stays.
+//! Reads and writes the hand-offs in a note. Each has a second-level heading, and the newest comes first. A comment
+//! under the heading holds its signature, and another marks its end. All other text in the note belongs to the owner
+//! and is preserved.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -12,7 +13,7 @@ use super::edit::sections;
 use super::parse::outline::{Heading, Outline};
 use crate::text::lines;
 
-/// How many the note keeps.
+/// The most hand-offs that a note keeps.
 pub const KEPT: usize = 10;
 const MARK: &str = "<!-- handoff ";
 const END_MARK: &str = "<!-- /handoff -->";
@@ -20,9 +21,9 @@ const END_MARK: &str = "<!-- /handoff -->";
 /// Who left a hand-off, when and where. It is a stored format.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HandoffSignature {
-    /// In milliseconds since 1970.
+    /// When the hand-off was left, in milliseconds since 1970.
     pub time: i64,
-    /// What the client calls itself.
+    /// The name that the client gives for itself.
     pub client: String,
     /// The session's id.
     pub session: String,
@@ -33,105 +34,134 @@ pub struct HandoffSignature {
 
 /// A hand-off found in a note.
 pub struct Handoff {
-    /// Whose it is.
+    /// Who left the hand-off, and when.
     pub signature: HandoffSignature,
-    /// What it says.
+    /// The range of the hand-off's content in the note.
     pub body: Range<usize>,
-    /// From its heading to the end of its last comment.
-    whole: Range<usize>,
+    /// The range that is deleted with the hand-off: from its heading to the end of its last comment.
+    removable: Range<usize>,
 }
 
 impl HandoffSignature {
-    /// In words, on one line.
+    /// The local time, client and branch on one line, as shown in the hand-off's heading.
     pub fn caption(&self) -> String {
+        const MAX_NAME_CHARS: usize = 100;
+        let short_name = |name: &str| lines::shorten(&lines::one_line(name), MAX_NAME_CHARS);
         let time = Timestamp::from_millisecond(self.time).unwrap_or_default();
         let time = time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M");
-        let branch = self.branch.as_ref().map_or(String::new(), |branch| {
-            format!(" on `{}`", lines::shorten(&lines::one_line(branch), 100).replace(['`', '%', '$'], "_"))
-        });
-        format!("{time}, {}{branch}", lines::shorten(&lines::one_line(&self.client), 100))
+        let branch = match &self.branch {
+            Some(branch) => format!(" on `{}`", short_name(branch).replace(['`', '%', '$'], "_")),
+            None => String::new(),
+        };
+        format!("{time}, {}{branch}", short_name(&self.client))
     }
 
+    /// The HTML comment that stores this signature as JSON.
     fn comment(&self) -> String {
-        // A branch's name can hold what ends this comment, or begins one of Obsidian's.
+        // A branch's name can contain characters that would end this comment, or open an Obsidian comment or formula.
         let json = serde_json::to_string(self).unwrap_or_default();
         format!("{MARK}{} -->", json.replace('>', "\\u003e").replace('%', "\\u0025").replace('$', "\\u0024"))
     }
 }
 
-/// The hand-offs in a note with these `headings`, the newest first.
+/// The hand-offs in the note `text`, whose headings are `headings`, newest first.
 pub fn of(text: &str, headings: &[Heading]) -> Vec<Handoff> {
-    let mut found = Vec::new();
+    let mut handoffs = Vec::new();
     for heading in headings.iter().filter(|heading| heading.level == 2) {
-        if let Some(first) = lines::of(&text[heading.body.clone()]).find(|line| !line.text.trim().is_empty())
-            && let Some(json) = first.text.trim().strip_prefix(MARK).and_then(|rest| rest.strip_suffix("-->"))
+        let first_line = lines::of(&text[heading.body.clone()]).find(|line| !line.text.trim().is_empty());
+        if let Some(line) = first_line
+            && let Some(json) = line.text.trim().strip_prefix(MARK).and_then(|rest| rest.strip_suffix("-->"))
             && let Ok(signature) = serde_json::from_str(json)
         {
-            let start = heading.body.start + first.end;
-            let (body_end, end) = match text[start..heading.body.end].find(END_MARK) {
-                Some(at) => (start + at, start + at + END_MARK.len()),
-                // Without the comment nothing tells its text from the owner's, so only its heading may ever go.
-                None => (heading.body.end, start),
+            let body_start = heading.body.start + line.end;
+            let (body_end, removable_end) = match text[body_start..heading.body.end].find(END_MARK) {
+                Some(length) => (body_start + length, body_start + length + END_MARK.len()),
+                // Without the end mark the body cannot be told from the owner's text, so it is never removed.
+                None => (heading.body.end, body_start),
             };
-            found.push(Handoff { signature, body: start..body_end, whole: heading.start..end });
+            handoffs.push(Handoff {
+                signature,
+                body: body_start..body_end,
+                removable: heading.start..removable_end,
+            });
         }
     }
-    found.sort_by_key(|handoff| Reverse(handoff.signature.time));
-    found
+    handoffs.sort_by_key(|handoff| Reverse(handoff.signature.time));
+    handoffs
 }
 
-/// A note with a new hand-off.
+/// The hand-offs in `note`, newest first, for a caller that has not parsed its headings.
+fn parse_handoffs(note: &str) -> Vec<Handoff> {
+    of(note, &Outline::of_note(note).headings)
+}
+
+/// The result of adding a hand-off to a note.
 pub struct AddedHandoff {
-    /// All of it.
+    /// The note's new text.
     pub text: String,
-    /// Whether the new one took the place of its session's earlier one.
+    /// Whether the new hand-off replaced an earlier one from the same session.
     pub replaced_own: bool,
-    /// How many of other sessions' went, as the oldest.
+    /// How many of other sessions' hand-offs were dropped, oldest first, to stay within the limit.
     pub dropped: usize,
 }
 
-/// `note` with a hand-off that says `content`. `None` if it would not be read back, as in a fence that is never closed.
+/// Adds a hand-off with `content` to `note`. Removes the same session's earlier hand-offs, and the oldest of the others
+/// beyond the limit. `None` if the new hand-off would not parse back, as inside an unclosed code fence.
 pub fn add(note: &str, signature: &HandoffSignature, content: &str) -> Option<AddedHandoff> {
-    let outline = Outline::of_note(note);
-    let (mut leaving, mut others): (Vec<_>, Vec<_>) =
-        of(note, &outline.headings).into_iter().partition(|old| old.signature.session == signature.session);
-    let (replaced_own, dropped) = (!leaving.is_empty(), others.len().saturating_sub(KEPT - 1));
-    leaving.extend(others.split_off(others.len() - dropped));
-    leaving.sort_by_key(|old| Reverse(old.whole.start));
-    let mut text = note.to_owned();
-    for Handoff { whole, .. } in leaving {
-        let next = text.len() - text[whole.end..].trim_start_matches(['\r', '\n']).len();
-        text.replace_range(whole.start..next, "");
-    }
+    let (mut obsolete, mut others): (Vec<_>, Vec<_>) =
+        parse_handoffs(note).into_iter().partition(|old| old.signature.session == signature.session);
+    let replaced_own = !obsolete.is_empty();
+    let dropped = others.len().saturating_sub(KEPT - 1);
+    obsolete.extend(others.split_off(others.len() - dropped));
+    let text = remove_handoffs(note, obsolete);
 
-    let entry =
-        format!("## {}\n{}\n\n{}\n{END_MARK}\n", signature.caption(), signature.comment(), as_body(content));
-    let first = of(&text, &Outline::of_note(&text).headings).iter().map(|old| old.whole.start).min();
-    let text = match first {
-        Some(at) => {
-            lines::splice(&text, at..at, &lines::with_ending(&(entry + "\n"), lines::ending_of(note)))
-        }
-        None if text.trim().is_empty() => entry,
-        None => {
-            sections::append(&(text.trim_end().to_owned() + lines::ending_of(note)), &format!("\n{entry}"))
-        }
-    };
-    let is_read_back =
-        of(&text, &Outline::of_note(&text).headings).iter().any(|new| new.signature == *signature);
-    is_read_back.then_some(AddedHandoff { text, replaced_own, dropped })
+    let entry = format!(
+        "## {}\n{}\n\n{}\n{END_MARK}\n",
+        signature.caption(),
+        signature.comment(),
+        escape_body(content)
+    );
+    let text = insert_at_top(&text, entry, lines::ending_of(note));
+    if !parse_handoffs(&text).iter().any(|handoff| handoff.signature == *signature) {
+        return None;
+    }
+    Some(AddedHandoff { text, replaced_own, dropped })
 }
 
-/// `content` with its headings as bold lines, so that they divide nothing.
-fn as_body(content: &str) -> String {
-    let mut body =
-        lines::with_ending(&content.replace(END_MARK, " "), "\n").trim_matches('\n').trim_end().to_owned()
-            + "\n";
+/// `note` without `handoffs` and the line breaks that follow each.
+fn remove_handoffs(note: &str, mut handoffs: Vec<Handoff>) -> String {
+    // Removing from the end keeps the earlier ranges valid.
+    handoffs.sort_by_key(|handoff| Reverse(handoff.removable.start));
+    let mut text = note.to_owned();
+    for Handoff { removable, .. } in handoffs {
+        let end = text.len() - text[removable.end..].trim_start_matches(['\r', '\n']).len();
+        text.replace_range(removable.start..end, "");
+    }
+    text
+}
+
+/// `note` with the rendered hand-off `entry` above its other hand-offs, or appended if it has none. `ending` is the
+/// note's line ending.
+fn insert_at_top(note: &str, entry: String, ending: &str) -> String {
+    let first_start = parse_handoffs(note).iter().map(|handoff| handoff.removable.start).min();
+    match first_start {
+        Some(start) => lines::splice(note, start..start, &lines::with_ending(&(entry + "\n"), ending)),
+        None if note.trim().is_empty() => entry,
+        None => sections::append(&(note.trim_end().to_owned() + ending), &format!("\n{entry}")),
+    }
+}
+
+/// Makes `content` safe as a hand-off's body: removes end marks, turns headings into bold lines, and closes or escapes
+/// anything that would swallow the text after it.
+fn escape_body(content: &str) -> String {
+    let content = lines::with_ending(&content.replace(END_MARK, " "), "\n");
+    let mut body = content.trim_matches('\n').trim_end().to_owned() + "\n";
     for heading in Outline::of_note(&body).headings.iter().rev().filter(|heading| !heading.text.is_empty()) {
         body.replace_range(heading.start..heading.body.start, &format!("**{}**\n", heading.text));
     }
-    // After a line of its own, a leading `---` is not taken for frontmatter.
-    let guarded = contained(&format!("x\n\n{body}"));
-    guarded.strip_prefix("x\n\n").unwrap_or(&guarded).to_owned()
+    // A dummy first line keeps a leading `---` from being parsed as frontmatter.
+    let escaped = contained(&format!("x\n\n{body}"));
+    escaped.strip_prefix("x\n\n").unwrap_or(&escaped).to_owned()
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
-//! The comment that ends an imported note. It says where the note came from, and tells whether it has been edited.
+//! Writes and reads the comment that ends an imported note. The comment names the note's source, and has digests that
+//! show whether the note or the source has been edited since.
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 
@@ -6,48 +7,51 @@ use crate::text::lines;
 
 const OPEN: &str = "<!-- imported from ";
 const CLOSE: &str = " -->";
-/// What could close the comment, or open a link, a tag or a formula.
+/// The characters that are percent-encoded in a source's name, since they could close the comment or open a link, a tag
+/// or a formula.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'<').add(b'>').add(b'[').add(b'#').add(b'$').add(b'`');
 
-/// What the comment of a note says.
+/// The parsed import comment of a note.
 pub struct ImportMark {
     /// The name of the file that the note is a copy of.
     pub source: String,
-    /// The digest of the original's text.
-    original: String,
-    /// Of the text that was made of it.
-    digest: String,
-    /// Of the note's text now, without the comment.
-    digest_now: String,
+    /// The digest of the source file's text at the time of the import.
+    source_digest: String,
+    /// The digest of the note's text as the import wrote it.
+    imported_digest: String,
+    /// The digest of the note's current text, without the comment.
+    current_digest: String,
 }
 
 impl ImportMark {
-    /// The last one in `note`. Text may have been added after it.
+    /// Parses the last import comment in `note`, which may be followed by more text. `None` if there is no such comment
+    /// or it is malformed.
     pub fn of(note: &str) -> Option<Self> {
         let line = lines::starting_at(note, note.rfind(OPEN)?);
-        let (source, digests) =
-            line.text.trim_end().strip_prefix(OPEN)?.strip_suffix(CLOSE)?.rsplit_once(", ")?;
-        let (original, digest) = digests.split_once(' ')?;
+        let content = line.text.trim_end().strip_prefix(OPEN)?.strip_suffix(CLOSE)?;
+        let (source, digests) = content.rsplit_once(", ")?;
+        let (source_digest, imported_digest) = digests.split_once(' ')?;
         Some(Self {
-            original: original.to_owned(),
             source: percent_decode_str(source).decode_utf8_lossy().into_owned(),
-            digest: digest.to_owned(),
-            digest_now: digest_of(&lines::splice(note, line.start..line.end, "")),
+            source_digest: source_digest.to_owned(),
+            imported_digest: imported_digest.to_owned(),
+            current_digest: digest_of(&lines::splice(note, line.start..line.end, "")),
         })
     }
 
-    /// Whether the original had this text when it was imported.
+    /// Whether the source file had the text `original` when it was imported.
     pub fn was_made_from(&self, original: &str) -> bool {
-        self.original == digest_of(original)
+        self.source_digest == digest_of(original)
     }
 
-    /// Whether an import of `text` would lose nothing: the note is as it was imported, or says the same as `text`.
+    /// Whether overwriting the note with `text` would lose nothing: the note is unedited since its import, or already
+    /// equals `text`.
     pub fn may_give_way_to(&self, text: &str) -> bool {
-        self.digest_now == self.digest || self.digest_now == digest_of(text)
+        self.current_digest == self.imported_digest || self.current_digest == digest_of(text)
     }
 }
 
-/// `text` with the comment that marks it as a copy of `source`, which says `original`.
+/// `text` with an import comment appended. `source` is the source file's name, and `original` is that file's text.
 pub fn marked(text: &str, source: &str, original: &str) -> String {
     let ending = lines::ending_of(text);
     let gap = ending.repeat(if lines::is_ended(text) { 1 } else { 2 });
@@ -59,7 +63,8 @@ pub fn marked(text: &str, source: &str, original: &str) -> String {
     )
 }
 
-/// Git and editors change line endings and final blank lines by themselves, so those are no edit.
+/// A hexadecimal hash of `text` that ignores line endings and trailing whitespace, since git and editors change those
+/// by themselves.
 fn digest_of(text: &str) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(lines::with_ending(text, "\n").trim_end().as_bytes()))
 }

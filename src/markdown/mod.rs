@@ -1,4 +1,8 @@
-//! Parsing and editing of a note's text. Everything here is pure, and offsets are bytes.
+//! Parses and edits a note's text. Everything here is pure, and all offsets are in bytes.
+//!
+//! `parse` turns text into frontmatter and an outline. `document` derives from those what the catalog stores, `lessons`
+//! reads and writes lessons, `edit` splices changes into the text, and `merge` combines or undoes changes. Read
+//! `parse/outline.rs` first.
 
 pub mod document;
 pub mod edit;
@@ -9,7 +13,7 @@ pub mod merge;
 pub mod parse;
 pub mod prose;
 
-/// Whether `text` holds something that a template fills in: Obsidian's own, Templater's or a script's.
+/// Whether `text` contains a template placeholder: Obsidian's own, Templater's or a script's.
 pub fn is_placeholder(text: &str) -> bool {
     ["{{", "<%", "${", "{%"].iter().any(|mark| text.contains(mark))
 }
@@ -19,20 +23,22 @@ pub fn split_bold_label(line: &str) -> Option<(&str, &str)> {
     line.strip_prefix("**")?.split_once(":**")
 }
 
-/// The lines of `text` that a reader sees: none is blank, or only an HTML comment.
+/// The lines of `text`, with trailing whitespace trimmed, that are neither blank nor just an HTML comment.
 pub fn visible_lines(text: &str) -> Vec<&str> {
     let is_comment = |line: &str| {
         line.trim_start().starts_with("<!--")
             && line.split_once("-->").is_some_and(|(_, after)| after.is_empty())
     };
-    let all = crate::text::lines::of(text).map(|line| line.text.trim_end());
-    all.filter(|line| !line.is_empty() && !is_comment(line)).collect()
+    let trimmed_lines = crate::text::lines::of(text).map(|line| line.text.trim_end());
+    trimmed_lines.filter(|line| !line.is_empty() && !is_comment(line)).collect()
 }
 
-/// Parsing costs a few hundred bytes for each line or link, however short.
+/// The most lines, links and similar marks of a note that are indexed. Parsing costs a few hundred bytes of memory for
+/// each, however short it is.
 pub const MAX_INDEXED_MARKS: usize = 250_000;
 
-/// As much of the start of `text` as is parsed ahead for search: all but the end of a very dense note.
+/// The prefix of `text` that is parsed for the search index: the whole text, unless it has more than
+/// [`MAX_INDEXED_MARKS`] marks. A mark is a `[`, `|` or `*`, or the start of a non-empty line.
 pub fn indexed_part(text: &str) -> &str {
     if text.len() < MAX_INDEXED_MARKS {
         return text;

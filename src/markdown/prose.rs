@@ -1,5 +1,5 @@
-//! Shortens text without changing what it says. An excerpt is a start of its source that ends with a whole sentence,
-//! item or row, wherever the source's lines are wrapped.
+//! Shortens text without changing its meaning. An excerpt is a prefix of its source that ends with a whole sentence,
+//! list item or row, however the source's lines are wrapped.
 
 use std::ops::Range;
 
@@ -8,33 +8,35 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::visible_lines;
 use crate::text::lines;
 
-/// A longer stretch without an end is no sentence, but a log or a list without marks. It may be cut after any line or word.
-const LONGEST_SENTENCE: usize = 600;
-/// A line that is cut after a word keeps so many characters more for each step.
-const STEP: usize = 40;
+/// A longer stretch without a sentence end is taken for a log or an unmarked list, and may be cut after any line or
+/// word.
+const MAX_SENTENCE_CHARS: usize = 600;
+/// The minimum number of characters between two cut points inside an overlong line.
+const WORD_CUT_INTERVAL: usize = 40;
 const ABBREVIATIONS: [&str; 16] = [
     "e.g", "i.e", "eg", "ie", "cf", "vs", "viz", "etc", "no", "fig", "approx", "incl", "dr", "mr", "mrs",
     "ms",
 ];
 
-/// The visible lines of a text, and the places where an excerpt of them may end.
+/// The visible lines of a text, and the points at which an excerpt of them may end.
 pub struct Prose {
     text: String,
-    ends: Vec<End>,
+    cut_points: Vec<CutPoint>,
 }
 
+/// A position at which an excerpt may end.
 #[derive(Clone, Copy)]
-struct End {
+struct CutPoint {
     offset: usize,
     /// The length of the excerpt that ends here, in characters.
     length: usize,
-    /// What the excerpt ends in: `…` within a line that has no sentences, or the fence that closes its code.
-    closing: &'static str,
+    /// The text appended to the excerpt: `…` after a cut inside a line, a fence that closes open code, or both.
+    suffix: &'static str,
 }
 
-/// What a line begins.
+/// The kind of block that a line starts.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum ProseBlockKind {
     Paragraph,
     Item,
     /// A heading, or the fence that opens a block of code.
@@ -43,56 +45,75 @@ enum Kind {
     Row,
 }
 
+/// A paragraph, list item, heading or row, with its range in the visible text.
+struct ProseBlock {
+    kind: ProseBlockKind,
+    range: Range<usize>,
+}
+
+/// A paragraph or list item that the next line may continue.
+#[derive(Clone, Copy)]
+struct OpenBlock {
+    kind: ProseBlockKind,
+    is_quoted: bool,
+}
+
 impl Prose {
-    /// Of as much of `source` as an excerpt of `limit` characters can show.
+    /// Finds the cut points in as much of `source` as an excerpt of `limit` characters can show.
     pub fn of(source: &str, limit: usize) -> Self {
-        // What follows the limit decides whether a sentence ends before it.
-        let enough = limit.saturating_add(2 * LONGEST_SENTENCE).saturating_mul(char::MAX.len_utf8());
-        let (text, blocks) = blocks_of(source, enough);
+        // Text past the limit is read too, because it decides whether a sentence ends before the limit.
+        let max_bytes = limit.saturating_add(2 * MAX_SENTENCE_CHARS).saturating_mul(char::MAX.len_utf8());
+        let (text, blocks) = visible_blocks(source, max_bytes);
         let mut offsets = Vec::new();
-        for (kind, range) in &blocks {
+        for ProseBlock { kind, range } in &blocks {
             let block = &text[range.clone()];
-            if matches!(kind, Kind::Paragraph | Kind::Item) {
+            if matches!(kind, ProseBlockKind::Paragraph | ProseBlockKind::Item) {
                 offsets.extend(sentence_ends(block).into_iter().map(|end| range.start + end));
             }
-            // Alone, these would promise something that does not follow.
-            let leads_on = *kind == Kind::Opening || block.trim_end_matches('*').ends_with([':', '\\']);
-            if !leads_on || range.end == text.len() {
+            // An excerpt that ended on a heading or a colon would announce something that it does not show.
+            let introduces_next =
+                *kind == ProseBlockKind::Opening || block.trim_end_matches('*').ends_with([':', '\\']);
+            if !introduces_next || range.end == text.len() {
                 offsets.push(range.end);
             }
         }
-        let mut ends = with_lengths(&text, offsets);
-        close_fences(&text, &mut ends);
-        Self { text, ends }
+        let mut cut_points = cut_points_at(&text, offsets);
+        close_fences(&text, &mut cut_points);
+        Self { text, cut_points }
     }
 
-    /// The lengths that its excerpts can have, in characters, from the shortest.
+    /// The lengths in characters of all possible excerpts, shortest first.
     pub fn lengths(&self) -> impl Iterator<Item = usize> {
-        self.ends.iter().map(|end| end.length)
+        self.cut_points.iter().map(|cut| cut.length)
     }
 
-    /// Its longest excerpt of at most `room` characters, which is empty if not even a sentence fits.
-    pub fn start(&self, room: usize) -> String {
-        let last = self.ends.iter().rfind(|end| end.length <= room);
-        last.map_or(String::new(), |end| format!("{}{}", &self.text[..end.offset], end.closing))
+    /// The longest excerpt from the start that has at most `budget` characters. Empty if not even one sentence fits.
+    pub fn start(&self, budget: usize) -> String {
+        match self.cut_points.iter().rfind(|cut| cut.length <= budget) {
+            Some(cut) => format!("{}{}", &self.text[..cut.offset], cut.suffix),
+            None => String::new(),
+        }
     }
 
-    /// The same from its end.
-    pub fn end(&self, room: usize) -> &str {
-        let total = self.text.chars().count();
-        let first = self.ends.iter().find(|end| total.saturating_sub(end.length) < room);
-        first.map_or("", |end| self.text[end.offset..].trim_start())
+    /// The longest tail of the text that starts at a cut point and fits in `budget` characters. It may be empty.
+    pub fn end(&self, budget: usize) -> &str {
+        let total_chars = self.text.chars().count();
+        match self.cut_points.iter().find(|cut| total_chars.saturating_sub(cut.length) < budget) {
+            Some(cut) => self.text[cut.offset..].trim_start(),
+            None => "",
+        }
     }
 }
 
-/// The visible lines of `source`, up to about `max_bytes`, and the blocks that they form.
-fn blocks_of(source: &str, max_bytes: usize) -> (String, Vec<(Kind, Range<usize>)>) {
-    let (mut text, mut blocks) = (String::new(), Vec::<(Kind, Range<usize>)>::new());
-    // The block that the next line may continue, and whether that is quoted.
-    let (mut open, mut is_in_code) = (None, false);
+/// Joins the visible lines of `source`, up to about `max_bytes`, and returns that text with the blocks in it.
+fn visible_blocks(source: &str, max_bytes: usize) -> (String, Vec<ProseBlock>) {
+    let mut text = String::new();
+    let mut blocks = Vec::<ProseBlock>::new();
+    let mut open_block: Option<OpenBlock> = None;
+    let mut is_in_code = false;
     for line in lines::of(source).map(|line| line.text) {
         let Some(line) = visible_lines(&line[..line.floor_char_boundary(max_bytes)]).pop() else {
-            open = None;
+            open_block = None;
             continue;
         };
         if text.len() >= max_bytes {
@@ -103,142 +124,169 @@ fn blocks_of(source: &str, max_bytes: usize) -> (String, Vec<(Kind, Range<usize>
         }
         let start = text.len();
         text += line;
-        let (content, is_quoted) =
-            (line.trim_start_matches(['>', ' ', '\t']), line.trim_start().starts_with('>'));
-        let kind = if is_in_code { Kind::Row } else { kind_of(content, open.map(|(kind, _)| kind)) };
-        is_in_code ^= is_fence(content);
-        let is_label = super::split_bold_label(content).is_some();
-        let goes_on = kind == Kind::Paragraph
-            && !is_label
-            && open.is_some_and(|(_, was_quoted)| was_quoted || !is_quoted);
-        match blocks.last_mut() {
-            Some((_, range)) if goes_on => range.end = text.len(),
-            _ => {
-                blocks.push((kind, start..text.len()));
-                open = matches!(kind, Kind::Paragraph | Kind::Item).then_some((kind, is_quoted));
-            }
+
+        let content = line.trim_start_matches(['>', ' ', '\t']);
+        let is_quoted = line.trim_start().starts_with('>');
+        let open_kind = open_block.map(|open| open.kind);
+        let kind = if is_in_code { ProseBlockKind::Row } else { classify_line(content, open_kind) };
+        if is_fence(content) {
+            is_in_code = !is_in_code;
+        }
+        let continues_open_block = kind == ProseBlockKind::Paragraph
+            && super::split_bold_label(content).is_none()
+            && open_block.is_some_and(|open| open.is_quoted || !is_quoted);
+        if continues_open_block && let Some(block) = blocks.last_mut() {
+            block.range.end = text.len();
+        } else {
+            blocks.push(ProseBlock { kind, range: start..text.len() });
+            open_block = match kind {
+                ProseBlockKind::Paragraph | ProseBlockKind::Item => Some(OpenBlock { kind, is_quoted }),
+                ProseBlockKind::Opening | ProseBlockKind::Row => None,
+            };
         }
         if content.is_empty() {
-            open = None;
+            open_block = None;
         }
     }
     (text, blocks)
 }
 
-/// What `line` begins after a line of the `open` block. As in CommonMark, only a list's first number interrupts a paragraph.
-fn kind_of(line: &str, open: Option<Kind>) -> Kind {
+/// The kind of block that `line` starts, given the kind of the block that is open above it.
+fn classify_line(line: &str, open_kind: Option<ProseBlockKind>) -> ProseBlockKind {
     let (first_word, _) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+    let is_heading = (1..=6).contains(&first_word.len()) && first_word.bytes().all(|byte| byte == b'#');
     let number = first_word.strip_suffix(['.', ')']).and_then(|digits| digits.parse::<u8>().ok());
+    // As in CommonMark, a numbered item interrupts a paragraph only if its number is 1.
+    let is_numbered_item =
+        number.is_some_and(|number| number == 1 || open_kind != Some(ProseBlockKind::Paragraph));
     if line.starts_with('|') {
-        Kind::Row
-    } else if is_fence(line)
-        || ((1..=6).contains(&first_word.len()) && first_word.bytes().all(|byte| byte == b'#'))
-    {
-        Kind::Opening
-    } else if ["-", "*", "+"].contains(&first_word)
-        || number.is_some_and(|number| number == 1 || open != Some(Kind::Paragraph))
-    {
-        Kind::Item
+        ProseBlockKind::Row
+    } else if is_fence(line) || is_heading {
+        ProseBlockKind::Opening
+    } else if ["-", "*", "+"].contains(&first_word) || is_numbered_item {
+        ProseBlockKind::Item
     } else {
-        Kind::Paragraph
+        ProseBlockKind::Paragraph
     }
 }
 
+/// Whether `line` opens or closes a fenced code block.
 fn is_fence(line: &str) -> bool {
     let line = line.trim_start();
     line.starts_with("~~~")
         || line.strip_prefix("```").is_some_and(|rest| !rest.trim_start_matches('`').contains('`'))
 }
 
-/// Where the sentences of `block` end, but for the last.
+/// The offset in `block` after each of its sentences except the last.
 fn sentence_ends(block: &str) -> Vec<usize> {
-    // Unicode's rules end a sentence at every line break. These bytes are replaced one for one, so offsets stay.
+    // Unicode's rules end a sentence at every line break. The bytes are replaced one for one, so offsets stay valid.
     let unwrapped = block.replace(['\n', '>'], " ");
-    let (mut ends, mut backticks) = (Vec::new(), 0);
+    let mut ends = Vec::new();
+    let mut backticks = 0;
     for (start, sentence) in unwrapped.split_sentence_bound_indices() {
         backticks += sentence.matches('`').count();
-        let (words, rest) = (sentence.trim_end(), &unwrapped[start + sentence.len()..]);
-        let last_word = words.rsplit([' ', '(']).next().unwrap_or_default().strip_suffix('.');
-        let is_abbreviated = last_word.is_some_and(|word| {
+        let is_in_code = backticks % 2 == 1;
+        let is_last = start + sentence.len() == unwrapped.len();
+        let trimmed = sentence.trim_end();
+        let last_word = trimmed.rsplit([' ', '(']).next().unwrap_or_default();
+        let ends_in_abbreviation = last_word.strip_suffix('.').is_some_and(|word| {
             let is_initial = word.len() == 1 && word.starts_with(char::is_uppercase);
-            let is_items_number = start == 0 && word.len() + 1 == words.trim_start().len();
-            is_initial || is_items_number || ABBREVIATIONS.contains(&word.to_lowercase().as_str())
+            let is_item_number = start == 0 && word.len() + 1 == trimmed.trim_start().len();
+            is_initial || is_item_number || ABBREVIATIONS.contains(&word.to_lowercase().as_str())
         });
-        // A mark within a word, as in a URL or before closing emphasis, ends nothing.
-        let is_set_off = words.len() < sentence.len() || !words.ends_with(|mark: char| mark.is_ascii());
-        if !rest.is_empty() && is_set_off && !is_abbreviated && backticks % 2 == 0 {
-            ends.push(start + words.len());
+        // ASCII punctuation with no space after it, as in a URL or before closing emphasis, ends no sentence.
+        let is_mid_word = trimmed.len() == sentence.len() && trimmed.ends_with(|mark: char| mark.is_ascii());
+        if !is_last && !is_mid_word && !ends_in_abbreviation && !is_in_code {
+            ends.push(start + trimmed.len());
         }
     }
     ends
 }
 
-/// The ends at `offsets`, and more within each stretch that is too long for a sentence.
-fn with_lengths(text: &str, offsets: Vec<usize>) -> Vec<End> {
-    let (mut ends, mut start, mut length) = (Vec::new(), 0, 0);
+/// Makes a cut point at each of the ascending `offsets` in `text`, and adds fallback cut points wherever two offsets
+/// are more than [`MAX_SENTENCE_CHARS`] apart.
+fn cut_points_at(text: &str, offsets: Vec<usize>) -> Vec<CutPoint> {
+    let mut cut_points = Vec::new();
+    let mut start = 0;
+    let mut length = 0;
     for offset in offsets {
         let stretch = &text[start..offset];
-        let count = stretch.chars().count();
-        if count > LONGEST_SENTENCE {
-            ends.extend(ends_within(stretch).into_iter().map(|end| End {
-                offset: start + end.offset,
-                length: length + end.length,
-                ..end
-            }));
+        let stretch_chars = stretch.chars().count();
+        if stretch_chars > MAX_SENTENCE_CHARS {
+            for cut in fallback_cut_points(stretch) {
+                cut_points.push(CutPoint { offset: start + cut.offset, length: length + cut.length, ..cut });
+            }
         }
-        (start, length) = (offset, length + count);
-        ends.push(End { offset, length, closing: "" });
+        start = offset;
+        length += stretch_chars;
+        cut_points.push(CutPoint { offset, length, suffix: "" });
     }
-    ends
+    cut_points
 }
 
-/// Has the excerpts that end within code close its fence, which would otherwise swallow the rest of a reply.
-fn close_fences(text: &str, ends: &mut [End]) {
-    let (mut fences, mut open) = (lines::of(text).filter(|line| is_fence(line.text)).peekable(), None);
-    for end in ends {
-        while let Some(fence) = fences.next_if(|fence| fence.start < end.offset) {
-            open = if open.is_some() { None } else { Some(fence.text.trim_start()) };
+/// Adds a closing fence to each cut point inside a code block. An open fence would swallow the rest of a reply.
+fn close_fences(text: &str, cut_points: &mut [CutPoint]) {
+    let mut fences = lines::of(text).filter(|line| is_fence(line.text)).peekable();
+    let mut open_fence = None;
+    for cut in cut_points {
+        while let Some(fence) = fences.next_if(|fence| fence.start < cut.offset) {
+            open_fence = if open_fence.is_some() { None } else { Some(fence.text.trim_start()) };
         }
-        let closing = match (open.map(|fence| fence.starts_with('~')), end.closing) {
-            (None, _) => continue,
-            (Some(true), "") => "\n~~~",
-            (Some(true), _) => "…\n~~~",
-            (Some(false), "") => "\n```",
-            (Some(false), _) => "…\n```",
+        let Some(fence) = open_fence else { continue };
+        let has_ellipsis = !cut.suffix.is_empty();
+        cut.suffix = if fence.starts_with('~') {
+            if has_ellipsis { "…\n~~~" } else { "\n~~~" }
+        } else if has_ellipsis {
+            "…\n```"
+        } else {
+            "\n```"
         };
-        (end.closing, end.length) = (closing, end.length + "\n```".len());
+        cut.length += "\n```".len();
     }
 }
 
-/// Whether `line` goes on with the list item above it, though it is not indented.
+/// Whether the unindented `line` is a lazy continuation of the list item above it.
 pub fn continues_item(line: &str) -> bool {
-    let is_own_block = line.starts_with(['>', '<', '%']) || line.starts_with("**") || line.starts_with("---");
+    let starts_new_block =
+        line.starts_with(['>', '<', '%']) || line.starts_with("**") || line.starts_with("---");
     !line.trim().is_empty()
-        && !is_own_block
-        && kind_of(line.trim_start(), Some(Kind::Item)) == Kind::Paragraph
+        && !starts_new_block
+        && classify_line(line.trim_start(), Some(ProseBlockKind::Item)) == ProseBlockKind::Paragraph
 }
 
-/// After each line of `stretch`, and within a line that is too long itself, after a word every few characters.
-fn ends_within(stretch: &str) -> Vec<End> {
-    let (mut ends, mut length) = (Vec::new(), 0);
+/// Cut points for a `stretch` that has no sentence end: one after each line but the last. An overlong line also gets
+/// one at the first space after every [`WORD_CUT_INTERVAL`] characters, or mid-word after twice as many.
+fn fallback_cut_points(stretch: &str) -> Vec<CutPoint> {
+    let mut cut_points = Vec::new();
+    let mut length = 0;
     for line in lines::of(stretch) {
-        let count = line.text.chars().count();
-        if count > LONGEST_SENTENCE {
-            let mut since_last = 0;
+        let line_chars = line.text.chars().count();
+        if line_chars > MAX_SENTENCE_CHARS {
+            let mut chars_since_cut = 0;
             for (index, (at, character)) in line.text.char_indices().enumerate() {
-                since_last += 1;
-                if since_last > 2 * STEP || (since_last > STEP && character == ' ') {
-                    ends.push(End { offset: line.start + at, length: length + index + 1, closing: "…" });
-                    since_last = 0;
+                chars_since_cut += 1;
+                if chars_since_cut > 2 * WORD_CUT_INTERVAL
+                    || (chars_since_cut > WORD_CUT_INTERVAL && character == ' ')
+                {
+                    cut_points.push(CutPoint {
+                        offset: line.start + at,
+                        length: length + index + 1,
+                        suffix: "…",
+                    });
+                    chars_since_cut = 0;
                 }
             }
         }
-        if count > 0 && line.end < stretch.len() {
-            ends.push(End { offset: line.start + line.text.len(), length: length + count, closing: "" });
+        if line_chars > 0 && line.end < stretch.len() {
+            cut_points.push(CutPoint {
+                offset: line.start + line.text.len(),
+                length: length + line_chars,
+                suffix: "",
+            });
         }
-        length += count + 1;
+        length += line_chars + 1;
     }
-    ends
+    cut_points
 }
 
 #[cfg(test)]
@@ -293,13 +341,13 @@ mod tests {
         let sentence = (prop::collection::vec(prop::sample::select(words.to_vec()), 1..25), "[.!?]")
             .prop_map(|(words, mark)| format!("We {} use it{mark}", words.join(" ")));
         let paragraphs = prop::collection::vec(prop::collection::vec(sentence, 1..6), 1..4);
-        proptest!(crate::seeded(500), |(paragraphs in paragraphs, width in 1..120_usize, margin in "(|  |> )", ending in "\r?\n", room in 0..1500_usize)| {
+        proptest!(crate::seeded(500), |(paragraphs in paragraphs, width in 1..120_usize, margin in "(|  |> )", ending in "\r?\n", budget in 0..1500_usize)| {
             let source: String = paragraphs.iter().map(|own| wrapped(&own.join(" "), width, &margin, &ending) + &ending).collect();
             let unwrapped = |text: &str| lines::one_line(&text.replace('>', ""));
             let sentences = paragraphs.concat();
             let starts: Vec<_> = (0..=sentences.len()).map(|count| sentences[..count].join(" ")).collect();
-            let excerpt = Prose::of(&source, room).start(room);
-            prop_assert!(excerpt.chars().count() <= room && starts.contains(&unwrapped(&excerpt)), "{excerpt}");
+            let excerpt = Prose::of(&source, budget).start(budget);
+            prop_assert!(excerpt.chars().count() <= budget && starts.contains(&unwrapped(&excerpt)), "{excerpt}");
             // Every sentence is such an end, so no more is left out than has to be.
             prop_assert_eq!(excerpts(&source).iter().map(|text| unwrapped(text)).collect::<Vec<_>>(), &starts[1..]);
         });
