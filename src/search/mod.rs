@@ -1,4 +1,9 @@
-//! Finds notes and the passages in them that answer: by words, by literal text or by regex.
+//! Finds the notes and passages that answer a query: by words, by literal text or by regex.
+//!
+//! In a ranked search, `words` turns text into terms, `index` stores the notes' terms, `query` parses the query, and
+//! `rank` scores the notes with `bm25.rs` and, if semantic search is on, with the vectors in `meaning`. `scan.rs` does
+//! literal and regex search without an index. Both return the types in `results`. `similarity` compares texts directly.
+//! Read `rank/mod.rs` first.
 
 mod bm25;
 mod index;
@@ -18,16 +23,17 @@ pub use self::results::hit::{AnnotatedLesson, Excerpt, Hit, QueryAdjustments, Se
 pub use self::results::path_filter::{PathFilter, Paths};
 use crate::error::{Error, Result};
 
-/// Of a regex, a literal text, a glob and the like.
+/// The longest regex, literal text or glob that is accepted.
 const MAX_PATTERN_CHARS: usize = 1000;
+/// The longest query that a ranked search accepts.
 const MAX_QUERY_CHARS: usize = 100_000;
 
-/// Whether `text` is short enough to be matched as it is.
+/// Whether `text` is short enough to be used as a regex, a literal text or a glob.
 pub fn fits_a_pattern(text: &str) -> bool {
     text.chars().nth(MAX_PATTERN_CHARS).is_none()
 }
 
-/// Refuses a text that is to be matched as it is, and is over the limit.
+/// Refuses a regex, literal text or glob that is longer than [`MAX_PATTERN_CHARS`].
 pub fn check_length(pattern: &str) -> Result<()> {
     if !fits_a_pattern(pattern) {
         return Err(Error::refused(
@@ -38,7 +44,7 @@ pub fn check_length(pattern: &str) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a query whose words are to be looked for, and that is over the limit.
+/// Refuses a ranked-search query that is longer than [`MAX_QUERY_CHARS`].
 pub fn check_length_of_words(query: &str) -> Result<()> {
     if query.chars().nth(MAX_QUERY_CHARS).is_some() {
         return Err(Error::refused(

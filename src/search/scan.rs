@@ -1,4 +1,4 @@
-//! Literal and regex search, over the catalog's packed text.
+//! Literal and regex search, which scans the catalog's packed text and needs no index.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::bm25::Bm25;
 use super::results::filter::AllowedParts;
-use super::results::hit::RETIRED;
+use super::results::hit::RETIRED_FACTOR;
 use super::results::recency::{self, DateLookup};
 use super::{Excerpt, Filter, Hit, SearchResults};
 use crate::deadline::Deadline;
@@ -23,44 +23,64 @@ const BM25: Bm25 = Bm25 { k1: 1.2, b: 0.4 };
 /// Stands in for the mean length of the notes, which a scan does not know in advance.
 const TYPICAL_NOTE_BYTES: f32 = 3000.0;
 /// Matches past this many in one note do not change its rank.
-const ENOUGH: usize = 12;
+const MAX_SCORED_MATCHES: usize = 12;
 /// More excerpts than this would not fit in a reply.
 const MAX_EXCERPTS: usize = 5000;
 
-/// Two notes say the same if one has this share of the other's score, and their first matching lines are alike.
-const SAME_SCORE: f32 = 0.6;
-const LONGEST_STATEMENT: usize = 600;
+/// A note can restate a better hit only if it has at least this share of that hit's score.
+const MIN_RESTATEMENT_SCORE_SHARE: f32 = 0.6;
+/// How much of two notes' first matching lines is compared to detect a restatement.
+const MAX_COMPARED_LINE_BYTES: usize = 600;
+/// The weight of a match inside a longer word, where an ordinary match has 1.
+const INSIDE_WORD_WEIGHT: f32 = 0.3;
+/// The weight of a match in a heading.
+const HEADING_WEIGHT: f32 = 3.0;
+/// How far back from a match the start of its line is looked for.
+const BYTES_BEFORE_MATCH: usize = 200;
+/// How much of a line is shown from the start of a match that is in no passage.
+const BYTES_AFTER_MATCH: usize = 300;
+/// Each further excerpt of a note scores this share of the previous one, down to [`MIN_EXCERPT_SHARE`] of the first.
+const EXCERPT_DECAY: f32 = 0.85;
+const MIN_EXCERPT_SHARE: f32 = 0.5;
+/// How quickly the scores of excerpts fall with their note's rank, and the rank at which they stop falling.
+const RANK_DECAY: f32 = 0.06;
+const MAX_DECAYED_RANK: usize = 12;
+const MAX_COMPILED_REGEX_BYTES: usize = 4 << 20;
+const NOTES_PER_TASK: usize = 1024;
 
-/// What to look for, in any case.
+/// A case-insensitive literal text or regex to search for.
 pub struct Pattern {
     regex: Regex,
-    in_names: bool,
+    matches_names: bool,
 }
 
 impl Pattern {
-    /// `text` itself, however its accents are composed and its lines end.
+    /// A pattern that matches `text` literally, with composed or decomposed accents and any line ending.
     pub fn literal(text: &str) -> Result<Self> {
         let text = lines::with_ending(text, "\n");
-        let mut forms = [text.nfc().collect::<String>(), text.nfd().collect(), text]
-            .map(|form| regex::escape(&form).replace('\n', r"(?:\r\n?|\n)"))
-            .to_vec();
-        forms.sort();
-        forms.dedup();
-        Self::regex(&forms.join("|"))
+        let composed: String = text.nfc().collect();
+        let decomposed: String = text.nfd().collect();
+        let mut alternatives = Vec::new();
+        for form in [composed, decomposed, text] {
+            alternatives.push(regex::escape(&form).replace('\n', r"(?:\r\n?|\n)"));
+        }
+        alternatives.sort();
+        alternatives.dedup();
+        Self::regex(&alternatives.join("|"))
     }
 
-    /// The same pattern, which also finds a note by its name.
+    /// Makes the pattern also find notes that match only in their name or an alias.
     pub fn or_in_names(self) -> Self {
-        Self { in_names: true, ..self }
+        Self { matches_names: true, ..self }
     }
 
-    /// A regular expression, where `^` and `$` match at each line.
+    /// Compiles a regular expression in which `^` and `$` match at each line.
     pub fn regex(pattern: &str) -> Result<Self> {
         let regex = RegexBuilder::new(pattern)
             .case_insensitive(true)
             .multi_line(true)
             .crlf(true)
-            .size_limit(4 << 20)
+            .size_limit(MAX_COMPILED_REGEX_BYTES)
             .build()
             .map_err(|error| {
                 let text = error.to_string();
@@ -72,158 +92,211 @@ impl Pattern {
                     .trim_end_matches('.');
                 Error::refused(format!("Invalid regex: {cause}."), Hint::FixRegex)
             })?;
-        Ok(Self { regex, in_names: false })
+        Ok(Self { regex, matches_names: false })
     }
 
-    /// Whether `text` holds it.
+    /// Whether the pattern matches anywhere in `text`.
     pub fn is_in(&self, text: &str) -> bool {
         self.regex.is_match(text)
     }
 
+    /// The matches in `text` that start inside the allowed `parts`.
     fn matches<'t>(&self, text: &'t str, parts: &AllowedParts) -> impl Iterator<Item = regex::Match<'t>> {
         self.regex.find_iter(text).filter(|found| parts.contain(found.start()))
     }
 
+    /// Scores `note` by BM25 over its weighted matches, plus a bonus if its name matches. `None` if it is no hit.
     fn score(&self, note: Entry, parts: &AllowedParts) -> Option<f32> {
         let text = note.text();
-        let weight = |found: regex::Match| {
-            let in_word = text[..found.start()].ends_with(char::is_alphanumeric)
-                || text[found.end()..].starts_with(char::is_alphanumeric);
-            let line_start = text.floor_char_boundary(found.start().saturating_sub(200));
-            let in_heading = lines::around(&text[line_start..found.start()], found.start() - line_start)
-                .text
-                .starts_with('#');
-            (if in_word { 0.3 } else { 1.0 }) * if in_heading { 3.0 } else { 1.0 }
-        };
-        let frequency: f32 = self.matches(text, parts).take(ENOUGH).map(weight).sum();
-        if frequency <= 0.0 && (!self.in_names || matches!(parts, AllowedParts::Only(_))) {
+        let scored_matches = self.matches(text, parts).take(MAX_SCORED_MATCHES);
+        let frequency: f32 = scored_matches.map(|found| match_weight(text, found)).sum();
+        let may_match_by_name_alone = self.matches_names && matches!(parts, AllowedParts::All);
+        if frequency <= 0.0 && !may_match_by_name_alone {
             return None;
         }
-        let share =
-            |name: &str| Some(1.0 + 2.0 * self.regex.find(name)?.len() as f32 / name.len().max(1) as f32);
-        let named = note.aliases().chain([stem(note.path())]).filter_map(share).fold(0.0, f32::max);
-        let score = BM25.term_score(frequency, text.len() as f32 / TYPICAL_NOTE_BYTES) + named;
-        (score > 0.0).then_some(score)
+        let score =
+            BM25.term_score(frequency, text.len() as f32 / TYPICAL_NOTE_BYTES) + self.name_bonus(note);
+        if score > 0.0 { Some(score) } else { None }
     }
 
-    /// The passages that hold a match, or the lines where a match is in none.
-    fn excerpts(&self, note: Entry, parts: &AllowedParts, standing: f32, limit: usize) -> Vec<Excerpt> {
-        let (text, Document { passages, body_start, .. }) = (note.text(), note.document());
-        let mut starts = Vec::new();
-        for found in self.matches(text, parts).take(ENOUGH * limit) {
-            starts.push(found.end() - found.as_str().trim_start().len());
+    /// The bonus for the best match in the name or an alias of `note`: 0 for no match, and otherwise from 1 to 3, by
+    /// how much of the name the match covers.
+    fn name_bonus(&self, note: Entry) -> f32 {
+        let mut bonus = 0.0_f32;
+        for name in note.aliases().chain([stem(note.path())]) {
+            if let Some(found) = self.regex.find(name) {
+                bonus = bonus.max(1.0 + 2.0 * found.len() as f32 / name.len().max(1) as f32);
+            }
         }
-        // A note that matches by its name alone shows its opening.
-        if starts.is_empty()
+        bonus
+    }
+
+    /// Up to `limit` excerpts around the matches in `note`, in text order. The first scores `note_weight`, and later
+    /// ones less.
+    fn excerpts(&self, note: Entry, parts: &AllowedParts, note_weight: f32, limit: usize) -> Vec<Excerpt> {
+        let text = note.text();
+        let Document { passages, body_start, .. } = note.document();
+        let mut match_starts = Vec::new();
+        for found in self.matches(text, parts).take(MAX_SCORED_MATCHES * limit) {
+            match_starts.push(found.end() - found.as_str().trim_start().len());
+        }
+        // A note that matches by its name alone shows its opening passage.
+        if match_starts.is_empty()
             && let Some(opening) = passages.iter().find(|passage| passage.range.start >= body_start)
         {
-            starts.push(opening.range.start);
+            match_starts.push(opening.range.start);
         }
-        let mut numbering = lines::LineCounter::of(text);
+        let mut line_counter = lines::LineCounter::of(text);
         let mut excerpts = Vec::<Excerpt>::new();
-        for start in starts {
+        for start in match_starts {
             if excerpts.last().is_some_and(|last| last.range.contains(&start)) {
                 continue;
             }
             if excerpts.len() == limit {
                 break;
             }
-            let (range, heading) = to_show(text, &passages, start);
-            if !range.is_empty() && excerpts.last().is_none_or(|last| last.range != range) {
-                let worth = standing * 0.85_f32.powi(excerpts.len() as i32).max(0.5);
-                let matches = self.regex.find_iter(&text[range.clone()]).count().max(1);
-                excerpts.push(Excerpt {
-                    line: numbering.at(range.start),
-                    range,
-                    heading,
-                    worth,
-                    matches,
-                    lesson: None,
-                });
+            let (range, heading) = excerpt_ranges(text, &passages, start);
+            if range.is_empty() || excerpts.last().is_some_and(|last| last.range == range) {
+                continue;
             }
+            let score = note_weight * EXCERPT_DECAY.powi(excerpts.len() as i32).max(MIN_EXCERPT_SHARE);
+            let matches = self.regex.find_iter(&text[range.clone()]).count().max(1);
+            let line = line_counter.at(range.start);
+            excerpts.push(Excerpt { range, line, heading, worth: score, matches, lesson: None });
         }
         excerpts
     }
 }
 
-/// The text to show for a match at `start`, and the line of the heading above that.
-fn to_show(text: &str, passages: &[Passage], start: usize) -> (Range<usize>, Option<Range<usize>>) {
+/// How much a match counts towards its note's score: less inside a longer word, and more in a heading.
+fn match_weight(text: &str, found: regex::Match) -> f32 {
+    let is_inside_word = text[..found.start()].ends_with(char::is_alphanumeric)
+        || text[found.end()..].starts_with(char::is_alphanumeric);
+    let window_start = text.floor_char_boundary(found.start().saturating_sub(BYTES_BEFORE_MATCH));
+    let before_match = &text[window_start..found.start()];
+    let is_in_heading = lines::around(before_match, before_match.len()).text.starts_with('#');
+    let word_weight = if is_inside_word { INSIDE_WORD_WEIGHT } else { 1.0 };
+    let heading_weight = if is_in_heading { HEADING_WEIGHT } else { 1.0 };
+    word_weight * heading_weight
+}
+
+/// The range to show for a match at `start`, and the range of the heading above it. The range to show is the match's
+/// passage, or a clipped part of its line if the match is in no passage.
+fn excerpt_ranges(text: &str, passages: &[Passage], start: usize) -> (Range<usize>, Option<Range<usize>>) {
     let heading_above = |passage: &Passage| {
         if passage.is_heading { None } else { passage.heading.map(|row| passages[row].range.clone()) }
     };
-    let next = passages.partition_point(|passage| passage.range.start <= start);
-    let previous = passages[..next].last();
-    if let Some(mut passage) = previous
+    let next_index = passages.partition_point(|passage| passage.range.start <= start);
+    let last_started = passages[..next_index].last();
+    if let Some(mut passage) = last_started
         && start <= passage.range.end
     {
         // A matching heading is shown above its first passage.
         if passage.is_heading
-            && let Some(first) = passages.get(next)
-            && !first.is_heading
+            && let Some(next) = passages.get(next_index)
+            && !next.is_heading
         {
-            passage = first;
+            passage = next;
         }
         return (passage.range.clone(), heading_above(passage));
     }
     let line = lines::around(text, start);
-    let from = text.ceil_char_boundary(line.start.max(start.saturating_sub(200)));
-    let to = text.floor_char_boundary((line.start + line.text.len()).min(start + 300));
-    (from..to, previous.and_then(heading_above))
+    let line_end = line.start + line.text.len();
+    let clip_start = text.ceil_char_boundary(line.start.max(start.saturating_sub(BYTES_BEFORE_MATCH)));
+    let clip_end = text.floor_char_boundary(line_end.min(start + BYTES_AFTER_MATCH));
+    (clip_start..clip_end, last_started.and_then(heading_above))
 }
 
-/// The `limit` notes that hold `pattern`, best first.
+/// A note that matches the pattern, with its score.
+struct ScoredNote<'a> {
+    score: f32,
+    note: Entry<'a>,
+}
+
+/// Returns up to `limit` notes that match `pattern`, best first. With a filter on changes, the most recently changed
+/// come first.
 pub fn search<'a>(
     notes: impl Iterator<Item = Entry<'a>>,
     pattern: &Pattern,
     filter: &Filter,
     limit: usize,
-    dating: DateLookup,
+    date_of: DateLookup,
     deadline: &Deadline,
 ) -> Result<SearchResults<'a>> {
     let notes: Vec<_> = notes.filter(|note| filter.allows(*note)).collect();
-    let scan = |chunk: &[Entry<'a>]| {
-        // A regex has one scratch space for its owner and a contended pool for everyone else.
-        let own = Pattern { regex: pattern.regex.clone(), in_names: pattern.in_names };
-        chunk
-            .iter()
-            .take_while(|_| deadline.check().is_ok())
-            .filter_map(|note| Some((own.score(*note, &filter.parts_of(*note))?, *note)))
-            .map(|(score, note)| {
-                (if filter.successions.is_retired(note) { score * RETIRED } else { score }, note)
-            })
-            .collect::<Vec<_>>()
-    };
-    let mut scored: Vec<_> = notes.par_chunks(1024).flat_map_iter(scan).collect();
+    let mut ranked: Vec<_> = notes
+        .par_chunks(NOTES_PER_TASK)
+        .flat_map_iter(|chunk| score_notes(chunk, pattern, filter, deadline))
+        .collect();
     deadline.check()?;
-    let changed = |note: &Entry| filter.changed.as_ref().and_then(|changed| changed.get(note.path()));
-    scored.sort_by(|a, b| changed(&b.1).cmp(&changed(&a.1)).then(b.0.total_cmp(&a.0)));
+
+    let changed_at = |note: Entry| filter.changed.as_ref().and_then(|times| times.get(note.path()));
+    ranked.sort_by(|a, b| changed_at(b.note).cmp(&changed_at(a.note)).then(b.score.total_cmp(&a.score)));
     if filter.changed.is_none() {
-        let first_line = |note: &Entry<'a>| {
-            let found = pattern.matches(note.text(), &filter.parts_of(*note)).next()?;
-            let line = lines::around(note.text(), found.start()).text;
-            Some(&line[..line.floor_char_boundary(LONGEST_STATEMENT)])
-        };
-        let says_the_same = |(score, note): &(f32, Entry<'a>), (other_score, other): &(f32, Entry<'a>)| {
-            let lines =
-                first_line(note).zip(first_line(other)).filter(|_| *other_score >= SAME_SCORE * score);
-            lines.is_some_and(|(own, others)| recency::restates(own, others, false))
-        };
-        recency::put_first(&mut scored, |(_, note)| dating(*note), says_the_same);
-        filter.successions.put_successors_first(&mut scored, |(_, note)| note.path());
+        recency::promote_newer(
+            &mut ranked,
+            |scored| date_of(scored.note),
+            |older, newer| is_restatement(older, newer, pattern, filter),
+        );
+        filter.successions.put_successors_first(&mut ranked, |scored| scored.note.path());
     }
-    let mut excerpts_left = MAX_EXCERPTS;
-    let hit = |(rank, (_, note)): (usize, &(f32, Entry<'a>))| {
-        let parts = filter.parts_of(*note);
-        let standing = 1.0 / (1.0 + 0.06 * rank.min(12) as f32);
-        let excerpts = pattern.excerpts(*note, &parts, standing, excerpts_left.max(ENOUGH));
-        excerpts_left = excerpts_left.saturating_sub(excerpts.len());
-        let mut hit = Hit { note: *note, matches: pattern.matches(note.text(), &parts).count(), excerpts };
-        hit.tell_lessons_apart(&parts);
-        hit
+    let hits = build_hits(&ranked[..limit.min(ranked.len())], pattern, filter);
+    Ok(SearchResults { hits, total: ranked.len(), ..SearchResults::default() })
+}
+
+/// Scores those of `notes` that match `pattern`. Stops early once the deadline has passed.
+fn score_notes<'a>(
+    notes: &[Entry<'a>],
+    pattern: &Pattern,
+    filter: &Filter,
+    deadline: &Deadline,
+) -> Vec<ScoredNote<'a>> {
+    // Each task clones the regex, which has one scratch space for its owner and a contended pool for other threads.
+    let pattern = Pattern { regex: pattern.regex.clone(), matches_names: pattern.matches_names };
+    let mut scored = Vec::new();
+    for &note in notes {
+        if deadline.check().is_err() {
+            break;
+        }
+        let Some(mut score) = pattern.score(note, &filter.parts_of(note)) else { continue };
+        if filter.successions.is_retired(note) {
+            score *= RETIRED_FACTOR;
+        }
+        scored.push(ScoredNote { score, note });
+    }
+    scored
+}
+
+/// Whether `newer` scores nearly as well as `older`, and its first matching line restates that of `older`.
+fn is_restatement<'a>(
+    older: &ScoredNote<'a>,
+    newer: &ScoredNote<'a>,
+    pattern: &Pattern,
+    filter: &Filter,
+) -> bool {
+    let first_matching_line = |note: Entry<'a>| {
+        let found = pattern.matches(note.text(), &filter.parts_of(note)).next()?;
+        let line = lines::around(note.text(), found.start()).text;
+        Some(&line[..line.floor_char_boundary(MAX_COMPARED_LINE_BYTES)])
     };
-    Ok(SearchResults {
-        hits: scored.iter().take(limit).enumerate().map(hit).collect(),
-        total: scored.len(),
-        ..SearchResults::default()
-    })
+    let Some(older_line) = first_matching_line(older.note) else { return false };
+    let Some(newer_line) = first_matching_line(newer.note) else { return false };
+    newer.score >= MIN_RESTATEMENT_SCORE_SHARE * older.score
+        && recency::restates(older_line, newer_line, false)
+}
+
+/// Turns the `ranked` notes into hits with excerpts. Once [`MAX_EXCERPTS`] are used up, each note gets only a few.
+fn build_hits<'a>(ranked: &[ScoredNote<'a>], pattern: &Pattern, filter: &Filter) -> Vec<Hit<'a>> {
+    let mut excerpts_left = MAX_EXCERPTS;
+    let mut hits = Vec::with_capacity(ranked.len());
+    for (rank, &ScoredNote { note, .. }) in ranked.iter().enumerate() {
+        let parts = filter.parts_of(note);
+        let note_weight = 1.0 / (1.0 + RANK_DECAY * rank.min(MAX_DECAYED_RANK) as f32);
+        let excerpts = pattern.excerpts(note, &parts, note_weight, excerpts_left.max(MAX_SCORED_MATCHES));
+        excerpts_left = excerpts_left.saturating_sub(excerpts.len());
+        let mut hit = Hit { note, matches: pattern.matches(note.text(), &parts).count(), excerpts };
+        hit.annotate_lessons(&parts);
+        hits.push(hit);
+    }
+    hits
 }

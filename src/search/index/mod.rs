@@ -1,4 +1,7 @@
-//! Keeps a segment for each shard of the catalog, and presents them as one collection.
+//! The inverted index: one segment for each shard of the catalog, presented to searches as one collection.
+//!
+//! [`Index`] opens segments from the cache or builds them, and [`Collection`] looks terms up across them. `segment.rs`
+//! indexes a shard, and `postings.rs` encodes the lists of occurrences. Read this file first.
 
 mod postings;
 pub mod segment;
@@ -24,67 +27,69 @@ pub struct Index {
     segments: Mutex<HashMap<String, Arc<Segment>>>,
 }
 
-/// The records of all shards under one numbering. The number of an outdated record stands for no note.
+/// The records of all shards under one sequence of note numbers. An outdated record keeps its number, but stands for no
+/// note.
 pub struct Collection<'a> {
-    pub(super) parts: Vec<IndexedShard<'a>>,
-    /// One past the highest number.
-    pub(super) span: usize,
+    pub(super) shards: Vec<IndexedShard<'a>>,
+    /// One past the highest note number.
+    pub(super) number_limit: usize,
 }
 
+/// One shard of a collection, with its segment.
 pub(super) struct IndexedShard<'a> {
     pub layer: &'a Layer,
     pub segment: Arc<Segment>,
-    /// The number of its first record.
-    pub first: usize,
+    /// The note number of the shard's first record.
+    pub first_number: usize,
 }
 
 impl Index {
-    /// Opens or builds what `snapshot` needs.
+    /// Returns the collection for `snapshot`. Segments that are not open yet are read from the cache, or else built.
     pub fn collection<'a>(&self, snapshot: &'a Snapshot, deadline: &Deadline) -> Result<Collection<'a>> {
         let mut segments = deadline.lock(&self.segments)?;
         let shards: Vec<_> = snapshot.layers().iter().map(|layer| &*layer.shard).collect();
         segments.retain(|name, segment| {
             shards.iter().any(|shard| shard.name() == name) && segment.stored.blob().is_intact()
         });
-        let mut missing = open_stored(shards, &mut segments);
+        let mut missing = open_cached_segments(shards, &mut segments);
         // Another process may be building the same segments, so the cache is looked at again after the wait.
         let shared_cache = missing.iter().find_map(|shard| shard.cache());
-        let _turn = shared_cache.map(|cache| cache.wait_for_turn(deadline));
-        missing = open_stored(missing, &mut segments);
+        let _build_lock = shared_cache.map(|cache| cache.wait_for_turn(deadline));
+        missing = open_cached_segments(missing, &mut segments);
 
         let done = AtomicUsize::new(0);
-        let build_one = |shard: &&Shard| {
+        let build_with_progress = |shard: &&Shard| {
             deadline.check()?;
-            let segment = build(shard)?;
+            let segment = build_segment(shard)?;
             if shared_cache.is_some() {
                 deadline.report(done.fetch_add(1, Ordering::Relaxed) + 1, missing.len(), "indexing words");
             }
             Ok((shard.name().to_owned(), Arc::new(segment)))
         };
-        segments.extend(missing.par_iter().map(build_one).collect::<Result<Vec<_>>>()?);
+        segments.extend(missing.par_iter().map(build_with_progress).collect::<Result<Vec<_>>>()?);
         if shared_cache.is_some() && !missing.is_empty() {
             crate::platform::allocator::release_freed();
         }
 
-        let mut collection = Collection { parts: Vec::new(), span: 0 };
+        let mut collection = Collection { shards: Vec::new(), number_limit: 0 };
         for layer in snapshot.layers() {
             let segment = Arc::clone(&segments[layer.shard.name()]);
-            collection.parts.push(IndexedShard { layer, segment, first: collection.span });
-            collection.span += layer.live.len();
+            collection.shards.push(IndexedShard { layer, segment, first_number: collection.number_limit });
+            collection.number_limit += layer.live.len();
         }
         Ok(collection)
     }
 }
 
-/// Adds the segments that the cache has for `shards`, and returns the shards that still have none.
-fn open_stored<'a>(
+/// Adds to `segments` those that the cache has for `shards`, and returns the shards that still have no segment.
+fn open_cached_segments<'a>(
     mut shards: Vec<&'a Shard>,
     segments: &mut HashMap<String, Arc<Segment>>,
 ) -> Vec<&'a Shard> {
     shards.retain(|shard| !segments.contains_key(shard.name()));
     let opened: Vec<_> = shards
         .par_iter()
-        .filter_map(|shard| Some((shard.name().to_owned(), Arc::new(open(shard)?))))
+        .filter_map(|shard| Some((shard.name().to_owned(), Arc::new(open_segment(shard)?))))
         .collect();
     segments.extend(opened);
     shards.retain(|shard| !segments.contains_key(shard.name()));
@@ -94,29 +99,34 @@ fn open_stored<'a>(
 /// Builds the segment of a new shard ahead of any search.
 pub fn prepare(shard: &Shard) {
     if shard.cache().is_some() {
-        let _ = build(shard);
+        let _ = build_segment(shard);
         crate::platform::allocator::release_freed();
     }
 }
 
-fn file_name(shard: &Shard) -> String {
+/// The name of the cache file that holds the segment of `shard`.
+fn segment_file_name(shard: &Shard) -> String {
     format!("{}.terms-{STEMMERS_VERSION}", shard.name())
 }
 
-fn open(shard: &Shard) -> Option<Segment> {
-    Segment::open(shard.cache()?.open(&file_name(shard))?)
-        .filter(|segment| segment.stored.notes.len() == shard.entries().len())
+/// Opens the cached segment of `shard`. `None` if it is missing, damaged or has the wrong number of notes.
+fn open_segment(shard: &Shard) -> Option<Segment> {
+    let blob = shard.cache()?.open(&segment_file_name(shard))?;
+    Segment::open(blob).filter(|segment| segment.stored.notes.len() == shard.entries().len())
 }
 
-fn build(shard: &Shard) -> Result<Segment> {
+/// Indexes `shard`. If the shard is in the shared cache, the segment is stored there too, and replaces those of other
+/// stemmer versions.
+fn build_segment(shard: &Shard) -> Result<Segment> {
     let failed = |cause: &str| {
         Error::failed(format!("The search index could not be built: {cause}."), Hint::SearchLiterally)
     };
     let bytes = Segment::build(shard).map_err(|_| failed("it is too large"))?;
     let blob = match shard.cache() {
         Some(cache) => {
-            let (name, by_any_stemmers) = (file_name(shard), format!("{}.terms-", shard.name()));
-            cache.remove(|file| file.starts_with(&by_any_stemmers) && file != name);
+            let name = segment_file_name(shard);
+            let any_version_prefix = format!("{}.terms-", shard.name());
+            cache.remove(|file| file.starts_with(&any_version_prefix) && file != name);
             cache.store(&name, &bytes)?
         }
         None => Blob::private(&bytes)?,
@@ -125,83 +135,99 @@ fn build(shard: &Shard) -> Result<Segment> {
 }
 
 impl<'a> Collection<'a> {
-    /// A bit for each language that some note is in.
+    /// The mask of the languages that the notes are written in.
     pub(super) fn languages(&self) -> u16 {
-        self.parts.iter().fold(0, |bits, part| bits | part.segment.stored.languages.to_native())
+        self.shards.iter().fold(0, |bits, shard| bits | shard.segment.stored.languages.to_native())
     }
 
+    /// The shard that holds the note with this `number`, and the note's record index in that shard.
     fn locate(&self, number: usize) -> (&IndexedShard<'a>, usize) {
-        let part = &self.parts[self.parts.partition_point(|part| part.first <= number) - 1];
-        (part, number - part.first)
+        let shard = &self.shards[self.shards.partition_point(|shard| shard.first_number <= number) - 1];
+        (shard, number - shard.first_number)
     }
 
+    /// The catalog entry of the note with this `number`.
     pub(super) fn note(&self, number: usize) -> Entry<'a> {
-        let (part, record) = self.locate(number);
-        part.layer.shard.entry(record)
+        let (shard, record) = self.locate(number);
+        shard.layer.shard.entry(record)
     }
 
+    /// The word counts and passages of the note with this `number`.
     pub(super) fn table(&self, number: usize) -> &ArchivedNoteTable {
-        let (part, record) = self.locate(number);
-        &part.segment.stored.notes[record]
+        let (shard, record) = self.locate(number);
+        &shard.segment.stored.notes[record]
     }
 
-    /// The current notes' numbers and tables.
+    /// The number and the table of each note, without outdated records.
     pub(super) fn tables(&self) -> impl Iterator<Item = (usize, &ArchivedNoteTable)> {
-        self.parts.iter().flat_map(|part| {
-            (part.first..)
-                .zip(part.segment.stored.notes.iter())
-                .filter(|(number, _)| part.layer.live[number - part.first])
+        self.shards.iter().flat_map(|shard| {
+            (shard.first_number..)
+                .zip(shard.segment.stored.notes.iter())
+                .filter(|(number, _)| shard.layer.live[number - shard.first_number])
         })
     }
 
-    /// Calls `found` with each current note that has `term` in `zone`, and how often.
-    pub(super) fn frequencies(&self, zone: Zone, term: &str, mut found: impl FnMut(usize, u32)) {
+    /// Calls `visit` with the number of each current note that has `term` in `zone`, and the term's count there.
+    pub(super) fn for_each_frequency(&self, zone: Zone, term: &str, mut visit: impl FnMut(usize, u32)) {
         let key = zone.key(term);
-        for part in &self.parts {
-            for posting in part.segment.list(&key) {
-                if part.layer.live[posting.record] {
-                    found(part.first + posting.record, posting.count);
+        for shard in &self.shards {
+            for posting in shard.segment.postings(&key) {
+                if shard.layer.live[posting.record] {
+                    visit(shard.first_number + posting.record, posting.count);
                 }
             }
         }
     }
 
-    /// Whether a current note that `is_allowed` has one of `terms`.
-    pub(super) fn has_any(&self, terms: &[String], is_allowed: impl Fn(&usize) -> bool) -> bool {
-        let has = |part: &IndexedShard, key: &str| {
-            let mut records = part.segment.list(key).map(|posting| posting.record);
-            records.any(|record| part.layer.live[record] && is_allowed(&(part.first + record)))
-        };
-        let zones = [Zone::Body, Zone::Name, Zone::Labels].into_iter();
-        let mut keys = zones.flat_map(|zone| terms.iter().map(move |term| zone.key(term)));
-        keys.any(|key| self.parts.iter().any(|part| has(part, &key)))
+    /// Whether any current note has `term`, in any zone.
+    pub(super) fn has_term(&self, term: &String) -> bool {
+        self.has_any_term(std::slice::from_ref(term), |_| true)
     }
 
-    /// Calls `found` with the index in the sorted `notes` of each one that has `term`, and its posting.
-    pub(super) fn postings_among(
+    /// Whether a current note whose number passes `is_allowed` has one of `terms`, in any zone.
+    pub(super) fn has_any_term(&self, terms: &[String], is_allowed: impl Fn(&usize) -> bool) -> bool {
+        let shard_has_key = |shard: &IndexedShard, key: &str| {
+            let mut records = shard.segment.postings(key).map(|posting| posting.record);
+            records.any(|record| shard.layer.live[record] && is_allowed(&(shard.first_number + record)))
+        };
+        for zone in Zone::ALL {
+            for term in terms {
+                let key = zone.key(term);
+                if self.shards.iter().any(|shard| shard_has_key(shard, &key)) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+
+    /// For each of the sorted note numbers in `notes` that has `term` in `zone`, calls `visit` with its index in
+    /// `notes` and its posting.
+    pub(super) fn for_each_posting_among(
         &self,
         zone: Zone,
         term: &str,
         notes: &[usize],
-        mut found: impl FnMut(usize, &Posting),
+        mut visit: impl FnMut(usize, &Posting),
     ) {
         let key = zone.key(term);
-        for part in &self.parts {
-            let mut next = notes.partition_point(|note| *note < part.first);
-            let end = notes.partition_point(|note| *note < part.first + part.layer.live.len());
+        for shard in &self.shards {
+            let mut next = notes.partition_point(|note| *note < shard.first_number);
+            let end = notes.partition_point(|note| *note < shard.first_number + shard.layer.live.len());
             if next == end {
                 continue;
             }
-            let mut list = part.segment.list(&key);
+            // The postings and `notes[next..end]` are both sorted, so one merge pass intersects them.
+            let mut postings = shard.segment.postings(&key);
             while next < end
-                && let Some(posting) = list.next()
+                && let Some(posting) = postings.next()
             {
-                let number = part.first + posting.record;
+                let number = shard.first_number + posting.record;
                 while next < end && notes[next] < number {
                     next += 1;
                 }
                 if next < end && notes[next] == number {
-                    found(next, &posting);
+                    visit(next, &posting);
                 }
             }
         }

@@ -1,12 +1,12 @@
-//! For each term, the records that have it and where.
+//! Encodes and decodes posting lists: for each term, the records that have it and its positions in them.
 //!
-//! A term's list is a run of variable-length numbers. For each record it has the step from the record
-//! before, how often the term stands there, how many bytes its positions take, and the steps between those.
+//! A posting list is a sequence of varints. For each record it holds the delta from the previous record, the term's
+//! count, the byte length of the positions, and the delta-encoded positions.
 
 use rustc_hash::FxHashMap;
 use unsigned_varint::{decode, encode};
 
-/// The lists of one segment.
+/// The posting lists of one segment.
 #[derive(rkyv::Archive, rkyv::Serialize)]
 pub struct Postings {
     terms: FxHashMap<String, TermRow>,
@@ -15,26 +15,26 @@ pub struct Postings {
 
 #[derive(rkyv::Archive, rkyv::Serialize)]
 struct TermRow {
-    /// How many records have it.
+    /// How many records have the term.
     records: u32,
-    /// Where its list starts.
+    /// The offset of the term's posting list in `lists`.
     start: u32,
 }
 
-/// Takes in terms record by record, and position by position.
+/// Collects the occurrences of terms, record by record and position by position.
 #[derive(Default)]
 pub struct PostingsBuilder(FxHashMap<Box<str>, Occurrences>);
 
-/// Each occurrence of one term so far, as two numbers: the step from the last record, which is 0 within a
-/// record, and the step from the last position in that record.
+/// The occurrences of one term so far. Each is two varints: the delta from the previous record, which is 0 within a
+/// record, and the delta from the previous position in that record.
 #[derive(Default)]
 struct Occurrences {
-    steps: Vec<u8>,
+    deltas: Vec<u8>,
     last_record: u32,
     last_position: u32,
 }
 
-/// Reads one term's list, record by record.
+/// An iterator over one term's posting list.
 #[derive(Default)]
 pub struct PostingsReader<'a> {
     rest: &'a [u8],
@@ -42,23 +42,24 @@ pub struct PostingsReader<'a> {
     record: u32,
 }
 
-/// A term in one record.
+/// The occurrences of one term in one record.
 pub struct Posting<'a> {
     pub record: usize,
     pub count: u32,
-    position_steps: &'a [u8],
+    position_deltas: &'a [u8],
 }
 
 impl PostingsBuilder {
-    /// Records must come in order, and so must the positions within one.
+    /// Adds one occurrence of `term`. Records must be added in order, and so must the positions within a record.
     pub fn add(&mut self, term: &str, record: u32, position: u32) {
-        // Looked up before it is inserted, so that a known term costs no allocation.
+        // The term is looked up before it is inserted, so that a known term costs no allocation.
         match self.0.get_mut(term) {
             Some(occurrences) => occurrences.add(record, position),
             None => self.0.entry(term.into()).or_default().add(record, position),
         }
     }
 
+    /// Encodes every term's occurrences as a posting list.
     pub fn finish(self) -> Postings {
         let mut postings = Postings { terms: FxHashMap::default(), lists: Vec::new() };
         postings.terms.reserve(self.0.len());
@@ -72,36 +73,40 @@ impl PostingsBuilder {
 }
 
 impl Occurrences {
+    /// Appends one occurrence, delta-encoded against the previous one.
     fn add(&mut self, record: u32, position: u32) {
-        let from = if record == self.last_record { self.last_position } else { 0 };
-        write(&mut self.steps, record - self.last_record);
-        write(&mut self.steps, position - from);
-        (self.last_record, self.last_position) = (record, position);
+        let previous_position = if record == self.last_record { self.last_position } else { 0 };
+        write_varint(&mut self.deltas, record - self.last_record);
+        write_varint(&mut self.deltas, position - previous_position);
+        self.last_record = record;
+        self.last_position = position;
     }
 
-    /// Adds the finished list to `lists`, and returns how many records it has.
+    /// Appends the term's posting list to `lists`, and returns how many records it has.
     fn write_list(&self, lists: &mut Vec<u8>) -> u32 {
-        let (mut rest, mut records) = (&self.steps[..], 0);
-        let mut position_steps = Vec::new();
-        while let Some(record_step) = read(&mut rest) {
-            let count = take_one_record(&mut rest, &mut position_steps);
-            for number in [record_step, count, position_steps.len() as u32] {
-                write(lists, number);
+        let mut rest = &self.deltas[..];
+        let mut records = 0;
+        let mut position_deltas = Vec::new();
+        while let Some(record_delta) = read_varint(&mut rest) {
+            let count = take_one_record(&mut rest, &mut position_deltas);
+            for number in [record_delta, count, position_deltas.len() as u32] {
+                write_varint(lists, number);
             }
-            lists.append(&mut position_steps);
+            lists.append(&mut position_deltas);
             records += 1;
         }
         records
     }
 }
 
-/// Moves the position steps of one record from `occurrences` to `position_steps`, and returns their number.
-fn take_one_record(occurrences: &mut &[u8], position_steps: &mut Vec<u8>) -> u32 {
+/// Moves the position deltas of one record from `occurrences` to `position_deltas`, and returns their count. The caller
+/// has already read the record's own delta.
+fn take_one_record(occurrences: &mut &[u8], position_deltas: &mut Vec<u8>) -> u32 {
     let mut count = 0;
-    while let Some(position_step) = read(occurrences) {
-        write(position_steps, position_step);
+    while let Some(position_delta) = read_varint(occurrences) {
+        write_varint(position_deltas, position_delta);
         count += 1;
-        // A record step of 0 is one zero byte, and says that the next occurrence is in this record too.
+        // A record delta of 0 is one zero byte, and means that the next occurrence is in this record too.
         let Some(in_same_record) = occurrences.strip_prefix(&[0]) else { break };
         *occurrences = in_same_record;
     }
@@ -109,7 +114,7 @@ fn take_one_record(occurrences: &mut &[u8], position_steps: &mut Vec<u8>) -> u32
 }
 
 impl ArchivedPostings {
-    /// The records that have `term`, in order.
+    /// The postings of `term`, in record order. Empty if no record has the term.
     pub fn list(&self, term: &str) -> PostingsReader<'_> {
         let Some(row) = self.terms.get(term) else { return PostingsReader::default() };
         let rest = self.lists.get(row.start.to_native() as usize..).unwrap_or_default();
@@ -118,6 +123,7 @@ impl ArchivedPostings {
 }
 
 impl PostingsReader<'_> {
+    /// How many postings are still unread. For a new reader this is the term's document frequency.
     pub fn records_left(&self) -> u32 {
         self.records_left
     }
@@ -129,32 +135,33 @@ impl<'a> Iterator for PostingsReader<'a> {
     #[inline]
     fn next(&mut self) -> Option<Posting<'a>> {
         self.records_left = self.records_left.checked_sub(1)?;
-        self.record += read(&mut self.rest)?;
-        let count = read(&mut self.rest)?;
-        let length = read(&mut self.rest)?;
-        let position_steps = self.rest.split_off(..length as usize)?;
-        Some(Posting { record: self.record as usize, count, position_steps })
+        self.record += read_varint(&mut self.rest)?;
+        let count = read_varint(&mut self.rest)?;
+        let length = read_varint(&mut self.rest)?;
+        let position_deltas = self.rest.split_off(..length as usize)?;
+        Some(Posting { record: self.record as usize, count, position_deltas })
     }
 }
 
 impl Posting<'_> {
-    /// In order.
+    /// The term's positions in the record, in ascending order.
     pub fn positions(&self) -> impl Iterator<Item = u32> {
-        let (mut rest, mut position) = (self.position_steps, 0);
+        let mut rest = self.position_deltas;
+        let mut position = 0;
         std::iter::from_fn(move || {
-            position += read(&mut rest)?;
+            position += read_varint(&mut rest)?;
             Some(position)
         })
     }
 }
 
-fn write(bytes: &mut Vec<u8>, number: u32) {
+fn write_varint(bytes: &mut Vec<u8>, number: u32) {
     bytes.extend_from_slice(encode::u32(number, &mut encode::u32_buffer()));
 }
 
-/// Takes one number from the start of `bytes`.
+/// Decodes one varint from the start of `bytes`, and advances `bytes` past it.
 #[inline]
-fn read(bytes: &mut &[u8]) -> Option<u32> {
+fn read_varint(bytes: &mut &[u8]) -> Option<u32> {
     // Nearly every number is one byte, and ranked search reads little else.
     if let [small @ 0..=127, rest @ ..] = *bytes {
         *bytes = rest;

@@ -13,28 +13,30 @@ use crate::text::lines::LineCounter;
 use crate::vault::catalog::{Entry, Shard};
 use crate::vault::{folder_of, stem};
 
-/// A note with more different words than a dictionary is a dump of ids or numbers, and each costs memory.
+/// The most new words that one note's body may add. A note with more distinct words than a dictionary is a dump of ids
+/// or numbers, and each word costs memory.
 const MAX_NEW_WORDS: usize = 200_000;
 
-/// Where in a note a term stands.
+/// The field of a note in which a term occurs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {
-    /// Its passages.
+    /// The note's passages.
     Body,
-    /// Its name, aliases and title.
+    /// The note's name, aliases and title.
     Name,
-    /// Its headings, folders, id, type and status.
+    /// The note's headings, folders, id, type and status.
     Labels,
 }
 
 impl Zone {
-    /// What `term` is looked up by in this zone.
+    pub const ALL: [Self; 3] = [Self::Body, Self::Name, Self::Labels];
+    /// The key under which the postings of `term` in this zone are stored.
     pub fn key(self, term: &str) -> String {
-        format!("{}{term}", self.mark())
+        format!("{}{term}", self.prefix())
     }
 
-    /// What a term in this zone starts with in the postings.
-    fn mark(self) -> char {
+    /// The first character of every posting key in this zone.
+    fn prefix(self) -> char {
         match self {
             Self::Body => 'b',
             Self::Name => 'n',
@@ -43,50 +45,62 @@ impl Zone {
     }
 }
 
+/// A segment as it is stored in the cache.
 #[derive(rkyv::Archive, rkyv::Serialize)]
 pub struct StoredSegment {
     postings: Postings,
-    /// By record.
+    /// Each note's table, by record index.
     pub notes: Vec<NoteTable>,
-    /// The words that a typo may be corrected to, in order.
+    /// The words that a typo may be corrected to, sorted.
     pub vocabulary: Vec<String>,
-    /// The terms that may be several words written together, each on a line.
+    /// The terms that may be compound words, one to a line.
     pub compounds: String,
-    /// A bit for each language that a note is in.
+    /// The mask of the languages that the notes are written in.
     pub languages: u16,
 }
 
+/// The language, lengths and passages of one note.
 #[derive(rkyv::Archive, rkyv::Serialize)]
 pub struct NoteTable {
     pub language: u8,
-    /// Words that are not stop words, in the body and in the name.
+    /// The number of words in the body, without stop words.
     pub words: u32,
+    /// The number of words in the name zone, without stop words.
     pub name_words: u32,
     pub passages: Vec<PassageRow>,
 }
 
+/// The location and length of one passage.
 #[derive(rkyv::Archive, rkyv::Serialize)]
 pub struct PassageRow {
-    /// The hash of its text, which its vector is stored under.
+    /// The hash of the passage's text, under which its vector is stored.
     pub key: u64,
     pub start: u32,
     pub end: u32,
     pub line: u32,
-    /// The position of its first term.
+    /// The position of the passage's first term.
     pub position: u32,
-    /// The row of its heading, or `u32::MAX`.
+    /// The row of the heading above the passage, or `u32::MAX` if there is none.
     pub heading: u32,
     pub words: u16,
     pub is_heading: bool,
     pub is_property: bool,
 }
 
+impl ArchivedNoteTable {
+    /// The row of the passage that holds the term at `position`.
+    pub fn row_at(&self, position: u32) -> usize {
+        self.passages.partition_point(|row| row.position <= position).saturating_sub(1)
+    }
+}
+
 impl ArchivedPassageRow {
-    /// Whether it is neither a heading nor a property.
+    /// Whether the passage is neither a heading nor a property.
     pub fn is_prose(&self) -> bool {
         !self.is_heading && !self.is_property
     }
 
+    /// The passage's byte range in the note's text.
     pub fn range(&self) -> std::ops::Range<usize> {
         self.start.to_native() as usize..self.end.to_native() as usize
     }
@@ -108,7 +122,8 @@ impl Segment {
             languages |= Language(table.language).bit();
             notes.push(table);
         }
-        let (vocabulary, compounds) = (indexer.analyzer.vocabulary(), indexer.analyzer.compounds());
+        let vocabulary = indexer.analyzer.vocabulary();
+        let compounds = indexer.analyzer.compounds();
         drop(indexer.analyzer);
         rkyv::to_bytes(&StoredSegment {
             postings: indexer.postings.finish(),
@@ -119,68 +134,74 @@ impl Segment {
         })
     }
 
-    /// The segment in `blob`, if that is what it holds.
+    /// Opens the segment in `blob`. `None` if `blob` is no valid segment.
     pub fn open(blob: Blob) -> Option<Self> {
         Some(Self { stored: Archive::check(blob)? })
     }
 
-    /// The records, current or not, that have the term of this [`Zone::key`].
-    pub fn list(&self, key: &str) -> PostingsReader<'_> {
+    /// The postings stored under a [`Zone::key`], including those of outdated records.
+    pub fn postings(&self, key: &str) -> PostingsReader<'_> {
         self.stored.postings.list(key)
     }
 }
 
+/// Builds the postings of a shard, one note at a time.
 #[derive(Default)]
 struct NoteIndexer {
     analyzer: Analyzer,
     postings: PostingsBuilder,
-    /// The note that is being added, and the position of its next term.
+    /// The record index of the note that is being added.
     record: u32,
+    /// The position of that note's next term.
     position: u32,
-    /// How many words the analyzer knew when that note began.
-    known_before: usize,
+    /// How many words the analyzer had cached before that note.
+    cached_words_at_start: usize,
 }
 
 impl NoteIndexer {
+    /// Indexes the passages, names and labels of one note, and returns the note's table.
     fn add_note(&mut self, record: u32, entry: Entry) -> NoteTable {
-        (self.record, self.position) = (record, 0);
-        self.known_before = self.analyzer.word_count();
-        let (text, document) = (entry.text(), entry.document());
+        self.record = record;
+        self.position = 0;
+        self.cached_words_at_start = self.analyzer.word_count();
+        let text = entry.text();
+        let document = entry.document();
         let language = analyzer::language_of(&text[document.body_start..]);
         let passages = self.add_passages(text, &document, language);
 
         let name = stem(entry.path());
-        let mut name_words = self.add(Zone::Name, name, language);
+        let mut name_words = self.add_text(Zone::Name, name, language);
         for alias in entry.aliases() {
-            name_words += self.add(Zone::Name, alias, language);
+            name_words += self.add_text(Zone::Name, alias, language);
         }
         for (index, heading) in document.headings.iter().enumerate() {
             let is_title = index == 0 && heading.level == 1 && !heading.plain.eq_ignore_ascii_case(name);
             if is_title {
-                name_words += self.add(Zone::Name, &heading.plain, language);
+                name_words += self.add_text(Zone::Name, &heading.plain, language);
             } else {
-                self.add(Zone::Labels, &heading.plain, language);
+                self.add_text(Zone::Labels, &heading.plain, language);
             }
         }
-        self.add(Zone::Labels, folder_of(entry.path()), language);
+        self.add_text(Zone::Labels, folder_of(entry.path()), language);
         for value in BOOKKEEPING.iter().flat_map(|key| document.property(key)) {
-            self.add(Zone::Labels, value, language);
+            self.add_text(Zone::Labels, value, language);
         }
         let words = passages.iter().map(|row| u32::from(row.words)).sum();
         NoteTable { language: language.0, words, name_words, passages }
     }
 
+    /// Indexes each passage of `document` in the body zone, and returns a row for each.
     fn add_passages(&mut self, text: &str, document: &Document, language: Language) -> Vec<PassageRow> {
-        let mut numbering = LineCounter::of(text);
+        let mut line_counter = LineCounter::of(text);
         let mut rows = Vec::with_capacity(document.passages.len());
         for Passage { range, is_heading, heading } in &document.passages {
             let position = self.position;
-            let words = self.add(Zone::Body, &text[range.clone()], language);
+            let words = self.add_text(Zone::Body, &text[range.clone()], language);
             rows.push(PassageRow {
                 key: xxhash_rust::xxh3::xxh3_64(text[range.clone()].as_bytes()),
                 start: range.start as u32,
                 end: range.end as u32,
-                line: numbering.at(range.start) as u32,
+                line: line_counter.at(range.start) as u32,
                 position,
                 heading: heading.map_or(u32::MAX, |row| row as u32),
                 words: words as u16,
@@ -191,17 +212,19 @@ impl NoteIndexer {
         rows
     }
 
-    /// Returns how many of the words were not stop words.
-    fn add(&mut self, zone: Zone, text: &str, language: Language) -> u32 {
-        if zone == Zone::Body && self.analyzer.word_count() - self.known_before > MAX_NEW_WORDS {
+    /// Indexes the words of `text` in `zone`, and returns how many were not stop words. Body text is skipped once the
+    /// note has added more than [`MAX_NEW_WORDS`] new words.
+    fn add_text(&mut self, zone: Zone, text: &str, language: Language) -> u32 {
+        if zone == Zone::Body && self.analyzer.word_count() - self.cached_words_at_start > MAX_NEW_WORDS {
             return 0;
         }
-        let (mut words, mut key) = (0, String::new());
+        let mut words = 0;
+        let mut key = String::new();
         self.analyzer.terms(text, language, |term, shape| {
-            for text in std::iter::once(&term.text).chain(&term.accented) {
+            for form in std::iter::once(&term.text).chain(&term.accented) {
                 key.clear();
-                key.push(zone.mark());
-                key.push_str(text);
+                key.push(zone.prefix());
+                key.push_str(form);
                 self.postings.add(&key, self.record, self.position);
             }
             if shape.takes_position() {

@@ -14,9 +14,10 @@ use crate::error::{Error, Result};
 use crate::secrets::FoundSecret;
 use crate::worker::Workers;
 
-/// The most that Hugging Face's embedding server takes.
-const REMOTE_BATCH: usize = 32;
+/// The most texts that Hugging Face's embedding server accepts in one request.
+const REMOTE_BATCH_SIZE: usize = 32;
 
+/// An embedding model, in this process or behind a server.
 pub enum Embedder {
     #[cfg(feature = "local-embeddings")]
     Local(Box<Bert>),
@@ -25,62 +26,65 @@ pub enum Embedder {
 
 #[cfg(feature = "local-embeddings")]
 impl Embedder {
-    /// The folder of the local model `name`, which is a folder already or is fetched from the hub.
-    /// `at_hand` is where it was last time.
-    pub fn fetch(name: &str, at_hand: Option<PathBuf>, deadline: &Deadline) -> Result<PathBuf> {
-        let own_folder = crate::platform::files::canonical(name).ok().filter(|folder| folder.is_dir());
-        match own_folder {
-            Some(folder) => Ok(at_hand.unwrap_or(folder)),
-            None => crate::worker::hub::fetch(name, at_hand, deadline),
+    /// The folder of the local model `name`, which is either a folder's path or a model to fetch from the hub.
+    /// `previous_folder` is where the model was last time.
+    pub fn fetch(name: &str, previous_folder: Option<PathBuf>, deadline: &Deadline) -> Result<PathBuf> {
+        let local_folder = crate::platform::files::canonical(name).ok().filter(|folder| folder.is_dir());
+        match local_folder {
+            Some(folder) => Ok(previous_folder.unwrap_or(folder)),
+            None => crate::worker::hub::fetch(name, previous_folder, deadline),
         }
     }
 
+    /// Loads the local model in `folder`.
     pub fn load(folder: &Path) -> Result<Self> {
         let loaded = Bert::load(folder).map(|model| Self::Local(Box::new(model)));
         crate::platform::allocator::release_freed();
-        loaded.map_err(|fault| broken(&format!("in {} cannot be loaded: {fault}", folder.display())))
+        loaded.map_err(|cause| model_error(&format!("in {} cannot be loaded: {cause}", folder.display())))
     }
 }
 
 #[cfg(not(feature = "local-embeddings"))]
 impl Embedder {
-    pub fn fetch(_name: &str, _at_hand: Option<PathBuf>, _deadline: &Deadline) -> Result<PathBuf> {
+    /// Always fails, since this build cannot run a local model.
+    pub fn fetch(_name: &str, _previous_folder: Option<PathBuf>, _deadline: &Deadline) -> Result<PathBuf> {
         Err(Error::refused(
             "This build has no local embeddings.",
             "Set HIVE_EMBED_BASE_URL, or install with the default features.",
         ))
     }
 
+    /// Always fails, since this build cannot run a local model.
     pub fn load(_folder: &Path) -> Result<Self> {
-        Err(broken("cannot run in a build without local embeddings"))
+        Err(model_error("cannot run in a build without local embeddings"))
     }
 }
 
 impl Embedder {
-    /// `patience` bounds the wait for a server.
+    /// Returns a unit vector for each of `texts`. `timeout` bounds the wait for a server.
     pub fn embed(
         &self,
         texts: &[&str],
         #[cfg_attr(not(feature = "local-embeddings"), expect(unused_variables))] role: TextRole,
-        patience: Option<Duration>,
+        timeout: Option<Duration>,
         deadline: &Deadline,
     ) -> Result<Vec<Vec<f32>>> {
         let vectors = match self {
             #[cfg(feature = "local-embeddings")]
             Self::Local(model) => {
-                model.embed(texts, role).map_err(|fault| broken(&format!("does not run: {fault}")))?
+                model.embed(texts, role).map_err(|cause| model_error(&format!("does not run: {cause}")))?
             }
             Self::Remote(workers, endpoint) => texts
-                .chunks(REMOTE_BATCH)
-                .map(|batch| workers.embed(endpoint, batch, patience, deadline))
+                .chunks(REMOTE_BATCH_SIZE)
+                .map(|batch| workers.embed(endpoint, batch, timeout, deadline))
                 .collect::<Result<Vec<_>>>()?
                 .concat(),
         };
         Ok(vectors.into_iter().map(unit).collect())
     }
 
-    /// The secrets in a note's `text` that the model must not get. A local one may get all.
-    pub fn to_withhold(&self, text: &str) -> Vec<FoundSecret> {
+    /// The secrets in a note's `text` that must be masked before the model gets it. There are none for a local model.
+    pub fn secrets_to_withhold(&self, text: &str) -> Vec<FoundSecret> {
         match self {
             #[cfg(feature = "local-embeddings")]
             Self::Local(_) => Vec::new(),
@@ -88,10 +92,11 @@ impl Embedder {
         }
     }
 
+    /// The fingerprint of the model's prompts, pooling and dense layers. It is empty for a remote model.
     pub fn fingerprint(&self) -> Fingerprint {
         match self {
             #[cfg(feature = "local-embeddings")]
-            Self::Local(model) => model.recipe.fingerprint.clone(),
+            Self::Local(model) => model.pipeline.fingerprint.clone(),
             Self::Remote(..) => Fingerprint::default(),
         }
     }
@@ -106,6 +111,7 @@ impl Embedder {
     }
 }
 
-pub fn broken(how: &str) -> Error {
-    Error::failed(format!("The embedding model {how}."), "Run `hive-vault index --semantic`.")
+/// The error "The embedding model `problem`.", with the advice to index again.
+pub fn model_error(problem: &str) -> Error {
+    Error::failed(format!("The embedding model {problem}."), "Run `hive-vault index --semantic`.")
 }

@@ -1,14 +1,14 @@
-//! What every embedding model has in common, wherever it runs.
+//! The types and helpers that local and remote embedding models share.
 
-/// What a text is. Some models want each kind marked by a prompt.
+/// Whether a text is a query or a passage. Some models need each marked by a prompt.
 #[derive(Clone, Copy)]
 pub enum TextRole {
     Query,
     Passage,
 }
 
-/// Stands for a model's prompts, pooling and dense layers. Each part is empty for the plain kind of model,
-/// and so in a marker of version 1, which took every model for that kind.
+/// Hashes of a model's prompts, pooling and dense layers, for queries and for passages. Each is empty for a plain
+/// model, and also in a version 1 marker, since version 1 treated every model as plain.
 #[derive(Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Fingerprint {
     pub queries: String,
@@ -19,7 +19,7 @@ pub struct Fingerprint {
 #[cfg(feature = "local-embeddings")]
 pub type ModelError = Box<dyn std::error::Error + Send + Sync>;
 
-/// `vector` at length 1; zero stays zero.
+/// Scales `vector` to length 1. A zero vector stays zero.
 pub fn unit(mut vector: Vec<f32>) -> Vec<f32> {
     let length = vector.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
     for value in &mut vector {

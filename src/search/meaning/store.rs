@@ -1,4 +1,4 @@
-//! Vectors by the hash of their passage, a byte a dimension, in immutable files that all processes map.
+//! Stores vectors by the hash of their passage, at one byte a dimension, in immutable files that all processes map.
 
 use std::sync::Arc;
 
@@ -10,46 +10,66 @@ use crate::error::{Error, Result};
 
 /// Beyond this many files, the small ones are merged.
 const MAX_FILES: usize = 12;
+/// How many vectors beyond twice the live ones are tolerated before the store is rewritten.
+const DEAD_VECTOR_SLACK: usize = 1000;
+const MIN_ROWS_PER_TASK: usize = 4096;
 
+/// The contents of one file. Each row has a key, a scale and an equal share of `values`.
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]
-struct Block {
-    /// In order.
+struct VectorBlock {
+    /// The hashes of the passages, sorted.
     keys: Vec<u64>,
     scales: Vec<f32>,
     values: Vec<i8>,
 }
 
-/// A unit vector, rounded: its values times its scale.
+/// A borrowed, quantized unit vector. Each component is its byte in `values` times `scale`.
 #[derive(Clone, Copy)]
 pub struct Vector<'a> {
     pub scale: f32,
     pub values: &'a [i8],
 }
 
-/// A vector's file and its row there.
+/// The index of a vector's file in its store, and the vector's row in that file.
 #[derive(Clone, Copy)]
 pub struct VectorId(u32, u32);
 
-/// The cosine of every stored vector to one other.
+/// The cosine of every stored vector to one other vector, by file and row.
 pub struct Cosines(Vec<Vec<f32>>);
 
 /// The vectors of one model, as of one listing of the cache.
 pub struct VectorStore {
     cache: Cache,
-    model: String,
+    model_id: String,
+    /// The names that the listing found, including those of files that could not be opened.
     names: Vec<String>,
-    files: Vec<(String, Arc<Archive<Block>>)>,
+    /// The open files with their names, largest first.
+    files: Vec<(String, Arc<Archive<VectorBlock>>)>,
 }
 
-/// Rounds a vector to bytes, and returns its scale with them.
-pub fn quantize(vector: &[f32]) -> (f32, Vec<i8>) {
-    let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
-    (scale, vector.iter().map(|value| (value / scale).round() as i8).collect())
+/// The owned form of a [`Vector`].
+pub struct QuantizedVector {
+    pub scale: f32,
+    pub values: Vec<i8>,
+}
+
+impl QuantizedVector {
+    /// Rounds `vector` to signed bytes, scaled so that its largest magnitude becomes 127.
+    pub fn new(vector: &[f32]) -> Self {
+        let max_magnitude = vector.iter().fold(f32::MIN_POSITIVE, |max, value| max.max(value.abs()));
+        let scale = max_magnitude / 127.0;
+        Self { scale, values: vector.iter().map(|value| (value / scale).round() as i8).collect() }
+    }
+
+    pub fn as_vector(&self) -> Vector<'_> {
+        Vector { scale: self.scale, values: &self.values }
+    }
 }
 
 impl Vector<'_> {
+    /// The cosine of two unit vectors, which is their dot product.
     pub fn cosine(self, other: Vector) -> f32 {
-        // Widened to 16 bits first, which the compiler turns into multiply-and-add instructions.
+        // The bytes are widened to 16 bits first, which the compiler turns into multiply-and-add instructions.
         let dot: i32 = self
             .values
             .iter()
@@ -61,101 +81,106 @@ impl Vector<'_> {
 }
 
 impl Cosines {
+    /// The cosine of the stored vector with this id.
     pub fn at(&self, VectorId(file, row): VectorId) -> f32 {
         self.0[file as usize][row as usize]
     }
 }
 
 impl VectorStore {
-    /// What the cache has now for `model`; `known` itself if nothing has changed.
-    pub fn open(cache: &Cache, model: &str, known: Option<&Arc<Self>>) -> Arc<Self> {
+    /// Opens the vector files that `cache` has for `model_id`. The `previous` store is returned if the listing is
+    /// unchanged, and otherwise its open files are reused.
+    pub fn open(cache: &Cache, model_id: &str, previous: Option<&Arc<Self>>) -> Arc<Self> {
         let names: Vec<_> =
-            cache.list(VECTORS_EXTENSION).into_iter().filter(|name| name.starts_with(model)).collect();
-        let known = known.filter(|known| known.files.iter().all(|(_, block)| block.blob().is_intact()));
-        if let Some(known) = known.filter(|known| known.names == names) {
-            return Arc::clone(known);
+            cache.list(VECTORS_EXTENSION).into_iter().filter(|name| name.starts_with(model_id)).collect();
+        let previous = previous.filter(|store| store.files.iter().all(|(_, block)| block.blob().is_intact()));
+        if let Some(previous) = previous
+            && previous.names == names
+        {
+            return Arc::clone(previous);
         }
-        let open = |name: &String| {
-            let reused = known.and_then(|known| known.files.iter().find(|(own, _)| own == name)).cloned();
-            reused.or_else(|| {
-                Some((
-                    name.clone(),
-                    Arc::new(Archive::check(cache.open(&format!("{name}{VECTORS_EXTENSION}"))?)?),
-                ))
-            })
-        };
-        let mut files: Vec<_> = names.iter().filter_map(open).collect();
+        let mut files = Vec::new();
+        for name in &names {
+            let already_open =
+                previous.and_then(|store| store.files.iter().find(|(open_name, _)| open_name == name));
+            if let Some(file) = already_open {
+                files.push(file.clone());
+            } else if let Some(blob) = cache.open(&format!("{name}{VECTORS_EXTENSION}"))
+                && let Some(block) = Archive::check(blob)
+            {
+                files.push((name.clone(), Arc::new(block)));
+            }
+        }
         files.sort_by_key(|(_, block)| std::cmp::Reverse(block.keys.len()));
-        Arc::new(Self { cache: cache.clone(), model: model.to_owned(), names, files })
+        Arc::new(Self { cache: cache.clone(), model_id: model_id.to_owned(), names, files })
     }
 
+    /// The id of the vector of the passage whose hash is `key`, if one is stored.
     pub fn find(&self, key: u64) -> Option<VectorId> {
-        (0..).zip(&self.files).find_map(|(file, (_, block))| {
-            Some(VectorId(file, block.keys.binary_search_by_key(&key, |key| key.to_native()).ok()? as u32))
-        })
+        for (file, (_, block)) in (0..).zip(&self.files) {
+            if let Ok(row) = block.keys.binary_search_by_key(&key, |stored| stored.to_native()) {
+                return Some(VectorId(file, row as u32));
+            }
+        }
+        None
     }
 
+    /// The stored vector with this id.
     pub fn vector(&self, VectorId(file, row): VectorId) -> Vector<'_> {
-        let (block, row) = (&self.files[file as usize].1, row as usize);
-        let width = block.values.len() / block.keys.len();
-        Vector { scale: block.scales[row].into(), values: &block.values[row * width..(row + 1) * width] }
+        let (_, block) = &self.files[file as usize];
+        let row = row as usize;
+        let dimensions = block.values.len() / block.keys.len();
+        Vector {
+            scale: block.scales[row].into(),
+            values: &block.values[row * dimensions..(row + 1) * dimensions],
+        }
     }
 
-    /// Reads the files front to back. Note by note, every vector would miss the CPU's cache.
+    /// The cosine of every stored vector to `other`. The files are read front to back, since going note by note would
+    /// miss the CPU's cache for every vector.
     pub fn cosines(&self, other: Vector) -> Cosines {
-        let of_file = |(file, (_, block)): (u32, &(String, Arc<Archive<Block>>))| {
-            let rows = (0..block.keys.len() as u32).into_par_iter().with_min_len(4096);
+        let cosines_in_file = |(file, (_, block)): (u32, &(String, Arc<Archive<VectorBlock>>))| {
+            let rows = (0..block.keys.len() as u32).into_par_iter().with_min_len(MIN_ROWS_PER_TASK);
             rows.map(|row| self.vector(VectorId(file, row)).cosine(other)).collect()
         };
-        Cosines((0..).zip(&self.files).map(of_file).collect())
+        Cosines((0..).zip(&self.files).map(cosines_in_file).collect())
     }
 
-    /// Publishes more vectors. They show in the next store that is opened.
+    /// Writes `rows`, each a passage's hash and its vector, to a new file. They appear in the next store that is
+    /// opened.
     pub fn add(&self, mut rows: Vec<(u64, Vector)>) -> Result<()> {
         rows.sort_unstable_by_key(|(key, _)| *key);
         rows.dedup_by_key(|(key, _)| *key);
-        let mut block = Block::default();
+        let mut block = VectorBlock::default();
         for (key, vector) in rows {
             block.keys.push(key);
             block.scales.push(vector.scale);
             block.values.extend(vector.values);
         }
-        let unstored = || {
+        let store_error = || {
             Error::failed(
                 format!("Cannot store vectors in {}.", self.cache.folder().display()),
                 "Make it writable, or set HIVE_CACHE_DIR.",
             )
         };
-        let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&block).map_err(|_| unstored())?;
-        let name = format!(
-            "{}-{:016x}{VECTORS_EXTENSION}",
-            self.model,
-            fastrand::u64(..) ^ u64::from(std::process::id())
-        );
+        let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&block).map_err(|_| store_error())?;
+        let random_suffix = fastrand::u64(..) ^ u64::from(std::process::id());
+        let name = format!("{}-{:016x}{VECTORS_EXTENSION}", self.model_id, random_suffix);
         if block.keys.is_empty() || self.cache.store(&name, &bytes)?.is_shared() {
             Ok(())
         } else {
-            Err(unstored())
+            Err(store_error())
         }
     }
 
-    /// Merges small files, and drops the vectors not in `live` once they are most of the store.
-    pub fn compact(&self, live: &FxHashSet<u64>) -> Result<()> {
-        let stored: usize = self.files.iter().map(|(_, block)| block.keys.len()).sum();
-        let is_mostly_dead = stored > 2 * live.len() + 1000;
-        let has_one_large_file =
-            self.files.first().is_some_and(|(_, largest)| 2 * largest.keys.len() > stored);
-        // The files are sorted largest first, and so many of them stay as they are.
-        let kept_files = match self.files.len() {
-            _ if is_mostly_dead => 0,
-            count if count <= MAX_FILES => count,
-            _ if has_one_large_file => 1,
-            _ => 0,
-        };
+    /// Merges files into one if there are too many, or if most vectors are dead. Merging drops the dead vectors, which
+    /// are those whose keys are not in `live_keys`.
+    pub fn compact(&self, live_keys: &FxHashSet<u64>) -> Result<()> {
+        let kept_files = self.files_to_keep(live_keys.len());
         let mut rows = Vec::new();
         for (file, (_, block)) in (0..).zip(&self.files).skip(kept_files) {
             for (row, key) in (0..).zip(block.keys.iter()) {
-                if live.contains(&key.to_native()) {
+                if live_keys.contains(&key.to_native()) {
                     rows.push((key.to_native(), self.vector(VectorId(file, row))));
                 }
             }
@@ -165,6 +190,21 @@ impl VectorStore {
         let is_merged = |name: &str| self.names.iter().any(|listed| listed == name) && !is_kept(name);
         self.cache.remove(|file| file.strip_suffix(VECTORS_EXTENSION).is_some_and(is_merged));
         Ok(())
+    }
+
+    /// How many of the largest files a compaction leaves as they are, given that `live_count` vectors are in use.
+    fn files_to_keep(&self, live_count: usize) -> usize {
+        let stored_count: usize = self.files.iter().map(|(_, block)| block.keys.len()).sum();
+        let is_mostly_dead = stored_count > 2 * live_count + DEAD_VECTOR_SLACK;
+        if is_mostly_dead {
+            return 0;
+        }
+        if self.files.len() <= MAX_FILES {
+            return self.files.len();
+        }
+        let (_, largest) = &self.files[0];
+        let largest_holds_majority = 2 * largest.keys.len() > stored_count;
+        if largest_holds_majority { 1 } else { 0 }
     }
 
     /// Removes the vectors of every model but the one with this `id`.

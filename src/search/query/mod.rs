@@ -1,4 +1,8 @@
-//! Parses a query, and fits its words to those of the index.
+//! Parses a query, and adapts its words to those of the index.
+//!
+//! `parse.rs` turns the text into weighted words and phrases; read it first. The index then refines the words:
+//! `compounds.rs` adds variants, `unknown_words.rs` reports words that no note has, `typos.rs` corrects them, and
+//! `long_queries.rs` drops the least distinctive. `phrases.rs` finds the notes that have a phrase.
 
 mod compounds;
 mod line_weights;

@@ -1,34 +1,40 @@
-//! Finds the notes that have some words in a row.
+//! Finds the notes that contain a phrase, from the positions in the index.
 
 use super::parse::Word;
 use crate::search::index::Collection;
 use crate::search::index::segment::Zone;
 
-/// Those of the sorted `notes` that have the words of `phrase` in a row.
-pub fn with_phrase(collection: &Collection, phrase: &[Word], notes: &[usize]) -> Vec<usize> {
+/// Filters the sorted note numbers in `notes` to those that have the words of `phrase` consecutively in some zone.
+pub fn notes_with_phrase(collection: &Collection, phrase: &[Word], notes: &[usize]) -> Vec<usize> {
     let mut has_phrase = vec![false; notes.len()];
-    for zone in [Zone::Body, Zone::Name, Zone::Labels] {
-        // For each note, where the phrase could start given the words so far.
-        let mut starts = vec![Vec::new(); notes.len()];
-        for (offset, word) in (0..).zip(phrase) {
-            let mut kept = vec![Vec::new(); notes.len()];
-            for term in &word.terms {
-                collection.postings_among(zone, term, notes, |note, posting| {
-                    let shifted = posting.positions().filter_map(|position| position.checked_sub(offset));
-                    kept[note].extend(
-                        shifted.filter(|start| offset == 0 || starts[note].binary_search(start).is_ok()),
-                    );
-                    kept[note].sort_unstable();
-                });
-            }
-            starts = kept;
-            if starts.iter().all(Vec::is_empty) {
-                break;
-            }
-        }
-        for (has, starts) in has_phrase.iter_mut().zip(&starts) {
-            *has |= !starts.is_empty();
+    for zone in Zone::ALL {
+        for (index, starts) in phrase_starts(collection, zone, phrase, notes).iter().enumerate() {
+            has_phrase[index] |= !starts.is_empty();
         }
     }
-    notes.iter().zip(has_phrase).filter_map(|(note, has)| has.then_some(*note)).collect()
+    (0..notes.len()).filter(|index| has_phrase[*index]).map(|index| notes[index]).collect()
+}
+
+/// For each of the sorted `notes`, the positions in `zone` at which `phrase` starts. The first word's positions are the
+/// candidates, and each later word keeps only the candidates that it follows at the right offset.
+fn phrase_starts(collection: &Collection, zone: Zone, phrase: &[Word], notes: &[usize]) -> Vec<Vec<u32>> {
+    let mut starts = vec![Vec::new(); notes.len()];
+    for (offset, word) in (0..).zip(phrase) {
+        let mut confirmed = vec![Vec::new(); notes.len()];
+        for term in &word.terms {
+            collection.for_each_posting_among(zone, term, notes, |index, posting| {
+                for start in posting.positions().filter_map(|position| position.checked_sub(offset)) {
+                    if offset == 0 || starts[index].binary_search(&start).is_ok() {
+                        confirmed[index].push(start);
+                    }
+                }
+                confirmed[index].sort_unstable();
+            });
+        }
+        starts = confirmed;
+        if starts.iter().all(Vec::is_empty) {
+            break;
+        }
+    }
+    starts
 }

@@ -1,4 +1,4 @@
-//! Pseudo-relevance feedback: the best notes' own words help to order the others.
+//! Pseudo-relevance feedback: reranks the candidates by the terms that are typical of the best ones.
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -11,88 +11,116 @@ use crate::search::index::segment::Zone;
 use crate::search::words::analyzer::Analyzer;
 use crate::search::words::language::Language;
 
-/// How many of the best notes give words, and from how many passages each.
-const NOTES: usize = 6;
-const PASSAGES: usize = 10;
-/// How many of their commonest words are weighed by rarity, and how many of those are kept.
-const WORDS_WEIGHED: usize = 30;
-const WORDS_KEPT: usize = 12;
-/// What the note that has the most of those words gains.
-const WEIGHT: f32 = 0.7;
-/// About half a megabyte.
-const WORDS_REMEMBERED: usize = 4000;
+/// How many of the best notes supply feedback terms, and from how many passages each.
+const FEEDBACK_NOTES: usize = 6;
+const PASSAGES_PER_NOTE: usize = 10;
+/// How many of their commonest terms are weighted by idf, and how many of those are kept.
+const CANDIDATE_TERMS: usize = 30;
+const FEEDBACK_TERMS: usize = 12;
+/// What the note that best matches the feedback terms gains.
+const MAX_BOOST: f32 = 0.7;
+/// The shared analyzer is dropped once it has cached this many words, which take about half a megabyte.
+const MAX_CACHED_WORDS: usize = 4000;
+const MIN_CANDIDATES: usize = 3;
+/// The shortest feedback term, including its one-byte language prefix.
+const MIN_TERM_BYTES: usize = 4;
 
-/// Kept between searches, since stemming the same words again would be a quarter of each.
+/// Kept between searches, since stemming the same words again would take a quarter of each search's time.
 static ANALYZER: Mutex<Option<Analyzer>> = Mutex::new(None);
 
-/// Raises the `candidates`, sorted best first, that share the words of the best. It adds no hit.
-pub fn raise_alike(collection: &Collection, scorer: &Scorer, candidates: &mut [Candidate], wordiness: f32) {
-    // A whole text has words enough of its own.
-    if candidates.len() < 3 || wordiness >= 1.0 {
+/// A passage of one of the best candidates, from which feedback terms are drawn.
+struct FeedbackPassage<'a> {
+    note_number: usize,
+    weight: f32,
+    text: &'a str,
+}
+
+/// Boosts the `candidates` that contain the terms typical of the best ones. `candidates` must be sorted best first. No
+/// new hit is added.
+pub fn boost_similar_to_best(
+    collection: &Collection,
+    scorer: &Scorer,
+    candidates: &mut [Candidate],
+    pasted_share: f32,
+) {
+    // A pasted text has enough words of its own.
+    if candidates.len() < MIN_CANDIDATES || pasted_share >= 1.0 {
         return;
     }
-    let mut best = Vec::new();
-    for candidate in candidates.iter().take(NOTES) {
-        let (text, rows) =
-            (collection.note(candidate.number).text(), &collection.table(candidate.number).passages);
-        let share = (candidate.score / candidates[0].score).powi(2);
-        let top = best_rows(&candidate.passages, PASSAGES);
-        best.extend(top.iter().map(|row| (candidate.number, share, &text[rows[*row].range()])));
-    }
+    let passages = feedback_passages(collection, candidates);
     let mut numbers: Vec<_> = candidates.iter().map(|candidate| candidate.number).collect();
     numbers.sort_unstable();
-    let mut scores = vec![0.0; numbers.len()];
-    for (term, weight) in typical_terms(collection, scorer.note_count(), &best) {
-        collection.postings_among(Zone::Body, &term, &numbers, |index, posting| {
-            scores[index] += weight * scorer.in_body(numbers[index], posting.count);
+    let mut feedback_scores = vec![0.0; numbers.len()];
+    for (term, weight) in typical_terms(collection, scorer.note_count(), &passages) {
+        collection.for_each_posting_among(Zone::Body, &term, &numbers, |index, posting| {
+            feedback_scores[index] += weight * scorer.body_term_score(numbers[index], posting.count);
         });
     }
-    let top = scores.iter().copied().fold(f32::EPSILON, f32::max);
+    let best_score = feedback_scores.iter().copied().fold(f32::EPSILON, f32::max);
     for candidate in candidates {
-        let score = numbers.binary_search(&candidate.number).map_or(0.0, |index| scores[index]);
-        candidate.score += (1.0 - wordiness) * WEIGHT * score / top;
+        let score = numbers.binary_search(&candidate.number).map_or(0.0, |index| feedback_scores[index]);
+        candidate.score += (1.0 - pasted_share) * MAX_BOOST * score / best_score;
     }
 }
 
-/// The terms that are common in the `best` texts and rare elsewhere, each with its weight. Each text comes with its
-/// note's number and its weight.
+/// The best passages of the first `candidates`, each weighted by the square of its note's score relative to the best.
+fn feedback_passages<'a>(collection: &Collection<'a>, candidates: &[Candidate]) -> Vec<FeedbackPassage<'a>> {
+    let mut passages = Vec::new();
+    for candidate in candidates.iter().take(FEEDBACK_NOTES) {
+        let note_number = candidate.number;
+        let note_text = collection.note(note_number).text();
+        let rows = &collection.table(note_number).passages;
+        let weight = (candidate.score / candidates[0].score).powi(2);
+        for row in best_rows(&candidate.passage_scores, PASSAGES_PER_NOTE) {
+            passages.push(FeedbackPassage { note_number, weight, text: &note_text[rows[row].range()] });
+        }
+    }
+    passages
+}
+
+/// The terms that are common in `passages` and rare in the collection, each with its weight.
 fn typical_terms(
     collection: &Collection,
     note_count: f32,
-    best: &[(usize, f32, &str)],
+    passages: &[FeedbackPassage],
 ) -> Vec<(Box<str>, f32)> {
+    let mut terms = top_terms(term_frequencies(collection, passages).into_iter().collect(), CANDIDATE_TERMS);
+    for (term, weight) in &mut terms {
+        let key = Zone::Body.key(term);
+        let document_frequency: u32 =
+            collection.shards.iter().map(|shard| shard.segment.postings(&key).records_left()).sum();
+        *weight *= idf(document_frequency as f32, note_count).powi(2);
+    }
+    top_terms(terms, FEEDBACK_TERMS)
+}
+
+/// Each term's relative frequency in a passage times the passage's weight, summed over `passages`. Stop words and very
+/// short terms are skipped.
+fn term_frequencies(collection: &Collection, passages: &[FeedbackPassage]) -> FxHashMap<Box<str>, f32> {
     let mut analyzer = ANALYZER.lock().take().unwrap_or_default();
-    let mut shares = FxHashMap::<Box<str>, f32>::default();
-    for (note, weight, text) in best {
+    let mut frequencies = FxHashMap::<Box<str>, f32>::default();
+    for passage in passages {
         // About every tenth byte begins a word that counts.
-        let share = weight / (text.len() as f32 / 10.0 + 10.0);
-        analyzer.terms(text, Language(collection.table(*note).language), |term, _| {
-            if term.is_stop_word || term.text.len() <= 3 {
+        let smoothed_word_count = passage.text.len() as f32 / 10.0 + 10.0;
+        let occurrence_weight = passage.weight / smoothed_word_count;
+        let language = Language(collection.table(passage.note_number).language);
+        analyzer.terms(passage.text, language, |term, _| {
+            if term.is_stop_word || term.text.len() < MIN_TERM_BYTES {
                 return;
             }
-            match shares.get_mut(&term.text) {
-                Some(known) => *known += share,
-                None => drop(shares.insert(term.text.clone(), share)),
+            if let Some(frequency) = frequencies.get_mut(&term.text) {
+                *frequency += occurrence_weight;
+            } else {
+                frequencies.insert(term.text.clone(), occurrence_weight);
             }
         });
     }
-    *ANALYZER.lock() = Some(analyzer).filter(|analyzer| analyzer.word_count() < WORDS_REMEMBERED);
-    let commonest = heaviest(shares.into_iter().collect(), WORDS_WEIGHED);
-    let rarity = |term: &str| {
-        let key = Zone::Body.key(term);
-        idf(
-            collection.parts.iter().map(|part| part.segment.list(&key).records_left()).sum::<u32>() as f32,
-            note_count,
-        )
-    };
-    let weigh = |(term, share): (Box<str>, f32)| {
-        let weight = share * rarity(&term).powi(2);
-        (term, weight)
-    };
-    heaviest(commonest.into_iter().map(weigh).collect(), WORDS_KEPT)
+    *ANALYZER.lock() = Some(analyzer).filter(|analyzer| analyzer.word_count() < MAX_CACHED_WORDS);
+    frequencies
 }
 
-fn heaviest(mut terms: Vec<(Box<str>, f32)>, count: usize) -> Vec<(Box<str>, f32)> {
+/// Keeps the `count` terms with the highest weights, in no particular order. Ties go by the term.
+fn top_terms(mut terms: Vec<(Box<str>, f32)>, count: usize) -> Vec<(Box<str>, f32)> {
     if terms.len() > count {
         terms.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         terms.truncate(count);

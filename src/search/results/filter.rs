@@ -1,4 +1,4 @@
-//! Which notes a search may return, in every mode.
+//! Decides which notes, and which lessons in them, a search of any mode may return.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -16,19 +16,19 @@ use crate::vault::is_under;
 /// Conditions that must all hold. The default lets every note through.
 #[derive(Default)]
 pub struct Filter {
-    /// Folders that the note must be in, or its very path.
+    /// The note must be in each of these folders, or have exactly that path.
     pub folders: Vec<String>,
-    /// What its path must be, and must not be.
+    /// Folders and globs to include and exclude.
     pub paths: PathFilter,
     /// The only notes allowed, by their [`Entry::identity`].
     pub chosen: Option<FxHashSet<usize>>,
-    /// Types, any of which will do.
+    /// The note must have one of these types, if any are given.
     pub kinds: Vec<String>,
-    /// Statuses, any of which will do.
+    /// The note must have one of these statuses, if any are given.
     pub statuses: Vec<String>,
-    /// Tags that it must all have; a parent matches its children.
+    /// The note must have all of these tags. A parent tag matches its children.
     pub tags: Vec<String>,
-    /// The only notes allowed, with when each changed.
+    /// The only paths allowed, each with the time of its change.
     pub changed: Option<HashMap<String, i64>>,
     /// Which notes have been replaced, which is part of their status.
     pub successions: Arc<Successions>,
@@ -36,23 +36,24 @@ pub struct Filter {
 
 /// The parts of a note that pass a filter.
 pub enum AllowedParts {
-    /// It is not told apart.
+    /// The whole note passes.
     All,
-    /// These, in order.
+    /// Only these byte ranges pass. They are in order.
     Only(Vec<Range<usize>>),
 }
 
 impl Filter {
-    /// The folded values in a comma-separated argument.
+    /// Splits a comma-separated argument into folded values, each without a leading `#` or a trailing `/`.
     pub fn values(argument: Option<&str>) -> Vec<String> {
-        let values = argument
+        argument
             .unwrap_or_default()
             .split(',')
-            .map(|value| fold_name(value.trim().trim_start_matches('#').trim_end_matches('/')));
-        values.filter(|value| !value.is_empty()).collect()
+            .map(|value| fold_name(value.trim().trim_start_matches('#').trim_end_matches('/')))
+            .filter(|value| !value.is_empty())
+            .collect()
     }
 
-    /// Whether it lets every note through.
+    /// Whether the filter has no conditions, and so lets every note through.
     pub fn is_open(&self) -> bool {
         self.folders.is_empty()
             && self.paths.is_open()
@@ -63,7 +64,7 @@ impl Filter {
             && self.changed.is_none()
     }
 
-    /// Whether `note` passes, or some of its lessons do.
+    /// Whether `note`, or at least one of its lessons, passes the filter.
     pub fn allows(&self, note: Entry) -> bool {
         if !self.allows_whole(note) {
             return false;
@@ -76,75 +77,86 @@ impl Filter {
         }
     }
 
-    /// Whether `note` meets the conditions that are the same for all its lessons.
+    /// Whether `note` meets the conditions that cannot differ between its lessons: all but tags and status.
     pub fn allows_whole(&self, note: Entry) -> bool {
         self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&note.identity()))
             && self.allows_path(note.path())
-            && (self.kinds.is_empty() || is_among(&self.kinds, note.kinds()))
+            && (self.kinds.is_empty() || matches_any(&self.kinds, note.kinds()))
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))
     }
 
-    /// Whether a note at `path` meets the conditions on its place.
+    /// Whether `path` meets the conditions on folders and globs.
     pub fn allows_path(&self, path: &str) -> bool {
         (self.paths.is_open() || self.paths.allows(path))
             && self.folders.iter().all(|folder| is_under(path, folder) || path == folder)
     }
 
-    /// Whether a `lesson` of `note` meets the other conditions, or with `None` what is in no lesson. A lesson has its
-    /// own tags and status and its note's, but not its siblings'.
+    /// Whether a `lesson` of `note` meets the conditions on tags and status. `None` stands for the text outside all
+    /// lessons. A lesson has its own tags and status and those of its note, but not those of its siblings.
     pub fn allows_lesson(&self, note: Entry, lesson: Option<&Lesson>) -> bool {
         let has_status = match lesson.and_then(|lesson| lesson.status.as_ref()) {
-            Some(status) => is_among(&self.statuses, [status.word.as_str()].into_iter()),
+            Some(status) => matches_any(&self.statuses, [status.word.as_str()].into_iter()),
             None => self.has_status(note),
         };
-        let own_tags = lesson.into_iter().flat_map(|lesson| &lesson.tags).map(String::as_str);
-        has_status && self.has_tags(own_tags.chain(note.shared_tags()))
+        let lesson_tags = lesson.into_iter().flat_map(|lesson| &lesson.tags).map(String::as_str);
+        has_status && self.has_tags(lesson_tags.chain(note.shared_tags()))
     }
 
-    /// What a search may match and show of `note`.
+    /// The parts of `note` that a search may match and show. Only a condition on tags or status can exclude some
+    /// lessons of a note and keep others.
     pub fn parts_of(&self, note: Entry) -> AllowedParts {
-        let lessons =
-            if self.tags.is_empty() && self.statuses.is_empty() { Vec::new() } else { note.lessons() };
+        if self.tags.is_empty() && self.statuses.is_empty() {
+            return AllowedParts::All;
+        }
+        let lessons = note.lessons();
         if lessons.is_empty() {
             return AllowedParts::All;
         }
-        let allows_the_rest = self.allows_lesson(note, None);
-        let (mut ranges, mut end) = (Vec::new(), 0);
+        let allows_text_outside_lessons = self.allows_lesson(note, None);
+        let mut ranges = Vec::new();
+        let mut previous_end = 0;
         for lesson in &lessons {
-            ranges.extend(allows_the_rest.then_some(end..lesson.range.start));
-            ranges.extend(self.allows_lesson(note, Some(lesson)).then(|| lesson.range.clone()));
-            end = lesson.range.end;
+            if allows_text_outside_lessons {
+                ranges.push(previous_end..lesson.range.start);
+            }
+            if self.allows_lesson(note, Some(lesson)) {
+                ranges.push(lesson.range.clone());
+            }
+            previous_end = lesson.range.end;
         }
-        ranges.extend(allows_the_rest.then_some(end..note.text().len()));
-        if ranges.len() > 2 * lessons.len() { AllowedParts::All } else { AllowedParts::Only(ranges) }
+        if allows_text_outside_lessons {
+            ranges.push(previous_end..note.text().len());
+        }
+        // The note consists of its lessons, a gap before each, and a gap at the end.
+        let part_count = 2 * lessons.len() + 1;
+        if ranges.len() == part_count { AllowedParts::All } else { AllowedParts::Only(ranges) }
     }
 
+    /// Whether `note` has one of the required statuses, or none is required.
     fn has_status(&self, note: Entry) -> bool {
-        self.statuses.is_empty() || is_among(&self.statuses, self.successions.statuses(note).into_iter())
+        self.statuses.is_empty() || matches_any(&self.statuses, self.successions.statuses(note).into_iter())
     }
 
-    /// Whether `own` tags cover the wanted ones.
-    fn has_tags<'a>(&self, own: impl Iterator<Item = &'a str>) -> bool {
+    /// Whether `tags` include each required tag or a child of it.
+    fn has_tags<'a>(&self, tags: impl Iterator<Item = &'a str>) -> bool {
         if self.tags.is_empty() {
             return true;
         }
-        let own: Vec<_> = own.collect();
-        self.tags.iter().all(|wanted| own.iter().any(|tag| tag == wanted || is_under(tag, wanted)))
+        let tags: Vec<_> = tags.collect();
+        self.tags.iter().all(|required| tags.iter().any(|tag| tag == required || is_under(tag, required)))
     }
 }
 
 impl AllowedParts {
-    /// Whether the byte at `offset` is in one of them.
+    /// Whether the byte at `offset` is in an allowed part.
     pub fn contain(&self, offset: usize) -> bool {
-        match self {
-            Self::All => true,
-            Self::Only(ranges) => ranges
-                .get(ranges.partition_point(|range| range.end <= offset))
-                .is_some_and(|range| range.start <= offset),
-        }
+        let Self::Only(ranges) = self else { return true };
+        let index = ranges.partition_point(|range| range.end <= offset);
+        ranges.get(index).is_some_and(|range| range.start <= offset)
     }
 }
 
-fn is_among<'a>(wanted: &[String], mut own: impl Iterator<Item = &'a str>) -> bool {
-    wanted.is_empty() || own.any(|value| wanted.iter().any(|wanted| is_value(value, wanted)))
+/// Whether one of `values` is among the `accepted` values. An empty `accepted` accepts everything.
+fn matches_any<'a>(accepted: &[String], mut values: impl Iterator<Item = &'a str>) -> bool {
+    accepted.is_empty() || values.any(|value| accepted.iter().any(|expected| is_value(value, expected)))
 }

@@ -1,4 +1,4 @@
-//! What a search returns.
+//! The results of a search: notes, their excerpts, and the adjustments made to the query.
 
 use std::ops::Range;
 
@@ -7,39 +7,39 @@ use crate::markdown::lessons::{Lesson, retirement_of};
 use crate::markdown::parse::status_words::Retirement;
 use crate::vault::catalog::Entry;
 
-/// What is left of the score of a retired note or lesson.
-pub(in crate::search) const RETIRED: f32 = 0.5;
+/// The factor on the score of a retired note or lesson.
+pub(in crate::search) const RETIRED_FACTOR: f32 = 0.5;
 
-/// A passage worth showing.
+/// A passage of a hit that a reply may show.
 #[derive(Clone, Debug)]
 pub struct Excerpt {
-    /// Its place in the note's text.
+    /// The excerpt's byte range in the note's text.
     pub range: Range<usize>,
-    /// Its first line, from 1.
+    /// The number of the excerpt's first line, counted from 1.
     pub line: usize,
-    /// The line of the heading that it stands under.
+    /// The byte range of the heading line above the excerpt.
     pub heading: Option<Range<usize>>,
-    /// How well it answers, comparable across the hits of one search.
+    /// How well the excerpt answers the query. Scores are comparable across the hits of one search.
     pub worth: f32,
-    /// How many of its note's `matches` it holds.
+    /// How many of the note's `matches` are in the excerpt.
     pub matches: usize,
-    /// The lesson that it is part of.
+    /// The lesson that the excerpt is part of.
     pub lesson: Option<AnnotatedLesson>,
 }
 
-/// A lesson, and what speaks against relying on it.
+/// A lesson, with any reasons not to rely on it.
 #[derive(Clone, Debug)]
 pub struct AnnotatedLesson {
-    /// As it stands in its note.
+    /// The lesson as parsed from its note.
     pub lesson: Lesson,
-    /// Set if it no longer holds.
+    /// Set if the lesson has been retired.
     pub retired: Option<Retirement>,
-    /// The files that it cites and that have changed since, once the code has been looked at.
+    /// The cited files that have changed since the lesson was written. Empty until the code has been checked.
     pub code: Vec<(String, CodeChange)>,
 }
 
 impl AnnotatedLesson {
-    /// The one at `index` among a note's `lessons`.
+    /// Annotates `lessons[index]` with its retirement. `lessons` are all the lessons of one note.
     pub fn of(lessons: &[Lesson], index: usize) -> Self {
         Self { lesson: lessons[index].clone(), retired: retirement_of(lessons, index), code: Vec::new() }
     }
@@ -50,9 +50,9 @@ impl AnnotatedLesson {
 pub struct Hit<'a> {
     /// The note.
     pub note: Entry<'a>,
-    /// Its passages, best first.
+    /// The note's matching passages, best first.
     pub excerpts: Vec<Excerpt>,
-    /// How many times it holds a literal text or a regex; 0 in a ranked search.
+    /// How many times a literal text or a regex matches in the note; 0 in a ranked search.
     pub matches: usize,
 }
 
@@ -63,17 +63,17 @@ pub struct SearchResults<'a> {
     pub hits: Vec<Hit<'a>>,
     /// How many notes match in all.
     pub total: usize,
-    /// What became of the query's words.
+    /// How the query was adjusted to the words of the notes.
     pub reading: QueryAdjustments,
 }
 
-/// Where a query was not taken at its word.
+/// The ways in which a search departed from the query as it was typed.
 #[derive(Default)]
 pub struct QueryAdjustments {
-    /// Words that had no hit, and what was looked for instead.
+    /// Each word that had no hit, paired with the correction that was searched for instead.
     pub corrections: Vec<(String, String)>,
-    /// The words that no note in reach has, as they were typed.
+    /// The words that no allowed note has, as they were typed.
     pub unknown: Vec<String>,
-    /// Quoted texts that no note in reach has, and whose words were tried.
+    /// Quoted phrases that no allowed note has. Their words were searched for separately.
     pub unmatched_phrases: Vec<String>,
 }

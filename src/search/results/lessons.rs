@@ -1,17 +1,21 @@
-//! Tells the lessons apart in a hit on a note of lessons.
+//! Links the excerpts of a hit to the lessons that they are part of.
 
 use super::filter::AllowedParts;
-use super::hit::{AnnotatedLesson, Excerpt, Hit, RETIRED};
+use super::hit::{AnnotatedLesson, Excerpt, Hit, RETIRED_FACTOR};
 use crate::markdown::lessons::{Lesson, latest_of};
 use crate::text::lines;
 
-/// As much of a lesson is shown when it is added to a hit.
+/// How much of a lesson's body is shown when the lesson is added to a hit.
 const OPENING_BYTES: usize = 600;
 
 impl Hit<'_> {
-    /// Gives each excerpt its lesson. One of a retired lesson is worth less, and brings the successor along.
-    pub(in crate::search) fn tell_lessons_apart(&mut self, allowed: &AllowedParts) {
-        let lessons = if self.excerpts.is_empty() { Vec::new() } else { self.note.lessons() };
+    /// Attaches to each excerpt the lesson that contains it. An excerpt of a retired lesson is demoted, and the
+    /// lesson's latest successor is added with the original score, if it is in the `allowed` parts.
+    pub(in crate::search) fn annotate_lessons(&mut self, allowed: &AllowedParts) {
+        if self.excerpts.is_empty() {
+            return;
+        }
+        let lessons = self.note.lessons();
         let mut successors = Vec::new();
         for excerpt in &mut self.excerpts {
             let Some(index) = lessons.iter().position(|lesson| lesson.range.contains(&excerpt.range.start))
@@ -20,33 +24,39 @@ impl Hit<'_> {
             };
             excerpt.lesson = Some(AnnotatedLesson::of(&lessons, index));
             if !lessons[index].is_current() {
-                successors.extend(latest_of(&lessons, index).map(|latest| (latest, excerpt.worth)));
-                excerpt.worth *= RETIRED;
+                if let Some(successor) = latest_of(&lessons, index) {
+                    successors.push((successor, excerpt.worth));
+                }
+                excerpt.worth *= RETIRED_FACTOR;
             }
         }
-        for (index, worth) in successors {
+        for (index, score) in successors {
             if allowed.contain(lessons[index].range.start) {
-                self.show_lesson(&lessons, index, worth);
+                self.show_lesson(&lessons, index, score);
             }
         }
     }
 
-    /// Makes sure that it has an excerpt of the lesson at `index` that is worth at least `worth`.
-    pub fn show_lesson(&mut self, lessons: &[Lesson], index: usize, worth: f32) {
-        let (text, range) = (self.note.text(), &lessons[index].range);
-        if let Some(own) = self.excerpts.iter_mut().find(|own| range.contains(&own.range.start)) {
-            own.worth = own.worth.max(worth);
+    /// Ensures that the hit has an excerpt of `lessons[index]` that scores at least `min_score`. A new excerpt shows
+    /// the opening of the lesson's body, or its heading if it has no body.
+    pub fn show_lesson(&mut self, lessons: &[Lesson], index: usize, min_score: f32) {
+        let text = self.note.text();
+        let lesson_range = &lessons[index].range;
+        let existing = self.excerpts.iter_mut().find(|excerpt| lesson_range.contains(&excerpt.range.start));
+        if let Some(excerpt) = existing {
+            excerpt.worth = excerpt.worth.max(min_score);
             return;
         }
-        let title = lines::starting_at(text, range.start);
-        let heading = title.start..title.start + title.text.len();
-        let body = text.get(title.end..range.end).unwrap_or_default().trim_start();
-        let start = range.end - body.len();
+        let heading_line = lines::starting_at(text, lesson_range.start);
+        let heading_range = heading_line.start..heading_line.start + heading_line.text.len();
+        let body = text.get(heading_line.end..lesson_range.end).unwrap_or_default().trim_start();
+        let body_start = lesson_range.end - body.len();
         let (range, heading) = match body.floor_char_boundary(OPENING_BYTES) {
-            0 => (heading, None),
-            length => (start..start + length, Some(heading)),
+            0 => (heading_range, None),
+            length => (body_start..body_start + length, Some(heading_range)),
         };
-        let (line, lesson) = (lines::number_at(text, range.start), Some(AnnotatedLesson::of(lessons, index)));
-        self.excerpts.push(Excerpt { range, line, heading, worth, matches: 0, lesson });
+        let line = lines::number_at(text, range.start);
+        let lesson = Some(AnnotatedLesson::of(lessons, index));
+        self.excerpts.push(Excerpt { range, line, heading, worth: min_score, matches: 0, lesson });
     }
 }

@@ -1,4 +1,4 @@
-//! The folders and globs that a search is limited to, or leaves out.
+//! The folders and globs that a search includes or excludes.
 
 use globset::{GlobBuilder, GlobSet};
 
@@ -6,38 +6,38 @@ use crate::error::{Error, Result};
 use crate::text::fold_name;
 use crate::vault::is_under;
 
-/// The default lets every path through.
+/// Conditions on a note's path. The default lets every path through.
 #[derive(Default)]
 pub struct PathFilter {
-    /// Any of these will do.
+    /// A path must be in one of these sets, if any are given.
     pub wanted: Vec<Paths>,
-    /// None of these will.
+    /// A path must be in none of these sets.
     pub unwanted: Vec<Paths>,
 }
 
-/// Some of the vault's files.
+/// A set of vault paths.
 pub enum Paths {
-    /// The file at this path, or all that are in this folder.
+    /// The file at this path, or every file under this folder.
     At(String),
-    /// Those that this glob matches, with their paths in lower case.
+    /// The paths whose lower-case form matches these globs.
     Glob(GlobSet),
 }
 
 impl PathFilter {
-    /// Whether it lets every path through.
+    /// Whether the filter has no conditions, and so lets every path through.
     pub fn is_open(&self) -> bool {
         self.wanted.is_empty() && self.unwanted.is_empty()
     }
 
-    /// Whether `path` passes.
+    /// Whether `path` is included and not excluded.
     pub fn allows(&self, path: &str) -> bool {
-        let is_in = |paths: &Paths| paths.contain(path);
-        (self.wanted.is_empty() || self.wanted.iter().any(is_in)) && !self.unwanted.iter().any(is_in)
+        let has_path = |paths: &Paths| paths.contain(path);
+        (self.wanted.is_empty() || self.wanted.iter().any(has_path)) && !self.unwanted.iter().any(has_path)
     }
 }
 
 impl Paths {
-    /// Those that one of `patterns` matches, in any case.
+    /// The set of paths that match one of the glob `patterns`, ignoring case.
     pub fn matching(patterns: &[String]) -> Result<Self> {
         let invalid = |error: globset::Error| {
             Error::refused(
@@ -45,18 +45,19 @@ impl Paths {
                 "Use a glob such as *.md or adr/**.",
             )
         };
-        // A set even for one, since a single glob's matcher panics on a pattern that is too large.
+        // Even one pattern goes into a set, since a single glob's matcher panics on a pattern that is too large.
         let mut set = GlobSet::builder();
         for pattern in patterns {
-            set.add(GlobBuilder::new(&fold_name(pattern)).literal_separator(true).build().map_err(invalid)?);
+            let glob = GlobBuilder::new(&fold_name(pattern)).literal_separator(true).build();
+            set.add(glob.map_err(invalid)?);
         }
         set.build().map(Self::Glob).map_err(invalid)
     }
 
-    /// Whether `path` is one of them.
+    /// Whether `path` is in the set.
     pub fn contain(&self, path: &str) -> bool {
         match self {
-            Self::At(place) => path == place || is_under(path, place),
+            Self::At(file_or_folder) => path == file_or_folder || is_under(path, file_or_folder),
             Self::Glob(glob) => glob.is_match(fold_name(path)),
         }
     }

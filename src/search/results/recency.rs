@@ -1,4 +1,4 @@
-//! Of notes that say much the same, puts the newer first, since a fact may have changed between them.
+//! Ranks the newer of two notes first when they say much the same, since a fact may have changed between them.
 
 use std::collections::BTreeSet;
 
@@ -7,85 +7,97 @@ use jiff::civil::DateTime;
 use crate::search::similarity::unindexed::likeness;
 use crate::vault::catalog::Entry;
 
-/// Tells a note's date.
+/// A function that returns a note's date.
 pub type DateLookup<'a> = &'a dyn Fn(Entry) -> DateTime;
 
 /// How many of the best hits are compared.
-const COMPARED: usize = 10;
-/// English words by which a text says that something is no longer as it was.
-const WORDS_OF_CHANGE: &str = "added adjusted changed decreased extended increased instead longer lowered moved new now \
+const MAX_COMPARED_HITS: usize = 10;
+/// English words that signal that a fact has changed.
+const CHANGE_WORDS: &str = "added adjusted changed decreased extended increased instead longer lowered moved new now \
     postponed raised reduced replaced rescheduled revised shortened switched update updated";
-/// Two passages with this share of words in common are about one thing.
-const SAME_WORDS: f32 = 0.6;
-/// Two with less than this are about different things.
-const FEWEST_WORDS: f32 = 0.15;
-/// What a newer statement needs if it tells of a change or repeats the older one, and what any other needs.
-const LIKELY: Shares = Shares { note: 0.5, passage: 0.6, words: 0.5, query: 0.4 };
-const DOUBTFUL: Shares = Shares { note: 0.8, passage: 0.9, words: 0.75, query: 0.5 };
+/// Two passages that share at least this fraction of their words are about the same thing.
+const SAME_TOPIC_SIMILARITY: f32 = 0.6;
+/// Two passages that share less than this fraction are about different things.
+const MIN_SIMILARITY: f32 = 0.15;
+/// What a newer passage must reach if it mentions a change or repeats the older passage.
+const LENIENT: Thresholds =
+    Thresholds { note_score: 0.5, passage_score: 0.6, older_words: 0.5, query_words: 0.4 };
+/// What any other newer passage must reach.
+const STRICT: Thresholds =
+    Thresholds { note_score: 0.8, passage_score: 0.9, older_words: 0.75, query_words: 0.5 };
 
-/// How near a newer statement comes to an older one.
-struct Shares {
-    /// Of the older one's scores.
-    note: f32,
-    passage: f32,
-    /// The worth of the query's words that both have, as a share of those in the older one, and of all.
-    words: f32,
-    query: f32,
+/// The minimum shares at which a newer passage counts as answering the query like an older one.
+struct Thresholds {
+    /// The newer note's score, as a share of the older note's.
+    note_score: f32,
+    /// The newer passage's score, as a share of the older passage's.
+    passage_score: f32,
+    /// The weight of the query words in both passages, as a share of the weight of those in the older passage.
+    older_words: f32,
+    /// The weight of the query words in both passages, as a share of the weight of the whole query.
+    query_words: f32,
 }
 
 /// A note's best passage for a query.
 #[derive(Default)]
 pub struct BestPassage<'a> {
     pub text: &'a str,
-    /// The indexes of the query's words that it has.
+    /// The indexes of the query words that occur in the passage.
     pub words: BTreeSet<usize>,
     pub score: f32,
     pub note_score: f32,
 }
 
 impl BestPassage<'_> {
-    /// Whether `newer` answers the query about as well, and by the same words, which have these `worths`.
-    pub fn is_restated_by(&self, newer: &Self, worths: &[f32]) -> bool {
-        let shared: f32 = self.words.intersection(&newer.words).map(|word| worths[*word]).sum();
-        let own: f32 = self.words.iter().map(|word| worths[*word]).sum();
-        let reaches = |shares: &Shares| {
-            newer.note_score >= shares.note * self.note_score
-                && newer.score >= shares.passage * self.score
-                && shared >= shares.words * own
-                && shared >= shares.query * worths.iter().sum::<f32>()
+    /// Whether `newer` answers the query about as well as this passage, with the same query words, and restates it.
+    /// `word_weights` has the weight of each query word.
+    pub fn is_restated_by(&self, newer: &Self, word_weights: &[f32]) -> bool {
+        let shared_weight: f32 = self.words.intersection(&newer.words).map(|word| word_weights[*word]).sum();
+        let older_weight: f32 = self.words.iter().map(|word| word_weights[*word]).sum();
+        let query_weight: f32 = word_weights.iter().sum();
+        let reaches = |thresholds: &Thresholds| {
+            newer.note_score >= thresholds.note_score * self.note_score
+                && newer.score >= thresholds.passage_score * self.score
+                && shared_weight >= thresholds.older_words * older_weight
+                && shared_weight >= thresholds.query_words * query_weight
         };
-        reaches(&LIKELY) && restates(self.text, newer.text, reaches(&DOUBTFUL))
+        reaches(&LENIENT) && restates(self.text, newer.text, reaches(&STRICT))
     }
 }
 
-/// Whether `newer` says what `older` does, or what has become of that. If it `answers_alike`, it needs few of its words.
-pub fn restates(older: &str, newer: &str, answers_alike: bool) -> bool {
-    let in_common = likeness(older, &[newer])[0];
-    in_common >= SAME_WORDS || (in_common >= FEWEST_WORDS && (answers_alike || tells_of_change(newer)))
+/// Whether `newer` repeats or updates what `older` says. A few shared words are enough if `newer` mentions a change, or
+/// if the caller knows that both texts answer the query alike.
+pub fn restates(older: &str, newer: &str, answers_query_alike: bool) -> bool {
+    let similarity = likeness(older, &[newer])[0];
+    if similarity >= SAME_TOPIC_SIMILARITY {
+        return true;
+    }
+    similarity >= MIN_SIMILARITY && (answers_query_alike || mentions_change(newer))
 }
 
-fn tells_of_change(text: &str) -> bool {
+/// Whether `text` has one of the [`CHANGE_WORDS`].
+fn mentions_change(text: &str) -> bool {
     let mut words = text.split(|c: char| !c.is_alphanumeric());
-    words.any(|word| WORDS_OF_CHANGE.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
+    words.any(|word| CHANGE_WORDS.split(' ').any(|known| known.eq_ignore_ascii_case(word)))
 }
 
-/// Moves each of the best of `ranked` behind the newest later one that `says_the_same`, which is given the better of
-/// two first. All others keep their order.
-pub fn put_first<T>(
+/// For each of the top hits in `ranked`, finds the newest lower-ranked hit that restates it, and moves that hit in
+/// front of it. All other hits keep their order. `is_restated_by` is called with the better-ranked hit first.
+pub fn promote_newer<T>(
     ranked: &mut [T],
     date_of: impl Fn(&T) -> DateTime,
-    mut says_the_same: impl FnMut(&T, &T) -> bool,
+    mut is_restated_by: impl FnMut(&T, &T) -> bool,
 ) {
-    let compared = ranked.len().min(COMPARED);
+    let compared = ranked.len().min(MAX_COMPARED_HITS);
     let mut dates: Vec<_> = ranked[..compared].iter().map(date_of).collect();
-    for place in 0..compared {
-        let mut newest = place;
-        for later in place + 1..compared {
-            if dates[later] > dates[newest] && says_the_same(&ranked[place], &ranked[later]) {
+    for rank in 0..compared {
+        let mut newest = rank;
+        for later in rank + 1..compared {
+            if dates[later] > dates[newest] && is_restated_by(&ranked[rank], &ranked[later]) {
                 newest = later;
             }
         }
-        ranked[place..=newest].rotate_right(1);
-        dates[place..=newest].rotate_right(1);
+        ranked[rank..=newest].rotate_right(1);
+        dates[rank..=newest].rotate_right(1);
     }
 }

@@ -1,5 +1,5 @@
-//! Finds the texts that have a failed command's error. An error recurs with other names and numbers in it, so it is
-//! known by its words in their order.
+//! Finds the texts that mention a failed command's error. An error recurs with other names and numbers in it, so it is
+//! recognized by its error code, or by its words in their order.
 
 use rustc_hash::FxHashSet;
 
@@ -8,8 +8,8 @@ use crate::search::words::language::Language;
 use crate::search::words::{analyzer, word_lists};
 use crate::text::lines;
 
-/// A line that has one of these, in any case, tells of an error.
-const SIGNS: [&str; 24] = [
+/// A line that has one of these, in any case, mentions an error.
+const ERROR_MARKERS: [&str; 24] = [
     "abort",
     "cannot",
     "can't",
@@ -35,10 +35,10 @@ const SIGNS: [&str; 24] = [
     "undefined",
     "unknown",
 ];
-/// Words that the errors of all programs have, beside the everyday ones.
+/// Words that the errors of all programs have, in addition to the everyday words.
 const BOILERPLATE: &str = "bash sh zsh traceback recent module stack trace status process thread main src warning assert \
      assertionerror true false none null";
-/// A line with one of these, in lower case, only sums up that a tool has failed, whatever the error was.
+/// A line that has one of these, in any case, only reports that a tool failed, whatever the error was.
 const SUMMARIES: [&str; 9] = [
     "aborting due to",
     "could not compile",
@@ -50,26 +50,30 @@ const SUMMARIES: [&str; 9] = [
     "]: ***",
     "test result:",
 ];
-/// Names that look like an error's code.
-const STANDARDS: [&str; 9] = ["AES", "ED", "HS", "IEEE", "ISO", "RFC", "RS", "SHA", "UTF"];
-/// Of a long output, so many error lines from its start count, and as many from its end.
+/// Prefixes of names that look like error codes but are not, such as `SHA256`.
+const STANDARD_NAMES: [&str; 9] = ["AES", "ED", "HS", "IEEE", "ISO", "RFC", "RS", "SHA", "UTF"];
+/// In a long output, this many error lines from the start count, and as many from the end.
 const LINES_AT_EACH_END: usize = 40;
 /// A command's last lines count as its error, whatever they look like.
 const LAST_LINES: usize = 3;
 const MAX_LINE_BYTES: usize = 600;
-/// A part of a line must have so many words in common with a text, and so many telling ones among them.
+/// A partly matching line must share this many words with a text, and this many distinctive ones among them.
 const MIN_WORDS: usize = 4;
-const MIN_TELLING_WORDS: usize = 2;
+const MIN_DISTINCTIVE_WORDS: usize = 2;
+/// A text need not repeat a cause that has fewer words than this.
+const MIN_CAUSE_WORDS: usize = 3;
 
-/// Whether `line` of a command's output tells of an error.
+/// Whether a `line` of a command's output has a word that signals an error.
 pub fn tells_of_error(line: &str) -> bool {
+    // "default" is removed because it contains the marker "fault".
     let line = line[..line.floor_char_boundary(MAX_LINE_BYTES)].to_ascii_lowercase().replace("default", "");
-    SIGNS.iter().any(|sign| line.contains(sign))
+    ERROR_MARKERS.iter().any(|marker| line.contains(marker))
 }
 
-/// The error in the output of a command that failed.
+/// The lines that describe the error in the output of a failed command.
 pub struct ErrorLines {
     lines: Vec<ErrorLine>,
+    /// The terms that are too common to identify an error.
     everyday: FxHashSet<String>,
 }
 
@@ -77,103 +81,136 @@ struct ErrorLine {
     text: String,
     words: Vec<String>,
     codes: Vec<String>,
-    /// The words of its last clause.
-    ending: Vec<String>,
-    /// Those of the last clause that tells of an error.
-    cause: Vec<String>,
+    /// The words of the line's last clause. Clauses are separated by `: `.
+    last_clause: Vec<String>,
+    /// The words of the last clause that mentions an error.
+    cause_clause: Vec<String>,
 }
 
 impl ErrorLine {
-    fn of(text: &str) -> Self {
-        let mut clauses = text.rsplit(": ");
-        let mut codes = codes_in(text);
+    /// Splits one line of output into its words, error codes and significant clauses.
+    fn parse(text: &str) -> Self {
+        let last_clause = text.rsplit(": ").next().unwrap_or_default();
+        let cause_clause = text.rsplit(": ").find(|clause| tells_of_error(clause)).unwrap_or_default();
+        let mut codes = error_codes(text);
         // A ticket's number looks like `ORA-00942` too, but no message follows it.
         codes.retain(|code| !code.contains('-') || text.contains(&format!("{code}:")));
         Self {
             text: text.to_owned(),
             words: words_of(text),
             codes,
-            ending: words_of(clauses.clone().next().unwrap_or_default()),
-            cause: words_of(clauses.find(|clause| tells_of_error(clause)).unwrap_or_default()),
+            last_clause: words_of(last_clause),
+            cause_clause: words_of(cause_clause),
         }
     }
 }
 
-/// A line of the error that a text has too.
+/// A text, such as a lesson, prepared for comparison with error lines.
+struct AnalyzedText<'a> {
+    words: &'a [String],
+    /// Every pair of adjacent words.
+    bigrams: FxHashSet<&'a [String]>,
+    codes: Vec<String>,
+}
+
+/// A line of the error that a text also has.
 pub struct SharedError {
-    /// The line.
+    /// The text of the error line.
     pub line: String,
-    /// How many of its words the text has in their order.
+    /// How many of the line's words the text has in the same order.
     pub words: usize,
 }
 
 impl ErrorLines {
-    /// The one in `output`.
+    /// Extracts the error from a command's `output`: its first and last lines that mention an error, and its final
+    /// lines. Repeated lines and mere summaries are dropped.
     pub fn of(output: &str) -> Self {
         let plain = anstream::adapter::strip_str(output).to_string();
-        let all: Vec<_> = plain.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
-        let (before, last) = all.split_at(all.len().saturating_sub(LAST_LINES));
-        let first_errors = before.iter().filter(|line| tells_of_error(line)).take(LINES_AT_EACH_END);
-        let last_errors = before.iter().rev().filter(|line| tells_of_error(line)).take(LINES_AT_EACH_END);
-        let (mut lines, mut seen) = (Vec::new(), FxHashSet::default());
-        for line in first_errors.chain(last_errors).chain(last).filter(|line| seen.insert(**line)) {
+        let output_lines: Vec<_> =
+            plain.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
+        let (earlier_lines, final_lines) =
+            output_lines.split_at(output_lines.len().saturating_sub(LAST_LINES));
+        let first_errors = earlier_lines.iter().filter(|line| tells_of_error(line)).take(LINES_AT_EACH_END);
+        let last_errors =
+            earlier_lines.iter().rev().filter(|line| tells_of_error(line)).take(LINES_AT_EACH_END);
+        let mut lines = Vec::new();
+        let mut seen = FxHashSet::default();
+        for line in first_errors.chain(last_errors).chain(final_lines) {
+            if !seen.insert(*line) {
+                continue;
+            }
             let text = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
-            if !SUMMARIES.iter().any(|summary| text.to_ascii_lowercase().contains(summary)) {
-                lines.push(ErrorLine::of(text));
+            let is_summary = SUMMARIES.iter().any(|summary| text.to_ascii_lowercase().contains(summary));
+            if !is_summary {
+                lines.push(ErrorLine::parse(text));
             }
         }
-        Self {
-            lines,
-            everyday: word_lists::everyday_words()
-                .chain(BOILERPLATE.split(' '))
-                .map(|word| Language::ENGLISH.term(word))
-                .collect(),
-        }
+        let common_words = word_lists::everyday_words().chain(BOILERPLATE.split(' '));
+        Self { lines, everyday: common_words.map(|word| Language::ENGLISH.term(word)).collect() }
     }
 
-    /// The line that `text` has most of, if it has enough of any.
+    /// Of the error lines that `text` describes, the one with the most words in common. `None` if it describes none.
     pub fn shared_with(&self, text: &str) -> Option<SharedError> {
-        let (words, codes) = (words_of(text), codes_in(text));
-        let pairs: FxHashSet<_> = words.windows(2).collect();
+        let words = words_of(text);
+        let text =
+            AnalyzedText { words: &words, bigrams: words.windows(2).collect(), codes: error_codes(text) };
         let mut best: Option<SharedError> = None;
         for line in &self.lines {
-            let in_order: FxHashSet<_> =
-                line.words.windows(2).filter(|pair| pairs.contains(pair)).flatten().collect();
-            let telling = in_order.iter().filter(|word| self.is_telling(word)).count();
-            let quotes = |part: &[String]| {
-                tells_of_error(&line.text) && words.windows(part.len()).any(|run| run == part)
-            };
-            // One beginning can stand before several causes, as a database's address does.
-            let has_cause = line.cause.len() < 3 || line.cause.windows(2).any(|pair| pairs.contains(pair));
-            let specific =
-                line.ending.iter().filter(|word| self.is_telling(word) && !tells_of_error(word)).count();
-            let has_error = if line.codes.iter().any(|code| codes.contains(code)) {
-                tells_of_error(&line.text)
-            } else if line.codes.iter().any(|code| codes.iter().any(|other| is_sibling(code, other))) {
-                false
-            } else {
-                (in_order.len() >= MIN_WORDS && telling >= MIN_TELLING_WORDS && has_cause)
-                    || (telling > 0 && quotes(&line.words))
-                    || (specific >= MIN_TELLING_WORDS && quotes(&line.ending))
-            };
-            if has_error && best.as_ref().is_none_or(|best| best.words < in_order.len()) {
-                best = Some(SharedError { line: lines::one_line(&line.text), words: in_order.len() });
+            let shared_bigrams = line.words.windows(2).filter(|bigram| text.bigrams.contains(bigram));
+            let shared_words: FxHashSet<_> = shared_bigrams.flatten().collect();
+            if self.is_same_error(line, &text, &shared_words)
+                && best.as_ref().is_none_or(|best| best.words < shared_words.len())
+            {
+                best = Some(SharedError { line: lines::one_line(&line.text), words: shared_words.len() });
             }
         }
         best
     }
 
-    fn is_telling(&self, word: &str) -> bool {
+    /// Whether `text` describes the error in `line`. Error codes decide, if both have codes of one family. Otherwise
+    /// `text` must share enough of the line's wording, or quote the line or its last clause. `shared_words` are the
+    /// words of the bigrams that both have.
+    fn is_same_error(
+        &self,
+        line: &ErrorLine,
+        text: &AnalyzedText,
+        shared_words: &FxHashSet<&String>,
+    ) -> bool {
+        if line.codes.iter().any(|code| text.codes.contains(code)) {
+            return tells_of_error(&line.text);
+        }
+        if line.codes.iter().any(|code| text.codes.iter().any(|other| are_same_family(code, other))) {
+            return false;
+        }
+        let distinctive_shared = shared_words.iter().filter(|word| self.is_distinctive(word)).count();
+        // One opening, such as a database's address, can precede several causes, so the cause must match too.
+        let shares_cause = line.cause_clause.len() < MIN_CAUSE_WORDS
+            || line.cause_clause.windows(2).any(|bigram| text.bigrams.contains(bigram));
+        if shared_words.len() >= MIN_WORDS && distinctive_shared >= MIN_DISTINCTIVE_WORDS && shares_cause {
+            return true;
+        }
+        if !tells_of_error(&line.text) {
+            return false;
+        }
+        let text_quotes = |words: &[String]| text.words.windows(words.len()).any(|run| run == words);
+        let specific_in_last_clause =
+            line.last_clause.iter().filter(|word| self.is_distinctive(word) && !tells_of_error(word)).count();
+        (distinctive_shared > 0 && text_quotes(&line.words))
+            || (specific_in_last_clause >= MIN_DISTINCTIVE_WORDS && text_quotes(&line.last_clause))
+    }
+
+    /// Whether `word` helps to identify an error: it has a letter, and is neither a stop word nor an everyday word.
+    fn is_distinctive(&self, word: &str) -> bool {
         !Language::ENGLISH.is_stop_word(word)
             && word.contains(char::is_alphabetic)
             && !self.everyday.contains(&Language::ENGLISH.term(word))
     }
 }
 
-/// The words of `text`, with an identifier as one: its parts alone would make any two `TypeError`s alike.
+/// The folded words of `text`. An identifier stays one word, since its parts would make any two `TypeError`s alike.
 fn words_of(text: &str) -> Vec<String> {
     let mut words = Vec::new();
-    analyzer::split(&text.to_lowercase().replace('_', ""), |word, shape| {
+    analyzer::for_each_word(&text.to_lowercase().replace('_', ""), |word, shape| {
         if shape.takes_position() {
             words.push(fold(word));
         }
@@ -181,26 +218,30 @@ fn words_of(text: &str) -> Vec<String> {
     words
 }
 
-/// Those like `E0502`, `TS2345`, `42P01`, `ORA-00942` and `ERR_REQUIRE_ESM`.
-fn codes_in(text: &str) -> Vec<String> {
-    let is_code = |word: &&str| {
-        let digits = word.bytes().filter(u8::is_ascii_digit).count();
-        let capitals = word.bytes().filter(u8::is_ascii_uppercase).count();
-        let family = word.trim_end_matches(|c: char| !c.is_ascii_uppercase());
-        (3..=6).contains(&digits)
-            && (1..=4).contains(&capitals)
-            && digits + capitals + 1 >= word.len()
-            && word.ends_with(|c: char| c.is_ascii_digit())
-            && !word.contains(|c: char| c.is_lowercase())
-            && !STANDARDS.contains(&family)
-    };
+/// The error codes in `text`, such as `E0502`, `TS2345`, `42P01`, `ORA-00942` and `ERR_REQUIRE_ESM`.
+fn error_codes(text: &str) -> Vec<String> {
     let words = text.split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_');
-    words.filter(|word| is_code(word) || word.starts_with("ERR_")).map(str::to_owned).collect()
+    words.filter(|word| is_numbered_code(word) || word.starts_with("ERR_")).map(str::to_owned).collect()
 }
 
-/// Whether two codes are of one family, and so name two errors that may be worded alike.
-fn is_sibling(code: &str, other: &str) -> bool {
-    code.len() == other.len() && code.as_bytes()[0] == other.as_bytes()[0]
+/// Whether `word` looks like a numbered error code: a few capitals and digits that end in a digit, with at most one
+/// separator. The name of a standard, such as `SHA256`, does not count.
+fn is_numbered_code(word: &str) -> bool {
+    let digits = word.bytes().filter(u8::is_ascii_digit).count();
+    let capitals = word.bytes().filter(u8::is_ascii_uppercase).count();
+    let prefix = word.trim_end_matches(|c: char| !c.is_ascii_uppercase());
+    (3..=6).contains(&digits)
+        && (1..=4).contains(&capitals)
+        && digits + capitals + 1 >= word.len()
+        && word.ends_with(|c: char| c.is_ascii_digit())
+        && !word.contains(|c: char| c.is_lowercase())
+        && !STANDARD_NAMES.contains(&prefix)
+}
+
+/// Whether two error codes have the same length and first character. Different codes of one family name different
+/// errors, which may be worded alike.
+fn are_same_family(first: &str, second: &str) -> bool {
+    first.len() == second.len() && first.as_bytes()[0] == second.as_bytes()[0]
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! The words that set a text apart from the rest of the vault.
+//! Picks the words that set a note apart from the rest of the vault.
 
 use rustc_hash::FxHashMap;
 
@@ -8,32 +8,42 @@ use crate::search::index::segment::Zone;
 use crate::search::words::analyzer::{self, WordShape};
 use crate::search::words::folding::fold;
 
-/// The start of a longer text tells enough.
+/// The start of a longer text is enough to find its keywords.
 const MAX_BYTES: usize = 50_000;
+const MIN_WORD_BYTES: usize = 3;
 
-/// Up to `limit` words that are common in `text` and rare in the notes, the most telling first. `text` is that of one of
-/// them, so a word that only one note has leads nowhere.
+/// Up to `limit` words of a note's `text` with the highest tf-idf, best first. A word that only one note has is
+/// skipped, since that note is the one that `text` comes from.
 pub fn words(collection: &Collection, text: &str, limit: usize) -> Vec<String> {
-    let text = &text[..text.floor_char_boundary(MAX_BYTES)];
-    let (language, mut counts) = (analyzer::language_of(text), FxHashMap::<String, (String, f32)>::default());
-    analyzer::split(text, |word, shape| {
+    let counts = count_terms(&text[..text.floor_char_boundary(MAX_BYTES)]);
+    let note_count = collection.tables().count() as f32;
+    let mut scored_words = Vec::new();
+    for (term, (word, count)) in counts {
+        let mut matching_notes = 0.0;
+        collection.for_each_frequency(Zone::Body, &term, |_, _| matching_notes += 1.0);
+        if matching_notes > 1.0 {
+            scored_words.push(((1.0 + count.ln()) * idf(matching_notes, note_count), word));
+        }
+    }
+    scored_words.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
+    scored_words.into_iter().take(limit).map(|(_, word)| word).collect()
+}
+
+/// Maps each term of `text` to its first folded spelling and its count. Stop words, numbers and very short words are
+/// skipped.
+fn count_terms(text: &str) -> FxHashMap<String, (String, f32)> {
+    let language = analyzer::language_of(text);
+    let mut counts = FxHashMap::default();
+    analyzer::for_each_word(text, |word, shape| {
         let folded = fold(word);
         if shape != WordShape::Character
-            && folded.len() > 2
+            && folded.len() >= MIN_WORD_BYTES
             && folded.contains(char::is_alphabetic)
             && !language.is_stop_word(&folded)
         {
-            counts.entry(language.term(&folded)).or_insert((folded, 0.0)).1 += 1.0;
+            let (_, count) = counts.entry(language.term(&folded)).or_insert((folded, 0.0));
+            *count += 1.0;
         }
     });
-    let (all, mut weighed) = (collection.tables().count() as f32, Vec::new());
-    for (term, (word, count)) in counts {
-        let mut notes = 0.0;
-        collection.frequencies(Zone::Body, &term, |_, _| notes += 1.0);
-        if notes > 1.0 {
-            weighed.push(((1.0 + count.ln()) * idf(notes, all), word));
-        }
-    }
-    weighed.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.cmp(&b.1)));
-    weighed.into_iter().take(limit).map(|(_, word)| word).collect()
+    counts
 }

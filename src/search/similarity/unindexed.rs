@@ -1,4 +1,4 @@
-//! Matching a few texts that are in no index, such as one project's lessons.
+//! Ranks and compares a few texts that are in no index, such as one project's lessons.
 
 use std::collections::BTreeSet;
 use std::collections::{HashMap, HashSet};
@@ -12,15 +12,15 @@ use crate::search::words::language::Language;
 
 const BM25: Bm25 = Bm25 { k1: 1.2, b: 0.5 };
 
-/// How often each term stands in `text`.
-fn counts(analyzer: &mut Analyzer, text: &str, language: Language) -> HashMap<Box<str>, f32> {
+/// How often each term occurs in `text`.
+fn count_terms(analyzer: &mut Analyzer, text: &str, language: Language) -> HashMap<Box<str>, f32> {
     let mut counts = HashMap::new();
     analyzer.terms(text, language, |term, _| *counts.entry(term.text.clone()).or_default() += 1.0);
     counts
 }
 
-/// The terms of `text` that are no stop words.
-fn telling_terms(analyzer: &mut Analyzer, text: &str, language: Language) -> HashSet<Box<str>> {
+/// The distinct terms of `text`, without stop words.
+fn content_terms(analyzer: &mut Analyzer, text: &str, language: Language) -> HashSet<Box<str>> {
     let mut terms = HashSet::new();
     analyzer.terms(text, language, |term, _| {
         if !term.is_stop_word {
@@ -30,66 +30,78 @@ fn telling_terms(analyzer: &mut Analyzer, text: &str, language: Language) -> Has
     terms
 }
 
-/// How well each text matches `query`, from 0 for not at all to 1 for the best.
+/// The BM25 score of each of `texts` for `query`, scaled so that the best is 1. A text that does not match gets 0.
 pub fn relevance(query: &str, texts: &[&str]) -> Vec<f32> {
     let mut analyzer = Analyzer::default();
-    let languages: Vec<_> = texts.iter().map(|text| language_of(text)).collect();
-    let all: Vec<_> =
-        texts.iter().zip(&languages).map(|(text, language)| counts(&mut analyzer, text, *language)).collect();
+    let mut language_mask = 0;
+    let mut term_counts = Vec::with_capacity(texts.len());
+    for text in texts {
+        let language = language_of(text);
+        language_mask |= language.bit();
+        term_counts.push(count_terms(&mut analyzer, text, language));
+    }
     let mean_length = texts.iter().map(|text| text.len() as f32).sum::<f32>() / texts.len() as f32;
     let mut scores = vec![0.0; texts.len()];
-    for word in Query::parse(query, languages.iter().fold(0, |bits, language| bits | language.bit())).words {
-        let frequencies: Vec<f32> = all
+    for word in Query::parse(query, language_mask).words {
+        let frequencies: Vec<f32> = term_counts
             .iter()
             .map(|counts| word.terms.iter().filter_map(|term| counts.get(term.as_str())).sum())
             .collect();
-        let rarity =
-            idf(frequencies.iter().filter(|frequency| **frequency > 0.0).count() as f32, texts.len() as f32);
-        for ((score, frequency), text) in scores.iter_mut().zip(frequencies).zip(texts) {
-            *score += word.weight * rarity * BM25.term_score(frequency, text.len() as f32 / mean_length);
+        let matching_texts = frequencies.iter().filter(|frequency| **frequency > 0.0).count();
+        let word_idf = idf(matching_texts as f32, texts.len() as f32);
+        for (index, text) in texts.iter().enumerate() {
+            let relative_length = text.len() as f32 / mean_length;
+            scores[index] += word.weight * word_idf * BM25.term_score(frequencies[index], relative_length);
         }
     }
     let best = scores.iter().copied().fold(f32::EPSILON, f32::max);
     scores.into_iter().map(|score| score / best).collect()
 }
 
-/// The share of words that `text` has in common with each of `others`, from 0 to 1.
+/// The similarity of `text` to each of `others`, from 0 to 1: the Dice coefficient of their terms without stop words.
 pub fn likeness(text: &str, others: &[&str]) -> Vec<f32> {
-    let (mut analyzer, language) = (Analyzer::default(), language_of(text));
-    let own = telling_terms(&mut analyzer, text, language);
-    others.iter().map(|other| dice(&own, &telling_terms(&mut analyzer, other, language))).collect()
+    let mut analyzer = Analyzer::default();
+    let language = language_of(text);
+    let terms = content_terms(&mut analyzer, text, language);
+    others
+        .iter()
+        .map(|other| dice_coefficient(&terms, &content_terms(&mut analyzer, other, language)))
+        .collect()
 }
 
-/// For each of `texts`, the index of an earlier one with at least this `share` of words in common, if it has one.
-pub fn earlier_twins(texts: &[String], share: f32, deadline: &Deadline) -> Result<Vec<Option<usize>>> {
+/// For each of `texts`, the index of the first earlier text whose Dice coefficient with it is at least
+/// `min_similarity`, or `None` if there is no such near-duplicate.
+pub fn earlier_twins(
+    texts: &[String],
+    min_similarity: f32,
+    deadline: &Deadline,
+) -> Result<Vec<Option<usize>>> {
     let mut analyzer = Analyzer::default();
-    let all: Vec<_> =
-        texts.iter().map(|text| telling_terms(&mut analyzer, text, language_of(text))).collect();
-    let mut holders = HashMap::<&str, Vec<usize>>::new();
-    for (index, terms) in all.iter().enumerate() {
+    let term_sets: Vec<_> =
+        texts.iter().map(|text| content_terms(&mut analyzer, text, language_of(text))).collect();
+    let mut texts_by_term = HashMap::<&str, Vec<usize>>::new();
+    for (index, terms) in term_sets.iter().enumerate() {
         for term in terms {
-            holders.entry(term).or_default().push(index);
+            texts_by_term.entry(term).or_default().push(index);
         }
     }
-    let mut twins = Vec::new();
-    for (index, own) in all.iter().enumerate() {
+    let mut duplicates = Vec::new();
+    for (index, terms) in term_sets.iter().enumerate() {
         deadline.check()?;
-        // A twin can lack only so many of its words, so it has one of that many rarest words and one more.
-        let may_lack = own.len() - (own.len() as f32 * share / (2.0 - share)) as usize;
-        let mut by_rarity: Vec<_> = own.iter().map(|term| &holders[&**term]).collect();
-        by_rarity.sort_by_key(|holders| holders.len());
-        let candidates: BTreeSet<_> = by_rarity
-            .into_iter()
-            .take(may_lack + 1)
-            .flatten()
-            .copied()
-            .filter(|other| *other < index)
-            .collect();
-        twins.push(candidates.into_iter().find(|other| dice(own, &all[*other]) >= share));
+        // Prefix filter: a near-duplicate lacks at most k of the terms, so it has one of the k + 1 rarest.
+        let min_shared = (terms.len() as f32 * min_similarity / (2.0 - min_similarity)) as usize;
+        let max_missing = terms.len() - min_shared;
+        let mut posting_lists: Vec<_> = terms.iter().map(|term| &texts_by_term[&**term]).collect();
+        posting_lists.sort_by_key(|list| list.len());
+        let with_rare_term = posting_lists.into_iter().take(max_missing + 1).flatten().copied();
+        let candidates: BTreeSet<_> = with_rare_term.filter(|other| *other < index).collect();
+        let is_duplicate = |other: &usize| dice_coefficient(terms, &term_sets[*other]) >= min_similarity;
+        duplicates.push(candidates.into_iter().find(is_duplicate));
     }
-    Ok(twins)
+    Ok(duplicates)
 }
 
-fn dice(one: &HashSet<Box<str>>, other: &HashSet<Box<str>>) -> f32 {
-    2.0 * one.intersection(other).count() as f32 / (one.len() + other.len()).max(1) as f32
+/// The overlap of two sets of terms, from 0 for disjoint sets to 1 for equal ones.
+fn dice_coefficient(first: &HashSet<Box<str>>, second: &HashSet<Box<str>>) -> f32 {
+    2.0 * first.intersection(second).count() as f32 / (first.len() + second.len()).max(1) as f32
 }

@@ -1,5 +1,6 @@
-//! Text into words and words into terms, the same way for notes and for queries.
+//! Splits text into words and turns the words into terms, the same way for notes and for queries.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -11,14 +12,18 @@ use super::language::Language;
 use super::punctuated::{self, Punctuated};
 use crate::text::is_unspaced;
 
-/// Longer runs are cut.
+/// A longer word is truncated.
 const MAX_WORD_BYTES: usize = 80;
-/// Base64 is usually wrapped at 64 or 76 characters.
-const SHORTEST_DATA: usize = 60;
-const SHORTEST_COMPOUND: usize = 7;
+/// The shortest run that is taken for base64, which is usually wrapped at 64 or 76 characters.
+const MIN_BASE64_BYTES: usize = 60;
+/// Only a longer term is listed as a possible compound.
+const MAX_SIMPLE_TERM_BYTES: usize = 7;
 const LANGUAGE_SAMPLE_BYTES: usize = 3000;
+/// Language detection looks up only words up to this length among the stop words.
+const MAX_STOP_WORD_BYTES: usize = 6;
+const MIN_MISSPELT_CHARS: usize = 4;
 
-/// What a word is within its run of letters.
+/// The kind of a token, which decides whether it takes a position of its own or overlaps the tokens that follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WordShape {
     /// A word, or one part of an identifier. It takes the next position.
@@ -29,36 +34,39 @@ pub enum WordShape {
     Date,
     /// One character of an unspaced script. It takes the next position.
     Character,
-    /// Two such characters, at the position of the first, which follows.
+    /// Two adjacent characters of an unspaced script, at the position of the first, which follows as a `Character`.
     Pair,
 }
 
 impl WordShape {
+    /// Whether a token of this shape advances the position counter.
     pub fn takes_position(self) -> bool {
         matches!(self, Self::Plain | Self::Character)
     }
 }
 
-/// Calls `found` with each word of `text`, as it is written.
-pub fn split(text: &str, mut found: impl FnMut(&str, WordShape)) {
+/// Calls `visit` with each word of `text`, as it is written, and with the word's shape. Base64 data is skipped.
+pub fn for_each_word(text: &str, mut visit: impl FnMut(&str, WordShape)) {
     let mut rest = text;
-    while let Some(data) = first_encoded_data(rest) {
-        split_prose(&rest[..data.start], &mut found);
+    while let Some(data) = find_base64(rest) {
+        split_prose(&rest[..data.start], &mut visit);
         rest = &rest[data.end..];
     }
-    split_prose(rest, found);
+    split_prose(rest, visit);
 }
 
-/// The first stretch of base64, such as an inline image. Cut at its changes of case, each megabyte of it
-/// would make a few hundred thousand words that nobody looks for.
-fn first_encoded_data(text: &str) -> Option<Range<usize>> {
+/// The range of the first run of base64 in `text`, such as an inline image. Split at its changes of case, each megabyte
+/// of base64 would make a few hundred thousand words that nobody searches for.
+fn find_base64(text: &str) -> Option<Range<usize>> {
     let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
     let mut start = 0;
     for run in text.as_bytes().split(|byte| !is_base64(byte)) {
         // Random letters are about two fifths upper case, which no path or identifier of this length is.
-        let is_mixed =
-            |is_case: fn(&u8) -> bool| 4 * run.iter().filter(|byte| is_case(byte)).count() > run.len();
-        if run.len() >= SHORTEST_DATA && is_mixed(u8::is_ascii_uppercase) && is_mixed(u8::is_ascii_lowercase)
+        let is_over_a_quarter =
+            |has_case: fn(&u8) -> bool| 4 * run.iter().filter(|byte| has_case(byte)).count() > run.len();
+        if run.len() >= MIN_BASE64_BYTES
+            && is_over_a_quarter(u8::is_ascii_uppercase)
+            && is_over_a_quarter(u8::is_ascii_lowercase)
         {
             return Some(start..start + run.len());
         }
@@ -67,86 +75,101 @@ fn first_encoded_data(text: &str) -> Option<Range<usize>> {
     None
 }
 
-fn split_prose(text: &str, mut found: impl FnMut(&str, WordShape)) {
-    let is_spaced = |c: char| {
+/// Finds each run of word characters in `text`, and passes it to the splitter for its kind: an unspaced script such as
+/// Chinese, a punctuated token such as a date, or an ordinary word or identifier.
+fn split_prose(text: &str, mut visit: impl FnMut(&str, WordShape)) {
+    let is_spaced_word_char = |c: char| {
         c.is_ascii_alphanumeric()
             || c == '_'
             || (!c.is_ascii() && !is_unspaced(c) && (c.is_alphanumeric() || is_combining_mark(c)))
     };
     let mut end = 0;
-    while let Some(gap) = text[end..].find(|c| is_spaced(c) || is_unspaced(c)) {
-        let (start, rest) = (end + gap, &text[end + gap..]);
-        let unspaced = rest.starts_with(is_unspaced);
-        let length = if unspaced { rest.find(|c| !is_unspaced(c)) } else { rest.find(|c| !is_spaced(c)) };
-        end = start + length.unwrap_or(rest.len());
-        if unspaced {
-            split_unspaced(&text[start..end], &mut found);
-        } else if let Some((kind, whole_start, whole_end)) = punctuated::around(text, start, end) {
-            split_punctuated(kind, &text[whole_start..whole_end], &mut found);
-            end = whole_end;
+    while let Some(gap) = text[end..].find(|c| is_spaced_word_char(c) || is_unspaced(c)) {
+        let start = end + gap;
+        let rest = &text[start..];
+        if rest.starts_with(is_unspaced) {
+            end = start + rest.find(|c| !is_unspaced(c)).unwrap_or(rest.len());
+            split_unspaced(&text[start..end], &mut visit);
+            continue;
+        }
+        end = start + rest.find(|c| !is_spaced_word_char(c)).unwrap_or(rest.len());
+        if let Some((kind, token)) = punctuated::token_at(text, start, end) {
+            end = token.end;
+            split_punctuated(kind, &text[token], &mut visit);
         } else {
-            split_identifier(text[start..end].trim_matches('_'), &mut found);
+            split_identifier(text[start..end].trim_matches('_'), &mut visit);
         }
     }
 }
 
-fn split_punctuated(kind: Punctuated, whole: &str, found: &mut impl FnMut(&str, WordShape)) {
+/// Visits a punctuated token as a whole and then, for a date or a version, each of its numbers.
+fn split_punctuated(kind: Punctuated, whole: &str, visit: &mut impl FnMut(&str, WordShape)) {
     match kind {
-        Punctuated::Name => return found(whole, WordShape::Plain),
-        Punctuated::Date => found(whole, WordShape::Date),
-        Punctuated::Version => found(whole, WordShape::Compound),
+        Punctuated::Name => return visit(whole, WordShape::Plain),
+        Punctuated::Date => visit(whole, WordShape::Date),
+        Punctuated::Version => visit(whole, WordShape::Compound),
     }
     for number in whole.split(['-', '.']) {
-        found(number, WordShape::Plain);
+        visit(number, WordShape::Plain);
     }
 }
 
-fn split_unspaced(run: &str, found: &mut impl FnMut(&str, WordShape)) {
+/// Visits each character of a `run` in an unspaced script, preceded by the pair that the character begins.
+fn split_unspaced(run: &str, visit: &mut impl FnMut(&str, WordShape)) {
     let run: String = run.nfkc().collect();
     let mut characters = run.char_indices().peekable();
     while let Some((start, first)) = characters.next() {
         if let Some((next, second)) = characters.peek() {
-            found(&run[start..next + second.len_utf8()], WordShape::Pair);
+            visit(&run[start..next + second.len_utf8()], WordShape::Pair);
         }
-        found(&run[start..start + first.len_utf8()], WordShape::Character);
+        visit(&run[start..start + first.len_utf8()], WordShape::Character);
     }
 }
 
-fn split_identifier(run: &str, found: &mut impl FnMut(&str, WordShape)) {
-    let run = &run[..run.floor_char_boundary(MAX_WORD_BYTES)];
-    let bytes = run.as_bytes();
-    let starts_part = |at: &usize| {
-        let (before, here, after) = (bytes[at - 1], bytes[*at], &bytes[at + 1..]);
-        // `HTTPServer` has two parts, but `URLs` has one.
-        let ends_acronym =
-            before.is_ascii_uppercase() && after.first().is_some_and(u8::is_ascii_lowercase) && after != b"s";
-        before == b'_' || (here.is_ascii_uppercase() && (before.is_ascii_lowercase() || ends_acronym))
-    };
+/// Visits each part of a snake_case or camelCase `identifier`, preceded by the whole if it has several parts. An
+/// ordinary word is an identifier with one part.
+fn split_identifier(identifier: &str, visit: &mut impl FnMut(&str, WordShape)) {
+    let identifier = &identifier[..identifier.floor_char_boundary(MAX_WORD_BYTES)];
+    let bytes = identifier.as_bytes();
+    let part_ends = (1..bytes.len()).filter(|at| starts_part(bytes, *at)).chain([bytes.len()]);
     let mut start = 0;
-    for end in (1..bytes.len()).filter(starts_part).chain([bytes.len()]) {
-        if start == 0 && end < bytes.len() {
-            found(run, WordShape::Compound);
+    for end in part_ends {
+        let is_first_of_several = start == 0 && end < bytes.len();
+        if is_first_of_several {
+            visit(identifier, WordShape::Compound);
         }
-        let part = run[start..end].trim_matches('_');
+        let part = identifier[start..end].trim_matches('_');
         if !part.is_empty() {
-            found(part, WordShape::Plain);
+            visit(part, WordShape::Plain);
         }
         start = end;
     }
 }
 
-/// The language of a text, from its start.
+/// Whether a new part of `identifier` starts at the offset `at`, which must not be 0.
+#[inline]
+fn starts_part(identifier: &[u8], at: usize) -> bool {
+    let previous = identifier[at - 1];
+    let current = identifier[at];
+    let rest = &identifier[at + 1..];
+    // `HTTPServer` has two parts, but `URLs` has one.
+    let follows_acronym =
+        previous.is_ascii_uppercase() && rest.first().is_some_and(u8::is_ascii_lowercase) && rest != b"s";
+    previous == b'_' || (current.is_ascii_uppercase() && (previous.is_ascii_lowercase() || follows_acronym))
+}
+
+/// Detects the language of `text` from the stop words near its start.
 pub fn language_of(text: &str) -> Language {
     let sample = &text[..text.floor_char_boundary(LANGUAGE_SAMPLE_BYTES)];
-    let short_words = sample.split_whitespace().filter(|word| word.len() <= 6);
-    let language = Language::of(short_words.map(|word| {
+    let short_words = sample.split_whitespace().filter(|word| word.len() <= MAX_STOP_WORD_BYTES);
+    let language = Language::detect(short_words.map(|word| {
         if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            word.into()
+            Cow::Borrowed(word)
         } else {
-            std::borrow::Cow::Owned(fold(word))
+            Cow::Owned(fold(word))
         }
     }));
-    // A list has no stop words, and then its letters have to tell.
+    // A bare list has no stop words, so German is recognized by its special letters instead.
     let is_german_list = language == Language::ENGLISH
         && !sample.is_ascii()
         && sample.contains(['ä', 'ö', 'ü', 'ß'])
@@ -154,7 +177,7 @@ pub fn language_of(text: &str) -> Language {
     if is_german_list { Language::GERMAN } else { language }
 }
 
-/// A word as the index knows it.
+/// A word in the form in which it is indexed: folded and stemmed.
 pub struct Term {
     pub text: Box<str>,
     /// A second term, for a word whose accents may matter.
@@ -162,20 +185,21 @@ pub struct Term {
     pub is_stop_word: bool,
 }
 
-/// Turns words into terms, remembering each: stemming is most of the cost, and words repeat.
+/// Turns words into terms and caches the results, since stemming is most of the cost and words repeat.
 #[derive(Default)]
 pub struct Analyzer {
-    known: Vec<FxHashMap<Box<str>, Term>>,
+    /// For each language, the term of every word seen so far.
+    cache: Vec<FxHashMap<Box<str>, Term>>,
 }
 
 impl Analyzer {
-    /// Calls `found` with each term of `text`.
-    pub fn terms(&mut self, text: &str, language: Language, mut found: impl FnMut(&Term, WordShape)) {
-        let number = usize::from(language.0);
-        self.known.resize_with(self.known.len().max(number + 1), FxHashMap::default);
-        let known = &mut self.known[number];
-        split(text, |word, shape| match known.get(word) {
-            Some(term) => found(term, shape),
+    /// Calls `visit` with the term and the shape of each word of `text`.
+    pub fn terms(&mut self, text: &str, language: Language, mut visit: impl FnMut(&Term, WordShape)) {
+        let language_index = usize::from(language.0);
+        self.cache.resize_with(self.cache.len().max(language_index + 1), FxHashMap::default);
+        let cache = &mut self.cache[language_index];
+        for_each_word(text, |word, shape| match cache.get(word) {
+            Some(term) => visit(term, shape),
             None => {
                 let folded = fold(word);
                 let term = Term {
@@ -183,31 +207,35 @@ impl Analyzer {
                     accented: accented_term(word, &folded).map(String::into_boxed_str),
                     is_stop_word: language.is_stop_word(&folded),
                 };
-                found(&term, shape);
-                known.insert(word.into(), term);
+                visit(&term, shape);
+                cache.insert(word.into(), term);
             }
         });
     }
 
-    /// How many words it remembers.
+    /// How many words are cached.
     pub fn word_count(&self) -> usize {
-        self.known.iter().map(FxHashMap::len).sum()
+        self.cache.iter().map(FxHashMap::len).sum()
     }
 
-    /// The terms seen so far that may be several words written together, in order and each on a line.
+    /// The cached terms that may be compound words, sorted and one to a line.
     pub fn compounds(&self) -> String {
-        let joining = Language::all().zip(&self.known).filter(|(language, _)| language.joins_words());
-        let terms = joining.flat_map(|(_, known)| known.values()).map(|term| &*term.text);
-        let mut terms: Vec<_> =
-            terms.filter(|term| term.len() > SHORTEST_COMPOUND && !term.starts_with('_')).collect();
+        let mut terms = Vec::new();
+        for (language, cache) in Language::all().zip(&self.cache) {
+            if language.forms_compounds() {
+                terms.extend(cache.values().map(|term| &*term.text));
+            }
+        }
+        // The prefix `_` marks a term that belongs to no language, such as a number.
+        terms.retain(|term| term.len() > MAX_SIMPLE_TERM_BYTES && !term.starts_with('_'));
         terms.sort_unstable();
         terms.dedup();
         terms.join("\n")
     }
 
-    /// The folded words seen so far that a typo could be corrected to, in order.
+    /// The cached words that a typo could be corrected to, folded and sorted.
     pub fn vocabulary(&self) -> Vec<String> {
-        let words = self.known.iter().flat_map(|known| known.keys()).map(|word| fold(word));
+        let words = self.cache.iter().flat_map(|cache| cache.keys()).map(|word| fold(word));
         let mut words: Vec<_> = words.filter(|word| can_be_misspelt(word)).collect();
         words.sort_unstable();
         words.dedup();
@@ -215,9 +243,11 @@ impl Analyzer {
     }
 }
 
-/// A number or a code that is one character off is another number or code, not a typo.
+/// Whether typo correction applies to a folded word: it must be long enough, and all letters of a spaced script. A
+/// number or a code that is one character off is another number or code, not a typo.
 pub fn can_be_misspelt(folded: &str) -> bool {
-    folded.chars().count() >= 4 && folded.chars().all(|c| c.is_alphabetic() && !is_unspaced(c))
+    folded.chars().count() >= MIN_MISSPELT_CHARS
+        && folded.chars().all(|c| c.is_alphabetic() && !is_unspaced(c))
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
-//! Brings the spellings of a word to one form.
+//! Normalizes the different spellings of a word to one form.
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
-const LONGEST_SYLLABLE: usize = 7;
+const MAX_SYLLABLE_BYTES: usize = 7;
 
-/// A word in lower case, without accents or underscores. Marks that make
-/// another letter, as in `й` or `が`, stay.
+/// Returns `word` in lower case, without accents or underscores. Marks that make a different letter, as in `й` or `が`,
+/// are kept.
 pub fn fold(word: &str) -> String {
     if word.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return word.to_ascii_lowercase();
@@ -36,7 +36,7 @@ pub fn fold(word: &str) -> String {
             'ؤ' | 'ئ' => folded.push('ء'),
             'ة' => folded.push('ه'),
             'ک' => folded.push('ك'),
-            // Each final letter of Hebrew stands just before its usual form.
+            // In Unicode, each final letter of Hebrew comes just before its usual form.
             'ך' | 'ם' | 'ן' | 'ף' | 'ץ' => folded.extend(char::from_u32(u32::from(c) + 1)),
             '٠'..='٩' | '۰'..='۹' => folded.extend(char::from_digit(u32::from(c) % 16, 10)),
             '\u{00C0}'..='\u{03FF}' | '\u{1E00}'..='\u{1FFF}' => {
@@ -49,8 +49,12 @@ pub fn fold(word: &str) -> String {
     folded
 }
 
-/// The term of a short word as it is accented, if it is. In Vietnamese, the accents tell most words apart.
+/// An extra term, `=` and the lower-case word, that keeps the accents of a short Latin `word`. `None` for any other
+/// word. In Vietnamese, the accents are what tells most words apart.
 pub fn accented_term(word: &str, folded: &str) -> Option<String> {
-    (!word.is_ascii() && folded.is_ascii() && folded.len() <= LONGEST_SYLLABLE)
-        .then(|| "=".chars().chain(word.nfc().flat_map(char::to_lowercase)).collect())
+    let is_accented_latin = !word.is_ascii() && folded.is_ascii();
+    if !is_accented_latin || folded.len() > MAX_SYLLABLE_BYTES {
+        return None;
+    }
+    Some("=".chars().chain(word.nfc().flat_map(char::to_lowercase)).collect())
 }

@@ -1,60 +1,70 @@
-//! The terms that punctuation makes, which would otherwise fall into words that mean something else.
+//! Recognizes tokens that include punctuation, which would otherwise be split into words that mean something else.
 
-/// One of them.
+use std::ops::Range;
+
+const MAX_VERSION_BYTES: usize = 40;
+/// The form of a date, where `0` stands for any digit.
+const DATE_TEMPLATE: &[u8] = b"0000-00-00";
+
+/// The kind of a token that includes punctuation.
 #[derive(Clone, Copy)]
 pub enum Punctuated {
-    /// `C++`, `C#` or `.NET`, which is no word without its marks.
+    /// A name that needs its punctuation: `C++`, `C#` or `.NET`.
     Name,
-    /// A day, as `2026-03-15`.
+    /// A date, such as `2026-03-15`.
     Date,
-    /// A version or an address, as `2.9.10`.
+    /// A version or an IP address, such as `2.9.10`.
     Version,
 }
 
-/// The one that begins with the word at `start` to `end` of `text`, and its start and end with its marks.
-pub fn around(text: &str, start: usize, end: usize) -> Option<(Punctuated, usize, usize)> {
-    let (before, word, after) = (&text[..start], &text[start..end], &text[end..]);
-    let ends_after =
-        |mark: &str| after.strip_prefix(mark).is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+/// If the word `text[start..end]` belongs to a punctuated token, returns the token's kind and its whole range.
+pub fn token_at(text: &str, start: usize, end: usize) -> Option<(Punctuated, Range<usize>)> {
+    let before = &text[..start];
+    let word = &text[start..end];
+    let after = &text[end..];
     if before.ends_with('.') && word.eq_ignore_ascii_case("net") {
         // `example.net` is a domain, and `ASP.NET` is not.
         let is_domain = word == "net" && before[..start - 1].ends_with(char::is_alphanumeric);
-        return (!is_domain).then_some((Punctuated::Name, start - 1, end));
+        return if is_domain { None } else { Some((Punctuated::Name, start - 1..end)) };
     }
     if !after.starts_with(['+', '#', '-', '.']) {
         return None;
     }
     if word.len() == 1 && word.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        let mark = ["++", "#"].into_iter().find(|mark| ends_after(mark));
-        return mark.map(|mark| (Punctuated::Name, start, end + mark.len()));
+        let suffix = ["++", "#"].into_iter().find(|suffix| after.starts_with(suffix))?;
+        let letter_follows = after[suffix.len()..].starts_with(char::is_alphabetic);
+        return if letter_follows { None } else { Some((Punctuated::Name, start..end + suffix.len())) };
     }
     let digits = word.trim_start_matches('v');
     if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
         return None;
     }
-    let start = end - digits.len();
-    if is_date(&text[start..]) {
-        return Some((Punctuated::Date, start, start + DATE.len()));
+    let digits_start = end - digits.len();
+    if starts_with_date(&text[digits_start..]) {
+        return Some((Punctuated::Date, digits_start..digits_start + DATE_TEMPLATE.len()));
     }
-    let number = text[start..text.floor_char_boundary(start + LONGEST_VERSION)]
-        .split(|c: char| !c.is_ascii_digit() && c != '.')
-        .next()?
-        .trim_end_matches('.');
-    // In `1.5GB` the last number belongs to its unit.
-    let has_unit = text[start + number.len()..].starts_with(char::is_alphabetic);
-    (number.contains('.') && !number.contains("..") && !has_unit).then_some((
-        Punctuated::Version,
-        start,
-        start + number.len(),
-    ))
+    let length = version_length(&text[digits_start..])?;
+    Some((Punctuated::Version, digits_start..digits_start + length))
 }
 
-const LONGEST_VERSION: usize = 40;
-const DATE: &[u8] = b"0000-00-00";
+/// The length of the dotted version, such as `2.9.10`, that `text` starts with. `None` if it starts with none.
+fn version_length(text: &str) -> Option<usize> {
+    let window = &text[..text.floor_char_boundary(MAX_VERSION_BYTES)];
+    let digits_and_dots = window.split(|c: char| !c.is_ascii_digit() && c != '.').next()?;
+    let version = digits_and_dots.trim_end_matches('.');
+    // In `1.5GB` the last number belongs to its unit.
+    let has_unit = text[version.len()..].starts_with(char::is_alphabetic);
+    if !version.contains('.') || version.contains("..") || has_unit {
+        return None;
+    }
+    Some(version.len())
+}
 
-fn is_date(text: &str) -> bool {
-    let fits = |(own, wanted): (u8, &u8)| own == *wanted || (own.is_ascii_digit() && *wanted == b'0');
-    text.len() >= DATE.len()
-        && text.bytes().zip(DATE).all(fits)
-        && !text[DATE.len()..].starts_with(|c: char| c.is_ascii_digit())
+/// Whether `text` starts with a date such as `2026-03-15` that no further digit follows.
+fn starts_with_date(text: &str) -> bool {
+    let fits_template =
+        |(byte, expected): (u8, &u8)| byte == *expected || (byte.is_ascii_digit() && *expected == b'0');
+    text.len() >= DATE_TEMPLATE.len()
+        && text.bytes().zip(DATE_TEMPLATE).all(fits_template)
+        && !text[DATE_TEMPLATE.len()..].starts_with(|c: char| c.is_ascii_digit())
 }

@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
-/// Words that nearly every text about code has. A vault of five lessons cannot show by its counts that they are common.
+/// Words that nearly every text about code has. They are listed because a vault of five lessons is too small for its
+/// statistics to show that they are common.
 const EVERYDAY_WORDS: &str = "\
     add again already also always another anything app application around back bad behavior behaviour best better \
     branch break broken bug build call cannot case cause change check class clean code come command commit config \
@@ -16,14 +17,15 @@ const EVERYDAY_WORDS: &str = "\
     sure take tell test thank thing think time try two type update use user value variable version want way well \
     without work write wrong yes";
 
-/// Each of them, in one of its forms.
+/// The words that nearly every text about code has, each in one inflection.
 pub fn everyday_words() -> impl Iterator<Item = &'static str> {
     EVERYDAY_WORDS.split(' ')
 }
 
-/// English forms that no stemmer can reach: a question asks "did we choose", and the note says "chose".
-/// Each base form with its irregular ones. Forms that are commoner as other words (`left`, `bit`, `rose`) are left out.
-const FORMS: &str = "arise arose arisen, awake awoke, beat beaten, become became, begin began begun, bend bent, blow blew blown, \
+/// English inflections that no stemmer can reduce: a question asks "did we choose", and the note says "chose". Each
+/// group is a base form followed by its irregular forms. Forms that are commoner as other words (`left`, `bit`, `rose`)
+/// are omitted.
+const IRREGULAR_FORMS: &str = "arise arose arisen, awake awoke, beat beaten, become became, begin began begun, bend bent, blow blew blown, \
     break broke broken, bring brought, build built, burn burnt, buy bought, catch caught, choose chose chosen, come came, deal dealt, \
     dig dug, draw drew drawn, dream dreamt, drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen, feed fed, feel felt, \
     fight fought, find found, fly flew flown, forbid forbade forbidden, forget forgot forgotten, forgive forgave forgiven, \
@@ -37,11 +39,13 @@ const FORMS: &str = "arise arose arisen, awake awoke, beat beaten, become became
     write wrote written, child children, criterion criteria, foot feet, index indices, man men, matrix matrices, mouse mice, \
     person people, tooth teeth, vertex vertices, woman women, analysis analyses";
 
-static BASES: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
-    let groups = FORMS.split(", ").filter_map(|group| group.split_once(' '));
+/// Maps each irregular form to its base form.
+static BASE_FORMS: LazyLock<FxHashMap<&str, &str>> = LazyLock::new(|| {
+    let groups = IRREGULAR_FORMS.split(", ").filter_map(|group| group.split_once(' '));
     groups.flat_map(|(base, forms)| forms.split(' ').map(move |form| (form, base))).collect()
 });
 
+/// The base form of an irregular English word, such as `choose` for `chose`. Any other word is returned unchanged.
 pub fn base_form(folded: &str) -> &str {
-    BASES.get(folded).copied().unwrap_or(folded)
+    BASE_FORMS.get(folded).copied().unwrap_or(folded)
 }
