@@ -1,7 +1,8 @@
 //! Finds keys, tokens and passwords in a text, and masks them.
 //!
-//! `shapes.rs` lists the patterns that find one by its form, and `named.rs` finds one by the name before it. Both ask
-//! `values.rs` whether what they found is real, and not a placeholder or code.
+//! [`find`] merges the results of two detectors; read it first. `shapes.rs` lists the patterns that recognize a secret
+//! by its format, and `named.rs` recognizes one by the name before it. For both, `values.rs` decides whether a
+//! candidate is real, and not a placeholder or code.
 
 mod named;
 mod shapes;
@@ -13,22 +14,22 @@ use std::sync::OnceLock;
 use memchr::memmem;
 use regex::bytes::{Regex, RegexBuilder};
 
-use self::shapes::SHAPES;
+use self::shapes::KEY_FORMATS;
 
 /// A key, a token or a password in a text.
 #[derive(Clone, Debug)]
 pub struct FoundSecret {
-    /// Where it stands.
+    /// The secret's byte range in the text.
     pub range: Range<usize>,
-    /// What it is, such as `GitHub token`.
+    /// The kind of secret, such as `GitHub token`.
     pub kind: &'static str,
 }
 
 /// The secrets in `text`, in order and without overlaps.
 pub fn find(text: &str) -> Vec<FoundSecret> {
-    let mut found: Vec<_> = (0..SHAPES.len()).flat_map(|shape| find_shape(shape, text)).collect();
+    let mut found: Vec<_> = (0..KEY_FORMATS.len()).flat_map(|index| find_format(index, text)).collect();
     found.extend(named::find(text).into_iter().map(|(range, kind)| FoundSecret { range, kind }));
-    // The sort is stable, so of two that start together the earlier shape names the kind.
+    // The sort is stable, so of two secrets that start together, the earlier format names the kind.
     found.sort_by_key(|secret| secret.range.start);
     let mut merged = Vec::<FoundSecret>::new();
     for secret in found {
@@ -42,55 +43,61 @@ pub fn find(text: &str) -> Vec<FoundSecret> {
     merged
 }
 
-/// The secrets in `text` that have the shape at `index` of [`SHAPES`].
-fn find_shape(index: usize, text: &str) -> Vec<FoundSecret> {
-    // Compiling every pattern would take longer than a write, and most texts need none.
-    static COMPILED: [OnceLock<Regex>; SHAPES.len()] = [const { OnceLock::new() }; SHAPES.len()];
+/// The real secrets in `text` that match `KEY_FORMATS[index]`.
+fn find_format(index: usize, text: &str) -> Vec<FoundSecret> {
+    // Patterns are compiled on first use. Compiling all would take longer than a write, and most texts need none.
+    static COMPILED: [OnceLock<Regex>; KEY_FORMATS.len()] = [const { OnceLock::new() }; KEY_FORMATS.len()];
 
-    let shape = &SHAPES[index];
-    if !shape.marks.iter().any(|mark| memmem::find(text.as_bytes(), mark.as_bytes()).is_some()) {
+    let key_format = &KEY_FORMATS[index];
+    let has_marker =
+        key_format.markers.iter().any(|marker| memmem::find(text.as_bytes(), marker.as_bytes()).is_some());
+    if !has_marker {
         return Vec::new();
     }
-    let pattern = COMPILED[index]
-        .get_or_init(|| RegexBuilder::new(shape.pattern).unicode(false).build().expect("a constant pattern"));
+    let pattern = COMPILED[index].get_or_init(|| {
+        RegexBuilder::new(key_format.pattern).unicode(false).build().expect("a constant pattern")
+    });
     let mut found = Vec::new();
     for captures in pattern.captures_iter(text.as_bytes()) {
         let Some(secret) = captures.name("secret").or(captures.get(0)) else { continue };
+        // The pattern matches bytes, so a match may cut a character in two.
+        let Some(value) = text.get(secret.range()) else { continue };
         let user = captures.name("user").and_then(|user| text.get(user.range()));
-        let is_real = match (text.get(secret.range()), user) {
-            (Some(password), Some(user)) => values::is_login_password(password, user),
-            (Some(key), None) => values::is_shaped_key(key),
-            (None, _) => false,
+        let is_real = match user {
+            Some(user) => values::is_real_login_password(value, user),
+            None => values::is_real_formatted_key(value),
         };
         if is_real {
-            found.push(FoundSecret { range: secret.range(), kind: shape.kind });
+            found.push(FoundSecret { range: secret.range(), kind: key_format.kind });
         }
     }
     found
 }
 
-/// `text` with a mark in the place of each of `secrets`, which are in order.
+/// Returns `text` with each of `secrets` replaced by `[redacted: <kind>]`. `secrets` must be in order.
 pub fn mask(text: &str, secrets: &[FoundSecret]) -> String {
-    let (mut masked, mut copied) = (String::with_capacity(text.len()), 0);
+    let mut masked = String::with_capacity(text.len());
+    let mut copied_to = 0;
     for FoundSecret { range, kind } in secrets {
-        masked += &text[copied..range.start];
+        masked += &text[copied_to..range.start];
         masked += &format!("[redacted: {kind}]");
-        copied = range.end;
+        copied_to = range.end;
     }
-    masked + &text[copied..]
+    masked + &text[copied_to..]
 }
 
-/// The `part` of `text`, with a mark in the place of whatever it has of `secrets`, which were found in all of `text`.
+/// Returns `text[part]` with its secrets masked. `secrets` were found in the whole `text`, so that a secret which is
+/// only partly inside `part` is masked too.
 pub fn mask_part(text: &str, part: Range<usize>, secrets: &[FoundSecret]) -> String {
     let first = secrets.partition_point(|secret| secret.range.end <= part.start);
-    let mut inside = Vec::new();
-    for FoundSecret { range, kind } in
-        secrets[first..].iter().take_while(|secret| secret.range.start < part.end)
-    {
-        let range = range.start.saturating_sub(part.start)..range.end.min(part.end) - part.start;
-        inside.push(FoundSecret { range, kind });
+    let overlapping = secrets[first..].iter().take_while(|secret| secret.range.start < part.end);
+    let mut relative_to_part = Vec::new();
+    for FoundSecret { range, kind } in overlapping {
+        let start = range.start.saturating_sub(part.start);
+        let end = range.end.min(part.end) - part.start;
+        relative_to_part.push(FoundSecret { range: start..end, kind });
     }
-    mask(&text[part], &inside)
+    mask(&text[part], &relative_to_part)
 }
 
 /// `text` with all its secrets masked.
@@ -102,13 +109,13 @@ pub fn without_secrets(text: &str) -> String {
 mod tests {
     use super::*;
 
-    /// Made-up letters and digits.
+    /// A deterministic random string of letters and digits.
     fn random(length: usize) -> String {
         let mut generator = fastrand::Rng::with_seed(length as u64);
         (0..length).map(|_| generator.alphanumeric()).collect()
     }
 
-    /// `sample` with random characters in the place of each `{…}`, and those runs of characters.
+    /// Replaces each `{…}` in `sample` with random characters. Returns the text and the inserted runs.
     fn filled(sample: &str) -> (String, Vec<String>) {
         let mut generator = fastrand::Rng::with_seed(1);
         let mut runs = Vec::new();
@@ -128,12 +135,12 @@ mod tests {
     }
 
     #[test]
-    fn every_shape_masks_its_sample_wherever_it_stands() {
-        for (index, shape) in SHAPES.iter().enumerate() {
-            let (sample, runs) = filled(shape.sample);
-            assert_eq!(find_shape(index, &sample).len(), 1, "{}", shape.sample);
+    fn every_format_masks_its_sample_wherever_it_stands() {
+        for (index, key_format) in KEY_FORMATS.iter().enumerate() {
+            let (sample, runs) = filled(key_format.sample);
+            assert_eq!(find_format(index, &sample).len(), 1, "{}", key_format.sample);
             let alone = without_secrets(&sample);
-            assert!(alone.contains(&format!("[redacted: {}]", shape.kind)), "{alone}");
+            assert!(alone.contains(&format!("[redacted: {}]", key_format.kind)), "{alone}");
             assert!(!runs.is_empty() && !runs.iter().any(|run| alone.contains(run)), "{alone}");
             for frame in ["X={}\r\n", "use `{}`.", "密钥是 {} 。"] {
                 let masked = without_secrets(&frame.replace("{}", &sample));
