@@ -1,4 +1,4 @@
-//! Events that wait in memory for their database, and count in this process's reads meanwhile.
+//! Buffers a tracker's events in memory until they are flushed. This process's reads include them meanwhile.
 
 use std::path::Path;
 use std::time::Duration;
@@ -8,9 +8,10 @@ use rusqlite::{Connection, Transaction};
 
 use super::database::{Database, IfCorrupt};
 
-/// With a database that cannot be written, the buffer stops growing here.
+/// The limit on the buffer, which would otherwise grow forever if the database cannot be written.
 const MAX_PENDING: usize = 20_000;
 
+/// A database, and the events that have not been written to it yet.
 pub struct Buffered<Event> {
     pub database: Database,
     pending: Mutex<Vec<Event>>,
@@ -18,9 +19,10 @@ pub struct Buffered<Event> {
 
 impl<Event> Buffered<Event> {
     pub fn new(path: &Path, migrations: &'static [&'static str]) -> Self {
-        Self { database: Database::new(path, migrations, IfCorrupt::StartAgain), pending: Mutex::default() }
+        Self { database: Database::new(path, migrations, IfCorrupt::Recreate), pending: Mutex::default() }
     }
 
+    /// Queues `event` for the next flush, or drops it if the buffer is full.
     pub fn push(&self, event: Event) {
         let mut pending = self.pending.lock();
         if pending.len() < MAX_PENDING {
@@ -28,35 +30,36 @@ impl<Event> Buffered<Event> {
         }
     }
 
-    /// What is stored, with each pending event folded in by `replay`.
+    /// Runs `query` on the database, then applies each pending event to the result with `replay`. If the database
+    /// cannot be read, the events are applied to the default value.
     pub fn read<T: Default>(
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T>,
         replay: impl Fn(&mut T, &Event),
     ) -> T {
         let pending = self.pending.lock();
-        let mut found = self.database.read(query).unwrap_or_default();
+        let mut result = self.database.read(query).unwrap_or_default();
         for event in pending.iter() {
-            replay(&mut found, event);
+            replay(&mut result, event);
         }
-        found
+        result
     }
 
-    /// Stores the pending events in one transaction, or keeps them all for the next time.
-    pub fn flush(&self, patience: Duration, store: impl Fn(&Transaction, &Event) -> rusqlite::Result<()>) {
+    /// Writes each pending event with `store`, in one transaction. On failure, all events stay pending.
+    pub fn flush(&self, timeout: Duration, store: impl Fn(&Transaction, &Event) -> rusqlite::Result<()>) {
         if self.pending.lock().is_empty() {
             return;
         }
-        // The buffer is locked only once the database is ours, so no reader waits on another process.
-        let stored = self.database.write(patience, |transaction| {
+        // The buffer is locked only once the transaction has begun, so that no reader waits for another process.
+        let stored = self.database.write(timeout, |transaction| {
             let mut pending = self.pending.lock();
             pending.iter().try_for_each(|event| store(&transaction, event))?;
             transaction.commit()?;
             pending.clear();
             Ok(())
         });
-        if let Err(trouble) = stored {
-            tracing::debug!(%trouble, "a tracker was not written");
+        if let Err(error) = stored {
+            tracing::debug!(trouble = %error, "a tracker was not written");
         }
     }
 }

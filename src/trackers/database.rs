@@ -1,4 +1,4 @@
-//! One SQLite file: opened late, migrated under a lock, and replaced when it is corrupt.
+//! One SQLite file, which is opened on first use, migrated under a lock, and optionally replaced when it is corrupt.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -11,14 +11,16 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavio
 use crate::deadline::{Deadline, FileLock};
 use crate::platform::files;
 
+const READ_TIMEOUT: Duration = Duration::from_millis(50);
+
 /// Why a database could not be used.
 pub type DatabaseError = Box<dyn Error + Send + Sync>;
 
 /// What to do with a file that SQLite cannot read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum IfCorrupt {
-    /// Rename it to `.corrupt` and start again.
-    StartAgain,
+    /// Rename the file to `.corrupt` and create a new one.
+    Recreate,
     /// Keep failing: an empty ledger would reset the budget.
     Fail,
 }
@@ -30,12 +32,13 @@ pub struct Database {
     if_corrupt: IfCorrupt,
     writer: Mutex<Option<Connection>>,
     reader: Mutex<Option<Connection>>,
-    suspect: AtomicBool,
+    /// Set when a write reports corruption, so that the next connection checks the file.
+    needs_integrity_check: AtomicBool,
 }
 
 impl Database {
-    /// Migration `n` runs when `user_version` is below `n + 1`. The first must
-    /// accept the Python package's files.
+    /// Creates the handle without opening the file. `migrations[n]` runs when `user_version` is below `n + 1`, and the
+    /// first must accept the Python package's files.
     pub fn new(path: &Path, migrations: &'static [&'static str], if_corrupt: IfCorrupt) -> Self {
         Self {
             path: path.to_owned(),
@@ -43,89 +46,107 @@ impl Database {
             if_corrupt,
             writer: Mutex::default(),
             reader: Mutex::default(),
-            suspect: AtomicBool::new(false),
+            needs_integrity_check: AtomicBool::new(false),
         }
     }
 
-    /// Runs `work` in a write transaction, which it commits.
+    /// Runs `work` in a write transaction, which `work` must commit. Opens the database if it is not open or its file
+    /// has been deleted. After a corruption error the connection is dropped, so that the next write checks the file.
     pub fn write<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         work: impl FnOnce(Transaction) -> rusqlite::Result<T>,
     ) -> Result<T, DatabaseError> {
-        let mut slot = self.writer.try_lock_for(patience).ok_or("it is busy")?;
-        let mut connection = match slot.take().filter(|_| self.path.exists()) {
-            Some(connection) => connection,
-            None => self.open(patience)?,
+        let mut cached = self.writer.try_lock_for(timeout).ok_or("it is busy")?;
+        let mut connection = match cached.take() {
+            Some(connection) if self.path.exists() => connection,
+            stale => {
+                // The old connection is closed before a new file is opened at its path.
+                drop(stale);
+                self.open_writer(timeout)?
+            }
         };
-        connection.busy_timeout(patience)?;
+        connection.busy_timeout(timeout)?;
         let result = connection.transaction_with_behavior(TransactionBehavior::Immediate).and_then(work);
         if result.as_ref().is_err_and(is_corruption) {
-            self.suspect.store(true, Ordering::Relaxed);
+            self.needs_integrity_check.store(true, Ordering::Relaxed);
         } else {
-            *slot = Some(connection);
+            *cached = Some(connection);
         }
         Ok(result?)
     }
 
-    /// Runs a query. A database that is missing or unreadable gives `None`.
+    /// Runs `query` on the read connection. `None` if the database is missing or the query fails, in which case the
+    /// next read opens a new connection.
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
-        let mut slot = self.reader.lock();
-        let open = || {
-            let connection = Connection::open_with_flags(
-                &self.path,
-                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-            )
-            .ok()?;
-            connection.busy_timeout(Duration::from_millis(50)).ok()?;
-            Some(connection)
+        let mut cached = self.reader.lock();
+        let connection = match cached.take() {
+            Some(connection) => connection,
+            None => self.open_reader().ok()?,
         };
-        let connection = slot.take().or_else(open)?;
-        let found = query(&connection).ok()?;
-        *slot = Some(connection);
-        Some(found)
+        let result = query(&connection).ok()?;
+        *cached = Some(connection);
+        Some(result)
+    }
+
+    /// Opens a connection for reading. Unlike the writer, it does not create a missing file.
+    fn open_reader(&self) -> rusqlite::Result<Connection> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(&self.path, flags)?;
+        connection.busy_timeout(READ_TIMEOUT)?;
+        Ok(connection)
     }
 
     pub fn path(&self) -> &Path {
         &self.path
     }
 
+    /// Runs a passive WAL checkpoint, if the write connection is open and idle.
     pub fn checkpoint(&self) {
         if let Some(connection) = self.writer.try_lock().as_deref().and_then(Option::as_ref) {
             let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
         }
     }
 
+    /// The size of the WAL file, or 0 if there is none.
     pub fn wal_bytes(&self) -> u64 {
-        std::fs::metadata(self.beside("-wal")).map_or(0, |metadata| metadata.len())
+        std::fs::metadata(self.path_with_suffix("-wal")).map_or(0, |metadata| metadata.len())
     }
 
-    fn beside(&self, suffix: &str) -> PathBuf {
+    /// The database's path with `suffix` appended.
+    fn path_with_suffix(&self, suffix: &str) -> PathBuf {
         let mut name = self.path.clone().into_os_string();
         name.push(suffix);
         name.into()
     }
 
-    fn open(&self, patience: Duration) -> Result<Connection, DatabaseError> {
-        self.path.parent().map_or(Ok(()), files::create_private_folder)?;
-        // Switching to WAL ignores the busy timeout, so first opens take turns.
-        let _turn = FileLock::take(&self.beside(".lock"), "tracker", patience, &Deadline::none())
-            .map_err(|_| "it is busy or its folder is not writable")?;
+    /// Opens the write connection under a file lock, and discards the read connection. A corrupt file is set aside and
+    /// recreated if `if_corrupt` allows it.
+    fn open_writer(&self, timeout: Duration) -> Result<Connection, DatabaseError> {
+        if let Some(folder) = self.path.parent() {
+            files::create_private_folder(folder)?;
+        }
+        // Switching to WAL ignores the busy timeout, so processes open the file one at a time.
+        let _open_lock =
+            FileLock::take(&self.path_with_suffix(".lock"), "tracker", timeout, &Deadline::none())
+                .map_err(|_| "it is busy or its folder is not writable")?;
         *self.reader.lock() = None;
-        match self.connect(patience) {
-            Err(error) if is_corruption(&error) && self.if_corrupt == IfCorrupt::StartAgain => {
+        match self.connect(timeout) {
+            Err(error) if is_corruption(&error) && self.if_corrupt == IfCorrupt::Recreate => {
                 tracing::warn!(path = %self.path.display(), "setting a corrupt tracker aside");
-                std::fs::rename(&self.path, self.beside(".corrupt"))?;
-                Ok(self.connect(patience)?)
+                std::fs::rename(&self.path, self.path_with_suffix(".corrupt"))?;
+                Ok(self.connect(timeout)?)
             }
             result => Ok(result?),
         }
     }
 
-    fn connect(&self, patience: Duration) -> rusqlite::Result<Connection> {
+    /// Opens the file, checks its integrity if a write has reported corruption, switches it to WAL mode, and runs the
+    /// migrations that it lacks.
+    fn connect(&self, timeout: Duration) -> rusqlite::Result<Connection> {
         let mut connection = Connection::open(&self.path)?;
-        connection.busy_timeout(patience)?;
-        if self.suspect.swap(false, Ordering::Relaxed)
+        connection.busy_timeout(timeout)?;
+        if self.needs_integrity_check.swap(false, Ordering::Relaxed)
             && connection.query_row("PRAGMA quick_check", [], |row| row.get::<_, String>(0))? != "ok"
         {
             return Err(rusqlite::Error::SqliteFailure(
@@ -136,7 +157,7 @@ impl Database {
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144;",
         )?;
-        if self.if_corrupt == IfCorrupt::StartAgain {
+        if self.if_corrupt == IfCorrupt::Recreate {
             connection.execute_batch("PRAGMA synchronous = NORMAL")?;
         }
         let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;

@@ -1,4 +1,5 @@
-//! What workers have cost. A paid request is counted at its worst before it is sent.
+//! Counts the cost of model requests against the monthly budget. A paid request's worst-case cost is reserved before
+//! the request is sent.
 
 use std::path::Path;
 use std::time::Duration;
@@ -20,42 +21,47 @@ const INSERT: &str =
     "INSERT INTO requests (timestamp, month, model, cost_usd, tokens, latency_ms, task_type, metered)
     VALUES (datetime('now'), strftime('%Y-%m', 'now'), ?1, ?2, ?3, ?4, ?5, ?6)";
 
-/// This month's requests, in UTC.
+/// The totals of this month's requests, with months in UTC.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize)]
 pub struct Month {
     /// USD that providers reported.
     pub metered: f64,
-    /// USD that we worked out, or reserved for a request that never reported back.
+    /// USD that was computed here, or reserved for a request that never reported back.
     pub estimated: f64,
     /// How many requests were made.
     pub requests: i64,
-    /// How many tokens they used.
+    /// How many tokens the requests used.
     pub tokens: i64,
 }
 
 impl Month {
-    /// All that counts against the budget.
+    /// The total in USD that counts against the budget.
     pub fn spent(&self) -> f64 {
         self.metered + self.estimated
     }
 }
 
-/// What one request came to.
+/// The cost and size of one request.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Charge {
-    /// In USD.
+    /// The cost in USD.
     pub cost: f64,
-    /// Whether the provider reported that cost.
+    /// Whether the provider reported the cost, rather than it being estimated.
     pub metered: bool,
-    /// Prompt and reply together.
+    /// The tokens of the prompt and the reply together.
     pub tokens: i64,
-    /// How long it took.
+    /// How long the request took.
     pub latency: Duration,
 }
 
-/// A row that counts at its worst until it is settled or released.
+/// The id of a row that counts at its worst-case cost until it is settled.
 #[must_use]
 pub struct Reservation(i64);
+
+enum ReserveOutcome {
+    Reserved(Reservation),
+    OverBudget { spent: f64 },
+}
 
 /// The ledger in `worker.db`. Unlike the other trackers it is written at once.
 pub struct Ledger {
@@ -63,62 +69,68 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Opens nothing yet.
+    /// Creates the ledger without opening its database.
     pub fn new(path: &Path) -> Self {
         Self { database: Database::new(path, MIGRATIONS, IfCorrupt::Fail) }
     }
 
-    /// The totals of this month.
-    pub fn month(&self, patience: Duration) -> Result<Month> {
+    /// The totals of this month. A missing ledger gives zeros, and is not created.
+    pub fn month(&self, timeout: Duration) -> Result<Month> {
         if !self.database.path().exists() {
             return Ok(Month::default());
         }
         self.database
-            .write(patience, |transaction| totals(&transaction))
-            .map_err(|trouble| self.unusable(&trouble))
+            .write(timeout, |transaction| query_month(&transaction))
+            .map_err(|error| self.unusable_error(&error))
     }
 
-    /// The most that one request to `model` has cost this month.
-    pub fn dearest(&self, model: &str, patience: Duration) -> f64 {
+    /// The highest cost of one request to `model` this month. 0 if there was none, or the ledger cannot be read.
+    pub fn dearest(&self, model: &str, timeout: Duration) -> f64 {
         const QUERY: &str =
             "SELECT max(cost_usd) FROM requests WHERE model = ?1 AND month = strftime('%Y-%m', 'now')";
-        let read = self
+        let max_cost = self
             .database
-            .write(patience, |transaction| transaction.query_row(QUERY, [model], |row| row.get(0)));
-        read.unwrap_or_default()
+            .write(timeout, |transaction| transaction.query_row(QUERY, [model], |row| row.get(0)));
+        max_cost.unwrap_or_default()
     }
 
-    /// Counts `worst` against `budget` in one transaction, or refuses if it does not fit.
+    /// Reserves a request's `worst_case_cost`, or refuses if that would exceed the monthly `budget`. The check and the
+    /// reservation are one transaction.
     pub fn reserve(
         &self,
         model: &str,
         purpose: &str,
-        worst: f64,
+        worst_case_cost: f64,
         budget: f64,
-        patience: Duration,
+        timeout: Duration,
     ) -> Result<Reservation> {
-        let reserved = self.database.write(patience, |transaction| {
-            let spent = totals(&transaction)?.spent();
-            if spent + worst > budget {
-                return Ok(Err(spent));
+        let outcome = self.database.write(timeout, |transaction| {
+            let spent = query_month(&transaction)?.spent();
+            if spent + worst_case_cost > budget {
+                return Ok(ReserveOutcome::OverBudget { spent });
             }
-            transaction.execute(INSERT, params![model, worst, 0, 0, purpose, false])?;
+            transaction.execute(INSERT, params![model, worst_case_cost, 0, 0, purpose, false])?;
             let id = transaction.last_insert_rowid();
-            transaction.commit().map(|()| Ok(Reservation(id)))
+            transaction.commit()?;
+            Ok(ReserveOutcome::Reserved(Reservation(id)))
         });
-        reserved.map_err(|trouble| self.unusable(&trouble))?.map_err(|spent| {
-            let cause = format!(
-                "The monthly budget of ${budget:.2} has ${:.4} left, and this could cost ${worst:.4}.",
-                (budget - spent).max(0.0)
-            );
-            Error::refused(cause, "HIVE_OPENROUTER_BUDGET sets it.")
-        })
+        match outcome {
+            Ok(ReserveOutcome::Reserved(reservation)) => Ok(reservation),
+            Ok(ReserveOutcome::OverBudget { spent }) => {
+                let cause = format!(
+                    "The monthly budget of ${budget:.2} has ${:.4} left, and this could cost ${worst_case_cost:.4}.",
+                    (budget - spent).max(0.0)
+                );
+                Err(Error::refused(cause, "HIVE_OPENROUTER_BUDGET sets it."))
+            }
+            Err(error) => Err(self.unusable_error(&error)),
+        }
     }
 
-    /// Replaces a reservation by what was charged; with `None`, the request cost nothing.
-    /// If that cannot be written, the reservation stands, which errs on the safe side.
-    pub fn settle(&self, Reservation(id): Reservation, charge: Option<Charge>, patience: Duration) {
-        let _ = self.database.write(patience, |transaction| {
+    /// Replaces a reservation by the actual `charge`, or deletes it if that is `None` because the request cost nothing.
+    /// If the write fails, the reservation stays, which errs on the safe side.
+    pub fn settle(&self, Reservation(id): Reservation, charge: Option<Charge>, timeout: Duration) {
+        let _ = self.database.write(timeout, |transaction| {
             match charge {
                 Some(charge) => transaction.execute(
                     "UPDATE requests SET cost_usd = ?2, tokens = ?3, latency_ms = ?4, metered = ?5
@@ -137,9 +149,9 @@ impl Ledger {
         });
     }
 
-    /// Notes a request that needed no reservation.
-    pub fn record(&self, model: &str, purpose: &str, charge: Charge, patience: Duration) {
-        let _ = self.database.write(patience, |transaction| {
+    /// Records a request that needed no reservation. A failed write is ignored.
+    pub fn record(&self, model: &str, purpose: &str, charge: Charge, timeout: Duration) {
+        let _ = self.database.write(timeout, |transaction| {
             transaction.execute(
                 INSERT,
                 params![
@@ -155,20 +167,26 @@ impl Ledger {
         });
     }
 
-    fn unusable(&self, trouble: &DatabaseError) -> Error {
+    /// The error to report when the ledger's database fails.
+    fn unusable_error(&self, error: &DatabaseError) -> Error {
         let cause = format!(
-            "The budget ledger {} cannot be used ({trouble}), so nothing is spent.",
+            "The budget ledger {} cannot be used ({error}), so nothing is spent.",
             self.database.path().display()
         );
         Error::failed(cause, "If it is damaged, move it away; the month then starts from zero.")
     }
 }
 
-fn totals(connection: &Connection) -> rusqlite::Result<Month> {
+/// Sums the cost, count and tokens of this month's requests.
+fn query_month(connection: &Connection) -> rusqlite::Result<Month> {
     connection.query_row(
         "SELECT total(cost_usd * metered), total(cost_usd * (1 - metered)), count(*), CAST(total(tokens) AS INTEGER)
          FROM requests WHERE month = strftime('%Y-%m', 'now')",
         [],
-        |row| Ok(Month { metered: row.get(0)?, estimated: row.get(1)?, requests: row.get(2)?, tokens: row.get(3)? }),
+        |row| {
+            let metered = row.get(0)?;
+            let estimated = row.get(1)?;
+            Ok(Month { metered, estimated, requests: row.get(2)?, tokens: row.get(3)? })
+        },
     )
 }

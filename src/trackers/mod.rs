@@ -1,6 +1,8 @@
-//! What the server learns from use, in SQLite files that all processes share.
+//! Records what the server learns from use, in SQLite files that all processes share.
 //!
-//! Writes are buffered and trouble is logged, so that a tracker never delays or fails a call.
+//! `relevance.rs`, `reinforcement.rs` and `usage.rs` queue their events in `buffered.rs`, which flushes them through
+//! `database.rs`; read `buffered.rs` first. Failures are only logged, so that these trackers never delay or fail a
+//! call. `ledger.rs` counts the cost of model requests, and writes at once.
 
 mod buffered;
 mod database;
@@ -28,7 +30,7 @@ pub struct Trackers {
 }
 
 impl Trackers {
-    /// Opens nothing yet.
+    /// Creates the trackers without opening their databases.
     pub fn new(config: &Config) -> Self {
         Self {
             relevance: Relevance::new(config),
@@ -37,21 +39,21 @@ impl Trackers {
         }
     }
 
-    /// Writes what is buffered, waiting at most `patience` for each database.
-    pub fn flush(&self, patience: Duration) {
-        self.lessons.flush(patience);
-        self.relevance.flush(patience);
-        self.usage.flush(patience);
+    /// Writes the buffered events, waiting at most `timeout` for each database.
+    pub fn flush(&self, timeout: Duration) {
+        self.lessons.flush(timeout);
+        self.relevance.flush(timeout);
+        self.usage.flush(timeout);
     }
 
-    /// Moves what it can from each WAL into its database, without waiting for readers.
+    /// Checkpoints each database's WAL as far as is possible without waiting for readers.
     pub fn checkpoint(&self) {
         for database in self.databases() {
             database.checkpoint();
         }
     }
 
-    /// The size of the WAL files together.
+    /// The total size of the WAL files.
     pub fn wal_bytes(&self) -> u64 {
         self.databases().iter().map(|database| database.wal_bytes()).sum()
     }

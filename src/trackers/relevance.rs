@@ -1,4 +1,4 @@
-//! How much each part of a project is in use, as a score that decays.
+//! Tracks how much each section of a project is in use, as a score that decays.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -14,24 +14,31 @@ const MIGRATIONS: &[&str] = &["
         access_count INTEGER NOT NULL DEFAULT 0, last_accessed TEXT, PRIMARY KEY (project, section));
     CREATE TABLE IF NOT EXISTS relevance_meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);"];
 
-/// How a part was used.
+/// How a section was used.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
-    /// It was read.
+    /// The section was read.
     Read,
-    /// It was changed, which counts double.
+    /// The section was changed, which counts double.
     Write,
 }
 
 pub(super) enum AccessEvent {
-    Touch { project: String, section: String, signal: f64 },
+    /// A use of a section, which sets its score to `signal + (1 - alpha) * score`.
+    Used {
+        project: String,
+        section: String,
+        signal: f64,
+    },
     Decay,
 }
 
 /// The relevance tracker.
 pub struct Relevance {
     pub(super) store: Buffered<AccessEvent>,
+    /// The smoothing factor of the scores' exponential moving average.
     alpha: f64,
+    /// The factor on every score at each decay.
     decay: f64,
 }
 
@@ -44,35 +51,35 @@ impl Relevance {
         }
     }
 
-    /// Counts a use of `section`: a section's name, or a path from the project's folder.
+    /// Records a use of `section`, which is a section's name or a path relative to the project's folder.
     pub fn touch(&self, project: &str, section: &str, access: Access) {
         let signal = if access == Access::Write { 2.0 * self.alpha } else { self.alpha };
-        self.store.push(AccessEvent::Touch {
+        self.store.push(AccessEvent::Used {
             project: project.to_owned(),
             section: section.to_owned(),
             signal,
         });
     }
 
-    /// Ages every score, unless some process did so in the last minute.
+    /// Queues a decay of every score, which is skipped if any process has decayed them in the last minute.
     pub fn decay(&self) {
         self.store.push(AccessEvent::Decay);
     }
 
-    /// The scores of a project, stored under any of its `names`.
-    pub fn scores(&self, names: &[String]) -> HashMap<String, f64> {
+    /// The score of each section of a project, including pending uses. `project_names` are all the names that the
+    /// project may be stored under.
+    pub fn scores(&self, project_names: &[String]) -> HashMap<String, f64> {
         self.store.read(
             |connection| {
                 let mut select = connection.prepare_cached(
                     "SELECT section, sum(score) FROM section_scores
                      WHERE project IN (SELECT value FROM json_each(?1)) GROUP BY section",
                 )?;
-                select
-                    .query_map([serde_json::json!(names).to_string()], |row| Ok((row.get(0)?, row.get(1)?)))?
-                    .collect()
+                let names_json = serde_json::json!(project_names).to_string();
+                select.query_map([names_json], |row| Ok((row.get(0)?, row.get(1)?)))?.collect()
             },
             |scores: &mut HashMap<String, f64>, event| match event {
-                AccessEvent::Touch { project, section, signal } if names.contains(project) => {
+                AccessEvent::Used { project, section, signal } if project_names.contains(project) => {
                     let score = scores.entry(section.clone()).or_default();
                     *score = signal + (1.0 - self.alpha) * *score;
                 }
@@ -81,9 +88,10 @@ impl Relevance {
         )
     }
 
-    pub(super) fn flush(&self, patience: Duration) {
-        self.store.flush(patience, |transaction, event| match event {
-            AccessEvent::Touch { project, section, signal } => {
+    /// Writes the pending uses and decays to the database.
+    pub(super) fn flush(&self, timeout: Duration) {
+        self.store.flush(timeout, |transaction, event| match event {
+            AccessEvent::Used { project, section, signal } => {
                 let mut upsert = transaction.prepare_cached(
                     "INSERT INTO section_scores (project, section, score, access_count, last_accessed)
                      VALUES (?1, ?2, ?3, 1, datetime('now')) ON CONFLICT (project, section) DO UPDATE
@@ -91,17 +99,20 @@ impl Relevance {
                 )?;
                 upsert.execute(params![project, section, signal, 1.0 - self.alpha]).map(drop)
             }
-            AccessEvent::Decay => self.claim_decay(transaction),
+            AccessEvent::Decay => self.decay_if_due(transaction),
         });
     }
 
-    fn claim_decay(&self, transaction: &Transaction) -> rusqlite::Result<()> {
+    /// Decays every score and deletes the negligible ones, unless the last decay was less than a minute ago.
+    fn decay_if_due(&self, transaction: &Transaction) -> rusqlite::Result<()> {
         let mut claim = transaction.prepare_cached(
             "INSERT INTO relevance_meta (key, value) VALUES ('last_decay_at', datetime('now'))
              ON CONFLICT (key) DO UPDATE SET value = excluded.value
              WHERE coalesce(abs(unixepoch('now') - unixepoch(value)), 60) >= 60",
         )?;
-        if claim.execute([])? > 0 {
+        // The upsert changes its row only if a decay is due, so just one process performs it.
+        let is_due = claim.execute([])? > 0;
+        if is_due {
             transaction.execute("UPDATE section_scores SET score = score * ?1", [self.decay])?;
             transaction.execute("DELETE FROM section_scores WHERE score < 0.001", [])?;
         }

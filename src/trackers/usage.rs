@@ -1,4 +1,4 @@
-//! Calls and reply sizes by day, tool and project.
+//! Counts calls and reply sizes by day, tool and project.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,20 +13,20 @@ const MIGRATIONS: &[&str] = &["
         day TEXT NOT NULL, tool TEXT NOT NULL, project TEXT NOT NULL, calls INTEGER NOT NULL,
         characters INTEGER NOT NULL, PRIMARY KEY (day, tool, project));"];
 
-/// How much something was used.
+/// The number of some calls, and the size of their replies.
 #[derive(Clone, Copy, Default)]
 pub struct Total {
-    /// How many calls.
+    /// How many calls were made.
     pub calls: i64,
     /// How many characters their replies had.
     pub characters: i64,
 }
 
-/// By tool and project.
+/// Totals keyed by tool and project.
 pub type Totals = BTreeMap<(String, String), Total>;
 
 impl Total {
-    /// Adds `other` to it.
+    /// Adds the calls and characters of `other` to this total.
     pub fn add(&mut self, other: Self) {
         self.calls += other.calls;
         self.characters += other.characters;
@@ -49,12 +49,12 @@ impl Usage {
         Self { store: Buffered::new(&config.data_dir.join("usage.db"), MIGRATIONS) }
     }
 
-    /// Counts one call; `project` may be empty.
+    /// Counts one call whose reply had this many `characters`. `project` may be empty.
     pub fn record(&self, tool: &'static str, project: &str, characters: usize) {
         self.store.push(UsageEvent { tool, project: project.to_owned(), characters: characters as i64 });
     }
 
-    /// The totals of the last `days` days.
+    /// The totals of the last `days` days by tool and project, including pending calls.
     pub fn totals(&self, days: u32) -> Totals {
         self.store.read(
             |connection| {
@@ -62,14 +62,11 @@ impl Usage {
                     "SELECT tool, project, sum(calls), sum(characters) FROM daily_usage
                      WHERE julianday('now') - julianday(day) < ?1 + 1 GROUP BY tool, project",
                 )?;
-                select
-                    .query_map([days], |row| {
-                        Ok((
-                            (row.get(0)?, row.get(1)?),
-                            Total { calls: row.get(2)?, characters: row.get(3)? },
-                        ))
-                    })?
-                    .collect()
+                let rows = select.query_map([days], |row| {
+                    let tool_and_project = (row.get(0)?, row.get(1)?);
+                    Ok((tool_and_project, Total { calls: row.get(2)?, characters: row.get(3)? }))
+                })?;
+                rows.collect()
             },
             |totals: &mut Totals, event| {
                 let total = totals.entry((event.tool.to_owned(), event.project.clone())).or_default();
@@ -78,8 +75,9 @@ impl Usage {
         )
     }
 
-    pub(super) fn flush(&self, patience: Duration) {
-        self.store.flush(patience, |transaction, event| {
+    /// Adds each pending call to today's row for its tool and project.
+    pub(super) fn flush(&self, timeout: Duration) {
+        self.store.flush(timeout, |transaction, event| {
             let mut upsert = transaction.prepare_cached(
                 "INSERT INTO daily_usage VALUES (date('now'), ?1, ?2, 1, ?3)
                  ON CONFLICT DO UPDATE SET calls = calls + 1, characters = characters + ?3",
