@@ -52,7 +52,7 @@ impl Committer<'_> {
         fail_point::reach("commit-begun");
         let started = Instant::now();
         let (paths, message) = (paths_of(batch), message_of(batch));
-        let unnamed = self.journal.unnamed(Some(&paths));
+        let unnamed = self.journal.unattributed_changes(Some(&paths));
         let attributions = &self.attributions_of(batch, &unnamed);
         let options = CommitOptions { attributions, ..self.options(commit_lock, &message) };
         let write_lock = self.lock_against_stashing_hook()?;
@@ -93,9 +93,9 @@ impl Committer<'_> {
                 (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
             };
             if matches!(receipt, Receipt::Skipped(_)) {
-                self.journal.keep_unnamed(pending);
+                self.journal.keep_unattributed(pending);
             }
-            self.journal.answer(pending, &receipt);
+            self.journal.answer_and_remove(pending, &receipt);
             fail_point::reach("commit-answered");
         }
         Ok(())
@@ -103,7 +103,7 @@ impl Committer<'_> {
 
     /// Names the changes that others have committed for us, in an empty commit, so that other clones know their sessions.
     pub(super) fn commit_names(&self, commit_lock: &CommitLock, message: &str) -> Result<()> {
-        let unnamed = self.journal.unnamed(None);
+        let unnamed = self.journal.unattributed_changes(None);
         let mut attributions = self.attributions_of(&[], &unnamed);
         attributions.retain(|change| change.in_earlier_commit);
         let _write_lock = self.lock_against_stashing_hook()?;
@@ -159,8 +159,8 @@ impl Committer<'_> {
             dirty.iter().any(|(dirty, state)| dirty == path && *state != git::FileStatus::Ignored)
         };
         for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
-            self.journal.keep_unnamed(pending);
-            self.journal.answer(pending, &Receipt::Committed(head.shortened()));
+            self.journal.keep_unattributed(pending);
+            self.journal.answer_and_remove(pending, &Receipt::Committed(head.shortened()));
         }
         Ok(())
     }

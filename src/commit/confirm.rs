@@ -36,9 +36,9 @@ impl Committer<'_> {
         let mut paths = Vec::new();
         {
             let _lock = self.write_lock()?;
-            for evidence in applied.evidence.iter().filter(|evidence| !evidence.is_follower) {
+            for evidence in applied.commit_checks.iter().filter(|evidence| !evidence.is_follower) {
                 let note = self.vault.place(&evidence.path)?.read_when_saved()?;
-                if !note.is_some_and(|note| evidence.sign.is_in(&note.bytes)) {
+                if !note.is_some_and(|note| evidence.sign.matches(&note.bytes)) {
                     return Ok(None);
                 }
                 paths.push(evidence.path.clone());
@@ -52,7 +52,8 @@ impl Committer<'_> {
 
     /// The commit that holds `applied`, which `named` should be, or why none does.
     fn confirm(&self, applied: &Applied, named: CommitId) -> CommitStatus {
-        let (followers, own): (Vec<_>, Vec<_>) = applied.evidence.iter().partition(|one| one.is_follower);
+        let (followers, own): (Vec<_>, Vec<_>) =
+            applied.commit_checks.iter().partition(|one| one.is_follower);
         let lacking = |commit: &CommitId| own.iter().copied().find(|evidence| !self.shows(commit, evidence));
         let mut commit = named;
         if let Some(missed) = lacking(&commit) {
@@ -64,7 +65,7 @@ impl Committer<'_> {
                 None => return CommitStatus::Lacking(self.why_not(&missed.path)),
             }
         }
-        let (mut left_out, count) = (Vec::new(), applied.evidence.len());
+        let (mut left_out, count) = (Vec::new(), applied.commit_checks.len());
         for follower in followers.into_iter().filter(|follower| !self.shows(&commit, follower)) {
             let reason = (left_out.len() < MAX_EXPLAINED).then(|| self.why_not(&follower.path));
             left_out.push((follower.path.clone(), reason));
@@ -78,9 +79,9 @@ impl Committer<'_> {
     /// The old path of a note that was moved where git does not take it, and the commit, if git has committed its removal.
     pub(super) fn committed_removal(&self, applied: &Applied) -> Option<(String, CommitId)> {
         let Some(Change::Move { from, .. }) = applied.changes.first() else { return None };
-        let is_in = |revision| self.repo.blob_id(revision, from.as_str(), self.deadline).is_some();
+        let matches = |revision| self.repo.blob_id(revision, from.as_str(), self.deadline).is_some();
         let head = self.repo.head(self.deadline)?;
-        (is_in("HEAD^") && !is_in("HEAD")).then(|| (from.to_string(), head.shortened()))
+        (matches("HEAD^") && !matches("HEAD")).then(|| (from.to_string(), head.shortened()))
     }
 
     fn shows(&self, commit: &CommitId, evidence: &CommitCheck) -> bool {
@@ -89,7 +90,7 @@ impl Committer<'_> {
             ExpectedContent::Present => {
                 self.repo.blob_id(commit, &self.repo.spelling(&evidence.path), self.deadline).is_some()
             }
-            sign => self.repo.holds(commit, &evidence.path, |bytes| sign.is_in(bytes), self.deadline),
+            sign => self.repo.holds(commit, &evidence.path, |bytes| sign.matches(bytes), self.deadline),
         }
     }
 

@@ -33,7 +33,7 @@ impl Committer<'_> {
     ) -> Result<WholeCommit> {
         self.settle(commit_lock)?;
         let started = Instant::now();
-        let unnamed = self.journal.unnamed(None);
+        let unnamed = self.journal.unattributed_changes(None);
         let attributions = &self.attributions_of(&self.journal.pending(), &unnamed);
         let options = CommitOptions { attributions, ..self.options(commit_lock, message) };
         let committed = loop {

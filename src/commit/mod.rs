@@ -131,7 +131,7 @@ impl Committer<'_> {
     /// Commits what earlier calls and dead processes left.
     pub fn reconcile(&self, held: RetryPolicy) -> Result<()> {
         let is_due = self.journal.has_open_intent()
-            || self.journal.has_open_arrival()
+            || self.journal.has_unfinished_checkout()
             || self.journal.pending().iter().any(|pending| held == RetryPolicy::Retry || !pending.held);
         if !is_due {
             return Ok(());
@@ -170,8 +170,8 @@ impl Committer<'_> {
 
     /// Settles a move or a sync that a killed process left, so that no commit captures half of it.
     fn settle(&self, commit_lock: &CommitLock) -> Result<()> {
-        if self.journal.has_open_intent() || self.journal.has_open_arrival() {
-            self.write_lock()?.settle_arrival(self.repo, commit_lock)?;
+        if self.journal.has_open_intent() || self.journal.has_unfinished_checkout() {
+            self.write_lock()?.finish_or_roll_back_checkout(self.repo, commit_lock)?;
         }
         Ok(())
     }
@@ -180,7 +180,7 @@ impl Committer<'_> {
     fn attributions_of(&self, waiting: &[OutboxEntry], unnamed: &[UnattributedChange]) -> Vec<Attribution> {
         let mut all: Vec<_> =
             waiting.iter().filter_map(|pending| pending.record.attribution.clone()).collect();
-        all.extend(unnamed.iter().map(|change| change.for_next_commit(self.repo, self.deadline)));
+        all.extend(unnamed.iter().map(|change| change.attribution_for_next_commit(self.repo, self.deadline)));
         all.sort_by_key(|change| change.time);
         all
     }

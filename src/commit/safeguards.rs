@@ -34,7 +34,7 @@ impl Committer<'_> {
         };
         for change in applied.changes.iter().filter(|change| is_at_risk(change.path().as_str())) {
             if let Some(new) = change.new_note()
-                && let Err(error) = self.displaced().keep_anyway(change.path().as_str(), new)
+                && let Err(error) = self.displaced().keep_version(change.path().as_str(), new)
             {
                 tracing::warn!(error = ?error.kind, "uncommitted text could not be kept");
             }

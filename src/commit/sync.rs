@@ -157,7 +157,7 @@ impl Committer<'_> {
             }
         }
         if repo.head(deadline) == ours {
-            lock.bring_in(repo, ours.as_ref(), &result, &commit_lock)
+            lock.check_out_commit(repo, ours.as_ref(), &result, &commit_lock)
         } else {
             Ok(None)
         }

@@ -146,7 +146,7 @@ impl VisibleHistory<'_> {
     fn displaced_text(&self, lines: LineRun) -> Option<Note> {
         let (_, displaced) = self.local.as_ref()?;
         let texts = self.displaced_texts.get_or_init(|| {
-            let all = displaced.of_notes(|path| !self.vault.is_private(path));
+            let all = displaced.versions_of_notes(|path| !self.vault.is_private(path));
             let in_time = all.into_iter().take_while(|_| self.deadline.check().is_ok());
             in_time.filter_map(|kept| Some((whole(&kept.read()?), kept))).collect()
         });
@@ -259,7 +259,7 @@ impl Replay<'_> {
             displaced.versions(path).into_iter().rev().filter(|kept| !kept.was_staged()).collect()
         });
         let since = all[all.partition_point(|kept| kept.micros < time)..].iter().take(count);
-        since.filter_map(|kept| kept.read().or_else(|| kept.start_of(later?))).collect()
+        since.filter_map(|kept| kept.read().or_else(|| kept.recover_prefix_from(later?))).collect()
     }
 
     /// Other versions that may show `change` or have what it removed: displaced ones under any path, and those in

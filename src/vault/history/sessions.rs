@@ -100,7 +100,9 @@ impl VisibleHistory<'_> {
             commit
                 .attributions
                 .extend(journal.pending().into_iter().filter_map(|pending| pending.record.attribution));
-            commit.attributions.extend(journal.unnamed(None).into_iter().map(|change| change.attribution));
+            commit
+                .attributions
+                .extend(journal.unattributed_changes(None).into_iter().map(|change| change.attribution));
             commit.attributions.sort_by_key(|change| change.time);
         }
         self.screen(&mut commit)?;

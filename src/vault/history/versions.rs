@@ -395,7 +395,7 @@ impl Timeline<'_> {
     /// What an append displaced is the start of the note now, or of one of the next two whole versions.
     fn find_prefix(&self, kept: &DisplacedVersion, later: &[Version]) -> Option<Note> {
         if let Ok(Some(now)) = self.path.read()
-            && let Some(found) = kept.start_of(&now)
+            && let Some(found) = kept.recover_prefix_from(&now)
         {
             return Some(found);
         }
@@ -403,7 +403,7 @@ impl Timeline<'_> {
             later.iter().rev().filter(|version| !matches!(version, Version::Kept(kept) if kept.is_prefix()));
         for version in whole.take(2) {
             if let Ok(Some(note)) = self.read(std::slice::from_ref(version))
-                && let Some(found) = kept.start_of(&note)
+                && let Some(found) = kept.recover_prefix_from(&note)
             {
                 return Some(found);
             }

@@ -1,4 +1,4 @@
-//! Carries out a change set from start to end: stage it, store its intent, land it, and queue its commit.
+//! Carries out a change set from start to end: stage it, store its intent, apply its steps, and queue its commit.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -8,120 +8,128 @@ use super::displaced::DisplacedStore;
 use super::evidence::CommitCheck;
 use super::intent::{self, ChangeRecord, IdempotencyKey, Intent, Step};
 use super::journal::{Journal, OpenIntent, Ticket};
-use super::lock::{ATTEMPTS, WriteLock};
+use super::lock::{EDITOR_CONFLICT_ATTEMPTS, WriteLock};
 use super::swap::SwapOutcome;
 use crate::deadline::{self, Deadline, FileLock};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fail_point;
 use crate::vault::{Note, Vault};
 
-/// Attempts that fail quickly go on for this long.
-const EDITOR_PATIENCE: Duration = Duration::from_secs(2);
+/// A change whose note an editor keeps saving is retried for at least this long.
+const MIN_RETRY_TIME: Duration = Duration::from_secs(2);
 
-/// What a call asks of any change.
+/// The options of a call that hold for any kind of change.
 #[derive(Clone, Debug)]
 pub struct ApplyOptions {
-    /// Whether it is to be committed.
+    /// Whether to queue a commit for the change.
     pub commit: bool,
-    /// Its idempotency key.
+    /// The call's idempotency key.
     pub key: Option<IdempotencyKey>,
 }
 
-/// A change that is on disk.
+/// A change set that is on disk.
 pub struct Applied {
-    /// The notes that should have followed the first change, and are as another program saved them.
+    /// The notes that should have changed after the first one, but are left as another program saved them.
     pub unfollowed: Vec<String>,
-    /// Its place in the outbox, if a commit is owed.
+    /// The change's entry in the outbox, if a commit was queued.
     pub ticket: Option<Ticket>,
-    /// What its commit must show.
-    pub evidence: Vec<CommitCheck>,
-    /// When it was made, in seconds since 1970.
+    /// What a commit must contain to count as holding the change.
+    pub commit_checks: Vec<CommitCheck>,
+    /// When the change was made, in seconds since 1970.
     pub time: i64,
-    /// What was changed; empty for a repeat of an earlier call.
+    /// The changes to notes that are not private; empty for a repeat of an earlier call.
     pub changes: Vec<Change>,
 }
 
 impl<'a> WriteLock<'a> {
-    /// Waits for the lock, then settles whatever a killed process left open.
+    /// Waits at most `timeout` for the write lock, then recovers the changes that a killed process left open.
     pub fn take(
         vault: &'a Vault,
         journal: &'a Journal,
         data_dir: &Path,
-        patience: Duration,
+        timeout: Duration,
         deadline: &'a Deadline,
     ) -> Result<Self> {
         journal.create()?;
         journal.remember_place();
         let lock = Self {
-            _lock: FileLock::take(journal.lock_file(), "write", patience, deadline)?,
+            _lock: FileLock::take(journal.lock_file(), "write", timeout, deadline)?,
             vault,
             journal,
             displaced: DisplacedStore::of(data_dir, journal),
             deadline,
         };
-        lock.settle()?;
+        lock.recover_open_intents()?;
         Ok(lock)
     }
 
-    /// The earlier change with the same key, if there was one, and what its caller was told.
-    /// Its commit is queued again in case it is missing.
-    pub fn repeat(&self, terms: &ApplyOptions) -> Result<Option<(Applied, String)>> {
-        let Some(key) = &terms.key else { return Ok(None) };
-        let Some(mut record) = self.journal.recall(key)? else { return Ok(None) };
+    /// Handles a call that repeats an idempotency key: returns the earlier change and its stored reply, and queues the
+    /// commit again in case it is missing. `None` if the call has no key, or the key is new.
+    pub fn repeat(&self, options: &ApplyOptions) -> Result<Option<(Applied, String)>> {
+        let Some(key) = &options.key else { return Ok(None) };
+        let Some(mut record) = self.journal.record_for_key(key)? else { return Ok(None) };
         if record.key.as_ref() != Some(key) {
             return Err(Error::refused(
                 "This idempotency_key was already used for a different change.",
                 "Use a new key for each change.",
             ));
         }
-        if !self.may_lack_commit(&record) {
+        if !self.may_need_commit(&record) {
             record.paths.clear();
         }
-        record.commit = terms.commit;
-        // The change itself has been named, or still waits to be.
+        record.commit = options.commit;
+        // The original record carries the attribution, which is in a trailer already or still waits for one.
         record.attribution = None;
         let ticket = self.journal.enqueue(&record)?;
-        let ChangeRecord { evidence, time, reply, .. } = record;
-        Ok(Some((Applied { ticket, evidence, time, changes: Vec::new(), unfollowed: Vec::new() }, reply)))
+        let applied = Applied {
+            ticket,
+            commit_checks: record.evidence,
+            time: record.time,
+            changes: Vec::new(),
+            unfollowed: Vec::new(),
+        };
+        Ok(Some((applied, record.reply)))
     }
 
-    /// False once the change is committed and its note has been edited since. That edit is not ours to commit.
-    fn may_lack_commit(&self, record: &ChangeRecord) -> bool {
-        if !record.commit || self.journal.pending().iter().any(|pending| pending.record.key == record.key) {
+    /// Whether a repeated call should commit the paths of the earlier change `record` again. False once the change is
+    /// committed and its note has been edited since, because that edit is not ours to commit.
+    fn may_need_commit(&self, record: &ChangeRecord) -> bool {
+        if !record.commit || self.journal.pending().iter().any(|entry| entry.record.key == record.key) {
             return true;
         }
-        let note = record.paths.first().and_then(|path| Note::read_file(&self.vault.root.join(path)).ok());
-        !record.is_move && note.map(|(note, _)| intent::digest(&note.bytes)) == record.result
+        let on_disk = record.paths.first().and_then(|path| Note::read_file(&self.vault.root.join(path)).ok());
+        let digest_on_disk = on_disk.map(|(note, _)| intent::digest(&note.bytes));
+        !record.is_move && digest_on_disk == record.result
     }
 
-    /// Carries out the change set that `work_out` makes. It is asked again if the first note changes meanwhile.
-    /// `work_out` also returns a value for the caller, who gets the one from the attempt that succeeded.
+    /// Applies the change set that `plan` returns. If another program changes the set's first note meanwhile, `plan` is
+    /// called again. `plan` also returns a value for the caller, who gets the one from the attempt that succeeded.
     pub fn apply<T>(
         &self,
-        terms: &ApplyOptions,
-        mut work_out: impl FnMut() -> Result<(ChangeSet, T)>,
+        options: &ApplyOptions,
+        mut plan: impl FnMut() -> Result<(ChangeSet, T)>,
     ) -> Result<(Applied, T)> {
         let started = Instant::now();
         let mut attempts = 0;
         loop {
             self.deadline.check()?;
-            let (set, value) = work_out()?;
-            let prepared = self.prepare(&set.changes)?;
-            let record = self.record_of(&set, terms, &prepared.steps);
+            let (change_set, value) = plan()?;
+            let prepared = self.prepare(&change_set.changes)?;
+            let record = self.build_record(&change_set, options, &prepared.steps);
             let mut open = OpenIntent::new(Intent { record, steps: prepared.steps.clone() });
-            let _landing = deadline::delay_exit();
-            self.journal.open_intent(&mut open).inspect_err(|_| self.discard(&prepared))?;
+            let _exit_guard = deadline::delay_exit();
+            self.journal.store_intent(&mut open).inspect_err(|_| self.discard_prepared(&prepared))?;
             fail_point::reach("intent-recorded");
-            let landed = self.land_first(&open);
-            if matches!(landed, Ok(SwapOutcome::Done)) {
-                return Ok((self.conclude(open, set.changes), value));
+            let first_outcome = self.try_first_step(&open);
+            if matches!(first_outcome, Ok(SwapOutcome::Done)) {
+                return Ok((self.complete_change_set(open, change_set.changes), value));
             }
-            self.cancel(&open)?;
-            prepared.forget_kept();
-            // Only a note that changed meanwhile is worth another attempt.
-            landed?;
+            self.cancel_change_set(&open)?;
+            prepared.remove_displaced_copies();
+            // An error ends the call. Only a note that changed meanwhile is worth another attempt.
+            first_outcome?;
             attempts += 1;
-            if attempts >= ATTEMPTS && started.elapsed() > EDITOR_PATIENCE {
+            if attempts >= EDITOR_CONFLICT_ATTEMPTS && started.elapsed() > MIN_RETRY_TIME {
                 return Err(Error::new(
                     ErrorKind::Busy,
                     format!("Another program keeps changing {}.", open.intent.steps[0].path()),
@@ -131,48 +139,70 @@ impl<'a> WriteLock<'a> {
         }
     }
 
-    /// Tries the first step. Once that has landed, the change set cannot be cancelled.
-    fn land_first(&self, open: &OpenIntent) -> Result<SwapOutcome> {
+    /// Tries the intent's first step once. After that step is applied, the change set cannot be cancelled.
+    fn try_first_step(&self, open: &OpenIntent) -> Result<SwapOutcome> {
         let Some(first) = open.intent.steps.first() else { return Ok(SwapOutcome::Done) };
         self.deadline.begin_change()?;
-        let landed = self.land(first);
-        if matches!(landed, Ok(SwapOutcome::Done)) {
+        let outcome = self.try_step(first);
+        if matches!(outcome, Ok(SwapOutcome::Done)) {
             fail_point::reach("renamed");
         } else {
             self.deadline.abandon_change();
         }
-        landed
+        outcome
     }
 
-    /// Lands the other steps, and turns the intent into a key and an outbox entry. The change is on disk
-    /// by now, so trouble here is no error: the intent stays open for the next holder of the lock.
-    fn conclude(&self, mut open: OpenIntent, mut changes: Vec<Change>) -> Applied {
-        let mut unfollowed = self.finish(&mut open);
-        let is_unfollowed = |path: &str| unfollowed.iter().any(|own| own == path);
-        changes.retain(|change| !matches!(change, Change::Put { path, .. } if is_unfollowed(path.as_str())));
+    /// Applies the steps after the first, stores the idempotency key and queues the commit. The first step is on disk
+    /// already, so a failure here is not an error: the intent stays open for the next holder of the lock.
+    fn complete_change_set(&self, mut open: OpenIntent, mut changes: Vec<Change>) -> Applied {
+        let mut failed_paths = self.apply_remaining_steps(&mut open);
+        let has_failed = |path: &str| failed_paths.iter().any(|failed| failed == path);
+        changes.retain(|change| !matches!(change, Change::Put { path, .. } if has_failed(path.as_str())));
         // We cannot commit during a rebase, and aborting it would erase this change, so the new text is kept too.
         if self.is_git_mid_operation() {
             for change in &changes {
                 if let Some(new) = change.new_note() {
-                    let _ = self.displaced.keep_anyway(change.path().as_str(), new);
+                    let _ = self.displaced.keep_version(change.path().as_str(), new);
                 }
             }
         }
-        let ticket = self
-            .journal
-            .close_intent(&open)
-            .inspect_err(|error| tracing::warn!(cause = error.cause, "an intent stays open"));
-        let ChangeRecord { mut evidence, time, .. } = open.intent.record;
-        // Those notes are reported as unfollowed, and not again as missing from the commit.
-        evidence.retain(|evidence| !(evidence.is_follower && is_unfollowed(&evidence.path)));
-        unfollowed.retain(|path| !self.vault.is_private(path));
+        let ticket = self.journal.close_intent(&open).unwrap_or_else(|error| {
+            tracing::warn!(cause = error.cause, "an intent stays open");
+            None
+        });
+        let ChangeRecord { evidence: mut commit_checks, time, .. } = open.intent.record;
+        // A note that could not be changed is reported as such, and not again as missing from the commit.
+        commit_checks.retain(|check| !(check.is_follower && has_failed(&check.path)));
+        failed_paths.retain(|path| !self.vault.is_private(path));
         changes.retain(|change| !self.vault.is_private(change.path().as_str()));
-        Applied { ticket: ticket.ok().flatten(), unfollowed, evidence, time, changes }
+        Applied { ticket, unfollowed: failed_paths, commit_checks, time, changes }
     }
 
-    fn record_of(&self, set: &ChangeSet, terms: &ApplyOptions, steps: &[Step]) -> ChangeRecord {
+    /// Builds the journal's record of `change_set`, whose prepared steps are `steps`.
+    fn build_record(&self, change_set: &ChangeSet, options: &ApplyOptions, steps: &[Step]) -> ChangeRecord {
+        let paths = self.paths_to_commit(&change_set.changes);
+        let first_new_note = change_set.changes.first().and_then(Change::new_note);
+        let mut commit_checks = CommitCheck::for_changes(&change_set.changes);
+        commit_checks.retain(|check| !self.vault.is_private(&check.path));
+        ChangeRecord {
+            paths,
+            message: change_set.message.clone(),
+            reply: change_set.reply.clone(),
+            commit: options.commit,
+            key: options.key.clone(),
+            is_move: matches!(steps.first(), Some(Step::Move { .. })),
+            result: first_new_note.map(|note| intent::digest(&note.bytes)),
+            evidence: commit_checks,
+            attribution: change_set.attribution.clone(),
+            head: self.journal.repo().and_then(|repo| repo.head(self.deadline)),
+            time: jiff::Timestamp::now().as_second(),
+        }
+    }
+
+    /// The paths that the commit of `changes` must include. A move has its old path and then its new one.
+    fn paths_to_commit(&self, changes: &[Change]) -> Vec<String> {
         let mut paths = Vec::new();
-        for (index, change) in set.changes.iter().enumerate() {
+        for (index, change) in changes.iter().enumerate() {
             let path = change.path().to_string();
             match change {
                 Change::Move { from, .. } => paths.extend([from.to_string(), path]),
@@ -182,24 +212,10 @@ impl<'a> WriteLock<'a> {
                 Change::Put { .. } | Change::Revive { .. } | Change::Remove { .. } => paths.push(path),
             }
         }
-        let result = set.changes.first().and_then(Change::new_note).map(|new| intent::digest(&new.bytes));
-        let mut evidence = CommitCheck::of(&set.changes);
-        evidence.retain(|evidence| !self.vault.is_private(&evidence.path));
-        ChangeRecord {
-            paths,
-            message: set.message.clone(),
-            reply: set.reply.clone(),
-            commit: terms.commit,
-            key: terms.key.clone(),
-            is_move: matches!(steps.first(), Some(Step::Move { .. })),
-            result,
-            evidence,
-            attribution: set.attribution.clone(),
-            head: self.journal.repo().and_then(|repo| repo.head(self.deadline)),
-            time: jiff::Timestamp::now().as_second(),
-        }
+        paths
     }
 
+    /// Whether the current commit has `path`. Also true without a repository or before its first commit.
     fn is_tracked(&self, path: &str) -> bool {
         let committed = self.journal.repo().and_then(|repo| repo.committed(path, self.deadline));
         committed.is_none_or(|committed| committed.blob.is_some())

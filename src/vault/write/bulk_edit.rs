@@ -1,4 +1,4 @@
-//! An edit that is made wherever it applies, in any number of notes.
+//! A bulk edit: one edit that is made wherever it matches, in any number of notes.
 
 use serde::{Deserialize, Serialize};
 
@@ -7,18 +7,18 @@ use crate::markdown::edit::patch;
 use crate::markdown::edit::tag_renaming::TagRename;
 use crate::vault::MAX_NOTE_BYTES;
 
-/// The edit.
+/// An edit that is made at every match in a text.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum BulkEdit {
-    /// Replaces each first text with the second, in order.
+    /// Applies each `(find, replacement)` pair, in order.
     Replace(Vec<(String, String)>),
     /// Renames a tag.
     RenameTag(TagRename),
 }
 
 impl BulkEdit {
-    /// What it makes of `text`, and in how many places it applies.
+    /// Returns the edited text, and the number of matches that were changed.
     pub fn apply(&self, text: &str) -> Result<(String, usize)> {
         match self {
             Self::Replace(pairs) => replace_each(text, pairs),
@@ -27,14 +27,17 @@ impl BulkEdit {
     }
 }
 
+/// Applies each `(find, replacement)` pair to `text`, in order. Returns the new text and the total number of matches.
 fn replace_each(text: &str, pairs: &[(String, String)]) -> Result<(String, usize)> {
-    let (mut text, mut places) = (text.to_owned(), 0);
+    let mut text = text.to_owned();
+    let mut total_matches = 0;
     for (find, replacement) in pairs {
-        let (edited, count) =
-            patch::apply_everywhere(&text, find, replacement, MAX_NOTE_BYTES).ok_or_else(|| {
-                Error::refused("It would pass the limit of 10 MB a note.", "Use a shorter text.")
-            })?;
-        (text, places) = (edited, places + count);
+        let Some((edited, matches)) = patch::apply_everywhere(&text, find, replacement, MAX_NOTE_BYTES)
+        else {
+            return Err(Error::refused("It would pass the limit of 10 MB a note.", "Use a shorter text."));
+        };
+        text = edited;
+        total_matches += matches;
     }
-    Ok((text, places))
+    Ok((text, total_matches))
 }

@@ -10,72 +10,72 @@ use crate::text::footprint::Footprint;
 use crate::vault::links::relink::{self, LinkReplacement};
 use crate::vault::{Note, NotePath, is_note_name};
 
-/// Changes that land together or not at all.
+/// Changes that are applied together or not at all.
 ///
-/// The first change decides. Until it has landed, nothing has happened; once it has, the others follow,
-/// if need be in the next process after a kill. A note that another program keeps changing meanwhile is
-/// left as that program saved it, and is reported as unfollowed.
+/// The first change is the point of no return. Until it is applied, nothing has happened. Once it is, the others
+/// follow, if need be in the next process after a kill. A note that another program keeps changing meanwhile is
+/// left as that program saved it, and its path is reported to the caller.
 pub struct ChangeSet {
     /// What happens to each note, in order.
     pub changes: Vec<Change>,
     /// The commit's subject.
     pub message: String,
-    /// What the caller is told. It is stored for a call that repeats the idempotency key.
+    /// The reply to the caller. It is stored for a call that repeats the idempotency key.
     pub reply: String,
-    /// Who makes it, for the commit's trailers. `None` if it changes nothing.
+    /// Who makes the change, for the commit's trailers. `None` if the set changes nothing.
     pub attribution: Option<Attribution>,
 }
 
 /// What happens to one note.
 pub enum Change {
-    /// It gets new bytes.
+    /// Creates the note, or replaces its bytes.
     Put {
-        /// Where it is when its turn comes.
+        /// The note's path after any earlier move in the same set.
         path: NotePath,
-        /// What `new` was worked out from; `None` if there was no note.
+        /// The content that `new` was computed from; `None` if there was no note.
         old: Option<Note>,
-        /// What it holds afterwards.
+        /// The content afterwards.
         new: Note,
-        /// How to work `new` out again if an editor saves the note after the set has begun to land.
+        /// How to compute `new` again if an editor saves the note after the set's first change is applied.
         rework: Option<RepeatableEdit>,
     },
-    /// It was deleted, and comes back with the mode that it had.
+    /// Recreates a deleted note, with the file mode that it had.
     Revive {
-        /// Where it was.
+        /// The path of the deleted note.
         path: NotePath,
-        /// What it holds afterwards.
+        /// The content afterwards.
         new: Note,
     },
-    /// It is deleted.
+    /// Deletes the note.
     Remove {
-        /// Where it is.
+        /// The note's path.
         path: NotePath,
-        /// What it holds.
+        /// The content that is deleted.
         old: Note,
     },
-    /// It gets a new name.
+    /// Renames the file.
     Move {
-        /// Its name now.
+        /// The current path.
         from: NotePath,
-        /// Its name afterwards.
+        /// The new path.
         to: NotePath,
     },
-    /// It is a folder whose files the earlier changes have moved. The folders that are empty now follow.
+    /// Moves the empty folders that remain after earlier changes have moved a folder's files.
     MoveFolder {
-        /// Its name now.
+        /// The folder's current path.
         from: NotePath,
-        /// Its name afterwards.
+        /// The folder's new path.
         to: NotePath,
     },
 }
 
 impl Change {
-    /// Gives the note at `path`, which was `old`, the bytes of `new`.
+    /// A change that replaces `old` with `new` at `path`, and is not recomputed if an editor saves the note meanwhile.
     pub fn put(path: &NotePath, old: Option<&Note>, new: Note) -> Self {
         Self::Put { path: path.clone(), old: old.cloned(), new, rework: None }
     }
 
-    /// Where the note is afterwards, or was until it was deleted.
+    /// The note's path after the change. For a deletion, the path that is deleted.
     pub fn path(&self) -> &NotePath {
         match self {
             Self::Put { path, .. }
@@ -86,14 +86,14 @@ impl Change {
         }
     }
 
-    /// Whether it only has a note's links follow a move.
+    /// Whether the change only rewrites a note's links to follow a move.
     pub fn is_relink(&self) -> bool {
         matches!(self, Self::Put { rework: Some(RepeatableEdit::Relink(_)), .. })
     }
 
-    /// How a trailer tells of it, unless it changes nothing.
+    /// The entry that describes the change in a commit's trailer. `None` for a folder move, or if the bytes stay equal.
     pub fn for_trailer(&self) -> Option<NoteChange> {
-        let (old, from) = match self {
+        let (old_note, moved_from) = match self {
             Self::Put { old, new, .. } if old.as_ref() == Some(new) => return None,
             Self::Put { old, .. } => (old.as_ref(), None),
             Self::Revive { .. } => (None, None),
@@ -101,15 +101,16 @@ impl Change {
             Self::Move { from, .. } => (None, Some(from.to_string())),
             Self::MoveFolder { .. } => return None,
         };
-        let (old, new) = (old.map(Note::text), self.new_note().map(Note::text));
+        let old_text = old_note.map(Note::text);
+        let new_text = self.new_note().map(Note::text);
         Some(NoteChange {
             path: self.path().to_string(),
-            from,
-            footprint: Footprint::of(old.as_deref(), new.as_deref()),
+            from: moved_from,
+            footprint: Footprint::of(old_text.as_deref(), new_text.as_deref()),
         })
     }
 
-    /// What the note holds afterwards, if the change gives it new bytes.
+    /// The content that the change writes. `None` for a deletion or a move.
     pub fn new_note(&self) -> Option<&Note> {
         match self {
             Self::Put { new, .. } | Self::Revive { new, .. } => Some(new),
@@ -117,7 +118,7 @@ impl Change {
         }
     }
 
-    /// The old and the new path, if it moves a folder.
+    /// The old and the new path of the folder, if the change is a folder move.
     pub fn moved_folder(&self) -> Option<(String, String)> {
         let Self::MoveFolder { from, to } = self else { return None };
         Some((from.to_string(), to.to_string()))
@@ -128,26 +129,28 @@ impl Change {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RepeatableEdit {
-    /// Respells these links.
+    /// Rewrites these links.
     Relink(Vec<LinkReplacement>),
-    /// Takes this change out.
+    /// Takes an earlier change out of the text.
     Undo(ReversePatch),
-    /// Makes this edit wherever it applies.
+    /// Makes a bulk edit wherever it matches.
     Sweep(BulkEdit),
 }
 
 impl RepeatableEdit {
-    /// What the edit makes of `note`.
+    /// Returns `note` with the edit applied. Fails if the edit conflicts with the text or breaks the frontmatter.
     pub fn apply(&self, path: &NotePath, note: &Note) -> Result<Note> {
         let text = note.editable_text(path)?;
         let edited = match self {
-            Self::Relink(swaps) => relink::apply(path.as_str(), text, swaps),
-            Self::Sweep(sweep) => sweep.apply(text)?.0,
-            Self::Undo(undo) => {
-                undo.apply(text)
-                    .map_err(|_| Error::failed("Another program changed the same lines.", ""))?
-                    .text
+            Self::Relink(replacements) => relink::apply(path.as_str(), text, replacements),
+            Self::Sweep(bulk_edit) => {
+                let (edited, _match_count) = bulk_edit.apply(text)?;
+                edited
             }
+            Self::Undo(reverse_patch) => match reverse_patch.apply(text) {
+                Ok(undone) => undone.text,
+                Err(_) => return Err(Error::failed("Another program changed the same lines.", "")),
+            },
         };
         if is_note_name(path.as_str()) {
             super::check_frontmatter(text, &edited)?;

@@ -1,15 +1,15 @@
-//! What no change may do to a note.
+//! The limits that every change must respect: the number of files, a note's size, and valid frontmatter.
 
 use crate::error::{Error, Hint, Result};
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::vault::{MAX_NOTE_BYTES, NotePath};
 
-/// Git's time to commit grows faster than the number of paths.
+/// The most files in one change. Git's time to commit grows faster than the number of paths.
 const MAX_FILES: usize = 5000;
 
 /// Refuses a change to more files than the limit.
-pub fn check_count(files: usize) -> Result<()> {
-    if files > MAX_FILES {
+pub fn check_count(file_count: usize) -> Result<()> {
+    if file_count > MAX_FILES {
         return Err(Error::refused(
             "Nothing changed: that is over the limit of 5,000 files in one change.",
             "Take one subfolder at a time.",
@@ -29,18 +29,24 @@ pub fn check_size(path: &NotePath, size: usize) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a change that turns usable frontmatter, or none, into broken frontmatter.
+/// Refuses an edit from the text `old` to `new` that turns valid or absent frontmatter into broken frontmatter.
 pub fn check_frontmatter(old: &str, new: &str) -> Result<()> {
-    let (before, after) = (Frontmatter::of(old), Frontmatter::of(new));
-    let lost_fence = !before.entries.is_empty()
-        && !after.exists()
-        && [&old[before.yaml.clone()], "---"].iter().any(|start| new.starts_with(start));
-    let problem = after.problem.map(|problem| format!("line {}: {}", problem.line, problem.cause));
-    match problem.or_else(|| lost_fence.then(|| "its `---` lines no longer enclose it".to_owned())) {
-        Some(problem) if before.problem.is_none() => Err(Error::refused(
-            format!("This would make the note's frontmatter invalid ({problem})."),
-            Hint::KeepFrontmatterValid,
-        )),
-        _ => Ok(()),
+    let before = Frontmatter::of(old);
+    let after = Frontmatter::of(new);
+    if before.problem.is_some() {
+        return Ok(());
     }
+    // If the frontmatter is gone but the note still starts with its YAML or its fence, the other fence was lost.
+    let has_lost_fence = !before.entries.is_empty()
+        && !after.exists()
+        && (new.starts_with(&old[before.yaml.clone()]) || new.starts_with("---"));
+    let problem = match after.problem {
+        Some(problem) => format!("line {}: {}", problem.line, problem.cause),
+        None if has_lost_fence => "its `---` lines no longer enclose it".to_owned(),
+        None => return Ok(()),
+    };
+    Err(Error::refused(
+        format!("This would make the note's frontmatter invalid ({problem})."),
+        Hint::KeepFrontmatterValid,
+    ))
 }

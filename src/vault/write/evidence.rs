@@ -1,4 +1,7 @@
-//! How to tell that a version of a note holds a change, after others have changed the note too.
+//! Checks that a committed version of a note contains a change, even after others have changed the note too.
+//!
+//! This samples a few line hashes with their counts, which can be checked anywhere in a note. A footprint
+//! (`text/footprint.rs`) must instead locate every hunk so that it can be undone, and is stored in commits for good.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -8,22 +11,22 @@ use super::change_set::Change;
 use crate::text::lines;
 use crate::vault::Note;
 
-/// So many lines from each end of a change stand for all of it.
-const SAMPLES: usize = 8;
+/// How many lines from each end of a change stand for all of it.
+const SAMPLED_LINES_PER_END: usize = 8;
 
 /// What must be true of one path in a commit that holds the change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CommitCheck {
-    /// From the vault's root.
+    /// The path, relative to the vault's root.
     pub path: String,
-    /// What it must show.
+    /// What the commit must have at the path.
     pub sign: ExpectedContent,
-    /// Whether the change counts as committed without it, as a move does without a note that links to it, or
-    /// a change to many files without one of them.
+    /// Whether the change counts as committed even if this check fails. That holds for a note whose links only follow
+    /// a move, and for each file of a change to several files.
     pub is_follower: bool,
 }
 
-/// Lines are given by their hashes, without their endings, which git may convert.
+/// What a commit must have at one path. Lines are hashed without their endings, which git may convert.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ExpectedContent {
@@ -31,100 +34,139 @@ pub enum ExpectedContent {
     Gone,
     /// There is a note.
     Present,
-    /// Each added line stands at least so many times, and each removed one at most so many.
+    /// Pairs of a line's hash and a count. Each added line occurs at least that often, and each removed line at most.
     Lines { added: Vec<(u64, usize)>, removed: Vec<(u64, usize)> },
-    /// The note has exactly these lines. Only that shows a change of their order.
+    /// The hash of all the note's lines. Only this detects a change that merely reorders lines.
     Text(u64),
 }
 
 impl CommitCheck {
-    /// For each path that `changes` touch.
-    pub(super) fn of(changes: &[Change]) -> Vec<Self> {
-        let mut all = Vec::new();
-        let is_one_of_many = changes.iter().filter(|change| !change.is_relink()).count() > 1;
+    /// The checks for every file path that `changes` touch. A move has one for its old path and one for its new path.
+    pub(super) fn for_changes(changes: &[Change]) -> Vec<Self> {
+        let mut checks = Vec::new();
+        let has_several_changes = changes.iter().filter(|change| !change.is_relink()).count() > 1;
         for change in changes {
-            let is_follower = is_one_of_many || change.is_relink();
-            let sign = match change {
-                Change::Put { old, new, .. } => ExpectedContent::of(old.as_ref(), new),
-                Change::Revive { new, .. } => ExpectedContent::of(None, new),
+            let is_follower = has_several_changes || change.is_relink();
+            let expected = match change {
+                Change::Put { old, new, .. } => ExpectedContent::for_edit(old.as_ref(), new),
+                Change::Revive { new, .. } => ExpectedContent::for_edit(None, new),
                 Change::Remove { .. } => ExpectedContent::Gone,
                 Change::Move { from, .. } => {
-                    all.push(Self { path: from.to_string(), sign: ExpectedContent::Gone, is_follower });
+                    checks.push(Self { path: from.to_string(), sign: ExpectedContent::Gone, is_follower });
                     ExpectedContent::Present
                 }
                 Change::MoveFolder { .. } => continue,
             };
-            all.push(Self { path: change.path().to_string(), sign, is_follower });
+            checks.push(Self { path: change.path().to_string(), sign: expected, is_follower });
         }
-        all
+        checks
     }
 }
 
 impl ExpectedContent {
-    /// What shows that a note was changed from `old` to `new`.
-    fn of(old: Option<&Note>, new: &Note) -> Self {
-        // For a call that changed nothing, all lines count as added, so that it is told whether git has the text.
-        let before = old.filter(|old| *old != new).map(|old| line_hashes(&old.bytes)).unwrap_or_default();
-        let after = line_hashes(&new.bytes);
-        let same_start = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
-        // For each line after the unchanged start: how often the whole note had it, and has it now.
-        let mut counts = FxHashMap::<u64, (usize, usize)>::default();
-        for hash in &before[same_start..] {
-            counts.entry(*hash).or_default().0 += 1;
-        }
-        for hash in &after[same_start..] {
-            counts.entry(*hash).or_default().1 += 1;
-        }
-        for hash in &before[..same_start] {
-            counts.entry(*hash).and_modify(|(was, is)| (*was, *is) = (*was + 1, *is + 1));
-        }
-        let sample = |hashes: &[u64], is_telling: fn(usize, usize) -> bool| {
-            let telling =
-                hashes[same_start..].iter().filter(|hash| is_telling(counts[hash].0, counts[hash].1));
-            let mut telling: Vec<_> = telling.map(|hash| (*hash, counts[hash].1)).collect();
-            if telling.len() > 2 * SAMPLES {
-                telling.drain(SAMPLES..telling.len() - SAMPLES);
-            }
-            telling
+    /// What a note must contain to show the edit from `old` to `new`: a sample of the added and removed lines, or the
+    /// hash of the whole text if the edit adds and removes none.
+    fn for_edit(old: Option<&Note>, new: &Note) -> Self {
+        // For a call that changed nothing, all lines count as added, so that the caller learns whether git
+        // has the text.
+        let old_lines = match old {
+            Some(old) if old != new => line_hashes(&old.bytes),
+            _ => Vec::new(),
         };
-        // Others add and remove blank lines and labels too, so lines that are wholly new or gone tell best.
-        let (mut added, mut removed) = (sample(&after, |was, _| was == 0), sample(&before, |_, is| is == 0));
+        let new_lines = line_hashes(&new.bytes);
+        let common_length = old_lines.iter().zip(&new_lines).take_while(|(a, b)| a == b).count();
+        let (common_start, old_rest) = old_lines.split_at(common_length);
+        let new_rest = &new_lines[common_length..];
+        let counts = count_lines(common_start, old_rest, new_rest);
+
+        // Others add and remove blank lines and labels too, so lines that are wholly new or gone are the best evidence.
+        let mut added = sample_lines(new_rest, &counts, |count| count.before == 0);
+        let mut removed = sample_lines(old_rest, &counts, |count| count.after == 0);
         if added.is_empty() && removed.is_empty() {
-            (added, removed) = (sample(&after, |was, is| is > was), sample(&before, |was, is| is < was));
+            added = sample_lines(new_rest, &counts, |count| count.after > count.before);
+            removed = sample_lines(old_rest, &counts, |count| count.after < count.before);
         }
         if added.is_empty() && removed.is_empty() {
-            Self::Text(hash_of(&after))
+            Self::Text(combine_hashes(&new_lines))
         } else {
             Self::Lines { added, removed }
         }
     }
 
-    /// Whether a note of these `bytes` shows it.
-    pub fn is_in(&self, bytes: &[u8]) -> bool {
+    /// Whether an existing note with the content `bytes` meets the expectation.
+    pub fn matches(&self, bytes: &[u8]) -> bool {
         match self {
             Self::Gone => false,
             Self::Present => true,
-            Self::Text(hash) => hash_of(&line_hashes(bytes)) == *hash,
+            Self::Text(hash) => combine_hashes(&line_hashes(bytes)) == *hash,
             Self::Lines { added, removed } => {
                 let hashes = line_hashes(bytes);
-                let count = |wanted: &u64| hashes.iter().filter(|hash| *hash == wanted).count();
-                added.iter().all(|(line, least)| count(line) >= *least)
-                    && removed.iter().all(|(line, most)| count(line) <= *most)
+                let occurrences = |line: &u64| hashes.iter().filter(|hash| *hash == line).count();
+                added.iter().all(|(line, min_count)| occurrences(line) >= *min_count)
+                    && removed.iter().all(|(line, max_count)| occurrences(line) <= *max_count)
             }
         }
     }
 }
 
-fn line_hashes(bytes: &[u8]) -> Vec<u64> {
-    lines::of(&encoding_rs::UTF_8.decode(bytes).0).map(|line| xxh3_64(line.text.as_bytes())).collect()
+/// How often a line occurs in the whole note, before and after an edit.
+#[derive(Default)]
+struct LineCount {
+    before: usize,
+    after: usize,
 }
 
-fn hash_of(hashes: &[u64]) -> u64 {
-    let mut whole = Xxh3::new();
-    for hash in hashes {
-        whole.update(&hash.to_le_bytes());
+/// Counts each line of `old_rest` and `new_rest` in the whole old and new note, which both begin with `common_start`.
+/// All lines are given by their hashes.
+fn count_lines(common_start: &[u64], old_rest: &[u64], new_rest: &[u64]) -> FxHashMap<u64, LineCount> {
+    let mut counts = FxHashMap::<u64, LineCount>::default();
+    for hash in old_rest {
+        counts.entry(*hash).or_default().before += 1;
     }
-    whole.digest()
+    for hash in new_rest {
+        counts.entry(*hash).or_default().after += 1;
+    }
+    for hash in common_start {
+        if let Some(count) = counts.get_mut(hash) {
+            count.before += 1;
+            count.after += 1;
+        }
+    }
+    counts
+}
+
+/// The first and the last few of the line `hashes` whose count passes `is_wanted`, each with its count after the edit.
+fn sample_lines(
+    hashes: &[u64],
+    counts: &FxHashMap<u64, LineCount>,
+    is_wanted: fn(&LineCount) -> bool,
+) -> Vec<(u64, usize)> {
+    let mut sample = Vec::new();
+    for hash in hashes {
+        let count = &counts[hash];
+        if is_wanted(count) {
+            sample.push((*hash, count.after));
+        }
+    }
+    if sample.len() > 2 * SAMPLED_LINES_PER_END {
+        sample.drain(SAMPLED_LINES_PER_END..sample.len() - SAMPLED_LINES_PER_END);
+    }
+    sample
+}
+
+/// The hash of each line of the text in `bytes`, without its line ending.
+fn line_hashes(bytes: &[u8]) -> Vec<u64> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    lines::of(&text).map(|line| xxh3_64(line.text.as_bytes())).collect()
+}
+
+/// One hash for the whole sequence of line `hashes`.
+fn combine_hashes(hashes: &[u64]) -> u64 {
+    let mut hasher = Xxh3::new();
+    for hash in hashes {
+        hasher.update(&hash.to_le_bytes());
+    }
+    hasher.digest()
 }
 
 #[cfg(test)]
@@ -140,9 +182,10 @@ mod tests {
             ("a\nb\n", "b\na\n", "b\r\na\r\n"),
         ];
         for (old, new, later) in changes {
-            let sign = ExpectedContent::of(Some(&Note::with_text(None, old)), &Note::with_text(None, new));
+            let expected =
+                ExpectedContent::for_edit(Some(&Note::with_text(None, old)), &Note::with_text(None, new));
             assert_eq!(
-                [old, new, later].map(|text| sign.is_in(text.as_bytes())),
+                [old, new, later].map(|text| expected.matches(text.as_bytes())),
                 [false, true, true],
                 "{new:?}"
             );

@@ -1,6 +1,6 @@
-//! What a folder holds when it is to move, and what becomes of the folders themselves.
+//! Lists the contents of a folder that is to be moved, and moves or removes the empty folders that remain.
 //!
-//! Its files move one by one, since the private ones must stay where the owner's rules name them.
+//! A folder's files move one by one, since the private ones must stay where the owner's rules name them.
 
 use std::fs;
 
@@ -11,21 +11,24 @@ use crate::platform::files;
 use crate::vault::ignored::is_invisible;
 use crate::vault::{NotePath, Vault, folder_of};
 
-/// The Finder leaves one in each folder that it has shown. It goes along, or no folder on a Mac would ever be empty.
+/// The Finder leaves this file in each folder that it has shown. It moves with its folder, or no folder on a Mac would
+/// ever be empty.
 const FINDER_FILE: &str = ".DS_Store";
 
-/// All that is not private at any depth in a folder, by path.
+/// Everything in a folder that is not private, at any depth, sorted by path.
 #[derive(Default)]
 pub(super) struct FolderContents {
     pub files: Vec<NotePath>,
-    /// What no tool may move: dot-files, symbolic links and the like.
+    /// The entries that no tool may move: dot-files, symbolic links and the like.
     pub staying: Vec<String>,
 }
 
 impl FolderContents {
-    pub fn of(vault: &Vault, folder: &NotePath, deadline: &Deadline) -> Result<Self> {
-        let (mut contents, mut folders) = (Self::default(), vec![folder.clone()]);
-        while let Some(folder) = folders.pop() {
+    /// Lists `folder` recursively. Refuses a folder that has a git repository in it.
+    pub fn read(vault: &Vault, folder: &NotePath, deadline: &Deadline) -> Result<Self> {
+        let mut contents = Self::default();
+        let mut unvisited = vec![folder.clone()];
+        while let Some(folder) = unvisited.pop() {
             deadline.check()?;
             for entry in fs::read_dir(folder.absolute()).cannot(format!("list {folder}"))?.flatten() {
                 let name = entry.file_name().to_string_lossy().into_owned();
@@ -39,10 +42,12 @@ impl FolderContents {
                         "Ask the user to move it.",
                     ));
                 }
-                let is_odd = |c: char| c.is_control() || c == '\\' || c == char::REPLACEMENT_CHARACTER;
-                match entry.file_type().ok().filter(|_| !is_invisible(&name) && !name.contains(is_odd)) {
-                    Some(kind) if kind.is_dir() => folders.push(child),
-                    Some(kind) if kind.is_file() => contents.files.push(child),
+                let is_unsupported =
+                    |c: char| c.is_control() || c == '\\' || c == char::REPLACEMENT_CHARACTER;
+                let has_movable_name = !is_invisible(&name) && !name.contains(is_unsupported);
+                match entry.file_type() {
+                    Ok(kind) if has_movable_name && kind.is_dir() => unvisited.push(child),
+                    Ok(kind) if has_movable_name && kind.is_file() => contents.files.push(child),
                     _ => contents.staying.push(child.to_string()),
                 }
             }
@@ -53,16 +58,16 @@ impl FolderContents {
     }
 }
 
-/// Has each folder at or under `from` that holds no file any more stand at or under `to` instead.
-/// Doing it twice does no harm, and a folder that cannot go stays.
-pub(super) fn carry_empty_folders(vault: &Vault, from: &NotePath, to: &NotePath) {
+/// Moves each empty folder at or under `from` to the matching path under `to`, deepest first. Hidden and private
+/// folders stay, as does one that cannot be moved. Doing this twice does no harm.
+pub(super) fn move_empty_folders(vault: &Vault, from: &NotePath, to: &NotePath) {
     for entry in fs::read_dir(from.absolute()).into_iter().flatten().flatten() {
         if let Ok(name) = entry.file_name().into_string()
             && entry.file_type().is_ok_and(|kind| kind.is_dir())
             && !is_invisible(&name)
             && !vault.is_private(from.child(&name).as_str())
         {
-            carry_empty_folders(vault, &from.child(&name), &to.child(&name));
+            move_empty_folders(vault, &from.child(&name), &to.child(&name));
         }
     }
     let is_empty =
@@ -74,7 +79,7 @@ pub(super) fn carry_empty_folders(vault: &Vault, from: &NotePath, to: &NotePath)
 }
 
 impl WriteLock<'_> {
-    /// Removes the folder of `path` if it is empty, and so on up to the vault's root.
+    /// Removes the folder of `path` if it is empty, and then each parent that becomes empty, below the vault's root.
     pub fn remove_empty_folders_above(&self, path: &NotePath) {
         let mut folder = folder_of(path.as_str());
         while !folder.is_empty() && fs::remove_dir(self.vault.root.join(folder)).is_ok() {

@@ -1,5 +1,5 @@
-//! Where a vault has been. Displaced text is filed under the vault's path, so the journal, which travels
-//! with the folder, remembers the paths that it had before.
+//! The paths that a vault's root has had. Displaced text is filed under the vault's path, so the journal, which
+//! travels with the folder, remembers the earlier paths.
 
 use std::fs;
 use std::path::Path;
@@ -10,13 +10,14 @@ use super::intent::digest;
 use super::journal::Journal;
 use crate::platform::files::{self, Stamp};
 
-const FILE: &str = "places";
+const ROOT_HISTORY_FILE: &str = "places";
 
+/// The content of the journal's file of roots.
 #[derive(Default, Serialize, Deserialize)]
-struct Places {
-    /// The name of the place where the vault was last seen.
+struct RootHistory {
+    /// The [`root_id`] of the path where the vault was last seen.
     latest: String,
-    /// Tells this folder from the others in its repository after a rename.
+    /// The [`folder_identity`] of the vault, which tells it from the others in its repository after a rename.
     identity: String,
     former: Vec<FormerRoot>,
 }
@@ -24,62 +25,75 @@ struct Places {
 /// A path that the vault has left.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct FormerRoot {
+    /// The path's [`root_id`].
     pub name: String,
-    /// In microseconds since 1970. What was filed there later belongs to another vault, or to a copy.
+    /// When the vault left, in microseconds since 1970. Text filed there later belongs to another vault, or to a copy.
     pub until: i64,
 }
 
-/// What the displaced text of the vault at `root` is filed under.
-pub(super) fn place_name(root: &Path) -> String {
+/// The name of the folder in which the displaced text of the vault at `root` is filed: a short hash of the path.
+pub(super) fn root_id(root: &Path) -> String {
     digest(root.as_os_str().as_encoded_bytes())[..16].to_owned()
 }
 
 impl Journal {
-    /// Notes where the vault is now. Without a journal folder, nothing has been displaced yet.
+    /// Records the vault's current root in the journal if it has changed. That fails silently without a journal folder,
+    /// in which case nothing has been displaced yet.
     pub fn remember_place(&self) {
-        let here = place_name(self.root());
-        if read(&self.path(FILE)).is_some_and(|places| places.latest == here) {
+        let current_id = root_id(self.root());
+        if read_root_history(&self.path(ROOT_HISTORY_FILE))
+            .is_some_and(|history| history.latest == current_id)
+        {
             return;
         }
-        let places = Places { latest: here, identity: identity(self.root()), former: self.former_places() };
-        let store = || {
-            let draft = tempfile::NamedTempFile::new_in(self.path(""))?;
-            serde_json::to_writer(&draft, &places)?;
-            draft.persist(self.path(FILE)).map_err(|error| error.error)
+        let history = RootHistory {
+            latest: current_id,
+            identity: folder_identity(self.root()),
+            former: self.former_roots(),
         };
-        // This is tried again before every change.
+        let store = || {
+            let temporary_file = tempfile::NamedTempFile::new_in(self.path(""))?;
+            serde_json::to_writer(&temporary_file, &history)?;
+            temporary_file.persist(self.path(ROOT_HISTORY_FILE)).map_err(|error| error.error)
+        };
+        // A failure does no harm, since this is tried again before every change.
         let _ = store();
     }
 
-    pub(super) fn former_places(&self) -> Vec<FormerRoot> {
-        let Some(mut places) = read(&self.path(FILE)).or_else(|| self.places_under_another_name()) else {
-            return Vec::new();
-        };
-        let here = place_name(self.root());
-        places.former.retain(|place| place.name != here);
-        if places.latest != here {
-            places
-                .former
-                .push(FormerRoot { name: places.latest, until: jiff::Timestamp::now().as_microsecond() });
+    /// The roots that the vault has left. The last recorded root is among them if the vault has moved since.
+    pub(super) fn former_roots(&self) -> Vec<FormerRoot> {
+        let stored =
+            read_root_history(&self.path(ROOT_HISTORY_FILE)).or_else(|| self.root_history_before_rename());
+        let Some(mut history) = stored else { return Vec::new() };
+        let current_id = root_id(self.root());
+        history.former.retain(|root| root.name != current_id);
+        if history.latest != current_id {
+            let now = jiff::Timestamp::now().as_microsecond();
+            history.former.push(FormerRoot { name: history.latest, until: now });
         }
-        places.former
+        history.former
     }
 
-    /// A vault inside a larger repository has a journal for each name that its folder has had.
-    fn places_under_another_name(&self) -> Option<Places> {
+    /// Finds the longest root history of this vault among all the journals in its repository. A vault inside a larger
+    /// repository gets a new journal whenever its folder is renamed. `None` for a vault at the repository's root.
+    fn root_history_before_rename(&self) -> Option<RootHistory> {
         let repo = self.repo().filter(|repo| !repo.prefix().is_empty())?;
-        let own = identity(self.root());
+        let vault_identity = folder_identity(self.root());
         let journals = fs::read_dir(repo.git_dir().join("hive")).ok()?.flatten();
-        let earlier = journals.filter_map(|journal| read(&journal.path().join(FILE)));
-        earlier.filter(|places| places.identity == own).max_by_key(|places| places.former.len())
+        journals
+            .filter_map(|journal| read_root_history(&journal.path().join(ROOT_HISTORY_FILE)))
+            .filter(|history| history.identity == vault_identity)
+            .max_by_key(|history| history.former.len())
     }
 }
 
-fn identity(root: &Path) -> String {
+/// An id of the folder `root` that survives a rename, such as its inode. Empty if the folder cannot be read.
+fn folder_identity(root: &Path) -> String {
     let Ok(metadata) = root.metadata() else { return String::new() };
     files::identity(&metadata).unwrap_or_else(|| Stamp::of(&metadata).inode.to_string())
 }
 
-fn read(file: &Path) -> Option<Places> {
+/// Reads a journal's file of roots. `None` if it is missing or invalid.
+fn read_root_history(file: &Path) -> Option<RootHistory> {
     serde_json::from_slice(&fs::read(file).ok()?).ok()
 }

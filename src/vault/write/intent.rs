@@ -1,4 +1,4 @@
-//! The record of one change set. The same JSON serves as intent, outbox entry and memory of its key.
+//! The stored record of one change set. The same JSON serves as intent, outbox entry and record of an idempotency key.
 
 use serde::{Deserialize, Deserializer, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
@@ -16,45 +16,49 @@ pub struct IdempotencyKey {
 }
 
 impl IdempotencyKey {
-    /// The key `name` for a request whose canonical text is `request`.
+    /// Hashes the key `name`, and the canonical text of the `request` that it was sent with.
     pub fn new(name: &str, request: &str) -> Self {
         Self { name: digest(name.as_bytes()), request: digest(request.as_bytes()) }
     }
 }
 
+/// The 128-bit hash of `bytes`, as 32 hex digits.
 pub(super) fn digest(bytes: &[u8]) -> String {
     format!("{:032x}", xxh3_128(bytes))
 }
 
-/// What is remembered of a change set once it has landed.
+/// What is remembered of a change set once it is applied.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ChangeRecord {
-    /// The notes that its commit takes, from the vault's root.
+    /// The paths to commit, relative to the vault's root.
     pub paths: Vec<String>,
-    /// The subject of its commit.
+    /// The subject of the commit.
     pub message: String,
+    /// The reply to the caller, for a call that repeats the key.
     pub(super) reply: String,
+    /// Whether the caller asked for a commit.
     pub(super) commit: bool,
     pub(super) key: Option<IdempotencyKey>,
-    /// Whether it renames its first path to its second.
+    /// Whether the change renames the first of `paths` to the second.
     #[serde(default, alias = "step", deserialize_with = "read_is_move")]
     pub is_move: bool,
     /// The digest of the first note as the change left it; `None` after a delete or a move.
     pub(super) result: Option<String>,
+    /// What a commit must contain to count as holding the change.
     #[serde(default)]
     pub(super) evidence: Vec<CommitCheck>,
-    /// In seconds since 1970.
+    /// When the change was made, in seconds since 1970.
     #[serde(default)]
     pub(super) time: i64,
-    /// Who made it.
+    /// Who made the change.
     #[serde(default)]
     pub attribution: Option<Attribution>,
-    /// The commit that was current when it was made.
+    /// The commit that was current when the change was made.
     #[serde(default)]
     pub(super) head: Option<CommitId>,
 }
 
-/// Versions 1 and 2 stored a `step` in place of the flag.
+/// Deserializes `is_move` from the flag itself, or from the `step` that versions 1 and 2 stored in its place.
 fn read_is_move<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
@@ -76,31 +80,31 @@ pub(super) struct Intent {
     pub steps: Vec<Step>,
 }
 
-/// One rename. Paths count from the vault's root, and notes' bytes are given by their digests.
+/// One rename on disk. Paths are relative to the vault's root, and `before` is the digest of the note that is expected.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Step {
-    /// The staged file takes the place of the note, or of nothing if `before` is `None`.
+    /// The staged file replaces the note, or creates it if `before` is `None`.
     Put { path: String, before: Option<String>, staged: StagedFile, rework: Option<RepeatableEdit> },
     /// The note is renamed to `slot`, out of the vault.
     Remove { path: String, before: String, slot: String },
-    /// `inode` tells the moved note from a new one that took either name after a crash; 0 where unknown.
+    /// The file is renamed. Its `inode` (0 if unknown) tells it from a new file that took either name after a crash.
     Move { from: String, to: String, inode: u64 },
-    /// The empty folders at and under `from` go to `to`.
+    /// The empty folders at and under `from` move to `to`.
     MoveFolder { from: String, to: String },
 }
 
-/// New bytes that wait in a slot. After an exchange the slot holds the old note, which these fields tell.
+/// New bytes that wait in a slot. After the exchange the slot holds the old note, whose digest and inode differ.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct StagedFile {
     pub slot: String,
     pub digest: String,
-    /// 0 where unknown.
+    /// The staged file's inode, or 0 if unknown.
     pub inode: u64,
 }
 
 impl Step {
-    /// Where the note is afterwards, or was until it was deleted.
+    /// The note's path after the step. For a removal, the path that is removed.
     pub fn path(&self) -> &str {
         match self {
             Self::Put { path, .. }
@@ -119,6 +123,7 @@ pub(super) struct Version1Intent {
     pub step: Version1Step,
 }
 
+/// The only step of an intent of version 1. `staged` is the name of a slot.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Version1Step {
@@ -136,6 +141,7 @@ pub(super) struct Version1Move {
     pub relinks: Vec<Version1Relink>,
 }
 
+/// A note whose links follow a move. `before` is its digest, and `staged` is the name of the slot with its new bytes.
 #[derive(Deserialize)]
 pub(super) struct Version1Relink {
     pub path: String,

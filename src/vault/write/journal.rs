@@ -1,7 +1,7 @@
-//! The files that all processes on a vault share: open intents, the outbox, receipts and keys.
+//! The journal: the files that all processes on a vault share, namely open intents, the outbox, receipts and keys.
 //!
-//! They live in the git folder, or in `.hive/` without one, so that clients with different
-//! environments agree. One small file each means that damage to one costs no other.
+//! They live in the git folder, or in `.hive/` without one, so that clients with different environments agree.
+//! Each record has its own small file, so that damage to one record costs no other.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -12,60 +12,66 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::intent::{ChangeRecord, IdempotencyKey, Intent, Version1Intent, digest};
-use super::unattributed::{UNNAMED, UnattributedChange};
+use super::unattributed::{UNATTRIBUTED_FOLDER, UnattributedChange};
 use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
 use crate::git::{Repo, STAGED_BESIDE};
 use crate::platform::files;
 use crate::vault::Vault;
 
-const KEYS_KEPT: Duration = Duration::from_secs(24 * 3600);
-/// As long as displaced text, without which such a change cannot be undone.
-const UNNAMED_KEPT: Duration = Duration::from_secs(30 * 86_400);
+/// How long an idempotency key is remembered.
+const KEY_RETENTION: Duration = Duration::from_secs(24 * 3600);
+/// How long an unattributed change is remembered: as long as displaced text, without which it cannot be undone.
+const UNATTRIBUTED_RETENTION: Duration = Duration::from_secs(30 * 86_400);
+/// The age at which an unread receipt or an unused slot counts as left behind by a killed process.
+const LEFTOVER_AGE: Duration = Duration::from_secs(3600);
 const INTENTS: &str = "intents";
 const SLOTS: &str = "slots";
 const VERSION_1_INTENT: &str = "intent";
-/// Marks an entry that git refused, so that it stops holding up other writers' batches.
-const HELD: &str = ".held";
+/// Ends the file name of an outbox entry that git refused, so that it stops holding up other writers' batches.
+const HELD_SUFFIX: &str = ".held";
 
-/// A change's place in the outbox. Tickets sort by age.
+/// The id of a change in the outbox. Tickets sort oldest first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket(String);
 
 /// A change that is not committed yet.
 #[derive(Clone, Debug)]
 pub struct OutboxEntry {
-    /// Its place.
+    /// The entry's id.
     pub ticket: Ticket,
     /// The change.
     pub record: ChangeRecord,
-    /// Whether git has refused it before.
+    /// Whether git has refused the change before. A held change is committed only by an explicit retry.
     pub held: bool,
-    /// How long it has waited.
+    /// How long the change has been in the outbox.
     pub age: Duration,
 }
 
-/// Records that a newer version has left.
+/// The intents and outbox entries that a newer version has left, and that this version cannot read.
 pub struct UnknownRecords {
-    /// How many.
+    /// The number of such records.
     pub count: usize,
     /// The journal's folder.
     pub folder: PathBuf,
 }
 
-/// An intent, and the name of its file.
+/// An intent that is not yet closed or cancelled, and the name of its file.
 pub(super) struct OpenIntent {
     name: String,
+    /// Whether the file has been written.
     is_stored: bool,
     pub intent: Intent,
 }
 
 impl OpenIntent {
+    /// An intent that will be stored under a new unique file name.
     pub fn new(intent: Intent) -> Self {
-        Self::named(&unique_name(), intent)
+        Self::with_name(&unique_name(), intent)
     }
 
-    pub fn named(name: &str, intent: Intent) -> Self {
+    /// An intent that will be stored under the file name `name`.
+    pub fn with_name(name: &str, intent: Intent) -> Self {
         Self { name: name.to_owned(), is_stored: false, intent }
     }
 }
@@ -73,6 +79,7 @@ impl OpenIntent {
 /// The shared state of one vault.
 #[derive(Clone, Debug)]
 pub struct Journal {
+    /// The vault's root.
     root: PathBuf,
     folder: PathBuf,
     lock_file: PathBuf,
@@ -80,17 +87,23 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Where the vault's state is. Nothing is created.
+    /// Locates the journal of `vault`, without creating anything. Vaults in one repository share the write lock.
     pub fn of(vault: &Vault) -> Self {
         let repo = vault.repo();
-        let (home, folder) = match &repo {
+        let (parent, subfolder) = match &repo {
             None => (vault.root.join(".hive"), String::new()),
             Some(repo) if repo.prefix().is_empty() => (repo.git_dir().to_owned(), "hive".to_owned()),
             Some(repo) => {
-                (repo.git_dir().to_owned(), format!("hive/vault-{}", &digest(repo.prefix().as_bytes())[..16]))
+                let prefix_digest = digest(repo.prefix().as_bytes());
+                (repo.git_dir().to_owned(), format!("hive/vault-{}", &prefix_digest[..16]))
             }
         };
-        Self { root: vault.root.clone(), folder: home.join(folder), lock_file: home.join("hive.lock"), repo }
+        Self {
+            root: vault.root.clone(),
+            folder: parent.join(subfolder),
+            lock_file: parent.join("hive.lock"),
+            repo,
+        }
     }
 
     /// The vault's repository.
@@ -98,11 +111,12 @@ impl Journal {
         self.repo.as_ref()
     }
 
+    /// The vault's root.
     pub(super) fn root(&self) -> &Path {
         &self.root
     }
 
-    /// The file or folder `name` among the shared state.
+    /// The path of the file or folder `name` in the journal's folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.join(name)
     }
@@ -112,12 +126,13 @@ impl Journal {
         &self.lock_file
     }
 
-    /// Makes the folders.
+    /// Creates the journal's folders, and a `.gitignore` for them if the vault has no repository.
     pub fn create(&self) -> Result<()> {
         let action = format!("keep the vault's locks and keys in {}", self.folder.display());
-        for name in [INTENTS, SLOTS, "keys", "receipts", "outbox", UNNAMED].map(|name| self.path(name)) {
-            if !name.is_dir() {
-                fs::create_dir_all(name).cannot(&action)?;
+        for name in [INTENTS, SLOTS, "keys", "receipts", "outbox", UNATTRIBUTED_FOLDER] {
+            let folder = self.path(name);
+            if !folder.is_dir() {
+                fs::create_dir_all(folder).cannot(&action)?;
             }
         }
         if self.repo.is_none() && !self.path(".gitignore").exists() {
@@ -126,100 +141,107 @@ impl Journal {
         Ok(())
     }
 
-    /// Whether a process died in the middle of a change, or one is under way.
+    /// Whether a change is under way, or a process died in the middle of one. Intents in an unknown format
+    /// do not count.
     pub fn has_open_intent(&self) -> bool {
         let version_1 = self.path(VERSION_1_INTENT);
-        (version_1.exists() && !is_unknown::<Version1Intent>(&version_1))
-            || files::children(&self.path(INTENTS)).any(|file| !is_unknown::<Intent>(&file))
+        (version_1.exists() && !has_unknown_format::<Version1Intent>(&version_1))
+            || files::children(&self.path(INTENTS)).any(|file| !has_unknown_format::<Intent>(&file))
     }
 
-    /// The records of a kind that this version does not know, if there are any. They are left as they are.
+    /// Counts the intents and outbox entries in a format that this version does not know; `None` if there are none.
+    /// Such records are left as they are.
     pub fn unknown_records(&self) -> Option<UnknownRecords> {
-        let intents = files::children(&self.path(INTENTS)).filter(|file| is_unknown::<Intent>(file));
-        let entries = files::children(&self.path("outbox")).filter(|file| is_unknown::<ChangeRecord>(file));
-        let is_old_intent_unknown = is_unknown::<Version1Intent>(&self.path(VERSION_1_INTENT));
+        let intents = files::children(&self.path(INTENTS)).filter(|file| has_unknown_format::<Intent>(file));
+        let entries =
+            files::children(&self.path("outbox")).filter(|file| has_unknown_format::<ChangeRecord>(file));
+        let is_old_intent_unknown = has_unknown_format::<Version1Intent>(&self.path(VERSION_1_INTENT));
         let count = intents.count() + entries.count() + usize::from(is_old_intent_unknown);
-        (count > 0).then(|| UnknownRecords { count, folder: self.folder.clone() })
+        if count == 0 {
+            return None;
+        }
+        Some(UnknownRecords { count, folder: self.folder.clone() })
     }
 
     /// Whether a change has been made under `key`.
     pub fn knows(&self, key: &IdempotencyKey) -> bool {
-        matches!(self.recall(key), Ok(Some(_)))
+        matches!(self.record_for_key(key), Ok(Some(_)))
     }
 
-    /// The changes that wait for a commit, oldest first.
+    /// The changes in the outbox, which wait for a commit, oldest first. Unreadable entries are skipped.
     pub fn pending(&self) -> Vec<OutboxEntry> {
-        let read = |entry: fs::DirEntry| {
-            let name = entry.file_name().into_string().ok()?;
-            let ticket = Ticket(name.trim_end_matches(HELD).to_owned());
-            Some(OutboxEntry {
-                ticket,
-                record: read_json(&entry.path()).ok()??,
-                held: name.ends_with(HELD),
-                age: files::age(&entry.path()),
-            })
-        };
-        let mut pending: Vec<_> =
-            fs::read_dir(self.path("outbox")).into_iter().flatten().flatten().filter_map(read).collect();
-        pending.sort_by(|a, b| a.ticket.cmp(&b.ticket));
-        pending
+        let Ok(listing) = fs::read_dir(self.path("outbox")) else { return Vec::new() };
+        let mut entries = Vec::new();
+        for file in listing.flatten() {
+            let Ok(name) = file.file_name().into_string() else { continue };
+            let Ok(Some(record)) = read_json(&file.path()) else { continue };
+            entries.push(OutboxEntry {
+                ticket: Ticket(name.trim_end_matches(HELD_SUFFIX).to_owned()),
+                record,
+                held: name.ends_with(HELD_SUFFIX),
+                age: files::age(&file.path()),
+            });
+        }
+        entries.sort_by(|a, b| a.ticket.cmp(&b.ticket));
+        entries
     }
 
-    /// The changes to any of `paths` that no commit names and that are not in the outbox. `None` is every path.
-    pub fn unnamed(&self, paths: Option<&[String]>) -> Vec<UnattributedChange> {
-        UnattributedChange::in_folder(&self.path(UNNAMED), paths)
+    /// The changes to any of `paths` that are neither in the outbox nor in a commit's trailers. `None` is every path.
+    pub fn unattributed_changes(&self, paths: Option<&[String]>) -> Vec<UnattributedChange> {
+        UnattributedChange::read_all(&self.path(UNATTRIBUTED_FOLDER), paths)
     }
 
-    /// Remembers who made a change that is about to leave the outbox without a commit that names it.
-    pub fn keep_unnamed(&self, pending: &OutboxEntry) {
-        if let Some(file) = self.unnamed_file(&pending.record) {
-            let _ = write_json(&file, &pending.record);
+    /// Remembers who made a change that is about to leave the outbox although no commit's trailers name it.
+    pub fn keep_unattributed(&self, entry: &OutboxEntry) {
+        if let Some(file) = self.unattributed_file(&entry.record) {
+            let _ = write_json(&file, &entry.record);
         }
     }
 
-    fn unnamed_file(&self, record: &ChangeRecord) -> Option<PathBuf> {
+    /// The file in which `record` is kept as an unattributed change. `None` if the record has no attribution.
+    fn unattributed_file(&self, record: &ChangeRecord) -> Option<PathBuf> {
         let attribution = record.attribution.as_ref()?;
-        Some(self.path(UNNAMED).join(UnattributedChange::file_name(attribution)))
+        Some(self.path(UNATTRIBUTED_FOLDER).join(UnattributedChange::file_name(attribution)))
     }
 
-    /// Whether the change still waits for its first attempt.
+    /// Whether the change is still in the outbox, and not held after a refusal.
     pub fn is_waiting(&self, ticket: &Ticket) -> bool {
-        self.entry(ticket).exists()
+        self.outbox_file(ticket).exists()
     }
 
-    /// Leaves a receipt for the change's writer, and takes the change out of the outbox.
-    pub fn answer(&self, pending: &OutboxEntry, receipt: &impl Serialize) {
-        self.leave_receipt(pending, receipt);
+    /// Leaves a receipt for the change's writer, and removes the change from the outbox.
+    pub fn answer_and_remove(&self, entry: &OutboxEntry, receipt: &impl Serialize) {
+        self.write_receipt(entry, receipt);
+        let file = if entry.held { self.held_outbox_file(entry) } else { self.outbox_file(&entry.ticket) };
         // If this fails, the change is committed again, which changes nothing.
-        let _ =
-            files::remove(if pending.held { self.held_entry(pending) } else { self.entry(&pending.ticket) });
+        let _ = files::remove(file);
     }
 
     /// Leaves a receipt for the change's writer, and holds the change in the outbox to be tried again later.
-    pub fn answer_and_hold(&self, pending: &OutboxEntry, receipt: &impl Serialize) {
-        self.leave_receipt(pending, receipt);
-        let _ = files::rename(self.entry(&pending.ticket), self.held_entry(pending));
+    pub fn answer_and_hold(&self, entry: &OutboxEntry, receipt: &impl Serialize) {
+        self.write_receipt(entry, receipt);
+        let _ = files::rename(self.outbox_file(&entry.ticket), self.held_outbox_file(entry));
     }
 
-    /// The writer of a held change has had its receipt already.
-    fn leave_receipt(&self, pending: &OutboxEntry, receipt: &impl Serialize) {
-        if !pending.held {
-            let _ = fs::write(
-                self.path("receipts").join(&pending.ticket.0),
-                serde_json::to_vec(receipt).unwrap_or_default(),
-            );
+    /// Writes the receipt for `entry`, unless the entry is held, since its writer has then had a receipt already.
+    fn write_receipt(&self, entry: &OutboxEntry, receipt: &impl Serialize) {
+        if !entry.held {
+            let file = self.path("receipts").join(&entry.ticket.0);
+            let _ = fs::write(file, serde_json::to_vec(receipt).unwrap_or_default());
         }
     }
 
-    fn entry(&self, ticket: &Ticket) -> PathBuf {
+    /// The path that the outbox entry `ticket` has while it is not held.
+    fn outbox_file(&self, ticket: &Ticket) -> PathBuf {
         self.path("outbox").join(&ticket.0)
     }
 
-    fn held_entry(&self, pending: &OutboxEntry) -> PathBuf {
-        self.path("outbox").join(format!("{}{HELD}", pending.ticket.0))
+    /// The path that the file of `entry` has once git has refused the change.
+    fn held_outbox_file(&self, entry: &OutboxEntry) -> PathBuf {
+        self.path("outbox").join(format!("{}{HELD_SUFFIX}", entry.ticket.0))
     }
 
-    /// Takes the receipt of a change that is no longer waiting.
+    /// Reads and deletes the receipt of a change that has stopped waiting. `None` if it is missing or unreadable.
     pub fn take_receipt<T: DeserializeOwned>(&self, ticket: &Ticket) -> Option<T> {
         let path = self.path("receipts").join(&ticket.0);
         let receipt = read_json(&path).ok().flatten();
@@ -227,25 +249,28 @@ impl Journal {
         receipt
     }
 
-    /// Removes expired keys, and what killed processes left behind.
+    /// Removes expired keys and unattributed changes, and the receipts and slots that killed processes left behind.
     pub fn prune(&self) {
-        let hour = Duration::from_secs(3600);
-        let remove_older = |folder, kept_for| {
-            for file in files::children(&self.path(folder)).filter(|file| files::age(file) > kept_for) {
-                let _ = files::remove(file);
-            }
-        };
-        remove_older("keys", KEYS_KEPT);
-        remove_older("receipts", hour);
-        remove_older(UNNAMED, UNNAMED_KEPT);
-        // An open intent needs its slots, which tell the steps that have not landed.
+        self.remove_files_older_than("keys", KEY_RETENTION);
+        self.remove_files_older_than("receipts", LEFTOVER_AGE);
+        self.remove_files_older_than(UNATTRIBUTED_FOLDER, UNATTRIBUTED_RETENTION);
+        // An open intent needs its slots, which show the steps that are not applied yet.
         if self.has_open_intent() || self.unknown_records().is_some() {
             return;
         }
-        remove_older("staging", hour);
+        self.remove_files_older_than("staging", LEFTOVER_AGE);
         for slot in files::children(&self.slots_folder()) {
-            if slot_age(&slot) > hour && !Self::is_watched(&slot) {
+            if slot_age(&slot) > LEFTOVER_AGE && !Self::is_watched(&slot) {
                 let _ = files::remove(slot);
+            }
+        }
+    }
+
+    /// Deletes the files in the journal's `subfolder` that are older than `max_age`. Failures are ignored.
+    fn remove_files_older_than(&self, subfolder: &str, max_age: Duration) {
+        for file in files::children(&self.path(subfolder)) {
+            if files::age(&file) > max_age {
+                let _ = files::remove(file);
             }
         }
     }
@@ -254,46 +279,45 @@ impl Journal {
         self.path(SLOTS)
     }
 
-    /// The name of a new slot, a place from which a file can be renamed into `folder`: out of git's sight
-    /// if possible, else hidden beside the note. The name holds wherever the vault is mounted.
-    pub(super) fn new_slot(&self, folder: &Path) -> String {
-        let existing = folder.ancestors().find(|above| above.exists()).unwrap_or(folder);
-        if files::can_rename_between(&self.slots_folder(), existing) {
+    /// Chooses the name of a new slot from which a file can be renamed into `folder`. The slot is in the journal, out
+    /// of git's sight, if a rename from there works, and otherwise hidden beside the note. The name is relative, so it
+    /// stays valid wherever the vault is mounted.
+    pub(super) fn new_slot_name(&self, folder: &Path) -> String {
+        let existing_folder = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(folder);
+        if files::can_rename_between(&self.slots_folder(), existing_folder) {
             return format!("{SLOTS}/{}", unique_name());
         }
-        let beside = existing.strip_prefix(&self.root).unwrap_or(existing);
-        beside.join(format!("{STAGED_BESIDE}{}", unique_name())).to_string_lossy().into_owned()
+        let relative_folder = existing_folder.strip_prefix(&self.root).unwrap_or(existing_folder);
+        relative_folder.join(format!("{STAGED_BESIDE}{}", unique_name())).to_string_lossy().into_owned()
     }
 
-    /// Where the slot called `name` is.
-    pub(super) fn slot(&self, name: &str) -> PathBuf {
-        // `.hive/` can arrive with a synced folder, so a name from it is never taken as a free path.
+    /// Resolves a slot's name to its file: beside a note, in the slots folder, or for any other name in `staging`.
+    pub(super) fn slot_path(&self, name: &str) -> PathBuf {
+        // `.hive/` can arrive with a synced folder, so a name from it must not be able to point outside the vault.
         let parts: Vec<_> = name.split(['/', '\\']).collect();
-        let plain = |name: &str| name.replace(['/', '\\', '.'], "_");
+        let stays_in_vault = !parts.contains(&"..") && !parts.contains(&"");
+        let sanitize = |name: &str| name.replace(['/', '\\', '.'], "_");
         match parts.as_slice() {
-            [.., last]
-                if last.starts_with(STAGED_BESIDE) && !parts.contains(&"..") && !parts.contains(&"") =>
-            {
-                self.root.join(name)
-            }
-            [SLOTS, name] => self.slots_folder().join(plain(name)),
-            _ => self.path("staging").join(plain(name)),
+            [.., file_name] if file_name.starts_with(STAGED_BESIDE) && stays_in_vault => self.root.join(name),
+            [SLOTS, file_name] => self.slots_folder().join(sanitize(file_name)),
+            _ => self.path("staging").join(sanitize(name)),
         }
     }
 
-    /// The intents that are open, oldest first. Call it under the write lock.
+    /// Reads the open intents, oldest first. The caller must hold the write lock.
     pub(super) fn open_intents(&self) -> Result<Vec<OpenIntent>> {
-        let mut all = Vec::new();
+        let mut intents = Vec::new();
         for file in files::children(&self.path(INTENTS)) {
             if let Some(intent) = read_intent(&file)? {
                 let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                all.push(OpenIntent { name, is_stored: true, intent });
+                intents.push(OpenIntent { name, is_stored: true, intent });
             }
         }
-        all.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(all)
+        intents.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(intents)
     }
 
+    /// Reads the open intent that a killed process of version 1 left, if there is one.
     pub(super) fn version_1_intent(&self) -> Result<Option<Version1Intent>> {
         read_intent(&self.path(VERSION_1_INTENT))
     }
@@ -302,43 +326,52 @@ impl Journal {
         files::remove(self.path(VERSION_1_INTENT))
     }
 
-    /// Stores a new intent, or the new steps of one that is open.
-    pub(super) fn open_intent(&self, open: &mut OpenIntent) -> Result<()> {
-        let file = self.intent_file(open);
-        // An open intent is replaced in one step, since half of one would read as never begun.
-        let draft = if open.is_stored { self.slots_folder().join(unique_name()) } else { file.clone() };
+    /// Writes the intent to its file: for the first time, or again after one of its steps has changed.
+    pub(super) fn store_intent(&self, open: &mut OpenIntent) -> Result<()> {
+        let intent_file = self.intent_file(open);
+        // A stored intent is replaced by a rename, since a half-written one would read as a change that never began.
+        let written_file =
+            if open.is_stored { self.slots_folder().join(unique_name()) } else { intent_file.clone() };
         let store = || {
             fail_point::write("intent")?;
-            write_json(&draft, &open.intent)?;
-            if open.is_stored { files::rename(&draft, &file) } else { Ok(()) }
+            write_json(&written_file, &open.intent)?;
+            if open.is_stored { files::rename(&written_file, &intent_file) } else { Ok(()) }
         };
-        store().inspect_err(|_| drop(files::remove(&draft))).cannot("record the change before making it")?;
+        let stored = store();
+        if stored.is_err() {
+            let _ = files::remove(&written_file);
+        }
+        stored.cannot("record the change before making it")?;
         open.is_stored = true;
         Ok(())
     }
 
-    pub(super) fn cancel_intent(&self, open: &OpenIntent) -> io::Result<()> {
+    /// Deletes the intent's file, so that no process will finish its change.
+    pub(super) fn remove_intent(&self, open: &OpenIntent) -> io::Result<()> {
         files::remove(self.intent_file(open))
     }
 
-    /// Stores the key, then moves the intent to the outbox. Doing it twice does no harm.
+    /// Stores the intent's idempotency key, then moves the intent to the outbox and returns its ticket. If
+    /// no commit is to be made, it is kept as an unattributed change instead, and the ticket is `None`.
+    /// Doing this twice does no harm.
     pub(super) fn close_intent(&self, open: &OpenIntent) -> Result<Option<Ticket>> {
-        let (file, record) = (self.intent_file(open), &open.intent.record);
+        let intent_file = self.intent_file(open);
+        let record = &open.intent.record;
         if let Some(key) = &record.key {
-            let stored = self.key_file(key);
+            let key_file = self.key_file(key);
             // The key is a hard link to the intent, which needs no second sync and no free space.
-            let _ = files::remove(&stored);
-            let linked = fs::hard_link(&file, &stored).or_else(|_| write_json(&stored, record));
-            linked.cannot("store the idempotency key")?;
+            let _ = files::remove(&key_file);
+            let stored = fs::hard_link(&intent_file, &key_file).or_else(|_| write_json(&key_file, record));
+            stored.cannot("store the idempotency key")?;
             fail_point::reach("key-stored");
         }
-        let ticket = self.ticket_for(record);
-        match (&ticket, self.unnamed_file(record)) {
-            (Some(ticket), _) => files::rename(file, self.entry(ticket)),
-            (None, Some(unnamed)) => files::rename(file, unnamed),
-            (None, None) => files::remove(file),
-        }
-        .cannot("queue the commit")?;
+        let ticket = self.new_ticket(record);
+        let closed = match (&ticket, self.unattributed_file(record)) {
+            (Some(ticket), _) => files::rename(intent_file, self.outbox_file(ticket)),
+            (None, Some(unattributed_file)) => files::rename(intent_file, unattributed_file),
+            (None, None) => files::remove(intent_file),
+        };
+        closed.cannot("queue the commit")?;
         fail_point::reach("queued");
         Ok(ticket)
     }
@@ -347,49 +380,64 @@ impl Journal {
         self.path(INTENTS).join(&open.name)
     }
 
-    pub(super) fn recall(&self, key: &IdempotencyKey) -> Result<Option<ChangeRecord>> {
+    /// Reads the record of the change that was made under the name of `key`. `None` if there is none, or it
+    /// has expired.
+    pub(super) fn record_for_key(&self, key: &IdempotencyKey) -> Result<Option<ChangeRecord>> {
         let path = self.key_file(key);
-        if is_unknown::<ChangeRecord>(&path) && files::age(&path) <= KEYS_KEPT {
+        if has_unknown_format::<ChangeRecord>(&path) && files::age(&path) <= KEY_RETENTION {
             return Err(Error::refused(
                 "A newer version of hive-vault has already made a change under this idempotency_key.",
                 "Nothing changed now. Read the note to see it, or use a new key.",
             ));
         }
-        Ok(read_json(&path).cannot("read the idempotency key")?.filter(|_| files::age(&path) <= KEYS_KEPT))
+        let Some(record) = read_json(&path).cannot("read the idempotency key")? else { return Ok(None) };
+        if files::age(&path) > KEY_RETENTION {
+            return Ok(None);
+        }
+        Ok(Some(record))
     }
 
+    /// Adds `record` to the outbox and returns its ticket. `None` if no commit is wanted, or there is no repository.
     pub(super) fn enqueue(&self, record: &ChangeRecord) -> Result<Option<Ticket>> {
-        let Some(ticket) = self.ticket_for(record) else { return Ok(None) };
-        let whole = self.slots_folder().join(&ticket.0);
-        write_json(&whole, record)
-            .and_then(|()| files::rename(&whole, self.entry(&ticket)))
+        let Some(ticket) = self.new_ticket(record) else { return Ok(None) };
+        let temporary_file = self.slots_folder().join(&ticket.0);
+        write_json(&temporary_file, record)
+            .and_then(|()| files::rename(&temporary_file, self.outbox_file(&ticket)))
             .cannot("queue the commit")?;
         Ok(Some(ticket))
     }
 
-    fn ticket_for(&self, record: &ChangeRecord) -> Option<Ticket> {
-        (record.commit && self.repo.is_some()).then(|| Ticket(unique_name()))
+    /// A new outbox ticket for `record`. `None` if no commit is wanted, or there is no repository.
+    fn new_ticket(&self, record: &ChangeRecord) -> Option<Ticket> {
+        if record.commit && self.repo.is_some() { Some(Ticket(unique_name())) } else { None }
     }
 
+    /// The file that remembers the change made under `key`. Any character of the name that is not a hex
+    /// digit becomes `_`.
     fn key_file(&self, key: &IdempotencyKey) -> PathBuf {
         self.path("keys").join(key.name.replace(|c: char| !c.is_ascii_hexdigit(), "_"))
     }
 }
 
+/// A file name that sorts by creation time: the nanoseconds since 1970, and a random suffix.
 fn unique_name() -> String {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     format!("{:020}-{:08x}", now.as_nanos(), fastrand::u32(..))
 }
 
-/// A replaced note keeps its old times in its slot, so only the name tells when it got there.
+/// The time since `slot` was created, read from the nanoseconds that start its name; zero if they are missing.
+/// The file's own times do not help, since a replaced note keeps its old times in its slot.
 fn slot_age(slot: &Path) -> Duration {
     let name = slot.file_name().unwrap_or_default().to_string_lossy();
-    let made = name.split('-').next().and_then(|nanos| nanos.parse().ok()).map(Duration::from_nanos);
-    made.and_then(|made| (UNIX_EPOCH + made).elapsed().ok()).unwrap_or_default()
+    let Some(nanos) = name.split('-').next().and_then(|digits| digits.parse().ok()) else {
+        return Duration::ZERO;
+    };
+    let created = UNIX_EPOCH + Duration::from_nanos(nanos);
+    created.elapsed().unwrap_or_default()
 }
 
-/// The intent in `file`, unless it is of a kind that this version does not know.
-/// One that is not even JSON was cut short before its sync, so its change never began, and it is removed.
+/// Reads the intent in `file`. `None` if the file is missing, or in a format that this version does not know.
+/// A file that is not even JSON was cut short before its sync, so its change never began, and the file is removed.
 fn read_intent<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
     let action = "read the record of the last change";
     if let Some(intent) = read_json(file).cannot(action)? {
@@ -401,14 +449,14 @@ fn read_intent<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
     Ok(None)
 }
 
-/// Whether `file` is whole, but no `T`.
-fn is_unknown<T: DeserializeOwned>(file: &Path) -> bool {
+/// Whether `file` holds valid JSON that cannot be read as a `T`, as a record of a newer version may.
+fn has_unknown_format<T: DeserializeOwned>(file: &Path) -> bool {
     fs::read(file).is_ok_and(|bytes| {
         serde_json::from_slice::<T>(&bytes).is_err() && serde_json::from_slice::<IgnoredAny>(&bytes).is_ok()
     })
 }
 
-/// Always a new file, since the old one may be linked under another name.
+/// Writes `record` to `path` and syncs it. An existing file is unlinked first, since it may have another hard link.
 fn write_json(path: &Path, record: &impl Serialize) -> io::Result<()> {
     let _ = files::remove(path);
     let mut file = File::create_new(path)?;
@@ -416,6 +464,7 @@ fn write_json(path: &Path, record: &impl Serialize) -> io::Result<()> {
     files::sync(&file)
 }
 
+/// Reads the JSON file at `path`. `None` if the file is missing, or does not parse as a `T`.
 fn read_json<T: DeserializeOwned>(path: &Path) -> io::Result<Option<T>> {
     match fs::read(path) {
         Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),

@@ -1,14 +1,14 @@
-//! Carries out the steps of an intent.
+//! Applies the steps of an intent to the vault's files, and tells which steps are applied already.
 
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
 use super::WriteLock;
-use super::folder_contents::carry_empty_folders;
+use super::folder_contents::move_empty_folders;
 use super::intent::{StagedFile, Step, digest};
 use super::journal::OpenIntent;
-use super::lock::ATTEMPTS;
+use super::lock::EDITOR_CONFLICT_ATTEMPTS;
 use super::swap::{self, SwapOutcome};
 use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
@@ -16,51 +16,54 @@ use crate::platform::files::{self, Stamp};
 use crate::text::fold_name;
 use crate::vault::Note;
 
-/// How a note came to agree with its change set.
-enum Followed {
-    Changed,
+/// How a step after the first one ended, if it did not fail.
+enum StepOutcome {
+    Applied,
     /// An editor's save had left nothing to change.
-    Already,
+    NotNeeded,
 }
 
 impl WriteLock<'_> {
-    /// Tries one step once.
-    pub(super) fn land(&self, step: &Step) -> Result<SwapOutcome> {
+    /// Tries once to apply `step`. The outcome is a conflict if the note is not as the step expects it.
+    pub(super) fn try_step(&self, step: &Step) -> Result<SwapOutcome> {
         // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
-        let place = self.vault.real_place(step.path())?;
+        let path = self.vault.real_place(step.path())?;
         if matches!(step, Step::Put { .. } | Step::Remove { .. }) {
-            place.check_may_hold_links()?;
+            path.check_may_hold_links()?;
         }
-        let target = place.absolute();
-        let holds = |wanted: &str, file: &Path| {
-            Note::read_file(file).is_ok_and(|(note, _)| digest(&note.bytes) == wanted)
-        };
-        let swapped = match step {
-            Step::Put { before: None, staged, .. } => swap::create(&self.journal.slot(&staged.slot), target),
+        let target = path.absolute();
+        let outcome = match step {
+            Step::Put { before: None, staged, .. } => {
+                swap::create(&self.journal.slot_path(&staged.slot), target)
+            }
             Step::Put { before: Some(before), staged, .. } => {
-                swap::replace(&self.journal.slot(&staged.slot), target, |file| holds(before, file))
+                swap::replace(&self.journal.slot_path(&staged.slot), target, |file| has_digest(file, before))
             }
             Step::Remove { before, slot, .. } => {
-                swap::remove(&self.journal.slot(slot), target, |file| holds(before, file))
+                swap::remove(&self.journal.slot_path(slot), target, |file| has_digest(file, before))
             }
-            Step::Move { from, to, .. } => return self.rename(from, to).map(|()| SwapOutcome::Done),
+            Step::Move { from, to, .. } => {
+                self.move_file(from, to)?;
+                Ok(SwapOutcome::Done)
+            }
             Step::MoveFolder { from, .. } => {
-                carry_empty_folders(self.vault, &self.vault.real_place(from)?, &place);
+                move_empty_folders(self.vault, &self.vault.real_place(from)?, &path);
                 Ok(SwapOutcome::Done)
             }
         };
-        swapped.cannot(format!("write {place}"))
+        outcome.cannot(format!("write {path}"))
     }
 
-    fn rename(&self, from: &str, to: &str) -> Result<()> {
+    /// Renames the file at `from` to `to`, creating the folders above `to`. Never overwrites another file.
+    fn move_file(&self, from: &str, to: &str) -> Result<()> {
         let source = self.vault.real_place(from)?;
         let target = self.vault.real_place(to)?;
-        // Names match across case, so for a change of case alone `place` has found the note itself.
+        // Names match across case, so if only the case changes, `target` has resolved to the note's old spelling.
         let target = target.respelt(crate::vault::file_name(to)).unwrap_or(target);
-        let is_respelling = fold_name(from) == fold_name(to) && !files::is_listed(target.absolute());
+        let changes_only_case = fold_name(from) == fold_name(to) && !files::is_listed(target.absolute());
         let rename = || {
             fs::create_dir_all(target.folder())?;
-            if is_respelling {
+            if changes_only_case {
                 files::rename(source.absolute(), target.absolute())
             } else {
                 files::rename_new(source.absolute(), target.absolute())
@@ -69,24 +72,28 @@ impl WriteLock<'_> {
         rename().cannot(format!("move {from} to {to}"))
     }
 
-    /// Lands every step after the first, which has landed. Returns the notes that could not be changed.
-    pub(super) fn finish(&self, open: &mut OpenIntent) -> Vec<String> {
-        let mut unchanged = Vec::new();
+    /// Applies every outstanding step of an intent whose first step is applied, and syncs the folders to disk.
+    /// Returns the paths of the notes that could not be changed.
+    pub(super) fn apply_remaining_steps(&self, open: &mut OpenIntent) -> Vec<String> {
+        let mut failed_paths = Vec::new();
         for index in 0..open.intent.steps.len() {
-            if index == 0 || self.has_landed(&open.intent.steps[index]) {
-                if !self.journal.watch_by_link(open) {
-                    self.tidy_after(&open.intent.steps[index]);
+            if index == 0 || self.is_step_applied(&open.intent.steps[index]) {
+                // For an intent that replaces a single note, a hard link is a cheaper form of the same cleanup.
+                if !self.journal.watch_by_hard_link(open) {
+                    self.clean_up_applied_step(&open.intent.steps[index]);
                 }
                 continue;
             }
-            match self.land_despite_editors(open, index) {
-                Ok(Followed::Changed) => self.tidy_after(&open.intent.steps[index]),
-                Ok(Followed::Already) => self.release_unlanded(&open.intent.steps[index]),
+            let outcome = self.apply_step_with_retries(open, index);
+            let step = &open.intent.steps[index];
+            match outcome {
+                Ok(StepOutcome::Applied) => self.clean_up_applied_step(step),
+                Ok(StepOutcome::NotNeeded) => self.clean_up_unapplied_step(step),
                 Err(error) => {
-                    let path = open.intent.steps[index].path().to_owned();
+                    let path = step.path().to_owned();
                     tracing::warn!(?path, error = ?error.kind, "a note did not follow its change set");
-                    unchanged.push(path);
-                    self.release_unlanded(&open.intent.steps[index]);
+                    failed_paths.push(path);
+                    self.clean_up_unapplied_step(step);
                 }
             }
             fail_point::reach("followed");
@@ -96,98 +103,120 @@ impl WriteLock<'_> {
         for folder in folders {
             files::sync_folder(&self.vault.root.join(folder));
         }
-        unchanged
+        failed_paths
     }
 
-    /// Lands a step that can no longer be called off, working it out again whenever its note has changed.
-    fn land_despite_editors(&self, open: &mut OpenIntent, index: usize) -> Result<Followed> {
-        for _ in 0..ATTEMPTS {
-            let step = open.intent.steps[index].clone();
-            if self.land(&step)? == SwapOutcome::Done {
-                return Ok(Followed::Changed);
+    /// Applies the step at `index` of an intent that is past cancelling. If an editor has changed the note and the step
+    /// has a repeatable edit, the step is recomputed from the note's new text, stored in the intent and tried again.
+    fn apply_step_with_retries(&self, open: &mut OpenIntent, index: usize) -> Result<StepOutcome> {
+        for _ in 0..EDITOR_CONFLICT_ATTEMPTS {
+            let tried_step = open.intent.steps[index].clone();
+            if self.try_step(&tried_step)? == SwapOutcome::Done {
+                return Ok(StepOutcome::Applied);
             }
-            let Step::Put { path, rework: Some(rework), .. } = &step else { break };
+            let Step::Put { path, rework: Some(edit), .. } = &tried_step else { break };
             let path = self.vault.real_place(path)?;
             let Some(old) = path.read_when_saved()? else { break };
-            let new = rework.apply(&path, &old)?;
+            let new = edit.apply(&path, &old)?;
             // An empty note is in the middle of a save, and what it will hold is unknown.
             if old.bytes.is_empty() {
                 break;
             }
             if new == old {
-                return Ok(Followed::Already);
+                return Ok(StepOutcome::NotNeeded);
             }
             open.intent.steps[index] =
-                self.prepare_put(&path, &path, Some(&old), &new, Some(rework.clone()), &mut Vec::new())?;
-            if let Err(error) = self.journal.open_intent(open) {
-                self.release_unlanded(&std::mem::replace(&mut open.intent.steps[index], step));
+                self.prepare_put(&path, &path, Some(&old), &new, Some(edit.clone()), &mut Vec::new())?;
+            if let Err(error) = self.journal.store_intent(open) {
+                // The stored intent still has the tried step, so the intent in memory goes back to that step too.
+                let recomputed_step = std::mem::replace(&mut open.intent.steps[index], tried_step);
+                self.clean_up_unapplied_step(&recomputed_step);
                 return Err(error);
             }
-            self.release_unlanded(&step);
+            self.clean_up_unapplied_step(&tried_step);
         }
         Err(Error::failed("Another program changed the note.", ""))
     }
 
-    /// Whether `step` has happened, however its note has changed since.
-    pub(super) fn has_landed(&self, step: &Step) -> bool {
-        let root = &self.vault.root;
+    /// Whether the files on disk show that `step` was applied, however its note has changed since.
+    pub(super) fn is_step_applied(&self, step: &Step) -> bool {
         match step {
             Step::Put { staged, .. } => !self.is_still_staged(staged),
             Step::Remove { path, slot, .. } => {
-                self.journal.slot(slot).exists() || root.join(path).symlink_metadata().is_err()
+                self.journal.slot_path(slot).exists()
+                    || self.vault.root.join(path).symlink_metadata().is_err()
             }
-            Step::Move { from, to, inode } => {
-                let is_same_file = *inode != 0 && inode_of(&root.join(to)) == Some(*inode);
-                // Only exact names count where the move changes case alone.
-                let is_respelling = fold_name(from) == fold_name(to);
-                let is_there = |path: &str| {
-                    let file = root.join(path);
-                    if is_respelling { files::is_listed(&file) } else { file.symlink_metadata().is_ok() }
-                };
-                is_there(to) && (is_same_file || !is_there(from))
-            }
+            Step::Move { from, to, inode } => self.is_move_applied(from, to, *inode),
             Step::MoveFolder { .. } => false,
         }
     }
 
-    /// Whether the slot still holds the new file. Its inode or its digest is enough to tell: an editor may have
-    /// written into it, which changes the digest, or the vault may have been copied, which changes the inode.
+    /// Whether the file with `inode` (0 if unknown) has been renamed: `to` exists, and has that inode or
+    /// `from` is gone.
+    fn is_move_applied(&self, from: &str, to: &str, inode: u64) -> bool {
+        let root = &self.vault.root;
+        let target_has_inode = inode != 0 && inode_of(&root.join(to)) == Some(inode);
+        // If the move changes only the case, both names may open the file, so only the exact spelling counts.
+        let changes_only_case = fold_name(from) == fold_name(to);
+        let exists = |path: &str| {
+            let file = root.join(path);
+            if changes_only_case { files::is_listed(&file) } else { file.symlink_metadata().is_ok() }
+        };
+        exists(to) && (target_has_inode || !exists(from))
+    }
+
+    /// Whether the slot still holds the staged file. A match of either the inode or the digest is enough:
+    /// an editor may have written into the file, which changes the digest, or the vault may have been
+    /// copied, which changes the inode.
     fn is_still_staged(&self, staged: &StagedFile) -> bool {
-        let slot = self.journal.slot(&staged.slot);
+        let slot = self.journal.slot_path(&staged.slot);
         (staged.inode != 0 && inode_of(&slot) == Some(staged.inode))
             || fs::read(slot).is_ok_and(|bytes| digest(&bytes) == staged.digest)
     }
 
-    /// Has the file that a step took out watched for late saves, or displaced text follow a move.
-    pub(super) fn tidy_after(&self, landed: &Step) {
-        match landed {
+    /// After `step` is applied: watches the file that it replaced or removed for late saves by an editor, or moves the
+    /// displaced versions of a renamed note to the new path.
+    pub(super) fn clean_up_applied_step(&self, step: &Step) {
+        match step {
             Step::Put { before: None, .. } | Step::MoveFolder { .. } => {}
-            Step::Put { path, before: Some(before), staged: StagedFile { slot, .. }, .. }
-            | Step::Remove { path, before, slot } => self.journal.watch(slot, path, before, &self.displaced),
-            Step::Move { from, to, .. } => self.displaced.follow_move(from, to),
+            Step::Put { path, before: Some(before), staged, .. } => {
+                self.journal.watch_slot(&staged.slot, path, before, &self.displaced)
+            }
+            Step::Remove { path, before, slot } => {
+                self.journal.watch_slot(slot, path, before, &self.displaced)
+            }
+            Step::Move { from, to, .. } => self.displaced.move_versions(from, to),
         }
     }
 
-    /// An editor may have opened a staged file while it was swapped in for a moment, so it is watched, not removed.
-    pub(super) fn release_unlanded(&self, step: &Step) {
+    /// Releases the slot of a step that will not be applied. An editor may have opened the staged file while it was
+    /// swapped in for a moment, so the slot is watched for late saves instead of being deleted.
+    pub(super) fn clean_up_unapplied_step(&self, step: &Step) {
         match step {
             Step::Put { path, staged, .. } => {
-                self.journal.watch(&staged.slot, path, &staged.digest, &self.displaced)
+                self.journal.watch_slot(&staged.slot, path, &staged.digest, &self.displaced)
             }
-            Step::Remove { path, before, slot } => self.journal.watch(slot, path, before, &self.displaced),
+            Step::Remove { path, before, slot } => {
+                self.journal.watch_slot(slot, path, before, &self.displaced)
+            }
             Step::Move { .. } | Step::MoveFolder { .. } => {}
         }
     }
 
-    /// Calls off an intent whose first step has not landed.
-    pub(super) fn cancel(&self, open: &OpenIntent) -> Result<()> {
-        // The intent goes first: without its staged files, it would read as a change that landed.
-        self.journal.cancel_intent(open).cannot("cancel an interrupted change")?;
+    /// Cancels an intent whose first step is not applied, and releases its slots.
+    pub(super) fn cancel_change_set(&self, open: &OpenIntent) -> Result<()> {
+        // The intent is removed first: without its staged files, it would look like a change that was applied.
+        self.journal.remove_intent(open).cannot("cancel an interrupted change")?;
         for step in &open.intent.steps {
-            self.release_unlanded(step);
+            self.clean_up_unapplied_step(step);
         }
         Ok(())
     }
+}
+
+/// Whether `file` can be read as a note whose bytes have the digest `expected`.
+fn has_digest(file: &Path, expected: &str) -> bool {
+    Note::read_file(file).is_ok_and(|(note, _)| digest(&note.bytes) == expected)
 }
 
 fn inode_of(file: &Path) -> Option<u64> {

@@ -5,8 +5,8 @@ use super::journal::Journal;
 use crate::deadline::{Deadline, FileLock};
 use crate::vault::Vault;
 
-/// How often, at least, a change is worked out again when an editor saves the note under it.
-pub(super) const ATTEMPTS: usize = 8;
+/// How many times, at least, a change is computed again when an editor saves the note before the change is applied.
+pub(super) const EDITOR_CONFLICT_ATTEMPTS: usize = 8;
 
 /// The right to change notes, held by one process at a time.
 pub struct WriteLock<'a> {
@@ -18,7 +18,7 @@ pub struct WriteLock<'a> {
 }
 
 impl WriteLock<'_> {
-    /// Whether a merge, a rebase or the like is unfinished.
+    /// Whether the repository has an unfinished merge, rebase or similar operation.
     pub fn is_git_mid_operation(&self) -> bool {
         self.journal.repo().is_some_and(|repo| repo.unfinished_operation().is_some())
     }

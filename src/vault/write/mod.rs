@@ -1,8 +1,10 @@
-//! The one write path. Every change is a [`ChangeSet`], carried out by [`WriteLock::apply`].
+//! The one write path. Every change is a [`ChangeSet`], carried out by [`WriteLock::apply`]. Read `apply.rs` first.
 //!
-//! Each note's new bytes are first written to a slot, a temporary file. An intent that names the
-//! slots is stored, and then each slot is swapped with its note. After a crash, the next holder of the lock
-//! can tell which swaps have happened: a slot that still holds the new bytes has not been swapped.
+//! Each note's new bytes are first written to a slot, a temporary file (`staging.rs`). An intent that names the slots
+//! is stored in the journal (`intent.rs`, `journal.rs`), and then each slot is swapped with its note (`landing.rs`,
+//! `swap.rs`). Last, the intent moves to the outbox, where it waits for its commit. After a crash, the next holder of
+//! the lock can tell which swaps have happened, since a slot that still holds the new bytes has not been swapped
+//! (`recovery.rs`). Overwritten text that git does not have is kept by `displaced.rs`.
 
 mod apply;
 mod bulk_edit;

@@ -10,91 +10,116 @@ use crate::git::CommitId;
 use crate::platform::files;
 
 impl WriteLock<'_> {
-    /// Finishes each open change, unless it never began or the owner has discarded its beginning.
-    pub(super) fn settle(&self) -> Result<()> {
-        self.take_over_version_1()?;
+    /// Recovers each intent that a killed process left open. The change is finished, unless its first step was never
+    /// applied or the owner has discarded the applied steps.
+    pub(super) fn recover_open_intents(&self) -> Result<()> {
+        self.migrate_version_1_intent()?;
         for mut open in self.journal.open_intents()? {
-            let _landing = deadline::delay_exit();
-            let steps = &open.intent.steps;
-            // If a later step has landed, so has the first, even if an editor has since moved its note back.
-            let has_followed =
-                steps.iter().any(|step| matches!(step, Step::Put { .. }) && self.has_landed(step));
-            let landed = has_followed || steps.first().is_none_or(|first| self.has_landed(first));
-            if !landed {
-                self.cancel(&open)?;
-            } else if !self.is_beginning_discarded(&open.intent) {
-                self.finish(&mut open);
+            let _exit_guard = deadline::delay_exit();
+            let has_begun = self.is_first_step_applied(&open.intent.steps);
+            if !has_begun {
+                self.cancel_change_set(&open)?;
+            } else if !self.are_applied_steps_discarded(&open.intent) {
+                self.apply_remaining_steps(&mut open);
                 self.journal.close_intent(&open)?;
-            } else if self.may_come_back(&open.intent) {
+            } else if self.may_discarded_steps_return(&open.intent) {
+                // The intent stays open, so that a later holder of the lock decides.
                 continue;
             } else {
-                self.drop_rest(&open)?;
+                self.abandon_remaining_steps(&open)?;
             }
-            tracing::warn!(landed, paths = ?open.intent.record.paths, "settled an interrupted change");
+            tracing::warn!(landed = has_begun, paths = ?open.intent.record.paths, "settled an interrupted change");
         }
         Ok(())
     }
 
-    /// Whether steps remain, and the landed ones have been undone, as by `git reset --hard`. That leaves untracked notes as
-    /// they are, so those do not count.
-    fn is_beginning_discarded(&self, intent: &Intent) -> bool {
-        let of_files = intent.steps.iter().filter(|step| !matches!(step, Step::MoveFolder { .. }));
-        let (landed, remaining): (Vec<_>, Vec<_>) = of_files.partition(|step| self.has_landed(step));
-        let (undone, standing): (Vec<_>, Vec<_>) =
-            landed.into_iter().partition(|step| self.is_undone(step, intent));
-        let is_untracked = |step: &&Step| {
-            let path = if let Step::Move { from, .. } = step { from } else { step.path() };
-            self.journal.repo().is_some() && self.committed_then(path, intent).is_none()
-        };
-        !remaining.is_empty() && !undone.is_empty() && standing.iter().all(is_untracked)
+    /// Whether the first of `steps` was applied. True if there are no steps.
+    fn is_first_step_applied(&self, steps: &[Step]) -> bool {
+        // If a later step is applied, so was the first, even if an editor has since moved the first note back.
+        let is_any_put_applied =
+            steps.iter().any(|step| matches!(step, Step::Put { .. }) && self.is_step_applied(step));
+        is_any_put_applied || steps.first().is_none_or(|first| self.is_step_applied(first))
     }
 
-    fn is_undone(&self, landed: &Step, intent: &Intent) -> bool {
+    /// Whether `intent` is only partly applied, and its applied steps have been undone since, as by `git reset --hard`.
+    /// A reset leaves untracked notes as they are, so a step on an untracked note need not be undone.
+    fn are_applied_steps_discarded(&self, intent: &Intent) -> bool {
+        let file_steps = intent.steps.iter().filter(|step| !matches!(step, Step::MoveFolder { .. }));
+        let (applied, remaining): (Vec<_>, Vec<_>) = file_steps.partition(|step| self.is_step_applied(step));
+        let (undone, still_in_effect): (Vec<_>, Vec<_>) =
+            applied.into_iter().partition(|step| self.is_step_undone(step, intent));
+        let is_untracked = |step: &Step| {
+            let original_path = if let Step::Move { from, .. } = step { from } else { step.path() };
+            self.journal.repo().is_some() && self.committed_before_change(original_path, intent).is_none()
+        };
+        !remaining.is_empty() && !undone.is_empty() && still_in_effect.into_iter().all(is_untracked)
+    }
+
+    /// Whether the file of `applied_step` is back in its earlier state, as it was on disk or in git before `intent`.
+    fn is_step_undone(&self, applied_step: &Step, intent: &Intent) -> bool {
         let read = |path: &str| std::fs::read(self.vault.root.join(path)).ok();
-        match landed {
-            Step::Put { path, before, staged, .. } => read(path).is_none_or(|now| {
-                let own = digest(&now);
-                own != staged.digest
-                    && (before.as_ref() == Some(&own) || self.committed_then(path, intent) == Some(now))
-            }),
+        match applied_step {
+            Step::Put { path, before, staged, .. } => {
+                let Some(current) = read(path) else { return true };
+                let current_digest = digest(&current);
+                if current_digest == staged.digest {
+                    return false;
+                }
+                before.as_ref() == Some(&current_digest)
+                    || self.committed_before_change(path, intent) == Some(current)
+            }
             Step::Remove { path, .. } => read(path).is_some(),
-            // A click on a link that has not followed yet makes an empty note under the old name.
             Step::Move { from, to, .. } => {
-                let is_back =
-                    |now| Some(&now) == read(to).as_ref() || self.committed_then(from, intent) == Some(now);
-                files::is_listed(&self.vault.root.join(from)) && read(from).is_some_and(is_back)
+                if !files::is_listed(&self.vault.root.join(from)) {
+                    return false;
+                }
+                // The content counts too, since a click on a link that is not rewritten yet makes an empty note there.
+                let Some(at_old_path) = read(from) else { return false };
+                read(to).as_ref() == Some(&at_old_path)
+                    || self.committed_before_change(from, intent) == Some(at_old_path)
             }
             Step::MoveFolder { .. } => false,
         }
     }
 
-    /// What git had at `path` when the change began.
-    fn committed_then(&self, path: &str, intent: &Intent) -> Option<Vec<u8>> {
-        self.journal.repo()?.file_at(intent.record.head.as_ref()?, path, self.deadline).ok()?
+    /// The bytes at `path` in the commit that was current when `intent` began. `None` if git does not have them.
+    fn committed_before_change(&self, path: &str, intent: &Intent) -> Option<Vec<u8>> {
+        let repo = self.journal.repo()?;
+        let head = intent.record.head.as_ref()?;
+        repo.file_at(head, path, self.deadline).unwrap_or(None)
     }
 
-    /// Whether the beginning is only put aside, by a rebase that is under way or in a stash of today.
-    fn may_come_back(&self, intent: &Intent) -> bool {
-        let is_stashed = |step: &Step| {
-            let (Step::Put { path, staged, .. }, Some(repo)) = (step, self.journal.repo()) else {
-                return false;
-            };
-            let stashed = repo.file_at(&CommitId::new("refs/stash"), path, self.deadline).unwrap_or(None);
-            stashed.is_some_and(|bytes| digest(&bytes) == staged.digest)
-        };
+    /// Whether the applied steps of `intent` may only be set aside for now: a rebase or the like is under way, or the
+    /// intent is less than a day old and the latest stash has a note that it wrote.
+    fn may_discarded_steps_return(&self, intent: &Intent) -> bool {
         let is_recent = clock::now() - intent.record.time < clock::DAY;
-        self.is_git_mid_operation()
-            || (is_recent && intent.steps.iter().filter(|step| self.has_landed(step)).any(is_stashed))
+        if self.is_git_mid_operation() {
+            return true;
+        }
+        is_recent && intent.steps.iter().any(|step| self.is_step_applied(step) && self.is_stashed(step))
     }
 
-    fn drop_rest(&self, open: &OpenIntent) -> Result<()> {
-        self.journal.cancel_intent(open).cannot("cancel an interrupted change")?;
+    /// Whether the latest stash has exactly the bytes that `step` writes.
+    fn is_stashed(&self, step: &Step) -> bool {
+        let Step::Put { path, staged, .. } = step else { return false };
+        let Some(repo) = self.journal.repo() else { return false };
+        let stashed = repo.file_at(&CommitId::new("refs/stash"), path, self.deadline).unwrap_or(None);
+        stashed.is_some_and(|bytes| digest(&bytes) == staged.digest)
+    }
+
+    /// Removes an intent whose applied steps the owner has discarded, without applying the rest, and
+    /// releases its slots.
+    fn abandon_remaining_steps(&self, open: &OpenIntent) -> Result<()> {
+        self.journal.remove_intent(open).cannot("cancel an interrupted change")?;
         for step in &open.intent.steps {
-            match step {
-                // The note is back under its old name, where its displaced versions are.
-                Step::Move { .. } => {}
-                _ if self.has_landed(step) => self.tidy_after(step),
-                _ => self.release_unlanded(step),
+            // A moved note is back under its old name, where its displaced versions still are.
+            if matches!(step, Step::Move { .. }) {
+                continue;
+            }
+            if self.is_step_applied(step) {
+                self.clean_up_applied_step(step);
+            } else {
+                self.clean_up_unapplied_step(step);
             }
         }
         Ok(())

@@ -1,7 +1,8 @@
-//! The files that changes took out of the vault. An editor that opened one before may still write into it.
+//! Catches late saves. An editor that opened a note before a change replaced or removed it may still write into the
+//! old file.
 //!
-//! Each stays in its slot for a while, with a small `.watch` file that says what it held. If it holds
-//! anything else when it is looked at, that is kept as displaced text.
+//! So each old file stays in its slot for a while, with a small `.watch` file that has the digest of its content. If
+//! the slot holds anything else when it is checked, that content is kept as displaced text.
 
 use std::fs;
 use std::path::Path;
@@ -17,112 +18,130 @@ use crate::platform::exchange::has_writer;
 use crate::platform::files;
 use crate::vault::Note;
 
-const EXTENSION: &str = "watch";
-/// Covers a program that was about to open the file when it was taken out.
-const WATCHED_AT_LEAST: Duration = Duration::from_secs(2);
-/// How long a file is watched where the system does not tell who has it open.
-const WATCHED_BLINDLY: Duration = Duration::from_secs(600);
+const WATCH_EXTENSION: &str = "watch";
+/// The shortest watch. It covers a program that was about to open the file when the file was replaced.
+const MIN_WATCH_TIME: Duration = Duration::from_secs(2);
+/// How long a file is watched on a system that cannot tell whether a program has it open.
+const FALLBACK_WATCH_TIME: Duration = Duration::from_secs(600);
+/// How long a reader of a note's history waits for another process that is checking the watched slots.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// The content of a watch file.
 #[derive(Serialize, Deserialize)]
-struct Watch {
-    /// The note that the file was.
+struct SlotWatch {
+    /// The path of the note that the file in the slot used to be.
     path: String,
     slot: String,
-    /// Of bytes that need no keeping: git has them, or they are kept already.
+    /// The digest of the content that need not be saved, because git has it or it is displaced text already.
     digest: String,
 }
 
-impl Watch {
-    /// What an intent that replaces one note says of the old file.
-    fn of(intent: &Intent) -> Option<Self> {
+impl SlotWatch {
+    /// The watch for the old file of an intent that replaces exactly one note. `None` for any other intent.
+    fn from_intent(intent: &Intent) -> Option<Self> {
         let [Step::Put { path, before: Some(before), staged, .. }] = intent.steps.as_slice() else {
             return None;
         };
         Some(Self { path: path.clone(), slot: staged.slot.clone(), digest: before.clone() })
     }
 
-    /// A watch file is one of its own, or a link to such an intent.
+    /// Reads a watch file, which holds either a watch or, as a hard link, an intent that replaces one note.
     fn read(file: &Path) -> Option<Self> {
         let bytes = fs::read(file).ok()?;
-        serde_json::from_slice(&bytes).ok().or_else(|| Self::of(&serde_json::from_slice(&bytes).ok()?))
+        if let Ok(watch) = serde_json::from_slice(&bytes) {
+            return Some(watch);
+        }
+        let intent = serde_json::from_slice(&bytes).ok()?;
+        Self::from_intent(&intent)
     }
 }
 
 impl Journal {
-    /// Watches the file that an intent of one step took out, by a link to the intent, and says whether it could.
-    /// A link costs a fraction of a new file, and other writers wait meanwhile.
-    pub(super) fn watch_by_link(&self, open: &OpenIntent) -> bool {
-        let Some(slot) = Watch::of(&open.intent).map(|watch| self.slot(&watch.slot)) else { return false };
+    /// Watches the file that a single-step intent replaced, by hard-linking the intent as the watch file. Returns
+    /// whether that was possible. A link costs a fraction of a new file, and other writers wait meanwhile.
+    pub(super) fn watch_by_hard_link(&self, open: &OpenIntent) -> bool {
+        let Some(watch) = SlotWatch::from_intent(&open.intent) else { return false };
+        let slot = self.slot_path(&watch.slot);
         slot.starts_with(self.slots_folder())
-            && fs::hard_link(self.intent_file(open), slot.with_added_extension(EXTENSION)).is_ok()
+            && fs::hard_link(self.intent_file(open), slot.with_added_extension(WATCH_EXTENSION)).is_ok()
     }
 
-    /// Watches the file in `slot`, which was the note at `path`. It is kept if its digest ever differs from `known`.
-    pub(super) fn watch(&self, slot: &str, path: &str, known: &str, displaced: &DisplacedStore) {
-        let file = self.slot(slot);
+    /// Starts watching the file in `slot`, which used to be the note at `path`. If the file's digest ever differs from
+    /// `known_digest`, its content is kept as displaced text.
+    pub(super) fn watch_slot(&self, slot: &str, path: &str, known_digest: &str, displaced: &DisplacedStore) {
+        let file = self.slot_path(slot);
         if file.symlink_metadata().is_err() {
             return;
         }
-        let mut watch = Watch { path: path.to_owned(), slot: slot.to_owned(), digest: known.to_owned() };
+        let mut watch =
+            SlotWatch { path: path.to_owned(), slot: slot.to_owned(), digest: known_digest.to_owned() };
         // A slot among the notes would show in git, so it stays only while it is known to be in use.
         let is_among_notes = !file.starts_with(self.slots_folder());
         if is_among_notes && has_writer(&file) != Some(true) && self.keep_if_changed(&mut watch, displaced) {
             let _ = fs::remove_file(file);
             return;
         }
-        self.watch_ahead(slot, path, &watch.digest);
+        self.write_watch_file(slot, path, &watch.digest);
     }
 
-    /// As [`Self::watch`] for a file that is yet to come into `slot`, when no intent would tell of it after a kill.
-    pub(super) fn watch_ahead(&self, slot: &str, path: &str, known: &str) {
-        let (file, watch) = (
-            self.slot(slot),
-            Watch { path: path.to_owned(), slot: slot.to_owned(), digest: known.to_owned() },
-        );
-        let name = Path::new(file.file_name().unwrap_or_default()).with_added_extension(EXTENSION);
-        store(&self.slots_folder().join(name), &watch);
+    /// Writes the watch file for `slot`, which holds or is about to hold the old file of the note at `path`. A caller
+    /// that stores no intent does this before the swap, so that the slot is still found after a kill.
+    pub(super) fn write_watch_file(&self, slot: &str, path: &str, known_digest: &str) {
+        let slot_file = self.slot_path(slot);
+        let watch =
+            SlotWatch { path: path.to_owned(), slot: slot.to_owned(), digest: known_digest.to_owned() };
+        let watch_name =
+            Path::new(slot_file.file_name().unwrap_or_default()).with_added_extension(WATCH_EXTENSION);
+        store_watch(&self.slots_folder().join(watch_name), &watch);
     }
 
-    /// Keeps what was written into replaced files of the note at `path`, so that its history is complete.
+    /// Keeps as displaced text whatever editors have written into the replaced files of the note at `path`, so that the
+    /// note's history is complete.
     pub fn collect_late_saves(&self, path: &str, displaced: &DisplacedStore, deadline: &Deadline) {
-        let lock = self.path("replaced.lock");
-        let Ok(_turn) = FileLock::take(&lock, "history", Duration::from_secs(2), deadline) else { return };
-        for (file, mut watch) in self.watches().into_iter().filter(|(_, watch)| watch.path == path) {
-            let known = watch.digest.clone();
-            if self.keep_if_changed(&mut watch, displaced) && watch.digest != known {
-                store(&file, &watch);
+        let lock_file = self.path("replaced.lock");
+        let Ok(_lock) = FileLock::take(&lock_file, "history", LOCK_TIMEOUT, deadline) else { return };
+        for (watch_file, mut watch) in self.read_watches() {
+            if watch.path != path {
+                continue;
+            }
+            let previous_digest = watch.digest.clone();
+            if self.keep_if_changed(&mut watch, displaced) && watch.digest != previous_digest {
+                store_watch(&watch_file, &watch);
             }
         }
     }
 
-    /// Removes the replaced files that nobody can write into any more, keeping what was written.
+    /// Deletes the replaced files that no program can write into any more, after keeping any late save as
+    /// displaced text.
     pub fn release_replaced(&self, displaced: &DisplacedStore) {
-        let Ok(Some(_turn)) = FileLock::try_take(&self.path("replaced.lock")) else { return };
-        for (file, mut watch) in self.watches() {
-            let slot = self.slot(&watch.slot);
-            let is_done = match has_writer(&slot) {
-                Some(has_writer) => !has_writer && files::age(&file) > WATCHED_AT_LEAST,
-                None => !slot.exists() || files::age(&file) > WATCHED_BLINDLY,
+        let Ok(Some(_lock)) = FileLock::try_take(&self.path("replaced.lock")) else { return };
+        for (watch_file, mut watch) in self.read_watches() {
+            let slot = self.slot_path(&watch.slot);
+            let is_watch_over = match has_writer(&slot) {
+                Some(true) => false,
+                Some(false) => files::age(&watch_file) > MIN_WATCH_TIME,
+                None => !slot.exists() || files::age(&watch_file) > FALLBACK_WATCH_TIME,
             };
-            if is_done && self.keep_if_changed(&mut watch, displaced) {
+            if is_watch_over && self.keep_if_changed(&mut watch, displaced) {
                 let _ = fs::remove_file(slot);
-                let _ = fs::remove_file(file);
+                let _ = fs::remove_file(watch_file);
             }
         }
     }
 
-    /// Whether `slot` is being watched, and so is no leftover.
+    /// Whether `slot` is a watch file or has one, and so must not be pruned as a leftover.
     pub(super) fn is_watched(slot: &Path) -> bool {
-        slot.extension().is_some_and(|extension| extension == EXTENSION)
-            || slot.with_added_extension(EXTENSION).exists()
+        slot.extension().is_some_and(|extension| extension == WATCH_EXTENSION)
+            || slot.with_added_extension(WATCH_EXTENSION).exists()
     }
 
-    fn watches(&self) -> Vec<(std::path::PathBuf, Watch)> {
+    /// Every readable watch file in the slots folder, with its content.
+    fn read_watches(&self) -> Vec<(std::path::PathBuf, SlotWatch)> {
         let mut watches = Vec::new();
         for entry in fs::read_dir(self.slots_folder()).into_iter().flatten().flatten() {
             let file = entry.path();
-            if file.extension().is_some_and(|extension| extension == EXTENSION)
-                && let Some(watch) = Watch::read(&file)
+            if file.extension().is_some_and(|extension| extension == WATCH_EXTENSION)
+                && let Some(watch) = SlotWatch::read(&file)
             {
                 watches.push((file, watch));
             }
@@ -130,28 +149,30 @@ impl Journal {
         watches
     }
 
-    /// Keeps what the slot holds if that is new, and returns whether the slot may now be deleted.
-    fn keep_if_changed(&self, watch: &mut Watch, displaced: &DisplacedStore) -> bool {
-        let bytes = match fs::read(self.slot(&watch.slot)) {
+    /// Keeps the content of the watched slot as displaced text if its digest is new, and updates the digest in `watch`.
+    /// Returns whether the slot can be deleted without losing text.
+    fn keep_if_changed(&self, watch: &mut SlotWatch, displaced: &DisplacedStore) -> bool {
+        let bytes = match fs::read(self.slot_path(&watch.slot)) {
             Ok(bytes) => bytes,
             Err(error) => return error.kind() == std::io::ErrorKind::NotFound,
         };
-        let now = digest(&bytes);
-        if now == watch.digest || bytes.is_empty() {
+        let current_digest = digest(&bytes);
+        if current_digest == watch.digest || bytes.is_empty() {
             return true;
         }
         tracing::warn!(path = ?watch.path, "another program saved into a replaced note; its text is kept");
-        if displaced.keep_anyway(&watch.path, &Note { bytes }).is_err() {
+        if displaced.keep_version(&watch.path, &Note { bytes }).is_err() {
             return false;
         }
-        watch.digest = now;
+        watch.digest = current_digest;
         true
     }
 }
 
-fn store(file: &Path, watch: &Watch) {
+/// Writes `watch` to `file`, in place of any earlier watch file.
+fn store_watch(file: &Path, watch: &SlotWatch) {
     // The old file may be a link to a record in the outbox, which must stay as it is.
     let _ = fs::remove_file(file);
-    // The change has landed, and failing here only means that the old file is not looked at again.
+    // The change is applied, and a failure here only means that the replaced file is not checked again.
     let _ = fs::write(file, serde_json::to_vec(watch).unwrap_or_default());
 }

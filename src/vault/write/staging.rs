@@ -7,44 +7,45 @@ use std::path::PathBuf;
 
 use super::change_set::{Change, RepeatableEdit};
 use super::intent::{StagedFile, Step, digest};
-use super::moving::not_moved;
+use super::moving::relink_error;
 use super::{WriteLock, check_size};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, ErrorKind, IoContext, Result};
 use crate::fail_point;
 use crate::platform::attributes;
 use crate::platform::files::{self, Stamp};
 use crate::vault::{Note, NotePath};
 
-/// Steps that are ready to land, and the copies that were made of the text they displace.
+/// Steps that are ready to be applied.
 #[derive(Default)]
 pub(super) struct PreparedSteps {
     pub steps: Vec<Step>,
-    pub kept: Vec<PathBuf>,
+    /// The files in which the text that the steps displace was saved.
+    pub displaced_copies: Vec<PathBuf>,
 }
 
-/// Who may read and write a staged file.
-enum Permissions<'a> {
+/// The permissions that a staged file gets.
+enum StagedPermissions<'a> {
     Default,
-    /// As the file that it replaces.
-    Like(&'a NotePath),
+    /// The permissions of the file at this path, which the staged file replaces.
+    CopiedFrom(&'a NotePath),
     Mode(u32),
 }
 
 impl WriteLock<'_> {
-    /// Does everything that can refuse `changes` before any note is touched.
+    /// Turns `changes` into steps. This does everything that can refuse a change, and touches no note yet.
     pub(super) fn prepare(&self, changes: &[Change]) -> Result<PreparedSteps> {
         let mut prepared = PreparedSteps::default();
         let mut moved_from = HashMap::new();
         for change in changes {
-            // A note that an earlier change moves is still under its old name.
-            let now_at = moved_from.get(change.path().as_str()).copied().unwrap_or(change.path());
-            if let Err(error) = self.prepare_one(change, now_at, &mut prepared) {
-                self.discard(&prepared);
-                let is_for_links = change.is_relink() || self.vault.is_private(now_at.as_str());
-                if !is_for_links || error.kind == crate::error::ErrorKind::Expired {
-                    return Err(error);
+            // A note that an earlier change of the set moves is still under its old name.
+            let current_path = moved_from.get(change.path().as_str()).copied().unwrap_or(change.path());
+            if let Err(error) = self.prepare_change(change, current_path, &mut prepared) {
+                self.discard_prepared(&prepared);
+                let is_link_update = change.is_relink() || self.vault.is_private(current_path.as_str());
+                if is_link_update && error.kind != ErrorKind::Expired {
+                    return Err(relink_error(self.vault, current_path, error));
                 }
-                return Err(not_moved(self.vault, now_at, error));
+                return Err(error);
             }
             if let Change::Move { from, to } = change {
                 moved_from.insert(to.as_str(), from);
@@ -53,18 +54,48 @@ impl WriteLock<'_> {
         Ok(prepared)
     }
 
-    /// Removes what was prepared for steps that no intent names.
-    pub(super) fn discard(&self, prepared: &PreparedSteps) {
+    /// Deletes the staged files and displaced copies of steps for which no intent was stored.
+    pub(super) fn discard_prepared(&self, prepared: &PreparedSteps) {
         for step in &prepared.steps {
             if let Step::Put { staged, .. } = step {
-                let _ = fs::remove_file(self.journal.slot(&staged.slot));
+                let _ = fs::remove_file(self.journal.slot_path(&staged.slot));
             }
         }
-        prepared.forget_kept();
+        prepared.remove_displaced_copies();
     }
 
-    fn prepare_one(&self, change: &Change, now_at: &NotePath, prepared: &mut PreparedSteps) -> Result<()> {
+    /// Checks `change` and adds its step to `prepared`. `current_path` is where the note is before any step is applied.
+    fn prepare_change(
+        &self,
+        change: &Change,
+        current_path: &NotePath,
+        prepared: &mut PreparedSteps,
+    ) -> Result<()> {
         self.deadline.check()?;
+        self.check_target_path(change)?;
+        let copies = &mut prepared.displaced_copies;
+        let step = match change {
+            // There is nothing to write, but the intent is stored all the same, for its key and its commit.
+            Change::Put { old, new, .. } if old.as_ref() == Some(new) => return Ok(()),
+            Change::Put { path, old, new, rework } => {
+                self.prepare_put(path, current_path, old.as_ref(), new, rework.clone(), copies)?
+            }
+            Change::Revive { path, new } => self.prepare_revive(path, new)?,
+            Change::Remove { path, old } => self.prepare_remove(path, old, copies)?,
+            Change::Move { from, to } => {
+                let (_, metadata) = files::open_regular(from.absolute()).cannot(format!("move {from}"))?;
+                Step::Move { from: from.to_string(), to: to.to_string(), inode: Stamp::of(&metadata).inode }
+            }
+            Change::MoveFolder { from, to } => {
+                Step::MoveFolder { from: from.to_string(), to: to.to_string() }
+            }
+        };
+        prepared.steps.push(step);
+        Ok(())
+    }
+
+    /// Refuses `change` if its kind of change is not allowed at its path.
+    fn check_target_path(&self, change: &Change) -> Result<()> {
         match change {
             Change::Move { to, .. } | Change::MoveFolder { to, .. } => to.check_is_open()?,
             Change::Put { path, rework: Some(_), .. } => path.check_may_hold_links()?,
@@ -73,53 +104,11 @@ impl WriteLock<'_> {
         if matches!(change, Change::Put { old: None, .. } | Change::Move { .. }) {
             self.check_is_free_in_git(change.path())?;
         }
-        match change {
-            // There is nothing to write, but the intent is stored all the same, for its key and its commit.
-            Change::Put { old, new, .. } if old.as_ref() == Some(new) => {}
-            Change::Put { path, old, new, rework } => {
-                let step =
-                    self.prepare_put(path, now_at, old.as_ref(), new, rework.clone(), &mut prepared.kept)?;
-                prepared.steps.push(step);
-            }
-            Change::Revive { path, new } => {
-                check_size(path, new.bytes.len())?;
-                let permissions =
-                    self.displaced.mode(path.as_str()).map_or(Permissions::Default, Permissions::Mode);
-                let staged = self.stage(path, new, permissions).cannot(format!("write {path}"))?;
-                prepared.steps.push(Step::Put { path: path.to_string(), before: None, staged, rework: None });
-            }
-            Change::Remove { path, old } => {
-                if let Some(mode) = check_may_change(path)?.as_ref().and_then(files::mode_of) {
-                    self.displaced.keep_mode(path.as_str(), mode);
-                }
-                prepared.kept.extend(self.displaced.keep(
-                    self.journal.repo(),
-                    path.as_str(),
-                    old,
-                    None,
-                    self.deadline,
-                )?);
-                fail_point::reach("displaced-kept");
-                let slot = self.journal.new_slot(path.folder());
-                prepared.steps.push(Step::Remove {
-                    path: path.to_string(),
-                    before: digest(&old.bytes),
-                    slot,
-                });
-            }
-            Change::Move { from, to } => {
-                let (_, metadata) = files::open_regular(from.absolute()).cannot(format!("move {from}"))?;
-                let inode = Stamp::of(&metadata).inode;
-                prepared.steps.push(Step::Move { from: from.to_string(), to: to.to_string(), inode });
-            }
-            Change::MoveFolder { from, to } => {
-                prepared.steps.push(Step::MoveFolder { from: from.to_string(), to: to.to_string() });
-            }
-        }
         Ok(())
     }
 
-    /// Refuses a new note where a sparse checkout leaves one off the disk, since its commit would overwrite that.
+    /// Refuses a new note at a path that git has but a sparse checkout keeps off the disk. Its commit would overwrite
+    /// the file in git.
     fn check_is_free_in_git(&self, path: &NotePath) -> Result<()> {
         let Some(repo) = self.journal.repo() else { return Ok(()) };
         if repo.is_outside_checkout(path.as_str(), self.deadline)? {
@@ -131,68 +120,108 @@ impl WriteLock<'_> {
         Ok(())
     }
 
-    /// The step that gives the note at `path`, which is at `now_at` until then, the bytes of `new`.
+    /// Saves `old` as displaced text, stages `new`, and returns the step that puts `new` at `path`.
+    /// `current_path` is where the note is now, which differs if an earlier step moves it. The file that
+    /// saves `old` joins `displaced_copies`.
     pub(super) fn prepare_put(
         &self,
         path: &NotePath,
-        now_at: &NotePath,
+        current_path: &NotePath,
         old: Option<&Note>,
         new: &Note,
         rework: Option<RepeatableEdit>,
-        kept: &mut Vec<PathBuf>,
+        displaced_copies: &mut Vec<PathBuf>,
     ) -> Result<Step> {
         check_size(path, new.bytes.len())?;
-        let mut permissions = Permissions::Default;
+        let mut permissions = StagedPermissions::Default;
         if let Some(old) = old {
-            check_may_change(now_at)?;
-            permissions = Permissions::Like(now_at);
-            kept.extend(self.displaced.keep(
-                self.journal.repo(),
-                now_at.as_str(),
+            check_is_writable(current_path)?;
+            permissions = StagedPermissions::CopiedFrom(current_path);
+            let repo = self.journal.repo();
+            let copy = self.displaced.keep_unless_in_git(
+                repo,
+                current_path.as_str(),
                 old,
                 Some(new),
                 self.deadline,
-            )?);
+            )?;
+            displaced_copies.extend(copy);
             fail_point::reach("displaced-kept");
         }
         let staged = self.stage(path, new, permissions).cannot(format!("write {path}"))?;
         Ok(Step::Put { path: path.to_string(), before: old.map(|old| digest(&old.bytes)), staged, rework })
     }
 
-    /// Writes `note` to a synced file from which it can be renamed to `path`.
-    fn stage(&self, path: &NotePath, note: &Note, permissions: Permissions) -> io::Result<StagedFile> {
-        let slot = self.journal.new_slot(path.folder());
-        let place = self.journal.slot(&slot);
+    /// Stages `new` with the mode that the deleted note at `path` had, and returns the step that recreates the note.
+    fn prepare_revive(&self, path: &NotePath, new: &Note) -> Result<Step> {
+        check_size(path, new.bytes.len())?;
+        let permissions = match self.displaced.mode_at_deletion(path.as_str()) {
+            Some(mode) => StagedPermissions::Mode(mode),
+            None => StagedPermissions::Default,
+        };
+        let staged = self.stage(path, new, permissions).cannot(format!("write {path}"))?;
+        Ok(Step::Put { path: path.to_string(), before: None, staged, rework: None })
+    }
+
+    /// Saves the mode and the text `old` of the note at `path`, and returns the step that removes the note.
+    /// The file that saves `old` joins `displaced_copies`.
+    fn prepare_remove(
+        &self,
+        path: &NotePath,
+        old: &Note,
+        displaced_copies: &mut Vec<PathBuf>,
+    ) -> Result<Step> {
+        let metadata = check_is_writable(path)?;
+        if let Some(mode) = metadata.as_ref().and_then(files::mode_of) {
+            self.displaced.keep_mode(path.as_str(), mode);
+        }
+        let copy = self.displaced.keep_unless_in_git(
+            self.journal.repo(),
+            path.as_str(),
+            old,
+            None,
+            self.deadline,
+        )?;
+        displaced_copies.extend(copy);
+        fail_point::reach("displaced-kept");
+        let slot = self.journal.new_slot_name(path.folder());
+        Ok(Step::Remove { path: path.to_string(), before: digest(&old.bytes), slot })
+    }
+
+    /// Writes `note` to a new slot from which it can be renamed to `path`, and syncs it. A failure removes the slot.
+    fn stage(&self, path: &NotePath, note: &Note, permissions: StagedPermissions) -> io::Result<StagedFile> {
+        let slot = self.journal.new_slot_name(path.folder());
+        let slot_file = self.journal.slot_path(&slot);
         let write = || {
-            let mut file = File::create_new(&place)?;
+            let mut file = File::create_new(&slot_file)?;
             match &permissions {
-                Permissions::Default => {}
-                Permissions::Like(original) => attributes::inherit(&file, original.absolute())?,
-                Permissions::Mode(mode) => files::set_mode(&file, *mode),
+                StagedPermissions::Default => {}
+                StagedPermissions::CopiedFrom(original) => attributes::inherit(&file, original.absolute())?,
+                StagedPermissions::Mode(mode) => files::set_mode(&file, *mode),
             }
             fail_point::write("stage")?;
             file.write_all(&note.bytes)?;
             files::sync(&file)?;
             file.metadata()
         };
-        let metadata = write().inspect_err(|_| drop(fs::remove_file(&place)))?;
+        let metadata = write().inspect_err(|_| drop(fs::remove_file(&slot_file)))?;
         fail_point::reach("staged");
         Ok(StagedFile { slot, digest: digest(&note.bytes), inode: Stamp::of(&metadata).inode })
     }
 }
 
 impl PreparedSteps {
-    /// Removes the copies of text that turned out not to be displaced.
-    pub fn forget_kept(&self) {
-        for copy in &self.kept {
+    /// Deletes the saved copies of the old text, for steps that were not applied and so displaced nothing.
+    pub fn remove_displaced_copies(&self) {
+        for copy in &self.displaced_copies {
             let _ = fs::remove_file(copy);
         }
     }
 }
 
-/// A rename would get past the file's own permissions, so they are asked first. A note that has just
-/// gone passes, since the step itself notices that.
-fn check_may_change(path: &NotePath) -> Result<Option<Metadata>> {
+/// Refuses a note without write permission, which a rename would bypass. Returns the note's metadata, or `None` if
+/// the note has just disappeared. That is not an error here, since applying the step notices it.
+fn check_is_writable(path: &NotePath) -> Result<Option<Metadata>> {
     let Ok(metadata) = path.absolute().metadata() else { return Ok(None) };
     if metadata.permissions().readonly() {
         return Err(Error::refused(
