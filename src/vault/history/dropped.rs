@@ -7,29 +7,30 @@ use crate::error::Result;
 use crate::git::{Attribution, LoggedCommit, NoteChange};
 
 impl VisibleHistory<'_> {
-    /// The notes that still show such a change, among those that `is_wanted`.
+    /// The current paths of the notes that still contain a change whose commit has left the branch. Only the changes
+    /// that pass `is_wanted` count, and private notes are omitted.
     pub fn notes_with_dropped_changes(
         &self,
         is_wanted: impl Fn(&Attribution) -> bool,
     ) -> Result<Vec<String>> {
         let mut paths = BTreeSet::new();
         for commit in self.dropped_commits()? {
-            for note in
-                commit.attributions.iter().filter(|change| is_wanted(change)).flat_map(|change| &change.notes)
-            {
+            let wanted_changes = commit.attributions.iter().filter(|change| is_wanted(change));
+            for note_change in wanted_changes.flat_map(|change| &change.notes) {
                 self.deadline.check()?;
-                let path = self.path_now(&note.path)?;
-                let is_private = [&note.path, &path].iter().any(|path| self.vault.is_or_was_private(path));
-                if !is_private && self.still_shows(note, &path) {
-                    paths.insert(path);
+                let current_path = self.current_path(&note_change.path)?;
+                let is_private = self.vault.is_or_was_private(&note_change.path)
+                    || self.vault.is_or_was_private(&current_path);
+                if !is_private && self.is_still_in_effect(note_change, &current_path) {
+                    paths.insert(current_path);
                 }
             }
         }
         Ok(paths.into_iter().collect())
     }
 
-    /// Those commits that have a version of the note at `path` with a change that `is_wanted`, newest first. Each has
-    /// only those changes.
+    /// The commits that have left the branch and changed the note at `path`, newest first. Each keeps only its changes
+    /// to that note that pass `is_wanted`. A commit without such a change, or whose text is private now, is omitted.
     pub fn dropped_versions(
         &self,
         path: &str,
@@ -49,27 +50,33 @@ impl VisibleHistory<'_> {
         Ok(versions)
     }
 
+    /// Our commits that have left the branch. There are none without a repository.
     fn dropped_commits(&self) -> Result<Vec<LoggedCommit>> {
-        self.repo.map_or(Ok(Vec::new()), |repo| repo.dropped_commits(self.deadline))
+        let Some(repo) = self.repo else { return Ok(Vec::new()) };
+        repo.dropped_commits(self.deadline)
     }
 
-    /// Where the note that was at `path` has been moved to, or else `path`.
-    fn path_now(&self, path: &str) -> Result<String> {
-        let moved = match self.repo.zip(self.head()) {
-            Some((repo, head)) if self.note_on_disk(path).is_none() => {
-                repo.path_after_moves(&head, path, self.deadline)?
-            }
-            _ => None,
-        };
-        Ok(moved.unwrap_or(path.to_owned()))
+    /// The path to which commits have moved the note that was at `path`. `path` itself if a note is still
+    /// there, or if no commit has moved it.
+    fn current_path(&self, path: &str) -> Result<String> {
+        if let Some(repo) = self.repo
+            && let Some(head) = self.head()
+            && self.note_on_disk(path).is_none()
+            && let Some(new_path) = repo.path_after_moves(&head, path, self.deadline)?
+        {
+            return Ok(new_path);
+        }
+        Ok(path.to_owned())
     }
 
-    /// Whether the note that is now at `path` has some of what `change` did to it.
-    pub(super) fn still_shows(&self, change: &NoteChange, path: &str) -> bool {
-        let is_deletion = change.from.is_none() && change.footprint.after.is_none();
+    /// Whether the note that is now at `path` still shows some of `change`: it is missing after a deletion, exists
+    /// after a move, or has some of an edit's lines.
+    pub(super) fn is_still_in_effect(&self, change: &NoteChange, path: &str) -> bool {
+        let is_move = change.from.is_some();
+        let is_deletion = !is_move && change.footprint.after.is_none();
         match self.note_on_disk(path) {
             None => is_deletion,
-            Some(note) => change.from.is_some() || (!is_deletion && change.footprint.shows_in(&note.text())),
+            Some(note) => is_move || (!is_deletion && change.footprint.shows_in(&note.text())),
         }
     }
 }

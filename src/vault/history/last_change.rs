@@ -1,4 +1,4 @@
-//! Finds the last change to one note, through its moves.
+//! Finds a session's last change to one note, following the note through its moves.
 
 use super::replay::NoteEdit;
 use super::visible::VisibleHistory;
@@ -9,11 +9,11 @@ use crate::vault::{Note, NotePath};
 
 /// What a session last did to a note.
 pub enum OwnChange {
-    /// It made, edited or deleted it.
+    /// The session created, edited or deleted the note.
     Edit(OwnEdit),
-    /// It only moved it, from this path.
+    /// The session only moved the note, from this path.
     Move(String),
-    /// It only respelt its links, by moving the note that is now at this path.
+    /// The session only rewrote the note's links, by moving another note to this path.
     Relink(String),
 }
 
@@ -21,179 +21,210 @@ pub enum OwnChange {
 pub struct OwnEdit {
     /// The note's path at the time.
     pub path: String,
+    /// When the edit was made, in microseconds since 1970.
     time: i64,
-    /// What its trailer says of the lines.
+    /// The lines that the edit wrote and removed, from its trailer.
     pub footprint: Footprint,
-    /// Whether it was a restore or a revert.
+    /// Whether the edit was a restore or a revert.
     pub is_undo: bool,
     /// Whether no tool has changed the note's text since.
     pub is_latest: bool,
-    /// The note before and after it, unless that text is not to be had.
+    /// The note before and after the edit, unless that text cannot be reconstructed.
     pub texts: Option<NoteEdit>,
 }
 
-/// The way back along one note's changes.
-struct Trail {
-    /// The note's path at this point of the past.
+/// The state of a walk back through one note's changes, in search of one session's last change.
+struct NoteTrail {
+    /// The note's path at the point that the walk has reached.
     path: String,
-    /// Every path that it has had since.
-    paths: Vec<String>,
-    /// The newest move that the session has made of it, or of a note that it links to.
-    own_move: Option<OwnChange>,
+    /// Every path that the note has had from that point until now.
+    all_paths: Vec<String>,
+    /// The session's newest move of the note, or of a note that it links to.
+    session_move: Option<OwnChange>,
+    /// Whether the walk has passed another session's edit of the note.
     has_later_edit: bool,
 }
 
 impl VisibleHistory<'_> {
-    /// The last change of `session` to the note at `place`. An edit counts before the session's later moves, since
-    /// taking their links back would break them.
-    pub fn last_change_by(&mut self, session: &str, place: &NotePath) -> Result<Option<OwnChange>> {
-        let (path, current) = (place.as_str(), self.note_on_disk(place.as_str()));
-        let commits = self.back_to_session(session)?;
-        let mut last = self.last_among(&commits, session, path, current.is_some())?;
+    /// The last change of `session` to the note at `note_path`; `None` if there is none, or its text is private now. An
+    /// edit takes precedence over the session's later moves, since undoing their link rewrites would break the links.
+    pub fn last_change_by(&mut self, session: &str, note_path: &NotePath) -> Result<Option<OwnChange>> {
+        let path = note_path.as_str();
+        let current = self.note_on_disk(path);
+        let commits = self.commits_back_to_session(session)?;
+        let mut last_change = self.find_last_change(&commits, session, path, current.is_some())?;
         // A reset or a fixup can leave a later change in the note, and take its commit off the branch.
-        let named: ChangeIds = commits.iter().flat_map(|commit| &commit.attributions).collect();
-        let since = if let Some(OwnChange::Edit(edit)) = &last { edit.time } else { i64::MIN };
-        let is_later = |change: &Attribution| {
-            change.author.session == session
-                && change.time > since
-                && !named.contains(change)
-                && change.notes.iter().any(|note| note.path == path && self.still_shows(note, path))
+        let last_edit_time = match &last_change {
+            Some(OwnChange::Edit(edit)) => edit.time,
+            _ => i64::MIN,
         };
-        let dropped = self.dropped_versions(path, is_later)?;
-        if let Some(newest) =
-            dropped.iter().max_by_key(|commit| commit.attributions.last().map(|change| change.time))
-        {
-            last = self.last_among(std::slice::from_ref(newest), session, path, current.is_some())?;
+        if let Some(dropped) = self.newest_dropped_commit(&commits, session, path, last_edit_time)? {
+            last_change = self.find_last_change(&[dropped], session, path, current.is_some())?;
         }
-        if let Some(OwnChange::Edit(OwnEdit { texts: Some(texts), .. })) = &last
-            && self.has_gone_private(texts, current)?
+        if let Some(OwnChange::Edit(OwnEdit { texts: Some(texts), .. })) = &last_change
+            && self.has_moved_to_private_note(texts, current)?
         {
             return Ok(None);
         }
-        Ok(last)
+        Ok(last_change)
     }
 
-    /// Whether the text of `edit` lives on in a private note, and `current` is what was left in its place.
-    fn has_gone_private(&self, edit: &NoteEdit, current: Option<Note>) -> Result<bool> {
+    /// The commit off the branch with the newest change by `session` that the note at `path` still shows. Only changes
+    /// after the time `since` count, and only if none of `branch_commits` names them.
+    fn newest_dropped_commit(
+        &self,
+        branch_commits: &[LoggedCommit],
+        session: &str,
+        path: &str,
+        since: i64,
+    ) -> Result<Option<LoggedCommit>> {
+        let on_branch: ChangeIds = branch_commits.iter().flat_map(|commit| &commit.attributions).collect();
+        let is_wanted = |change: &Attribution| {
+            change.author.session == session
+                && change.time > since
+                && !on_branch.contains(change)
+                && change.notes.iter().any(|note| note.path == path && self.is_still_in_effect(note, path))
+        };
+        let dropped = self.dropped_versions(path, is_wanted)?;
+        Ok(dropped.into_iter().max_by_key(|commit| commit.attributions.last().map(|change| change.time)))
+    }
+
+    /// Whether the text that `edit` wrote has moved to a private note, leaving only the stub `current`. For a deletion,
+    /// whether the deleted text is in a private note now.
+    fn has_moved_to_private_note(&self, edit: &NoteEdit, current: Option<Note>) -> Result<bool> {
         if self.vault.private().is_empty() {
             return Ok(false);
         }
         match &edit.after {
-            Some(after) => self.departures.has_left_stub(Some(after.clone()), current),
-            None => self.departures.is_private_now(&edit.path, || Ok(edit.before.clone())),
+            Some(after) => self.moved_text.has_left_stub(Some(after.clone()), current),
+            None => self.moved_text.is_private_now(&edit.path, || Ok(edit.before.clone())),
         }
     }
 
-    fn last_among(
+    /// Walks `commits`, newest first, following the note at `path` back through its moves. Returns the last edit of the
+    /// note by `session`, or else that session's last move. `note_exists` says whether `path` is on disk now.
+    fn find_last_change(
         &self,
         commits: &[LoggedCommit],
         session: &str,
         path: &str,
-        exists: bool,
+        note_exists: bool,
     ) -> Result<Option<OwnChange>> {
-        let mut trail = Trail {
+        let mut trail = NoteTrail {
             path: path.to_owned(),
-            paths: vec![path.to_owned()],
-            own_move: None,
+            all_paths: vec![path.to_owned()],
+            session_move: None,
             has_later_edit: false,
         };
         for commit in commits {
-            trail.follow_move_by_hand(commit);
+            trail.follow_manual_move(commit);
             for change in commit.attributions.iter().rev() {
-                let is_own = change.author.session == session;
-                for note in change.notes.iter().rev() {
-                    if note.path != trail.path {
-                        // What had this path before the move is another note.
-                        if note.from.as_ref() == Some(&trail.path) && (exists || is_own) {
-                            return Ok(trail.own_move);
+                let is_by_session = change.author.session == session;
+                for note_change in change.notes.iter().rev() {
+                    if note_change.path != trail.path {
+                        // A note that was moved away from this path is another note, so the trail ends here.
+                        let vacated_path = note_change.from.as_ref() == Some(&trail.path);
+                        if vacated_path && (note_exists || is_by_session) {
+                            return Ok(trail.session_move);
                         }
-                    } else if note.from.is_some() || change.action == Action::Move {
-                        trail.follow_move(change, note, is_own);
-                    } else if is_own {
-                        return self.own_edit(commit, change, note, trail).map(Some);
+                    } else if note_change.from.is_some() || change.action == Action::Move {
+                        trail.follow_tool_move(change, note_change, is_by_session);
+                    } else if is_by_session {
+                        return self.describe_session_edit(commit, change, note_change, trail).map(Some);
                     } else {
                         trail.has_later_edit = true;
                     }
                 }
             }
         }
-        Ok(trail.own_move)
+        Ok(trail.session_move)
     }
 
-    /// Who made the change that left `note` at `path`, if a tool did. `named` are the changes of its last commit.
+    /// The author of the latest tool change that left exactly the text `note` at `path`, where `None` is a deleted
+    /// note. It is looked for among the uncommitted changes and `committed_changes`, those of the note's last commit.
     pub fn author_of(
         &mut self,
         path: &str,
         note: Option<&Note>,
-        named: &[Attribution],
+        committed_changes: &[Attribution],
     ) -> Result<Option<Author>> {
-        let left = note.map(|note| LineRun::of(&note.text()));
-        let has_left_it = |change: &&Attribution| {
-            change
-                .notes
-                .iter()
-                .any(|own| own.path == path && own.from.is_none() && own.footprint.after == left)
+        let fingerprint = note.map(|note| LineRun::of(&note.text()));
+        let produced_note = |edit: &NoteChange| {
+            edit.path == path && edit.from.is_none() && edit.footprint.after == fingerprint
         };
-        let uncommitted = self.uncommitted()?.attributions;
-        let last = named.iter().chain(&uncommitted).filter(has_left_it).max_by_key(|change| change.time);
-        Ok(last.map(|change| change.author.clone()))
+        let uncommitted = self.uncommitted_changes()?.attributions;
+        let latest = committed_changes
+            .iter()
+            .chain(&uncommitted)
+            .filter(|change| change.notes.iter().any(produced_note))
+            .max_by_key(|change| change.time);
+        Ok(latest.map(|change| change.author.clone()))
     }
 
-    fn own_edit(
+    /// Describes `note_change`, a session's edit within `change` of `commit`, with the note's text before and after it.
+    /// If the edit created or deleted the note and `trail` has a later move by the session, returns that move instead.
+    fn describe_session_edit(
         &self,
         commit: &LoggedCommit,
         change: &Attribution,
-        note: &NoteChange,
-        trail: Trail,
+        note_change: &NoteChange,
+        trail: NoteTrail,
     ) -> Result<OwnChange> {
-        let is_edit = note.footprint.before.is_some() && note.footprint.after.is_some();
-        if let Some(own_move) = trail.own_move.filter(|_| !is_edit) {
-            return Ok(own_move);
+        let footprint = &note_change.footprint;
+        let creates_or_deletes = footprint.before.is_none() || footprint.after.is_none();
+        if creates_or_deletes && let Some(session_move) = trail.session_move {
+            return Ok(session_move);
         }
-        // The commit's other notes need not be replayed.
+        // The edits to the commit's other notes need not be replayed.
         let mut narrowed = commit.clone();
-        for own in &mut narrowed.attributions {
-            own.notes.retain(|own| own.from.is_some() || trail.paths.contains(&own.path));
+        for attribution in &mut narrowed.attributions {
+            attribution.notes.retain(|note| note.from.is_some() || trail.all_paths.contains(&note.path));
         }
-        let is_it = |own: &Attribution| own.time == change.time && own.author == change.author;
-        let replayed = self.replay_changes(&narrowed, is_it)?;
+        let is_this_change =
+            |candidate: &Attribution| candidate.time == change.time && candidate.author == change.author;
+        let replayed_changes = self.replay_attributed(&narrowed, is_this_change)?;
+        let mut edits = replayed_changes.into_iter().flat_map(|replayed| replayed.edits);
         Ok(OwnChange::Edit(OwnEdit {
-            path: note.path.clone(),
+            path: note_change.path.clone(),
             time: change.time,
-            footprint: note.footprint.clone(),
+            footprint: footprint.clone(),
             is_undo: change.action.is_undo(),
             is_latest: !trail.has_later_edit,
-            texts: replayed.into_iter().flat_map(|own| own.edits).find(|edit| edit.path == note.path),
+            texts: edits.find(|edit| edit.path == note_change.path),
         }))
     }
 }
 
-impl Trail {
-    fn follow_move_by_hand(&mut self, commit: &LoggedCommit) {
-        let file = commit.files.iter().find(|file| file.path == self.path);
-        if let Some(FileChangeKind::MovedFrom(from)) = file.map(|file| &file.fate)
+impl NoteTrail {
+    /// Steps back to the note's earlier path if `commit` moved the note without a tool, so that no trailer
+    /// names the move.
+    fn follow_manual_move(&mut self, commit: &LoggedCommit) {
+        if let Some(file) = commit.files.iter().find(|file| file.path == self.path)
+            && let FileChangeKind::MovedFrom(from) = &file.fate
             && !commit.names_change_to(&self.path)
         {
-            self.go_back_to(from);
+            self.step_back_to(from);
         }
     }
 
-    /// `note` is a part of `change` that moved this note, or had its links follow.
-    fn follow_move(&mut self, change: &Attribution, note: &NoteChange, is_own: bool) {
-        if is_own && self.own_move.is_none() {
-            let own_former = change.moves().find(|(_, to)| *to == self.path);
-            self.own_move = match own_former {
+    /// Steps back over `note_change`, the part of the move `change` that renamed this note or rewrote its links.
+    /// The first such move that `is_by_session` is remembered as the session's newest.
+    fn follow_tool_move(&mut self, change: &Attribution, note_change: &NoteChange, is_by_session: bool) {
+        if is_by_session && self.session_move.is_none() {
+            let move_of_this_note = change.moves().find(|(_, to)| *to == self.path);
+            self.session_move = match move_of_this_note {
                 Some((from, _)) => Some(OwnChange::Move(from.to_owned())),
                 None => change.moves().next().map(|(_, to)| OwnChange::Relink(to.to_owned())),
             };
         }
-        if let Some(from) = &note.from {
-            self.go_back_to(from);
+        if let Some(from) = &note_change.from {
+            self.step_back_to(from);
         }
     }
 
-    fn go_back_to(&mut self, path: &str) {
-        path.clone_into(&mut self.path);
-        self.paths.push(path.to_owned());
+    /// Continues the walk under `former_path`, which the note had before a move.
+    fn step_back_to(&mut self, former_path: &str) {
+        former_path.clone_into(&mut self.path);
+        self.all_paths.push(former_path.to_owned());
     }
 }

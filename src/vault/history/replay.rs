@@ -1,9 +1,10 @@
-//! Works out the text of each note just before and just after a change.
+//! Reconstructs the text of each note just before and just after a change.
 //!
 //! A commit shows only the sum of its changes and of the owner's edits. So its changes are taken out of its
 //! notes one by one, the newest first, by the footprints in its trailers.
 
 use std::collections::{HashMap, HashSet};
+use std::iter;
 
 use super::sessions::RevertTarget;
 use super::visible::VisibleHistory;
@@ -13,105 +14,91 @@ use crate::text::footprint::{Footprint, LineRun};
 use crate::vault::write::displaced::DisplacedVersion;
 use crate::vault::{Note, is_note_name, may_hold_links};
 
-/// A change that a later commit names may lie so many versions of its note further back.
+/// How many versions of a note are searched for a change's text. A commit's trailers may name a change that lies that
+/// many versions further back.
 const VERSIONS_SEARCHED: usize = 12;
 
 /// A note at one time, or `None` while there was none.
 type NoteState = Option<Note>;
 
-/// One change in full.
+/// One change, with the reconstructed text of the notes that it edited.
 #[derive(Default)]
 pub struct ReplayedChange {
-    /// Its time, which names it. `None` stands for all of a commit that its trailers do not name.
+    /// The change's time, which identifies it. `None` stands for the part of a commit that no trailer names.
     pub time: Option<i64>,
-    /// The old and the new path of each note that it moved.
+    /// The old and the new path of each note that the change moved.
     pub moves: Vec<(String, String)>,
-    /// The same for each folder.
+    /// The old and the new path of each folder that the change moved.
     pub folders: Vec<(String, String)>,
-    /// What it did to the notes after those moves.
+    /// The edits to the notes, by their paths after the moves.
     pub edits: Vec<NoteEdit>,
-    /// The notes whose text before it is not to be had.
+    /// The paths of the notes whose text before the change cannot be reconstructed.
     pub lost: Vec<String>,
 }
 
-/// One note before and after a change. `None` is no note.
+/// One note before and after a change.
 pub struct NoteEdit {
-    /// From the vault's root.
+    /// The note's path, relative to the vault's root.
     pub path: String,
-    /// What the change found.
+    /// The note before the change, or `None` if the change created it.
     pub before: Option<Note>,
-    /// What it left.
+    /// The note after the change, or `None` if the change deleted it.
     pub after: Option<Note>,
 }
 
-/// The way back through one commit.
-struct Replay<'a> {
-    past: &'a VisibleHistory<'a>,
+/// The state of a walk back through the changes of one commit.
+struct CommitReplay<'a> {
+    history: &'a VisibleHistory<'a>,
     commit: &'a LoggedCommit,
-    /// Each note as it was before the changes that have been taken out so far.
+    /// For each of the commit's attributions, whether the caller wants that change's edits.
+    is_wanted: Vec<bool>,
+    /// Each note as it was before the changes that have been undone so far.
     notes: HashMap<String, NoteState>,
-    /// The changes to notes, by index and path, that were taken out together with a later one.
-    covered: HashSet<(usize, String)>,
-    /// The displaced versions of each note that has been asked about, oldest first.
+    /// The edits, by attribution index and path, that were undone together with a later edit to the same note.
+    already_undone: HashSet<(usize, String)>,
+    /// A cache of each note's displaced versions, oldest first.
     displaced: HashMap<String, Vec<DisplacedVersion>>,
 }
 
 impl VisibleHistory<'_> {
-    /// The changes of `commit`, newest first. Those that are not among the `wanted` have only their moves.
-    pub fn replay(&self, commit: &LoggedCommit, wanted: &RevertTarget) -> Result<Vec<ReplayedChange>> {
-        let mut all = vec![self.unnamed_part(commit, wanted.is_whole(commit))?];
-        all.extend(self.replay_changes(commit, |change| wanted.includes(commit, change))?);
-        Ok(all)
+    /// Reconstructs the changes of `commit`: first the part that no trailer names, then the named changes, newest
+    /// first. A change that is not part of `target` gets only its moves, and no edits.
+    pub fn replay(&self, commit: &LoggedCommit, target: &RevertTarget) -> Result<Vec<ReplayedChange>> {
+        let mut changes = vec![self.replay_unattributed(commit, target.is_whole(commit))?];
+        changes.extend(self.replay_attributed(commit, |change| target.includes(commit, change))?);
+        Ok(changes)
     }
 
-    /// The same for only the changes that its trailers name.
-    pub(super) fn replay_changes(
+    /// Reconstructs the changes that the trailers of `commit` name, newest first. A change that does not pass
+    /// `is_wanted` gets only its moves, and no edits.
+    pub(super) fn replay_attributed(
         &self,
         commit: &LoggedCommit,
         is_wanted: impl Fn(&Attribution) -> bool,
     ) -> Result<Vec<ReplayedChange>> {
-        let is_wanted: Vec<_> = commit.attributions.iter().map(is_wanted).collect();
-        let mut replay = Replay {
-            past: self,
+        let mut replay = CommitReplay {
+            history: self,
             commit,
+            is_wanted: commit.attributions.iter().map(is_wanted).collect(),
             notes: HashMap::new(),
-            covered: HashSet::new(),
+            already_undone: HashSet::new(),
             displaced: HashMap::new(),
         };
-        let mut all = Vec::new();
-        for (index, change) in commit.attributions.iter().enumerate().rev() {
-            let mut replayed = ReplayedChange {
-                time: Some(change.time),
-                folders: change.folders.clone(),
-                ..ReplayedChange::default()
-            };
-            for note in change.notes.iter().rev() {
-                self.deadline.check()?;
-                let is_needed = is_wanted[..=index].contains(&true);
-                if let Some(from) = &note.from {
-                    replayed.moves.push((from.clone(), note.path.clone()));
-                    if is_needed && may_hold_links(from) {
-                        replay.move_back(&note.path, from)?;
-                    }
-                } else if is_needed && !replay.covered.contains(&(index, note.path.clone())) {
-                    match replay.take_out(index, note, &is_wanted)? {
-                        _ if !is_wanted[index] => {}
-                        Some(edit) => replayed.edits.push(edit),
-                        None => replayed.lost.push(note.path.clone()),
-                    }
-                }
-            }
-            all.push(replayed);
+        let mut changes = Vec::new();
+        for index in (0..commit.attributions.len()).rev() {
+            changes.push(replay.undo_change(index)?);
         }
-        Ok(all)
+        Ok(changes)
     }
 
-    /// What `commit` did to the notes that its trailers do not name.
-    fn unnamed_part(&self, commit: &LoggedCommit, with_edits: bool) -> Result<ReplayedChange> {
+    /// Reconstructs what `commit` did to the notes that its trailers do not name, such as the owner's own edits.
+    /// Without `with_edits`, only the moves are listed.
+    fn replay_unattributed(&self, commit: &LoggedCommit, with_edits: bool) -> Result<ReplayedChange> {
         let mut replayed = ReplayedChange::default();
-        for file in
-            commit.files.iter().filter(|file| is_note_name(&file.path) && !commit.names_change_to(&file.path))
-        {
+        for file in &commit.files {
+            if !is_note_name(&file.path) || commit.names_change_to(&file.path) {
+                continue;
+            }
             self.deadline.check()?;
             let mut path_before = &file.path;
             if let FileChangeKind::MovedFrom(from) = &file.fate {
@@ -121,6 +108,7 @@ impl VisibleHistory<'_> {
             if !with_edits {
                 continue;
             }
+            // The earlier state of a file that has appeared must not be revealed.
             if file.fate == FileChangeKind::Appeared {
                 replayed.lost.push(file.path.clone());
                 continue;
@@ -137,165 +125,253 @@ impl VisibleHistory<'_> {
         Ok(replayed)
     }
 
+    /// Reads the note at `path` from the disk. `None` if it is missing or cannot be read.
     pub(super) fn note_on_disk(&self, path: &str) -> Option<Note> {
         self.vault.place(path).ok()?.read().ok()?
     }
 
-    /// The displaced text of any note that has just these lines. Versions follow their note through later moves, so
-    /// its path then does not find them.
-    fn displaced_text(&self, lines: LineRun) -> Option<Note> {
-        let (_, displaced) = self.local.as_ref()?;
-        let texts = self.displaced_texts.get_or_init(|| {
-            let all = displaced.versions_of_notes(|path| !self.vault.is_private(path));
-            let in_time = all.into_iter().take_while(|_| self.deadline.check().is_ok());
-            in_time.filter_map(|kept| Some((whole(&kept.read()?), kept))).collect()
+    /// Finds the displaced text, of any note that is not private, whose line count and hash are `fingerprint`.
+    /// Displaced versions follow their note through later moves, so the path that it had at the time may not find them.
+    fn find_displaced_text(&self, fingerprint: LineRun) -> Option<Note> {
+        let local = self.local.as_ref()?;
+        let by_fingerprint = self.displaced_by_fingerprint.get_or_init(|| {
+            let mut by_fingerprint = HashMap::new();
+            for version in local.displaced.versions_of_notes(|path| !self.vault.is_private(path)) {
+                if self.deadline.check().is_err() {
+                    break;
+                }
+                if let Some(note) = version.read() {
+                    by_fingerprint.insert(fingerprint_of(&note), version);
+                }
+            }
+            by_fingerprint
         });
-        texts.get(&lines)?.read()
+        by_fingerprint.get(&fingerprint)?.read()
     }
 }
 
-impl Replay<'_> {
-    fn note(&self, path: &str) -> Result<Option<Note>> {
-        match self.notes.get(path) {
-            Some(note) => Ok(note.clone()),
-            None if self.commit.id.is_empty() => Ok(self.past.note_on_disk(path)),
-            None => self.past.note_at(&self.commit.id, path),
+impl CommitReplay<'_> {
+    /// Undoes the commit's change at `index` in the replay's notes, and returns what that change did. Changes must be
+    /// undone newest first.
+    fn undo_change(&mut self, index: usize) -> Result<ReplayedChange> {
+        let change = &self.commit.attributions[index];
+        let mut replayed = ReplayedChange {
+            time: Some(change.time),
+            folders: change.folders.clone(),
+            ..ReplayedChange::default()
+        };
+        // The text before this change is needed only if this change or an older one is wanted.
+        let needs_text = self.is_wanted[..=index].contains(&true);
+        for note_change in change.notes.iter().rev() {
+            self.history.deadline.check()?;
+            let path = &note_change.path;
+            if let Some(from) = &note_change.from {
+                replayed.moves.push((from.clone(), path.clone()));
+                if needs_text && may_hold_links(from) {
+                    self.undo_move(from, path)?;
+                }
+            } else if needs_text && !self.already_undone.contains(&(index, path.clone())) {
+                let edit = self.undo_edit(index, note_change)?;
+                if self.is_wanted[index] {
+                    match edit {
+                        Some(edit) => replayed.edits.push(edit),
+                        None => replayed.lost.push(path.clone()),
+                    }
+                }
+            }
         }
+        Ok(replayed)
     }
 
-    fn move_back(&mut self, to: &str, from: &str) -> Result<()> {
-        self.notes.insert(from.to_owned(), self.note(to)?);
+    /// The note at `path` at the point that the replay has reached.
+    fn current_note(&self, path: &str) -> Result<NoteState> {
+        if let Some(note) = self.notes.get(path) {
+            return Ok(note.clone());
+        }
+        // A commit without an id stands for the uncommitted changes, whose result is on disk.
+        if self.commit.id.is_empty() {
+            return Ok(self.history.note_on_disk(path));
+        }
+        self.history.note_at(&self.commit.id, path)
+    }
+
+    /// Undoes a move from `from` to `to` in the replay's notes.
+    fn undo_move(&mut self, from: &str, to: &str) -> Result<()> {
+        self.notes.insert(from.to_owned(), self.current_note(to)?);
         self.notes.insert(to.to_owned(), None);
         Ok(())
     }
 
-    /// Takes what the change at `index` did to one note out of that note.
-    fn take_out(
-        &mut self,
-        index: usize,
-        change: &NoteChange,
-        is_wanted: &[bool],
-    ) -> Result<Option<NoteEdit>> {
-        let (path, after) = (&change.path, self.note(&change.path)?);
+    /// Undoes `change`, which is the edit to one note by the commit's change at `index`, and returns the note before
+    /// and after that edit. `None` if the text before the edit cannot be reconstructed.
+    fn undo_edit(&mut self, index: usize, change: &NoteChange) -> Result<Option<NoteEdit>> {
+        let path = &change.path;
+        let after = self.current_note(path)?;
         let time = self.commit.attributions[index].time;
-        // What the change itself displaced comes first, since only that is right to the byte.
-        let mut earlier = self.displaced_since(time, path, after.as_ref(), 1);
-        earlier.extend(self.in_parent(path)?);
-        let mut before = self.before(index, change, after.as_ref(), &earlier, is_wanted);
+        // The text that the change itself displaced comes first, since only that is exact to the byte.
+        let mut candidates = self.displaced_since(time, path, after.as_ref(), 1);
+        candidates.extend(self.versions_in_parent(path)?);
+        let mut before = self.find_state_before(index, change, after.as_ref(), &candidates);
         if before.is_none() {
-            earlier.extend(self.displaced_since(time, path, after.as_ref(), VERSIONS_SEARCHED));
-            earlier.extend(self.further_back(change)?);
-            before = self.before(index, change, after.as_ref(), &earlier, is_wanted);
+            candidates.extend(self.displaced_since(time, path, after.as_ref(), VERSIONS_SEARCHED));
+            candidates.extend(self.more_candidates(change)?);
+            before = self.find_state_before(index, change, after.as_ref(), &candidates);
         }
         if let Some(before) = before {
             self.notes.insert(path.clone(), before.clone());
             return Ok(Some(NoteEdit { path: path.clone(), before, after }));
         }
-        // This commit does not show the change, but another version of the note may.
-        let versions = earlier.iter().cloned().chain(self.past.note_on_disk(path)).map(Some);
-        for version in [None].into_iter().chain(versions) {
-            if let Some(before) = without(&change.footprint, version.as_ref(), &earlier) {
-                return Ok(Some(NoteEdit { path: path.clone(), before, after: version }));
-            }
+        if let Some(edit) = self.find_edit_in_other_version(change, &candidates) {
+            return Ok(Some(edit));
         }
-        // Someone may have discarded it, and then nothing is left to take back.
-        let is_discarded = after.as_ref().map(whole) == change.footprint.before;
-        Ok(is_discarded.then(|| NoteEdit { path: path.clone(), before: after.clone(), after }))
+        // If the note is as it was before the edit, someone has discarded the edit, and nothing is left to undo.
+        if after.as_ref().map(fingerprint_of) == change.footprint.before {
+            return Ok(Some(NoteEdit { path: path.clone(), before: after.clone(), after }));
+        }
+        Ok(None)
     }
 
-    /// The note before the change at `index`, or before the run of changes that this one ends. What a session
-    /// wrote and changed again before a commit is in no commit, but the text before all of that is.
-    fn before(
+    /// For an edit that its own commit does not show: finds another state of the note that does, and returns that state
+    /// with and without the edit. A missing note is tried first, then each of `candidates`, then the note on disk.
+    fn find_edit_in_other_version(&self, change: &NoteChange, candidates: &[Note]) -> Option<NoteEdit> {
+        let on_disk = self.history.note_on_disk(&change.path);
+        let existing_versions = candidates.iter().chain(&on_disk).map(Some);
+        for after in iter::once(None).chain(existing_versions) {
+            if let Some(before) = state_without_edit(&change.footprint, after, candidates) {
+                return Some(NoteEdit { path: change.path.clone(), before, after: after.cloned() });
+            }
+        }
+        None
+    }
+
+    /// The state of the note before the edit `change` of the commit's change at `index`, given the note
+    /// `after` it and other versions as `candidates`. If that is unknown, the state before a whole run of
+    /// edits that ends with this one.
+    fn find_state_before(
         &mut self,
         index: usize,
         change: &NoteChange,
         after: Option<&Note>,
-        earlier: &[Note],
-        is_wanted: &[bool],
+        candidates: &[Note],
     ) -> Option<NoteState> {
-        if let Some(before) = without(&change.footprint, after, earlier) {
-            return Some(before);
-        }
-        let (mut reached, mut run) = (after.map(whole), Vec::new());
-        for (own_index, own) in self.commit.attributions[..=index].iter().enumerate().rev() {
-            let Some(note) = own.notes.iter().rfind(|note| note.path == change.path) else { continue };
-            if note.from.is_some()
-                || note.footprint.after != reached
-                || is_wanted[own_index] != is_wanted[index]
-            {
+        state_without_edit(&change.footprint, after, candidates)
+            .or_else(|| self.undo_run_of_edits(index, &change.path, after, candidates))
+    }
+
+    /// Walks back from the commit's change at `last_index` through consecutive edits to `path`, until the
+    /// state before one of them is among `candidates`. Returns that state, and marks all those edits as
+    /// undone. This is needed because text that a session wrote and changed again before a commit is in no
+    /// commit, but the text before all of that is.
+    fn undo_run_of_edits(
+        &mut self,
+        last_index: usize,
+        path: &str,
+        after: Option<&Note>,
+        candidates: &[Note],
+    ) -> Option<NoteState> {
+        let mut fingerprint = after.map(fingerprint_of);
+        let mut run = Vec::new();
+        for (index, change) in self.commit.attributions[..=last_index].iter().enumerate().rev() {
+            let Some(edit) = change.notes.iter().rfind(|note| note.path == path) else { continue };
+            // A run cannot span a move, an edit by someone else in between, or both wanted and unwanted changes.
+            let continues_run = edit.from.is_none()
+                && edit.footprint.after == fingerprint
+                && self.is_wanted[index] == self.is_wanted[last_index];
+            if !continues_run {
                 return None;
             }
-            reached = note.footprint.before;
-            run.push((own_index, change.path.clone()));
-            if let Some(before) = version_among(reached, earlier) {
-                self.covered.extend(run);
+            fingerprint = edit.footprint.before;
+            run.push((index, path.to_owned()));
+            if let Some(before) = find_by_fingerprint(fingerprint, candidates) {
+                self.already_undone.extend(run);
                 return Some(before);
             }
         }
         None
     }
 
-    /// What the commit's parent has at `path`, and at the paths that the commit moved that note from.
-    fn in_parent(&self, path: &str) -> Result<Vec<Note>> {
+    /// The notes that the commit's parent has at `path`, and at the paths that the commit moved that note from.
+    fn versions_in_parent(&self, path: &str) -> Result<Vec<Note>> {
         let Some(parent) = self.commit.parents.first() else { return Ok(Vec::new()) };
         let mut paths = vec![path];
         for change in self.commit.attributions.iter().rev() {
-            let former: Vec<_> =
+            let former_paths: Vec<_> =
                 change.moves().filter(|(_, to)| paths.contains(to)).map(|(from, _)| from).collect();
-            paths.extend(former);
+            paths.extend(former_paths);
         }
-        let mut found = Vec::new();
+        let mut versions = Vec::new();
         for path in paths {
-            found.extend(self.past.note_at(parent, path)?);
+            versions.extend(self.history.note_at(parent, path)?);
         }
-        Ok(found)
+        Ok(versions)
     }
 
-    /// The first `count` versions of the note at `path` that were displaced at `time` or later. What an append
-    /// displaced is found at the start of the `later` text.
-    fn displaced_since(&mut self, time: i64, path: &str, later: Option<&Note>, count: usize) -> Vec<Note> {
-        let Some((_, displaced)) = &self.past.local else { return Vec::new() };
-        let all = self.displaced.entry(path.to_owned()).or_insert_with(|| {
-            displaced.versions(path).into_iter().rev().filter(|kept| !kept.was_staged()).collect()
+    /// The texts of the first `count` versions of the note at `path` that were displaced at `time` or later. The text
+    /// before an append is not stored, so it is recovered from the start of `later_text`.
+    fn displaced_since(
+        &mut self,
+        time: i64,
+        path: &str,
+        later_text: Option<&Note>,
+        count: usize,
+    ) -> Vec<Note> {
+        let Some(local) = &self.history.local else { return Vec::new() };
+        let oldest_first = self.displaced.entry(path.to_owned()).or_insert_with(|| {
+            local.displaced.versions(path).into_iter().rev().filter(|version| !version.was_staged()).collect()
         });
-        let since = all[all.partition_point(|kept| kept.micros < time)..].iter().take(count);
-        since.filter_map(|kept| kept.read().or_else(|| kept.recover_prefix_from(later?))).collect()
-    }
-
-    /// Other versions that may show `change` or have what it removed: displaced ones under any path, and those in
-    /// older commits.
-    fn further_back(&self, change: &NoteChange) -> Result<Vec<Note>> {
-        let (path, footprint) = (&change.path, &change.footprint);
-        let both_sides = [footprint.before, footprint.after].into_iter().flatten();
-        let mut found: Vec<_> = both_sides.filter_map(|lines| self.past.displaced_text(lines)).collect();
-        if let Some((repo, parent)) = self.past.repo.zip(self.commit.parents.first()) {
-            for revision in repo.log(parent, path, VERSIONS_SEARCHED, self.past.deadline)? {
-                found.extend(self.past.note_at(&revision.id, path)?);
+        let start = oldest_first.partition_point(|version| version.micros < time);
+        let mut texts = Vec::new();
+        for version in oldest_first[start..].iter().take(count) {
+            if let Some(text) = version.read() {
+                texts.push(text);
+            } else if let Some(later_text) = later_text {
+                texts.extend(version.recover_prefix_from(later_text));
             }
         }
-        Ok(found)
+        texts
+    }
+
+    /// More versions that may contain `change` or the lines that it removed: displaced texts under any path that equal
+    /// the note before or after the change, and the note in older commits.
+    fn more_candidates(&self, change: &NoteChange) -> Result<Vec<Note>> {
+        let mut candidates = Vec::new();
+        for fingerprint in [change.footprint.before, change.footprint.after].into_iter().flatten() {
+            candidates.extend(self.history.find_displaced_text(fingerprint));
+        }
+        if let Some(repo) = self.history.repo
+            && let Some(parent) = self.commit.parents.first()
+        {
+            for revision in repo.log(parent, &change.path, VERSIONS_SEARCHED, self.history.deadline)? {
+                candidates.extend(self.history.note_at(&revision.id, &change.path)?);
+            }
+        }
+        Ok(candidates)
     }
 }
 
-/// The note `after` a change without that change, if it shows the change and `earlier` has what that removed.
-fn without(footprint: &Footprint, after: Option<&Note>, earlier: &[Note]) -> Option<NoteState> {
-    if after.map(whole) == footprint.after
-        && let Some(before) = version_among(footprint.before, earlier)
-    {
+/// The state of the note `after` with the edit `footprint` undone. `None` if `after` does not contain the edit, or
+/// none of the other versions in `candidates` has the lines that the edit removed.
+fn state_without_edit(footprint: &Footprint, after: Option<&Note>, candidates: &[Note]) -> Option<NoteState> {
+    let is_as_edit_left_it = after.map(fingerprint_of) == footprint.after;
+    if is_as_edit_left_it && let Some(before) = find_by_fingerprint(footprint.before, candidates) {
         return Some(before);
     }
-    let after = after.filter(|_| footprint.after.is_some())?;
-    let earlier: Vec<_> = earlier.iter().map(|note| note.text().into_owned()).collect();
-    let text = footprint.take_out_of(after.utf8()?, &earlier)?;
+    // Lines can be taken out only if the note exists, and the edit did not delete it.
+    let (Some(after), Some(_)) = (after, footprint.after) else { return None };
+    let candidate_texts: Vec<_> = candidates.iter().map(|note| note.text().into_owned()).collect();
+    let text = footprint.take_out_of(after.utf8()?, &candidate_texts)?;
     Some(Some(Note::with_text(Some(after), &text)))
 }
 
-/// The version that has the lines of `wanted`, where `None` is no note.
-fn version_among(wanted: Option<LineRun>, versions: &[Note]) -> Option<NoteState> {
-    let Some(wanted) = wanted else { return Some(None) };
-    versions.iter().find(|note| whole(note) == wanted).map(|note| Some(note.clone()))
+/// Finds the note with `fingerprint` among `candidates`; `None` if there is no match. A `fingerprint` of `None` stands
+/// for a missing note, which needs no candidate, so the result is then `Some(None)`.
+fn find_by_fingerprint(fingerprint: Option<LineRun>, candidates: &[Note]) -> Option<NoteState> {
+    let Some(fingerprint) = fingerprint else { return Some(None) };
+    let note = candidates.iter().find(|note| fingerprint_of(note) == fingerprint)?;
+    Some(Some(note.clone()))
 }
 
-fn whole(note: &Note) -> LineRun {
+/// The count and hash of all the lines of `note`, as a footprint records the text before and after a change.
+fn fingerprint_of(note: &Note) -> LineRun {
     LineRun::of(&note.text())
 }

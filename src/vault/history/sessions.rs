@@ -1,173 +1,198 @@
-//! Finds the commits that a session's or a commit's id stands for.
+//! Resolves the id of a session or a commit, and collects the commits from the present back to its first change.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::{self, Display};
 
-use super::visible::VisibleHistory;
+use super::visible::{LocalRecords, VisibleHistory};
 use crate::error::{Error, ErrorKind, Hint, Result};
 use crate::git::{Action, Attribution, CommitId, CommitSelection, LoggedCommit};
 use crate::text::{lines, nearest};
 
-/// A shorter start of a session's id could be a slip.
-const SHORTEST_START: usize = 6;
-/// Sessions are offered from so many of the latest commits.
-const COMMITS_OFFERED_FROM: usize = 200;
-const MAX_OFFERED: usize = 8;
+/// The shortest prefix that may stand for a session's id. A shorter one could be a typo.
+const MIN_PREFIX_LENGTH: usize = 6;
+/// How many of the latest commits are searched for sessions to suggest in an error.
+const COMMITS_FOR_SUGGESTIONS: usize = 200;
+const MAX_SUGGESTIONS: usize = 8;
 
-/// Whose changes are meant.
+/// The set of changes that a revert or a log is about.
 #[derive(Clone)]
 pub enum RevertTarget {
-    /// Those of the session with this whole id.
+    /// The changes of the session with this full id.
     Session(String),
-    /// Those of this commit.
+    /// The changes of this commit.
     Commit(CommitId),
-    /// Everyone's.
+    /// All changes.
     All,
 }
 
 impl VisibleHistory<'_> {
-    /// What `id` means, with every commit from the present back to its first change. Sessions are tried first.
-    /// The first commit is [`Self::uncommitted`].
+    /// Resolves `id` to a session or else a commit, and returns that target with every commit from the present back to
+    /// its first change. The list starts with the pseudo-commit of [`Self::uncommitted_changes`].
     pub fn back_to(&mut self, id: &str) -> Result<(RevertTarget, Vec<LoggedCommit>)> {
-        let uncommitted = self.uncommitted()?;
-        let named = self.commits_of_sessions(id)?;
-        let target = match session_meant(id, named.iter().chain([&uncommitted]))? {
+        let uncommitted = self.uncommitted_changes()?;
+        let session_commits = self.commits_of_sessions(id)?;
+        let target = match resolve_session(id, session_commits.iter().chain([&uncommitted]))? {
             Some(session) => RevertTarget::Session(session),
-            None => RevertTarget::Commit(self.commit_meant(id)?),
+            None => RevertTarget::Commit(self.resolve_commit(id)?),
         };
-        let commits = self.back_to_first(&target, uncommitted, &named)?;
-        // All that it did may be private.
-        if !commits.iter().any(|commit| target.has_part_in(commit)) {
-            return Err(self.unknown(id)?);
+        let commits = self.commits_back_to_target(&target, uncommitted, &session_commits)?;
+        // If all of the target's changes are private, it is reported as unknown.
+        if !commits.iter().any(|commit| target.has_changes_in(commit)) {
+            return Err(self.unknown_id_error(id)?);
         }
         Ok((target, commits))
     }
 
-    /// As [`Self::back_to`] for the session with this whole id, which need not have changed anything.
-    pub(super) fn back_to_session(&mut self, session: &str) -> Result<Vec<LoggedCommit>> {
-        let uncommitted = self.uncommitted()?;
-        let named = self.commits_of_sessions(session)?;
-        self.back_to_first(&RevertTarget::Session(session.to_owned()), uncommitted, &named)
+    /// The uncommitted changes, and then every commit from the present back to the first change of the session with the
+    /// full id `session`. The session need not have changed anything.
+    pub(super) fn commits_back_to_session(&mut self, session: &str) -> Result<Vec<LoggedCommit>> {
+        let uncommitted = self.uncommitted_changes()?;
+        let session_commits = self.commits_of_sessions(session)?;
+        self.commits_back_to_target(&RevertTarget::Session(session.to_owned()), uncommitted, &session_commits)
     }
 
-    /// `named` has every commit that names a change of `target`, if that is a session.
-    fn back_to_first(
+    /// Returns `uncommitted`, and then the screened commits from the present back to the first change of `target`.
+    /// If `target` is a session, `session_commits` must have every commit that names one of its changes, newest first.
+    fn commits_back_to_target(
         &mut self,
         target: &RevertTarget,
         mut uncommitted: LoggedCommit,
-        named: &[LoggedCommit],
+        session_commits: &[LoggedCommit],
     ) -> Result<Vec<LoggedCommit>> {
         if !self.vault.private().is_empty() {
-            let changes = named.iter().chain([&uncommitted]).flat_map(|commit| &commit.attributions);
-            let paths: BTreeSet<_> =
-                changes.flat_map(|change| &change.notes).map(|note| note.path.as_str()).collect();
-            for place in paths.into_iter().filter_map(|path| self.vault.place(path).ok()) {
-                self.deadline.check()?;
-                self.check_for_stub(&place)?;
-            }
+            self.hide_stubs_changed_by(session_commits.iter().chain([&uncommitted]))?;
             self.screen(&mut uncommitted)?;
         }
         let oldest = match target {
             RevertTarget::Session(_) | RevertTarget::All => {
-                named.iter().rfind(|commit| target.has_part_in(commit)).map(|commit| &commit.id)
+                session_commits.iter().rfind(|commit| target.has_changes_in(commit)).map(|commit| &commit.id)
             }
             RevertTarget::Commit(commit) => Some(commit),
         };
         let mut commits = vec![uncommitted];
         if let Some(oldest) = oldest {
-            commits.extend(own_side_last(self.commits(CommitSelection::BackTo(oldest))?, target));
+            let committed = self.commits(CommitSelection::BackTo(oldest))?;
+            commits.extend(sort_target_side_last(committed, target));
         }
-        drop_repeats(&mut commits);
+        remove_duplicate_changes(&mut commits);
         Ok(commits)
     }
 
-    fn commits_of_sessions(&self, start: &str) -> Result<Vec<LoggedCommit>> {
-        self.repo.map_or(Ok(Vec::new()), |repo| repo.commits_of_sessions(start, self.deadline))
+    /// Hides the history of each note that the trailers of `commits` name, if its text has since moved to a private
+    /// note and left only a stub.
+    fn hide_stubs_changed_by<'c>(&mut self, commits: impl Iterator<Item = &'c LoggedCommit>) -> Result<()> {
+        let changes = commits.flat_map(|commit| &commit.attributions);
+        let paths: BTreeSet<_> =
+            changes.flat_map(|change| &change.notes).map(|note| note.path.as_str()).collect();
+        for path in paths {
+            let Ok(path) = self.vault.place(path) else { continue };
+            self.deadline.check()?;
+            self.hide_if_stub(&path)?;
+        }
+        Ok(())
     }
 
-    /// [`Self::uncommitted`], and then the commits since the time `since`.
+    /// The unscreened commits that name a change of any session whose id starts with `id_prefix`, newest first.
+    fn commits_of_sessions(&self, id_prefix: &str) -> Result<Vec<LoggedCommit>> {
+        let Some(repo) = self.repo else { return Ok(Vec::new()) };
+        repo.commits_of_sessions(id_prefix, self.deadline)
+    }
+
+    /// The pseudo-commit of [`Self::uncommitted_changes`], and then the commits since the time `since`, newest first.
     pub fn since(&mut self, since: i64) -> Result<Vec<LoggedCommit>> {
-        let mut commits = vec![self.uncommitted()?];
+        let mut commits = vec![self.uncommitted_changes()?];
         commits.extend(self.commits(CommitSelection::Since(since))?);
-        drop_repeats(&mut commits);
+        remove_duplicate_changes(&mut commits);
         Ok(commits)
     }
 
-    /// The changes that no commit names yet, as a commit with no id on top of the current one.
-    pub(super) fn uncommitted(&mut self) -> Result<LoggedCommit> {
-        let mut commit = LoggedCommit { parents: Vec::from_iter(self.head()), ..Default::default() };
-        if let Some((journal, _)) = &self.local {
-            commit
-                .attributions
-                .extend(journal.pending().into_iter().filter_map(|pending| pending.record.attribution));
-            commit
-                .attributions
-                .extend(journal.unattributed_changes(None).into_iter().map(|change| change.attribution));
+    /// The journal's changes that no commit names yet, as a screened pseudo-commit. Its id is empty, and
+    /// its parent is the current commit.
+    pub(super) fn uncommitted_changes(&mut self) -> Result<LoggedCommit> {
+        let mut commit = LoggedCommit::default();
+        if let Some(head) = self.head() {
+            commit.parents.push(head);
+        }
+        if let Some(LocalRecords { journal, .. }) = &self.local {
+            let queued = journal.pending().into_iter().filter_map(|entry| entry.record.attribution);
+            let unattributed =
+                journal.unattributed_changes(None).into_iter().map(|change| change.attribution);
+            commit.attributions.extend(queued.chain(unattributed));
             commit.attributions.sort_by_key(|change| change.time);
         }
         self.screen(&mut commit)?;
         Ok(commit)
     }
 
-    fn commit_meant(&self, id: &str) -> Result<CommitId> {
-        let Some((repo, head)) = self.repo.zip(self.head()) else { return Err(self.unknown(id)?) };
-        // `HEAD^{/text}` searches the subjects of all commits, private ones too.
-        match repo.commit_id(id, self.deadline)? {
-            Some(commit) if !id.contains("^{/") && repo.is_ancestor(&commit, &head, self.deadline)? => {
-                Ok(commit)
-            }
-            _ => Err(self.unknown(id)?),
+    /// Resolves `id` to a commit on the current branch, or fails with the error for an unknown id.
+    fn resolve_commit(&self, id: &str) -> Result<CommitId> {
+        // The form `HEAD^{/text}` is refused because it searches the subjects of all commits, private ones too.
+        if let Some(repo) = self.repo
+            && let Some(head) = self.head()
+            && let Some(commit) = repo.commit_id(id, self.deadline)?
+            && !id.contains("^{/")
+            && repo.is_ancestor(&commit, &head, self.deadline)?
+        {
+            return Ok(commit);
         }
+        Err(self.unknown_id_error(id)?)
     }
 
-    fn unknown(&self, id: &str) -> Result<Error> {
-        let is_meant =
-            |session: &str| session == id || (id.len() >= SHORTEST_START && session.starts_with(id));
-        let notes = self.notes_with_dropped_changes(|change| is_meant(&change.author.session))?;
+    /// Builds the error for an `id` that names no session or commit on this branch. If the session's commits have left
+    /// the branch, the error lists the notes that still have its changes. Otherwise it suggests other sessions.
+    fn unknown_id_error(&self, id: &str) -> Result<Error> {
+        let matches_id =
+            |session: &str| session == id || (id.len() >= MIN_PREFIX_LENGTH && session.starts_with(id));
+        let notes = self.notes_with_dropped_changes(|change| matches_id(&change.author.session))?;
         if !notes.is_empty() {
-            return Ok(Error::refused(
-                format!(
-                    "The commits of session {id} are no longer on this branch, as after a squash. Its changes are still in: {}.",
-                    lines::shorten(&notes.join(", "), 1500)
-                ),
-                "Take back the commit that holds them now, or edit the notes.",
-            ));
+            let cause = format!(
+                "The commits of session {id} are no longer on this branch, as after a squash. \
+                 Its changes are still in: {}.",
+                lines::shorten(&notes.join(", "), 1500)
+            );
+            return Ok(Error::refused(cause, "Take back the commit that holds them now, or edit the notes."));
         }
-        let mut latest = Vec::new();
-        for commit in
-            VisibleHistory::new(self.vault, self.repo, self.deadline).of_folder("", COMMITS_OFFERED_FROM)?
-        {
-            for change in commit.attributions.into_iter().rev() {
-                if !latest.contains(&change.author.session) {
-                    latest.push(change.author.session);
-                }
-            }
-        }
-        let mut offered = nearest(id, latest.iter().cloned(), String::as_str, MAX_OFFERED);
-        if offered.is_empty() {
-            offered = latest.into_iter().take(MAX_OFFERED).collect();
+        let recent_sessions = self.recent_sessions()?;
+        let mut suggestions = nearest(id, recent_sessions.iter().cloned(), String::as_str, MAX_SUGGESTIONS);
+        if suggestions.is_empty() {
+            suggestions = recent_sessions.into_iter().take(MAX_SUGGESTIONS).collect();
         }
         let cause = format!(
             "No session, and no commit of this branch that changed a file, is called '{}'.",
             lines::shorten(id, 80)
         );
-        Ok(Error::new(ErrorKind::Missing, cause, Hint::ChooseSession(offered)))
+        Ok(Error::new(ErrorKind::Missing, cause, Hint::ChooseSession(suggestions)))
+    }
+
+    /// The ids of the sessions with a visible change in the latest commits, newest first.
+    fn recent_sessions(&self) -> Result<Vec<String>> {
+        // A walk must be given newer commits first, so this starts a new one.
+        let mut history = VisibleHistory::new(self.vault, self.repo, self.deadline);
+        let mut sessions = Vec::new();
+        for commit in history.of_folder("", COMMITS_FOR_SUGGESTIONS)? {
+            for change in commit.attributions.into_iter().rev() {
+                if !sessions.contains(&change.author.session) {
+                    sessions.push(change.author.session);
+                }
+            }
+        }
+        Ok(sessions)
     }
 }
 
 impl RevertTarget {
-    /// Whether `change`, which `commit` names, is one of its changes.
+    /// Whether `change`, which the trailers of `commit` name, belongs to this target.
     pub fn includes(&self, commit: &LoggedCommit, change: &Attribution) -> bool {
         match self {
             Self::Session(session) => change.author.session == *session,
             Self::Commit(id) => {
-                commit.id == *id && !change.in_earlier_commit && !is_swept_into_undo(commit, change)
+                commit.id == *id && !change.in_earlier_commit && !is_bundled_with_revert(commit, change)
             }
             Self::All => true,
         }
     }
 
-    /// Whether all of `commit` is meant, with what its trailers do not name.
+    /// Whether all of `commit` belongs to this target, including the part that its trailers do not name.
     pub fn is_whole(&self, commit: &LoggedCommit) -> bool {
         match self {
             Self::Session(_) => false,
@@ -176,71 +201,80 @@ impl RevertTarget {
         }
     }
 
-    fn has_part_in(&self, commit: &LoggedCommit) -> bool {
+    /// Whether `commit` has anything that belongs to this target: a named change, or, if the whole commit
+    /// is targeted, a file or a merge.
+    fn has_changes_in(&self, commit: &LoggedCommit) -> bool {
         commit.attributions.iter().any(|change| self.includes(commit, change))
             || (self.is_whole(commit) && (!commit.files.is_empty() || commit.parents.len() > 1))
     }
 }
 
-/// An undo commits the notes that it changes, with whatever in them was waiting for a commit. Its commit stands for
-/// the undo alone, so that undoing it gives back the notes as they were.
-fn is_swept_into_undo(commit: &LoggedCommit, change: &Attribution) -> bool {
-    let Some(undo) = commit.attributions.last().filter(|last| last.action == Action::Revert) else {
+/// Whether `commit` ends with a revert, and `change` is another change that was only committed along with it.
+///
+/// A revert commits the notes that it changes, with whatever in them was waiting for a commit. Its commit stands for
+/// the revert alone, so that undoing it gives back the notes as they were.
+fn is_bundled_with_revert(commit: &LoggedCommit, change: &Attribution) -> bool {
+    let Some(revert) = commit.attributions.last().filter(|last| last.action == Action::Revert) else {
         return false;
     };
-    undo.time != change.time
-        && (undo.undoes.contains(change) || change.notes.iter().any(|note| undo.touches(&note.path)))
+    revert.time != change.time
+        && (revert.undoes.contains(change) || change.notes.iter().any(|note| revert.touches(&note.path)))
 }
 
-/// `commits`, which are newest first, with the side of a merge that has changes of `target` after the other side.
-/// What the other side did, such as a move, then counts as later, whatever the clocks said.
-fn own_side_last(commits: Vec<LoggedCommit>, target: &RevertTarget) -> Vec<LoggedCommit> {
-    let positions: HashMap<_, _> =
+/// Sorts `commits`, which are newest first, topologically: children before parents, and the side of a merge that has
+/// changes of `target` after the other side. What the other side did, such as a move, then counts as later, whatever
+/// the clocks said.
+fn sort_target_side_last(commits: Vec<LoggedCommit>, target: &RevertTarget) -> Vec<LoggedCommit> {
+    let position_by_id: HashMap<_, _> =
         commits.iter().enumerate().map(|(position, commit)| (commit.id.to_string(), position)).collect();
-    let parents_of = |commit: &LoggedCommit| -> Vec<usize> {
-        commit.parents.iter().filter_map(|parent| positions.get(&parent.to_string()).copied()).collect()
+    let parent_positions = |commit: &LoggedCommit| -> Vec<usize> {
+        commit.parents.iter().filter_map(|parent| position_by_id.get(&parent.to_string()).copied()).collect()
     };
-    let mut children = vec![0; commits.len()];
-    for parent in commits.iter().flat_map(parents_of) {
-        children[parent] += 1;
+    let mut unsorted_children = vec![0; commits.len()];
+    for parent in commits.iter().flat_map(parent_positions) {
+        unsorted_children[parent] += 1;
     }
-    let priority = |position: usize| (target.has_part_in(&commits[position]), position);
+    // A commit is ready once all its children are sorted. Among the ready ones, those of `target` go last.
+    let sort_key = |position: usize| (target.has_changes_in(&commits[position]), position);
     let mut ready: BTreeSet<_> =
-        (0..commits.len()).filter(|position| children[*position] == 0).map(priority).collect();
-    let mut ordered = Vec::new();
+        (0..commits.len()).filter(|position| unsorted_children[*position] == 0).map(sort_key).collect();
+    let mut sorted = Vec::new();
     while let Some((_, position)) = ready.pop_first() {
-        for parent in parents_of(&commits[position]) {
-            children[parent] -= 1;
-            if children[parent] == 0 {
-                ready.insert(priority(parent));
+        for parent in parent_positions(&commits[position]) {
+            unsorted_children[parent] -= 1;
+            if unsorted_children[parent] == 0 {
+                ready.insert(sort_key(parent));
             }
         }
-        ordered.push(commits[position].clone());
+        sorted.push(commits[position].clone());
     }
-    ordered
+    sorted
 }
 
-/// The session whose id is `id`, or else the only one that begins so.
-fn session_meant<'a>(id: &str, commits: impl Iterator<Item = &'a LoggedCommit>) -> Result<Option<String>> {
-    let all = commits.flat_map(|commit| &commit.attributions).map(|change| change.author.session.as_str());
-    let fitting: BTreeSet<_> = all.filter(|session| session.starts_with(id)).collect();
-    if fitting.contains(id) {
+/// The session in `commits` whose id is `id`, or else the only one whose id starts with `id`. `None` if there is no
+/// such session or the prefix is too short. An ambiguous prefix is an error.
+fn resolve_session<'a>(id: &str, commits: impl Iterator<Item = &'a LoggedCommit>) -> Result<Option<String>> {
+    let sessions =
+        commits.flat_map(|commit| &commit.attributions).map(|change| change.author.session.as_str());
+    let matching: BTreeSet<_> = sessions.filter(|session| session.starts_with(id)).collect();
+    if matching.contains(id) {
         return Ok(Some(id.to_owned()));
     }
-    let fitting: Vec<_> = fitting.into_iter().map(str::to_owned).collect();
-    match fitting.as_slice() {
-        _ if id.len() < SHORTEST_START => Ok(None),
-        [] => Ok(None),
-        [only] => Ok(Some(only.clone())),
-        _ => Err(Error::refused(
-            format!("Ambiguous: {} sessions begin with '{id}'.", fitting.len()),
-            Hint::ChooseSession(fitting.into_iter().take(MAX_OFFERED).collect()),
-        )),
+    if id.len() < MIN_PREFIX_LENGTH {
+        return Ok(None);
     }
+    if matching.len() > 1 {
+        return Err(Error::refused(
+            format!("Ambiguous: {} sessions begin with '{id}'.", matching.len()),
+            Hint::ChooseSession(matching.into_iter().take(MAX_SUGGESTIONS).map(str::to_owned).collect()),
+        ));
+    }
+    Ok(matching.first().map(|session| session.to_string()))
 }
 
-/// After a crash or a cherry-pick two commits can name one change. The older one holds it.
-fn drop_repeats(commits: &mut [LoggedCommit]) {
+/// Keeps each change only in the oldest of `commits` (newest first) that names it, since that commit holds it.
+/// Two commits can name one change after a crash or a cherry-pick.
+fn remove_duplicate_changes(commits: &mut [LoggedCommit]) {
     let mut seen = HashSet::new();
     for commit in commits.iter_mut().rev() {
         commit.attributions.retain(|change| seen.insert((change.time, change.author.session.clone())));

@@ -7,20 +7,24 @@ use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
 use crate::git::{
-    Attribution, ChangeIds, ChangedFile, CommitSelection, FileChangeKind, LoggedCommit, Repo, Revision,
+    Attribution, ChangeIds, ChangedFile, CommitId, CommitSelection, FileChangeKind, LoggedCommit, Repo,
+    Revision,
 };
 use crate::text::lines;
 use crate::vault::write::displaced::{DisplacedStore, DisplacedVersion};
 use crate::vault::{Note, NotePath, Vault};
 
-/// Starts the name of a displaced version.
+/// The prefix of a displaced version's name.
 pub const KEPT_MARK: &str = "kept-";
-/// How far back a revision's earlier name, or the version before the last change, is looked for.
+/// How many versions are searched for a revision, a note's earlier name, or the version before the last change.
 const MAX_SEARCHED: usize = 500;
 
-/// More than any note has.
-const MAX_VERSIONS: usize = 1_000_000;
-/// Each change that is counted has to be read.
+/// A limit that stands for all versions, since no note has that many.
+const ALL_VERSIONS: usize = 1_000_000;
+/// How many versions are read first when the one that is wanted is nearly always among the latest.
+const RECENT_VERSIONS: usize = 4;
+const MICROS_PER_SECOND: i64 = 1_000_000;
+/// The most changes that are counted since a revision, because each one has to be read.
 pub const MAX_COUNTED: usize = 100;
 
 /// One point on the timeline.
@@ -35,7 +39,7 @@ pub enum Version {
 }
 
 impl Version {
-    /// What `revision` takes.
+    /// The name by which a tool's `revision` argument refers to this version.
     pub fn name(&self) -> String {
         match self {
             Self::Commit(revision) => revision.id.shortened().to_string(),
@@ -44,117 +48,141 @@ impl Version {
         }
     }
 
-    /// When it was committed or displaced, in seconds since 1970.
+    /// When the version was committed or displaced, in seconds since 1970.
     pub fn time(&self) -> i64 {
         match self {
             Self::Commit(revision) => revision.time,
             Self::Dropped(commit) => commit.time,
-            Self::Kept(kept) => kept.micros / 1_000_000,
+            Self::Kept(kept) => kept.micros / MICROS_PER_SECOND,
         }
     }
 }
 
-/// A note's commits, newest first.
+/// The commits of a note that may be shown.
 #[derive(Default)]
-struct Commits {
+struct VisibleCommits {
+    /// The commits, newest first.
     visible: Vec<Revision>,
-    /// Set if what had its name up to this time is private.
+    /// Set if the note that had this path until this time, in seconds since 1970, is private.
     hidden_until: Option<i64>,
 }
 
-/// The past of one note.
+/// The refusal of a `revision` that cannot be read. `problem` completes the sentence that starts with its name.
+fn revision_error(revision: &str, problem: &str) -> Error {
+    Error::refused(format!("Revision '{}' {problem}.", lines::shorten(revision, 80)), Hint::ListRevisions)
+}
+
+/// The history of one note.
 pub struct Timeline<'a> {
-    /// The note, which may be deleted.
+    /// The note's path. The note may have been deleted.
     pub path: &'a NotePath,
-    /// Its vault.
+    /// The vault.
     pub vault: &'a Vault,
-    /// Its repository.
+    /// The vault's repository.
     pub repo: Option<&'a Repo>,
-    /// Its displaced versions.
+    /// The vault's displaced text.
     pub displaced: DisplacedStore,
     /// The call's deadline.
     pub deadline: &'a Deadline,
 }
 
 impl Timeline<'_> {
-    /// The last `limit` of all that can be had again, newest first. Beside [`Self::versions`], those are texts that were
-    /// only staged, and commits that have left the branch.
+    /// The last `limit` versions of the note that can be restored, newest first. Besides [`Self::versions`], these
+    /// include texts that were only staged in git, and commits that have left the branch.
     pub fn history(&self, limit: usize) -> Result<Vec<Version>> {
-        let commits = self.commits(limit)?;
-        let named: ChangeIds = commits.visible.iter().flat_map(|commit| &commit.attributions).collect();
-        // A commit that was rebased or squashed lives on in one that names its changes.
-        let is_lost = |change: &Attribution| {
-            !named.contains(change)
-                && commits.hidden_until.is_none_or(|until| change.time / 1_000_000 > until)
+        let commits = self.visible_commits(limit)?;
+        let extra_versions = self.dropped_and_staged_versions(&commits)?;
+        let mut versions = self.merge_with_displaced(commits, limit)?;
+        for extra in extra_versions {
+            let first_older = versions.iter().position(|version| version.time() < extra.time());
+            versions.insert(first_older.unwrap_or(versions.len()), extra);
+        }
+        versions.truncate(limit);
+        Ok(versions)
+    }
+
+    /// The versions that did not lead to the current note: commits that have left the branch with a change that is not
+    /// in `commits`, and texts that were only in git's index. Private ones are omitted.
+    fn dropped_and_staged_versions(&self, commits: &VisibleCommits) -> Result<Vec<Version>> {
+        let on_branch: ChangeIds = commits.visible.iter().flat_map(|commit| &commit.attributions).collect();
+        // A commit that was rebased or squashed lives on in one whose trailers name its changes.
+        let is_dropped = |change: &Attribution| {
+            !on_branch.contains(change)
+                && commits.hidden_until.is_none_or(|until| change.time / MICROS_PER_SECOND > until)
         };
-        let past =
-            VisibleHistory::new(self.vault, self.repo.filter(|_| !self.path.is_private()), self.deadline);
-        let mut aside: Vec<_> =
-            past.dropped_versions(self.path.as_str(), is_lost)?.into_iter().map(Version::Dropped).collect();
-        let kept = self.visible_kept(commits.visible.first(), commits.hidden_until)?;
-        for staged in kept.into_iter().filter(DisplacedVersion::was_staged) {
-            if !past.is_private_text(self.path.as_str(), staged.read())? {
-                aside.push(Version::Kept(staged));
+        let history = VisibleHistory::new(self.vault, self.repo_unless_private(), self.deadline);
+        let dropped = history.dropped_versions(self.path.as_str(), is_dropped)?;
+        let mut versions: Vec<_> = dropped.into_iter().map(Version::Dropped).collect();
+        for displaced in self.visible_displaced(commits.visible.first(), commits.hidden_until)? {
+            if displaced.was_staged() && !history.is_private_text(self.path.as_str(), displaced.read())? {
+                versions.push(Version::Kept(displaced));
             }
         }
-        let mut all = self.with_kept(commits, limit)?;
-        for version in aside {
-            let position = all.iter().position(|other| other.time() < version.time());
-            all.insert(position.unwrap_or(all.len()), version);
-        }
-        all.truncate(limit);
-        Ok(all)
+        Ok(versions)
     }
 
-    /// The last `limit` versions that led to the note, newest first.
+    /// The vault's repository, or `None` if the note is private, so that none of its commits are read.
+    fn repo_unless_private(&self) -> Option<&Repo> {
+        let repo = self.repo?;
+        if self.path.is_private() { None } else { Some(repo) }
+    }
+
+    /// The last `limit` commits and displaced versions that led to the current note, newest first.
     pub fn versions(&self, limit: usize) -> Result<Vec<Version>> {
-        self.with_kept(self.commits(limit)?, limit)
+        self.merge_with_displaced(self.visible_commits(limit)?, limit)
     }
 
-    fn with_kept(&self, Commits { visible, hidden_until }: Commits, limit: usize) -> Result<Vec<Version>> {
-        let mut commits = visible.into_iter().peekable();
+    /// Merges `commits` with the note's displaced versions, and returns the last `limit` of them, newest first.
+    fn merge_with_displaced(&self, commits: VisibleCommits, limit: usize) -> Result<Vec<Version>> {
+        let displaced_versions = self.visible_displaced(commits.visible.first(), commits.hidden_until)?;
+        let mut remaining_commits = commits.visible.into_iter().peekable();
         let mut versions = Vec::new();
-        for kept in
-            self.visible_kept(commits.peek(), hidden_until)?.into_iter().filter(|kept| !kept.was_staged())
-        {
-            while let Some(commit) = commits.next_if(|commit| self.came_after(commit, &kept)) {
+        for displaced in displaced_versions {
+            if displaced.was_staged() {
+                continue;
+            }
+            while let Some(commit) =
+                remaining_commits.next_if(|commit| self.is_newer_than(commit, &displaced))
+            {
                 versions.push(Version::Commit(commit));
             }
             if versions.len() >= limit {
                 break;
             }
-            let is_prefix = kept.is_prefix();
-            versions.push(Version::Kept(kept));
-            // What an append displaced is lost once the start of the note has been edited by hand.
-            if is_prefix && self.read(&versions)?.is_none() {
+            let is_prefix = displaced.is_prefix();
+            versions.push(Version::Kept(displaced));
+            // The text before an append cannot be recovered once the start of the note has been edited by hand.
+            if is_prefix && self.read_oldest(&versions)?.is_none() {
                 versions.pop();
             }
         }
-        versions.extend(commits.map(Version::Commit));
+        versions.extend(remaining_commits.map(Version::Commit));
         versions.truncate(limit);
         Ok(versions)
     }
 
-    /// The texts of the last `limit` versions, newest first.
+    /// The texts of the last `limit` versions, newest first. A deletion has no text, and is skipped.
     pub fn texts(&self, limit: usize) -> Result<Vec<Note>> {
-        let (versions, mut texts) = (self.versions(limit)?, Vec::new());
+        let versions = self.versions(limit)?;
+        let mut texts = Vec::new();
         for position in 0..versions.len() {
-            texts.extend(self.read(&versions[..=position])?);
+            texts.extend(self.read_oldest(&versions[..=position])?);
         }
         Ok(texts)
     }
 
-    /// The note at `revision`: a name from [`Self::versions`], anything that names a commit, or a date.
+    /// Reads the note at `revision`: a name from [`Self::versions`], anything that names a commit, or a date.
     pub fn at(&self, revision: &str) -> Result<Note> {
         match self.version_named(revision)? {
-            Some(name) => self.version(&name),
+            Some(name) => self.read_revision(&name),
             None => self.path.read()?.ok_or_else(|| {
                 Error::refused(format!("{} was deleted by then.", self.path), Hint::ListRevisions)
             }),
         }
     }
 
-    /// `revision`, or for a date the name of the version that stood at its end. `None` is the note as it is now.
+    /// Resolves a date in `revision` to the name of the version that was current at the end of that day. `None` means
+    /// the note as it is now. Anything else, including a date that also names a commit, is returned as it is.
     pub fn version_named(&self, revision: &str) -> Result<Option<String>> {
         let revision = revision.trim();
         let Some(day) = clock::day_named(revision) else { return Ok(Some(revision.to_owned())) };
@@ -169,104 +197,119 @@ impl Timeline<'_> {
         self.version_at_end_of(day)
     }
 
+    /// The name of the version that was current at the end of `day`, or `None` for the note as it is now.
+    /// Refuses a day on which the note did not exist.
     fn version_at_end_of(&self, day: Date) -> Result<Option<String>> {
-        let is_by_then = |version: &Version| version.time() <= clock::end_of(day);
+        let is_old_enough = |version: &Version| version.time() <= clock::end_of(day);
         let mut versions = self.versions(MAX_SEARCHED)?;
-        if versions.len() >= MAX_SEARCHED && !versions.iter().any(is_by_then) {
-            versions = self.versions(MAX_VERSIONS)?;
+        if versions.len() >= MAX_SEARCHED && !versions.iter().any(is_old_enough) {
+            versions = self.versions(ALL_VERSIONS)?;
         }
-        let refuse = |reason: String| {
-            Err(Error::refused(
-                format!("{} has no version on {day}: {reason}.", self.path),
-                Hint::ListRevisions,
-            ))
+        let no_version_error = |reason: String| {
+            Error::refused(format!("{} has no version on {day}: {reason}.", self.path), Hint::ListRevisions)
         };
-        let dated = |version: &Version| clock::local_time(version.time()).date();
-        let Some(position) = versions.iter().position(is_by_then) else {
-            return refuse(match versions.last() {
-                Some(first) => format!("its first is {}, of {}", first.name(), dated(first)),
+        let date_of = |version: &Version| clock::local_time(version.time()).date();
+        let Some(position) = versions.iter().position(is_old_enough) else {
+            let reason = match versions.last() {
+                Some(oldest) => format!("its first is {}, of {}", oldest.name(), date_of(oldest)),
                 None => "it has no history".to_owned(),
-            });
+            };
+            return Err(no_version_error(reason));
         };
-        match &versions[position] {
-            last @ Version::Commit(commit) if commit.deleted => {
-                refuse(format!("it was deleted on {}", dated(last)))
+        let version = &versions[position];
+        match version {
+            Version::Commit(commit) if commit.deleted => {
+                Err(no_version_error(format!("it was deleted on {}", date_of(version))))
             }
-            last @ Version::Commit(_) => Ok(Some(last.name())),
-            // That text had been displaced by then, so the next version stood in its place.
+            Version::Commit(_) => Ok(Some(version.name())),
+            // This text had been displaced by then, so the next newer version was the current one.
             Version::Kept(_) | Version::Dropped(_) => Ok(versions[..position].last().map(Version::name)),
         }
     }
 
-    fn version(&self, revision: &str) -> Result<Note> {
-        let unknown = |cause: &str| {
-            Error::refused(
-                format!("Revision '{}' {cause}.", lines::shorten(revision, 80)),
-                Hint::ListRevisions,
-            )
-        };
+    /// Reads the note at `revision`, which is the name of a displaced version or anything that names a commit.
+    fn read_revision(&self, revision: &str) -> Result<Note> {
         if revision.starts_with(KEPT_MARK) {
-            let mut versions = self.versions(MAX_SEARCHED)?;
-            if versions.iter().all(|version| version.name() != revision) {
-                versions = self.history(MAX_SEARCHED)?;
-            }
-            let position = versions
-                .iter()
-                .position(|version| version.name() == revision)
-                .ok_or_else(|| unknown("not found"))?;
-            return self.read(&versions[..=position])?.ok_or_else(|| unknown("is no longer kept"));
+            return self.read_displaced_version(revision);
         }
-        let repo = self.repo.ok_or_else(|| unknown("not found: the vault is not in git"))?;
+        let Some(repo) = self.repo else {
+            return Err(revision_error(revision, "not found: the vault is not in git"));
+        };
         // `HEAD^{/text}` searches the subjects of all commits, private ones too.
         let is_allowed = self.vault.private().is_empty() || !revision.contains("^{/");
-        let id = repo
-            .commit_id(revision, self.deadline)?
-            .filter(|_| is_allowed)
-            .ok_or_else(|| unknown("not found"))?;
-        let lacking = || unknown(&format!("does not hold {}; take an earlier one", self.path));
-        let Commits { visible, hidden_until } = self.commits(MAX_SEARCHED)?;
-        let is_cut = hidden_until.is_some();
-        let is_in_reach = match visible.last() {
-            Some(oldest) if is_cut => repo.is_ancestor(&oldest.id, &id, self.deadline)?,
-            _ => !is_cut && !self.path.is_private(),
+        let id = match repo.commit_id(revision, self.deadline)? {
+            Some(id) if is_allowed => id,
+            _ => return Err(revision_error(revision, "not found")),
         };
-        if !is_in_reach {
-            return Err(lacking());
-        }
-        let own = visible.iter().filter(|commit| commit.id == id).map(|commit| commit.path.as_str());
-        let mut names: Vec<_> = own
-            .chain([self.path.as_str()])
-            .chain(visible.iter().map(|commit| commit.path.as_str()))
-            .collect();
-        names.dedup();
-        for name in names {
-            if let Some(bytes) = repo.file_at(&id, name, self.deadline)? {
-                let note = Note { bytes };
-                // The note's own commits have been screened, but one that is off the branch has not.
-                if !self.vault.private().is_empty()
-                    && let Some(head) = repo.head(self.deadline)
-                    && !repo.is_ancestor(&id, &head, self.deadline)?
-                    && VisibleHistory::new(self.vault, None, self.deadline)
-                        .is_private_text(self.path.as_str(), Some(note.clone()))?
-                {
-                    break;
-                }
-                return Ok(note);
-            }
-        }
-        Err(lacking())
+        self.read_from_commit(repo, &id)?.ok_or_else(|| {
+            revision_error(revision, &format!("does not hold {}; take an earlier one", self.path))
+        })
     }
 
-    /// The newest version that differs from `current`, with its name.
+    /// Reads the displaced version called `name`, which may be one that was only staged.
+    fn read_displaced_version(&self, name: &str) -> Result<Note> {
+        let mut versions = self.versions(MAX_SEARCHED)?;
+        if versions.iter().all(|version| version.name() != name) {
+            versions = self.history(MAX_SEARCHED)?;
+        }
+        let Some(position) = versions.iter().position(|version| version.name() == name) else {
+            return Err(revision_error(name, "not found"));
+        };
+        self.read_oldest(&versions[..=position])?.ok_or_else(|| revision_error(name, "is no longer kept"))
+    }
+
+    /// Reads the note from the commit `id`, under any path that it has had. `None` if that commit lacks the note, or
+    /// the text there is private.
+    fn read_from_commit(&self, repo: &Repo, id: &CommitId) -> Result<Option<Note>> {
+        let VisibleCommits { visible, hidden_until } = self.visible_commits(MAX_SEARCHED)?;
+        // If the earlier history is hidden, only the oldest visible commit and its descendants may be read.
+        let may_read = match (hidden_until, visible.last()) {
+            (Some(_), Some(oldest)) => repo.is_ancestor(&oldest.id, id, self.deadline)?,
+            (Some(_), None) => false,
+            (None, _) => !self.path.is_private(),
+        };
+        if !may_read {
+            return Ok(None);
+        }
+        // The note's path in that very commit is tried first, then its current path, then all its earlier ones.
+        let mut paths: Vec<_> =
+            visible.iter().filter(|commit| commit.id == *id).map(|commit| commit.path.as_str()).collect();
+        paths.push(self.path.as_str());
+        paths.extend(visible.iter().map(|commit| commit.path.as_str()));
+        paths.dedup();
+        for path in paths {
+            let Some(bytes) = repo.file_at(id, path, self.deadline)? else { continue };
+            let note = Note { bytes };
+            if self.is_private_off_branch(repo, id, &note)? {
+                return Ok(None);
+            }
+            return Ok(Some(note));
+        }
+        Ok(None)
+    }
+
+    /// Whether the commit `id` is off the branch, and the `note` read from it has text that is private now. The commits
+    /// on the branch need no such check, since they have been screened already.
+    fn is_private_off_branch(&self, repo: &Repo, id: &CommitId, note: &Note) -> Result<bool> {
+        if self.vault.private().is_empty() {
+            return Ok(false);
+        }
+        let Some(head) = repo.head(self.deadline) else { return Ok(false) };
+        if repo.is_ancestor(id, &head, self.deadline)? {
+            return Ok(false);
+        }
+        VisibleHistory::new(self.vault, None, self.deadline)
+            .is_private_text(self.path.as_str(), Some(note.clone()))
+    }
+
+    /// The name and the text of the newest version that differs from `current`, which is `None` for a deleted note.
     pub fn before(&self, current: Option<&Note>) -> Result<Option<(String, Note)>> {
-        // It is nearly always among the last few, and a long history is slow to read.
-        for limit in [4, MAX_SEARCHED] {
+        // That version is nearly always among the last few, and a long history is slow to read.
+        for limit in [RECENT_VERSIONS, MAX_SEARCHED] {
             let versions = self.versions(limit)?;
             for (position, version) in versions.iter().enumerate() {
-                if let Some(note) = self
-                    .read(&versions[..=position])?
-                    .filter(|note| current.is_none_or(|current| current.bytes != note.bytes))
-                {
+                let Some(note) = self.read_oldest(&versions[..=position])? else { continue };
+                if current.is_none_or(|current| current.bytes != note.bytes) {
                     return Ok(Some((version.name(), note)));
                 }
             }
@@ -277,85 +320,103 @@ impl Timeline<'_> {
         Ok(None)
     }
 
-    /// The other path that the note had at the version called `name`, and how many versions ago that was.
+    /// The path that the note had at the version called `name`, and how many versions ago that was. `None` if it is the
+    /// current path, or if `name` is not one of the note's commits.
     pub fn former_path(&self, name: &str) -> Result<Option<(String, usize)>> {
-        let named =
-            self.versions(MAX_SEARCHED)?.into_iter().enumerate().find(|(_, version)| version.name() == name);
-        Ok(match named {
-            Some((ago, Version::Commit(commit))) if commit.path != self.path.as_str() => {
-                Some((commit.path, ago))
+        let versions = self.versions(MAX_SEARCHED)?;
+        let Some(versions_ago) = versions.iter().position(|version| version.name() == name) else {
+            return Ok(None);
+        };
+        match &versions[versions_ago] {
+            Version::Commit(commit) if commit.path != self.path.as_str() => {
+                Ok(Some((commit.path.clone(), versions_ago)))
             }
-            _ => None,
-        })
+            _ => Ok(None),
+        }
     }
 
-    /// How many changes led from `revision` to `current`, counting no further than [`MAX_COUNTED`].
+    /// How many changes of the note's text led from `revision` to `current`, counting no further than [`MAX_COUNTED`].
     pub fn changes_since(&self, revision: &str, current: Option<&Note>) -> Result<usize> {
-        let commit = match self.repo {
-            Some(repo) if !revision.starts_with(KEPT_MARK) => {
-                repo.commit_id(revision, self.deadline)?.map(|id| (repo, id))
-            }
+        let revision_commit = match self.repo {
+            Some(repo) if !revision.starts_with(KEPT_MARK) => repo.commit_id(revision, self.deadline)?,
             _ => None,
         };
         let versions = self.versions(MAX_SEARCHED)?;
-        let (mut count, mut later) = (0, current.cloned());
+        let mut count = 0;
+        let mut newer_text = current.cloned();
         for (position, version) in versions.iter().enumerate() {
-            let note = self.read(&versions[..=position])?;
-            // A move, or a commit of text that was kept before, is a version but no change.
-            if note != later {
+            let text = self.read_oldest(&versions[..=position])?;
+            // A move, or a commit of text that was displaced before, is a version but not a change.
+            if text != newer_text {
                 count += 1;
             }
-            let is_reached = match (version, &commit) {
-                (Version::Commit(own), Some((repo, id))) => repo.is_ancestor(&own.id, id, self.deadline)?,
+            let has_reached_revision = match (version, self.repo, &revision_commit) {
+                (Version::Commit(commit), Some(repo), Some(id)) => {
+                    repo.is_ancestor(&commit.id, id, self.deadline)?
+                }
                 _ => version.name() == revision,
             };
-            if is_reached || count == MAX_COUNTED {
+            if has_reached_revision || count == MAX_COUNTED {
                 break;
             }
-            later = note;
+            newer_text = text;
         }
         Ok(count)
     }
 
-    /// The note's last `limit` commits, as far back as it has not been a private note or had the name of one.
-    fn commits(&self, limit: usize) -> Result<Commits> {
-        let Some(repo) = self.repo.filter(|_| !self.path.is_private()) else { return Ok(Commits::default()) };
-        let mut visible = repo.history(self.path.as_str(), limit, self.deadline)?;
+    /// The note's last `limit` commits, cut off where the note was private or its path belonged to a private note.
+    fn visible_commits(&self, limit: usize) -> Result<VisibleCommits> {
+        let Some(repo) = self.repo_unless_private() else { return Ok(VisibleCommits::default()) };
+        let revisions = repo.history(self.path.as_str(), limit, self.deadline)?;
         if self.vault.private().is_empty() {
-            return Ok(Commits { visible, hidden_until: None });
+            return Ok(VisibleCommits { visible: revisions, hidden_until: None });
         }
-        let ids: Vec<_> = visible.iter().map(|revision| revision.id.clone()).collect();
-        let mut paths: Vec<_> = visible.iter().map(|revision| revision.path.clone()).collect();
+        let ids: Vec<_> = revisions.iter().map(|revision| revision.id.clone()).collect();
+        let mut paths: Vec<_> = revisions.iter().map(|revision| revision.path.clone()).collect();
         paths.dedup();
-        let mut past = VisibleHistory::new(self.vault, Some(repo), self.deadline).reading(paths);
-        past.check_for_stub(self.path)?;
-        let screened = past.commits(CommitSelection::Just(&ids))?;
-        let mut judged = 0;
-        for (position, commit) in screened.into_iter().enumerate().take(visible.len()) {
-            let path = &visible[position].path;
-            let is_about_it = |file: &ChangedFile| {
+        let mut history = VisibleHistory::new(self.vault, Some(repo), self.deadline).with_shown_paths(paths);
+        history.hide_if_stub(self.path)?;
+        let screened = history.commits(CommitSelection::Just(&ids))?;
+        Ok(self.cut_at_first_hidden(revisions, screened))
+    }
+
+    /// Keeps the note's `revisions`, newest first, up to the first one in which the note is hidden. `screened` has the
+    /// same commits in the same order without their private parts, and supplies the subjects and attributions.
+    fn cut_at_first_hidden(
+        &self,
+        mut revisions: Vec<Revision>,
+        screened: Vec<LoggedCommit>,
+    ) -> VisibleCommits {
+        // A merge does not list its files, so it counts as visible only if the next older commit does.
+        let mut confirmed_count = 0;
+        for (position, commit) in screened.into_iter().enumerate().take(revisions.len()) {
+            let path = &revisions[position].path;
+            let is_this_note = |file: &ChangedFile| {
                 file.path == *path || file.fate == FileChangeKind::MovedFrom(path.clone())
             };
             let is_merge = commit.parents.len() > 1 && !self.vault.private().covers(path);
-            if !is_merge && !commit.files.iter().any(is_about_it) {
-                // A merge is judged by the commit before it.
-                visible.truncate(judged);
-                // What was displaced between that commit and the next is the private note's too.
-                let is_gone = visible.is_empty() && !self.path.exists();
-                let until = visible.last().map_or(commit.time, |next| next.time);
-                return Ok(Commits { visible, hidden_until: Some(if is_gone { i64::MAX } else { until }) });
+            if !is_merge && !commit.files.iter().any(is_this_note) {
+                revisions.truncate(confirmed_count);
+                // Text displaced between the hidden commit and the next visible one belongs to the private note too.
+                let hidden_until = match revisions.last() {
+                    Some(oldest_visible) => oldest_visible.time,
+                    None if self.path.exists() => commit.time,
+                    None => i64::MAX,
+                };
+                return VisibleCommits { visible: revisions, hidden_until: Some(hidden_until) };
             }
-            (visible[position].subject, visible[position].attributions) =
-                (commit.subject, commit.attributions);
+            revisions[position].subject = commit.subject;
+            revisions[position].attributions = commit.attributions;
             if !is_merge {
-                judged = position + 1;
+                confirmed_count = position + 1;
             }
         }
-        Ok(Commits { visible, hidden_until: None })
+        VisibleCommits { visible: revisions, hidden_until: None }
     }
 
-    /// Its displaced versions that are not those of a private note.
-    fn visible_kept(
+    /// The note's displaced versions, newest first, without those of a private note. `last_commit` is the note's newest
+    /// visible commit, and versions from up to the time `hidden_until` are omitted.
+    fn visible_displaced(
         &self,
         last_commit: Option<&Revision>,
         hidden_until: Option<i64>,
@@ -363,60 +424,65 @@ impl Timeline<'_> {
         if self.path.is_private() {
             return Ok(Vec::new());
         }
-        let mut all = self.displaced.versions(self.path.as_str());
-        all.retain(|kept| hidden_until.is_none_or(|until| kept.micros / 1_000_000 > until));
-        // With no commit of the note, only its latest displaced text can tell that it has gone private.
-        if last_commit.is_none() && !self.vault.private().is_empty() && !all.is_empty() {
-            let past = VisibleHistory::new(self.vault, None, self.deadline);
-            let latest = all.iter().find_map(DisplacedVersion::read);
-            if past.has_left_stub(latest.clone(), self.path)?
-                || (!self.path.exists() && past.is_private_text(self.path.as_str(), latest)?)
-            {
-                all.clear();
+        let mut versions = self.displaced.versions(self.path.as_str());
+        if let Some(hidden_until) = hidden_until {
+            versions.retain(|version| version.micros / MICROS_PER_SECOND > hidden_until);
+        }
+        // With no commit of the note, only its latest displaced text can show that it has moved to a private note.
+        if last_commit.is_none() && !self.vault.private().is_empty() && !versions.is_empty() {
+            let history = VisibleHistory::new(self.vault, None, self.deadline);
+            let latest_text = versions.iter().find_map(DisplacedVersion::read);
+            let has_become_private = history.is_stub_of(latest_text.clone(), self.path)?
+                || (!self.path.exists() && history.is_private_text(self.path.as_str(), latest_text)?);
+            if has_become_private {
+                versions.clear();
             }
         }
-        Ok(all)
+        Ok(versions)
     }
 
-    /// The bytes of the last of `versions`, which come newest first; `None` for a deletion, and for a commit off the branch,
-    /// which is read by its id.
-    fn read(&self, versions: &[Version]) -> Result<Option<Note>> {
-        let Some((version, later)) = versions.split_last() else { return Ok(None) };
-        match (version, self.repo) {
+    /// Reads the text of the oldest of `versions`, which come newest first. The newer ones are needed to recover the
+    /// text before an append. `None` for a deletion, and for a commit off the branch, which is read by its id instead.
+    fn read_oldest(&self, versions: &[Version]) -> Result<Option<Note>> {
+        let Some((oldest, newer_versions)) = versions.split_last() else { return Ok(None) };
+        match (oldest, self.repo) {
             (Version::Commit(commit), Some(repo)) if !commit.deleted => {
                 Ok(repo.file_at(&commit.id, &commit.path, self.deadline)?.map(|bytes| Note { bytes }))
             }
             (Version::Commit(_) | Version::Dropped(_), _) => Ok(None),
-            (Version::Kept(kept), _) if kept.is_prefix() => Ok(self.find_prefix(kept, later)),
-            (Version::Kept(kept), _) => Ok(kept.read()),
+            (Version::Kept(displaced), _) if displaced.is_prefix() => {
+                Ok(self.recover_prefix(displaced, newer_versions))
+            }
+            (Version::Kept(displaced), _) => Ok(displaced.read()),
         }
     }
 
-    /// What an append displaced is the start of the note now, or of one of the next two whole versions.
-    fn find_prefix(&self, kept: &DisplacedVersion, later: &[Version]) -> Option<Note> {
-        if let Ok(Some(now)) = self.path.read()
-            && let Some(found) = kept.recover_prefix_from(&now)
+    /// Recovers the text before an append, which `marker` identifies. It is looked for at the start of the current
+    /// note, and then of the two oldest of `newer_versions` (newest first) that are not prefix markers themselves.
+    fn recover_prefix(&self, marker: &DisplacedVersion, newer_versions: &[Version]) -> Option<Note> {
+        if let Ok(Some(current)) = self.path.read()
+            && let Some(prefix) = marker.recover_prefix_from(&current)
         {
-            return Some(found);
+            return Some(prefix);
         }
-        let whole =
-            later.iter().rev().filter(|version| !matches!(version, Version::Kept(kept) if kept.is_prefix()));
-        for version in whole.take(2) {
-            if let Ok(Some(note)) = self.read(std::slice::from_ref(version))
-                && let Some(found) = kept.recover_prefix_from(&note)
+        let has_full_text = |version: &&Version| !matches!(version, Version::Kept(kept) if kept.is_prefix());
+        for version in newer_versions.iter().rev().filter(has_full_text).take(2) {
+            if let Ok(Some(note)) = self.read_oldest(std::slice::from_ref(version))
+                && let Some(prefix) = marker.recover_prefix_from(&note)
             {
-                return Some(found);
+                return Some(prefix);
             }
         }
         None
     }
 
-    /// Commit times are whole seconds, so within one it is ancestry that decides.
-    fn came_after(&self, commit: &Revision, kept: &DisplacedVersion) -> bool {
-        let displaced_at = kept.micros / 1_000_000;
-        match (self.repo, &kept.commit) {
-            (Some(repo), Some(then)) if commit.time == displaced_at => {
-                !repo.is_ancestor(&commit.id, then, self.deadline).unwrap_or(false)
+    /// Whether `commit` was made after the version `displaced` was displaced. Commit times are whole seconds, so within
+    /// the same second a commit is newer unless it is, or precedes, the commit that was current then.
+    fn is_newer_than(&self, commit: &Revision, displaced: &DisplacedVersion) -> bool {
+        let displaced_at = displaced.micros / MICROS_PER_SECOND;
+        match (self.repo, &displaced.commit) {
+            (Some(repo), Some(head_then)) if commit.time == displaced_at => {
+                !repo.is_ancestor(&commit.id, head_then, self.deadline).unwrap_or(false)
             }
             _ => commit.time >= displaced_at,
         }

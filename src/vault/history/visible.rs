@@ -1,92 +1,108 @@
-//! Takes private notes out of commits, under the names that they had then too.
+//! Screens commits: removes the private notes from them, also under the names that those notes had at the time.
 
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::{ChangedFile, CommitId, CommitSelection, FileChangeKind, LoggedCommit, Repo};
+use crate::git::{ChangedFile, CommitId, CommitSelection, FileChangeKind, LoggedCommit, NoteChange, Repo};
 use crate::text::footprint::LineRun;
 use crate::vault::privacy::moved_text::{MovedTextDetector, lost_half};
 use crate::vault::write::displaced::{DisplacedStore, DisplacedVersion};
 use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_under};
 
-/// Stands for a subject that may speak of a private note.
+/// Replaces a commit subject that may mention a private note.
 const NEUTRAL_SUBJECT: &str = "changes";
 /// A commit of more files is a bulk edit or a backup, and too slow to judge file by file unless that is needed.
 const MANY_FILES: usize = 100;
 /// Where Obsidian puts a deleted note, under its own name.
 const TRASH: &str = ".trash/";
 
-/// One walk from the present into the past. It learns the former names of private notes on its way, so it must
-/// be given newer commits first.
+/// One walk through the commits from newest to oldest, which hides private notes. It learns the former names of
+/// private notes on its way, so it must be given newer commits first.
 pub struct VisibleHistory<'a> {
     pub(super) vault: &'a Vault,
-    /// Without one, only the changes that the journal keeps are known.
+    /// Without a repository, only the changes that the journal keeps are known.
     pub(super) repo: Option<&'a Repo>,
     pub(super) deadline: &'a Deadline,
     /// Set for a walk that may need what git does not hold yet, or never did.
-    pub(super) local: Option<(&'a Journal, DisplacedStore)>,
-    /// Every displaced text by its lines, read when one is not found under its note's path.
-    pub(super) displaced_texts: OnceCell<HashMap<LineRun, DisplacedVersion>>,
-    pub(super) departures: MovedTextDetector<'a>,
-    /// The paths whose text may be shown, and so is compared in commits of any size.
-    read_paths: Vec<String>,
+    pub(super) local: Option<LocalRecords<'a>>,
+    /// Every displaced version by its line count and hash, read when a text is not found under its note's path.
+    pub(super) displaced_by_fingerprint: OnceCell<HashMap<LineRun, DisplacedVersion>>,
+    pub(super) moved_text: MovedTextDetector<'a>,
+    /// The paths whose text may be shown, and so is compared with private notes in commits of any size.
+    shown_paths: Vec<String>,
     /// Whether each path that has been met is hidden, at the point that the walk has reached.
-    is_hidden: HashMap<String, bool>,
+    hidden_by_path: HashMap<String, bool>,
+}
+
+/// What only this machine knows of the vault's history.
+pub(super) struct LocalRecords<'a> {
+    pub journal: &'a Journal,
+    pub displaced: DisplacedStore,
 }
 
 impl<'a> VisibleHistory<'a> {
-    /// A walk that has not begun.
+    /// Starts a walk at the present.
     pub fn new(vault: &'a Vault, repo: Option<&'a Repo>, deadline: &'a Deadline) -> Self {
         Self {
             vault,
             repo,
             deadline,
             local: None,
-            displaced_texts: OnceCell::new(),
-            departures: MovedTextDetector::new(vault.private(), deadline),
-            read_paths: Vec::new(),
-            is_hidden: HashMap::new(),
+            displaced_by_fingerprint: OnceCell::new(),
+            moved_text: MovedTextDetector::new(vault.private(), deadline),
+            shown_paths: Vec::new(),
+            hidden_by_path: HashMap::new(),
         }
     }
 
-    /// The same walk, which also knows the changes that no commit names and the text that they displaced.
+    /// Lets the walk also see the journal's changes, which no commit names yet, and the text that changes displaced.
     pub fn with_local(self, journal: &'a Journal, displaced: DisplacedStore) -> Self {
-        Self { local: Some((journal, displaced)), ..self }
+        Self { local: Some(LocalRecords { journal, displaced }), ..self }
     }
 
-    /// The same walk, for a reader of the file that has had these `paths`.
-    pub fn reading(self, paths: Vec<String>) -> Self {
-        Self { read_paths: paths, ..self }
+    /// Declares that old text at `paths` may be shown, so that their edits are screened even in very large commits.
+    pub fn with_shown_paths(self, paths: Vec<String>) -> Self {
+        Self { shown_paths: paths, ..self }
     }
 
-    /// Whether `version`, which the note at `path` had outside the branch's commits, is a private note's text now.
+    /// Whether `version`, a text that the note at `path` had outside the branch's commits, must be hidden: the path was
+    /// a private note's, or the text is in a private note now.
     pub fn is_private_text(&self, path: &str, version: Option<Note>) -> Result<bool> {
         let rules = self.vault.private();
-        Ok(!rules.is_empty()
-            && (rules.covers_former_path(path) || self.departures.is_private_now(path, || Ok(version))?))
+        if rules.is_empty() {
+            return Ok(false);
+        }
+        Ok(rules.covers_former_path(path) || self.moved_text.is_private_now(path, || Ok(version))?)
     }
 
-    /// Hides the past of the note at `path` if its last known text has gone private, and only a stub is on disk.
-    pub fn check_for_stub(&mut self, path: &NotePath) -> Result<()> {
-        let committed = self.head().map_or(Ok(None), |head| self.note_at(&head, path.as_str()))?;
-        let displaced =
-            || self.local.as_ref()?.1.versions(path.as_str()).iter().find_map(DisplacedVersion::read);
-        if self.has_left_stub(committed.or_else(displaced), path)? {
-            self.mark_departure(path.as_str(), true);
+    /// Hides the history of the note at `path` if its last committed text, or else its last displaced text, has moved
+    /// to a private note and only a stub is left on disk.
+    pub fn hide_if_stub(&mut self, path: &NotePath) -> Result<()> {
+        let mut last_text = match self.head() {
+            Some(head) => self.note_at(&head, path.as_str())?,
+            None => None,
+        };
+        if last_text.is_none()
+            && let Some(local) = &self.local
+        {
+            last_text = local.displaced.versions(path.as_str()).iter().find_map(DisplacedVersion::read);
+        }
+        if self.is_stub_of(last_text, path)? {
+            self.record_move_from(path.as_str(), true);
         }
         Ok(())
     }
 
-    /// Whether this `earlier` text of the note at `path` has gone private, and only a stub is on disk.
-    pub fn has_left_stub(&self, earlier: Option<Note>, path: &NotePath) -> Result<bool> {
-        self.departures.has_left_stub(earlier, path.read().unwrap_or(None))
+    /// Whether the note on disk at `path` is only a stub of its `earlier` text, which has moved to a private note.
+    pub fn is_stub_of(&self, earlier: Option<Note>, path: &NotePath) -> Result<bool> {
+        self.moved_text.has_left_stub(earlier, path.read().unwrap_or(None))
     }
 
-    /// The commits of `selection` without what is private. One of which nothing is left has no files and names
-    /// no change.
+    /// The commits of `selection`, with everything private removed. A commit that is wholly private stays in the list,
+    /// with no files and no attributions.
     pub fn commits(&mut self, selection: CommitSelection) -> Result<Vec<LoggedCommit>> {
         let Some(repo) = self.repo else { return Ok(Vec::new()) };
         let mut commits = repo.commits(selection, self.deadline)?;
@@ -98,14 +114,15 @@ impl<'a> VisibleHistory<'a> {
 
     /// The last `limit` commits that changed something visible in `folder`.
     pub fn of_folder(&mut self, folder: &str, limit: usize) -> Result<Vec<LoggedCommit>> {
-        let (mut found, mut skip) = (Vec::new(), 0);
+        let mut found = Vec::new();
+        let mut skip = 0;
         while found.len() < limit {
-            // Each round asks for more, in case most of the commits are private.
+            // Each page is as large as all earlier ones together, in case most of the commits are private.
             let count = limit.max(skip).min(i32::MAX as usize);
-            let commits = self.commits(CommitSelection::InFolder { folder, skip, count })?;
-            let is_last_round = commits.len() < count;
-            found.extend(commits.into_iter().filter(|commit| commit.touches_folder(folder)));
-            if is_last_round {
+            let page = self.commits(CommitSelection::InFolder { folder, skip, count })?;
+            let is_last_page = page.len() < count;
+            found.extend(page.into_iter().filter(|commit| commit.touches_folder(folder)));
+            if is_last_page {
                 break;
             }
             skip += count;
@@ -114,188 +131,255 @@ impl<'a> VisibleHistory<'a> {
         Ok(found)
     }
 
-    /// The subject that may be shown of `commit`, if that changed something visible in `folder`.
+    /// The subject that may be shown for `commit`, or `None` if the commit changed nothing visible in `folder`.
     pub fn subject_in_folder(&mut self, commit: &LoggedCommit, folder: &str) -> Result<Option<String>> {
         if commit.files.len() <= MANY_FILES {
             let mut commit = commit.clone();
             self.screen(&mut commit)?;
-            return Ok(commit.touches_folder(folder).then_some(commit.subject));
+            return Ok(if commit.touches_folder(folder) { Some(commit.subject) } else { None });
         }
+        // A large commit is too slow to screen fully, so its subject is never shown. Its moves are still recorded.
         for file in &commit.files {
             if let FileChangeKind::MovedFrom(from) = &file.fate {
-                self.mark_departure(from, self.vault.private().covers(&file.path));
+                self.record_move_from(from, self.vault.private().covers(&file.path));
             }
         }
         for file in commit.files.iter().filter(|file| is_under(&file.path, folder)) {
-            if !self.hides(&file.path, &commit.id)? {
+            if !self.is_hidden(&file.path, &commit.id)? {
                 return Ok(Some(NEUTRAL_SUBJECT.to_owned()));
             }
         }
         Ok(None)
     }
 
-    /// The file that `commit` has at `path`.
+    /// The file that `commit` has at `path`. `None` if there is none, or if `commit` is the empty id of
+    /// uncommitted changes.
     pub(super) fn note_at(&self, commit: &CommitId, path: &str) -> Result<Option<Note>> {
-        let Some(repo) = self.repo.filter(|_| !commit.is_empty()) else { return Ok(None) };
+        let Some(repo) = self.repo else { return Ok(None) };
+        if commit.is_empty() {
+            return Ok(None);
+        }
         Ok(repo.file_at(commit, path, self.deadline)?.map(|bytes| Note { bytes }))
     }
 
+    /// The current commit. `None` without a repository, or before its first commit.
     pub(super) fn head(&self) -> Option<CommitId> {
         self.repo?.head(self.deadline)
     }
 
+    /// Removes the private notes from the files and attributions of `commit`, and replaces its subject if that may
+    /// mention one of them.
     pub(super) fn screen(&mut self, commit: &mut LoggedCommit) -> Result<()> {
         if self.vault.private().is_empty() {
             return Ok(());
         }
         // What a merge brought in is not listed, and could be anything.
-        let mut may_tell = commit.parents.len() > 1;
-        let adds_private = commit
-            .files
-            .iter()
-            .any(|file| file.fate == FileChangeKind::Added && self.vault.private().covers(&file.path));
-        let mut files = Vec::new();
-        for file in &commit.files {
-            self.deadline.check()?;
-            may_tell |= file.path == PRIVATE_FILE || file.path.starts_with(TRASH);
-            let Some(file) = outside_dot_folders(file) else { continue };
-            let is_affordable = commit.files.len() <= MANY_FILES || self.read_paths.contains(&file.path);
-            let compares_text = adds_private || (is_affordable && !self.is_tools_edit(commit, &file.path));
-            let visible = self.visible_part(commit, &file, compares_text)?;
-            may_tell |= visible.as_ref().is_none_or(|own| own.fate != file.fate);
-            files.extend(visible);
-        }
-        commit.files = files;
-
-        let mut attributions = std::mem::take(&mut commit.attributions);
-        for change in attributions.iter_mut().rev() {
-            let mut notes = Vec::new();
-            for note in std::mem::take(&mut change.notes) {
-                // A new note under the name that a private one had is not that one.
-                let is_new_namesake = note.from.is_none()
-                    && note.footprint.before.is_none()
-                    && commit
-                        .files
-                        .iter()
-                        .any(|file| file.fate == FileChangeKind::Appeared && file.path == note.path);
-                let holder = commit.parents.first().filter(|_| commit.id.is_empty()).unwrap_or(&commit.id);
-                let is_hidden = !is_new_namesake && self.hides(&note.path, holder)?;
-                let came_from_hidden =
-                    note.from.as_ref().is_some_and(|from| self.mark_departure(from, is_hidden));
-                if is_hidden || came_from_hidden {
-                    may_tell = true;
-                } else {
-                    notes.push(note);
-                }
-            }
-            change.notes = notes;
-        }
-        attributions.retain(|change| !change.notes.is_empty());
-        commit.attributions = attributions;
-
-        // A move that private notes' links followed says nothing of them.
-        let is_moved_here = |(from, to): (&str, &str)| {
-            commit.files.iter().any(|file| {
-                // A folder's path ends in a slash.
-                let rest = file.path.strip_prefix(to).filter(|rest| rest.is_empty() || to.ends_with('/'));
-                rest.is_some_and(|rest| file.fate == FileChangeKind::MovedFrom(format!("{from}{rest}")))
-            })
-        };
-        if may_tell && !commit.stated_move().is_some_and(is_moved_here) {
+        let is_merge = commit.parents.len() > 1;
+        let had_private_files = self.screen_files(commit)?;
+        let had_private_changes = self.screen_attributions(commit)?;
+        let may_mention_private = is_merge || had_private_files || had_private_changes;
+        // The subject of a visible move says nothing of the private notes whose links followed it.
+        if may_mention_private && !subject_states_visible_move(commit) {
             NEUTRAL_SUBJECT.clone_into(&mut commit.subject);
         }
         Ok(())
     }
 
-    /// With `compares_text`, an edit that takes the place of text which is private now counts as a new file.
-    fn visible_part(
+    /// Removes private files and dot-folders from the file list of `commit`. Returns whether the commit involved
+    /// anything that may be private: a hidden file, the private rules or the trash.
+    fn screen_files(&mut self, commit: &mut LoggedCommit) -> Result<bool> {
+        let adds_private_file = commit
+            .files
+            .iter()
+            .any(|file| file.fate == FileChangeKind::Added && self.vault.private().covers(&file.path));
+        let mut involves_private = false;
+        let mut visible_files = Vec::new();
+        for file in &commit.files {
+            self.deadline.check()?;
+            involves_private |= file.path == PRIVATE_FILE || file.path.starts_with(TRASH);
+            let Some(file) = without_dot_folders(file) else { continue };
+            let is_affordable = commit.files.len() <= MANY_FILES || self.shown_paths.contains(&file.path);
+            let compare_text =
+                adds_private_file || (is_affordable && !self.is_edited_by_tool(commit, &file.path));
+            match self.screen_file(commit, &file, compare_text)? {
+                Some(visible_file) => {
+                    involves_private |= visible_file.fate != file.fate;
+                    visible_files.push(visible_file);
+                }
+                None => involves_private = true,
+            }
+        }
+        commit.files = visible_files;
+        Ok(involves_private)
+    }
+
+    /// Removes the changes to private notes from the attributions of `commit`, whose files must be screened already.
+    /// Returns whether there were any.
+    fn screen_attributions(&mut self, commit: &mut LoggedCommit) -> Result<bool> {
+        let mut has_removed_any = false;
+        let mut attributions = std::mem::take(&mut commit.attributions);
+        for change in attributions.iter_mut().rev() {
+            for note_change in std::mem::take(&mut change.notes) {
+                if self.screen_note_change(commit, &note_change)? {
+                    change.notes.push(note_change);
+                } else {
+                    has_removed_any = true;
+                }
+            }
+        }
+        attributions.retain(|change| !change.notes.is_empty());
+        commit.attributions = attributions;
+        Ok(has_removed_any)
+    }
+
+    /// Returns whether `change`, from a trailer of `commit`, may be shown. If it is a move, the walk records it.
+    fn screen_note_change(&mut self, commit: &LoggedCommit, change: &NoteChange) -> Result<bool> {
+        // A new note under the name that a private note used to have is not that private note.
+        let is_new_under_reused_name = change.from.is_none()
+            && change.footprint.before.is_none()
+            && commit
+                .files
+                .iter()
+                .any(|file| file.fate == FileChangeKind::Appeared && file.path == change.path);
+        // Uncommitted changes have no commit id, so their notes are looked up in the current commit.
+        let lookup_commit = match commit.parents.first() {
+            Some(parent) if commit.id.is_empty() => parent,
+            _ => &commit.id,
+        };
+        let is_hidden = !is_new_under_reused_name && self.is_hidden(&change.path, lookup_commit)?;
+        let is_source_hidden =
+            change.from.as_ref().is_some_and(|from| self.record_move_from(from, is_hidden));
+        Ok(!is_hidden && !is_source_hidden)
+    }
+
+    /// What may be shown of the change to `file` in `commit`; `None` if the file is hidden. The file is shown as having
+    /// appeared if it was moved from a hidden path, or, with `compare_text`, if its earlier text is private now.
+    fn screen_file(
         &mut self,
         commit: &LoggedCommit,
         file: &ChangedFile,
-        compares_text: bool,
+        compare_text: bool,
     ) -> Result<Option<ChangedFile>> {
         let path = &file.path;
-        let is_hidden = match &file.fate {
-            FileChangeKind::Deleted => {
-                let last = || commit.parents.first().map_or(Ok(None), |parent| self.note_at(parent, path));
-                let has_left = self.vault.private().covers_former_path(path)
-                    || (!commit.deletes_by_request(path) && self.departures.is_private_now(path, last)?);
-                self.mark_departure(path, has_left)
-            }
-            _ => self.hides(path, &commit.id)?,
+        let is_hidden = if file.fate == FileChangeKind::Deleted {
+            let went_private = self.was_deleted_into_private(commit, path)?;
+            self.record_move_from(path, went_private)
+        } else {
+            self.is_hidden(path, &commit.id)?
         };
-        if let FileChangeKind::MovedFrom(from) = &file.fate
-            && self.mark_departure(from, is_hidden)
-            && !is_hidden
-        {
-            return Ok(Some(ChangedFile { path: path.clone(), fate: FileChangeKind::Appeared }));
+        let is_source_hidden = match &file.fate {
+            FileChangeKind::MovedFrom(from) => self.record_move_from(from, is_hidden),
+            _ => false,
+        };
+        if is_hidden {
+            return Ok(None);
         }
-        if !is_hidden
-            && compares_text
-            && file.fate == FileChangeKind::Edited
-            && let Some(parent) = commit.parents.first()
-            && self.may_have_lost_half(parent, &commit.id, path)
-            && self.departures.has_left_stub(self.note_at(parent, path)?, self.note_at(&commit.id, path)?)?
-        {
-            self.mark_departure(path, true);
-            return Ok(Some(ChangedFile { path: path.clone(), fate: FileChangeKind::Appeared }));
+        let as_appeared = || ChangedFile { path: path.clone(), fate: FileChangeKind::Appeared };
+        if is_source_hidden {
+            return Ok(Some(as_appeared()));
         }
-        Ok((!is_hidden).then(|| file.clone()))
+        if compare_text && file.fate == FileChangeKind::Edited && self.was_reduced_to_stub(commit, path)? {
+            self.record_move_from(path, true);
+            return Ok(Some(as_appeared()));
+        }
+        Ok(Some(file.clone()))
     }
 
-    /// Whether a tool found the note at `path` just as the parent of `commit` has it, so that it had gone nowhere.
-    fn is_tools_edit(&self, commit: &LoggedCommit, path: &str) -> bool {
-        let mut changes = commit.attributions.iter().flat_map(|change| &change.notes);
-        let Some(found) = changes.find(|note| note.path == path).and_then(|note| note.footprint.before)
-        else {
-            return false;
+    /// Whether the file at `path`, which `commit` deletes, was private or lives on as a private note.
+    fn was_deleted_into_private(&self, commit: &LoggedCommit, path: &str) -> Result<bool> {
+        if self.vault.private().covers_former_path(path) {
+            return Ok(true);
+        }
+        if commit.deletes_by_request(path) {
+            return Ok(false);
+        }
+        let last_text = || match commit.parents.first() {
+            Some(parent) => self.note_at(parent, path),
+            None => Ok(None),
         };
-        let in_parent = commit.parents.first().and_then(|parent| self.repo?.blob_at(parent, path));
-        in_parent.is_some_and(|bytes| LineRun::of(&Note { bytes }.text()) == found)
+        self.moved_text.is_private_now(path, last_text)
     }
 
-    /// A quick look that rules out most edits.
+    /// Whether `commit` left only a stub of the note at `path`, and the text that it removed is in a private note now.
+    fn was_reduced_to_stub(&self, commit: &LoggedCommit, path: &str) -> Result<bool> {
+        let Some(parent) = commit.parents.first() else { return Ok(false) };
+        if !self.may_have_lost_half(parent, &commit.id, path) {
+            return Ok(false);
+        }
+        self.moved_text.has_left_stub(self.note_at(parent, path)?, self.note_at(&commit.id, path)?)
+    }
+
+    /// Whether a tool's first edit to `path` in `commit` started from exactly the text in the parent commit. If so,
+    /// that text had not been moved elsewhere by hand in between.
+    fn is_edited_by_tool(&self, commit: &LoggedCommit, path: &str) -> bool {
+        let mut note_changes = commit.attributions.iter().flat_map(|change| &change.notes);
+        let Some(first_edit) = note_changes.find(|change| change.path == path) else { return false };
+        let Some(lines_before_edit) = first_edit.footprint.before else { return false };
+        let (Some(repo), Some(parent)) = (self.repo, commit.parents.first()) else { return false };
+        repo.blob_at(parent, path)
+            .is_some_and(|bytes| LineRun::of(&Note { bytes }.text()) == lines_before_edit)
+    }
+
+    /// Whether the note at `path` may have lost half of its text between `parent` and `commit`. This quick check starts
+    /// no git process and rules out most edits. It returns true if either version cannot be read that way.
     fn may_have_lost_half(&self, parent: &CommitId, commit: &CommitId, path: &str) -> bool {
-        match [parent, commit].map(|commit| self.repo?.blob_at(commit, path)) {
-            [Some(old), Some(new)] => lost_half(&Note { bytes: old }, &Note { bytes: new }).is_some(),
+        let Some(repo) = self.repo else { return true };
+        match (repo.blob_at(parent, path), repo.blob_at(commit, path)) {
+            (Some(old), Some(new)) => lost_half(&Note { bytes: old }, &Note { bytes: new }).is_some(),
             _ => true,
         }
     }
 
-    /// Whether the file that `commit` has at `path` is hidden.
-    fn hides(&mut self, path: &str, commit: &CommitId) -> Result<bool> {
-        if let Some(is_hidden) = self.is_hidden.get(path) {
+    /// Whether the file that `commit` has at `path` must be hidden: the path is private, or the file is gone from disk
+    /// and was private or lives on as a private note. The answer is remembered for the rest of the walk.
+    fn is_hidden(&mut self, path: &str, commit: &CommitId) -> Result<bool> {
+        if let Some(is_hidden) = self.hidden_by_path.get(path) {
             return Ok(*is_hidden);
         }
-        let is_gone = || self.vault.root().join(path).symlink_metadata().is_err();
         let rules = self.vault.private();
-        let is_hidden = rules.covers(path)
-            || (is_gone()
-                && (rules.covers_former_path(path)
-                    || self.departures.is_private_now(path, || self.note_at(commit, path))?));
-        self.is_hidden.insert(path.to_owned(), is_hidden);
+        let is_hidden = if rules.covers(path) {
+            true
+        } else if self.vault.root().join(path).symlink_metadata().is_ok() {
+            false
+        } else {
+            rules.covers_former_path(path)
+                || self.moved_text.is_private_now(path, || self.note_at(commit, path))?
+        };
+        self.hidden_by_path.insert(path.to_owned(), is_hidden);
         Ok(is_hidden)
     }
 
-    /// Notes that a file left `path` for a place that `is_hidden` or not, and says whether `path` is hidden before.
-    fn mark_departure(&mut self, path: &str, is_hidden: bool) -> bool {
-        let known = self.is_hidden.entry(path.to_owned()).or_default();
-        *known |= is_hidden || self.vault.private().covers_former_path(path);
-        *known
+    /// Records that a file moved away from `path`. If its destination is hidden, or `path` used to be private, `path`
+    /// is hidden in all older commits. Returns whether `path` is hidden from here on.
+    fn record_move_from(&mut self, path: &str, is_destination_hidden: bool) -> bool {
+        let is_hidden = self.hidden_by_path.entry(path.to_owned()).or_default();
+        *is_hidden |= is_destination_hidden || self.vault.private().covers_former_path(path);
+        *is_hidden
     }
 }
 
-/// `file` as it looks without the dot-folders, where the trash and plugins keep the names of private notes.
-fn outside_dot_folders(file: &ChangedFile) -> Option<ChangedFile> {
+/// Whether the subject of the screened `commit` states a move of a file or folder that its visible files confirm.
+fn subject_states_visible_move(commit: &LoggedCommit) -> bool {
+    let Some((from, to)) = commit.stated_move() else { return false };
+    let is_folder_move = to.ends_with('/');
+    commit.files.iter().any(|file| {
+        let Some(remainder) = file.path.strip_prefix(to) else { return false };
+        (is_folder_move || remainder.is_empty())
+            && file.fate == FileChangeKind::MovedFrom(format!("{from}{remainder}"))
+    })
+}
+
+/// The change to `file` as it looks if dot-files and dot-folders do not exist; `None` if it is wholly inside them.
+/// They are hidden because the trash and plugins keep the names of private notes there.
+fn without_dot_folders(file: &ChangedFile) -> Option<ChangedFile> {
     let is_dotted = |path: &str| path.starts_with('.') || path.contains("/.");
-    match (&file.fate, is_dotted(&file.path)) {
-        (FileChangeKind::MovedFrom(from), true) if !is_dotted(from) => {
-            Some(ChangedFile { path: from.clone(), fate: FileChangeKind::Deleted })
+    if let FileChangeKind::MovedFrom(from) = &file.fate {
+        if !is_dotted(from) && is_dotted(&file.path) {
+            return Some(ChangedFile { path: from.clone(), fate: FileChangeKind::Deleted });
         }
-        (_, true) => None,
-        (FileChangeKind::MovedFrom(from), false) if is_dotted(from) => {
-            Some(ChangedFile { path: file.path.clone(), fate: FileChangeKind::Appeared })
+        if is_dotted(from) && !is_dotted(&file.path) {
+            return Some(ChangedFile { path: file.path.clone(), fate: FileChangeKind::Appeared });
         }
-        (_, false) => Some(file.clone()),
     }
+    if is_dotted(&file.path) { None } else { Some(file.clone()) }
 }
