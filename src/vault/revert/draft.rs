@@ -8,95 +8,99 @@ use crate::markdown::merge::undo::ReversePatch;
 use crate::vault::write::{Change, RepeatableEdit};
 use crate::vault::{MAX_NOTE_BYTES, Note, NotePath, may_hold_links};
 
-/// An attachment, or a note that is too large to read, is only ever moved. This and its path stand for its bytes.
-const STAND_IN: &str = "\0the file ";
+/// An attachment, or a note that is too large to read, is only ever moved. In the draft, this prefix and the file's
+/// path stand for its bytes.
+const PLACEHOLDER: &str = "\0the file ";
 
-/// Whether `change` would write or remove a file of which the draft has only a stand-in.
-pub(super) fn touches_stand_in(change: &Change) -> bool {
+/// Whether `change` would write or remove a file for which the draft has only a placeholder, not the real bytes.
+pub(super) fn touches_placeholder(change: &Change) -> bool {
     let old = match change {
         Change::Put { old, .. } => old.as_ref(),
         Change::Remove { old, .. } => Some(old),
         _ => None,
     };
-    old.into_iter().chain(change.new_note()).any(|note| note.bytes.starts_with(STAND_IN.as_bytes()))
+    let is_placeholder = |note: &Note| note.bytes.starts_with(PLACEHOLDER.as_bytes());
+    old.is_some_and(is_placeholder) || change.new_note().is_some_and(is_placeholder)
 }
 
-/// The places that have been looked at, by path.
-#[derive(Default)]
-pub(super) struct VaultDraft(BTreeMap<String, Place>);
+/// Reads the file at `path`, or returns a placeholder for an attachment or an oversized note. `None` if it is missing.
+fn read_or_placeholder(path: &NotePath) -> Result<Option<Note>> {
+    let is_readable_text =
+        may_hold_links(path.as_str()) && path.size().is_none_or(|size| size <= MAX_NOTE_BYTES as u64);
+    if is_readable_text {
+        path.read()
+    } else if path.is_file() {
+        Ok(Some(Note::with_text(None, &format!("{PLACEHOLDER}{path}"))))
+    } else {
+        Ok(None)
+    }
+}
 
-struct Place {
+/// An in-memory overlay of the vault. A path is loaded from disk when it is first used.
+#[derive(Default)]
+pub(super) struct VaultDraft {
+    entries: BTreeMap<String, DraftEntry>,
+}
+
+/// One path of the draft. A note of `None` means that there is no file.
+struct DraftEntry {
     path: NotePath,
     on_disk: Option<Note>,
-    note: Option<Note>,
-    /// Where the file of `note` is on disk.
+    drafted: Option<Note>,
+    /// The path on disk of the file that `drafted` comes from. It differs from `path` after a rename.
     origin: String,
 }
 
 impl VaultDraft {
-    /// The note that would be at `path`.
+    /// The note that the draft has at `path`.
     pub fn note(&mut self, path: &NotePath) -> Result<Option<&Note>> {
-        Ok(self.place(path)?.note.as_ref())
+        Ok(self.load_entry(path)?.drafted.as_ref())
     }
 
+    /// Sets the draft's note at `path`. `None` deletes it.
     pub fn put(&mut self, path: &NotePath, note: Option<Note>) -> Result<()> {
-        self.place(path)?.note = note;
+        self.load_entry(path)?.drafted = note;
         Ok(())
     }
 
-    /// Takes `path` for empty, though a disk that ignores case opens another note by that name.
-    pub fn add_empty(&mut self, path: &NotePath) {
-        let empty = Place { path: path.clone(), on_disk: None, note: None, origin: path.to_string() };
-        self.0.entry(path.to_string()).or_insert(empty);
+    /// Records that `path` has no file, unless it is loaded already. The disk is not asked, because a disk that ignores
+    /// case would open another note under that name.
+    pub fn assume_vacant(&mut self, path: &NotePath) {
+        let vacant =
+            DraftEntry { path: path.clone(), on_disk: None, drafted: None, origin: path.to_string() };
+        self.entries.entry(path.to_string()).or_insert(vacant);
     }
 
+    /// Moves the draft's note at `from` to `to`, and remembers which file on disk it comes from.
     pub fn rename(&mut self, from: &NotePath, to: &NotePath) -> Result<()> {
-        let source = self.place(from)?;
-        let moved = (source.note.take(), std::mem::replace(&mut source.origin, from.to_string()));
-        let target = self.place(to)?;
-        (target.note, target.origin) = moved;
+        let source = self.load_entry(from)?;
+        let note = source.drafted.take();
+        let origin = std::mem::replace(&mut source.origin, from.to_string());
+        let target = self.load_entry(to)?;
+        target.drafted = note;
+        target.origin = origin;
         Ok(())
     }
 
-    /// Whether `path` has been looked at, and would have a note.
-    pub fn has(&self, path: &str) -> bool {
-        self.0.get(path).is_some_and(|place| place.note.is_some())
+    /// Whether `path` is loaded, and the draft has a note there.
+    pub fn has_note(&self, path: &str) -> bool {
+        self.entries.get(path).is_some_and(|entry| entry.drafted.is_some())
     }
 
-    /// The paths that have been looked at, each with whether it would have a note.
-    pub fn paths(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.0.iter().map(|(path, place)| (path.as_str(), place.note.is_some()))
+    /// The loaded paths, each with whether the draft has a note there.
+    pub fn loaded_paths(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.entries.iter().map(|(path, entry)| (path.as_str(), entry.drafted.is_some()))
     }
 
-    /// What makes the disk agree with it: the moves, and then the rest.
-    pub fn changes(mut self) -> Vec<Change> {
-        let mut changes = Vec::new();
-        // A note whose place another one takes, or that takes another's, is written rather than moved.
-        let is_move = |place: &&Place| {
-            let source = &self.0[&place.origin];
-            place.on_disk.is_none()
-                && place.note.is_some()
-                && source.on_disk.is_some()
-                && source.note.is_none()
-        };
-        let moves: Vec<_> = self
-            .0
-            .values()
-            .filter(is_move)
-            .map(|place| (self.0[&place.origin].path.clone(), place.path.clone()))
-            .collect();
-        for (from, to) in moves {
-            let moved = self.0.get_mut(from.as_str()).and_then(|source| source.on_disk.take());
-            if let (Some(moved), Some(target)) = (moved, self.0.get_mut(to.as_str())) {
-                target.on_disk = Some(moved);
-                changes.push(Change::Move { from, to });
-            }
-        }
-        for Place { path, on_disk, note, .. } in self.0.into_values() {
-            match (on_disk, note) {
+    /// The changes that make the disk match the draft: first the moves, and then the writes and deletions.
+    pub fn into_changes(mut self) -> Vec<Change> {
+        let mut changes = self.extract_moves();
+        for DraftEntry { path, on_disk, drafted, .. } in self.entries.into_values() {
+            match (on_disk, drafted) {
                 (None, Some(new)) => changes.push(Change::Revive { path, new }),
                 (Some(old), None) => changes.push(Change::Remove { path, old }),
                 (Some(old), Some(new)) if old != new => {
+                    // Undoing an edit from `new` to `old` repeats this change on whatever an editor saves meanwhile.
                     let rework = Some(RepeatableEdit::Undo(ReversePatch::of(&new.text(), &old.text())));
                     changes.push(Change::Put { path, old: Some(old), new, rework });
                 }
@@ -106,21 +110,45 @@ impl VaultDraft {
         changes
     }
 
-    fn place(&mut self, path: &NotePath) -> Result<&mut Place> {
-        Ok(match self.0.entry(path.to_string()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => {
-                let is_text = may_hold_links(path.as_str())
-                    && path.size().is_none_or(|size| size <= MAX_NOTE_BYTES as u64);
-                let stand_in = || Note::with_text(None, &format!("{STAND_IN}{path}"));
-                let note = if is_text { path.read()? } else { path.is_file().then(stand_in) };
-                unknown.insert(Place {
+    /// Returns a move for each renamed note, and updates the entries' `on_disk` as if those moves were applied.
+    /// A note whose old path gets another note, or whose new path has a file on disk, is left to be written instead.
+    fn extract_moves(&mut self) -> Vec<Change> {
+        let mut renames = Vec::new();
+        for target in self.entries.values() {
+            let source = &self.entries[&target.origin];
+            let is_target_new = target.on_disk.is_none() && target.drafted.is_some();
+            let is_source_vacated = source.on_disk.is_some() && source.drafted.is_none();
+            if is_target_new && is_source_vacated {
+                renames.push((source.path.clone(), target.path.clone()));
+            }
+        }
+        let mut moves = Vec::new();
+        for (from, to) in renames {
+            if let Some(source) = self.entries.get_mut(from.as_str())
+                && let Some(note) = source.on_disk.take()
+                && let Some(target) = self.entries.get_mut(to.as_str())
+            {
+                target.on_disk = Some(note);
+                moves.push(Change::Move { from, to });
+            }
+        }
+        moves
+    }
+
+    /// The draft's entry for `path`, which is read from disk on first use.
+    fn load_entry(&mut self, path: &NotePath) -> Result<&mut DraftEntry> {
+        match self.entries.entry(path.to_string()) {
+            Entry::Occupied(loaded) => Ok(loaded.into_mut()),
+            Entry::Vacant(vacant) => {
+                let note = read_or_placeholder(path)?;
+                let entry = DraftEntry {
                     path: path.clone(),
                     on_disk: note.clone(),
-                    note,
+                    drafted: note,
                     origin: path.to_string(),
-                })
+                };
+                Ok(vacant.insert(entry))
             }
-        })
+        }
     }
 }

@@ -1,5 +1,5 @@
-//! One earlier change, in the form in which it is taken back. It holds no whole text that is not needed,
-//! since a session can have changed a long note hundreds of times.
+//! One earlier change, in the form in which it is undone. It holds whole texts only where they are needed, since a
+//! session can have changed a long note hundreds of times.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -10,158 +10,191 @@ use crate::vault::history::{NoteEdit, ReplayedChange};
 use crate::vault::write::check_frontmatter;
 use crate::vault::{Note, holds_lessons};
 
-/// One step on the way back from the present.
+/// One event that a revert meets as it walks back through history.
 pub enum Reversal {
-    /// Someone else moved these notes, each from the first path to the second. That stays.
+    /// Someone else moved these notes, each from the first path to the second. The moves stay.
     OthersMoves(Vec<(String, String)>),
-    /// Someone else wrote these lines in the note at this path. They stay too.
+    /// Someone else wrote these lines in the note at this path. The lines stay.
     OthersLines(String, Footprint),
-    /// A change to take back.
-    Own(WantedChange),
+    /// A change to undo.
+    Own(ChangeReversal),
 }
 
-/// A change to take back.
-pub struct WantedChange {
+/// A change to undo.
+pub struct ChangeReversal {
+    /// The old and the new path of each file that the change moved.
     pub(super) moves: Vec<(String, String)>,
+    /// The old and the new path of each folder that the change moved.
     pub(super) folders: Vec<(String, String)>,
     pub(super) edits: Vec<EditReversal>,
+    /// The paths of the notes whose text before the change cannot be reconstructed.
     pub(super) lost: Vec<String>,
-    /// Whether its edits only had links follow its move, so that they can be worked out anew.
+    /// Whether the edits only rewrote links to follow the change's moves, so that their undo can be computed anew.
     pub(super) only_relinks: bool,
 }
 
-/// What a change did to one note's text.
+/// What is needed to undo one change's edit of one note.
 pub struct EditReversal {
     pub(super) path: String,
-    /// The hashes of the note's bytes; `None` for no note.
-    before: Option<u64>,
-    after: Option<u64>,
-    means: Means,
+    /// The hash of the note's bytes before the edit; `None` if there was no note.
+    hash_before: Option<u64>,
+    /// The hash of the note's bytes after the edit; `None` if the edit deleted the note.
+    hash_after: Option<u64>,
+    method: UndoMethod,
 }
 
-enum Means {
-    /// Taking its lines out. Its texts had this line ending throughout, if one is given.
-    Lines(ReversePatch, Option<&'static str>),
-    /// Putting this in the note's place, which needs the note to be just as the change left it.
-    Whole(Option<Note>),
+/// How an edit is undone.
+enum UndoMethod {
+    /// Takes the edit's lines out. `line_ending` is set if the texts before and after the edit used only that ending.
+    Patch { patch: ReversePatch, line_ending: Option<&'static str> },
+    /// Puts the whole earlier note back, which needs the note to be exactly as the edit left it.
+    Restore(Option<Note>),
 }
 
-/// What stands in the way of taking a change back.
+/// Why a change cannot be undone.
 pub enum ConflictCause {
-    /// Someone has changed its lines.
+    /// Someone has edited the lines that the change wrote.
     SameLines(Overlap),
-    /// The frontmatter would not be valid without it, after what someone has changed there.
+    /// The frontmatter would be invalid without the change, after what someone has edited there.
     BreaksFrontmatter,
     /// Someone has deleted the note, or moved it without a commit.
     Gone,
-    /// Someone has put another text in the note's place.
+    /// Someone has replaced the note with another text.
     Rewritten,
-    /// Someone has added to its lesson, or written its lines anew.
+    /// Someone has added to the lesson that the change wrote, or has written the same lines again.
     BuiltUpon,
-    /// Someone has moved the note on.
+    /// Someone has moved the note again.
     MovedAgain,
-    /// Another note has the path that it is to move back to.
+    /// Another note has the path that the note is to move back to.
     NameTaken,
-    /// A note that links to it cannot be changed.
+    /// A note that links to the moved note cannot be changed.
     LinkCannotFollow,
     /// The text that the change removed is in no commit, and not kept on this machine.
     TextLost,
 }
 
-/// A note without one change.
+/// A note after one change is undone.
 pub struct Reverted {
-    /// `None` if the change had made it, and nothing else is in it.
+    /// The new content. `None` if the change had created the note, and nothing else is in it.
     pub note: Option<Note>,
-    /// Whether it holds later changes too.
+    /// Whether the note also has later changes, which were kept.
     pub kept_later_changes: bool,
-    /// The change's own lines that stay, since later ones stand in them.
+    /// The lines that the change wrote and that stay, because later lines are nested under them.
     pub kept_parents: Vec<String>,
 }
 
+impl Reverted {
+    /// The result of an undo that needed no merge with later changes.
+    fn unmerged(note: Option<Note>) -> Self {
+        Self { note, kept_later_changes: false, kept_parents: Vec::new() }
+    }
+}
+
 impl Reversal {
-    /// For a change that is to be taken back.
-    pub fn own(
-        ReplayedChange { moves, folders, edits, lost, .. }: ReplayedChange,
-        only_relinks: bool,
-    ) -> Self {
-        Self::Own(WantedChange {
-            moves,
-            folders,
-            edits: edits.into_iter().map(EditReversal::of).collect(),
-            lost,
+    /// The reversal that undoes `change`. `only_relinks` says that its edits only rewrote links to follow its moves.
+    pub fn own(change: ReplayedChange, only_relinks: bool) -> Self {
+        Self::Own(ChangeReversal {
+            moves: change.moves,
+            folders: change.folders,
+            edits: change.edits.into_iter().map(EditReversal::of).collect(),
+            lost: change.lost,
             only_relinks,
         })
     }
 }
 
 impl EditReversal {
-    /// For the change from one text to the other.
-    pub fn of(NoteEdit { path, before, after }: NoteEdit) -> Self {
-        let old = before.as_ref().map_or(Some(""), with_bom);
-        let means = match (old, after.as_ref().and_then(with_bom)) {
-            (Some(old), Some(new)) => {
-                Means::Lines(ReversePatch::of(old, new), only_ending(&[old, new].concat()))
-            }
-            _ => Means::Whole(before.clone()),
+    /// Prepares the undo of `edit`: a reverse patch if both sides are text, or else the whole earlier note. A note that
+    /// the edit created counts as empty text before it.
+    pub fn of(edit: NoteEdit) -> Self {
+        let NoteEdit { path, before, after } = edit;
+        let old_text = before.as_ref().map_or(Some(""), text_with_bom);
+        let new_text = after.as_ref().and_then(text_with_bom);
+        let method = match (old_text, new_text) {
+            (Some(old), Some(new)) => UndoMethod::Patch {
+                patch: ReversePatch::of(old, new),
+                line_ending: uniform_line_ending(&[old, new].concat()),
+            },
+            _ => UndoMethod::Restore(before.clone()),
         };
-        Self { path, before: hash_of(before.as_ref()), after: hash_of(after.as_ref()), means }
+        Self { path, hash_before: hash_of(before.as_ref()), hash_after: hash_of(after.as_ref()), method }
     }
 
-    /// Whether `current` is just as the change left it.
+    /// Whether the note `current` is exactly as the edit left it.
     pub(super) fn is_untouched(&self, current: Option<&Note>) -> bool {
-        hash_of(current) == self.after
+        hash_of(current) == self.hash_after
     }
 
-    /// Whether there was no note before the change.
+    /// Whether there was no note before the edit.
     pub(super) fn is_creation(&self) -> bool {
-        self.before.is_none()
+        self.hash_before.is_none()
     }
 
-    /// Whether the note's `versions`, newest first, show that someone took the change back. Once others have written
-    /// where its lines were, the note alone cannot tell that from an edit of those lines.
-    pub(super) fn was_taken_back(&self, versions: &[Note]) -> bool {
-        let mut is_gone_later = false;
+    /// Whether the note's `versions`, newest first, show that someone has undone the edit: a version without the edit
+    /// is newer than the last one with it. Once others have written where the edit's lines were, the current note alone
+    /// cannot tell an undo from a change to those lines.
+    pub(super) fn was_already_undone(&self, versions: &[Note]) -> bool {
+        let mut newer_version_lacks_edit = false;
         for version in versions {
-            // A version in which its lines overlap with others' tells nothing.
+            // A version in which the edit's lines overlap with other changes is no evidence either way.
             let Ok(reverted) = self.apply(Some(version)) else { continue };
-            if reverted.note.as_ref() != Some(version) {
-                return is_gone_later;
+            let contains_edit = reverted.note.as_ref() != Some(version);
+            if contains_edit {
+                return newer_version_lacks_edit;
             }
-            is_gone_later = true;
+            newer_version_lacks_edit = true;
         }
         false
     }
 
-    /// `current` without the change.
+    /// Returns the note `current` with the edit undone, or the reason why that is not possible. `None` is a
+    /// missing note.
     pub fn apply(&self, current: Option<&Note>) -> Result<Reverted, ConflictCause> {
-        let exactly = |note| Ok(Reverted { note, kept_later_changes: false, kept_parents: Vec::new() });
-        if hash_of(current) == self.before || self.before == self.after {
-            return exactly(current.cloned());
+        let has_nothing_to_undo = hash_of(current) == self.hash_before || self.hash_before == self.hash_after;
+        if has_nothing_to_undo {
+            return Ok(Reverted::unmerged(current.cloned()));
         }
-        let (undo, ending, current) = match (&self.means, current) {
-            (Means::Whole(before), _) if self.is_untouched(current) => return exactly(before.clone()),
-            (_, None) => return Err(ConflictCause::Gone),
-            (Means::Whole(_), Some(_)) => return Err(ConflictCause::Rewritten),
-            (Means::Lines(undo, ending), Some(current)) => (undo, ending, current),
-        };
-        let now = with_bom(current).ok_or(ConflictCause::Rewritten)?;
-        let undone = undo.apply(now).map_err(ConflictCause::SameLines)?;
-        // Git may have converted the line endings of the texts that the change was worked out from.
-        let text = match (ending, only_ending(now)) {
-            (Some(then), Some(now)) if *then != now => lines::with_ending(&undone.text, now),
+        match (&self.method, current) {
+            (UndoMethod::Restore(before), _) if self.is_untouched(current) => {
+                Ok(Reverted::unmerged(before.clone()))
+            }
+            (_, None) => Err(ConflictCause::Gone),
+            (UndoMethod::Restore(_), Some(_)) => Err(ConflictCause::Rewritten),
+            (UndoMethod::Patch { patch, line_ending }, Some(current)) => {
+                self.apply_patch(patch, *line_ending, current)
+            }
+        }
+    }
+
+    /// Takes the edit's lines out of `current` with `patch`, whose texts had `patch_line_ending` throughout
+    /// if it is set. Fails if the lines overlap later changes, or if the result would have a broken lesson
+    /// or broken frontmatter.
+    fn apply_patch(
+        &self,
+        patch: &ReversePatch,
+        patch_line_ending: Option<&str>,
+        current: &Note,
+    ) -> Result<Reverted, ConflictCause> {
+        let current_text = text_with_bom(current).ok_or(ConflictCause::Rewritten)?;
+        let undone = patch.apply(current_text).map_err(ConflictCause::SameLines)?;
+        // Git may have converted the line endings of the texts that the patch was computed from.
+        let text = match (patch_line_ending, uniform_line_ending(current_text)) {
+            (Some(old_ending), Some(ending)) if old_ending != ending => {
+                lines::with_ending(&undone.text, ending)
+            }
             _ => undone.text,
         };
-        // Such a heading would stay as all that is left of its lesson, under a status that someone else gave it.
+        // A lesson's heading would stay as all that is left of the lesson, under a status that someone else gave it.
         if holds_lessons(&self.path) && undone.kept_parents.iter().any(|parent| parent.starts_with("### ")) {
             return Err(ConflictCause::BuiltUpon);
         }
-        let is_gone = self.before.is_none() && text.trim_start_matches('\u{feff}').trim().is_empty();
+        let deletes_note = self.is_creation() && text.trim_start_matches('\u{feff}').trim().is_empty();
         let note = Note { bytes: text.into_bytes() };
         if undone.kept_later_changes && check_frontmatter(&current.text(), &note.text()).is_err() {
             return Err(ConflictCause::BreaksFrontmatter);
         }
         Ok(Reverted {
-            note: (!is_gone).then_some(note),
+            note: if deletes_note { None } else { Some(note) },
             kept_later_changes: undone.kept_later_changes,
             kept_parents: undone.kept_parents,
         })
@@ -172,13 +205,15 @@ fn hash_of(note: Option<&Note>) -> Option<u64> {
     note.map(|note| xxh3_64(&note.bytes))
 }
 
-/// All of a note's bytes, if they are text.
-fn with_bom(note: &Note) -> Option<&str> {
-    note.utf8().and(str::from_utf8(&note.bytes).ok())
+/// All of a note's bytes as text, including any byte order mark. `None` if the note is not UTF-8 text.
+fn text_with_bom(note: &Note) -> Option<&str> {
+    note.utf8()?;
+    str::from_utf8(&note.bytes).ok()
 }
 
-/// The line ending of `text`, if it has no other.
-fn only_ending(text: &str) -> Option<&'static str> {
+/// The line ending that `text` uses throughout. `None` if it mixes endings, or has none.
+fn uniform_line_ending(text: &str) -> Option<&'static str> {
     let ending = lines::ending_of(text);
-    (text.contains(ending) && lines::with_ending(text, ending) == text).then_some(ending)
+    let is_uniform = text.contains(ending) && lines::with_ending(text, ending) == text;
+    if is_uniform { Some(ending) } else { None }
 }
