@@ -1,27 +1,28 @@
-//! One commit for every change in the outbox.
+//! Commits the changes in the outbox in batches, and leaves a receipt for each change.
 
 use std::collections::BTreeSet;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use super::status::Receipt;
-use super::{COMMITTED_LATELY, Committer, RetryPolicy};
+use super::{Committer, MAINTENANCE_DUE, RetryPolicy};
 use crate::error::{ErrorKind, Result};
 use crate::fail_point;
 use crate::git::{self, Action, CommitLock, CommitOptions, CommitOutcome, ExclusionReason};
 use crate::vault::write::journal::OutboxEntry;
 
 impl Committer<'_> {
-    /// After an error the changes still wait. If git refuses a change, that is no error, and its receipt says so.
-    pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, held: RetryPolicy) -> Result<()> {
+    /// Commits the changes in the outbox. After an error they are still waiting. A change that git refuses is not an
+    /// error: it is held in the outbox, and its receipt has the reason.
+    pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, retry_policy: RetryPolicy) -> Result<()> {
         self.repo.check_ready()?;
-        self.settle(commit_lock)?;
-        let waiting = self.journal.pending();
-        match self.commit_in_batches(commit_lock, &waiting, held) {
-            // Trying the notes one by one would only run the signer again for each.
+        self.recover_interrupted_writes(commit_lock)?;
+        let entries = self.journal.pending();
+        match self.commit_in_batches(commit_lock, &entries, retry_policy) {
+            // No commit can be made at all, so trying the notes one by one would only run the signer again for each.
             Err(error) if error.kind == ErrorKind::Uncommittable => {
-                for pending in waiting.iter().filter(|pending| self.journal.is_waiting(&pending.ticket)) {
-                    self.journal.answer_and_hold(pending, &Receipt::Queued(error.cause.clone()));
+                for entry in entries.iter().filter(|entry| self.journal.is_waiting(&entry.ticket)) {
+                    self.journal.answer_and_hold(entry, &Receipt::Queued(error.cause.clone()));
                 }
                 Ok(())
             }
@@ -29,107 +30,119 @@ impl Committer<'_> {
         }
     }
 
+    /// Commits the new `entries`, and then, if `retry_policy` allows it, the held ones in a batch of their own.
     fn commit_in_batches(
         &self,
         commit_lock: &CommitLock,
-        waiting: &[OutboxEntry],
-        held: RetryPolicy,
+        entries: &[OutboxEntry],
+        retry_policy: RetryPolicy,
     ) -> Result<()> {
-        let (held_changes, fresh): (Vec<_>, Vec<_>) =
-            waiting.iter().cloned().partition(|pending| pending.held);
+        let (held_entries, new_entries): (Vec<_>, Vec<_>) =
+            entries.iter().cloned().partition(|entry| entry.held);
         // History follows a move by its commit's subject, so each move ends a batch.
-        for batch in fresh.split_inclusive(|pending| pending.record.is_move) {
+        for batch in new_entries.split_inclusive(|entry| entry.record.is_move) {
             self.commit_batch(commit_lock, batch)?;
         }
-        if held == RetryPolicy::Retry && !held_changes.is_empty() {
-            self.commit_batch(commit_lock, &held_changes)
-        } else {
-            Ok(())
+        if retry_policy == RetryPolicy::Retry && !held_entries.is_empty() {
+            self.commit_batch(commit_lock, &held_entries)?;
         }
+        Ok(())
     }
 
+    /// Makes one commit of all the entries in `batch`, and answers each with a receipt. If git refuses the commit, the
+    /// notes are tried one by one.
     fn commit_batch(&self, commit_lock: &CommitLock, batch: &[OutboxEntry]) -> Result<()> {
         fail_point::reach("commit-begun");
         let started = Instant::now();
-        let (paths, message) = (paths_of(batch), message_of(batch));
-        let unnamed = self.journal.unattributed_changes(Some(&paths));
-        let attributions = &self.attributions_of(batch, &unnamed);
-        let options = CommitOptions { attributions, ..self.options(commit_lock, &message) };
+        let paths = paths_of(batch);
+        let message = commit_message(batch);
+        let unattributed = self.journal.unattributed_changes(Some(&paths));
+        let attributions = &self.attributions_of(batch, &unattributed);
+        let options = CommitOptions { attributions, ..self.commit_options(commit_lock, &message) };
         let write_lock = self.lock_against_stashing_hook()?;
-        let attempt =
+        let result =
             self.keep_staged_versions(&paths).and_then(|()| self.repo.commit_paths(&paths, &options));
         drop(write_lock);
-        let attempt = match attempt {
-            Ok(attempt) => attempt,
+        let outcome = match result {
+            Ok(outcome) => outcome,
             Err(error) if error.kind == ErrorKind::Expired => {
-                self.hold_stuck(batch, started.elapsed());
+                self.hold_timed_out_entries(batch, started.elapsed());
                 return Err(error);
             }
             Err(error) if matches!(error.kind, ErrorKind::Busy | ErrorKind::Uncommittable) => {
                 return Err(error);
             }
             Err(error) => {
-                return self.commit_note_by_note(
-                    commit_lock,
-                    batch,
-                    &self.vault.private().discreet(error).cause,
-                );
+                let cause = self.vault.private().discreet(error).cause;
+                return self.commit_note_by_note(commit_lock, batch, &cause);
             }
         };
         fail_point::reach("commit-made");
         if let Err(error) = self.catch_up_after_reset(&paths, commit_lock) {
             tracing::warn!(error = ?error.kind, "the index lags behind a commit");
         }
-        COMMITTED_LATELY.store(true, Ordering::Relaxed);
-        for change in unnamed {
-            if !attempt.left_out.iter().any(|(path, _)| change.attribution.touches(path)) {
+        MAINTENANCE_DUE.store(true, Ordering::Relaxed);
+        // The commit's trailers name the unattributed changes, except those whose note git excluded.
+        for change in unattributed {
+            if !outcome.left_out.iter().any(|(path, _)| change.attribution.touches(path)) {
                 change.forget();
             }
         }
-        for pending in batch {
-            let receipt = match (why_left_out(pending, &attempt), &attempt.commit) {
-                (Some(left_out), _) => Receipt::Skipped(left_out.reason().to_owned()),
+        self.answer_batch(batch, &outcome);
+        Ok(())
+    }
+
+    /// Leaves a receipt with the commit's `outcome` for each entry of `batch`, and removes the entry from the outbox.
+    /// A change that was not committed is remembered as unattributed.
+    fn answer_batch(&self, batch: &[OutboxEntry], outcome: &CommitOutcome) {
+        for entry in batch {
+            let receipt = match (exclusion_reason(entry, outcome), &outcome.commit) {
+                (Some(exclusion), _) => Receipt::Skipped(exclusion.reason().to_owned()),
                 (None, Some(id)) => Receipt::Committed(id.shortened()),
                 (None, None) => Receipt::Skipped("there was nothing to commit".to_owned()),
             };
             if matches!(receipt, Receipt::Skipped(_)) {
-                self.journal.keep_unattributed(pending);
+                self.journal.keep_unattributed(entry);
             }
-            self.journal.answer_and_remove(pending, &receipt);
+            self.journal.answer_and_remove(entry, &receipt);
             fail_point::reach("commit-answered");
         }
-        Ok(())
     }
 
-    /// Names the changes that others have committed for us, in an empty commit, so that other clones know their sessions.
-    pub(super) fn commit_names(&self, commit_lock: &CommitLock, message: &str) -> Result<()> {
-        let unnamed = self.journal.unattributed_changes(None);
-        let mut attributions = self.attributions_of(&[], &unnamed);
-        attributions.retain(|change| change.in_earlier_commit);
+    /// Makes an empty commit with the trailers of our changes that someone else has committed without them, so that
+    /// other clones know which sessions made those changes.
+    pub(super) fn commit_missing_attributions(&self, commit_lock: &CommitLock, message: &str) -> Result<()> {
+        let unattributed = self.journal.unattributed_changes(None);
+        let mut attributions = self.attributions_of(&[], &unattributed);
+        attributions.retain(|attribution| attribution.in_earlier_commit);
         let _write_lock = self.lock_against_stashing_hook()?;
         self.repo.commit_attributions_alone(&CommitOptions {
             attributions: &attributions,
-            ..self.options(commit_lock, message)
+            ..self.commit_options(commit_lock, message)
         })?;
-        for change in unnamed {
-            if attributions.iter().any(|named| named.time == change.attribution.time) {
+        for change in unattributed {
+            if attributions.iter().any(|committed| committed.time == change.attribution.time) {
                 change.forget();
             }
         }
         Ok(())
     }
 
-    /// A change that has used up a whole deadline, as on a hung filter, must not do so for every later writer.
-    fn hold_stuck(&self, batch: &[OutboxEntry], tried_for: Duration) {
-        for pending in batch {
-            if pending.age + tried_for >= self.config.tool_timeout * 9 / 10 {
+    /// After a commit of `batch` that timed out after `commit_time`: holds each entry that has waited for
+    /// nearly a whole call's timeout. Otherwise a change that hangs git, as with a stuck filter, would time
+    /// out every later writer too.
+    fn hold_timed_out_entries(&self, batch: &[OutboxEntry], commit_time: Duration) {
+        let max_wait = self.config.tool_timeout * 9 / 10;
+        for entry in batch {
+            if entry.age + commit_time >= max_wait {
                 self.journal
-                    .answer_and_hold(pending, &Receipt::Queued("git did not finish in time".to_owned()));
+                    .answer_and_hold(entry, &Receipt::Queued("git did not finish in time".to_owned()));
             }
         }
     }
 
-    /// Tries a refused batch note by note, so that one bad path holds back no other.
+    /// Retries a `batch` that git refused with one commit for each set of paths, so that one bad path holds back no
+    /// other. If all entries have the same paths, they are held in the outbox, with `cause` in their receipts.
     fn commit_note_by_note(
         &self,
         commit_lock: &CommitLock,
@@ -137,75 +150,82 @@ impl Committer<'_> {
         cause: &str,
     ) -> Result<()> {
         self.repo.check_ready()?;
-        let mut by_note = batch.to_vec();
-        by_note.sort_by(|a, b| a.record.paths.cmp(&b.record.paths));
-        let groups: Vec<_> = by_note.chunk_by(|a, b| a.record.paths == b.record.paths).collect();
+        let mut sorted_by_paths = batch.to_vec();
+        sorted_by_paths.sort_by(|a, b| a.record.paths.cmp(&b.record.paths));
+        let groups: Vec<_> = sorted_by_paths.chunk_by(|a, b| a.record.paths == b.record.paths).collect();
         if groups.len() > 1 {
-            return groups.into_iter().try_for_each(|group| self.commit_batch(commit_lock, group));
+            for group in groups {
+                self.commit_batch(commit_lock, group)?;
+            }
+            return Ok(());
         }
         tracing::warn!(paths = ?paths_of(batch), "git refused a commit");
-        for pending in batch {
-            self.journal.answer_and_hold(pending, &Receipt::Queued(cause.to_owned()));
+        for entry in batch {
+            self.journal.answer_and_hold(entry, &Receipt::Queued(cause.to_owned()));
         }
         Ok(())
     }
 
-    /// While commits are left to obsidian-git, takes what it has committed out of the outbox.
-    pub(super) fn clear_what_others_committed(&self) -> Result<()> {
-        let waiting = self.journal.pending();
-        let dirty = self.repo.status(&paths_of(&waiting), self.deadline)?;
+    /// While commits are left to obsidian-git: removes from the outbox each entry whose paths have no uncommitted
+    /// edits, and remembers it as unattributed, since the plugin's commit has no trailer for it.
+    pub(super) fn clear_entries_committed_by_others(&self) -> Result<()> {
+        let entries = self.journal.pending();
+        let status = self.repo.status(&paths_of(&entries), self.deadline)?;
         let Some(head) = self.repo.head(self.deadline) else { return Ok(()) };
         let is_dirty = |path: &String| {
-            dirty.iter().any(|(dirty, state)| dirty == path && *state != git::FileStatus::Ignored)
+            status
+                .iter()
+                .any(|(listed_path, state)| listed_path == path && *state != git::FileStatus::Ignored)
         };
-        for pending in waiting.iter().filter(|pending| !pending.record.paths.iter().any(is_dirty)) {
-            self.journal.keep_unattributed(pending);
-            self.journal.answer_and_remove(pending, &Receipt::Committed(head.shortened()));
+        for entry in &entries {
+            if !entry.record.paths.iter().any(is_dirty) {
+                self.journal.keep_unattributed(entry);
+                self.journal.answer_and_remove(entry, &Receipt::Committed(head.shortened()));
+            }
         }
         Ok(())
     }
 }
 
-/// Why git does not take the change. One to many files counts as taken if any of them is.
-fn why_left_out<'a>(pending: &OutboxEntry, attempt: &'a CommitOutcome) -> Option<&'a ExclusionReason> {
-    let why = |path: &String| attempt.left_out.iter().find(|(own, _)| own == path).map(|(_, why)| why);
-    let (paths, attribution) = (&pending.record.paths, &pending.record.attribution);
-    if pending.record.is_move
-        && attribution
+/// Why git excluded the change `entry` from the commit with `outcome`; `None` if the change counts as committed.
+/// A change to several files counts as committed if any of them is.
+fn exclusion_reason<'a>(entry: &OutboxEntry, outcome: &'a CommitOutcome) -> Option<&'a ExclusionReason> {
+    let reason_for = |path: &String| {
+        outcome.left_out.iter().find(|(excluded_path, _)| excluded_path == path).map(|(_, reason)| reason)
+    };
+    let paths = &entry.record.paths;
+    let moves_one_file = entry.record.is_move
+        && entry
+            .record
+            .attribution
             .as_ref()
-            .is_none_or(|change| change.action == Action::Move && change.folders.is_empty())
-    {
-        // Of a move, it is the new name that counts.
-        return why(paths.get(1)?);
+            .is_none_or(|change| change.action == Action::Move && change.folders.is_empty());
+    if moves_one_file {
+        // Only the file's new path counts, which is the second.
+        return reason_for(paths.get(1)?);
     }
-    let are_all_left_out = paths.iter().all(|path| why(path).is_some());
-    if are_all_left_out { why(paths.first()?) } else { None }
+    let are_all_excluded = paths.iter().all(|path| reason_for(path).is_some());
+    if are_all_excluded { reason_for(paths.first()?) } else { None }
 }
 
+/// The paths of all the entries in `batch`, sorted and without duplicates.
 fn paths_of(batch: &[OutboxEntry]) -> Vec<String> {
-    batch
-        .iter()
-        .flat_map(|pending| &pending.record.paths)
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .cloned()
-        .collect()
+    let paths: BTreeSet<_> = batch.iter().flat_map(|entry| &entry.record.paths).collect();
+    paths.into_iter().cloned().collect()
 }
 
-fn message_of(batch: &[OutboxEntry]) -> String {
-    let mut subjects: Vec<_> = batch.iter().map(|pending| pending.record.message.as_str()).collect();
-    subjects.sort_unstable();
-    subjects.dedup();
-    match subjects.as_slice() {
-        [only] => (*only).to_owned(),
-        _ => {
-            let subject = batch
-                .iter()
-                .rfind(|pending| pending.record.is_move)
-                .map_or(format!("vault: {} changes", batch.len()), |moved| {
-                    moved.record.message.lines().take(1).collect()
-                });
-            format!("{subject}\n\n{}", subjects.join("\n"))
-        }
+/// The commit message for `batch`. If its entries have different messages, the body lists them, and the subject is that
+/// of the last move, or else the number of changes.
+fn commit_message(batch: &[OutboxEntry]) -> String {
+    let mut messages: Vec<_> = batch.iter().map(|entry| entry.record.message.as_str()).collect();
+    messages.sort_unstable();
+    messages.dedup();
+    if let [message] = messages.as_slice() {
+        return (*message).to_owned();
     }
+    let subject = match batch.iter().rfind(|entry| entry.record.is_move) {
+        Some(last_move) => last_move.record.message.lines().next().unwrap_or_default().to_owned(),
+        None => format!("vault: {} changes", batch.len()),
+    };
+    format!("{subject}\n\n{}", messages.join("\n"))
 }

@@ -1,4 +1,4 @@
-//! Looks into a commit before a reply says that it holds a change.
+//! Checks a commit's content before a reply says that the commit holds a change.
 //!
 //! Git reports success for a note that it overlooks, and takes a note as it is on disk, where someone
 //! may have saved over the change.
@@ -8,97 +8,135 @@ use crate::error::Result;
 use crate::git::{CommitId, ExclusionReason, FileStatus, Subject};
 use crate::vault::write::{Applied, Change, CommitCheck, ExpectedContent};
 
-/// How many of a note's commits since the change are looked into.
+/// How many of a note's commits since a change are searched for that change.
 const MAX_COMMITS_SEARCHED: usize = 10;
-/// Finding out why costs git a few runs for each note.
+/// How many notes that are missing from a commit get a reason. Finding it costs a few git runs for each note.
 const MAX_EXPLAINED: usize = 10;
 
-const MAX_COMMITS_AGAIN: usize = 2;
+/// How many more commits are tried for a change that is on disk but missing from its commit.
+const MAX_COMMIT_RETRIES: usize = 2;
 
 impl Committer<'_> {
-    /// As [`Self::confirm`], but a change that is in its notes and not in the commit is committed again.
-    /// That happens when git reads a note in the moment for which an editor's save has emptied it.
-    pub(super) fn confirm_or_commit_again(&self, applied: &Applied, named: CommitId) -> CommitStatus {
-        let mut status = self.confirm(applied, named);
-        for _ in 0..MAX_COMMITS_AGAIN {
+    /// Checks that `reported_commit` holds the change `applied`, and commits again if the change is on disk but not in
+    /// the commit. That happens when git reads a note at the moment when an editor's save has truncated it.
+    pub(super) fn confirm_or_commit_again(
+        &self,
+        applied: &Applied,
+        reported_commit: CommitId,
+    ) -> CommitStatus {
+        let mut status = self.confirm_commit(applied, reported_commit);
+        for _ in 0..MAX_COMMIT_RETRIES {
             if !matches!(status, CommitStatus::Lacking(ExclusionReason::ChangedAgain)) {
                 break;
             }
             let Ok(Some(commit)) = self.commit_again(applied) else { break };
-            status = self.confirm(applied, commit.shortened());
+            status = self.confirm_commit(applied, commit.shortened());
         }
         status
     }
 
-    /// The new commit, or `None` if the change is not in its notes any more.
+    /// Commits the notes of `applied` once more, without those that only followed it. Returns the new commit, or `None`
+    /// if the notes on disk no longer have the change.
     fn commit_again(&self, applied: &Applied) -> Result<Option<CommitId>> {
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         let mut paths = Vec::new();
         {
-            let _lock = self.write_lock()?;
-            for evidence in applied.commit_checks.iter().filter(|evidence| !evidence.is_follower) {
-                let note = self.vault.place(&evidence.path)?.read_when_saved()?;
-                if !note.is_some_and(|note| evidence.sign.matches(&note.bytes)) {
+            let _write_lock = self.take_write_lock()?;
+            for check in applied.commit_checks.iter().filter(|check| !check.is_follower) {
+                let note = self.vault.place(&check.path)?.read_when_saved()?;
+                if !note.is_some_and(|note| check.sign.matches(&note.bytes)) {
                     return Ok(None);
                 }
-                paths.push(evidence.path.clone());
+                paths.push(check.path.clone());
             }
         }
-        self.settle(&commit_lock)?;
+        self.recover_interrupted_writes(&commit_lock)?;
         let _write_lock = self.lock_against_stashing_hook()?;
         let message = Subject::Update(&paths.join(", ")).to_string();
-        Ok(self.repo.commit_paths(&paths, &self.options(&commit_lock, &message))?.commit)
+        Ok(self.repo.commit_paths(&paths, &self.commit_options(&commit_lock, &message))?.commit)
     }
 
-    /// The commit that holds `applied`, which `named` should be, or why none does.
-    fn confirm(&self, applied: &Applied, named: CommitId) -> CommitStatus {
-        let (followers, own): (Vec<_>, Vec<_>) =
-            applied.commit_checks.iter().partition(|one| one.is_follower);
-        let lacking = |commit: &CommitId| own.iter().copied().find(|evidence| !self.shows(commit, evidence));
-        let mut commit = named;
-        if let Some(missed) = lacking(&commit) {
+    /// Finds the commit that holds the change `applied`, which should be `reported_commit`, and lists the notes that
+    /// are missing from it. If no commit holds the change, the status says why.
+    fn confirm_commit(&self, applied: &Applied, reported_commit: CommitId) -> CommitStatus {
+        let (optional_checks, required_checks): (Vec<_>, Vec<_>) =
+            applied.commit_checks.iter().partition(|check| check.is_follower);
+        let mut commit = reported_commit;
+        if let Some(failed_check) = required_checks.iter().find(|check| !self.passes_check(&commit, check)) {
             // An earlier commit may have taken the change, before the note was changed again.
-            let since =
-                self.repo.commits_since(&missed.path, applied.time, self.deadline).unwrap_or_default();
-            match since.iter().take(MAX_COMMITS_SEARCHED).find(|earlier| lacking(earlier).is_none()) {
-                Some(earlier) => commit = earlier.shortened(),
-                None => return CommitStatus::Lacking(self.why_not(&missed.path)),
+            let candidates =
+                self.repo.commits_since(&failed_check.path, applied.time, self.deadline).unwrap_or_default();
+            let holds_change =
+                |commit: &CommitId| required_checks.iter().all(|check| self.passes_check(commit, check));
+            match candidates.iter().take(MAX_COMMITS_SEARCHED).find(|candidate| holds_change(candidate)) {
+                Some(earlier_commit) => commit = earlier_commit.shortened(),
+                None => return CommitStatus::Lacking(self.diagnose_missing(&failed_check.path)),
             }
         }
-        let (mut left_out, count) = (Vec::new(), applied.commit_checks.len());
-        for follower in followers.into_iter().filter(|follower| !self.shows(&commit, follower)) {
-            let reason = (left_out.len() < MAX_EXPLAINED).then(|| self.why_not(&follower.path));
-            left_out.push((follower.path.clone(), reason));
+        let missing_notes = self.missing_notes(&commit, &optional_checks);
+        // A change to several files has only optional checks, and counts as missing if all of them fail.
+        if missing_notes.len() == applied.commit_checks.len()
+            && let Some((_, Some(reason))) = missing_notes.first()
+        {
+            return CommitStatus::Lacking(*reason);
         }
-        match left_out.first() {
-            Some((_, Some(reason))) if left_out.len() == count => CommitStatus::Lacking(*reason),
-            _ => CommitStatus::Committed { commit, left_out },
-        }
+        CommitStatus::Committed { commit, left_out: missing_notes }
     }
 
-    /// The old path of a note that was moved where git does not take it, and the commit, if git has committed its removal.
+    /// The path of each of `checks` that `commit` fails. The first few come with the reason.
+    fn missing_notes(
+        &self,
+        commit: &CommitId,
+        checks: &[&CommitCheck],
+    ) -> Vec<(String, Option<ExclusionReason>)> {
+        let mut missing = Vec::new();
+        for check in checks {
+            if self.passes_check(commit, check) {
+                continue;
+            }
+            let reason =
+                if missing.len() < MAX_EXPLAINED { Some(self.diagnose_missing(&check.path)) } else { None };
+            missing.push((check.path.clone(), reason));
+        }
+        missing
+    }
+
+    /// For a move to a path that git excludes: the note's old path and the current commit, if that commit removed the
+    /// old path. `None` otherwise, or if `applied` is not a move.
     pub(super) fn committed_removal(&self, applied: &Applied) -> Option<(String, CommitId)> {
         let Some(Change::Move { from, .. }) = applied.changes.first() else { return None };
-        let matches = |revision| self.repo.blob_id(revision, from.as_str(), self.deadline).is_some();
+        let has_old_path = |revision| self.repo.blob_id(revision, from.as_str(), self.deadline).is_some();
         let head = self.repo.head(self.deadline)?;
-        (matches("HEAD^") && !matches("HEAD")).then(|| (from.to_string(), head.shortened()))
-    }
-
-    fn shows(&self, commit: &CommitId, evidence: &CommitCheck) -> bool {
-        match &evidence.sign {
-            ExpectedContent::Gone => self.repo.blob_id(commit, &evidence.path, self.deadline).is_none(),
-            ExpectedContent::Present => {
-                self.repo.blob_id(commit, &self.repo.spelling(&evidence.path), self.deadline).is_some()
-            }
-            sign => self.repo.holds(commit, &evidence.path, |bytes| sign.matches(bytes), self.deadline),
+        if has_old_path("HEAD^") && !has_old_path("HEAD") {
+            Some((from.to_string(), head.shortened()))
+        } else {
+            None
         }
     }
 
-    fn why_not(&self, path: &str) -> ExclusionReason {
+    /// Whether `commit` has the content that `check` expects at its path.
+    fn passes_check(&self, commit: &CommitId, check: &CommitCheck) -> bool {
+        match &check.sign {
+            ExpectedContent::Gone => self.repo.blob_id(commit, &check.path, self.deadline).is_none(),
+            ExpectedContent::Present => {
+                self.repo.blob_id(commit, &self.repo.spelling(&check.path), self.deadline).is_some()
+            }
+            expected => self.repo.holds(commit, &check.path, |bytes| expected.matches(bytes), self.deadline),
+        }
+    }
+
+    /// Asks git why a commit lacks the change to `path`. If git has no reason, the note must have been changed again.
+    fn diagnose_missing(&self, path: &str) -> ExclusionReason {
         if self.repo.is_in_nested_repository(path) {
             return ExclusionReason::InAnotherRepository;
         }
-        if self.repo.overlooked(self.deadline).unwrap_or_default().iter().any(|own| own == path) {
+        if self
+            .repo
+            .overlooked(self.deadline)
+            .unwrap_or_default()
+            .iter()
+            .any(|overlooked_path| overlooked_path == path)
+        {
             return ExclusionReason::Overlooked;
         }
         match self.repo.status(&[path], self.deadline).unwrap_or_default().first() {

@@ -2,19 +2,20 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{COMMITTED_LATELY, Committer, INDEX_LOCK_PATIENCE, RetryPolicy};
+use super::{Committer, INDEX_LOCK_RETRY_PAUSE, INDEX_LOCK_TIMEOUT, MAINTENANCE_DUE, RetryPolicy};
 use crate::error::{ErrorKind, Result};
 use crate::git::{CommitId, CommitLock, CommitOptions, ExclusionReason, FileStatus};
 use crate::vault::PRIVATE_FILE;
+use crate::vault::write::UnattributedChange;
 
-/// What a commit of the whole vault came to.
+/// The result of committing the whole vault.
 #[derive(Default)]
 pub struct WholeCommit {
-    /// The commit and its paths, unless there was nothing to commit.
+    /// The new commit and its paths; `None` if there was nothing to commit.
     pub made: Option<(CommitId, Vec<String>)>,
-    /// The files that git would have taken and that were kept out, each with the reason.
+    /// The files that git would have committed but that we excluded, each with the reason.
     pub withheld: Vec<(String, ExclusionReason)>,
 }
 
@@ -22,69 +23,79 @@ impl Committer<'_> {
     /// Commits everything in the vault.
     pub fn commit_everything(&self, message: &str) -> Result<WholeCommit> {
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
-        self.commit_everything_under(&commit_lock, message)
+        self.commit_everything_while_locked(&commit_lock, message)
     }
 
-    /// [`Self::commit_everything`] for a caller that holds the commit lock.
-    pub(super) fn commit_everything_under(
+    /// Commits everything in the vault, for a caller that holds the commit lock. The commit gets the trailers of the
+    /// outbox entries and of the unattributed changes.
+    pub(super) fn commit_everything_while_locked(
         &self,
         commit_lock: &CommitLock,
         message: &str,
     ) -> Result<WholeCommit> {
-        self.settle(commit_lock)?;
+        self.recover_interrupted_writes(commit_lock)?;
         let started = Instant::now();
-        let unnamed = self.journal.unattributed_changes(None);
-        let attributions = &self.attributions_of(&self.journal.pending(), &unnamed);
-        let options = CommitOptions { attributions, ..self.options(commit_lock, message) };
+        let unattributed = self.journal.unattributed_changes(None);
+        let attributions = &self.attributions_of(&self.journal.pending(), &unattributed);
+        let options = CommitOptions { attributions, ..self.commit_options(commit_lock, message) };
         let committed = loop {
             match self.commit_all_that_git_accepts(&options) {
-                Err(error) if error.kind == ErrorKind::Busy && started.elapsed() < INDEX_LOCK_PATIENCE => {
-                    self.deadline.sleep(Duration::from_millis(15))?
+                Err(error) if error.kind == ErrorKind::Busy && started.elapsed() < INDEX_LOCK_TIMEOUT => {
+                    self.deadline.sleep(INDEX_LOCK_RETRY_PAUSE)?
                 }
-                committed => break committed?,
+                result => break result?,
             }
         };
-        COMMITTED_LATELY.store(true, Ordering::Relaxed);
-        if committed.made.is_some() && !unnamed.is_empty() {
-            let latest = self.repo.latest_attributions(1, self.deadline).unwrap_or_default();
-            let named: HashSet<_> = latest.iter().map(|change| change.time).collect();
-            for change in unnamed.into_iter().filter(|change| named.contains(&change.attribution.time)) {
-                change.forget();
-            }
+        MAINTENANCE_DUE.store(true, Ordering::Relaxed);
+        if committed.made.is_some() && !unattributed.is_empty() {
+            self.forget_changes_named_by_last_commit(unattributed);
         }
-        // Whatever waited and is in that commit now only needs its receipt.
+        // The outbox entries that this commit includes only need their receipts.
         let _ = self.commit_outbox(commit_lock, RetryPolicy::Retry);
         Ok(committed)
     }
 
-    /// If a hook refuses, git is asked again without the files that it objects to. Otherwise one of them would stop every sync.
-    fn commit_all_that_git_accepts(&self, options: &CommitOptions) -> Result<WholeCommit> {
-        let _write_lock = self.lock_against_stashing_hook()?;
-        match self.commit_all_but(Vec::new(), options) {
-            Err(error)
-                if error.kind == ErrorKind::Failed
-                    && !self.config.no_verify
-                    && self.repo.has_pre_commit_hook() =>
-            {
-                let Some(refused) = self.repo.refused_by_hook(options)? else { return Err(error) };
-                let paths: Vec<_> = refused.iter().map(String::as_str).collect();
-                self.repo.unstage(&paths, options.commit_lock, self.deadline)?;
-                self.commit_all_but(
-                    refused.into_iter().map(|path| (path, ExclusionReason::Refused)).collect(),
-                    options,
-                )
+    /// Deletes the journal's record of each `unattributed` change that the trailers of the last commit name.
+    fn forget_changes_named_by_last_commit(&self, unattributed: Vec<UnattributedChange>) {
+        let attributions = self.repo.latest_attributions(1, self.deadline).unwrap_or_default();
+        let named_times: HashSet<_> = attributions.iter().map(|attribution| attribution.time).collect();
+        for change in unattributed {
+            if named_times.contains(&change.attribution.time) {
+                change.forget();
             }
-            committed => committed,
         }
     }
 
-    fn commit_all_but(
+    /// Commits the whole vault. If a pre-commit hook refuses, git is asked again without the files that the hook
+    /// objects to. Otherwise one such file would stop every sync.
+    fn commit_all_that_git_accepts(&self, options: &CommitOptions) -> Result<WholeCommit> {
+        let _write_lock = self.lock_against_stashing_hook()?;
+        let error = match self.commit_all_except(Vec::new(), options) {
+            Ok(committed) => return Ok(committed),
+            Err(error) => error,
+        };
+        let may_be_hook_refusal =
+            error.kind == ErrorKind::Failed && !self.config.no_verify && self.repo.has_pre_commit_hook();
+        if !may_be_hook_refusal {
+            return Err(error);
+        }
+        let Some(refused) = self.repo.refused_by_hook(options)? else { return Err(error) };
+        let refused_paths: Vec<_> = refused.iter().map(String::as_str).collect();
+        self.repo.unstage(&refused_paths, options.commit_lock, self.deadline)?;
+        let withheld = refused.into_iter().map(|path| (path, ExclusionReason::Refused)).collect();
+        self.commit_all_except(withheld, options)
+    }
+
+    /// Commits every changed file except those in `withheld`, files that hold a secret, and an incomplete file of
+    /// private rules. The result lists all the files that were withheld.
+    fn commit_all_except(
         &self,
         mut withheld: Vec<(String, ExclusionReason)>,
         options: &CommitOptions,
     ) -> Result<WholeCommit> {
         let mut status = self.repo.status(&[""], self.deadline)?;
-        // A clone that gets the private notes must get their rules, whatever git ignores and though the file is missing.
+        // A clone that gets the private notes must get their rules too. So the rules file is committed even if git
+        // ignores it, and its committed version stays while it is missing or half saved.
         match status.iter_mut().find(|(path, _)| path == PRIVATE_FILE) {
             Some((_, FileStatus::Changed)) if self.vault.private().is_file_incomplete() => {
                 self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
@@ -99,9 +110,12 @@ impl Committer<'_> {
         let key_files = self.vault.key_files(self.repo, &status, self.deadline)?;
         withheld.extend(key_files.into_iter().map(|path| (path, ExclusionReason::HoldsKey)));
         let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
-        let changed =
-            status.iter().filter(|(_, state)| matches!(state, FileStatus::Changed | FileStatus::Vanished));
-        self.keep_staged_versions(&changed.map(|(path, _)| path.clone()).collect::<Vec<_>>())?;
+        let changed_paths: Vec<_> = status
+            .iter()
+            .filter(|(_, state)| matches!(state, FileStatus::Changed | FileStatus::Vanished))
+            .map(|(path, _)| path.clone())
+            .collect();
+        self.keep_staged_versions(&changed_paths)?;
         let made = self.repo.commit_vault(&status, &excluded, options)?;
         Ok(WholeCommit { made, withheld })
     }

@@ -1,5 +1,9 @@
-//! Decides when to commit. Writers leave their changes in the outbox; whoever holds the commit lock
-//! commits all of them at once, and the rest wait for their receipts.
+//! Decides when to commit. Writers leave their changes in the journal's outbox. Whoever holds the commit lock commits
+//! all of them at once (`batch.rs`) and leaves a receipt for each (`status.rs`), while the other writers wait for their
+//! receipts. Each writer then checks that the commit really has its change (`confirm.rs`).
+//!
+//! Start with [`Committer::await_commit`] in this file. `everything.rs` commits the whole vault, and `sync.rs`
+//! exchanges commits with the remote.
 
 mod batch;
 mod confirm;
@@ -24,59 +28,70 @@ use crate::vault::write::journal::{Journal, OutboxEntry, Ticket};
 use crate::vault::write::{Applied, UnattributedChange, WriteLock};
 
 /// How long someone else's `index.lock` may hold up a reply.
-const INDEX_LOCK_PATIENCE: Duration = Duration::from_secs(3);
+const INDEX_LOCK_TIMEOUT: Duration = Duration::from_secs(3);
+/// The pause before git is tried again while someone else has its `index.lock`.
+const INDEX_LOCK_RETRY_PAUSE: Duration = Duration::from_millis(15);
+/// The bounds of the pause between two looks at the outbox while another process has the commit lock.
+const MIN_POLL_PAUSE: Duration = Duration::from_millis(2);
+const MAX_POLL_PAUSE: Duration = Duration::from_millis(20);
 
-static COMMITTED_LATELY: AtomicBool = AtomicBool::new(false);
-/// Set while the index has not been looked at since a change of this process was committed, by any process.
-static INDEX_UNCHECKED: AtomicBool = AtomicBool::new(false);
+/// Set if this process has committed since it last ran git's maintenance.
+static MAINTENANCE_DUE: AtomicBool = AtomicBool::new(false);
+/// Set if a change of this process was committed, by any process, since git's index was last checked.
+static INDEX_NEEDS_CHECK: AtomicBool = AtomicBool::new(false);
 
 /// What to do about the changes that git has refused before, which are held in the outbox.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RetryPolicy {
-    /// Try them again.
+    /// Try to commit the held changes again.
     Retry,
-    /// Leave them for later.
+    /// Leave the held changes for later.
     Leave,
 }
 
-/// Commits for one call.
+/// Makes the commits of one call.
 #[derive(Clone, Copy)]
 pub struct Committer<'a> {
     /// The settings.
     pub config: &'a Config,
     /// The vault.
     pub vault: &'a Vault,
-    /// Its outbox.
+    /// The vault's journal, which has the outbox.
     pub journal: &'a Journal,
-    /// Its repository.
+    /// The vault's repository.
     pub repo: &'a Repo,
     /// The call's deadline.
     pub deadline: &'a Deadline,
-    /// Whether its caller holds the write lock, which cannot be taken twice.
+    /// Whether the caller holds the write lock, which cannot be taken twice.
     pub holds_write_lock: bool,
 }
 
 impl Committer<'_> {
-    /// Waits until the change is in git, and commits it if nobody else does. Only the deadline is an error.
+    /// Waits until the change `applied`, whose outbox entry is `ticket`, is in git, and commits it if no other process
+    /// does. Only an expired deadline is an error. Any other failure is reported in the status.
     pub fn await_commit(&self, applied: &Applied, ticket: &Ticket) -> Result<CommitStatus> {
-        if self.is_deferring() {
+        if self.defers_to_obsidian_git() {
             return Ok(CommitStatus::LeftToObsidianGit);
         }
-        let status = self.commit_status(applied, ticket);
+        let status = self.commit_and_confirm(applied, ticket);
         self.keep_uncommitted_text(applied, &status);
         status
     }
 
-    fn commit_status(&self, applied: &Applied, ticket: &Ticket) -> Result<CommitStatus> {
+    /// Waits for the receipt of `ticket`, committing if necessary, and turns it into the status of `applied`. A receipt
+    /// that reports a commit is checked against that commit's content.
+    fn commit_and_confirm(&self, applied: &Applied, ticket: &Ticket) -> Result<CommitStatus> {
         let mut waited = Duration::ZERO;
-        let receipt = self.wait_or_commit(ticket, &mut waited);
+        let receipt = self.wait_for_receipt(ticket, &mut waited);
         self.deadline.record_wait("commit", waited);
         match receipt {
             Ok(Receipt::Committed(commit)) => {
-                INDEX_UNCHECKED.store(true, Ordering::Relaxed);
+                INDEX_NEEDS_CHECK.store(true, Ordering::Relaxed);
                 let status = self.confirm_or_commit_again(applied, commit);
+                let is_fully_committed =
+                    matches!(&status, CommitStatus::Committed { left_out, .. } if left_out.is_empty());
                 // A check that ran out of time looks like one that found the change missing.
-                if !matches!(&status, CommitStatus::Committed { left_out, .. } if left_out.is_empty()) {
+                if !is_fully_committed {
                     self.deadline.check()?;
                 }
                 Ok(status)
@@ -90,34 +105,36 @@ impl Committer<'_> {
         }
     }
 
-    /// Polls rather than waits for the commit lock, since the lock is not needed if its holder commits for us.
-    fn wait_or_commit(&self, ticket: &Ticket, waited: &mut Duration) -> Result<Receipt> {
+    /// Returns the receipt of `ticket` once it has stopped waiting in the outbox, and commits the outbox itself if the
+    /// commit lock is free. The time spent sleeping is added to `waited`.
+    ///
+    /// The lock is polled rather than awaited, since it is not needed if its holder commits for us.
+    fn wait_for_receipt(&self, ticket: &Ticket, waited: &mut Duration) -> Result<Receipt> {
         let started = Instant::now();
         let mut git_busy_since = None;
         while self.journal.is_waiting(ticket) {
             let pause = if let Some(commit_lock) = self.repo.try_commit_lock()? {
-                match self.commit_if_waiting(ticket, &commit_lock) {
-                    Ok(()) => break,
-                    Err(error) => {
-                        let busy_for = git_busy_since.get_or_insert_with(Instant::now).elapsed();
-                        if error.kind != ErrorKind::Busy || busy_for >= INDEX_LOCK_PATIENCE {
-                            return Err(error);
-                        }
-                        Duration::from_millis(15)
-                    }
+                let Err(error) = self.commit_if_waiting(ticket, &commit_lock) else { break };
+                let busy_for = git_busy_since.get_or_insert_with(Instant::now).elapsed();
+                if error.kind != ErrorKind::Busy || busy_for >= INDEX_LOCK_TIMEOUT {
+                    return Err(error);
                 }
+                INDEX_LOCK_RETRY_PAUSE
             } else if started.elapsed() > self.config.lock_timeout {
                 return Err(FileLock::busy("commit", self.config.lock_timeout));
             } else {
-                (started.elapsed() / 8).clamp(Duration::from_millis(2), Duration::from_millis(20))
+                // The polling slows down as the wait grows longer.
+                (started.elapsed() / 8).clamp(MIN_POLL_PAUSE, MAX_POLL_PAUSE)
             };
             self.deadline.sleep(pause)?;
             *waited += pause;
         }
-        let lost = || Receipt::Queued("its receipt was lost; see git log".to_owned());
-        Ok(self.journal.take_receipt(ticket).unwrap_or_else(lost))
+        let receipt = self.journal.take_receipt(ticket);
+        Ok(receipt.unwrap_or_else(|| Receipt::Queued("its receipt was lost; see git log".to_owned())))
     }
 
+    /// Commits the outbox, unless the previous holder of `commit_lock` has already handled `ticket`. Fails if the
+    /// ticket is still waiting afterwards.
     fn commit_if_waiting(&self, ticket: &Ticket, commit_lock: &CommitLock) -> Result<()> {
         if self.journal.is_waiting(ticket) {
             self.commit_outbox(commit_lock, RetryPolicy::Leave)?;
@@ -128,64 +145,74 @@ impl Committer<'_> {
         Ok(())
     }
 
-    /// Commits what earlier calls and dead processes left.
-    pub fn reconcile(&self, held: RetryPolicy) -> Result<()> {
-        let is_due = self.journal.has_open_intent()
+    /// Recovers and commits what earlier calls and dead processes left unfinished. Does nothing if another
+    /// process has the commit lock.
+    pub fn reconcile(&self, retry_policy: RetryPolicy) -> Result<()> {
+        let has_work = self.journal.has_open_intent()
             || self.journal.has_unfinished_checkout()
-            || self.journal.pending().iter().any(|pending| held == RetryPolicy::Retry || !pending.held);
-        if !is_due {
+            || self.journal.pending().iter().any(|entry| retry_policy == RetryPolicy::Retry || !entry.held);
+        if !has_work {
             return Ok(());
         }
         let Some(commit_lock) = self.repo.try_commit_lock()? else { return Ok(()) };
-        self.settle(&commit_lock)?;
-        if self.is_deferring() {
-            self.clear_what_others_committed()
+        self.recover_interrupted_writes(&commit_lock)?;
+        if self.defers_to_obsidian_git() {
+            self.clear_entries_committed_by_others()
         } else {
-            self.commit_outbox(&commit_lock, held)
+            self.commit_outbox(&commit_lock, retry_policy)
         }
     }
 
-    /// Mends the index if a recent commit left it behind, once no change waits.
+    /// Repairs git's index if a recent commit left it out of date. Does nothing while changes wait in the outbox, or
+    /// another process has the commit lock.
     pub fn check_index(&self) -> Result<()> {
-        if !INDEX_UNCHECKED.load(Ordering::Relaxed) || !self.journal.pending().is_empty() {
+        if !INDEX_NEEDS_CHECK.load(Ordering::Relaxed) || !self.journal.pending().is_empty() {
             return Ok(());
         }
         let Some(commit_lock) = self.repo.try_commit_lock()? else { return Ok(()) };
-        INDEX_UNCHECKED.store(false, Ordering::Relaxed);
+        INDEX_NEEDS_CHECK.store(false, Ordering::Relaxed);
         self.repo.check_ready()?;
         self.repo.realign_index(&commit_lock, self.deadline)
     }
 
-    /// Lets git pack the repository if we have committed since it last could. It
-    /// holds no lock that writers need.
+    /// Lets git pack the repository, if this process has committed since the last time. This holds no lock that writers
+    /// need.
     pub fn maintain(&self) -> Result<()> {
-        if !COMMITTED_LATELY.swap(false, Ordering::Relaxed) {
+        if !MAINTENANCE_DUE.swap(false, Ordering::Relaxed) {
             return Ok(());
         }
         match FileLock::try_take(&self.repo.git_dir().join("hive-maintenance.lock")) {
-            Ok(Some(_turn)) => self.repo.maintain(self.deadline),
+            Ok(Some(_maintenance_lock)) => self.repo.maintain(self.deadline),
             _ => Ok(()),
         }
     }
 
-    /// Settles a move or a sync that a killed process left, so that no commit captures half of it.
-    fn settle(&self, commit_lock: &CommitLock) -> Result<()> {
+    /// Finishes or rolls back a change set or a sync that a killed process left, so that no commit captures half of it.
+    fn recover_interrupted_writes(&self, commit_lock: &CommitLock) -> Result<()> {
         if self.journal.has_open_intent() || self.journal.has_unfinished_checkout() {
-            self.write_lock()?.finish_or_roll_back_checkout(self.repo, commit_lock)?;
+            // Taking the write lock recovers the open intents.
+            self.take_write_lock()?.finish_or_roll_back_checkout(self.repo, commit_lock)?;
         }
         Ok(())
     }
 
-    /// Who made each of these changes, oldest first.
-    fn attributions_of(&self, waiting: &[OutboxEntry], unnamed: &[UnattributedChange]) -> Vec<Attribution> {
-        let mut all: Vec<_> =
-            waiting.iter().filter_map(|pending| pending.record.attribution.clone()).collect();
-        all.extend(unnamed.iter().map(|change| change.attribution_for_next_commit(self.repo, self.deadline)));
-        all.sort_by_key(|change| change.time);
-        all
+    /// The attributions for a commit of the outbox `entries` and the `unattributed` changes, oldest first.
+    fn attributions_of(
+        &self,
+        entries: &[OutboxEntry],
+        unattributed: &[UnattributedChange],
+    ) -> Vec<Attribution> {
+        let mut attributions: Vec<_> =
+            entries.iter().filter_map(|entry| entry.record.attribution.clone()).collect();
+        for change in unattributed {
+            attributions.push(change.attribution_for_next_commit(self.repo, self.deadline));
+        }
+        attributions.sort_by_key(|attribution| attribution.time);
+        attributions
     }
 
-    fn write_lock(&self) -> Result<WriteLock<'_>> {
+    /// Waits for the write lock. Taking it also recovers the intents that a killed process left open.
+    fn take_write_lock(&self) -> Result<WriteLock<'_>> {
         WriteLock::take(
             self.vault,
             self.journal,
@@ -195,20 +222,24 @@ impl Committer<'_> {
         )
     }
 
-    /// Keeps writers out while a pre-commit hook runs that stashes the unstaged edits. It would undo a change made meanwhile.
+    /// Takes the write lock if a pre-commit hook will run that stashes the unstaged edits, since that hook would undo a
+    /// change made meanwhile. `None` if there is no such hook, or the caller holds the lock already.
     fn lock_against_stashing_hook(&self) -> Result<Option<WriteLock<'_>>> {
         if self.config.no_verify || self.holds_write_lock || !self.repo.has_stashing_hook() {
             return Ok(None);
         }
-        self.write_lock().map(Some)
+        self.take_write_lock().map(Some)
     }
 
-    fn is_deferring(&self) -> bool {
+    /// Whether commits are left to the obsidian-git plugin: the settings allow that, and the plugin is
+    /// really committing.
+    fn defers_to_obsidian_git(&self) -> bool {
         self.config.auto_defer
-            && obsidian_git::is_healthy(self.vault, self.repo, &self.journal.pending(), self.deadline)
+            && obsidian_git::is_committing(self.vault, self.repo, &self.journal.pending(), self.deadline)
     }
 
-    fn options<'a>(&'a self, commit_lock: &'a CommitLock, message: &'a str) -> CommitOptions<'a> {
+    /// The options for a commit with `message` and no attributions.
+    fn commit_options<'a>(&'a self, commit_lock: &'a CommitLock, message: &'a str) -> CommitOptions<'a> {
         CommitOptions {
             message,
             attributions: &[],

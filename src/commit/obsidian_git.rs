@@ -1,4 +1,4 @@
-//! Whether the obsidian-git plugin is set to commit, and whether it really is.
+//! Finds out whether the obsidian-git plugin is set to commit, and whether it really does.
 
 use std::time::Duration;
 
@@ -8,29 +8,43 @@ use crate::platform::files;
 use crate::vault::Vault;
 use crate::vault::write::journal::OutboxEntry;
 
-/// How often the plugin is set to commit, if it is.
+/// The cap on the plugin's interval, in minutes, which keeps calculations with it from overflowing.
+const MAX_INTERVAL_MINUTES: f64 = 1e6;
+/// How many of the latest commits are searched for one by the plugin.
+const COMMITS_SEARCHED: usize = 50;
+
+/// How often the obsidian-git plugin is set to commit. `None` if it has no settings, or automatic commits are off.
 pub fn interval(vault: &Vault) -> Option<Duration> {
-    let settings = files::read_settings(&vault.root().join(".obsidian/plugins/obsidian-git/data.json"))?;
-    let minutes = serde_json::from_str::<serde_json::Value>(&settings).ok()?["autoSaveInterval"].as_f64()?;
-    Duration::try_from_secs_f64(minutes.min(1e6) * 60.0).ok().filter(|interval| !interval.is_zero())
+    let json = files::read_settings(&vault.root().join(".obsidian/plugins/obsidian-git/data.json"))?;
+    let settings: serde_json::Value = serde_json::from_str(&json).ok()?;
+    let minutes = settings["autoSaveInterval"].as_f64()?.min(MAX_INTERVAL_MINUTES);
+    let interval = Duration::try_from_secs_f64(minutes * 60.0).ok()?;
+    if interval.is_zero() { None } else { Some(interval) }
 }
 
-/// Whether the plugin is really committing. Its settings do not show that it is paused, so its commits must.
-pub(super) fn is_healthy(vault: &Vault, repo: &Repo, waiting: &[OutboxEntry], deadline: &Deadline) -> bool {
-    let Some(window) = interval(vault).map(|interval| 2 * interval) else { return false };
-    let Ok(latest) = repo.latest(50, deadline) else { return false };
-    let since = jiff::Timestamp::now().as_duration().as_secs_f64() - window.as_secs_f64();
-    if latest.iter().any(|commit| !commit.ours && commit.time as f64 > since) {
+/// Whether the obsidian-git plugin is really committing. Its settings do not show that it is paused, so this looks for
+/// a commit that is not ours within two of its intervals.
+pub(super) fn is_committing(vault: &Vault, repo: &Repo, outbox: &[OutboxEntry], deadline: &Deadline) -> bool {
+    let Some(interval) = interval(vault) else { return false };
+    let window = 2 * interval;
+    let Ok(latest_commits) = repo.latest(COMMITS_SEARCHED, deadline) else { return false };
+    let window_start = jiff::Timestamp::now().as_duration().as_secs_f64() - window.as_secs_f64();
+    if latest_commits.iter().any(|commit| !commit.ours && commit.time as f64 > window_start) {
         return true;
     }
-    // With no recent commit, it may simply have had nothing to commit. Then it made the last commit, and the
+    // With no recent commit, the plugin may simply have had nothing to commit. Then it made the last commit, and the
     // only uncommitted changes are ours and too new for it to have taken.
-    let is_new_and_ours = |path: &String| {
-        let mut ours = waiting.iter().filter(|pending| pending.record.paths.contains(path)).peekable();
-        ours.peek().is_some() && ours.all(|pending| pending.age < window)
-    };
-    let is_clean = |status: Vec<(String, FileStatus)>| {
-        status.iter().all(|(path, state)| *state == FileStatus::Ignored || is_new_and_ours(path))
-    };
-    latest.first().is_some_and(|head| !head.ours) && repo.status(&[""], deadline).is_ok_and(is_clean)
+    if latest_commits.first().is_none_or(|head| head.ours) {
+        return false;
+    }
+    let Ok(status) = repo.status(&[""], deadline) else { return false };
+    status
+        .iter()
+        .all(|(path, state)| *state == FileStatus::Ignored || is_queued_recently(outbox, path, window))
+}
+
+/// Whether `outbox` has a change to `path`, and every such change is younger than `max_age`.
+fn is_queued_recently(outbox: &[OutboxEntry], path: &String, max_age: Duration) -> bool {
+    let entries: Vec<_> = outbox.iter().filter(|entry| entry.record.paths.contains(path)).collect();
+    !entries.is_empty() && entries.iter().all(|entry| entry.age < max_age)
 }

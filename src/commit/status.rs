@@ -1,46 +1,48 @@
-//! What became of a change in git.
+//! The outcome of committing a change: as the stored receipt, and as the status that a reply reports.
 
 use serde::{Deserialize, Serialize};
 
 use crate::git::{CommitId, ExclusionReason};
 
-/// What the process that commits leaves in the journal for the one that made the change.
-/// Either may be of another version, so this is a stored format and its reasons are words.
+/// What the committing process leaves in the journal for the process that made the change.
+/// The two may be of different versions, so this is a stored format, and its reasons are text.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Receipt {
+    /// The change is in this commit.
     Committed(CommitId),
-    /// It stays in the outbox, for this reason.
+    /// The change stays in the outbox, for this reason.
     Queued(String),
-    /// It will not be committed, for this reason.
+    /// The change will not be committed, for this reason.
     Skipped(String),
 }
 
 /// Whether a change that is on disk is in git too.
 pub enum CommitStatus {
-    /// It is.
+    /// The change is committed.
     Committed {
-        /// The commit that was seen to hold it.
+        /// The commit that was checked to hold the change.
         commit: CommitId,
         /// The notes that only followed the change and are not in that commit. The first few have a reason.
         left_out: Vec<(String, Option<ExclusionReason>)>,
     },
     /// Git reported success, but no commit holds the change.
     Lacking(ExclusionReason),
-    /// It will not be committed.
+    /// The change will not be committed.
     Skipped {
-        /// As its receipt has it.
+        /// The reason, from the receipt.
         reason: String,
-        /// The old path of a note that was moved out of git's reach, and the commit by which other clones lose it.
+        /// For a note that was moved to a path that git excludes: its old path, and the commit that removed that path.
+        /// Other clones lose the note by that commit.
         only_removal_of: Option<(String, CommitId)>,
     },
-    /// It waits in the outbox, because of this.
+    /// The change waits in the outbox, for this reason.
     Queued(String),
-    /// It waits for obsidian-git.
+    /// The change waits for obsidian-git to commit it.
     LeftToObsidianGit,
-    /// Its intent is still open, and the next holder of the write lock queues it.
+    /// The change's intent is still open, and the next holder of the write lock will queue its commit.
     OutboxUnwritable,
-    /// The caller wanted no commit.
+    /// The caller asked for no commit.
     NotWanted,
     /// The vault is not in git.
     NoRepository,

@@ -1,5 +1,5 @@
-//! Sync: commit, fetch, rebase elsewhere, bring the result in, push. No lock that writers need is held
-//! while the network is waited on.
+//! Syncs with the remote: commit, fetch, rebase in a scratch worktree, check out the result, push. No lock that writers
+//! need is held while waiting for the network.
 
 use std::fs;
 use std::time::Duration;
@@ -14,10 +14,15 @@ use crate::platform::files;
 use crate::text::lines;
 use crate::vault::write::journal::Journal;
 
-const MESSAGE: &str = "vault: sync";
-const CONFLICT: &str = "sync-conflict";
-const LAST_ATTEMPT: &str = "sync-attempted";
-const ROUNDS: u64 = 25;
+const COMMIT_MESSAGE: &str = "vault: sync";
+/// The journal's file with the reason why the last sync stopped.
+const CONFLICT_FILE: &str = "sync-conflict";
+/// The journal's file whose modification time is the start of the last sync.
+const LAST_ATTEMPT_FILE: &str = "sync-attempted";
+/// How many times a sync tries to fetch, integrate and push before it gives up.
+const MAX_ROUNDS: u64 = 25;
+/// With each round, the random pause before it may be this many milliseconds longer.
+const BACKOFF_STEP_MILLIS: u64 = 60;
 
 /// What a sync did.
 #[derive(Debug, Default)]
@@ -32,72 +37,81 @@ pub struct SyncReport {
     pub withheld: Vec<(String, ExclusionReason)>,
 }
 
-/// Why the last sync was rolled back, until one succeeds.
+/// Why the last sync was rolled back. `None` once a later sync has got past the conflict.
 pub fn conflict(journal: &Journal) -> Option<String> {
-    files::read_settings(&journal.path(CONFLICT))
+    files::read_settings(&journal.path(CONFLICT_FILE))
 }
 
 impl Committer<'_> {
     /// Syncs now, after any sync that is under way.
     pub fn sync(&self) -> Result<SyncReport> {
         self.journal.create()?;
-        let _turn =
+        let _sync_lock =
             FileLock::take(&self.journal.path("sync.lock"), "sync", self.deadline.limit(), self.deadline)?;
-        self.sync_in_turn()
+        self.sync_while_locked()
     }
 
-    /// Syncs unless some process is at it or has tried within `interval`.
+    /// Syncs, unless another process is syncing or a sync was attempted within the last `interval`.
     pub fn sync_if_due(&self, interval: Duration) -> Result<()> {
         self.journal.create()?;
-        let turn = FileLock::try_take(&self.journal.path("sync.lock")).cannot("take the sync lock")?;
-        let last = self.journal.path(LAST_ATTEMPT);
-        if turn.is_some() && (!last.exists() || files::age(&last) >= interval) {
-            self.sync_in_turn().map(drop)
-        } else {
-            Ok(())
+        let lock = FileLock::try_take(&self.journal.path("sync.lock")).cannot("take the sync lock")?;
+        let Some(_sync_lock) = lock else { return Ok(()) };
+        let last_attempt = self.journal.path(LAST_ATTEMPT_FILE);
+        if !last_attempt.exists() || files::age(&last_attempt) >= interval {
+            self.sync_while_locked()?;
         }
+        Ok(())
     }
 
-    fn sync_in_turn(&self) -> Result<SyncReport> {
-        let (repo, deadline) = (self.repo, self.deadline);
-        let _ = fs::write(self.journal.path(LAST_ATTEMPT), "\n");
-        if !repo.prefix().is_empty() {
+    /// Commits the whole vault, and then exchanges commits with the upstream branch. The caller must hold
+    /// the sync lock.
+    fn sync_while_locked(&self) -> Result<SyncReport> {
+        let _ = fs::write(self.journal.path(LAST_ATTEMPT_FILE), "\n");
+        if !self.repo.prefix().is_empty() {
             return Err(Error::refused(
                 "The vault is only a folder of its repository, and a sync would change files outside it.",
                 "Use git itself, or give the vault its own repository.",
             ));
         }
-        let upstream = repo.upstream(deadline)?;
-        let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
-        let withheld = self.commit_everything_under(&commit_lock, MESSAGE)?.withheld;
-        self.commit_names(&commit_lock, MESSAGE)?;
+        let upstream = self.repo.upstream(self.deadline)?;
+        let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
+        let withheld = self.commit_everything_while_locked(&commit_lock, COMMIT_MESSAGE)?.withheld;
+        self.commit_missing_attributions(&commit_lock, COMMIT_MESSAGE)?;
         drop(commit_lock);
-        let mut synced = SyncReport {
+        let report = SyncReport {
             remote: format!("{}/{}", upstream.remote, upstream.branch()),
             withheld,
             ..SyncReport::default()
         };
-        for round in 0..ROUNDS {
-            // Machines that lost a race to push wait for different times.
-            deadline.sleep(Duration::from_millis(fastrand::u64(0..=round * 60)))?;
-            let theirs = repo.fetch(&upstream, deadline)?;
+        self.pull_and_push(&upstream, report)
+    }
+
+    /// Fetches from `upstream`, integrates its commits and pushes ours, and returns `report` with what was exchanged.
+    /// It starts over whenever the remote or the local notes change in between.
+    fn pull_and_push(&self, upstream: &Upstream, mut report: SyncReport) -> Result<SyncReport> {
+        for round in 0..MAX_ROUNDS {
+            // The pause is random, so that machines that lost a race to push do not collide again.
+            self.deadline.sleep(Duration::from_millis(fastrand::u64(0..=round * BACKOFF_STEP_MILLIS)))?;
+            let theirs = self.repo.fetch(upstream, self.deadline)?;
             fail_point::reach("sync-fetched");
             if let Some(theirs) = &theirs
-                && !self.has_commit(theirs)?
+                && !self.is_on_branch(theirs)?
             {
-                match self.take_in(&upstream, theirs) {
-                    Ok(Some(files)) => synced.received += files,
+                match self.integrate_remote(upstream, theirs) {
+                    Ok(Some(file_count)) => report.received += file_count,
                     Ok(None) => continue,
                     Err(error) if error.kind == ErrorKind::Busy => continue,
                     Err(error) => return Err(error),
                 }
             }
-            let _ = fs::remove_file(self.journal.path(CONFLICT));
-            let Some(ours) = repo.head(deadline).filter(|ours| Some(ours) != theirs.as_ref()) else {
-                return Ok(synced);
-            };
-            if repo.push(&upstream, &ours, deadline)? {
-                return Ok(SyncReport { pushed: true, ..synced });
+            let _ = fs::remove_file(self.journal.path(CONFLICT_FILE));
+            let Some(ours) = self.repo.head(self.deadline) else { return Ok(report) };
+            if theirs.as_ref() == Some(&ours) {
+                return Ok(report);
+            }
+            if self.repo.push(upstream, &ours, self.deadline)? {
+                report.pushed = true;
+                return Ok(report);
             }
         }
         Err(Error::new(
@@ -107,76 +121,104 @@ impl Committer<'_> {
         ))
     }
 
-    fn has_commit(&self, commit: &CommitId) -> Result<bool> {
+    /// Whether `commit` is the current commit or one of its ancestors.
+    fn is_on_branch(&self, commit: &CommitId) -> Result<bool> {
         match self.repo.head(self.deadline) {
             Some(head) => self.repo.is_ancestor(commit, &head, self.deadline),
             None => Ok(false),
         }
     }
 
-    /// Puts our commits on top of `theirs`. `None` if a hand edit got in the way, and it must be done again.
-    fn take_in(&self, upstream: &Upstream, theirs: &CommitId) -> Result<Option<usize>> {
-        let (repo, deadline) = (self.repo, self.deadline);
-        let scratch = ScratchWorktree::at(repo, theirs, deadline)?;
+    /// Puts our commits on top of the remote's commit `theirs`, and checks out the result in the vault. Returns how
+    /// many files changed, or `None` if an edit or a commit by hand got in the way, so that the caller must try again.
+    fn integrate_remote(&self, upstream: &Upstream, theirs: &CommitId) -> Result<Option<usize>> {
+        let scratch = ScratchWorktree::at(self.repo, theirs, self.deadline)?;
         // Writers wait from here to the end. Otherwise a busy vault would change faster than it can be synced.
-        let commit_lock = repo.commit_lock(self.config.lock_timeout, deadline)?;
-        self.settle(&commit_lock)?;
-        let lock = self.write_lock()?;
-        let committed =
-            Committer { holds_write_lock: true, ..*self }.commit_everything_under(&commit_lock, MESSAGE)?;
-        let ours = repo.head(deadline);
+        let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
+        self.recover_interrupted_writes(&commit_lock)?;
+        let write_lock = self.take_write_lock()?;
+        let locked_committer = Committer { holds_write_lock: true, ..*self };
+        let committed = locked_committer.commit_everything_while_locked(&commit_lock, COMMIT_MESSAGE)?;
+        let ours = self.repo.head(self.deadline);
         let body_start = |text: &str| Frontmatter::of(text).body_start;
-        let joined = match &ours {
-            Some(ours) => scratch.join(ours, theirs, body_start, &commit_lock, deadline)?,
+        let outcome = match &ours {
+            Some(ours) => scratch.join(ours, theirs, body_start, &commit_lock, self.deadline)?,
             None => IntegrationOutcome::At(theirs.to_owned()),
         };
-        let result = match joined {
-            IntegrationOutcome::At(result) => result,
+        let integrated = self.commit_or_conflict(outcome, upstream)?;
+        fail_point::reach("sync-rebased");
+        self.repo.check_ready()?;
+        self.check_withheld_files_are_untouched(&committed.withheld, ours.as_ref(), &integrated)?;
+        if self.repo.head(self.deadline) != ours {
+            return Ok(None);
+        }
+        write_lock.check_out_commit(self.repo, ours.as_ref(), &integrated, &commit_lock)
+    }
+
+    /// The commit that an integration with `upstream` produced. If it hit a conflict, that is recorded and
+    /// is the error.
+    fn commit_or_conflict(&self, outcome: IntegrationOutcome, upstream: &Upstream) -> Result<CommitId> {
+        match outcome {
+            IntegrationOutcome::At(commit) => Ok(commit),
             IntegrationOutcome::Conflict(paths) => {
-                let how = "both machines changed the same lines, or their changes do not fit together";
-                return Err(self.note_conflict(upstream, &paths, how, ""));
+                let reason = "both machines changed the same lines, or their changes do not fit together";
+                Err(self.record_conflict(upstream, &paths, reason, ""))
             }
             // The user's own git would guess at a rename too, so the advice turns that off.
             IntegrationOutcome::Gone(paths) => {
-                let how = "one machine changed it and the other deleted or renamed it";
-                return Err(self.note_conflict(upstream, &paths, how, " -X no-renames"));
+                let reason = "one machine changed it and the other deleted or renamed it";
+                Err(self.record_conflict(upstream, &paths, reason, " -X no-renames"))
             }
-        };
-        fail_point::reach("sync-rebased");
-        repo.check_ready()?;
-        if !committed.withheld.is_empty() {
-            let arriving = repo.differences(ours.as_ref(), Some(&result), deadline)?;
-            let is_arriving =
-                |(path, _): &&(String, ExclusionReason)| arriving.iter().any(|file| file.path == *path);
-            if let Some((path, left_out)) = committed.withheld.iter().find(is_arriving) {
-                return Err(self.stop_until_resolved(format!(
-                    "Sync stopped: another machine changed {path}, which has edits here that are not committed ({}). \
-                     Commit, stash or discard them in the vault.",
-                    left_out.reason()
-                )));
-            }
-        }
-        if repo.head(deadline) == ours {
-            lock.check_out_commit(repo, ours.as_ref(), &result, &commit_lock)
-        } else {
-            Ok(None)
         }
     }
 
-    fn note_conflict(&self, upstream: &Upstream, paths: &[String], how: &str, pull_options: &str) -> Error {
+    /// Stops the sync if going from the commit `ours` to `integrated` would change one of the `withheld` files, whose
+    /// local edits were kept out of our commit.
+    fn check_withheld_files_are_untouched(
+        &self,
+        withheld: &[(String, ExclusionReason)],
+        ours: Option<&CommitId>,
+        integrated: &CommitId,
+    ) -> Result<()> {
+        if withheld.is_empty() {
+            return Ok(());
+        }
+        let incoming = self.repo.differences(ours, Some(integrated), self.deadline)?;
+        for (path, exclusion) in withheld {
+            if incoming.iter().any(|file| file.path == *path) {
+                return Err(self.record_stop(format!(
+                    "Sync stopped: another machine changed {path}, which has edits here that are not committed ({}). \
+                     Commit, stash or discard them in the vault.",
+                    exclusion.reason()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Records and returns the error for a conflict in `paths`. It advises a `git pull --rebase` with `pull_options`,
+    /// which are empty or start with a space.
+    fn record_conflict(
+        &self,
+        upstream: &Upstream,
+        paths: &[String],
+        reason: &str,
+        pull_options: &str,
+    ) -> Error {
         let cause = format!(
-            "Sync conflict in {}: {how}, so it was rolled back. To \
+            "Sync conflict in {}: {reason}, so it was rolled back. To \
              resolve it, run `git pull --rebase{pull_options} {} {}` in the vault.",
             lines::shorten(&paths.join(", "), 1000),
             upstream.remote,
             upstream.branch()
         );
-        self.stop_until_resolved(cause)
+        self.record_stop(cause)
     }
 
-    /// Keeps `cause` for `doctor` and the briefing, since a sync in the background has nobody to tell.
-    fn stop_until_resolved(&self, cause: String) -> Error {
-        let _ = fs::write(self.journal.path(CONFLICT), &cause);
+    /// Returns the error that stops a sync for `cause`. The cause is also saved for `doctor` and the briefing, since a
+    /// sync in the background has nobody to tell.
+    fn record_stop(&self, cause: String) -> Error {
+        let _ = fs::write(self.journal.path(CONFLICT_FILE), &cause);
         Error::refused(cause, "Your notes are as they were.")
     }
 }
