@@ -11,64 +11,68 @@ use crate::error::{Error, ErrorKind, IoContext, Result};
 
 /// An exclusive lock, released when dropped or when the process dies. Its file is never removed.
 pub struct FileLock {
-    _held: fd_lock::RwLock<File>,
+    _locked_file: fd_lock::RwLock<File>,
 }
 
 impl FileLock {
-    /// Takes the lock if it is free.
+    /// Takes the lock on the file at `path` if it is free. `None` if someone else holds it.
     pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
-        let mut lock = open(path)?;
+        let mut lock = open_lock_file(path)?;
         // The guard borrows the lock, so it is forgotten; closing the file releases the lock.
         match lock.try_write().map(std::mem::forget) {
-            Ok(()) => Ok(Some(Self { _held: lock })),
+            Ok(()) => Ok(Some(Self { _locked_file: lock })),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    /// Waits for the lock for at most `patience`, and never past the deadline.
-    pub fn take(path: &Path, name: &'static str, patience: Duration, deadline: &Deadline) -> Result<Self> {
+    /// Waits for the lock on the file at `path` for at most `timeout`, and never past the deadline. The time waited is
+    /// recorded under `name`, which also names the lock in errors.
+    pub fn take(path: &Path, name: &'static str, timeout: Duration, deadline: &Deadline) -> Result<Self> {
         let started = Instant::now();
-        let taken = Self::wait(path, name, patience, deadline);
+        let taken = Self::acquire(path, name, timeout, deadline);
         deadline.record_wait(name, started.elapsed());
         taken
     }
 
-    fn wait(path: &Path, name: &str, patience: Duration, deadline: &Deadline) -> Result<Self> {
+    /// Takes the lock on `path`, waiting at most `timeout` and never past the deadline. `name` names the
+    /// lock in errors.
+    fn acquire(path: &Path, name: &str, timeout: Duration, deadline: &Deadline) -> Result<Self> {
         let action = format!("take the {name} lock at {}", path.display());
         if let Some(lock) = Self::try_take(path).cannot(&action)? {
             return Ok(lock);
         }
-        // A blocked thread is woken by the kernel, where polling would starve some of many
-        // waiters. If we stop listening, it drops the lock the moment it gets it.
-        let mut lock = open(path).cannot(&action)?;
+        // A helper thread blocks on the lock and is woken by the kernel, since polling would starve some of many
+        // waiters. If we have stopped waiting, its send fails, which drops the lock as soon as the thread gets it.
+        let mut lock = open_lock_file(path).cannot(&action)?;
         let (sender, receiver) = mpsc::channel();
         let waiter = move || {
             let locked = lock.write().map(std::mem::forget);
-            let _ = sender.send(locked.map(|()| Self { _held: lock }));
+            let _ = sender.send(locked.map(|()| Self { _locked_file: lock }));
         };
         std::thread::Builder::new().spawn(waiter).cannot(&action)?;
         let started = Instant::now();
         loop {
             match receiver.recv_timeout(GLANCE) {
                 Ok(taken) => return taken.cannot(&action),
-                Err(RecvTimeoutError::Timeout) if started.elapsed() < patience => deadline.check()?,
-                Err(_) => return Err(Self::busy(name, patience)),
+                Err(RecvTimeoutError::Timeout) if started.elapsed() < timeout => deadline.check()?,
+                Err(_) => return Err(Self::busy(name, timeout)),
             }
         }
     }
 
-    /// The error for a lock that someone held for all of `patience`.
-    pub fn busy(name: &str, patience: Duration) -> Error {
+    /// The error for the lock called `name`, which another process held for all of `timeout`.
+    pub fn busy(name: &str, timeout: Duration) -> Error {
         let cause = format!(
             "Another process held the vault's {name} lock for {} s (HIVE_LOCK_TIMEOUT_S).",
-            patience.as_secs_f64()
+            timeout.as_secs_f64()
         );
         Error::new(ErrorKind::Busy, cause, "Nothing changed; try again.")
     }
 }
 
-fn open(path: &Path) -> io::Result<fd_lock::RwLock<File>> {
+/// Opens the lock file at `path`, creating it if needed, without locking it.
+fn open_lock_file(path: &Path) -> io::Result<fd_lock::RwLock<File>> {
     let file = OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)?;
     Ok(fd_lock::RwLock::new(file))
 }

@@ -1,4 +1,8 @@
-//! One deadline per call, and the only ways to wait under it: for a lock or for a child process.
+//! One [`Deadline`] for each call, and the only ways to wait under it. Read this file first.
+//!
+//! A call creates its deadline and passes it down to everything that may block. A thread cannot be cancelled, so each
+//! wait polls the deadline: a sleep or a mutex here, a file lock in `lock.rs`, and a child process in `supervisor.rs`.
+//! The deadline also records whether the call has changed a note, which its timeout error must say.
 
 mod lock;
 pub mod supervisor;
@@ -12,18 +16,18 @@ use parking_lot::{Mutex, MutexGuard, RwLock, RwLockReadGuard};
 pub use self::lock::FileLock;
 use crate::error::{Error, ErrorKind, Result};
 
-/// How often a wait looks up to see whether its call was cancelled.
+/// How often a wait checks whether its call has been cancelled or has timed out.
 pub const GLANCE: Duration = Duration::from_millis(20);
 
-/// Receives the progress of a long step: done, total, and what is being done.
+/// A callback for the progress of a long step: the units done, the total, and a description of the step.
 pub type Progress = Box<dyn Fn(usize, usize, &str) + Send + Sync>;
 
-/// How long the end of the process waits for a change. Only a disk that hangs takes so long.
+/// How long an exiting process waits for a change that is being applied. Only a disk that hangs takes so long.
 const LAST_CHANGE_TIMEOUT: Duration = Duration::from_secs(10);
 
-static PROCESS_ENDING: AtomicBool = AtomicBool::new(false);
-/// Held for reading by each change that is landing.
-static LANDING: RwLock<()> = RwLock::new(());
+static PROCESS_EXITING: AtomicBool = AtomicBool::new(false);
+/// Held for reading while a change is being applied, and taken for writing by a process that is exiting.
+static CHANGES_IN_PROGRESS: RwLock<()> = RwLock::new(());
 
 /// The time that one call has, shared by everything that works for it.
 #[derive(Clone)]
@@ -32,13 +36,16 @@ pub struct Deadline(Arc<SharedDeadline>);
 struct SharedDeadline {
     started: Instant,
     limit: Duration,
-    /// The end of `limit` that is kept for the answer.
+    /// The last part of `limit`, which is reserved for sending the answer.
     margin: Duration,
     cancelled: AtomicBool,
-    written: Mutex<bool>,
+    /// Whether the call has changed a note on disk.
+    has_written: Mutex<bool>,
+    /// The name of each lock that the call has waited for, and how long it waited.
     waits: Mutex<Vec<(&'static str, Duration)>>,
     progress: Option<Progress>,
-    held: Mutex<Option<Box<dyn Send>>>,
+    /// A guard that keeps the client's next change waiting until this call's change is on disk.
+    turn_guard: Mutex<Option<Box<dyn Send>>>,
 }
 
 impl Deadline {
@@ -47,17 +54,18 @@ impl Deadline {
         Self::reporting(limit, None)
     }
 
-    /// A deadline whose caller wants to hear of progress.
+    /// A deadline `limit` from now that passes progress reports to `progress`. A twentieth of `limit`, and at most a
+    /// second, is reserved for sending the answer.
     pub fn reporting(limit: Duration, progress: Option<Progress>) -> Self {
         Self(Arc::new(SharedDeadline {
             started: Instant::now(),
             limit,
             margin: (limit / 20).min(Duration::from_secs(1)),
             cancelled: AtomicBool::new(false),
-            written: Mutex::new(false),
+            has_written: Mutex::new(false),
             waits: Mutex::default(),
             progress,
-            held: Mutex::default(),
+            turn_guard: Mutex::default(),
         }))
     }
 
@@ -66,13 +74,13 @@ impl Deadline {
         Self::after(Duration::from_secs(365 * 86_400))
     }
 
-    /// The latest that the call may answer, counted from its start. A client that waits exactly as long as
-    /// the limit, as the TypeScript SDK does by default, must still hear whether anything changed.
+    /// The latest that the call may answer, counted from its start. It is a little before the limit, because a client
+    /// that waits exactly that long, as the TypeScript SDK does by default, must still hear whether anything changed.
     pub fn answer_by(&self) -> Duration {
         self.0.limit - self.0.margin / 2
     }
 
-    /// Time left for work; zero once cancelled.
+    /// The time left for work, without the margin for the answer; zero once the call is cancelled.
     pub fn remaining(&self) -> Duration {
         if self.is_cancelled() {
             Duration::ZERO
@@ -91,8 +99,9 @@ impl Deadline {
         self.0.limit
     }
 
+    /// Whether this call has been cancelled, or the whole process is exiting.
     fn is_cancelled(&self) -> bool {
-        self.0.cancelled.load(Ordering::SeqCst) || PROCESS_ENDING.load(Ordering::SeqCst)
+        self.0.cancelled.load(Ordering::SeqCst) || PROCESS_EXITING.load(Ordering::SeqCst)
     }
 
     /// Ends the call now.
@@ -100,55 +109,59 @@ impl Deadline {
         self.0.cancelled.store(true, Ordering::SeqCst);
     }
 
-    /// Fails once the call is over.
+    /// Fails if the call has timed out or been cancelled.
     pub fn check(&self) -> Result<()> {
         if self.remaining().is_zero() { Err(self.expiry()) } else { Ok(()) }
     }
 
-    /// The last check before a note changes. After it passes, [`Self::expiry`] says that one did.
+    /// The last deadline check before a note changes. If it passes, the call is marked as having written, so that a
+    /// later timeout error says that a note changed.
     pub fn begin_change(&self) -> Result<()> {
-        let mut written = self.0.written.lock();
+        let mut has_written = self.0.has_written.lock();
         if self.remaining().is_zero() {
-            drop(written);
+            // Building the error takes the same mutex.
+            drop(has_written);
             return Err(self.expiry());
         }
-        *written = true;
+        *has_written = true;
         Ok(())
     }
 
-    /// An earlier attempt at this call has changed the note, so [`Self::expiry`] must say that one did.
+    /// Marks the call as having written, because an earlier attempt at it changed a note. A timeout error then says so.
     pub fn inherit_change(&self) {
-        *self.0.written.lock() = true;
+        *self.0.has_written.lock() = true;
     }
 
     /// Whether this call, or an earlier attempt at it, has changed a note.
     pub fn has_changed(&self) -> bool {
-        *self.0.written.lock()
+        *self.0.has_written.lock()
     }
 
-    /// Takes back [`Self::begin_change`] when the rename did not happen.
+    /// Clears the mark that [`Self::begin_change`] set, when the note was not changed after all.
     pub fn abandon_change(&self) {
-        *self.0.written.lock() = false;
+        *self.0.has_written.lock() = false;
     }
 
-    /// Keeps `guard` until [`Self::let_next_change_start`], which a change calls once it has left the write lock.
+    /// Keeps `guard`, which makes the client's next change wait, until this call's change has left the write lock.
     pub fn hold_until_written(&self, guard: impl Send + 'static) {
-        *self.0.held.lock() = Some(Box::new(guard));
+        *self.0.turn_guard.lock() = Some(Box::new(guard));
     }
 
-    /// Drops what [`Self::hold_until_written`] was given.
+    /// Drops the guard that makes the client's next change wait. A change calls this once it has left the write lock.
     pub fn let_next_change_start(&self) {
-        self.0.held.lock().take();
+        self.0.turn_guard.lock().take();
     }
 
-    /// The error that a call ends with when its time is up.
+    /// The error for a call that has timed out or been cancelled. It says whether a note was changed, and so whether
+    /// the call may be sent again.
     pub fn expiry(&self) -> Error {
-        let ended = if self.elapsed() + self.0.margin < self.0.limit {
+        let had_time_left = self.elapsed() + self.0.margin < self.0.limit;
+        let ended = if had_time_left {
             "The call was cancelled".to_owned()
         } else {
             format!("The call timed out after {} s (HIVE_TOOL_TIMEOUT)", self.0.limit.as_secs_f64())
         };
-        if *self.0.written.lock() {
+        if self.has_changed() {
             let cause =
                 format!("{ended}: partial state — disk write succeeded, but its commit may be missing.");
             Error::new(
@@ -161,17 +174,17 @@ impl Deadline {
         }
     }
 
-    /// Sleeps for `pause`, or fails as soon as the call is over.
+    /// Sleeps for `pause`, but fails as soon as the call times out or is cancelled.
     pub fn sleep(&self, pause: Duration) -> Result<()> {
         let started = Instant::now();
-        while let Some(left) = pause.checked_sub(started.elapsed()) {
+        while let Some(time_left) = pause.checked_sub(started.elapsed()) {
             self.check()?;
-            std::thread::sleep(left.min(GLANCE).min(self.remaining()));
+            std::thread::sleep(time_left.min(GLANCE).min(self.remaining()));
         }
         self.check()
     }
 
-    /// Takes a mutex that another call may hold for long.
+    /// Locks a `mutex` that another call may hold for long, and fails if this call times out or is cancelled first.
     pub fn lock<'a, T>(&self, mutex: &'a Mutex<T>) -> Result<MutexGuard<'a, T>> {
         loop {
             if let Some(guard) = mutex.try_lock_for(GLANCE) {
@@ -181,17 +194,17 @@ impl Deadline {
         }
     }
 
-    /// Notes a wait for a lock, for the call's log line.
+    /// Records a wait for the lock called `lock`, for the call's log line.
     pub fn record_wait(&self, lock: &'static str, waited: Duration) {
         self.0.waits.lock().push((lock, waited));
     }
 
-    /// Every wait recorded so far.
+    /// The name of each lock that the call has waited for so far, and how long it waited.
     pub fn waits(&self) -> Vec<(&'static str, Duration)> {
         self.0.waits.lock().clone()
     }
 
-    /// Tells the caller how far a long step is.
+    /// Reports to the progress callback, if there is one, that `done` of `total` units of `step` are finished.
     pub fn report(&self, done: usize, total: usize, step: &str) {
         if let Some(progress) = &self.0.progress {
             progress(done, total, step);
@@ -201,15 +214,15 @@ impl Deadline {
 
 /// Cancels every call in the process.
 fn cancel_all() {
-    PROCESS_ENDING.store(true, Ordering::SeqCst);
+    PROCESS_EXITING.store(true, Ordering::SeqCst);
 }
 
-/// Keeps the process from ending while the guard lives, so that it leaves no change half made.
+/// Keeps the process from exiting while the returned guard lives, so that it leaves no change half applied.
 pub fn delay_exit() -> RwLockReadGuard<'static, ()> {
-    LANDING.read()
+    CHANGES_IN_PROGRESS.read()
 }
 
-/// Waits for the changes that [`delay_exit`] guards. No other begins afterwards.
+/// Waits for the changes that hold a [`delay_exit`] guard. The lock is never released, so no change starts afterwards.
 fn await_changes() {
-    std::mem::forget(LANDING.try_write_for(LAST_CHANGE_TIMEOUT));
+    std::mem::forget(CHANGES_IN_PROGRESS.try_write_for(LAST_CHANGE_TIMEOUT));
 }
