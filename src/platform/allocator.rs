@@ -1,7 +1,7 @@
-//! Memory that the allocator would otherwise keep.
+//! Makes the allocator return memory that it would otherwise keep.
 
-/// Has large blocks go back to the system when they are freed. Left alone, glibc moves them into its
-/// heaps, and then keeps about 10 MB for every thread that has built an index.
+/// Makes glibc return large blocks to the system when they are freed. By default it moves them into its heaps, and then
+/// keeps about 10 MB for every thread that has built an index.
 pub fn limit_retention() {
     // SAFETY: `mallopt` only sets a number in the allocator.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -11,7 +11,7 @@ pub fn limit_retention() {
     }
 }
 
-/// Hands freed memory back to the system after a large build or a session. glibc keeps it for ever otherwise.
+/// Returns freed memory to the system after a large build or a session. Otherwise glibc keeps it for ever.
 pub fn release_freed() {
     // SAFETY: `malloc_trim` has no preconditions and is thread-safe.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

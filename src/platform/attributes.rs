@@ -1,4 +1,4 @@
-//! What a file has beside its bytes, and a rename over it would lose.
+//! Copies a file's permissions, owner and other attributes to its replacement, since a rename over it would lose them.
 
 use std::fs::File;
 use std::io;
@@ -6,11 +6,11 @@ use std::path::Path;
 
 use super::files;
 
-/// Gives a replacement `file` the mode, the extended attributes and the ACL of the one at `original`, and where allowed
-/// its owner and its creation time. With no file there, it does nothing.
+/// Gives the replacement `file` the mode, the extended attributes and the ACL of the file at `original`, and where
+/// allowed also its owner and its creation time. Does nothing if `original` does not exist.
 pub fn inherit(file: &File, original: &Path) -> io::Result<()> {
     let Ok(metadata) = original.metadata() else { return Ok(()) };
-    // Obsidian shows that time, and sorts by it. Linux lets no program set it.
+    // Obsidian shows the creation time and sorts by it. Linux lets no program set it.
     #[cfg(any(target_os = "macos", windows))]
     if let Ok(created) = metadata.created() {
         #[cfg(target_os = "macos")]
@@ -30,7 +30,8 @@ pub fn inherit(file: &File, original: &Path) -> io::Result<()> {
     #[cfg(target_os = "macos")]
     if let Ok((original, _)) = files::open_regular(original) {
         use std::os::fd::AsRawFd;
-        // SAFETY: both descriptors stay open, and the state may be null. A disk without ACLs refuses, which loses nothing.
+        // SAFETY: both descriptors stay open, and the state may be null. A disk without ACLs refuses the call, which
+        // loses nothing.
         unsafe {
             libc::fcopyfile(original.as_raw_fd(), file.as_raw_fd(), std::ptr::null_mut(), libc::COPYFILE_ACL)
         };
@@ -41,31 +42,34 @@ pub fn inherit(file: &File, original: &Path) -> io::Result<()> {
     file.set_permissions(metadata.permissions())
 }
 
-/// A durable file with `bytes` that is ready to take the place of the one at `path`, with its mode and owner.
+/// Writes `bytes` to a synced temporary file beside `path`, with the attributes of `path`, ready to be renamed over it.
 pub fn stage_replacement(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     files::create_private_folder(folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    io::Write::write_all(&mut new, bytes)?;
-    inherit(new.as_file(), path)?;
-    files::sync(new.as_file())?;
-    Ok(new)
+    let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+    io::Write::write_all(&mut staged, bytes)?;
+    inherit(staged.as_file(), path)?;
+    files::sync(staged.as_file())?;
+    Ok(staged)
 }
 
+/// Copies the extended attributes of `original` to `file`, except checksums. Fails only if the ACL or a `user.`
+/// attribute cannot be set.
 #[cfg(unix)]
 fn copy_extended_attributes(file: &File, original: &Path) -> io::Result<()> {
     use xattr::FileExt;
 
-    /// Where Linux keeps a file's ACL.
+    /// The attribute in which Linux keeps a file's ACL.
     const ACL: &str = "system.posix_acl_access";
-    /// These vouch for the old bytes.
+    /// The attributes that vouch for the old content, and would be wrong for the new one.
     const CHECKSUMS: [&str; 2] = ["security.ima", "security.evm"];
 
-    // The new file may have got an ACL from the folder that it was made in.
+    // The new file may have inherited an ACL from its folder.
     let _ = file.remove_xattr(ACL);
-    for name in
-        xattr::list(original).into_iter().flatten().filter(|name| !CHECKSUMS.iter().any(|sum| name == sum))
-    {
+    for name in xattr::list(original).into_iter().flatten() {
+        if CHECKSUMS.iter().any(|checksum| name == *checksum) {
+            continue;
+        }
         let Ok(Some(value)) = xattr::get(original, &name) else { continue };
         let copied = file.set_xattr(&name, &value);
         // The system sets some attributes itself, and lets no program do so.

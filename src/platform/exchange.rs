@@ -1,4 +1,4 @@
-//! Replacing a file that another program may be saving at the same moment.
+//! Replaces a file that another program may be saving at the same moment.
 
 use std::fs;
 use std::io;
@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use super::files;
 
-/// Puts the file at `staged` in `target`'s place, and leaves the file that was there at `staged`.
+/// Swaps the files at `staged` and `target`.
 ///
-/// Linux and macOS do it in one step. Elsewhere a hard link holds on to the old file, and on a disk that
-/// has no hard links either, nothing is left at `staged`.
+/// Linux and macOS do that atomically. Elsewhere a hard link preserves the old file, and on a disk without hard links
+/// nothing is left at `staged`.
 pub fn exchange(staged: &Path, target: &Path) -> io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     if crate::fail_point::write("exchange").is_ok() {
@@ -21,21 +21,29 @@ pub fn exchange(staged: &Path, target: &Path) -> io::Result<()> {
             result => return Ok(result?),
         }
     }
-    let old = staged.with_added_extension("old");
-    // An earlier attempt leaves its link behind while a scanner holds the file.
-    if old.exists() {
-        fs::remove_file(&old)?;
+    exchange_by_hard_link(staged, target)
+}
+
+/// Swaps the files at `staged` and `target` in three steps: links the old target to a backup name, renames `staged`
+/// over it, and renames the backup to `staged`. Without hard links, it only renames `staged` over `target`.
+fn exchange_by_hard_link(staged: &Path, target: &Path) -> io::Result<()> {
+    let backup = staged.with_added_extension("old");
+    // An earlier attempt leaves its link behind while a virus scanner holds the file.
+    if backup.exists() {
+        fs::remove_file(&backup)?;
     }
-    if let Err(error) = fs::hard_link(target, &old) {
-        return if error.kind() == io::ErrorKind::NotFound { Err(error) } else { fs::rename(staged, target) };
+    match fs::hard_link(target, &backup) {
+        Ok(()) => {}
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(error),
+        Err(_) => return fs::rename(staged, target),
     }
-    // It is tried only once, since by a second try the link might no longer hold the file that is there.
+    // The rename is not retried, since by a second try the backup might not be the file that is at `target`.
     if let Err(error) = fs::rename(staged, target) {
-        let _ = fs::remove_file(&old);
+        let _ = fs::remove_file(&backup);
         return Err(error);
     }
-    // The new file is in place by now, so this is no reason to report a failure.
-    let _ = files::rename(&old, staged);
+    // The new file is already in place, so a failure here is not reported.
+    let _ = files::rename(&backup, staged);
     Ok(())
 }
 
@@ -51,17 +59,18 @@ pub fn has_writer(path: &Path) -> Option<bool> {
     }
     let (file, _) = files::open_regular(path).ok()?;
     // SAFETY: the descriptor stays open, and these commands take a plain number.
-    let control = |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) };
-    // A writer that arrives while we hold the lease signals us. SIGIO would end the process; SIGURG does nothing.
-    if control(F_SETSIG, libc::SIGURG) != 0 {
+    let fcntl = |command, value: libc::c_int| unsafe { libc::fcntl(file.as_raw_fd(), command, value) };
+    // A writer that arrives during the lease signals this process. The default SIGIO would end it; SIGURG is ignored.
+    if fcntl(F_SETSIG, libc::SIGURG) != 0 {
         return None;
     }
     // The kernel grants a read lease only on a file that nobody has open for writing.
-    if control(libc::F_SETLEASE, libc::F_RDLCK) == 0 {
-        control(libc::F_SETLEASE, libc::F_UNLCK);
+    if fcntl(libc::F_SETLEASE, libc::F_RDLCK) == 0 {
+        fcntl(libc::F_SETLEASE, libc::F_UNLCK);
         return Some(false);
     }
-    (io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock).then_some(true)
+    let is_refused_for_writer = io::Error::last_os_error().kind() == io::ErrorKind::WouldBlock;
+    if is_refused_for_writer { Some(true) } else { None }
 }
 
 /// Whether some program has the file open for writing, or `None` where the system does not tell.
@@ -70,14 +79,14 @@ pub fn has_writer(_path: &Path) -> Option<bool> {
     None
 }
 
-/// A save takes far less. A program that keeps a note open for longer is not in the middle of one.
-const SAVE_PATIENCE: Duration = Duration::from_millis(300);
+/// A save takes far less time. A program that keeps a note open for longer is not in the middle of a save.
+const SAVE_TIMEOUT: Duration = Duration::from_millis(300);
 
-/// Waits for a save that is under way. Returns whether the file is open for writing even then.
+/// Waits briefly while another program has `file` open for writing. Returns true if the wait timed out.
 pub fn wait_for_save(file: &Path) -> bool {
     let started = Instant::now();
     while has_writer(file) == Some(true) {
-        if started.elapsed() > SAVE_PATIENCE {
+        if started.elapsed() > SAVE_TIMEOUT {
             return true;
         }
         std::thread::sleep(Duration::from_millis(1));

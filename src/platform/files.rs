@@ -1,11 +1,21 @@
 //! File operations whose guarantees differ between systems.
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-/// What `stat` says about a file's content. Equal stamps mean equal bytes, once [`Stamp::is_settled`].
+const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
+/// The clock tick, in nanoseconds, that is assumed for a file system whose times are whole seconds.
+const COARSE_TICK: i64 = 2 * NANOSECONDS_PER_SECOND;
+/// The clock tick, in nanoseconds, that is assumed for any other file system.
+const FINE_TICK: i64 = 30_000_000;
+/// How much of a file [`read_text`] reads.
+const MAX_TEXT_BYTES: u64 = 4 << 20;
+/// How much of a file [`is_binary`] reads, which is as much as git does.
+const BINARY_PROBE_BYTES: u64 = 8000;
+
+/// What `stat` says about a file's content. Equal stamps mean equal bytes, provided that [`Stamp::is_settled`] held.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, rkyv::Archive, rkyv::Serialize)]
 #[rkyv(compare(PartialEq))]
 pub struct Stamp {
@@ -13,7 +23,7 @@ pub struct Stamp {
     pub size: u64,
     /// Modification time in nanoseconds since 1970.
     pub modified: i64,
-    /// Inode change time, which no program can set back.
+    /// Inode change time in nanoseconds since 1970, which no program can set back.
     pub changed: i64,
     /// Inode number, where there is one.
     pub inode: u64,
@@ -26,34 +36,39 @@ impl Stamp {
         #[cfg(unix)]
         let (changed, inode) = {
             use std::os::unix::fs::MetadataExt;
-            let seconds = metadata.ctime().saturating_mul(1_000_000_000);
-            (seconds.saturating_add(metadata.ctime_nsec()), metadata.ino())
+            let whole_seconds = metadata.ctime().saturating_mul(NANOSECONDS_PER_SECOND);
+            (whole_seconds.saturating_add(metadata.ctime_nsec()), metadata.ino())
         };
         #[cfg(not(unix))]
         let (changed, inode) = (modified, 0);
         Self { size: metadata.len(), modified, changed, inode }
     }
 
-    /// Whether an edit after `now` must give another stamp: file clocks tick coarsely.
+    /// Whether any edit after `now` is sure to change the stamp. File clocks tick coarsely, so a second edit within one
+    /// tick of the last change could leave the stamp as it is.
     pub fn is_settled(&self, now: SystemTime) -> bool {
-        let whole_seconds = self.changed % 1_000_000_000 == 0;
-        let tick = if whole_seconds { 2_000_000_000 } else { 30_000_000 };
+        let has_whole_seconds = self.changed % NANOSECONDS_PER_SECOND == 0;
+        let tick = if has_whole_seconds { COARSE_TICK } else { FINE_TICK };
         self.changed.saturating_add(tick) < nanoseconds(now)
     }
 }
 
+/// `time` in nanoseconds since 1970, clamped to the range from 0 to `i64::MAX`.
 fn nanoseconds(time: SystemTime) -> i64 {
     let since = time.duration_since(UNIX_EPOCH).unwrap_or_default();
     i64::try_from(since.as_nanos()).unwrap_or(i64::MAX)
 }
 
-/// What tells a file from every other that ever had its name or its inode, where the disk records births.
+/// The file's inode and creation time as one string, which tells it from every other file that ever had its name or its
+/// inode. `None` if the disk records no creation times.
 pub fn identity(metadata: &Metadata) -> Option<String> {
-    Some(format!("{} {}", Stamp::of(metadata).inode, nanoseconds(metadata.created().ok()?)))
+    let inode = Stamp::of(metadata).inode;
+    let created = nanoseconds(metadata.created().ok()?);
+    Some(format!("{inode} {created}"))
 }
 
-/// Whether the file is known to have a hard link. Windows does not tell that in a listing.
-pub fn has_another_name(_metadata: &Metadata) -> bool {
+/// Whether the file is known to have more than one hard link. Windows does not report that in a listing.
+pub fn has_hard_links(_metadata: &Metadata) -> bool {
     #[cfg(unix)]
     return std::os::unix::fs::MetadataExt::nlink(_metadata) > 1;
     #[cfg(not(unix))]
@@ -72,7 +87,7 @@ pub fn is_absence(error: &io::Error) -> bool {
     matches!(error.kind(), NotFound | NotADirectory) || (cfg!(windows) && error.kind() == InvalidFilename)
 }
 
-/// Opens a regular file for reading, without ever blocking on a pipe.
+/// Opens a regular file for reading and returns its metadata too. Any other kind of file fails; a pipe never blocks.
 pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     let not_regular = || io::Error::other("it is not a regular file");
     if !fs::metadata(path)?.is_file() {
@@ -89,49 +104,65 @@ pub fn open_regular(path: &Path) -> io::Result<(File, Metadata)> {
     if metadata.is_file() { Ok((file, metadata)) } else { Err(not_regular()) }
 }
 
-/// The text of a small file, or the first 4 MB of a larger one.
+/// The text of a file, decoded lossily. Only the first 4 MB are read.
 pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     let (file, _) = open_regular(path)?;
-    io::Read::read_to_end(&mut io::Read::take(file, 1 << 22), &mut bytes)?;
+    file.take(MAX_TEXT_BYTES).read_to_end(&mut bytes)?;
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-/// The text of an optional settings file, such as `.hiveignore`.
+/// The text of an optional settings file, such as `.hiveignore`, or `None` if it cannot be read.
 pub fn read_settings(path: &Path) -> Option<String> {
     read_text(path).ok()
 }
 
-/// Whether the file has a NUL near its start, which is how git tells a binary one. UTF-16 with a BOM is text.
+/// Whether the file has a NUL near its start, which is git's test for a binary file. UTF-16 with a BOM counts as text,
+/// and so does a file that cannot be read.
 pub fn is_binary(path: &Path) -> bool {
+    let Ok((file, _)) = open_regular(path) else { return false };
     let mut start = Vec::new();
-    let read = open_regular(path)
-        .and_then(|(file, _)| io::Read::read_to_end(&mut io::Read::take(file, 8000), &mut start));
-    read.is_ok() && start.contains(&0) && encoding_rs::Encoding::for_bom(&start).is_none()
+    if file.take(BINARY_PROBE_BYTES).read_to_end(&mut start).is_err() {
+        return false;
+    }
+    start.contains(&0) && encoding_rs::Encoding::for_bom(&start).is_none()
 }
 
-/// `path` made absolute, with its links resolved, and spelt the same way however long it is.
+/// Makes `path` absolute and resolves its symbolic links. On Windows, long and short paths get the same form.
 pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
     let path = path.as_ref();
-    let real = match (dunce::canonicalize(path), path.parent().zip(path.file_name())) {
-        // Some of Windows' drivers cannot resolve every path. A listed name that is no link needs no resolving.
-        (Err(_), Some((folder, name)))
-            if cfg!(windows) && path.exists() && !path.is_symlink() && is_listed(path) =>
-        {
-            canonical(folder)?.join(name)
+    let resolved = match dunce::canonicalize(path) {
+        Ok(resolved) => resolved,
+        Err(error) => {
+            // Some Windows drivers cannot resolve every path. A listed name that is not a link needs no resolving.
+            let is_plain_entry = cfg!(windows) && path.exists() && !path.is_symlink() && is_listed(path);
+            match path.parent().zip(path.file_name()) {
+                Some((folder, name)) if is_plain_entry => canonical(folder)?.join(name),
+                _ => return Err(error),
+            }
         }
-        (real, _) => real?,
     };
-    // Windows gives a long path this prefix, and the standard library adds it again wherever it is needed.
-    let plain = match real.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|_| cfg!(windows)) {
-        Some(rest) if rest.get(1..2) == Some(":") => Some(rest.into()),
-        Some(rest) => rest.strip_prefix("UNC").map(|share| format!(r"\{share}").into()),
-        None => None,
-    };
-    Ok(plain.unwrap_or(real))
+    if cfg!(windows)
+        && let Some(plain) = without_verbatim_prefix(&resolved)
+    {
+        return Ok(plain);
+    }
+    Ok(resolved)
 }
 
-/// As [`canonical`], or `path` as it is if that fails, as for a folder that does not exist.
+/// A drive or UNC `path` without the `\\?\` prefix that Windows gives to long paths, or `None` for any other path. The
+/// standard library adds the prefix again wherever it is needed.
+fn without_verbatim_prefix(path: &Path) -> Option<PathBuf> {
+    let rest = path.to_str()?.strip_prefix(r"\\?\")?;
+    let has_drive_letter = rest.get(1..2) == Some(":");
+    if has_drive_letter {
+        return Some(rest.into());
+    }
+    let share = rest.strip_prefix("UNC")?;
+    Some(format!(r"\{share}").into())
+}
+
+/// The [`canonical`] form of `path`, or `path` unchanged if that fails, as for a folder that does not exist.
 pub fn canonical_or_given(path: &Path) -> PathBuf {
     canonical(path).unwrap_or_else(|_| path.to_owned())
 }
@@ -146,7 +177,7 @@ pub fn remove(path: impl AsRef<Path>) -> io::Result<()> {
     despite_scanners(|| fs::remove_file(&path))
 }
 
-/// Repeats `attempt` for a while if it fails as Windows does when a virus scanner or an indexer holds a file.
+/// Runs `attempt`. On Windows it is retried for up to two seconds while a virus scanner or an indexer holds the file.
 pub fn despite_scanners<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
@@ -162,7 +193,7 @@ pub fn despite_scanners<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T>
     }
 }
 
-/// Has what was written to `file` reach the disk before whatever is written next.
+/// Ensures that what was written to `file` reaches the disk before anything that is written later.
 pub fn sync(file: &File) -> io::Result<()> {
     // `sync_all` waits for the whole drive's cache on macOS, and network and FUSE volumes refuse that.
     #[cfg(target_os = "macos")]
@@ -192,13 +223,14 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
     })
 }
 
-/// Whether its folder lists `path` in exactly this spelling. On some disks other spellings open it too.
+/// Whether the parent folder lists `path` in exactly this spelling. On some disks other spellings open the file too.
 pub fn is_listed(path: &Path) -> bool {
-    let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else { return false };
+    let Some(folder) = path.parent() else { return false };
+    let Some(name) = path.file_name() else { return false };
     fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| entry.file_name() == name)
 }
 
-/// Makes the renames in a folder durable. Some file systems cannot, and nothing better exists there.
+/// Makes the renames in `folder` durable. Failure is ignored: some file systems cannot do it, and offer nothing better.
 pub fn sync_folder(folder: &Path) {
     if cfg!(unix) {
         let _ = File::open(folder).and_then(|handle| sync(&handle));
@@ -213,13 +245,13 @@ pub fn mode_of(_metadata: &Metadata) -> Option<u32> {
     None
 }
 
-/// Gives a file the permission bits that [`mode_of`] gave. Some disks cannot, and then it keeps its own.
+/// Sets a file's permission bits to a mode from [`mode_of`]. On a disk that cannot do that, the file keeps its mode.
 pub fn set_mode(_file: &File, _mode: u32) {
     #[cfg(unix)]
     let _ = _file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(_mode & 0o777));
 }
 
-/// The files and folders directly in `folder`. One that is missing or cannot be read has none.
+/// The paths of the files and folders directly in `folder`. Empty if the folder is missing or cannot be read.
 pub fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
 }
@@ -232,18 +264,21 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)
 }
 
-/// Gives a file of our own these bytes in one step, in a private folder. A power cut may lose them.
+/// Atomically replaces one of this program's own files, creating its private folder if needed. The file is not synced,
+/// so a power cut may lose it.
 pub fn put_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     create_private_folder(folder)?;
-    let mut new = tempfile::NamedTempFile::new_in(folder)?;
-    io::Write::write_all(&mut new, bytes)?;
-    new.persist(path).map(drop).map_err(|error| error.error)
+    let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+    io::Write::write_all(&mut staged, bytes)?;
+    staged.persist(path)?;
+    Ok(())
 }
 
-/// Whether a file can be renamed from one folder to the other, which needs them on one mount.
+/// Whether a file can be renamed from the folder `from` to the folder `to`, which requires both to be on one mount.
 pub fn can_rename_between(from: &Path, to: &Path) -> bool {
-    // Mounts are compared before the source is looked for, and two can share a device number.
+    // Two mounts can share a device number. Renaming a missing file tells them apart, because the system compares the
+    // mounts before it looks for the source.
     let probe = fs::rename(from.join(".hive-absent"), to.join(".hive-absent"));
     #[cfg(unix)]
     let same_device = {

@@ -1,6 +1,6 @@
-//! Job Objects, which on Windows hold a child together with all that it starts.
+//! Windows Job Objects, which group a child process with all the processes that it starts.
 //!
-//! A job outlives its handle, so that a git whose server is killed can finish and let go of its locks.
+//! A job outlives its handle, so that a git whose server is killed can finish and release its locks.
 
 use std::collections::BTreeMap;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
@@ -18,10 +18,10 @@ use windows_sys::Win32::System::Threading::{
     TerminateProcess,
 };
 
-/// By the id of the child that each was made for.
+/// The open jobs, by the process id of the child that each was made for.
 static JOBS: Mutex<BTreeMap<u32, OwnedHandle>> = Mutex::new(BTreeMap::new());
 
-/// Puts `child` in a job of its own.
+/// Puts `child` in a new job. If that fails, the child runs without one.
 pub fn enclose(child: &Child) {
     // SAFETY: both arguments may be null, and the result is a new handle or null.
     let job = unsafe { HandleOrNull::from_raw_handle(CreateJobObjectW(ptr::null(), ptr::null())) };
@@ -32,13 +32,13 @@ pub fn enclose(child: &Child) {
     }
 }
 
-/// Forgets the job, whose members run on.
+/// Closes the handle of the job that was made for the process `leader`. The job's members keep running.
 pub fn release(leader: u32) {
     JOBS.lock().remove(&leader);
 }
 
-/// Ends the members that are not the program `name`. Windows cannot ask git to end, and a git that is killed leaves its
-/// locks. But it waits for a hook, a filter or a signer, and once that has gone it cleans up by itself.
+/// Kills the members of `leader`'s job, except those that run the program `name`. Windows cannot ask git to exit, and a
+/// killed git leaves its locks. But git waits for a hook, a filter or a signer, and cleans up once that has gone.
 pub fn terminate_all_but(leader: u32, name: &str) {
     for id in members(leader) {
         // SAFETY: the result is a new handle or null.
@@ -50,7 +50,7 @@ pub fn terminate_all_but(leader: u32, name: &str) {
             ))
         };
         if let Ok(process) = OwnedHandle::try_from(process)
-            && !program_of(&process).file_stem().is_some_and(|own| own.eq_ignore_ascii_case(name))
+            && !program_of(&process).file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name))
         {
             // SAFETY: the handle is open.
             unsafe { TerminateProcess(process.as_raw_handle(), 1) };
@@ -58,17 +58,18 @@ pub fn terminate_all_but(leader: u32, name: &str) {
     }
 }
 
+/// The path of the executable that `process` runs, or an empty path if it is unknown.
 fn program_of(process: &OwnedHandle) -> PathBuf {
     let mut path = vec![0_u16; 1 << 15];
     let mut length = path.len() as u32;
-    // SAFETY: the handle is open, and `length` is the room in `path`.
+    // SAFETY: the handle is open, and `length` is the capacity of `path`.
     let is_known =
         unsafe { QueryFullProcessImageNameW(process.as_raw_handle(), 0, path.as_mut_ptr(), &mut length) };
     path.truncate(if is_known == 0 { 0 } else { length as usize });
     String::from_utf16_lossy(&path).into()
 }
 
-/// Ends every member.
+/// Kills every member of `leader`'s job.
 pub fn terminate(leader: u32) {
     if let Some(job) = JOBS.lock().get(&leader) {
         // SAFETY: the handle is open while the table is locked.
@@ -76,9 +77,9 @@ pub fn terminate(leader: u32) {
     }
 }
 
-/// The ids of the members that still run, or of the first 256.
+/// The process ids of the running members of `leader`'s job, up to 256.
 pub fn members(leader: u32) -> Vec<u32> {
-    /// `JOBOBJECT_BASIC_PROCESS_ID_LIST`, with room for more than one id.
+    /// `JOBOBJECT_BASIC_PROCESS_ID_LIST`, with space for more than one id.
     #[repr(C)]
     struct IdList {
         assigned: u32,
@@ -87,13 +88,14 @@ pub fn members(leader: u32) -> Vec<u32> {
     }
     let mut list = IdList { assigned: 0, listed: 0, ids: [0; 256] };
     if let Some(job) = JOBS.lock().get(&leader) {
-        let (place, size) = (ptr::from_mut(&mut list).cast(), size_of::<IdList>() as u32);
-        // SAFETY: the handle is open while the table is locked, and `size` is the room at `place`.
+        let buffer = ptr::from_mut(&mut list).cast();
+        let size = size_of::<IdList>() as u32;
+        // SAFETY: the handle is open while the table is locked, and `size` is the size of `buffer`.
         unsafe {
             QueryInformationJobObject(
                 job.as_raw_handle(),
                 JobObjectBasicProcessIdList,
-                place,
+                buffer,
                 size,
                 ptr::null_mut(),
             )

@@ -1,4 +1,8 @@
-//! The one seam between the product and the operating system. No other module has a `cfg` for it.
+//! Everything that differs between operating systems. No other module has a `cfg` for the system.
+//!
+//! The files are independent helpers that higher modules call. Read `files.rs` first, for stamps and basic file
+//! operations. `exchange.rs` and `attributes.rs` replace a file safely, `process.rs` controls child processes, and
+//! `watch` reports changed paths.
 
 pub mod allocator;
 pub mod attributes;

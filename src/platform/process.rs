@@ -5,13 +5,13 @@ use std::process::{Child, Command};
 /// How firmly a process group is told to end.
 #[derive(Clone, Copy, Debug)]
 pub enum Signal {
-    /// Asks; git removes its lock files on this one.
+    /// Asks the processes to exit. Git removes its lock files on this signal.
     Terminate,
-    /// Insists.
+    /// Kills the processes at once.
     Kill,
 }
 
-/// Makes the child lead a process group, so that its own children can be ended with it.
+/// Makes the child of `command` lead a new process group, so that its own children can be ended with it.
 pub fn lead_own_group(command: &mut Command) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
@@ -22,20 +22,21 @@ pub fn lead_own_group(command: &mut Command) {
     }
 }
 
-/// Holds the group of a `child` that has just started, until [`release_group`].
+/// On Windows, puts a child that has just started in a job, until [`release_group`]. Unix needs no such step.
 pub fn hold_group(_child: &Child) {
     #[cfg(windows)]
     super::job::enclose(_child);
 }
 
-/// Forgets the group that `leader` started, and leaves its members running.
+/// Undoes [`hold_group`] for the group that `leader` started, and leaves its members running.
 pub fn release_group(_leader: u32) {
     #[cfg(windows)]
     super::job::release(_leader);
 }
 
+/// Converts `id` to the id of a process group, or returns `None` if it is out of range or unsafe to signal.
 #[cfg(unix)]
-fn pid(id: u32) -> Option<rustix::process::Pid> {
+fn group_id(id: u32) -> Option<rustix::process::Pid> {
     // Group 1 would mean every process.
     i32::try_from(id).ok().filter(|id| *id > 1).and_then(rustix::process::Pid::from_raw)
 }
@@ -43,7 +44,7 @@ fn pid(id: u32) -> Option<rustix::process::Pid> {
 /// Signals every process in the group that `leader` started. A group that is gone is no error.
 pub fn signal_group(leader: u32, signal: Signal) {
     #[cfg(unix)]
-    if let Some(group) = pid(leader) {
+    if let Some(group) = group_id(leader) {
         use rustix::process::{Signal as Unix, kill_process_group};
         let _ = match signal {
             // A stopped process acts on SIGTERM only once it runs again.
@@ -60,37 +61,51 @@ pub fn signal_group(leader: u32, signal: Signal) {
     }
 }
 
-/// Whether the group still has members.
+/// Whether the group that `leader` started still has members.
 pub fn group_exists(leader: u32) -> bool {
     #[cfg(unix)]
-    return pid(leader).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok());
+    return group_id(leader).is_some_and(|group| rustix::process::test_kill_process_group(group).is_ok());
     #[cfg(windows)]
     return !super::job::members(leader).is_empty();
 }
 
-/// What tells a running process from any other that ever had its id. Known on Linux only.
+/// The start time of the process `id`, after the boot and the PID namespace. This tells the process from any other that
+/// ever had its id. `None` if the process has ended, and on systems other than Linux.
 pub fn birthmark(id: u32) -> Option<String> {
+    /// How many fields of `/proc/PID/stat` lie between the state and the start time.
+    const FIELDS_BEFORE_START_TIME: usize = 18;
     let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    fields.next().filter(|state| *state != "Z")?;
-    Some(format!("{} {}", id_space()?, fields.nth(18)?))
+    // The program's name is in parentheses, and may itself contain spaces and parentheses.
+    let (_, after_name) = stat.rsplit_once(')')?;
+    let mut fields = after_name.split_whitespace();
+    let is_zombie = fields.next()? == "Z";
+    if is_zombie {
+        return None;
+    }
+    let namespace = id_space()?;
+    let start_time = fields.nth(FIELDS_BEFORE_START_TIME)?;
+    Some(format!("{namespace} {start_time}"))
 }
 
-/// The metadata of the file at `path`, if the process has that very file open. Known on Linux only.
+/// The metadata of the file at `path`, if the process `id` has that file open. Always `None` except on Linux.
 pub fn open_file_of(id: u32, path: &std::path::Path) -> Option<std::fs::Metadata> {
-    let mut descriptors =
-        std::fs::read_dir(format!("/proc/{id}/fd")).ok()?.flatten().map(|entry| entry.path());
-    descriptors.find(|descriptor| descriptor.read_link().is_ok_and(|file| file == path))?.metadata().ok()
+    let entries = std::fs::read_dir(format!("/proc/{id}/fd")).ok()?;
+    let mut descriptors = entries.flatten().map(|entry| entry.path());
+    let descriptor =
+        descriptors.find(|descriptor| descriptor.read_link().is_ok_and(|target| target == path))?;
+    descriptor.metadata().ok()
 }
 
-/// Names the boot and the namespace in which process ids mean what they mean to us.
+/// The boot id and the PID namespace of this process. Process ids are comparable only where both are the same. Always
+/// `None` except on Linux.
 pub fn id_space() -> Option<String> {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
     let namespace = std::fs::read_link("/proc/self/ns/pid").ok()?;
     Some(format!("{} {}", boot.trim(), namespace.display()))
 }
 
-/// Starts listening at once, and resolves when the process is asked to stop.
+/// A future that resolves when the process is asked to stop. On Unix the handlers are installed by this call, before
+/// the future is awaited. If they cannot be installed, it never resolves.
 #[cfg_attr(
     not(unix),
     expect(clippy::manual_async_fn, reason = "on Unix it must listen before it is awaited")
@@ -119,16 +134,19 @@ pub fn stop_requested() -> impl Future<Output = ()> {
     }
 }
 
-/// The path of this program. One that was started by a link keeps that path, which survives an upgrade.
+/// The path of this program. If it was started by an absolute path, that path is kept even if it is a symbolic link,
+/// since a link survives an upgrade.
 pub fn program() -> std::path::PathBuf {
-    let started_as = std::env::args_os()
-        .next()
-        .map(std::path::PathBuf::from)
-        .filter(|path| path.is_absolute() && path.is_file());
-    started_as.or_else(|| std::env::current_exe().ok()).unwrap_or_else(|| "hive-vault".into())
+    if let Some(started_as) = std::env::args_os().next().map(std::path::PathBuf::from)
+        && started_as.is_absolute()
+        && started_as.is_file()
+    {
+        return started_as;
+    }
+    std::env::current_exe().unwrap_or_else(|_| "hive-vault".into())
 }
 
-/// Has the system end this process once it uses more memory or processor time, where it can.
+/// On Unix, limits this process to `bytes` of address space and `time` on the processor, and turns core dumps off.
 pub fn limit_own_resources(bytes: u64, time: std::time::Duration) {
     #[cfg(unix)]
     for (resource, limit) in [

@@ -1,4 +1,4 @@
-//! The system's own events, made exact by a cookie.
+//! A watcher that uses the system's asynchronous file events, and synchronizes with them through a cookie.
 //!
 //! These events arrive on a thread, some time after the change. So a drain first makes a change of its own, the
 //! cookie, and waits for its event: all earlier ones have arrived by then. A cookie is an empty folder that is
@@ -16,13 +16,13 @@ use notify::event::ModifyKind;
 use notify::{Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::{Condvar, Mutex};
 
-use super::watcher::{TRUSTED_FOR, Watcher};
+use super::watcher::{MAX_WATCHER_AGE, Watcher};
 use crate::platform::{disk, files};
 
 const COOKIE_PREFIX: &str = ".hive-cookie-";
-/// How long a cookie's event is waited for.
-const PATIENCE: Duration = Duration::from_millis(500);
-/// With more paths than this, listing everything is no slower.
+/// How long a drain waits for its cookie's event.
+const COOKIE_TIMEOUT: Duration = Duration::from_millis(500);
+/// The most changed paths that are recorded. With more, listing everything is no slower.
 const MAX_PATHS: usize = 5000;
 
 /// Watches everything under a root.
@@ -30,30 +30,33 @@ pub struct Events {
     system: RecommendedWatcher,
     inbox: Arc<Inbox>,
     cookie_folder: PathBuf,
-    /// What is written through another hard link sends no event here, so these count as touched each time.
+    /// The files with several hard links. A write through another link sends no event here, so each drain reports them.
     linked_files: Mutex<BTreeSet<String>>,
     started: Instant,
     incomplete: AtomicBool,
 }
 
-/// Where the system's thread leaves what it hears.
+/// The state that is shared with the thread that delivers the system's events.
 struct Inbox {
     root: PathBuf,
     is_invisible: fn(&str) -> bool,
-    heard: Mutex<Heard>,
+    pending: Mutex<PendingEvents>,
     cookie_arrived: Condvar,
 }
 
+/// The events that have arrived since the last drain.
 #[derive(Default)]
-struct Heard {
-    /// Each path, and whether it came or went rather than only changed.
+struct PendingEvents {
+    /// Each path, with true if it was created, removed or renamed, and false if it was only modified.
     paths: BTreeMap<String, bool>,
-    has_missed_some: bool,
+    /// Whether events were lost or dropped, so that `paths` is incomplete.
+    has_lost_events: bool,
+    /// The cookie that a drain waits for. Its event sets this to `None`.
     awaited_cookie: Option<PathBuf>,
 }
 
 impl Events {
-    /// Starts to watch, if the system can.
+    /// Starts to watch `root`. Returns `None` if it is not on a local disk, or if the system cannot watch it.
     pub fn new(root: &Path, is_invisible: fn(&str) -> bool) -> Option<Self> {
         // A network disk reports our cookies, and perhaps nothing that another machine does.
         if !disk::is_local(root).ok()? {
@@ -63,13 +66,13 @@ impl Events {
         let inbox = Arc::new(Inbox {
             root: root.to_owned(),
             is_invisible,
-            heard: Mutex::default(),
+            pending: Mutex::default(),
             cookie_arrived: Condvar::new(),
         });
         let receiver = Arc::clone(&inbox);
         let config =
             notify::Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
-        let mut system = RecommendedWatcher::new(move |event| receiver.take(event), config).ok()?;
+        let mut system = RecommendedWatcher::new(move |event| receiver.record(event), config).ok()?;
         system.watch(root, RecursiveMode::Recursive).ok()?;
 
         remove_leftover_cookies(&cookie_folder);
@@ -83,30 +86,34 @@ impl Events {
         })
     }
 
-    /// Waits until every change that was made before this call has been heard. Returns whether that is so.
+    /// Creates a cookie and waits for its event, by which time all earlier events have arrived. False if that fails.
     fn wait_for_earlier_events(&self) -> bool {
         let cookie = self.cookie_folder.join(format!("{COOKIE_PREFIX}{:016x}", fastrand::u64(..)));
-        self.inbox.heard.lock().awaited_cookie = Some(cookie.clone());
+        self.inbox.pending.lock().awaited_cookie = Some(cookie.clone());
         if fs::create_dir(&cookie).is_err() {
             return false;
         }
         let _ = fs::remove_dir(&cookie);
-        let mut heard = self.inbox.heard.lock();
+        let mut pending = self.inbox.pending.lock();
         self.inbox.cookie_arrived.wait_while_for(
-            &mut heard,
-            |heard| heard.awaited_cookie.is_some(),
-            PATIENCE,
+            &mut pending,
+            |pending| pending.awaited_cookie.is_some(),
+            COOKIE_TIMEOUT,
         );
-        heard.awaited_cookie.is_none()
+        pending.awaited_cookie.is_none()
     }
 
-    /// Where to look after an event about `name`, or `None` for everywhere. An event can name a file as a program typed
-    /// it: in another case, or by its short name on Windows. Only what still exists shows its true spelling.
-    fn place_of(&self, name: &str) -> Option<String> {
+    /// The path to list again after an event about `name`: its nearest existing ancestor, or `name` itself if it
+    /// exists. `None` means that everything must be listed, because that path is not spelt as on disk. An event can
+    /// name a file as a program typed it: in another case, or by its short name on Windows.
+    fn path_to_list(&self, name: &str) -> Option<String> {
         let path = self.inbox.root.join(name);
-        let (existing, real) =
-            path.ancestors().find_map(|above| Some((above, files::canonical(above).ok()?)))?;
-        self.inbox.name_of(existing).filter(|_| real == existing)
+        for ancestor in path.ancestors() {
+            if let Ok(canonical) = files::canonical(ancestor) {
+                return if canonical == ancestor { self.inbox.relative_path(ancestor) } else { None };
+            }
+        }
+        None
     }
 }
 
@@ -118,7 +125,7 @@ impl Watcher for Events {
     }
 
     fn add_file(&self, _file: &Path, name: &str, metadata: &Metadata) {
-        if files::has_another_name(metadata) {
+        if files::has_hard_links(metadata) {
             self.linked_files.lock().insert(name.to_owned());
         }
     }
@@ -128,26 +135,26 @@ impl Watcher for Events {
     }
 
     fn drain(&self) -> Option<BTreeSet<String>> {
-        if !self.is_complete() || self.started.elapsed() > TRUSTED_FOR {
+        if !self.is_complete() || self.started.elapsed() > MAX_WATCHER_AGE {
             return None;
         }
         if !self.wait_for_earlier_events() {
             self.incomplete.store(true, Ordering::Relaxed);
             return None;
         }
-        let heard = std::mem::take(&mut *self.inbox.heard.lock());
-        if heard.has_missed_some {
+        let pending = std::mem::take(&mut *self.inbox.pending.lock());
+        if pending.has_lost_events {
             return None;
         }
-        if !heard.paths.is_empty() {
-            // On Linux the thread reports a new folder before it watches it, and answers only after both.
+        if !pending.paths.is_empty() {
+            // On Linux the event thread reports a new folder before it watches it. This query returns only after both.
             self.system.watched_paths().ok()?;
         }
         let mut touched = std::mem::take(&mut *self.linked_files.lock());
-        for (name, came_or_went) in heard.paths {
+        for (name, was_added_or_removed) in pending.paths {
             // Windows reports a folder as changed along with each file in it.
-            if came_or_went || !self.inbox.root.join(&name).is_dir() {
-                touched.insert(self.place_of(&name)?);
+            if was_added_or_removed || !self.inbox.root.join(&name).is_dir() {
+                touched.insert(self.path_to_list(&name)?);
             }
         }
         Some(touched)
@@ -155,57 +162,70 @@ impl Watcher for Events {
 }
 
 impl Inbox {
-    fn take(&self, event: notify::Result<Event>) {
+    /// Records the paths of `event` for the next drain, and wakes the drain whose cookie it reports.
+    fn record(&self, event: notify::Result<Event>) {
         fail::fail_point!("watch-event", |_| ());
-        let mut heard = self.heard.lock();
-        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
-            heard.has_missed_some = true;
-            return;
+        let mut pending = self.pending.lock();
+        let event = match event {
+            Ok(event) if !event.need_rescan() => event,
+            _ => {
+                pending.has_lost_events = true;
+                return;
+            }
         };
-        let came_or_went = match event.kind {
+        let was_added_or_removed = match event.kind {
             EventKind::Modify(change) => matches!(change, ModifyKind::Name(_)),
             _ => true,
         };
         for path in &event.paths {
-            if heard.awaited_cookie.take_if(|cookie| cookie == path).is_some() {
+            if pending.awaited_cookie.take_if(|cookie| cookie == path).is_some() {
                 self.cookie_arrived.notify_all();
             }
-            match self.name_of(path) {
-                Some(name) if name.is_empty() => heard.has_missed_some |= came_or_went,
-                Some(name) if name.split('/').any(self.is_invisible) => {}
-                Some(name) if heard.paths.len() < MAX_PATHS => {
-                    *heard.paths.entry(name).or_default() |= came_or_went
-                }
-                _ => heard.has_missed_some = true,
+            let Some(name) = self.relative_path(path) else {
+                pending.has_lost_events = true;
+                continue;
+            };
+            if name.is_empty() {
+                // If the root itself was replaced, anything in it may have changed.
+                pending.has_lost_events |= was_added_or_removed;
+            } else if name.split('/').any(self.is_invisible) {
+                continue;
+            } else if pending.paths.len() < MAX_PATHS {
+                *pending.paths.entry(name).or_default() |= was_added_or_removed;
+            } else {
+                pending.has_lost_events = true;
             }
         }
     }
 
-    /// `path` from the root, with slashes.
-    fn name_of(&self, path: &Path) -> Option<String> {
+    /// `path` relative to the root, with `/` as separator, or `None` if it lies outside the root.
+    fn relative_path(&self, path: &Path) -> Option<String> {
         let parts: Vec<_> =
             path.strip_prefix(&self.root).ok()?.iter().map(|part| part.to_string_lossy()).collect();
         Some(parts.join("/"))
     }
 }
 
-/// Cookies must be under `root` to be heard. Without a `.git` folder there, they go in one that git is told to ignore.
+/// The folder for cookies, which must be under `root` to cause events. That is `.git`, or without one a `.hive` folder,
+/// which is created with a `.gitignore` that excludes all of it.
 fn cookie_folder(root: &Path) -> io::Result<PathBuf> {
     let is_folder = |path: &Path| path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir());
-    let (git, own) = (root.join(".git"), root.join(".hive"));
-    if is_folder(&git) {
-        return Ok(git);
+    let git_folder = root.join(".git");
+    if is_folder(&git_folder) {
+        return Ok(git_folder);
     }
-    if !is_folder(&own) {
-        fs::create_dir(&own)?;
+    let hive_folder = root.join(".hive");
+    if !is_folder(&hive_folder) {
+        fs::create_dir(&hive_folder)?;
     }
-    if own.join(".gitignore").symlink_metadata().is_err() {
-        fs::write(own.join(".gitignore"), "*\n")?;
+    let gitignore = hive_folder.join(".gitignore");
+    if gitignore.symlink_metadata().is_err() {
+        fs::write(gitignore, "*\n")?;
     }
-    Ok(own)
+    Ok(hive_folder)
 }
 
-/// A process can be killed between making a cookie and removing it.
+/// Removes the cookies in `folder` that a killed process created and never removed.
 fn remove_leftover_cookies(folder: &Path) {
     for child in files::children(folder) {
         if child.file_name().is_some_and(|name| name.to_string_lossy().starts_with(COOKIE_PREFIX)) {

@@ -1,4 +1,7 @@
 //! Learns which paths have changed, so that an answer need not list the whole vault.
+//!
+//! The catalog registers folders and files with a [`Watcher`] while it lists them, and drains the changed paths before
+//! each answer. Read `watcher.rs` first; `inotify.rs` and `events.rs` are the two implementations.
 
 mod events;
 #[cfg(target_os = "linux")]
@@ -9,7 +12,8 @@ use std::path::Path;
 
 pub use self::watcher::{Method, Watcher};
 
-/// A watcher for the canonical `root`, if there is one to be had. It may pass over names that are `invisible`.
+/// Starts a watcher for the canonical `root`. Returns `None` if `method` is listing or is not available. The watcher
+/// may skip the names for which `is_invisible` holds.
 pub fn start(method: Method, root: &Path, is_invisible: fn(&str) -> bool) -> Option<Box<dyn Watcher>> {
     match method {
         #[cfg(target_os = "linux")]

@@ -1,17 +1,17 @@
-//! What every kind of watcher does.
+//! The interface that every watcher implements, and the choice among watchers.
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::path::Path;
 use std::time::Duration;
 
-/// A watcher that may miss a file's second name is trusted for so long. Then everything is listed again.
-pub(super) const TRUSTED_FOR: Duration = Duration::from_secs(60);
+/// How long a watcher is trusted if it may miss writes through a file's second name. Then everything is listed again.
+pub(super) const MAX_WATCHER_AGE: Duration = Duration::from_secs(60);
 
 /// How changes are to be noticed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
-    /// By Linux's own queue. No other system has one.
+    /// By reading Linux's inotify queue. No other system has such a queue.
     Inotify,
     /// By the system's events, with a cookie that marks their end.
     Events,
@@ -20,7 +20,7 @@ pub enum Method {
 }
 
 impl Method {
-    /// The quickest on this system.
+    /// The fastest method on this system.
     pub const BEST: Self = if cfg!(target_os = "linux") { Self::Inotify } else { Self::Events };
 }
 
@@ -29,7 +29,7 @@ pub trait Watcher: Send + Sync {
     /// Watches `folder`, whose entries are reported under `name`. Call it before listing the folder.
     fn add(&self, folder: &Path, name: &str);
 
-    /// Watches `file` itself, under `name`, if it needs that. Call it before reading it.
+    /// Watches `file` itself under `name`, if the folder's watch may not be enough. Call it before reading the file.
     fn add_file(&self, file: &Path, name: &str, metadata: &Metadata);
 
     /// False when something could not be watched, or the disk has sent no events.
