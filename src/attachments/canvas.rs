@@ -1,4 +1,4 @@
-//! A canvas, in the JSON Canvas format, as Markdown.
+//! Renders a canvas, in the JSON Canvas format, as Markdown.
 
 use std::collections::HashMap;
 
@@ -8,8 +8,10 @@ use crate::error::{Error, Result};
 use crate::markdown::edit::escaping::contained;
 use crate::text::lines;
 
-/// Each card is compared with each group, so only so many are looked at.
+/// The most groups that are considered, since each card is compared with each group.
 const MAX_GROUPS: usize = 200;
+/// The length to which a card's first line is cut when it serves as the card's title.
+const MAX_TITLE_LENGTH: usize = 40;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -45,72 +47,79 @@ struct Arrow {
     label: Option<String>,
 }
 
-/// A heading for each card of the canvas in `json`, from the top left, and then its arrows.
+/// Renders the canvas in `json` as Markdown: a section for each card, from the top left, and then a list of its arrows.
 pub fn as_markdown(json: &str) -> Result<String> {
-    // Obsidian makes a new canvas as an empty file.
-    let mut canvas: Canvas =
-        serde_json::from_str(if json.trim().is_empty() { "{}" } else { json }).map_err(|error| {
-            Error::refused(
-                format!("The canvas is damaged: {error}."),
-                "A plain read gives it as it is stored.",
-            )
-        })?;
+    let mut canvas = parse(json)?;
     canvas.nodes.sort_by(|a, b| a.y.total_cmp(&b.y).then(a.x.total_cmp(&b.x)));
     let groups: Vec<_> = canvas.nodes.iter().filter(|card| card.kind == "group").take(MAX_GROUPS).collect();
-    let (mut text, mut names) = (String::new(), HashMap::new());
+    let mut text = String::new();
+    let mut names_by_id = HashMap::new();
     for (number, card) in (1..).zip(&canvas.nodes) {
         let name = format!("{} {number}", if card.kind == "group" { "Group" } else { "Card" });
-        let group =
-            groups.iter().filter(|group| group.holds(card)).min_by(|a, b| a.width.total_cmp(&b.width));
-        let place = group.map_or(String::new(), |group| format!(", in {}", group.opening()));
-        text += &format!(
-            "## {name}{place}\n{}\n",
-            contained(&(lines::with_ending(card.content().trim(), "\n") + "\n"))
-        );
-        names.insert(card.id.as_str(), format!("{name} ({})", card.opening()));
+        let innermost_group =
+            groups.iter().filter(|group| group.encloses(card)).min_by(|a, b| a.width.total_cmp(&b.width));
+        let location = innermost_group.map_or(String::new(), |group| format!(", in {}", group.title()));
+        let body = contained(&(lines::with_ending(card.content().trim(), "\n") + "\n"));
+        text += &format!("## {name}{location}\n{body}\n");
+        names_by_id.insert(card.id.as_str(), format!("{name} ({})", card.title()));
     }
     if !canvas.edges.is_empty() {
         text += "## Arrows\n";
     }
     for arrow in &canvas.edges {
-        let name = |id: &str| names.get(id).map_or("a missing card", String::as_str);
-        let label =
-            arrow.label.as_ref().map_or(String::new(), |label| format!(": {}", lines::one_line(label)));
-        text += &format!("- {} {} {}{label}\n", name(&arrow.from_node), arrow.sign(), name(&arrow.to_node));
+        text += &arrow.list_item(&names_by_id);
     }
     Ok(text)
 }
 
+/// Parses a canvas. Blank text is an empty canvas, since Obsidian creates a new one as an empty file.
+fn parse(json: &str) -> Result<Canvas> {
+    let json = if json.trim().is_empty() { "{}" } else { json };
+    serde_json::from_str(json).map_err(|error| {
+        Error::refused(format!("The canvas is damaged: {error}."), "A plain read gives it as it is stored.")
+    })
+}
+
 impl Card {
+    /// The card as Markdown: an embed of its file, or else its text, its URL or its label.
     fn content(&self) -> String {
-        match &self.file {
-            Some(file) => format!("![[{file}{}]]", self.subpath.as_deref().unwrap_or_default()),
-            None => {
-                self.text.as_ref().or(self.url.as_ref()).or(self.label.as_ref()).cloned().unwrap_or_default()
-            }
+        if let Some(file) = &self.file {
+            return format!("![[{file}{}]]", self.subpath.as_deref().unwrap_or_default());
         }
+        self.text.as_ref().or(self.url.as_ref()).or(self.label.as_ref()).cloned().unwrap_or_default()
     }
 
-    /// Its first words, with none of the marks that could open a link or a comment.
-    fn opening(&self) -> String {
+    /// The start of the card's first line with a letter or digit, without marks that could open a link or a comment.
+    fn title(&self) -> String {
         let content = self.content();
-        let first = content.lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or_default();
-        lines::shorten(first.replace(['[', ']', '%', '$', '`', '<'], "").trim_matches(['#', '!', ' ']), 40)
+        let first_line =
+            content.lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or_default();
+        let plain = first_line.replace(['[', ']', '%', '$', '`', '<'], "");
+        lines::shorten(plain.trim_matches(['#', '!', ' ']), MAX_TITLE_LENGTH)
     }
 
-    fn holds(&self, card: &Self) -> bool {
-        let covers = |start: f64, length: f64, own: f64, own_length: f64| {
-            start <= own && own + own_length <= start + length
-        };
-        self.id != card.id
-            && covers(self.x, self.width, card.x, card.width)
-            && covers(self.y, self.height, card.y, card.height)
+    /// Whether `card` is another card that lies wholly inside this card's rectangle.
+    fn encloses(&self, card: &Self) -> bool {
+        let fits_horizontally = self.x <= card.x && card.x + card.width <= self.x + self.width;
+        let fits_vertically = self.y <= card.y && card.y + card.height <= self.y + self.height;
+        self.id != card.id && fits_horizontally && fits_vertically
     }
 }
 
 impl Arrow {
-    fn sign(&self) -> char {
-        match (self.from_end.as_deref() == Some("arrow"), self.to_end.as_deref() != Some("none")) {
+    /// The arrow as a Markdown list item that names the cards at both ends.
+    fn list_item(&self, names_by_id: &HashMap<&str, String>) -> String {
+        let name = |id: &str| names_by_id.get(id).map_or("a missing card", String::as_str);
+        let label =
+            self.label.as_ref().map_or(String::new(), |label| format!(": {}", lines::one_line(label)));
+        format!("- {} {} {}{label}\n", name(&self.from_node), self.symbol(), name(&self.to_node))
+    }
+
+    /// The character that shows the arrow's direction. By default only its end has a head.
+    fn symbol(&self) -> char {
+        let has_head_at_start = self.from_end.as_deref() == Some("arrow");
+        let has_head_at_end = self.to_end.as_deref() != Some("none");
+        match (has_head_at_start, has_head_at_end) {
             (false, true) => '→',
             (true, false) => '←',
             (true, true) => '↔',

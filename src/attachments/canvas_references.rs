@@ -1,4 +1,4 @@
-//! The files that a canvas names, and how to spell them anew without laying its JSON out again.
+//! Rewrites the file references in a canvas without reformatting its JSON.
 
 use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions};
@@ -6,8 +6,9 @@ use jsonc_parser::{CollectOptions, ParseOptions};
 use crate::markdown::edit::references::{Reference, RewriteReference, respell_note};
 use crate::text::lines;
 
-/// The canvas `json` with its cards' files and links respelt. A damaged one stays as it is.
-pub fn respell_canvas(json: &str, respell: &mut RewriteReference) -> String {
+/// Passes each file path and link in the cards of the canvas `json` through `rewrite`, and returns the new JSON. A
+/// damaged canvas is returned unchanged.
+pub fn respell_canvas(json: &str, rewrite: &mut RewriteReference) -> String {
     let parsed = jsonc_parser::parse_to_ast(json, &CollectOptions::default(), &ParseOptions::default());
     let Some(Value::Object(canvas)) = parsed.ok().and_then(|parsed| parsed.value) else {
         return json.to_owned();
@@ -17,11 +18,13 @@ pub fn respell_canvas(json: &str, respell: &mut RewriteReference) -> String {
     for field in cards.filter_map(Value::as_object).flat_map(|card| &card.properties) {
         let Value::StringLit(old) = &field.value else { continue };
         let new = match field.name.as_str() {
-            "file" | "background" => respell(Reference::Path(&old.value)),
-            "text" => Some(respell_note(&old.value, respell)),
+            "file" | "background" => rewrite(Reference::Path(&old.value)),
+            "text" => Some(respell_note(&old.value, rewrite)),
             _ => None,
         };
-        if let Some(new) = new.filter(|new| *new != old.value) {
+        if let Some(new) = new
+            && new != old.value
+        {
             edits.push((old.range.start..old.range.end, serde_json::Value::from(new).to_string()));
         }
     }

@@ -1,4 +1,7 @@
-//! The files beside the notes that can be read. A canvas and a PDF become Markdown, and are then searched like a note.
+//! Converts the readable files beside the notes into a form that a model can use.
+//!
+//! `canvas.rs` and `pdf.rs` turn a file's content into Markdown, which is then searched like a note; read `canvas.rs`
+//! first. `picture.rs` scales an image for sending, and `canvas_references.rs` updates a canvas after a move.
 
 pub mod canvas;
 pub mod canvas_references;

@@ -1,5 +1,5 @@
-//! The text of a PDF. A damaged one can make the parser overflow its stack, loop or fill the memory, so that runs in a
-//! child process of this program.
+//! Extracts the text of a PDF. A damaged file can make the parser overflow its stack, loop or fill the memory, so the
+//! parser runs in a child process of this program.
 
 use std::io::Read;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,78 +18,88 @@ use crate::platform::process;
 /// The hidden subcommand that calls [`extract_from_stdin`].
 pub const SUBCOMMAND: &str = "pdf-text";
 const MAX_FILE_BYTES: u64 = 200 << 20;
-/// No further page is begun after so much text or time.
+/// No further page is begun after this much text, or after [`MAX_TIME`].
 const MAX_TEXT_BYTES: usize = 5 << 20;
 const MAX_TIME: Duration = Duration::from_secs(20);
-/// What the child may use before the system or its parent ends it.
-const CHILD_TIME: Duration = Duration::from_secs(30);
-const CHILD_BYTES: u64 = 4 << 30;
+/// The time and the memory that the child may use before the system or its parent ends it.
+const CHILD_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_CHILD_MEMORY: u64 = 4 << 30;
 
-/// What came of reading a PDF. It is kept in the cache.
+/// The result of reading a PDF. It is stored in the cache.
 #[derive(Serialize, Deserialize)]
 pub enum PdfExtraction {
-    /// The text of its first pages, or nothing for one that cannot be read, and how many pages it has.
+    /// The text of the first pages, with `None` for a page that cannot be read, and the total number of pages.
     Pages(Vec<Option<String>>, usize),
     Encrypted,
     Damaged,
     TooLarge,
 }
 
-/// Has a child read `pdf`. An error says nothing of the file, so it is worth another try.
+/// Runs a child process that extracts the text of `pdf`. A child that crashes or exhausts its own time limit marks the
+/// file as damaged. An error says nothing about the file, so another try may succeed.
 pub fn extract(pdf: Input, deadline: &Deadline) -> Result<PdfExtraction> {
     let mut command = supervisor::command(process::program());
     command.arg(SUBCOMMAND);
-    let has_its_time = deadline.remaining() > CHILD_TIME;
-    let own_deadline = Deadline::after(CHILD_TIME);
-    match supervisor::run(command, pdf, if has_its_time { &own_deadline } else { deadline }, drop) {
-        Ok(output) if own_deadline.check().is_ok() => {
+    let child_gets_full_time = deadline.remaining() > CHILD_TIMEOUT;
+    let child_deadline = Deadline::after(CHILD_TIMEOUT);
+    let effective_deadline = if child_gets_full_time { &child_deadline } else { deadline };
+    match supervisor::run(command, pdf, effective_deadline, drop) {
+        Ok(output) if child_deadline.check().is_ok() => {
             Ok(serde_json::from_slice(&output.stdout).unwrap_or(PdfExtraction::Damaged))
         }
-        Err(_) if own_deadline.elapsed() >= CHILD_TIME / 2 && has_its_time => Ok(PdfExtraction::Damaged),
-        Ok(_) => Err(own_deadline.expiry()),
+        Ok(_) => Err(child_deadline.expiry()),
+        // Only a late failure is blamed on the file, and only if the caller's deadline did not cut the child short.
+        Err(_) if child_gets_full_time && child_deadline.elapsed() >= CHILD_TIMEOUT / 2 => {
+            Ok(PdfExtraction::Damaged)
+        }
         Err(error) => Err(error),
     }
 }
 
-/// What the child does.
+/// The child process's work: limits its own resources, reads a PDF from standard input and extracts the text.
 pub fn extract_from_stdin() -> PdfExtraction {
-    process::limit_own_resources(CHILD_BYTES, CHILD_TIME);
-    let (mut bytes, started) = (Vec::new(), Instant::now());
-    if std::io::stdin()
-        .take(MAX_FILE_BYTES + 1)
-        .read_to_end(&mut bytes)
-        .is_ok_and(|length| length as u64 > MAX_FILE_BYTES)
-    {
+    process::limit_own_resources(MAX_CHILD_MEMORY, CHILD_TIMEOUT);
+    let started = Instant::now();
+    let mut bytes = Vec::new();
+    let read = std::io::stdin().take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes);
+    if read.is_ok_and(|length| length as u64 > MAX_FILE_BYTES) {
         return PdfExtraction::TooLarge;
     }
-    // The parser opens one that only has an empty password, so what stays encrypted needs a real one.
-    let document = match Document::load_mem(&bytes) {
-        Ok(document) if !document.trailer.has(b"Encrypt") => document,
-        _ if memchr::memmem::find(&bytes, b"/Encrypt").is_some() => return PdfExtraction::Encrypted,
-        _ => return PdfExtraction::Damaged,
-    };
-    let (numbers, mut pages, mut length) = (document.get_pages(), Vec::new(), 0);
-    for number in numbers.keys().copied() {
-        if length > MAX_TEXT_BYTES || started.elapsed() > MAX_TIME {
+    // The parser decrypts a file whose password is empty, so a file that stays encrypted needs a real password.
+    match Document::load_mem(&bytes) {
+        Ok(document) if !document.trailer.has(b"Encrypt") => extract_pages(&document, started),
+        _ if memchr::memmem::find(&bytes, b"/Encrypt").is_some() => PdfExtraction::Encrypted,
+        _ => PdfExtraction::Damaged,
+    }
+}
+
+/// Extracts the pages of `document` in order, until the limit on text or on time since `started` is passed. A page on
+/// which the parser fails or panics is `None`.
+fn extract_pages(document: &Document, started: Instant) -> PdfExtraction {
+    let page_ids = document.get_pages();
+    let mut pages = Vec::new();
+    let mut text_bytes = 0;
+    for number in page_ids.keys().copied() {
+        if text_bytes > MAX_TEXT_BYTES || started.elapsed() > MAX_TIME {
             break;
         }
         let mut text = String::new();
-        let read = catch_unwind(AssertUnwindSafe(|| {
-            output_doc_page(&document, &mut PlainTextOutput::new(&mut text), number)
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            output_doc_page(document, &mut PlainTextOutput::new(&mut text), number)
         }));
         text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
-        length += text.len();
-        pages.push(matches!(read, Ok(Ok(()))).then_some(text));
+        text_bytes += text.len();
+        pages.push(if matches!(outcome, Ok(Ok(()))) { Some(text) } else { None });
     }
-    PdfExtraction::Pages(pages, numbers.len())
+    PdfExtraction::Pages(pages, page_ids.len())
 }
 
 impl PdfExtraction {
-    /// Its text, with a heading for each page, or why it has none.
+    /// The PDF's text with a heading for each page, or an error that says why it has no text.
     pub fn as_markdown(&self) -> Result<String> {
         let (cause, hint) = match self {
             Self::Pages(pages, count) if pages.iter().flatten().any(|text| !text.trim().is_empty()) => {
-                return Ok(paged(pages, *count));
+                return Ok(render_pages(pages, *count));
             }
             Self::Pages(pages, _) if pages.iter().any(Option::is_some) => {
                 ("The PDF has no text, so it is probably scanned.", "Ask the user to run OCR on it.")
@@ -104,10 +114,11 @@ impl PdfExtraction {
     }
 }
 
-fn paged(pages: &[Option<String>], count: usize) -> String {
+/// Renders each of the extracted `pages` under a heading, and says how many of the PDF's `count` pages are missing.
+fn render_pages(pages: &[Option<String>], count: usize) -> String {
     let mut text = String::new();
     for (number, page) in (1..).zip(pages) {
-        let body = match page.as_deref().map(tidied) {
+        let body = match page.as_deref().map(normalize_page) {
             Some(body) if !body.is_empty() => contained(&body),
             Some(_) => "[no text]\n".to_owned(),
             None => "[cannot be read]\n".to_owned(),
@@ -123,18 +134,21 @@ fn paged(pages: &[Option<String>], count: usize) -> String {
     text
 }
 
-/// `page` with single spaces and blank lines, with ligatures as their letters, and with words whole that a
-/// hyphen broke over two lines, so that a search finds them.
-fn tidied(page: &str) -> String {
+/// Normalizes the text of a `page` so that a search finds its words: collapses spaces and blank lines, expands
+/// ligatures, and joins words that a hyphen broke over two lines.
+fn normalize_page(page: &str) -> String {
     let mut text = String::new();
-    for line in page.trim().lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")) {
+    for raw_line in page.trim().lines() {
+        let line = raw_line.split_whitespace().collect::<Vec<_>>().join(" ");
         if line.starts_with(char::is_lowercase)
-            && let Some(start) = text.strip_suffix("-\n").filter(|start| start.ends_with(char::is_lowercase))
+            && let Some(before_hyphen) = text.strip_suffix("-\n")
+            && before_hyphen.ends_with(char::is_lowercase)
         {
-            text.truncate(start.len());
+            text.truncate(before_hyphen.len());
         }
         for c in line.chars().filter(|c| !c.is_control()) {
-            if ('ﬀ'..='ﬆ').contains(&c) { text.extend(c.nfkc()) } else { text.push(c) }
+            let is_ligature = ('ﬀ'..='ﬆ').contains(&c);
+            if is_ligature { text.extend(c.nfkc()) } else { text.push(c) }
         }
         if !text.ends_with("\n\n") {
             text.push('\n');
@@ -150,7 +164,7 @@ mod tests {
     #[test]
     fn a_word_that_a_line_break_divides_is_whole() {
         assert_eq!(
-            tidied("The  ten-\nant of ﬂat 4-\nb, in Anglo-\nSaxon"),
+            normalize_page("The  ten-\nant of ﬂat 4-\nb, in Anglo-\nSaxon"),
             "The tenant of flat 4-\nb, in Anglo-\nSaxon\n"
         );
     }

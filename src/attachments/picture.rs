@@ -1,4 +1,4 @@
-//! An image in a size that a model takes.
+//! Validates an image, and scales it to a size that a model accepts.
 
 use std::io::Cursor;
 
@@ -7,30 +7,33 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageReader, Limits, Rgb, Rg
 
 use crate::error::{Error, Result};
 
-/// The most that an image's file may hold.
+/// The size limit of an image's file.
 pub const MAX_FILE_BYTES: usize = 100 << 20;
-/// The extensions of the formats that models take.
+/// The extensions of the formats that models accept.
 pub const EXTENSIONS: [&str; 5] = ["png", "jpg", "jpeg", "gif", "webp"];
-/// A larger file is scaled down, and so is one with a longer side, which some models refuse.
+/// A larger file is scaled down.
 const MAX_SENT_BYTES: usize = 1_000_000;
+/// An image with a longer side is scaled down, since some models refuse it.
 const MAX_SENT_SIDE: u32 = 8000;
-/// Models scale an image to about this anyway.
+/// The longer side of a scaled image. Models scale an image to about this size anyway.
 const SCALED_SIDE: u32 = 1568;
+const JPEG_QUALITY: u8 = 85;
 
 /// An image that is ready to be sent.
 pub struct Picture {
     /// Such as `image/png`.
     pub mime_type: &'static str,
-    /// Its file's, or those of a smaller JPEG.
+    /// The bytes of the original file, or of a smaller JPEG.
     pub bytes: Vec<u8>,
-    /// Its width and height in the vault.
+    /// The width and height of the original.
     pub size: (u32, u32),
-    /// Those that it is sent in, if it was made anew.
+    /// The width and height of the smaller JPEG, or `None` if the original is sent.
     pub scaled_to: Option<(u32, u32)>,
 }
 
 impl Picture {
-    /// The one in a file of these `bytes`. It is decoded in any case, since a damaged one would fail the model's whole turn.
+    /// Prepares the image file in `bytes` for sending. Even a small image is decoded, since a damaged one would fail
+    /// the model's whole turn.
     pub fn of(bytes: Vec<u8>) -> Result<Self> {
         Self::prepare(bytes).map_err(|error| match error {
             ImageError::Limits(_) => Error::refused(
@@ -44,21 +47,25 @@ impl Picture {
         })
     }
 
+    /// Decodes `bytes`, and keeps them if they are within the limits. Otherwise encodes ever smaller JPEGs until one
+    /// fits.
     fn prepare(bytes: Vec<u8>) -> Result<Self, ImageError> {
         let format = image::guess_format(&bytes)?;
         let mut decoder = ImageReader::with_format(Cursor::new(&bytes), format).into_decoder()?;
         Limits::default().reserve(decoder.total_bytes())?;
         let orientation = decoder.orientation()?;
         let image = DynamicImage::from_decoder(decoder)?;
-        let (size, longer) = ((image.width(), image.height()), image.width().max(image.height()));
-        if bytes.len() <= MAX_SENT_BYTES && longer <= MAX_SENT_SIDE {
+        let size = (image.width(), image.height());
+        let longer_side = image.width().max(image.height());
+        if bytes.len() <= MAX_SENT_BYTES && longer_side <= MAX_SENT_SIDE {
             return Ok(Self { mime_type: format.to_mime_type(), bytes, size, scaled_to: None });
         }
-        let mut side = SCALED_SIDE.min(longer);
+        let mut side = SCALED_SIDE.min(longer_side);
         loop {
-            let (mut scaled, mut bytes) = (image.thumbnail(side, side), Vec::new());
+            let mut scaled = image.thumbnail(side, side);
             scaled.apply_orientation(orientation);
-            JpegEncoder::new_with_quality(&mut bytes, 85).encode_image(&on_white(&scaled))?;
+            let mut bytes = Vec::new();
+            JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode_image(&on_white(&scaled))?;
             if bytes.len() <= MAX_SENT_BYTES {
                 return Ok(Self {
                     mime_type: "image/jpeg",
@@ -72,7 +79,7 @@ impl Picture {
     }
 }
 
-/// A JPEG has no transparency, and black lines on nothing would come out all black.
+/// Blends `image` onto a white background. A JPEG has no transparency, so black lines on nothing would be all black.
 fn on_white(image: &DynamicImage) -> RgbImage {
     let image = image.to_rgba8();
     RgbImage::from_fn(image.width(), image.height(), |x, y| {
