@@ -1,20 +1,20 @@
-//! The next step after an error. Models and people take it by different means, so a step that needs a tool,
-//! an argument or a flag is a value here, and gets its words in `reply/layout/hints.rs`.
+//! The next step after an error. Models and people take that step by different means, so a step that needs a tool, an
+//! argument or a flag is a value here, and is worded in `reply/layout/hints.rs`.
 
 /// What to do about an error.
 #[derive(Clone, Debug)]
 pub enum Hint {
-    /// Words that suit every reader; may be empty.
+    /// Advice that is worded the same for every reader; may be empty.
     Advice(String),
-    /// Have the repository checked.
+    /// Run the doctor to check the repository.
     RunDoctor,
     /// Name a note by its path, or by its project and section.
     NameNote,
     /// Name a section of the project, or a path.
     NameNoteInProject,
-    /// Give a path that counts from the vault's root.
+    /// Give a path relative to the vault's root.
     StartFromRoot,
-    /// Name one of the four sections, or a path.
+    /// Name one of the known sections, or a path.
     ChooseSection,
     /// Look at the list of projects.
     ListProjects,
@@ -22,75 +22,75 @@ pub enum Hint {
     ChooseProject(KnownProjects),
     /// Look at the note's history.
     ListRevisions,
-    /// Name no heading.
+    /// Repeat the call without a heading.
     OmitHeading,
     /// Name one of these headings.
     ChooseHeading {
-        /// Why the name was no good.
+        /// Why the given name selected no heading.
         miss: HeadingMismatch,
         /// The line and the name of the first candidates.
         shown: Vec<(usize, String)>,
-        /// How many candidates follow those.
+        /// How many more candidates there are.
         more: usize,
     },
-    /// Mend the regex, or search for it as text.
+    /// Fix the regex, or search for it as plain text.
     FixRegex,
-    /// Search in the way that needs no index.
+    /// Use literal search, which needs no index.
     SearchLiterally,
     /// Say what is to be replaced, or append instead.
     GiveTextToReplace,
-    /// Read the note, since nothing in it is like the text to replace.
+    /// Read the note, since nothing in it resembles the text to replace.
     ReadBeforePatching,
-    /// Mend the frontmatter as text before editing its properties.
+    /// Repair the frontmatter as text before editing its properties.
     MendFrontmatterFirst,
     /// Edit these properties as text.
     EditAsText,
-    /// Quote the values, or have the properties edited as such.
+    /// Quote the values, or set them as properties instead of as text.
     KeepFrontmatterValid,
     /// Move the note to a name that is free.
     ChooseOtherDestination,
-    /// Read the file that was taken for a folder.
+    /// Read the path as a file; it is not a folder.
     ReadAsFile,
-    /// List the folder that was taken for a note.
+    /// List the path as a folder; it is not a note.
     ListFolder,
     /// Look at the notes that use this attachment.
     ListLinkingNotes,
-    /// Have a note's embeds filled in.
+    /// Read the note with its embeds expanded.
     ExpandEmbeds,
     /// Name a note that exists.
     FindNote {
         /// Paths with a similar name.
         nearest: Vec<String>,
-        /// What to do if none of them is meant.
+        /// What to do if none of those paths is meant.
         otherwise: MissingNoteAdvice,
     },
     /// Give a query or a filter.
     GiveQuery,
-    /// Change the note that is there, in place of making one.
+    /// Change the existing note instead of creating one.
     ChangeExisting,
-    /// Give the whole path of the note that has this name, or make a second one.
+    /// Give the whole path of the existing note with this name, or create a second one.
     NameNamesake,
-    /// Name no project for a note outside it, or make a note inside.
+    /// Omit the project to reach the note outside it, or create a note inside it.
     OmitProject,
     /// Read the note, or change it in a way that keeps the rest.
     ReadBeforeReplacing,
     /// Undo the change by this means, or restore a whole version.
     RestoreOtherwise(UndoMethod),
-    /// Check the path of a note with no past, or delete it or move it back.
+    /// The note has no earlier version: check its path, or delete it or move it back.
     UndoCreationOrMove,
     /// Move the note back, or restore a whole version.
     MoveBack,
     /// Pick a version from the note's history.
     ChooseRevision,
-    /// Restore the version of this name.
+    /// Restore the version with this revision name.
     RestoreVersion(String),
     /// Search for a note that may have been moved.
     SearchForMoved,
-    /// Give the fields that a lesson needs.
+    /// Give the lesson's missing fields.
     CompleteLesson,
     /// Move the detail from a lesson's title to its other fields.
     ShortenTitle,
-    /// Close the fence or comment that a note ends in.
+    /// Close the code fence or comment that is still open at the note's end.
     CloseBlock,
     /// Start reading at an earlier line.
     LowerOffset,
@@ -98,72 +98,72 @@ pub enum Hint {
     LowerColumn,
     /// Name one of these sessions, or look one up.
     ChooseSession(Vec<String>),
-    /// Take back the later change first, or mend the notes one by one.
+    /// Revert the later change first, or repair the notes one by one.
     RevertLaterFirst,
-    /// See to these files, which a revert does not touch.
+    /// Deal separately with these files, which the revert left unchanged.
     NotReverted(SkippedFiles),
     /// Name one of these lessons, given by line and heading.
     ChooseLesson(Vec<(usize, String)>),
 }
 
-/// The files that a revert leaves as they are, though the changes were to them.
+/// The files that a revert leaves unchanged, although the reverted changes touched them.
 #[derive(Clone, Debug)]
 pub struct SkippedFiles {
     /// Attachments and dot-files, which no tool may change.
     pub no_notes: Vec<String>,
-    /// Notes in which the change is not to be found any more.
+    /// Notes in which the change cannot be found any more.
     pub passed_over: Vec<String>,
     /// Notes whose change no commit of the branch names.
     pub off_branch: Vec<String>,
 }
 
-/// What can be offered in place of a project that was not found, by label.
+/// The labels of the projects to suggest when a project was not found.
 #[derive(Clone, Debug)]
 pub enum KnownProjects {
-    /// Those with a similar name.
+    /// The projects with a similar name.
     Nearest(Vec<String>),
-    /// All of them, since they are few.
+    /// All projects, since there are few.
     All(Vec<String>),
-    /// There are none, or too many to name.
+    /// There are no projects, or too many to list.
     Unlisted,
 }
 
-/// The way on from a note that was not found, which depends on what it was wanted for.
+/// The next step after a note was not found, which depends on what the caller wanted to do with it.
 #[derive(Clone, Copy, Debug)]
 pub enum MissingNoteAdvice {
-    /// Search for it, or look for a deleted one.
+    /// Search for the note, or look for a deleted one.
     Search,
-    /// There is none: its history was looked for already.
+    /// No advice: the note's history has been searched already.
     Nothing,
-    /// Create it.
+    /// Create the note.
     Create,
     /// List what exists.
     List,
-    /// Give its whole path, since only a read takes a bare name.
+    /// Give the note's whole path, since only a read accepts a bare name.
     GiveWholePath,
 }
 
 /// How to undo a change that a restore cannot.
 #[derive(Clone, Copy, Debug)]
 pub enum UndoMethod {
-    /// Read the note, to see what it is now.
+    /// Read the note, to see its current text.
     Reading,
-    /// Patch it.
+    /// Patch the note.
     Patching,
-    /// Delete it again.
+    /// Delete the note again.
     Deleting,
-    /// Move back the note that it links to.
+    /// Move back the note that this note links to.
     MovingLinkedNote,
 }
 
-/// Why a name did not pick one heading.
+/// Why a name did not select exactly one heading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum HeadingMismatch {
-    /// No heading has it.
+    /// No heading contains the name.
     Absent,
-    /// Headings have it only as a piece that is not enough, such as one inside a word.
+    /// Headings contain the name only as a fragment that is not enough for a match, such as part of a word.
     InsideWord,
-    /// Several headings have it.
+    /// Several headings match the name.
     Ambiguous,
 }
 

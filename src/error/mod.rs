@@ -1,4 +1,7 @@
-//! The error every layer returns: what went wrong, and what to do next.
+//! The error that every layer returns: what went wrong, and what to do next.
+//!
+//! An [`Error`] gets its kind, its cause and a [`Hint`] where it arises, and `reply` words the hint for a model or a
+//! terminal. Read this file first; `hint.rs` lists the hints.
 
 mod hint;
 
@@ -7,28 +10,28 @@ use std::io;
 
 pub use self::hint::{HeadingMismatch, Hint, KnownProjects, MissingNoteAdvice, SkippedFiles, UndoMethod};
 
-/// A result with our error.
+/// A result whose error defaults to [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What callers branch on; everything else about an error is in its words.
+/// The class of an error, which callers branch on. All other detail is in the error's text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The request cannot be carried out as it stands.
     Refused,
     /// The note or project that was named does not exist.
     Missing,
-    /// A change found no note. Near names take too long to look for under the write lock, so this becomes
+    /// A change found no note. Searching for similar names takes too long under the write lock, so this becomes
     /// [`ErrorKind::Missing`] once the lock is released.
     MissingUnderLock,
-    /// A lock stayed taken for as long as we were willing to wait.
+    /// A lock stayed taken until the timeout, or the vault was in flux. Another try may succeed.
     Busy,
     /// The call ran out of time or was cancelled.
     Expired,
-    /// Git can make no commit at all just now, whichever notes it holds, as when signing fails.
+    /// Git cannot make any commit at present, whichever notes it would hold, as when signing fails.
     Uncommittable,
     /// Git has unresolved conflicts, which the cause names.
     Conflict,
-    /// The file system, git or a provider let us down.
+    /// The file system, git or a provider failed.
     Failed,
 }
 
@@ -49,22 +52,22 @@ impl Error {
         Self { kind, cause: cause.into(), hint: hint.into() }
     }
 
-    /// Bad input.
+    /// An error for a request that cannot be carried out as it stands.
     pub fn refused(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::new(ErrorKind::Refused, cause, hint)
     }
 
-    /// Trouble outside the request.
+    /// An error for a failure that is not the request's fault.
     pub fn failed(cause: impl Into<String>, hint: impl Into<Hint>) -> Self {
         Self::new(ErrorKind::Failed, cause, hint)
     }
 
-    /// The same error with a next step that suits the caller better.
+    /// Replaces the error's hint with one that suits the caller better.
     pub fn with_hint(self, hint: impl Into<Hint>) -> Self {
         Self { hint: hint.into(), ..self }
     }
 
-    /// A file system error in words, where `action` completes "Cannot ...".
+    /// Converts a file system `error` to a readable one with a fitting hint. `action` completes "Cannot ...".
     pub fn io(action: impl Display, error: &io::Error) -> Self {
         use io::ErrorKind as Io;
         let hint = match error.kind() {
@@ -78,15 +81,15 @@ impl Error {
             _ => "Try again; `hive-vault doctor` checks the setup.",
         };
         let text = error.to_string();
-        let words = text.split(" (os error").next().unwrap_or(&text).to_lowercase();
+        let reason = text.split(" (os error").next().unwrap_or(&text).to_lowercase();
         let kind = if error.kind() == Io::NotFound { ErrorKind::Missing } else { ErrorKind::Failed };
-        Self::new(kind, format!("Cannot {action}: {}.", words.trim_end_matches('.')), hint)
+        Self::new(kind, format!("Cannot {action}: {}.", reason.trim_end_matches('.')), hint)
     }
 }
 
 /// Names the action that an I/O error interrupted.
 pub trait IoContext<T> {
-    /// `action` completes "Cannot ...".
+    /// Converts an I/O error with [`Error::io`]. `action` completes "Cannot ...".
     fn cannot(self, action: impl Display) -> Result<T>;
 }
 
