@@ -1,4 +1,4 @@
-//! What git knows of renames that no process saw, as in a new clone.
+//! Learns from git about renames of private paths that no process observed, as in a new clone.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,17 +6,17 @@ use std::path::Path;
 use super::listing::FullListing;
 use super::rules::{ANY_NAME, PrivateRules};
 use super::rules_file::PRIVATE_FILE;
-use super::tracked_paths::{SAMPLE_SIZE, TrackedPath, rest_under};
+use super::tracked_paths::{SAMPLE_SIZE, TrackedPath, suffix_under};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{CommitId, CommittedRename, Repo};
 use crate::vault::folder_of;
 
-/// Renames are looked for in so many of the latest commits.
+/// How many of the latest commits are searched for renames.
 const MAX_COMMITS: usize = 2000;
 
-/// The vault's history, read for one survey.
-pub struct History<'a> {
+/// What one scan of the vault needs in order to ask git about private paths.
+pub struct RenameHistory<'a> {
     pub root: &'a Path,
     pub repo: &'a Repo,
     pub rules: &'a PrivateRules,
@@ -24,68 +24,74 @@ pub struct History<'a> {
     pub deadline: &'a Deadline,
 }
 
-impl History<'_> {
-    /// What the commits after `since` renamed, each at its last path and with the former ones. Those of the `known` places
-    /// are carried on.
-    pub fn renamed_places(
+impl RenameHistory<'_> {
+    /// Replays the renames in the commits after `since`, and returns each followed path under its latest name, with its
+    /// former names. A path that is already `tracked` keeps the former names that are recorded for it.
+    pub fn renamed_paths(
         &self,
         since: Option<&CommitId>,
-        known: &[TrackedPath],
+        tracked: &[TrackedPath],
     ) -> Result<Vec<TrackedPath>> {
-        let mut renamed = Vec::<TrackedPath>::new();
+        let mut followed = Vec::<TrackedPath>::new();
         for rename in self.repo.renames(since, MAX_COMMITS, self.deadline)? {
-            let is_followed = renamed.iter().any(|place| place.path == rename.from);
-            if !is_followed && self.is_worth_following(&rename)? {
-                let earlier = known.iter().find(|place| place.path == rename.from);
-                renamed.push(TrackedPath {
+            let is_followed = followed.iter().any(|entry| entry.path == rename.from);
+            if !is_followed && self.should_follow(&rename)? {
+                let known = tracked.iter().find(|entry| entry.path == rename.from);
+                followed.push(TrackedPath {
                     path: rename.from.clone(),
-                    former_paths: earlier.map(|place| place.former_paths.clone()).unwrap_or_default(),
+                    former_paths: known.map(|entry| entry.former_paths.clone()).unwrap_or_default(),
                     is_folder: rename.is_folder,
                     ..TrackedPath::default()
                 });
             }
-            for place in &mut renamed {
-                if let Some(rest) = rest_under(&place.path, &rename.from) {
-                    place.move_to(&format!("{}{rest}", rename.to));
+            for entry in &mut followed {
+                if let Some(suffix) = suffix_under(&entry.path, &rename.from) {
+                    entry.move_to(&format!("{}{suffix}", rename.to));
                 }
             }
         }
-        Ok(renamed)
+        Ok(followed)
     }
 
-    fn is_worth_following(
-        &self,
-        CommittedRename { commit, from, is_folder, .. }: &CommittedRename,
-    ) -> Result<bool> {
-        let is_dragged_out = self.rules.hide(folder_of(from), true);
-        if is_dragged_out || (!is_folder && !self.rules.name_outright(from)) {
+    /// Whether the rules for the old path of `rename` should also apply to its new path. They should not for something
+    /// that was moved out of a private folder, or for a file that no rule names in full.
+    fn should_follow(&self, rename: &CommittedRename) -> Result<bool> {
+        let CommittedRename { commit, from, is_folder, .. } = rename;
+        let was_in_private_folder = self.rules.hides(folder_of(from), true);
+        if was_in_private_folder || (!is_folder && !self.rules.hides_by_full_name(from)) {
             return Ok(false);
         }
-        if !self.listing.has(from) {
+        if !self.listing.contains(from) {
             return Ok(true);
         }
-        // The name is in use again. Today's rules are about the new one, so the rules of that time decide.
-        let Some(text) = self.repo.file_at(commit, PRIVATE_FILE, self.deadline)? else { return Ok(false) };
-        let then = PrivateRules::new(self.root, &[encoding_rs::UTF_8.decode(&text).0.into_owned()], &[]);
-        let path = if *is_folder { format!("{from}/{ANY_NAME}.md") } else { from.clone() };
-        Ok(then.covers(&path))
+        // The old path is in use again and the current rules refer to its new content, so the commit's rules decide.
+        let Some(bytes) = self.repo.file_at(commit, PRIVATE_FILE, self.deadline)? else { return Ok(false) };
+        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        let rules_at_commit = PrivateRules::new(self.root, &[text], &[]);
+        let probe_path = if *is_folder { format!("{from}/{ANY_NAME}.md") } else { from.clone() };
+        Ok(rules_at_commit.covers(&probe_path))
     }
 
-    /// The folders with private files that the last commit has and the disk lacks.
-    pub fn vanished_places(&self) -> Result<Vec<TrackedPath>> {
+    /// The folders with private files that are in the last commit but missing from the disk. Each has a sample of its
+    /// committed files, by which it can be recognized under a new name.
+    pub fn vanished_folders(&self) -> Result<Vec<TrackedPath>> {
         let mut samples = BTreeMap::<String, Vec<(String, String)>>::new();
-        for (path, id) in self.repo.deleted_files(self.deadline)? {
+        for (path, blob_id) in self.repo.deleted_files(self.deadline)? {
             if self.rules.covers(&path)
-                && let Some(folder) = self.rules.folder_that_matters(&path)
-                && !self.listing.has(folder)
+                && let Some(folder) = self.rules.folder_to_track(&path)
+                && !self.listing.contains(folder)
             {
-                samples.entry(folder.to_owned()).or_default().push((path[folder.len()..].to_owned(), id));
+                samples
+                    .entry(folder.to_owned())
+                    .or_default()
+                    .push((path[folder.len()..].to_owned(), blob_id));
             }
         }
-        let place = |(path, mut sample): (String, Vec<_>)| {
+        let mut folders = Vec::new();
+        for (path, mut sample) in samples {
             sample.truncate(SAMPLE_SIZE);
-            TrackedPath { path, is_folder: true, sample, ..TrackedPath::default() }
-        };
-        Ok(samples.into_iter().map(place).collect())
+            folders.push(TrackedPath { path, is_folder: true, sample, ..TrackedPath::default() });
+        }
+        Ok(folders)
     }
 }

@@ -1,6 +1,7 @@
-//! What a line of `.hiveprivate` may have been meant as. People name a note as they would in Obsidian or a shell, and
-//! to git most of that matches nothing, which here would leave notes open without a word.
+//! Guesses what a line of `.hiveprivate` may mean. People name a note as they would in Obsidian or a shell. As a
+//! gitignore pattern, most of that matches nothing, which would silently leave the notes visible.
 
+use std::ops::Range;
 use std::path::Path;
 
 use percent_encoding::percent_decode_str;
@@ -11,63 +12,72 @@ use crate::text::fold_name;
 use crate::vault::is_note_name;
 
 const QUOTES: [char; 9] = ['"', '\'', '`', '“', '”', '„', '‘', '’', '«'];
-/// Where systems keep people's folders. A path that starts so may be one of another machine.
+/// The first components of paths to users' folders. A path that starts with one may come from another machine.
 const SYSTEM_FOLDERS: [&str; 8] = ["~", "$home", "home", "users", "root", "mnt", "media", "volumes"];
+/// How many comment marks in one line are tried as the start of a trailing comment.
+const MAX_COMMENT_MARKS: usize = 3;
 
-/// Gives the readings of a text without one kind of decoration.
-type Step<'a> = &'a dyn Fn(&str) -> Vec<String>;
+/// Strips one kind of decoration from a text, and returns the possible results.
+type StripStep<'a> = &'a dyn Fn(&str) -> Vec<String>;
 
-/// The patterns that `line` may stand for in the vault at `root`, apart from its literal reading.
-pub fn loose_readings(line: &str, root: &Path) -> Vec<String> {
+/// The patterns that `line` may stand for in the vault at `root`, in addition to the line taken literally.
+pub fn alternative_patterns(line: &str, root: &Path) -> Vec<String> {
     let line = line.trim();
     if line.is_empty() || is_comment(line) {
         return Vec::new();
     }
-    // People start a folder's name so to have it sorted first.
+    // The `!` may belong to the name instead of marking an exception: people use it to sort a folder first.
     if line.starts_with('!') {
         return vec![line.to_owned()];
     }
-    let mut readings = vec![line.to_owned()];
-    // Each step may apply or not, since a name can hold whatever looks like decoration.
-    let steps: [Step; 5] = [&without_comment, &without_list_marker, &without_quotes, &link_target, &|text| {
-        from_vault_root(text, root)
-    }];
+    let mut patterns = vec![line.to_owned()];
+    // Each step adds to the patterns instead of replacing them, since what looks like decoration may be in the name.
+    let to_root_relative = |text: &str| root_relative_patterns(text, root);
+    let steps: [StripStep; 5] =
+        [&without_comment, &without_list_marker, &without_quotes, &link_target, &to_root_relative];
     for step in steps {
-        let further: Vec<_> = readings.iter().flat_map(|reading| step(reading)).collect();
-        readings.extend(further.into_iter().filter(|reading| !reading.is_empty()));
+        let stripped: Vec<_> = patterns.iter().flat_map(|pattern| step(pattern)).collect();
+        patterns.extend(stripped.into_iter().filter(|pattern| !pattern.is_empty()));
     }
-    let with_extension: Vec<_> = readings.iter().flat_map(|reading| with_note_extensions(reading)).collect();
-    readings.extend(with_extension);
-    let copies: Vec<_> = readings.iter().flat_map(|reading| copies_of_note(reading)).collect();
-    readings.extend(copies);
-    readings.split_off(1)
+    let with_extension: Vec<_> = patterns.iter().flat_map(|pattern| with_note_extensions(pattern)).collect();
+    patterns.extend(with_extension);
+    let copies: Vec<_> = patterns.iter().flat_map(|pattern| copies_of_note(pattern)).collect();
+    patterns.extend(copies);
+    // The first pattern is the line itself.
+    patterns.split_off(1)
 }
 
-/// A comment has a space after its mark or is no folder: `#inbox/` is a rule.
+/// Whether `line` is a comment. A line like `#inbox/`, with a final slash and no space after the `#`, is a rule.
 pub fn is_comment(line: &str) -> bool {
     line.starts_with('#') && (line.starts_with("# ") || !line.trim_end().ends_with('/'))
 }
 
+/// `text` cut at each of the first few `#` or `//` that follow whitespace. Several are tried because the first may be
+/// part of the name, as in `Issue #12/ # mine`.
 fn without_comment(text: &str) -> Vec<String> {
-    let is_mark = |at: &usize| text[..*at].ends_with(char::is_whitespace);
-    let marks = text.match_indices('#').chain(text.match_indices("//")).map(|(at, _)| at);
-    // The first mark may be part of the name, as in `Issue #12/ # mine`.
-    marks.filter(is_mark).take(3).map(|at| text[..at].trim_end().to_owned()).collect()
+    let mark_offsets = text.match_indices('#').chain(text.match_indices("//")).map(|(offset, _)| offset);
+    let comment_starts = mark_offsets.filter(|offset| text[..*offset].ends_with(char::is_whitespace));
+    comment_starts.take(MAX_COMMENT_MARKS).map(|offset| text[..offset].trim_end().to_owned()).collect()
 }
 
+/// `text` without a leading bullet and a trailing comma or semicolon. Empty if it has neither.
 fn without_list_marker(text: &str) -> Vec<String> {
     let item = text.strip_prefix("- ").or(text.strip_prefix("* ")).unwrap_or(text);
     let item = item.trim_start().trim_end_matches([',', ';']);
     if item == text { Vec::new() } else { vec![item.to_owned()] }
 }
 
+/// `text` without its surrounding quotes. Empty if it is not quoted.
 fn without_quotes(text: &str) -> Vec<String> {
-    let inside =
-        text.strip_prefix(QUOTES).and_then(|rest| rest.strip_suffix(|c| QUOTES.contains(&c) || c == '»'));
-    Vec::from_iter(inside.map(str::to_owned))
+    let is_closing_quote = |c: char| QUOTES.contains(&c) || c == '»';
+    match text.strip_prefix(QUOTES).and_then(|rest| rest.strip_suffix(is_closing_quote)) {
+        Some(unquoted) => vec![unquoted.to_owned()],
+        None => Vec::new(),
+    }
 }
 
-/// A link finds its note by the end of its path, in any folder.
+/// If `text` is a wikilink or a Markdown link, a pattern for its target in any folder, since a link finds its note by
+/// the end of the path. Empty for any other text.
 fn link_target(text: &str) -> Vec<String> {
     let target = if let Some(inside) = text.strip_prefix("[[").and_then(|rest| rest.strip_suffix("]]")) {
         inside.split(['|', '#']).next().unwrap_or_default().to_owned()
@@ -82,8 +92,9 @@ fn link_target(text: &str) -> Vec<String> {
     if target.is_empty() { Vec::new() } else { vec![format!("**/{target}")] }
 }
 
-/// What an absolute path, or one that starts with the vault's own name, may be from the vault's root.
-fn from_vault_root(text: &str, root: &Path) -> Vec<String> {
+/// If `text` is an absolute path or starts with the vault's name, the anchored patterns that it may mean in the vault
+/// at `root`. Empty for any other text.
+fn root_relative_patterns(text: &str, root: &Path) -> Vec<String> {
     let path = match text.strip_prefix("file://") {
         Some(encoded) => percent_decode_str(encoded).decode_utf8_lossy().into_owned(),
         // A terminal puts a backslash before each space of a path that is dragged into it.
@@ -91,35 +102,52 @@ fn from_vault_root(text: &str, root: &Path) -> Vec<String> {
     };
     let ending = if path.ends_with('/') { "/" } else { "" };
     let parts: Vec<_> = path.split('/').filter(|part| !part.is_empty()).collect();
-    let anchored = |start: usize| format!("/{}{ending}", parts[start..].join("/"));
+    let pattern_from = |start: usize| format!("/{}{ending}", parts[start..].join("/"));
     let Some(first) = parts.first() else { return Vec::new() };
 
     let is_absolute = path.starts_with(['/', '~', '$']) || first.ends_with(':');
-    if is_absolute {
-        let expanded = config::expand(&path);
-        let is_root = |above: &Path| files::canonical(above).is_ok_and(|real| real == root);
-        match expanded.ancestors().position(is_root) {
-            Some(0) => return vec!["/*".to_owned()],
-            Some(depth) => return Vec::from_iter(parts.len().checked_sub(depth).map(anchored)),
-            None => {}
+    if is_absolute && let Some(depth) = depth_below_root(&config::expand(&path), root) {
+        if depth == 0 {
+            return vec!["/*".to_owned()];
         }
+        return match parts.len().checked_sub(depth) {
+            Some(start) => vec![pattern_from(start)],
+            None => Vec::new(),
+        };
     }
-    if parts.len() < 2 || (!first.ends_with(':') && root.join(first).exists()) {
-        return Vec::new();
+    // A guess must not become `/*`, which would hide the whole vault.
+    let starts =
+        guess_vault_starts(&parts, is_absolute, root).filter(|start| !parts[*start].starts_with('*'));
+    starts.map(pattern_from).collect()
+}
+
+/// How many components the absolute `path` has below `root`, or `None` if it does not lead through `root`.
+fn depth_below_root(path: &Path, root: &Path) -> Option<usize> {
+    path.ancestors().position(|ancestor| files::canonical(ancestor).is_ok_and(|real| real == root))
+}
+
+/// For the components of a path that does not lead through `root` on this machine, guesses the indexes at which the
+/// part inside the vault may start. The range is empty if the path looks like an ordinary pattern.
+fn guess_vault_starts(parts: &[&str], is_absolute: bool, root: &Path) -> Range<usize> {
+    let [first, _, ..] = parts else { return 0..0 };
+    let has_drive_letter = first.ends_with(':');
+    if !has_drive_letter && root.join(first).exists() {
+        return 0..0;
     }
     let vault_name = fold_name(&root.file_name().unwrap_or_default().to_string_lossy());
     let is_system_path =
-        is_absolute && (first.ends_with(':') || SYSTEM_FOLDERS.contains(&fold_name(first).as_str()));
-    let starts = match parts.iter().position(|part| fold_name(part) == vault_name) {
-        Some(vault) if vault == 0 || is_system_path => vault + 1..parts.len().min(vault + 2),
-        // The vault may have another name on the machine where the rule was written.
-        _ if is_system_path => 2..parts.len(),
-        _ => return Vec::new(),
-    };
-    // A guess must not come to `/*`, which is the whole vault.
-    starts.filter(|start| !parts[*start].starts_with('*')).map(anchored).collect()
+        is_absolute && (has_drive_letter || SYSTEM_FOLDERS.contains(&fold_name(first).as_str()));
+    if let Some(vault_index) = parts.iter().position(|part| fold_name(part) == vault_name)
+        && (vault_index == 0 || is_system_path)
+    {
+        // The only guess is the component after the vault's name, if there is one.
+        return vault_index + 1..parts.len().min(vault_index + 2);
+    }
+    // The vault may have another name on the machine where the rule was written.
+    if is_system_path { 2..parts.len() } else { 0..0 }
 }
 
+/// `text` with each extension of a note. Empty if it has one already, or ends like a folder or in a wildcard.
 fn with_note_extensions(text: &str) -> Vec<String> {
     if text.ends_with(['/', '\\', '*']) || is_note_name(text) {
         return Vec::new();
@@ -127,7 +155,7 @@ fn with_note_extensions(text: &str) -> Vec<String> {
     vec![format!("{text}.md"), format!("{text}.markdown")]
 }
 
-/// The names that sync services and editors give to their copies of a note.
+/// Patterns for the conflict and backup copies that sync services and editors make of the `.md` note `text`.
 fn copies_of_note(text: &str) -> Vec<String> {
     match text.rsplit_once('.') {
         Some((stem, "md")) => {

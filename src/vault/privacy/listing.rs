@@ -1,4 +1,4 @@
-//! Lists every file and folder of the vault by name, the private ones too.
+//! Lists every file and folder of the vault by name, including the private ones.
 
 use std::collections::HashMap;
 use std::fs;
@@ -7,18 +7,18 @@ use std::path::Path;
 use crate::platform::files;
 use crate::vault::path_text::join;
 
-/// The paths in a vault, in order. Dot-files are left out, and symbolic links are not followed.
+/// The sorted paths in a vault. Dot-files are skipped, and symbolic links are not followed.
 #[derive(Default)]
 pub struct FullListing {
     pub files: Vec<String>,
     pub folders: Vec<String>,
-    /// Whether a folder went away while it was made, so that it may lack that folder's new path.
+    /// Whether a folder vanished during the listing, which may then lack that folder's new path.
     pub is_disturbed: bool,
 }
 
 impl FullListing {
-    /// That of the vault at `root`.
-    pub fn of(root: &Path) -> Self {
+    /// Lists the vault at `root`.
+    pub fn read(root: &Path) -> Self {
         let mut listing = Self::default();
         let mut unlisted = vec![String::new()];
         while let Some(folder) = unlisted.pop() {
@@ -27,15 +27,16 @@ impl FullListing {
             for entry in entries.into_iter().flatten().flatten() {
                 // No tool can name a file whose name is not UTF-8.
                 let Ok(name) = entry.file_name().into_string() else { continue };
+                let Ok(kind) = entry.file_type() else { continue };
+                if name.starts_with('.') {
+                    continue;
+                }
                 let path = join(&folder, &name);
-                match entry.file_type() {
-                    _ if name.starts_with('.') => {}
-                    Ok(kind) if kind.is_dir() => {
-                        listing.folders.push(path.clone());
-                        unlisted.push(path);
-                    }
-                    Ok(kind) if kind.is_file() => listing.files.push(path),
-                    _ => {}
+                if kind.is_dir() {
+                    listing.folders.push(path.clone());
+                    unlisted.push(path);
+                } else if kind.is_file() {
+                    listing.files.push(path);
                 }
             }
         }
@@ -44,33 +45,33 @@ impl FullListing {
         listing
     }
 
-    /// Whether it has a file or a folder at `path`.
-    pub fn has(&self, path: &str) -> bool {
-        [&self.folders, &self.files]
-            .iter()
-            .any(|paths| paths.binary_search_by(|own| own.as_str().cmp(path)).is_ok())
+    /// Whether the listing has a file or a folder at `path`.
+    pub fn contains(&self, path: &str) -> bool {
+        let is_in = |paths: &[String]| paths.binary_search_by(|listed| listed.as_str().cmp(path)).is_ok();
+        is_in(&self.folders) || is_in(&self.files)
     }
 
-    /// The files for which `is_wanted` holds.
-    pub fn files_where(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
-        self.files.iter().filter(|path| is_wanted(path)).cloned().collect()
+    /// The sorted paths of the files that satisfy `predicate`.
+    pub fn files_where(&self, predicate: impl Fn(&str) -> bool) -> Vec<String> {
+        self.files.iter().filter(|path| predicate(path)).cloned().collect()
     }
 }
 
-/// The paths of a listing by what a rename keeps of them. It takes a `stat` of each.
+/// Finds the paths of a listing by what a rename preserves: their [`files::identity`] and their size.
 pub struct Identities<'a> {
     by_identity: HashMap<String, &'a str>,
     files_by_size: HashMap<u64, Vec<&'a str>>,
 }
 
 impl<'a> Identities<'a> {
-    pub fn of(root: &Path, listing: &'a FullListing) -> Self {
+    /// Indexes `listing`, at the cost of one `stat` for each path.
+    pub fn read(root: &Path, listing: &'a FullListing) -> Self {
         let mut identities = Self { by_identity: HashMap::new(), files_by_size: HashMap::new() };
         for path in listing.folders.iter().chain(&listing.files) {
             let Ok(metadata) = root.join(path).symlink_metadata() else { continue };
-            identities
-                .by_identity
-                .extend(files::identity(&metadata).map(|identity| (identity, path.as_str())));
+            if let Some(identity) = files::identity(&metadata) {
+                identities.by_identity.insert(identity, path.as_str());
+            }
             if metadata.is_file() {
                 identities.files_by_size.entry(metadata.len()).or_default().push(path);
             }
@@ -78,10 +79,12 @@ impl<'a> Identities<'a> {
         identities
     }
 
+    /// The path of the file or folder that has this [`files::identity`].
     pub fn path_of(&self, identity: &str) -> Option<&'a str> {
         self.by_identity.get(identity).copied()
     }
 
+    /// The paths of the files that are exactly `size` bytes long.
     pub fn files_of_size(&self, size: u64) -> impl Iterator<Item = &'a str> {
         self.files_by_size.get(&size).into_iter().flatten().copied()
     }

@@ -1,9 +1,17 @@
-//! What `.hiveprivate` hides. For a tool there is nothing at a private place, and nothing can be put there.
+//! Decides what `.hiveprivate` hides. To a tool, nothing exists at a private path, and nothing can be written there.
 //!
-//! Privacy fails closed, so the file alone does not decide. `memory.rs` keeps its earlier versions in force while it is
-//! missing or has only just changed, and `survey.rs` follows the private folders when they are renamed, with the help of
-//! `history.rs`. Each call gets the
-//! result as [`PrivateRules`], in `rules.rs`; read that first. `patterns.rs` and `spellings.rs` compile one version.
+//! This module alone decides what is private. Other modules ask it, and apply its answer in four places:
+//!
+//! - path resolution (`vault/path.rs`) marks a private path, which then reads as missing;
+//! - the catalog's listing (`vault/catalog/listing.rs`) keeps private files from being parsed and searched;
+//! - the visible history (`vault/history/visible.rs`) removes private files from commits;
+//! - the write path (`vault/write`) refuses changes to private paths, and only keeps the links in private notes
+//!   working.
+//!
+//! Privacy fails closed, so the current file alone does not decide. If `rules_file.rs` cannot read it, everything is
+//! hidden. `state.rs` keeps earlier versions in force while the file is missing or has only just changed, and
+//! `rename_tracking.rs` follows private folders when they are renamed, with the help of `history.rs`. `patterns.rs` and
+//! `interpretations.rs` compile one version. Each call gets the result as [`PrivateRules`]; read `rules.rs` first.
 
 mod history;
 mod interpretations;

@@ -1,101 +1,109 @@
-//! One version of `.hiveprivate`, compiled.
+//! Compiles one version of `.hiveprivate` into globs.
 
 use std::path::Path;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::interpretations::{is_comment, loose_readings};
+use super::interpretations::{alternative_patterns, is_comment};
 use crate::text::{fold_name, lines};
 
-/// No path is longer, and the readings of a longer line would be many.
-const MAX_LOOSE_LINE_BYTES: usize = 1000;
+/// A longer line is only taken literally: no path is that long, and its alternative patterns would be many.
+const MAX_INTERPRETED_LINE_BYTES: usize = 1000;
 
-/// The patterns of every reading of every line. They take paths that are folded, so case and composition do not matter.
+/// The globs for every interpretation of every line. They match folded paths, so case and Unicode form do not matter.
 #[derive(Debug)]
 pub struct Patterns {
     globs: Gitignore,
-    /// The readings that have no wildcard, as paths from the vault's root.
+    /// The patterns that have no wildcard, as paths relative to the vault's root.
     pub plain_paths: Vec<String>,
 }
 
 impl Patterns {
-    /// Those of `text`, for the vault at `root`. An error names the line only, since its text is a private name.
+    /// Compiles `text` for the vault at `root`. An error gives only a line's number, since the line is a private name.
     pub fn compile(text: &str, root: &Path) -> Result<Self, String> {
         let mut globs = GitignoreBuilder::new(".");
         let mut plain_paths = Vec::new();
         for (number, line) in (1..).zip(lines::of(text)) {
-            // `[[2026-01-05]]` is a good link and a bad glob.
-            if !add_reading(&mut globs, line.text) && !line.text.contains("[[") {
+            // `[[2026-01-05]]` is an invalid glob but a valid link, which the alternative patterns cover.
+            if !add_pattern(&mut globs, line.text) && !line.text.contains("[[") {
                 return Err(format!("line {number} is not a valid pattern"));
             }
-            if line.text.len() > MAX_LOOSE_LINE_BYTES || is_comment(line.text) {
+            if line.text.len() > MAX_INTERPRETED_LINE_BYTES || is_comment(line.text) {
                 continue;
             }
             plain_paths.extend(as_plain_path(line.text));
-            for reading in loose_readings(line.text, root) {
+            for pattern in alternative_patterns(line.text, root) {
                 // Only the line itself can be a comment or an exception.
-                let escape = if reading.starts_with(['#', '!']) { "\\" } else { "" };
-                add_reading(&mut globs, &format!("{escape}{reading}"));
-                plain_paths.extend(as_plain_path(&reading));
+                let escape = if pattern.starts_with(['#', '!']) { "\\" } else { "" };
+                add_pattern(&mut globs, &format!("{escape}{pattern}"));
+                plain_paths.extend(as_plain_path(&pattern));
             }
         }
         let globs = globs.build().map_err(|_| "its patterns are too many or too long")?;
         Ok(Self { globs, plain_paths })
     }
 
-    /// Whether there are none.
+    /// Whether this version has no pattern at all.
     pub fn is_empty(&self) -> bool {
         self.globs.is_empty()
     }
 
-    /// Whether they hide the file or folder at `path`.
-    pub fn hide(&self, path: &str, is_folder: bool) -> bool {
-        // As in git, nothing in a hidden folder can be let out again.
-        path.match_indices('/').any(|(end, _)| self.globs.matched(&path[..end], true).is_ignore())
+    /// Whether the patterns hide the file or folder at the folded `path`, or a folder above it.
+    pub fn hides(&self, path: &str, is_folder: bool) -> bool {
+        // As in git, an exception cannot expose anything inside a hidden folder.
+        let mut ancestors = path.match_indices('/').map(|(end, _)| &path[..end]);
+        ancestors.any(|folder| self.globs.matched(folder, true).is_ignore())
             || self.globs.matched(path, is_folder).is_ignore()
     }
 
-    /// Whether an exception, such as `!/Journal/`, names the file or folder at `path`.
-    pub fn have_exception_for(&self, path: &str, is_folder: bool) -> bool {
+    /// Whether an exception, such as `!/Journal/`, matches the file or folder at the folded `path`.
+    pub fn has_exception_for(&self, path: &str, is_folder: bool) -> bool {
         self.globs.matched(path, is_folder).is_whitelist()
     }
 }
 
-fn as_plain_path(reading: &str) -> Option<String> {
-    let path = reading.trim().trim_end_matches('*').trim_matches('/');
+/// The one path that `pattern` names, ignoring a trailing `*`. `None` if it has other wildcards or special characters.
+fn as_plain_path(pattern: &str) -> Option<String> {
+    let path = pattern.trim().trim_end_matches('*').trim_matches('/');
     let is_plain = !path.is_empty() && !path.contains(['*', '?', '!', ':', '\\']) && !path.contains("..");
-    is_plain.then(|| path.to_owned())
+    if is_plain { Some(path.to_owned()) } else { None }
 }
 
-/// Returns whether `reading` is a valid glob.
-fn add_reading(globs: &mut GitignoreBuilder, reading: &str) -> bool {
-    let glob = as_glob(reading);
+/// Adds `pattern` to `globs`, and returns whether it is a valid glob.
+fn add_pattern(globs: &mut GitignoreBuilder, pattern: &str) -> bool {
+    let glob = as_glob(pattern);
     let is_valid = globs.add_line(None, &glob).is_ok();
-    // Brackets are a choice of characters to git, and part of the name in `Journal [2026]`.
+    // Brackets are a character class to git but part of the name in `Journal [2026]`, so both meanings are added.
     if glob.contains('[') && !glob.contains('\\') && !glob.starts_with('!') {
         let _ = globs.add_line(None, &glob.replace('[', "[[]"));
     }
     is_valid
 }
 
-/// To git, ` Diary/`, `./Diary` and `Diary\Old` would match nothing.
+/// Converts `line` to a folded gitignore glob. It repairs forms that would match nothing in git, such as ` Diary/`,
+/// `./Diary`, `Diary\Old` and `#inbox/`.
 fn as_glob(line: &str) -> String {
-    let line = fold_name(line.trim_start());
-    let line =
-        line.strip_prefix("./").or(line.strip_prefix(".\\")).map_or(line.clone(), |rest| format!("/{rest}"));
-    let is_folder = line.starts_with('#') && !is_comment(&line);
-    let mut rule = String::from(if is_folder { "\\" } else { "" });
-    let mut rest = line.chars().peekable();
-    while let Some(c) = rest.next() {
+    let mut line = fold_name(line.trim_start());
+    if let Some(rest) = line.strip_prefix("./").or(line.strip_prefix(".\\")) {
+        line = format!("/{rest}");
+    }
+    let has_literal_hash = line.starts_with('#') && !is_comment(&line);
+    let mut glob = String::from(if has_literal_hash { "\\" } else { "" });
+    let mut chars = line.chars().peekable();
+    while let Some(c) = chars.next() {
         match c {
-            '\\' if rest.peek().is_none_or(|next| next.is_alphanumeric()) => rule.push('/'),
-            '\\' => rule.extend([c].into_iter().chain(rest.next())),
-            // The library would read braces as a choice, which git does not.
-            '{' | '}' => rule.extend(['\\', c]),
-            _ => rule.push(c),
+            // A backslash at the end, or before a letter or digit, is a Windows separator. Any other is an escape.
+            '\\' if chars.peek().is_none_or(|next| next.is_alphanumeric()) => glob.push('/'),
+            '\\' => {
+                glob.push(c);
+                glob.extend(chars.next());
+            }
+            // The library would read braces as alternatives, which git does not.
+            '{' | '}' => glob.extend(['\\', c]),
+            _ => glob.push(c),
         }
     }
-    rule
+    glob
 }
 
 #[cfg(test)]
@@ -107,7 +115,7 @@ mod tests {
         let root = crate::platform::files::canonical(&folder).unwrap().join("notes");
         std::fs::create_dir_all(root.join("Media")).unwrap();
         let rules = rules.replace("ROOT", root.to_str().unwrap());
-        Patterns::compile(&rules, &root).unwrap().hide(&fold_name(path), false)
+        Patterns::compile(&rules, &root).unwrap().hides(&fold_name(path), false)
     }
 
     #[test]

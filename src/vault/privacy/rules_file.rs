@@ -10,28 +10,29 @@ use crate::git::Repo;
 use crate::platform::exchange;
 use crate::platform::files::{self, Stamp};
 
-/// The file of rules, at the vault's root.
+/// The name of the rules file, at the vault's root.
 pub const PRIVATE_FILE: &str = ".hiveprivate";
 const MAX_BYTES: u64 = 1 << 20;
-/// The rules are read before a call has a deadline of its own.
+/// The time limit for git. The rules are read before a call has a deadline of its own.
 pub(super) const GIT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A save, a checkout or a sync is over by then.
+/// How long the file must be unchanged before a save, a checkout or a sync counts as finished.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
 
-/// The file as it is now.
+/// The current state of `.hiveprivate`.
 pub struct RulesFile {
-    /// Its text.
+    /// The file's text.
     pub text: String,
-    /// Whether it has been unchanged for long enough to lift a rule.
+    /// Whether the file has been unchanged for long enough that a rule which it lacks may be lifted.
     pub is_settled: bool,
 }
 
 impl RulesFile {
-    /// That of the vault at `root`; `None` if it has none. The error says why it cannot be read.
+    /// Reads the rules file of the vault at `root`, or returns `None` if it has none. The error says why it is
+    /// unusable.
     pub fn read(root: &Path) -> Result<Option<Self>, String> {
         let file = root.join(PRIVATE_FILE);
         let mut read = read_bytes(&file);
-        // A save in place empties the file first, and no earlier version need be known.
+        // An in-place save empties the file first, and there may be no earlier version to fall back on.
         if read.as_ref().is_ok_and(|(bytes, _)| bytes.is_empty()) {
             if exchange::wait_for_save(&file) {
                 return Err("it is being saved".to_owned());
@@ -41,16 +42,8 @@ impl RulesFile {
         let (bytes, stamp) = match read {
             Ok(read) => read,
             Err(error) if error.kind() == io::ErrorKind::NotFound && !file.is_symlink() => {
-                // Notepad and Obsidian add an extension unasked.
-                return match ["txt", "md"]
-                    .iter()
-                    .find(|extension| file.with_added_extension(extension).exists())
-                {
-                    Some(extension) => {
-                        Err(format!("it was saved as {PRIVATE_FILE}.{extension}, and must be renamed"))
-                    }
-                    None => Ok(None),
-                };
+                check_no_added_extension(&file)?;
+                return Ok(None);
             }
             Err(error) => return Err(error.to_string().to_lowercase()),
         };
@@ -65,16 +58,28 @@ impl RulesFile {
         Ok(Some(Self { text: text.into_owned(), is_settled: changed + SETTLING_TIME <= SystemTime::now() }))
     }
 
-    /// The text that the last commit of the vault at `root` has for it.
+    /// The text of the rules file in the last commit of the vault at `root`, or `None` if git cannot supply it.
     pub fn committed_text(root: &Path) -> Option<String> {
         let repo = Repo::discover(root)?;
         let deadline = Deadline::after(GIT_TIMEOUT);
-        let bytes = repo.file_at(&repo.head(&deadline)?, PRIVATE_FILE, &deadline).ok()??;
+        let head = repo.head(&deadline)?;
+        let bytes = repo.file_at(&head, PRIVATE_FILE, &deadline).ok().flatten()?;
         Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 }
 
-/// The stamp is from after the read, so that a save during the read makes it recent.
+/// Fails if the missing rules `file` exists with an extension, which Notepad and Obsidian add unasked.
+fn check_no_added_extension(file: &Path) -> Result<(), String> {
+    for extension in ["txt", "md"] {
+        if file.with_added_extension(extension).exists() {
+            return Err(format!("it was saved as {PRIVATE_FILE}.{extension}, and must be renamed"));
+        }
+    }
+    Ok(())
+}
+
+/// Reads at most one byte more than [`MAX_BYTES`]. The stamp is taken after the read, so that a save during the read
+/// makes the file count as recently changed.
 fn read_bytes(path: &Path) -> io::Result<(Vec<u8>, Stamp)> {
     let (file, _) = files::open_regular(path)?;
     let mut bytes = Vec::new();

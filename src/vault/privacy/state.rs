@@ -1,4 +1,4 @@
-//! Remembers a vault's rules and private places between calls, in a file of the data folder that all processes share.
+//! Keeps a vault's rules and tracked paths between calls, in a file in the data folder that all processes share.
 //!
 //! A process that loses a race to write that file does no harm, since the next call compares it with the vault again.
 
@@ -21,80 +21,93 @@ use crate::platform::files::{self, Stamp};
 /// An editor that saves at every keystroke must not make the rules grow without end.
 const MAX_VERSIONS: usize = 16;
 
-/// It is a stored format.
+/// The content of the state file. This is a stored format.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Memory {
-    /// The last version of the file that had settled, and each one that has been seen since.
+struct StoredState {
+    /// The last settled text of `.hiveprivate`, followed by each text that has been seen since.
     versions: Vec<String>,
     survey: RenameTracker,
 }
 
-/// The memory as this process last read or wrote it.
-struct Loaded {
+/// The state file as this process last read or wrote it.
+struct LoadedState {
     file: PathBuf,
     stamp: Option<Stamp>,
-    /// Whether there was no memory to read, and the vault has not been looked at yet.
+    /// Whether there was no state file, and git has not yet been asked for the committed rules.
     is_new: bool,
-    memory: Memory,
+    state: StoredState,
     rules: Arc<PrivateRules>,
 }
 
-/// The rules of the vault at `root` as they are now. The file is read each time, and compiled only when it has changed.
+/// The current rules of the vault at `root`, and the stamps that detect a later rename of a private path.
+/// `.hiveprivate` is read on each call, and compiled only when it has changed. If it is unusable, all is hidden.
 pub fn load(root: &Path, data_dir: &Path) -> (Arc<PrivateRules>, TrackedPathStamps) {
-    static LOADED: Mutex<Option<Loaded>> = Mutex::new(None);
+    static LOADED: Mutex<Option<LoadedState>> = Mutex::new(None);
 
     let file = data_dir.join(format!("private/{:016x}.json", xxh3_64(root.as_os_str().as_encoded_bytes())));
-    let mut slot = LOADED.lock();
+    let mut cached = LOADED.lock();
     let stamp = stamp_of(&file);
-    // Without the file, as when the data folder cannot be written, what this process remembers is all there is.
-    slot.take_if(|loaded| loaded.file != file || (stamp.is_some() && stamp != loaded.stamp));
-    let loaded = slot.get_or_insert_with(|| Loaded::read(root, file, stamp));
+    // The state is read again for another vault, or after another process wrote it. If the state file is missing, as
+    // when the data folder cannot be written, this process's copy is all there is.
+    cached.take_if(|loaded| loaded.file != file || (stamp.is_some() && stamp != loaded.stamp));
+    let loaded = cached.get_or_insert_with(|| LoadedState::read(root, file, stamp));
     match loaded.update(root) {
-        Ok(()) => (Arc::clone(&loaded.rules), TrackedPathStamps::of(root, &loaded.memory.survey.places)),
+        Ok(()) => (Arc::clone(&loaded.rules), TrackedPathStamps::read(root, &loaded.state.survey.places)),
         Err(problem) => (Arc::new(PrivateRules::closed(root, problem)), TrackedPathStamps::default()),
     }
 }
 
-impl Loaded {
+impl LoadedState {
+    /// Reads the state `file`, whose current stamp is `stamp`. A missing or damaged file gives an empty state.
     fn read(root: &Path, file: PathBuf, stamp: Option<Stamp>) -> Self {
-        let memory: Memory =
+        let state: StoredState =
             fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        let rules = Arc::new(PrivateRules::new(root, &memory.versions, &memory.survey.places));
-        Self { file, stamp, is_new: stamp.is_none(), memory, rules }
+        let rules = Arc::new(PrivateRules::new(root, &state.versions, &state.survey.places));
+        Self { file, stamp, is_new: stamp.is_none(), state, rules }
     }
 
-    /// Brings it up to date with the vault. The error says why the file of rules cannot be read.
+    /// Brings the rules and the tracked paths up to date with the vault, and stores them if they changed or were
+    /// rescanned. The error says why `.hiveprivate` is unusable.
     fn update(&mut self, root: &Path) -> Result<(), String> {
-        let Memory { versions, survey } = &mut self.memory;
-        let has_new_rules = match RulesFile::read(root)? {
-            Some(file) => add_version(root, versions, file)?,
-            // Nothing is remembered of this vault, so its last commit is asked, once.
-            None if std::mem::take(&mut self.is_new) && versions.is_empty() => {
-                versions.extend(RulesFile::committed_text(root));
-                true
-            }
-            None => false,
-        };
+        let has_new_rules = self.update_versions(root)?;
+        let StoredState { versions, survey: tracker } = &mut self.state;
         if has_new_rules {
-            survey.forget_commits();
-            self.rules = Arc::new(PrivateRules::new(root, versions, &survey.places));
+            tracker.forget_commits();
+            self.rules = Arc::new(PrivateRules::new(root, versions, &tracker.places));
         }
+        let mut must_store = has_new_rules;
         if self.rules.is_empty() {
-            *survey = RenameTracker::default();
-        } else if has_new_rules || survey.is_outdated(root, &self.rules) {
-            self.rules = Arc::new(survey.renew(root, versions));
-            self.store();
-            return Ok(());
+            *tracker = RenameTracker::default();
+        } else if has_new_rules || tracker.is_outdated(root, &self.rules) {
+            self.rules = Arc::new(tracker.rescan(root, versions));
+            must_store = true;
         }
-        if has_new_rules {
+        if must_store {
             self.store();
         }
         Ok(())
     }
 
+    /// Updates the versions in force from `.hiveprivate`, and returns whether they may have changed. While the file is
+    /// missing, the known versions stay in force.
+    fn update_versions(&mut self, root: &Path) -> Result<bool, String> {
+        let versions = &mut self.state.versions;
+        if let Some(file) = RulesFile::read(root)? {
+            return add_version(root, versions, file);
+        }
+        let was_new = std::mem::take(&mut self.is_new);
+        if was_new && versions.is_empty() {
+            // Nothing is known about this vault, so the rules are looked for in its last commit, once.
+            versions.extend(RulesFile::committed_text(root));
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// Writes the state file. A failure is only logged.
     fn store(&mut self) {
-        let store = || files::put_private(&self.file, &serde_json::to_vec(&self.memory)?);
+        let store = || files::put_private(&self.file, &serde_json::to_vec(&self.state)?);
         match store() {
             Ok(()) => self.stamp = stamp_of(&self.file),
             Err(error) => tracing::warn!(%error, "the private rules are remembered by this process alone"),
@@ -102,20 +115,27 @@ impl Loaded {
     }
 }
 
-/// Makes `file` one of the `versions` in force, or once it has settled the only one. Returns whether they have changed.
-fn add_version(root: &Path, versions: &mut Vec<String>, mut file: RulesFile) -> Result<bool, String> {
+/// Adds the text of `file` to the `versions` in force. Once the file has settled, its text replaces all other versions.
+/// Returns whether `versions` changed, and fails if the text does not compile.
+fn add_version(root: &Path, versions: &mut Vec<String>, file: RulesFile) -> Result<bool, String> {
     if *versions == std::slice::from_ref(&file.text) {
         return Ok(false);
     }
     // A pre-commit hook can stash an uncommitted rule for as long as it runs.
-    file.is_settled &= !Repo::discover(root).is_some_and(|repo| repo.index_lock().exists());
-    if versions.last() == Some(&file.text) && !file.is_settled {
+    let is_git_busy = Repo::discover(root).is_some_and(|repo| repo.index_lock().exists());
+    let is_settled = file.is_settled && !is_git_busy;
+    if versions.last() == Some(&file.text) && !is_settled {
         return Ok(false);
     }
     // A version that does not compile closes the vault, and is not remembered.
     Patterns::compile(&file.text, root)?;
-    versions.retain(|text| !file.is_settled && *text != file.text);
+    if is_settled {
+        versions.clear();
+    } else {
+        versions.retain(|text| *text != file.text);
+    }
     if versions.len() >= MAX_VERSIONS {
+        // The first version is the last settled one, which must stay in force.
         versions.remove(1);
     }
     versions.push(file.text);

@@ -1,4 +1,4 @@
-//! A file or folder that private rules depend on, with what it takes to know it again under another name.
+//! The record of a file or folder that private rules depend on, with what is needed to recognize it after a rename.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,82 +9,94 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::git::blob_id_of;
 use crate::platform::files::{self, Stamp};
 
-/// So many of a folder's private files stand for it.
+/// How many of a folder's private files are sampled to recognize it by content.
 pub const SAMPLE_SIZE: usize = 8;
 const MAX_SAMPLED_BYTES: u64 = 1 << 20;
 
-/// A private folder, a folder with private files, or a file that a rule names. It is a stored format.
+/// A private folder, a folder with private files, or a file that a rule names. This is a stored format.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TrackedPath {
-    /// From the vault's root.
+    /// The current path, relative to the vault's root.
     pub path: String,
-    /// The paths that it had before. A rule for one of them holds for it.
+    /// The earlier paths. A rule for any of them applies to the current path too.
     pub former_paths: Vec<String>,
     pub is_folder: bool,
-    /// Its inode and time of birth, which a rename keeps.
+    /// The inode and the creation time, which a rename preserves.
     pub identity: Option<String>,
-    /// Some private files in it: the path from the folder, and the id that git gives the content. A checkout or a sync
-    /// service renames a folder by making a new one, and only these stay the same.
+    /// Some of its private files, each as the suffix after `path` and the git blob id of its content. A checkout or a
+    /// sync service renames a folder by making a new one, and only these stay the same.
     pub sample: Vec<(String, String)>,
     /// The length of a file, by which its copies are found.
     pub size: u64,
-    /// When it was found to be nowhere, in seconds since 1970. It may yet turn up, as from a stash or the trash.
+    /// When the path was found missing, in seconds since 1970. It may still return, as from a stash or the trash.
     pub lost_at: Option<i64>,
 }
 
 impl TrackedPath {
-    /// The one that is at `path` now, and holds these `private_files`.
+    /// Records the file or folder that is at `path`, with a sample of `private_files`, the private files in it.
     pub fn observe(root: &Path, path: &str, is_folder: bool, private_files: &[&str]) -> Self {
-        let sampled = |file: &&str| Some((rest_under(file, path)?.to_owned(), content_id(&root.join(file))?));
+        let sample_entry = |file: &&str| {
+            let suffix = suffix_under(file, path)?;
+            let blob_id = sample_blob_id(&root.join(file))?;
+            Some((suffix.to_owned(), blob_id))
+        };
         let metadata = root.join(path).symlink_metadata().ok();
         Self {
             path: path.to_owned(),
             is_folder,
             identity: metadata.as_ref().and_then(files::identity),
             size: metadata.map_or(0, |metadata| metadata.len()),
-            sample: private_files.iter().filter_map(sampled).take(SAMPLE_SIZE).collect(),
+            sample: private_files.iter().filter_map(sample_entry).take(SAMPLE_SIZE).collect(),
             ..Self::default()
         }
     }
 
-    /// Whether it is still at its path. An editor's save gives a file a new identity, so only a folder's counts.
-    pub fn is_in_place(&self, root: &Path) -> bool {
+    /// Whether the file or folder is still at its path. Only a folder must have kept its identity, since an editor's
+    /// save gives a file a new one.
+    pub fn is_unmoved(&self, root: &Path) -> bool {
         let Ok(metadata) = root.join(&self.path).symlink_metadata() else { return false };
         !self.is_folder || files::identity(&metadata) == self.identity
     }
 
-    /// Whether the first file of its sample is still there.
+    /// Whether the first sampled file still exists. True if the sample is empty.
     pub fn has_first_sample(&self, root: &Path) -> bool {
-        self.sample.first().is_none_or(|(rest, _)| root.join(format!("{}{rest}", self.path)).exists())
+        self.sample.first().is_none_or(|(suffix, _)| root.join(format!("{}{suffix}", self.path)).exists())
     }
 
-    /// Whether `folder` has at least half of its sample.
-    pub fn has_copy_at(&self, root: &Path, folder: &str) -> bool {
-        let is_there = |(rest, id): &&(String, String)| {
-            content_id(&root.join(format!("{folder}{rest}"))).as_ref() == Some(id)
-        };
-        !self.sample.is_empty() && 2 * self.sample.iter().filter(is_there).count() >= self.sample.len()
+    /// Whether at least half of the sampled files exist, unchanged, at the path `candidate`. False without a sample.
+    pub fn has_copy_at(&self, root: &Path, candidate: &str) -> bool {
+        let mut matching_files = 0;
+        for (suffix, blob_id) in &self.sample {
+            let file = root.join(format!("{candidate}{suffix}"));
+            if sample_blob_id(&file).as_ref() == Some(blob_id) {
+                matching_files += 1;
+            }
+        }
+        !self.sample.is_empty() && 2 * matching_files >= self.sample.len()
     }
 
-    /// Records that it is at `path` now.
+    /// Records a rename to `path`, and clears the mark as lost.
     pub fn move_to(&mut self, path: &str) {
         let former = std::mem::replace(&mut self.path, path.to_owned());
         self.add_former_path(former);
         self.lost_at = None;
     }
 
-    /// Adds what an `earlier` record of the same path knows.
-    pub fn take_over_from(&mut self, earlier: Self) {
-        for former in earlier.former_paths {
+    /// Merges in another record of the same path: its former paths, and its identity and sample if this one has none.
+    pub fn merge(&mut self, record: Self) {
+        for former in record.former_paths {
             self.add_former_path(former);
         }
-        // It was renamed again before it could be observed, or only git knew of it.
+        // Both are missing if the path was renamed again before it could be observed, or if only git knew of it.
         if self.identity.is_none() && self.sample.is_empty() {
-            (self.identity, self.sample, self.size) = (earlier.identity, earlier.sample, earlier.size);
+            self.identity = record.identity;
+            self.sample = record.sample;
+            self.size = record.size;
         }
     }
 
+    /// Appends `former` to the former paths, which never hold a duplicate or the current path.
     fn add_former_path(&mut self, former: String) {
         self.former_paths.retain(|known| *known != former && *known != self.path);
         if former != self.path {
@@ -93,13 +105,15 @@ impl TrackedPath {
     }
 }
 
-/// What follows `place` in `path`, if that is the place or lies in it: nothing, or a slash and more.
-pub fn rest_under<'a>(path: &'a str, place: &str) -> Option<&'a str> {
-    path.strip_prefix(place).filter(|rest| rest.is_empty() || rest.starts_with('/'))
+/// The part of `path` after `ancestor`: empty if the two are equal, and starting with a slash if `path` lies inside
+/// `ancestor`. `None` otherwise.
+pub fn suffix_under<'a>(path: &'a str, ancestor: &str) -> Option<&'a str> {
+    path.strip_prefix(ancestor).filter(|suffix| suffix.is_empty() || suffix.starts_with('/'))
 }
 
-/// An empty file is like too many others, and a large one takes too long.
-fn content_id(file: &Path) -> Option<String> {
+/// The git blob id of `file`, or `None` if it is unfit for a sample: an empty file is like too many others, and a large
+/// one takes too long to hash.
+fn sample_blob_id(file: &Path) -> Option<String> {
     let metadata = file.symlink_metadata().ok()?;
     if !metadata.is_file() || !(1..=MAX_SAMPLED_BYTES).contains(&metadata.len()) {
         return None;
@@ -107,32 +121,29 @@ fn content_id(file: &Path) -> Option<String> {
     blob_id_of(&fs::read(file).ok()?)
 }
 
-/// The private places as they were when a call began. Its rules do not know of a rename that comes later.
+/// The stamps of the tracked paths when a call began. They detect a later rename, which the call's rules do not cover.
+/// A path has no stamp if it had already moved.
 #[derive(Clone, Debug, Default)]
 pub struct TrackedPathStamps(Vec<(PathBuf, Option<Stamp>)>);
 
 impl TrackedPathStamps {
-    pub(super) fn of(root: &Path, places: &[TrackedPath]) -> Self {
-        let present = places.iter().filter(|place| place.lost_at.is_none());
-        let stamped = |place: &TrackedPath| {
-            let path = root.join(&place.path);
-            let stamp = path.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
-            (path, stamp.filter(|_| place.is_in_place(root)))
-        };
-        Self(present.map(stamped).collect())
+    /// Takes the stamp of each of the `tracked_paths` that is not lost.
+    pub(super) fn read(root: &Path, tracked_paths: &[TrackedPath]) -> Self {
+        let mut stamps = Vec::new();
+        for tracked in tracked_paths.iter().filter(|tracked| tracked.lost_at.is_none()) {
+            let path = root.join(&tracked.path);
+            let stamp = match path.symlink_metadata() {
+                Ok(metadata) if tracked.is_unmoved(root) => Some(Stamp::of(&metadata)),
+                _ => None,
+            };
+            stamps.push((path, stamp));
+        }
+        Self(stamps)
     }
 
-    /// Fails if one of them has been renamed since, so that what was read meanwhile may be private.
+    /// Fails if a tracked path has moved since the stamps were taken, because the call may have read private text.
     pub fn check(&self) -> Result<()> {
-        let is_unmoved = |(path, then): &(PathBuf, Option<Stamp>)| {
-            let (Ok(metadata), Some(then)) = (path.symlink_metadata(), then) else { return false };
-            let now = Stamp::of(&metadata);
-            // A rename there and back shows only in the time of change. A save in the folder alters both times.
-            let was_renamed =
-                now.inode != then.inode || (now.changed != then.changed && now.modified == then.modified);
-            !(metadata.is_dir() && was_renamed)
-        };
-        if self.0.iter().all(is_unmoved) {
+        if !self.0.iter().any(|(path, stamp)| has_moved(path, *stamp)) {
             return Ok(());
         }
         Err(Error::new(
@@ -141,4 +152,15 @@ impl TrackedPathStamps {
             "Try again.",
         ))
     }
+}
+
+/// Whether the file or folder at `path` has moved since it had the stamp `before`. A missing path or stamp counts as
+/// moved, and a file that still exists does not.
+fn has_moved(path: &Path, before: Option<Stamp>) -> bool {
+    let Ok(metadata) = path.symlink_metadata() else { return true };
+    let Some(before) = before else { return true };
+    let now = Stamp::of(&metadata);
+    // A rename there and back alters only the change time. A save in the folder alters the modification time too.
+    let was_renamed_back = now.changed != before.changed && now.modified == before.modified;
+    metadata.is_dir() && (now.inode != before.inode || was_renamed_back)
 }
