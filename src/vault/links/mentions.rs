@@ -1,4 +1,4 @@
-//! Finds an old name where no rewrite reaches it: in queries, scripts, HTML, plain properties and settings.
+//! Finds an old name where link rewriting does not reach: in queries, scripts, HTML, plain properties and settings.
 
 use std::collections::HashMap;
 
@@ -13,100 +13,131 @@ use crate::vault::catalog::Snapshot;
 use crate::vault::path_text::{file_name, is_note_name, stem};
 use crate::vault::{Note, Vault, has_extension, may_hold_links};
 
-/// A file that has an old name.
+/// A file that still contains an old name.
 pub struct Mention {
-    /// From the vault's root.
+    /// The file's path, relative to the vault's root.
     pub path: String,
-    /// The first line that has it, from 1.
+    /// The first line that contains the name, from 1.
     pub line: usize,
 }
 
 /// The spellings of a name that has changed.
 pub struct OldName {
-    /// These are telling wherever they stand as a whole.
-    anywhere: Vec<String>,
-    /// These may be ordinary words, and count only where they are set off as a name.
-    set_off: Vec<String>,
-    /// The new name, which may begin like the old one.
+    /// Distinctive spellings, which count wherever they are not part of a longer name.
+    distinctive: Vec<String>,
+    /// Spellings that may be ordinary words, and count only in quotes or similar delimiters.
+    delimited: Vec<String>,
+    /// The new name, which may begin with the old one.
     new: String,
 }
 
 impl OldName {
-    /// Of a folder that moves.
+    /// The old spellings of a folder that moves from `from` to `to`.
     pub fn of_folder(from: &str, to: &str) -> Self {
-        Self { anywhere: vec![format!("{from}/")], set_off: vec![from.to_owned()], new: format!("{to}/") }
+        Self {
+            distinctive: vec![format!("{from}/")],
+            delimited: vec![from.to_owned()],
+            new: format!("{to}/"),
+        }
     }
 
-    /// Of a file that moves. Its bare name still finds it, unless that changes too.
+    /// The old spellings of a file that moves from `from` to `to`. Its bare name still resolves, and so is included
+    /// only if it changes too.
     pub fn of_file(from: &str, to: &str) -> Self {
-        let mut name = Self { anywhere: Vec::new(), set_off: Vec::new(), new: to.to_owned() };
+        let mut name = Self { distinctive: Vec::new(), delimited: Vec::new(), new: to.to_owned() };
         if from.contains('/') {
-            name.anywhere.push(from.to_owned());
-            name.set_off.push(without_extension(from).to_owned());
+            name.distinctive.push(from.to_owned());
+            name.delimited.push(without_extension(from).to_owned());
         }
         if file_name(from) != file_name(to) {
-            name.anywhere.push(file_name(from).to_owned());
-            name.set_off.push(stem(from).to_owned());
+            name.distinctive.push(file_name(from).to_owned());
+            name.delimited.push(stem(from).to_owned());
         }
         name
     }
 
-    /// Of a tag that is renamed.
+    /// The old spellings of a tag that is renamed from `old` to `new`.
     pub fn of_tag(old: &str, new: &str) -> Self {
         Self {
-            anywhere: vec![format!("#{old}"), format!("#{old}/")],
-            set_off: vec![old.to_owned()],
+            distinctive: vec![format!("#{old}"), format!("#{old}/")],
+            delimited: vec![old.to_owned()],
             new: format!("#{new}"),
         }
     }
 
-    /// Where it first stands in `text`, apart from the links of a note, which lead where they should.
+    /// The first mention of the old name in `text`, the content of the file at `path`. Links in a note do not count,
+    /// since they already lead to the right file.
     fn first_in(&self, path: &str, text: &str) -> Option<Mention> {
-        let mut places = Vec::new();
-        for (spellings, must_be_set_off) in [(&self.anywhere, false), (&self.set_off, true)] {
-            for spelling in spellings {
-                for at in memchr::memmem::find_iter(text.as_bytes(), spelling) {
-                    let (before, after) = (&text[..at], &text[at + spelling.len()..]);
-                    let is_new = self.new.len() > spelling.len() && text[at..].starts_with(&self.new);
-                    let counts = if must_be_set_off {
-                        is_set_off(before, after)
-                    } else {
-                        is_whole(before, spelling, after)
-                    };
-                    places.extend((counts && !is_new).then_some(at));
-                }
+        let mut offsets = Vec::new();
+        for spelling in &self.distinctive {
+            offsets.extend(
+                self.occurrences(text, spelling, |before, after| is_whole_name(before, spelling, after)),
+            );
+        }
+        for spelling in &self.delimited {
+            offsets.extend(self.occurrences(text, spelling, is_delimited));
+        }
+        if !offsets.is_empty() && is_note_name(path) {
+            remove_offsets_in_links(&mut offsets, text);
+        }
+        let first_offset = offsets.into_iter().min()?;
+        Some(Mention { path: path.to_owned(), line: lines::number_at(text, first_offset) })
+    }
+
+    /// The offsets of `spelling` in `text` for which `accepts_context` holds, given the text before and after. An
+    /// occurrence that is only the start of the new name is skipped.
+    fn occurrences(
+        &self,
+        text: &str,
+        spelling: &str,
+        accepts_context: impl Fn(&str, &str) -> bool,
+    ) -> Vec<usize> {
+        let mut offsets = Vec::new();
+        for offset in memchr::memmem::find_iter(text.as_bytes(), spelling) {
+            let before = &text[..offset];
+            let after = &text[offset + spelling.len()..];
+            let is_new_name = self.new.len() > spelling.len() && text[offset..].starts_with(&self.new);
+            if !is_new_name && accepts_context(before, after) {
+                offsets.push(offset);
             }
         }
-        if !places.is_empty() && is_note_name(path) {
-            let Syntax { frontmatter, outline } = Syntax::of(text);
-            let links = links::of(text, &frontmatter, &outline);
-            places.retain(|at| {
-                let next = links.partition_point(|link| link.span.end <= *at);
-                links.get(next).is_none_or(|link| *at < link.span.start)
-            });
-        }
-        Some(Mention { path: path.to_owned(), line: lines::number_at(text, places.into_iter().min()?) })
+        offsets
     }
+}
+
+/// Removes the `offsets` that lie inside a link of the note `text`.
+fn remove_offsets_in_links(offsets: &mut Vec<usize>, text: &str) {
+    let Syntax { frontmatter, outline } = Syntax::of(text);
+    let links = links::of(text, &frontmatter, &outline);
+    offsets.retain(|&offset| {
+        let first_ending_later = links.partition_point(|link| link.span.end <= offset);
+        let is_in_link = links.get(first_ending_later).is_some_and(|link| link.span.start <= offset);
+        !is_in_link
+    });
 }
 
 fn is_name_character(c: char) -> bool {
     c.is_alphanumeric() || "_-/".contains(c)
 }
 
-fn is_whole(before: &str, spelling: &str, after: &str) -> bool {
-    let begins = !before.ends_with(is_name_character) || before.ends_with("./");
-    begins && (spelling.ends_with('/') || !after.starts_with(is_name_character))
+/// Whether `spelling`, between the texts `before` and `after`, is not part of a longer name or path.
+fn is_whole_name(before: &str, spelling: &str, after: &str) -> bool {
+    let starts_at_boundary = !before.ends_with(is_name_character) || before.ends_with("./");
+    let ends_at_boundary = spelling.ends_with('/') || !after.starts_with(is_name_character);
+    starts_at_boundary && ends_at_boundary
 }
 
-/// In quotes, in a link's brackets, or as the Tasks plugin's filters have it.
-fn is_set_off(before: &str, after: &str) -> bool {
+/// Whether a name between the texts `before` and `after` stands in quotes, in a wikilink's brackets, or in an
+/// `includes` filter of the Tasks plugin.
+fn is_delimited(before: &str, after: &str) -> bool {
     (before.ends_with(['"', '\'']) && after.starts_with(['"', '\'', '\\']))
         || (before.ends_with("[[") && after.starts_with([']', '|', '#']))
         || (before.ends_with(" includes ") && (after.is_empty() || after.starts_with(['\n', '\r', ')'])))
 }
 
 impl Vault {
-    /// The files that hold `name`, by path, once those in `rewritten` have their new text. None is private.
+    /// The first mention of `name` in each note, canvas, base and settings file that is not private. A file in
+    /// `rewritten` is searched in that new version.
     pub fn mentions(
         &self,
         name: &OldName,
@@ -121,19 +152,20 @@ impl Vault {
                 found.extend(name.first_in(path, &note.text()));
             } else if let Some(note) = snapshot.note(path) {
                 found.extend(name.first_in(path, note.text()));
-            } else if let Ok(Some(note)) = self.place(path).and_then(|place| place.read()) {
+            } else if let Ok(Some(note)) = self.place(path).and_then(|file| file.read()) {
                 found.extend(name.first_in(path, &note.text()));
             }
         }
         for path in self.settings_files() {
-            found.extend(
-                files::read_settings(&self.root.join(&path)).and_then(|text| name.first_in(&path, &text)),
-            );
+            if let Some(text) = files::read_settings(&self.root.join(&path)) {
+                found.extend(name.first_in(&path, &text));
+            }
         }
         Ok(found)
     }
 
-    /// The settings of Obsidian, its plugins, git and our own that name notes and folders.
+    /// The sorted paths of the settings files that can name notes and folders: those of Obsidian, its plugins, git and
+    /// this program. Some may not exist.
     fn settings_files(&self) -> Vec<String> {
         let names_in = |folder: &str| {
             let children = files::children(&self.root.join(folder));
@@ -141,14 +173,14 @@ impl Vault {
         };
         let mut paths = [".hiveignore", ".gitignore", ".gitattributes"].map(str::to_owned).to_vec();
         for name in names_in(".obsidian") {
-            // The workspace only remembers what was open.
+            // Obsidian's workspace files only record what was open.
             if has_extension(&name, "json") && !name.starts_with("workspace") {
                 paths.push(format!(".obsidian/{name}"));
             }
         }
-        paths.extend(
-            names_in(".obsidian/plugins").iter().map(|name| format!(".obsidian/plugins/{name}/data.json")),
-        );
+        for plugin in names_in(".obsidian/plugins") {
+            paths.push(format!(".obsidian/plugins/{plugin}/data.json"));
+        }
         paths.sort();
         paths
     }

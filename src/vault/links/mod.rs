@@ -1,4 +1,8 @@
-//! Follows the links between notes, and finds the broken ones.
+//! Follows the links between notes, finds the broken ones, and keeps links working when files move.
+//!
+//! [`LinkGraph`], in this file, resolves the links of a catalog snapshot; read it first. `misspelling.rs` judges which
+//! name a broken link meant. For a move, `relink.rs` computes the new link targets, and `mentions.rs` finds the uses of
+//! the old name that cannot be rewritten.
 
 pub mod mentions;
 mod misspelling;
@@ -19,6 +23,9 @@ use crate::markdown::document::{Document, anchor_hash};
 use crate::markdown::{indexed_part, is_placeholder};
 use crate::text::{fold_name, numbers_in};
 
+/// The fewest notes that are worth a parallel task of their own.
+const MIN_NOTES_PER_TASK: usize = 256;
+
 /// Where a link leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Destination<'a> {
@@ -28,7 +35,7 @@ pub enum Destination<'a> {
     NoAnchor(&'a str),
     /// To no file.
     Nowhere,
-    /// To a folder, out of the vault or to what a template will fill in, where it is not ours to judge.
+    /// To a folder, out of the vault or to a template's placeholder. Such a link does not count as broken.
     Elsewhere,
 }
 
@@ -39,76 +46,91 @@ pub struct LinkGraph<'a> {
 }
 
 impl<'a> LinkGraph<'a> {
-    /// The graph of `snapshot`.
+    /// Indexes the file names of `snapshot`.
     pub fn of(snapshot: &'a Snapshot) -> Self {
         Self { snapshot, names: LinkNames::of(snapshot.paths()) }
     }
 
-    /// Where a link in the note at `source` leads.
+    /// Where `link`, in the note at `source`, leads.
     pub fn follow<'s>(&self, source: &'s str, link: LinkRef) -> Destination<'s>
     where
         'a: 's,
     {
-        let found =
+        let resolved =
             if link.target.is_empty() { Some(source) } else { self.names.resolve(source, link.target) };
-        let Some(path) = found else {
-            let is_foreign = |path: String| {
-                path.split('/').any(super::ignored::is_invisible) || self.snapshot.has_folder(&path)
-            };
-            let unjudged =
-                link.is_markdown && normalize(&join(folder_of(source), link.target)).is_none_or(is_foreign);
-            return if unjudged || is_placeholder(link.target) {
+        match resolved {
+            Some(path) if self.lacks_anchor(path, link.anchor) => Destination::NoAnchor(path),
+            Some(path) => Destination::Found(path),
+            None if self.leads_outside_notes(source, link) || is_placeholder(link.target) => {
                 Destination::Elsewhere
-            } else {
-                Destination::Nowhere
-            };
-        };
-        // Anchors in attachments, like a PDF's `#page=3`, are not headings.
-        let note = Some(path)
-            .filter(|_| !link.anchor.is_empty() && !is_placeholder(link.anchor))
-            .and_then(|path| self.snapshot.note(path))
-            .filter(|note| note.is_readable());
-        let has = |note: Entry, anchor: &str| note.has_anchor(anchor_hash(anchor));
-        let is_there = |note| {
-            has(note, link.anchor)
-                || link.anchor.split('#').filter(|part| !part.trim().is_empty()).all(|part| has(note, part))
-        };
-        if note.is_none_or(is_there) { Destination::Found(path) } else { Destination::NoAnchor(path) }
+            }
+            None => Destination::Nowhere,
+        }
     }
 
-    /// Each link to `path` from another note.
+    /// Whether `link` is a Markdown link that leads from `source` out of the vault, to an invisible path or to a
+    /// folder.
+    fn leads_outside_notes(&self, source: &str, link: LinkRef) -> bool {
+        if !link.is_markdown {
+            return false;
+        }
+        let Some(path) = normalize(&join(folder_of(source), link.target)) else { return true };
+        path.split('/').any(super::ignored::is_invisible) || self.snapshot.has_folder(&path)
+    }
+
+    /// Whether the note at `path` is known to lack the heading or block `anchor`. A nested anchor like `A#B` is present
+    /// if each of its parts is.
+    fn lacks_anchor(&self, path: &str, anchor: &str) -> bool {
+        if anchor.is_empty() || is_placeholder(anchor) {
+            return false;
+        }
+        // Anchors in attachments, like a PDF's `#page=3`, are not headings.
+        let Some(note) = self.snapshot.note(path) else { return false };
+        if !note.is_readable() || note.has_anchor(anchor_hash(anchor)) {
+            return false;
+        }
+        let mut parts = anchor.split('#').filter(|part| !part.trim().is_empty());
+        parts.any(|part| !note.has_anchor(anchor_hash(part)))
+    }
+
+    /// Each link to `path` from another searchable file, with the file that holds the link.
     pub fn backlinks(&self, path: &str) -> Vec<(Entry<'a>, LinkRef<'a>)> {
         let name = fold_name(stem(path));
-        let leads_here = |note: &Entry, link: &LinkRef| {
-            fold_name(stem(link.target)) == name && self.names.resolve(note.path(), link.target) == Some(path)
-        };
-        let others = self.snapshot.entries().filter(|note| note.path() != path);
-        others
-            .flat_map(|note| note.links().map(move |link| (note, link)))
-            .filter(|(note, link)| leads_here(note, link))
-            .collect()
+        let mut backlinks = Vec::new();
+        for source in self.snapshot.entries().filter(|source| source.path() != path) {
+            for link in source.links() {
+                let has_same_name = fold_name(stem(link.target)) == name;
+                if has_same_name && self.names.resolve(source.path(), link.target) == Some(path) {
+                    backlinks.push((source, link));
+                }
+            }
+        }
+        backlinks
     }
 
-    /// The notes that are hidden from search and link to `path`. They are not parsed ahead, so each is read.
+    /// The paths of the ignored notes that link to `path`. The catalog has no parse of those, so each is read from
+    /// disk.
     pub fn hidden_backlinks(&self, vault: &Vault, path: &str, deadline: &Deadline) -> Result<Vec<&'a str>> {
         let mut sources = Vec::new();
         for source in self.snapshot.hidden_notes().filter(|source| *source != path) {
             deadline.check()?;
-            if parse_hidden(vault, source)
-                .visible_links()
-                .any(|link| self.names.resolve(source, &link.target) == Some(path))
-            {
+            let document = parse_hidden(vault, source);
+            if document.visible_links().any(|link| self.names.resolve(source, &link.target) == Some(path)) {
                 sources.push(source);
             }
         }
         Ok(sources)
     }
 
-    /// The files that some other file links to, and those that link to some other file.
+    /// Returns two sets of paths: first the files that another file links to, then the files that link to another
+    /// file. Links in ignored notes count too.
     pub fn linked_and_linking(&self, vault: &Vault, deadline: &Deadline) -> Result<[FxHashSet<&'a str>; 2]> {
-        let (mut linked, mut linking) = (FxHashSet::default(), FxHashSet::default());
+        let mut linked = FxHashSet::default();
+        let mut linking = FxHashSet::default();
         let mut add = |source: &'a str, target: &str| {
-            if let Some(path) = self.names.resolve(source, target).filter(|path| *path != source) {
+            if let Some(path) = self.names.resolve(source, target)
+                && path != source
+            {
                 linked.insert(path);
                 linking.insert(source);
             }
@@ -128,7 +150,7 @@ impl<'a> LinkGraph<'a> {
         Ok([linked, linking])
     }
 
-    /// The links in `notes` that lead nowhere or to a missing anchor, in order.
+    /// The links in `notes` that lead nowhere or to a missing anchor, in order, each with its note and its destination.
     pub fn broken(
         &self,
         notes: &[Entry<'a>],
@@ -140,19 +162,23 @@ impl<'a> LinkGraph<'a> {
         };
         let broken = notes
             .par_iter()
-            .with_min_len(256)
+            .with_min_len(MIN_NOTES_PER_TASK)
             .filter(|_| deadline.check().is_ok())
             .flat_map_iter(follow_all)
-            .filter(|(.., end)| matches!(end, Destination::Nowhere | Destination::NoAnchor(_)))
+            .filter(|(.., destination)| {
+                matches!(destination, Destination::Nowhere | Destination::NoAnchor(_))
+            })
             .collect();
-        deadline.check().map(|()| broken)
+        // After the deadline the remaining notes were skipped, so the result would be incomplete.
+        deadline.check()?;
+        Ok(broken)
     }
 
-    /// Works out what its broken links were meant for.
+    /// Creates a finder for the intended targets of broken links, with a fresh budget of suggestions.
     pub fn suggestions(&self) -> Suggestions<'_, 'a> {
         Suggestions {
             graph: self,
-            left: MAX_SUGGESTIONS,
+            budget: MAX_SUGGESTIONS,
             files: None,
             aliases: None,
             headings: FxHashMap::default(),
@@ -160,7 +186,7 @@ impl<'a> LinkGraph<'a> {
     }
 }
 
-/// The note at `path`, which the catalog does not have. One that cannot be read is empty.
+/// Reads and parses the ignored note at `path`, which the catalog lacks. An unreadable note gives an empty document.
 fn parse_hidden(vault: &Vault, path: &str) -> Document {
     Note::read_file(&vault.root().join(path))
         .map(|(note, _)| Document::parse(indexed_part(&note.text())))
@@ -170,42 +196,56 @@ fn parse_hidden(vault: &Vault, path: &str) -> Document {
 /// Each suggestion takes a search through all names, so later broken links in one call get none.
 const MAX_SUGGESTIONS: usize = 200;
 
-/// What broken links were probably meant for. Each list of names is made once, when it is first needed.
+/// Suggests what broken links were meant to name. Each list of names is built on first use.
 pub struct Suggestions<'g, 'a> {
     graph: &'g LinkGraph<'a>,
-    left: usize,
+    /// How many more suggestions may be computed.
+    budget: usize,
+    /// The normalized name and the path of every file.
     files: Option<Vec<(NormalizedName, &'a str)>>,
+    /// The path of the first note with each folded alias.
     aliases: Option<FxHashMap<String, &'a str>>,
+    /// For each note's path, its headings in normalized form and as plain text.
     headings: FxHashMap<&'a str, Vec<(NormalizedName, String)>>,
 }
 
 impl<'a> Suggestions<'_, 'a> {
-    /// The heading of the note at `path` that the missing `anchor` was meant for.
+    /// The heading of the note at `path` that the missing `anchor` probably meant. `None` if no heading is close
+    /// enough, or if the budget is spent.
     pub fn heading(&mut self, path: &str, anchor: &str) -> Option<&str> {
-        self.left = self.left.checked_sub(1)?;
+        self.budget = self.budget.checked_sub(1)?;
         let note = self.graph.snapshot.note(path)?;
         let headings = self.headings.entry(note.path()).or_insert_with(|| {
-            let all = note.document().headings.into_iter();
-            all.map(|heading| (NormalizedName::of(&heading.plain), heading.plain)).collect()
+            let headings = note.document().headings.into_iter();
+            headings.map(|heading| (NormalizedName::new(&heading.plain), heading.plain)).collect()
         });
-        let typed = NormalizedName::of(anchor.rsplit('#').next()?);
-        let by_slip = headings.iter().find(|(name, _)| name.is_meant_by(&typed));
-        let meant = by_slip.or_else(|| headings.iter().find(|(name, _)| name.is_extension_of(&typed)));
-        meant.map(|(_, heading)| heading.as_str())
+        let typed = NormalizedName::new(anchor.rsplit('#').next()?);
+        let by_typo = headings.iter().find(|(name, _)| name.is_meant_by(&typed));
+        let (_, heading) =
+            by_typo.or_else(|| headings.iter().find(|(name, _)| name.is_extension_of(&typed)))?;
+        Some(heading)
     }
 
-    /// The file that a link to the missing `target` was meant for.
+    /// The file that a broken link to `target` in the note at `source` probably meant: the only file of that name in
+    /// another folder, a note with that alias, or the only file whose name is a typo away. `None` if there is none, or
+    /// if the budget is spent.
     pub fn target(&mut self, source: &str, target: &str) -> Option<&'a str> {
-        self.left = self.left.checked_sub(1)?;
-        let snapshot = self.graph.snapshot;
-        // Several files of one name, such as each year's `01-05` or each person's `index`, are other things.
+        self.budget = self.budget.checked_sub(1)?;
+        // Several files of one name, such as each year's `01-05` or each person's `index`, are different things.
         if self.graph.names.is_unique(source, file_name(target))
             && let Some(moved) = self.graph.names.resolve(source, file_name(target))
         {
-            return numbers_in(folder_of(target))
-                .all(|number| numbers_in(moved).any(|own| own == number))
-                .then_some(moved);
+            // A number in the link's folder, such as a year, must be in the suggested path too.
+            let keeps_numbers =
+                numbers_in(folder_of(target)).all(|number| numbers_in(moved).any(|found| found == number));
+            return if keeps_numbers { Some(moved) } else { None };
         }
+        self.note_with_alias(stem(target)).or_else(|| self.only_file_meant_by(stem(target)))
+    }
+
+    /// The path of the first note that has `name` as an alias.
+    fn note_with_alias(&mut self, name: &str) -> Option<&'a str> {
+        let snapshot = self.graph.snapshot;
         let aliases = self.aliases.get_or_insert_with(|| {
             let mut aliases = FxHashMap::default();
             for note in snapshot.notes() {
@@ -215,16 +255,21 @@ impl<'a> Suggestions<'_, 'a> {
             }
             aliases
         });
-        if let Some(path) = aliases.get(&fold_name(stem(target))) {
-            return Some(path);
-        }
+        aliases.get(&fold_name(name)).copied()
+    }
+
+    /// The file whose name `typed_name` is a typo of, if there is exactly one. A name with a dot is compared only with
+    /// attachments, and any other name only with notes.
+    fn only_file_meant_by(&mut self, typed_name: &str) -> Option<&'a str> {
+        let snapshot = self.graph.snapshot;
         let files = self.files.get_or_insert_with(|| {
-            snapshot.paths().map(|path| (NormalizedName::of(stem(path)), path)).collect()
+            snapshot.paths().map(|path| (NormalizedName::new(stem(path)), path)).collect()
         });
-        let (typed, is_attachment) = (NormalizedName::of(stem(target)), stem(target).contains('.'));
-        let mut meant = files
-            .iter()
-            .filter(|(name, path)| name.is_meant_by(&typed) && is_note_name(path) != is_attachment);
-        meant.next().filter(|_| meant.next().is_none()).map(|(_, path)| *path)
+        let typed = NormalizedName::new(typed_name);
+        let names_note = !typed_name.contains('.');
+        let mut matches =
+            files.iter().filter(|(name, path)| name.is_meant_by(&typed) && is_note_name(path) == names_note);
+        let (_, path) = matches.next()?;
+        if matches.next().is_none() { Some(path) } else { None }
     }
 }

@@ -1,4 +1,4 @@
-//! Works out how links must be respelt so that a move changes where none of them leads.
+//! Computes how links must be rewritten so that each still leads to the same file after a move.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -14,19 +14,19 @@ use crate::vault::path_text::{
     file_name, folder_of, has_extension, is_note_name, is_under, join, may_hold_links, stem,
 };
 
-/// A link's target as it is written, and the target that takes its place.
+/// A reference's key, as [`replacement_key`] makes it from the old target, and the new target.
 pub type LinkReplacement = (String, String);
 
-/// What moves at one time, each from the first path to the second.
+/// The files and folders that move in one change, each as its old and its new path.
 #[derive(Default)]
 pub struct Moves<'a> {
-    /// Every file.
+    /// Every file that moves.
     pub files: BTreeMap<&'a str, &'a str>,
-    /// The folders that were asked to move, whose files are among those.
+    /// The folders that were asked to move. Their files are in `files` too.
     pub folders: Vec<(&'a str, &'a str)>,
 }
 
-/// The vault's names before and after some files move.
+/// Computes new link targets by comparing the vault's names before and after some files move.
 pub struct Relinker<'a> {
     vault: &'a Vault,
     snapshot: &'a Snapshot,
@@ -37,153 +37,198 @@ pub struct Relinker<'a> {
 }
 
 impl<'a> Relinker<'a> {
-    /// For `moves` in a vault that has these `paths` beside the private ones of `snapshot`.
+    /// Prepares for `moves` in a vault that has these `paths` and the private files of `snapshot`.
     pub fn new(vault: &'a Vault, snapshot: &'a Snapshot, paths: &[&'a str], moves: Moves<'a>) -> Self {
-        let others = || {
-            let all = paths.iter().copied().chain(snapshot.private_paths());
-            all.filter(|path| !moves.files.contains_key(path))
+        let unmoved_paths = || {
+            let all_paths = paths.iter().copied().chain(snapshot.private_paths());
+            all_paths.filter(|path| !moves.files.contains_key(path))
         };
         Self {
             vault,
             snapshot,
             private: snapshot.private_paths().collect(),
-            before: LinkNames::of(others().chain(moves.files.keys().copied())),
-            after: LinkNames::of(others().chain(moves.files.values().copied())),
+            before: LinkNames::of(unmoved_paths().chain(moves.files.keys().copied())),
+            after: LinkNames::of(unmoved_paths().chain(moves.files.values().copied())),
             moves,
         }
     }
 
-    /// The notes, canvases and bases that may need a change, by their paths before the move.
+    /// The notes, canvases and bases whose links may need a change, by their paths before the move. The moved files
+    /// come first.
     pub fn affected(&self) -> Vec<&'a str> {
-        let Moves { files, folders } = &self.moves;
-        let pairs = files.iter().map(|(from, to)| (*from, *to)).chain(folders.iter().copied());
-        let names: HashSet<_> =
-            pairs.flat_map(|(from, to)| [from, to]).map(|path| fold_name(stem(path))).collect();
-        let is_named = |target: &str| names.contains(&fold_name(stem(target.trim_end_matches('/'))));
-        let linking = self.snapshot.notes().filter(|note| {
-            // The catalog lacks some links of a very dense note, and of one that is empty for the moment of a save.
-            note.text().is_empty()
-                || note.is_partly_parsed()
-                || note.link_targets().any(is_named)
-                || ["```base", "~~~base"].iter().any(|fence| note.text().contains(fence))
-        });
-        // Hidden and private notes are not parsed ahead, but their links must go on working.
-        let others = linking
-            .map(|note| note.path())
+        let moved_files = &self.moves.files;
+        // The catalog has no links for ignored, private and non-Markdown files, so all of those are candidates.
+        let unmoved_candidates = self
+            .notes_that_may_link_to_moves()
+            .into_iter()
             .chain(self.snapshot.hidden_notes())
             .chain(self.snapshot.paths().filter(|path| !is_note_name(path)))
             .chain(self.snapshot.private_paths())
-            .filter(|path| !files.contains_key(path));
-        files.keys().copied().chain(others).filter(|path| may_hold_links(path)).collect()
+            .filter(|path| !moved_files.contains_key(path));
+        moved_files.keys().copied().chain(unmoved_candidates).filter(|path| may_hold_links(path)).collect()
     }
 
-    /// The changes that the file at `source` needs.
+    /// The searchable notes that link to the old or new name of anything that moves, embed a base, or may have links
+    /// that the catalog does not know.
+    fn notes_that_may_link_to_moves(&self) -> Vec<&'a str> {
+        let file_moves = self.moves.files.iter().map(|(from, to)| (*from, *to));
+        let mut moved_names = HashSet::new();
+        for (from, to) in file_moves.chain(self.moves.folders.iter().copied()) {
+            moved_names.insert(fold_name(stem(from)));
+            moved_names.insert(fold_name(stem(to)));
+        }
+        let has_moved_name =
+            |target: &str| moved_names.contains(&fold_name(stem(target.trim_end_matches('/'))));
+        let notes = self.snapshot.notes().filter(|note| {
+            // The catalog lacks some links of a very dense note, and of one that is empty for the moment of a save.
+            note.text().is_empty()
+                || note.is_partly_parsed()
+                || note.link_targets().any(has_moved_name)
+                || ["```base", "~~~base"].iter().any(|fence| note.text().contains(fence))
+        });
+        notes.map(|note| note.path()).collect()
+    }
+
+    /// The replacements that the references in `text`, the content of the file at `source`, need. They are sorted and
+    /// distinct, and [`apply`] makes them.
     pub fn swaps(&self, source: &str, text: &str) -> Vec<LinkReplacement> {
-        let mut swaps = Vec::new();
-        respell_file(source, text, &mut |reference| {
-            let new = match reference {
-                Reference::Link(target, style) => self.respell(source, target, style),
+        let mut replacements = Vec::new();
+        // The callback only collects the references, and returns `None` so that nothing is rewritten.
+        rewrite_references(source, text, &mut |reference| {
+            let new_target = match reference {
+                Reference::Link(target, style) => self.new_link_target(source, target, style),
                 Reference::Path(path) => self.new_path(path),
             };
-            swaps.extend(new.map(|new| (key(reference), new)));
+            if let Some(new_target) = new_target {
+                replacements.push((replacement_key(reference), new_target));
+            }
             None
         });
-        swaps.sort();
-        swaps.dedup();
-        swaps
+        replacements.sort();
+        replacements.dedup();
+        replacements
     }
 
-    /// Where the file or folder at `path` will be, if it moves.
+    /// The path that the file or folder at `path` has after the move, or `None` if it stays.
     fn new_path(&self, path: &str) -> Option<String> {
         if let Some(to) = self.moves.files.get(path) {
             return Some((*to).to_owned());
         }
         let (from, to) = self.moves.folders.iter().find(|(from, _)| path == *from || is_under(path, from))?;
-        // What is private stays whether or not it exists, or the new spelling would tell which.
-        let stays = self.vault.is_private(path) || self.before.resolve("", &format!("/{path}")) == Some(path);
-        (!stays).then(|| format!("{to}{}", &path[from.len()..]))
+        // A private path stays whether or not it exists, or the new spelling would reveal which. An existing file that
+        // is not among the moved files stays too.
+        if self.vault.is_private(path) || self.before.resolve("", &format!("/{path}")) == Some(path) {
+            return None;
+        }
+        Some(format!("{to}{}", &path[from.len()..]))
     }
 
-    fn moved<'p>(&'p self, path: &'p str) -> &'p str {
+    /// The path of the file at `path` after the move, which is `path` itself if the file stays.
+    fn path_after_move<'p>(&'p self, path: &'p str) -> &'p str {
         self.moves.files.get(path).unwrap_or(&path)
     }
 
-    /// The new target of a relative link to a folder, or to a note that is yet to be written.
-    fn rebase(&self, source: &str, written: &str, style: LinkStyle) -> Option<String> {
-        let aim = normalize(&join(folder_of(source), written))?;
-        let is_relative = written.starts_with("./")
-            || written.starts_with("../")
-            || (style != LinkStyle::Wiki && self.snapshot.has_folder(&aim));
-        if !is_relative || written.is_empty() || aim.is_empty() {
+    /// The new target for a link in `source` that resolves to no file, such as one to a folder or to an unwritten note.
+    /// `None` if the target `written` is not relative, or still points to the right path after the move.
+    fn rebase_unresolved(&self, source: &str, written: &str, style: LinkStyle) -> Option<String> {
+        let old_target = normalize(&join(folder_of(source), written))?;
+        let is_relative =
+            starts_with_dots(written) || (style != LinkStyle::Wiki && self.snapshot.has_folder(&old_target));
+        if !is_relative || written.is_empty() || old_target.is_empty() {
             return None;
         }
-        let (folder, aim) = (folder_of(self.moved(source)), self.new_path(&aim).unwrap_or(aim));
-        if normalize(&join(folder, written)).as_ref() == Some(&aim) {
+        let new_folder = folder_of(self.path_after_move(source));
+        let new_target = self.new_path(&old_target).unwrap_or(old_target);
+        if normalize(&join(new_folder, written)).as_ref() == Some(&new_target) {
             return None;
         }
         let slash = if written.ends_with('/') { "/" } else { "" };
-        Some(with_leading_dot(&(relative_path(folder, &aim) + slash)))
+        Some(with_leading_dot(&(relative_path(new_folder, &new_target) + slash)))
     }
 
-    /// The target that a link to `written`, in the file at `source`, needs after the move; `None` if it can stay.
-    fn respell(&self, source: &str, written: &str, style: LinkStyle) -> Option<String> {
-        let Some(old) = self.before.resolve(source, written).filter(|_| !written.is_empty()) else {
-            return self.rebase(source, written, style);
+    /// The target that a link to `written`, in the file at `source`, needs after the move; `None` if it can stay. The
+    /// new target keeps the link's form where possible: relative, rooted, a full path or a short name.
+    fn new_link_target(&self, source: &str, written: &str, style: LinkStyle) -> Option<String> {
+        let old_file = match self.before.resolve(source, written) {
+            Some(file) if !written.is_empty() => file,
+            _ => return self.rebase_unresolved(source, written, style),
         };
-        let (new_source, new) = (self.moved(source), self.moved(old));
-        let spells = |spelling: &str, path: &str| {
-            [path, without_extension(path)].iter().any(|form| fold_name(form) == fold_name(spelling))
-        };
-        let is_path_from = |source, path| {
-            normalize(&join(folder_of(source), written)).is_some_and(|joined| spells(&joined, path))
-        };
-        // Other programs read a Markdown link from the note's folder, so one that
-        // worked there must go on working.
-        let is_relative = written.starts_with("./")
-            || written.starts_with("../")
-            || (style != LinkStyle::Wiki && is_path_from(source, old));
+        let new_source = self.path_after_move(source);
+        let new_file = self.path_after_move(old_file);
+        // Other programs read a Markdown link from the note's folder, so one that worked there must go on working.
+        let is_relative = starts_with_dots(written)
+            || (style != LinkStyle::Wiki && is_relative_path_to(source, written, old_file));
         // A longer spelling would write a private folder's name into a note that assistants read.
-        if self.private.contains(old) && !self.private.contains(source) && !is_relative {
+        if self.private.contains(old_file) && !self.private.contains(source) && !is_relative {
             return None;
         }
-        let still_leads = self.after.resolve(new_source, written) == Some(new)
-            && (!is_relative || is_path_from(new_source, new));
-        let renamed = file_name(old) != file_name(new);
-        if still_leads && !renamed {
+        let still_resolves = self.after.resolve(new_source, written) == Some(new_file)
+            && (!is_relative || is_relative_path_to(new_source, written, new_file));
+        if still_resolves && file_name(old_file) == file_name(new_file) {
             return None;
         }
-        let mut spellings = if is_relative {
-            relative_spellings(written, style, new_source, new)
+        let mut candidates = if is_relative {
+            relative_spellings(written, style, new_source, new_file)
         } else if written.starts_with('/') {
-            vec![format!("/{new}")]
-        } else if written.contains('/') && spells(written, old) {
+            vec![format!("/{new_file}")]
+        } else if written.contains('/') && spells_path(written, old_file) {
             Vec::new()
         } else {
-            self.unique_endings(written, new_source, new)
+            self.unique_suffixes(written, new_source, new_file)
         };
-        spellings.push(new.to_owned());
-        for full in &spellings {
-            // A link that left the extension off goes on doing so, where that works.
-            let preferred = if is_note_name(written) { full } else { without_extension(full) };
-            for spelling in [preferred, full] {
-                if self.after.resolve(new_source, spelling) == Some(new) {
-                    return (spelling != written).then(|| spelling.to_owned());
+        // The full path is the last resort for every form.
+        candidates.push(new_file.to_owned());
+        let spelling = self.first_resolving(&candidates, written, new_source, new_file)?;
+        if spelling == written { None } else { Some(spelling.to_owned()) }
+    }
+
+    /// The first of `candidates` that leads from `source` to `file` after the move. If the old target `written` had no
+    /// note extension, each candidate is tried without its extension first.
+    fn first_resolving<'c>(
+        &self,
+        candidates: &'c [String],
+        written: &str,
+        source: &str,
+        file: &str,
+    ) -> Option<&'c str> {
+        for candidate in candidates {
+            let preferred = if is_note_name(written) { candidate } else { without_extension(candidate) };
+            for spelling in [preferred, candidate] {
+                if self.after.resolve(source, spelling) == Some(file) {
+                    return Some(spelling);
                 }
             }
         }
         None
     }
 
-    /// The endings of `path` that have at least as many folders as `written` and name no other file, shortest
-    /// first. A name that several notes share would lead elsewhere after the next move.
-    fn unique_endings(&self, written: &str, source: &str, path: &str) -> Vec<String> {
-        let endings =
-            path.rmatch_indices('/').map(|(slash, _)| &path[slash + 1..]).skip(written.matches('/').count());
-        endings.filter(|ending| self.after.is_unique(source, ending)).map(str::to_owned).collect()
+    /// The suffixes of `path` that have at least as many folders as `written` and name no other file, shortest first.
+    /// A name that several notes share would lead elsewhere after the next move.
+    fn unique_suffixes(&self, written: &str, source: &str, path: &str) -> Vec<String> {
+        let folder_count = written.matches('/').count();
+        let suffixes = path.rmatch_indices('/').map(|(slash, _)| &path[slash + 1..]).skip(folder_count);
+        suffixes.filter(|suffix| self.after.is_unique(source, suffix)).map(str::to_owned).collect()
     }
 }
 
-/// `path` from the folder of `source`, first in the way that a link to `written` has it.
+/// Whether a link's `target` starts with `./` or `../`.
+fn starts_with_dots(target: &str) -> bool {
+    target.starts_with("./") || target.starts_with("../")
+}
+
+/// Whether `spelling` is the whole of `path` once both are folded, with or without the extension of a note.
+fn spells_path(spelling: &str, path: &str) -> bool {
+    let folded = fold_name(spelling);
+    folded == fold_name(path) || folded == fold_name(without_extension(path))
+}
+
+/// Whether `written`, read as a path from the folder of `source`, is the path `file`.
+fn is_relative_path_to(source: &str, written: &str, file: &str) -> bool {
+    normalize(&join(folder_of(source), written)).is_some_and(|joined| spells_path(&joined, file))
+}
+
+/// The spellings of `path` relative to the folder of `source`, best first. The leading `./` is omitted only for a
+/// Markdown link whose old target `written` had none.
 fn relative_spellings(written: &str, style: LinkStyle, source: &str, path: &str) -> Vec<String> {
     let relative = relative_path(folder_of(source), path);
     let dotted = with_leading_dot(&relative);
@@ -191,28 +236,35 @@ fn relative_spellings(written: &str, style: LinkStyle, source: &str, path: &str)
     if may_omit_dot { vec![relative, dotted] } else { vec![dotted] }
 }
 
+/// Prefixes `relative` with `./`, unless it starts with `../`.
 fn with_leading_dot(relative: &str) -> String {
     if relative.starts_with("../") { relative.to_owned() } else { format!("./{relative}") }
 }
 
-/// The `text` of the file at `path`, with each reference that `swaps` names respelt in its own style.
-pub fn apply(path: &str, text: &str, swaps: &[LinkReplacement]) -> String {
-    let targets: HashMap<_, _> = swaps.iter().map(|(old, new)| (old.as_str(), new)).collect();
-    respell_file(path, text, &mut |reference| targets.get(key(reference).as_str()).map(ToString::to_string))
+/// Returns `text`, the content of the file at `path`, with `replacements` made. Each reference keeps its own style.
+pub fn apply(path: &str, text: &str, replacements: &[LinkReplacement]) -> String {
+    let new_targets: HashMap<_, _> =
+        replacements.iter().map(|(key, target)| (key.as_str(), target)).collect();
+    rewrite_references(path, text, &mut |reference| {
+        new_targets.get(replacement_key(reference).as_str()).map(ToString::to_string)
+    })
 }
 
-fn respell_file(path: &str, text: &str, respell: &mut RewriteReference) -> String {
+/// Passes each reference in `text` through `rewrite`, and returns the new text. The extension of `path` decides whether
+/// `text` is a canvas, a base or a note.
+fn rewrite_references(path: &str, text: &str, rewrite: &mut RewriteReference) -> String {
     if has_extension(path, "canvas") {
-        respell_canvas(text, respell)
+        respell_canvas(text, rewrite)
     } else if has_extension(path, "base") {
-        respell_base(text, respell)
+        respell_base(text, rewrite)
     } else {
-        respell_note(text, respell)
+        respell_note(text, rewrite)
     }
 }
 
-/// The same name can need a spelling for each kind of reference.
-fn key(reference: Reference) -> String {
+/// The target of `reference` with a prefix for its kind, because the same name can need a different replacement in a
+/// wikilink, a Markdown link and a plain path.
+fn replacement_key(reference: Reference) -> String {
     match reference {
         Reference::Link(target, LinkStyle::Wiki) => format!("[[{target}"),
         Reference::Link(target, _) => format!("]({target}"),
@@ -225,10 +277,11 @@ pub fn without_extension(path: &str) -> &str {
     &path[..path.len() - (file_name(path).len() - stem(path).len())]
 }
 
-/// The way from `folder` to `path`.
+/// The relative path from `folder` to the file `path`, where both are given from the vault's root.
 pub fn relative_path(folder: &str, path: &str) -> String {
-    let folder: Vec<_> = folder.split('/').filter(|part| !part.is_empty()).collect();
-    let parts: Vec<_> = path.split('/').collect();
-    let shared = folder.iter().zip(&parts[..parts.len() - 1]).take_while(|(a, b)| a == b).count();
-    "../".repeat(folder.len() - shared) + &parts[shared..].join("/")
+    let folder_parts: Vec<_> = folder.split('/').filter(|part| !part.is_empty()).collect();
+    let path_parts: Vec<_> = path.split('/').collect();
+    let parent_parts = &path_parts[..path_parts.len() - 1];
+    let shared_count = folder_parts.iter().zip(parent_parts).take_while(|(a, b)| a == b).count();
+    "../".repeat(folder_parts.len() - shared_count) + &path_parts[shared_count..].join("/")
 }
