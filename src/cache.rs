@@ -1,7 +1,7 @@
 //! The disposable cache: immutable, checksummed files that every process maps.
 //!
-//! Nothing here fails a call. A file that is missing or damaged is absent, and one that cannot be
-//! written lives in this process's memory.
+//! Cache trouble does not fail a call. A damaged file counts as missing, and a file that cannot be written is held in
+//! this process's memory.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -17,14 +17,19 @@ use crate::deadline::{Deadline, FileLock};
 use crate::error::{IoContext, Result};
 use crate::platform::files::{self, Stamp};
 
-/// Raise it when a parser, the analyzer or what is stored of them changes. Notes are then parsed again.
+/// Raise this when a parser, the analyzer or their stored output changes. Notes are then parsed again.
 const VERSION: u32 = 4;
-/// Vectors take minutes to make, so every later cache takes them over. If their own format changes,
-/// give them a new extension.
+/// The extension of vector files. Vectors take minutes to compute, so they migrate to every later cache version. If
+/// their own format changes, give them a new extension.
 pub const VECTORS_EXTENSION: &str = ".vectors";
-/// Names the model of the vectors, and is taken over with them.
+/// The file that names the model of the vectors, and migrates with them.
 pub const VECTORS_MARKER: &str = "semantic.marker";
-const CHECKSUM: usize = 8;
+/// The length of the checksum at the end of each file.
+const CHECKSUM_BYTES: usize = 8;
+/// A temporary file that is older than this was left by a killed process.
+const ABANDONED_AFTER: Duration = Duration::from_secs(600);
+/// The longest wait for another process's build.
+const MAX_BUILD_WAIT: Duration = Duration::from_secs(20);
 
 /// One vault's folder in the cache.
 #[derive(Clone, Debug)]
@@ -39,14 +44,16 @@ pub struct Blob(Arc<Mapping>);
 #[derive(Debug)]
 struct Mapping {
     map: Mmap,
+    /// The mapped file and its stamp at the time of mapping. `None` for an anonymous mapping.
     file: Option<(File, Stamp)>,
 }
 
 impl Cache {
-    /// The cache of the vault at `root`. It takes over from the caches that earlier versions left.
-    pub fn take_over(cache_dir: &Path, root: &Path) -> Self {
-        let vault = xxh3_64(root.as_os_str().as_encoded_bytes());
-        let folder_of = |version: u32| cache_dir.join(format!("index-v{version}-{vault:016x}"));
+    /// Opens the cache of the vault at `root`. Moves in the vectors from the caches of earlier versions, and deletes
+    /// those caches.
+    pub fn open_and_migrate(cache_dir: &Path, root: &Path) -> Self {
+        let vault_hash = xxh3_64(root.as_os_str().as_encoded_bytes());
+        let folder_of = |version: u32| cache_dir.join(format!("index-v{version}-{vault_hash:016x}"));
         let cache = Self { folder: folder_of(VERSION) };
         for earlier in (1..VERSION).rev().map(folder_of) {
             if earlier.is_dir() && cache.move_vectors_from(&earlier).is_ok() {
@@ -56,7 +63,8 @@ impl Cache {
         cache
     }
 
-    /// The marker moves last, so that nobody finds it without its vectors and embeds the notes again.
+    /// Moves the vector files and their marker from `folder` into this cache. The marker moves last, so that no process
+    /// finds it without its vectors and embeds the notes again.
     fn move_vectors_from(&self, folder: &Path) -> io::Result<()> {
         let mut names = Vec::new();
         for entry in fs::read_dir(folder)? {
@@ -79,33 +87,33 @@ impl Cache {
         Ok(())
     }
 
-    /// Where it is.
+    /// The cache's folder.
     pub fn folder(&self) -> &Path {
         &self.folder
     }
 
-    /// How many bytes it holds.
+    /// The total size of the cache's files, in bytes.
     pub fn size(&self) -> u64 {
-        fs::read_dir(&self.folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| entry.metadata().ok())
-            .map(|file| file.len())
-            .sum()
+        self.entries().filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum()
     }
 
-    /// The file called `name`, if it is whole.
+    /// The entries of the cache's folder. Empty if the folder cannot be read.
+    fn entries(&self) -> impl Iterator<Item = fs::DirEntry> {
+        fs::read_dir(&self.folder).into_iter().flatten().flatten()
+    }
+
+    /// Maps the file called `name`. Returns `None` if it is missing or its checksum is wrong.
     pub fn open(&self, name: &str) -> Option<Blob> {
         let (file, _) = files::open_regular(&self.folder.join(name)).ok()?;
         let blob = Blob::map(file).ok()?;
-        let (bytes, checksum) = blob.0.map.split_last_chunk::<CHECKSUM>()?;
-        (xxh3_64(bytes).to_le_bytes() == *checksum).then_some(blob)
+        let (bytes, checksum) = blob.0.map.split_last_chunk::<CHECKSUM_BYTES>()?;
+        if xxh3_64(bytes).to_le_bytes() == *checksum { Some(blob) } else { None }
     }
 
-    /// Publishes `bytes` as `name`, or keeps them in memory if that fails.
+    /// Atomically writes `bytes` and their checksum as the file `name`, and maps it. If that fails, the returned blob
+    /// is a copy in memory.
     pub fn store(&self, name: &str, bytes: &[u8]) -> Result<Blob> {
-        // No fsync: the checksum catches what a power cut leaves.
+        // The file is not synced, because the checksum detects the damage of a power cut.
         let publish = || {
             files::create_private_folder(&self.folder)?;
             let mut file = tempfile::Builder::new().prefix("partial-").tempfile_in(&self.folder)?;
@@ -119,35 +127,35 @@ impl Cache {
         })
     }
 
-    /// The names of the files that end in `extension`, without it, in order.
+    /// The sorted names of the files that end in `extension`, with the extension removed.
     pub fn list(&self, extension: &str) -> Vec<String> {
-        let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
+        let names = self.entries().map(|entry| entry.file_name());
         let mut stems: Vec<_> =
             names.filter_map(|name| Some(name.to_str()?.strip_suffix(extension)?.to_owned())).collect();
         stems.sort();
         stems
     }
 
-    /// Removes the files that `is_dead` names, and those that a killed process left half written.
-    pub fn remove(&self, is_dead: impl Fn(&str) -> bool) {
-        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
+    /// Removes the files whose names satisfy `is_obsolete`, and those that a killed process left half written.
+    pub fn remove(&self, is_obsolete: impl Fn(&str) -> bool) {
+        for entry in self.entries() {
             let name = entry.file_name().to_string_lossy().into_owned();
-            let abandoned =
-                name.starts_with("partial-") && files::age(&entry.path()) > Duration::from_secs(600);
-            if abandoned || is_dead(&name) {
+            let is_abandoned = name.starts_with("partial-") && files::age(&entry.path()) > ABANDONED_AFTER;
+            if is_abandoned || is_obsolete(&name) {
                 let _ = fs::remove_file(entry.path());
             }
         }
     }
 
-    /// Waits for the turn to build. The lock only saves double work, so without it the caller goes on.
+    /// Waits for the build lock, for at most a third of the remaining time. The lock only saves duplicate work, so on
+    /// `None` the caller builds without it.
     pub fn wait_for_turn(&self, deadline: &Deadline) -> Option<FileLock> {
         files::create_private_folder(&self.folder).ok()?;
-        let patience = (deadline.remaining() / 3).min(Duration::from_secs(20));
-        FileLock::take(&self.folder.join("build.lock"), "index", patience, deadline).ok()
+        let timeout = (deadline.remaining() / 3).min(MAX_BUILD_WAIT);
+        FileLock::take(&self.folder.join("build.lock"), "index", timeout, deadline).ok()
     }
 
-    /// The lock for the background job `name`: `Ok(None)` if another process is at it.
+    /// Takes the lock of the background job `name` without waiting. Returns `Ok(None)` if another process holds it.
     pub fn try_turn(&self, name: &str) -> io::Result<Option<FileLock>> {
         files::create_private_folder(&self.folder)?;
         FileLock::try_take(&self.folder.join(format!("{name}.lock")))
@@ -155,16 +163,18 @@ impl Cache {
 }
 
 impl Blob {
-    /// A copy of `bytes` that only this process has.
+    /// Copies `bytes` into an anonymous mapping that only this process has.
     pub fn private(bytes: &[u8]) -> Result<Self> {
         let copy = || {
-            let mut map = MmapMut::map_anon(bytes.len() + CHECKSUM)?;
+            // The unused space for a checksum gives the mapping the layout of a cache file.
+            let mut map = MmapMut::map_anon(bytes.len() + CHECKSUM_BYTES)?;
             map[..bytes.len()].copy_from_slice(bytes);
             map.make_read_only()
         };
         Ok(Self(Arc::new(Mapping { map: copy().cannot("hold the index in memory")?, file: None })))
     }
 
+    /// Maps `file`, and records its stamp for [`Self::is_intact`].
     fn map(file: File) -> io::Result<Self> {
         let stamp = Stamp::of(&file.metadata()?);
         // SAFETY: we never write to a published file, and `is_intact` is asked before each use in
@@ -173,18 +183,17 @@ impl Blob {
         Ok(Self(Arc::new(Mapping { map, file: Some((file, stamp)) })))
     }
 
-    /// Whether other processes can see it.
+    /// Whether the blob is a file in the cache, which other processes can see.
     pub fn is_shared(&self) -> bool {
         self.0.file.is_some()
     }
 
-    /// False if its file was overwritten in place, after which reading the mapping could crash.
+    /// False if the blob's file was overwritten in place, after which reading the mapping could crash.
     pub fn is_intact(&self) -> bool {
-        self.0.file.as_ref().is_none_or(|(file, then)| {
-            file.metadata()
-                .map(|metadata| Stamp::of(&metadata))
-                .is_ok_and(|now| (now.size, now.modified) == (then.size, then.modified))
-        })
+        let Some((file, when_mapped)) = &self.0.file else { return true };
+        let Ok(metadata) = file.metadata() else { return false };
+        let now = Stamp::of(&metadata);
+        now.size == when_mapped.size && now.modified == when_mapped.modified
     }
 }
 
@@ -192,28 +201,28 @@ impl Deref for Blob {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0.map[..self.0.map.len().saturating_sub(CHECKSUM)]
+        &self.0.map[..self.0.map.len().saturating_sub(CHECKSUM_BYTES)]
     }
 }
 
-/// A blob that holds an archived `T`, checked once.
+/// A blob that holds an archived `T`, validated once.
 pub struct Archive<T> {
     blob: Blob,
-    holds: std::marker::PhantomData<fn() -> T>,
+    archived_type: std::marker::PhantomData<fn() -> T>,
 }
 
 impl<T: rkyv::Archive> Archive<T> {
-    /// The archive in `blob`, if that is what it holds.
+    /// Validates `blob` as an archived `T`, and returns `None` if it is not one.
     pub fn check(blob: Blob) -> Option<Self>
     where
         T::Archived:
             for<'a> rkyv::bytecheck::CheckBytes<rkyv::api::high::HighValidator<'a, rkyv::rancor::Failure>>,
     {
         rkyv::access::<T::Archived, rkyv::rancor::Failure>(&blob).ok()?;
-        Some(Self { blob, holds: std::marker::PhantomData })
+        Some(Self { blob, archived_type: std::marker::PhantomData })
     }
 
-    /// The bytes underneath.
+    /// The blob that holds the archive.
     pub fn blob(&self) -> &Blob {
         &self.blob
     }

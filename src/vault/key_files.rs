@@ -1,4 +1,4 @@
-//! Files of keys that lie among the notes, such as `.env` or a plugin's `data.json`. We never add one to git.
+//! Finds files of secrets among the notes, such as `.env` or a plugin's `data.json`, so that none is added to git.
 
 use std::path::Path;
 
@@ -9,13 +9,13 @@ use crate::git::{FileStatus, Repo};
 use crate::platform::files;
 use crate::secrets;
 
-/// These hold private keys in a binary form, which no pattern finds.
+/// Files with these extensions hold private keys in a binary form, which no secret pattern finds.
 const KEY_STORE_EXTENSIONS: [&str; 4] = ["p12", "pfx", "jks", "keystore"];
-/// These hold nothing but keys, with no name beside them.
+/// Files with these names hold bare secrets, without a label that a secret pattern could match.
 const KEY_FILE_NAMES: [&str; 4] = [".pgpass", "pgpass.conf", ".htpasswd", "master.key"];
 
 impl Vault {
-    /// The files in `status` that are no notes, and hold a key that the owner has not given to git.
+    /// The paths in `status` that are not notes and hold a secret that the owner has not already staged or committed.
     pub fn key_files(
         &self,
         repo: &Repo,
@@ -37,8 +37,10 @@ impl Vault {
                 // A plugin's settings are often committed before a key is typed into them.
                 FileStatus::Changed => {
                     let keys = keys_in(&file);
-                    let staged =
-                        if keys.is_empty() { String::new() } else { repo.staged_text(path, deadline)? };
+                    if keys.is_empty() {
+                        continue;
+                    }
+                    let staged = repo.staged_text(path, deadline)?;
                     keys.iter().any(|key| !staged.contains(key))
                 }
                 FileStatus::Ignored | FileStatus::Vanished | FileStatus::Conflicted => false,
@@ -51,17 +53,18 @@ impl Vault {
     }
 }
 
-/// A plugin's bundle is published, so whatever looks like a key in it is not the owner's.
+/// Whether `path` is an Obsidian plugin's bundle. Bundles are published, so a key in one is not the owner's secret.
 pub fn is_plugin_code(path: &str) -> bool {
     path.starts_with(".obsidian/plugins/") && file_name(path) == "main.js"
 }
 
+/// Whether the file's name alone shows that it holds secrets.
 fn is_key_store(path: &str) -> bool {
     KEY_FILE_NAMES.contains(&file_name(path))
         || KEY_STORE_EXTENSIONS.iter().any(|extension| has_extension(path, extension))
 }
 
-/// Browsers and password managers export a table with a column of passwords.
+/// Whether `file` is a CSV table with a password column, as browsers and password managers export.
 fn is_password_export(path: &str, file: &Path) -> bool {
     if !has_extension(path, "csv") {
         return false;
@@ -71,6 +74,7 @@ fn is_password_export(path: &str, file: &Path) -> bool {
     header.split([',', ';']).any(|column| column.trim_matches(['"', ' ']).ends_with("password"))
 }
 
+/// The text of each secret in `file`. A binary or unreadable file has none.
 fn keys_in(file: &Path) -> Vec<String> {
     if files::is_binary(file) {
         return Vec::new();

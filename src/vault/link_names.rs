@@ -9,182 +9,205 @@ use super::path::normalize;
 use super::path_text::{file_name, folder_of, is_under, join, stem};
 use crate::text::fold_name;
 
-/// Every file that a link can name, by its folded name.
+/// Every file that a link can name, grouped by its folded file name.
 pub struct LinkNames<'a> {
-    files: FxHashMap<String, Namesakes<'a>>,
+    files: FxHashMap<String, SameNameFiles<'a>>,
 }
 
-/// The files of one name. A blog can have thousands, so no look-up goes through all of them.
-struct Namesakes<'a> {
+/// The files that share one file name. A blog can have thousands, so look-ups use an index instead of a scan.
+struct SameNameFiles<'a> {
     /// Most names belong to one file, which then needs no list.
     first: &'a str,
     others: Vec<&'a str>,
     index: OnceLock<Box<SuffixIndex<'a>>>,
 }
 
-struct File<'a> {
+/// A file's path, and its folded form for comparisons.
+struct IndexedFile<'a> {
     folded: String,
     path: &'a str,
 }
 
+/// Finds the files of one name by the trailing components of their paths.
 struct SuffixIndex<'a> {
-    files: Vec<File<'a>>,
-    /// For each ending of a path, the files that have it, in the order of their folded paths.
+    /// Sorted by folded path.
+    files: Vec<IndexedFile<'a>>,
+    /// For each path suffix, the ascending indexes into `files` of the files that have it.
     by_suffix: FxHashMap<String, Vec<usize>>,
-    /// The answers so far, by folder, suffix and the name as it was typed.
-    best: Mutex<FxHashMap<[String; 3], &'a str>>,
+    /// Memoizes [`SameNameFiles::best_match`], by source folder, target path and the name as it was typed.
+    best_matches: Mutex<FxHashMap<[String; 3], &'a str>>,
 }
 
-/// A link's target, made ready to compare with paths.
-struct Wanted<'t> {
-    /// The whole path that it spells.
+/// A link's target, normalized for comparison with folded paths.
+struct LinkTarget<'t> {
+    /// The folded path that the link spells, without `.` and `..`.
     path: String,
-    /// Whether the end of a longer path will do.
+    /// Whether `path` may also match the end of a longer path.
     may_be_suffix: bool,
-    /// The folder of the note that holds the link.
+    /// The folded folder of the note that holds the link.
     folder: String,
+    /// The target as it is written in the link.
     typed: &'t str,
 }
 
 impl<'a> LinkNames<'a> {
-    /// The names of `paths`.
+    /// Indexes `paths` by their file names.
     pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
-        let mut files = FxHashMap::<_, Namesakes>::default();
+        let mut files = FxHashMap::<_, SameNameFiles>::default();
         let paths: Vec<_> = paths.collect();
         files.reserve(paths.len());
         for path in paths {
             files
                 .entry(fold_name(file_name(path)))
-                .and_modify(|namesakes| namesakes.others.push(path))
-                .or_insert(Namesakes { first: path, others: Vec::new(), index: OnceLock::new() });
+                .and_modify(|same_name| same_name.others.push(path))
+                .or_insert(SameNameFiles { first: path, others: Vec::new(), index: OnceLock::new() });
         }
         Self { files }
     }
 
-    /// The file that a link to `target` in the note at `source` opens.
+    /// The file that a link to `target` in the note at `source` opens, or `None` if the link is broken.
     pub fn resolve(&self, source: &str, target: &str) -> Option<&'a str> {
-        self.in_any_form(target, |namesakes, form| match namesakes.others.as_slice() {
-            [] if !form.contains('/') => Some(namesakes.first),
-            _ => namesakes.best(&Wanted::of(source, form, target)?),
+        self.try_extensions(target, |same_name, folded_target| {
+            if same_name.others.is_empty() && !folded_target.contains('/') {
+                return Some(same_name.first);
+            }
+            same_name.best_match(&LinkTarget::parse(source, folded_target, target)?)
         })
     }
 
-    /// Whether a link to `target` can mean one file only.
+    /// Whether a link to `target` in the note at `source` matches exactly one file.
     pub fn is_unique(&self, source: &str, target: &str) -> bool {
-        let count = |namesakes: &Namesakes, form: &str| {
-            Some(namesakes.matching(&Wanted::of(source, form, target)?).len()).filter(|count| *count > 0)
-        };
-        self.in_any_form(target, count) == Some(1)
-    }
-
-    /// The files that a link could mean, the one that it opens first.
-    pub fn candidates(&self, source: &str, target: &str) -> Vec<&'a str> {
-        let all = self.in_any_form(target, |namesakes, form| {
-            let wanted = Wanted::of(source, form, target)?;
-            let mut found: Vec<_> =
-                namesakes.matching(&wanted).iter().map(|index| &namesakes.index().files[*index]).collect();
-            found.sort_by_key(|file| wanted.order(file));
-            (!found.is_empty()).then(|| found.iter().map(|file| file.path).collect())
+        let match_count = self.try_extensions(target, |same_name, folded_target| {
+            let count = same_name.matches(&LinkTarget::parse(source, folded_target, target)?).len();
+            if count == 0 { None } else { Some(count) }
         });
-        all.unwrap_or_default()
+        match_count == Some(1)
     }
 
-    /// The first thing that `find` makes of `target`: as it is written, then with each extension of a note.
-    fn in_any_form<T>(&self, target: &str, find: impl Fn(&Namesakes<'a>, &str) -> Option<T>) -> Option<T> {
-        let mut form = fold_name(target);
-        let (length, name_start) = (form.len(), form.len() - file_name(&form).len());
-        let extensions = if form[name_start..].contains('.') {
-            &["", ".md", ".markdown"][..]
-        } else {
-            &[".md", ".markdown"]
-        };
+    /// Every file that a link to `target` in the note at `source` could mean. The file that it opens comes first.
+    pub fn candidates(&self, source: &str, target: &str) -> Vec<&'a str> {
+        let candidates = self.try_extensions(target, |same_name, folded_target| {
+            let link = LinkTarget::parse(source, folded_target, target)?;
+            let mut files: Vec<_> =
+                same_name.matches(&link).iter().map(|index| &same_name.index().files[*index]).collect();
+            if files.is_empty() {
+                return None;
+            }
+            files.sort_by_key(|file| link.sort_key(file));
+            Some(files.iter().map(|file| file.path).collect())
+        });
+        candidates.unwrap_or_default()
+    }
+
+    /// Tries `target` as written if its file name has a dot, then with `.md` and with `.markdown` appended. For each
+    /// form, `find` gets the files of that name and the folded form. Returns the first `Some` that `find` gives.
+    fn try_extensions<T>(
+        &self,
+        target: &str,
+        find: impl Fn(&SameNameFiles<'a>, &str) -> Option<T>,
+    ) -> Option<T> {
+        let mut folded_target = fold_name(target);
+        let original_length = folded_target.len();
+        let name_start = original_length - file_name(&folded_target).len();
+        let has_dot = folded_target[name_start..].contains('.');
+        let extensions: &[&str] = if has_dot { &["", ".md", ".markdown"] } else { &[".md", ".markdown"] };
         extensions.iter().find_map(|extension| {
-            form.replace_range(length.., extension);
-            find(self.files.get(&form[name_start..])?, &form)
+            folded_target.replace_range(original_length.., extension);
+            let same_name = self.files.get(&folded_target[name_start..])?;
+            find(same_name, &folded_target)
         })
     }
 }
 
-impl<'t> Wanted<'t> {
-    /// `None` for a path that climbs out of the vault.
-    fn of(source: &str, form: &str, typed: &'t str) -> Option<Self> {
+impl<'t> LinkTarget<'t> {
+    /// Normalizes the target of a link in the note at `source`. Returns `None` if it climbs out of the vault.
+    fn parse(source: &str, folded_target: &str, typed: &'t str) -> Option<Self> {
         let folder = fold_name(folder_of(source));
-        let is_relative = form.starts_with("./") || form.starts_with("../");
-        let path = if is_relative { normalize(&join(&folder, form))? } else { normalize(form)? };
-        Some(Self { path, may_be_suffix: !is_relative && !form.starts_with('/'), folder, typed })
+        let is_relative = folded_target.starts_with("./") || folded_target.starts_with("../");
+        let path =
+            if is_relative { normalize(&join(&folder, folded_target))? } else { normalize(folded_target)? };
+        Some(Self { path, may_be_suffix: !is_relative && !folded_target.starts_with('/'), folder, typed })
     }
 
-    /// The exact path wins, then one in the link's own folder, then the shortest.
-    fn order<'a>(&self, file: &File<'a>) -> (bool, bool, usize, bool, &'a str) {
-        let File { folded, path } = file;
-        (
-            *folded != self.path,
-            !is_under(folded, &self.folder),
-            folded.len(),
-            stem(path) != stem(self.typed),
-            path,
-        )
+    /// Ranks `file` as a match for this target; the smallest key wins. The exact path comes first, then a file under
+    /// the link's own folder, then the shortest path, then a name spelt exactly as typed.
+    fn sort_key<'a>(&self, file: &IndexedFile<'a>) -> (bool, bool, usize, bool, &'a str) {
+        let is_exact = file.folded == self.path;
+        let is_in_source_folder = is_under(&file.folded, &self.folder);
+        let is_spelt_as_typed = stem(file.path) == stem(self.typed);
+        (!is_exact, !is_in_source_folder, file.folded.len(), !is_spelt_as_typed, file.path)
     }
 }
 
-impl<'a> Namesakes<'a> {
+impl<'a> SameNameFiles<'a> {
+    /// The suffix index of these files, built on first use.
     fn index(&self) -> &SuffixIndex<'a> {
         self.index.get_or_init(|| {
             let paths = [self.first].into_iter().chain(self.others.iter().copied());
-            let mut files: Vec<_> = paths.map(|path| File { folded: fold_name(path), path }).collect();
-            files.sort_by(|one, other| one.folded.cmp(&other.folded));
+            let mut files: Vec<_> = paths.map(|path| IndexedFile { folded: fold_name(path), path }).collect();
+            files.sort_by(|a, b| a.folded.cmp(&b.folded));
             let mut by_suffix = FxHashMap::<_, Vec<_>>::default();
             for (index, file) in files.iter().enumerate() {
-                // A leading `/` marks the whole path, which no longer one ends in.
-                let whole = format!("/{}", file.folded);
-                for (slash, _) in whole.match_indices('/') {
-                    by_suffix.entry(whole[slash + 1..].to_owned()).or_default().push(index);
+                // The whole path is also indexed with a leading `/`, so that it can be looked up exactly.
+                let rooted_path = format!("/{}", file.folded);
+                for (slash, _) in rooted_path.match_indices('/') {
+                    by_suffix.entry(rooted_path[slash + 1..].to_owned()).or_default().push(index);
                 }
-                by_suffix.entry(whole).or_default().push(index);
+                by_suffix.entry(rooted_path).or_default().push(index);
             }
-            Box::new(SuffixIndex { files, by_suffix, best: Mutex::default() })
+            Box::new(SuffixIndex { files, by_suffix, best_matches: Mutex::default() })
         })
     }
 
-    fn exact(&self, wanted: &Wanted) -> &[usize] {
-        self.index().by_suffix.get(&format!("/{}", wanted.path)).map_or(&[], Vec::as_slice)
+    /// The indexes of the files whose whole folded path equals the target's.
+    fn exact_matches(&self, target: &LinkTarget) -> &[usize] {
+        self.index().by_suffix.get(&format!("/{}", target.path)).map_or(&[], Vec::as_slice)
     }
 
-    fn matching(&self, wanted: &Wanted) -> &[usize] {
-        if !wanted.may_be_suffix {
-            return self.exact(wanted);
+    /// The indexes of all files that `target` could mean, in the order of their folded paths.
+    fn matches(&self, target: &LinkTarget) -> &[usize] {
+        if !target.may_be_suffix {
+            return self.exact_matches(target);
         }
-        self.index().by_suffix.get(&wanted.path).map_or(&[], Vec::as_slice)
+        self.index().by_suffix.get(&target.path).map_or(&[], Vec::as_slice)
     }
 
-    fn best(&self, wanted: &Wanted) -> Option<&'a str> {
-        let first_of = |indexes: &[usize]| {
-            indexes
-                .iter()
-                .map(|index| &self.index().files[*index])
-                .min_by_key(|file| wanted.order(file))
-                .map(|file| file.path)
-        };
-        let matching = self.matching(wanted);
-        if matching.len() <= 1 {
-            return first_of(matching);
+    /// The path that ranks first for `target` among the files at `indexes`.
+    fn top_ranked(&self, indexes: &[usize], target: &LinkTarget) -> Option<&'a str> {
+        let files = indexes.iter().map(|index| &self.index().files[*index]);
+        files.min_by_key(|file| target.sort_key(file)).map(|file| file.path)
+    }
+
+    /// The part of the sorted `indexes` whose files lie under the folded `folder`.
+    fn under_folder<'i>(&self, indexes: &'i [usize], folder: &str) -> &'i [usize] {
+        let position_of =
+            |bound: String| indexes.partition_point(|index| self.index().files[*index].folded < bound);
+        // `0` is the character after `/`, so the folder's files lie between these two bounds.
+        let start = position_of(format!("{folder}/"));
+        let end = position_of(format!("{folder}0"));
+        &indexes[start..end]
+    }
+
+    /// The file that `target` opens: an exact match, else the best match under the link's folder, else the best match
+    /// anywhere. A choice among several inexact matches is memoized.
+    fn best_match(&self, target: &LinkTarget) -> Option<&'a str> {
+        let matches = self.matches(target);
+        if matches.len() <= 1 {
+            return self.top_ranked(matches, target);
         }
-        if let Some(exact) = first_of(self.exact(wanted)) {
+        if let Some(exact) = self.top_ranked(self.exact_matches(target), target) {
             return Some(exact);
         }
-        // `0` is the character after `/`, so the files in the folder lie between these two.
-        let place =
-            |bound: String| matching.partition_point(|index| self.index().files[*index].folded < bound);
-        let in_folder = &matching[place(format!("{}/", wanted.folder))..place(format!("{}0", wanted.folder))];
-        let (folder, among) =
-            if in_folder.is_empty() { ("", matching) } else { (wanted.folder.as_str(), in_folder) };
-        let key = [folder, &wanted.path, stem(wanted.typed)].map(str::to_owned);
-        let mut known = self.index().best.lock();
-        if let Some(best) = known.get(&key) {
+        let nearby = self.under_folder(matches, &target.folder);
+        let (folder, candidates) =
+            if nearby.is_empty() { ("", matches) } else { (target.folder.as_str(), nearby) };
+        let key = [folder.to_owned(), target.path.clone(), stem(target.typed).to_owned()];
+        let mut memo = self.index().best_matches.lock();
+        if let Some(best) = memo.get(&key) {
             return Some(best);
         }
-        let best = first_of(among)?;
-        known.insert(key, best);
+        let best = self.top_ranked(candidates, target)?;
+        memo.insert(key, best);
         Some(best)
     }
 }
@@ -207,9 +230,9 @@ mod tests {
             ("a/n.md", "./y"),
             ("n.md", "/x"),
         ];
-        let wanted =
+        let expected =
             [Some("c/d/x.md"), Some("a/x.md"), Some("c/d/b/x.md"), Some("y.md"), Some("a/y.md"), None];
-        assert_eq!(links.map(|(source, target)| names.resolve(source, target)), wanted);
+        assert_eq!(links.map(|(source, target)| names.resolve(source, target)), expected);
     }
 
     proptest! {

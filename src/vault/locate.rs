@@ -1,4 +1,4 @@
-//! From a call's `project`, `section` and `path` to one place.
+//! Resolves a call's `project`, `section` and `path` arguments to one path in the vault.
 
 use super::path_text::{file_name, has_extension, has_known_extension, is_note_name, is_under, join};
 use super::{NotePath, Project, Section, Vault};
@@ -11,13 +11,13 @@ use crate::text::fold_name;
 pub struct Address<'a> {
     /// The project, if one was given.
     pub project: Option<&'a Project>,
-    /// A section of it, used when there is no path.
+    /// A section of the project, used when there is no path.
     pub section: Option<&'a str>,
-    /// A path from the project or from the root.
+    /// A path relative to the project or to the vault's root.
     pub path: Option<&'a str>,
 }
 
-/// What a path is wanted for.
+/// What the caller will do with a path, which decides how it is resolved.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// A note that may exist, inside the project or not.
@@ -26,34 +26,41 @@ pub enum Purpose {
     NewNote,
     /// A folder to list.
     Folder,
-    /// Where a folder or an attachment is to go. It is placed as a new note is, and gets no `.md`.
+    /// The destination of a folder or an attachment. It resolves like a new note, but gets no `.md`.
     NewPlace,
 }
 
 impl Vault {
-    /// The place that `address` names. Nothing need exist there.
+    /// Resolves `address` to a path, which need not exist. A given path takes precedence over a section.
     pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
-        match (address.path, address.project, address.section) {
-            (Some(path), ..) if let Some(daily) = self.daily_note(path.trim())? => Ok(daily.path),
-            (Some(path), project, _) if path.trim() == path => self.locate_path(project, path, purpose),
-            // Spaces around a path are a slip, unless some name really has them.
-            (Some(path), project, _) => match self.locate_path(project, path, purpose) {
-                Ok(place) if place.exists() => Ok(place),
-                _ => self.locate_path(project, path.trim(), purpose),
-            },
-            (None, Some(project), Some(section)) => self.section(project, Section::named(section)?),
-            (None, Some(_), None) => Err(Error::refused("No note was named.", Hint::NameNoteInProject)),
-            (None, None, _) => Err(Error::refused("No note was named.", Hint::NameNote)),
+        let Some(path) = address.path else {
+            return match (address.project, address.section) {
+                (Some(project), Some(section)) => self.section(project, Section::named(section)?),
+                (Some(_), None) => Err(Error::refused("No note was named.", Hint::NameNoteInProject)),
+                (None, _) => Err(Error::refused("No note was named.", Hint::NameNote)),
+            };
+        };
+        let trimmed = path.trim();
+        if let Some(daily) = self.daily_note(trimmed)? {
+            return Ok(daily.path);
         }
+        // Spaces around a path are a typo, unless an existing name really has them.
+        if trimmed != path
+            && let Ok(untrimmed) = self.locate_path(address.project, path, purpose)
+            && untrimmed.exists()
+        {
+            return Ok(untrimmed);
+        }
+        self.locate_path(address.project, trimmed, purpose)
     }
 
-    /// The new place of `from`. `to` reads like any path; given a folder, `from` goes into it under its own name.
+    /// Resolves `to` as the destination of moving `from`. If `to` is a folder, `from` goes into it and keeps its name.
     pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
         let to = if to.trim() == "/" { "./" } else { to.trim() };
-        let is_folder = to.ends_with('/')
+        let to_is_folder = to.ends_with('/')
             || (!is_note_name(to)
-                && self.locate_path(project, to, Purpose::Folder).is_ok_and(|place| place.is_folder()));
-        let to = if is_folder {
+                && self.locate_path(project, to, Purpose::Folder).is_ok_and(|path| path.is_folder()));
+        let to = if to_is_folder {
             format!("{}/{}", to.trim_end_matches('/'), file_name(from.as_str()))
         } else {
             to.to_owned()
@@ -61,20 +68,27 @@ impl Vault {
         if from.is_folder() {
             return self.locate_path(project, &to, Purpose::NewPlace);
         }
-        let (place, name) = if is_note_name(from.as_str()) {
-            let name = if is_note_name(&to) { to.clone() } else { format!("{to}.md") };
-            (self.locate_path(project, &to, Purpose::NewNote)?, name)
+        let to_with_extension;
+        let destination;
+        if is_note_name(from.as_str()) {
+            to_with_extension = if is_note_name(&to) { to.clone() } else { format!("{to}.md") };
+            destination = self.locate_path(project, &to, Purpose::NewNote)?;
         } else {
-            let name = with_extension_of(from, &to)?;
-            (self.locate_path(project, &name, Purpose::NewPlace)?, name)
-        };
-        // Names match across case, so a change of case alone finds the file itself.
-        Ok(if place == *from { from.respelt(file_name(&name)).unwrap_or(place) } else { place })
+            to_with_extension = with_extension_of(from, &to)?;
+            destination = self.locate_path(project, &to_with_extension, Purpose::NewPlace)?;
+        }
+        // Paths resolve case-insensitively, so a rename that changes only the case resolves to `from` itself.
+        if destination == *from
+            && let Some(renamed) = from.respelt(file_name(&to_with_extension))
+        {
+            return Ok(renamed);
+        }
+        Ok(destination)
     }
 
-    /// `path` with a project's label or slug at its start replaced by that project's
-    /// folder, unless a real folder has that name.
-    fn spelt_from_root(&self, project: Option<&Project>, path: &str) -> String {
+    /// Replaces a leading project slug or scope name in `path` with that project's or scope's folder. Returns `path`
+    /// unchanged if its first component really exists at the root or in `project`.
+    fn expand_project_prefix(&self, project: Option<&Project>, path: &str) -> String {
         let Some((first, rest)) = path.split_once('/') else { return path.to_owned() };
         let exists = |folder: &str, name: &str| {
             self.root.join(folder).join(name).exists() && !self.is_private(&join(folder, name))
@@ -88,64 +102,72 @@ impl Vault {
             return join(&project.folder, rest);
         }
         let second = rest.split('/').next().unwrap_or(rest);
-        let is_meant = |scope: &&Scope| scope.name == first && self.has_folder(&join(&scope.folder, second));
-        match self.scopes.iter().find(is_meant) {
+        let has_named_project =
+            |scope: &&Scope| scope.name == first && self.has_folder(&join(&scope.folder, second));
+        match self.scopes.iter().find(has_named_project) {
             Some(scope) => join(&scope.folder, rest),
             None => path.to_owned(),
         }
     }
 
-    /// With a project, a path can count from that project or from the root. The likelier reading wins unless
-    /// only the other one exists.
+    /// Resolves `path`, which with a `project` may be relative to the project or to the root. The likelier of the two
+    /// interpretations wins, unless only the other exists. A new file never falls back from the project to the root.
     fn locate_path(&self, project: Option<&Project>, path: &str, purpose: Purpose) -> Result<NotePath> {
-        let path = &self.spelt_from_root(project, path);
-        let place = |path: &str| {
-            if matches!(purpose, Purpose::Folder | Purpose::NewPlace) {
-                self.place(path)
-            } else {
-                self.note_place(path)
-            }
+        let path = &self.expand_project_prefix(project, path);
+        let resolve = |path: &str| match purpose {
+            Purpose::Folder | Purpose::NewPlace => self.place(path),
+            Purpose::Note | Purpose::NewNote => self.note_place(path),
         };
         let is_absolute =
             path.starts_with(['/', '\\']) || path.starts_with("~/") || path.get(1..2) == Some(":");
-        let project = match project {
-            Some(project) if !is_absolute => project,
-            _ => return place(path),
-        };
-        let (from_root, from_project) = (|| place(path), || place(&join(&project.folder, path)));
-        if self.looks_whole(path, project) {
-            let likelier = from_root()?;
-            return Ok(if_only_it_exists(from_project, &likelier).unwrap_or(likelier));
+        let Some(project) = project else { return resolve(path) };
+        if is_absolute {
+            return resolve(path);
         }
-        let likelier = from_project()?;
+        let from_root = || resolve(path);
+        let from_project = || resolve(&join(&project.folder, path));
+        if self.looks_root_relative(path, project) {
+            return Ok(prefer_existing(from_root()?, from_project));
+        }
         if matches!(purpose, Purpose::NewNote | Purpose::NewPlace) {
-            return Ok(likelier);
+            return from_project();
         }
-        Ok(if_only_it_exists(from_root, &likelier).unwrap_or(likelier))
+        Ok(prefer_existing(from_project()?, from_root))
     }
 
-    /// Whether `path` starts with the project's folder or a scope's, as the paths in replies do.
-    fn looks_whole(&self, path: &str, project: &Project) -> bool {
+    /// Whether `path` starts with the project's folder or a scope's folder, as the paths in replies do.
+    fn looks_root_relative(&self, path: &str, project: &Project) -> bool {
         let path = fold_name(&path.replace('\\', "/")) + "/";
         let starts_in = |folder: &str| is_under(path.trim_start_matches("./"), &fold_name(folder));
         starts_in(&project.folder) || self.scopes.iter().any(|scope| starts_in(&scope.folder))
     }
 }
 
-/// The `other` place, if something is there and nothing is at the `likelier` one.
-fn if_only_it_exists(other: impl FnOnce() -> Result<NotePath>, likelier: &NotePath) -> Option<NotePath> {
-    if likelier.exists() { None } else { other().ok().filter(NotePath::exists) }
+/// Returns `preferred`, unless it does not exist and `fallback` resolves to a path that does.
+fn prefer_existing(preferred: NotePath, fallback: impl FnOnce() -> Result<NotePath>) -> NotePath {
+    if !preferred.exists()
+        && let Ok(fallback) = fallback()
+        && fallback.exists()
+    {
+        return fallback;
+    }
+    preferred
 }
 
-/// `to` as the new name of the attachment at `from`. Its extension tells programs what it holds, so that stays.
+/// Returns `to` with the extension of the attachment `from`, which tells programs what the file holds. Fails if `to`
+/// has the extension of another known kind of file.
 fn with_extension_of(from: &NotePath, to: &str) -> Result<String> {
     let extension = file_name(from.as_str()).rsplit_once('.').map(|(_, extension)| extension);
-    match extension {
-        Some(extension) if has_extension(to, extension) => Ok(to.to_owned()),
-        _ if is_note_name(to) || has_known_extension(to) => Err(Error::refused(
+    if extension.is_some_and(|extension| has_extension(to, extension)) {
+        return Ok(to.to_owned());
+    }
+    if is_note_name(to) || has_known_extension(to) {
+        return Err(Error::refused(
             format!("Not moved: {from} would become another kind of file."),
             "Keep its extension.",
-        )),
+        ));
+    }
+    match extension {
         Some(extension) => Ok(format!("{to}.{extension}")),
         None => Ok(to.to_owned()),
     }

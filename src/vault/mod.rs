@@ -1,4 +1,9 @@
-//! The folder of notes: finding them, reading them, and the one way of changing them.
+//! The folder of notes: finding them, reading them and changing them. No other module touches a note's file.
+//!
+//! Each call opens a [`Vault`], which loads the privacy rules. `locate.rs` and `projects.rs` interpret the caller's
+//! arguments, and `path.rs` turns the result into a checked [`NotePath`]; read `path.rs` first. A single note is read
+//! through its `NotePath`, queries over many notes use `catalog` and `links`, and every change goes through `write`.
+//! `history` and `revert` work on earlier versions.
 
 pub mod catalog;
 pub mod history;
@@ -41,17 +46,18 @@ use crate::platform::files;
 pub struct Vault {
     root: PathBuf,
     scopes: Vec<Scope>,
-    private: Arc<PrivateRules>,
-    private_places: privacy::TrackedPathStamps,
+    private_rules: Arc<PrivateRules>,
+    /// The private paths as they were when the vault was opened, to detect a rename during the call.
+    private_stamps: privacy::TrackedPathStamps,
 }
 
 impl Vault {
-    /// The configured vault, or the error that says how to get one.
+    /// Opens the configured vault and loads its privacy rules. Fails if its folder does not exist.
     pub fn open(config: &Config) -> Result<Self> {
         match files::canonical(&config.vault) {
             Ok(root) if root.is_dir() => {
-                let (private, private_places) = privacy::load(&root, &config.data_dir);
-                Ok(Self { root, scopes: config.scopes.clone(), private, private_places })
+                let (private_rules, private_stamps) = privacy::load(&root, &config.data_dir);
+                Ok(Self { root, scopes: config.scopes.clone(), private_rules, private_stamps })
             }
             _ => Err(Error::refused(
                 format!("Vault not found at {}.", config.vault.display()),
@@ -60,42 +66,42 @@ impl Vault {
         }
     }
 
-    /// Its folder, with links resolved.
+    /// The vault's folder, with symbolic links resolved.
     pub fn root(&self) -> &Path {
         &self.root
     }
 
-    /// The rules in `.hiveignore` and among Obsidian's excluded files that cannot be understood.
+    /// The rules in `.hiveignore` and in Obsidian's excluded files that do not parse.
     pub fn unusable_ignore_rules(&self) -> Vec<String> {
         ignored::IgnoreRules::new(ignored::RuleFiles::read(&self.root)).unusable
     }
 
-    /// What it hides from tools.
+    /// The rules that decide what is hidden from tools.
     pub fn private(&self) -> &PrivateRules {
-        &self.private
+        &self.private_rules
     }
 
     /// Whether the file or folder at `path` is private.
     pub fn is_private(&self, path: &str) -> bool {
-        self.private.is_private(path)
+        self.private_rules.is_private(path)
     }
 
     /// Whether the file at `path` is private, or is gone and was in a private folder that has since been renamed.
     pub fn is_or_was_private(&self, path: &str) -> bool {
-        self.private.is_or_was_private(path)
+        self.private_rules.is_or_was_private(path)
     }
 
-    /// Fails if a private folder has been renamed since the vault was opened, so that what was read may be private.
+    /// Fails if a private folder was renamed after the vault was opened, since the call may have read private text.
     pub fn check_private_unmoved(&self) -> Result<()> {
-        self.private_places.check()
+        self.private_stamps.check()
     }
 
-    /// Whether a folder that is not private is at `path`, spelt so.
+    /// Whether a folder exists at exactly `path` and is not private.
     fn has_folder(&self, path: &str) -> bool {
         self.root.join(path).is_dir() && !self.is_private(path)
     }
 
-    /// The repository that it is in now.
+    /// The git repository that contains the vault, looked up anew on each call.
     pub fn repo(&self) -> Option<Repo> {
         Repo::discover(&self.root)
     }

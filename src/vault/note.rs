@@ -1,4 +1,4 @@
-//! A file's bytes and the text in them.
+//! A note's bytes, and their conversion to and from text.
 
 use std::borrow::Cow;
 use std::fmt::Display;
@@ -16,12 +16,13 @@ const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// One version of a note.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Note {
-    /// As stored.
+    /// The file's content, exactly as stored.
     pub bytes: Vec<u8>,
 }
 
 impl Note {
-    /// The metadata is from before the read, so a later edit always changes its stamp.
+    /// Reads the regular file at `path`, and fails if it exceeds [`MAX_NOTE_BYTES`]. The metadata is taken before the
+    /// read, so that any later edit changes the stamp.
     pub(super) fn read_file(path: &Path) -> io::Result<(Self, Metadata)> {
         let too_large = || io::Error::other("it is over the limit of 10 MB a note");
         let (file, metadata) = files::open_regular(path)?;
@@ -33,12 +34,12 @@ impl Note {
         if bytes.len() > MAX_NOTE_BYTES { Err(too_large()) } else { Ok((Self { bytes }, metadata)) }
     }
 
-    /// Its text without a BOM, with `�` for what cannot be decoded.
+    /// The note's text without a BOM, with `�` in place of bytes that cannot be decoded.
     pub fn text(&self) -> Cow<'_, str> {
         encoding_rs::UTF_8.decode(&self.bytes).0
     }
 
-    /// Its text, if writing that back would give the same bytes.
+    /// The note's text for editing. Fails, naming `path`, if writing the text back would not give the same bytes.
     pub fn editable_text(&self, path: impl Display) -> Result<&str> {
         self.utf8().ok_or_else(|| {
             Error::refused(
@@ -48,10 +49,11 @@ impl Note {
         })
     }
 
+    /// The note's text without a BOM, or `None` if it is not valid UTF-8 or contains a NUL.
     pub(super) fn utf8(&self) -> Option<&str> {
-        str::from_utf8(self.bytes.strip_prefix(BOM).unwrap_or(&self.bytes))
-            .ok()
-            .filter(|text| !text.contains('\0'))
+        let without_bom = self.bytes.strip_prefix(BOM).unwrap_or(&self.bytes);
+        let text = str::from_utf8(without_bom).ok()?;
+        if text.contains('\0') { None } else { Some(text) }
     }
 
     /// A note with `text`, and a BOM if `original` has one.

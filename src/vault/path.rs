@@ -1,4 +1,5 @@
-//! The only way from a caller's text to a place on disk. It never leads out of the vault or into a dot-folder.
+//! Resolves a caller's text to a path on disk. This is the only such conversion, and its result never lies outside the
+//! vault or in a dot-folder.
 
 use std::fmt;
 use std::fs;
@@ -16,16 +17,20 @@ use crate::platform::files::{self, Stamp};
 use crate::text::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
+const MAX_NAME_BYTES: usize = 255;
+/// The length to which [`usable_name`] cuts a name, which leaves space for an extension.
+const MAX_STEM_BYTES: usize = 230;
+const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
 
-/// A place inside the vault and outside every dot-folder, spelt as it is on disk, with links resolved.
-/// Nothing need exist there.
+/// A path inside the vault and outside every dot-folder, spelt as it is on disk, with symbolic links resolved.
+/// It need not exist.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NotePath {
     relative: String,
     absolute: PathBuf,
-    /// Whether it was named by a symbolic link to it.
-    by_link: bool,
-    /// If so, it is spelt as it was typed and reads as empty, whatever is there.
+    /// Whether the caller named a symbolic link that leads to this path.
+    is_via_symlink: bool,
+    /// A private path keeps the spelling that the caller typed, and behaves as if nothing were there.
     is_private: bool,
 }
 
@@ -41,7 +46,7 @@ impl NotePath {
         self.read()
     }
 
-    /// The bytes of the attachment at this path, which must exist, or `None` if they are more than `limit`.
+    /// The bytes of the attachment at this path, or `None` if it is larger than `limit`. Fails if it does not exist.
     pub fn read_attachment(&self, limit: usize) -> Result<Option<Vec<u8>>> {
         let mut bytes = Vec::new();
         let (file, metadata) = files::open_regular(&self.absolute).cannot(format!("read {self}"))?;
@@ -52,6 +57,7 @@ impl NotePath {
         Ok(Some(bytes))
     }
 
+    /// Like [`Self::read`], and also returns the file's metadata from before the read.
     pub(super) fn read_with_metadata(&self) -> Result<Option<(Note, fs::Metadata)>> {
         if self.is_private {
             return Ok(None);
@@ -66,7 +72,7 @@ impl NotePath {
         }
     }
 
-    /// From the vault's root, with `/`.
+    /// The path relative to the vault's root, with `/` as separator.
     pub fn as_str(&self) -> &str {
         &self.relative
     }
@@ -75,58 +81,68 @@ impl NotePath {
         &self.absolute
     }
 
+    /// The absolute path of the parent folder.
     pub(super) fn folder(&self) -> &Path {
         self.absolute.parent().unwrap_or(&self.absolute)
     }
 
-    /// The entry `name` of this folder, which the caller knows to be no link.
+    /// The path of the entry `name` in this folder. The caller must know that the entry is not a symbolic link.
     pub(super) fn child(&self, name: &str) -> Self {
         Self {
             relative: join(&self.relative, name),
             absolute: self.absolute.join(name),
-            by_link: false,
+            is_via_symlink: false,
             ..*self
         }
     }
 
-    /// Whether `.hiveprivate` hides it.
+    /// Whether `.hiveprivate` hides this path.
     pub fn is_private(&self) -> bool {
         self.is_private
     }
 
-    /// Whether anything is there.
+    /// Whether a file or folder exists at this path. False for a private path.
     pub fn exists(&self) -> bool {
         !self.is_private && self.absolute.exists()
     }
 
-    /// Whether a folder is there.
+    /// Whether a folder exists at this path. False for a private path.
     pub fn is_folder(&self) -> bool {
         !self.is_private && self.absolute.is_dir()
     }
 
-    /// Whether something other than a folder is there.
+    /// Whether something other than a folder exists at this path. False for a private path.
     pub fn is_file(&self) -> bool {
         !self.is_private && fs::metadata(&self.absolute).is_ok_and(|metadata| !metadata.is_dir())
     }
 
-    /// When the file there was last written, in seconds since 1970.
+    /// The file's modification time in seconds since 1970, or `None` if the path is missing, private or a folder.
     pub fn modified(&self) -> Option<i64> {
-        let metadata = fs::metadata(&self.absolute).ok().filter(|_| self.is_file())?;
-        Some(Stamp::of(&metadata).modified / 1_000_000_000)
+        let metadata = fs::metadata(&self.absolute).ok()?;
+        if !self.is_file() {
+            return None;
+        }
+        Some(Stamp::of(&metadata).modified / NANOSECONDS_PER_SECOND)
     }
 
-    /// When the file there was made, in seconds since 1970, if the system knows.
+    /// The file's creation time in seconds since 1970, or `None` if it is unknown or the path is missing or private.
     pub fn created(&self) -> Option<i64> {
-        let made = self.absolute.metadata().ok().filter(|_| !self.is_private)?.created().ok()?;
-        Some(jiff::Timestamp::try_from(made).ok()?.as_second())
+        let created = self.visible_metadata()?.created().ok()?;
+        Some(jiff::Timestamp::try_from(created).ok()?.as_second())
     }
 
-    /// The length of the file there.
+    /// The file's length in bytes, or `None` if the path is missing or private.
     pub fn size(&self) -> Option<u64> {
-        Some(self.absolute.metadata().ok().filter(|_| !self.is_private)?.len())
+        Some(self.visible_metadata()?.len())
     }
 
-    /// Refuses a place that is private.
+    /// The file's metadata, or `None` if the path is missing or private.
+    fn visible_metadata(&self) -> Option<fs::Metadata> {
+        let metadata = self.absolute.metadata().ok()?;
+        if self.is_private { None } else { Some(metadata) }
+    }
+
+    /// Refuses a change to a private path.
     pub fn check_is_open(&self) -> Result<()> {
         if self.is_private {
             return Err(Error::refused(
@@ -137,7 +153,7 @@ impl NotePath {
         Ok(())
     }
 
-    /// Refuses to give new bytes to anything but a note, a canvas or a base that is not private.
+    /// Refuses to write to this path unless it is a note, a canvas or a base, and is not private.
     pub(super) fn check_may_hold_links(&self) -> Result<()> {
         if may_hold_links(&self.relative) && !self.is_folder() {
             self.check_is_open()
@@ -146,7 +162,7 @@ impl NotePath {
         }
     }
 
-    /// Refuses to change anything but a Markdown note that is not private.
+    /// Refuses a change to this path unless it is a Markdown note and is not private.
     pub fn check_is_note(&self) -> Result<()> {
         self.check_is_open()?;
         if is_note_name(&self.relative) && !self.is_folder() {
@@ -155,9 +171,9 @@ impl NotePath {
         Err(Error::refused(format!("'{self}' is not a Markdown note."), "Only .md files can be changed."))
     }
 
-    /// Refuses to delete or move a note that was named by a link, since the caller may mean the link.
+    /// Refuses to delete or move a note that was named through a symbolic link, since the caller may mean the link.
     pub fn check_is_not_link(&self) -> Result<()> {
-        if self.by_link {
+        if self.is_via_symlink {
             return Err(Error::refused(
                 format!("That path is a symbolic link to {self}."),
                 "Pass that path if you mean the note itself.",
@@ -166,19 +182,21 @@ impl NotePath {
         Ok(())
     }
 
-    /// Refuses a name, among those not yet on disk, that Obsidian or Windows cannot hold.
+    /// Refuses this path if a component that does not exist yet has a name that Obsidian or Windows cannot hold.
     pub fn check_new_names(&self) -> Result<()> {
-        let new = self.absolute.ancestors().take_while(|place| !place.exists());
-        new.filter_map(|place| place.file_name()?.to_str()).try_for_each(check_name)
+        let missing_paths = self.absolute.ancestors().take_while(|path| !path.exists());
+        missing_paths.filter_map(|path| path.file_name()?.to_str()).try_for_each(check_name)
     }
 
-    /// The same place under another case or composition of its file name.
+    /// This path with `name` as its file name, or `None` if the two names differ in more than case and Unicode form.
     pub(super) fn respelt(&self, name: &str) -> Option<Self> {
-        let same = fold_name(name) == fold_name(file_name(&self.relative));
-        same.then(|| Self {
+        if fold_name(name) != fold_name(file_name(&self.relative)) {
+            return None;
+        }
+        Some(Self {
             relative: join(folder_of(&self.relative), name),
             absolute: self.absolute.with_file_name(name),
-            by_link: false,
+            is_via_symlink: false,
             is_private: self.is_private,
         })
     }
@@ -191,80 +209,94 @@ impl fmt::Display for NotePath {
 }
 
 impl Vault {
-    /// The place that `path` names from the vault's root, unless that is outside the vault's notes.
+    /// Resolves `path` from the vault's root, and fails if it leads outside the vault's notes. A private path is
+    /// returned as it was typed and marked private, so that the result reveals nothing about what is there.
     pub fn place(&self, path: &str) -> Result<NotePath> {
-        if self.private.is_empty() {
-            return self.real_place(path);
+        let resolved = self.real_place(path);
+        if self.private_rules.is_empty() {
+            return resolved;
         }
-        let real = self.real_place(path);
-        let Some(typed) = self.without_root(path).as_deref().and_then(normalize) else { return real };
-        let leads_to_private = match &real {
-            Ok(place) => self.is_private(place.as_str()),
-            // An error could tell what a private folder holds, as when two names there differ only in case.
-            Err(_) => (typed.match_indices('/')).any(|(end, _)| {
-                self.real_place(&typed[..end]).is_ok_and(|above| self.is_private(above.as_str()))
-            }),
+        let Some(typed) = self.strip_root(path).as_deref().and_then(normalize) else { return resolved };
+        let leads_to_private = match &resolved {
+            Ok(target) => self.is_private(target.as_str()),
+            // An error could reveal what a private folder holds, as when two names there differ only in case.
+            Err(_) => self.has_private_ancestor(&typed),
         };
-        let is_usable = path.len() <= MAX_PATH_BYTES && !typed.split('/').any(|part| part.starts_with('.'));
-        // A final slash names a folder, whether or not one is there.
-        let is_private_folder = path.ends_with(['/', '.']) && self.private.covers_folder(&typed);
-        if is_usable && (leads_to_private || is_private_folder || self.is_private(&typed)) {
+        let is_well_formed =
+            path.len() <= MAX_PATH_BYTES && !typed.split('/').any(|part| part.starts_with('.'));
+        // A final slash names a folder, whether or not one exists.
+        let is_private_folder = path.ends_with(['/', '.']) && self.private_rules.covers_folder(&typed);
+        if is_well_formed && (leads_to_private || is_private_folder || self.is_private(&typed)) {
             return Ok(NotePath {
                 absolute: self.root.join(&typed),
                 relative: typed,
-                by_link: false,
+                is_via_symlink: false,
                 is_private: true,
             });
         }
-        real
+        resolved
     }
 
-    /// As [`Self::place`], but a private note is there too. Only the write path needs that, for its links.
+    /// Whether any folder above the normalized `path` resolves to a private path.
+    fn has_private_ancestor(&self, path: &str) -> bool {
+        let mut ancestors = path.match_indices('/').map(|(end, _)| &path[..end]);
+        ancestors
+            .any(|ancestor| self.real_place(ancestor).is_ok_and(|folder| self.is_private(folder.as_str())))
+    }
+
+    /// Resolves `path` from the vault's root to its spelling on disk, and fails if it leads outside the vault or into a
+    /// dot-folder. Privacy is not applied, because the write path must update the links in private notes too.
     pub(super) fn real_place(&self, path: &str) -> Result<NotePath> {
         let shown = lines::shorten(&path.replace(char::is_control, " "), 200);
-        let outside = || Error::refused(format!("Path '{shown}' is outside the vault."), Hint::StartFromRoot);
         if path.len() > MAX_PATH_BYTES || path.contains('\0') {
             return Err(Error::refused(
                 format!("'{shown}' is not a usable path."),
                 "A path is at most 2,048 bytes, with no NUL.",
             ));
         }
-        let path = self.without_root(path).ok_or_else(outside)?;
+        let relative = self.strip_root(path).ok_or_else(|| outside_vault_error(&shown))?;
+        let normalized = normalize(&relative).ok_or_else(|| outside_vault_error(&shown))?;
         let mut absolute = self.root.clone();
-        for part in normalize(&path).ok_or_else(outside)?.split('/').filter(|part| !part.is_empty()) {
-            refuse_hidden(part, &shown)?;
+        for part in normalized.split('/').filter(|part| !part.is_empty()) {
+            refuse_dot_name(part, &shown)?;
             let name = name_on_disk(&absolute, part)?;
             absolute.push(name);
         }
-        // Symbolic links are resolved in the part that exists, and the result must be inside the vault too.
-        let existing =
-            absolute.ancestors().find(|place| place.symlink_metadata().is_ok()).ok_or_else(outside)?;
-        let broken = |_| {
-            Error::refused(
+        self.follow_symlinks(&absolute, &shown)
+    }
+
+    /// Resolves the symbolic links in the existing part of `absolute`. Fails if the result is outside the vault or in a
+    /// dot-folder. `shown` is the caller's path as errors quote it.
+    fn follow_symlinks(&self, absolute: &Path, shown: &str) -> Result<NotePath> {
+        let outside = || outside_vault_error(shown);
+        let existing_part =
+            absolute.ancestors().find(|path| path.symlink_metadata().is_ok()).ok_or_else(outside)?;
+        let Ok(mut real_path) = files::canonical(existing_part) else {
+            return Err(Error::refused(
                 format!("'{shown}' goes through a broken or looping symbolic link."),
                 "Use the note's real path.",
-            )
+            ));
         };
-        let mut real = files::canonical(existing).map_err(broken)?;
-        real.extend(absolute.strip_prefix(existing).map_err(|_| outside())?);
-        let parts = real
-            .strip_prefix(&self.root)
-            .map_err(|_| outside())?
-            .iter()
-            .map(|part| part.to_str().ok_or_else(outside));
-        let parts = parts.collect::<Result<Vec<_>>>()?;
-        parts.iter().try_for_each(|part| refuse_hidden(part, &shown))?;
+        let missing_part = absolute.strip_prefix(existing_part).map_err(|_| outside())?;
+        real_path.extend(missing_part);
+
+        let relative = real_path.strip_prefix(&self.root).map_err(|_| outside())?;
+        let parts: Vec<&str> =
+            relative.iter().map(|part| part.to_str().ok_or_else(outside)).collect::<Result<_>>()?;
+        for part in &parts {
+            refuse_dot_name(part, shown)?;
+        }
         Ok(NotePath {
             relative: parts.join("/"),
-            absolute: real,
-            by_link: absolute.is_symlink(),
+            absolute: real_path,
+            is_via_symlink: absolute.is_symlink(),
             is_private: false,
         })
     }
 
-    /// The place of the file that `path` names, with `.md` added where it was left off.
+    /// Resolves the `path` of a file, adding `.md` where it was left off and dropping a trailing line number.
     pub fn note_place(&self, path: &str) -> Result<NotePath> {
-        let exact = self.place(path)?;
+        let as_typed = self.place(path)?;
         // A health finding prints a path with its line, as in `note.md:12:`.
         if let Some((file, line)) = path.trim_end_matches(':').rsplit_once(':')
             && is_note_name(file)
@@ -272,30 +304,39 @@ impl Vault {
         {
             return self.place(file);
         }
-        if exact.is_file() || is_note_name(path) || exact.relative.is_empty() || path.ends_with(['/', '.']) {
-            return Ok(exact);
+        let names_folder = as_typed.relative.is_empty() || path.ends_with(['/', '.']);
+        if as_typed.is_file() || is_note_name(path) || names_folder {
+            return Ok(as_typed);
         }
-        let note = self.place(&format!("{path}.md"))?;
-        Ok(if has_known_extension(path) && !note.exists() { exact } else { note })
+        let with_md = self.place(&format!("{path}.md"))?;
+        let names_attachment = has_known_extension(path) && !with_md.exists();
+        Ok(if names_attachment { as_typed } else { with_md })
     }
 
-    /// `path` from the root with `/`, or `None` for an absolute path elsewhere.
-    fn without_root(&self, path: &str) -> Option<String> {
-        let is_literal =
+    /// Makes `path` relative to the vault's root and turns its backslashes into `/`. Returns `None` for an absolute
+    /// path outside the vault.
+    fn strip_root(&self, path: &str) -> Option<String> {
+        let has_literal_backslash =
             cfg!(unix) && path.contains('\\') && !path.contains("..") && self.root.join(path).exists();
-        let path = if is_literal { path.to_owned() } else { path.replace('\\', "/") };
-        if !(path.starts_with('/') || path.starts_with("~/") || path.get(1..3) == Some(":/")) {
+        let path = if has_literal_backslash { path.to_owned() } else { path.replace('\\', "/") };
+        let is_absolute = path.starts_with('/') || path.starts_with("~/") || path.get(1..3) == Some(":/");
+        if !is_absolute {
             return Some(path);
         }
-        // The vault may be known to the caller by a path that goes through a link.
-        let root = Path::new(&path).ancestors().find(|above| {
-            above.is_absolute() && files::canonical(above).is_ok_and(|real| real == self.root)
+        // The caller may know the vault by a path that goes through a symbolic link.
+        let root = Path::new(&path).ancestors().find(|ancestor| {
+            ancestor.is_absolute() && files::canonical(ancestor).is_ok_and(|real| real == self.root)
         })?;
         Some(Path::new(&path).strip_prefix(root).ok()?.to_str()?.to_owned())
     }
 }
 
-fn refuse_hidden(part: &str, shown: &str) -> Result<()> {
+fn outside_vault_error(shown: &str) -> Error {
+    Error::refused(format!("Path '{shown}' is outside the vault."), Hint::StartFromRoot)
+}
+
+/// Fails if the path component `part` starts with a dot. `shown` is the whole path as the error quotes it.
+fn refuse_dot_name(part: &str, shown: &str) -> Result<()> {
     if part.starts_with('.') {
         return Err(Error::refused(
             format!("Path '{shown}' is outside the vault's notes: it leads to a dot-folder or dot-file."),
@@ -305,53 +346,58 @@ fn refuse_hidden(part: &str, shown: &str) -> Result<()> {
     Ok(())
 }
 
-/// The entry of `folder` that `wanted` means: itself, else its other composition, else its only other case
-/// or spacing.
-fn name_on_disk(folder: &Path, wanted: &str) -> Result<String> {
-    let opens = |name: &str| folder.join(name).symlink_metadata().is_ok();
-    // A disk that ignores case or composition opens a name that it does not list, and git goes by the list.
-    if opens(wanted) && !other_spellings(wanted).iter().any(|other| opens(other)) {
-        return Ok(wanted.to_owned());
+/// The spelling that `folder` has on disk for the name `typed`: the exact name, else the name in another Unicode form,
+/// else the only name that differs in case or outer spaces. Returns `typed` if nothing matches, and fails if it is
+/// ambiguous.
+fn name_on_disk(folder: &Path, typed: &str) -> Result<String> {
+    let exists = |name: &str| folder.join(name).symlink_metadata().is_ok();
+    // A disk that ignores case or Unicode form opens names that it does not list, and git goes by the listing.
+    if exists(typed) && !other_spellings(typed).iter().any(|spelling| exists(spelling)) {
+        return Ok(typed.to_owned());
     }
-    let folded = fold_name(wanted);
-    let names = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    // A space at the edge of a name is lost when a reply's path is typed again.
-    let mut alike: Vec<_> = names.filter(|name| fold_name(name).trim() == folded.trim()).collect();
-    if alike.iter().any(|name| fold_name(name) == folded) {
-        alike.retain(|name| fold_name(name) == folded);
+    let mut candidates = similar_names_in(folder, typed);
+    let exact = candidates.iter().position(|name| name == typed);
+    let equivalent = exact.or_else(|| candidates.iter().position(|name| name.nfc().eq(typed.nfc())));
+    if let Some(index) = equivalent {
+        return Ok(candidates.swap_remove(index));
     }
-    let exact = alike.iter().position(|name| name == wanted);
-    if let Some(same) = exact.or_else(|| alike.iter().position(|name| name.nfc().eq(wanted.nfc()))) {
-        return Ok(alike.swap_remove(same));
-    }
-    match alike.len() {
-        0 | 1 => Ok(alike.pop().unwrap_or_else(|| wanted.to_owned())),
-        _ => Err(Error::refused(
-            format!("Ambiguous: '{wanted}' could be {}.", alike.join(" or ")),
+    if candidates.len() > 1 {
+        return Err(Error::refused(
+            format!("Ambiguous: '{typed}' could be {}.", candidates.join(" or ")),
             "Give its exact case.",
-        )),
+        ));
     }
+    Ok(candidates.pop().unwrap_or_else(|| typed.to_owned()))
 }
 
-/// Spellings that only a disk which ignores case or composition takes for `name`.
+/// The names in `folder` that equal `typed` once folded, or if there are none, once folded and trimmed.
+fn similar_names_in(folder: &Path, typed: &str) -> Vec<String> {
+    let Ok(entries) = fs::read_dir(folder) else { return Vec::new() };
+    let folded = fold_name(typed);
+    let names = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok());
+    // A space at the edge of a name is lost when a reply's path is typed again.
+    let mut similar: Vec<_> = names.filter(|name| fold_name(name).trim() == folded.trim()).collect();
+    if similar.iter().any(|name| fold_name(name) == folded) {
+        similar.retain(|name| fold_name(name) == folded);
+    }
+    similar
+}
+
+/// Variants of `name` in other cases and Unicode forms, which open the same file only on a disk that ignores those.
 fn other_spellings(name: &str) -> Vec<String> {
-    let mut others =
+    let mut spellings =
         vec![name.to_ascii_uppercase(), name.to_lowercase(), name.nfc().collect(), name.nfd().collect()];
     if !name.is_ascii() {
-        others.push(name.to_uppercase());
+        spellings.push(name.to_uppercase());
     }
-    others.retain(|other| other != name);
-    others
+    spellings.retain(|spelling| spelling != name);
+    spellings
 }
 
-/// `name`, or one close to it that a folder can have, or a note before its extension.
+/// Sanitizes `name` for use as a folder's name, or as a note's name before its extension.
 pub fn usable_name(name: &str) -> String {
     let name = name.replace(is_forbidden_in_names, "-").replace("%%", "-");
-    let name = name[..name.floor_char_boundary(230)].trim_matches(['.', ' ']);
+    let name = name[..name.floor_char_boundary(MAX_STEM_BYTES)].trim_matches(['.', ' ']);
     if name.is_empty() || check_name(name).is_err() { format!("_{name}") } else { name.to_owned() }
 }
 
@@ -359,39 +405,46 @@ fn is_forbidden_in_names(c: char) -> bool {
     c.is_control() || r#"\:*?"<>|#^[]"#.contains(c)
 }
 
-fn check_name(name: &str) -> Result<()> {
+/// Whether Windows reserves `name` for a device, such as `NUL` or `COM1`, with any extension.
+fn is_windows_device(name: &str) -> bool {
     let device = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
-    let is_port = device
-        .strip_prefix("COM")
-        .or_else(|| device.strip_prefix("LPT"))
-        .is_some_and(|rest| rest.len() == 1 && rest.as_bytes()[0].is_ascii_digit());
-    let fault = if name.contains(is_forbidden_in_names) || name.contains("%%") {
+    let port_number = device.strip_prefix("COM").or_else(|| device.strip_prefix("LPT"));
+    let is_port =
+        port_number.is_some_and(|number| number.len() == 1 && number.as_bytes()[0].is_ascii_digit());
+    is_port || ["CON", "PRN", "AUX", "NUL"].contains(&device.as_str())
+}
+
+/// Refuses a file or folder name that Obsidian or Windows cannot hold.
+fn check_name(name: &str) -> Result<()> {
+    let reason = if name.contains(is_forbidden_in_names) || name.contains("%%") {
         r#"it holds one of \ : * ? " < > | # ^ [ ] %% or a control character"#
     } else if name.ends_with(['.', ' ']) || name.starts_with(' ') || stem(name).ends_with(' ') {
         "it starts or ends with a space, or ends with a dot"
-    } else if is_port || ["CON", "PRN", "AUX", "NUL"].contains(&device.as_str()) {
+    } else if is_windows_device(name) {
         "Windows reserves it for a device"
-    } else if name.len() > 255 {
+    } else if name.len() > MAX_NAME_BYTES {
         "it is over 255 bytes"
     } else {
         return Ok(());
     };
     Err(Error::refused(
         format!(
-            "Obsidian or Windows cannot hold the name '{}': {fault}.",
+            "Obsidian or Windows cannot hold the name '{}': {reason}.",
             lines::shorten(&name.replace(char::is_control, " "), 80)
         ),
         "Choose another name.",
     ))
 }
 
-/// `path` without `.` and `..`, or `None` if it climbs out.
+/// Resolves the `.`, `..` and empty components of `path`. Returns `None` if it climbs above its start.
 pub(super) fn normalize(path: &str) -> Option<String> {
     let mut parts = Vec::new();
     for part in path.split('/') {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            ".." => {
+                parts.pop()?;
+            }
             _ => parts.push(part),
         }
     }
@@ -426,8 +479,8 @@ mod tests {
         let vault = Vault {
             root: root.clone(),
             scopes: Vec::new(),
-            private: Default::default(),
-            private_places: Default::default(),
+            private_rules: Default::default(),
+            private_stamps: Default::default(),
         };
         let words = "a A up out OUT hidden Hidden dangling loop .. . .git .GIT outside \
          vault x.md ~ C: \\ ..\\ %2e%2e \0";

@@ -1,56 +1,60 @@
-//! Paths from the vault's root as plain text: their parts, and the kind of file that a name says it is.
+//! String operations on paths relative to the vault's root: their components, and the kind of file that they name.
 
-/// What Obsidian attaches, and what else people keep beside notes. Any other dot
-/// is part of a name, as in `Node.js`.
-const ATTACHMENTS: &str = "png jpg jpeg gif bmp svg webp avif pdf mp3 wav m4a ogg flac 3gp mp4 webm ogv mov mkv \
+/// The extensions of what Obsidian attaches, and of other files that people keep beside notes. Any other dot is part of
+/// a note's name, as in `Node.js`.
+const ATTACHMENT_EXTENSIONS: &str = "png jpg jpeg gif bmp svg webp avif pdf mp3 wav m4a ogg flac 3gp mp4 webm ogv mov mkv \
  canvas base json yaml yml toml txt csv sh exe zip html css";
 
-/// `name` in `folder`, where the root is the empty folder.
+/// The path of `name` in `folder`. The empty folder is the vault's root.
 pub(super) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-/// The last part of a path.
+/// The last component of `path`.
 pub fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// All but the last part of a path.
+/// The parent folder of `path`; empty for a file at the root.
 pub fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
-/// A note's name without its extension; any other file's whole name.
+/// The file name of `path`, without its extension if it is a note.
 pub fn stem(path: &str) -> &str {
     let name = file_name(path);
-    name.rsplit_once('.').filter(|_| is_note_name(name)).map_or(name, |(stem, _)| stem)
+    match name.rsplit_once('.') {
+        Some((stem, _)) if is_note_name(name) => stem,
+        _ => name,
+    }
 }
 
-/// Whether the name is a Markdown note's.
+/// Whether `path` has the extension of a Markdown note.
 pub fn is_note_name(path: &str) -> bool {
     has_extension(path, "md") || has_extension(path, "markdown")
 }
 
-/// Whether a file of this name is a note, a canvas or a base, whose links follow a move.
+/// Whether `path` names a note, a canvas or a base: the files whose links are updated after a move.
 pub fn may_hold_links(path: &str) -> bool {
     is_note_name(path) || has_extension(path, "canvas") || has_extension(path, "base")
 }
 
-/// Whether the name ends as attachments do.
+/// Whether `path` has the extension of an attachment.
 pub(super) fn has_known_extension(path: &str) -> bool {
-    ATTACHMENTS.split(' ').any(|known| has_extension(path, known))
+    ATTACHMENT_EXTENSIONS.split(' ').any(|known| has_extension(path, known))
 }
 
-/// Whether search covers a file of this name.
+/// Whether `path` names a kind of file that search indexes.
 pub fn is_searchable_name(path: &str) -> bool {
     is_note_name(path) || has_extension(path, "canvas") || has_extension(path, "pdf")
 }
 
-/// Whether `path` ends in this `extension`, in any case.
+/// Whether `path` ends in a dot and `extension`, ignoring ASCII case.
 pub fn has_extension(path: &str, extension: &str) -> bool {
-    // Every path of the vault passes here in most calls, so its dot is not searched for.
-    let end = path.as_bytes().get(path.len().saturating_sub(extension.len() + 1)..);
-    matches!(end, Some([b'.', own @ ..]) if own.eq_ignore_ascii_case(extension.as_bytes()))
+    // Most calls run this on every path of the vault, so the dot's position is computed instead of searched for.
+    let dot_position = path.len().saturating_sub(extension.len() + 1);
+    let suffix = &path.as_bytes()[dot_position..];
+    matches!(suffix, [b'.', actual @ ..] if actual.eq_ignore_ascii_case(extension.as_bytes()))
 }
 
 /// Whether `path` is inside `folder`, at any depth.

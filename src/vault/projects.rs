@@ -1,4 +1,4 @@
-//! Scopes, the projects in them, and a project's sections.
+//! Finds scopes, the projects in them, and the notes that hold a project's sections.
 
 use std::fs;
 
@@ -12,19 +12,24 @@ use crate::text::{fold_name, lines, nearest};
 /// The folder of a project that imports go to.
 pub const IMPORTED_FOLDER: &str = "imported";
 
-/// Projects are looked for in so many levels of folders.
-pub(super) const LEVELS: usize = 3;
+/// How many levels of folders are searched for projects.
+pub(super) const MAX_PROJECT_DEPTH: usize = 3;
+/// How many similarly named projects an error suggests.
+const MAX_SUGGESTED_PROJECTS: usize = 5;
+/// Without a similar name, an error lists all projects if there are at most this many.
+const MAX_LISTED_PROJECTS: usize = 12;
 
-const META: &str = "_meta";
+/// The slug of the project that is the meta scope's own folder.
+const META_SLUG: &str = "_meta";
 
 /// A folder that holds one project's notes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Project {
-    /// From the vault's root.
+    /// The project's folder, relative to the vault's root.
     pub folder: String,
-    /// Its path inside its scope.
+    /// The project's path inside its scope.
     pub slug: String,
-    /// The name of its scope, if it is in one.
+    /// The name of the project's scope, if it is in one.
     pub scope: Option<String>,
 }
 
@@ -33,9 +38,9 @@ pub struct Project {
 pub enum Section {
     /// What the project is.
     Context,
-    /// Where it is going.
+    /// Where the project is going.
     Roadmap,
-    /// What is to do.
+    /// What remains to be done.
     Tasks,
     /// Where each session left the work.
     Handoff,
@@ -44,10 +49,10 @@ pub enum Section {
 }
 
 impl Section {
-    /// In the order in which they are listed.
+    /// Every section, in the order in which replies list them.
     pub const ALL: [Self; 5] = [Self::Context, Self::Roadmap, Self::Tasks, Self::Handoff, Self::Lessons];
 
-    /// What callers call it.
+    /// The name that callers use for the section.
     pub fn name(self) -> &'static str {
         match self {
             Self::Context => "context",
@@ -58,7 +63,7 @@ impl Section {
         }
     }
 
-    /// The file that holds it unless `<name>.md` exists.
+    /// The name of the file that holds the section, unless `<name>.md` exists.
     pub fn numbered_file(self) -> &'static str {
         match self {
             Self::Context => "00-context.md",
@@ -69,12 +74,12 @@ impl Section {
         }
     }
 
-    /// The files that can hold it.
+    /// The names of the files that can hold the section: the plain name, then the numbered name.
     pub(super) fn file_names(self) -> [String; 2] {
         [format!("{}.md", self.name()), self.numbered_file().to_owned()]
     }
 
-    /// The section that a caller means.
+    /// Parses a section's name, ignoring case and surrounding spaces.
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|section| section.name().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| {
@@ -82,7 +87,7 @@ impl Section {
         })
     }
 
-    /// The section that a file of this name would be.
+    /// The section that a file called `name` holds, if any.
     pub fn of_file(name: &str) -> Option<Self> {
         let name = name.to_lowercase();
         Self::ALL.into_iter().find(|section| {
@@ -97,53 +102,68 @@ pub fn holds_lessons(path: &str) -> bool {
 }
 
 impl Project {
-    /// `scope/slug`, which names it without doubt.
+    /// The project's unambiguous name: `scope/slug`, or only the slug for `_meta` and for a project in no scope.
     pub fn label(&self) -> String {
         match &self.scope {
-            Some(scope) if self.slug != META => format!("{scope}/{}", self.slug),
+            Some(scope) if self.slug != META_SLUG => format!("{scope}/{}", self.slug),
             _ => self.slug.clone(),
         }
     }
 
-    /// `path` from the project's folder, if it is inside.
+    /// `path` relative to the project's folder, or `None` if it lies outside.
     pub fn relative<'a>(&self, path: &'a str) -> Option<&'a str> {
         path.strip_prefix(&self.folder)?.strip_prefix('/')
     }
 }
 
 impl Vault {
-    /// The project that `name` means.
+    /// Finds the existing project called `name`, falling back to a top-level folder of that name.
     pub fn project(&self, name: &str) -> Result<Project> {
-        match self.known_project(name) {
-            // Before the vault had a scope folder, every top-level folder was a project, and its name still means it.
-            Err(error) if error.kind == ErrorKind::Missing => {
-                let folders = self.unscoped_folders("");
-                let named = folders.iter().find(|folder| loose_name(folder) == loose_name(name.trim()));
-                named.map(|folder| self.project_at(folder)).ok_or(error)
-            }
-            found => found,
+        let not_found = match self.find_project(name) {
+            Err(error) if error.kind == ErrorKind::Missing => error,
+            result => return result,
+        };
+        // Until a vault has a scope folder, every top-level folder is a project, and those names must keep working.
+        let folders = self.unscoped_folders("");
+        match folders.iter().find(|folder| loose_name(folder) == loose_name(name.trim())) {
+            Some(folder) => Ok(self.project_at(folder)),
+            None => Err(not_found),
         }
     }
 
-    /// The same among the folders that are in a scope or have a project's notes.
-    fn known_project(&self, name: &str) -> Result<Project> {
+    /// Finds the project called `name` among the folders that are in a scope or have project notes.
+    fn find_project(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
-        let (bases, slug) = self.bases_for(name)?;
+        let (bases, slug) = self.parse_project_name(name)?;
         let is_path = slug.contains(['/', '\\', '\0']) || slug.is_empty() || slug.starts_with('.');
         if is_path {
-            for folder in bases.iter().map(|base| join(base, slug)).chain([name.to_owned()]) {
-                if let Some(project) = self.project_in(&folder)? {
-                    return Ok(project);
-                }
-            }
-            return Err(not_found(name, slug, &self.projects()));
+            self.find_project_by_path(name, &bases, slug)
+        } else {
+            self.find_project_by_folder_name(name, &bases, slug)
         }
-        // Each scope is searched level by level for a folder of that name. Failing that, a loose match will do.
-        let mut passed = Vec::new();
-        for base in &bases {
+    }
+
+    /// Finds the project at the path `slug` under one of `bases`, or else at the path `name` under the root.
+    fn find_project_by_path(&self, name: &str, bases: &[String], slug: &str) -> Result<Project> {
+        for folder in bases.iter().map(|base| join(base, slug)).chain([name.to_owned()]) {
+            if let Some(project) = self.existing_project_at(&folder)? {
+                return Ok(project);
+            }
+        }
+        Err(not_found_error(name, slug, &self.projects()))
+    }
+
+    /// Searches each of `bases` breadth-first for a folder called `slug`, then the unscoped projects. Without an exact
+    /// match, a unique loose match is accepted. `name` is the project as the caller gave it, with any scope.
+    fn find_project_by_folder_name(&self, name: &str, bases: &[String], slug: &str) -> Result<Project> {
+        let mut candidates = Vec::new();
+        for base in bases {
             // Most projects sit directly in their scope, and are found without listing anything.
-            if self.has_folder(&join(base, slug)) {
-                return self.project_in(&join(base, slug))?.ok_or_else(|| not_found(name, slug, &[]));
+            let direct_child = join(base, slug);
+            if self.has_folder(&direct_child) {
+                return self
+                    .existing_project_at(&direct_child)?
+                    .ok_or_else(|| not_found_error(name, slug, &[]));
             }
             let mut level = vec![base.clone()];
             while !level.is_empty() {
@@ -151,76 +171,75 @@ impl Vault {
                 if let Some(folder) = level.iter().find(|folder| file_name(folder) == slug) {
                     return Ok(self.project_at(folder));
                 }
-                passed.extend(level.iter().map(|folder| self.project_at(folder)));
+                candidates.extend(level.iter().map(|folder| self.project_at(folder)));
             }
         }
-        if slug == name {
+        let names_scope = slug != name;
+        if !names_scope {
             let unscoped = self.unscoped_projects();
             if let Some(project) = unscoped.iter().find(|project| file_name(&project.folder) == slug) {
                 return Ok(project.clone());
             }
-            passed.extend(unscoped);
+            candidates.extend(unscoped);
         }
-        passed.sort_by(|a, b| a.folder.cmp(&b.folder));
-        passed.dedup();
-        let mut alike: Vec<_> = passed
-            .iter()
-            .filter(|project| loose_name(file_name(&project.folder)) == loose_name(slug))
-            .collect();
-        if alike.iter().any(|project| !project.slug.contains('/')) {
-            alike.retain(|project| !project.slug.contains('/'));
-        }
-        match alike.as_slice() {
-            [only] => Ok((*only).clone()),
-            _ => Err(not_found(name, slug, &passed)),
-        }
+        candidates.sort_by(|a, b| a.folder.cmp(&b.folder));
+        candidates.dedup();
+        unique_loose_match(&candidates, slug).ok_or_else(|| not_found_error(name, slug, &candidates))
     }
 
-    /// The project in `folder`, if that exists and is not the root.
-    fn project_in(&self, folder: &str) -> Result<Option<Project>> {
-        let place = self.place(folder)?;
-        Ok((place.is_folder() && !place.as_str().is_empty()).then(|| self.project_at(place.as_str())))
+    /// The project in `folder`, or `None` if that folder does not exist or is the root.
+    fn existing_project_at(&self, folder: &str) -> Result<Option<Project>> {
+        let path = self.place(folder)?;
+        if !path.is_folder() || path.as_str().is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.project_at(path.as_str())))
     }
 
-    /// The project that `name` means, or where a new one of that name goes.
+    /// Finds the project called `name`, or else returns where a new project of that name belongs. Creates nothing.
     pub fn project_or_new(&self, name: &str) -> Result<Project> {
         let name = name.trim().trim_end_matches('/');
-        let missing = match self.known_project(name) {
+        let not_found = match self.find_project(name) {
             Err(error) if error.kind == ErrorKind::Missing => error,
-            found => return found,
+            result => return result,
         };
-        let (bases, slug) = self.bases_for(name)?;
-        // The scope of `_meta` gets a new project only when it is named.
-        let is_meta = |base: &&String| self.scope_of(base).is_some_and(|scope| scope.name == "meta");
-        let place = match bases.iter().find(|base| !is_meta(base)).or(bases.first()) {
+        let (bases, slug) = self.parse_project_name(name)?;
+        // The meta scope gets a new project only when the caller names that scope.
+        let is_meta = |base: &str| self.scope_of(base).is_some_and(|scope| scope.name == "meta");
+        let base = bases.iter().find(|base| !is_meta(base)).or(bases.first());
+        let folder = match base {
             Some(base) if self.scope_of(slug).is_none() => self.place(&join(base, slug))?,
             _ => self.place(slug)?,
         };
-        if place.as_str().is_empty() || slug.contains("..") {
-            return Err(missing);
+        if folder.as_str().is_empty() || slug.contains("..") {
+            return Err(not_found);
         }
-        Ok(self.project_at(place.as_str()))
+        Ok(self.project_at(folder.as_str()))
     }
 
-    /// The folders directly in each scope, in the scopes' order, and then the projects outside them.
+    /// Lists the projects: the folders directly in each scope, in the scopes' order, and then the unscoped projects.
     pub fn projects(&self) -> Vec<Project> {
         let mut folders = Vec::new();
-        for base in self.bases() {
+        for base in self.base_folders() {
             folders.extend(if base.is_empty() { self.unscoped_folders("") } else { self.subfolders(&base) });
         }
         folders.iter().map(|folder| self.project_at(folder)).chain(self.unscoped_projects()).collect()
     }
 
-    /// In a vault with scope folders, the other folders that have a project's notes. They were made while it had none.
+    /// The folders outside every scope that have project notes, as left from before the vault had scope folders.
+    /// Empty for a flat vault, whose top-level folders are all projects anyway.
     fn unscoped_projects(&self) -> Vec<Project> {
+        if self.is_flat() {
+            return Vec::new();
+        }
         let mut projects = Vec::new();
-        let mut level = if self.is_flat() { Vec::new() } else { vec![String::new()] };
-        for _ in 0..LEVELS {
+        let mut level = vec![String::new()];
+        for _ in 0..MAX_PROJECT_DEPTH {
             level = level.iter().flat_map(|folder| self.unscoped_folders(folder)).collect();
-            // An imported `tasks.md` is no section.
+            // An imported `tasks.md` is not a section, and must not make its folder a project.
             level.retain(|folder| file_name(folder) != IMPORTED_FOLDER);
-            let own = level.iter().filter(|folder| self.has_project_notes(folder));
-            projects.extend(own.map(|folder| self.project_at(folder)));
+            let project_folders = level.iter().filter(|folder| self.has_project_notes(folder));
+            projects.extend(project_folders.map(|folder| self.project_at(folder)));
         }
         projects
     }
@@ -232,58 +251,63 @@ impl Vault {
         folders
     }
 
-    /// Whether `folder` has a section or a main note.
+    /// Whether `folder` holds a section's note or a main note.
     pub(super) fn has_project_notes(&self, folder: &str) -> bool {
         let mut names = Section::ALL.into_iter().flat_map(Section::file_names);
         names.any(|name| self.root.join(folder).join(name).is_file()) || self.main_note(folder).is_some()
     }
 
-    /// The note in `folder` that has the folder's name, as Obsidian's folder notes do.
+    /// The existing note in `folder` that has the folder's name, like Obsidian's folder notes. A section's note does
+    /// not count.
     pub fn main_note(&self, folder: &str) -> Option<NotePath> {
         let name = format!("{}.md", file_name(folder));
-        self.place(&join(folder, &name))
-            .ok()
-            .filter(|note| note.is_file() && Section::of_file(&name).is_none())
+        let note = self.place(&join(folder, &name)).ok()?;
+        if note.is_file() && Section::of_file(&name).is_none() { Some(note) } else { None }
     }
 
-    /// The meta scope as a project, if it exists.
+    /// The meta scope's folder as a project, if that folder exists.
     pub fn meta_project(&self) -> Option<Project> {
-        self.scope("meta")
-            .ok()
-            .filter(|scope| self.has_folder(&scope.folder))
-            .map(|scope| self.project_at(&scope.folder))
+        let scope = self.scope("meta").ok()?;
+        if self.has_folder(&scope.folder) { Some(self.project_at(&scope.folder)) } else { None }
     }
 
-    /// The project that a note belongs to when the caller named none.
+    /// The project that the note at `path` belongs to, for a caller that named none.
     pub fn project_of(&self, path: &str) -> Option<Project> {
-        let Some(base) = self.bases().into_iter().filter(|base| is_under(path, base)).max_by_key(String::len)
-        else {
-            let above = path.match_indices('/').take(LEVELS).map(|(end, _)| &path[..end]);
-            return above
-                .filter(|folder| self.has_project_notes(folder))
-                .last()
-                .map(|folder| self.project_at(folder));
-        };
-        match path[base.len()..].trim_start_matches('/').split_once('/') {
+        let innermost_base =
+            self.base_folders().into_iter().filter(|base| is_under(path, base)).max_by_key(String::len);
+        let Some(base) = innermost_base else { return self.unscoped_project_of(path) };
+        let path_in_base = path[base.len()..].trim_start_matches('/');
+        match path_in_base.split_once('/') {
             Some((slug, _)) => Some(self.project_at(&join(&base, slug))),
+            // A note directly in a scope's folder has a project only in the meta scope.
             None => self.meta_project().filter(|meta| meta.folder == base),
         }
     }
 
-    /// The names that trackers may know a project by. New rows go under the first.
+    /// The innermost folder above `path` that has project notes, within the depth at which projects are looked for.
+    fn unscoped_project_of(&self, path: &str) -> Option<Project> {
+        let ancestors = path.match_indices('/').take(MAX_PROJECT_DEPTH).map(|(end, _)| &path[..end]);
+        let folder = ancestors.filter(|folder| self.has_project_notes(folder)).last()?;
+        Some(self.project_at(folder))
+    }
+
+    /// The names under which the usage trackers may have rows for `project`. New rows use the first name.
     pub fn tracker_names(&self, project: &Project) -> Vec<String> {
         let Some(scope) = &project.scope else { return vec![project.slug.clone()] };
+        // A bare slug means the project in the first scope that has a folder of that name.
         let mut earlier_scopes = self.scopes.iter().take_while(|earlier| earlier.name != *scope);
+        let is_slug_taken =
+            earlier_scopes.any(|earlier| self.has_folder(&join(&earlier.folder, &project.slug)));
         let mut names = Vec::new();
-        // A bare name means the project in the first scope that has one.
-        if !earlier_scopes.any(|earlier| self.has_folder(&join(&earlier.folder, &project.slug))) {
+        if !is_slug_taken {
             names.extend([project.slug.clone(), file_name(&project.slug).to_owned()]);
         }
         names.extend([format!("{scope}:{}", project.slug), project.label()]);
         names
     }
 
-    /// The note that holds a section, which may not exist yet. Without a context, a project's main note serves as that.
+    /// The note that holds a project's `section`: `<name>.md` if it exists, else the numbered file, which need not
+    /// exist. If neither exists for the context, the project's main note serves as that.
     pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
         if let Ok(plain) = self.place(&format!("{}/{}.md", project.folder, section.name()))
             && plain.is_file()
@@ -291,38 +315,56 @@ impl Vault {
             return Ok(plain);
         }
         let numbered = self.place(&join(&project.folder, section.numbered_file()))?;
-        let is_wanting = section == Section::Context && !numbered.is_file();
-        Ok(is_wanting.then(|| self.main_note(&project.folder)).flatten().unwrap_or(numbered))
+        if section == Section::Context
+            && !numbered.is_file()
+            && let Some(main_note) = self.main_note(&project.folder)
+        {
+            return Ok(main_note);
+        }
+        Ok(numbered)
     }
 
-    /// The paths of the project's numbered notes that a note with the section's plain name wins over.
+    /// The paths of the project's numbered section notes that are unused, because the section's `<name>.md` exists too.
     pub fn shadowed_notes(&self, project: &Project) -> Vec<String> {
-        let is_there = |path: &String| self.root.join(path).is_file() && !self.is_private(path);
-        let pairs = Section::ALL.map(|section| section.file_names().map(|name| join(&project.folder, &name)));
-        pairs.into_iter().filter(|pair| pair.iter().all(is_there)).map(|[_, numbered]| numbered).collect()
+        let is_visible_file = |path: &str| self.root.join(path).is_file() && !self.is_private(path);
+        let mut shadowed = Vec::new();
+        for section in Section::ALL {
+            let [plain_name, numbered_name] = section.file_names();
+            let plain = join(&project.folder, &plain_name);
+            let numbered = join(&project.folder, &numbered_name);
+            if is_visible_file(&plain) && is_visible_file(&numbered) {
+                shadowed.push(numbered);
+            }
+        }
+        shadowed
     }
 
-    /// The existing note that holds the section which a note at `path` would hold too.
+    /// If `path` has a section's file name, another existing note in its folder that already holds that section.
     pub fn other_section_note(&self, path: &NotePath) -> Option<NotePath> {
-        let (folder, section) = (folder_of(path.as_str()), Section::of_file(file_name(path.as_str()))?);
-        let mut places =
-            section.file_names().into_iter().filter_map(|name| self.place(&join(folder, &name)).ok());
-        let main_note = || self.main_note(folder).filter(|_| section == Section::Context);
-        places.find(|other| other.is_file() && other != path).or_else(main_note)
+        let folder = folder_of(path.as_str());
+        let section = Section::of_file(file_name(path.as_str()))?;
+        for name in section.file_names() {
+            if let Ok(sibling) = self.place(&join(folder, &name))
+                && sibling.is_file()
+                && sibling != *path
+            {
+                return Some(sibling);
+            }
+        }
+        if section == Section::Context { self.main_note(folder) } else { None }
     }
 
-    /// The scope called `name`, or whose folder that is.
+    /// The scope whose name or folder is `name`. The error lists all scopes.
     pub fn scope(&self, name: &str) -> Result<&Scope> {
-        self.scopes
-            .iter()
-            .find(|scope| scope.name.eq_ignore_ascii_case(name) || scope.folder == name)
-            .ok_or_else(|| {
-                let names: Vec<_> = self.scopes.iter().map(|scope| scope.name.as_str()).collect();
-                Error::refused(
-                    format!("Unknown scope '{}'.", lines::shorten(name, 80)),
-                    format!("Scopes: {}.", names.join(", ")),
-                )
-            })
+        let is_named = |scope: &&Scope| scope.name.eq_ignore_ascii_case(name) || scope.folder == name;
+        if let Some(scope) = self.scopes.iter().find(is_named) {
+            return Ok(scope);
+        }
+        let names: Vec<_> = self.scopes.iter().map(|scope| scope.name.as_str()).collect();
+        Err(Error::refused(
+            format!("Unknown scope '{}'.", lines::shorten(name, 80)),
+            format!("Scopes: {}.", names.join(", ")),
+        ))
     }
 
     /// The innermost scope that `path` is in.
@@ -333,35 +375,50 @@ impl Vault {
             .max_by_key(|scope| scope.folder.len())
     }
 
-    /// The scope folders that exist, after the root if the vault is flat.
-    fn bases(&self) -> Vec<String> {
-        let folders =
-            self.scopes.iter().map(|scope| scope.folder.clone()).filter(|folder| self.has_folder(folder));
-        self.is_flat().then(String::new).into_iter().chain(folders).collect()
+    /// The folders whose subfolders are projects: the root if the vault is flat, then each scope folder that exists.
+    fn base_folders(&self) -> Vec<String> {
+        let mut bases = Vec::new();
+        if self.is_flat() {
+            bases.push(String::new());
+        }
+        for scope in &self.scopes {
+            if self.has_folder(&scope.folder) {
+                bases.push(scope.folder.clone());
+            }
+        }
+        bases
     }
 
-    /// Whether the vault has no scope folder for projects. That of `_meta` does not count, since any vault can have rules.
+    /// Whether the vault has no scope folder for projects. The meta scope does not count, as any vault can have rules.
     pub(super) fn is_flat(&self) -> bool {
         !self.scopes.iter().any(|scope| scope.name != "meta" && self.has_folder(&scope.folder))
     }
 
-    /// Where to look for the project `name`, and its slug.
-    fn bases_for<'a>(&self, name: &'a str) -> Result<(Vec<String>, &'a str)> {
-        let (scope, slug) = match (name.split_once(':'), name.split_once('/')) {
-            _ if name == META => (self.scope("meta")?, ""),
-            (Some((scope, slug)), _) => (self.scope(scope.trim())?, slug.trim()),
-            (None, Some((first, slug))) if let Ok(scope) = self.scope(first) => (scope, slug),
-            _ => return Ok((self.bases(), name)),
+    /// Splits a project's `name` into the folders to search and the slug to search for. `scope:slug`, `scope/slug` and
+    /// `_meta` select one scope's folder; any other name is a slug to search for in all base folders.
+    fn parse_project_name<'a>(&self, name: &'a str) -> Result<(Vec<String>, &'a str)> {
+        let (scope, slug) = if name == META_SLUG {
+            (self.scope("meta")?, "")
+        } else if let Some((scope_name, slug)) = name.split_once(':') {
+            (self.scope(scope_name.trim())?, slug.trim())
+        } else if let Some((scope_name, slug)) = name.split_once('/')
+            && let Ok(scope) = self.scope(scope_name)
+        {
+            (scope, slug)
+        } else {
+            return Ok((self.base_folders(), name));
         };
         Ok((vec![scope.folder.clone()], slug))
     }
 
-    /// The project whose folder this is.
+    /// Describes `folder` as a project, without checking that it exists.
     pub fn project_at(&self, folder: &str) -> Project {
         let scope = self.scope_of(folder);
-        let slug = match scope.map(|scope| (scope, folder[scope.folder.len()..].trim_start_matches('/'))) {
-            Some((scope, "")) if scope.name == "meta" => META,
-            Some((_, slug)) => slug,
+        let slug = match scope {
+            Some(scope) => {
+                let path_in_scope = folder[scope.folder.len()..].trim_start_matches('/');
+                if path_in_scope.is_empty() && scope.name == "meta" { META_SLUG } else { path_in_scope }
+            }
             None => folder,
         };
         Project {
@@ -371,10 +428,10 @@ impl Vault {
         }
     }
 
-    /// The folders directly in `folder`, in order.
+    /// The sorted paths of the folders directly in `folder`, without private and invisible ones.
     pub fn subfolders(&self, folder: &str) -> Vec<String> {
         let mut folders = Vec::new();
-        if !self.place(folder).is_ok_and(|place| place.is_folder()) {
+        if !self.place(folder).is_ok_and(|path| path.is_folder()) {
             return folders;
         }
         for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {
@@ -391,24 +448,42 @@ impl Vault {
     }
 }
 
-/// What is left of a project's name without its case and separators.
+/// A project's `name` folded and without separators, for loose comparison.
 pub fn loose_name(name: &str) -> String {
     fold_name(name).replace(['-', '_', ' '], "")
 }
 
-fn not_found(name: &str, slug: &str, known: &[Project]) -> Error {
-    let near = nearest(file_name(slug), known.iter(), |project| file_name(&project.folder), 5);
-    let top: Vec<_> = known.iter().filter(|project| !project.slug.contains('/')).collect();
-    let offer = if !near.is_empty() {
-        KnownProjects::Nearest(near.into_iter().map(Project::label).collect())
-    } else if (1..=12).contains(&top.len()) {
-        KnownProjects::All(top.into_iter().map(Project::label).collect())
+/// The only one of `candidates` whose folder name loosely matches `slug`. Top-level projects win over nested ones.
+fn unique_loose_match(candidates: &[Project], slug: &str) -> Option<Project> {
+    let mut matches: Vec<_> = candidates
+        .iter()
+        .filter(|project| loose_name(file_name(&project.folder)) == loose_name(slug))
+        .collect();
+    if matches.iter().any(|project| !project.slug.contains('/')) {
+        matches.retain(|project| !project.slug.contains('/'));
+    }
+    match matches[..] {
+        [only] => Some(only.clone()),
+        _ => None,
+    }
+}
+
+/// The error for the unknown project `name`. It suggests the `known` projects that are most like `slug`, or else all
+/// top-level projects if they are few.
+fn not_found_error(name: &str, slug: &str, known: &[Project]) -> Error {
+    let similar =
+        nearest(file_name(slug), known.iter(), |project| file_name(&project.folder), MAX_SUGGESTED_PROJECTS);
+    let top_level: Vec<_> = known.iter().filter(|project| !project.slug.contains('/')).collect();
+    let suggestions = if !similar.is_empty() {
+        KnownProjects::Nearest(similar.into_iter().map(Project::label).collect())
+    } else if (1..=MAX_LISTED_PROJECTS).contains(&top_level.len()) {
+        KnownProjects::All(top_level.into_iter().map(Project::label).collect())
     } else {
         KnownProjects::Unlisted
     };
     Error::new(
         ErrorKind::Missing,
         format!("Project '{}' not found.", lines::shorten(name, 80)),
-        Hint::ChooseProject(offer),
+        Hint::ChooseProject(suggestions),
     )
 }

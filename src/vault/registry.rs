@@ -1,5 +1,5 @@
-//! Every project with the code that its context note names. Hooks need this on each event, so it is cached, and
-//! checking it costs one `stat` for each project.
+//! Lists every project with the repositories and aliases that its context note names. Hooks need this registry on each
+//! event, so it is cached, and validating the cache costs one `stat` for each project.
 
 use std::collections::HashSet;
 use std::fs;
@@ -10,118 +10,135 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use super::projects::LEVELS;
+use super::projects::MAX_PROJECT_DEPTH;
 use super::{IMPORTED_FOLDER, Note, Section, Vault, file_name};
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::platform::files::{self, Stamp};
 
-/// A project inside another folder changes no stamp that is checked, and is noticed after this long.
-const TRUSTED_FOR: Duration = Duration::from_secs(300);
+/// When the cached registry expires. A new nested project changes no checked stamp, and is noticed only then.
+const MAX_CACHE_AGE: Duration = Duration::from_secs(300);
 
-/// One project.
+/// One project in the registry.
 #[derive(Serialize, Deserialize)]
 pub struct RegisteredProject {
-    /// From the vault's root.
+    /// The project's folder, relative to the vault's root.
     pub folder: String,
-    /// The path of its context note, if it has one.
+    /// The path of the project's context note, if it has one.
     pub context: Option<String>,
-    /// That note's `repo`s.
+    /// The values of the context note's `repo` and `repos` properties.
     pub repos: Vec<String>,
-    /// That note's `aliases`.
+    /// The values of the context note's `aliases` and `alias` properties.
     pub aliases: Vec<String>,
 }
 
-/// Whether the cached register will do.
+/// Whether the caller accepts the cached registry.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Freshness {
-    /// It will, while no context note has changed.
+    /// Use the cache, as long as no context note has changed.
     Cached,
-    /// The folders are listed now.
+    /// List the folders again.
     Listed,
 }
 
+/// The content of the cache file.
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct CachedRegistry {
     projects: Vec<RegisteredProject>,
-    /// The hash of the stamps that they were read under.
+    /// The [`Vault::registry_fingerprint`] at the time when the projects were read.
     stamps: u64,
 }
 
 impl Vault {
-    /// The folders directly in each scope, and then those further down that have a section.
+    /// The project registry, from the cache if that is allowed and valid. Otherwise it is rebuilt and cached.
     pub fn register(&self, cache_dir: &Path, freshness: Freshness) -> Vec<RegisteredProject> {
         let name = xxh3_64(format!("{:?}{:?}", self.root, self.scopes).as_bytes());
-        let file = cache_dir.join(format!("projects/{name:016x}.json"));
+        let cache_file = cache_dir.join(format!("projects/{name:016x}.json"));
         if freshness == Freshness::Cached
-            && files::age(&file) < TRUSTED_FOR
-            && let Some(stored) =
-                fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Stored>(&bytes).ok())
-            && self.hash_of(&self.stamps(&stored.projects)) == stored.stamps
+            && let Some(projects) = self.read_cached_registry(&cache_file)
         {
-            return stored.projects;
+            return projects;
         }
-        let began = SystemTime::now();
-        let projects = self.list_projects();
-        let stamps = self.stamps(&projects);
-        let stored = Stored { projects, stamps: self.hash_of(&stamps) };
-        if stamps.iter().all(|stamp| stamp.is_settled(began))
+        let started = SystemTime::now();
+        let projects = self.build_registry();
+        let stamps = self.registry_stamps(&projects);
+        let registry = CachedRegistry { projects, stamps: self.registry_fingerprint(&stamps) };
+        // A file with an unsettled stamp could change again without invalidating the cache.
+        if stamps.iter().all(|stamp| stamp.is_settled(started))
             && self.check_private_unmoved().is_ok()
-            && let Ok(bytes) = serde_json::to_vec(&stored)
+            && let Ok(bytes) = serde_json::to_vec(&registry)
         {
-            let _ = files::put_private(&file, &bytes);
+            let _ = files::put_private(&cache_file, &bytes);
         }
-        stored.projects
+        registry.projects
     }
 
-    fn list_projects(&self) -> Vec<RegisteredProject> {
-        let (mut projects, mut seen) = (Vec::new(), HashSet::new());
+    /// The projects in `cache_file`, or `None` if it is unreadable, expired or out of date.
+    fn read_cached_registry(&self, cache_file: &Path) -> Option<Vec<RegisteredProject>> {
+        if files::age(cache_file) >= MAX_CACHE_AGE {
+            return None;
+        }
+        let cached: CachedRegistry = serde_json::from_slice(&fs::read(cache_file).ok()?).ok()?;
+        let fingerprint = self.registry_fingerprint(&self.registry_stamps(&cached.projects));
+        if fingerprint == cached.stamps { Some(cached.projects) } else { None }
+    }
+
+    /// Reads all projects from disk: first those of [`Self::projects`], then nested folders that have project notes.
+    fn build_registry(&self) -> Vec<RegisteredProject> {
+        let mut projects = Vec::new();
+        let mut seen = HashSet::new();
         let mut level: Vec<_> = self.projects().into_iter().map(|project| project.folder).collect();
-        for depth in 1..=LEVELS {
-            let is_new = |folder: &&String| seen.insert((*folder).clone());
-            let folders =
-                level.iter().filter(|folder| depth == 1 || self.has_project_notes(folder)).filter(is_new);
-            projects.extend(folders.map(|folder| self.registered(folder)));
-            if depth < LEVELS {
+        for depth in 1..=MAX_PROJECT_DEPTH {
+            for folder in &level {
+                let is_project = depth == 1 || self.has_project_notes(folder);
+                if is_project && seen.insert(folder.clone()) {
+                    projects.push(self.read_registered_project(folder));
+                }
+            }
+            if depth < MAX_PROJECT_DEPTH {
                 level = level.iter().flat_map(|folder| self.subfolders(folder)).collect();
-                // An imported `tasks.md` is no section.
+                // An imported `tasks.md` is not a section, and must not make its folder a project.
                 level.retain(|folder| file_name(folder) != IMPORTED_FOLDER);
             }
         }
         projects
     }
 
-    fn registered(&self, folder: &str) -> RegisteredProject {
-        let place = self.section(&self.project_at(folder), Section::Context).ok();
-        let note = place.as_ref().and_then(|place| place.read().ok()?);
+    /// Builds the registry entry of the project in `folder` from its context note, which may be missing.
+    fn read_registered_project(&self, folder: &str) -> RegisteredProject {
+        let context_path = self.section(&self.project_at(folder), Section::Context).ok();
+        let note = context_path.as_ref().and_then(|path| path.read().ok().flatten());
         let frontmatter = Frontmatter::of(&note.as_ref().map(Note::text).unwrap_or_default());
-        let values = |keys: [&str; 2]| {
+        let values_of = |keys: [&str; 2]| {
             keys.into_iter().flat_map(|key| frontmatter.texts(key)).map(str::to_owned).collect()
         };
         RegisteredProject {
             folder: folder.to_owned(),
-            context: place.filter(|_| note.is_some()).map(|place| place.to_string()),
-            repos: values(["repo", "repos"]),
-            aliases: values(["aliases", "alias"]),
+            context: if note.is_some() { context_path.map(|path| path.to_string()) } else { None },
+            repos: values_of(["repo", "repos"]),
+            aliases: values_of(["aliases", "alias"]),
         }
     }
 
-    /// Those of all that tells of `projects`. Where one has no context note, its folder shows the coming of one.
-    fn stamps(&self, projects: &[RegisteredProject]) -> Vec<Stamp> {
+    /// The stamps of every file and folder whose change invalidates the cached `projects`.
+    fn registry_stamps(&self, projects: &[RegisteredProject]) -> Vec<Stamp> {
         let mut paths: Vec<_> = self.scopes.iter().map(|scope| scope.folder.as_str()).collect();
-        if self.is_flat() || projects.iter().any(|project| self.scope_of(&project.folder).is_none()) {
+        let root_holds_projects =
+            self.is_flat() || projects.iter().any(|project| self.scope_of(&project.folder).is_none());
+        if root_holds_projects {
             paths.push("");
         }
-        paths.extend(
-            projects.iter().map(|project| project.context.as_ref().unwrap_or(&project.folder).as_str()),
-        );
-        let stamp = |path| fs::metadata(self.root.join(path)).map(|metadata| Stamp::of(&metadata));
-        paths.into_iter().map(|path| stamp(path).unwrap_or_default()).collect()
+        for project in projects {
+            // Without a context note, the folder's stamp shows when one is created.
+            paths.push(project.context.as_deref().unwrap_or(&project.folder));
+        }
+        let stamp_of = |path| fs::metadata(self.root.join(path)).map(|metadata| Stamp::of(&metadata));
+        paths.into_iter().map(|path| stamp_of(path).unwrap_or_default()).collect()
     }
 
-    /// The private rules count too, since a private project is not listed.
-    fn hash_of(&self, stamps: &[Stamp]) -> u64 {
+    /// Hashes `stamps` together with the privacy rules, which matter because a private project is not listed.
+    fn registry_fingerprint(&self, stamps: &[Stamp]) -> u64 {
         let mut hasher = Xxh3::new();
-        (stamps, self.private.fingerprint()).hash(&mut hasher);
+        (stamps, self.private_rules.fingerprint()).hash(&mut hasher);
         hasher.finish()
     }
 }

@@ -9,16 +9,18 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 
 impl Vault {
-    /// The notes that search would see at any depth in `folder`, by path.
+    /// Lists the notes at any depth in `folder`, sorted by path, without private and ignored notes.
     pub fn notes_on_disk(&self, folder: &str, deadline: &Deadline) -> Result<Vec<NotePath>> {
         let ignored = IgnoreRules::new(RuleFiles::read(&self.root));
-        let (mut notes, mut folders) = (Vec::new(), vec![self.place(folder)?]);
-        while let Some(folder) = folders.pop().filter(|folder| !folder.is_private()) {
+        let mut notes = Vec::new();
+        let mut folders = vec![self.place(folder)?];
+        while let Some(folder) = folders.pop()
+            && !folder.is_private()
+        {
             deadline.check()?;
             for entry in fs::read_dir(folder.absolute()).into_iter().flatten().flatten() {
-                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
-                    continue;
-                };
+                let Ok(name) = entry.file_name().into_string() else { continue };
+                let Ok(kind) = entry.file_type() else { continue };
                 // A line break in a name would forge lines in every reply that prints it.
                 if is_invisible(&name) || name.contains(['\n', '\r']) {
                     continue;
@@ -30,7 +32,7 @@ impl Vault {
                 }
             }
         }
-        notes.retain(|note| !self.private.covers(note.as_str()) && !ignored.covers(note.as_str()));
+        notes.retain(|note| !self.private_rules.covers(note.as_str()) && !ignored.covers(note.as_str()));
         notes.sort_unstable_by(|a, b| a.as_str().cmp(b.as_str()));
         Ok(notes)
     }

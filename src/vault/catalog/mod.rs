@@ -1,8 +1,11 @@
-//! What is in the vault right now, parsed, without reading it again.
+//! Keeps a parse of every note up to date, so that a call need not read the vault again.
 //!
-//! Parsed notes live in immutable shards, shared through the cache. There is no manifest: a record
-//! counts while its stamp matches the file, so any set of shards gives a true answer. Notes that no
-//! shard has yet go in small private ones, the overlay, until compaction moves them to the cache.
+//! Parsed notes live in immutable shards, shared through the cache. There is no manifest: a record counts while its
+//! stamp matches the file, so any set of shards gives a true answer. Notes that no shard has yet go in small
+//! process-local shards, the overlay, until compaction moves them to the cache.
+//!
+//! On each call, [`Catalog`] asks its watcher for the changed paths, lists them (`listing.rs`), parses the changed
+//! notes (`record.rs`, `shard.rs`) and returns a [`Snapshot`]. Read this file first, then `snapshot.rs`.
 
 mod compaction;
 mod listing;
@@ -15,14 +18,14 @@ mod snapshot;
 mod succession;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use self::compaction::{OVERLAY_BYTES, OVERLAY_NOTES};
+use self::compaction::{MAX_OVERLAY_BYTES, MAX_OVERLAY_NOTES};
 use self::listing::{FileRole, ListedFile};
 pub use self::record::{Entry, LinkRef};
 use self::shard::Prepare;
@@ -37,23 +40,23 @@ use crate::error::Result;
 use crate::platform::files::Stamp;
 use crate::platform::watch::{self, Method, Watcher};
 
-/// After so many in a row, the system is not asked again. One or two can fail on a machine that is only busy.
+/// After this many failed watchers in a row, no further one is started. One or two can fail on a busy machine.
 const MAX_FAILED_WATCHERS: u32 = 3;
 
 /// The catalog of one process. Nothing is opened before the first call that needs it.
 pub struct Catalog {
     cache_dir: PathBuf,
-    /// With the root of the vault that it is for.
+    /// The root of the vault that was last used, and that vault's cache.
     cache: Mutex<Option<(PathBuf, Cache)>>,
     prepare: Prepare,
     watch: Method,
     current: Mutex<Option<CurrentVault>>,
     is_compacting: AtomicBool,
-    /// Set while a caller that did not wait has left the catalog to catch up by itself.
-    is_catching_up: AtomicBool,
+    /// Set while a background refresh continues after its caller stopped waiting.
+    is_refreshing_in_background: AtomicBool,
 }
 
-/// The vault that the catalog follows, and what is known of it.
+/// The vault that the catalog follows, with its rules, its watcher and its latest snapshot.
 struct CurrentVault {
     root: PathBuf,
     root_inode: u64,
@@ -63,14 +66,15 @@ struct CurrentVault {
     watch: Method,
     /// How many watchers in a row have failed to watch everything.
     failed_watchers: u32,
-    /// Set while changes that the watcher reported are not in the snapshot yet.
-    is_behind: bool,
+    /// Set while the snapshot may lack changes that the watcher will not report, so that the whole vault must be
+    /// listed.
+    needs_full_listing: bool,
     snapshot: Arc<Snapshot>,
     pdfs: pdf_texts::PdfQueue,
 }
 
 impl Catalog {
-    /// An empty catalog.
+    /// Creates an empty catalog. `prepare` runs on each shard that compaction builds.
     pub fn new(cache_dir: PathBuf, prepare: Prepare, watch: Method) -> Arc<Self> {
         Arc::new(Self {
             cache_dir,
@@ -79,50 +83,49 @@ impl Catalog {
             watch,
             current: Mutex::default(),
             is_compacting: AtomicBool::new(false),
-            is_catching_up: AtomicBool::new(false),
+            is_refreshing_in_background: AtomicBool::new(false),
         })
     }
 
-    /// The vault's cache. A process takes over from earlier versions only once, since one of them may still
-    /// be running and filling its folder again.
+    /// The cache of `vault`. A process migrates the caches of earlier versions only once, since such a version may
+    /// still be running and filling its folder again.
     pub fn cache(&self, vault: &Vault) -> Cache {
-        let mut known = self.cache.lock();
-        known.take_if(|(root, _)| root != vault.root());
-        let take_over = || (vault.root().to_owned(), Cache::take_over(&self.cache_dir, vault.root()));
-        known.get_or_insert_with(take_over).1.clone()
+        let mut opened = self.cache.lock();
+        opened.take_if(|(root, _)| root != vault.root());
+        let (_, cache) = opened.get_or_insert_with(|| {
+            (vault.root().to_owned(), Cache::open_and_migrate(&self.cache_dir, vault.root()))
+        });
+        cache.clone()
     }
 
-    /// The vault with every change that was finished before this call.
+    /// Refreshes the catalog, and returns a snapshot with every change that finished before this call. Starts a
+    /// background compaction if one is due. Fails if the privacy rules cannot be read.
     pub fn fresh(self: &Arc<Self>, vault: &Vault, deadline: &Deadline) -> Result<Arc<Snapshot>> {
-        vault.private.check()?;
-        let mut slot = deadline.lock(&self.current)?;
+        vault.private_rules.check()?;
+        let mut guard = deadline.lock(&self.current)?;
         let root = vault.root();
         let root_inode = root.metadata().map_or(0, |metadata| Stamp::of(&metadata).inode);
-        let rules = RuleFiles::read(root);
-        slot.take_if(|current| {
+        let rule_files = RuleFiles::read(root);
+        // The catalog starts over for another vault, a replaced root folder or an overwritten shard.
+        guard.take_if(|current| {
             current.root != root || current.root_inode != root_inode || !current.snapshot.is_intact()
         });
-        let current = slot.get_or_insert_with(|| CurrentVault {
+        let current = guard.get_or_insert_with(|| CurrentVault {
             root: root.to_owned(),
             root_inode,
-            ignored: IgnoreRules::new(rules.clone()),
-            private: Arc::clone(&vault.private),
+            ignored: IgnoreRules::new(rule_files.clone()),
+            private: Arc::clone(&vault.private_rules),
             watcher: None,
             watch: self.watch,
             failed_watchers: 0,
-            is_behind: true,
+            needs_full_listing: true,
             pdfs: pdf_texts::PdfQueue::default(),
             snapshot: Arc::new(Snapshot::empty(self.cache(vault))),
         });
-        if current.ignored.files != rules {
-            (current.ignored, current.is_behind) = (IgnoreRules::new(rules), true);
-        }
-        if current.private != vault.private {
-            (current.private, current.is_behind) = (Arc::clone(&vault.private), true);
-        }
-        let mut is_compaction_due = current.catch_up(vault, deadline)?;
+        current.update_rules(rule_files, &vault.private_rules);
+        let mut is_compaction_due = current.refresh(vault, deadline)?;
         if current.pdfs.wait_briefly(deadline) {
-            is_compaction_due |= current.catch_up(vault, deadline)?;
+            is_compaction_due |= current.refresh(vault, deadline)?;
         }
         if is_compaction_due {
             self.compact_in_background();
@@ -130,41 +133,53 @@ impl Catalog {
         Ok(Arc::clone(&current.snapshot))
     }
 
-    /// As [`Self::fresh`], for a caller that can do without it and waits no longer than `patience`. Where changes
-    /// are not watched, an earlier snapshot under the same rules will do, since listing the vault would take too long.
-    pub fn soon(self: &Arc<Self>, vault: &Vault, patience: Duration) -> Option<Arc<Snapshot>> {
-        if let Some(slot) = self.current.try_lock()
-            && let Some(current) = slot.as_ref()
-            && current.watcher.is_none()
-            && !current.is_behind
-            && current.root == vault.root()
-            && current.private == vault.private
-            && current.snapshot.is_intact()
-        {
-            return Some(Arc::clone(&current.snapshot));
+    /// A snapshot for a caller that can do without one, or `None` if the refresh fails or takes longer than `timeout`.
+    /// A refresh that times out continues in the background.
+    pub fn soon(self: &Arc<Self>, vault: &Vault, timeout: Duration) -> Option<Arc<Snapshot>> {
+        // Without a watcher, a refresh lists the whole vault and would take too long.
+        if let Some(snapshot) = self.last_unwatched_snapshot(vault) {
+            return Some(snapshot);
         }
-        if self.is_catching_up.load(Ordering::SeqCst) || crate::fail_point::write("catalog-ready").is_err() {
+        if self.is_refreshing_in_background.load(Ordering::SeqCst)
+            || crate::fail_point::write("catalog-ready").is_err()
+        {
             return None;
         }
-        let (catalog, vault, (sender, receiver)) = (Arc::clone(self), vault.clone(), mpsc::channel());
-        let catch_up = move || {
+        let catalog = Arc::clone(self);
+        let vault = vault.clone();
+        let (sender, receiver) = mpsc::channel();
+        let refresh = move || {
             let _ = sender.send(catalog.fresh(&vault, &Deadline::none()));
-            catalog.is_catching_up.store(false, Ordering::SeqCst);
+            catalog.is_refreshing_in_background.store(false, Ordering::SeqCst);
         };
-        let thread = std::thread::Builder::new().spawn(catch_up).ok()?;
-        let snapshot = receiver.recv_timeout(patience).ok();
-        if snapshot.is_none() {
-            self.is_catching_up.store(!thread.is_finished(), Ordering::SeqCst);
-        }
-        snapshot?.ok()
+        let thread = std::thread::Builder::new().spawn(refresh).ok()?;
+        let Ok(refreshed) = receiver.recv_timeout(timeout) else {
+            self.is_refreshing_in_background.store(!thread.is_finished(), Ordering::SeqCst);
+            return None;
+        };
+        refreshed.ok()
     }
 
-    /// How many PDFs are still being read, and so are not searched yet.
+    /// The latest snapshot, possibly stale, if `vault` has no watcher and the snapshot is complete, intact and made
+    /// under the same privacy rules. `None` otherwise, or while the catalog is locked.
+    fn last_unwatched_snapshot(&self, vault: &Vault) -> Option<Arc<Snapshot>> {
+        let guard = self.current.try_lock()?;
+        let current = guard.as_ref()?;
+        let is_usable = current.watcher.is_none()
+            && !current.needs_full_listing
+            && current.root == vault.root()
+            && current.private == vault.private_rules
+            && current.snapshot.is_intact();
+        if is_usable { Some(Arc::clone(&current.snapshot)) } else { None }
+    }
+
+    /// How many PDFs are still being read, and so are not searched yet. Zero while the catalog is locked.
     pub fn unread_pdfs(&self) -> usize {
-        self.current.try_lock().and_then(|current| Some(current.as_ref()?.pdfs.len())).unwrap_or(0)
+        let Some(guard) = self.current.try_lock() else { return 0 };
+        guard.as_ref().map_or(0, |current| current.pdfs.len())
     }
 
-    /// Waits for a compaction that is under way, for a process that is about to end.
+    /// Waits until a running compaction ends or `deadline` passes. A process calls this before it exits.
     pub fn finish_compaction(&self, deadline: &Deadline) {
         while self.is_compacting.load(Ordering::SeqCst) {
             if deadline.sleep(GLANCE).is_err() {
@@ -173,6 +188,7 @@ impl Catalog {
         }
     }
 
+    /// Starts a compaction on its own thread, unless one is running.
     fn compact_in_background(self: &Arc<Self>) {
         if self.is_compacting.swap(true, Ordering::SeqCst) {
             return;
@@ -186,7 +202,8 @@ impl Catalog {
         });
     }
 
-    /// Works on a copy of the snapshot, so that calls go on meanwhile.
+    /// Compacts a copy of the snapshot, so that calls can go on meanwhile, then switches the live one to the new
+    /// shards.
     fn compact(&self) -> Result<()> {
         let (root, copy) = match self.current.lock().as_ref() {
             Some(current) => (current.root.clone(), Snapshot::clone(&current.snapshot)),
@@ -196,84 +213,86 @@ impl Catalog {
             && let Some(current) = self.current.lock().as_mut()
             && current.root == root
         {
-            compaction::point_at(Arc::make_mut(&mut current.snapshot), &root, &shards);
+            compaction::switch_to_shards(Arc::make_mut(&mut current.snapshot), &root, &shards);
         }
         Ok(())
     }
 
-    /// How this process learns of changes.
+    /// How this process learns of changes. It reports listing if it has no watcher, or while the catalog is locked.
     pub fn watch_method(&self) -> Method {
-        let has_watcher = self
-            .current
-            .try_lock()
-            .is_some_and(|current| current.as_ref().is_some_and(|own| own.watcher.is_some()));
+        let Some(guard) = self.current.try_lock() else { return Method::Listing };
+        let has_watcher = guard.as_ref().is_some_and(|current| current.watcher.is_some());
         if has_watcher { self.watch } else { Method::Listing }
     }
 }
 
 impl Vault {
-    /// The text of the PDF at `path` as Markdown. It is read only once.
+    /// The text of the PDF at `path` as Markdown. The text is extracted once and then comes from `cache`.
     pub fn pdf_text(&self, cache: &Cache, path: &NotePath, deadline: &Deadline) -> Result<String> {
         pdf_texts::text_of(cache, path.absolute(), deadline)
     }
 }
 
 impl CurrentVault {
-    /// Brings the snapshot up to date, and says whether compaction is due.
-    fn catch_up(&mut self, vault: &Vault, deadline: &Deadline) -> Result<bool> {
-        let read_pdfs = self.pdfs.take_read();
-        let touched = self.watcher.as_ref().and_then(|watcher| watcher.drain());
-        if touched.is_some() {
-            self.failed_watchers = 0;
+    /// Adopts the ignore rules and the privacy rules if they have changed, which makes the next refresh list
+    /// everything.
+    fn update_rules(&mut self, rule_files: RuleFiles, private: &Arc<PrivateRules>) {
+        if self.ignored.files != rule_files {
+            self.ignored = IgnoreRules::new(rule_files);
+            self.needs_full_listing = true;
         }
-        let places = match touched {
-            Some(touched) if !self.is_behind && touched.is_empty() && read_pdfs.is_empty() => {
-                return Ok(false);
-            }
-            Some(touched) if !self.is_behind => touched.into_iter().chain(read_pdfs).collect(),
-            _ => {
-                self.start_watching();
-                BTreeSet::from([String::new()])
-            }
-        };
-        self.is_behind = true;
-        let files = listing::list(&self.root, &places, &self.ignored, &self.private, self.watcher.as_deref());
+        if self.private != *private {
+            self.private = Arc::clone(private);
+            self.needs_full_listing = true;
+        }
+    }
+
+    /// Brings the snapshot up to date with the disk, and returns whether compaction is due.
+    fn refresh(&mut self, vault: &Vault, deadline: &Deadline) -> Result<bool> {
+        let paths = self.take_paths_to_list();
+        if paths.is_empty() {
+            return Ok(false);
+        }
+        // If a step below fails, the drained events are gone, and the next refresh must list everything.
+        self.needs_full_listing = true;
+        let files = listing::list(&self.root, &paths, &self.ignored, &self.private, self.watcher.as_deref());
         vault.check_private_unmoved()?;
-        let private_files: Vec<_> =
+        let private_stamps: Vec<_> =
             files.iter().filter(|file| file.role == FileRole::Private).map(|file| file.stamp).collect();
+
         let snapshot = Arc::make_mut(&mut self.snapshot);
-        let mut unparsed = snapshot.keep_unchanged(&self.root, &places, files);
-        let mut has_unused_shards = false;
-        if belongs_in_cache(snapshot, &unparsed) {
-            has_unused_shards = snapshot.adopt_shared(&self.root, &mut unparsed);
-        }
-        for path in self.pdfs.set_aside(snapshot.cache(), &self.root, &mut unparsed) {
-            snapshot.know_by_name(&path);
-        }
-        if belongs_in_cache(snapshot, &unparsed) {
-            // Another process may be parsing the same notes, so the cache is looked at again after the wait.
-            let _turn = snapshot.cache().wait_for_turn(deadline);
-            has_unused_shards |= snapshot.adopt_shared(&self.root, &mut unparsed);
-            for shard in shard::build_shared(snapshot.cache(), &self.root, &unparsed, deadline)? {
-                snapshot.add(shard);
-            }
-        } else if !unparsed.is_empty() {
-            snapshot.add(shard::build_overlay(snapshot.cache(), &self.root, &unparsed)?);
-        }
-        if !private_files.is_empty() {
-            let without_record = purge::purge(snapshot, &self.private, &private_files);
+        let unparsed = snapshot.apply_listing(&self.root, &paths, files);
+        let has_unused_shards = add_records(snapshot, &self.root, &self.pdfs, unparsed, deadline)?;
+        if !private_stamps.is_empty() {
+            let without_record = purge::purge(snapshot, &self.private, &private_stamps);
             if !without_record.is_empty() {
-                for shard in shard::build_shared(snapshot.cache(), &self.root, &without_record, deadline)? {
-                    snapshot.add(shard);
-                }
+                add_shared_shards(snapshot, &self.root, &without_record, deadline)?;
             }
         }
         snapshot.drop_empty_layers();
-        self.is_behind = false;
+        self.needs_full_listing = false;
         Ok(has_unused_shards || compaction::is_due(snapshot))
     }
 
-    fn start_watching(&mut self) {
+    /// Drains the paths that the watcher saw change, and the PDFs whose text has become available. If changes may have
+    /// been missed, this restarts the watcher and returns only the empty path, which stands for the whole vault.
+    fn take_paths_to_list(&mut self) -> BTreeSet<String> {
+        let finished_pdfs = self.pdfs.take_finished();
+        if let Some(watcher) = &self.watcher
+            && let Some(mut changed) = watcher.drain()
+        {
+            self.failed_watchers = 0;
+            if !self.needs_full_listing {
+                changed.extend(finished_pdfs);
+                return changed;
+            }
+        }
+        self.restart_watcher();
+        BTreeSet::from([String::new()])
+    }
+
+    /// Replaces the watcher with a new one, or with none after too many have failed in a row.
+    fn restart_watcher(&mut self) {
         if self.watcher.as_ref().is_some_and(|watcher| !watcher.is_complete()) {
             self.failed_watchers += 1;
         }
@@ -282,9 +301,49 @@ impl CurrentVault {
     }
 }
 
-/// Whether `unparsed` notes are the first or too many for the overlay.
+/// Gives each of the `unparsed` files a record in `snapshot`: from the cache, or by parsing it into a shared or an
+/// overlay shard. A PDF whose text is not cached is queued instead. Returns whether the cache has unused shards.
+fn add_records(
+    snapshot: &mut Snapshot,
+    root: &Path,
+    pdfs: &pdf_texts::PdfQueue,
+    mut unparsed: Vec<ListedFile>,
+    deadline: &Deadline,
+) -> Result<bool> {
+    let mut has_unused_shards = false;
+    if belongs_in_cache(snapshot, &unparsed) {
+        has_unused_shards = snapshot.adopt_shared(root, &mut unparsed);
+    }
+    for path in pdfs.enqueue_unread(snapshot.cache(), root, &mut unparsed) {
+        snapshot.add_as_attachment(&path);
+    }
+    if belongs_in_cache(snapshot, &unparsed) {
+        // Another process may be parsing the same notes, so the cache is looked at again after the wait.
+        let _build_lock = snapshot.cache().wait_for_turn(deadline);
+        has_unused_shards |= snapshot.adopt_shared(root, &mut unparsed);
+        add_shared_shards(snapshot, root, &unparsed, deadline)?;
+    } else if !unparsed.is_empty() {
+        snapshot.add(shard::build_overlay(snapshot.cache(), root, &unparsed)?);
+    }
+    Ok(has_unused_shards)
+}
+
+/// Parses `files` into shards in the cache, and adds those shards to `snapshot`.
+fn add_shared_shards(
+    snapshot: &mut Snapshot,
+    root: &Path,
+    files: &[ListedFile],
+    deadline: &Deadline,
+) -> Result<()> {
+    for shard in shard::build_shared(snapshot.cache(), root, files, deadline)? {
+        snapshot.add(shard);
+    }
+    Ok(())
+}
+
+/// Whether the `unparsed` notes go in shared shards: if they are the snapshot's first, or too many for the overlay.
 fn belongs_in_cache(snapshot: &Snapshot, unparsed: &[ListedFile]) -> bool {
     let bytes: u64 = unparsed.iter().map(|file| file.stamp.size).sum();
     let is_first = snapshot.layers().is_empty() && !unparsed.is_empty();
-    is_first || unparsed.len() > OVERLAY_NOTES || bytes > OVERLAY_BYTES
+    is_first || unparsed.len() > MAX_OVERLAY_NOTES || bytes > MAX_OVERLAY_BYTES
 }

@@ -1,4 +1,4 @@
-//! Takes the text of notes that have become private out of the cache.
+//! Removes the text of notes that have become private from the cache.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,45 +11,68 @@ use super::snapshot::Snapshot;
 use crate::platform::files::Stamp;
 use crate::vault::PrivateRules;
 
-/// Removes each shard with a record of a private note, or of one of the `private_files` under a former path. Returns the
-/// other notes of those shards, which need a new record.
-pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_files: &[Stamp]) -> Vec<ListedFile> {
+/// Deletes the cached PDF texts of the private files, and every shard that has a record of a private note. Returns the
+/// other current notes of those shards, which need a new record. `private_stamps` identify the private files, so that a
+/// record under a former path is found too.
+pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[Stamp]) -> Vec<ListedFile> {
     let cache = snapshot.cache().clone();
-    pdf_texts::remove(&cache, private_files);
-    let in_use = || snapshot.layers().iter().map(|layer| &layer.shard);
-    let (_, mut shards) = shard::load(&cache, in_use());
-    // Another process may have removed one already, and this one would still write its word index.
-    let is_removed = |own: &&Arc<Shard>| !shards.iter().any(|shard| shard.name() == own.name());
-    shards.extend(in_use().filter(is_removed).cloned().collect::<Vec<_>>());
+    pdf_texts::remove(&cache, private_stamps);
+    let mut shards = shard::load(&cache, snapshot.shards()).shards;
+    // Another process may have deleted a shard already, and this process would still write that shard's word index.
+    let not_in_cache: Vec<_> = snapshot
+        .shards()
+        .filter(|in_use| !shards.iter().any(|cached| cached.name() == in_use.name()))
+        .cloned()
+        .collect();
+    shards.extend(not_in_cache);
 
-    // A rename keeps these, and changes only the rest of a stamp.
-    let content = |stamp: Stamp| (stamp.size, stamp.modified, stamp.inode);
-    let private: HashSet<_> = private_files.iter().copied().map(content).collect();
-    let outdated: Vec<Vec<_>> = shards.iter().map(|shard| outdated_in(snapshot, shard)).collect();
-    let is_private =
-        |entry: &&Entry| rules.covers_former_path(entry.path()) || private.contains(&content(entry.stamp()));
-    let private_paths: HashSet<_> =
-        outdated.iter().flatten().filter(is_private).map(|entry| entry.path()).collect();
-
-    let mut names = Vec::new();
-    for (shard, outdated) in shards.iter().zip(&outdated) {
-        if outdated.iter().any(|entry| private_paths.contains(entry.path())) {
-            names.push(shard.name().to_owned());
-        }
-    }
+    let names = shards_with_private_records(snapshot, &shards, rules, private_stamps);
     if names.is_empty() {
         return Vec::new();
     }
     cache.remove(|file| names.iter().any(|name| file.starts_with(name)));
-    snapshot.leave_shards(&names)
+    snapshot.remove_shards(&names)
 }
 
-/// The records of `shard` that stand for no file. Those that are in use need no look.
-fn outdated_in<'a>(snapshot: &Snapshot, shard: &'a Arc<Shard>) -> Vec<Entry<'a>> {
-    let is_outdated =
-        |entry: &Entry| snapshot.entry(entry.path()).is_none_or(|now| now.stamp() != entry.stamp());
+/// The names of the `shards` that have an outdated record of a private note. A note is private if `rules` cover its
+/// path, or if any of its records has the stamp of a private file.
+fn shards_with_private_records(
+    snapshot: &Snapshot,
+    shards: &[Arc<Shard>],
+    rules: &PrivateRules,
+    private_stamps: &[Stamp],
+) -> Vec<String> {
+    // A rename preserves these fields of a stamp.
+    let file_key = |stamp: Stamp| (stamp.size, stamp.modified, stamp.inode);
+    let private_keys: HashSet<_> = private_stamps.iter().copied().map(file_key).collect();
+    let outdated_by_shard: Vec<Vec<_>> =
+        shards.iter().map(|shard| outdated_records(snapshot, shard)).collect();
+
+    let mut private_paths = HashSet::new();
+    for entry in outdated_by_shard.iter().flatten() {
+        if rules.covers_former_path(entry.path()) || private_keys.contains(&file_key(entry.stamp())) {
+            private_paths.insert(entry.path());
+        }
+    }
+    let mut names = Vec::new();
+    for (shard, outdated) in shards.iter().zip(&outdated_by_shard) {
+        if outdated.iter().any(|entry| private_paths.contains(entry.path())) {
+            names.push(shard.name().to_owned());
+        }
+    }
+    names
+}
+
+/// The records of `shard` whose path `snapshot` lacks, or has with another stamp.
+fn outdated_records<'a>(snapshot: &Snapshot, shard: &'a Arc<Shard>) -> Vec<Entry<'a>> {
     let layer = snapshot.layers().iter().find(|layer| Arc::ptr_eq(&layer.shard, shard));
-    let unused =
-        shard.entries().enumerate().filter(|(index, _)| layer.is_none_or(|layer| !layer.live[*index]));
-    unused.map(|(_, entry)| entry).filter(is_outdated).collect()
+    let mut outdated = Vec::new();
+    for (index, entry) in shard.entries().enumerate() {
+        // A record that is in use is current, which saves the look-up.
+        let is_in_use = layer.is_some_and(|layer| layer.live[index]);
+        if !is_in_use && snapshot.entry(entry.path()).is_none_or(|current| current.stamp() != entry.stamp()) {
+            outdated.push(entry);
+        }
+    }
+    outdated
 }

@@ -1,4 +1,4 @@
-//! One note as the catalog stores it.
+//! One note as the catalog stores it, and the [`Entry`] through which it is read.
 
 use std::path::Path;
 use std::time::SystemTime;
@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use jiff::civil::DateTime;
 use rkyv::rancor::Failure;
 use rkyv::string::ArchivedString;
+use rkyv::tuple::ArchivedTuple5;
 
 use super::listing::{FileRole, ListedFile};
 use super::pdf_texts;
@@ -25,12 +26,12 @@ use crate::platform::files::Stamp;
 use crate::text::lines;
 use crate::vault::{Note, has_extension, holds_lessons};
 
-/// All that is stored of a note but its text.
+/// Everything that a shard stores of a note except its text.
 #[derive(Default, rkyv::Archive, rkyv::Serialize)]
 pub struct NoteRecord {
     pub path: String,
     stamp: Stamp,
-    /// False if it was read so soon after a change that a second one could have the same stamp.
+    /// False if the note was read so soon after a change that a second change could have the same stamp.
     is_settled: bool,
     is_readable: bool,
     /// Whether `document` leaves out the end of a very dense note.
@@ -41,17 +42,17 @@ pub struct NoteRecord {
 /// A link, borrowed from the catalog or from a [`Document`].
 #[derive(Clone, Copy)]
 pub struct LinkRef<'a> {
-    /// The file that it names; empty for the note itself.
+    /// The file that the link names; empty for a link within the same note.
     pub target: &'a str,
     /// The heading or block; may be empty.
     pub anchor: &'a str,
-    /// Its line, from 1.
+    /// The link's line, from 1.
     pub line: usize,
-    /// Where it stands in the text.
+    /// The link's byte offset in the note's text.
     pub offset: usize,
-    /// Whether it is a Markdown link, not a wikilink.
+    /// Whether the link is a Markdown link, not a wikilink.
     pub is_markdown: bool,
-    /// Whether it shows what it leads to.
+    /// Whether the link embeds its target.
     pub is_embed: bool,
 }
 
@@ -70,63 +71,68 @@ impl<'a> From<&'a Link> for LinkRef<'a> {
 }
 
 impl NoteRecord {
-    /// Reads and parses a note, and returns its text too. Whatever is wrong with it costs this record only.
+    /// Reads and parses a note, a canvas or a PDF, and returns its record and its text as Markdown. This never fails:
+    /// a file that cannot be read gets an empty text and a record that states the problem.
     pub fn read(cache: &Cache, root: &Path, file: &ListedFile) -> (Self, String) {
         let now = SystemTime::now();
         let path = file.path.clone();
+        let absolute = root.join(&path);
         if has_extension(&path, "pdf") {
-            let (record, text) =
-                Self::of_text(pdf_texts::text_of(cache, &root.join(&path), &Deadline::none()));
-            return (
-                Self { path, stamp: file.stamp, is_settled: file.stamp.is_settled(now), ..record },
-                text,
-            );
+            let (record, text) = Self::from_text(pdf_texts::text_of(cache, &absolute, &Deadline::none()));
+            let record = Self { path, stamp: file.stamp, is_settled: file.stamp.is_settled(now), ..record };
+            return (record, text);
         }
-        let (note, metadata) = match Note::read_file(&root.join(&path)) {
+        let (note, metadata) = match Note::read_file(&absolute) {
             Ok(read) => read,
             Err(error) => {
                 let cause = Error::io("search it", &error).cause;
-                let record = Self { path, stamp: file.stamp, ..Self::unread(cause.trim_end_matches('.')) };
+                let record =
+                    Self { path, stamp: file.stamp, ..Self::unreadable(cause.trim_end_matches('.')) };
                 return (record, String::new());
             }
         };
-        let text = match has_extension(&path, "canvas") {
-            true => canvas::as_markdown(&note.text()),
-            false => Ok(note.text().into_owned()),
+        let markdown = if has_extension(&path, "canvas") {
+            canvas::as_markdown(&note.text())
+        } else {
+            Ok(note.text().into_owned())
         };
-        let stamp = Stamp::of(&metadata);
-        let (mut record, text) = Self::of_text(text);
-
+        let (mut record, text) = Self::from_text(markdown);
         if note.utf8().is_none() {
             record.add_problem(1, "Not UTF-8, so it can be read but not edited");
         }
+        let stamp = Stamp::of(&metadata);
         (Self { path, stamp, is_settled: stamp.is_settled(now), ..record }, text)
     }
 
-    /// The record of `text`, or of a file that has none for this reason.
-    fn of_text(text: Result<String>) -> (Self, String) {
-        match text {
-            Ok(text) if let Ok(record) = std::panic::catch_unwind(|| Self::parse(&text)) => (record, text),
-            Ok(_) => (Self::unread("Not searched: it could not be parsed"), String::new()),
-            Err(error) => (Self::unread(error.cause.trim_end_matches('.')), String::new()),
+    /// Parses `text` into a record without a path or a stamp, and returns both. If `text` is an error or the parser
+    /// panics, the record is marked unreadable and the text is empty.
+    fn from_text(text: Result<String>) -> (Self, String) {
+        let text = match text {
+            Ok(text) => text,
+            Err(error) => return (Self::unreadable(error.cause.trim_end_matches('.')), String::new()),
+        };
+        match std::panic::catch_unwind(|| Self::parse(&text)) {
+            Ok(record) => (record, text),
+            Err(_) => (Self::unreadable("Not searched: it could not be parsed"), String::new()),
         }
     }
 
+    /// Parses `text`, or only its start if it is very dense, in which case the record gets a problem that says so.
     fn parse(text: &str) -> Self {
-        let parsed = indexed_part(text).len();
-        let document = Document::parse(&text[..parsed]);
-        let is_partly_parsed = parsed < text.len();
+        let parsed_length = indexed_part(text).len();
+        let document = Document::parse(&text[..parsed_length]);
+        let is_partly_parsed = parsed_length < text.len();
         let mut record = Self { is_readable: true, is_partly_parsed, document, ..Self::default() };
         if is_partly_parsed {
-            record.add_problem(
-                lines::number_at(&text[..parsed], parsed),
-                "Over the limit of 250,000 lines, links and cells, so from here on only literal search finds it",
-            );
+            let line = lines::number_at(&text[..parsed_length], parsed_length);
+            let cause = "Over the limit of 250,000 lines, links and cells, so from here on only literal search finds it";
+            record.add_problem(line, cause);
         }
         record
     }
 
-    fn unread(cause: &str) -> Self {
+    /// An empty record whose only content is the problem `cause`.
+    fn unreadable(cause: &str) -> Self {
         let mut record = Self::default();
         record.add_problem(1, cause);
         record
@@ -137,7 +143,7 @@ impl NoteRecord {
     }
 }
 
-/// A note in the catalog.
+/// A note in the catalog, borrowed from its shard.
 #[derive(Clone, Copy)]
 pub struct Entry<'a> {
     pub(super) record: &'a ArchivedNoteRecord,
@@ -145,23 +151,23 @@ pub struct Entry<'a> {
 }
 
 impl<'a> Entry<'a> {
-    /// From the vault's root.
+    /// The note's path, relative to the vault's root.
     pub fn path(self) -> &'a str {
         &self.record.path
     }
 
-    /// Its whole text, decoded.
+    /// The note's whole text, decoded.
     pub fn text(self) -> &'a str {
         self.text
     }
 
-    /// A copy of all that was parsed from it. The methods below give its commonest parts without copying.
+    /// A copy of the note's whole parse. The other methods give the commonest parts without copying.
     pub fn document(self) -> Document {
         rkyv::deserialize::<_, Failure>(&self.record.document).unwrap_or_default()
     }
 
-    /// Its properties, headings, tasks and lessons to its very end. The catalog has only the start of a very
-    /// dense note, so such a note is parsed now.
+    /// A parse with the properties, headings, tasks and lessons of the whole note. The catalog has only the start of a
+    /// very dense note, so such a note is parsed again here, without its links and passages.
     pub fn document_to_the_end(self) -> Document {
         if !self.is_partly_parsed() {
             return self.document();
@@ -169,7 +175,7 @@ impl<'a> Entry<'a> {
         Document::without_links_or_passages(self.text(), Syntax::of(self.text()))
     }
 
-    /// Its lessons; none unless it is a project's note of lessons.
+    /// The note's lessons. Empty unless it is a project's lessons note.
     pub fn lessons(self) -> Vec<Lesson> {
         if !holds_lessons(self.path()) {
             return Vec::new();
@@ -180,121 +186,121 @@ impl<'a> Entry<'a> {
         rkyv::deserialize::<_, Failure>(&self.record.document.lessons).unwrap_or_default()
     }
 
-    /// Whether it is so dense that only its start was parsed.
+    /// Whether the note is so dense that only its start was parsed.
     pub fn is_partly_parsed(self) -> bool {
         self.record.is_partly_parsed
     }
 
-    /// False if it is too large or could not be opened, and has no text here.
+    /// False if the file is too large or could not be opened or parsed, so that the catalog has no text for it.
     pub fn is_readable(self) -> bool {
         self.record.is_readable
     }
 
-    /// Whether it has frontmatter that parses.
+    /// Whether the note has frontmatter that parses.
     pub fn has_frontmatter(self) -> bool {
         self.record.document.has_frontmatter
     }
 
-    /// Tells it from the other entries of its snapshot, more cheaply than its path does.
+    /// A number that is unique among the entries of one snapshot, and cheaper to compare than the path.
     pub fn identity(self) -> usize {
         std::ptr::from_ref(self.record).addr()
     }
 
-    /// The properties of its frontmatter.
+    /// The properties in the note's frontmatter.
     pub fn properties(self) -> &'a [ArchivedProperty] {
         &self.record.document.properties
     }
 
-    /// The `key:: value` fields of its body.
+    /// The `key:: value` fields in the note's body.
     pub fn fields(self) -> &'a [ArchivedProperty] {
         &self.record.document.fields
     }
 
-    /// Its checkbox lines, in order.
+    /// The note's checkbox lines, in order.
     pub fn tasks(self) -> &'a [ArchivedTask] {
         &self.record.document.tasks
     }
 
-    /// The text of the heading that `offset` stands under.
+    /// The text of the last heading that starts at or before the byte `offset`.
     pub fn heading_at(self, offset: usize) -> Option<&'a str> {
         let headings = &self.record.document.headings;
-        let above = headings.partition_point(|heading| heading.start.to_native() as usize <= offset);
-        Some(&headings[..above].last()?.text)
+        let preceding = headings.partition_point(|heading| heading.start.to_native() as usize <= offset);
+        Some(&headings[..preceding].last()?.text)
     }
 
-    /// Its file's length in bytes.
+    /// The file's length in bytes.
     pub fn size(self) -> u64 {
         self.record.stamp.size.into()
     }
 
-    /// Its `id`, or nothing.
+    /// The note's `id` property, or an empty string.
     pub fn id(self) -> &'a str {
         &self.record.document.metadata.id
     }
 
-    /// The folded values of its `type`.
+    /// The folded values of the note's `type` property.
     pub fn kinds(self) -> impl Iterator<Item = &'a str> {
         self.record.document.metadata.kinds.iter().map(|kind| kind.as_str())
     }
 
-    /// The folded values of its `status`.
+    /// The folded values of the note's `status` property.
     pub fn statuses(self) -> impl Iterator<Item = &'a str> {
         self.record.document.metadata.statuses.iter().map(|status| status.as_str())
     }
 
-    /// The word by which it says that it no longer holds, if it does. [`Successions`](super::Successions) knows
-    /// what other notes say of it.
+    /// The word with which the note declares itself retired, if it does. [`Successions`](super::Successions) also
+    /// knows whether another note retires it.
     pub(super) fn retired_as(self) -> Option<&'static str> {
         retiring_word(self.record.document.metadata.standing.word.as_ref()?)
     }
 
-    /// The note that it names as its successor.
+    /// The name of the note that this note gives as its successor.
     pub(super) fn successor(self) -> Option<&'a str> {
         self.record.document.metadata.standing.successor.as_deref()
     }
 
-    /// The notes whose place it says that it has taken.
+    /// The names of the notes that this note claims to replace.
     pub(super) fn supersedes(self) -> impl Iterator<Item = &'a str> {
         self.record.document.metadata.standing.supersedes.iter().map(|name| name.as_str())
     }
 
-    /// Its folded tags.
+    /// The note's folded tags.
     pub fn tags(self) -> impl Iterator<Item = &'a str> {
         self.record.document.metadata.tags.iter().map(|tag| tag.as_str())
     }
 
-    /// Its folded tags that stand in no lesson.
+    /// The note's folded tags that stand outside every lesson.
     pub fn shared_tags(self) -> impl Iterator<Item = &'a str> {
         self.record.document.metadata.shared_tags.iter().map(|tag| tag.as_str())
     }
 
-    /// Its other names.
+    /// The note's aliases.
     pub fn aliases(self) -> impl Iterator<Item = &'a str> {
         self.record.document.metadata.aliases.iter().map(|alias| alias.as_str())
     }
 
-    /// The latest date in its properties.
+    /// The latest date in the note's properties, to the minute.
     pub fn dated(self) -> Option<DateTime> {
-        let dated = self.record.document.metadata.dated.as_ref()?;
-        DateTime::new(dated.0.into(), dated.1, dated.2, dated.3, dated.4, 0, 0).ok()
+        let ArchivedTuple5(year, month, day, hour, minute) = self.record.document.metadata.dated.as_ref()?;
+        DateTime::new((*year).into(), *month, *day, *hour, *minute, 0, 0).ok()
     }
 
-    /// When its file was last written, in seconds since 1970.
+    /// The file's modification time, in seconds since 1970.
     pub fn modified(self) -> i64 {
         self.record.stamp.modified.to_native() / 1_000_000_000
     }
 
-    /// What could not be read, by line.
+    /// The problems that were found in reading and parsing the note, each as its line and its message.
     pub fn problems(self) -> impl Iterator<Item = (u32, &'a str)> {
         self.record.document.metadata.problems.iter().map(|problem| (problem.0.into(), problem.1.as_str()))
     }
 
-    /// What each of its links names, those in comments too.
+    /// The target of each link in the note, including the links in comments.
     pub fn link_targets(self) -> impl Iterator<Item = &'a str> {
         self.record.document.links.iter().map(|link| link.target.as_str())
     }
 
-    /// The links that a reader sees, in order.
+    /// The links that are visible to a reader of the note, in order.
     pub fn links(self) -> impl Iterator<Item = LinkRef<'a>> {
         let number = |stored: rkyv::rend::u32_le| stored.to_native() as usize;
         self.record.document.links.iter().filter(|link| !link.is_hidden).map(move |link| LinkRef {
@@ -307,12 +313,12 @@ impl<'a> Entry<'a> {
         })
     }
 
-    /// Whether it has the heading or block with this `anchor_hash`.
+    /// Whether the note has a heading or a block whose `anchor_hash` is `hash`.
     pub fn has_anchor(self, hash: u64) -> bool {
         self.record.document.anchors.binary_search_by_key(&hash, |anchor| anchor.to_native()).is_ok()
     }
 
-    /// Its file, as it was listed when this record was made.
+    /// The note's file, as it was listed when this record was made.
     pub(super) fn as_listed(self) -> ListedFile {
         ListedFile { path: self.path().to_owned(), stamp: self.stamp(), role: FileRole::Note }
     }
@@ -327,12 +333,18 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// Whether this record is true of the file that now has `stamp`.
+    /// Whether this record still describes the file, which has `stamp` now. If the record's stamp was not settled, the
+    /// file is read and its text compared.
     pub(super) fn is_current(self, root: &Path, stamp: Stamp) -> bool {
-        let has_same_text = || {
-            Note::read_file(&root.join(self.path()))
-                .map_or(!self.is_readable(), |(note, _)| self.is_readable() && note.text() == self.text())
-        };
-        self.record.stamp == stamp && (self.record.is_settled || has_same_text())
+        if self.record.stamp != stamp {
+            return false;
+        }
+        if self.record.is_settled {
+            return true;
+        }
+        match Note::read_file(&root.join(self.path())) {
+            Ok((note, _)) => self.is_readable() && note.text() == self.text(),
+            Err(_) => !self.is_readable(),
+        }
     }
 }

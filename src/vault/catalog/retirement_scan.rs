@@ -1,4 +1,4 @@
-//! Finds out whether a note is retired while the catalog is still cold. Few notes speak of a succession, and only
+//! Finds out whether a note is retired while the catalog is still cold. Few notes mention a succession, and only
 //! those are parsed.
 
 use std::sync::LazyLock;
@@ -14,28 +14,42 @@ use crate::markdown::parse::outline::Syntax;
 use crate::markdown::parse::status_words::{Retirement, retiring_word};
 use crate::vault::{NotePath, Vault};
 
-static SUCCESSION: LazyLock<Regex> =
+static MENTIONS_SUPERSEDING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("(?i-u)super[sc]ede").expect("a constant pattern"));
 
 impl Vault {
-    /// Why the note at `path` no longer holds, if it does not, going by the files themselves.
+    /// Why the note at `path` is retired, judged from the files on disk instead of the catalog. `None` if the note is
+    /// not retired or cannot be read in time.
     pub fn retirement_on_disk(&self, path: &NotePath, deadline: &Deadline) -> Option<Retirement> {
         let notes = self.notes_on_disk("", deadline).ok()?;
-        let skim = |place: &NotePath| {
-            deadline.check().ok()?;
-            let note = place.read().ok()?.filter(|note| place == path || SUCCESSION.is_match(&note.bytes))?;
-            let text = note.text();
-            let text = indexed_part(&text);
-            Some(Document::without_links_or_passages(text, Syntax::of(text)).metadata)
-        };
-        // The catalog keeps the pool's threads busy meanwhile, so this one does the reading.
-        let skimmed: Vec<Option<Metadata>> = notes.iter().map(skim).collect();
-        let all = || notes.iter().map(NotePath::as_str).zip(&skimmed);
-        let claims =
-            all().filter_map(|(path, metadata)| Some(SuccessionClaims::of(path, metadata.as_ref()?)));
-        let ids = all().map(|(path, metadata)| (path, metadata.as_ref().map_or("", |metadata| &metadata.id)));
-        let own = all().find(|(own, _)| *own == path.as_str())?.1.as_ref()?;
-        let own_word = own.standing.word.as_deref().and_then(retiring_word);
-        Successions::by_claims(claims.collect(), ids).retirement_at(path.as_str(), own_word)
+        // The catalog keeps the thread pool busy meanwhile, so the notes are read on this thread.
+        let parsed: Vec<_> = notes.iter().map(|note| metadata_if_relevant(note, path, deadline)).collect();
+        let position = notes.iter().position(|note| note.as_str() == path.as_str())?;
+        let own_word = parsed[position].as_ref()?.standing.word.as_deref().and_then(retiring_word);
+
+        let mut claims = Vec::new();
+        let mut paths_and_ids = Vec::new();
+        for (note, metadata) in notes.iter().zip(&parsed) {
+            let mut id = "";
+            if let Some(metadata) = metadata {
+                claims.push(SuccessionClaims::of(note.as_str(), metadata));
+                id = &metadata.id;
+            }
+            paths_and_ids.push((note.as_str(), id));
+        }
+        Successions::by_claims(claims, paths_and_ids.into_iter()).retirement_at(path.as_str(), own_word)
     }
+}
+
+/// Parses the metadata of the note at `path` if that note is the `subject` of the question or mentions superseding.
+/// `None` for any other note, for an unreadable one, and once `deadline` has passed.
+fn metadata_if_relevant(path: &NotePath, subject: &NotePath, deadline: &Deadline) -> Option<Metadata> {
+    deadline.check().ok()?;
+    let note = path.read().ok().flatten()?;
+    if path != subject && !MENTIONS_SUPERSEDING.is_match(&note.bytes) {
+        return None;
+    }
+    let text = note.text();
+    let text = indexed_part(&text);
+    Some(Document::without_links_or_passages(text, Syntax::of(text)).metadata)
 }

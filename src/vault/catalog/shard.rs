@@ -1,4 +1,4 @@
-//! An immutable file of parsed notes with their text, sorted by path.
+//! Builds and loads shards: immutable files of parsed notes with their text, sorted by path.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -14,40 +14,42 @@ use crate::error::{Error, Result};
 use crate::vault::MAX_NOTE_BYTES;
 
 const EXTENSION: &str = ".notes";
-/// The text in a full shard. It bounds a builder's memory and what one compaction rewrites.
-pub const FULL_BYTES: u64 = 4 << 20;
+/// The bytes of text in a full shard. This bounds a builder's memory and what one compaction rewrites.
+pub const FULL_SHARD_BYTES: u64 = 4 << 20;
+/// The estimated size of a record apart from its note's text.
+pub const RECORD_OVERHEAD_BYTES: u64 = 256;
 
-/// Derives from a new shard what others will want with it, before it replaces the old ones.
+/// Builds the data that is derived from a new shard, before that shard replaces the old ones.
 pub type Prepare = fn(&Shard);
 
-/// Some notes as they were at one time.
+/// The text and the parse of some notes, as they were when the shard was built.
 pub struct Shard {
     name: String,
     cache: Cache,
-    contents: Archive<Contents>,
+    contents: Archive<ShardContents>,
     is_overlay: bool,
     claimants: OnceLock<Vec<usize>>,
 }
 
-/// The texts stand together, in the records' order, so that a literal search reads nothing else.
+/// A shard's stored form. The texts are contiguous, in the records' order, so that a literal search reads nothing else.
 #[derive(rkyv::Archive, rkyv::Serialize)]
-struct Contents {
+struct ShardContents {
     records: Vec<NoteRecord>,
     texts: Vec<String>,
 }
 
 impl Shard {
-    /// Unique, so what is derived from a shard can be kept under this name.
+    /// The shard's unique name, under which data that is derived from it can be cached.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// The cache that it is in, unless it lives in this process only.
+    /// The cache that holds the shard, or `None` if the shard exists only in this process.
     pub fn cache(&self) -> Option<&Cache> {
-        self.contents.blob().is_shared().then_some(&self.cache)
+        if self.contents.blob().is_shared() { Some(&self.cache) } else { None }
     }
 
-    /// Its notes, current or not.
+    /// All notes in the shard, including outdated ones.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> {
         (0..self.contents.records.len()).map(|index| self.entry(index))
     }
@@ -57,7 +59,7 @@ impl Shard {
         Entry { record: &self.contents.records[index], text: &self.contents.texts[index] }
     }
 
-    /// The indexes of the notes that name a successor or a note that they replace.
+    /// The indexes of the notes that name a successor or a note that they replace. Computed on first use.
     pub(super) fn claimants(&self) -> &[usize] {
         let names_another = |index: &usize| {
             let note = self.entry(*index);
@@ -66,6 +68,7 @@ impl Shard {
         self.claimants.get_or_init(|| (0..self.entries().len()).filter(names_another).collect())
     }
 
+    /// The index of the record for `path`, if the shard has one.
     pub(super) fn find(&self, path: &str) -> Option<usize> {
         self.contents.records.binary_search_by(|record| record.path.as_str().cmp(path)).ok()
     }
@@ -79,14 +82,23 @@ impl Shard {
     }
 }
 
-/// The names of the shards in the cache, and those of them that are whole. `open` ones are reused.
-pub fn load<'a>(cache: &Cache, open: impl Iterator<Item = &'a Arc<Shard>>) -> (Vec<String>, Vec<Arc<Shard>>) {
-    let open: Vec<_> = open.collect();
-    let load = |name: &String| {
-        if let Some(shard) = open.iter().find(|shard| shard.name == *name) {
+/// The shards in a cache.
+pub struct CachedShards {
+    /// The names of all shard files, including damaged ones.
+    pub names: Vec<String>,
+    /// The shards that are intact.
+    pub shards: Vec<Arc<Shard>>,
+}
+
+/// Opens every shard in `cache`, in parallel. A shard that is `already_open` is reused instead of being checked again.
+pub fn load<'a>(cache: &Cache, already_open: impl Iterator<Item = &'a Arc<Shard>>) -> CachedShards {
+    let already_open: Vec<_> = already_open.collect();
+    let open_shard = |name: &String| {
+        if let Some(shard) = already_open.iter().find(|shard| shard.name == *name) {
             return Some(Arc::clone(shard));
         }
-        let contents = Archive::check(cache.open(&format!("{name}{EXTENSION}"))?)?;
+        let blob = cache.open(&format!("{name}{EXTENSION}"))?;
+        let contents = Archive::check(blob)?;
         Some(Arc::new(Shard {
             claimants: OnceLock::new(),
             name: name.clone(),
@@ -96,27 +108,25 @@ pub fn load<'a>(cache: &Cache, open: impl Iterator<Item = &'a Arc<Shard>>) -> (V
         }))
     };
     let names = cache.list(EXTENSION);
-    let shards = names.par_iter().filter_map(load).collect();
-    (names, shards)
+    let shards = names.par_iter().filter_map(open_shard).collect();
+    CachedShards { names, shards }
 }
 
-/// Parses `files` into shards in the cache. Each is published when done, so a cut build is not wasted.
+/// Parses `files` into shards in the cache, in parallel. Each shard is published as soon as it is done, so an
+/// interrupted build is not wasted.
 pub fn build_shared(
     cache: &Cache,
     root: &Path,
     files: &[ListedFile],
     deadline: &Deadline,
 ) -> Result<Vec<Arc<Shard>>> {
-    let groups = equal_groups(files);
-    let done = AtomicUsize::new(0);
+    let groups = split_evenly(files);
+    let parsed_count = AtomicUsize::new(0);
     let build_group = |group: &&[ListedFile]| {
         deadline.check()?;
-        let shard = build(cache, root, group, Home::Cache)?;
-        deadline.report(
-            done.fetch_add(group.len(), Ordering::Relaxed) + group.len(),
-            files.len(),
-            "reading notes",
-        );
+        let shard = build(cache, root, group, Storage::Cache)?;
+        let parsed_before = parsed_count.fetch_add(group.len(), Ordering::Relaxed);
+        deadline.report(parsed_before + group.len(), files.len(), "reading notes");
         Ok(shard)
     };
     let shards = groups.par_iter().map(build_group).collect();
@@ -124,41 +134,53 @@ pub fn build_shared(
     shards
 }
 
-/// Cuts `files` into shards of about equal size, so that every core is busy to the end, here and when they are indexed.
-fn equal_groups(files: &[ListedFile]) -> Vec<&[ListedFile]> {
-    let weight = |file: &ListedFile| file.stamp.size.min(MAX_NOTE_BYTES as u64) + 256;
-    let total: u64 = files.iter().map(weight).sum();
-    let count = if total > FULL_BYTES / 2 { total.div_ceil(FULL_BYTES).next_multiple_of(2) } else { 1 };
-    let (mut groups, mut start, mut filled) = (Vec::new(), 0, 0);
+/// Splits `files` into runs of about equal size, one for each shard. Equal sizes keep every core busy to the end, both
+/// while the shards are built and while they are indexed.
+fn split_evenly(files: &[ListedFile]) -> Vec<&[ListedFile]> {
+    let estimated_bytes =
+        |file: &ListedFile| file.stamp.size.min(MAX_NOTE_BYTES as u64) + RECORD_OVERHEAD_BYTES;
+    let total_bytes: u64 = files.iter().map(estimated_bytes).sum();
+    let group_count = if total_bytes > FULL_SHARD_BYTES / 2 {
+        total_bytes.div_ceil(FULL_SHARD_BYTES).next_multiple_of(2)
+    } else {
+        1
+    };
+    let target_bytes = total_bytes / group_count;
+    let mut groups = Vec::new();
+    let mut group_start = 0;
+    let mut group_bytes = 0;
     for (index, file) in files.iter().enumerate() {
-        filled += weight(file);
-        if filled > total / count || index + 1 == files.len() {
-            groups.push(&files[start..=index]);
-            (start, filled) = (index + 1, 0);
+        group_bytes += estimated_bytes(file);
+        let is_last = index + 1 == files.len();
+        if group_bytes > target_bytes || is_last {
+            groups.push(&files[group_start..=index]);
+            group_start = index + 1;
+            group_bytes = 0;
         }
     }
     groups
 }
 
-/// Where a new shard goes.
+/// Where a new shard is stored.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Home {
+enum Storage {
     Cache,
     Overlay,
 }
 
-/// Parses a few changed files into a private shard.
+/// Parses a few changed files into an overlay shard, which exists only in this process's memory.
 pub fn build_overlay(cache: &Cache, root: &Path, files: &[ListedFile]) -> Result<Arc<Shard>> {
-    build(cache, root, files, Home::Overlay)
+    build(cache, root, files, Storage::Overlay)
 }
 
-fn build(cache: &Cache, root: &Path, files: &[ListedFile], home: Home) -> Result<Arc<Shard>> {
-    let unpacked = || Error::failed("The catalog could not be packed.", "Try again.");
+/// Reads and parses `files` into one shard with a random name.
+fn build(cache: &Cache, root: &Path, files: &[ListedFile], storage: Storage) -> Result<Arc<Shard>> {
+    let packing_error = || Error::failed("The catalog could not be packed.", "Try again.");
     let (records, texts) = files.iter().map(|file| NoteRecord::read(cache, root, file)).unzip();
-    let bytes =
-        rkyv::to_bytes::<rkyv::rancor::Failure>(&Contents { records, texts }).map_err(|_| unpacked())?;
+    let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&ShardContents { records, texts })
+        .map_err(|_| packing_error())?;
     let name = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
-    let is_overlay = home == Home::Overlay;
+    let is_overlay = storage == Storage::Overlay;
     let blob = if is_overlay {
         Blob::private(&bytes)?
     } else {
@@ -168,7 +190,7 @@ fn build(cache: &Cache, root: &Path, files: &[ListedFile], home: Home) -> Result
         claimants: OnceLock::new(),
         name,
         cache: cache.clone(),
-        contents: Archive::check(blob).ok_or_else(unpacked)?,
+        contents: Archive::check(blob).ok_or_else(packing_error)?,
         is_overlay,
     }))
 }

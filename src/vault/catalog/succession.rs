@@ -1,5 +1,6 @@
-//! Which notes have been replaced, and by which. Either of the two can say so.
+//! Computes which notes have been replaced, and by which. Either the old or the new note can declare that.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::record::Entry;
@@ -9,36 +10,36 @@ use crate::text::{fold_name, numbers_in};
 use crate::vault::link_names::LinkNames;
 use crate::vault::path_text::{folder_of, stem};
 
-/// A note with one of these statuses has not taken another's place, whatever it says.
+/// A note with one of these statuses does not replace another, whatever it claims.
 pub const NOT_IN_FORCE: [&str; 3] = ["proposed", "draft", "rejected"];
-/// Keeps the cost of following successors in step with the number of notes.
-const LONGEST_CHAIN: usize = 50;
+/// The most successors that are followed from one note, which keeps the cost linear in the number of notes.
+const MAX_CHAIN_LENGTH: usize = 50;
 
 /// The successor of each replaced note, by path.
 #[derive(Default)]
 pub struct Successions(HashMap<String, Succession>);
 
 struct Succession {
-    /// Its path, or if no note has that name, the name.
+    /// The successor's path, or its name as written if no note has that name.
     successor: String,
-    /// Whether only the successor says so.
+    /// Whether only the successor declares the succession, and the replaced note does not.
     is_claimed: bool,
 }
 
-/// What one note says of its place among the others.
+/// What one note declares about its successor and the notes that it replaces.
 pub struct SuccessionClaims<'a> {
     /// The note's path.
     pub path: &'a str,
-    /// The note that it names as its successor.
+    /// The name of the note that this note gives as its successor.
     pub successor: Option<&'a str>,
-    /// The notes that it names as replaced.
+    /// The names of the notes that this note claims to replace.
     pub supersedes: Vec<&'a str>,
-    /// Its statuses.
+    /// The note's folded statuses.
     pub statuses: Vec<&'a str>,
 }
 
 impl<'a> SuccessionClaims<'a> {
-    /// Those of the note at `path`, which has this `metadata`.
+    /// The claims in `metadata`, which belongs to the note at `path`.
     pub fn of(path: &'a str, metadata: &'a Metadata) -> Self {
         Self {
             path,
@@ -50,8 +51,8 @@ impl<'a> SuccessionClaims<'a> {
 }
 
 impl Successions {
-    /// As the `claimants` have it, among `notes`, which are all that there are.
-    pub(super) fn of<'a>(
+    /// Resolves the claims of `claimants` against `notes`, which are all notes of the catalog.
+    pub(super) fn from_entries<'a>(
         claimants: impl Iterator<Item = Entry<'a>>,
         notes: impl Iterator<Item = Entry<'a>>,
     ) -> Self {
@@ -64,7 +65,7 @@ impl Successions {
         Self::by_claims(claims.collect(), notes.map(|note| (note.path(), note.id())))
     }
 
-    /// As `claims` have it, among the notes with these paths and ids.
+    /// Resolves `claims` against `notes`, given as path and id. A successor that a note names itself wins over a claim.
     pub fn by_claims<'a>(
         mut claims: Vec<SuccessionClaims<'a>>,
         notes: impl Iterator<Item = (&'a str, &'a str)>,
@@ -73,56 +74,58 @@ impl Successions {
             return Self::default();
         }
         claims.sort_by_key(|note| note.path);
-        let named = claims.iter().flat_map(|note| note.supersedes.iter().copied().chain(note.successor));
-        let finder = Finder::new(notes, named);
+        let names = claims.iter().flat_map(|note| note.supersedes.iter().copied().chain(note.successor));
+        let finder = NoteFinder::new(notes, names);
 
-        let mut all = HashMap::new();
-        for note in
-            claims.iter().filter(|note| !note.statuses.iter().any(|status| NOT_IN_FORCE.contains(status)))
-        {
-            for older in note.supersedes.iter().filter_map(|name| finder.find(note.path, name)) {
-                all.insert(
-                    older.to_owned(),
-                    Succession { successor: note.path.to_owned(), is_claimed: true },
-                );
+        let mut successions = HashMap::new();
+        for note in &claims {
+            if note.statuses.iter().any(|status| NOT_IN_FORCE.contains(status)) {
+                continue;
+            }
+            for replaced in note.supersedes.iter().filter_map(|name| finder.find(note.path, name)) {
+                let succession = Succession { successor: note.path.to_owned(), is_claimed: true };
+                successions.insert(replaced.to_owned(), succession);
             }
         }
         for note in &claims {
             let Some(name) = note.successor else { continue };
-            let claimant = all.remove(note.path).map(|claim| claim.successor);
-            let successor =
-                finder.find(note.path, name).map(str::to_owned).or(claimant).unwrap_or(name.to_owned());
-            all.insert(note.path.to_owned(), Succession { successor, is_claimed: false });
+            let claimant = successions.remove(note.path).map(|claim| claim.successor);
+            let successor = match finder.find(note.path, name) {
+                Some(path) => path.to_owned(),
+                None => claimant.unwrap_or_else(|| name.to_owned()),
+            };
+            successions.insert(note.path.to_owned(), Succession { successor, is_claimed: false });
         }
-        Self(all)
+        Self(successions)
     }
 
-    /// Whether another note has taken the place of the one at `path`.
+    /// Whether another note replaces the note at `path`.
     pub fn has_successor(&self, path: &str) -> bool {
         self.0.contains_key(path)
     }
 
-    /// Whether `note` no longer holds.
+    /// Whether `note` is retired, by its own status or by having a successor.
     pub fn is_retired(&self, note: Entry) -> bool {
         note.retired_as().is_some() || self.has_successor(note.path())
     }
 
-    /// Whether another note retires `note`, which does not name a successor itself.
+    /// Whether another note claims to replace `note`, while `note` names no successor itself.
     pub fn is_claimed(&self, note: Entry) -> bool {
         self.0.get(note.path()).is_some_and(|succession| succession.is_claimed)
     }
 
-    /// Why `note` no longer holds, if it does not.
+    /// Why `note` is retired, or `None` if it is not.
     pub fn retirement_of(&self, note: Entry) -> Option<Retirement> {
         self.retirement_at(note.path(), note.retired_as())
     }
 
-    /// The same for the note at `path`, which may call itself retired with `own_word`.
+    /// Why the note at `path` is retired, or `None` if it is not. `own_word` is the word with which the note declares
+    /// itself retired, if it does.
     pub fn retirement_at(&self, path: &str, own_word: Option<&str>) -> Option<Retirement> {
         let chain = self.chain_from(path);
         let is_claimed = self.0.get(path).is_some_and(|succession| succession.is_claimed);
         let word = if is_claimed { "superseded" } else { own_word? };
-        let latest = chain.last().filter(|_| chain.len() > 1).map(ToString::to_string);
+        let latest = if chain.len() > 1 { chain.last().map(ToString::to_string) } else { None };
         Some(Retirement {
             word: word.to_owned(),
             successor: chain.first().map(ToString::to_string),
@@ -131,68 +134,83 @@ impl Successions {
         })
     }
 
-    /// The statuses of `note` that filters go by.
+    /// The statuses of `note` for filters. A note that another claims to replace is `superseded`, and keeps its own
+    /// statuses only if it declares itself retired too.
     pub fn statuses<'a>(&self, note: Entry<'a>) -> Vec<&'a str> {
         let mut statuses: Vec<_> = note.statuses().collect();
         if self.is_claimed(note) {
-            statuses.retain(|_| note.retired_as().is_some());
+            if note.retired_as().is_none() {
+                statuses.clear();
+            }
             statuses.push("superseded");
         }
         statuses
     }
 
-    /// Moves the successors among `ranked` up, each to just before the first note that it replaced.
+    /// Moves each successor in `ranked` up to just before the best-ranked note that it replaces, directly or through a
+    /// chain. The newest note of a chain comes first, and no successor moves down.
     pub fn put_successors_first<'a, T>(&self, ranked: &mut Vec<T>, path_of: impl Fn(&T) -> &'a str) {
         if self.0.is_empty() {
             return;
         }
-        let mut first_replaced = HashMap::new();
+        // A sort key is a rank, and then the reversed number of steps from the note at that rank.
+        let mut promoted_keys = HashMap::new();
         for (rank, item) in ranked.iter().enumerate() {
             for (steps, successor) in (1..).zip(self.chain_from(path_of(item))) {
-                first_replaced.entry(successor).or_insert((rank, -steps));
+                promoted_keys.entry(successor).or_insert((rank, Reverse(steps)));
             }
         }
-        let mut placed: Vec<_> = ranked.drain(..).enumerate().collect();
-        placed.sort_by_cached_key(|(rank, item)| {
-            first_replaced.get(path_of(item)).map_or((*rank, 0_i32), |place| (*rank, 0).min(*place))
+        let mut items_with_rank: Vec<_> = ranked.drain(..).enumerate().collect();
+        items_with_rank.sort_by_cached_key(|(rank, item)| {
+            let original_key = (*rank, Reverse(0));
+            match promoted_keys.get(path_of(item)) {
+                Some(promoted_key) => original_key.min(*promoted_key),
+                None => original_key,
+            }
         });
-        ranked.extend(placed.into_iter().map(|(_, item)| item));
+        ranked.extend(items_with_rank.into_iter().map(|(_, item)| item));
     }
 
-    /// The successor of the note at `path`, then that one's, and so on.
+    /// The successor of the note at `path`, then that note's successor, and so on. The chain stops before a cycle.
     fn chain_from(&self, path: &str) -> Vec<&str> {
-        let mut chain = Vec::<&str>::new();
-        while let Some(Succession { successor, .. }) = self.0.get(chain.last().copied().unwrap_or(path))
-            && successor != path
-            && !chain.contains(&successor.as_str())
-            && chain.len() < LONGEST_CHAIN
-        {
+        let mut chain = Vec::new();
+        let mut current = path;
+        while let Some(succession) = self.0.get(current) {
+            let successor = succession.successor.as_str();
+            let is_cycle = successor == path || chain.contains(&successor);
+            if is_cycle || chain.len() >= MAX_CHAIN_LENGTH {
+                break;
+            }
             chain.push(successor);
+            current = successor;
         }
         chain
     }
 }
 
-/// Finds notes as an ADR names them: like a link, by `id`, or by the number that begins a sibling's name.
-struct Finder<'a> {
+/// Finds a note by the names that decision records (ADRs) use: a link's name, an `id`, or a sibling's leading number.
+struct NoteFinder<'a> {
     names: LinkNames<'a>,
     by_id: HashMap<String, Vec<&'a str>>,
+    /// Paths by their folder and the ADR number in their name.
     by_number: HashMap<(&'a str, u32), Vec<&'a str>>,
 }
 
-impl<'a> Finder<'a> {
-    /// Knows only those of `notes` that one of `wanted` could mean.
-    fn new<'w>(
+impl<'a> NoteFinder<'a> {
+    /// Indexes `notes`, given as path and id. Only the notes that one of `sought_names` could mean are kept.
+    fn new<'n>(
         notes: impl Iterator<Item = (&'a str, &'a str)>,
-        wanted: impl Iterator<Item = &'w str>,
+        sought_names: impl Iterator<Item = &'n str>,
     ) -> Self {
-        let (mut stems, mut numbers) = (HashSet::new(), HashSet::new());
-        for name in wanted {
+        let mut stems = HashSet::new();
+        let mut numbers = HashSet::new();
+        for name in sought_names {
             stems.insert(fold_name(stem(name)));
             numbers.extend(adr_number(name));
         }
-        let (mut paths, mut by_id, mut by_number) =
-            (Vec::new(), HashMap::<_, Vec<_>>::new(), HashMap::<_, Vec<_>>::new());
+        let mut paths = Vec::new();
+        let mut by_id = HashMap::<_, Vec<_>>::new();
+        let mut by_number = HashMap::<_, Vec<_>>::new();
         for (path, id) in notes {
             let id = fold_name(id);
             if stems.contains(&fold_name(stem(path))) {
@@ -202,7 +220,8 @@ impl<'a> Finder<'a> {
                 by_id.entry(id).or_default().push(path);
             }
             if !numbers.is_empty()
-                && let Some(number) = adr_number(stem(path)).filter(|number| numbers.contains(number))
+                && let Some(number) = adr_number(stem(path))
+                && numbers.contains(&number)
             {
                 by_number.entry((folder_of(path), number)).or_default().push(path);
             }
@@ -210,25 +229,34 @@ impl<'a> Finder<'a> {
         Self { names: LinkNames::of(paths.into_iter()), by_id, by_number }
     }
 
+    /// The path of the note that `name` means in the note at `source`: as a link, else as a sibling's unique ADR
+    /// number, else as a unique id. `None` if that is no note or `source` itself.
     fn find(&self, source: &'a str, name: &str) -> Option<&'a str> {
-        let only =
-            |paths: Option<&Vec<&'a str>>| paths.filter(|paths| paths.len() == 1).map(|paths| paths[0]);
-        let by_number = || only(self.by_number.get(&(folder_of(source), adr_number(name)?)));
+        let by_number = || only_path(self.by_number.get(&(folder_of(source), adr_number(name)?))?);
+        let by_id = || only_path(self.by_id.get(&fold_name(name))?);
         // Each project has its own `ADR-0005`, so a sibling comes before an id.
-        let found = self
-            .names
-            .resolve(source, name)
-            .or_else(by_number)
-            .or_else(|| only(self.by_id.get(&fold_name(name))));
-        found.filter(|path| *path != source)
+        let path = self.names.resolve(source, name).or_else(by_number).or_else(by_id)?;
+        if path == source { None } else { Some(path) }
     }
 }
 
-/// The number in a name like `0005-zones`, `ADR-5` or `adr 005`. A date is none.
+/// The element of `paths`, if there is exactly one.
+fn only_path<'a>(paths: &[&'a str]) -> Option<&'a str> {
+    match paths {
+        [only] => Some(only),
+        _ => None,
+    }
+}
+
+/// The number at the start of a name like `0005-zones`, `ADR-5` or `adr 005`. `None` for a date like `2026-03-15`.
 fn adr_number(name: &str) -> Option<u32> {
-    let rest = name.get(3..).filter(|_| name[..3].eq_ignore_ascii_case("adr")).unwrap_or(name);
-    let rest = rest.trim_start_matches([' ', '-', '_', '#']);
-    let digits = numbers_in(rest).next().filter(|digits| rest.starts_with(digits))?;
-    let goes_on_in_digits = rest[digits.len()..].trim_start_matches(['-', '.']).starts_with(char::is_numeric);
-    digits.parse().ok().filter(|_| !goes_on_in_digits)
+    let without_prefix = match name.split_at_checked("adr".len()) {
+        Some((prefix, rest)) if prefix.eq_ignore_ascii_case("adr") => rest,
+        _ => name,
+    };
+    let text = without_prefix.trim_start_matches([' ', '-', '_', '#']);
+    let digits = numbers_in(text).next()?;
+    let after_digits = text.strip_prefix(digits)?;
+    let looks_like_date = after_digits.trim_start_matches(['-', '.']).starts_with(char::is_numeric);
+    if looks_like_date { None } else { digits.parse().ok() }
 }
