@@ -7,7 +7,7 @@ use jiff::{Timestamp, ZonedDateTime};
 /// The seconds in a day.
 pub const DAY: i64 = 86_400;
 
-/// The time that many seconds after 1970 began.
+/// Converts `seconds` since 1970 to a time in the system's zone.
 pub fn local_time(seconds: i64) -> ZonedDateTime {
     Timestamp::from_second(seconds).unwrap_or_default().to_zoned_datetime(TimeZone::system())
 }
@@ -17,27 +17,27 @@ pub fn today() -> Date {
     ZonedDateTime::now().date()
 }
 
-/// In seconds since 1970.
+/// The current time, in seconds since 1970.
 pub fn now() -> i64 {
     Timestamp::now().as_second()
 }
 
-/// The day that `text` names as `2026-03-15`, `today` or `yesterday`.
+/// Parses a day that is written as `2026-03-15`, `today` or `yesterday`.
 pub fn day_named(text: &str) -> Option<Date> {
     match text.to_lowercase().as_str() {
         "today" => Some(today()),
         "yesterday" => today().yesterday().ok(),
-        // Without its dashes a date could be the start of a commit's id.
+        // The dashes are required, because without them a date could be the start of a commit's id.
         _ => Date::strptime("%Y-%m-%d", text).ok(),
     }
 }
 
-/// The first second of `day`.
+/// The first second of `day` in the system's zone, in seconds since 1970. `None` if that is out of range.
 pub fn start_of(day: Date) -> Option<i64> {
     Some(day.to_zoned_datetime(TimeZone::system()).ok()?.timestamp().as_second())
 }
 
-/// The last second of `day`.
+/// The last second of `day` in the system's zone, in seconds since 1970. `i64::MAX` if that is out of range.
 pub fn end_of(day: Date) -> i64 {
-    day.tomorrow().ok().and_then(start_of).map_or(i64::MAX, |next| next - 1)
+    day.tomorrow().ok().and_then(start_of).map_or(i64::MAX, |next_day_start| next_day_start - 1)
 }

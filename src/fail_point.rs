@@ -1,16 +1,16 @@
-//! Named places where a test can stop, stall or fail the process. Other builds compile them to nothing.
+//! Named points at which a test can kill, stall or fail the process. Builds without fail points compile them away.
 
 use std::io;
 
-/// Arms the points that `FAILPOINTS` names.
+/// Arms the fail points that the `FAILPOINTS` environment variable names.
 pub fn arm() {
     if fail::has_failpoints() {
         std::mem::forget(fail::FailScenario::setup());
     }
 }
 
-/// A step after which the process may die, with no clean-up. With `return(FILE)` it is a gate instead: the process makes
-/// that file, and goes on once the test has removed it.
+/// Marks a point at which a test may make the process exit without clean-up. Armed with `return(FILE)`, the point is a
+/// gate instead: the process creates that file, and waits until the test has removed it.
 pub fn reach(_name: &str) {
     fail::fail_point!(_name, |gate: Option<String>| {
         let Some(gate) = gate else { std::process::exit(137) };
@@ -21,7 +21,7 @@ pub fn reach(_name: &str) {
     });
 }
 
-/// A write that may find the disk full.
+/// Marks a point at which a test may inject a "disk full" error. Returns `Ok` unless the point is armed.
 pub fn write(_name: &str) -> io::Result<()> {
     fail::fail_point!(_name, |_| Err(io::ErrorKind::StorageFull.into()));
     Ok(())

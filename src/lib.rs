@@ -38,7 +38,7 @@ mod workspace;
 
 pub use cli::run;
 
-/// Property tests run the same cases every time.
+/// The configuration of a property test with a fixed seed, so that it runs the same `cases` every time.
 #[cfg(test)]
 fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
