@@ -1,4 +1,4 @@
-//! Who made each change in a commit, as its trailers tell. They are a stored format that every clone reads.
+//! The commit trailers that record who made each change. They are a stored format that every clone reads.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::{self, Display};
@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::text::footprint::Footprint;
 
-/// One for each session in a commit, for people and for `git log --grep`.
+/// The trailer for each session in a commit, meant for people and for `git log --grep`.
 pub(super) const SESSION_TRAILER: &str = "Hive-Session: ";
-/// One for each change, in the order in which they were made. Its value is an [`Attribution`] in JSON.
+/// The trailer for each change in a commit, oldest first. Its value is an [`Attribution`] in JSON.
 pub(super) const CHANGE_TRAILER: &str = "Hive-Change: ";
 
 /// A client, and one session of it.
@@ -24,28 +24,28 @@ pub struct Author {
 /// One change, and who made it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Attribution {
-    /// Who made it.
+    /// The client and the session that made the change.
     #[serde(flatten)]
     pub author: Author,
-    /// When, in microseconds since 1970. With its session, this names the change.
+    /// When the change was made, in microseconds since 1970. Session and time together identify the change.
     pub time: i64,
     /// The kind of change.
     pub action: Action,
-    /// What it was about, such as a lesson's title; may be empty.
+    /// What the change was about, such as a lesson's title. May be empty.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub title: String,
-    /// The vault's place in the repository, which may hold other vaults; empty at the top.
+    /// The vault's path in the repository, which may hold other vaults. Empty if the vault is the root.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub vault: String,
-    /// What it did to each note, in order.
+    /// What the change did to each note, in order.
     pub notes: Vec<NoteChange>,
-    /// The folders that it moved, each from the first path to the second. Their files are among `notes`.
+    /// The old and the new path of each moved folder. The files in those folders are among `notes`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub folders: Vec<(String, String)>,
-    /// The changes that it took back.
+    /// The earlier changes that this change reverted.
     #[serde(default, skip_serializing_if = "ChangeIds::is_empty")]
     pub undoes: ChangeIds,
-    /// Whether someone else had committed it before the commit that names it.
+    /// Whether someone else had already committed the change before the commit that carries this trailer.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_earlier_commit: bool,
 }
@@ -75,7 +75,7 @@ pub enum Action {
 }
 
 impl Action {
-    /// Whether it takes earlier changes back.
+    /// Whether the action undoes earlier changes.
     pub fn is_undo(&self) -> bool {
         matches!(self, Self::Restore | Self::Revert)
     }
@@ -90,44 +90,45 @@ impl Display for Action {
 /// What a change did to one note.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct NoteChange {
-    /// From the vault's root.
+    /// The note's path, relative to the vault's root.
     pub path: String,
-    /// Its path before, if it was moved. Its lines are as they were then.
+    /// The note's old path, if it was moved. `footprint` has the lines as they were at that path.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// Its lines.
+    /// The lines that the change wrote and removed.
     #[serde(flatten)]
     pub footprint: Footprint,
 }
 
-/// Some changes, by session and time. A time alone names none, since two machines can write in one tick of a clock.
+/// A set of changes, each identified by session and time. A time alone is not unique, since two machines can write in
+/// the same clock tick.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ChangeIds(BTreeMap<String, BTreeSet<i64>>);
 
 impl<'a> FromIterator<&'a Attribution> for ChangeIds {
     fn from_iter<I: IntoIterator<Item = &'a Attribution>>(changes: I) -> Self {
-        let mut names = Self::default();
+        let mut ids = Self::default();
         for change in changes {
-            names.add(change);
+            ids.add(change);
         }
-        names
+        ids
     }
 }
 
 impl ChangeIds {
-    /// Adds `change`.
+    /// Adds `change` to the set.
     pub fn add(&mut self, change: &Attribution) {
         self.0.entry(change.author.session.clone()).or_default().insert(change.time);
     }
 
-    /// Adds all of `others`.
-    pub fn add_all(&mut self, others: &Self) {
-        for (session, times) in &others.0 {
+    /// Adds every change in `other_ids` to the set.
+    pub fn add_all(&mut self, other_ids: &Self) {
+        for (session, times) in &other_ids.0 {
             self.0.entry(session.clone()).or_default().extend(times);
         }
     }
 
-    /// Whether `change` is among them.
+    /// Whether `change` is in the set.
     pub fn contains(&self, change: &Attribution) -> bool {
         self.0.get(&change.author.session).is_some_and(|times| times.contains(&change.time))
     }
@@ -138,37 +139,39 @@ impl ChangeIds {
 }
 
 impl Attribution {
-    /// Whether it changed the note at `path`, or moved it away.
+    /// Whether this change edited the note at `path`, or moved a note to or from there.
     pub fn touches(&self, path: &str) -> bool {
         self.notes.iter().any(|note| note.path == path || note.from.as_deref() == Some(path))
     }
 
-    /// The old and the new path of each file that it moved.
+    /// The old and the new path of each file that this change moved.
     pub fn moves(&self) -> impl Iterator<Item = (&str, &str)> {
         self.notes.iter().filter_map(|note| Some((note.from.as_deref()?, note.path.as_str())))
     }
 
-    /// Those in a commit's `message` that are about the vault at `prefix`, oldest first. A squash leaves the trailers of
-    /// its commits all over the message, and may indent them.
-    pub(super) fn read(message: &str, prefix: &str) -> Vec<Self> {
-        let values = message.lines().filter_map(|line| line.trim_start().strip_prefix(CHANGE_TRAILER));
-        let all = values.filter_map(|value| serde_json::from_str::<Self>(value).ok());
-        let mut own: Vec<_> =
-            all.filter(|change| change.vault == prefix && !change.notes.is_empty()).collect();
-        own.sort_by_key(|change| change.time);
-        own
+    /// Parses the change trailers in a commit's `message` that are about the vault at `prefix`, oldest first.
+    pub(super) fn parse_trailers(message: &str, prefix: &str) -> Vec<Self> {
+        // A squash scatters the trailers of its commits over the message and may indent them, so every line is tried.
+        let mut changes: Vec<_> = message
+            .lines()
+            .filter_map(|line| line.trim_start().strip_prefix(CHANGE_TRAILER))
+            .filter_map(|json| serde_json::from_str::<Self>(json).ok())
+            .filter(|change| change.vault == prefix && !change.notes.is_empty())
+            .collect();
+        changes.sort_by_key(|change| change.time);
+        changes
     }
 
-    /// A caller's `message`, so that [`Self::read`] finds no change in it.
+    /// Alters any change trailer in a caller's `message`, so that [`Self::parse_trailers`] cannot mistake it for ours.
     pub(super) fn escape(message: &str) -> String {
         message.replace(CHANGE_TRAILER, "Hive-Change - ")
     }
 
-    /// The trailers for `changes`, each ended by a line break.
+    /// Formats a session trailer for each author of `changes`, then a change trailer for each change, one to a line.
     pub(super) fn trailers(changes: &[Self]) -> String {
         let mut trailers = String::new();
-        for Author { session, client } in changes.iter().map(|change| &change.author).collect::<BTreeSet<_>>()
-        {
+        let authors: BTreeSet<_> = changes.iter().map(|change| &change.author).collect();
+        for Author { session, client } in authors {
             trailers += &format!("{SESSION_TRAILER}{session} ({client})\n");
         }
         for json in changes.iter().filter_map(|change| serde_json::to_string(change).ok()) {

@@ -1,4 +1,4 @@
-//! The name of a commit.
+//! A commit's id, in full or abbreviated.
 
 use std::ffi::OsStr;
 use std::fmt::{self, Display};
@@ -6,25 +6,28 @@ use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
 
-/// A commit's id in hexadecimal. One from a receipt is shortened.
+/// The number of hexadecimal digits in an abbreviated id.
+const SHORT_ID_DIGITS: usize = 10;
+
+/// A commit's id in hexadecimal. An id that comes from a receipt is abbreviated.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CommitId(String);
 
 impl CommitId {
-    /// An id that git gave, now or when it was stored.
+    /// Wraps an id that came from git, directly or through storage. It is not validated.
     pub fn new(id: impl Display) -> Self {
         Self(id.to_string())
     }
 
-    /// As it is shown.
+    /// The abbreviated id that replies show.
     pub fn shortened(&self) -> Self {
         Self::new(short(&self.0))
     }
 }
 
-/// The start of an object's id, long enough to be unique.
+/// Abbreviates an object's id to a prefix that is long enough to be unique.
 pub fn short(id: &str) -> &str {
-    id.get(..10).unwrap_or(id)
+    id.get(..SHORT_ID_DIGITS).unwrap_or(id)
 }
 
 impl Deref for CommitId {

@@ -1,9 +1,9 @@
-//! The commit lock, which also remembers our running git in case its server is killed.
+//! The commit lock. It also records our running git child, so that the next holder can clean up after a killed server.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use super::Repo;
@@ -12,166 +12,201 @@ use crate::deadline::{Deadline, FileLock, supervisor};
 use crate::error::{IoContext, Result};
 use crate::platform::{files, process};
 
-const LOCK: &str = "hive-commit.lock";
-/// The running child's id, and its birthmark: what tells it from a later process with the same id.
-const CHILD: &str = "hive-commit.child";
-/// The identity of the `index.lock` that the child was seen to have open.
-const SEEN_LOCK: &str = "hive-commit.seen";
+const LOCK_FILE: &str = "hive-commit.lock";
+/// Holds the running child's pid and its start stamp, which tells it from a later process with the same pid.
+const CHILD_FILE: &str = "hive-commit.child";
+/// Holds the file identity of the `index.lock` that the child was seen to have open.
+const SEEN_LOCK_FILE: &str = "hive-commit.seen";
 /// The child's standard input, locked for as long as the child lives.
-const INPUT: &str = "hive-commit.input";
+const INPUT_FILE: &str = "hive-commit.input";
+
+/// How long a recorded child may take to exit by itself before it is killed.
+const CHILD_EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The right to run git commands that change the repository.
 pub struct CommitLock {
     _lock: FileLock,
     repo: Repo,
-    /// Set when another program has written the index between our staging and the commit of that.
+    /// Set when another program wrote the index after we staged files and before we committed them.
     index_rewritten: AtomicBool,
 }
 
 impl Repo {
-    /// The commit lock, if nobody has it.
+    /// Takes the commit lock without waiting. `None` if it is held.
     pub fn try_commit_lock(&self) -> Result<Option<CommitLock>> {
-        let lock = FileLock::try_take(&self.git_dir.join(LOCK)).cannot("take the commit lock")?;
-        Ok(lock.map(|lock| CommitLock::inherit(lock, self)))
+        let lock = FileLock::try_take(&self.git_dir.join(LOCK_FILE)).cannot("take the commit lock")?;
+        Ok(lock.map(|lock| CommitLock::take_over(lock, self)))
     }
 
-    /// Waits for the commit lock. Take it before the write lock, never after.
-    pub fn commit_lock(&self, patience: Duration, deadline: &Deadline) -> Result<CommitLock> {
-        FileLock::take(&self.git_dir.join(LOCK), "commit", patience, deadline)
-            .map(|lock| CommitLock::inherit(lock, self))
+    /// Waits up to `timeout` for the commit lock. Take it before the write lock, never after.
+    pub fn commit_lock(&self, timeout: Duration, deadline: &Deadline) -> Result<CommitLock> {
+        FileLock::take(&self.git_dir.join(LOCK_FILE), "commit", timeout, deadline)
+            .map(|lock| CommitLock::take_over(lock, self))
     }
 }
 
 impl CommitLock {
-    fn inherit(lock: FileLock, repo: &Repo) -> Self {
+    /// Wraps a freshly taken `lock`, and cleans up after any git child that the previous holder left behind.
+    fn take_over(lock: FileLock, repo: &Repo) -> Self {
         let commit_lock = Self { _lock: lock, repo: repo.clone(), index_rewritten: AtomicBool::new(false) };
         commit_lock.clean_up_after_child();
         commit_lock
     }
 
-    /// Whether another program wrote the index during a commit since this was last asked.
+    /// Whether another program wrote the index during one of our commits. Reading the flag clears it.
     pub fn take_index_rewritten(&self) -> bool {
         self.index_rewritten.swap(false, Ordering::Relaxed)
     }
 
-    pub(super) fn note_rewritten_index(&self) {
+    /// Records that another program wrote the index during one of our commits.
+    pub(super) fn mark_index_rewritten(&self) {
         self.index_rewritten.store(true, Ordering::Relaxed);
     }
 
-    fn file(&self, name: &str) -> PathBuf {
+    /// The path of `name` in the git directory.
+    fn git_file(&self, name: &str) -> PathBuf {
         self.repo.git_dir.join(name)
     }
 
-    /// A file that holds `input`, for a child to read. Its lock shows from any container that the child lives.
+    /// Writes `input` to a file and opens that for a child's standard input. The child inherits a lock on the file,
+    /// which shows even from another container that the child is alive.
     pub(super) fn input_file(&self, input: &[u8]) -> std::io::Result<fs::File> {
-        let _ = fs::remove_file(self.file(INPUT));
-        fs::write(self.file(INPUT), input)?;
-        let file = fs::File::open(self.file(INPUT))?;
+        let path = self.git_file(INPUT_FILE);
+        let _ = fs::remove_file(&path);
+        fs::write(&path, input)?;
+        let file = fs::File::open(&path)?;
         if file.try_lock_shared().is_err() {
-            let _ = fs::remove_file(self.file(INPUT));
+            // An unlocked input file would be read as proof that the child has exited.
+            let _ = fs::remove_file(&path);
         }
         Ok(file)
     }
 
-    /// Notes the child, and watches which `index.lock` it takes until the returned sender is dropped.
-    pub(super) fn record(&self, id: u32) -> Sender<()> {
-        // If this cannot be written, a leftover lock is taken for someone else's and left alone.
-        let _ = fs::write(self.file(CHILD), format!("{id}\n{}", process::birthmark(id).unwrap_or_default()));
+    /// Records the git child `pid` on disk, and starts a thread that watches which `index.lock` the child opens.
+    /// Dropping the returned sender stops that thread.
+    pub(super) fn record_child(&self, pid: u32) -> Sender<()> {
+        let start_stamp = process::birthmark(pid).unwrap_or_default();
+        // If this write fails, a leftover lock is assumed to be someone else's and is left alone.
+        let _ = fs::write(self.git_file(CHILD_FILE), format!("{pid}\n{start_stamp}"));
         crate::fail_point::reach("commit-running");
-        let (running, ended) = mpsc::channel();
-        let (index_lock, seen) = (self.repo.index_lock(), self.file(SEEN_LOCK));
-        let watch = move || {
-            let started = Instant::now();
-            // Git takes its lock as it starts, so the looks are close together at first.
-            let pause =
-                || (started.elapsed() / 20).clamp(Duration::from_micros(500), Duration::from_millis(50));
-            while ended.recv_timeout(pause()) == Err(RecvTimeoutError::Timeout) {
-                let Ok(lock) = files::canonical(&index_lock) else { continue };
-                if let Some(identity) = process::open_file_of(id, &lock).as_ref().and_then(files::identity) {
-                    let _ = fs::write(seen, identity);
-                    return;
-                }
-            }
-        };
-        let _ = std::thread::Builder::new().spawn(watch);
-        running
+        let (stop_sender, stop) = mpsc::channel();
+        let index_lock = self.repo.index_lock();
+        let seen_file = self.git_file(SEEN_LOCK_FILE);
+        let _ =
+            std::thread::Builder::new().spawn(move || watch_index_lock(pid, &index_lock, &seen_file, &stop));
+        stop_sender
     }
 
-    /// Waits for the recorded child to end, whether it is ours or a killed server's, and removes what it left.
+    /// Waits for the recorded git child to exit, or kills it, and removes the lock files that it left. The child may be
+    /// ours or a killed server's.
     pub(super) fn clean_up_after_child(&self) {
-        let Ok(record) = fs::read_to_string(self.file(CHILD)) else { return };
-        if let Some((id, birthmark)) = record.split_once('\n')
-            && let Ok(id) = id.parse()
-            && self.wait_or_end(id, birthmark)
+        let Ok(record) = fs::read_to_string(self.git_file(CHILD_FILE)) else { return };
+        if let Some((pid, start_stamp)) = record.split_once('\n')
+            && let Ok(pid) = pid.parse()
+            && self.wait_or_kill(pid, start_stamp)
         {
-            self.remove_index_lock_of(id);
+            self.remove_index_lock_of(pid);
             self.remove_branch_locks();
         }
-        for name in [CHILD, SEEN_LOCK, INPUT] {
-            let _ = fs::remove_file(self.file(name));
+        for name in [CHILD_FILE, SEEN_LOCK_FILE, INPUT_FILE] {
+            let _ = fs::remove_file(self.git_file(name));
         }
     }
 
-    /// Gives the child a second to finish and then ends it. Returns whether it is surely gone.
-    fn wait_or_end(&self, id: u32, birthmark: &str) -> bool {
-        let is_running = || process::birthmark(id).is_some_and(|now| now == birthmark);
+    /// Gives the child a second to exit and then kills it. Returns whether it is certainly gone. `start_stamp` tells
+    /// the child from a later process with the same `pid`.
+    fn wait_or_kill(&self, pid: u32, start_stamp: &str) -> bool {
+        let is_running = || process::birthmark(pid).is_some_and(|current| current == start_stamp);
         let started = Instant::now();
-        while is_running() && started.elapsed() < Duration::from_secs(1) {
+        while is_running() && started.elapsed() < CHILD_EXIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));
         }
         if is_running() {
-            supervisor::end_group(id, Duration::from_millis(500));
+            supervisor::end_group(pid, Duration::from_millis(500));
             std::thread::sleep(Duration::from_millis(10));
         }
-        // A child in another container cannot be seen from here, unless the machine has been restarted since.
-        let boot_of = |mark: &str| mark.split(' ').next().map(str::to_owned);
-        let could_be_seen = process::id_space().is_some_and(|space| {
-            birthmark.starts_with(&space) || (!birthmark.is_empty() && boot_of(&space) != boot_of(birthmark))
-        });
-        (could_be_seen || self.is_input_unlocked()) && !is_running()
+        // A child in another container is invisible by pid, so only its input file shows that it has exited.
+        (can_check_by_pid(start_stamp) || self.is_input_unlocked()) && !is_running()
     }
 
-    /// Whether the child has let go of its input, and so has ended. Only on Linux is it known to inherit that lock.
+    /// Whether the lock on the child's input file is free, which proves that the child has exited. Always false outside
+    /// Linux, where a child is not known to inherit that lock.
     fn is_input_unlocked(&self) -> bool {
-        process::id_space().is_some()
-            && fs::File::open(self.file(INPUT)).is_ok_and(|file| file.try_lock().is_ok())
+        let is_linux = process::id_space().is_some();
+        is_linux && fs::File::open(self.git_file(INPUT_FILE)).is_ok_and(|file| file.try_lock().is_ok())
     }
 
-    /// `index.lock` names no owner. It is the dead child's if the child was seen to have that very file open,
-    /// or if it is no newer than `next-index-<pid>.lock`, which `git commit --only` makes once it holds it.
-    fn remove_index_lock_of(&self, id: u32) {
-        let next_index = self.file(&format!("next-index-{id}.lock"));
-        if let Ok(lock) = self.repo.index_lock().metadata() {
-            let seen = fs::read_to_string(self.file(SEEN_LOCK)).ok();
-            let was_seen = seen.is_some() && seen == files::identity(&lock);
-            if was_seen || is_no_newer(&self.repo.index_lock(), &next_index) {
-                tracing::warn!(pid = id, "removing the index.lock of our killed git");
-                let _ = fs::remove_file(self.repo.index_lock());
+    /// Removes git's `index.lock` if the dead child `pid` left it, and removes that child's temporary index.
+    ///
+    /// `index.lock` names no owner. It is the child's if the child was seen to have that very file open, or if it is no
+    /// newer than `next-index-<pid>.lock`, which `git commit --only` creates after it has locked the index.
+    fn remove_index_lock_of(&self, pid: u32) {
+        let next_index = self.git_file(&format!("next-index-{pid}.lock"));
+        let index_lock = self.repo.index_lock();
+        if let Ok(metadata) = index_lock.metadata() {
+            let seen_identity = fs::read_to_string(self.git_file(SEEN_LOCK_FILE)).ok();
+            let was_seen_open = seen_identity.is_some() && seen_identity == files::identity(&metadata);
+            if was_seen_open || is_no_newer(&index_lock, &next_index) {
+                tracing::warn!(pid, "removing the index.lock of our killed git");
+                let _ = fs::remove_file(index_lock);
             }
         }
         let _ = fs::remove_file(next_index);
     }
 
-    /// A branch's lock holds the commit that it was to point at, which shows whether that commit is ours.
-    /// Git takes `HEAD.lock` just before it.
+    /// Removes the lock files of the current branch and of HEAD, if our killed git left them.
+    ///
+    /// The branch's lock holds the id of the commit that the branch was about to point at, which shows whether that
+    /// commit is ours. Git takes `HEAD.lock` just before the branch's lock.
     fn remove_branch_locks(&self) {
-        let Some(branch) = self.repo.branch_reference() else { return };
-        let branch_lock = self.file(&format!("{branch}.lock"));
+        let Some(branch) = self.repo.branch_ref() else { return };
+        let branch_lock = self.git_file(&format!("{branch}.lock"));
         let Some(id) = files::read_settings(&branch_lock) else { return };
-        let Some(library) = self.repo.library() else { return };
-        let Ok(commit) = id.trim().parse().and_then(|id| library.find_commit(id)) else { return };
-        let is_next = commit.parent_id(0).ok() == library.refname_to_id("HEAD").ok();
-        if is_next && String::from_utf8_lossy(commit.message_bytes()).contains(TRAILER) {
+        let Some(libgit2) = self.repo.libgit2() else { return };
+        let Ok(commit) = id.trim().parse().and_then(|id| libgit2.find_commit(id)) else { return };
+        let is_child_of_head = commit.parent_id(0).ok() == libgit2.refname_to_id("HEAD").ok();
+        if is_child_of_head && String::from_utf8_lossy(commit.message_bytes()).contains(TRAILER) {
             tracing::warn!("removing the branch's lock of our killed git");
-            if is_no_newer(&self.file("HEAD.lock"), &branch_lock) {
-                let _ = fs::remove_file(self.file("HEAD.lock"));
+            if is_no_newer(&self.git_file("HEAD.lock"), &branch_lock) {
+                let _ = fs::remove_file(self.git_file("HEAD.lock"));
             }
             let _ = fs::remove_file(branch_lock);
         }
     }
 }
 
-fn is_no_newer(file: &Path, other: &Path) -> bool {
+/// Polls until the process `pid` has `index_lock` open, and then writes that file's identity to `seen_file`. Returns
+/// early when the sender of `stop` is dropped.
+fn watch_index_lock(pid: u32, index_lock: &Path, seen_file: &Path, stop: &Receiver<()>) {
+    let started = Instant::now();
+    // Git takes its lock as it starts, so polling is frequent at first and then slows down.
+    let poll_interval =
+        || (started.elapsed() / 20).clamp(Duration::from_micros(500), Duration::from_millis(50));
+    while stop.recv_timeout(poll_interval()) == Err(RecvTimeoutError::Timeout) {
+        if let Ok(lock_path) = files::canonical(index_lock)
+            && let Some(metadata) = process::open_file_of(pid, &lock_path)
+            && let Some(identity) = files::identity(&metadata)
+        {
+            let _ = fs::write(seen_file, identity);
+            return;
+        }
+    }
+}
+
+/// Whether a pid lookup from here can tell if the process with `start_stamp` is alive. It can if the process ran in our
+/// pid namespace, or before the last reboot. A stamp starts with a boot id and a pid namespace.
+fn can_check_by_pid(start_stamp: &str) -> bool {
+    let Some(our_id_space) = process::id_space() else { return false };
+    let our_boot_id = our_id_space.split(' ').next();
+    let is_from_earlier_boot = !start_stamp.is_empty() && start_stamp.split(' ').next() != our_boot_id;
+    start_stamp.starts_with(&our_id_space) || is_from_earlier_boot
+}
+
+/// Whether `file` was last modified no later than `reference`. False if either is missing.
+fn is_no_newer(file: &Path, reference: &Path) -> bool {
     let modified = |path: &Path| path.metadata().and_then(|metadata| metadata.modified()).ok();
-    modified(file).zip(modified(other)).is_some_and(|(own, other)| own <= other)
+    match (modified(file), modified(reference)) {
+        (Some(file_time), Some(reference_time)) => file_time <= reference_time,
+        _ => false,
+    }
 }

@@ -1,45 +1,45 @@
-//! libgit2's handle on the repository, opened once for a call.
-
-use std::path::{Path, PathBuf};
-
-use crate::config;
-use crate::platform::files;
+//! Opens a repository with libgit2, and reuses the handle for the rest of a call.
 
 use std::fmt;
 use std::ops::Deref;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Once};
 
 use parking_lot::Mutex;
 
-/// The listing of a folder of about 100,000 notes.
-const LARGEST_CACHED_FOLDER: usize = 8 << 20;
+use crate::config;
+use crate::platform::files;
 
-/// Has libgit2 remember the listings of large folders too, which a move would otherwise read again for each note.
-fn cache_large_folders() {
+/// The largest tree object that libgit2 may cache: enough for a folder of about 100,000 notes.
+const MAX_CACHED_TREE_BYTES: usize = 8 << 20;
+
+/// Lets libgit2 cache the trees of large folders, which a move would otherwise read again for each note.
+fn raise_tree_cache_limit() {
     static ONCE: Once = Once::new();
     // SAFETY: it sets a global that only an open repository reads, and none is opened before this has returned.
     ONCE.call_once(|| {
-        drop(unsafe { git2::opts::set_cache_object_limit(git2::ObjectType::Tree, LARGEST_CACHED_FOLDER) })
+        drop(unsafe { git2::opts::set_cache_object_limit(git2::ObjectType::Tree, MAX_CACHED_TREE_BYTES) })
     });
 }
 
-/// The handle while nobody is using it.
+/// Holds libgit2's repository handle between uses.
 #[derive(Clone, Default)]
 pub(super) struct Libgit2Slot(Arc<Mutex<Option<git2::Repository>>>);
 
-/// The handle while it is in use.
+/// A repository handle that is in use. Dropping it puts it back in its [`Libgit2Slot`].
 pub(super) struct Libgit2Handle<'a> {
     handle: Option<git2::Repository>,
-    idle: &'a Libgit2Slot,
+    slot: &'a Libgit2Slot,
 }
 
 impl Libgit2Slot {
+    /// Takes the stored handle, or opens a new one if the slot is empty. `None` if libgit2 cannot open `git_dir`.
     pub fn take_or_open(&self, git_dir: &Path) -> Option<Libgit2Handle<'_>> {
-        cache_large_folders();
+        raise_tree_cache_limit();
         let open =
             || git2::Repository::open_ext(git_dir, git2::RepositoryOpenFlags::NO_SEARCH, None::<&Path>).ok();
         let handle = self.0.lock().take().or_else(open)?;
-        Some(Libgit2Handle { handle: Some(handle), idle: self })
+        Some(Libgit2Handle { handle: Some(handle), slot: self })
     }
 }
 
@@ -53,7 +53,7 @@ impl Deref for Libgit2Handle<'_> {
 
 impl Drop for Libgit2Handle<'_> {
     fn drop(&mut self) {
-        *self.idle.0.lock() = self.handle.take();
+        *self.slot.0.lock() = self.handle.take();
     }
 }
 
@@ -63,21 +63,22 @@ impl fmt::Debug for Libgit2Slot {
     }
 }
 
-/// Whether the work tree at `top` holds the user's home folder. Such a repository is for dotfiles, and often public.
-pub fn holds_home(top: &Path) -> bool {
-    files::canonical(config::home()).is_ok_and(|home| home.starts_with(top))
+/// Whether the work tree at `root` contains the user's home folder. Such a repository is for dotfiles, and is often
+/// public.
+pub fn holds_home(root: &Path) -> bool {
+    files::canonical(config::home()).is_ok_and(|home| home.starts_with(root))
 }
 
-/// The git folder of the work tree whose top is `folder`, if it is the top of one.
+/// The git directory of the work tree whose root is `folder`. `None` if `folder` is not the root of a work tree.
 pub fn git_dir_at(folder: &Path) -> Option<PathBuf> {
-    let own = folder.join(".git");
-    if !own.exists() {
+    let dot_git = folder.join(".git");
+    if !dot_git.exists() {
         return None;
     }
-    // libgit2 takes its ceilings as a list split at `:`, which a folder's name may hold, so it gets none.
+    // libgit2 splits its ceiling directories at `:`, which a folder's name may contain, so none are passed.
     let git_dir = git2::Repository::discover_path(folder, None::<&Path>).ok()?;
-    // Past a `.git` folder that is no repository, it has gone on to one further up.
-    if own.is_dir() && files::canonical(own).ok() != files::canonical(&git_dir).ok() {
+    // If the `.git` folder is not a valid repository, libgit2 skips it and finds a repository further up.
+    if dot_git.is_dir() && files::canonical(dot_git).ok() != files::canonical(&git_dir).ok() {
         return None;
     }
     Some(git_dir)

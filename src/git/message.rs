@@ -1,9 +1,9 @@
-//! Our commit messages. They are a stored format: history and sync learn of moves, deletes and restores
-//! from the subjects, also from those that other versions wrote.
+//! Writes and parses the subjects of our commits. They are a stored format: history and sync learn of moves, deletes
+//! and restores from subjects, including those that other versions wrote.
 
 use std::fmt::{self, Display};
 
-/// Marks our commits, so that they can be told from obsidian-git's.
+/// The trailer that tells our commits from others, such as obsidian-git's.
 pub(super) const TRAILER: &str = "Committed-by: hive-vault";
 
 const MOVE: &str = "vault: move ";
@@ -14,7 +14,7 @@ const BEFORE_TITLES: &str = " — ";
 /// Separates the titles of lessons that one commit records.
 pub const TITLE_SEPARATOR: &str = "; ";
 
-/// The first line of a commit's message. Paths count from the vault's root.
+/// The first line of a commit's message. Paths are relative to the vault's root.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
     /// The note was made.
@@ -27,15 +27,15 @@ pub enum Subject<'a> {
     Patch(&'a str),
     /// The note was deleted.
     Delete(&'a str),
-    /// The file got a new name, or the folder did, whose paths end in `/`.
+    /// A file or a folder was moved. A folder's paths end in `/`.
     Move { from: &'a str, to: &'a str },
     /// A tag got a new name.
     RenameTag { old: &'a str, new: &'a str },
-    /// The note got the text of the version of this name.
+    /// The note was restored to the named version.
     Restore { path: &'a str, version: &'a str },
-    /// One change was taken out of the note.
+    /// One change to the note was undone.
     Undo(&'a str),
-    /// The changes of a session or a commit were taken back. The body has a subject for each note.
+    /// The changes of a session or a commit were reverted. The body has a subject for each note.
     Revert(&'a str),
     /// A lesson was marked as wrong.
     Retract { project: &'a str, title: &'a str },
@@ -77,28 +77,29 @@ impl Subject<'_> {
     }
 }
 
-/// The old and the new path, if `line` states a move. Where one of the two is known, [`moved_from`] and
-/// [`moved_to`] are surer, since a name can hold an arrow.
+/// The old and the new path, if `line` is the subject of a move. A name can contain an arrow, so prefer [`moved_from`]
+/// or [`moved_to`] when one of the paths is known.
 pub(super) fn stated_move(line: &str) -> Option<(&str, &str)> {
     line.strip_prefix(MOVE)?.split_once(ARROW)
 }
 
-/// The old path, if `line` states a move to `to`.
+/// The old path, if `line` is the subject of a move to `to`.
 pub(super) fn moved_from<'a>(line: &'a str, to: &str) -> Option<&'a str> {
     line.strip_prefix(MOVE)?.strip_suffix(to)?.strip_suffix(ARROW)
 }
 
-/// The new path, if `line` states a move of `from`.
+/// The new path, if `line` is the subject of a move away from `from`.
 pub(super) fn moved_to<'a>(line: &'a str, from: &str) -> Option<&'a str> {
     line.strip_prefix(MOVE)?.strip_prefix(from)?.strip_prefix(ARROW)
 }
 
-/// The path, if `line` states that a whole version of it was restored.
+/// The note's path, if `line` is the subject of a restore to a whole earlier version.
 pub(super) fn restored_path(line: &str) -> Option<&str> {
-    Some(line.strip_prefix(RESTORE)?.rsplit_once(" to ")?.0)
+    let (path, _version) = line.strip_prefix(RESTORE)?.rsplit_once(" to ")?;
+    Some(path)
 }
 
-/// Whether `subject` records or retracts the lesson called `title`. A long title may be cut short there.
+/// Whether `subject` records or retracts the lesson called `title`. The subject may truncate a long title.
 pub fn subject_names_lesson(subject: &str, title: &str) -> bool {
     let Some((_, titles)) = subject.split_once(BEFORE_TITLES) else { return false };
     if titles.strip_suffix('…').is_some_and(|start| title.starts_with(start)) {

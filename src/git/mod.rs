@@ -1,5 +1,10 @@
-//! The vault's repository. Changes go through the `git` program, so that filters, hooks and signing
-//! apply; libgit2 only reads, and only where it can open the repository.
+//! Access to git: the vault's repository, and the repository of the user's code.
+//!
+//! Changes go through the `git` program, so that filters, hooks and signing apply. Reads use libgit2 where it can open
+//! the repository, which saves a process. Start with `repo.rs`, which defines [`Repo`], and `command.rs`, which runs
+//! git. The subfolders add methods to [`Repo`]: `commit` makes commits under the lock in `commit_lock.rs`, `history`
+//! reads them back, and `sync` exchanges them with a remote. `message.rs` and `attribution.rs` define the format of
+//! commit messages. `code` reads the repository of the user's code.
 
 mod attribution;
 mod code;

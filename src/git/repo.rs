@@ -1,4 +1,4 @@
-//! Finds the repository, and tells what its own folder shows without running git.
+//! Finds the vault's repository, and reads its state from the git directory without running git.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -7,63 +7,64 @@ use std::sync::OnceLock;
 use super::libgit2::{Libgit2Handle, Libgit2Slot, git_dir_at, holds_home};
 use crate::error::{Error, ErrorKind, Result};
 
-/// A repository, seen from the vault inside it. Paths given to it count from the vault's root.
+/// The repository that contains the vault. Paths passed to its methods are relative to the vault's root.
 #[derive(Clone, Debug)]
 pub struct Repo {
     pub(super) vault: PathBuf,
     pub(super) git_dir: PathBuf,
-    /// The vault's place in the work tree, with a final `/`; empty at the top.
+    /// The vault's path in the work tree, with a final `/`. Empty if the vault is the root.
     pub(super) prefix: String,
-    idle_library: Libgit2Slot,
+    libgit2_slot: Libgit2Slot,
+    /// The value of `core.ignorecase`, read on first use.
     pub(super) ignores_case: OnceLock<bool>,
 }
 
 impl Repo {
-    /// The repository that the vault is in, if any.
+    /// Finds the repository that contains `vault`, if there is one.
     pub fn discover(vault: &Path) -> Option<Self> {
-        // If the vault's own repository is damaged, its notes must not go into one around it.
-        let candidates = if vault.join(".git").exists() { 1 } else { usize::MAX };
-        let (top, git_dir) =
-            vault.ancestors().take(candidates).find_map(|top| Some((top, git_dir_at(top)?)))?;
-        let prefix =
-            vault.strip_prefix(top).ok()?.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
+        // If the vault's own repository is damaged, its notes must not go into an enclosing one.
+        let folders_to_try = if vault.join(".git").exists() { 1 } else { usize::MAX };
+        let (root, git_dir) =
+            vault.ancestors().take(folders_to_try).find_map(|folder| Some((folder, git_dir_at(folder)?)))?;
         let repo = Self {
             vault: vault.to_owned(),
             git_dir,
-            prefix,
-            idle_library: Libgit2Slot::default(),
+            prefix: folder_prefix(root, vault)?,
+            libgit2_slot: Libgit2Slot::default(),
             ignores_case: OnceLock::new(),
         };
-        // Notes go into a repository of dotfiles only if the owner has put some there.
-        let is_only_nearby = top != vault && holds_home(top) && repo.lacks_vault();
-        (!is_only_nearby).then_some(repo)
+        // Notes go into a dotfiles repository only if the owner has already committed some there.
+        if root != vault && holds_home(root) && repo.head_lacks_vault() {
+            return None;
+        }
+        Some(repo)
     }
 
-    /// Whether the current commit is known to have nothing in the vault's folder.
-    fn lacks_vault(&self) -> bool {
-        let Some(library) = self.library() else { return false };
-        let tree = library.head().and_then(|head| head.peel_to_tree());
+    /// Whether HEAD is known to have nothing in the vault's folder. False if libgit2 cannot open the repository.
+    fn head_lacks_vault(&self) -> bool {
+        let Some(libgit2) = self.libgit2() else { return false };
+        let tree = libgit2.head().and_then(|head| head.peel_to_tree());
         !tree.is_ok_and(|tree| tree.get_path(Path::new(&self.prefix)).is_ok())
     }
 
-    /// The git folder of this work tree.
+    /// The git directory of this work tree.
     pub fn git_dir(&self) -> &Path {
         &self.git_dir
     }
 
-    /// The vault's place in the work tree; empty when it is the whole of it.
+    /// The vault's path in the work tree, with a final `/`. Empty if the vault is the root.
     pub fn prefix(&self) -> &str {
         &self.prefix
     }
 
-    /// The top of the work tree.
-    pub(super) fn top(&self) -> &Path {
+    /// The root folder of the work tree, which is the vault or a folder above it.
+    pub(super) fn work_tree_root(&self) -> &Path {
         self.vault.ancestors().nth(self.prefix.matches('/').count()).unwrap_or(&self.vault)
     }
 
-    /// The operation that the user is in the middle of, during which nothing may be committed.
+    /// The name of the git operation in progress, such as "merge", if any. Nothing may be committed during one.
     pub fn unfinished_operation(&self) -> Option<&'static str> {
-        let marks = [
+        let marker_files = [
             ("MERGE_HEAD", "merge"),
             ("rebase-merge", "rebase"),
             ("rebase-apply", "rebase"),
@@ -71,35 +72,44 @@ impl Repo {
             ("REVERT_HEAD", "revert"),
             ("BISECT_LOG", "bisect"),
         ];
-        marks.into_iter().find(|(mark, _)| self.git_dir.join(mark).exists()).map(|(_, operation)| operation)
+        marker_files
+            .into_iter()
+            .find(|(file, _)| self.git_dir.join(file).exists())
+            .map(|(_, operation)| operation)
     }
 
-    /// Whether commits go on no branch, where a checkout would leave them behind.
+    /// Whether HEAD is detached outside any git operation, so that a checkout would leave new commits behind.
     pub fn is_detached(&self) -> bool {
-        self.unfinished_operation().is_none() && self.branch_reference().is_none()
+        self.unfinished_operation().is_none() && self.branch_ref().is_none()
     }
 
-    /// Has git ignore `patterns` in this clone alone.
+    /// Appends `patterns` to `info/exclude`, so that git ignores them in this clone only.
     pub fn exclude(&self, patterns: &str) -> std::io::Result<()> {
-        let folder =
-            self.library().map_or(self.git_dir.clone(), |library| library.commondir().into()).join("info");
-        std::fs::create_dir_all(&folder)?;
-        let mut file = std::fs::File::options().create(true).append(true).open(folder.join("exclude"))?;
+        let info_dir = match self.libgit2() {
+            Some(libgit2) => libgit2.commondir().join("info"),
+            None => self.git_dir.join("info"),
+        };
+        std::fs::create_dir_all(&info_dir)?;
+        let mut file = std::fs::File::options().create(true).append(true).open(info_dir.join("exclude"))?;
         write!(file, "\n{patterns}")
     }
 
-    /// Git's own lock on the index.
+    /// The path of git's own `index.lock`.
     pub fn index_lock(&self) -> PathBuf {
         self.git_dir.join("index.lock")
     }
 
-    /// Every lock of git's that a commit needs.
+    /// The paths of the lock files that git takes for a commit: those of HEAD, the current branch and the index.
     pub fn commit_locks(&self) -> Vec<PathBuf> {
-        let references = ["HEAD".to_owned()].into_iter().chain(self.branch_reference());
-        references.map(|name| self.git_dir.join(format!("{name}.lock"))).chain([self.index_lock()]).collect()
+        let mut lock_files = vec![self.git_dir.join("HEAD.lock")];
+        if let Some(branch) = self.branch_ref() {
+            lock_files.push(self.git_dir.join(format!("{branch}.lock")));
+        }
+        lock_files.push(self.index_lock());
+        lock_files
     }
 
-    /// Fails while the user's own git work stands in the way.
+    /// Fails if a commit is impossible now, because a git operation is in progress or the index is locked.
     pub fn check_ready(&self) -> Result<()> {
         if let Some(operation) = self.unfinished_operation() {
             return Err(Error::refused(
@@ -122,13 +132,20 @@ impl Repo {
         path.match_indices('/').any(|(end, _)| git_dir_at(&self.vault.join(&path[..end])).is_some())
     }
 
-    /// libgit2's handle; `None` for a repository that it cannot open.
-    pub(super) fn library(&self) -> Option<Libgit2Handle<'_>> {
-        self.idle_library.take_or_open(&self.git_dir)
+    /// Borrows libgit2's handle on the repository. `None` if libgit2 cannot open it.
+    pub(super) fn libgit2(&self) -> Option<Libgit2Handle<'_>> {
+        self.libgit2_slot.take_or_open(&self.git_dir)
     }
 
-    pub(super) fn branch_reference(&self) -> Option<String> {
+    /// The ref that HEAD points to, such as `refs/heads/main`. `None` if HEAD is detached or unreadable.
+    pub(super) fn branch_ref(&self) -> Option<String> {
         let head = crate::platform::files::read_settings(&self.git_dir.join("HEAD"))?;
         head.trim().strip_prefix("ref: ").map(str::to_owned)
     }
+}
+
+/// The path of `folder` relative to `root`, with a `/` after each part. `None` if `folder` is outside `root`.
+pub(super) fn folder_prefix(root: &Path, folder: &Path) -> Option<String> {
+    let relative = folder.strip_prefix(root).ok()?;
+    Some(relative.iter().map(|part| format!("{}/", part.to_string_lossy())).collect())
 }

@@ -1,4 +1,4 @@
-//! What differs from the current commit.
+//! Runs `git status`: which files differ from HEAD, and which are ignored.
 
 use std::collections::HashSet;
 
@@ -6,8 +6,8 @@ use super::Repo;
 use crate::deadline::Deadline;
 use crate::error::Result;
 
-/// More paths than this are not put on a command line.
-const MAX_ARGUMENTS: usize = 100;
+/// The most paths that are put on one command line.
+const MAX_PATHS_PER_COMMAND: usize = 100;
 
 /// How a path differs from the current commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,28 +28,28 @@ pub enum FileStatus {
 pub struct IgnoredPaths<'a>(HashSet<&'a str>);
 
 impl<'a> IgnoredPaths<'a> {
-    /// Those in `status`.
+    /// Collects the ignored paths in `status`.
     pub fn among(status: &'a [(String, FileStatus)]) -> Self {
         let ignored = status.iter().filter(|(_, state)| *state == FileStatus::Ignored);
         Self(ignored.map(|(path, _)| path.as_str()).collect())
     }
 
-    /// Whether `path` is ignored, by itself or with a folder above it.
+    /// Whether `path` or a folder above it is ignored. An empty entry means that the whole vault is ignored.
     pub fn covers(&self, path: &str) -> bool {
-        let folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
-        folders.chain([path, ""]).any(|own| self.0.contains(own))
+        let mut parent_folders = path.match_indices('/').map(|(slash, _)| &path[..=slash]);
+        parent_folders.any(|folder| self.0.contains(folder)) || self.0.contains(path) || self.0.contains("")
     }
 }
 
 impl Repo {
-    /// The paths at or under `paths` that are not as committed. The empty path is the whole vault.
+    /// The changed, untracked and ignored paths at or under `paths`. The empty path means the whole vault.
     pub fn status(
         &self,
         paths: &[impl AsRef<str>],
         deadline: &Deadline,
     ) -> Result<Vec<(String, FileStatus)>> {
-        let mut found = Vec::new();
-        for chunk in paths.chunks(MAX_ARGUMENTS) {
+        let mut entries = Vec::new();
+        for chunk in paths.chunks(MAX_PATHS_PER_COMMAND) {
             let flags = [
                 "status",
                 "--porcelain=v1",
@@ -60,30 +60,34 @@ impl Repo {
                 "--ignore-submodules=dirty",
             ];
             let listing = self.git().args(flags).paths(chunk).text(deadline)?;
-            found.extend(listing.split('\0').filter_map(|row| self.parse_row(row)));
+            entries.extend(listing.split('\0').filter_map(|row| self.parse_status_row(row)));
         }
-        Ok(found)
+        Ok(entries)
     }
 
-    /// Whether the vault lies in a repository that takes none of it, as one of dotfiles may.
+    /// Whether the vault is a subfolder of a repository that ignores it, as a dotfiles repository may.
     pub fn ignores_vault(&self, deadline: &Deadline) -> bool {
         let check = self.git().args(["check-ignore", "--quiet", "--no-index", "note.md"]);
         !self.prefix.is_empty() && check.run(deadline).is_ok_and(|output| output.succeeded())
     }
 
-    /// Whether git has a file at `path` that the sparse checkout leaves off the disk.
+    /// Whether git tracks a file at `path` that the sparse checkout leaves off the disk.
     pub fn is_outside_checkout(&self, path: &str, deadline: &Deadline) -> Result<bool> {
         if !self.may_be_sparse() {
             return Ok(false);
         }
-        Ok(self.git().args(["ls-files", "-t"]).paths(&[path]).text(deadline)?.starts_with("S "))
+        let listing = self.git().args(["ls-files", "-t"]).paths(&[path]).text(deadline)?;
+        // The tag `S` marks a skip-worktree entry.
+        Ok(listing.starts_with("S "))
     }
 
+    /// Whether the repository has sparse-checkout patterns, which may or may not be in force.
     pub(super) fn may_be_sparse(&self) -> bool {
         self.git_dir.join("info/sparse-checkout").exists()
     }
 
-    fn parse_row(&self, row: &str) -> Option<(String, FileStatus)> {
+    /// Parses a row `XY path` of `git status --porcelain` into a path relative to the vault and its status.
+    fn parse_status_row(&self, row: &str) -> Option<(String, FileStatus)> {
         let state = match row.get(..2)? {
             "??" => FileStatus::Untracked,
             "!!" => FileStatus::Ignored,
@@ -91,7 +95,8 @@ impl Repo {
             "DD" | "AA" | "AU" | "UA" | "UD" | "DU" | "UU" => FileStatus::Conflicted,
             _ => FileStatus::Changed,
         };
-        // An ignored folder above the vault covers all of it.
-        Some((row.get(3..)?.strip_prefix(&self.prefix).unwrap_or_default().to_owned(), state))
+        // An ignored folder above the vault lacks the prefix. It becomes the empty path, which covers the whole vault.
+        let path = row.get(3..)?.strip_prefix(&self.prefix).unwrap_or_default();
+        Some((path.to_owned(), state))
     }
 }

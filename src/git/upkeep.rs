@@ -1,4 +1,4 @@
-//! Makes the repository, packs it, and mends its index.
+//! Creates the repository, runs git's maintenance, and repairs the index.
 
 use std::path::Path;
 
@@ -7,39 +7,41 @@ use super::{CommitLock, Repo};
 use crate::deadline::Deadline;
 use crate::error::Result;
 
+const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
+
 impl Repo {
-    /// Makes `vault` a repository.
+    /// Runs `git init` in `vault`.
     pub fn create(vault: &Path, deadline: &Deadline) -> Result<()> {
         Git::at(vault).args(["init", "--quiet"]).bytes(deadline).map(drop)
     }
 
-    /// Makes the index agree with our last commit on that commit's paths, unless it has been written since.
+    /// If HEAD is our commit, resets the index to HEAD on the paths that the commit changed. Does nothing if the index
+    /// has been written since that commit.
     ///
-    /// `git commit --only` reads each file twice, for the index and for the commit. A write in between
-    /// leaves the older text staged, and the user's next commit would take the change back.
+    /// `git commit --only` reads each file twice, for the index and for the commit. A write in between leaves the older
+    /// text staged, and the user's next commit would revert the change.
     pub fn realign_index(&self, commit_lock: &CommitLock, deadline: &Deadline) -> Result<()> {
-        let Some(last) = self.latest(1, deadline)?.pop().filter(|last| last.ours) else { return Ok(()) };
+        let Some(head) = self.latest(1, deadline)?.pop().filter(|head| head.ours) else { return Ok(()) };
         let Some(index) = self.index_stamp() else { return Ok(()) };
-        if index.modified / 1_000_000_000 > last.time + 1 {
+        if index.modified / NANOSECONDS_PER_SECOND > head.time + 1 {
             return Ok(());
         }
-        let names = ["-z", "--name-only", "--relative", "--no-renames"];
-        let committed = self
+        let committed_paths = self
             .git()
             .args(["diff-tree", "-r", "--no-commit-id"])
-            .args(names)
-            .args([&last.id])
+            .args(["-z", "--name-only", "--relative", "--no-renames"])
+            .args([&head.id])
             .text(deadline)?;
         let staged = self.staged_against("HEAD", deadline)?;
-        let lagging: Vec<_> =
-            committed.split_terminator('\0').filter(|path| staged.contains(*path)).collect();
-        self.unstage(&lagging, commit_lock, deadline)
+        let stale: Vec<_> =
+            committed_paths.split_terminator('\0').filter(|path| staged.contains(*path)).collect();
+        self.unstage(&stale, commit_lock, deadline)
     }
 
-    /// Packs the repository if git finds that due.
+    /// Runs git's automatic maintenance in the foreground, which packs the repository if that is due.
     pub fn maintain(&self, deadline: &Deadline) -> Result<()> {
-        let attached =
+        let foreground_git =
             Git::at(&self.vault).setting("gc.autoDetach=false").setting("maintenance.autoDetach=false");
-        attached.args(["maintenance", "run", "--auto", "--quiet"]).bytes(deadline).map(drop)
+        foreground_git.args(["maintenance", "run", "--auto", "--quiet"]).bytes(deadline).map(drop)
     }
 }

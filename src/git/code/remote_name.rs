@@ -1,10 +1,10 @@
-//! The many spellings of one remote's URL.
+//! Normalizes a remote's URL, so that different spellings of one remote compare as equal.
 
 use url::Url;
 
 use crate::text::fold_name;
 
-/// A remote without its scheme, user, port and `.git`, and in no case.
+/// A remote's host and path, case-folded and without scheme, user, port or `.git`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct RemoteName {
     /// Empty for a folder, and for the short form `acme/shop`.
@@ -13,26 +13,17 @@ pub struct RemoteName {
 }
 
 impl RemoteName {
-    /// Of a URL, of ssh's `git@host:path`, or of `host/path` as people type it.
-    pub fn of(typed: &str) -> Self {
-        let typed = fold_name(typed.trim());
-        let (host, path) = match (Url::parse(&typed), typed.split_once(':'), typed.split_once('/')) {
-            (Ok(url), ..) if typed.contains("://") => {
-                (url.host_str().unwrap_or_default().to_owned(), url.path().to_owned())
-            }
-            (_, Some((login, path)), _) if !login.contains('/') => {
-                (login.rsplit('@').next().unwrap_or(login).to_owned(), path.to_owned())
-            }
-            (_, _, Some((host, path))) if host.contains('.') => (host.to_owned(), path.to_owned()),
-            _ => (String::new(), typed.clone()),
-        };
-        // Hosts serve ssh and the web under these names, and Azure's two paths differ by these parts.
+    /// Parses a URL, ssh's `git@host:path`, or `host/path` as people type it.
+    pub fn of(remote: &str) -> Self {
+        let (host, path) = split_host_and_path(&fold_name(remote.trim()));
+        // One host can serve the web and ssh under these subdomains.
         let host = host.trim_start_matches("www.").trim_start_matches("ssh.").to_owned();
+        // Azure's web URLs have `_git` in the path, and its ssh URLs have `v3`.
         let path = path.trim_matches('/').trim_end_matches(".git").replace("/_git/", "/");
         Self { host, path: path.trim_start_matches("v3/").to_owned() }
     }
 
-    /// Whether both name one repository. A host without a dot is an alias from ssh's settings, and can be any.
+    /// Whether both remotes name the same repository. A host without a dot is an ssh alias, and matches any host.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let is_alias = |host: &str| !host.contains('.');
         !self.path.is_empty()
@@ -40,18 +31,39 @@ impl RemoteName {
             && (self.host == other.host || is_alias(&self.host) || is_alias(&other.host))
     }
 
-    /// Its path on its host, such as `acme/shop`.
+    /// The repository's path on its host, such as `acme/shop`.
     pub fn path(&self) -> &str {
         &self.path
     }
 
-    /// The repository's own name.
+    /// The last part of the path, such as `shop`.
     pub fn repository(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 }
 
-/// `url` without a user or a password, either of which can be a token.
+/// Splits a remote into its host and its path. The host is empty if `remote` names none.
+fn split_host_and_path(remote: &str) -> (String, String) {
+    if remote.contains("://")
+        && let Ok(url) = Url::parse(remote)
+    {
+        return (url.host_str().unwrap_or_default().to_owned(), url.path().to_owned());
+    }
+    if let Some((user_and_host, path)) = remote.split_once(':')
+        && !user_and_host.contains('/')
+    {
+        let host = user_and_host.rsplit('@').next().unwrap_or(user_and_host);
+        return (host.to_owned(), path.to_owned());
+    }
+    if let Some((host, path)) = remote.split_once('/')
+        && host.contains('.')
+    {
+        return (host.to_owned(), path.to_owned());
+    }
+    (String::new(), remote.to_owned())
+}
+
+/// Removes the user and the password from `url`, since either can be a token.
 pub fn without_credentials(url: &str) -> String {
     match url.split_once("://") {
         Some((scheme, rest)) => format!("{scheme}://{}", rest.rsplit('@').next().unwrap_or(rest)),

@@ -1,4 +1,5 @@
-//! What tells one repository of code from another. Hooks ask on every event, so its files are read and no git is started.
+//! Identifies a code repository by its root, remotes and branch. Hooks ask on every event, so this reads git's files
+//! and starts no process.
 
 use std::path::{Path, PathBuf};
 
@@ -7,46 +8,47 @@ use crate::platform::files;
 
 /// A checked-out repository.
 pub struct WorkTree {
-    /// Its folder.
+    /// The root folder of this work tree.
     pub top: PathBuf,
-    /// The folder of the repository that it is a linked worktree of; else `top`.
+    /// For a linked worktree, the root of the main repository. Otherwise this work tree's own root.
     pub main_top: PathBuf,
     git_dir: PathBuf,
-    /// Holds what all worktrees of the repository share.
+    /// The git directory that all worktrees of the repository share.
     common_dir: PathBuf,
 }
 
 impl WorkTree {
-    /// Those that `folder` is in, from the inside out, as a submodule is in its parent.
+    /// The work trees that contain `folder`, innermost first: a submodule comes before its parent.
     pub fn all_around(folder: &Path) -> impl Iterator<Item = Self> {
-        folder.ancestors().filter_map(Self::at)
+        folder.ancestors().filter_map(Self::open)
     }
 
-    fn at(top: &Path) -> Option<Self> {
-        let git_dir = git_dir_at(top)?;
-        let linked_to = files::read_settings(&git_dir.join("commondir"))
-            .and_then(|common| files::canonical(git_dir.join(common.trim())).ok());
-        let main_top = match &linked_to {
-            // A bare repository is often kept as `.bare`, beside its worktrees.
-            Some(common) if common.file_name()?.as_encoded_bytes().starts_with(b".") => common.parent()?,
+    /// Opens the work tree whose root is `root`. `None` if that folder is not the root of one.
+    fn open(root: &Path) -> Option<Self> {
+        let git_dir = git_dir_at(root)?;
+        // Only a linked worktree has a `commondir` file, which points to the main repository's git directory.
+        let main_git_dir = files::read_settings(&git_dir.join("commondir"))
+            .and_then(|relative| files::canonical(git_dir.join(relative.trim())).ok());
+        let main_root = match &main_git_dir {
+            // This covers `.git`, and a bare repository that is kept as `.bare` beside its worktrees.
+            Some(hidden) if hidden.file_name()?.as_encoded_bytes().starts_with(b".") => hidden.parent()?,
             Some(bare) => bare,
-            None => top,
+            None => root,
         };
-        let main_top = main_top.to_owned();
         Some(Self {
-            top: top.to_owned(),
-            main_top,
-            common_dir: linked_to.unwrap_or(git_dir.clone()),
+            top: root.to_owned(),
+            main_top: main_root.to_owned(),
+            common_dir: main_git_dir.unwrap_or(git_dir.clone()),
             git_dir,
         })
     }
 
-    /// Whether it holds the user's home folder, and so dotfiles rather than code.
+    /// Whether the work tree contains the user's home folder, and so holds dotfiles rather than code.
     pub fn holds_home(&self) -> bool {
         holds_home(&self.top)
     }
 
-    /// The URLs of its remotes, `origin`'s first.
+    /// The URLs of the repository's remotes, with `origin` first.
     pub fn remotes(&self) -> Vec<String> {
         let mut urls = Vec::new();
         let Ok(config) = git2::Config::open(&self.common_dir.join("config")) else { return urls };
@@ -54,17 +56,17 @@ impl WorkTree {
         while let Some(Ok(entry)) = entries.next() {
             let name = String::from_utf8_lossy(entry.name_bytes());
             if name.starts_with("remote.") && name.ends_with(".url") && entry.has_value() {
-                let place = if name == "remote.origin.url" { 0 } else { urls.len() };
-                urls.insert(place, String::from_utf8_lossy(entry.value_bytes()).into_owned());
+                let position = if name == "remote.origin.url" { 0 } else { urls.len() };
+                urls.insert(position, String::from_utf8_lossy(entry.value_bytes()).into_owned());
             }
         }
         urls
     }
 
-    /// The branch that is checked out, if one is.
+    /// The short name of the checked-out branch. `None` if HEAD is detached or its file does not tell.
     pub fn branch(&self) -> Option<String> {
         let head = files::read_settings(&self.git_dir.join("HEAD"))?;
-        // A repository that keeps its references in a reftable has this stand-in there.
+        // A repository that keeps its refs in a reftable has the placeholder `.invalid` in its HEAD file.
         let branch = head.trim().strip_prefix("ref: refs/heads/").filter(|branch| *branch != ".invalid")?;
         Some(branch.to_owned())
     }

@@ -1,24 +1,24 @@
-//! What the owner's git hooks mean for our commits.
+//! Inspects the owner's git hooks, and finds the files that the pre-commit hook refuses.
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::git::command::Git;
 use crate::git::{CommitOptions, Repo};
 use crate::platform::files;
 
 /// The hooks that only `git commit` runs.
 const COMMIT_HOOKS: [&str; 4] = ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"];
-/// A hook whose path or text has one of these may take the unstaged edits out of the work tree while it runs.
+/// A hook whose path or script contains one of these words may stash unstaged edits while it runs.
 const STASHING_TOOLS: [&str; 6] = ["stash", "pre_commit", "prek", "lefthook", "lint-staged", "husky"];
-/// Enough to find two refused files among a thousand. After that, whole groups count as refused.
+/// The most runs of the hook in a bisection: enough to find two refused files among a thousand. After that, whole
+/// groups count as refused.
 const MAX_TRIALS: usize = 40;
 
 impl Repo {
-    /// Whether the usual folder of hooks is known to have none for a commit.
+    /// Whether the default hooks folder is known to have no commit hooks. False if libgit2 cannot open the repository.
     pub(super) fn has_no_hooks(&self) -> bool {
-        let Some(folder) = self.library().map(|library| library.commondir().join("hooks")) else {
+        let Some(folder) = self.libgit2().map(|libgit2| libgit2.commondir().join("hooks")) else {
             return false;
         };
         !COMMIT_HOOKS
@@ -31,24 +31,26 @@ impl Repo {
         self.pre_commit_hook().exists()
     }
 
-    /// Whether the pre-commit hook may stash unstaged edits, and then reset the work tree to put them back.
+    /// Whether the pre-commit hook may stash unstaged edits, and later reset the work tree to restore them.
     pub fn has_stashing_hook(&self) -> bool {
         let hook = self.pre_commit_hook();
         let Some(script) = files::read_settings(&hook) else { return false };
-        let place = hook.strip_prefix(self.top()).unwrap_or(Path::new("")).to_string_lossy();
-        STASHING_TOOLS.iter().any(|tool| script.contains(tool) || place.contains(tool))
+        let hook_path = hook.strip_prefix(self.work_tree_root()).unwrap_or(Path::new("")).to_string_lossy();
+        STASHING_TOOLS.iter().any(|tool| script.contains(tool) || hook_path.contains(tool))
     }
 
+    /// The path at which git looks for the pre-commit hook, honouring `core.hooksPath`. The file may not exist.
     fn pre_commit_hook(&self) -> PathBuf {
-        let Some(library) = self.library() else { return self.git_dir.join("hooks/pre-commit") };
-        let folder = match library.config().and_then(|config| config.get_path("core.hookspath")) {
-            Ok(chosen) => self.top().join(chosen),
-            Err(_) => library.commondir().join("hooks"),
+        let Some(libgit2) = self.libgit2() else { return self.git_dir.join("hooks/pre-commit") };
+        let folder = match libgit2.config().and_then(|config| config.get_path("core.hookspath")) {
+            Ok(configured) => self.work_tree_root().join(configured),
+            Err(_) => libgit2.commondir().join("hooks"),
         };
         folder.join("pre-commit")
     }
 
-    /// The staged files that the pre-commit hook refuses, found by bisection. `None` if it refuses whatever is committed.
+    /// The staged files that the pre-commit hook refuses, found by bisection. `None` if the hook refuses even an empty
+    /// commit.
     pub fn refused_by_hook(&self, options: &CommitOptions) -> Result<Option<Vec<String>>> {
         if !self.passes_hook(&[], options)? {
             return Ok(None);
@@ -65,7 +67,8 @@ impl Repo {
                 continue;
             }
             if trials < MAX_TRIALS && group.len() > 1 {
-                groups.extend(<[_; 2]>::from(group.split_at(group.len() / 2)));
+                let (first_half, second_half) = group.split_at(group.len() / 2);
+                groups.extend([first_half, second_half]);
             } else {
                 refused.extend(group.iter().map(|path| (*path).to_owned()));
             }
@@ -73,11 +76,11 @@ impl Repo {
         Ok(Some(refused))
     }
 
-    /// Begins a commit of `paths` and has it fail in the editor, which git starts once the pre-commit hook has passed.
+    /// Whether the pre-commit hook accepts a commit of `paths`. Nothing is committed: the trial uses an editor that
+    /// always fails, and git starts the editor only after the hook has passed.
     fn passes_hook(&self, paths: &[&str], options: &CommitOptions) -> Result<bool> {
-        let git = self.missing_identity(options.deadline)?.into_iter().fold(self.git(), Git::setting);
-        let git = git.variables([("GIT_EDITOR", "false")]);
-        let git = git.args([
+        let fallback_identity = self.missing_identity(options.deadline)?;
+        let mut git = self.git().settings(&fallback_identity).variables([("GIT_EDITOR", "false")]).args([
             "commit",
             "--quiet",
             "--only",
@@ -86,7 +89,9 @@ impl Repo {
             "--edit",
             "--message=trial",
         ]);
-        let git = if paths.is_empty() { git } else { git.many_paths(paths) };
+        if !paths.is_empty() {
+            git = git.paths_via_stdin(paths);
+        }
         let output = git.under(options.commit_lock).run(options.deadline)?;
         Ok(output.stderr.contains("problem with the editor"))
     }

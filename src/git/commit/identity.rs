@@ -1,4 +1,4 @@
-//! The author of a commit, where git has none configured.
+//! Supplies a fallback author for commits where git has no identity configured.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -6,29 +6,30 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::Repo;
 
-/// Each setting of an identity, and what stands in for it.
-const STAND_INS: [(&str, &str); 2] =
+/// Each key of an identity as `git config` lists it, and the setting to use if that key is missing.
+const FALLBACKS: [(&str, &str); 2] =
     [("user.name ", "user.name=hive-vault"), ("user.email ", "user.email=hive-vault@localhost")];
 
 static HAD_IDENTITY: AtomicBool = AtomicBool::new(false);
 
 /// Whether git had an identity when it was last asked. Trusting that saves a process for each commit.
-pub(super) fn was_set() -> bool {
+pub(super) fn was_configured() -> bool {
     HAD_IDENTITY.load(Ordering::Relaxed)
 }
 
 impl Repo {
-    /// The settings that stand in for a missing `user.name` or `user.email`.
+    /// The `name=value` settings to use in place of a missing `user.name` or `user.email`. Empty if both are set.
     pub fn missing_identity(&self, deadline: &Deadline) -> Result<Vec<&'static str>> {
         let output = self.git().args(["config", "--get-regexp", r"^user\.(name|email)$"]).run(deadline)?;
-        let missing = stand_ins(&String::from_utf8_lossy(&output.stdout));
+        let missing = fallback_settings(&String::from_utf8_lossy(&output.stdout));
         HAD_IDENTITY.store(missing.is_empty(), Ordering::Relaxed);
         Ok(missing)
     }
 }
 
-/// The settings that stand in for what `configured`, as `git config` lists it, lacks of an identity.
-pub(super) fn stand_ins(configured: &str) -> Vec<&'static str> {
-    let has = |key: &str| configured.lines().any(|line| line.starts_with(key) && line.len() > key.len());
-    STAND_INS.into_iter().filter(|(key, _)| !has(key)).map(|(_, stand_in)| stand_in).collect()
+/// The fallback setting for each identity key that has no value in `config_listing`, whose lines are `key value`.
+pub(super) fn fallback_settings(config_listing: &str) -> Vec<&'static str> {
+    let has_value =
+        |key: &str| config_listing.lines().any(|line| line.starts_with(key) && line.len() > key.len());
+    FALLBACKS.into_iter().filter(|(key, _)| !has_value(key)).map(|(_, fallback)| fallback).collect()
 }

@@ -1,4 +1,4 @@
-//! What git's index has beside the current commit.
+//! Compares git's index with HEAD, and brings stale entries up to date.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -8,17 +8,19 @@ use crate::error::Result;
 use crate::git::{CommitId, CommitLock, Repo};
 use crate::platform::files::Stamp;
 
-/// For more paths, parsing the index once is quicker than searching it for each.
-const MAX_SEARCHED: usize = 16;
+/// The size of the flags between the blob id and the path in an index entry.
+const ENTRY_FLAGS_BYTES: usize = 2;
+/// For more paths than this, parsing the index once is quicker than searching its bytes for each path.
+const MAX_PATHS_FOR_BYTE_SEARCH: usize = 16;
 
 impl Repo {
-    /// Those of `paths` of which the index has another version than the current commit.
+    /// The subset of `paths` whose version in the index differs from HEAD's.
     pub fn staged_among<'a>(&self, paths: &[&'a str], deadline: &Deadline) -> Result<Vec<&'a str>> {
-        let Some(head) = self.head(deadline).filter(|_| !paths.is_empty()) else { return Ok(Vec::new()) };
-        if self.are_plainly_unstaged(&head, paths, deadline) {
+        let Some(head) = self.head(deadline) else { return Ok(Vec::new()) };
+        if paths.is_empty() || self.index_bytes_match_head(&head, paths, deadline) {
             return Ok(Vec::new());
         }
-        if self.library().is_some()
+        if self.libgit2().is_some()
             && let Ok(index) = git2::Index::open(&self.git_dir.join("index"))
         {
             let is_staged = |path: &&str| {
@@ -27,40 +29,36 @@ impl Repo {
             };
             return Ok(paths.iter().copied().filter(is_staged).collect());
         }
+        // libgit2 cannot read this index, so git is asked.
         let staged = self.staged_against(&head, deadline)?;
         Ok(paths.iter().copied().filter(|path| staged.contains(*path)).collect())
     }
 
-    /// Whether the index's bytes show at once that it has a few `paths` as `head` does. Parsing it would make every commit
-    /// a third slower. In its usual format, an entry ends with its blob's id, two bytes of flags and its path.
-    fn are_plainly_unstaged(&self, head: &CommitId, paths: &[&str], deadline: &Deadline) -> bool {
-        if paths.len() > MAX_SEARCHED {
+    /// Whether a search of the index file's raw bytes proves that it has the same blob as `head` for each of `paths`.
+    /// False means unknown. Parsing the index instead would make every commit a third slower.
+    fn index_bytes_match_head(&self, head: &CommitId, paths: &[&str], deadline: &Deadline) -> bool {
+        if paths.len() > MAX_PATHS_FOR_BYTE_SEARCH {
             return false;
         }
         let Ok(index) = std::fs::read(self.git_dir.join("index")) else { return false };
         paths.iter().all(|path| {
-            let Some(blob) = self.blob_id(head, path, deadline).and_then(|id| id.parse::<git2::Oid>().ok())
-            else {
-                return false;
-            };
-            let (id, name) = (blob.as_bytes(), format!("{}{path}\0", self.prefix));
-            let has_name = |at: usize| {
-                index.get(at + id.len() + 2..).is_some_and(|rest| rest.starts_with(name.as_bytes()))
-            };
-            memchr::memmem::find_iter(&index, id).any(has_name)
+            let Some(blob) = self.blob_id(head, path, deadline) else { return false };
+            let Ok(blob) = blob.parse::<git2::Oid>() else { return false };
+            contains_index_entry(&index, blob.as_bytes(), &format!("{}{path}", self.prefix))
         })
     }
 
-    /// The bytes that the index has at `path`, as a checkout writes them.
+    /// The staged bytes of `path`, as a checkout would write them. `None` if git cannot give them, as for an untracked
+    /// file.
     pub fn staged_file(&self, path: &str, deadline: &Deadline) -> Result<Option<Vec<u8>>> {
-        // A path after a bare colon names the index.
+        // The empty commit id makes the object name `:path`, which is git's syntax for the index.
         let bytes = self.show(&CommitId::default(), path, deadline).ok();
         deadline.check()?;
         Ok(bytes)
     }
 
-    /// Gives the index the current commit's version of those `paths` for which it still has the parent's. The files get it too,
-    /// unless one of them has been edited.
+    /// Fast-forwards the index and the files from HEAD's parent to HEAD. If git refuses because a file has been edited,
+    /// updates only the index, for those of `paths` that it still has in the parent's version.
     pub fn bring_up_to_head(
         &self,
         paths: &[String],
@@ -71,10 +69,10 @@ impl Repo {
         if fast_forward.run(deadline)?.succeeded() {
             return Ok(());
         }
-        let unlike_parent = self.staged_against("HEAD^", deadline)?;
-        let behind: Vec<_> =
-            paths.iter().map(String::as_str).filter(|path| !unlike_parent.contains(*path)).collect();
-        self.unstage(&behind, commit_lock, deadline)
+        let differs_from_parent = self.staged_against("HEAD^", deadline)?;
+        let stale: Vec<_> =
+            paths.iter().map(String::as_str).filter(|path| !differs_from_parent.contains(*path)).collect();
+        self.unstage(&stale, commit_lock, deadline)
     }
 
     /// The paths at which the index differs from `commit`.
@@ -88,7 +86,18 @@ impl Repo {
         Ok(self.git().args(flags).text(deadline)?.split_terminator('\0').map(str::to_owned).collect())
     }
 
+    /// The size, times and inode of the index file, which show whether it has been rewritten.
     pub(in crate::git) fn index_stamp(&self) -> Option<Stamp> {
         self.git_dir.join("index").metadata().ok().map(|metadata| Stamp::of(&metadata))
     }
+}
+
+/// Whether the raw bytes of an `index` file have an entry for `path` with `blob_id`. In the index's usual format, an
+/// entry ends with the blob's id, the flags and the NUL-terminated path.
+fn contains_index_entry(index: &[u8], blob_id: &[u8], path: &str) -> bool {
+    let terminated_path = format!("{path}\0");
+    memchr::memmem::find_iter(index, blob_id).any(|id_start| {
+        let path_start = id_start + blob_id.len() + ENTRY_FLAGS_BYTES;
+        index.get(path_start..).is_some_and(|rest| rest.starts_with(terminated_path.as_bytes()))
+    })
 }

@@ -1,4 +1,5 @@
-//! What a commit of the whole vault cannot take: inner repositories, and edits that git overlooks.
+//! Finds what a commit of the whole vault excludes: ignored files, nested repositories, and edits that git is told not
+//! to look for.
 
 use crate::deadline::Deadline;
 use crate::error::Result;
@@ -6,31 +7,32 @@ use crate::git::command::Git;
 use crate::git::libgit2::git_dir_at;
 use crate::git::{FileStatus, Repo};
 
+/// The file mode of a submodule in a tree or in the index.
 pub(in crate::git) const SUBMODULE_MODE: &str = "160000";
 
 /// Why a note, or an edit to it, is in no commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExclusionReason {
-    /// Git ignores its path.
+    /// Git ignores the note's path.
     Ignored,
-    /// A folder above it is a repository of its own.
+    /// A folder above the note is a repository of its own.
     InAnotherRepository,
-    /// Git is told not to look for its edits.
+    /// The note is marked skip-worktree or assume-unchanged, so git does not look for edits to it.
     Overlooked,
-    /// Nobody has added it to git.
+    /// Nobody has added the file to git.
     Untracked,
     /// Someone saved over the edit before git read the note.
     ChangedAgain,
-    /// The pre-commit hook refuses it.
+    /// The pre-commit hook refuses the file.
     Refused,
-    /// It is no note, and holds a key that git does not have.
+    /// The file is not a note, and holds a key that git does not have yet.
     HoldsKey,
-    /// It is the file of private rules, and says less than is in force.
+    /// The file holds the privacy rules, and lacks some that are in force.
     Incomplete,
 }
 
 impl ExclusionReason {
-    /// In words, as a receipt stores it.
+    /// The reason in words, as a receipt stores it.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Ignored => "git ignores this path",
@@ -47,97 +49,120 @@ impl ExclusionReason {
     }
 }
 
-/// A row of git's index.
-struct Tracked {
+/// An entry of git's index.
+struct IndexEntry {
     path: String,
+    /// The id of the blob, or of a submodule's commit.
     id: String,
     is_submodule: bool,
-    is_overlooked: bool,
+    /// Whether git does not check the file for edits, as with skip-worktree or assume-unchanged.
+    is_unchecked: bool,
+}
+
+impl IndexEntry {
+    /// Parses a row of `git ls-files --stage -v`: `<tag> <mode> <id> <stage>\t<path>`.
+    fn parse(row: &str) -> Option<Self> {
+        let (fields, path) = row.split_once('\t')?;
+        let mut fields = fields.split(' ');
+        let tag = fields.next()?;
+        let mode = fields.next()?;
+        let id = fields.next()?;
+        Some(Self {
+            path: path.to_owned(),
+            id: id.to_owned(),
+            is_submodule: mode == SUBMODULE_MODE,
+            // `H` is the tag of an ordinary tracked file.
+            is_unchecked: tag != "H",
+        })
+    }
 }
 
 impl Repo {
-    /// The files, and folders with a final `/`, that differ from the current commit and stay out of
-    /// the next, each with the reason.
+    /// The paths that differ from HEAD but would be excluded from the next commit, each with the reason. A folder's
+    /// path ends in `/`.
     pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, ExclusionReason)>> {
-        let mut found = Vec::new();
+        let mut excluded = Vec::new();
         for (path, state) in self.status(&[""], deadline)? {
             if state == FileStatus::Ignored {
-                found.push((path, ExclusionReason::Ignored));
-            } else if is_inner_repository(&path, state) {
-                found.push((path, ExclusionReason::InAnotherRepository));
+                excluded.push((path, ExclusionReason::Ignored));
+            } else if is_nested_repository(&path, state) {
+                excluded.push((path, ExclusionReason::InAnotherRepository));
             }
         }
-        for tracked in self.tracked(&[""], deadline)? {
-            let place = self.vault.join(&tracked.path);
-            if tracked.is_submodule {
-                let inner = git_dir_at(&place).and_then(|_| Self::discover(&place));
-                let status = inner.and_then(|inner| inner.status(&[""], deadline).ok()).unwrap_or_default();
-                let edited = status.into_iter().filter(|(_, state)| *state != FileStatus::Ignored);
-                found.extend(edited.map(|(path, _)| {
-                    (format!("{}/{path}", tracked.path), ExclusionReason::InAnotherRepository)
-                }));
-            } else if tracked.is_overlooked && place.is_file() {
-                let id = self.git().args(["hash-object", "--", &tracked.path]).line(deadline)?;
-                if id != tracked.id {
-                    found.push((tracked.path, ExclusionReason::Overlooked));
+        for entry in self.index_entries(&[""], deadline)? {
+            if entry.is_submodule {
+                for path in self.changes_in_submodule(&entry.path, deadline) {
+                    excluded.push((path, ExclusionReason::InAnotherRepository));
+                }
+            } else if entry.is_unchecked && self.vault.join(&entry.path).is_file() {
+                let id_on_disk = self.git().args(["hash-object", "--", &entry.path]).line(deadline)?;
+                if id_on_disk != entry.id {
+                    excluded.push((entry.path, ExclusionReason::Overlooked));
                 }
             }
         }
-        Ok(found)
+        Ok(excluded)
     }
 
-    /// The files whose edits git has been told to overlook, so that its status does not show them.
+    /// The changed and untracked files in `submodule`, relative to the vault. Empty if it is not checked out or git
+    /// fails.
+    fn changes_in_submodule(&self, submodule: &str, deadline: &Deadline) -> Vec<String> {
+        let folder = self.vault.join(submodule);
+        if git_dir_at(&folder).is_none() {
+            return Vec::new();
+        }
+        let Some(repo) = Self::discover(&folder) else { return Vec::new() };
+        let mut status = repo.status(&[""], deadline).unwrap_or_default();
+        status.retain(|(_, state)| *state != FileStatus::Ignored);
+        status.into_iter().map(|(path, _)| format!("{submodule}/{path}")).collect()
+    }
+
+    /// The files that are marked skip-worktree or assume-unchanged, whose edits `git status` does not show.
     pub fn overlooked(&self, deadline: &Deadline) -> Result<Vec<String>> {
-        let tracked = self.tracked(&[""], deadline)?;
-        Ok(tracked.into_iter().filter(|row| row.is_overlooked).map(|row| row.path).collect())
+        let entries = self.index_entries(&[""], deadline)?;
+        Ok(entries.into_iter().filter(|entry| entry.is_unchecked).map(|entry| entry.path).collect())
     }
 
-    /// The paths in `status` that a commit of everything must pass over.
+    /// The nested repositories and outdated submodules in `status`, which a commit of the whole vault must skip.
     ///
-    /// An inner repository would be recorded as a pointer that no clone can follow, or fail the commit if
-    /// it is empty. A submodule that is behind the commit recorded for it would undo what a sync brought.
-    pub(super) fn to_pass_over<'a>(
+    /// A nested repository would be recorded as a pointer that no clone can follow, or fail the commit if it is empty.
+    /// A submodule that is behind its recorded commit would undo what a sync brought.
+    pub(super) fn repositories_to_skip<'a>(
         &self,
         status: &'a [(String, FileStatus)],
         deadline: &Deadline,
     ) -> Result<Vec<&'a str>> {
-        let mut passed_over = Vec::new();
+        let mut skipped = Vec::new();
         for (path, state) in status {
             let is_submodule = *state == FileStatus::Changed && git_dir_at(&self.vault.join(path)).is_some();
-            if is_inner_repository(path, *state) || (is_submodule && self.is_behind(path, deadline)?) {
-                passed_over.push(path.as_str());
+            if is_nested_repository(path, *state)
+                || (is_submodule && self.is_submodule_behind(path, deadline)?)
+            {
+                skipped.push(path.as_str());
             }
         }
-        Ok(passed_over)
+        Ok(skipped)
     }
 
-    fn is_behind(&self, submodule: &str, deadline: &Deadline) -> Result<bool> {
-        let Some(recorded) = self.tracked(&[submodule], deadline)?.pop().filter(|row| row.is_submodule)
-        else {
-            return Ok(false);
-        };
-        let inside = Git::at(&self.vault.join(submodule));
-        Ok(!inside.args(["merge-base", "--is-ancestor", &recorded.id, "HEAD"]).run(deadline)?.succeeded())
+    /// Whether the submodule's HEAD lacks the commit that the vault's index records for it.
+    fn is_submodule_behind(&self, submodule: &str, deadline: &Deadline) -> Result<bool> {
+        let recorded = self.index_entries(&[submodule], deadline)?.pop();
+        let Some(recorded) = recorded.filter(|entry| entry.is_submodule) else { return Ok(false) };
+        let git =
+            Git::at(&self.vault.join(submodule)).args(["merge-base", "--is-ancestor", &recorded.id, "HEAD"]);
+        let has_recorded_commit = git.run(deadline)?.succeeded();
+        Ok(!has_recorded_commit)
     }
 
-    fn tracked(&self, paths: &[&str], deadline: &Deadline) -> Result<Vec<Tracked>> {
+    /// The index entries at or under `paths`. The empty path means the whole vault.
+    fn index_entries(&self, paths: &[&str], deadline: &Deadline) -> Result<Vec<IndexEntry>> {
         let listing = self.git().args(["ls-files", "--stage", "-v", "-z"]).paths(paths).text(deadline)?;
-        let parse = |row: &str| {
-            let (fields, path) = row.split_once('\t')?;
-            let mut fields = fields.split(' ');
-            let (tag, mode, id) = (fields.next()?, fields.next()?, fields.next()?);
-            Some(Tracked {
-                path: path.to_owned(),
-                id: id.to_owned(),
-                is_submodule: mode == SUBMODULE_MODE,
-                is_overlooked: tag != "H",
-            })
-        };
-        Ok(listing.split('\0').filter_map(parse).collect())
+        Ok(listing.split('\0').filter_map(IndexEntry::parse).collect())
     }
 }
 
-/// Git lists untracked files one by one, and stops at a folder only if that is a repository.
-fn is_inner_repository(path: &str, state: FileStatus) -> bool {
+/// Whether a row of the status is an untracked repository. Git lists untracked files one by one, and lists a folder
+/// only if it is a repository.
+fn is_nested_repository(path: &str, state: FileStatus) -> bool {
     state == FileStatus::Untracked && path.ends_with('/')
 }

@@ -1,4 +1,9 @@
 //! Makes one commit of given paths, or of the whole vault.
+//!
+//! Start with [`Repo::commit_paths`] and [`Repo::commit_vault`] in this file. They drop the paths that git cannot take
+//! (`left_out.rs`), stage new files and run `git commit`. Without hooks or signing, `staging.rs` and `plumbing.rs` make
+//! the commit faster. `case_rename.rs` commits a change of case alone, `identity.rs` supplies a missing author,
+//! `hooks.rs` inspects the owner's hooks, and `index.rs` compares the index with HEAD.
 
 mod case_rename;
 mod hooks;
@@ -10,30 +15,36 @@ mod staging;
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::Read;
 use std::path::Path;
 
 use super::attribution::{Action, Attribution};
-use super::command::{Git, failure};
+use super::command::git_error;
 use super::message::TRAILER;
 use super::{CommitId, CommitLock, ExclusionReason, FileStatus, IgnoredPaths, Repo};
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::Output;
 use crate::error::{Error, ErrorKind, IoContext, Result};
+use crate::platform::files;
 use crate::text::lines;
 
-/// Starts the name of a file of ours that lies among the notes for a moment, and is never committed.
+/// The name prefix of our temporary files that briefly lie among the notes. They are never committed.
 pub const STAGED_BESIDE: &str = ".hive-staged-";
 
 /// The file from which git reads the message, which can be too long for a command line.
 const MESSAGE_FILE: &str = "hive-commit.message";
-/// A change that a commit already names is looked for in so many of the latest.
+/// How many of the latest commits are searched for a change's trailer before it is committed again.
 const COMMITS_SEARCHED: usize = 20;
+/// The length to which a commit's message is shortened, before its trailers are added.
+const MAX_MESSAGE_LENGTH: usize = 8000;
+/// The length to which the list of conflicted paths is shortened in an error.
+const MAX_CONFLICT_LIST_LENGTH: usize = 2000;
 
 /// How a commit is made.
 pub struct CommitOptions<'a> {
-    /// Its message, without the trailers.
+    /// The commit's message, without the trailers.
     pub message: &'a str,
-    /// The changes that it is to name, oldest first.
+    /// The changes to record in the commit's trailers, oldest first.
     pub attributions: &'a [Attribution],
     /// Skip the pre-commit and commit-msg hooks.
     pub no_verify: bool,
@@ -46,10 +57,11 @@ pub struct CommitOptions<'a> {
 }
 
 impl CommitOptions<'_> {
-    fn whole_message(&self) -> String {
-        // `git log` prints a message as it is.
+    /// The full commit message: the caller's text, sanitized and shortened, followed by our trailers.
+    fn message_with_trailers(&self) -> String {
+        // `git log` would print control characters unescaped.
         let is_unprintable = |c: char| c.is_control() && c != '\n' && c != '\t';
-        let message = lines::shorten(&self.message.replace(is_unprintable, " "), 8000);
+        let message = lines::shorten(&self.message.replace(is_unprintable, " "), MAX_MESSAGE_LENGTH);
         format!(
             "{}\n\n{}{TRAILER}\n",
             Attribution::escape(&message),
@@ -60,19 +72,19 @@ impl CommitOptions<'_> {
 
 /// What goes into a commit.
 #[derive(Clone, Copy)]
-enum Content<'a> {
-    /// These paths as they are on disk, or with none what is staged.
+enum CommitContent<'a> {
+    /// These paths as they are on disk. An empty list commits whatever is staged.
     Paths(&'a [&'a str]),
-    /// Only its message.
-    Nothing,
+    /// No files: an empty commit.
+    MessageOnly,
 }
 
-/// What became of the paths that were to be committed.
+/// The result of committing some paths.
 #[derive(Debug, Default)]
 pub struct CommitOutcome {
-    /// The current commit afterwards, which holds every path not in `left_out`.
+    /// HEAD after the commit. It holds every path that was not excluded.
     pub commit: Option<CommitId>,
-    /// Paths that git will never take, with the reason.
+    /// The paths that git will never take, each with the reason.
     pub left_out: Vec<(String, ExclusionReason)>,
 }
 
@@ -80,142 +92,175 @@ impl Repo {
     /// Commits `paths` as they are on disk, and nothing else that is staged.
     pub fn commit_paths(&self, paths: &[String], options: &CommitOptions) -> Result<CommitOutcome> {
         self.check_ready()?;
-        let respelt = self.respelt_notes(paths);
-        let (respelt, others): (Vec<_>, Vec<_>) = paths.iter().partition(|path| respelt.contains(path));
-        let spellings: Vec<_> = others.iter().map(|path| self.spelling(path)).collect();
-        let mut attempt = self.commit_as_spelt(&spellings, &respelt, options)?;
-        for (path, _) in &mut attempt.left_out {
-            if let Some(index) = spellings.iter().position(|spelling| spelling == path) {
-                path.clone_from(others[index]);
+        let case_renamed = self.case_renamed_paths(paths);
+        let (case_renamed, ordinary): (Vec<_>, Vec<_>) =
+            paths.iter().partition(|path| case_renamed.contains(path));
+        let git_spellings: Vec<_> = ordinary.iter().map(|path| self.spelling(path)).collect();
+        let mut outcome = self.commit_git_paths(&git_spellings, &case_renamed, options)?;
+        // Excluded paths are reported in the caller's spelling, which can differ from git's in case.
+        for (path, _) in &mut outcome.left_out {
+            if let Some(index) = git_spellings.iter().position(|spelling| spelling == path) {
+                path.clone_from(ordinary[index]);
             }
         }
-        Ok(attempt)
+        Ok(outcome)
     }
 
-    /// `paths` are as git spells them, and `respelt` are the names before and after a change of case alone.
-    fn commit_as_spelt(
+    /// Commits `paths`, which are spelt as git spells them, together with `case_renamed`: the old and new names of
+    /// files whose names changed only in case. Paths that are ignored or in a nested repository are reported as
+    /// excluded.
+    fn commit_git_paths(
         &self,
         paths: &[String],
-        respelt: &[&String],
+        case_renamed: &[&String],
         options: &CommitOptions,
     ) -> Result<CommitOutcome> {
         let deadline = options.deadline;
-        if respelt.is_empty() && self.are_plain_edits(paths) {
-            let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-            let output = self.run_commit(Content::Paths(&paths), options)?;
-            if output.succeeded() {
-                return Ok(CommitOutcome { commit: self.head(deadline), left_out: Vec::new() });
-            }
-            if !had_nothing_to_commit(&output) && !output.stderr.contains("pathspec") {
-                return Err(failure(&output));
-            }
+        if case_renamed.is_empty() && self.try_commit_without_status(paths, options)? {
+            return Ok(CommitOutcome { commit: self.head(deadline), left_out: Vec::new() });
         }
+
         let (nested, paths): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| self.is_in_nested_repository(path));
-        let mut left_out: Vec<_> =
-            nested.into_iter().map(|path| (path.clone(), ExclusionReason::InAnotherRepository)).collect();
         let status = self.status(&paths, deadline)?;
-        let ignored = IgnoredPaths::among(&status);
-        left_out.extend(
-            paths
-                .iter()
-                .filter(|path| ignored.covers(path))
-                .map(|path| ((*path).clone(), ExclusionReason::Ignored)),
-        );
         refuse_conflicts(&status)?;
-        let attributions = &without(options.attributions, |path| left_out.iter().any(|(own, _)| own == path));
-        let options = &CommitOptions { attributions, ..*options };
-        let to_add = in_state(&status, &[FileStatus::Untracked, FileStatus::Vanished]);
-        if !to_add.is_empty() {
-            self.git()
-                .args(self.add_command())
-                .many_paths(&to_add)
-                .under(options.commit_lock)
-                .bytes(deadline)?;
+
+        let ignored = IgnoredPaths::among(&status);
+        let mut excluded = Vec::new();
+        for path in nested {
+            excluded.push((path.clone(), ExclusionReason::InAnotherRepository));
         }
-        let mut changed = in_state(&status, &[FileStatus::Untracked, FileStatus::Changed]);
-        changed.retain(|path| !ignored.covers(path));
-        // A new note that a hook refuses must not stay staged, where the owner's next commit would take it along.
-        let unstage_new = |error: &Error| {
-            if error.kind == ErrorKind::Failed {
-                let _ =
-                    self.unstage(&in_state(&status, &[FileStatus::Untracked]), options.commit_lock, deadline);
-            }
-        };
-        if !respelt.is_empty() {
-            self.commit_respelling(respelt, &changed, options)?;
-        } else if changed.is_empty() || !self.commit_if_changed(&changed, options).inspect_err(unstage_new)? {
-            // The last commit has these notes already, and only the index lags; see `realign_index`.
-            self.unstage(&changed, options.commit_lock, deadline)?;
-            self.commit_attributions_alone(options)?;
+        for path in paths.into_iter().filter(|path| ignored.covers(path)) {
+            excluded.push((path.clone(), ExclusionReason::Ignored));
         }
-        Ok(CommitOutcome { commit: self.head(deadline), left_out })
+        let is_excluded = |path: &str| excluded.iter().any(|(excluded_path, _)| excluded_path == path);
+        let attributions = &drop_excluded_notes(options.attributions, is_excluded);
+
+        self.add_and_commit(&status, &ignored, case_renamed, &CommitOptions { attributions, ..*options })?;
+        Ok(CommitOutcome { commit: self.head(deadline), left_out: excluded })
     }
 
-    /// A change that lands while git reads its note is in a commit that does not name it. An empty commit does.
+    /// The fast path for edits to tracked files, which skips `git status`. Returns whether it made a commit. After
+    /// `false` the caller must take the slow path.
+    fn try_commit_without_status(&self, paths: &[String], options: &CommitOptions) -> Result<bool> {
+        if !self.are_edits_to_tracked_files(paths) {
+            return Ok(false);
+        }
+        let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+        let output = self.run_commit(CommitContent::Paths(&paths), options)?;
+        if output.succeeded() {
+            Ok(true)
+        } else if had_nothing_to_commit(&output) || output.stderr.contains("pathspec") {
+            Ok(false)
+        } else {
+            Err(git_error(&output))
+        }
+    }
+
+    /// Stages the new files in `status`, and commits its new and changed files that are not `ignored`, together with
+    /// the `case_renamed` files.
+    fn add_and_commit(
+        &self,
+        status: &[(String, FileStatus)],
+        ignored: &IgnoredPaths,
+        case_renamed: &[&String],
+        options: &CommitOptions,
+    ) -> Result<()> {
+        let CommitOptions { commit_lock, deadline, .. } = *options;
+        let to_add = paths_with_status(status, &[FileStatus::Untracked, FileStatus::Vanished]);
+        if !to_add.is_empty() {
+            self.git().args(self.add_args()).paths_via_stdin(&to_add).under(commit_lock).bytes(deadline)?;
+        }
+        let mut changed = paths_with_status(status, &[FileStatus::Untracked, FileStatus::Changed]);
+        changed.retain(|path| !ignored.covers(path));
+        if !case_renamed.is_empty() {
+            return self.commit_case_rename(case_renamed, &changed, options);
+        }
+        // A new note that a hook refuses must not stay staged, where the owner's next commit would include it.
+        let unstage_new_files = |error: &Error| {
+            if error.kind == ErrorKind::Failed {
+                let _ =
+                    self.unstage(&paths_with_status(status, &[FileStatus::Untracked]), commit_lock, deadline);
+            }
+        };
+        if !changed.is_empty() && self.commit_if_changed(&changed, options).inspect_err(unstage_new_files)? {
+            return Ok(());
+        }
+        // HEAD has these notes already, and only the index is stale; see `realign_index`.
+        self.unstage(&changed, commit_lock, deadline)?;
+        self.commit_attributions_alone(options)
+    }
+
+    /// Makes an empty commit for those of `options.attributions` that no recent commit has a trailer for.
+    ///
+    /// A change that is applied while git is reading its note ends up in a commit that lacks its trailer.
     pub fn commit_attributions_alone(&self, options: &CommitOptions) -> Result<()> {
         if options.attributions.is_empty() {
             return Ok(());
         }
-        let named: HashSet<_> = self
+        let recorded_times: HashSet<_> = self
             .latest_attributions(COMMITS_SEARCHED, options.deadline)?
             .iter()
             .map(|change| change.time)
             .collect();
         let mut attributions = options.attributions.to_vec();
-        attributions.retain(|change| !named.contains(&change.time));
+        attributions.retain(|change| !recorded_times.contains(&change.time));
         if attributions.is_empty() {
             return Ok(());
         }
-        let output =
-            self.run_commit(Content::Nothing, &CommitOptions { attributions: &attributions, ..*options })?;
-        if output.succeeded() { Ok(()) } else { Err(failure(&output)) }
+        let output = self.run_commit(
+            CommitContent::MessageOnly,
+            &CommitOptions { attributions: &attributions, ..*options },
+        )?;
+        if output.succeeded() { Ok(()) } else { Err(git_error(&output)) }
     }
 
-    /// Commits all that the vault's `status` lists, but for the `excluded` paths. Returns the commit and its paths, unless
-    /// nothing changed.
+    /// Commits every change in the vault's `status`, except the `excluded` paths. Returns the new commit and the paths
+    /// that it changed, or `None` if there was nothing to commit.
     pub fn commit_vault(
         &self,
         status: &[(String, FileStatus)],
         excluded: &[&str],
         options: &CommitOptions,
     ) -> Result<Option<(CommitId, Vec<String>)>> {
-        let deadline = options.deadline;
+        let CommitOptions { commit_lock, deadline, .. } = *options;
         refuse_conflicts(status)?;
         self.check_ready()?;
-        let mut passed_over = self.to_pass_over(status, deadline)?;
-        passed_over.extend(excluded);
-        passed_over
-            .extend(status.iter().map(|(path, _)| path.as_str()).filter(|path| path.contains(STAGED_BESIDE)));
-        let mut changed = in_state(status, &[FileStatus::Untracked, FileStatus::Changed]);
-        changed.retain(|path| !passed_over.contains(path));
+
+        let temporary_files =
+            status.iter().map(|(path, _)| path.as_str()).filter(|path| path.contains(STAGED_BESIDE));
+        let mut skipped = self.repositories_to_skip(status, deadline)?;
+        skipped.extend(excluded);
+        skipped.extend(temporary_files);
+        let mut changed = paths_with_status(status, &[FileStatus::Untracked, FileStatus::Changed]);
+        changed.retain(|path| !skipped.contains(path));
         if changed.is_empty() {
             return Ok(None);
         }
-        self.git()
-            .args(self.add_command())
-            .all_paths_but(&passed_over)
-            .under(options.commit_lock)
-            .bytes(deadline)?;
-        // `--only` takes files from the work tree, so it would bring back one that
-        // was just untracked and ignored.
+        self.git().args(self.add_args()).all_paths_except(&skipped).under(commit_lock).bytes(deadline)?;
+
         let ignored = IgnoredPaths::among(status);
-        let own: Vec<_> = changed
-            .iter()
-            .map(|path| path.trim_end_matches('/'))
-            .filter(|path| !self.prefix.is_empty() && !ignored.covers(path))
-            .collect();
-        let is_left_out = |path: &str| {
+        let is_excluded = |path: &str| {
             ignored.covers(path) || excluded.contains(&path) || self.is_in_nested_repository(path)
         };
-        let attributions = &without(options.attributions, is_left_out);
+        let attributions = &drop_excluded_notes(options.attributions, is_excluded);
         let options = &CommitOptions { attributions, ..*options };
-        let committed =
-            (self.prefix.is_empty() || !own.is_empty()) && self.commit_if_changed(&own, options)?;
-        Ok(self
-            .head(deadline)
-            .filter(|_| committed)
-            .map(|id| (id, changed.into_iter().map(str::to_owned).collect())))
+        let is_committed = if self.prefix.is_empty() {
+            // The vault is the whole repository, so everything that is staged is committed.
+            self.commit_if_changed(&[], options)?
+        } else {
+            // `--only` takes files from the work tree, so it would bring back one that was just untracked and ignored.
+            let paths: Vec<_> = changed
+                .iter()
+                .map(|path| path.trim_end_matches('/'))
+                .filter(|path| !ignored.covers(path))
+                .collect();
+            !paths.is_empty() && self.commit_if_changed(&paths, options)?
+        };
+        match self.head(deadline) {
+            Some(head) if is_committed => Ok(Some((head, changed.into_iter().map(str::to_owned).collect()))),
+            _ => Ok(None),
+        }
     }
 
     /// Stages the file at `path`, which git would otherwise ignore.
@@ -226,7 +271,7 @@ impl Repo {
         deadline: &Deadline,
     ) -> Result<()> {
         self.git()
-            .args(self.add_command())
+            .args(self.add_args())
             .args(["--force"])
             .paths(&[path])
             .under(commit_lock)
@@ -234,117 +279,130 @@ impl Repo {
             .map(drop)
     }
 
-    /// `--sparse` lets git take a note outside the checkout's folders. Before git 2.34 it is unknown.
-    pub(super) fn add_command(&self) -> impl Iterator<Item = &'static str> {
-        ["add", "--all"].into_iter().chain(self.may_be_sparse().then_some("--sparse"))
+    /// The arguments of `git add --all`. `--sparse` lets git add a note outside a sparse checkout's folders. It is
+    /// passed only where it may be needed, since git before 2.34 does not know it.
+    pub(super) fn add_args(&self) -> &'static [&'static str] {
+        if self.may_be_sparse() { &["add", "--all", "--sparse"] } else { &["add", "--all"] }
     }
 
-    /// Whether `git commit` alone will do, which saves asking for the status first.
-    fn are_plain_edits(&self, paths: &[String]) -> bool {
-        let Some(library) = self.library() else { return false };
-        let Ok(head) = library.head().and_then(|head| head.peel_to_commit()) else { return false };
-        // A stash that did not apply leaves a conflict with no merge in progress.
-        let has_no_markers = |path: &str| {
-            let mut bytes = Vec::new();
-            let file = crate::platform::files::open_regular(&self.vault.join(path));
-            let read = file.and_then(|(mut file, _)| std::io::Read::read_to_end(&mut file, &mut bytes));
-            read.is_ok() && memchr::memmem::find(&bytes, b"<<<<<<<").is_none()
+    /// Whether every one of `paths` is in HEAD, is not ignored and has no conflict markers, so that `git commit` needs
+    /// no `git status` first. False for an empty list.
+    fn are_edits_to_tracked_files(&self, paths: &[String]) -> bool {
+        let Some(libgit2) = self.libgit2() else { return false };
+        let Ok(head) = libgit2.head().and_then(|head| head.peel_to_commit()) else { return false };
+        let is_plain_edit = |path: &String| {
+            self.tree_entry_id(&head, path).is_some()
+                // A note that was just untracked and ignored is still in HEAD.
+                && libgit2.is_path_ignored(format!("{}{path}", self.prefix)) == Ok(false)
+                // A stash that did not apply leaves a conflict with no merge in progress.
+                && is_free_of_conflict_markers(&self.vault.join(path))
         };
-        // A note that was just untracked and ignored is still in the last commit.
-        let is_unignored =
-            |path: &str| library.is_path_ignored(format!("{}{path}", self.prefix)) == Ok(false);
-        !paths.is_empty()
-            && paths.iter().all(|path| {
-                self.entry_id(&head, path).is_some() && is_unignored(path) && has_no_markers(path)
-            })
+        !paths.is_empty() && paths.iter().all(is_plain_edit)
     }
 
+    /// Commits `paths`, or whatever is staged if `paths` is empty. Returns false if there was nothing to commit.
     pub(super) fn commit_if_changed(&self, paths: &[&str], options: &CommitOptions) -> Result<bool> {
-        let output = self.run_commit(Content::Paths(paths), options)?;
+        let output = self.run_commit(CommitContent::Paths(paths), options)?;
         if output.succeeded() || had_nothing_to_commit(&output) {
             Ok(output.succeeded())
         } else {
-            Err(failure(&output))
+            Err(git_error(&output))
         }
     }
 
-    fn run_commit(&self, content: Content, options: &CommitOptions) -> Result<Output> {
-        if let Content::Paths(paths @ [_, ..]) = content
+    /// Commits `content`, by plumbing where possible and otherwise with `git commit`. Returns git's output, also if git
+    /// failed.
+    fn run_commit(&self, content: CommitContent, options: &CommitOptions) -> Result<Output> {
+        let CommitOptions { commit_lock, deadline, .. } = *options;
+        if let CommitContent::Paths(paths) = content
+            && !paths.is_empty()
             && options.index.is_none()
-            && self.commit_by_plumbing(
-                paths,
-                &options.whole_message(),
-                options.commit_lock,
-                options.deadline,
-            )?
+            && self.commit_by_plumbing(paths, &options.message_with_trailers(), commit_lock, deadline)?
         {
             return Ok(Output { code: Some(0), stdout: Vec::new(), stderr: String::new() });
         }
-        if identity::was_set() {
-            // If the identity has been removed since, git must fail rather than guess one.
-            let output = self.run_commit_with(&["user.useConfigOnly=true"], content, options)?;
-            if output.succeeded() || self.missing_identity(options.deadline)?.is_empty() {
+        if identity::was_configured() {
+            // If the identity has been removed since the last check, git must fail rather than guess one.
+            let output = self.run_git_commit(&["user.useConfigOnly=true"], content, options)?;
+            if output.succeeded() || self.missing_identity(deadline)?.is_empty() {
                 return Ok(output);
             }
         }
-        self.run_commit_with(&self.missing_identity(options.deadline)?, content, options)
+        let fallback_identity = self.missing_identity(deadline)?;
+        self.run_git_commit(&fallback_identity, content, options)
     }
 
-    fn run_commit_with(
+    /// Runs `git commit` for `content` with the extra `-c` `settings`. Returns git's output, also if git failed.
+    fn run_git_commit(
         &self,
         settings: &[&str],
-        content: Content,
+        content: CommitContent,
         options: &CommitOptions,
     ) -> Result<Output> {
-        let file = self.git_dir.join(MESSAGE_FILE);
-        fs::write(&file, options.whole_message()).cannot("write the commit's message")?;
-        let git = settings.iter().copied().fold(self.git(), Git::setting);
-        let git = git.variables(options.index.map(|index| ("GIT_INDEX_FILE", index)));
-        let git = git
+        let message_file = self.git_dir.join(MESSAGE_FILE);
+        fs::write(&message_file, options.message_with_trailers()).cannot("write the commit's message")?;
+        let mut git = self.git().settings(settings);
+        if let Some(index) = options.index {
+            git = git.variables([("GIT_INDEX_FILE", index)]);
+        }
+        git = git
             .args(["commit", "--quiet", "--untracked-files=no", "--cleanup=whitespace", "--file"])
-            .args([file])
-            .args(options.no_verify.then_some("--no-verify"));
-        let git = match content {
-            Content::Paths([]) => git,
-            Content::Paths(paths) => git.args(["--only"]).many_paths(paths),
-            Content::Nothing => git.args(["--only", "--allow-empty"]),
+            .args([message_file]);
+        if options.no_verify {
+            git = git.args(["--no-verify"]);
+        }
+        git = match content {
+            CommitContent::Paths([]) => git,
+            CommitContent::Paths(paths) => git.args(["--only"]).paths_via_stdin(paths),
+            CommitContent::MessageOnly => git.args(["--only", "--allow-empty"]),
         };
         git.under(options.commit_lock).run(options.deadline)
     }
 }
 
-/// The changes to notes that git takes. The names of the others stay out of it too.
-fn without(changes: &[Attribution], is_left_out: impl Fn(&str) -> bool) -> Vec<Attribution> {
+/// Copies `changes` without the notes that are excluded from git, so that no trailer reveals their paths. A change
+/// with no notes left is dropped.
+fn drop_excluded_notes(changes: &[Attribution], is_excluded: impl Fn(&str) -> bool) -> Vec<Attribution> {
     let mut kept = changes.to_vec();
-    // The links that followed a move would tell where the note went.
-    let is_unseen_move = |change: &Attribution| {
+    // A move to an excluded path is dropped whole, since the links that it updated would tell where the note went.
+    let is_move_to_excluded_path = |change: &Attribution| {
         change.action == Action::Move
             && change.folders.is_empty()
-            && change.notes.first().is_some_and(|note| note.from.is_some() && is_left_out(&note.path))
+            && change.notes.first().is_some_and(|note| note.from.is_some() && is_excluded(&note.path))
     };
-    kept.retain(|change| !is_unseen_move(change));
+    kept.retain(|change| !is_move_to_excluded_path(change));
     for change in &mut kept {
-        change.notes.retain(|note| !is_left_out(&note.path));
+        change.notes.retain(|note| !is_excluded(&note.path));
     }
     kept.retain(|change| !change.notes.is_empty());
     kept
 }
 
-/// Only then does a failing `git commit` print to stdout: it shows the status.
+/// Whether the file at `path` can be read and contains no `<<<<<<<`.
+fn is_free_of_conflict_markers(path: &Path) -> bool {
+    let Ok((mut file, _)) = files::open_regular(path) else { return false };
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).is_ok() && memchr::memmem::find(&bytes, b"<<<<<<<").is_none()
+}
+
+/// Whether `git commit` failed because nothing had changed. That is the only failure that prints to standard output,
+/// where git shows the status.
 fn had_nothing_to_commit(output: &Output) -> bool {
     output.code == Some(1) && !output.stdout.is_empty()
 }
 
-fn in_state<'a>(status: &'a [(String, FileStatus)], states: &[FileStatus]) -> Vec<&'a str> {
+/// The paths in `status` whose state is one of `states`.
+fn paths_with_status<'a>(status: &'a [(String, FileStatus)], states: &[FileStatus]) -> Vec<&'a str> {
     status.iter().filter(|(_, state)| states.contains(state)).map(|(path, _)| path.as_str()).collect()
 }
 
+/// Fails if `status` has any path in an unresolved merge conflict.
 fn refuse_conflicts(status: &[(String, FileStatus)]) -> Result<()> {
-    let conflicted = in_state(status, &[FileStatus::Conflicted]);
+    let conflicted = paths_with_status(status, &[FileStatus::Conflicted]);
     if conflicted.is_empty() {
         return Ok(());
     }
-    let named = lines::shorten(&conflicted.join(", "), 2000);
+    let named = lines::shorten(&conflicted.join(", "), MAX_CONFLICT_LIST_LENGTH);
     Err(Error::new(
         ErrorKind::Conflict,
         format!("Git has unresolved merge conflicts in {named}."),

@@ -1,7 +1,8 @@
-//! Commits some paths without `git commit`, which looks at every file of the vault and writes the whole index twice.
+//! Commits some paths without `git commit`, which checks every file of the vault and writes the whole index twice.
 //!
-//! Git still reads the files, through their filters, and still writes the index and the branch. Only the trees and the
-//! commit are made here. Wherever `git commit` would do more, as for hooks and signing, it is left to do all of it.
+//! Git still reads the files through their filters, and still writes the index and the branch. Only the trees and the
+//! commit object are made here. Wherever `git commit` would do more, as for hooks and signing, it makes the whole
+//! commit.
 
 use git2::build::TreeUpdateBuilder;
 use git2::{ObjectType, Oid};
@@ -13,8 +14,8 @@ use crate::error::Result;
 use crate::fail_point;
 use crate::git::{CommitId, CommitLock, Repo};
 
-/// How the settings start that bring hooks or signing, or change how objects are written.
-const SPECIAL_SETTINGS: [&str; 6] = [
+/// Prefixes of the settings that bring in hooks or signing, or change how objects are written.
+const SPECIAL_SETTING_PREFIXES: [&str; 6] = [
     "commit.gpgsign",
     "hook.",
     "core.hookspath",
@@ -24,7 +25,8 @@ const SPECIAL_SETTINGS: [&str; 6] = [
 ];
 
 impl Repo {
-    /// Commits `paths` as they are on disk. After `false` nothing is committed, and `git commit` must try.
+    /// Commits `paths` as they are on disk, without `git commit`. Returns false if nothing was committed, in which case
+    /// the caller must try `git commit`.
     pub(super) fn commit_by_plumbing(
         &self,
         paths: &[&str],
@@ -36,75 +38,90 @@ impl Repo {
             return Ok(false);
         }
         let Some(parent) = self.head(deadline) else { return Ok(false) };
-        let Some(people) = self.people_of_plain_commit(deadline)? else { return Ok(false) };
+        let Some(identity_headers) = self.identity_headers_if_plain(deadline)? else { return Ok(false) };
         let Some(staged) = self.stage(paths, commit_lock, deadline)? else { return Ok(false) };
-        let as_staged = self.index_stamp();
-        let Some(tree) = self.tree_with(&parent, paths, &staged) else { return Ok(false) };
-        let Some(commit) = self.write_commit(tree, &parent, &people, message) else { return Ok(false) };
+        let index_after_staging = self.index_stamp();
+        let Some(tree) = self.write_updated_tree(&parent, paths, &staged) else { return Ok(false) };
+        let Some(commit) = self.write_commit(tree, &parent, &identity_headers, message) else {
+            return Ok(false);
+        };
 
-        let subject = format!("commit: {}", message.trim_start().lines().next().unwrap_or_default());
-        // This fails if someone else has committed meanwhile.
-        let advance = ["update-ref", "-m", &subject, "HEAD", &commit.to_string(), &parent];
+        let reflog_message = format!("commit: {}", message.trim_start().lines().next().unwrap_or_default());
+        // Passing the parent as the old value makes the update fail if someone else has committed meanwhile.
+        let update_ref = ["update-ref", "-m", &reflog_message, "HEAD", &commit.to_string(), &parent];
         fail_point::reach("commit-written");
-        let is_committed = self.git().args(advance).under(commit_lock).run(deadline)?.succeeded();
-        if is_committed && self.index_stamp() != as_staged {
-            commit_lock.note_rewritten_index();
+        let is_committed = self.git().args(update_ref).under(commit_lock).run(deadline)?.succeeded();
+        if is_committed && self.index_stamp() != index_after_staging {
+            commit_lock.mark_index_rewritten();
         }
         Ok(is_committed)
     }
 
-    /// The `author` and `committer` lines that git would write now, unless a setting calls for `git commit`.
-    fn people_of_plain_commit(&self, deadline: &Deadline) -> Result<Option<String>> {
-        let mut listing = self.settings_and_people(&[], deadline)?;
-        let is_special = |line: &str| {
-            line != "commit.gpgsign=false" && SPECIAL_SETTINGS.iter().any(|start| line.starts_with(start))
-        };
+    /// The `author` and `committer` headers that git would write in a commit now. `None` if a setting requires
+    /// `git commit`, or if git gives no usable identity.
+    fn identity_headers_if_plain(&self, deadline: &Deadline) -> Result<Option<String>> {
+        let mut listing = self.list_config_and_variables(&[], deadline)?;
         // Every repository has a setting in `core`, so a listing without one shows no settings at all.
-        if listing.lines().any(is_special) || !listing.lines().any(|line| line.starts_with("core.")) {
+        let shows_settings = listing.lines().any(|line| line.starts_with("core."));
+        if !shows_settings || listing.lines().any(requires_git_commit) {
             return Ok(None);
         }
-        let stand_ins = identity::stand_ins(&listing.replace('=', " "));
-        if !stand_ins.is_empty() {
-            listing = self.settings_and_people(&stand_ins, deadline)?;
+        let fallback_identity = identity::fallback_settings(&listing.replace('=', " "));
+        if !fallback_identity.is_empty() {
+            listing = self.list_config_and_variables(&fallback_identity, deadline)?;
         }
-        let person = |variable| {
-            let person = listing.lines().rev().find_map(|line| line.strip_prefix(variable))?;
-            (!person.trim_start().starts_with('<')).then_some(person)
-        };
-        let people = person("GIT_AUTHOR_IDENT=").zip(person("GIT_COMMITTER_IDENT="));
-        Ok(people.map(|(author, committer)| format!("author {author}\ncommitter {committer}\n")))
+        let Some(author) = find_identity(&listing, "GIT_AUTHOR_IDENT=") else { return Ok(None) };
+        let Some(committer) = find_identity(&listing, "GIT_COMMITTER_IDENT=") else { return Ok(None) };
+        Ok(Some(format!("author {author}\ncommitter {committer}\n")))
     }
 
-    /// Every setting and then git's own variables, as lines of `name=value`. It is empty if that is not UTF-8.
-    fn settings_and_people(&self, stand_ins: &[&str], deadline: &Deadline) -> Result<String> {
-        let git = stand_ins.iter().fold(self.git(), |git, setting| git.setting(setting));
-        // Without this, git asks the network for the host's name to guess a missing address, which we would not use.
-        let output = git.variables([("EMAIL", "unused")]).args(["var", "-l"]).run(deadline)?;
+    /// The output of `git var -l` under the extra `settings`: every setting and then git's own variables, as lines of
+    /// `name=value`. Empty if the output is not UTF-8.
+    fn list_config_and_variables(&self, settings: &[&str], deadline: &Deadline) -> Result<String> {
+        // Without `EMAIL`, git looks up the host's name on the network to guess an address, which we would not use.
+        let git = self.git().settings(settings).variables([("EMAIL", "unused")]);
+        let output = git.args(["var", "-l"]).run(deadline)?;
         Ok(String::from_utf8(output.stdout).unwrap_or_default())
     }
 
-    /// The tree of `parent` with `paths` as they are `staged`, unless that is no change or one of them is no plain file.
-    fn tree_with(&self, parent: &CommitId, paths: &[&str], staged: &StagedPaths) -> Option<Oid> {
-        let library = self.library()?;
-        let commit = library.find_commit(parent.parse().ok()?).ok()?;
-        let mut changes = TreeUpdateBuilder::new();
+    /// Writes a tree that is `parent`'s with `paths` updated to their `staged` versions, and returns its id. `None` if
+    /// that changes nothing, or if a path is neither a regular file nor a deleted one.
+    fn write_updated_tree(&self, parent: &CommitId, paths: &[&str], staged: &StagedPaths) -> Option<Oid> {
+        let libgit2 = self.libgit2()?;
+        let commit = libgit2.find_commit(parent.parse().ok()?).ok()?;
+        let mut builder = TreeUpdateBuilder::new();
         for path in paths {
-            let whole = format!("{}{path}", self.prefix);
-            let is_gone = || self.vault.join(path).symlink_metadata().is_err();
+            let repo_path = format!("{}{path}", self.prefix);
+            let is_deleted = || self.vault.join(path).symlink_metadata().is_err();
             let change = match staged.get(*path) {
-                Some(Some((blob, mode))) => changes.upsert(whole, *blob, *mode),
-                None if is_gone() && self.entry_id(&commit, path).is_some() => changes.remove(whole),
+                Some(Some((blob, mode))) => builder.upsert(repo_path, *blob, *mode),
+                None if is_deleted() && self.tree_entry_id(&commit, path).is_some() => {
+                    builder.remove(repo_path)
+                }
                 _ => return None,
             };
             change.ok()?;
         }
-        let tree = changes.create_updated(&library, &commit.tree().ok()?).ok()?;
+        let tree = builder.create_updated(&libgit2, &commit.tree().ok()?).ok()?;
         (tree != commit.tree_id()).then_some(tree)
     }
 
-    fn write_commit(&self, tree: Oid, parent: &str, people: &str, message: &str) -> Option<Oid> {
+    /// Writes a commit object and returns its id, without moving any ref. `None` if libgit2 fails.
+    fn write_commit(&self, tree: Oid, parent: &str, identity_headers: &str, message: &str) -> Option<Oid> {
         let message = git2::message_prettify(message, None).ok()?;
-        let commit = format!("tree {tree}\nparent {parent}\n{people}\n{message}");
-        self.library()?.odb().ok()?.write(ObjectType::Commit, commit.as_bytes()).ok()
+        let commit = format!("tree {tree}\nparent {parent}\n{identity_headers}\n{message}");
+        self.libgit2()?.odb().ok()?.write(ObjectType::Commit, commit.as_bytes()).ok()
     }
+}
+
+/// Whether a `name=value` line of git's configuration turns on something that only `git commit` handles.
+fn requires_git_commit(setting: &str) -> bool {
+    setting != "commit.gpgsign=false"
+        && SPECIAL_SETTING_PREFIXES.iter().any(|prefix| setting.starts_with(prefix))
+}
+
+/// The identity `Name <email> time` on the last line of `listing` that starts with `prefix`. `None` if it has no name.
+fn find_identity<'a>(listing: &'a str, prefix: &str) -> Option<&'a str> {
+    let identity = listing.lines().rev().find_map(|line| line.strip_prefix(prefix))?;
+    if identity.trim_start().starts_with('<') { None } else { Some(identity) }
 }

@@ -1,4 +1,4 @@
-//! Has git put files in its index, and finds out what it made of them.
+//! Stages files for a plumbing commit, and finds the blobs that git stored for them.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -11,76 +11,94 @@ use crate::git::{CommitLock, Repo};
 use crate::platform::files;
 
 /// More paths than this may not fit on a command line.
-const MAX_NAMED: usize = 20;
-/// Past this size, hashing a file twice takes longer than asking git.
-const MAX_FORESEEN_BYTES: u64 = 256 << 10;
+const MAX_PATH_ARGUMENTS: usize = 20;
+/// Above this file size, predicting a blob's id by hashing the file takes longer than asking git.
+const MAX_PREDICTED_BYTES: u64 = 256 << 10;
 
-/// Paths of the index, each with its blob and mode if it is a plain file.
+/// Index entries by path. The value is the blob and the mode of a regular file, or `None` for any other entry.
 pub(super) type StagedPaths = HashMap<String, Option<(Oid, FileMode)>>;
 
 impl Repo {
-    /// Stages `paths` as they are on disk. Returns what the index then has for them and perhaps for others, or
-    /// `None` if git refused.
+    /// Stages `paths` as they are on disk. Returns their index entries, possibly among others, or `None` if git
+    /// refused.
     pub(super) fn stage(
         &self,
         paths: &[&str],
         commit_lock: &CommitLock,
         deadline: &Deadline,
     ) -> Result<Option<StagedPaths>> {
-        let foreseen = self.new_blobs_of(paths);
-        let listed = paths.iter().flat_map(|path| path.bytes().chain([0])).collect();
-        let flags = ["update-index", "--add", "--remove", "--ignore-skip-worktree-entries", "-z", "--stdin"];
-        if !self.git().args(flags).input(listed).under(commit_lock).run(deadline)?.succeeded() {
+        let predicted_blobs = self.predict_new_blobs(paths);
+        let path_list = paths.iter().flat_map(|path| path.bytes().chain([0])).collect();
+        let args = ["update-index", "--add", "--remove", "--ignore-skip-worktree-entries", "-z", "--stdin"];
+        if !self.git().args(args).input(path_list).under(commit_lock).run(deadline)?.succeeded() {
             return Ok(None);
         }
-        // Blobs that were not there before and are now show that git took the files as they are, with no filter or
-        // conversion. That saves it reading the whole index again to tell us.
-        if let Some(blobs) = foreseen.filter(|blobs| blobs.iter().all(|blob| self.has_object(*blob))) {
-            let entry = |(path, blob): (&&str, Oid)| ((*path).to_owned(), Some((blob, FileMode::Blob)));
-            return Ok(Some(paths.iter().zip(blobs).map(entry).collect()));
+        // If the predicted blobs have just appeared, git stored the files with no filter or conversion. That saves a
+        // second process, which would read the whole index again.
+        if let Some(blobs) = predicted_blobs
+            && blobs.iter().all(|blob| self.has_object(*blob))
+        {
+            let mut staged = StagedPaths::new();
+            for (path, blob) in paths.iter().zip(blobs) {
+                staged.insert((*path).to_owned(), Some((blob, FileMode::Blob)));
+            }
+            return Ok(Some(staged));
         }
-        self.listed_in_index(paths, deadline).map(Some)
+        self.read_staged_paths(paths, deadline).map(Some)
     }
 
-    /// The ids of the files at `paths`, provided that they are plain files, differ, and are all new to the repository.
-    fn new_blobs_of(&self, paths: &[&str]) -> Option<Vec<Oid>> {
-        let library = self.library()?;
-        let (objects, tree) = (library.odb().ok()?, library.head().ok()?.peel_to_tree().ok()?);
+    /// The blob ids that the files at `paths` will get if git stores them unconverted. `None` unless all are small,
+    /// regular, non-executable files whose ids are distinct and not yet in the repository.
+    fn predict_new_blobs(&self, paths: &[&str]) -> Option<Vec<Oid>> {
+        let libgit2 = self.libgit2()?;
+        let objects = libgit2.odb().ok()?;
+        let head_tree = libgit2.head().ok()?.peel_to_tree().ok()?;
         let mut blobs = Vec::new();
         for path in paths {
             let file = self.vault.join(path);
             let metadata = file.symlink_metadata().ok()?;
             let is_executable = files::mode_of(&metadata).is_some_and(|mode| mode & 0o111 != 0);
-            // On a disk without modes, git keeps the one that a path had.
-            let committed = tree.get_path(Path::new(&format!("{}{path}", self.prefix)));
+            // On a file system without modes, git keeps the mode that the path has in HEAD.
+            let committed = head_tree.get_path(Path::new(&format!("{}{path}", self.prefix)));
             let had_another_mode = committed.is_ok_and(|entry| entry.filemode() != i32::from(FileMode::Blob));
-            if !metadata.is_file() || metadata.len() > MAX_FORESEEN_BYTES || is_executable || had_another_mode
+            if !metadata.is_file()
+                || metadata.len() > MAX_PREDICTED_BYTES
+                || is_executable
+                || had_another_mode
             {
                 return None;
             }
-            blobs.push(Oid::hash_object(ObjectType::Blob, &std::fs::read(file).ok()?).ok()?);
+            let bytes = std::fs::read(file).ok()?;
+            blobs.push(Oid::hash_object(ObjectType::Blob, &bytes).ok()?);
         }
-        let all_differ = blobs.iter().collect::<HashSet<_>>().len() == blobs.len();
-        (all_differ && !blobs.iter().any(|blob| objects.exists(*blob))).then_some(blobs)
+        let has_duplicates = blobs.iter().collect::<HashSet<_>>().len() < blobs.len();
+        if has_duplicates || blobs.iter().any(|blob| objects.exists(*blob)) {
+            return None;
+        }
+        Some(blobs)
     }
 
+    /// Whether the object database contains `id`.
     fn has_object(&self, id: Oid) -> bool {
-        self.library().is_some_and(|library| library.odb().is_ok_and(|objects| objects.exists(id)))
+        self.libgit2().is_some_and(|libgit2| libgit2.odb().is_ok_and(|objects| objects.exists(id)))
     }
 
-    fn listed_in_index(&self, paths: &[&str], deadline: &Deadline) -> Result<StagedPaths> {
-        let named = if paths.len() <= MAX_NAMED { paths } else { &[""] };
-        let listing = self.git().args(["ls-files", "--stage", "-z"]).paths(named).text(deadline)?;
-        let entry = |row: &str| {
+    /// Asks git for the index entries of `paths`. For many paths, it returns the entries of the whole vault.
+    fn read_staged_paths(&self, paths: &[&str], deadline: &Deadline) -> Result<StagedPaths> {
+        let pathspecs = if paths.len() <= MAX_PATH_ARGUMENTS { paths } else { &[""] };
+        let listing = self.git().args(["ls-files", "--stage", "-z"]).paths(pathspecs).text(deadline)?;
+        // Each row is `<mode> <id> <stage>\t<path>`.
+        let parse_row = |row: &str| {
             let (fields, path) = row.split_once('\t')?;
             let mut fields = fields.split(' ');
-            let mode = match fields.next()? {
+            let regular_file_mode = match fields.next()? {
                 "100644" => Some(FileMode::Blob),
                 "100755" => Some(FileMode::BlobExecutable),
                 _ => None,
             };
-            Some((path.to_owned(), fields.next()?.parse().ok().zip(mode)))
+            let blob = fields.next()?.parse().ok();
+            Some((path.to_owned(), blob.zip(regular_file_mode)))
         };
-        Ok(listing.split('\0').filter_map(entry).collect())
+        Ok(listing.split('\0').filter_map(parse_row).collect())
     }
 }

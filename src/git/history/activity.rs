@@ -1,4 +1,4 @@
-//! The latest commits of a folder, remembered so that a briefing asks git only about new ones.
+//! Caches the latest commits of a folder, so that a briefing asks git only about new commits.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -13,22 +13,22 @@ use crate::git::{
     Attribution, ChangedFile, CommitId, CommitSelection, FileChangeKind, LoggedCommit, Repo, Revision,
 };
 
-/// Enough for the briefings of a few projects.
-const MAX_REMEMBERED: usize = 100;
+/// The cache of commits is cleared above this size, which is enough for the briefings of a few projects.
+const MAX_CACHED_COMMITS: usize = 100;
 
-/// What one process remembers.
+/// One process's cache of recent commits.
 #[derive(Default)]
 pub struct ActivityCache {
-    /// The latest commits of each folder that was asked about, as of some commit.
+    /// For each folder and limit that was asked for: HEAD at that time, and the folder's latest commits.
     latest: Mutex<HashMap<FolderAndLimit, (CommitId, Vec<Revision>)>>,
-    /// By their ids. Listing the files of a commit of the whole vault takes git long.
+    /// Commits with their files, by id. Git is slow to list the files of a commit of the whole vault.
     commits: Mutex<HashMap<String, Arc<LoggedCommit>>>,
 }
 
 type FolderAndLimit = (String, usize);
 
 impl ActivityCache {
-    /// The last `limit` commits under `folder`. Only commits made since the last call are looked at.
+    /// The last `limit` commits under `folder`, newest first. Only the commits made since the last call are read.
     pub fn recent(
         &self,
         repo: &Repo,
@@ -38,8 +38,8 @@ impl ActivityCache {
     ) -> Result<Vec<Revision>> {
         let Some(head) = repo.head(deadline) else { return Ok(Vec::new()) };
         let key = (folder.to_owned(), limit);
-        let known = self.latest.lock().get(&key).cloned();
-        let revisions = match repo.walk(&head, folder, limit, known) {
+        let cached = self.latest.lock().get(&key).cloned();
+        let revisions = match repo.log_in_process(&head, folder, limit, cached) {
             Some(revisions) => revisions,
             None => repo.log(&head, folder, limit, deadline)?,
         };
@@ -47,46 +47,48 @@ impl ActivityCache {
         Ok(revisions)
     }
 
-    /// Each of `revisions` with all the files that it changed.
+    /// The full commit, with all its changed files, for each of `revisions` in order. The result stops at the first
+    /// commit that cannot be read.
     pub fn with_files(
         &self,
         repo: &Repo,
         revisions: &[Revision],
         deadline: &Deadline,
     ) -> Result<Vec<Arc<LoggedCommit>>> {
-        let mut commits = deadline.lock(&self.commits)?;
-        if commits.len() > MAX_REMEMBERED {
-            commits.clear();
+        let mut cache = deadline.lock(&self.commits)?;
+        if cache.len() > MAX_CACHED_COMMITS {
+            cache.clear();
         }
-        let ids = || revisions.iter().map(|revision| &revision.id);
-        let mut read = Vec::new();
-        let mut for_git = Vec::new();
-        for id in ids().filter(|id| !commits.contains_key(&id.to_string())) {
-            match repo.commit_without_deletions(id) {
-                Some(commit) => read.push(commit),
-                None => for_git.push(id.clone()),
+        let mut loaded = Vec::new();
+        let mut ids_for_git = Vec::new();
+        for Revision { id, .. } in revisions {
+            if cache.contains_key(&id.to_string()) {
+                continue;
+            }
+            match repo.read_commit_in_process(id) {
+                Some(commit) => loaded.push(commit),
+                None => ids_for_git.push(id.clone()),
             }
         }
-        read.extend(repo.commits(CommitSelection::Just(&for_git), deadline)?);
-        commits.extend(read.into_iter().map(|commit| (commit.id.to_string(), Arc::new(commit))));
-        Ok(ids().map_while(|id| commits.get(&id.to_string()).cloned()).collect())
+        loaded.extend(repo.commits(CommitSelection::Just(&ids_for_git), deadline)?);
+        for commit in loaded {
+            cache.insert(commit.id.to_string(), Arc::new(commit));
+        }
+        Ok(revisions.iter().map_while(|revision| cache.get(&revision.id.to_string()).cloned()).collect())
     }
 }
 
 impl Repo {
-    /// The commit `id` as [`Self::commits`] gives it, read without a process. `None` for a merge, and for a commit that
-    /// deletes a file, since only git finds renames.
-    fn commit_without_deletions(&self, id: &CommitId) -> Option<LoggedCommit> {
-        let library = self.library()?;
+    /// Reads the commit `id` and its changed files with libgit2 instead of a git process. `None` for a merge, and for a
+    /// commit that deletes a file, since only git detects renames.
+    fn read_commit_in_process(&self, id: &CommitId) -> Option<LoggedCommit> {
+        let libgit2 = self.libgit2()?;
         let commit =
-            library.find_commit(id.parse().ok()?).ok().filter(|commit| commit.parent_count() <= 1)?;
-        let vault_in = |commit: &git2::Commit| match self.prefix.as_str() {
-            "" => library.find_tree(commit.tree_id()).ok(),
-            _ => library.find_tree(self.entry_id(commit, "")?).ok(),
-        };
+            libgit2.find_commit(id.parse().ok()?).ok().filter(|commit| commit.parent_count() <= 1)?;
+        let old_tree = commit.parents().next().and_then(|parent| self.vault_tree(&libgit2, &parent));
+        let new_tree = self.vault_tree(&libgit2, &commit)?;
         let mut files = Vec::new();
-        let before = commit.parents().next().and_then(|parent| vault_in(&parent));
-        add_changed_files(&library, before.as_ref(), &vault_in(&commit)?, "", &mut files)?;
+        add_changed_files(&libgit2, old_tree.as_ref(), &new_tree, "", &mut files)?;
         let message = String::from_utf8_lossy(commit.message_bytes());
         Some(LoggedCommit {
             id: id.clone(),
@@ -95,47 +97,48 @@ impl Repo {
             subject: String::from_utf8_lossy(commit.summary_bytes()?).into_owned(),
             parents: commit.parent_ids().map(CommitId::new).collect(),
             ours: message.contains(TRAILER),
-            attributions: Attribution::read(&message, &self.prefix),
+            attributions: Attribution::parse_trailers(&message, &self.prefix),
             files,
         })
     }
 }
 
-/// Adds the files under `folder` that differ between two trees, or gives `None` if one was deleted. libgit2's own diff
-/// visits every file, also in folders that are the same.
+/// Appends to `files` the files that were added or edited between the trees `old` and `new` of `folder`, recursively.
+/// Returns `None` if an entry was deleted or changed its type, or if a tree is unreadable.
+///
+/// libgit2's own diff is not used, because it visits every file, even in unchanged folders.
 fn add_changed_files(
-    library: &Repository,
+    libgit2: &Repository,
     old: Option<&Tree>,
     new: &Tree,
     folder: &str,
     files: &mut Vec<ChangedFile>,
 ) -> Option<()> {
-    let mut kept = 0;
+    let mut surviving_entries = 0;
     for entry in new {
-        let before = old.and_then(|old| old.get_name_bytes(entry.name_bytes()));
-        kept += usize::from(before.is_some());
-        if before.as_ref().is_some_and(|before| before.id() == entry.id()) {
-            continue;
-        }
-        if before.as_ref().is_some_and(|before| before.kind() != entry.kind()) {
-            return None;
+        let old_entry = old.and_then(|old| old.get_name_bytes(entry.name_bytes()));
+        if let Some(old_entry) = &old_entry {
+            surviving_entries += 1;
+            if old_entry.id() == entry.id() {
+                continue;
+            }
+            if old_entry.kind() != entry.kind() {
+                return None;
+            }
         }
         let path = format!("{folder}{}", String::from_utf8_lossy(entry.name_bytes()));
         if entry.kind() == Some(ObjectType::Tree) {
-            let before = before.map(|before| library.find_tree(before.id())).transpose().ok()?;
-            add_changed_files(
-                library,
-                before.as_ref(),
-                &library.find_tree(entry.id()).ok()?,
-                &format!("{path}/"),
-                files,
-            )?;
+            let old_subtree = match old_entry {
+                Some(old_entry) => Some(libgit2.find_tree(old_entry.id()).ok()?),
+                None => None,
+            };
+            let new_subtree = libgit2.find_tree(entry.id()).ok()?;
+            add_changed_files(libgit2, old_subtree.as_ref(), &new_subtree, &format!("{path}/"), files)?;
         } else {
-            files.push(ChangedFile {
-                path,
-                fate: if before.is_some() { FileChangeKind::Edited } else { FileChangeKind::Added },
-            });
+            let kind = if old_entry.is_some() { FileChangeKind::Edited } else { FileChangeKind::Added };
+            files.push(ChangedFile { path, fate: kind });
         }
     }
-    (kept == old.map_or(0, Tree::len)).then_some(())
+    let has_deletions = surviving_entries != old.map_or(0, Tree::len);
+    if has_deletions { None } else { Some(()) }
 }

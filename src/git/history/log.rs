@@ -1,4 +1,4 @@
-//! Lists commits with all that each of them changed.
+//! Lists commits together with their trailers and the files that each changed.
 
 use std::collections::HashSet;
 
@@ -9,73 +9,73 @@ use crate::git::commit_id::CommitId;
 use crate::git::message::{self, Subject, TRAILER};
 use crate::git::repo::Repo;
 
-/// Each commit starts with an empty field, which no status or path is.
+/// NUL-separated id, time, author, subject, parents and body. An empty field marks the start of each commit, since no
+/// status or path is empty.
 const FORMAT: &str = "--format=%x00%H%x00%ct%x00%an%x00%s%x00%P%x00%b";
 
-/// A note is followed through no more moves than this, when a rebase has put its edit after them.
+/// The most moves that a note is followed through, when a rebase has put an edit to it after them.
 const MAX_MOVES_FOLLOWED: usize = 10;
 
 /// Which commits to list.
 #[derive(Clone, Copy)]
 pub enum CommitSelection<'a> {
-    /// These, in this order.
+    /// Exactly these commits, in this order.
     Just(&'a [CommitId]),
-    /// This one and all that are not among its ancestors.
+    /// This commit, and every commit of HEAD that is not among its ancestors.
     BackTo(&'a CommitId),
-    /// Those that were committed at this time or later.
+    /// The commits made at this time or later, in seconds since 1970.
     Since(i64),
-    /// So many of those that changed something in a folder, after skipping the newest.
+    /// `count` of the commits that changed something in `folder`, after skipping the newest `skip`.
     InFolder { folder: &'a str, skip: usize, count: usize },
 }
 
 /// A commit, as far as it concerns the vault.
 #[derive(Clone, Debug, Default)]
 pub struct LoggedCommit {
-    /// Its id.
+    /// The commit's id.
     pub id: CommitId,
-    /// When it was committed, in seconds since 1970.
+    /// The commit time, in seconds since 1970.
     pub time: i64,
-
-    /// Who git says wrote it.
+    /// The name of the commit's author.
     pub author: String,
-    /// The first line of its message.
+    /// The first line of the commit's message.
     pub subject: String,
-    /// A merge has several, and lists no files.
+    /// The commit's parents. A merge has several, and lists no files.
     pub parents: Vec<CommitId>,
-    /// Whether hive-vault made it.
+    /// Whether hive-vault made the commit.
     pub ours: bool,
-    /// The changes that its trailers name, oldest first.
+    /// The changes that the commit's trailers record, oldest first.
     pub attributions: Vec<Attribution>,
-    /// What differs from its parent.
+    /// The files that differ from the parent commit.
     pub files: Vec<ChangedFile>,
 }
 
 /// A file that a commit changed.
 #[derive(Clone, Debug)]
 pub struct ChangedFile {
-    /// From the vault's root.
+    /// The file's path, relative to the vault's root.
     pub path: String,
-    /// What happened to it.
+    /// What the commit did to the file.
     pub fate: FileChangeKind,
 }
 
 /// What a commit did to a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FileChangeKind {
-    /// It made it.
+    /// The commit created the file.
     Added,
-    /// It changed it in its place.
+    /// The commit modified the file in place.
     Edited,
-    /// It removed it.
+    /// The commit deleted the file.
     Deleted,
-    /// It is there, and what it was before must not be told.
+    /// The file exists after the commit, and its earlier state must not be revealed.
     Appeared,
-    /// It moved it from this path, and may have changed it too.
+    /// The commit moved the file from this path, and may have modified it too.
     MovedFrom(String),
 }
 
 impl Repo {
-    /// The commits of `selection`, newest first unless it gives the order.
+    /// The commits in `selection` with their files, newest first unless the selection gives an order.
     pub fn commits(&self, selection: CommitSelection, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
         if self.head(deadline).is_none() || matches!(selection, CommitSelection::Just([])) {
             return Ok(Vec::new());
@@ -83,8 +83,8 @@ impl Repo {
         let git = self.log_command().args([FORMAT, "--name-status", "--find-renames"]);
         let git = match selection {
             CommitSelection::Just(ids) => {
-                let listed = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
-                git.args(["--no-walk=unsorted", "--stdin"]).input(listed)
+                let id_list = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
+                git.args(["--no-walk=unsorted", "--stdin"]).input(id_list)
             }
             CommitSelection::Since(time) => git.args([format!("--max-age={}", time.max(0))]),
             CommitSelection::BackTo(oldest) => {
@@ -101,7 +101,7 @@ impl Repo {
         Ok(commits)
     }
 
-    /// The commits of the last month that name changes and that only the reflog still reaches from here, as after a
+    /// The commits of the last 30 days that have change trailers and that only the reflog still reaches, as after a
     /// reset, a squash or an aborted rebase. They are newest first, without their files.
     pub fn dropped_commits(&self, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
         if self.head(deadline).is_none() {
@@ -112,34 +112,37 @@ impl Repo {
         Ok(self.parse_log(&git.args(["--since=30.days", "--reflog", "--not", "HEAD", "--"]).text(deadline)?))
     }
 
-    /// A rebase carries an edit over to the new name of a note that the other side has moved, but its trailer keeps the old.
+    /// Updates the paths in `commit`'s trailers that a rebase has made stale. A rebase carries an edit over to the new
+    /// path of a note that the other side moved, but the trailer keeps the old path.
     fn correct_rebased_paths(&self, commit: &mut LoggedCommit, deadline: &Deadline) -> Result<()> {
         let LoggedCommit { parents, attributions, files, .. } = commit;
         let Some(parent) = parents.first() else { return Ok(()) };
         if attributions.is_empty() {
             return Ok(());
         }
-        let changed: HashSet<_> = files.iter().map(|file| file.path.as_str()).collect();
-        let named: HashSet<_> =
+        let changed_paths: HashSet<_> = files.iter().map(|file| file.path.as_str()).collect();
+        let trailer_paths: HashSet<_> =
             attributions.iter().flat_map(|change| &change.notes).map(|note| note.path.clone()).collect();
-        if changed.iter().all(|path| named.contains(*path)) {
+        if changed_paths.iter().all(|path| trailer_paths.contains(*path)) {
             return Ok(());
         }
-        let own = attributions.iter_mut().filter(|change| !change.in_earlier_commit);
-        for note in own.flat_map(|change| &mut change.notes) {
-            if note.footprint.before.is_some()
-                && !changed.contains(note.path.as_str())
-                && self.blob_id(parent, &note.path, deadline).is_none()
-                && let Some(now) = self.path_after_moves(parent, &note.path, deadline)?
-                && changed.contains(now.as_str())
+        let changes_in_commit = attributions.iter_mut().filter(|change| !change.in_earlier_commit);
+        for note in changes_in_commit.flat_map(|change| &mut change.notes) {
+            let is_stale = note.footprint.before.is_some()
+                && !changed_paths.contains(note.path.as_str())
+                && self.blob_id(parent, &note.path, deadline).is_none();
+            if is_stale
+                && let Some(new_path) = self.path_after_moves(parent, &note.path, deadline)?
+                && changed_paths.contains(new_path.as_str())
             {
-                note.path = now;
+                note.path = new_path;
             }
         }
         Ok(())
     }
 
-    /// Where `commit` has the note that was moved away from `path` before it.
+    /// The path in `commit` of the note that was at `path` earlier, following its moves. `None` if the note was deleted
+    /// or cannot be traced.
     pub fn path_after_moves(
         &self,
         commit: &CommitId,
@@ -148,12 +151,17 @@ impl Repo {
     ) -> Result<Option<String>> {
         let mut path = path.to_owned();
         for _ in 0..MAX_MOVES_FOLLOWED {
-            let Some(last) = self.log(commit, &path, 1, deadline)?.pop() else { break };
-            if !last.deleted {
+            let Some(last_change) = self.log(commit, &path, 1, deadline)?.pop() else { break };
+            if !last_change.deleted {
                 return Ok(Some(path));
             }
-            let git =
-                self.log_command().args([FORMAT, "--name-status", "--find-renames", "--no-walk", &last.id]);
+            let git = self.log_command().args([
+                FORMAT,
+                "--name-status",
+                "--find-renames",
+                "--no-walk",
+                &last_change.id,
+            ]);
             let mut files = self.parse_log(&git.text(deadline)?).into_iter().flat_map(|commit| commit.files);
             match files.find(|file| matches!(&file.fate, FileChangeKind::MovedFrom(from) if *from == path)) {
                 Some(moved) => path = moved.path,
@@ -163,36 +171,36 @@ impl Repo {
         Ok(None)
     }
 
-    /// The commits that name changes of the sessions whose ids begin with `start`, newest first, without their files.
-    pub fn commits_of_sessions(&self, start: &str, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
-        if self.head(deadline).is_none() || start.contains(char::is_control) {
+    /// The commits with changes by the sessions whose ids start with `id_prefix`, newest first, without their files.
+    pub fn commits_of_sessions(&self, id_prefix: &str, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
+        if self.head(deadline).is_none() || id_prefix.contains(char::is_control) {
             return Ok(Vec::new());
         }
-        let grep = format!("--grep={SESSION_TRAILER}{start}");
+        let grep = format!("--grep={SESSION_TRAILER}{id_prefix}");
         let git = self.log_command().args([FORMAT, "--no-patch", "--date-order", "--fixed-strings", &grep]);
         Ok(self.parse_log(&git.text(deadline)?))
     }
 
+    /// Parses the output of a `git log` in [`FORMAT`], where `--name-status` rows may follow each commit's header.
     fn parse_log(&self, listing: &str) -> Vec<LoggedCommit> {
         let mut fields = listing.split('\0');
         let mut commits = Vec::new();
         while let Some(field) = fields.next() {
-            let mut next = || fields.next().unwrap_or_default().to_owned();
-            let (path, fate) = match field.trim_start_matches('\n').chars().next() {
-                None => {
-                    commits.extend(self.commit_of([next(), next(), next(), next(), next(), next()]));
-                    continue;
-                }
-                Some('R') => {
-                    let from = next();
-                    (next(), FileChangeKind::MovedFrom(from))
-                }
-                Some('A') => (next(), FileChangeKind::Added),
-                Some('D') => (next(), FileChangeKind::Deleted),
-                Some(_) => (next(), FileChangeKind::Edited),
+            // A file's row starts with a status letter, and a commit's header starts with an empty field.
+            let Some(status) = field.trim_start_matches('\n').chars().next() else {
+                commits.extend(self.parse_commit_header(&mut fields));
+                continue;
             };
+            let mut next_path = || fields.next().unwrap_or_default().to_owned();
+            let kind = match status {
+                'R' => FileChangeKind::MovedFrom(next_path()),
+                'A' => FileChangeKind::Added,
+                'D' => FileChangeKind::Deleted,
+                _ => FileChangeKind::Edited,
+            };
+            let path = next_path();
             if let Some(commit) = commits.last_mut() {
-                commit.files.push(ChangedFile { path, fate });
+                commit.files.push(ChangedFile { path, fate: kind });
             }
         }
         for commit in &mut commits {
@@ -201,27 +209,35 @@ impl Repo {
         commits
     }
 
-    fn commit_of(&self, [id, time, author, subject, parents, body]: [String; 6]) -> Option<LoggedCommit> {
+    /// Consumes the six fields of [`FORMAT`] and builds a commit without files. `None` if the time is not a number.
+    fn parse_commit_header<'a>(&self, fields: &mut impl Iterator<Item = &'a str>) -> Option<LoggedCommit> {
+        let mut next_field = || fields.next().unwrap_or_default();
+        let id = next_field();
+        let time = next_field();
+        let author = next_field();
+        let subject = next_field();
+        let parents = next_field();
+        let body = next_field();
         Some(LoggedCommit {
             id: CommitId::new(id),
             time: time.parse().ok()?,
-            author,
-            subject,
+            author: author.to_owned(),
+            subject: subject.to_owned(),
             parents: parents.split_whitespace().map(CommitId::new).collect(),
             ours: body.contains(TRAILER),
-            attributions: Attribution::read(&body, &self.prefix),
+            attributions: Attribution::parse_trailers(body, &self.prefix),
             files: Vec::new(),
         })
     }
 }
 
 impl LoggedCommit {
-    /// Whether one of the changes that it names and holds is to the note at `path`.
+    /// Whether a trailer records a change to the note at `path` that this commit, and not an earlier one, contains.
     pub fn names_change_to(&self, path: &str) -> bool {
         self.attributions.iter().any(|change| !change.in_earlier_commit && change.touches(path))
     }
 
-    /// Whether it changed a file at any depth in `folder`, or moved one out. The empty folder is the root.
+    /// Whether the commit changed a file at any depth in `folder`, or moved one out. The empty folder is the root.
     pub fn touches_folder(&self, folder: &str) -> bool {
         let is_inside = |path: &str| {
             folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
@@ -231,39 +247,39 @@ impl LoggedCommit {
         })
     }
 
-    /// Whether a tool was asked to delete the note at `path`, so that it went nowhere else.
+    /// Whether a tool deleted the note at `path` in this commit, according to a trailer or our subject. Such a note was
+    /// not moved elsewhere.
     pub fn deletes_by_request(&self, path: &str) -> bool {
         let mut notes = self.attributions.iter().flat_map(|change| &change.notes);
         notes.any(|note| note.path == path && note.from.is_none() && note.footprint.after.is_none())
             || (self.ours && Subject::Delete(path).is_in(&self.subject))
     }
 
-    /// The old and the new path, if its subject is ours and states a move.
+    /// The old and the new path, if hive-vault made the commit and its subject describes a move.
     pub fn stated_move(&self) -> Option<(&str, &str)> {
-        message::stated_move(&self.subject).filter(|_| self.ours)
+        if self.ours { message::stated_move(&self.subject) } else { None }
     }
 
-    /// Git guesses moves from likeness. Where we made the change, we know.
+    /// Replaces the moves that git guessed from similarity with those that our trailers and subject record.
     fn correct_moves(&mut self) {
-        let mut known: Vec<_> = self.attributions.iter().flat_map(Attribution::moves).collect();
-        known.extend(self.stated_move());
-
+        // A guessed move of a note that has a trailer is split into a deletion and an addition.
         let mut files = Vec::new();
-        for ChangedFile { path, fate } in self.files.iter().cloned() {
-            match fate {
-                FileChangeKind::MovedFrom(from)
-                    if self.names_change_to(&from) || self.names_change_to(&path) =>
-                {
-                    files.push(ChangedFile { path: from, fate: FileChangeKind::Deleted });
-                    files.push(ChangedFile { path, fate: FileChangeKind::Added });
-                }
-                fate => files.push(ChangedFile { path, fate }),
+        for file in &self.files {
+            if let FileChangeKind::MovedFrom(from) = &file.fate
+                && (self.names_change_to(from) || self.names_change_to(&file.path))
+            {
+                files.push(ChangedFile { path: from.clone(), fate: FileChangeKind::Deleted });
+                files.push(ChangedFile { path: file.path.clone(), fate: FileChangeKind::Added });
+            } else {
+                files.push(file.clone());
             }
         }
-        for (from, to) in known {
-            let find = |path, fate| files.iter().position(|file| file.path == path && file.fate == fate);
-            if let (Some(deleted), Some(added)) =
-                (find(from, FileChangeKind::Deleted), find(to, FileChangeKind::Added))
+        // Each recorded move then joins its deletion and its addition.
+        let recorded_moves = self.attributions.iter().flat_map(Attribution::moves).chain(self.stated_move());
+        for (from, to) in recorded_moves {
+            let position = |path, kind| files.iter().position(|file| file.path == path && file.fate == kind);
+            if let Some(deleted) = position(from, FileChangeKind::Deleted)
+                && let Some(added) = position(to, FileChangeKind::Added)
             {
                 files[added].fate = FileChangeKind::MovedFrom(from.to_owned());
                 files.remove(deleted);

@@ -1,4 +1,5 @@
-//! What differs between two commits, and their files as a checkout in the vault would write them.
+//! Lists the files that differ between two commits, exports them as a checkout would write them, and advances the
+//! branch.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,25 +11,25 @@ use crate::git::{CommitId, CommitLock, Repo};
 
 /// A file that differs between two commits.
 pub struct FileDifference {
-    /// From the top of the repository.
+    /// The file's path, relative to the repository's root.
     pub path: String,
-    /// Whether the earlier commit lacks it.
+    /// Whether the older commit lacks the file.
     pub added: bool,
-    /// Whether the later commit lacks it.
+    /// Whether the newer commit lacks the file.
     pub deleted: bool,
-    /// Whether both have it with one mode.
+    /// Whether both commits have the file with the same mode.
     pub same_mode: bool,
-    /// Whether it is a submodule, which is a folder on disk and has no bytes here.
+    /// Whether the path is a submodule, which is a folder on disk and has no bytes to export.
     pub is_submodule: bool,
 }
 
-/// Some files of one commit, in a folder that is removed when this is dropped.
+/// Some files of one commit, in a temporary folder that is removed on drop.
 pub struct Export {
     folder: PathBuf,
 }
 
 impl Export {
-    /// Where the file at `path` is, if it was exported.
+    /// The location of the exported copy of `path`. It exists only if `path` was exported.
     pub fn file(&self, path: &str) -> PathBuf {
         self.folder.join("files").join(path)
     }
@@ -41,7 +42,7 @@ impl Drop for Export {
 }
 
 impl Repo {
-    /// What differs from `old` in `new`. `None` stands for no files at all.
+    /// The files that differ between the commits `old` and `new`. `None` stands for the empty tree.
     pub fn differences(
         &self,
         old: Option<&CommitId>,
@@ -49,40 +50,24 @@ impl Repo {
         deadline: &Deadline,
     ) -> Result<Vec<FileDifference>> {
         let trees = [self.tree_or_empty(old, deadline)?, self.tree_or_empty(new, deadline)?];
-        let flags = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
-        let listing =
-            String::from_utf8(self.git().args(flags).args(trees).bytes(deadline)?).map_err(|_| {
-                Error::refused(
-                    "A file that arrives has a name that is not UTF-8.",
-                    "Bring it in with `git pull`.",
-                )
-            })?;
-        let fields: Vec<_> = listing.split('\0').collect();
+        let args = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none"];
+        let output = self.git().args(args).args(trees).bytes(deadline)?;
+        let listing = String::from_utf8(output).map_err(|_| {
+            Error::refused(
+                "A file that arrives has a name that is not UTF-8.",
+                "Bring it in with `git pull`.",
+            )
+        })?;
+        let mut fields = listing.split('\0');
         let mut differences = Vec::new();
-        for row in fields.chunks_exact(2) {
-            let (before, after) = (row[0].get(1..7), row[0].get(8..14));
-            let difference = |added, deleted, mode| FileDifference {
-                path: row[1].to_owned(),
-                added,
-                deleted,
-                same_mode: before == after,
-                is_submodule: mode == Some(SUBMODULE_MODE),
-            };
-            let is_retyped = (before == Some(SUBMODULE_MODE)) != (after == Some(SUBMODULE_MODE));
-            match row[0].chars().next_back() {
-                Some('A') => differences.push(difference(true, false, after)),
-                Some('D') => differences.push(difference(false, true, before)),
-                _ if is_retyped => {
-                    differences.extend([difference(false, true, before), difference(true, false, after)])
-                }
-                _ => differences.push(difference(false, false, after)),
-            }
+        while let (Some(header), Some(path)) = (fields.next(), fields.next()) {
+            differences.extend(parse_raw_diff_row(header, path));
         }
         Ok(differences)
     }
 
-    /// Writes out `paths` of `commit` through the vault's filters. `role` names the folder, so that the
-    /// next export in that role clears away what a killed one left. Hold the commit lock.
+    /// Writes `paths` of `commit` to a temporary folder, through the vault's filters. `role` names the folder, so that
+    /// the next export in that role removes what a killed one left. The caller must hold the commit lock.
     pub fn export<'a>(
         &self,
         role: &str,
@@ -92,20 +77,24 @@ impl Repo {
     ) -> Result<Export> {
         let export = Export { folder: self.git_dir.join(format!("hive-{role}")) };
         let _ = fs::remove_dir_all(&export.folder);
-        let listed: Vec<_> = paths.flat_map(|path| path.bytes().chain([0])).collect();
-        if let Some(commit) = commit.filter(|_| !listed.is_empty()) {
+        let path_list: Vec<_> = paths.flat_map(|path| path.bytes().chain([0])).collect();
+        if let Some(commit) = commit
+            && !path_list.is_empty()
+        {
             fs::create_dir(&export.folder).cannot("make a folder for the sync")?;
             let git = || self.git().variables([("GIT_INDEX_FILE", export.folder.join("index"))]);
             git().args(["read-tree", commit]).bytes(deadline)?;
-            let flags = ["checkout-index", "-z", "--stdin", "--prefix"];
-            // Git makes the folders of a prefix only at `/`, also on Windows.
+            // Git creates the folders of a prefix only where `/` separates them, also on Windows.
             let prefix = export.file("").to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            git().args(flags).args([prefix]).input(listed).bytes(deadline)?;
+            git()
+                .args(["checkout-index", "-z", "--stdin", "--prefix", &prefix])
+                .input(path_list)
+                .bytes(deadline)?;
         }
         Ok(export)
     }
 
-    /// Moves the index and the branch from `old` to `new`, once the files are as `new` has them.
+    /// Moves the index and the branch from the commit `old` to `new`. The files on disk must already match `new`.
     pub fn advance(
         &self,
         old: Option<&CommitId>,
@@ -123,18 +112,51 @@ impl Repo {
         self.git().args(["update-index", "-q", "--refresh"]).under(commit_lock).run(deadline).map(drop)
     }
 
-    /// Makes the index have `paths` as the current commit does.
+    /// Resets the index entries of `paths` to their versions in HEAD.
     pub fn unstage(&self, paths: &[&str], commit_lock: &CommitLock, deadline: &Deadline) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
-        self.git().args(["reset", "--quiet"]).many_paths(paths).under(commit_lock).bytes(deadline).map(drop)
+        self.git()
+            .args(["reset", "--quiet"])
+            .paths_via_stdin(paths)
+            .under(commit_lock)
+            .bytes(deadline)
+            .map(drop)
     }
 
+    /// A name that git accepts as a tree: the id of `commit`, or for `None` the id of the empty tree.
     fn tree_or_empty(&self, commit: Option<&CommitId>, deadline: &Deadline) -> Result<String> {
         match commit {
             Some(commit) => Ok(commit.to_string()),
             None => self.git().args(["hash-object", "-t", "tree", "--stdin"]).line(deadline),
         }
+    }
+}
+
+/// Parses a row of `git diff-tree --raw`, whose `header` is `:<old mode> <new mode> <old id> <new id> <status>`. A
+/// change between a file and a submodule becomes a deletion and an addition.
+fn parse_raw_diff_row(header: &str, path: &str) -> Vec<FileDifference> {
+    let old_mode = header.get(1..7);
+    let new_mode = header.get(8..14);
+    let was_submodule = old_mode == Some(SUBMODULE_MODE);
+    let is_submodule = new_mode == Some(SUBMODULE_MODE);
+    let modification = || FileDifference {
+        path: path.to_owned(),
+        added: false,
+        deleted: false,
+        same_mode: old_mode == new_mode,
+        is_submodule,
+    };
+    let addition = || FileDifference { added: true, ..modification() };
+    let deletion = || FileDifference { deleted: true, is_submodule: was_submodule, ..modification() };
+    if header.ends_with('A') {
+        vec![addition()]
+    } else if header.ends_with('D') {
+        vec![deletion()]
+    } else if was_submodule != is_submodule {
+        vec![deletion(), addition()]
+    } else {
+        vec![modification()]
     }
 }

@@ -1,125 +1,135 @@
-//! The branch's remote: finding it, fetching from it and pushing to it, with no prompt.
+//! Finds the current branch's upstream, fetches from it and pushes to it, without ever prompting.
 
 use crate::deadline::Deadline;
 use crate::error::{Error, Result};
-use crate::git::command::{Git, failure};
+use crate::git::command::{Git, git_error};
 use crate::git::{CommitId, Repo};
 
-/// Ours alone, so that another program's fetch cannot change what we rebase onto.
+/// The ref that we fetch into. It is ours alone, so that another program's fetch cannot change what we rebase onto.
 const FETCHED: &str = "refs/hive/fetched";
 
-/// Where the current branch is shared.
+/// The remote branch that the current branch syncs with.
 pub struct Upstream {
     /// The remote's name.
     pub remote: String,
-    /// The branch's full name there.
+    /// The full name of the branch on the remote, such as `refs/heads/main`.
     reference: String,
-    /// Whether the user chose that branch, which is otherwise only our namesake.
-    is_chosen: bool,
+    /// Whether the user configured this upstream. Otherwise it is just the branch with the same name as ours.
+    is_configured: bool,
 }
 
 impl Upstream {
-    /// The branch's short name there.
+    /// The short name of the branch on the remote, such as `main`.
     pub fn branch(&self) -> &str {
         self.reference.strip_prefix("refs/heads/").unwrap_or(&self.reference)
     }
 }
 
 impl Repo {
-    /// The current branch's upstream, or else its namesake on `origin` or on the only remote.
+    /// The current branch's configured upstream, or else the branch of the same name on `origin` or on the only remote.
     pub fn upstream(&self, deadline: &Deadline) -> Result<Upstream> {
-        let ask = |args: &[&str]| {
-            self.git()
-                .args(args)
-                .run(deadline)
-                .map(|output| String::from_utf8_lossy(&output.stdout).trim().to_owned())
-        };
         if let Some(operation) = self.unfinished_operation() {
             return Err(Error::refused(
                 format!("A git {operation} is in progress."),
                 "Finish or abort it, then sync.",
             ));
         }
-        let own = ask(&["symbolic-ref", "--quiet", "HEAD"])?;
-        let branch = own
-            .strip_prefix("refs/heads/")
-            .ok_or_else(|| Error::refused("The vault is not on a branch.", "Check one out, then sync."))?;
-        let [remote, merge] =
-            ["remote", "merge"].map(|key| ask(&["config", "--get", &format!("branch.{branch}.{key}")]));
-        let (remote, merge, all) = (remote?, merge?, ask(&["remote"])?);
-        let usual = all.lines().find(|name| *name == "origin" || all.lines().count() == 1);
-        let remote = Some(remote.as_str()).filter(|remote| !remote.is_empty() && *remote != ".").or(usual);
-        let remote = remote.ok_or_else(|| {
-            Error::refused("The vault has no remote to sync with.", "Add one: git remote add origin <url>")
-        })?;
-        Ok(Upstream {
-            remote: remote.to_owned(),
-            is_chosen: !merge.is_empty(),
-            reference: if merge.is_empty() { own.clone() } else { merge },
-        })
+        let head_ref = self.output_or_empty(&["symbolic-ref", "--quiet", "HEAD"], deadline)?;
+        let Some(branch) = head_ref.strip_prefix("refs/heads/") else {
+            return Err(Error::refused("The vault is not on a branch.", "Check one out, then sync."));
+        };
+        let branch_setting = |key: &str| {
+            self.output_or_empty(&["config", "--get", &format!("branch.{branch}.{key}")], deadline)
+        };
+        let configured_remote = branch_setting("remote")?;
+        let configured_ref = branch_setting("merge")?;
+        let all_remotes = self.output_or_empty(&["remote"], deadline)?;
+        let Some(remote) = choose_remote(&configured_remote, &all_remotes) else {
+            return Err(Error::refused(
+                "The vault has no remote to sync with.",
+                "Add one: git remote add origin <url>",
+            ));
+        };
+        let is_configured = !configured_ref.is_empty();
+        let reference = if is_configured { configured_ref } else { head_ref };
+        Ok(Upstream { remote: remote.to_owned(), reference, is_configured })
     }
 
-    /// The remote branch's commit; `None` if it has no such branch yet. Call it under the sync lock.
+    /// Runs git with `args` and returns its trimmed output, whatever the exit code. An unset value gives an empty
+    /// string.
+    fn output_or_empty(&self, args: &[&str], deadline: &Deadline) -> Result<String> {
+        let output = self.git().args(args).run(deadline)?;
+        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+
+    /// Fetches the upstream branch and returns its tip, or `None` if the remote has no such branch yet. The caller must
+    /// hold the sync lock.
     pub fn fetch(&self, upstream: &Upstream, deadline: &Deadline) -> Result<Option<CommitId>> {
-        // Only a sync writes this ref, so a lock on it is a killed sync's.
+        // Only a sync writes this ref, so any lock on it was left by a killed sync.
         let _ = std::fs::remove_file(self.git_dir.join(format!("{FETCHED}.lock")));
-        let flags =
+        let args =
             ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--"];
         let output = self
-            .unattended()
-            .args(flags)
+            .git_without_prompts()
+            .args(args)
             .args([&upstream.remote, &format!("+{}:{FETCHED}", upstream.reference)])
             .run(deadline)?;
-        match output.succeeded() {
-            true => self.commit_id(FETCHED, deadline),
-            false if output.stderr.contains("couldn't find remote ref") => {
-                self.check_is_first_branch(upstream, deadline).map(|()| None)
-            }
-            false => Err(unreachable(failure(&output))),
+        if output.succeeded() {
+            return self.commit_id(FETCHED, deadline);
         }
+        if !output.stderr.contains("couldn't find remote ref") {
+            return Err(with_connection_hint(git_error(&output)));
+        }
+        self.check_branch_names_agree(upstream, deadline)?;
+        Ok(None)
     }
 
-    /// Two machines on `master` and `main` would each sync with success and never meet.
-    fn check_is_first_branch(&self, upstream: &Upstream, deadline: &Deadline) -> Result<()> {
-        let (remote, own) = (&upstream.remote, upstream.branch());
-        let heads = self.unattended().args(["ls-remote", "--heads", "--", remote]).text(deadline)?;
-        let names: Vec<_> = heads.lines().filter_map(|row| Some(row.split_once("refs/heads/")?.1)).collect();
-        match names.first().filter(|_| !upstream.is_chosen && !names.contains(&own)) {
-            Some(other) => Err(Error::refused(
-                format!("The vault is on the branch {own}, which {remote} lacks; it has {other}."),
-                format!(
-                    "To share that one, run `git branch -m {other}`. To keep them \
-                     apart, `git push -u {remote} {own}`."
-                ),
-            )),
-            None => Ok(()),
+    /// Fails if the remote has branches but not ours, unless the user configured the upstream. Otherwise two machines
+    /// on `master` and `main` would each sync successfully and never exchange a commit.
+    fn check_branch_names_agree(&self, upstream: &Upstream, deadline: &Deadline) -> Result<()> {
+        let remote = &upstream.remote;
+        let our_branch = upstream.branch();
+        let listing =
+            self.git_without_prompts().args(["ls-remote", "--heads", "--", remote]).text(deadline)?;
+        let remote_branches: Vec<_> =
+            listing.lines().filter_map(|row| Some(row.split_once("refs/heads/")?.1)).collect();
+        if upstream.is_configured || remote_branches.contains(&our_branch) {
+            return Ok(());
         }
+        let Some(their_branch) = remote_branches.first() else { return Ok(()) };
+        Err(Error::refused(
+            format!("The vault is on the branch {our_branch}, which {remote} lacks; it has {their_branch}."),
+            format!(
+                "To share that one, run `git branch -m {their_branch}`. To keep them \
+                 apart, `git push -u {remote} {our_branch}`."
+            ),
+        ))
     }
 
-    /// Pushes `commit`, never by force. False if someone else pushed first.
+    /// Pushes `commit` to the upstream branch, never by force. Returns false if someone else pushed first.
     pub fn push(&self, upstream: &Upstream, commit: &CommitId, deadline: &Deadline) -> Result<bool> {
-        let flags = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--"];
+        let args = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--"];
         let output = self
-            .unattended()
-            .args(flags)
+            .git_without_prompts()
+            .args(args)
             .args([&upstream.remote, &format!("{commit}:{}", upstream.reference)])
             .run(deadline)?;
-        let races = [
+        let lost_race_messages = [
             "fetch first",
             "non-fast-forward",
             "cannot lock ref",
             "failed to update ref",
             "incorrect old value",
         ];
-        if output.succeeded() || races.iter().any(|race| output.stderr.contains(race)) {
+        if output.succeeded() || lost_race_messages.iter().any(|message| output.stderr.contains(message)) {
             Ok(output.succeeded())
         } else {
-            Err(unreachable(failure(&output)))
+            Err(with_connection_hint(git_error(&output)))
         }
     }
 
-    /// A question from ssh or a credential manager would have nobody to answer it.
-    fn unattended<'a>(&self) -> Git<'a> {
+    /// Starts a git command in which ssh and credential managers cannot prompt, since nobody is there to answer.
+    fn git_without_prompts<'a>(&self) -> Git<'a> {
         self.git().variables([
             ("SSH_ASKPASS", "false"),
             ("SSH_ASKPASS_REQUIRE", "force"),
@@ -129,9 +139,20 @@ impl Repo {
     }
 }
 
-fn unreachable(error: Error) -> Error {
+/// The remote to sync with: the branch's `configured` one, or else `origin` or the only line of `all_remotes`.
+fn choose_remote<'a>(configured: &'a str, all_remotes: &'a str) -> Option<&'a str> {
+    // The remote `.` is the local repository.
+    if !configured.is_empty() && configured != "." {
+        return Some(configured);
+    }
+    let has_one_remote = all_remotes.lines().count() == 1;
+    all_remotes.lines().find(|name| *name == "origin" || has_one_remote)
+}
+
+/// Gives the error of a failed fetch or push a hint on how to check the connection.
+fn with_connection_hint(error: Error) -> Error {
     error.with_hint(
         "Your notes are committed here. Check that `git fetch` and `git push` \
-     work in the vault without a prompt.",
+         work in the vault without a prompt.",
     )
 }

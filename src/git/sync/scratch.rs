@@ -1,5 +1,5 @@
-//! A throwaway worktree to rebase in. In the vault, a rebase would write conflict markers into
-//! notes, and its abort would erase what was typed meanwhile.
+//! A throwaway worktree to merge and rebase in. In the vault, a rebase would write conflict markers into notes, and
+//! aborting it would erase what was typed meanwhile.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,13 +7,15 @@ use std::path::PathBuf;
 use super::renames::BodyStart;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::git::command::{Git, failure};
+use crate::git::command::{Git, git_error};
 use crate::git::message::TRAILER;
 use crate::git::{CommitId, CommitLock, Repo};
 
+/// The start of every scratch worktree's folder name.
 const NAME: &str = "hive-sync-";
-/// Writers wait while commits are replayed, so more than this many are merged in one step.
+/// Writers wait while a rebase replays commits, so more commits than this are merged in one step instead.
 const MAX_REPLAYED: usize = 300;
+/// The fixed `-c` settings of every git command in a scratch worktree.
 const SETTINGS: [&str; 8] = [
     // The user's hooks are for the user's work tree, and have seen these commits once.
     "core.hooksPath=/dev/null",
@@ -28,7 +30,7 @@ const SETTINGS: [&str; 8] = [
     "rebase.rebaseMerges=false",
 ];
 
-/// The worktree, removed when dropped.
+/// A temporary linked worktree inside the git directory, removed on drop.
 pub struct ScratchWorktree<'a> {
     repo: &'a Repo,
     folder: PathBuf,
@@ -36,36 +38,39 @@ pub struct ScratchWorktree<'a> {
     settings: Vec<String>,
 }
 
-/// How joining two lines of history ended.
+/// The result of integrating our commits with the remote's.
 pub enum IntegrationOutcome {
-    /// In this commit.
+    /// The histories were integrated, and this commit is the result.
     At(CommitId),
-    /// In a conflict in these files.
+    /// Git found conflicts in these files.
     Conflict(Vec<String>),
-    /// Before it began: one side changed these files, and the other deleted them or may have renamed them.
+    /// Nothing was tried, because one side edited these files and the other deleted them or may have renamed them.
     Gone(Vec<String>),
 }
 
 impl<'a> ScratchWorktree<'a> {
-    /// Checks `commit` out. Call it under the sync lock, since it clears away what a killed sync left.
+    /// Creates a scratch worktree with `commit` checked out. The caller must hold the sync lock, since this also
+    /// removes the worktrees that a killed sync left.
     pub fn at(repo: &'a Repo, commit: &CommitId, deadline: &Deadline) -> Result<Self> {
-        let fixed = SETTINGS.into_iter().chain(repo.missing_identity(deadline)?).map(str::to_owned);
-        let scratch = Self {
-            repo,
-            folder: repo.git_dir.join(format!("{NAME}{:08x}", fastrand::u32(..))),
-            common_dir: repo.vault.join(repo.git().args(["rev-parse", "--git-common-dir"]).line(deadline)?),
-            settings: fixed.chain([merge_driver()]).chain(filters_off(repo, deadline)?).collect(),
-        };
-        scratch.remove_all();
-        let add = scratch.with_settings(repo.git()).args(["worktree", "add", "--quiet", "--detach"]);
-        add.args([&scratch.folder]).args([commit]).bytes(deadline)?;
+        let fallback_identity = repo.missing_identity(deadline)?;
+        let folder = repo.git_dir.join(format!("{NAME}{:08x}", fastrand::u32(..)));
+        let common_dir = repo.vault.join(repo.git().args(["rev-parse", "--git-common-dir"]).line(deadline)?);
+        let mut settings: Vec<_> = SETTINGS.into_iter().chain(fallback_identity).map(str::to_owned).collect();
+        settings.push(merge_driver_setting());
+        settings.extend(settings_to_disable_filters(repo, deadline)?);
+
+        let scratch = Self { repo, folder, common_dir, settings };
+        scratch.remove_scratch_worktrees();
+        let worktree_add =
+            repo.git().settings(&scratch.settings).args(["worktree", "add", "--quiet", "--detach"]);
+        worktree_add.args([&scratch.folder]).args([commit]).bytes(deadline)?;
         Ok(scratch)
     }
 
-    /// Puts `ours` on top of `theirs`, which is checked out, merging notes with our own driver.
+    /// Integrates `ours` with `theirs`, which must be checked out. Notes are merged by our own merge driver.
     ///
-    /// A rebase keeps history straight, but drops what a merge commit added and can trip over an edit
-    /// that was undone later. So it is checked against a merge of the two tips, which wins where they differ.
+    /// A rebase keeps history linear, but drops what a merge commit added and can conflict on an edit that was later
+    /// undone. So both a merge and a rebase are tried, and the merge wins if their files differ.
     pub fn join(
         &self,
         ours: &CommitId,
@@ -74,100 +79,107 @@ impl<'a> ScratchWorktree<'a> {
         commit_lock: &CommitLock,
         deadline: &Deadline,
     ) -> Result<IntegrationOutcome> {
-        let own = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
-        if own.is_empty() {
+        // Each line is the id of a commit that only we have, followed by the ids of its parents.
+        let our_commits = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
+        if our_commits.is_empty() {
             return Ok(IntegrationOutcome::At(theirs.to_owned()));
         }
-        let doubtful = self.repo.doubtful_renames(ours, theirs, body_start, deadline)?;
-        if !doubtful.is_empty() {
-            return Ok(IntegrationOutcome::Gone(doubtful));
+        let uncertain = self.repo.uncertain_renames(ours, theirs, body_start, deadline)?;
+        if !uncertain.is_empty() {
+            return Ok(IntegrationOutcome::Gone(uncertain));
         }
+
         let message = format!("vault: merge\n\n{TRAILER}");
-        let flags = ["--no-ff", "--no-log", "--no-verify-signatures", "--allow-unrelated-histories"];
-        let merged = self.attempt(
-            self.git().args(["merge", "-m", &message]).args(flags),
-            [ours],
-            commit_lock,
-            deadline,
-        )?;
-        let has_merges = own.lines().any(|commit| commit.split(' ').count() > 2);
-        if has_merges || (own.lines().count() > MAX_REPLAYED && matches!(merged, IntegrationOutcome::At(_))) {
+        let merge_flags = ["--no-ff", "--no-log", "--no-verify-signatures", "--allow-unrelated-histories"];
+        let merge = self.git().args(["merge", "-m", &message]).args(merge_flags);
+        let merged = self.run_integration(merge, &[ours], commit_lock, deadline)?;
+        let has_merge_commits = our_commits.lines().any(|ids| ids.split(' ').count() > 2);
+        let is_too_long_to_replay = our_commits.lines().count() > MAX_REPLAYED;
+        if has_merge_commits || (is_too_long_to_replay && matches!(merged, IntegrationOutcome::At(_))) {
             return Ok(merged);
         }
+
         self.git().args(["reset", "--quiet", "--hard"]).bytes(deadline)?;
-        let flags = ["rebase", "--merge", "--no-fork-point", "--reapply-cherry-picks", "--empty=drop"];
-        let rebased = self.attempt(self.git().args(flags), [theirs, ours], commit_lock, deadline)?;
-        Ok(match (&merged, &rebased) {
-            (IntegrationOutcome::At(one), IntegrationOutcome::At(other))
-                if self.repo.differences(Some(one), Some(other), deadline)?.is_empty() =>
-            {
-                rebased
+        let rebase = self.git().args([
+            "rebase",
+            "--merge",
+            "--no-fork-point",
+            "--reapply-cherry-picks",
+            "--empty=drop",
+        ]);
+        let rebased = self.run_integration(rebase, &[theirs, ours], commit_lock, deadline)?;
+        let prefers_rebase = match (&merged, &rebased) {
+            (IntegrationOutcome::At(merge_tip), IntegrationOutcome::At(rebase_tip)) => {
+                self.repo.differences(Some(merge_tip), Some(rebase_tip), deadline)?.is_empty()
             }
-            // Step by step, git can follow a note that was moved and then rewritten.
-            (IntegrationOutcome::Conflict(_), IntegrationOutcome::At(_)) => rebased,
-            _ => merged,
-        })
+            // Commit by commit, git can follow a note that was moved and then rewritten.
+            (IntegrationOutcome::Conflict(_), IntegrationOutcome::At(_)) => true,
+            _ => false,
+        };
+        Ok(if prefers_rebase { rebased } else { merged })
     }
 
-    fn attempt<const N: usize>(
+    /// Runs the merge or rebase command `git` on `commits`. Returns the new HEAD or the conflicted files, and fails if
+    /// git failed for any other reason.
+    fn run_integration(
         &self,
         git: Git,
-        commits: [&CommitId; N],
+        commits: &[&CommitId],
         commit_lock: &CommitLock,
         deadline: &Deadline,
     ) -> Result<IntegrationOutcome> {
         let output =
             git.args(["--quiet", "--no-autostash"]).args(commits).under(commit_lock).run(deadline)?;
         if output.succeeded() {
-            return self
-                .git()
-                .args(["rev-parse", "HEAD"])
-                .line(deadline)
-                .map(|id| IntegrationOutcome::At(CommitId::new(id)));
+            let head = self.git().args(["rev-parse", "HEAD"]).line(deadline)?;
+            return Ok(IntegrationOutcome::At(CommitId::new(head)));
         }
-        let conflicted = self.git().args(["diff", "--name-only", "-z", "--diff-filter=U"]).text(deadline)?;
-        let conflicted: Vec<_> = conflicted.split_terminator('\0').map(str::to_owned).collect();
+        let listing = self.git().args(["diff", "--name-only", "-z", "--diff-filter=U"]).text(deadline)?;
+        let conflicted: Vec<_> = listing.split_terminator('\0').map(str::to_owned).collect();
         if conflicted.is_empty() {
-            Err(failure(&output))
+            Err(git_error(&output))
         } else {
             Ok(IntegrationOutcome::Conflict(conflicted))
         }
     }
 
+    /// Starts a git command in the scratch worktree.
     fn git<'b>(&self) -> Git<'b> {
-        self.with_settings(Git::at(&self.folder).without_maintenance())
+        Git::at(&self.folder).without_maintenance().settings(&self.settings)
     }
 
-    fn with_settings<'b>(&self, git: Git<'b>) -> Git<'b> {
-        self.settings.iter().map(String::as_str).fold(git, Git::setting)
-    }
-
-    fn remove_all(&self) {
-        let ours =
-            fs::read_dir(&self.repo.git_dir).into_iter().flatten().flatten().map(|entry| entry.file_name());
-        for name in ours.filter(|name| name.to_string_lossy().starts_with(NAME)) {
-            let _ = fs::remove_dir_all(self.common_dir.join("worktrees").join(&name));
-            let _ = fs::remove_dir_all(self.repo.git_dir.join(&name));
+    /// Removes every scratch worktree and git's record of it, including those that a killed sync left.
+    fn remove_scratch_worktrees(&self) {
+        let Ok(entries) = fs::read_dir(&self.repo.git_dir) else { return };
+        for entry in entries.flatten() {
+            let name = entry.file_name();
+            if name.to_string_lossy().starts_with(NAME) {
+                let _ = fs::remove_dir_all(self.common_dir.join("worktrees").join(&name));
+                let _ = fs::remove_dir_all(self.repo.git_dir.join(&name));
+            }
         }
     }
 }
 
 impl Drop for ScratchWorktree<'_> {
     fn drop(&mut self) {
-        self.remove_all();
+        self.remove_scratch_worktrees();
     }
 }
 
-fn merge_driver() -> String {
+/// The setting that makes this program's `merge-driver` subcommand git's merge driver.
+fn merge_driver_setting() -> String {
     let program = crate::platform::process::program();
-    // Git gives the driver to a shell, after expanding `%`.
+    // Linux appends " (deleted)" to the path of a replaced executable. Git expands `%` in the driver and then passes it
+    // to a shell, so `%` and `'` are escaped.
     let program =
         program.to_string_lossy().trim_end_matches(" (deleted)").replace('\'', r"'\''").replace('%', "%%");
     format!("merge.hive-vault.driver='{program}' merge-driver -- %O %A %B %P")
 }
 
-/// Merging works on blobs as they are stored, and git-crypt's filter finds no key from another worktree.
-fn filters_off(repo: &Repo, deadline: &Deadline) -> Result<Vec<String>> {
+/// Settings that blank out every configured filter. Merging works on blobs as they are stored, and git-crypt's filter
+/// finds no key from another worktree.
+fn settings_to_disable_filters(repo: &Repo, deadline: &Deadline) -> Result<Vec<String>> {
     let query = ["config", "--name-only", "--get-regexp", r"^filter\..*\.(clean|smudge|process|required)$"];
     let names = repo.git().args(query).run(deadline)?.stdout;
     Ok(String::from_utf8_lossy(&names).lines().map(|name| format!("{name}=")).collect())
