@@ -1,4 +1,4 @@
-//! What needs someone's attention now. It is cheap enough to work out for every briefing.
+//! Finds problems with git and the journal that need someone's attention. This is cheap enough for every briefing.
 
 use std::time::Duration;
 
@@ -7,38 +7,37 @@ use crate::error::Error;
 use crate::vault::PrivateRules;
 use crate::vault::write::journal::{Journal, UnknownRecords};
 
-/// A change that has waited less is simply being committed.
+/// A change counts as late after waiting this long. Before that, it is simply being committed.
 const LATE_AFTER: Duration = Duration::from_secs(2);
 
-/// One thing that is amiss.
+/// A problem that needs someone's attention.
 pub enum Alert {
-    /// The last sync was rolled back. The journal holds these words on it.
+    /// The last sync was rolled back, with this description of the conflict.
     SyncConflict(String),
     /// A newer version has left work in the journal.
     UnknownRecords(UnknownRecords),
-    /// Git is on no branch.
+    /// HEAD is on no branch.
     Detached,
-    /// So many changes are late for their commit.
+    /// `late` changes are overdue for their commit, with the cause if it is known.
     Outbox { late: usize, obstacle: Option<CommitBlocker> },
 }
 
-/// Why changes wait.
+/// Why changes in the outbox are not being committed.
 pub enum CommitBlocker {
-    /// The user's own git work stands in the way.
+    /// The user's own git operation, or a lock on the index, prevents a commit.
     GitIsBusy(Error),
-    /// Git has refused to commit some of them.
+    /// Git has refused to commit some of the changes.
     Refusal,
 }
 
-pub fn of(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
+/// The current alerts for the vault of `journal`. None of them reveals a note that the `private` rules cover.
+pub fn collect(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
     let mut alerts = Vec::new();
     if let Some(conflict) = sync::conflict(journal) {
+        // The stored description names files, which may be private.
         let without_names = "A conflict has rolled the last sync back; `hive-vault status` says more.";
-        alerts.push(Alert::SyncConflict(if private.is_empty() {
-            conflict
-        } else {
-            without_names.to_owned()
-        }));
+        let description = if private.is_empty() { conflict } else { without_names.to_owned() };
+        alerts.push(Alert::SyncConflict(description));
     }
     if let Some(records) = journal.unknown_records() {
         alerts.push(Alert::UnknownRecords(records));
@@ -46,16 +45,27 @@ pub fn of(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
     if journal.repo().is_some_and(|repo| repo.is_detached()) {
         alerts.push(Alert::Detached);
     }
+    alerts.extend(outbox_alert(journal, private));
+    alerts
+}
+
+/// An alert about the changes that are late or that git has refused, if there are any. Changes to private notes do
+/// not count.
+fn outbox_alert(journal: &Journal, private: &PrivateRules) -> Option<Alert> {
     let mut late = journal.pending();
     late.retain(|pending| pending.held || pending.age >= LATE_AFTER);
     late.retain(|pending| !pending.record.paths.first().is_some_and(|path| private.covers_former_path(path)));
-    if !late.is_empty() {
-        let obstacle = match journal.repo().map(|repo| repo.check_ready()) {
-            Some(Err(error)) => Some(CommitBlocker::GitIsBusy(error)),
-            _ if late.iter().any(|pending| pending.held) => Some(CommitBlocker::Refusal),
-            _ => None,
-        };
-        alerts.push(Alert::Outbox { late: late.len(), obstacle });
+    if late.is_empty() {
+        return None;
     }
-    alerts
+    let blocker = if let Some(repo) = journal.repo()
+        && let Err(error) = repo.check_ready()
+    {
+        Some(CommitBlocker::GitIsBusy(error))
+    } else if late.iter().any(|pending| pending.held) {
+        Some(CommitBlocker::Refusal)
+    } else {
+        None
+    };
+    Some(Alert::Outbox { late: late.len(), obstacle: blocker })
 }

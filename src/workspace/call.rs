@@ -1,4 +1,4 @@
-//! What one call to a tool works with.
+//! The context of one tool call: the caller, its session, the deadline and a view of the vault.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -18,31 +18,34 @@ use crate::trackers::Access;
 use crate::vault::write::IdempotencyKey;
 use crate::vault::{NotePath, Project, Section};
 
-/// How long a search waits for the renames in a long history.
-const RENAMES_PATIENCE: Duration = Duration::from_millis(500);
+/// How long a search waits for git to list a file's renames, which is slow in a long history.
+const RENAME_LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
+/// How long a process's first call waits for the write lock, to recover an interrupted change.
+const RECOVERY_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// One call.
+/// The context of one tool call.
 pub struct Call<'a> {
-    /// What the process keeps.
+    /// The state that the process keeps between calls.
     pub workspace: &'a Workspace,
     /// What the calling client has read.
     pub session: &'a Session,
-    /// Who that client is.
+    /// The identity and the settings of the calling client.
     pub caller: &'a Caller,
-    /// Looks for keys in what the call stores.
+    /// Screens the text that the call stores for secrets.
     pub screening: Arc<Screening>,
     /// When the call must be over.
     pub deadline: &'a Deadline,
     pub(super) key: Option<IdempotencyKey>,
+    /// Words the reply to a change, which is stored with the idempotency key.
     pub(super) describe: Describe,
-    /// An error only for the calls that need the vault.
+    /// The vault, or why it cannot be opened. Only the calls that need the vault fail with that error.
     view: Result<View<'a>>,
     /// The slug of the project that the call turned out to be about.
     project: OnceLock<String>,
 }
 
 impl<'a> Call<'a> {
-    /// A call that has not begun.
+    /// Creates a call with a fresh view of the vault and no idempotency key.
     pub fn new(
         workspace: &'a Workspace,
         session: &'a Session,
@@ -63,13 +66,14 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Gets ready to run a tool under this idempotency key.
+    /// Prepares to run a tool with the idempotency `key`. The first call of a process also recovers any interrupted
+    /// change.
     pub fn begin(&mut self, key: Option<IdempotencyKey>) {
         self.key = key;
         // A killed process may have left half a move, which not even a read should see.
         self.workspace.first_call.call_once(|| {
             if let Ok(view) = &self.view {
-                view.open.settle_interrupted_change(Duration::from_millis(200), self.deadline);
+                view.open.settle_interrupted_change(RECOVERY_TIMEOUT, self.deadline);
             }
         });
         if self.is_repeat() {
@@ -77,7 +81,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The same call on the vault as it is now, for what follows a wait. A view keeps what it has once seen.
+    /// A copy of this call with a fresh view of the vault. Use it after a wait, since a view keeps its first snapshot.
     pub fn renewed(&self) -> Self {
         Self {
             key: self.key.clone(),
@@ -86,12 +90,12 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The vault.
+    /// The call's view of the vault, or the error that opening the vault gave.
     pub fn view(&self) -> Result<&View<'a>> {
         self.view.as_ref().map_err(Clone::clone)
     }
 
-    /// The project that `name` means, if a name was given.
+    /// Resolves the project called `name`, and counts the call's usage under it. `None` if no name was given.
     pub fn project(&self, name: Option<&str>) -> Result<Option<Project>> {
         let view = self.view()?;
         let Some(name) = name else { return Ok(None) };
@@ -102,38 +106,40 @@ impl<'a> Call<'a> {
 
     /// The repository of the code that the caller works on, if there is one.
     pub fn checkout(&self) -> Option<Checkout> {
-        Checkout::around(Path::new(self.caller.folder.as_ref()?), self.view().ok()?.root())
+        let working_folder = Path::new(self.caller.folder.as_ref()?);
+        let vault_root = self.view().ok()?.root();
+        Checkout::around(working_folder, vault_root)
     }
 
-    /// The paths in `query`, and those that their files had before in the caller's code, as far as git tells quickly.
+    /// The file paths that `query` mentions, followed by the paths that those files had before they were renamed in the
+    /// caller's repository. Renames that git cannot find quickly are omitted.
     pub fn paths_meant(&self, query: &str) -> Vec<String> {
-        let typed = citation::paths_in(query);
-        let mut paths: Vec<_> = typed.iter().map(ToString::to_string).collect();
-        if !typed.is_empty()
+        let cited_paths = citation::paths_in(query);
+        let mut paths: Vec<_> = cited_paths.iter().map(ToString::to_string).collect();
+        if !cited_paths.is_empty()
             && let Some(checkout) = self.checkout()
         {
-            let deadline = Deadline::after(RENAMES_PATIENCE.min(self.deadline.remaining() / 2));
-            for path in typed {
+            let deadline = Deadline::after(RENAME_LOOKUP_TIMEOUT.min(self.deadline.remaining() / 2));
+            for path in cited_paths {
                 paths.extend(checkout.former_paths(path, &deadline).unwrap_or_default());
             }
         }
         paths
     }
 
-    /// Counts a use of a note towards the briefing of `project`, or of the project that the note is in.
-    pub fn count_use(&self, project: Option<&Project>, path: &NotePath, access: Access) {
+    /// Counts an `access` to the note at `path` in the relevance tracker that ranks briefings. It counts towards
+    /// `named_project` if the note is in it, or else towards the note's own project.
+    pub fn count_use(&self, named_project: Option<&Project>, path: &NotePath, access: Access) {
         let Ok(view) = self.view() else { return };
-        let project = match project {
+        let project = match named_project {
             Some(project) if project.relative(path.as_str()).is_some() => Some(project.clone()),
             _ => view.project_of(path.as_str()),
         };
-        if let Some(project) = project
-            && let Some(relative) = project.relative(path.as_str())
-        {
-            let part = Section::of_file(relative).map_or(relative, |section| section.name());
-            self.workspace.trackers.relevance.touch(&view.tracker_name(&project), part, access);
-            let _ = self.project.set(project.slug);
-        }
+        let Some(project) = project else { return };
+        let Some(relative_path) = project.relative(path.as_str()) else { return };
+        let section_or_path = Section::of_file(relative_path).map_or(relative_path, |section| section.name());
+        self.workspace.trackers.relevance.touch(&view.tracker_name(&project), section_or_path, access);
+        let _ = self.project.set(project.slug);
     }
 
     /// The slug that the call's usage is counted under; empty if it was about no project.
@@ -141,7 +147,7 @@ impl<'a> Call<'a> {
         self.project.get().map_or("", String::as_str)
     }
 
-    /// Whether a change has been made under this call's key.
+    /// Whether a change has already been made with this call's idempotency key.
     pub fn is_repeat(&self) -> bool {
         match (&self.key, &self.view) {
             (Some(key), Ok(view)) => view.open.journal().knows(key),

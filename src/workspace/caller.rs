@@ -1,4 +1,5 @@
-//! Who makes a call. A relay sends this along, so that the daemon answers as the relay itself would.
+//! The identity and the settings of a calling client. A relay sends them along, so that the daemon answers as the relay
+//! itself would.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,44 +11,45 @@ const MAX_NAME_CHARS: usize = 100;
 /// What differs between the clients of one vault.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Caller {
-    /// Its name and session.
+    /// The client's name and session.
     pub author: Author,
-    /// What becomes of a key in its changes.
+    /// How secrets in the client's changes are treated.
     pub secrets: SecretsMode,
-    /// The folder that it works in, if that is known.
+    /// The client's working folder, if it is known.
     pub folder: Option<String>,
 }
 
 impl Caller {
-    /// The client called `client`, in the session with the id `session`.
+    /// The client called `client`, in the session with the id `session`. Both names are sanitized.
     pub fn new(config: &Config, client: &str, session: &str) -> Self {
-        Self {
-            author: Author { client: client.to_owned(), session: session.to_owned() },
-            secrets: config.secrets,
-            folder: config.working_folder.clone(),
-        }
-        .tamed()
+        let author = Author { client: client.to_owned(), session: session.to_owned() };
+        Self { author, secrets: config.secrets, folder: config.working_folder.clone() }.tamed()
     }
 
-    /// The person, or the script, that runs a command.
+    /// The person or script that runs a command: in the configured client session, or else in a new one.
     pub fn at_command_line(config: &Config) -> Self {
-        Self::new(config, "command line", &config.client_session.clone().unwrap_or_else(Self::new_session_id))
+        let session = config.client_session.clone().unwrap_or_else(Self::new_session_id);
+        Self::new(config, "command line", &session)
     }
 
-    /// An id for a session whose client gave none. It cannot be taken for a commit's.
+    /// A random id for a session whose client gave none. Its `s-` prefix keeps it from being mistaken for a commit id.
     pub fn new_session_id() -> String {
         format!("s-{:010x}", (fastrand::u64(..) ^ u64::from(std::process::id())) & 0xff_ffff_ffff)
     }
 
-    /// The same caller under names that can stand in a trailer, a reply and a command line.
+    /// Sanitizes the client's name and the session's id, so that they are safe in a trailer, a reply and a command
+    /// line.
     pub fn tamed(mut self) -> Self {
-        let Author { client, session } = &self.author;
-        let tame = |name: &str, others: &str| -> String {
-            let keep = |c: char| if c.is_alphanumeric() || others.contains(c) { c } else { '_' };
-            let name = if name.trim().is_empty() { "unknown" } else { name.trim() };
-            name.chars().take(MAX_NAME_CHARS).map(keep).collect()
-        };
-        self.author = Author { client: tame(client, " -.@/"), session: tame(session, "-.") };
+        self.author.client = sanitize_name(&self.author.client, " -.@/");
+        self.author.session = sanitize_name(&self.author.session, "-.");
         self
     }
+}
+
+/// Trims and shortens `name`, and replaces with `_` each character that is neither alphanumeric nor in
+/// `allowed_punctuation`. A blank name becomes "unknown".
+fn sanitize_name(name: &str, allowed_punctuation: &str) -> String {
+    let name = if name.trim().is_empty() { "unknown" } else { name.trim() };
+    let sanitize = |c: char| if c.is_alphanumeric() || allowed_punctuation.contains(c) { c } else { '_' };
+    name.chars().take(MAX_NAME_CHARS).map(sanitize).collect()
 }

@@ -1,7 +1,7 @@
-//! What surrounds every change: the locks, the idempotency key, the client's session and the commit.
+//! Wraps every change to notes in the locks, the idempotency check, the session's read tracking and the commit.
 //!
-//! A tool hands the [`Writer`] an [`PlannedEdit`], or a [`Rewrite`] of one note, and gets [`AppliedEdit`] once that is on
-//! disk. [`change`] then waits for the commit and returns [`ChangeResult`], from which the reply is made.
+//! A tool hands the [`Writer`] a [`PlannedEdit`], or a [`Rewrite`] of one note, and gets an [`AppliedEdit`] once that
+//! is on disk. [`change`] then waits for the commit and returns a [`ChangeResult`], from which the reply is made.
 
 use std::borrow::Cow;
 
@@ -19,103 +19,113 @@ use crate::vault::{self, Note, NotePath, Project};
 pub enum CommitMode {
     /// Before the call answers.
     Now,
-    /// Whenever someone commits the whole vault.
+    /// Whenever someone next commits the whole vault.
     Later,
 }
 
-/// A change that is on disk.
+/// The result of a change that is on disk.
 pub struct ChangeResult {
-    /// Which call made it, and what it did.
+    /// Which call made the change, and what it did.
     pub origin: Origin,
-    /// The notes whose links should have followed, and could not.
+    /// The notes whose links should have been updated after a move, and could not be.
     pub unfollowed: Vec<String>,
-    /// Whether it is in git.
+    /// Whether the change is committed.
     pub commit: CommitStatus,
 }
 
 /// Which call made a change.
 pub enum Origin {
-    /// This call made it.
+    /// This call made the change.
     ThisCall(Box<ChangeReport>),
-    /// An earlier call with the same idempotency key made it, and was told this.
+    /// An earlier call with the same idempotency key made the change, and got this reply.
     EarlierCall(String),
 }
 
 /// What a tool wants to happen to some notes.
 pub struct PlannedEdit {
-    /// In order. The first is the note that the edit is about.
+    /// The changes, in order. The first is to the note that the edit is about.
     pub changes: Vec<Change>,
-    /// What that amounts to.
+    /// What the changes amount to, for the commit's subject and the reply.
     pub summary: Summary,
 }
 
 /// What a tool wants one note's text to be.
 pub struct Rewrite {
-    /// All of it.
+    /// The note's whole new text.
     pub text: String,
-    /// What that amounts to.
+    /// What the new text amounts to, for the commit's subject and the reply.
     pub summary: Summary,
 }
 
 /// Proof that a [`Writer`] has carried out an edit.
-pub struct AppliedEdit(Applied, ChangeReport);
+pub struct AppliedEdit {
+    applied: Applied,
+    report: ChangeReport,
+}
 
-/// A call that holds the write lock.
+/// Applies edits for a call that holds the write lock.
 pub struct Writer<'a> {
     call: &'a Call<'a>,
     project: Option<&'a Project>,
     lock: WriteLock<'a>,
-    terms: ApplyOptions,
+    options: ApplyOptions,
 }
 
 impl AppliedEdit {
-    /// What happened to the files that are not private.
+    /// The applied changes to files that are not private.
     pub fn changes(&self) -> &[Change] {
-        &self.0.changes
+        &self.applied.changes
     }
 
-    /// The text that the edit gave its first note.
+    /// The new text of the edit's first note. Empty if the first change wrote no note.
     pub fn text(&self) -> Cow<'_, str> {
-        self.0.changes.first().and_then(Change::new_note).map_or(Cow::Borrowed(""), Note::text)
+        match self.applied.changes.first().and_then(Change::new_note) {
+            Some(note) => note.text(),
+            None => Cow::Borrowed(""),
+        }
     }
 }
 
 impl CommitMode {
-    /// From a tool's `commit` argument.
+    /// Interprets a tool's optional `commit` argument. Only an explicit `false` defers the commit.
     pub fn from_argument(commit: Option<bool>) -> Self {
         if commit == Some(false) { Self::Later } else { Self::Now }
     }
 }
 
-/// Runs `make` under the write lock, unless the call's key says that it has run, and waits for the commit.
-/// `project` is the one that the caller named.
+/// Runs `edit` under the write lock and waits for the commit. If the call's idempotency key has been used before,
+/// `edit` is skipped and the earlier change is returned. `project` is the one that the caller named.
 pub fn change(
     call: &Call,
     project: Option<&Project>,
     commit: CommitMode,
-    make: impl FnOnce(&Writer) -> Result<AppliedEdit>,
+    edit: impl FnOnce(&Writer) -> Result<AppliedEdit>,
 ) -> Result<ChangeResult> {
-    let (applied, origin) = write_once(call, project, commit, make)?;
+    let (applied, origin) = write_once(call, project, commit, edit)?;
     await_commit(call, applied, origin, commit)
 }
 
-/// As [`change`], for an edit of several notes. No commit runs while it lands, since one could take half of it.
+/// Like [`change`], for an edit of several notes. It also holds the commit lock while writing, so that no commit can
+/// take half of the edit.
 pub fn change_many(
     call: &Call,
     project: Option<&Project>,
     commit: CommitMode,
-    make: impl FnOnce(&Writer) -> Result<AppliedEdit>,
+    edit: impl FnOnce(&Writer) -> Result<AppliedEdit>,
 ) -> Result<ChangeResult> {
-    let (view, patience) = (call.view()?, call.workspace.config.lock_timeout);
-    // Such an edit needs the catalog, which is warmed first so that no lock is held through a cold start.
-    view.open.snapshot(call.deadline)?;
-    let commit_lock = view.open.repo().map(|repo| repo.commit_lock(patience, call.deadline)).transpose()?;
-    let (applied, origin) = write_once(call, project, commit, make)?;
+    let open = &call.view()?.open;
+    // Such an edit needs the catalog, which is loaded first so that no lock is held through a cold start.
+    open.snapshot(call.deadline)?;
+    let commit_lock = match open.repo() {
+        Some(repo) => Some(repo.commit_lock(call.workspace.config.lock_timeout, call.deadline)?),
+        None => None,
+    };
+    let (applied, origin) = write_once(call, project, commit, edit)?;
     drop(commit_lock);
     await_commit(call, applied, origin, commit)
 }
 
-/// The change that an earlier call made under this call's key, if there was one.
+/// The change that an earlier call made with this call's idempotency key, if there was one.
 pub fn earlier_change(call: &Call) -> Result<Option<ChangeResult>> {
     if !call.is_repeat() {
         return Ok(None);
@@ -125,7 +135,7 @@ pub fn earlier_change(call: &Call) -> Result<Option<ChangeResult>> {
     change(call, None, CommitMode::Now, |_| Err(expired)).map(Some)
 }
 
-/// Commits everything in the vault. The result tells nothing of private files.
+/// Commits everything in the vault with `message`. The result omits private files.
 pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
     let Some(committer) = call.view()?.open.committer(call.deadline) else {
         return Err(Error::refused(
@@ -134,9 +144,9 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
         ));
     };
     let private = committer.vault.private();
-    let WholeCommit { mut made, mut withheld } = committer
-        .commit_everything(&call.screening.text(message)?)
-        .map_err(|error| private.discreet(error))?;
+    let message = call.screening.text(message)?;
+    let WholeCommit { mut made, mut withheld } =
+        committer.commit_everything(&message).map_err(|error| private.discreet(error))?;
     if let Some((_, paths)) = &mut made {
         paths.retain(|path| !committer.vault.is_or_was_private(path));
     }
@@ -144,100 +154,109 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
     Ok(WholeCommit { made: made.filter(|(_, paths)| !paths.is_empty()), withheld })
 }
 
-/// Commits the changes that a killed process left waiting, unless another process is at it.
+/// Commits the changes that a killed process left in the outbox, unless another process is already doing so.
 pub fn commit_leftovers(call: &Call) -> Result<()> {
     call.workspace.config.check_writable()?;
-    call.view()?
-        .open
-        .committer(call.deadline)
-        .map_or(Ok(()), |committer| committer.reconcile(RetryPolicy::Leave))
+    let Some(committer) = call.view()?.open.committer(call.deadline) else { return Ok(()) };
+    committer.reconcile(RetryPolicy::Leave)
 }
 
+/// Takes the write lock and runs `edit`, unless a change with the call's idempotency key has already been applied.
+/// Returns the applied change, and which call made it.
 fn write_once(
     call: &Call,
     project: Option<&Project>,
     commit: CommitMode,
-    make: impl FnOnce(&Writer) -> Result<AppliedEdit>,
+    edit: impl FnOnce(&Writer) -> Result<AppliedEdit>,
 ) -> Result<(Applied, Origin)> {
     let config = &call.workspace.config;
     config.check_writable()?;
     let lock = call.view()?.open.write_lock(config.lock_timeout, call.deadline)?;
-    let terms = ApplyOptions { commit: commit == CommitMode::Now, key: call.key.clone() };
-    if let Some((earlier, reply)) = lock.repeat(&terms)? {
+    let options = ApplyOptions { commit: commit == CommitMode::Now, key: call.key.clone() };
+    if let Some((earlier, reply)) = lock.repeat(&options)? {
         call.deadline.inherit_change();
         return Ok((earlier, Origin::EarlierCall(reply)));
     }
-    let AppliedEdit(applied, done) = make(&Writer { call, project, lock, terms })?;
-    Ok((applied, Origin::ThisCall(Box::new(done))))
+    let AppliedEdit { applied, report } = edit(&Writer { call, project, lock, options })?;
+    Ok((applied, Origin::ThisCall(Box::new(report))))
 }
 
-fn await_commit(call: &Call, applied: Applied, origin: Origin, commit: CommitMode) -> Result<ChangeResult> {
+/// Waits for the commit of the `applied` change, if it is in the outbox, and builds the call's result.
+fn await_commit(call: &Call, applied: Applied, origin: Origin, mode: CommitMode) -> Result<ChangeResult> {
     // The client's next change may start now, and share this commit.
     call.deadline.let_next_change_start();
     let commit = match (call.view()?.open.committer(call.deadline), &applied.ticket) {
         (Some(committer), Some(ticket)) => committer.await_commit(&applied, ticket)?,
-        (Some(_), None) if commit == CommitMode::Now => CommitStatus::OutboxUnwritable,
+        // A change has no ticket if it is not in the outbox.
+        (Some(_), None) if mode == CommitMode::Now => CommitStatus::OutboxUnwritable,
         (Some(_), None) => CommitStatus::NotWanted,
         (None, _) => CommitStatus::NoRepository,
     };
     Ok(ChangeResult { origin, unfollowed: applied.unfollowed, commit })
 }
 
+/// Whether `change` writes a note with exactly the contents that it already has.
+fn is_no_op(change: &Change) -> bool {
+    matches!(change, Change::Put { old, new, .. } if old.as_ref() == Some(new))
+}
+
 impl Writer<'_> {
-    /// The note that is about to be changed, or `None` if there is none yet.
+    /// Reads the note that is about to be changed, once any save in progress has ended. `None` if it does not exist.
     pub fn read(&self, path: &NotePath) -> Result<Option<Note>> {
         path.check_is_note()?;
         path.read_when_saved()
     }
 
-    /// Carries out the edit that `work_out` makes. It is asked again if an editor saves meanwhile.
-    pub fn apply(&self, mut work_out: impl FnMut() -> Result<PlannedEdit>) -> Result<AppliedEdit> {
-        let (applied, done) = self.lock.apply(&self.terms, || {
-            let PlannedEdit { changes, summary } = work_out()?;
+    /// Applies the edit that `plan` returns. `plan` is called again if an editor saves one of the notes meanwhile.
+    pub fn apply(&self, mut plan: impl FnMut() -> Result<PlannedEdit>) -> Result<AppliedEdit> {
+        let (applied, report) = self.lock.apply(&self.options, || {
+            let PlannedEdit { changes, summary } = plan()?;
             self.call.view()?.check_private_unmoved()?;
-            let (message, attribution) = (summary.message(), self.attribution(&changes, &summary)?);
-            let done = ChangeReport {
+            let message = summary.message();
+            let attribution = self.attribution(&changes, &summary)?;
+            let report = ChangeReport {
                 summary,
-                changed_nothing: changes.iter().all(
-                    |change| matches!(change, Change::Put { old, new, .. } if old.as_ref() == Some(new)),
-                ),
+                changed_nothing: changes.iter().all(is_no_op),
                 outside: self.outside_project(&changes),
                 screened: self.call.screening.outcome(),
             };
-            Ok((ChangeSet { changes, message, attribution, reply: (self.call.describe)(&done) }, done))
+            let reply = (self.call.describe)(&report);
+            Ok((ChangeSet { changes, message, attribution, reply }, report))
         })?;
-        Ok(AppliedEdit(applied, done))
+        Ok(AppliedEdit { applied, report })
     }
 
-    /// Removes the folders that the moves of `landed` have left empty.
-    pub fn remove_emptied_folders(&self, landed: &AppliedEdit) {
-        for change in landed.changes() {
+    /// Removes the folders that the moves of `applied_edit` have left empty.
+    pub fn remove_emptied_folders(&self, applied_edit: &AppliedEdit) {
+        for change in applied_edit.changes() {
             if let Change::Move { from, .. } | Change::MoveFolder { from, .. } = change {
                 self.lock.remove_empty_folders_above(from);
             }
         }
     }
 
-    /// Gives the note at `path` the text that `work_out` makes of its text, which is `None` if there is no note.
+    /// Replaces the text of the note at `path` with what `plan` returns, and records that the client knows the new
+    /// text. `plan` gets the current text, or `None` if the note does not exist, and may be called more than once.
     pub fn rewrite(
         &self,
         path: &NotePath,
-        mut work_out: impl FnMut(Option<&str>) -> Result<Rewrite>,
+        mut plan: impl FnMut(Option<&str>) -> Result<Rewrite>,
     ) -> Result<AppliedEdit> {
-        let (mut old_text, mut new_text) = (None, String::new());
-        let landed = self.apply(|| {
+        // These keep the texts of the last attempt, which is the one that gets applied.
+        let mut old_text = None;
+        let mut new_text = String::new();
+        let applied_edit = self.apply(|| {
             let note = self.read(path)?;
             let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
-            let Rewrite { text, summary } = work_out(old)?;
+            let Rewrite { text, summary } = plan(old)?;
             let text = self.call.screening.note(old.unwrap_or_default(), text)?;
             write::check_frontmatter(old.unwrap_or_default(), &text)?;
             if note.is_none() {
-                self.call.screening.check_path(path.as_str())?;
-                path.check_new_names()?;
-                self.call.view()?.check_hides_no_section(path, None)?;
+                self.check_new_note_path(path)?;
             }
             let change = Change::put(path, note.as_ref(), Note::with_text(note.as_ref(), &text));
-            (old_text, new_text) = (old.map(str::to_owned), text);
+            old_text = old.map(str::to_owned);
+            new_text = text;
             Ok(PlannedEdit { changes: vec![change], summary })
         })?;
         let reads = &self.call.session.reads;
@@ -246,9 +265,17 @@ impl Writer<'_> {
             None => reads.saw(path, &new_text, &(0..new_text.len())),
         }
         self.call.count_use(self.project, path, Access::Write);
-        Ok(landed)
+        Ok(applied_edit)
     }
 
+    /// Refuses a new note whose `path` contains a secret, has an unusable name, or would hide a section's note.
+    fn check_new_note_path(&self, path: &NotePath) -> Result<()> {
+        self.call.screening.check_path(path.as_str())?;
+        path.check_new_names()?;
+        self.call.view()?.check_hides_no_section(path, None)
+    }
+
+    /// Builds the commit trailer for `changes`, omitting private notes. `None` if no note is left to record.
     fn attribution(&self, changes: &[Change], summary: &Summary) -> Result<Option<Attribution>> {
         let open = &self.call.view()?.open;
         let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
@@ -269,13 +296,15 @@ impl Writer<'_> {
         }))
     }
 
+    /// The path of the first change, if it lies outside the project that the caller named. For a move, the destination
+    /// is checked first and then the source.
     fn outside_project(&self, changes: &[Change]) -> Option<OutsideProject> {
         let project = self.project?;
-        let places = match changes.first()? {
+        let paths = match changes.first()? {
             Change::Move { from, to } => vec![to, from],
             change => vec![change.path()],
         };
-        let path = places.into_iter().find(|place| !vault::is_under(place.as_str(), &project.folder))?;
+        let path = paths.into_iter().find(|path| !vault::is_under(path.as_str(), &project.folder))?;
         Some(OutsideProject { path: path.clone(), project: project.slug.clone() })
     }
 }

@@ -1,4 +1,4 @@
-//! The one handle that owns the settings and all that is worth keeping between calls.
+//! The [`Workspace`], which owns the settings and everything that a process keeps between calls.
 
 use std::sync::{Arc, Once};
 use std::time::Duration;
@@ -13,34 +13,35 @@ use crate::trackers::Trackers;
 use crate::vault::catalog::Catalog;
 use crate::worker::Workers;
 
-/// One for each process. The vault can appear, move or get a repository at any time, so each call or
-/// background job opens it afresh, as an `OpenVault`.
+/// The state of one process. It does not hold the vault, which can appear, move or get a repository at any time: each
+/// call or background job opens it afresh, as an `OpenVault`.
 pub struct Workspace {
     /// The settings.
     pub config: Config,
     /// The model providers.
     pub workers: Arc<Workers>,
-    /// What has been learnt from use.
+    /// The stored statistics of use and cost.
     pub trackers: Trackers,
     /// How long this process's calls have taken.
     pub telemetry: Telemetry,
     pub(super) catalog: Arc<Catalog>,
     pub(super) index: Arc<Index>,
-    pub(super) meaning: Arc<SemanticSearch>,
+    pub(super) semantic: Arc<SemanticSearch>,
     pub(super) activity: ActivityCache,
     pub(super) edits: EditsCache,
     pub(super) dates: NoteDates,
+    /// Lets only the process's first call recover an interrupted change.
     pub(super) first_call: Once,
 }
 
 impl Workspace {
-    /// Opens nothing yet.
+    /// Creates the workspace, without opening any file yet.
     pub fn new(config: Config) -> Arc<Self> {
         let workers = Arc::new(Workers::new(&config));
         Arc::new(Self {
             catalog: Catalog::new(config.cache_dir.clone(), search::prepare, config.watch()),
             index: Arc::default(),
-            meaning: SemanticSearch::new(config.embed(), Arc::clone(&workers)),
+            semantic: SemanticSearch::new(config.embed(), Arc::clone(&workers)),
             workers,
             trackers: Trackers::new(&config),
             activity: ActivityCache::default(),
@@ -52,7 +53,7 @@ impl Workspace {
         })
     }
 
-    /// Stores what the trackers still hold, waiting briefly.
+    /// Writes the trackers' buffered counts to disk, waiting only briefly.
     pub fn flush(&self) {
         self.trackers.flush(Duration::from_millis(60));
     }

@@ -1,5 +1,5 @@
-//! What hooks have done in each session. Every event has a process of its own, so this is all that they remember.
-//! It holds no text of a note or a prompt.
+//! Stores what hooks have done in each session. Every event runs in a process of its own, so these files are all that
+//! hooks remember. They hold no text of a note or a prompt.
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
@@ -9,22 +9,23 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
-use super::session::{HookRead, file_name};
+use super::session::{HookRead, hashed_file_name};
 use crate::config::Config;
 use crate::deadline::FileLock;
 use crate::error::{IoContext, Result};
 use crate::logging::LogError;
 use crate::platform::files;
 
-/// How long all that hooks keep is kept.
+/// How long the hooks' files are kept.
 pub const KEPT_FOR: Duration = Duration::from_secs(14 * 86_400);
-/// In a vault's folder, beside that of the sessions.
+/// The subfolder of a vault's state folder that holds the assistant's last messages.
 pub(super) const LAST_WORDS_FOLDER: &str = "last-words";
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
-const SHOWINGS_FOLDER: &str = "shown";
-/// In a session's folder. It names the folder of the session that took its place in the same client.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
+/// The subfolder of a session's folder that holds the [`HookRead`]s which the server has not loaded yet.
+const READS_FOLDER: &str = "shown";
+/// The file in a session's folder that names the folder of the session which replaced it in the same client.
 const SUCCESSOR_FILE: &str = "successor";
-/// In a vault's folder. It has a file for each client's process, which names the folder of its latest session.
+/// The subfolder of a vault's state folder with a file for each client process, naming its latest session's folder.
 const CLIENTS_FOLDER: &str = "clients";
 const EVENTS_FILE: &str = "events.jsonl";
 
@@ -44,72 +45,77 @@ pub enum TriggerKind {
     Stop,
 }
 
-/// One event. It is a stored format, and a line that cannot be read is skipped.
+/// One event in a session's log. It is a stored format, and a line that cannot be parsed is skipped.
 #[derive(Serialize, Deserialize)]
 pub struct LoggedEvent {
-    /// In seconds since 1970.
+    /// When the event happened, in seconds since 1970.
     pub time: i64,
-    /// What had happened.
+    /// What triggered the hook.
     pub occasion: TriggerKind,
     /// The hash of the event as it was sent.
     pub fingerprint: u64,
     /// The hash of each text that was offered. Empty if the hook kept silent.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub offered: Vec<u64>,
-    /// Whether the model has lost what it was given before.
+    /// Whether the model has lost the context that it was given before this event.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub begins_anew: bool,
-    /// The subagent that it happened in.
+    /// The subagent in which the event happened, if any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
 }
 
-/// The log of one session. Hooks that run at once take turns with it.
+/// The locked event log of one session. Hooks that run at the same time take turns with it.
 pub struct HookState {
     folder: PathBuf,
-    _turn: FileLock,
+    _lock: FileLock,
 }
 
 impl HookState {
-    /// That of the caller's session.
+    /// Opens and locks the log of the caller's session, creating its folder if needed.
     pub fn open(call: &Call) -> Result<Self> {
         let folder = session_folder(call)?;
         files::create_private_folder(&folder).cannot("keep the hooks' log")?;
-        let _turn = FileLock::take(&folder.join("lock"), "hook", LOCK_PATIENCE, call.deadline)?;
-        Ok(Self { folder, _turn })
+        let _lock = FileLock::take(&folder.join("lock"), "hook", LOCK_TIMEOUT, call.deadline)?;
+        Ok(Self { folder, _lock })
     }
 
-    /// Its events, oldest first.
+    /// The session's events, oldest first.
     pub fn events(&self) -> Vec<LoggedEvent> {
-        events_in(&self.folder)
+        read_events(&self.folder)
     }
 
-    /// Leaves what the hook's `call` has shown of notes for the server of its session.
+    /// Saves which lines of notes the hook's `call` has shown, for the session's server to load.
     pub fn leave_showings(&self, call: &Call) {
-        for (number, showing) in call.session.reads.take_showings().iter().enumerate() {
+        for (number, read) in call.session.reads.take_hook_reads().iter().enumerate() {
+            // The names sort by time, which is the order in which the server must apply the reads.
             let name = format!("{:020}-{number}.json", jiff::Timestamp::now().as_microsecond());
-            if let Ok(bytes) = serde_json::to_vec(showing) {
-                store_or_log(&self.folder.join(SHOWINGS_FOLDER).join(name), &bytes);
+            if let Ok(bytes) = serde_json::to_vec(read) {
+                store_or_log(&self.folder.join(READS_FOLDER).join(name), &bytes);
             }
         }
     }
 
-    /// Notes that this session has started in its client's process, `is_first` or after another. After `/clear`, hooks get a
-    /// new session's id and the server keeps the old one, so that must lead to the new one.
+    /// Records this session as the latest of its client process. Unless it `is_first` in that process, it is also
+    /// recorded as the previous session's successor: after `/clear`, hooks get a new session id while the server keeps
+    /// the old one.
     pub fn link_to_earlier_session(&self, call: &Call, is_first: bool) {
         let _ = fs::remove_file(self.folder.join(SUCCESSOR_FILE));
-        let (Some(process), Ok(vault)) = (&call.workspace.config.client_process, vault_folder(call)) else {
-            return;
-        };
-        let (latest, own) =
-            (vault.join(CLIENTS_FOLDER).join(file_name(process)), file_name(&call.caller.author.session));
-        if !is_first && let Some(earlier) = files::read_settings(&latest).filter(|earlier| *earlier != own) {
-            store_or_log(&self.folder.with_file_name(earlier).join(SUCCESSOR_FILE), own.as_bytes());
+        let Some(process) = &call.workspace.config.client_process else { return };
+        let Ok(vault) = vault_folder(call) else { return };
+        let latest_session_file = vault.join(CLIENTS_FOLDER).join(hashed_file_name(process));
+        let this_session = hashed_file_name(&call.caller.author.session);
+        if !is_first
+            && let Some(previous_session) = files::read_settings(&latest_session_file)
+            && previous_session != this_session
+        {
+            let previous_folder = self.folder.with_file_name(previous_session);
+            store_or_log(&previous_folder.join(SUCCESSOR_FILE), this_session.as_bytes());
         }
-        store_or_log(&latest, own.as_bytes());
+        store_or_log(&latest_session_file, this_session.as_bytes());
     }
 
-    /// Adds an event.
+    /// Appends `event` to the session's log.
     pub fn add(&self, event: &LoggedEvent) -> Result<()> {
         let append = || {
             // The line break comes first, so that a line that a kill cut short spoils no other.
@@ -124,78 +130,98 @@ impl HookState {
     }
 }
 
-/// Counts what hooks have shown the caller as read by it, so that `replace` overwrites nothing that it has not seen.
+/// Loads the lines that hooks have shown the caller into its session's reads, and deletes their files. `replace` can
+/// then tell what the caller has not seen.
 pub fn take_in_showings(call: &Call) {
-    let (mut next, mut sessions) = (session_folder(call).ok(), Vec::new());
-    while let Some(session) = next.filter(|session| !sessions.contains(session)) {
-        next = files::read_settings(&session.join(SUCCESSOR_FILE)).map(|name| session.with_file_name(name));
-        sessions.push(session);
+    let mut read_files = Vec::new();
+    for session in session_and_successors(call) {
+        read_files.extend(files::children(&session.join(READS_FOLDER)));
     }
-    let mut left: Vec<_> =
-        sessions.iter().flat_map(|session| files::children(&session.join(SHOWINGS_FOLDER))).collect();
-    left.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
-    for file in left.iter().filter(|file| file.extension().is_some_and(|extension| extension == "json")) {
-        if let Some(showing) =
-            fs::read(file).ok().and_then(|bytes| serde_json::from_slice::<HookRead>(&bytes).ok())
+    read_files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
+    // The names start with a timestamp, so this puts the oldest first.
+    read_files.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
+    for file in read_files {
+        if let Ok(bytes) = fs::read(&file)
+            && let Ok(read) = serde_json::from_slice::<HookRead>(&bytes)
         {
-            call.session.reads.was_shown(showing);
+            call.session.reads.record_hook_read(read);
         }
         let _ = fs::remove_file(file);
     }
 }
 
-/// The events of the caller's session, for a reader that adds none.
+/// The folder of the caller's session, followed by those of the sessions that succeeded it. A cycle ends the list.
+fn session_and_successors(call: &Call) -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    let mut next = session_folder(call).ok();
+    while let Some(folder) = next
+        && !folders.contains(&folder)
+    {
+        next = files::read_settings(&folder.join(SUCCESSOR_FILE)).map(|name| folder.with_file_name(name));
+        folders.push(folder);
+    }
+    folders
+}
+
+/// The events of the caller's session, read without taking the log's lock.
 pub fn events_of_session(call: &Call) -> Result<Vec<LoggedEvent>> {
-    Ok(events_in(&session_folder(call)?))
+    Ok(read_events(&session_folder(call)?))
 }
 
-/// The events of each session on the vault at `root` that is still kept.
+/// The events of each stored session on the vault at `root`.
 pub fn all_sessions(config: &Config, root: &Path) -> impl Iterator<Item = Vec<LoggedEvent>> {
-    files::children(&folder_of(config, root).join("sessions")).map(|session| events_in(&session))
+    files::children(&state_folder(config, root).join("sessions")).map(|session| read_events(&session))
 }
 
-/// Removes what hooks have kept for too long, for every vault.
+/// Removes the hooks' expired files, for every vault.
 pub fn prune(config: &Config) {
     for vault in files::children(&config.data_dir.join("hooks")) {
         for project in files::children(&vault.join(LAST_WORDS_FOLDER)) {
-            for words in files::children(&project).filter(|words| files::age(words) > KEPT_FOR) {
-                let _ = fs::remove_file(words);
-            }
+            remove_expired_files(&project);
         }
-        for client in
-            files::children(&vault.join(CLIENTS_FOLDER)).filter(|client| files::age(client) > KEPT_FOR)
-        {
-            let _ = fs::remove_file(client);
-        }
+        remove_expired_files(&vault.join(CLIENTS_FOLDER));
         for session in files::children(&vault.join("sessions")) {
-            if files::age(&session) > KEPT_FOR
-                && files::children(&session).all(|file| files::age(&file) > KEPT_FOR)
-            {
+            if is_expired(&session) && files::children(&session).all(|file| is_expired(&file)) {
                 let _ = fs::remove_dir_all(session);
             }
         }
     }
 }
 
-/// Where hooks keep what they know of the caller's vault.
-pub(super) fn vault_folder(call: &Call) -> Result<PathBuf> {
-    Ok(folder_of(&call.workspace.config, call.view()?.root()))
+/// Removes the expired files that are directly in `folder`.
+fn remove_expired_files(folder: &Path) {
+    for file in files::children(folder).filter(|file| is_expired(file)) {
+        let _ = fs::remove_file(file);
+    }
 }
 
+fn is_expired(path: &Path) -> bool {
+    files::age(path) > KEPT_FOR
+}
+
+/// The folder that holds the hooks' state for the caller's vault.
+pub(super) fn vault_folder(call: &Call) -> Result<PathBuf> {
+    Ok(state_folder(&call.workspace.config, call.view()?.root()))
+}
+
+/// Writes `bytes` to a `file` that only the user can read. A failure is logged and otherwise ignored.
 fn store_or_log(file: &Path, bytes: &[u8]) {
     let stored = files::put_private(file, bytes).cannot(format!("write {}", file.display()));
     stored.ok_or_log("the server will not learn what a hook showed");
 }
 
-fn folder_of(config: &Config, root: &Path) -> PathBuf {
-    config.data_dir.join("hooks").join(file_name(&root.to_string_lossy()))
+/// The folder that holds the hooks' state for the vault at `root`.
+fn state_folder(config: &Config, root: &Path) -> PathBuf {
+    config.data_dir.join("hooks").join(hashed_file_name(&root.to_string_lossy()))
 }
 
+/// The folder that holds the hooks' state for the caller's session.
 fn session_folder(call: &Call) -> Result<PathBuf> {
-    Ok(vault_folder(call)?.join("sessions").join(file_name(&call.caller.author.session)))
+    Ok(vault_folder(call)?.join("sessions").join(hashed_file_name(&call.caller.author.session)))
 }
 
-fn events_in(session: &Path) -> Vec<LoggedEvent> {
+/// Reads the event log in the folder `session`, oldest first. Lines that cannot be parsed are skipped.
+fn read_events(session: &Path) -> Vec<LoggedEvent> {
     let bytes = fs::read(session.join(EVENTS_FILE)).unwrap_or_default();
     bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }

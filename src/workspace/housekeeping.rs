@@ -1,4 +1,4 @@
-//! What a server does between calls: trackers, the outbox, git's upkeep and old files.
+//! A server's background jobs: flushing the trackers, committing the outbox, syncing, and cleaning up.
 
 use std::sync::Arc;
 use std::thread;
@@ -14,50 +14,59 @@ use crate::error::Result;
 use crate::logging;
 use crate::vault::write::displaced::DisplacedStore;
 
-const FLUSH_EVERY: Duration = Duration::from_secs(1);
-const RECONCILE_EVERY: Duration = Duration::from_secs(5);
-/// A commit that git refused is tried less and less often, down to this: signing may prompt each time.
-const SLOWEST_RETRY: Duration = Duration::from_secs(600);
-const UPKEEP_EVERY: Duration = Duration::from_secs(20);
-const PRUNE_EVERY: Duration = Duration::from_secs(3600);
+const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
+const RECONCILE_INTERVAL: Duration = Duration::from_secs(5);
+/// The longest wait between retries of a commit that git refused. Retries back off, since signing may prompt each time.
+const MAX_RETRY_BACKOFF: Duration = Duration::from_secs(600);
+const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(20);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
+const MAINTENANCE_TIMEOUT: Duration = Duration::from_secs(1800);
 
-/// Starts the background threads. Each job has its own, since git can keep any of them waiting.
+/// Starts the background jobs. Each has its own thread, since git can keep any of them waiting.
 pub fn start(workspace: &Arc<Workspace>) {
-    for job in [store_trackers, empty_outbox, tidy_up, sync] {
+    for job in [flush_trackers_loop, outbox_loop, cleanup_loop, sync_loop] {
         let workspace = Arc::clone(workspace);
         let _ = thread::Builder::new().spawn(move || job(&workspace));
     }
 }
 
-fn store_trackers(workspace: &Workspace) {
+/// Flushes the trackers every second and checkpoints them periodically, forever. It also holds the lock that shows
+/// other servers that this one is running.
+fn flush_trackers_loop(workspace: &Workspace) {
     let _presence = other_servers::announce(&workspace.config);
-    let mut checkpointed = Instant::now();
+    let mut last_checkpoint = Instant::now();
     loop {
-        thread::sleep(FLUSH_EVERY);
+        thread::sleep(FLUSH_INTERVAL);
         workspace.trackers.flush(Duration::from_secs(2));
-        if checkpointed.elapsed() >= workspace.config.checkpoint_interval {
+        if last_checkpoint.elapsed() >= workspace.config.checkpoint_interval {
             workspace.trackers.checkpoint();
-            checkpointed = Instant::now();
+            last_checkpoint = Instant::now();
         }
     }
 }
 
-fn empty_outbox(workspace: &Workspace) {
+/// Every few seconds, commits what is waiting in the outbox and tidies the journal. Changes that git has refused are
+/// retried with exponential backoff. Does nothing on a read-only vault.
+fn outbox_loop(workspace: &Workspace) {
     if workspace.config.read_only {
         return;
     }
     thread::sleep(Duration::from_millis(100));
-    let (mut retry_at, mut backoff) = (Instant::now(), RECONCILE_EVERY);
+    let mut retry_at = Instant::now();
+    let mut backoff = RECONCILE_INTERVAL;
     loop {
-        let held = if Instant::now() >= retry_at { RetryPolicy::Retry } else { RetryPolicy::Leave };
+        let policy = if Instant::now() >= retry_at { RetryPolicy::Retry } else { RetryPolicy::Leave };
         run_git_job(workspace, "outbox", workspace.config.tool_timeout, |committer| {
-            let reconciled = committer.reconcile(held);
-            if !committer.journal.pending().iter().any(|pending| pending.held) {
-                (retry_at, backoff) = (Instant::now(), RECONCILE_EVERY);
-            } else if held == RetryPolicy::Retry && reconciled.is_ok() {
-                (retry_at, backoff) = (Instant::now() + backoff, (backoff * 2).min(SLOWEST_RETRY));
+            let result = committer.reconcile(policy);
+            let has_refused_changes = committer.journal.pending().iter().any(|pending| pending.held);
+            if !has_refused_changes {
+                retry_at = Instant::now();
+                backoff = RECONCILE_INTERVAL;
+            } else if policy == RetryPolicy::Retry && result.is_ok() {
+                retry_at = Instant::now() + backoff;
+                backoff = (backoff * 2).min(MAX_RETRY_BACKOFF);
             }
-            reconciled?;
+            result?;
             committer.check_index()
         });
         if let Ok(open) = OpenVault::of(workspace) {
@@ -65,54 +74,61 @@ fn empty_outbox(workspace: &Workspace) {
             open.journal().remember_place();
             open.journal().release_replaced(&open.displaced());
         }
-        thread::sleep(RECONCILE_EVERY);
+        thread::sleep(RECONCILE_INTERVAL);
     }
 }
 
-fn sync(workspace: &Workspace) {
+/// Syncs with the remote whenever a sync is due, forever. Does nothing without a sync interval or on a read-only vault.
+fn sync_loop(workspace: &Workspace) {
     let config = &workspace.config;
     let Some(interval) = config.sync_interval else { return };
     if config.read_only {
         return;
     }
     loop {
-        thread::sleep((interval / 4).clamp(Duration::from_millis(100), RECONCILE_EVERY));
+        thread::sleep((interval / 4).clamp(Duration::from_millis(100), RECONCILE_INTERVAL));
         run_git_job(workspace, "sync", config.tool_timeout, |committer| committer.sync_if_due(interval));
     }
 }
 
-fn tidy_up(workspace: &Workspace) {
-    let config = &workspace.config;
+/// Removes expired files once an hour, and in between lets git run its maintenance, forever.
+fn cleanup_loop(workspace: &Workspace) {
     thread::sleep(Duration::from_millis(500));
     loop {
-        logging::prune(config);
-        DisplacedStore::prune(&config.data_dir);
-        Session::prune(config);
-        hook_state::prune(config);
-        other_servers::count_others(config);
-        if !config.read_only
-            && let Ok(open) = OpenVault::of(workspace)
-        {
-            open.journal().prune();
-        }
-        for _ in 0..PRUNE_EVERY.as_secs() / UPKEEP_EVERY.as_secs() {
-            thread::sleep(UPKEEP_EVERY);
-            run_git_job(workspace, "maintenance", Duration::from_secs(1800), |committer| {
-                committer.maintain()
-            });
+        prune_expired_files(workspace);
+        for _ in 0..PRUNE_INTERVAL.as_secs() / MAINTENANCE_INTERVAL.as_secs() {
+            thread::sleep(MAINTENANCE_INTERVAL);
+            run_git_job(workspace, "maintenance", MAINTENANCE_TIMEOUT, |committer| committer.maintain());
         }
     }
 }
 
-/// Runs `work` under a deadline of its own, if there is a repository.
+/// Removes old logs, displaced text, sessions, hook state, lock files and journal records.
+fn prune_expired_files(workspace: &Workspace) {
+    let config = &workspace.config;
+    logging::prune(config);
+    DisplacedStore::prune(&config.data_dir);
+    Session::prune(config);
+    hook_state::prune(config);
+    // Counting the servers removes the lock files of dead ones.
+    other_servers::count_others(config);
+    if !config.read_only
+        && let Ok(open) = OpenVault::of(workspace)
+    {
+        open.journal().prune();
+    }
+}
+
+/// Runs `work` with a committer whose deadline is `timeout`, and logs a failure under the name `job`. Does nothing if
+/// the vault has no repository.
 fn run_git_job(
     workspace: &Workspace,
     job: &str,
-    limit: Duration,
+    timeout: Duration,
     work: impl FnOnce(&Committer) -> Result<()>,
 ) {
     let Ok(open) = OpenVault::of(workspace) else { return };
-    if let Some(committer) = open.committer(&Deadline::after(limit))
+    if let Some(committer) = open.committer(&Deadline::after(timeout))
         && let Err(error) = work(&committer)
     {
         tracing::info!(job, error = ?error.kind, "a background job will be tried again");

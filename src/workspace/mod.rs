@@ -1,4 +1,9 @@
-//! What a process keeps between calls, and how a call gets at the vault.
+//! The state that a process keeps between calls, and each call's access to the vault.
+//!
+//! Start with `handle.rs`: its [`Workspace`] owns the settings, the catalog and the caches. Each tool call gets a
+//! [`Call`] (`call.rs`), which reads through a [`View`] (`view/`) that hides private notes, and writes through
+//! `change.rs`. `session/` remembers what each client has read, and `hook_state.rs` what hooks have done.
+//! `housekeeping.rs` runs the background jobs, which use the unfiltered [`OpenVault`].
 
 mod alerts;
 mod call;

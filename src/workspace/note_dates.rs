@@ -1,4 +1,4 @@
-//! A note's date: from its properties, else its name, else git or its file.
+//! Determines a note's date: from its properties, else its name, else git or its file's modification time.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -14,90 +14,107 @@ use crate::markdown::parse::dates;
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
-const FILE: &str = "commit-times";
-/// Git lists so many commits in a few seconds. A note that none of them changed goes by its file.
+const CACHE_FILE: &str = "commit-times";
+/// The most commits to read, which takes git a few seconds. A note that none of them changed is dated by its file.
 const MAX_COMMITS: usize = 20_000;
-const MAX_REMEMBERED: usize = 20_000;
+const MAX_CACHED_NOTES: usize = 20_000;
 
-/// What this process has learnt from git.
+/// Dates notes, and caches what this process has learnt from git for that.
 #[derive(Default)]
-pub struct NoteDates(Mutex<Learnt>);
+pub struct NoteDates(Mutex<WriteTimeCache>);
 
 #[derive(Default)]
-struct Learnt {
-    commits: Option<Archive<CommitTimes>>,
-    /// When each note was written, by the hash of its path and the time of its file.
-    written: HashMap<(u64, i64), i64>,
+struct WriteTimeCache {
+    commit_times: Option<Archive<CommitTimes>>,
+    /// When each note was written, keyed by the hash of its path and its file's modification time.
+    by_file_version: HashMap<(u64, i64), i64>,
 }
 
-/// When each path was last committed. It is kept in the cache, since asking git takes longer than a search.
+/// When each path was last committed. This is stored in the cache folder, since asking git takes longer than a search.
 #[derive(rkyv::Archive, rkyv::Serialize)]
 struct CommitTimes {
+    /// The id of the newest commit that `times` includes.
     up_to: String,
-    /// By the hash of the path, in order.
+    /// Pairs of a path's hash and its last commit time, sorted by hash.
     times: Vec<(u64, i64)>,
 }
 
 impl NoteDates {
-    /// The date of `note`. Only a property gives a time of day.
-    pub fn of(&self, note: Entry, repo: Option<&Repo>, cache: &Cache, deadline: &Deadline) -> DateTime {
-        if let Some(dated) = note.dated() {
-            return dated;
+    /// The date of `note`: from its properties, else its name or path, else when it was last written. Only a property
+    /// gives a time of day; the other dates are at midnight.
+    pub fn date_of(&self, note: Entry, repo: Option<&Repo>, cache: &Cache, deadline: &Deadline) -> DateTime {
+        if let Some(from_property) = note.dated() {
+            return from_property;
         }
-        let day =
-            dates::in_name(stem(note.path())).or_else(|| dates::in_name(note.path())).unwrap_or_else(|| {
-                let written = repo
-                    .and_then(|repo| deadline.lock(&self.0).ok()?.when_written(note, repo, cache, deadline));
-                clock::local_time(written.unwrap_or(note.modified())).date()
-            });
-        day.to_datetime(Time::midnight())
+        if let Some(day) = dates::in_name(stem(note.path())).or_else(|| dates::in_name(note.path())) {
+            return day.to_datetime(Time::midnight());
+        }
+        let mut written_at = note.modified();
+        if let Some(repo) = repo
+            && let Ok(mut write_times) = deadline.lock(&self.0)
+            && let Some(time) = write_times.write_time(note, repo, cache, deadline)
+        {
+            written_at = time;
+        }
+        clock::local_time(written_at).date().to_datetime(Time::midnight())
     }
 }
 
-impl Learnt {
-    /// A clone or a checkout makes every file new, so a note that is as git has it is as old as its commit.
-    fn when_written(&mut self, note: Entry, repo: &Repo, cache: &Cache, deadline: &Deadline) -> Option<i64> {
-        let key = (xxh3_64(note.path().as_bytes()), note.modified());
-        if let Some(time) = self.written.get(&key) {
+impl WriteTimeCache {
+    /// When `note` was last written, in seconds since 1970. A clone or a checkout resets file times, so a note that
+    /// matches HEAD is no newer than its last commit. `None` if git cannot tell.
+    fn write_time(&mut self, note: Entry, repo: &Repo, cache: &Cache, deadline: &Deadline) -> Option<i64> {
+        let path_hash = xxh3_64(note.path().as_bytes());
+        let file_version = (path_hash, note.modified());
+        if let Some(time) = self.by_file_version.get(&file_version) {
             return Some(*time);
         }
-        let (committed, mut time) = (repo.committed(note.path(), deadline)?, note.modified());
+        let committed = repo.committed(note.path(), deadline)?;
+        let mut time = note.modified();
         if repo.has_bytes(&committed, note.path(), note.text().as_bytes(), deadline) {
-            self.catch_up(&committed.commit, repo, cache, deadline);
-            let times = &self.commits.as_ref()?.times;
-            if let Ok(index) = times.binary_search_by_key(&key.0, |row| row.0.to_native()) {
-                time = time.min(times[index].1.to_native());
+            self.update_commit_times(&committed.commit, repo, cache, deadline);
+            let times = &self.commit_times.as_ref()?.times;
+            if let Ok(index) = times.binary_search_by_key(&path_hash, |row| row.0.to_native()) {
+                let committed_at = times[index].1.to_native();
+                time = time.min(committed_at);
             }
         }
-        if self.written.len() >= MAX_REMEMBERED {
-            self.written.clear();
+        if self.by_file_version.len() >= MAX_CACHED_NOTES {
+            self.by_file_version.clear();
         }
-        self.written.insert(key, time);
+        self.by_file_version.insert(file_version, time);
         Some(time)
     }
 
-    fn catch_up(&mut self, head: &CommitId, repo: &Repo, cache: &Cache, deadline: &Deadline) {
+    /// Brings `self.commit_times` up to the commit `head`: from the cache file if that is current, or else by asking
+    /// git for the newer commits and storing the result. Leaves `None` on failure.
+    fn update_commit_times(&mut self, head: &CommitId, repo: &Repo, cache: &Cache, deadline: &Deadline) {
         let is_current = |stored: &Archive<CommitTimes>| stored.blob().is_intact() && stored.up_to == **head;
-        if self.commits.as_ref().is_some_and(is_current) {
+        if self.commit_times.as_ref().is_some_and(is_current) {
             return;
         }
-        self.commits = cache.open(FILE).and_then(Archive::check);
-        if self.commits.as_ref().is_some_and(is_current) {
+        self.commit_times = cache.open(CACHE_FILE).and_then(Archive::check);
+        if self.commit_times.as_ref().is_some_and(is_current) {
             return;
         }
-        // After a reset or a switch of branches, the stored times are those of other commits.
-        let known = self.commits.as_ref().filter(|stored| repo.descends_from(head, &stored.up_to, deadline));
-        let Ok(newer) =
-            repo.commit_times_after(known.map(|known| known.up_to.as_str()), MAX_COMMITS, deadline)
-        else {
-            self.commits = None;
+        // After a reset or a switch of branches, the stored times belong to other commits and cannot be extended.
+        let base =
+            self.commit_times.as_ref().filter(|stored| repo.descends_from(head, &stored.up_to, deadline));
+        let base_commit = base.map(|base| base.up_to.as_str());
+        let Ok(newer) = repo.commit_times_after(base_commit, MAX_COMMITS, deadline) else {
+            self.commit_times = None;
             return;
         };
-        let earlier = known.into_iter().flat_map(|known| known.times.iter());
-        let mut times: BTreeMap<_, _> = earlier.map(|row| (row.0.to_native(), row.1.to_native())).collect();
-        times.extend(newer.into_iter().map(|(path, last)| (xxh3_64(path.as_bytes()), last.time)));
-        let stored = CommitTimes { up_to: head.to_string(), times: times.into_iter().collect() };
-        let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&stored).ok();
-        self.commits = bytes.and_then(|bytes| cache.store(FILE, &bytes).ok()).and_then(Archive::check);
+        let mut times = BTreeMap::new();
+        if let Some(base) = base {
+            times = base.times.iter().map(|row| (row.0.to_native(), row.1.to_native())).collect();
+        }
+        for (path, last_commit) in newer {
+            times.insert(xxh3_64(path.as_bytes()), last_commit.time);
+        }
+        let updated = CommitTimes { up_to: head.to_string(), times: times.into_iter().collect() };
+        let bytes = rkyv::to_bytes::<rkyv::rancor::Failure>(&updated).ok();
+        self.commit_times =
+            bytes.and_then(|bytes| cache.store(CACHE_FILE, &bytes).ok()).and_then(Archive::check);
     }
 }

@@ -19,23 +19,23 @@ use crate::vault::write::WriteLock;
 use crate::vault::write::displaced::DisplacedStore;
 use crate::vault::write::journal::Journal;
 
-/// All of the vault, for upkeep and for the owner's commands. Tools get a `View` of it instead.
+/// The whole vault, including private notes, for background jobs and the owner's commands. Tools get a `View` instead.
 pub struct OpenVault<'a> {
     /// The notes' folder.
     pub vault: Vault,
     workspace: &'a Workspace,
-    /// Finding it means looking for the repository, which a plain read has no need of.
+    /// Opened on first use, since that means finding the repository, which a plain read does not need.
     journal: OnceLock<Journal>,
 }
 
 /// What to index.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Indexing {
-    /// The words.
+    /// The word index.
     Words,
-    /// That of the PDFs too, however long they take to read.
+    /// The word index, including all PDFs, however long they take to read.
     WordsAndPdfs,
-    /// And the vectors.
+    /// The word index, including all PDFs, and the vectors for semantic search.
     WordsAndMeaning,
 }
 
@@ -51,55 +51,63 @@ pub struct Indexed {
 }
 
 impl<'a> OpenVault<'a> {
-    /// The configured vault, or the error that says how to get one.
+    /// Opens the configured vault. If there is none, the error says how to get one.
     pub fn of(workspace: &'a Workspace) -> Result<Self> {
         Ok(Self { vault: Vault::open(&workspace.config)?, workspace, journal: OnceLock::new() })
     }
 
-    /// The notes' folder, with links resolved.
+    /// The vault's folder, with symbolic links resolved.
     pub fn root(&self) -> &Path {
         self.vault.root()
     }
 
-    /// The state that all processes on this vault share.
+    /// The journal, which holds the state that all processes on this vault share.
     pub fn journal(&self) -> &Journal {
         self.journal.get_or_init(|| Journal::of(&self.vault))
     }
 
-    /// The repository that it is in.
+    /// The repository that contains the vault, if any.
     pub fn repo(&self) -> Option<&Repo> {
         self.journal().repo()
     }
 
-    /// Its folder in the cache.
+    /// The vault's folder in the cache.
     pub fn cache(&self) -> Cache {
         self.workspace.catalog.cache(&self.vault)
     }
 
-    /// What commits for it, if it is in a repository.
+    /// A committer for the vault. `None` if the vault is not in a repository.
     pub fn committer<'b>(&'b self, deadline: &'b Deadline) -> Option<Committer<'b>> {
-        let (config, vault, journal) = (&self.workspace.config, &self.vault, self.journal());
-        Some(Committer { config, vault, journal, repo: self.repo()?, deadline, holds_write_lock: false })
+        Some(Committer {
+            config: &self.workspace.config,
+            vault: &self.vault,
+            journal: self.journal(),
+            repo: self.repo()?,
+            deadline,
+            holds_write_lock: false,
+        })
     }
 
-    /// The files of keys that git neither has nor ignores.
+    /// The files with secret keys that git neither has nor ignores.
     pub fn uncommitted_key_files(&self, deadline: &Deadline) -> Result<Vec<String>> {
         let Some(repo) = self.repo() else { return Ok(Vec::new()) };
         self.vault.key_files(repo, &repo.status(&[""], deadline)?, deadline)
     }
 
-    /// Whether search by meaning is on, or why it does not work.
+    /// Whether semantic search is on, or why it does not work.
     pub fn meaning_status(&self, deadline: &Deadline) -> Result<SemanticStatus> {
-        self.workspace.meaning.status(&self.cache(), deadline)
+        self.workspace.semantic.status(&self.cache(), deadline)
     }
 
-    /// Brings the cache up to date on disk.
+    /// Brings the index in the cache folder up to date, to the extent that `indexing` asks for. Fails if the cache
+    /// cannot be written.
     pub fn build_index(&self, indexing: Indexing, deadline: &Deadline) -> Result<Indexed> {
-        let Workspace { catalog, index, meaning, .. } = self.workspace;
+        let Workspace { catalog, index, semantic, .. } = self.workspace;
         let mut snapshot = self.snapshot(deadline)?;
-        let pdfs = catalog.unread_pdfs();
+        let total_pdfs = catalog.unread_pdfs();
         while indexing != Indexing::Words && catalog.unread_pdfs() > 0 {
-            deadline.report(pdfs.saturating_sub(catalog.unread_pdfs()), pdfs, "reading PDFs");
+            let finished_pdfs = total_pdfs.saturating_sub(catalog.unread_pdfs());
+            deadline.report(finished_pdfs, total_pdfs, "reading PDFs");
             deadline.sleep(Duration::from_millis(500))?;
             snapshot = self.snapshot(deadline)?;
         }
@@ -112,35 +120,38 @@ impl<'a> OpenVault<'a> {
         let collection = index.collection(&snapshot, deadline)?;
         let mut indexed = Indexed { notes: snapshot.note_count(), model: None, embedded: 0 };
         if indexing == Indexing::WordsAndMeaning {
-            let (model, embedded) = meaning.build(&collection, snapshot.cache(), deadline)?;
-            (indexed.model, indexed.embedded) = (Some(model), embedded);
+            let (model, embedded) = semantic.build(&collection, snapshot.cache(), deadline)?;
+            indexed.model = Some(model);
+            indexed.embedded = embedded;
         }
         catalog.finish_compaction(deadline);
         Ok(indexed)
     }
 
-    /// Every file, with every change that was finished before now.
+    /// A snapshot of the catalog that includes every change finished before now.
     pub(super) fn snapshot(&self, deadline: &Deadline) -> Result<Arc<Snapshot>> {
         self.workspace.catalog.fresh(&self.vault, deadline)
     }
 
+    /// The store of note versions that were overwritten before git saw them.
     pub(super) fn displaced(&self) -> DisplacedStore {
         DisplacedStore::of(&self.workspace.config.data_dir, self.journal())
     }
 
+    /// Waits up to `timeout` for the vault's write lock.
     pub(super) fn write_lock<'b>(
         &'b self,
-        patience: Duration,
+        timeout: Duration,
         deadline: &'b Deadline,
     ) -> Result<WriteLock<'b>> {
-        WriteLock::take(&self.vault, self.journal(), &self.workspace.config.data_dir, patience, deadline)
+        WriteLock::take(&self.vault, self.journal(), &self.workspace.config.data_dir, timeout, deadline)
     }
 
-    /// Taking the write lock finishes or cancels what a killed process left. If a live one holds the lock
-    /// for longer than `patience`, the open change is its own.
-    pub fn settle_interrupted_change(&self, patience: Duration, deadline: &Deadline) {
+    /// Finishes or cancels a change that a killed process left half done, which taking the write lock does as a side
+    /// effect. If the lock is still held after `timeout`, the open change belongs to a live process and is left alone.
+    pub fn settle_interrupted_change(&self, timeout: Duration, deadline: &Deadline) {
         if !self.workspace.config.read_only && self.journal().has_open_intent() {
-            let _ = self.write_lock(patience, deadline);
+            let _ = self.write_lock(timeout, deadline);
         }
     }
 }

@@ -8,22 +8,23 @@ use crate::config::Config;
 use crate::deadline::FileLock;
 use crate::platform::files;
 
-/// A younger file may belong to a server that is about to lock it.
-const DEAD_AFTER: Duration = Duration::from_secs(60);
+/// An unlocked file older than this belongs to a dead server. A younger one may be about to be locked.
+const STALE_FILE_AGE: Duration = Duration::from_secs(60);
 
-/// Shows that this server is running, until the lock is dropped.
+/// Marks this server as running until the returned lock is dropped. `None` if the lock cannot be taken.
 pub fn announce(config: &Config) -> Option<FileLock> {
-    files::create_private_folder(&folder(config)).ok()?;
-    FileLock::try_take(&own_file(config)).ok()?
+    files::create_private_folder(&lock_folder(config)).ok()?;
+    FileLock::try_take(&own_lock_file(config)).ok()?
 }
 
-/// How many other servers are running. The files of dead ones are removed on the way.
+/// Counts the other running servers, and removes the lock files of dead ones.
 pub fn count_others(config: &Config) -> usize {
     let mut running = 0;
-    for file in files::children(&folder(config)).filter(|file| *file != own_file(config)) {
+    for file in files::children(&lock_folder(config)).filter(|file| *file != own_lock_file(config)) {
         match FileLock::try_take(&file) {
+            // The lock is held, so its server is alive.
             Ok(None) => running += 1,
-            Ok(Some(_free)) if files::age(&file) > DEAD_AFTER => {
+            Ok(Some(_lock)) if files::age(&file) > STALE_FILE_AGE => {
                 let _ = fs::remove_file(&file);
             }
             _ => {}
@@ -32,10 +33,11 @@ pub fn count_others(config: &Config) -> usize {
     running
 }
 
-fn folder(config: &Config) -> PathBuf {
+fn lock_folder(config: &Config) -> PathBuf {
     config.data_dir.join("running")
 }
 
-fn own_file(config: &Config) -> PathBuf {
-    folder(config).join(std::process::id().to_string())
+/// The file that this server locks, named after its pid.
+fn own_lock_file(config: &Config) -> PathBuf {
+    lock_folder(config).join(std::process::id().to_string())
 }

@@ -1,4 +1,4 @@
-//! The figures of a running process.
+//! Collects the metrics of the running process.
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,14 @@ use super::telemetry::Latency;
 use crate::commit::obsidian_git;
 use crate::deadline::supervisor;
 
-/// The fields' names are those of the daemon's `/status`.
+/// The metrics of this process. The field names appear in the daemon's `/status` reply.
 #[derive(Serialize)]
 pub struct RuntimeMetrics {
     /// The process's id.
     pub pid: u32,
-    /// How long it has run.
+    /// How long the process has run, in seconds.
     pub uptime_s: u64,
-    /// The trackers' write-ahead logs together.
+    /// The total size of the trackers' write-ahead logs.
     pub wal_size_bytes: u64,
     /// How many other servers share the data folder.
     pub competing_pid_count: usize,
@@ -26,14 +26,14 @@ pub struct RuntimeMetrics {
     pub last_git_lock_wait_ms: f64,
     /// Whether obsidian-git is set to commit.
     pub obsidian_git_present: bool,
-    /// How many children were ended at a deadline.
+    /// How many child processes were killed at a deadline.
     pub deadline_kills: u64,
-    /// By tool.
+    /// The call count and the latency of each tool.
     pub latency_ms: BTreeMap<&'static str, Latency>,
 }
 
 impl RuntimeMetrics {
-    /// The figures of this process.
+    /// Collects the current metrics of this process.
     pub fn of(workspace: &Workspace) -> Self {
         let Workspace { config, trackers, telemetry, .. } = workspace;
         let obsidian_git_interval =

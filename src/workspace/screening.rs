@@ -1,6 +1,8 @@
-//! Looks for keys in what a call is about to store, and does with them what its caller has chosen.
+//! Scans the text that a call is about to store for secrets, and masks, refuses or allows them as the caller has
+//! chosen.
 
 use std::collections::{BTreeSet, HashSet};
+use std::ops::Range;
 
 use parking_lot::Mutex;
 
@@ -10,27 +12,27 @@ use crate::markdown::edit::masking;
 use crate::secrets::{self, FoundSecret};
 use crate::text::lines;
 
-/// The screening of one call.
+/// Screens the text of one call, and remembers which kinds of secret it has found.
 pub struct Screening {
     mode: Mutex<SecretsMode>,
     kinds: Mutex<BTreeSet<&'static str>>,
 }
 
-/// The keys that a call brought.
+/// The secrets that were found in a call's text.
 pub struct ScreeningReport {
-    /// Each kind once.
+    /// The distinct kinds of secret.
     pub kinds: Vec<&'static str>,
-    /// False if they were stored as they were sent.
+    /// Whether the secrets were masked. Otherwise they were stored as they were sent.
     pub are_masked: bool,
 }
 
 impl Screening {
-    /// One that has found nothing yet.
+    /// Starts a screening that treats secrets according to `mode`.
     pub fn new(mode: SecretsMode) -> Self {
         Self { mode: Mutex::new(mode), kinds: Mutex::default() }
     }
 
-    /// Masks from now on, whatever the caller has chosen, unless that is to allow keys.
+    /// Switches to masking secrets for the rest of the call, unless the caller has chosen to allow them.
     pub fn mask_unless_allowed(&self) {
         let mut mode = self.mode.lock();
         if *mode != SecretsMode::Allow {
@@ -38,20 +40,23 @@ impl Screening {
         }
     }
 
-    /// `text` as it may be stored.
+    /// Returns `text` as it may be stored, with secrets masked if the mode asks for that. Fails if the mode refuses
+    /// them.
     pub fn text(&self, text: &str) -> Result<String> {
-        Ok(secrets::mask(text, &self.to_mask(|| secrets::find(text))?))
+        let to_mask = self.secrets_to_mask(|| secrets::find(text))?;
+        Ok(secrets::mask(text, &to_mask))
     }
 
-    /// A note's `new` text as it may be stored. The keys that it keeps from its `old` text are left alone.
+    /// Returns a note's `new` text as it may be stored. Only added secrets are masked or refused: those that the `old`
+    /// text already had are left alone.
     pub fn note(&self, old: &str, new: String) -> Result<String> {
-        let to_mask = self.to_mask(|| added_secrets(old, &new))?;
+        let to_mask = self.secrets_to_mask(|| added_secrets(old, &new))?;
         Ok(if to_mask.is_empty() { new } else { masking::mask(&new, &to_mask) })
     }
 
-    /// Checks the path of a new note, in which no mark can stand.
+    /// Refuses the `path` of a new note if it has a secret that would need masking, since a path cannot be masked.
     pub fn check_path(&self, path: &str) -> Result<()> {
-        match self.to_mask(|| secrets::find(path))?.first() {
+        match self.secrets_to_mask(|| secrets::find(path))?.first() {
             Some(secret) => Err(Error::refused(
                 format!("Not saved: the path holds a secret ({}).", secret.kind),
                 "Choose another name.",
@@ -60,16 +65,23 @@ impl Screening {
         }
     }
 
-    /// What has been found so far, if anything.
+    /// A report of the secrets found so far. `None` if there were none.
     pub fn outcome(&self) -> Option<ScreeningReport> {
-        let kinds = Vec::from_iter(self.kinds.lock().iter().copied());
-        (!kinds.is_empty())
-            .then_some(ScreeningReport { kinds, are_masked: *self.mode.lock() == SecretsMode::Mask })
+        let kinds: Vec<_> = self.kinds.lock().iter().copied().collect();
+        if kinds.is_empty() {
+            return None;
+        }
+        Some(ScreeningReport { kinds, are_masked: *self.mode.lock() == SecretsMode::Mask })
     }
 
-    fn to_mask(&self, find: impl FnOnce() -> Vec<FoundSecret>) -> Result<Vec<FoundSecret>> {
+    /// Runs `find` unless secrets are allowed, and records the kinds that it finds. Returns the secrets in `Mask` mode
+    /// and none in other modes. Fails if there are any in `Refuse` mode.
+    fn secrets_to_mask(&self, find: impl FnOnce() -> Vec<FoundSecret>) -> Result<Vec<FoundSecret>> {
         let mode = *self.mode.lock();
-        let found = if mode == SecretsMode::Allow { Vec::new() } else { find() };
+        if mode == SecretsMode::Allow {
+            return Ok(Vec::new());
+        }
+        let found = find();
         if let Some(first) = found.first()
             && mode == SecretsMode::Refuse
         {
@@ -83,28 +95,37 @@ impl Screening {
     }
 }
 
-/// The secrets in the lines of `new` that differ from `old`, apart from those that these lines had before.
+/// The secrets that an edit from `old` to `new` adds, with their ranges in `new`. Only the changed lines are scanned,
+/// and a secret that those lines had before the edit does not count.
 fn added_secrets(old: &str, new: &str) -> Vec<FoundSecret> {
-    let (mut replaced, mut written) = lines::differing(old, new);
-    // A private key is known by its markers, which may stand in the note already.
-    if let Some(begin) = new[..written.start]
-        .rfind("-----BEGIN")
-        .filter(|begin| !new[*begin..written.start].contains("-----END"))
-    {
-        let to_end = new[written.end..]
-            .find("-----END")
-            .map_or(0, |end| lines::starting_at(new, written.end + end).end - written.end);
-        (replaced, written) = (begin..replaced.end + to_end, begin..written.end + to_end);
-    }
-    let mut found = secrets::find(&new[written.clone()]);
+    let (old_range, new_range) = changed_ranges(old, new);
+    let offset = new_range.start;
+    let mut found = secrets::find(&new[new_range]);
     if found.is_empty() {
         return found;
     }
     for secret in &mut found {
-        secret.range = written.start + secret.range.start..written.start + secret.range.end;
+        secret.range = offset + secret.range.start..offset + secret.range.end;
     }
-    let old = &old[replaced];
-    let known: HashSet<_> = secrets::find(old).into_iter().map(|secret| &old[secret.range]).collect();
-    found.retain(|secret| !known.contains(&new[secret.range.clone()]));
+    let old_lines = &old[old_range];
+    let existing: HashSet<_> =
+        secrets::find(old_lines).into_iter().map(|secret| &old_lines[secret.range]).collect();
+    found.retain(|secret| !existing.contains(&new[secret.range.clone()]));
     found
+}
+
+/// The byte ranges of the changed lines in `old` and in `new`. A change inside a PEM block is widened to the whole
+/// block, because a private key is recognized by its markers, which may be in the note already.
+fn changed_ranges(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
+    let (old_range, new_range) = lines::differing(old, new);
+    let text_before = &new[..new_range.start];
+    let open_block =
+        text_before.rfind("-----BEGIN").filter(|start| !text_before[*start..].contains("-----END"));
+    let Some(block_start) = open_block else { return (old_range, new_range) };
+    // Both texts are the same before and after the change, so one start and one extra length fit both.
+    let rest_of_block = match new[new_range.end..].find("-----END") {
+        Some(offset) => lines::starting_at(new, new_range.end + offset).end - new_range.end,
+        None => 0,
+    };
+    (block_start..old_range.end + rest_of_block, block_start..new_range.end + rest_of_block)
 }

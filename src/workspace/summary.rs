@@ -1,4 +1,4 @@
-//! What a change has done, as a value. Its commit's subject and its reply are both made from this.
+//! Describes what a change has done, as a value. The commit's subject and the reply are both made from it.
 
 use super::screening::ScreeningReport;
 use crate::error::SkippedFiles;
@@ -11,36 +11,38 @@ use crate::vault::links::mentions::Mention;
 use crate::vault::write::MoveSummary;
 use crate::worker::Bill;
 
-/// Stands for the version in the subject for a note that is brought back.
-const BEFORE_DELETE: &str = "its text before";
+/// The length to which a change's title is shortened.
+const MAX_TITLE_LENGTH: usize = 100;
+/// The version's name in the commit subject that restores a deleted note.
+const VERSION_BEFORE_DELETE: &str = "its text before";
 
-/// Gives a change its words. The journal stores them with the change's idempotency key, so that any
-/// version can answer a repeat, and for that they are needed before the change is made.
+/// A function that words the reply to a change. It runs before the change is applied, because the journal stores the
+/// reply with the idempotency key, so that any version can answer a repeated call.
 pub type Describe = fn(&ChangeReport) -> String;
 
-/// A change, as its caller is told of it.
+/// A change, as it is reported to its caller.
 pub struct ChangeReport {
-    /// What it did.
+    /// What the change did.
     pub summary: Summary,
     /// Whether every note is just as it was.
     pub changed_nothing: bool,
-    /// Set if it landed outside the project that the caller named.
+    /// Set if the change was applied outside the project that the caller named.
     pub outside: Option<OutsideProject>,
-    /// Set if its text held keys.
+    /// Set if the change's text contained secrets.
     pub screened: Option<ScreeningReport>,
 }
 
-/// A note that is not in a project.
+/// A changed note that lies outside the project that the caller named.
 pub struct OutsideProject {
-    /// The note.
+    /// The note's path.
     pub path: NotePath,
     /// The project's slug.
     pub project: String,
 }
 
-/// Each kind of change.
+/// What a change did, with a variant for each kind of change.
 pub enum Summary {
-    /// So many patches were applied to a note, and its properties were edited if that was asked for.
+    /// `patches` patches were applied to a note. `properties` is set if an edit of its properties was requested.
     Patched { path: NotePath, patches: usize, properties: Option<PropertyEdit> },
     /// A note was made.
     Created(NotePath, Template),
@@ -52,19 +54,19 @@ pub enum Summary {
     Replaced { path: NotePath, heading: Option<String>, dropped_subheadings: Vec<String> },
     /// A heading was removed with all under it.
     DeletedPart { path: NotePath, heading: String, subheadings: Vec<String> },
-    /// A note was deleted, though these notes link to it.
+    /// A note was deleted, although the notes in `linked_from` link to it.
     Deleted { path: NotePath, linked_from: Vec<String> },
     /// A file or a folder was moved.
     Moved(MoveSummary),
-    /// One edit was made in every note that it applies to.
+    /// A bulk edit was applied to every matching note.
     Swept(BulkEditSummary),
-    /// A note got earlier text back. It had another path then, if `former_path` is set.
+    /// A note was restored to an earlier text. `former_path` is set if the note had another path then.
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
-    /// A session's or a commit's changes were taken back.
+    /// A session's or a commit's changes were reverted.
     Reverted(RevertSummary),
     /// A lesson was marked as wrong.
     Retracted { project: String, path: NotePath, title: String },
-    /// A hand-off was stored. It may have replaced its session's earlier one, and so many old ones went.
+    /// A hand-off was stored. It may have replaced its session's earlier one, and `dropped` old ones were removed.
     HandedOff { path: NotePath, replaced_own: bool, dropped: usize },
     /// Lessons were offered to a project.
     Lessons(CapturedLessons),
@@ -72,30 +74,30 @@ pub enum Summary {
     Imported(ImportSummary),
 }
 
-/// What one edit does to many notes.
+/// What a bulk edit does.
 #[derive(Default)]
 pub struct BulkEditSummary {
-    /// Those that it changes.
+    /// The notes that the edit changes.
     pub notes: Vec<EditedNote>,
-    /// Those that it may apply to, and that are too large, not UTF-8 or not readable.
+    /// The notes that the edit may apply to, but that are too large, not UTF-8 or not readable.
     pub unreadable: Vec<String>,
-    /// Set if it renames a tag.
+    /// Set if the edit renames a tag.
     pub tag: Option<TagRename>,
-    /// The files that have the tag's old name where it is no tag, as in a query.
+    /// The files that contain the tag's old name where it is not a tag, as in a query.
     pub mentions: Vec<Mention>,
-    /// How many links lead to a file now, and to none afterwards.
+    /// How many working links the edit breaks.
     pub broken_links: usize,
     /// Whether some note has the new tag already.
     pub merges_tags: bool,
 }
 
-/// One of those notes.
+/// A note that a bulk edit changes.
 pub struct EditedNote {
-    /// Where it is.
+    /// The note's path.
     pub path: NotePath,
-    /// In how many places it changes.
+    /// How many places in the note change.
     pub places: usize,
-    /// The first of them, as it reads afterwards.
+    /// The first changed line, as it reads after the edit.
     pub sample: String,
 }
 
@@ -106,11 +108,11 @@ pub struct ImportSummary {
     pub project: String,
     /// The new notes.
     pub added: Vec<String>,
-    /// The notes that follow their changed originals.
+    /// The notes that were updated because their originals changed.
     pub updated: Vec<String>,
     /// How many files are as they were at their last import.
     pub unchanged: usize,
-    /// The others, each by its own name or its note's.
+    /// The skipped files with the reasons, each under its own name or its note's.
     pub left: Vec<(String, SkipReason)>,
     /// The copies whose originals are gone.
     pub orphans: Vec<String>,
@@ -119,51 +121,51 @@ pub struct ImportSummary {
 /// Why a file is not imported.
 #[derive(Clone)]
 pub enum SkipReason {
-    /// It has changed, and its copy has been edited.
+    /// The file has changed, and its copy has been edited too.
     BothChanged,
-    /// The note in its place is not marked as its copy.
+    /// The note at the destination is not marked as a copy of the file.
     NotMarked,
-    /// Its copy was deleted.
+    /// The file's copy was deleted.
     Deleted,
-    /// Its copy would be private.
+    /// The file's copy would be private.
     Private,
-    /// It is a symbolic link in a folder.
+    /// The file is a symbolic link in an imported folder.
     IsLink,
-    /// No note may be so large.
+    /// The file exceeds the size limit for notes.
     TooLarge,
-    /// Its bytes cannot be decoded.
+    /// The file's bytes cannot be decoded as text.
     NotText,
-    /// It cannot be read, for this cause.
+    /// The file cannot be read, for this reason.
     Unreadable(String),
 }
 
 /// What a new note started from.
 #[derive(Clone)]
 pub enum Template {
-    /// Nothing.
+    /// No template.
     None,
     /// This template.
     Used(NotePath),
-    /// This one, whose Templater code is not run.
+    /// This template, whose Templater code was not run.
     WithScripts(NotePath),
-    /// Nothing, since the template of daily notes is not there.
+    /// No template, because the one for daily notes does not exist.
     Missing,
 }
 
 /// What became of a note's properties.
 #[derive(Clone, Copy)]
 pub enum PropertyEdit {
-    /// They were changed.
+    /// The properties were changed.
     Changed,
-    /// They were as wanted already.
+    /// The properties already had the requested values.
     AlreadySo,
 }
 
 /// The text that a restore brought back.
 #[derive(Clone)]
 pub enum RestoredTo {
-    /// The note without the client's last edit. `kept_parents` are lines of that edit which stay, since
-    /// others' later text stands in them.
+    /// The note without the client's last edit. `kept_parents` are lines of that edit which stay, because text that
+    /// others added later is nested under them.
     BeforeOwnEdit { kept_later_changes: bool, kept_parents: Vec<String> },
     /// The note that the client had deleted.
     BeforeOwnDelete,
@@ -176,11 +178,11 @@ pub enum RestoredTo {
 /// Who made a change.
 #[derive(Clone)]
 pub enum ChangedBy {
-    /// This session did, with a tool.
+    /// This session made the change with a tool.
     Session(Author),
-    /// It is in a commit by this author, outside any session.
+    /// The change is in a commit by this author, outside any session.
     Committer(String),
-    /// No tool made it, and it is in no commit.
+    /// No tool made the change, and it is in no commit.
     Unknown,
 }
 
@@ -189,81 +191,82 @@ pub enum ChangedBy {
 pub enum LaterChanges {
     /// The note had that version's text already.
     SameText,
-    /// So many.
+    /// Exactly this many changes.
     Exactly(usize),
-    /// Counting stopped here.
+    /// At least this many changes; counting stopped there.
     AtLeast(usize),
 }
 
-/// What taking back a session's or a commit's changes does.
+/// What reverting a session's or a commit's changes does.
 pub struct RevertSummary {
-    /// Whose changes they are.
+    /// The session or commit whose changes are reverted.
     pub target: RevertTarget,
-    /// Those of them that trailers name.
+    /// The reverted changes that have trailers.
     pub undone: ChangeIds,
     /// What happens to each note that is not private.
     pub notes: Vec<NoteChange>,
-    /// The folders that move back, each from the first path to the second.
+    /// The current and the restored path of each folder that moves back.
     pub folders: Vec<(String, String)>,
-    /// Lines of those changes that stay, since others' later text stands in them.
+    /// Lines of the reverted changes that stay, because text that others added later is nested under them.
     pub kept_parents: Vec<String>,
-    /// The files that it does not touch, though those changes did.
+    /// The files that the reverted changes touched and the revert skips.
     pub left: SkippedFiles,
 }
 
-/// Lessons that were to be recorded.
+/// The result of offering lessons to a project.
 pub struct CapturedLessons {
     /// The project's slug.
     pub project: String,
-    /// Its note of lessons.
+    /// The project's note of lessons.
     pub path: NotePath,
-    /// What became of each.
+    /// The result for each lesson.
     pub lessons: Vec<CapturedLesson>,
-    /// Set if a worker drew them from a text.
+    /// Set if a worker model extracted the lessons from a text.
     pub extraction: Option<Extraction>,
 }
 
 /// What became of one lesson.
 pub struct CapturedLesson {
-    /// As it is written in the note.
+    /// The lesson's title, as it is written in the note.
     pub title: String,
-    /// Whether it was saved.
+    /// Whether the lesson was saved.
     pub fate: CaptureStatus,
-    /// Whether a client's tool-call markup seems to have leaked into it.
+    /// Whether a client's tool-call markup seems to have leaked into the lesson.
     pub looks_corrupt: bool,
 }
 
 /// Whether an offered lesson was saved.
 pub enum CaptureStatus {
-    /// It was. An older lesson with this heading says much the same.
+    /// The lesson was saved. `similar_to` is the heading of an older lesson that says much the same.
     Recorded { similar_to: Option<String> },
-    /// It took the place of the lesson with this title. It may have been in the note already.
+    /// The lesson replaced the one called `title`. Unless `is_new`, it was in the note already.
     Replaces { title: String, is_new: bool },
-    /// The note has this very lesson.
+    /// The note already has this very lesson.
     Duplicate,
-    /// It was not, since this current lesson has its title.
+    /// The lesson was not saved, because the current lesson `stored` has the same title.
     Differs { stored: String },
-    /// It was not, since this very lesson has been retired.
+    /// The lesson was not saved, because this very lesson has been retired.
     WasRetired { stored: String },
 }
 
 /// A worker's part in recording lessons.
 #[derive(Clone)]
 pub struct Extraction {
-    /// How many of its lessons did not hold up.
+    /// How many of the worker's lessons were rejected.
     pub rejected: usize,
-    /// What it used.
+    /// What the worker's calls used and cost.
     pub bill: Bill,
 }
 
 impl Summary {
+    /// The commit message for this change, without trailers. It is a single subject line, except for a revert.
     pub(super) fn message(&self) -> String {
         let subject = match self {
             Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
             Self::Swept(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
                 Subject::RenameTag { old, new }
             }
-            Self::Swept(swept) => match swept.notes.as_slice() {
+            Self::Swept(bulk_edit) => match bulk_edit.notes.as_slice() {
                 [only] => Subject::Patch(only.path.as_str()),
                 notes => Subject::Patch(&format!("{} notes", notes.len())),
             },
@@ -281,7 +284,7 @@ impl Summary {
             }
             Self::Restored { path, to: RestoredTo::BeforeOwnEdit { .. }, .. } => Subject::Undo(path.as_str()),
             Self::Restored { path, to: RestoredTo::BeforeOwnDelete, .. } => {
-                Subject::Restore { path: path.as_str(), version: BEFORE_DELETE }
+                Subject::Restore { path: path.as_str(), version: VERSION_BEFORE_DELETE }
             }
             Self::Restored {
                 path,
@@ -291,12 +294,12 @@ impl Summary {
             Self::Retracted { project, .. } => Subject::Retract { project, title: &self.title() },
             Self::Imported(import) => Subject::Import { project: &import.project },
             Self::Reverted(revert) => return revert.message(),
-            Self::Lessons(offered) => Subject::Lessons { project: &offered.project, titles: &self.title() },
+            Self::Lessons(captured) => Subject::Lessons { project: &captured.project, titles: &self.title() },
         };
         subject.to_string()
     }
 
-    /// The kind of change, for its trailer and the log.
+    /// The kind of change, for the commit's trailer and the log.
     pub(super) fn action(&self) -> Action {
         match self {
             Self::Patched { .. } | Self::DeletedPart { .. } | Self::Swept(_) => Action::Patch,
@@ -315,23 +318,23 @@ impl Summary {
         }
     }
 
-    /// What it is about, where its note does not tell.
+    /// A short title for a change that its note's path does not describe, such as a lesson. Empty for other changes.
     pub(super) fn title(&self) -> String {
         match self {
-            Self::Lessons(offered) => {
-                let titles: Vec<_> = offered.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
-                lines::shorten(&titles.join(TITLE_SEPARATOR), 100)
+            Self::Lessons(captured) => {
+                let titles: Vec<_> = captured.lessons.iter().map(|lesson| lesson.title.as_str()).collect();
+                lines::shorten(&titles.join(TITLE_SEPARATOR), MAX_TITLE_LENGTH)
             }
             Self::Reverted(revert) => revert.target.to_string(),
             Self::Swept(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
-                lines::shorten(&format!("#{old} → #{new}"), 100)
+                lines::shorten(&format!("#{old} → #{new}"), MAX_TITLE_LENGTH)
             }
-            Self::Retracted { title, .. } => lines::shorten(title, 100),
+            Self::Retracted { title, .. } => lines::shorten(title, MAX_TITLE_LENGTH),
             _ => String::new(),
         }
     }
 
-    /// The changes that it takes back.
+    /// The earlier changes that this change reverts. Empty unless it is a revert.
     pub(super) fn undoes(&self) -> ChangeIds {
         match self {
             Self::Reverted(revert) => revert.undone.clone(),
@@ -341,7 +344,8 @@ impl Summary {
 }
 
 impl RevertSummary {
-    /// Sync learns of moves, deletes and restores from lines that read like their subjects.
+    /// The commit message for a revert: a subject, and then a line for each note. Each of those lines has the form of a
+    /// subject, because that is how sync recognizes moves, deletes and restores.
     fn message(&self) -> String {
         let target = self.target.to_string();
         let mut message = format!("{}\n", Subject::Revert(&target));
@@ -349,7 +353,9 @@ impl RevertSummary {
             let line = match from {
                 Some(from) => Subject::Move { from, to: path },
                 None if footprint.after.is_none() => Subject::Delete(path),
-                None if footprint.before.is_none() => Subject::Restore { path, version: BEFORE_DELETE },
+                None if footprint.before.is_none() => {
+                    Subject::Restore { path, version: VERSION_BEFORE_DELETE }
+                }
                 None => Subject::Undo(path),
             };
             message += &format!("\n{line}");

@@ -1,4 +1,4 @@
-//! A log line for each call, and how long the calls have taken.
+//! Logs a line for each call, and keeps latency statistics for each tool.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
@@ -9,68 +9,80 @@ use serde::Serialize;
 use crate::deadline::Deadline;
 use crate::error::Error;
 
-/// Percentiles are over this many of a tool's latest calls.
-const SAMPLES: usize = 500;
+/// Percentiles are computed over this many of a tool's latest calls.
+const MAX_SAMPLES: usize = 500;
 
-/// The times of one process.
+/// The uptime and the call statistics of one process.
 pub struct Telemetry {
     started: Instant,
-    figures: Mutex<Figures>,
+    stats: Mutex<CallStats>,
 }
 
 #[derive(Default)]
-struct Figures {
-    by_tool: BTreeMap<&'static str, (u64, VecDeque<Duration>)>,
+struct CallStats {
+    by_tool: BTreeMap<&'static str, ToolStats>,
+    /// How long the last call that took the write or the commit lock waited.
     last_lock_wait: Duration,
+}
+
+#[derive(Default)]
+struct ToolStats {
+    calls: u64,
+    /// The durations of the latest calls, newest first.
+    durations: VecDeque<Duration>,
 }
 
 /// One tool's calls, and how many milliseconds they took.
 #[derive(Serialize)]
 pub struct Latency {
-    /// Since the process started.
+    /// The number of calls since the process started.
     pub calls: u64,
     /// The median.
     pub p50: f64,
-    /// What 99 in 100 stayed under.
+    /// The 99th percentile.
     pub p99: f64,
 }
 
 impl Default for Telemetry {
     fn default() -> Self {
-        Self { started: Instant::now(), figures: Mutex::default() }
+        Self { started: Instant::now(), stats: Mutex::default() }
     }
 }
 
+/// `time` in milliseconds, rounded to one decimal place.
 fn milliseconds(time: Duration) -> f64 {
     (time.as_secs_f64() * 10_000.0).round() / 10.0
 }
 
 impl Telemetry {
-    /// Of an error only the kind is logged: its words can quote a note.
+    /// Logs a finished call to `tool`, and adds its duration and lock waits to the statistics. Only the kind of an
+    /// `error` is logged, since its message can quote a note.
     pub fn record(&self, tool: &'static str, deadline: &Deadline, reply_chars: usize, error: Option<&Error>) {
-        let (elapsed, waits) = (deadline.elapsed(), deadline.waits());
-        let waited =
+        let elapsed = deadline.elapsed();
+        let waits = deadline.waits();
+        let wait_ms =
             |lock| milliseconds(waits.iter().filter(|(name, _)| *name == lock).map(|(_, time)| *time).sum());
         tracing::info!(
             tool,
             deadline_s = deadline.limit().as_secs_f64(),
             elapsed_ms = milliseconds(elapsed),
-            write_lock_wait_ms = waited("write"),
-            commit_lock_wait_ms = waited("commit"),
-            index_lock_wait_ms = waited("index"),
+            write_lock_wait_ms = wait_ms("write"),
+            commit_lock_wait_ms = wait_ms("commit"),
+            index_lock_wait_ms = wait_ms("index"),
             reply_chars,
             error = error.map(|error| tracing::field::debug(error.kind)),
             "call"
         );
-        let mut figures = self.figures.lock();
-        if waits.iter().any(|(name, _)| *name != "index") {
-            figures.last_lock_wait =
-                waits.iter().filter(|(name, _)| *name != "index").map(|(_, time)| *time).sum();
+        let non_index_waits: Vec<_> =
+            waits.iter().filter(|(name, _)| *name != "index").map(|(_, time)| *time).collect();
+        let mut stats = self.stats.lock();
+        if !non_index_waits.is_empty() {
+            stats.last_lock_wait = non_index_waits.iter().sum();
         }
-        let (calls, times) = figures.by_tool.entry(tool).or_default();
-        *calls += 1;
-        times.truncate(SAMPLES - 1);
-        times.push_front(elapsed);
+        let tool_stats = stats.by_tool.entry(tool).or_default();
+        tool_stats.calls += 1;
+        tool_stats.durations.truncate(MAX_SAMPLES - 1);
+        tool_stats.durations.push_front(elapsed);
     }
 
     pub(super) fn uptime(&self) -> Duration {
@@ -78,15 +90,16 @@ impl Telemetry {
     }
 
     pub(super) fn last_lock_wait_ms(&self) -> f64 {
-        milliseconds(self.figures.lock().last_lock_wait)
+        milliseconds(self.stats.lock().last_lock_wait)
     }
 
+    /// The call count and the latency percentiles of each tool that has been called.
     pub(super) fn latencies(&self) -> BTreeMap<&'static str, Latency> {
         let mut latencies = BTreeMap::new();
-        for (tool, (calls, times)) in &self.figures.lock().by_tool {
-            let mut times = Vec::from(times.clone());
-            times.sort_unstable();
-            let percentile = |share: usize| milliseconds(times[times.len() * share / 100]);
+        for (tool, ToolStats { calls, durations }) in &self.stats.lock().by_tool {
+            let mut sorted = Vec::from(durations.clone());
+            sorted.sort_unstable();
+            let percentile = |percent: usize| milliseconds(sorted[sorted.len() * percent / 100]);
             latencies.insert(*tool, Latency { calls: *calls, p50: percentile(50), p99: percentile(99) });
         }
         latencies

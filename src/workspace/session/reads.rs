@@ -1,4 +1,7 @@
-//! What one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
+//! Tracks what one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
+//!
+//! Lines are stored as hashes. Unlike a footprint (`text/footprint.rs`) or a commit check (`vault/write/evidence.rs`),
+//! which describe one finished change, this has a state for every line of a note, and carries it through later edits.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -15,8 +18,12 @@ use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::text::lines;
 use crate::vault::NotePath;
 
-/// So much of its start tells a line that a reply has cut from the others.
-const TELLING_BYTES: usize = 24;
+/// How many bytes of its start identify a line that a reply has truncated.
+const LINE_PREFIX_BYTES: usize = 24;
+/// The value of [`LineState::seen`] for a line that the client knows in full.
+const WHOLE_LINE: u32 = u32::MAX;
+/// After this long a diff gets coarser. That is safe, since it can only mark more lines as changed.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// How much of a line was shown.
 enum Extent {
@@ -24,233 +31,306 @@ enum Extent {
     Part,
 }
 
-/// One line of a note as the client last could have known it.
+/// What the client knows of one line of a note.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Line {
+struct LineState {
     hash: u64,
-    /// How many bytes, from its start, the client has seen or written.
+    /// How many bytes of the line, from its start, the client has seen or written.
     seen: u32,
-    /// Someone else wrote this line, or removed what followed it, since.
+    /// Whether someone else has written this line, or removed the lines after it, since the client's read.
     changed: bool,
 }
 
-/// What another process has shown the client of one note. It is a stored format.
+/// The lines of one note that a hook's process has shown the client. It is a stored format.
 #[derive(Serialize, Deserialize)]
 pub struct HookRead {
     path: String,
-    lines: Vec<Line>,
+    lines: Vec<LineState>,
 }
 
-/// One client's reads.
+/// What one client has read of each note.
 #[derive(Default)]
 pub struct Reads {
-    notes: PerNote<Vec<Line>>,
+    notes: PerNote<Vec<LineState>>,
 }
 
 impl Reads {
+    /// Creates a record that is stored in `folder`, so that several processes can share it.
     pub(super) fn in_folder(folder: PathBuf) -> Self {
         Self { notes: PerNote::in_folder(folder) }
     }
 
-    /// The client was shown `range` of `text`.
+    /// Records that the client was shown the bytes `range` of `text`, the note's current text.
     pub fn saw(&self, path: &NotePath, text: &str, range: &Range<usize>) {
-        self.update(path, |known| {
-            let mut known = known.map_or_else(|| unread(text), |known| follow(known, text, Author::Other));
-            for (line, state) in lines::of(text)
-                .zip(&mut known)
-                .filter(|(line, _)| line.end > range.start && line.start < range.end)
-            {
-                if range.start <= line.start + state.seen as usize {
-                    let reach = (range.end - line.start).min(line.text.len());
-                    state.seen = state.seen.max(reach as u32);
-                    state.changed &= reach < line.text.len();
+        self.update(path, |stored| {
+            let mut states = current_states(stored, text);
+            for (line, state) in lines::of(text).zip(&mut states) {
+                let overlaps_range = line.end > range.start && line.start < range.end;
+                // Only a prefix of each line is tracked, so a range that starts beyond that prefix adds nothing.
+                let continues_seen_prefix = range.start <= line.start + state.seen as usize;
+                if overlaps_range && continues_seen_prefix {
+                    let shown_bytes = (range.end - line.start).min(line.text.len());
+                    state.seen = state.seen.max(shown_bytes as u32);
+                    if shown_bytes == line.text.len() {
+                        state.changed = false;
+                    }
                 }
             }
-            known.truncate(lines::of(text).count());
-            Some(known)
+            // This drops the placeholder that marks an emptied note as changed.
+            states.truncate(lines::of(text).count());
+            Some(states)
         });
     }
 
-    /// The client was shown an extract of `text`, in `reply`. A line counts as read if the reply has it whole, and as
-    /// partly read if the reply has its start.
+    /// Records that the client was shown an extract of the note's `text` in `reply`. A line counts as read if the reply
+    /// has all of it, and as partly read if the reply has its start.
     pub fn saw_extract(&self, path: &NotePath, text: &str, reply: &str) {
-        fn start_of(line: &str) -> &str {
-            &line[..line.floor_char_boundary(TELLING_BYTES)]
-        }
-        let whole: HashSet<_> = reply.lines().map(str::trim).collect();
-        let starts: HashSet<_> = whole.iter().map(|line| start_of(line)).collect();
-        self.saw_lines(path, text, |_, line| match line {
-            _ if whole.contains(line) => Some(Extent::Whole),
-            _ => starts.contains(start_of(line)).then_some(Extent::Part),
+        let reply_lines: HashSet<_> = reply.lines().map(str::trim).collect();
+        let reply_prefixes: HashSet<_> = reply_lines.iter().map(|line| line_prefix(line)).collect();
+        self.record_lines(path, text, |_, line| {
+            if reply_lines.contains(line) {
+                Some(Extent::Whole)
+            } else if reply_prefixes.contains(line_prefix(line)) {
+                Some(Extent::Part)
+            } else {
+                None
+            }
         });
     }
 
-    /// The client was shown these `passages` of `text`, each with the number of its first line. They may start and end
-    /// within a line.
+    /// Records that the client was shown `passages` of the note's `text`, each given with the number of its first line.
+    /// A passage may start or end within a line, which then counts as partly read.
     pub fn saw_passages(&self, path: &NotePath, text: &str, passages: &[(usize, String)]) {
-        let shown: HashMap<_, _> =
-            passages.iter().flat_map(|(first, passage)| (*first..).zip(passage.split('\n'))).collect();
-        self.saw_lines(path, text, |number, line| {
-            shown.get(&number).map(|own| if own.trim() == line { Extent::Whole } else { Extent::Part })
+        let mut shown_by_number = HashMap::new();
+        for (first_number, passage) in passages {
+            shown_by_number.extend((*first_number..).zip(passage.split('\n')));
+        }
+        self.record_lines(path, text, |number, line| {
+            let shown = shown_by_number.get(&number)?;
+            Some(if shown.trim() == line { Extent::Whole } else { Extent::Part })
         });
     }
 
-    /// `extent` gets each line that is not blank, by its number and its trimmed text.
-    fn saw_lines(&self, path: &NotePath, text: &str, extent: impl Fn(usize, &str) -> Option<Extent>) {
-        self.update(path, |known| {
-            let mut known = known.map_or_else(|| unread(text), |known| follow(known, text, Author::Other));
-            let numbered = (1..).zip(lines::of(text)).zip(&mut known);
-            for ((number, line), state) in numbered.filter(|((_, line), _)| !line.text.trim().is_empty()) {
-                match extent(number, line.text.trim()) {
-                    Some(Extent::Whole) => state.seen = u32::MAX,
+    /// Records how much of each non-blank line of `text` was shown. `shown_extent` gets the line's number, counted from
+    /// 1, and its trimmed text, and returns `None` for a line that was not shown.
+    fn record_lines(
+        &self,
+        path: &NotePath,
+        text: &str,
+        shown_extent: impl Fn(usize, &str) -> Option<Extent>,
+    ) {
+        self.update(path, |stored| {
+            let mut states = current_states(stored, text);
+            for (index, (line, state)) in lines::of(text).zip(&mut states).enumerate() {
+                let trimmed = line.text.trim();
+                if trimmed.is_empty() {
+                    continue;
+                }
+                match shown_extent(index + 1, trimmed) {
+                    Some(Extent::Whole) => state.seen = WHOLE_LINE,
                     Some(Extent::Part) => state.seen = state.seen.max(1),
                     None => {}
                 }
             }
-            Some(known)
+            Some(states)
         });
     }
 
-    /// Gives up what this process has shown, for the one that serves the client.
-    pub fn take_showings(&self) -> Vec<HookRead> {
-        self.notes.take_unstored().into_iter().map(|(path, lines)| HookRead { path, lines }).collect()
+    /// Removes and returns the reads that this hook process has recorded, to pass them to the client's server.
+    pub fn take_hook_reads(&self) -> Vec<HookRead> {
+        self.notes.take_in_memory().into_iter().map(|(path, lines)| HookRead { path, lines }).collect()
     }
 
-    /// The client was given `showing`, later than all else that is known here.
-    pub fn was_shown(&self, HookRead { path, lines: shown }: HookRead) {
-        self.notes.update(&path, |known| {
-            let Some(known) = known else { return Some(shown) };
-            let blank = shown.iter().map(|line| Line { seen: 0, changed: false, ..*line }).collect();
-            let mut known = follow_lines(known, blank, Author::Other);
-            for (state, shown) in known.iter_mut().zip(&shown).filter(|(_, shown)| shown.seen > 0) {
-                (state.seen, state.changed) = (state.seen.max(shown.seen), false);
+    /// Merges in what a hook has shown the client of one note. That read must be newer than all that is recorded here.
+    pub fn record_hook_read(&self, read: HookRead) {
+        let HookRead { path, lines: shown_states } = read;
+        self.notes.update(&path, |stored| {
+            let Some(stored) = stored else { return Some(shown_states) };
+            // The hook saw a newer text, so the stored states are first carried over to that text's lines.
+            let unread =
+                shown_states.iter().map(|line| LineState { seen: 0, changed: false, ..*line }).collect();
+            let mut states = carry_over(stored, unread, ChangeAuthor::SomeoneElse);
+            for (state, shown) in states.iter_mut().zip(&shown_states) {
+                if shown.seen > 0 {
+                    state.seen = state.seen.max(shown.seen);
+                    state.changed = false;
+                }
             }
-            Some(known)
+            Some(states)
         });
     }
 
-    /// Whether the client has been shown any of the note.
+    /// Whether the client has been shown any part of the note at `path`.
     pub fn has_read(&self, path: &NotePath) -> bool {
         self.notes.get(path.as_str()).is_some()
     }
 
-    /// The client changed `old` to `new`. That teaches it its own lines, and no others.
+    /// Records that the client changed the note's text from `old` to `new`. The lines that it wrote count as read, and
+    /// no others. Does nothing if the client has never read the note.
     pub fn wrote(&self, path: &NotePath, old: &str, new: &str) {
-        self.update(path, |known| Some(follow(follow(known?, old, Author::Other), new, Author::Client)));
-    }
-
-    /// The note has a new name, or with `None` is gone.
-    pub fn moved(&self, from: &NotePath, to: Option<&NotePath>) {
-        let known = self.notes.take(from.as_str());
-        if let Some(to) = to {
-            self.update(to, |_| known);
-        }
-    }
-
-    /// Refuses to replace `range` of `text` if the client knows that text only in part, or as it used to be.
-    pub fn check_replace(&self, path: &NotePath, text: &str, range: &Range<usize>) -> Result<()> {
-        let mut known = None;
         self.update(path, |stored| {
-            known = stored.map(|stored| follow(stored, text, Author::Other));
-            known.clone()
+            let before_write = carry_over(stored?, unread_lines(old), ChangeAuthor::SomeoneElse);
+            Some(carry_over(before_write, unread_lines(new), ChangeAuthor::Client))
         });
-        let Some(known) = known else { return Ok(()) };
+    }
+
+    /// Moves the reads of the note at `from` to the path `to`. If `to` is `None`, the note was deleted and they are
+    /// dropped.
+    pub fn moved(&self, from: &NotePath, to: Option<&NotePath>) {
+        let states = self.notes.take(from.as_str());
+        if let Some(to) = to {
+            self.update(to, |_| states);
+        }
+    }
+
+    /// Refuses to replace `range` of the note's `text` if that range has changed since the client read it, or if the
+    /// client has read only part of it. A client that has never read the note may replace anything.
+    pub fn check_replace(&self, path: &NotePath, text: &str, range: &Range<usize>) -> Result<()> {
+        let Some(states) = self.refresh(path, text) else { return Ok(()) };
+        let RangeKnowledge { mut first_changed, first_unread, has_read_some } =
+            knowledge_of_range(&states, text, range);
         let is_whole_body = range.end == text.len() && range.start <= Frontmatter::of(text).body_start;
-        let (mut first_changed, mut first_unread, mut has_read_some) = (None, None, false);
-        for (number, (line, state)) in (1..).zip(lines::of(text).zip(&known)) {
-            if line.end <= range.start || line.start >= range.end {
-                continue;
-            }
-            if state.changed {
-                first_changed.get_or_insert(number);
-            }
-            if !line.text.trim().is_empty() {
-                has_read_some |= state.seen > 0;
-                if (state.seen as usize) < line.text.len() {
-                    first_unread.get_or_insert(number);
-                }
-            }
-        }
         // A removal is marked on the line before it, which for the body's first line is the frontmatter's last.
-        let above = lines::number_at(text, range.start).saturating_sub(2);
-        if is_whole_body && known.get(above).is_some_and(|state| state.changed) {
-            first_changed.get_or_insert(above + 1);
+        let index_above = lines::number_at(text, range.start).saturating_sub(2);
+        if is_whole_body && states.get(index_above).is_some_and(|state| state.changed) {
+            first_changed.get_or_insert(index_above + 1);
         }
-        let cause = match (first_changed, first_unread) {
-            (Some(number), _) => {
-                format!("Not replaced: {path} has changed near line {number} since you read it.")
-            }
-            (None, Some(number)) if is_whole_body || has_read_some => {
-                format!(
-                    "Not replaced: you have read only part of this text; line {number} of {path} is unread."
-                )
-            }
-            _ => return Ok(()),
+        let cause = if let Some(number) = first_changed {
+            format!("Not replaced: {path} has changed near line {number} since you read it.")
+        } else if let Some(number) = first_unread
+            && (is_whole_body || has_read_some)
+        {
+            format!("Not replaced: you have read only part of this text; line {number} of {path} is unread.")
+        } else {
+            return Ok(());
         };
         Err(Error::refused(cause, Hint::ReadBeforeReplacing))
     }
 
-    fn update(&self, path: &NotePath, change: impl FnOnce(Option<Vec<Line>>) -> Option<Vec<Line>>) {
+    /// Carries the note's stored line states over to its current `text`, stores them and returns them. `None` if the
+    /// client has never read the note.
+    fn refresh(&self, path: &NotePath, text: &str) -> Option<Vec<LineState>> {
+        let mut refreshed = None;
+        self.update(path, |stored| {
+            refreshed = Some(carry_over(stored?, unread_lines(text), ChangeAuthor::SomeoneElse));
+            refreshed.clone()
+        });
+        refreshed
+    }
+
+    /// Replaces the line states of the note at `path` with the result of `change`. `None` means that it was never read.
+    fn update(&self, path: &NotePath, change: impl FnOnce(Option<Vec<LineState>>) -> Option<Vec<LineState>>) {
         self.notes.update(path.as_str(), change);
     }
 }
 
+/// Who changed a note's text.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Author {
+enum ChangeAuthor {
     Client,
-    Other,
+    SomeoneElse,
 }
 
-fn unread(text: &str) -> Vec<Line> {
+/// What the client knows of a range of a note. Lines are numbered from 1.
+#[derive(Default)]
+struct RangeKnowledge {
+    /// The first line that someone else has changed since the client's read.
+    first_changed: Option<usize>,
+    /// The first non-blank line that the client has not seen in full.
+    first_unread: Option<usize>,
+    /// Whether the client has seen any part of a non-blank line.
+    has_read_some: bool,
+}
+
+/// Summarizes the `states` of those lines of `text` that overlap the bytes `range`.
+fn knowledge_of_range(states: &[LineState], text: &str, range: &Range<usize>) -> RangeKnowledge {
+    let mut knowledge = RangeKnowledge::default();
+    for (number, (line, state)) in (1..).zip(lines::of(text).zip(states)) {
+        if line.end <= range.start || line.start >= range.end {
+            continue;
+        }
+        if state.changed {
+            knowledge.first_changed.get_or_insert(number);
+        }
+        if !line.text.trim().is_empty() {
+            knowledge.has_read_some |= state.seen > 0;
+            if (state.seen as usize) < line.text.len() {
+                knowledge.first_unread.get_or_insert(number);
+            }
+        }
+    }
+    knowledge
+}
+
+/// The start of `line`, by which it is recognized in a reply that has truncated it.
+fn line_prefix(line: &str) -> &str {
+    &line[..line.floor_char_boundary(LINE_PREFIX_BYTES)]
+}
+
+/// A state for each line of `text`, with none of them seen.
+fn unread_lines(text: &str) -> Vec<LineState> {
     lines::of(text)
-        .map(|line| Line { hash: xxh3_64(line.text.as_bytes()), seen: 0, changed: false })
+        .map(|line| LineState { hash: xxh3_64(line.text.as_bytes()), seen: 0, changed: false })
         .collect()
 }
 
-/// What is known of the lines of `text`, which `author` made from the lines in `known`.
-fn follow(known: Vec<Line>, text: &str, author: Author) -> Vec<Line> {
-    follow_lines(known, unread(text), author)
+/// The states of the lines of a note's current `text`: the `stored` states carried over, or all unread if there are
+/// none.
+fn current_states(stored: Option<Vec<LineState>>, text: &str) -> Vec<LineState> {
+    match stored {
+        Some(stored) => carry_over(stored, unread_lines(text), ChangeAuthor::SomeoneElse),
+        None => unread_lines(text),
+    }
 }
 
-/// The same for a text of which only the unread lines are at hand.
-fn follow_lines(known: Vec<Line>, mut now: Vec<Line>, author: Author) -> Vec<Line> {
-    let hashes = |lines: &[Line]| lines.iter().map(|line| line.hash).collect::<Vec<_>>();
-    let (old, new) = (hashes(&known), hashes(&now));
-    if old == new {
-        return known;
+/// Carries the line states of an `old` text over to the unread lines of the `new` text that `author` made from it, by
+/// diffing their hashes. Equal lines keep their state. Lines that someone else wrote are marked as changed, and so is
+/// the line above any that they removed.
+fn carry_over(old: Vec<LineState>, mut new: Vec<LineState>, author: ChangeAuthor) -> Vec<LineState> {
+    let old_hashes: Vec<_> = old.iter().map(|line| line.hash).collect();
+    let new_hashes: Vec<_> = new.iter().map(|line| line.hash).collect();
+    if old_hashes == new_hashes {
+        return old;
     }
-    // After this the diff gets coarser. That is safe, since it can only mark more lines as changed.
-    let limit = Instant::now() + Duration::from_millis(500);
-    let mut removed_at = Vec::new();
-    for step in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, Some(limit)) {
-        let (tag, before, after) = step.as_tag_tuple();
+    if new.is_empty() && author == ChangeAuthor::SomeoneElse {
+        // An emptied note has no line to carry the mark, so it gets a placeholder.
+        return vec![LineState { hash: 0, seen: 0, changed: true }];
+    }
+    let deadline = Instant::now() + DIFF_TIMEOUT;
+    let mut lines_above_removals = Vec::new();
+    for op in
+        similar::capture_diff_slices_deadline(Algorithm::Myers, &old_hashes, &new_hashes, Some(deadline))
+    {
+        let (tag, old_range, new_range) = op.as_tag_tuple();
         match (tag, author) {
-            (DiffTag::Equal, _) => now[after].copy_from_slice(&known[before]),
-            (DiffTag::Delete, Author::Other) => removed_at.push(after.start.saturating_sub(1)),
-            (_, Author::Other) => {
-                for line in &mut now[after] {
+            (DiffTag::Equal, _) => new[new_range].copy_from_slice(&old[old_range]),
+            (DiffTag::Delete, ChangeAuthor::SomeoneElse) => {
+                lines_above_removals.push(new_range.start.saturating_sub(1))
+            }
+            (_, ChangeAuthor::SomeoneElse) => {
+                for line in &mut new[new_range] {
                     line.changed = true;
                 }
             }
-            // A patch to a line does not show the client the rest of that line.
-            (_, Author::Client) => {
-                let changed = known[before.clone()].iter().any(|line| line.changed);
-                let is_unseen = known[before].iter().any(|line| line.seen == 0 && line.hash != xxh3_64(b""));
-                for line in &mut now[after] {
-                    line.seen = if is_unseen { 0 } else { u32::MAX };
-                    line.changed = changed;
-                }
-            }
+            (_, ChangeAuthor::Client) => mark_written_by_client(&mut new[new_range], &old[old_range]),
         }
     }
-    if now.is_empty() && author == Author::Other {
-        // An emptied note has no line to carry the mark.
-        return vec![Line { hash: 0, seen: 0, changed: true }];
-    }
-    for index in removed_at {
-        if let Some(line) = now.get_mut(index) {
+    for index in lines_above_removals {
+        if let Some(line) = new.get_mut(index) {
             line.changed = true;
         }
     }
-    now
+    new
+}
+
+/// Sets the states of the lines that the client has `written` in place of the `replaced` ones. They count as read,
+/// unless a replaced line was unseen: patching a line does not show the client the rest of that line.
+fn mark_written_by_client(written: &mut [LineState], replaced: &[LineState]) {
+    let empty_line_hash = xxh3_64(b"");
+    let replaced_unseen_text = replaced.iter().any(|line| line.seen == 0 && line.hash != empty_line_hash);
+    let replaced_changed_text = replaced.iter().any(|line| line.changed);
+    for line in written {
+        line.seen = if replaced_unseen_text { 0 } else { WHOLE_LINE };
+        line.changed = replaced_changed_text;
+    }
 }

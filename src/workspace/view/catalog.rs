@@ -1,4 +1,4 @@
-//! All the notes at once. These ask the catalog.
+//! The methods of [`View`] that ask the catalog or the search index, and so see all notes at once.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,7 +21,7 @@ use crate::workspace::handle::Workspace;
 use super::View;
 
 /// How long the read of one note waits for the catalog.
-const READ_PATIENCE: Duration = Duration::from_millis(250);
+const CATALOG_TIMEOUT: Duration = Duration::from_millis(250);
 
 impl View<'_> {
     /// The searchable note at `path`.
@@ -29,7 +29,7 @@ impl View<'_> {
         Ok(self.snapshot()?.note(path))
     }
 
-    /// The searchable notes at any depth in `folder`, by path. The empty folder is the root.
+    /// The searchable notes at any depth in `folder`, sorted by path. The empty folder is the root.
     pub fn notes_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = Entry<'v>> + use<'v>> {
         Ok(self.snapshot()?.notes_under(folder))
     }
@@ -39,20 +39,20 @@ impl View<'_> {
         Ok(self.snapshot()?.entry(path))
     }
 
-    /// All that a search looks at: the notes, the canvases and the PDFs, by path.
+    /// Every searchable note, canvas and PDF, sorted by path.
     pub fn entries(&self) -> Result<impl Iterator<Item = Entry<'_>>> {
         Ok(self.snapshot()?.entries())
     }
 
-    /// Every file at any depth in `folder`: attachments and notes that search ignores too.
+    /// The path of every file at any depth in `folder`, including attachments and notes that search ignores.
     pub fn paths_under<'v>(&'v self, folder: &str) -> Result<impl Iterator<Item = &'v str> + use<'v>> {
         Ok(self.snapshot()?.paths_under(folder))
     }
 
-    /// Every file but the notes that search ignores, each with its entry if it has one.
+    /// Every file that is neither private nor a note that search ignores, each with its catalog entry if it has one.
     pub fn files_in_sight(&self) -> Result<impl Iterator<Item = (&str, Option<Entry<'_>>)>> {
-        let shown = |(path, entry): &(&str, Option<Entry>)| entry.is_some() || !self.is_private(path);
-        Ok(self.snapshot()?.files_in_sight().filter(shown))
+        let is_visible = |(path, entry): &(&str, Option<Entry>)| entry.is_some() || !self.is_private(path);
+        Ok(self.snapshot()?.files_in_sight().filter(is_visible))
     }
 
     /// Which notes have been replaced, and by which.
@@ -60,11 +60,14 @@ impl View<'_> {
         Ok(self.snapshot()?.successions())
     }
 
-    /// Why the note at `path` no longer holds, if it does not. A read must not wait for the whole vault to be parsed, so
-    /// while that takes long, the notes are skimmed for it.
+    /// Why the note at `path` is retired, or `None` if it is current. A read must not wait for the whole vault to be
+    /// parsed, so if the catalog is not ready soon, the notes on disk are skimmed instead.
     pub fn retirement_of(&self, path: &NotePath) -> Option<Retirement> {
-        let soon = || self.workspace.catalog.soon(&self.open.vault, READ_PATIENCE);
-        match self.snapshot.get().cloned().or_else(soon) {
+        let snapshot = match self.snapshot.get() {
+            Some(snapshot) => Some(Arc::clone(snapshot)),
+            None => self.workspace.catalog.soon(&self.open.vault, CATALOG_TIMEOUT),
+        };
+        match snapshot {
             Some(snapshot) => snapshot.successions().retirement_of(snapshot.note(path.as_str())?),
             None => self.open.vault.retirement_on_disk(path, self.deadline),
         }
@@ -90,24 +93,22 @@ impl View<'_> {
         Ok(LinkGraph::of(self.snapshot()?))
     }
 
-    /// The `limit` notes that best answer `query`, by words and, where that is on, by meaning.
+    /// The `limit` notes that best answer `query`, ranked by their words and, if it is on, by semantic search.
     pub fn rank(&self, query: &str, filter: &Filter, limit: usize) -> Result<SearchResults<'_>> {
-        let (Workspace { index, meaning, .. }, snapshot) = (self.workspace, self.snapshot()?);
+        let Workspace { index, semantic, .. } = self.workspace;
+        let snapshot = self.snapshot()?;
         let collection = index.collection(snapshot, self.deadline)?;
-        let similarity = meaning.similarity(index, snapshot, &collection, query, self.deadline);
+        let similarity = semantic.similarity(index, snapshot, &collection, query, self.deadline);
         Ok(search::rank(&collection, query, filter, limit, similarity.as_ref(), &|note| self.date_of(note)))
     }
 
-    /// Up to `limit` words that set a note's `text` apart, and that some other note has too.
+    /// Up to `limit` distinctive words of a note's `text`, each of which some other note has too.
     pub fn telling_words(&self, text: &str, limit: usize) -> Result<Vec<String>> {
-        Ok(search::similarity::keywords::words(
-            &self.workspace.index.collection(self.snapshot()?, self.deadline)?,
-            text,
-            limit,
-        ))
+        let collection = self.workspace.index.collection(self.snapshot()?, self.deadline)?;
+        Ok(search::similarity::keywords::words(&collection, text, limit))
     }
 
-    /// The `limit` best notes that hold `pattern`.
+    /// The `limit` best notes that match `pattern`, found by scanning their text without the index.
     pub fn scan(&self, pattern: &Pattern, filter: &Filter, limit: usize) -> Result<SearchResults<'_>> {
         scan::search(self.entries()?, pattern, filter, limit, &|note| self.date_of(note), self.deadline)
     }
@@ -115,7 +116,7 @@ impl View<'_> {
     /// The date of `note`: from its properties, else its name, else git or its file.
     pub fn date_of(&self, note: Entry) -> DateTime {
         let Ok(snapshot) = self.snapshot() else { return DateTime::default() };
-        self.workspace.dates.of(note, self.open.repo(), snapshot.cache(), self.deadline)
+        self.workspace.dates.date_of(note, self.open.repo(), snapshot.cache(), self.deadline)
     }
 
     /// How many PDFs are still being read, and so are not searched yet.
@@ -128,18 +129,19 @@ impl View<'_> {
         Ok(!self.snapshot()?.is_only_in_memory())
     }
 
-    /// How this process learns of changes.
+    /// How this process learns of changes to the vault's files.
     pub fn watch_method(&self) -> watch::Method {
         self.workspace.catalog.watch_method()
     }
 
-    /// Whether search by meaning is on, or why it does not work.
+    /// Whether semantic search is on, or why it does not work.
     pub fn meaning_status(&self) -> Result<SemanticStatus> {
         self.open.meaning_status(self.deadline)
     }
 
-    /// The text of the note at `path` with its properties, headings, tasks and lessons, or `None` if there is
-    /// none. It is parsed now, unless this view has looked at the catalog already and that has it.
+    /// The text of the note at `path` and its parsed properties, headings, tasks and lessons. `None` if there is no
+    /// such note. The catalog's copy is used if this view already has a snapshot; otherwise the file is read and
+    /// parsed.
     pub fn text_and_document(&self, path: &NotePath) -> Result<Option<(String, Document)>> {
         if let Some(note) = self.snapshot.get().and_then(|snapshot| snapshot.note(path.as_str()))
             && note.is_readable()
@@ -152,7 +154,7 @@ impl View<'_> {
         Ok(Some((text, document)))
     }
 
-    /// The paths of the notes that link to `path`, those that search ignores last.
+    /// The paths of the notes that link to `path`. Notes that search ignores come last.
     pub fn linking_notes(&self, path: &str) -> Result<Vec<String>> {
         let graph = self.links()?;
         let mut sources: Vec<_> = graph.backlinks(path).iter().map(|(note, _)| note.path()).collect();
@@ -161,20 +163,20 @@ impl View<'_> {
         Ok(sources.into_iter().map(str::to_owned).collect())
     }
 
-    /// The files that some other file links to, and those that link to some other file.
+    /// Two sets of paths: the files that another file links to, and the files that link to another file.
     pub fn linked_and_linking(&self) -> Result<[FxHashSet<&str>; 2]> {
         self.links()?.linked_and_linking(&self.open.vault, self.deadline)
     }
 
-    /// The offset of each passage of the note at `path`, and how close it is to `text` in meaning.
-    /// Empty when search by meaning is off or fails.
+    /// The offset of each passage of the note at `path`, and its semantic similarity to `text`. Empty if semantic
+    /// search is off or fails.
     pub fn closeness_of_passages(&self, path: &NotePath, text: &str) -> Vec<(usize, f32)> {
-        let Workspace { index, meaning, .. } = self.workspace;
-        // Asked first, so that a vault without vectors never waits for its index here.
-        if meaning.is_on(&self.open.cache())
+        let Workspace { index, semantic, .. } = self.workspace;
+        // `is_on` is checked first, so that a vault without vectors never waits for its index here.
+        if semantic.is_on(&self.open.cache())
             && let Ok(snapshot) = self.snapshot()
             && let Ok(collection) = index.collection(snapshot, self.deadline)
-            && let Some(similarity) = meaning.similarity(index, snapshot, &collection, text, self.deadline)
+            && let Some(similarity) = semantic.similarity(index, snapshot, &collection, text, self.deadline)
         {
             return similarity.passages_of(&collection, path.as_str());
         }

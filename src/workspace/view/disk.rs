@@ -1,4 +1,4 @@
-//! Projects, and places by their names. These ask the disk.
+//! The methods of [`View`] that ask the file system: they resolve projects and paths, and read single notes.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::vault::{
 use super::View;
 
 impl View<'_> {
-    /// The project that `name` means.
+    /// Resolves `name` to an existing project.
     pub fn project(&self, name: &str) -> Result<Project> {
         self.open.vault.project(name)
     }
@@ -32,7 +32,7 @@ impl View<'_> {
         self.open.vault.projects()
     }
 
-    /// Every project, with the code that it names.
+    /// Every project, with the code repositories that it names. `freshness` says whether a cached list is good enough.
     pub fn register(&self, freshness: Freshness) -> Vec<RegisteredProject> {
         self.open.vault.register(&self.workspace.config.cache_dir, freshness)
     }
@@ -52,19 +52,19 @@ impl View<'_> {
         self.open.vault.scope_of(path)
     }
 
-    /// The place that `path` names from the vault's root. Nothing need exist there.
+    /// Resolves `path`, which is relative to the vault's root. No file need exist there.
     pub fn place(&self, path: &str) -> Result<NotePath> {
         self.open.vault.place(path)
     }
 
-    /// The place that `address` names. Nothing need exist there.
+    /// Resolves a tool's `address` to a path in the vault. No file need exist there.
     pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
         self.open.vault.locate(address, purpose)
     }
 
-    /// The daily note that `typed` names, if it is like `daily:today`.
-    pub fn daily_note(&self, typed: &str) -> Result<Option<DailyNote>> {
-        self.open.vault.daily_note(typed.trim())
+    /// The daily note that `name` refers to. `None` unless `name` has a form like `daily:today`.
+    pub fn daily_note(&self, name: &str) -> Result<Option<DailyNote>> {
+        self.open.vault.daily_note(name.trim())
     }
 
     /// The settings of Obsidian's Templates plugin.
@@ -77,12 +77,12 @@ impl View<'_> {
         self.open.vault.subfolders(folder)
     }
 
-    /// The project whose folder this is.
+    /// The project whose folder is `folder`.
     pub fn project_at(&self, folder: &str) -> Project {
         self.open.vault.project_at(folder)
     }
 
-    /// The project that a note belongs to when the caller named none.
+    /// The project that contains the note at `path`, for a caller that named none.
     pub fn project_of(&self, path: &str) -> Option<Project> {
         self.open.vault.project_of(path)
     }
@@ -92,7 +92,7 @@ impl View<'_> {
         path.read()
     }
 
-    /// The same, once a save that is under way has ended.
+    /// Reads the note at `path` once any save in progress has ended. `None` if there is no such note.
     pub fn read_when_saved(&self, path: &NotePath) -> Result<Option<Note>> {
         path.read_when_saved()
     }
@@ -102,7 +102,8 @@ impl View<'_> {
         self.open.vault.pdf_text(&self.open.cache(), path, self.deadline)
     }
 
-    /// The searchable notes at any depth in `folder`, by path, at a cost that depends on that folder alone.
+    /// The searchable notes at any depth in `folder`, sorted by path. This lists that folder alone and needs no
+    /// catalog.
     pub fn notes_on_disk(&self, folder: &str) -> Result<Vec<NotePath>> {
         self.open.vault.notes_on_disk(folder, self.deadline)
     }
@@ -117,20 +118,25 @@ impl View<'_> {
         self.open.vault.main_note(&project.folder)
     }
 
-    /// The paths of the project's numbered notes that a note with the section's plain name wins over.
+    /// The paths of the project's numbered section notes that are shadowed by a note with the section's plain name.
     pub fn shadowed_notes(&self, project: &Project) -> Vec<String> {
         self.open.vault.shadowed_notes(project)
     }
 
-    /// Refuses a new note at `path` if that would hide a section's note, unless it is that note, moved `from` its place.
-    pub fn check_hides_no_section(&self, path: &NotePath, from: Option<&NotePath>) -> Result<()> {
-        match self.open.vault.other_section_note(path).filter(|other| Some(other) != from) {
-            Some(other) => Err(Error::refused(
-                format!("Nothing changed: {other} holds that section of the project, and only one note can."),
+    /// Refuses a new note at `path` if another note already holds the same section of the project. Moving that very
+    /// note is allowed: `moved_from` is the old path in a move.
+    pub fn check_hides_no_section(&self, path: &NotePath, moved_from: Option<&NotePath>) -> Result<()> {
+        if let Some(existing) = self.open.vault.other_section_note(path)
+            && Some(&existing) != moved_from
+        {
+            return Err(Error::refused(
+                format!(
+                    "Nothing changed: {existing} holds that section of the project, and only one note can."
+                ),
                 "Write to that note, or choose another name.",
-            )),
-            None => Ok(()),
+            ));
         }
+        Ok(())
     }
 
     /// The scope called `name`.
@@ -138,7 +144,7 @@ impl View<'_> {
         self.open.vault.scope(name)
     }
 
-    /// The notes' folder.
+    /// The vault's folder.
     pub fn root(&self) -> &Path {
         self.open.root()
     }
@@ -148,22 +154,23 @@ impl View<'_> {
         self.open.vault.unusable_ignore_rules()
     }
 
-    /// The place of the note that `path` names, with `.md` added where it was left off.
+    /// Resolves the `path` of a note, adding `.md` if it was left off.
     pub fn note_place(&self, path: &str) -> Result<NotePath> {
         self.open.vault.note_place(path)
     }
 
-    /// The note that holds a section, which may not exist yet.
+    /// The path of the note that holds a project's `section`. The note may not exist yet.
     pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
         self.open.vault.section(project, section)
     }
 
-    /// The project that `name` means, or where a new one of that name goes.
+    /// Resolves `name` to an existing project, or else to the location for a new project of that name.
     pub fn project_or_new(&self, name: &str) -> Result<Project> {
         self.open.vault.project_or_new(name)
     }
 
-    /// The new place of `from`. `to` reads like any path; given a folder, `from` goes into it.
+    /// Resolves the destination `to` of a move of `from`, like any other path. If `to` is a folder, `from` goes into
+    /// it.
     pub fn destination(&self, from: &NotePath, project: Option<&Project>, to: &str) -> Result<NotePath> {
         self.open.vault.destination(from, project, to)
     }

@@ -1,4 +1,4 @@
-//! The past, and the state of the vault around its notes. These ask git and the journal.
+//! The methods of [`View`] that ask git and the journal: history, uncommitted changes, and plans for moves and reverts.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::commit::obsidian_git;
 use crate::error::{Error, Result};
-use crate::git::{CommitFilter, ExclusionReason, FileStatus, Revision};
+use crate::git::{CommitFilter, ExclusionReason, FileStatus, Repo, Revision};
 use crate::logging::LogError;
 use crate::vault::history::VisibleHistory;
 use crate::vault::history::versions::Timeline;
@@ -19,11 +19,14 @@ use crate::workspace::recency::{self, Edits, GitTimes, MaxAge};
 
 use super::View;
 
-/// How far back a revert looks for the version in which someone took a change back.
+/// How many versions of a note a revert searches for the one in which someone undid a change.
 const VERSIONS_COMPARED: usize = 50;
+/// With privacy rules, this many times the wanted number of commits are read, since some of them may be hidden.
+const OVERFETCH_FACTOR: usize = 4;
 
 impl View<'_> {
-    /// The versions of the note at `path`, which may be deleted.
+    /// The versions of the note at `path`, which may have been deleted. What an editor saved into a replaced file is
+    /// collected first.
     pub fn timeline<'v>(&'v self, path: &'v NotePath) -> Timeline<'v> {
         let displaced = self.open.displaced();
         if !self.workspace.config.read_only {
@@ -32,7 +35,7 @@ impl View<'_> {
         Timeline { path, vault: &self.open.vault, repo: self.open.repo(), displaced, deadline: self.deadline }
     }
 
-    /// A walk through the vault's commits, or the error that says how to get some.
+    /// The vault's history without private notes. Fails if the vault is not in a repository.
     pub fn past(&self) -> Result<VisibleHistory<'_>> {
         if self.open.repo().is_none() {
             return Err(Error::refused(
@@ -43,38 +46,39 @@ impl View<'_> {
         Ok(self.past_of_notes())
     }
 
-    /// The same for questions about single notes, which need no repository.
+    /// The vault's history without private notes, for questions about single notes. It works without a repository.
     pub fn past_of_notes(&self) -> VisibleHistory<'_> {
         VisibleHistory::new(&self.open.vault, self.open.repo(), self.deadline)
             .with_local(self.open.journal(), self.open.displaced())
     }
 
-    /// The changes that carry out `reversals` on the vault as it is now, whatever this view has seen before.
+    /// Plans the changes that apply `reversals`. It uses a fresh snapshot, not the one that this view may have taken.
     pub fn plan_revert(&self, reversals: &[Reversal]) -> Result<RevertPlan> {
-        let versions = |path: &NotePath| self.timeline(path).texts(VERSIONS_COMPARED);
-        revert::plan(
-            &self.open.vault,
-            &*self.open.snapshot(self.deadline)?,
-            reversals,
-            &versions,
-            self.deadline,
-        )
+        let snapshot = self.open.snapshot(self.deadline)?;
+        let recent_texts = |path: &NotePath| self.timeline(path).texts(VERSIONS_COMPARED);
+        revert::plan(&self.open.vault, &snapshot, reversals, &recent_texts, self.deadline)
     }
 
-    /// What it takes to move a file or a folder with its links working, in the vault as it is now.
+    /// Plans the changes that move a file or a folder and keep its links working. It uses a fresh snapshot.
     pub fn plan_move(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, MoveSummary)> {
-        let (snapshot, deadline) = (&self.open.snapshot(self.deadline)?, self.deadline);
-        MovePlanner { vault: &self.open.vault, repo: self.open.repo(), snapshot, deadline }.plan(from, to)
+        let snapshot = &self.open.snapshot(self.deadline)?;
+        let planner = MovePlanner {
+            vault: &self.open.vault,
+            repo: self.open.repo(),
+            snapshot,
+            deadline: self.deadline,
+        };
+        planner.plan(from, to)
     }
 
-    /// The files that hold `name` once `changes` are made.
+    /// The files that will still mention the old `name` after `changes` are applied.
     pub fn mentions(&self, name: &OldName, changes: &[Change]) -> Result<Vec<Mention>> {
         let rewritten =
             changes.iter().filter_map(|change| Some((change.path().as_str(), change.new_note()?)));
         self.open.vault.mentions(name, self.snapshot()?, &rewritten.collect(), self.deadline)
     }
 
-    /// The files in `folder` that git's rules keep out.
+    /// The files at any depth in `folder` that git ignores.
     pub fn ignored_by_git(&self, folder: &str) -> Result<Vec<&str>> {
         let is_ignored = |path: &&str| self.open.repo().is_some_and(|repo| repo.ignores(path, self.deadline));
         Ok(self.paths_under(folder)?.filter(is_ignored).collect())
@@ -82,15 +86,15 @@ impl View<'_> {
 
     /// Whether the file at `path` is private, or a symbolic link to one that is.
     pub fn is_private(&self, path: &str) -> bool {
-        self.has_private_rules() && self.place(path).is_ok_and(|place| place.is_private())
+        self.has_private_rules() && self.place(path).is_ok_and(|resolved| resolved.is_private())
     }
 
-    /// Whether `path`, which [`Self::paths_with_history`] gave, was a note that is not private now.
+    /// Whether `path`, which came from [`Self::paths_with_history`], has a version that is not private.
     pub fn had_note_at(&self, path: &NotePath) -> Result<bool> {
         Ok(!self.has_private_rules() || !self.timeline(path).versions(1)?.is_empty())
     }
 
-    /// The paths that have earlier versions and may have no note any more.
+    /// The non-private paths that have displaced text or were deleted in a recent commit. Their notes may be gone.
     pub fn paths_with_history(&self) -> Vec<String> {
         let mut paths = self.open.displaced().paths();
         if let Some(repo) = self.open.repo() {
@@ -100,16 +104,17 @@ impl View<'_> {
         paths
     }
 
-    /// The notes in `folder` that changed at the time `since` or later, committed or not, with when.
+    /// The path and the change time of each note in `folder` that changed at `since` or later, committed or not.
     pub fn changed_since(&self, folder: &str, since: i64) -> Result<HashMap<String, i64>> {
         let notes = self.notes_under(folder)?;
-        let git = GitTimes::of(self.open.repo(), folder, since, CommitFilter::AnyChange, self.deadline)?;
+        let git = GitTimes::read(self.open.repo(), folder, since, CommitFilter::AnyChange, self.deadline)?;
         Ok(recency::changed_since(notes, git.as_ref(), since))
     }
 
-    /// The notes in `folder` that git has seen edited since the time `since`. Adding one is no edit.
+    /// The notes in `folder` that git reports as edited since the time `since`. Adding a note is not an edit. `max_age`
+    /// says whether a cached answer is good enough.
     pub fn edits_since(&self, folder: &str, since: i64, max_age: MaxAge) -> Result<Arc<Edits>> {
-        let ask_git = || GitTimes::of(self.open.repo(), folder, since, CommitFilter::Edits, self.deadline);
+        let ask_git = || GitTimes::read(self.open.repo(), folder, since, CommitFilter::Edits, self.deadline);
         self.workspace.edits.get(folder, max_age, ask_git)
     }
 
@@ -118,7 +123,7 @@ impl View<'_> {
         self.open.repo().is_some()
     }
 
-    /// The notes in `folder` that differ from the current commit and are not ignored by git.
+    /// The non-private notes in `folder` that differ from HEAD and are not ignored by git.
     pub fn uncommitted_notes(&self, folder: &str) -> Result<Vec<String>> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
         let mut status = repo
@@ -139,41 +144,46 @@ impl View<'_> {
         obsidian_git::interval(&self.open.vault)
     }
 
-    /// What needs someone's attention now.
+    /// The problems with git and the journal that need someone's attention now.
     pub fn alerts(&self) -> Vec<Alert> {
-        alerts::of(self.open.journal(), self.open.vault.private())
+        alerts::collect(self.open.journal(), self.open.vault.private())
     }
 
-    /// The last `limit` commits to `folder`, newest first. `None` if the vault is not in git.
+    /// The last `limit` commits to `folder`, newest first, without what they reveal of private notes. `None` if the
+    /// vault is not in a repository.
     pub fn recent_commits(&self, folder: &str, limit: usize) -> Option<Vec<Revision>> {
-        let (repo, activity) = (self.open.repo()?, &self.workspace.activity);
-        if !self.has_private_rules() {
-            return Some(
-                activity
-                    .recent(repo, folder, limit, self.deadline)
-                    .ok_or_log("a briefing lacks commits")
-                    .unwrap_or_default(),
-            );
+        let repo = self.open.repo()?;
+        if self.has_private_rules() {
+            return Some(self.recent_visible_commits(repo, folder, limit));
         }
-        // Some of them may be private, so more are looked at.
-        let recent = activity.recent(repo, folder, 4 * limit, self.deadline).unwrap_or_default();
+        let recent = self.workspace.activity.recent(repo, folder, limit, self.deadline);
+        Some(recent.ok_or_log("a briefing lacks commits").unwrap_or_default())
+    }
+
+    /// Up to `limit` recent commits that changed something non-private in `folder`, each with a subject that may be
+    /// shown. An error ends the list early.
+    fn recent_visible_commits(&self, repo: &Repo, folder: &str, limit: usize) -> Vec<Revision> {
+        let activity = &self.workspace.activity;
+        let recent =
+            activity.recent(repo, folder, OVERFETCH_FACTOR * limit, self.deadline).unwrap_or_default();
         let commits = activity.with_files(repo, &recent, self.deadline).unwrap_or_default();
-        let mut past = VisibleHistory::new(&self.open.vault, Some(repo), self.deadline);
+        let mut history = VisibleHistory::new(&self.open.vault, Some(repo), self.deadline);
         let mut visible = Vec::new();
         for (mut revision, commit) in recent.into_iter().zip(commits) {
             if visible.len() == limit {
                 break;
             }
-            let Ok(subject) = past.subject_in_folder(&commit, folder) else { break };
-            if let Some(subject) = subject {
+            let Ok(visible_subject) = history.subject_in_folder(&commit, folder) else { break };
+            if let Some(subject) = visible_subject {
                 revision.subject = subject;
                 visible.push(revision);
             }
         }
-        Some(visible)
+        visible
     }
 
-    /// The notes, and with a final `/` the folders of notes, that a commit of everything leaves out.
+    /// The notes, and the folders with notes, that a commit of the whole vault excludes, each with the reason. A
+    /// folder's path ends in `/`. Hidden and private paths are omitted.
     pub fn left_out_of_git(&self) -> Result<Vec<(String, ExclusionReason)>> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
         let mut left_out = Vec::new();

@@ -1,5 +1,9 @@
-//! The vault as a reader sees it. Every note, name and commit that a reply can show comes through here, and
-//! no private one does.
+//! The vault as a reader sees it. Every note, name and commit that a reply can show comes through a [`View`], and no
+//! private one does.
+//!
+//! Start with this file, which opens the view and takes its snapshot of the catalog. The other files group its methods
+//! by their source: `disk.rs` asks the file system, `catalog.rs` the catalog and the search index, and `history.rs` git
+//! and the journal.
 
 mod catalog;
 mod disk;
@@ -17,20 +21,21 @@ use crate::vault::catalog::Snapshot;
 pub struct View<'a> {
     pub(super) open: OpenVault<'a>,
     workspace: &'a Workspace,
-    /// When its reader must be done.
+    /// The deadline of the call that reads through this view.
     pub deadline: &'a Deadline,
     /// Taken when it is first needed, so that reading one note never waits for the catalog.
     snapshot: OnceLock<Arc<Snapshot>>,
 }
 
 impl<'a> View<'a> {
-    /// The configured vault, or the error that says how to get one.
+    /// Opens a view of the configured vault. Fails if there is no vault, or if its privacy rules are unusable.
     pub fn of(workspace: &'a Workspace, deadline: &'a Deadline) -> Result<Self> {
         let open = OpenVault::of(workspace)?;
         open.vault.private().check()?;
         Ok(Self { open, workspace, deadline, snapshot: OnceLock::new() })
     }
 
+    /// The view's snapshot of the catalog. It is taken on first use, and stays the same for the life of the view.
     fn snapshot(&self) -> Result<&Arc<Snapshot>> {
         if let Some(snapshot) = self.snapshot.get() {
             return Ok(snapshot);
