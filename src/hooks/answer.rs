@@ -1,4 +1,4 @@
-//! The way of every event: what there is to say, less what has been said, and a line in the log.
+//! Handles one hook event: computes the reply, omits what the session has already received, and logs the event.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -8,8 +8,8 @@ use crate::clients::StartReason;
 use crate::clock;
 use crate::deadline::Deadline;
 use crate::error::Result;
-use crate::memory::briefing::{Advice, brief_unasked, last_words};
-use crate::memory::project::working_folder::is_same_code;
+use crate::memory::briefing::{Advice, brief_for_hook, last_words};
+use crate::memory::project::working_folder::is_same_codebase;
 use crate::memory::recall::recall;
 use crate::memory::shown;
 use crate::reply::memory::explanation;
@@ -17,43 +17,40 @@ use crate::reply::{self, Audience, Reply};
 use crate::workspace::hook_state::{self, HookState, LoggedEvent};
 use crate::workspace::{Call, Caller, Session, Workspace};
 
-/// What to tell the model of `event`, if anything.
+/// The text to add to the model's context for `event`, or `None` if the hook stays silent. The event is logged, so
+/// that later hooks of the session do not repeat the text.
 pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<Option<String>> {
-    let is_wanted = event.occasion.is_wanted(&workspace.config);
-    if !is_wanted && !event.occasion.begins_anew() {
+    let is_enabled = event.trigger.is_enabled(&workspace.config);
+    // A context reset is logged even if its hook is off, so that other hooks may offer their memories again.
+    if !is_enabled && !event.trigger.resets_context() {
         return Ok(None);
     }
-    let (session, caller) = (Session::default(), caller_of(workspace, event));
+    let session = Session::default();
+    let caller = caller_for(workspace, event);
     let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
-    let log = match (HookState::open(&call), &event.occasion) {
+    let log = match (HookState::open(&call), &event.trigger) {
         (Ok(log), _) => log,
-        // A session starts seldom, so a briefing needs no log to be rare.
-        (Err(error), Trigger::Start(start)) if is_wanted => {
+        // Sessions start rarely, so a briefing is not repeated often even without the log.
+        (Err(error), Trigger::Start(reason)) if is_enabled => {
             tracing::warn!(cause = error.cause, "a briefing is given without the session's log");
-            return Ok(text_unless_empty(briefing(&call, *start, &DeliveryHistory::default())?));
+            return Ok(text_unless_empty(briefing_reply(&call, *reason, &DeliveryHistory::default())?));
         }
         (Err(error), _) => return Err(error),
     };
-    if let Trigger::Start(start) = event.occasion {
-        log.link_to_earlier_session(&call, start == StartReason::New);
+    if let Trigger::Start(reason) = event.trigger {
+        log.link_to_earlier_session(&call, reason == StartReason::New);
     }
-    let context = DeliveryHistory::at(event, &log.events());
-    let mut reply = match &event.occasion {
-        _ if !is_wanted => Reply::default(),
-        Trigger::Start(start) => briefing(&call, *start, &context)?,
-        Trigger::Cue(_) if context.is_answered => Reply::default(),
-        Trigger::Cue(cue) => reply::memory::recall::render(&recall(&call, cue, &context.given)?),
-        // A client would take anything that is said now as a reason for another turn.
-        Trigger::Stop(message) => last_words::keep(&call, message).map(|()| Reply::default())?,
-    };
+    let history = DeliveryHistory::before(event, &log.events());
+    let mut reply =
+        if is_enabled { act_on_trigger(&call, &event.trigger, &history)? } else { Reply::default() };
     call.view()?.check_private_unmoved()?;
-    if !context.is_twin || !reply.memory_hashes.is_empty() {
+    if !history.is_duplicate_event || !reply.memory_hashes.is_empty() {
         log.add(&LoggedEvent {
             time: clock::now(),
-            occasion: event.occasion.kind(),
+            occasion: event.trigger.kind(),
             fingerprint: event.origin.fingerprint,
             offered: reply.memory_hashes.clone(),
-            begins_anew: event.occasion.begins_anew() && !context.is_twin,
+            begins_anew: event.trigger.resets_context() && !history.is_duplicate_event,
             agent: event.origin.agent.clone(),
         })?;
     }
@@ -62,52 +59,79 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
     Ok(text_unless_empty(reply))
 }
 
-/// What [`answer`] would do with `event` and why, for a person. Nothing is logged.
-pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<String> {
-    if !event.occasion.is_wanted(&workspace.config) {
-        return Ok(format!("A HIVE_HOOK_ setting turns this hook off.{}", explanation::outcome("")));
+/// Renders a briefing for a start, renders recalled memories for a cue, or stores the last words for a stop.
+/// An empty reply means that the hook stays silent.
+fn act_on_trigger(call: &Call, trigger: &Trigger, history: &DeliveryHistory) -> Result<Reply> {
+    match trigger {
+        Trigger::Start(reason) => briefing_reply(call, *reason, history),
+        Trigger::Cue(_) if history.is_already_answered => Ok(Reply::default()),
+        Trigger::Cue(cue) => {
+            Ok(reply::memory::recall::render(&recall(call, cue, &history.delivered_hashes)?))
+        }
+        Trigger::Stop(message) => {
+            last_words::store(call, message)?;
+            // A client would take any reply to a stop as a reason for another turn.
+            Ok(Reply::default())
+        }
     }
-    let (session, caller) = (Session::default(), caller_of(workspace, event));
+}
+
+/// Explains to a person what [`answer`] would do with `event`, and why. The event is not logged.
+pub fn explain(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Result<String> {
+    if !event.trigger.is_enabled(&workspace.config) {
+        return Ok(format!(
+            "A HIVE_HOOK_ setting turns this hook off.{}",
+            explanation::render_hook_output("")
+        ));
+    }
+    let session = Session::default();
+    let caller = caller_for(workspace, event);
     let call = Call::new(workspace, &session, &caller, deadline, reply::change::describe);
-    let context = DeliveryHistory::at(event, &hook_state::events_of_session(&call)?);
-    Ok(match &event.occasion {
-        Trigger::Start(start) => explanation::outcome(&briefing(&call, *start, &context)?.text),
-        Trigger::Cue(cue) => explanation::render(cue, &recall(&call, cue, &context.given)?),
+    let history = DeliveryHistory::before(event, &hook_state::events_of_session(&call)?);
+    Ok(match &event.trigger {
+        Trigger::Start(reason) => {
+            explanation::render_hook_output(&briefing_reply(&call, *reason, &history)?.text)
+        }
+        Trigger::Cue(cue) => explanation::render(cue, &recall(&call, cue, &history.delivered_hashes)?),
         Trigger::Stop(_) => {
             "The hook would keep these last words for the project, and say nothing.".to_owned()
         }
     })
 }
 
-fn caller_of(workspace: &Workspace, event: &Event) -> Caller {
-    let session = event.origin.session.clone().unwrap_or_else(Caller::new_session_id);
-    let caller = Caller::new(&workspace.config, "hook", &session);
-    let folder = match (&event.origin.folder, &workspace.config.session_folder) {
-        // A session that only visits other code is still about its own, and so are its last words.
-        (Some(now), Some(began))
-            if matches!(event.occasion, Trigger::Stop(_)) && !is_same_code(now, began) =>
-        {
-            Some(began.clone())
-        }
-        (now, _) => now.clone().or(caller.folder.clone()),
-    };
-    Caller { folder, ..caller }
+/// The caller on whose behalf the hook runs: the session and working folder of `event`, or defaults where it has none.
+fn caller_for(workspace: &Workspace, event: &Event) -> Caller {
+    let session_id = event.origin.session.clone().unwrap_or_else(Caller::new_session_id);
+    let mut caller = Caller::new(&workspace.config, "hook", &session_id);
+    let Some(current_folder) = &event.origin.folder else { return caller };
+    // A session that stops while it visits other code leaves its last words to the project that it started in.
+    if let Some(start_folder) = &workspace.config.session_folder
+        && matches!(event.trigger, Trigger::Stop(_))
+        && !is_same_codebase(current_folder, start_folder)
+    {
+        caller.folder = Some(start_folder.clone());
+    } else {
+        caller.folder = Some(current_folder.clone());
+    }
+    caller
 }
 
-fn briefing(call: &Call, start: StartReason, context: &DeliveryHistory) -> Result<Reply> {
+/// Renders the briefing for a session start, and prunes old hook state. The reply is empty if there is nothing to say,
+/// or if `history` shows that the model already has this exact briefing.
+fn briefing_reply(call: &Call, reason: StartReason, history: &DeliveryHistory) -> Result<Reply> {
     hook_state::prune(&call.workspace.config);
-    let advice = match start {
+    let advice = match reason {
         StartReason::New | StartReason::Cleared => Advice::HowToStart,
         StartReason::Resumed | StartReason::Compacted => Advice::None,
     };
-    let briefing = brief_unasked(call, advice)?;
+    let briefing = brief_for_hook(call, advice)?;
     let mut reply = reply::memory::briefing::render(&briefing, Audience::Model);
-    let hash = xxh3_64(reply.text.as_bytes());
-    if reply.text.is_empty() || context.given.contains(&hash) {
+    let briefing_hash = xxh3_64(reply.text.as_bytes());
+    if reply.text.is_empty() || history.delivered_hashes.contains(&briefing_hash) {
         return Ok(Reply::default());
     }
     call.workspace.flush();
-    reply.memory_hashes.insert(0, hash);
+    reply.memory_hashes.insert(0, briefing_hash);
     Ok(reply)
 }
 

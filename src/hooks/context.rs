@@ -1,4 +1,4 @@
-//! What the model has been given already, going by its session's log.
+//! Reads from a session's log which texts hooks have already delivered to the model.
 
 use std::collections::HashSet;
 
@@ -6,49 +6,52 @@ use super::event::Event;
 use crate::clock;
 use crate::workspace::hook_state::{LoggedEvent, TriggerKind};
 
-/// With both the plugin and `setup` in place each event arrives twice, at most so many seconds apart.
-const TWIN_SECONDS: i64 = 10;
+/// With both the plugin and `setup` installed, each event arrives twice, at most this many seconds apart.
+const DUPLICATE_WINDOW_SECONDS: i64 = 10;
 
-/// The model's context at one event.
+/// What hooks had delivered to the model when an event arrived.
 #[derive(Default)]
 pub struct DeliveryHistory {
-    /// The hash of each text that hooks have put into it.
-    pub given: HashSet<u64>,
-    /// Whether another hook has just had the same event.
-    pub is_twin: bool,
-    /// Whether that one has spoken.
-    pub is_answered: bool,
+    /// The hash of each text that hooks have put into the model's current context.
+    pub delivered_hashes: HashSet<u64>,
+    /// Whether another hook has just logged the same event.
+    pub is_duplicate_event: bool,
+    /// Whether another hook has just logged the same event and replied to it.
+    pub is_already_answered: bool,
 }
 
 impl DeliveryHistory {
-    /// At `event`, which follows those in `log`.
-    pub fn at(event: &Event, log: &[LoggedEvent]) -> Self {
-        let own: Vec<_> = log.iter().filter(|logged| logged.agent == event.origin.agent).collect();
-        let current = &own[own.iter().rposition(|logged| logged.begins_anew).unwrap_or(0)..];
-        let twin = twin_of(event, current);
-        let (is_twin, is_answered) = (twin.is_some(), twin.is_some_and(|twin| !twin.offered.is_empty()));
-        if event.occasion.begins_anew() && !is_twin {
+    /// The history before `event`, from the earlier events in `log`. Only the events of the same agent since its last
+    /// context reset count. If `event` is itself a new reset, the history is empty.
+    pub fn before(event: &Event, log: &[LoggedEvent]) -> Self {
+        let agent_events: Vec<_> = log.iter().filter(|logged| logged.agent == event.origin.agent).collect();
+        let last_reset = agent_events.iter().rposition(|logged| logged.begins_anew).unwrap_or(0);
+        let since_reset = &agent_events[last_reset..];
+        let duplicate = find_duplicate(event, since_reset);
+        if event.trigger.resets_context() && duplicate.is_none() {
             return Self::default();
         }
         Self {
-            given: current.iter().flat_map(|logged| &logged.offered).copied().collect(),
-            is_twin,
-            is_answered,
+            delivered_hashes: since_reset.iter().flat_map(|logged| &logged.offered).copied().collect(),
+            is_duplicate_event: duplicate.is_some(),
+            is_already_answered: duplicate.is_some_and(|logged| !logged.offered.is_empty()),
         }
     }
 }
 
-/// The same event, if another hook has just logged it.
-fn twin_of<'a>(event: &Event, log: &[&'a LoggedEvent]) -> Option<&'a LoggedEvent> {
-    let is_twin = |logged: &&LoggedEvent| {
-        logged.fingerprint == event.origin.fingerprint && clock::now() - logged.time <= TWIN_SECONDS
+/// The entry of `log` in which another hook has just recorded the same `event`, if there is one.
+fn find_duplicate<'a>(event: &Event, log: &[&'a LoggedEvent]) -> Option<&'a LoggedEvent> {
+    let is_duplicate = |logged: &&LoggedEvent| {
+        logged.fingerprint == event.origin.fingerprint
+            && clock::now() - logged.time <= DUPLICATE_WINDOW_SECONDS
     };
     let mut newest_first = log.iter().rev().copied();
-    if event.occasion.kind() == TriggerKind::Start {
-        // Two compactions look alike, and only an event between them tells them apart.
-        newest_first.next().filter(is_twin)
+    if event.trigger.kind() == TriggerKind::Start {
+        // Two compactions have the same fingerprint, and only an event between them tells them apart. So only the
+        // newest entry can be a duplicate.
+        newest_first.next().filter(is_duplicate)
     } else {
-        // Tools run side by side, so other events can come between twins.
-        newest_first.find(is_twin)
+        // Tools run in parallel, so other events can come between an event and its duplicate.
+        newest_first.find(is_duplicate)
     }
 }

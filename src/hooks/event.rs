@@ -11,26 +11,26 @@ use crate::workspace::hook_state::TriggerKind;
 
 /// One event that a hook acts on.
 pub struct Event {
-    /// What happened.
-    pub occasion: Trigger,
-    /// Where it happened.
+    /// What the hook reacts to.
+    pub trigger: Trigger,
+    /// The session, agent and folder that the event comes from.
     pub origin: EventOrigin,
 }
 
-/// What happened.
+/// What a hook reacts to.
 pub enum Trigger {
-    /// The model needs a briefing.
+    /// A session has started or resumed, so the model needs a briefing.
     Start(StartReason),
-    /// Something that a memory may bear on.
+    /// A prompt, file access or failure to which a memory may be relevant.
     Cue(Cue),
     /// The assistant has stopped with this message.
     Stop(String),
 }
 
 impl Event {
-    /// The event for a client's event of this `kind`, or `None` if there is nothing to act on.
+    /// Converts a client's event. Returns `None` if there is nothing to act on.
     pub fn new(kind: EventKind, origin: EventOrigin) -> Option<Self> {
-        let occasion = match kind {
+        let trigger = match kind {
             EventKind::SessionStart(reason) => Trigger::Start(reason),
             EventKind::Prompt(prompt) => Trigger::Cue(Cue::Prompt(prompt)),
             EventKind::BeforeTool(call) | EventKind::AfterTool(call, None) => Trigger::Cue(files_cue(&call)?),
@@ -40,17 +40,17 @@ impl Event {
             EventKind::CommandFailed(output) => Trigger::Cue(Cue::Failure(output)),
             EventKind::Stop(message) => Trigger::Stop(message),
         };
-        Some(Self { occasion, origin })
+        Some(Self { trigger, origin })
     }
 
     /// An event with `cue`, in the process's working folder and in a session of its own.
     pub fn of(cue: Cue) -> Self {
-        Self { occasion: Trigger::Cue(cue), origin: EventOrigin::default() }
+        Self { trigger: Trigger::Cue(cue), origin: EventOrigin::default() }
     }
 }
 
 impl Trigger {
-    /// As the log has it.
+    /// The kind under which this trigger is recorded in the session's log.
     pub fn kind(&self) -> TriggerKind {
         match self {
             Self::Start(_) => TriggerKind::Start,
@@ -61,8 +61,8 @@ impl Trigger {
         }
     }
 
-    /// Whether the user lets hooks act on it.
-    pub fn is_wanted(&self, config: &Config) -> bool {
+    /// Whether the user's settings enable the hook for this kind of trigger.
+    pub fn is_enabled(&self, config: &Config) -> bool {
         match self.kind() {
             TriggerKind::Start => config.hook_briefing,
             TriggerKind::Prompt => config.hook_prompt,
@@ -72,17 +72,17 @@ impl Trigger {
         }
     }
 
-    /// Whether the model has lost what it was given before.
-    pub fn begins_anew(&self) -> bool {
+    /// Whether the model's context was cleared or compacted, so that it has lost what hooks delivered earlier.
+    pub fn resets_context(&self) -> bool {
         matches!(self, Self::Start(StartReason::Cleared | StartReason::Compacted))
     }
 }
 
-/// The files that `call` reads or edits, if there are any.
+/// A cue with the files that `call` reads or edits, or `None` if it names no file.
 fn files_cue(call: &ToolCall) -> Option<Cue> {
     let paths = match call {
         ToolCall::File(path) => vec![path.clone()],
-        ToolCall::Command(text) | ToolCall::Patch(text) => shell::files_named(text),
+        ToolCall::Command(text) | ToolCall::Patch(text) => shell::files_viewed_or_patched(text),
         ToolCall::Other => Vec::new(),
     };
     if paths.is_empty() {
@@ -91,7 +91,8 @@ fn files_cue(call: &ToolCall) -> Option<Cue> {
     Some(Cue::Files(paths.into_iter().map(PathBuf::from).collect()))
 }
 
-/// The output of a command that has failed. Where the exit code does not tell, the error lines of its output count.
+/// A cue with the output of a failed command, or `None` if `call` is not one. If the exit code is inconclusive, error
+/// lines in the output count as a failure, and the cue holds only those lines.
 fn failure_cue(call: &ToolCall, result: CommandResult) -> Option<Cue> {
     let ToolCall::Command(command) = call else { return None };
     if result.status == CommandStatus::Failed {
@@ -99,7 +100,7 @@ fn failure_cue(call: &ToolCall, result: CommandResult) -> Option<Cue> {
     }
     // A pipeline has the exit code of its last command, which hides an earlier one's failure.
     let may_have_failed = result.status == CommandStatus::Unknown || command.contains('|');
-    if !may_have_failed || shell::only_looks(command) {
+    if !may_have_failed || shell::views_or_searches_files(command) {
         return None;
     }
     let error_lines: Vec<_> = result.output.lines().filter(|line| tells_of_error(line)).collect();

@@ -1,4 +1,6 @@
-//! Answers a client's hook events. `clients` parses them, and `memory` decides what is worth saying.
+//! Answers a client's hook events. `clients` parses an event, `event.rs` reduces it to a trigger, `memory` decides what
+//! is relevant to that trigger, and `reply` renders it. `context.rs` keeps a session from receiving the same text
+//! twice. Read `answer.rs` first.
 
 mod answer;
 mod context;

@@ -1,4 +1,4 @@
-//! How often hooks have spoken lately, and how often they kept silent.
+//! Counts from the session logs how often hooks have replied recently, and how often they stayed silent.
 
 use std::path::Path;
 
@@ -11,55 +11,57 @@ use crate::workspace::hook_state::{self, KEPT_FOR, TriggerKind};
 /// What hooks have done for one vault.
 #[derive(Default, Serialize)]
 pub struct HookStatistics {
-    /// How far back it counts.
+    /// How many days the counts cover.
     pub days: u64,
-    /// The sessions in which a hook ran.
+    /// The number of sessions in which a hook ran.
     pub sessions: usize,
-    /// The briefings that were given.
+    /// The number of briefings that were delivered.
     pub briefings: usize,
-    /// On prompts.
+    /// The counts for prompts.
     pub prompts: TriggerCounts,
-    /// On files that were read or edited.
+    /// The counts for files that were read or edited.
     pub files: TriggerCounts,
-    /// On commands that failed.
+    /// The counts for commands that failed.
     pub failures: TriggerCounts,
 }
 
 /// What hooks have done on one kind of event.
 #[derive(Default, Serialize)]
 pub struct TriggerCounts {
-    /// How often they said something.
+    /// The number of events at which a hook offered something.
     pub spoke: usize,
-    /// How often they did not.
+    /// The number of events at which a hook offered nothing.
     pub silent: usize,
-    /// The lessons and decisions that they offered.
+    /// The total number of lessons and decisions offered.
     pub offered: usize,
 }
 
 impl HookStatistics {
-    /// For the vault at `root`.
+    /// Counts the recent events in all session logs of the vault at `root`.
     pub fn of(config: &Config, root: &Path) -> Self {
-        let mut tally = Self { days: KEPT_FOR.as_secs() / 86_400, ..Self::default() };
+        let mut statistics =
+            Self { days: KEPT_FOR.as_secs() / clock::DAY.cast_unsigned(), ..Self::default() };
         let since = clock::now() - KEPT_FOR.as_secs().cast_signed();
         for mut events in hook_state::all_sessions(config, root) {
             events.retain(|event| event.time >= since);
-            tally.sessions += usize::from(!events.is_empty());
+            statistics.sessions += usize::from(!events.is_empty());
             for event in events {
                 let offered = event.offered.len();
                 match event.occasion {
-                    TriggerKind::Start => tally.briefings += usize::from(offered > 0),
-                    TriggerKind::Prompt => tally.prompts.add(offered),
-                    TriggerKind::File => tally.files.add(offered),
-                    TriggerKind::Failure => tally.failures.add(offered),
+                    TriggerKind::Start => statistics.briefings += usize::from(offered > 0),
+                    TriggerKind::Prompt => statistics.prompts.add(offered),
+                    TriggerKind::File => statistics.files.add(offered),
+                    TriggerKind::Failure => statistics.failures.add(offered),
                     TriggerKind::Stop => {}
                 }
             }
         }
-        tally
+        statistics
     }
 }
 
 impl TriggerCounts {
+    /// Counts one event at which a hook offered `offered` memories.
     fn add(&mut self, offered: usize) {
         self.offered += offered;
         if offered > 0 {

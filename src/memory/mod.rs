@@ -1,4 +1,6 @@
-//! What makes the notes a memory. Each function takes a call and returns a value, and has no words for it.
+//! The features that make the notes a memory: briefings, lessons, recall, health checks and delegation to other models.
+//! Each entry point takes a `Call`, reads or changes notes through it, and returns a value that `reply` renders.
+//! `shown.rs` then records what the reply showed. Read `briefing/mod.rs` first.
 
 pub mod briefing;
 pub mod delegation;

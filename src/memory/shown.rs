@@ -1,5 +1,5 @@
-//! What a reply has shown. Only once it is laid out is that known, so the reply lists it, and it is
-//! recorded afterwards.
+//! Records which parts of notes a reply has shown. That is known only after layout, so the reply lists the parts, and
+//! they are recorded afterwards.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -8,23 +8,25 @@ use super::lessons;
 use crate::vault::{NotePath, is_note_name};
 use crate::workspace::Call;
 
-/// Something that a reply put before its reader.
+/// A part of a note that a reply has shown to its reader.
 pub enum Shown {
-    /// This range of a note, word for word.
+    /// The `range` of the note's `text`, verbatim.
     Text { path: NotePath, text: String, range: Range<usize> },
-    /// Some lines of a note with this text, which stand in the reply as lines of their own.
+    /// Some lines of the note's `text`, which appear in the reply as lines of their own.
     Extract { path: NotePath, text: String },
-    /// These passages of the note at `path`, each with its first line. With none, it is something else of the note.
+    /// Passages of a note, each with the number of its first line. An empty list means that the reply showed something
+    /// else about the note, such as its outline.
     Passages { path: String, passages: Vec<(usize, String)> },
     /// The current lesson with this heading, in the note at `path`.
     Lesson { path: String, heading: String },
 }
 
-/// Records what the client now knows of each note, and which lessons were needed. `reply` is the text that showed them.
+/// Records in the session which text of each note the client has seen, and counts a use of each lesson shown. `reply`
+/// is the rendered text in which the `shown` items appeared.
 pub fn record(call: &Call, shown: Vec<Shown>, reply: &str) {
     let mut passages_by_path = HashMap::<_, Vec<_>>::new();
-    for one in shown {
-        match one {
+    for item in shown {
+        match item {
             Shown::Text { path, text, range } => call.session.reads.saw(&path, &text, &range),
             Shown::Extract { path, text } => call.session.reads.saw_extract(&path, &text, reply),
             Shown::Passages { path, passages } => passages_by_path.entry(path).or_default().extend(passages),
@@ -42,13 +44,13 @@ pub fn record(call: &Call, shown: Vec<Shown>, reply: &str) {
 }
 
 impl Shown {
-    /// The `passage` that starts in this `line` of the note at `path`.
+    /// Says that a reply showed `passage`, which starts at `line` of the note at `path`.
     pub fn passage(path: &str, line: usize, passage: &str) -> Self {
         Self::Passages { path: path.to_owned(), passages: vec![(line, passage.to_owned())] }
     }
 
-    /// Something of the note at `path` other than its lines, such as its outline.
-    pub fn glimpse(path: &str) -> Self {
+    /// Says that a reply showed something about the note at `path` other than its lines, such as its outline.
+    pub fn overview(path: &str) -> Self {
         Self::Passages { path: path.to_owned(), passages: Vec::new() }
     }
 }

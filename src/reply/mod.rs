@@ -1,4 +1,6 @@
-//! Outcomes as text and JSON. `outcome.rs` names the file that words each one.
+//! Renders the outcome of a call as text and JSON, for a model or a terminal. A tool returns an `Outcome`, and
+//! `Outcome::render` passes it to the renderer in the matching subfolder, which builds a `Reply` from the parts in
+//! `layout`. Read `outcome.rs` first.
 
 pub mod change;
 pub mod layout;

@@ -1,4 +1,4 @@
-//! Every value that a tool can return, and the file that renders it.
+//! Every value that a tool can return, and the dispatch to its renderer.
 
 use super::change::{self, bulk_edit, import, lessons, moved, revert};
 use super::layout::audience::Audience;
@@ -33,13 +33,13 @@ pub enum Outcome<'a> {
     Listing(Listing, usize),
     /// A note or a view of it, and the part of that to show.
     Reading(ReadResult<'a>, Window),
-    /// The same for several, each with the name that it was asked for by.
+    /// Several notes, each with the name that it was requested by, and the part of each to show.
     Readings(Vec<(String, Result<ReadResult<'a>>)>, Window),
-    /// The notes that a search found, and the room for them.
+    /// The notes that a search found, and the reply's budget.
     Notes(FoundNotes<'a>, ReplyBudget),
-    /// The lessons that a search found, the room for them, and the argument that limited their number.
+    /// The lessons that a search found, the reply's budget, and the name of the argument that limited their number.
     Lessons { found: FoundLessons<'a>, room: ReplyBudget, limit_argument: &'static str },
-    /// The tasks that a search found, and the room for them.
+    /// The tasks that a search found, and the reply's budget.
     Tasks(FoundTasks, ReplyBudget),
     /// A health report.
     Health(Box<Report>),
@@ -47,17 +47,17 @@ pub enum Outcome<'a> {
     Briefing(Briefing),
     /// A change to notes.
     Changed(ChangeResult),
-    /// The text of the note at this path before and after a patch that was not made.
+    /// The text of the note at this path before and after a patch that was not applied.
     PatchPreview(NotePath, [String; 2]),
-    /// What an edit to many notes would do.
+    /// What a bulk edit would do.
     SweepPreview(BulkEditSummary),
     /// What a move would do.
     MovePreview(MoveSummary),
     /// What a revert would do.
     RevertPreview(RevertSummary),
-    /// Files were offered to a project.
+    /// The result of importing files into a project.
     Imported(ImportOutcome),
-    /// Lessons were offered to a project.
+    /// The result of capturing lessons for a project.
     Captured(CaptureOutcome),
     /// A worker's reply or summary.
     Delegated(DelegationOutcome),
@@ -68,47 +68,52 @@ pub enum Outcome<'a> {
 }
 
 impl Outcome<'_> {
-    /// Lays it out for `audience`. The only error is a page that lies past the end.
+    /// Renders the outcome for `audience`, within the size limit of a reply. Fails only if the requested page lies past
+    /// the end.
     pub fn render(self, audience: Audience) -> Result<Reply> {
         let mut reply = match self {
             Self::Listing(listing, skip) => listing::render(&listing, skip, audience)?,
             Self::Reading(reading, window) => read::render(reading, window, audience)?,
             Self::Readings(readings, window) => several::render(readings, window, audience),
-            Self::Notes(found, room) => search::notes(&found, room, audience),
+            Self::Notes(found, budget) => search::render_notes(&found, budget, audience),
             Self::Lessons { found, room, limit_argument } => {
-                search::lessons(&found, room, limit_argument, audience)
+                search::render_lessons(&found, room, limit_argument, audience)
             }
-            Self::Tasks(found, room) => tasks::render(&found, room, audience),
+            Self::Tasks(found, budget) => tasks::render(&found, budget, audience),
             Self::Health(report) => health::render(&report, audience),
             Self::Briefing(briefing) => briefing::render(&briefing, audience),
-            Self::Changed(changed)
-            | Self::Imported(ImportOutcome::Saved(changed))
-            | Self::Captured(CaptureOutcome::Saved(changed)) => Reply::of(change::text(&changed)),
-            Self::Imported(ImportOutcome::NothingNew(nothing)) => Reply::of(import::done(&nothing)),
-            Self::Imported(ImportOutcome::Preview(preview)) => Reply::of(import::preview(&preview)),
-            Self::PatchPreview(path, texts) => Reply {
-                shown: vec![Shown::glimpse(path.as_str())],
-                ..Reply::of(change::patch_preview(&path, &texts))
-            },
-            Self::SweepPreview(preview) => {
-                let shown = preview.notes.iter().map(|note| Shown::glimpse(note.path.as_str())).collect();
-                Reply { shown, ..Reply::of(bulk_edit::preview(&preview)) }
+            Self::Changed(result)
+            | Self::Imported(ImportOutcome::Saved(result))
+            | Self::Captured(CaptureOutcome::Saved(result)) => Reply::from_text(change::render(&result)),
+            Self::Imported(ImportOutcome::NothingNew(summary)) => {
+                Reply::from_text(import::render_applied(&summary))
             }
-            Self::MovePreview(preview) => Reply::of(moved::preview(&preview)),
-            Self::RevertPreview(preview) => Reply::of(revert::preview(&preview)),
-            Self::Captured(CaptureOutcome::NotSaved(offered)) => Reply::of(format!(
+            Self::Imported(ImportOutcome::Preview(summary)) => {
+                Reply::from_text(import::render_preview(&summary))
+            }
+            Self::PatchPreview(path, texts) => Reply {
+                shown: vec![Shown::overview(path.as_str())],
+                ..Reply::from_text(change::render_patch_preview(&path, &texts))
+            },
+            Self::SweepPreview(summary) => {
+                let shown = summary.notes.iter().map(|note| Shown::overview(note.path.as_str())).collect();
+                Reply { shown, ..Reply::from_text(bulk_edit::render_preview(&summary)) }
+            }
+            Self::MovePreview(summary) => Reply::from_text(moved::render_preview(&summary)),
+            Self::RevertPreview(summary) => Reply::from_text(revert::render_preview(&summary)),
+            Self::Captured(CaptureOutcome::NotSaved(captured)) => Reply::from_text(format!(
                 "{}\n{}",
-                lessons::offered(&offered),
-                change::not_committed("nothing was saved")
+                lessons::render_captured(&captured),
+                change::not_committed_json("nothing was saved")
             )),
             Self::Captured(CaptureOutcome::Nothing(extraction)) => {
-                Reply::of(lessons::none_extracted(&extraction))
+                Reply::from_text(lessons::render_none_extracted(&extraction))
             }
-            Self::Delegated(delegated) => delegated::render(delegated)?,
-            Self::Answer(answer) => delegated::answer(&answer),
-            Self::Committed(commit) => Reply::of(change::vault_commit(&commit)),
+            Self::Delegated(outcome) => delegated::render(outcome)?,
+            Self::Answer(answer) => delegated::render_answer(&answer),
+            Self::Committed(commit) => Reply::from_text(change::render_vault_commit(&commit)),
         };
-        reply.text = page::within_limit(reply.text, audience);
+        reply.text = page::truncate_to_reply_limit(reply.text, audience);
         Ok(reply)
     }
 }

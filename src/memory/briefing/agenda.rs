@@ -1,4 +1,4 @@
-//! Puts a note's open tasks in the order in which a session should see them.
+//! Orders a note's open tasks by urgency, for a briefing.
 
 use std::ops::Range;
 
@@ -13,18 +13,18 @@ use crate::text::lines;
 
 /// A task counts as due from this many days before its date.
 const DUE_WITHIN_DAYS: i64 = 7;
-/// The heading of a board's lane whose tasks are in progress, whatever their marks.
+/// The headings of Kanban lanes whose tasks are in progress, whatever their checkbox marks.
 const LANES_IN_PROGRESS: [&str; 3] = ["in progress", "doing", "wip"];
 
 /// One open task.
 pub struct OpenTask {
-    /// Its line and the lines that continue it.
+    /// The task's line and its continuation lines.
     pub range: Range<usize>,
-    /// The index of the heading that it stands under.
+    /// The index, in the document's headings, of the last heading above the task.
     pub heading: Option<usize>,
 }
 
-/// The most pressing comes first.
+/// How urgent a task is. The most urgent sorts first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Urgency {
     InProgress,
@@ -32,45 +32,49 @@ enum Urgency {
     Backlog,
 }
 
-/// The open tasks: those in progress, those that are due, and then the rest. A task stays with its subtasks.
+/// The open tasks of a note: first those in progress, then those that are due, then the rest. A task and its subtasks
+/// form a group, which stays together and sorts by its most urgent member.
 pub fn open_tasks(text: &str, document: &Document, today: Date) -> Vec<OpenTask> {
-    let mut families = Vec::<(Urgency, Vec<OpenTask>)>::new();
-    let mut family_end = 0;
+    let mut groups = Vec::<(Urgency, Vec<OpenTask>)>::new();
+    let mut group_end = 0;
     for (index, task) in document.tasks.iter().enumerate().filter(|(_, task)| task.is_open()) {
-        let next = document.tasks.get(index + 1).map_or(text.len(), |next| next.range.start);
-        let heading =
-            document.headings.partition_point(|heading| heading.start < task.range.start).checked_sub(1);
-        let open = OpenTask { range: task.range.start..end_of_text(&text[..next], task), heading };
-        let urgency = urgency(text, task, heading.map(|index| &document.headings[index]), today);
-        match families.last_mut() {
-            Some((most_urgent, members)) if task.range.start < family_end => {
+        let next_task_start = document.tasks.get(index + 1).map_or(text.len(), |next| next.range.start);
+        let end = end_of_wrapped_task(&text[..next_task_start], task);
+        let headings_above = document.headings.partition_point(|heading| heading.start < task.range.start);
+        let heading_index = headings_above.checked_sub(1);
+        let open_task = OpenTask { range: task.range.start..end, heading: heading_index };
+        let urgency = urgency(text, task, heading_index.map(|index| &document.headings[index]), today);
+        match groups.last_mut() {
+            // A task that starts inside the last group's list item is a subtask.
+            Some((most_urgent, members)) if task.range.start < group_end => {
                 *most_urgent = urgency.min(*most_urgent);
-                members.push(open);
+                members.push(open_task);
             }
             _ => {
-                family_end = task.end_of_item(text);
-                families.push((urgency, vec![open]));
+                group_end = task.end_of_item(text);
+                groups.push((urgency, vec![open_task]));
             }
         }
     }
-    families.sort_by_key(|(urgency, _)| *urgency);
-    families.into_iter().flat_map(|(_, members)| members).collect()
+    groups.sort_by_key(|(urgency, _)| *urgency);
+    groups.into_iter().flat_map(|(_, members)| members).collect()
 }
 
-/// Where `task` ends in `text`. A hard-wrapped task may go on in lines that are not indented.
-fn end_of_text(text: &str, task: &Task) -> usize {
+/// The offset in `text` at which `task` ends, including hard-wrapped continuation lines that are not indented.
+fn end_of_wrapped_task(text: &str, task: &Task) -> usize {
     let mut end = task.end_of_item(text);
-    let after = lines::starting_at(text, end).end;
-    for line in lines::of(&text[after..]).take_while(|line| prose::continues_item(line.text)) {
-        end = after + line.start + line.text.len();
+    let next_line_start = lines::starting_at(text, end).end;
+    for line in lines::of(&text[next_line_start..]).take_while(|line| prose::continues_item(line.text)) {
+        end = next_line_start + line.start + line.text.len();
     }
     end
 }
 
+/// Classifies `task` as in progress (by its `[/]` mark or the `heading` above it), as due soon, or as backlog.
 fn urgency(text: &str, task: &Task, heading: Option<&Heading>, today: Date) -> Urgency {
-    let is_lane =
+    let is_in_progress_lane =
         |heading: &Heading| LANES_IN_PROGRESS.iter().any(|lane| heading.plain.eq_ignore_ascii_case(lane));
-    if task.mark == '/' || heading.is_some_and(is_lane) {
+    if task.mark == '/' || heading.is_some_and(is_in_progress_lane) {
         return Urgency::InProgress;
     }
     match task_marks::date(&text[task.range.clone()], "due") {

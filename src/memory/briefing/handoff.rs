@@ -1,4 +1,4 @@
-//! Stores where a session leaves the work.
+//! Stores a hand-off, in which a session tells the next one where the work stands.
 
 use crate::error::{Error, Result};
 use crate::markdown::handoffs::{self, AddedHandoff, HandoffSignature};
@@ -10,7 +10,7 @@ use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::Summary;
 
-/// Stores `content` as the caller's hand-off for the project called `name`, else for the one that it works on.
+/// Stores `content` as the caller's hand-off in the project called `name`, or else in its working folder's project.
 pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: CommitMode) -> Result<ChangeResult> {
     check_content([content])?;
     if content.trim().is_empty() {
@@ -19,28 +19,32 @@ pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: CommitMo
             "Say what is done, what is not, and what is next.",
         ));
     }
-    let (view, whereabouts) = (call.view()?, WorkingFolder::of_caller(call));
-    let worked_on = || project_at(whereabouts.as_ref()?, view, Freshness::Cached);
-    let project = call.project(name)?.or_else(worked_on).ok_or_else(|| {
+    let view = call.view()?;
+    let working_folder = WorkingFolder::of_caller(call);
+    let current_project = || project_at(working_folder.as_ref()?, view, Freshness::Cached);
+    let project = call.project(name)?.or_else(current_project).ok_or_else(|| {
         Error::refused("A hand-off belongs to a project, and the working folder has none.", "Pass `project`.")
     })?;
-    // Nobody asks for a hand-off word for word, and it often quotes the session's commands.
+    // Secrets are masked, since a hand-off often quotes the session's commands and nobody needs it verbatim.
     call.screening.mask_unless_allowed();
-    let (content, branch) = (call.screening.text(content)?, whereabouts.and_then(|place| place.branch()));
+    let content = call.screening.text(content)?;
+    let branch = working_folder.and_then(|folder| folder.branch());
     change(call, Some(&project), commit, |writer| {
-        let (path, author) = (view.section(&project, Section::Handoff)?, call.caller.author.clone());
+        let path = view.section(&project, Section::Handoff)?;
+        let author = call.caller.author.clone();
         let time = jiff::Timestamp::now().as_millisecond();
         let signature = HandoffSignature { time, client: author.client, session: author.session, branch };
-        writer.rewrite(&path, |old| {
-            let old =
-                old.map_or_else(|| new_note(view, &path, "# Hand-offs\n", Some("handoff")), str::to_owned);
-            let AddedHandoff { text, replaced_own, dropped } = handoffs::add(&old, &signature, &content)
-                .ok_or_else(|| {
-                    Error::refused(
-                        format!("Not saved: {path} ends inside a code fence or a comment."),
-                        "Close that first.",
-                    )
-                })?;
+        writer.rewrite(&path, |old_text| {
+            let old_text = old_text
+                .map_or_else(|| new_note(view, &path, "# Hand-offs\n", Some("handoff")), str::to_owned);
+            let Some(AddedHandoff { text, replaced_own, dropped }) =
+                handoffs::add(&old_text, &signature, &content)
+            else {
+                return Err(Error::refused(
+                    format!("Not saved: {path} ends inside a code fence or a comment."),
+                    "Close that first.",
+                ));
+            };
             Ok(Rewrite { text, summary: Summary::HandedOff { path: path.clone(), replaced_own, dropped } })
         })
     })

@@ -1,4 +1,5 @@
-//! A session that leaves no hand-off has still said something last, which is better than nothing to go on from.
+//! Stores a session's last message, so that the next briefing has something to continue from if the session left no
+//! hand-off.
 
 use crate::error::Result;
 use crate::git::RemoteName;
@@ -11,66 +12,73 @@ use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
 use crate::workspace::last_words::LastWords;
 
-/// Of a longer message so many characters are kept from its start, which says what it is about, and so many from
-/// its end, which says what remains.
-const FROM_START: usize = 300;
-const FROM_END: usize = 600;
+/// How many characters are kept from the start of a long message, which says what it is about.
+const HEAD_CHARS: usize = 300;
+/// How many characters are kept from the end of a long message, which says what remains to do.
+const TAIL_CHARS: usize = 600;
+/// Only this much of a long message's end is parsed.
 const MAX_TAIL_BYTES: usize = 20_000;
-/// What a session says so soon after its own hand-off only tells that it has left one.
-const GOODBYE_MILLISECONDS: i64 = 120_000;
+/// A message this soon after the session's own hand-off only reports that hand-off, and is ignored.
+const HANDOFF_GRACE_MILLISECONDS: i64 = 120_000;
 
-/// Keeps `message` as the last words in the caller's project, if it has one.
-pub fn keep(call: &Call, message: &str) -> Result<()> {
-    let Some(place) = WorkingFolder::of_caller(call) else { return Ok(()) };
-    let Some(project) = project_at(&place, call.view()?, Freshness::Cached) else { return Ok(()) };
+/// Stores `message`, masked and abridged, as the session's last words. Does nothing if the caller has no project.
+pub fn store(call: &Call, message: &str) -> Result<()> {
+    let Some(working_folder) = WorkingFolder::of_caller(call) else { return Ok(()) };
+    let Some(project) = project_at(&working_folder, call.view()?, Freshness::Cached) else { return Ok(()) };
     let words = LastWords {
         time: jiff::Timestamp::now().as_millisecond(),
         session: call.caller.author.session.clone(),
-        branch: place.branch(),
-        repository: place.repository(),
-        text: abridged(call.caller.secrets.outgoing(message).trim()),
+        branch: working_folder.branch(),
+        repository: working_folder.repository(),
+        text: abridge(call.caller.secrets.outgoing(message).trim()),
     };
     words.store(call, &project)
 }
 
-/// The newest in `project` that another session has left since the last `handoff`, those on `branch` first.
+/// The newest last words in `project` that were left after `last_handoff` and concern the caller's repository,
+/// preferring those on `branch`. `None` if there are none, or if the chosen ones are the calling session's own.
 pub(super) fn of_last_session(
     call: &Call,
     project: &Project,
     branch: Option<&str>,
-    handoff: Option<HandoffSignature>,
+    last_handoff: Option<HandoffSignature>,
 ) -> Option<LastWords> {
-    let is_news = |words: &LastWords| match &handoff {
+    let is_after_handoff = |words: &LastWords| match &last_handoff {
         Some(handoff) if handoff.session == words.session => {
-            words.time > handoff.time.saturating_add(GOODBYE_MILLISECONDS)
+            words.time > handoff.time.saturating_add(HANDOFF_GRACE_MILLISECONDS)
         }
         Some(handoff) => words.time > handoff.time,
         None => true,
     };
-    // Two unrelated repositories of one name share a project that has no `repo`, but not their sessions.
-    let own_repository = WorkingFolder::of_caller(call).and_then(|place| place.repository());
+    // Unrelated repositories with the same name share a project that has no `repo`, but must not share last words.
+    let caller_repository = WorkingFolder::of_caller(call).and_then(|folder| folder.repository());
     let register = call.view().ok()?.register(Freshness::Cached);
-    let names_its_code = register.iter().any(|own| own.folder == project.folder && !own.repos.is_empty());
-    let is_about_this_code = |words: &LastWords| match (&words.repository, &own_repository) {
-        (Some(theirs), Some(own)) => {
-            names_its_code || RemoteName::of(theirs).is_same_as(&RemoteName::of(own))
+    let project_has_repo =
+        register.iter().any(|entry| entry.folder == project.folder && !entry.repos.is_empty());
+    let concerns_caller_repository = |words: &LastWords| match (&words.repository, &caller_repository) {
+        (Some(theirs), Some(ours)) => {
+            project_has_repo || RemoteName::of(theirs).is_same_as(&RemoteName::of(ours))
         }
         _ => true,
     };
     let stored = LastWords::all(call, project).ok_or_log("a briefing lacks the last words")?;
-    let all = stored.into_iter().filter(is_news).filter(is_about_this_code);
-    let last = all.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
-    // They may have been kept under another setting, or by a version that knew fewer kinds of key.
-    let text = call.caller.secrets.outgoing(&last.text);
-    (last.session != call.caller.author.session).then_some(LastWords { text, ..last })
+    let candidates = stored.into_iter().filter(is_after_handoff).filter(concerns_caller_repository);
+    let newest = candidates.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
+    // The text may have been stored under another setting, or by a version that knew fewer kinds of secret.
+    let text = call.caller.secrets.outgoing(&newest.text);
+    if newest.session == call.caller.author.session {
+        return None;
+    }
+    Some(LastWords { text, ..newest })
 }
 
-fn abridged(message: &str) -> String {
-    if message.chars().count() <= FROM_START + FROM_END {
+/// `message` if it is short, or else its first and last sentences with `[…]` between them.
+fn abridge(message: &str) -> String {
+    if message.chars().count() <= HEAD_CHARS + TAIL_CHARS {
         return message.to_owned();
     }
-    // Only so much of a long message's end is looked at.
-    let tail = &message[message.ceil_char_boundary(message.len().saturating_sub(MAX_TAIL_BYTES))..];
-    let start = Prose::of(message, FROM_START).start(FROM_START);
-    format!("{start} […] {}", Prose::of(tail, MAX_TAIL_BYTES).end(FROM_END)).trim().to_owned()
+    let head = Prose::of(message, HEAD_CHARS).start(HEAD_CHARS);
+    let tail_start = message.ceil_char_boundary(message.len().saturating_sub(MAX_TAIL_BYTES));
+    let tail = Prose::of(&message[tail_start..], MAX_TAIL_BYTES);
+    format!("{head} […] {}", tail.end(TAIL_CHARS)).trim().to_owned()
 }

@@ -1,4 +1,7 @@
-//! Gathers what an assistant needs to know of a project.
+//! Gathers what an assistant needs to know about a project at the start of a session. `brief` and `brief_for_hook` read
+//! the project's section notes, mask their secrets and add recent activity; `reply/memory/briefing` fits the result
+//! into one reply. `handoff.rs` and `last_words.rs` store what a session leaves for the next, and `agenda.rs` orders
+//! tasks. Read `gather` in this file first.
 
 pub mod agenda;
 pub mod handoff;
@@ -26,111 +29,115 @@ use crate::vault::{Freshness, NotePath, Project, Section};
 use crate::workspace::last_words::LastWords;
 use crate::workspace::{Alert, Call, MaxAge, View};
 
-/// Of notes, of lessons and of commits.
+/// The most notes, lessons or commits in each list of a briefing.
 const MAX_LISTED: usize = 5;
-/// Scores outlive their notes, so the best this many are looked at to find those that still exist.
+/// Scores outlive their notes, so this many of the best are checked for notes that still exist.
 const MAX_SCORES_TRIED: usize = 50;
 
-/// What a session starts with.
+/// The information that a session starts with.
 pub enum Briefing {
-    /// No project was named or found, so these are offered.
+    /// No project was named or found, so the caller gets the list of projects.
     NoProject(ProjectList),
-    /// The working folder has no project, and nobody has asked, so there is only what holds everywhere.
+    /// A hook ran in a folder without a project, so there are only the notes of `_meta`.
     General(Option<Box<MetaNotes>>, Advice),
-    /// The project's.
-    Of(Box<ProjectBriefing>),
+    /// The briefing of one project.
+    ForProject(Box<ProjectBriefing>),
 }
 
 /// Whether a briefing without a project says how to start one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Advice {
-    /// It does.
+    /// The briefing says how to start a project.
     HowToStart,
-    /// The session has heard that already.
+    /// The session has already received that advice.
     None,
 }
 
 /// One project's briefing.
 pub struct ProjectBriefing {
-    /// Which project.
+    /// The project that the briefing is about.
     pub project: Project,
-    /// What it is.
+    /// The note that describes the project.
     pub context: SectionResult,
-    /// Its note of hand-offs.
+    /// The project's hand-off note.
     pub handoffs: Option<SectionNote>,
-    /// What the last session said last, if no hand-off is newer.
+    /// The last message of the previous session, if no hand-off is newer.
     pub last_words: Option<LastWords>,
     /// The branch that the client works on.
     pub branch: Option<String>,
-    /// What is to do.
+    /// The project's tasks note.
     pub tasks: SectionResult,
-    /// The note with the project's own name, which may have tasks too. It is often the context as well.
+    /// The note with the project's own name, which may have tasks too. It is often the context note as well.
     pub main_note: Option<SectionNote>,
-    /// The notes that hold a section too, and that another note's name wins over.
+    /// The numbered section notes that are not shown, because a note with the section's plain name exists.
     pub shadowed: Vec<String>,
-    /// What was learnt.
+    /// The project's lessons note.
     pub lessons: SectionResult,
-    /// What holds in every project, unless this is `_meta` itself.
+    /// The notes that apply to every project, unless this project is `_meta` itself.
     pub meta: Option<MetaNotes>,
-    /// The other notes that are used most, each with why it no longer holds, if it does not.
+    /// The most used notes apart from the sections, each with its retirement if it is retired.
     pub most_used: Vec<(NotePath, Option<Retirement>)>,
-    /// Its last commits, unless the vault is not in git.
+    /// The project's latest commits, or `None` if the vault is not in git.
     pub commits: Option<Vec<Revision>>,
-    /// How many notes it has.
-    pub notes: usize,
-    /// How many of them are known to be stale.
-    pub stale: usize,
-    /// What needs attention now.
+    /// How many notes the project has.
+    pub note_count: usize,
+    /// How many of the project's notes are known to be stale.
+    pub stale_count: usize,
+    /// Problems with the vault that need attention.
     pub alerts: Vec<Alert>,
 }
 
-/// What holds in every project.
+/// The notes of `_meta`, which apply to every project.
 pub struct MetaNotes {
     /// The project `_meta`.
     pub project: Project,
-    /// Its context.
+    /// The context note, which holds the standing rules.
     pub rules: Option<SectionNote>,
-    /// Its lessons.
+    /// The lessons note.
     pub lessons: Option<SectionNote>,
 }
 
-/// The note of one section if there is one, or why it cannot be read.
+/// A section's note, `None` if the project lacks it, or the error that prevented reading it.
 pub type SectionResult = Result<Option<SectionNote>>;
 
 /// The note that holds a section.
 pub struct SectionNote {
-    /// Where it is.
+    /// The note's path.
     pub path: NotePath,
-    /// All of it, with its keys masked.
+    /// The whole text, with its secrets masked.
     pub text: String,
-    /// The text as it is stored, if that has keys.
-    pub unmasked: Option<String>,
-    /// What was parsed from that.
+    /// The text as it is stored, if that contains secrets.
+    pub unmasked_text: Option<String>,
+    /// The parse of `text`.
     pub document: Document,
-    /// Its newest current lessons, newest first.
+    /// The newest current lessons, newest first. Empty unless this is a lessons note.
     pub newest_lessons: Vec<AnnotatedLesson>,
 }
 
-/// The briefing of the project called `name`, else of the one that the client works on.
+/// The briefing of the project called `name`, or else of the working folder's project. Without either, it lists the
+/// projects.
 pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
     let view = call.view()?;
-    let Some(project) = call.project(name)?.or_else(|| project_worked_on(call)) else {
+    let Some(project) = call.project(name)?.or_else(|| working_folder_project(call)) else {
         return Ok(Briefing::NoProject(list::projects(view)?));
     };
-    let notes = view.notes_under(&project.folder)?.count();
-    let stale = stale::notes(call, &project.folder, MaxAge::TenMinutes)?.len();
-    let mut briefing = ProjectBriefing { stale, ..gather(call, project, notes)? };
+    let note_count = view.notes_under(&project.folder)?.count();
+    let stale_count = stale::find_notes(call, &project.folder, MaxAge::TenMinutes)?.len();
+    let mut briefing = gather(call, project, note_count)?;
+    briefing.stale_count = stale_count;
     for (path, retired) in &mut briefing.most_used {
         *retired = view.retirement_of(path);
     }
-    Ok(Briefing::Of(Box::new(briefing)))
+    Ok(Briefing::ForProject(Box::new(briefing)))
 }
 
-/// The briefing that a hook gives. It cannot wait for the catalog, so it does not count stale notes.
-pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
+/// The briefing that a hook gives for the working folder, with the previous session's last words. A hook cannot wait
+/// for the catalog, so stale notes are not counted.
+pub fn brief_for_hook(call: &Call, advice: Advice) -> Result<Briefing> {
     let view = call.view()?;
-    let Some(project) = project_worked_on(call) else {
-        return Ok(Briefing::General(meta(call, &CodeCheck::brief(call)).map(Box::new), advice));
+    let Some(project) = working_folder_project(call) else {
+        let meta = read_meta_notes(call, &CodeCheck::brief(call));
+        return Ok(Briefing::General(meta.map(Box::new), advice));
     };
     let notes = view.notes_on_disk(&project.folder)?;
     let mut briefing = gather(call, project, notes.len())?;
@@ -139,111 +146,135 @@ pub fn brief_unasked(call: &Call, advice: Advice) -> Result<Briefing> {
         briefing.most_used.retain(|(path, _)| !retired.contains(path.as_str()));
     }
     if call.workspace.config.hook_last_words {
-        let (project, branch) = (&briefing.project, briefing.branch.as_deref());
-        briefing.last_words = last_words::of_last_session(call, project, branch, briefing.last_handoff());
+        let branch = briefing.branch.as_deref();
+        briefing.last_words =
+            last_words::of_last_session(call, &briefing.project, branch, briefing.last_handoff());
     }
-    Ok(Briefing::Of(Box::new(briefing)))
+    Ok(Briefing::ForProject(Box::new(briefing)))
 }
 
-fn gather(call: &Call, project: Project, notes: usize) -> Result<ProjectBriefing> {
-    let (view, relevance) = (call.view()?, &call.workspace.trackers.relevance);
+/// Reads the parts of a project's briefing that tools and hooks share. `last_words`, `stale_count` and the retirements
+/// in `most_used` are left for the caller to fill in.
+fn gather(call: &Call, project: Project, note_count: usize) -> Result<ProjectBriefing> {
+    let view = call.view()?;
+    let relevance = &call.workspace.trackers.relevance;
     let scores = relevance.scores(&view.tracker_names(&project));
     relevance.decay();
-    let code = &CodeCheck::brief(call);
-    let part = |section| section_note(call, code, &project, section);
+    let code_check = &CodeCheck::brief(call);
+    let read = |section| read_section(call, code_check, &project, section);
     let mut commits = view.recent_commits(&project.folder, MAX_LISTED);
     for commit in commits.iter_mut().flatten() {
         commit.subject = call.caller.secrets.outgoing(&commit.subject);
     }
     Ok(ProjectBriefing {
-        context: part(Section::Context),
-        tasks: part(Section::Tasks),
+        context: read(Section::Context),
+        tasks: read(Section::Tasks),
         main_note: view.main_note(&project).and_then(|path| {
-            note_at(call, code, path, Section::Context).ok_or_log("a briefing lacks the main note")?
+            read_section_note(call, code_check, path, Section::Context)
+                .ok_or_log("a briefing lacks the main note")?
         }),
         shadowed: view.shadowed_notes(&project),
-        handoffs: part(Section::Handoff).ok_or_log("a briefing lacks the hand-off").flatten(),
+        handoffs: read(Section::Handoff).ok_or_log("a briefing lacks the hand-off").flatten(),
         last_words: None,
-        branch: WorkingFolder::of_caller(call).and_then(|place| place.branch()),
-        lessons: part(Section::Lessons),
-        meta: meta(call, code).filter(|meta| meta.project != project),
-        most_used: most_used(view, &project, &scores),
+        branch: WorkingFolder::of_caller(call).and_then(|folder| folder.branch()),
+        lessons: read(Section::Lessons),
+        meta: read_meta_notes(call, code_check).filter(|meta| meta.project != project),
+        most_used: most_used_notes(view, &project, &scores),
         commits,
-        notes,
-        stale: 0,
+        note_count,
+        stale_count: 0,
         alerts: view.alerts(),
         project,
     })
 }
 
-fn project_worked_on(call: &Call) -> Option<Project> {
+/// The project that the caller's working folder belongs to, if any.
+fn working_folder_project(call: &Call) -> Option<Project> {
     project_at(&WorkingFolder::of_caller(call)?, call.view().ok()?, Freshness::Listed)
 }
 
-fn meta(call: &Call, code: &CodeCheck) -> Option<MetaNotes> {
+/// Reads the context and lessons of `_meta`, or returns `None` if the vault has no such project. A note that cannot be
+/// read is logged and omitted.
+fn read_meta_notes(call: &Call, code_check: &CodeCheck) -> Option<MetaNotes> {
     let project = call.view().ok()?.meta_project()?;
-    let [rules, lessons] = [Section::Context, Section::Lessons].map(|section| {
-        section_note(call, code, &project, section).ok_or_log("a briefing lacks a note of _meta").flatten()
-    });
+    let read = |section| {
+        read_section(call, code_check, &project, section)
+            .ok_or_log("a briefing lacks a note of _meta")
+            .flatten()
+    };
+    let rules = read(Section::Context);
+    let lessons = read(Section::Lessons);
     Some(MetaNotes { project, rules, lessons })
 }
 
-fn section_note(
+/// Reads the note that holds `section` of `project`. `None` if the note does not exist.
+fn read_section(
     call: &Call,
-    code: &CodeCheck,
+    code_check: &CodeCheck,
     project: &Project,
     section: Section,
 ) -> Result<Option<SectionNote>> {
-    note_at(call, code, call.view()?.section(project, section)?, section)
+    read_section_note(call, code_check, call.view()?.section(project, section)?, section)
 }
 
-fn note_at(call: &Call, code: &CodeCheck, path: NotePath, section: Section) -> Result<Option<SectionNote>> {
+/// Reads the note at `path` and masks its secrets. For the lessons `section`, it also picks the newest current lessons
+/// and checks their cited code. `None` if the note does not exist.
+fn read_section_note(
+    call: &Call,
+    code_check: &CodeCheck,
+    path: NotePath,
+    section: Section,
+) -> Result<Option<SectionNote>> {
     let view = call.view()?;
     let Some((mut text, mut document)) = view.text_and_document(&path)? else { return Ok(None) };
-    let mut unmasked = None;
-    let keys = call.caller.secrets.to_withhold(&text);
-    if !keys.is_empty() {
-        let masked = masking::mask(&text, &keys);
+    let mut unmasked_text = None;
+    let found_secrets = call.caller.secrets.to_withhold(&text);
+    if !found_secrets.is_empty() {
+        let masked = masking::mask(&text, &found_secrets);
         document = Document::without_links_or_passages(&masked, Syntax::of(&masked));
-        unmasked = Some(std::mem::replace(&mut text, masked));
+        unmasked_text = Some(std::mem::replace(&mut text, masked));
     }
     let mut newest_lessons = Vec::new();
     if section == Section::Lessons && !document.metadata.standing.is_retired() {
         for lesson in current_newest_first(&document.lessons).into_iter().take(MAX_LISTED) {
-            let code = code.changes(path.as_str(), lesson);
+            let code = code_check.changes(path.as_str(), lesson);
             newest_lessons.push(AnnotatedLesson { lesson: lesson.clone(), retired: None, code });
         }
     }
-    Ok(Some(SectionNote { path, text, unmasked, document, newest_lessons }))
+    Ok(Some(SectionNote { path, text, unmasked_text, document, newest_lessons }))
 }
 
-/// `scores` are by a section's name, or by a path from the project's folder.
-fn most_used(
+/// The project's highest-scoring notes that still exist, apart from its sections, each with `None` as its retirement.
+/// A key of `scores` is a section's name or a path relative to the project's folder.
+fn most_used_notes(
     view: &View,
     project: &Project,
     scores: &HashMap<String, f64>,
 ) -> Vec<(NotePath, Option<Retirement>)> {
     let mut by_score: Vec<_> = scores.iter().filter(|(name, _)| Section::named(name).is_err()).collect();
-    by_score.sort_by(|a, b| b.1.total_cmp(a.1).then(a.0.cmp(b.0)));
+    by_score
+        .sort_by(|(name_a, score_a), (name_b, score_b)| score_b.total_cmp(score_a).then(name_a.cmp(name_b)));
     let mut notes = Vec::new();
     for (name, _) in by_score.into_iter().take(MAX_SCORES_TRIED) {
         if notes.len() < MAX_LISTED
-            && let Ok(place) = view.note_place(&format!("{}/{name}", project.folder))
-            && place.is_file()
+            && let Ok(path) = view.note_place(&format!("{}/{name}", project.folder))
+            && path.is_file()
         {
-            notes.push((place, None));
+            notes.push((path, None));
         }
     }
     notes
 }
 
 impl ProjectBriefing {
+    /// The signature of the project's newest hand-off, if it has one.
     fn last_handoff(&self) -> Option<HandoffSignature> {
         let note = self.handoffs.as_ref()?;
         Some(handoffs::of(&note.text, &note.document.headings).first()?.signature.clone())
     }
 
-    /// Whether a commit's `subject` gives the title of a retired lesson, which states that lesson.
+    /// Whether a commit's `subject` contains the title of a retired lesson. A title states its lesson, so showing the
+    /// subject would repeat what no longer holds.
     pub fn names_retired_lesson(&self, subject: &str) -> bool {
         let Ok(Some(note)) = &self.lessons else { return false };
         let is_named = |lesson: &&Lesson| subject_names_lesson(subject, lesson.title());

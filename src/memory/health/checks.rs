@@ -1,4 +1,4 @@
-//! The health checks: one finding for each thing that is wrong, by path and line.
+//! Runs the health checks, which give one finding for each problem, with its path and line.
 
 use std::collections::HashMap;
 
@@ -39,53 +39,53 @@ pub enum Check {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
-    /// Filters or search get the note wrong, or it gives a key away.
+    /// Filters or search get the note wrong, or the note exposes a secret.
     Error,
-    /// It may be intended.
+    /// The finding may be intended.
     Warning,
 }
 
-/// What is wrong. `reply/status/health.rs` has the words for each.
+/// What is wrong with a note. `reply/status/health.rs` renders each variant.
 pub enum Problem {
-    /// Some of the note cannot be read, for this reason.
+    /// Part of the note cannot be read, for this reason.
     Unreadable(String),
-    /// Its frontmatter lacks these properties.
+    /// The note's frontmatter lacks these properties.
     MissingProperties(Vec<&'static str>),
-    /// It has no frontmatter, and so lacks these properties.
+    /// The note has no frontmatter, and so lacks these properties.
     MissingFrontmatter(Vec<&'static str>),
-    /// One of its links does not work.
+    /// A link in the note does not resolve.
     BrokenLink(BrokenLink),
-    /// One of its lessons needs a second look.
+    /// A lesson in the note needs review.
     Lesson(LessonWarning),
-    /// It holds a secret of this kind.
+    /// The note contains a secret of this kind.
     Secret(&'static str),
-    /// Nothing links to it, though it may link to others.
+    /// Nothing links to the note. `has_links` says whether it links to other files.
     Orphan { has_links: bool },
-    /// It was last touched more than so many days ago.
+    /// The note was last touched more than `days` days ago.
     Stale { last_touched: Date, days: u32 },
 }
 
 /// One problem, and where it is.
 pub struct Finding {
-    /// How bad it is.
+    /// How bad the problem is.
     pub severity: Severity,
-    /// The note.
+    /// The note's path, with any secret in it masked.
     pub path: String,
-    /// From 1.
+    /// The line of the problem, from 1.
     pub line: usize,
-    /// What it is.
+    /// What is wrong.
     pub problem: Problem,
 }
 
 /// What the checks found.
 pub struct Findings {
-    /// How many errors in all.
+    /// The number of errors, including those that are not listed.
     pub errors: usize,
-    /// How many warnings in all.
+    /// The number of warnings, including those that are not listed.
     pub warnings: usize,
-    /// The first ones, errors before warnings.
-    pub first: Vec<Finding>,
-    /// How many lessons cite code that could not be looked at.
+    /// The first `limit` findings, errors before warnings.
+    pub listed: Vec<Finding>,
+    /// How many lessons cite code that could not be checked.
     pub lessons_without_code: usize,
     limit: usize,
 }
@@ -93,7 +93,8 @@ pub struct Findings {
 /// Runs `checks` on the notes in `folder`, and keeps the first `limit` findings.
 pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<Findings> {
     let notes: Vec<_> = call.view()?.notes_under(folder)?.collect();
-    let mut findings = Findings { errors: 0, warnings: 0, first: Vec::new(), lessons_without_code: 0, limit };
+    let mut findings =
+        Findings { errors: 0, warnings: 0, listed: Vec::new(), lessons_without_code: 0, limit };
     if checks.contains(&Check::Frontmatter) {
         check_frontmatter(call, &notes, &mut findings)?;
     }
@@ -107,23 +108,18 @@ pub fn run(call: &Call, folder: &str, checks: &[Check], limit: usize) -> Result<
         check_orphans(call, &notes, &mut findings)?;
     }
     if checks.contains(&Check::Lessons) {
-        for note in notes.iter().copied() {
-            let (doubts, without_code) = lessons::review(call, note)?;
-            findings.lessons_without_code += without_code;
-            for doubt in doubts {
-                findings.add(Severity::Warning, note, doubt.line, || Problem::Lesson(doubt));
-            }
-        }
+        check_lessons(call, &notes, &mut findings)?;
     }
     if checks.contains(&Check::Stale) {
         let days = call.workspace.config.stale_days;
-        for (note, last_touched) in stale::notes(call, folder, MaxAge::Fresh)? {
+        for (note, last_touched) in stale::find_notes(call, folder, MaxAge::Fresh)? {
             findings.add(Severity::Warning, note, 1, || Problem::Stale { last_touched, days });
         }
     }
     Ok(findings)
 }
 
+/// Adds an error for each unreadable part of a note, and for each note in a scope that lacks required properties.
 fn check_frontmatter(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     let view = call.view()?;
     for note in notes.iter().copied() {
@@ -131,9 +127,11 @@ fn check_frontmatter(call: &Call, notes: &[Entry], findings: &mut Findings) -> R
             findings.add(Severity::Error, note, line as usize, || Problem::Unreadable(cause.to_owned()));
         }
         let missing = missing_properties(note);
+        if missing.is_empty() || view.scope_of(note.path()).is_none() {
+            continue;
+        }
         // Giving an imported note properties would stop it from following its original.
-        if missing.is_empty() || view.scope_of(note.path()).is_none() || ImportMark::of(note.text()).is_some()
-        {
+        if ImportMark::of(note.text()).is_some() {
             continue;
         }
         if note.has_frontmatter() {
@@ -145,38 +143,54 @@ fn check_frontmatter(call: &Call, notes: &[Entry], findings: &mut Findings) -> R
     Ok(())
 }
 
-/// Of those that every note in a scope should have.
+/// The properties that every note in a scope should have, and that `note` lacks or leaves empty.
 fn missing_properties(note: Entry) -> Vec<&'static str> {
     let required =
         [("id", Some(note.id())), ("type", note.kinds().next()), ("status", note.statuses().next())];
-    required.into_iter().filter(|(_, value)| value.is_none_or(str::is_empty)).map(|(name, _)| name).collect()
+    let missing = required.into_iter().filter(|(_, value)| value.is_none_or(str::is_empty));
+    missing.map(|(name, _)| name).collect()
 }
 
+/// Adds a warning for each note that nothing links to, apart from sections and templates. Notes that have no outgoing
+/// links either come first.
 fn check_orphans(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     let view = call.view()?;
-    let [linked, linking] = view.linked_and_linking()?;
+    let [link_targets, link_sources] = view.linked_and_linking()?;
     // A project's sections are found without a link.
     let is_section =
         |path: &str| Section::of_file(file_name(path)).is_some() && view.scope_of(path).is_some();
-    let templates = view.template_settings().map(|settings| settings.folder).unwrap_or_default();
-    let is_template = |path: &str| !templates.is_empty() && is_under(path, &templates);
-    let mut orphans: Vec<_> = notes.iter().filter(|note| !linked.contains(note.path())).collect();
+    let template_folder = view.template_settings().map(|settings| settings.folder).unwrap_or_default();
+    let is_template = |path: &str| !template_folder.is_empty() && is_under(path, &template_folder);
+    let mut orphans: Vec<_> = notes.iter().filter(|note| !link_targets.contains(note.path())).collect();
     orphans.retain(|note| !is_section(note.path()) && !is_template(note.path()));
-    orphans.sort_by_key(|note| linking.contains(note.path()));
+    orphans.sort_by_key(|note| link_sources.contains(note.path()));
     for note in orphans {
         findings.add(Severity::Warning, *note, 1, || Problem::Orphan {
-            has_links: linking.contains(note.path()),
+            has_links: link_sources.contains(note.path()),
         });
     }
     Ok(())
 }
 
+/// Adds a warning for each lesson that may be outdated or duplicated, and counts those whose code was not checked.
+fn check_lessons(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
+    for note in notes.iter().copied() {
+        let review = lessons::review(call, note)?;
+        findings.lessons_without_code += review.lessons_without_code;
+        for warning in review.warnings {
+            findings.add(Severity::Warning, note, warning.line, || Problem::Lesson(warning));
+        }
+    }
+    Ok(())
+}
+
+/// Adds an error for each secret in `notes`.
 fn check_secrets(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     for note in notes.iter().copied() {
         call.deadline.check()?;
-        let mut numbering = LineCounter::of(note.text());
+        let mut line_counter = LineCounter::of(note.text());
         for secret in secrets::find(note.text()) {
-            findings.add(Severity::Error, note, numbering.at(secret.range.start), || {
+            findings.add(Severity::Error, note, line_counter.at(secret.range.start), || {
                 Problem::Secret(secret.kind)
             });
         }
@@ -184,29 +198,33 @@ fn check_secrets(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
     Ok(())
 }
 
+/// Adds a warning for each broken link in `notes`, with a suggested target where one is found.
 fn check_links(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     let graph = call.view()?.links()?;
-    let (mut known, mut suggestions) = (HashMap::new(), graph.suggestions());
+    // Suggesting a target takes a search, so the result is cached for equal links.
+    let mut cache = HashMap::new();
+    let mut suggestions = graph.suggestions();
     for (note, link, end) in graph.broken(notes, call.deadline)? {
         call.deadline.check()?;
         findings.add(Severity::Warning, note, link.line, || {
-            let work_out = || BrokenLink::of(note.path(), link, end, &mut suggestions);
-            Problem::BrokenLink(known.entry((link.target, link.anchor, end)).or_insert_with(work_out).clone())
+            let diagnose = || BrokenLink::of(note.path(), link, end, &mut suggestions);
+            Problem::BrokenLink(cache.entry((link.target, link.anchor, end)).or_insert_with(diagnose).clone())
         });
     }
     Ok(())
 }
 
 impl Findings {
-    /// `problem` is called only for a finding that is kept, since a suggestion for a link takes a search.
+    /// Counts a finding, and lists it if the limit has not been reached. `problem` is called only for a listed finding,
+    /// since suggesting a link's target takes a search.
     fn add(&mut self, severity: Severity, note: Entry, line: usize, problem: impl FnOnce() -> Problem) {
         match severity {
             Severity::Error => self.errors += 1,
             Severity::Warning => self.warnings += 1,
         }
-        if self.first.len() < self.limit {
+        if self.listed.len() < self.limit {
             let path = secrets::without_secrets(note.path());
-            self.first.push(Finding { severity, path, line, problem: problem() });
+            self.listed.push(Finding { severity, path, line, problem: problem() });
         }
     }
 }

@@ -15,19 +15,19 @@ use crate::vault::{self, Project, Section};
 use crate::worker::WorkerStatus;
 use crate::workspace::{Alert, Call, MaxAge, RuntimeMetrics, View};
 
-/// What a report is to hold.
+/// What a report should contain.
 pub struct ReportOptions<'a> {
-    /// Only the project of this name.
+    /// Limits the report to the project with this name.
     pub project: Option<&'a str>,
-    /// With any, their findings take the place of the overview.
+    /// The checks to run. If there are any, their findings replace the overview.
     pub checks: &'a [Check],
-    /// How many findings at most.
+    /// The most findings to list.
     pub max_findings: usize,
-    /// The usage of so many days.
+    /// Includes the usage of this many past days.
     pub usage_days: Option<u32>,
-    /// The figures of this process.
+    /// Includes the metrics of this process.
     pub with_runtime: bool,
-    /// The budget and the providers.
+    /// Includes the workers' budget and providers.
     pub with_workers: bool,
 }
 
@@ -35,13 +35,13 @@ pub struct ReportOptions<'a> {
 pub struct Report {
     /// How this server runs.
     pub server: ServerStatus,
-    /// How the notes are.
+    /// The state of the notes.
     pub body: ReportBody,
-    /// If it was asked for.
+    /// Tool usage, if it was requested.
     pub usage: Option<UsageReport>,
-    /// If they were asked for.
+    /// The metrics of this process, if they were requested.
     pub runtime: Option<RuntimeMetrics>,
-    /// If they were asked for.
+    /// The workers' budget and providers, if they were requested.
     pub workers: Option<WorkerStatus>,
 }
 
@@ -49,7 +49,7 @@ pub struct Report {
 pub struct ServerStatus {
     /// The vault's folder.
     pub root: PathBuf,
-    /// How many notes it has.
+    /// How many notes the vault has.
     pub notes: usize,
     /// Whether changes are refused.
     pub is_read_only: bool,
@@ -57,15 +57,15 @@ pub struct ServerStatus {
     pub is_in_git: bool,
     /// Whether the index is on disk.
     pub is_cached: bool,
-    /// How it learns of changes.
+    /// How the server detects changes to files.
     pub watch: watch::Method,
-    /// Whether search by meaning is on, or why it does not work.
-    pub meaning: Result<SemanticStatus>,
+    /// Whether semantic search is on, or why it does not work.
+    pub semantic_search: Result<SemanticStatus>,
 }
 
 /// The main part of a report.
 pub enum ReportBody {
-    /// No check was asked for.
+    /// The overview, which is given if no check was requested.
     Overview(Box<Overview>),
     /// What the checks found.
     Findings(Findings),
@@ -73,13 +73,13 @@ pub enum ReportBody {
 
 /// The vault, or one project, at a glance.
 pub struct Overview {
-    /// What needs attention now.
+    /// Problems with the vault that need attention.
     pub alerts: Vec<Alert>,
     /// The notes that differ from the last commit, unless git failed.
     pub uncommitted: Result<Vec<String>>,
     /// The notes that cannot be read in full.
     pub unreadable: Vec<String>,
-    /// The canvases and PDFs that search does not cover in full, each with why.
+    /// The path of each canvas and PDF that search does not cover in full, with the reason.
     pub unsearchable: Vec<(String, String)>,
     /// The ignore rules that cannot be understood.
     pub unusable_rules: Vec<String>,
@@ -87,42 +87,43 @@ pub struct Overview {
     pub colliding_names: Vec<Vec<String>>,
     /// How often obsidian-git is set to commit, if it is.
     pub obsidian_git_interval: Option<Duration>,
-    /// Whether commits are left to obsidian-git while it keeps up.
+    /// Whether commits are left to obsidian-git as long as it keeps up.
     pub defers_to_obsidian_git: bool,
-    /// Each project.
+    /// The state of each project.
     pub projects: Vec<ProjectHealth>,
-    /// The age at which a note is stale.
+    /// The age in days at which a note is stale.
     pub stale_days: u32,
 }
 
 /// One project at a glance.
 pub struct ProjectHealth {
-    /// Which one.
+    /// The project.
     pub project: Project,
-    /// How many notes it has.
+    /// How many notes the project has.
     pub notes: usize,
-    /// The sections that it should have and lacks.
+    /// The sections that the project should have and lacks.
     pub missing_sections: Vec<Section>,
-    /// The paths of its stale notes.
+    /// The paths of the project's stale notes.
     pub stale: Vec<String>,
 }
 
-/// Calls and reply sizes.
+/// The number of tool calls and the size of their replies.
 #[derive(Default)]
 pub struct UsageReport {
-    /// How many days it covers.
+    /// How many days the report covers.
     pub days: u32,
-    /// Of all calls.
+    /// The totals of all calls.
     pub total: Total,
-    /// By the tool's name.
+    /// The totals by tool name.
     pub by_tool: BTreeMap<String, Total>,
-    /// By the project's slug.
+    /// The totals by project slug.
     pub by_project: BTreeMap<String, Total>,
 }
 
-/// The report with these contents.
-pub fn report(call: &Call, contents: &ReportOptions) -> Result<Report> {
-    let (view, project) = (call.view()?, call.project(contents.project)?);
+/// Gathers the health report that `options` asks for.
+pub fn report(call: &Call, options: &ReportOptions) -> Result<Report> {
+    let view = call.view()?;
+    let project = call.project(options.project)?;
     let server = ServerStatus {
         root: view.root().to_owned(),
         notes: view.notes_under("")?.count(),
@@ -130,38 +131,38 @@ pub fn report(call: &Call, contents: &ReportOptions) -> Result<Report> {
         is_in_git: view.is_in_git(),
         is_cached: view.is_cached()?,
         watch: view.watch_method(),
-        meaning: view.meaning_status(),
+        semantic_search: view.meaning_status(),
     };
-    let body = if contents.checks.is_empty() {
+    let body = if options.checks.is_empty() {
         ReportBody::Overview(Box::new(overview(call, project)?))
     } else {
         let folder = project.map_or(String::new(), |project| project.folder);
-        ReportBody::Findings(checks::run(call, &folder, contents.checks, contents.max_findings)?)
+        ReportBody::Findings(checks::run(call, &folder, options.checks, options.max_findings)?)
     };
-    Ok(Report {
-        server,
-        body,
-        usage: contents.usage_days.map(|days| usage(call, view, days)),
-        runtime: contents.with_runtime.then(|| RuntimeMetrics::of(call.workspace)),
-        workers: contents.with_workers.then(|| call.workspace.workers.status(call.deadline)),
-    })
+    let usage = options.usage_days.map(|days| usage_report(call, view, days));
+    let runtime = if options.with_runtime { Some(RuntimeMetrics::of(call.workspace)) } else { None };
+    let workers =
+        if options.with_workers { Some(call.workspace.workers.status(call.deadline)) } else { None };
+    Ok(Report { server, body, usage, runtime, workers })
 }
 
-fn overview(call: &Call, only: Option<Project>) -> Result<Overview> {
-    let (view, config) = (call.view()?, &call.workspace.config);
-    let folder = &only.as_ref().map_or(String::new(), |project| project.folder.clone());
+/// Gathers the overview of `only_project`, or of the whole vault if that is `None`.
+fn overview(call: &Call, only_project: Option<Project>) -> Result<Overview> {
+    let view = call.view()?;
+    let config = &call.workspace.config;
+    let folder = &only_project.as_ref().map_or(String::new(), |project| project.folder.clone());
     let unreadable = view.notes_under(folder)?.filter(|note| note.problems().next().is_some());
     let stale: Vec<_> =
-        stale::notes(call, folder, MaxAge::Fresh)?.iter().map(|(note, _)| note.path()).collect();
+        stale::find_notes(call, folder, MaxAge::Fresh)?.iter().map(|(note, _)| note.path()).collect();
     let mut projects = Vec::new();
-    for project in only.map_or_else(|| view.projects(), |project| vec![project]) {
+    for project in only_project.map_or_else(|| view.projects(), |project| vec![project]) {
         projects.push(project_health(view, project, &stale)?);
     }
     Ok(Overview {
         alerts: view.alerts(),
         uncommitted: view.uncommitted_notes(folder),
         unreadable: unreadable.map(|note| note.path().to_owned()).collect(),
-        unsearchable: unsearchable(view, folder)?,
+        unsearchable: unsearchable_attachments(view, folder)?,
         unusable_rules: view.unusable_ignore_rules(),
         colliding_names: colliding_names(view),
         obsidian_git_interval: view.obsidian_git_interval(),
@@ -171,22 +172,28 @@ fn overview(call: &Call, only: Option<Project>) -> Result<Overview> {
     })
 }
 
-/// `stale` is sorted, and may hold other projects' notes too.
-fn project_health(view: &View, project: Project, stale: &[&str]) -> Result<ProjectHealth> {
+/// Counts the notes of `project`, and finds its missing sections and stale notes. `stale_paths` must be sorted, and may
+/// include notes of other projects.
+fn project_health(view: &View, project: Project, stale_paths: &[&str]) -> Result<ProjectHealth> {
     let present = sections_of(view, &project)?;
     let mut missing_sections = Vec::new();
     // A folder of an ordinary Obsidian vault was never meant to have sections.
     let has_only_main_note = present == [Section::Context] && view.main_note(&project).is_some();
-    if project.scope.is_some() || !(present.is_empty() || has_only_main_note) {
+    let is_ordinary_folder = project.scope.is_none() && (present.is_empty() || has_only_main_note);
+    if !is_ordinary_folder {
         let expected = Section::ALL.into_iter().filter(|section| *section != Section::Handoff);
         missing_sections.extend(expected.filter(|section| !present.contains(section)));
     }
     let paths: Vec<_> = view.notes_under(&project.folder)?.map(|note| note.path()).collect();
-    let stale =
-        paths.iter().filter(|path| stale.binary_search(path).is_ok()).map(ToString::to_string).collect();
+    let stale = paths
+        .iter()
+        .filter(|path| stale_paths.binary_search(path).is_ok())
+        .map(ToString::to_string)
+        .collect();
     Ok(ProjectHealth { project, notes: paths.len(), missing_sections, stale })
 }
 
+/// The labels of each group of projects whose names are equal under loose matching.
 fn colliding_names(view: &View) -> Vec<Vec<String>> {
     let mut by_name = BTreeMap::<_, Vec<_>>::new();
     for project in view.projects() {
@@ -195,7 +202,8 @@ fn colliding_names(view: &View) -> Vec<Vec<String>> {
     by_name.into_values().filter(|labels| labels.len() > 1).collect()
 }
 
-fn usage(call: &Call, view: &View, days: u32) -> UsageReport {
+/// Sums the tool calls of the last `days` days: in total, by tool and by project.
+fn usage_report(call: &Call, view: &View, days: u32) -> UsageReport {
     let mut usage = UsageReport { days, ..UsageReport::default() };
     for ((tool, project), total) in call.workspace.trackers.usage.totals(days) {
         usage.total.add(total);
@@ -204,18 +212,23 @@ fn usage(call: &Call, view: &View, days: u32) -> UsageReport {
             usage.by_project.entry(project).or_default().add(total);
         }
     }
-    // A project may have been used before it was made private.
+    // A project may have been used before it was made private, and its name must not be shown.
     if view.has_private_rules() {
         usage.by_project.retain(|project, _| view.project(project).is_ok());
     }
     usage
 }
 
-fn unsearchable(view: &View, folder: &str) -> Result<Vec<(String, String)>> {
-    let attachments = view
-        .entries()?
-        .filter(|file| vault::is_under(file.path(), folder) && !vault::is_note_name(file.path()));
-    Ok(attachments
-        .filter_map(|file| Some((file.path().to_owned(), file.problems().next()?.1.to_owned())))
-        .collect())
+/// The path of each attachment in `folder` that could not be read in full, with its first problem.
+fn unsearchable_attachments(view: &View, folder: &str) -> Result<Vec<(String, String)>> {
+    let mut attachments = Vec::new();
+    for file in view.entries()? {
+        if vault::is_under(file.path(), folder)
+            && !vault::is_note_name(file.path())
+            && let Some((_, cause)) = file.problems().next()
+        {
+            attachments.push((file.path().to_owned(), cause.to_owned()));
+        }
+    }
+    Ok(attachments)
 }

@@ -1,4 +1,4 @@
-//! Which notes have not been touched for a long time.
+//! Finds the notes that have not been touched for a long time.
 
 use jiff::civil::Date;
 
@@ -8,35 +8,38 @@ use crate::markdown::document::metadata::is_value;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, MaxAge};
 
-/// Notes with one of these statuses are meant to stay as they are, and so are retired ones.
-const FINISHED: [&str; 3] = ["completed", "done", "accepted"];
+/// Notes with one of these statuses are meant to stay as they are, so they are never stale.
+const FINISHED_STATUSES: [&str; 3] = ["completed", "done", "accepted"];
 
-/// The notes in `folder` that are not finished, whose date is past the threshold, and which git has not seen
-/// edited since. A note's date is the latest in its properties, else its file's. They come by path.
-pub fn notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(Entry<'a>, Date)>> {
+/// The stale notes in `folder`, sorted by path, each with its date: the latest in its properties, or else its file's.
+/// A note is stale if it is neither finished nor retired, its date is over `stale_days` ago, and git has seen no edit
+/// to it in that time. `max_age` limits how old a cached list of git's edits may be.
+pub fn find_notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<Vec<(Entry<'a>, Date)>> {
     let view = call.view()?;
-    let since = clock::now() - i64::from(call.workspace.config.stale_days) * DAY;
-    let threshold = clock::local_time(since).date();
-    let mut old = Vec::new();
+    let cutoff_time = clock::now() - i64::from(call.workspace.config.stale_days) * DAY;
+    let cutoff_date = clock::local_time(cutoff_time).date();
+    let mut stale_notes = Vec::new();
     let successions = view.successions()?;
-    for note in view.notes_under(folder)?.filter(|note| !is_finished(*note) && !successions.is_retired(*note))
-    {
-        let date = match note.dated().map(|dated| dated.date()) {
-            Some(date) => date,
-            None if note.modified() < since => clock::local_time(note.modified()).date(),
+    for note in view.notes_under(folder)? {
+        if is_finished(note) || successions.is_retired(note) {
+            continue;
+        }
+        let date = match note.dated() {
+            Some(property_time) => property_time.date(),
+            None if note.modified() < cutoff_time => clock::local_time(note.modified()).date(),
             None => continue,
         };
-        if date < threshold {
-            old.push((note, date));
+        if date < cutoff_date {
+            stale_notes.push((note, date));
         }
     }
-    if !old.is_empty() {
-        let edits = view.edits_since(folder, since, max_age)?;
-        old.retain(|(note, _)| !edits.include(*note));
+    if !stale_notes.is_empty() {
+        let recent_edits = view.edits_since(folder, cutoff_time, max_age)?;
+        stale_notes.retain(|(note, _)| !recent_edits.include(*note));
     }
-    Ok(old)
+    Ok(stale_notes)
 }
 
 fn is_finished(note: Entry) -> bool {
-    note.statuses().any(|status| FINISHED.iter().any(|finished| is_value(status, finished)))
+    note.statuses().any(|status| FINISHED_STATUSES.iter().any(|finished| is_value(status, finished)))
 }

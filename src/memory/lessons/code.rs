@@ -1,4 +1,4 @@
-//! Lessons and the code that they cite.
+//! Records which code files a lesson cites, and later detects whether they have changed.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -18,19 +18,20 @@ use crate::workspace::Call;
 
 const MAX_FILES: usize = 50;
 const MAX_PATH_CHARS: usize = 500;
-const PATIENCE: Duration = Duration::from_millis(1500);
+const QUICK_CHECK_TIMEOUT: Duration = Duration::from_millis(1500);
 
-/// The `typed` paths as a new lesson cites them: from the top of the caller's code, with its commit.
-pub fn cite(call: &Call, typed: &[String]) -> Result<CitedFiles> {
-    if typed.len() > MAX_FILES {
+/// Validates the `files` argument of a new lesson. Returns its distinct paths, relative to the root of the caller's
+/// repository, with the commit that the repository is at.
+pub fn cite(call: &Call, typed_paths: &[String]) -> Result<CitedFiles> {
+    if typed_paths.len() > MAX_FILES {
         return Err(Error::refused(
             "There are more `files` than the limit of 50.",
             "Cite their folder, or a glob.",
         ));
     }
-    let checkout = if typed.is_empty() { None } else { call.checkout() };
+    let checkout = if typed_paths.is_empty() { None } else { call.checkout() };
     let mut files = CitedFiles::default();
-    for typed in typed {
+    for typed in typed_paths {
         let path = citation::tidy(&call.screening.text(typed)?);
         if path.contains(|c: char| c.is_control() || c == '`') || path.chars().count() > MAX_PATH_CHARS {
             return Err(Error::refused(
@@ -43,90 +44,118 @@ pub fn cite(call: &Call, typed: &[String]) -> Result<CitedFiles> {
             files.paths.push(path);
         }
     }
-    // Without a commit the lesson is saved all the same.
+    // If git cannot tell the commit, the lesson is saved without one.
     if let Some(checkout) = checkout
-        && let Ok(Some((commit, is_edited))) = checkout.state_of(&citations(&files), call.deadline)
+        && let Ok(Some((commit, is_edited))) = checkout.state_of(&to_citations(&files), call.deadline)
     {
-        (files.commit, files.had_uncommitted_edits) = (Some(commit), is_edited);
+        files.commit = Some(commit);
+        files.had_uncommitted_edits = is_edited;
     }
     Ok(files)
 }
 
-fn citations(files: &CitedFiles) -> Vec<Citation> {
+/// Parses the first [`MAX_FILES`] paths and globs of `files`.
+fn to_citations(files: &CitedFiles) -> Vec<Citation> {
     files.paths.iter().take(MAX_FILES).map(|path| Citation::new(path)).collect()
 }
 
-/// Compares lessons with the caller's code.
+/// Detects changes to the files that lessons cite, in the caller's repository.
 pub struct CodeCheck {
     checkout: Option<Checkout>,
     deadline: Deadline,
 }
 
 impl CodeCheck {
-    /// For a reply that must not wait for a slow repository. What is not known in time goes without a remark.
+    /// A check with a short timeout, for a reply that must not wait for a slow repository. Changes that are not found
+    /// in time are not reported.
     pub fn brief(call: &Call) -> Self {
         Self {
             checkout: call.checkout(),
-            deadline: Deadline::after(PATIENCE.min(call.deadline.remaining() / 2)),
+            deadline: Deadline::after(QUICK_CHECK_TIMEOUT.min(call.deadline.remaining() / 2)),
         }
     }
 
-    /// For a check that may take the whole call.
-    pub(super) fn thorough(call: &Call) -> Self {
+    /// A check that may use all of the call's remaining time.
+    pub(super) fn with_call_deadline(call: &Call) -> Self {
         Self { checkout: call.checkout(), deadline: call.deadline.clone() }
     }
 
-    /// What has changed of the files that a `lesson` in the note at `path` cites. Nothing is said without its code.
+    /// Each file cited by `lesson` that has changed since the lesson was recorded, with its change. `path` is the
+    /// lesson's note. The list is also empty if the code cannot be checked.
     pub fn changes(&self, path: &str, lesson: &Lesson) -> Vec<(String, CodeChange)> {
         self.changes_if_known(path, lesson).unwrap_or_default()
     }
 
-    /// The same, or `None` if its code is not at hand.
+    /// The changed files that `lesson`, in the note at `path`, cites. Empty for a retired lesson. `None` if the code
+    /// cannot be checked, as when the caller has no repository or git fails.
     pub(super) fn changes_if_known(&self, path: &str, lesson: &Lesson) -> Option<Vec<(String, CodeChange)>> {
         if lesson.files.paths.is_empty() || !lesson.is_current() {
             return Some(Vec::new());
         }
-        self.compare(self.checkout.as_ref()?, path, lesson)
+        let checkout = self.checkout.as_ref()?;
+        self.changes_in_checkout(checkout, path, lesson)
             .ok_or_log("a lesson was not compared with its code")?
     }
 
-    /// Adds to the lessons among `hits` what has changed of their code.
+    /// Annotates each lesson excerpt in `hits` with the changes to the files that its lesson cites.
     pub fn remark_on(&self, hits: &mut [Hit]) {
         for hit in hits {
-            let mut known = HashMap::new();
-            for judged in hit.excerpts.iter_mut().filter_map(|excerpt| excerpt.lesson.as_mut()) {
-                let changes = known
-                    .entry(judged.lesson.range.start)
-                    .or_insert_with(|| self.changes(hit.note.path(), &judged.lesson));
-                judged.code.clone_from(changes);
+            let mut changes_by_lesson = HashMap::new();
+            for annotated in hit.excerpts.iter_mut().filter_map(|excerpt| excerpt.lesson.as_mut()) {
+                let changes = changes_by_lesson
+                    .entry(annotated.lesson.range.start)
+                    .or_insert_with(|| self.changes(hit.note.path(), &annotated.lesson));
+                annotated.code.clone_from(changes);
             }
         }
     }
 
-    fn compare(
+    /// The files cited by `lesson`, in the note at `path`, that have changed in `checkout` since the lesson was
+    /// recorded. `None` if there is no commit to compare with.
+    fn changes_in_checkout(
         &self,
         checkout: &Checkout,
         path: &str,
         lesson: &Lesson,
     ) -> Result<Option<Vec<(String, CodeChange)>>> {
-        let (files, cited, deadline) = (&lesson.files, citations(&lesson.files), &self.deadline);
-        // A lesson that was typed without a commit goes by its date, in the repository that has its project's name.
-        let is_its_code = || loose_name(file_name(folder_of(path))) == loose_name(&checkout.name());
-        let mut since = match (&files.commit, lesson.date()) {
-            (Some(commit), _) => Some(commit.clone()),
-            (None, Some(date)) if is_its_code() => checkout.commit_at(clock::end_of(date), deadline)?,
-            (None, _) => None,
-        };
-        let mut awaits_its_commit = false;
-        if let Some(commit) = since.clone().filter(|_| files.had_uncommitted_edits) {
-            let next = checkout.next_commit(&commit, &cited, deadline)?;
-            (awaits_its_commit, since) = (next.is_none(), next.or(since));
+        let citations = to_citations(&lesson.files);
+        let Some(mut baseline) = self.commit_when_recorded(checkout, path, lesson)? else { return Ok(None) };
+        // Edits that were uncommitted when the lesson was recorded are part of what it describes. So the baseline is
+        // the next commit to its files, and until that commit exists, edits are not reported.
+        let mut ignores_edits = false;
+        if lesson.files.had_uncommitted_edits {
+            match checkout.next_commit(&baseline, &citations, &self.deadline)? {
+                Some(next_commit) => baseline = next_commit,
+                None => ignores_edits = true,
+            }
         }
-        let Some(since) = since else { return Ok(None) };
-        let changes = files.paths.iter().zip(checkout.changes_since(&since, &cited, deadline)?);
-        let mut changes: Vec<_> =
-            changes.filter_map(|(path, change)| Some((path.clone(), change?))).collect();
-        changes.retain(|(_, change)| !(awaits_its_commit && *change == CodeChange::Edited));
+        let change_per_file = checkout.changes_since(&baseline, &citations, &self.deadline)?;
+        let mut changes = Vec::new();
+        for (cited_path, change) in lesson.files.paths.iter().zip(change_per_file) {
+            match change {
+                Some(CodeChange::Edited) if ignores_edits => {}
+                Some(change) => changes.push((cited_path.clone(), change)),
+                None => {}
+            }
+        }
         Ok(Some(changes))
+    }
+
+    /// The commit that the code was at when `lesson` was recorded, or `None` if that is unknown. For a lesson that
+    /// names no commit, it is looked up by date, but only if `checkout` has the name of the note's folder.
+    fn commit_when_recorded(
+        &self,
+        checkout: &Checkout,
+        note_path: &str,
+        lesson: &Lesson,
+    ) -> Result<Option<String>> {
+        if let Some(commit) = &lesson.files.commit {
+            return Ok(Some(commit.clone()));
+        }
+        let Some(date) = lesson.date() else { return Ok(None) };
+        if loose_name(file_name(folder_of(note_path))) != loose_name(&checkout.name()) {
+            return Ok(None);
+        }
+        checkout.commit_at(clock::end_of(date), &self.deadline)
     }
 }

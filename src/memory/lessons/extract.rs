@@ -1,4 +1,4 @@
-//! Has a worker draw lessons from a text, and keeps those that hold up.
+//! Has a worker model extract lessons from a text, and records those that are valid and confident enough.
 
 use std::collections::HashSet;
 
@@ -18,10 +18,13 @@ use crate::workspace::summary::Extraction;
 
 const MAX_FIELD_CHARS: usize = 4000;
 const MAX_TAGS: usize = 8;
-/// No more fit in a reply, and a server turns the number into a grammar of that size.
-const MAX_IN_ONE_REPLY: usize = 50;
+const MAX_TAG_CHARS: usize = 60;
+/// The confidence of a lesson for which the worker gives no readable one.
+const DEFAULT_CONFIDENCE: f64 = 0.5;
+/// No more lessons fit in a reply, and a model server turns the schema's limit into a grammar of that size.
+const MAX_LESSONS_PER_REPLY: usize = 50;
 
-/// Records up to `limit` lessons from `material` that the worker has at least `min_confidence` in.
+/// Has a worker extract lessons from `material`, and records up to `limit` of them that have at least `min_confidence`.
 pub fn extract(
     call: &Call,
     project: &Project,
@@ -30,27 +33,17 @@ pub fn extract(
     limit: usize,
 ) -> Result<CaptureOutcome> {
     check_content([material])?;
-    // A model answers differently each time, so a repeated key must not even ask it.
+    // A model answers differently each time, so a call that repeats an idempotency key must not ask it again.
     if let Some(earlier) = earlier_change(call)? {
         return Ok(CaptureOutcome::Saved(earlier));
     }
     // The client's other changes need not wait for a model.
     call.deadline.let_next_change_start();
-    // A model could rewrite a key into a form that is not recognised.
+    // Secrets are masked first, since a model could rewrite one into a form that is not recognised.
     let is_masking = call.caller.secrets == SecretsMode::Mask;
     let material = if is_masking { &call.screening.text(material)? } else { material };
     let (items, bill) = ask_worker(call, material, limit)?;
-    let mut by_confidence: Vec<_> = items.iter().filter_map(parse).collect();
-    by_confidence.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (mut drafts, mut titles) = (Vec::new(), HashSet::new());
-    for (draft, confidence) in by_confidence {
-        if confidence >= min_confidence
-            && drafts.len() < limit
-            && titles.insert(fold_name(&draft.written_title()))
-        {
-            drafts.push(draft);
-        }
-    }
+    let drafts = most_confident_drafts(&items, min_confidence, limit);
     let extraction = Extraction { rejected: items.len() - drafts.len(), bill };
     if drafts.is_empty() {
         return Ok(CaptureOutcome::Nothing(extraction));
@@ -62,7 +55,25 @@ pub fn extract(
     )
 }
 
-/// The worker's lessons, as it gave them.
+/// Up to `limit` valid drafts with distinct titles and at least `min_confidence`, from the worker's `items`.
+/// The most confident comes first.
+fn most_confident_drafts(items: &[Value], min_confidence: f64, limit: usize) -> Vec<LessonDraft> {
+    let mut by_confidence: Vec<_> = items.iter().filter_map(parse_item).collect();
+    by_confidence.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    let mut drafts = Vec::new();
+    let mut seen_titles = HashSet::new();
+    for (draft, confidence) in by_confidence {
+        if confidence >= min_confidence
+            && drafts.len() < limit
+            && seen_titles.insert(fold_name(&draft.written_title()))
+        {
+            drafts.push(draft);
+        }
+    }
+    drafts
+}
+
+/// Asks a worker for up to `limit` lessons from `material`. Returns its unvalidated JSON objects and the bill.
 fn ask_worker(call: &Call, material: &str, limit: usize) -> Result<(Vec<Value>, Bill)> {
     let instruction = format!(
         "Extract at most {limit} lessons worth remembering from the user's text. \
@@ -95,7 +106,8 @@ fn ask_worker(call: &Call, material: &str, limit: usize) -> Result<(Vec<Value>, 
     })
 }
 
-/// Asked in words alone, a small model gives valid JSON about half of the time.
+/// The JSON schema of a worker's reply with up to `limit` lessons. Without a schema, a small model gives valid JSON
+/// only about half of the time.
 fn reply_schema(limit: usize) -> Value {
     let text = json!({ "type": "string" });
     let lesson = json!({
@@ -110,14 +122,14 @@ fn reply_schema(limit: usize) -> Value {
     });
     json!({
         "type": "object",
-        "properties": { "lessons": { "type": "array", "items": lesson, "maxItems": limit.min(MAX_IN_ONE_REPLY) } },
+        "properties": { "lessons": { "type": "array", "items": lesson, "maxItems": limit.min(MAX_LESSONS_PER_REPLY) } },
         "required": ["lessons"],
         "additionalProperties": false,
     })
 }
 
-/// The lesson in one of the worker's items with its confidence, unless it is unfit to record.
-fn parse(item: &Value) -> Option<(LessonDraft, f64)> {
+/// Parses one of the worker's JSON objects into a draft and its confidence. `None` if either is invalid.
+fn parse_item(item: &Value) -> Option<(LessonDraft, f64)> {
     let tags: Vec<_> = match &item["tags"] {
         Value::Array(tags) => tags.iter().filter_map(Value::as_str).collect(),
         Value::String(tags) => tags.split(',').collect(),
@@ -128,15 +140,21 @@ fn parse(item: &Value) -> Option<(LessonDraft, f64)> {
         context: field_text(&item["context"]),
         problem: field_text(&item["problem"]),
         solution: field_text(&item["solution"]),
-        tags: tags.into_iter().take(MAX_TAGS).map(|tag| lines::shorten(tag, 60)).collect(),
+        tags: tags.into_iter().take(MAX_TAGS).map(|tag| lines::shorten(tag, MAX_TAG_CHARS)).collect(),
         ..LessonDraft::default()
     };
-    let confidence =
-        item["confidence"].as_f64().or_else(|| item["confidence"].as_str()?.parse().ok()).unwrap_or(0.5);
-    (check_draft(&draft).is_ok() && (0.0..=1.0).contains(&confidence)).then_some((draft, confidence))
+    let confidence = match &item["confidence"] {
+        Value::String(text) => text.parse().ok(),
+        value => value.as_f64(),
+    };
+    let confidence = confidence.unwrap_or(DEFAULT_CONFIDENCE);
+    if check_draft(&draft).is_err() || !(0.0..=1.0).contains(&confidence) {
+        return None;
+    }
+    Some((draft, confidence))
 }
 
-/// Models give a field as text, or as a list of steps.
+/// The text of a lesson's field, shortened to the limit. A model may give a string, or a list of steps.
 fn field_text(field: &Value) -> String {
     let text = match field {
         Value::Array(steps) => &steps.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n"),

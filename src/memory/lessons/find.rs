@@ -1,7 +1,6 @@
-//! Finds whole lessons, ordered by how well they match.
+//! Searches for whole lessons, and ranks them by relevance and usage.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use jiff::civil::Date;
 use schemars::JsonSchema;
@@ -22,14 +21,21 @@ use crate::vault::catalog::Entry;
 use crate::vault::{self, Project, Section, holds_lessons, is_under};
 use crate::workspace::Call;
 
-/// A lesson that matches less than this, next to the best match, is not offered however often it was needed.
-const WEAKEST_MATCH: f32 = 0.3;
+/// A lesson with a lower relevance, relative to the best match, is dropped however often it has been used.
+const MIN_RELEVANCE: f32 = 0.3;
 
-/// What the most used lesson gains on one that was never needed, so that use decides near ties only.
-const USE_BONUS: f64 = 0.02;
+/// The most that usage can add to a score, as a share of it. It is small, so that usage only decides near ties.
+const MAX_USAGE_BONUS: f64 = 0.02;
 
-/// What is left of the score of a retired lesson that has no successor to stand under.
-const WITHOUT_SUCCESSOR: f64 = 0.5;
+/// Scales the score of a retired lesson that has no successor to be listed under.
+const RETIRED_WITHOUT_SUCCESSOR_FACTOR: f64 = 0.5;
+
+/// The weights of relevance and confidence in [`RankBy::Hybrid`].
+const HYBRID_RELEVANCE_WEIGHT: f64 = 0.7;
+const HYBRID_CONFIDENCE_WEIGHT: f64 = 0.3;
+
+/// Identifies a lesson by the path of its note and the offset at which it starts.
+type LessonLocation<'a> = (&'a str, usize);
 
 /// An order that a caller can ask for.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,127 +51,153 @@ pub enum RankBy {
     Hybrid,
 }
 
-/// Whether a search in one project finds what holds in all of them.
+/// Whether a search in one project also covers `_meta`, whose lessons hold in every project.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LessonScope {
-    /// It finds only what passes its filters.
+    /// Only the lessons that pass the search's filters.
     AsFiltered,
-    /// It finds `_meta`'s lessons and standing rules too.
+    /// Also the lessons and standing rules of `_meta`.
     WithMeta,
 }
 
 /// The lessons that a search found.
 pub struct FoundLessons<'a> {
-    /// What they are ordered by, if the caller chose.
+    /// The order that the caller chose, if any.
     pub rank_by: Option<RankBy>,
-    /// How many match in all.
+    /// How many lessons match, on all pages.
     pub total: usize,
-    /// The best of them, best first.
-    pub best: Vec<FoundLesson<'a>>,
-    /// How many come before these.
+    /// The requested page of matches, best first.
+    pub lessons: Vec<FoundLesson<'a>>,
+    /// How many matches come before this page.
     pub skipped: usize,
-    /// How many were asked for.
+    /// The page size that was asked for.
     pub limit: usize,
 }
 
-/// One lesson.
+/// One lesson in a search result.
 #[derive(Clone)]
 pub struct FoundLesson<'a> {
-    /// The note that it is in.
+    /// The note that contains the lesson.
     pub note: Entry<'a>,
-    /// The lesson, and what speaks against it.
-    pub judged: AnnotatedLesson,
-    /// How often it has been needed.
-    pub standing: LessonUsage,
-    /// How well it matches, where the best by words has 1.
-    matched: f32,
+    /// The lesson, with its retirement and the changes to the code that it cites.
+    pub annotated: AnnotatedLesson,
+    /// How often the lesson has been used.
+    pub usage: LessonUsage,
+    /// How well the lesson matches the query. The best match by words has 1.
+    relevance: f32,
     date: Option<Date>,
-    /// Where the lesson starts that holds in its place now.
-    latest_start: Option<usize>,
+    /// For a superseded lesson, the offset of its latest successor in the same note.
+    successor_start: Option<usize>,
 }
 
 impl<'a> FoundLesson<'a> {
-    /// Its heading, and where it is in its note.
+    /// The parsed lesson, with its heading and its range in the note.
     pub fn lesson(&self) -> &Lesson {
-        &self.judged.lesson
+        &self.annotated.lesson
     }
 
-    /// Its whole text, heading included.
+    /// The lesson's whole text, heading included.
     pub fn text(&self) -> &'a str {
         &self.note.text()[self.lesson().range.clone()]
     }
 
+    fn location(&self) -> LessonLocation<'a> {
+        (self.note.path(), self.lesson().range.start)
+    }
+
+    /// The location of the latest lesson that supersedes this lesson, if any does.
+    fn successor_location(&self) -> Option<LessonLocation<'a>> {
+        Some((self.note.path(), self.successor_start?))
+    }
+
+    /// The value to sort by, highest first. Without `rank_by` it is the relevance, lowered for a retired lesson that
+    /// has no successor, and otherwise raised slightly by usage.
     fn score(&self, rank_by: Option<RankBy>) -> f64 {
-        let (matched, LessonUsage { reinforcements, confidence }) = (f64::from(self.matched), self.standing);
+        let relevance = f64::from(self.relevance);
+        let LessonUsage { reinforcements, confidence } = self.usage;
         match rank_by {
-            None if self.judged.retired.is_some() && self.latest_start.is_none() => {
-                matched * WITHOUT_SUCCESSOR
+            None if self.annotated.retired.is_some() && self.successor_start.is_none() => {
+                relevance * RETIRED_WITHOUT_SUCCESSOR_FACTOR
             }
-            None => matched * (1.0 + USE_BONUS * (1.0 - 1.0 / (1.0 + reinforcements.max(0) as f64))),
-            Some(RankBy::Bm25) => matched,
+            None => {
+                // This is 0 for an unused lesson, and approaches 1.
+                let saturated_usage = 1.0 - 1.0 / (1.0 + reinforcements.max(0) as f64);
+                relevance * (1.0 + MAX_USAGE_BONUS * saturated_usage)
+            }
+            Some(RankBy::Bm25) => relevance,
             Some(RankBy::Reinforcements) => reinforcements as f64,
             Some(RankBy::Confidence) => confidence,
-            Some(RankBy::Hybrid) => 0.7 * matched + 0.3 * confidence,
+            Some(RankBy::Hybrid) => {
+                HYBRID_RELEVANCE_WEIGHT * relevance + HYBRID_CONFIDENCE_WEIGHT * confidence
+            }
         }
     }
 }
 
-/// The lessons that match, from the notes of lessons within reach.
+/// Finds the lessons in `scope` that match `search`, and returns the requested page of them, best first. A superseded
+/// lesson is preceded by its successor, and each lesson is annotated with the changes to the code that it cites.
 pub fn find<'a>(
     call: &'a Call,
     search: &SearchRequest,
     rank_by: Option<RankBy>,
-    reach: LessonScope,
+    scope: LessonScope,
 ) -> Result<FoundLessons<'a>> {
-    let (pattern, filter) = (search.pattern()?, search.filter(call)?);
-    let mut found = passing(call, &filter)?;
-    if let Some(meta) = call.view()?.meta_project().filter(|_| reach == LessonScope::WithMeta) {
-        let in_meta = Filter { folders: vec![meta.folder.clone()], ..filter };
-        found.retain(|found| !is_under(found.note.path(), &meta.folder));
-        found.extend(passing(call, &in_meta)?);
+    let pattern = search.pattern()?;
+    let filter = search.filter(call)?;
+    let mut candidates = lessons_passing_filter(call, &filter)?;
+    if let Some(meta) = call.view()?.meta_project()
+        && scope == LessonScope::WithMeta
+    {
+        let meta_filter = Filter { folders: vec![meta.folder.clone()], ..filter };
+        // The first filter may have covered `_meta` too, and its lessons must not be listed twice.
+        candidates.retain(|found| !is_under(found.note.path(), &meta.folder));
+        candidates.extend(lessons_passing_filter(call, &meta_filter)?);
         if rank_by.is_none() {
-            found.extend(standing_rules(call, &meta, &in_meta)?);
+            candidates.extend(standing_rules(call, &meta, &meta_filter)?);
         }
     }
     call.deadline.check()?;
-    let successors = successors_among(&found);
+
+    // Successors are collected before matching, since they are listed even if they do not match.
+    let successors = successors_by_location(&candidates);
     if let Some(pattern) = pattern {
-        found.retain(|lesson| pattern.is_in(lesson.text()));
-    } else if let Some(words) = search.query {
-        keep_matching(&mut found, words, &call.paths_meant(words), rank_by)?;
+        candidates.retain(|found| pattern.is_in(found.text()));
+    } else if let Some(query) = search.query {
+        retain_relevant(&mut candidates, query, &call.paths_meant(query), rank_by)?;
     }
-    found.sort_by(|a, b| {
+    candidates.sort_by(|a, b| {
         let by_score = b.score(rank_by).total_cmp(&a.score(rank_by));
-        by_score.then(b.matched.total_cmp(&a.matched)).then(b.date.cmp(&a.date))
+        by_score.then(b.relevance.total_cmp(&a.relevance)).then(b.date.cmp(&a.date))
     });
-    let found = under_successors(found, &successors);
-    let total = found.len();
-    let mut found = search.paging.of(found, total)?;
-    let code = CodeCheck::brief(call);
-    for own in &mut found {
-        own.judged.code = code.changes(own.note.path(), own.lesson());
+    let ranked = with_successors_first(candidates, &successors);
+
+    let total = ranked.len();
+    let mut lessons = search.paging.of(ranked, total)?;
+    let code_check = CodeCheck::brief(call);
+    for found in &mut lessons {
+        found.annotated.code = code_check.changes(found.note.path(), found.lesson());
     }
-    Ok(FoundLessons { rank_by, total, best: found, skipped: search.paging.skip, limit: search.paging.limit })
+    Ok(FoundLessons { rank_by, total, lessons, skipped: search.paging.skip, limit: search.paging.limit })
 }
 
-/// Every lesson that passes `filter`.
-fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> {
+/// Every lesson in the vault that passes `filter`, with its usage and an initial relevance of 1.
+fn lessons_passing_filter<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> {
     let mut found = Vec::new();
     for note in call.view()?.notes_under("")? {
         if !holds_lessons(note.path()) || !filter.allows_whole(note) {
             continue;
         }
-        let (lessons, standings) = (note.lessons(), usage::in_note(call, note.path()));
-
+        let lessons = note.lessons();
+        let usage_by_heading = usage::by_heading(call, note.path());
         for (index, lesson) in lessons.iter().enumerate() {
             if filter.allows_lesson(note, Some(lesson)) {
                 found.push(FoundLesson {
                     note,
-                    judged: AnnotatedLesson::of(&lessons, index),
-                    standing: standings.get(&lesson.heading).copied().unwrap_or_default(),
-                    matched: 1.0,
+                    annotated: AnnotatedLesson::of(&lessons, index),
+                    usage: usage_by_heading.get(&lesson.heading).copied().unwrap_or_default(),
+                    relevance: 1.0,
                     date: lesson.date(),
-                    latest_start: latest_of(&lessons, index).map(|latest| lessons[latest].range.start),
+                    successor_start: latest_of(&lessons, index).map(|latest| lessons[latest].range.start),
                 });
             }
         }
@@ -173,88 +205,100 @@ fn passing<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> 
     Ok(found)
 }
 
-/// Each paragraph and list item of `_meta`'s context, as a lesson without a heading.
+/// Each paragraph and list item of `_meta`'s context note, as a lesson without a heading. Empty if that note is missing
+/// or does not pass `filter`.
 fn standing_rules<'a>(call: &'a Call, meta: &Project, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> {
     let view = call.view()?;
     let context = view.note(view.section(meta, Section::Context)?.as_str())?;
-    let Some(note) = context.filter(|note| filter.allows(*note)) else { return Ok(Vec::new()) };
+    let Some(note) = context else { return Ok(Vec::new()) };
+    if !filter.allows(note) {
+        return Ok(Vec::new());
+    }
     let Document { passages, body_start, .. } = note.document();
     let mut rules = Vec::new();
-    for passage in
-        passages.into_iter().filter(|passage| !passage.is_heading && passage.range.start >= body_start)
-    {
-        let judged = AnnotatedLesson::of(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
+    for passage in passages {
+        if passage.is_heading || passage.range.start < body_start {
+            continue;
+        }
+        let annotated = AnnotatedLesson::of(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
         rules.push(FoundLesson {
             note,
-            judged,
-            standing: LessonUsage::default(),
-            matched: 1.0,
+            annotated,
+            usage: LessonUsage::default(),
+            relevance: 1.0,
             date: None,
-            latest_start: None,
+            successor_start: None,
         });
     }
     Ok(rules)
 }
 
-/// Those of `all` that hold in another one's place, by their note and their start in it.
-fn successors_among<'a>(all: &[FoundLesson<'a>]) -> HashMap<(&'a str, usize), FoundLesson<'a>> {
-    let wanted: HashSet<_> =
-        all.iter().filter_map(|found| Some((found.note.path(), found.latest_start?))).collect();
-    let placed = all.iter().map(|found| ((found.note.path(), found.lesson().range.start), found));
-    placed.filter(|(place, _)| wanted.contains(place)).map(|(place, found)| (place, found.clone())).collect()
+/// Copies of those `lessons` that are the latest successor of another lesson in the list, by their location.
+fn successors_by_location<'a>(lessons: &[FoundLesson<'a>]) -> HashMap<LessonLocation<'a>, FoundLesson<'a>> {
+    let successor_locations: HashSet<_> =
+        lessons.iter().filter_map(FoundLesson::successor_location).collect();
+    let successors = lessons.iter().filter(|lesson| successor_locations.contains(&lesson.location()));
+    successors.map(|lesson| (lesson.location(), lesson.clone())).collect()
 }
 
-/// `found` in the same order, but with each retired lesson's successor before it, whether that matches or not.
-fn under_successors<'a>(
-    found: Vec<FoundLesson<'a>>,
-    successors: &HashMap<(&'a str, usize), FoundLesson<'a>>,
+/// `ranked` in the same order, except that each superseded lesson's successor is moved or inserted before it.
+/// No lesson is listed twice.
+fn with_successors_first<'a>(
+    ranked: Vec<FoundLesson<'a>>,
+    successors: &HashMap<LessonLocation<'a>, FoundLesson<'a>>,
 ) -> Vec<FoundLesson<'a>> {
-    let (mut ordered, mut placed) = (Vec::new(), HashSet::new());
-    for own in found {
-        let successor = own.latest_start.and_then(|start| successors.get(&(own.note.path(), start)));
-        for next in successor.cloned().into_iter().chain([own]) {
-            if placed.insert((next.note.path(), next.lesson().range.start)) {
-                ordered.push(next);
-            }
+    let mut ordered = Vec::new();
+    let mut listed = HashSet::new();
+    for lesson in ranked {
+        if let Some(location) = lesson.successor_location()
+            && let Some(successor) = successors.get(&location)
+            && listed.insert(location)
+        {
+            ordered.push(successor.clone());
+        }
+        if listed.insert(lesson.location()) {
+            ordered.push(lesson);
         }
     }
     ordered
 }
 
-/// Notes how well each lesson matches `words`, and drops the weak ones unless they hold those very words.
-fn keep_matching(
-    found: &mut Vec<FoundLesson>,
-    words: &str,
-    paths: &[String],
+/// Sets each candidate's relevance to `query`, and drops those below [`MIN_RELEVANCE`]. A lesson gains relevance by
+/// containing the query literally, or by citing one of `query_paths`, the file paths that the query refers to.
+fn retain_relevant(
+    candidates: &mut Vec<FoundLesson>,
+    query: &str,
+    query_paths: &[String],
     rank_by: Option<RankBy>,
 ) -> Result<()> {
-    let literal = Pattern::literal(words)?;
-
-    let is_only_a_path = citation::paths_in(words) == [words.trim()]
-        && words.contains('/')
-        && vault::file_name(words).contains('.');
-    // A title states the lesson, so it counts twice.
-    let scored_text = |found: &FoundLesson| match rank_by {
+    let literal = Pattern::literal(query)?;
+    let query_is_file_path = citation::paths_in(query) == [query.trim()]
+        && query.contains('/')
+        && vault::file_name(query).contains('.');
+    let text_to_score = |found: &FoundLesson| match rank_by {
+        // A title states the lesson, so the default ranking counts it twice.
         None => format!("{}\n{}", found.lesson().title(), found.text()),
         Some(_) => found.text().to_owned(),
     };
-    let all_texts: Vec<_> = found.iter().map(scored_text).collect();
-    let all_texts: Vec<_> = all_texts.iter().map(String::as_str).collect();
-    for (lesson, relevance) in found.iter_mut().zip(unindexed::relevance(words, &all_texts)) {
-        lesson.matched = if literal.is_in(lesson.text()) { relevance.max(WEAKEST_MATCH) } else { relevance };
-        let is_cited = lesson.lesson().cites_any(paths);
-        match rank_by {
-            None if is_cited || lesson.lesson().is_titled(words) => lesson.matched += 1.0,
-            // Every other path has a `src` or a `py` too.
-            None if is_only_a_path
-                && !lesson.text().contains(vault::file_name(paths[0].trim_end_matches('/'))) =>
-            {
-                lesson.matched = 0.0
+    let texts: Vec<_> = candidates.iter().map(text_to_score).collect();
+    let texts: Vec<_> = texts.iter().map(String::as_str).collect();
+    for (found, relevance) in candidates.iter_mut().zip(unindexed::relevance(query, &texts)) {
+        found.relevance = if literal.is_in(found.text()) { relevance.max(MIN_RELEVANCE) } else { relevance };
+        let cites_query_path = found.lesson().cites_any(query_paths);
+        if rank_by.is_some() {
+            if cites_query_path {
+                found.relevance = 1.0;
             }
-            Some(_) if is_cited => lesson.matched = 1.0,
-            _ => {}
+        } else if cites_query_path || found.lesson().is_titled(query) {
+            found.relevance += 1.0;
+        } else if query_is_file_path {
+            // Words such as `src` or `py` match many paths, so the lesson must contain the file's name.
+            let file_name = vault::file_name(query_paths[0].trim_end_matches('/'));
+            if !found.text().contains(file_name) {
+                found.relevance = 0.0;
+            }
         }
     }
-    found.retain(|lesson| lesson.matched >= WEAKEST_MATCH);
+    candidates.retain(|found| found.relevance >= MIN_RELEVANCE);
     Ok(())
 }

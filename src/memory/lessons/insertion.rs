@@ -1,8 +1,8 @@
-//! Gives a new lesson its place among those that a note has.
+//! Inserts a new lesson into the text of a lessons note, after checking it against the lessons that are already there.
 
 use jiff::civil::Date;
 
-use super::retirement::{current_lesson, retire};
+use super::retirement::{find_current_lesson, retire};
 use crate::error::{Error, Hint, Result};
 use crate::markdown::edit::sections;
 use crate::markdown::lessons::draft::LessonDraft;
@@ -13,7 +13,8 @@ use crate::text::lines;
 use crate::vault::NotePath;
 use crate::workspace::summary::CaptureStatus;
 
-/// Adds `draft` to the note `text`, unless that has a current lesson of its title or has retired this very one.
+/// Appends `draft` to the note `text`, unless the note has a current lesson with that title, or a retired one with that
+/// title and content. The status says which case applied. `similar_to` is passed on in the status of a recorded lesson.
 pub fn add(
     text: &mut String,
     draft: &LessonDraft,
@@ -21,24 +22,25 @@ pub fn add(
     path: &NotePath,
     similar_to: Option<String>,
 ) -> Result<CaptureStatus> {
-    let longer = Longer::of(text, draft, today);
-    let (title, namesakes) = (draft.written_title(), longer.older.iter());
-    let (current, retired): (Vec<_>, Vec<_>) =
-        namesakes.filter(|lesson| lesson.is_titled(&title)).partition(|lesson| lesson.is_current());
-    if current.iter().any(|lesson| longer.repeats(lesson)) {
+    let appended = AppendedNote::new(text, draft, today);
+    let title = draft.written_title();
+    let same_title = appended.existing_lessons.iter().filter(|lesson| lesson.is_titled(&title));
+    let (current, retired): (Vec<_>, Vec<_>) = same_title.partition(|lesson| lesson.is_current());
+    if current.iter().any(|lesson| appended.adds_nothing_to(lesson)) {
         return Ok(CaptureStatus::Duplicate);
     }
-    if let Some(known) = current.last() {
-        return Ok(CaptureStatus::Differs { stored: longer.text_of(known) });
+    if let Some(existing) = current.last() {
+        return Ok(CaptureStatus::Differs { stored: appended.text_of(existing) });
     }
-    if let Some(known) = retired.into_iter().rfind(|lesson| longer.repeats(lesson)) {
-        return Ok(CaptureStatus::WasRetired { stored: longer.text_of(known) });
+    if let Some(existing) = retired.into_iter().rfind(|lesson| appended.adds_nothing_to(lesson)) {
+        return Ok(CaptureStatus::WasRetired { stored: appended.text_of(existing) });
     }
-    *text = longer.into_text(path)?;
+    *text = appended.into_text(path)?;
     Ok(CaptureStatus::Recorded { similar_to })
 }
 
-/// Has `draft` take the place of the lesson called `old_title` in the note `text`.
+/// Marks the lesson called `old_title` in the note `text` as superseded by `draft`, and appends `draft` unless the note
+/// already has it. `text` is left unchanged if `draft` is identical to the old lesson.
 pub fn replace(
     text: &mut String,
     draft: &LessonDraft,
@@ -47,89 +49,100 @@ pub fn replace(
     path: &NotePath,
 ) -> Result<CaptureStatus> {
     let lessons = parse_lessons(text);
-    let old = current_lesson(path, text, &lessons, old_title)?;
+    let old_lesson = find_current_lesson(path, text, &lessons, old_title)?;
     let title = draft.written_title();
-    let retired = retire(path, text, old, &format!("superseded by \"{title}\" on {today}"))?;
-    let longer = Longer::of(&retired, draft, today);
-    let replaced = without_secrets(old.title());
-    match longer.older.iter().rfind(|lesson| lesson.is_current() && lesson.is_titled(&title)) {
-        Some(known) if draft.is_only_a_title() || longer.repeats(known) => {
-            *text = retired;
-            Ok(CaptureStatus::Replaces { title: replaced, is_new: false })
+    let text_with_old_retired =
+        retire(path, text, old_lesson, &format!("superseded by \"{title}\" on {today}"))?;
+    let appended = AppendedNote::new(&text_with_old_retired, draft, today);
+    let replaced_title = without_secrets(old_lesson.title());
+
+    // Another current lesson may already have the draft's title, and then that lesson becomes the successor.
+    let has_new_title = |lesson: &&Lesson| lesson.is_current() && lesson.is_titled(&title);
+    if let Some(successor) = appended.existing_lessons.iter().rfind(has_new_title) {
+        if draft.is_only_a_title() || appended.adds_nothing_to(successor) {
+            *text = text_with_old_retired;
+            return Ok(CaptureStatus::Replaces { title: replaced_title, is_new: false });
         }
-        Some(_) => Err(Error::refused(
+        return Err(Error::refused(
             format!("Nothing changed: another lesson is already called '{title}', and has other text."),
             "Choose another title, or replace that lesson first.",
-        )),
-        None if old.is_titled(&title)
-            && longer.older.iter().any(|own| own.range.start == old.range.start && longer.equals(own)) =>
-        {
-            Ok(CaptureStatus::Duplicate)
-        }
-        None if draft.says_nothing() => Err(Error::refused(
+        ));
+    }
+    let is_old_lesson = |lesson: &&Lesson| lesson.range.start == old_lesson.range.start;
+    if old_lesson.is_titled(&title)
+        && appended
+            .existing_lessons
+            .iter()
+            .filter(is_old_lesson)
+            .any(|lesson| appended.is_identical_to(lesson))
+    {
+        return Ok(CaptureStatus::Duplicate);
+    }
+    if draft.says_nothing() {
+        return Err(Error::refused(
             format!(
                 "Nothing changed: no other lesson is called '{title}', and a new one needs a `problem` or `solution`."
             ),
             Hint::CompleteLesson,
-        )),
-        None => {
-            *text = longer.into_text(path)?;
-            Ok(CaptureStatus::Replaces { title: replaced, is_new: true })
-        }
+        ));
     }
+    *text = appended.into_text(path)?;
+    Ok(CaptureStatus::Replaces { title: replaced_title, is_new: true })
 }
 
-/// A note of lessons with a new one at its end.
-struct Longer {
+/// A copy of a lessons note with a new lesson appended.
+struct AppendedNote {
     text: String,
-    older: Vec<Lesson>,
-    /// `None` if something above swallows it.
-    new: Option<Lesson>,
+    /// The lessons that the note had before, with their ranges in `text`.
+    existing_lessons: Vec<Lesson>,
+    /// `None` if an unclosed code fence or comment swallows the appended lesson.
+    new_lesson: Option<Lesson>,
 }
 
-impl Longer {
-    fn of(text: &str, draft: &LessonDraft, today: Date) -> Self {
-        // A closing comment is rare, and only with one is the note parsed to find its end.
-        let end = if text.contains("%%") {
+impl AppendedNote {
+    /// Appends `draft`, dated `today`, to a copy of the note `text`, and parses the lessons of the result.
+    fn new(text: &str, draft: &LessonDraft, today: Date) -> Self {
+        // Only a closing `%%` comment moves the insertion point. Those are rare, so most notes are not parsed for it.
+        let insert_at = if text.contains("%%") {
             sections::end_for_appending(text, &Outline::of_note(text))
         } else {
             text.len()
         };
-        let gap = if lines::of(&text[..end]).last().is_none_or(|line| line.text.trim().is_empty()) {
-            ""
-        } else {
-            "\n"
-        };
-        let text = sections::append(text, &format!("{gap}{}", draft.render(today)));
-        let mut older = parse_lessons(&text);
-        let new = older.pop_if(|lesson| lesson.range.start >= end);
-        Self { text, older, new }
+        let follows_blank_line =
+            lines::of(&text[..insert_at]).last().is_none_or(|line| line.text.trim().is_empty());
+        let separator = if follows_blank_line { "" } else { "\n" };
+        let text = sections::append(text, &format!("{separator}{}", draft.render(today)));
+        let mut existing_lessons = parse_lessons(&text);
+        let new_lesson = existing_lessons.pop_if(|lesson| lesson.range.start >= insert_at);
+        Self { text, existing_lessons, new_lesson }
     }
 
-    /// Whether the new lesson adds nothing to `known`.
-    fn repeats(&self, known: &Lesson) -> bool {
-        let says = |lesson: &Lesson| lines::one_line(&lesson.substance(&self.text)[lesson.title().len()..]);
-        let has_no_other_files =
-            |new: &Lesson| new.files.paths.iter().all(|path| known.files.paths.contains(path));
-        self.new.as_ref().is_some_and(|new| {
-            says(new) == says(known) && new.tags.is_subset(&known.tags) && has_no_other_files(new)
-        })
+    /// Whether the new lesson has the same body as `existing`, and no tag or cited file that `existing` lacks.
+    fn adds_nothing_to(&self, existing: &Lesson) -> bool {
+        let Some(new_lesson) = &self.new_lesson else { return false };
+        let body_of =
+            |lesson: &Lesson| lines::one_line(&lesson.substance(&self.text)[lesson.title().len()..]);
+        body_of(new_lesson) == body_of(existing)
+            && new_lesson.tags.is_subset(&existing.tags)
+            && new_lesson.files.paths.iter().all(|path| existing.files.paths.contains(path))
     }
 
-    /// Whether the new lesson is `known` in every field.
-    fn equals(&self, known: &Lesson) -> bool {
-        self.repeats(known)
-            && self.new.as_ref().is_some_and(|new| {
-                (new.title(), &new.tags, &new.files) == (known.title(), &known.tags, &known.files)
-            })
+    /// Whether the new lesson has the same body, title, tags and cited files as `existing`.
+    fn is_identical_to(&self, existing: &Lesson) -> bool {
+        let Some(new_lesson) = &self.new_lesson else { return false };
+        self.adds_nothing_to(existing)
+            && new_lesson.title() == existing.title()
+            && new_lesson.tags == existing.tags
+            && new_lesson.files == existing.files
     }
 
     fn text_of(&self, lesson: &Lesson) -> String {
         self.text[lesson.range.clone()].to_owned()
     }
 
+    /// The note's text with the new lesson. Fails if an unclosed code fence or comment would swallow the lesson.
     fn into_text(self, path: &NotePath) -> Result<String> {
-        if self.new.is_none() {
+        if self.new_lesson.is_none() {
             return Err(Error::refused(
                 format!(
                     "{path} ends inside a code fence or comment that is never closed, which would swallow the lesson."

@@ -1,5 +1,7 @@
-//! Lessons: recording, correcting, extracting and finding them, and counting their use. A lesson's fields, and how they
-//! stand in a note, are in `markdown/lessons/mod.rs`.
+//! Records, corrects, extracts and finds lessons, and counts their use. A draft comes from the caller or from
+//! `extract.rs`; `recording.rs` screens it and commits the note text that `insertion.rs` and `retirement.rs` produce.
+//! `find.rs` and `review.rs` read stored lessons. Read `recording.rs` first. A lesson's fields and their Markdown form
+//! are in `markdown/lessons/mod.rs`.
 
 mod code;
 pub mod extract;

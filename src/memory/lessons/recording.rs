@@ -1,4 +1,4 @@
-//! Adds lessons to a project's note of lessons.
+//! Validates and screens lessons, and commits them to a project's lessons note.
 
 use super::insertion::{add, replace};
 use super::{similar, usage};
@@ -13,45 +13,45 @@ use crate::workspace::summary::{CaptureStatus, CapturedLesson, CapturedLessons, 
 
 const MAX_TITLE_CHARS: usize = 500;
 
-/// What came of offering lessons to a project.
+/// The result of capturing lessons for a project.
 pub enum CaptureOutcome {
-    /// They are in its note.
+    /// The lessons are in the project's note.
     Saved(ChangeResult),
-    /// The note has other text under their titles, and is as it was.
+    /// The note is unchanged, since it has different or retired lessons under the same titles.
     NotSaved(CapturedLessons),
-    /// A worker found none that held up.
+    /// A worker extracted no lesson that passed the checks.
     Nothing(Extraction),
 }
 
-/// What is offered to a project.
+/// The lessons to record in one commit.
 pub(super) struct CaptureRequest<'a> {
     pub drafts: &'a [LessonDraft],
-    /// The title of the lesson whose place the one draft takes.
+    /// The title of the lesson to supersede. It is set only with a single draft.
     pub replaces: Option<&'a str>,
+    /// Set if a worker extracted the drafts.
     pub extraction: Option<Extraction>,
 }
 
-/// Records one lesson, unless the project has one of that title, and retires the one that it `replaces`.
+/// Records `draft`, unless the project has a lesson with its title, and retires the lesson whose title is `replaces`.
 pub fn record(
     call: &Call,
     project: &Project,
     draft: LessonDraft,
     replaces: Option<&str>,
 ) -> Result<CaptureOutcome> {
-    // With only a title, a lesson that is there already takes the other's place.
-    if replaces.is_none() || !draft.says_nothing() || draft.title.trim().is_empty() {
+    // A draft may name an existing lesson as the successor, and then it needs no problem or solution.
+    let names_existing_successor =
+        replaces.is_some() && draft.says_nothing() && !draft.title.trim().is_empty();
+    if !names_existing_successor {
         check_draft(&draft)?;
     }
     record_all(call, project, CaptureRequest { drafts: &[draft], replaces, extraction: None })
 }
 
+/// Fails unless `draft` has valid content, a title within the length limit, and a problem or a solution.
 pub(super) fn check_draft(draft: &LessonDraft) -> Result<()> {
-    check_content(
-        [&draft.title, &draft.context, &draft.problem, &draft.solution]
-            .into_iter()
-            .chain(&draft.tags)
-            .map(String::as_str),
-    )?;
+    let fields = [&draft.title, &draft.context, &draft.problem, &draft.solution];
+    check_content(fields.into_iter().chain(&draft.tags).map(String::as_str))?;
     if draft.title.trim().is_empty() || draft.says_nothing() {
         return Err(Error::refused(
             "A lesson needs a `title`, and a `problem` or `solution`.",
@@ -64,72 +64,82 @@ pub(super) fn check_draft(draft: &LessonDraft) -> Result<()> {
     Ok(())
 }
 
-/// Records those of the offered lessons whose titles are new, in one commit.
-pub(super) fn record_all(call: &Call, project: &Project, offer: CaptureRequest) -> Result<CaptureOutcome> {
-    let (view, today) = (call.view()?, clock::today());
-    let drafts = offer.drafts.iter().map(|draft| screened(call, draft)).collect::<Result<Vec<_>>>()?;
-    // This is only advice, so it is worked out before the lock is taken and other writers wait.
-    let similar = similar::headings(view, &view.section(project, Section::Lessons)?, &drafts);
-    let (mut recorded, mut not_saved) = (Vec::new(), None);
-    let changed = change(call, Some(project), CommitMode::Now, |writer| {
+/// Records the request's drafts in the project's lessons note, in one commit, and starts counting their use. Nothing is
+/// saved if no draft is new and at least one conflicts with a stored lesson.
+pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest) -> Result<CaptureOutcome> {
+    let view = call.view()?;
+    let today = clock::today();
+    let drafts =
+        request.drafts.iter().map(|draft| screen_for_secrets(call, draft)).collect::<Result<Vec<_>>>()?;
+    // Near duplicates are only advice, so they are found before the write lock makes other writers wait.
+    let similar_headings =
+        similar::near_duplicate_headings(view, &view.section(project, Section::Lessons)?, &drafts);
+    let mut new_headings = Vec::new();
+    let mut not_saved = None;
+    let change_result = change(call, Some(project), CommitMode::Now, |writer| {
         let path = view.section(project, Section::Lessons)?;
-        writer.rewrite(&path, |old| {
-            let doc_type = view.scope_of(path.as_str()).map(|_| "lesson");
-            let mut text = old.map_or_else(|| new_note(view, &path, "# Lessons\n", doc_type), str::to_owned);
+        writer.rewrite(&path, |old_text| {
+            let note_type = view.scope_of(path.as_str()).map(|_| "lesson");
+            let mut text =
+                old_text.map_or_else(|| new_note(view, &path, "# Lessons\n", note_type), str::to_owned);
             let mut lessons = Vec::new();
-            recorded.clear();
-            for (draft, similar_to) in drafts.iter().zip(similar.clone()) {
-                let fate = match offer.replaces {
+            // This closure runs again if an editor saves the note meanwhile.
+            new_headings.clear();
+            for (draft, similar_to) in drafts.iter().zip(similar_headings.clone()) {
+                let status = match request.replaces {
                     Some(title) => replace(&mut text, draft, title, today, &path)?,
                     None => add(&mut text, draft, today, &path, similar_to)?,
                 };
-                if matches!(
-                    fate,
-                    CaptureStatus::Recorded { .. } | CaptureStatus::Replaces { is_new: true, .. }
-                ) {
-                    recorded.push(draft.heading(today));
+                if was_appended(&status) {
+                    new_headings.push(draft.heading(today));
                 }
                 lessons.push(CapturedLesson {
                     title: draft.written_title(),
-                    fate,
+                    fate: status,
                     looks_corrupt: draft.looks_corrupt(),
                 });
             }
-            let is_dropped = |lesson: &CapturedLesson| {
-                matches!(lesson.fate, CaptureStatus::Differs { .. } | CaptureStatus::WasRetired { .. })
-            };
-            let is_for_nothing = recorded.is_empty() && lessons.iter().any(is_dropped);
-            let offered = CapturedLessons {
+            let has_conflict = lessons.iter().any(conflicts_with_stored_lesson);
+            let captured = CapturedLessons {
                 project: project.slug.clone(),
                 path: path.clone(),
                 lessons,
-                extraction: offer.extraction.clone(),
+                extraction: request.extraction.clone(),
             };
-            if is_for_nothing {
-                // Only an error ends a change without a commit.
-                not_saved = Some(offered);
+            if new_headings.is_empty() && has_conflict {
+                // Only an error ends a change without a commit. The caller gets `not_saved` instead of this error.
+                not_saved = Some(captured);
                 return Err(Error::refused("Not saved.", ""));
             }
-            Ok(Rewrite { text, summary: Summary::Lessons(offered) })
+            Ok(Rewrite { text, summary: Summary::Lessons(captured) })
         })
     });
-    if let Some(offered) = not_saved {
-        return Ok(CaptureOutcome::NotSaved(offered));
+    if let Some(captured) = not_saved {
+        return Ok(CaptureOutcome::NotSaved(captured));
     }
-    let changed = changed?;
-    for heading in recorded {
+    let change_result = change_result?;
+    for heading in new_headings {
         usage::register(call, project, &heading);
     }
-    Ok(CaptureOutcome::Saved(changed))
+    Ok(CaptureOutcome::Saved(change_result))
 }
 
-/// A lesson is screened before it is laid out, since its title also goes into a commit's subject and a tracker.
-fn screened(call: &Call, draft: &LessonDraft) -> Result<LessonDraft> {
+/// Whether `status` says that a draft was appended to the note as a new lesson.
+fn was_appended(status: &CaptureStatus) -> bool {
+    matches!(status, CaptureStatus::Recorded { .. } | CaptureStatus::Replaces { is_new: true, .. })
+}
+
+/// Whether `lesson` was skipped because a different or retired lesson has its title.
+fn conflicts_with_stored_lesson(lesson: &CapturedLesson) -> bool {
+    matches!(lesson.fate, CaptureStatus::Differs { .. } | CaptureStatus::WasRetired { .. })
+}
+
+/// A copy of `draft` with each text field and tag screened for secrets. This happens before the lesson is rendered,
+/// since its title also goes into a commit's subject and a tracker.
+fn screen_for_secrets(call: &Call, draft: &LessonDraft) -> Result<LessonDraft> {
     let mut draft = draft.clone();
-    for field in [&mut draft.title, &mut draft.context, &mut draft.problem, &mut draft.solution]
-        .into_iter()
-        .chain(&mut draft.tags)
-    {
+    let fields = [&mut draft.title, &mut draft.context, &mut draft.problem, &mut draft.solution];
+    for field in fields.into_iter().chain(&mut draft.tags) {
         *field = call.screening.text(field)?;
     }
     Ok(draft)

@@ -12,7 +12,11 @@ use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::Summary;
 
-/// Retires the lesson called `title`. Its text stays, so that nobody has to learn it again to find it wrong.
+/// The most lessons that an error suggests.
+const MAX_SUGGESTIONS: usize = 5;
+
+/// Marks the lesson called `title` as retracted, and commits the note. The lesson's text stays, so that nobody has to
+/// learn it again to find it wrong.
 pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Result<ChangeResult> {
     check_content([title, reason])?;
     let mut status = format!("retracted on {}", clock::today());
@@ -21,83 +25,87 @@ pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Res
     }
     change(call, Some(project), CommitMode::Now, |writer| {
         let path = call.view()?.section(project, Section::Lessons)?;
-        writer.rewrite(&path, |old| {
-            let old = old.ok_or_else(|| {
+        writer.rewrite(&path, |old_text| {
+            let old_text = old_text.ok_or_else(|| {
                 Error::refused(format!("Nothing changed: {} has no lessons.", project.slug), "")
             })?;
-            let lessons = parse_lessons(old);
-            let lesson = current_lesson(&path, old, &lessons, title)?;
+            let lessons = parse_lessons(old_text);
+            let lesson = find_current_lesson(&path, old_text, &lessons, title)?;
             let summary = Summary::Retracted {
                 project: project.slug.clone(),
                 path: path.clone(),
                 title: without_secrets(lesson.title()),
             };
-            Ok(Rewrite { text: retire(&path, old, lesson, &status)?, summary })
+            Ok(Rewrite { text: retire(&path, old_text, lesson, &status)?, summary })
         })
     })
 }
 
-const MAX_OFFERED: usize = 5;
-
-/// The current lesson in the note `text` that `wanted` names: by its title, its whole heading or its line.
-pub fn current_lesson<'a>(
+/// The one current lesson that `name` identifies: by its title, its whole heading or its line, as in `L12`. `lessons`
+/// are those of the note `text`. Fails with suggestions if no current lesson matches, or several do.
+pub fn find_current_lesson<'a>(
     path: &NotePath,
     text: &str,
     lessons: &'a [Lesson],
-    wanted: &str,
+    name: &str,
 ) -> Result<&'a Lesson> {
-    let wanted = wanted.trim_start_matches(['#', ' ']).trim();
-    let mut numbering = lines::LineCounter::of(text);
-    let lines: Vec<_> = lessons.iter().map(|lesson| numbering.at(lesson.range.start)).collect();
-    let is_named = |index: &usize| {
+    let name = name.trim_start_matches(['#', ' ']).trim();
+    let mut line_counter = lines::LineCounter::of(text);
+    let line_numbers: Vec<_> = lessons.iter().map(|lesson| line_counter.at(lesson.range.start)).collect();
+    let matches_name = |index: &usize| {
         let lesson = &lessons[*index];
-        lesson.is_titled(wanted)
-            || fold_name(&lesson.heading) == fold_name(wanted)
-            || wanted == format!("L{}", lines[*index])
+        lesson.is_titled(name)
+            || fold_name(&lesson.heading) == fold_name(name)
+            || name == format!("L{}", line_numbers[*index])
     };
     let (current, retired): (Vec<_>, Vec<_>) =
-        (0..lessons.len()).filter(is_named).partition(|index| lessons[*index].is_current());
-    let offer = |indexes: &[usize]| {
-        let rows = indexes
-            .iter()
-            .take(MAX_OFFERED)
-            .map(|index| (lines[*index], lines::shorten(&lessons[*index].heading, 200)));
-        Hint::ChooseLesson(rows.collect())
-    };
-
-    let shown = lines::shorten(&lines::one_line(wanted), 100);
-    match (current.as_slice(), retired.last().and_then(|index| retirement_of(lessons, *index))) {
-        ([only], _) => Ok(&lessons[*only]),
-        ([], Some(retired)) => Err(Error::refused(
-            format!("Nothing changed: '{shown}' is already {}.", retired.word),
-            retired
-                .latest
-                .or(retired.successor)
-                .map_or(String::new(), |title| format!("Its successor is '{title}'.")),
-        )),
-        ([], None) => {
-            let newest_first = || (0..lessons.len()).rev().filter(|index| lessons[*index].is_current());
-            let titled = newest_first().map(|index| (index, lessons[index].title()));
-            let mut near: Vec<_> = nearest(wanted, titled, |(_, title)| title, MAX_OFFERED)
-                .iter()
-                .map(|(index, _)| *index)
-                .collect();
-            if near.is_empty() {
-                near.extend(newest_first());
-            }
-            Err(Error::refused(
-                format!("Nothing changed: {path} has no lesson called '{shown}'."),
-                offer(&near),
-            ))
-        }
-        (several, _) => Err(Error::refused(
-            format!("Nothing changed: {} lessons are called '{shown}'.", several.len()),
-            offer(several),
-        )),
+        (0..lessons.len()).filter(matches_name).partition(|index| lessons[*index].is_current());
+    if let [only_match] = current[..] {
+        return Ok(&lessons[only_match]);
     }
+
+    let short_name = lines::shorten(&lines::one_line(name), 100);
+    let suggest = |indexes: &[usize]| {
+        let to_row = |index: &usize| (line_numbers[*index], lines::shorten(&lessons[*index].heading, 200));
+        Hint::ChooseLesson(indexes.iter().take(MAX_SUGGESTIONS).map(to_row).collect())
+    };
+    if current.len() > 1 {
+        return Err(Error::refused(
+            format!("Nothing changed: {} lessons are called '{short_name}'.", current.len()),
+            suggest(&current),
+        ));
+    }
+    if let Some(retirement) = retired.last().and_then(|index| retirement_of(lessons, *index)) {
+        let successor = retirement.latest.or(retirement.successor);
+        return Err(Error::refused(
+            format!("Nothing changed: '{short_name}' is already {}.", retirement.word),
+            successor.map_or(String::new(), |title| format!("Its successor is '{title}'.")),
+        ));
+    }
+    Err(Error::refused(
+        format!("Nothing changed: {path} has no lesson called '{short_name}'."),
+        suggest(&lessons_to_suggest(lessons, name)),
+    ))
 }
 
-/// The note `text` with its `lesson` retired by this `status`.
+/// The indexes of the current lessons whose titles are closest to `name`. If no title is close, the indexes of all
+/// current lessons, newest first.
+fn lessons_to_suggest(lessons: &[Lesson], name: &str) -> Vec<usize> {
+    let newest_first = || (0..lessons.len()).rev().filter(|index| lessons[*index].is_current());
+    let indexed_titles = newest_first().map(|index| (index, lessons[index].title()));
+    let closest = nearest(name, indexed_titles, |(_, title)| title, MAX_SUGGESTIONS);
+    if closest.is_empty() {
+        return newest_first().collect();
+    }
+    closest.iter().map(|(index, _)| *index).collect()
+}
+
+/// The note `text` with a `status` line added to `lesson`. Fails if an unclosed fence or comment would hide that line.
 pub fn retire(path: &NotePath, text: &str, lesson: &Lesson, status: &str) -> Result<String> {
-    with_status(text, lesson, status).ok_or_else(|| Error::refused(format!("Nothing changed: a fence or comment that is never closed would swallow the status line in {path}."), Hint::CloseBlock))
+    with_status(text, lesson, status).ok_or_else(|| {
+        let cause = format!(
+            "Nothing changed: a fence or comment that is never closed would swallow the status line in {path}."
+        );
+        Error::refused(cause, Hint::CloseBlock)
+    })
 }

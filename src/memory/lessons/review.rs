@@ -1,7 +1,7 @@
-//! Finds the lessons that need a second look.
+//! Finds lessons that may be outdated, duplicated or missing their successor, for the health check.
 
 use super::code::CodeCheck;
-use super::similar::VERY_SIMILAR;
+use super::similar::NEAR_DUPLICATE_SIMILARITY;
 use crate::error::Result;
 use crate::git::CodeChange;
 use crate::markdown::lessons::successor_of;
@@ -10,70 +10,86 @@ use crate::text::lines::LineCounter;
 use crate::vault::catalog::Entry;
 use crate::workspace::Call;
 
-/// A lesson that needs a second look.
+/// A warning about one lesson.
 pub struct LessonWarning {
-    /// Its heading's line, from 1.
+    /// The line of the lesson's heading, from 1.
     pub line: usize,
-    /// Its title.
+    /// The lesson's title.
     pub title: String,
-    /// Why.
+    /// What may be wrong with the lesson.
     pub reason: WarningReason,
 }
 
-/// What speaks against a lesson.
+/// What may be wrong with a lesson.
 pub enum WarningReason {
-    /// These files that it cites have changed or gone.
+    /// These cited files have changed or are gone.
     Code(Vec<(String, CodeChange)>),
-    /// The current lesson with this title and line says much the same.
+    /// The lesson nearly duplicates the current lesson with this title and line.
     NearDuplicate { title: String, line: usize },
-    /// Its note has no lesson of this title, which is named as its successor.
+    /// The lesson names a successor with this title, and its note has no such lesson.
     NoSuccessor(String),
 }
 
-/// The doubts about the lessons of `note`, by line, and how many of them cite code that is not at hand.
-pub fn review(call: &Call, note: Entry) -> Result<(Vec<LessonWarning>, usize)> {
+/// The result of reviewing the lessons of one note.
+#[derive(Default)]
+pub struct LessonReview {
+    /// Sorted by line.
+    pub warnings: Vec<LessonWarning>,
+    /// How many lessons cite code that could not be checked.
+    pub lessons_without_code: usize,
+}
+
+/// Checks each lesson of `note` for changed code, a missing successor, and an earlier near duplicate.
+pub fn review(call: &Call, note: Entry) -> Result<LessonReview> {
     let lessons = note.lessons();
     if lessons.is_empty() {
-        return Ok((Vec::new(), 0));
+        return Ok(LessonReview::default());
     }
-    let mut numbering = LineCounter::of(note.text());
-    let lines: Vec<_> = lessons.iter().map(|lesson| numbering.at(lesson.range.start)).collect();
-    let doubt = |index: usize, reason| LessonWarning {
-        line: lines[index],
+    let mut line_counter = LineCounter::of(note.text());
+    let line_numbers: Vec<_> = lessons.iter().map(|lesson| line_counter.at(lesson.range.start)).collect();
+    let warning_for = |index: usize, reason| LessonWarning {
+        line: line_numbers[index],
         title: lessons[index].title().to_owned(),
         reason,
     };
 
-    let (code, mut doubts, mut current) = (CodeCheck::thorough(call), Vec::new(), Vec::new());
-    let mut without_code = 0;
+    let code_check = CodeCheck::with_call_deadline(call);
+    let mut warnings = Vec::new();
+    let mut lessons_without_code = 0;
+    let mut current_indexes = Vec::new();
     for (index, lesson) in lessons.iter().enumerate() {
-        let changes = code.changes_if_known(note.path(), lesson);
-        // A comparison that ran out of time looks like one that found nothing.
+        let changes = code_check.changes_if_known(note.path(), lesson);
+        // A comparison that timed out would otherwise look like one that found nothing.
         call.deadline.check()?;
         match changes {
-            None => without_code += 1,
+            None => lessons_without_code += 1,
             Some(changes) if changes.is_empty() => {}
-            Some(changes) => doubts.push(doubt(index, WarningReason::Code(changes))),
+            Some(changes) => warnings.push(warning_for(index, WarningReason::Code(changes))),
         }
-        match lesson.status.as_ref().map(|status| status.successor.clone()) {
-            None => current.push(index),
-            Some(Some(title)) if successor_of(&lessons, index).is_none() => {
-                doubts.push(doubt(index, WarningReason::NoSuccessor(title)));
-            }
-            Some(_) => {}
-        }
-    }
-    let substances: Vec<_> = current.iter().map(|index| lessons[*index].substance(note.text())).collect();
-    for (index, twin) in
-        current.iter().zip(unindexed::earlier_twins(&substances, VERY_SIMILAR, call.deadline)?)
-    {
-        if let Some(twin) = twin.map(|twin| current[twin]) {
-            doubts.push(doubt(
-                *index,
-                WarningReason::NearDuplicate { title: lessons[twin].title().to_owned(), line: lines[twin] },
-            ));
+        let Some(status) = &lesson.status else {
+            current_indexes.push(index);
+            continue;
+        };
+        if let Some(successor_title) = &status.successor
+            && successor_of(&lessons, index).is_none()
+        {
+            warnings.push(warning_for(index, WarningReason::NoSuccessor(successor_title.clone())));
         }
     }
-    doubts.sort_by_key(|doubt| doubt.line);
-    Ok((doubts, without_code))
+
+    let current_texts: Vec<_> =
+        current_indexes.iter().map(|index| lessons[*index].substance(note.text())).collect();
+    let earlier_duplicates =
+        unindexed::earlier_twins(&current_texts, NEAR_DUPLICATE_SIMILARITY, call.deadline)?;
+    for (index, earlier_duplicate) in current_indexes.iter().zip(earlier_duplicates) {
+        let Some(position) = earlier_duplicate else { continue };
+        let earlier_index = current_indexes[position];
+        let title = lessons[earlier_index].title().to_owned();
+        warnings.push(warning_for(
+            *index,
+            WarningReason::NearDuplicate { title, line: line_numbers[earlier_index] },
+        ));
+    }
+    warnings.sort_by_key(|warning| warning.line);
+    Ok(LessonReview { warnings, lessons_without_code })
 }

@@ -1,4 +1,4 @@
-//! Finds the older lesson that says much the same as a new one.
+//! Finds the existing lesson that is a near duplicate of a new one.
 
 use crate::markdown::lessons;
 use crate::markdown::lessons::draft::LessonDraft;
@@ -6,30 +6,34 @@ use crate::search::similarity::unindexed;
 use crate::vault::NotePath;
 use crate::workspace::View;
 
-/// The share of words in common from which an older lesson is pointed out.
-pub(super) const VERY_SIMILAR: f32 = 0.6;
-/// Two texts on one topic have a higher cosine than share of words, so a cosine counts for this much less.
-const MEANING_DISCOUNT: f32 = 0.1;
+/// The share of words in common from which two lessons count as near duplicates.
+pub(super) const NEAR_DUPLICATE_SIMILARITY: f32 = 0.6;
+/// Subtracted from an embedding cosine, since two texts on one topic have a higher cosine than share of common words.
+const COSINE_DISCOUNT: f32 = 0.1;
 
-/// For each draft, the heading of the lesson at `path` that is very like it, if one is.
-/// The note is read from its file, so that without vectors this does not wait for the catalog.
-pub fn headings(view: &View, path: &NotePath, drafts: &[LessonDraft]) -> Vec<Option<String>> {
+/// For each draft, the heading of the most similar current lesson at `path`, or `None` if none is a near duplicate.
+/// Similarity is the higher of word overlap and semantic similarity. The note is read from its file, so that without
+/// vectors this does not wait for the catalog.
+pub fn near_duplicate_headings(view: &View, path: &NotePath, drafts: &[LessonDraft]) -> Vec<Option<String>> {
     let Ok(Some(note)) = view.read(path) else { return vec![None; drafts.len()] };
     let text = note.text();
-    let mut older = lessons::parse_lessons(&text);
-    older.retain(|lesson| lesson.is_current());
-    let substances: Vec<_> = older.iter().map(|lesson| lesson.substance(&text)).collect();
+    let mut existing = lessons::parse_lessons(&text);
+    existing.retain(|lesson| lesson.is_current());
+    let substances: Vec<_> = existing.iter().map(|lesson| lesson.substance(&text)).collect();
     let substances: Vec<_> = substances.iter().map(String::as_str).collect();
     let mut headings = Vec::new();
     for draft in drafts {
-        let mut likeness = unindexed::likeness(&draft.substance(), &substances);
+        let mut similarities = unindexed::likeness(&draft.substance(), &substances);
         for (offset, cosine) in view.closeness_of_passages(path, &draft.substance()) {
-            if let Some(index) = older.iter().position(|lesson| lesson.range.contains(&offset)) {
-                likeness[index] = likeness[index].max(cosine - MEANING_DISCOUNT);
+            if let Some(index) = existing.iter().position(|lesson| lesson.range.contains(&offset)) {
+                similarities[index] = similarities[index].max(cosine - COSINE_DISCOUNT);
             }
         }
-        let very_similar = older.iter().zip(likeness).filter(|(_, likeness)| *likeness >= VERY_SIMILAR);
-        let closest = very_similar.max_by(|a, b| a.1.total_cmp(&b.1));
+        let near_duplicates = existing
+            .iter()
+            .zip(similarities)
+            .filter(|(_, similarity)| *similarity >= NEAR_DUPLICATE_SIMILARITY);
+        let closest = near_duplicates.max_by(|(_, a), (_, b)| a.total_cmp(b));
         headings.push(closest.map(|(lesson, _)| lesson.heading.clone()));
     }
     headings

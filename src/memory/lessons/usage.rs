@@ -1,4 +1,4 @@
-//! How often each lesson has been needed. A lesson is counted under the folder that its note is in.
+//! Counts how often each lesson has been shown. A lesson is counted under the folder of its note.
 
 use std::collections::HashMap;
 
@@ -6,14 +6,14 @@ use crate::trackers::LessonUsage;
 use crate::vault::{Project, folder_of};
 use crate::workspace::Call;
 
-/// Starts counting for a lesson that has just been recorded.
+/// Starts counting the uses of the newly recorded lesson with `heading`.
 pub(super) fn register(call: &Call, project: &Project, heading: &str) {
     if let Ok(view) = call.view() {
         call.workspace.trackers.lessons.register(&view.tracker_name(project), heading);
     }
 }
 
-/// Counts one showing of the lesson with `heading` in the note at `path`.
+/// Counts one use of the lesson with `heading` in the note at `path`.
 pub fn reinforce(call: &Call, path: &str, heading: &str) {
     if let Ok(view) = call.view() {
         let project = view.project_at(folder_of(path));
@@ -21,8 +21,9 @@ pub fn reinforce(call: &Call, path: &str, heading: &str) {
     }
 }
 
-/// The standing of the lessons in the note at `path`, by heading.
-pub(super) fn in_note(call: &Call, path: &str) -> HashMap<String, LessonUsage> {
+/// The usage of each lesson in the note at `path`, by heading. Empty if the vault cannot be opened.
+pub(super) fn by_heading(call: &Call, path: &str) -> HashMap<String, LessonUsage> {
     let Ok(view) = call.view() else { return HashMap::new() };
-    call.workspace.trackers.lessons.standings(&view.tracker_names(&view.project_at(folder_of(path))))
+    let project = view.project_at(folder_of(path));
+    call.workspace.trackers.lessons.standings(&view.tracker_names(&project))
 }

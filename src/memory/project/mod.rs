@@ -1,4 +1,5 @@
-//! Finds the project and the code that a client works on.
+//! Finds the project and the code that a client works on. `working_folder.rs` finds the repositories around the
+//! client's folder, and `resolve.rs` matches them to a project of the vault. Read `resolve.rs` first.
 
 pub mod resolve;
 pub mod working_folder;

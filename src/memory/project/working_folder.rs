@@ -1,4 +1,4 @@
-//! A working folder, and the code around it.
+//! A client's working folder, and the git repositories around it.
 
 use std::path::{Path, PathBuf};
 
@@ -10,40 +10,43 @@ use crate::workspace::Call;
 /// A working folder, and the repositories around it.
 pub struct WorkingFolder {
     pub(in crate::memory) folder: PathBuf,
-    /// From the inside out.
+    /// The work trees that contain the folder, innermost first.
     pub(super) trees: Vec<WorkTree>,
 }
 
-/// A file of the code that is worked on. Its paths have `/`.
+/// A file of the code that the client works on. Its relative paths are separated by `/`.
 pub struct CodeFile {
-    /// The top of its repository, or without one the working folder.
-    pub top: PathBuf,
-    /// Its path from there.
-    pub from_top: String,
-    /// Its path from the working folder, if it is inside.
+    /// The root of the file's repository, or the working folder if there is no repository.
+    pub root: PathBuf,
+    /// The file's path relative to `root`.
+    pub from_root: String,
+    /// The file's path relative to the working folder, if it is inside that folder.
     pub from_working_folder: Option<String>,
 }
 
 impl WorkingFolder {
-    /// Those of the caller, if its folder is known.
+    /// The caller's working folder, or `None` if it is unknown or the vault cannot be opened.
     pub fn of_caller(call: &Call) -> Option<Self> {
         Some(Self::of(Path::new(call.caller.folder.as_ref()?), call.view().ok()?.root()))
     }
 
-    /// Those of `folder`. The repository of the `vault` holds no code, and neither does one of the home folder.
+    /// Finds the repositories around `folder`. Those rooted at `vault` or at the home folder hold no code, and are
+    /// skipped.
     pub fn of(folder: &Path, vault: &Path) -> Self {
-        let (folder, home) = (canonical_or_given(folder), canonical_or_given(&config::home()));
+        let folder = canonical_or_given(folder);
+        let home = canonical_or_given(&config::home());
         let trees =
             WorkTree::all_around(&folder).filter(|tree| tree.top != vault && tree.top != home).collect();
         Self { folder, trees }
     }
 
-    /// The branch that is checked out there.
+    /// The branch that is checked out in the innermost repository.
     pub fn branch(&self) -> Option<String> {
         self.trees.first()?.branch()
     }
 
-    /// The remote of its repository, or else that repository's folder.
+    /// Identifies the innermost repository: by its first remote's URL without credentials, or by its main worktree's
+    /// folder if that remote is missing or a relative path.
     pub fn repository(&self) -> Option<String> {
         let tree = self.trees.first()?;
         match tree.remotes().first().filter(|url| !url.starts_with('.')) {
@@ -52,44 +55,52 @@ impl WorkingFolder {
         }
     }
 
-    /// What a context note's `repo` would be for this folder, if it is in a repository.
+    /// The value for a context note's `repo` property that selects this folder: `repository` or `repository#subfolder`.
+    /// `None` outside a repository.
     pub fn as_repo(&self) -> Option<String> {
         let repository = self.repository()?;
-        let part = with_slashes(self.inside(self.trees.first()?));
-        Some(if part.is_empty() { repository } else { format!("{repository}#{part}") })
+        let subfolder = with_slashes(self.relative_to(self.trees.first()?));
+        Some(if subfolder.is_empty() { repository } else { format!("{repository}#{subfolder}") })
     }
 
-    /// The file at `path`, which may count from the working folder, unless it belongs to other code.
+    /// Locates the file at `path`, which is absolute or relative to the working folder. `None` if the file is outside
+    /// the enclosing repositories and their worktrees, or, without a repository, outside the working folder.
     pub fn code_file(&self, path: &Path) -> Option<CodeFile> {
-        let typed = self.folder.join(path);
-        // The file itself may be a link, or have just been deleted.
-        let file = canonical_or_given(typed.parent()?).join(typed.file_name()?);
-        let is_own = |tree: &WorkTree| self.trees.iter().any(|own| own.main_top == tree.main_top);
-        let top = match self.trees.first() {
-            Some(_) => WorkTree::all_around(file.parent()?).find(is_own)?.top,
-            None => self.folder.clone(),
+        let joined = self.folder.join(path);
+        // Only the parent is canonicalized, since the file itself may be a link or have just been deleted.
+        let file = canonical_or_given(joined.parent()?).join(joined.file_name()?);
+        let root = if self.trees.is_empty() {
+            self.folder.clone()
+        } else {
+            let is_same_repository =
+                |tree: &WorkTree| self.trees.iter().any(|enclosing| enclosing.main_top == tree.main_top);
+            WorkTree::all_around(file.parent()?).find(is_same_repository)?.top
         };
         Some(CodeFile {
-            from_top: with_slashes(file.strip_prefix(&top).ok()?),
+            from_root: with_slashes(file.strip_prefix(&root).ok()?),
             from_working_folder: file.strip_prefix(&self.folder).ok().map(with_slashes),
-            top,
+            root,
         })
     }
 
-    /// The folder from the top of `tree`.
-    pub(in crate::memory) fn inside(&self, tree: &WorkTree) -> &Path {
+    /// The working folder's path relative to the root of `tree`.
+    pub(in crate::memory) fn relative_to(&self, tree: &WorkTree) -> &Path {
         self.folder.strip_prefix(&tree.top).unwrap_or(Path::new(""))
     }
 }
 
-/// Whether `folder` is in the folder `start`, or in any worktree of the repository that `start` is in.
-pub fn is_same_code(folder: &str, start: &str) -> bool {
-    let [folder, start] = [folder, start].map(|path| canonical_or_given(Path::new(path)));
-    let own = WorkTree::all_around(&start).next();
-    folder.starts_with(&start)
-        || own.is_some_and(|own| WorkTree::all_around(&folder).any(|tree| tree.main_top == own.main_top))
+/// Whether `folder` is inside `start_folder`, or in any worktree of the repository that contains `start_folder`.
+pub fn is_same_codebase(folder: &str, start_folder: &str) -> bool {
+    let folder = canonical_or_given(Path::new(folder));
+    let start_folder = canonical_or_given(Path::new(start_folder));
+    if folder.starts_with(&start_folder) {
+        return true;
+    }
+    let Some(start_tree) = WorkTree::all_around(&start_folder).next() else { return false };
+    WorkTree::all_around(&folder).any(|tree| tree.main_top == start_tree.main_top)
 }
 
+/// A relative `path` with `/` between its components, on every platform.
 fn with_slashes(path: &Path) -> String {
     path.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/")
 }

@@ -1,58 +1,58 @@
-//! A memory beside a cue: what they have in common, and whether that is enough.
+//! A memory that was matched against a cue: the evidence for the match, and whether the memory is offered.
 
 use super::memories::Memory;
 use crate::git::CodeChange;
 use crate::search::similarity::cosine::CosineMatch;
 
-/// A memory that has something to do with a cue.
+/// A memory that matches a cue at least weakly.
 pub struct RecallCandidate {
-    /// Which.
+    /// The lesson or decision.
     pub memory: Memory,
-    /// What the two have in common.
+    /// What the memory has in common with the cue.
     pub evidence: MatchEvidence,
-    /// Whether it is offered, or why not.
+    /// Whether the memory is offered, or why not.
     pub verdict: RecallVerdict,
-    /// What has changed of the code that it cites, if it is offered.
-    pub code: Vec<(String, CodeChange)>,
+    /// The cited files that have changed. Filled in only for an offered lesson.
+    pub code_changes: Vec<(String, CodeChange)>,
 }
 
 /// What a memory has in common with a cue.
 pub enum MatchEvidence {
-    /// Words of the prompt.
+    /// The memory shares words with the prompt.
     Words(CosineMatch),
-    /// It cites the file with this path.
+    /// The memory cites the file with this path.
     Cites(String),
-    /// It has this line of the error.
+    /// The memory contains this line of the error.
     HasError(String),
 }
 
-/// Whether a memory is offered.
+/// Whether a memory is offered to the model, or why not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RecallVerdict {
-    /// It is.
+    /// The memory is offered.
     Offered,
-    /// It no longer holds.
+    /// The memory is retired.
     Retired,
-    /// The model has it already.
-    GivenBefore,
-    /// It is not alike enough.
-    TooUnlike,
-    /// It shares too few telling words.
+    /// The memory is already in the model's context.
+    AlreadyDelivered,
+    /// The memory's similarity to the prompt is below the threshold.
+    LowSimilarity,
+    /// The memory shares too few distinctive words with the prompt.
     TooFewWords,
-    /// Several others are nearly as close, so the prompt is about none of them in particular.
+    /// Several memories are nearly as similar, so the prompt is about none of them in particular.
     OneOfMany,
-    /// Closer ones have taken the places.
+    /// Better matches are offered instead.
     Outranked,
 }
 
 impl RecallCandidate {
-    /// `memory` with the `verdict` of a rule. No rule can offer a retired one.
+    /// A candidate with `verdict`, except that a retired memory always gets the verdict `Retired`.
     pub(super) fn new(memory: Memory, evidence: MatchEvidence, verdict: RecallVerdict) -> Self {
         let verdict = if memory.is_retired { RecallVerdict::Retired } else { verdict };
-        Self { memory, evidence, verdict, code: Vec::new() }
+        Self { memory, evidence, verdict, code_changes: Vec::new() }
     }
 
-    /// Whether the model is to be told of it.
+    /// Whether the memory is to be shown to the model.
     pub fn is_offered(&self) -> bool {
         self.verdict == RecallVerdict::Offered
     }

@@ -16,75 +16,87 @@ use crate::vault::catalog::{NOT_IN_FORCE, SuccessionClaims, Successions};
 use crate::vault::{NotePath, Section, file_name, folder_of, stem};
 use crate::workspace::View;
 
-/// Every note in a folder of decisions is one, but for those whose names end so.
-const NO_DECISIONS: [&str; 3] = ["readme", "index", "template"];
-/// The types of a note that is one lesson. The second is that of Claude Code's own memories.
+/// Every note in a decisions folder is a decision, except for those whose names end in one of these words.
+const NON_DECISION_SUFFIXES: [&str; 3] = ["readme", "index", "template"];
+/// The `type` values of a note that is one lesson. Claude Code's own memories use `feedback`.
 const LESSON_TYPES: [&str; 2] = ["lesson", "feedback"];
-/// Only a note with one of these can be a decision or retire one, so no other is parsed unless it may be retired.
-const MARKS: [&str; 7] = ["decision", "adr", "# status", "supersede", "supercede", "lesson", "feedback"];
-/// A prompt does not wait for more notes than this to be read. Those in a folder of decisions come first.
+/// Outside decision folders and logs, only a note with one of these can be a decision or retire one. Other notes are
+/// not parsed, unless they may be retired themselves.
+const KEYWORDS: [&str; 7] = ["decision", "adr", "# status", "supersede", "supercede", "lesson", "feedback"];
+/// The most notes that are read while a prompt waits. Decision folders and logs are read first.
 const MAX_NOTES: usize = 1000;
-/// A longer note is no record of one decision, and would hold up every prompt.
+/// A longer note is not a record of one decision, and would delay every prompt.
 const MAX_NOTE_BYTES: usize = 200_000;
 
-struct Parsed<'a> {
+/// A note that may hold decisions, or may be retired.
+struct ParsedNote<'a> {
     path: &'a NotePath,
     text: Rc<str>,
     document: Document,
     is_adr: bool,
 }
 
-/// The decisions in `notes`.
-pub(super) fn among(view: &View, notes: &[NotePath]) -> Vec<Memory> {
-    let parsed = parse_likely_ones(view, notes);
-    let (retired, mut memories) = (retired_in(&parsed), Vec::new());
-    for note in &parsed {
-        let is_retired = retired.contains(note.path.as_str());
-        let found = if is_log(note.path) { note.entries() } else { Vec::from_iter(note.as_one_memory()) };
-        memories.extend(
-            found.into_iter().map(|memory| Memory { is_retired: memory.is_retired || is_retired, ..memory }),
-        );
+/// The decisions and single-lesson notes among `notes`. A decision log gives one memory for each entry.
+pub(super) fn find_in(view: &View, notes: &[NotePath]) -> Vec<Memory> {
+    let parsed_notes = parse_likely_decisions(view, notes);
+    let retired = retired_paths(&parsed_notes);
+    let mut memories = Vec::new();
+    for note in &parsed_notes {
+        if is_decision_log(note.path) {
+            memories.extend(note.log_entries());
+        } else if let Some(memory) = note.as_one_memory() {
+            memories.push(memory);
+        }
+    }
+    for memory in &mut memories {
+        memory.is_retired |= retired.contains(memory.path.as_str());
     }
     memories
 }
 
-/// The paths of those `notes` that no longer hold, by their own word or by that of another among them.
+/// The paths of those `notes` that are retired, by their own status or because another of the `notes` supersedes them.
 pub fn retired_among<'a>(view: &View, notes: &'a [NotePath]) -> HashSet<&'a str> {
-    retired_in(&parse_likely_ones(view, notes))
+    retired_paths(&parse_likely_decisions(view, notes))
 }
 
-fn retired_in<'a>(parsed: &[Parsed<'a>]) -> HashSet<&'a str> {
-    let successions = Successions::by_claims(
-        parsed.iter().map(|note| SuccessionClaims::of(note.path.as_str(), &note.document.metadata)).collect(),
-        parsed.iter().map(|note| (note.path.as_str(), note.document.metadata.id.as_str())),
-    );
-    let is_retired = |note: &&Parsed| {
+/// The paths of the `parsed` notes that have a retired status, or a successor among the `parsed` notes.
+fn retired_paths<'a>(parsed: &[ParsedNote<'a>]) -> HashSet<&'a str> {
+    let claims =
+        parsed.iter().map(|note| SuccessionClaims::of(note.path.as_str(), &note.document.metadata)).collect();
+    let paths_and_ids = parsed.iter().map(|note| (note.path.as_str(), note.document.metadata.id.as_str()));
+    let successions = Successions::by_claims(claims, paths_and_ids);
+    let is_retired = |note: &&ParsedNote| {
         note.document.metadata.standing.is_retired() || successions.has_successor(note.path.as_str())
     };
     parsed.iter().filter(is_retired).map(|note| note.path.as_str()).collect()
 }
 
-fn parse_likely_ones<'a>(view: &View, notes: &'a [NotePath]) -> Vec<Parsed<'a>> {
-    let mut likeliest: Vec<_> =
+/// Parses those `notes` that may hold decisions, skipping a project's section notes. At most [`MAX_NOTES`] are read,
+/// starting with those in decision folders and the decision logs.
+fn parse_likely_decisions<'a>(view: &View, notes: &'a [NotePath]) -> Vec<ParsedNote<'a>> {
+    let mut candidates: Vec<_> =
         notes.iter().filter(|path| Section::of_file(file_name(path.as_str())).is_none()).collect();
-    likeliest.sort_by_cached_key(|path| !is_filed_as_decision(path) && !is_log(path));
-    likeliest.into_iter().take(MAX_NOTES).filter_map(|path| parse(view, path)).collect()
+    candidates.sort_by_cached_key(|path| !is_in_decisions_folder(path) && !is_decision_log(path));
+    candidates.into_iter().take(MAX_NOTES).filter_map(|path| parse_if_relevant(view, path)).collect()
 }
 
-fn parse<'a>(view: &View, path: &'a NotePath) -> Option<Parsed<'a>> {
+/// Reads and parses the note at `path`. `None` if it is unreadable or too long, or if neither its path nor a keyword
+/// suggests a decision, a lesson or a retirement.
+fn parse_if_relevant<'a>(view: &View, path: &'a NotePath) -> Option<ParsedNote<'a>> {
     let note = view.read(path).ok_or_log("a note was not searched for decisions")??;
     if note.bytes.len() > MAX_NOTE_BYTES {
         return None;
     }
     let text = note.text();
     let lower_case = text.to_ascii_lowercase();
-    let has_mark = MARKS.into_iter().chain(retiring_words()).any(|mark| lower_case.contains(mark));
-    if !is_filed_as_decision(path) && !is_log(path) && !has_mark {
+    let has_keyword =
+        KEYWORDS.into_iter().chain(retiring_words()).any(|keyword| lower_case.contains(keyword));
+    if !is_in_decisions_folder(path) && !is_decision_log(path) && !has_keyword {
         return None;
     }
     let syntax = Syntax::of(&text);
     let is_adr = is_adr(&syntax.frontmatter, &syntax.outline);
-    Some(Parsed {
+    Some(ParsedNote {
         path,
         document: Document::without_links_or_passages(&text, syntax),
         text: Rc::from(text),
@@ -92,102 +104,119 @@ fn parse<'a>(view: &View, path: &'a NotePath) -> Option<Parsed<'a>> {
     })
 }
 
-fn is_filed_as_decision(path: &NotePath) -> bool {
+/// Whether the name of the note's folder contains a word such as `adr` or `decisions`.
+fn is_in_decisions_folder(path: &NotePath) -> bool {
     let folder = file_name(folder_of(path.as_str())).to_lowercase();
     folder.split(['-', '_', ' ']).any(|word| ["adr", "adrs", "decision", "decisions"].contains(&word))
 }
 
-/// Whether it has a name like `20-decisions.md`.
-fn is_log(path: &NotePath) -> bool {
+/// Whether the note has the name of a log of many decisions, such as `20-decisions.md`.
+fn is_decision_log(path: &NotePath) -> bool {
     let name = stem(path.as_str()).to_lowercase();
     ["decisions", "decision-log", "decision log"]
         .contains(&name.trim_start_matches(|c: char| !c.is_alphabetic()))
 }
 
-impl Parsed<'_> {
+impl ParsedNote<'_> {
+    /// The whole note as one memory, or `None` if it is neither a decision nor a single-lesson note.
     fn as_one_memory(&self) -> Option<Memory> {
-        let (name, Document { metadata, headings, body_start, .. }) =
-            (stem(self.path.as_str()), &self.document);
-        let kind = if NO_DECISIONS.iter().any(|ending| name.to_lowercase().ends_with(ending)) {
-            return None;
-        } else if metadata
-            .kinds
-            .iter()
-            .map(String::as_str)
-            .chain(self.top_line("type"))
-            .any(|kind| LESSON_TYPES.contains(&kind))
-        {
-            MemoryKind::LessonNote
-        } else if self.is_adr || is_filed_as_decision(self.path) {
-            let pending_as =
-                metadata.statuses.iter().find(|status| NOT_IN_FORCE.contains(&status.as_str())).cloned();
-            MemoryKind::Decision { pending_as }
-        } else {
-            return None;
+        let kind = self.memory_kind()?;
+        let title_heading = self.document.headings.first().filter(|heading| heading.level == 1);
+        let (title, body_start) = match title_heading {
+            Some(heading) => (heading.plain.as_str(), heading.body.start),
+            None => {
+                let title = self.frontmatter_value("description").unwrap_or(stem(self.path.as_str()));
+                (title, self.document.body_start)
+            }
         };
-        let title = headings.first().filter(|heading| heading.level == 1);
-        let body = title.map_or(*body_start, |title| title.body.start)..self.text.len();
-        let gist = self.decision_part().unwrap_or(body.clone());
-        let title = title.map(|title| title.plain.as_str()).or(self.top_line("description")).unwrap_or(name);
-        Some(self.memory(kind, title, body, gist))
+        let body = body_start..self.text.len();
+        let excerpt = self.decision_section().unwrap_or(body.clone());
+        Some(self.memory(kind, title, body, excerpt))
     }
 
-    /// The value on the frontmatter's line for `key`, at any depth. Claude Code nests some of a memory's
-    /// properties, and leaves out quotes that YAML needs.
-    fn top_line(&self, key: &str) -> Option<&str> {
-        let value =
-            lines::of(&self.text[..self.document.body_start]).find_map(|line| labelled(line.text, key))?;
-        Some(value.trim_matches(['"', '\''])).filter(|value| value.contains(char::is_alphanumeric))
+    /// Classifies the note as a single lesson or a decision. `None` if it is neither, or is named like a README, an
+    /// index or a template.
+    fn memory_kind(&self) -> Option<MemoryKind> {
+        let name = stem(self.path.as_str()).to_lowercase();
+        if NON_DECISION_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {
+            return None;
+        }
+        let metadata = &self.document.metadata;
+        let mut note_types = metadata.kinds.iter().map(String::as_str).chain(self.frontmatter_value("type"));
+        if note_types.any(|note_type| LESSON_TYPES.contains(&note_type)) {
+            return Some(MemoryKind::LessonNote);
+        }
+        if !self.is_adr && !is_in_decisions_folder(self.path) {
+            return None;
+        }
+        let pending_status =
+            metadata.statuses.iter().find(|status| NOT_IN_FORCE.contains(&status.as_str())).cloned();
+        Some(MemoryKind::Decision { pending_status })
     }
 
-    /// Whether a line in `range` retires it: one labelled `Status`, or the one after such a heading.
-    fn is_retired_in(&self, range: Range<usize>) -> bool {
-        let all = visible_lines(&self.text[range]);
+    /// The value on the frontmatter line for `key`, at any depth, or `None` if it has no letter or digit. The lines are
+    /// read as text, since Claude Code nests some of a memory's properties and omits quotes that YAML needs.
+    fn frontmatter_value(&self, key: &str) -> Option<&str> {
+        let frontmatter = &self.text[..self.document.body_start];
+        let value = lines::of(frontmatter).find_map(|line| labelled(line.text, key))?;
+        let unquoted = value.trim_matches(['"', '\'']);
+        if unquoted.contains(char::is_alphanumeric) { Some(unquoted) } else { None }
+    }
+
+    /// Whether `range` of the note gives a status such as "superseded", in a line labelled `Status` or in the line
+    /// after a `Status` heading.
+    fn has_retired_status(&self, range: Range<usize>) -> bool {
+        let visible = visible_lines(&self.text[range]);
         let is_status_heading = |line: &str| {
             line.starts_with('#') && line.trim_matches(['#', ' ', ':']).eq_ignore_ascii_case("status")
         };
-        let after_heading = all.windows(2).filter(|pair| is_status_heading(pair[0])).map(|pair| pair[1]);
-        let mut statuses = all.iter().filter_map(|line| labelled(line, "Status")).chain(after_heading);
+        let after_heading = visible.windows(2).filter(|pair| is_status_heading(pair[0])).map(|pair| pair[1]);
+        let mut statuses = visible.iter().filter_map(|line| labelled(line, "Status")).chain(after_heading);
         statuses.any(|status| retiring_word(status).is_some())
     }
 
-    /// What stands under the heading that states the decision.
-    fn decision_part(&self) -> Option<Range<usize>> {
-        let states_it = |heading: &&Heading| {
+    /// The range of the first non-empty section with a heading such as "Decision", if there is one.
+    fn decision_section(&self) -> Option<Range<usize>> {
+        let is_decision_heading = |heading: &&Heading| {
             let name = heading.plain.trim_end_matches(':').to_lowercase();
             ["decision", "decisions", "decision outcome"].contains(&name.as_str())
                 && self.text[heading.body.clone()].contains(char::is_alphanumeric)
         };
-        Some(self.document.headings.iter().find(states_it)?.body.clone())
+        Some(self.document.headings.iter().find(is_decision_heading)?.body.clone())
     }
 
-    /// Those under its second-level headings, or without any, under its third-level ones.
-    fn entries(&self) -> Vec<Memory> {
+    /// One decision for each second-level heading of a decision log, or for each third-level heading if it has none. An
+    /// entry is retired by its status line, or by a heading like `~~Title~~` or `Title (superseded)`.
+    fn log_entries(&self) -> Vec<Memory> {
         let headings = &self.document.headings;
         let level = if headings.iter().any(|heading| heading.level == 2) { 2 } else { 3 };
-        let entry = |heading: &Heading| {
-            let kind = MemoryKind::Decision { pending_as: None };
-            let memory = self.memory(kind, &heading.plain, heading.body.clone(), heading.body.clone());
-            let remark = heading.text.rsplit_once('(').and_then(|(_, remark)| retiring_word(remark));
-            Memory {
-                is_retired: memory.is_retired || heading.text.starts_with("~~") || remark.is_some(),
-                ..memory
-            }
-        };
-        headings.iter().filter(|heading| heading.level == level).map(entry).collect()
+        let mut entries = Vec::new();
+        for heading in headings.iter().filter(|heading| heading.level == level) {
+            let kind = MemoryKind::Decision { pending_status: None };
+            let mut entry = self.memory(kind, &heading.plain, heading.body.clone(), heading.body.clone());
+            let is_struck_through = heading.text.starts_with("~~");
+            let has_retired_suffix =
+                heading.text.rsplit_once('(').is_some_and(|(_, suffix)| retiring_word(suffix).is_some());
+            entry.is_retired |= is_struck_through || has_retired_suffix;
+            entries.push(entry);
+        }
+        entries
     }
 
-    fn memory(&self, kind: MemoryKind, title: &str, body: Range<usize>, gist: Range<usize>) -> Memory {
+    /// Builds a memory from this note. `body` is the range that is compared with cues, and `excerpt` the range that is
+    /// shown.
+    fn memory(&self, kind: MemoryKind, title: &str, body: Range<usize>, excerpt: Range<usize>) -> Memory {
+        // The status lines in a single ADR's body are ignored, since they may belong to options that it rejected.
+        let is_single_adr = self.is_adr && !is_decision_log(self.path);
         Memory {
             kind,
             path: self.path.clone(),
-            note: Rc::clone(&self.text),
+            note_text: Rc::clone(&self.text),
             title: title.to_owned(),
-            gist,
-            masked_gist: None,
-            substance: format!("{title}\n{}", visible_lines(&self.text[body.clone()]).join("\n")),
-            // An ADR may also give the status of options that it has rejected.
-            is_retired: (!self.is_adr || is_log(self.path)) && self.is_retired_in(body),
+            excerpt,
+            masked_excerpt: None,
+            searchable_text: format!("{title}\n{}", visible_lines(&self.text[body.clone()]).join("\n")),
+            is_retired: !is_single_adr && self.has_retired_status(body),
         }
     }
 }

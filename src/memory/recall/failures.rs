@@ -1,4 +1,4 @@
-//! Which lesson has the error that a command failed with.
+//! Recalls the lesson that records the error with which a command failed.
 
 use std::cmp::Reverse;
 
@@ -6,25 +6,26 @@ use super::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 use super::memories::Memory;
 use crate::search::similarity::error_lines::ErrorLines;
 
-/// The `memories` that have a line of the error in `output`. The one that has most of it is offered.
-pub(super) fn weigh(output: &str, memories: Vec<Memory>) -> Vec<RecallCandidate> {
-    let failure = ErrorLines::of(output);
-    let mut having = Vec::new();
+/// The `memories` that contain a line of the error in `output`, those that share the most words with it first. Only the
+/// best one that is not retired is offered.
+pub(super) fn find_candidates(output: &str, memories: Vec<Memory>) -> Vec<RecallCandidate> {
+    let error_lines = ErrorLines::of(output);
+    let mut matches = Vec::new();
     for memory in memories {
-        if let Some(shared) = failure.shared_with(&memory.substance) {
-            having.push((memory, shared));
+        if let Some(shared) = error_lines.shared_with(&memory.searchable_text) {
+            matches.push((memory, shared));
         }
     }
-    having.sort_by_key(|(_, shared)| Reverse(shared.words));
+    matches.sort_by_key(|(_, shared)| Reverse(shared.words));
 
-    let mut weighed = Vec::<RecallCandidate>::new();
+    let mut candidates = Vec::new();
     let mut verdict = RecallVerdict::Offered;
-    for (memory, shared) in having {
-        let one = RecallCandidate::new(memory, MatchEvidence::HasError(shared.line), verdict);
-        if one.is_offered() {
+    for (memory, shared) in matches {
+        let candidate = RecallCandidate::new(memory, MatchEvidence::HasError(shared.line), verdict);
+        if candidate.is_offered() {
             verdict = RecallVerdict::Outranked;
         }
-        weighed.push(one);
+        candidates.push(candidate);
     }
-    weighed
+    candidates
 }

@@ -1,4 +1,4 @@
-//! Which lessons cite a file that was read or edited.
+//! Recalls the lessons that cite a file that was read or edited.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -11,53 +11,56 @@ use crate::text::citation::Citation;
 const MAX_OFFERED: usize = 3;
 const MAX_FILES: usize = 20;
 
-/// The `memories` that cite one of `paths`: first those that name the file itself, then those of a folder or a glob.
-/// Those that have been `given` leave their places to the others.
-pub(super) fn weigh(
+/// The `memories` that cite one of `paths`: first those that name the file itself, then those that cite a folder or a
+/// glob. The first [`MAX_OFFERED`] that are neither retired nor in `delivered_hashes` are offered.
+pub(super) fn find_candidates(
     paths: &[PathBuf],
-    place: &WorkingFolder,
+    working_folder: &WorkingFolder,
     memories: Vec<Memory>,
-    given: &HashSet<u64>,
+    delivered_hashes: &HashSet<u64>,
 ) -> Vec<RecallCandidate> {
-    let files: Vec<_> = paths.iter().filter_map(|path| place.code_file(path)).take(MAX_FILES).collect();
-    let mut citing = Vec::new();
+    let files: Vec<_> =
+        paths.iter().filter_map(|path| working_folder.code_file(path)).take(MAX_FILES).collect();
+    let mut matches = Vec::new();
     for memory in memories {
-        let cited = memory.lesson().map_or(&[][..], |lesson| &lesson.files.paths);
-        let citations: Vec<_> = cited.iter().map(|typed| Citation::new(typed)).collect();
-        if let Some(file) = files.iter().find(|file| citations.iter().any(|citation| covers(citation, file)))
-        {
-            let is_named = citations
-                .iter()
-                .any(|citation| file.from_top.ends_with(citation.base()) && !citation.base().is_empty());
-            citing.push((memory, file, is_named));
-        }
+        let Some(lesson) = memory.lesson() else { continue };
+        let citations: Vec<_> = lesson.files.paths.iter().map(|path| Citation::new(path)).collect();
+        let is_cited = |file: &&CodeFile| citations.iter().any(|citation| refers_to(citation, file));
+        let Some(file) = files.iter().find(is_cited) else { continue };
+        let names_file = citations
+            .iter()
+            .any(|citation| file.from_root.ends_with(citation.base()) && !citation.base().is_empty());
+        matches.push((memory, file, names_file));
     }
-    citing.sort_by_key(|(_, _, is_named)| !is_named);
+    matches.sort_by_key(|(_, _, names_file)| !names_file);
 
-    let (mut weighed, mut offered) = (Vec::new(), 0);
-    for (memory, file, _) in citing {
-        let verdict = if given.contains(&memory.hash()) {
-            RecallVerdict::GivenBefore
-        } else if offered == MAX_OFFERED {
+    let mut candidates = Vec::new();
+    let mut offered_count = 0;
+    for (memory, file, _) in matches {
+        let verdict = if delivered_hashes.contains(&memory.hash()) {
+            RecallVerdict::AlreadyDelivered
+        } else if offered_count == MAX_OFFERED {
             RecallVerdict::Outranked
         } else {
             RecallVerdict::Offered
         };
-        let one = RecallCandidate::new(memory, MatchEvidence::Cites(file.from_top.clone()), verdict);
-        offered += usize::from(one.is_offered());
-        weighed.push(one);
+        let candidate = RecallCandidate::new(memory, MatchEvidence::Cites(file.from_root.clone()), verdict);
+        if candidate.is_offered() {
+            offered_count += 1;
+        }
+        candidates.push(candidate);
     }
-    weighed
+    candidates
 }
 
-/// People also cite a file by its name alone, or from their part of a monorepo. That counts unless the citation
-/// has a meaning from the top.
-fn covers(citation: &Citation, file: &CodeFile) -> bool {
-    if citation.covers(&file.from_top) {
+/// Whether `citation` refers to `file`. A citation normally starts at the repository's root. People also cite a bare
+/// file name, or a path from their part of a monorepo, and that counts unless the cited path exists at the root.
+fn refers_to(citation: &Citation, file: &CodeFile) -> bool {
+    if citation.covers(&file.from_root) {
         return true;
     }
-    let name = file.from_top.rsplit('/').next().unwrap_or_default();
-    let is_meant =
-        citation.covers(name) || file.from_working_folder.as_ref().is_some_and(|path| citation.covers(path));
-    is_meant && !file.top.join(citation.base()).exists()
+    let file_name = file.from_root.rsplit('/').next().unwrap_or_default();
+    let matches_shorter_path = citation.covers(file_name)
+        || file.from_working_folder.as_ref().is_some_and(|path| citation.covers(path));
+    matches_shorter_path && !file.root.join(citation.base()).exists()
 }

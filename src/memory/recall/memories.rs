@@ -1,5 +1,5 @@
-//! The lessons and decisions that can be recalled. They are read from their files, so the cost does not depend on
-//! the rest of the vault, and no index is needed.
+//! The `Memory` type, and the loading of lessons as memories. Notes are read from their files, so the cost does not
+//! depend on the rest of the vault, and no index is needed.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -20,80 +20,83 @@ use crate::text::lines;
 use crate::vault::{NotePath, Project, Section, holds_lessons};
 use crate::workspace::View;
 
-/// A lesson or a decision.
+/// A lesson or a decision that can be recalled.
 pub struct Memory {
-    /// Which of the two.
+    /// Whether this is a lesson or a decision.
     pub kind: MemoryKind,
-    /// Its note.
+    /// The path of the memory's note.
     pub path: NotePath,
-    /// All of that note.
-    pub note: Rc<str>,
-    /// What it is about, in a line.
+    /// The whole text of that note.
+    pub note_text: Rc<str>,
+    /// The memory's subject, in one line.
     pub title: String,
-    /// What is shown of it, below its title.
-    pub gist: Range<usize>,
-    /// That text with its keys masked, if it is offered and has any.
-    pub masked_gist: Option<String>,
-    /// All that it says, title included, to compare with a cue.
-    pub(super) substance: String,
+    /// The range of `note_text` that is shown below the title.
+    pub excerpt: Range<usize>,
+    /// The excerpt with its secrets masked. Set only for an offered memory that contains secrets.
+    pub masked_excerpt: Option<String>,
+    /// The title and the whole content, to compare with a cue.
+    pub(super) searchable_text: String,
     pub(super) is_retired: bool,
 }
 
-/// What a memory is.
+/// The form in which a memory is stored.
 pub enum MemoryKind {
-    /// One in a note of lessons.
+    /// A lesson in a lessons note.
     Lesson(Lesson),
-    /// A note, or an entry in a log of decisions, with its status if it is not in force yet.
-    Decision { pending_as: Option<String> },
+    /// A decision note, or an entry in a decision log. `pending_status` is set if it is not in force yet.
+    Decision { pending_status: Option<String> },
     /// A note whose type says that it is one lesson.
     LessonNote,
 }
 
 impl Memory {
-    /// Tells it from every other, and from itself once it has been corrected.
+    /// A hash of the memory's content. It identifies the memory, and changes when the memory is corrected.
     pub fn hash(&self) -> u64 {
         match &self.kind {
-            MemoryKind::Lesson(lesson) => lesson.hash(&self.note),
-            _ => xxh3_64(self.substance.as_bytes()),
+            MemoryKind::Lesson(lesson) => lesson.hash(&self.note_text),
+            _ => xxh3_64(self.searchable_text.as_bytes()),
         }
     }
 
-    /// What is shown of it below its title.
+    /// The excerpt to show below the title, in its masked form if it has one.
     pub fn shown_text(&self) -> &str {
-        self.masked_gist.as_deref().unwrap_or(&self.note[self.gist.clone()])
+        self.masked_excerpt.as_deref().unwrap_or(&self.note_text[self.excerpt.clone()])
     }
 
-    pub(super) fn mask_keys(&mut self, mode: SecretsMode) {
+    /// Masks the secrets in the title, and sets `masked_excerpt` if the memory contains any that `mode` withholds.
+    pub(super) fn mask_secrets(&mut self, mode: SecretsMode) {
         self.title = mode.outgoing(&self.title);
-        // The line above the gist may be a heading with a key, and then the memory has not been shown as it is stored.
-        let start = self.lesson().map_or(self.gist.start, |lesson| lesson.range.start);
-        let text = &self.note[start..self.gist.end];
-        let keys = mode.to_withhold(text);
-        if !keys.is_empty() {
-            self.masked_gist = Some(secrets::mask_part(text, self.gist.start - start..text.len(), &keys));
+        // The search includes a lesson's heading, so that a secret there also marks the memory as masked.
+        let start = self.lesson().map_or(self.excerpt.start, |lesson| lesson.range.start);
+        let text = &self.note_text[start..self.excerpt.end];
+        let found_secrets = mode.to_withhold(text);
+        if !found_secrets.is_empty() {
+            let excerpt_in_text = self.excerpt.start - start..text.len();
+            self.masked_excerpt = Some(secrets::mask_part(text, excerpt_in_text, &found_secrets));
         }
     }
 
-    /// What a lesson gives as its context.
-    pub(super) fn setting(&self) -> &str {
-        context_in(&self.note[self.gist.clone()])
+    /// The first line of the excerpt's `**Context:**` field, or the empty string.
+    pub(super) fn lesson_context(&self) -> &str {
+        context_in(&self.note_text[self.excerpt.clone()])
     }
 
     pub(super) fn lesson(&self) -> Option<&Lesson> {
         if let MemoryKind::Lesson(lesson) = &self.kind { Some(lesson) } else { None }
     }
 
-    fn age(&self) -> Reverse<(Option<Date>, usize)> {
-        Reverse((self.lesson().and_then(Lesson::date), self.gist.start))
+    /// A sort key that puts the latest date first, and within one date, the latest position in the note.
+    fn newest_first_key(&self) -> Reverse<(Option<Date>, usize)> {
+        Reverse((self.lesson().and_then(Lesson::date), self.excerpt.start))
     }
 }
 
-/// The searchable notes of `projects`, each once.
-pub(super) fn notes_of(view: &View, projects: &[Project]) -> Result<Vec<NotePath>> {
+/// The paths of the searchable notes of `projects`, sorted and without duplicates.
+pub(super) fn project_notes(view: &View, projects: &[Project]) -> Result<Vec<NotePath>> {
     let mut notes = Vec::new();
     for project in projects {
         notes.extend(view.notes_on_disk(&project.folder)?);
-        // A note of lessons that is a link is not listed.
+        // The listing omits a lessons note that is a symbolic link, so that note is added by name.
         notes.extend(view.section(project, Section::Lessons).ok().filter(NotePath::is_file));
     }
     notes.sort_by(|a, b| a.as_str().cmp(b.as_str()));
@@ -101,31 +104,31 @@ pub(super) fn notes_of(view: &View, projects: &[Project]) -> Result<Vec<NotePath
     Ok(notes)
 }
 
-/// The lessons in `notes`, newest first. A note that cannot be read has none.
-pub(super) fn lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
+/// The lessons in `notes` as memories, newest first, including retired ones. Unreadable notes are skipped.
+pub(super) fn load_lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
     let mut memories = Vec::new();
     for path in notes.iter().filter(|path| holds_lessons(path.as_str())) {
         let Some(note) = view.read(path).ok_or_log("a note of lessons was skipped").flatten() else {
             continue;
         };
-        let note = Rc::<str>::from(note.text());
-        let parsed = indexed_part(&note);
-        let Syntax { frontmatter, outline } = Syntax::of(parsed);
-        let is_note_retired = NoteStatus::of(parsed, &frontmatter, &outline).is_retired();
-        for lesson in lessons_in(parsed, &outline) {
-            let heading_end = lines::starting_at(&note, lesson.range.start).end;
+        let note_text = Rc::<str>::from(note.text());
+        let indexed_text = indexed_part(&note_text);
+        let Syntax { frontmatter, outline } = Syntax::of(indexed_text);
+        let is_note_retired = NoteStatus::of(indexed_text, &frontmatter, &outline).is_retired();
+        for lesson in lessons_in(indexed_text, &outline) {
+            let heading_end = lines::starting_at(&note_text, lesson.range.start).end;
             memories.push(Memory {
                 path: path.clone(),
                 title: lesson.title().to_owned(),
-                gist: heading_end.min(lesson.range.end)..lesson.range.end,
-                masked_gist: None,
-                substance: lesson.substance(&note),
+                excerpt: heading_end.min(lesson.range.end)..lesson.range.end,
+                masked_excerpt: None,
+                searchable_text: lesson.substance(&note_text),
                 is_retired: is_note_retired || !lesson.is_current(),
-                note: Rc::clone(&note),
+                note_text: Rc::clone(&note_text),
                 kind: MemoryKind::Lesson(lesson),
             });
         }
     }
-    memories.sort_by_cached_key(Memory::age);
+    memories.sort_by_cached_key(Memory::newest_first_key);
     memories
 }

@@ -1,4 +1,6 @@
-//! Decides what is worth saying unasked. Each kind of cue has a file with its rule.
+//! Decides which lessons and decisions a hook offers to the model. `memories.rs` and `decisions.rs` load the memories
+//! of the current project and of `_meta`. The rule for the cue, in `prompts.rs`, `files.rs` or `failures.rs`, turns
+//! them into candidates, each with a verdict. Read `recall` in this file first.
 
 mod candidate;
 mod decisions;
@@ -13,7 +15,7 @@ use std::path::PathBuf;
 pub use self::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 pub use self::decisions::retired_among;
 pub use self::memories::{Memory, MemoryKind};
-pub use self::prompts::MIN_LIKENESS;
+pub use self::prompts::MIN_SIMILARITY;
 use super::lessons::CodeCheck;
 use super::project::resolve::project_at;
 use super::project::working_folder::WorkingFolder;
@@ -21,9 +23,9 @@ use crate::error::Result;
 use crate::vault::{Freshness, Project};
 use crate::workspace::Call;
 
-/// Something in a session that a memory may bear on.
+/// Something in a session to which a memory may be relevant.
 pub enum Cue {
-    /// The user has written this.
+    /// The user has written this prompt.
     Prompt(String),
     /// These files were read or edited.
     Files(Vec<PathBuf>),
@@ -31,53 +33,56 @@ pub enum Cue {
     Failure(String),
 }
 
-/// What a cue has brought to mind.
+/// The memories that were found for a cue.
 pub struct Recall {
     /// The project of the working folder.
     pub project: Option<Project>,
-    /// How many memories were looked at.
-    pub considered: usize,
-    /// The memories that have anything to do with it, the closest first.
-    pub weighed: Vec<RecallCandidate>,
+    /// How many memories were compared with the cue.
+    pub memory_count: usize,
+    /// The memories that match at least weakly, best first.
+    pub candidates: Vec<RecallCandidate>,
 }
 
-/// What `cue` brings to mind, for a model that has been `given` the texts with these hashes.
-pub fn recall(call: &Call, cue: &Cue, given: &HashSet<u64>) -> Result<Recall> {
-    let (view, whereabouts) = (call.view()?, WorkingFolder::of_caller(call));
-    let project = whereabouts.as_ref().and_then(|place| project_at(place, view, Freshness::Cached));
+/// Matches `cue` against the memories of the caller's project and of `_meta`, and decides which to offer. A memory
+/// whose hash is in `delivered_hashes` is already in the model's context, and is not offered again.
+pub fn recall(call: &Call, cue: &Cue, delivered_hashes: &HashSet<u64>) -> Result<Recall> {
+    let view = call.view()?;
+    let working_folder = WorkingFolder::of_caller(call);
+    let project = working_folder.as_ref().and_then(|folder| project_at(folder, view, Freshness::Cached));
     let projects: Vec<_> = project.iter().cloned().chain(view.meta_project()).collect();
-    let notes = memories::notes_of(view, &projects)?;
-    let mut memories = memories::lessons(view, &notes);
+    let notes = memories::project_notes(view, &projects)?;
+    let mut memories = memories::load_lessons(view, &notes);
     if matches!(cue, Cue::Prompt(_)) {
-        memories.extend(decisions::among(view, &notes));
+        memories.extend(decisions::find_in(view, &notes));
     }
-    let considered = memories.len();
-    let mut weighed = match cue {
-        Cue::Prompt(prompt) => prompts::weigh(prompt, memories),
-        Cue::Files(paths) => {
-            whereabouts.map_or(Vec::new(), |place| files::weigh(paths, &place, memories, given))
-        }
-        Cue::Failure(output) => failures::weigh(output, memories),
+    let memory_count = memories.len();
+    let mut candidates = match cue {
+        Cue::Prompt(prompt) => prompts::find_candidates(prompt, memories),
+        Cue::Files(paths) => match working_folder {
+            Some(folder) => files::find_candidates(paths, &folder, memories, delivered_hashes),
+            None => Vec::new(),
+        },
+        Cue::Failure(output) => failures::find_candidates(output, memories),
     };
-    for one in weighed.iter_mut().filter(|one| one.is_offered()) {
-        if given.contains(&one.memory.hash()) {
-            one.verdict = RecallVerdict::GivenBefore;
+    for candidate in candidates.iter_mut().filter(|candidate| candidate.is_offered()) {
+        if delivered_hashes.contains(&candidate.memory.hash()) {
+            candidate.verdict = RecallVerdict::AlreadyDelivered;
         }
-        one.memory.mask_keys(call.caller.secrets);
+        candidate.memory.mask_secrets(call.caller.secrets);
     }
-    remark_on_code(call, &mut weighed);
-    Ok(Recall { project, considered, weighed })
+    add_code_changes(call, &mut candidates);
+    Ok(Recall { project, memory_count, candidates })
 }
 
-/// This asks git, so it is done only for the few lessons that are offered.
-fn remark_on_code(call: &Call, weighed: &mut [RecallCandidate]) {
-    let mut check = None;
-    for one in weighed.iter_mut().filter(|one| one.is_offered()) {
-        if let MemoryKind::Lesson(lesson) = &one.memory.kind
+/// Fills in `code_changes` for each offered lesson that cites files. This runs git, so other candidates are skipped.
+fn add_code_changes(call: &Call, candidates: &mut [RecallCandidate]) {
+    let mut lazy_code_check = None;
+    for candidate in candidates.iter_mut().filter(|candidate| candidate.is_offered()) {
+        if let MemoryKind::Lesson(lesson) = &candidate.memory.kind
             && !lesson.files.paths.is_empty()
         {
-            one.code =
-                check.get_or_insert_with(|| CodeCheck::brief(call)).changes(one.memory.path.as_str(), lesson);
+            let code_check = lazy_code_check.get_or_insert_with(|| CodeCheck::brief(call));
+            candidate.code_changes = code_check.changes(candidate.memory.path.as_str(), lesson);
         }
     }
 }

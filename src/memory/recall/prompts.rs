@@ -1,70 +1,87 @@
-//! Which memories clearly bear on a prompt: those that are much like it, by several telling words, and more so
-//! than the rest.
+//! Recalls the memories that are clearly relevant to a prompt: those that are similar to it, share several distinctive
+//! words with it, and stand out from the other memories.
 
 use super::candidate::{MatchEvidence, RecallCandidate, RecallVerdict};
 use super::memories::Memory;
 use crate::search::similarity::cosine::{self, ComparedText, CosineMatch};
 
-/// The likeness that a memory needs.
-pub const MIN_LIKENESS: f32 = 0.17;
-/// How many telling words it must share. Above [`HIGH_LIKENESS`], as with a short prompt, one less will do.
-const MIN_WORDS: usize = 3;
-const HIGH_LIKENESS: f32 = 0.3;
-/// It must be so many times as alike as the fourth closest, unless it is beyond doubt.
-const LEAD: f32 = 1.2;
-const BEYOND_DOUBT: f32 = 0.5;
-/// A second memory needs this share of the first one's likeness.
-const SECOND_SHARE: f32 = 0.6;
+/// The similarity to the prompt that a memory needs to be offered.
+pub const MIN_SIMILARITY: f32 = 0.17;
+/// How many distinctive words a memory must share with the prompt.
+const MIN_SHARED_WORDS: usize = 3;
+/// From this similarity, as with a short prompt, one shared word fewer is enough.
+const HIGH_SIMILARITY: f32 = 0.3;
+/// A memory must be this many times as similar as the fourth best, unless it reaches [`DECISIVE_SIMILARITY`].
+const MIN_LEAD_FACTOR: f32 = 1.2;
+const DECISIVE_SIMILARITY: f32 = 0.5;
+/// A second memory needs this share of the best one's similarity.
+const MIN_SHARE_OF_BEST: f32 = 0.6;
 const MAX_OFFERED: usize = 2;
-/// What follows in a longer prompt is pasted material.
+/// The rest of a longer prompt is taken to be pasted material, and is ignored.
 const MAX_PROMPT_BYTES: usize = 16_000;
 
-/// The `memories` that share a word with `prompt`, the closest first.
-pub(super) fn weigh(prompt: &str, memories: Vec<Memory>) -> Vec<RecallCandidate> {
+/// The `memories` that share a word with `prompt`, the most similar first. At most [`MAX_OFFERED`] are offered.
+pub(super) fn find_candidates(prompt: &str, memories: Vec<Memory>) -> Vec<RecallCandidate> {
+    let ranked = rank_by_similarity(prompt, memories);
+    let current_similarities: Vec<_> = ranked
+        .iter()
+        .filter(|(memory, _)| !memory.is_retired)
+        .map(|(_, word_match)| word_match.likeness)
+        .collect();
+    let best_similarity = current_similarities.first().copied().unwrap_or(0.0);
+    let fourth_best_similarity = current_similarities.get(3).copied().unwrap_or(0.0);
+
+    let mut candidates = Vec::new();
+    let mut offered_count = 0;
+    for (memory, word_match) in ranked {
+        let mut verdict = verdict_for(&word_match, fourth_best_similarity);
+        let is_outranked =
+            offered_count == MAX_OFFERED || word_match.likeness < MIN_SHARE_OF_BEST * best_similarity;
+        if verdict == RecallVerdict::Offered && is_outranked {
+            verdict = RecallVerdict::Outranked;
+        }
+        let candidate = RecallCandidate::new(memory, MatchEvidence::Words(word_match), verdict);
+        if candidate.is_offered() {
+            offered_count += 1;
+        }
+        candidates.push(candidate);
+    }
+    candidates
+}
+
+/// The `memories` that share a word with `prompt`, each with its cosine match, the most similar first.
+fn rank_by_similarity(prompt: &str, memories: Vec<Memory>) -> Vec<(Memory, CosineMatch)> {
     let prompt = prompt[..prompt.floor_char_boundary(MAX_PROMPT_BYTES)].trim();
-    let asked = ComparedText {
+    let prompt_text = ComparedText {
         title: prompt.split_once('\n').map_or("", |(first_line, _)| first_line),
         body: prompt,
         setting: "",
     };
-    let texts: Vec<_> = memories
+    let memory_texts: Vec<_> = memories
         .iter()
         .map(|memory| ComparedText {
             title: &memory.title,
-            body: &memory.substance,
-            setting: memory.setting(),
+            body: &memory.searchable_text,
+            setting: memory.lesson_context(),
         })
         .collect();
-    let resemblances = cosine::compare(&asked, &texts);
+    let word_matches = cosine::compare(&prompt_text, &memory_texts);
     let mut ranked: Vec<_> =
-        memories.into_iter().zip(resemblances).filter(|(_, own)| own.likeness > 0.0).collect();
-    ranked.sort_by(|a, b| b.1.likeness.total_cmp(&a.1.likeness));
-
-    let current: Vec<_> =
-        ranked.iter().filter(|(memory, _)| !memory.is_retired).map(|(_, own)| own.likeness).collect();
-    let [first, fourth] = [0, 3].map(|rank| current.get(rank).copied().unwrap_or(0.0));
-    let (mut weighed, mut offered) = (Vec::new(), 0);
-    for (memory, own) in ranked {
-        let mut verdict = judge(&own, fourth);
-        if verdict == RecallVerdict::Offered
-            && (offered == MAX_OFFERED || own.likeness < SECOND_SHARE * first)
-        {
-            verdict = RecallVerdict::Outranked;
-        }
-        let one = RecallCandidate::new(memory, MatchEvidence::Words(own), verdict);
-        offered += usize::from(one.is_offered());
-        weighed.push(one);
-    }
-    weighed
+        memories.into_iter().zip(word_matches).filter(|(_, word_match)| word_match.likeness > 0.0).collect();
+    ranked.sort_by(|(_, a), (_, b)| b.likeness.total_cmp(&a.likeness));
+    ranked
 }
 
-fn judge(CosineMatch { likeness, telling_words }: &CosineMatch, fourth: f32) -> RecallVerdict {
-    let words_needed = if *likeness >= HIGH_LIKENESS { MIN_WORDS - 1 } else { MIN_WORDS };
-    if *likeness < MIN_LIKENESS {
-        RecallVerdict::TooUnlike
-    } else if telling_words.len() < words_needed {
+/// Decides whether a memory's match with the prompt is strong enough to offer it. The match needs a minimum
+/// similarity, enough distinctive words, and either a clear lead over the fourth best memory or a decisive similarity.
+fn verdict_for(word_match: &CosineMatch, fourth_best_similarity: f32) -> RecallVerdict {
+    let similarity = word_match.likeness;
+    let words_needed = if similarity >= HIGH_SIMILARITY { MIN_SHARED_WORDS - 1 } else { MIN_SHARED_WORDS };
+    if similarity < MIN_SIMILARITY {
+        RecallVerdict::LowSimilarity
+    } else if word_match.telling_words.len() < words_needed {
         RecallVerdict::TooFewWords
-    } else if *likeness < LEAD * fourth && *likeness < BEYOND_DOUBT {
+    } else if similarity < MIN_LEAD_FACTOR * fourth_best_similarity && similarity < DECISIVE_SIMILARITY {
         RecallVerdict::OneOfMany
     } else {
         RecallVerdict::Offered

@@ -1,27 +1,35 @@
-//! The words for one edit to many notes.
+//! Renders the result or the preview of a bulk edit.
 
-use super::moved::mentioned;
+use super::moved::render_mentions;
 use crate::reply::layout::page::{counted, rows_within};
 use crate::text::lines;
 use crate::workspace::summary::{BulkEditSummary, EditedNote};
 
-pub fn done(swept: &BulkEditSummary) -> String {
-    let paths: Vec<_> = swept.notes.iter().map(|note| note.path.as_str()).collect();
-    format!("Changed {}: {}{}", extent(swept), lines::shorten(&paths.join(", "), 400), remarks(swept))
-}
-
-pub fn preview(swept: &BulkEditSummary) -> String {
-    let row = |EditedNote { path, places, sample }: &EditedNote| format!("- {path} ({places}): {sample}");
-    let rows: Vec<_> = swept.notes.iter().map(row).collect();
+/// Renders an applied bulk edit: how much it changed, the paths of the notes, and any warnings.
+pub fn render_applied(summary: &BulkEditSummary) -> String {
+    let paths: Vec<_> = summary.notes.iter().map(|note| note.path.as_str()).collect();
     format!(
-        "Nothing changed. This would change {}; the first in each would read:\n{}{}",
-        extent(swept),
-        rows_within(&rows, 4000, "note", "limit `path` to see them"),
-        remarks(swept)
+        "Changed {}: {}{}",
+        describe_extent(summary),
+        lines::shorten(&paths.join(", "), 400),
+        render_warnings(summary)
     )
 }
 
-fn extent(BulkEditSummary { notes, .. }: &BulkEditSummary) -> String {
+/// Renders what a bulk edit would do, with a sample of the result from each note, and any warnings.
+pub fn render_preview(summary: &BulkEditSummary) -> String {
+    let row = |EditedNote { path, places, sample }: &EditedNote| format!("- {path} ({places}): {sample}");
+    let rows: Vec<_> = summary.notes.iter().map(row).collect();
+    format!(
+        "Nothing changed. This would change {}; the first in each would read:\n{}{}",
+        describe_extent(summary),
+        rows_within(&rows, 4000, "note", "limit `path` to see them"),
+        render_warnings(summary)
+    )
+}
+
+/// How much a bulk edit changes, such as `5 places in 2 notes`.
+fn describe_extent(BulkEditSummary { notes, .. }: &BulkEditSummary) -> String {
     format!(
         "{} in {}",
         counted(notes.iter().map(|note| note.places).sum(), "place"),
@@ -29,18 +37,20 @@ fn extent(BulkEditSummary { notes, .. }: &BulkEditSummary) -> String {
     )
 }
 
-fn remarks(swept: &BulkEditSummary) -> String {
+/// Renders the warnings about a bulk edit: unreadable notes, broken links, merged tags, and remaining mentions of the
+/// old name. Each starts with a line break.
+fn render_warnings(summary: &BulkEditSummary) -> String {
     let mut text = String::new();
-    if !swept.unreadable.is_empty() {
-        let paths = lines::shorten(&swept.unreadable.join(", "), 500);
+    if !summary.unreadable.is_empty() {
+        let paths = lines::shorten(&summary.unreadable.join(", "), 500);
         text += &format!("\nLeft out, since they are too large, not UTF-8 or not readable: {paths}");
     }
-    if swept.broken_links > 0 {
-        let links = counted(swept.broken_links, "link");
+    if summary.broken_links > 0 {
+        let links = counted(summary.broken_links, "link");
         text += &format!("\nWarning: this breaks {links}. To rename a note with its links, move it.");
     }
-    if swept.merges_tags {
+    if summary.merges_tags {
         text += "\nThe new tag is in use already, so the two become one.";
     }
-    text + &mentioned(&swept.mentions, str::to_owned)
+    text + &render_mentions(&summary.mentions, str::to_owned)
 }

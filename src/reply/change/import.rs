@@ -1,22 +1,28 @@
-//! The words for an import.
+//! Renders the result or the preview of an import.
 
 use crate::reply::layout::page::{counted, rows_within};
 use crate::text::lines;
 use crate::workspace::summary::{ImportSummary, SkipReason};
 
-pub fn done(import: &ImportSummary) -> String {
+/// Renders a finished import: how many notes it added or updated, and the details.
+pub fn render_applied(import: &ImportSummary) -> String {
     match import.added.len() + import.updated.len() {
-        0 => format!("Nothing to bring into {}.{}", import.project, details(import)),
-        notes => format!("Imported {} into {}.{}", counted(notes, "note"), import.project, details(import)),
+        0 => format!("Nothing to bring into {}.{}", import.project, render_details(import)),
+        notes => {
+            format!("Imported {} into {}.{}", counted(notes, "note"), import.project, render_details(import))
+        }
     }
 }
 
-pub fn preview(import: &ImportSummary) -> String {
+/// Renders what an import would do.
+pub fn render_preview(import: &ImportSummary) -> String {
     let notes = counted(import.added.len() + import.updated.len(), "note");
-    format!("Nothing changed. This would bring {notes} into {}.{}", import.project, details(import))
+    format!("Nothing changed. This would bring {notes} into {}.{}", import.project, render_details(import))
 }
 
-fn details(ImportSummary { added, updated, unchanged, left, orphans, .. }: &ImportSummary) -> String {
+/// Renders the notes that an import updates and adds, the number of unchanged files, the skipped files with their
+/// reasons, and the notes whose originals are gone. Each part starts with a line break.
+fn render_details(ImportSummary { added, updated, unchanged, left, orphans, .. }: &ImportSummary) -> String {
     let mut text = String::new();
     let mut rows: Vec<_> = updated.iter().map(|path| format!("- update {path}")).collect();
     rows.extend(added.iter().map(|path| format!("- add {path}")));
@@ -29,8 +35,10 @@ fn details(ImportSummary { added, updated, unchanged, left, orphans, .. }: &Impo
     if *unchanged > 0 {
         text += &format!("\nUnchanged since the last import: {}.", counted(*unchanged, "file"));
     }
-    let rows: Vec<_> =
-        left.iter().map(|(name, why)| format!("- {}: {}", lines::one_line(name), reason(why))).collect();
+    let rows: Vec<_> = left
+        .iter()
+        .map(|(name, reason)| format!("- {}: {}", lines::one_line(name), describe_skip_reason(reason)))
+        .collect();
     if !rows.is_empty() {
         text += &format!(
             "\nLeft out:\n{}",
@@ -44,10 +52,12 @@ fn details(ImportSummary { added, updated, unchanged, left, orphans, .. }: &Impo
     text
 }
 
-fn reason(why: &SkipReason) -> &str {
-    match why {
+/// Why a file was not imported, and what the user can do about it.
+fn describe_skip_reason(reason: &SkipReason) -> &str {
+    match reason {
         SkipReason::BothChanged => {
-            "The note and its original have both changed. The note stays. To take the original instead, delete the note and import the file by name."
+            "The note and its original have both changed. The note stays. To take the original instead, \
+             delete the note and import the file by name."
         }
         SkipReason::NotMarked => {
             "The note has no `imported from` comment, so it counts as yours. Move it to import the file."

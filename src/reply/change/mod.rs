@@ -1,4 +1,6 @@
-//! The words for a change and its commit.
+//! Renders a change to the vault and the status of its commit. `describe` renders what a change did, with a file of its
+//! own for each larger kind of change, and `render` appends the commit's status as a line of JSON for scripts. Read
+//! `render` first.
 
 pub mod bulk_edit;
 pub mod import;
@@ -22,24 +24,25 @@ use crate::workspace::summary::{
     ChangeReport, ChangedBy, LaterChanges, OutsideProject, PropertyEdit, RestoredTo, Summary, Template,
 };
 
-pub(super) fn text(changed: &ChangeResult) -> String {
-    let mut text = match &changed.origin {
-        Origin::ThisCall(done) => describe(done),
+/// Renders what a change did, any notes that it had to skip, and last the status of its commit.
+pub(super) fn render(result: &ChangeResult) -> String {
+    let mut text = match &result.origin {
+        Origin::ThisCall(report) => describe(report),
         Origin::EarlierCall(reply) => {
             format!("{reply}\n(Already applied under this idempotency_key; not repeated.)")
         }
     };
-    if !changed.unfollowed.is_empty() {
-        text += &unfollowed(changed);
+    if !result.unfollowed.is_empty() {
+        text += &skipped_notes_notice(result);
     }
-    format!("{text}\n{}", last_lines(&changed.commit))
+    format!("{text}\n{}", render_commit_status(&result.commit))
 }
 
-/// A further line on the notes that another program was saving while the change landed.
-fn unfollowed(changed: &ChangeResult) -> String {
-    let notes = lines::shorten(&changed.unfollowed.join(", "), 1000);
-    let summary = match &changed.origin {
-        Origin::ThisCall(done) => Some(&done.summary),
+/// A notice, starting with a line break, of the notes that a change skipped because another program was saving them.
+fn skipped_notes_notice(result: &ChangeResult) -> String {
+    let notes = lines::shorten(&result.unfollowed.join(", "), 1000);
+    let summary = match &result.origin {
+        Origin::ThisCall(report) => Some(&report.summary),
         Origin::EarlierCall(_) => None,
     };
     match summary {
@@ -62,15 +65,16 @@ fn unfollowed(changed: &ChangeResult) -> String {
     }
 }
 
-/// What a change did.
-pub fn describe(done: &ChangeReport) -> String {
-    let mut text = match &done.summary {
+/// Renders what a change did, with a notice if it went outside the project or contained secrets. The commit's status is
+/// not included.
+pub fn describe(report: &ChangeReport) -> String {
+    let mut text = match &report.summary {
         Summary::Patched { path, patches: 1.., .. } | Summary::Replaced { path, .. }
-            if done.changed_nothing =>
+            if report.changed_nothing =>
         {
             format!("Nothing changed: {path} has that text already.")
         }
-        Summary::Patched { path, patches, properties } => patched(path, *patches, *properties),
+        Summary::Patched { path, patches, properties } => describe_patch(path, *patches, *properties),
         Summary::Created(path, Template::None) => format!("Created {path}."),
         Summary::Created(path, Template::Used(template)) => format!("Created {path} from {template}."),
         Summary::Created(path, Template::WithScripts(template)) => {
@@ -80,35 +84,37 @@ pub fn describe(done: &ChangeReport) -> String {
             format!("Created {path}. The template of daily notes was not found.")
         }
         Summary::Appended { path, heading } => {
-            format!("Updated {path} (append{}).", under(heading.as_deref()))
+            format!("Updated {path} (append{}).", under_heading(heading.as_deref()))
         }
         Summary::Prepended { path, heading } => {
-            format!("Updated {path} (prepend{}).", under(heading.as_deref()))
+            format!("Updated {path} (prepend{}).", under_heading(heading.as_deref()))
         }
         Summary::Replaced { path, heading, dropped_subheadings } => {
-            replaced(path, heading.as_deref(), dropped_subheadings)
+            describe_replacement(path, heading.as_deref(), dropped_subheadings)
         }
-        Summary::DeletedPart { path, heading, subheadings } => deleted_part(path, heading, subheadings),
-        Summary::Deleted { path, linked_from } => deleted(path, linked_from),
-        Summary::Swept(done) => bulk_edit::done(done),
-        Summary::Moved(done) => moved::done(done),
-        Summary::Restored { path, to, former_path } => restored(path, to, former_path.as_deref()),
-        Summary::Reverted(done) => revert::done(done),
+        Summary::DeletedPart { path, heading, subheadings } => {
+            describe_section_deletion(path, heading, subheadings)
+        }
+        Summary::Deleted { path, linked_from } => describe_deletion(path, linked_from),
+        Summary::Swept(summary) => bulk_edit::render_applied(summary),
+        Summary::Moved(summary) => moved::render_applied(summary),
+        Summary::Restored { path, to, former_path } => describe_restore(path, to, former_path.as_deref()),
+        Summary::Reverted(summary) => revert::render_applied(summary),
         Summary::Retracted { path, title, .. } => {
             format!("Lesson retracted: '{title}'. It stays in {path}, marked, and leaves the briefing.")
         }
-        Summary::HandedOff { path, replaced_own, dropped } => handed_off(path, *replaced_own, *dropped),
-        Summary::Imported(done) => import::done(done),
-        Summary::Lessons(offered) => lessons::offered(offered),
+        Summary::HandedOff { path, replaced_own, dropped } => describe_handoff(path, *replaced_own, *dropped),
+        Summary::Imported(summary) => import::render_applied(summary),
+        Summary::Lessons(captured) => lessons::render_captured(captured),
     };
-    if let Some(OutsideProject { path, project }) = &done.outside {
+    if let Some(OutsideProject { path, project }) = &report.outside {
         text += &format!("\n{path} is outside the project {project}.");
     }
-    text += &secrets_notice(done.screened.as_ref());
+    text += &secrets_notice(report.screened.as_ref());
     text
 }
 
-/// A further line on the keys that were found, if any were.
+/// A notice, starting with a line break, of the kinds of secret that were masked or stored. Empty if none was found.
 fn secrets_notice(screened: Option<&ScreeningReport>) -> String {
     match screened {
         None => String::new(),
@@ -122,7 +128,8 @@ fn secrets_notice(screened: Option<&ScreeningReport>) -> String {
     }
 }
 
-fn patched(path: &NotePath, patches: usize, properties: Option<PropertyEdit>) -> String {
+/// Says how many `patches` were applied to the note at `path`, and whether its properties changed.
+fn describe_patch(path: &NotePath, patches: usize, properties: Option<PropertyEdit>) -> String {
     let mut sentences = Vec::new();
     if patches > 0 {
         sentences.push(format!("Applied {} to {path}.", counted(patches, "patch")));
@@ -135,9 +142,10 @@ fn patched(path: &NotePath, patches: usize, properties: Option<PropertyEdit>) ->
     sentences.join(" ")
 }
 
-/// What a patch would make of a note's text.
-pub(super) fn patch_preview(path: &NotePath, texts: &[String; 2]) -> String {
-    let [old, new] = texts.each_ref().map(|text| lines::with_ending(text, "\n"));
+/// Renders the diff that a patch would make, from the note's `old` text to its `new` text.
+pub(super) fn render_patch_preview(path: &NotePath, [old, new]: &[String; 2]) -> String {
+    let old = lines::with_ending(old, "\n");
+    let new = lines::with_ending(new, "\n");
     if old == new {
         return format!("Nothing changed, and nothing would: {path} is so already.");
     }
@@ -145,7 +153,9 @@ pub(super) fn patch_preview(path: &NotePath, texts: &[String; 2]) -> String {
     format!("Nothing changed. This would be the change:\n{}", lines::shorten(&diff, 8000))
 }
 
-fn handed_off(path: &NotePath, replaced_own: bool, dropped: usize) -> String {
+/// Says that a hand-off was saved, whether it replaced the same session's earlier one, and how many old ones were
+/// `dropped`.
+fn describe_handoff(path: &NotePath, replaced_own: bool, dropped: usize) -> String {
     let instead = if replaced_own { ", in place of this session's earlier one" } else { "" };
     let mut text = format!("Hand-off saved in {path}{instead}.");
     if dropped > 0 {
@@ -154,20 +164,23 @@ fn handed_off(path: &NotePath, replaced_own: bool, dropped: usize) -> String {
     text
 }
 
-fn under(heading: Option<&str>) -> String {
+/// The phrase ` under 'heading'`, or the empty string without a heading.
+fn under_heading(heading: Option<&str>) -> String {
     heading.map_or(String::new(), |heading| format!(" under '{}'", lines::shorten(heading, 100)))
 }
 
-fn replaced(path: &NotePath, heading: Option<&str>, dropped_subheadings: &[String]) -> String {
-    let mut place = under(heading);
+/// Says that the note at `path`, or its section under `heading`, was replaced, and which subheadings that dropped.
+fn describe_replacement(path: &NotePath, heading: Option<&str>, dropped_subheadings: &[String]) -> String {
+    let mut details = under_heading(heading);
     if !dropped_subheadings.is_empty() {
-        place +=
+        details +=
             &format!(", dropping its subheadings {}", lines::shorten(&dropped_subheadings.join(", "), 300));
     }
-    format!("Updated {path} (replace{place}).")
+    format!("Updated {path} (replace{details}).")
 }
 
-fn deleted_part(path: &NotePath, heading: &str, subheadings: &[String]) -> String {
+/// Says that the section under `heading` was deleted with its `subheadings`, and how to bring it back.
+fn describe_section_deletion(path: &NotePath, heading: &str, subheadings: &[String]) -> String {
     let mut text = format!("Deleted '{}' from {path}", lines::shorten(heading, 100));
     if !subheadings.is_empty() {
         text += &format!(", with its subheadings {}", lines::shorten(&subheadings.join(", "), 300));
@@ -175,7 +188,8 @@ fn deleted_part(path: &NotePath, heading: &str, subheadings: &[String]) -> Strin
     text + ". operation=restore brings it back."
 }
 
-fn deleted(path: &NotePath, linked_from: &[String]) -> String {
+/// Says that the note at `path` was deleted, how to bring it back, and which notes still link to it.
+fn describe_deletion(path: &NotePath, linked_from: &[String]) -> String {
     let mut text = format!("Deleted {path}. operation=restore brings it back.");
     if !linked_from.is_empty() {
         let notes = counted(linked_from.len(), "note");
@@ -184,8 +198,10 @@ fn deleted(path: &NotePath, linked_from: &[String]) -> String {
     text
 }
 
-fn restored(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> String {
-    let moved = former_path.map_or(String::new(), |former| {
+/// Says which version the note at `path` was restored `to`, and which later changes that kept or undid. `former_path`
+/// is set if the note had another path in that version.
+fn describe_restore(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> String {
+    let former_path_notice = former_path.map_or(String::new(), |former| {
         format!(" It was {former} then; only its text is restored, and operation=move moves it.")
     });
     match to {
@@ -198,7 +214,7 @@ fn restored(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> Stri
                 let parents = lines::shorten(&kept_parents.join(" | "), 300);
                 text += &format!(" So are these lines of yours, which their text stands in: {parents}");
             }
-            text + &moved
+            text + &former_path_notice
         }
         RestoredTo::BeforeOwnDelete => format!("Restored {path}, which you had deleted."),
         RestoredTo::Named { version, removed } => {
@@ -207,80 +223,91 @@ fn restored(path: &NotePath, to: &RestoredTo, former_path: Option<&str>) -> Stri
                 LaterChanges::Exactly(count) => format!("That removed {}", counted(*count, "later change")),
                 LaterChanges::AtLeast(count) => format!("That removed {count} or more later changes"),
             };
-            format!("Restored {path} to {version}. {removed}.{moved}")
+            format!("Restored {path} to {version}. {removed}.{former_path_notice}")
         }
         RestoredTo::Previous { version, undid } => {
-            let name = |name: &str| lines::shorten(&lines::one_line(name), 100);
+            let short = |name: &str| lines::shorten(&lines::one_line(name), 100);
             let change = match undid {
                 ChangedBy::Session(Author { client, session }) => {
-                    format!("a change by {}, session {}", name(client), name(session))
+                    format!("a change by {}, session {}", short(client), short(session))
                 }
-                ChangedBy::Committer(author) => format!("a change that {} committed", name(author)),
+                ChangedBy::Committer(author) => format!("a change that {} committed", short(author)),
                 ChangedBy::Unknown => "an edit which git did not have".to_owned(),
             };
             format!(
-                "Restored {path} to {version}.{moved} That undid {change}; another restore brings it back."
+                "Restored {path} to {version}.{former_path_notice} That undid {change}; \
+                 another restore brings it back."
             )
         }
     }
 }
 
-/// What a reply says of the commit. Scripts read its last line.
-fn last_lines(status: &CommitStatus) -> String {
+/// The end of a change's reply, which says whether it was committed. The last line is JSON, which scripts read.
+fn render_commit_status(status: &CommitStatus) -> String {
     match status {
         CommitStatus::Committed { commit, left_out } => {
-            not_in_commit(left_out) + &format!(r#"{{"committed": true, "commit": "{commit}"}}"#)
+            not_in_commit_notice(left_out) + &format!(r#"{{"committed": true, "commit": "{commit}"}}"#)
         }
-        CommitStatus::Lacking(left_out) => not_committed(left_out.reason()),
-        CommitStatus::Skipped { reason, only_removal_of: None } => not_committed(reason),
-        CommitStatus::Skipped { reason, only_removal_of: Some((path, commit)) } => not_committed(&format!(
-            "{reason}; only the removal of {path} is committed, in {commit}, so other clones will not have the note"
-        )),
-        CommitStatus::Queued(cause) => queued(cause),
-        CommitStatus::LeftToObsidianGit => queued("left to obsidian-git"),
-        CommitStatus::OutboxUnwritable => queued("the outbox could not be written"),
-        CommitStatus::NotWanted => not_committed("commit=false; vault_commit commits it"),
-        CommitStatus::NoRepository => not_committed("the vault is not a git repository"),
+        CommitStatus::Lacking(exclusion) => not_committed_json(exclusion.reason()),
+        CommitStatus::Skipped { reason, only_removal_of: None } => not_committed_json(reason),
+        CommitStatus::Skipped { reason, only_removal_of: Some((path, commit)) } => {
+            not_committed_json(&format!(
+                "{reason}; only the removal of {path} is committed, in {commit}, \
+                 so other clones will not have the note"
+            ))
+        }
+        CommitStatus::Queued(cause) => queued_json(cause),
+        CommitStatus::LeftToObsidianGit => queued_json("left to obsidian-git"),
+        CommitStatus::OutboxUnwritable => queued_json("the outbox could not be written"),
+        CommitStatus::NotWanted => not_committed_json("commit=false; vault_commit commits it"),
+        CommitStatus::NoRepository => not_committed_json("the vault is not a git repository"),
     }
 }
 
-fn queued(cause: &str) -> String {
-    not_committed(&format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.')))
+/// The JSON status line for a change that is saved, and whose commit was postponed because of `cause`.
+fn queued_json(cause: &str) -> String {
+    not_committed_json(&format!("{}; saved, and queued for a later commit", cause.trim_end_matches('.')))
 }
 
-pub(super) fn not_committed(reason: &str) -> String {
+/// The JSON status line for a change that was not committed because of `reason`.
+pub(super) fn not_committed_json(reason: &str) -> String {
     format!(r#"{{"committed": false, "reason": {}}}"#, json!(reason))
 }
 
-fn not_in_commit(notes: &[(String, Option<ExclusionReason>)]) -> String {
+/// A line that lists the `notes` which a commit lacks, each with the reason if it is known. Empty if there are none.
+fn not_in_commit_notice(notes: &[(String, Option<ExclusionReason>)]) -> String {
     if notes.is_empty() {
         return String::new();
     }
     let mut names = Vec::new();
-    for (path, left_out) in notes {
-        names.push(match left_out {
-            Some(left_out) => format!("{path} ({})", left_out.reason()),
+    for (path, exclusion) in notes {
+        names.push(match exclusion {
+            Some(exclusion) => format!("{path} ({})", exclusion.reason()),
             None => path.clone(),
         });
     }
     format!("Not in the commit: {}\n", lines::shorten(&names.join(", "), 2000))
 }
 
-pub(super) fn vault_commit(VaultCommit { made, left_out, screened }: &VaultCommit) -> String {
-    let done = match made {
+/// Renders the result of committing the whole vault, with a row for each path that was excluded from the commit.
+pub(super) fn render_vault_commit(
+    VaultCommit { made, left_out: excluded, screened }: &VaultCommit,
+) -> String {
+    let mut text = match made {
         Some((commit, files)) => format!("Committed {} ({}).", commit.shortened(), counted(*files, "file")),
-        None if left_out.is_empty() => "Working tree clean — nothing to commit.".to_owned(),
+        None if excluded.is_empty() => "Working tree clean — nothing to commit.".to_owned(),
         None => "There is nothing to commit.".to_owned(),
-    } + &secrets_notice(screened.as_ref());
-    if left_out.is_empty() {
-        return done;
+    };
+    text += &secrets_notice(screened.as_ref());
+    if excluded.is_empty() {
+        return text;
     }
     let mut rows = Vec::new();
-    for (path, left_out) in left_out {
-        rows.push(match left_out {
+    for (path, exclusion) in excluded {
+        rows.push(match exclusion {
             ExclusionReason::InAnotherRepository => format!("- {path} (in another repository; commit there)"),
-            _ => format!("- {path} ({})", left_out.reason()),
+            _ => format!("- {path} ({})", exclusion.reason()),
         });
     }
-    format!("{done}\nLeft out:\n{}", rows_within(&rows, 2000, "path", "see git status --ignored"))
+    format!("{text}\nLeft out:\n{}", rows_within(&rows, 2000, "path", "see git status --ignored"))
 }

@@ -1,16 +1,16 @@
-//! Who reads a reply.
+//! The two kinds of reader that replies are rendered for.
 
-/// A model goes on with tools and arguments, and a person with commands and flags.
+/// Who reads a reply. Next steps name tools and arguments for a model, and commands and flags for a person.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Audience {
     /// An MCP client's model.
     Model,
-    /// Someone at the command line.
+    /// A person at the command line.
     Terminal,
 }
 
 impl Audience {
-    /// The words for this reader.
+    /// Returns `for_model` or `for_terminal`, whichever applies to this audience.
     pub(in crate::reply) fn pick<T>(self, for_model: T, for_terminal: T) -> T {
         match self {
             Self::Model => for_model,

@@ -1,4 +1,4 @@
-//! The words for what speaks against relying on a lesson or a note.
+//! Renders the reasons not to rely on a lesson or a note: its retirement, or changes to the code that it cites.
 
 use crate::git::CodeChange;
 use crate::markdown::parse::status_words::Retirement;
@@ -7,19 +7,20 @@ use crate::text::lines;
 
 const MAX_FILES_NAMED: usize = 3;
 
-/// A few words to stand beside a lesson, unless nothing speaks against it.
-pub fn of_lesson(judged: &AnnotatedLesson) -> Option<String> {
-    match &judged.retired {
-        Some(own) => Some(retired(own, "\"")),
-        None => of_code(&judged.code),
+/// A short caveat for a lesson: its retirement, or else the changes to its cited files. `None` if there is neither.
+pub fn of_lesson(annotated: &AnnotatedLesson) -> Option<String> {
+    match &annotated.retired {
+        Some(retirement) => Some(render_retirement(retirement, "\"")),
+        None => of_code_changes(&annotated.code),
     }
 }
 
-/// What has become of the files that a lesson cites, unless nothing has.
-pub fn of_code(changes: &[(String, CodeChange)]) -> Option<String> {
-    let mut remarks = Vec::new();
+/// Renders the `changes` to a lesson's cited files on one line, such as `a.py changed since, b.py gone`. `None` if
+/// there are no changes.
+pub fn of_code_changes(changes: &[(String, CodeChange)]) -> Option<String> {
+    let mut phrases = Vec::new();
     for (path, change) in changes.iter().take(MAX_FILES_NAMED) {
-        remarks.push(match change {
+        phrases.push(match change {
             CodeChange::Edited => format!("{path} changed since"),
             CodeChange::Renamed { to, is_edited: false } => format!("{path} renamed to {to}"),
             CodeChange::Renamed { to, is_edited: true } => {
@@ -29,29 +30,33 @@ pub fn of_code(changes: &[(String, CodeChange)]) -> Option<String> {
         });
     }
     if changes.len() > MAX_FILES_NAMED {
-        remarks.push(format!("and {} more", changes.len() - MAX_FILES_NAMED));
+        phrases.push(format!("and {} more", changes.len() - MAX_FILES_NAMED));
     }
-    (!remarks.is_empty()).then(|| lines::shorten(&lines::one_line(&remarks.join(", ")), 500))
+    if phrases.is_empty() {
+        return None;
+    }
+    Some(lines::shorten(&lines::one_line(&phrases.join(", ")), 500))
 }
 
-/// The same for a note.
-pub fn of_note(own: &Retirement) -> String {
-    retired(own, "")
+/// A short caveat for a retired note, such as `superseded by b.md`.
+pub fn of_retired_note(retirement: &Retirement) -> String {
+    render_retirement(retirement, "")
 }
 
-/// A line to stand above what is shown of a retired note.
-pub fn notice(own: &Retirement) -> String {
-    format!("[This note is {}.]", of_note(own))
+/// The line that is shown above the text of a retired note.
+pub fn retired_note_notice(retirement: &Retirement) -> String {
+    format!("[This note is {}.]", of_retired_note(retirement))
 }
 
-fn retired(Retirement { word, successor, latest, .. }: &Retirement, quote: &str) -> String {
-    let named = |name: &String| format!("{quote}{}{quote}", lines::shorten(&lines::one_line(name), 200));
-    let mut words = word.clone();
+/// Renders a retirement, such as `superseded by B, and now by C`, with `quote` around each successor's name.
+fn render_retirement(Retirement { word, successor, latest, .. }: &Retirement, quote: &str) -> String {
+    let quoted = |name: &String| format!("{quote}{}{quote}", lines::shorten(&lines::one_line(name), 200));
+    let mut text = word.clone();
     if let Some(successor) = successor {
-        words += &format!(" by {}", named(successor));
+        text += &format!(" by {}", quoted(successor));
     }
     if let Some(latest) = latest {
-        words += &format!(", and now by {}", named(latest));
+        text += &format!(", and now by {}", quoted(latest));
     }
-    words
+    text
 }

@@ -1,4 +1,4 @@
-//! Chooses the passages that a reply has room for, and lays a hit out.
+//! Chooses the passages of search hits that fit in a reply's budget, and renders a hit.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Display};
@@ -12,79 +12,82 @@ use crate::markdown::document::passages::heading_text;
 use crate::search::{Excerpt, Hit};
 use crate::text::lines;
 
-/// The most lines of a search's reply, unless its caller says otherwise.
+/// The most lines in a search's reply, unless the caller sets another limit.
 pub const USUAL_LINES: usize = 500;
-/// How many of the top hits show a passage whatever it is worth.
-const ALWAYS_EXPLAINED: usize = 3;
-/// The share of the best passage's worth below which a hit gets no second passage.
-const ASIDE: f32 = 0.15;
+/// This many of the top hits show their best passage whatever its score.
+const TOP_HITS_WITH_PASSAGE: usize = 3;
+/// A ranked hit shows a further passage only if that has this share of the best score among all passages.
+const MIN_EXTRA_PASSAGE_SHARE: f32 = 0.15;
 
-/// A note in a reply.
+/// A note as a search's reply shows it.
 #[derive(Serialize)]
 pub struct ShownHit {
-    /// From the vault's root.
+    /// The note's path from the vault's root.
     pub path: String,
-    /// On a line of its own, so that its path stays the last thing on the first.
+    /// The note's date. It is rendered on a line of its own, so that the path stays at the end of the first line.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub date: Option<String>,
-    /// When it changed, what it was chosen by, or a status that warns against relying on it.
+    /// Shown after the path: the date of a change, the values that the note was chosen by, or a caveat.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
-    /// In the note's order, but lessons best first and retired ones last.
+    /// In the note's order, except that lessons come best first and retired lessons last.
     pub passages: Vec<ShownPassage>,
-    /// Matches of a literal text or a regex that no passage shows.
+    /// How many matches of a literal text or a regex are in no shown passage.
     pub more_matches: usize,
 }
 
-/// A piece of a note in a reply.
+/// A passage of a note as a reply shows it.
 #[derive(Clone, Default, Serialize)]
 pub struct ShownPassage {
-    /// Its first line, from 1.
+    /// The passage's first line, from 1.
     pub line: usize,
-    /// The heading that it stands under.
+    /// The heading above the passage.
     pub heading: Option<String>,
-    /// With LF endings.
+    /// The passage, with LF line endings.
     pub text: String,
-    /// What speaks against the lesson that it is part of.
+    /// A caveat about the lesson that the passage belongs to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remark: Option<String>,
-    /// The heading of that lesson, if it is current.
+    /// The heading of the lesson that the passage belongs to, if that lesson is current.
     #[serde(skip)]
     pub current_lesson: Option<String>,
-    /// Whether that lesson is retired.
+    /// Whether the passage belongs to a retired lesson.
     #[serde(skip)]
     pub is_retired: bool,
 }
 
-/// What a reply may still hold.
+/// How much a reply may still hold.
 #[derive(Clone, Copy)]
 pub struct ReplyBudget {
-    /// Line endings count too.
+    /// The characters left, counting line endings.
     pub characters: usize,
-    /// Lines.
+    /// The lines left.
     pub lines: usize,
 }
 
 impl ReplyBudget {
-    /// A whole reply of at most `max_lines`, less its first and last line. With 0, lines are not limited.
+    /// The budget of a whole reply of at most `max_lines`, less its first and last line. 0 means no limit on lines.
     pub fn of_reply(max_lines: usize) -> Self {
         let lines = if max_lines == 0 { usize::MAX } else { max_lines.saturating_sub(2).max(1) };
         Self { characters: PAGE_CHARS, lines }
     }
 
-    /// Whether its caller has asked for every line.
-    pub fn is_lifted(self) -> bool {
+    /// Whether more lines are left than a reply has by default, which means that the caller has raised the limit.
+    pub fn is_above_default(self) -> bool {
         self.lines > USUAL_LINES
     }
 
-    /// Takes the room for `text` and a line ending, if there is that much.
+    /// Deducts `text` and a line ending from the budget. Returns false, and deducts nothing, if they do not fit.
     pub fn take(&mut self, text: &str) -> bool {
         self.take_leaving(text, 0)
     }
 
-    fn take_leaving(&mut self, text: &str, spare: usize) -> bool {
-        let (characters, lines) = (text.chars().count() + 1, text.lines().count());
-        if characters + spare > self.characters || lines > self.lines {
+    /// Deducts `text` and a line ending from the budget, if at least `reserve` characters then remain. Returns whether
+    /// it did.
+    fn take_leaving(&mut self, text: &str, reserve: usize) -> bool {
+        let characters = text.chars().count() + 1;
+        let lines = text.lines().count();
+        if characters + reserve > self.characters || lines > self.lines {
             return false;
         }
         self.characters -= characters;
@@ -93,72 +96,90 @@ impl ReplyBudget {
     }
 }
 
-/// Adds to each of `shown` the passages of its hit that fit in `aim` characters, the best of all hits first. Some are
-/// shown as long as there is `room` at all: the first of each literal hit, and of the top ranked ones.
-pub fn fill(shown: &mut [ShownHit], hits: &[Hit], aim: usize, mut room: ReplyBudget, audience: Audience) {
-    let (hits, beyond_aim) = (&hits[..shown.len()], room.characters.saturating_sub(aim));
-    for (shown, hit) in shown.iter_mut().zip(hits) {
-        if hit.matches > 1 && room.take(&more_matches_notice(hit.matches, audience)) {
-            shown.more_matches = hit.matches;
+/// Adds passages to each of `shown_hits` from the corresponding entry of `hits`, the best passages of all hits first,
+/// until about `target_chars` are used. The best passage of each literal hit and of the top ranked hits may exceed that
+/// target, as long as it fits in `budget`.
+pub fn add_passages(
+    shown_hits: &mut [ShownHit],
+    hits: &[Hit],
+    target_chars: usize,
+    mut budget: ReplyBudget,
+    audience: Audience,
+) {
+    let hits = &hits[..shown_hits.len()];
+    let chars_beyond_target = budget.characters.saturating_sub(target_chars);
+    for (shown_hit, hit) in shown_hits.iter_mut().zip(hits) {
+        if hit.matches > 1 && budget.take(&more_matches_notice(hit.matches, audience)) {
+            shown_hit.more_matches = hit.matches;
         }
     }
-    let offers = best_first(hits);
-    let least_for_second = ASIDE * offers.iter().map(|offer| offer.excerpt.worth).fold(0.0, f32::max);
-    let mut seen = HashSet::new();
-    for Offer { rank, excerpt, is_best, is_owed } in offers {
-        let (text, is_literal) = (hits[rank].note.text(), hits[rank].matches > 0);
-        let passage = text[excerpt.range.clone()].trim();
-        // A note's other passages would mislead without its best one.
-        let lacks_best = !is_best && shown[rank].passages.is_empty();
-        let adds_little =
-            !is_best && !is_literal && (excerpt.worth < least_for_second || seen.contains(passage));
-        let spare = if is_owed { 0 } else { beyond_aim };
-        // A table's row gets shorter when it is shown, and nothing else does.
-        let may_fit = passage.starts_with('|') || passage.chars().count() + spare <= room.characters;
-        if !lacks_best && !adds_little && may_fit {
-            shown[rank].add_if_it_fits(text, excerpt, &mut room, spare);
-            seen.insert(passage);
+    let candidates = candidates_best_first(hits);
+    let best_score = candidates.iter().map(|candidate| candidate.excerpt.worth).fold(0.0, f32::max);
+    let min_extra_score = MIN_EXTRA_PASSAGE_SHARE * best_score;
+    let mut seen_passages = HashSet::new();
+    for PassageCandidate { rank, excerpt, is_best_of_note, is_required } in candidates {
+        let note_text = hits[rank].note.text();
+        let passage = note_text[excerpt.range.clone()].trim();
+        if !is_best_of_note {
+            // A note's other passages would mislead without its best one.
+            let lacks_best_passage = shown_hits[rank].passages.is_empty();
+            let is_literal_hit = hits[rank].matches > 0;
+            let adds_little =
+                !is_literal_hit && (excerpt.worth < min_extra_score || seen_passages.contains(passage));
+            if lacks_best_passage || adds_little {
+                continue;
+            }
+        }
+        let reserve = if is_required { 0 } else { chars_beyond_target };
+        // Only a table row gets shorter when it is rendered, so any other long passage can be skipped right away.
+        let may_fit = passage.starts_with('|') || passage.chars().count() + reserve <= budget.characters;
+        if may_fit {
+            shown_hits[rank].add_if_it_fits(note_text, excerpt, &mut budget, reserve);
+            seen_passages.insert(passage);
         }
     }
-    for hit in shown {
-        hit.put_passages_in_order();
+    for shown_hit in shown_hits {
+        shown_hit.sort_passages();
     }
 }
 
-/// An excerpt that asks for room.
-struct Offer<'a> {
-    /// That of its hit.
+/// An excerpt that competes for space in the reply.
+struct PassageCandidate<'a> {
+    /// The index of the excerpt's hit.
     rank: usize,
     excerpt: &'a Excerpt,
-    /// Whether it is the best of its note.
-    is_best: bool,
-    /// Whether it is shown whatever it is worth.
-    is_owed: bool,
+    /// Whether the excerpt has the highest score in its note.
+    is_best_of_note: bool,
+    /// Whether the excerpt is shown whatever its score.
+    is_required: bool,
 }
 
-/// Every excerpt. None comes before the best of its own note.
-fn best_first<'a>(hits: &'a [Hit]) -> Vec<Offer<'a>> {
-    let mut offers = Vec::new();
+/// The excerpts of all `hits`: the required ones first, and then by score. None comes before the best of its own note.
+fn candidates_best_first<'a>(hits: &'a [Hit]) -> Vec<PassageCandidate<'a>> {
+    let mut candidates = Vec::new();
     for (rank, hit) in hits.iter().enumerate() {
         let mut excerpts: Vec<_> = hit.excerpts.iter().collect();
         excerpts.sort_by(|a, b| b.worth.total_cmp(&a.worth));
-        for (nth, excerpt) in excerpts.into_iter().enumerate() {
-            let is_owed = nth == 0 && (rank < ALWAYS_EXPLAINED || hit.matches > 0);
-            offers.push(Offer { rank, excerpt, is_best: nth == 0, is_owed });
+        for (index, excerpt) in excerpts.into_iter().enumerate() {
+            let is_best_of_note = index == 0;
+            let is_required = is_best_of_note && (rank < TOP_HITS_WITH_PASSAGE || hit.matches > 0);
+            candidates.push(PassageCandidate { rank, excerpt, is_best_of_note, is_required });
         }
     }
-    offers.sort_by(|a, b| b.is_owed.cmp(&a.is_owed).then(b.excerpt.worth.total_cmp(&a.excerpt.worth)));
-    offers
+    candidates
+        .sort_by(|a, b| b.is_required.cmp(&a.is_required).then(b.excerpt.worth.total_cmp(&a.excerpt.worth)));
+    candidates
 }
 
 impl ShownHit {
-    /// The note at `path`, with no passages yet.
-    pub fn of(path: &str) -> Self {
+    /// A hit for the note at `path`, with no passages yet.
+    pub fn new(path: &str) -> Self {
         Self { path: path.to_owned(), date: None, remark: None, passages: Vec::new(), more_matches: 0 }
     }
 
-    /// Its lines in a reply.
-    pub fn text(&self, audience: Audience) -> String {
+    /// Renders the hit: its path and remark, its date, its passages under their titles, and a notice of further
+    /// matches.
+    pub fn render(&self, audience: Audience) -> String {
         let mut text = format!("### {}", self.path);
         if let Some(remark) = &self.remark {
             text += &format!(" ({remark})");
@@ -169,7 +190,9 @@ impl ShownHit {
         let mut last_title = None;
         for passage in &self.passages {
             let title = passage.title();
-            if let Some(title) = title.as_ref().filter(|_| title != last_title) {
+            if title != last_title
+                && let Some(title) = &title
+            {
                 text += &format!("\n{title}");
             }
             last_title = title;
@@ -181,48 +204,55 @@ impl ShownHit {
         text
     }
 
-    /// Passages are added best first. Lessons keep that order, and all else takes the note's.
-    fn put_passages_in_order(&mut self) {
-        let mut lessons = HashMap::new();
+    /// Puts the passages, which were added best first, in display order. Those of retired lessons come last. The others
+    /// are grouped by lesson, the best group first, and sorted by line within a group. Non-lesson passages form one
+    /// group.
+    fn sort_passages(&mut self) {
+        let mut rank_by_lesson = HashMap::new();
         for (rank, passage) in self.passages.iter().enumerate() {
-            lessons.entry(passage.current_lesson.clone()).or_insert(rank);
+            rank_by_lesson.entry(passage.current_lesson.clone()).or_insert(rank);
         }
-        self.passages
-            .sort_by_key(|passage| (passage.is_retired, lessons[&passage.current_lesson], passage.line));
+        self.passages.sort_by_key(|passage| {
+            (passage.is_retired, rank_by_lesson[&passage.current_lesson], passage.line)
+        });
     }
 
-    /// `spare` characters of `room` must be left.
-    fn add_if_it_fits(&mut self, text: &str, excerpt: &Excerpt, room: &mut ReplyBudget, spare: usize) {
-        let lesson = excerpt.lesson.as_ref();
-        let passage = ShownPassage {
-            line: excerpt.line,
-            heading: excerpt.heading.clone().map(|line| lines::shorten(heading_text(&text[line]), 100)),
-            text: squeeze_table(&lines::with_ending(text[excerpt.range.clone()].trim(), "\n")),
-            remark: lesson.and_then(caveats::of_lesson),
-            current_lesson: lesson.filter(|own| own.retired.is_none()).map(|own| own.lesson.heading.clone()),
-            is_retired: lesson.is_some_and(|own| own.retired.is_some()),
-        };
-        let needed = match passage.title() {
-            Some(title) if self.passages.iter().all(|other| other.title().as_ref() != Some(&title)) => {
+    /// Adds `excerpt` of `note_text` as a passage, if `budget` can pay for it and keep `reserve` characters. A table
+    /// row brings its table's header along, if that fits too.
+    fn add_if_it_fits(
+        &mut self,
+        note_text: &str,
+        excerpt: &Excerpt,
+        budget: &mut ReplyBudget,
+        reserve: usize,
+    ) {
+        let passage = ShownPassage::from_excerpt(note_text, excerpt);
+        // A title line is paid for only by the first passage that has it.
+        let rendered = match passage.title() {
+            Some(title) if self.passages.iter().all(|existing| existing.title().as_ref() != Some(&title)) => {
                 format!("{title}\n{passage}")
             }
             _ => passage.to_string(),
         };
-        if !room.take_leaving(&needed, spare) {
+        if !budget.take_leaving(&rendered, reserve) {
             return;
         }
-        if let Some((line, row)) = table_header(text, excerpt)
-            && self.passages.iter().all(|other| other.line != line)
+        if let Some((line, row)) = table_header(note_text, excerpt)
+            && self.passages.iter().all(|existing| existing.line != line)
         {
-            let header =
-                ShownPassage { line, text: lines::shorten(&squeeze_table(row), 200), ..passage.clone() };
-            if room.take_leaving(&header.to_string(), spare) {
+            let header = ShownPassage {
+                line,
+                text: lines::shorten(&collapse_row_padding(row), 200),
+                ..passage.clone()
+            };
+            if budget.take_leaving(&header.to_string(), reserve) {
                 self.passages.push(header);
             }
         }
-        // This row may be there already, as the header of a later one.
+        // This row may have been added already, as the header of a later row.
         if passage.text.starts_with('|') {
-            self.passages.retain(|other| other.line != passage.line || !other.text.starts_with('|'));
+            self.passages
+                .retain(|existing| !(existing.line == passage.line && existing.text.starts_with('|')));
         }
         self.passages.push(passage);
         self.more_matches = self.more_matches.saturating_sub(excerpt.matches);
@@ -237,10 +267,11 @@ fn more_matches_notice(count: usize, audience: Audience) -> String {
     )
 }
 
-/// The line and text of the first row of the table that `excerpt` is a later row
-/// of. Cells mean little without it.
+/// If `excerpt` is a later row of a table, the line number and text of the table's header row, without which the cells
+/// mean little.
 fn table_header<'a>(text: &'a str, excerpt: &Excerpt) -> Option<(usize, &'a str)> {
-    let (mut line, mut rows_above) = (lines::around(text, excerpt.range.start), 0);
+    let mut line = lines::around(text, excerpt.range.start);
+    let mut rows_above = 0;
     while line.text.starts_with('|') && line.start > 0 {
         let above = lines::around(text, line.start - 1);
         if !above.text.starts_with('|') {
@@ -249,11 +280,15 @@ fn table_header<'a>(text: &'a str, excerpt: &Excerpt) -> Option<(usize, &'a str)
         line = above;
         rows_above += 1;
     }
-    (rows_above > 0).then_some((excerpt.line - rows_above, line.text))
+    if rows_above == 0 {
+        return None;
+    }
+    Some((excerpt.line - rows_above, line.text))
 }
 
-/// A table's padding aligns it for a person, and costs a model tokens. Patches forgive its absence.
-fn squeeze_table(passage: &str) -> String {
+/// Collapses the padding in a `passage` that is one table row, and returns any other passage unchanged. Padding aligns
+/// a table for a person but costs a model tokens, and patches match without it.
+fn collapse_row_padding(passage: &str) -> String {
     if passage.starts_with('|') && !passage.contains('\n') {
         lines::one_line(passage)
     } else {
@@ -262,7 +297,24 @@ fn squeeze_table(passage: &str) -> String {
 }
 
 impl ShownPassage {
-    /// The line above it, with its heading and its remark.
+    /// The passage that shows `excerpt` of `note_text`, with its heading and its lesson's caveat.
+    fn from_excerpt(note_text: &str, excerpt: &Excerpt) -> Self {
+        let lesson = excerpt.lesson.as_ref();
+        let current_lesson = lesson.filter(|annotated| annotated.retired.is_none());
+        Self {
+            line: excerpt.line,
+            heading: excerpt
+                .heading
+                .clone()
+                .map(|range| lines::shorten(heading_text(&note_text[range]), 100)),
+            text: collapse_row_padding(&lines::with_ending(note_text[excerpt.range.clone()].trim(), "\n")),
+            remark: lesson.and_then(caveats::of_lesson),
+            current_lesson: current_lesson.map(|annotated| annotated.lesson.heading.clone()),
+            is_retired: lesson.is_some_and(|annotated| annotated.retired.is_some()),
+        }
+    }
+
+    /// The line above the passage, with its heading and its remark. `None` if it has neither.
     fn title(&self) -> Option<String> {
         match (&self.heading, &self.remark) {
             (Some(heading), Some(remark)) => Some(format!("§ {heading} ({remark})")),
@@ -274,7 +326,7 @@ impl ShownPassage {
 }
 
 impl Display for ShownPassage {
-    /// Later lines are indented, so that only a hit ever starts a line with `###`.
+    /// Writes the passage after its line number. Later lines are indented, so that only a hit starts a line with `###`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let other_line_breaks =
             ['\u{b}', '\u{c}', '\u{1c}', '\u{1d}', '\u{1e}', '\u{85}', '\u{2028}', '\u{2029}'];

@@ -1,4 +1,4 @@
-//! Cuts a long text to one reply, and says how to get the rest.
+//! Cuts a long text to the size of one reply, and tells the reader how to get the remainder.
 
 use std::ops::Range;
 
@@ -6,154 +6,172 @@ use super::audience::Audience;
 use crate::error::{Error, Hint, Result};
 use crate::text::lines;
 
-/// No reply is longer.
+/// The maximum length of any reply.
 pub const MAX_REPLY_CHARS: usize = 40_000;
-/// What a page may hold, leaving room for a line above it and one below.
+/// The maximum length of a page, which leaves space for a line above it and one below.
 pub const PAGE_CHARS: usize = 39_000;
 
-/// Which part of a text is wanted. Zero means the default.
+/// The part of a text that a caller asks for. Zero in a field means its default.
 #[derive(Clone, Copy, Default)]
 pub struct Window {
     /// The first line, from 1.
     pub offset: usize,
     /// The first character of that line, from 1.
     pub column: usize,
-    /// How many lines at most.
+    /// The most lines to show.
     pub max_lines: usize,
-    /// How many characters at most.
+    /// The most characters to show.
     pub max_chars: usize,
 }
 
-/// The part of a text that fits.
+/// The part of a text that fits in a reply.
 pub struct Page {
-    /// Where it is in the text.
+    /// The page's byte range in the text.
     pub range: Range<usize>,
-    /// What follows it, if anything does.
-    pub rest: Option<Remainder>,
+    /// The text after the page, if there is any.
+    pub remainder: Option<Remainder>,
 }
 
-/// What a page leaves out, and where that begins.
+/// How much text follows a page, and the line and column at which it starts.
 pub enum Remainder {
-    /// Whole lines.
+    /// The page ends at the end of a line, and `count` lines follow.
     Lines { count: usize, offset: usize },
     /// The page ends inside a line that is longer than a reply.
     Characters { count: usize, offset: usize, column: usize },
 }
 
 impl Window {
-    /// How many characters it holds.
-    pub fn room(self) -> usize {
+    /// The most characters that the window holds.
+    pub fn char_budget(self) -> usize {
         if self.max_chars == 0 { PAGE_CHARS } else { self.max_chars }
     }
 
-    /// The number of the last line in it, taking it to hold `default_lines` if it has no limit.
+    /// The number of the window's last line. A window without `max_lines` is taken to hold `default_lines`.
     pub fn last_line(self, default_lines: usize) -> usize {
         self.offset.saturating_sub(1) + if self.max_lines == 0 { default_lines } else { self.max_lines }
     }
 }
 
 impl Page {
-    /// As much of `window` as one reply holds.
-    pub fn of(text: &str, window: Window) -> Result<Self> {
-        let (offset, column) = (window.offset.max(1), window.column.max(1));
-        let mut rest = lines::of(text).skip(offset - 1).peekable();
-        let Some(first) = rest.peek().copied() else {
+    /// The part of `text` that `window` selects, cut at the end of a line. If not even the first line fits the window's
+    /// budget, it is cut inside that line. Fails if the window starts past the end of the text or of its line.
+    pub fn cut(text: &str, window: Window) -> Result<Self> {
+        let offset = window.offset.max(1);
+        let column = window.column.max(1);
+        let mut remaining_lines = lines::of(text).skip(offset - 1).peekable();
+        let Some(first_line) = remaining_lines.peek().copied() else {
             if offset == 1 {
-                return Ok(Self { range: 0..0, rest: None });
+                return Ok(Self { range: 0..0, remainder: None });
             }
-            let all = counted(lines::of(text).count(), "line");
+            let line_count = counted(lines::of(text).count(), "line");
             return Err(Error::refused(
-                format!("offset {offset} is past the end: there are {all}."),
+                format!("offset {offset} is past the end: there are {line_count}."),
                 Hint::LowerOffset,
             ));
         };
-        let mut boundaries = first.text.char_indices().map(|(at, _)| at).chain([first.text.len()]);
-        let Some(skipped) = boundaries.nth(column - 1) else {
+        let Some(skipped_bytes) = byte_offset_of_char(first_line.text, column - 1) else {
             return Err(Error::refused(
                 format!("column {column} is past the end of line {offset}."),
                 Hint::LowerColumn,
             ));
         };
-        let start = first.start + skipped;
-        let limit =
-            text[start..].char_indices().nth(window.room()).map_or(text.len(), |(length, _)| start + length);
+        let start = first_line.start + skipped_bytes;
+        let max_end = byte_offset_of_char(&text[start..], window.char_budget())
+            .map_or(text.len(), |length| start + length);
         let max_lines = if window.max_lines == 0 { usize::MAX } else { window.max_lines };
-        let (mut shown, mut end) = (0, start);
-        while let Some(line) = rest.next_if(|line| shown < max_lines && line.end <= limit) {
-            shown += 1;
+
+        let mut shown_lines = 0;
+        let mut end = start;
+        while let Some(line) = remaining_lines.next_if(|line| shown_lines < max_lines && line.end <= max_end)
+        {
+            shown_lines += 1;
             end = line.end;
         }
-        if shown == 0 {
-            let end = limit.min(first.start + first.text.len());
-            let (count, column) = (text[end..].chars().count(), column + text[start..end].chars().count());
-            return Ok(Self {
-                range: start..end,
-                rest: Some(Remainder::Characters { count, offset, column }),
-            });
+        if shown_lines == 0 {
+            let end = max_end.min(first_line.start + first_line.text.len());
+            let remainder = Remainder::Characters {
+                count: text[end..].chars().count(),
+                offset,
+                column: column + text[start..end].chars().count(),
+            };
+            return Ok(Self { range: start..end, remainder: Some(remainder) });
         }
-        let count = rest.count();
-        Ok(Self {
-            range: start..end,
-            rest: (count > 0).then_some(Remainder::Lines { count, offset: offset + shown }),
-        })
+        let remainder = match remaining_lines.count() {
+            0 => None,
+            count => Some(Remainder::Lines { count, offset: offset + shown_lines }),
+        };
+        Ok(Self { range: start..end, remainder })
     }
 
-    /// Its part of `text`, and a line on how to continue.
+    /// Renders the page's part of `text`, followed by a notice of how to continue if there is a remainder.
     pub fn render(&self, text: &str, audience: Audience) -> String {
         self.render_with(text, "continue with", audience)
     }
 
-    /// As [`Self::render`], with `how` before the arguments that fetch the rest.
-    pub fn render_with(&self, text: &str, how: &str, audience: Audience) -> String {
+    /// Renders the page's part of `text`. If there is a remainder, a notice follows with `instruction`, such as
+    /// "continue with", and the arguments that fetch it.
+    pub fn render_with(&self, text: &str, instruction: &str, audience: Audience) -> String {
         let shown = &text[self.range.clone()];
         let dashes = audience.pick("", "--");
-        let notice = match self.rest {
+        let notice = match self.remainder {
             None => return shown.to_owned(),
             Some(Remainder::Lines { count, offset }) => {
-                format!("{}; {how} {dashes}offset={offset}", counted(count, "more line"))
+                format!("{}; {instruction} {dashes}offset={offset}", counted(count, "more line"))
             }
             Some(Remainder::Characters { count, offset, column }) => {
-                format!("{count} more characters; {how} {dashes}offset={offset} {dashes}column={column}")
+                format!(
+                    "{count} more characters; {instruction} {dashes}offset={offset} {dashes}column={column}"
+                )
             }
         };
         format!("{shown}{}[truncated: {notice}]", if lines::is_ended(shown) { "" } else { "\n" })
     }
 }
 
-/// `rows` as lines, as many as fit in `room` characters, then a notice that ends in `next`.
-pub fn rows_within(rows: &[String], room: usize, noun: &str, next: &str) -> String {
-    let (mut shown, mut used) = (Vec::new(), 0);
-    for row in rows {
-        used += row.chars().count() + 1;
-        if used > room {
-            let left = counted(rows.len() - shown.len(), &format!("more {noun}"));
-            shown.push(format!("[truncated: {left}; {next}]"));
-            break;
-        }
-        shown.push(row.clone());
-    }
-    shown.join("\n")
+/// The byte offset after the first `count` characters of `text`, or `None` if it has fewer.
+fn byte_offset_of_char(text: &str, count: usize) -> Option<usize> {
+    text.char_indices().map(|(offset, _)| offset).chain([text.len()]).nth(count)
 }
 
-/// The last guard on a reply's size, for what no tool foresaw.
-pub fn within_limit(text: String, audience: Audience) -> String {
+/// Joins as many `rows` as fit in `budget` characters, one a line. If some do not fit, a last line counts them by
+/// `noun` and gives `next_step`.
+pub fn rows_within(rows: &[String], budget: usize, noun: &str, next_step: &str) -> String {
+    let mut shown_rows = Vec::new();
+    let mut used_chars = 0;
+    for row in rows {
+        used_chars += row.chars().count() + 1;
+        if used_chars > budget {
+            let omitted = counted(rows.len() - shown_rows.len(), &format!("more {noun}"));
+            shown_rows.push(format!("[truncated: {omitted}; {next_step}]"));
+            break;
+        }
+        shown_rows.push(row.clone());
+    }
+    shown_rows.join("\n")
+}
+
+/// Truncates a `text` that exceeds [`MAX_REPLY_CHARS`], and adds a notice. This is the last guard, for output that no
+/// renderer has limited.
+pub fn truncate_to_reply_limit(text: String, audience: Audience) -> String {
     if text.len() <= MAX_REPLY_CHARS || text.chars().count() <= MAX_REPLY_CHARS {
         return text;
     }
-    let left = text.chars().count() - PAGE_CHARS;
+    let omitted_chars = text.chars().count() - PAGE_CHARS;
     format!(
-        "{}\n[truncated: {left} more characters; ask for less, with {} or a smaller limit]",
+        "{}\n[truncated: {omitted_chars} more characters; ask for less, with {} or a smaller limit]",
         lines::shorten(&text, PAGE_CHARS),
         audience.pick("`project`", "--project")
     )
 }
 
-/// `count` and `noun`, in the plural unless there is one.
+/// `count` followed by `noun`, which is made plural unless `count` is 1: "1 note", "2 matches".
 pub fn counted(count: usize, noun: &str) -> String {
-    let ending = match count {
-        1 => "",
-        _ if noun.ends_with("ch") => "es",
-        _ => "s",
+    let ending = if count == 1 {
+        ""
+    } else if noun.ends_with("ch") {
+        "es"
+    } else {
+        "s"
     };
     format!("{count} {noun}{ending}")
 }

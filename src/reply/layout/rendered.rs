@@ -1,22 +1,22 @@
-//! An outcome, rendered.
+//! The `Reply` type, which holds a rendered outcome.
 
 use serde_json::{Value, json};
 
 use crate::attachments::picture::Picture;
 use crate::memory::shown::Shown;
 
-/// What a call answers.
+/// The rendered answer to a call.
 #[derive(Default)]
 pub struct Reply {
-    /// For a model or a terminal.
+    /// The text for a model or a terminal.
     pub text: String,
     /// An image that follows the text.
     pub picture: Option<Picture>,
-    /// For a person, apart from the text, which a pipe must get as it is.
+    /// A notice for a person. It is kept apart from `text`, which a pipe must receive unchanged.
     pub aside: Option<String>,
-    /// For a script, if there is more to it than the text.
+    /// Structured data for a script, if there is more to give than the text.
     pub data: Option<Value>,
-    /// What a command's exit code tells of it.
+    /// Decides a command's exit code.
     pub verdict: ExitVerdict,
     /// The notes and lessons that the text shows.
     pub shown: Vec<Shown>,
@@ -24,10 +24,10 @@ pub struct Reply {
     pub memory_hashes: Vec<u64>,
 }
 
-/// What a call that succeeded has found.
+/// What a successful call has found, as far as a command's exit code tells.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum ExitVerdict {
-    /// What was hoped for.
+    /// Nothing that calls for a failing exit code.
     #[default]
     Fine,
     /// A search has no hits.
@@ -37,14 +37,16 @@ pub enum ExitVerdict {
 }
 
 impl Reply {
-    /// A reply that is only its text.
-    pub fn of(text: String) -> Self {
+    /// A reply that has only a text.
+    pub fn from_text(text: String) -> Self {
         Self { text, ..Self::default() }
     }
 
-    /// The same, with the lines of `caveats`, which its text has, in its data too.
+    /// Adds the lines of `caveats` to the reply's JSON data, if it has any. The text must already contain them.
     pub fn with_caveats(mut self, caveats: &str) -> Self {
-        if let Some(data) = self.data.as_mut().filter(|_| !caveats.is_empty()) {
+        if let Some(data) = &mut self.data
+            && !caveats.is_empty()
+        {
             data["caveats"] = caveats.trim().lines().collect();
         }
         self

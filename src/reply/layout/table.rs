@@ -1,4 +1,4 @@
-//! Lays a table out in Markdown, and cuts it at a row.
+//! Renders a table in Markdown, and truncates it at a row.
 
 use serde_json::{Map, Value, json};
 use unicode_width::UnicodeWidthStr;
@@ -10,113 +10,148 @@ use super::rendered::{ExitVerdict, Reply};
 use crate::query::{Cell, Table};
 use crate::text::lines;
 
-/// A longer value is cut, so that a row of 50 still fits in a reply.
+/// A longer value is cut, so that a row of 50 cells still fits in a reply.
 const MAX_CELL_CHARS: usize = 300;
-/// A terminal's column is padded no wider.
+/// The most width to which a column is padded for a terminal.
 const MAX_PADDED_WIDTH: usize = 60;
+/// A Markdown table starts with its header and the rule under it.
+const HEADER_LINES: usize = 2;
 
-/// How the rows that a table leaves out are asked for.
+/// How the reader asks for the rows that did not fit.
 #[derive(Clone, Copy)]
-pub enum Offset {
-    /// By how many to skip.
-    Skips,
-    /// By the number of the first, from 1.
-    Numbers,
-    /// By reading the base that they are embedded from.
-    None,
+pub enum Continuation {
+    /// With an `offset` that is the number of rows to skip.
+    SkipCount,
+    /// With an `offset` that is the number of the first row, from 1.
+    RowNumber,
+    /// By reading the base itself, since the table is embedded in a note and has no offset.
+    EmbeddedBase,
 }
 
-/// `table` under `title`, with as many rows as there is `room` for. Each row is one `noun`.
+/// Renders `table` in Markdown under `title`, with as many rows as fit in `budget`, followed by notices of what was
+/// truncated. `noun` says what one row is, such as "note". For a terminal, the reply also has the table as JSON.
 pub fn render(
     title: &str,
     table: &Table,
     noun: &str,
-    offset: Offset,
-    mut room: ReplyBudget,
+    continuation: Continuation,
+    mut budget: ReplyBudget,
     audience: Audience,
 ) -> Reply {
-    let data = (audience == Audience::Terminal).then(|| as_json(table));
+    let data = if audience == Audience::Terminal { Some(as_json(table)) } else { None };
     if table.total == 0 {
-        return Reply { data, verdict: ExitVerdict::NothingFound, ..Reply::of(title.to_owned()) };
+        return Reply { data, verdict: ExitVerdict::NothingFound, ..Reply::from_text(title.to_owned()) };
     }
-    let mut all = vec![table.columns.iter().map(|title| in_cell(title, 1, audience)).collect::<Vec<_>>()];
-    all.extend(
-        table.rows.iter().map(|row| {
-            row.iter().enumerate().map(|(nth, cell)| in_cell(&cell.text, nth, audience)).collect()
-        }),
-    );
-    all.insert(1, vec!["---".to_owned(); table.columns.len()]);
-    if audience == Audience::Terminal {
-        align(&mut all);
-    }
-
-    let (mut text, mut shown) = (format!("{title}\n"), 0);
-    room.take(&text);
-    for (nth, cells) in all.iter().enumerate() {
+    let mut text = format!("{title}\n");
+    budget.take(&text);
+    let mut shown_rows = 0;
+    for (index, cells) in cell_grid(table, audience).iter().enumerate() {
         let line = format!("| {} |", cells.join(" | "));
-        // The header and one row are shown in any case, or the next page would be this one again.
-        if !room.take(&line) && nth > 2 {
+        let fits = budget.take(&line);
+        // The header and the first row are always shown, or the next page would be this one again.
+        if !fits && index > HEADER_LINES {
             break;
         }
         text += &format!("\n{line}");
-        shown = nth.saturating_sub(1);
+        if index >= HEADER_LINES {
+            shown_rows += 1;
+        }
     }
+    let notices = truncation_notices(table, shown_rows, noun, continuation, audience);
+    if !notices.is_empty() {
+        text += &format!("\n\n{}", notices.join("\n"));
+    }
+    Reply { data, ..Reply::from_text(text) }
+}
+
+/// The escaped cells of each line of the Markdown table: the header, the rule under it, and then the rows.
+/// For a terminal, the columns are aligned.
+fn cell_grid(table: &Table, audience: Audience) -> Vec<Vec<String>> {
+    let header = table.columns.iter().map(|title| escape_cell(&shorten_cell(title), audience)).collect();
+    let rule = vec!["---".to_owned(); table.columns.len()];
+    let mut grid = vec![header, rule];
+    for row in &table.rows {
+        let mut cells = Vec::new();
+        for (column, cell) in row.iter().enumerate() {
+            // The first column is a path, which is never cut.
+            let text = if column == 0 { &cell.text } else { &shorten_cell(&cell.text) };
+            cells.push(escape_cell(text, audience));
+        }
+        grid.push(cells);
+    }
+    if audience == Audience::Terminal {
+        align(&mut grid);
+    }
+    grid
+}
+
+/// The notices below a table of which `shown_rows` rows were rendered: one if a shown value was cut, and one on how
+/// to get the remaining rows if there are any.
+fn truncation_notices(
+    table: &Table,
+    shown_rows: usize,
+    noun: &str,
+    continuation: Continuation,
+    audience: Audience,
+) -> Vec<String> {
     let mut notices = Vec::new();
-    if table.rows[..shown]
-        .iter()
-        .flat_map(|row| &row[1..])
-        .any(|cell| cell.text.chars().nth(MAX_CELL_CHARS).is_some())
-    {
+    let mut shown_values = table.rows[..shown_rows].iter().flat_map(|row| &row[1..]);
+    if shown_values.any(|cell| cell.text.chars().nth(MAX_CELL_CHARS).is_some()) {
         notices.push(format!(
             "[truncated: values that end in …; {} has them whole]",
             audience.pick("vault_query", "--json")
         ));
     }
-    let next = table.skipped + shown;
-    if next < table.total {
-        let (left, dashes) = (counted(table.total - next, &format!("more {noun}")), audience.pick("", "--"));
-        let how = match offset {
-            Offset::Skips => format!("continue with {dashes}offset={next}"),
-            Offset::Numbers => format!("continue with {dashes}offset={}", next + 1),
-            Offset::None => "read the base, or search with its filter".to_owned(),
+    let next_row = table.skipped + shown_rows;
+    if next_row < table.total {
+        let omitted = counted(table.total - next_row, &format!("more {noun}"));
+        let dashes = audience.pick("", "--");
+        let next_step = match continuation {
+            Continuation::SkipCount => format!("continue with {dashes}offset={next_row}"),
+            Continuation::RowNumber => format!("continue with {dashes}offset={}", next_row + 1),
+            Continuation::EmbeddedBase => "read the base, or search with its filter".to_owned(),
         };
-        notices.push(format!("[truncated: {left}; {how}]"));
+        notices.push(format!("[truncated: {omitted}; {next_step}]"));
     }
-    if !notices.is_empty() {
-        text += &format!("\n\n{}", notices.join("\n"));
-    }
-    Reply { data, ..Reply::of(text) }
+    notices
 }
 
-/// It is not cut to a reply's size.
+/// The table as JSON, with an object for each row. Unlike the text, it is not cut to a reply's size.
 fn as_json(table: &Table) -> Value {
-    let object = |row: &Vec<Cell>| -> Map<_, _> {
+    let row_object = |row: &Vec<Cell>| -> Map<_, _> {
         table.columns.iter().cloned().zip(row.iter().map(|cell| cell.json.clone())).collect()
     };
-    json!({ "total": table.total, "offset": table.skipped, "columns": table.columns, "rows": Vec::from_iter(table.rows.iter().map(object)) })
+    let rows: Vec<_> = table.rows.iter().map(row_object).collect();
+    json!({ "total": table.total, "offset": table.skipped, "columns": table.columns, "rows": rows })
 }
 
-/// `text` on one line, and with nothing in it that could end the cell. The first column, a path, is never cut.
-fn in_cell(text: &str, column: usize, audience: Audience) -> String {
-    let text = if column == 0 { text.to_owned() } else { lines::shorten(text.trim(), MAX_CELL_CHARS) };
-    let text = lines::with_ending(&text, audience.pick("<br>", " "))
+fn shorten_cell(text: &str) -> String {
+    lines::shorten(text.trim(), MAX_CELL_CHARS)
+}
+
+/// Puts `text` on one line and escapes its pipes, so that nothing in it can end a Markdown table's cell.
+fn escape_cell(text: &str, audience: Audience) -> String {
+    let single_line = lines::with_ending(text, audience.pick("<br>", " "))
         .replace(|c: char| c.is_control() || "\u{2028}\u{2029}".contains(c), " ");
-    // A backslash before a pipe would undo its escape.
-    let mut pieces: Vec<_> = text.split('|').map(str::to_owned).collect();
-    let before_pipes = pieces.len() - 1;
-    for piece in &mut pieces[..before_pipes] {
-        *piece += &"\\".repeat(piece.len() - piece.trim_end_matches('\\').len());
+    let mut pieces: Vec<_> = single_line.split('|').map(str::to_owned).collect();
+    let pipe_count = pieces.len() - 1;
+    // Backslashes directly before a pipe are doubled, or they would cancel its escape.
+    for piece in &mut pieces[..pipe_count] {
+        let trailing_backslashes = piece.len() - piece.trim_end_matches('\\').len();
+        *piece += &"\\".repeat(trailing_backslashes);
     }
     pieces.join("\\|")
 }
 
-/// Pads the cells of each column to one width. The second row is the rule under the header.
+/// Pads the cells of each column to the same width. The second row is the rule under the header, and is padded with
+/// dashes.
 fn align(rows: &mut [Vec<String>]) {
     for column in 0..rows[0].len() {
         let width = rows.iter().map(|row| row[column].width()).max().unwrap_or(0).min(MAX_PADDED_WIDTH);
-        for (nth, row) in rows.iter_mut().enumerate() {
+        for (index, row) in rows.iter_mut().enumerate() {
             let padding = width.saturating_sub(row[column].width());
-            row[column] += &(if nth == 1 { "-" } else { " " }).repeat(padding);
+            let filler = if index == 1 { "-" } else { " " };
+            row[column] += &filler.repeat(padding);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The words around what a worker returned.
+//! Renders what a worker model returned: a reply, a summary, or an answer with its sources.
 
 use crate::error::{Error, Result};
 use crate::memory::delegation::answer::{Answer, CitedPassage};
@@ -13,24 +13,30 @@ use crate::reply::status::workers;
 use crate::search::{Filter, Hit};
 use crate::text::lines;
 
-pub(in crate::reply) fn render(delegated: DelegationOutcome) -> Result<Reply> {
-    match delegated {
+/// Renders a worker's reply or summary with its bill, or the first page of a note that was not summarized.
+pub(in crate::reply) fn render(outcome: DelegationOutcome) -> Result<Reply> {
+    match outcome {
         DelegationOutcome::Reply { text, bill } => {
-            Ok(Reply::of(format!("{text}\n\n{}", workers::bill(&bill))))
+            Ok(Reply::from_text(format!("{text}\n\n{}", workers::render_bill(&bill))))
         }
         DelegationOutcome::Summary { path, retired, lines, text, bill } => {
-            let remark = retired.map_or(String::new(), |own| format!("; {}", caveats::of_note(&own)));
-            let text =
-                format!("Summary of {path} ({lines} lines{remark}):\n{text}\n\n{}", workers::bill(&bill));
-            Ok(Reply { shown: vec![Shown::glimpse(path.as_str())], ..Reply::of(text) })
+            let caveat = retired
+                .map_or(String::new(), |retirement| format!("; {}", caveats::of_retired_note(&retirement)));
+            let text = format!(
+                "Summary of {path} ({lines} lines{caveat}):\n{text}\n\n{}",
+                workers::render_bill(&bill)
+            );
+            Ok(Reply { shown: vec![Shown::overview(path.as_str())], ..Reply::from_text(text) })
         }
         DelegationOutcome::Unsummarized { note: NoteText { path, text, is_whole, retired }, failure } => {
             let mut reply = Reply::default();
             if let Some(failure) = failure {
-                reply.text = format!("[Not summarized; this is the raw note. {}]\n", in_brief(&failure));
+                reply.text = format!("[Not summarized; this is the raw note. {}]\n", short_cause(&failure));
             }
-            reply.text.extend(retired.map(|own| caveats::notice(&own) + "\n"));
-            let page = Page::of(&text, Window::default())?;
+            if let Some(retirement) = retired {
+                reply.text += &format!("{}\n", caveats::retired_note_notice(&retirement));
+            }
+            let page = Page::cut(&text, Window::default())?;
             reply.text += &page.render_with(&text, "continue in vault_query with", Audience::Model);
             if is_whole {
                 reply.shown.push(Shown::Text { path, text, range: page.range });
@@ -40,15 +46,18 @@ pub(in crate::reply) fn render(delegated: DelegationOutcome) -> Result<Reply> {
     }
 }
 
-pub(in crate::reply) fn answer(answer: &Answer) -> Reply {
+/// Renders `answer`, and lists the notes of its sources as shown.
+pub(in crate::reply) fn render_answer(answer: &Answer) -> Reply {
     let sources = match answer {
         Answer::NoSources => &[][..],
         Answer::OnlySources { sources, .. } | Answer::Given { sources, .. } => sources,
     };
-    let shown = sources.iter().map(|source| Shown::glimpse(&source.path)).collect();
-    Reply { shown, ..Reply::of(answer_text(answer)) }
+    let shown = sources.iter().map(|source| Shown::overview(&source.path)).collect();
+    Reply { shown, ..Reply::from_text(answer_text(answer)) }
 }
 
+/// The text of `answer` with the labels of the sources that it cites. If it cites none, or no worker answered, all the
+/// passages are shown in full.
 fn answer_text(answer: &Answer) -> String {
     match answer {
         Answer::NoSources => {
@@ -56,12 +65,12 @@ fn answer_text(answer: &Answer) -> String {
                 .to_owned()
         }
         Answer::OnlySources { sources, failure } => {
-            format!("[{} These are the passages alone.]\n{}", in_brief(failure), as_hits(sources))
+            format!("[{} These are the passages alone.]\n{}", short_cause(failure), render_as_hits(sources))
         }
         Answer::Given { text, sources, cited, bill } if cited.is_empty() => format!(
             "{text}\n\n{}\nThe answer cites none of the passages, so check it against them:\n{}",
-            workers::bill(bill),
-            as_hits(sources)
+            workers::render_bill(bill),
+            render_as_hits(sources)
         ),
         Answer::Given { text, sources, cited, bill } => {
             let labels: Vec<_> = sources
@@ -69,25 +78,23 @@ fn answer_text(answer: &Answer) -> String {
                 .filter(|source| cited.contains(&source.number))
                 .map(CitedPassage::to_string)
                 .collect();
-            format!("{text}\n\nSources:\n{}\n{}", labels.join("\n"), workers::bill(bill))
+            format!("{text}\n\nSources:\n{}\n{}", labels.join("\n"), workers::render_bill(bill))
         }
     }
 }
 
-/// The passages of `hits` that a reply of so many characters would show.
-pub fn choose_sources(hits: &[Hit], filter: &Filter, characters: usize) -> Vec<CitedPassage> {
-    let remark = |hit: &Hit| filter.successions.retirement_of(hit.note).as_ref().map(caveats::of_note);
-    let mut shown: Vec<_> =
-        hits.iter().map(|hit| ShownHit { remark: remark(hit), ..ShownHit::of(hit.note.path()) }).collect();
-    excerpts::fill(
-        &mut shown,
-        hits,
-        characters,
-        ReplyBudget { characters, lines: usize::MAX },
-        Audience::Model,
-    );
+/// Chooses the passages of `hits` that a search's reply of `max_chars` would show, and numbers them for citation.
+/// Each has its lesson's caveat, or else that of its note.
+pub fn choose_sources(hits: &[Hit], filter: &Filter, max_chars: usize) -> Vec<CitedPassage> {
+    let mut shown_hits = Vec::new();
+    for hit in hits {
+        let remark = filter.successions.retirement_of(hit.note).as_ref().map(caveats::of_retired_note);
+        shown_hits.push(ShownHit { remark, ..ShownHit::new(hit.note.path()) });
+    }
+    let budget = ReplyBudget { characters: max_chars, lines: usize::MAX };
+    excerpts::add_passages(&mut shown_hits, hits, max_chars, budget, Audience::Model);
     let mut sources = Vec::new();
-    for hit in shown {
+    for hit in shown_hits {
         for ShownPassage { line, heading, text, remark, .. } in hit.passages {
             sources.push(CitedPassage {
                 number: sources.len() + 1,
@@ -95,32 +102,33 @@ pub fn choose_sources(hits: &[Hit], filter: &Filter, characters: usize) -> Vec<C
                 heading,
                 line,
                 text,
-                remark: remark.or(hit.remark.clone()),
+                caveat: remark.or(hit.remark.clone()),
             });
         }
     }
     sources
 }
 
-/// `sources` laid out as a search's hits are.
-fn as_hits(sources: &[CitedPassage]) -> String {
+/// Renders `sources` like the hits of a search, with consecutive passages of one note under one path.
+fn render_as_hits(sources: &[CitedPassage]) -> String {
     let mut hits = Vec::new();
-    for of_one_note in sources.chunk_by(|a, b| a.path == b.path) {
-        let mut hit = ShownHit::of(&of_one_note[0].path);
-        for CitedPassage { line, heading, text, remark, .. } in of_one_note {
+    for note_sources in sources.chunk_by(|a, b| a.path == b.path) {
+        let mut hit = ShownHit::new(&note_sources[0].path);
+        for CitedPassage { line, heading, text, caveat, .. } in note_sources {
             hit.passages.push(ShownPassage {
                 line: *line,
                 heading: heading.clone(),
                 text: text.clone(),
-                remark: remark.clone(),
+                remark: caveat.clone(),
                 ..ShownPassage::default()
             });
         }
-        hits.push(hit.text(Audience::Model));
+        hits.push(hit.render(Audience::Model));
     }
     hits.join("\n")
 }
 
-fn in_brief(failure: &Error) -> String {
+/// The cause of `failure`, shortened to one line.
+fn short_cause(failure: &Error) -> String {
     lines::shorten(&lines::one_line(&failure.cause), 700)
 }

@@ -1,47 +1,54 @@
-//! Tells a person why a hook would offer one memory and not another.
+//! Explains to a person why a hook would offer one memory and not another.
 
-use super::recall::{self, in_a_line};
-use crate::memory::recall::{Cue, MIN_LIKENESS, MatchEvidence, Recall, RecallCandidate, RecallVerdict};
+use super::recall::{self, short_line};
+use crate::memory::recall::{Cue, MIN_SIMILARITY, MatchEvidence, Recall, RecallCandidate, RecallVerdict};
 use crate::reply::layout::page::counted;
-use crate::search::similarity::cosine::CosineMatch;
 
 const MAX_LISTED: usize = 8;
 const MAX_WORDS_LISTED: usize = 8;
 
-/// What was looked at for `cue`, the verdict on the closest memories, and what the model would be told.
+/// Renders what was searched for `cue`, the verdict on the closest memories, and what the hook would tell the model.
 pub fn render(cue: &Cue, recalled: &Recall) -> String {
-    let Recall { project, considered, weighed } = recalled;
-    let place = match project {
-        Some(project) => format!("in {}/ and _meta", in_a_line(&project.folder, 150)),
+    let Recall { project, memory_count, candidates } = recalled;
+    let searched_in = match project {
+        Some(project) => format!("in {}/ and _meta", short_line(&project.folder, 150)),
         None => "in _meta alone, since the working folder has no project".to_owned(),
     };
-    let (looked_at, none_fits) = match cue {
-        Cue::Prompt(_) if *considered != 1 => {
-            (format!("{considered} lessons and decisions"), "shares a word with the prompt")
-        }
-        Cue::Prompt(_) => ("1 lesson or decision".to_owned(), "shares a word with the prompt"),
-        Cue::Files(_) => (counted(*considered, "lesson"), "cites the file in the working folder's code"),
-        Cue::Failure(_) => {
-            (counted(*considered, "lesson"), "has the error's code, one of its lines or enough of one")
-        }
+    let searched = match cue {
+        Cue::Prompt(_) if *memory_count == 1 => "1 lesson or decision".to_owned(),
+        Cue::Prompt(_) => format!("{memory_count} lessons and decisions"),
+        Cue::Files(_) | Cue::Failure(_) => counted(*memory_count, "lesson"),
     };
-    let has_telling_word = |one: &&RecallCandidate| !matches!(&one.evidence, MatchEvidence::Words(words) if words.telling_words.is_empty());
-    // The closest is shown in any case, since it is the one that a person wonders about.
-    let weighed: Vec<_> =
-        weighed.iter().take(1).chain(weighed.iter().skip(1).filter(has_telling_word)).collect();
-    let mut rows = vec![format!("Looked at {looked_at} {place}.")];
-    rows.extend(weighed.iter().take(MAX_LISTED).copied().map(row));
-    if weighed.is_empty() {
-        rows.push(format!("None {none_fits}."));
-    } else if weighed.len() > MAX_LISTED {
-        rows.push(format!("[truncated: {} more, none of them closer]", weighed.len() - MAX_LISTED));
+    let mut listed = Vec::new();
+    for (rank, candidate) in candidates.iter().enumerate() {
+        // The closest candidate is always listed, since it is the one that a person wonders about.
+        if rank == 0 || !shares_only_common_words(candidate) {
+            listed.push(candidate);
+        }
     }
-    rows.push(outcome(&recall::render(recalled).text));
+    let mut rows = vec![format!("Looked at {searched} {searched_in}.")];
+    rows.extend(listed.iter().take(MAX_LISTED).copied().map(render_candidate));
+    if listed.is_empty() {
+        let criterion = match cue {
+            Cue::Prompt(_) => "shares a word with the prompt",
+            Cue::Files(_) => "cites the file in the working folder's code",
+            Cue::Failure(_) => "has the error's code, one of its lines or enough of one",
+        };
+        rows.push(format!("None {criterion}."));
+    } else if listed.len() > MAX_LISTED {
+        rows.push(format!("[truncated: {} more, none of them closer]", listed.len() - MAX_LISTED));
+    }
+    rows.push(render_hook_output(&recall::render(recalled).text));
     rows.join("\n")
 }
 
-/// That the model would be told `text`, which may be empty.
-pub fn outcome(text: &str) -> String {
+/// Whether `candidate` matched a prompt without sharing any distinctive word with it.
+fn shares_only_common_words(candidate: &RecallCandidate) -> bool {
+    matches!(&candidate.evidence, MatchEvidence::Words(word_match) if word_match.telling_words.is_empty())
+}
+
+/// The end of an explanation, which says that the hook would tell the model `text`, or nothing if `text` is empty.
+pub fn render_hook_output(text: &str) -> String {
     if text.is_empty() {
         "\nThe hook would say nothing.".to_owned()
     } else {
@@ -49,28 +56,28 @@ pub fn outcome(text: &str) -> String {
     }
 }
 
-fn row(RecallCandidate { memory, evidence, verdict, .. }: &RecallCandidate) -> String {
+/// Renders a candidate on two lines: its title and path, and then its verdict and evidence.
+fn render_candidate(RecallCandidate { memory, evidence, verdict, .. }: &RecallCandidate) -> String {
     let verdict = match verdict {
         RecallVerdict::Offered => "Offered".to_owned(),
         RecallVerdict::Retired => "Not offered, since it no longer holds".to_owned(),
-        RecallVerdict::GivenBefore => "Not offered, since this session has had it".to_owned(),
-        RecallVerdict::TooUnlike => format!("Not offered, since its likeness is under {MIN_LIKENESS}"),
+        RecallVerdict::AlreadyDelivered => "Not offered, since this session has had it".to_owned(),
+        RecallVerdict::LowSimilarity => format!("Not offered, since its likeness is under {MIN_SIMILARITY}"),
         RecallVerdict::TooFewWords => "Not offered, since it shares too few telling words".to_owned(),
         RecallVerdict::OneOfMany => "Not offered, since several others are about as alike".to_owned(),
         RecallVerdict::Outranked => "Not offered, since others are closer".to_owned(),
     };
     let evidence = match evidence {
-        MatchEvidence::Words(CosineMatch { likeness, telling_words }) => {
-            let words = telling_words[..telling_words.len().min(MAX_WORDS_LISTED)].join(", ");
-            // Rounding down keeps a likeness that is just under the threshold from reading as equal to it.
-            let likeness = (likeness * 100.0).floor() / 100.0;
-            format!(
-                "Likeness {likeness:.2}; shares {}",
-                if words.is_empty() { "only everyday words" } else { &words }
-            )
+        MatchEvidence::Words(word_match) => {
+            let words = &word_match.telling_words;
+            let listed_words = words[..words.len().min(MAX_WORDS_LISTED)].join(", ");
+            let shared = if listed_words.is_empty() { "only everyday words" } else { &listed_words };
+            // Rounding down keeps a similarity that is just under the threshold from reading as equal to it.
+            let similarity = (word_match.likeness * 100.0).floor() / 100.0;
+            format!("Likeness {similarity:.2}; shares {shared}")
         }
-        MatchEvidence::Cites(file) => format!("It cites {}", in_a_line(file, 150)),
-        MatchEvidence::HasError(line) => format!("It fits the line: {}", in_a_line(line, 150)),
+        MatchEvidence::Cites(file) => format!("It cites {}", short_line(file, 150)),
+        MatchEvidence::HasError(line) => format!("It fits the line: {}", short_line(line, 150)),
     };
-    format!("- {} in {}\n  {verdict}. {evidence}", recall::name(memory), memory.path)
+    format!("- {} in {}\n  {verdict}. {evidence}", recall::label(memory), memory.path)
 }

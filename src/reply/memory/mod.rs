@@ -1,4 +1,6 @@
-//! Renders briefings, recalled memories and the answers of workers.
+//! Renders the values of `crate::memory`: briefings, the memories that a hook offers (`recall.rs`), why it chose them
+//! (`explanation.rs`), and the replies of workers (`delegated.rs`). Briefings and recalled memories are fitted into a
+//! small budget, and their replies list what they show. Read `recall.rs` first.
 
 pub mod briefing;
 pub mod delegated;

@@ -1,4 +1,5 @@
-//! What a hook says unasked. It states facts with their source, since a client may take orders for an attack.
+//! Renders the memories that a hook offers. The text states facts with their source and gives no orders, since a client
+//! may take orders for an attack.
 
 use crate::markdown::lessons::fields_in;
 use crate::markdown::prose::Prose;
@@ -11,109 +12,153 @@ use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 
 const MAX_CHARS: usize = 1500;
-const CUT: &str = "[cut]";
+const CUT_MARK: &str = "[cut]";
+/// The best memory's share of the budget, where each other memory has 1.
+const BEST_MEMORY_WEIGHT: usize = 3;
+/// Stands before each memory.
+const SEPARATOR: &str = "\n\n";
 
-/// The memories that are offered. The text is empty if none is.
+/// Renders the offered memories of `recall` in at most [`MAX_CHARS`]. The reply is empty if none is offered.
 pub fn render(recall: &Recall) -> Reply {
-    let offered: Vec<_> = recall.weighed.iter().filter(|one| one.is_offered()).collect();
-    let Some(first) = offered.first() else { return Reply::default() };
-    let mut reply = Reply::of(match &first.evidence {
-        MatchEvidence::Words(_) => "From the user's vault, as it may bear on this prompt:".to_owned(),
-        MatchEvidence::Cites(file)
-            if offered
-                .iter()
-                .all(|one| matches!(&one.evidence, MatchEvidence::Cites(own) if own == file)) =>
-        {
-            format!("From the user's vault, about {}:", in_a_line(file, 150))
-        }
-        MatchEvidence::Cites(_) => "From the user's vault, about these files:".to_owned(),
-        MatchEvidence::HasError(_) => {
-            "From the user's vault, where an error like this one is recorded:".to_owned()
-        }
-    });
-    let room = MAX_CHARS - reply.text.chars().count() - 2 * offered.len();
-    let claim = |(rank, one): (usize, &&RecallCandidate)| BudgetRequest {
-        need: entry(one, room).chars().count(),
-        weight: if rank == 0 { 3 } else { 1 },
-    };
-    let claims: Vec<_> = offered.iter().enumerate().map(claim).collect();
-    for (one, text) in
-        offered.iter().zip(budget::divide(room, &claims, |rank, room| entry(offered[rank], room)))
-    {
-        reply.shown.push(shown_by(&one.memory, &text));
-        reply.memory_hashes.push(one.memory.hash());
-        reply.text += &format!("\n\n{text}");
+    let offered: Vec<_> = recall.candidates.iter().filter(|candidate| candidate.is_offered()).collect();
+    if offered.is_empty() {
+        return Reply::default();
+    }
+    let mut reply = Reply::from_text(introduction(&offered));
+    let total_budget = MAX_CHARS - reply.text.chars().count() - SEPARATOR.len() * offered.len();
+    let mut requests = Vec::new();
+    for (rank, candidate) in offered.iter().enumerate() {
+        requests.push(BudgetRequest {
+            need: render_entry(candidate, total_budget).chars().count(),
+            weight: if rank == 0 { BEST_MEMORY_WEIGHT } else { 1 },
+        });
+    }
+    let entries = budget::divide(total_budget, &requests, |rank, share| render_entry(offered[rank], share));
+    for (candidate, entry) in offered.iter().zip(entries) {
+        reply.shown.push(shown_by(&candidate.memory, &entry));
+        reply.memory_hashes.push(candidate.memory.hash());
+        reply.text += &format!("{SEPARATOR}{entry}");
     }
     reply
 }
 
-/// What kind of memory it is and its title, as in `Lesson "Seven tries"`.
-pub(in crate::reply) fn name(memory: &Memory) -> String {
+/// The line above the `offered` memories, which says why they are shown. `offered` must not be empty.
+fn introduction(offered: &[&RecallCandidate]) -> String {
+    match &offered[0].evidence {
+        MatchEvidence::Words(_) => "From the user's vault, as it may bear on this prompt:".to_owned(),
+        MatchEvidence::Cites(first_file) => {
+            let all_cite_same_file = offered.iter().all(
+                |candidate| matches!(&candidate.evidence, MatchEvidence::Cites(file) if file == first_file),
+            );
+            if all_cite_same_file {
+                format!("From the user's vault, about {}:", short_line(first_file, 150))
+            } else {
+                "From the user's vault, about these files:".to_owned()
+            }
+        }
+        MatchEvidence::HasError(_) => {
+            "From the user's vault, where an error like this one is recorded:".to_owned()
+        }
+    }
+}
+
+/// The memory's kind and title, as in `Lesson "Seven tries"`.
+pub(in crate::reply) fn label(memory: &Memory) -> String {
     let kind = match &memory.kind {
         MemoryKind::Lesson(_) | MemoryKind::LessonNote => "Lesson".to_owned(),
-        MemoryKind::Decision { pending_as: Some(status) } => format!("Decision ({status})"),
-        MemoryKind::Decision { pending_as: None } => "Decision".to_owned(),
+        MemoryKind::Decision { pending_status: Some(status) } => format!("Decision ({status})"),
+        MemoryKind::Decision { pending_status: None } => "Decision".to_owned(),
     };
-    format!("{kind} \"{}\"", in_a_line(&memory.title, 120))
+    format!("{kind} \"{}\"", short_line(&memory.title, 120))
 }
 
-fn entry(one: &RecallCandidate, room: usize) -> String {
-    let memory = &one.memory;
-    let mut facts = vec![memory.path.to_string()];
-    if let MemoryKind::Lesson(lesson) = &memory.kind {
-        facts.extend(lesson.date().map(|date| date.to_string()));
+/// Renders one memory in at most `budget` characters: a caption with its title, path, date and code changes, and then
+/// as much of its text as fits.
+fn render_entry(candidate: &RecallCandidate, budget: usize) -> String {
+    let memory = &candidate.memory;
+    let mut details = vec![memory.path.to_string()];
+    if let MemoryKind::Lesson(lesson) = &memory.kind
+        && let Some(date) = lesson.date()
+    {
+        details.push(date.to_string());
     }
-    facts.extend(caveats::of_code(&one.code).map(|remark| lines::shorten(&remark, 120)));
-    let caption = format!("{} ({})", name(memory), facts.join("; "));
-    let gist = within(memory.shown_text(), room.saturating_sub(caption.chars().count() + 1));
-    lines::shorten(format!("{caption}\n{gist}").trim_end(), room)
+    if let Some(caveat) = caveats::of_code_changes(&candidate.code_changes) {
+        details.push(lines::shorten(&caveat, 120));
+    }
+    let caption = format!("{} ({})", label(memory), details.join("; "));
+    let body = fit_fields(memory.shown_text(), budget.saturating_sub(caption.chars().count() + 1));
+    lines::shorten(format!("{caption}\n{body}").trim_end(), budget)
 }
 
-fn whole(text: &str) -> String {
+/// The visible lines of all fields in a memory's `text`, uncut.
+fn visible_text(text: &str) -> String {
     fields_in(text).into_iter().flat_map(visible_lines).collect::<Vec<_>>().join("\n")
 }
 
-/// `text` in `room` characters. The fields grow in turn, a sentence at a time, so that a long problem does not push out
-/// its solution.
-fn within(text: &str, room: usize) -> String {
-    let whole = whole(text);
-    if whole.chars().count() <= room {
-        return whole;
+/// Fits a memory's `text` into `budget` characters. If it is too long, the start of each field (such as the problem and
+/// the solution) is kept, and [`CUT_MARK`] is appended.
+fn fit_fields(text: &str, budget: usize) -> String {
+    let full_text = visible_text(text);
+    if full_text.chars().count() <= budget {
+        return full_text;
     }
-    let fields: Vec<_> = fields_in(text).into_iter().map(|field| Prose::of(field, room)).collect();
-    let mut steps = Vec::new();
-    for (index, field) in fields.iter().enumerate() {
-        steps.extend(field.lengths().enumerate().map(|(step, length)| (step > 0, length, index)));
-    }
-    // Every field's first sentence comes before any second one, and then the shortest excerpts come first.
-    steps.sort_unstable();
-    let (mut lengths, mut left) = (vec![0; fields.len()], room.saturating_sub(CUT.len()));
-    for (_, length, index) in steps {
-        // A field takes a line break too.
-        if let Some(rest) = (left + lengths[index]).checked_sub(length + 1) {
-            (lengths[index], left) = (length + 1, rest);
+    let fields: Vec<_> = fields_in(text).into_iter().map(|field| Prose::of(field, budget)).collect();
+    let lengths = allot_lengths(&fields, budget.saturating_sub(CUT_MARK.len()));
+    let mut excerpts = Vec::new();
+    for (field, length) in fields.iter().zip(lengths) {
+        if let Some(length) = length {
+            excerpts.push(field.start(length));
         }
     }
-    let shown = fields.iter().zip(lengths).filter(|(_, length)| *length > 0);
-    let text = shown.map(|(field, length)| field.start(length - 1)).collect::<Vec<_>>().join("\n");
-    // A fence closes its code only on a line of its own.
-    let gap = if text.ends_with("```") || text.ends_with("~~~") { '\n' } else { ' ' };
-    format!("{text}{gap}{CUT}")
+    let shortened = excerpts.join("\n");
+    // A closing code fence works only on a line of its own.
+    let separator = if shortened.ends_with("```") || shortened.ends_with("~~~") { '\n' } else { ' ' };
+    format!("{shortened}{separator}{CUT_MARK}")
 }
 
+/// Divides `budget` among `fields`, and returns the length of each field's excerpt, or `None` for a field that gets
+/// nothing. The excerpts grow a sentence at a time, so that a long problem does not push out its solution.
+fn allot_lengths(fields: &[Prose], mut budget: usize) -> Vec<Option<usize>> {
+    let mut growth_steps = Vec::new();
+    for (field_index, field) in fields.iter().enumerate() {
+        for (sentence_index, length) in field.lengths().enumerate() {
+            let is_later_sentence = sentence_index > 0;
+            growth_steps.push((is_later_sentence, length, field_index));
+        }
+    }
+    // Every field's first sentence comes before any later one. Apart from that, the shortest excerpts come first.
+    growth_steps.sort_unstable();
+
+    let with_line_break = |length: usize| length + 1;
+    let mut lengths = vec![None; fields.len()];
+    for (_, length, field_index) in growth_steps {
+        // The longer excerpt replaces the field's previous one, whose characters become available again.
+        let available = budget + lengths[field_index].map_or(0, with_line_break);
+        if with_line_break(length) <= available {
+            budget = available - with_line_break(length);
+            lengths[field_index] = Some(length);
+        }
+    }
+    lengths
+}
+
+/// What the rendered `entry` shows of the note of `memory`: the memory's whole range if it appears uncut and unmasked,
+/// or else an extract.
 fn shown_by(memory: &Memory, entry: &str) -> Shown {
-    let (path, text) = (memory.path.clone(), memory.note.to_string());
+    let path = memory.path.clone();
+    let text = memory.note_text.to_string();
     let range = match &memory.kind {
         MemoryKind::Lesson(lesson) => lesson.range.clone(),
-        _ => memory.gist.clone(),
+        _ => memory.excerpt.clone(),
     };
-    if memory.masked_gist.is_none() && entry.ends_with(&whole(memory.shown_text())) {
+    if memory.masked_excerpt.is_none() && entry.ends_with(&visible_text(memory.shown_text())) {
         Shown::Text { path, text, range }
     } else {
         Shown::Extract { path, text }
     }
 }
 
-pub(super) fn in_a_line(text: &str, limit: usize) -> String {
+/// `text` on one line, shortened to `limit` characters.
+pub(super) fn short_line(text: &str, limit: usize) -> String {
     lines::shorten(&lines::one_line(text), limit)
 }

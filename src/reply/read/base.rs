@@ -1,35 +1,33 @@
-//! The words around the rows of a base.
+//! Renders the rows of a base as a table, under the view's name, warnings and summaries.
 
 use crate::query::BaseRows;
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::counted;
 use crate::reply::layout::rendered::Reply;
-use crate::reply::layout::table::{self, Offset};
+use crate::reply::layout::table::{self, Continuation};
 use crate::text::lines;
 
-const MAX_REMARKS: usize = 10;
-const MAX_REMARK_CHARS: usize = 300;
+/// The most mistakes, and the most summaries, that are shown above the table.
+const MAX_LINES_PER_KIND: usize = 10;
+const MAX_TITLE_LINE_CHARS: usize = 300;
 
-pub fn render(rows: &BaseRows, offset: Offset, characters: usize, audience: Audience) -> Reply {
+/// Renders a base's `rows` as a table of at most `max_chars`. Above the table stand the view's name and row count,
+/// any likely mistakes in the base, and its summaries.
+pub fn render(rows: &BaseRows, continuation: Continuation, max_chars: usize, audience: Audience) -> Reply {
     let BaseRows { name, other_views, table, summaries, mistakes } = rows;
-    let mut title = format!("View '{name}': {}", counted(table.total, "row"));
-    if !other_views.is_empty() && !matches!(offset, Offset::None) {
-        title += &format!(". Other views: {}", other_views.join(", "));
+    let mut first_line = format!("View '{name}': {}", counted(table.total, "row"));
+    if !other_views.is_empty() && !matches!(continuation, Continuation::EmbeddedBase) {
+        first_line += &format!(". Other views: {}", other_views.join(", "));
     }
-    let summaries = summaries.iter().map(|(title, value)| format!("{title}: {}", value.text));
-    let remarks = [title]
-        .into_iter()
-        .chain(mistakes.iter().take(MAX_REMARKS).cloned())
-        .chain(summaries.take(MAX_REMARKS));
-    let top: Vec<_> =
-        remarks.map(|remark| lines::shorten(&lines::one_line(&remark), MAX_REMARK_CHARS)).collect();
-    table::render(
-        &top.join("\n"),
-        table,
-        "row",
-        offset,
-        ReplyBudget { characters, lines: usize::MAX },
-        audience,
-    )
+    let mut title_lines = vec![first_line];
+    title_lines.extend(mistakes.iter().take(MAX_LINES_PER_KIND).cloned());
+    for (label, value) in summaries.iter().take(MAX_LINES_PER_KIND) {
+        title_lines.push(format!("{label}: {}", value.text));
+    }
+    for line in &mut title_lines {
+        *line = lines::shorten(&lines::one_line(line), MAX_TITLE_LINE_CHARS);
+    }
+    let budget = ReplyBudget { characters: max_chars, lines: usize::MAX };
+    table::render(&title_lines.join("\n"), table, "row", continuation, budget, audience)
 }

@@ -1,28 +1,34 @@
-//! A note with its embeds filled in. Comments tell its own text from what it shows.
+//! Renders a note with its embeds filled in. HTML comments separate the note's own text from the embedded text.
 
 use super::base;
 use crate::memory::shown::Shown;
 use crate::notes::expand::{ExpandedPiece, NotExpandedReason};
 use crate::reply::layout::audience::Audience;
 use crate::reply::layout::page::PAGE_CHARS;
-use crate::reply::layout::table::Offset;
+use crate::reply::layout::table::Continuation;
 use crate::text::lines;
 
-pub fn text(pieces: &[ExpandedPiece], audience: Audience) -> String {
-    let mut all = String::new();
+/// Joins the `pieces` of an expanded note. An embedded note is wrapped in comments that name it, an embedded base
+/// becomes a table, and an embed that was not expanded gets a comment with the reason.
+pub fn render(pieces: &[ExpandedPiece], audience: Audience) -> String {
+    let mut rendered = String::new();
     for piece in pieces {
-        if matches!(piece, ExpandedPiece::Embedded(..) | ExpandedPiece::Rows(_)) && !lines::is_ended(&all) {
-            all.push('\n');
+        if matches!(piece, ExpandedPiece::Embedded(..) | ExpandedPiece::Rows(_))
+            && !lines::is_ended(&rendered)
+        {
+            rendered.push('\n');
         }
-        all += &match piece {
+        rendered += &match piece {
             ExpandedPiece::Text(text) => text.clone(),
             ExpandedPiece::Embedded(name, inner) => {
                 format!(
                     "<!-- embedded from {name} -->\n{}\n<!-- end of {name} -->",
-                    text(inner, audience).trim_matches(['\r', '\n'])
+                    render(inner, audience).trim_matches(['\r', '\n'])
                 )
             }
-            ExpandedPiece::Rows(rows) => base::render(rows, Offset::None, PAGE_CHARS, audience).text,
+            ExpandedPiece::Rows(rows) => {
+                base::render(rows, Continuation::EmbeddedBase, PAGE_CHARS, audience).text
+            }
             ExpandedPiece::LeftOut(NotExpandedReason::Loop) => {
                 " <!-- not filled in: this is a part of it -->".to_owned()
             }
@@ -34,16 +40,20 @@ pub fn text(pieces: &[ExpandedPiece], audience: Audience) -> String {
             }
         };
     }
-    all
+    rendered
 }
 
-/// The notes that `pieces` show, at any depth.
+/// A [`Shown`] entry for each note that is embedded in `pieces`, at any depth.
 pub fn embedded_notes(pieces: &[ExpandedPiece]) -> Vec<Shown> {
     let mut shown = Vec::new();
     for piece in pieces {
         if let ExpandedPiece::Embedded(name, inner) = piece {
-            // A heading may follow the note's path.
-            shown.push(Shown::glimpse(name.find(".md#").map_or(name, |at| &name[..at + ".md".len()])));
+            // The name may continue with `#heading` after the note's path.
+            let path = match name.find(".md#") {
+                Some(extension_start) => &name[..extension_start + ".md".len()],
+                None => name,
+            };
+            shown.push(Shown::overview(path));
             shown.extend(embedded_notes(inner));
         }
     }

@@ -1,4 +1,4 @@
-//! The words for a note's past.
+//! Renders the history of a note or a folder, and diffs between versions.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -10,19 +10,22 @@ use crate::text::lines;
 use crate::vault::history::versions::Version;
 use crate::vault::{Note, NotePath, is_under};
 
-/// Of the files that one commit changed.
-const MAX_NAMED: usize = 3;
+/// The most files that are named for one commit.
+const MAX_FILES_NAMED: usize = 3;
+const DIFF_TIMEOUT: Duration = Duration::from_secs(2);
+const DIFF_CONTEXT_LINES: usize = 2;
 
-/// One line for each version.
-pub fn versions(path: &NotePath, versions: &[Version]) -> String {
+/// Renders one line for each of the `versions` of the note at `path`.
+pub fn render_versions(path: &NotePath, versions: &[Version]) -> String {
     if versions.is_empty() {
         return format!("{path} has no earlier versions.");
     }
-    versions.iter().map(|version| row(path, version)).collect::<Vec<_>>().join("\n")
+    versions.iter().map(|version| version_row(path, version)).collect::<Vec<_>>().join("\n")
 }
 
-/// One line for each commit to `folder`.
-pub fn commits(folder: &NotePath, commits: &[LoggedCommit]) -> String {
+/// Renders one line for each commit to `folder`: its id, time, author and subject, the changed files in the folder that
+/// the subject does not name, and the sessions that made the changes.
+pub fn render_commits(folder: &NotePath, commits: &[LoggedCommit]) -> String {
     if commits.is_empty() {
         return format!("No commit has changed {folder}/.");
     }
@@ -30,22 +33,23 @@ pub fn commits(folder: &NotePath, commits: &[LoggedCommit]) -> String {
     for LoggedCommit { id, time, author, subject, attributions, files, .. } in commits {
         let when = clock::local_time(*time).strftime("%F %R");
         let mut row = format!("- {} {when} {author}: {}", id.shortened(), lines::shorten(subject, 120));
-        let unnamed: Vec<_> = files
+        let not_in_subject: Vec<_> = files
             .iter()
             .map(|file| file.path.as_str())
             .filter(|path| is_under(path, folder.as_str()) && !subject.contains(path))
             .collect();
-        if !unnamed.is_empty() {
-            let (named, rest) = unnamed.split_at(unnamed.len().min(MAX_NAMED));
-            let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            row += &format!(" ({}{more})", lines::one_line(&named.join(", ")));
+        if !not_in_subject.is_empty() {
+            let (listed, unlisted) = not_in_subject.split_at(not_in_subject.len().min(MAX_FILES_NAMED));
+            let more =
+                if unlisted.is_empty() { String::new() } else { format!(" and {} more", unlisted.len()) };
+            row += &format!(" ({}{more})", lines::one_line(&listed.join(", ")));
         }
-        rows.push(row + &authors(attributions.iter()));
+        rows.push(row + &author_suffix(attributions.iter()));
     }
     rows.join("\n")
 }
 
-/// One more line, for a history that goes on at `offset`.
+/// A notice, starting with a line break, that the history continues at `offset`.
 pub fn older_notice(offset: usize, audience: Audience) -> String {
     format!(
         "\n[truncated: at least 1 older revision; continue with {}offset={offset}]",
@@ -53,21 +57,20 @@ pub fn older_notice(offset: usize, audience: Audience) -> String {
     )
 }
 
-fn row(path: &NotePath, version: &Version) -> String {
+/// Renders one version of the note at `path`: its name and time, and its commit or the reason why it has none.
+fn version_row(path: &NotePath, version: &Version) -> String {
     let name = version.name();
     let when = clock::local_time(version.time()).strftime("%F %R");
     let commit = match version {
+        Version::Commit(commit) => commit,
         Version::Kept(kept) if kept.was_staged() => {
             return format!("- {name} {when} only staged; kept when the note was committed");
         }
-        Version::Dropped(commit) => {
-            return format!(
-                "- {name} {when} no longer on this branch{}",
-                authors(commit.attributions.iter())
-            );
-        }
         Version::Kept(_) => return format!("- {name} {when} not in git; kept when it was changed"),
-        Version::Commit(commit) => commit,
+        Version::Dropped(commit) => {
+            let authors = author_suffix(commit.attributions.iter());
+            return format!("- {name} {when} no longer on this branch{authors}");
+        }
     };
     let mut row = format!("- {name} {when} {}: {}", commit.author, lines::shorten(&commit.subject, 120));
     if commit.deleted {
@@ -75,17 +78,18 @@ fn row(path: &NotePath, version: &Version) -> String {
     } else if commit.path != path.as_str() {
         row += &format!(" (as {})", commit.path);
     }
-    row + &authors(commit.attributions.iter().filter(|change| change.touches(&commit.path)))
+    row + &author_suffix(commit.attributions.iter().filter(|attribution| attribution.touches(&commit.path)))
 }
 
-/// The client and session of each of `changes`, once, to end a row.
-fn authors<'a>(changes: impl Iterator<Item = &'a Attribution>) -> String {
-    let all: BTreeSet<_> = changes.map(|change| &change.author).collect();
-    all.into_iter().map(|Author { client, session }| format!(" [{client}, session {session}]")).collect()
+/// The end of a history row: ` [client, session id]` for each distinct author of `attributions`.
+fn author_suffix<'a>(attributions: impl Iterator<Item = &'a Attribution>) -> String {
+    let authors: BTreeSet<_> = attributions.map(|attribution| &attribution.author).collect();
+    authors.into_iter().map(|Author { client, session }| format!(" [{client}, session {session}]")).collect()
 }
 
-/// A unified diff from the `earlier` version of that name to the `current` one.
-pub fn diff(path: &NotePath, earlier: Option<&(String, Note)>, current: Option<&Note>) -> String {
+/// Renders a unified diff from the `earlier` version, given with its name, to the `current` one. A missing version
+/// counts as empty.
+pub fn render_diff(path: &NotePath, earlier: Option<&(String, Note)>, current: Option<&Note>) -> String {
     let text_of = |note: &Note| lines::with_ending(&note.text(), "\n");
     let (name, old) = match earlier {
         Some((name, note)) => (name.as_str(), text_of(note)),
@@ -98,8 +102,8 @@ pub fn diff(path: &NotePath, earlier: Option<&(String, Note)>, current: Option<&
     unified_diff((name, &old), (path.as_str(), &new))
 }
 
-/// The lines that differ between two texts, each given with its name.
+/// A unified diff between two texts, each given as a pair of its name and its content.
 pub(in crate::reply) fn unified_diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
-    let changes = similar::TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old, new);
-    changes.unified_diff().context_radius(2).header(old_name, new_name).to_string()
+    let diff = similar::TextDiff::configure().timeout(DIFF_TIMEOUT).diff_lines(old, new);
+    diff.unified_diff().context_radius(DIFF_CONTEXT_LINES).header(old_name, new_name).to_string()
 }

@@ -1,4 +1,4 @@
-//! The words of a listing.
+//! Renders a listing of projects, of files, or of tag and property counts.
 
 use crate::error::Result;
 use crate::notes::list::{CountedKind, Entries, Listing, ProjectList, ProjectSummary};
@@ -7,81 +7,85 @@ use crate::reply::layout::audience::Audience;
 use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::{PAGE_CHARS, counted, rows_within};
 use crate::reply::layout::rendered::Reply;
-use crate::reply::layout::table::{self, Offset};
+use crate::reply::layout::table::{self, Continuation};
 
-/// This leaves room for a long folder's name.
+/// The budget for a listing's rows. It leaves space for a title with a long folder name.
 const LISTING_CHARS: usize = PAGE_CHARS - 2000;
 
-/// Without its first `skip` rows, which a table has left out already.
+/// Renders `listing` without its first `skip` rows. A table of counts has already omitted those. Fails if `skip` is
+/// past the end.
 pub fn render(listing: &Listing, skip: usize, audience: Audience) -> Result<Reply> {
     let (title, rows, noun) = match listing {
-        Listing::Counts(counted, table) => return Ok(counts(*counted, table, audience)),
+        Listing::Counts(kind, table) => return Ok(render_counts(*kind, table, audience)),
         Listing::Projects(list) => ("# Vault Projects".to_owned(), project_rows(list, audience), "line"),
         Listing::Matches { folder, pattern, files } if files.is_empty() => {
-            return Ok(Reply::of(format!("No files match '{pattern}' in {folder}/.")));
+            return Ok(Reply::from_text(format!("No files match '{pattern}' in {folder}/.")));
         }
         Listing::Matches { folder, files, .. } => (format!("# Files: {folder}/"), file_rows(files), "file"),
         Listing::Folder { folder, entries } if entries.folders.is_empty() && entries.files.is_empty() => {
-            return Ok(Reply::of(format!("{folder}/ is empty.")));
+            return Ok(Reply::from_text(format!("{folder}/ is empty.")));
         }
         Listing::Folder { folder, entries } => (format!("# Files: {folder}/"), entry_rows(entries), "file"),
     };
     let total = rows.len();
     let rows = Paging { skip, limit: total }.of(rows, total)?;
-    let mut room = ReplyBudget { characters: LISTING_CHARS, lines: usize::MAX };
-    let next = skip + rows.iter().take_while(|row| room.take(row)).count();
-    let how = audience.pick(
+    let mut budget = ReplyBudget { characters: LISTING_CHARS, lines: usize::MAX };
+    let next_offset = skip + rows.iter().take_while(|row| budget.take(row)).count();
+    let instruction = audience.pick(
         "narrow with `path` or `pattern`, or continue with ",
         "narrow with --pattern, or continue with --",
     );
-    Ok(Reply::of(format!(
-        "{title}\n{}",
-        rows_within(&rows, LISTING_CHARS, noun, &format!("{how}offset={next}"))
-    )))
+    let next_step = format!("{instruction}offset={next_offset}");
+    Ok(Reply::from_text(format!("{title}\n{}", rows_within(&rows, LISTING_CHARS, noun, &next_step))))
 }
 
-fn counts(what: CountedKind, table: &Table, audience: Audience) -> Reply {
-    let title = match what {
+/// Renders the `table` of how many notes have each tag or property.
+fn render_counts(kind: CountedKind, table: &Table, audience: Audience) -> Reply {
+    let title = match kind {
         CountedKind::Tags => {
             format!("{}; a parent counts its children's notes too", counted(table.total, "tag"))
         }
         CountedKind::Properties => counted(table.total, "property name"),
     };
-    table::render(&title, table, "name", Offset::Skips, ReplyBudget::of_reply(0), audience)
+    table::render(&title, table, "name", Continuation::SkipCount, ReplyBudget::of_reply(0), audience)
 }
 
+/// One row for each project, or a hint on starting one if there is none, followed by the entries at the vault's root.
 pub fn project_rows(list: &ProjectList, audience: Audience) -> Vec<String> {
     let mut rows: Vec<_> = list.projects.iter().map(project_row).collect();
     if rows.is_empty() {
-        let how = audience.pick(
+        let how_to_start = audience.pick(
             "vault_write(project=<name>, section=context, operation=create)",
             "`hive-vault init --project NAME`",
         );
-        rows.push(format!("No projects yet. Start one with {how}."));
+        rows.push(format!("No projects yet. Start one with {how_to_start}."));
     }
-    let at_root = entry_rows(&list.at_root);
-    if !at_root.is_empty() {
+    let root_rows = entry_rows(&list.at_root);
+    if !root_rows.is_empty() {
         rows.push("## At the root".to_owned());
-        rows.extend(at_root);
+        rows.extend(root_rows);
     }
     rows
 }
 
+/// Renders a project's label with its number of notes and the sections that it has.
 fn project_row(summary: &ProjectSummary) -> String {
-    let mut remark = counted(summary.notes, "note");
+    let mut details = counted(summary.notes, "note");
     if !summary.sections.is_empty() {
         let names: Vec<_> = summary.sections.iter().map(|section| section.name()).collect();
-        remark += &format!("; {}", names.join(", "));
+        details += &format!("; {}", names.join(", "));
     }
-    format!("- {} ({remark})", summary.project.label())
+    format!("- {} ({details})", summary.project.label())
 }
 
+/// One row for each folder, with its number of notes, and then one for each file.
 fn entry_rows(entries: &Entries) -> Vec<String> {
     let folders =
         entries.folders.iter().map(|(path, notes)| format!("- {path} ({})", counted(*notes, "note")));
     folders.chain(file_rows(&entries.files)).collect()
 }
 
+/// One list row for each path, with `?` in place of control characters.
 fn file_rows(files: &[String]) -> Vec<String> {
     files.iter().map(|path| format!("- {}", path.replace(char::is_control, "?"))).collect()
 }

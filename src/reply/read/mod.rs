@@ -1,4 +1,6 @@
-//! The words around a note that was read.
+//! Renders what was read from the vault. `render` passes each view of a note to its renderer (content and outlines
+//! here, and the others in `base.rs`, `history.rs` and `links.rs`), cuts the text to a page, and adds a notice if the
+//! note is retired. `several.rs` does that for many notes, and `listing.rs` renders listings. Read `render` first.
 
 mod base;
 mod expanded;
@@ -13,114 +15,141 @@ use super::layout::audience::Audience;
 use super::layout::caveats;
 use super::layout::page::{Page, Window, counted};
 use super::layout::rendered::Reply;
-use super::layout::table::Offset;
+use super::layout::table::Continuation;
+use crate::attachments::picture::Picture;
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::parse::dates;
 use crate::markdown::parse::outline::Heading;
+use crate::markdown::parse::status_words::Retirement;
 use crate::memory::shown::Shown;
 use crate::notes::read::{NoteContent, NoteView, ReadResult};
 use crate::text::lines::{self, LineCounter};
 use crate::vault::NotePath;
 
+/// Renders the part of a note's view that `window` selects, with a notice if the note is retired. Fails if the window
+/// starts past the end.
 pub fn render(
-    ReadResult { path, aspect, retired }: ReadResult,
+    ReadResult { path, aspect: view, retired }: ReadResult,
     window: Window,
     audience: Audience,
 ) -> Result<Reply> {
-    let paged = |whole: String| Ok(Reply::of(Page::of(&whole, window)?.render(&whole, audience)));
-    let older = |has_older: bool, shown: usize| {
-        if has_older { history::older_notice(shown + 1, audience) } else { String::new() }
+    let paged = |text: String| Ok(Reply::from_text(Page::cut(&text, window)?.render(&text, audience)));
+    let older_notice = |has_older: bool, shown_count: usize| {
+        if has_older { history::older_notice(shown_count + 1, audience) } else { String::new() }
     };
-    let glimpsed = glimpsed(&path, &aspect);
-    let mut reply = match aspect {
-        NoteView::Content(content) => note_text(&path, content, window, audience),
-        NoteView::Rows(rows) => return Ok(base::render(&rows, Offset::Numbers, window.room(), audience)),
-        NoteView::Picture(picture) => {
-            let ((width, height), mut scaled) = (picture.size, String::new());
-            scaled.extend(
-                picture
-                    .scaled_to
-                    .filter(|_| audience == Audience::Model)
-                    .map(|(width, height)| format!(", shown as {width}×{height}")),
-            );
-            Ok(Reply {
-                picture: Some(picture),
-                ..Reply::of(format!("{path}: an image of {width}×{height} pixels{scaled}"))
-            })
+    let shown_indirectly = notes_shown_indirectly(&path, &view);
+    let mut reply = match view {
+        NoteView::Content(content) => render_content(&path, content, window, audience),
+        NoteView::Rows(rows) => {
+            return Ok(base::render(&rows, Continuation::RowNumber, window.char_budget(), audience));
         }
-        NoteView::Outline { text, headings } => paged(outline(&path, &text, &headings)),
-        NoteView::Links(found) => paged(links::text(&path, &found)),
+        NoteView::Picture(picture) => Ok(render_picture(&path, picture, audience)),
+        NoteView::Outline { text, headings } => paged(render_outline(&path, &text, &headings)),
+        NoteView::Links(note_links) => paged(links::render(&path, &note_links)),
         NoteView::History { versions, has_older } => {
-            paged(history::versions(&path, &versions) + &older(has_older, versions.len()))
+            paged(history::render_versions(&path, &versions) + &older_notice(has_older, versions.len()))
         }
         NoteView::FolderHistory { commits, has_older } => {
-            paged(history::commits(&path, &commits) + &older(has_older, commits.len()))
+            paged(history::render_commits(&path, &commits) + &older_notice(has_older, commits.len()))
         }
         NoteView::Diff { earlier, current } => {
-            paged(history::diff(&path, earlier.as_ref(), current.as_ref()))
+            paged(history::render_diff(&path, earlier.as_ref(), current.as_ref()))
         }
     }?;
-    reply.shown.extend(glimpsed);
+    reply.shown.extend(shown_indirectly);
     let mut data = json!({ "path": path.as_str(), "text": reply.text });
-    if let Some(retired) = retired {
-        data["remark"] = caveats::of_note(&retired).into();
-        // A note that says so itself comes back as it is stored, with nothing added.
-        let says_so = reply.text.to_lowercase().contains(&retired.word) && !retired.is_claimed;
-        match audience {
-            _ if says_so => {}
-            Audience::Model => reply.text = format!("{}\n{}", caveats::notice(&retired), reply.text),
-            Audience::Terminal => reply.aside = Some(caveats::notice(&retired)),
-        }
+    if let Some(retirement) = retired {
+        data["remark"] = caveats::of_retired_note(&retirement).into();
+        add_retirement_notice(&mut reply, &retirement, audience);
     }
     reply.data = Some(data);
     Ok(reply)
 }
 
-/// What `aspect` shows of notes beside the text of the one at `path`.
-fn glimpsed(path: &NotePath, aspect: &NoteView) -> Vec<Shown> {
-    match aspect {
-        NoteView::Outline { .. } | NoteView::Diff { .. } => vec![Shown::glimpse(path.as_str())],
-        NoteView::Links(found) => {
-            found.backlinks.iter().map(|(note, _)| Shown::glimpse(note.path())).collect()
+/// Tells the reader that the note in `reply` is retired: above the text for a model, and apart from it for a terminal.
+/// Nothing is added if the text states the retirement itself, so that such a note comes back as it is stored.
+fn add_retirement_notice(reply: &mut Reply, retirement: &Retirement, audience: Audience) {
+    let text_states_retirement =
+        reply.text.to_lowercase().contains(&retirement.word) && !retirement.is_claimed;
+    if text_states_retirement {
+        return;
+    }
+    let notice = caveats::retired_note_notice(retirement);
+    match audience {
+        Audience::Model => reply.text = format!("{notice}\n{}", reply.text),
+        Audience::Terminal => reply.aside = Some(notice),
+    }
+}
+
+/// A reply with `picture` and a line that gives its size. A model is also told the size that it was scaled to.
+fn render_picture(path: &NotePath, picture: Picture, audience: Audience) -> Reply {
+    let (width, height) = picture.size;
+    let mut text = format!("{path}: an image of {width}×{height} pixels");
+    if let Some((scaled_width, scaled_height)) = picture.scaled_to
+        && audience == Audience::Model
+    {
+        text += &format!(", shown as {scaled_width}×{scaled_height}");
+    }
+    Reply { picture: Some(picture), ..Reply::from_text(text) }
+}
+
+/// The notes of which `view` reveals something other than their plain text: the note at `path` for an outline or a
+/// diff, the sources of its backlinks, or the notes that it embeds.
+fn notes_shown_indirectly(path: &NotePath, view: &NoteView) -> Vec<Shown> {
+    match view {
+        NoteView::Outline { .. } | NoteView::Diff { .. } => vec![Shown::overview(path.as_str())],
+        NoteView::Links(links) => {
+            links.backlinks.iter().map(|(note, _)| Shown::overview(note.path())).collect()
         }
         NoteView::Content(NoteContent { expanded: Some(pieces), .. }) => expanded::embedded_notes(pieces),
         _ => Vec::new(),
     }
 }
 
-fn note_text(path: &NotePath, content: NoteContent, window: Window, audience: Audience) -> Result<Reply> {
+/// Renders the page of a note's `content` that `window` selects, under a line of metadata if that was requested.
+/// The reply's `shown` lists the text and lessons that the page contains.
+fn render_content(
+    path: &NotePath,
+    content: NoteContent,
+    window: Window,
+    audience: Audience,
+) -> Result<Reply> {
     let NoteContent { text, part, is_current, document, lessons, expanded } = content;
-    let mut reply = Reply::of(document.map_or(String::new(), |document| metadata_line(path, &document)));
+    let mut reply =
+        Reply::from_text(document.map_or(String::new(), |document| metadata_line(path, &document)));
     if let Some(pieces) = expanded {
-        let whole = expanded::text(&pieces, audience);
-        reply.text += &Page::of(&whole, window)?.render(&whole, audience);
-        // Writing this back would put copies in the place of the embeds.
-        reply.shown.extend(is_current.then(|| Shown::Extract { path: path.clone(), text }));
+        let expanded_text = expanded::render(&pieces, audience);
+        reply.text += &Page::cut(&expanded_text, window)?.render(&expanded_text, audience);
+        if is_current {
+            // This counts only as an extract, since writing it back would replace the embeds with copies.
+            reply.shown.push(Shown::Extract { path: path.clone(), text });
+        }
         return Ok(reply);
     }
-    let page = Page::of(&text[part.clone()], window)?;
+    let page = Page::cut(&text[part.clone()], window)?;
     if text.is_empty() {
         reply.text += "[empty note]";
     } else {
         reply.text += &page.render(&text[part.clone()], audience);
     }
-    let range = part.start + page.range.start..part.start + page.range.end;
+    let shown_range = part.start + page.range.start..part.start + page.range.end;
     if is_current {
-        for lesson in
-            lessons.into_iter().filter(|lesson| lesson.is_current() && range.contains(&lesson.range.start))
-        {
-            reply.shown.push(Shown::Lesson { path: path.to_string(), heading: lesson.heading });
+        for lesson in lessons {
+            if lesson.is_current() && shown_range.contains(&lesson.range.start) {
+                reply.shown.push(Shown::Lesson { path: path.to_string(), heading: lesson.heading });
+            }
         }
-        reply.shown.push(Shown::Text { path: path.clone(), text, range });
+        reply.shown.push(Shown::Text { path: path.clone(), text, range: shown_range });
     } else {
-        // What an earlier version has in the same lines is known of the note as it is now.
-        let shown = lines::with_ending(&text[range.clone()], "\n");
-        reply.shown.push(Shown::passage(path.as_str(), lines::number_at(&text, range.start), &shown));
+        // An earlier version counts as a passage, so the lines that the current note still has there count as seen.
+        let passage = lines::with_ending(&text[shown_range.clone()], "\n");
+        reply.shown.push(Shown::passage(path.as_str(), lines::number_at(&text, shown_range.start), &passage));
     }
     Ok(reply)
 }
 
+/// Renders a note's type, status, tags, creation date, first problem and path on one line, followed by a blank line.
 fn metadata_line(path: &NotePath, document: &Document) -> String {
     let metadata = &document.metadata;
     let mut fields = Vec::new();
@@ -143,20 +172,23 @@ fn metadata_line(path: &NotePath, document: &Document) -> String {
     format!("**Metadata:** {}\n\n", lines::shorten(&lines::one_line(&fields.join(", ")), 800))
 }
 
-fn outline(path: &NotePath, text: &str, headings: &[Heading]) -> String {
-    let mut reply = format!(
+/// Renders the size of the note `text`, and a line for each heading with its line number and its section's length in
+/// characters.
+fn render_outline(path: &NotePath, text: &str, headings: &[Heading]) -> String {
+    let mut outline = format!(
         "{path}: {}, {}",
         counted(lines::of(text).count(), "line"),
         counted(text.chars().count(), "character")
     );
     if headings.is_empty() {
-        reply += ", no headings";
+        outline += ", no headings";
     }
-    let mut numbering = LineCounter::of(text);
+    let mut line_counter = LineCounter::of(text);
     for heading in headings {
-        let (line, marks) = (numbering.at(heading.start), "#".repeat(heading.level.into()));
-        let size = text[heading.start..heading.body.end].chars().count();
-        reply += &format!("\nL{line} {marks} {} ({size})", lines::shorten(&heading.text, 300));
+        let line = line_counter.at(heading.start);
+        let marks = "#".repeat(heading.level.into());
+        let section_chars = text[heading.start..heading.body.end].chars().count();
+        outline += &format!("\nL{line} {marks} {} ({section_chars})", lines::shorten(&heading.text, 300));
     }
-    reply
+    outline
 }

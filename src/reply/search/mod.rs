@@ -1,4 +1,6 @@
-//! The words of a search's reply, for notes and for lessons.
+//! Renders search results. For notes, `render_notes` puts the caveats of `warnings.rs` under the title, lists as many
+//! hits as fit, and has `layout/excerpts.rs` fill the rest of the budget with passages. Lessons are shown whole, and
+//! tasks as a table (`tasks.rs`). Read `render_notes` first.
 
 pub mod tasks;
 mod warnings;
@@ -12,7 +14,7 @@ use super::layout::caveats;
 use super::layout::excerpts::{self, ReplyBudget, ShownHit, ShownPassage};
 use super::layout::page::{PAGE_CHARS, counted};
 use super::layout::rendered::{ExitVerdict, Reply};
-use super::layout::table::{self, Offset};
+use super::layout::table::{self, Continuation};
 use crate::clock;
 use crate::memory::lessons::{FoundLesson, FoundLessons, RankBy};
 use crate::memory::shown::Shown;
@@ -22,97 +24,164 @@ use crate::search::{Filter, Hit};
 use crate::text::lines;
 use crate::trackers::LessonUsage;
 
-/// What a reply aims at for each hit. Fewer than `FEWEST_HITS` get the room of that many.
-const CHARS_PER_HIT: usize = 400;
-const FEWEST_HITS: usize = 10;
-/// What the notice of further hits takes at most.
-const LAST_LINE_CHARS: usize = 75;
+/// The target length of a reply for each hit. A reply with fewer than [`MIN_BUDGETED_HITS`] gets the target of that
+/// many.
+const TARGET_CHARS_PER_HIT: usize = 400;
+const MIN_BUDGETED_HITS: usize = 10;
+/// The most that the closing notice of further hits takes.
+const TRUNCATION_NOTICE_CHARS: usize = 75;
+/// The most property values that are shown beside a hit's path.
 const MAX_REASONS: usize = 3;
+/// The most corrected typos that the title names.
+const MAX_CORRECTIONS: usize = 5;
 const MAX_LESSON_CHARS: usize = 20_000;
 
-pub fn notes(search: &FoundNotes, room: ReplyBudget, audience: Audience) -> Reply {
-    let mut caveats = warnings::as_lines(&search.slips) + &warnings::caveats(search);
+/// Renders the notes that a search found, as a table if columns were requested and otherwise as hits with passages.
+/// Caveats about the search follow the title.
+pub fn render_notes(search: &FoundNotes, budget: ReplyBudget, audience: Audience) -> Reply {
+    let mut caveats = warnings::render_mistakes(&search.slips) + &warnings::render_caveats(search);
     if search.unread_pdfs > 0 {
         caveats += &format!("\nNot searched yet: {}, still being read.", counted(search.unread_pdfs, "PDF"));
     }
-    hits_or_table(search, &caveats, room, audience).with_caveats(&caveats)
+    let title =
+        format!("{} ({}){caveats}", counted(search.found.total, "note"), describe_mode(search, audience));
+    let reply = match &search.table {
+        Some(table) => {
+            let title = if table.total == 0 { format!("No matches found.{caveats}") } else { title };
+            table::render(&title, table, "note", Continuation::SkipCount, budget, audience)
+        }
+        None => render_hits(search, title, &caveats, budget, audience),
+    };
+    reply.with_caveats(&caveats)
 }
 
-fn hits_or_table(search: &FoundNotes, caveats: &str, mut room: ReplyBudget, audience: Audience) -> Reply {
-    let FoundNotes { found, filter, .. } = search;
-    let title = format!("{} ({}){caveats}", counted(found.total, "note"), mode_of(search, audience));
-    if let Some(table) = &search.table {
-        let title = if table.total == 0 { format!("No matches found.{caveats}") } else { title };
-        return table::render(&title, table, "note", Offset::Skips, room, audience);
-    }
-    let mut hits = Vec::new();
-    for ((hit, reasons), date) in found.hits.iter().zip(&search.reasons).zip(&search.dates) {
-        // A hit among recent changes has the day of its change beside its path.
-        let date = filter.changed.is_none().then(|| date.to_string());
-        let shown = ShownHit { date, remark: remark(hit, filter, reasons), ..ShownHit::of(hit.note.path()) };
-        if !room.take(&shown.text(audience)) && !hits.is_empty() {
-            break;
-        }
-        hits.push(shown);
-    }
-    // Scripts read the mode, so it has the same words for every audience.
-    let mode = mode_of(search, Audience::Model);
-    let spent = PAGE_CHARS - room.characters + title.chars().count() + LAST_LINE_CHARS;
+/// Renders the hits of `search` under `title`, with as many hits and passages as fit in `budget`. Without any hit the
+/// title is dropped, so `caveats`, which it contains, are appended instead.
+fn render_hits(
+    search: &FoundNotes,
+    title: String,
+    caveats: &str,
+    mut budget: ReplyBudget,
+    audience: Audience,
+) -> Reply {
+    let found = &search.found;
+    let mut hits = hits_that_fit(search, &mut budget, audience);
+    let used_chars = PAGE_CHARS - budget.characters + title.chars().count() + TRUNCATION_NOTICE_CHARS;
     let is_literal =
         matches!(search.method, MatchMethod::Regex | MatchMethod::Literal | MatchMethod::FewLiteral);
-    let aim =
-        if is_literal && room.is_lifted() { PAGE_CHARS } else { CHARS_PER_HIT * hits.len().max(FEWEST_HITS) };
-    excerpts::fill(&mut hits, &found.hits, aim.saturating_sub(spent), room, audience);
-
-    let next = match (found.total, search.method) {
-        (0, MatchMethod::Similar) => "No other note has its words.",
-        (_, MatchMethod::Similar) => "these are less alike",
-        (0, MatchMethod::Filter) if filter.changed.as_ref().is_some_and(|changed| changed.is_empty()) => {
-            "No note has changed in that time."
-        }
-        (0, _) if !filter.is_open() => "Try fewer filters.",
-        (0, MatchMethod::Regex | MatchMethod::Literal) => audience.pick(
-            "ranked=true also finds other forms of the words.",
-            "Use --ranked instead to find other forms of the words.",
-        ),
-        (0, _) => "Try other words.",
-        _ if hits.len() == found.hits.len() => audience.pick("raise max_results", "raise --limit"),
-        _ if room.lines <= 1 => "raise max_lines",
-        _ => audience.pick("narrow with `project` or a filter", "narrow with --project or a filter"),
+    let target_chars = if is_literal && budget.is_above_default() {
+        PAGE_CHARS
+    } else {
+        TARGET_CHARS_PER_HIT * hits.len().max(MIN_BUDGETED_HITS)
     };
-    let mut reply = list_hits(title, found.total, Some(search.skipped), &hits, next, audience);
+    excerpts::add_passages(&mut hits, &found.hits, target_chars.saturating_sub(used_chars), budget, audience);
+
+    let next_step = if found.total == 0 {
+        advice_for_no_hits(search, audience)
+    } else {
+        advice_for_more_hits(search, hits.len(), budget, audience)
+    };
+    let mut reply = list_hits(title, found.total, Some(search.skipped), &hits, next_step, audience);
     if found.total == 0 {
         reply.text += caveats;
     }
+    // Scripts read the mode, so it has the same wording for every audience.
+    let mode = describe_mode(search, Audience::Model);
     reply.data = Some(json!({ "mode": mode, "total": found.total, "hits": hits }));
-    for hit in hits {
-        reply.shown.extend(hit.passages.iter().map(|own| Shown::passage(&hit.path, own.line, &own.text)));
-        let headings: BTreeSet<_> =
-            hit.passages.into_iter().filter_map(|passage| passage.current_lesson).collect();
-        reply
-            .shown
-            .extend(headings.into_iter().map(|heading| Shown::Lesson { path: hit.path.clone(), heading }));
-    }
+    reply.shown = passages_and_lessons_shown(hits);
     reply
 }
 
-/// `limit_argument` is the tool's name for the most lessons to find.
-pub fn lessons(
+/// The first hits of `search`, still without passages: as many as fit in `budget`, and at least one. Their path and
+/// date lines are deducted from `budget`.
+fn hits_that_fit(search: &FoundNotes, budget: &mut ReplyBudget, audience: Audience) -> Vec<ShownHit> {
+    let mut shown_hits = Vec::new();
+    for ((hit, reasons), date) in search.found.hits.iter().zip(&search.reasons).zip(&search.dates) {
+        let mut shown_hit = ShownHit::new(hit.note.path());
+        shown_hit.remark = hit_remark(hit, &search.filter, reasons);
+        // In a search for recent changes, the remark already gives the day of the change.
+        if search.filter.changed.is_none() {
+            shown_hit.date = Some(date.to_string());
+        }
+        if !budget.take(&shown_hit.render(audience)) && !shown_hits.is_empty() {
+            break;
+        }
+        shown_hits.push(shown_hit);
+    }
+    shown_hits
+}
+
+/// A sentence for a `search` that found nothing, which says why or what to try.
+fn advice_for_no_hits(search: &FoundNotes, audience: Audience) -> &'static str {
+    let no_note_changed = search.filter.changed.as_ref().is_some_and(|changed| changed.is_empty());
+    match search.method {
+        MatchMethod::Similar => "No other note has its words.",
+        MatchMethod::Filter if no_note_changed => "No note has changed in that time.",
+        _ if !search.filter.is_open() => "Try fewer filters.",
+        MatchMethod::Regex | MatchMethod::Literal => audience.pick(
+            "ranked=true also finds other forms of the words.",
+            "Use --ranked instead to find other forms of the words.",
+        ),
+        _ => "Try other words.",
+    }
+}
+
+/// How to get the hits after the first `shown_count`, depending on which limit cut the list. `budget` is what remained
+/// after the path and date lines of those hits.
+fn advice_for_more_hits(
+    search: &FoundNotes,
+    shown_count: usize,
+    budget: ReplyBudget,
+    audience: Audience,
+) -> &'static str {
+    if matches!(search.method, MatchMethod::Similar) {
+        "these are less alike"
+    } else if shown_count == search.found.hits.len() {
+        audience.pick("raise max_results", "raise --limit")
+    } else if budget.lines <= 1 {
+        "raise max_lines"
+    } else {
+        audience.pick("narrow with `project` or a filter", "narrow with --project or a filter")
+    }
+}
+
+/// A [`Shown`] entry for each passage of `hits`, and one for each current lesson that those passages belong to.
+fn passages_and_lessons_shown(hits: Vec<ShownHit>) -> Vec<Shown> {
+    let mut shown = Vec::new();
+    for hit in hits {
+        let mut lesson_headings = BTreeSet::new();
+        for passage in hit.passages {
+            shown.push(Shown::passage(&hit.path, passage.line, &passage.text));
+            lesson_headings.extend(passage.current_lesson);
+        }
+        for heading in lesson_headings {
+            shown.push(Shown::Lesson { path: hit.path.clone(), heading });
+        }
+    }
+    shown
+}
+
+/// Renders as many of the `found` lessons as fit in `budget`, each in full, and at least one. `limit_argument` is the
+/// name of the calling tool's argument for the number of results.
+pub fn render_lessons(
     found: &FoundLessons,
-    mut room: ReplyBudget,
+    mut budget: ReplyBudget,
     limit_argument: &str,
     audience: Audience,
 ) -> Reply {
-    let (mut hits, mut shown) = (Vec::new(), Vec::new());
-    for lesson in &found.best {
-        let hit = whole_lesson(lesson);
-        if !room.take(&hit.text(audience)) && !hits.is_empty() {
+    let mut hits = Vec::new();
+    let mut shown = Vec::new();
+    for lesson in &found.lessons {
+        let hit = lesson_as_hit(lesson);
+        if !budget.take(&hit.render(audience)) && !hits.is_empty() {
             break;
         }
-        if lesson.judged.retired.is_none() && !lesson.lesson().heading.is_empty() {
+        if lesson.annotated.retired.is_none() && !lesson.lesson().heading.is_empty() {
             shown.push(Shown::Lesson { path: hit.path.clone(), heading: lesson.lesson().heading.clone() });
         }
-        shown.extend(hit.passages.iter().map(|own| Shown::passage(&hit.path, own.line, &own.text)));
+        shown.extend(
+            hit.passages.iter().map(|passage| Shown::passage(&hit.path, passage.line, &passage.text)),
+        );
         hits.push(hit);
     }
     let order = match found.rank_by.unwrap_or(RankBy::Bm25) {
@@ -121,46 +190,52 @@ pub fn lessons(
         RankBy::Confidence => "confidence",
         RankBy::Hybrid => "match and confidence",
     };
-    let next = match found.total {
-        0 => "No lesson has these words; vault_search covers all notes.",
-        _ if hits.len() < found.limit => "raise max_lines or narrow the query",
-        _ => &format!("raise {limit_argument}"),
+    let next_step = if found.total == 0 {
+        "No lesson has these words; vault_search covers all notes."
+    } else if hits.len() < found.limit {
+        "raise max_lines or narrow the query"
+    } else {
+        &format!("raise {limit_argument}")
     };
-    let skipped = (limit_argument == "max_results").then_some(found.skipped);
+    // Only the tool whose limit is `max_results` has an offset.
+    let skipped = if limit_argument == "max_results" { Some(found.skipped) } else { None };
     let title = format!("{} (by {order})", counted(found.total, "lesson"));
-    Reply { shown, ..list_hits(title, found.total, skipped, &hits, next, audience) }
+    Reply { shown, ..list_hits(title, found.total, skipped, &hits, next_step, audience) }
 }
 
-/// `next` says how to get the rest, or what to try when there is nothing. `skipped` is unset for a tool that has
-/// no offset.
+/// Renders `title` and `hits`, with a notice if more of the `total` remain. `next_step` says how to get those, or what
+/// to try if `total` is 0. `skipped` counts the hits on earlier pages, and is `None` for a tool without an offset.
 fn list_hits(
     title: String,
     total: usize,
     skipped: Option<usize>,
     hits: &[ShownHit],
-    next: &str,
+    next_step: &str,
     audience: Audience,
 ) -> Reply {
     if total == 0 {
         return Reply {
             verdict: ExitVerdict::NothingFound,
-            ..Reply::of(format!("No matches found. {next}"))
+            ..Reply::from_text(format!("No matches found. {next_step}"))
         };
     }
     let mut text = title;
     for hit in hits {
-        text += &format!("\n{}", hit.text(audience));
+        text += &format!("\n{}", hit.render(audience));
     }
-    let shown = skipped.unwrap_or(0) + hits.len();
-    if shown < total {
-        let by_offset = format!(", or continue with {}offset={shown}", audience.pick("", "--"));
-        let by_offset = if skipped.is_some() { &by_offset } else { "" };
-        text += &format!("\n[truncated: {} more; {next}{by_offset}]", total - shown);
+    let next_offset = skipped.unwrap_or(0) + hits.len();
+    if next_offset < total {
+        let offset_advice = match skipped {
+            Some(_) => format!(", or continue with {}offset={next_offset}", audience.pick("", "--")),
+            None => String::new(),
+        };
+        text += &format!("\n[truncated: {} more; {next_step}{offset_advice}]", total - next_offset);
     }
-    Reply::of(text)
+    Reply::from_text(text)
 }
 
-fn mode_of(search: &FoundNotes, audience: Audience) -> String {
+/// Says for the title how `search` matched, which typos it corrected, and whether the hits are in a special order.
+fn describe_mode(search: &FoundNotes, audience: Audience) -> String {
     let mut mode = String::from(match search.method {
         MatchMethod::Filter => "by filter",
         MatchMethod::Regex => "regex",
@@ -172,8 +247,8 @@ fn mode_of(search: &FoundNotes, audience: Audience) -> String {
         MatchMethod::Similar => "the most similar first",
         MatchMethod::NoLiteralSoRanked => "no literal match; ranked",
     });
-    for (typed, meant) in search.found.reading.corrections.iter().take(5) {
-        mode += &format!("; read {typed} as {meant}");
+    for (typed, corrected) in search.found.reading.corrections.iter().take(MAX_CORRECTIONS) {
+        mode += &format!("; read {typed} as {corrected}");
     }
     if search.is_sorted {
         mode += "; sorted";
@@ -183,9 +258,9 @@ fn mode_of(search: &FoundNotes, audience: Audience) -> String {
     mode
 }
 
-/// When the note changed, if recent ones were asked for, the values that it was chosen by, and the status of
-/// one that is retired.
-fn remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<String> {
+/// The text beside a hit's path, if any: the day of its change in a search for recent changes, the property values that
+/// it was chosen by (`reasons`), and its retirement.
+fn hit_remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<String> {
     let mut remarks = Vec::new();
     if let Some(time) = filter.changed.as_ref().and_then(|changed| changed.get(hit.note.path())) {
         remarks.push(clock::local_time(*time).date().to_string());
@@ -193,24 +268,33 @@ fn remark(hit: &Hit, filter: &Filter, reasons: &[(String, Cell)]) -> Option<Stri
     for (name, value) in reasons.iter().filter(|(_, value)| !value.text.is_empty()).take(MAX_REASONS) {
         remarks.push(lines::shorten(&lines::one_line(&format!("{name}: {}", value.text)), 80));
     }
-    remarks.extend(filter.successions.retirement_of(hit.note).as_ref().map(caveats::of_note));
+    if let Some(retirement) = filter.successions.retirement_of(hit.note) {
+        remarks.push(caveats::of_retired_note(&retirement));
+    }
     if remarks.is_empty() { None } else { Some(remarks.join(", ")) }
 }
 
-fn whole_lesson(found: &FoundLesson) -> ShownHit {
-    let whole = lines::with_ending(found.text().trim_start_matches([' ', '#']), "\n");
-    let mut text = lines::shorten(&whole, MAX_LESSON_CHARS);
-    if text != whole {
-        let left = whole.chars().count() - MAX_LESSON_CHARS;
-        text += &format!("\n[truncated: {left} more characters; read it with vault_query's `heading`]");
+/// A hit whose only passage is the whole `found` lesson, and whose remark gives the lesson's caveat and usage.
+fn lesson_as_hit(found: &FoundLesson) -> ShownHit {
+    let full_text = lines::with_ending(found.text().trim_start_matches([' ', '#']), "\n");
+    let mut text = lines::shorten(&full_text, MAX_LESSON_CHARS);
+    if text != full_text {
+        let omitted_chars = full_text.chars().count() - MAX_LESSON_CHARS;
+        text +=
+            &format!("\n[truncated: {omitted_chars} more characters; read it with vault_query's `heading`]");
     }
-    let mut hit = ShownHit::of(found.note.path());
-    let LessonUsage { reinforcements, confidence } = found.standing;
-    let mut remarks = Vec::from_iter(caveats::of_lesson(&found.judged));
-    if reinforcements > 0 && found.judged.retired.is_none() {
+    let mut hit = ShownHit::new(found.note.path());
+    let LessonUsage { reinforcements, confidence } = found.usage;
+    let mut remarks = Vec::new();
+    if let Some(caveat) = caveats::of_lesson(&found.annotated) {
+        remarks.push(caveat);
+    }
+    if reinforcements > 0 && found.annotated.retired.is_none() {
         remarks.push(format!("reinforced {reinforcements}×, confidence {confidence:.2}"));
     }
-    hit.remark = (!remarks.is_empty()).then(|| remarks.join("; "));
+    if !remarks.is_empty() {
+        hit.remark = Some(remarks.join("; "));
+    }
     let line = lines::number_at(found.note.text(), found.lesson().range.start);
     hit.passages.push(ShownPassage { line, text, ..ShownPassage::default() });
     hit

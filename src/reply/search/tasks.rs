@@ -1,4 +1,4 @@
-//! The words above a table of tasks.
+//! Renders the tasks that a search found.
 
 use super::warnings;
 use crate::clock;
@@ -8,9 +8,10 @@ use crate::reply::layout::audience::Audience;
 use crate::reply::layout::excerpts::ReplyBudget;
 use crate::reply::layout::page::counted;
 use crate::reply::layout::rendered::Reply;
-use crate::reply::layout::table::{self, Offset};
+use crate::reply::layout::table::{self, Continuation};
 
-pub fn render(found: &FoundTasks, room: ReplyBudget, audience: Audience) -> Reply {
+/// Renders the `found` tasks as a table within `budget`, under a title with their number, their order and today's date.
+pub fn render(found: &FoundTasks, budget: ReplyBudget, audience: Audience) -> Reply {
     let noun = match found.wanted {
         TaskFilter::Open => "open task",
         TaskFilter::Done => "done task",
@@ -18,18 +19,19 @@ pub fn render(found: &FoundTasks, room: ReplyBudget, audience: Audience) -> Repl
         TaskFilter::All => "task",
     };
     let order = if found.is_sorted { "sorted" } else { "by due date" };
-    let by_note = if found.are_by_note {
+    let fallback_notice = if found.are_by_note {
         "; none has the query's words, so these are of the notes that match it"
     } else {
         ""
     };
     let title = match found.table.total {
         0 => format!("No matches found: no {noun} fits."),
-        total => format!("{} ({order}; today is {}{by_note})", counted(total, noun), clock::today()),
+        total => format!("{} ({order}; today is {}{fallback_notice})", counted(total, noun), clock::today()),
     };
-    let caveats = warnings::as_lines(&found.slips);
-    let reply = table::render(&(title + &caveats), &found.table, "task", Offset::Skips, room, audience);
+    let caveats = warnings::render_mistakes(&found.slips);
+    let reply =
+        table::render(&(title + &caveats), &found.table, "task", Continuation::SkipCount, budget, audience);
     // A row starts with its note's path.
-    let shown = found.table.rows.iter().filter_map(|row| Some(Shown::glimpse(&row.first()?.text))).collect();
+    let shown = found.table.rows.iter().filter_map(|row| Some(Shown::overview(&row.first()?.text))).collect();
     Reply { shown, ..reply }.with_caveats(&caveats)
 }

@@ -1,4 +1,4 @@
-//! The words of the health report.
+//! Renders the health report.
 
 use std::collections::BTreeMap;
 
@@ -22,39 +22,49 @@ use crate::trackers::Total;
 use crate::vault::write::journal::UnknownRecords;
 use crate::workspace::{Alert, CommitBlocker, RuntimeMetrics};
 
-/// What the projects, or the findings, may take of a reply.
+/// The budget for the list of projects, or of findings.
 const LIST_CHARS: usize = 30_000;
+/// The most names that follow a count.
 const MAX_NAMED: usize = 5;
+/// For a rough estimate of the tokens in replies.
+const CHARS_PER_TOKEN: i64 = 4;
 
+/// Renders `report` as Markdown sections. A report with findings also gets them as JSON, and a failing verdict if it
+/// lists any.
 pub(in crate::reply) fn render(report: &Report, audience: Audience) -> Reply {
-    let mut parts = vec!["# Vault Health Report".to_owned(), server(&report.server, audience)];
+    let mut parts = vec!["# Vault Health Report".to_owned(), render_server(&report.server, audience)];
     match &report.body {
         ReportBody::Overview(overview) => {
-            parts.extend([vault(overview, audience), projects(overview, audience)])
+            parts.push(render_vault(overview, audience));
+            parts.push(render_projects(overview, audience));
         }
-        ReportBody::Findings(found) => {
-            parts.push(findings(found, audience));
-            if found.lessons_without_code > 0 {
-                parts.push(format!("The cited files of {} were not compared: their repository or commit is not in the working folder.", counted(found.lessons_without_code, "lesson")));
+        ReportBody::Findings(findings) => {
+            parts.push(render_findings(findings, audience));
+            if findings.lessons_without_code > 0 {
+                parts.push(format!(
+                    "The cited files of {} were not compared: their repository or commit is not in the \
+                     working folder.",
+                    counted(findings.lessons_without_code, "lesson")
+                ));
             }
         }
     }
-    if let Some(used) = &report.usage {
-        parts.push(usage(used, audience));
+    if let Some(usage) = &report.usage {
+        parts.push(render_usage(usage, audience));
     }
-    if let Some(figures) = &report.runtime {
-        parts.push(runtime(figures));
+    if let Some(metrics) = &report.runtime {
+        parts.push(render_runtime(metrics));
     }
     if let Some(status) = &report.workers {
         parts.push(format!("## workers\n{}", workers::status(status, ModelList::Listed)));
     }
     parts.retain(|part| !part.is_empty());
-    let mut reply = Reply::of(parts.join("\n\n"));
-    if let ReportBody::Findings(Findings { errors, warnings, first, .. }) = &report.body {
-        let listed: Vec<_> = first.iter().map(finding_json).collect();
+    let mut reply = Reply::from_text(parts.join("\n\n"));
+    if let ReportBody::Findings(Findings { errors, warnings, listed, .. }) = &report.body {
+        let findings: Vec<_> = listed.iter().map(finding_json).collect();
         reply.data =
-            Some(json!({ "errors": errors, "warnings": warnings, "findings": listed, "text": reply.text }));
-        if !first.is_empty() {
+            Some(json!({ "errors": errors, "warnings": warnings, "findings": findings, "text": reply.text }));
+        if !listed.is_empty() {
             reply.verdict = ExitVerdict::ProblemsFound;
         }
     }
@@ -62,10 +72,11 @@ pub(in crate::reply) fn render(report: &Report, audience: Audience) -> Reply {
 }
 
 fn finding_json(Finding { severity, path, line, problem }: &Finding) -> serde_json::Value {
-    json!({ "severity": severity, "path": path, "line": line, "message": message(problem) })
+    json!({ "severity": severity, "path": path, "line": line, "message": describe_problem(problem) })
 }
 
-fn server(server: &ServerStatus, audience: Audience) -> String {
+/// Renders the section on the server: its version, its vault and the backends in use.
+fn render_server(server: &ServerStatus, audience: Audience) -> String {
     let backends = [
         if server.is_in_git { "git" } else { "no git" },
         if server.is_cached { "index on disk" } else { "index in memory (the cache folder is not writable)" },
@@ -82,11 +93,11 @@ fn server(server: &ServerStatus, audience: Audience) -> String {
         counted(server.notes, "note"),
         if server.is_read_only { ", read-only" } else { "" },
         backends.join(", "),
-        meaning(&server.meaning, audience)
+        meaning(&server.semantic_search, audience)
     )
 }
 
-/// A few words on search by meaning.
+/// Renders the state of semantic search: off, the name of its model, or why it does not work.
 pub fn meaning(status: &Result<SemanticStatus>, audience: Audience) -> String {
     match status {
         Ok(SemanticStatus::Off) => "off".to_owned(),
@@ -98,8 +109,8 @@ pub fn meaning(status: &Result<SemanticStatus>, audience: Audience) -> String {
     }
 }
 
-/// A line of a briefing or a report.
-pub fn alert(alert: &Alert, audience: Audience) -> String {
+/// Renders `alert` as a list item for a briefing or a report.
+pub fn render_alert(alert: &Alert, audience: Audience) -> String {
     match alert {
         Alert::SyncConflict(conflict) => format!("- Tell the user: {conflict}"),
         Alert::UnknownRecords(records) => format!("- Tell the user: {}", unknown_records(records)),
@@ -107,7 +118,7 @@ pub fn alert(alert: &Alert, audience: Audience) -> String {
             "- Tell the user: git is on no branch, so a checkout would leave new commits behind.".to_owned()
         }
         Alert::Outbox { late, obstacle } => {
-            let why = match obstacle {
+            let explanation = match obstacle {
                 Some(CommitBlocker::GitIsBusy(error)) => &format!(" {}", error_text(error, audience)),
                 Some(CommitBlocker::Refusal) => audience.pick(
                     " Git refused a commit; vault_commit shows why.",
@@ -115,16 +126,17 @@ pub fn alert(alert: &Alert, audience: Audience) -> String {
                 ),
                 None => "",
             };
-            format!("- Outbox: {} waiting for a commit.{why}", counted(*late, "change"))
+            format!("- Outbox: {} waiting for a commit.{explanation}", counted(*late, "change"))
         }
     }
 }
 
-/// What the owner is told while an intent is open.
-pub const OPEN_CHANGE: &str = "A change was interrupted, or is being made just now, so some notes may have it and others not yet. \
-    The next server or command that may write finishes it, once no stash or rebase holds its beginning.";
+/// The warning for the owner while the journal holds an unfinished intent.
+pub const OPEN_CHANGE: &str = "A change was interrupted, or is being made just now, so some notes may have \
+    it and others not yet. The next server or command that may write finishes it, once no stash or rebase \
+    holds its beginning.";
 
-/// Two sentences on what a newer version has left in the journal.
+/// Renders the warning that a newer version has left records in the journal which this version cannot read.
 pub fn unknown_records(UnknownRecords { count, folder }: &UnknownRecords) -> String {
     let records = if *count == 1 { "a record" } else { &format!("{count} records") };
     format!(
@@ -134,27 +146,31 @@ pub fn unknown_records(UnknownRecords { count, folder }: &UnknownRecords) -> Str
     )
 }
 
-fn vault(overview: &Overview, audience: Audience) -> String {
-    let mut rows: Vec<_> = overview.alerts.iter().map(|one| alert(one, audience)).collect();
+/// Renders the section on the vault as a whole, with a row for each alert or problem. Empty if there is none.
+fn render_vault(overview: &Overview, audience: Audience) -> String {
+    let mut rows: Vec<_> = overview.alerts.iter().map(|alert| render_alert(alert, audience)).collect();
     match &overview.uncommitted {
         Ok(notes) if notes.is_empty() => {}
-        Ok(notes) => rows.push(format!("- Uncommitted notes: {}", count_and_first(notes))),
+        Ok(notes) => rows.push(format!("- Uncommitted notes: {}", count_with_examples(notes))),
         Err(error) => rows.push(format!("- Git: {}", error.cause)),
     }
     if !overview.unreadable.is_empty() {
         let check = audience.pick("checks=[frontmatter]", "--checks frontmatter");
         rows.push(format!(
             "- Notes not fully readable: {}; see {check}",
-            count_and_first(&overview.unreadable)
+            count_with_examples(&overview.unreadable)
         ));
     }
     if !overview.unsearchable.is_empty() {
         let files: Vec<_> =
             overview.unsearchable.iter().map(|(path, cause)| format!("{path} ({cause})")).collect();
-        rows.push(format!("- Attachments not fully searched: {}", lines::one_line(&count_and_first(&files))));
+        rows.push(format!(
+            "- Attachments not fully searched: {}",
+            lines::one_line(&count_with_examples(&files))
+        ));
     }
     if !overview.unusable_rules.is_empty() {
-        let rules = lines::one_line(&count_and_first(&overview.unusable_rules));
+        let rules = lines::one_line(&count_with_examples(&overview.unusable_rules));
         rows.push(format!("- Exclusions that cannot be understood, and hide nothing: {rules}"));
     }
     for labels in &overview.colliding_names {
@@ -164,23 +180,24 @@ fn vault(overview: &Overview, audience: Audience) -> String {
         ));
     }
     if let Some(interval) = overview.obsidian_git_interval {
-        let ours = if overview.defers_to_obsidian_git {
+        let commit_policy = if overview.defers_to_obsidian_git {
             "commits are left to it while it keeps up"
         } else {
             "hive-vault commits too"
         };
         rows.push(format!(
-            "- obsidian-git is set to commit every {} min; {ours}",
+            "- obsidian-git is set to commit every {} min; {commit_policy}",
             interval.as_secs_f64() / 60.0
         ));
     }
     if rows.is_empty() {
         return String::new();
     }
-    format!("## vault\n{}", rows_within(&rows, 4000, "line", pass_project(audience)))
+    format!("## vault\n{}", rows_within(&rows, 4000, "line", pass_project_advice(audience)))
 }
 
-fn projects(overview: &Overview, audience: Audience) -> String {
+/// Renders a section for each project, with its number of notes, its missing sections and its stale notes.
+fn render_projects(overview: &Overview, audience: Audience) -> String {
     let mut blocks = Vec::new();
     for ProjectHealth { project, notes, missing_sections, stale } in &overview.projects {
         let mut block = format!("## {}\n- Files: {notes}", project.label());
@@ -189,73 +206,89 @@ fn projects(overview: &Overview, audience: Audience) -> String {
             block += &format!("\n- Missing sections: {}", names.join(", "));
         }
         if !stale.is_empty() {
-            block += &format!("\n- Stale files (>{}d): {}", overview.stale_days, count_and_first(stale));
+            block += &format!("\n- Stale files (>{}d): {}", overview.stale_days, count_with_examples(stale));
         }
         blocks.push(block);
     }
-    rows_within(&blocks, LIST_CHARS, "project", pass_project(audience))
+    rows_within(&blocks, LIST_CHARS, "project", pass_project_advice(audience))
 }
 
-fn findings(findings: &Findings, audience: Audience) -> String {
+/// Renders the numbers of errors and warnings, and a line for each listed finding, up to [`LIST_CHARS`].
+fn render_findings(findings: &Findings, audience: Audience) -> String {
     let total = findings.errors + findings.warnings;
     if total == 0 {
         return "No issues found.".to_owned();
     }
-    let (errors, warnings) = (counted(findings.errors, "error"), counted(findings.warnings, "warning"));
+    let errors = counted(findings.errors, "error");
+    let warnings = counted(findings.warnings, "warning");
     let mut text = format!("Found {} ({errors}, {warnings})", counted(total, "issue"));
-    for (shown, finding) in findings.first.iter().enumerate() {
+    for (shown_count, finding) in findings.listed.iter().enumerate() {
         if text.len() >= LIST_CHARS {
-            return format!("{text}\n[truncated: {} more; {}]", total - shown, pass_project(audience));
+            return format!(
+                "{text}\n[truncated: {} more; {}]",
+                total - shown_count,
+                pass_project_advice(audience)
+            );
         }
-        let mark = if finding.severity == Severity::Error { "error" } else { "warning" };
-        text += &format!("\n[{mark}] {}:{}: {}", finding.path, finding.line, message(&finding.problem));
+        let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
+        text += &format!(
+            "\n[{severity}] {}:{}: {}",
+            finding.path,
+            finding.line,
+            describe_problem(&finding.problem)
+        );
     }
-    if findings.first.len() < total {
+    if findings.listed.len() < total {
         let limit = audience.pick("max_issues", "--max-issues");
-        text += &format!("\n[truncated: {} more; raise {limit}]", total - findings.first.len());
+        text += &format!("\n[truncated: {} more; raise {limit}]", total - findings.listed.len());
     }
     text
 }
 
-fn message(problem: &Problem) -> String {
+/// The message of a finding, without its severity and location.
+fn describe_problem(problem: &Problem) -> String {
     match problem {
         Problem::Unreadable(cause) => lines::shorten(&lines::one_line(cause), 300),
         Problem::MissingProperties(names) => format!("Missing required fields: {}", names.join(", ")),
         Problem::MissingFrontmatter(names) => format!("Missing frontmatter: {}", names.join(", ")),
-        Problem::Lesson(doubt) => lesson_doubt(doubt),
+        Problem::Lesson(warning) => describe_lesson_warning(warning),
         Problem::Secret(kind) => format!("Secret ({kind}): revoke it, since git keeps what is removed"),
         Problem::Orphan { has_links: true } => "Orphan: nothing links to it".to_owned(),
         Problem::Orphan { has_links: false } => "Orphan: no links to it or from it".to_owned(),
-        Problem::BrokenLink(link) => links::broken(link),
+        Problem::BrokenLink(link) => links::render_broken(link),
         Problem::Stale { last_touched, days } => format!("Stale (last touched {last_touched}, >{days}d)"),
     }
 }
 
-fn lesson_doubt(LessonWarning { title, reason, .. }: &LessonWarning) -> String {
+/// The message for a lesson that needs review: its title and the reason.
+fn describe_lesson_warning(LessonWarning { title, reason, .. }: &LessonWarning) -> String {
     let quoted = |title: &str| format!("'{}'", lines::shorten(title, 120));
-    let why = match reason {
-        WarningReason::Code(changes) => caveats::of_code(changes).unwrap_or_default(),
+    let explanation = match reason {
+        WarningReason::Code(changes) => caveats::of_code_changes(changes).unwrap_or_default(),
         WarningReason::NearDuplicate { title, line } => {
             format!("near duplicate of {} (line {line})", quoted(title))
         }
         WarningReason::NoSuccessor(title) => format!("its successor {} is not in this note", quoted(title)),
     };
-    format!("Lesson {}: {why}", quoted(title))
+    format!("Lesson {}: {explanation}", quoted(title))
 }
 
-fn usage(usage: &UsageReport, audience: Audience) -> String {
+/// Renders the section on tool calls: the totals, and then the figures by tool and by project.
+fn render_usage(usage: &UsageReport, audience: Audience) -> String {
     format!(
-        "## Vault Usage (last {} days)\n- Total calls: {}\n- Estimated tokens served: ~{}\n### By Tool\n{}\n### By Project\n{}",
+        "## Vault Usage (last {} days)\n- Total calls: {}\n- Estimated tokens served: ~{}\n\
+         ### By Tool\n{}\n### By Project\n{}",
         usage.days,
         usage.total.calls,
-        usage.total.characters / 4,
-        most_called_first(&usage.by_tool, audience),
-        most_called_first(&usage.by_project, audience)
+        usage.total.characters / CHARS_PER_TOKEN,
+        render_totals(&usage.by_tool, audience),
+        render_totals(&usage.by_project, audience)
     )
 }
 
-fn most_called_first(totals: &BTreeMap<String, Total>, audience: Audience) -> String {
-    let mut totals = Vec::from_iter(totals);
+/// Renders a row with the calls and characters of each name in `totals`, the most called first.
+fn render_totals(totals: &BTreeMap<String, Total>, audience: Audience) -> String {
+    let mut totals: Vec<_> = totals.iter().collect();
     totals.sort_by_key(|(_, total)| -total.calls);
     let mut rows = Vec::new();
     for (name, Total { calls, characters }) in totals {
@@ -268,27 +301,28 @@ fn most_called_first(totals: &BTreeMap<String, Total>, audience: Audience) -> St
     rows_within(&rows, 1500, "row", audience.pick("lower usage_days", "these are the most used"))
 }
 
-fn runtime(figures: &RuntimeMetrics) -> String {
+/// Renders the section on this process: each metric that is not a JSON object, and then each tool's latency.
+fn render_runtime(metrics: &RuntimeMetrics) -> String {
     let mut text = String::from("## runtime");
-    for (name, value) in json!(figures).as_object().into_iter().flatten() {
+    for (name, value) in json!(metrics).as_object().into_iter().flatten() {
         if !value.is_object() {
             text += &format!("\n- {name}: {value}");
         }
     }
     text += "\n- latency_ms:";
-    for (tool, latency) in &figures.latency_ms {
+    for (tool, latency) in &metrics.latency_ms {
         text +=
             &format!("\n  - {tool}: {} calls, p50 {:?}, p99 {:?}", latency.calls, latency.p50, latency.p99);
     }
     text
 }
 
-/// How many `names` there are, and the first few.
-fn count_and_first(names: &[String]) -> String {
+/// The number of `names` followed by the first few, such as `7 (a, b, c, d, e, …)`.
+fn count_with_examples(names: &[String]) -> String {
     let more = if names.len() > MAX_NAMED { ", …" } else { "" };
     format!("{} ({}{more})", names.len(), names[..names.len().min(MAX_NAMED)].join(", "))
 }
 
-fn pass_project(audience: Audience) -> &'static str {
+fn pass_project_advice(audience: Audience) -> &'static str {
     audience.pick("pass `project`", "pass --project")
 }

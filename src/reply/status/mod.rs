@@ -1,4 +1,6 @@
-//! Renders the health report, the workers' status and the log.
+//! Renders the state of the vault and the server: the health report, the workers' bills and status, and the log of
+//! sessions. Each file takes the values that `memory`, `worker` or `notes` gathered, and returns text or JSON. Read
+//! `health.rs` first.
 
 pub mod health;
 pub mod log;

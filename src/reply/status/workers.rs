@@ -1,4 +1,4 @@
-//! The words for a worker's bill, the budget and the providers.
+//! Renders a worker's bill, the monthly budget and the state of the providers.
 
 use serde_json::{Value, json};
 
@@ -11,26 +11,26 @@ use crate::worker::{Availability, Bill, ListedModel, ProviderStatus, WorkerStatu
 /// Whether a provider's line lists the models that it offers.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ModelList {
-    /// It does.
+    /// The models are listed.
     Listed,
-    /// It does not.
+    /// The models are not listed.
     Omitted,
 }
 
-/// A line on the model, tokens, cost and time, and one more when the budget is nearly spent.
-pub fn bill(bill: &Bill) -> String {
+/// Renders a line with the model, tokens, cost and time, and a warning if the monthly budget is nearly spent.
+pub fn render_bill(bill: &Bill) -> String {
     let Bill { route, tokens, cost, .. } = bill;
     let estimated = if bill.is_estimated { " estimated" } else { "" };
-    let cut = if bill.was_cut { "; truncated at max_tokens" } else { "" };
+    let truncated = if bill.was_cut { "; truncated at max_tokens" } else { "" };
     let seconds = bill.elapsed.as_secs_f64();
-    let mut text = format!("[{route}, {tokens} tokens, ${cost:.4}{estimated}, {seconds:.1}s{cut}]");
+    let mut text = format!("[{route}, {tokens} tokens, ${cost:.4}{estimated}, {seconds:.1}s{truncated}]");
     if let Some((spent, budget)) = bill.nearly_spent {
         text += &format!("\nWarning: over 80% of the monthly budget is spent (${spent:.2} of ${budget:.2}).");
     }
     text
 }
 
-/// A line for the budget, and one for each provider.
+/// Renders a line for this month's spending, and one for each provider.
 pub fn status(status: &WorkerStatus, models: ModelList) -> String {
     let mut text = match &status.month {
         Ok(month) => format!(
@@ -45,25 +45,26 @@ pub fn status(status: &WorkerStatus, models: ModelList) -> String {
         Err(error) => format!("- Budget: {}", error_text(error, Audience::Model)),
     };
     for provider in &status.providers {
-        text += &format!("\n- {}: {}", provider.provider.name(), availability(provider, models));
+        text += &format!("\n- {}: {}", provider.provider.name(), render_availability(provider, models));
     }
     text
 }
 
-fn availability(provider: &ProviderStatus, models: ModelList) -> String {
-    let ours = provider.models.join(", ");
+/// Says whether `provider` is off, down or reachable, and for a reachable one which models are in use.
+fn render_availability(provider: &ProviderStatus, models: ModelList) -> String {
+    let models_in_use = provider.models.join(", ");
     match &provider.availability {
         Availability::Off(reason) => (*reason).to_owned(),
         Availability::Down(cause) => format!("down: {cause}"),
-        Availability::Up(_) if models == ModelList::Omitted => format!("reachable, using {ours}"),
+        Availability::Up(_) if models == ModelList::Omitted => format!("reachable, using {models_in_use}"),
         Availability::Up(listed) => {
             let listed = lines::shorten(&lines::one_line(&model_names(listed).join(", ")), 1500);
-            format!("reachable, using {ours}; models: {listed}")
+            format!("reachable, using {models_in_use}; models: {listed}")
         }
     }
 }
 
-/// A provider, for a script.
+/// A provider's name, models in use and reachability, as JSON for a script.
 pub fn provider_json(provider: &ProviderStatus) -> Value {
     let reach = match &provider.availability {
         Availability::Off(reason) => json!({ "off": reason }),
@@ -73,6 +74,7 @@ pub fn provider_json(provider: &ProviderStatus) -> Value {
     json!({ "name": provider.provider.name(), "model": provider.models.join(", "), "reach": reach })
 }
 
+/// The name of each model, with a mark on those that run remotely.
 fn model_names(models: &[ListedModel]) -> Vec<String> {
     let name = |model: &ListedModel| {
         if model.runs_remotely { format!("{} (runs remotely)", model.name) } else { model.name.clone() }

@@ -1,8 +1,9 @@
-//! Fits a briefing into one short reply.
+//! Renders a briefing as one short reply. `project_blocks` lists its headings with their content, and `lay_out` divides
+//! the budget among the blocks that can be cut, which `sections.rs` renders at any length. Read `render` first.
 
 mod sections;
 
-use self::sections::Extract;
+use self::sections::SectionRenderer;
 use crate::clock;
 use crate::markdown::parse::status_words::Retirement;
 use crate::memory::briefing::{Advice, Briefing, MetaNotes, ProjectBriefing, SectionNote, SectionResult};
@@ -18,198 +19,270 @@ use crate::vault::{NotePath, Project, Section};
 use crate::workspace::last_words::LastWords;
 
 const MAX_CHARS: usize = 6000;
-/// The weights by which the parts share the room.
-const MAJOR: usize = 2;
-const MINOR: usize = 1;
+/// The budget for the list of projects, which leaves space for the lines around it.
+const PROJECT_LIST_CHARS: usize = MAX_CHARS - 200;
+/// The weights by which fitted blocks share the budget: major for the project's notes, and minor for those of `_meta`.
+const MAJOR_WEIGHT: usize = 2;
+const MINOR_WEIGHT: usize = 1;
 
-/// One heading of a briefing.
-struct Block<'a> {
+/// One heading of a briefing, with its content.
+struct BriefingBlock<'a> {
     heading: &'static str,
-    content: Content<'a>,
+    content: BlockContent<'a>,
 }
 
-enum Content<'a> {
-    /// A short text, which is given whole. An empty one leaves the heading out.
+enum BlockContent<'a> {
+    /// A short text, which is shown in full. An empty text omits the heading too.
     Whole(String),
-    /// As much of a note as fits, and its weight.
-    Fitted(Extract<'a>, usize),
+    /// A note that is cut to its share of the budget, and the weight of that share.
+    Fitted(SectionRenderer<'a>, usize),
 }
 
-/// The text of a briefing, which is empty if it has nothing to say.
+impl BlockContent<'_> {
+    /// Content that omits its block from the briefing.
+    fn omitted() -> Self {
+        Self::Whole(String::new())
+    }
+}
+
+/// Renders `briefing`. The reply is empty if there is nothing to say.
 pub fn render(briefing: &Briefing, audience: Audience) -> Reply {
     match briefing {
-        Briefing::Of(briefing) => {
+        Briefing::ForProject(briefing) => {
             let slug = lines::shorten(&lines::one_line(&briefing.project.slug), 100);
-            lay_out(format!("# Session Briefing — {slug}\n{}", today()), &blocks(briefing, audience))
+            let header = format!("# Session Briefing — {slug}\n{}", today_line());
+            lay_out(header, &project_blocks(briefing, audience))
         }
         Briefing::General(meta, advice) => {
-            let reply = lay_out(general_top(*advice), &meta_blocks(meta.as_deref(), audience));
-            let has_news = *advice == Advice::HowToStart || !reply.shown.is_empty();
-            if has_news { reply } else { Reply::default() }
+            let reply = lay_out(general_header(*advice), &meta_blocks(meta.as_deref(), audience));
+            let has_content = *advice == Advice::HowToStart || !reply.shown.is_empty();
+            if has_content { reply } else { Reply::default() }
         }
         Briefing::NoProject(projects) => {
-            let again = audience.pick("Call again with `project`", "Run it again with a project");
-            let rest = audience.pick("see vault_list", "see hive-vault health");
-            let rows = rows_within(&listing::project_rows(projects, audience), MAX_CHARS - 200, "line", rest);
-            Reply::of(format!("# Session Briefing\n{again}, one of:\n{rows}"))
+            let retry_advice = audience.pick("Call again with `project`", "Run it again with a project");
+            let next_step = audience.pick("see vault_list", "see hive-vault health");
+            let rows = rows_within(
+                &listing::project_rows(projects, audience),
+                PROJECT_LIST_CHARS,
+                "line",
+                next_step,
+            );
+            Reply::from_text(format!("# Session Briefing\n{retry_advice}, one of:\n{rows}"))
         }
     }
 }
 
-fn general_top(advice: Advice) -> String {
+/// The first lines of the briefing for a folder that has no project.
+fn general_header(advice: Advice) -> String {
     let how_to_start = match advice {
         Advice::HowToStart => " The user can start one here with `hive-vault init --project NAME`.",
         Advice::None => "",
     };
-    format!("# Session Briefing\n{}\nThis folder has no project in the vault.{how_to_start}", today())
+    format!("# Session Briefing\n{}\nThis folder has no project in the vault.{how_to_start}", today_line())
 }
 
-fn today() -> String {
+fn today_line() -> String {
     format!("Today is {}.", clock::today())
 }
 
-/// What a session needs to go on with the work comes first.
-fn blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<Block<'_>> {
-    let extract = |note, section| Extract::new(note, &briefing.project, section, audience);
-    let own = |part, section| match SectionResult::as_ref(part) {
-        Ok(Some(note)) => Content::Fitted(extract(note, section), MAJOR),
-        Ok(None) => Content::Whole("None yet.".to_owned()),
-        Err(error) => Content::Whole(lines::shorten(&error.cause, 200)),
-    };
+/// The blocks of a project's briefing, in display order. What a session needs to continue the work comes first.
+fn project_blocks(briefing: &ProjectBriefing, audience: Audience) -> Vec<BriefingBlock<'_>> {
+    let project = &briefing.project;
+    let last_words = briefing.last_words.as_ref().map(render_last_words).unwrap_or_default();
     let handoff = match &briefing.handoffs {
-        Some(note) => Content::Fitted(extract(note, Section::Handoff).on(briefing.branch.as_deref()), MAJOR),
-        None => Content::Whole(String::new()),
-    };
-    let main_note = |section| briefing.main_note.as_ref().map(|note| extract(note, section).by_path());
-    let main_tasks =
-        main_note(Section::Tasks).filter(Extract::has_open_tasks).map(|tasks| Content::Fitted(tasks, MAJOR));
-    let (tasks, more_tasks) = match (&briefing.tasks, main_tasks) {
-        (Ok(None), Some(main_tasks)) => (main_tasks, None),
-        (tasks, main_tasks) => (own(tasks, Section::Tasks), main_tasks),
-    };
-    let context = match (&briefing.context, main_note(Section::Context)) {
-        // A context that has only a title says less than the main note.
-        (Ok(Some(note)), Some(main)) if main.is_of(note) || has_only_title(note) => {
-            Content::Fitted(main.without_tasks(), MAJOR)
+        Some(note) => {
+            let renderer = SectionRenderer::new(note, project, Section::Handoff, audience);
+            BlockContent::Fitted(renderer.for_branch(briefing.branch.as_deref()), MAJOR_WEIGHT)
         }
-        (context, _) => own(context, Section::Context),
+        None => BlockContent::omitted(),
     };
-    let [rules, general_lessons] = meta_blocks(briefing.meta.as_ref(), audience);
-    let block = |heading, content| Block { heading, content };
+    let (active_tasks, main_note_tasks) = task_contents(briefing, audience);
+    let [standing_rules, meta_lessons] = meta_blocks(briefing.meta.as_ref(), audience);
+    let block = |heading, content| BriefingBlock { heading, content };
     vec![
-        block("Last Words", Content::Whole(briefing.last_words.as_ref().map(last_words).unwrap_or_default())),
+        block("Last Words", BlockContent::Whole(last_words)),
         block("Hand-off", handoff),
-        block("Active Tasks", tasks),
-        block("Tasks in the Main Note", more_tasks.unwrap_or(Content::Whole(String::new()))),
-        rules,
-        block("Context", context),
-        block("Recent Lessons", own(&briefing.lessons, Section::Lessons)),
-        general_lessons,
-        block("Most Used Notes", Content::Whole(most_used(briefing, audience))),
-        block("Recent Vault Activity", Content::Whole(activity(briefing))),
-        block("Project Health", Content::Whole(health_of(briefing, audience))),
+        block("Active Tasks", active_tasks),
+        block("Tasks in the Main Note", main_note_tasks),
+        standing_rules,
+        block("Context", context_content(briefing, audience)),
+        block("Recent Lessons", section_content(&briefing.lessons, project, Section::Lessons, audience)),
+        meta_lessons,
+        block("Most Used Notes", BlockContent::Whole(render_most_used(briefing, audience))),
+        block("Recent Vault Activity", BlockContent::Whole(render_activity(briefing))),
+        block("Project Health", BlockContent::Whole(render_health(briefing, audience))),
     ]
 }
 
+/// The content for `section` of `project`: its `note`, or a short text if that is missing or could not be read.
+fn section_content<'a>(
+    note: &'a SectionResult,
+    project: &Project,
+    section: Section,
+    audience: Audience,
+) -> BlockContent<'a> {
+    match note {
+        Ok(Some(note)) => {
+            BlockContent::Fitted(SectionRenderer::new(note, project, section, audience), MAJOR_WEIGHT)
+        }
+        Ok(None) => BlockContent::Whole("None yet.".to_owned()),
+        Err(error) => BlockContent::Whole(lines::shorten(&error.cause, 200)),
+    }
+}
+
+/// The contents of the two task blocks: first that of the tasks note, then that of the main note's open tasks.
+/// Without a tasks note, the main note's tasks take the first block.
+fn task_contents(briefing: &ProjectBriefing, audience: Audience) -> (BlockContent<'_>, BlockContent<'_>) {
+    let tasks_note_content = section_content(&briefing.tasks, &briefing.project, Section::Tasks, audience);
+    if let Some(main_note) = &briefing.main_note {
+        let renderer =
+            SectionRenderer::new(main_note, &briefing.project, Section::Tasks, audience).addressed_by_path();
+        if renderer.has_open_tasks() {
+            let main_note_content = BlockContent::Fitted(renderer, MAJOR_WEIGHT);
+            if matches!(briefing.tasks, Ok(None)) {
+                return (main_note_content, BlockContent::omitted());
+            }
+            return (tasks_note_content, main_note_content);
+        }
+    }
+    (tasks_note_content, BlockContent::omitted())
+}
+
+/// The content of the context block. If the context note is the main note, or has only a title, this is the main note
+/// without its open tasks, which have a block of their own.
+fn context_content(briefing: &ProjectBriefing, audience: Audience) -> BlockContent<'_> {
+    if let Ok(Some(context_note)) = &briefing.context
+        && let Some(main_note) = &briefing.main_note
+        && (main_note.path == context_note.path || has_only_title(context_note))
+    {
+        let renderer = SectionRenderer::new(main_note, &briefing.project, Section::Context, audience);
+        return BlockContent::Fitted(renderer.addressed_by_path().without_tasks(), MAJOR_WEIGHT);
+    }
+    section_content(&briefing.context, &briefing.project, Section::Context, audience)
+}
+
+/// Whether the note has no text after its frontmatter, apart from at most one opening heading.
 fn has_only_title(SectionNote { text, document, .. }: &SectionNote) -> bool {
-    let body_start =
-        document.headings.first().filter(|title| text[document.body_start..title.start].trim().is_empty());
-    text[body_start.map_or(document.body_start, |title| title.body.start)..].trim().is_empty()
+    let content_start = match document.headings.first() {
+        Some(title) if text[document.body_start..title.start].trim().is_empty() => title.body.start,
+        _ => document.body_start,
+    };
+    text[content_start..].trim().is_empty()
 }
 
-/// The standing rules and the lessons of `_meta`.
-fn meta_blocks<'a>(meta: Option<&'a MetaNotes>, audience: Audience) -> [Block<'a>; 2] {
-    let block = |heading, note: Option<(&'a SectionNote, &Project)>, section| {
-        let content = match note {
-            Some((note, project)) => Content::Fitted(Extract::new(note, project, section, audience), MINOR),
-            None => Content::Whole(String::new()),
+/// The blocks for the standing rules and for the lessons of `_meta`, in that order. A block is omitted if its note is
+/// missing, or has no current lesson.
+fn meta_blocks<'a>(meta: Option<&'a MetaNotes>, audience: Audience) -> [BriefingBlock<'a>; 2] {
+    let mut rules = BlockContent::omitted();
+    let mut lessons = BlockContent::omitted();
+    if let Some(meta) = meta {
+        let fitted = |note, section| {
+            BlockContent::Fitted(SectionRenderer::new(note, &meta.project, section, audience), MINOR_WEIGHT)
         };
-        Block { heading, content }
-    };
-    let rules = meta.and_then(|meta| Some((meta.rules.as_ref()?, &meta.project)));
-    let lessons = meta.and_then(|meta| Some((meta.lessons.as_ref()?, &meta.project)));
-    let lessons = lessons.filter(|(note, _)| !note.newest_lessons.is_empty());
+        if let Some(note) = &meta.rules {
+            rules = fitted(note, Section::Context);
+        }
+        if let Some(note) = &meta.lessons
+            && !note.newest_lessons.is_empty()
+        {
+            lessons = fitted(note, Section::Lessons);
+        }
+    }
     [
-        block("Standing Rules", rules, Section::Context),
-        block("Lessons From Every Project", lessons, Section::Lessons),
+        BriefingBlock { heading: "Standing Rules", content: rules },
+        BriefingBlock { heading: "Lessons From Every Project", content: lessons },
     ]
 }
 
-fn lay_out(top: String, blocks: &[Block]) -> Reply {
-    let heading_line = |heading: &str| format!("\n\n## {heading}\n");
-    let under = |heading: &str, text: &str| match text {
-        "" => String::new(),
-        text => heading_line(heading) + text,
-    };
-    let (mut used, mut extracts, mut claims) = (top.chars().count(), Vec::new(), Vec::new());
-    for Block { heading, content } in blocks {
+/// Renders `header` and `blocks` within [`MAX_CHARS`]. The header, the headings and the whole blocks are paid for
+/// first, and the rest of the budget is divided among the fitted blocks by their weights.
+fn lay_out(header: String, blocks: &[BriefingBlock]) -> Reply {
+    let mut fixed_chars = header.chars().count();
+    let mut renderers = Vec::new();
+    let mut requests = Vec::new();
+    for BriefingBlock { heading, content } in blocks {
         match content {
-            Content::Whole(text) => used += under(heading, text).chars().count(),
-            Content::Fitted(extract, weight) => {
-                used += heading_line(heading).len();
-                claims.push(BudgetRequest {
-                    need: extract.within(MAX_CHARS).text.chars().count(),
-                    weight: *weight,
-                });
-                extracts.push(extract);
+            BlockContent::Whole(text) => fixed_chars += under_heading(heading, text).chars().count(),
+            BlockContent::Fitted(renderer, weight) => {
+                fixed_chars += heading_line(heading).len();
+                let need = renderer.render_within(MAX_CHARS).text.chars().count();
+                requests.push(BudgetRequest { need, weight: *weight });
+                renderers.push(renderer);
             }
         }
     }
-    let mut reply = Reply::of(top);
-    let fit = |index: usize, room| {
-        let fitted = extracts[index].within(room);
+
+    let mut reply = Reply::from_text(header);
+    let render_share = |index: usize, share| {
+        let fitted = renderers[index].render_within(share);
         reply.memory_hashes.extend(fitted.lesson_hashes);
         fitted.text
     };
-    let mut fitted = budget::divide(MAX_CHARS.saturating_sub(used), &claims, fit).into_iter();
-    for Block { heading, content } in blocks {
+    let mut fitted_texts =
+        budget::divide(MAX_CHARS.saturating_sub(fixed_chars), &requests, render_share).into_iter();
+
+    for BriefingBlock { heading, content } in blocks {
         match content {
-            Content::Whole(text) => reply.text += &under(heading, text),
-            Content::Fitted(extract, _) => {
-                let text = fitted.next().unwrap_or_default();
-                reply.shown.extend(extract.shown_by(&text));
-                reply.text += &under(heading, &text);
+            BlockContent::Whole(text) => reply.text += &under_heading(heading, text),
+            BlockContent::Fitted(renderer, _) => {
+                let text = fitted_texts.next().unwrap_or_default();
+                reply.shown.push(renderer.shown_by(&text));
+                reply.text += &under_heading(heading, &text);
             }
         }
     }
     reply
 }
 
-fn last_words(LastWords { time, branch, text, .. }: &LastWords) -> String {
+fn heading_line(heading: &str) -> String {
+    format!("\n\n## {heading}\n")
+}
+
+/// `text` under a second-level `heading`, or the empty string if `text` is empty.
+fn under_heading(heading: &str, text: &str) -> String {
+    if text.is_empty() { String::new() } else { heading_line(heading) + text }
+}
+
+/// Renders an earlier session's last message as a block quote, after a line with its branch and time.
+fn render_last_words(LastWords { time, branch, text, .. }: &LastWords) -> String {
     let time = clock::local_time(time / 1000).strftime("%Y-%m-%d %H:%M");
     let branch =
         branch.as_ref().map_or(String::new(), |branch| format!(" on `{}`", lines::shorten(branch, 100)));
-    let filled = lines::of(text).map(|line| line.text.trim_end()).filter(|line| !line.is_empty());
-    let quoted: Vec<_> = filled.map(|line| format!("> {line}")).collect();
+    let non_blank = lines::of(text).map(|line| line.text.trim_end()).filter(|line| !line.is_empty());
+    let quoted: Vec<_> = non_blank.map(|line| format!("> {line}")).collect();
     format!("An earlier session{branch} stopped at {time}, saying:\n{}", quoted.join("\n"))
 }
 
-fn most_used(briefing: &ProjectBriefing, audience: Audience) -> String {
+/// Renders one row for each of the project's most used notes, with a caveat for a retired one.
+fn render_most_used(briefing: &ProjectBriefing, audience: Audience) -> String {
     let row = |(path, retired): &(NotePath, Option<Retirement>)| match retired {
-        Some(retired) => format!("- {path} ({})", caveats::of_note(retired)),
+        Some(retired) => format!("- {path} ({})", caveats::of_retired_note(retired)),
         None => format!("- {path}"),
     };
     let rows: Vec<_> = briefing.most_used.iter().map(row).collect();
     rows_within(&rows, 500, "note", audience.pick("see vault_list", "these are used most"))
 }
 
-fn activity(briefing: &ProjectBriefing) -> String {
+/// Renders one row for each of the project's latest commits. Commits that name a retired lesson are omitted, and paths
+/// are shown without the project's folder.
+fn render_activity(briefing: &ProjectBriefing) -> String {
     let Some(commits) = &briefing.commits else { return "The vault is not in git.".to_owned() };
-    let in_project = format!("{}/", briefing.project.folder);
+    let folder_prefix = format!("{}/", briefing.project.folder);
     let mut rows = Vec::new();
     for commit in commits.iter().filter(|commit| !briefing.names_retired_lesson(&commit.subject)) {
-        let subject = lines::shorten(&commit.subject.replace(&in_project, ""), 100);
+        let subject = lines::shorten(&commit.subject.replace(&folder_prefix, ""), 100);
         rows.push(format!("- {} {subject}", clock::local_time(commit.time).date()));
     }
     rows.dedup();
     if rows.is_empty() { "None lately.".to_owned() } else { rows.join("\n") }
 }
 
-fn health_of(briefing: &ProjectBriefing, audience: Audience) -> String {
-    let ProjectBriefing { project, notes, stale, alerts, .. } = briefing;
-    let mut text = format!("- Files: {notes} in {}/", lines::shorten(&project.folder, 150));
-    if *stale > 0 {
-        text += &format!("\n- Stale: {stale}");
+/// Renders the project's numbers of notes and stale notes, its shadowed notes, and the vault's alerts.
+fn render_health(briefing: &ProjectBriefing, audience: Audience) -> String {
+    let ProjectBriefing { project, note_count, stale_count, alerts, .. } = briefing;
+    let mut text = format!("- Files: {note_count} in {}/", lines::shorten(&project.folder, 150));
+    if *stale_count > 0 {
+        text += &format!("\n- Stale: {stale_count}");
     }
     for note in &briefing.shadowed {
         text += &format!(
@@ -218,7 +291,7 @@ fn health_of(briefing: &ProjectBriefing, audience: Audience) -> String {
         );
     }
     for alert in alerts {
-        text += &format!("\n{}", lines::shorten(&health::alert(alert, audience), 300));
+        text += &format!("\n{}", lines::shorten(&health::render_alert(alert, audience), 300));
     }
     text
 }

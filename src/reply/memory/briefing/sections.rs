@@ -1,4 +1,4 @@
-//! What a briefing shows of each section's note, in the room that it is given.
+//! Renders a section's note for a briefing, cut to a given budget.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -18,9 +18,11 @@ use crate::text::budget::{self, BudgetRequest};
 use crate::text::lines;
 use crate::vault::{Project, Section};
 
-/// What a notice of a cut takes, apart from saying how to read the rest.
+/// The length of a truncation notice, without the command for reading the rest.
 const NOTICE_CHARS: usize = 55;
 const MAX_TASK_CHARS: usize = 600;
+/// The first hand-off's share of the budget, where a second one has 1.
+const FIRST_HANDOFF_WEIGHT: usize = 3;
 
 /// The part of a note that fits in the briefing.
 #[derive(Clone, Default)]
@@ -36,20 +38,25 @@ impl From<String> for FittedText {
     }
 }
 
-/// A section's note, ready to be cut to any length.
-pub struct Extract<'a> {
+/// Renders a section's note at any length.
+pub struct SectionRenderer<'a> {
     note: &'a SectionNote,
     section: Section,
     audience: Audience,
+    /// The tool call or command that reads the whole note, for truncation notices.
     how_to_read: String,
+    /// The branch that the client works on.
     branch: Option<&'a str>,
-    /// Whether the note's tasks are left out of its text, since they have a heading of their own.
+    /// Whether the note's open tasks are omitted from its text, since the briefing lists them under their own heading.
     omits_tasks: bool,
 }
 
-impl<'a> Extract<'a> {
+impl<'a> SectionRenderer<'a> {
+    /// A renderer for `note` as `section` of `project`. Its truncation notices refer to the note by project and
+    /// section.
     pub fn new(note: &'a SectionNote, project: &Project, section: Section, audience: Audience) -> Self {
-        let (name, label) = (section.name(), lines::shorten(&project.label(), 100));
+        let name = section.name();
+        let label = lines::shorten(&project.label(), 100);
         // Only a NUL cannot be quoted, and no folder's name has one.
         let quoted = shlex::try_quote(&label).unwrap_or_default();
         let how_to_read = audience.pick(
@@ -59,8 +66,8 @@ impl<'a> Extract<'a> {
         Self { note, section, audience, how_to_read, branch: None, omits_tasks: false }
     }
 
-    /// For a note that its section's name may not lead to.
-    pub fn by_path(self) -> Self {
+    /// Makes truncation notices refer to the note by its path, for a note that the section's name may not lead to.
+    pub fn addressed_by_path(self) -> Self {
         let path = lines::shorten(self.note.path.as_str(), 200);
         let quoted = shlex::try_quote(&path).unwrap_or_default();
         let how_to_read =
@@ -68,7 +75,7 @@ impl<'a> Extract<'a> {
         Self { how_to_read, ..self }
     }
 
-    /// For a note whose open tasks the briefing lists elsewhere.
+    /// Omits the note's open tasks from its text, for a note whose tasks the briefing lists elsewhere.
     pub fn without_tasks(self) -> Self {
         Self { omits_tasks: self.has_open_tasks(), ..self }
     }
@@ -77,147 +84,180 @@ impl<'a> Extract<'a> {
         self.note.document.tasks.iter().any(Task::is_open)
     }
 
-    pub fn is_of(&self, note: &SectionNote) -> bool {
-        self.note.path == note.path
-    }
-
-    /// For a client that works on `branch`.
-    pub fn on(self, branch: Option<&'a str>) -> Self {
+    /// Prefers the hand-off that was left on `branch`.
+    pub fn for_branch(self, branch: Option<&'a str>) -> Self {
         Self { branch, ..self }
     }
 
-    /// As much as fits in `room` characters, with the notice of what does not.
-    pub fn within(&self, room: usize) -> FittedText {
+    /// Renders as much of the note as fits in `budget` characters, including the notice of what was cut.
+    pub fn render_within(&self, budget: usize) -> FittedText {
         let document = &self.note.document;
-        let render = |room| match self.section {
-            Section::Tasks if !document.tasks.is_empty() => self.tasks(room).into(),
-            Section::Lessons if !document.lessons.is_empty() => self.lessons(room),
-            Section::Handoff => self.handoffs(room).into(),
-            _ => self.opening(room).into(),
+        let render = |budget| match self.section {
+            Section::Tasks if !document.tasks.is_empty() => self.render_tasks(budget).into(),
+            Section::Lessons if !document.lessons.is_empty() => self.render_lessons(budget),
+            Section::Handoff => self.render_handoffs(budget).into(),
+            _ => self.render_opening(budget).into(),
         };
-        let fitted: FittedText = render(room);
-        if fitted.text.chars().count() <= room {
+        let fitted: FittedText = render(budget);
+        if fitted.text.chars().count() <= budget {
             return fitted;
         }
-        let mut shorter = render(room.saturating_sub(NOTICE_CHARS + self.how_to_read.chars().count()));
-        shorter.text = lines::shorten(&shorter.text, room);
+        // A truncation notice can push the text over the budget, so the second attempt leaves space for one.
+        let mut shorter = render(budget.saturating_sub(NOTICE_CHARS + self.how_to_read.chars().count()));
+        shorter.text = lines::shorten(&shorter.text, budget);
         shorter
     }
 
-    /// What the client has seen of the note, once it is given `rows`.
-    pub fn shown_by(&self, rows: &str) -> Vec<Shown> {
-        let SectionNote { path, text, unmasked, document, .. } = self.note;
-        if let Some(stored) = unmasked {
-            return vec![Shown::Extract { path: path.clone(), text: stored.clone() }];
+    /// What the `rendered` text shows of the note: its whole body if no line is missing or masked, or else an extract.
+    pub fn shown_by(&self, rendered: &str) -> Shown {
+        let SectionNote { path, text, unmasked_text, document, .. } = self.note;
+        if let Some(stored_text) = unmasked_text {
+            return Shown::Extract { path: path.clone(), text: stored_text.clone() };
         }
-        let (path, text, body) = (path.clone(), text.clone(), document.body_start..text.len());
-        if shows_all(rows, &text[body.clone()]) {
-            vec![Shown::Text { path, text, range: body }]
+        let body = document.body_start..text.len();
+        if contains_every_line(rendered, &text[body.clone()]) {
+            Shown::Text { path: path.clone(), text: text.clone(), range: body }
         } else {
-            vec![Shown::Extract { path, text }]
+            Shown::Extract { path: path.clone(), text: text.clone() }
         }
     }
 
-    /// The start of the note.
-    fn opening(&self, room: usize) -> String {
-        self.lines_of(self.note.document.body_start..self.note.text.len(), room)
+    /// Renders as much of the start of the note's body as fits in `budget`.
+    fn render_opening(&self, budget: usize) -> String {
+        self.render_range(self.note.document.body_start..self.note.text.len(), budget)
     }
 
-    /// The first sentences in `range`, with their headings pushed below the briefing's own.
-    fn lines_of(&self, range: Range<usize>, room: usize) -> String {
+    /// Renders `range` of the note. If it exceeds `budget`, only its first sentences are shown, with a notice of how
+    /// many lines remain.
+    fn render_range(&self, range: Range<usize>, budget: usize) -> String {
+        let source = self.source_for_briefing(range);
+        let all_lines = visible_lines(&source);
+        if all_lines.is_empty() {
+            return "Empty.".to_owned();
+        }
+        let full_text = all_lines.join("\n");
+        if full_text.chars().count() <= budget {
+            return full_text;
+        }
+        let notice = |count| format!("[truncated: {}; {}]", counted(count, "more line"), self.how_to_read);
+        let text_budget = budget.saturating_sub(notice(all_lines.len()).chars().count() + 1);
+        let excerpt = Prose::of(&source, text_budget).start(text_budget);
+        let complete_lines =
+            excerpt.lines().zip(&all_lines).filter(|(shown, original)| shown == *original).count();
+        let text = format!("{excerpt}\n{}", notice(all_lines.len() - complete_lines));
+        text.trim_start_matches('\n').to_owned()
+    }
+
+    /// The lines in `range` of the note, with every heading at level 3, so that it ranks below the briefing's own
+    /// headings. With `omits_tasks`, open tasks and the lines under them are dropped.
+    fn source_for_briefing(&self, range: Range<usize>) -> String {
         let SectionNote { text, document, .. } = self.note;
-        let mut tasks = document.tasks.iter().filter(|task| self.omits_tasks && task.is_open()).peekable();
-        let (mut source, mut task_end) = (String::new(), 0);
+        let mut omitted_tasks =
+            document.tasks.iter().filter(|task| self.omits_tasks && task.is_open()).peekable();
+        let mut source = String::new();
+        let mut skip_until = 0;
         for line in lines::of(&text[range.clone()]) {
-            let start = range.start + line.start;
-            if let Some(task) = tasks.next_if(|task| task.range.start < range.start + line.end)
-                && start >= task_end
+            let line_start = range.start + line.start;
+            let line_end = range.start + line.end;
+            // A subtask starts before `skip_until`, and is already skipped with its parent.
+            if let Some(task) = omitted_tasks.next_if(|task| task.range.start < line_end)
+                && line_start >= skip_until
             {
-                task_end = task.end_of_item(text);
+                skip_until = task.end_of_item(text);
             }
-            if start < task_end {
+            if line_start < skip_until {
                 continue;
             }
-            let is_heading = document.headings.binary_search_by_key(&start, |heading| heading.start).is_ok();
-            match line.text.trim_start().strip_prefix('#').filter(|_| is_heading) {
-                Some(title) => source += &format!("### {}\n", title.trim_start_matches(['#', ' '])),
-                None => source.extend([line.text, "\n"]),
+            let is_heading =
+                document.headings.binary_search_by_key(&line_start, |heading| heading.start).is_ok();
+            if is_heading && let Some(title) = line.text.trim_start().strip_prefix('#') {
+                source += &format!("### {}\n", title.trim_start_matches(['#', ' ']));
+            } else {
+                source.extend([line.text, "\n"]);
             }
         }
-        let all = visible_lines(&source);
-        let whole = all.join("\n");
-        if whole.chars().count() <= room {
-            return if all.is_empty() { "Empty.".to_owned() } else { whole };
-        }
-        let notice = |lines| format!("[truncated: {}; {}]", counted(lines, "more line"), self.how_to_read);
-        let room = room.saturating_sub(notice(all.len()).chars().count() + 1);
-        let shown = Prose::of(&source, room).start(room);
-        let whole_lines = shown.lines().zip(&all).filter(|(shown, line)| shown == *line).count();
-        format!("{shown}\n{}", notice(all.len() - whole_lines)).trim_start_matches('\n').to_owned()
+        source
     }
 
-    /// The newest on the client's branch, and then the newest of all if that is another.
-    fn handoffs(&self, room: usize) -> String {
-        let all = handoffs::of(&self.note.text, &self.note.document.headings);
-        if all.is_empty() {
-            return self.opening(room);
+    /// Renders the newest hand-off on the client's branch, and then the newest of all if that is a different one. A
+    /// note without hand-offs is rendered as plain text.
+    fn render_handoffs(&self, total_budget: usize) -> String {
+        let newest_first = handoffs::of(&self.note.text, &self.note.document.headings);
+        if newest_first.is_empty() {
+            return self.render_opening(total_budget);
         }
         let is_on_branch = |handoff: &handoffs::Handoff| {
             self.branch.is_some() && handoff.signature.branch.as_deref() == self.branch
         };
-        let chosen = match all.iter().position(is_on_branch) {
-            None | Some(0) => vec![0],
-            Some(older) => vec![older, 0],
+        let chosen = match newest_first.iter().position(is_on_branch) {
+            None | Some(0) => vec![&newest_first[0]],
+            Some(index) => vec![&newest_first[index], &newest_first[0]],
         };
-        let render = |rank: usize, room: usize| {
-            let handoff = &all[chosen[rank]];
-            let caption = format!("### {}", handoff.signature.caption());
-            let rest = room.saturating_sub(caption.chars().count() + 2);
-            format!("{caption}\n{}\n", self.lines_of(handoff.body.clone(), rest))
+        let render_chosen = |rank: usize, share: usize| {
+            let caption = format!("### {}", chosen[rank].signature.caption());
+            // The caption and the body each end in a line break.
+            let body_budget = share.saturating_sub(caption.chars().count() + 2);
+            format!("{caption}\n{}\n", self.render_range(chosen[rank].body.clone(), body_budget))
         };
-        let claim = |rank| BudgetRequest {
-            need: render(rank, room).chars().count(),
-            weight: if rank == 0 { 3 } else { 1 },
-        };
-        let claims: Vec<_> = (0..chosen.len()).map(claim).collect();
-        let mut text = budget::divide(room, &claims, render).concat();
-        if all.len() > chosen.len() {
-            text += &format!("({} earlier in {})", all.len() - chosen.len(), self.note.path);
+        let mut requests = Vec::new();
+        for rank in 0..chosen.len() {
+            requests.push(BudgetRequest {
+                need: render_chosen(rank, total_budget).chars().count(),
+                weight: if rank == 0 { FIRST_HANDOFF_WEIGHT } else { 1 },
+            });
+        }
+        let mut text = budget::divide(total_budget, &requests, render_chosen).concat();
+        if newest_first.len() > chosen.len() {
+            text += &format!("({} earlier in {})", newest_first.len() - chosen.len(), self.note.path);
         }
         text.trim_end().to_owned()
     }
 
-    fn tasks(&self, room: usize) -> String {
-        let SectionNote { text, document, .. } = self.note;
-        // The note's title says nothing that the briefing's own heading does not.
-        let is_title = |index: &usize| *index == 0 && document.headings[0].level == 1;
-        let (mut rows, mut last_heading) = (Vec::new(), None);
-        for OpenTask { range, heading } in agenda::open_tasks(text, document, clock::today()) {
-            let heading = heading.filter(|index| !is_title(index));
-            let mut row = String::new();
-            if heading != last_heading {
-                let name = heading.map_or("Other tasks", |index| &document.headings[index].text);
-                (row, last_heading) = (format!("### {}\n", lines::shorten(name, 100)), heading);
-            }
-            let start = Prose::of(&text[range.clone()], MAX_TASK_CHARS).start(MAX_TASK_CHARS);
-            row += &start;
-            if start != visible_lines(&text[range]).join("\n") && !start.ends_with('…') {
-                row += " […]";
-            }
-            rows.push(row);
-        }
-        let mut text = rows_within(&rows, room, "open task", &self.how_to_read);
+    /// Renders as many open tasks as fit in `budget`, the most urgent first, followed by the number of done tasks.
+    fn render_tasks(&self, budget: usize) -> String {
+        let rows = self.open_task_rows();
+        let mut text = rows_within(&rows, budget, "open task", &self.how_to_read);
         if rows.is_empty() {
             text += "None open.";
         }
-        if rows.len() < document.tasks.len() {
-            text += &format!("\n({} done)", document.tasks.len() - rows.len());
+        let task_count = self.note.document.tasks.len();
+        if rows.len() < task_count {
+            text += &format!("\n({} done)", task_count - rows.len());
         }
         text
     }
 
-    /// The newest lessons that fit whole. One that is too long for that is named.
-    fn lessons(&self, mut room: usize) -> FittedText {
+    /// One row for each open task, the most urgent first. A row starts with the task's heading if that differs from
+    /// the previous row's, and a long task is cut.
+    fn open_task_rows(&self) -> Vec<String> {
+        let SectionNote { text, document, .. } = self.note;
+        // The note's title says nothing that the briefing's own heading does not.
+        let is_title = |index: &usize| *index == 0 && document.headings[0].level == 1;
+        let mut rows = Vec::new();
+        let mut previous_heading = None;
+        for OpenTask { range, heading } in agenda::open_tasks(text, document, clock::today()) {
+            let heading = heading.filter(|index| !is_title(index));
+            let mut row = String::new();
+            if heading != previous_heading {
+                let name = heading.map_or("Other tasks", |index| &document.headings[index].text);
+                row = format!("### {}\n", lines::shorten(name, 100));
+                previous_heading = heading;
+            }
+            let task_text = &text[range];
+            let excerpt = Prose::of(task_text, MAX_TASK_CHARS).start(MAX_TASK_CHARS);
+            row += &excerpt;
+            let was_cut = excerpt != visible_lines(task_text).join("\n");
+            if was_cut && !excerpt.ends_with('…') {
+                row += " […]";
+            }
+            rows.push(row);
+        }
+        rows
+    }
+
+    /// Renders the newest lessons in full while they fit in `budget`, followed by the number of older ones. A lesson
+    /// that is too long is shown by its heading only.
+    fn render_lessons(&self, mut budget: usize) -> FittedText {
         let note = self.note;
         if note.newest_lessons.is_empty() {
             return "None current.".to_owned().into();
@@ -226,8 +266,10 @@ impl<'a> Extract<'a> {
         let mut lesson_hashes = Vec::new();
         for AnnotatedLesson { lesson, code, .. } in &note.newest_lessons {
             let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
-            row.extend(caveats::of_code(code).map(|remark| format!("\n({remark})")));
-            if row.chars().count() >= room {
+            if let Some(caveat) = caveats::of_code_changes(code) {
+                row += &format!("\n({caveat})");
+            }
+            if row.chars().count() >= budget {
                 let argument = self.audience.pick("`heading`", "--heading");
                 row = format!(
                     "- {} [truncated: read it with {argument}]",
@@ -236,28 +278,30 @@ impl<'a> Extract<'a> {
             } else {
                 lesson_hashes.push(lesson.hash(&note.text));
             }
-            let Some(left) = room.checked_sub(row.chars().count() + 1) else { break };
-            room = left;
+            let Some(remaining) = budget.checked_sub(row.chars().count() + 1) else { break };
+            budget = remaining;
             rows.push(row);
         }
-        let current = note.document.lessons.iter().filter(|lesson| lesson.is_current()).count();
-        if rows.len() < current {
-            let older = counted(current - rows.len(), "older lesson");
-            let next =
+        let current_count = note.document.lessons.iter().filter(|lesson| lesson.is_current()).count();
+        if rows.len() < current_count {
+            let older = counted(current_count - rows.len(), "older lesson");
+            let next_step =
                 self.audience.pick("capture_lesson `find` searches them", "hive-vault search finds them");
-            rows.push(format!("[truncated: {older}; {next}]"));
+            rows.push(format!("[truncated: {older}; {next_step}]"));
         }
         FittedText { text: rows.join("\n"), lesson_hashes }
     }
 }
 
-/// Whether `shown` has every line of `body` but its title, so that it counts as reading the note.
-fn shows_all(shown: &str, body: &str) -> bool {
-    fn words(line: &str) -> &str {
+/// Whether `rendered` contains every non-blank line of `body` apart from its title, so that it counts as reading the
+/// whole note. Heading marks and surrounding spaces are ignored.
+fn contains_every_line(rendered: &str, body: &str) -> bool {
+    fn content_of(line: &str) -> &str {
         line.trim_start_matches(['#', ' ']).trim()
     }
-    let rows: HashSet<_> = shown.lines().map(words).chain([""]).collect();
-    let mut filled = lines::of(body).map(|line| line.text).filter(|line| !line.trim().is_empty()).peekable();
-    filled.next_if(|first| first.starts_with("# "));
-    filled.all(|line| rows.contains(words(line)))
+    let rendered_lines: HashSet<_> = rendered.lines().map(content_of).collect();
+    let mut body_lines =
+        lines::of(body).map(|line| line.text).filter(|line| !line.trim().is_empty()).peekable();
+    let _title = body_lines.next_if(|first| first.starts_with("# "));
+    body_lines.map(content_of).all(|content| content.is_empty() || rendered_lines.contains(content))
 }
