@@ -1,4 +1,4 @@
-//! Makes one edit in every note that it applies to, as one change.
+//! Applies one edit to many notes, as a single change.
 
 use std::collections::BTreeSet;
 
@@ -13,6 +13,7 @@ use crate::markdown::parse::outline::Syntax;
 use crate::search::{self, PathFilter, Paths};
 use crate::secrets;
 use crate::text::{fold_name, lines, nearest};
+use crate::vault::catalog::Entry;
 use crate::vault::links::mentions::OldName;
 use crate::vault::write::{BulkEdit, Change, RepeatableEdit, check_count, check_frontmatter};
 use crate::vault::{Note, NotePath, Project, Purpose, is_note_name};
@@ -20,13 +21,16 @@ use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_man
 use crate::workspace::summary::{BulkEditSummary, EditedNote, Summary};
 use crate::workspace::{Call, View};
 
-const MAX_STORED_BYTES: usize = 4000;
-/// What the changed notes may hold together, before or afterwards, since all of them are in memory at once.
-const MAX_BYTES: usize = 200 << 20;
+/// The most find and replace text that the journal stores with each note's change.
+const MAX_JOURNALED_BYTES: usize = 4000;
+/// The limit on the total size of the changed notes, before or after, since all are in memory at once.
+const MAX_TOTAL_BYTES: usize = 200 << 20;
 
-/// The sweep that replaces every match of `replacements`.
-pub fn replacing(call: &Call, replacements: &[Replacement]) -> Result<BulkEdit> {
-    check_content(replacements.iter().flat_map(|one| [one.find.as_str(), &one.replace]))?;
+/// Checks `replacements`, screens their new texts for secrets, and builds the edit that replaces every match.
+pub fn replace_all_edit(call: &Call, replacements: &[Replacement]) -> Result<BulkEdit> {
+    check_content(
+        replacements.iter().flat_map(|replacement| [replacement.find.as_str(), &replacement.replace]),
+    )?;
     let mut pairs = Vec::new();
     for Replacement { find, replace } in replacements {
         if find.is_empty() {
@@ -37,198 +41,233 @@ pub fn replacing(call: &Call, replacements: &[Replacement]) -> Result<BulkEdit> 
     Ok(BulkEdit::Replace(pairs))
 }
 
-/// The sweep that `typed`, as `old -> new`, asks for.
-pub fn renaming_tag(call: &Call, typed: &str) -> Result<BulkEdit> {
-    search::check_length(typed)?;
-    let rename = TagRename::parse(typed)?;
+/// Builds the edit that renames a tag, from `input` of the form `old -> new`.
+pub fn rename_tag_edit(call: &Call, input: &str) -> Result<BulkEdit> {
+    search::check_length(input)?;
+    let rename = TagRename::parse(input)?;
     call.screening.check_path(&rename.new)?;
     Ok(BulkEdit::RenameTag(rename))
 }
 
-/// Carries out `sweep` in the notes that `within` names: a note, folders or globs, a project, or else all.
-pub fn sweep(call: &Call, within: NoteName, sweep: &BulkEdit, commit: CommitMode) -> Result<ChangeResult> {
+/// Applies `edit` to the notes that `within` names: a note, folders or globs, a project, or else the whole vault.
+pub fn apply(call: &Call, within: NoteName, edit: &BulkEdit, commit: CommitMode) -> Result<ChangeResult> {
     let project = call.project(within.project)?;
     change_many(call, project.as_ref(), commit, |writer| {
-        let landed = writer.apply(|| {
-            let (changes, swept) = plan(call, call.renewed().view()?, within, project.as_ref(), sweep)?;
-            Ok(PlannedEdit { changes, summary: Summary::Swept(swept) })
+        let applied = writer.apply(|| {
+            let (changes, summary) = plan(call, call.renewed().view()?, within, project.as_ref(), edit)?;
+            Ok(PlannedEdit { changes, summary: Summary::Swept(summary) })
         })?;
-        for change in landed.changes() {
+        for change in applied.changes() {
             if let Change::Put { path, old: Some(old), new, .. } = change {
                 call.session.reads.wrote(path, &old.text(), &new.text());
             }
         }
-        Ok(landed)
+        Ok(applied)
     })
 }
 
-/// What [`sweep`] would do.
-pub fn preview(call: &Call, within: NoteName, sweep: &BulkEdit) -> Result<BulkEditSummary> {
-    Ok(plan(call, call.view()?, within, call.project(within.project)?.as_ref(), sweep)?.1)
+/// A dry run of [`apply`].
+pub fn preview(call: &Call, within: NoteName, edit: &BulkEdit) -> Result<BulkEditSummary> {
+    let view = call.view()?;
+    let project = call.project(within.project)?;
+    let (_, summary) = plan(call, view, within, project.as_ref(), edit)?;
+    Ok(summary)
 }
 
+/// Computes the changes that `edit` makes to the notes that `within` names, and their summary. Fails if no note would
+/// change.
 fn plan(
     call: &Call,
     view: &View,
     within: NoteName,
     project: Option<&Project>,
-    sweep: &BulkEdit,
+    edit: &BulkEdit,
 ) -> Result<(Vec<Change>, BulkEditSummary)> {
-    let rework = may_be_stored(sweep).then(|| RepeatableEdit::Sweep(sweep.clone()));
-    let (mut changes, mut swept, mut bytes) = (Vec::new(), BulkEditSummary::default(), 0);
-    let reach = reach(view, within, project)?;
-    for path in candidates(call, view, &reach, sweep)? {
+    let scope = resolve_scope(view, within, project)?;
+    let paths = candidate_notes(call, view, &scope, edit)?;
+    let (changes, mut summary) = edit_notes(call, view, paths, edit)?;
+    if changes.is_empty() {
+        return Err(no_match_error(view, edit, &summary)?);
+    }
+    if let BulkEdit::RenameTag(rename) = edit {
+        summary.mentions = view.mentions(&OldName::of_tag(&rename.old, &rename.new), &changes)?;
+        summary.mentions.retain(|mention| scope.allows(&mention.path));
+        let new_tag = fold_name(&rename.new);
+        summary.merges_tags = new_tag != fold_name(&rename.old)
+            && view.notes_under("")?.any(|note| note.tags().any(|tag| tag == new_tag));
+        summary.tag = Some(rename.clone());
+    } else {
+        summary.broken_links = count_newly_broken_links(view, &changes)?;
+    }
+    Ok((changes, summary))
+}
+
+/// Applies `edit` in memory to each note in `paths`. Returns a change for each note whose text differs afterwards, and
+/// a summary that lists those notes and the ones that cannot be edited.
+fn edit_notes(
+    call: &Call,
+    view: &View,
+    paths: Vec<NotePath>,
+    edit: &BulkEdit,
+) -> Result<(Vec<Change>, BulkEditSummary)> {
+    let repeatable_edit =
+        if may_be_journaled(edit) { Some(RepeatableEdit::Sweep(edit.clone())) } else { None };
+    let mut changes = Vec::new();
+    let mut summary = BulkEditSummary::default();
+    let mut total_bytes = 0;
+    for path in paths {
         call.deadline.check()?;
         let Ok(Some(old)) = view.read_when_saved(&path) else {
-            swept.unreadable.push(path.to_string());
+            summary.unreadable.push(path.to_string());
             continue;
         };
-        let named =
+        let prefix_with_path =
             |error: Error| Error { cause: format!("Nothing changed. {path}: {}", error.cause), ..error };
         let before = old.text();
-        let (after, places) = sweep.apply(&before).map_err(named)?;
+        let (after, match_count) = edit.apply(&before).map_err(prefix_with_path)?;
         if after == before {
             continue;
         }
         if old.editable_text(&path).is_err() {
-            swept.unreadable.push(path.to_string());
+            summary.unreadable.push(path.to_string());
             continue;
         }
         let after = call.screening.note(&before, after)?;
-        check_frontmatter(&before, &after).map_err(named)?;
-        swept.notes.push(EditedNote {
-            path: path.clone(),
-            places,
-            sample: first_changed_line(&before, &after),
-        });
-        bytes += after.len().max(before.len());
-        check_count(swept.notes.len())?;
-        if bytes > MAX_BYTES {
+        check_frontmatter(&before, &after).map_err(prefix_with_path)?;
+        let sample = first_changed_line(&before, &after);
+        summary.notes.push(EditedNote { path: path.clone(), places: match_count, sample });
+        total_bytes += after.len().max(before.len());
+        check_count(summary.notes.len())?;
+        if total_bytes > MAX_TOTAL_BYTES {
             return Err(Error::refused(
                 "Nothing changed: that is over the limit of 200 MB of notes in one change.",
                 "Take one subfolder at a time.",
             ));
         }
         let new = Note::with_text(Some(&old), &after);
-        changes.push(Change::Put { path, old: Some(old), new, rework: rework.clone() });
+        changes.push(Change::Put { path, old: Some(old), new, rework: repeatable_edit.clone() });
     }
-    if changes.is_empty() {
-        return Err(nothing_found(view, sweep, &swept)?);
-    }
-    if let BulkEdit::RenameTag(rename) = sweep {
-        swept.mentions = view.mentions(&OldName::of_tag(&rename.old, &rename.new), &changes)?;
-        swept.mentions.retain(|mention| reach.allows(&mention.path));
-        let new = fold_name(&rename.new);
-        swept.merges_tags = new != fold_name(&rename.old)
-            && view.notes_under("")?.any(|note| note.tags().any(|tag| tag == new));
-        swept.tag = Some(rename.clone());
-    } else {
-        swept.broken_links = links_broken_by(view, &changes)?;
-    }
-    Ok((changes, swept))
+    Ok((changes, summary))
 }
 
-/// The journal stores a sweep once for each note, and must not get the key that someone is removing.
-fn may_be_stored(sweep: &BulkEdit) -> bool {
-    let BulkEdit::Replace(pairs) = sweep else { return true };
-    pairs.iter().map(|(find, replace)| find.len() + replace.len()).sum::<usize>() <= MAX_STORED_BYTES
-        && pairs.iter().all(|(find, _)| secrets::find(find).is_empty())
+/// Whether the journal may store `edit` so that it can be repeated. It is stored once for each note, so it must be
+/// small, and it must not contain a secret that someone is removing.
+fn may_be_journaled(edit: &BulkEdit) -> bool {
+    let BulkEdit::Replace(pairs) = edit else { return true };
+    let bytes: usize = pairs.iter().map(|(find, replace)| find.len() + replace.len()).sum();
+    bytes <= MAX_JOURNALED_BYTES && pairs.iter().all(|(find, _)| secrets::find(find).is_empty())
 }
 
-/// How many more of the links in the changed notes lead nowhere afterwards.
-fn links_broken_by(view: &View, changes: &[Change]) -> Result<usize> {
+/// How many more broken links the changed notes have after `changes` than before, summed over the notes that gain some.
+fn count_newly_broken_links(view: &View, changes: &[Change]) -> Result<usize> {
     let names = view.names()?;
-    let mut broken = 0;
+    let count_broken = |path: &NotePath, note: &Note| {
+        let text = note.text();
+        let Syntax { frontmatter, outline } = Syntax::of(&text);
+        links::of(&text, &frontmatter, &outline)
+            .iter()
+            .filter(|link| !link.target.is_empty() && names.resolve(path.as_str(), &link.target).is_none())
+            .count()
+    };
+    let mut newly_broken = 0;
     for change in changes {
         view.deadline.check()?;
         let Change::Put { path, old: Some(old), new, .. } = change else { continue };
-        let [before, after] = [old, new].map(|note| {
-            let text = note.text();
-            let Syntax { frontmatter, outline } = Syntax::of(&text);
-            let links = links::of(&text, &frontmatter, &outline);
-            links
-                .iter()
-                .filter(|link| {
-                    !link.target.is_empty() && names.resolve(path.as_str(), &link.target).is_none()
-                })
-                .count()
-        });
-        broken += after.saturating_sub(before);
+        let broken_before = count_broken(path, old);
+        let broken_after = count_broken(path, new);
+        newly_broken += broken_after.saturating_sub(broken_before);
     }
-    Ok(broken)
+    Ok(newly_broken)
 }
 
-fn reach(view: &View, within: NoteName, project: Option<&Project>) -> Result<PathFilter> {
-    let only = |path: &str| PathFilter { wanted: vec![Paths::At(path.to_owned())], unwanted: Vec::new() };
+/// The paths that a bulk edit covers: the path list of `within`, else its section's note, else the project, else the
+/// vault. A list that has only exclusions applies to the project.
+fn resolve_scope(view: &View, within: NoteName, project: Option<&Project>) -> Result<PathFilter> {
+    let only_under =
+        |path: &str| PathFilter { wanted: vec![Paths::At(path.to_owned())], unwanted: Vec::new() };
     match (within.path, within.section) {
-        (Some(typed), _) => {
-            let mut filter = path_limits::parse_strictly(view, project, typed)?;
+        (Some(input), _) => {
+            let mut filter = path_limits::parse_strictly(view, project, input)?;
             if filter.wanted.is_empty() {
                 filter.wanted.extend(project.map(|project| Paths::At(project.folder.clone())));
             }
             Ok(filter)
         }
-        (None, Some(_)) => Ok(only(view.locate(within.address(project), Purpose::Note)?.as_str())),
-        (None, None) => Ok(only(project.map_or("", |project| &project.folder))),
+        (None, Some(_)) => Ok(only_under(view.locate(within.address(project), Purpose::Note)?.as_str())),
+        (None, None) => Ok(only_under(project.map_or("", |project| &project.folder))),
     }
 }
 
-/// The notes in `reach`, but for those in which the catalog shows that there is nothing to do.
-fn candidates(call: &Call, view: &View, reach: &PathFilter, sweep: &BulkEdit) -> Result<Vec<NotePath>> {
-    let mut places = Vec::new();
-    for path in view.paths_under("")?.filter(|path| is_note_name(path) && reach.allows(path)) {
+/// The non-private notes in `scope`, except those that the catalog shows `edit` cannot affect.
+fn candidate_notes(call: &Call, view: &View, scope: &PathFilter, edit: &BulkEdit) -> Result<Vec<NotePath>> {
+    let mut candidates = Vec::new();
+    for path in view.paths_under("")?.filter(|path| is_note_name(path) && scope.allows(path)) {
         call.deadline.check()?;
-        // A note is empty for the moment of a save.
-        let known = view.note(path)?.filter(|note| !note.text().is_empty());
-        let is_clear = known.is_some_and(|note| match sweep {
-            BulkEdit::Replace(pairs) => {
-                !pairs.iter().any(|(find, _)| note.text().contains(lines::starting_at(find, 0).text))
-            }
-            BulkEdit::RenameTag(rename) => {
-                !note.is_partly_parsed() && !note.tags().any(|tag| rename.renamed(tag).is_some())
-            }
-        });
-        // A symbolic link's note is dealt with under its own path.
-        if !is_clear
-            && let Ok(place) = view.place(path)
-            && place.as_str() == path
-            && !place.is_private()
+        // An empty entry proves nothing, since a note is briefly empty while an editor saves it.
+        if let Some(note) = view.note(path)?
+            && !note.text().is_empty()
+            && !may_affect(edit, note)
         {
-            places.push(place);
+            continue;
+        }
+        // A symbolic link resolves to another path, and its note is edited under that one.
+        if let Ok(resolved) = view.place(path)
+            && resolved.as_str() == path
+            && !resolved.is_private()
+        {
+            candidates.push(resolved);
         }
     }
-    Ok(places)
+    Ok(candidates)
 }
 
-/// The first line that differs, from a little before the difference.
+/// Whether `edit` might change `note`, judging by its catalog entry alone.
+fn may_affect(edit: &BulkEdit, note: Entry) -> bool {
+    match edit {
+        BulkEdit::Replace(pairs) => pairs.iter().any(|(find, _)| {
+            let first_line = lines::starting_at(find, 0).text;
+            note.text().contains(first_line)
+        }),
+        BulkEdit::RenameTag(rename) => {
+            note.is_partly_parsed() || note.tags().any(|tag| rename.renamed(tag).is_some())
+        }
+    }
+}
+
+/// A short sample of the first line of `after` that differs from `before`, starting a little before the difference.
 fn first_changed_line(before: &str, after: &str) -> String {
-    let same =
-        after.floor_char_boundary(before.bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count());
-    let line = lines::around(after, same);
-    let start = line.text.floor_char_boundary((same - line.start).saturating_sub(40));
+    const CONTEXT_BYTES: usize = 40;
+    const MAX_SAMPLE_CHARS: usize = 120;
+    let common_bytes = before.bytes().zip(after.bytes()).take_while(|(old, new)| old == new).count();
+    let first_difference = after.floor_char_boundary(common_bytes);
+    let line = lines::around(after, first_difference);
+    let start = line.text.floor_char_boundary((first_difference - line.start).saturating_sub(CONTEXT_BYTES));
     let cut = if start > 0 { "…" } else { "" };
-    lines::shorten(&lines::one_line(&format!("{cut}{}", &line.text[start..])), 120)
+    lines::shorten(&lines::one_line(&format!("{cut}{}", &line.text[start..])), MAX_SAMPLE_CHARS)
 }
 
-fn nothing_found(view: &View, sweep: &BulkEdit, swept: &BulkEditSummary) -> Result<Error> {
-    let (mut cause, hint) = match sweep {
+/// Builds the error for an `edit` that changes no note. It suggests similar tags for a rename, and lists the notes that
+/// cannot be edited.
+fn no_match_error(view: &View, edit: &BulkEdit, summary: &BulkEditSummary) -> Result<Error> {
+    let (mut cause, hint) = match edit {
         BulkEdit::Replace(_) => (
             "Nothing changed: `find` text not found, or it is what `replace` says already.".to_owned(),
             "With replace_all it must match exactly, in case and spacing.".to_owned(),
         ),
         BulkEdit::RenameTag(TagRename { old, .. }) => {
             let tags: BTreeSet<_> = view.notes_under("")?.flat_map(|note| note.tags()).collect();
-            let near = nearest(&fold_name(old), tags.into_iter(), |tag| tag, 3);
-            let hint = if near.is_empty() {
+            let similar_tags = nearest(&fold_name(old), tags.into_iter(), |tag| tag, 3);
+            let hint = if similar_tags.is_empty() {
                 String::new()
             } else {
-                format!("Tags in the vault: {}.", near.join(", "))
+                format!("Tags in the vault: {}.", similar_tags.join(", "))
             };
             (format!("Nothing changed: no note here has a tag '{}' to rename.", lines::one_line(old)), hint)
         }
     };
-    if !swept.unreadable.is_empty() {
-        cause += &format!(" These cannot be edited: {}.", lines::shorten(&swept.unreadable.join(", "), 500));
+    if !summary.unreadable.is_empty() {
+        cause +=
+            &format!(" These cannot be edited: {}.", lines::shorten(&summary.unreadable.join(", "), 500));
     }
     Ok(Error::refused(cause, hint))
 }

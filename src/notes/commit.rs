@@ -6,29 +6,31 @@ use crate::git::{CommitId, ExclusionReason};
 use crate::workspace::change::commit_everything;
 use crate::workspace::{Call, ScreeningReport};
 
-/// What a commit of everything came to.
+/// The result of committing the whole vault.
 pub struct VaultCommit {
-    /// The commit and how many files it holds, unless nothing had changed.
+    /// The commit and its number of files; `None` if nothing had changed.
     pub made: Option<(CommitId, usize)>,
-    /// The files and folders that are not in it.
+    /// The files and folders that were excluded from the commit, each with the reason.
     pub left_out: Vec<(String, ExclusionReason)>,
-    /// Set if its message held keys.
+    /// Set if the commit's message contained secrets.
     pub screened: Option<ScreeningReport>,
 }
 
-/// Commits whatever is uncommitted, ours or not.
+/// Commits every uncommitted change in the vault, whoever made it.
 pub fn commit(call: &Call, message: &str) -> Result<VaultCommit> {
-    let WholeCommit { made, withheld: mut left_out } =
-        commit_everything(call, message).map_err(explain_expiry)?;
-    left_out.extend(call.view()?.left_out_of_git().map_err(explain_expiry)?);
+    let WholeCommit { made, withheld: mut exclusions } =
+        commit_everything(call, message).map_err(add_timeout_hint)?;
+    exclusions.extend(call.view()?.left_out_of_git().map_err(add_timeout_hint)?);
+    let screening_report = call.screening.outcome();
     Ok(VaultCommit {
-        screened: call.screening.outcome().filter(|_| made.is_some()),
+        screened: if made.is_some() { screening_report } else { None },
         made: made.map(|(commit, paths)| (commit, paths.len())),
-        left_out,
+        left_out: exclusions,
     })
 }
 
-fn explain_expiry(error: Error) -> Error {
+/// If `error` is a timeout, gives it a hint on how to tell whether the commit was made.
+fn add_timeout_hint(error: Error) -> Error {
     match error.kind {
         ErrorKind::Expired => error.with_hint("No note changed; git log shows whether the commit was made."),
         _ => error,

@@ -1,4 +1,4 @@
-//! The text that a caller brings for a note.
+//! Checks the text that a caller sends for a note, and adds frontmatter to a new note.
 
 use crate::clock;
 use crate::error::{Error, Result};
@@ -10,10 +10,10 @@ use crate::text::lines;
 use crate::vault::{self, MAX_NOTE_BYTES, NotePath};
 use crate::workspace::View;
 
-/// So much of a new note is parsed for its status.
-const STATUS_WITHIN: usize = 16 << 10;
+/// How much of a new note's content is parsed to find its status.
+const STATUS_SEARCH_BYTES: usize = 16 << 10;
 
-/// Refuses text that no note can hold.
+/// Refuses `texts` if together they exceed the size limit of a note, or if one has a NUL character.
 pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()> {
     let mut size = 0;
     for text in texts {
@@ -33,22 +33,27 @@ pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()>
     }
     Ok(())
 }
-/// The text of a new note: `content`, under frontmatter if the note is in a scope or has a type.
+
+/// The text of a new note. `content` gets generated frontmatter if the note is in a scope or has a `doc_type`, unless
+/// it has frontmatter already.
 pub fn new_note(view: &View, path: &NotePath, content: &str, doc_type: Option<&str>) -> String {
     let wants_frontmatter = doc_type.is_some() || view.scope_of(path.as_str()).is_some();
     if !wants_frontmatter || Frontmatter::is_brought_by(content) {
         return content.to_owned();
     }
-    let frontmatter = |status: &str| -> String {
-        let (id, doc_type) =
-            (properties::scalar(vault::stem(path.as_str())), properties::scalar(doc_type.unwrap_or("note")));
-        format!("---\nid: {id}\ntype: {doc_type}\nstatus: {status}\ncreated: \"{}\"\n---\n\n", clock::today())
-    };
-    // An ADR has its own status, and its type helps to tell that it is one.
-    let as_active = frontmatter("active") + &content[..content.floor_char_boundary(STATUS_WITHIN)];
-    let syntax = Syntax::of(&as_active);
-    let frontmatter = frontmatter(
-        NoteStatus::of(&as_active, &syntax.frontmatter, &syntax.outline).word.as_deref().unwrap_or("active"),
-    );
+    // Content such as an ADR states its own status. The status is read from a draft with frontmatter, because
+    // the note's type helps to recognize an ADR.
+    let content_start = &content[..content.floor_char_boundary(STATUS_SEARCH_BYTES)];
+    let draft = new_frontmatter(path, doc_type, "active") + content_start;
+    let syntax = Syntax::of(&draft);
+    let status = NoteStatus::of(&draft, &syntax.frontmatter, &syntax.outline);
+    let frontmatter = new_frontmatter(path, doc_type, status.word.as_deref().unwrap_or("active"));
     lines::with_ending(&frontmatter, lines::ending_of(content)) + content
+}
+
+/// The frontmatter block for a note that is created at `path` today, followed by a blank line.
+fn new_frontmatter(path: &NotePath, doc_type: Option<&str>, status: &str) -> String {
+    let id = properties::scalar(vault::stem(path.as_str()));
+    let doc_type = properties::scalar(doc_type.unwrap_or("note"));
+    format!("---\nid: {id}\ntype: {doc_type}\nstatus: {status}\ncreated: \"{}\"\n---\n\n", clock::today())
 }

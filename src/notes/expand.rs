@@ -1,4 +1,4 @@
-//! Fills in what a note embeds: other notes, parts of them, and the rows of bases.
+//! Expands a note's embeds: other notes, parts of notes, and the rows of bases.
 
 use std::ops::Range;
 
@@ -11,114 +11,131 @@ use crate::vault::links::LinkNames;
 use crate::vault::{has_extension, is_note_name};
 use crate::workspace::View;
 
-/// Embeds within embeds are followed so far.
+/// The limit on embeds within embeds.
 const MAX_DEPTH: usize = 5;
-/// No more embeds are filled in after so many, or after so much text.
+/// The most embeds that one read expands.
 const MAX_EMBEDS: usize = 200;
+/// No more embeds are expanded once the notes read so far exceed this size.
 const MAX_BYTES: usize = 2 << 20;
-const ROWS_OF_A_BASE: usize = 50;
+const MAX_BASE_ROWS: usize = 50;
 
-/// A stretch of a note whose embeds are filled in.
+/// One piece of a note whose embeds are expanded.
 pub enum ExpandedPiece {
-    /// Its own text.
+    /// Text of the note itself.
     Text(String),
-    /// What the embed of this file, or part of one, shows.
+    /// An expanded embed: its target as `path` or `path#anchor`, and the pieces that it shows.
     Embedded(String, Vec<ExpandedPiece>),
     /// The rows of a base.
     Rows(BaseRows),
-    /// Why the embed before it is not filled in.
+    /// The reason why the embed at the end of the preceding text is not expanded.
     LeftOut(NotExpandedReason),
 }
 
-/// Why an embed is not filled in.
+/// Why an embed is not expanded.
 pub enum NotExpandedReason {
-    /// It is inside what it would show.
+    /// The embed is inside the text that it would show.
     Loop,
     /// A limit is reached.
     Limit,
-    /// What it shows cannot be had, for this cause.
+    /// Reading the embed's target failed, with this error message.
     Failed(String),
 }
 
-/// The `part` of `text`, which is that of the note at `path`, with its embeds filled in.
+/// Expands the embeds in the range `part` of `text`, which is the text of the note at `path`.
 pub fn expand(view: &View, path: &str, text: &str, part: Range<usize>) -> Result<Vec<ExpandedPiece>> {
-    let mut expansion = Expansion { view, names: view.names()?, open: Vec::new(), embeds: 0, bytes: 0 };
-    expansion.pieces(path, text, &Syntax::of(text), part)
+    let mut expansion =
+        Expansion { view, names: view.names()?, stack: Vec::new(), embed_count: 0, bytes_read: 0 };
+    expansion.expand_part(path, text, &Syntax::of(text), part)
 }
 
+/// The state of one recursive expansion.
 struct Expansion<'a> {
     view: &'a View<'a>,
     names: LinkNames<'a>,
-    /// Each note that is being filled in, and which part of it.
-    open: Vec<(String, Range<usize>)>,
-    embeds: usize,
-    bytes: usize,
+    /// The path and range of each note that is being expanded, outermost first. It detects cycles.
+    stack: Vec<(String, Range<usize>)>,
+    /// How many embeds have been handled so far.
+    embed_count: usize,
+    /// The total size of the notes read so far.
+    bytes_read: usize,
 }
 
 impl Expansion<'_> {
-    fn pieces(
+    /// Splits the range `part` of `text`, the note at `path`, into plain text and recursively expanded embeds. An embed
+    /// that fails or exceeds a limit keeps its source text, followed by the reason.
+    fn expand_part(
         &mut self,
         path: &str,
         text: &str,
         syntax: &Syntax,
         part: Range<usize>,
     ) -> Result<Vec<ExpandedPiece>> {
-        self.open.push((path.to_owned(), part.start.max(syntax.frontmatter.body_start)..part.end));
-        self.bytes += text.len();
-        let (mut pieces, mut copied) = (Vec::new(), part.start);
+        let start_in_body = part.start.max(syntax.frontmatter.body_start);
+        self.stack.push((path.to_owned(), start_in_body..part.end));
+        self.bytes_read += text.len();
+        let mut pieces = Vec::new();
+        let mut copied_up_to = part.start;
         for Embed { range, source } in embeds::of(text, syntax) {
             if range.start < part.start || range.end > part.end {
                 continue;
             }
             self.view.deadline.check()?;
-            let filled = match source {
-                _ if self.embeds >= MAX_EMBEDS || self.bytes > MAX_BYTES || self.open.len() > MAX_DEPTH => {
-                    Ok(Some(ExpandedPiece::LeftOut(NotExpandedReason::Limit)))
-                }
-                EmbedSource::Base(yaml) => self.rows(&text[yaml], "", path).map(Some),
-                EmbedSource::Link(link) => self.follow(&link, path),
-            };
-            let piece = match filled {
+            let piece = match self.expand_embed(source, path, text) {
                 Ok(None) => continue,
                 Ok(Some(piece)) => piece,
                 Err(error) if error.kind == ErrorKind::Expired => return Err(error),
                 Err(error) => ExpandedPiece::LeftOut(NotExpandedReason::Failed(error.cause)),
             };
-            let own_end = if matches!(piece, ExpandedPiece::LeftOut(_)) { range.end } else { range.start };
-            pieces.extend([ExpandedPiece::Text(text[copied..own_end].to_owned()), piece]);
-            (copied, self.embeds) = (range.end, self.embeds + 1);
+            let text_end = if matches!(piece, ExpandedPiece::LeftOut(_)) { range.end } else { range.start };
+            pieces.push(ExpandedPiece::Text(text[copied_up_to..text_end].to_owned()));
+            pieces.push(piece);
+            copied_up_to = range.end;
+            self.embed_count += 1;
         }
-        pieces.push(ExpandedPiece::Text(text[copied..part.end].to_owned()));
-        self.open.pop();
+        pieces.push(ExpandedPiece::Text(text[copied_up_to..part.end].to_owned()));
+        self.stack.pop();
         Ok(pieces)
     }
 
-    /// What `link` in the note at `source` shows, unless that is an attachment or nothing.
-    fn follow(&mut self, link: &Link, source: &str) -> Result<Option<ExpandedPiece>> {
+    /// Expands one embed in `text`, the note at `path`, unless a limit is reached. `None` if it has nothing to show.
+    fn expand_embed(&mut self, embed: EmbedSource, path: &str, text: &str) -> Result<Option<ExpandedPiece>> {
+        if self.embed_count >= MAX_EMBEDS || self.bytes_read > MAX_BYTES || self.stack.len() > MAX_DEPTH {
+            return Ok(Some(ExpandedPiece::LeftOut(NotExpandedReason::Limit)));
+        }
+        match embed {
+            EmbedSource::Base(yaml) => self.expand_base(&text[yaml], "", path).map(Some),
+            EmbedSource::Link(link) => self.expand_link(&link, path),
+        }
+    }
+
+    /// Expands the note or base that `link` embeds in the note at `source`. `None` if the target is an attachment or is
+    /// missing, or lacks the link's anchor.
+    fn expand_link(&mut self, link: &Link, source: &str) -> Result<Option<ExpandedPiece>> {
         let target =
             if link.target.is_empty() { Some(source) } else { self.names.resolve(source, &link.target) };
         let Some(path) = target.filter(|path| is_note_name(path) || has_extension(path, "base")) else {
             return Ok(None);
         };
         let Some(note) = self.view.read(&self.view.place(path)?)? else { return Ok(None) };
-        let (text, name) = (
-            note.text(),
-            if link.anchor.is_empty() { path.to_owned() } else { format!("{path}#{}", link.anchor) },
-        );
+        let text = note.text();
+        let label = if link.anchor.is_empty() { path.to_owned() } else { format!("{path}#{}", link.anchor) };
         if !is_note_name(path) {
-            return Ok(Some(ExpandedPiece::Embedded(name, vec![self.rows(&text, &link.anchor, source)?])));
+            let rows = self.expand_base(&text, &link.anchor, source)?;
+            return Ok(Some(ExpandedPiece::Embedded(label, vec![rows])));
         }
         let syntax = Syntax::of(&text);
         let Some(part) = embeds::part(&text, &syntax, &link.anchor) else { return Ok(None) };
-        if self.open.iter().any(|(own, own_part)| own == path && *own_part == part) {
+        if self.stack.iter().any(|(outer_path, outer_part)| outer_path == path && *outer_part == part) {
             return Ok(Some(ExpandedPiece::LeftOut(NotExpandedReason::Loop)));
         }
-        Ok(Some(ExpandedPiece::Embedded(name, self.pieces(path, &text, &syntax, part)?)))
+        Ok(Some(ExpandedPiece::Embedded(label, self.expand_part(path, &text, &syntax, part)?)))
     }
 
-    fn rows(&self, yaml: &str, name: &str, this: &str) -> Result<ExpandedPiece> {
-        let name = Some(name).filter(|name| !name.is_empty());
-        base_rows(self.view, yaml, name, this, Paging { skip: 0, limit: ROWS_OF_A_BASE })
-            .map(ExpandedPiece::Rows)
+    /// The first rows of the base in `yaml`, as embedded in the note at `this_path`. An empty `view_name` means the
+    /// first view.
+    fn expand_base(&self, yaml: &str, view_name: &str, this_path: &str) -> Result<ExpandedPiece> {
+        let view_name = if view_name.is_empty() { None } else { Some(view_name) };
+        let paging = Paging { skip: 0, limit: MAX_BASE_ROWS };
+        base_rows(self.view, yaml, view_name, this_path, paging).map(ExpandedPiece::Rows)
     }
 }

@@ -1,4 +1,4 @@
-//! The links from a note and to it, and what is wrong with a broken one.
+//! Collects a note's outgoing links, backlinks and broken links.
 
 use std::collections::HashSet;
 
@@ -12,17 +12,17 @@ use crate::workspace::Call;
 pub struct Links<'a> {
     /// The first link to each file or anchor.
     pub outgoing: Vec<OutgoingLink>,
-    /// The first link to it on each line of another note.
+    /// The links to the note from other notes, at most one for each line.
     pub backlinks: Vec<(Entry<'a>, LinkRef<'a>)>,
-    /// With their lines.
+    /// The broken links, each after its line number.
     pub broken: Vec<(usize, BrokenLink)>,
 }
 
 /// A link that works.
 pub struct OutgoingLink {
-    /// Its line, from 1.
+    /// The link's line number, from 1.
     pub line: usize,
-    /// The file that it opens.
+    /// The path of the file that the link opens.
     pub path: String,
     /// The heading or block; may be empty.
     pub anchor: String,
@@ -31,29 +31,30 @@ pub struct OutgoingLink {
 /// A link that does not work.
 #[derive(Clone)]
 pub struct BrokenLink {
-    /// The file that it names; empty for the note itself.
+    /// The file name that the link gives; empty for a link within the note.
     pub target: String,
     /// The heading or block; may be empty.
     pub anchor: String,
-    /// Whether it is a Markdown link, not a wikilink.
+    /// Whether the link is a Markdown link rather than a wikilink.
     pub is_markdown: bool,
-    /// What is not there.
+    /// Whether the file or the anchor is missing.
     pub lack: MissingTarget,
 }
 
-/// What a broken link does not find.
+/// The part of a broken link's target that does not exist.
 #[derive(Clone)]
 pub enum MissingTarget {
-    /// Its file. It was probably meant for the file at `likely`.
+    /// The file is missing. `likely` is the path that was probably meant.
     File { likely: Option<String> },
-    /// Its heading or block, in the note at `path`. It was probably meant for the heading `likely`.
+    /// The note at `path` lacks the heading or block. `likely` is the heading that was probably meant.
     Anchor { path: String, likely: Option<String> },
 }
 
 impl BrokenLink {
-    /// The link in the note at `source`, which leads to `end`.
-    pub fn of(source: &str, link: LinkRef, end: Destination, suggestions: &mut Suggestions) -> Self {
-        let lack = match end {
+    /// Describes the broken `link` in the note at `source`, with a suggested correction. `destination` is the result of
+    /// following the link.
+    pub fn of(source: &str, link: LinkRef, destination: Destination, suggestions: &mut Suggestions) -> Self {
+        let missing_target = match destination {
             Destination::NoAnchor(path) => MissingTarget::Anchor {
                 path: path.to_owned(),
                 likely: suggestions.heading(path, link.anchor).map(str::to_owned),
@@ -64,18 +65,19 @@ impl BrokenLink {
             target: link.target.to_owned(),
             anchor: link.anchor.to_owned(),
             is_markdown: link.is_markdown,
-            lack,
+            lack: missing_target,
         }
     }
 }
 
-/// The links of the note at `path`, as `document` has it. That may be an old version.
-pub fn of<'a>(call: &'a Call, path: &str, document: &Document) -> Result<Links<'a>> {
+/// The links from and to the note at `path`. The outgoing ones come from `document`, which may be an old version.
+pub fn collect_links<'a>(call: &'a Call, path: &str, document: &Document) -> Result<Links<'a>> {
     let graph = call.view()?.links()?;
     let mut backlinks = graph.backlinks(path);
     backlinks.dedup_by_key(|(note, link)| (note.path(), link.line));
     let mut links = Links { outgoing: Vec::new(), backlinks, broken: Vec::new() };
-    let (mut suggestions, mut seen) = (graph.suggestions(), HashSet::new());
+    let mut suggestions = graph.suggestions();
+    let mut seen = HashSet::new();
     for link in document.visible_links().map(LinkRef::from) {
         call.deadline.check()?;
         match graph.follow(path, link) {
@@ -87,7 +89,9 @@ pub fn of<'a>(call: &'a Call, path: &str, document: &Document) -> Result<Links<'
                 });
             }
             Destination::Found(_) | Destination::Elsewhere => {}
-            end => links.broken.push((link.line, BrokenLink::of(path, link, end, &mut suggestions))),
+            destination => {
+                links.broken.push((link.line, BrokenLink::of(path, link, destination, &mut suggestions)))
+            }
         }
     }
     Ok(links)

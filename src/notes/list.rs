@@ -1,4 +1,4 @@
-//! Lists the projects, or the files in a folder.
+//! Lists the projects, the files in a folder, or the tags and properties in use.
 
 use super::search::SearchRequest;
 use crate::error::{Error, ErrorKind, Hint, Result};
@@ -8,31 +8,31 @@ use crate::text::fold_name;
 use crate::vault::{self, Address, Project, Purpose, Section};
 use crate::workspace::{Call, View};
 
-/// Tags or properties in one reply.
+/// The most tags or properties in one reply.
 const MAX_NAMES: usize = 300;
 
-/// What was listed. Paths count from the vault's root, so that each works in any tool without a project.
+/// The result of a listing. Paths are from the vault's root, so that each works in any tool without a project.
 pub enum Listing {
     /// The projects.
     Projects(ProjectList),
-    /// What is directly in a folder.
+    /// The direct children of a folder.
     Folder { folder: String, entries: Entries },
     /// The files at any depth in a folder that match a glob.
     Matches { folder: String, pattern: String, files: Vec<String> },
-    /// Names in the notes, each with how many have it.
+    /// Tags or properties, each with the number of notes that have it.
     Counts(CountedKind, Table),
 }
 
-/// What can be counted.
+/// Which names a listing counts.
 #[derive(Clone, Copy)]
 pub enum CountedKind {
     Tags,
     Properties,
 }
 
-/// The projects, and what else stands at the root.
+/// The projects, and the other entries at the vault's root.
 pub struct ProjectList {
-    /// In the order of their scopes.
+    /// The projects, in the order of their scopes.
     pub projects: Vec<ProjectSummary>,
     /// The notes and folders at the root that are neither scopes nor projects.
     pub at_root: Entries,
@@ -40,30 +40,32 @@ pub struct ProjectList {
 
 /// One project in the list.
 pub struct ProjectSummary {
-    /// Which one.
+    /// The project.
     pub project: Project,
-    /// How many notes it has.
+    /// How many notes the project has.
     pub notes: usize,
-    /// The sections that it has.
+    /// The sections that the project has a note for.
     pub sections: Vec<Section>,
 }
 
-/// Some of what is directly in one folder.
+/// Direct children of one folder.
 pub struct Entries {
-    /// Each with a final `/`, and with how many notes it holds.
+    /// Each subfolder's path with a final `/`, and how many notes it holds.
     pub folders: Vec<(String, usize)>,
     /// Notes and attachments.
     pub files: Vec<String>,
 }
 
-/// Lists `path`, else the project's folder. With neither, a pattern covers the vault, and no pattern the projects.
+/// Lists the folder `path`, or else the project's folder: its direct children, or with a `pattern` the matching files
+/// at any depth. With neither folder, a pattern searches the whole vault, and without one the projects are listed.
 pub fn list(
     call: &Call,
     project: Option<&str>,
     path: Option<&str>,
     pattern: Option<&str>,
 ) -> Result<Listing> {
-    let (view, project) = (call.view()?, call.project(project)?);
+    let view = call.view()?;
+    let project = call.project(project)?;
     let folder = match (path.filter(|path| *path != "/"), &project) {
         (Some(path), _) => existing_folder(view, project.as_ref(), path)?,
         (None, Some(project)) => project.folder.clone(),
@@ -78,7 +80,8 @@ pub fn list(
     Ok(Listing::Matches { folder, pattern: pattern.to_owned(), files })
 }
 
-/// Counts the names that match `pattern` in the notes of `path`, else of the project, else of the vault.
+/// Counts the notes that have each tag or property matching `pattern`, under `path`, else in the project, else in the
+/// vault. The first `skip` names are omitted.
 pub fn count(
     call: &Call,
     counted: CountedKind,
@@ -91,8 +94,8 @@ pub fn count(
     let filter = SearchRequest { project, paths: path, ..SearchRequest::default() }.filter(call)?;
     let notes = view.notes_under("")?.filter(|note| filter.allows_whole(*note));
     let glob = pattern.map(|pattern| glob_at_any_depth(pattern.trim_start_matches('#'))).transpose()?;
-    let (is_wanted, paging) =
-        (|name: &str| glob.as_ref().is_none_or(|glob| glob.contain(name)), Paging { skip, limit: MAX_NAMES });
+    let is_wanted = |name: &str| glob.as_ref().is_none_or(|glob| glob.contain(name));
+    let paging = Paging { skip, limit: MAX_NAMES };
     let table = match counted {
         CountedKind::Tags => overview::tags(notes, is_wanted, paging)?,
         CountedKind::Properties => overview::properties(notes, is_wanted, paging)?,
@@ -100,11 +103,13 @@ pub fn count(
     Ok(Listing::Counts(counted, table))
 }
 
-/// Every project.
+/// Every project with its note count and sections, and the notes and folders at the root that belong to no scope or
+/// project.
 pub fn projects(view: &View) -> Result<ProjectList> {
     let mut projects = Vec::new();
     for project in view.projects().into_iter().chain(view.meta_project()) {
-        let (notes, sections) = (view.notes_under(&project.folder)?.count(), sections_of(view, &project)?);
+        let notes = view.notes_under(&project.folder)?.count();
+        let sections = sections_of(view, &project)?;
         projects.push(ProjectSummary { project, notes, sections });
     }
     let mut at_root = entries(view, "")?;
@@ -119,36 +124,42 @@ pub fn projects(view: &View) -> Result<ProjectList> {
 /// The sections that a project has, in their usual order.
 pub fn sections_of(view: &View, project: &Project) -> Result<Vec<Section>> {
     let paths = view.paths_under(&project.folder)?;
-    let mut found: Vec<_> = paths.filter_map(|path| Section::of_file(project.relative(path)?)).collect();
-    found.extend(view.main_note(project).map(|_| Section::Context));
-    Ok(Section::ALL.into_iter().filter(|section| found.contains(section)).collect())
+    let mut present: Vec<_> = paths.filter_map(|path| Section::of_file(project.relative(path)?)).collect();
+    if view.main_note(project).is_some() {
+        present.push(Section::Context);
+    }
+    Ok(Section::ALL.into_iter().filter(|section| present.contains(section)).collect())
 }
 
-/// The names of the projects that hold `typed`, those that start with it first.
-pub fn project_names(view: &View, typed: &str) -> Vec<String> {
-    let has_scope = typed.contains([':', '/']);
-    let typed = fold_name(typed).replacen('/', ":", 1);
+/// The project names that contain `input`, for completion. Names that start with it come first. If `input` has a scope,
+/// the names have the form `scope:slug`.
+pub fn project_names(view: &View, input: &str) -> Vec<String> {
+    let has_scope = input.contains([':', '/']);
+    let input = fold_name(input).replacen('/', ":", 1);
     let mut names = Vec::new();
     for project in view.projects().into_iter().chain(view.meta_project()) {
         let name =
             if has_scope { project.label().replacen('/', ":", 1) } else { view.tracker_name(&project) };
-        if fold_name(&name).contains(&typed) {
+        if fold_name(&name).contains(&input) {
             names.push(name);
         }
     }
-    names.sort_by_key(|name| !fold_name(name).starts_with(&typed));
+    names.sort_by_key(|name| !fold_name(name).starts_with(&input));
     names
 }
 
+/// Resolves `path` to a folder's path from the vault's root, and fails if there is no such folder.
 fn existing_folder(view: &View, project: Option<&Project>, path: &str) -> Result<String> {
-    let place = view.locate(Address { project, section: None, path: Some(path) }, Purpose::Folder)?;
-    if place.is_folder() {
-        return Ok(place.to_string());
+    let folder = view.locate(Address { project, section: None, path: Some(path) }, Purpose::Folder)?;
+    if folder.is_folder() {
+        return Ok(folder.to_string());
     }
-    let hint = if place.exists() { Hint::ReadAsFile } else { "List its parent to see what is there.".into() };
-    Err(Error::new(ErrorKind::Missing, format!("Folder '{place}' not found."), hint))
+    let hint =
+        if folder.exists() { Hint::ReadAsFile } else { "List its parent to see what is there.".into() };
+    Err(Error::new(ErrorKind::Missing, format!("Folder '{folder}' not found."), hint))
 }
 
+/// The subfolders and files directly in `folder`.
 fn entries(view: &View, folder: &str) -> Result<Entries> {
     let mut folders = Vec::new();
     for subfolder in view.subfolders(folder) {
@@ -158,17 +169,18 @@ fn entries(view: &View, folder: &str) -> Result<Entries> {
     Ok(Entries { folders, files: listable_files(view, folder, |path| vault::folder_of(path) == folder)? })
 }
 
-/// Leaves out symbolic links that lead nowhere or out of the vault.
+/// The files at any depth in `folder` that pass `is_wanted`, without symbolic links that are broken or leave the vault.
 fn listable_files(view: &View, folder: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
     let mut files = Vec::new();
     for path in view.paths_under(folder)?.filter(|path| is_wanted(path)) {
-        if view.note(path)?.is_some() || view.place(path).is_ok_and(|place| place.exists()) {
+        if view.note(path)?.is_some() || view.place(path).is_ok_and(|resolved| resolved.exists()) {
             files.push(path.to_owned());
         }
     }
     Ok(files)
 }
 
+/// Compiles `pattern` to a glob that matches in any folder.
 fn glob_at_any_depth(pattern: &str) -> Result<Paths> {
     search::check_length(pattern)?;
     Paths::matching(&[format!("**/{}", pattern.trim_start_matches("./").trim_start_matches("**/"))])

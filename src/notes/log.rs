@@ -1,4 +1,4 @@
-//! The work that was done in the vault, grouped by who did it.
+//! Lists the changes made in the vault, grouped by the session or author that made them.
 
 use serde::Serialize;
 
@@ -7,43 +7,45 @@ use crate::git::{Action, Attribution, ChangeIds, CommitId, FileChangeKind, Logge
 use crate::vault::history::{NoteEdit, ReplayedChange, RevertTarget};
 use crate::workspace::View;
 
-/// Which work to list.
+const MICROSECONDS_PER_SECOND: i64 = 1_000_000;
+
+/// Which changes to list.
 pub struct LogRequest<'a> {
-    /// From this time on, in seconds since 1970.
+    /// The earliest time to include, in seconds since 1970.
     pub since: i64,
-    /// Only that of the session, or the commit, with this id.
+    /// Limits the log to the session or the commit with this id.
     pub only: Option<&'a str>,
-    /// Whether each change comes with its notes before and after.
+    /// Whether to include each changed note's text before and after.
     pub with_edits: bool,
 }
 
 /// The work of one session, or what one person or program committed outside any.
 #[derive(Serialize)]
 pub struct SessionWork {
-    /// The session's id.
+    /// The session's id; `None` outside a session.
     pub session: Option<String>,
-    /// The client's name, or outside a session git's author.
+    /// The client's name, or git's author outside a session.
     pub client: String,
-    /// Oldest first.
+    /// The changes, oldest first.
     pub changes: Vec<LoggedChange>,
 }
 
 /// One change, or outside a session one commit.
 #[derive(Serialize)]
 pub struct LoggedChange {
-    /// In seconds since 1970.
+    /// When the change was made, in seconds since 1970.
     pub time: i64,
-    /// The commit that names it, if one does yet.
+    /// The commit that records the change; `None` while it is uncommitted.
     pub commit: Option<CommitId>,
-    /// A word for it, such as `append`, or `commit`.
+    /// The kind of change, such as `append`, or `commit` outside a session.
     pub action: Action,
     /// A lesson's title or a commit's subject; may be empty.
     pub title: String,
-    /// Whether a revert has taken it back.
+    /// Whether a revert has undone the change.
     pub undone: bool,
-    /// The files that it changed.
+    /// The changed files.
     pub files: Vec<LoggedFile>,
-    /// If they were asked for.
+    /// The notes before and after, if requested.
     #[serde(skip)]
     pub edits: Vec<NoteEdit>,
 }
@@ -51,9 +53,9 @@ pub struct LoggedChange {
 /// What a change did to one file.
 #[derive(Serialize)]
 pub struct LoggedFile {
-    /// From the vault's root.
+    /// The path from the vault's root.
     pub path: String,
-    /// Where it was moved from.
+    /// The previous path, if the file was moved.
     pub from: Option<String>,
     /// How many lines were written; not known outside a session.
     pub added: Option<usize>,
@@ -61,14 +63,17 @@ pub struct LoggedFile {
     pub removed: Option<usize>,
 }
 
-/// The work that `request` asks for: the sessions, the latest first, and then the rest.
+/// The changes that `request` asks for, grouped by author: first the sessions, the latest first, and then the authors
+/// outside any session.
 pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
     let mut past = view.past()?;
     let (target, commits) = match request.only {
         Some(id) => past.back_to(id.trim())?,
         None => (RevertTarget::All, past.since(request.since)?),
     };
-    let (mut all, mut undone) = (Vec::new(), ChangeIds::default());
+    let mut groups = Vec::new();
+    let mut undone = ChangeIds::default();
+    // The walk goes from newest to oldest, so a revert is seen before the changes that it undoes.
     for commit in &commits {
         let mut replayed = if request.with_edits { past.replay(commit, &target)? } else { Vec::new() };
         for change in commit.attributions.iter().rev() {
@@ -78,32 +83,35 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
             }
             if target.includes(commit, change) {
                 let edits = take_edits(&mut replayed, Some(change.time));
-                let logged = LoggedChange { undone: is_undone, edits, ..in_session(commit, change) };
-                add(&mut all, Some(&change.author.session), &change.author.client, logged);
+                let logged = LoggedChange { undone: is_undone, edits, ..session_change(commit, change) };
+                add_to_group(&mut groups, Some(&change.author.session), &change.author.client, logged);
             }
         }
-        let rest = LoggedChange { edits: take_edits(&mut replayed, None), ..outside_sessions(commit) };
-        if target.is_whole(commit) && !rest.files.is_empty() {
-            add(&mut all, None, &commit.author, rest);
+        let unattributed =
+            LoggedChange { edits: take_edits(&mut replayed, None), ..unattributed_change(commit) };
+        if target.is_whole(commit) && !unattributed.files.is_empty() {
+            add_to_group(&mut groups, None, &commit.author, unattributed);
         }
     }
-    for work in &mut all {
+    for work in &mut groups {
         work.changes.retain(|change| change.time >= request.since);
         work.changes.reverse();
         work.changes.sort_by_key(|change| change.time);
     }
-    all.retain(|work| !work.changes.is_empty());
-    all.sort_by_key(|work| work.session.is_none());
-    Ok(all)
+    groups.retain(|work| !work.changes.is_empty());
+    groups.sort_by_key(|work| work.session.is_none());
+    Ok(groups)
 }
 
-fn add(all: &mut Vec<SessionWork>, session: Option<&str>, client: &str, change: LoggedChange) {
-    let is_theirs = |work: &&mut SessionWork| {
+/// Adds `change` to the group of `session`, or without a session to the group of `client`. Starts that group if it is
+/// missing.
+fn add_to_group(groups: &mut Vec<SessionWork>, session: Option<&str>, client: &str, change: LoggedChange) {
+    let is_same_author = |work: &&mut SessionWork| {
         work.session.as_deref() == session && (session.is_some() || work.client == client)
     };
-    match all.iter_mut().rfind(is_theirs) {
+    match groups.iter_mut().rfind(is_same_author) {
         Some(work) => work.changes.push(change),
-        None => all.push(SessionWork {
+        None => groups.push(SessionWork {
             session: session.map(str::to_owned),
             client: client.to_owned(),
             changes: vec![change],
@@ -111,20 +119,29 @@ fn add(all: &mut Vec<SessionWork>, session: Option<&str>, client: &str, change: 
     }
 }
 
+/// Moves the edits out of the `replayed` change that was made at `time`. A `time` of `None` selects the change that no
+/// session made.
 fn take_edits(replayed: &mut [ReplayedChange], time: Option<i64>) -> Vec<NoteEdit> {
-    let own = replayed.iter_mut().find(|one| one.time == time);
-    own.map_or(Vec::new(), |own| std::mem::take(&mut own.edits))
+    match replayed.iter_mut().find(|change| change.time == time) {
+        Some(change) => std::mem::take(&mut change.edits),
+        None => Vec::new(),
+    }
 }
 
-fn in_session(commit: &LoggedCommit, change: &Attribution) -> LoggedChange {
+/// The log entry for a session's `change` in `commit`, without its edits and not marked as undone.
+fn session_change(commit: &LoggedCommit, change: &Attribution) -> LoggedChange {
     let mut files = Vec::new();
     for note in &change.notes {
-        let (added, removed) = (Some(note.footprint.lines_added()), Some(note.footprint.lines_removed()));
-        files.push(LoggedFile { path: note.path.clone(), from: note.from.clone(), added, removed });
+        files.push(LoggedFile {
+            path: note.path.clone(),
+            from: note.from.clone(),
+            added: Some(note.footprint.lines_added()),
+            removed: Some(note.footprint.lines_removed()),
+        });
     }
     LoggedChange {
-        time: change.time / 1_000_000,
-        commit: (!commit.id.is_empty()).then(|| commit.id.shortened()),
+        time: change.time / MICROSECONDS_PER_SECOND,
+        commit: if commit.id.is_empty() { None } else { Some(commit.id.shortened()) },
         action: change.action.clone(),
         title: change.title.clone(),
         undone: false,
@@ -133,12 +150,14 @@ fn in_session(commit: &LoggedCommit, change: &Attribution) -> LoggedChange {
     }
 }
 
-/// What `commit` did that its trailers do not name. Obsidian's own settings change all day, and are left out.
-fn outside_sessions(commit: &LoggedCommit) -> LoggedChange {
+/// The log entry for the files of `commit` that no trailer attributes to a session. Paths that start with a dot are
+/// omitted, since Obsidian's settings change all day.
+fn unattributed_change(commit: &LoggedCommit) -> LoggedChange {
     let mut files = Vec::new();
-    for file in
-        commit.files.iter().filter(|file| !commit.names_change_to(&file.path) && !file.path.starts_with('.'))
-    {
+    for file in &commit.files {
+        if commit.names_change_to(&file.path) || file.path.starts_with('.') {
+            continue;
+        }
         let from = if let FileChangeKind::MovedFrom(from) = &file.fate { Some(from.clone()) } else { None };
         files.push(LoggedFile { path: file.path.clone(), from, added: None, removed: None });
     }

@@ -1,4 +1,8 @@
-//! What can be done with notes. Each function takes a call and returns a value, and has no words for it.
+//! The operations on notes: reading, listing, searching and changing them.
+//!
+//! Each operation takes a `Call`, resolves the note's name with `target.rs`, and then reads through the call's `View`
+//! or applies a change through `workspace::change`. It returns a value, which `reply` turns into text. Read `target.rs`
+//! first, and then `read.rs` or `write.rs`.
 
 pub mod bulk_edit;
 pub mod commit;

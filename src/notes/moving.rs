@@ -8,46 +8,51 @@ use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_many};
 use crate::workspace::summary::Summary;
 
-/// Gives what is called `name` the path `to`, and respells the links to it.
+/// Moves the note, attachment or folder called `name` to the path `to`, and rewrites the links to it.
 pub fn move_to(call: &Call, name: NoteName, to: &str, commit: CommitMode) -> Result<ChangeResult> {
     let project = call.project(name.project)?;
-    let from = source(call, name, project.as_ref())?;
-    let changed = change_many(call, project.as_ref(), commit, |writer| {
-        let landed = writer.apply(|| {
-            let (changes, moved) = plan(call, name, project.as_ref(), &from, to)?;
-            Ok(PlannedEdit { changes, summary: Summary::Moved(moved) })
+    let from = resolve_source(call, name, project.as_ref())?;
+    let result = change_many(call, project.as_ref(), commit, |writer| {
+        let applied = writer.apply(|| {
+            let (changes, summary) = plan(call, name, project.as_ref(), &from, to)?;
+            Ok(PlannedEdit { changes, summary: Summary::Moved(summary) })
         })?;
-        for change in landed.changes() {
+        for change in applied.changes() {
             if let Change::Move { from, to } = change {
                 call.session.reads.moved(from, Some(to));
             }
         }
-        Ok(landed)
+        Ok(applied)
     });
-    changed.map_err(|error| target::name_missing_note(call, error, &from, MissingNoteAdvice::List))
+    result.map_err(|error| target::complete_missing_note_error(call, error, &from, MissingNoteAdvice::List))
 }
 
-/// What [`move_to`] would do.
+/// A dry run of [`move_to`].
 pub fn preview(call: &Call, name: NoteName, to: &str) -> Result<MoveSummary> {
     let project = call.project(name.project)?;
-    let from = source(call, name, project.as_ref())?;
-    let planned = plan(call, name, project.as_ref(), &from, to);
-    Ok(planned.map_err(|error| target::name_missing_note(call, error, &from, MissingNoteAdvice::List))?.1)
+    let from = resolve_source(call, name, project.as_ref())?;
+    let (_, summary) = plan(call, name, project.as_ref(), &from, to)
+        .map_err(|error| target::complete_missing_note_error(call, error, &from, MissingNoteAdvice::List))?;
+    Ok(summary)
 }
 
-/// A note wins over a folder of its name, unless the path ends in a slash.
-fn source(call: &Call, name: NoteName, project: Option<&Project>) -> Result<NotePath> {
-    let (view, address) = (call.view()?, name.address(project));
+/// The path of the file or folder to move. A note wins over a folder of the same name, unless the path ends in a slash.
+fn resolve_source(call: &Call, name: NoteName, project: Option<&Project>) -> Result<NotePath> {
+    let view = call.view()?;
+    let address = name.address(project);
     let mut path = view.locate(address, Purpose::Note)?;
     if !path.is_file()
-        && let Some(folder) = view.locate(address, Purpose::Folder).ok().filter(NotePath::is_folder)
+        && let Ok(folder) = view.locate(address, Purpose::Folder)
+        && folder.is_folder()
     {
         path = folder;
     }
-    target::check_is_meant(call, name, project, &path)?;
+    target::check_not_outside_project(call, name, project, &path)?;
     Ok(path)
 }
 
+/// Computes the changes that move `from` to `to` and rewrite links, and their summary. `name` is the source as the
+/// caller wrote it.
 fn plan(
     call: &Call,
     name: NoteName,
@@ -58,11 +63,11 @@ fn plan(
     if !from.exists() {
         return Err(missing_under_lock());
     }
-    // Whoever ends both paths in a slash writes all folders so, and then the slash alone does not mean "into".
+    // A final slash on `to` means "into this folder", unless the caller writes the source with one too.
     let both_end_in_slash = name.path.is_some_and(|path| path.ends_with('/')) && to != "/";
     let view = call.view()?;
-    let to =
-        view.destination(from, project, if both_end_in_slash { to.trim_end_matches('/') } else { to })?;
+    let to = if both_end_in_slash { to.trim_end_matches('/') } else { to };
+    let to = view.destination(from, project, to)?;
     call.screening.check_path(to.as_str())?;
     view.check_hides_no_section(&to, Some(from))?;
     view.plan_move(from, &to)

@@ -1,4 +1,4 @@
-//! Replaces pieces of a note's text, and edits its properties.
+//! Applies find-and-replace edits and property edits to one note.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,9 +14,9 @@ use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, Rewrite, change};
 use crate::workspace::summary::{PropertyEdit, Summary};
 
-/// Edits that apply together or not at all.
+/// A set of edits to one note, which apply together or not at all.
 pub struct Patch<'a> {
-    /// In order.
+    /// The text replacements, applied in order.
     pub replacements: &'a [Replacement],
     /// The YAML of properties to add or change.
     pub set_properties: Option<&'a str>,
@@ -24,7 +24,7 @@ pub struct Patch<'a> {
     pub remove_properties: &'a [String],
 }
 
-/// Text that stands once in the note, and what takes its place.
+/// A text that occurs once in the note, and the text that replaces it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Replacement {
     pub find: String,
@@ -35,15 +35,18 @@ pub struct Replacement {
 pub fn patch(call: &Call, name: NoteName, edits: &Patch, commit: CommitMode) -> Result<ChangeResult> {
     let project = call.project(name.project)?;
     let path = edits.check_and_locate(call, name, project.as_ref())?;
-    let changed = change(call, project.as_ref(), commit, |writer| {
+    let result = change(call, project.as_ref(), commit, |writer| {
         writer.rewrite(&path, |old| edits.apply(call, &path, old.ok_or_else(target::missing_under_lock)?))
     });
-    changed.map_err(|error| target::name_missing_note(call, error, &path, MissingNoteAdvice::GiveWholePath))
+    result.map_err(|error| {
+        target::complete_missing_note_error(call, error, &path, MissingNoteAdvice::GiveWholePath)
+    })
 }
 
-/// The note that [`patch`] would change, with its text before and after.
+/// A dry run of [`patch`]. Returns the note's path, and its text before and after the edits.
 pub fn preview(call: &Call, name: NoteName, edits: &Patch) -> Result<(NotePath, [String; 2])> {
-    let path = edits.check_and_locate(call, name, call.project(name.project)?.as_ref())?;
+    let project = call.project(name.project)?;
+    let path = edits.check_and_locate(call, name, project.as_ref())?;
     let note = target::read_existing(call.view()?, &path)?;
     path.check_is_note()?;
     let old = note.editable_text(&path)?;
@@ -53,29 +56,36 @@ pub fn preview(call: &Call, name: NoteName, edits: &Patch) -> Result<(NotePath, 
 }
 
 impl Patch<'_> {
-    /// Whether it sets or removes any property.
+    /// Whether the patch sets or removes any property.
     pub fn edits_properties(&self) -> bool {
         self.set_properties.is_some() || !self.remove_properties.is_empty()
     }
 
+    /// Checks that the patch's texts are acceptable content, and resolves `name` to the note's path.
     fn check_and_locate(&self, call: &Call, name: NoteName, project: Option<&Project>) -> Result<NotePath> {
-        let texts = self.replacements.iter().flat_map(|one| [one.find.as_str(), &one.replace]);
+        let texts = self
+            .replacements
+            .iter()
+            .flat_map(|replacement| [replacement.find.as_str(), &replacement.replace]);
         check_content(texts.chain(self.set_properties))?;
         call.view()?.locate(name.address(project), Purpose::Note)
     }
 
+    /// Applies the replacements and then the property edits to `old`, the text of the note at `path`.
     fn apply(&self, call: &Call, path: &NotePath, old: &str) -> Result<Rewrite> {
         let mut text = old.to_owned();
         for (index, replacement) in self.replacements.iter().enumerate() {
             call.deadline.check()?;
-            text = markdown::edit::patch::apply(&text, &replacement.find, &replacement.replace)
-                .map_err(|error| self.name_replacement(error, index))
-                // The error shows the closest passages, if there are any.
-                .inspect_err(|error| {
+            text = match markdown::edit::patch::apply(&text, &replacement.find, &replacement.replace) {
+                Ok(patched) => patched,
+                Err(error) => {
+                    // With any other hint, the error shows the client the closest passages of the note.
                     if !matches!(error.hint, Hint::ReadBeforePatching) {
                         call.session.reads.saw_passages(path, old, &[]);
                     }
-                })?;
+                    return Err(self.add_patch_number(error, index));
+                }
+            };
             check_size(path, text.len())?;
         }
         let mut properties = None;
@@ -91,7 +101,8 @@ impl Patch<'_> {
         })
     }
 
-    fn name_replacement(&self, mut error: Error, index: usize) -> Error {
+    /// Adds to `error` that the replacement at `index` caused it, if the patch has several.
+    fn add_patch_number(&self, mut error: Error, index: usize) -> Error {
         if self.replacements.len() > 1 {
             error.cause +=
                 &format!(" That was patch {} of {}; none was applied.", index + 1, self.replacements.len());

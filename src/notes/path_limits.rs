@@ -1,4 +1,4 @@
-//! Reads the folders and globs that a caller limits a search to.
+//! Parses the folders and globs that limit a search or a bulk edit.
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::search::{self, PathFilter, Paths};
@@ -6,82 +6,93 @@ use crate::text::nearest;
 use crate::vault::{self, Address, Project, Purpose};
 use crate::workspace::View;
 
-/// The filter that `typed` describes: folders, notes or globs between commas, each left out if `!` stands before it.
-pub fn parse(view: &View, project: Option<&Project>, typed: &str) -> Result<PathFilter> {
+const MAX_SUGGESTIONS: usize = 3;
+
+/// Parses a comma-separated list of folders, notes and globs. A leading `!` excludes an item. A path to include must
+/// exist, while a missing one to exclude is ignored.
+pub fn parse(view: &View, project: Option<&Project>, input: &str) -> Result<PathFilter> {
     let mut filter = PathFilter::default();
-    for item in items(view, project, typed)? {
-        match item.strip_prefix('!') {
-            Some(unwanted) => filter.unwanted.extend(paths(view, project, unwanted.trim())?),
-            None => filter.wanted.push(paths(view, project, item)?.ok_or_else(|| not_found(view, item))?),
+    for item in split_items(view, project, input)? {
+        if let Some(excluded) = item.strip_prefix('!') {
+            filter.unwanted.extend(parse_item(view, project, excluded.trim())?);
+        } else {
+            let included = parse_item(view, project, item)?.ok_or_else(|| not_found(view, item))?;
+            filter.wanted.push(included);
         }
     }
     Ok(filter)
 }
 
-/// The same for a change, where a slip must not widen the reach: each item has to match some file.
-pub fn parse_strictly(view: &View, project: Option<&Project>, typed: &str) -> Result<PathFilter> {
-    let items = items(view, project, typed)?;
+/// Like [`parse`], but for a bulk edit, where a typo must not widen the scope: the list must not be empty, and each
+/// exclusion must match some file.
+pub fn parse_strictly(view: &View, project: Option<&Project>, input: &str) -> Result<PathFilter> {
+    let items = split_items(view, project, input)?;
     if items.is_empty() {
-        return Err(not_found(view, typed));
+        return Err(not_found(view, input));
     }
-    for item in items.into_iter().filter_map(|item| item.strip_prefix('!')).map(str::trim) {
-        let unwanted = paths(view, project, item)?.ok_or_else(|| not_found(view, item))?;
-        if !view.paths_under("")?.any(|path| unwanted.contain(path)) {
-            return Err(not_found(view, item));
+    for exclusion in items.into_iter().filter_map(|item| item.strip_prefix('!')).map(str::trim) {
+        let excluded = parse_item(view, project, exclusion)?.ok_or_else(|| not_found(view, exclusion))?;
+        if !view.paths_under("")?.any(|path| excluded.contain(path)) {
+            return Err(not_found(view, exclusion));
         }
     }
-    parse(view, project, typed)
+    parse(view, project, input)
 }
 
-fn items<'a>(view: &View, project: Option<&Project>, typed: &'a str) -> Result<Vec<&'a str>> {
-    search::check_length(typed)?;
-    // A name can hold a comma too, and so can a glob's braces.
-    let is_one = typed.contains('{') || existing(view, project, typed.trim_start_matches('!'))?.is_some();
-    Ok(typed.split(|c| c == ',' && !is_one).map(str::trim).filter(|item| !item.is_empty()).collect())
+/// Splits `input` at commas. It stays one item if it is an existing path or has a glob's braces, since both can contain
+/// commas.
+fn split_items<'a>(view: &View, project: Option<&Project>, input: &'a str) -> Result<Vec<&'a str>> {
+    search::check_length(input)?;
+    let is_single_item =
+        input.contains('{') || existing_path(view, project, input.trim_start_matches('!'))?.is_some();
+    let items = if is_single_item { vec![input] } else { input.split(',').collect() };
+    Ok(items.into_iter().map(str::trim).filter(|item| !item.is_empty()).collect())
 }
 
-fn paths(view: &View, project: Option<&Project>, typed: &str) -> Result<Option<Paths>> {
-    if let Some(path) = existing(view, project, typed)? {
+/// The paths that `item` covers, as an existing folder or note or else as a glob. `None` if it is neither. A glob
+/// without a slash matches at any depth, and any glob also matches from the project's folder.
+fn parse_item(view: &View, project: Option<&Project>, item: &str) -> Result<Option<Paths>> {
+    if let Some(path) = existing_path(view, project, item)? {
         return Ok(Some(Paths::At(path)));
     }
-    if !typed.contains(['*', '?', '[', '{']) {
+    if !item.contains(['*', '?', '[', '{']) {
         return Ok(None);
     }
-    let glob = typed.trim_start_matches("./").trim_matches('/');
+    let glob = item.trim_start_matches("./").trim_matches('/');
     let mut patterns = vec![if glob.contains('/') { glob.to_owned() } else { format!("**/{glob}") }];
-    patterns.extend(project.map(|project| format!("{}/{glob}", globset::escape(&project.folder))));
-    // A glob that matches a folder covers all that is in it.
+    if let Some(project) = project {
+        patterns.push(format!("{}/{glob}", globset::escape(&project.folder)));
+    }
+    // A glob that matches a folder covers everything in that folder.
     patterns.extend(patterns.clone().into_iter().map(|pattern| pattern + "/**"));
     Paths::matching(&patterns).map(Some)
 }
 
-fn existing(view: &View, project: Option<&Project>, typed: &str) -> Result<Option<String>> {
-    if typed == "/" {
+/// The path from the vault's root of the folder or note that `input` names, if it exists. `/` names the root.
+fn existing_path(view: &View, project: Option<&Project>, input: &str) -> Result<Option<String>> {
+    if input == "/" {
         return Ok(Some(String::new()));
     }
     for purpose in [Purpose::Folder, Purpose::Note] {
-        let place = view.locate(Address { project, section: None, path: Some(typed) }, purpose)?;
-        if place.exists() {
-            return Ok(Some(place.to_string()));
+        let path = view.locate(Address { project, section: None, path: Some(input) }, purpose)?;
+        if path.exists() {
+            return Ok(Some(path.to_string()));
         }
     }
     Ok(None)
 }
 
-fn not_found(view: &View, typed: &str) -> Error {
+/// The error that `input` names no folder, with the most similar folder names as a hint.
+fn not_found(view: &View, input: &str) -> Error {
     let mut folders: Vec<_> = view.paths_under("").into_iter().flatten().map(vault::folder_of).collect();
     folders.sort_unstable();
     folders.dedup();
-    let near = nearest(
-        vault::file_name(typed.trim_end_matches('/')),
-        folders.into_iter(),
-        |folder| vault::file_name(folder),
-        3,
-    );
-    let hint = if near.is_empty() {
+    let name = vault::file_name(input.trim_end_matches('/'));
+    let suggestions = nearest(name, folders.into_iter(), |folder| vault::file_name(folder), MAX_SUGGESTIONS);
+    let hint = if suggestions.is_empty() {
         "Give a folder or a glob.".to_owned()
     } else {
-        format!("Did you mean: {}?", near.join(", "))
+        format!("Did you mean: {}?", suggestions.join(", "))
     };
-    Error::new(ErrorKind::Missing, format!("Folder '{typed}' not found."), hint)
+    Error::new(ErrorKind::Missing, format!("Folder '{input}' not found."), hint)
 }

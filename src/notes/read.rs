@@ -25,150 +25,146 @@ use crate::vault::history::versions::Version;
 use crate::vault::{self, Note, NotePath};
 use crate::workspace::{Call, View};
 
-/// What is wanted of the note.
+/// Which view of a note is requested.
 #[derive(Clone, Copy)]
 pub enum ReadRequest<'a> {
-    /// Its text.
+    /// The note's text.
     Content(ContentOptions<'a>),
-    /// Its headings.
+    /// The note's headings.
     Outline,
-    /// The links from it and to it.
+    /// The links from and to the note.
     Links,
-    /// At most so many of its versions, since the rest of a long history is slow to read.
+    /// At most `limit` versions, since a long history is slow to read.
     History { limit: usize },
-    /// What has changed since the revision, or in its last change.
+    /// The changes since the given revision, or else the note's last change.
     Diff,
-    /// The rows of this view of a base, or of its first.
+    /// The rows of the base's view `name`, or of its first view. For a canvas, its cards.
     Rows { name: Option<&'a str> },
 }
 
-/// What is wanted of a note's text.
+/// The options for reading a note's text.
 #[derive(Clone, Copy)]
 pub struct ContentOptions<'a> {
-    /// Only the part under this heading, or this block.
+    /// Limits the text to this heading's section, or to this block.
     pub heading: Option<&'a str>,
-    /// Whether its properties and tags are wanted too.
+    /// Whether to return the note's properties and tags too.
     pub with_metadata: bool,
-    /// Whether its embeds are to be filled in.
+    /// Whether to replace embeds with what they show.
     pub is_expanded: bool,
 }
 
-/// What was read.
+/// The result of reading a note.
 pub struct ReadResult<'a> {
-    /// The note, or for a history the folder.
+    /// The note's path, or the folder's for a folder history.
     pub path: NotePath,
-    /// What was wanted of it.
+    /// The requested view of the note.
     pub aspect: NoteView<'a>,
-    /// Set if the note no longer holds.
+    /// Set if the note is retired, so that its content is not to be relied on.
     pub retired: Option<Retirement>,
 }
 
-/// One way of looking at a note.
+/// The data of one view of a note.
 pub enum NoteView<'a> {
-    /// Its text.
+    /// The note's text.
     Content(NoteContent),
-    /// Its headings, with the text that they count in.
+    /// The note's headings, and the text that their offsets refer to.
     Outline { text: String, headings: Vec<Heading> },
-    /// Its links.
+    /// The links from and to the note.
     Links(Links<'a>),
-    /// Its latest versions, newest first.
+    /// The note's latest versions, newest first.
     History { versions: Vec<Version>, has_older: bool },
     /// The latest commits to a folder, newest first.
     FolderHistory { commits: Vec<LoggedCommit>, has_older: bool },
-    /// An earlier version with its name, unless the note is new, and the note now, unless it is deleted.
+    /// An earlier version with its name, and the current note. `earlier` is `None` for a new note, and `current` for a
+    /// deleted one.
     Diff { earlier: Option<(String, Note)>, current: Option<Note> },
     /// An image.
     Picture(Picture),
-    /// Some rows of a base.
+    /// One page of a base's rows.
     Rows(BaseRows),
 }
 
 /// A note's text.
 pub struct NoteContent {
-    /// All of it.
+    /// The whole text.
     pub text: String,
-    /// What was asked for.
+    /// The byte range that was requested.
     pub part: Range<usize>,
-    /// False for an old version, and for text that was made of a file.
+    /// False for an old version, and for text converted from a PDF or a canvas.
     pub is_current: bool,
-    /// Its properties and tags, if they were asked for.
+    /// The note's properties and tags, if requested.
     pub document: Option<Box<Document>>,
-    /// Its lessons, if it is a project's note of lessons.
+    /// The note's lessons, if it is a project's lessons note.
     pub lessons: Vec<Lesson>,
-    /// That part with its embeds filled in, if that was asked for and it has any.
+    /// The requested range with its embeds expanded, if that was requested and it has any.
     pub expanded: Option<Vec<ExpandedPiece>>,
 }
 
 impl NoteContent {
-    /// Markdown that was made of another kind of file, or its part under `heading`.
-    fn derived(text: String, heading: Option<&str>) -> Result<Self> {
-        let part = heading
-            .map_or(Ok(0..text.len()), |heading| headings::part(&text, &Outline::of_note(&text), heading))?;
+    /// The content for Markdown that was converted from a PDF or a canvas, limited to `heading` if one is given.
+    fn from_converted(text: String, heading: Option<&str>) -> Result<Self> {
+        let part = match heading {
+            Some(heading) => headings::part(&text, &Outline::of_note(&text), heading)?,
+            None => 0..text.len(),
+        };
         Ok(Self { text, part, is_current: false, document: None, lessons: Vec::new(), expanded: None })
     }
 }
 
-/// Reads the note called `name`, as it is now or as it was at `revision`. Of a base, these `rows` are wanted.
+/// Reads the requested view of the note called `name`, as it is now or as it was at `revision`. `row_paging` applies to
+/// the rows of a base.
 pub fn read<'a>(
     call: &'a Call,
     name: NoteName,
     revision: Option<&str>,
-    wanted: ReadRequest,
-    rows: Paging,
+    request: ReadRequest,
+    row_paging: Paging,
 ) -> Result<ReadResult<'a>> {
-    let (view, project) = (call.view()?, call.project(name.project)?);
+    let view = call.view()?;
+    let project = call.project(name.project)?;
     let address = name.address(project.as_ref());
-    if let ReadRequest::History { limit } = wanted
+    if let ReadRequest::History { limit } = request
         && let Some(folder) = target::folder_for_history(view, address)?
     {
-        let mut commits = view.past()?.of_folder(folder.as_str(), limit + 1)?;
-        let has_older = commits.len() > limit;
-        commits.truncate(limit);
-        return Ok(ReadResult {
-            path: folder,
-            aspect: NoteView::FolderHistory { commits, has_older },
-            retired: None,
-        });
+        return read_folder_history(view, folder, limit);
     }
     let target = target::to_read(view, address)?;
+    let anchor = target.heading.as_deref();
     let mut path = target.path;
-    if revision.is_some() || matches!(wanted, ReadRequest::History { .. } | ReadRequest::Diff) {
-        path = target::or_deleted(view, path, address)?;
+    if revision.is_some() || matches!(request, ReadRequest::History { .. } | ReadRequest::Diff) {
+        path = target::existing_or_deleted(view, path, address)?;
     }
-    let aspect = match wanted {
-        ReadRequest::Rows { name } => {
-            rows_of(view, &path, revision, name.or(target.heading.as_deref()), rows)?
-        }
-        ReadRequest::Content(wanted) if vault::has_extension(path.as_str(), "pdf") => {
-            let page = wanted.heading.or(target.heading.as_deref()).map(page_heading);
-            NoteView::Content(NoteContent::derived(text_of(view, &path, revision)?, page.as_deref())?)
-        }
-        ReadRequest::Content(_)
-            if picture::EXTENSIONS.iter().any(|extension| vault::has_extension(path.as_str(), extension)) =>
-        {
-            NoteView::Picture(picture_at(view, &path, revision)?)
-        }
-        ReadRequest::Content(_)
-            if target.heading.is_some() && vault::has_extension(path.as_str(), "base") =>
-        {
-            rows_of(view, &path, revision, target.heading.as_deref(), rows)?
-        }
-        ReadRequest::History { limit } => history(view, &path, limit)?,
-        ReadRequest::Diff => diff(view, &path, revision)?,
+    let has_extension = |extension: &str| vault::has_extension(path.as_str(), extension);
+    let note_view = match request {
+        ReadRequest::Rows { name } => read_rows(view, &path, revision, name.or(anchor), row_paging)?,
+        ReadRequest::History { limit } => read_history(view, &path, limit)?,
+        ReadRequest::Diff => read_diff(view, &path, revision)?,
         ReadRequest::Outline => {
-            let text = text_of(view, &path, revision)?;
+            let text = read_text(view, &path, revision)?;
             NoteView::Outline { headings: Outline::of_note(&text).headings, text }
         }
         ReadRequest::Links => {
-            let document = Document::parse(indexed_part(&text_of(view, &path, revision)?));
-            NoteView::Links(links::of(call, path.as_str(), &document)?)
+            let document = Document::parse(indexed_part(&read_text(view, &path, revision)?));
+            NoteView::Links(links::collect_links(call, path.as_str(), &document)?)
         }
-        ReadRequest::Content(wanted) => {
-            let wanted = ContentOptions { heading: wanted.heading.or(target.heading.as_deref()), ..wanted };
-            let mut content = content(view, &path, revision, wanted)?;
-            if wanted.is_expanded && vault::is_note_name(path.as_str()) {
-                let pieces = expand(view, path.as_str(), &content.text, content.part.clone())?;
-                content.expanded = Some(pieces).filter(|pieces| pieces.len() > 1);
+        ReadRequest::Content(options) if has_extension("pdf") => {
+            let page = options.heading.or(anchor).map(page_heading);
+            NoteView::Content(NoteContent::from_converted(
+                read_text(view, &path, revision)?,
+                page.as_deref(),
+            )?)
+        }
+        ReadRequest::Content(_) if picture::EXTENSIONS.iter().copied().any(has_extension) => {
+            NoteView::Picture(read_picture(view, &path, revision)?)
+        }
+        ReadRequest::Content(_) if anchor.is_some() && has_extension("base") => {
+            read_rows(view, &path, revision, anchor, row_paging)?
+        }
+        ReadRequest::Content(options) => {
+            let options = ContentOptions { heading: options.heading.or(anchor), ..options };
+            let mut content = read_content(view, &path, revision, options)?;
+            if options.is_expanded {
+                content.expanded = expand_embeds(view, &path, &content)?;
             }
             if content.is_current {
                 call.count_use(project.as_ref(), &path, Access::Read);
@@ -176,21 +172,42 @@ pub fn read<'a>(
             NoteView::Content(content)
         }
     };
-    let shows_text = matches!(wanted, ReadRequest::Content(_) | ReadRequest::Outline) && revision.is_none();
-    let retired = if shows_text { view.retirement_of(&path) } else { None };
-    Ok(ReadResult { path, aspect, retired })
+    let shows_current_text =
+        matches!(request, ReadRequest::Content(_) | ReadRequest::Outline) && revision.is_none();
+    let retired = if shows_current_text { view.retirement_of(&path) } else { None };
+    Ok(ReadResult { path, aspect: note_view, retired })
 }
 
-fn rows_of(
+/// The latest `limit` commits that changed `folder`.
+fn read_folder_history(view: &View, folder: NotePath, limit: usize) -> Result<ReadResult<'static>> {
+    let mut commits = view.past()?.of_folder(folder.as_str(), limit + 1)?;
+    let has_older = commits.len() > limit;
+    commits.truncate(limit);
+    Ok(ReadResult { path: folder, aspect: NoteView::FolderHistory { commits, has_older }, retired: None })
+}
+
+/// The requested range of `content` with its embeds expanded. `None` if the file is not a note, or the range has no
+/// embed to expand.
+fn expand_embeds(view: &View, path: &NotePath, content: &NoteContent) -> Result<Option<Vec<ExpandedPiece>>> {
+    if !vault::is_note_name(path.as_str()) {
+        return Ok(None);
+    }
+    let pieces = expand(view, path.as_str(), &content.text, content.part.clone())?;
+    Ok(if pieces.len() > 1 { Some(pieces) } else { None })
+}
+
+/// Reads the view `name` of the base at `path`, or a canvas as Markdown under the heading `name`. Other files are
+/// refused.
+fn read_rows(
     view: &View,
     path: &NotePath,
     revision: Option<&str>,
     name: Option<&str>,
     paging: Paging,
 ) -> Result<NoteView<'static>> {
-    let source = text_of(view, path, revision)?;
+    let source = read_text(view, path, revision)?;
     if vault::has_extension(path.as_str(), "canvas") {
-        return Ok(NoteView::Content(NoteContent::derived(canvas::as_markdown(&source)?, name)?));
+        return Ok(NoteView::Content(NoteContent::from_converted(canvas::as_markdown(&source)?, name)?));
     }
     if !vault::has_extension(path.as_str(), "base") {
         return Err(Error::refused(
@@ -201,7 +218,8 @@ fn rows_of(
     base_rows(view, &source, name, path.as_str(), paging).map(NoteView::Rows)
 }
 
-fn picture_at(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Picture> {
+/// Reads the image at `path`, as it is now or as it was at `revision`.
+fn read_picture(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Picture> {
     let bytes = match revision {
         Some(revision) => view.timeline(path).at(revision)?.bytes,
         None if path.is_file() => path.read_attachment(picture::MAX_FILE_BYTES)?.ok_or_else(|| {
@@ -212,32 +230,35 @@ fn picture_at(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Pi
     Picture::of(bytes)
 }
 
-/// The heading of the page that is called `3`, `page 3` or, as in a link, `page=3`.
-fn page_heading(typed: &str) -> String {
-    numbers_in(typed).next().map_or(typed.to_owned(), |number| format!("Page {number}"))
+/// The heading `Page 3` for a PDF page that is written as `3`, `page 3` or, as in a link, `page=3`.
+fn page_heading(page: &str) -> String {
+    numbers_in(page).next().map_or(page.to_owned(), |number| format!("Page {number}"))
 }
 
-fn text_of(view: &View, path: &NotePath, revision: Option<&str>) -> Result<String> {
+/// The text of the file at `path`, as it is now or as it was at `revision`. A PDF is converted to Markdown.
+fn read_text(view: &View, path: &NotePath, revision: Option<&str>) -> Result<String> {
     let is_pdf = vault::has_extension(path.as_str(), "pdf");
-    let note = match revision {
-        None if is_pdf && path.is_file() => return view.pdf_text(path),
-        Some(revision) if is_pdf => {
-            return pdf::extract(Input::Bytes(view.timeline(path).at(revision)?.bytes), view.deadline)?
-                .as_markdown();
+    let Some(revision) = revision else {
+        if is_pdf && path.is_file() {
+            return view.pdf_text(path);
         }
-        Some(revision) => view.timeline(path).at(revision)?,
-        None => target::read_existing(view, path)?,
+        return Ok(target::read_existing(view, path)?.text().into_owned());
     };
-    Ok(note.text().into_owned())
+    let version = view.timeline(path).at(revision)?;
+    if is_pdf {
+        return pdf::extract(Input::Bytes(version.bytes), view.deadline)?.as_markdown();
+    }
+    Ok(version.text().into_owned())
 }
 
-fn content(
+/// Reads the text at `path`, and parses it only if a heading, metadata or lessons are needed. Embeds are not expanded.
+fn read_content(
     view: &View,
     path: &NotePath,
     revision: Option<&str>,
-    wanted: ContentOptions,
+    options: ContentOptions,
 ) -> Result<NoteContent> {
-    let text = text_of(view, path, revision)?;
+    let text = read_text(view, path, revision)?;
     if text.contains('\0') && !vault::is_note_name(path.as_str()) {
         return Err(Error::refused(format!("{path} is not text."), Hint::ListLinkingNotes));
     }
@@ -250,23 +271,24 @@ fn content(
         lessons: Vec::new(),
         expanded: None,
     };
-    if wanted.heading.is_none() && !wanted.with_metadata && !holds_lessons {
+    if options.heading.is_none() && !options.with_metadata && !holds_lessons {
         return Ok(content);
     }
     let syntax = Syntax::of(&content.text);
-    if let Some(heading) = wanted.heading {
+    if let Some(heading) = options.heading {
         content.part = headings::part(&content.text, &syntax.outline, heading)?;
     }
     if holds_lessons {
         content.lessons = lessons::lessons_in(&content.text, &syntax.outline);
     }
-    if wanted.with_metadata {
+    if options.with_metadata {
         content.document = Some(Box::new(Document::without_links_or_passages(&content.text, syntax)));
     }
     Ok(content)
 }
 
-fn history(view: &View, path: &NotePath, limit: usize) -> Result<NoteView<'static>> {
+/// The latest `limit` versions of the note at `path`. Fails if there neither is nor was such a note.
+fn read_history(view: &View, path: &NotePath, limit: usize) -> Result<NoteView<'static>> {
     let mut versions = view.timeline(path).history(limit + 1)?;
     if versions.is_empty() && !path.is_file() {
         return Err(target::not_found(view, path, MissingNoteAdvice::Nothing));
@@ -276,8 +298,10 @@ fn history(view: &View, path: &NotePath, limit: usize) -> Result<NoteView<'stati
     Ok(NoteView::History { versions, has_older })
 }
 
-fn diff(view: &View, path: &NotePath, revision: Option<&str>) -> Result<NoteView<'static>> {
-    let (current, timeline) = (view.read(path)?, view.timeline(path));
+/// The current note at `path`, and the version to compare it with: `revision`, or else the previous version.
+fn read_diff(view: &View, path: &NotePath, revision: Option<&str>) -> Result<NoteView<'static>> {
+    let current = view.read(path)?;
+    let timeline = view.timeline(path);
     let earlier = match revision {
         Some(revision) => Some((revision.to_owned(), timeline.at(revision)?)),
         None => timeline.before(current.as_ref())?,

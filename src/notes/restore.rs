@@ -1,4 +1,4 @@
-//! Undoes the client's last change to a note, or brings a whole version back.
+//! Undoes the client's last change to a note, or restores a whole earlier version.
 
 use crate::error::{Error, ErrorKind, Hint, Result, UndoMethod};
 use crate::markdown::merge::undo::Overlap;
@@ -14,32 +14,35 @@ use crate::workspace::{Call, View};
 
 const ONE_VERSION_AGO: usize = 1;
 
-/// What a restore is to do. It is chosen outside the lock, since reading history takes time.
+/// What a restore will do. It is planned outside the write lock, since reading history is slow.
 pub struct RestorePlan {
-    step: Step,
-    /// The note's path at the time of the text that comes back, if that was another.
+    action: RestoreAction,
+    /// The note's path at the time of the restored text, if it differs from the current one.
     former_path: Option<String>,
 }
 
-enum Step {
-    /// Takes the client's change out of whatever the note holds by then.
+enum RestoreAction {
+    /// Reverses the client's edit in whatever text the note has by then.
     Undo(EditReversal),
-    /// Puts the version that the caller named in the note's place.
+    /// Replaces the note with the version that the caller named.
     PutNamed { note: Note, to: RestoredTo },
-    /// Puts the previous version in the note's place, provided that the note is still `planned_against`.
+    /// Replaces the note with its previous version, provided that it still equals `planned_against`.
     PutPrevious { note: Note, to: RestoredTo, planned_against: Option<Note> },
 }
 
+/// Plans the restore of the note at `path`: to `revision` if given, else by undoing this session's last change to it,
+/// else to its previous version. Refuses if the session's last change was a move or only updated links.
 pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<RestorePlan> {
     let view = call.view()?;
-    let (current, timeline) = (view.read(path)?, &view.timeline(path));
+    let current = view.read(path)?;
+    let timeline = &view.timeline(path);
     if let Some(revision) = revision {
-        return named_version(timeline, revision, current.as_ref());
+        return plan_named_version(timeline, revision, current.as_ref());
     }
     match view.past_of_notes().last_change_by(&call.caller.author.session, path)? {
-        None => previous_version(view, timeline, current),
-        Some(OwnChange::Edit(edit)) => without_own_edit(view, timeline, current, edit),
-        Some(OwnChange::Move(former)) => Err(was_moved(path, &former)),
+        None => plan_previous_version(view, timeline, current),
+        Some(OwnChange::Edit(edit)) => plan_undo(view, timeline, current, edit),
+        Some(OwnChange::Move(former)) => Err(moved_error(path, &former)),
         Some(OwnChange::Relink(moved)) => Err(Error::refused(
             format!("Your last change to {path} only had its links follow the move to {moved}."),
             Hint::RestoreOtherwise(UndoMethod::MovingLinkedNote),
@@ -47,52 +50,54 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Rest
     }
 }
 
-pub fn carry_out(writer: &Writer, path: &NotePath, plan: &RestorePlan) -> Result<AppliedEdit> {
+/// Applies `plan` to the note at `path` as it is under the write lock. A deleted note is recreated.
+pub fn apply(writer: &Writer, path: &NotePath, plan: &RestorePlan) -> Result<AppliedEdit> {
     writer.apply(|| {
         let on_disk = writer.read(path)?;
-        let (new, to) = match (&plan.step, &on_disk) {
-            (Step::Undo(reversal), _) => without_change(path, on_disk.as_ref(), reversal)?,
-            (Step::PutNamed { note, to }, _) => (note.clone(), to.clone()),
-            (Step::PutPrevious { note, to, planned_against }, _) if *planned_against == on_disk => {
-                (note.clone(), to.clone())
-            }
-            _ => {
+        let (new, restored_to) = match &plan.action {
+            RestoreAction::Undo(reversal) => apply_reversal(path, on_disk.as_ref(), reversal)?,
+            RestoreAction::PutPrevious { planned_against, .. } if *planned_against != on_disk => {
                 let cause = format!("{path} changed just now, so its last change is another one.");
                 return Err(Error::new(ErrorKind::Busy, cause, Hint::ChooseRevision));
+            }
+            RestoreAction::PutNamed { note, to } | RestoreAction::PutPrevious { note, to, .. } => {
+                (note.clone(), to.clone())
             }
         };
         let change = match &on_disk {
             Some(on_disk) => Change::put(path, Some(on_disk), new),
             None => Change::Revive { path: path.clone(), new },
         };
-        let summary = Summary::Restored { path: path.clone(), to, former_path: plan.former_path.clone() };
+        let summary =
+            Summary::Restored { path: path.clone(), to: restored_to, former_path: plan.former_path.clone() };
         Ok(PlannedEdit { changes: vec![change], summary })
     })
 }
 
-/// The plan that takes `edit` back.
-fn without_own_edit(
-    view: &View,
-    timeline: &Timeline,
-    current: Option<Note>,
-    edit: OwnEdit,
-) -> Result<RestorePlan> {
-    let (path, footprint) = (timeline.path, &edit.footprint);
-    let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
-    let now = current.as_ref().map(|note| LineRun::of(&note.text()));
-    if footprint.before.is_none() && now == footprint.after {
+/// Plans to undo `edit`, the session's last change to the note. `current` is `None` if the note does not exist.
+fn plan_undo(view: &View, timeline: &Timeline, current: Option<Note>, edit: OwnEdit) -> Result<RestorePlan> {
+    let path = timeline.path;
+    let footprint = &edit.footprint;
+    let refuse = |cause: String, method| Err(Error::refused(cause, Hint::RestoreOtherwise(method)));
+    let current_lines = current.as_ref().map(|note| LineRun::of(&note.text()));
+    let edit_created_note = footprint.before.is_none();
+    if edit_created_note && current_lines == footprint.after {
         if edit.is_undo {
             return refuse(format!("Your last change to {path} brought it back."), UndoMethod::Deleting);
         }
-        // A restore never deletes a note, but an earlier one of this name may have been deleted.
-        return previous_version(view, timeline, current);
+        // Undoing a creation would delete the note, which a restore never does. But an earlier note of this
+        // name may have been deleted, and can be restored.
+        return plan_previous_version(view, timeline, current);
     }
-    // Git has erased the change, as by aborting a rebase, and what is wanted is to have it back.
-    if edit.is_latest && now == footprint.before && was_erased(timeline, current.as_ref(), footprint.after)? {
-        return previous_version(view, timeline, current);
+    // If git has erased the edit, as an aborted rebase does, the caller wants the edit back.
+    if edit.is_latest
+        && current_lines == footprint.before
+        && was_erased(timeline, current.as_ref(), footprint.after)?
+    {
+        return plan_previous_version(view, timeline, current);
     }
     if current.is_none() && footprint.after.is_some() {
-        return Err(deleted_since(timeline)?);
+        return Err(deleted_since_error(timeline)?);
     }
     let Some(texts) = edit.texts else {
         let cause = format!(
@@ -100,17 +105,18 @@ fn without_own_edit(
         );
         return refuse(cause, UndoMethod::Patching);
     };
-    let former_path = Some(edit.path).filter(|then| then != path.as_str());
-    Ok(RestorePlan { step: Step::Undo(EditReversal::of(texts)), former_path })
+    let former_path = if edit.path == path.as_str() { None } else { Some(edit.path) };
+    Ok(RestorePlan { action: RestoreAction::Undo(EditReversal::of(texts)), former_path })
 }
 
-/// Whether the version before `current` is displaced text with these `lines`.
-fn was_erased(timeline: &Timeline, current: Option<&Note>, lines: Option<LineRun>) -> Result<bool> {
+/// Whether the version before `current` is displaced text, which git never saw, and matches `edited_lines`.
+fn was_erased(timeline: &Timeline, current: Option<&Note>, edited_lines: Option<LineRun>) -> Result<bool> {
     let Some((name, note)) = timeline.before(current)? else { return Ok(false) };
-    Ok(name.starts_with(KEPT_MARK) && Some(LineRun::of(&note.text())) == lines)
+    Ok(name.starts_with(KEPT_MARK) && Some(LineRun::of(&note.text())) == edited_lines)
 }
 
-fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) -> Result<RestorePlan> {
+/// Plans to restore the version `revision`, and counts the later changes that this discards.
+fn plan_named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) -> Result<RestorePlan> {
     let note = timeline.at(revision)?;
     let version = timeline.version_named(revision)?;
     let revision = version.as_deref().unwrap_or(revision);
@@ -124,18 +130,18 @@ fn named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) ->
     };
     let former_path = timeline.former_path(revision)?.map(|(former, _)| former);
     let to = RestoredTo::Named { version: revision.to_owned(), removed };
-    Ok(RestorePlan { step: Step::PutNamed { note, to }, former_path })
+    Ok(RestorePlan { action: RestoreAction::PutNamed { note, to }, former_path })
 }
 
-/// The plan that undoes the last change, whoever made it.
-fn previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> Result<RestorePlan> {
+/// Plans to restore the version before `current`, which undoes the last change whoever made it. Refuses if there is no
+/// such version or the last change was a move.
+fn plan_previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> Result<RestorePlan> {
     let path = timeline.path;
     let Some((version, note)) = timeline.before(current.as_ref())? else {
-        if let Some(aside) =
-            timeline.history(MAX_COUNTED)?.iter().find(|version| matches!(version, Version::Dropped(_)))
-        {
+        let versions = timeline.history(MAX_COUNTED)?;
+        if let Some(dropped) = versions.iter().find(|version| matches!(version, Version::Dropped(_))) {
             let cause = format!("Not restored: the last change to {path} is no longer on this branch.");
-            return Err(Error::refused(cause, Hint::RestoreVersion(aside.name())));
+            return Err(Error::refused(cause, Hint::RestoreVersion(dropped.name())));
         }
         return Err(Error::refused(
             format!("{path} has no earlier version to restore."),
@@ -144,36 +150,47 @@ fn previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> 
     };
     let former_path = match timeline.former_path(&version)? {
         // The move rewrote the note's relative links, and the old ones would be broken here.
-        Some((former, ONE_VERSION_AGO)) => return Err(was_moved(path, &former)),
-        former => former.map(|(former, _)| former),
+        Some((former, ONE_VERSION_AGO)) => return Err(moved_error(path, &former)),
+        Some((former, _)) => Some(former),
+        None => None,
     };
-    let undid = changed_by(view, timeline, current.as_ref(), &version)?;
+    let undid = last_change_author(view, timeline, current.as_ref(), &version)?;
     let to = RestoredTo::Previous { version, undid };
-    Ok(RestorePlan { step: Step::PutPrevious { note, to, planned_against: current }, former_path })
+    Ok(RestorePlan { action: RestoreAction::PutPrevious { note, to, planned_against: current }, former_path })
 }
 
-/// Who changed the note from the version called `previous` to `current`.
-fn changed_by(view: &View, timeline: &Timeline, current: Option<&Note>, previous: &str) -> Result<ChangedBy> {
+/// Who changed the note from the version called `previous` to `current`: a session if one is recorded, else the author
+/// of the last commit.
+fn last_change_author(
+    view: &View,
+    timeline: &Timeline,
+    current: Option<&Note>,
+    previous: &str,
+) -> Result<ChangedBy> {
     let last_commit = match timeline.versions(1)?.pop() {
-        // If that is the previous version itself, the change is in no commit.
+        // If the newest recorded version is the previous one, the change is uncommitted.
         Some(newest) if newest.name() == previous => None,
         Some(Version::Commit(commit)) => Some(commit),
         _ => None,
     };
-    let named = last_commit.as_ref().map_or(&[][..], |commit| &commit.attributions);
-    Ok(match (view.past_of_notes().author_of(timeline.path.as_str(), current, named)?, last_commit) {
-        (Some(author), _) => ChangedBy::Session(author),
-        (None, Some(commit)) => ChangedBy::Committer(commit.author),
-        (None, None) => ChangedBy::Unknown,
+    let attributions = last_commit.as_ref().map_or(&[][..], |commit| &commit.attributions);
+    if let Some(author) = view.past_of_notes().author_of(timeline.path.as_str(), current, attributions)? {
+        return Ok(ChangedBy::Session(author));
+    }
+    Ok(match last_commit {
+        Some(commit) => ChangedBy::Committer(commit.author),
+        None => ChangedBy::Unknown,
     })
 }
 
-fn without_change(
+/// Reverses the client's edit in `current`, the note at `path`. Returns the restored note and its description, or an
+/// error that says why the edit cannot be undone.
+fn apply_reversal(
     path: &NotePath,
     current: Option<&Note>,
     reversal: &EditReversal,
 ) -> Result<(Note, RestoredTo)> {
-    let refuse = |cause: String, means| Err(Error::refused(cause, Hint::RestoreOtherwise(means)));
+    let refuse = |cause: String, method| Err(Error::refused(cause, Hint::RestoreOtherwise(method)));
     match reversal.apply(current) {
         Ok(Reverted { note, .. }) if note.as_ref() == current => refuse(
             format!(
@@ -200,6 +217,7 @@ fn without_change(
     }
 }
 
+/// The error that someone else has changed the lines to restore. It quotes all three versions of them.
 fn overlap_error(path: &NotePath, overlap: &Overlap) -> Error {
     let quoted = |text: &str| {
         if text.is_empty() { " nothing".to_owned() } else { format!("\n  {}", text.replace('\n', "\n  ")) }
@@ -217,7 +235,8 @@ fn overlap_error(path: &NotePath, overlap: &Overlap) -> Error {
     )
 }
 
-fn deleted_since(timeline: &Timeline) -> Result<Error> {
+/// Builds the error that someone else has deleted or moved the note, with its last version as a hint if there is one.
+fn deleted_since_error(timeline: &Timeline) -> Result<Error> {
     let hint = match timeline.before(None)? {
         Some((version, _)) => Hint::RestoreVersion(version),
         None => Hint::SearchForMoved,
@@ -229,6 +248,7 @@ fn deleted_since(timeline: &Timeline) -> Result<Error> {
     Ok(Error::refused(cause, hint))
 }
 
-fn was_moved(path: &NotePath, former: &str) -> Error {
+/// The error that the last change to `path` was a move from `former`, which a restore does not undo.
+fn moved_error(path: &NotePath, former: &str) -> Error {
     Error::refused(format!("The last change to {path} was its move from {former}."), Hint::MoveBack)
 }

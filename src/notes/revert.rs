@@ -1,7 +1,7 @@
-//! Takes back a session's or a commit's changes, and keeps everyone else's.
+//! Reverts the changes of a session or a commit, and keeps everyone else's.
 
 use crate::error::{Error, Hint, Result, SkippedFiles};
-use crate::git::{Action, ChangeIds, LoggedCommit};
+use crate::git::{Action, Attribution, ChangeIds, LoggedCommit};
 use crate::text::lines;
 use crate::vault::history::{ReplayedChange, RevertTarget, VisibleHistory};
 use crate::vault::is_note_name;
@@ -11,102 +11,122 @@ use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_man
 use crate::workspace::summary::{RevertSummary, Summary};
 use crate::workspace::{Call, View};
 
-const MAX_CONFLICTS_NAMED: usize = 20;
+const MAX_CONFLICTS_LISTED: usize = 20;
 
-/// What is to be taken back. It is gathered outside the lock, since reading history takes time.
-struct Gathered {
+/// What history says about a revert's target. It is read outside the write lock, since that is slow.
+struct RevertHistory {
     target: RevertTarget,
+    /// The changes to revert and the other changes to preserve, newest first.
     reversals: Vec<Reversal>,
+    /// The ids of the changes to revert.
     undone: ChangeIds,
-    left_alone: Vec<String>,
+    /// The attachments and dot-files that a reverted commit changed. They stay as they are.
+    non_note_paths: Vec<String>,
+    /// The notes with changes by the target session that no commit of the branch records.
     off_branch: Vec<String>,
 }
 
-/// Takes back the changes of the session or the commit called `id`, as one change.
+/// Reverts the changes of the session or the commit `id`, as one change.
 pub fn revert(call: &Call, id: &str, commit: CommitMode) -> Result<ChangeResult> {
     let view = call.view()?;
-    // An error waits until the key has been checked, since a repeat finds nothing left to take back.
-    let gathered = gather(view, id);
+    // An error is deferred until the idempotency key is checked, since a repeated call finds nothing left to revert.
+    let history = read_history(view, id);
     change_many(call, None, commit, |writer| {
-        let gathered = gathered?;
-        let landed = writer.apply(|| {
-            let (changes, revert) = work_out(view, &gathered)?;
-            Ok(PlannedEdit { changes, summary: Summary::Reverted(revert) })
+        let history = history?;
+        let applied = writer.apply(|| {
+            let (changes, summary) = plan(view, &history)?;
+            Ok(PlannedEdit { changes, summary: Summary::Reverted(summary) })
         })?;
-        writer.remove_emptied_folders(&landed);
-        Ok(landed)
+        writer.remove_emptied_folders(&applied);
+        Ok(applied)
     })
 }
 
-/// What [`revert`] would do.
+/// A dry run of [`revert`].
 pub fn preview(call: &Call, id: &str) -> Result<RevertSummary> {
     let view = call.view()?;
-    Ok(work_out(view, &gather(view, id)?)?.1)
+    let (_, summary) = plan(view, &read_history(view, id)?)?;
+    Ok(summary)
 }
 
-fn gather(view: &View, id: &str) -> Result<Gathered> {
-    let mut past = view.past()?;
-    let (target, commits) = past.back_to(id.trim())?;
-    let (mut reversals, mut undone, mut left_alone) = (Vec::new(), ChangeIds::default(), Vec::new());
-    // The changes that a revert has taken back already, unless that revert is undone itself.
+/// Walks the commits from the present back to the first change of the session or commit `id`, and sorts each change
+/// into those to revert and those to preserve.
+fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
+    let mut history = view.past()?;
+    let (target, commits) = history.back_to(id.trim())?;
+    let mut reversals = Vec::new();
+    let mut undone = ChangeIds::default();
+    let mut non_note_paths = Vec::new();
+    // These are the changes that a later revert has undone, unless that revert was undone in turn.
     let mut already_undone = ChangeIds::default();
     for commit in &commits {
         if target.is_whole(commit) {
             check_can_be_reverted(commit)?;
-            left_alone.extend(
-                commit
-                    .files
-                    .iter()
-                    .map(|file| file.path.clone())
-                    .filter(|path| !is_changeable(path) && !commit.names_change_to(path)),
-            );
+            non_note_paths.extend(unrevertable_paths(commit));
         }
-        for mut replayed in past.replay(commit, &target)? {
-            let change = commit.attributions.iter().find(|change| Some(change.time) == replayed.time);
-            let is_wanted = change.map_or(target.is_whole(commit), |change| target.includes(commit, change));
-            let is_undone = change.is_some_and(|change| already_undone.contains(change));
-            if is_wanted && !is_undone {
-                if let Some(change) = change {
+        for mut replayed in history.replay(commit, &target)? {
+            let attribution = commit.attributions.iter().find(|change| Some(change.time) == replayed.time);
+            match attribution {
+                Some(change) if already_undone.contains(change) => {
+                    reversals.push(Reversal::OthersMoves(replayed.moves));
+                }
+                Some(change) if target.includes(commit, change) => {
                     undone.add(change);
+                    add_ignored_file_moves(view, &mut replayed)?;
+                    reversals.push(Reversal::own(replayed, change.action == Action::Move));
                 }
-                add_unnamed_moves(view, &mut replayed)?;
-                reversals.push(Reversal::own(
-                    replayed,
-                    change.is_some_and(|change| change.action == Action::Move),
-                ));
-                continue;
-            }
-            if let Some(change) = change.filter(|_| !is_undone) {
-                already_undone.add_all(&change.undoes);
-                // What these put in a note is the work of whoever wrote it first.
-                if !change.action.is_undo() && change.action != Action::Move && !change.in_earlier_commit {
-                    reversals.extend(
-                        change
-                            .notes
-                            .iter()
-                            .map(|note| Reversal::OthersLines(note.path.clone(), note.footprint.clone())),
-                    );
+                Some(change) => {
+                    already_undone.add_all(&change.undoes);
+                    reversals.extend(lines_to_preserve(change));
+                    reversals.push(Reversal::OthersMoves(replayed.moves));
                 }
+                // A change without an attribution is reverted only with its whole commit.
+                None if target.is_whole(commit) => {
+                    add_ignored_file_moves(view, &mut replayed)?;
+                    reversals.push(Reversal::own(replayed, false));
+                }
+                None => reversals.push(Reversal::OthersMoves(replayed.moves)),
             }
-            reversals.push(Reversal::OthersMoves(replayed.moves));
         }
     }
-    let off_branch = off_branch(&past, &target, &commits)?;
-    Ok(Gathered { target, reversals, undone, left_alone, off_branch })
+    let off_branch = notes_changed_off_branch(&history, &target, &commits)?;
+    Ok(RevertHistory { target, reversals, undone, non_note_paths, off_branch })
 }
 
-/// The notes with changes of a session that no commit of the branch names any more, as after a `fixup`.
-fn off_branch(past: &VisibleHistory, target: &RevertTarget, commits: &[LoggedCommit]) -> Result<Vec<String>> {
+/// The attachments and dot-files that `commit` changed without a trailer for them. A revert leaves them as they are.
+fn unrevertable_paths(commit: &LoggedCommit) -> impl Iterator<Item = String> {
+    let paths = commit.files.iter().map(|file| file.path.clone());
+    paths.filter(|path| !is_changeable(path) && !commit.names_change_to(path))
+}
+
+/// The lines that someone else's `change` wrote in each note, which a revert must keep.
+fn lines_to_preserve(change: &Attribution) -> Vec<Reversal> {
+    // The lines of such a change belong to whoever wrote them first.
+    if change.action.is_undo() || change.action == Action::Move || change.in_earlier_commit {
+        return Vec::new();
+    }
+    change.notes.iter().map(|note| Reversal::OthersLines(note.path.clone(), note.footprint.clone())).collect()
+}
+
+/// The notes with changes by the `target` session that none of `commits` records, as after a `fixup` rebase. Empty if
+/// the target is not a session.
+fn notes_changed_off_branch(
+    history: &VisibleHistory,
+    target: &RevertTarget,
+    commits: &[LoggedCommit],
+) -> Result<Vec<String>> {
     let RevertTarget::Session(session) = target else { return Ok(Vec::new()) };
-    let named: ChangeIds = commits.iter().flat_map(|commit| &commit.attributions).collect();
-    past.notes_with_dropped_changes(|change| change.author.session == *session && !named.contains(change))
+    let on_branch: ChangeIds = commits.iter().flat_map(|commit| &commit.attributions).collect();
+    history
+        .notes_with_dropped_changes(|change| change.author.session == *session && !on_branch.contains(change))
 }
 
-/// No commit names the files of a moved folder that git ignores, but they belong with the others.
-fn add_unnamed_moves(view: &View, change: &mut ReplayedChange) -> Result<()> {
+/// For each folder that `change` moved, adds the moves of the git-ignored files in it. No commit records those, but
+/// they must move back with the rest.
+fn add_ignored_file_moves(view: &View, change: &mut ReplayedChange) -> Result<()> {
     for (from, to) in &change.folders {
         for path in view.ignored_by_git(to)? {
-            if !change.moves.iter().any(|(_, named)| named == path) {
+            if !change.moves.iter().any(|(_, moved_to)| moved_to == path) {
                 change.moves.push((format!("{from}{}", &path[to.len()..]), path.to_owned()));
             }
         }
@@ -114,6 +134,7 @@ fn add_unnamed_moves(view: &View, change: &mut ReplayedChange) -> Result<()> {
     Ok(())
 }
 
+/// Refuses to revert the first commit or a merge commit.
 fn check_can_be_reverted(commit: &LoggedCommit) -> Result<()> {
     let (what, hint) = match commit.parents.len() {
         0 => ("the first commit, and reverting it would delete the notes", "Delete those that you mean."),
@@ -123,39 +144,44 @@ fn check_can_be_reverted(commit: &LoggedCommit) -> Result<()> {
     Err(Error::refused(format!("Nothing changed: {} is {what}.", commit.id.shortened()), hint))
 }
 
+/// Whether tools may change the file at `path`: it is a note, and no part of its path is hidden.
 fn is_changeable(path: &str) -> bool {
     is_note_name(path) && !path.split('/').any(|part| part.starts_with('.'))
 }
 
-fn work_out(view: &View, gathered: &Gathered) -> Result<(Vec<Change>, RevertSummary)> {
-    let Gathered { target, reversals, undone, left_alone, off_branch } = gathered;
+/// Computes the file changes of a revert against the current vault, and their summary. Fails if there is a conflict or
+/// nothing to revert.
+fn plan(view: &View, history: &RevertHistory) -> Result<(Vec<Change>, RevertSummary)> {
+    let RevertHistory { target, reversals, undone, non_note_paths, off_branch } = history;
     let RevertPlan { changes, conflicts, kept_parents, passed_over } = view.plan_revert(reversals)?;
     if !conflicts.is_empty() {
         return Err(conflict_error(target, &conflicts));
     }
     let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
     notes.retain(|note| !view.is_private(&note.path));
-    let left = SkippedFiles { no_notes: left_alone.clone(), passed_over, off_branch: off_branch.clone() };
+    let skipped_files =
+        SkippedFiles { no_notes: non_note_paths.clone(), passed_over, off_branch: off_branch.clone() };
     if notes.is_empty() {
         let cause = format!("Nothing changed: no note has a change of {target} that is not undone already.");
-        return Err(Error::refused(cause, Hint::NotReverted(left)));
+        return Err(Error::refused(cause, Hint::NotReverted(skipped_files)));
     }
-    let revert = RevertSummary {
+    let summary = RevertSummary {
         target: target.clone(),
         undone: undone.clone(),
         notes,
         folders: changes.iter().filter_map(Change::moved_folder).collect(),
         kept_parents,
-        left,
+        left: skipped_files,
     };
-    Ok((changes, revert))
+    Ok((changes, summary))
 }
 
+/// The error that refuses to revert `target`, with a line for each of the first `conflicts`.
 fn conflict_error(target: &RevertTarget, conflicts: &[Conflict]) -> Error {
     let mut cause =
         format!("Nothing changed: {target} cannot be taken back without touching others' changes.\n");
-    for Conflict { path, obstacle } in conflicts.iter().take(MAX_CONFLICTS_NAMED) {
-        let why = match obstacle {
+    for Conflict { path, obstacle } in conflicts.iter().take(MAX_CONFLICTS_LISTED) {
+        let reason = match obstacle {
             ConflictCause::SameLines(overlap) => {
                 &format!("the same lines have been changed since, near line {}", overlap.line)
             }
@@ -172,10 +198,10 @@ fn conflict_error(target: &RevertTarget, conflicts: &[Conflict]) -> Error {
                 "its lines were changed again before a commit, or its earlier text is not at hand"
             }
         };
-        cause += &format!("- {}: {why}\n", lines::one_line(path));
+        cause += &format!("- {}: {reason}\n", lines::one_line(path));
     }
-    if conflicts.len() > MAX_CONFLICTS_NAMED {
-        cause += &format!("- and {} more\n", conflicts.len() - MAX_CONFLICTS_NAMED);
+    if conflicts.len() > MAX_CONFLICTS_LISTED {
+        cause += &format!("- and {} more\n", conflicts.len() - MAX_CONFLICTS_LISTED);
     }
     Error::refused(cause, Hint::RevertLaterFirst)
 }

@@ -1,4 +1,4 @@
-//! Searches the notes: picks the method, and applies the filters.
+//! Searches the notes: builds the filter, chooses the search method, and sorts and pages the hits.
 
 use std::cmp::Reverse;
 
@@ -14,19 +14,19 @@ use crate::vault;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, View};
 
-/// More would not fit in a reply.
+/// The most lessons shown for one note. More would not fit in a reply.
 const MAX_LESSONS_SHOWN: usize = 40;
 
 /// A search for notes or for lessons.
 #[derive(Default)]
 pub struct SearchRequest<'a> {
-    /// Without one, everything that passes the filters is found.
+    /// The search text. Without it, every note that passes the filters is a hit.
     pub query: Option<&'a str>,
-    /// How the query is read.
+    /// How the query is interpreted.
     pub mode: SearchMode,
-    /// Only in the project of this name.
+    /// Only notes in the project of this name.
     pub project: Option<&'a str>,
-    /// Only in the scope of this name.
+    /// Only notes in the scope of this name.
     pub scope: Option<&'a str>,
     /// Only notes of one of these types, separated by commas.
     pub types: Option<&'a str>,
@@ -34,17 +34,17 @@ pub struct SearchRequest<'a> {
     pub statuses: Option<&'a str>,
     /// Only notes with all of these tags, separated by commas.
     pub tags: Option<&'a str>,
-    /// Only notes that changed in so many days; 0 for any.
+    /// Only notes that changed in the last so many days; 0 for no limit.
     pub since_days: u32,
-    /// Only in these folders and globs.
+    /// Only notes in these comma-separated folders and globs.
     pub paths: Option<&'a str>,
-    /// A condition on the notes, an order, and columns.
-    pub question: Option<&'a TableQuery>,
-    /// Which of the hits are wanted.
+    /// The `where` condition, sort keys and columns.
+    pub table_query: Option<&'a TableQuery>,
+    /// Which page of the hits to return.
     pub paging: Paging,
 }
 
-/// How a caller wants its query read.
+/// How the caller wants the query interpreted.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum SearchMode {
     /// As literal text if some note has it, else by relevance.
@@ -73,38 +73,39 @@ pub enum MatchMethod {
     Ranked,
     /// By relevance, since no note has the literal text.
     NoLiteralSoRanked,
-    /// By the words of another note.
+    /// By the distinctive terms of another note.
     Similar,
 }
 
 /// The notes that a search found.
 pub struct FoundNotes<'a> {
-    /// How.
+    /// How the hits were found.
     pub method: MatchMethod,
     /// The hits, newest first if the filter asks for recent notes.
     pub found: SearchResults<'a>,
-    /// What they all pass.
+    /// The filter that all hits pass.
     pub filter: Filter,
-    /// How many hits come before these.
+    /// How many hits precede this page.
     pub skipped: usize,
-    /// Whether they are in an order that the caller chose.
+    /// Whether the hits are sorted by the caller's sort keys.
     pub is_sorted: bool,
-    /// The date of each hit, unless they are in a table.
+    /// The date of each hit; empty if the hits are shown as a table.
     pub dates: Vec<Date>,
-    /// For each hit, the values that it was chosen and sorted by.
+    /// For each hit, the named values that it was selected and sorted by.
     pub reasons: Vec<Vec<(String, Cell)>>,
-    /// Set if columns were asked for. It has a row for each hit.
+    /// The table with a row for each hit, if columns were requested.
     pub table: Option<Table>,
-    /// How many PDFs are not searched yet.
+    /// How many PDFs were not searched because their text has not been extracted yet.
     pub unread_pdfs: usize,
-    /// How many notes in its folders the ignore rules hide. They are counted only if something was not found.
+    /// How many notes in the searched folders the ignore rules hide. Counted only if there is no hit or a query word is
+    /// unknown.
     pub excluded: usize,
-    /// What the question may have got wrong.
+    /// The likely mistakes in the `where` condition, sort keys and columns.
     pub slips: Vec<LikelyMistake>,
 }
 
 impl SearchRequest<'_> {
-    /// What a hit must hold, if the mode leaves no choice.
+    /// Checks the query's length, and compiles it in literal or regex mode. `None` in other modes and without a query.
     pub fn pattern(&self) -> Result<Option<Pattern>> {
         let Some(query) = self.query else { return Ok(None) };
         match self.mode {
@@ -118,19 +119,23 @@ impl SearchRequest<'_> {
         }
     }
 
-    /// Its conditions, with the names in them looked up.
+    /// Builds the filter from all arguments. The `where` condition is evaluated here, for each note that passes the
+    /// others.
     pub fn filter(&self, call: &Call) -> Result<Filter> {
-        let (view, mut filter) = (call.view()?, self.filter_without_question(call)?);
-        if let Some(question) = self.question.filter(|question| question.has_condition()) {
+        let view = call.view()?;
+        let mut filter = self.filter_without_condition(call)?;
+        if let Some(table_query) = self.table_query
+            && table_query.has_condition()
+        {
             let candidates = view.entries()?.filter(|note| filter.allows_whole(*note)).collect();
-            let chosen = question.select(&EvaluationContext::of(view)?, candidates, Row::from)?;
-            filter.chosen = Some(chosen.into_iter().map(Entry::identity).collect());
+            let selected = table_query.select(&EvaluationContext::new(view)?, candidates, Row::from)?;
+            filter.chosen = Some(selected.into_iter().map(Entry::identity).collect());
         }
         Ok(filter)
     }
 
-    /// The same, apart from the condition of its question.
-    pub(super) fn filter_without_question(&self, call: &Call) -> Result<Filter> {
+    /// Builds the filter from all arguments except the `where` condition, resolving project, scope and path names.
+    pub(super) fn filter_without_condition(&self, call: &Call) -> Result<Filter> {
         let view = call.view()?;
         let mut filter = Filter {
             kinds: Filter::values(self.types),
@@ -148,58 +153,75 @@ impl SearchRequest<'_> {
         }
         if self.since_days > 0 {
             let folder = filter.folders.first().map_or("", String::as_str);
-            filter.changed =
-                Some(view.changed_since(folder, clock::now() - i64::from(self.since_days) * DAY)?);
+            let since = clock::now() - i64::from(self.since_days) * DAY;
+            filter.changed = Some(view.changed_since(folder, since)?);
         }
         Ok(filter)
     }
 }
 
-/// The notes that match.
+/// Runs a search, and returns one page of hits with what a reply shows about them.
 pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>> {
-    let (view, filter, no_question) = (call.view()?, search.filter(call)?, TableQuery::default());
-    let (question, context) = (search.question.unwrap_or(&no_question), EvaluationContext::of(view)?);
-    if search.query.is_none() && filter.is_open() && !question.has_order() && question.columns.is_empty() {
+    let view = call.view()?;
+    let filter = search.filter(call)?;
+    let empty_query = TableQuery::default();
+    let table_query = search.table_query.unwrap_or(&empty_query);
+    let context = EvaluationContext::new(view)?;
+    let is_sorted = table_query.has_order();
+    let wants_table = !table_query.columns.is_empty();
+    if search.query.is_none() && filter.is_open() && !is_sorted && !wants_table {
         return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
     }
-    let limit = if question.has_order() { usize::MAX } else { search.paging.end() };
-    let (method, mut found) = matches(call, search, &filter, limit)?;
-    let sorted = question
-        .sorted(&context, found.hits.iter().collect(), search.paging.end(), |hit| Row::from(hit.note))?;
-    found.hits = search.paging.of(sorted, found.total)?.into_iter().cloned().collect();
 
-    let (rows, skipped) = (found.hits.iter().map(|hit| Row::from(hit.note)), search.paging.skip);
-    let (reasons, table) = match question.columns.is_empty() {
-        true => (rows.map(|row| question.reasons(&context, row)).collect::<Result<_>>()?, None),
-        false => (Vec::new(), Some(question.table(&context, rows.collect(), skipped, found.total)?)),
-    };
-    let (is_sorted, mut slips) = (question.has_order(), question.unknown_properties(view, &[]));
+    // Sorting by the caller's keys needs every hit, not only the most relevant.
+    let limit = if is_sorted { usize::MAX } else { search.paging.end() };
+    let (method, mut found) = find_hits(call, search, &filter, limit)?;
+    let all_hits = found.hits.iter().collect();
+    let sorted_hits =
+        table_query.sorted(&context, all_hits, search.paging.end(), |hit| Row::from(hit.note))?;
+    found.hits = search.paging.of(sorted_hits, found.total)?.into_iter().cloned().collect();
+
+    let skipped = search.paging.skip;
+    let rows = found.hits.iter().map(|hit| Row::from(hit.note));
+    let mut table = None;
+    let mut reasons = Vec::new();
+    if wants_table {
+        table = Some(table_query.table(&context, rows.collect(), skipped, found.total)?);
+    } else {
+        reasons = rows.map(|row| table_query.reasons(&context, row)).collect::<Result<_>>()?;
+    }
+
+    let mut mistakes = table_query.unknown_properties(view, &[]);
     if found.total == 0 {
-        slips.extend(question.mismatch(&context, view)?);
+        mistakes.extend(table_query.find_type_mismatch(&context, view)?);
     }
     let unread_pdfs = if search.query.is_some() { view.unread_pdfs() } else { 0 };
-    let dates =
-        found.hits.iter().filter(|_| table.is_none()).map(|hit| view.date_of(hit.note).date()).collect();
+    let dates = if wants_table {
+        Vec::new()
+    } else {
+        found.hits.iter().map(|hit| view.date_of(hit.note).date()).collect()
+    };
     let has_miss = found.total == 0 || !found.reading.unknown.is_empty();
     let excluded =
         if has_miss { view.excluded_notes()?.filter(|path| filter.allows_path(path)).count() } else { 0 };
     Ok(FoundNotes {
-        excluded,
-        dates,
-        unread_pdfs,
         method,
         found,
         filter,
         skipped,
         is_sorted,
+        dates,
         reasons,
         table,
-        slips,
+        unread_pdfs,
+        excluded,
+        slips: mistakes,
     })
 }
 
-/// The first `limit` notes that pass `filter` and match the query, the best first.
-pub(super) fn matches<'a>(
+/// The first `limit` notes that pass `filter` and match the query, and the method that found them. The best hit is
+/// first, or the newest if the filter asks for recent notes.
+pub(super) fn find_hits<'a>(
     call: &'a Call,
     search: &SearchRequest,
     filter: &Filter,
@@ -207,33 +229,33 @@ pub(super) fn matches<'a>(
 ) -> Result<(MatchMethod, SearchResults<'a>)> {
     let view = call.view()?;
     let (method, mut found) = match (search.query, search.pattern()?) {
-        (None, _) => (MatchMethod::Filter, by_filter(view, filter, limit)?),
+        (None, _) => (MatchMethod::Filter, find_by_filter(view, filter, limit)?),
         (Some(_), Some(pattern)) => {
             let method =
                 if search.mode == SearchMode::Regex { MatchMethod::Regex } else { MatchMethod::Literal };
             (method, view.scan(&pattern, filter, limit)?)
         }
-        // Quotes ask for a phrase, whether or not some note has the quotes too.
-        (Some(query), None)
-            if search.mode == SearchMode::Ranked || is_quoted(query) || !search::fits_a_pattern(query) =>
-        {
-            (MatchMethod::Ranked, view.rank(query, filter, limit)?)
+        (Some(query), None) => {
+            // Quotes ask for a phrase, whether or not some note contains the quotes too.
+            let may_be_literal = !is_quoted(query) && search::fits_a_pattern(query);
+            let (method, mut found) = if may_be_literal && search.mode != SearchMode::Ranked {
+                literal_or_ranked(view, query, filter, limit)?
+            } else {
+                (MatchMethod::Ranked, view.rank(query, filter, limit)?)
+            };
+            if may_be_literal {
+                add_citing_lessons(view, &call.paths_meant(query), filter, limit, &mut found)?;
+            }
+            (method, found)
         }
-        (Some(query), None) => literal_or_ranked(view, query, filter, limit)?,
     };
-    if let Some(query) = search.query
-        && matches!(search.mode, SearchMode::Auto | SearchMode::Ranked)
-        && !is_quoted(query)
-        && search::fits_a_pattern(query)
-    {
-        add_citing_lessons(view, &call.paths_meant(query), filter, limit, &mut found)?;
-    }
-    if let Some(changed) = &filter.changed {
-        found.hits.sort_by_key(|hit| Reverse(changed.get(hit.note.path())));
+    if let Some(change_times) = &filter.changed {
+        found.hits.sort_by_key(|hit| Reverse(change_times.get(hit.note.path())));
     }
     Ok((method, found))
 }
 
+/// Searches for `query` as literal text, and falls back to a ranked search if no note contains it.
 fn literal_or_ranked<'a>(
     view: &'a View,
     query: &str,
@@ -244,11 +266,13 @@ fn literal_or_ranked<'a>(
     if found.total == 0 {
         return Ok((MatchMethod::NoLiteralSoRanked, view.rank(query, filter, limit)?));
     }
-    let are_few = found.total < limit && query.trim().contains(' ');
-    Ok((if are_few { MatchMethod::FewLiteral } else { MatchMethod::Literal }, found))
+    let is_rare_phrase = found.total < limit && query.trim().contains(' ');
+    let method = if is_rare_phrase { MatchMethod::FewLiteral } else { MatchMethod::Literal };
+    Ok((method, found))
 }
 
-/// Puts the lessons first that cite one of `paths`. A glob over it has none of its words.
+/// Puts the notes whose lessons cite one of the code `paths` at the front of `found`, with those lessons as excerpts. A
+/// text search would miss a lesson that cites the path by a glob.
 fn add_citing_lessons<'a>(
     view: &'a View,
     paths: &[String],
@@ -259,15 +283,17 @@ fn add_citing_lessons<'a>(
     if paths.is_empty() {
         return Ok(());
     }
-    let best_worth =
-        found.hits.iter().flat_map(|hit| &hit.excerpts).map(|excerpt| excerpt.worth).fold(1.0, f32::max);
-    let mut citing = Vec::new();
-    for note in
-        view.notes_under("")?.filter(|note| vault::holds_lessons(note.path()) && filter.allows_whole(*note))
-    {
+    let excerpts = found.hits.iter().flat_map(|hit| &hit.excerpts);
+    let best_score = excerpts.map(|excerpt| excerpt.worth).fold(1.0, f32::max);
+    let mut citing_hits = Vec::new();
+    for note in view.notes_under("")? {
+        if !vault::holds_lessons(note.path()) || !filter.allows_whole(note) {
+            continue;
+        }
         let lessons = note.lessons();
         let is_citing = |index: &usize| {
-            lessons[*index].cites_any(paths) && filter.allows_lesson(note, Some(&lessons[*index]))
+            let lesson = &lessons[*index];
+            lesson.cites_any(paths) && filter.allows_lesson(note, Some(lesson))
         };
         let indexes: Vec<_> = (0..lessons.len()).rev().filter(is_citing).take(MAX_LESSONS_SHOWN).collect();
         if indexes.is_empty() {
@@ -278,23 +304,25 @@ fn add_citing_lessons<'a>(
             None => Hit { note, excerpts: Vec::new(), matches: 0 },
         };
         for index in indexes {
-            hit.show_lesson(&lessons, index, best_worth);
+            hit.show_lesson(&lessons, index, best_score);
         }
-        citing.push(hit);
+        citing_hits.push(hit);
     }
-    found.hits.splice(..0, citing);
+    found.hits.splice(..0, citing_hits);
     found.total = found.total.max(found.hits.len());
     found.hits.truncate(limit);
     Ok(())
 }
 
+/// Whether all of `query` is one phrase in double quotes.
 fn is_quoted(query: &str) -> bool {
     let inside = query.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     inside.is_some_and(|inside| !inside.contains('"') && inside.contains(char::is_alphanumeric))
 }
 
-/// Every note that passes, newest first when that is known.
-fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<SearchResults<'a>> {
+/// The first `limit` notes that pass `filter`, for a search without a query. They are newest first if the filter asks
+/// for recent notes; otherwise a note comes before the notes that it supersedes.
+fn find_by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<SearchResults<'a>> {
     let mut notes: Vec<_> = view.notes_under("")?.filter(|note| filter.allows(*note)).collect();
     if let Some(changed) = &filter.changed {
         notes.sort_by_key(|note| Reverse((changed.get(note.path()), note.modified())));
@@ -304,13 +332,12 @@ fn by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<Search
     let mut hits = Vec::new();
     for note in notes.iter().copied().take(limit) {
         let mut hit = Hit { note, excerpts: Vec::new(), matches: 0 };
-        // The path alone would not tell which of its lessons pass.
+        // If only some of a note's lessons pass, they are shown, since the path alone would not tell which.
         if let parts @ AllowedParts::Only(_) = filter.parts_of(note) {
             let lessons = note.lessons();
-            for index in (0..lessons.len())
-                .filter(|index| parts.contain(lessons[*index].range.start))
-                .take(MAX_LESSONS_SHOWN)
-            {
+            let allowed_indexes =
+                (0..lessons.len()).filter(|index| parts.contain(lessons[*index].range.start));
+            for index in allowed_indexes.take(MAX_LESSONS_SHOWN) {
                 hit.show_lesson(&lessons, index, 1.0);
             }
         }

@@ -1,4 +1,4 @@
-//! Finds the notes that are like one note, by searching for its telling words.
+//! Finds the notes that are similar to a given note, by searching for its distinctive terms.
 
 use super::search::{FoundNotes, MatchMethod};
 use super::target::{self, NoteName};
@@ -8,11 +8,13 @@ use crate::search::Paths;
 use crate::vault::stem;
 use crate::workspace::Call;
 
-const WORDS: usize = 25;
+/// How many of the note's distinctive terms make up the search query.
+const QUERY_TERMS: usize = 25;
 
-/// The other notes that are most like the one called `name`.
+/// The other notes that are most similar to the note called `name`, the best first.
 pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<FoundNotes<'a>> {
-    let (view, project) = (call.view()?, call.project(name.project)?);
+    let view = call.view()?;
+    let project = call.project(name.project)?;
     let path = target::to_read(view, name.address(project.as_ref()))?.path;
     let text = match view.entry(path.as_str())? {
         Some(note) => note.text().to_owned(),
@@ -20,21 +22,20 @@ pub fn similar<'a>(call: &'a Call, name: NoteName, paging: Paging) -> Result<Fou
     };
     let mut filter = view.open_filter()?;
     filter.paths.unwanted.push(Paths::At(path.to_string()));
-    let words = view.telling_words(&format!("{}\n{text}", stem(path.as_str())), WORDS)?;
-    let mut found = view.rank(&words.join(" "), &filter, paging.end())?;
-    found.hits = paging.of(found.hits, found.total)?;
-    let (method, reasons) = (MatchMethod::Similar, found.hits.iter().map(|_| Vec::new()).collect());
+    let terms = view.telling_words(&format!("{}\n{text}", stem(path.as_str())), QUERY_TERMS)?;
+    let mut similar_notes = view.rank(&terms.join(" "), &filter, paging.end())?;
+    similar_notes.hits = paging.of(similar_notes.hits, similar_notes.total)?;
     Ok(FoundNotes {
-        excluded: 0,
-        dates: found.hits.iter().map(|hit| view.date_of(hit.note).date()).collect(),
-        method,
-        found,
+        method: MatchMethod::Similar,
+        dates: similar_notes.hits.iter().map(|hit| view.date_of(hit.note).date()).collect(),
+        reasons: similar_notes.hits.iter().map(|_| Vec::new()).collect(),
+        found: similar_notes,
         filter,
         skipped: paging.skip,
         is_sorted: false,
-        reasons,
         table: None,
         unread_pdfs: 0,
+        excluded: 0,
         slips: Vec::new(),
     })
 }

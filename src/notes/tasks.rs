@@ -1,5 +1,6 @@
-//! Finds the tasks of many notes.
+//! Finds, filters and sorts the checkbox tasks of many notes.
 
+use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -7,15 +8,15 @@ use super::search::{self, SearchMode, SearchRequest};
 use crate::clock;
 use crate::error::Result;
 use crate::markdown::document::tasks::is_open;
-use crate::query::{Cell, EvaluationContext, LikelyMistake, Row, Table, TableQuery, TaskRow};
+use crate::query::{Cell, EvaluationContext, LikelyMistake, Paging, Row, Table, TableQuery, TaskRow};
 use crate::search::scan::Pattern;
 use crate::search::{Filter, check_length};
 use crate::text::fold_name;
 use crate::vault::is_under;
 use crate::workspace::Call;
 
-/// With a query that no task has, so many of the best notes give theirs.
-const MATCHING_NOTES: usize = 10;
+/// If no task matches the query, the tasks of this many best-matching notes are listed.
+const MAX_FALLBACK_NOTES: usize = 10;
 
 /// Which tasks are wanted.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, JsonSchema)]
@@ -29,90 +30,125 @@ pub enum TaskFilter {
 
 /// The tasks that a search found.
 pub struct FoundTasks {
-    /// Which were wanted.
+    /// Which tasks were requested.
     pub wanted: TaskFilter,
-    /// A row for each.
+    /// The table with a row for each task.
     pub table: Table,
-    /// Whether no task has the query's words, so that these are of the notes that match it.
+    /// True if no task matches the query, so that the table has the tasks of the notes that match it.
     pub are_by_note: bool,
-    /// Whether they are in an order that the caller chose, and not by due date.
+    /// Whether the tasks are sorted by the caller's sort keys rather than by due date.
     pub is_sorted: bool,
-    /// What the question may have got wrong.
+    /// The likely mistakes in the `where` condition, sort keys and columns.
     pub slips: Vec<LikelyMistake>,
 }
 
-/// The `wanted` tasks that pass `search`, the one that is due first first.
+/// Finds the tasks in the given `state` that pass `search` and the condition of `table_query`. They are sorted by its
+/// sort keys, and then by due date.
 pub fn find(
     call: &Call,
     search: &SearchRequest,
-    question: &TableQuery,
-    wanted: TaskFilter,
+    table_query: &TableQuery,
+    state: TaskFilter,
 ) -> Result<FoundTasks> {
-    let (view, mut filter, today) = (call.view()?, search.filter_without_question(call)?, clock::today());
+    let view = call.view()?;
+    let mut filter = search.filter_without_condition(call)?;
+    let today = clock::today();
+    // Tags are checked for each task, and not for its whole note.
     let tags = std::mem::take(&mut filter.tags);
-    let is_wanted = |task: &TaskRow| match wanted {
+    let notes = view.notes_under("")?.filter(|note| !note.tasks().is_empty() && filter.allows(*note));
+    let tasks: Vec<_> = notes
+        .flat_map(TaskRow::all_in)
+        .filter(|task| is_in_state(*task, state, today) && has_tags(*task, &tags))
+        .collect();
+
+    let mut mistakes = table_query.unknown_properties(view, &TaskRow::FIELDS);
+    let is_task_field = |name: &str| tasks.iter().any(|task| task.has_field(name));
+    mistakes.retain(
+        |mistake| !matches!(mistake, LikelyMistake::UnknownProperty { name, .. } if is_task_field(name)),
+    );
+
+    let context = EvaluationContext::new(view)?;
+    let mut tasks = table_query.select(&context, tasks, Row::from)?;
+    let matched_by_note = retain_matching(call, search, &filter, &mut tasks)?;
+    tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
+    let total = tasks.len();
+    let tasks = table_query.sorted(&context, tasks, search.paging.end(), Row::from)?;
+    if total == 0 {
+        mistakes.extend(table_query.find_type_mismatch(&context, view)?);
+    }
+    let defaults = default_columns(table_query)?;
+    Ok(FoundTasks {
+        wanted: state,
+        table: task_table(&context, &defaults, table_query, tasks, search.paging, total)?,
+        are_by_note: matched_by_note,
+        is_sorted: table_query.has_order(),
+        slips: mistakes,
+    })
+}
+
+fn is_in_state(task: TaskRow, state: TaskFilter, today: Date) -> bool {
+    match state {
         TaskFilter::Open => is_open(task.mark()),
         TaskFilter::Done => "xX".contains(task.mark()),
         TaskFilter::Overdue => is_open(task.mark()) && task.due().is_some_and(|due| due < today),
         TaskFilter::All => true,
-    };
-    let notes = view.notes_under("")?.filter(|note| !note.tasks().is_empty() && filter.allows(*note));
-    let tasks: Vec<_> =
-        notes.flat_map(TaskRow::all_in).filter(|task| is_wanted(task) && has_tags(*task, &tags)).collect();
-    let mut slips = question.unknown_properties(view, &TaskRow::FIELDS);
-    let is_field = |name: &str| tasks.iter().any(|task| task.has_field(name));
-    slips.retain(|slip| !matches!(slip, LikelyMistake::UnknownProperty { name, .. } if is_field(name)));
-
-    let context = EvaluationContext::of(view)?;
-    let (mut tasks, are_by_note) =
-        matching(call, search, &filter, question.select(&context, tasks, Row::from)?)?;
-    tasks.sort_by_cached_key(|task| (task.due().is_none(), task.due()));
-    let (total, sorted) = (tasks.len(), question.sorted(&context, tasks, search.paging.end(), Row::from)?);
-
-    if total == 0 {
-        slips.extend(question.mismatch(&context, view)?);
     }
-
-    let usual = if question.columns.is_empty() { "line, heading, due, task" } else { "line, heading, task" };
-    let mut usual = TableQuery::parse(None, None, Some(usual))?;
-    usual.columns.retain(|column| {
-        !question
-            .columns
-            .iter()
-            .any(|own| own.title == column.title || (own.title == "text" && column.title == "task"))
-    });
-    let mut rows = Vec::new();
-    for task in search.paging.of(sorted, total)? {
-        let mut row = vec![Cell::text(task.note.path())];
-        row.extend(
-            usual.cells(&context, task.into())?.into_iter().chain(question.cells(&context, task.into())?),
-        );
-        rows.push(row);
-    }
-    let titles = usual.columns.iter().chain(&question.columns).map(|column| column.title.clone());
-    let table = Table {
-        columns: ["path".to_owned()].into_iter().chain(titles).collect(),
-        rows,
-        skipped: search.paging.skip,
-        total,
-    };
-    Ok(FoundTasks { wanted, table, are_by_note, is_sorted: question.has_order(), slips })
 }
 
-fn has_tags(task: TaskRow, wanted: &[String]) -> bool {
-    wanted.iter().all(|wanted| {
-        task.tags().into_iter().map(fold_name).any(|own| own == *wanted || is_under(&own, wanted))
+/// The table for one page of `tasks`, which are the first of `total`. Its columns are the path, the columns of
+/// `defaults`, and the columns of `table_query`.
+fn task_table<'a>(
+    context: &EvaluationContext<'a>,
+    defaults: &'a TableQuery,
+    table_query: &'a TableQuery,
+    tasks: Vec<TaskRow<'a>>,
+    paging: Paging,
+    total: usize,
+) -> Result<Table> {
+    let mut rows = Vec::new();
+    for task in paging.of(tasks, total)? {
+        let mut row = vec![Cell::text(task.note.path())];
+        row.extend(defaults.cells(context, task.into())?);
+        row.extend(table_query.cells(context, task.into())?);
+        rows.push(row);
+    }
+    let mut columns = vec!["path".to_owned()];
+    columns.extend(defaults.columns.iter().chain(&table_query.columns).map(|column| column.title.clone()));
+    Ok(Table { columns, rows, skipped: paging.skip, total })
+}
+
+/// A query for the columns that a task table has by default, without those that `table_query` requests itself.
+fn default_columns(table_query: &TableQuery) -> Result<TableQuery> {
+    let titles =
+        if table_query.columns.is_empty() { "line, heading, due, task" } else { "line, heading, task" };
+    let is_requested = |title: &str| {
+        // `text` is `task` without the checkbox, so it replaces that column.
+        table_query
+            .columns
+            .iter()
+            .any(|column| column.title == title || (column.title == "text" && title == "task"))
+    };
+    let mut defaults = TableQuery::parse(None, None, Some(titles))?;
+    defaults.columns.retain(|column| !is_requested(&column.title));
+    Ok(defaults)
+}
+
+/// Whether `task` has each of `required_tags`, or a child of it.
+fn has_tags(task: TaskRow, required_tags: &[String]) -> bool {
+    required_tags.iter().all(|required| {
+        task.tags().into_iter().map(fold_name).any(|tag| tag == *required || is_under(&tag, required))
     })
 }
 
-/// Those `tasks` that match the query, or else those of the notes that do, and whether it is the latter.
-fn matching<'a>(
+/// Keeps the `tasks` whose text matches the query. If none does and the mode is not literal or regex, keeps the tasks
+/// of the best-matching notes instead, and returns true.
+fn retain_matching(
     call: &Call,
     search: &SearchRequest,
     filter: &Filter,
-    mut tasks: Vec<TaskRow<'a>>,
-) -> Result<(Vec<TaskRow<'a>>, bool)> {
-    let Some(query) = search.query else { return Ok((tasks, false)) };
+    tasks: &mut Vec<TaskRow>,
+) -> Result<bool> {
+    let Some(query) = search.query else { return Ok(false) };
     check_length(query)?;
     let patterns = match search.pattern()? {
         Some(pattern) => vec![pattern],
@@ -121,9 +157,9 @@ fn matching<'a>(
     let is_match = |task: &TaskRow| patterns.iter().all(|pattern| pattern.is_in(task.text()));
     if tasks.iter().any(is_match) || matches!(search.mode, SearchMode::Literal | SearchMode::Regex) {
         tasks.retain(is_match);
-        return Ok((tasks, false));
+        return Ok(false);
     }
-    let (_, found) = search::matches(call, search, filter, MATCHING_NOTES)?;
+    let (_, found) = search::find_hits(call, search, filter, MAX_FALLBACK_NOTES)?;
     tasks.retain(|task| found.hits.iter().any(|hit| hit.note.identity() == task.note.identity()));
-    Ok((tasks, true))
+    Ok(true)
 }

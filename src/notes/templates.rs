@@ -1,4 +1,4 @@
-//! The text that a new note starts from: a template that the caller names, or that of the daily notes.
+//! The initial text of a new note, from a template that the caller names or from the daily notes' template.
 
 use jiff::ZonedDateTime;
 
@@ -11,16 +11,17 @@ use crate::vault::{Address, DailyNote, NotePath, stem};
 use crate::workspace::View;
 use crate::workspace::summary::Template;
 
-/// How a new note begins.
+/// The text that a new note starts with.
 pub struct InitialText {
-    /// The template, filled in; empty without one.
+    /// The template with its placeholders filled in; empty without a template.
     pub text: String,
-    /// Which that was.
+    /// Which template was used, for the summary.
     pub template: Template,
 }
 
 impl InitialText {
-    /// Its text with the properties that `content` brings set in it, and the rest of `content`.
+    /// Merges the frontmatter of `content` into the template's. Returns the merged template text, and the part of
+    /// `content` that remains to be added.
     pub fn with_properties_of<'a>(&self, content: &'a str) -> Result<(String, &'a str)> {
         if self.text.is_empty() || !Frontmatter::is_brought_by(content) {
             return Ok((self.text.clone(), content));
@@ -30,39 +31,44 @@ impl InitialText {
     }
 }
 
-/// For the note at `path`, which may be a `daily` one. `None` if it starts from nothing in particular.
-pub fn start(
+/// The initial text of the new note at `path`, from the template `template_name` or else the `daily` note's template.
+/// `None` if no template is named and the note is not a daily note.
+pub fn initial_text(
     view: &View,
     path: &NotePath,
-    named: Option<&str>,
+    template_name: Option<&str>,
     daily: Option<&DailyNote>,
 ) -> Result<Option<InitialText>> {
-    let empty = |template| Ok(Some(InitialText { text: String::new(), template }));
-    let name = match (named, daily) {
+    let empty_text = |template| Ok(Some(InitialText { text: String::new(), template }));
+    let name = match (template_name, daily) {
         (Some(name), _) => name,
         (None, Some(DailyNote { template: Some(name), .. })) => name,
-        (None, Some(_)) => return empty(Template::None),
+        (None, Some(_)) => return empty_text(Template::None),
         (None, None) => return Ok(None),
     };
     let settings = view.template_settings()?;
-    let (source, text) = match read(view, &settings.folder, name) {
-        // Obsidian too makes the day's note without a template that has gone.
-        Err(error) if named.is_none() && error.kind == ErrorKind::Missing => return empty(Template::Missing),
-        found => found?,
+    let (template_path, text) = match read_template(view, &settings.folder, name) {
+        // Obsidian also creates the daily note when its template is missing.
+        Err(error) if template_name.is_none() && error.kind == ErrorKind::Missing => {
+            return empty_text(Template::Missing);
+        }
+        result => result?,
     };
     let now = ZonedDateTime::now().datetime();
-    let filling = TemplateValues {
+    let values = TemplateValues {
         title: stem(path.as_str()),
         time: daily.map_or(now, |daily| daily.day.to_datetime(now.time())),
         date_format: &settings.date_format,
         time_format: &settings.time_format,
     };
-    let template = if text.contains("<%") { Template::WithScripts(source) } else { Template::Used(source) };
-    Ok(Some(InitialText { text: template::fill(&text, &filling), template }))
+    let has_scripts = text.contains("<%");
+    let template =
+        if has_scripts { Template::WithScripts(template_path) } else { Template::Used(template_path) };
+    Ok(Some(InitialText { text: template::fill(&text, &values), template }))
 }
 
-/// The template called `name`: in their `folder`, or else wherever a read would find it.
-fn read(view: &View, folder: &str, name: &str) -> Result<(NotePath, String)> {
+/// The path and text of the template `name`. It is looked up in the template `folder`, and then like any note.
+fn read_template(view: &View, folder: &str, name: &str) -> Result<(NotePath, String)> {
     let path = match view.note_place(format!("{folder}/{name}").trim_start_matches('/')) {
         Ok(path) if path.is_file() => path,
         _ => target::to_read(view, Address { path: Some(name), ..Address::default() })?.path,

@@ -18,27 +18,41 @@ use crate::workspace::change::{AppliedEdit, ChangeResult, CommitMode, PlannedEdi
 use crate::workspace::summary::{Summary, Template};
 use crate::workspace::{Call, View};
 
-/// What to do to a note.
+/// An operation that changes one note.
 #[derive(Clone, Copy)]
 pub enum Operation<'a> {
-    /// Adds text at its end, or at the end of a heading.
+    /// Adds text at the end of the note, or of a heading's section.
     Append { content: &'a str, heading: Option<&'a str> },
-    /// Adds text under its frontmatter, or right under a heading.
+    /// Adds text right after the note's frontmatter, or right under a heading.
     Prepend { content: &'a str, heading: Option<&'a str> },
-    /// Adds text at its end, or makes it with this frontmatter type if it is missing.
+    /// Adds text at the end of the note, or creates a missing note with the frontmatter type `doc_type`.
     AppendOrCreate { content: &'a str, doc_type: Option<&'a str> },
-    /// Makes it. Making a context starts its project.
+    /// Creates the note. Creating a context note starts its project.
     Create { content: &'a str, doc_type: Option<&'a str> },
-    /// Replaces its body, or a heading's.
+    /// Replaces the note's body, or the text under a heading.
     Replace { content: &'a str, heading: Option<&'a str> },
-
-    /// Deletes it, or only one heading with all under that.
+    /// Deletes the note, or one heading with its whole section.
     Delete { heading: Option<&'a str> },
-    /// Brings back a whole version, or without one undoes the client's last change.
+    /// Restores the version `revision`, or without one undoes the client's last change.
     Restore { revision: Option<&'a str> },
 }
 
-/// Does `operation` to the note called `name`. If that makes it, it starts from `template`.
+impl<'a> Operation<'a> {
+    /// The text that the operation writes; `None` for a delete or a restore.
+    fn content(self) -> Option<&'a str> {
+        match self {
+            Self::Append { content, .. }
+            | Self::Prepend { content, .. }
+            | Self::AppendOrCreate { content, .. }
+            | Self::Create { content, .. }
+            | Self::Replace { content, .. } => Some(content),
+            Self::Delete { .. } | Self::Restore { .. } => None,
+        }
+    }
+}
+
+/// Applies `operation` to the note called `name`. If the note is missing and has a `template` or is a daily note, an
+/// operation that adds text creates it from the template.
 pub fn write(
     call: &Call,
     name: NoteName,
@@ -47,40 +61,41 @@ pub fn write(
     commit: CommitMode,
 ) -> Result<ChangeResult> {
     use Operation::{Append, AppendOrCreate, Create, Prepend, Replace};
-    if let Append { content, .. }
-    | Prepend { content, .. }
-    | AppendOrCreate { content, .. }
-    | Create { content, .. }
-    | Replace { content, .. } = operation
-    {
+    if let Some(content) = operation.content() {
         check_content([content])?;
     }
     let view = call.view()?;
-    let (project, purpose) = match (operation, name.project) {
-        (Create { .. }, Some(project)) if is_context(name) => {
-            (Some(view.project_or_new(project)?), Purpose::NewNote)
-        }
-        (Create { .. }, project) => (call.project(project)?, Purpose::NewNote),
-        (_, project) => (call.project(project)?, Purpose::Note),
+    let is_create = matches!(operation, Create { .. });
+    let project = match name.project {
+        Some(project_name) if is_create && is_context(name) => Some(view.project_or_new(project_name)?),
+        project_name => call.project(project_name)?,
     };
     let project = project.as_ref();
-    let job = Job { call, view, name, project, path: view.locate(name.address(project), purpose)?, commit };
-    let otherwise = match operation {
-        Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Replace { .. } => MissingNoteAdvice::Create,
-        _ => MissingNoteAdvice::List,
+    let purpose = if is_create { Purpose::NewNote } else { Purpose::Note };
+    let path = view.locate(name.address(project), purpose)?;
+    let job = WriteJob { call, view, name, project, path, commit };
+
+    let daily_note = match name.path {
+        Some(path) => view.daily_note(path)?,
+        None => None,
     };
-    let daily = name.path.map(|path| view.daily_note(path)).transpose()?.flatten();
     let may_create =
         matches!(operation, Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Create { .. });
     if may_create
         && !job.path.exists()
-        && let Some(start) = templates::start(view, &job.path, template, daily.as_ref())?
+        && let Some(initial) = templates::initial_text(view, &job.path, template, daily_note.as_ref())?
     {
-        return change(call, project, commit, |writer| job.start_from(writer, &start, operation));
+        return change(call, project, commit, |writer| job.create_from_template(writer, &initial, operation));
     }
-    job.run(operation, purpose).map_err(|error| target::name_missing_note(call, error, &job.path, otherwise))
+    let advice_if_missing = match operation {
+        Append { .. } | Prepend { .. } | AppendOrCreate { .. } | Replace { .. } => MissingNoteAdvice::Create,
+        _ => MissingNoteAdvice::List,
+    };
+    job.run(operation, purpose)
+        .map_err(|error| target::complete_missing_note_error(call, error, &job.path, advice_if_missing))
 }
 
+/// Whether `name` refers to a project's context note, by its path or else by its section.
 fn is_context(name: NoteName) -> bool {
     let section = match name.path {
         Some(path) => Section::of_file(path),
@@ -89,8 +104,8 @@ fn is_context(name: NoteName) -> bool {
     section == Some(Section::Context)
 }
 
-/// One write, with its note found.
-struct Job<'a> {
+/// One write operation's context, with the note's name resolved to `path`.
+struct WriteJob<'a> {
     call: &'a Call<'a>,
     view: &'a View<'a>,
     name: NoteName<'a>,
@@ -99,90 +114,100 @@ struct Job<'a> {
     commit: CommitMode,
 }
 
-impl Job<'_> {
+impl WriteJob<'_> {
+    /// Applies `operation` to the note as one change. `purpose` is how the note's name was resolved.
     fn run(&self, operation: Operation, purpose: Purpose) -> Result<ChangeResult> {
         let Self { call, project, commit, .. } = *self;
-        // Where a note may be made, its place is found again under the lock, so that no other writer makes its twin.
-        let place_now = || self.view.locate(self.name.address(project), purpose);
+        // If the note may be created, its path is resolved again under the lock, so that two writers cannot
+        // create it under two names.
+        let locate_again = || self.view.locate(self.name.address(project), purpose);
         match operation {
             Operation::Append { content, heading } => {
-                self.check_is_no_namesake()?;
+                self.check_does_not_shadow_note()?;
                 change(call, project, commit, |writer| {
-                    let path = place_now()?;
+                    let path = locate_again()?;
                     writer.rewrite(&path, |old| {
-                        appended(&path, old.ok_or_else(missing_under_lock)?, content, heading)
+                        append_text(&path, old.ok_or_else(missing_under_lock)?, content, heading)
                     })
                 })
             }
             Operation::Prepend { content, heading } => {
-                self.check_is_no_namesake()?;
+                self.check_does_not_shadow_note()?;
                 change(call, project, commit, |writer| {
                     writer.rewrite(&self.path, |old| {
-                        prepended(&self.path, old.ok_or_else(missing_under_lock)?, content, heading)
+                        prepend_text(&self.path, old.ok_or_else(missing_under_lock)?, content, heading)
                     })
                 })
             }
             Operation::AppendOrCreate { content, doc_type } => {
-                self.check_is_no_namesake()?;
+                self.check_does_not_shadow_note()?;
                 change(call, project, commit, |writer| {
-                    self.append_or_create(writer, &place_now()?, content, doc_type)
+                    self.append_or_create(writer, &locate_again()?, content, doc_type)
                 })
             }
-            Operation::Create { content, doc_type } => {
-                change(call, project, commit, |writer| self.create(writer, &place_now()?, content, doc_type))
-            }
+            Operation::Create { content, doc_type } => change(call, project, commit, |writer| {
+                self.create(writer, &locate_again()?, content, doc_type)
+            }),
             Operation::Replace { content, heading } => {
-                target::check_is_meant(call, self.name, project, &self.path)?;
+                target::check_not_outside_project(call, self.name, project, &self.path)?;
                 change(call, project, commit, |writer| match heading {
-                    Some(heading) => self.replace_under(writer, heading, content),
+                    Some(heading) => self.replace_section(writer, heading, content),
                     None => self.replace_body(writer, content),
                 })
             }
             Operation::Delete { heading: Some(heading) } => {
-                target::check_is_meant(call, self.name, project, &self.path)?;
-                change(call, project, commit, |writer| self.delete_part(writer, heading))
+                target::check_not_outside_project(call, self.name, project, &self.path)?;
+                change(call, project, commit, |writer| self.delete_section(writer, heading))
             }
             Operation::Delete { heading: None } => {
-                target::check_is_meant(call, self.name, project, &self.path)?;
+                target::check_not_outside_project(call, self.name, project, &self.path)?;
                 let linked_from = self.view.linking_notes(self.path.as_str())?;
                 change(call, project, commit, |writer| self.delete(writer, &linked_from))
             }
-
             Operation::Restore { revision } => {
-                let path = target::or_deleted(self.view, self.path.clone(), self.name.address(project))?;
-                // An error waits until the key has been checked, since a repeat may find nothing left to restore.
+                let path =
+                    target::existing_or_deleted(self.view, self.path.clone(), self.name.address(project))?;
+                // An error is deferred until the idempotency key is checked, since a repeated call may find
+                // nothing left to restore.
                 let plan = restore::plan(call, &path, revision);
-                change(call, project, commit, |writer| restore::carry_out(writer, &path, &plan?))
+                change(call, project, commit, |writer| restore::apply(writer, &path, &plan?))
             }
         }
     }
 
-    /// Reads take a bare name, so models write with one too. A new note at the root would take over
-    /// its namesake's links.
-    fn check_is_no_namesake(&self) -> Result<()> {
+    /// Refuses a bare name that is missing at the root while a note elsewhere has it. Reads accept bare names, so
+    /// models write with them too, and a new note at the root would take over the other note's links.
+    fn check_does_not_shadow_note(&self) -> Result<()> {
         let is_bare_name =
-            self.name.path.is_some_and(|typed| !typed.contains('/') && !vault::is_note_name(typed));
+            self.name.path.is_some_and(|path| !path.contains('/') && !vault::is_note_name(path));
         if !is_bare_name || self.project.is_some() || self.path.exists() {
             return Ok(());
         }
         match self.view.names()?.resolve("", self.path.as_str()) {
-            Some(other) if other != self.path.as_str() => Err(Error::refused(
-                format!("Note '{}' not found, but {other} has that name.", self.path),
+            Some(existing) if existing != self.path.as_str() => Err(Error::refused(
+                format!("Note '{}' not found, but {existing} has that name.", self.path),
                 Hint::NameNamesake,
             )),
             _ => Ok(()),
         }
     }
 
-    fn created(&self, path: &NotePath, content: &str, doc_type: Option<&str>) -> Rewrite {
+    /// The text and summary of a note that is created with `content` and no template.
+    fn new_note_rewrite(&self, path: &NotePath, content: &str, doc_type: Option<&str>) -> Rewrite {
         Rewrite {
             text: new_note(self.view, path, content, doc_type),
             summary: Summary::Created(path.clone(), Template::None),
         }
     }
 
-    /// Makes the note from `start`, and adds the text of `operation` to that. Another writer may have made it just now.
-    fn start_from(&self, writer: &Writer, start: &InitialText, operation: Operation) -> Result<AppliedEdit> {
+    /// Creates the note from the `initial` text plus the content of `operation`. If another writer has created the note
+    /// meanwhile, the content is added to that note, or a `Create` fails.
+    fn create_from_template(
+        &self,
+        writer: &Writer,
+        initial: &InitialText,
+        operation: Operation,
+    ) -> Result<AppliedEdit> {
         let path = &self.path;
         let (content, heading, doc_type) = match operation {
             Operation::Prepend { content, heading } | Operation::Append { content, heading } => {
@@ -191,21 +216,26 @@ impl Job<'_> {
             Operation::AppendOrCreate { content, doc_type } | Operation::Create { content, doc_type } => {
                 (content, None, doc_type)
             }
+            // The other operations need an existing note.
             _ => return Err(missing_under_lock()),
         };
-        let add = if matches!(operation, Operation::Prepend { .. }) { prepended } else { appended };
+        let add_text =
+            if matches!(operation, Operation::Prepend { .. }) { prepend_text } else { append_text };
         writer.rewrite(path, |old| match old {
             Some(_) if matches!(operation, Operation::Create { .. }) => Err(already_exists(path)),
-            Some(old) => add(path, old, content, heading),
+            Some(old) => add_text(path, old, content, heading),
             None => {
-                let (start_text, content) = start.with_properties_of(content)?;
-                let text =
-                    new_note(self.view, path, &add(path, &start_text, content, heading)?.text, doc_type);
-                Ok(Rewrite { text, summary: Summary::Created(path.clone(), start.template.clone()) })
+                let (template_text, body) = initial.with_properties_of(content)?;
+                let combined = add_text(path, &template_text, body, heading)?;
+                Ok(Rewrite {
+                    text: new_note(self.view, path, &combined.text, doc_type),
+                    summary: Summary::Created(path.clone(), initial.template.clone()),
+                })
             }
         })
     }
 
+    /// Creates the note at `path`, and fails if it exists.
     fn create(
         &self,
         writer: &Writer,
@@ -218,10 +248,11 @@ impl Job<'_> {
         }
         writer.rewrite(path, |old| match old {
             Some(_) => Err(already_exists(path)),
-            None => Ok(self.created(path, content, doc_type)),
+            None => Ok(self.new_note_rewrite(path, content, doc_type)),
         })
     }
 
+    /// Appends `content` to the note at `path`, or creates the note with `content` and a final line break.
     fn append_or_create(
         &self,
         writer: &Writer,
@@ -230,22 +261,26 @@ impl Job<'_> {
         doc_type: Option<&str>,
     ) -> Result<AppliedEdit> {
         writer.rewrite(path, |old| match old {
-            Some(old) => appended(path, old, content, None),
-            None if lines::is_ended(content) => Ok(self.created(path, content, doc_type)),
-            None => Ok(self.created(path, &format!("{content}{}", lines::ending_of(content)), doc_type)),
+            Some(old) => append_text(path, old, content, None),
+            None if lines::is_ended(content) => Ok(self.new_note_rewrite(path, content, doc_type)),
+            None => {
+                Ok(self.new_note_rewrite(path, &format!("{content}{}", lines::ending_of(content)), doc_type))
+            }
         })
     }
 
-    /// The note's frontmatter stays, unless `content` brings its own.
+    /// Replaces the note's body, which the client must have read. The frontmatter stays, unless `content` has its own.
     fn replace_body(&self, writer: &Writer, content: &str) -> Result<AppliedEdit> {
-        let (path, reads) = (&self.path, &self.call.session.reads);
+        let path = &self.path;
+        let reads = &self.call.session.reads;
         let mut body_start = 0;
-        let landed = writer.rewrite(path, |old| {
+        let applied = writer.rewrite(path, |old| {
             let old = old.ok_or_else(missing_under_lock)?;
             body_start =
                 if Frontmatter::is_brought_by(content) { 0 } else { Frontmatter::of(old).body_start };
             reads.check_replace(path, old, &(body_start..old.len()))?;
-            let ending = lines::ending_of(if old.contains(['\n', '\r']) { old } else { content });
+            let has_line_break = old.contains(['\n', '\r']);
+            let ending = lines::ending_of(if has_line_break { old } else { content });
             let mut written = old[..body_start].to_owned();
             if !lines::is_ended(&written) {
                 written += ending;
@@ -256,12 +291,14 @@ impl Job<'_> {
             Ok(Rewrite { text: written, summary })
         })?;
         // Having written the whole text, the client knows it as well as if it had read it.
-        let written = landed.text();
+        let written = applied.text();
         reads.saw(path, &written, &(body_start..written.len()));
-        Ok(landed)
+        Ok(applied)
     }
 
-    fn replace_under(&self, writer: &Writer, heading: &str, content: &str) -> Result<AppliedEdit> {
+    /// Replaces the text under `heading`, which the client must have read. The summary lists the subheadings that
+    /// `content` drops.
+    fn replace_section(&self, writer: &Writer, heading: &str, content: &str) -> Result<AppliedEdit> {
         let sent_headings: HashSet<_> =
             Outline::of_note(content).headings.into_iter().map(|heading| heading.text).collect();
         writer.rewrite(&self.path, |old| {
@@ -270,9 +307,9 @@ impl Job<'_> {
             let heading = headings::find_to_change(old, &outline, heading)?;
             self.call.session.reads.check_replace(&self.path, old, &(heading.start..heading.body.end))?;
             let mut dropped_subheadings = Vec::new();
-            for inner in &outline.headings {
-                if heading.body.contains(&inner.start) && !sent_headings.contains(&inner.text) {
-                    dropped_subheadings.push(inner.text.clone());
+            for subheading in &outline.headings {
+                if heading.body.contains(&subheading.start) && !sent_headings.contains(&subheading.text) {
+                    dropped_subheadings.push(subheading.text.clone());
                 }
             }
             Ok(Rewrite {
@@ -286,27 +323,30 @@ impl Job<'_> {
         })
     }
 
-    fn delete_part(&self, writer: &Writer, heading: &str) -> Result<AppliedEdit> {
+    /// Deletes `heading` and everything under it.
+    fn delete_section(&self, writer: &Writer, heading: &str) -> Result<AppliedEdit> {
         writer.rewrite(&self.path, |old| {
             let old = old.ok_or_else(missing_under_lock)?;
             let outline = Outline::of_note(old);
             let heading = headings::find_whole(old, &outline, heading)?;
-            let inner = outline.headings.iter().filter(|inner| heading.body.contains(&inner.start));
+            let subheadings =
+                outline.headings.iter().filter(|subheading| heading.body.contains(&subheading.start));
             Ok(Rewrite {
                 text: sections::remove(old, &outline, heading),
                 summary: Summary::DeletedPart {
                     path: self.path.clone(),
                     heading: heading.text.clone(),
-                    subheadings: inner.map(|inner| inner.text.clone()).collect(),
+                    subheadings: subheadings.map(|subheading| subheading.text.clone()).collect(),
                 },
             })
         })
     }
 
+    /// Deletes the note. `linked_from` lists the notes that link to it, for the summary.
     fn delete(&self, writer: &Writer, linked_from: &[String]) -> Result<AppliedEdit> {
         let path = &self.path;
         path.check_is_not_link()?;
-        let landed = writer.apply(|| {
+        let applied = writer.apply(|| {
             let old = writer.read(path)?.ok_or_else(missing_under_lock)?;
             Ok(PlannedEdit {
                 changes: vec![Change::Remove { path: path.clone(), old }],
@@ -314,7 +354,7 @@ impl Job<'_> {
             })
         })?;
         self.call.session.reads.moved(path, None);
-        Ok(landed)
+        Ok(applied)
     }
 }
 
@@ -322,7 +362,8 @@ fn already_exists(path: &NotePath) -> Error {
     Error::refused(format!("{path} already exists."), Hint::ChangeExisting)
 }
 
-fn appended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {
+/// The note's text `old` with `content` added at its end or at the end of the section `heading`, and the summary.
+fn append_text(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {
     let path = path.clone();
     let Some(heading) = heading else {
         return Ok(Rewrite {
@@ -338,7 +379,8 @@ fn appended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) ->
     })
 }
 
-fn prepended(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {
+/// The note's text `old` with `content` added after the frontmatter or right under `heading`, and the summary.
+fn prepend_text(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {
     let outline = Outline::of_note(old);
     let heading = heading.map(|heading| headings::find_to_change(old, &outline, heading)).transpose()?;
     Ok(Rewrite {

@@ -1,23 +1,35 @@
-//! Sums of numbers, texts, dates and durations.
+//! The arithmetic operators on numbers, texts, lists, dates and durations, and the parsing of durations.
 
 use jiff::civil::DateTime;
 use jiff::{SignedDuration, Span};
 
 use super::syntax::Operator;
-use super::value::{DAY, Duration, Value};
+use super::value::{DAY_MILLISECONDS, Duration, Value};
 
-/// Each unit's letter, its word, and its length in months and in milliseconds.
-const UNITS: [(&str, &str, f64, f64); 7] = [
-    ("y", "year", 12.0, 0.0),
-    ("M", "month", 1.0, 0.0),
-    ("w", "week", 0.0, 7.0 * DAY),
-    ("d", "day", 0.0, DAY),
-    ("h", "hour", 0.0, 3_600_000.0),
-    ("m", "minute", 0.0, 60_000.0),
-    ("s", "second", 0.0, 1000.0),
+/// A unit of time.
+struct TimeUnit {
+    letter: &'static str,
+    /// The unit's name in the singular.
+    word: &'static str,
+    length: Duration,
+}
+
+const UNITS: [TimeUnit; 7] = [
+    TimeUnit { letter: "y", word: "year", length: Duration { months: 12.0, milliseconds: 0.0 } },
+    TimeUnit { letter: "M", word: "month", length: Duration { months: 1.0, milliseconds: 0.0 } },
+    TimeUnit {
+        letter: "w",
+        word: "week",
+        length: Duration { months: 0.0, milliseconds: 7.0 * DAY_MILLISECONDS },
+    },
+    TimeUnit { letter: "d", word: "day", length: Duration { months: 0.0, milliseconds: DAY_MILLISECONDS } },
+    TimeUnit { letter: "h", word: "hour", length: Duration { months: 0.0, milliseconds: 3_600_000.0 } },
+    TimeUnit { letter: "m", word: "minute", length: Duration { months: 0.0, milliseconds: 60_000.0 } },
+    TimeUnit { letter: "s", word: "second", length: Duration { months: 0.0, milliseconds: 1000.0 } },
 ];
 
-/// What `operator`, which is no comparison, makes of two values.
+/// Applies an arithmetic `operator`, or returns `None` if the operands' types do not support it. The difference of two
+/// dates is a number of milliseconds, and `+` also concatenates lists and texts.
 pub fn apply<'a>(operator: Operator, left: &Value<'a>, right: &Value<'a>) -> Option<Value<'a>> {
     let sign = if operator == Operator::Subtract { -1.0 } else { 1.0 };
     Some(match (left, operator, right) {
@@ -25,27 +37,28 @@ pub fn apply<'a>(operator: Operator, left: &Value<'a>, right: &Value<'a>) -> Opt
             Operator::Multiply => left * right,
             Operator::Divide => left / right,
             Operator::Remainder => left % right,
+            // `sign` tells a subtraction from an addition.
             _ => left + sign * right,
         }),
         (Value::Date(date), Operator::Add | Operator::Subtract, _)
-            if let Some(duration) = duration_in(right) =>
+            if let Some(duration) = as_duration(right) =>
         {
-            Value::Date(shifted(*date, scaled(duration, sign))?)
+            Value::Date(add_duration(*date, scale(duration, sign))?)
         }
         (Value::Date(date), Operator::Subtract, _) => {
             Value::Number(date.duration_since(right.as_date()?).as_millis() as f64)
         }
-        (Value::Duration(own), Operator::Multiply, Value::Number(factor)) => {
-            Value::Duration(scaled(*own, *factor))
+        (Value::Duration(duration), Operator::Multiply, Value::Number(factor)) => {
+            Value::Duration(scale(*duration, *factor))
         }
-        (Value::Duration(own), Operator::Divide, Value::Number(divisor)) => {
-            Value::Duration(scaled(*own, 1.0 / divisor))
+        (Value::Duration(duration), Operator::Divide, Value::Number(divisor)) => {
+            Value::Duration(scale(*duration, 1.0 / divisor))
         }
-        (Value::Duration(own), Operator::Add | Operator::Subtract, _) => {
-            let Duration { months, milliseconds } = scaled(duration_in(right)?, sign);
+        (Value::Duration(duration), Operator::Add | Operator::Subtract, _) => {
+            let addend = scale(as_duration(right)?, sign);
             Value::Duration(Duration {
-                months: own.months + months,
-                milliseconds: own.milliseconds + milliseconds,
+                months: duration.months + addend.months,
+                milliseconds: duration.milliseconds + addend.milliseconds,
             })
         }
         (Value::List(left), Operator::Add, Value::List(right)) => Value::List([&left[..], right].concat()),
@@ -56,45 +69,50 @@ pub fn apply<'a>(operator: Operator, left: &Value<'a>, right: &Value<'a>) -> Opt
     })
 }
 
-/// The duration that `value` is, or spells as in `7d` and `1 year 2 months`.
-pub fn duration_in(value: &Value) -> Option<Duration> {
-    let mut rest = match value {
-        Value::Duration(duration) => return Some(*duration),
-        Value::Text(text) if !text.is_empty() => text.trim(),
-        _ => return None,
-    };
+/// `value` as a duration: a duration itself, or a text that spells one.
+pub fn as_duration(value: &Value) -> Option<Duration> {
+    match value {
+        Value::Duration(duration) => Some(*duration),
+        Value::Text(text) if !text.is_empty() => parse_duration(text),
+        _ => None,
+    }
+}
+
+/// Parses a sequence of counts with units, such as `7d` or `1 year, 2 months`, and returns their sum.
+fn parse_duration(text: &str) -> Option<Duration> {
     let mut sum = Duration::default();
+    let mut rest = text.trim();
     while !rest.is_empty() {
-        let (count, after) = rest.split_at(rest.find(char::is_alphabetic)?);
-        let (unit, after) = after.split_at(after.find(|c: char| !c.is_alphabetic()).unwrap_or(after.len()));
+        let (count, after_count) = rest.split_at(rest.find(char::is_alphabetic)?);
+        let unit_end = after_count.find(|c: char| !c.is_alphabetic()).unwrap_or(after_count.len());
+        let (unit_name, after_unit) = after_count.split_at(unit_end);
         let count: f64 = count.trim().parse().ok()?;
-        let is_unit = |letter: &str, word: &str| {
-            unit == letter || unit.strip_suffix('s').unwrap_or(unit).eq_ignore_ascii_case(word)
-        };
-        let (.., months, milliseconds) = UNITS.iter().find(|(letter, word, ..)| is_unit(letter, word))?;
-        sum.months += count * months;
-        sum.milliseconds += count * milliseconds;
-        rest = after.trim_start_matches([',', ' ']);
+        let singular = unit_name.strip_suffix('s').unwrap_or(unit_name);
+        let unit =
+            UNITS.iter().find(|unit| unit_name == unit.letter || singular.eq_ignore_ascii_case(unit.word))?;
+        sum.months += count * unit.length.months;
+        sum.milliseconds += count * unit.length.milliseconds;
+        rest = after_unit.trim_start_matches([',', ' ']);
     }
     Some(sum)
 }
 
-/// The length of the unit whose plural is `name`, in milliseconds.
-pub fn unit_named(name: &str) -> Option<f64> {
-    let unit = UNITS.iter().find(|(_, word, ..)| name.strip_suffix('s') == Some(word));
-    match unit {
-        Some((.., months, milliseconds)) => {
-            Some(Duration { months: *months, milliseconds: *milliseconds }.in_milliseconds())
-        }
-        None => (name == "milliseconds").then_some(1.0),
+/// The length in milliseconds of a unit that is named in the plural, such as `days`.
+pub fn unit_milliseconds(plural: &str) -> Option<f64> {
+    if plural == "milliseconds" {
+        return Some(1.0);
     }
+    let singular = plural.strip_suffix('s')?;
+    let unit = UNITS.iter().find(|unit| unit.word == singular)?;
+    Some(unit.length.in_milliseconds())
 }
 
-fn scaled(Duration { months, milliseconds }: Duration, factor: f64) -> Duration {
+fn scale(Duration { months, milliseconds }: Duration, factor: f64) -> Duration {
     Duration { months: months * factor, milliseconds: milliseconds * factor }
 }
 
-fn shifted(mut date: DateTime, Duration { months, milliseconds }: Duration) -> Option<DateTime> {
+/// Adds a duration to `date`, with its months rounded to whole calendar months. `None` if the result is out of range.
+fn add_duration(mut date: DateTime, Duration { months, milliseconds }: Duration) -> Option<DateTime> {
     if months != 0.0 {
         date = date.checked_add(Span::new().try_months(months.round() as i64).ok()?).ok()?;
     }

@@ -1,6 +1,6 @@
-//! The rows of an Obsidian base.
+//! Runs one view of an Obsidian base, and returns its rows and summaries.
 
-use super::base_file::BaseView;
+use super::base_file::{BaseView, ColumnSummary};
 use super::evaluate::{EvaluationContext, Row};
 use super::table::{Cell, Paging, Table};
 use super::value::Value;
@@ -13,41 +13,35 @@ pub struct BaseRows {
     pub name: String,
     /// The names of the base's other views.
     pub other_views: Vec<String>,
-    /// Its rows, each with its path first.
+    /// The requested page of rows, each with its path first.
     pub table: Table,
-    /// The title and the value of each summary, over all its rows.
+    /// The title and value of each summary, computed over all pages.
     pub summaries: Vec<(String, Cell)>,
-    /// Why some columns are empty.
+    /// The syntax errors in formulas and summaries, which explain empty columns.
     pub mistakes: Vec<String>,
 }
 
-/// The rows of the view called `name` in the base that `source` holds, as they are seen from the file at `this`.
+/// Runs the view called `view_name`, or else the first view, of the base whose YAML is `source`. `this_path` is the
+/// file that `this` refers to.
 pub fn base_rows(
     view: &View,
     source: &str,
-    name: Option<&str>,
-    this: &str,
+    view_name: Option<&str>,
+    this_path: &str,
     paging: Paging,
 ) -> Result<BaseRows> {
-    let base = BaseView::parse(source, name)?;
-    let (context, question) = (EvaluationContext::of(view)?.for_base(this, &base.formulas), &base.question);
-    let all = view.files_in_sight()?.map(|(path, entry)| Row::of_file(path, entry)).collect();
-    let chosen =
-        question.sorted(&context, question.select(&context, all, |row| row)?, base.limit, |row| row)?;
+    let base = BaseView::parse(source, view_name)?;
+    let context = EvaluationContext::new(view)?.for_base(this_path, &base.formulas);
+    let all_rows = view.files_in_sight()?.map(|(path, entry)| Row::from_file(path, entry)).collect();
+    let matching_rows = base.query.select(&context, all_rows, |row| row)?;
+    let rows = base.query.sorted(&context, matching_rows, base.limit, |row| row)?;
 
     let mut summaries = Vec::new();
-    for (title, column, formula) in &base.summaries {
-        let values = chosen
-            .iter()
-            .map(|row| context.deadline.check().and_then(|()| context.evaluate_to_keep(column, *row)));
-        let summary = match context.sum_up(formula, values.collect::<Result<_>>()?)? {
-            Value::Number(number) => Value::number((number * 1e4).round() / 1e4),
-            other => other,
-        };
-        summaries.push((title.clone(), Cell::of(&summary)));
+    for summary in &base.summaries {
+        summaries.push((summary.title.clone(), summarize(&context, summary, &rows)?));
     }
-    let total = chosen.len();
-    let table = question.table(&context, paging.of(chosen, total)?, paging.skip, total)?;
+    let total = rows.len();
+    let table = base.query.table(&context, paging.of(rows, total)?, paging.skip, total)?;
     Ok(BaseRows {
         name: base.name.clone(),
         other_views: base.other_views.clone(),
@@ -55,4 +49,22 @@ pub fn base_rows(
         summaries,
         mistakes: base.mistakes.clone(),
     })
+}
+
+/// Computes `summary` over its column's values in `rows`. A number is rounded to four decimals.
+fn summarize<'a>(
+    context: &EvaluationContext<'a>,
+    summary: &'a ColumnSummary,
+    rows: &[Row<'a>],
+) -> Result<Cell> {
+    let mut values = Vec::new();
+    for row in rows {
+        context.deadline.check()?;
+        values.push(context.evaluate_retained(&summary.column, *row)?);
+    }
+    let result = match context.evaluate_summary(&summary.formula, values)? {
+        Value::Number(number) => Value::number((number * 1e4).round() / 1e4),
+        other => other,
+    };
+    Ok(Cell::from_value(&result))
 }

@@ -1,4 +1,4 @@
-//! Reads the YAML of an Obsidian base: its filters, formulas and views.
+//! Parses the YAML of an Obsidian base into a query: its filters, formulas and views.
 
 use std::collections::HashMap;
 
@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
 use crate::text::{fold_name, lines};
 
-/// The summaries that every base has, as formulas over the `values` of a column.
-const SUMMARIES: [(&str, &str); 14] = [
+/// The name of each built-in summary, and its formula over the `values` of a column.
+const BUILT_IN_SUMMARIES: [(&str, &str); 14] = [
     ("Average", "values.mean()"),
     ("Min", "min(values)"),
     ("Max", "max(values)"),
@@ -33,131 +33,176 @@ const SUMMARIES: [(&str, &str); 14] = [
 /// One view of a base, parsed.
 pub struct BaseView {
     pub name: String,
+    /// The names of the base's other views.
     pub other_views: Vec<String>,
-    pub question: TableQuery,
+    pub query: TableQuery,
+    /// The most rows that the view shows.
     pub limit: usize,
     pub formulas: HashMap<String, Expression>,
-    /// Each a title, the column that it sums up, and how.
-    pub summaries: Vec<(String, Expression, Expression)>,
-    /// Why some formulas give nothing.
+    pub summaries: Vec<ColumnSummary>,
+    /// The syntax errors in formulas and summaries, which then have no value.
     pub mistakes: Vec<String>,
 }
 
+/// An aggregate over one column, such as its average.
+pub struct ColumnSummary {
+    pub title: String,
+    /// Gives the column's value for one row.
+    pub column: Expression,
+    /// Gives the aggregate from the column's `values`.
+    pub formula: Expression,
+}
+
 impl BaseView {
-    /// The view called `wanted`, or the first one, of the base that `source` holds.
-    pub fn parse(source: &str, wanted: Option<&str>) -> Result<Self> {
+    /// Parses the view called `view_name`, or else the first view, of the base whose YAML is `source`.
+    pub fn parse(source: &str, view_name: Option<&str>) -> Result<Self> {
         let base = yaml::parse(source).map_err(|problem| {
             Error::refused(
                 format!("The base is not valid YAML, at line {}: {}.", problem.line, problem.cause),
                 "Mend it in Obsidian.",
             )
         })?;
-        let views: Vec<_> = get(&base, "views").map_or(&[][..], Node::items).iter().map(members).collect();
+        let views: Vec<_> = get_list(&base, "views").iter().map(map_entries).collect();
         let mut names: Vec<_> =
-            views.iter().map(|view| text(view, "name").unwrap_or("Table").to_owned()).collect();
-        let index = wanted.map_or(Ok(0), |wanted| index_of(wanted, &names))?;
-        let (view, name) =
-            views.get(index).map_or((&[][..], "Table".to_owned()), |view| (*view, names.remove(index)));
-
+            views.iter().map(|view| get_text(view, "name").unwrap_or("Table").to_owned()).collect();
+        let index = match view_name {
+            Some(view_name) => find_view(view_name, &names)?,
+            None => 0,
+        };
+        let (view, name) = match views.get(index) {
+            Some(view) => (*view, names.remove(index)),
+            // A base without views gets one with default settings.
+            None => (&[][..], "Table".to_owned()),
+        };
+        let limit = get_text(view, "limit").and_then(|limit| limit.parse().ok());
         let mut parsed = Self {
             name,
             other_views: names,
-            question: question(&base, view)?,
-            limit: text(view, "limit")
-                .and_then(|limit| limit.parse().ok())
-                .filter(|limit| *limit > 0)
-                .unwrap_or(usize::MAX),
+            query: parse_query(&base, view)?,
+            limit: limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX),
             formulas: HashMap::new(),
             summaries: Vec::new(),
             mistakes: Vec::new(),
         };
-        // As in Obsidian, a formula with a mistake costs its own column only.
-        for YamlEntry { key, node, .. } in section(&base, "formulas") {
-            match syntax::parse(node.text().unwrap_or("null"), &format!("the formula {key}")) {
-                Ok(formula) => drop(parsed.formulas.insert(key.clone(), formula)),
-                Err(error) => parsed.mistakes.push(error.cause),
-            }
-        }
-        for YamlEntry { key, node, .. } in section(view, "summaries") {
-            let name = node.text().unwrap_or_default();
-            let usual =
-                SUMMARIES.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, formula)| *formula);
-            let formula = text(section(&base, "summaries"), name).or(usual).unwrap_or_default();
-            let Column { title, expression } = column(&base, key)?;
-            match syntax::parse(formula, &format!("the summary {name}")) {
-                Ok(formula) => parsed.summaries.push((format!("{name} of {title}"), expression, formula)),
-                Err(error) => parsed.mistakes.push(error.cause),
-            }
-        }
+        parsed.add_formulas(&base);
+        parsed.add_summaries(&base, view)?;
         Ok(parsed)
     }
+
+    /// Parses the formulas of `base`. As in Obsidian, a syntax error empties only that formula's column.
+    fn add_formulas(&mut self, base: &[YamlEntry]) {
+        for YamlEntry { key, node, .. } in get_map(base, "formulas") {
+            match syntax::parse(node.text().unwrap_or("null"), &format!("the formula {key}")) {
+                Ok(formula) => {
+                    self.formulas.insert(key.clone(), formula);
+                }
+                Err(error) => self.mistakes.push(error.cause),
+            }
+        }
+    }
+
+    /// Parses the summaries of `view`, which map a property to a summary's name. A summary that `base` defines wins
+    /// over a built-in one of the same name.
+    fn add_summaries(&mut self, base: &[YamlEntry], view: &[YamlEntry]) -> Result<()> {
+        for YamlEntry { key: property_id, node, .. } in get_map(view, "summaries") {
+            let name = node.text().unwrap_or_default();
+            let custom_source = get_text(get_map(base, "summaries"), name);
+            let built_in =
+                BUILT_IN_SUMMARIES.iter().find(|(known_name, _)| known_name.eq_ignore_ascii_case(name));
+            let source = custom_source.or(built_in.map(|(_, source)| *source)).unwrap_or_default();
+            let Column { title, expression: column } = parse_column(base, property_id)?;
+            match syntax::parse(source, &format!("the summary {name}")) {
+                Ok(formula) => self.summaries.push(ColumnSummary {
+                    title: format!("{name} of {title}"),
+                    column,
+                    formula,
+                }),
+                Err(error) => self.mistakes.push(error.cause),
+            }
+        }
+        Ok(())
+    }
 }
 
-fn index_of(wanted: &str, names: &[String]) -> Result<usize> {
-    let exact = names.iter().position(|name| name == wanted);
-    exact.or_else(|| names.iter().position(|name| fold_name(name) == fold_name(wanted.trim()))).ok_or_else(
-        || {
-            Error::refused(
-                format!("View '{}' not found.", lines::shorten(wanted, 100)),
-                format!("The base has: {}.", lines::shorten(&names.join(", "), 1000)),
-            )
-        },
-    )
-}
-
-fn question(base: &[YamlEntry], view: &[YamlEntry]) -> Result<TableQuery> {
-    let filters = [base, view].into_iter().filter_map(|holder| get(holder, "filters"));
-    let condition = Some(Expression::All(filters.map(condition).collect::<Result<_>>()?));
-    let mut ids: Vec<_> =
-        get(view, "order").into_iter().flat_map(Node::texts).filter(|id| *id != "file.path").collect();
-    let mut order = Vec::new();
-    for key in get(view, "groupBy").into_iter().chain(get(view, "sort").map_or(&[][..], Node::items)) {
-        // Earlier versions of Bases say `column`.
-        let Some(id) = text(members(key), "property").or(text(members(key), "column")).or(key.text()) else {
-            continue;
-        };
-        let is_descending =
-            text(members(key), "direction").is_some_and(|way| way.eq_ignore_ascii_case("desc"));
-        order.push((
-            column(base, id)?,
-            if is_descending { Direction::Descending } else { Direction::Ascending },
-        ));
-    }
-    order.push((column(base, "file.name")?, Direction::Ascending));
-    // A table has no groups, so what they go by is a column.
-    if let Some(group) = text(section(view, "groupBy"), "property")
-        && !ids.iter().any(|id| without_note(id) == without_note(group))
-    {
-        ids.insert(0, group);
-    }
-    Ok(TableQuery {
-        condition,
-        order,
-        columns: ids.into_iter().map(|id| column(base, id)).collect::<Result<_>>()?,
+/// The index of `view_name` in `names`. An exact match wins over one that ignores case.
+fn find_view(view_name: &str, names: &[String]) -> Result<usize> {
+    let exact_match = names.iter().position(|name| name == view_name);
+    let index =
+        exact_match.or_else(|| names.iter().position(|name| fold_name(name) == fold_name(view_name.trim())));
+    index.ok_or_else(|| {
+        Error::refused(
+            format!("View '{}' not found.", lines::shorten(view_name, 100)),
+            format!("The base has: {}.", lines::shorten(&names.join(", "), 1000)),
+        )
     })
 }
 
-/// A filter: an expression, or a list of filters under `and`, `or` or `not`.
-fn condition(filter: &Node) -> Result<Expression> {
-    if let Some(source) = filter.text().filter(|source| !source.trim().is_empty()) {
-        return syntax::parse(
-            source,
-            &format!("the filter `{}`", lines::shorten(&lines::one_line(source), 100)),
-        );
+/// Builds the query of `view`. A row must pass both the filters of `base` and those of the view.
+fn parse_query(base: &[YamlEntry], view: &[YamlEntry]) -> Result<TableQuery> {
+    let mut conditions = Vec::new();
+    for entries in [base, view] {
+        if let Some(filter) = get(entries, "filters") {
+            conditions.push(parse_filter(filter)?);
+        }
     }
-    let each = |filters: &Node| {
-        let written =
-            filters.items().iter().filter(|filter| filter.text().is_some() || !members(filter).is_empty());
-        written.map(condition).collect::<Result<Vec<_>>>()
-    };
-    let mut parts = if matches!(filter.value, YamlValue::List(_)) { each(filter)? } else { Vec::new() };
-    for YamlEntry { key, node, .. } in members(filter) {
-        let inner = each(node)?;
-        parts.push(match key.as_str() {
-            _ if inner.is_empty() => continue,
-            "and" => Expression::All(inner),
-            "or" => Expression::Any(inner),
-            "not" => Expression::Not(Box::new(Expression::Any(inner))),
+    Ok(TableQuery {
+        condition: Some(Expression::And(conditions)),
+        order: parse_sort_keys(base, view)?,
+        columns: parse_columns(base, view)?,
+    })
+}
+
+/// The sort keys of `view`: its `groupBy` property, then its `sort` list, and last the file name to break ties.
+fn parse_sort_keys(base: &[YamlEntry], view: &[YamlEntry]) -> Result<Vec<(Column, Direction)>> {
+    let mut sort_keys = Vec::new();
+    for key in get(view, "groupBy").into_iter().chain(get_list(view, "sort")) {
+        let settings = map_entries(key);
+        // Earlier versions of Bases write `column` for `property`.
+        let property_id = get_text(settings, "property").or(get_text(settings, "column")).or(key.text());
+        let Some(property_id) = property_id else { continue };
+        let direction = match get_text(settings, "direction") {
+            Some(direction) if direction.eq_ignore_ascii_case("desc") => Direction::Descending,
+            _ => Direction::Ascending,
+        };
+        sort_keys.push((parse_column(base, property_id)?, direction));
+    }
+    sort_keys.push((parse_column(base, "file.name")?, Direction::Ascending));
+    Ok(sort_keys)
+}
+
+/// The columns of `view`, which its `order` key lists. The path is omitted, since every table starts with it.
+fn parse_columns(base: &[YamlEntry], view: &[YamlEntry]) -> Result<Vec<Column>> {
+    let mut property_ids: Vec<_> =
+        get(view, "order").into_iter().flat_map(Node::texts).filter(|id| *id != "file.path").collect();
+    // A table has no groups, so the property to group by is shown as a column.
+    if let Some(group_id) = get_text(get_map(view, "groupBy"), "property")
+        && !property_ids.iter().any(|id| strip_note_prefix(id) == strip_note_prefix(group_id))
+    {
+        property_ids.insert(0, group_id);
+    }
+    property_ids.into_iter().map(|id| parse_column(base, id)).collect()
+}
+
+/// Parses a filter: an expression, a list of filters that must all hold, or a map with lists of filters under `and`,
+/// `or` and `not`.
+fn parse_filter(filter: &Node) -> Result<Expression> {
+    if let Some(source) = filter.text().filter(|source| !source.trim().is_empty()) {
+        let description = format!("the filter `{}`", lines::shorten(&lines::one_line(source), 100));
+        return syntax::parse(source, &description);
+    }
+    if matches!(filter.value, YamlValue::List(_)) {
+        return Ok(Expression::And(parse_filter_list(filter)?));
+    }
+    let mut conditions = Vec::new();
+    for YamlEntry { key, node, .. } in map_entries(filter) {
+        let operands = parse_filter_list(node)?;
+        if operands.is_empty() {
+            continue;
+        }
+        conditions.push(match key.as_str() {
+            "and" => Expression::And(operands),
+            "or" => Expression::Or(operands),
+            "not" => Expression::Not(Box::new(Expression::Or(operands))),
             _ => {
                 return Err(Error::refused(
                     format!("The base's filters have the key `{key}`."),
@@ -166,26 +211,31 @@ fn condition(filter: &Node) -> Result<Expression> {
             }
         });
     }
-    Ok(Expression::All(parts))
+    Ok(Expression::And(conditions))
 }
 
-/// The column of the property `id`, which is no expression and may have spaces.
-fn column(base: &[YamlEntry], id: &str) -> Result<Column> {
+/// Parses each filter in `list`. Items that are neither text nor a non-empty map are skipped.
+fn parse_filter_list(list: &Node) -> Result<Vec<Expression>> {
+    let filters = list.items().iter().filter(|item| item.text().is_some() || !map_entries(item).is_empty());
+    filters.map(parse_filter).collect()
+}
+
+/// The column for a property id such as `file.name`, `formula.x` or `due date`. An id is not an expression, and may
+/// have spaces. The title is the `displayName` that `base` gives the property, or else its name.
+fn parse_column(base: &[YamlEntry], id: &str) -> Result<Column> {
+    let name = strip_note_prefix(id);
     let expression = match id.split_once('.') {
         Some(("file", _)) => syntax::parse(id, "a column")?,
-        Some(("formula", name)) => Expression::Formula(name.to_owned()),
-        _ => Expression::Property(without_note(id).to_owned()),
+        Some(("formula", formula_name)) => Expression::Formula(formula_name.to_owned()),
+        _ => Expression::Property(name.to_owned()),
     };
-    let settings =
-        section(base, "properties").iter().find(|entry| without_note(&entry.key) == without_note(id));
-    let title = settings.and_then(|entry| text(members(&entry.node), "displayName"));
-    Ok(Column {
-        title: title.unwrap_or(without_note(id).trim_start_matches("formula.")).to_owned(),
-        expression,
-    })
+    let settings = get_map(base, "properties").iter().find(|entry| strip_note_prefix(&entry.key) == name);
+    let display_name = settings.and_then(|entry| get_text(map_entries(&entry.node), "displayName"));
+    let title = display_name.unwrap_or(name.trim_start_matches("formula."));
+    Ok(Column { title: title.to_owned(), expression })
 }
 
-fn without_note(id: &str) -> &str {
+fn strip_note_prefix(id: &str) -> &str {
     id.strip_prefix("note.").unwrap_or(id)
 }
 
@@ -193,14 +243,21 @@ fn get<'a>(entries: &'a [YamlEntry], key: &str) -> Option<&'a Node> {
     entries.iter().find(|entry| entry.key == key).map(|entry| &entry.node)
 }
 
-fn text<'a>(entries: &'a [YamlEntry], key: &str) -> Option<&'a str> {
+fn get_text<'a>(entries: &'a [YamlEntry], key: &str) -> Option<&'a str> {
     get(entries, key)?.text()
 }
 
-fn section<'a>(entries: &'a [YamlEntry], key: &str) -> &'a [YamlEntry] {
-    get(entries, key).map_or(&[], members)
+/// The items of the YAML list under `key`; empty if the key is missing.
+fn get_list<'a>(entries: &'a [YamlEntry], key: &str) -> &'a [Node] {
+    get(entries, key).map_or(&[], Node::items)
 }
 
-fn members(node: &Node) -> &[YamlEntry] {
+/// The entries of the YAML map under `key`; empty if there is no such map.
+fn get_map<'a>(entries: &'a [YamlEntry], key: &str) -> &'a [YamlEntry] {
+    get(entries, key).map_or(&[], map_entries)
+}
+
+/// The entries of `node` if it is a YAML map, and otherwise none.
+fn map_entries(node: &Node) -> &[YamlEntry] {
     if let YamlValue::Map(entries) = &node.value { entries } else { &[] }
 }

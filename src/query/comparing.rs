@@ -1,61 +1,75 @@
-//! Whether two values are equal, and which is the smaller. Values of different types are neither.
+//! Equality and order of two values, as the comparison operators see them.
 
 use std::cmp::Ordering;
 
-use super::arithmetic::duration_in;
-use super::files::{FileTable, link_of};
+use super::arithmetic::as_duration;
+use super::files::{FileTable, as_link};
 use super::value::Value;
 use crate::markdown::document::task_marks::priority_named;
 use crate::text::fold_name;
 
-pub fn equals(files: &FileTable, one: &Value, other: &Value) -> bool {
-    match (one, other) {
+/// The language's `==`. A list of one item equals that item, tags ignore case and `#`, and links are equal if they lead
+/// to the same file. Values of unrelated types are unequal.
+pub fn equals(files: &FileTable, left: &Value, right: &Value) -> bool {
+    match (left, right) {
         (Value::Null, Value::Null) => true,
-        (Value::Bool(one), Value::Bool(other)) => one == other,
-        (Value::Text(one), Value::Text(other)) => one == other,
-        (Value::Tag(tag), other) | (other, Value::Tag(tag)) => {
-            other.as_text().is_some_and(|text| is_same_tag(tag, text.trim_start_matches('#')))
+        (Value::Bool(left), Value::Bool(right)) => left == right,
+        (Value::Text(left), Value::Text(right)) => left == right,
+        (Value::Tag(tag), value) | (value, Value::Tag(tag)) => {
+            value.as_text().is_some_and(|text| is_same_tag(tag, text.trim_start_matches('#')))
         }
-        (Value::List(one), Value::List(other)) => {
-            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| equals(files, one, other))
+        (Value::List(left), Value::List(right)) => {
+            left.len() == right.len()
+                && left.iter().zip(right).all(|(left, right)| equals(files, left, right))
         }
         // Obsidian stores a property as a list of one as soon as any note has two values for it.
-        (Value::List(items), other) | (other, Value::List(items)) => {
-            matches!(&items[..], [only] if equals(files, only, other))
+        (Value::List(items), value) | (value, Value::List(items)) => {
+            matches!(&items[..], [only_item] if equals(files, only_item, value))
         }
-        (Value::Object(one), Value::Object(other)) => {
-            let is_in_other = |(key, value): &(&str, Value)| {
-                other.iter().any(|(own, theirs)| own == key && equals(files, value, theirs))
+        (Value::Object(left), Value::Object(right)) => {
+            let is_in_right = |(key, value): &(&str, Value)| {
+                right
+                    .iter()
+                    .any(|(right_key, right_value)| right_key == key && equals(files, value, right_value))
             };
-            one.len() == other.len() && one.iter().all(is_in_other)
+            left.len() == right.len() && left.iter().all(is_in_right)
         }
-        (Value::File(one), Value::File(other)) => one.path == other.path,
-        _ => match (link_of(one), link_of(other)) {
-            (Some(one), Some(other)) => files.is_same_target(&one, &other),
-            _ => order(one, other) == Some(Ordering::Equal),
+        (Value::File(left), Value::File(right)) => left.path == right.path,
+        _ => match (as_link(left), as_link(right)) {
+            (Some(left), Some(right)) => files.is_same_target(&left, &right),
+            _ => compare(left, right) == Some(Ordering::Equal),
         },
     }
 }
 
-pub fn order(one: &Value, other: &Value) -> Option<Ordering> {
-    match (one, other) {
-        (Value::Number(one), Value::Number(other)) => one.partial_cmp(other),
-        (Value::Text(one), Value::Text(other)) => Some(one.cmp(other)),
+/// The order of two values, or `None` if their types have none. If one is a priority, a date or a duration, the other
+/// is converted to that type.
+pub fn compare(left: &Value, right: &Value) -> Option<Ordering> {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) => left.partial_cmp(right),
+        (Value::Text(left), Value::Text(right)) => Some(left.cmp(right)),
         (Value::Priority(_), _) | (_, Value::Priority(_)) => {
-            Some(priority_named(&one.as_text()?)?.cmp(&priority_named(&other.as_text()?)?))
+            let left_rank = priority_named(&left.as_text()?)?;
+            let right_rank = priority_named(&right.as_text()?)?;
+            Some(left_rank.cmp(&right_rank))
         }
-        (Value::Date(_), _) | (_, Value::Date(_)) => Some(one.as_date()?.cmp(&other.as_date()?)),
+        (Value::Date(_), _) | (_, Value::Date(_)) => Some(left.as_date()?.cmp(&right.as_date()?)),
         (Value::Duration(_), _) | (_, Value::Duration(_)) => {
-            milliseconds(one)?.partial_cmp(&milliseconds(other)?)
+            as_milliseconds(left)?.partial_cmp(&as_milliseconds(right)?)
         }
         _ => None,
     }
 }
 
-fn milliseconds(value: &Value) -> Option<f64> {
-    value.as_number().or_else(|| Some(duration_in(value)?.in_milliseconds()))
+/// `value` as a length of time in milliseconds. A plain number is taken to be in milliseconds already.
+fn as_milliseconds(value: &Value) -> Option<f64> {
+    match value {
+        Value::Number(milliseconds) => Some(*milliseconds),
+        _ => Some(as_duration(value)?.in_milliseconds()),
+    }
 }
 
-fn is_same_tag(one: &str, other: &str) -> bool {
-    one.eq_ignore_ascii_case(other) || (!one.is_ascii() && fold_name(one) == fold_name(other))
+/// Whether two tag names are equal, ignoring case. Only non-ASCII names need the slower Unicode folding.
+fn is_same_tag(left: &str, right: &str) -> bool {
+    left.eq_ignore_ascii_case(right) || (!left.is_ascii() && fold_name(left) == fold_name(right))
 }

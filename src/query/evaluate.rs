@@ -1,4 +1,4 @@
-//! Works out what an expression comes to for one row, within limits on work and time.
+//! The tree-walking interpreter: evaluates an expression for one row, within limits on work, memory and time.
 
 use std::cmp::Ordering;
 use std::collections::HashMap;
@@ -7,9 +7,9 @@ use std::sync::atomic::{self, AtomicUsize};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::comparing::{equals, order};
+use super::comparing::{compare, equals};
 use super::files::FileTable;
-use super::syntax::{Expression, Local, Operator, signatures};
+use super::syntax::{Expression, LoopVariable, Operator, signatures};
 use super::task::TaskRow;
 use super::value::{FileValue, Value};
 use super::{arithmetic, fields, functions, properties};
@@ -18,32 +18,35 @@ use crate::error::{Error, Result};
 use crate::vault::catalog::Entry;
 use crate::workspace::View;
 
-/// The values, and eighths of their bytes, that an expression may make for one row.
+/// The limit on the work for one expression and one row, in the units of [`Value::size`].
 const MAX_WORK: usize = 5_000_000;
-/// The same for all that one question keeps of its rows.
-const MAX_KEPT: usize = 8_000_000;
-/// The deadline is looked at whenever so much work has been done.
+/// The limit on the total [`Value::size`] of the values that one query keeps in memory.
+const MAX_RETAINED_SIZE: usize = 8_000_000;
+/// Values up to this size do not count towards [`MAX_RETAINED_SIZE`].
+const MAX_UNCOUNTED_SIZE: usize = 8;
+/// How much work is done between two deadline checks.
 const WORK_BETWEEN_CHECKS: usize = 20_000;
-/// Of formulas within formulas, and of lists within lists.
+/// The limit on the interpreter's recursion, as through formulas, and on the nesting of lists and objects.
 const MAX_DEPTH: usize = 160;
 
-/// What is the same for all rows of one question.
+/// The state that all rows of one query share.
 pub struct EvaluationContext<'a> {
     files: FileTable<'a>,
     pub(super) deadline: &'a Deadline,
     zone: TimeZone,
     now: DateTime,
-    base: Option<InBase<'a>>,
-    kept: AtomicUsize,
+    base: Option<BaseScope<'a>>,
+    /// The running total that [`MAX_RETAINED_SIZE`] limits.
+    retained_size: AtomicUsize,
 }
 
-/// What only the expressions of a base can name.
-struct InBase<'a> {
+/// The names that exist only in a base: `this` and `formula.x`.
+struct BaseScope<'a> {
     this: FileValue<'a>,
     formulas: &'a HashMap<String, Expression>,
 }
 
-/// What an expression is about.
+/// The file, or the task in a file, that an expression is evaluated for.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub(super) file: FileValue<'a>,
@@ -51,7 +54,7 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    pub(super) fn of_file(path: &'a str, entry: Option<Entry<'a>>) -> Self {
+    pub(super) fn from_file(path: &'a str, entry: Option<Entry<'a>>) -> Self {
         Self { file: FileValue { path, entry }, task: None }
     }
 }
@@ -69,35 +72,38 @@ impl<'a> From<TaskRow<'a>> for Row<'a> {
 }
 
 impl<'a> EvaluationContext<'a> {
-    /// For the vault as `view` has it.
-    pub fn of(view: &'a View<'a>) -> Result<Self> {
+    /// A context for queries over `view`. It fixes the time that `now()` returns.
+    pub fn new(view: &'a View<'a>) -> Result<Self> {
         let zone = TimeZone::system();
         Ok(Self {
-            files: FileTable::of(view)?,
+            files: FileTable::new(view)?,
             deadline: view.deadline,
             now: zone.to_datetime(jiff::Timestamp::now()),
             zone,
             base: None,
-            kept: AtomicUsize::new(0),
+            retained_size: AtomicUsize::new(0),
         })
     }
 
-    /// The same for a base with these `formulas`, seen from the file at `this`.
+    /// Adds a base's scope to the context: its `formulas`, and the path of the file that `this` refers to.
     pub(super) fn for_base(self, this: &'a str, formulas: &'a HashMap<String, Expression>) -> Self {
-        Self { base: Some(InBase { this: self.files.at(this), formulas }), ..self }
+        Self { base: Some(BaseScope { this: self.files.file_at(this), formulas }), ..self }
     }
 
-    /// What `expression` comes to for `row`.
+    /// Evaluates `expression` for `row`.
     pub(super) fn evaluate(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
         self.run(expression, row, None)
     }
 
-    /// The same for a value that stays in memory until the question is answered.
-    pub(super) fn evaluate_to_keep(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
+    /// Evaluates `expression` for a value that stays in memory until the query ends, and counts it towards the query's
+    /// memory limit.
+    pub(super) fn evaluate_retained(&self, expression: &'a Expression, row: Row<'a>) -> Result<Value<'a>> {
         let value = self.evaluate(expression, row)?;
-        let (size, _) = value.size_and_depth();
-        // Rows are evaluated on every core, and counting small values would only make them wait for each other.
-        if size > 8 && self.kept.fetch_add(size, atomic::Ordering::Relaxed) > MAX_KEPT {
+        let size = value.size();
+        // Rows are evaluated in parallel, and counting small values would only cause contention on the counter.
+        if size > MAX_UNCOUNTED_SIZE
+            && self.retained_size.fetch_add(size, atomic::Ordering::Relaxed) > MAX_RETAINED_SIZE
+        {
             return Err(Error::refused(
                 "The answer passes the limit of 8 million values.",
                 "Ask for fewer rows, or for shorter values.",
@@ -106,25 +112,32 @@ impl<'a> EvaluationContext<'a> {
         Ok(value)
     }
 
-    /// What a summary's `formula` makes of the `values` of a column.
-    pub(super) fn sum_up(&self, formula: &'a Expression, values: Vec<Value<'a>>) -> Result<Value<'a>> {
-        self.run(formula, Row::of_file("a summary", None), Some(values))
+    /// Evaluates a summary's `formula` over the `values` of a column.
+    pub(super) fn evaluate_summary(
+        &self,
+        formula: &'a Expression,
+        values: Vec<Value<'a>>,
+    ) -> Result<Value<'a>> {
+        self.run(formula, Row::from_file("a summary", None), Some(values))
     }
 
+    /// Runs a new interpreter, and turns an exceeded limit into an error message. `summary_values` is what the name
+    /// `values` refers to in a summary's formula.
     fn run(
         &self,
         expression: &'a Expression,
         row: Row<'a>,
-        column: Option<Vec<Value<'a>>>,
+        summary_values: Option<Vec<Value<'a>>>,
     ) -> Result<Value<'a>> {
-        let mut run = Run { context: self, row, column, locals: None, work: 0, depth: 0 };
-        run.value_of(expression).map_err(|halt| match halt {
-            Halt::Expired => self.deadline.expiry(),
-            Halt::TooMuchWork => Error::refused(
+        let mut interpreter =
+            Interpreter { context: self, row, summary_values, loop_bindings: None, work: 0, depth: 0 };
+        interpreter.eval(expression).map_err(|abort| match abort {
+            Abort::Expired => self.deadline.expiry(),
+            Abort::TooMuchWork => Error::refused(
                 format!("The expression passes the limit of 5 million steps for {}.", row.file.path),
                 "Simplify it, or leave that note out.",
             ),
-            Halt::TooDeep => Error::refused(
+            Abort::TooDeep => Error::refused(
                 "A formula uses itself, or values nest deeper than the limit of 160.",
                 "Simplify it.",
             ),
@@ -132,198 +145,236 @@ impl<'a> EvaluationContext<'a> {
     }
 }
 
-/// Why an evaluation was given up.
-enum Halt {
+/// The limit that stopped an evaluation.
+enum Abort {
     Expired,
     TooMuchWork,
     TooDeep,
 }
 
-/// One evaluation.
-struct Run<'c, 'a> {
+/// The state of evaluating one expression for one row.
+struct Interpreter<'c, 'a> {
     context: &'c EvaluationContext<'a>,
     row: Row<'a>,
-    /// The `values` of a summary.
-    column: Option<Vec<Value<'a>>>,
-    locals: Option<Box<Locals<'a>>>,
+    /// The column that `values` refers to in a summary's formula.
+    summary_values: Option<Vec<Value<'a>>>,
+    loop_bindings: Option<Box<LoopBindings<'a>>>,
     work: usize,
     depth: usize,
 }
 
-/// What the innermost `filter`, `map` or `reduce` is at.
-struct Locals<'a> {
+/// The variables of the current iteration of the innermost `filter`, `map` or `reduce`.
+struct LoopBindings<'a> {
     value: Value<'a>,
     index: usize,
     accumulator: Value<'a>,
 }
 
-impl<'a> Run<'_, 'a> {
-    fn value_of(&mut self, expression: &'a Expression) -> Result<Value<'a>, Halt> {
+impl<'a> Interpreter<'_, 'a> {
+    /// Evaluates `expression`, enforces the depth limits, and charges the result's size as work. An operation that has
+    /// no result gives `Null`.
+    fn eval(&mut self, expression: &'a Expression) -> Result<Value<'a>, Abort> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
-            return Err(Halt::TooDeep);
+            return Err(Abort::TooDeep);
         }
-        let value = self.compute(expression)?.unwrap_or(Value::Null);
+        let value = self.eval_node(expression)?.unwrap_or(Value::Null);
         self.depth -= 1;
         let (size, depth) = value.size_and_depth();
         if depth > MAX_DEPTH {
-            return Err(Halt::TooDeep);
+            return Err(Abort::TooDeep);
         }
-        self.spend(size)?;
+        self.charge(size)?;
         Ok(value)
     }
 
-    fn spend(&mut self, work: usize) -> Result<(), Halt> {
-        let checks = self.work / WORK_BETWEEN_CHECKS;
+    /// Adds `work` to the total and enforces its limit. Checks the deadline once per [`WORK_BETWEEN_CHECKS`].
+    fn charge(&mut self, work: usize) -> Result<(), Abort> {
+        let previous_work = self.work;
         self.work = self.work.saturating_add(work);
         if self.work > MAX_WORK {
-            return Err(Halt::TooMuchWork);
+            return Err(Abort::TooMuchWork);
         }
-        if self.work / WORK_BETWEEN_CHECKS > checks && self.context.deadline.check().is_err() {
-            return Err(Halt::Expired);
+        let is_check_due = self.work / WORK_BETWEEN_CHECKS > previous_work / WORK_BETWEEN_CHECKS;
+        if is_check_due && self.context.deadline.check().is_err() {
+            return Err(Abort::Expired);
         }
         Ok(())
     }
 
-    fn compute(&mut self, expression: &'a Expression) -> Result<Option<Value<'a>>, Halt> {
+    /// Evaluates `expression` by its kind of node. `None` if it has no result, as for an operand of the wrong type.
+    fn eval_node(&mut self, expression: &'a Expression) -> Result<Option<Value<'a>>, Abort> {
         Ok(match expression {
-            Expression::List(items) => Some(Value::List(self.values_of(items)?)),
-            Expression::Object(members) => Some(self.object(members)?),
-            Expression::Field(value, name) => self.member(value, &Value::text(name))?,
-            Expression::Index(value, index) => {
-                let index = self.value_of(index)?;
-                self.member(value, &index)?
+            Expression::List(items) => Some(Value::List(self.eval_all(items)?)),
+            Expression::Object(members) => Some(self.eval_object(members)?),
+            Expression::Field(receiver, name) => self.eval_member(receiver, &Value::text(name))?,
+            Expression::Index(receiver, index) => {
+                let index = self.eval(index)?;
+                self.eval_member(receiver, &index)?
             }
-            Expression::Call(name, arguments) => self.call(name, arguments)?,
-            Expression::Not(value) => Some(Value::Bool(!self.value_of(value)?.is_truthy())),
-            Expression::Binary(operator, left, right) => self.binary(*operator, left, right)?,
-            Expression::All(parts) => Some(self.first_that_is(false, parts)?),
-            Expression::Any(parts) => Some(self.first_that_is(true, parts)?),
+            Expression::Call(name, arguments) => self.eval_call(name, arguments)?,
+            Expression::Not(operand) => Some(Value::Bool(!self.eval(operand)?.is_truthy())),
+            Expression::Binary(operator, left, right) => self.eval_binary(*operator, left, right)?,
+            Expression::And(operands) => Some(self.eval_short_circuit(false, operands)?),
+            Expression::Or(operands) => Some(self.eval_short_circuit(true, operands)?),
             Expression::Formula(name) => {
                 let formula = self.context.base.as_ref().and_then(|base| base.formulas.get(name));
-                formula.map(|formula| self.value_of(formula)).transpose()?
+                formula.map(|formula| self.eval(formula)).transpose()?
             }
-            simple => self.look_up(simple),
+            leaf => self.eval_leaf(leaf),
         })
     }
 
-    /// The value of an expression that has no parts.
-    fn look_up(&self, expression: &'a Expression) -> Option<Value<'a>> {
+    /// Evaluates a node without children: a literal or a name. `None` for `null`, and for a name that is not in scope.
+    fn eval_leaf(&self, expression: &'a Expression) -> Option<Value<'a>> {
         Some(match expression {
             Expression::Bool(is_true) => Value::Bool(*is_true),
             Expression::Number(number) => Value::number(*number),
             Expression::Text(text) => Value::text(text),
             Expression::Date(date) => Value::day(*date),
-            Expression::Pattern(pattern) => Value::Pattern(pattern),
-            Expression::Name(name) if let Some(own) = self.row.task.and_then(|task| task.field(name)) => own,
-            Expression::Name(name) if name == "values" && self.column.is_some() => {
-                Value::List(self.column.clone()?)
+            Expression::Regex(pattern) => Value::Regex(pattern),
+            Expression::Identifier(name)
+                if let Some(field) = self.row.task.and_then(|task| task.field(name)) =>
+            {
+                field
             }
-            // Obsidian's bases do not see Dataview's fields.
-            Expression::Name(name) | Expression::Property(name) if self.context.base.is_some() => {
-                properties::in_frontmatter(self.row.file, name)
+            Expression::Identifier(name) if name == "values" && self.summary_values.is_some() => {
+                Value::List(self.summary_values.clone()?)
             }
-            Expression::Name(name) | Expression::Property(name) => properties::of(self.row.file, name),
+            // As in Obsidian, a base sees only the frontmatter, and not Dataview's inline fields.
+            Expression::Identifier(name) | Expression::Property(name) if self.context.base.is_some() => {
+                properties::get_from_frontmatter(self.row.file, name)
+            }
+            Expression::Identifier(name) | Expression::Property(name) => properties::get(self.row.file, name),
             Expression::This => Value::File(self.context.base.as_ref()?.this),
             Expression::ThisProperty(name) => {
-                properties::in_frontmatter(self.context.base.as_ref()?.this, name)
+                properties::get_from_frontmatter(self.context.base.as_ref()?.this, name)
             }
             Expression::File => Value::File(self.row.file),
-            Expression::Local(Local::Value) => self.locals.as_ref()?.value.clone(),
-            Expression::Local(Local::Index) => Value::Number(self.locals.as_ref()?.index as f64),
-            Expression::Local(Local::Accumulator) => self.locals.as_ref()?.accumulator.clone(),
+            Expression::LoopVariable(LoopVariable::Value) => self.loop_bindings.as_ref()?.value.clone(),
+            Expression::LoopVariable(LoopVariable::Index) => {
+                Value::Number(self.loop_bindings.as_ref()?.index as f64)
+            }
+            Expression::LoopVariable(LoopVariable::Accumulator) => {
+                self.loop_bindings.as_ref()?.accumulator.clone()
+            }
             _ => return None,
         })
     }
 
-    fn values_of(&mut self, expressions: &'a [Expression]) -> Result<Vec<Value<'a>>, Halt> {
-        expressions.iter().map(|expression| self.value_of(expression)).collect()
+    fn eval_all(&mut self, expressions: &'a [Expression]) -> Result<Vec<Value<'a>>, Abort> {
+        expressions.iter().map(|expression| self.eval(expression)).collect()
     }
 
-    fn object(&mut self, members: &'a [(String, Expression)]) -> Result<Value<'a>, Halt> {
-        let members = members.iter().map(|(key, value)| Ok((key.as_str(), self.value_of(value)?)));
-        members.collect::<Result<_, _>>().map(Value::Object)
+    fn eval_object(&mut self, members: &'a [(String, Expression)]) -> Result<Value<'a>, Abort> {
+        let mut values = Vec::new();
+        for (key, expression) in members {
+            values.push((key.as_str(), self.eval(expression)?));
+        }
+        Ok(Value::Object(values))
     }
 
-    fn member(&mut self, holder: &'a Expression, key: &Value) -> Result<Option<Value<'a>>, Halt> {
-        let holder = self.value_of(holder)?;
+    /// Evaluates `receiver[key]`: a list item if `key` is a number, or a field if it is a text.
+    fn eval_member(&mut self, receiver: &'a Expression, key: &Value) -> Result<Option<Value<'a>>, Abort> {
+        let receiver = self.eval(receiver)?;
         Ok(match key {
-            Value::Number(index) => fields::item(holder, *index),
-            Value::Text(name) => fields::of(&self.context.files, &self.context.zone, holder, name),
+            Value::Number(index) => fields::item_at(receiver, *index),
+            Value::Text(name) => fields::get(&self.context.files, &self.context.zone, receiver, name),
             _ => None,
         })
     }
 
-    /// The first of `parts` whose truth is `wanted`, else the last, as JavaScript's `&&` and `||` give.
-    fn first_that_is(&mut self, wanted: bool, parts: &'a [Expression]) -> Result<Value<'a>, Halt> {
-        let mut value = Value::Bool(!wanted);
-        for part in parts {
-            value = self.value_of(part)?;
-            if value.is_truthy() == wanted {
+    /// Evaluates `operands` until one's truthiness equals `stop_at`, and returns the last value evaluated. That is
+    /// JavaScript's `&&` for `false`, and its `||` for `true`.
+    fn eval_short_circuit(&mut self, stop_at: bool, operands: &'a [Expression]) -> Result<Value<'a>, Abort> {
+        let mut value = Value::Bool(!stop_at);
+        for operand in operands {
+            value = self.eval(operand)?;
+            if value.is_truthy() == stop_at {
                 break;
             }
         }
         Ok(value)
     }
 
-    fn binary(
+    /// Evaluates a comparison or arithmetic. `<` and its kin are false for operands that have no order, and arithmetic
+    /// on unsuitable types gives `None`.
+    fn eval_binary(
         &mut self,
         operator: Operator,
         left: &'a Expression,
         right: &'a Expression,
-    ) -> Result<Option<Value<'a>>, Halt> {
-        let (left, right) = (self.value_of(left)?, self.value_of(right)?);
-        let is = |wanted: fn(Ordering) -> bool| order(&left, &right).is_some_and(wanted);
-        Ok(Some(Value::Bool(match operator {
+    ) -> Result<Option<Value<'a>>, Abort> {
+        let left = self.eval(left)?;
+        let right = self.eval(right)?;
+        let is_true = match operator {
             Operator::Equal => equals(&self.context.files, &left, &right),
             Operator::NotEqual => !equals(&self.context.files, &left, &right),
-            Operator::Less => is(Ordering::is_lt),
-            Operator::LessOrEqual => is(Ordering::is_le),
-            Operator::Greater => is(Ordering::is_gt),
-            Operator::GreaterOrEqual => is(Ordering::is_ge),
+            Operator::Less => compare(&left, &right).is_some_and(Ordering::is_lt),
+            Operator::LessOrEqual => compare(&left, &right).is_some_and(Ordering::is_le),
+            Operator::Greater => compare(&left, &right).is_some_and(Ordering::is_gt),
+            Operator::GreaterOrEqual => compare(&left, &right).is_some_and(Ordering::is_ge),
             _ => return Ok(arithmetic::apply(operator, &left, &right)),
-        })))
+        };
+        Ok(Some(Value::Bool(is_true)))
     }
 
-    fn call(&mut self, name: &str, arguments: &'a [Expression]) -> Result<Option<Value<'a>>, Halt> {
+    /// Evaluates a call of the function `name`. `if` and the higher-order functions evaluate their arguments lazily, so
+    /// they are handled here and not in [`functions`].
+    fn eval_call(&mut self, name: &str, arguments: &'a [Expression]) -> Result<Option<Value<'a>>, Abort> {
         if name == "if" {
-            let chosen = if self.value_of(&arguments[0])?.is_truthy() { 1 } else { 2 };
-            return arguments.get(chosen).map(|branch| self.value_of(branch)).transpose();
+            let branch =
+                if self.eval(&arguments[0])?.is_truthy() { arguments.get(1) } else { arguments.get(2) };
+            return branch.map(|branch| self.eval(branch)).transpose();
         }
-        if signatures::takes_expression(name) {
-            return self.for_each_item(name, arguments).map(Some);
+        if signatures::is_higher_order(name) {
+            return self.eval_higher_order(name, arguments).map(Some);
         }
-        let values = self.values_of(arguments)?;
-        if let [holder, wanted @ ..] = &values[..] {
-            // Each wanted value may be compared with each item.
-            let wanted: usize = wanted.iter().map(|value| value.items().len()).sum();
-            self.spend(holder.size_and_depth().0.saturating_mul(wanted))?;
-        }
-        if values.iter().any(|value| matches!(value, Value::Pattern(_))) {
-            // A pattern that looks ahead can read the whole text from each place in it, and cannot be interrupted.
-            let size = values.iter().map(|value| value.size_and_depth().0).max().unwrap_or(0);
-            self.spend(size.saturating_mul(size) / 2)?;
-        }
+        let values = self.eval_all(arguments)?;
+        self.charge_for_call(&values)?;
         Ok(functions::call(&self.context.files, self.context.now, self.row.file.path, name, values))
     }
 
-    /// `filter`, `map` or `reduce`.
-    fn for_each_item(&mut self, name: &str, arguments: &'a [Expression]) -> Result<Value<'a>, Halt> {
-        let items = self.value_of(&arguments[0])?.into_items();
-        let mut accumulator = arguments.get(2).map_or(Ok(Value::Null), |start| self.value_of(start))?;
-        let (outer, mut made) = (self.locals.take(), Vec::new());
+    /// Charges in advance for the worst-case work of a built-in function with these `arguments`.
+    fn charge_for_call(&mut self, arguments: &[Value]) -> Result<(), Abort> {
+        if let [receiver, rest @ ..] = arguments {
+            // Each item of the other arguments may be compared with each item of the receiver.
+            let item_count: usize = rest.iter().map(|argument| argument.items().len()).sum();
+            self.charge(receiver.size().saturating_mul(item_count))?;
+        }
+        if arguments.iter().any(|argument| matches!(argument, Value::Regex(_))) {
+            // A regex with lookahead can read the whole text from each position, and cannot be interrupted.
+            let size = arguments.iter().map(Value::size).max().unwrap_or(0);
+            self.charge(size.saturating_mul(size) / 2)?;
+        }
+        Ok(())
+    }
+
+    /// Evaluates `filter`, `map` or `reduce`. The `arguments` are the list, the body to evaluate for each item, and for
+    /// `reduce` an optional initial value.
+    fn eval_higher_order(&mut self, name: &str, arguments: &'a [Expression]) -> Result<Value<'a>, Abort> {
+        let items = self.eval(&arguments[0])?.into_items();
+        let body = &arguments[1];
+        let mut body_result = match arguments.get(2) {
+            Some(initial_value) => self.eval(initial_value)?,
+            None => Value::Null,
+        };
+        let outer_bindings = self.loop_bindings.take();
+        let mut output = Vec::new();
         for (index, value) in items.into_iter().enumerate() {
-            self.locals = Some(Box::new(Locals { value, index, accumulator }));
-            accumulator = self.value_of(&arguments[1])?;
-            match name {
-                "map" => made.push(accumulator.clone()),
-                "filter" if accumulator.is_truthy() => {
-                    made.extend(self.locals.take().map(|locals| locals.value))
-                }
-                _ => {}
+            // Each iteration sees the previous one's result as `acc`.
+            self.loop_bindings = Some(Box::new(LoopBindings { value, index, accumulator: body_result }));
+            body_result = self.eval(body)?;
+            if name == "map" {
+                output.push(body_result.clone());
+            } else if name == "filter"
+                && body_result.is_truthy()
+                && let Some(bindings) = self.loop_bindings.take()
+            {
+                output.push(bindings.value);
             }
         }
-        self.locals = outer;
-        Ok(if name == "reduce" { accumulator } else { Value::List(made) })
+        self.loop_bindings = outer_bindings;
+        Ok(if name == "reduce" { body_result } else { Value::List(output) })
     }
 }

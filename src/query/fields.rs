@@ -1,55 +1,69 @@
-//! What follows a dot without parentheses, or stands in square brackets.
+//! Member access on values: `value.field` and `value[index]`.
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::arithmetic::unit_named;
+use super::arithmetic::unit_milliseconds;
 use super::files::FileTable;
 use super::properties;
 use super::value::{FileValue, Value};
 use crate::vault::{file_name, folder_of, stem};
 
-/// The field of `value` called `name`.
-pub fn of<'a>(files: &FileTable<'a>, zone: &TimeZone, value: Value<'a>, name: &str) -> Option<Value<'a>> {
-    let count = |number: usize| Some(Value::Number(number as f64));
-    match (value, name) {
-        (Value::File(file), _) => of_file(files, zone, file, name),
-        (Value::Object(mut members), _) => {
-            let exact = members.iter().position(|(key, _)| *key == name);
-            let index =
-                exact.or_else(|| members.iter().position(|(key, _)| properties::is_same_name(key, name)))?;
-            Some(members.swap_remove(index).1)
+/// The field `name` of `value`, or `None` if it has no such field. A link has the fields of its file.
+pub fn get<'a>(files: &FileTable<'a>, zone: &TimeZone, value: Value<'a>, name: &str) -> Option<Value<'a>> {
+    match value {
+        Value::File(file) => file_field(files, zone, file, name),
+        Value::Link(_) => file_field(files, zone, files.resolve_file(&value)?, name),
+        Value::Object(mut members) => {
+            let exact_match = members.iter().position(|(key, _)| *key == name);
+            let index = exact_match
+                .or_else(|| members.iter().position(|(key, _)| properties::is_same_name(key, name)))?;
+            let (_, member) = members.swap_remove(index);
+            Some(member)
         }
-        (Value::List(items), "length") => count(items.len()),
-        (Value::Text(text), "length") => count(text.chars().count()),
-        (link @ Value::Link(_), _) => of_file(files, zone, files.named_by(&link)?, name),
-        (Value::Date(date), _) => Some(Value::Number(f64::from(match name {
-            "year" => date.year(),
-            "month" => date.month().into(),
-            "day" => date.day().into(),
-            "hour" => date.hour().into(),
-            "minute" => date.minute().into(),
-            "second" => date.second().into(),
-            "millisecond" => date.millisecond(),
-            _ => return None,
-        }))),
-        // The difference of two dates is a number of milliseconds.
-        (Value::Number(milliseconds), _) => Some(Value::Number(milliseconds / unit_named(name)?)),
-        (Value::Duration(duration), _) => Some(Value::number(duration.in_milliseconds() / unit_named(name)?)),
+        Value::List(items) if name == "length" => Some(Value::Number(items.len() as f64)),
+        Value::Text(text) if name == "length" => Some(Value::Number(text.chars().count() as f64)),
+        Value::Date(date) => Some(Value::Number(f64::from(date_field(date, name)?))),
+        // The difference of two dates is a number of milliseconds, so a number has fields such as `days`.
+        Value::Number(milliseconds) => Some(Value::Number(milliseconds / unit_milliseconds(name)?)),
+        Value::Duration(duration) => {
+            Some(Value::number(duration.in_milliseconds() / unit_milliseconds(name)?))
+        }
         _ => None,
     }
 }
 
+/// The component of `date` called `name`, such as `year`.
+fn date_field(date: DateTime, name: &str) -> Option<i16> {
+    Some(match name {
+        "year" => date.year(),
+        "month" => date.month().into(),
+        "day" => date.day().into(),
+        "hour" => date.hour().into(),
+        "minute" => date.minute().into(),
+        "second" => date.second().into(),
+        "millisecond" => date.millisecond(),
+        _ => return None,
+    })
+}
+
 /// The item of `value` at `index`, which counts from the end if it is negative. A single value is a list of one.
-pub fn item(value: Value<'_>, index: f64) -> Option<Value<'_>> {
+pub fn item_at(value: Value<'_>, index: f64) -> Option<Value<'_>> {
     let items = value.into_items();
     let index = if index < 0.0 { items.len().checked_sub(-index as usize)? } else { index as usize };
     items.into_iter().nth(index)
 }
 
-fn of_file<'a>(files: &FileTable<'a>, zone: &TimeZone, file: FileValue<'a>, name: &str) -> Option<Value<'a>> {
-    let date = |seconds| Some(Value::Date(zone.to_datetime(Timestamp::from_second(seconds).ok()?)));
-    let modified = || file.entry.map(|entry| entry.modified()).or_else(|| files.place(file)?.modified());
+/// The built-in field `name` of `file`, such as `path` or `mtime`. Any other name gives the note's property.
+fn file_field<'a>(
+    files: &FileTable<'a>,
+    zone: &TimeZone,
+    file: FileValue<'a>,
+    name: &str,
+) -> Option<Value<'a>> {
+    let local_date = |seconds| Some(Value::Date(zone.to_datetime(Timestamp::from_second(seconds).ok()?)));
+    let modified = || file.entry.map(|entry| entry.modified()).or_else(|| files.disk_path(file)?.modified());
     let basename_and_extension =
         || file_name(file.path).rsplit_once('.').unwrap_or((file_name(file.path), ""));
     Some(match name {
@@ -61,15 +75,20 @@ fn of_file<'a>(files: &FileTable<'a>, zone: &TimeZone, file: FileValue<'a>, name
         "ext" => Value::text(basename_and_extension().1),
         "folder" => Value::text(folder_of(file.path)),
         "size" => {
-            Value::Number(file.entry.map(|entry| entry.size()).or_else(|| files.place(file)?.size())? as f64)
+            let catalog_size = file.entry.map(|entry| entry.size());
+            let bytes = catalog_size.or_else(|| files.disk_path(file)?.size())?;
+            Value::Number(bytes as f64)
         }
-        "mtime" => date(modified()?)?,
-        "ctime" => date(files.place(file)?.created().unwrap_or(i64::MAX).min(modified()?))?,
+        "mtime" => local_date(modified()?)?,
+        "ctime" => {
+            let created = files.disk_path(file)?.created().unwrap_or(i64::MAX);
+            local_date(created.min(modified()?))?
+        }
         "properties" => properties::all(file),
         "tags" => Value::List(file.entry.into_iter().flat_map(|note| note.tags()).map(Value::Tag).collect()),
         "links" => Value::List(files.links(file, |_| true)),
         "embeds" => Value::List(files.links(file, |link| link.is_embed)),
         "backlinks" => Value::List(files.backlinks(file).iter().copied().map(Value::File).collect()),
-        _ => properties::of(file, name),
+        _ => properties::get(file, name),
     })
 }

@@ -1,10 +1,10 @@
-//! The vault's files as an expression sees them. What takes a pass over all of them is worked out once, if it is needed.
+//! The vault's files and links, as expressions see them.
 
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::properties::wikilink_in;
+use super::properties::strip_wikilink;
 use super::value::{FileValue, LinkValue, Value};
 use crate::error::Result;
 use crate::text::fold_name;
@@ -13,6 +13,7 @@ use crate::vault::links::LinkNames;
 use crate::vault::{NotePath, stem};
 use crate::workspace::View;
 
+/// Looks up files and resolves links. The indexes that need a pass over all files are built on first use.
 pub struct FileTable<'a> {
     view: &'a View<'a>,
     names: OnceLock<LinkNames<'a>>,
@@ -20,45 +21,49 @@ pub struct FileTable<'a> {
 }
 
 impl<'a> FileTable<'a> {
-    pub fn of(view: &'a View<'a>) -> Result<Self> {
-        // Once the view has its snapshot, nothing below can fail.
+    pub fn new(view: &'a View<'a>) -> Result<Self> {
+        // This loads the view's snapshot, after which the lookups in the other methods cannot fail.
         view.note("")?;
         Ok(Self { view, names: OnceLock::new(), backlinks: OnceLock::new() })
     }
 
-    pub fn at(&self, path: &'a str) -> FileValue<'a> {
+    /// The file at `path`, with its catalog entry if it has one.
+    pub fn file_at(&self, path: &'a str) -> FileValue<'a> {
         FileValue { path, entry: self.view.entry(path).ok().flatten() }
     }
 
-    /// For what only the disk knows.
-    pub fn place(&self, file: FileValue) -> Option<NotePath> {
+    /// The location of `file` on disk, for metadata that the catalog lacks.
+    pub fn disk_path(&self, file: FileValue) -> Option<NotePath> {
         self.view.place(file.path).ok()
     }
 
-    /// The file that `value` is, links to or names.
-    pub fn named_by(&self, value: &Value<'a>) -> Option<FileValue<'a>> {
-        match value {
-            Value::File(file) => Some(*file),
-            other => Some(self.at(self.resolve(&link_of(other)?)?)),
+    /// The file that `value` is, links to or names. `None` if there is no such file.
+    pub fn resolve_file(&self, value: &Value<'a>) -> Option<FileValue<'a>> {
+        if let Value::File(file) = value {
+            return Some(*file);
         }
+        let path = self.resolve(&as_link(value)?)?;
+        Some(self.file_at(path))
     }
 
-    /// Whether both lead to one file, or else to none by the same words.
-    pub fn is_same_target(&self, one: &LinkValue, other: &LinkValue) -> bool {
-        if !have_same_name(one.target(), other.target()) {
+    /// Whether two links lead to the same file. Two broken links count as the same if their targets are spelled alike.
+    pub fn is_same_target(&self, left: &LinkValue, right: &LinkValue) -> bool {
+        if !have_same_name(left.target(), right.target()) {
             return false;
         }
-        match (self.resolve(one), self.resolve(other)) {
-            (None, None) => fold_name(one.target()) == fold_name(other.target()),
-            (one, other) => one == other,
+        match (self.resolve(left), self.resolve(right)) {
+            (None, None) => fold_name(left.target()) == fold_name(right.target()),
+            (left, right) => left == right,
         }
     }
 
-    /// The links of `file` to other files that pass `is_wanted`, each once.
+    /// The links from `file` to other files that pass `is_wanted`, one for each distinct target.
     pub fn links(&self, file: FileValue<'a>, is_wanted: impl Fn(&LinkRef) -> bool) -> Vec<Value<'a>> {
-        let (mut links, mut seen) = (Vec::new(), FxHashSet::default());
-        for link in file.entry.into_iter().flat_map(|note| note.links()).filter(is_wanted) {
-            if !link.target.is_empty() && seen.insert(link.target) {
+        let Some(note) = file.entry else { return Vec::new() };
+        let mut links = Vec::new();
+        let mut seen_targets = FxHashSet::default();
+        for link in note.links().filter(is_wanted) {
+            if !link.target.is_empty() && seen_targets.insert(link.target) {
                 links.push(Value::Link(LinkValue { inside: link.target.into(), source: file.path }));
             }
         }
@@ -67,22 +72,26 @@ impl<'a> FileTable<'a> {
 
     /// The other notes that link to `file`.
     pub fn backlinks(&self, file: FileValue) -> &[FileValue<'a>] {
-        let all = self.backlinks.get_or_init(|| {
-            let mut all = FxHashMap::<_, Vec<FileValue>>::default();
-            for note in self.view.entries().into_iter().flatten() {
-                let targets = note.links().filter_map(|link| self.names().resolve(note.path(), link.target));
-                for target in targets.filter(|target| *target != note.path()) {
-                    let sources = all.entry(target).or_default();
-                    if sources.last().is_none_or(|last| last.path != note.path()) {
-                        sources.push(note.into());
-                    }
-                }
-            }
-            all
-        });
-        all.get(file.path).map_or(&[], Vec::as_slice)
+        let sources_by_target = self.backlinks.get_or_init(|| self.index_backlinks());
+        sources_by_target.get(file.path).map_or(&[], Vec::as_slice)
     }
 
+    /// Maps the path of each linked file to the other notes that link to it, each note once.
+    fn index_backlinks(&self) -> FxHashMap<&'a str, Vec<FileValue<'a>>> {
+        let mut sources_by_target = FxHashMap::<_, Vec<FileValue>>::default();
+        for note in self.view.entries().into_iter().flatten() {
+            let targets = note.links().filter_map(|link| self.names().resolve(note.path(), link.target));
+            for target in targets.filter(|target| *target != note.path()) {
+                let sources = sources_by_target.entry(target).or_default();
+                if sources.last().is_none_or(|last| last.path != note.path()) {
+                    sources.push(note.into());
+                }
+            }
+        }
+        sources_by_target
+    }
+
+    /// The path of the file that `link` leads to, or `None` if the link is broken.
     pub fn resolve(&self, link: &LinkValue) -> Option<&'a str> {
         self.names().resolve(link.source, link.target())
     }
@@ -92,18 +101,22 @@ impl<'a> FileTable<'a> {
     }
 }
 
-/// `value` as a link, if it is one, a file, or a text that may name one.
-pub fn link_of<'v>(value: &'v Value) -> Option<LinkValue<'v>> {
+/// `value` as a link: a link itself, a link to a file, or a text taken as a link's target.
+pub fn as_link<'v>(value: &'v Value) -> Option<LinkValue<'v>> {
     match value {
         Value::Link(link) => Some(LinkValue { inside: (*link.inside).into(), source: link.source }),
         Value::File(file) => Some(LinkValue { inside: file.path.into(), source: file.path }),
-        Value::Text(text) => Some(LinkValue { inside: wikilink_in(text).unwrap_or(text).into(), source: "" }),
+        Value::Text(text) => {
+            Some(LinkValue { inside: strip_wikilink(text).unwrap_or(text).into(), source: "" })
+        }
         _ => None,
     }
 }
 
-/// Two links can lead to one file only if they do, which spares resolving most of them.
-fn have_same_name(one: &str, other: &str) -> bool {
-    let (one, other) = (stem(one), stem(other));
-    one.eq_ignore_ascii_case(other) || (!one.is_ascii() && fold_name(one) == fold_name(other))
+/// Whether two link targets have the same file stem, ignoring case. Links can lead to one file only if they do, so this
+/// check spares resolving most of them.
+fn have_same_name(left: &str, right: &str) -> bool {
+    let left = stem(left);
+    let right = stem(right);
+    left.eq_ignore_ascii_case(right) || (!left.is_ascii() && fold_name(left) == fold_name(right))
 }

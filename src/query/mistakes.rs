@@ -1,8 +1,8 @@
-//! Likely mistakes in a condition that parses, such as a comparison of a number with a text.
+//! Finds likely mistakes in a query that parses: unknown properties, and operands of mismatched types.
 
 use std::collections::BTreeSet;
 
-use super::comparing::order;
+use super::comparing::compare;
 use super::evaluate::{EvaluationContext, Row};
 use super::syntax::signatures::FILE_FIELDS;
 use super::syntax::{Expression, Operator};
@@ -12,78 +12,87 @@ use crate::error::Result;
 use crate::text::nearest;
 use crate::vault::catalog::Entry;
 
-/// The first operator in `condition` that gets values from `rows`, and never two that go together.
-pub(super) fn find<'a>(
+/// Finds the first binary operator in `condition` that gets scalar operands for some of `rows`, but never compatible
+/// ones.
+pub(super) fn find_type_mismatch<'a>(
     context: &EvaluationContext<'a>,
     condition: &'a Expression,
     rows: &[Row<'a>],
 ) -> Result<Option<LikelyMistake>> {
-    let mut parts = Vec::new();
-    condition.walk(&mut |part| parts.push(part));
-    for part in parts {
-        let Expression::Binary(operator, left, right) = part else { continue };
-        let mut slip = None;
+    let mut nodes = Vec::new();
+    condition.walk(&mut |node| nodes.push(node));
+    for node in nodes {
+        let Expression::Binary(operator, left, right) = node else { continue };
+        let mut mismatch = None;
         for row in rows {
             context.deadline.check()?;
-            let (left, right) = (context.evaluate(left, *row)?, context.evaluate(right, *row)?);
-            if !is_simple(&left) || !is_simple(&right) {
+            let left = context.evaluate(left, *row)?;
+            let right = context.evaluate(right, *row)?;
+            if !is_scalar(&left) || !is_scalar(&right) {
                 continue;
             }
-            if go_together(*operator, &left, &right) {
-                slip = None;
+            if are_compatible(*operator, &left, &right) {
+                mismatch = None;
                 break;
             }
-            slip.get_or_insert(LikelyMistake::Types(left.type_name(), right.type_name()));
+            mismatch.get_or_insert(LikelyMistake::Types(left.type_name(), right.type_name()));
         }
-        if slip.is_some() {
-            return Ok(slip);
+        if mismatch.is_some() {
+            return Ok(mismatch);
         }
     }
     Ok(None)
 }
 
-/// Links and lists compare with much else, and a missing value is no slip.
-fn is_simple(value: &Value) -> bool {
+/// Whether `value` has a type that is worth checking for a mismatch. Links and lists compare with many types, and a
+/// missing value is no mistake.
+fn is_scalar(value: &Value) -> bool {
     matches!(value, Value::Bool(_) | Value::Number(_) | Value::Text(_) | Value::Date(_) | Value::Duration(_))
 }
 
-fn go_together(operator: Operator, left: &Value, right: &Value) -> bool {
+/// Whether `operator` is meaningful for these two operands.
+fn are_compatible(operator: Operator, left: &Value, right: &Value) -> bool {
     use Operator::{Add, Divide, Multiply, Remainder, Subtract};
     match operator {
         Add | Subtract | Multiply | Divide | Remainder => arithmetic::apply(operator, left, right).is_some(),
-        _ => left.type_name() == right.type_name() || order(left, right).is_some(),
+        _ => left.type_name() == right.type_name() || compare(left, right).is_some(),
     }
 }
 
-/// A likely mistake.
+/// A probable mistake in a query that is valid.
 pub enum LikelyMistake {
-    /// No note has the property of this name. `nearest` is what is most like it.
+    /// No note has the property `name`. `nearest` is the expression that was probably meant.
     UnknownProperty { name: String, nearest: Option<String> },
-    /// An operator only ever gets values of these two types, which do not go together.
+    /// An operator never gets compatible operands. These are the types of the first pair that it got.
     Types(&'static str, &'static str),
 }
 
-/// `name`, unless one of `notes` has it.
-pub fn check_known<'a, I: Iterator<Item = Entry<'a>>>(
+/// Reports `name` as an unknown property, with a suggestion. `None` if one of `notes` has the property. `row_fields`
+/// are further names to suggest.
+pub fn unknown_property<'a, I: Iterator<Item = Entry<'a>>>(
     name: &str,
     notes: impl Fn() -> I,
-    others: &[&str],
+    row_fields: &[&str],
 ) -> Option<LikelyMistake> {
     if notes().any(|note| properties::has(note, name)) {
         return None;
     }
-    let keys = notes().flat_map(|note| note.properties().iter().chain(note.fields()));
-    let mut known: BTreeSet<_> = keys.map(|property| property.key.as_str()).collect();
-    known.extend(others);
-    let of_file = FILE_FIELDS.contains(&name).then(|| format!("file.{name}"));
-    let nearest =
-        of_file.or_else(|| Some(as_written(nearest(name, known.into_iter(), |key| key, 1).first()?)));
-    let nearest = if ["today", "now"].contains(&name) { Some(format!("{name}()")) } else { nearest };
-    Some(LikelyMistake::UnknownProperty { name: name.to_owned(), nearest })
+    let all_properties = notes().flat_map(|note| note.properties().iter().chain(note.fields()));
+    let mut known_names: BTreeSet<_> = all_properties.map(|property| property.key.as_str()).collect();
+    known_names.extend(row_fields);
+    let suggestion = if ["today", "now"].contains(&name) {
+        Some(format!("{name}()"))
+    } else if FILE_FIELDS.contains(&name) {
+        Some(format!("file.{name}"))
+    } else {
+        nearest(name, known_names.into_iter(), |key| key, 1).first().map(|key| property_reference(key))
+    };
+    Some(LikelyMistake::UnknownProperty { name: name.to_owned(), nearest: suggestion })
 }
 
-/// How an expression names the property `key`.
-fn as_written(key: &str) -> String {
-    let is_word = key.chars().all(|c| c.is_alphanumeric() || c == '_') && !key.starts_with(char::is_numeric);
-    if is_word { key.to_owned() } else { format!("note[{key:?}]") }
+/// The source text that refers to the property `key`: the bare key if it is an identifier, or else `note["key"]`.
+fn property_reference(key: &str) -> String {
+    let is_identifier =
+        key.chars().all(|c| c.is_alphanumeric() || c == '_') && !key.starts_with(char::is_numeric);
+    if is_identifier { key.to_owned() } else { format!("note[{key:?}]") }
 }

@@ -1,5 +1,8 @@
-//! Questions about many notes, in the expression language of Obsidian's Bases. An expression is parsed to a value, and
-//! then evaluated over the catalog.
+//! Queries over many notes, in the expression language of Obsidian's Bases.
+//!
+//! `syntax/` parses source text into a syntax tree. `evaluate.rs` interprets the tree for one row, a file or a task,
+//! and gives a value of `value.rs`. `question.rs` uses those values to filter and sort rows into a `table.rs` table. A
+//! query comes from a tool's arguments or, through `base_file.rs`, from a `.base` file. Read `question.rs` first.
 
 mod arithmetic;
 mod base;

@@ -1,4 +1,4 @@
-//! The order of a sorted table, in which values of any types have a place.
+//! The sort order of a table, which is defined across values of all types.
 
 use std::cmp::Ordering;
 
@@ -13,7 +13,7 @@ pub enum Direction {
     Descending,
 }
 
-/// What a value is sorted by.
+/// A value in the form that it is sorted by. Keys of different types sort in the order of the variants.
 #[derive(PartialEq, PartialOrd)]
 pub enum SortKey {
     Number(f64),
@@ -23,22 +23,26 @@ pub enum SortKey {
 }
 
 impl SortKey {
-    pub fn of(value: &Value) -> Self {
+    /// The sort key of `value`. A list sorts by its first item, and a link by its target's name.
+    pub fn from_value(value: &Value) -> Self {
+        if value.is_empty() {
+            return Self::Empty;
+        }
         match value {
-            _ if value.is_empty() => Self::Empty,
             Value::Number(number) => Self::Number(*number),
             Value::Priority(rank) => Self::Number(*rank as f64),
             Value::Date(date) => Self::Date(*date),
             Value::Duration(duration) if duration.in_milliseconds().is_finite() => {
                 Self::Number(duration.in_milliseconds())
             }
-            Value::List(items) => Self::of(&items[0]),
-            Value::Link(link) => Self::Text(natural(stem(link.target()))),
-            other => Self::Text(natural(&other.to_string())),
+            Value::List(items) => Self::from_value(&items[0]),
+            Value::Link(link) => Self::Text(natural_sort_key(stem(link.target()))),
+            other => Self::Text(natural_sort_key(&other.to_string())),
         }
     }
 
-    /// Numbers come before dates, texts and empty values in both directions, so that an odd note does not lead.
+    /// Compares two keys. `direction` applies only within a type: numbers always come before dates, texts and empty
+    /// values, so that a note with an odd value is never first.
     pub fn compare(&self, other: &Self, direction: Direction) -> Ordering {
         let ascending = self.partial_cmp(other).unwrap_or(Ordering::Equal);
         let is_same_type = std::mem::discriminant(self) == std::mem::discriminant(other);
@@ -46,15 +50,17 @@ impl SortKey {
     }
 }
 
-/// `text` in no case, and with the length of each number before it, so that `2` comes before `10`.
-fn natural(text: &str) -> String {
+/// A key for natural sorting: `text` case-folded, and each number prefixed with its digit count so that `2` sorts
+/// before `10`.
+fn natural_sort_key(text: &str) -> String {
     let folded = fold_name(text);
-    let (mut key, mut rest) = (String::with_capacity(folded.len() + 4), folded.as_str());
-    while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
-        let end = start + rest[start..].bytes().take_while(u8::is_ascii_digit).count();
-        let digits = rest[start..end].trim_start_matches('0');
-        key += &format!("{}{:03}{digits}", &rest[..start], digits.len());
-        rest = &rest[end..];
+    let mut key = String::with_capacity(folded.len() + 4);
+    let mut rest = folded.as_str();
+    while let Some(number_start) = rest.find(|c: char| c.is_ascii_digit()) {
+        let number_end = number_start + rest[number_start..].bytes().take_while(u8::is_ascii_digit).count();
+        let digits = rest[number_start..number_end].trim_start_matches('0');
+        key += &format!("{}{:03}{digits}", &rest[..number_start], digits.len());
+        rest = &rest[number_end..];
     }
     key + rest
 }

@@ -1,4 +1,4 @@
-//! Which tags and properties some notes have, and how many of them have each.
+//! Counts how many notes use each tag and each property.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -10,71 +10,108 @@ use crate::error::Result;
 use crate::text::fold_name;
 use crate::vault::catalog::Entry;
 
-/// Each tag of `notes`, the commonest first. A parent counts the notes of its children, as a filter does.
+/// A tag or a property, and how many notes have it.
+struct CountRow<'a> {
+    name: &'a str,
+    note_count: usize,
+    /// The third column, which only properties have.
+    extra_cell: Option<Cell>,
+}
+
+/// How the notes use one property.
+struct PropertyUsage<'a> {
+    /// The name as its first occurrence spells it.
+    name: &'a str,
+    note_count: usize,
+    types: BTreeSet<&'static str>,
+}
+
+/// A table of the tags in `notes` that pass `is_wanted`, with their note counts, the most common first. A parent tag
+/// counts the notes of its children, as a tag filter does.
 pub fn tags<'a>(
     notes: impl Iterator<Item = Entry<'a>>,
     is_wanted: impl Fn(&str) -> bool,
     paging: Paging,
 ) -> Result<Table> {
-    let mut counts = HashMap::<&str, usize>::new();
+    let mut note_counts = HashMap::<&str, usize>::new();
     for note in notes {
-        let with_parents = |tag: &'a str| tag.match_indices('/').map(move |(at, _)| &tag[..at]).chain([tag]);
-        for tag in note.tags().flat_map(with_parents).filter(|tag| !tag.is_empty()).collect::<HashSet<_>>() {
-            *counts.entry(tag).or_default() += 1;
+        let distinct_tags: HashSet<_> =
+            note.tags().flat_map(tag_and_parents).filter(|tag| !tag.is_empty()).collect();
+        for tag in distinct_tags {
+            *note_counts.entry(tag).or_default() += 1;
         }
     }
-    let rows =
-        counts.into_iter().filter(|(tag, _)| is_wanted(tag)).map(|(tag, count)| (count, tag, Vec::new()));
-    table(&["tag", "notes"], rows.collect(), paging)
+    let mut rows = Vec::new();
+    for (name, note_count) in note_counts {
+        if is_wanted(name) {
+            rows.push(CountRow { name, note_count, extra_cell: None });
+        }
+    }
+    count_table(&["tag", "notes"], rows, paging)
 }
 
-/// Each property of `notes` with the types of its values, the commonest first.
+/// For the tag `a/b/c`, yields `a`, `a/b` and `a/b/c`.
+fn tag_and_parents(tag: &str) -> impl Iterator<Item = &str> {
+    tag.match_indices('/').map(move |(slash, _)| &tag[..slash]).chain([tag])
+}
+
+/// A table of the properties in `notes` that pass `is_wanted`, with their note counts and value types, the most common
+/// first.
 pub fn properties<'a>(
     notes: impl Iterator<Item = Entry<'a>>,
     is_wanted: impl Fn(&str) -> bool,
     paging: Paging,
 ) -> Result<Table> {
-    let mut known = HashMap::<String, (&str, usize, BTreeSet<&str>)>::new();
-    for note in notes {
-        let mut seen = HashSet::new();
-        for property in note.properties().iter().chain(note.fields()) {
-            let name = fold_name(&property.key);
-            let is_first = seen.insert(name.clone());
-            let (_, count, types) = known.entry(name).or_insert((&property.key, 0, BTreeSet::new()));
-            *count += usize::from(is_first);
-            types.extend(match properties::value_of(property, note.path()) {
-                Value::Null => None,
-                Value::List(items) if matches!(items.first(), Some(Value::Link(_))) => Some("list of links"),
-                value => Some(value.type_name()),
-            });
+    let mut rows = Vec::new();
+    for PropertyUsage { name, note_count, mut types } in property_usage(notes).into_values() {
+        if !is_wanted(name) {
+            continue;
         }
-    }
-    let row = |(key, count, mut types): (&'a str, usize, BTreeSet<&str>)| {
         if types.contains("list of links") {
             types.remove("list");
         }
-        (count, key, vec![Cell::text(&Vec::from_iter(types).join(", "))])
-    };
-    table(
-        &["property", "notes", "type"],
-        known.into_values().filter(|(key, ..)| is_wanted(key)).map(row).collect(),
-        paging,
-    )
+        let type_names: Vec<_> = types.into_iter().collect();
+        rows.push(CountRow { name, note_count, extra_cell: Some(Cell::text(&type_names.join(", "))) });
+    }
+    count_table(&["property", "notes", "type"], rows, paging)
 }
 
-/// Each of `rows` is a count, a name and its other cells.
-fn table(columns: &[&str], mut rows: Vec<(usize, &str, Vec<Cell>)>, paging: Paging) -> Result<Table> {
-    rows.sort_by_key(|(count, name, _)| (Reverse(*count), *name));
+/// The usage of each property and inline field in `notes`, keyed by its case-folded name.
+fn property_usage<'a>(notes: impl Iterator<Item = Entry<'a>>) -> HashMap<String, PropertyUsage<'a>> {
+    let mut usage_by_name = HashMap::new();
+    for note in notes {
+        let mut seen_in_note = HashSet::new();
+        for property in note.properties().iter().chain(note.fields()) {
+            let folded_name = fold_name(&property.key);
+            let unused = PropertyUsage { name: &property.key, note_count: 0, types: BTreeSet::new() };
+            let usage = usage_by_name.entry(folded_name.clone()).or_insert(unused);
+            if seen_in_note.insert(folded_name) {
+                usage.note_count += 1;
+            }
+            let type_name = match properties::value_of(property, note.path()) {
+                Value::Null => continue,
+                Value::List(items) if matches!(items.first(), Some(Value::Link(_))) => "list of links",
+                value => value.type_name(),
+            };
+            usage.types.insert(type_name);
+        }
+    }
+    usage_by_name
+}
+
+/// Sorts `rows` by descending count and then by name, and builds the table for one page of them.
+fn count_table(titles: &[&str], mut rows: Vec<CountRow>, paging: Paging) -> Result<Table> {
+    rows.sort_by_key(|row| (Reverse(row.note_count), row.name));
     let mut table = Table {
-        columns: columns.iter().map(ToString::to_string).collect(),
+        columns: titles.iter().map(ToString::to_string).collect(),
         rows: Vec::new(),
         skipped: paging.skip,
         total: rows.len(),
     };
-    for (count, name, others) in paging.of(rows, table.total)? {
-        table.rows.push(
-            [Cell::text(name), Cell::of(&Value::Number(count as f64))].into_iter().chain(others).collect(),
-        );
+    for row in paging.of(rows, table.total)? {
+        let mut cells = vec![Cell::text(row.name), Cell::from_value(&Value::Number(row.note_count as f64))];
+        cells.extend(row.extra_cell);
+        table.rows.push(cells);
     }
     Ok(table)
 }

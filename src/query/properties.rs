@@ -1,129 +1,130 @@
-//! A note's properties as values: finding one by its name, and telling its type from how it is written.
+//! Turns a note's properties into values: finds a property by name, and infers its type from how it is written.
 
 use std::borrow::Cow;
 
-use super::value::{FileValue, LinkValue, Value, date_in};
+use super::value::{FileValue, LinkValue, Value, parse_date};
 use crate::markdown::document::property_values::{ArchivedProperty, ArchivedPropertyValue};
 use crate::markdown::parse::yaml;
 use crate::text::fold_name;
 use crate::vault::catalog::Entry;
 
-/// The property of `file` called `name`. The frontmatter wins over a field in the body.
-pub fn of<'a>(file: FileValue<'a>, name: &str) -> Value<'a> {
-    let found =
-        file.entry.and_then(|note| find(note.properties(), name).or_else(|| find(note.fields(), name)));
-    found.map_or(Value::Null, |property| value_of(property, file.path))
+/// Past 15 digits a number is an id, and would lose its last digits as a float.
+const NUMBER_LIMIT: f64 = 1e15;
+
+/// The property `name` of `file`, or `Null`. The frontmatter wins over an inline field in the body.
+pub fn get<'a>(file: FileValue<'a>, name: &str) -> Value<'a> {
+    let Some(note) = file.entry else { return Value::Null };
+    let property = find(note.properties(), name).or_else(|| find(note.fields(), name));
+    property.map_or(Value::Null, |property| value_of(property, file.path))
 }
 
-/// The same, from the frontmatter alone.
-pub fn in_frontmatter<'a>(file: FileValue<'a>, name: &str) -> Value<'a> {
-    file.entry
-        .and_then(|note| find(note.properties(), name))
-        .map_or(Value::Null, |property| value_of(property, file.path))
+/// The frontmatter property `name` of `file`, or `Null`. Inline fields are ignored.
+pub fn get_from_frontmatter<'a>(file: FileValue<'a>, name: &str) -> Value<'a> {
+    let Some(note) = file.entry else { return Value::Null };
+    find(note.properties(), name).map_or(Value::Null, |property| value_of(property, file.path))
 }
 
-/// Whether `note` has one called `name`, even an empty one.
+/// Whether `note` has a property or an inline field called `name`, even an empty one.
 pub fn has(note: Entry, name: &str) -> bool {
     find(note.properties(), name).or_else(|| find(note.fields(), name)).is_some()
 }
 
-/// All those of its frontmatter.
+/// All frontmatter properties of `file`, as an object.
 pub fn all(file: FileValue<'_>) -> Value<'_> {
-    object(file.entry.map_or(&[], Entry::properties), file.path)
+    to_object(file.entry.map_or(&[], Entry::properties), file.path)
 }
 
-/// Whether two names differ only in case and in what stands between their words.
-pub fn is_same_name(one: &str, other: &str) -> bool {
-    let loosely = |c: char| if " -_".contains(c) { '-' } else { c.to_ascii_lowercase() };
-    if one.is_ascii() || other.is_ascii() {
-        return one.len() == other.len() && one.chars().map(loosely).eq(other.chars().map(loosely));
+/// Whether two property names are equal, ignoring case and treating space, `-` and `_` alike.
+pub fn is_same_name(left: &str, right: &str) -> bool {
+    let normalize = |c: char| if " -_".contains(c) { '-' } else { c.to_ascii_lowercase() };
+    if left.is_ascii() || right.is_ascii() {
+        return left.len() == right.len() && left.chars().map(normalize).eq(right.chars().map(normalize));
     }
-    fold_name(one).chars().map(loosely).eq(fold_name(other).chars().map(loosely))
+    fold_name(left).chars().map(normalize).eq(fold_name(right).chars().map(normalize))
 }
 
+/// The property called `name`. An exact match wins over one that differs in case or separators.
 fn find<'a>(properties: &'a [ArchivedProperty], name: &str) -> Option<&'a ArchivedProperty> {
     let exact = properties.iter().find(|property| property.key == name);
     exact.or_else(|| properties.iter().find(|property| is_same_name(&property.key, name)))
 }
 
-/// That of `property`, which is written in the note at `source`.
+/// The value of `property` in the note at the path `source`. The `tags` property always gives a list, with its texts
+/// split into tags at commas and spaces.
 pub fn value_of<'a>(property: &'a ArchivedProperty, source: &'a str) -> Value<'a> {
-    let value = typed(&property.value, source);
+    let value = from_stored(&property.value, source);
     if property.key != "tags" {
         return value;
     }
     let mut tags = Vec::new();
     for item in value.into_items() {
-        match item {
-            Value::Text(Cow::Borrowed(text)) => {
-                tags.extend(
-                    text.split([',', ' '])
-                        .filter(|tag| !tag.is_empty())
-                        .map(|tag| Value::Tag(tag.trim_start_matches('#'))),
-                );
-            }
-            other => tags.push(other),
+        if let Value::Text(Cow::Borrowed(text)) = item {
+            let names = text.split([',', ' ']).filter(|name| !name.is_empty());
+            tags.extend(names.map(|name| Value::Tag(name.trim_start_matches('#'))));
+        } else {
+            tags.push(item);
         }
     }
     Value::List(tags)
 }
 
-fn object<'a>(properties: &'a [ArchivedProperty], source: &'a str) -> Value<'a> {
+/// An object of `properties`, which belong to the note at the path `source`.
+fn to_object<'a>(properties: &'a [ArchivedProperty], source: &'a str) -> Value<'a> {
     Value::Object(
         properties.iter().map(|property| (property.key.as_str(), value_of(property, source))).collect(),
     )
 }
 
-fn typed<'a>(stored: &'a ArchivedPropertyValue, source: &'a str) -> Value<'a> {
+/// Converts a property value from its form in the catalog. Links in it resolve from the note at the path `source`.
+fn from_stored<'a>(stored: &'a ArchivedPropertyValue, source: &'a str) -> Value<'a> {
     match stored {
-        ArchivedPropertyValue::Text(text) => of_text(text, source),
-        ArchivedPropertyValue::Bare(text) => of_bare_text(text, source),
+        ArchivedPropertyValue::Text(text) => parse_text(text, source),
+        ArchivedPropertyValue::Bare(text) => parse_unquoted(text, source),
         ArchivedPropertyValue::List(items) => {
+            let values = items.iter().map(|item| from_stored(item, source));
             // Obsidian leaves an empty item in a list that is being filled in.
-            Value::List(
-                items
-                    .iter()
-                    .map(|item| typed(item, source))
-                    .filter(|item| !matches!(item, Value::Null))
-                    .collect(),
-            )
+            Value::List(values.filter(|value| !matches!(value, Value::Null)).collect())
         }
-        ArchivedPropertyValue::Map(properties) => object(properties, source),
+        ArchivedPropertyValue::Map(properties) => to_object(properties, source),
     }
 }
 
-/// What `text` means without quotes.
-pub fn of_bare_text<'a>(text: &'a str, source: &'a str) -> Value<'a> {
-    // Past 15 digits a number is an id, and would lose its end.
-    let number = text.parse::<f64>().ok().filter(|number| number.abs() < 1e15);
+/// Infers the value of an unquoted scalar: null, a boolean, a number, a link, a date or else text. A link resolves from
+/// the note at the path `source`.
+pub fn parse_unquoted<'a>(text: &'a str, source: &'a str) -> Value<'a> {
+    if yaml::is_null(text) {
+        return Value::Null;
+    }
     match text {
-        _ if yaml::is_null(text) => Value::Null,
         "true" | "True" | "TRUE" => Value::Bool(true),
         "false" | "False" | "FALSE" => Value::Bool(false),
-        _ => number.map_or_else(|| of_text(text, source), Value::Number),
+        _ => match text.parse::<f64>() {
+            Ok(number) if number.abs() < NUMBER_LIMIT => Value::Number(number),
+            _ => parse_text(text, source),
+        },
     }
 }
 
-/// A link or a date if `text` spells one.
-pub fn of_text<'a>(text: &'a str, source: &'a str) -> Value<'a> {
-    if let Some(inside) = wikilink_in(text) {
+/// Infers the value of a string: a link if it is a wikilink or a Markdown link that is no URL, a date if it spells one,
+/// or else text. A link resolves from the note at the path `source`.
+pub fn parse_text<'a>(text: &'a str, source: &'a str) -> Value<'a> {
+    if let Some(inside) = strip_wikilink(text) {
         return Value::Link(LinkValue { inside: inside.into(), source });
     }
-    if let Some((label, target)) =
-        text.strip_prefix('[').and_then(|rest| rest.strip_suffix(')')?.split_once("]("))
+    if let Some(rest) = text.strip_prefix('[')
+        && let Some(rest) = rest.strip_suffix(')')
+        && let Some((label, target)) = rest.split_once("](")
         && !target.contains([':', '['])
     {
         let target =
             percent_encoding::percent_decode_str(target.trim_matches(['<', '>'])).decode_utf8_lossy();
         return Value::Link(LinkValue { inside: format!("{target}|{label}").into(), source });
     }
-    date_in(text).map_or(Value::text(text), Value::Date)
+    parse_date(text).map_or(Value::text(text), Value::Date)
 }
 
-/// What stands between the brackets, if all of `text` is one wikilink.
-pub fn wikilink_in(text: &str) -> Option<&str> {
-    text.trim_start_matches('!')
-        .strip_prefix("[[")?
-        .strip_suffix("]]")
-        .filter(|inside| !inside.contains("]]"))
+/// The text between the brackets, if all of `text` is one wikilink or embed.
+pub fn strip_wikilink(text: &str) -> Option<&str> {
+    let inside = text.trim_start_matches('!').strip_prefix("[[")?.strip_suffix("]]")?;
+    if inside.contains("]]") { None } else { Some(inside) }
 }

@@ -1,4 +1,4 @@
-//! A question: which rows, in which order, with which columns.
+//! A table query: which rows to select, how to sort them, and which columns to show.
 
 use rayon::prelude::*;
 
@@ -10,76 +10,82 @@ use super::table::{Cell, Table};
 use crate::error::{Error, Result};
 use crate::workspace::View;
 
-/// Of columns, and of keys to sort by.
+/// The limit on columns, and on sort keys.
 const MAX_COLUMNS: usize = 50;
-/// So many rows are evaluated between two looks at the deadline.
-const ROWS_AT_ONCE: usize = 256;
+/// How many rows are evaluated between two deadline checks.
+const ROWS_PER_BATCH: usize = 256;
+/// How many unknown properties are reported for one query.
+const MAX_UNKNOWN_PROPERTIES: usize = 5;
 
-/// A question, parsed. The default asks for every row, as it comes.
+/// A parsed query. The default selects every row and keeps their order.
 #[derive(Default)]
 pub struct TableQuery {
     pub(super) condition: Option<Expression>,
     pub(super) order: Vec<(Column, Direction)>,
-    /// What is to be shown of each row.
+    /// The columns to show for each row.
     pub columns: Vec<Column>,
 }
 
 /// An expression with a title.
 pub struct Column {
-    /// As it was written.
+    /// The heading: the expression's source, or its display name in a base.
     pub title: String,
     pub(super) expression: Expression,
 }
 
 impl Column {
-    /// A property's name may have spaces and hyphens here, where no sum is likely.
+    /// Parses a column or a sort key; `what` names it in errors. Source such as `due-date` or `due date` is taken as
+    /// one property's name, since a subtraction is unlikely here.
     pub(super) fn parse(source: &str, what: &str) -> Result<Self> {
         let name = source.strip_prefix("note.").unwrap_or(source);
-        let is_name = name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c)) && !name.contains(" -");
-        let expression = match name.contains([' ', '-']) && is_name {
-            true => Expression::Name(name.to_owned()),
-            false => syntax::parse(source, what)?,
+        let has_only_name_chars = name.chars().all(|c| c.is_alphanumeric() || " -_".contains(c));
+        let is_multiword_name = has_only_name_chars && name.contains([' ', '-']) && !name.contains(" -");
+        let expression = if is_multiword_name {
+            Expression::Identifier(name.to_owned())
+        } else {
+            syntax::parse(source, what)?
         };
         Ok(Self { title: source.to_owned(), expression })
     }
 }
 
 impl TableQuery {
-    /// From a caller's condition, and its lists of keys to sort by and of columns.
+    /// Parses a tool's `where` condition, and its comma-separated `sort` keys and `fields`.
     pub fn parse(condition: Option<&str>, order: Option<&str>, columns: Option<&str>) -> Result<Self> {
-        let mut question = Self::default();
+        let mut query = Self::default();
         if let Some(source) = condition.filter(|source| !source.trim().is_empty()) {
-            question.condition = Some(syntax::parse(source, "`where`")?);
+            query.condition = Some(syntax::parse(source, "`where`")?);
         }
-        for key in items(order, "`sort`")? {
-            let (source, direction) = with_direction(key);
-            question.order.push((Column::parse(source, "`sort`")?, direction));
+        for key in split_list(order, "`sort`")? {
+            let (source, direction) = split_direction(key);
+            query.order.push((Column::parse(source, "`sort`")?, direction));
         }
-        for source in items(columns, "`fields`")? {
-            question.columns.push(Column::parse(source, "`fields`")?);
+        for source in split_list(columns, "`fields`")? {
+            query.columns.push(Column::parse(source, "`fields`")?);
         }
-        if question.parts().iter().any(|part| {
-            matches!(part, Expression::This | Expression::ThisProperty(_) | Expression::Formula(_))
-        }) {
+        let needs_base = query.all_nodes().iter().any(|node| {
+            matches!(node, Expression::This | Expression::ThisProperty(_) | Expression::Formula(_))
+        });
+        if needs_base {
             return Err(Error::refused(
                 "`this` and `formula` have a meaning only in a base.",
                 r#"Name a note as link("Note")."#,
             ));
         }
-        Ok(question)
+        Ok(query)
     }
 
-    /// Whether it leaves out any rows.
+    /// Whether the query has a condition to filter rows by.
     pub fn has_condition(&self) -> bool {
         self.condition.is_some()
     }
 
-    /// Whether it asks for an order.
+    /// Whether the query has any sort key.
     pub fn has_order(&self) -> bool {
         !self.order.is_empty()
     }
 
-    /// Those `items` whose row meets the condition, in order.
+    /// Keeps the `items` whose row meets the condition, in their order. Without a condition it keeps all.
     pub fn select<'a, T: Copy + Send + Sync>(
         &'a self,
         context: &EvaluationContext<'a>,
@@ -87,12 +93,13 @@ impl TableQuery {
         row_of: impl Fn(T) -> Row<'a> + Sync,
     ) -> Result<Vec<T>> {
         let Some(condition) = &self.condition else { return Ok(items) };
-        let verdicts =
-            for_each(context, &items, |item| Ok(context.evaluate(condition, row_of(*item))?.is_truthy()))?;
-        Ok(items.into_iter().zip(verdicts).filter(|(_, holds)| *holds).map(|(item, _)| item).collect())
+        let passes = parallel_map(context, &items, |item| {
+            Ok(context.evaluate(condition, row_of(*item))?.is_truthy())
+        })?;
+        Ok(items.into_iter().zip(passes).filter(|(_, passes)| *passes).map(|(item, _)| item).collect())
     }
 
-    /// The first `limit` of `items` in the order that it asks for. Those that tie keep theirs.
+    /// Sorts `items` by the query's sort keys and returns the first `limit`. Ties keep their original order.
     pub fn sorted<'a, T: Copy + Sync>(
         &'a self,
         context: &EvaluationContext<'a>,
@@ -104,27 +111,34 @@ impl TableQuery {
             items.truncate(limit);
             return Ok(items);
         }
-        let mut columns = Vec::new();
-        for (key, direction) in &self.order {
-            let key_of =
-                |item: &T| Ok(SortKey::of(&context.evaluate_to_keep(&key.expression, row_of(*item))?));
-            columns.push((for_each(context, &items, key_of)?, *direction));
+        let mut key_columns = Vec::new();
+        for (column, direction) in &self.order {
+            let keys = parallel_map(context, &items, |item| {
+                let value = context.evaluate_retained(&column.expression, row_of(*item))?;
+                Ok(SortKey::from_value(&value))
+            })?;
+            key_columns.push((keys, *direction));
         }
-        let compare = |one: &usize, other: &usize| {
-            let mut by_key =
-                columns.iter().map(|(keys, direction)| keys[*one].compare(&keys[*other], *direction));
-            by_key.find(|order| order.is_ne()).unwrap_or(one.cmp(other))
+        let compare_indexes = |left: &usize, right: &usize| {
+            for (keys, direction) in &key_columns {
+                let ordering = keys[*left].compare(&keys[*right], *direction);
+                if ordering.is_ne() {
+                    return ordering;
+                }
+            }
+            left.cmp(right)
         };
-        let mut order: Vec<_> = (0..items.len()).collect();
-        if limit < order.len() {
-            order.select_nth_unstable_by(limit, compare);
-            order.truncate(limit);
+        let mut indexes: Vec<_> = (0..items.len()).collect();
+        if limit < indexes.len() {
+            indexes.select_nth_unstable_by(limit, compare_indexes);
+            indexes.truncate(limit);
         }
-        order.sort_unstable_by(compare);
-        Ok(order.into_iter().map(|index| items[index]).collect())
+        indexes.sort_unstable_by(compare_indexes);
+        Ok(indexes.into_iter().map(|index| items[index]).collect())
     }
 
-    /// The table of `rows`, which come after so many `skipped` ones. Its first column is their path.
+    /// Builds the table for one page of `rows`, with each row's path as the first column. `skipped` rows precede the
+    /// page, and all pages have `total` rows.
     pub fn table<'a>(
         &'a self,
         context: &EvaluationContext<'a>,
@@ -132,97 +146,100 @@ impl TableQuery {
         skipped: usize,
         total: usize,
     ) -> Result<Table> {
-        let titles = self.columns.iter().map(|column| column.title.clone());
-        let mut table = Table {
-            columns: ["path".to_owned()].into_iter().chain(titles).collect(),
-            rows: Vec::new(),
-            skipped,
-            total,
-        };
+        let mut columns = vec!["path".to_owned()];
+        columns.extend(self.columns.iter().map(|column| column.title.clone()));
+        let mut table = Table { columns, rows: Vec::new(), skipped, total };
         for row in rows {
-            table
-                .rows
-                .push([Cell::text(row.file.path)].into_iter().chain(self.cells(context, row)?).collect());
+            let mut cells = vec![Cell::text(row.file.path)];
+            cells.extend(self.cells(context, row)?);
+            table.rows.push(cells);
         }
         Ok(table)
     }
 
-    /// What `row` has in each column.
+    /// Evaluates each column for `row`.
     pub fn cells<'a>(&'a self, context: &EvaluationContext<'a>, row: Row<'a>) -> Result<Vec<Cell>> {
         context.deadline.check()?;
-        self.columns
-            .iter()
-            .map(|column| Ok(Cell::of(&context.evaluate_to_keep(&column.expression, row)?)))
-            .collect()
+        let mut cells = Vec::new();
+        for column in &self.columns {
+            cells.push(Cell::from_value(&context.evaluate_retained(&column.expression, row)?));
+        }
+        Ok(cells)
     }
 
-    /// What `row` is sorted by, and the properties that it was chosen by, each with its name.
+    /// The named values that explain why `row` was selected and where it sorts: its sort keys, and then the other
+    /// properties that the query mentions.
     pub fn reasons<'a>(
         &'a self,
         context: &EvaluationContext<'a>,
         row: Row<'a>,
     ) -> Result<Vec<(String, Cell)>> {
-        let mut named: Vec<_> =
+        let mut named_expressions: Vec<_> =
             self.order.iter().map(|(key, _)| (key.title.as_str(), &key.expression)).collect();
-        for part in self.parts() {
-            if let Expression::Name(name) | Expression::Property(name) = part
-                && named.iter().all(|(own, _)| own != name)
+        for node in self.all_nodes() {
+            if let Expression::Identifier(name) | Expression::Property(name) = node
+                && named_expressions.iter().all(|(listed_name, _)| listed_name != name)
             {
-                named.push((name, part));
+                named_expressions.push((name, node));
             }
         }
-        // The path shows these already.
-        named.retain(|(name, _)| !["file.name", "file.path", "file.folder"].contains(name));
-        named
-            .into_iter()
-            .map(|(name, part)| Ok((name.to_owned(), Cell::of(&context.evaluate_to_keep(part, row)?))))
-            .collect()
+        // The row's path shows these already.
+        named_expressions.retain(|(name, _)| !["file.name", "file.path", "file.folder"].contains(name));
+        let mut reasons = Vec::new();
+        for (name, expression) in named_expressions {
+            let value = context.evaluate_retained(expression, row)?;
+            reasons.push((name.to_owned(), Cell::from_value(&value)));
+        }
+        Ok(reasons)
     }
 
-    /// The properties that it names and no note has. The rows have `own` ones beside their notes'.
-    pub fn unknown_properties(&self, view: &View, own: &[&str]) -> Vec<LikelyMistake> {
+    /// Reports the first few properties that the query mentions and no note has. `row_fields` are names that the rows
+    /// have besides their notes' properties, such as a task's `due`.
+    pub fn unknown_properties(&self, view: &View, row_fields: &[&str]) -> Vec<LikelyMistake> {
         let mut names = Vec::new();
-        for part in self.parts() {
-            if let Expression::Name(name) | Expression::Property(name) = part
+        for node in self.all_nodes() {
+            if let Expression::Identifier(name) | Expression::Property(name) = node
                 && !names.contains(&name)
-                && !own.contains(&name.as_str())
+                && !row_fields.contains(&name.as_str())
             {
                 names.push(name);
             }
         }
-        let notes = || view.notes_under("").into_iter().flatten();
+        let all_notes = || view.notes_under("").into_iter().flatten();
         names
             .into_iter()
             .take(MAX_COLUMNS)
-            .filter_map(|name| mistakes::check_known(name, notes, own))
-            .take(5)
+            .filter_map(|name| mistakes::unknown_property(name, all_notes, row_fields))
+            .take(MAX_UNKNOWN_PROPERTIES)
             .collect()
     }
 
-    /// Why its condition holds for no note, if the types of its values tell.
-    pub fn mismatch<'a>(
+    /// Looks for an operator in the condition whose operand types fit in no note, which would explain an empty result.
+    pub fn find_type_mismatch<'a>(
         &'a self,
         context: &EvaluationContext<'a>,
         view: &'a View,
     ) -> Result<Option<LikelyMistake>> {
         let Some(condition) = &self.condition else { return Ok(None) };
         let rows: Vec<_> = view.notes_under("")?.map(Row::from).collect();
-        // A part that the whole condition never gets to may be past a limit.
-        Ok(mistakes::find(context, condition, &rows).unwrap_or(None))
+        // Errors are ignored: an operand that short-circuiting normally skips may exceed a limit here.
+        Ok(mistakes::find_type_mismatch(context, condition, &rows).unwrap_or(None))
     }
 
-    /// Every part of each of its expressions.
-    fn parts(&self) -> Vec<&Expression> {
-        let columns = self.order.iter().map(|(key, _)| key).chain(&self.columns);
-        let mut parts = Vec::new();
-        for expression in self.condition.iter().chain(columns.map(|column| &column.expression)) {
-            expression.walk(&mut |part| parts.push(part));
+    /// Every syntax tree node of the condition, the sort keys and the columns.
+    fn all_nodes(&self) -> Vec<&Expression> {
+        let sort_keys = self.order.iter().map(|(key, _)| &key.expression);
+        let columns = self.columns.iter().map(|column| &column.expression);
+        let mut nodes = Vec::new();
+        for expression in self.condition.iter().chain(sort_keys).chain(columns) {
+            expression.walk(&mut |node| nodes.push(node));
         }
-        parts
+        nodes
     }
 }
 
-fn items<'a>(list: Option<&'a str>, what: &str) -> Result<Vec<&'a str>> {
+/// Splits a comma-separated list of columns or sort keys, and refuses too many. `what` names the list in errors.
+fn split_list<'a>(list: Option<&'a str>, what: &str) -> Result<Vec<&'a str>> {
     let items = syntax::parse_list(list.unwrap_or_default(), what)?;
     if items.len() > MAX_COLUMNS {
         return Err(Error::refused(format!("Over the limit of 50 items: {what}."), "Name fewer."));
@@ -230,26 +247,28 @@ fn items<'a>(list: Option<&'a str>, what: &str) -> Result<Vec<&'a str>> {
     Ok(items)
 }
 
-/// A key to sort by, without the `asc` or `desc` after it or the `-` before it.
-fn with_direction(key: &str) -> (&str, Direction) {
-    let (before, last) = key.rsplit_once(char::is_whitespace).unwrap_or_default();
-    match (last.to_lowercase().as_str(), key.strip_prefix('-')) {
-        ("desc" | "descending", _) => (before.trim(), Direction::Descending),
-        ("asc" | "ascending", _) => (before.trim(), Direction::Ascending),
-        (_, Some(rest)) => (rest, Direction::Descending),
-        (_, None) => (key, Direction::Ascending),
+/// Splits a sort key into its expression and its direction, which is a trailing `asc` or `desc`, or a leading `-`.
+fn split_direction(key: &str) -> (&str, Direction) {
+    let (expression, last_word) = key.rsplit_once(char::is_whitespace).unwrap_or_default();
+    match last_word.to_lowercase().as_str() {
+        "desc" | "descending" => (expression.trim(), Direction::Descending),
+        "asc" | "ascending" => (expression.trim(), Direction::Ascending),
+        _ => match key.strip_prefix('-') {
+            Some(expression) => (expression, Direction::Descending),
+            None => (key, Direction::Ascending),
+        },
     }
 }
 
-/// What `work` makes of each of `items`, on every core.
-fn for_each<T: Sync, R: Send>(
+/// Maps `items` in parallel and keeps their order. The deadline is checked before each batch.
+fn parallel_map<T: Sync, R: Send>(
     context: &EvaluationContext,
     items: &[T],
-    work: impl Fn(&T) -> Result<R> + Sync,
+    transform: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let batches = items.par_chunks(ROWS_AT_ONCE).map(|batch| {
+    let batches = items.par_chunks(ROWS_PER_BATCH).map(|batch| {
         context.deadline.check()?;
-        batch.iter().map(&work).collect::<Result<Vec<_>>>()
+        batch.iter().map(&transform).collect::<Result<Vec<_>>>()
     });
     Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

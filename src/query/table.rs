@@ -1,41 +1,42 @@
-//! The answer to a question, as rows of values that borrow nothing.
+//! A query's result as a table of owned values, and paging.
 
 use serde_json::json;
 
 use super::value::Value;
 use crate::error::{Error, Hint, Result};
 
-/// Some of the rows that answer a question.
+/// One page of a query's result.
 pub struct Table {
     /// The title of each column.
     pub columns: Vec<String>,
-    /// Each has a cell for each column.
+    /// The rows, each with one cell per column.
     pub rows: Vec<Vec<Cell>>,
-    /// How many rows come before these.
+    /// How many rows precede this page.
     pub skipped: usize,
-    /// How many there are in all.
+    /// How many rows all pages have together.
     pub total: usize,
 }
 
-/// One value.
+/// One value of a table, in both output formats.
 pub struct Cell {
-    /// As a reader is shown it; empty for no value.
+    /// The value as a reader sees it; empty for no value.
     pub text: String,
-    /// With its type, for a script.
+    /// The value as typed JSON, for scripts.
     pub json: serde_json::Value,
 }
 
-/// Which part of a long answer is wanted.
+/// Which page of a long result is requested.
 #[derive(Clone, Copy, Default)]
 pub struct Paging {
-    /// How many to pass over.
+    /// How many items precede the page.
     pub skip: usize,
-    /// How many at most.
+    /// The most items on the page.
     pub limit: usize,
 }
 
 impl Paging {
-    /// That part of `items`, which are the first of so many in `total`.
+    /// Cuts the page out of `items`, which are the first items of a result that has `total`. Fails if the page starts
+    /// past the end of a non-empty result.
     pub fn of<T>(self, items: Vec<T>, total: usize) -> Result<Vec<T>> {
         if self.skip > 0 && self.skip >= total && total > 0 {
             return Err(Error::refused(
@@ -46,31 +47,32 @@ impl Paging {
         Ok(items.into_iter().skip(self.skip).take(self.limit).collect())
     }
 
-    /// How many it takes to have that part.
+    /// How many items are needed from the start of a result to fill the page.
     pub fn end(self) -> usize {
         self.skip.saturating_add(self.limit)
     }
 }
 
 impl Cell {
-    /// One that holds `text`.
+    /// A cell that holds `text`.
     pub fn text(text: &str) -> Self {
         Self { text: text.to_owned(), json: text.into() }
     }
 
-    pub(super) fn of(value: &Value) -> Self {
-        Self { text: value.to_string(), json: json_of(value) }
+    pub(super) fn from_value(value: &Value) -> Self {
+        Self { text: value.to_string(), json: to_json(value) }
     }
 }
 
-fn json_of(value: &Value) -> serde_json::Value {
+/// Converts `value` to JSON. Whole numbers become integers if that is exact, and types that JSON lacks become strings.
+fn to_json(value: &Value) -> serde_json::Value {
     match value {
         Value::Null => json!(null),
         Value::Bool(is_true) => json!(is_true),
         Value::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => json!(*number as i64),
         Value::Number(number) => json!(number),
-        Value::List(items) => items.iter().map(json_of).collect(),
-        Value::Object(members) => members.iter().map(|(key, value)| (*key, json_of(value))).collect(),
+        Value::List(items) => items.iter().map(to_json).collect(),
+        Value::Object(members) => members.iter().map(|(key, value)| (*key, to_json(value))).collect(),
         other => other.to_string().into(),
     }
 }

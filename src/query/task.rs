@@ -1,4 +1,4 @@
-//! A task as a row, and the fields that it has beside its note's properties.
+//! A task as a query's row, and the fields that it has besides its note's properties.
 
 use jiff::civil::Date;
 
@@ -13,13 +13,13 @@ use crate::vault::catalog::Entry;
 /// One task of a note.
 #[derive(Clone, Copy)]
 pub struct TaskRow<'a> {
-    /// The note.
+    /// The note that contains the task.
     pub note: Entry<'a>,
     stored: &'a ArchivedTask,
 }
 
 impl<'a> TaskRow<'a> {
-    /// The names that every task has a value for, if only an empty one.
+    /// The built-in fields. Every task has them, though their values may be empty.
     pub const FIELDS: [&'static str; 13] = [
         "due",
         "scheduled",
@@ -36,68 +36,77 @@ impl<'a> TaskRow<'a> {
         "tags",
     ];
 
-    /// Those of `note`, in order.
+    /// The tasks of `note`, in document order.
     pub fn all_in(note: Entry<'a>) -> impl Iterator<Item = Self> {
         note.tasks().iter().map(move |stored| Self { note, stored })
     }
 
-    /// What stands between its brackets.
+    /// The character in the task's checkbox, such as a space or `x`.
     pub fn mark(self) -> char {
         self.stored.mark.into()
     }
 
-    /// The day that it is due.
+    /// The task's due date, if it has a valid one.
     pub fn due(self) -> Option<Date> {
-        self.stored.due.as_ref().and_then(|day| Date::new(day.0.into(), day.1, day.2).ok())
+        let due = self.stored.due.as_ref()?;
+        Date::new(due.0.into(), due.1, due.2).ok()
     }
 
-    /// What follows its checkbox.
+    /// The task's text after its checkbox.
     pub fn text(self) -> &'a str {
         task_marks::text(self.line())
     }
 
-    /// Those in its line and those in its note's frontmatter, but not those of other tasks.
+    /// The tags in the task's line and in its note's `tags` property. The tags of the note's other tasks do not count.
     pub fn tags(self) -> Vec<&'a str> {
-        let of_note = properties::of(self.note.into(), "tags").into_items();
-        let of_note =
-            of_note.into_iter().filter_map(|tag| if let Value::Tag(name) = tag { Some(name) } else { None });
-        tags::in_line(self.line()).chain(of_note).collect()
+        let mut names: Vec<_> = tags::in_line(self.line()).collect();
+        for item in properties::get(self.note.into(), "tags").into_items() {
+            if let Value::Tag(name) = item {
+                names.push(name);
+            }
+        }
+        names
     }
 
-    /// `None` if the task has no field called `name`.
+    /// The value of the built-in field or the inline field `name`. `None` if the task has no such field.
     pub(super) fn field(self, name: &str) -> Option<Value<'a>> {
         let day = |date: Option<Date>| date.map_or(Value::Null, Value::day);
         Some(match name {
             "due" => day(self.due()),
-            "done" => task_marks::date(self.line(), name)
-                .map_or(Value::Bool("xX".contains(self.mark())), Value::day),
+            // A task without a completion date has `done` as a boolean.
+            "done" => match task_marks::date(self.line(), name) {
+                Some(date) => Value::day(date),
+                None => Value::Bool("xX".contains(self.mark())),
+            },
             "scheduled" | "start" | "created" | "cancelled" => day(task_marks::date(self.line(), name)),
             "priority" => Value::Priority(task_marks::priority(self.line())),
             "text" => Value::text(self.text()),
             "task" => Value::text(task_marks::from_checkbox(self.line())),
             "mark" => Value::text(self.mark().to_string()),
             "line" => Value::Number(self.stored.line.to_native().into()),
-            "heading" => self.note.heading_at(self.start()).map_or(Value::Null, Value::text),
+            "heading" => self.note.heading_at(self.start_offset()).map_or(Value::Null, Value::text),
             "tags" => Value::List(self.tags().into_iter().map(Value::Tag).collect()),
             _ => {
                 let field = fields_in(self.line())
                     .into_iter()
                     .find(|field| properties::is_same_name(field.key, name))?;
-                properties::of_bare_text(field.value, self.note.path())
+                properties::parse_unquoted(field.value, self.note.path())
             }
         })
     }
 
-    /// Whether it has a field called `name`.
+    /// Whether the task has a built-in field or an inline field called `name`.
     pub fn has_field(self, name: &str) -> bool {
         self.field(name).is_some()
     }
 
-    fn start(self) -> usize {
+    /// The byte offset of the task in its note.
+    fn start_offset(self) -> usize {
         self.stored.range.start.to_native() as usize
     }
 
+    /// The task's source line.
     fn line(self) -> &'a str {
-        &self.note.text()[self.start()..self.stored.range.end.to_native() as usize]
+        &self.note.text()[self.start_offset()..self.stored.range.end.to_native() as usize]
     }
 }

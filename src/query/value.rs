@@ -1,4 +1,4 @@
-//! What an expression comes to. A value borrows from the catalog and from the expression.
+//! The interpreter's runtime values. A value borrows from the catalog and from the syntax tree.
 
 use std::borrow::Cow;
 use std::fmt::{self, Display};
@@ -11,32 +11,34 @@ use crate::markdown::document::task_marks::{NORMAL, PRIORITIES};
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
-/// The milliseconds in a day, and in a month of average length.
-pub const DAY: f64 = 86_400_000.0;
-pub const MONTH: f64 = DAY * 365.25 / 12.0;
+pub const DAY_MILLISECONDS: f64 = 86_400_000.0;
+/// The length of an average month.
+pub const MONTH_MILLISECONDS: f64 = DAY_MILLISECONDS * 365.25 / 12.0;
+/// The bytes of text that count as one value towards the evaluation limits.
+const BYTES_PER_SIZE_UNIT: usize = 8;
 
-/// A value. An operation on one of the wrong type gives `Null`, so that one odd note fails no question.
+/// A runtime value. An operation on the wrong type gives `Null`, so that one odd note does not fail a query.
 #[derive(Clone)]
 pub enum Value<'a> {
     Null,
     Bool(bool),
     Number(f64),
     Text(Cow<'a, str>),
-    /// It equals a text in any case, with or without `#`.
+    /// A tag's name. It equals a text in any letter case, with or without `#`.
     Tag(&'a str),
-    /// In the user's zone. A day is its midnight.
+    /// A date and time in the user's time zone. A date without a time is its midnight.
     Date(DateTime),
     Duration(Duration),
     List(Vec<Value<'a>>),
     Object(Vec<(&'a str, Value<'a>)>),
     Link(LinkValue<'a>),
     File(FileValue<'a>),
-    Pattern(&'a RegexLiteral),
-    /// A task's, by its rank. It is compared with the name of one.
+    Regex(&'a RegexLiteral),
+    /// A task's priority, as an index into [`PRIORITIES`]. It can be compared with a priority's name.
     Priority(usize),
 }
 
-/// A length of time. Months are apart, since they differ in length.
+/// A length of time. Months are counted separately, since they differ in length.
 #[derive(Clone, Copy, Default)]
 pub struct Duration {
     pub months: f64,
@@ -46,18 +48,18 @@ pub struct Duration {
 /// A link to a file that need not exist.
 #[derive(Clone)]
 pub struct LinkValue<'a> {
-    /// What stands between its brackets: the target, and any heading and label.
+    /// The text between the brackets: the target, and any heading and label.
     pub inside: Cow<'a, str>,
-    /// The path of the file that it is written in.
+    /// The path of the file that contains the link.
     pub source: &'a str,
 }
 
 /// A file of the vault.
 #[derive(Clone, Copy)]
 pub struct FileValue<'a> {
-    /// From the vault's root.
+    /// The path from the vault's root.
     pub path: &'a str,
-    /// What the catalog has of it; nothing for an attachment.
+    /// The file's catalog entry. An attachment has none.
     pub entry: Option<Entry<'a>>,
 }
 
@@ -72,32 +74,35 @@ impl<'a> Value<'a> {
         Self::Text(text.into())
     }
 
-    /// `Null` for what is no finite number.
+    /// A number value, or `Null` if `number` is infinite or NaN.
     pub fn number(number: f64) -> Self {
         if number.is_finite() { Self::Number(number) } else { Self::Null }
     }
 
+    /// The midnight that starts `date`.
     pub fn day(date: Date) -> Self {
         Self::Date(date.to_datetime(Time::midnight()))
     }
 
-    /// The items of a list, or else the value as the only one.
+    /// The value as a list: a list's items, no items for `Null`, and otherwise the value as the only item.
     pub fn items(&self) -> &[Self] {
         match self {
             Self::List(items) => items,
             Self::Null => &[],
-            one => std::slice::from_ref(one),
+            single => std::slice::from_ref(single),
         }
     }
 
+    /// Converts the value to a list: a list's items, no items for `Null`, and otherwise the value as the only item.
     pub fn into_items(self) -> Vec<Self> {
         match self {
             Self::List(items) => items,
             Self::Null => Vec::new(),
-            one => vec![one],
+            single => vec![single],
         }
     }
 
+    /// Whether the value is `Null`, or an empty text, list or object.
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Null => true,
@@ -108,6 +113,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Whether the value counts as true in a condition. `false`, 0, normal priority and empty values do not.
     pub fn is_truthy(&self) -> bool {
         match self {
             Self::Bool(is_true) => *is_true,
@@ -121,7 +127,7 @@ impl<'a> Value<'a> {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
 
-    /// The text that the functions of strings work on. A date and a link are text in the note, so they count.
+    /// The text that string functions work on. Dates and links have one too, since they are text in the note.
     pub fn as_text(&self) -> Option<Cow<'_, str>> {
         match self {
             Self::Text(text) => Some(Cow::Borrowed(text)),
@@ -133,18 +139,18 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The date that it is or spells.
+    /// The value as a date: a date itself, or a text or a link's target that spells one.
     pub fn as_date(&self) -> Option<DateTime> {
         match self {
             Self::Date(date) => Some(*date),
-            Self::Text(text) => date_in(text),
+            Self::Text(text) => parse_date(text),
             // Daily notes are linked to as dates.
-            Self::Link(link) => date_in(stem(link.target())),
+            Self::Link(link) => parse_date(stem(link.target())),
             _ => None,
         }
     }
 
-    /// As `isType` names it.
+    /// The name of the value's type, as `isType` takes it.
     pub fn type_name(&self) -> &'static str {
         match self {
             Self::Null => "null",
@@ -157,46 +163,55 @@ impl<'a> Value<'a> {
             Self::Object(_) => "object",
             Self::Link(_) => "link",
             Self::File(_) => "file",
-            Self::Pattern(_) => "regexp",
+            Self::Regex(_) => "regexp",
         }
     }
 
-    /// About how much work it was to make, and how many levels of lists and objects it has.
+    /// The value's size, which approximates the work to build it, and how many levels of lists and objects it has.
     pub fn size_and_depth(&self) -> (usize, usize) {
-        let add = |(size, depth): (usize, usize), part: &Self| {
-            let (own_size, own_depth) = part.size_and_depth();
-            (size + own_size, depth.max(own_depth + 1))
+        let add_child = |(size, depth): (usize, usize), child: &Self| {
+            let (child_size, child_depth) = child.size_and_depth();
+            (size + child_size, depth.max(child_depth + 1))
         };
         match self {
-            Self::Text(text) | Self::Link(LinkValue { inside: text, .. }) => (1 + text.len() / 8, 0),
-            Self::List(items) => items.iter().fold((1, 1), add),
-            Self::Object(members) => members.iter().map(|(_, value)| value).fold((1, 1), add),
+            Self::Text(text) | Self::Link(LinkValue { inside: text, .. }) => {
+                (1 + text.len() / BYTES_PER_SIZE_UNIT, 0)
+            }
+            Self::List(items) => items.iter().fold((1, 1), add_child),
+            Self::Object(members) => members.iter().map(|(_, value)| value).fold((1, 1), add_child),
             _ => (1, 0),
         }
+    }
+
+    /// The value's size: about one for each value in it, and one for every eight bytes of text.
+    pub fn size(&self) -> usize {
+        self.size_and_depth().0
     }
 }
 
 impl LinkValue<'_> {
-    /// The file that it names.
+    /// The link's target, without any heading or label.
     pub fn target(&self) -> &str {
         self.inside.split(['#', '|']).next().unwrap_or_default().trim()
     }
 }
 
 impl Duration {
-    /// With months of average length.
+    /// The total length, taking each month as an average one.
     pub fn in_milliseconds(self) -> f64 {
-        self.months * MONTH + self.milliseconds
+        self.months * MONTH_MILLISECONDS + self.milliseconds
     }
 }
 
-/// The date that all of `text` spells as `2026-03-15`, with or without a time and a zone.
-pub fn date_in(text: &str) -> Option<DateTime> {
+/// Parses all of `text` as a date such as `2026-03-15`, with an optional time and zone. A time with a zone is converted
+/// to the user's zone.
+pub fn parse_date(text: &str) -> Option<DateTime> {
+    const DATE_LENGTH: usize = "YYYY-MM-DD".len();
     let bytes = text.as_bytes();
-    if bytes.len() < 10 || bytes[4] != b'-' || bytes[7] != b'-' {
+    if bytes.len() < DATE_LENGTH || bytes[4] != b'-' || bytes[7] != b'-' {
         return None;
     }
-    if bytes.len() > 10
+    if bytes.len() > DATE_LENGTH
         && let Ok(instant) = text.parse::<jiff::Timestamp>()
     {
         return Some(instant.to_zoned_datetime(TimeZone::system()).datetime());
@@ -209,6 +224,7 @@ impl Display for Value<'_> {
         match self {
             Self::Null => Ok(()),
             Self::Bool(is_true) => write!(f, "{is_true}"),
+            // Adding zero turns -0 into 0.
             Self::Number(number) => write!(f, "{}", number + 0.0),
             Self::Text(text) => f.write_str(text),
             Self::Tag(name) => f.write_str(name),
@@ -217,7 +233,7 @@ impl Display for Value<'_> {
                 write!(f, "{}", date.strftime(if date.second() == 0 { "%F %R" } else { "%F %T" }))
             }
             Self::Duration(duration) => {
-                write!(f, "{} days", (duration.in_milliseconds() / DAY * 100.0).round() / 100.0)
+                write!(f, "{} days", (duration.in_milliseconds() / DAY_MILLISECONDS * 100.0).round() / 100.0)
             }
             Self::List(items) => {
                 f.write_str(&items.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))
@@ -229,7 +245,7 @@ impl Display for Value<'_> {
             Self::Link(link) => write!(f, "[[{}]]", link.inside),
             Self::Priority(rank) => f.write_str(PRIORITIES[*rank]),
             Self::File(file) => f.write_str(file.path),
-            Self::Pattern(pattern) => write!(f, "/{}/", pattern.regex.as_str()),
+            Self::Regex(pattern) => write!(f, "/{}/", pattern.regex.as_str()),
         }
     }
 }

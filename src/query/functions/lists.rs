@@ -1,4 +1,5 @@
-//! The functions of lists and objects. A single value counts as a list of one, since notes differ in that.
+//! The built-in functions for lists and objects. A single value counts as a list of one, since notes write a property
+//! either way.
 
 use std::collections::HashSet;
 
@@ -7,24 +8,35 @@ use crate::query::files::FileTable;
 use crate::query::ordering::{Direction, SortKey};
 use crate::query::value::Value;
 
-/// A function gives nothing rather than a longer text.
+/// The limit on the text that a function may build. Past it, the function has no result.
 pub const MAX_TEXT_BYTES: usize = 1 << 20;
 
-/// `contains`, `containsAny` or `containsAll`, of anything but a text.
-pub fn contains<'a>(files: &FileTable, name: &str, holder: &Value, wanted: &[Value]) -> Value<'a> {
-    let has = |wanted: &Value| match (holder, wanted) {
-        // By itself, a link or a date is searched as the text that it is in the note.
-        (Value::Link(_) | Value::Date(_) | Value::Tag(_) | Value::File(_), Value::Text(part)) => {
-            holder.to_string().contains(&**part)
+/// Calls `contains`, `containsAny` or `containsAll` on a `receiver` that is not a text. A list among the `arguments`
+/// stands for its items.
+pub fn contains<'a>(files: &FileTable, name: &str, receiver: &Value, arguments: &[Value]) -> Value<'a> {
+    let is_contained = |needle: &Value| match (receiver, needle) {
+        // Outside a list, these values are searched as the text that they are in the note.
+        (Value::Link(_) | Value::Date(_) | Value::Tag(_) | Value::File(_), Value::Text(substring)) => {
+            receiver.to_string().contains(&**substring)
         }
-        _ => holder.items().iter().any(|item| equals(files, item, wanted)),
+        _ => receiver.items().iter().any(|item| equals(files, item, needle)),
     };
-    let mut wanted = wanted.iter().flat_map(Value::items);
-    Value::Bool(if name == "containsAll" { !holder.is_empty() && wanted.all(has) } else { wanted.any(has) })
+    let mut needles = arguments.iter().flat_map(Value::items);
+    if name == "containsAll" {
+        Value::Bool(!receiver.is_empty() && needles.all(is_contained))
+    } else {
+        Value::Bool(needles.any(is_contained))
+    }
 }
 
-pub fn call<'a>(files: &FileTable, name: &str, first: Value<'a>, rest: &[Value]) -> Option<Value<'a>> {
-    let mut items = match (name, first) {
+/// Calls the list or object function `name` on `receiver`. `None` if there is no such function, or it does not apply.
+pub fn call<'a>(
+    files: &FileTable,
+    name: &str,
+    receiver: Value<'a>,
+    arguments: &[Value],
+) -> Option<Value<'a>> {
+    let mut items = match (name, receiver) {
         (_, Value::Null) => return None,
         ("keys", Value::Object(members)) => {
             return Some(Value::List(members.into_iter().map(|(key, _)| Value::text(key)).collect()));
@@ -32,45 +44,55 @@ pub fn call<'a>(files: &FileTable, name: &str, first: Value<'a>, rest: &[Value])
         ("values", Value::Object(members)) => {
             return Some(Value::List(members.into_iter().map(|(_, value)| value).collect()));
         }
-        (_, first) => first.into_items(),
+        (_, receiver) => receiver.into_items(),
     };
     match name {
         "join" => {
-            let separator = rest.first().map_or(",".to_owned(), Value::to_string);
+            let separator = arguments.first().map_or(",".to_owned(), Value::to_string);
             let texts: Vec<_> = items.iter().map(Value::to_string).collect();
-            return (texts.len() * separator.len() <= MAX_TEXT_BYTES)
-                .then(|| Value::text(texts.join(&separator)));
+            if texts.len() * separator.len() > MAX_TEXT_BYTES {
+                return None;
+            }
+            return Some(Value::text(texts.join(&separator)));
         }
         "flat" => items = items.into_iter().flat_map(Value::into_items).collect(),
         "reverse" => items.reverse(),
-        "slice" => items = sliced(items, rest)?,
+        "slice" => items = slice(items, arguments)?,
         "sort" => {
-            let mut keyed: Vec<_> = items.into_iter().map(|item| (SortKey::of(&item), item)).collect();
-            keyed.sort_by(|a, b| a.0.compare(&b.0, Direction::Ascending));
+            let mut keyed: Vec<_> =
+                items.into_iter().map(|item| (SortKey::from_value(&item), item)).collect();
+            keyed.sort_by(|(left, _), (right, _)| left.compare(right, Direction::Ascending));
             items = keyed.into_iter().map(|(_, item)| item).collect();
         }
         "unique" => {
             let mut seen = HashSet::new();
-            items.retain(|item| seen.insert(identity(files, item)));
+            items.retain(|item| seen.insert(uniqueness_key(files, item)));
         }
         _ => return None,
     }
     Some(Value::List(items))
 }
 
-/// The part of `items` between two `bounds`, which count from the end if they are negative.
-pub fn sliced<T>(mut items: Vec<T>, bounds: &[Value]) -> Option<Vec<T>> {
+/// JavaScript's `slice`: `bounds` holds a start and an optional end, which count from the end if negative. `None` if a
+/// bound is not a number.
+pub fn slice<T>(mut items: Vec<T>, bounds: &[Value]) -> Option<Vec<T>> {
     let length = items.len() as f64;
-    let place = |bound: &Value| {
-        bound.as_number().map(|at| (if at < 0.0 { length + at } else { at }).clamp(0.0, length) as usize)
+    let to_index = |bound: &Value| {
+        let bound = bound.as_number()?;
+        let from_start = if bound < 0.0 { length + bound } else { bound };
+        Some(from_start.clamp(0.0, length) as usize)
     };
-    let (start, end) = (place(bounds.first()?)?, bounds.get(1).map_or(Some(items.len()), place)?);
+    let start = to_index(bounds.first()?)?;
+    let end = match bounds.get(1) {
+        Some(bound) => to_index(bound)?,
+        None => items.len(),
+    };
     items.truncate(end);
     Some(items.split_off(start.min(end)))
 }
 
-/// What two equal items have in common.
-fn identity(files: &FileTable, item: &Value) -> (&'static str, String) {
+/// The type name and text by which `unique` recognizes duplicates. Links to the same file have the same key.
+fn uniqueness_key(files: &FileTable, item: &Value) -> (&'static str, String) {
     match item {
         Value::Link(link) => ("file", files.resolve(link).unwrap_or(link.target()).to_owned()),
         other => (other.type_name(), other.to_string()),

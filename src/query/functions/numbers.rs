@@ -1,37 +1,46 @@
-//! The functions of numbers, and of lists of them.
+//! The built-in functions for numbers and lists of numbers.
+
+use std::cmp::Ordering;
 
 use jiff::tz::TimeZone;
 
-use crate::query::comparing::order;
+use crate::query::comparing::compare;
 use crate::query::value::Value;
 
-pub fn call<'a>(name: &str, first: &Value<'a>, rest: &[Value<'a>]) -> Option<Value<'a>> {
-    let digits = rest.first().and_then(Value::as_number).unwrap_or(0.0).clamp(0.0, 20.0).floor();
-    Some(Value::number(match name {
+/// The most decimals that `round` and `toFixed` accept.
+const MAX_DECIMALS: f64 = 20.0;
+
+/// Calls the numeric function `name` on `receiver`. `None` if there is no such function, or it does not apply.
+pub fn call<'a>(name: &str, receiver: &Value<'a>, arguments: &[Value<'a>]) -> Option<Value<'a>> {
+    let decimals =
+        arguments.first().and_then(Value::as_number).unwrap_or(0.0).clamp(0.0, MAX_DECIMALS).floor();
+    let number = match name {
         "random" => fastrand::f64(),
-        "number" => number(first)?,
-        "abs" => first.as_number()?.abs(),
-        "ceil" => first.as_number()?.ceil(),
-        "floor" => first.as_number()?.floor(),
-        // A half goes up, as in JavaScript.
-        "round" => (first.as_number()? * 10_f64.powf(digits) + 0.5).floor() / 10_f64.powf(digits),
-        "toFixed" => {
-            let scale = 10_f64.powf(digits);
-            return Some(Value::text(format!(
-                "{:.*}",
-                digits as usize,
-                (first.as_number()? * scale).round() / scale
-            )));
+        "number" => to_number(receiver)?,
+        "abs" => receiver.as_number()?.abs(),
+        "ceil" => receiver.as_number()?.ceil(),
+        "floor" => receiver.as_number()?.floor(),
+        "round" => {
+            let scale = 10_f64.powf(decimals);
+            // A half rounds up, as in JavaScript.
+            (receiver.as_number()? * scale + 0.5).floor() / scale
         }
-        "min" | "max" => return extreme(name, first.items().iter().chain(rest)),
+        "toFixed" => {
+            let scale = 10_f64.powf(decimals);
+            let rounded = (receiver.as_number()? * scale).round() / scale;
+            return Some(Value::text(format!("{:.*}", decimals as usize, rounded)));
+        }
+        "min" | "max" => return min_or_max(name, receiver.items().iter().chain(arguments)),
         "sum" | "mean" | "median" | "stddev" => {
-            statistic(name, first.items().iter().filter_map(Value::as_number).collect())?
+            statistic(name, receiver.items().iter().filter_map(Value::as_number).collect())?
         }
         _ => return None,
-    }))
+    };
+    Some(Value::number(number))
 }
 
-fn number(value: &Value) -> Option<f64> {
+/// Converts `value` to a number. A date gives milliseconds since 1970, a duration its milliseconds, and text is parsed.
+fn to_number(value: &Value) -> Option<f64> {
     match value {
         Value::Number(number) => Some(*number),
         Value::Bool(is_true) => Some(f64::from(*is_true)),
@@ -43,21 +52,28 @@ fn number(value: &Value) -> Option<f64> {
     }
 }
 
-/// The least or the greatest of the numbers or dates among `values`.
-fn extreme<'v, 'a: 'v>(name: &str, values: impl Iterator<Item = &'v Value<'a>>) -> Option<Value<'a>> {
-    let better = if name == "min" { std::cmp::Ordering::Less } else { std::cmp::Ordering::Greater };
+/// The least of the numbers or dates among `values` if `name` is `min`, and otherwise the greatest.
+fn min_or_max<'v, 'a: 'v>(name: &str, values: impl Iterator<Item = &'v Value<'a>>) -> Option<Value<'a>> {
+    let better_ordering = if name == "min" { Ordering::Less } else { Ordering::Greater };
     let comparable = values.filter(|value| matches!(value, Value::Number(_) | Value::Date(_)));
-    comparable.reduce(|best, next| if order(next, best) == Some(better) { next } else { best }).cloned()
+    comparable
+        .reduce(|best, next| if compare(next, best) == Some(better_ordering) { next } else { best })
+        .cloned()
 }
 
+/// Computes the `sum`, `mean`, `median` or population `stddev` of `numbers`, as `name` says.
 fn statistic(name: &str, mut numbers: Vec<f64>) -> Option<f64> {
     numbers.sort_by(f64::total_cmp);
-    let (sum, count) = (numbers.iter().sum::<f64>(), numbers.len());
+    let sum: f64 = numbers.iter().sum();
+    let count = numbers.len();
     let mean = sum / count as f64;
     Some(match name {
         "sum" => sum,
         "mean" => mean,
         "median" => numbers.get(count / 2)?.midpoint(numbers[(count - 1) / 2]),
-        _ => (numbers.iter().map(|number| (number - mean).powi(2)).sum::<f64>() / count as f64).sqrt(),
+        _ => {
+            let squared_deviations: f64 = numbers.iter().map(|number| (number - mean).powi(2)).sum();
+            (squared_deviations / count as f64).sqrt()
+        }
     })
 }

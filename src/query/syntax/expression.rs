@@ -1,8 +1,8 @@
-//! An expression, as a tree.
+//! The syntax tree of an expression.
 
 use jiff::civil::Date;
 
-/// A part of an expression.
+/// A node of the syntax tree.
 #[derive(Debug)]
 pub enum Expression {
     Null,
@@ -10,20 +10,20 @@ pub enum Expression {
     Number(f64),
     Text(String),
     Date(Date),
-    Pattern(Box<RegexLiteral>),
+    Regex(Box<RegexLiteral>),
     List(Vec<Expression>),
     Object(Vec<(String, Expression)>),
-    /// A name by itself, which is a property unless the row has a field of that name.
-    Name(String),
+    /// A bare name: the row's own field of that name if it has one, and otherwise a property of its note.
+    Identifier(String),
     /// `note.x`
     Property(String),
     /// `formula.x`
     Formula(String),
-    /// What `filter`, `map` and `reduce` give their expression.
-    Local(Local),
-    /// The row's file.
+    /// A variable that `filter`, `map` or `reduce` binds.
+    LoopVariable(LoopVariable),
+    /// `file`: the row's file.
     File,
-    /// The file that the question is asked from.
+    /// `this`: the file that a base is viewed from.
     This,
     /// `this.x`
     ThisProperty(String),
@@ -31,25 +31,25 @@ pub enum Expression {
     Field(Box<Expression>, String),
     /// `a[b]`
     Index(Box<Expression>, Box<Expression>),
-    /// A function and its arguments. A method's first one is what stands before its dot.
+    /// A function's name and its arguments. A method's receiver is the first argument.
     Call(&'static str, Vec<Expression>),
     Not(Box<Expression>),
     Binary(Operator, Box<Expression>, Box<Expression>),
     /// `a && b && …`
-    All(Vec<Expression>),
+    And(Vec<Expression>),
     /// `a || b || …`
-    Any(Vec<Expression>),
+    Or(Vec<Expression>),
 }
 
-/// A name that holds only inside `filter`, `map` or `reduce`.
+/// A variable that is in scope only inside `filter`, `map` or `reduce`: `value`, `index` or `acc`.
 #[derive(Clone, Copy, Debug)]
-pub enum Local {
+pub enum LoopVariable {
     Value,
     Index,
     Accumulator,
 }
 
-/// What stands between two values.
+/// A comparison or arithmetic operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Equal,
@@ -68,27 +68,27 @@ pub enum Operator {
 /// A regular expression between slashes.
 #[derive(Debug)]
 pub struct RegexLiteral {
-    /// Compiled, with its flags.
+    /// The regex, compiled with its flags.
     pub regex: fancy_regex::Regex,
-    /// Whether it has the flag `g`.
+    /// Whether the literal has the flag `g`.
     pub is_global: bool,
 }
 
 impl Expression {
-    /// Calls `visit` with it and with each of its parts, from the left.
+    /// Calls `visit` on this node and all its descendants, in pre-order from left to right.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);
-        let parts: Vec<&Self> = match self {
-            Self::List(parts) | Self::Call(_, parts) | Self::All(parts) | Self::Any(parts) => {
-                parts.iter().collect()
+        let children: Vec<&Self> = match self {
+            Self::List(children) | Self::Call(_, children) | Self::And(children) | Self::Or(children) => {
+                children.iter().collect()
             }
             Self::Object(members) => members.iter().map(|(_, value)| value).collect(),
-            Self::Field(part, _) | Self::Not(part) => vec![part],
+            Self::Field(child, _) | Self::Not(child) => vec![child],
             Self::Index(left, right) | Self::Binary(_, left, right) => vec![left, right],
             _ => Vec::new(),
         };
-        for part in parts {
-            part.walk(visit);
+        for child in children {
+            child.walk(visit);
         }
     }
 }

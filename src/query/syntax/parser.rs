@@ -1,18 +1,18 @@
-//! Builds the tree of an expression, with JavaScript's precedence. `and`, `or`, `not` and `=` are understood too.
+//! A recursive descent parser with JavaScript's operator precedence. It also accepts `and`, `or`, `not` and `=`.
 
-use super::expression::{Expression, Local, Operator};
+use super::expression::{Expression, LoopVariable, Operator};
 use super::signatures::{self, FILE_FIELDS};
 use super::tokens::{self, SyntaxError, Token};
 use crate::error::{Error, Result};
 use crate::text::{lines, nearest};
 
 const MAX_CHARS: usize = 10_000;
-/// Of brackets, and of operators and methods in a row.
+/// The limit on nesting. Each bracket counts as a level, and so does each operator or method in a chain.
 const MAX_DEPTH: usize = 64;
 const EXAMPLE: &str = r#"Write it like: rating >= 7 && tags.contains("book") && file.mtime > today() - "7d""#;
 
-/// The operators that bind alike, the loosest first.
-const LEVELS: [&[(&str, Operator)]; 4] = [
+/// The binary operators, grouped by precedence from lowest to highest.
+const PRECEDENCE_LEVELS: [&[(&str, Operator)]; 4] = [
     &[
         ("==", Operator::Equal),
         ("=", Operator::Equal),
@@ -30,225 +30,267 @@ const LEVELS: [&[(&str, Operator)]; 4] = [
     &[("*", Operator::Multiply), ("/", Operator::Divide), ("%", Operator::Remainder)],
 ];
 
-type Parsed = Result<Expression, SyntaxError>;
+type ParseResult = Result<Expression, SyntaxError>;
 
-/// The expression in `source`. An error calls it `what`.
+/// Parses `source` as one expression. `what` names the source in error messages, such as "the formula price".
 pub fn parse(source: &str, what: &str) -> Result<Expression> {
     check_length(source, what)?;
-    let whole = || {
-        let mut parser = Parser { tokens: tokens::of(source)?, depth: 0, loops: 0 };
-        parser.tokens.reverse();
-        let expression = parser.expression()?;
-        match parser.peek() {
-            Token::End => Ok(expression),
-            _ => Err(parser.expected("an operator such as && or ==")),
-        }
-    };
-    whole().map_err(|SyntaxError { at, cause }| {
-        let place = match source[at..].trim() {
-            "" => "at its end".to_owned(),
-            rest => format!(
-                "at character {} (`{}`)",
-                source[..at].chars().count() + 1,
-                lines::shorten(&lines::one_line(rest), 30)
-            ),
-        };
-        Error::refused(format!("Mistake in {what}, {place}: {cause}."), EXAMPLE)
-    })
+    parse_to_end(source).map_err(|error| describe_error(error, source, what))
 }
 
-/// The parts of `source` between those commas that are outside brackets and quotes.
+/// Parses `source` as one expression, and fails if any token is left over.
+fn parse_to_end(source: &str) -> ParseResult {
+    let mut tokens = tokens::tokenize(source)?;
+    tokens.reverse();
+    let mut parser = Parser { tokens, depth: 0, loop_depth: 0 };
+    let expression = parser.parse_expression()?;
+    match parser.peek() {
+        Token::End => Ok(expression),
+        _ => Err(parser.missing_error("an operator such as && or ==")),
+    }
+}
+
+/// Turns a syntax error into a message that gives its position and quotes `source` from there. `what` names the source.
+fn describe_error(SyntaxError { offset, cause }: SyntaxError, source: &str, what: &str) -> Error {
+    let place = match source[offset..].trim() {
+        "" => "at its end".to_owned(),
+        rest => {
+            let column = source[..offset].chars().count() + 1;
+            format!("at character {} (`{}`)", column, lines::shorten(&lines::one_line(rest), 30))
+        }
+    };
+    Error::refused(format!("Mistake in {what}, {place}: {cause}."), EXAMPLE)
+}
+
+/// Splits `source` at the commas outside brackets and quotes, and returns the trimmed, non-empty parts. `what` names
+/// the source in error messages.
 pub fn parse_list<'a>(source: &'a str, what: &str) -> Result<Vec<&'a str>> {
     check_length(source, what)?;
-    let (mut parts, mut start, mut depth, mut quote) = (Vec::new(), 0, 0, None);
-    for (at, c) in source.char_indices() {
+    let mut parts = Vec::new();
+    let mut part_start = 0;
+    let mut bracket_depth = 0;
+    let mut open_quote = None;
+    for (offset, c) in source.char_indices() {
+        if let Some(quote) = open_quote {
+            if c == quote && !source[..offset].ends_with('\\') {
+                open_quote = None;
+            }
+            continue;
+        }
         match c {
-            _ if quote == Some(c) && !source[..at].ends_with('\\') => quote = None,
-            _ if quote.is_some() => {}
-            '"' | '\'' => quote = Some(c),
-            '(' | '[' | '{' => depth += 1,
-            ')' | ']' | '}' => depth -= 1,
-            ',' if depth == 0 => {
-                parts.push(source[start..at].trim());
-                start = at + 1;
+            '"' | '\'' => open_quote = Some(c),
+            '(' | '[' | '{' => bracket_depth += 1,
+            ')' | ']' | '}' => bracket_depth -= 1,
+            ',' if bracket_depth == 0 => {
+                parts.push(source[part_start..offset].trim());
+                part_start = offset + 1;
             }
             _ => {}
         }
     }
-    parts.push(source[start..].trim());
+    parts.push(source[part_start..].trim());
     parts.retain(|part| !part.is_empty());
     Ok(parts)
 }
 
+/// Refuses a `source` of more than [`MAX_CHARS`] characters. `what` names it in the error.
 fn check_length(source: &str, what: &str) -> Result<()> {
-    match source.chars().nth(MAX_CHARS) {
-        Some(_) => {
-            Err(Error::refused(format!("Over the limit of 10,000 characters: {what}."), "Shorten it."))
-        }
-        None => Ok(()),
+    if source.chars().nth(MAX_CHARS).is_some() {
+        return Err(Error::refused(format!("Over the limit of 10,000 characters: {what}."), "Shorten it."));
     }
+    Ok(())
 }
 
 struct Parser<'a> {
-    /// Those that are left, the next one last.
+    /// The remaining tokens with their byte offsets, reversed so that the next token is the last.
     tokens: Vec<(usize, Token<'a>)>,
+    /// The current nesting, which [`MAX_DEPTH`] limits.
     depth: usize,
-    /// How many `filter`s, `map`s and `reduce`s are open.
-    loops: usize,
+    /// How many calls of `filter`, `map` and `reduce` enclose the current token.
+    loop_depth: usize,
 }
 
 impl Parser<'_> {
-    fn expression(&mut self) -> Parsed {
-        let depth = self.descend()?;
-        let mut choices = vec![self.conjunction()?];
-        while self.eat("||") || self.eat_word("or") {
-            choices.push(self.conjunction()?);
+    /// Parses a whole expression: `a || b || …`, which has the lowest precedence.
+    fn parse_expression(&mut self) -> ParseResult {
+        let outer_depth = self.descend()?;
+        let mut operands = vec![self.parse_conjunction()?];
+        while self.eat("||") || self.eat_keyword("or") {
+            operands.push(self.parse_conjunction()?);
         }
-        self.depth = depth;
-        Ok(if choices.len() == 1 { choices.remove(0) } else { Expression::Any(choices) })
+        self.depth = outer_depth;
+        Ok(if operands.len() == 1 { operands.remove(0) } else { Expression::Or(operands) })
     }
 
-    fn conjunction(&mut self) -> Parsed {
-        let mut parts = vec![self.negation()?];
-        while self.eat("&&") || self.eat_word("and") {
-            parts.push(self.negation()?);
+    /// Parses `a && b && …`, or a single operand.
+    fn parse_conjunction(&mut self) -> ParseResult {
+        let mut operands = vec![self.parse_negation()?];
+        while self.eat("&&") || self.eat_keyword("and") {
+            operands.push(self.parse_negation()?);
         }
-        Ok(if parts.len() == 1 { parts.remove(0) } else { Expression::All(parts) })
+        Ok(if operands.len() == 1 { operands.remove(0) } else { Expression::And(operands) })
     }
 
-    /// Unlike `!`, the word covers a whole comparison.
-    fn negation(&mut self) -> Parsed {
-        if !self.eat_word("not") {
-            return self.binary(0);
+    /// Parses a comparison with any number of `not`s before it. Unlike `!`, `not` negates the whole comparison.
+    fn parse_negation(&mut self) -> ParseResult {
+        if !self.eat_keyword("not") {
+            return self.parse_binary(0);
         }
-        let depth = self.descend()?;
-        let negated = self.negation()?;
-        self.depth = depth;
-        Ok(Expression::Not(Box::new(negated)))
+        let outer_depth = self.descend()?;
+        let operand = self.parse_negation()?;
+        self.depth = outer_depth;
+        Ok(Expression::Not(Box::new(operand)))
     }
 
-    fn binary(&mut self, level: usize) -> Parsed {
-        let Some(operators) = LEVELS.get(level) else { return self.unary() };
-        let (depth, mut left) = (self.depth, self.binary(level + 1)?);
-        while let Some((_, operator)) = operators.iter().find(|(mark, _)| self.eat(mark)) {
+    /// Parses a left-associative chain of the operators in `PRECEDENCE_LEVELS[level]`. Its operands are parsed at the
+    /// next level, and past the last level as unary expressions.
+    fn parse_binary(&mut self, level: usize) -> ParseResult {
+        let Some(operators) = PRECEDENCE_LEVELS.get(level) else { return self.parse_unary() };
+        let outer_depth = self.depth;
+        let mut left = self.parse_binary(level + 1)?;
+        while let Some((_, operator)) = operators.iter().find(|(symbol, _)| self.eat(symbol)) {
+            // Each operator of the chain makes the tree one level deeper.
             self.descend()?;
-            left = Expression::Binary(*operator, Box::new(left), Box::new(self.binary(level + 1)?));
+            let right = self.parse_binary(level + 1)?;
+            left = Expression::Binary(*operator, Box::new(left), Box::new(right));
         }
-        self.depth = depth;
+        self.depth = outer_depth;
         Ok(left)
     }
 
-    fn unary(&mut self) -> Parsed {
+    /// Parses an operand with any prefix operators, `!` or `-`. `-x` becomes `x * -1`.
+    fn parse_unary(&mut self) -> ParseResult {
         let is_not = self.eat("!");
         if !is_not && !self.eat("-") {
-            return self.with_members();
+            return self.parse_postfix();
         }
-        let depth = self.descend()?;
-        let operand = Box::new(self.unary()?);
-        self.depth = depth;
+        let outer_depth = self.descend()?;
+        let operand = Box::new(self.parse_unary()?);
+        self.depth = outer_depth;
         if is_not {
             return Ok(Expression::Not(operand));
         }
         Ok(Expression::Binary(Operator::Multiply, operand, Box::new(Expression::Number(-1.0))))
     }
 
-    /// A value, and the fields, methods and indexes after it.
-    fn with_members(&mut self) -> Parsed {
-        let (depth, mut value) = (self.depth, self.value()?);
+    /// Parses a primary expression and the chain of `.field`, `.method(…)` and `[index]` after it.
+    fn parse_postfix(&mut self) -> ParseResult {
+        let outer_depth = self.depth;
+        let mut receiver = self.parse_primary()?;
         loop {
             if self.eat(".") {
                 self.descend()?;
-                let (at, Token::Word(name)) = self.next() else {
-                    return Err(self.expected("a name after the dot"));
+                let (offset, Token::Identifier(name)) = self.next() else {
+                    return Err(self.missing_error("a name after the dot"));
                 };
-                value =
-                    if self.eat("(") { self.call(at, name, vec![value])? } else { member(value, name, at)? };
+                receiver = if self.eat("(") {
+                    self.parse_call(offset, name, vec![receiver])?
+                } else {
+                    member_access(receiver, name, offset)?
+                };
             } else if self.eat("[") {
                 self.descend()?;
-                value = match (self.at(), self.expression()?) {
-                    (at, Expression::Text(name)) => member(value, &name, at)?,
-                    (_, index) => Expression::Index(Box::new(value), Box::new(index)),
+                let offset = self.offset();
+                receiver = match self.parse_expression()? {
+                    Expression::Text(name) => member_access(receiver, &name, offset)?,
+                    index => Expression::Index(Box::new(receiver), Box::new(index)),
                 };
                 self.expect("]")?;
             } else {
-                self.depth = depth;
-                return Ok(value);
+                self.depth = outer_depth;
+                return Ok(receiver);
             }
         }
     }
 
-    fn value(&mut self) -> Parsed {
-        Ok(match self.next() {
-            (_, Token::Number(number)) => Expression::Number(number),
-            (_, Token::Text(text)) => Expression::Text(text),
-            (_, Token::Date(date)) => Expression::Date(date),
-            (_, Token::Pattern(pattern)) => Expression::Pattern(pattern),
-            (_, Token::Link(target)) => Expression::Call("link", vec![Expression::Text(target.to_owned())]),
-            (at, Token::Word(name)) if self.eat("(") => self.call(at, name, Vec::new())?,
-            (_, Token::Word(name)) => self.name(name),
-            (_, Token::Mark("[")) => Expression::List(self.items("]", Self::expression)?),
-            (_, Token::Mark("{")) => Expression::Object(self.items("}", Self::key_and_value)?),
-            (_, Token::Mark("(")) => {
-                let inner = self.expression()?;
+    /// Parses a literal, a name, a call of a global function, or an expression in parentheses.
+    fn parse_primary(&mut self) -> ParseResult {
+        let (offset, token) = self.next();
+        Ok(match token {
+            Token::Number(number) => Expression::Number(number),
+            Token::Text(text) => Expression::Text(text),
+            Token::Date(date) => Expression::Date(date),
+            Token::Regex(regex) => Expression::Regex(regex),
+            Token::Link(target) => Expression::Call("link", vec![Expression::Text(target.to_owned())]),
+            Token::Identifier(name) if self.eat("(") => self.parse_call(offset, name, Vec::new())?,
+            Token::Identifier(name) => self.keyword_or_identifier(name),
+            Token::Punctuation("[") => {
+                Expression::List(self.parse_comma_separated("]", Self::parse_expression)?)
+            }
+            Token::Punctuation("{") => {
+                Expression::Object(self.parse_comma_separated("}", Self::parse_object_member)?)
+            }
+            Token::Punctuation("(") => {
+                let inner = self.parse_expression()?;
                 self.expect(")")?;
                 inner
             }
-            (at, Token::Mark(_) | Token::End) => {
-                return Err(SyntaxError { at, cause: "a value is missing".to_owned() });
+            Token::Punctuation(_) | Token::End => {
+                return Err(SyntaxError { offset, cause: "a value is missing".to_owned() });
             }
         })
     }
 
-    fn name(&self, name: &str) -> Expression {
+    /// The node for a bare `name`. The loop variables are keywords only inside `filter`, `map` and `reduce`.
+    fn keyword_or_identifier(&self, name: &str) -> Expression {
         match name {
             "true" | "false" => Expression::Bool(name == "true"),
             "null" => Expression::Null,
             "file" => Expression::File,
             "this" => Expression::This,
-            "value" if self.loops > 0 => Expression::Local(Local::Value),
-            "index" if self.loops > 0 => Expression::Local(Local::Index),
-            "acc" if self.loops > 0 => Expression::Local(Local::Accumulator),
-            _ => Expression::Name(name.to_owned()),
+            "value" if self.loop_depth > 0 => Expression::LoopVariable(LoopVariable::Value),
+            "index" if self.loop_depth > 0 => Expression::LoopVariable(LoopVariable::Index),
+            "acc" if self.loop_depth > 0 => Expression::LoopVariable(LoopVariable::Accumulator),
+            _ => Expression::Identifier(name.to_owned()),
         }
     }
 
-    /// The rest of a call, after its opening parenthesis. A method has one of its `arguments` already.
-    fn call(&mut self, at: usize, name: &str, mut arguments: Vec<Expression>) -> Parsed {
-        let Some((name, fewest, most)) = signatures::find(name) else {
-            let near = did_you_mean(name, signatures::all().map(|(own, ..)| own));
-            return Err(SyntaxError { at, cause: format!("there is no function `{name}`{near}") });
+    /// Parses a call of the function `name` from after its `(`, and checks the number of arguments. For a method call,
+    /// `arguments` starts with the receiver. Errors point at `offset`, where the name is.
+    fn parse_call(&mut self, offset: usize, name: &str, mut arguments: Vec<Expression>) -> ParseResult {
+        let Some((name, min_arguments, max_arguments)) = signatures::find(name) else {
+            let near = did_you_mean(name, signatures::all().map(|(known_name, ..)| known_name));
+            return Err(SyntaxError { offset, cause: format!("there is no function `{name}`{near}") });
         };
-        let (before_dot, loops) = (arguments.len(), self.loops);
-        self.loops += usize::from(signatures::takes_expression(name));
-        arguments.extend(self.items(")", Self::expression)?);
-        self.loops = loops;
-        let wanted = match arguments.len() {
-            count if count < fewest => format!("at least {}", fewest - before_dot),
-            count if count > most => format!("at most {}", most.saturating_sub(before_dot)),
-            _ => return Ok(Expression::Call(name, arguments)),
+        let receiver_count = arguments.len();
+        let outer_loop_depth = self.loop_depth;
+        if signatures::is_higher_order(name) {
+            self.loop_depth += 1;
+        }
+        arguments.extend(self.parse_comma_separated(")", Self::parse_expression)?);
+        self.loop_depth = outer_loop_depth;
+
+        let wanted = if arguments.len() < min_arguments {
+            format!("at least {}", min_arguments - receiver_count)
+        } else if arguments.len() > max_arguments {
+            format!("at most {}", max_arguments.saturating_sub(receiver_count))
+        } else {
+            return Ok(Expression::Call(name, arguments));
         };
-        Err(SyntaxError { at, cause: format!("`{name}` takes {wanted} in its parentheses") })
+        Err(SyntaxError { offset, cause: format!("`{name}` takes {wanted} in its parentheses") })
     }
 
-    fn key_and_value(&mut self) -> Result<(String, Expression), SyntaxError> {
-        let key = match self.next() {
-            (_, Token::Text(key)) => key,
-            (_, Token::Word(key)) => key.to_owned(),
-            (at, _) => return Err(SyntaxError { at, cause: "a key is missing".to_owned() }),
+    /// Parses one `key: value` of an object literal.
+    fn parse_object_member(&mut self) -> Result<(String, Expression), SyntaxError> {
+        let (offset, token) = self.next();
+        let key = match token {
+            Token::Text(key) => key,
+            Token::Identifier(key) => key.to_owned(),
+            _ => return Err(SyntaxError { offset, cause: "a key is missing".to_owned() }),
         };
         self.expect(":")?;
-        Ok((key, self.expression()?))
+        Ok((key, self.parse_expression()?))
     }
 
-    /// What stands between commas, up to `close`.
-    fn items<T>(
+    /// Parses comma-separated items up to and including the bracket `close`. A trailing comma is allowed.
+    fn parse_comma_separated<T>(
         &mut self,
         close: &str,
-        item: fn(&mut Self) -> Result<T, SyntaxError>,
+        parse_item: fn(&mut Self) -> Result<T, SyntaxError>,
     ) -> Result<Vec<T>, SyntaxError> {
         let mut items = Vec::new();
         while !self.eat(close) {
-            items.push(item(self)?);
+            items.push(parse_item(self)?);
             if !self.eat(",") {
                 self.expect(close)?;
                 break;
@@ -257,12 +299,12 @@ impl Parser<'_> {
         Ok(items)
     }
 
-    /// Goes one level deeper, and returns the level before.
+    /// Enters one more level of nesting, or fails at the limit. Returns the previous depth for the caller to restore.
     fn descend(&mut self) -> Result<usize, SyntaxError> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(SyntaxError {
-                at: self.at(),
+                offset: self.offset(),
                 cause: "it is nested deeper than the limit of 64".to_owned(),
             });
         }
@@ -275,54 +317,65 @@ impl<'a> Parser<'a> {
         self.tokens.last().map_or(&Token::End, |(_, token)| token)
     }
 
-    fn at(&self) -> usize {
-        self.tokens.last().map_or(0, |(at, _)| *at)
+    /// The byte offset of the next token.
+    fn offset(&self) -> usize {
+        self.tokens.last().map_or(0, |(offset, _)| *offset)
     }
 
-    /// The end stays, however often it is taken.
+    /// Consumes the next token, and returns it after its byte offset. [`Token::End`] is returned but never consumed.
     fn next(&mut self) -> (usize, Token<'a>) {
-        self.tokens.pop_if(|(_, token)| !matches!(token, Token::End)).unwrap_or((self.at(), Token::End))
+        let consumed = self.tokens.pop_if(|(_, token)| !matches!(token, Token::End));
+        consumed.unwrap_or((self.offset(), Token::End))
     }
 
-    fn eat(&mut self, mark: &str) -> bool {
-        self.tokens.pop_if(|(_, token)| matches!(token, Token::Mark(own) if *own == mark)).is_some()
-    }
-
-    fn eat_word(&mut self, word: &str) -> bool {
+    /// Consumes the next token if it is the punctuation `symbol`, and returns whether it was.
+    fn eat(&mut self, symbol: &str) -> bool {
         self.tokens
-            .pop_if(|(_, token)| matches!(token, Token::Word(own) if own.eq_ignore_ascii_case(word)))
+            .pop_if(|(_, token)| matches!(token, Token::Punctuation(found) if *found == symbol))
             .is_some()
     }
 
-    fn expect(&mut self, mark: &str) -> Result<(), SyntaxError> {
-        if self.eat(mark) { Ok(()) } else { Err(self.expected(&format!("`{mark}`"))) }
+    /// Consumes the next token if it is `keyword` in any letter case, and returns whether it was.
+    fn eat_keyword(&mut self, keyword: &str) -> bool {
+        self.tokens
+            .pop_if(
+                |(_, token)| matches!(token, Token::Identifier(name) if name.eq_ignore_ascii_case(keyword)),
+            )
+            .is_some()
     }
 
-    fn expected(&self, what: &str) -> SyntaxError {
-        SyntaxError { at: self.at(), cause: format!("{what} is missing") }
+    /// Consumes the punctuation `symbol`, or fails if another token is next.
+    fn expect(&mut self, symbol: &str) -> Result<(), SyntaxError> {
+        if self.eat(symbol) { Ok(()) } else { Err(self.missing_error(&format!("`{symbol}`"))) }
+    }
+
+    /// The error that `what` is missing at the next token.
+    fn missing_error(&self, what: &str) -> SyntaxError {
+        SyntaxError { offset: self.offset(), cause: format!("{what} is missing") }
     }
 }
 
-/// The member of `value` called `name`, which stands at `at`.
-fn member(value: Expression, name: &str, at: usize) -> Parsed {
-    Ok(match value {
-        Expression::Name(own) if own == "note" => Expression::Property(name.to_owned()),
-        Expression::Name(own) if own == "formula" => Expression::Formula(name.to_owned()),
+/// The node for `receiver.name`. `note.x`, `formula.x` and `this.x` have nodes of their own. An unknown field of `file`
+/// is an error at `offset`.
+fn member_access(receiver: Expression, name: &str, offset: usize) -> ParseResult {
+    Ok(match receiver {
+        Expression::Identifier(prefix) if prefix == "note" => Expression::Property(name.to_owned()),
+        Expression::Identifier(prefix) if prefix == "formula" => Expression::Formula(name.to_owned()),
         Expression::This if name != "file" => Expression::ThisProperty(name.to_owned()),
         Expression::File if !FILE_FIELDS.contains(&name) => {
-            return Err(SyntaxError {
-                at,
-                cause: format!("a file has no `{name}`, only {}", FILE_FIELDS.join(", ")),
-            });
+            let cause = format!("a file has no `{name}`, only {}", FILE_FIELDS.join(", "));
+            return Err(SyntaxError { offset, cause });
         }
-        value => Expression::Field(Box::new(value), name.to_owned()),
+        receiver => Expression::Field(Box::new(receiver), name.to_owned()),
     })
 }
 
-fn did_you_mean<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    nearest(name, known, |own| own, 1)
-        .first()
-        .map_or(String::new(), |near| format!("; the nearest is `{near}`"))
+/// A suffix for an error message that suggests the known name nearest to `name`. It is empty if none is near.
+fn did_you_mean<'a>(name: &str, known_names: impl Iterator<Item = &'a str>) -> String {
+    match nearest(name, known_names, |known_name| known_name, 1).first() {
+        Some(near) => format!("; the nearest is `{near}`"),
+        None => String::new(),
+    }
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
-//! The names that the language knows, so that a mistake is found before any note is looked at.
+//! The language's functions and file fields, so that the parser can reject a mistake before any note is read.
 
-const MANY: usize = usize::MAX;
+const VARIADIC: usize = usize::MAX;
 
-/// A function, with the fewest and the most arguments that it takes.
+/// A function's name, and its minimum and maximum number of arguments.
 pub type Signature = (&'static str, usize, usize);
 
-/// Those that stand by themselves.
+/// The functions that are called without a receiver.
 pub const GLOBALS: [Signature; 15] = [
     ("date", 1, 1),
     ("duration", 1, 1),
@@ -17,23 +17,23 @@ pub const GLOBALS: [Signature; 15] = [
     ("image", 1, 1),
     ("link", 1, 2),
     ("list", 1, 1),
-    ("max", 1, MANY),
-    ("min", 1, MANY),
+    ("max", 1, VARIADIC),
+    ("min", 1, VARIADIC),
     ("now", 0, 0),
     ("random", 0, 0),
     ("today", 0, 0),
 ];
 
-/// Those that follow a dot, with what stands before that counted too. Earlier versions of Bases wrote them as
-/// globals, as in `contains(tags, "a")`, so that works too.
+/// The methods, whose receiver counts as an argument. Earlier versions of Bases wrote them as globals, as in
+/// `contains(tags, "a")`, so that form works too.
 pub const METHODS: [Signature; 46] = [
     ("abs", 1, 1),
     ("asFile", 1, 1),
     ("asLink", 1, 2),
     ("ceil", 1, 1),
     ("contains", 2, 2),
-    ("containsAll", 2, MANY),
-    ("containsAny", 2, MANY),
+    ("containsAll", 2, VARIADIC),
+    ("containsAny", 2, VARIADIC),
     ("endsWith", 2, 2),
     ("filter", 2, 2),
     ("flat", 1, 1),
@@ -41,7 +41,7 @@ pub const METHODS: [Signature; 46] = [
     ("format", 2, 2),
     ("hasLink", 2, 2),
     ("hasProperty", 2, 2),
-    ("hasTag", 2, MANY),
+    ("hasTag", 2, VARIADIC),
     ("inFolder", 2, 2),
     ("isEmpty", 1, 1),
     ("isTruthy", 1, 1),
@@ -75,7 +75,7 @@ pub const METHODS: [Signature; 46] = [
     ("values", 1, 1),
 ];
 
-/// Other names, from earlier versions of Bases and from JavaScript.
+/// Pairs of an alias and its canonical name. The aliases come from earlier versions of Bases and from JavaScript.
 const ALIASES: [(&str, &str); 5] = [
     ("linksTo", "hasLink"),
     ("empty", "isEmpty"),
@@ -84,7 +84,7 @@ const ALIASES: [(&str, &str); 5] = [
     ("toLowerCase", "lower"),
 ];
 
-/// What can follow `file.`.
+/// The fields that can follow `file.`.
 pub const FILE_FIELDS: [&str; 14] = [
     "backlinks",
     "basename",
@@ -102,18 +102,21 @@ pub const FILE_FIELDS: [&str; 14] = [
     "tags",
 ];
 
-/// The function called `name`.
+/// The signature of the function that has `name` as its name or as an alias.
 pub fn find(name: &str) -> Option<Signature> {
-    let name = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(name, |(_, meant)| meant);
-    all().find(|(own, ..)| *own == name)
+    let canonical_name = match ALIASES.iter().find(|(alias, _)| *alias == name) {
+        Some((_, canonical_name)) => canonical_name,
+        None => name,
+    };
+    all().find(|(function_name, ..)| *function_name == canonical_name)
 }
 
-/// Every function.
+/// The signatures of all globals and methods.
 pub fn all() -> impl Iterator<Item = Signature> {
     GLOBALS.into_iter().chain(METHODS)
 }
 
-/// Whether the second argument of `name` is evaluated for each item of its first.
-pub fn takes_expression(name: &str) -> bool {
+/// Whether the function `name` evaluates its second argument once for each item of its first.
+pub fn is_higher_order(name: &str) -> bool {
     ["filter", "map", "reduce"].contains(&name)
 }

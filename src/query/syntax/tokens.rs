@@ -1,116 +1,136 @@
-//! Cuts an expression into its words and marks.
+//! The lexer: splits an expression's source into tokens.
 
 use jiff::civil::Date;
 
 use super::expression::RegexLiteral;
 
-/// The longer of two that begin alike stands first.
-const MARKS: [&str; 26] = [
+/// The operators and delimiters. The first match wins, so a symbol comes before any of its prefixes.
+const PUNCTUATION: [&str; 26] = [
     "===", "!==", "==", "!=", "<=", ">=", "&&", "||", "=", "<", ">", "!", "+", "-", "*", "/", "%", "(", ")",
     "[", "]", "{", "}", ",", ".", ":",
 ];
-/// Far more than a property needs, and few enough that no pattern can stall a call.
+/// A regex's backtracking limit: far more than a property needs, and too little to stall a call.
 const MAX_BACKTRACKS: usize = 100_000;
+const MAX_COMPILED_REGEX_BYTES: usize = 1 << 20;
+/// The length of `YYYY-MM-DD`.
+const DATE_LENGTH: usize = 10;
 
 #[derive(Debug)]
 pub enum Token<'a> {
-    Word(&'a str),
-    Mark(&'static str),
+    Identifier(&'a str),
+    Punctuation(&'static str),
     Number(f64),
     Text(String),
     Date(Date),
     /// `[[Note]]`, without its brackets.
     Link(&'a str),
-    Pattern(Box<RegexLiteral>),
+    Regex(Box<RegexLiteral>),
     End,
 }
 
-/// What is wrong with an expression, and at which byte.
+/// What is wrong with an expression, and at which byte offset of its source.
 pub struct SyntaxError {
-    pub at: usize,
+    pub offset: usize,
     pub cause: String,
 }
 
-/// Each token with its offset, and then [`Token::End`].
-pub fn of(source: &str) -> Result<Vec<(usize, Token<'_>)>, SyntaxError> {
-    let (mut tokens, mut rest) = (Vec::<(usize, Token)>::new(), source.trim_start());
+/// Splits `source` into tokens, each with its byte offset. The last token is always [`Token::End`].
+pub fn tokenize(source: &str) -> Result<Vec<(usize, Token<'_>)>, SyntaxError> {
+    let mut tokens = Vec::new();
+    let mut rest = source.trim_start();
     while !rest.is_empty() {
-        let at = source.len() - rest.len();
-        let follows_value = match tokens.last() {
-            Some((_, Token::Mark(mark))) => [")", "]", "}"].contains(mark),
-            Some((_, Token::Word(word))) => {
-                !["and", "or", "not"].iter().any(|own| word.eq_ignore_ascii_case(own))
-            }
-            last => last.is_some(),
-        };
-        let (length, token) = first_of(rest, follows_value).map_err(|cause| SyntaxError { at, cause })?;
-        tokens.push((at, token));
+        let offset = source.len() - rest.len();
+        let follows_operand = tokens.last().is_some_and(|(_, previous)| ends_operand(previous));
+        let (length, token) =
+            lex_token(rest, follows_operand).map_err(|cause| SyntaxError { offset, cause })?;
+        tokens.push((offset, token));
         rest = rest[length..].trim_start();
     }
     tokens.push((source.len(), Token::End));
     Ok(tokens)
 }
 
-/// The length of the first token of `text`, and that token. After a value, `/` divides and `[` indexes.
-fn first_of(text: &str, follows_value: bool) -> Result<(usize, Token<'_>), String> {
-    if text.starts_with(['"', '\'']) {
-        return quoted(text);
-    }
-    if text.starts_with(|c: char| c.is_ascii_digit()) {
-        return number_or_date(text);
-    }
-    if text.starts_with('/') && !follows_value {
-        return pattern(text);
-    }
-    if let Some((target, _)) = text.strip_prefix("[[").and_then(|rest| rest.split_once("]]"))
-        && !follows_value
-        && target.contains(char::is_alphabetic)
-        && !target.contains(['[', ']', '"', '('])
-    {
-        return Ok((target.len() + 4, Token::Link(target)));
-    }
-    if let Some(mark) = MARKS.into_iter().find(|mark| text.starts_with(mark)) {
-        return Ok((mark.len(), Token::Mark(mark)));
-    }
-    let is_in_word = |c: char| {
-        c.is_alphanumeric() || c == '_' || (!c.is_ascii() && !c.is_whitespace() && !"“”‘’≤≥≠".contains(c))
-    };
-    match text.find(|c| !is_in_word(c)).unwrap_or(text.len()) {
-        0 => Err(format!(
-            "`{}` has no meaning outside straight quotes",
-            text.chars().next().unwrap_or_default()
-        )),
-        length => Ok((length, Token::Word(&text[..length]))),
+/// Whether `token` can be the last token of an operand, as a literal, a name or a closing bracket can.
+fn ends_operand(token: &Token) -> bool {
+    match token {
+        Token::Punctuation(symbol) => [")", "]", "}"].contains(symbol),
+        Token::Identifier(word) => {
+            !["and", "or", "not"].iter().any(|keyword| word.eq_ignore_ascii_case(keyword))
+        }
+        _ => true,
     }
 }
 
-fn quoted(text: &str) -> Result<(usize, Token<'_>), String> {
+/// Reads the token at the start of `text`, and returns it after its length in bytes. After an operand, `/` is a
+/// division and `[[` starts an index. Elsewhere they can start a regex and a link.
+fn lex_token(text: &str, follows_operand: bool) -> Result<(usize, Token<'_>), String> {
+    if text.starts_with(['"', '\'']) {
+        return lex_string(text);
+    }
+    if text.starts_with(|c: char| c.is_ascii_digit()) {
+        return lex_number_or_date(text);
+    }
+    if text.starts_with('/') && !follows_operand {
+        return lex_regex(text);
+    }
+    // The checks on the target tell a link from a nested list, such as `[[1, 2]]`.
+    if let Some((target, _)) = text.strip_prefix("[[").and_then(|rest| rest.split_once("]]"))
+        && !follows_operand
+        && target.contains(char::is_alphabetic)
+        && !target.contains(['[', ']', '"', '('])
+    {
+        return Ok((target.len() + "[[]]".len(), Token::Link(target)));
+    }
+    if let Some(symbol) = PUNCTUATION.into_iter().find(|symbol| text.starts_with(symbol)) {
+        return Ok((symbol.len(), Token::Punctuation(symbol)));
+    }
+    let length = text.find(|c| !is_identifier_char(c)).unwrap_or(text.len());
+    if length == 0 {
+        let unexpected = text.chars().next().unwrap_or_default();
+        return Err(format!("`{}` has no meaning outside straight quotes", unexpected));
+    }
+    Ok((length, Token::Identifier(&text[..length])))
+}
+
+/// Whether `c` can be part of an identifier. All of non-ASCII can, except spaces and typographic quotes and operators.
+fn is_identifier_char(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || (!c.is_ascii() && !c.is_whitespace() && !"“”‘’≤≥≠".contains(c))
+}
+
+/// Reads the string literal at the start of `text`. Returns its length in bytes and its unescaped content.
+fn lex_string(text: &str) -> Result<(usize, Token<'_>), String> {
     let mut characters = text.char_indices();
-    let (quote, mut inside) = (characters.next().map(|(_, quote)| quote), String::new());
-    while let Some((at, c)) = characters.next() {
-        match c {
-            _ if Some(c) == quote => return Ok((at + 1, Token::Text(inside))),
-            '\\' => inside.extend(characters.next().map(|(_, escaped)| match escaped {
+    let opening_quote = characters.next().map(|(_, quote)| quote);
+    let mut content = String::new();
+    while let Some((offset, c)) = characters.next() {
+        if Some(c) == opening_quote {
+            return Ok((offset + 1, Token::Text(content)));
+        }
+        if c != '\\' {
+            content.push(c);
+        } else if let Some((_, escaped)) = characters.next() {
+            content.push(match escaped {
                 'n' => '\n',
                 't' => '\t',
                 other => other,
-            })),
-            _ => inside.push(c),
+            });
         }
     }
     Err("this quote is never closed".to_owned())
 }
 
-fn number_or_date(text: &str) -> Result<(usize, Token<'_>), String> {
-    // As a subtraction, a date without quotes would match nothing and say nothing.
-    if let Some(date) = text.get(..10).and_then(|start| Date::strptime("%Y-%m-%d", start).ok()) {
-        return Ok((10, Token::Date(date)));
+/// Reads the number or `YYYY-MM-DD` date at the start of `text`. Returns its length in bytes and its token.
+fn lex_number_or_date(text: &str) -> Result<(usize, Token<'_>), String> {
+    // If an unquoted date were read as a subtraction, it would silently match nothing.
+    if let Some(date) = text.get(..DATE_LENGTH).and_then(|start| Date::strptime("%Y-%m-%d", start).ok()) {
+        return Ok((DATE_LENGTH, Token::Date(date)));
     }
-    let digits_from = |start: usize| start + text[start..].bytes().take_while(u8::is_ascii_digit).count();
-    let mut length = digits_from(0);
-    // In `1.isTruthy()` the dot begins a method.
-    if text[length..].starts_with('.') && digits_from(length + 1) > length + 1 {
-        length = digits_from(length + 1);
+    let count_digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+    let mut length = count_digits(text);
+    let fraction_digits = text[length..].strip_prefix('.').map_or(0, count_digits);
+    // A dot without digits after it begins a method call, as in `1.isTruthy()`.
+    if fraction_digits > 0 {
+        length += 1 + fraction_digits;
     }
     if text[length..].starts_with(char::is_alphabetic) {
         return Err("a duration needs quotes, as in \"7d\"".to_owned());
@@ -118,26 +138,38 @@ fn number_or_date(text: &str) -> Result<(usize, Token<'_>), String> {
     Ok((length, Token::Number(text[..length].parse().unwrap_or_default())))
 }
 
-fn pattern(text: &str) -> Result<(usize, Token<'_>), String> {
-    let (mut characters, mut is_in_class) = (text.char_indices().skip(1), false);
-    let close = loop {
-        match characters.next().ok_or("this regular expression is never closed")? {
-            (_, '\\') => drop(characters.next()),
-            (_, bracket @ ('[' | ']')) => is_in_class = bracket == '[',
-            (at, '/') if !is_in_class => break at,
-            _ => {}
-        }
-    };
-    let flags: String = text[close + 1..].chars().take_while(|flag| "gimsu".contains(*flag)).collect();
-    let inline: String =
+/// Compiles the `/regex/flags` literal at the start of `text`. Returns its length in bytes and its token.
+fn lex_regex(text: &str) -> Result<(usize, Token<'_>), String> {
+    let closing_slash = find_closing_slash(text).ok_or("this regular expression is never closed")?;
+    let body = text[1..closing_slash].replace("\\/", "/");
+    let flags: String =
+        text[closing_slash + 1..].chars().take_while(|flag| "gimsu".contains(*flag)).collect();
+    let inline_flags: String =
         flags.chars().filter(|flag| "ims".contains(*flag)).map(|flag| format!("(?{flag})")).collect();
-    let regex = fancy_regex::RegexBuilder::new(&(inline + &text[1..close].replace("\\/", "/")))
+    let regex = fancy_regex::RegexBuilder::new(&(inline_flags + &body))
         .backtrack_limit(MAX_BACKTRACKS)
-        .delegate_size_limit(1 << 20)
+        .delegate_size_limit(MAX_COMPILED_REGEX_BYTES)
         .build()
         .map_err(|error| format!("this regular expression is not valid ({error})"))?;
-    Ok((
-        close + 1 + flags.len(),
-        Token::Pattern(Box::new(RegexLiteral { regex, is_global: flags.contains('g') })),
-    ))
+    let literal = RegexLiteral { regex, is_global: flags.contains('g') };
+    Ok((closing_slash + 1 + flags.len(), Token::Regex(Box::new(literal))))
+}
+
+/// The offset of the slash that ends the regex literal at the start of `text`. A slash that is escaped or inside a
+/// character class does not end it.
+fn find_closing_slash(text: &str) -> Option<usize> {
+    let mut characters = text.char_indices().skip(1);
+    let mut is_in_class = false;
+    while let Some((offset, c)) = characters.next() {
+        match c {
+            '\\' => {
+                characters.next();
+            }
+            '[' => is_in_class = true,
+            ']' => is_in_class = false,
+            '/' if !is_in_class => return Some(offset),
+            _ => {}
+        }
+    }
+    None
 }
