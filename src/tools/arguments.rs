@@ -1,4 +1,4 @@
-//! Brings arguments, as models really send them, into the shape of a tool's schema.
+//! Normalizes arguments, as models really send them, to the names and types of a tool's schema.
 
 use serde_json::{Map, Value, json};
 
@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::json_size::{JsonScan, MAX_VALUES};
 use crate::text::lines;
 
-/// Other names for an argument. Each stands for the first of its meanings that the tool has.
+/// Pairs of an alias and its canonical argument names. An alias stands for the first of those that the tool has.
 const ALIASES: [(&str, &[&str]); 10] = [
     ("old_string", &["find"]),
     ("old_text", &["find"]),
@@ -22,10 +22,11 @@ const ALIASES: [(&str, &[&str]); 10] = [
 /// Arguments for which the empty string is a value. For all others it means unset.
 const MAY_BE_EMPTY: [&str; 2] = ["content", "replace"];
 
-/// Some clients add this to every call, for their own scheduling.
-const IGNORED: &str = "wait_for_previous";
+/// Some clients add this argument to every call, for their own scheduling.
+const IGNORED_ARGUMENT: &str = "wait_for_previous";
 
-/// `sent` under the schema's names and with its types, or an error that names the argument.
+/// Converts the `sent` arguments to the names and types of `schema`, and drops the unset ones. Fails if an argument is
+/// unknown, missing or of the wrong type. `tool` is used only in error messages.
 pub fn normalize(
     tool: &str,
     schema: &Map<String, Value>,
@@ -35,19 +36,19 @@ pub fn normalize(
     let properties = schema.get("properties").and_then(Value::as_object).unwrap_or(&no_properties);
     let mut arguments = Map::new();
     for (sent_name, value) in sent {
-        if value.is_null() || sent_name == IGNORED {
+        if value.is_null() || sent_name == IGNORED_ARGUMENT {
             continue;
         }
-        let (name, property) = property_for(&sent_name, tool, properties)?;
+        let (name, property) = find_property(&sent_name, tool, properties)?;
         if value == "" && !MAY_BE_EMPTY.contains(&name.as_str()) {
             continue;
         }
-        // `regex` is sent as a switch by some, and as the pattern by others.
+        // Some clients send `regex` as a boolean, and others put the pattern in it.
         if sent_name == "regex" && value.is_string() && coerce(name, property, value.clone()).is_err() {
-            put_once(&mut arguments, "query", value)?;
-            put_once(&mut arguments, name, true.into())?;
+            insert_once(&mut arguments, "query", value)?;
+            insert_once(&mut arguments, name, true.into())?;
         } else {
-            put_once(&mut arguments, name, coerce(name, property, value)?)?;
+            insert_once(&mut arguments, name, coerce(name, property, value)?)?;
         }
     }
     let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
@@ -59,15 +60,18 @@ pub fn normalize(
     Ok(arguments)
 }
 
-/// The name and the schema of the argument that was sent as `name`.
-fn property_for<'a>(
+/// The canonical name and the schema of the argument that was sent as `name`, which may be an alias.
+fn find_property<'a>(
     name: &str,
     tool: &str,
     properties: &'a Map<String, Value>,
 ) -> Result<(&'a String, &'a Value)> {
-    let meanings = ALIASES.iter().find(|(alias, _)| *alias == name).map_or(&[][..], |(_, meanings)| meanings);
-    for meant in [name].iter().chain(meanings) {
-        if let Some(property) = properties.get_key_value(*meant) {
+    let canonical_names = match ALIASES.iter().find(|(alias, _)| *alias == name) {
+        Some((_, canonical_names)) => *canonical_names,
+        None => &[],
+    };
+    for candidate in [name].iter().chain(canonical_names) {
+        if let Some(property) = properties.get_key_value(*candidate) {
             return Ok(property);
         }
     }
@@ -78,7 +82,8 @@ fn property_for<'a>(
     ))
 }
 
-fn put_once(arguments: &mut Map<String, Value>, name: &str, value: Value) -> Result<()> {
+/// Inserts an argument, and fails if an alias has already given it a different value.
+fn insert_once(arguments: &mut Map<String, Value>, name: &str, value: Value) -> Result<()> {
     if arguments.get(name).is_some_and(|other| *other != value) {
         return Err(Error::refused(
             format!("`{name}` was given twice, under two names, with different values."),
@@ -89,10 +94,10 @@ fn put_once(arguments: &mut Map<String, Value>, name: &str, value: Value) -> Res
     Ok(())
 }
 
-/// `value` as the type that `schema` gives the argument `name`.
+/// Converts `value` to the type that `schema` gives the argument `name`, such as `"yes"` to `true` or `"3"` to `3`.
 fn coerce(name: &str, schema: &Value, value: Value) -> Result<Value> {
-    let kind = schema["type"].as_str().unwrap_or_default();
-    let may_be_list = kind == "array" || kind == "object" || name.ends_with("_filter");
+    let schema_type = schema["type"].as_str().unwrap_or_default();
+    let may_be_list = schema_type == "array" || schema_type == "object" || name.ends_with("_filter");
     if may_be_list && value.as_str().is_some_and(has_too_many_items) {
         return Err(Error::refused(
             format!("`{name}` is over the limit of 100,000 values."),
@@ -102,61 +107,80 @@ fn coerce(name: &str, schema: &Value, value: Value) -> Result<Value> {
     if let Some(choices) = schema["enum"].as_array() {
         return to_choice(name, choices, &value);
     }
-    match kind {
+    match schema_type {
         "boolean" => match as_word(&value).as_str() {
             "true" | "yes" | "1" => Ok(true.into()),
             "false" | "no" | "0" => Ok(false.into()),
-            _ => Err(wrong(name, "true or false", &value)),
+            _ => Err(type_error(name, "true or false", &value)),
         },
         "integer" => match as_number(&value) {
             Some(number) if number.fract() == 0.0 => Ok(json!(number as u32)),
-            _ => Err(wrong(name, "a whole number, 0 or more", &value)),
+            _ => Err(type_error(name, "a whole number, 0 or more", &value)),
         },
-        "number" => {
-            as_number(&value).map(Value::from).ok_or_else(|| wrong(name, "a number, 0 or more", &value))
-        }
-        "array" => to_list(name, &schema["items"], parsed(&value).unwrap_or(value)),
-        "object" => match (parsed(&value).unwrap_or(value), schema.as_object()) {
-            (Value::Object(fields), Some(schema)) => {
-                normalize(&format!("an item of `{name}`"), schema, fields).map(Value::Object)
-            }
-            (other, _) => Err(wrong(name, "a list of objects", &other)),
+        "number" => match as_number(&value) {
+            Some(number) => Ok(number.into()),
+            None => Err(type_error(name, "a number, 0 or more", &value)),
         },
-        _ if name.ends_with("_filter") => to_filter(name, value),
-        _ if ["fields", "sort"].contains(&name) && parsed(&value).unwrap_or(value.clone()).is_array() => {
-            to_filter(name, value)
-        }
+        "array" => to_list(name, &schema["items"], parse_embedded_json(&value).unwrap_or(value)),
+        "object" => to_object(name, schema, parse_embedded_json(&value).unwrap_or(value)),
+        _ if name.ends_with("_filter") => to_comma_separated(name, value),
+        _ if ["fields", "sort"].contains(&name) && is_list(&value) => to_comma_separated(name, value),
         _ => to_text(name, value),
     }
 }
 
+/// Normalizes `value`, an item of the list argument `name`, as an object with the given `schema`.
+fn to_object(name: &str, schema: &Value, value: Value) -> Result<Value> {
+    match (value, schema.as_object()) {
+        (Value::Object(fields), Some(schema)) => {
+            normalize(&format!("an item of `{name}`"), schema, fields).map(Value::Object)
+        }
+        (value, _) => Err(type_error(name, "a list of objects", &value)),
+    }
+}
+
+/// Whether `value` is an array, or a string of JSON that encodes one.
+fn is_list(value: &Value) -> bool {
+    value.is_array() || parse_embedded_json(value).is_some_and(|decoded| decoded.is_array())
+}
+
+/// Converts `value` to one of an enum's `choices`, ignoring case and surrounding spaces. `name` is for the error.
 fn to_choice(name: &str, choices: &[Value], value: &Value) -> Result<Value> {
     let word = as_word(value);
     if choices.iter().any(|choice| *choice == word) {
         return Ok(word.into());
     }
     let names: Vec<_> = choices.iter().filter_map(Value::as_str).collect();
-    Err(wrong(name, &format!("one of {}", names.join(", ")), value))
+    Err(type_error(name, &format!("one of {}", names.join(", ")), value))
 }
 
+/// Converts a scalar `value` to a string for the argument `name`. An object is accepted only for `set_properties`.
 fn to_text(name: &str, value: Value) -> Result<Value> {
     match value {
         Value::String(_) => Ok(value),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string().into()),
-        // JSON is YAML too.
+        // The argument is YAML, and JSON is valid YAML.
         Value::Object(_) if name == "set_properties" => Ok(value.to_string().into()),
-        _ => Err(wrong(name, "text", &value)),
+        _ => Err(type_error(name, "text", &value)),
     }
 }
 
-/// A filter is text with commas between its values, and is often sent as a list.
-fn to_filter(name: &str, value: Value) -> Result<Value> {
-    match parsed(&value).filter(Value::is_array).unwrap_or(value) {
+/// Converts `value` to comma-separated text for the argument `name`. Models often send such an argument as a list, or
+/// as a list inside a string.
+fn to_comma_separated(name: &str, value: Value) -> Result<Value> {
+    match parse_embedded_json(&value).filter(Value::is_array).unwrap_or(value) {
         Value::Array(items) => {
-            let text = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
-            Ok(items.iter().filter(|item| !item.is_null()).map(text).collect::<Vec<_>>().join(",").into())
+            let mut texts = Vec::new();
+            for item in items {
+                match item {
+                    Value::Null => {}
+                    Value::String(text) => texts.push(text),
+                    other => texts.push(other.to_string()),
+                }
+            }
+            Ok(texts.join(",").into())
         }
-        // Python prints a list like this.
+        // Python prints a list as `['a', 'b']`, which is not JSON.
         Value::String(list) if list.starts_with("['") => {
             Ok(list.trim_matches(['[', ']']).replace('\'', "").into())
         }
@@ -164,6 +188,8 @@ fn to_filter(name: &str, value: Value) -> Result<Value> {
     }
 }
 
+/// Converts `value` to a list for the argument `name`, and each item to `item_schema`. A string is split at commas if
+/// the items are strings, and any other single value becomes a list of one.
 fn to_list(name: &str, item_schema: &Value, value: Value) -> Result<Value> {
     let items = match value {
         Value::Array(items) => items,
@@ -177,20 +203,24 @@ fn to_list(name: &str, item_schema: &Value, value: Value) -> Result<Value> {
     items.into_iter().filter(|item| !item.is_null()).map(|item| coerce(name, item_schema, item)).collect()
 }
 
-/// The list or object that `value` holds as a string of JSON.
-fn parsed(value: &Value) -> Option<Value> {
-    serde_json::from_str(value.as_str()?).ok().filter(|inner: &Value| inner.is_array() || inner.is_object())
+/// The array or object that `value` encodes, if it is a string of JSON.
+fn parse_embedded_json(value: &Value) -> Option<Value> {
+    let decoded: Value = serde_json::from_str(value.as_str()?).ok()?;
+    if decoded.is_array() || decoded.is_object() { Some(decoded) } else { None }
 }
 
+/// `value` as text for matching: a string trimmed and in lower case, and anything else as JSON.
 fn as_word(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase())
 }
 
+/// `value` as a finite, non-negative number, which may have been sent as a string.
 fn as_number(value: &Value) -> Option<f64> {
     as_word(value).parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0)
 }
 
-fn wrong(name: &str, wanted: &str, value: &Value) -> Error {
+/// The error that the argument `name` has `value` instead of what `wanted` describes.
+fn type_error(name: &str, wanted: &str, value: &Value) -> Error {
     Error::refused(
         format!("`{name}` must be {wanted}."),
         format!("Got {}.", lines::shorten(&value.to_string(), 80)),

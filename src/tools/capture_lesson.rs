@@ -13,6 +13,9 @@ use crate::reply::Outcome;
 use crate::reply::layout::excerpts::ReplyBudget;
 use crate::workspace::Call;
 
+const DEFAULT_MAX_LESSONS: usize = 5;
+const DEFAULT_MIN_CONFIDENCE: f64 = 0.7;
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Arguments {
@@ -48,14 +51,15 @@ pub struct Arguments {
 impl ToolArguments for Arguments {
     const TOOL: &str = "capture_lesson";
 
+    /// Finds, extracts or retracts lessons if `find`, `text` or `retract` is given, and otherwise records one.
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        self.check_is_one_job()?;
-        let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(5);
+        self.check_single_action()?;
+        let limit = self.max_lessons.filter(|limit| *limit > 0).unwrap_or(DEFAULT_MAX_LESSONS);
         if let Some(words) = &self.find {
-            let (project, tags) = (self.project.as_deref(), self.tags.join(","));
+            let tags = self.tags.join(",");
             let search = SearchRequest {
                 query: Some(words),
-                project,
+                project: self.project.as_deref(),
                 tags: Some(&tags),
                 paging: Paging { skip: 0, limit },
                 ..SearchRequest::default()
@@ -71,14 +75,14 @@ impl ToolArguments for Arguments {
             return Err(Error::refused("`project` is missing.", Hint::ListProjects));
         };
         if let Some(text) = &self.text {
-            let min_confidence = self.min_confidence.unwrap_or(0.7);
+            let min_confidence = self.min_confidence.unwrap_or(DEFAULT_MIN_CONFIDENCE);
             if min_confidence > 1.0 {
                 return Err(Error::refused("`min_confidence` must be from 0 to 1.", "The default is 0.7."));
             }
             return lessons::extract(call, &project, text, min_confidence, limit).map(Outcome::Captured);
         }
         if let Some(title) = &self.retract {
-            let reason = [&self.context, &self.problem].map(|part| part.trim()).join(" ");
+            let reason = [self.context.trim(), self.problem.trim()].join(" ");
             return lessons::retract(call, &project, title, &reason).map(Outcome::Changed);
         }
         let files = lessons::cite(call, &self.files)?;
@@ -89,32 +93,30 @@ impl ToolArguments for Arguments {
 }
 
 impl Arguments {
-    fn check_is_one_job(&self) -> Result<()> {
+    /// Refuses arguments that mix the tool's actions: recording, extracting, finding and retracting.
+    fn check_single_action(&self) -> Result<()> {
         if [&self.title, &self.text, &self.find].into_iter().flatten().count() > 1 {
             return Err(Error::refused(
                 "Only one of `title`, `text` and `find` can be given.",
                 "Make one call for each.",
             ));
         }
-        let has_other_job = self.text.is_some() || self.find.is_some();
-        if self.retract.is_some()
-            && (has_other_job
-                || self.title.is_some()
-                || self.replaces.is_some()
-                || !self.solution.trim().is_empty())
-        {
+        let extracts_or_finds = self.text.is_some() || self.find.is_some();
+        let describes_new_lesson =
+            self.title.is_some() || self.replaces.is_some() || !self.solution.trim().is_empty();
+        if self.retract.is_some() && (extracts_or_finds || describes_new_lesson) {
             return Err(Error::refused(
                 "`retract` takes only a reason, so nothing changed.",
                 "To put a new lesson in its place, use `replaces`.",
             ));
         }
-        if !self.files.is_empty() && (has_other_job || self.retract.is_some()) {
+        if !self.files.is_empty() && (extracts_or_finds || self.retract.is_some()) {
             return Err(Error::refused(
                 "`files` goes with a new lesson's `title` only.",
                 "To find the lessons of a file, pass its path as `find`.",
             ));
         }
-        if self.replaces.is_some() && has_other_job {
+        if self.replaces.is_some() && extracts_or_finds {
             return Err(Error::refused(
                 "`replaces` does not go with `text` or `find`.",
                 "Give the new lesson's `title` and `solution`.",

@@ -1,4 +1,4 @@
-//! `delegate_task`: a prompt, a note's summary or a question, for a cheaper model.
+//! `delegate_task`: sends a prompt, a note to summarize, or a question about the vault to a cheaper model.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,6 +13,9 @@ use crate::reply::Outcome;
 use crate::reply::memory::delegated::choose_sources;
 use crate::worker::{Job, JobKind, TextOrigin};
 use crate::workspace::Call;
+
+const DEFAULT_MAX_TOKENS: u32 = 2000;
+const DEFAULT_SUMMARY_LINES: usize = 20;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -40,6 +43,7 @@ pub struct Arguments {
 impl ToolArguments for Arguments {
     const TOOL: &str = "delegate_task";
 
+    /// Answers `question`, runs `prompt`, or with neither summarizes the named note.
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         check_content(self.prompt.as_deref().into_iter().chain(self.context.as_deref()))?;
         let name = NoteName {
@@ -53,28 +57,25 @@ impl ToolArguments for Arguments {
                 "Both `prompt` and `question` were given.",
                 "Use `question` to answer from the vault, `prompt` for anything else.",
             )),
-            (None, Some(question)) => answer(
-                call,
-                question,
-                name,
-                &self.job(JobKind::Question, TextOrigin::Private),
-                choose_sources,
-            )
-            .map(Outcome::Answer),
+            (None, Some(question)) => {
+                let job = self.job(JobKind::Question, TextOrigin::Private);
+                answer(call, question, name, &job, choose_sources).map(Outcome::Answer)
+            }
             (Some(prompt), None) => {
                 // A prompt needs no vault, but a project that is named must exist.
                 if name.project.is_some() {
                     call.project(name.project)?;
                 }
-                let material = if names_note { TextOrigin::Private } else { TextOrigin::CallersOwn };
-                let job = self.job(JobKind::General, material);
-                delegation::prompt(call, names_note.then_some(name), self.context.as_deref(), prompt, &job)
-                    .map(Outcome::Delegated)
+                let origin = if names_note { TextOrigin::Private } else { TextOrigin::CallersOwn };
+                let job = self.job(JobKind::General, origin);
+                let note = if names_note { Some(name) } else { None };
+                delegation::prompt(call, note, self.context.as_deref(), prompt, &job).map(Outcome::Delegated)
             }
             (None, None) if names_note || name.project.is_some() => {
-                let max_lines = if self.max_summary_lines == 0 { 20 } else { self.max_summary_lines };
-                delegation::summarize(call, name, max_lines, &self.job(JobKind::Summary, TextOrigin::Private))
-                    .map(Outcome::Delegated)
+                let max_lines =
+                    if self.max_summary_lines == 0 { DEFAULT_SUMMARY_LINES } else { self.max_summary_lines };
+                let job = self.job(JobKind::Summary, TextOrigin::Private);
+                delegation::summarize(call, name, max_lines, &job).map(Outcome::Delegated)
             }
             (None, None) => {
                 Err(Error::refused("Nothing to delegate.", "Pass `prompt`, `question`, or a note by `path`."))
@@ -84,12 +85,13 @@ impl ToolArguments for Arguments {
 }
 
 impl Arguments {
-    fn job(&self, kind: JobKind, material: TextOrigin) -> Job<'_> {
+    /// A worker job with the caller's model and limits. `text_origin` tells whether the job sends text from the vault.
+    fn job(&self, kind: JobKind, text_origin: TextOrigin) -> Job<'_> {
         Job {
             model: self.model.as_deref().unwrap_or("auto"),
-            max_tokens: if self.max_tokens == 0 { 2000 } else { self.max_tokens },
+            max_tokens: if self.max_tokens == 0 { DEFAULT_MAX_TOKENS } else { self.max_tokens },
             max_cost: self.max_cost_per_request,
-            material,
+            material: text_origin,
             kind,
             schema: None,
         }

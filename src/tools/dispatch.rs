@@ -1,4 +1,4 @@
-//! The way of every call: from the arguments as they were sent to a reply, counted and logged.
+//! Dispatch: normalizes a call's arguments, runs the tool, renders its reply and records usage.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -15,27 +15,28 @@ use crate::vault::write::IdempotencyKey;
 use crate::workspace::{Call, Caller, Session, View, Workspace, hook_state};
 
 const MAX_CAUSE_CHARS: usize = 3000;
+/// The most times that a tool is run while private folders keep being renamed.
 const MAX_ATTEMPTS: usize = 5;
 
 /// One call to a tool.
 pub struct Request<'a> {
     /// The tool's name.
     pub tool: &'a str,
-    /// Its arguments, as they were sent.
+    /// The arguments, as the client sent them.
     pub arguments: Map<String, Value>,
-    /// An idempotency key that came beside the arguments.
+    /// An idempotency key that was sent outside the arguments.
     pub key: Option<String>,
-    /// What this client has read.
+    /// The client's session, which tracks what it has read.
     pub session: &'a Session,
-    /// Who this client is.
+    /// The client's identity.
     pub caller: &'a Caller,
-    /// When the call must be over.
+    /// When the call must have finished.
     pub deadline: &'a Deadline,
-    /// Who reads the reply.
+    /// Whether a model or a terminal reads the reply.
     pub audience: Audience,
 }
 
-/// Runs a tool. `None` if there is none of that name.
+/// Runs the requested tool and records its usage. A panic becomes an error. `None` if there is no such tool.
 pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
     let tool = registry::find(request.tool)?;
     let mut call =
@@ -46,32 +47,34 @@ pub fn call(workspace: &Workspace, request: Request) -> Option<Result<Reply>> {
             "Other calls still work; read the note before sending a change again.",
         ))
     });
-    let size = reply.as_ref().map_or(0, |reply| reply.text.chars().count());
-    workspace.trackers.usage.record(tool.name, call.project_slug(), size);
-    workspace.telemetry.record(tool.name, call.deadline, size, reply.as_ref().err());
+    let reply_chars = reply.as_ref().map_or(0, |reply| reply.text.chars().count());
+    workspace.trackers.usage.record(tool.name, call.project_slug(), reply_chars);
+    workspace.telemetry.record(tool.name, call.deadline, reply_chars, reply.as_ref().err());
     if let Err(error) = &mut reply {
         error.cause = lines::shorten(&error.cause, MAX_CAUSE_CHARS);
     }
     Some(reply)
 }
 
+/// Normalizes the request's arguments, runs `tool`, and records which note text the reply shows.
 fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     let arguments = arguments::normalize(tool.name, tool.schema(), request.arguments)?;
-    call.begin(key_of(tool.name, &arguments, request.key));
-    // A command that the assistant runs has its session's id, but nothing remembers what it learns.
+    call.begin(idempotency_key(tool.name, &arguments, request.key));
+    // A shell command that the assistant runs has the session's id too, but no state outlives the command.
     if request.audience == Audience::Model {
         hook_state::take_in_showings(call);
     }
     if registry::is_changing(tool.name, &arguments) {
         call.workspace.config.check_writable()?;
     }
-    let mut reply = run_on_unmoved_vault(tool, call, arguments, request.audience)?;
+    let mut reply = run_with_privacy_retries(tool, call, arguments, request.audience)?;
     shown::record(call, std::mem::take(&mut reply.shown), &reply.text);
     Ok(reply)
 }
 
-/// Runs the tool again if a private folder was renamed meanwhile, since its reply or its error may tell of that folder.
-fn run_on_unmoved_vault(
+/// Runs `tool` and renders its reply. If a private folder was renamed meanwhile, the reply or error may reveal that
+/// folder, so the tool is run again unless it has changed a note.
+fn run_with_privacy_retries(
     tool: &Tool,
     call: &mut Call,
     arguments: Map<String, Value>,
@@ -80,7 +83,7 @@ fn run_on_unmoved_vault(
     if !call.view().is_ok_and(View::has_private_rules) {
         return (tool.run)(call, arguments)?.render(audience);
     }
-    // A worker must not be paid twice.
+    // A call to a worker model is not retried, so that it is not paid for twice.
     let attempts = if registry::uses_workers(tool.name, &arguments) { 1 } else { MAX_ATTEMPTS };
     for _ in 0..attempts {
         let reply = (tool.run)(call, arguments.clone()).and_then(|outcome| outcome.render(audience));
@@ -92,16 +95,17 @@ fn run_on_unmoved_vault(
     Err(Error::new(ErrorKind::Busy, "Folders in the vault kept being renamed during the call.", "Try again."))
 }
 
-/// The call's idempotency key, bound to everything that decides what it writes.
-fn key_of(
+/// The call's idempotency key, bound to the tool and to every argument that affects what it writes. A key in the
+/// arguments wins over `transport_key`. `None` if there is neither.
+fn idempotency_key(
     tool: &str,
     arguments: &Map<String, Value>,
-    beside_arguments: Option<String>,
+    transport_key: Option<String>,
 ) -> Option<IdempotencyKey> {
-    let name = arguments.get("idempotency_key").and_then(Value::as_str).or(beside_arguments.as_deref())?;
+    let key = arguments.get("idempotency_key").and_then(Value::as_str).or(transport_key.as_deref())?;
     let mut request = arguments.clone();
     request.retain(|name, _| name != "idempotency_key" && name != "commit");
     let mut request = Value::Object(request);
     request.sort_all_objects();
-    Some(IdempotencyKey::new(name, &format!("{tool}{request}")))
+    Some(IdempotencyKey::new(key, &format!("{tool}{request}")))
 }

@@ -1,5 +1,8 @@
-//! The tools, a file for each: its arguments, and the one call that they ask for. The MCP server and the
-//! command line both go through [`call`].
+//! The tools, each in a file with its arguments and the operation that they select.
+//!
+//! The MCP server and the command line both go through [`call`] in `dispatch.rs`, which is the file to read first. It
+//! finds the tool in `registry.rs`, normalizes the arguments with `arguments.rs` against the schema from `schema.rs`,
+//! runs the tool, and renders its outcome.
 
 mod arguments;
 mod capture_lesson;

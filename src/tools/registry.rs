@@ -1,4 +1,4 @@
-//! The list of tools: what each is called, what a model is told about it, and what runs it.
+//! The list of tools, with the descriptions and instructions that a model reads.
 
 use serde_json::{Map, Value};
 
@@ -58,7 +58,7 @@ static TOOLS: [Tool; 10] = [
          some from `text`, or look lessons up with `find`. If a lesson is outdated or wrong, never add \
          a second one: correct it with `replaces`, or `retract` it.",
     )
-    .calling_out(),
+    .with_model_provider(),
     Tool::new::<vault_commit::Arguments>(
         "Commit the vault",
         Effect::Adds,
@@ -75,7 +75,7 @@ static TOOLS: [Tool; 10] = [
         "Hand simple text work to a cheaper model: a prompt, the summary of a long note, or \
          a question over the vault. Check what it returns.",
     )
-    .calling_out(),
+    .with_model_provider(),
 ];
 
 /// The tools that clients are shown, in order.
@@ -83,16 +83,15 @@ pub fn listed() -> &'static [Tool] {
     &TOOLS
 }
 
-/// Whether a call can change the vault.
+/// Whether calling the tool `name` with `arguments` can change the vault. Dry runs and lesson lookups cannot.
 pub fn is_changing(name: &str, arguments: &Map<String, Value>) -> bool {
-    let only_finds = name == "capture_lesson"
+    let is_lesson_lookup = name == "capture_lesson"
         && arguments.get("find").and_then(Value::as_str).is_some_and(|words| !words.is_empty());
-    find(name).is_some_and(|tool| !tool.is_read_only())
-        && !only_finds
-        && arguments.get("dry_run") != Some(&Value::Bool(true))
+    let is_dry_run = arguments.get("dry_run") == Some(&Value::Bool(true));
+    find(name).is_some_and(|tool| !tool.is_read_only()) && !is_lesson_lookup && !is_dry_run
 }
 
-/// Whether a call's answer depends on the worker settings.
+/// Whether the result of calling the tool `name` with `arguments` depends on the settings of the worker models.
 pub fn uses_workers(name: &str, arguments: &Map<String, Value>) -> bool {
     // Clients also send switches as strings, so only a plain `false` is known to be off.
     let includes_workers = arguments.get("include_workers").is_some_and(|value| *value != false);

@@ -1,4 +1,4 @@
-//! JSON schemas that are flat enough for every client.
+//! Builds JSON schemas that are simple enough for every client.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::text::lines;
 
 /// The schema of `T` with single types, no references and nothing that a model does not need.
-pub fn flat<T: JsonSchema>() -> Map<String, Value> {
+pub fn flat_schema<T: JsonSchema>() -> Map<String, Value> {
     let generator =
         SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true).into_generator();
     let mut schema = flatten(generator.into_root_schema_for::<T>().as_value());
@@ -15,13 +15,15 @@ pub fn flat<T: JsonSchema>() -> Map<String, Value> {
     schema
 }
 
+/// Simplifies `schema` recursively: resolves unions, removes `null` from types and enums, puts descriptions on one
+/// line, and drops every keyword that a model does not need.
 fn flatten(schema: &Value) -> Map<String, Value> {
-    let mut flat = match schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
+    let mut flattened = match schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
         Some(members) => flatten_union(members),
         None => Map::new(),
     };
     for (key, value) in schema.as_object().into_iter().flatten() {
-        let kept = match (key.as_str(), value) {
+        let flat_value = match (key.as_str(), value) {
             ("type", Value::Array(types)) => {
                 types.iter().find(|name| *name != "null").unwrap_or(value).clone()
             }
@@ -41,19 +43,20 @@ fn flatten(schema: &Value) -> Map<String, Value> {
                 .collect(),
             _ => continue,
         };
-        flat.insert(key.clone(), kept);
+        flattened.insert(key.clone(), flat_value);
     }
-    flat
+    flattened
 }
 
-/// An optional value is a union with null, and an enum with documented variants is a union of constants.
+/// Reduces a union to the schema of its first non-null member, with the members' constants as an `enum`. schemars emits
+/// unions for optional values and for enums with documented variants.
 fn flatten_union(members: &[Value]) -> Map<String, Value> {
     let Some(first) = members.iter().find(|member| member["type"] != "null") else { return Map::new() };
-    let mut flat = flatten(first);
-    flat.shift_remove("description");
+    let mut flattened = flatten(first);
+    flattened.shift_remove("description");
     let constants: Vec<_> = members.iter().filter_map(|member| member.get("const")).cloned().collect();
     if !constants.is_empty() {
-        flat.insert("enum".to_owned(), constants.into());
+        flattened.insert("enum".to_owned(), constants.into());
     }
-    flat
+    flattened
 }

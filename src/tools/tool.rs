@@ -1,4 +1,4 @@
-//! What every tool consists of.
+//! The definition of a tool: its metadata, its argument schema, and the function that runs it.
 
 use std::sync::OnceLock;
 
@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::reply::Outcome;
 use crate::workspace::Call;
 
-/// What a tool does to the world.
+/// What a tool can do to the vault.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effect {
     Reads,
@@ -23,14 +23,14 @@ type Runner = for<'a> fn(&'a Call, Map<String, Value>) -> Result<Outcome<'a>>;
 
 /// One tool.
 pub struct Tool {
-    /// What it is called by.
+    /// The name that clients call the tool by.
     pub name: &'static str,
-    /// What a person sees.
+    /// The title that a person sees.
     pub title: &'static str,
-    /// What a model reads.
+    /// The description that a model reads.
     pub description: &'static str,
-    nature: Effect,
-    calls_out: bool,
+    effect: Effect,
+    uses_model_provider: bool,
     make_schema: fn() -> Map<String, Value>,
     schema: OnceLock<Map<String, Value>>,
     pub(super) run: Runner,
@@ -41,56 +41,59 @@ pub trait ToolArguments: DeserializeOwned + JsonSchema {
     /// The tool's name.
     const TOOL: &str;
 
-    /// Checks how the arguments go together, and makes the one call that they ask for.
+    /// Checks that the arguments are consistent, and performs the operation that they select.
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>>;
 }
 
 impl Tool {
-    pub(super) const fn new<R: ToolArguments>(
+    /// Defines the tool that takes the arguments `A`, which also give its name.
+    pub(super) const fn new<A: ToolArguments>(
         title: &'static str,
-        nature: Effect,
+        effect: Effect,
         description: &'static str,
     ) -> Self {
         Self {
-            name: R::TOOL,
+            name: A::TOOL,
             title,
             description,
-            nature,
-            calls_out: false,
-            make_schema: schema::flat::<R>,
+            effect,
+            uses_model_provider: false,
+            make_schema: schema::flat_schema::<A>,
             schema: OnceLock::new(),
-            run: parse_and_run::<R>,
+            run: parse_and_run::<A>,
         }
     }
 
-    pub(super) const fn calling_out(mut self) -> Self {
-        self.calls_out = true;
+    /// Marks the tool as one that can send text to a model provider.
+    pub(super) const fn with_model_provider(mut self) -> Self {
+        self.uses_model_provider = true;
         self
     }
 
-    /// The JSON Schema of its arguments.
+    /// The JSON Schema of the tool's arguments, built on first use.
     pub fn schema(&self) -> &Map<String, Value> {
         self.schema.get_or_init(self.make_schema)
     }
 
-    /// Whether it leaves the vault as it is.
+    /// Whether the tool never changes the vault.
     pub fn is_read_only(&self) -> bool {
-        self.nature == Effect::Reads
+        self.effect == Effect::Reads
     }
 
-    /// Whether it can remove or overwrite text.
+    /// Whether the tool can remove or overwrite text.
     pub fn is_destructive(&self) -> bool {
-        self.nature == Effect::Overwrites
+        self.effect == Effect::Overwrites
     }
 
-    /// Whether it can send text to a model provider.
+    /// Whether the tool can send text to a model provider.
     pub fn is_open_world(&self) -> bool {
-        self.calls_out
+        self.uses_model_provider
     }
 }
 
-fn parse_and_run<'a, R: ToolArguments>(call: &'a Call, arguments: Map<String, Value>) -> Result<Outcome<'a>> {
-    let arguments: R = serde_json::from_value(Value::Object(arguments))
+/// Deserializes `arguments` as the type `A`, and runs its tool.
+fn parse_and_run<'a, A: ToolArguments>(call: &'a Call, arguments: Map<String, Value>) -> Result<Outcome<'a>> {
+    let arguments: A = serde_json::from_value(Value::Object(arguments))
         .map_err(|error| Error::refused(format!("Bad arguments: {error}."), "See the tool's schema."))?;
     arguments.run(call)
 }

@@ -21,6 +21,7 @@ impl ToolArguments for Arguments {
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let message = self.message.as_deref().unwrap_or_default().trim();
-        commit(call, if message.is_empty() { "vault: batch update" } else { message }).map(Outcome::Committed)
+        let message = if message.is_empty() { "vault: batch update" } else { message };
+        commit(call, message).map(Outcome::Committed)
     }
 }

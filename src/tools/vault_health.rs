@@ -1,4 +1,4 @@
-//! `vault_health`: the state of the vault and of this server.
+//! `vault_health`: reports the state of the vault and of this server.
 
 use clap::Args;
 use schemars::JsonSchema;
@@ -11,7 +11,9 @@ use crate::memory::health::report::{ReportOptions, report};
 use crate::reply::Outcome;
 use crate::workspace::Call;
 
+const DEFAULT_FINDINGS: usize = 50;
 const MAX_FINDINGS: usize = 1000;
+const DEFAULT_USAGE_DAYS: u32 = 30;
 
 /// The arguments of `vault_health`, and the flags of `hive-vault health`.
 #[derive(Args, Default, Serialize, Deserialize, JsonSchema)]
@@ -43,18 +45,22 @@ impl ToolArguments for Arguments {
     const TOOL: &str = "vault_health";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        let contents = ReportOptions {
+        let options = ReportOptions {
             project: self.project.as_deref(),
             checks: &self.checks,
             max_findings: match self.max_issues {
-                None => 50,
+                None => DEFAULT_FINDINGS,
                 Some(0) => MAX_FINDINGS,
                 Some(limit) => limit.min(MAX_FINDINGS),
             },
-            usage_days: self.include_usage.then_some(self.usage_days.unwrap_or(30)),
+            usage_days: if self.include_usage {
+                Some(self.usage_days.unwrap_or(DEFAULT_USAGE_DAYS))
+            } else {
+                None
+            },
             with_runtime: self.include_runtime,
             with_workers: self.include_workers,
         };
-        Ok(Outcome::Health(Box::new(report(call, &contents)?)))
+        Ok(Outcome::Health(Box::new(report(call, &options)?)))
     }
 }

@@ -1,4 +1,4 @@
-//! `vault_list`: projects, or the files in a folder.
+//! `vault_list`: lists the projects, the files in a folder, or the tags or properties in use.
 
 use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
@@ -25,7 +25,7 @@ pub struct Arguments {
     pattern: Option<String>,
     /// tags and properties count the notes that have each name.
     #[arg(long, value_enum, default_value_t, hide_default_value = true, help = "What to list")]
-    view: View,
+    view: ListView,
     /// Rows to skip.
     #[arg(long, value_name = "N", default_value_t, hide_default_value = true, help = "Skip N rows")]
     offset: usize,
@@ -33,7 +33,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum View {
+enum ListView {
     #[default]
     Files,
     Tags,
@@ -44,12 +44,13 @@ impl ToolArguments for Arguments {
     const TOOL: &str = "vault_list";
 
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        let (project, path, pattern) =
-            (self.project.as_deref(), self.path.as_deref(), self.pattern.as_deref());
+        let project = self.project.as_deref();
+        let path = self.path.as_deref();
+        let pattern = self.pattern.as_deref();
         let listing = match self.view {
-            View::Files => list(call, project, path, pattern),
-            View::Tags => count(call, CountedKind::Tags, project, path, pattern, self.offset),
-            View::Properties => count(call, CountedKind::Properties, project, path, pattern, self.offset),
+            ListView::Files => list(call, project, path, pattern),
+            ListView::Tags => count(call, CountedKind::Tags, project, path, pattern, self.offset),
+            ListView::Properties => count(call, CountedKind::Properties, project, path, pattern, self.offset),
         };
         Ok(Outcome::Listing(listing?, self.offset))
     }

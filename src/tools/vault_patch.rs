@@ -1,4 +1,4 @@
-//! `vault_patch`: find and replace, properties and tags.
+//! `vault_patch`: replaces text, edits properties, or renames a tag.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,7 @@ pub struct Arguments {
 impl ToolArguments for Arguments {
     const TOOL: &str = "vault_patch";
 
+    /// Patches one note, or many with `replace_all` or `rename_tag`. A dry run returns a preview instead.
     fn run<'a>(mut self, call: &'a Call) -> Result<Outcome<'a>> {
         let replacements = self.take_replacements()?;
         let edits = Patch {
@@ -67,9 +68,9 @@ impl ToolArguments for Arguments {
             path: self.path.as_deref(),
         };
         let commit = CommitMode::from_argument(self.commit);
-        match self.sweep(call, &edits)? {
-            Some(sweep) if self.dry_run => bulk_edit::preview(call, name, &sweep).map(Outcome::SweepPreview),
-            Some(sweep) => bulk_edit::sweep(call, name, &sweep, commit).map(Outcome::Changed),
+        match self.to_bulk_edit(call, &edits)? {
+            Some(edit) if self.dry_run => bulk_edit::preview(call, name, &edit).map(Outcome::SweepPreview),
+            Some(edit) => bulk_edit::apply(call, name, &edit, commit).map(Outcome::Changed),
             None if self.dry_run => {
                 preview(call, name, &edits).map(|(path, texts)| Outcome::PatchPreview(path, texts))
             }
@@ -79,34 +80,43 @@ impl ToolArguments for Arguments {
 }
 
 impl Arguments {
-    /// The call that sets the properties in `yaml` on the note at `path`.
+    /// The arguments that set the properties in `yaml` on the note at `path`.
     pub fn set_properties(path: &str, yaml: &str) -> Self {
         Self { path: Some(path.to_owned()), set_properties: Some(yaml.to_owned()), ..Self::default() }
     }
 
-    /// The edit to many notes that is asked for, if one is.
-    fn sweep(&self, call: &Call, edits: &Patch) -> Result<Option<BulkEdit>> {
-        let alone = |name: &str| {
+    /// The edit to many notes that `rename_tag` or `replace_all` asks for; `None` if the call patches a single note.
+    fn to_bulk_edit(&self, call: &Call, edits: &Patch) -> Result<Option<BulkEdit>> {
+        let combination_error = |name: &str| {
             Error::refused(
                 format!("`{name}` does not go with other edits, so nothing changed."),
                 "Send them in two calls.",
             )
         };
-        match &self.rename_tag {
-            Some(_) if edits.edits_properties() || !edits.replacements.is_empty() => Err(alone("rename_tag")),
-            Some(typed) => bulk_edit::renaming_tag(call, typed).map(Some),
-            None if !self.replace_all => Ok(None),
-            None if edits.edits_properties() => Err(alone("replace_all")),
-            None => bulk_edit::replacing(call, edits.replacements).map(Some),
+        if let Some(rename) = &self.rename_tag {
+            if edits.edits_properties() || !edits.replacements.is_empty() {
+                return Err(combination_error("rename_tag"));
+            }
+            return bulk_edit::rename_tag_edit(call, rename).map(Some);
         }
+        if !self.replace_all {
+            return Ok(None);
+        }
+        if edits.edits_properties() {
+            return Err(combination_error("replace_all"));
+        }
+        bulk_edit::replace_all_edit(call, edits.replacements).map(Some)
     }
 
+    /// Moves the replacements out of the arguments: the `find` and `replace` pair, or else `patches`.
     fn take_replacements(&mut self) -> Result<Vec<Replacement>> {
-        match (self.find.take(), self.replace.take()) {
-            _ if self.patches.len() > MAX_PATCHES => Err(Error::refused(
+        if self.patches.len() > MAX_PATCHES {
+            return Err(Error::refused(
                 "There are more patches than the limit of 100 a call.",
                 "Send them in several calls.",
-            )),
+            ));
+        }
+        match (self.find.take(), self.replace.take()) {
             (Some(_), _) if !self.patches.is_empty() => {
                 Err(Error::refused("Both `find` and `patches` were given.", "Put every edit in `patches`."))
             }

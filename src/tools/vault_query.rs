@@ -16,9 +16,9 @@ use crate::reply::layout::page::Window;
 use crate::workspace::Call;
 
 /// Versions in one reply, unless `max_lines` asks for another number.
-const HISTORY_PAGE: usize = 30;
-/// The same for the rows of a base.
-const ROWS_PAGE: usize = 100;
+const DEFAULT_VERSIONS: usize = 30;
+/// Rows of a base in one reply, unless `max_lines` asks for another number.
+const DEFAULT_BASE_ROWS: usize = 100;
 const SIMILAR_NOTES: usize = 10;
 const MAX_PATHS: usize = 50;
 
@@ -47,7 +47,7 @@ pub struct Arguments {
     /// history names each session, and takes a folder, or no note for the whole vault; rows gives a .base's table
     /// (Name.base#View) or a canvas's cards.
     #[arg(long, value_enum, default_value_t, hide_default_value = true, help = "What to show")]
-    view: View,
+    view: ReadView,
     /// An old version, from view=history, or a date (YYYY-MM-DD).
     #[arg(long, help = "An old version, from --view history, or a date")]
     revision: Option<String>,
@@ -75,7 +75,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum View {
+enum ReadView {
     #[default]
     Content,
     Outline,
@@ -89,13 +89,14 @@ enum View {
 impl Arguments {
     /// Whether the reply is the note's own text, which a pipe must get unchanged.
     pub fn returns_note_text(&self) -> bool {
-        matches!(self.view, View::Content | View::Diff)
+        matches!(self.view, ReadView::Content | ReadView::Diff)
     }
 }
 
 impl ToolArguments for Arguments {
     const TOOL: &str = "vault_query";
 
+    /// Reads the requested view of one note, or of each of `paths`. Reading several fails only if all of them fail.
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
         let name = NoteName {
             project: self.project.as_deref(),
@@ -104,32 +105,32 @@ impl ToolArguments for Arguments {
         };
         let window =
             Window { offset: self.offset, column: self.column, max_lines: self.max_lines, max_chars: 0 };
-        let wanted = match self.view {
-            View::Content => ReadRequest::Content(ContentOptions {
+        let request = match self.view {
+            ReadView::Content => ReadRequest::Content(ContentOptions {
                 heading: self.heading.as_deref(),
                 with_metadata: self.include_metadata,
                 is_expanded: self.expand,
             }),
-            View::Outline => ReadRequest::Outline,
-            View::Links => ReadRequest::Links,
-            View::History => ReadRequest::History { limit: window.last_line(HISTORY_PAGE) },
-            View::Diff => ReadRequest::Diff,
-            View::Similar if !self.paths.is_empty() => {
+            ReadView::Outline => ReadRequest::Outline,
+            ReadView::Links => ReadRequest::Links,
+            ReadView::History => ReadRequest::History { limit: window.last_line(DEFAULT_VERSIONS) },
+            ReadView::Diff => ReadRequest::Diff,
+            ReadView::Similar if !self.paths.is_empty() => {
                 return Err(Error::refused("view=similar takes one note.", "Pass `path`."));
             }
-            View::Similar => {
+            ReadView::Similar => {
                 let found = similar(call, name, Paging { skip: self.offset, limit: SIMILAR_NOTES })?;
                 return Ok(Outcome::Notes(found, ReplyBudget::of_reply(self.max_lines)));
             }
-            View::Rows => ReadRequest::Rows { name: self.heading.as_deref() },
+            ReadView::Rows => ReadRequest::Rows { name: self.heading.as_deref() },
         };
-        let rows = Paging {
+        let row_paging = Paging {
             skip: self.offset.saturating_sub(1),
-            limit: if self.max_lines == 0 { ROWS_PAGE } else { self.max_lines },
+            limit: if self.max_lines == 0 { DEFAULT_BASE_ROWS } else { self.max_lines },
         };
-        let read = |name| read(call, name, self.revision.as_deref(), wanted, rows);
+        let read_note = |name| read(call, name, self.revision.as_deref(), request, row_paging);
         if self.paths.is_empty() {
-            return Ok(Outcome::Reading(read(name)?, window));
+            return Ok(Outcome::Reading(read_note(name)?, window));
         }
         if self.paths.len() > MAX_PATHS {
             return Err(Error::refused(
@@ -137,14 +138,16 @@ impl ToolArguments for Arguments {
                 "Send them in several calls.",
             ));
         }
-        let mut readings = Vec::new();
+        let mut results = Vec::new();
         for path in self.path.iter().chain(&self.paths) {
             call.deadline.check()?;
-            readings.push((path.clone(), read(NoteName { path: Some(path), ..name })));
+            results.push((path.clone(), read_note(NoteName { path: Some(path), ..name })));
         }
-        match &readings[0].1 {
-            Err(error) if readings.iter().all(|(_, reading)| reading.is_err()) => Err(error.clone()),
-            _ => Ok(Outcome::Readings(readings, window)),
+        if let (_, Err(first_error)) = &results[0]
+            && results.iter().all(|(_, result)| result.is_err())
+        {
+            return Err(first_error.clone());
         }
+        Ok(Outcome::Readings(results, window))
     }
 }

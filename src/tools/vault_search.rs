@@ -1,4 +1,4 @@
-//! `vault_search`: finds notes, or with `rank_by` lessons.
+//! `vault_search`: finds notes, tasks or, with `rank_by`, lessons.
 
 use clap::Args;
 use schemars::JsonSchema;
@@ -16,6 +16,9 @@ use crate::workspace::Call;
 
 /// More hits than this cannot fit in one reply.
 const MAX_HITS: usize = 4000;
+const DEFAULT_HITS: usize = 10;
+/// The default for tables, tasks, and a `where` condition without a query.
+const DEFAULT_LISTING_HITS: usize = 50;
 
 /// The arguments of `vault_search`, and the flags of `hive-vault search`.
 #[derive(Args, Default, Serialize, Deserialize, JsonSchema)]
@@ -87,29 +90,43 @@ pub struct Arguments {
     rank_by: Option<RankBy>,
 }
 
+impl Arguments {
+    /// The mode that `use_regex` and `ranked` select. `use_regex` wins.
+    fn search_mode(&self) -> SearchMode {
+        if self.use_regex {
+            return SearchMode::Regex;
+        }
+        match self.ranked {
+            Some(true) => SearchMode::Ranked,
+            Some(false) => SearchMode::Literal,
+            None => SearchMode::Auto,
+        }
+    }
+
+    /// The most hits to return. A `max_results` of 0 means as many as can fit, and a listing has a higher default.
+    fn hit_limit(&self, table_query: &TableQuery) -> usize {
+        let is_listing = self.tasks.is_some()
+            || !table_query.columns.is_empty()
+            || (table_query.has_condition() && self.query.is_none());
+        match self.max_results {
+            None if is_listing => DEFAULT_LISTING_HITS,
+            None => DEFAULT_HITS,
+            Some(0) => MAX_HITS,
+            Some(limit) => limit.min(MAX_HITS),
+        }
+    }
+}
+
 impl ToolArguments for Arguments {
     const TOOL: &str = "vault_search";
 
+    /// Searches lessons if `rank_by` asks for a lesson order, tasks if `tasks` is given, and otherwise notes.
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        let question =
+        let table_query =
             TableQuery::parse(self.condition.as_deref(), self.sort.as_deref(), self.fields.as_deref())?;
-        let is_listing = self.tasks.is_some()
-            || !question.columns.is_empty()
-            || (question.has_condition() && self.query.is_none());
-        let limit = match self.max_results {
-            None if is_listing => 50,
-            None => 10,
-            Some(0) => MAX_HITS,
-            Some(limit) => limit.min(MAX_HITS),
-        };
         let search = SearchRequest {
             query: self.query.as_deref().filter(|query| !query.trim().is_empty()),
-            mode: match self.ranked {
-                _ if self.use_regex => SearchMode::Regex,
-                Some(true) => SearchMode::Ranked,
-                Some(false) => SearchMode::Literal,
-                None => SearchMode::Auto,
-            },
+            mode: self.search_mode(),
             project: self.project.as_deref(),
             scope: self.scope.as_deref(),
             types: self.type_filter.as_deref(),
@@ -117,30 +134,26 @@ impl ToolArguments for Arguments {
             tags: self.tag_filter.as_deref(),
             since_days: self.since_days,
             paths: self.path.as_deref(),
-            question: Some(&question),
-            paging: Paging { skip: self.offset, limit },
+            table_query: Some(&table_query),
+            paging: Paging { skip: self.offset, limit: self.hit_limit(&table_query) },
         };
-        let room = ReplyBudget::of_reply(self.max_lines.unwrap_or(USUAL_LINES));
-        Ok(match self.rank_by {
-            None | Some(RankBy::Bm25) if let Some(wanted) = self.tasks => {
-                Outcome::Tasks(tasks::find(call, &search, &question, wanted)?, room)
-            }
-            None | Some(RankBy::Bm25) => {
-                let mut notes = search::find(call, &search)?;
-                CodeCheck::brief(call).remark_on(&mut notes.found.hits);
-                Outcome::Notes(notes, room)
-            }
-            Some(_) if self.sort.is_some() || self.fields.is_some() || self.tasks.is_some() => {
+        let reply_budget = ReplyBudget::of_reply(self.max_lines.unwrap_or(USUAL_LINES));
+        let searches_lessons = !matches!(self.rank_by, None | Some(RankBy::Bm25));
+        if searches_lessons {
+            if self.sort.is_some() || self.fields.is_some() || self.tasks.is_some() {
                 return Err(Error::refused(
                     "`rank_by` gives whole lessons, in an order of its own.",
                     "Leave it out.",
                 ));
             }
-            Some(rank_by) => Outcome::Lessons {
-                found: lessons::find(call, &search, Some(rank_by), LessonScope::AsFiltered)?,
-                room,
-                limit_argument: "max_results",
-            },
-        })
+            let found = lessons::find(call, &search, self.rank_by, LessonScope::AsFiltered)?;
+            return Ok(Outcome::Lessons { found, room: reply_budget, limit_argument: "max_results" });
+        }
+        if let Some(state) = self.tasks {
+            return Ok(Outcome::Tasks(tasks::find(call, &search, &table_query, state)?, reply_budget));
+        }
+        let mut notes = search::find(call, &search)?;
+        CodeCheck::brief(call).remark_on(&mut notes.found.hits);
+        Ok(Outcome::Notes(notes, reply_budget))
     }
 }

@@ -65,17 +65,21 @@ enum Verb {
 impl ToolArguments for Arguments {
     const TOOL: &str = "vault_write";
 
+    /// Runs a hand-off, a move, a revert, or an operation on one note.
     fn run<'a>(self, call: &'a Call) -> Result<Outcome<'a>> {
-        self.refuse_unused()?;
+        self.check_no_unused_arguments()?;
         let name = NoteName {
             project: self.project.as_deref(),
             section: self.section.as_deref(),
             path: self.path.as_deref(),
         };
         let commit = CommitMode::from_argument(self.commit);
-        if self.is_handoff() && self.operation()?.is_some() {
-            let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
-            return hand_off(call, name.project, content, commit).map(Outcome::Changed);
+        if let Some(operation) = self.note_operation()? {
+            if self.is_handoff() {
+                return hand_off(call, name.project, self.content_without_bom(), commit)
+                    .map(Outcome::Changed);
+            }
+            return write(call, name, operation, self.template.as_deref(), commit).map(Outcome::Changed);
         }
         if self.verb() == Verb::Move {
             return match &self.to {
@@ -84,24 +88,22 @@ impl ToolArguments for Arguments {
                 None => Err(Error::refused("`to` is missing.", "Pass the note's new path.")),
             };
         }
-        match (self.operation()?, &self.revision) {
-            (Some(operation), _) => {
-                write(call, name, operation, self.template.as_deref(), commit).map(Outcome::Changed)
-            }
-            (None, Some(id)) if self.dry_run => revert::preview(call, id).map(Outcome::RevertPreview),
-            (None, Some(id)) => revert::revert(call, id, commit).map(Outcome::Changed),
-            (None, None) => Err(Error::refused("`revision` is missing.", Hint::ChooseSession(Vec::new()))),
+        // The only verb left is revert.
+        match &self.revision {
+            Some(id) if self.dry_run => revert::preview(call, id).map(Outcome::RevertPreview),
+            Some(id) => revert::revert(call, id, commit).map(Outcome::Changed),
+            None => Err(Error::refused("`revision` is missing.", Hint::ChooseSession(Vec::new()))),
         }
     }
 }
 
 impl Arguments {
-    /// The call that reverts the session or the commit called `id`.
+    /// The arguments that revert the session or the commit `id`.
     pub fn revert(id: String, dry_run: bool) -> Self {
         Self { operation: Some(Verb::Revert), revision: Some(id), dry_run, ..Self::default() }
     }
 
-    /// The call that starts `project` with this text as its context.
+    /// The arguments that create `project` with `content` as its context note.
     pub fn create_project(project: &str, content: String) -> Self {
         Self {
             operation: Some(Verb::Create),
@@ -112,15 +114,22 @@ impl Arguments {
         }
     }
 
+    /// The requested operation. The default is to append, or to create if there is a template and no content.
     fn verb(&self) -> Verb {
-        self.operation.unwrap_or(if self.template.is_some() && !self.has_text() {
-            Verb::Create
-        } else {
-            Verb::Append
-        })
+        match self.operation {
+            Some(verb) => verb,
+            None if self.template.is_some() && !self.has_text() => Verb::Create,
+            None => Verb::Append,
+        }
     }
 
-    /// Text for that section is a hand-off, whichever way it is written. Anything else edits its note as any other.
+    /// The content without a leading byte order mark; empty if there is none.
+    fn content_without_bom(&self) -> &str {
+        self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}')
+    }
+
+    /// Whether the call writes a hand-off: it appends to, creates or replaces the `handoff` section as a whole. Other
+    /// operations edit that section's note like any other.
     fn is_handoff(&self) -> bool {
         matches!(self.verb(), Verb::Append | Verb::Create | Verb::Replace)
             && self.path.is_none()
@@ -132,10 +141,10 @@ impl Arguments {
         self.content.as_deref().is_some_and(|content| !content.is_empty())
     }
 
-    /// An argument that the operation would ignore shows that the caller expects something else of it.
-    fn refuse_unused(&self) -> Result<()> {
+    /// Refuses an argument that the operation would ignore, since the caller evidently expects another operation.
+    fn check_no_unused_arguments(&self) -> Result<()> {
         let verb = self.verb();
-        let (name, owners) = if self.has_text()
+        let (name, valid_operations) = if self.has_text()
             && !matches!(verb, Verb::Append | Verb::Prepend | Verb::Create | Verb::Replace)
         {
             ("content", "append, prepend, create or replace")
@@ -158,42 +167,45 @@ impl Arguments {
         };
         Err(Error::refused(
             format!("`{name}` does not go with this operation, so nothing changed."),
-            format!("It is for operation={owners}."),
+            format!("It is for operation={valid_operations}."),
         ))
     }
 
-    /// What is to be done to the one note. `None` for a move or a revert, which can change many.
-    fn operation(&self) -> Result<Option<Operation<'_>>> {
-        let content = self.content.as_deref().unwrap_or_default().trim_start_matches('\u{feff}');
-        let (heading, doc_type) = (self.heading.as_deref(), self.doc_type.as_deref());
+    /// The operation on a single note, or `None` for a move or a revert, which can change many. Fails if the operation
+    /// needs content and has none.
+    fn note_operation(&self) -> Result<Option<Operation<'_>>> {
+        let content = self.content_without_bom();
+        let heading = self.heading.as_deref();
+        let doc_type = self.doc_type.as_deref();
         // A path that an explicit append does not find is more likely mistyped than new.
         let may_create = heading.is_none() && (self.operation.is_none() || self.path.is_none());
+        let is_daily_note = self.path.as_deref().is_some_and(|path| path.starts_with("daily:"));
         let operation = match self.verb() {
-            Verb::Append if !self.has_text() => Err(Error::refused(
-                "There is no `content` to append.",
-                "Pass it, or choose another `operation`.",
-            )),
-            Verb::Prepend if !self.has_text() => {
-                Err(Error::refused("There is no `content` to prepend.", "Pass it."))
+            Verb::Append if !self.has_text() => {
+                return Err(Error::refused(
+                    "There is no `content` to append.",
+                    "Pass it, or choose another `operation`.",
+                ));
             }
-            Verb::Prepend => Ok(Operation::Prepend { content, heading }),
-            Verb::Create
-                if self.template.is_some()
-                    || self.path.as_deref().is_some_and(|path| path.starts_with("daily:")) =>
-            {
-                Ok(Operation::Create { content, doc_type })
+            Verb::Prepend if !self.has_text() => {
+                return Err(Error::refused("There is no `content` to prepend.", "Pass it."));
+            }
+            // A note that starts from a template needs no content.
+            Verb::Create if self.template.is_some() || is_daily_note => {
+                Operation::Create { content, doc_type }
             }
             Verb::Create | Verb::Replace if self.content.is_none() => {
-                Err(Error::refused("`content` is missing.", "Pass the new text; \"\" means empty."))
+                return Err(Error::refused("`content` is missing.", "Pass the new text; \"\" means empty."));
             }
-            Verb::Append if may_create => Ok(Operation::AppendOrCreate { content, doc_type }),
-            Verb::Append => Ok(Operation::Append { content, heading }),
-            Verb::Create => Ok(Operation::Create { content, doc_type }),
-            Verb::Replace => Ok(Operation::Replace { content, heading }),
-            Verb::Delete => Ok(Operation::Delete { heading }),
-            Verb::Restore => Ok(Operation::Restore { revision: self.revision.as_deref() }),
+            Verb::Append if may_create => Operation::AppendOrCreate { content, doc_type },
+            Verb::Append => Operation::Append { content, heading },
+            Verb::Prepend => Operation::Prepend { content, heading },
+            Verb::Create => Operation::Create { content, doc_type },
+            Verb::Replace => Operation::Replace { content, heading },
+            Verb::Delete => Operation::Delete { heading },
+            Verb::Restore => Operation::Restore { revision: self.revision.as_deref() },
             Verb::Move | Verb::Revert => return Ok(None),
         };
-        operation.map(Some)
+        Ok(Some(operation))
     }
 }
