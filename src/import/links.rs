@@ -1,4 +1,4 @@
-//! Respells the links of an original, so that in the vault they lead where they led before.
+//! Rewrites a source file's links, so that in the vault they lead to the same targets as before.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -18,97 +18,112 @@ use crate::vault::links::relink::{relative_path, without_extension};
 use crate::vault::{self, folder_of};
 use crate::workspace::View;
 
-/// What the links of one import can lead to.
+/// The lookup tables from link targets to copies, for one import.
 pub(super) struct LinkTargets<'a> {
-    /// The path of each copy, by its original's real path.
+    /// The path of each copy, keyed by its source file's canonical path.
     by_file: HashMap<PathBuf, &'a str>,
-    /// The same by its original's name, those of earlier imports too.
+    /// The path of each copy, including those of earlier imports, keyed by its source file's stable name.
     by_name: HashMap<&'a str, &'a str>,
-    /// The same by the `name` property, which Claude Code's memories link to.
+    /// The path of each copy, keyed by its case-folded `name` property, which Claude Code's memories link to.
     by_property: HashMap<String, &'a str>,
-    among_originals: LinkNames<'a>,
-    /// The vault's names once the copies are in it.
-    in_vault: LinkNames<'a>,
+    /// Resolves links among the stable names of the source files.
+    source_names: LinkNames<'a>,
+    /// Resolves links in the vault as it will be with the copies.
+    vault_names: LinkNames<'a>,
 }
 
 impl<'a> LinkTargets<'a> {
+    /// Builds the tables from `sources` and their `locations`, which correspond by index. Deleted and private copies
+    /// are not link targets.
     pub fn new(
         view: &'a View,
-        originals: &'a [SourceFile],
-        places: &'a [CopyLocation],
-        earlier: &'a Copies,
+        sources: &'a [SourceFile],
+        locations: &'a [CopyLocation],
+        earlier_copies: &'a Copies,
     ) -> Result<Self> {
-        let (mut by_file, mut by_name, mut by_property) = (HashMap::new(), HashMap::new(), HashMap::new());
-        by_name.extend(earlier.iter().map(|(name, path)| (name.as_str(), path.as_str())));
+        let mut by_file = HashMap::new();
+        let mut by_name = HashMap::new();
+        let mut by_property = HashMap::new();
+        by_name.extend(earlier_copies.iter().map(|(name, path)| (name.as_str(), path.as_str())));
         let mut paths: Vec<_> = view.paths_under("")?.collect();
-        for (original, place) in originals.iter().zip(places) {
-            if matches!(place.holds, Occupant::NoLonger | Occupant::Private) {
+        for (source, location) in sources.iter().zip(locations) {
+            if matches!(location.occupant, Occupant::DeletedCopy | Occupant::Private) {
                 continue;
             }
-            let copy = place.path.as_str();
-            by_file.extend(files::canonical(&original.file).map(|real| (real, copy)));
-            by_name.insert(original.name.as_str(), copy);
-            by_property
-                .extend(Frontmatter::of(&original.text).texts("name").map(|name| (fold_name(name), copy)));
-            paths.push(copy);
+            let copy_path = location.path.as_str();
+            if let Ok(canonical_path) = files::canonical(&source.file) {
+                by_file.insert(canonical_path, copy_path);
+            }
+            by_name.insert(source.name.as_str(), copy_path);
+            for name in Frontmatter::of(&source.text).texts("name") {
+                by_property.insert(fold_name(name), copy_path);
+            }
+            paths.push(copy_path);
         }
         paths.sort_unstable();
         paths.dedup();
-        let among_originals = LinkNames::of(by_name.keys().copied());
+        let source_names = LinkNames::of(by_name.keys().copied());
         Ok(Self {
             by_file,
             by_name,
             by_property,
-            among_originals,
-            in_vault: LinkNames::of(paths.into_iter()),
+            source_names,
+            vault_names: LinkNames::of(paths.into_iter()),
         })
     }
 
-    /// `text`, which is that of `original`, as it must be in the note at `copy`.
-    pub fn respell(&self, original: &SourceFile, text: &str, copy: &str) -> String {
+    /// Rewrites the links in `text`, the text of `source`, so that they work in the note at `copy_path`.
+    pub fn rewrite_links(&self, source: &SourceFile, text: &str, copy_path: &str) -> String {
         respell_links(text, |link| {
-            let target = match link.style {
-                _ if link.target.is_empty() => None,
-                LinkStyle::Wiki => self.for_wikilink(original, link, copy),
-                LinkStyle::Markdown | LinkStyle::Angled => self.for_markdown_link(original, link, copy),
+            if link.target.is_empty() {
+                return None;
+            }
+            let new_target = match link.style {
+                LinkStyle::Wiki => self.new_wikilink_target(source, link, copy_path),
+                LinkStyle::Markdown | LinkStyle::Angled => self.new_markdown_target(source, link, copy_path),
             };
-            target.filter(|target| *target != link.target)
+            new_target.filter(|new_target| *new_target != link.target)
         })
     }
 
-    fn for_wikilink(&self, original: &SourceFile, link: &Link, copy: &str) -> Option<String> {
-        let by_file_name = self.among_originals.resolve(&original.name, &link.target);
-        let aim = match by_file_name {
-            Some(name) => *self.by_name.get(name)?,
+    /// The target that a wikilink in `source` needs in the note at `copy_path`: the first that resolves correctly among
+    /// its old target, the linked copy's name and its path. `None` if the link leads to no imported file.
+    fn new_wikilink_target(&self, source: &SourceFile, link: &Link, copy_path: &str) -> Option<String> {
+        let target_path = match self.source_names.resolve(&source.name, &link.target) {
+            Some(source_name) => *self.by_name.get(source_name)?,
             None => *self.by_property.get(&fold_name(&link.target))?,
         };
-        let spellings = [link.target.as_str(), vault::stem(aim), without_extension(aim)];
-        let working =
-            spellings.into_iter().find(|spelling| self.in_vault.resolve(copy, spelling) == Some(aim));
-        working.map(str::to_owned)
+        [link.target.as_str(), vault::stem(target_path), without_extension(target_path)]
+            .into_iter()
+            .find(|spelling| self.vault_names.resolve(copy_path, spelling) == Some(target_path))
+            .map(str::to_owned)
     }
 
-    /// A link that leads nowhere stays as it is, and one to a file that is not imported leads out of the vault.
-    fn for_markdown_link(&self, original: &SourceFile, link: &Link, copy: &str) -> Option<String> {
-        let file = linked_file(original, &link.target)?;
-        let Some(aim) = self.by_file.get(&file).or(self.by_name.get(original.naming.name_of(&file).as_str()))
-        else {
-            // The link encodes its own target, which must not be encoded twice.
+    /// The target that a Markdown link in `source` needs in the note at `copy_path`: a relative path to the linked
+    /// file's copy, or a `file:` URL if that file is not imported. `None` leaves the link as it is, as for a broken
+    /// one.
+    fn new_markdown_target(&self, source: &SourceFile, link: &Link, copy_path: &str) -> Option<String> {
+        let file = linked_file(source, &link.target)?;
+        let linked_copy = self.by_file.get(&file).or(self.by_name.get(source.namer.name_of(&file).as_str()));
+        let Some(target_path) = linked_copy else {
+            // The URL is decoded because writing the link encodes it, and it must not be encoded twice.
             let url = Url::from_file_path(&file).ok()?;
             return Some(percent_encoding::percent_decode_str(url.as_str()).decode_utf8_lossy().into_owned());
         };
-        let relative = relative_path(folder_of(copy), aim);
-        let is_spelt_so = link.target.trim_start_matches("./") == relative;
-        let spellings =
-            [if is_spelt_so { link.target.clone() } else { relative.clone() }, format!("./{relative}")];
-        spellings.into_iter().find(|spelling| self.in_vault.resolve(copy, spelling) == Some(aim))
+        let relative = relative_path(folder_of(copy_path), target_path);
+        let is_already_relative = link.target.trim_start_matches("./") == relative;
+        let preferred = if is_already_relative { link.target.clone() } else { relative.clone() };
+        [preferred, format!("./{relative}")]
+            .into_iter()
+            .find(|spelling| self.vault_names.resolve(copy_path, spelling) == Some(target_path))
     }
 }
 
-/// The file or folder that a Markdown link to `target` opens from `original`.
-fn linked_file(original: &SourceFile, target: &str) -> Option<PathBuf> {
-    let mut candidates = vec![original.file.parent()?.join(target)];
-    candidates.extend(original.naming.top().map(|top| top.join(target.trim_start_matches('/'))));
+/// The canonical path of the file or folder that a Markdown link to `target` opens from `source`. The target is tried
+/// from the file's folder and then from the repository's root, each also with `.md` added.
+fn linked_file(source: &SourceFile, target: &str) -> Option<PathBuf> {
+    let mut candidates = vec![source.file.parent()?.join(target)];
+    candidates.extend(source.namer.repository_root().map(|root| root.join(target.trim_start_matches('/'))));
     let with_extension = |path: &Path| files::canonical(path.with_added_extension("md"));
     candidates.iter().find_map(|path| files::canonical(path).or_else(|_| with_extension(path)).ok())
 }

@@ -1,4 +1,5 @@
-//! The names of originals. A repeat knows a file by its name, which for one in a repository is the same in every clone.
+//! Gives source files the stable names by which a repeated import recognizes them. A file in a repository has the same
+//! name in every clone.
 
 use std::path::{Path, PathBuf};
 
@@ -7,62 +8,81 @@ use crate::git::{RemoteName, WorkTree};
 use crate::platform::files;
 use crate::vault::file_name;
 
-/// Names the files in and around one folder.
-pub(super) struct Naming {
+/// Names the files in one source folder, and the files that they link to.
+pub(super) struct SourceNamer {
     folder: PathBuf,
-    /// The top and the name of the repository that the folder is in.
-    repository: Option<(PathBuf, String)>,
+    /// The repository that contains the folder, if any.
+    repository: Option<SourceRepository>,
     home: PathBuf,
 }
 
-impl Naming {
-    pub fn around(folder: &Path) -> Self {
+/// The git repository that source files are in.
+struct SourceRepository {
+    root: PathBuf,
+    /// The path of its first remote, or else its location on this machine.
+    name: String,
+}
+
+impl SourceNamer {
+    /// The namer for the files in `folder`. It looks for an enclosing git repository.
+    pub fn for_folder(folder: &Path) -> Self {
         let home = files::canonical(config::home()).unwrap_or_default();
         // A home folder that is kept in git is no project's code.
         let tree = WorkTree::all_around(folder).next().filter(|tree| tree.top != home);
         let repository = tree.map(|tree| {
             let name = match tree.remotes().first() {
                 Some(remote) => RemoteName::of(remote).path().to_owned(),
-                None => on_this_machine(&tree.main_top, &home),
+                None => local_name(&tree.main_top, &home),
             };
-            (tree.top, name)
+            SourceRepository { root: tree.top, name }
         });
         Self { folder: folder.to_owned(), repository, home }
     }
 
-    /// The top of the repository, from which a link that starts with `/` counts.
-    pub fn top(&self) -> Option<&Path> {
-        self.repository.as_ref().map(|(top, _)| top.as_path())
+    /// The repository's root, which a link that starts with `/` is relative to.
+    pub fn repository_root(&self) -> Option<&Path> {
+        self.repository.as_ref().map(|repository| repository.root.as_path())
     }
 
+    /// The stable name of `file`: the repository's name and the path in it, or else the file's path on this machine.
     pub fn name_of(&self, file: &Path) -> String {
         match &self.repository {
-            Some((top, name)) if file.starts_with(top) => format!("{name}/{}", from(top, file)),
-            _ => on_this_machine(file, &self.home),
+            Some(SourceRepository { root, name }) if file.starts_with(root) => {
+                format!("{name}/{}", relative_path(root, file))
+            }
+            _ => local_name(file, &self.home),
         }
     }
 
-    /// The end of its name, which is the path that its copy should have among the imported notes.
+    /// The path that the copy of `file` should have under the import folder. It starts with the last part of the
+    /// repository's name, or else with the source folder's name.
     pub fn short_name_of(&self, file: &Path) -> String {
         match &self.repository {
-            Some((top, name)) => format!("{}/{}", file_name(name), from(top, file)),
-            None => from(self.folder.parent().unwrap_or(&self.folder), file),
+            Some(SourceRepository { root, name }) => {
+                format!("{}/{}", file_name(name), relative_path(root, file))
+            }
+            None => relative_path(self.folder.parent().unwrap_or(&self.folder), file),
         }
     }
 
-    /// Whether `name` is that of a file in the folder which is not there any more.
-    pub fn has_lost(&self, name: &str) -> bool {
-        let own = format!("{}/", self.name_of(&self.folder).trim_end_matches('/'));
-        name.strip_prefix(&own).is_some_and(|inside| !self.folder.join(inside).exists())
+    /// Whether the stable `name` lies in the source folder, but no such file exists.
+    pub fn is_deleted_file(&self, name: &str) -> bool {
+        let folder_prefix = format!("{}/", self.name_of(&self.folder).trim_end_matches('/'));
+        name.strip_prefix(&folder_prefix).is_some_and(|relative| !self.folder.join(relative).exists())
     }
 }
 
-fn on_this_machine(path: &Path, home: &Path) -> String {
-    if path.starts_with(home) { format!("~/{}", from(home, path)) } else { path.display().to_string() }
+/// `path` as text, with `~/` in place of the `home` folder.
+fn local_name(path: &Path, home: &Path) -> String {
+    if path.starts_with(home) {
+        format!("~/{}", relative_path(home, path))
+    } else {
+        path.display().to_string()
+    }
 }
 
-/// The way from `folder` down to `path`, with `/`.
-fn from(folder: &Path, path: &Path) -> String {
+/// `path` relative to its ancestor `folder`, with `/` as the separator.
+fn relative_path(folder: &Path, path: &Path) -> String {
     let parts = path.strip_prefix(folder).unwrap_or(path).iter().map(|part| part.to_string_lossy());
     parts.collect::<Vec<_>>().join("/")
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::naming::Naming;
+use super::naming::SourceNamer;
 use crate::error::{Error, IoContext, Result};
 use crate::git::WorkTree;
 use crate::platform::files;
@@ -18,70 +18,80 @@ const MAX_BYTES: usize = 50 << 20;
 
 /// A Markdown file outside the vault.
 pub(super) struct SourceFile {
-    /// Where it is, with the symbolic links among its folders resolved.
+    /// The file's path, with symbolic links among its folders resolved.
     pub file: PathBuf,
-    /// Names it, and the files that it links to.
-    pub naming: Rc<Naming>,
-    /// What a repeat knows it by.
+    /// Names this file and the files that it links to.
+    pub namer: Rc<SourceNamer>,
+    /// The stable name by which a repeated import recognizes the file.
     pub name: String,
-    /// Which of the given paths it was found under.
-    pub argument: usize,
+    /// The index of the path argument that the file was found under.
+    pub argument_index: usize,
     pub text: String,
 }
 
-/// What the given paths hold.
+/// The files found under the paths to import.
 #[derive(Default)]
 pub(super) struct SourceFiles {
     pub files: Vec<SourceFile>,
-    /// The paths that are folders.
-    pub folders: Vec<Rc<Naming>>,
-    /// The names of those that cannot be imported.
+    /// The namer of each path argument that is a folder.
+    pub folders: Vec<Rc<SourceNamer>>,
+    /// The name of each file that cannot be imported, and the reason.
     pub unusable: Vec<(String, SkipReason)>,
 }
 
-/// Reads each of `paths`, which is a Markdown file or a folder of them.
+/// Reads the Markdown files at `paths`, each of which is a file or a folder. A file that several paths cover is read
+/// once.
 pub(super) fn read(view: &View, paths: &[PathBuf]) -> Result<SourceFiles> {
-    let (mut originals, mut seen, mut bytes) = (SourceFiles::default(), HashSet::new(), 0);
-    for (argument, given) in paths.iter().enumerate() {
-        let real = real_path(view, given)?;
-        let naming =
-            Rc::new(Naming::around(if real.is_dir() { &real } else { real.parent().unwrap_or(&real) }));
-        if real.is_dir() {
-            originals.folders.push(Rc::clone(&naming));
+    let mut sources = SourceFiles::default();
+    let mut seen = HashSet::new();
+    let mut total_bytes = 0;
+    for (argument_index, given) in paths.iter().enumerate() {
+        let resolved = resolve_path(view, given)?;
+        let folder = if resolved.is_dir() { &resolved } else { resolved.parent().unwrap_or(&resolved) };
+        let namer = Rc::new(SourceNamer::for_folder(folder));
+        if resolved.is_dir() {
+            sources.folders.push(Rc::clone(&namer));
         }
-        for file in markdown_files(view, &real)?.into_iter().filter(|file| seen.insert(file.clone())) {
-            let name = naming.name_of(&file);
-            // A link that was not named could lead anywhere.
-            let text =
-                if file != real && file.is_symlink() { Err(SkipReason::IsLink) } else { text_of(&file) };
+        for file in markdown_files(view, &resolved)? {
+            if !seen.insert(file.clone()) {
+                continue;
+            }
+            let name = namer.name_of(&file);
+            // A symbolic link could lead anywhere, so it is followed only if the user named it.
+            let text = if file != resolved && file.is_symlink() {
+                Err(SkipReason::IsLink)
+            } else {
+                read_text(&file)
+            };
             match text {
                 Ok(text) => {
-                    bytes += text.len();
-                    originals.files.push(SourceFile {
+                    total_bytes += text.len();
+                    sources.files.push(SourceFile {
                         file,
-                        naming: Rc::clone(&naming),
+                        namer: Rc::clone(&namer),
                         name,
-                        argument,
+                        argument_index,
                         text,
                     });
                 }
-                Err(why) => originals.unusable.push((name, why)),
+                Err(reason) => sources.unusable.push((name, reason)),
             }
-            if bytes > MAX_BYTES || originals.files.len() > MAX_FILES {
-                return Err(too_much());
+            if total_bytes > MAX_BYTES || sources.files.len() > MAX_FILES {
+                return Err(limit_error());
             }
         }
     }
-    Ok(originals)
+    Ok(sources)
 }
 
-/// A file keeps its own name, since `CLAUDE.md` is often a link to another.
-fn real_path(view: &View, given: &Path) -> Result<PathBuf> {
-    let real = files::canonical(given).map_err(|error| {
+/// Makes `given` absolute and resolves its symbolic links, and refuses a path inside the vault. A file keeps its own
+/// name, since `CLAUDE.md` is often a link to another file.
+fn resolve_path(view: &View, given: &Path) -> Result<PathBuf> {
+    let resolved = files::canonical(given).map_err(|error| {
         Error::io(format!("read {}", given.display()), &error)
             .with_hint("Check the path; nothing was imported.")
     })?;
-    if real.starts_with(view.root()) {
+    if resolved.starts_with(view.root()) {
         return Err(Error::refused(
             format!("Nothing was imported: {} is in the vault already.", given.display()),
             "Move it into the project instead.",
@@ -89,21 +99,22 @@ fn real_path(view: &View, given: &Path) -> Result<PathBuf> {
     }
     let absolute = std::path::absolute(given).cannot("find the working folder")?;
     match (absolute.parent(), absolute.file_name()) {
-        (Some(folder), Some(name)) if !real.is_dir() => {
+        (Some(folder), Some(name)) if !resolved.is_dir() => {
             Ok(files::canonical(folder).cannot(format!("read {}", folder.display()))?.join(name))
         }
-        _ => Ok(real),
+        _ => Ok(resolved),
     }
 }
 
-/// Those at or under `start`, by path. What its repository keeps out of git would be committed in the vault, so it is left out.
-fn markdown_files(view: &View, start: &Path) -> Result<Vec<PathBuf>> {
+/// The Markdown files at or under `start_path`, sorted by path. Fails if there are none or too many. Files that their
+/// repository ignores are skipped, since the vault would commit them.
+fn markdown_files(view: &View, start_path: &Path) -> Result<Vec<PathBuf>> {
     let vault = view.root().to_owned();
-    let is_in_code = WorkTree::all_around(start).any(|tree| !tree.holds_home());
-    let walk = ignore::WalkBuilder::new(start)
-        .parents(is_in_code)
-        .git_global(is_in_code)
-        .require_git(is_in_code)
+    let is_in_repository = WorkTree::all_around(start_path).any(|tree| !tree.holds_home());
+    let walk = ignore::WalkBuilder::new(start_path)
+        .parents(is_in_repository)
+        .git_global(is_in_repository)
+        .require_git(is_in_repository)
         .filter_entry(move |entry| entry.path() != vault && entry.file_name() != "node_modules")
         .sort_by_file_name(Ord::cmp)
         .build();
@@ -118,19 +129,20 @@ fn markdown_files(view: &View, start: &Path) -> Result<Vec<PathBuf>> {
             found.push(entry.into_path());
         }
         if found.len() > MAX_FILES {
-            return Err(too_much());
+            return Err(limit_error());
         }
     }
     if found.is_empty() {
         return Err(Error::refused(
-            format!("Nothing was imported: there is no Markdown at {}.", start.display()),
+            format!("Nothing was imported: there is no Markdown at {}.", start_path.display()),
             "Name .md files or their folder; hidden and ignored ones in a folder are passed over.",
         ));
     }
     Ok(found)
 }
 
-fn text_of(file: &Path) -> Result<String, SkipReason> {
+/// Reads `file` as text, or returns why it cannot be imported: it is unreadable, too large, or not text.
+fn read_text(file: &Path) -> Result<String, SkipReason> {
     let mut bytes = Vec::new();
     files::open_regular(file)
         .and_then(|(file, _)| file.take(MAX_NOTE_BYTES as u64).read_to_end(&mut bytes))
@@ -138,11 +150,11 @@ fn text_of(file: &Path) -> Result<String, SkipReason> {
     if bytes.len() == MAX_NOTE_BYTES {
         return Err(SkipReason::TooLarge);
     }
-    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
-    if is_damaged || text.contains('\0') { Err(SkipReason::NotText) } else { Ok(text.into_owned()) }
+    let (text, _, has_invalid_bytes) = encoding_rs::UTF_8.decode(&bytes);
+    if has_invalid_bytes || text.contains('\0') { Err(SkipReason::NotText) } else { Ok(text.into_owned()) }
 }
 
-fn too_much() -> Error {
+fn limit_error() -> Error {
     Error::refused(
         "Nothing was imported: that is over the limit of 2,000 files or 50 MB at a time.",
         "Name the folders that matter, one by one.",

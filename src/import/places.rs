@@ -1,4 +1,4 @@
-//! Finds the place of each original's copy: where an earlier import put it, or a free one.
+//! Chooses the path of each source file's copy: where an earlier import put it, or a free path.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -9,119 +9,127 @@ use crate::text::fold_name;
 use crate::vault::{self, IMPORTED_FOLDER, Note, NotePath, Project};
 use crate::workspace::View;
 
-/// The notes that earlier imports made, by the names of their originals.
+/// The notes that earlier imports created, keyed by the stable names of their source files.
 pub(super) type Copies = BTreeMap<String, NotePath>;
 
-/// Where a copy is, or is to be.
+/// The path for a source file's copy, and what is there.
 pub(super) struct CopyLocation {
     pub path: NotePath,
-    pub holds: Occupant,
+    pub occupant: Occupant,
 }
 
-/// What is at a place now.
+/// What currently occupies a copy's path.
 pub(super) enum Occupant {
     Nothing,
-    /// Nothing, since the user has deleted the copy or moved it out of the project.
-    NoLonger,
-    /// It is not for us to know.
+    /// Nothing, because the user has deleted the copy or moved it out of the project.
+    DeletedCopy,
+    /// The path is private, so it is not read.
     Private,
-    /// A note that has lost its mark, or never had one.
-    OwnNote,
+    /// A note that has lost its import mark, or never had one.
+    UnmarkedNote,
     Copy(Note, ImportMark),
 }
 
-/// The place of each of `originals` in `project`.
-pub(super) fn find(
+/// The location of the copy of each of `sources` in `project`, in order. If the user has moved a copy within the
+/// project, its new path is used.
+pub(super) fn locate_copies(
     view: &View,
     project: &Project,
-    originals: &[SourceFile],
+    sources: &[SourceFile],
     copies: &Copies,
 ) -> Result<Vec<CopyLocation>> {
-    let (mut places, mut taken) = (Vec::new(), HashSet::new());
-    for original in originals {
+    let mut locations = Vec::new();
+    let mut taken_paths = HashSet::new();
+    for source in sources {
         view.deadline.check()?;
-        let mut place = usual_place(view, project, original, &taken)?;
-        if let (Occupant::Nothing | Occupant::OwnNote, Some(moved)) =
-            (&place.holds, copies.get(&original.name))
+        let mut location = default_location(view, project, source, &taken_paths)?;
+        if matches!(location.occupant, Occupant::Nothing | Occupant::UnmarkedNote)
+            && let Some(moved_copy) = copies.get(&source.name)
         {
-            place = CopyLocation::at(view, moved.clone())?;
+            location = CopyLocation::inspect(view, moved_copy.clone())?;
         }
-        taken.insert(fold_name(place.path.as_str()));
-        places.push(place);
+        taken_paths.insert(fold_name(location.path.as_str()));
+        locations.push(location);
     }
-    keep_deleted_ones_away(view, originals, &mut places);
-    Ok(places)
+    mark_deleted_copies(view, sources, &mut locations);
+    Ok(locations)
 }
 
 impl CopyLocation {
-    fn at(view: &View, path: NotePath) -> Result<Self> {
+    /// Finds out what occupies `path`.
+    fn inspect(view: &View, path: NotePath) -> Result<Self> {
         if path.is_private() {
-            return Ok(Self { path, holds: Occupant::Private });
+            return Ok(Self { path, occupant: Occupant::Private });
         }
         path.check_is_note()?;
-        let holds = match view.read(&path)? {
+        let occupant = match view.read(&path)? {
             None => Occupant::Nothing,
             Some(note) => match ImportMark::of(&note.text()) {
                 Some(mark) => Occupant::Copy(note, mark),
-                None => Occupant::OwnNote,
+                None => Occupant::UnmarkedNote,
             },
         };
-        Ok(Self { path, holds })
+        Ok(Self { path, occupant })
     }
 }
 
-/// Those anywhere in `project`.
-pub(super) fn copies_in(view: &View, project: &Project) -> Result<Copies> {
-    let mut marked = Copies::new();
+/// The notes anywhere in `project` that have an import mark. If several have the same source, the first wins.
+pub(super) fn find_copies(view: &View, project: &Project) -> Result<Copies> {
+    let mut copies = Copies::new();
     for path in view.notes_on_disk(&project.folder)? {
         view.deadline.check()?;
         let Ok(Some(note)) = view.read(&path) else { continue };
         if let Some(mark) = ImportMark::of(&note.text()) {
-            marked.entry(mark.source).or_insert(path);
+            copies.entry(mark.source).or_insert(path);
         }
     }
-    Ok(marked)
+    Ok(copies)
 }
 
-/// The place by its short name, with a number if the copy of another file has that name.
-fn usual_place(
+/// The location for `source` in the project's import folder. A number is appended to the name if it belongs to another
+/// file's copy, or is among the case-folded `taken_paths` of this import.
+fn default_location(
     view: &View,
     project: &Project,
-    original: &SourceFile,
-    taken: &HashSet<String>,
+    source: &SourceFile,
+    taken_paths: &HashSet<String>,
 ) -> Result<CopyLocation> {
-    let short_name = original.naming.short_name_of(&original.file);
+    let short_name = source.namer.short_name_of(&source.file);
     let (stem, extension) = short_name.rsplit_once('.').unwrap_or((&short_name, "md"));
     let stem = stem.split('/').map(vault::usable_name).collect::<Vec<_>>().join("/");
     let mut number = 1;
     loop {
         let suffix = if number == 1 { String::new() } else { format!("-{number}") };
         let path = view.place(&format!("{}/{IMPORTED_FOLDER}/{stem}{suffix}.{extension}", project.folder))?;
-        let place = CopyLocation::at(view, path)?;
-        let is_anothers = matches!(&place.holds, Occupant::Copy(_, mark) if mark.source != original.name);
-        if !is_anothers && !taken.contains(&fold_name(place.path.as_str())) {
-            return Ok(place);
+        let location = CopyLocation::inspect(view, path)?;
+        let is_copy_of_other_file =
+            matches!(&location.occupant, Occupant::Copy(_, mark) if mark.source != source.name);
+        if !is_copy_of_other_file && !taken_paths.contains(&fold_name(location.path.as_str())) {
+            return Ok(location);
         }
         number += 1;
     }
 }
 
-/// A deleted copy stays away while its folder has others. With none left, as after an undo, the import starts afresh.
-fn keep_deleted_ones_away(view: &View, originals: &[SourceFile], places: &mut [CopyLocation]) {
-    let mut repeated = HashSet::new();
-    for (original, place) in originals.iter().zip(&*places) {
-        if matches!(place.holds, Occupant::Copy(..)) {
-            repeated.insert(original.argument);
+/// Marks the empty `locations` that once held a note, so that a copy which the user deleted is not imported again. This
+/// applies only to path arguments that still have some copy: with none left, as after an undo, the import starts
+/// afresh.
+fn mark_deleted_copies(view: &View, sources: &[SourceFile], locations: &mut [CopyLocation]) {
+    let mut arguments_with_copies = HashSet::new();
+    for (source, location) in sources.iter().zip(&*locations) {
+        if matches!(location.occupant, Occupant::Copy(..)) {
+            arguments_with_copies.insert(source.argument_index);
         }
     }
-    if repeated.is_empty() {
+    if arguments_with_copies.is_empty() {
         return;
     }
-    let with_history: HashSet<_> = view.paths_with_history().into_iter().collect();
-    for (original, place) in originals.iter().zip(places) {
-        let was_there = repeated.contains(&original.argument) && with_history.contains(place.path.as_str());
-        if was_there && matches!(place.holds, Occupant::Nothing) {
-            place.holds = Occupant::NoLonger;
+    let paths_with_history: HashSet<_> = view.paths_with_history().into_iter().collect();
+    for (source, location) in sources.iter().zip(locations) {
+        let had_copy = arguments_with_copies.contains(&source.argument_index)
+            && paths_with_history.contains(location.path.as_str());
+        if had_copy && matches!(location.occupant, Occupant::Nothing) {
+            location.occupant = Occupant::DeletedCopy;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Works out what an import changes, as the vault is now.
+//! Computes the changes of an import against the current vault.
 
 use super::links::LinkTargets;
 use super::originals::SourceFiles;
@@ -10,49 +10,51 @@ use crate::vault::{Note, Project};
 use crate::workspace::Call;
 use crate::workspace::summary::{ImportSummary, SkipReason};
 
-/// The changes that bring `originals` into `project`, and what they amount to.
+/// The changes that copy `sources` into `project`, and their summary. An existing copy is updated only if that loses no
+/// edit. Copies whose source file is gone are reported as orphans.
 pub(super) fn plan(
     call: &Call,
     project: &Project,
-    originals: &SourceFiles,
+    sources: &SourceFiles,
 ) -> Result<(Vec<Change>, ImportSummary)> {
     let view = call.view()?;
-    let copies = places::copies_in(view, project)?;
-    let places = places::find(view, project, &originals.files, &copies)?;
-    let targets = LinkTargets::new(view, &originals.files, &places, &copies)?;
+    let copies = places::find_copies(view, project)?;
+    let locations = places::locate_copies(view, project, &sources.files, &copies)?;
+    let link_targets = LinkTargets::new(view, &sources.files, &locations, &copies)?;
     let mut changes = Vec::new();
-    let mut import = ImportSummary {
+    let mut summary = ImportSummary {
         project: project.slug.clone(),
-        left: originals.unusable.clone(),
+        left: sources.unusable.clone(),
         ..ImportSummary::default()
     };
-    for (original, place) in originals.files.iter().zip(&places) {
+    for (source, location) in sources.files.iter().zip(&locations) {
         call.deadline.check()?;
-        call.screening.check_path(&original.name)?;
-        let masked = call.screening.note("", original.text.clone())?;
-        let (path, text) = (&place.path, targets.respell(original, &masked, place.path.as_str()));
-        let new = Note::with_text(None, &import_mark::marked(&text, &original.name, &masked));
-        match &place.holds {
+        call.screening.check_path(&source.name)?;
+        let masked = call.screening.note("", source.text.clone())?;
+        let path = &location.path;
+        let text = link_targets.rewrite_links(source, &masked, path.as_str());
+        let new = Note::with_text(None, &import_mark::marked(&text, &source.name, &masked));
+        match &location.occupant {
             Occupant::Nothing => {
                 path.check_new_names()?;
                 changes.push(Change::put(path, None, new));
-                import.added.push(path.to_string());
+                summary.added.push(path.to_string());
             }
-            Occupant::Copy(_, mark) if mark.was_made_from(&masked) => import.unchanged += 1,
+            Occupant::Copy(_, mark) if mark.was_made_from(&masked) => summary.unchanged += 1,
             Occupant::Copy(old, mark) if mark.may_give_way_to(&text) => {
                 changes.push(Change::put(path, Some(old), new));
-                import.updated.push(path.to_string());
+                summary.updated.push(path.to_string());
             }
-            Occupant::Copy(..) => import.left.push((path.to_string(), SkipReason::BothChanged)),
-            Occupant::OwnNote => import.left.push((path.to_string(), SkipReason::NotMarked)),
-            Occupant::Private => import.left.push((original.name.clone(), SkipReason::Private)),
-            Occupant::NoLonger => import.left.push((original.name.clone(), SkipReason::Deleted)),
+            Occupant::Copy(..) => summary.left.push((path.to_string(), SkipReason::BothChanged)),
+            Occupant::UnmarkedNote => summary.left.push((path.to_string(), SkipReason::NotMarked)),
+            Occupant::Private => summary.left.push((source.name.clone(), SkipReason::Private)),
+            Occupant::DeletedCopy => summary.left.push((source.name.clone(), SkipReason::Deleted)),
         }
     }
     for (name, path) in &copies {
-        if originals.folders.iter().any(|folder| folder.has_lost(name)) {
-            import.orphans.push(path.to_string());
+        if sources.folders.iter().any(|folder| folder.is_deleted_file(name)) {
+            summary.orphans.push(path.to_string());
         }
     }
-    Ok((changes, import))
+    Ok((changes, summary))
 }

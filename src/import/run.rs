@@ -1,4 +1,4 @@
-//! Carries out an import as one change.
+//! Runs an import as one change, or previews it.
 
 use std::path::PathBuf;
 
@@ -10,40 +10,43 @@ use crate::workspace::Call;
 use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_many, commit_leftovers};
 use crate::workspace::summary::{ImportSummary, Summary};
 
-/// What came of an import.
+/// The result of an import.
 pub enum ImportOutcome {
-    /// Notes were added or brought up to date.
+    /// Notes were added or updated.
     Saved(ChangeResult),
-    /// There was nothing to bring in.
+    /// No note needed to change.
     NothingNew(ImportSummary),
-    /// This is what it would do.
+    /// What the import would do.
     Preview(ImportSummary),
 }
 
-/// Brings the Markdown at `paths` into the project called `project`.
+/// Imports the Markdown files at `paths` into the project called `project`.
 pub fn import(call: &Call, project: &str, paths: &[PathBuf]) -> Result<ImportOutcome> {
-    let (project, originals) = prepare(call, project, paths)?;
-    // This may be the repeat of an import that was killed.
+    let (project, sources) = prepare(call, project, paths)?;
+    // An earlier run of this import may have been killed before its commit.
     commit_leftovers(call)?;
-    let (changes, import) = plan(call, &project, &originals)?;
+    let (changes, summary) = plan(call, &project, &sources)?;
     if changes.is_empty() {
-        return Ok(ImportOutcome::NothingNew(import));
+        return Ok(ImportOutcome::NothingNew(summary));
     }
-    let changed = change_many(call, None, CommitMode::Now, |writer| {
+    let result = change_many(call, None, CommitMode::Now, |writer| {
         writer.apply(|| {
-            let (changes, import) = plan(&call.renewed(), &project, &originals)?;
-            Ok(PlannedEdit { changes, summary: Summary::Imported(import) })
+            // The vault may have changed before the lock was taken, so the plan is computed again.
+            let (changes, summary) = plan(&call.renewed(), &project, &sources)?;
+            Ok(PlannedEdit { changes, summary: Summary::Imported(summary) })
         })
     });
-    changed.map(ImportOutcome::Saved)
+    result.map(ImportOutcome::Saved)
 }
 
-/// What [`import`] would do.
+/// A dry run of [`import`].
 pub fn preview(call: &Call, project: &str, paths: &[PathBuf]) -> Result<ImportOutcome> {
-    let (project, originals) = prepare(call, project, paths)?;
-    Ok(ImportOutcome::Preview(plan(call, &project, &originals)?.1))
+    let (project, sources) = prepare(call, project, paths)?;
+    let (_, summary) = plan(call, &project, &sources)?;
+    Ok(ImportOutcome::Preview(summary))
 }
 
+/// Turns on the masking of secrets unless they are allowed, looks up the project, and reads the files at `paths`.
 fn prepare(call: &Call, project: &str, paths: &[PathBuf]) -> Result<(Project, SourceFiles)> {
     call.screening.mask_unless_allowed();
     let view = call.view()?;
