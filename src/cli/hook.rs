@@ -1,5 +1,5 @@
-//! `hook`: answers one event. A client shows what a hook complains of, and takes exit code 2 as a veto, so whatever
-//! goes wrong ends in silence and 0.
+//! `hook`: answers one event from a client. A client shows a hook's errors to the user and takes exit code 2 as a veto,
+//! so every failure ends with no output and exit code 0.
 
 use std::io::{IsTerminal, Read};
 use std::path::PathBuf;
@@ -20,17 +20,17 @@ use crate::memory::recall::Cue;
 use crate::workspace::Workspace;
 
 /// Waits for git and for locks end after this long, which leaves time to answer without them.
-const WORK_LIMIT: Duration = Duration::from_millis(1400);
+const WORK_TIMEOUT: Duration = Duration::from_millis(1400);
 /// The process ends after this long, even if a disk or its stdin keeps it waiting.
-const PROCESS_LIMIT: Duration = Duration::from_millis(1600);
-/// How long the line about that may take to write.
-const LOG_LIMIT: Duration = Duration::from_millis(50);
+const PROCESS_TIMEOUT: Duration = Duration::from_millis(1600);
+/// How long writing the log line about a timeout may take.
+const LOG_TIMEOUT: Duration = Duration::from_millis(50);
 const MAX_EVENT_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Args)]
 pub struct HookCommand {
     /// Use this setting, as if it were in the environment
-    #[arg(long = "env", value_name = "NAME=VALUE", value_parser = variable)]
+    #[arg(long = "env", value_name = "NAME=VALUE", value_parser = parse_variable)]
     variables: Vec<(String, String)>,
     /// Tell why each lesson would be offered or not, and record nothing
     #[arg(long)]
@@ -47,33 +47,43 @@ pub struct HookCommand {
 }
 
 impl HookCommand {
+    /// Answers the event on stdin within [`PROCESS_TIMEOUT`]. Only `--explain` can fail.
     pub fn run(self) -> Result<ExitCode> {
         if self.explain {
             return self.explain();
         }
         if std::io::stdin().is_terminal() {
-            output::remark("A client runs this, with an event on stdin; `hive-vault setup` arranges that.");
+            output::print_to_stderr(
+                "A client runs this, with an event on stdin; `hive-vault setup` arranges that.",
+            );
             return Ok(ExitCode::SUCCESS);
         }
-        match run_with_timeout(PROCESS_LIMIT, move || self.answer()) {
+        match run_with_timeout(PROCESS_TIMEOUT, move || self.answer()) {
             Ok(Some(answer)) => output::print_json(&answer),
             Ok(None) | Err(RecvTimeoutError::Disconnected) => {}
             Err(RecvTimeoutError::Timeout) => {
                 // The disk that held up the answer may hold up the log too.
-                let _ = run_with_timeout(LOG_LIMIT, || tracing::warn!("a hook ran out of time"));
+                let _ = run_with_timeout(LOG_TIMEOUT, || tracing::warn!("a hook ran out of time"));
             }
         }
         supervisor::end_all();
         Ok(ExitCode::SUCCESS)
     }
 
+    /// Prints why each lesson would be offered or not for the event that the flags, or else stdin, describe.
     fn explain(self) -> Result<ExitCode> {
-        let file = self.file.map(|file| Cue::Files(vec![std::path::absolute(&file).unwrap_or(file)]));
-        let event = match self.prompt.map(Cue::Prompt).or(file).or(self.error.map(Cue::Failure)) {
+        let cue = if let Some(prompt) = self.prompt {
+            Some(Cue::Prompt(prompt))
+        } else if let Some(file) = self.file {
+            Some(Cue::Files(vec![std::path::absolute(&file).unwrap_or(file)]))
+        } else {
+            self.error.map(Cue::Failure)
+        };
+        let event = match cue {
             Some(cue) => Some(Event::of(cue)),
             None if std::io::stdin().is_terminal() => None,
             None => match parse_hook_input(&read_stdin().cannot("read stdin")?) {
-                Ok(Some(sent)) => Event::new(sent.kind, sent.origin),
+                Ok(Some(hook_event)) => Event::new(hook_event.kind, hook_event.origin),
                 _ => None,
             },
         };
@@ -83,33 +93,34 @@ impl HookCommand {
                 "Give one as JSON, or use --prompt, --file or --error.",
             )
         })?;
-        let workspace = server::for_command_with(Config::load_with(&self.variables)?);
-        output::show(
-            hooks::explain(&workspace, &event, &Deadline::after(workspace.config.tool_timeout))?.trim_start(),
-        );
+        let workspace = server::workspace_with_config(Config::load_with(&self.variables)?);
+        let deadline = Deadline::after(workspace.config.tool_timeout);
+        let explanation = hooks::explain(&workspace, &event, &deadline)?;
+        output::print_styled(explanation.trim_start());
         Ok(ExitCode::SUCCESS)
     }
 
-    /// The hook's output, or `None` for silence. The reason for an unintended silence is logged.
+    /// Reads the event on stdin and returns the JSON to print. `None` if the hook has nothing to say, or after an
+    /// error, which is logged.
     fn answer(&self) -> Option<Value> {
-        let deadline = Deadline::after(WORK_LIMIT);
+        let deadline = Deadline::after(WORK_TIMEOUT);
         let input = read_stdin().cannot("read stdin");
         // Without the settings there is no place for a log. `doctor` reports that error.
         let config = Config::load_with(&self.variables).ok()?;
         logging::start_for_hook(&config);
         let input = input.ok_or_log("a hook got no event")?;
-        let sent = match parse_hook_input(&input) {
-            Ok(sent) => sent?,
+        let hook_event = match parse_hook_input(&input) {
+            Ok(hook_event) => hook_event?,
             Err(error) => {
-                // The error's message can quote a prompt.
+                // The error's message can quote a prompt, so only its category is logged.
                 tracing::warn!(bytes = input.len(), error = ?error.classify(), "a hook could not parse its event");
                 return None;
             }
         };
-        let event = Event::new(sent.kind, sent.origin)?;
+        let event = Event::new(hook_event.kind, hook_event.origin)?;
         let answer = hooks::answer(&Workspace::new(config), &event, &deadline);
         let text = answer.ok_or_log("a hook failed")??;
-        Some(sent.output_format.with_context(&text))
+        Some(hook_event.output_format.with_context(&text))
     }
 }
 
@@ -123,19 +134,21 @@ fn run_with_timeout<T: Send + 'static>(
     receiver.recv_timeout(timeout)
 }
 
-/// Whether the command line is a client's call of `hook`, whose mistakes must not end in an error.
+/// Whether the process was started as `hook` without `--explain`, which is how a client calls it.
 pub fn is_called_by_client() -> bool {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
     words.first().is_some_and(|command| command == "hook") && !words.iter().any(|word| word == "--explain")
 }
 
+/// Reads stdin to its end, or up to [`MAX_EVENT_BYTES`].
 fn read_stdin() -> std::io::Result<Vec<u8>> {
     let mut input = Vec::new();
     std::io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input)?;
     Ok(input)
 }
 
-fn variable(assignment: &str) -> std::result::Result<(String, String), &'static str> {
+/// Splits the `NAME=VALUE` of `--env` into the name and the value.
+fn parse_variable(assignment: &str) -> std::result::Result<(String, String), &'static str> {
     let (name, value) = assignment.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
 }

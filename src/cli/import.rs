@@ -24,18 +24,21 @@ pub struct ImportCommand {
 }
 
 impl ImportCommand {
+    /// Imports the files, or previews the import with `--dry-run`, and prints the outcome.
     pub fn run(self) -> Result<ExitCode> {
-        let workspace = server::for_command()?;
-        let (session, caller) = (Session::default(), Caller::at_command_line(&workspace.config));
+        let workspace = server::open_workspace()?;
+        let session = Session::default();
+        let caller = Caller::at_command_line(&workspace.config);
         let deadline = Deadline::after(workspace.config.tool_timeout);
         let mut call = Call::new(&workspace, &session, &caller, &deadline, reply::change::describe);
         call.begin(None);
-        let imported = match self.dry_run {
-            true => import::preview(&call, &self.project, &self.paths),
-            false => import::import(&call, &self.project, &self.paths),
+        let imported = if self.dry_run {
+            import::preview(&call, &self.project, &self.paths)
+        } else {
+            import::import(&call, &self.project, &self.paths)
         };
         workspace.flush();
-        output::show(&Outcome::Imported(imported?).render(Audience::Terminal)?.text);
+        output::print_styled(&Outcome::Imported(imported?).render(Audience::Terminal)?.text);
         Ok(ExitCode::SUCCESS)
     }
 }

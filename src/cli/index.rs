@@ -21,31 +21,32 @@ pub struct IndexCommand {
 }
 
 impl IndexCommand {
+    /// Builds the search index without a time limit, and prints how many notes it has.
     pub fn run(self) -> Result<ExitCode> {
-        let workspace = server::for_command()?;
+        let workspace = server::open_workspace()?;
         let style = ProgressStyle::with_template("{msg:20} {wide_bar} {pos}/{len} {eta}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
         let bar = ProgressBar::new(0).with_style(style);
-        let shown = bar.clone();
-        let progress = move |done: usize, total: usize, step: &str| {
-            shown.set_message(step.to_owned());
-            shown.set_length(total as u64);
-            shown.set_position(done as u64);
+        let bar_handle = bar.clone();
+        let update_bar = move |done: usize, total: usize, step: &str| {
+            bar_handle.set_message(step.to_owned());
+            bar_handle.set_length(total as u64);
+            bar_handle.set_position(done as u64);
         };
-        let deadline = Deadline::reporting(Deadline::none().limit(), Some(Box::new(progress)));
+        let deadline = Deadline::reporting(Deadline::none().limit(), Some(Box::new(update_bar)));
         let indexing = if self.semantic { Indexing::WordsAndMeaning } else { Indexing::WordsAndPdfs };
-        let built = OpenVault::of(&workspace)?.build_index(indexing, &deadline);
+        let result = OpenVault::of(&workspace)?.build_index(indexing, &deadline);
         bar.finish_and_clear();
-        let built = built?;
+        let summary = result?;
         if self.format.json {
-            output::print_json(&json!(built));
+            output::print_json(&json!(summary));
         } else {
-            let embedded = built.model.map_or(String::new(), |model| {
-                format!("\nEmbedded {} new passages with {model}.", built.embedded)
+            let embedded = summary.model.map_or(String::new(), |model| {
+                format!("\nEmbedded {} new passages with {model}.", summary.embedded)
             });
             output::print(&format!(
                 "Indexed {} notes in {:.1} s.{embedded}",
-                built.notes,
+                summary.notes,
                 deadline.elapsed().as_secs_f64()
             ));
         }

@@ -1,6 +1,7 @@
 //! `init`: makes or adopts a vault. It overwrites nothing, so it is safe to repeat.
 
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -16,11 +17,13 @@ use crate::platform::{files, process};
 use crate::setup::stable_copy;
 use crate::text::lines;
 use crate::tools::{vault_commit, vault_patch, vault_write};
-use crate::vault::{Freshness, Section};
+use crate::vault::{Freshness, Section, Vault};
 use crate::workspace::{OpenVault, Workspace};
 
-/// What Obsidian rewrites all day, where its plugins keep API keys, and what its user has thrown away.
-const IGNORED: &str = ".obsidian/workspace*.json\n.obsidian/plugins/*/data.json\n.trash/\n.DS_Store\n";
+/// What git should ignore in a vault: files that Obsidian rewrites constantly, plugin settings that can hold API keys,
+/// and the trash.
+const IGNORE_PATTERNS: &str =
+    ".obsidian/workspace*.json\n.obsidian/plugins/*/data.json\n.trash/\n.DS_Store\n";
 
 #[derive(clap::Args)]
 pub struct InitCommand {
@@ -32,6 +35,7 @@ pub struct InitCommand {
 }
 
 impl InitCommand {
+    /// Creates or adopts the vault, sets up git and the optional project, and saves the vault's path as the default.
     pub fn run(self) -> Result<ExitCode> {
         let mut config = Config::load()?;
         config.check_writable()?;
@@ -39,45 +43,59 @@ impl InitCommand {
             Some(dir) => dir.to_str().map_or(dir.clone(), config::expand),
             None => config.vault.clone(),
         };
-        refuse_home(&folder)?;
-        let configured_before = files::canonical(&config.vault).ok();
+        refuse_folder_containing_home(&folder)?;
+        let previous_vault = files::canonical(&config.vault).ok();
         config.vault = make_or_adopt(&folder, &config)?;
-        let workspace = server::for_command_with(config);
+        let workspace = server::workspace_with_config(config);
         let root = &workspace.config.vault;
-        see_to_git(&workspace)?;
+        set_up_git(&workspace)?;
         if let Some(name) = &self.project {
             start_project(&workspace, name)?;
         }
         config::save_vault_path(root)?;
         output::print(&format!("Saved its path in {}.", config::config_file().display()));
-        if files::canonical(Config::load()?.vault).ok().as_ref() != Some(root) {
-            output::print(
-                "VAULT_PATH or HIVE_VAULT_PATH is set to another folder, and wins wherever it is set.",
-            );
-        } else if let Some(earlier) = configured_before
-            && earlier != *root
-        {
-            output::print(&format!("Until now the vault was {}, which is left as it is.", earlier.display()));
-        }
-        let program = process::program();
-        if stable_copy::place_for(&program, &workspace.config.data_dir).is_some() {
-            // From a cache, the program is not on the PATH and its path will not last.
-            output::print(
-                "\nNext, register it and its hooks with your clients: run it the same way with `setup`.",
-            );
-        } else {
-            output::print(&format!(
-                "\nNext, register it and its hooks with your clients:\n  hive-vault setup\nOr register only the server, with Claude Code:\n  {}",
-                registration(&program)
-            ));
-        }
+        print_effective_vault_note(root, previous_vault)?;
+        print_next_step(&workspace.config.data_dir);
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn refuse_home(folder: &Path) -> Result<()> {
-    if let Ok(real) = files::canonical(folder)
-        && files::canonical(config::home()).is_ok_and(|home| home.starts_with(real))
+/// Tells the user if an environment variable overrides the saved vault `root`, or else if `root` replaces a different
+/// `previous_vault`.
+fn print_effective_vault_note(root: &Path, previous_vault: Option<PathBuf>) -> Result<()> {
+    let effective_vault = files::canonical(Config::load()?.vault).ok();
+    if effective_vault.as_deref() != Some(root) {
+        output::print("VAULT_PATH or HIVE_VAULT_PATH is set to another folder, and wins wherever it is set.");
+    } else if let Some(previous) = previous_vault
+        && previous != root
+    {
+        output::print(&format!("Until now the vault was {}, which is left as it is.", previous.display()));
+    }
+    Ok(())
+}
+
+/// Tells the user how to register the program with clients.
+fn print_next_step(data_dir: &Path) {
+    let program = process::program();
+    let runs_from_cache = stable_copy::destination_for(&program, data_dir).is_some();
+    if runs_from_cache {
+        // A cached program is not on the PATH and its path will not last, so no command line is suggested.
+        output::print(
+            "\nNext, register it and its hooks with your clients: run it the same way with `setup`.",
+        );
+    } else {
+        output::print(&format!(
+            "\nNext, register it and its hooks with your clients:\n  hive-vault setup\n\
+             Or register only the server, with Claude Code:\n  {}",
+            registration_command(&program)
+        ));
+    }
+}
+
+/// Fails if `folder` is the user's home folder or one of its ancestors.
+fn refuse_folder_containing_home(folder: &Path) -> Result<()> {
+    if let Ok(real_path) = files::canonical(folder)
+        && files::canonical(config::home()).is_ok_and(|home| home.starts_with(real_path))
     {
         return Err(Error::refused(
             format!("{} holds your whole home folder, keys included.", folder.display()),
@@ -87,45 +105,47 @@ fn refuse_home(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Returns the vault's real path.
+/// Creates the vault at `folder`, or adopts the folder if it already has files. Returns the vault's canonical path.
 fn make_or_adopt(folder: &Path, config: &Config) -> Result<PathBuf> {
     let is_new = files::children(folder).all(|entry| entry.ends_with(".git"));
     // Only a new vault gets a scope folder. In any other, new projects belong among its own folders.
-    let to_make = match config.scopes.first() {
+    let folder_to_create = match config.scopes.first() {
         Some(scope) if is_new => folder.join(&scope.folder),
         _ => folder.to_owned(),
     };
-    let root = fs::create_dir_all(to_make)
+    let root = fs::create_dir_all(folder_to_create)
         .and_then(|()| files::canonical(folder))
         .cannot(format!("make the vault at {}", folder.display()))?;
     output::print(&format!("{} the vault at {}.", if is_new { "Made" } else { "Using" }, root.display()));
     Ok(root)
 }
 
-/// Puts the vault in git if it is not, and keeps plugins' settings out of it.
-fn see_to_git(workspace: &Workspace) -> Result<()> {
+/// Creates a repository for the vault unless one already covers it, and keeps plugin settings out of git. A failure to
+/// create the repository is only printed, since the vault works without git.
+fn set_up_git(workspace: &Workspace) -> Result<()> {
     let deadline = Deadline::after(workspace.config.tool_timeout);
     match OpenVault::of(workspace)?.repo().filter(|repo| !repo.ignores_vault(&deadline)) {
         Some(repo) => {
             if !repo.prefix().is_empty() {
                 output::print(&format!(
-                    "Its changes are committed to the repository around it, {}. For one of its own, run `git init` in it.",
+                    "Its changes are committed to the repository around it, {}. \
+                     For one of its own, run `git init` in it.",
                     repo.git_dir().display()
                 ));
             }
-            name_key_files(&OpenVault::of(workspace)?, &deadline);
+            print_uncommitted_key_files(&OpenVault::of(workspace)?, &deadline);
         }
-        None => match put_in_git(workspace) {
+        None => match create_repository(workspace) {
             Ok(()) => output::print("Put it in git."),
             Err(error) => output::print(&format!(
                 "It is not in git, so changes are not committed. {}",
-                output::describe(&error)
+                output::describe_error(&error)
             )),
         },
     }
     // The vault is opened again, since it may have got its repository just now.
     if let Some(repo) = OpenVault::of(workspace)?.repo()
-        && has_loose_plugin_settings(workspace, repo)
+        && has_untracked_plugin_settings(workspace, repo)
     {
         repo.exclude("**/.obsidian/plugins/*/data.json\n").cannot("tell git what to ignore")?;
         output::print(
@@ -135,58 +155,75 @@ fn see_to_git(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-/// The command that registers `program`. Its full path works in clients that have another PATH.
-pub fn registration(program: &Path) -> String {
+/// The shell command that registers `program` with Claude Code. The full path works in a client with another `PATH`.
+pub fn registration_command(program: &Path) -> String {
     let path = program.to_string_lossy();
-    let is_plain = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
-    let quoted = match is_plain {
-        true => path.into_owned(),
-        false if std::env::consts::OS == "windows" => format!("\"{path}\""),
-        false => format!("'{}'", path.replace('\'', r"'\''")),
+    let needs_no_quotes = path.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+    let quoted = if needs_no_quotes {
+        path.into_owned()
+    } else if cfg!(windows) {
+        format!("\"{path}\"")
+    } else {
+        format!("'{}'", path.replace('\'', r"'\''"))
     };
     format!("claude mcp add --scope user hive -- {quoted}")
 }
 
-fn put_in_git(workspace: &Workspace) -> Result<()> {
+/// Creates a git repository in the vault, sets up its ignore rules and makes the first commit.
+fn create_repository(workspace: &Workspace) -> Result<()> {
     let deadline = Deadline::after(workspace.config.tool_timeout);
     Repo::create(&workspace.config.vault, &deadline)?;
     let vault = OpenVault::of(workspace)?;
-    name_key_files(&vault, &deadline);
-    fs::File::create_new(vault.root().join(".gitignore"))
-        .and_then(|mut file| std::io::Write::write_all(&mut file, IGNORED.as_bytes()))
-        .or_else(|error| vault.repo().ok_or(error)?.exclude(IGNORED))
-        .cannot("tell git what to ignore")?;
-    tools::call(workspace, vault_commit::Arguments { message: Some("vault: start".to_owned()) }).map(drop)
+    print_uncommitted_key_files(&vault, &deadline);
+    write_ignore_rules(&vault).cannot("tell git what to ignore")?;
+    tools::call(workspace, vault_commit::Arguments { message: Some("vault: start".to_owned()) })?;
+    Ok(())
 }
 
-fn name_key_files(vault: &OpenVault, deadline: &Deadline) {
+/// Writes [`IGNORE_PATTERNS`] to a new `.gitignore`. If that fails, as when the file exists, the patterns are excluded
+/// in this clone only.
+fn write_ignore_rules(vault: &OpenVault) -> io::Result<()> {
+    let written = fs::File::create_new(vault.root().join(".gitignore"))
+        .and_then(|mut file| file.write_all(IGNORE_PATTERNS.as_bytes()));
+    let Err(error) = written else { return Ok(()) };
+    match vault.repo() {
+        Some(repo) => repo.exclude(IGNORE_PATTERNS),
+        None => Err(error),
+    }
+}
+
+/// Prints a line for each file that holds a key, and that git neither tracks nor ignores.
+fn print_uncommitted_key_files(vault: &OpenVault, deadline: &Deadline) {
     match vault.uncommitted_key_files(deadline) {
         Ok(paths) => {
             for path in paths {
                 output::print(&format!("{path} holds a key, so it is left out of git."));
             }
         }
-        Err(error) => output::complain(&error),
+        Err(error) => output::print_error(&error),
     }
 }
 
-/// Whether the next commit of everything would be the first to hold a plugin's settings.
-fn has_loose_plugin_settings(workspace: &Workspace, repo: &Repo) -> bool {
-    let states = repo.status(&[".obsidian/plugins"], &Deadline::after(workspace.config.tool_timeout));
-    states
-        .into_iter()
-        .flatten()
-        .any(|(path, state)| state == FileStatus::Untracked && path.ends_with("/data.json"))
+/// Whether an Obsidian plugin has a `data.json` that git neither tracks nor ignores. `false` if git's status fails.
+fn has_untracked_plugin_settings(workspace: &Workspace, repo: &Repo) -> bool {
+    let deadline = Deadline::after(workspace.config.tool_timeout);
+    let Ok(statuses) = repo.status(&[".obsidian/plugins"], &deadline) else { return false };
+    statuses.into_iter().any(|(path, status)| status == FileStatus::Untracked && path.ends_with("/data.json"))
 }
 
+/// Creates the context note of the project `name` unless it exists. If the note names no `repo`, it is linked to the
+/// code repository that the command runs in.
 fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
     let vault = OpenVault::of(workspace)?.vault;
     let project = vault.project_or_new(name)?;
     let context = vault.section(&project, Section::Context)?;
     let working_folder = workspace.config.working_folder.as_deref().map(Path::new);
-    let repo = working_folder
-        .filter(|folder| !folder.starts_with(vault.root()) && project.slug != "_meta")
-        .and_then(|folder| WorkingFolder::of(folder, vault.root()).as_repo());
+    let code_repo = match working_folder {
+        Some(folder) if !folder.starts_with(vault.root()) && project.slug != "_meta" => {
+            WorkingFolder::of(folder, vault.root()).as_repo()
+        }
+        _ => None,
+    };
     if context.exists() {
         output::print(&format!("The project is already at {context}."));
     } else {
@@ -194,22 +231,30 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
         tools::call(workspace, vault_write::Arguments::create_project(name, content))?;
         output::print(&format!("Started the project at {context}."));
     }
-    let (Some(repo), Some(note)) = (repo, context.read()?) else { return Ok(()) };
-    if Frontmatter::of(&note.text()).texts("repo").all(str::is_empty) {
-        let register = vault.register(&workspace.config.cache_dir, Freshness::Listed);
-        if let Some(other) = register.iter().find(|other| other.repos.contains(&repo)) {
-            output::print(&format!(
-                "Sessions in this code go on finding {}, whose `repo` names it.",
-                other.folder
-            ));
-            return Ok(());
-        }
-        let property = format!("repo: {}", properties::scalar(&repo));
-        let patch = vault_patch::Arguments::set_properties(context.as_str(), &property);
-        output::print(&match tools::call(workspace, patch) {
-            Ok(_) => format!("Added `{property}` to it, so that sessions in this code find the project."),
-            Err(error) => format!("Could not add `{property}` to it. {}", output::describe(&error)),
-        });
+    let (Some(code_repo), Some(note)) = (code_repo, context.read()?) else { return Ok(()) };
+    let names_no_repo = Frontmatter::of(&note.text()).texts("repo").all(str::is_empty);
+    if names_no_repo {
+        link_to_repo(workspace, &vault, context.as_str(), &code_repo);
     }
     Ok(())
+}
+
+/// Sets the `repo` property of the context note at `context_path` to `code_repo`, unless another project already names
+/// that repository. Prints the outcome.
+fn link_to_repo(workspace: &Workspace, vault: &Vault, context_path: &str, code_repo: &str) {
+    let projects = vault.register(&workspace.config.cache_dir, Freshness::Listed);
+    if let Some(owner) = projects.iter().find(|project| project.repos.iter().any(|repo| repo == code_repo)) {
+        output::print(&format!(
+            "Sessions in this code go on finding {}, whose `repo` names it.",
+            owner.folder
+        ));
+        return;
+    }
+    let property = format!("repo: {}", properties::scalar(code_repo));
+    let patch = vault_patch::Arguments::set_properties(context_path, &property);
+    let message = match tools::call(workspace, patch) {
+        Ok(_) => format!("Added `{property}` to it, so that sessions in this code find the project."),
+        Err(error) => format!("Could not add `{property}` to it. {}", output::describe_error(&error)),
+    };
+    output::print(&message);
 }

@@ -27,34 +27,35 @@ pub struct LogCommand {
 }
 
 impl LogCommand {
+    /// Prints the changes of a period or a session: as JSON, in full, or as an overview.
     pub fn run(self) -> Result<ExitCode> {
-        let workspace = server::for_command()?;
+        let workspace = server::open_workspace()?;
         let deadline = Deadline::after(workspace.config.tool_timeout);
-        let by_default = if self.session.is_some() { 0 } else { clock::now() - 7 * DAY };
+        let default_since = if self.session.is_some() { 0 } else { clock::now() - 7 * DAY };
         let request = LogRequest {
-            since: self.since.unwrap_or(by_default),
+            since: self.since.unwrap_or(default_since),
             only: self.session.as_deref(),
             with_edits: self.patch,
         };
-        let work = View::of(&workspace, &deadline).and_then(|view| log(&view, &request));
-        let work = work.inspect_err(|error| self.format.report(error))?;
+        let activity = View::of(&workspace, &deadline).and_then(|view| log(&view, &request));
+        let activity = activity.inspect_err(|error| self.format.print_json_error(error))?;
         if self.format.json {
-            output::print_json(&reply::status::log::as_json(&work, self.patch));
-        } else if work.is_empty() {
+            output::print_json(&reply::status::log::as_json(&activity, self.patch));
+        } else if activity.is_empty() {
             output::print(&format!(
                 "Nothing has changed since {}.",
                 clock::local_time(request.since).strftime("%F %R")
             ));
         } else if self.patch || self.session.is_some() {
-            output::show(&reply::status::log::in_full(&work));
+            output::print_styled(&reply::status::log::in_full(&activity));
         } else {
-            output::show(&reply::status::log::overview(&work));
+            output::print_styled(&reply::status::log::overview(&activity));
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-/// When the period that `text` names began, in seconds since 1970.
+/// Parses `--since`, which is a day or a duration such as `12h`, into the period's start in seconds since 1970.
 fn start_of_period(text: &str) -> Result<i64, String> {
     let text = text.trim();
     if let Some(start) = clock::day_named(text).and_then(clock::start_of) {

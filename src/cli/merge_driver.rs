@@ -1,7 +1,7 @@
-//! The merge driver that `sync` names to git. It writes no conflict markers: it merges or it fails.
+//! The git merge driver that `sync` uses. It either merges cleanly or fails, and never writes conflict markers.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::error::{IoContext, Result};
@@ -17,14 +17,24 @@ pub struct MergeDriverCommand {
 }
 
 impl MergeDriverCommand {
-    pub fn merge(self) -> Result<ExitCode> {
-        let texts = [&self.base, &self.upstream, &self.local]
-            .map(|file| fs::read_to_string(file).ok().filter(|text| !text.contains('\0')));
-        let [Some(base), Some(upstream), Some(local)] = texts else { return Ok(ExitCode::FAILURE) };
+    /// Merges the three versions and writes the result over the upstream file, where git expects it. Exits with a
+    /// failure if a version is not text, or if the changes conflict.
+    pub fn run(self) -> Result<ExitCode> {
+        let (Some(base), Some(upstream), Some(local)) =
+            (read_text(&self.base), read_text(&self.upstream), read_text(&self.local))
+        else {
+            return Ok(ExitCode::FAILURE);
+        };
         let kind = if is_note_name(&self.name) { FileKind::Note } else { FileKind::Other };
         let Some(merged) = merge(&base, &upstream, &local, kind) else {
             return Ok(ExitCode::FAILURE);
         };
-        fs::write(&self.upstream, merged).cannot("write the merged note").map(|()| ExitCode::SUCCESS)
+        fs::write(&self.upstream, merged).cannot("write the merged note")?;
+        Ok(ExitCode::SUCCESS)
     }
+}
+
+/// The text of `file`, or `None` if it is unreadable, is not UTF-8 or contains a NUL.
+fn read_text(file: &Path) -> Option<String> {
+    fs::read_to_string(file).ok().filter(|text| !text.contains('\0'))
 }

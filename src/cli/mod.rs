@@ -1,4 +1,8 @@
 //! The command line. Only this module prints.
+//!
+//! Start with [`run`] in this file, which parses the arguments and dispatches to the file of the subcommand. A
+//! subcommand gets its workspace from `server.rs`, makes a call into the modules below, and prints the result through
+//! `output.rs`. With no arguments, the program serves MCP on stdin and stdout.
 
 mod config;
 mod doctor;
@@ -89,23 +93,24 @@ enum Command {
 pub fn run() -> ExitCode {
     crate::fail_point::arm();
     crate::platform::allocator::limit_retention();
-    // A panic's message can quote a note.
-    std::panic::set_hook(Box::new(|panic| output::remark(&format!("hive-vault {panic}"))));
+    // A panic's message can quote a note, so its control characters must be replaced like those of any other output.
+    std::panic::set_hook(Box::new(|panic| output::print_to_stderr(&format!("hive-vault {panic}"))));
     // Only an empty command line serves, so that a typo can never start a server that waits on stdin.
     let outcome = if std::env::args_os().len() > 1 {
         match Arguments::try_parse() {
             Ok(arguments) => arguments.command.run(),
-            Err(mistake) if mistake.use_stderr() && hook::is_called_by_client() => {
-                let _ = mistake.print();
+            // A client takes a hook's exit code 2 as a veto, so a hook's usage error must exit with 0.
+            Err(usage_error) if usage_error.use_stderr() && hook::is_called_by_client() => {
+                let _ = usage_error.print();
                 Ok(ExitCode::SUCCESS)
             }
-            Err(mistake) => mistake.exit(),
+            Err(usage_error) => usage_error.exit(),
         }
     } else {
-        Config::load().and_then(server::stdio)
+        Config::load().and_then(server::run_stdio)
     };
     outcome.unwrap_or_else(|error: Error| {
-        output::complain(&error);
+        output::print_error(&error);
         ExitCode::from(if error.kind == ErrorKind::Missing { 1 } else { 2 })
     })
 }
@@ -119,13 +124,13 @@ impl Command {
                 output::print(&String::from_utf8_lossy(&script));
                 Ok(ExitCode::SUCCESS)
             }
-            Self::MergeDriver(files) => files.merge(),
+            Self::MergeDriver(command) => command.run(),
             Self::PdfText => {
                 output::print_json(&serde_json::json!(pdf::extract_from_stdin()));
                 Ok(ExitCode::SUCCESS)
             }
-            Self::Serve => server::daemon(Config::load()?),
-            Self::Client => server::relay(Config::load()?),
+            Self::Serve => server::run_daemon(Config::load()?),
+            Self::Client => server::run_relay(Config::load()?),
             Self::Doctor => Ok(doctor::run()),
             Self::Config(format) => config::run(&format),
             Self::Hook(command) => command.run(),

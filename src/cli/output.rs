@@ -1,7 +1,7 @@
-//! Writes to the terminal: colour there, plain in a pipe, and no complaint when the pipe has closed.
+//! Prints to stdout and stderr: in colour on a terminal, plain in a pipe, and without an error if the pipe has closed.
 //!
-//! A note's control characters are text, not commands to the terminal, so all that is printed passes
-//! [`harmless`]. The one exception is a note that is read into a pipe or a file.
+//! A note's control characters must not reach the terminal as commands, so all output goes through [`sanitize`]. The
+//! only exception is a note that is printed to a pipe or a file.
 
 use std::io::{IsTerminal, Write};
 
@@ -19,23 +19,26 @@ pub struct Format {
 }
 
 impl Format {
-    /// Tells a script of `error` too, if JSON is wanted.
-    pub fn report(&self, error: &Error) {
+    /// Prints `error` as JSON on stdout if `--json` was given, so that a script can read it.
+    pub fn print_json_error(&self, error: &Error) {
         if self.json {
             print_json(&json!({ "error": error.cause, "hint": hint_text(&error.hint, Audience::Terminal) }));
         }
     }
 }
 
-/// Prints `text`, ending it with a newline if it has none.
+/// Prints `text` to stdout with its control characters replaced, and adds a final newline if it has none.
 pub fn print(text: &str) {
-    print_exactly(&harmless(text));
+    print_unsanitized(&sanitize(text));
 }
 
-fn print_exactly(text: &str) {
-    let _ = write!(std::io::stdout().lock(), "{text}{}", if text.ends_with('\n') { "" } else { "\n" });
+/// Prints `text` to stdout unchanged, and adds a final newline if it has none. Write errors are ignored.
+fn print_unsanitized(text: &str) {
+    let newline = if text.ends_with('\n') { "" } else { "\n" };
+    let _ = write!(std::io::stdout().lock(), "{text}{newline}");
 }
 
+/// Pretty-prints `value` to stdout, with every control character in its strings escaped.
 pub fn print_json(value: &serde_json::Value) {
     let mut json = String::new();
     for c in format!("{value:#}").chars() {
@@ -46,19 +49,19 @@ pub fn print_json(value: &serde_json::Value) {
             json.push(c);
         }
     }
-    print_exactly(&json);
+    print_unsanitized(&json);
 }
 
-/// Prints a note: as [`show`] does on a terminal, and byte for byte anywhere else.
-pub fn show_note(text: &str) {
+/// Prints a note's text: styled on a terminal or when colour is forced, and byte for byte anywhere else.
+pub fn print_note(text: &str) {
     let stdout = std::io::stdout();
-    let is_for_eyes =
+    let is_displayed =
         stdout.is_terminal() || anstream::AutoStream::choice(&stdout) != anstream::ColorChoice::Never;
-    if is_for_eyes { show(text) } else { print_exactly(text) }
+    if is_displayed { print_styled(text) } else { print_unsanitized(text) }
 }
 
-/// Prints a reply, with its headings and marks in colour on a terminal.
-pub fn show(text: &str) {
+/// Prints `text` to stdout. On a colour terminal, each line is styled by its prefix, such as `#` or `[error]`.
+pub fn print_styled(text: &str) {
     if anstream::AutoStream::choice(&std::io::stdout()) == anstream::ColorChoice::Never {
         return print(text);
     }
@@ -73,29 +76,29 @@ pub fn show(text: &str) {
         ("[truncated", Style::new().dimmed()),
     ];
     let mut terminal = anstream::stdout().lock();
-    for line in harmless(text).lines() {
-        let style = styles
-            .iter()
-            .find(|(start, _)| line.starts_with(start))
-            .map_or(Style::new(), |(_, style)| *style);
+    for line in sanitize(text).lines() {
+        let matching = styles.iter().find(|(prefix, _)| line.starts_with(prefix));
+        let style = matching.map_or(Style::new(), |(_, style)| *style);
         let _ = writeln!(terminal, "{style}{line}{style:#}");
     }
 }
 
-pub fn remark(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", harmless(text));
+/// Prints `text` as a line on stderr, with its control characters replaced.
+pub fn print_to_stderr(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{}", sanitize(text));
 }
 
-/// An error's cause and next step, for a person.
-pub fn describe(error: &Error) -> String {
+/// The cause and the hint of `error`, worded for a terminal.
+pub fn describe_error(error: &Error) -> String {
     error_text(error, Audience::Terminal)
 }
 
-pub fn complain(error: &Error) {
-    remark(&format!("hive-vault: {}", describe(error)));
+/// Prints the cause and the hint of `error` on stderr, after the program's name.
+pub fn print_error(error: &Error) {
+    print_to_stderr(&format!("hive-vault: {}", describe_error(error)));
 }
 
-/// `text` with a visible mark for each control character but tabs and line breaks.
-fn harmless(text: &str) -> String {
+/// Converts CRLF to LF, and replaces every other control character except tab and newline with U+FFFD.
+fn sanitize(text: &str) -> String {
     text.replace("\r\n", "\n").replace(|c: char| c.is_control() && c != '\t' && c != '\n', "�")
 }

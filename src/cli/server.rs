@@ -1,4 +1,4 @@
-//! The life of a process: start, serve, and end within the time that clients allow.
+//! Starts the workspace of a server or a single command, and shuts a server down within the time that clients allow.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -20,33 +20,36 @@ use crate::platform::process;
 use crate::workspace::{OpenVault, Session, Workspace, housekeeping};
 
 /// `EX_TEMPFAIL`, on which a service manager starts the program again.
-const TRY_AGAIN: u8 = 75;
-const FLUSH_LIMIT: Duration = Duration::from_millis(180);
+const EXIT_CODE_RESTART: u8 = 75;
+/// The conventional exit code after Ctrl-C: 128 plus SIGINT.
+const EXIT_CODE_INTERRUPTED: i32 = 130;
+/// How long shutdown waits for the workspace to be flushed.
+const FLUSH_TIMEOUT: Duration = Duration::from_millis(180);
 
 /// Serves one client on stdin and stdout.
-pub fn stdio(config: Config) -> Result<ExitCode> {
-    live(config, async |workspace| {
+pub fn run_stdio(config: Config) -> Result<ExitCode> {
+    run_server(config, async |workspace| {
         mcp::stdio::serve(Server::new(workspace)).await;
         Ok(ExitCode::SUCCESS)
     })
 }
 
-/// As [`stdio`], but through the daemon whenever it answers.
-pub fn relay(config: Config) -> Result<ExitCode> {
-    live(config, async |workspace| {
+/// Serves one client on stdin and stdout, and forwards its calls to the daemon whenever that answers.
+pub fn run_relay(config: Config) -> Result<ExitCode> {
+    run_server(config, async |workspace| {
         let client = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
         let relay = Arc::new(Relay::new(Arc::clone(&workspace), client.clone()));
-        mcp::stdio::serve(Server::relaying(Arc::clone(&workspace), &client, relay)).await;
+        mcp::stdio::serve(Server::with_relay(Arc::clone(&workspace), &client, relay)).await;
         Session::forget(&workspace.config, &client);
         Ok(ExitCode::SUCCESS)
     })
 }
 
-/// Runs the daemon.
-pub fn daemon(config: Config) -> Result<ExitCode> {
-    live(config, async |workspace| {
+/// Runs the daemon. After an upgrade, the exit code makes the service manager start the new program.
+pub fn run_daemon(config: Config) -> Result<ExitCode> {
+    run_server(config, async |workspace| {
         let announce = |state: &DaemonState, file: &Path| {
-            output::remark(&format!(
+            output::print_to_stderr(&format!(
                 "Serving {} at {}; the token is in {}.",
                 state.vault.display(),
                 state.url,
@@ -55,62 +58,66 @@ pub fn daemon(config: Config) -> Result<ExitCode> {
         };
         Ok(match listen::serve(workspace, announce).await? {
             ExitReason::AlreadyRunning => {
-                output::remark("A daemon already serves this vault.");
+                output::print_to_stderr("A daemon already serves this vault.");
                 ExitCode::SUCCESS
             }
             ExitReason::Signalled => ExitCode::SUCCESS,
-            ExitReason::Upgraded => ExitCode::from(TRY_AGAIN),
+            ExitReason::Upgraded => ExitCode::from(EXIT_CODE_RESTART),
         })
     })
 }
 
-/// The tools, for one command. It first finishes a change that a killed process left half made.
-pub fn for_command() -> Result<Arc<Workspace>> {
-    let workspace = for_command_with(Config::load()?);
-    if let Ok(open) = OpenVault::of(&workspace) {
-        open.settle_interrupted_change(
-            Duration::from_secs(1),
-            &Deadline::after(workspace.config.tool_timeout),
-        );
+/// Loads the settings and opens the workspace for one command. A change that a killed process left half made is
+/// finished or cancelled first.
+pub fn open_workspace() -> Result<Arc<Workspace>> {
+    let workspace = workspace_with_config(Config::load()?);
+    if let Ok(vault) = OpenVault::of(&workspace) {
+        let deadline = Deadline::after(workspace.config.tool_timeout);
+        vault.settle_interrupted_change(Duration::from_secs(1), &deadline);
     }
     Ok(workspace)
 }
 
-/// Children have process groups of their own, which Ctrl-C does not reach, so it is passed on.
-pub fn for_command_with(config: Config) -> Arc<Workspace> {
+/// Creates the workspace for one command, and starts a thread that ends all child processes and exits on a stop signal.
+/// Children have process groups of their own, which Ctrl-C does not reach.
+pub fn workspace_with_config(config: Config) -> Arc<Workspace> {
     std::thread::spawn(|| {
-        if let Ok(runtime) = runtime() {
+        if let Ok(runtime) = new_runtime() {
             runtime.block_on(async { process::stop_requested().await });
             supervisor::end_all();
-            std::process::exit(130);
+            std::process::exit(EXIT_CODE_INTERRUPTED);
         }
     });
     Workspace::new(config)
 }
 
-pub fn runtime() -> Result<Runtime> {
+/// A single-threaded tokio runtime.
+pub fn new_runtime() -> Result<Runtime> {
     tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start")
 }
 
-/// Runs `serve` with logging and housekeeping around it.
-fn live(config: Config, serve: impl AsyncFnOnce(Arc<Workspace>) -> Result<ExitCode>) -> Result<ExitCode> {
+/// Starts logging, the workspace and housekeeping, runs `serve` to its end, then flushes and ends all child processes.
+fn run_server(
+    config: Config,
+    serve: impl AsyncFnOnce(Arc<Workspace>) -> Result<ExitCode>,
+) -> Result<ExitCode> {
     logging::start_for_server(&config);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), vault = %config.vault.display(), "started");
     let workspace = Workspace::new(config);
     // Opening the vault records its private rules, which must be known before their file can go missing.
     drop(OpenVault::of(&workspace));
     housekeeping::start(&workspace);
-    let runtime = runtime()?;
-    let served = runtime.block_on(serve(Arc::clone(&workspace)));
-    // Nothing that matters depends on what follows, so none of it is waited for long.
+    let runtime = new_runtime()?;
+    let exit_code = runtime.block_on(serve(Arc::clone(&workspace)));
+    // Nothing important depends on the flush, so it runs on a thread that is only waited for briefly.
     let (sender, flushed) = mpsc::channel();
     std::thread::spawn(move || {
         workspace.flush();
         sender.send(())
     });
-    let ending = std::time::Instant::now();
+    let shutdown_started = std::time::Instant::now();
     supervisor::end_all();
-    let _ = flushed.recv_timeout(FLUSH_LIMIT.saturating_sub(ending.elapsed()));
+    let _ = flushed.recv_timeout(FLUSH_TIMEOUT.saturating_sub(shutdown_started.elapsed()));
     runtime.shutdown_background();
-    served
+    exit_code
 }

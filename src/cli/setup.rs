@@ -1,5 +1,6 @@
 //! `setup`: registers the server and the hooks with clients, and says what it did to each file.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -23,119 +24,151 @@ pub struct SetupCommand {
     remove: bool,
 }
 
-/// The path to register: this program's, or that of a copy if it runs from a cache.
-pub(super) fn lasting_program(config: &Config, is_dry_run: bool) -> Result<PathBuf> {
+/// The result of setting up one client.
+struct ClientOutcome {
+    /// Whether no settings file had an error.
+    is_complete: bool,
+    /// Whether any settings file was written.
+    has_changed: bool,
+}
+
+/// The program path to register: this program's, or that of a permanent copy if it runs from a cache. The copy is made
+/// unless this is a dry run.
+pub(super) fn permanent_program_path(config: &Config, is_dry_run: bool) -> Result<PathBuf> {
     let program = process::program();
-    let Some(place) = stable_copy::place_for(&program, &config.data_dir) else { return Ok(program) };
+    let Some(copy) = stable_copy::destination_for(&program, &config.data_dir) else { return Ok(program) };
     if !is_dry_run {
-        stable_copy::make(&program, &place).cannot(format!("copy the program to {}", place.display()))?;
+        stable_copy::install(&program, &copy).cannot(format!("copy the program to {}", copy.display()))?;
     }
     output::print(&format!(
-        "This program runs from a cache that may be cleared, so a copy of it is used: {}. Run this again to upgrade that.",
-        place.display()
+        "This program runs from a cache that may be cleared, so a copy of it is used: {}. \
+         Run this again to upgrade that.",
+        copy.display()
     ));
-    Ok(place)
+    Ok(copy)
 }
 
 impl SetupCommand {
+    /// Registers or removes the server and the hooks for each selected client. Exits with 1 if there is no client, or
+    /// if a settings file could not be changed.
     pub fn run(self) -> Result<ExitCode> {
-        let (aim, mut launch) = match self.remove {
-            true => (SetupMode::Remove, Launch::of_this_program()?),
-            false => (
-                SetupMode::Add,
-                Launch { variables: config::places_from_environment()?, ..Launch::of_this_program()? },
-            ),
-        };
+        // Removal must work even if our own settings do not load, so it does not depend on them.
+        let variables = if self.remove { BTreeMap::new() } else { config::locations_from_environment()? };
+        let mut launch = Launch { variables, ..Launch::for_this_program()? };
         let vault = if self.remove { None } else { Some(Config::load()?.vault) };
-        let is_chosen = |client: &Client| {
-            if self.clients.is_empty() {
-                client.profile().is_installed()
-            } else {
-                self.clients.contains(client)
-            }
-        };
-        let clients: Vec<_> = Client::ALL.into_iter().filter(is_chosen).collect();
+        let clients = self.selected_clients();
         if clients.is_empty() {
-            output::remark("No client was found. Name one: claude, codex, gemini, cursor or claude-desktop.");
+            output::print_to_stderr(
+                "No client was found. Name one: claude, codex, gemini, cursor or claude-desktop.",
+            );
             return Ok(ExitCode::FAILURE);
         }
         if !self.remove {
-            launch.program = lasting_program(&Config::load()?, self.dry_run)?.to_string_lossy().into_owned();
+            launch.program =
+                permanent_program_path(&Config::load()?, self.dry_run)?.to_string_lossy().into_owned();
         }
-        let (mut is_complete, mut has_changed) = (true, false);
-        for client in clients {
-            let profile = client.profile();
-            output::show(&format!("# {}", profile.title));
-            let mut is_client_complete = true;
-            for step in setup::plan(&profile, aim, &launch) {
-                let outcome = if self.dry_run { step.check() } else { step.take() };
-                is_client_complete &= outcome.is_ok();
-                has_changed |= outcome.is_ok() && !step.parts.is_empty() && !self.dry_run;
-                output::show(&match outcome {
-                    Ok(()) => self.describe(&profile, &step),
-                    Err(error) => {
-                        format!("[error] {} is left alone. {}", step.path.display(), output::describe(&error))
-                    }
-                });
-            }
-            if is_client_complete && !self.dry_run && !self.remove {
-                doctor::show_flaws(client, &launch);
-            }
-            is_complete &= is_client_complete;
-        }
-        if has_changed {
+        let outcomes: Vec<_> =
+            clients.into_iter().map(|client| self.set_up_client(client, &launch)).collect();
+        if outcomes.iter().any(|outcome| outcome.has_changed) {
             output::print("\nRestart the clients for this to take effect.");
         }
-        if let Some(vault) = vault.filter(|vault| !vault.is_dir()) {
+        if let Some(vault) = vault
+            && !vault.is_dir()
+        {
             output::print(&format!(
                 "There is no vault at {} yet. Make or adopt one with `hive-vault init <folder>`.",
                 vault.display()
             ));
         }
+        let is_complete = outcomes.iter().all(|outcome| outcome.is_complete);
         Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 
-    fn describe(&self, client: &Profile, step: &FileStep) -> String {
-        let verb = match (self.dry_run, self.remove) {
-            (false, false) => "Registered",
-            (false, true) => "Removed",
-            (true, false) => "Would register",
-            (true, true) => "Would remove",
-        };
+    /// The clients named on the command line, or every installed client if none is named.
+    fn selected_clients(&self) -> Vec<Client> {
+        let all_clients = Client::ALL.into_iter();
+        if self.clients.is_empty() {
+            all_clients.filter(|client| client.profile().is_installed()).collect()
+        } else {
+            all_clients.filter(|client| self.clients.contains(client)).collect()
+        }
+    }
+
+    /// Changes the settings files of `client`, or only checks them in a dry run, and prints the result for each file.
+    fn set_up_client(&self, client: Client, launch: &Launch) -> ClientOutcome {
+        let profile = client.profile();
+        output::print_styled(&format!("# {}", profile.title));
+        let mode = if self.remove { SetupMode::Remove } else { SetupMode::Add };
+        let mut outcome = ClientOutcome { is_complete: true, has_changed: false };
+        for step in setup::plan(&profile, mode, launch) {
+            let result = if self.dry_run { step.check() } else { step.apply() };
+            match result {
+                Ok(()) => {
+                    outcome.has_changed |= !self.dry_run && !step.parts.is_empty();
+                    output::print_styled(&self.describe_step(&profile, &step));
+                }
+                Err(error) => {
+                    outcome.is_complete = false;
+                    let reason = output::describe_error(&error);
+                    output::print_styled(&format!("[error] {} is left alone. {reason}", step.path.display()));
+                }
+            }
+        }
+        if outcome.is_complete && !self.dry_run && !self.remove {
+            doctor::show_client_problems(client, launch);
+        }
+        outcome
+    }
+
+    /// The file's path, followed by what `step` registers in it or removes from it.
+    fn describe_step(&self, client: &Profile, step: &FileStep) -> String {
         let mut text = format!("{}:", step.path.display());
         for part in &step.parts {
-            text += &match part {
-                RegisteredPart::Server { names, .. } if self.remove => {
-                    format!("\n  {verb} the server {}.", quoted(names))
-                }
-                RegisteredPart::Hooks { .. } if self.remove => format!("\n  {verb} the hooks."),
-                RegisteredPart::Server { names, program, earlier, .. } => {
-                    let instead =
-                        earlier.as_ref().map_or(String::new(), |earlier| format!(", in place of {earlier}"));
-                    format!("\n  {verb} the server {}: {program}{instead}", quoted(names))
-                }
-                RegisteredPart::Hooks { command, events, replace_brief } => {
-                    let instead = if *replace_brief { ", in place of the one that ran `brief`" } else { "" };
-                    format!("\n  {verb} hooks on {}{instead}: {command}", events.join(", "))
-                }
-            };
-            if matches!(part, RegisteredPart::Server { forced_masking: true, .. }) && !self.remove {
-                text += "\n  Its HIVE_SECRETS=mask goes: that is the default, and would overrule your config file.";
-            }
-            if matches!(part, RegisteredPart::Hooks { .. })
-                && !self.remove
-                && let Some(next_step) = client.hooks.as_ref().and_then(|hooks| hooks.next_step)
-            {
-                text += &format!("\n  {next_step}");
-            }
+            text +=
+                &if self.remove { self.describe_removal(part) } else { self.describe_addition(client, part) };
         }
         if step.parts.is_empty() {
             text += if self.remove { " nothing to remove." } else { " already set up." };
         }
         text
     }
+
+    /// An indented line, starting with a line break, that reports the removal of `part`.
+    fn describe_removal(&self, part: &RegisteredPart) -> String {
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        match part {
+            RegisteredPart::Server { names, .. } => format!("\n  {verb} the server {}.", quote_names(names)),
+            RegisteredPart::Hooks { .. } => format!("\n  {verb} the hooks."),
+        }
+    }
+
+    /// Indented lines, each starting with a line break, that report the registration of `part` with `client`.
+    fn describe_addition(&self, client: &Profile, part: &RegisteredPart) -> String {
+        let verb = if self.dry_run { "Would register" } else { "Registered" };
+        match part {
+            RegisteredPart::Server { names, program, previous_program, had_forced_masking } => {
+                let mut text = format!("\n  {verb} the server {}: {program}", quote_names(names));
+                if let Some(previous_program) = previous_program {
+                    text += &format!(", in place of {previous_program}");
+                }
+                if *had_forced_masking {
+                    text += "\n  Its HIVE_SECRETS=mask goes: that is the default, and would overrule your config file.";
+                }
+                text
+            }
+            RegisteredPart::Hooks { command, events, replaces_brief } => {
+                let instead = if *replaces_brief { ", in place of the one that ran `brief`" } else { "" };
+                let mut text = format!("\n  {verb} hooks on {}{instead}: {command}", events.join(", "));
+                if let Some(next_step) = client.hooks.as_ref().and_then(|hooks| hooks.next_step) {
+                    text += &format!("\n  {next_step}");
+                }
+                text
+            }
+        }
+    }
 }
 
-fn quoted(names: &[String]) -> String {
+/// `names` in backticks, separated by commas.
+fn quote_names(names: &[String]) -> String {
     names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
 }

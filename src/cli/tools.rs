@@ -83,7 +83,8 @@ pub struct UndoCommand {
     format: Format,
 }
 
-/// Calls the tool that takes these `arguments`. They go through the same checks as a client's.
+/// Calls the tool that takes `arguments`, and flushes the workspace. The arguments are passed as JSON, so they go
+/// through the same checks as a client's.
 pub fn call<A: ToolArguments + Serialize>(workspace: &Workspace, arguments: A) -> Result<Reply> {
     let Value::Object(arguments) = json!(arguments) else {
         return Err(Error::failed(format!("The arguments of {} are no object.", A::TOOL), ""));
@@ -109,13 +110,13 @@ fn call_and_print(
     format: &Format,
     print_text: fn(&str),
 ) -> Result<ExitCode> {
-    let reply = call(workspace, arguments).inspect_err(|error| format.report(error))?;
+    let reply = call(workspace, arguments).inspect_err(|error| format.print_json_error(error))?;
     let code = if reply.verdict == ExitVerdict::Fine { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     if format.json {
         output::print_json(&reply.into_json());
     } else {
         if let Some(aside) = &reply.aside {
-            output::remark(aside);
+            output::print_to_stderr(aside);
         }
         print_text(&reply.text);
     }
@@ -123,6 +124,7 @@ fn call_and_print(
 }
 
 impl SearchCommand {
+    /// Calls `vault_search` with the query's words joined, and prints the reply.
     pub fn run(self) -> Result<ExitCode> {
         let mut arguments = self.arguments;
         arguments.query = Some(self.query.join(" "));
@@ -131,48 +133,55 @@ impl SearchCommand {
         }
         // A terminal has room for every literal match.
         arguments.max_lines = Some(0);
-        call_and_print(&*server::for_command()?, arguments, &self.format, output::show)
+        call_and_print(&*server::open_workspace()?, arguments, &self.format, output::print_styled)
     }
 }
 
 impl ReadCommand {
+    /// Calls `vault_query` for the given paths, and prints the reply. A note's text reaches a pipe unchanged.
     pub fn run(self) -> Result<ExitCode> {
         let mut arguments = self.arguments;
         let mut paths = self.path.into_iter();
         arguments.path = paths.next();
         arguments.paths = paths.collect();
-        let print_text = if arguments.returns_note_text() { output::show_note } else { output::show };
-        call_and_print(&*server::for_command()?, arguments, &self.format, print_text)
+        let print_text =
+            if arguments.returns_note_text() { output::print_note } else { output::print_styled };
+        call_and_print(&*server::open_workspace()?, arguments, &self.format, print_text)
     }
 }
 
 impl ListCommand {
+    /// Calls `vault_list`, and prints the reply.
     pub fn run(self) -> Result<ExitCode> {
-        call_and_print(&*server::for_command()?, self.arguments, &self.format, output::show)
+        call_and_print(&*server::open_workspace()?, self.arguments, &self.format, output::print_styled)
     }
 }
 
 impl BriefCommand {
+    /// Calls `session_briefing`, and prints the reply. The project can be given by position or with `--project`.
     pub fn run(self) -> Result<ExitCode> {
         let mut arguments = self.arguments;
         arguments.project = arguments.project.or(self.project_flag);
-        call_and_print(&*server::for_command()?, arguments, &self.format, output::show)
+        call_and_print(&*server::open_workspace()?, arguments, &self.format, output::print_styled)
     }
 }
 
 impl HealthCommand {
+    /// Calls `vault_health`, and prints the reply.
     pub fn run(self) -> Result<ExitCode> {
-        call_and_print(&*server::for_command()?, self.arguments, &self.format, output::show)
+        call_and_print(&*server::open_workspace()?, self.arguments, &self.format, output::print_styled)
     }
 }
 
 impl UndoCommand {
+    /// Reverts a session or a commit through `vault_write`, and prints the reply.
     pub fn run(self) -> Result<ExitCode> {
-        let workspace = server::for_command()?;
+        let workspace = server::open_workspace()?;
         let arguments = vault_write::Arguments::revert(self.id, self.dry_run);
-        let code = call_and_print(&workspace, arguments, &self.format, output::show)?;
-        if !OpenVault::of(&workspace)?.vault.private().is_empty() {
-            output::remark("Private notes are left as they are, apart from their links.");
+        let code = call_and_print(&workspace, arguments, &self.format, output::print_styled)?;
+        let has_private_rules = !OpenVault::of(&workspace)?.vault.private().is_empty();
+        if has_private_rules {
+            output::print_to_stderr("Private notes are left as they are, apart from their links.");
         }
         Ok(code)
     }

@@ -13,7 +13,7 @@ pub struct Endpoint {
     pub url: Option<String>,
     /// The model's name; may be empty.
     pub model: String,
-    /// The bearer key, if it needs one.
+    /// The bearer key, if the server needs one.
     pub key: Option<ApiKey>,
 }
 
@@ -24,11 +24,11 @@ pub struct WorkerSettings {
     pub custom: Endpoint,
     /// A local Ollama.
     pub ollama: Endpoint,
-    /// Whether the user set its endpoint, which is otherwise only assumed.
+    /// Whether the user set Ollama's endpoint, as opposed to leaving the default.
     pub ollama_is_chosen: bool,
     /// OpenRouter, with its free model.
     pub openrouter: Endpoint,
-    /// Whether the OpenRouter key was given to us, not merely inherited.
+    /// Whether the OpenRouter key is in our own setting, and not just inherited from `OPENROUTER_API_KEY`.
     pub openrouter_consent: bool,
     /// OpenRouter's paid model.
     pub paid_model: String,
@@ -36,7 +36,7 @@ pub struct WorkerSettings {
     pub budget: f64,
     /// The custom worker's model for answering questions.
     pub synth_model: Option<String>,
-    /// The limit on one HTTP request.
+    /// The timeout of one HTTP request.
     pub http_timeout: Duration,
 }
 
@@ -47,7 +47,7 @@ impl Endpoint {
 }
 
 impl Config {
-    /// The providers of language models.
+    /// The settings of the language model providers. The OpenRouter key falls back to `OPENROUTER_API_KEY`.
     pub fn workers(&self) -> WorkerSettings {
         let inherited_key = variable("OPENROUTER_API_KEY").map(ApiKey);
         let openrouter_key = self.openrouter_api_key.as_ref().or(inherited_key.as_ref());
@@ -76,7 +76,7 @@ impl Config {
         }
     }
 
-    /// The embedding model: remote with a URL, else local.
+    /// The endpoint of the embedding model. Without a URL, the model runs in this process.
     pub fn embed(&self) -> Endpoint {
         Endpoint::new(self.embed_base_url.as_ref(), &self.embed_model, self.embed_api_key.as_ref())
     }

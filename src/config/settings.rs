@@ -6,12 +6,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tracing::level_filters::LevelFilter;
 
-use super::environment::{home, xdg};
+use super::environment::{home, xdg_folder};
 use super::values::{self, ApiKey, BaseUrl, Scope, SecretsMode, WatchMethod};
 use crate::error::{Error, Result};
 use crate::platform::watch;
 
-/// Every setting. A field's serde name is its key in the config file; its variable is that in upper case after `HIVE_`.
+/// Every setting. A field's serde name is its key in the config file, and its environment variable is `HIVE_` followed
+/// by that key in upper case.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
@@ -23,22 +24,22 @@ pub struct Config {
     pub scopes: Vec<Scope>,
     /// Refuse every change.
     pub read_only: bool,
-    /// What becomes of a key in a change.
+    /// How to handle a secret in the text that a change adds.
     #[serde(deserialize_with = "values::secrets_mode")]
     pub secrets: SecretsMode,
     #[serde(deserialize_with = "values::watch_method")]
     watch_method: WatchMethod,
-    /// The age at which an open note is stale.
+    /// The age in days at which an open note is stale.
     #[serde(rename = "stale_threshold_days", deserialize_with = "values::days")]
     pub stale_days: u32,
 
     /// Give the briefing when a session starts.
     pub hook_briefing: bool,
-    /// Give the lessons and decisions that bear on a prompt.
+    /// Give the lessons and decisions that are relevant to a prompt.
     pub hook_prompt: bool,
     /// Give the lessons that cite a file.
     pub hook_file: bool,
-    /// Give the lesson that has a command's error.
+    /// Give the lesson that mentions a failed command's error.
     pub hook_failure: bool,
     /// Keep the last words of a session, and give them to the next.
     pub hook_last_words: bool,
@@ -64,10 +65,10 @@ pub struct Config {
     #[serde(deserialize_with = "values::port")]
     pub daemon_port: u16,
 
-    /// Holds trackers, logs and displaced text.
+    /// The folder for trackers, logs and displaced text.
     #[serde(with = "values::path")]
     pub data_dir: PathBuf,
-    /// Holds what can be rebuilt.
+    /// The folder for data that can be rebuilt.
     #[serde(with = "values::path")]
     pub cache_dir: PathBuf,
     /// The ledger of what workers have cost.
@@ -91,7 +92,7 @@ pub struct Config {
     /// The weight of one access to a note.
     #[serde(deserialize_with = "values::fraction")]
     pub relevance_alpha: f64,
-    /// What a briefing multiplies relevance scores by.
+    /// The factor by which a briefing multiplies relevance scores.
     #[serde(deserialize_with = "values::fraction")]
     pub relevance_decay: f64,
 
@@ -113,13 +114,13 @@ pub struct Config {
     pub(super) embed_base_url: Option<BaseUrl>,
     pub(super) embed_api_key: Option<ApiKey>,
 
-    /// Whether the user set Ollama's endpoint, which is otherwise only assumed.
+    /// Whether the user set Ollama's endpoint, as opposed to leaving the default.
     #[serde(skip)]
     pub ollama_is_chosen: bool,
     /// The folder that the client is working in, else the one that this process started in.
     #[serde(skip)]
     pub working_folder: Option<String>,
-    /// The folder in which the client's session began, if it tells.
+    /// The folder in which the client's session began, if the client provides it.
     #[serde(skip)]
     pub session_folder: Option<String>,
     /// The id that the client gave its session.
@@ -156,8 +157,8 @@ impl Default for Config {
             sync_interval: None,
             daemon_port: 0,
 
-            data_dir: xdg("XDG_DATA_HOME", ".local/share"),
-            cache_dir: xdg("XDG_CACHE_HOME", ".cache"),
+            data_dir: xdg_folder("XDG_DATA_HOME", ".local/share"),
+            cache_dir: xdg_folder("XDG_CACHE_HOME", ".cache"),
             db_path: "worker.db".into(),
             relevance_db_path: "relevance.db".into(),
             lesson_db_path: "lesson_reinforcement.db".into(),
@@ -204,18 +205,19 @@ impl Config {
         Ok(())
     }
 
-    /// How changes by other programs are noticed.
+    /// The method that detects changes by other programs. A read-only vault is listed in place of using events.
     pub fn watch(&self) -> watch::Method {
         let chosen = match self.watch_method {
             WatchMethod::Auto => watch::Method::BEST,
             WatchMethod::Events => watch::Method::Events,
             WatchMethod::Sweep => watch::Method::Listing,
         };
-        // Events need a cookie, and nothing is written to a vault that is read-only.
+        // Watching by events writes a cookie file, and nothing may be written to a read-only vault.
         if chosen == watch::Method::Events && self.read_only { watch::Method::Listing } else { chosen }
     }
 
-    /// Puts the files that have their default name in the data folder. A path that was set is absolute, so it stays.
+    /// Resolves the default database and log file names against the data folder. A path that the user set is already
+    /// absolute, so `join` leaves it unchanged.
     pub(super) fn place_files_in_data_dir(&mut self) {
         for file in
             [&mut self.db_path, &mut self.relevance_db_path, &mut self.lesson_db_path, &mut self.log_path]

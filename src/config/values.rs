@@ -1,7 +1,7 @@
 //! The types of settings: how their text is parsed, and how they are shown.
 //!
-//! Both sources give every value as text. The message of a parse error says what the setting accepts. It leaves the
-//! value out, since a URL can hold a key.
+//! The environment and the config file both give every value as text. The message of a parse error says what the
+//! setting accepts. It omits the rejected value, since a URL can hold an API key.
 
 use std::fmt;
 use std::str::FromStr;
@@ -13,48 +13,48 @@ use url::Url;
 
 use crate::secrets::{self, FoundSecret};
 
-/// Stands for a key wherever a setting is shown.
+/// Replaces an API key wherever a setting is shown.
 const REDACTED: &str = "[redacted]";
 /// About four months. A longer time could overflow a deadline.
 const MAX_SECONDS: f64 = 1e7;
 
-/// A named top folder of the vault that holds projects.
+/// A named top-level folder of the vault that holds projects.
 #[derive(Clone, Debug)]
 pub struct Scope {
     /// What callers write before the colon in `scope:slug`.
     pub name: String,
-    /// Its folder, from the vault's root.
+    /// The folder's path, relative to the vault's root.
     pub folder: String,
 }
 
-/// What becomes of a key in the text that a change adds.
+/// How to handle a secret, such as an API key, in the text that a change adds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SecretsMode {
-    /// It is replaced by a mark.
+    /// The secret is replaced by a placeholder.
     Mask,
     /// The change is refused.
     Refuse,
-    /// It is stored, and the reply says so.
+    /// The secret is stored, and the reply warns about it.
     Warn,
-    /// It is not looked for.
+    /// The text is not scanned for secrets.
     Allow,
 }
 
 impl SecretsMode {
-    /// The secrets to mask in a `text` that leaves unasked: for a hook, a briefing or another model. Mask before cutting
-    /// a text, since half a key has no known shape.
+    /// The secrets to mask in `text` before it is sent without being asked for: by a hook, in a briefing or to another
+    /// model. Empty in `Allow` mode. Mask before truncating a text, since half a key matches no known pattern.
     pub fn to_withhold(self, text: &str) -> Vec<FoundSecret> {
         if self == Self::Allow { Vec::new() } else { secrets::find(text) }
     }
 
-    /// `text` as it may leave unasked.
+    /// `text` with its secrets masked, unless the mode is `Allow`. For hooks, briefings and requests to other models.
     pub fn outgoing(self, text: &str) -> String {
         secrets::mask(text, &self.to_withhold(text))
     }
 }
 
-/// How the user wants outside changes to be noticed.
+/// The user's choice of how to detect changes that other programs make to the vault.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum WatchMethod {
@@ -69,7 +69,7 @@ pub enum WatchMethod {
 pub struct ApiKey(pub(super) String);
 
 impl ApiKey {
-    /// The key itself, for a request's header.
+    /// The unredacted key, for a request's header.
     pub fn reveal(&self) -> &str {
         &self.0
     }
@@ -95,24 +95,26 @@ impl<'de> Deserialize<'de> for BaseUrl {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let is_http =
             |url: &String| Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
-        let url = parse(deserializer, "a URL that starts with http:// or https://", is_http)?;
+        let url = parse_checked(deserializer, "a URL that starts with http:// or https://", is_http)?;
         Ok(Self(url.trim_end_matches('/').to_owned()))
     }
 }
 
-/// The user, the password and the query are left out, since any of them can be a key.
+/// Redacts the user name, the password and the query, since any of them can be a key.
 impl Serialize for BaseUrl {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let url = Url::parse(&self.0).map_err(serde::ser::Error::custom)?;
         let has_login = !url.username().is_empty() || url.password().is_some();
         let login = if has_login { format!("{REDACTED}@") } else { String::new() };
-        let place = url[url::Position::BeforeHost..url::Position::AfterPath].trim_end_matches('/');
+        let host_and_path = url[url::Position::BeforeHost..url::Position::AfterPath].trim_end_matches('/');
         let query = if url.query().is_some() { format!("?{REDACTED}") } else { String::new() };
-        serializer.collect_str(&format_args!("{}://{login}{place}{query}", url.scheme()))
+        serializer.collect_str(&format_args!("{}://{login}{host_and_path}{query}", url.scheme()))
     }
 }
 
-fn parse<'de, D: Deserializer<'de>, T: FromStr>(
+/// Parses a setting's text as a `T` that passes `is_allowed`. The error's message is `accepts`, which describes the
+/// valid values.
+fn parse_checked<'de, D: Deserializer<'de>, T: FromStr>(
     deserializer: D,
     accepts: &str,
     is_allowed: impl Fn(&T) -> bool,
@@ -123,8 +125,8 @@ fn parse<'de, D: Deserializer<'de>, T: FromStr>(
     }
 }
 
-/// One of an enum's variants, in any case.
-fn choice<'de, D: Deserializer<'de>, T: DeserializeOwned>(
+/// Parses a setting's text as a variant of the enum `T`, ignoring case. The error's message is `accepts`.
+fn parse_variant<'de, D: Deserializer<'de>, T: DeserializeOwned>(
     deserializer: D,
     accepts: &str,
 ) -> Result<T, D::Error> {
@@ -133,38 +135,39 @@ fn choice<'de, D: Deserializer<'de>, T: DeserializeOwned>(
 }
 
 pub fn secrets_mode<'de, D: Deserializer<'de>>(deserializer: D) -> Result<SecretsMode, D::Error> {
-    choice(deserializer, "mask, refuse, warn or allow")
+    parse_variant(deserializer, "mask, refuse, warn or allow")
 }
 
 pub fn watch_method<'de, D: Deserializer<'de>>(deserializer: D) -> Result<WatchMethod, D::Error> {
-    choice(deserializer, "auto, events or sweep")
+    parse_variant(deserializer, "auto, events or sweep")
 }
 
 pub fn days<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    parse(deserializer, "whole days, from 1 to 100000", |days| (1..=100_000).contains(days))
+    parse_checked(deserializer, "whole days, from 1 to 100000", |days| (1..=100_000).contains(days))
 }
 
 pub fn port<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
-    parse(deserializer, "a port from 0 to 65535", |_| true)
+    parse_checked(deserializer, "a port from 0 to 65535", |_| true)
 }
 
 pub fn fraction<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    parse(deserializer, "a number from 0 to 1", |value| (0.0..=1.0).contains(value))
+    parse_checked(deserializer, "a number from 0 to 1", |value| (0.0..=1.0).contains(value))
 }
 
 pub fn dollars<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    parse(deserializer, "USD a month, 0 or more", |usd: &f64| usd.is_finite() && *usd >= 0.0)
+    parse_checked(deserializer, "USD a month, 0 or more", |usd: &f64| usd.is_finite() && *usd >= 0.0)
 }
 
-/// A positive time.
+/// A positive duration, written in seconds.
 pub mod seconds {
-    use super::{Deserializer, Duration, MAX_SECONDS, Serializer, parse};
+    use super::{Deserializer, Duration, MAX_SECONDS, Serializer, parse_checked};
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
         let is_allowed = |seconds: &f64| *seconds > 0.0 && *seconds <= MAX_SECONDS;
-        parse(deserializer, "a number of seconds above 0", is_allowed).map(Duration::from_secs_f64)
+        parse_checked(deserializer, "a number of seconds above 0", is_allowed).map(Duration::from_secs_f64)
     }
 
+    /// Writes whole seconds as an integer, so that they are shown without `.0`.
     pub fn serialize<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
         if time.subsec_nanos() == 0 {
             serializer.serialize_u64(time.as_secs())
@@ -174,14 +177,15 @@ pub mod seconds {
     }
 }
 
-/// A time, where 0 turns something off.
+/// An optional duration, written in seconds. 0 stands for `None`, which turns the feature off.
 pub mod seconds_or_off {
-    use super::{Deserializer, Duration, MAX_SECONDS, Serializer, parse, seconds};
+    use super::{Deserializer, Duration, MAX_SECONDS, Serializer, parse_checked, seconds};
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
-        let seconds =
-            parse(deserializer, "seconds, or 0 for off", |seconds| (0.0..=MAX_SECONDS).contains(seconds))?;
-        Ok((seconds > 0.0).then(|| Duration::from_secs_f64(seconds)))
+        let seconds = parse_checked(deserializer, "seconds, or 0 for off", |seconds| {
+            (0.0..=MAX_SECONDS).contains(seconds)
+        })?;
+        if seconds > 0.0 { Ok(Some(Duration::from_secs_f64(seconds))) } else { Ok(None) }
     }
 
     pub fn serialize<S: Serializer>(time: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -229,14 +233,16 @@ pub mod scopes {
         r#"a JSON object of names and distinct folders inside the vault, like {"projects":"10_projects"}"#;
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Scope>, D::Error> {
-        parse(&String::deserialize(deserializer)?).ok_or_else(|| D::Error::custom(ACCEPTS))
+        parse_scopes(&String::deserialize(deserializer)?).ok_or_else(|| D::Error::custom(ACCEPTS))
     }
 
     pub fn serialize<S: Serializer>(scopes: &[Scope], serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(scopes.iter().map(|scope| (&scope.name, &scope.folder)))
     }
 
-    fn parse(json: &str) -> Option<Vec<Scope>> {
+    /// Parses a JSON object that maps scope names to folders. `None` if a name is not valid, or if a folder is hidden,
+    /// outside the vault or used twice.
+    fn parse_scopes(json: &str) -> Option<Vec<Scope>> {
         let table: serde_json::Map<_, _> = serde_json::from_str(json).ok()?;
         let mut scopes = Vec::<Scope>::new();
         for (name, folder) in table {
@@ -246,7 +252,8 @@ pub mod scopes {
                 .split('/')
                 .all(|part| !part.is_empty() && !part.starts_with('.') && !part.contains(':'));
             let is_taken = scopes.iter().any(|scope| scope.folder.eq_ignore_ascii_case(folder));
-            if !is_inside || is_taken || name.is_empty() || name.contains([':', '/']) {
+            let is_valid_name = !name.is_empty() && !name.contains([':', '/']);
+            if !is_inside || is_taken || !is_valid_name {
                 return None;
             }
             scopes.push(Scope { name, folder: folder.to_owned() });

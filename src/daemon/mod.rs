@@ -1,4 +1,8 @@
-//! The optional daemon, the relay that uses it, and the files that have a system keep it running.
+//! The optional daemon, which serves all clients of one vault from a single process.
+//!
+//! `listen.rs` is the daemon itself; read that first. It publishes its port and token through `state_file.rs`. A client
+//! talks to a stdio server whose `relay.rs` forwards each tool call over `connection.rs`, and which runs the call
+//! itself if no daemon answers. `service.rs` builds the files that make the system keep the daemon running.
 
 mod connection;
 pub mod listen;

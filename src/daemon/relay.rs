@@ -8,53 +8,72 @@ use serde_json::{Value, json};
 
 use super::connection::Connection;
 use super::state_file::DaemonState;
-use crate::mcp::{Forward, ForwardFuture, ForwardedCall, ToolOutput, meta};
+use crate::mcp::{EncodedImage, Forward, ForwardFuture, ForwardedCall, ToolOutput, meta};
 use crate::tools;
 use crate::workspace::{OpenVault, Session, Workspace};
 
-/// The stateless revision, so that a relay costs the daemon no session.
+/// The stateless revision of MCP, so that a relay costs the daemon no session.
 const PROTOCOL: &str = "2026-07-28";
-/// While a call is out, the daemon is asked this often whether it is alive, and has this long to say so.
-const PULSE: Duration = Duration::from_millis(500);
-const PULSE_PATIENCE: Duration = Duration::from_secs(2);
-/// How long a daemon that went silent is left alone.
-const REST: Duration = Duration::from_secs(10);
+/// How often the daemon is checked for life while a forwarded call is running.
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
+/// How long the daemon may take to answer a heartbeat or a status request.
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a daemon that missed a heartbeat gets no calls.
+const COOLDOWN: Duration = Duration::from_secs(10);
 
-/// One client's way to the daemon.
+/// Forwards one client's tool calls to the daemon.
 pub struct Relay {
     workspace: Arc<Workspace>,
     client: String,
-    silent: Mutex<Option<(u32, Instant)>>,
+    last_missed_heartbeat: Mutex<Option<MissedHeartbeat>>,
 }
 
-/// The figures of the daemon in `state`, if it answers.
+/// Which daemon missed a heartbeat, and when.
+#[derive(Clone, Copy)]
+struct MissedHeartbeat {
+    pid: u32,
+    at: Instant,
+}
+
+/// The JSON from the `/status` route of the daemon in `state`, or `None` if the daemon does not answer in time.
 pub async fn status(state: &DaemonState) -> Option<Value> {
-    let ask = async { Connection::to_proven(state).await?.ask("/status", &[], None).await };
-    tokio::time::timeout(PULSE_PATIENCE, ask).await.ok()?
+    let request = async {
+        let mut connection = Connection::open_verified(state).await?;
+        connection.request_json("/status", &[], None).await
+    };
+    tokio::time::timeout(HEARTBEAT_TIMEOUT, request).await.ok()?
 }
 
-/// The daemon of the configured vault, as its state file has it.
-pub fn find(workspace: &Workspace) -> Option<DaemonState> {
+/// The state of the configured vault's daemon, or `None` if there is no state file or its process is gone.
+pub fn find_daemon(workspace: &Workspace) -> Option<DaemonState> {
     DaemonState::read(&workspace.config, OpenVault::of(workspace).ok()?.root())
 }
 
 impl Relay {
-    /// `client` names what this client has read, here and in the daemon.
+    /// `client` is the id under which this process and the daemon both record what the client has read.
     pub fn new(workspace: Arc<Workspace>, client: String) -> Self {
-        Self { workspace, client, silent: Mutex::default() }
+        Self { workspace, client, last_missed_heartbeat: Mutex::default() }
     }
 
-    /// The daemon that may run `call`, if there is one.
+    /// The daemon that may run `call`, or `None` if the call must run in this process.
     fn daemon_for(&self, call: &ForwardedCall) -> Option<DaemonState> {
-        let config = &self.workspace.config;
-        // A paid request must go out once and under this client's key, whatever becomes of the daemon.
+        // A paid request must be sent only once and with this client's key, whatever happens to the daemon.
         let uses_workers = tools::uses_workers(call.tool, call.arguments);
-        let is_resting = |state: &DaemonState| {
-            self.silent.lock().is_some_and(|(pid, since)| pid == state.pid && since.elapsed() < REST)
-        };
-        find(&self.workspace).filter(|state| !uses_workers && state.agrees_with(config) && !is_resting(state))
+        let state = find_daemon(&self.workspace)?;
+        if uses_workers || !state.has_same_settings(&self.workspace.config) || self.is_in_cooldown(&state) {
+            return None;
+        }
+        Some(state)
     }
 
+    /// Whether the daemon in `state` missed a heartbeat within the last [`COOLDOWN`].
+    fn is_in_cooldown(&self, state: &DaemonState) -> bool {
+        let last_missed = *self.last_missed_heartbeat.lock();
+        last_missed.is_some_and(|missed| missed.pid == state.pid && missed.at.elapsed() < COOLDOWN)
+    }
+
+    /// Sends `call` to the daemon as an MCP `tools/call` request. Returns the tool's output or the text of its error,
+    /// or `None` if the daemon gave no usable response.
     async fn send(
         &self,
         state: &DaemonState,
@@ -78,32 +97,55 @@ impl Relay {
             ("mcp-method", "tools/call"),
             ("mcp-name", call.tool),
         ];
-        let answer = Connection::to_proven(state).await?.ask("/mcp", &headers, Some(&body)).await?;
-        let text = answer["result"]["content"][0]["text"].as_str()?.to_owned();
-        let of_image = |field: &str| answer["result"]["content"][1][field].as_str().map(str::to_owned);
-        let image = of_image("data").zip(of_image("mimeType"));
-        Some(if answer["result"]["isError"] == true { Err(text) } else { Ok(ToolOutput { text, image }) })
+        let mut connection = Connection::open_verified(state).await?;
+        let response = connection.request_json("/mcp", &headers, Some(&body)).await?;
+        parse_tool_result(&response["result"])
+    }
+}
+
+/// Reads an MCP tool result: a text block, then an optional image block. `Err` has the text of a tool's error, and
+/// `None` means that there is no text block.
+fn parse_tool_result(result: &Value) -> Option<Result<ToolOutput, String>> {
+    let text = result["content"][0]["text"].as_str()?.to_owned();
+    if result["isError"] == true {
+        return Some(Err(text));
+    }
+    let image_block = &result["content"][1];
+    let image = match (image_block["data"].as_str(), image_block["mimeType"].as_str()) {
+        (Some(data), Some(mime_type)) => {
+            Some(EncodedImage { base64: data.to_owned(), mime_type: mime_type.to_owned() })
+        }
+        _ => None,
+    };
+    Some(Ok(ToolOutput { text, image }))
+}
+
+/// Resolves when the daemon in `state` fails to answer a heartbeat in time.
+async fn wait_for_missed_heartbeat(state: &DaemonState) {
+    loop {
+        tokio::time::sleep(HEARTBEAT_INTERVAL).await;
+        let heartbeat = tokio::time::timeout(HEARTBEAT_TIMEOUT, Connection::open_verified(state));
+        if !matches!(heartbeat.await, Ok(Some(_))) {
+            return;
+        }
     }
 }
 
 impl Forward for Relay {
+    /// Runs `call` in the daemon. If the daemon misses a heartbeat meanwhile, the call is marked as abandoned so that
+    /// the daemon cannot start it later, and the result is `None`.
     fn forward<'a>(&'a self, call: ForwardedCall<'a>) -> ForwardFuture<'a> {
         Box::pin(async move {
             let state = self.daemon_for(&call)?;
-            let gone_silent = async {
-                loop {
-                    tokio::time::sleep(PULSE).await;
-                    let pulse = tokio::time::timeout(PULSE_PATIENCE, Connection::to_proven(&state));
-                    if !matches!(pulse.await, Ok(Some(_))) {
-                        break;
-                    }
-                }
+            let abandon_if_unresponsive = async {
+                wait_for_missed_heartbeat(&state).await;
                 Session::shared(&self.workspace.config, &self.client).abandon_call(call.expires);
-                *self.silent.lock() = Some((state.pid, Instant::now()));
+                *self.last_missed_heartbeat.lock() =
+                    Some(MissedHeartbeat { pid: state.pid, at: Instant::now() });
             };
             tokio::select! {
-                answer = self.send(&state, &call) => answer,
-                () = gone_silent => None,
+                result = self.send(&state, &call) => result,
+                () = abandon_if_unresponsive => None,
             }
         })
     }

@@ -1,4 +1,4 @@
-//! The files and commands that have the system keep the daemon running.
+//! Builds the service file and the commands with which each system's service manager keeps the daemon running.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use crate::config::{self, Config};
 
 const NAME: &str = "hive-vault";
 
-/// The service managers that we write for.
+/// A supported service manager.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Manager {
     /// A user unit on Linux.
@@ -17,40 +17,42 @@ pub enum Manager {
     TaskScheduler,
 }
 
-/// What installing the service consists of.
+/// The file and the commands that install and control the service. A command is a program and its arguments.
 pub struct Service {
-    /// The file to write, and its bytes.
-    pub file: (PathBuf, Vec<u8>),
-    /// The commands that start it.
+    /// The path of the service file.
+    pub file: PathBuf,
+    /// The bytes to write to the service file.
+    pub contents: Vec<u8>,
+    /// The commands that start the service.
     pub start: Vec<Vec<String>>,
-    /// The commands that stop it.
+    /// The commands that stop the service.
     pub stop: Vec<Vec<String>>,
-    /// The command that succeeds while it runs.
+    /// A command that succeeds while the service runs.
     pub query: Vec<String>,
 }
 
-/// What the service runs, and the variables that it needs: it inherits none from the shell.
+/// The program that the service runs, and the variables that it needs, since it inherits none from the shell.
 pub struct ServiceLaunch {
     program: String,
     variables: Vec<(&'static str, String)>,
 }
 
 impl ServiceLaunch {
-    /// This program, on the vault and folders of `config`.
-    pub fn of(config: &Config, program: &Path) -> Self {
-        let text = |path: &Path| path.to_string_lossy().into_owned();
-        let folders = [
-            ("HIVE_VAULT_PATH", &config.vault),
-            ("HIVE_DATA_DIR", &config.data_dir),
-            ("HIVE_CACHE_DIR", &config.cache_dir),
+    /// Runs `program` with the vault, data folder and cache folder of `config`.
+    pub fn new(config: &Config, program: &Path) -> Self {
+        let to_text = |path: &Path| path.to_string_lossy().into_owned();
+        let variables = vec![
+            ("HIVE_VAULT_PATH", to_text(&config.vault)),
+            ("HIVE_DATA_DIR", to_text(&config.data_dir)),
+            ("HIVE_CACHE_DIR", to_text(&config.cache_dir)),
         ];
-        Self { program: text(program), variables: folders.map(|(name, path)| (name, text(path))).into() }
+        Self { program: to_text(program), variables }
     }
 }
 
 impl Manager {
-    /// This system's.
-    pub fn here() -> Self {
+    /// The service manager of the operating system that this program runs on.
+    pub fn for_this_system() -> Self {
         match std::env::consts::OS {
             "macos" => Self::Launchd,
             "windows" => Self::TaskScheduler,
@@ -58,15 +60,13 @@ impl Manager {
         }
     }
 
-    /// The service for `launch`.
+    /// The file and commands with which this manager runs `launch`.
     pub fn service(self, launch: &ServiceLaunch) -> Service {
         let config_folder = config::config_file().with_file_name("");
         match self {
             Self::Systemd => Service {
-                file: (
-                    config_folder.with_file_name("systemd").join(format!("user/{NAME}.service")),
-                    systemd_unit(launch).into_bytes(),
-                ),
+                file: config_folder.with_file_name("systemd").join(format!("user/{NAME}.service")),
+                contents: systemd_unit(launch).into_bytes(),
                 start: vec![
                     words("systemctl --user daemon-reload"),
                     words("systemctl --user enable hive-vault.service"),
@@ -78,18 +78,19 @@ impl Manager {
             Self::Launchd => {
                 let file = config::home().join(format!("Library/LaunchAgents/{NAME}.plist"));
                 Service {
-                    start: vec![words_then("launchctl load -w", &file)],
-                    stop: vec![words_then("launchctl unload -w", &file)],
+                    start: vec![words_with_path("launchctl load -w", &file)],
+                    stop: vec![words_with_path("launchctl unload -w", &file)],
                     query: words("launchctl list hive-vault"),
-                    file: (file, launchd_agent(launch).into_bytes()),
+                    file,
+                    contents: launchd_agent(launch).into_bytes(),
                 }
             }
             Self::TaskScheduler => {
                 let file = config_folder.join(format!("{NAME}.xml"));
-                let task = windows_task(launch, &config::account());
+                let task = windows_task(launch, &config::windows_account());
                 Service {
                     start: vec![
-                        words_then("schtasks /Create /F /TN hive-vault /XML", &file),
+                        words_with_path("schtasks /Create /F /TN hive-vault /XML", &file),
                         words("schtasks /Run /TN hive-vault"),
                     ],
                     stop: vec![
@@ -97,7 +98,8 @@ impl Manager {
                         words("schtasks /Delete /F /TN hive-vault"),
                     ],
                     query: words("schtasks /Query /TN hive-vault"),
-                    file: (file, task.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+                    file,
+                    contents: task.encode_utf16().flat_map(u16::to_le_bytes).collect(),
                 }
             }
         }
@@ -109,13 +111,14 @@ fn words(command: &str) -> Vec<String> {
 }
 
 /// The words of `command`, and `file` as one more, whatever spaces it holds.
-fn words_then(command: &str, file: &Path) -> Vec<String> {
+fn words_with_path(command: &str, file: &Path) -> Vec<String> {
     let mut words = words(command);
     words.push(file.to_string_lossy().into_owned());
     words
 }
 
-/// Exit 75 after an upgrade counts as a failure, so the new program starts; exit 0 does not.
+/// The text of the systemd user unit. The daemon exits with 75 after an upgrade, which counts as a failure, so systemd
+/// starts the new program. After exit code 0 it stays stopped.
 fn systemd_unit(launch: &ServiceLaunch) -> String {
     let quote = |text: &str| {
         format!(
@@ -135,15 +138,16 @@ fn systemd_unit(launch: &ServiceLaunch) -> String {
     )
 }
 
-fn xml(text: &str) -> String {
+fn escape_xml(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
+/// The property list of the launchd agent, which restarts the daemon unless it exits with 0.
 fn launchd_agent(launch: &ServiceLaunch) -> String {
     let variables: String = launch
         .variables
         .iter()
-        .map(|(name, value)| format!("<key>{name}</key><string>{}</string>", xml(value)))
+        .map(|(name, value)| format!("<key>{name}</key><string>{}</string>", escape_xml(value)))
         .collect();
     format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -155,12 +159,12 @@ fn launchd_agent(launch: &ServiceLaunch) -> String {
 <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 </dict></plist>
 "#,
-        xml(&launch.program)
+        escape_xml(&launch.program)
     )
 }
 
-/// Task Scheduler ignores exit codes, so the task restarts the daemon itself.
-/// `conhost --headless` shows no window.
+/// The XML of a scheduled task that starts the daemon when `account` logs on. Task Scheduler ignores exit codes, so a
+/// PowerShell loop restarts the daemon until it exits with 0. `conhost --headless` keeps a window from appearing.
 fn windows_task(launch: &ServiceLaunch, account: &str) -> String {
     let quote = |text: &str| format!("'{}'", text.replace('\'', "''"));
     let variables: String =
@@ -177,8 +181,8 @@ fn windows_task(launch: &ServiceLaunch, account: &str) -> String {
 <Actions><Exec><Command>conhost.exe</Command><Arguments>--headless powershell.exe -NoProfile -Command \"{}\"</Arguments></Exec></Actions>
 </Task>
 ",
-        xml(account),
-        xml(&script)
+        escape_xml(account),
+        escape_xml(&script)
     )
 }
 

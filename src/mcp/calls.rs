@@ -10,9 +10,10 @@ use rmcp::model::{
 };
 use serde::Deserialize;
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::task::{JoinError, JoinHandle};
 
 use super::Server;
-use super::forward::{ForwardedCall, ToolOutput, meta};
+use super::forward::{EncodedImage, ForwardedCall, ToolOutput, meta};
 use super::server::CallContext;
 use crate::deadline::{Deadline, Progress};
 use crate::error::{Error, Result};
@@ -21,15 +22,20 @@ use crate::tools::{self, Request};
 use crate::workspace::{Caller, Session};
 
 impl Server {
-    pub(super) async fn answer(
+    /// Handles `tools/call`. A tool's failure is a result with the error flag. Only an unknown tool is a protocol
+    /// error.
+    pub(super) async fn handle_tool_call(
         &self,
         request: CallToolRequestParams,
         context: &CallContext,
     ) -> Result<CallToolResult, ErrorData> {
-        match self.run(&request.name, request.arguments.unwrap_or_default(), context).await {
+        match self.run_tool(&request.name, request.arguments.unwrap_or_default(), context).await {
             Some(Ok(ToolOutput { text, image })) => {
-                let image = image.map(|(data, mime_type)| ContentBlock::image(data, mime_type));
-                Ok(CallToolResult::success([ContentBlock::text(text)].into_iter().chain(image).collect()))
+                let mut content = vec![ContentBlock::text(text)];
+                if let Some(image) = image {
+                    content.push(ContentBlock::image(image.base64, image.mime_type));
+                }
+                Ok(CallToolResult::success(content))
             }
             Some(Err(error)) => {
                 Ok(CallToolResult::error(vec![ContentBlock::text(error_text(&error, Audience::Model))]))
@@ -44,88 +50,93 @@ impl Server {
         }
     }
 
-    /// A tool's reply; `None` if there is no such tool.
-    pub(super) async fn run(
+    /// Runs a tool until it replies, the client cancels it or its deadline passes. `None` if there is no such tool.
+    pub(super) async fn run_tool(
         &self,
         tool: &str,
         arguments: JsonObject,
         context: &CallContext,
     ) -> Option<Result<ToolOutput>> {
-        let (sender, steps) = tokio::sync::mpsc::unbounded_channel();
+        let (sender, progress_messages) = tokio::sync::mpsc::unbounded_channel();
         let report = move |done, total, step: &str| drop(sender.send(format!("{step}: {done} of {total}")));
-        let given = expiry_of(context).map(|at| {
-            Duration::from_millis(
-                at.saturating_sub(jiff::Timestamp::now().as_millisecond()).max(0).unsigned_abs(),
-            )
-        });
-        let limit = given.map_or(self.workspace.config.tool_timeout, |given| {
-            given.min(self.workspace.config.tool_timeout)
-        });
-        let deadline = Deadline::reporting(
-            limit,
-            context.meta.get_progress_token().map(|_| Box::new(report) as Progress),
-        );
-        let _ends_with_this_call = CancelOnDrop(deadline.clone());
-        // A thread that is stuck in the kernel, or still ending its children, is left behind.
-        // It begins no change afterwards.
-        let given_up = tokio::time::sleep(deadline.answer_by());
+        let wants_progress = context.meta.get_progress_token().is_some();
+        let progress: Option<Progress> = if wants_progress { Some(Box::new(report)) } else { None };
+        let deadline = Deadline::reporting(self.timeout_for(context), progress);
+        let _cancel_guard = CancelOnDrop(deadline.clone());
+        // After this timer, a thread that is stuck in the kernel or still ending its children is abandoned. Its
+        // deadline is cancelled, so it begins no change afterwards.
+        let timed_out = tokio::time::sleep(deadline.answer_by());
         tokio::select! {
             biased;
-            reply = self.run_in_order(tool, arguments, context, &deadline, steps) => return reply,
+            reply = self.forward_or_run(tool, arguments, context, &deadline, progress_messages) => return reply,
             () = context.ct.cancelled() => {}
-            () = given_up => {}
+            () = timed_out => {}
         }
         deadline.cancel();
         Some(Err(deadline.expiry()))
     }
 
-    /// Over HTTP, a request outside any MCP session belongs to the client that it names.
+    /// The time that a call may take: the configured timeout, or less if the request gives an earlier expiry time.
+    fn timeout_for(&self, context: &CallContext) -> Duration {
+        let configured = self.workspace.config.tool_timeout;
+        let Some(expires) = expiry_of(context) else { return configured };
+        let millis_left = expires.saturating_sub(jiff::Timestamp::now().as_millisecond()).max(0);
+        Duration::from_millis(millis_left.unsigned_abs()).min(configured)
+    }
+
+    /// The session that records what the request's client has read. Over HTTP, a request outside any MCP session
+    /// names its client, and gets the session that is shared under that name.
     fn session_of(&self, context: &CallContext) -> Arc<Session> {
-        let shared = |client: &str| Arc::new(Session::shared(&self.workspace.config, client));
-        if self.serves_many
-            && let Some(client) = meta_text(context, meta::CLIENT)
-        {
-            return shared(client);
+        if !self.serves_many_clients {
+            return Arc::clone(&self.session);
         }
-        if self.serves_many && context.meta.protocol_version().is_some() {
-            return shared(&context.meta.client_info().map_or(String::new(), |client| client.name));
+        let config = &self.workspace.config;
+        if let Some(client_id) = meta_text(context, meta::CLIENT) {
+            return Arc::new(Session::shared(config, client_id));
+        }
+        let is_stateless_request = context.meta.protocol_version().is_some();
+        if is_stateless_request {
+            let client_name = context.meta.client_info().map_or(String::new(), |client| client.name);
+            return Arc::new(Session::shared(config, &client_name));
         }
         Arc::clone(&self.session)
     }
 
+    /// Who makes the call, for attribution. In the daemon, a caller that a relay sent along takes precedence.
     fn caller_of(&self, context: &CallContext) -> Caller {
         let config = &self.workspace.config;
         let client = match context.meta.client_info() {
             Some(client) => client.name,
             None => context.peer.peer_info().map_or(String::new(), |info| info.client_info.name.clone()),
         };
-        if !self.serves_many {
+        if !self.serves_many_clients {
             return Caller::new(config, &client, config.client_session.as_ref().unwrap_or(&self.session_id));
         }
         if let Some(Ok(relayed)) = context.meta.get(meta::CALLER).map(Caller::deserialize) {
             return relayed.tamed();
         }
         // The daemon's own environment says nothing of its clients' sessions and folders.
-        Caller {
-            folder: None,
-            ..Caller::new(config, &client, meta_text(context, meta::CLIENT).unwrap_or(&self.session_id))
-        }
+        let session_id = meta_text(context, meta::CLIENT).unwrap_or(&self.session_id);
+        Caller { folder: None, ..Caller::new(config, &client, session_id) }
     }
 
-    async fn run_in_order(
+    /// Offers a call to the relay, if there is one, and otherwise runs it on a blocking thread. A call that changes the
+    /// vault first waits for the client's earlier changes. `None` if there is no such tool.
+    async fn forward_or_run(
         &self,
         tool: &str,
         arguments: JsonObject,
         context: &CallContext,
         deadline: &Deadline,
-        mut steps: UnboundedReceiver<String>,
+        progress_messages: UnboundedReceiver<String>,
     ) -> Option<Result<ToolOutput>> {
         let is_changing = tools::is_changing(tool, &arguments);
-        let turn = if is_changing { Some(Arc::clone(&self.changing).lock_owned().await) } else { None };
+        let order_guard =
+            if is_changing { Some(Arc::clone(&self.change_order).lock_owned().await) } else { None };
         let mut key = meta_text(context, meta::KEY).map(str::to_owned);
         let caller = self.caller_of(context);
         if let Some(relay) = &self.relay {
-            // If the daemon dies midway, the call runs again here, and the key keeps it from applying twice.
+            // If the daemon dies midway, the call runs again here, and an idempotency key keeps it from applying twice.
             if is_changing && key.is_none() {
                 key = Some(format!("relay-{}-{:032x}", std::process::id(), fastrand::u128(..)));
             }
@@ -136,62 +147,74 @@ impl Server {
                 return Some(answer.map_err(|text| Error::refused(text, "")));
             }
         }
-        // Once its change is on disk, the client's next one may start, and share the commit.
-        deadline.hold_until_written(turn);
+        // The guard is released once this change is on disk, so the client's next change can share its commit.
+        deadline.hold_until_written(order_guard);
         let session = self.session_of(context);
         if expiry_of(context).is_some_and(|expires| session.is_call_abandoned(expires)) {
             return Some(Err(deadline.expiry()));
         }
-        let mut work = tokio::task::spawn_blocking({
-            let (workspace, tool, deadline) =
-                (Arc::clone(&self.workspace), tool.to_owned(), deadline.clone());
-            move || {
-                tools::call(
-                    &workspace,
-                    Request {
-                        tool: &tool,
-                        arguments,
-                        key,
-                        session: &session,
-                        caller: &caller,
-                        deadline: &deadline,
-                        audience: Audience::Model,
-                    },
-                )
-                .map(|reply| reply.map(said))
-            }
+        let workspace = Arc::clone(&self.workspace);
+        let tool = tool.to_owned();
+        let thread_deadline = deadline.clone();
+        let task = tokio::task::spawn_blocking(move || {
+            let request = Request {
+                tool: &tool,
+                arguments,
+                key,
+                session: &session,
+                caller: &caller,
+                deadline: &thread_deadline,
+                audience: Audience::Model,
+            };
+            let reply = tools::call(&workspace, request)?;
+            Some(reply.map(into_tool_output))
         });
-        // One count runs through all steps, because progress must only ever rise.
-        let mut count = 0.0;
-        loop {
-            tokio::select! {
-                biased;
-                Some(message) = steps.recv() => if let Some(token) = context.meta.get_progress_token() {
-                    count += 1.0;
-                    let progress = ProgressNotificationParam::new(token, count).with_message(message);
-                    let _ = context.peer.notify_progress(progress).await;
-                },
-                reply = &mut work => return reply.unwrap_or_else(|_| Some(Err(deadline.expiry()))),
-            }
+        let joined = join_with_progress(task, progress_messages, context).await;
+        joined.unwrap_or_else(|_| Some(Err(deadline.expiry())))
+    }
+}
+
+/// Waits for `task`, and meanwhile sends each of the `messages` to the client as a progress notification.
+async fn join_with_progress<T>(
+    mut task: JoinHandle<T>,
+    mut messages: UnboundedReceiver<String>,
+    context: &CallContext,
+) -> Result<T, JoinError> {
+    // The progress value counts the messages of all steps, because it must only ever rise.
+    let mut count = 0.0;
+    loop {
+        tokio::select! {
+            biased;
+            Some(message) = messages.recv() => if let Some(token) = context.meta.get_progress_token() {
+                count += 1.0;
+                let progress = ProgressNotificationParam::new(token, count).with_message(message);
+                let _ = context.peer.notify_progress(progress).await;
+            },
+            result = &mut task => return result,
         }
     }
 }
 
-fn said(reply: Reply) -> ToolOutput {
-    let image =
-        reply.picture.map(|picture| (BASE64_STANDARD.encode(picture.bytes), picture.mime_type.to_owned()));
+fn into_tool_output(reply: Reply) -> ToolOutput {
+    let image = reply.picture.map(|picture| EncodedImage {
+        base64: BASE64_STANDARD.encode(picture.bytes),
+        mime_type: picture.mime_type.to_owned(),
+    });
     ToolOutput { text: reply.text, image }
 }
 
+/// The string under `name` in the request's `_meta`, or `None` if it is missing or empty.
 fn meta_text<'a>(context: &'a CallContext, name: &str) -> Option<&'a str> {
     context.meta.get(name)?.as_str().filter(|value| !value.is_empty())
 }
 
+/// When the request's sender gives up, in milliseconds since 1970, if the request says so.
 fn expiry_of(context: &CallContext) -> Option<i64> {
     context.meta.get(meta::EXPIRES)?.as_i64()
 }
 
-/// Ends the call's work however its future ends, as when an HTTP client hangs up.
+/// Cancels a call's deadline and lets the client's next change start, however the call's future ends. The future is
+/// dropped early when an HTTP client disconnects, for example.
 struct CancelOnDrop(Deadline);
 
 impl Drop for CancelOnDrop {

@@ -1,4 +1,4 @@
-//! How a call is handed to another process, as the relay hands it to the daemon.
+//! The interface for forwarding a tool call to another process. The daemon's relay implements it.
 
 use std::pin::Pin;
 
@@ -10,41 +10,49 @@ use crate::workspace::Caller;
 pub mod meta {
     /// An idempotency key.
     pub const KEY: &str = "hive/idempotencyKey";
-    /// Names the client of a request that has no session, for what it has read.
+    /// The id of the client of a request that has no session. The client's reads are recorded under it.
     pub const CLIENT: &str = "hive/client";
-    /// Who makes the call, as a relay knows it.
+    /// The caller, as the relay identified it.
     pub const CALLER: &str = "hive/caller";
     /// When the sender gives up, in milliseconds since 1970. A daemon that wakes later changes nothing.
     pub const EXPIRES: &str = "hive/expiresAt";
 }
 
-/// A call on its way to another process.
+/// A tool call that is offered to another process.
 pub struct ForwardedCall<'a> {
-    /// The tool.
+    /// The tool's name.
     pub tool: &'a str,
-    /// Its arguments.
+    /// The tool's arguments.
     pub arguments: &'a JsonObject,
-    /// The key under which it applies once, wherever it ends up running.
+    /// The idempotency key, with which a change applies once even if both processes run the call.
     pub key: Option<&'a str>,
-    /// Who makes it.
+    /// Who makes the call.
     pub caller: &'a Caller,
-    /// When its time is up, in milliseconds since 1970.
+    /// The call's deadline, in milliseconds since 1970.
     pub expires: i64,
 }
 
-/// What a tool has said.
+/// The output of a successful tool call.
 pub struct ToolOutput {
-    /// Its words.
+    /// The reply's text.
     pub text: String,
-    /// An image in base64, and its MIME type.
-    pub image: Option<(String, String)>,
+    /// The image that follows the text, if any.
+    pub image: Option<EncodedImage>,
 }
 
-/// The reply or the text of the error, or `None` if the call is to run here.
+/// An image in the form that MCP sends.
+pub struct EncodedImage {
+    /// The image's bytes, in base64.
+    pub base64: String,
+    /// The image's type, such as `image/png`.
+    pub mime_type: String,
+}
+
+/// Resolves to the tool's output or the text of its error, or to `None` if the call must run in this process.
 pub type ForwardFuture<'a> = Pin<Box<dyn Future<Output = Option<Result<ToolOutput, String>>> + Send + 'a>>;
 
-/// Something that may answer a call in our place.
+/// A way to run tool calls in another process.
 pub trait Forward: Send + Sync {
-    /// Offers it one call.
+    /// Offers `call` to the other process.
     fn forward<'a>(&'a self, call: ForwardedCall<'a>) -> ForwardFuture<'a>;
 }

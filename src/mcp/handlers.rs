@@ -1,4 +1,4 @@
-//! What the server answers to each method of the protocol.
+//! The handler for each method of the protocol.
 
 use std::sync::Arc;
 
@@ -36,15 +36,7 @@ impl ServerHandler for Server {
         _: CallContext,
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(page)?;
-        let describe = |tool: &tools::Tool| {
-            let mut hints =
-                ToolAnnotations::new().read_only(tool.is_read_only()).open_world(tool.is_open_world());
-            hints.destructive_hint = (!tool.is_read_only()).then_some(tool.is_destructive());
-            Tool::new(tool.name, tool.description, tool.schema().clone())
-                .with_title(tool.title)
-                .with_annotations(hints)
-        };
-        Ok(ListToolsResult::with_all_items(tools::listed().iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(tools::listed().iter().map(describe_tool).collect()))
     }
 
     async fn call_tool(
@@ -52,7 +44,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: CallContext,
     ) -> Result<CallToolResponse, ErrorData> {
-        self.answer(request, &context).await.map(CallToolResponse::Complete)
+        self.handle_tool_call(request, &context).await.map(CallToolResponse::Complete)
     }
 
     async fn list_resources(
@@ -78,7 +70,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: CallContext,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        self.read(&request.uri, &context).await.map(Into::into)
+        self.read_uri(&request.uri, &context).await.map(Into::into)
     }
 
     async fn list_prompts(
@@ -98,13 +90,14 @@ impl ServerHandler for Server {
         prompts::fill(&request).map(Into::into)
     }
 
+    /// Completes the `project` argument with project names. Other arguments have no completions.
     async fn complete(
         &self,
         request: CompleteRequestParams,
         _: CallContext,
     ) -> Result<CompleteResult, ErrorData> {
         let workspace = Arc::clone(&self.workspace);
-        let names = move || {
+        let find_names = move || {
             let deadline = Deadline::after(workspace.config.tool_timeout);
             match View::of(&workspace, &deadline) {
                 Ok(view) if request.argument.name == "project" => {
@@ -113,7 +106,7 @@ impl ServerHandler for Server {
                 _ => Vec::new(),
             }
         };
-        let mut names = tokio::task::spawn_blocking(names).await.unwrap_or_default();
+        let mut names = tokio::task::spawn_blocking(find_names).await.unwrap_or_default();
         let total = names.len();
         names.truncate(CompletionInfo::MAX_VALUES);
         let has_more = names.len() < total;
@@ -122,7 +115,16 @@ impl ServerHandler for Server {
     }
 }
 
-/// Every list comes whole, so no cursor can be ours.
+/// The entry for `tool` in `tools/list`.
+fn describe_tool(tool: &tools::Tool) -> Tool {
+    let mut hints = ToolAnnotations::new().read_only(tool.is_read_only()).open_world(tool.is_open_world());
+    hints.destructive_hint = if tool.is_read_only() { None } else { Some(tool.is_destructive()) };
+    Tool::new(tool.name, tool.description, tool.schema().clone())
+        .with_title(tool.title)
+        .with_annotations(hints)
+}
+
+/// Fails if the request has a pagination cursor. Every list is sent in one page, so no cursor can be valid.
 fn refuse_cursor(page: Option<PaginatedRequestParams>) -> Result<(), ErrorData> {
     match page.and_then(|page| page.cursor) {
         Some(cursor) if !cursor.is_empty() => Err(ErrorData::invalid_params(

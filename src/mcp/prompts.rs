@@ -6,7 +6,7 @@ use rmcp::model::{GetPromptRequestParams, GetPromptResult, Prompt, PromptArgumen
 struct Procedure {
     name: &'static str,
     description: &'static str,
-    /// Its one argument, which takes the place of `{}` in `steps`.
+    /// The name of the prompt's only argument, whose value replaces `{}` in `steps`.
     argument: Option<&'static str>,
     steps: &'static str,
 }
@@ -54,6 +54,7 @@ const PROCEDURES: [Procedure; 4] = [
     },
 ];
 
+/// Every prompt, for `prompts/list`.
 pub fn all() -> Vec<Prompt> {
     let describe = |procedure: &Procedure| {
         Prompt::new(
@@ -65,25 +66,24 @@ pub fn all() -> Vec<Prompt> {
     PROCEDURES.iter().map(describe).collect()
 }
 
+/// Handles `prompts/get`: returns the requested prompt with its argument filled in.
 pub fn fill(request: &GetPromptRequestParams) -> Result<GetPromptResult, ErrorData> {
     let invalid = |message: String| ErrorData::invalid_params(message, None);
-    let procedure = PROCEDURES.iter().find(|procedure| procedure.name == request.name);
-    let procedure = procedure
-        .ok_or_else(|| invalid(format!("Unknown prompt '{:.80}'. See prompts/list.", request.name)))?;
-    let given = |name| {
-        request
-            .arguments
-            .as_ref()
-            .and_then(|arguments| arguments.get(name)?.as_str())
-            .filter(|value| !value.trim().is_empty())
+    let Some(procedure) = PROCEDURES.iter().find(|procedure| procedure.name == request.name) else {
+        return Err(invalid(format!("Unknown prompt '{:.80}'. See prompts/list.", request.name)));
     };
-    let value = procedure
-        .argument
-        .map(|name| {
-            given(name).ok_or_else(|| invalid(format!("The prompt {} needs `{name}`.", procedure.name)))
-        })
-        .transpose()?;
-    let steps = procedure.steps.replacen("{}", value.unwrap_or_default(), 1);
+    let value = match procedure.argument {
+        Some(name) => argument_value(request, name)
+            .ok_or_else(|| invalid(format!("The prompt {} needs `{name}`.", procedure.name)))?,
+        None => "",
+    };
+    let steps = procedure.steps.replacen("{}", value, 1);
     Ok(GetPromptResult::new(vec![PromptMessage::new_text(Role::User, steps)])
         .with_description(procedure.description))
+}
+
+/// The request's string argument `name`, or `None` if it is missing or blank.
+fn argument_value<'a>(request: &'a GetPromptRequestParams, name: &str) -> Option<&'a str> {
+    let value = request.arguments.as_ref()?.get(name)?.as_str()?;
+    if value.trim().is_empty() { None } else { Some(value) }
 }

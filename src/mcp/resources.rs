@@ -1,8 +1,8 @@
-//! Resources: the commonest reads, by URI.
+//! MCP resources: `hive://` URIs for the most common reads. Each URI stands for a tool call.
 
 use percent_encoding::percent_decode_str;
 use rmcp::ErrorData;
-use rmcp::model::{ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
+use rmcp::model::{JsonObject, ReadResourceResult, Resource, ResourceContents, ResourceTemplate};
 use serde_json::json;
 
 use super::Server;
@@ -11,22 +11,28 @@ use crate::error::ErrorKind;
 use crate::reply::{Audience, error_text};
 
 const MARKDOWN: &str = "text/markdown";
-const FIXED: [(&str, &str, &str); 2] = [
-    ("projects", "vault_list", "The vault's projects"),
-    ("health", "vault_health", "The state of the vault"),
+const FIXED_RESOURCES: [FixedResource; 2] = [
+    FixedResource { name: "projects", tool: "vault_list", description: "The vault's projects" },
+    FixedResource { name: "health", tool: "vault_health", description: "The state of the vault" },
 ];
 const SECTIONS: [&str; 3] = ["context", "tasks", "lessons"];
 
-pub fn fixed() -> Vec<Resource> {
-    FIXED
-        .map(|(name, _, description)| {
-            Resource::new(format!("hive://{name}"), name)
-                .with_description(description)
-                .with_mime_type(MARKDOWN)
-        })
-        .to_vec()
+/// A resource at `hive://<name>`, whose content is the reply of `tool` without arguments.
+struct FixedResource {
+    name: &'static str,
+    tool: &'static str,
+    description: &'static str,
 }
 
+/// The resources with a fixed URI, for `resources/list`.
+pub fn fixed() -> Vec<Resource> {
+    let describe = |FixedResource { name, description, .. }| {
+        Resource::new(format!("hive://{name}"), name).with_description(description).with_mime_type(MARKDOWN)
+    };
+    FIXED_RESOURCES.map(describe).to_vec()
+}
+
+/// A URI template for each section of a project, for `resources/templates/list`.
 pub fn templates() -> Vec<ResourceTemplate> {
     let template = |name| {
         ResourceTemplate::new(format!("hive://projects/{{project}}/{name}"), name)
@@ -36,8 +42,23 @@ pub fn templates() -> Vec<ResourceTemplate> {
     SECTIONS.map(template).to_vec()
 }
 
+/// The name and the arguments of the tool that reads the resource at `uri`, or `None` for an unknown URI.
+fn tool_call_for(uri: &str) -> Option<(&'static str, JsonObject)> {
+    let path = uri.strip_prefix("hive://")?;
+    if let Some(resource) = FIXED_RESOURCES.iter().find(|resource| resource.name == path) {
+        return Some((resource.tool, JsonObject::new()));
+    }
+    let (project, section) = path.strip_prefix("projects/")?.rsplit_once('/')?;
+    if !SECTIONS.contains(&section) {
+        return None;
+    }
+    let arguments = json!({ "project": percent_decode_str(project).decode_utf8_lossy(), "section": section });
+    Some(("vault_query", arguments.as_object()?.clone()))
+}
+
 impl Server {
-    pub(super) async fn read(
+    /// Handles `resources/read`: runs the tool behind `uri` and returns its reply as Markdown.
+    pub(super) async fn read_uri(
         &self,
         uri: &str,
         context: &CallContext,
@@ -48,26 +69,11 @@ impl Server {
                 None,
             )
         };
-        let name = uri.strip_prefix("hive://").ok_or_else(unknown)?;
-        let section = name
-            .strip_prefix("projects/")
-            .and_then(|rest| rest.rsplit_once('/'))
-            .filter(|(_, section)| SECTIONS.contains(section));
-        let (tool, arguments) = match (FIXED.iter().find(|(own, ..)| *own == name), section) {
-            (Some((_, tool, _)), _) => (*tool, json!({})),
-            (_, Some((project, section))) => (
-                "vault_query",
-                json!({ "project": percent_decode_str(project).decode_utf8_lossy(), "section": section }),
-            ),
-            _ => return Err(unknown()),
-        };
-        match self
-            .run(tool, arguments.as_object().cloned().unwrap_or_default(), context)
-            .await
-            .ok_or_else(unknown)?
-        {
-            Ok(said) => Ok(ReadResourceResult::new(vec![
-                ResourceContents::text(said.text, uri).with_mime_type(MARKDOWN),
+        let (tool, arguments) = tool_call_for(uri).ok_or_else(unknown)?;
+        let result = self.run_tool(tool, arguments, context).await.ok_or_else(unknown)?;
+        match result {
+            Ok(output) => Ok(ReadResourceResult::new(vec![
+                ResourceContents::text(output.text, uri).with_mime_type(MARKDOWN),
             ])),
             Err(error) if matches!(error.kind, ErrorKind::Missing | ErrorKind::Refused) => {
                 Err(ErrorData::resource_not_found(error_text(&error, Audience::Model), None))

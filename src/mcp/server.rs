@@ -1,4 +1,4 @@
-//! What the server keeps for one connection.
+//! The state that the server keeps for one connection.
 
 use std::sync::Arc;
 
@@ -15,30 +15,30 @@ pub(super) type CallContext = RequestContext<RoleServer>;
 pub struct Server {
     pub(super) workspace: Arc<Workspace>,
     pub(super) session: Arc<Session>,
-    /// The session's id, unless the client gives one.
+    /// The session id to use when the client provides none.
     pub(super) session_id: String,
-    /// Held by a changing call, so that one client's changes land in the order in which they were sent.
-    pub(super) changing: Arc<tokio::sync::Mutex<()>>,
+    /// Held by a call that changes the vault, so that a client's changes are applied in the order it sent them.
+    pub(super) change_order: Arc<tokio::sync::Mutex<()>>,
     pub(super) relay: Option<Arc<dyn Forward>>,
     /// Whether requests with no session come from several clients, as over HTTP.
-    pub(super) serves_many: bool,
+    pub(super) serves_many_clients: bool,
 }
 
 impl Server {
-    /// For a client that has read nothing yet.
+    /// A server with an empty session, which runs every call in this process.
     pub fn new(workspace: Arc<Workspace>) -> Self {
         Self {
             workspace,
             session: Arc::default(),
             session_id: Caller::new_session_id(),
-            changing: Arc::default(),
+            change_order: Arc::default(),
             relay: None,
-            serves_many: false,
+            serves_many_clients: false,
         }
     }
 
-    /// For the client called `client`, whose calls are offered to `relay` first.
-    pub fn relaying(workspace: Arc<Workspace>, client: &str, relay: Arc<dyn Forward>) -> Self {
+    /// A server that offers every call to `relay` first. It shares its session with the daemon under the id `client`.
+    pub fn with_relay(workspace: Arc<Workspace>, client: &str, relay: Arc<dyn Forward>) -> Self {
         Self {
             session: Arc::new(Session::shared(&workspace.config, client)),
             relay: Some(relay),

@@ -1,4 +1,4 @@
-//! Serves one client on stdin and stdout, and leaves promptly when it does.
+//! Serves one client on stdin and stdout, and exits promptly when the client disconnects.
 
 use std::time::Duration;
 
@@ -8,10 +8,10 @@ use super::Server;
 use super::transport::LineTransport;
 use crate::platform::process;
 
-/// How long calls under way may still answer after the end of input. Clients kill at about 500 ms.
-const LAST_REPLIES: Duration = Duration::from_millis(150);
+/// How long calls in progress may still answer after the end of input. Clients kill the server after about 500 ms.
+const SHUTDOWN_GRACE: Duration = Duration::from_millis(150);
 
-/// Returns at the end of input or on a signal.
+/// Serves MCP on stdin and stdout until the input ends or a stop signal arrives.
 pub async fn serve(server: Server) {
     let stop = process::stop_requested();
     let (input, output) = rmcp::transport::io::stdio_pipes();
@@ -22,14 +22,14 @@ pub async fn serve(server: Server) {
             Err(_) => tracing::info!("the client left before a session began"),
         }
     };
-    // Left to itself, rmcp waits seconds for open calls.
-    let time_is_up = async {
+    // Without this limit, rmcp would wait several seconds for calls in progress.
+    let grace_expired = async {
         let _ = input_ended.await;
-        tokio::time::sleep(LAST_REPLIES).await;
+        tokio::time::sleep(SHUTDOWN_GRACE).await;
     };
     tokio::select! {
         () = session => {}
         () = stop => {}
-        () = time_is_up => {}
+        () = grace_expired => {}
     }
 }

@@ -1,5 +1,5 @@
-//! Messages as lines, in place of rmcp's own transport, which drops a request that does not parse
-//! and knows no batches.
+//! A transport with one JSON-RPC message or batch on each line. It replaces rmcp's own transport, which drops a request
+//! that does not parse and does not support batches.
 
 use std::io;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use super::incoming;
 use crate::json_size::JsonScan;
 
 const BOM: &[u8] = b"\xEF\xBB\xBF";
+const READ_BUFFER_BYTES: usize = 64 << 10;
 
 /// The server's end of a connection.
 pub struct LineTransport {
@@ -23,20 +24,22 @@ pub struct LineTransport {
     outgoing: Arc<Outgoing>,
 }
 
+/// The output stream, and the batches whose answers are still being collected.
 struct Outgoing {
     output: tokio::sync::Mutex<Box<dyn AsyncWrite + Send + Unpin>>,
-    batches: Mutex<Vec<Batch>>,
+    batches: Mutex<Vec<PendingBatch>>,
 }
 
 /// A batch is answered in one line, once each of its requests is answered or cancelled.
 #[derive(Default)]
-struct Batch {
-    awaited: Vec<Value>,
+struct PendingBatch {
+    /// The ids of the requests that are not answered or cancelled yet.
+    pending_ids: Vec<Value>,
     answers: Vec<Value>,
 }
 
 impl LineTransport {
-    /// Starts reading `input`. The future resolves when that has ended.
+    /// Spawns a task that reads `input`. Returns the transport and the task's handle, which resolves at end of input.
     pub fn open(
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
@@ -46,7 +49,7 @@ impl LineTransport {
             batches: Mutex::default(),
         });
         let (sender, incoming) = mpsc::channel(1);
-        let reader = Reader { sender, outgoing: Arc::clone(&outgoing) };
+        let reader = LineReader { sender, outgoing: Arc::clone(&outgoing) };
         (Self { incoming, outgoing }, tokio::spawn(reader.read_all(input)))
     }
 }
@@ -59,7 +62,7 @@ impl Transport<RoleServer> for LineTransport {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let outgoing = Arc::clone(&self.outgoing);
-        // In a task of its own, since rmcp may drop this future and must never leave half a line.
+        // The write runs in its own task, because rmcp may drop this future and half a line must never be left.
         let sending = tokio::spawn(async move { outgoing.send(serde_json::to_value(message)?).await });
         async { sending.await? }
     }
@@ -74,16 +77,22 @@ impl Transport<RoleServer> for LineTransport {
 }
 
 impl Outgoing {
+    /// Writes `message`. A response to a request of a batch is held back until the whole batch is answered.
     async fn send(&self, message: Value) -> io::Result<()> {
-        let is_in_batch = message.get("method").is_none() && self.settle(&message["id"], Some(&message));
-        if is_in_batch { self.write_finished_batches().await } else { self.write(&message).await }
+        let is_response = message.get("method").is_none();
+        if is_response && self.resolve_in_batch(&message["id"], Some(&message)) {
+            self.write_finished_batches().await
+        } else {
+            self.write(&message).await
+        }
     }
 
-    /// Has the batch that awaits `id` stop waiting for it. False if none does.
-    fn settle(&self, id: &Value, answer: Option<&Value>) -> bool {
+    /// Marks the request `id` as done in its batch and stores its `answer`, which is `None` for a cancelled request.
+    /// Returns `false` if no batch is waiting for `id`.
+    fn resolve_in_batch(&self, id: &Value, answer: Option<&Value>) -> bool {
         for batch in self.batches.lock().iter_mut() {
-            if let Some(index) = batch.awaited.iter().position(|awaited| awaited == id) {
-                batch.awaited.remove(index);
+            if let Some(index) = batch.pending_ids.iter().position(|pending_id| pending_id == id) {
+                batch.pending_ids.remove(index);
                 batch.answers.extend(answer.cloned());
                 return true;
             }
@@ -91,14 +100,17 @@ impl Outgoing {
         false
     }
 
+    /// Removes every batch that has no pending request, and writes its answers, if it has any, as one line.
     async fn write_finished_batches(&self) -> io::Result<()> {
-        let finished: Vec<_> = self.batches.lock().extract_if(.., |batch| batch.awaited.is_empty()).collect();
+        let finished: Vec<_> =
+            self.batches.lock().extract_if(.., |batch| batch.pending_ids.is_empty()).collect();
         for batch in finished.into_iter().filter(|batch| !batch.answers.is_empty()) {
             self.write(&batch.answers.into()).await?;
         }
         Ok(())
     }
 
+    /// Writes `message` as one line, and flushes it.
     async fn write(&self, message: &Value) -> io::Result<()> {
         let line = format!("{message}\n");
         let mut output = self.output.lock().await;
@@ -107,82 +119,101 @@ impl Outgoing {
     }
 }
 
-struct Reader {
+/// Parses the client's lines, and passes the messages to rmcp through `sender`.
+struct LineReader {
     sender: Sender<ClientJsonRpcMessage>,
     outgoing: Arc<Outgoing>,
 }
 
-impl Reader {
+impl LineReader {
+    /// Handles each line of `input` until the input ends. A line that is too large gets an error response.
     async fn read_all(self, input: impl AsyncRead + Unpin) {
-        let mut input = BufReader::with_capacity(64 << 10, input);
-        let (mut line, mut survey, mut length) = (Vec::new(), JsonScan::default(), 0);
-        while let Ok(available @ [_, ..]) = input.fill_buf().await {
-            let end = memchr::memchr(b'\n', available);
-            let piece = &available[..end.map_or(available.len(), |end| end + 1)];
-            survey.read(piece);
-            length += piece.len();
-            // A line that is too large is only read on, for its id.
-            let refusal = incoming::refusal_of_size(&survey, length);
-            if refusal.is_some() {
+        let mut input = BufReader::with_capacity(READ_BUFFER_BYTES, input);
+        let mut line = Vec::new();
+        let mut scan = JsonScan::default();
+        let mut line_length = 0;
+        while let Ok(buffered) = input.fill_buf().await
+            && !buffered.is_empty()
+        {
+            let newline = memchr::memchr(b'\n', buffered);
+            let chunk_length = newline.map_or(buffered.len(), |offset| offset + 1);
+            let chunk = &buffered[..chunk_length];
+            scan.read(chunk);
+            line_length += chunk_length;
+            // An oversized line is not kept. It is still scanned to its end, to find the id for the error response.
+            let size_error = incoming::size_limit_error(&scan, line_length);
+            if size_error.is_some() {
                 line = Vec::new();
             } else {
-                line.extend(piece);
+                line.extend(chunk);
             }
-            let taken = piece.len();
-            input.consume(taken);
-            if end.is_some() {
-                // A client that has stopped listening shows by ending its input too.
-                let _ = match refusal {
-                    Some(refusal) => self.outgoing.write(&refusal).await,
-                    None => self.take(std::mem::take(&mut line), &survey).await,
+            input.consume(chunk_length);
+            if newline.is_some() {
+                // A write error is ignored, because a client that has stopped listening also closes our input.
+                let _ = match size_error {
+                    Some(error) => self.outgoing.write(&error).await,
+                    None => self.handle_line(std::mem::take(&mut line), &scan).await,
                 };
-                (survey, length) = (JsonScan::default(), 0);
+                scan = JsonScan::default();
+                line_length = 0;
             }
         }
     }
 
-    async fn take(&self, line: Vec<u8>, survey: &JsonScan) -> io::Result<()> {
+    /// Parses a line as one message or a batch, passes the valid messages to rmcp and answers the invalid ones.
+    async fn handle_line(&self, line: Vec<u8>, scan: &JsonScan) -> io::Result<()> {
         let mut messages = Vec::new();
         let text = line.strip_prefix(BOM).unwrap_or(&line);
-        if let Some(items) = incoming::batch_items(&line, survey) {
-            let mut batch = Batch::default();
-            for item in items {
-                let survey = JsonScan::of(item);
-                match incoming::parse(item, &survey) {
-                    Ok(message) if request_id(&message).is_some_and(|id| batch.awaited.contains(&id)) => {
-                        batch.answers.push(incoming::refusal_of_repeated_id(&survey));
-                    }
-                    Ok(message) => {
-                        batch.awaited.extend(request_id(&message));
-                        messages.push(message);
-                    }
-                    Err(error) => batch.answers.extend(error),
-                }
-            }
-            self.outgoing.batches.lock().push(batch);
+        if let Some(items) = incoming::batch_items(&line, scan) {
+            messages = self.start_batch(items);
         } else if !text.trim_ascii().is_empty() {
-            match incoming::parse(text, survey) {
+            match incoming::parse(text, scan) {
                 Ok(message) => messages.push(message),
                 Err(Some(error)) => self.outgoing.write(&error).await?,
                 Err(None) => {}
             }
         }
+        // A line can be many megabytes, so it is freed before waiting for rmcp.
         drop(line);
         for message in messages {
             if let Some(id) = cancelled_id(&message) {
-                self.outgoing.settle(&id, None);
+                self.outgoing.resolve_in_batch(&id, None);
             }
             let _ = self.sender.send(message).await;
         }
         self.outgoing.write_finished_batches().await
     }
+
+    /// Registers a batch that waits for the answers to its requests, and returns its valid messages. The errors for
+    /// invalid items and duplicate ids become the batch's first answers.
+    fn start_batch(&self, items: Vec<&[u8]>) -> Vec<ClientJsonRpcMessage> {
+        let mut batch = PendingBatch::default();
+        let mut messages = Vec::new();
+        for item in items {
+            let scan = JsonScan::of(item);
+            match incoming::parse(item, &scan) {
+                Ok(message) if request_id(&message).is_some_and(|id| batch.pending_ids.contains(&id)) => {
+                    batch.answers.push(incoming::duplicate_id_error(&scan));
+                }
+                Ok(message) => {
+                    batch.pending_ids.extend(request_id(&message));
+                    messages.push(message);
+                }
+                Err(error) => batch.answers.extend(error),
+            }
+        }
+        self.outgoing.batches.lock().push(batch);
+        messages
+    }
 }
 
+/// The id of `message`, or `None` if it is not a request.
 fn request_id(message: &ClientJsonRpcMessage) -> Option<Value> {
     let JsonRpcMessage::Request(request) = message else { return None };
     Some(json!(request.id))
 }
 
+/// The id of the request that `message` cancels, or `None` if it is not a cancellation.
 fn cancelled_id(message: &ClientJsonRpcMessage) -> Option<Value> {
     let JsonRpcMessage::Notification(message) = message else { return None };
     let ClientNotification::CancelledNotification(cancelled) = &message.notification else { return None };

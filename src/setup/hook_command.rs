@@ -1,4 +1,4 @@
-//! The command of one hook in a client's settings: a line for a shell, or a program with its arguments.
+//! Parses and writes the command of one hook in a client's settings: a shell line, or a program with its arguments.
 
 use std::collections::BTreeMap;
 
@@ -7,73 +7,93 @@ use serde_json::Value;
 use super::server_entry::Launch;
 use crate::clients::HookSettings;
 
-/// What joins commands, or sends their output elsewhere.
-const OPERATORS: [char; 8] = [';', '|', '&', '>', '<', '`', '(', '\n'];
+/// The characters that join shell commands or redirect their output.
+const SHELL_OPERATORS: [char; 8] = [';', '|', '&', '>', '<', '`', '(', '\n'];
 
 /// A command that does nothing but run our program.
 pub(super) struct OwnCommand {
     pub program: String,
-    /// The settings that it is given with `--env`.
+    /// The settings that the command passes with `--env`.
     pub variables: BTreeMap<String, String>,
 }
 
 impl OwnCommand {
-    /// That of `hook`, if it runs our `subcommand` on the vault of `launch`. Anything more in a shell's line makes it the user's.
-    pub fn of(hook: &Value, subcommand: &str, launch: &Launch) -> Option<Self> {
-        let command = hook["command"].as_str()?;
-        let mut words = match hook["args"].as_array() {
-            Some(arguments) => {
-                let arguments = arguments.iter().filter_map(Value::as_str);
-                [command].into_iter().chain(arguments).map(str::to_owned).collect()
-            }
-            None if has_operator(command) => return None,
-            None => shlex::split(command)?,
+    /// Parses the command of `hook`. `None` unless it only runs our `subcommand`, on the vault of `launch`.
+    pub fn parse(hook: &Value, subcommand: &str, launch: &Launch) -> Option<Self> {
+        let words = command_words(hook)?;
+        let [program, first_argument, options @ ..] = words.as_slice() else { return None };
+        if !launch.is_same_program(program) || first_argument != subcommand {
+            return None;
         }
-        .into_iter();
-        let program = words.next().filter(|program| launch.is_same_program(program))?;
-        words.next().filter(|first| first == subcommand)?;
-        let pair = |word: String| {
-            let (name, value) = word.strip_prefix("--env=").unwrap_or(&word).split_once('=')?;
-            (!name.starts_with('-')).then(|| (name.to_owned(), value.to_owned()))
-        };
-        let variables = words.filter_map(pair).collect();
-        (!launch.vaults.is_other(&variables)).then_some(Self { program, variables })
+        let variables = options.iter().filter_map(|word| parse_assignment(word)).collect();
+        if launch.vaults.is_other_vault(&variables) {
+            return None;
+        }
+        Some(Self { program: program.clone(), variables })
     }
 }
 
-/// Whether `hook` runs `brief` as a part of something larger.
-pub(super) fn has_brief_within(hook: &Value) -> bool {
+/// The program and arguments that `hook` runs. `None` if it has no parsable command, or is a shell line with an
+/// operator, which makes it the user's own hook.
+fn command_words(hook: &Value) -> Option<Vec<String>> {
+    let command = hook["command"].as_str()?;
+    if let Some(arguments) = hook["args"].as_array() {
+        let mut words = vec![command.to_owned()];
+        words.extend(arguments.iter().filter_map(Value::as_str).map(str::to_owned));
+        return Some(words);
+    }
+    if has_unquoted_operator(command) { None } else { shlex::split(command) }
+}
+
+/// The name and the value in `NAME=VALUE` or `--env=NAME=VALUE`. `None` for any other word, such as another option.
+fn parse_assignment(word: &str) -> Option<(String, String)> {
+    let assignment = word.strip_prefix("--env=").unwrap_or(word);
+    let (name, value) = assignment.split_once('=')?;
+    if name.starts_with('-') { None } else { Some((name.to_owned(), value.to_owned())) }
+}
+
+/// Whether the command of `hook` contains `hive-vault brief`, for example as one step of a pipeline.
+pub(super) fn mentions_brief(hook: &Value) -> bool {
     hook["command"].as_str().is_some_and(|command| command.contains("hive-vault brief"))
 }
 
-/// Makes `hook` run our `hook` subcommand.
-pub(super) fn set(hook: &mut Value, hooks: &HookSettings, launch: &Launch) {
+/// Makes `hook` run our `hook` subcommand: with an argument list if the client takes one, and else as a shell line.
+pub(super) fn set_command(hook: &mut Value, hooks: &HookSettings, launch: &Launch) {
     if hooks.takes_arguments {
         hook["command"] = launch.program.as_str().into();
-        hook["args"] = arguments(launch).into();
+        hook["args"] = hook_arguments(launch).into();
     } else {
-        hook["command"] = line(launch).into();
+        hook["command"] = shell_line(launch).into();
     }
 }
 
-/// The command of our hooks, as a shell takes it.
-pub(super) fn line(launch: &Launch) -> String {
-    let quoted = |word: String| match std::env::consts::OS {
-        _ if word.chars().all(|c| c.is_alphanumeric() || "/._-=:".contains(c)) => word,
-        "windows" => format!("\"{word}\""),
-        _ => format!("'{}'", word.replace('\'', r"'\''")),
-    };
+/// The command of our hooks as one line, quoted for a shell.
+pub(super) fn shell_line(launch: &Launch) -> String {
     let program = if cfg!(windows) {
-        // PowerShell takes a first word that starts with a quote for a text, and bash drops a bare backslash.
-        launch.program.split(['\\', '/']).map(|part| quoted(part.to_owned())).collect::<Vec<_>>().join("/")
+        // PowerShell takes a first word that starts with a quote for a string, and bash drops a bare backslash.
+        // So the path's components are quoted separately, and joined with slashes.
+        launch.program.split(['\\', '/']).map(shell_quote).collect::<Vec<_>>().join("/")
     } else {
-        quoted(launch.program.clone())
+        shell_quote(&launch.program)
     };
-    let words = [program].into_iter().chain(arguments(launch).into_iter().map(quoted));
-    words.collect::<Vec<_>>().join(" ")
+    let mut words = vec![program];
+    words.extend(hook_arguments(launch).iter().map(|argument| shell_quote(argument)));
+    words.join(" ")
 }
 
-fn arguments(launch: &Launch) -> Vec<String> {
+/// Quotes `word` for this system's shell, unless it needs no quotes.
+fn shell_quote(word: &str) -> String {
+    if word.chars().all(|c| c.is_alphanumeric() || "/._-=:".contains(c)) {
+        word.to_owned()
+    } else if cfg!(windows) {
+        format!("\"{word}\"")
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+/// The arguments of our hook command: `hook`, then `--env NAME=VALUE` for each variable of `launch`.
+fn hook_arguments(launch: &Launch) -> Vec<String> {
     let mut words = vec!["hook".to_owned()];
     for (name, value) in &launch.variables {
         words.extend(["--env".to_owned(), format!("{name}={value}")]);
@@ -81,16 +101,17 @@ fn arguments(launch: &Launch) -> Vec<String> {
     words
 }
 
-/// Whether `line` has one outside quotes.
-fn has_operator(line: &str) -> bool {
-    let (mut open_quote, mut characters) = (None, line.trim().chars());
+/// Whether the shell command `line` has one of the [`SHELL_OPERATORS`] that is neither quoted nor escaped.
+fn has_unquoted_operator(line: &str) -> bool {
+    let mut open_quote = None;
+    let mut characters = line.trim().chars();
     while let Some(c) = characters.next() {
         match open_quote {
             Some(quote) if c == quote => open_quote = None,
             Some(_) => {}
             None if c == '\\' => drop(characters.next()),
             None if c == '\'' || c == '"' => open_quote = Some(c),
-            None if OPERATORS.contains(&c) => return true,
+            None if SHELL_OPERATORS.contains(&c) => return true,
             None => {}
         }
     }

@@ -1,4 +1,5 @@
-//! Our entries among a client's hooks. A client lists an event's hooks either directly or in groups.
+//! Adds, finds and removes our entries among a client's hooks. An entry of an event is either a hook or a group of
+//! hooks, depending on the client.
 
 use serde_json::{Value, json};
 
@@ -7,53 +8,62 @@ use super::server_entry::Launch;
 use crate::clients::{HookLayout, HookSettings, Subscription};
 use crate::error::{Error, Result};
 
-/// A hook ends by itself well before this.
+/// The timeout that the client is given for our hook. The hook exits on its own well before it.
 const TIMEOUT_SECONDS: u64 = 5;
 
-/// Makes `settings` run `hook` on each of the client's events. One that is there keeps its matcher, its timeout and
-/// the settings that `launch` does not give.
+/// Makes `settings` run our `hook` subcommand on each of the client's events. It replaces a hook that runs our `brief`
+/// at session start.
 pub(super) fn add(settings: &mut Value, hooks: &HookSettings, launch: &Launch) -> Result<()> {
     if hooks.layout == HookLayout::VersionedList && settings["version"].is_null() {
         settings["version"] = 1.into();
     }
     if !settings["hooks"].is_object() && !settings["hooks"].is_null() {
-        return Err(misshapen("hooks"));
+        return Err(wrong_type_error("hooks"));
     }
     for subscription in hooks.subscriptions {
-        let listed = &mut settings["hooks"][subscription.event];
-        if listed.is_null() {
-            *listed = json!([]);
+        let entries = &mut settings["hooks"][subscription.event];
+        if entries.is_null() {
+            *entries = json!([]);
         }
-        let listed = listed.as_array_mut().ok_or_else(|| misshapen(subscription.event))?;
+        let entries = entries.as_array_mut().ok_or_else(|| wrong_type_error(subscription.event))?;
         if subscription.is_session_start() {
-            remove_from(listed, |hook| OwnCommand::of(hook, "brief", launch).is_some());
+            remove_hooks_where(entries, |hook| OwnCommand::parse(hook, "brief", launch).is_some());
         }
-        let mut is_there = false;
-        for hook in hooks_in(listed) {
-            if let Some(OwnCommand { mut variables, .. }) = OwnCommand::of(hook, "hook", launch) {
-                variables.extend(launch.variables.clone());
-                hook_command::set(hook, hooks, &Launch { variables, ..launch.clone() });
-                is_there = true;
-            }
-        }
-        if !is_there {
-            listed.push(new_entry(hooks, subscription, launch));
+        let has_our_hook = update_our_hooks(entries, hooks, launch);
+        if !has_our_hook {
+            entries.push(new_entry(hooks, subscription, launch));
         }
     }
     Ok(())
 }
 
-/// Takes our hooks out of `settings`, with the groups and lists that this leaves empty.
+/// Points our hooks among an event's `entries` at `launch`, and returns whether there are any. Each keeps its matcher,
+/// its timeout and the variables that `launch` does not set.
+fn update_our_hooks(entries: &mut [Value], hooks: &HookSettings, launch: &Launch) -> bool {
+    let mut has_our_hook = false;
+    for hook in flatten_groups(entries) {
+        if let Some(OwnCommand { mut variables, .. }) = OwnCommand::parse(hook, "hook", launch) {
+            variables.extend(launch.variables.clone());
+            hook_command::set_command(hook, hooks, &Launch { variables, ..launch.clone() });
+            has_our_hook = true;
+        }
+    }
+    has_our_hook
+}
+
+/// Removes our hooks from `settings`, with the groups and lists that this leaves empty. A list that was already empty
+/// stays, and so does the `hooks` object of the versioned layout.
 pub(super) fn remove(settings: &mut Value, hooks: &HookSettings, launch: &Launch) {
-    let Some(events) =
-        settings.get_mut("hooks").and_then(Value::as_object_mut).filter(|events| !events.is_empty())
-    else {
+    let Some(events) = settings.get_mut("hooks").and_then(Value::as_object_mut) else { return };
+    if events.is_empty() {
         return;
-    };
-    events.retain(|_, listed| {
-        let Some(listed) = listed.as_array_mut().filter(|listed| !listed.is_empty()) else { return true };
-        remove_from(listed, |hook| OwnCommand::of(hook, "hook", launch).is_some());
-        !listed.is_empty()
+    }
+    events.retain(|_, entries| match entries.as_array_mut() {
+        Some(entries) if !entries.is_empty() => {
+            remove_hooks_where(entries, |hook| OwnCommand::parse(hook, "hook", launch).is_some());
+            !entries.is_empty()
+        }
+        _ => true,
     });
     if events.is_empty()
         && hooks.layout != HookLayout::VersionedList
@@ -64,16 +74,16 @@ pub(super) fn remove(settings: &mut Value, hooks: &HookSettings, launch: &Launch
 }
 
 /// The command of our hook on `event`, if there is one.
-pub(super) fn command_on(settings: &Value, event: &str, launch: &Launch) -> Option<OwnCommand> {
-    hooks_on(settings, event).iter().find_map(|hook| OwnCommand::of(hook, "hook", launch))
+pub(super) fn find_our_command(settings: &Value, event: &str, launch: &Launch) -> Option<OwnCommand> {
+    hooks_for_event(settings, event).iter().find_map(|hook| OwnCommand::parse(hook, "hook", launch))
 }
 
-/// How many hooks give a session the output of `brief`.
-pub(super) fn briefs(settings: &Value, hooks: &HookSettings, launch: &Launch) -> usize {
+/// The number of session-start hooks that run `hive-vault brief`, alone or within a longer command.
+pub(super) fn count_brief_hooks(settings: &Value, hooks: &HookSettings, launch: &Launch) -> usize {
     let mut count = 0;
     for start in hooks.subscriptions.iter().filter(|subscription| subscription.is_session_start()) {
-        for hook in hooks_on(settings, start.event) {
-            if OwnCommand::of(&hook, "brief", launch).is_some() || hook_command::has_brief_within(&hook) {
+        for hook in hooks_for_event(settings, start.event) {
+            if OwnCommand::parse(&hook, "brief", launch).is_some() || hook_command::mentions_brief(&hook) {
                 count += 1;
             }
         }
@@ -81,22 +91,25 @@ pub(super) fn briefs(settings: &Value, hooks: &HookSettings, launch: &Launch) ->
     count
 }
 
-fn hooks_on(settings: &Value, event: &str) -> Vec<Value> {
-    let mut listed = settings["hooks"][event].as_array().cloned().unwrap_or_default();
-    hooks_in(&mut listed).map(|hook| hook.clone()).collect()
+/// Copies of all hooks on `event`, including those inside groups.
+fn hooks_for_event(settings: &Value, event: &str) -> Vec<Value> {
+    let mut entries = settings["hooks"][event].as_array().cloned().unwrap_or_default();
+    flatten_groups(&mut entries).into_iter().map(|hook| hook.clone()).collect()
 }
 
+/// A new entry that runs our hook on the event of `subscription`: a group of one hook, or a bare hook if the client has
+/// no groups.
 fn new_entry(hooks: &HookSettings, subscription: &Subscription, launch: &Launch) -> Value {
     let mut hook = json!({});
     let HookLayout::Groups { name, timeout_units_per_second } = hooks.layout else {
-        hook_command::set(&mut hook, hooks, launch);
+        hook_command::set_command(&mut hook, hooks, launch);
         return hook;
     };
     if let Some(name) = name {
         hook["name"] = name.into();
     }
     hook["type"] = "command".into();
-    hook_command::set(&mut hook, hooks, launch);
+    hook_command::set_command(&mut hook, hooks, launch);
     hook["timeout"] = (TIMEOUT_SECONDS * timeout_units_per_second).into();
     match subscription.matcher {
         Some(matcher) => json!({ "matcher": matcher, "hooks": [hook] }),
@@ -104,25 +117,32 @@ fn new_entry(hooks: &HookSettings, subscription: &Subscription, launch: &Launch)
     }
 }
 
-/// The hooks among an event's `listed` hooks or groups.
-fn hooks_in(listed: &mut [Value]) -> impl Iterator<Item = &mut Value> {
-    listed.iter_mut().flat_map(|entry| match entry["hooks"].is_array() {
-        true => entry["hooks"].as_array_mut().map_or(&mut [][..], Vec::as_mut_slice),
-        false => std::slice::from_mut(entry),
-    })
+/// Every hook in an event's `entries`. An entry with a `hooks` array is a group, and any other entry is itself a hook.
+fn flatten_groups(entries: &mut [Value]) -> Vec<&mut Value> {
+    let mut hooks = Vec::new();
+    for entry in entries {
+        if entry["hooks"].is_array() {
+            hooks.extend(entry["hooks"].as_array_mut().into_iter().flatten());
+        } else {
+            hooks.push(entry);
+        }
+    }
+    hooks
 }
 
-fn remove_from(listed: &mut Vec<Value>, is_leaving: impl Fn(&Value) -> bool) {
-    listed.retain_mut(|entry| match entry.get_mut("hooks").and_then(Value::as_array_mut) {
-        Some(group) if group.iter().any(&is_leaving) => {
-            group.retain(|hook| !is_leaving(hook));
+/// Removes the hooks that match `should_remove` from an event's `entries`, and each group that this leaves empty.
+fn remove_hooks_where(entries: &mut Vec<Value>, should_remove: impl Fn(&Value) -> bool) {
+    entries.retain_mut(|entry| match entry.get_mut("hooks").and_then(Value::as_array_mut) {
+        Some(group) if group.iter().any(&should_remove) => {
+            group.retain(|hook| !should_remove(hook));
             !group.is_empty()
         }
-        _ => !is_leaving(entry),
+        _ => !should_remove(entry),
     });
 }
 
-pub(super) fn misshapen(key: &str) -> Error {
+/// The error for a settings file whose value under `key` has a JSON type that the client does not accept.
+pub(super) fn wrong_type_error(key: &str) -> Error {
     Error::refused(
         format!("Its `{key}` has a form that the client does not take."),
         "Mend it, then run setup again.",

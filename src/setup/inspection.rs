@@ -1,4 +1,4 @@
-//! Whether a client's settings will bring up the server and the hooks.
+//! Checks whether a client's settings will start the server and the hooks.
 
 use std::path::{Path, PathBuf};
 
@@ -11,122 +11,138 @@ use crate::clients::Profile;
 use crate::config::{self, UnknownVariable};
 use crate::error::Error;
 
-/// What a client's settings have of ours.
+/// Which of our parts a client's settings register, and what is wrong with them.
 #[derive(Default)]
 pub struct Registration {
-    /// Whether they have the server.
+    /// Whether the settings have our server entry.
     pub has_server: bool,
-    /// On how many events they run the hook.
-    pub hooks: usize,
-    /// Whether our plugin is on, which brings both.
+    /// The number of events on which our hook runs.
+    pub hook_count: usize,
+    /// Whether our plugin is enabled, which provides both the server and the hooks.
     pub has_plugin: bool,
-    /// What keeps them from working.
-    pub flaws: Vec<SettingsProblem>,
+    /// What keeps the server or the hooks from working properly.
+    pub problems: Vec<SettingsProblem>,
 }
 
 /// Something wrong in a client's settings.
 pub enum SettingsProblem {
-    /// This file cannot be read.
+    /// This settings file cannot be read.
     Unreadable(PathBuf, Error),
-    /// They name this program, which is not there.
+    /// The settings run this program, which does not exist.
     NoSuchProgram(String),
-    /// They name this vault, which is not there.
+    /// The settings name this vault, which does not exist.
     NoSuchVault(PathBuf),
-    /// They run `brief` beside our hooks.
+    /// A hook runs `brief` in addition to our hooks.
     BriefingTwice,
-    /// They have hooks, but not the server.
+    /// The hooks are registered, but the server is not.
     NoServer,
-    /// They have the server beside the plugin's.
+    /// The server is registered both directly and through the plugin.
     ServerTwice,
-    /// They give the server this variable, which is no setting.
+    /// The server's entry sets this variable, which is not a setting.
     UnknownVariable(UnknownVariable),
-    /// They have no hook on these events.
+    /// These events lack our hook.
     NoHooksOn(Vec<&'static str>),
     /// This setting turns all hooks off.
     HooksOff(&'static str),
 }
 
 impl Registration {
-    /// Whether anything of ours is there.
+    /// Whether the server, a hook or the plugin is registered.
     pub fn exists(&self) -> bool {
-        self.has_server || self.hooks > 0 || self.has_plugin
+        self.has_server || self.hook_count > 0 || self.has_plugin
     }
 
-    fn read(&mut self, path: &Path) -> Value {
-        SettingsFile::read(path).map(|file| file.value).unwrap_or_else(|error| {
-            self.flaws.push(SettingsProblem::Unreadable(path.to_owned(), error));
-            Value::Null
-        })
+    /// The value of the settings file at `path`. An unreadable file is recorded as a problem, and gives null.
+    fn read_settings(&mut self, path: &Path) -> Value {
+        match SettingsFile::read(path) {
+            Ok(file) => file.value,
+            Err(error) => {
+                self.problems.push(SettingsProblem::Unreadable(path.to_owned(), error));
+                Value::Null
+            }
+        }
+    }
+
+    /// Records a problem for the first of `programs` and the first of `vaults` that does not exist.
+    fn check_paths_exist(&mut self, programs: Vec<String>, vaults: Vec<PathBuf>) {
+        if let Some(program) = programs.into_iter().find(|program| !server_entry::program_exists(program)) {
+            self.problems.push(SettingsProblem::NoSuchProgram(program));
+        }
+        if let Some(vault) = vaults.into_iter().find(|vault| !vault.is_dir()) {
+            self.problems.push(SettingsProblem::NoSuchVault(vault));
+        }
+    }
+
+    /// Records a problem unless the server and all hooks are registered exactly once, directly or through the plugin.
+    fn check_complete(&mut self, events_without_hook: Vec<&'static str>) {
+        if !self.has_plugin && !self.has_server {
+            self.problems.push(SettingsProblem::NoServer);
+        }
+        if self.has_plugin && self.has_server {
+            self.problems.push(SettingsProblem::ServerTwice);
+        }
+        if !self.has_plugin && !events_without_hook.is_empty() {
+            self.problems.push(SettingsProblem::NoHooksOn(events_without_hook));
+        }
     }
 }
 
-/// What the settings of `client` have of the program in `launch`, or of another copy.
+/// Reads the settings of `client`, and reports how the program in `launch`, or another copy of it, is registered.
 pub fn inspect(client: &Profile, launch: &Launch) -> Registration {
-    let mut found = Registration::default();
-    let server_settings = found.read(&client.servers_file);
+    let mut registration = Registration::default();
+    let server_settings = registration.read_settings(&client.servers_file);
     let hook_settings = match &client.hooks {
-        Some(hooks) if hooks.file != client.servers_file => found.read(&hooks.file),
+        Some(hooks) if hooks.file != client.servers_file => registration.read_settings(&hooks.file),
         _ => server_settings.clone(),
     };
     let servers = &server_settings[client.servers_key];
     let entry = server_entry::find(servers, launch).map(|(_, entry)| entry);
-    let launch = &server_entry::launch_for_hooks(servers, launch);
+    let hook_launch = server_entry::launch_for_hooks(servers, launch);
 
+    // The server, the hooks and the plugin can each name a different program or vault, so all are collected.
     let mut programs = Vec::new();
     let mut vaults = Vec::new();
     if let Some(entry) = entry {
-        found.has_server = true;
+        registration.has_server = true;
         programs.extend(entry["command"].as_str().map(str::to_owned));
-        vaults.extend(vaults::named_by(&server_entry::variables_for_hooks(entry)));
+        vaults.extend(vaults::vault_in_variables(&server_entry::variables_for_hooks(entry)));
     }
     let mut events_without_hook = Vec::new();
     for subscription in client.hooks.iter().flat_map(|hooks| hooks.subscriptions) {
-        match hook_entries::command_on(&hook_settings, subscription.event, launch) {
+        match hook_entries::find_our_command(&hook_settings, subscription.event, &hook_launch) {
             Some(command) => {
-                found.hooks += 1;
-                vaults.extend(vaults::named_by(&command.variables));
+                registration.hook_count += 1;
+                vaults.extend(vaults::vault_in_variables(&command.variables));
                 programs.push(command.program);
             }
             None => events_without_hook.push(subscription.event),
         }
     }
     if has_plugin(&hook_settings) {
-        found.has_plugin = true;
+        registration.has_plugin = true;
         programs.push("hive-vault".to_owned());
     }
-    if !found.exists() {
-        return found;
+    if !registration.exists() {
+        return registration;
     }
 
-    if let Some(program) = programs.into_iter().find(|program| !server_entry::can_run(program)) {
-        found.flaws.push(SettingsProblem::NoSuchProgram(program));
-    }
-    if let Some(vault) = vaults.into_iter().find(|vault| !vault.is_dir()) {
-        found.flaws.push(SettingsProblem::NoSuchVault(vault));
-    }
+    registration.check_paths_exist(programs, vaults);
     if let Some(environment) = entry.and_then(|entry| entry["env"].as_object()) {
         let unknown = config::unknown_variables(environment.keys().cloned());
-        found.flaws.extend(unknown.into_iter().map(SettingsProblem::UnknownVariable));
+        registration.problems.extend(unknown.into_iter().map(SettingsProblem::UnknownVariable));
     }
-    let Some(hooks) = &client.hooks else { return found };
-    if (found.hooks > 0 || found.has_plugin) && hook_entries::briefs(&hook_settings, hooks, launch) > 0 {
-        found.flaws.push(SettingsProblem::BriefingTwice);
+    let Some(hooks) = &client.hooks else { return registration };
+    let runs_our_hooks = registration.hook_count > 0 || registration.has_plugin;
+    if runs_our_hooks && hook_entries::count_brief_hooks(&hook_settings, hooks, &hook_launch) > 0 {
+        registration.problems.push(SettingsProblem::BriefingTwice);
     }
-    if !found.has_plugin && !found.has_server {
-        found.flaws.push(SettingsProblem::NoServer);
-    }
-    if found.has_plugin && found.has_server {
-        found.flaws.push(SettingsProblem::ServerTwice);
-    }
-    if !found.has_plugin && !events_without_hook.is_empty() {
-        found.flaws.push(SettingsProblem::NoHooksOn(events_without_hook));
-    }
+    registration.check_complete(events_without_hook);
     if let Some((name, off_value)) = hooks.off_switch
-        && [&hook_settings, &server_settings].iter().any(|settings| *setting(settings, name) == off_value)
+        && (*setting(&hook_settings, name) == off_value || *setting(&server_settings, name) == off_value)
     {
-        found.flaws.push(SettingsProblem::HooksOff(name));
+        registration.problems.push(SettingsProblem::HooksOff(name));
     }
-    found
+    registration
 }
 
 /// Whether our plugin is enabled in `settings`.

@@ -1,45 +1,50 @@
-//! Makes a JSON text say something else by changing only what differs. Its comments, order and layout stay.
+//! Edits JSON text to match a value, changing only what differs. Comments, key order and layout are preserved.
 //!
 //! jsonc-parser's `cst` editor is not used. It spreads a one-line object over several lines when a member is added, so
 //! `setup --remove` would not give back the original bytes.
 
 use std::ops::Range;
 
-use jsonc_parser::ast::Value as Node;
+use jsonc_parser::ast::{Array, Object, Value as Node};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::{Token, TokenAndRange};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions, ParseResult};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::error::{Error, Result};
 use crate::text::json::without_lone_surrogates;
 use crate::text::lines;
 
-/// Far more than setting up a client takes.
+/// Far more edits than setting up a client takes.
 const MAX_EDITS: usize = 200;
+/// How many tokens at the start of a text are examined to detect its indentation.
+const INDENT_SAMPLE_TOKENS: usize = 20;
 
-/// What `text` says. It must be an object, or nothing.
-pub fn value_of(text: &str) -> Result<Value> {
+/// Parses JSON `text`, which must hold an object. A text without any value gives an empty object.
+pub fn parse_value(text: &str) -> Result<Value> {
     let parsable = without_lone_surrogates(text);
-    match parse(&parsable)?.value.map_or(json!({}), Value::from) {
+    match parse_ast(&parsable)?.value.map_or(json!({}), Value::from) {
         value @ Value::Object(_) => Ok(value),
         _ => Err(Error::refused("It does not hold a JSON object.", "Mend it, then run setup again.")),
     }
 }
 
-/// `text` changed so that it says `wanted`. It is parsed again after each edit, so the result is known to be right.
-pub fn saying(text: &str, wanted: &Value) -> Option<String> {
+/// Edits JSON `text` until it parses to `target`. The text is parsed again after each edit, which verifies the result.
+/// `None` if the text does not parse, or needs too many edits.
+pub fn edit_to_match(text: &str, target: &Value) -> Option<String> {
     let mut text = text.to_owned();
-    if parse(&without_lone_surrogates(&text)).ok()?.value.is_none() {
-        let gap = if text.is_empty() || lines::is_ended(&text) { "" } else { "\n" };
-        text += &lines::with_ending(&format!("{gap}{{}}\n"), lines::ending_of(&text));
+    let has_value = parse_ast(&without_lone_surrogates(&text)).ok()?.value.is_some();
+    if !has_value {
+        // A blank or comment-only text needs an empty object to add members to.
+        let separator = if text.is_empty() || lines::is_ended(&text) { "" } else { "\n" };
+        text += &lines::with_ending(&format!("{separator}{{}}\n"), lines::ending_of(&text));
     }
     for _ in 0..MAX_EDITS {
         let parsable = without_lone_surrogates(&text).into_owned();
-        let ParseResult { value, tokens, .. } = parse(&parsable).ok()?;
-        let source = Source { text: &text, tokens: tokens? };
-        match source.first_edit(&value?, wanted) {
+        let ParseResult { value: root, tokens, .. } = parse_ast(&parsable).ok()?;
+        let source = JsonSource { text: &text, tokens: tokens? };
+        match source.apply_next_edit(&root?, target) {
             Some(edited) => text = edited,
             None => return Some(text),
         }
@@ -47,8 +52,8 @@ pub fn saying(text: &str, wanted: &Value) -> Option<String> {
     None
 }
 
-/// Comments and trailing commas are what clients accept beyond JSON.
-fn parse(text: &str) -> Result<ParseResult<'_>> {
+/// Parses `text` into a syntax tree and tokens. Comments and trailing commas are allowed, since clients accept them.
+fn parse_ast(text: &str) -> Result<ParseResult<'_>> {
     let options = ParseOptions {
         allow_comments: true,
         allow_trailing_commas: true,
@@ -67,167 +72,209 @@ fn parse(text: &str) -> Result<ParseResult<'_>> {
     })
 }
 
-struct Source<'a> {
+/// A JSON text with its tokens. Each editing method returns a new text.
+struct JsonSource<'a> {
     text: &'a str,
-    /// Comments too.
+    /// Every token in order, including comments.
     tokens: Vec<TokenAndRange<'a>>,
 }
 
-impl Source<'_> {
-    /// The text with `node` one step closer to `wanted`, or `None` if it says that already.
-    fn first_edit(&self, node: &Node, wanted: &Value) -> Option<String> {
-        match (node, wanted) {
-            (Node::Object(object), Value::Object(wanted)) => {
-                let members = &object.properties;
-                if let Some(unwanted) =
-                    members.iter().find(|member| !wanted.contains_key(member.name.as_str()))
-                {
-                    return Some(self.without(span(unwanted)));
-                }
-                // Of two members with one key, the last counts.
-                wanted.iter().find_map(|(key, value)| {
-                    match members.iter().rfind(|member| member.name.as_str() == key) {
-                        Some(member) => self.first_edit(&member.value, value),
-                        None => {
-                            Some(self.with_member(span(node), members.last().map(span), Some(key), value))
-                        }
-                    }
-                })
-            }
-            (Node::Array(array), Value::Array(wanted)) => {
-                let items = &array.elements;
-                if items.len() > wanted.len() {
-                    return Some(self.without(span(surplus_item(items, wanted))));
-                }
-                let changed = items.iter().zip(wanted).find_map(|(item, value)| self.first_edit(item, value));
-                changed.or_else(|| {
-                    Some(self.with_member(span(node), items.last().map(span), None, wanted.get(items.len())?))
-                })
-            }
-            _ if Value::from(node.clone()) == *wanted => None,
-            _ => Some(lines::splice(self.text, span(node), &wanted.to_string())),
+impl JsonSource<'_> {
+    /// Returns the text with one edit that brings `node` closer to `target`, or `None` if the two are already equal.
+    fn apply_next_edit(&self, node: &Node, target: &Value) -> Option<String> {
+        match (node, target) {
+            (Node::Object(object), Value::Object(members)) => self.edit_object(object, members),
+            (Node::Array(array), Value::Array(items)) => self.edit_array(array, items),
+            _ if Value::from(node.clone()) == *target => None,
+            _ => Some(lines::splice(self.text, span(node), &target.to_string())),
         }
     }
 
-    /// The text with a new member in `container`, after its `last` one and laid out like that.
-    fn with_member(
+    /// Returns the text with one member of `object` removed, added or edited, or `None` if it equals `target`.
+    fn edit_object(&self, object: &Object, target: &Map<String, Value>) -> Option<String> {
+        let members = &object.properties;
+        if let Some(surplus) = members.iter().find(|member| !target.contains_key(member.name.as_str())) {
+            return Some(self.remove_member(span(surplus)));
+        }
+        for (key, value) in target {
+            // Of two members with the same key, the last one counts.
+            let Some(member) = members.iter().rfind(|member| member.name.as_str() == key) else {
+                return Some(self.append_member(span(object), members.last().map(span), Some(key), value));
+            };
+            if let Some(edited) = self.apply_next_edit(&member.value, value) {
+                return Some(edited);
+            }
+        }
+        None
+    }
+
+    /// Returns the text with one item of `array` removed, edited or appended, or `None` if it equals `target`.
+    fn edit_array(&self, array: &Array, target: &[Value]) -> Option<String> {
+        let items = &array.elements;
+        if items.len() > target.len() {
+            return Some(self.remove_member(span(item_to_remove(items, target))));
+        }
+        for (item, value) in items.iter().zip(target) {
+            if let Some(edited) = self.apply_next_edit(item, value) {
+                return Some(edited);
+            }
+        }
+        let missing = target.get(items.len())?;
+        Some(self.append_member(span(array), items.last().map(span), None, missing))
+    }
+
+    /// Returns the text with `value` appended to the object or array at `container`, in the layout of its
+    /// `last_member`. `key` is `None` for an array.
+    fn append_member(
         &self,
         container: Range<usize>,
-        last: Option<Range<usize>>,
+        last_member: Option<Range<usize>>,
         key: Option<&str>,
         value: &Value,
     ) -> String {
-        let (text, close) = (self.text, container.end - 1);
-        let label = key.map_or(String::new(), |key| format!("{}: ", json!(key)));
-        let is_spread = text[container.clone()].contains('\n');
-        let mut member = match &last {
-            Some(_) if !is_spread => format!(" {label}{value}"),
-            Some(last) => self.on_own_lines(&label, value, indent_at(text, last.start)),
-            None => self.on_own_lines(
-                &label,
-                value,
-                &format!("{}{}", indent_at(text, container.start), self.step()),
-            ),
-        };
-        if last.is_none() && !is_spread {
-            member += &format!("{}{}", lines::ending_of(text), indent_at(text, container.start));
-        }
-        // It goes after any comment that follows the last member.
-        let at = self.before(close).next().map_or(close, |token| token.end());
-        match last {
-            Some(last) if self.comma_after(last.end).is_some() => {
-                lines::splice(text, at..at, &(member + ","))
-            }
-            Some(last) => lines::splice(&lines::splice(text, at..at, &member), last.end..last.end, ","),
-            None => lines::splice(text, at..at, &member),
+        let member = self.format_member(&container, last_member.as_ref(), key, value);
+        // The new member goes after the last token before the bracket, which may be a comment on the last member.
+        let closing_bracket = container.end - 1;
+        let offset = self.tokens_before(closing_bracket).next().map_or(closing_bracket, |token| token.end());
+        let insert = |addition: &str| lines::splice(self.text, offset..offset, addition);
+        let Some(last_member) = last_member else { return insert(&member) };
+        let has_trailing_comma = self.comma_after(last_member.end).is_some();
+        if has_trailing_comma {
+            insert(&(member + ","))
+        } else {
+            lines::splice(&insert(&member), last_member.end..last_member.end, ",")
         }
     }
 
-    fn on_own_lines(&self, label: &str, value: &Value, indent: &str) -> String {
-        let (mut pretty, formatter) =
-            (Vec::new(), serde_json::ser::PrettyFormatter::with_indent(self.step().as_bytes()));
+    /// Formats a new member of the object or array at `container`, with its leading whitespace. It is compact if the
+    /// container has members and is on one line, and pretty-printed otherwise. `key` is `None` for an array.
+    fn format_member(
+        &self,
+        container: &Range<usize>,
+        last_member: Option<&Range<usize>>,
+        key: Option<&str>,
+        value: &Value,
+    ) -> String {
+        let label = key.map_or(String::new(), |key| format!("{}: ", json!(key)));
+        let is_multiline = self.text[container.clone()].contains('\n');
+        match last_member {
+            Some(last) if is_multiline => self.format_pretty(&label, value, indent_at(self.text, last.start)),
+            Some(_) => format!(" {label}{value}"),
+            None => {
+                let outer_indent = indent_at(self.text, container.start);
+                let mut member =
+                    self.format_pretty(&label, value, &format!("{outer_indent}{}", self.indent_unit()));
+                if !is_multiline {
+                    // The closing bracket of `{}` or `[]` moves to a line of its own.
+                    member += &format!("{}{outer_indent}", lines::ending_of(self.text));
+                }
+                member
+            }
+        }
+    }
+
+    /// A line break, then `label` and the pretty-printed `value`, with `indent` before every line.
+    fn format_pretty(&self, label: &str, value: &Value, indent: &str) -> String {
+        let mut pretty = Vec::new();
+        let formatter = serde_json::ser::PrettyFormatter::with_indent(self.indent_unit().as_bytes());
         let _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut pretty, formatter));
         let line_break = format!("{}{indent}", lines::ending_of(self.text));
         format!("\n{label}{}", String::from_utf8_lossy(&pretty)).replace('\n', &line_break)
     }
 
-    /// The text without the `member` of an object or an array, and without its comma. Comments in it stay.
-    fn without(&self, member: Range<usize>) -> String {
-        let (text, kept) = (self.text, self.comments_to_keep(&member));
-        let previous = self.before(member.start).next();
-        let cut = previous.map_or(member.start, |token| token.end())..member.end;
-        let opens =
-            previous.is_some_and(|token| matches!(token.token, Token::OpenBrace | Token::OpenBracket));
-        let close = self
-            .next_after(&member)
-            .filter(|token| matches!(token.token, Token::CloseBrace | Token::CloseBracket));
-        if let Some(close) = close.filter(|_| opens && kept.is_empty()) {
-            return lines::splice(text, cut.start..close.start(), "");
+    /// Returns the text without `member` of an object or array, its leading whitespace and one comma. Comments inside
+    /// the member are kept.
+    fn remove_member(&self, member: Range<usize>) -> String {
+        let comments = self.comments_to_keep(&member);
+        let previous = self.tokens_before(member.start).next();
+        let start = previous.map_or(member.start, |token| token.end());
+        // Removing the only member leaves `{}` or `[]`, with no whitespace inside.
+        if comments.is_empty()
+            && previous.is_some_and(|token| matches!(token.token, Token::OpenBrace | Token::OpenBracket))
+            && let Some(next) = self.token_after_member(&member)
+            && matches!(next.token, Token::CloseBrace | Token::CloseBracket)
+        {
+            return lines::splice(self.text, start..next.start(), "");
         }
-        // The later place is cut first, so that the earlier one stays where it is.
-        match (self.comma_after(member.end), self.comma_before(member.start)) {
-            (Some(own), _) => lines::splice(&lines::splice(text, own, ""), cut, &kept),
-            (None, Some(earlier)) => lines::splice(&lines::splice(text, cut, &kept), earlier, ""),
-            (None, None) => lines::splice(text, cut, &kept),
+        // The later range is always cut first, so that the offsets of the earlier one stay valid.
+        if let Some(comma) = self.comma_after(member.end) {
+            let without_comma = lines::splice(self.text, comma, "");
+            return lines::splice(&without_comma, start..member.end, &comments);
+        }
+        let without_member = lines::splice(self.text, start..member.end, &comments);
+        match self.comma_before(member.start) {
+            Some(comma) => lines::splice(&without_member, comma, ""),
+            None => without_member,
         }
     }
 
-    /// What stands in the place of `member` once it is gone: its comments, each on a line of its own.
+    /// The text that replaces a removed `member`: the comments inside it, each on a line of its own.
     fn comments_to_keep(&self, member: &Range<usize>) -> String {
         let text = self.text;
         let line_break = format!("{}{}", lines::ending_of(text), indent_at(text, member.start));
-        let (mut kept, mut last) = (String::new(), self.before(member.start).next());
-        for comment in
-            self.after(member.start).take_while(|token| token.end() <= member.end).filter(is_comment)
-        {
+        let mut kept = String::new();
+        let mut last_kept_token = self.tokens_before(member.start).next();
+        let member_tokens = self.tokens_after(member.start).take_while(|token| token.end() <= member.end);
+        for comment in member_tokens.filter(is_comment) {
             kept += &format!("{line_break}{}", &text[span(comment)]);
-            last = Some(comment);
+            last_kept_token = Some(comment);
         }
-        // A `//` comment would swallow what follows on the member's line.
-        let is_line_shared =
-            self.next_after(member).is_some_and(|next| !text[member.end..next.start()].contains('\n'));
-        if is_line_shared && last.is_some_and(|token| matches!(token.token, Token::CommentLine(_))) {
+        // Without a line break, a `//` comment would swallow the token that follows on the member's last line.
+        let ends_in_line_comment =
+            last_kept_token.is_some_and(|token| matches!(token.token, Token::CommentLine(_)));
+        let next_is_on_same_line = self
+            .token_after_member(member)
+            .is_some_and(|next| !text[member.end..next.start()].contains('\n'));
+        if ends_in_line_comment && next_is_on_same_line {
             kept += &line_break;
         }
         kept
     }
 
-    /// The first token after `member` and its comma.
-    fn next_after(&self, member: &Range<usize>) -> Option<&TokenAndRange<'_>> {
-        self.after(member.end).find(|token| token.token != Token::Comma)
+    /// The first token after `member` that is not a comma.
+    fn token_after_member(&self, member: &Range<usize>) -> Option<&TokenAndRange<'_>> {
+        self.tokens_after(member.end).find(|token| token.token != Token::Comma)
     }
 
-    fn comma_before(&self, at: usize) -> Option<Range<usize>> {
-        self.before(at).find(|token| !is_comment(token)).filter(|token| token.token == Token::Comma).map(span)
-    }
-
-    /// One level of the text's indentation.
-    fn step(&self) -> &str {
-        let mut indents = self.tokens.iter().take(20).map(|token| indent_at(self.text, token.start()));
+    /// One level of the text's indentation: the first indent near its start, or else two spaces.
+    fn indent_unit(&self) -> &str {
+        let sample = self.tokens.iter().take(INDENT_SAMPLE_TOKENS);
+        let mut indents = sample.map(|token| indent_at(self.text, token.start()));
         indents.find(|indent| !indent.is_empty()).unwrap_or("  ")
     }
 
-    fn comma_after(&self, at: usize) -> Option<Range<usize>> {
-        self.after(at).find(|token| !is_comment(token)).filter(|token| token.token == Token::Comma).map(span)
+    /// The range of the comma directly before `offset`, ignoring comments. `None` if another token is there.
+    fn comma_before(&self, offset: usize) -> Option<Range<usize>> {
+        let previous = self.tokens_before(offset).find(|token| !is_comment(token))?;
+        if previous.token == Token::Comma { Some(span(previous)) } else { None }
     }
 
-    /// The tokens that end at `at` or earlier, the nearest first.
-    fn before(&self, at: usize) -> impl Iterator<Item = &TokenAndRange<'_>> {
-        self.tokens[..self.tokens.partition_point(|token| token.end() <= at)].iter().rev()
+    /// The range of the comma directly after `offset`, ignoring comments. `None` if another token is there.
+    fn comma_after(&self, offset: usize) -> Option<Range<usize>> {
+        let next = self.tokens_after(offset).find(|token| !is_comment(token))?;
+        if next.token == Token::Comma { Some(span(next)) } else { None }
     }
 
-    fn after(&self, at: usize) -> impl Iterator<Item = &TokenAndRange<'_>> {
-        self.tokens[self.tokens.partition_point(|token| token.start() < at)..].iter()
+    /// The tokens that end at `offset` or earlier, the nearest first.
+    fn tokens_before(&self, offset: usize) -> impl Iterator<Item = &TokenAndRange<'_>> {
+        let count = self.tokens.partition_point(|token| token.end() <= offset);
+        self.tokens[..count].iter().rev()
+    }
+
+    /// The tokens that start at `offset` or later, the nearest first.
+    fn tokens_after(&self, offset: usize) -> impl Iterator<Item = &TokenAndRange<'_>> {
+        let first = self.tokens.partition_point(|token| token.start() < offset);
+        self.tokens[first..].iter()
     }
 }
 
-/// Which of `items` has to go, given fewer `wanted` ones: one that is not wanted at all, else the first that is
-/// out of step.
-fn surplus_item<'n>(items: &'n [Node<'n>], wanted: &[Value]) -> &'n Node<'n> {
+/// Chooses which of `items` to remove, given a shorter `target`: the first that `target` lacks, else the first that
+/// differs from the target at its position, else the first beyond the target's length.
+fn item_to_remove<'n>(items: &'n [Node<'n>], target: &[Value]) -> &'n Node<'n> {
     let values: Vec<_> = items.iter().cloned().map(Value::from).collect();
-    let unwanted = values.iter().position(|value| !wanted.contains(value));
-    let out_of_step = values.iter().zip(wanted).position(|(own, other)| own != other);
-    &items[unwanted.or(out_of_step).unwrap_or(wanted.len())]
+    let first_absent = values.iter().position(|value| !target.contains(value));
+    let first_different = values.iter().zip(target).position(|(value, target_value)| value != target_value);
+    &items[first_absent.or(first_different).unwrap_or(target.len())]
 }
 
 fn is_comment(token: &&TokenAndRange) -> bool {
@@ -238,9 +285,9 @@ fn span(node: &impl Ranged) -> Range<usize> {
     node.start()..node.end()
 }
 
-/// The blanks that begin the line around `at`.
-fn indent_at(text: &str, at: usize) -> &str {
-    let line = lines::around(text, at).text;
+/// The leading spaces and tabs of the line that contains `offset`.
+fn indent_at(text: &str, offset: usize) -> &str {
+    let line = lines::around(text, offset).text;
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
 }
 
@@ -249,9 +296,9 @@ mod tests {
     use super::*;
 
     fn with_ours(text: &str) -> String {
-        let mut value = value_of(text).unwrap();
+        let mut value = parse_value(text).unwrap();
         value["servers"]["hive"] = json!({ "args": ["a"] });
-        saying(text, &value).unwrap()
+        edit_to_match(text, &value).unwrap()
     }
 
     #[test]
@@ -275,13 +322,13 @@ mod tests {
             "{\n  \"servers\": 1,\n  \"servers\": {}\n}",
             "{ \"a\": 1 // why\n}",
         ] {
-            assert_eq!(saying(&with_ours(text), &value_of(text).unwrap()).unwrap(), text);
+            assert_eq!(edit_to_match(&with_ours(text), &parse_value(text).unwrap()).unwrap(), text);
         }
     }
 
     #[test]
     fn the_comments_in_what_is_removed_stay() {
         let text = "{\"a\": [1, // one\n 2, {\"b\": 3 // three\n}]}";
-        assert_eq!(saying(text, &json!({ "a": [1] })).unwrap(), "{\"a\": [1 // one\n  // three\n  ]}");
+        assert_eq!(edit_to_match(text, &json!({ "a": [1] })).unwrap(), "{\"a\": [1 // one\n  // three\n  ]}");
     }
 }

@@ -1,5 +1,8 @@
-//! Registers the server and the hooks in clients' own settings. What a file should say is worked out on its value,
-//! and `json_text.rs` or `toml_text.rs` then changes as few of its bytes as that takes.
+//! Registers the server and the hooks in clients' settings files, and checks what is registered.
+//!
+//! Start with `plan.rs`. It reads each file into a JSON value through `settings_file.rs`, and lets `server_entry.rs`
+//! and `hook_entries.rs` change that value. `json_text.rs` or `toml_text.rs` then edits the file's text to match the
+//! value, changing as few bytes as possible. `inspection.rs` reads the same files for `doctor`.
 
 mod hook_command;
 mod hook_entries;

@@ -1,4 +1,4 @@
-//! Our entry among a client's servers.
+//! Adds, finds and removes our entry among a client's MCP servers.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,92 +13,104 @@ use crate::platform::process;
 const ENTRY_NAME: &str = "hive";
 /// The programs that start the Python package, or this one, from a registry.
 const LAUNCHERS: [&str; 4] = ["uvx", "uv", "pipx", "npx"];
+/// The launchers' flags that take a value in the next argument.
 const FLAGS_WITH_VALUE: [&str; 6] = ["--directory", "--project", "--python", "--with", "--index", "-p"];
 
 /// How a client is to start the program.
 #[derive(Clone)]
 pub struct Launch {
-    /// Its full path, which also works in a client that has another `PATH`.
+    /// The program's full path, which also works in a client that has another `PATH`.
     pub program: String,
     /// The settings that a client would not find by itself.
     pub variables: BTreeMap<String, String>,
-    /// The vault that it is for, among others.
+    /// The vault that is being set up, and the client's other vaults.
     pub vaults: Vaults,
 }
 
 impl Launch {
-    /// This program, without any settings.
-    pub fn of_this_program() -> Result<Self> {
+    /// The launch of the running program for the configured vault, with no variables.
+    pub fn for_this_program() -> Result<Self> {
         let program = process::program().into_os_string().into_string().map_err(|_| {
             Error::refused(
                 "This program's path is not UTF-8, which clients' settings must be.",
                 "Move it to another folder.",
             )
         })?;
-        Ok(Self { program, variables: BTreeMap::new(), vaults: Vaults::configured() })
+        Ok(Self { program, variables: BTreeMap::new(), vaults: Vaults::from_config() })
     }
 
-    /// Whether `program` is this one, or another copy of it.
+    /// Whether `program` is the program of this launch, or another copy of `hive-vault`.
     pub(super) fn is_same_program(&self, program: &str) -> bool {
-        program == self.program || name_of(program) == "hive-vault"
+        program == self.program || program_name(program) == "hive-vault"
     }
 }
 
-/// The entries among `servers` that run our program, whatever their names and vaults. The one called `hive` comes first.
-fn all_of_ours<'a>(servers: &'a Value, launch: &Launch) -> Vec<(&'a String, &'a Value)> {
-    let mut ours: Vec<_> = servers.as_object().into_iter().flatten().collect();
-    ours.retain(|(name, entry)| {
+/// The name and the value of each entry in `servers` that runs our program, for any vault. The entry named `hive`
+/// comes first.
+fn our_entries<'a>(servers: &'a Value, launch: &Launch) -> Vec<(&'a String, &'a Value)> {
+    let mut entries: Vec<_> = servers.as_object().into_iter().flatten().collect();
+    entries.retain(|(name, entry)| {
         launch.is_same_program(entry["command"].as_str().unwrap_or_default())
-            || after_launcher(entry).is_some()
-            || (*name == ENTRY_NAME && is_left_over(entry))
+            || arguments_after_launcher(entry).is_some()
+            || (*name == ENTRY_NAME && is_stale_entry(entry))
     });
-    ours.sort_by_key(|(name, _)| *name != ENTRY_NAME);
-    ours
+    entries.sort_by_key(|(name, _)| *name != ENTRY_NAME);
+    entries
 }
 
-/// The entry for the vault of `launch`, and its name. Failing that, it is one whose vault is gone, or while `launch` has
-/// no vault yet, any: the Python package was told its vault in its entry alone.
+/// The name and the value of our entry in `servers` for the target vault of `launch`. Without an exact match, an entry
+/// whose vault no longer exists is used.
 pub(super) fn find<'a>(servers: &'a Value, launch: &Launch) -> Option<(&'a String, &'a Value)> {
-    let (ours, vaults) = (all_of_ours(servers, launch), &launch.vaults);
-    let exact = ours.iter().find(|(_, entry)| vault_of(entry, launch) == vaults.own);
-    let can_stand_in = |entry: &Value| !vaults.own.is_dir() || !vault_of(entry, launch).is_dir();
-    exact.or_else(|| ours.iter().find(|(_, entry)| can_stand_in(entry))).copied()
+    let entries = our_entries(servers, launch);
+    let target = &launch.vaults.target;
+    if let Some(exact) = entries.iter().find(|(_, entry)| vault_of(entry, launch) == *target) {
+        return Some(*exact);
+    }
+    // While the target does not exist, any entry matches: the Python package knew its vault only from its entry.
+    if !target.is_dir() {
+        return entries.first().copied();
+    }
+    entries.into_iter().find(|(_, entry)| !vault_of(entry, launch).is_dir())
 }
 
-/// The names of the entries that [`remove`] takes out.
+/// The names of all our entries in `servers` that serve the same vault as the entry that [`find`] returns.
 pub(super) fn names_for_vault(servers: &Value, launch: &Launch) -> Vec<String> {
-    let vault = find(servers, launch).map(|(_, entry)| vault_of(entry, launch));
-    let ours = all_of_ours(servers, launch).into_iter();
-    ours.filter(|(_, entry)| Some(vault_of(entry, launch)) == vault).map(|(name, _)| name.clone()).collect()
+    let Some((_, found_entry)) = find(servers, launch) else { return Vec::new() };
+    let vault = vault_of(found_entry, launch);
+    let mut names = Vec::new();
+    for (name, entry) in our_entries(servers, launch) {
+        if vault_of(entry, launch) == vault {
+            names.push(name.clone());
+        }
+    }
+    names
 }
 
+/// The vault that a server `entry` uses: the one in its environment, or else the default vault.
 fn vault_of(entry: &Value, launch: &Launch) -> PathBuf {
-    launch.vaults.meant_by(&variables_for_hooks(entry))
+    launch.vaults.resolve(&variables_for_hooks(entry))
 }
 
-/// Makes `servers` have an entry that runs the program. One that is there keeps its arguments and environment.
+/// Adds an entry that runs the program of `launch` to `servers`, or updates our existing entry for that vault. An
+/// existing entry keeps our arguments and its environment. Fails if another program's entry is named `hive`.
 pub(super) fn add(servers: &mut Value, launch: &Launch) -> Result<()> {
     if let Some(name) = find(servers, launch).map(|(name, _)| name.clone()) {
         let entry = &mut servers[name];
-        if let Some(own_arguments) = after_launcher(entry) {
-            entry["args"] = own_arguments.into();
+        if let Some(our_arguments) = arguments_after_launcher(entry) {
+            entry["args"] = our_arguments.into();
         }
         entry["command"] = launch.program.as_str().into();
         remove_forced_masking(entry);
         return Ok(());
     }
-    let is_for_other_vault = all_of_ours(servers, launch).iter().any(|(name, _)| *name == ENTRY_NAME);
-    if servers.get(ENTRY_NAME).is_some() && !is_for_other_vault {
+    let is_name_ours = our_entries(servers, launch).iter().any(|(name, _)| *name == ENTRY_NAME);
+    if servers.get(ENTRY_NAME).is_some() && !is_name_ours {
         return Err(Error::refused(
             format!("Its server `{ENTRY_NAME}` runs another program, or runs elsewhere."),
             "To have setup add its own, rename or remove that one.",
         ));
     }
-    let (mut name, mut number) = (ENTRY_NAME.to_owned(), 1);
-    while servers.get(&name).is_some() {
-        number += 1;
-        name = format!("{ENTRY_NAME}-{number}");
-    }
+    let name = unused_name(servers);
     servers[&name] = json!({ "command": launch.program });
     if !launch.variables.is_empty() {
         servers[&name]["env"] = json!(launch.variables);
@@ -106,11 +118,23 @@ pub(super) fn add(servers: &mut Value, launch: &Launch) -> Result<()> {
     Ok(())
 }
 
+/// The first of `hive`, `hive-2`, `hive-3` and so on that no entry in `servers` has.
+fn unused_name(servers: &Value) -> String {
+    let mut name = ENTRY_NAME.to_owned();
+    let mut number = 1;
+    while servers.get(&name).is_some() {
+        number += 1;
+        name = format!("{ENTRY_NAME}-{number}");
+    }
+    name
+}
+
 /// Whether `entry` has the `HIVE_SECRETS=mask` that 0.2.0 gave every entry, and that overrules the config file.
 pub(super) fn forces_masking(entry: &Value) -> bool {
     entry["env"]["HIVE_SECRETS"] == "mask"
 }
 
+/// Removes `HIVE_SECRETS=mask` from the environment of `entry`, and the `env` object too if that leaves it empty.
 fn remove_forced_masking(entry: &mut Value) {
     if !forces_masking(entry) {
         return;
@@ -124,7 +148,7 @@ fn remove_forced_masking(entry: &mut Value) {
     }
 }
 
-/// Takes the entries for our vault out of the servers under `key`, and that key too if they were the last.
+/// Removes our entries for the vault of `launch` from the servers under `key`, and `key` too if no server is left.
 pub(super) fn remove(settings: &mut Value, key: &str, launch: &Launch) {
     for name in names_for_vault(&settings[key], launch) {
         let Some(servers) = settings[key].as_object_mut() else { return };
@@ -137,18 +161,21 @@ pub(super) fn remove(settings: &mut Value, key: &str, launch: &Launch) {
     }
 }
 
-/// How hooks must be started to see the vault that our entry among `servers` serves.
+/// A copy of `launch` for hooks, with the variables and the vault of our entry in `servers`, so that the hooks use the
+/// same vault as the server. It also lists the vaults of all our entries.
 pub(super) fn launch_for_hooks(servers: &Value, launch: &Launch) -> Launch {
-    let mut for_hooks = launch.clone();
+    let mut hook_launch = launch.clone();
     if let Some((_, entry)) = find(servers, launch) {
-        (for_hooks.variables, for_hooks.vaults.own) = (variables_for_hooks(entry), vault_of(entry, launch));
+        hook_launch.variables = variables_for_hooks(entry);
+        hook_launch.vaults.target = vault_of(entry, launch);
     }
-    for_hooks.vaults.others =
-        all_of_ours(servers, launch).into_iter().map(|(_, entry)| vault_of(entry, launch)).collect();
-    for_hooks
+    hook_launch.vaults.registered =
+        our_entries(servers, launch).into_iter().map(|(_, entry)| vault_of(entry, launch)).collect();
+    hook_launch
 }
 
-/// Those of the settings of `entry` that hooks need too. They do not get its environment.
+/// The variables of a server `entry` that hooks need too: locations, hook switches and `HIVE_SECRETS=allow`. Hooks do
+/// not inherit the server's environment.
 pub(super) fn variables_for_hooks(entry: &Value) -> BTreeMap<String, String> {
     let mut variables = BTreeMap::new();
     for (name, value) in entry["env"].as_object().into_iter().flatten() {
@@ -157,16 +184,19 @@ pub(super) fn variables_for_hooks(entry: &Value) -> BTreeMap<String, String> {
         if value.contains("${") {
             continue;
         }
-        let allows_keys = name == "HIVE_SECRETS" && value.eq_ignore_ascii_case("allow");
-        if config::PLACE_VARIABLES.contains(&name.as_str()) || name.starts_with("HIVE_HOOK_") || allows_keys {
+        let allows_secrets = name == "HIVE_SECRETS" && value.eq_ignore_ascii_case("allow");
+        if config::LOCATION_VARIABLES.contains(&name.as_str())
+            || name.starts_with("HIVE_HOOK_")
+            || allows_secrets
+        {
             variables.insert(name.clone(), value);
         }
     }
     variables
 }
 
-/// Whether there is a program by this path or name.
-pub(super) fn can_run(program: &str) -> bool {
+/// Whether `program` exists: as a file if it is a path, and on the `PATH` if it is a bare name.
+pub(super) fn program_exists(program: &str) -> bool {
     if program.contains(['/', '\\']) {
         config::expand(program).is_file()
     } else {
@@ -174,9 +204,10 @@ pub(super) fn can_run(program: &str) -> bool {
     }
 }
 
-/// The arguments that are ours, if `entry` starts the program through a launcher.
-fn after_launcher(entry: &Value) -> Option<Vec<Value>> {
-    if !LAUNCHERS.contains(&name_of(entry["command"].as_str()?)) {
+/// If `entry` starts our package through a launcher such as `uvx`, returns the arguments that are passed on to our
+/// program. `None` for any other entry.
+fn arguments_after_launcher(entry: &Value) -> Option<Vec<Value>> {
+    if !LAUNCHERS.contains(&program_name(entry["command"].as_str()?)) {
         return None;
     }
     let mut words = entry["args"].as_array()?.iter();
@@ -184,33 +215,38 @@ fn after_launcher(entry: &Value) -> Option<Vec<Value>> {
         match word.as_str()? {
             "run" | "tool" => {}
             // The package is followed by the name of one of its programs.
-            "--from" | "--spec" if is_our_package(words.next()?.as_str()?) => {
-                return Some(words.skip(1).cloned().collect());
+            "--from" | "--spec" => {
+                let package = words.next()?.as_str()?;
+                return if is_our_package(package) { Some(words.skip(1).cloned().collect()) } else { None };
             }
-            "--from" | "--spec" => return None,
-            flag if FLAGS_WITH_VALUE.contains(&flag) => drop(words.next()),
+            flag if FLAGS_WITH_VALUE.contains(&flag) => {
+                words.next();
+            }
             flag if flag.starts_with('-') => {}
-            package => return is_our_package(package).then(|| words.cloned().collect()),
+            package if is_our_package(package) => return Some(words.cloned().collect()),
+            _ => return None,
         }
     }
     None
 }
 
-/// With or without a version, or extras.
-fn is_our_package(word: &str) -> bool {
-    word.split(['@', '=', '<', '>', '~', '[']).next() == Some("hive-vault")
+/// Whether `specifier` names the `hive-vault` package, with or without a version or extras.
+fn is_our_package(specifier: &str) -> bool {
+    specifier.split(['@', '=', '<', '>', '~', '[']).next() == Some("hive-vault")
 }
 
-/// Whether it ran a copy of ours that had another name and is gone. Other servers are called `hive` too, and
-/// their programs may only be off this `PATH`, so it must show an argument or a setting of ours.
-fn is_left_over(entry: &Value) -> bool {
+/// Whether `entry` ran a renamed copy of our program that no longer exists. Other servers are also called `hive`, and
+/// their programs may just be missing from this `PATH`, so the entry must also have our `client` argument, or no
+/// arguments and one of our location variables.
+fn is_stale_entry(entry: &Value) -> bool {
     let arguments = entry["args"].as_array().map_or(&[][..], Vec::as_slice);
-    let names_vault = config::PLACE_VARIABLES.iter().any(|name| entry["env"].get(name).is_some());
-    let is_gone = entry["command"].as_str().is_some_and(|command| !can_run(command));
+    let names_vault = config::LOCATION_VARIABLES.iter().any(|name| entry["env"].get(name).is_some());
+    let is_gone = entry["command"].as_str().is_some_and(|command| !program_exists(command));
     is_gone && (arguments == ["client"] || (arguments.is_empty() && names_vault))
 }
 
-fn name_of(program: &str) -> &str {
+/// The file name in the path `program`, without `.exe`.
+fn program_name(program: &str) -> &str {
     let name = Path::new(program).file_name().and_then(|name| name.to_str()).unwrap_or_default();
     name.trim_end_matches(".exe")
 }

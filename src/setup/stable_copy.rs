@@ -1,4 +1,5 @@
-//! `uvx`, `npx` and their like run a program from a cache that they clear. Clients are given a copy that lasts.
+//! Makes a permanent copy of the program for clients, since `uvx`, `npx` and similar tools run it from a cache that
+//! they may clear.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,21 +9,21 @@ use crate::platform::files;
 /// Folders of `uvx`, `npx`, `pnpm dlx` and `pipx run`, and the caches of Linux and macOS that hold them.
 const CACHE_FOLDERS: [&str; 6] = ["archive-v0", "_npx", "dlx", ".cache", "Cache", "Caches"];
 
-/// Where the copy of `program` belongs, if it needs one.
-pub fn place_for(program: &Path, data_dir: &Path) -> Option<PathBuf> {
+/// The path for a permanent copy of `program`. `None` if the program does not run from a cache, or is that copy.
+pub fn destination_for(program: &Path, data_dir: &Path) -> Option<PathBuf> {
     let is_cached = program.iter().any(|folder| CACHE_FOLDERS.iter().any(|cache| folder == *cache));
-    let place = data_dir.join("bin").join(format!("hive-vault{}", std::env::consts::EXE_SUFFIX));
-    (is_cached && place != program).then_some(place)
+    let destination = data_dir.join("bin").join(format!("hive-vault{}", std::env::consts::EXE_SUFFIX));
+    if is_cached && destination != program { Some(destination) } else { None }
 }
 
-/// Puts a copy of `program` at `place` in one step, also while an earlier copy runs.
-pub fn make(program: &Path, place: &Path) -> io::Result<()> {
-    files::create_private_folder(place.parent().unwrap_or(place))?;
-    let new = place.with_added_extension("new");
-    std::fs::copy(program, &new)?;
-    // Windows lets a running program be renamed, and not replaced.
-    if cfg!(windows) && place.exists() {
-        files::rename(place, place.with_added_extension("old"))?;
+/// Copies `program` to `destination` with a final rename, which works even while an earlier copy is running.
+pub fn install(program: &Path, destination: &Path) -> io::Result<()> {
+    files::create_private_folder(destination.parent().unwrap_or(destination))?;
+    let staged = destination.with_added_extension("new");
+    std::fs::copy(program, &staged)?;
+    // Windows lets a running program be renamed, but not replaced.
+    if cfg!(windows) && destination.exists() {
+        files::rename(destination, destination.with_added_extension("old"))?;
     }
-    files::rename(new, place)
+    files::rename(staged, destination)
 }

@@ -1,5 +1,5 @@
-//! Makes a TOML text say something else by changing only what differs. `toml_edit` finds the places, but does not
-//! write: it would change line endings and the order of dotted keys.
+//! Edits TOML text to match a value, changing only what differs. `toml_edit` only finds the byte ranges, because its
+//! writer would change line endings and the order of dotted keys.
 
 use std::ops::Range;
 
@@ -11,11 +11,11 @@ use toml_edit::{Document, Item, Key, TableLike};
 use crate::error::{Error, Result};
 use crate::text::lines;
 
-/// Far more than setting up a client takes.
+/// Far more edits than setting up a client takes.
 const MAX_EDITS: usize = 20;
 
-/// What `text` says.
-pub fn value_of(text: &str) -> Result<Value> {
+/// Parses TOML `text` into a JSON value. The error gives the line number.
+pub fn parse_value(text: &str) -> Result<Value> {
     toml_edit::de::from_str(text).map_err(|error| {
         let line = lines::number_at(text, text.floor_char_boundary(error.span().unwrap_or_default().start));
         Error::refused(
@@ -25,118 +25,143 @@ pub fn value_of(text: &str) -> Result<Value> {
     })
 }
 
-/// `text` changed so that it says `wanted`. Values can change, anything can go, and whole tables can be added.
-pub fn saying(text: &str, wanted: &Value) -> Option<String> {
+/// Edits TOML `text` until it parses to `target`, or returns `None` if that takes an unsupported edit. The supported
+/// edits are changing a value, removing anything and adding a whole table.
+pub fn edit_to_match(text: &str, target: &Value) -> Option<String> {
     let mut text = text.to_owned();
     for _ in 0..MAX_EDITS {
-        let (document, value) = (Document::parse(text.as_str()).ok()?, value_of(&text).ok()?);
-        if value == *wanted {
+        let document = Document::parse(text.as_str()).ok()?;
+        let current = parse_value(&text).ok()?;
+        if current == *target {
             return Some(text);
         }
-        text = first_edit(&text, document.as_table(), value.as_object()?, wanted.as_object()?, "")?;
+        text = apply_next_edit(&text, document.as_table(), current.as_object()?, target.as_object()?, "")?;
     }
     None
 }
 
-/// The text with `table`, which says `own`, one step closer to `wanted`. Its header begins with `prefix`.
-fn first_edit(
+/// Returns `text` with one edit that brings `table` closer to `target`, or `None` if no supported edit does.
+/// `current` is the table's present value, and `header_prefix` is its dotted name with a final dot, or empty at
+/// the root.
+fn apply_next_edit(
     text: &str,
     table: &dyn TableLike,
-    own: &Map<String, Value>,
-    wanted: &Map<String, Value>,
-    prefix: &str,
+    current: &Map<String, Value>,
+    target: &Map<String, Value>,
+    header_prefix: &str,
 ) -> Option<String> {
-    if let Some(unwanted) = own.keys().find(|key| !wanted.contains_key(*key)) {
-        let (key, item) = table.get_key_value(unwanted)?;
-        return Some(without(text, key, item));
+    if let Some(surplus_key) = current.keys().find(|key| !target.contains_key(*key)) {
+        let (key, item) = table.get_key_value(surplus_key)?;
+        return Some(remove_item(text, key, item));
     }
-    let (key, value) = wanted.iter().find(|(key, value)| own.get(*key) != Some(value))?;
-    let name = format!("{prefix}{}", Key::new(key));
-    match (table.get(key), value) {
-        (Some(item), Value::Object(members))
-            if item.is_inline_table() && item.as_table_like()?.len() > members.len() =>
-        {
-            without_inline_member(text, item.as_table_like()?, members)
-        }
-        (Some(item), Value::Object(members)) => {
-            first_edit(text, item.as_table_like()?, own[key].as_object()?, members, &(name + "."))
-        }
-        (Some(item), _) => Some(lines::splice(text, item.span()?, &inline(value)?)),
-        (None, _) => Some(with_table(text, &table_text(&name, value.as_object()?)?)),
+    let (key, target_value) = target.iter().find(|(key, value)| current.get(*key) != Some(value))?;
+    let dotted_name = format!("{header_prefix}{}", Key::new(key));
+    let Some(item) = table.get(key) else {
+        let new_table = format_table(&dotted_name, target_value.as_object()?)?;
+        return Some(append_table(text, &new_table));
+    };
+    let Value::Object(target_members) = target_value else {
+        return Some(lines::splice(text, item.span()?, &format_inline(target_value)?));
+    };
+    let subtable = item.as_table_like()?;
+    if item.is_inline_table() && subtable.len() > target_members.len() {
+        return remove_inline_member(text, subtable, target_members);
     }
+    apply_next_edit(text, subtable, current[key].as_object()?, target_members, &(dotted_name + "."))
 }
 
-/// `text` with `table` at its end, after a blank line. It ends in a line break only if it did.
-fn with_table(text: &str, table: &str) -> String {
-    let addition = match text {
-        "" => format!("{table}\n"),
-        _ if lines::is_ended(text) => format!("\n{table}\n"),
-        _ => format!("\n\n{table}"),
+/// Appends `table` to `text` after a blank line. The result ends in a line break if `text` does or is empty.
+fn append_table(text: &str, table: &str) -> String {
+    let addition = if text.is_empty() {
+        format!("{table}\n")
+    } else if lines::is_ended(text) {
+        format!("\n{table}\n")
+    } else {
+        format!("\n\n{table}")
     };
     text.to_owned() + &lines::with_ending(&addition, lines::ending_of(text))
 }
 
-fn table_text(name: &str, members: &Map<String, Value>) -> Option<String> {
-    if let [(key, Value::Object(inner))] = Vec::from_iter(members)[..] {
-        return table_text(&format!("{name}.{}", Key::new(key)), inner);
+/// Formats a `[name]` header and a line for each member. If the only member is a table, that table is formatted in its
+/// place, as `[name.key]`. `None` if a value has no TOML form.
+fn format_table(name: &str, members: &Map<String, Value>) -> Option<String> {
+    if members.len() == 1
+        && let Some((key, Value::Object(subtable))) = members.iter().next()
+    {
+        return format_table(&format!("{name}.{}", Key::new(key)), subtable);
     }
     let mut text = format!("[{name}]");
     for (key, value) in members {
-        text += &format!("\n{} = {}", Key::new(key), inline(value)?);
+        text += &format!("\n{} = {}", Key::new(key), format_inline(value)?);
     }
     Some(text)
 }
 
-fn inline(value: &Value) -> Option<String> {
+/// Formats `value` as an inline TOML value. `None` if it has no TOML form, as with null.
+fn format_inline(value: &Value) -> Option<String> {
     Some(value.serialize(ValueSerializer::new()).ok()?.to_string())
 }
 
-/// `text` without the lines that hold `item`. Comments on lines of their own stay.
-fn without(text: &str, key: &Key, item: &Item) -> String {
-    let mut places = Vec::new();
-    add_places(key, item, &mut places);
-    places.sort_by_key(|place| place.start);
-    let mut left = text.to_owned();
-    for place in places.into_iter().rev() {
-        let first = lines::around(text, place.start);
-        let above = lines::around(text, first.start.saturating_sub(lines::ending_of(text).len()));
-        let is_spaced_header = first.text.starts_with('[') && above.text.is_empty();
-        let end = lines::around(text, place.end).end.min(left.len());
-        left.replace_range(if is_spaced_header { above.start } else { first.start }..end, "");
+/// Removes the lines that hold `item` from `text`, with the blank line above each of its table headers. Comments on
+/// lines of their own stay.
+fn remove_item(text: &str, key: &Key, item: &Item) -> String {
+    let line_ending = lines::ending_of(text);
+    let mut ranges = Vec::new();
+    collect_ranges(key, item, &mut ranges);
+    ranges.sort_by_key(|range| range.start);
+    let mut edited = text.to_owned();
+    // Removing from the end first keeps the offsets of earlier ranges valid.
+    for range in ranges.into_iter().rev() {
+        let first_line = lines::around(text, range.start);
+        let line_above = lines::around(text, first_line.start.saturating_sub(line_ending.len()));
+        let is_header_after_blank = first_line.text.starts_with('[') && line_above.text.is_empty();
+        let start = if is_header_after_blank { line_above.start } else { first_line.start };
+        let end = lines::around(text, range.end).end.min(edited.len());
+        edited.replace_range(start..end, "");
     }
-    match left.strip_suffix(lines::ending_of(text)) {
-        Some(unended) if !lines::is_ended(text) => unended.to_owned(),
-        _ => left,
+    // A text that had no final line break must not gain one.
+    match edited.strip_suffix(line_ending) {
+        Some(stripped) if !lines::is_ended(text) => stripped.to_owned(),
+        _ => edited,
     }
 }
 
-/// `text` without the first member of the inline `table` that is not `wanted`, and without one comma beside it.
-fn without_inline_member(text: &str, table: &dyn TableLike, wanted: &Map<String, Value>) -> Option<String> {
-    let mut places = Vec::new();
+/// Removes from `text` the first member of the inline `table` that `target` lacks, with one adjacent comma. `None` if
+/// there is no such member, or if it cannot be cut out.
+fn remove_inline_member(text: &str, table: &dyn TableLike, target: &Map<String, Value>) -> Option<String> {
+    let mut member_ranges = Vec::new();
     for (name, item) in table.iter() {
-        places.push(table.key(name)?.span()?.start..item.span()?.end);
+        let start = table.key(name)?.span()?.start;
+        member_ranges.push(start..item.span()?.end);
     }
-    let index = table.iter().position(|(name, _)| !wanted.contains_key(name))?;
-    let removed = match places.get(index + 1) {
-        Some(next) => places[index].start..next.start,
-        None if index > 0 => places[index - 1].end..places[index].end,
-        None => places[index].clone(),
+    let index = table.iter().position(|(name, _)| !target.contains_key(name))?;
+    let member = &member_ranges[index];
+    let removed = match member_ranges.get(index + 1) {
+        Some(next) => member.start..next.start,
+        None if index > 0 => member_ranges[index - 1].end..member.end,
+        None => member.clone(),
     };
-    // The members of a dotted key need not stand together.
-    (removed.start <= removed.end).then(|| lines::splice(text, removed, ""))
+    // The members of a dotted key need not be adjacent in the text, so the range can be reversed.
+    if removed.start > removed.end {
+        return None;
+    }
+    Some(lines::splice(text, removed, ""))
 }
 
-/// Adds the place of each header and each pair that `item` is made of.
-fn add_places(key: &Key, item: &Item, places: &mut Vec<Range<usize>>) {
+/// Adds to `ranges` the byte range of each key-value pair in `item`, and an empty range at each of its table headers.
+fn collect_ranges(key: &Key, item: &Item, ranges: &mut Vec<Range<usize>>) {
     let Item::Table(table) = item else {
-        places.extend(key.span().zip(item.span()).map(|(key, value)| key.start..value.end));
+        if let (Some(key_range), Some(value_range)) = (key.span(), item.span()) {
+            ranges.push(key_range.start..value_range.end);
+        }
         return;
     };
-    if !table.is_implicit() && !table.is_dotted() {
-        places.extend(table.span().map(|header| header.start..header.start));
+    let has_header = !table.is_implicit() && !table.is_dotted();
+    if has_header && let Some(header) = table.span() {
+        ranges.push(header.start..header.start);
     }
     for (key, item) in table.iter().filter_map(|(name, _)| table.get_key_value(name)) {
-        add_places(key, item, places);
+        collect_ranges(key, item, ranges);
     }
 }
 
@@ -147,9 +172,9 @@ mod tests {
     use super::*;
 
     fn with_ours(text: &str, entry: Value) -> Option<String> {
-        let mut value = value_of(text).unwrap();
+        let mut value = parse_value(text).unwrap();
         value["servers"]["hive"] = entry;
-        saying(text, &value)
+        edit_to_match(text, &value)
     }
 
     #[test]
@@ -163,7 +188,7 @@ mod tests {
         ] {
             let added = with_ours(text, json!({ "command": "C:\\a \"b\"", "env": { "A": "b" } })).unwrap();
             assert!(added.starts_with(text) && added.contains("[servers.hive]"), "{added}");
-            assert_eq!(saying(&added, &value_of(text).unwrap()).unwrap(), text);
+            assert_eq!(edit_to_match(&added, &parse_value(text).unwrap()).unwrap(), text);
         }
     }
 
@@ -173,11 +198,11 @@ mod tests {
             "# Mine\n[servers.hive]\ncommand = 'old' # here\n[other]\n\n[servers.hive.env]\n# Why\nA = 'b'\n";
         let entry = json!({ "command": "new", "env": { "A": "b" } });
         assert_eq!(with_ours(text, entry.clone()).unwrap(), text.replace("'old'", "\"new\""));
-        assert_eq!(saying(text, &json!({ "other": {} })).unwrap(), "# Mine\n[other]\n# Why\n");
+        assert_eq!(edit_to_match(text, &json!({ "other": {} })).unwrap(), "# Mine\n[other]\n# Why\n");
         assert_eq!(with_ours("servers = { x = 1 }", entry), None);
         for text in ["s = { hive = 1, x = { y = 2 } } # mine", "s = { x = { y = 2 }, hive = 1 } # mine"] {
             assert_eq!(
-                saying(text, &json!({ "s": { "x": { "y": 2 } } })).unwrap(),
+                edit_to_match(text, &json!({ "s": { "x": { "y": 2 } } })).unwrap(),
                 "s = { x = { y = 2 } } # mine"
             );
         }

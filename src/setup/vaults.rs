@@ -1,4 +1,4 @@
-//! Tells the vault that is being set up from others that a client has too.
+//! Distinguishes the vault that is being set up from other vaults that are registered with the same client.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,43 +6,46 @@ use std::path::PathBuf;
 use crate::config::{self, Config};
 use crate::platform::files::canonical_or_given;
 
-/// The vaults that entries and hooks may be for.
+/// The vaults that a client's server entries and hooks may refer to.
 #[derive(Clone)]
 pub struct Vaults {
-    /// The one that is being set up.
-    pub own: PathBuf,
-    /// That of an entry or a hook that names none.
+    /// The vault that is being set up.
+    pub target: PathBuf,
+    /// The vault of a server entry or hook whose variables name none.
     default: PathBuf,
-    /// Those that the client's other servers are for.
-    pub others: Vec<PathBuf>,
+    /// The vaults of all our server entries in the client's settings.
+    pub registered: Vec<PathBuf>,
 }
 
 impl Vaults {
-    /// As the settings have them. Settings that do not load name none, so that `--remove` works all the same.
-    pub fn configured() -> Self {
+    /// Takes the target and default vaults from our settings. If those do not load, the target is the default vault,
+    /// so that `--remove` still works.
+    pub fn from_config() -> Self {
         let default = canonical_or_given(&config::saved_vault());
-        let own = Config::load().map_or(default.clone(), |config| canonical_or_given(&config.vault));
-        Self { own, default, others: Vec::new() }
+        let target = Config::load().map_or(default.clone(), |config| canonical_or_given(&config.vault));
+        Self { target, default, registered: Vec::new() }
     }
 
-    /// That of a program which is started with these `variables`.
-    pub fn meant_by(&self, variables: &BTreeMap<String, String>) -> PathBuf {
-        named_by(variables).map_or(self.default.clone(), |vault| canonical_or_given(&vault))
+    /// The vault that our program uses when it is started with `variables`.
+    pub fn resolve(&self, variables: &BTreeMap<String, String>) -> PathBuf {
+        match vault_in_variables(variables) {
+            Some(vault) => canonical_or_given(&vault),
+            None => self.default.clone(),
+        }
     }
 
-    /// Whether such a program is for another vault. One whose vault is gone and has no server is left over from this one.
-    pub fn is_other(&self, variables: &BTreeMap<String, String>) -> bool {
-        let vault = self.meant_by(variables);
-        // Only a shell knows where a path with a variable leads.
+    /// Whether a command with `variables` belongs to a vault other than the target. A command whose vault is gone and
+    /// has no server entry counts as a leftover of the target.
+    pub fn is_other_vault(&self, variables: &BTreeMap<String, String>) -> bool {
+        let vault = self.resolve(variables);
+        // Only a shell can resolve a path that contains a variable.
         let may_exist = vault.is_dir() || vault.to_string_lossy().contains(['$', '%']);
-        vault != self.own && (may_exist || self.others.contains(&vault))
+        vault != self.target && (may_exist || self.registered.contains(&vault))
     }
 }
 
-/// The vault that `variables` name, if they name one.
-pub(super) fn named_by(variables: &BTreeMap<String, String>) -> Option<PathBuf> {
-    variables
-        .get("HIVE_VAULT_PATH")
-        .or(variables.get("VAULT_PATH"))
-        .map(|path| config::expand(&path.replacen("${HOME}", "~", 1).replacen("$HOME/", "~/", 1)))
+/// The path in `HIVE_VAULT_PATH` or else `VAULT_PATH` among `variables`, with `~` and `$HOME` expanded.
+pub(super) fn vault_in_variables(variables: &BTreeMap<String, String>) -> Option<PathBuf> {
+    let path = variables.get("HIVE_VAULT_PATH").or(variables.get("VAULT_PATH"))?;
+    Some(config::expand(&path.replacen("${HOME}", "~", 1).replacen("$HOME/", "~/", 1)))
 }

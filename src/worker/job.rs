@@ -1,4 +1,4 @@
-//! What a worker is asked for, and what that came to.
+//! The description of a job for a worker, and the bill for a finished job.
 
 use std::time::Duration;
 
@@ -6,15 +6,15 @@ use std::time::Duration;
 pub struct Job<'a> {
     /// `auto`, a route's name or a model's id.
     pub model: &'a str,
-    /// The most that one reply may hold.
+    /// The most tokens that one reply may hold.
     pub max_tokens: u32,
     /// The most that the whole call may cost, in USD; 0 keeps `auto` off paid routes.
     pub max_cost: f64,
-    /// Whose text it sends.
+    /// Where the job's text comes from, which decides the providers that may see it.
     pub material: TextOrigin,
-    /// What it is for, as the ledger records it.
+    /// The job's purpose, as the ledger records it.
     pub kind: JobKind,
-    /// The JSON schema of a reply, if it is to be data.
+    /// The JSON schema that a reply must follow, or `None` for free text.
     pub schema: Option<&'a serde_json::Value>,
 }
 
@@ -32,7 +32,7 @@ pub enum JobKind {
 }
 
 impl JobKind {
-    /// As the ledger stores it.
+    /// The name under which the ledger records this kind.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::General => "general",
@@ -48,17 +48,17 @@ impl JobKind {
 pub struct Bill {
     /// The model and its provider.
     pub route: String,
-    /// Prompts and replies together.
+    /// The tokens of all prompts and replies.
     pub tokens: i64,
-    /// In USD.
+    /// The total cost, in USD.
     pub cost: f64,
-    /// Whether we worked the cost out because the provider did not report it.
+    /// Whether the cost is our estimate, because the provider did not report it.
     pub is_estimated: bool,
-    /// How long it took.
+    /// How long the job took.
     pub elapsed: Duration,
     /// Whether a reply stopped at its limit of tokens.
     pub was_cut: bool,
-    /// What is spent this month and the budget, in USD, once most of the budget is gone.
+    /// This month's spending and the budget, in USD. `None` until most of the budget is spent.
     pub nearly_spent: Option<(f64, f64)>,
 }
 

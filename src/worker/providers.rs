@@ -1,4 +1,4 @@
-//! What all jobs of a process share in order to reach the providers.
+//! The state that all jobs of a process share: settings, HTTP clients, the ledger and caches.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -7,11 +7,12 @@ use parking_lot::Mutex;
 
 use super::chat::Dialect;
 use super::http::Http;
-use super::prices::Prices;
+use super::prices::PriceCache;
 use crate::config::{Config, SecretsMode, WorkerSettings};
 use crate::trackers::Ledger;
 
-pub const LEDGER_PATIENCE: Duration = Duration::from_secs(3);
+/// The longest wait for the ledger's database.
+pub const LEDGER_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Providers {
     pub config: WorkerSettings,
@@ -19,8 +20,8 @@ pub struct Providers {
     pub secrets: SecretsMode,
     pub http: Http,
     pub ledger: Ledger,
-    pub prices: Prices,
-    /// What each route's refusals have shown, by its label.
+    pub prices: PriceCache,
+    /// The dialect that last worked for each route, by the route's label.
     pub dialects: Mutex<HashMap<String, Dialect>>,
 }
 
@@ -33,7 +34,7 @@ impl Providers {
             secrets: config.secrets,
             http: Http::new(workers.http_timeout, &endpoints),
             ledger: Ledger::new(&config.db_path),
-            prices: Prices::default(),
+            prices: PriceCache::default(),
             dialects: Mutex::default(),
         }
     }

@@ -1,11 +1,11 @@
-//! Which providers a job may go to, in order.
+//! Chooses the providers and models that a job may use, and their order.
 
 use self::Provider::{Custom, Ollama, OpenRouterFree, OpenRouterPaid};
 use super::{Job, JobKind, TextOrigin};
 use crate::config::{Endpoint, WorkerSettings};
 
-/// In the order in which `auto` tries them.
-const ALL: [Provider; 4] = [Custom, Ollama, OpenRouterFree, OpenRouterPaid];
+/// Every provider, in the order in which `auto` tries them.
+const ALL_PROVIDERS: [Provider; 4] = [Custom, Ollama, OpenRouterFree, OpenRouterPaid];
 
 /// Where a model runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Provider {
 }
 
 impl Provider {
-    /// What `model` calls it.
+    /// The name by which a job's `model` selects this provider.
     pub fn name(self) -> &'static str {
         match self {
             Self::Custom => "worker",
@@ -31,6 +31,7 @@ impl Provider {
         }
     }
 
+    /// The provider's URL, model and key from the settings.
     pub fn endpoint(self, config: &WorkerSettings) -> &Endpoint {
         match self {
             Self::Custom => &config.custom,
@@ -39,7 +40,7 @@ impl Provider {
         }
     }
 
-    /// Why it cannot be used at all, if so.
+    /// The message about the setting that this provider lacks, or `None` if the provider is set up.
     pub fn missing_setting(self, config: &WorkerSettings) -> Option<&'static str> {
         match self {
             Self::Custom if config.custom.url.is_none() => Some("not configured (HIVE_WORKER_BASE_URL)"),
@@ -52,16 +53,18 @@ impl Provider {
     }
 }
 
+/// A provider and a model that a job can be sent to.
 pub struct Route {
     pub provider: Provider,
     pub model: String,
-    /// Whether the call lets it cost money.
+    /// Whether the job may spend money on this route.
     pub may_cost: bool,
-    /// Why this job may not take it.
-    pub barred: Option<&'static str>,
+    /// Why the job may not use this route, or `None` if it may.
+    pub blocked_reason: Option<&'static str>,
 }
 
 impl Route {
+    /// `model (provider)`, or the provider's name if no model is set. It is shown to users and identifies the route.
     pub fn label(&self) -> String {
         if self.model.is_empty() {
             self.provider.name().to_owned()
@@ -76,37 +79,52 @@ pub fn is_free(model: &str) -> bool {
     model.ends_with(":free") || model == "openrouter/free"
 }
 
-/// The routes to try, in order. Those that are barred stay in the list, so that a failure can say why.
+/// The routes to try for `job`, in order: every provider for `auto`, and otherwise the one that the job names. Blocked
+/// routes stay in the list, so that a failure can give their reasons.
 pub fn plan(config: &WorkerSettings, job: &Job) -> Vec<Route> {
-    let wanted = job.model.trim();
-    if wanted.eq_ignore_ascii_case("auto") {
-        let route = |provider: Provider| Route {
-            provider,
-            model: usual_model(provider, config, job),
-            may_cost: job.max_cost > 0.0,
-            barred: why_barred(provider, config, job).or(why_too_dear(provider, job)),
-        };
-        return ALL.map(route).into();
+    let requested = job.model.trim();
+    if requested.eq_ignore_ascii_case("auto") {
+        ALL_PROVIDERS.into_iter().map(|provider| auto_route(provider, config, job)).collect()
+    } else {
+        vec![named_route(requested, config, job)]
     }
-    let (provider, model) =
-        match ALL.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(wanted)) {
-            Some(named) => (named, usual_model(named, config, job)),
-            None => (provider_of_model(wanted, config), wanted.to_owned()),
-        };
-    let may_cost = provider == OpenRouterPaid || job.max_cost > 0.0;
-    let mut barred = why_barred(provider, config, job);
-    if provider == Ollama
-        && job.material == TextOrigin::Private
-        && is_in_cloud(&model)
-        && model != config.ollama.model
-    {
-        barred = barred
-            .or(Some("that model runs in Ollama's cloud, and gets a note's text only as HIVE_OLLAMA_MODEL"));
-    }
-    vec![Route { provider, model, may_cost, barred }]
 }
 
-fn usual_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String {
+/// The route through `provider` for a job whose model is `auto`. The paid route is blocked if the job allows no cost.
+fn auto_route(provider: Provider, config: &WorkerSettings, job: &Job) -> Route {
+    let mut blocked_reason = provider_blocked_reason(provider, config, job);
+    if blocked_reason.is_none() && provider == OpenRouterPaid && job.max_cost <= 0.0 {
+        blocked_reason = Some("it costs money, and max_cost_per_request is 0");
+    }
+    Route {
+        provider,
+        model: configured_model(provider, config, job),
+        may_cost: job.max_cost > 0.0,
+        blocked_reason,
+    }
+}
+
+/// The route for a job whose `requested` model is a provider's name or a model's id. Naming a paid route allows a cost.
+fn named_route(requested: &str, config: &WorkerSettings, job: &Job) -> Route {
+    let named_provider =
+        ALL_PROVIDERS.into_iter().find(|provider| provider.name().eq_ignore_ascii_case(requested));
+    let (provider, model) = match named_provider {
+        Some(provider) => (provider, configured_model(provider, config, job)),
+        None => (provider_of_model(requested, config), requested.to_owned()),
+    };
+    let may_cost = provider == OpenRouterPaid || job.max_cost > 0.0;
+    let mut blocked_reason = provider_blocked_reason(provider, config, job);
+    let is_unapproved_cloud_model =
+        provider == Ollama && is_ollama_cloud_model(&model) && model != config.ollama.model;
+    if blocked_reason.is_none() && is_unapproved_cloud_model && job.material == TextOrigin::Private {
+        blocked_reason =
+            Some("that model runs in Ollama's cloud, and gets a note's text only as HIVE_OLLAMA_MODEL");
+    }
+    Route { provider, model, may_cost, blocked_reason }
+}
+
+/// The model that the settings choose for `provider`. The custom server can have a separate model for questions.
+fn configured_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String {
     match (provider, &config.synth_model) {
         (Custom, Some(model)) if job.kind == JobKind::Question => model.clone(),
         (OpenRouterPaid, _) => config.paid_model.clone(),
@@ -114,47 +132,57 @@ fn usual_model(provider: Provider, config: &WorkerSettings, job: &Job) -> String
     }
 }
 
-/// Only the user can let a note's text leave the machine, so this holds whichever model the call names.
-fn why_barred(provider: Provider, config: &WorkerSettings, job: &Job) -> Option<&'static str> {
+/// Why `job` may not use `provider` with any model: a setting is missing, or the user has not agreed to send notes to
+/// OpenRouter. Only the user can let a note's text leave the machine. `None` if the provider may be used.
+fn provider_blocked_reason(provider: Provider, config: &WorkerSettings, job: &Job) -> Option<&'static str> {
+    if let Some(reason) = provider.missing_setting(config) {
+        return Some(reason);
+    }
     let is_openrouter = matches!(provider, OpenRouterFree | OpenRouterPaid);
-    let lacks_consent = is_openrouter && job.material == TextOrigin::Private && !config.openrouter_consent;
-    let for_consent =
-        lacks_consent.then_some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set");
-    provider.missing_setting(config).or(for_consent)
+    if is_openrouter && job.material == TextOrigin::Private && !config.openrouter_consent {
+        return Some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set");
+    }
+    None
 }
 
-fn why_too_dear(provider: Provider, job: &Job) -> Option<&'static str> {
-    (provider == OpenRouterPaid && job.max_cost <= 0.0)
-        .then_some("it costs money, and max_cost_per_request is 0")
-}
-
-/// A local Ollama forwards requests for a model with such a tag to its makers' servers.
-fn is_in_cloud(model: &str) -> bool {
+/// Whether `model` has a cloud tag. A local Ollama forwards requests for such a model to Ollama's own servers.
+fn is_ollama_cloud_model(model: &str) -> bool {
     let model = model.to_lowercase();
     model.ends_with(":cloud") || model.ends_with("-cloud")
 }
 
-/// The provider that is set up for `model`, else the likeliest one.
+/// The provider whose settings name `model`, or else a guess from the form of the model's id.
 fn provider_of_model(model: &str, config: &WorkerSettings) -> Provider {
-    let is_set_up = |provider: Provider| provider.missing_setting(config).is_none();
-    for provider in ALL {
+    for provider in ALL_PROVIDERS {
         let has_model = match provider {
             Custom => config.custom.model == model || config.synth_model.as_deref() == Some(model),
             OpenRouterPaid => config.paid_model == model,
             Ollama | OpenRouterFree => provider.endpoint(config).model == model,
         };
-        if has_model && is_set_up(provider) {
+        if has_model && provider.missing_setting(config).is_none() {
             return provider;
         }
     }
-    // OpenRouter's ids are `vendor/model`; Ollama's from a hub have a host in front.
-    let looks_like_openrouters = model.split_once('/').is_some_and(|(vendor, _)| !vendor.contains('.'));
+    guess_provider(model, config)
+}
+
+/// The likeliest provider of a `model` that no setting names. A provider that is set up is preferred.
+fn guess_provider(model: &str, config: &WorkerSettings) -> Provider {
+    let is_set_up = |provider: Provider| provider.missing_setting(config).is_none();
+    // OpenRouter's ids are `vendor/model`. Ollama's ids from a hub have a host name before the slash.
+    let looks_like_openrouter = model.split_once('/').is_some_and(|(vendor, _)| !vendor.contains('.'));
     let openrouter = if is_free(model) { OpenRouterFree } else { OpenRouterPaid };
-    // The user's own server may name its models that way too, and wins over a key that was only inherited.
-    let own_server_wins = is_set_up(Custom) && !config.openrouter_consent && !is_free(model);
-    if looks_like_openrouters && !own_server_wins && is_set_up(openrouter) {
-        return openrouter;
+    // The user's own server may use such ids too, and wins over an OpenRouter key that was only inherited.
+    let custom_wins = is_set_up(Custom) && !config.openrouter_consent && !is_free(model);
+    if looks_like_openrouter && !custom_wins && is_set_up(openrouter) {
+        openrouter
+    } else if is_set_up(Custom) {
+        Custom
+    } else if is_set_up(Ollama) {
+        Ollama
+    } else if looks_like_openrouter {
+        openrouter
+    } else {
+        Custom
     }
-    let if_none_is_set_up = if looks_like_openrouters { openrouter } else { Custom };
-    [Custom, Ollama].into_iter().find(|provider| is_set_up(*provider)).unwrap_or(if_none_is_set_up)
 }

@@ -1,61 +1,62 @@
-//! Whether each provider answers, and what has been spent.
+//! Probes whether each provider answers, and reads the month's spending.
 
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::providers::{LEDGER_PATIENCE, Providers};
+use super::providers::{LEDGER_TIMEOUT, Providers};
 use super::routes::Provider;
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::trackers::Month;
 
-const PROBE_PATIENCE: Duration = Duration::from_secs(3);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The budget and the providers.
+/// The state of the budget and of every provider.
 pub struct WorkerStatus {
-    /// The month so far, unless the ledger cannot be read.
+    /// This month's spending, unless the ledger cannot be read.
     pub month: Result<Month>,
-    /// In USD a month.
+    /// The monthly budget, in USD.
     pub budget: f64,
     /// Each provider, set up or not.
     pub providers: Vec<ProviderStatus>,
 }
 
-/// One provider.
+/// The result of probing one provider.
 pub struct ProviderStatus {
-    /// Which one.
+    /// The provider that was probed.
     pub provider: Provider,
-    /// The models that we would ask it for.
+    /// The models that the settings choose for this provider.
     pub models: Vec<String>,
-    /// Whether it answers.
+    /// Whether the provider answers.
     pub availability: Availability,
 }
 
 /// Whether a provider answers.
 pub enum Availability {
-    /// It is not set up, for this reason.
+    /// The provider is not set up, for this reason.
     Off(&'static str),
-    /// It is set up but did not answer, for this reason.
+    /// The provider is set up but did not answer, for this reason.
     Down(String),
-    /// It answered, with these models.
+    /// The provider answered, and offers these models.
     Up(Vec<ListedModel>),
 }
 
 /// A model that a provider offers.
 pub struct ListedModel {
-    /// As the provider spells it.
+    /// The model's name, as the provider spells it.
     pub name: String,
-    /// Ollama passes some models on to its cloud, so a local address does not prove that one runs here.
+    /// Whether Ollama forwards this model to its cloud. A local address does not prove that a model runs locally.
     pub runs_remotely: bool,
 }
 
 impl WorkerStatus {
-    pub(super) fn of(providers: &Providers, deadline: &Deadline) -> Self {
-        let month = providers.ledger.month(LEDGER_PATIENCE);
+    /// Reads the month's spending, then probes all providers in parallel.
+    pub(super) fn probe(providers: &Providers, deadline: &Deadline) -> Self {
+        let month = providers.ledger.month(LEDGER_TIMEOUT);
         let statuses = std::thread::scope(|scope| {
             let probes = [Provider::Custom, Provider::Ollama, Provider::OpenRouterPaid]
-                .map(|provider| scope.spawn(move || ProviderStatus::of(provider, providers, deadline)));
+                .map(|provider| scope.spawn(move || ProviderStatus::probe(provider, providers, deadline)));
             probes.into_iter().filter_map(|probe| probe.join().ok()).collect()
         });
         Self { month, budget: providers.config.budget, providers: statuses }
@@ -63,7 +64,8 @@ impl WorkerStatus {
 }
 
 impl ProviderStatus {
-    fn of(provider: Provider, providers: &Providers, deadline: &Deadline) -> Self {
+    /// Asks `provider` for its list of models, unless it is not set up.
+    fn probe(provider: Provider, providers: &Providers, deadline: &Deadline) -> Self {
         let Providers { config, http, .. } = providers;
         let endpoint = provider.endpoint(config);
         let mut models = vec![endpoint.model.clone()];
@@ -77,7 +79,7 @@ impl ProviderStatus {
             Provider::Ollama => ("api/tags", "models", "name"),
             _ => ("models", "data", "id"),
         };
-        let listed_model = |model: &Value| {
+        let parse_model = |model: &Value| {
             let name = model[name_key].as_str()?;
             // OpenRouter lists hundreds, and only ours are of interest.
             if provider == Provider::OpenRouterPaid && !models.iter().any(|ours| ours == name) {
@@ -88,21 +90,23 @@ impl ProviderStatus {
                 runs_remotely: model["remote_host"].is_string(),
             })
         };
-        let availability = match http.request(endpoint, path, None, Some(PROBE_PATIENCE), deadline) {
+        let availability = match http.request(endpoint, path, None, Some(PROBE_TIMEOUT), deadline) {
             Ok(body) => Availability::Up(
-                body[list_key].as_array().into_iter().flatten().filter_map(listed_model).collect(),
+                body[list_key].as_array().into_iter().flatten().filter_map(parse_model).collect(),
             ),
             Err(failure) => Availability::Down(failure.cause),
         };
         Self { provider, models, availability }
     }
 
-    /// Those of our models that it answered without.
+    /// The configured models that the provider does not list. Empty if the provider did not answer.
     pub fn unlisted_models(&self) -> Vec<&str> {
         let Availability::Up(listed) = &self.availability else { return Vec::new() };
         // To Ollama, a name without a tag means `latest`.
         let is_listed = |model: &str| {
-            listed.iter().any(|own| own.name == model || own.name.strip_suffix(":latest") == Some(model))
+            listed
+                .iter()
+                .any(|offered| offered.name == model || offered.name.strip_suffix(":latest") == Some(model))
         };
         self.models
             .iter()

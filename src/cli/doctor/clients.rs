@@ -1,4 +1,6 @@
-//! Checks what clients' settings have of the server and the hooks.
+//! Checks how the server and the hooks are registered in clients' settings.
+
+use std::path::Path;
 
 use clap::ValueEnum;
 
@@ -10,39 +12,66 @@ use crate::platform::{files, process};
 use crate::reply::counted;
 use crate::setup::{Registration, SettingsProblem};
 
-/// Which clients have the server, through `setup` or by hand.
-pub fn registered(registrations: &[(Client, Registration)]) -> Diagnosis {
-    // As a command or an argument: clients also list the folders that they were started in.
-    let entry = regex::Regex::new(r#"command"?\s*[:=]\s*["'][^"']*hive-vault|"hive-vault"\s*[,\]]"#)
-        .expect("a constant pattern");
-    let names_us = |file: &str| {
-        [config::home().join(file), file.into()]
-            .iter()
-            .filter_map(|path| files::read_settings(path))
-            .any(|text| entry.is_match(&text))
-    };
-    let mut registered: Vec<_> =
-        MANUAL_SERVER_FILES.iter().filter(|(_, file)| names_us(file)).map(|(client, _)| *client).collect();
-    registered.extend(
-        registrations.iter().filter(|(_, own)| own.exists()).map(|(client, _)| client.profile().title),
-    );
+/// Lists the clients that have us registered, through `setup` or by hand, or warns that none has.
+pub fn check_any_registered(registrations: &[(Client, Registration)]) -> Diagnosis {
+    let mut registered = manually_registered_clients();
+    for (client, registration) in registrations {
+        if registration.exists() {
+            registered.push(client.profile().title);
+        }
+    }
     registered.sort_unstable();
     registered.dedup();
     if registered.is_empty() {
         Warning(format!(
             "none has hive-vault registered. Run `hive-vault setup`, or for the server alone: {}",
-            init::registration(&process::program())
+            init::registration_command(&process::program())
         ))
     } else {
         Fine(registered.join(", "))
     }
 }
 
-/// Nothing for a client that has nothing of ours.
-pub fn findings(client: Client, registration: &Registration) -> Vec<Diagnosis> {
-    let name = client.to_possible_value().unwrap_or_default();
-    let fix = format!("Run `hive-vault setup {}`.", name.get_name());
-    let finding = |flaw: &SettingsProblem| match flaw {
+/// The names of the clients whose file in [`MANUAL_SERVER_FILES`] runs `hive-vault`. Each file is looked for in the
+/// home folder and the working folder, and a name can occur more than once.
+fn manually_registered_clients() -> Vec<&'static str> {
+    // The name must be a command or an argument, because clients also list the folders that they were started in.
+    let our_command = regex::Regex::new(r#"command"?\s*[:=]\s*["'][^"']*hive-vault|"hive-vault"\s*[,\]]"#)
+        .expect("a constant pattern");
+    let runs_our_program =
+        |path: &Path| files::read_settings(path).is_some_and(|text| our_command.is_match(&text));
+    let mut clients = Vec::new();
+    for (client, file) in MANUAL_SERVER_FILES {
+        if runs_our_program(&config::home().join(file)) || runs_our_program(Path::new(file)) {
+            clients.push(client);
+        }
+    }
+    clients
+}
+
+/// A diagnosis for each problem in the `registration` of `client`, or else one that says what is registered. Empty if
+/// nothing is registered.
+pub fn check_registration(client: Client, registration: &Registration) -> Vec<Diagnosis> {
+    if !registration.problems.is_empty() {
+        return registration.problems.iter().map(|problem| diagnose(client, problem)).collect();
+    }
+    let summary = if registration.has_plugin {
+        "the plugin".to_owned()
+    } else if !registration.has_server {
+        return Vec::new();
+    } else if registration.hook_count == 0 {
+        "the server".to_owned()
+    } else {
+        format!("the server and {}", counted(registration.hook_count, "hook"))
+    };
+    vec![Fine(summary)]
+}
+
+/// The warning or fault for a `problem` in the settings of `client`, with its fix.
+fn diagnose(client: Client, problem: &SettingsProblem) -> Diagnosis {
+    let client_argument = client.to_possible_value().unwrap_or_default();
+    let fix = format!("Run `hive-vault setup {}`.", client_argument.get_name());
+    match problem {
         SettingsProblem::Unreadable(path, error) => {
             Warning(format!("{} cannot be checked. {}", path.display(), error.cause))
         }
@@ -74,17 +103,10 @@ pub fn findings(client: Client, registration: &Registration) -> Vec<Diagnosis> {
         SettingsProblem::HooksOff(setting) => {
             Warning(format!("its setting `{setting}` turns all hooks off. Remove that."))
         }
-    };
-    match registration {
-        Registration { flaws, .. } if !flaws.is_empty() => flaws.iter().map(finding).collect(),
-        Registration { has_plugin: true, .. } => vec![Fine("the plugin".to_owned())],
-        Registration { has_server: false, .. } => Vec::new(),
-        Registration { hooks: 0, .. } => vec![Fine("the server".to_owned())],
-        Registration { hooks, .. } => vec![Fine(format!("the server and {}", counted(*hooks, "hook")))],
     }
 }
 
-/// The warning about a variable that has no effect.
+/// The warning about a `HIVE_` variable that is not a setting, with the most similar setting if there is one.
 pub fn unknown_variable(UnknownVariable { name, nearest }: &UnknownVariable) -> Diagnosis {
     Warning(match nearest {
         Some(nearest) => format!("{name} is no setting, and has no effect. Did you mean {nearest}?"),

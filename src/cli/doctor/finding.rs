@@ -1,6 +1,6 @@
-//! What one check comes to.
+//! The result of one of `doctor`'s checks.
 
-/// A fault stops something from working; a warning does not.
+/// A check's severity and message. A fault stops something from working; a warning does not.
 pub enum Diagnosis {
     Fine(String),
     Warning(String),
@@ -8,13 +8,13 @@ pub enum Diagnosis {
 }
 
 impl Diagnosis {
-    /// Prints it as a line about `topic`.
+    /// Prints the diagnosis as `[severity] topic: message`.
     pub fn show(&self, topic: &str) {
-        let (mark, text) = match self {
+        let (severity, text) = match self {
             Self::Fine(text) => ("ok", text),
             Self::Warning(text) => ("warning", text),
             Self::Fault(text) => ("fault", text),
         };
-        crate::cli::output::show(&format!("[{mark}] {topic}: {text}"));
+        crate::cli::output::print_styled(&format!("[{severity}] {topic}: {text}"));
     }
 }

@@ -1,4 +1,7 @@
 //! `doctor`: checks the setup, and gives the fix for whatever is wrong.
+//!
+//! Start with [`run`] in this file. Each check returns a `Diagnosis` from `finding.rs`, which is printed as soon as it
+//! is known. `clients.rs` checks clients' settings, and `keys.rs` looks for keys in git.
 
 mod clients;
 mod finding;
@@ -26,89 +29,123 @@ use crate::worker::{Availability, Provider, ProviderStatus};
 use crate::workspace::{Indexing, OpenVault, Workspace};
 
 /// Longer than any git command holds its lock, or any healthy commit waits.
-const STALE: Duration = Duration::from_secs(30);
+const STALE_AGE: Duration = Duration::from_secs(30);
 
-pub fn run() -> ExitCode {
-    let mut is_well = true;
-    let mut report = |topic: &str, finding: Result<Diagnosis>| {
-        let finding = finding.unwrap_or_else(|error| match error.hint {
+/// Prints diagnoses, and remembers whether any was a fault.
+#[derive(Default)]
+struct DoctorReport {
+    has_fault: bool,
+}
+
+impl DoctorReport {
+    /// Prints `diagnosis` under `topic`.
+    fn add(&mut self, topic: &str, diagnosis: Diagnosis) {
+        self.has_fault |= matches!(diagnosis, Fault(_));
+        diagnosis.show(topic);
+    }
+
+    /// Prints the `result` of a check under `topic`. An error counts as a fault, without any hint to run `doctor`.
+    fn add_result(&mut self, topic: &str, result: Result<Diagnosis>) {
+        let diagnosis = result.unwrap_or_else(|error| match error.hint {
             Hint::RunDoctor => Fault(error.cause),
-            _ => Fault(output::describe(&error)),
+            _ => Fault(output::describe_error(&error)),
         });
-        is_well &= !matches!(finding, Fault(_));
-        finding.show(topic);
-    };
+        self.add(topic, diagnosis);
+    }
+}
+
+/// Runs and prints every check. Exits with 1 if any finds a fault.
+pub fn run() -> ExitCode {
+    let mut report = DoctorReport::default();
     match Config::load() {
-        Ok(config) => examine(&server::for_command_with(config), &mut report),
-        Err(error) => report("settings", Err(error)),
+        Ok(config) => check_workspace(&server::workspace_with_config(config), &mut report),
+        Err(error) => report.add_result("settings", Err(error)),
     }
-    let variables = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    for variable in config::unknown_variables(variables) {
-        report("environment", Ok(clients::unknown_variable(&variable)));
+    let variable_names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+    for variable in config::unknown_variables(variable_names) {
+        report.add("environment", clients::unknown_variable(&variable));
     }
-    let launch = Launch::of_this_program();
-    let registrations: Vec<_> = launch
-        .iter()
-        .flat_map(|launch| Client::ALL.map(|client| (client, inspect(&client.profile(), launch))))
-        .collect();
-    report("clients", Ok(clients::registered(&registrations)));
+    check_clients(&mut report);
+    if report.has_fault { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+}
+
+/// Prints the warnings and faults in the settings of `client`.
+pub fn show_client_problems(client: Client, launch: &Launch) {
+    let profile = client.profile();
+    for diagnosis in clients::check_registration(client, &inspect(&profile, launch)) {
+        if !matches!(diagnosis, Fine(_)) {
+            diagnosis.show(profile.title);
+        }
+    }
+}
+
+/// Reports which clients have us registered, and then the state of each registration.
+fn check_clients(report: &mut DoctorReport) {
+    let mut registrations = Vec::new();
+    if let Ok(launch) = Launch::for_this_program() {
+        for client in Client::ALL {
+            registrations.push((client, inspect(&client.profile(), &launch)));
+        }
+    }
+    report.add("clients", clients::check_any_registered(&registrations));
     for (client, registration) in &registrations {
-        for finding in clients::findings(*client, registration) {
-            report(client.profile().title, Ok(finding));
-        }
-    }
-    if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE }
-}
-
-/// Prints what is still wrong in the settings of `client`.
-pub fn show_flaws(client: Client, launch: &Launch) {
-    for finding in clients::findings(client, &inspect(&client.profile(), launch)) {
-        if !matches!(finding, Fine(_)) {
-            finding.show(client.profile().title);
+        for diagnosis in clients::check_registration(*client, registration) {
+            report.add(client.profile().title, diagnosis);
         }
     }
 }
 
-fn examine(workspace: &Workspace, report: &mut impl FnMut(&str, Result<Diagnosis>)) {
+/// Runs the checks that need valid settings: the data folder, the vault, the budget and the providers.
+fn check_workspace(workspace: &Workspace, report: &mut DoctorReport) {
     let deadline = Deadline::after(workspace.config.tool_timeout);
-    report("settings", Ok(Fine(format!("valid ({})", config::config_file().display()))));
-    report("data folder", writable(&workspace.config.data_dir));
+    report.add("settings", Fine(format!("valid ({})", config::config_file().display())));
+    report.add_result("data folder", check_data_folder(&workspace.config.data_dir));
     match OpenVault::of(workspace) {
-        Ok(vault) => {
-            report("vault", Ok(Fine(vault.root().display().to_string())));
-            if !vault.vault.private().is_empty() {
-                report("private notes", private_notes(&vault));
-            }
-            report("git", git(vault.repo(), &deadline));
-            if let Some(repo) = vault.repo().filter(|_| workspace.config.secrets != SecretsMode::Allow) {
-                report("keys", Ok(keys::in_history(repo)));
-                // The check of git has reported whatever keeps this one from running.
-                if let Ok(Some(finding)) = keys::in_files(&vault, &deadline) {
-                    report("keys", Ok(finding));
-                }
-            }
-            report("locks", Ok(locks(vault.journal())));
-            report("outbox", Ok(outbox(vault.journal())));
-            let indexed = vault.build_index(Indexing::Words, &deadline);
-            report("index", indexed.map(|indexed| Fine(format!("{} notes", indexed.notes))));
-            let meaning = vault.meaning_status(&deadline);
-            report(
-                "search by meaning",
-                meaning.map(|status| Fine(health::meaning(&Ok(status), Audience::Terminal))),
-            );
-        }
+        Ok(vault) => check_vault(&vault, &workspace.config, &deadline, report),
         Err(error) => {
-            report("vault", Err(error.with_hint("Run `hive-vault init <folder>`, or set VAULT_PATH.")))
+            let error = error.with_hint("Run `hive-vault init <folder>`, or set VAULT_PATH.");
+            report.add_result("vault", Err(error));
         }
     }
     let workers = workspace.workers.status(&deadline);
-    report("budget", workers.month.map(|month| Fine(format!("${:.2} spent this month", month.spent()))));
+    report.add_result(
+        "budget",
+        workers.month.map(|month| Fine(format!("${:.2} spent this month", month.spent()))),
+    );
     for status in &workers.providers {
-        report(status.provider.name(), Ok(provider(status, &workspace.config)));
+        report.add(status.provider.name(), check_provider(status, &workspace.config));
     }
 }
 
-fn provider(status: &ProviderStatus, config: &Config) -> Diagnosis {
+/// Runs the checks of an open vault: private notes, git, keys, locks, the outbox and the search indexes.
+fn check_vault(vault: &OpenVault, config: &Config, deadline: &Deadline, report: &mut DoctorReport) {
+    report.add("vault", Fine(vault.root().display().to_string()));
+    if !vault.vault.private().is_empty() {
+        report.add_result("private notes", check_private_rules(vault));
+    }
+    report.add_result("git", check_git(vault.repo(), deadline));
+    if let Some(repo) = vault.repo()
+        && config.secrets != SecretsMode::Allow
+    {
+        report.add("keys", keys::check_history(repo));
+        // An error is ignored, because the check of git has already reported its cause.
+        if let Ok(Some(diagnosis)) = keys::check_uncommitted_files(vault, deadline) {
+            report.add("keys", diagnosis);
+        }
+    }
+    report.add("locks", check_locks(vault.journal()));
+    report.add("outbox", check_outbox(vault.journal()));
+    let indexed = vault.build_index(Indexing::Words, deadline);
+    report.add_result("index", indexed.map(|indexed| Fine(format!("{} notes", indexed.notes))));
+    let semantic_status = vault.meaning_status(deadline);
+    report.add_result(
+        "search by meaning",
+        semantic_status.map(|status| Fine(health::meaning(&Ok(status), Audience::Terminal))),
+    );
+}
+
+/// Whether a model provider is reachable and lists the configured models. A provider that is not set up is fine.
+fn check_provider(status: &ProviderStatus, config: &Config) -> Diagnosis {
     let unlisted = status.unlisted_models().join(" or ");
     match (&status.availability, status.provider) {
         (Availability::Off(reason), _) => Fine((*reason).to_owned()),
@@ -116,7 +153,7 @@ fn provider(status: &ProviderStatus, config: &Config) -> Diagnosis {
         (Availability::Up(_), Provider::Ollama) => {
             Warning(format!("it lacks its model. Run `ollama pull {unlisted}`."))
         }
-        // Some servers answer under any name, so this is no sure fault.
+        // Some servers answer under any name, so this is only a warning.
         (Availability::Up(_), provider) => {
             let setting = match provider {
                 Provider::Custom => "HIVE_WORKER_MODEL",
@@ -133,14 +170,17 @@ fn provider(status: &ProviderStatus, config: &Config) -> Diagnosis {
     }
 }
 
-fn private_notes(open: &OpenVault) -> Result<Diagnosis> {
+/// Checks that the private rules are valid, that their file exists, that they cover renamed private notes, and that
+/// every rule matches a file. Reports the first problem.
+fn check_private_rules(open: &OpenVault) -> Result<Diagnosis> {
     let rules = open.vault.private();
     rules.check().map_err(|error| error.with_hint("Mend it."))?;
     let files = rules.private_files();
-    let hides = format!("{PRIVATE_FILE} hides {}", counted(files.len(), "file"));
+    let summary = format!("{PRIVATE_FILE} hides {}", counted(files.len(), "file"));
     if !open.root().join(PRIVATE_FILE).exists() {
         return Ok(Warning(format!(
-            "{PRIVATE_FILE} is missing, and its last rules still hide {}. Put it back, or make an empty one to lift them.",
+            "{PRIVATE_FILE} is missing, and its last rules still hide {}. \
+             Put it back, or make an empty one to lift them.",
             counted(files.len(), "file")
         )));
     }
@@ -153,56 +193,65 @@ fn private_notes(open: &OpenVault) -> Result<Diagnosis> {
             rename.new_pattern()
         )));
     }
-    let idle: Vec<_> = rules.idle_lines(&files).iter().map(ToString::to_string).collect();
-    if idle.is_empty() {
-        return Ok(Fine(hides));
+    let unmatched_lines: Vec<_> = rules.idle_lines(&files).iter().map(ToString::to_string).collect();
+    if unmatched_lines.is_empty() {
+        return Ok(Fine(summary));
     }
-    Ok(Warning(format!("{hides}, but nothing matches line {}. Check the spelling.", idle.join(", "))))
+    Ok(Warning(format!(
+        "{summary}, but nothing matches line {}. Check the spelling.",
+        unmatched_lines.join(", ")
+    )))
 }
 
-fn writable(folder: &Path) -> Result<Diagnosis> {
-    let probe = files::create_private_folder(folder)
+/// Checks that `folder` is writable, by creating it and a temporary file in it.
+fn check_data_folder(folder: &Path) -> Result<Diagnosis> {
+    files::create_private_folder(folder)
         .and_then(|()| tempfile::tempfile_in(folder))
-        .cannot(format!("write in {}", folder.display()));
-    probe
-        .map(|_| Fine(folder.display().to_string()))
-        .map_err(|error| error.with_hint("Make it writable, or set HIVE_DATA_DIR."))
+        .cannot(format!("write in {}", folder.display()))
+        .map_err(|error| error.with_hint("Make it writable, or set HIVE_DATA_DIR."))?;
+    Ok(Fine(folder.display().to_string()))
 }
 
-fn git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Diagnosis> {
+/// Checks that commits to the vault's repository will work, and reports the first problem. `repo` is `None` for a vault
+/// that is not in git.
+fn check_git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Diagnosis> {
     let Some(repo) = repo else {
         return Ok(Warning("not a repository, so nothing is committed. Run `hive-vault init`.".to_owned()));
     };
     let conflicted =
         repo.status(&[""], deadline)?.into_iter().find(|(_, state)| *state == FileStatus::Conflicted);
-    Ok(match repo.unfinished_operation() {
-        None if let Some((path, _)) = conflicted => {
-            Fault(format!("{path} has an unresolved conflict. Edit it, then `git add` it."))
-        }
-        None if repo.ignores_vault(deadline) => Fault(
+    let diagnosis = if let Some(operation) = repo.unfinished_operation() {
+        Fault(format!("a {operation} is in progress, so nothing is committed. Finish or abort it."))
+    } else if let Some((path, _)) = conflicted {
+        Fault(format!("{path} has an unresolved conflict. Edit it, then `git add` it."))
+    } else if repo.ignores_vault(deadline) {
+        Fault(
             "the repository around the vault ignores it, so nothing is committed. Run `hive-vault init`."
                 .to_owned(),
-        ),
-        Some(operation) => {
-            Fault(format!("a {operation} is in progress, so nothing is committed. Finish or abort it."))
-        }
-        None if repo.is_detached() => Warning(
+        )
+    } else if repo.is_detached() {
+        Warning(
             "on no branch, so a checkout would leave new commits behind. Run `git switch -c <name>`."
                 .to_owned(),
-        ),
-        None if repo.missing_identity(deadline)?.is_empty() => Fine("working".to_owned()),
-        None => Warning(
+        )
+    } else if !repo.missing_identity(deadline)?.is_empty() {
+        Warning(
             "no identity, so commits are authored as hive-vault. Run `git config --global \
              user.name <name>`, and the same for user.email."
                 .to_owned(),
-        ),
-    })
+        )
+    } else {
+        Fine("working".to_owned())
+    };
+    Ok(diagnosis)
 }
 
-fn locks(journal: &Journal) -> Diagnosis {
+/// Checks that no stale git lock blocks commits, and that no stuck process holds the write lock.
+fn check_locks(journal: &Journal) -> Diagnosis {
     for lock in journal.repo().map(Repo::commit_locks).unwrap_or_default() {
-        if is_left_over(&lock) {
-            let (lock, age) = (lock.display(), files::age(&lock).as_secs());
+        if is_stale_git_lock(&lock) {
+            let age = files::age(&lock).as_secs();
+            let lock = lock.display();
             return Fault(format!(
                 "{lock} is {age} s old and blocks every commit. If no git is running, delete it."
             ));
@@ -220,35 +269,39 @@ fn locks(journal: &Journal) -> Diagnosis {
     Fine("free".to_owned())
 }
 
-/// Whether one of git's locks is there and stays. A live git lets go of it in a moment.
-fn is_left_over(lock: &Path) -> bool {
+/// Whether git's `lock` file exists and stays. A recent lock gets two seconds to disappear, since a running git
+/// releases it quickly.
+fn is_stale_git_lock(lock: &Path) -> bool {
     let started = Instant::now();
-    while lock.exists() && files::age(lock) < STALE && started.elapsed() < Duration::from_secs(2) {
+    while lock.exists() && files::age(lock) < STALE_AGE && started.elapsed() < Duration::from_secs(2) {
         std::thread::sleep(Duration::from_millis(100));
     }
     lock.exists()
 }
 
-fn outbox(journal: &Journal) -> Diagnosis {
-    let waiting = journal.pending();
-    match (commit::sync::conflict(journal), waiting.iter().any(|pending| pending.held || pending.age > STALE))
-    {
-        (Some(conflict), _) => Fault(conflict),
-        (None, true) => Fault(format!(
-            "{} changes are saved but stuck before their commit. Add and commit {} by hand to see \
+/// Checks the journal for a sync conflict, changes that are stuck before their commit, an unfinished change and records
+/// of a newer version. Reports the first problem.
+fn check_outbox(journal: &Journal) -> Diagnosis {
+    let pending = journal.pending();
+    if let Some(conflict) = commit::sync::conflict(journal) {
+        return Fault(conflict);
+    }
+    if pending.iter().any(|change| change.held || change.age > STALE_AGE) {
+        // The message names the last change that git refused, or else the first one that waits.
+        let example = pending.iter().rfind(|change| change.held).or(pending.first());
+        let example_path =
+            example.and_then(|change| change.record.paths.first().cloned()).unwrap_or_default();
+        return Fault(format!(
+            "{} changes are saved but stuck before their commit. Add and commit {example_path} by hand to see \
              why; a running server retries them.",
-            waiting.len(),
-            waiting
-                .iter()
-                .rfind(|pending| pending.held)
-                .or(waiting.first())
-                .and_then(|pending| pending.record.paths.first().cloned())
-                .unwrap_or_default()
-        )),
-        (None, false) if journal.has_open_intent() => Warning(health::OPEN_CHANGE.to_owned()),
-        (None, false) if let Some(records) = journal.unknown_records() => {
-            Warning(health::unknown_records(&records))
-        }
-        (None, false) => Fine(format!("{} waiting", waiting.len())),
+            pending.len()
+        ));
+    }
+    if journal.has_open_intent() {
+        return Warning(health::OPEN_CHANGE.to_owned());
+    }
+    match journal.unknown_records() {
+        Some(records) => Warning(health::unknown_records(&records)),
+        None => Fine(format!("{} waiting", pending.len())),
     }
 }
