@@ -137,7 +137,7 @@ impl Cache {
     }
 
     /// Removes the files whose names satisfy `is_obsolete`, and those that a killed process left half written.
-    pub fn remove(&self, is_obsolete: impl Fn(&str) -> bool) {
+    pub fn remove_where(&self, is_obsolete: impl Fn(&str) -> bool) {
         for entry in self.entries() {
             let name = entry.file_name().to_string_lossy().into_owned();
             let is_abandoned = name.starts_with("partial-") && files::age(&entry.path()) > ABANDONED_AFTER;
@@ -149,14 +149,14 @@ impl Cache {
 
     /// Waits for the build lock, for at most a third of the remaining time. The lock only saves duplicate work, so on
     /// `None` the caller builds without it.
-    pub fn wait_for_turn(&self, deadline: &Deadline) -> Option<FileLock> {
+    pub fn wait_for_build_lock(&self, deadline: &Deadline) -> Option<FileLock> {
         files::create_private_folder(&self.folder).ok()?;
         let timeout = (deadline.remaining() / 3).min(MAX_BUILD_WAIT);
         FileLock::take(&self.folder.join("build.lock"), "index", timeout, deadline).ok()
     }
 
     /// Takes the lock of the background job `name` without waiting. Returns `Ok(None)` if another process holds it.
-    pub fn try_turn(&self, name: &str) -> io::Result<Option<FileLock>> {
+    pub fn try_lock_job(&self, name: &str) -> io::Result<Option<FileLock>> {
         files::create_private_folder(&self.folder)?;
         FileLock::try_take(&self.folder.join(format!("{name}.lock")))
     }
@@ -176,7 +176,7 @@ impl Blob {
 
     /// Maps `file`, and records its stamp for [`Self::is_intact`].
     fn map(file: File) -> io::Result<Self> {
-        let stamp = Stamp::of(&file.metadata()?);
+        let stamp = Stamp::from_metadata(&file.metadata()?);
         // SAFETY: we never write to a published file, and `is_intact` is asked before each use in
         // case someone else has.
         let map = unsafe { Mmap::map(&file) }?;
@@ -192,7 +192,7 @@ impl Blob {
     pub fn is_intact(&self) -> bool {
         let Some((file, when_mapped)) = &self.0.file else { return true };
         let Ok(metadata) = file.metadata() else { return false };
-        let now = Stamp::of(&metadata);
+        let now = Stamp::from_metadata(&metadata);
         now.size == when_mapped.size && now.modified == when_mapped.modified
     }
 }

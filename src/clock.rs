@@ -23,7 +23,7 @@ pub fn now() -> i64 {
 }
 
 /// Parses a day that is written as `2026-03-15`, `today` or `yesterday`.
-pub fn day_named(text: &str) -> Option<Date> {
+pub fn parse_day(text: &str) -> Option<Date> {
     match text.to_lowercase().as_str() {
         "today" => Some(today()),
         "yesterday" => today().yesterday().ok(),

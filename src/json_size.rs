@@ -44,7 +44,7 @@ enum ScanState {
 
 impl JsonScan {
     /// Scans a complete text.
-    pub fn of(json: &[u8]) -> Self {
+    pub fn from_bytes(json: &[u8]) -> Self {
         let mut scan = Self::default();
         scan.read(json);
         scan
@@ -155,14 +155,14 @@ mod tests {
             r#"{"method":"m","id":7"#,
         ];
         for text in texts {
-            let scan = JsonScan::of(text.as_bytes());
+            let scan = JsonScan::from_bytes(text.as_bytes());
             assert_eq!((scan.id(), scan.has_method), (Some(json!(7)), true), "{text}");
         }
     }
 
     #[test]
     fn sizes_are_those_of_the_decoded_text() {
-        let scan = JsonScan::of(br#" ["\u00e9\n\ud83d\ude00", {"a": [1, 2]}]"#);
+        let scan = JsonScan::from_bytes(br#" ["\u00e9\n\ud83d\ude00", {"a": [1, 2]}]"#);
         assert_eq!((scan.text_bytes, scan.values, scan.item_bounds), (8, 5, vec![1, 24, 39]));
     }
 }

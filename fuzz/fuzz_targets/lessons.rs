@@ -11,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     let [text, reason] = hive_vault_fuzz::texts(input);
     let found = secrets::find(text);
     assert!(found.is_empty() || masking::mask(text, &found).contains("[redacted: "));
-    Citation::new(reason).is_meant_by(text);
+    Citation::new(reason).matches_search(text);
 
     let lessons = Document::parse(text).lessons;
     let Some(lesson) = lessons.first() else { return };

@@ -12,8 +12,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     assert!(query.words.iter().all(|word| word.weight > 0.0 && !word.terms.is_empty()));
     assert!(query.phrases.iter().all(|(_, words)| !words.is_empty()));
     Analyzer::default().terms(text, language_of(text), |term, _| assert!(!term.text.is_empty()));
-    let frontmatter = Frontmatter::of(text);
-    for passage in passages::of(text, &frontmatter, &Outline::of(text, &frontmatter)) {
+    let frontmatter = Frontmatter::parse(text);
+    for passage in passages::split_note(text, &frontmatter, &Outline::parse(text, &frontmatter)) {
         assert!(text.get(passage.range).is_some());
     }
 });

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
-use crate::markdown::edit::escaping::contained;
+use crate::markdown::edit::escaping::escape_block;
 use crate::text::lines;
 
 /// The most groups that are considered, since each card is compared with each group.
@@ -59,7 +59,7 @@ pub fn as_markdown(json: &str) -> Result<String> {
         let innermost_group =
             groups.iter().filter(|group| group.encloses(card)).min_by(|a, b| a.width.total_cmp(&b.width));
         let location = innermost_group.map_or(String::new(), |group| format!(", in {}", group.title()));
-        let body = contained(&(lines::with_ending(card.content().trim(), "\n") + "\n"));
+        let body = escape_block(&(lines::with_ending(card.content().trim(), "\n") + "\n"));
         text += &format!("## {name}{location}\n{body}\n");
         names_by_id.insert(card.id.as_str(), format!("{name} ({})", card.title()));
     }

@@ -3,12 +3,12 @@
 use jsonc_parser::ast::Value;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use crate::markdown::edit::references::{Reference, RewriteReference, respell_note};
+use crate::markdown::edit::references::{Reference, RewriteReference, rewrite_note_references};
 use crate::text::lines;
 
 /// Passes each file path and link in the cards of the canvas `json` through `rewrite`, and returns the new JSON. A
 /// damaged canvas is returned unchanged.
-pub fn respell_canvas(json: &str, rewrite: &mut RewriteReference) -> String {
+pub fn rewrite_canvas_references(json: &str, rewrite: &mut RewriteReference) -> String {
     let parsed = jsonc_parser::parse_to_ast(json, &CollectOptions::default(), &ParseOptions::default());
     let Some(Value::Object(canvas)) = parsed.ok().and_then(|parsed| parsed.value) else {
         return json.to_owned();
@@ -19,7 +19,7 @@ pub fn respell_canvas(json: &str, rewrite: &mut RewriteReference) -> String {
         let Value::StringLit(old) = &field.value else { continue };
         let new = match field.name.as_str() {
             "file" | "background" => rewrite(Reference::Path(&old.value)),
-            "text" => Some(respell_note(&old.value, rewrite)),
+            "text" => Some(rewrite_note_references(&old.value, rewrite)),
             _ => None,
         };
         if let Some(new) = new

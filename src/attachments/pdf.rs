@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::deadline::Deadline;
 use crate::deadline::supervisor::{self, Input};
 use crate::error::{Error, Result};
-use crate::markdown::edit::escaping::contained;
+use crate::markdown::edit::escaping::escape_block;
 use crate::platform::process;
 
 /// The hidden subcommand that calls [`extract_from_stdin`].
@@ -38,7 +38,7 @@ pub enum PdfExtraction {
 /// Runs a child process that extracts the text of `pdf`. A child that crashes or exhausts its own time limit marks the
 /// file as damaged. An error says nothing about the file, so another try may succeed.
 pub fn extract(pdf: Input, deadline: &Deadline) -> Result<PdfExtraction> {
-    let mut command = supervisor::command(process::program());
+    let mut command = supervisor::command(process::program_path());
     command.arg(SUBCOMMAND);
     let child_gets_full_time = deadline.remaining() > CHILD_TIMEOUT;
     let child_deadline = Deadline::after(CHILD_TIMEOUT);
@@ -47,7 +47,7 @@ pub fn extract(pdf: Input, deadline: &Deadline) -> Result<PdfExtraction> {
         Ok(output) if child_deadline.check().is_ok() => {
             Ok(serde_json::from_slice(&output.stdout).unwrap_or(PdfExtraction::Damaged))
         }
-        Ok(_) => Err(child_deadline.expiry()),
+        Ok(_) => Err(child_deadline.expiry_error()),
         // Only a late failure is blamed on the file, and only if the caller's deadline did not cut the child short.
         Err(_) if child_gets_full_time && child_deadline.elapsed() >= CHILD_TIMEOUT / 2 => {
             Ok(PdfExtraction::Damaged)
@@ -119,7 +119,7 @@ fn render_pages(pages: &[Option<String>], count: usize) -> String {
     let mut text = String::new();
     for (number, page) in (1..).zip(pages) {
         let body = match page.as_deref().map(normalize_page) {
-            Some(body) if !body.is_empty() => contained(&body),
+            Some(body) if !body.is_empty() => escape_block(&body),
             Some(_) => "[no text]\n".to_owned(),
             None => "[cannot be read]\n".to_owned(),
         };

@@ -34,7 +34,7 @@ pub struct Picture {
 impl Picture {
     /// Prepares the image file in `bytes` for sending. Even a small image is decoded, since a damaged one would fail
     /// the model's whole turn.
-    pub fn of(bytes: Vec<u8>) -> Result<Self> {
+    pub fn from_bytes(bytes: Vec<u8>) -> Result<Self> {
         Self::prepare(bytes).map_err(|error| match error {
             ImageError::Limits(_) => Error::refused(
                 "The image is over the limit of 512 MB of pixels.",
@@ -98,12 +98,12 @@ mod tests {
         let noise = RgbImage::from_fn(1800, 200, |_, _| Rgb([rng.u8(..), rng.u8(..), rng.u8(..)]));
         let mut png = Cursor::new(Vec::new());
         noise.write_to(&mut png, image::ImageFormat::Png).unwrap();
-        let picture = Picture::of(png.get_ref().clone()).unwrap();
+        let picture = Picture::from_bytes(png.get_ref().clone()).unwrap();
         assert_eq!(
             (picture.mime_type, picture.size, picture.scaled_to),
             ("image/jpeg", (1800, 200), Some((1568, 174)))
         );
         assert!(picture.bytes.len() <= MAX_SENT_BYTES && png.get_ref().len() > MAX_SENT_BYTES);
-        assert!(Picture::of(png.get_ref()[..5000].to_vec()).is_err());
+        assert!(Picture::from_bytes(png.get_ref()[..5000].to_vec()).is_err());
     }
 }

@@ -80,7 +80,7 @@ impl HookCommand {
             self.error.map(Cue::Failure)
         };
         let event = match cue {
-            Some(cue) => Some(Event::of(cue)),
+            Some(cue) => Some(Event::from_cue(cue)),
             None if std::io::stdin().is_terminal() => None,
             None => match parse_hook_input(&read_stdin().cannot("read stdin")?) {
                 Ok(Some(hook_event)) => Event::new(hook_event.kind, hook_event.origin),

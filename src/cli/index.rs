@@ -33,9 +33,9 @@ impl IndexCommand {
             bar_handle.set_length(total as u64);
             bar_handle.set_position(done as u64);
         };
-        let deadline = Deadline::reporting(Deadline::none().limit(), Some(Box::new(update_bar)));
-        let indexing = if self.semantic { Indexing::WordsAndMeaning } else { Indexing::WordsAndPdfs };
-        let result = OpenVault::of(&workspace)?.build_index(indexing, &deadline);
+        let deadline = Deadline::with_progress(Deadline::none().limit(), Some(Box::new(update_bar)));
+        let indexing = if self.semantic { Indexing::WordsAndVectors } else { Indexing::WordsAndPdfs };
+        let result = OpenVault::open(&workspace)?.build_index(indexing, &deadline);
         bar.finish_and_clear();
         let summary = result?;
         if self.format.json {

@@ -40,7 +40,7 @@ impl InitCommand {
         let mut config = Config::load()?;
         config.check_writable()?;
         let folder = match self.dir {
-            Some(dir) => dir.to_str().map_or(dir.clone(), config::expand),
+            Some(dir) => dir.to_str().map_or(dir.clone(), config::expand_path),
             None => config.vault.clone(),
         };
         refuse_folder_containing_home(&folder)?;
@@ -76,7 +76,7 @@ fn print_effective_vault_note(root: &Path, previous_vault: Option<PathBuf>) -> R
 
 /// Tells the user how to register the program with clients.
 fn print_next_step(data_dir: &Path) {
-    let program = process::program();
+    let program = process::program_path();
     let runs_from_cache = stable_copy::destination_for(&program, data_dir).is_some();
     if runs_from_cache {
         // A cached program is not on the PATH and its path will not last, so no command line is suggested.
@@ -124,7 +124,7 @@ fn make_or_adopt(folder: &Path, config: &Config) -> Result<PathBuf> {
 /// create the repository is only printed, since the vault works without git.
 fn set_up_git(workspace: &Workspace) -> Result<()> {
     let deadline = Deadline::after(workspace.config.tool_timeout);
-    match OpenVault::of(workspace)?.repo().filter(|repo| !repo.ignores_vault(&deadline)) {
+    match OpenVault::open(workspace)?.repo().filter(|repo| !repo.ignores_vault(&deadline)) {
         Some(repo) => {
             if !repo.prefix().is_empty() {
                 output::print(&format!(
@@ -133,7 +133,7 @@ fn set_up_git(workspace: &Workspace) -> Result<()> {
                     repo.git_dir().display()
                 ));
             }
-            print_uncommitted_key_files(&OpenVault::of(workspace)?, &deadline);
+            print_uncommitted_key_files(&OpenVault::open(workspace)?, &deadline);
         }
         None => match create_repository(workspace) {
             Ok(()) => output::print("Put it in git."),
@@ -144,7 +144,7 @@ fn set_up_git(workspace: &Workspace) -> Result<()> {
         },
     }
     // The vault is opened again, since it may have got its repository just now.
-    if let Some(repo) = OpenVault::of(workspace)?.repo()
+    if let Some(repo) = OpenVault::open(workspace)?.repo()
         && has_untracked_plugin_settings(workspace, repo)
     {
         repo.exclude("**/.obsidian/plugins/*/data.json\n").cannot("tell git what to ignore")?;
@@ -173,7 +173,7 @@ pub fn registration_command(program: &Path) -> String {
 fn create_repository(workspace: &Workspace) -> Result<()> {
     let deadline = Deadline::after(workspace.config.tool_timeout);
     Repo::create(&workspace.config.vault, &deadline)?;
-    let vault = OpenVault::of(workspace)?;
+    let vault = OpenVault::open(workspace)?;
     print_uncommitted_key_files(&vault, &deadline);
     write_ignore_rules(&vault).cannot("tell git what to ignore")?;
     tools::call(workspace, vault_commit::Arguments { message: Some("vault: start".to_owned()) })?;
@@ -214,13 +214,13 @@ fn has_untracked_plugin_settings(workspace: &Workspace, repo: &Repo) -> bool {
 /// Creates the context note of the project `name` unless it exists. If the note names no `repo`, it is linked to the
 /// code repository that the command runs in.
 fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
-    let vault = OpenVault::of(workspace)?.vault;
+    let vault = OpenVault::open(workspace)?.vault;
     let project = vault.project_or_new(name)?;
     let context = vault.section(&project, Section::Context)?;
     let working_folder = workspace.config.working_folder.as_deref().map(Path::new);
     let code_repo = match working_folder {
         Some(folder) if !folder.starts_with(vault.root()) && project.slug != "_meta" => {
-            WorkingFolder::of(folder, vault.root()).as_repo()
+            WorkingFolder::discover(folder, vault.root()).as_repo_property()
         }
         _ => None,
     };
@@ -232,7 +232,7 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
         output::print(&format!("Started the project at {context}."));
     }
     let (Some(code_repo), Some(note)) = (code_repo, context.read()?) else { return Ok(()) };
-    let names_no_repo = Frontmatter::of(&note.text()).texts("repo").all(str::is_empty);
+    let names_no_repo = Frontmatter::parse(&note.text()).texts("repo").all(str::is_empty);
     if names_no_repo {
         link_to_repo(workspace, &vault, context.as_str(), &code_repo);
     }
@@ -242,7 +242,7 @@ fn start_project(workspace: &Workspace, name: &str) -> Result<()> {
 /// Sets the `repo` property of the context note at `context_path` to `code_repo`, unless another project already names
 /// that repository. Prints the outcome.
 fn link_to_repo(workspace: &Workspace, vault: &Vault, context_path: &str, code_repo: &str) {
-    let projects = vault.register(&workspace.config.cache_dir, Freshness::Listed);
+    let projects = vault.registered_projects(&workspace.config.cache_dir, Freshness::Listed);
     if let Some(owner) = projects.iter().find(|project| project.repos.iter().any(|repo| repo == code_repo)) {
         output::print(&format!(
             "Sessions in this code go on finding {}, whose `repo` names it.",

@@ -37,7 +37,7 @@ impl LogCommand {
             only: self.session.as_deref(),
             with_edits: self.patch,
         };
-        let activity = View::of(&workspace, &deadline).and_then(|view| log(&view, &request));
+        let activity = View::open(&workspace, &deadline).and_then(|view| log(&view, &request));
         let activity = activity.inspect_err(|error| self.format.print_json_error(error))?;
         if self.format.json {
             output::print_json(&reply::status::log::as_json(&activity, self.patch));
@@ -47,9 +47,9 @@ impl LogCommand {
                 clock::local_time(request.since).strftime("%F %R")
             ));
         } else if self.patch || self.session.is_some() {
-            output::print_styled(&reply::status::log::in_full(&activity));
+            output::print_styled(&reply::status::log::render_in_full(&activity));
         } else {
-            output::print_styled(&reply::status::log::overview(&activity));
+            output::print_styled(&reply::status::log::render_overview(&activity));
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -58,7 +58,7 @@ impl LogCommand {
 /// Parses `--since`, which is a day or a duration such as `12h`, into the period's start in seconds since 1970.
 fn start_of_period(text: &str) -> Result<i64, String> {
     let text = text.trim();
-    if let Some(start) = clock::day_named(text).and_then(clock::start_of) {
+    if let Some(start) = clock::parse_day(text).and_then(clock::start_of) {
         return Ok(start);
     }
     let units = [("m", 60), ("h", 3600), ("d", DAY), ("w", 7 * DAY)];

@@ -71,9 +71,9 @@ pub fn run_daemon(config: Config) -> Result<ExitCode> {
 /// finished or cancelled first.
 pub fn open_workspace() -> Result<Arc<Workspace>> {
     let workspace = workspace_with_config(Config::load()?);
-    if let Ok(vault) = OpenVault::of(&workspace) {
+    if let Ok(vault) = OpenVault::open(&workspace) {
         let deadline = Deadline::after(workspace.config.tool_timeout);
-        vault.settle_interrupted_change(Duration::from_secs(1), &deadline);
+        vault.recover_interrupted_change(Duration::from_secs(1), &deadline);
     }
     Ok(workspace)
 }
@@ -105,7 +105,7 @@ fn run_server(
     tracing::info!(version = env!("CARGO_PKG_VERSION"), vault = %config.vault.display(), "started");
     let workspace = Workspace::new(config);
     // Opening the vault records its private rules, which must be known before their file can go missing.
-    drop(OpenVault::of(&workspace));
+    drop(OpenVault::open(&workspace));
     housekeeping::start(&workspace);
     let runtime = new_runtime()?;
     let exit_code = runtime.block_on(serve(Arc::clone(&workspace)));

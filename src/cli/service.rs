@@ -32,7 +32,7 @@ impl ServiceCommand {
         let config = Config::load()?;
         let program = match self {
             Self::Install => setup::permanent_program_path(&config, false)?,
-            _ => process::program(),
+            _ => process::program_path(),
         };
         let service = Manager::for_this_system().service(&ServiceLaunch::new(&config, &program));
         match self {
@@ -46,7 +46,7 @@ impl ServiceCommand {
 /// Writes the service file and starts the service. If starting fails, prints the commands to run by hand.
 fn install(service: &Service, config: Config) -> Result<ExitCode> {
     // Nothing is installed for a vault that cannot be opened.
-    OpenVault::of(&Workspace::new(config))?;
+    OpenVault::open(&Workspace::new(config))?;
     let file = &service.file;
     fs::create_dir_all(file.parent().unwrap_or(file))
         .and_then(|()| fs::write(file, &service.contents))

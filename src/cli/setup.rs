@@ -35,7 +35,7 @@ struct ClientOutcome {
 /// The program path to register: this program's, or that of a permanent copy if it runs from a cache. The copy is made
 /// unless this is a dry run.
 pub(super) fn permanent_program_path(config: &Config, is_dry_run: bool) -> Result<PathBuf> {
-    let program = process::program();
+    let program = process::program_path();
     let Some(copy) = stable_copy::destination_for(&program, &config.data_dir) else { return Ok(program) };
     if !is_dry_run {
         stable_copy::install(&program, &copy).cannot(format!("copy the program to {}", copy.display()))?;

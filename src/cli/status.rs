@@ -37,15 +37,18 @@ struct StatusReport<'a> {
 pub fn run(format: &Format) -> Result<ExitCode> {
     let workspace = server::open_workspace()?;
     let deadline = Deadline::after(workspace.config.tool_timeout);
-    let vault = OpenVault::of(&workspace)?;
+    let vault = OpenVault::open(&workspace)?;
     let report = StatusReport {
         vault: &vault,
-        pending: vault.journal().pending(),
-        sync_conflict: commit::sync::conflict(vault.journal()),
-        semantic_search: health::meaning(&vault.meaning_status(&deadline), Audience::Terminal),
+        pending: vault.journal().outbox_entries(),
+        sync_conflict: commit::sync::last_conflict(vault.journal()),
+        semantic_search: health::render_semantic_status(
+            &vault.semantic_status(&deadline),
+            Audience::Terminal,
+        ),
         daemon: daemon_status(&workspace),
         workers: workspace.workers.status(&deadline),
-        hooks: HookStatistics::of(&workspace.config, vault.root()),
+        hooks: HookStatistics::from_logs(&workspace.config, vault.root()),
     };
     if format.json {
         output::print_json(&report.to_json());
@@ -68,7 +71,7 @@ impl StatusReport<'_> {
                 "pending": self.pending.len(),
                 "paths": pending_paths,
                 "has_open_change": journal.has_open_intent(),
-                "unknown_records": journal.unknown_records().as_ref().map(health::unknown_records),
+                "unknown_records": journal.unknown_records().as_ref().map(health::render_unknown_records),
             },
             "sync_conflict": self.sync_conflict,
             "index": {
@@ -103,7 +106,7 @@ impl StatusReport<'_> {
         lines.extend(self.alerts().iter().map(|alert| format!("- {alert}")));
         lines.push(format!("- Index: {index}; search by meaning: {}", self.semantic_search));
         lines.push(describe_hooks(&self.hooks));
-        lines.push(workers::status(&self.workers, ModelList::Omitted));
+        lines.push(workers::render_status(&self.workers, ModelList::Omitted));
         lines.push(format!("- Daemon: {daemon}"));
         lines.join("\n")
     }
@@ -116,10 +119,10 @@ impl StatusReport<'_> {
             alerts.push(conflict.clone());
         }
         if journal.has_open_intent() {
-            alerts.push(health::OPEN_CHANGE.to_owned());
+            alerts.push(health::OPEN_INTENT_WARNING.to_owned());
         }
         if let Some(records) = journal.unknown_records() {
-            alerts.push(health::unknown_records(&records));
+            alerts.push(health::render_unknown_records(&records));
         }
         alerts
     }

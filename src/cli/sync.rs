@@ -12,7 +12,7 @@ use crate::workspace::OpenVault;
 pub fn run() -> Result<ExitCode> {
     let workspace = server::open_workspace()?;
     workspace.config.check_writable()?;
-    let vault = OpenVault::of(&workspace)?;
+    let vault = OpenVault::open(&workspace)?;
     let deadline = Deadline::after(workspace.config.tool_timeout);
     let Some(committer) = vault.committer(&deadline) else {
         return Err(Error::refused(

@@ -115,7 +115,7 @@ fn call_and_print(
     if format.json {
         output::print_json(&reply.into_json());
     } else {
-        if let Some(aside) = &reply.aside {
+        if let Some(aside) = &reply.side_notice {
             output::print_to_stderr(aside);
         }
         print_text(&reply.text);
@@ -179,7 +179,7 @@ impl UndoCommand {
         let workspace = server::open_workspace()?;
         let arguments = vault_write::Arguments::revert(self.id, self.dry_run);
         let code = call_and_print(&workspace, arguments, &self.format, output::print_styled)?;
-        let has_private_rules = !OpenVault::of(&workspace)?.vault.private().is_empty();
+        let has_private_rules = !OpenVault::open(&workspace)?.vault.private_rules().is_empty();
         if has_private_rules {
             output::print_to_stderr("Private notes are left as they are, apart from their links.");
         }

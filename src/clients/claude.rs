@@ -17,7 +17,7 @@ const SUBSCRIPTIONS: &[Subscription] = &[
 ];
 
 pub fn profile() -> Profile {
-    let custom_folder = config::folder_in("CLAUDE_CONFIG_DIR");
+    let custom_folder = config::folder_from_variable("CLAUDE_CONFIG_DIR");
     let folder = custom_folder.clone().unwrap_or(config::home().join(".claude"));
     Profile {
         title: "Claude Code",

@@ -10,7 +10,9 @@ pub fn profile() -> Profile {
     let folder = match std::env::consts::OS {
         "macos" => config::home().join("Library/Application Support/Claude"),
         "windows" => folder_on_windows(),
-        _ => config::folder_in("XDG_CONFIG_HOME").unwrap_or(config::home().join(".config")).join("Claude"),
+        _ => config::folder_from_variable("XDG_CONFIG_HOME")
+            .unwrap_or(config::home().join(".config"))
+            .join("Claude"),
     };
     Profile {
         title: "Claude Desktop",
@@ -25,7 +27,7 @@ pub fn profile() -> Profile {
 /// The Microsoft Store's copy reads a folder inside its package, and ignores the usual one.
 fn folder_on_windows() -> PathBuf {
     let app_data = |variable, default| {
-        config::folder_in(variable).unwrap_or(config::home().join("AppData").join(default))
+        config::folder_from_variable(variable).unwrap_or(config::home().join("AppData").join(default))
     };
     for package in files::children(&app_data("LOCALAPPDATA", "Local").join("Packages")) {
         let is_claude =

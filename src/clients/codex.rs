@@ -11,7 +11,7 @@ const SUBSCRIPTIONS: &[Subscription] = &[
 ];
 
 pub fn profile() -> Profile {
-    let folder = config::folder_in("CODEX_HOME").unwrap_or(config::home().join(".codex"));
+    let folder = config::folder_from_variable("CODEX_HOME").unwrap_or(config::home().join(".codex"));
     Profile {
         title: "Codex",
         program: Some("codex"),

@@ -15,7 +15,7 @@ const SUBSCRIPTIONS: &[Subscription] = &[
 ];
 
 pub fn profile() -> Profile {
-    let folder = config::folder_in("GEMINI_CLI_HOME").unwrap_or_else(config::home).join(".gemini");
+    let folder = config::folder_from_variable("GEMINI_CLI_HOME").unwrap_or_else(config::home).join(".gemini");
     Profile {
         title: "Gemini CLI",
         program: Some("gemini"),

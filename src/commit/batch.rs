@@ -17,7 +17,7 @@ impl Committer<'_> {
     pub(super) fn commit_outbox(&self, commit_lock: &CommitLock, retry_policy: RetryPolicy) -> Result<()> {
         self.repo.check_ready()?;
         self.recover_interrupted_writes(commit_lock)?;
-        let entries = self.journal.pending();
+        let entries = self.journal.outbox_entries();
         match self.commit_in_batches(commit_lock, &entries, retry_policy) {
             // No commit can be made at all, so trying the notes one by one would only run the signer again for each.
             Err(error) if error.kind == ErrorKind::Uncommittable => {
@@ -73,7 +73,7 @@ impl Committer<'_> {
                 return Err(error);
             }
             Err(error) => {
-                let cause = self.vault.private().discreet(error).cause;
+                let cause = self.vault.private_rules().redact_error(error).cause;
                 return self.commit_note_by_note(commit_lock, batch, &cause);
             }
         };
@@ -84,7 +84,7 @@ impl Committer<'_> {
         MAINTENANCE_DUE.store(true, Ordering::Relaxed);
         // The commit's trailers name the unattributed changes, except those whose note git excluded.
         for change in unattributed {
-            if !outcome.left_out.iter().any(|(path, _)| change.attribution.touches(path)) {
+            if !outcome.excluded.iter().any(|(path, _)| change.attribution.touches(path)) {
                 change.forget();
             }
         }
@@ -116,7 +116,7 @@ impl Committer<'_> {
         let mut attributions = self.attributions_of(&[], &unattributed);
         attributions.retain(|attribution| attribution.in_earlier_commit);
         let _write_lock = self.lock_against_stashing_hook()?;
-        self.repo.commit_attributions_alone(&CommitOptions {
+        self.repo.commit_missing_attributions(&CommitOptions {
             attributions: &attributions,
             ..self.commit_options(commit_lock, message)
         })?;
@@ -169,7 +169,7 @@ impl Committer<'_> {
     /// While commits are left to obsidian-git: removes from the outbox each entry whose paths have no uncommitted
     /// edits, and remembers it as unattributed, since the plugin's commit has no trailer for it.
     pub(super) fn clear_entries_committed_by_others(&self) -> Result<()> {
-        let entries = self.journal.pending();
+        let entries = self.journal.outbox_entries();
         let status = self.repo.status(&paths_of(&entries), self.deadline)?;
         let Some(head) = self.repo.head(self.deadline) else { return Ok(()) };
         let is_dirty = |path: &String| {
@@ -191,7 +191,7 @@ impl Committer<'_> {
 /// A change to several files counts as committed if any of them is.
 fn exclusion_reason<'a>(entry: &OutboxEntry, outcome: &'a CommitOutcome) -> Option<&'a ExclusionReason> {
     let reason_for = |path: &String| {
-        outcome.left_out.iter().find(|(excluded_path, _)| excluded_path == path).map(|(_, reason)| reason)
+        outcome.excluded.iter().find(|(excluded_path, _)| excluded_path == path).map(|(_, reason)| reason)
     };
     let paths = &entry.record.paths;
     let moves_one_file = entry.record.is_move

@@ -26,7 +26,7 @@ impl Committer<'_> {
     ) -> CommitStatus {
         let mut status = self.confirm_commit(applied, reported_commit);
         for _ in 0..MAX_COMMIT_RETRIES {
-            if !matches!(status, CommitStatus::Lacking(ExclusionReason::ChangedAgain)) {
+            if !matches!(status, CommitStatus::MissingFromCommit(ExclusionReason::ChangedAgain)) {
                 break;
             }
             let Ok(Some(commit)) = self.commit_again(applied) else { break };
@@ -43,7 +43,7 @@ impl Committer<'_> {
         {
             let _write_lock = self.take_write_lock()?;
             for check in applied.commit_checks.iter().filter(|check| !check.is_follower) {
-                let note = self.vault.place(&check.path)?.read_when_saved()?;
+                let note = self.vault.resolve_path(&check.path)?.read_when_saved()?;
                 if !note.is_some_and(|note| check.sign.matches(&note.bytes)) {
                     return Ok(None);
                 }
@@ -70,7 +70,7 @@ impl Committer<'_> {
                 |commit: &CommitId| required_checks.iter().all(|check| self.passes_check(commit, check));
             match candidates.iter().take(MAX_COMMITS_SEARCHED).find(|candidate| holds_change(candidate)) {
                 Some(earlier_commit) => commit = earlier_commit.shortened(),
-                None => return CommitStatus::Lacking(self.diagnose_missing(&failed_check.path)),
+                None => return CommitStatus::MissingFromCommit(self.diagnose_missing(&failed_check.path)),
             }
         }
         let missing_notes = self.missing_notes(&commit, &optional_checks);
@@ -78,9 +78,9 @@ impl Committer<'_> {
         if missing_notes.len() == applied.commit_checks.len()
             && let Some((_, Some(reason))) = missing_notes.first()
         {
-            return CommitStatus::Lacking(*reason);
+            return CommitStatus::MissingFromCommit(*reason);
         }
-        CommitStatus::Committed { commit, left_out: missing_notes }
+        CommitStatus::Committed { commit, missing_paths: missing_notes }
     }
 
     /// The path of each of `checks` that `commit` fails. The first few come with the reason.
@@ -119,9 +119,11 @@ impl Committer<'_> {
         match &check.sign {
             ExpectedContent::Gone => self.repo.blob_id(commit, &check.path, self.deadline).is_none(),
             ExpectedContent::Present => {
-                self.repo.blob_id(commit, &self.repo.spelling(&check.path), self.deadline).is_some()
+                self.repo.blob_id(commit, &self.repo.git_spelling(&check.path), self.deadline).is_some()
             }
-            expected => self.repo.holds(commit, &check.path, |bytes| expected.matches(bytes), self.deadline),
+            expected => {
+                self.repo.file_satisfies(commit, &check.path, |bytes| expected.matches(bytes), self.deadline)
+            }
         }
     }
 
@@ -132,12 +134,12 @@ impl Committer<'_> {
         }
         if self
             .repo
-            .overlooked(self.deadline)
+            .unchecked_files(self.deadline)
             .unwrap_or_default()
             .iter()
             .any(|overlooked_path| overlooked_path == path)
         {
-            return ExclusionReason::Overlooked;
+            return ExclusionReason::AssumedUnchanged;
         }
         match self.repo.status(&[path], self.deadline).unwrap_or_default().first() {
             Some((_, FileStatus::Ignored)) => ExclusionReason::Ignored,

@@ -36,7 +36,7 @@ impl Committer<'_> {
         self.recover_interrupted_writes(commit_lock)?;
         let started = Instant::now();
         let unattributed = self.journal.unattributed_changes(None);
-        let attributions = &self.attributions_of(&self.journal.pending(), &unattributed);
+        let attributions = &self.attributions_of(&self.journal.outbox_entries(), &unattributed);
         let options = CommitOptions { attributions, ..self.commit_options(commit_lock, message) };
         let committed = loop {
             match self.commit_all_that_git_accepts(&options) {
@@ -82,7 +82,7 @@ impl Committer<'_> {
         let Some(refused) = self.repo.refused_by_hook(options)? else { return Err(error) };
         let refused_paths: Vec<_> = refused.iter().map(String::as_str).collect();
         self.repo.unstage(&refused_paths, options.commit_lock, self.deadline)?;
-        let withheld = refused.into_iter().map(|path| (path, ExclusionReason::Refused)).collect();
+        let withheld = refused.into_iter().map(|path| (path, ExclusionReason::RefusedByHook)).collect();
         self.commit_all_except(withheld, options)
     }
 
@@ -97,9 +97,9 @@ impl Committer<'_> {
         // A clone that gets the private notes must get their rules too. So the rules file is committed even if git
         // ignores it, and its committed version stays while it is missing or half saved.
         match status.iter_mut().find(|(path, _)| path == PRIVATE_FILE) {
-            Some((_, FileStatus::Changed)) if self.vault.private().is_file_incomplete() => {
+            Some((_, FileStatus::Changed)) if self.vault.private_rules().is_file_incomplete() => {
                 self.repo.unstage(&[PRIVATE_FILE], options.commit_lock, self.deadline)?;
-                withheld.push((PRIVATE_FILE.to_owned(), ExclusionReason::Incomplete));
+                withheld.push((PRIVATE_FILE.to_owned(), ExclusionReason::IncompletePrivacyRules));
             }
             Some((_, state @ FileStatus::Ignored)) => {
                 self.repo.add_despite_ignore_rules(PRIVATE_FILE, options.commit_lock, self.deadline)?;
@@ -112,7 +112,7 @@ impl Committer<'_> {
         let excluded: Vec<_> = withheld.iter().map(|(path, _)| path.as_str()).collect();
         let changed_paths: Vec<_> = status
             .iter()
-            .filter(|(_, state)| matches!(state, FileStatus::Changed | FileStatus::Vanished))
+            .filter(|(_, state)| matches!(state, FileStatus::Changed | FileStatus::AddedThenDeleted))
             .map(|(path, _)| path.clone())
             .collect();
         self.keep_staged_versions(&changed_paths)?;

@@ -46,7 +46,7 @@ pub enum RetryPolicy {
     /// Try to commit the held changes again.
     Retry,
     /// Leave the held changes for later.
-    Leave,
+    Skip,
 }
 
 /// Makes the commits of one call.
@@ -88,8 +88,7 @@ impl Committer<'_> {
             Ok(Receipt::Committed(commit)) => {
                 INDEX_NEEDS_CHECK.store(true, Ordering::Relaxed);
                 let status = self.confirm_or_commit_again(applied, commit);
-                let is_fully_committed =
-                    matches!(&status, CommitStatus::Committed { left_out, .. } if left_out.is_empty());
+                let is_fully_committed = matches!(&status, CommitStatus::Committed { missing_paths: left_out, .. } if left_out.is_empty());
                 // A check that ran out of time looks like one that found the change missing.
                 if !is_fully_committed {
                     self.deadline.check()?;
@@ -97,11 +96,11 @@ impl Committer<'_> {
                 Ok(status)
             }
             Ok(Receipt::Skipped(reason)) => {
-                Ok(CommitStatus::Skipped { reason, only_removal_of: self.committed_removal(applied) })
+                Ok(CommitStatus::Skipped { reason, committed_removal: self.committed_removal(applied) })
             }
             Ok(Receipt::Queued(reason)) => Ok(CommitStatus::Queued(reason)),
             Err(error) if error.kind == ErrorKind::Expired => Err(error),
-            Err(error) => Ok(CommitStatus::Queued(self.vault.private().discreet(error).cause)),
+            Err(error) => Ok(CommitStatus::Queued(self.vault.private_rules().redact_error(error).cause)),
         }
     }
 
@@ -121,7 +120,7 @@ impl Committer<'_> {
                 }
                 INDEX_LOCK_RETRY_PAUSE
             } else if started.elapsed() > self.config.lock_timeout {
-                return Err(FileLock::busy("commit", self.config.lock_timeout));
+                return Err(FileLock::busy_error("commit", self.config.lock_timeout));
             } else {
                 // The polling slows down as the wait grows longer.
                 (started.elapsed() / 8).clamp(MIN_POLL_PAUSE, MAX_POLL_PAUSE)
@@ -137,7 +136,7 @@ impl Committer<'_> {
     /// ticket is still waiting afterwards.
     fn commit_if_waiting(&self, ticket: &Ticket, commit_lock: &CommitLock) -> Result<()> {
         if self.journal.is_waiting(ticket) {
-            self.commit_outbox(commit_lock, RetryPolicy::Leave)?;
+            self.commit_outbox(commit_lock, RetryPolicy::Skip)?;
         }
         if self.journal.is_waiting(ticket) {
             return Err(Error::failed("The outbox could not be updated.", ""));
@@ -150,7 +149,11 @@ impl Committer<'_> {
     pub fn reconcile(&self, retry_policy: RetryPolicy) -> Result<()> {
         let has_work = self.journal.has_open_intent()
             || self.journal.has_unfinished_checkout()
-            || self.journal.pending().iter().any(|entry| retry_policy == RetryPolicy::Retry || !entry.held);
+            || self
+                .journal
+                .outbox_entries()
+                .iter()
+                .any(|entry| retry_policy == RetryPolicy::Retry || !entry.held);
         if !has_work {
             return Ok(());
         }
@@ -165,8 +168,8 @@ impl Committer<'_> {
 
     /// Repairs git's index if a recent commit left it out of date. Does nothing while changes wait in the outbox, or
     /// another process has the commit lock.
-    pub fn check_index(&self) -> Result<()> {
-        if !INDEX_NEEDS_CHECK.load(Ordering::Relaxed) || !self.journal.pending().is_empty() {
+    pub fn repair_index_if_needed(&self) -> Result<()> {
+        if !INDEX_NEEDS_CHECK.load(Ordering::Relaxed) || !self.journal.outbox_entries().is_empty() {
             return Ok(());
         }
         let Some(commit_lock) = self.repo.try_commit_lock()? else { return Ok(()) };
@@ -177,7 +180,7 @@ impl Committer<'_> {
 
     /// Lets git pack the repository, if this process has committed since the last time. This holds no lock that writers
     /// need.
-    pub fn maintain(&self) -> Result<()> {
+    pub fn run_git_maintenance(&self) -> Result<()> {
         if !MAINTENANCE_DUE.swap(false, Ordering::Relaxed) {
             return Ok(());
         }
@@ -235,7 +238,12 @@ impl Committer<'_> {
     /// really committing.
     fn defers_to_obsidian_git(&self) -> bool {
         self.config.auto_defer
-            && obsidian_git::is_committing(self.vault, self.repo, &self.journal.pending(), self.deadline)
+            && obsidian_git::is_committing(
+                self.vault,
+                self.repo,
+                &self.journal.outbox_entries(),
+                self.deadline,
+            )
     }
 
     /// The options for a commit with `message` and no attributions.

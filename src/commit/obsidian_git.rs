@@ -27,7 +27,7 @@ pub fn interval(vault: &Vault) -> Option<Duration> {
 pub(super) fn is_committing(vault: &Vault, repo: &Repo, outbox: &[OutboxEntry], deadline: &Deadline) -> bool {
     let Some(interval) = interval(vault) else { return false };
     let window = 2 * interval;
-    let Ok(latest_commits) = repo.latest(COMMITS_SEARCHED, deadline) else { return false };
+    let Ok(latest_commits) = repo.latest_commits(COMMITS_SEARCHED, deadline) else { return false };
     let window_start = jiff::Timestamp::now().as_duration().as_secs_f64() - window.as_secs_f64();
     if latest_commits.iter().any(|commit| !commit.ours && commit.time as f64 > window_start) {
         return true;

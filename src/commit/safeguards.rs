@@ -14,7 +14,8 @@ impl Committer<'_> {
         let note_paths: Vec<_> = paths.iter().map(String::as_str).filter(|path| is_note_name(path)).collect();
         for path in self.repo.staged_among(&note_paths, self.deadline)? {
             let Some(staged_bytes) = self.repo.staged_file(path, self.deadline)? else { continue };
-            let on_disk = self.vault.place(path).and_then(|note_path| note_path.read()).unwrap_or(None);
+            let on_disk =
+                self.vault.resolve_path(path).and_then(|note_path| note_path.read()).unwrap_or(None);
             if !on_disk.is_some_and(|note| note.bytes.starts_with(&staged_bytes)) {
                 self.displaced_store().keep_staged(path, &Note { bytes: staged_bytes })?;
             }
@@ -26,10 +27,10 @@ impl Committer<'_> {
     /// not. `git stash` saves the notes and then resets them, which erases a change that is applied in between.
     pub(super) fn keep_uncommitted_text(&self, applied: &Applied, status: &Result<CommitStatus>) {
         let is_at_risk = |path: &str| match status {
-            Ok(CommitStatus::Committed { left_out, .. }) => {
+            Ok(CommitStatus::Committed { missing_paths: left_out, .. }) => {
                 left_out.iter().any(|(missing_path, _)| missing_path == path)
             }
-            Ok(CommitStatus::Lacking(reason)) => {
+            Ok(CommitStatus::MissingFromCommit(reason)) => {
                 matches!(reason, ExclusionReason::ChangedAgain | ExclusionReason::Untracked)
             }
             Ok(CommitStatus::Queued(_)) | Err(_) => true,
@@ -52,10 +53,10 @@ impl Committer<'_> {
             return Ok(());
         }
         let _write_lock = if self.holds_write_lock { None } else { Some(self.take_write_lock()?) };
-        self.repo.bring_up_to_head(paths, commit_lock, self.deadline)
+        self.repo.fast_forward_to_head(paths, commit_lock, self.deadline)
     }
 
     fn displaced_store(&self) -> DisplacedStore {
-        DisplacedStore::of(&self.config.data_dir, self.journal)
+        DisplacedStore::locate(&self.config.data_dir, self.journal)
     }
 }

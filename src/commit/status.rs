@@ -24,17 +24,17 @@ pub enum CommitStatus {
         /// The commit that was checked to hold the change.
         commit: CommitId,
         /// The notes that only followed the change and are not in that commit. The first few have a reason.
-        left_out: Vec<(String, Option<ExclusionReason>)>,
+        missing_paths: Vec<(String, Option<ExclusionReason>)>,
     },
     /// Git reported success, but no commit holds the change.
-    Lacking(ExclusionReason),
+    MissingFromCommit(ExclusionReason),
     /// The change will not be committed.
     Skipped {
         /// The reason, from the receipt.
         reason: String,
         /// For a note that was moved to a path that git excludes: its old path, and the commit that removed that path.
         /// Other clones lose the note by that commit.
-        only_removal_of: Option<(String, CommitId)>,
+        committed_removal: Option<(String, CommitId)>,
     },
     /// The change waits in the outbox, for this reason.
     Queued(String),

@@ -38,7 +38,7 @@ pub struct SyncReport {
 }
 
 /// Why the last sync was rolled back. `None` once a later sync has got past the conflict.
-pub fn conflict(journal: &Journal) -> Option<String> {
+pub fn last_conflict(journal: &Journal) -> Option<String> {
     files::read_settings(&journal.path(CONFLICT_FILE))
 }
 
@@ -132,7 +132,7 @@ impl Committer<'_> {
     /// Puts our commits on top of the remote's commit `theirs`, and checks out the result in the vault. Returns how
     /// many files changed, or `None` if an edit or a commit by hand got in the way, so that the caller must try again.
     fn integrate_remote(&self, upstream: &Upstream, theirs: &CommitId) -> Result<Option<usize>> {
-        let scratch = ScratchWorktree::at(self.repo, theirs, self.deadline)?;
+        let scratch = ScratchWorktree::create(self.repo, theirs, self.deadline)?;
         // Writers wait from here to the end. Otherwise a busy vault would change faster than it can be synced.
         let commit_lock = self.repo.commit_lock(self.config.lock_timeout, self.deadline)?;
         self.recover_interrupted_writes(&commit_lock)?;
@@ -140,10 +140,10 @@ impl Committer<'_> {
         let locked_committer = Committer { holds_write_lock: true, ..*self };
         let committed = locked_committer.commit_everything_while_locked(&commit_lock, COMMIT_MESSAGE)?;
         let ours = self.repo.head(self.deadline);
-        let body_start = |text: &str| Frontmatter::of(text).body_start;
+        let body_start = |text: &str| Frontmatter::parse(text).body_start;
         let outcome = match &ours {
-            Some(ours) => scratch.join(ours, theirs, body_start, &commit_lock, self.deadline)?,
-            None => IntegrationOutcome::At(theirs.to_owned()),
+            Some(ours) => scratch.integrate(ours, theirs, body_start, &commit_lock, self.deadline)?,
+            None => IntegrationOutcome::Integrated(theirs.to_owned()),
         };
         let integrated = self.commit_or_conflict(outcome, upstream)?;
         fail_point::reach("sync-rebased");
@@ -159,13 +159,13 @@ impl Committer<'_> {
     /// is the error.
     fn commit_or_conflict(&self, outcome: IntegrationOutcome, upstream: &Upstream) -> Result<CommitId> {
         match outcome {
-            IntegrationOutcome::At(commit) => Ok(commit),
+            IntegrationOutcome::Integrated(commit) => Ok(commit),
             IntegrationOutcome::Conflict(paths) => {
                 let reason = "both machines changed the same lines, or their changes do not fit together";
                 Err(self.record_conflict(upstream, &paths, reason, ""))
             }
             // The user's own git would guess at a rename too, so the advice turns that off.
-            IntegrationOutcome::Gone(paths) => {
+            IntegrationOutcome::UncertainRenames(paths) => {
                 let reason = "one machine changed it and the other deleted or renamed it";
                 Err(self.record_conflict(upstream, &paths, reason, " -X no-renames"))
             }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use crate::platform::files;
 
 /// `text` as an absolute path, with `~` expanded.
-pub fn expand(text: &str) -> PathBuf {
+pub fn expand_path(text: &str) -> PathBuf {
     let path = match text.strip_prefix('~') {
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
             home().join(rest.trim_start_matches(['/', '\\']))
@@ -25,7 +25,7 @@ pub fn hub_endpoint() -> String {
 /// The folder in which Hugging Face clients cache their models.
 #[cfg(feature = "local-embeddings")]
 pub fn hub_cache() -> PathBuf {
-    variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), |folder| expand(&folder))
+    variable("HF_HUB_CACHE").map_or_else(|| hub_home().join("hub"), |folder| expand_path(&folder))
 }
 
 /// The user's Hugging Face token, from `HF_TOKEN` or else the token file. `None` if it is missing or blank.
@@ -54,8 +54,8 @@ pub fn variable(name: &str) -> Option<String> {
 }
 
 /// The absolute path in another program's environment variable `name`, or `None` if that is unset or blank.
-pub fn folder_in(name: &str) -> Option<PathBuf> {
-    variable(name).map(|folder| expand(&folder))
+pub fn folder_from_variable(name: &str) -> Option<PathBuf> {
+    variable(name).map(|folder| expand_path(&folder))
 }
 
 /// Whether a shell would find `program`.

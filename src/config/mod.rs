@@ -11,7 +11,9 @@ mod settings;
 mod sources;
 mod values;
 
-pub use self::environment::{config_file, expand, folder_in, home, is_on_path, windows_account};
+pub use self::environment::{
+    config_file, expand_path, folder_from_variable, home, is_on_path, windows_account,
+};
 #[cfg(feature = "local-embeddings")]
 pub use self::environment::{hub_cache, hub_endpoint, hub_token};
 pub use self::models::{Endpoint, WorkerSettings};

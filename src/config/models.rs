@@ -48,7 +48,7 @@ impl Endpoint {
 
 impl Config {
     /// The settings of the language model providers. The OpenRouter key falls back to `OPENROUTER_API_KEY`.
-    pub fn workers(&self) -> WorkerSettings {
+    pub fn worker_settings(&self) -> WorkerSettings {
         let inherited_key = variable("OPENROUTER_API_KEY").map(ApiKey);
         let openrouter_key = self.openrouter_api_key.as_ref().or(inherited_key.as_ref());
         WorkerSettings {
@@ -77,7 +77,7 @@ impl Config {
     }
 
     /// The endpoint of the embedding model. Without a URL, the model runs in this process.
-    pub fn embed(&self) -> Endpoint {
+    pub fn embedding_endpoint(&self) -> Endpoint {
         Endpoint::new(self.embed_base_url.as_ref(), &self.embed_model, self.embed_api_key.as_ref())
     }
 }

@@ -9,7 +9,7 @@ use figment::{Figment, Metadata, Profile, Provider};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::environment::{config_file, expand, variable};
+use super::environment::{config_file, expand_path, variable};
 use super::settings::Config;
 use crate::error::{Error, IoContext, Result};
 use crate::platform::files;
@@ -119,7 +119,7 @@ pub fn locations_from_environment() -> Result<BTreeMap<String, String>> {
         let Some(value) = variable(name) else { continue };
         let key = name.trim_start_matches(PREFIX).to_lowercase();
         let normalize = |text: &str| {
-            if key == SCOPES { text.to_owned() } else { expand(text).to_string_lossy().into_owned() }
+            if key == SCOPES { text.to_owned() } else { expand_path(text).to_string_lossy().into_owned() }
         };
         let value = normalize(&value);
         let matches_file = file.texts.get(&key).is_some_and(|saved| normalize(saved) == value);
@@ -139,7 +139,7 @@ pub fn saved_vault() -> PathBuf {
     if let Ok(file) = SettingsLayer::from_file(&known_keys())
         && let Some(path) = file.texts.get("vault_path")
     {
-        return expand(path);
+        return expand_path(path);
     }
     Config::default().vault
 }
@@ -292,7 +292,7 @@ impl Provider for SettingsLayer {
 /// Parses the TOML file at `path` into a JSON object, which keeps the order of keys. A missing file gives an empty
 /// object. An unreadable file is an error, since it may set `read_only`.
 fn read_toml(path: &Path) -> Result<serde_json::Map<String, Value>> {
-    if path.symlink_metadata().is_err_and(|error| files::is_absence(&error)) {
+    if path.symlink_metadata().is_err_and(|error| files::is_not_found(&error)) {
         return Ok(serde_json::Map::new());
     }
     let text = files::read_text(path)

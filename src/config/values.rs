@@ -44,13 +44,13 @@ pub enum SecretsMode {
 impl SecretsMode {
     /// The secrets to mask in `text` before it is sent without being asked for: by a hook, in a briefing or to another
     /// model. Empty in `Allow` mode. Mask before truncating a text, since half a key matches no known pattern.
-    pub fn to_withhold(self, text: &str) -> Vec<FoundSecret> {
+    pub fn secrets_to_mask(self, text: &str) -> Vec<FoundSecret> {
         if self == Self::Allow { Vec::new() } else { secrets::find(text) }
     }
 
     /// `text` with its secrets masked, unless the mode is `Allow`. For hooks, briefings and requests to other models.
-    pub fn outgoing(self, text: &str) -> String {
-        secrets::mask(text, &self.to_withhold(text))
+    pub fn mask_outgoing(self, text: &str) -> String {
+        secrets::mask(text, &self.secrets_to_mask(text))
     }
 }
 
@@ -198,10 +198,10 @@ pub mod path {
     use std::path::{Path, PathBuf};
 
     use super::{Deserialize, Deserializer, Serializer};
-    use crate::config::environment::expand;
+    use crate::config::environment::expand_path;
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-        Ok(expand(&String::deserialize(deserializer)?))
+        Ok(expand_path(&String::deserialize(deserializer)?))
     }
 
     pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {

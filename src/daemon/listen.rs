@@ -53,7 +53,7 @@ pub async fn serve(
 ) -> Result<ExitReason> {
     let stop = process::stop_requested();
     let config = &workspace.config;
-    let vault = OpenVault::of(&workspace)?;
+    let vault = OpenVault::open(&workspace)?;
     let state_file = DaemonState::path(config, vault.root());
     files::create_private_folder(state_file.parent().unwrap_or(&state_file))
         .cannot("make the daemon's folder")?;
@@ -119,10 +119,10 @@ async fn wait_until_idle(daemon: &Daemon, timeout: Duration) {
 
 /// Resolves once the running program's file differs from what it is at this call, and has stopped changing.
 fn program_replaced() -> impl Future<Output = ()> {
-    let program = process::program();
+    let program = process::program_path();
     let read_stamp = move || {
         let metadata = program.metadata().ok()?;
-        Some(Stamp { changed: 0, ..Stamp::of(&metadata) })
+        Some(Stamp { changed: 0, ..Stamp::from_metadata(&metadata) })
     };
     let original = read_stamp();
     async move {
@@ -155,7 +155,7 @@ async fn handle_request(State(daemon): State<Arc<Daemon>>, request: Request<Body
             daemon.endpoint.handle(request).await
         }
         "/status" => {
-            let mut status = serde_json::json!(RuntimeMetrics::of(&daemon.workspace));
+            let mut status = serde_json::json!(RuntimeMetrics::collect(&daemon.workspace));
             status["version"] = env!("CARGO_PKG_VERSION").into();
             status["vault"] = daemon.state.vault.to_string_lossy().into();
             status["sessions"] = daemon.endpoint.session_count().await.into();

@@ -46,7 +46,7 @@ pub async fn status(state: &DaemonState) -> Option<Value> {
 
 /// The state of the configured vault's daemon, or `None` if there is no state file or its process is gone.
 pub fn find_daemon(workspace: &Workspace) -> Option<DaemonState> {
-    DaemonState::read(&workspace.config, OpenVault::of(workspace).ok()?.root())
+    DaemonState::read(&workspace.config, OpenVault::open(workspace).ok()?.root())
 }
 
 impl Relay {

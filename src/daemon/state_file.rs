@@ -43,7 +43,7 @@ impl DaemonState {
             url: format!("http://127.0.0.1:{port}/mcp"),
             token: random_token()?,
             vault: vault.to_owned(),
-            process_start_time: process::birthmark(pid),
+            process_start_time: process::process_start_time(pid),
             settings: settings_hash(config),
         })
     }
@@ -59,7 +59,7 @@ impl DaemonState {
     pub fn read(config: &Config, vault: &Path) -> Option<Self> {
         let json = files::read_settings(&Self::path(config, vault))?;
         let state: Self = serde_json::from_str(&json).ok()?;
-        if state.vault != vault || state.process_start_time != process::birthmark(state.pid) {
+        if state.vault != vault || state.process_start_time != process::process_start_time(state.pid) {
             return None;
         }
         Some(state)
@@ -89,7 +89,8 @@ impl DaemonState {
 /// A hash of the version and the settings that must be equal for a relay to forward its calls to a daemon.
 fn settings_hash(config: &Config) -> String {
     let switches = (config.read_only, config.no_verify, config.auto_defer, config.stale_days);
-    let hashed = (env!("CARGO_PKG_VERSION"), RELAY_REVISION, &config.scopes, config.embed(), switches);
+    let hashed =
+        (env!("CARGO_PKG_VERSION"), RELAY_REVISION, &config.scopes, config.embedding_endpoint(), switches);
     format!("{:016x}", xxh3_64(format!("{hashed:?}").as_bytes()))
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::{Deadline, GLANCE};
+use super::{Deadline, POLL_INTERVAL};
 use crate::error::{Error, ErrorKind, IoContext, Result};
 
 /// An exclusive lock, released when dropped or when the process dies. Its file is never removed.
@@ -53,16 +53,16 @@ impl FileLock {
         std::thread::Builder::new().spawn(waiter).cannot(&action)?;
         let started = Instant::now();
         loop {
-            match receiver.recv_timeout(GLANCE) {
+            match receiver.recv_timeout(POLL_INTERVAL) {
                 Ok(taken) => return taken.cannot(&action),
                 Err(RecvTimeoutError::Timeout) if started.elapsed() < timeout => deadline.check()?,
-                Err(_) => return Err(Self::busy(name, timeout)),
+                Err(_) => return Err(Self::busy_error(name, timeout)),
             }
         }
     }
 
     /// The error for the lock called `name`, which another process held for all of `timeout`.
-    pub fn busy(name: &str, timeout: Duration) -> Error {
+    pub fn busy_error(name: &str, timeout: Duration) -> Error {
         let cause = format!(
             "Another process held the vault's {name} lock for {} s (HIVE_LOCK_TIMEOUT_S).",
             timeout.as_secs_f64()

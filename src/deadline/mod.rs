@@ -17,7 +17,7 @@ pub use self::lock::FileLock;
 use crate::error::{Error, ErrorKind, Result};
 
 /// How often a wait checks whether its call has been cancelled or has timed out.
-pub const GLANCE: Duration = Duration::from_millis(20);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// A callback for the progress of a long step: the units done, the total, and a description of the step.
 pub type Progress = Box<dyn Fn(usize, usize, &str) + Send + Sync>;
@@ -51,12 +51,12 @@ struct SharedDeadline {
 impl Deadline {
     /// A deadline `limit` from now.
     pub fn after(limit: Duration) -> Self {
-        Self::reporting(limit, None)
+        Self::with_progress(limit, None)
     }
 
     /// A deadline `limit` from now that passes progress reports to `progress`. A twentieth of `limit`, and at most a
     /// second, is reserved for sending the answer.
-    pub fn reporting(limit: Duration, progress: Option<Progress>) -> Self {
+    pub fn with_progress(limit: Duration, progress: Option<Progress>) -> Self {
         Self(Arc::new(SharedDeadline {
             started: Instant::now(),
             limit,
@@ -111,7 +111,7 @@ impl Deadline {
 
     /// Fails if the call has timed out or been cancelled.
     pub fn check(&self) -> Result<()> {
-        if self.remaining().is_zero() { Err(self.expiry()) } else { Ok(()) }
+        if self.remaining().is_zero() { Err(self.expiry_error()) } else { Ok(()) }
     }
 
     /// The last deadline check before a note changes. If it passes, the call is marked as having written, so that a
@@ -121,14 +121,14 @@ impl Deadline {
         if self.remaining().is_zero() {
             // Building the error takes the same mutex.
             drop(has_written);
-            return Err(self.expiry());
+            return Err(self.expiry_error());
         }
         *has_written = true;
         Ok(())
     }
 
     /// Marks the call as having written, because an earlier attempt at it changed a note. A timeout error then says so.
-    pub fn inherit_change(&self) {
+    pub fn mark_changed(&self) {
         *self.0.has_written.lock() = true;
     }
 
@@ -154,7 +154,7 @@ impl Deadline {
 
     /// The error for a call that has timed out or been cancelled. It says whether a note was changed, and so whether
     /// the call may be sent again.
-    pub fn expiry(&self) -> Error {
+    pub fn expiry_error(&self) -> Error {
         let had_time_left = self.elapsed() + self.0.margin < self.0.limit;
         let ended = if had_time_left {
             "The call was cancelled".to_owned()
@@ -179,7 +179,7 @@ impl Deadline {
         let started = Instant::now();
         while let Some(time_left) = pause.checked_sub(started.elapsed()) {
             self.check()?;
-            std::thread::sleep(time_left.min(GLANCE).min(self.remaining()));
+            std::thread::sleep(time_left.min(POLL_INTERVAL).min(self.remaining()));
         }
         self.check()
     }
@@ -187,7 +187,7 @@ impl Deadline {
     /// Locks a `mutex` that another call may hold for long, and fails if this call times out or is cancelled first.
     pub fn lock<'a, T>(&self, mutex: &'a Mutex<T>) -> Result<MutexGuard<'a, T>> {
         loop {
-            if let Some(guard) = mutex.try_lock_for(GLANCE) {
+            if let Some(guard) = mutex.try_lock_for(POLL_INTERVAL) {
                 return Ok(guard);
             }
             self.check()?;
@@ -205,7 +205,7 @@ impl Deadline {
     }
 
     /// Reports to the progress callback, if there is one, that `done` of `total` units of `step` are finished.
-    pub fn report(&self, done: usize, total: usize, step: &str) {
+    pub fn report_progress(&self, done: usize, total: usize, step: &str) {
         if let Some(progress) = &self.0.progress {
             progress(done, total, step);
         }

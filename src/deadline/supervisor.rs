@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{Deadline, GLANCE};
+use super::{Deadline, POLL_INTERVAL};
 use crate::error::{Error, IoContext, Result};
 use crate::platform::process::{self, Signal};
 
@@ -71,7 +71,7 @@ pub fn run(
 ) -> Result<Output> {
     deadline.check()?;
     let action = format!("run {}", command.get_program().to_string_lossy());
-    process::lead_own_group(&mut command);
+    process::start_in_new_group(&mut command);
     let (stdin, stdin_bytes) = match input {
         Input::File(file) => (file.into(), Vec::new()),
         Input::Bytes(bytes) if bytes.is_empty() => (Stdio::null(), bytes),
@@ -93,12 +93,12 @@ pub fn run(
     let status = wait_or_kill(child, deadline, &action)?;
 
     // Stdout closes with the child, and must be complete.
-    while !stdout_reader.wait_for_end(GLANCE) {
+    while !stdout_reader.wait_for_end(POLL_INTERVAL) {
         deadline.check()?;
     }
     // Git points its hooks' output at stderr, so a job that a hook leaves running can hold that pipe open for ever.
     // So stderr gets only a short wait, which is longer after a failure.
-    let stderr_timeout = if status.success() { GLANCE } else { GLANCE * 10 };
+    let stderr_timeout = if status.success() { POLL_INTERVAL } else { POLL_INTERVAL * 10 };
     stderr_reader.wait_for_end(stderr_timeout);
     let stdout = std::mem::take(&mut *stdout_reader.collected.lock());
     if stdout.len() as u64 >= MAX_STDOUT_BYTES {
@@ -118,14 +118,14 @@ fn wait_or_kill(mut child: Child, deadline: &Deadline, action: &str) -> Result<E
     let (sender, exit_receiver) = mpsc::channel();
     thread::spawn(move || sender.send(child.wait()));
     loop {
-        match exit_receiver.recv_timeout(GLANCE.min(deadline.remaining())) {
+        match exit_receiver.recv_timeout(POLL_INTERVAL.min(deadline.remaining())) {
             Ok(status) => return status.cannot(action),
             Err(RecvTimeoutError::Timeout) if !deadline.remaining().is_zero() => {}
             Err(_) => {
                 DEADLINE_KILLS.fetch_add(1, Ordering::Relaxed);
                 end_group(id, GRACE_PERIOD);
                 let _reaped = exit_receiver.recv_timeout(REAP_TIMEOUT);
-                return Err(deadline.expiry());
+                return Err(deadline.expiry_error());
             }
         }
     }
@@ -162,7 +162,7 @@ pub fn end_all() {
 }
 
 /// How many children this process has ended at a deadline.
-pub fn kills() -> u64 {
+pub fn deadline_kill_count() -> u64 {
     DEADLINE_KILLS.load(Ordering::Relaxed)
 }
 
@@ -248,7 +248,7 @@ mod tests {
         let started = Instant::now();
         while !condition() {
             assert!(started.elapsed() < Duration::from_secs(30), "it never happened");
-            thread::sleep(GLANCE);
+            thread::sleep(POLL_INTERVAL);
         }
     }
 

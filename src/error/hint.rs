@@ -27,7 +27,7 @@ pub enum Hint {
     /// Name one of these headings.
     ChooseHeading {
         /// Why the given name selected no heading.
-        miss: HeadingMismatch,
+        mismatch: HeadingMismatch,
         /// The line and the name of the first candidates.
         shown: Vec<(usize, String)>,
         /// How many more candidates there are.
@@ -42,7 +42,7 @@ pub enum Hint {
     /// Read the note, since nothing in it resembles the text to replace.
     ReadBeforePatching,
     /// Repair the frontmatter as text before editing its properties.
-    MendFrontmatterFirst,
+    RepairFrontmatterFirst,
     /// Edit these properties as text.
     EditAsText,
     /// Quote the values, or set them as properties instead of as text.
@@ -69,7 +69,7 @@ pub enum Hint {
     /// Change the existing note instead of creating one.
     ChangeExisting,
     /// Give the whole path of the existing note with this name, or create a second one.
-    NameNamesake,
+    GiveWholePathOrCreate,
     /// Omit the project to reach the note outside it, or create a note inside it.
     OmitProject,
     /// Read the note, or change it in a way that keeps the rest.
@@ -110,9 +110,9 @@ pub enum Hint {
 #[derive(Clone, Debug)]
 pub struct SkippedFiles {
     /// Attachments and dot-files, which no tool may change.
-    pub no_notes: Vec<String>,
+    pub non_notes: Vec<String>,
     /// Notes in which the change cannot be found any more.
-    pub passed_over: Vec<String>,
+    pub change_not_found: Vec<String>,
     /// Notes whose change no commit of the branch names.
     pub off_branch: Vec<String>,
 }

@@ -21,12 +21,12 @@ impl CommitId {
 
     /// The abbreviated id that replies show.
     pub fn shortened(&self) -> Self {
-        Self::new(short(&self.0))
+        Self::new(abbreviate_id(&self.0))
     }
 }
 
 /// Abbreviates an object's id to a prefix that is long enough to be unique.
-pub fn short(id: &str) -> &str {
+pub fn abbreviate_id(id: &str) -> &str {
     id.get(..SHORT_ID_DIGITS).unwrap_or(id)
 }
 

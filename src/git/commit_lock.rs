@@ -85,7 +85,7 @@ impl CommitLock {
     /// Records the git child `pid` on disk, and starts a thread that watches which `index.lock` the child opens.
     /// Dropping the returned sender stops that thread.
     pub(super) fn record_child(&self, pid: u32) -> Sender<()> {
-        let start_stamp = process::birthmark(pid).unwrap_or_default();
+        let start_stamp = process::process_start_time(pid).unwrap_or_default();
         // If this write fails, a leftover lock is assumed to be someone else's and is left alone.
         let _ = fs::write(self.git_file(CHILD_FILE), format!("{pid}\n{start_stamp}"));
         crate::fail_point::reach("commit-running");
@@ -116,7 +116,7 @@ impl CommitLock {
     /// Gives the child a second to exit and then kills it. Returns whether it is certainly gone. `start_stamp` tells
     /// the child from a later process with the same `pid`.
     fn wait_or_kill(&self, pid: u32, start_stamp: &str) -> bool {
-        let is_running = || process::birthmark(pid).is_some_and(|current| current == start_stamp);
+        let is_running = || process::process_start_time(pid).is_some_and(|current| current == start_stamp);
         let started = Instant::now();
         while is_running() && started.elapsed() < CHILD_EXIT_TIMEOUT {
             std::thread::sleep(Duration::from_millis(2));
@@ -132,7 +132,7 @@ impl CommitLock {
     /// Whether the lock on the child's input file is free, which proves that the child has exited. Always false outside
     /// Linux, where a child is not known to inherit that lock.
     fn is_input_unlocked(&self) -> bool {
-        let is_linux = process::id_space().is_some();
+        let is_linux = process::boot_and_pid_namespace().is_some();
         is_linux && fs::File::open(self.git_file(INPUT_FILE)).is_ok_and(|file| file.try_lock().is_ok())
     }
 
@@ -184,7 +184,7 @@ fn watch_index_lock(pid: u32, index_lock: &Path, seen_file: &Path, stop: &Receiv
         || (started.elapsed() / 20).clamp(Duration::from_micros(500), Duration::from_millis(50));
     while stop.recv_timeout(poll_interval()) == Err(RecvTimeoutError::Timeout) {
         if let Ok(lock_path) = files::canonical(index_lock)
-            && let Some(metadata) = process::open_file_of(pid, &lock_path)
+            && let Some(metadata) = process::open_file_metadata(pid, &lock_path)
             && let Some(identity) = files::identity(&metadata)
         {
             let _ = fs::write(seen_file, identity);
@@ -196,7 +196,7 @@ fn watch_index_lock(pid: u32, index_lock: &Path, seen_file: &Path, stop: &Receiv
 /// Whether a pid lookup from here can tell if the process with `start_stamp` is alive. It can if the process ran in our
 /// pid namespace, or before the last reboot. A stamp starts with a boot id and a pid namespace.
 fn can_check_by_pid(start_stamp: &str) -> bool {
-    let Some(our_id_space) = process::id_space() else { return false };
+    let Some(our_id_space) = process::boot_and_pid_namespace() else { return false };
     let our_boot_id = our_id_space.split(' ').next();
     let is_from_earlier_boot = !start_stamp.is_empty() && start_stamp.split(' ').next() != our_boot_id;
     start_stamp.starts_with(&our_id_space) || is_from_earlier_boot

@@ -100,7 +100,7 @@ impl Repo {
     }
 
     /// The paths of the lock files that git takes for a commit: those of HEAD, the current branch and the index.
-    pub fn commit_locks(&self) -> Vec<PathBuf> {
+    pub fn git_lock_files(&self) -> Vec<PathBuf> {
         let mut lock_files = vec![self.git_dir.join("HEAD.lock")];
         if let Some(branch) = self.branch_ref() {
             lock_files.push(self.git_dir.join(format!("{branch}.lock")));

@@ -15,7 +15,7 @@ pub enum FileStatus {
     /// Tracked, and changed or deleted.
     Changed,
     /// Staged as new, then deleted: there is nothing to commit.
-    Vanished,
+    AddedThenDeleted,
     /// Not tracked.
     Untracked,
     /// Not tracked, and ignored. A folder ends in `/`.
@@ -29,7 +29,7 @@ pub struct IgnoredPaths<'a>(HashSet<&'a str>);
 
 impl<'a> IgnoredPaths<'a> {
     /// Collects the ignored paths in `status`.
-    pub fn among(status: &'a [(String, FileStatus)]) -> Self {
+    pub fn from_status(status: &'a [(String, FileStatus)]) -> Self {
         let ignored = status.iter().filter(|(_, state)| *state == FileStatus::Ignored);
         Self(ignored.map(|(path, _)| path.as_str()).collect())
     }
@@ -91,7 +91,7 @@ impl Repo {
         let state = match row.get(..2)? {
             "??" => FileStatus::Untracked,
             "!!" => FileStatus::Ignored,
-            "AD" => FileStatus::Vanished,
+            "AD" => FileStatus::AddedThenDeleted,
             "DD" | "AA" | "AU" | "UA" | "UD" | "DU" | "UU" => FileStatus::Conflicted,
             _ => FileStatus::Changed,
         };

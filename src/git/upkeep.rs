@@ -21,7 +21,9 @@ impl Repo {
     /// `git commit --only` reads each file twice, for the index and for the commit. A write in between leaves the older
     /// text staged, and the user's next commit would revert the change.
     pub fn realign_index(&self, commit_lock: &CommitLock, deadline: &Deadline) -> Result<()> {
-        let Some(head) = self.latest(1, deadline)?.pop().filter(|head| head.ours) else { return Ok(()) };
+        let Some(head) = self.latest_commits(1, deadline)?.pop().filter(|head| head.ours) else {
+            return Ok(());
+        };
         let Some(index) = self.index_stamp() else { return Ok(()) };
         if index.modified / NANOSECONDS_PER_SECOND > head.time + 1 {
             return Ok(());

@@ -55,7 +55,7 @@ pub fn answer(workspace: &Workspace, event: &Event, deadline: &Deadline) -> Resu
         })?;
     }
     shown::record(&call, std::mem::take(&mut reply.shown), &reply.text);
-    log.leave_showings(&call);
+    log.save_hook_reads(&call);
     Ok(text_unless_empty(reply))
 }
 

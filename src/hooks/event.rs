@@ -6,7 +6,7 @@ use super::shell;
 use crate::clients::{CommandResult, CommandStatus, EventKind, EventOrigin, StartReason, ToolCall};
 use crate::config::Config;
 use crate::memory::recall::Cue;
-use crate::search::similarity::error_lines::tells_of_error;
+use crate::search::similarity::error_lines::mentions_error;
 use crate::workspace::hook_state::TriggerKind;
 
 /// One event that a hook acts on.
@@ -44,7 +44,7 @@ impl Event {
     }
 
     /// An event with `cue`, in the process's working folder and in a session of its own.
-    pub fn of(cue: Cue) -> Self {
+    pub fn from_cue(cue: Cue) -> Self {
         Self { trigger: Trigger::Cue(cue), origin: EventOrigin::default() }
     }
 }
@@ -103,7 +103,7 @@ fn failure_cue(call: &ToolCall, result: CommandResult) -> Option<Cue> {
     if !may_have_failed || shell::views_or_searches_files(command) {
         return None;
     }
-    let error_lines: Vec<_> = result.output.lines().filter(|line| tells_of_error(line)).collect();
+    let error_lines: Vec<_> = result.output.lines().filter(|line| mentions_error(line)).collect();
     if error_lines.is_empty() {
         return None;
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::clock;
 use crate::config::Config;
-use crate::workspace::hook_state::{self, KEPT_FOR, TriggerKind};
+use crate::workspace::hook_state::{self, RETENTION, TriggerKind};
 
 /// What hooks have done for one vault.
 #[derive(Default, Serialize)]
@@ -38,10 +38,10 @@ pub struct TriggerCounts {
 
 impl HookStatistics {
     /// Counts the recent events in all session logs of the vault at `root`.
-    pub fn of(config: &Config, root: &Path) -> Self {
+    pub fn from_logs(config: &Config, root: &Path) -> Self {
         let mut statistics =
-            Self { days: KEPT_FOR.as_secs() / clock::DAY.cast_unsigned(), ..Self::default() };
-        let since = clock::now() - KEPT_FOR.as_secs().cast_signed();
+            Self { days: RETENTION.as_secs() / clock::DAY.cast_unsigned(), ..Self::default() };
+        let since = clock::now() - RETENTION.as_secs().cast_signed();
         for mut events in hook_state::all_sessions(config, root) {
             events.retain(|event| event.time >= since);
             statistics.sessions += usize::from(!events.is_empty());

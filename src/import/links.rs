@@ -8,7 +8,7 @@ use url::Url;
 use super::originals::SourceFile;
 use super::places::{Copies, CopyLocation, Occupant};
 use crate::error::Result;
-use crate::markdown::edit::references::respell_links;
+use crate::markdown::edit::references::rewrite_link_targets;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::links::{Link, LinkStyle};
 use crate::platform::files;
@@ -55,26 +55,26 @@ impl<'a> LinkTargets<'a> {
                 by_file.insert(canonical_path, copy_path);
             }
             by_name.insert(source.name.as_str(), copy_path);
-            for name in Frontmatter::of(&source.text).texts("name") {
+            for name in Frontmatter::parse(&source.text).texts("name") {
                 by_property.insert(fold_name(name), copy_path);
             }
             paths.push(copy_path);
         }
         paths.sort_unstable();
         paths.dedup();
-        let source_names = LinkNames::of(by_name.keys().copied());
+        let source_names = LinkNames::new(by_name.keys().copied());
         Ok(Self {
             by_file,
             by_name,
             by_property,
             source_names,
-            vault_names: LinkNames::of(paths.into_iter()),
+            vault_names: LinkNames::new(paths.into_iter()),
         })
     }
 
     /// Rewrites the links in `text`, the text of `source`, so that they work in the note at `copy_path`.
     pub fn rewrite_links(&self, source: &SourceFile, text: &str, copy_path: &str) -> String {
-        respell_links(text, |link| {
+        rewrite_link_targets(text, |link| {
             if link.target.is_empty() {
                 return None;
             }

@@ -28,13 +28,13 @@ impl SourceNamer {
     pub fn for_folder(folder: &Path) -> Self {
         let home = files::canonical(config::home()).unwrap_or_default();
         // A home folder that is kept in git is no project's code.
-        let tree = WorkTree::all_around(folder).next().filter(|tree| tree.top != home);
+        let tree = WorkTree::all_containing(folder).next().filter(|tree| tree.root != home);
         let repository = tree.map(|tree| {
             let name = match tree.remotes().first() {
-                Some(remote) => RemoteName::of(remote).path().to_owned(),
-                None => local_name(&tree.main_top, &home),
+                Some(remote) => RemoteName::parse(remote).path().to_owned(),
+                None => local_name(&tree.main_root, &home),
             };
-            SourceRepository { root: tree.top, name }
+            SourceRepository { root: tree.root, name }
         });
         Self { folder: folder.to_owned(), repository, home }
     }

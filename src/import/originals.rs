@@ -110,7 +110,7 @@ fn resolve_path(view: &View, given: &Path) -> Result<PathBuf> {
 /// repository ignores are skipped, since the vault would commit them.
 fn markdown_files(view: &View, start_path: &Path) -> Result<Vec<PathBuf>> {
     let vault = view.root().to_owned();
-    let is_in_repository = WorkTree::all_around(start_path).any(|tree| !tree.holds_home());
+    let is_in_repository = WorkTree::all_containing(start_path).any(|tree| !tree.holds_home());
     let walk = ignore::WalkBuilder::new(start_path)
         .parents(is_in_repository)
         .git_global(is_in_repository)

@@ -64,7 +64,7 @@ impl CopyLocation {
         path.check_is_note()?;
         let occupant = match view.read(&path)? {
             None => Occupant::Nothing,
-            Some(note) => match ImportMark::of(&note.text()) {
+            Some(note) => match ImportMark::parse(&note.text()) {
                 Some(mark) => Occupant::Copy(note, mark),
                 None => Occupant::UnmarkedNote,
             },
@@ -79,7 +79,7 @@ pub(super) fn find_copies(view: &View, project: &Project) -> Result<Copies> {
     for path in view.notes_on_disk(&project.folder)? {
         view.deadline.check()?;
         let Ok(Some(note)) = view.read(&path) else { continue };
-        if let Some(mark) = ImportMark::of(&note.text()) {
+        if let Some(mark) = ImportMark::parse(&note.text()) {
             copies.entry(mark.source).or_insert(path);
         }
     }
@@ -96,11 +96,12 @@ fn default_location(
 ) -> Result<CopyLocation> {
     let short_name = source.namer.short_name_of(&source.file);
     let (stem, extension) = short_name.rsplit_once('.').unwrap_or((&short_name, "md"));
-    let stem = stem.split('/').map(vault::usable_name).collect::<Vec<_>>().join("/");
+    let stem = stem.split('/').map(vault::sanitize_name).collect::<Vec<_>>().join("/");
     let mut number = 1;
     loop {
         let suffix = if number == 1 { String::new() } else { format!("-{number}") };
-        let path = view.place(&format!("{}/{IMPORTED_FOLDER}/{stem}{suffix}.{extension}", project.folder))?;
+        let path =
+            view.resolve_path(&format!("{}/{IMPORTED_FOLDER}/{stem}{suffix}.{extension}", project.folder))?;
         let location = CopyLocation::inspect(view, path)?;
         let is_copy_of_other_file =
             matches!(&location.occupant, Occupant::Copy(_, mark) if mark.source != source.name);

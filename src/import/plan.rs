@@ -24,16 +24,16 @@ pub(super) fn plan(
     let mut changes = Vec::new();
     let mut summary = ImportSummary {
         project: project.slug.clone(),
-        left: sources.unusable.clone(),
+        skipped: sources.unusable.clone(),
         ..ImportSummary::default()
     };
     for (source, location) in sources.files.iter().zip(&locations) {
         call.deadline.check()?;
         call.screening.check_path(&source.name)?;
-        let masked = call.screening.note("", source.text.clone())?;
+        let masked = call.screening.screen_note("", source.text.clone())?;
         let path = &location.path;
         let text = link_targets.rewrite_links(source, &masked, path.as_str());
-        let new = Note::with_text(None, &import_mark::marked(&text, &source.name, &masked));
+        let new = Note::with_text(None, &import_mark::append_mark(&text, &source.name, &masked));
         match &location.occupant {
             Occupant::Nothing => {
                 path.check_new_names()?;
@@ -41,14 +41,14 @@ pub(super) fn plan(
                 summary.added.push(path.to_string());
             }
             Occupant::Copy(_, mark) if mark.was_made_from(&masked) => summary.unchanged += 1,
-            Occupant::Copy(old, mark) if mark.may_give_way_to(&text) => {
+            Occupant::Copy(old, mark) if mark.is_safe_to_replace_with(&text) => {
                 changes.push(Change::put(path, Some(old), new));
                 summary.updated.push(path.to_string());
             }
-            Occupant::Copy(..) => summary.left.push((path.to_string(), SkipReason::BothChanged)),
-            Occupant::UnmarkedNote => summary.left.push((path.to_string(), SkipReason::NotMarked)),
-            Occupant::Private => summary.left.push((source.name.clone(), SkipReason::Private)),
-            Occupant::DeletedCopy => summary.left.push((source.name.clone(), SkipReason::Deleted)),
+            Occupant::Copy(..) => summary.skipped.push((path.to_string(), SkipReason::BothChanged)),
+            Occupant::UnmarkedNote => summary.skipped.push((path.to_string(), SkipReason::NotMarked)),
+            Occupant::Private => summary.skipped.push((source.name.clone(), SkipReason::Private)),
+            Occupant::DeletedCopy => summary.skipped.push((source.name.clone(), SkipReason::Deleted)),
         }
     }
     for (name, path) in &copies {

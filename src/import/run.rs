@@ -32,7 +32,7 @@ pub fn import(call: &Call, project: &str, paths: &[PathBuf]) -> Result<ImportOut
     let result = change_many(call, None, CommitMode::Now, |writer| {
         writer.apply(|| {
             // The vault may have changed before the lock was taken, so the plan is computed again.
-            let (changes, summary) = plan(&call.renewed(), &project, &sources)?;
+            let (changes, summary) = plan(&call.with_fresh_view(), &project, &sources)?;
             Ok(PlannedEdit { changes, summary: Summary::Imported(summary) })
         })
     });

@@ -8,13 +8,13 @@ use std::ops::Range;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::edit::escaping::contained;
+use super::edit::escaping::escape_block;
 use super::edit::sections;
 use super::parse::outline::{Heading, Outline};
 use crate::text::lines;
 
 /// The most hand-offs that a note keeps.
-pub const KEPT: usize = 10;
+pub const MAX_HANDOFFS: usize = 10;
 const MARK: &str = "<!-- handoff ";
 const END_MARK: &str = "<!-- /handoff -->";
 
@@ -65,7 +65,7 @@ impl HandoffSignature {
 }
 
 /// The hand-offs in the note `text`, whose headings are `headings`, newest first.
-pub fn of(text: &str, headings: &[Heading]) -> Vec<Handoff> {
+pub fn find_all(text: &str, headings: &[Heading]) -> Vec<Handoff> {
     let mut handoffs = Vec::new();
     for heading in headings.iter().filter(|heading| heading.level == 2) {
         let first_line = lines::of(&text[heading.body.clone()]).find(|line| !line.text.trim().is_empty());
@@ -92,7 +92,7 @@ pub fn of(text: &str, headings: &[Heading]) -> Vec<Handoff> {
 
 /// The hand-offs in `note`, newest first, for a caller that has not parsed its headings.
 fn parse_handoffs(note: &str) -> Vec<Handoff> {
-    of(note, &Outline::of_note(note).headings)
+    find_all(note, &Outline::parse_note(note).headings)
 }
 
 /// The result of adding a hand-off to a note.
@@ -111,7 +111,7 @@ pub fn add(note: &str, signature: &HandoffSignature, content: &str) -> Option<Ad
     let (mut obsolete, mut others): (Vec<_>, Vec<_>) =
         parse_handoffs(note).into_iter().partition(|old| old.signature.session == signature.session);
     let replaced_own = !obsolete.is_empty();
-    let dropped = others.len().saturating_sub(KEPT - 1);
+    let dropped = others.len().saturating_sub(MAX_HANDOFFS - 1);
     obsolete.extend(others.split_off(others.len() - dropped));
     let text = remove_handoffs(note, obsolete);
 
@@ -121,7 +121,7 @@ pub fn add(note: &str, signature: &HandoffSignature, content: &str) -> Option<Ad
         signature.comment(),
         escape_body(content)
     );
-    let text = insert_at_top(&text, entry, lines::ending_of(note));
+    let text = insert_at_top(&text, entry, lines::dominant_ending(note));
     if !parse_handoffs(&text).iter().any(|handoff| handoff.signature == *signature) {
         return None;
     }
@@ -156,11 +156,12 @@ fn insert_at_top(note: &str, entry: String, ending: &str) -> String {
 fn escape_body(content: &str) -> String {
     let content = lines::with_ending(&content.replace(END_MARK, " "), "\n");
     let mut body = content.trim_matches('\n').trim_end().to_owned() + "\n";
-    for heading in Outline::of_note(&body).headings.iter().rev().filter(|heading| !heading.text.is_empty()) {
+    for heading in Outline::parse_note(&body).headings.iter().rev().filter(|heading| !heading.text.is_empty())
+    {
         body.replace_range(heading.start..heading.body.start, &format!("**{}**\n", heading.text));
     }
     // A dummy first line keeps a leading `---` from being parsed as frontmatter.
-    let escaped = contained(&format!("x\n\n{body}"));
+    let escaped = escape_block(&format!("x\n\n{body}"));
     escaped.strip_prefix("x\n\n").unwrap_or(&escaped).to_owned()
 }
 
@@ -180,7 +181,10 @@ mod tests {
     }
 
     fn bodies(text: &str) -> Vec<&str> {
-        of(text, &Outline::of_note(text).headings).into_iter().map(|found| text[found.body].trim()).collect()
+        find_all(text, &Outline::parse_note(text).headings)
+            .into_iter()
+            .map(|found| text[found.body].trim())
+            .collect()
     }
 
     #[test]

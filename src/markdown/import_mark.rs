@@ -26,7 +26,7 @@ pub struct ImportMark {
 impl ImportMark {
     /// Parses the last import comment in `note`, which may be followed by more text. `None` if there is no such comment
     /// or it is malformed.
-    pub fn of(note: &str) -> Option<Self> {
+    pub fn parse(note: &str) -> Option<Self> {
         let line = lines::starting_at(note, note.rfind(OPEN)?);
         let content = line.text.trim_end().strip_prefix(OPEN)?.strip_suffix(CLOSE)?;
         let (source, digests) = content.rsplit_once(", ")?;
@@ -46,15 +46,15 @@ impl ImportMark {
 
     /// Whether overwriting the note with `text` would lose nothing: the note is unedited since its import, or already
     /// equals `text`.
-    pub fn may_give_way_to(&self, text: &str) -> bool {
+    pub fn is_safe_to_replace_with(&self, text: &str) -> bool {
         self.current_digest == self.imported_digest || self.current_digest == digest_of(text)
     }
 }
 
 /// `text` with an import comment appended. `source` is the source file's name, and `original` is that file's text.
-pub fn marked(text: &str, source: &str, original: &str) -> String {
-    let ending = lines::ending_of(text);
-    let gap = ending.repeat(if lines::is_ended(text) { 1 } else { 2 });
+pub fn append_mark(text: &str, source: &str, original: &str) -> String {
+    let ending = lines::dominant_ending(text);
+    let gap = ending.repeat(if lines::ends_at_line_start(text) { 1 } else { 2 });
     format!(
         "{text}{gap}{OPEN}{}, {} {}{CLOSE}{ending}",
         utf8_percent_encode(source, ESCAPED),
@@ -76,15 +76,15 @@ mod tests {
     #[test]
     fn any_name_is_read_back_and_stays_inside_the_comment() {
         let source = "a --> [[b]], 100%\n/é.md";
-        let note = marked("Text", source, "");
+        let note = append_mark("Text", source, "");
         assert!(note.starts_with("Text\n\n<!--") && note.matches("-->").count() == 1 && !note.contains("[["));
-        assert_eq!(ImportMark::of(&note).unwrap().source, source);
+        assert_eq!(ImportMark::parse(&note).unwrap().source, source);
     }
 
     #[test]
     fn an_edit_on_either_side_of_the_comment_shows_but_other_line_endings_do_not() {
-        let note = marked("One\nTwo\n", "a.md", "");
-        let may_give_way = |note: &str| ImportMark::of(note).unwrap().may_give_way_to("New");
+        let note = append_mark("One\nTwo\n", "a.md", "");
+        let may_give_way = |note: &str| ImportMark::parse(note).unwrap().is_safe_to_replace_with("New");
         assert!(
             may_give_way(&note) && may_give_way(&note.replace('\n', "\r\n")) && may_give_way(note.trim())
         );

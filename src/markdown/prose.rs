@@ -60,7 +60,7 @@ struct OpenBlock {
 
 impl Prose {
     /// Finds the cut points in as much of `source` as an excerpt of `limit` characters can show.
-    pub fn of(source: &str, limit: usize) -> Self {
+    pub fn parse(source: &str, limit: usize) -> Self {
         // Text past the limit is read too, because it decides whether a sentence ends before the limit.
         let max_bytes = limit.saturating_add(2 * MAX_SENTENCE_CHARS).saturating_mul(char::MAX.len_utf8());
         let (text, blocks) = visible_blocks(source, max_bytes);
@@ -83,12 +83,12 @@ impl Prose {
     }
 
     /// The lengths in characters of all possible excerpts, shortest first.
-    pub fn lengths(&self) -> impl Iterator<Item = usize> {
+    pub fn excerpt_lengths(&self) -> impl Iterator<Item = usize> {
         self.cut_points.iter().map(|cut| cut.length)
     }
 
     /// The longest excerpt from the start that has at most `budget` characters. Empty if not even one sentence fits.
-    pub fn start(&self, budget: usize) -> String {
+    pub fn leading_excerpt(&self, budget: usize) -> String {
         match self.cut_points.iter().rfind(|cut| cut.length <= budget) {
             Some(cut) => format!("{}{}", &self.text[..cut.offset], cut.suffix),
             None => String::new(),
@@ -96,7 +96,7 @@ impl Prose {
     }
 
     /// The longest tail of the text that starts at a cut point and fits in `budget` characters. It may be empty.
-    pub fn end(&self, budget: usize) -> &str {
+    pub fn trailing_excerpt(&self, budget: usize) -> &str {
         let total_chars = self.text.chars().count();
         match self.cut_points.iter().find(|cut| total_chars.saturating_sub(cut.length) < budget) {
             Some(cut) => self.text[cut.offset..].trim_start(),
@@ -296,8 +296,8 @@ mod tests {
     use super::*;
 
     fn excerpts(source: &str) -> Vec<String> {
-        let prose = Prose::of(source, 10_000);
-        prose.lengths().map(|length| prose.start(length)).collect()
+        let prose = Prose::parse(source, 10_000);
+        prose.excerpt_lengths().map(|length| prose.leading_excerpt(length)).collect()
     }
 
     #[test]
@@ -314,10 +314,13 @@ mod tests {
     #[test]
     fn text_without_sentences_is_cut_after_a_line_or_else_a_word() {
         assert_eq!(
-            Prose::of(&"a line of a log\n".repeat(100), 40).start(40),
+            Prose::parse(&"a line of a log\n".repeat(100), 40).leading_excerpt(40),
             "a line of a log\na line of a log"
         );
-        assert_eq!(Prose::of(&"word ".repeat(200), 50).start(50), format!("{}word…", "word ".repeat(8)));
+        assert_eq!(
+            Prose::parse(&"word ".repeat(200), 50).leading_excerpt(50),
+            format!("{}word…", "word ".repeat(8))
+        );
     }
 
     /// `words` in lines of about `width`, each of which starts with `margin`.
@@ -346,7 +349,7 @@ mod tests {
             let unwrapped = |text: &str| lines::one_line(&text.replace('>', ""));
             let sentences = paragraphs.concat();
             let starts: Vec<_> = (0..=sentences.len()).map(|count| sentences[..count].join(" ")).collect();
-            let excerpt = Prose::of(&source, budget).start(budget);
+            let excerpt = Prose::parse(&source, budget).leading_excerpt(budget);
             prop_assert!(excerpt.chars().count() <= budget && starts.contains(&unwrapped(&excerpt)), "{excerpt}");
             // Every sentence is such an end, so no more is left out than has to be.
             prop_assert_eq!(excerpts(&source).iter().map(|text| unwrapped(text)).collect::<Vec<_>>(), &starts[1..]);

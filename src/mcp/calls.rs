@@ -41,7 +41,7 @@ impl Server {
                 Ok(CallToolResult::error(vec![ContentBlock::text(error_text(&error, Audience::Model))]))
             }
             None => {
-                let names: Vec<_> = tools::listed().iter().map(|tool| tool.name).collect();
+                let names: Vec<_> = tools::all_tools().iter().map(|tool| tool.name).collect();
                 Err(ErrorData::invalid_params(
                     format!("Unknown tool '{:.80}'. The tools are {}.", request.name, names.join(", ")),
                     None,
@@ -61,7 +61,7 @@ impl Server {
         let report = move |done, total, step: &str| drop(sender.send(format!("{step}: {done} of {total}")));
         let wants_progress = context.meta.get_progress_token().is_some();
         let progress: Option<Progress> = if wants_progress { Some(Box::new(report)) } else { None };
-        let deadline = Deadline::reporting(self.timeout_for(context), progress);
+        let deadline = Deadline::with_progress(self.timeout_for(context), progress);
         let _cancel_guard = CancelOnDrop(deadline.clone());
         // After this timer, a thread that is stuck in the kernel or still ending its children is abandoned. Its
         // deadline is cancelled, so it begins no change afterwards.
@@ -73,7 +73,7 @@ impl Server {
             () = timed_out => {}
         }
         deadline.cancel();
-        Some(Err(deadline.expiry()))
+        Some(Err(deadline.expiry_error()))
     }
 
     /// The time that a call may take: the configured timeout, or less if the request gives an earlier expiry time.
@@ -113,7 +113,7 @@ impl Server {
             return Caller::new(config, &client, config.client_session.as_ref().unwrap_or(&self.session_id));
         }
         if let Some(Ok(relayed)) = context.meta.get(meta::CALLER).map(Caller::deserialize) {
-            return relayed.tamed();
+            return relayed.sanitized();
         }
         // The daemon's own environment says nothing of its clients' sessions and folders.
         let session_id = meta_text(context, meta::CLIENT).unwrap_or(&self.session_id);
@@ -130,7 +130,7 @@ impl Server {
         deadline: &Deadline,
         progress_messages: UnboundedReceiver<String>,
     ) -> Option<Result<ToolOutput>> {
-        let is_changing = tools::is_changing(tool, &arguments);
+        let is_changing = tools::may_change_vault(tool, &arguments);
         let order_guard =
             if is_changing { Some(Arc::clone(&self.change_order).lock_owned().await) } else { None };
         let mut key = meta_text(context, meta::KEY).map(str::to_owned);
@@ -151,7 +151,7 @@ impl Server {
         deadline.hold_until_written(order_guard);
         let session = self.session_of(context);
         if expiry_of(context).is_some_and(|expires| session.is_call_abandoned(expires)) {
-            return Some(Err(deadline.expiry()));
+            return Some(Err(deadline.expiry_error()));
         }
         let workspace = Arc::clone(&self.workspace);
         let tool = tool.to_owned();
@@ -170,7 +170,7 @@ impl Server {
             Some(reply.map(into_tool_output))
         });
         let joined = join_with_progress(task, progress_messages, context).await;
-        joined.unwrap_or_else(|_| Some(Err(deadline.expiry())))
+        joined.unwrap_or_else(|_| Some(Err(deadline.expiry_error())))
     }
 }
 

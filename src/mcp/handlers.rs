@@ -36,7 +36,7 @@ impl ServerHandler for Server {
         _: CallContext,
     ) -> Result<ListToolsResult, ErrorData> {
         refuse_cursor(page)?;
-        Ok(ListToolsResult::with_all_items(tools::listed().iter().map(describe_tool).collect()))
+        Ok(ListToolsResult::with_all_items(tools::all_tools().iter().map(describe_tool).collect()))
     }
 
     async fn call_tool(
@@ -99,7 +99,7 @@ impl ServerHandler for Server {
         let workspace = Arc::clone(&self.workspace);
         let find_names = move || {
             let deadline = Deadline::after(workspace.config.tool_timeout);
-            match View::of(&workspace, &deadline) {
+            match View::open(&workspace, &deadline) {
                 Ok(view) if request.argument.name == "project" => {
                     project_names(&view, &request.argument.value)
                 }

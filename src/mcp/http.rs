@@ -60,7 +60,7 @@ impl HttpEndpoint {
         let Ok(body) = axum::body::to_bytes(body, MAX_BODY_BYTES).await else {
             return (StatusCode::PAYLOAD_TOO_LARGE, "The body is over the limit of 12 MB.").into_response();
         };
-        let scan = JsonScan::of(&body);
+        let scan = JsonScan::from_bytes(&body);
         if let Some(refusal) = incoming::size_limit_error(&scan, body.len()) {
             return json_response(StatusCode::PAYLOAD_TOO_LARGE, &refusal);
         }
@@ -74,7 +74,7 @@ impl HttpEndpoint {
     async fn handle_batch(&self, head: &Parts, items: Vec<&[u8]>) -> Response<Body> {
         let mut answers = Vec::new();
         for item in items {
-            if let Err(error) = incoming::parse(item, &JsonScan::of(item)) {
+            if let Err(error) = incoming::parse(item, &JsonScan::from_bytes(item)) {
                 answers.extend(error);
                 continue;
             }

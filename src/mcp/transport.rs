@@ -190,7 +190,7 @@ impl LineReader {
         let mut batch = PendingBatch::default();
         let mut messages = Vec::new();
         for item in items {
-            let scan = JsonScan::of(item);
+            let scan = JsonScan::from_bytes(item);
             match incoming::parse(item, &scan) {
                 Ok(message) if request_id(&message).is_some_and(|id| batch.pending_ids.contains(&id)) => {
                     batch.answers.push(incoming::duplicate_id_error(&scan));

@@ -27,18 +27,18 @@ pub fn record(call: &Call, shown: Vec<Shown>, reply: &str) {
     let mut passages_by_path = HashMap::<_, Vec<_>>::new();
     for item in shown {
         match item {
-            Shown::Text { path, text, range } => call.session.reads.saw(&path, &text, &range),
-            Shown::Extract { path, text } => call.session.reads.saw_extract(&path, &text, reply),
+            Shown::Text { path, text, range } => call.session.reads.record_range(&path, &text, &range),
+            Shown::Extract { path, text } => call.session.reads.record_extract(&path, &text, reply),
             Shown::Passages { path, passages } => passages_by_path.entry(path).or_default().extend(passages),
             Shown::Lesson { path, heading } => lessons::reinforce(call, &path, &heading),
         }
     }
     let Ok(view) = call.view() else { return };
     for (path, passages) in passages_by_path.iter().filter(|(path, _)| is_note_name(path)) {
-        if let Ok(path) = view.place(path)
+        if let Ok(path) = view.resolve_path(path)
             && let Ok(Some(note)) = view.read(&path)
         {
-            call.session.reads.saw_passages(&path, &note.text(), passages);
+            call.session.reads.record_passages(&path, &note.text(), passages);
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::secrets;
 use crate::text::{fold_name, lines, nearest};
 use crate::vault::catalog::Entry;
 use crate::vault::links::mentions::OldName;
-use crate::vault::write::{BulkEdit, Change, RepeatableEdit, check_count, check_frontmatter};
+use crate::vault::write::{BulkEdit, Change, RepeatableEdit, check_file_count, check_frontmatter};
 use crate::vault::{Note, NotePath, Project, Purpose, is_note_name};
 use crate::workspace::change::{ChangeResult, CommitMode, PlannedEdit, change_many};
 use crate::workspace::summary::{BulkEditSummary, EditedNote, Summary};
@@ -36,14 +36,14 @@ pub fn replace_all_edit(call: &Call, replacements: &[Replacement]) -> Result<Bul
         if find.is_empty() {
             return Err(Error::refused("`find` is empty.", Hint::GiveTextToReplace));
         }
-        pairs.push((find.clone(), call.screening.text(replace)?));
+        pairs.push((find.clone(), call.screening.screen_text(replace)?));
     }
     Ok(BulkEdit::Replace(pairs))
 }
 
 /// Builds the edit that renames a tag, from `input` of the form `old -> new`.
 pub fn rename_tag_edit(call: &Call, input: &str) -> Result<BulkEdit> {
-    search::check_length(input)?;
+    search::check_pattern_length(input)?;
     let rename = TagRename::parse(input)?;
     call.screening.check_path(&rename.new)?;
     Ok(BulkEdit::RenameTag(rename))
@@ -54,12 +54,13 @@ pub fn apply(call: &Call, within: NoteName, edit: &BulkEdit, commit: CommitMode)
     let project = call.project(within.project)?;
     change_many(call, project.as_ref(), commit, |writer| {
         let applied = writer.apply(|| {
-            let (changes, summary) = plan(call, call.renewed().view()?, within, project.as_ref(), edit)?;
-            Ok(PlannedEdit { changes, summary: Summary::Swept(summary) })
+            let (changes, summary) =
+                plan(call, call.with_fresh_view().view()?, within, project.as_ref(), edit)?;
+            Ok(PlannedEdit { changes, summary: Summary::BulkEdited(summary) })
         })?;
         for change in applied.changes() {
             if let Change::Put { path, old: Some(old), new, .. } = change {
-                call.session.reads.wrote(path, &old.text(), &new.text());
+                call.session.reads.record_write(path, &old.text(), &new.text());
             }
         }
         Ok(applied)
@@ -132,12 +133,12 @@ fn edit_notes(
             summary.unreadable.push(path.to_string());
             continue;
         }
-        let after = call.screening.note(&before, after)?;
+        let after = call.screening.screen_note(&before, after)?;
         check_frontmatter(&before, &after).map_err(prefix_with_path)?;
         let sample = first_changed_line(&before, &after);
-        summary.notes.push(EditedNote { path: path.clone(), places: match_count, sample });
+        summary.notes.push(EditedNote { path: path.clone(), change_count: match_count, sample });
         total_bytes += after.len().max(before.len());
-        check_count(summary.notes.len())?;
+        check_file_count(summary.notes.len())?;
         if total_bytes > MAX_TOTAL_BYTES {
             return Err(Error::refused(
                 "Nothing changed: that is over the limit of 200 MB of notes in one change.",
@@ -145,7 +146,7 @@ fn edit_notes(
             ));
         }
         let new = Note::with_text(Some(&old), &after);
-        changes.push(Change::Put { path, old: Some(old), new, rework: repeatable_edit.clone() });
+        changes.push(Change::Put { path, old: Some(old), new, repeatable_edit: repeatable_edit.clone() });
     }
     Ok((changes, summary))
 }
@@ -163,8 +164,8 @@ fn count_newly_broken_links(view: &View, changes: &[Change]) -> Result<usize> {
     let names = view.names()?;
     let count_broken = |path: &NotePath, note: &Note| {
         let text = note.text();
-        let Syntax { frontmatter, outline } = Syntax::of(&text);
-        links::of(&text, &frontmatter, &outline)
+        let Syntax { frontmatter, outline } = Syntax::parse(&text);
+        links::find_all(&text, &frontmatter, &outline)
             .iter()
             .filter(|link| !link.target.is_empty() && names.resolve(path.as_str(), &link.target).is_none())
             .count()
@@ -184,12 +185,12 @@ fn count_newly_broken_links(view: &View, changes: &[Change]) -> Result<usize> {
 /// vault. A list that has only exclusions applies to the project.
 fn resolve_scope(view: &View, within: NoteName, project: Option<&Project>) -> Result<PathFilter> {
     let only_under =
-        |path: &str| PathFilter { wanted: vec![Paths::At(path.to_owned())], unwanted: Vec::new() };
+        |path: &str| PathFilter { include: vec![Paths::At(path.to_owned())], exclude: Vec::new() };
     match (within.path, within.section) {
         (Some(input), _) => {
             let mut filter = path_limits::parse_strictly(view, project, input)?;
-            if filter.wanted.is_empty() {
-                filter.wanted.extend(project.map(|project| Paths::At(project.folder.clone())));
+            if filter.include.is_empty() {
+                filter.include.extend(project.map(|project| Paths::At(project.folder.clone())));
             }
             Ok(filter)
         }
@@ -211,7 +212,7 @@ fn candidate_notes(call: &Call, view: &View, scope: &PathFilter, edit: &BulkEdit
             continue;
         }
         // A symbolic link resolves to another path, and its note is edited under that one.
-        if let Ok(resolved) = view.place(path)
+        if let Ok(resolved) = view.resolve_path(path)
             && resolved.as_str() == path
             && !resolved.is_private()
         {

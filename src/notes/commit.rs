@@ -9,9 +9,9 @@ use crate::workspace::{Call, ScreeningReport};
 /// The result of committing the whole vault.
 pub struct VaultCommit {
     /// The commit and its number of files; `None` if nothing had changed.
-    pub made: Option<(CommitId, usize)>,
+    pub commit: Option<(CommitId, usize)>,
     /// The files and folders that were excluded from the commit, each with the reason.
-    pub left_out: Vec<(String, ExclusionReason)>,
+    pub excluded: Vec<(String, ExclusionReason)>,
     /// Set if the commit's message contained secrets.
     pub screened: Option<ScreeningReport>,
 }
@@ -20,12 +20,12 @@ pub struct VaultCommit {
 pub fn commit(call: &Call, message: &str) -> Result<VaultCommit> {
     let WholeCommit { made, withheld: mut exclusions } =
         commit_everything(call, message).map_err(add_timeout_hint)?;
-    exclusions.extend(call.view()?.left_out_of_git().map_err(add_timeout_hint)?);
-    let screening_report = call.screening.outcome();
+    exclusions.extend(call.view()?.excluded_from_git().map_err(add_timeout_hint)?);
+    let screening_report = call.screening.report();
     Ok(VaultCommit {
         screened: if made.is_some() { screening_report } else { None },
-        made: made.map(|(commit, paths)| (commit, paths.len())),
-        left_out: exclusions,
+        commit: made.map(|(commit, paths)| (commit, paths.len())),
+        excluded: exclusions,
     })
 }
 

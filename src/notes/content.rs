@@ -38,17 +38,17 @@ pub fn check_content<'a>(texts: impl IntoIterator<Item = &'a str>) -> Result<()>
 /// it has frontmatter already.
 pub fn new_note(view: &View, path: &NotePath, content: &str, doc_type: Option<&str>) -> String {
     let wants_frontmatter = doc_type.is_some() || view.scope_of(path.as_str()).is_some();
-    if !wants_frontmatter || Frontmatter::is_brought_by(content) {
+    if !wants_frontmatter || Frontmatter::is_at_start_of(content) {
         return content.to_owned();
     }
     // Content such as an ADR states its own status. The status is read from a draft with frontmatter, because
     // the note's type helps to recognize an ADR.
     let content_start = &content[..content.floor_char_boundary(STATUS_SEARCH_BYTES)];
     let draft = new_frontmatter(path, doc_type, "active") + content_start;
-    let syntax = Syntax::of(&draft);
-    let status = NoteStatus::of(&draft, &syntax.frontmatter, &syntax.outline);
+    let syntax = Syntax::parse(&draft);
+    let status = NoteStatus::parse(&draft, &syntax.frontmatter, &syntax.outline);
     let frontmatter = new_frontmatter(path, doc_type, status.word.as_deref().unwrap_or("active"));
-    lines::with_ending(&frontmatter, lines::ending_of(content)) + content
+    lines::with_ending(&frontmatter, lines::dominant_ending(content)) + content
 }
 
 /// The frontmatter block for a note that is created at `path` today, followed by a blank line.

@@ -28,7 +28,7 @@ pub enum ExpandedPiece {
     /// The rows of a base.
     Rows(BaseRows),
     /// The reason why the embed at the end of the preceding text is not expanded.
-    LeftOut(NotExpandedReason),
+    NotExpanded(NotExpandedReason),
 }
 
 /// Why an embed is not expanded.
@@ -45,7 +45,7 @@ pub enum NotExpandedReason {
 pub fn expand(view: &View, path: &str, text: &str, part: Range<usize>) -> Result<Vec<ExpandedPiece>> {
     let mut expansion =
         Expansion { view, names: view.names()?, stack: Vec::new(), embed_count: 0, bytes_read: 0 };
-    expansion.expand_part(path, text, &Syntax::of(text), part)
+    expansion.expand_part(path, text, &Syntax::parse(text), part)
 }
 
 /// The state of one recursive expansion.
@@ -75,7 +75,7 @@ impl Expansion<'_> {
         self.bytes_read += text.len();
         let mut pieces = Vec::new();
         let mut copied_up_to = part.start;
-        for Embed { range, source } in embeds::of(text, syntax) {
+        for Embed { range, source } in embeds::find_all(text, syntax) {
             if range.start < part.start || range.end > part.end {
                 continue;
             }
@@ -84,9 +84,10 @@ impl Expansion<'_> {
                 Ok(None) => continue,
                 Ok(Some(piece)) => piece,
                 Err(error) if error.kind == ErrorKind::Expired => return Err(error),
-                Err(error) => ExpandedPiece::LeftOut(NotExpandedReason::Failed(error.cause)),
+                Err(error) => ExpandedPiece::NotExpanded(NotExpandedReason::Failed(error.cause)),
             };
-            let text_end = if matches!(piece, ExpandedPiece::LeftOut(_)) { range.end } else { range.start };
+            let text_end =
+                if matches!(piece, ExpandedPiece::NotExpanded(_)) { range.end } else { range.start };
             pieces.push(ExpandedPiece::Text(text[copied_up_to..text_end].to_owned()));
             pieces.push(piece);
             copied_up_to = range.end;
@@ -100,7 +101,7 @@ impl Expansion<'_> {
     /// Expands one embed in `text`, the note at `path`, unless a limit is reached. `None` if it has nothing to show.
     fn expand_embed(&mut self, embed: EmbedSource, path: &str, text: &str) -> Result<Option<ExpandedPiece>> {
         if self.embed_count >= MAX_EMBEDS || self.bytes_read > MAX_BYTES || self.stack.len() > MAX_DEPTH {
-            return Ok(Some(ExpandedPiece::LeftOut(NotExpandedReason::Limit)));
+            return Ok(Some(ExpandedPiece::NotExpanded(NotExpandedReason::Limit)));
         }
         match embed {
             EmbedSource::Base(yaml) => self.expand_base(&text[yaml], "", path).map(Some),
@@ -116,17 +117,17 @@ impl Expansion<'_> {
         let Some(path) = target.filter(|path| is_note_name(path) || has_extension(path, "base")) else {
             return Ok(None);
         };
-        let Some(note) = self.view.read(&self.view.place(path)?)? else { return Ok(None) };
+        let Some(note) = self.view.read(&self.view.resolve_path(path)?)? else { return Ok(None) };
         let text = note.text();
         let label = if link.anchor.is_empty() { path.to_owned() } else { format!("{path}#{}", link.anchor) };
         if !is_note_name(path) {
             let rows = self.expand_base(&text, &link.anchor, source)?;
             return Ok(Some(ExpandedPiece::Embedded(label, vec![rows])));
         }
-        let syntax = Syntax::of(&text);
-        let Some(part) = embeds::part(&text, &syntax, &link.anchor) else { return Ok(None) };
+        let syntax = Syntax::parse(&text);
+        let Some(part) = embeds::embedded_range(&text, &syntax, &link.anchor) else { return Ok(None) };
         if self.stack.iter().any(|(outer_path, outer_part)| outer_path == path && *outer_part == part) {
-            return Ok(Some(ExpandedPiece::LeftOut(NotExpandedReason::Loop)));
+            return Ok(Some(ExpandedPiece::NotExpanded(NotExpandedReason::Loop)));
         }
         Ok(Some(ExpandedPiece::Embedded(label, self.expand_part(path, &text, &syntax, part)?)))
     }

@@ -38,7 +38,7 @@ pub struct BrokenLink {
     /// Whether the link is a Markdown link rather than a wikilink.
     pub is_markdown: bool,
     /// Whether the file or the anchor is missing.
-    pub lack: MissingTarget,
+    pub missing: MissingTarget,
 }
 
 /// The part of a broken link's target that does not exist.
@@ -53,7 +53,7 @@ pub enum MissingTarget {
 impl BrokenLink {
     /// Describes the broken `link` in the note at `source`, with a suggested correction. `destination` is the result of
     /// following the link.
-    pub fn of(source: &str, link: LinkRef, destination: Destination, suggestions: &mut Suggestions) -> Self {
+    pub fn new(source: &str, link: LinkRef, destination: Destination, suggestions: &mut Suggestions) -> Self {
         let missing_target = match destination {
             Destination::NoAnchor(path) => MissingTarget::Anchor {
                 path: path.to_owned(),
@@ -65,7 +65,7 @@ impl BrokenLink {
             target: link.target.to_owned(),
             anchor: link.anchor.to_owned(),
             is_markdown: link.is_markdown,
-            lack: missing_target,
+            missing: missing_target,
         }
     }
 }
@@ -90,7 +90,7 @@ pub fn collect_links<'a>(call: &'a Call, path: &str, document: &Document) -> Res
             }
             Destination::Found(_) | Destination::Elsewhere => {}
             destination => {
-                links.broken.push((link.line, BrokenLink::of(path, link, destination, &mut suggestions)))
+                links.broken.push((link.line, BrokenLink::new(path, link, destination, &mut suggestions)))
             }
         }
     }

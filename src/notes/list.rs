@@ -76,7 +76,7 @@ pub fn list(
         return Ok(Listing::Folder { entries: entries(view, &folder)?, folder });
     };
     let glob = glob_at_any_depth(pattern)?;
-    let files = listable_files(view, &folder, |path| glob.contain(path))?;
+    let files = listable_files(view, &folder, |path| glob.contains(path))?;
     Ok(Listing::Matches { folder, pattern: pattern.to_owned(), files })
 }
 
@@ -92,9 +92,9 @@ pub fn count(
 ) -> Result<Listing> {
     let view = call.view()?;
     let filter = SearchRequest { project, paths: path, ..SearchRequest::default() }.filter(call)?;
-    let notes = view.notes_under("")?.filter(|note| filter.allows_whole(*note));
+    let notes = view.notes_under("")?.filter(|note| filter.meets_note_conditions(*note));
     let glob = pattern.map(|pattern| glob_at_any_depth(pattern.trim_start_matches('#'))).transpose()?;
-    let is_wanted = |name: &str| glob.as_ref().is_none_or(|glob| glob.contain(name));
+    let is_wanted = |name: &str| glob.as_ref().is_none_or(|glob| glob.contains(name));
     let paging = Paging { skip, limit: MAX_NAMES };
     let table = match counted {
         CountedKind::Tags => overview::tags(notes, is_wanted, paging)?,
@@ -124,7 +124,8 @@ pub fn projects(view: &View) -> Result<ProjectList> {
 /// The sections that a project has, in their usual order.
 pub fn sections_of(view: &View, project: &Project) -> Result<Vec<Section>> {
     let paths = view.paths_under(&project.folder)?;
-    let mut present: Vec<_> = paths.filter_map(|path| Section::of_file(project.relative(path)?)).collect();
+    let mut present: Vec<_> =
+        paths.filter_map(|path| Section::from_file_name(project.relative_path(path)?)).collect();
     if view.main_note(project).is_some() {
         present.push(Section::Context);
     }
@@ -173,7 +174,7 @@ fn entries(view: &View, folder: &str) -> Result<Entries> {
 fn listable_files(view: &View, folder: &str, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<String>> {
     let mut files = Vec::new();
     for path in view.paths_under(folder)?.filter(|path| is_wanted(path)) {
-        if view.note(path)?.is_some() || view.place(path).is_ok_and(|resolved| resolved.exists()) {
+        if view.note(path)?.is_some() || view.resolve_path(path).is_ok_and(|resolved| resolved.exists()) {
             files.push(path.to_owned());
         }
     }
@@ -182,6 +183,6 @@ fn listable_files(view: &View, folder: &str, is_wanted: impl Fn(&str) -> bool) -
 
 /// Compiles `pattern` to a glob that matches in any folder.
 fn glob_at_any_depth(pattern: &str) -> Result<Paths> {
-    search::check_length(pattern)?;
-    Paths::matching(&[format!("**/{}", pattern.trim_start_matches("./").trim_start_matches("**/"))])
+    search::check_pattern_length(pattern)?;
+    Paths::from_globs(&[format!("**/{}", pattern.trim_start_matches("./").trim_start_matches("**/"))])
 }

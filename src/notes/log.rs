@@ -66,10 +66,10 @@ pub struct LoggedFile {
 /// The changes that `request` asks for, grouped by author: first the sessions, the latest first, and then the authors
 /// outside any session.
 pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
-    let mut past = view.past()?;
+    let mut past = view.history()?;
     let (target, commits) = match request.only {
-        Some(id) => past.back_to(id.trim())?,
-        None => (RevertTarget::All, past.since(request.since)?),
+        Some(id) => past.resolve_target(id.trim())?,
+        None => (RevertTarget::All, past.commits_since(request.since)?),
     };
     let mut groups = Vec::new();
     let mut undone = ChangeIds::default();
@@ -89,7 +89,7 @@ pub fn log(view: &View, request: &LogRequest) -> Result<Vec<SessionWork>> {
         }
         let unattributed =
             LoggedChange { edits: take_edits(&mut replayed, None), ..unattributed_change(commit) };
-        if target.is_whole(commit) && !unattributed.files.is_empty() {
+        if target.includes_whole_commit(commit) && !unattributed.files.is_empty() {
             add_to_group(&mut groups, None, &commit.author, unattributed);
         }
     }
@@ -155,10 +155,10 @@ fn session_change(commit: &LoggedCommit, change: &Attribution) -> LoggedChange {
 fn unattributed_change(commit: &LoggedCommit) -> LoggedChange {
     let mut files = Vec::new();
     for file in &commit.files {
-        if commit.names_change_to(&file.path) || file.path.starts_with('.') {
+        if commit.has_trailer_for(&file.path) || file.path.starts_with('.') {
             continue;
         }
-        let from = if let FileChangeKind::MovedFrom(from) = &file.fate { Some(from.clone()) } else { None };
+        let from = if let FileChangeKind::MovedFrom(from) = &file.kind { Some(from.clone()) } else { None };
         files.push(LoggedFile { path: file.path.clone(), from, added: None, removed: None });
     }
     LoggedChange {

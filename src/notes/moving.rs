@@ -19,7 +19,7 @@ pub fn move_to(call: &Call, name: NoteName, to: &str, commit: CommitMode) -> Res
         })?;
         for change in applied.changes() {
             if let Change::Move { from, to } = change {
-                call.session.reads.moved(from, Some(to));
+                call.session.reads.record_move(from, Some(to));
             }
         }
         Ok(applied)

@@ -50,7 +50,7 @@ pub fn preview(call: &Call, name: NoteName, edits: &Patch) -> Result<(NotePath, 
     let note = target::read_existing(call.view()?, &path)?;
     path.check_is_note()?;
     let old = note.editable_text(&path)?;
-    let new = call.screening.note(old, edits.apply(call, &path, old)?.text)?;
+    let new = call.screening.screen_note(old, edits.apply(call, &path, old)?.text)?;
     check_frontmatter(old, &new)?;
     Ok((path, [old.to_owned(), new]))
 }
@@ -81,7 +81,7 @@ impl Patch<'_> {
                 Err(error) => {
                     // With any other hint, the error shows the client the closest passages of the note.
                     if !matches!(error.hint, Hint::ReadBeforePatching) {
-                        call.session.reads.saw_passages(path, old, &[]);
+                        call.session.reads.record_passages(path, old, &[]);
                     }
                     return Err(self.add_patch_number(error, index));
                 }
@@ -92,7 +92,7 @@ impl Patch<'_> {
         if self.edits_properties() {
             let edited =
                 properties::edit(&text, self.set_properties.unwrap_or_default(), self.remove_properties)?;
-            properties = Some(if edited == text { PropertyEdit::AlreadySo } else { PropertyEdit::Changed });
+            properties = Some(if edited == text { PropertyEdit::Unchanged } else { PropertyEdit::Changed });
             text = edited;
         }
         Ok(Rewrite {

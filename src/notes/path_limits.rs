@@ -14,10 +14,10 @@ pub fn parse(view: &View, project: Option<&Project>, input: &str) -> Result<Path
     let mut filter = PathFilter::default();
     for item in split_items(view, project, input)? {
         if let Some(excluded) = item.strip_prefix('!') {
-            filter.unwanted.extend(parse_item(view, project, excluded.trim())?);
+            filter.exclude.extend(parse_item(view, project, excluded.trim())?);
         } else {
             let included = parse_item(view, project, item)?.ok_or_else(|| not_found(view, item))?;
-            filter.wanted.push(included);
+            filter.include.push(included);
         }
     }
     Ok(filter)
@@ -32,7 +32,7 @@ pub fn parse_strictly(view: &View, project: Option<&Project>, input: &str) -> Re
     }
     for exclusion in items.into_iter().filter_map(|item| item.strip_prefix('!')).map(str::trim) {
         let excluded = parse_item(view, project, exclusion)?.ok_or_else(|| not_found(view, exclusion))?;
-        if !view.paths_under("")?.any(|path| excluded.contain(path)) {
+        if !view.paths_under("")?.any(|path| excluded.contains(path)) {
             return Err(not_found(view, exclusion));
         }
     }
@@ -42,7 +42,7 @@ pub fn parse_strictly(view: &View, project: Option<&Project>, input: &str) -> Re
 /// Splits `input` at commas. It stays one item if it is an existing path or has a glob's braces, since both can contain
 /// commas.
 fn split_items<'a>(view: &View, project: Option<&Project>, input: &'a str) -> Result<Vec<&'a str>> {
-    search::check_length(input)?;
+    search::check_pattern_length(input)?;
     let is_single_item =
         input.contains('{') || existing_path(view, project, input.trim_start_matches('!'))?.is_some();
     let items = if is_single_item { vec![input] } else { input.split(',').collect() };
@@ -65,7 +65,7 @@ fn parse_item(view: &View, project: Option<&Project>, item: &str) -> Result<Opti
     }
     // A glob that matches a folder covers everything in that folder.
     patterns.extend(patterns.clone().into_iter().map(|pattern| pattern + "/**"));
-    Paths::matching(&patterns).map(Some)
+    Paths::from_globs(&patterns).map(Some)
 }
 
 /// The path from the vault's root of the folder or note that `input` names, if it exists. `/` names the root.

@@ -58,7 +58,7 @@ pub struct ReadResult<'a> {
     /// The note's path, or the folder's for a folder history.
     pub path: NotePath,
     /// The requested view of the note.
-    pub aspect: NoteView<'a>,
+    pub view: NoteView<'a>,
     /// Set if the note is retired, so that its content is not to be relied on.
     pub retired: Option<Retirement>,
 }
@@ -104,7 +104,7 @@ impl NoteContent {
     /// The content for Markdown that was converted from a PDF or a canvas, limited to `heading` if one is given.
     fn from_converted(text: String, heading: Option<&str>) -> Result<Self> {
         let part = match heading {
-            Some(heading) => headings::part(&text, &Outline::of_note(&text), heading)?,
+            Some(heading) => headings::section_range(&text, &Outline::parse_note(&text), heading)?,
             None => 0..text.len(),
         };
         Ok(Self { text, part, is_current: false, document: None, lessons: Vec::new(), expanded: None })
@@ -128,7 +128,7 @@ pub fn read<'a>(
     {
         return read_folder_history(view, folder, limit);
     }
-    let target = target::to_read(view, address)?;
+    let target = target::resolve_for_read(view, address)?;
     let anchor = target.heading.as_deref();
     let mut path = target.path;
     if revision.is_some() || matches!(request, ReadRequest::History { .. } | ReadRequest::Diff) {
@@ -141,7 +141,7 @@ pub fn read<'a>(
         ReadRequest::Diff => read_diff(view, &path, revision)?,
         ReadRequest::Outline => {
             let text = read_text(view, &path, revision)?;
-            NoteView::Outline { headings: Outline::of_note(&text).headings, text }
+            NoteView::Outline { headings: Outline::parse_note(&text).headings, text }
         }
         ReadRequest::Links => {
             let document = Document::parse(indexed_part(&read_text(view, &path, revision)?));
@@ -167,7 +167,7 @@ pub fn read<'a>(
                 content.expanded = expand_embeds(view, &path, &content)?;
             }
             if content.is_current {
-                call.count_use(project.as_ref(), &path, Access::Read);
+                call.record_access(project.as_ref(), &path, Access::Read);
             }
             NoteView::Content(content)
         }
@@ -175,15 +175,15 @@ pub fn read<'a>(
     let shows_current_text =
         matches!(request, ReadRequest::Content(_) | ReadRequest::Outline) && revision.is_none();
     let retired = if shows_current_text { view.retirement_of(&path) } else { None };
-    Ok(ReadResult { path, aspect: note_view, retired })
+    Ok(ReadResult { path, view: note_view, retired })
 }
 
 /// The latest `limit` commits that changed `folder`.
 fn read_folder_history(view: &View, folder: NotePath, limit: usize) -> Result<ReadResult<'static>> {
-    let mut commits = view.past()?.of_folder(folder.as_str(), limit + 1)?;
+    let mut commits = view.history()?.commits_in_folder(folder.as_str(), limit + 1)?;
     let has_older = commits.len() > limit;
     commits.truncate(limit);
-    Ok(ReadResult { path: folder, aspect: NoteView::FolderHistory { commits, has_older }, retired: None })
+    Ok(ReadResult { path: folder, view: NoteView::FolderHistory { commits, has_older }, retired: None })
 }
 
 /// The requested range of `content` with its embeds expanded. `None` if the file is not a note, or the range has no
@@ -221,13 +221,13 @@ fn read_rows(
 /// Reads the image at `path`, as it is now or as it was at `revision`.
 fn read_picture(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Picture> {
     let bytes = match revision {
-        Some(revision) => view.timeline(path).at(revision)?.bytes,
+        Some(revision) => view.timeline(path).read_at(revision)?.bytes,
         None if path.is_file() => path.read_attachment(picture::MAX_FILE_BYTES)?.ok_or_else(|| {
             Error::refused("The image is over the limit of 100 MB.", "Ask the user for a smaller copy.")
         })?,
         None => return Err(target::not_found(view, path, MissingNoteAdvice::Search)),
     };
-    Picture::of(bytes)
+    Picture::from_bytes(bytes)
 }
 
 /// The heading `Page 3` for a PDF page that is written as `3`, `page 3` or, as in a link, `page=3`.
@@ -244,7 +244,7 @@ fn read_text(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Str
         }
         return Ok(target::read_existing(view, path)?.text().into_owned());
     };
-    let version = view.timeline(path).at(revision)?;
+    let version = view.timeline(path).read_at(revision)?;
     if is_pdf {
         return pdf::extract(Input::Bytes(version.bytes), view.deadline)?.as_markdown();
     }
@@ -274,9 +274,9 @@ fn read_content(
     if options.heading.is_none() && !options.with_metadata && !holds_lessons {
         return Ok(content);
     }
-    let syntax = Syntax::of(&content.text);
+    let syntax = Syntax::parse(&content.text);
     if let Some(heading) = options.heading {
-        content.part = headings::part(&content.text, &syntax.outline, heading)?;
+        content.part = headings::section_range(&content.text, &syntax.outline, heading)?;
     }
     if holds_lessons {
         content.lessons = lessons::lessons_in(&content.text, &syntax.outline);
@@ -289,7 +289,7 @@ fn read_content(
 
 /// The latest `limit` versions of the note at `path`. Fails if there neither is nor was such a note.
 fn read_history(view: &View, path: &NotePath, limit: usize) -> Result<NoteView<'static>> {
-    let mut versions = view.timeline(path).history(limit + 1)?;
+    let mut versions = view.timeline(path).restorable_versions(limit + 1)?;
     if versions.is_empty() && !path.is_file() {
         return Err(target::not_found(view, path, MissingNoteAdvice::Nothing));
     }
@@ -303,8 +303,8 @@ fn read_diff(view: &View, path: &NotePath, revision: Option<&str>) -> Result<Not
     let current = view.read(path)?;
     let timeline = view.timeline(path);
     let earlier = match revision {
-        Some(revision) => Some((revision.to_owned(), timeline.at(revision)?)),
-        None => timeline.before(current.as_ref())?,
+        Some(revision) => Some((revision.to_owned(), timeline.read_at(revision)?)),
+        None => timeline.last_differing_version(current.as_ref())?,
     };
     if current.is_none() && earlier.is_none() {
         return Err(target::not_found(view, path, MissingNoteAdvice::Nothing));

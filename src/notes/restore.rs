@@ -3,8 +3,8 @@
 use crate::error::{Error, ErrorKind, Hint, Result, UndoMethod};
 use crate::markdown::merge::undo::Overlap;
 use crate::text::footprint::LineRun;
-use crate::vault::history::versions::{KEPT_MARK, MAX_COUNTED, Timeline, Version};
-use crate::vault::history::{OwnChange, OwnEdit};
+use crate::vault::history::versions::{DISPLACED_PREFIX, MAX_COUNTED, Timeline, Version};
+use crate::vault::history::{SessionChange, SessionEdit};
 use crate::vault::revert::{ConflictCause, EditReversal, Reverted};
 use crate::vault::write::Change;
 use crate::vault::{Note, NotePath};
@@ -39,11 +39,11 @@ pub fn plan(call: &Call, path: &NotePath, revision: Option<&str>) -> Result<Rest
     if let Some(revision) = revision {
         return plan_named_version(timeline, revision, current.as_ref());
     }
-    match view.past_of_notes().last_change_by(&call.caller.author.session, path)? {
+    match view.note_history().last_change_by(&call.caller.author.session, path)? {
         None => plan_previous_version(view, timeline, current),
-        Some(OwnChange::Edit(edit)) => plan_undo(view, timeline, current, edit),
-        Some(OwnChange::Move(former)) => Err(moved_error(path, &former)),
-        Some(OwnChange::Relink(moved)) => Err(Error::refused(
+        Some(SessionChange::Edit(edit)) => plan_undo(view, timeline, current, edit),
+        Some(SessionChange::Move(former)) => Err(moved_error(path, &former)),
+        Some(SessionChange::Relink(moved)) => Err(Error::refused(
             format!("Your last change to {path} only had its links follow the move to {moved}."),
             Hint::RestoreOtherwise(UndoMethod::MovingLinkedNote),
         )),
@@ -66,7 +66,7 @@ pub fn apply(writer: &Writer, path: &NotePath, plan: &RestorePlan) -> Result<App
         };
         let change = match &on_disk {
             Some(on_disk) => Change::put(path, Some(on_disk), new),
-            None => Change::Revive { path: path.clone(), new },
+            None => Change::Recreate { path: path.clone(), new },
         };
         let summary =
             Summary::Restored { path: path.clone(), to: restored_to, former_path: plan.former_path.clone() };
@@ -75,11 +75,16 @@ pub fn apply(writer: &Writer, path: &NotePath, plan: &RestorePlan) -> Result<App
 }
 
 /// Plans to undo `edit`, the session's last change to the note. `current` is `None` if the note does not exist.
-fn plan_undo(view: &View, timeline: &Timeline, current: Option<Note>, edit: OwnEdit) -> Result<RestorePlan> {
+fn plan_undo(
+    view: &View,
+    timeline: &Timeline,
+    current: Option<Note>,
+    edit: SessionEdit,
+) -> Result<RestorePlan> {
     let path = timeline.path;
     let footprint = &edit.footprint;
     let refuse = |cause: String, method| Err(Error::refused(cause, Hint::RestoreOtherwise(method)));
-    let current_lines = current.as_ref().map(|note| LineRun::of(&note.text()));
+    let current_lines = current.as_ref().map(|note| LineRun::from_text(&note.text()));
     let edit_created_note = footprint.before.is_none();
     if edit_created_note && current_lines == footprint.after {
         if edit.is_undo {
@@ -106,19 +111,19 @@ fn plan_undo(view: &View, timeline: &Timeline, current: Option<Note>, edit: OwnE
         return refuse(cause, UndoMethod::Patching);
     };
     let former_path = if edit.path == path.as_str() { None } else { Some(edit.path) };
-    Ok(RestorePlan { action: RestoreAction::Undo(EditReversal::of(texts)), former_path })
+    Ok(RestorePlan { action: RestoreAction::Undo(EditReversal::from_edit(texts)), former_path })
 }
 
 /// Whether the version before `current` is displaced text, which git never saw, and matches `edited_lines`.
 fn was_erased(timeline: &Timeline, current: Option<&Note>, edited_lines: Option<LineRun>) -> Result<bool> {
-    let Some((name, note)) = timeline.before(current)? else { return Ok(false) };
-    Ok(name.starts_with(KEPT_MARK) && Some(LineRun::of(&note.text())) == edited_lines)
+    let Some((name, note)) = timeline.last_differing_version(current)? else { return Ok(false) };
+    Ok(name.starts_with(DISPLACED_PREFIX) && Some(LineRun::from_text(&note.text())) == edited_lines)
 }
 
 /// Plans to restore the version `revision`, and counts the later changes that this discards.
 fn plan_named_version(timeline: &Timeline, revision: &str, current: Option<&Note>) -> Result<RestorePlan> {
-    let note = timeline.at(revision)?;
-    let version = timeline.version_named(revision)?;
+    let note = timeline.read_at(revision)?;
+    let version = timeline.resolve_revision(revision)?;
     let revision = version.as_deref().unwrap_or(revision);
     let removed = if current == Some(&note) {
         LaterChanges::SameText
@@ -137,8 +142,8 @@ fn plan_named_version(timeline: &Timeline, revision: &str, current: Option<&Note
 /// such version or the last change was a move.
 fn plan_previous_version(view: &View, timeline: &Timeline, current: Option<Note>) -> Result<RestorePlan> {
     let path = timeline.path;
-    let Some((version, note)) = timeline.before(current.as_ref())? else {
-        let versions = timeline.history(MAX_COUNTED)?;
+    let Some((version, note)) = timeline.last_differing_version(current.as_ref())? else {
+        let versions = timeline.restorable_versions(MAX_COUNTED)?;
         if let Some(dropped) = versions.iter().find(|version| matches!(version, Version::Dropped(_))) {
             let cause = format!("Not restored: the last change to {path} is no longer on this branch.");
             return Err(Error::refused(cause, Hint::RestoreVersion(dropped.name())));
@@ -174,7 +179,7 @@ fn last_change_author(
         _ => None,
     };
     let attributions = last_commit.as_ref().map_or(&[][..], |commit| &commit.attributions);
-    if let Some(author) = view.past_of_notes().author_of(timeline.path.as_str(), current, attributions)? {
+    if let Some(author) = view.note_history().author_of(timeline.path.as_str(), current, attributions)? {
         return Ok(ChangedBy::Session(author));
     }
     Ok(match last_commit {
@@ -237,7 +242,7 @@ fn overlap_error(path: &NotePath, overlap: &Overlap) -> Error {
 
 /// Builds the error that someone else has deleted or moved the note, with its last version as a hint if there is one.
 fn deleted_since_error(timeline: &Timeline) -> Result<Error> {
-    let hint = match timeline.before(None)? {
+    let hint = match timeline.last_differing_version(None)? {
         Some((version, _)) => Hint::RestoreVersion(version),
         None => Hint::SearchForMoved,
     };

@@ -52,15 +52,15 @@ pub fn preview(call: &Call, id: &str) -> Result<RevertSummary> {
 /// Walks the commits from the present back to the first change of the session or commit `id`, and sorts each change
 /// into those to revert and those to preserve.
 fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
-    let mut history = view.past()?;
-    let (target, commits) = history.back_to(id.trim())?;
+    let mut history = view.history()?;
+    let (target, commits) = history.resolve_target(id.trim())?;
     let mut reversals = Vec::new();
     let mut undone = ChangeIds::default();
     let mut non_note_paths = Vec::new();
     // These are the changes that a later revert has undone, unless that revert was undone in turn.
     let mut already_undone = ChangeIds::default();
     for commit in &commits {
-        if target.is_whole(commit) {
+        if target.includes_whole_commit(commit) {
             check_can_be_reverted(commit)?;
             non_note_paths.extend(unrevertable_paths(commit));
         }
@@ -73,7 +73,7 @@ fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
                 Some(change) if target.includes(commit, change) => {
                     undone.add(change);
                     add_ignored_file_moves(view, &mut replayed)?;
-                    reversals.push(Reversal::own(replayed, change.action == Action::Move));
+                    reversals.push(Reversal::from_change(replayed, change.action == Action::Move));
                 }
                 Some(change) => {
                     already_undone.add_all(&change.undoes);
@@ -81,9 +81,9 @@ fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
                     reversals.push(Reversal::OthersMoves(replayed.moves));
                 }
                 // A change without an attribution is reverted only with its whole commit.
-                None if target.is_whole(commit) => {
+                None if target.includes_whole_commit(commit) => {
                     add_ignored_file_moves(view, &mut replayed)?;
-                    reversals.push(Reversal::own(replayed, false));
+                    reversals.push(Reversal::from_change(replayed, false));
                 }
                 None => reversals.push(Reversal::OthersMoves(replayed.moves)),
             }
@@ -96,7 +96,7 @@ fn read_history(view: &View, id: &str) -> Result<RevertHistory> {
 /// The attachments and dot-files that `commit` changed without a trailer for them. A revert leaves them as they are.
 fn unrevertable_paths(commit: &LoggedCommit) -> impl Iterator<Item = String> {
     let paths = commit.files.iter().map(|file| file.path.clone());
-    paths.filter(|path| !is_changeable(path) && !commit.names_change_to(path))
+    paths.filter(|path| !is_changeable(path) && !commit.has_trailer_for(path))
 }
 
 /// The lines that someone else's `change` wrote in each note, which a revert must keep.
@@ -153,14 +153,18 @@ fn is_changeable(path: &str) -> bool {
 /// nothing to revert.
 fn plan(view: &View, history: &RevertHistory) -> Result<(Vec<Change>, RevertSummary)> {
     let RevertHistory { target, reversals, undone, non_note_paths, off_branch } = history;
-    let RevertPlan { changes, conflicts, kept_parents, passed_over } = view.plan_revert(reversals)?;
+    let RevertPlan { changes, conflicts, kept_parents, already_undone: passed_over } =
+        view.plan_revert(reversals)?;
     if !conflicts.is_empty() {
         return Err(conflict_error(target, &conflicts));
     }
-    let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
+    let mut notes: Vec<_> = changes.iter().filter_map(Change::to_trailer_entry).collect();
     notes.retain(|note| !view.is_private(&note.path));
-    let skipped_files =
-        SkippedFiles { no_notes: non_note_paths.clone(), passed_over, off_branch: off_branch.clone() };
+    let skipped_files = SkippedFiles {
+        non_notes: non_note_paths.clone(),
+        change_not_found: passed_over,
+        off_branch: off_branch.clone(),
+    };
     if notes.is_empty() {
         let cause = format!("Nothing changed: no note has a change of {target} that is not undone already.");
         return Err(Error::refused(cause, Hint::NotReverted(skipped_files)));
@@ -171,7 +175,7 @@ fn plan(view: &View, history: &RevertHistory) -> Result<(Vec<Change>, RevertSumm
         notes,
         folders: changes.iter().filter_map(Change::moved_folder).collect(),
         kept_parents,
-        left: skipped_files,
+        skipped: skipped_files,
     };
     Ok((changes, summary))
 }
@@ -180,7 +184,7 @@ fn plan(view: &View, history: &RevertHistory) -> Result<(Vec<Change>, RevertSumm
 fn conflict_error(target: &RevertTarget, conflicts: &[Conflict]) -> Error {
     let mut cause =
         format!("Nothing changed: {target} cannot be taken back without touching others' changes.\n");
-    for Conflict { path, obstacle } in conflicts.iter().take(MAX_CONFLICTS_LISTED) {
+    for Conflict { path, reason: obstacle } in conflicts.iter().take(MAX_CONFLICTS_LISTED) {
         let reason = match obstacle {
             ConflictCause::SameLines(overlap) => {
                 &format!("the same lines have been changed since, near line {}", overlap.line)

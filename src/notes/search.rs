@@ -82,7 +82,7 @@ pub struct FoundNotes<'a> {
     /// How the hits were found.
     pub method: MatchMethod,
     /// The hits, newest first if the filter asks for recent notes.
-    pub found: SearchResults<'a>,
+    pub results: SearchResults<'a>,
     /// The filter that all hits pass.
     pub filter: Filter,
     /// How many hits precede this page.
@@ -101,7 +101,7 @@ pub struct FoundNotes<'a> {
     /// unknown.
     pub excluded: usize,
     /// The likely mistakes in the `where` condition, sort keys and columns.
-    pub slips: Vec<LikelyMistake>,
+    pub likely_mistakes: Vec<LikelyMistake>,
 }
 
 impl SearchRequest<'_> {
@@ -109,8 +109,8 @@ impl SearchRequest<'_> {
     pub fn pattern(&self) -> Result<Option<Pattern>> {
         let Some(query) = self.query else { return Ok(None) };
         match self.mode {
-            SearchMode::Regex | SearchMode::Literal => search::check_length(query)?,
-            SearchMode::Auto | SearchMode::Ranked => search::check_length_of_words(query)?,
+            SearchMode::Regex | SearchMode::Literal => search::check_pattern_length(query)?,
+            SearchMode::Auto | SearchMode::Ranked => search::check_query_length(query)?,
         }
         match self.mode {
             SearchMode::Regex => Pattern::regex(query).map(Some),
@@ -127,9 +127,9 @@ impl SearchRequest<'_> {
         if let Some(table_query) = self.table_query
             && table_query.has_condition()
         {
-            let candidates = view.entries()?.filter(|note| filter.allows_whole(*note)).collect();
+            let candidates = view.entries()?.filter(|note| filter.meets_note_conditions(*note)).collect();
             let selected = table_query.select(&EvaluationContext::new(view)?, candidates, Row::from)?;
-            filter.chosen = Some(selected.into_iter().map(Entry::identity).collect());
+            filter.only_notes = Some(selected.into_iter().map(Entry::identity).collect());
         }
         Ok(filter)
     }
@@ -138,10 +138,10 @@ impl SearchRequest<'_> {
     pub(super) fn filter_without_condition(&self, call: &Call) -> Result<Filter> {
         let view = call.view()?;
         let mut filter = Filter {
-            kinds: Filter::values(self.types),
-            statuses: Filter::values(self.statuses),
-            tags: Filter::values(self.tags),
-            ..view.open_filter()?
+            kinds: Filter::parse_values(self.types),
+            statuses: Filter::parse_values(self.statuses),
+            tags: Filter::parse_values(self.tags),
+            ..view.unrestricted_filter()?
         };
         let project = call.project(self.project)?;
         if let Some(paths) = self.paths {
@@ -169,7 +169,7 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
     let context = EvaluationContext::new(view)?;
     let is_sorted = table_query.has_order();
     let wants_table = !table_query.columns.is_empty();
-    if search.query.is_none() && filter.is_open() && !is_sorted && !wants_table {
+    if search.query.is_none() && filter.allows_everything() && !is_sorted && !wants_table {
         return Err(Error::refused("Nothing to search for.", Hint::GiveQuery));
     }
 
@@ -179,7 +179,7 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
     let all_hits = found.hits.iter().collect();
     let sorted_hits =
         table_query.sorted(&context, all_hits, search.paging.end(), |hit| Row::from(hit.note))?;
-    found.hits = search.paging.of(sorted_hits, found.total)?.into_iter().cloned().collect();
+    found.hits = search.paging.take_page(sorted_hits, found.total)?.into_iter().cloned().collect();
 
     let skipped = search.paging.skip;
     let rows = found.hits.iter().map(|hit| Row::from(hit.note));
@@ -201,12 +201,12 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
     } else {
         found.hits.iter().map(|hit| view.date_of(hit.note).date()).collect()
     };
-    let has_miss = found.total == 0 || !found.reading.unknown.is_empty();
+    let has_miss = found.total == 0 || !found.adjustments.unknown_words.is_empty();
     let excluded =
         if has_miss { view.excluded_notes()?.filter(|path| filter.allows_path(path)).count() } else { 0 };
     Ok(FoundNotes {
         method,
-        found,
+        results: found,
         filter,
         skipped,
         is_sorted,
@@ -215,7 +215,7 @@ pub fn find<'a>(call: &'a Call, search: &SearchRequest) -> Result<FoundNotes<'a>
         table,
         unread_pdfs,
         excluded,
-        slips: mistakes,
+        likely_mistakes: mistakes,
     })
 }
 
@@ -237,14 +237,14 @@ pub(super) fn find_hits<'a>(
         }
         (Some(query), None) => {
             // Quotes ask for a phrase, whether or not some note contains the quotes too.
-            let may_be_literal = !is_quoted(query) && search::fits_a_pattern(query);
+            let may_be_literal = !is_quoted(query) && search::fits_pattern_limit(query);
             let (method, mut found) = if may_be_literal && search.mode != SearchMode::Ranked {
                 literal_or_ranked(view, query, filter, limit)?
             } else {
                 (MatchMethod::Ranked, view.rank(query, filter, limit)?)
             };
             if may_be_literal {
-                add_citing_lessons(view, &call.paths_meant(query), filter, limit, &mut found)?;
+                add_citing_lessons(view, &call.cited_and_former_paths(query), filter, limit, &mut found)?;
             }
             (method, found)
         }
@@ -262,7 +262,7 @@ fn literal_or_ranked<'a>(
     filter: &Filter,
     limit: usize,
 ) -> Result<(MatchMethod, SearchResults<'a>)> {
-    let found = view.scan(&Pattern::literal(query)?.or_in_names(), filter, limit)?;
+    let found = view.scan(&Pattern::literal(query)?.including_note_names(), filter, limit)?;
     if found.total == 0 {
         return Ok((MatchMethod::NoLiteralSoRanked, view.rank(query, filter, limit)?));
     }
@@ -284,10 +284,10 @@ fn add_citing_lessons<'a>(
         return Ok(());
     }
     let excerpts = found.hits.iter().flat_map(|hit| &hit.excerpts);
-    let best_score = excerpts.map(|excerpt| excerpt.worth).fold(1.0, f32::max);
+    let best_score = excerpts.map(|excerpt| excerpt.score).fold(1.0, f32::max);
     let mut citing_hits = Vec::new();
     for note in view.notes_under("")? {
-        if !vault::holds_lessons(note.path()) || !filter.allows_whole(note) {
+        if !vault::holds_lessons(note.path()) || !filter.meets_note_conditions(note) {
             continue;
         }
         let lessons = note.lessons();
@@ -304,7 +304,7 @@ fn add_citing_lessons<'a>(
             None => Hit { note, excerpts: Vec::new(), matches: 0 },
         };
         for index in indexes {
-            hit.show_lesson(&lessons, index, best_score);
+            hit.ensure_lesson_excerpt(&lessons, index, best_score);
         }
         citing_hits.push(hit);
     }
@@ -333,12 +333,12 @@ fn find_by_filter<'a>(view: &'a View, filter: &Filter, limit: usize) -> Result<S
     for note in notes.iter().copied().take(limit) {
         let mut hit = Hit { note, excerpts: Vec::new(), matches: 0 };
         // If only some of a note's lessons pass, they are shown, since the path alone would not tell which.
-        if let parts @ AllowedParts::Only(_) = filter.parts_of(note) {
+        if let parts @ AllowedParts::Only(_) = filter.allowed_parts(note) {
             let lessons = note.lessons();
             let allowed_indexes =
-                (0..lessons.len()).filter(|index| parts.contain(lessons[*index].range.start));
+                (0..lessons.len()).filter(|index| parts.contains(lessons[*index].range.start));
             for index in allowed_indexes.take(MAX_LESSONS_SHOWN) {
-                hit.show_lesson(&lessons, index, 1.0);
+                hit.ensure_lesson_excerpt(&lessons, index, 1.0);
             }
         }
         hits.push(hit);

@@ -39,7 +39,7 @@ impl<'a> NoteName<'a> {
 
 /// Resolves `address` for a read. Besides a path, it may give a note's name or a `[[link]]`, and may end in `#heading`.
 /// A project alone means its context note. If nothing matches, the result is the path as given.
-pub fn to_read(view: &View, address: Address) -> Result<NoteTarget> {
+pub fn resolve_for_read(view: &View, address: Address) -> Result<NoteTarget> {
     let link_target = address.path.and_then(wikilink_target);
     let section = address.section.or(Some(Section::Context.name()));
     let address = Address { section, path: link_target.or(address.path), ..address };
@@ -64,7 +64,7 @@ fn resolve_as_name(view: &View, input: &str, folder: &str, is_link: bool) -> Res
         }
         match candidates.as_slice() {
             [] => {}
-            [only] => return Ok(Some(NoteTarget { path: view.place(only)?, heading })),
+            [only] => return Ok(Some(NoteTarget { path: view.resolve_path(only)?, heading })),
             several => {
                 return Err(Error::refused(
                     format!("Ambiguous: {} notes are called '{name}'.", several.len()),
@@ -81,7 +81,7 @@ fn resolve_as_name(view: &View, input: &str, folder: &str, is_link: bool) -> Res
 pub fn folder_for_history(view: &View, address: Address) -> Result<Option<NotePath>> {
     let given_path = match address {
         Address { path: Some("/"), project: None, .. }
-        | Address { path: None, project: None, section: None } => return view.place("").map(Some),
+        | Address { path: None, project: None, section: None } => return view.resolve_path("").map(Some),
         Address { path: Some(given_path), .. } => given_path,
         Address { path: None, .. } => return Ok(None),
     };
@@ -93,7 +93,7 @@ pub fn folder_for_history(view: &View, address: Address) -> Result<Option<NotePa
     if !folder.is_folder() {
         return Ok(None);
     }
-    let Ok(NoteTarget { path, .. }) = to_read(view, address) else { return Ok(Some(folder)) };
+    let Ok(NoteTarget { path, .. }) = resolve_for_read(view, address) else { return Ok(Some(folder)) };
     if path.is_file() {
         return Ok(None);
     }
@@ -149,7 +149,7 @@ pub fn existing_or_deleted(view: &View, path: NotePath, address: Address) -> Res
     }
     candidates.sort_by_key(|(name_match, _)| *name_match);
     for (_, former) in candidates {
-        if let Ok(former_path) = view.place(&former)
+        if let Ok(former_path) = view.resolve_path(&former)
             && !former_path.exists()
             && view.had_note_at(&former_path)?
         {
@@ -179,8 +179,8 @@ fn match_former_path(former: &str, path: &str, address: Address) -> Option<NameM
     }
     let Some(given_path) = address.path else {
         // A section's note can have either of two file names.
-        let section = Section::of_file(vault::file_name(path))?;
-        let is_same_section = Section::of_file(vault::file_name(former)) == Some(section);
+        let section = Section::from_file_name(vault::file_name(path))?;
+        let is_same_section = Section::from_file_name(vault::file_name(former)) == Some(section);
         let is_same_folder = vault::folder_of(former) == vault::folder_of(path);
         return if is_same_section && is_same_folder { Some(NameMatch::SameSection) } else { None };
     };
@@ -246,7 +246,7 @@ pub fn complete_missing_note_error(
         return error;
     }
     // The note may have gone while the call waited for the lock.
-    match call.renewed().view() {
+    match call.with_fresh_view().view() {
         Ok(view) => not_found(view, path, advice),
         Err(error) => error,
     }
@@ -255,7 +255,7 @@ pub fn complete_missing_note_error(
 /// The error for a missing note, with similar paths and `advice` as its hint. It may read the whole vault, so never
 /// call it under a lock.
 pub fn not_found(view: &View, path: &NotePath, advice: MissingNoteAdvice) -> Error {
-    if let Ok(folder) = view.place(path.as_str().trim_end_matches(".md"))
+    if let Ok(folder) = view.resolve_path(path.as_str().trim_end_matches(".md"))
         && folder.is_folder()
     {
         return Error::new(
@@ -275,7 +275,7 @@ pub fn not_found(view: &View, path: &NotePath, advice: MissingNoteAdvice) -> Err
 /// The non-private paths whose file names are most similar to that of `path`. Files in the same folder are tried first.
 fn similar_paths(view: &View, path: &str) -> Result<Vec<String>> {
     // Other projects' sections have the same name, and are never what was meant.
-    if Section::of_file(vault::file_name(path)).is_some() {
+    if Section::from_file_name(vault::file_name(path)).is_some() {
         return Ok(Vec::new());
     }
     let mut seen = HashSet::new();

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::markdown::document::tasks::is_open;
 use crate::query::{Cell, EvaluationContext, LikelyMistake, Paging, Row, Table, TableQuery, TaskRow};
 use crate::search::scan::Pattern;
-use crate::search::{Filter, check_length};
+use crate::search::{Filter, check_pattern_length};
 use crate::text::fold_name;
 use crate::vault::is_under;
 use crate::workspace::Call;
@@ -31,15 +31,15 @@ pub enum TaskFilter {
 /// The tasks that a search found.
 pub struct FoundTasks {
     /// Which tasks were requested.
-    pub wanted: TaskFilter,
+    pub task_filter: TaskFilter,
     /// The table with a row for each task.
     pub table: Table,
     /// True if no task matches the query, so that the table has the tasks of the notes that match it.
-    pub are_by_note: bool,
+    pub is_matched_by_note: bool,
     /// Whether the tasks are sorted by the caller's sort keys rather than by due date.
     pub is_sorted: bool,
     /// The likely mistakes in the `where` condition, sort keys and columns.
-    pub slips: Vec<LikelyMistake>,
+    pub likely_mistakes: Vec<LikelyMistake>,
 }
 
 /// Finds the tasks in the given `state` that pass `search` and the condition of `table_query`. They are sorted by its
@@ -78,11 +78,11 @@ pub fn find(
     }
     let defaults = default_columns(table_query)?;
     Ok(FoundTasks {
-        wanted: state,
+        task_filter: state,
         table: task_table(&context, &defaults, table_query, tasks, search.paging, total)?,
-        are_by_note: matched_by_note,
+        is_matched_by_note: matched_by_note,
         is_sorted: table_query.has_order(),
-        slips: mistakes,
+        likely_mistakes: mistakes,
     })
 }
 
@@ -106,7 +106,7 @@ fn task_table<'a>(
     total: usize,
 ) -> Result<Table> {
     let mut rows = Vec::new();
-    for task in paging.of(tasks, total)? {
+    for task in paging.take_page(tasks, total)? {
         let mut row = vec![Cell::text(task.note.path())];
         row.extend(defaults.cells(context, task.into())?);
         row.extend(table_query.cells(context, task.into())?);
@@ -149,12 +149,12 @@ fn retain_matching(
     tasks: &mut Vec<TaskRow>,
 ) -> Result<bool> {
     let Some(query) = search.query else { return Ok(false) };
-    check_length(query)?;
+    check_pattern_length(query)?;
     let patterns = match search.pattern()? {
         Some(pattern) => vec![pattern],
         None => query.replace('"', " ").split_whitespace().map(Pattern::literal).collect::<Result<_>>()?,
     };
-    let is_match = |task: &TaskRow| patterns.iter().all(|pattern| pattern.is_in(task.text()));
+    let is_match = |task: &TaskRow| patterns.iter().all(|pattern| pattern.is_match(task.text()));
     if tasks.iter().any(is_match) || matches!(search.mode, SearchMode::Literal | SearchMode::Regex) {
         tasks.retain(is_match);
         return Ok(false);

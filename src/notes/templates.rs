@@ -23,10 +23,10 @@ impl InitialText {
     /// Merges the frontmatter of `content` into the template's. Returns the merged template text, and the part of
     /// `content` that remains to be added.
     pub fn with_properties_of<'a>(&self, content: &'a str) -> Result<(String, &'a str)> {
-        if self.text.is_empty() || !Frontmatter::is_brought_by(content) {
+        if self.text.is_empty() || !Frontmatter::is_at_start_of(content) {
             return Ok((self.text.clone(), content));
         }
-        let Frontmatter { yaml, body_start, .. } = Frontmatter::of(content);
+        let Frontmatter { yaml, body_start, .. } = Frontmatter::parse(content);
         Ok((properties::edit(&self.text, &content[yaml], &[])?, &content[body_start..]))
     }
 }
@@ -69,9 +69,9 @@ pub fn initial_text(
 
 /// The path and text of the template `name`. It is looked up in the template `folder`, and then like any note.
 fn read_template(view: &View, folder: &str, name: &str) -> Result<(NotePath, String)> {
-    let path = match view.note_place(format!("{folder}/{name}").trim_start_matches('/')) {
+    let path = match view.resolve_note_path(format!("{folder}/{name}").trim_start_matches('/')) {
         Ok(path) if path.is_file() => path,
-        _ => target::to_read(view, Address { path: Some(name), ..Address::default() })?.path,
+        _ => target::resolve_for_read(view, Address { path: Some(name), ..Address::default() })?.path,
     };
     let text = target::read_existing(view, &path)?.text().into_owned();
     path.check_is_note()?;

@@ -98,8 +98,8 @@ pub fn write(
 /// Whether `name` refers to a project's context note, by its path or else by its section.
 fn is_context(name: NoteName) -> bool {
     let section = match name.path {
-        Some(path) => Section::of_file(path),
-        None => name.section.and_then(|section| Section::named(section).ok()),
+        Some(path) => Section::from_file_name(path),
+        None => name.section.and_then(|section| Section::parse(section).ok()),
     };
     section == Some(Section::Context)
 }
@@ -186,7 +186,7 @@ impl WriteJob<'_> {
         match self.view.names()?.resolve("", self.path.as_str()) {
             Some(existing) if existing != self.path.as_str() => Err(Error::refused(
                 format!("Note '{}' not found, but {existing} has that name.", self.path),
-                Hint::NameNamesake,
+                Hint::GiveWholePathOrCreate,
             )),
             _ => Ok(()),
         }
@@ -262,10 +262,12 @@ impl WriteJob<'_> {
     ) -> Result<AppliedEdit> {
         writer.rewrite(path, |old| match old {
             Some(old) => append_text(path, old, content, None),
-            None if lines::is_ended(content) => Ok(self.new_note_rewrite(path, content, doc_type)),
-            None => {
-                Ok(self.new_note_rewrite(path, &format!("{content}{}", lines::ending_of(content)), doc_type))
-            }
+            None if lines::ends_at_line_start(content) => Ok(self.new_note_rewrite(path, content, doc_type)),
+            None => Ok(self.new_note_rewrite(
+                path,
+                &format!("{content}{}", lines::dominant_ending(content)),
+                doc_type,
+            )),
         })
     }
 
@@ -277,12 +279,12 @@ impl WriteJob<'_> {
         let applied = writer.rewrite(path, |old| {
             let old = old.ok_or_else(missing_under_lock)?;
             body_start =
-                if Frontmatter::is_brought_by(content) { 0 } else { Frontmatter::of(old).body_start };
+                if Frontmatter::is_at_start_of(content) { 0 } else { Frontmatter::parse(old).body_start };
             reads.check_replace(path, old, &(body_start..old.len()))?;
             let has_line_break = old.contains(['\n', '\r']);
-            let ending = lines::ending_of(if has_line_break { old } else { content });
+            let ending = lines::dominant_ending(if has_line_break { old } else { content });
             let mut written = old[..body_start].to_owned();
-            if !lines::is_ended(&written) {
+            if !lines::ends_at_line_start(&written) {
                 written += ending;
             }
             written += &lines::with_ending(content, ending);
@@ -292,7 +294,7 @@ impl WriteJob<'_> {
         })?;
         // Having written the whole text, the client knows it as well as if it had read it.
         let written = applied.text();
-        reads.saw(path, &written, &(body_start..written.len()));
+        reads.record_range(path, &written, &(body_start..written.len()));
         Ok(applied)
     }
 
@@ -300,10 +302,10 @@ impl WriteJob<'_> {
     /// `content` drops.
     fn replace_section(&self, writer: &Writer, heading: &str, content: &str) -> Result<AppliedEdit> {
         let sent_headings: HashSet<_> =
-            Outline::of_note(content).headings.into_iter().map(|heading| heading.text).collect();
+            Outline::parse_note(content).headings.into_iter().map(|heading| heading.text).collect();
         writer.rewrite(&self.path, |old| {
             let old = old.ok_or_else(missing_under_lock)?;
-            let outline = Outline::of_note(old);
+            let outline = Outline::parse_note(old);
             let heading = headings::find_to_change(old, &outline, heading)?;
             self.call.session.reads.check_replace(&self.path, old, &(heading.start..heading.body.end))?;
             let mut dropped_subheadings = Vec::new();
@@ -327,13 +329,13 @@ impl WriteJob<'_> {
     fn delete_section(&self, writer: &Writer, heading: &str) -> Result<AppliedEdit> {
         writer.rewrite(&self.path, |old| {
             let old = old.ok_or_else(missing_under_lock)?;
-            let outline = Outline::of_note(old);
-            let heading = headings::find_whole(old, &outline, heading)?;
+            let outline = Outline::parse_note(old);
+            let heading = headings::find_by_full_name(old, &outline, heading)?;
             let subheadings =
                 outline.headings.iter().filter(|subheading| heading.body.contains(&subheading.start));
             Ok(Rewrite {
                 text: sections::remove(old, &outline, heading),
-                summary: Summary::DeletedPart {
+                summary: Summary::DeletedHeading {
                     path: self.path.clone(),
                     heading: heading.text.clone(),
                     subheadings: subheadings.map(|subheading| subheading.text.clone()).collect(),
@@ -353,7 +355,7 @@ impl WriteJob<'_> {
                 summary: Summary::Deleted { path: path.clone(), linked_from: linked_from.to_vec() },
             })
         })?;
-        self.call.session.reads.moved(path, None);
+        self.call.session.reads.record_move(path, None);
         Ok(applied)
     }
 }
@@ -371,7 +373,7 @@ fn append_text(path: &NotePath, old: &str, content: &str, heading: Option<&str>)
             summary: Summary::Appended { path, heading: None },
         });
     };
-    let outline = Outline::of_note(old);
+    let outline = Outline::parse_note(old);
     let heading = headings::find_to_change(old, &outline, heading)?;
     Ok(Rewrite {
         text: sections::append_under(old, &outline, heading, content)?,
@@ -381,7 +383,7 @@ fn append_text(path: &NotePath, old: &str, content: &str, heading: Option<&str>)
 
 /// The note's text `old` with `content` added after the frontmatter or right under `heading`, and the summary.
 fn prepend_text(path: &NotePath, old: &str, content: &str, heading: Option<&str>) -> Result<Rewrite> {
-    let outline = Outline::of_note(old);
+    let outline = Outline::parse_note(old);
     let heading = heading.map(|heading| headings::find_to_change(old, &outline, heading)).transpose()?;
     Ok(Rewrite {
         text: sections::prepend(old, &outline, heading, content)?,

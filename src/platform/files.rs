@@ -31,7 +31,7 @@ pub struct Stamp {
 
 impl Stamp {
     /// The stamp in `metadata`.
-    pub fn of(metadata: &Metadata) -> Self {
+    pub fn from_metadata(metadata: &Metadata) -> Self {
         let modified = metadata.modified().map_or(0, nanoseconds);
         #[cfg(unix)]
         let (changed, inode) = {
@@ -62,7 +62,7 @@ fn nanoseconds(time: SystemTime) -> i64 {
 /// The file's inode and creation time as one string, which tells it from every other file that ever had its name or its
 /// inode. `None` if the disk records no creation times.
 pub fn identity(metadata: &Metadata) -> Option<String> {
-    let inode = Stamp::of(metadata).inode;
+    let inode = Stamp::from_metadata(metadata).inode;
     let created = nanoseconds(metadata.created().ok()?);
     Some(format!("{inode} {created}"))
 }
@@ -82,7 +82,7 @@ pub fn age(path: &Path) -> Duration {
 }
 
 /// Whether `error` means that there is no such file. Windows has an error of its own for a name that it forbids.
-pub fn is_absence(error: &io::Error) -> bool {
+pub fn is_not_found(error: &io::Error) -> bool {
     use io::ErrorKind::{InvalidFilename, NotADirectory, NotFound};
     matches!(error.kind(), NotFound | NotADirectory) || (cfg!(windows) && error.kind() == InvalidFilename)
 }
@@ -135,7 +135,7 @@ pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
         Ok(resolved) => resolved,
         Err(error) => {
             // Some Windows drivers cannot resolve every path. A listed name that is not a link needs no resolving.
-            let is_plain_entry = cfg!(windows) && path.exists() && !path.is_symlink() && is_listed(path);
+            let is_plain_entry = cfg!(windows) && path.exists() && !path.is_symlink() && has_exact_name(path);
             match path.parent().zip(path.file_name()) {
                 Some((folder, name)) if is_plain_entry => canonical(folder)?.join(name),
                 _ => return Err(error),
@@ -169,16 +169,16 @@ pub fn canonical_or_given(path: &Path) -> PathBuf {
 
 /// Renames `from` to `to`, replacing a file there.
 pub fn rename(from: impl AsRef<Path>, to: impl AsRef<Path>) -> io::Result<()> {
-    despite_scanners(|| fs::rename(&from, &to))
+    retry_while_locked(|| fs::rename(&from, &to))
 }
 
 /// Deletes the file at `path`.
 pub fn remove(path: impl AsRef<Path>) -> io::Result<()> {
-    despite_scanners(|| fs::remove_file(&path))
+    retry_while_locked(|| fs::remove_file(&path))
 }
 
 /// Runs `attempt`. On Windows it is retried for up to two seconds while a virus scanner or an indexer holds the file.
-pub fn despite_scanners<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
+pub fn retry_while_locked<T>(attempt: impl Fn() -> io::Result<T>) -> io::Result<T> {
     const ACCESS_DENIED: i32 = 5;
     const SHARING_VIOLATION: i32 = 32;
     let started = Instant::now();
@@ -207,7 +207,7 @@ pub fn sync(file: &File) -> io::Result<()> {
 }
 
 /// Renames `from` to `to`, failing with `AlreadyExists` rather than replacing a file.
-pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
+pub fn rename_no_replace(from: &Path, to: &Path) -> io::Result<()> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     {
         use rustix::fs::{CWD, RenameFlags, renameat_with};
@@ -217,14 +217,14 @@ pub fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
             result => return Ok(result?),
         }
     }
-    despite_scanners(|| match fs::symlink_metadata(to) {
+    retry_while_locked(|| match fs::symlink_metadata(to) {
         Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
         Err(_) => fs::rename(from, to),
     })
 }
 
 /// Whether the parent folder lists `path` in exactly this spelling. On some disks other spellings open the file too.
-pub fn is_listed(path: &Path) -> bool {
+pub fn has_exact_name(path: &Path) -> bool {
     let Some(folder) = path.parent() else { return false };
     let Some(name) = path.file_name() else { return false };
     fs::read_dir(folder).into_iter().flatten().flatten().any(|entry| entry.file_name() == name)
@@ -266,7 +266,7 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
 
 /// Atomically replaces one of this program's own files, creating its private folder if needed. The file is not synced,
 /// so a power cut may lose it.
-pub fn put_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn write_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     create_private_folder(folder)?;
     let mut staged = tempfile::NamedTempFile::new_in(folder)?;

@@ -12,7 +12,7 @@ pub enum Signal {
 }
 
 /// Makes the child of `command` lead a new process group, so that its own children can be ended with it.
-pub fn lead_own_group(command: &mut Command) {
+pub fn start_in_new_group(command: &mut Command) {
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]
@@ -71,7 +71,7 @@ pub fn group_exists(leader: u32) -> bool {
 
 /// The start time of the process `id`, after the boot and the PID namespace. This tells the process from any other that
 /// ever had its id. `None` if the process has ended, and on systems other than Linux.
-pub fn birthmark(id: u32) -> Option<String> {
+pub fn process_start_time(id: u32) -> Option<String> {
     /// How many fields of `/proc/PID/stat` lie between the state and the start time.
     const FIELDS_BEFORE_START_TIME: usize = 18;
     let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
@@ -82,13 +82,13 @@ pub fn birthmark(id: u32) -> Option<String> {
     if is_zombie {
         return None;
     }
-    let namespace = id_space()?;
+    let namespace = boot_and_pid_namespace()?;
     let start_time = fields.nth(FIELDS_BEFORE_START_TIME)?;
     Some(format!("{namespace} {start_time}"))
 }
 
 /// The metadata of the file at `path`, if the process `id` has that file open. Always `None` except on Linux.
-pub fn open_file_of(id: u32, path: &std::path::Path) -> Option<std::fs::Metadata> {
+pub fn open_file_metadata(id: u32, path: &std::path::Path) -> Option<std::fs::Metadata> {
     let entries = std::fs::read_dir(format!("/proc/{id}/fd")).ok()?;
     let mut descriptors = entries.flatten().map(|entry| entry.path());
     let descriptor =
@@ -98,7 +98,7 @@ pub fn open_file_of(id: u32, path: &std::path::Path) -> Option<std::fs::Metadata
 
 /// The boot id and the PID namespace of this process. Process ids are comparable only where both are the same. Always
 /// `None` except on Linux.
-pub fn id_space() -> Option<String> {
+pub fn boot_and_pid_namespace() -> Option<String> {
     let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;
     let namespace = std::fs::read_link("/proc/self/ns/pid").ok()?;
     Some(format!("{} {}", boot.trim(), namespace.display()))
@@ -136,7 +136,7 @@ pub fn stop_requested() -> impl Future<Output = ()> {
 
 /// The path of this program. If it was started by an absolute path, that path is kept even if it is a symbolic link,
 /// since a link survives an upgrade.
-pub fn program() -> std::path::PathBuf {
+pub fn program_path() -> std::path::PathBuf {
     if let Some(started_as) = std::env::args_os().next().map(std::path::PathBuf::from)
         && started_as.is_absolute()
         && started_as.is_file()

@@ -32,7 +32,7 @@ pub fn base_rows(
 ) -> Result<BaseRows> {
     let base = BaseView::parse(source, view_name)?;
     let context = EvaluationContext::new(view)?.for_base(this_path, &base.formulas);
-    let all_rows = view.files_in_sight()?.map(|(path, entry)| Row::from_file(path, entry)).collect();
+    let all_rows = view.visible_files()?.map(|(path, entry)| Row::from_file(path, entry)).collect();
     let matching_rows = base.query.select(&context, all_rows, |row| row)?;
     let rows = base.query.sorted(&context, matching_rows, base.limit, |row| row)?;
 
@@ -41,7 +41,7 @@ pub fn base_rows(
         summaries.push((summary.title.clone(), summarize(&context, summary, &rows)?));
     }
     let total = rows.len();
-    let table = base.query.table(&context, paging.of(rows, total)?, paging.skip, total)?;
+    let table = base.query.table(&context, paging.take_page(rows, total)?, paging.skip, total)?;
     Ok(BaseRows {
         name: base.name.clone(),
         other_views: base.other_views.clone(),

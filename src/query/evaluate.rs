@@ -132,7 +132,7 @@ impl<'a> EvaluationContext<'a> {
         let mut interpreter =
             Interpreter { context: self, row, summary_values, loop_bindings: None, work: 0, depth: 0 };
         interpreter.eval(expression).map_err(|abort| match abort {
-            Abort::Expired => self.deadline.expiry(),
+            Abort::Expired => self.deadline.expiry_error(),
             Abort::TooMuchWork => Error::refused(
                 format!("The expression passes the limit of 5 million steps for {}.", row.file.path),
                 "Simplify it, or leave that note out.",

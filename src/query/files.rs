@@ -34,7 +34,7 @@ impl<'a> FileTable<'a> {
 
     /// The location of `file` on disk, for metadata that the catalog lacks.
     pub fn disk_path(&self, file: FileValue) -> Option<NotePath> {
-        self.view.place(file.path).ok()
+        self.view.resolve_path(file.path).ok()
     }
 
     /// The file that `value` is, links to or names. `None` if there is no such file.
@@ -97,7 +97,7 @@ impl<'a> FileTable<'a> {
     }
 
     fn names(&self) -> &LinkNames<'a> {
-        self.names.get_or_init(|| LinkNames::of(self.view.paths_under("").into_iter().flatten()))
+        self.names.get_or_init(|| LinkNames::new(self.view.paths_under("").into_iter().flatten()))
     }
 }
 

@@ -108,7 +108,7 @@ fn count_table(titles: &[&str], mut rows: Vec<CountRow>, paging: Paging) -> Resu
         skipped: paging.skip,
         total: rows.len(),
     };
-    for row in paging.of(rows, table.total)? {
+    for row in paging.take_page(rows, table.total)? {
         let mut cells = vec![Cell::text(row.name), Cell::from_value(&Value::Number(row.note_count as f64))];
         cells.extend(row.extra_cell);
         table.rows.push(cells);

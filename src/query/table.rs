@@ -37,7 +37,7 @@ pub struct Paging {
 impl Paging {
     /// Cuts the page out of `items`, which are the first items of a result that has `total`. Fails if the page starts
     /// past the end of a non-empty result.
-    pub fn of<T>(self, items: Vec<T>, total: usize) -> Result<Vec<T>> {
+    pub fn take_page<T>(self, items: Vec<T>, total: usize) -> Result<Vec<T>> {
         if self.skip > 0 && self.skip >= total && total > 0 {
             return Err(Error::refused(
                 format!("That offset is past the end: there are {total} in all."),

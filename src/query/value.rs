@@ -7,7 +7,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 
 use super::syntax::RegexLiteral;
-use crate::markdown::document::task_marks::{NORMAL, PRIORITIES};
+use crate::markdown::document::task_marks::{NORMAL_PRIORITY, PRIORITIES};
 use crate::vault::catalog::Entry;
 use crate::vault::stem;
 
@@ -118,7 +118,7 @@ impl<'a> Value<'a> {
         match self {
             Self::Bool(is_true) => *is_true,
             Self::Number(number) => *number != 0.0,
-            Self::Priority(rank) => *rank != NORMAL,
+            Self::Priority(rank) => *rank != NORMAL_PRIORITY,
             other => !other.is_empty(),
         }
     }

@@ -38,7 +38,7 @@ pub enum Outcome<'a> {
     /// The notes that a search found, and the reply's budget.
     Notes(FoundNotes<'a>, ReplyBudget),
     /// The lessons that a search found, the reply's budget, and the name of the argument that limited their number.
-    Lessons { found: FoundLessons<'a>, room: ReplyBudget, limit_argument: &'static str },
+    Lessons { found: FoundLessons<'a>, budget: ReplyBudget, limit_argument: &'static str },
     /// The tasks that a search found, and the reply's budget.
     Tasks(FoundTasks, ReplyBudget),
     /// A health report.
@@ -50,7 +50,7 @@ pub enum Outcome<'a> {
     /// The text of the note at this path before and after a patch that was not applied.
     PatchPreview(NotePath, [String; 2]),
     /// What a bulk edit would do.
-    SweepPreview(BulkEditSummary),
+    BulkEditPreview(BulkEditSummary),
     /// What a move would do.
     MovePreview(MoveSummary),
     /// What a revert would do.
@@ -76,7 +76,7 @@ impl Outcome<'_> {
             Self::Reading(reading, window) => read::render(reading, window, audience)?,
             Self::Readings(readings, window) => several::render(readings, window, audience),
             Self::Notes(found, budget) => search::render_notes(&found, budget, audience),
-            Self::Lessons { found, room, limit_argument } => {
+            Self::Lessons { found, budget: room, limit_argument } => {
                 search::render_lessons(&found, room, limit_argument, audience)
             }
             Self::Tasks(found, budget) => tasks::render(&found, budget, audience),
@@ -95,7 +95,7 @@ impl Outcome<'_> {
                 shown: vec![Shown::overview(path.as_str())],
                 ..Reply::from_text(change::render_patch_preview(&path, &texts))
             },
-            Self::SweepPreview(summary) => {
+            Self::BulkEditPreview(summary) => {
                 let shown = summary.notes.iter().map(|note| Shown::overview(note.path.as_str())).collect();
                 Reply { shown, ..Reply::from_text(bulk_edit::render_preview(&summary)) }
             }

@@ -15,7 +15,7 @@ pub mod scan;
 pub mod similarity;
 mod words;
 
-pub use self::index::{Index, prepare};
+pub use self::index::{Index, prebuild_segment};
 pub use self::meaning::{SemanticSearch, SemanticStatus};
 pub use self::rank::rank;
 pub use self::results::filter::{AllowedParts, Filter};
@@ -29,13 +29,13 @@ const MAX_PATTERN_CHARS: usize = 1000;
 const MAX_QUERY_CHARS: usize = 100_000;
 
 /// Whether `text` is short enough to be used as a regex, a literal text or a glob.
-pub fn fits_a_pattern(text: &str) -> bool {
+pub fn fits_pattern_limit(text: &str) -> bool {
     text.chars().nth(MAX_PATTERN_CHARS).is_none()
 }
 
 /// Refuses a regex, literal text or glob that is longer than [`MAX_PATTERN_CHARS`].
-pub fn check_length(pattern: &str) -> Result<()> {
-    if !fits_a_pattern(pattern) {
+pub fn check_pattern_length(pattern: &str) -> Result<()> {
+    if !fits_pattern_limit(pattern) {
         return Err(Error::refused(
             "The query is over the limit of 1,000 characters.",
             "Keep its key words.",
@@ -45,7 +45,7 @@ pub fn check_length(pattern: &str) -> Result<()> {
 }
 
 /// Refuses a ranked-search query that is longer than [`MAX_QUERY_CHARS`].
-pub fn check_length_of_words(query: &str) -> Result<()> {
+pub fn check_query_length(query: &str) -> Result<()> {
     if query.chars().nth(MAX_QUERY_CHARS).is_some() {
         return Err(Error::refused(
             "The query is over the limit of 100,000 characters.",

@@ -70,7 +70,7 @@ impl Pattern {
     }
 
     /// Makes the pattern also find notes that match only in their name or an alias.
-    pub fn or_in_names(self) -> Self {
+    pub fn including_note_names(self) -> Self {
         Self { matches_names: true, ..self }
     }
 
@@ -96,13 +96,13 @@ impl Pattern {
     }
 
     /// Whether the pattern matches anywhere in `text`.
-    pub fn is_in(&self, text: &str) -> bool {
+    pub fn is_match(&self, text: &str) -> bool {
         self.regex.is_match(text)
     }
 
     /// The matches in `text` that start inside the allowed `parts`.
     fn matches<'t>(&self, text: &'t str, parts: &AllowedParts) -> impl Iterator<Item = regex::Match<'t>> {
-        self.regex.find_iter(text).filter(|found| parts.contain(found.start()))
+        self.regex.find_iter(text).filter(|found| parts.contains(found.start()))
     }
 
     /// Scores `note` by BM25 over its weighted matches, plus a bonus if its name matches. `None` if it is no hit.
@@ -146,7 +146,7 @@ impl Pattern {
         {
             match_starts.push(opening.range.start);
         }
-        let mut line_counter = lines::LineCounter::of(text);
+        let mut line_counter = lines::LineCounter::new(text);
         let mut excerpts = Vec::<Excerpt>::new();
         for start in match_starts {
             if excerpts.last().is_some_and(|last| last.range.contains(&start)) {
@@ -161,8 +161,8 @@ impl Pattern {
             }
             let score = note_weight * EXCERPT_DECAY.powi(excerpts.len() as i32).max(MIN_EXCERPT_SHARE);
             let matches = self.regex.find_iter(&text[range.clone()]).count().max(1);
-            let line = line_counter.at(range.start);
-            excerpts.push(Excerpt { range, line, heading, worth: score, matches, lesson: None });
+            let line = line_counter.line_at(range.start);
+            excerpts.push(Excerpt { range, line, heading, score, matches, lesson: None });
         }
         excerpts
     }
@@ -258,7 +258,7 @@ fn score_notes<'a>(
         if deadline.check().is_err() {
             break;
         }
-        let Some(mut score) = pattern.score(note, &filter.parts_of(note)) else { continue };
+        let Some(mut score) = pattern.score(note, &filter.allowed_parts(note)) else { continue };
         if filter.successions.is_retired(note) {
             score *= RETIRED_FACTOR;
         }
@@ -275,7 +275,7 @@ fn is_restatement<'a>(
     filter: &Filter,
 ) -> bool {
     let first_matching_line = |note: Entry<'a>| {
-        let found = pattern.matches(note.text(), &filter.parts_of(note)).next()?;
+        let found = pattern.matches(note.text(), &filter.allowed_parts(note)).next()?;
         let line = lines::around(note.text(), found.start()).text;
         Some(&line[..line.floor_char_boundary(MAX_COMPARED_LINE_BYTES)])
     };
@@ -290,7 +290,7 @@ fn build_hits<'a>(ranked: &[ScoredNote<'a>], pattern: &Pattern, filter: &Filter)
     let mut excerpts_left = MAX_EXCERPTS;
     let mut hits = Vec::with_capacity(ranked.len());
     for (rank, &ScoredNote { note, .. }) in ranked.iter().enumerate() {
-        let parts = filter.parts_of(note);
+        let parts = filter.allowed_parts(note);
         let note_weight = 1.0 / (1.0 + RANK_DECAY * rank.min(MAX_DECAYED_RANK) as f32);
         let excerpts = pattern.excerpts(note, &parts, note_weight, excerpts_left.max(MAX_SCORED_MATCHES));
         excerpts_left = excerpts_left.saturating_sub(excerpts.len());

@@ -37,8 +37,8 @@ pub fn edit_to_match(text: &str, target: &Value) -> Option<String> {
     let has_value = parse_ast(&without_lone_surrogates(&text)).ok()?.value.is_some();
     if !has_value {
         // A blank or comment-only text needs an empty object to add members to.
-        let separator = if text.is_empty() || lines::is_ended(&text) { "" } else { "\n" };
-        text += &lines::with_ending(&format!("{separator}{{}}\n"), lines::ending_of(&text));
+        let separator = if text.is_empty() || lines::ends_at_line_start(&text) { "" } else { "\n" };
+        text += &lines::with_ending(&format!("{separator}{{}}\n"), lines::dominant_ending(&text));
     }
     for _ in 0..MAX_EDITS {
         let parsable = without_lone_surrogates(&text).into_owned();
@@ -166,7 +166,7 @@ impl JsonSource<'_> {
                     self.format_pretty(&label, value, &format!("{outer_indent}{}", self.indent_unit()));
                 if !is_multiline {
                     // The closing bracket of `{}` or `[]` moves to a line of its own.
-                    member += &format!("{}{outer_indent}", lines::ending_of(self.text));
+                    member += &format!("{}{outer_indent}", lines::dominant_ending(self.text));
                 }
                 member
             }
@@ -178,7 +178,7 @@ impl JsonSource<'_> {
         let mut pretty = Vec::new();
         let formatter = serde_json::ser::PrettyFormatter::with_indent(self.indent_unit().as_bytes());
         let _ = value.serialize(&mut serde_json::Serializer::with_formatter(&mut pretty, formatter));
-        let line_break = format!("{}{indent}", lines::ending_of(self.text));
+        let line_break = format!("{}{indent}", lines::dominant_ending(self.text));
         format!("\n{label}{}", String::from_utf8_lossy(&pretty)).replace('\n', &line_break)
     }
 
@@ -211,7 +211,7 @@ impl JsonSource<'_> {
     /// The text that replaces a removed `member`: the comments inside it, each on a line of its own.
     fn comments_to_keep(&self, member: &Range<usize>) -> String {
         let text = self.text;
-        let line_break = format!("{}{}", lines::ending_of(text), indent_at(text, member.start));
+        let line_break = format!("{}{}", lines::dominant_ending(text), indent_at(text, member.start));
         let mut kept = String::new();
         let mut last_kept_token = self.tokens_before(member.start).next();
         let member_tokens = self.tokens_after(member.start).take_while(|token| token.end() <= member.end);

@@ -30,7 +30,7 @@ pub struct Launch {
 impl Launch {
     /// The launch of the running program for the configured vault, with no variables.
     pub fn for_this_program() -> Result<Self> {
-        let program = process::program().into_os_string().into_string().map_err(|_| {
+        let program = process::program_path().into_os_string().into_string().map_err(|_| {
             Error::refused(
                 "This program's path is not UTF-8, which clients' settings must be.",
                 "Move it to another folder.",
@@ -198,7 +198,7 @@ pub(super) fn variables_for_hooks(entry: &Value) -> BTreeMap<String, String> {
 /// Whether `program` exists: as a file if it is a path, and on the `PATH` if it is a bare name.
 pub(super) fn program_exists(program: &str) -> bool {
     if program.contains(['/', '\\']) {
-        config::expand(program).is_file()
+        config::expand_path(program).is_file()
     } else {
         config::is_on_path(program)
     }

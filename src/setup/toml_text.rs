@@ -74,12 +74,12 @@ fn apply_next_edit(
 fn append_table(text: &str, table: &str) -> String {
     let addition = if text.is_empty() {
         format!("{table}\n")
-    } else if lines::is_ended(text) {
+    } else if lines::ends_at_line_start(text) {
         format!("\n{table}\n")
     } else {
         format!("\n\n{table}")
     };
-    text.to_owned() + &lines::with_ending(&addition, lines::ending_of(text))
+    text.to_owned() + &lines::with_ending(&addition, lines::dominant_ending(text))
 }
 
 /// Formats a `[name]` header and a line for each member. If the only member is a table, that table is formatted in its
@@ -105,7 +105,7 @@ fn format_inline(value: &Value) -> Option<String> {
 /// Removes the lines that hold `item` from `text`, with the blank line above each of its table headers. Comments on
 /// lines of their own stay.
 fn remove_item(text: &str, key: &Key, item: &Item) -> String {
-    let line_ending = lines::ending_of(text);
+    let line_ending = lines::dominant_ending(text);
     let mut ranges = Vec::new();
     collect_ranges(key, item, &mut ranges);
     ranges.sort_by_key(|range| range.start);
@@ -121,7 +121,7 @@ fn remove_item(text: &str, key: &Key, item: &Item) -> String {
     }
     // A text that had no final line break must not gain one.
     match edited.strip_suffix(line_ending) {
-        Some(stripped) if !lines::is_ended(text) => stripped.to_owned(),
+        Some(stripped) if !lines::ends_at_line_start(text) => stripped.to_owned(),
         _ => edited,
     }
 }

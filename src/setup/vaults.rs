@@ -47,5 +47,5 @@ impl Vaults {
 /// The path in `HIVE_VAULT_PATH` or else `VAULT_PATH` among `variables`, with `~` and `$HOME` expanded.
 pub(super) fn vault_in_variables(variables: &BTreeMap<String, String>) -> Option<PathBuf> {
     let path = variables.get("HIVE_VAULT_PATH").or(variables.get("VAULT_PATH"))?;
-    Some(config::expand(&path.replacen("${HOME}", "~", 1).replacen("$HOME/", "~/", 1)))
+    Some(config::expand_path(&path.replacen("${HOME}", "~", 1).replacen("$HOME/", "~/", 1)))
 }

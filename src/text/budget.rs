@@ -3,7 +3,7 @@
 /// One part's request for a share of the budget.
 pub struct BudgetRequest {
     /// The part's full length in characters.
-    pub need: usize,
+    pub full_length: usize,
     /// The part's relative share when the budget does not cover all requests. At least 1.
     pub weight: usize,
 }
@@ -17,7 +17,7 @@ pub fn divide(
     mut render: impl FnMut(usize, usize) -> String,
 ) -> Vec<String> {
     let mut order: Vec<_> = (0..requests.len()).collect();
-    order.sort_by_key(|index| requests[*index].need / requests[*index].weight);
+    order.sort_by_key(|index| requests[*index].full_length / requests[*index].weight);
     let mut remaining_weight: usize = requests.iter().map(|request| request.weight).sum();
     let mut texts = vec![String::new(); requests.len()];
     for index in order {
@@ -35,8 +35,10 @@ mod tests {
 
     #[test]
     fn what_one_part_leaves_goes_to_the_others_by_their_weights() {
-        let requests = [(500, 2), (10, 5), (500, 1)].map(|(need, weight)| BudgetRequest { need, weight });
-        let texts = divide(100, &requests, |index, budget| "x".repeat(budget.min(requests[index].need)));
+        let requests =
+            [(500, 2), (10, 5), (500, 1)].map(|(need, weight)| BudgetRequest { full_length: need, weight });
+        let texts =
+            divide(100, &requests, |index, budget| "x".repeat(budget.min(requests[index].full_length)));
         assert_eq!(texts.iter().map(String::len).collect::<Vec<_>>(), [60, 10, 30]);
     }
 }

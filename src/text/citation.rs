@@ -12,7 +12,7 @@ impl Citation {
     /// Parses a citation as a person typed it. Only `*` and `?` make it a glob, since real paths like
     /// `app/[id]/page.tsx` have brackets.
     pub fn new(typed: &str) -> Self {
-        let pattern = tidy(typed).trim_end_matches('/').to_owned();
+        let pattern = normalize_path(typed).trim_end_matches('/').to_owned();
         let glob = if pattern.contains(['*', '?']) { compile_glob(&pattern) } else { None };
         Self { pattern, glob }
     }
@@ -43,8 +43,8 @@ impl Citation {
 
     /// Whether a search for `path` should find this citation. Either may be a partial path: `path` can be absolute and
     /// end in a covered file, or be just a file or folder name within the citation.
-    pub fn is_meant_by(&self, path: &str) -> bool {
-        let path = tidy(path);
+    pub fn matches_search(&self, path: &str) -> bool {
+        let path = normalize_path(path);
         let path = path.trim_end_matches('/');
         let mut suffixes = path.match_indices('/').map(|(slash, _)| &path[slash + 1..]).chain([path]);
         suffixes.any(|suffix| self.covers(suffix))
@@ -61,7 +61,7 @@ fn compile_glob(pattern: &str) -> Option<GlobSet> {
 
 /// Normalizes a pasted path: turns `\` into `/`, and strips backticks, a leading `./` and line numbers such as `:12:3`
 /// or `#L4-L9`.
-pub fn tidy(typed: &str) -> String {
+pub fn normalize_path(typed: &str) -> String {
     let mut path = typed.trim().trim_matches('`').replace('\\', "/");
     while let Some((file, suffix)) = path.rsplit_once([':', '#'])
         && suffix.trim_start_matches('L').starts_with(|c: char| c.is_ascii_digit())
@@ -94,7 +94,7 @@ mod tests {
             ("*.{sql,ddl}", "db/001.sql"),
             ("app/[id]/*.tsx", "app/[id]/page.tsx"),
         ] {
-            assert!(Citation::new(cited).is_meant_by(searched), "{cited} {searched}");
+            assert!(Citation::new(cited).matches_search(searched), "{cited} {searched}");
         }
         for (cited, searched) in [
             ("src/pay/retry.py", "try.py"),
@@ -102,7 +102,7 @@ mod tests {
             ("src/*.py", "src/a/b.py"),
             ("a/x.py", "b/x.py"),
         ] {
-            assert!(!Citation::new(cited).is_meant_by(searched), "{cited} {searched}");
+            assert!(!Citation::new(cited).matches_search(searched), "{cited} {searched}");
         }
     }
 }

@@ -63,7 +63,7 @@ struct HashedText<'a> {
 
 impl LineRun {
     /// The run that consists of all lines of `text`.
-    pub fn of(text: &str) -> Self {
+    pub fn from_text(text: &str) -> Self {
         Self::from_hashes(line_hashes(text))
     }
 
@@ -89,10 +89,10 @@ impl LineRun {
 
 impl Footprint {
     /// Records the change from `old` to `new`. `None` stands for a text that does not exist.
-    pub fn of(old: Option<&str>, new: Option<&str>) -> Self {
+    pub fn from_change(old: Option<&str>, new: Option<&str>) -> Self {
         let old_text = old.unwrap_or_default();
         let new_text = new.unwrap_or_default();
-        let (old_range, new_range) = lines::differing(old_text, new_text);
+        let (old_range, new_range) = lines::changed_ranges(old_text, new_text);
         let hashed_new = HashedText::new(new_text);
         let common_prefix_lines = lines::of(&new_text[..new_range.start]).count();
         let old_lines: Vec<_> = line_hashes(&old_text[old_range]).collect();
@@ -115,7 +115,7 @@ impl Footprint {
             };
             hunks.push(Hunk { line: start + 1, above: hashed_new.line_above(start), removed, added, copies });
         }
-        Self { before: old.map(LineRun::of), after: new.map(LineRun::of), hunks }
+        Self { before: old.map(LineRun::from_text), after: new.map(LineRun::from_text), hunks }
     }
 
     /// The number of lines that the change wrote.
@@ -130,8 +130,8 @@ impl Footprint {
 
     /// Whether replacing `old` with `new` loses a non-blank run of lines that one of `footprints` added: the run is in
     /// the replaced part of `old`, and nowhere in `new`.
-    pub fn is_any_lost(footprints: &[Self], old: &str, new: &str) -> bool {
-        let (replaced_range, _) = lines::differing(old, new);
+    pub fn loses_added_lines(footprints: &[Self], old: &str, new: &str) -> bool {
+        let (replaced_range, _) = lines::changed_ranges(old, new);
         let replaced = HashedText::new(&old[replaced_range]);
         let added_runs = footprints.iter().flat_map(|footprint| &footprint.hunks).map(|hunk| hunk.added);
         let replaced_runs: Vec<_> = added_runs
@@ -146,17 +146,17 @@ impl Footprint {
 
     /// Whether any hunk of this change is in effect in `text`: its added lines are present, or for a pure removal its
     /// removed lines are absent.
-    pub fn shows_in(&self, text: &str) -> bool {
+    pub fn is_in_effect_in(&self, text: &str) -> bool {
         let text = HashedText::new(text);
         self.hunks.iter().any(|hunk| text.reflects(hunk))
     }
 
     /// Returns `text` with this change reverted. A footprint holds no text, so the removed lines are looked up in
     /// `earlier_versions`. `None` if any hunk's added or removed lines cannot be found.
-    pub fn take_out_of(&self, text: &str, earlier_versions: &[String]) -> Option<String> {
+    pub fn revert_in(&self, text: &str, earlier_versions: &[String]) -> Option<String> {
         let hashed = HashedText::new(text);
         let earlier_versions: Vec<_> = earlier_versions.iter().map(|text| HashedText::new(text)).collect();
-        let ending = lines::ending_of(text);
+        let ending = lines::dominant_ending(text);
         let mut reverted = String::new();
         let mut next_line = 0;
         for hunk in &self.hunks {
@@ -165,7 +165,7 @@ impl Footprint {
             if !hunk.removed.is_empty() {
                 let removed = earlier_versions.iter().find_map(|version| version.find(hunk.removed))?;
                 for line in lines::of(removed) {
-                    if !lines::is_ended(&reverted) {
+                    if !lines::ends_at_line_start(&reverted) {
                         reverted += ending;
                     }
                     reverted.extend([line.text, ending]);
@@ -268,7 +268,8 @@ mod tests {
 
     #[test]
     fn the_stored_form_stays() {
-        let stored = serde_json::to_string(&Footprint::of(Some("a\nb\n"), Some("a\r\nc\nd"))).unwrap();
+        let stored =
+            serde_json::to_string(&Footprint::from_change(Some("a\nb\n"), Some("a\r\nc\nd"))).unwrap();
         assert_eq!(
             stored,
             r#"{"before":[2,1479667320],"after":[3,3410335544],"hunks":[{"line":2,"above":[1,3871748790],"removed":[1,1465518876],"added":[2,296108216]}]}"#
@@ -277,22 +278,22 @@ mod tests {
 
     #[test]
     fn only_its_own_lines_are_taken_out() {
-        let footprint = Footprint::of(Some("a\nx\nb\nold\n"), Some("a\nx\nb\nx\n"));
+        let footprint = Footprint::from_change(Some("a\nx\nb\nold\n"), Some("a\nx\nb\nx\n"));
         let earlier = ["b\r\nold\r\n".to_owned()];
         assert_eq!(
-            footprint.take_out_of("1\n2\na\nx\nb\nx\n3\n", &earlier).unwrap(),
+            footprint.revert_in("1\n2\na\nx\nb\nx\n3\n", &earlier).unwrap(),
             "1\n2\na\nx\nb\nold\n3\n"
         );
-        assert_eq!(footprint.take_out_of("a\nx\nb\ny\n", &earlier), None);
-        assert_eq!(footprint.take_out_of("a\nx\nb\nx\n", &[]), None);
+        assert_eq!(footprint.revert_in("a\nx\nb\ny\n", &earlier), None);
+        assert_eq!(footprint.revert_in("a\nx\nb\nx\n", &[]), None);
     }
 
     #[test]
     fn taking_a_change_out_gives_the_text_before_it() {
         let text = || prop::collection::vec("[abc]?\n", 0..12).prop_map(|lines| lines.concat());
         proptest!(crate::seeded(1000), |(old in text(), new in text())| {
-            let footprint = Footprint::of(Some(&old), Some(&new));
-            prop_assert_eq!(footprint.take_out_of(&new, std::slice::from_ref(&old)), Some(old));
+            let footprint = Footprint::from_change(Some(&old), Some(&new));
+            prop_assert_eq!(footprint.revert_in(&new, std::slice::from_ref(&old)), Some(old));
         });
     }
 }

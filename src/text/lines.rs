@@ -52,7 +52,7 @@ pub fn splits_ending(text: &str, offset: usize) -> bool {
 
 /// The 1-based number of the line that contains `offset`.
 pub fn number_at(text: &str, offset: usize) -> usize {
-    LineCounter::of(text).at(offset)
+    LineCounter::new(text).line_at(offset)
 }
 
 /// Converts many offsets to line numbers. Ascending offsets need only one pass over the text.
@@ -64,14 +64,14 @@ pub struct LineCounter<'a> {
 
 impl<'a> LineCounter<'a> {
     /// A counter positioned at the start of `text`.
-    pub fn of(text: &'a str) -> Self {
+    pub fn new(text: &'a str) -> Self {
         Self { text, offset: 0, number: 1 }
     }
 
     /// The 1-based number of the line that contains `offset`. An offset before the previous one restarts the count.
-    pub fn at(&mut self, offset: usize) -> usize {
+    pub fn line_at(&mut self, offset: usize) -> usize {
         if offset < self.offset {
-            *self = Self::of(self.text);
+            *self = Self::new(self.text);
         }
         let from = self.offset;
         let endings = memchr::memchr2_iter(b'\n', b'\r', &self.text.as_bytes()[from..offset]);
@@ -83,7 +83,7 @@ impl<'a> LineCounter<'a> {
 }
 
 /// The prevailing line ending of `text`. LF wins a tie, and a lone CR is chosen only if the text has no other ending.
-pub fn ending_of(text: &str) -> &'static str {
+pub fn dominant_ending(text: &str) -> &'static str {
     let mut lf = 0;
     let mut crlf = 0;
     let mut cr = 0;
@@ -111,12 +111,12 @@ pub fn with_ending(text: &str, ending: &str) -> String {
 }
 
 /// Whether `text` is empty or ends in a line break, so that appended text starts its own line.
-pub fn is_ended(text: &str) -> bool {
+pub fn ends_at_line_start(text: &str) -> bool {
     text.is_empty() || text.ends_with(['\n', '\r'])
 }
 
 /// The byte ranges of `old` and of `new` that remain after their common leading and trailing lines are removed.
-pub fn differing(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
+pub fn changed_ranges(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
     let prefix_length = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
     let prefix = &new.as_bytes()[..prefix_length];
     let start = memchr::memrchr2(b'\n', b'\r', prefix).map_or(0, |ending| ending + 1);

@@ -230,6 +230,7 @@ fn type_error(name: &str, wanted: &str, value: &Value) -> Error {
 /// Whether a list that is sent as a string would be too large to parse.
 fn has_too_many_items(list: &str) -> bool {
     let is_json = serde_json::from_str::<serde::de::IgnoredAny>(list).is_ok();
-    let items = if is_json { JsonScan::of(list.as_bytes()).values } else { list.matches(',').count() };
+    let items =
+        if is_json { JsonScan::from_bytes(list.as_bytes()).values } else { list.matches(',').count() };
     items > MAX_VALUES
 }

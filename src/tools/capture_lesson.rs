@@ -67,7 +67,7 @@ impl ToolArguments for Arguments {
             let found = lessons::find(call, &search, self.rank_by, LessonScope::WithMeta)?;
             return Ok(Outcome::Lessons {
                 found,
-                room: ReplyBudget::of_reply(0),
+                budget: ReplyBudget::for_reply(0),
                 limit_argument: "max_lessons",
             });
         }
@@ -85,7 +85,7 @@ impl ToolArguments for Arguments {
             let reason = [self.context.trim(), self.problem.trim()].join(" ");
             return lessons::retract(call, &project, title, &reason).map(Outcome::Changed);
         }
-        let files = lessons::cite(call, &self.files)?;
+        let files = lessons::resolve_cited_files(call, &self.files)?;
         let Self { title, context, problem, solution, tags, replaces, .. } = self;
         let draft = LessonDraft { title: title.unwrap_or_default(), context, problem, solution, tags, files };
         lessons::record(call, &project, draft, replaces.as_deref()).map(Outcome::Captured)

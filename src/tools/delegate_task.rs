@@ -91,7 +91,7 @@ impl Arguments {
             model: self.model.as_deref().unwrap_or("auto"),
             max_tokens: if self.max_tokens == 0 { DEFAULT_MAX_TOKENS } else { self.max_tokens },
             max_cost: self.max_cost_per_request,
-            material: text_origin,
+            text_origin,
             kind,
             schema: None,
         }

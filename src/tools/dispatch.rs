@@ -62,9 +62,9 @@ fn run(tool: &Tool, call: &mut Call, request: Request) -> Result<Reply> {
     call.begin(idempotency_key(tool.name, &arguments, request.key));
     // A shell command that the assistant runs has the session's id too, but no state outlives the command.
     if request.audience == Audience::Model {
-        hook_state::take_in_showings(call);
+        hook_state::load_hook_reads(call);
     }
-    if registry::is_changing(tool.name, &arguments) {
+    if registry::may_change_vault(tool.name, &arguments) {
         call.workspace.config.check_writable()?;
     }
     let mut reply = run_with_privacy_retries(tool, call, arguments, request.audience)?;
@@ -90,7 +90,7 @@ fn run_with_privacy_retries(
         if call.deadline.has_changed() || call.view()?.check_private_unmoved().is_ok() {
             return reply;
         }
-        *call = call.renewed();
+        *call = call.with_fresh_view();
     }
     Err(Error::new(ErrorKind::Busy, "Folders in the vault kept being renamed during the call.", "Try again."))
 }

@@ -21,5 +21,5 @@ pub mod vault_search;
 pub mod vault_write;
 
 pub use self::dispatch::{Request, call};
-pub use self::registry::{INSTRUCTIONS, is_changing, listed, uses_workers};
+pub use self::registry::{INSTRUCTIONS, all_tools, may_change_vault, uses_workers};
 pub use self::tool::{Tool, ToolArguments};

@@ -79,12 +79,12 @@ static TOOLS: [Tool; 10] = [
 ];
 
 /// The tools that clients are shown, in order.
-pub fn listed() -> &'static [Tool] {
+pub fn all_tools() -> &'static [Tool] {
     &TOOLS
 }
 
 /// Whether calling the tool `name` with `arguments` can change the vault. Dry runs and lesson lookups cannot.
-pub fn is_changing(name: &str, arguments: &Map<String, Value>) -> bool {
+pub fn may_change_vault(name: &str, arguments: &Map<String, Value>) -> bool {
     let is_lesson_lookup = name == "capture_lesson"
         && arguments.get("find").and_then(Value::as_str).is_some_and(|words| !words.is_empty());
     let is_dry_run = arguments.get("dry_run") == Some(&Value::Bool(true));

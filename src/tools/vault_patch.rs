@@ -69,7 +69,7 @@ impl ToolArguments for Arguments {
         };
         let commit = CommitMode::from_argument(self.commit);
         match self.to_bulk_edit(call, &edits)? {
-            Some(edit) if self.dry_run => bulk_edit::preview(call, name, &edit).map(Outcome::SweepPreview),
+            Some(edit) if self.dry_run => bulk_edit::preview(call, name, &edit).map(Outcome::BulkEditPreview),
             Some(edit) => bulk_edit::apply(call, name, &edit, commit).map(Outcome::Changed),
             None if self.dry_run => {
                 preview(call, name, &edits).map(|(path, texts)| Outcome::PatchPreview(path, texts))

@@ -120,7 +120,7 @@ impl ToolArguments for Arguments {
             }
             ReadView::Similar => {
                 let found = similar(call, name, Paging { skip: self.offset, limit: SIMILAR_NOTES })?;
-                return Ok(Outcome::Notes(found, ReplyBudget::of_reply(self.max_lines)));
+                return Ok(Outcome::Notes(found, ReplyBudget::for_reply(self.max_lines)));
             }
             ReadView::Rows => ReadRequest::Rows { name: self.heading.as_deref() },
         };

@@ -11,7 +11,7 @@ use crate::notes::search::{self, SearchMode, SearchRequest};
 use crate::notes::tasks::{self, TaskFilter};
 use crate::query::{Paging, TableQuery};
 use crate::reply::Outcome;
-use crate::reply::layout::excerpts::{ReplyBudget, USUAL_LINES};
+use crate::reply::layout::excerpts::{DEFAULT_MAX_LINES, ReplyBudget};
 use crate::workspace::Call;
 
 /// More hits than this cannot fit in one reply.
@@ -137,7 +137,7 @@ impl ToolArguments for Arguments {
             table_query: Some(&table_query),
             paging: Paging { skip: self.offset, limit: self.hit_limit(&table_query) },
         };
-        let reply_budget = ReplyBudget::of_reply(self.max_lines.unwrap_or(USUAL_LINES));
+        let reply_budget = ReplyBudget::for_reply(self.max_lines.unwrap_or(DEFAULT_MAX_LINES));
         let searches_lessons = !matches!(self.rank_by, None | Some(RankBy::Bm25));
         if searches_lessons {
             if self.sort.is_some() || self.fields.is_some() || self.tasks.is_some() {
@@ -147,13 +147,13 @@ impl ToolArguments for Arguments {
                 ));
             }
             let found = lessons::find(call, &search, self.rank_by, LessonScope::AsFiltered)?;
-            return Ok(Outcome::Lessons { found, room: reply_budget, limit_argument: "max_results" });
+            return Ok(Outcome::Lessons { found, budget: reply_budget, limit_argument: "max_results" });
         }
         if let Some(state) = self.tasks {
             return Ok(Outcome::Tasks(tasks::find(call, &search, &table_query, state)?, reply_budget));
         }
         let mut notes = search::find(call, &search)?;
-        CodeCheck::brief(call).remark_on(&mut notes.found.hits);
+        CodeCheck::with_short_timeout(call).annotate_hits(&mut notes.results.hits);
         Ok(Outcome::Notes(notes, reply_budget))
     }
 }

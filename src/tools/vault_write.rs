@@ -134,7 +134,7 @@ impl Arguments {
         matches!(self.verb(), Verb::Append | Verb::Create | Verb::Replace)
             && self.path.is_none()
             && self.heading.is_none()
-            && self.section.as_deref().is_some_and(|name| Section::named(name).ok() == Some(Section::Handoff))
+            && self.section.as_deref().is_some_and(|name| Section::parse(name).ok() == Some(Section::Handoff))
     }
 
     fn has_text(&self) -> bool {

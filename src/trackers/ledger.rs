@@ -75,7 +75,7 @@ impl Ledger {
     }
 
     /// The totals of this month. A missing ledger gives zeros, and is not created.
-    pub fn month(&self, timeout: Duration) -> Result<Month> {
+    pub fn month_totals(&self, timeout: Duration) -> Result<Month> {
         if !self.database.path().exists() {
             return Ok(Month::default());
         }
@@ -85,7 +85,7 @@ impl Ledger {
     }
 
     /// The highest cost of one request to `model` this month. 0 if there was none, or the ledger cannot be read.
-    pub fn dearest(&self, model: &str, timeout: Duration) -> f64 {
+    pub fn max_request_cost(&self, model: &str, timeout: Duration) -> f64 {
         const QUERY: &str =
             "SELECT max(cost_usd) FROM requests WHERE model = ?1 AND month = strftime('%Y-%m', 'now')";
         let max_cost = self

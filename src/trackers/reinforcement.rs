@@ -68,7 +68,7 @@ impl Reinforcement {
 
     /// The usage of a project's lessons by heading, including pending events. `project_names` are all the names that
     /// the project may be stored under.
-    pub fn standings(&self, project_names: &[String]) -> HashMap<String, LessonUsage> {
+    pub fn usage_by_heading(&self, project_names: &[String]) -> HashMap<String, LessonUsage> {
         let query = |connection: &Connection| {
             let mut select = connection.prepare_cached(
                 "SELECT heading, sum(reinforcements), max(confidence) FROM lesson_reinforcement

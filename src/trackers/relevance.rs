@@ -52,7 +52,7 @@ impl Relevance {
     }
 
     /// Records a use of `section`, which is a section's name or a path relative to the project's folder.
-    pub fn touch(&self, project: &str, section: &str, access: Access) {
+    pub fn record_access(&self, project: &str, section: &str, access: Access) {
         let signal = if access == Access::Write { 2.0 * self.alpha } else { self.alpha };
         self.store.push(AccessEvent::Used {
             project: project.to_owned(),

@@ -43,7 +43,7 @@ impl Vault {
                     let staged = repo.staged_text(path, deadline)?;
                     keys.iter().any(|key| !staged.contains(key))
                 }
-                FileStatus::Ignored | FileStatus::Vanished | FileStatus::Conflicted => false,
+                FileStatus::Ignored | FileStatus::AddedThenDeleted | FileStatus::Conflicted => false,
             };
             if has_new_key {
                 key_files.push(path.clone());

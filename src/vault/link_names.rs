@@ -52,7 +52,7 @@ struct LinkTarget<'t> {
 
 impl<'a> LinkNames<'a> {
     /// Indexes `paths` by their file names.
-    pub fn of(paths: impl Iterator<Item = &'a str>) -> Self {
+    pub fn new(paths: impl Iterator<Item = &'a str>) -> Self {
         let mut files = FxHashMap::<_, SameNameFiles>::default();
         let paths: Vec<_> = paths.collect();
         files.reserve(paths.len());
@@ -221,7 +221,7 @@ mod tests {
     #[test]
     fn a_name_opens_the_exact_path_then_the_nearest_then_the_shortest() {
         let names =
-            LinkNames::of(["a/b/x.md", "a/x.md", "c/d/x.md", "c/d/b/x.md", "y.md", "a/y.md"].into_iter());
+            LinkNames::new(["a/b/x.md", "a/x.md", "c/d/x.md", "c/d/b/x.md", "y.md", "a/y.md"].into_iter());
         let links = [
             ("c/n.md", "x"),
             ("e/n.md", "X"),
@@ -242,7 +242,7 @@ mod tests {
             paths in prop::collection::btree_set("((a|b|a b)/){0,3}[xX]\\.md", 1..12),
             links in prop::collection::vec(("((a|b|a b)/){0,2}n", "(|/|\\./|\\.\\./)((a|b)/){0,2}[xX]"), 8),
         ) {
-            let names = LinkNames::of(paths.iter().map(String::as_str));
+            let names = LinkNames::new(paths.iter().map(String::as_str));
             for (source, target) in links {
                 prop_assert_eq!(names.resolve(&source, &target), names.candidates(&source, &target).first().copied());
             }

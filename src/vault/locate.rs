@@ -27,7 +27,7 @@ pub enum Purpose {
     /// A folder to list.
     Folder,
     /// The destination of a folder or an attachment. It resolves like a new note, but gets no `.md`.
-    NewPlace,
+    NewFolderOrAttachment,
 }
 
 impl Vault {
@@ -35,7 +35,7 @@ impl Vault {
     pub fn locate(&self, address: Address, purpose: Purpose) -> Result<NotePath> {
         let Some(path) = address.path else {
             return match (address.project, address.section) {
-                (Some(project), Some(section)) => self.section(project, Section::named(section)?),
+                (Some(project), Some(section)) => self.section(project, Section::parse(section)?),
                 (Some(_), None) => Err(Error::refused("No note was named.", Hint::NameNoteInProject)),
                 (None, _) => Err(Error::refused("No note was named.", Hint::NameNote)),
             };
@@ -66,7 +66,7 @@ impl Vault {
             to.to_owned()
         };
         if from.is_folder() {
-            return self.locate_path(project, &to, Purpose::NewPlace);
+            return self.locate_path(project, &to, Purpose::NewFolderOrAttachment);
         }
         let to_with_extension;
         let destination;
@@ -75,11 +75,11 @@ impl Vault {
             destination = self.locate_path(project, &to, Purpose::NewNote)?;
         } else {
             to_with_extension = with_extension_of(from, &to)?;
-            destination = self.locate_path(project, &to_with_extension, Purpose::NewPlace)?;
+            destination = self.locate_path(project, &to_with_extension, Purpose::NewFolderOrAttachment)?;
         }
         // Paths resolve case-insensitively, so a rename that changes only the case resolves to `from` itself.
         if destination == *from
-            && let Some(renamed) = from.respelt(file_name(&to_with_extension))
+            && let Some(renamed) = from.with_equivalent_name(file_name(&to_with_extension))
         {
             return Ok(renamed);
         }
@@ -115,8 +115,8 @@ impl Vault {
     fn locate_path(&self, project: Option<&Project>, path: &str, purpose: Purpose) -> Result<NotePath> {
         let path = &self.expand_project_prefix(project, path);
         let resolve = |path: &str| match purpose {
-            Purpose::Folder | Purpose::NewPlace => self.place(path),
-            Purpose::Note | Purpose::NewNote => self.note_place(path),
+            Purpose::Folder | Purpose::NewFolderOrAttachment => self.resolve_path(path),
+            Purpose::Note | Purpose::NewNote => self.resolve_note_path(path),
         };
         let is_absolute =
             path.starts_with(['/', '\\']) || path.starts_with("~/") || path.get(1..2) == Some(":");
@@ -129,7 +129,7 @@ impl Vault {
         if self.looks_root_relative(path, project) {
             return Ok(prefer_existing(from_root()?, from_project));
         }
-        if matches!(purpose, Purpose::NewNote | Purpose::NewPlace) {
+        if matches!(purpose, Purpose::NewNote | Purpose::NewFolderOrAttachment) {
             return from_project();
         }
         Ok(prefer_existing(from_project()?, from_root))

@@ -29,7 +29,7 @@ use std::sync::Arc;
 pub use self::locate::{Address, Purpose};
 pub use self::note::{MAX_NOTE_BYTES, Note};
 pub use self::obsidian::{DailyNote, TemplateSettings};
-pub use self::path::{NotePath, usable_name};
+pub use self::path::{NotePath, sanitize_name};
 pub use self::path_text::{
     file_name, folder_of, has_extension, is_note_name, is_under, may_hold_links, stem,
 };
@@ -77,7 +77,7 @@ impl Vault {
     }
 
     /// The rules that decide what is hidden from tools.
-    pub fn private(&self) -> &PrivateRules {
+    pub fn private_rules(&self) -> &PrivateRules {
         &self.private_rules
     }
 
@@ -92,7 +92,7 @@ impl Vault {
     }
 
     /// Fails if a private folder was renamed after the vault was opened, since the call may have read private text.
-    pub fn check_private_unmoved(&self) -> Result<()> {
+    pub fn check_no_private_rename(&self) -> Result<()> {
         self.private_stamps.check()
     }
 

@@ -39,14 +39,15 @@ impl Vault {
     pub fn daily_note(&self, typed: &str) -> Result<Option<DailyNote>> {
         let has_prefix =
             typed.get(..DAILY_PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(DAILY_PREFIX));
-        if !has_prefix || typed.contains('#') || self.note_place(typed).is_ok_and(|path| path.exists()) {
+        if !has_prefix || typed.contains('#') || self.resolve_note_path(typed).is_ok_and(|path| path.exists())
+        {
             return Ok(None);
         }
         let day_name = typed[DAILY_PREFIX.len()..].trim();
         let day = if day_name.eq_ignore_ascii_case("tomorrow") {
             clock::today().tomorrow().ok()
         } else {
-            clock::day_named(day_name)
+            clock::parse_day(day_name)
         };
         let Some(day) = day else {
             return Err(Error::refused(
@@ -58,7 +59,7 @@ impl Vault {
         let date_format = string_setting(&settings, "format").unwrap_or(DEFAULT_DATE_FORMAT);
         let folder = string_setting(&settings, "folder").unwrap_or_default();
         let name = moment::format(day.to_datetime(Time::midnight()), date_format);
-        let path = self.place(&join(folder, &format!("{}.md", name.trim_end_matches(".md"))))?;
+        let path = self.resolve_path(&join(folder, &format!("{}.md", name.trim_end_matches(".md"))))?;
         // The call is refused here because a later error would reveal the private folder's name.
         if path.is_private() {
             return Err(Error::refused(

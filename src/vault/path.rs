@@ -18,7 +18,7 @@ use crate::text::{fold_name, lines};
 
 const MAX_PATH_BYTES: usize = 2048;
 const MAX_NAME_BYTES: usize = 255;
-/// The length to which [`usable_name`] cuts a name, which leaves space for an extension.
+/// The length to which [`sanitize_name`] cuts a name, which leaves space for an extension.
 const MAX_STEM_BYTES: usize = 230;
 const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
 
@@ -64,7 +64,7 @@ impl NotePath {
         }
         match Note::read_file(&self.absolute) {
             Ok(read) => Ok(Some(read)),
-            Err(error) if files::is_absence(&error) => Ok(None),
+            Err(error) if files::is_not_found(&error) => Ok(None),
             Err(error) if error.kind() == io::ErrorKind::Other => {
                 Err(Error::refused(format!("Cannot read {self}: {error}."), "Choose another note."))
             }
@@ -122,7 +122,7 @@ impl NotePath {
         if !self.is_file() {
             return None;
         }
-        Some(Stamp::of(&metadata).modified / NANOSECONDS_PER_SECOND)
+        Some(Stamp::from_metadata(&metadata).modified / NANOSECONDS_PER_SECOND)
     }
 
     /// The file's creation time in seconds since 1970, or `None` if it is unknown or the path is missing or private.
@@ -143,7 +143,7 @@ impl NotePath {
     }
 
     /// Refuses a change to a private path.
-    pub fn check_is_open(&self) -> Result<()> {
+    pub fn check_is_not_private(&self) -> Result<()> {
         if self.is_private {
             return Err(Error::refused(
                 "Nothing changed: the user has closed that path to assistants.",
@@ -156,7 +156,7 @@ impl NotePath {
     /// Refuses to write to this path unless it is a note, a canvas or a base, and is not private.
     pub(super) fn check_may_hold_links(&self) -> Result<()> {
         if may_hold_links(&self.relative) && !self.is_folder() {
-            self.check_is_open()
+            self.check_is_not_private()
         } else {
             self.check_is_note()
         }
@@ -164,7 +164,7 @@ impl NotePath {
 
     /// Refuses a change to this path unless it is a Markdown note and is not private.
     pub fn check_is_note(&self) -> Result<()> {
-        self.check_is_open()?;
+        self.check_is_not_private()?;
         if is_note_name(&self.relative) && !self.is_folder() {
             return Ok(());
         }
@@ -189,7 +189,7 @@ impl NotePath {
     }
 
     /// This path with `name` as its file name, or `None` if the two names differ in more than case and Unicode form.
-    pub(super) fn respelt(&self, name: &str) -> Option<Self> {
+    pub(super) fn with_equivalent_name(&self, name: &str) -> Option<Self> {
         if fold_name(name) != fold_name(file_name(&self.relative)) {
             return None;
         }
@@ -211,8 +211,8 @@ impl fmt::Display for NotePath {
 impl Vault {
     /// Resolves `path` from the vault's root, and fails if it leads outside the vault's notes. A private path is
     /// returned as it was typed and marked private, so that the result reveals nothing about what is there.
-    pub fn place(&self, path: &str) -> Result<NotePath> {
-        let resolved = self.real_place(path);
+    pub fn resolve_path(&self, path: &str) -> Result<NotePath> {
+        let resolved = self.resolve_ignoring_privacy(path);
         if self.private_rules.is_empty() {
             return resolved;
         }
@@ -240,13 +240,14 @@ impl Vault {
     /// Whether any folder above the normalized `path` resolves to a private path.
     fn has_private_ancestor(&self, path: &str) -> bool {
         let mut ancestors = path.match_indices('/').map(|(end, _)| &path[..end]);
-        ancestors
-            .any(|ancestor| self.real_place(ancestor).is_ok_and(|folder| self.is_private(folder.as_str())))
+        ancestors.any(|ancestor| {
+            self.resolve_ignoring_privacy(ancestor).is_ok_and(|folder| self.is_private(folder.as_str()))
+        })
     }
 
     /// Resolves `path` from the vault's root to its spelling on disk, and fails if it leads outside the vault or into a
     /// dot-folder. Privacy is not applied, because the write path must update the links in private notes too.
-    pub(super) fn real_place(&self, path: &str) -> Result<NotePath> {
+    pub(super) fn resolve_ignoring_privacy(&self, path: &str) -> Result<NotePath> {
         let shown = lines::shorten(&path.replace(char::is_control, " "), 200);
         if path.len() > MAX_PATH_BYTES || path.contains('\0') {
             return Err(Error::refused(
@@ -295,20 +296,20 @@ impl Vault {
     }
 
     /// Resolves the `path` of a file, adding `.md` where it was left off and dropping a trailing line number.
-    pub fn note_place(&self, path: &str) -> Result<NotePath> {
-        let as_typed = self.place(path)?;
+    pub fn resolve_note_path(&self, path: &str) -> Result<NotePath> {
+        let as_typed = self.resolve_path(path)?;
         // A health finding prints a path with its line, as in `note.md:12:`.
         if let Some((file, line)) = path.trim_end_matches(':').rsplit_once(':')
             && is_note_name(file)
             && line.parse::<u32>().is_ok()
         {
-            return self.place(file);
+            return self.resolve_path(file);
         }
         let names_folder = as_typed.relative.is_empty() || path.ends_with(['/', '.']);
         if as_typed.is_file() || is_note_name(path) || names_folder {
             return Ok(as_typed);
         }
-        let with_md = self.place(&format!("{path}.md"))?;
+        let with_md = self.resolve_path(&format!("{path}.md"))?;
         let names_attachment = has_known_extension(path) && !with_md.exists();
         Ok(if names_attachment { as_typed } else { with_md })
     }
@@ -395,7 +396,7 @@ fn other_spellings(name: &str) -> Vec<String> {
 }
 
 /// Sanitizes `name` for use as a folder's name, or as a note's name before its extension.
-pub fn usable_name(name: &str) -> String {
+pub fn sanitize_name(name: &str) -> String {
     let name = name.replace(is_forbidden_in_names, "-").replace("%%", "-");
     let name = name[..name.floor_char_boundary(MAX_STEM_BYTES)].trim_matches(['.', ' ']);
     if name.is_empty() || check_name(name).is_err() { format!("_{name}") } else { name.to_owned() }
@@ -487,13 +488,13 @@ mod tests {
         let parts: Vec<String> =
             words.split(' ').map(str::to_owned).chain([String::new(), root.display().to_string()]).collect();
         proptest!(crate::seeded(3000), |(parts in prop::collection::vec(prop::sample::select(parts), 1..6))| {
-            if let Ok(place) = vault.note_place(&parts.join("/")) {
+            if let Ok(place) = vault.resolve_note_path(&parts.join("/")) {
                 let existing = place.absolute.ancestors().find(|above| above.symlink_metadata().is_ok()).unwrap();
                 prop_assert_eq!(existing.canonicalize().unwrap(), existing);
                 prop_assert_eq!(&place.absolute, &root.join(&place.relative));
                 prop_assert!(place.relative.split('/').all(|part| !part.starts_with('.')) && !place.relative.starts_with('/'));
             }
         });
-        assert_eq!(vault.note_place("A/up/a/new").unwrap().as_str(), "a/new.md");
+        assert_eq!(vault.resolve_note_path("A/up/a/new").unwrap().as_str(), "a/new.md");
     }
 }

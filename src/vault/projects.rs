@@ -80,7 +80,7 @@ impl Section {
     }
 
     /// Parses a section's name, ignoring case and surrounding spaces.
-    pub fn named(name: &str) -> Result<Self> {
+    pub fn parse(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|section| section.name().eq_ignore_ascii_case(name.trim()));
         found.ok_or_else(|| {
             Error::refused(format!("Unknown section '{}'.", lines::shorten(name, 80)), Hint::ChooseSection)
@@ -88,7 +88,7 @@ impl Section {
     }
 
     /// The section that a file called `name` holds, if any.
-    pub fn of_file(name: &str) -> Option<Self> {
+    pub fn from_file_name(name: &str) -> Option<Self> {
         let name = name.to_lowercase();
         Self::ALL.into_iter().find(|section| {
             name == section.numbered_file() || name.strip_suffix(".md") == Some(section.name())
@@ -98,7 +98,7 @@ impl Section {
 
 /// Whether the note at `path` is a project's note of lessons.
 pub fn holds_lessons(path: &str) -> bool {
-    Section::of_file(file_name(path)) == Some(Section::Lessons)
+    Section::from_file_name(file_name(path)) == Some(Section::Lessons)
 }
 
 impl Project {
@@ -111,7 +111,7 @@ impl Project {
     }
 
     /// `path` relative to the project's folder, or `None` if it lies outside.
-    pub fn relative<'a>(&self, path: &'a str) -> Option<&'a str> {
+    pub fn relative_path<'a>(&self, path: &'a str) -> Option<&'a str> {
         path.strip_prefix(&self.folder)?.strip_prefix('/')
     }
 }
@@ -189,7 +189,7 @@ impl Vault {
 
     /// The project in `folder`, or `None` if that folder does not exist or is the root.
     fn existing_project_at(&self, folder: &str) -> Result<Option<Project>> {
-        let path = self.place(folder)?;
+        let path = self.resolve_path(folder)?;
         if !path.is_folder() || path.as_str().is_empty() {
             return Ok(None);
         }
@@ -208,8 +208,8 @@ impl Vault {
         let is_meta = |base: &str| self.scope_of(base).is_some_and(|scope| scope.name == "meta");
         let base = bases.iter().find(|base| !is_meta(base)).or(bases.first());
         let folder = match base {
-            Some(base) if self.scope_of(slug).is_none() => self.place(&join(base, slug))?,
-            _ => self.place(slug)?,
+            Some(base) if self.scope_of(slug).is_none() => self.resolve_path(&join(base, slug))?,
+            _ => self.resolve_path(slug)?,
         };
         if folder.as_str().is_empty() || slug.contains("..") {
             return Err(not_found);
@@ -261,8 +261,8 @@ impl Vault {
     /// not count.
     pub fn main_note(&self, folder: &str) -> Option<NotePath> {
         let name = format!("{}.md", file_name(folder));
-        let note = self.place(&join(folder, &name)).ok()?;
-        if note.is_file() && Section::of_file(&name).is_none() { Some(note) } else { None }
+        let note = self.resolve_path(&join(folder, &name)).ok()?;
+        if note.is_file() && Section::from_file_name(&name).is_none() { Some(note) } else { None }
     }
 
     /// The meta scope's folder as a project, if that folder exists.
@@ -309,12 +309,12 @@ impl Vault {
     /// The note that holds a project's `section`: `<name>.md` if it exists, else the numbered file, which need not
     /// exist. If neither exists for the context, the project's main note serves as that.
     pub fn section(&self, project: &Project, section: Section) -> Result<NotePath> {
-        if let Ok(plain) = self.place(&format!("{}/{}.md", project.folder, section.name()))
+        if let Ok(plain) = self.resolve_path(&format!("{}/{}.md", project.folder, section.name()))
             && plain.is_file()
         {
             return Ok(plain);
         }
-        let numbered = self.place(&join(&project.folder, section.numbered_file()))?;
+        let numbered = self.resolve_path(&join(&project.folder, section.numbered_file()))?;
         if section == Section::Context
             && !numbered.is_file()
             && let Some(main_note) = self.main_note(&project.folder)
@@ -342,9 +342,9 @@ impl Vault {
     /// If `path` has a section's file name, another existing note in its folder that already holds that section.
     pub fn other_section_note(&self, path: &NotePath) -> Option<NotePath> {
         let folder = folder_of(path.as_str());
-        let section = Section::of_file(file_name(path.as_str()))?;
+        let section = Section::from_file_name(file_name(path.as_str()))?;
         for name in section.file_names() {
-            if let Ok(sibling) = self.place(&join(folder, &name))
+            if let Ok(sibling) = self.resolve_path(&join(folder, &name))
                 && sibling.is_file()
                 && sibling != *path
             {
@@ -431,7 +431,7 @@ impl Vault {
     /// The sorted paths of the folders directly in `folder`, without private and invisible ones.
     pub fn subfolders(&self, folder: &str) -> Vec<String> {
         let mut folders = Vec::new();
-        if !self.place(folder).is_ok_and(|path| path.is_folder()) {
+        if !self.resolve_path(folder).is_ok_and(|path| path.is_folder()) {
             return folders;
         }
         for entry in fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten() {

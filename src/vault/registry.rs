@@ -50,7 +50,7 @@ struct CachedRegistry {
 
 impl Vault {
     /// The project registry, from the cache if that is allowed and valid. Otherwise it is rebuilt and cached.
-    pub fn register(&self, cache_dir: &Path, freshness: Freshness) -> Vec<RegisteredProject> {
+    pub fn registered_projects(&self, cache_dir: &Path, freshness: Freshness) -> Vec<RegisteredProject> {
         let name = xxh3_64(format!("{:?}{:?}", self.root, self.scopes).as_bytes());
         let cache_file = cache_dir.join(format!("projects/{name:016x}.json"));
         if freshness == Freshness::Cached
@@ -64,10 +64,10 @@ impl Vault {
         let registry = CachedRegistry { projects, stamps: self.registry_fingerprint(&stamps) };
         // A file with an unsettled stamp could change again without invalidating the cache.
         if stamps.iter().all(|stamp| stamp.is_settled(started))
-            && self.check_private_unmoved().is_ok()
+            && self.check_no_private_rename().is_ok()
             && let Ok(bytes) = serde_json::to_vec(&registry)
         {
-            let _ = files::put_private(&cache_file, &bytes);
+            let _ = files::write_private_file(&cache_file, &bytes);
         }
         registry.projects
     }
@@ -107,7 +107,7 @@ impl Vault {
     fn read_registered_project(&self, folder: &str) -> RegisteredProject {
         let context_path = self.section(&self.project_at(folder), Section::Context).ok();
         let note = context_path.as_ref().and_then(|path| path.read().ok().flatten());
-        let frontmatter = Frontmatter::of(&note.as_ref().map(Note::text).unwrap_or_default());
+        let frontmatter = Frontmatter::parse(&note.as_ref().map(Note::text).unwrap_or_default());
         let values_of = |keys: [&str; 2]| {
             keys.into_iter().flat_map(|key| frontmatter.texts(key)).map(str::to_owned).collect()
         };
@@ -131,7 +131,8 @@ impl Vault {
             // Without a context note, the folder's stamp shows when one is created.
             paths.push(project.context.as_deref().unwrap_or(&project.folder));
         }
-        let stamp_of = |path| fs::metadata(self.root.join(path)).map(|metadata| Stamp::of(&metadata));
+        let stamp_of =
+            |path| fs::metadata(self.root.join(path)).map(|metadata| Stamp::from_metadata(&metadata));
         paths.into_iter().map(|path| stamp_of(path).unwrap_or_default()).collect()
     }
 

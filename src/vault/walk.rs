@@ -13,7 +13,7 @@ impl Vault {
     pub fn notes_on_disk(&self, folder: &str, deadline: &Deadline) -> Result<Vec<NotePath>> {
         let ignored = IgnoreRules::new(RuleFiles::read(&self.root));
         let mut notes = Vec::new();
-        let mut folders = vec![self.place(folder)?];
+        let mut folders = vec![self.resolve_path(folder)?];
         while let Some(folder) = folders.pop()
             && !folder.is_private()
         {

@@ -59,7 +59,7 @@ impl<'a> Conversation<'a> {
     /// Masks the secrets in `material`, and returns the model's answer to it. `instruction` is the system prompt, and
     /// may be empty.
     pub fn ask(&mut self, instruction: &str, material: &str) -> Result<String, RequestFailure> {
-        self.ask_masked(instruction, &self.providers.secrets.outgoing(material))
+        self.ask_masked(instruction, &self.providers.secrets.mask_outgoing(material))
     }
 
     /// Asks the model about `material`, whose secrets are already masked. If the server rejects `max_tokens` or the
@@ -129,7 +129,7 @@ impl<'a> Conversation<'a> {
             return Ok(listed_cost);
         }
         // The user's own server has no price list, so the highest cost that it has reported serves as the estimate.
-        let highest_cost = self.providers.ledger.dearest(&self.route.model, self.ledger_timeout());
+        let highest_cost = self.providers.ledger.max_request_cost(&self.route.model, self.ledger_timeout());
         if self.route.may_cost {
             self.check_may_spend(highest_cost)?;
         }
@@ -207,7 +207,7 @@ impl<'a> Conversation<'a> {
         instruction: &str,
         material: &str,
     ) -> Result<Vec<String>, RequestFailure> {
-        let material = self.providers.secrets.outgoing(material);
+        let material = self.providers.secrets.mask_outgoing(material);
         // This is a stack, with the next piece at its end.
         let mut pending = text::split_into_pieces(&material, max_piece_tokens(self.route.provider));
         pending.reverse();
@@ -277,7 +277,7 @@ impl<'a> Conversation<'a> {
     /// The job's total usage, with a warning if most of the month's budget is spent.
     pub(super) fn bill(&self, elapsed: Duration) -> Bill {
         let Providers { config, ledger, .. } = self.providers;
-        let spent = ledger.month(Duration::from_millis(200)).map_or(0.0, |month| month.spent());
+        let spent = ledger.month_totals(Duration::from_millis(200)).map_or(0.0, |month| month.spent());
         let is_nearly_spent = spent > BUDGET_WARNING_SHARE * config.budget;
         Bill {
             route: self.route.label(),
@@ -285,8 +285,8 @@ impl<'a> Conversation<'a> {
             cost: self.total.cost,
             is_estimated: !self.total.metered,
             elapsed,
-            was_cut: self.was_truncated,
-            nearly_spent: if is_nearly_spent { Some((spent, config.budget)) } else { None },
+            was_truncated: self.was_truncated,
+            budget_warning: if is_nearly_spent { Some((spent, config.budget)) } else { None },
         }
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use crate::config::Endpoint;
-use crate::deadline::{Deadline, GLANCE};
+use crate::deadline::{Deadline, POLL_INTERVAL};
 use crate::text::lines;
 
 const MAX_BODY_BYTES: usize = 8 << 20;
@@ -258,7 +258,7 @@ fn join_url(endpoint: &Endpoint, path: &str) -> Option<url::Url> {
 /// Resolves once `deadline` is cancelled or has passed.
 async fn wait_for_cancellation(deadline: &Deadline) {
     while deadline.check().is_ok() {
-        tokio::time::sleep(GLANCE).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 

@@ -188,7 +188,7 @@ async fn save_response(
     while let Some(chunk) = response.chunk().await? {
         file.write_all(&chunk)?;
         written_bytes += chunk.len();
-        deadline.report(written_bytes >> 20, total_bytes >> 20, "downloading, MB");
+        deadline.report_progress(written_bytes >> 20, total_bytes >> 20, "downloading, MB");
     }
     file.as_file().sync_all()?;
     Ok(file.persist(path).map(drop)?)

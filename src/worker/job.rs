@@ -11,7 +11,7 @@ pub struct Job<'a> {
     /// The most that the whole call may cost, in USD; 0 keeps `auto` off paid routes.
     pub max_cost: f64,
     /// Where the job's text comes from, which decides the providers that may see it.
-    pub material: TextOrigin,
+    pub text_origin: TextOrigin,
     /// The job's purpose, as the ledger records it.
     pub kind: JobKind,
     /// The JSON schema that a reply must follow, or `None` for free text.
@@ -57,9 +57,9 @@ pub struct Bill {
     /// How long the job took.
     pub elapsed: Duration,
     /// Whether a reply stopped at its limit of tokens.
-    pub was_cut: bool,
+    pub was_truncated: bool,
     /// This month's spending and the budget, in USD. `None` until most of the budget is spent.
-    pub nearly_spent: Option<(f64, f64)>,
+    pub budget_warning: Option<(f64, f64)>,
 }
 
 /// Whose text a job sends to a model.

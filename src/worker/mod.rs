@@ -92,7 +92,7 @@ impl Workers {
     }
 
     /// The setting that says whether keys are masked in requests.
-    pub fn secrets(&self) -> SecretsMode {
+    pub fn secrets_mode(&self) -> SecretsMode {
         self.providers.secrets
     }
 
@@ -110,7 +110,7 @@ impl Workers {
                 "Check HIVE_EMBED_BASE_URL and HIVE_EMBED_MODEL.",
             )
         };
-        let input: Vec<_> = texts.iter().map(|text| self.providers.secrets.outgoing(text)).collect();
+        let input: Vec<_> = texts.iter().map(|text| self.providers.secrets.mask_outgoing(text)).collect();
         let body = json!({ "model": endpoint.model, "input": input });
         let answer = self
             .providers

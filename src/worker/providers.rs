@@ -27,8 +27,8 @@ pub struct Providers {
 
 impl Providers {
     pub fn new(config: &Config) -> Self {
-        let workers = config.workers();
-        let endpoints = [&workers.custom, &workers.openrouter, &workers.ollama, &config.embed()];
+        let workers = config.worker_settings();
+        let endpoints = [&workers.custom, &workers.openrouter, &workers.ollama, &config.embedding_endpoint()];
         Self {
             config: workers.clone(),
             secrets: config.secrets,

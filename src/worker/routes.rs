@@ -116,7 +116,7 @@ fn named_route(requested: &str, config: &WorkerSettings, job: &Job) -> Route {
     let mut blocked_reason = provider_blocked_reason(provider, config, job);
     let is_unapproved_cloud_model =
         provider == Ollama && is_ollama_cloud_model(&model) && model != config.ollama.model;
-    if blocked_reason.is_none() && is_unapproved_cloud_model && job.material == TextOrigin::Private {
+    if blocked_reason.is_none() && is_unapproved_cloud_model && job.text_origin == TextOrigin::Private {
         blocked_reason =
             Some("that model runs in Ollama's cloud, and gets a note's text only as HIVE_OLLAMA_MODEL");
     }
@@ -139,7 +139,7 @@ fn provider_blocked_reason(provider: Provider, config: &WorkerSettings, job: &Jo
         return Some(reason);
     }
     let is_openrouter = matches!(provider, OpenRouterFree | OpenRouterPaid);
-    if is_openrouter && job.material == TextOrigin::Private && !config.openrouter_consent {
+    if is_openrouter && job.text_origin == TextOrigin::Private && !config.openrouter_consent {
         return Some("a note's text goes there only with HIVE_OPENROUTER_API_KEY set");
     }
     None

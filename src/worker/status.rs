@@ -53,7 +53,7 @@ pub struct ListedModel {
 impl WorkerStatus {
     /// Reads the month's spending, then probes all providers in parallel.
     pub(super) fn probe(providers: &Providers, deadline: &Deadline) -> Self {
-        let month = providers.ledger.month(LEDGER_TIMEOUT);
+        let month = providers.ledger.month_totals(LEDGER_TIMEOUT);
         let statuses = std::thread::scope(|scope| {
             let probes = [Provider::Custom, Provider::Ollama, Provider::OpenRouterPaid]
                 .map(|provider| scope.spawn(move || ProviderStatus::probe(provider, providers, deadline)));

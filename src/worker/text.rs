@@ -58,7 +58,7 @@ fn first_piece_end(text: &str, max_tokens: usize) -> usize {
 /// Extracts the JSON objects that have `key` from a model's `reply`, which may also hold code fences and prose.
 /// `None` if the reply has no JSON, or if it mentions `"key"` but no such object parses. Valid JSON without the key,
 /// such as `[]`, gives an empty list.
-pub fn objects_with(key: &str, reply: &str) -> Option<Vec<Value>> {
+pub fn extract_objects_with_key(key: &str, reply: &str) -> Option<Vec<Value>> {
     let mut objects = Vec::new();
     let mut has_json = false;
     let mut parsed_until = 0;
@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn objects_are_found_among_chatter_and_in_a_cut_list() {
         let titles = |reply| {
-            objects_with("title", reply)
+            extract_objects_with_key("title", reply)
                 .map(|found| found.iter().map(|object| object["title"].to_string()).collect::<String>())
         };
         assert_eq!(

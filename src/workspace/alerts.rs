@@ -19,7 +19,7 @@ pub enum Alert {
     /// HEAD is on no branch.
     Detached,
     /// `late` changes are overdue for their commit, with the cause if it is known.
-    Outbox { late: usize, obstacle: Option<CommitBlocker> },
+    Outbox { late: usize, blocker: Option<CommitBlocker> },
 }
 
 /// Why changes in the outbox are not being committed.
@@ -33,7 +33,7 @@ pub enum CommitBlocker {
 /// The current alerts for the vault of `journal`. None of them reveals a note that the `private` rules cover.
 pub fn collect(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
     let mut alerts = Vec::new();
-    if let Some(conflict) = sync::conflict(journal) {
+    if let Some(conflict) = sync::last_conflict(journal) {
         // The stored description names files, which may be private.
         let without_names = "A conflict has rolled the last sync back; `hive-vault status` says more.";
         let description = if private.is_empty() { conflict } else { without_names.to_owned() };
@@ -52,7 +52,7 @@ pub fn collect(journal: &Journal, private: &PrivateRules) -> Vec<Alert> {
 /// An alert about the changes that are late or that git has refused, if there are any. Changes to private notes do
 /// not count.
 fn outbox_alert(journal: &Journal, private: &PrivateRules) -> Option<Alert> {
-    let mut late = journal.pending();
+    let mut late = journal.outbox_entries();
     late.retain(|pending| pending.held || pending.age >= LATE_AFTER);
     late.retain(|pending| !pending.record.paths.first().is_some_and(|path| private.covers_former_path(path)));
     if late.is_empty() {
@@ -67,5 +67,5 @@ fn outbox_alert(journal: &Journal, private: &PrivateRules) -> Option<Alert> {
     } else {
         None
     };
-    Some(Alert::Outbox { late: late.len(), obstacle: blocker })
+    Some(Alert::Outbox { late: late.len(), blocker })
 }

@@ -61,7 +61,7 @@ impl<'a> Call<'a> {
             deadline,
             key: None,
             describe,
-            view: View::of(workspace, deadline),
+            view: View::open(workspace, deadline),
             project: OnceLock::new(),
         }
     }
@@ -73,16 +73,16 @@ impl<'a> Call<'a> {
         // A killed process may have left half a move, which not even a read should see.
         self.workspace.first_call.call_once(|| {
             if let Ok(view) = &self.view {
-                view.open.settle_interrupted_change(RECOVERY_TIMEOUT, self.deadline);
+                view.open.recover_interrupted_change(RECOVERY_TIMEOUT, self.deadline);
             }
         });
         if self.is_repeat() {
-            self.deadline.inherit_change();
+            self.deadline.mark_changed();
         }
     }
 
     /// A copy of this call with a fresh view of the vault. Use it after a wait, since a view keeps its first snapshot.
-    pub fn renewed(&self) -> Self {
+    pub fn with_fresh_view(&self) -> Self {
         Self {
             key: self.key.clone(),
             screening: Arc::clone(&self.screening),
@@ -108,12 +108,12 @@ impl<'a> Call<'a> {
     pub fn checkout(&self) -> Option<Checkout> {
         let working_folder = Path::new(self.caller.folder.as_ref()?);
         let vault_root = self.view().ok()?.root();
-        Checkout::around(working_folder, vault_root)
+        Checkout::containing(working_folder, vault_root)
     }
 
     /// The file paths that `query` mentions, followed by the paths that those files had before they were renamed in the
     /// caller's repository. Renames that git cannot find quickly are omitted.
-    pub fn paths_meant(&self, query: &str) -> Vec<String> {
+    pub fn cited_and_former_paths(&self, query: &str) -> Vec<String> {
         let cited_paths = citation::paths_in(query);
         let mut paths: Vec<_> = cited_paths.iter().map(ToString::to_string).collect();
         if !cited_paths.is_empty()
@@ -129,16 +129,21 @@ impl<'a> Call<'a> {
 
     /// Counts an `access` to the note at `path` in the relevance tracker that ranks briefings. It counts towards
     /// `named_project` if the note is in it, or else towards the note's own project.
-    pub fn count_use(&self, named_project: Option<&Project>, path: &NotePath, access: Access) {
+    pub fn record_access(&self, named_project: Option<&Project>, path: &NotePath, access: Access) {
         let Ok(view) = self.view() else { return };
         let project = match named_project {
-            Some(project) if project.relative(path.as_str()).is_some() => Some(project.clone()),
+            Some(project) if project.relative_path(path.as_str()).is_some() => Some(project.clone()),
             _ => view.project_of(path.as_str()),
         };
         let Some(project) = project else { return };
-        let Some(relative_path) = project.relative(path.as_str()) else { return };
-        let section_or_path = Section::of_file(relative_path).map_or(relative_path, |section| section.name());
-        self.workspace.trackers.relevance.touch(&view.tracker_name(&project), section_or_path, access);
+        let Some(relative_path) = project.relative_path(path.as_str()) else { return };
+        let section_or_path =
+            Section::from_file_name(relative_path).map_or(relative_path, |section| section.name());
+        self.workspace.trackers.relevance.record_access(
+            &view.tracker_name(&project),
+            section_or_path,
+            access,
+        );
         let _ = self.project.set(project.slug);
     }
 
@@ -150,7 +155,7 @@ impl<'a> Call<'a> {
     /// Whether a change has already been made with this call's idempotency key.
     pub fn is_repeat(&self) -> bool {
         match (&self.key, &self.view) {
-            (Some(key), Ok(view)) => view.open.journal().knows(key),
+            (Some(key), Ok(view)) => view.open.journal().has_key(key),
             _ => false,
         }
     }

@@ -23,7 +23,7 @@ impl Caller {
     /// The client called `client`, in the session with the id `session`. Both names are sanitized.
     pub fn new(config: &Config, client: &str, session: &str) -> Self {
         let author = Author { client: client.to_owned(), session: session.to_owned() };
-        Self { author, secrets: config.secrets, folder: config.working_folder.clone() }.tamed()
+        Self { author, secrets: config.secrets, folder: config.working_folder.clone() }.sanitized()
     }
 
     /// The person or script that runs a command: in the configured client session, or else in a new one.
@@ -39,7 +39,7 @@ impl Caller {
 
     /// Sanitizes the client's name and the session's id, so that they are safe in a trailer, a reply and a command
     /// line.
-    pub fn tamed(mut self) -> Self {
+    pub fn sanitized(mut self) -> Self {
         self.author.client = sanitize_name(&self.author.client, " -.@/");
         self.author.session = sanitize_name(&self.author.session, "-.");
         self

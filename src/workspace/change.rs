@@ -28,7 +28,7 @@ pub struct ChangeResult {
     /// Which call made the change, and what it did.
     pub origin: Origin,
     /// The notes whose links should have been updated after a move, and could not be.
-    pub unfollowed: Vec<String>,
+    pub notes_with_stale_links: Vec<String>,
     /// Whether the change is committed.
     pub commit: CommitStatus,
 }
@@ -143,10 +143,10 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
             "`hive-vault init` makes it one.",
         ));
     };
-    let private = committer.vault.private();
-    let message = call.screening.text(message)?;
+    let private = committer.vault.private_rules();
+    let message = call.screening.screen_text(message)?;
     let WholeCommit { mut made, mut withheld } =
-        committer.commit_everything(&message).map_err(|error| private.discreet(error))?;
+        committer.commit_everything(&message).map_err(|error| private.redact_error(error))?;
     if let Some((_, paths)) = &mut made {
         paths.retain(|path| !committer.vault.is_or_was_private(path));
     }
@@ -158,7 +158,7 @@ pub fn commit_everything(call: &Call, message: &str) -> Result<WholeCommit> {
 pub fn commit_leftovers(call: &Call) -> Result<()> {
     call.workspace.config.check_writable()?;
     let Some(committer) = call.view()?.open.committer(call.deadline) else { return Ok(()) };
-    committer.reconcile(RetryPolicy::Leave)
+    committer.reconcile(RetryPolicy::Skip)
 }
 
 /// Takes the write lock and runs `edit`, unless a change with the call's idempotency key has already been applied.
@@ -173,8 +173,8 @@ fn write_once(
     config.check_writable()?;
     let lock = call.view()?.open.write_lock(config.lock_timeout, call.deadline)?;
     let options = ApplyOptions { commit: commit == CommitMode::Now, key: call.key.clone() };
-    if let Some((earlier, reply)) = lock.repeat(&options)? {
-        call.deadline.inherit_change();
+    if let Some((earlier, reply)) = lock.repeat_earlier_change(&options)? {
+        call.deadline.mark_changed();
         return Ok((earlier, Origin::EarlierCall(reply)));
     }
     let AppliedEdit { applied, report } = edit(&Writer { call, project, lock, options })?;
@@ -192,7 +192,7 @@ fn await_commit(call: &Call, applied: Applied, origin: Origin, mode: CommitMode)
         (Some(_), None) => CommitStatus::NotWanted,
         (None, _) => CommitStatus::NoRepository,
     };
-    Ok(ChangeResult { origin, unfollowed: applied.unfollowed, commit })
+    Ok(ChangeResult { origin, notes_with_stale_links: applied.unapplied_paths, commit })
 }
 
 /// Whether `change` writes a note with exactly the contents that it already has.
@@ -218,7 +218,7 @@ impl Writer<'_> {
                 summary,
                 changed_nothing: changes.iter().all(is_no_op),
                 outside: self.outside_project(&changes),
-                screened: self.call.screening.outcome(),
+                screened: self.call.screening.report(),
             };
             let reply = (self.call.describe)(&report);
             Ok((ChangeSet { changes, message, attribution, reply }, report))
@@ -249,7 +249,7 @@ impl Writer<'_> {
             let note = self.read(path)?;
             let old = note.as_ref().map(|note| note.editable_text(path)).transpose()?;
             let Rewrite { text, summary } = plan(old)?;
-            let text = self.call.screening.note(old.unwrap_or_default(), text)?;
+            let text = self.call.screening.screen_note(old.unwrap_or_default(), text)?;
             write::check_frontmatter(old.unwrap_or_default(), &text)?;
             if note.is_none() {
                 self.check_new_note_path(path)?;
@@ -261,10 +261,10 @@ impl Writer<'_> {
         })?;
         let reads = &self.call.session.reads;
         match old_text {
-            Some(old_text) => reads.wrote(path, &old_text, &new_text),
-            None => reads.saw(path, &new_text, &(0..new_text.len())),
+            Some(old_text) => reads.record_write(path, &old_text, &new_text),
+            None => reads.record_range(path, &new_text, &(0..new_text.len())),
         }
-        self.call.count_use(self.project, path, Access::Write);
+        self.call.record_access(self.project, path, Access::Write);
         Ok(applied_edit)
     }
 
@@ -278,7 +278,7 @@ impl Writer<'_> {
     /// Builds the commit trailer for `changes`, omitting private notes. `None` if no note is left to record.
     fn attribution(&self, changes: &[Change], summary: &Summary) -> Result<Option<Attribution>> {
         let open = &self.call.view()?.open;
-        let mut notes: Vec<_> = changes.iter().filter_map(Change::for_trailer).collect();
+        let mut notes: Vec<_> = changes.iter().filter_map(Change::to_trailer_entry).collect();
         notes.retain(|note| !open.vault.is_private(&note.path));
         if notes.is_empty() {
             return Ok(None);

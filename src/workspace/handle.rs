@@ -39,9 +39,9 @@ impl Workspace {
     pub fn new(config: Config) -> Arc<Self> {
         let workers = Arc::new(Workers::new(&config));
         Arc::new(Self {
-            catalog: Catalog::new(config.cache_dir.clone(), search::prepare, config.watch()),
+            catalog: Catalog::new(config.cache_dir.clone(), search::prebuild_segment, config.watch()),
             index: Arc::default(),
-            semantic: SemanticSearch::new(config.embed(), Arc::clone(&workers)),
+            semantic: SemanticSearch::new(config.embedding_endpoint(), Arc::clone(&workers)),
             workers,
             trackers: Trackers::new(&config),
             activity: ActivityCache::default(),

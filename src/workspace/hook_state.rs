@@ -17,7 +17,7 @@ use crate::logging::LogError;
 use crate::platform::files;
 
 /// How long the hooks' files are kept.
-pub const KEPT_FOR: Duration = Duration::from_secs(14 * 86_400);
+pub const RETENTION: Duration = Duration::from_secs(14 * 86_400);
 /// The subfolder of a vault's state folder that holds the assistant's last messages.
 pub(super) const LAST_WORDS_FOLDER: &str = "last-words";
 const LOCK_TIMEOUT: Duration = Duration::from_secs(1);
@@ -86,7 +86,7 @@ impl HookState {
     }
 
     /// Saves which lines of notes the hook's `call` has shown, for the session's server to load.
-    pub fn leave_showings(&self, call: &Call) {
+    pub fn save_hook_reads(&self, call: &Call) {
         for (number, read) in call.session.reads.take_hook_reads().iter().enumerate() {
             // The names sort by time, which is the order in which the server must apply the reads.
             let name = format!("{:020}-{number}.json", jiff::Timestamp::now().as_microsecond());
@@ -132,7 +132,7 @@ impl HookState {
 
 /// Loads the lines that hooks have shown the caller into its session's reads, and deletes their files. `replace` can
 /// then tell what the caller has not seen.
-pub fn take_in_showings(call: &Call) {
+pub fn load_hook_reads(call: &Call) {
     let mut read_files = Vec::new();
     for session in session_and_successors(call) {
         read_files.extend(files::children(&session.join(READS_FOLDER)));
@@ -196,7 +196,7 @@ fn remove_expired_files(folder: &Path) {
 }
 
 fn is_expired(path: &Path) -> bool {
-    files::age(path) > KEPT_FOR
+    files::age(path) > RETENTION
 }
 
 /// The folder that holds the hooks' state for the caller's vault.
@@ -206,7 +206,7 @@ pub(super) fn vault_folder(call: &Call) -> Result<PathBuf> {
 
 /// Writes `bytes` to a `file` that only the user can read. A failure is logged and otherwise ignored.
 fn store_or_log(file: &Path, bytes: &[u8]) {
-    let stored = files::put_private(file, bytes).cannot(format!("write {}", file.display()));
+    let stored = files::write_private_file(file, bytes).cannot(format!("write {}", file.display()));
     stored.ok_or_log("the server will not learn what a hook showed");
 }
 

@@ -55,10 +55,10 @@ fn outbox_loop(workspace: &Workspace) {
     let mut retry_at = Instant::now();
     let mut backoff = RECONCILE_INTERVAL;
     loop {
-        let policy = if Instant::now() >= retry_at { RetryPolicy::Retry } else { RetryPolicy::Leave };
+        let policy = if Instant::now() >= retry_at { RetryPolicy::Retry } else { RetryPolicy::Skip };
         run_git_job(workspace, "outbox", workspace.config.tool_timeout, |committer| {
             let result = committer.reconcile(policy);
-            let has_refused_changes = committer.journal.pending().iter().any(|pending| pending.held);
+            let has_refused_changes = committer.journal.outbox_entries().iter().any(|pending| pending.held);
             if !has_refused_changes {
                 retry_at = Instant::now();
                 backoff = RECONCILE_INTERVAL;
@@ -67,12 +67,12 @@ fn outbox_loop(workspace: &Workspace) {
                 backoff = (backoff * 2).min(MAX_RETRY_BACKOFF);
             }
             result?;
-            committer.check_index()
+            committer.repair_index_if_needed()
         });
-        if let Ok(open) = OpenVault::of(workspace) {
-            open.settle_interrupted_change(Duration::ZERO, &Deadline::none());
-            open.journal().remember_place();
-            open.journal().release_replaced(&open.displaced());
+        if let Ok(open) = OpenVault::open(workspace) {
+            open.recover_interrupted_change(Duration::ZERO, &Deadline::none());
+            open.journal().record_current_root();
+            open.journal().release_replaced_files(&open.displaced());
         }
         thread::sleep(RECONCILE_INTERVAL);
     }
@@ -98,7 +98,9 @@ fn cleanup_loop(workspace: &Workspace) {
         prune_expired_files(workspace);
         for _ in 0..PRUNE_INTERVAL.as_secs() / MAINTENANCE_INTERVAL.as_secs() {
             thread::sleep(MAINTENANCE_INTERVAL);
-            run_git_job(workspace, "maintenance", MAINTENANCE_TIMEOUT, |committer| committer.maintain());
+            run_git_job(workspace, "maintenance", MAINTENANCE_TIMEOUT, |committer| {
+                committer.run_git_maintenance()
+            });
         }
     }
 }
@@ -113,7 +115,7 @@ fn prune_expired_files(workspace: &Workspace) {
     // Counting the servers removes the lock files of dead ones.
     other_servers::count_others(config);
     if !config.read_only
-        && let Ok(open) = OpenVault::of(workspace)
+        && let Ok(open) = OpenVault::open(workspace)
     {
         open.journal().prune();
     }
@@ -127,7 +129,7 @@ fn run_git_job(
     timeout: Duration,
     work: impl FnOnce(&Committer) -> Result<()>,
 ) {
-    let Ok(open) = OpenVault::of(workspace) else { return };
+    let Ok(open) = OpenVault::open(workspace) else { return };
     if let Some(committer) = open.committer(&Deadline::after(timeout))
         && let Err(error) = work(&committer)
     {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::call::Call;
-use super::hook_state::{self, KEPT_FOR, LAST_WORDS_FOLDER};
+use super::hook_state::{self, LAST_WORDS_FOLDER, RETENTION};
 use super::session::hashed_file_name;
 use crate::error::{IoContext, Result};
 use crate::platform::files;
@@ -34,15 +34,15 @@ impl LastWords {
     pub fn store(&self, call: &Call, project: &Project) -> Result<()> {
         let file =
             project_folder(call, project)?.join(hashed_file_name(self.branch.as_deref().unwrap_or_default()));
-        let store = || files::put_private(&file, &serde_json::to_vec(self)?);
+        let store = || files::write_private_file(&file, &serde_json::to_vec(self)?);
         store().cannot("keep the last words")
     }
 
     /// The unexpired messages of `project`, one for each branch, in no order. Unreadable files are skipped.
-    pub fn all(call: &Call, project: &Project) -> Result<Vec<Self>> {
+    pub fn load_all(call: &Call, project: &Project) -> Result<Vec<Self>> {
         let read = |file: &Path| serde_json::from_slice(&fs::read(file).ok()?).ok();
         let unexpired =
-            files::children(&project_folder(call, project)?).filter(|file| files::age(file) < KEPT_FOR);
+            files::children(&project_folder(call, project)?).filter(|file| files::age(file) < RETENTION);
         Ok(unexpired.filter_map(|file| read(&file)).collect())
     }
 }

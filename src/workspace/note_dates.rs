@@ -43,7 +43,7 @@ impl NoteDates {
     /// The date of `note`: from its properties, else its name or path, else when it was last written. Only a property
     /// gives a time of day; the other dates are at midnight.
     pub fn date_of(&self, note: Entry, repo: Option<&Repo>, cache: &Cache, deadline: &Deadline) -> DateTime {
-        if let Some(from_property) = note.dated() {
+        if let Some(from_property) = note.latest_date() {
             return from_property;
         }
         if let Some(day) = dates::in_name(stem(note.path())).or_else(|| dates::in_name(note.path())) {
@@ -69,7 +69,7 @@ impl WriteTimeCache {
         if let Some(time) = self.by_file_version.get(&file_version) {
             return Some(*time);
         }
-        let committed = repo.committed(note.path(), deadline)?;
+        let committed = repo.committed_note(note.path(), deadline)?;
         let mut time = note.modified();
         if repo.has_bytes(&committed, note.path(), note.text().as_bytes(), deadline) {
             self.update_commit_times(&committed.commit, repo, cache, deadline);

@@ -36,7 +36,7 @@ pub enum Indexing {
     /// The word index, including all PDFs, however long they take to read.
     WordsAndPdfs,
     /// The word index, including all PDFs, and the vectors for semantic search.
-    WordsAndMeaning,
+    WordsAndVectors,
 }
 
 /// What was indexed.
@@ -52,7 +52,7 @@ pub struct Indexed {
 
 impl<'a> OpenVault<'a> {
     /// Opens the configured vault. If there is none, the error says how to get one.
-    pub fn of(workspace: &'a Workspace) -> Result<Self> {
+    pub fn open(workspace: &'a Workspace) -> Result<Self> {
         Ok(Self { vault: Vault::open(&workspace.config)?, workspace, journal: OnceLock::new() })
     }
 
@@ -63,7 +63,7 @@ impl<'a> OpenVault<'a> {
 
     /// The journal, which holds the state that all processes on this vault share.
     pub fn journal(&self) -> &Journal {
-        self.journal.get_or_init(|| Journal::of(&self.vault))
+        self.journal.get_or_init(|| Journal::locate(&self.vault))
     }
 
     /// The repository that contains the vault, if any.
@@ -95,7 +95,7 @@ impl<'a> OpenVault<'a> {
     }
 
     /// Whether semantic search is on, or why it does not work.
-    pub fn meaning_status(&self, deadline: &Deadline) -> Result<SemanticStatus> {
+    pub fn semantic_status(&self, deadline: &Deadline) -> Result<SemanticStatus> {
         self.workspace.semantic.status(&self.cache(), deadline)
     }
 
@@ -107,7 +107,7 @@ impl<'a> OpenVault<'a> {
         let total_pdfs = catalog.unread_pdfs();
         while indexing != Indexing::Words && catalog.unread_pdfs() > 0 {
             let finished_pdfs = total_pdfs.saturating_sub(catalog.unread_pdfs());
-            deadline.report(finished_pdfs, total_pdfs, "reading PDFs");
+            deadline.report_progress(finished_pdfs, total_pdfs, "reading PDFs");
             deadline.sleep(Duration::from_millis(500))?;
             snapshot = self.snapshot(deadline)?;
         }
@@ -119,7 +119,7 @@ impl<'a> OpenVault<'a> {
         }
         let collection = index.collection(&snapshot, deadline)?;
         let mut indexed = Indexed { notes: snapshot.note_count(), model: None, embedded: 0 };
-        if indexing == Indexing::WordsAndMeaning {
+        if indexing == Indexing::WordsAndVectors {
             let (model, embedded) = semantic.build(&collection, snapshot.cache(), deadline)?;
             indexed.model = Some(model);
             indexed.embedded = embedded;
@@ -130,12 +130,12 @@ impl<'a> OpenVault<'a> {
 
     /// A snapshot of the catalog that includes every change finished before now.
     pub(super) fn snapshot(&self, deadline: &Deadline) -> Result<Arc<Snapshot>> {
-        self.workspace.catalog.fresh(&self.vault, deadline)
+        self.workspace.catalog.fresh_snapshot(&self.vault, deadline)
     }
 
     /// The store of note versions that were overwritten before git saw them.
     pub(super) fn displaced(&self) -> DisplacedStore {
-        DisplacedStore::of(&self.workspace.config.data_dir, self.journal())
+        DisplacedStore::locate(&self.workspace.config.data_dir, self.journal())
     }
 
     /// Waits up to `timeout` for the vault's write lock.
@@ -149,7 +149,7 @@ impl<'a> OpenVault<'a> {
 
     /// Finishes or cancels a change that a killed process left half done, which taking the write lock does as a side
     /// effect. If the lock is still held after `timeout`, the open change belongs to a live process and is left alone.
-    pub fn settle_interrupted_change(&self, timeout: Duration, deadline: &Deadline) {
+    pub fn recover_interrupted_change(&self, timeout: Duration, deadline: &Deadline) {
         if !self.workspace.config.read_only && self.journal().has_open_intent() {
             let _ = self.write_lock(timeout, deadline);
         }

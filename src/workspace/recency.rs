@@ -35,7 +35,7 @@ pub struct EditsCache(Mutex<HashMap<String, Arc<Edits>>>);
 
 impl Edits {
     /// Whether git reported `note` as edited, or its file has been written since git was asked.
-    pub fn include(&self, note: Entry) -> bool {
+    pub fn contains(&self, note: Entry) -> bool {
         self.paths.contains(note.path())
             || (note.modified() > self.asked_at && note.modified() <= clock::now())
     }
@@ -110,12 +110,12 @@ pub fn changed_since<'a>(
 ) -> HashMap<String, i64> {
     let status = git.map_or(&[][..], |git| &git.uncommitted);
     let uncommitted: HashSet<_> = status.iter().map(|(path, _)| path.as_str()).collect();
-    let ignored = IgnoredPaths::among(status);
+    let ignored = IgnoredPaths::from_status(status);
     let mut changed = HashMap::new();
     for note in notes {
         let mut time = match git.and_then(|git| git.committed.get(note.path())) {
             // A root commit imports notes that may be much older, and only their file times tell how old.
-            Some(last) if last.is_first => Some(last.time.min(note.modified())),
+            Some(last) if last.is_root => Some(last.time.min(note.modified())),
             Some(last) => Some(last.time),
             None => None,
         };

@@ -34,10 +34,10 @@ pub struct RuntimeMetrics {
 
 impl RuntimeMetrics {
     /// Collects the current metrics of this process.
-    pub fn of(workspace: &Workspace) -> Self {
+    pub fn collect(workspace: &Workspace) -> Self {
         let Workspace { config, trackers, telemetry, .. } = workspace;
         let obsidian_git_interval =
-            OpenVault::of(workspace).ok().and_then(|open| obsidian_git::interval(&open.vault));
+            OpenVault::open(workspace).ok().and_then(|open| obsidian_git::interval(&open.vault));
         Self {
             pid: std::process::id(),
             uptime_s: telemetry.uptime().as_secs(),
@@ -45,7 +45,7 @@ impl RuntimeMetrics {
             competing_pid_count: other_servers::count_others(config),
             last_git_lock_wait_ms: telemetry.last_lock_wait_ms(),
             obsidian_git_present: obsidian_git_interval.is_some(),
-            deadline_kills: supervisor::kills(),
+            deadline_kills: supervisor::deadline_kill_count(),
             latency_ms: telemetry.latencies(),
         }
     }

@@ -42,14 +42,14 @@ impl Screening {
 
     /// Returns `text` as it may be stored, with secrets masked if the mode asks for that. Fails if the mode refuses
     /// them.
-    pub fn text(&self, text: &str) -> Result<String> {
+    pub fn screen_text(&self, text: &str) -> Result<String> {
         let to_mask = self.secrets_to_mask(|| secrets::find(text))?;
         Ok(secrets::mask(text, &to_mask))
     }
 
     /// Returns a note's `new` text as it may be stored. Only added secrets are masked or refused: those that the `old`
     /// text already had are left alone.
-    pub fn note(&self, old: &str, new: String) -> Result<String> {
+    pub fn screen_note(&self, old: &str, new: String) -> Result<String> {
         let to_mask = self.secrets_to_mask(|| added_secrets(old, &new))?;
         Ok(if to_mask.is_empty() { new } else { masking::mask(&new, &to_mask) })
     }
@@ -66,7 +66,7 @@ impl Screening {
     }
 
     /// A report of the secrets found so far. `None` if there were none.
-    pub fn outcome(&self) -> Option<ScreeningReport> {
+    pub fn report(&self) -> Option<ScreeningReport> {
         let kinds: Vec<_> = self.kinds.lock().iter().copied().collect();
         if kinds.is_empty() {
             return None;
@@ -117,7 +117,7 @@ fn added_secrets(old: &str, new: &str) -> Vec<FoundSecret> {
 /// The byte ranges of the changed lines in `old` and in `new`. A change inside a PEM block is widened to the whole
 /// block, because a private key is recognized by its markers, which may be in the note already.
 fn changed_ranges(old: &str, new: &str) -> (Range<usize>, Range<usize>) {
-    let (old_range, new_range) = lines::differing(old, new);
+    let (old_range, new_range) = lines::changed_ranges(old, new);
     let text_before = &new[..new_range.start];
     let open_block =
         text_before.rfind("-----BEGIN").filter(|start| !text_before[*start..].contains("-----END"));

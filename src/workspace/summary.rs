@@ -53,13 +53,13 @@ pub enum Summary {
     /// A note's body was replaced, or a heading's.
     Replaced { path: NotePath, heading: Option<String>, dropped_subheadings: Vec<String> },
     /// A heading was removed with all under it.
-    DeletedPart { path: NotePath, heading: String, subheadings: Vec<String> },
+    DeletedHeading { path: NotePath, heading: String, subheadings: Vec<String> },
     /// A note was deleted, although the notes in `linked_from` link to it.
     Deleted { path: NotePath, linked_from: Vec<String> },
     /// A file or a folder was moved.
     Moved(MoveSummary),
     /// A bulk edit was applied to every matching note.
-    Swept(BulkEditSummary),
+    BulkEdited(BulkEditSummary),
     /// A note was restored to an earlier text. `former_path` is set if the note had another path then.
     Restored { path: NotePath, to: RestoredTo, former_path: Option<String> },
     /// A session's or a commit's changes were reverted.
@@ -96,7 +96,7 @@ pub struct EditedNote {
     /// The note's path.
     pub path: NotePath,
     /// How many places in the note change.
-    pub places: usize,
+    pub change_count: usize,
     /// The first changed line, as it reads after the edit.
     pub sample: String,
 }
@@ -113,7 +113,7 @@ pub struct ImportSummary {
     /// How many files are as they were at their last import.
     pub unchanged: usize,
     /// The skipped files with the reasons, each under its own name or its note's.
-    pub left: Vec<(String, SkipReason)>,
+    pub skipped: Vec<(String, SkipReason)>,
     /// The copies whose originals are gone.
     pub orphans: Vec<String>,
 }
@@ -158,7 +158,7 @@ pub enum PropertyEdit {
     /// The properties were changed.
     Changed,
     /// The properties already had the requested values.
-    AlreadySo,
+    Unchanged,
 }
 
 /// The text that a restore brought back.
@@ -210,7 +210,7 @@ pub struct RevertSummary {
     /// Lines of the reverted changes that stay, because text that others added later is nested under them.
     pub kept_parents: Vec<String>,
     /// The files that the reverted changes touched and the revert skips.
-    pub left: SkippedFiles,
+    pub skipped: SkippedFiles,
 }
 
 /// The result of offering lessons to a project.
@@ -230,7 +230,7 @@ pub struct CapturedLesson {
     /// The lesson's title, as it is written in the note.
     pub title: String,
     /// Whether the lesson was saved.
-    pub fate: CaptureStatus,
+    pub status: CaptureStatus,
     /// Whether a client's tool-call markup seems to have leaked into the lesson.
     pub looks_corrupt: bool,
 }
@@ -262,11 +262,11 @@ impl Summary {
     /// The commit message for this change, without trailers. It is a single subject line, except for a revert.
     pub(super) fn message(&self) -> String {
         let subject = match self {
-            Self::Patched { path, .. } | Self::DeletedPart { path, .. } => Subject::Patch(path.as_str()),
-            Self::Swept(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
+            Self::Patched { path, .. } | Self::DeletedHeading { path, .. } => Subject::Patch(path.as_str()),
+            Self::BulkEdited(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
                 Subject::RenameTag { old, new }
             }
-            Self::Swept(bulk_edit) => match bulk_edit.notes.as_slice() {
+            Self::BulkEdited(bulk_edit) => match bulk_edit.notes.as_slice() {
                 [only] => Subject::Patch(only.path.as_str()),
                 notes => Subject::Patch(&format!("{} notes", notes.len())),
             },
@@ -302,7 +302,7 @@ impl Summary {
     /// The kind of change, for the commit's trailer and the log.
     pub(super) fn action(&self) -> Action {
         match self {
-            Self::Patched { .. } | Self::DeletedPart { .. } | Self::Swept(_) => Action::Patch,
+            Self::Patched { .. } | Self::DeletedHeading { .. } | Self::BulkEdited(_) => Action::Patch,
             Self::Created(..) => Action::Create,
             Self::Appended { .. } => Action::Append,
             Self::Prepended { .. } => Action::Prepend,
@@ -326,7 +326,7 @@ impl Summary {
                 lines::shorten(&titles.join(TITLE_SEPARATOR), MAX_TITLE_LENGTH)
             }
             Self::Reverted(revert) => revert.target.to_string(),
-            Self::Swept(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
+            Self::BulkEdited(BulkEditSummary { tag: Some(TagRename { old, new }), .. }) => {
                 lines::shorten(&format!("#{old} → #{new}"), MAX_TITLE_LENGTH)
             }
             Self::Retracted { title, .. } => lines::shorten(title, MAX_TITLE_LENGTH),

@@ -25,7 +25,7 @@ pub fn check_any_registered(registrations: &[(Client, Registration)]) -> Diagnos
     if registered.is_empty() {
         Warning(format!(
             "none has hive-vault registered. Run `hive-vault setup`, or for the server alone: {}",
-            init::registration_command(&process::program())
+            init::registration_command(&process::program_path())
         ))
     } else {
         Fine(registered.join(", "))

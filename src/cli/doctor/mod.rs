@@ -100,7 +100,7 @@ fn check_workspace(workspace: &Workspace, report: &mut DoctorReport) {
     let deadline = Deadline::after(workspace.config.tool_timeout);
     report.add("settings", Fine(format!("valid ({})", config::config_file().display())));
     report.add_result("data folder", check_data_folder(&workspace.config.data_dir));
-    match OpenVault::of(workspace) {
+    match OpenVault::open(workspace) {
         Ok(vault) => check_vault(&vault, &workspace.config, &deadline, report),
         Err(error) => {
             let error = error.with_hint("Run `hive-vault init <folder>`, or set VAULT_PATH.");
@@ -120,7 +120,7 @@ fn check_workspace(workspace: &Workspace, report: &mut DoctorReport) {
 /// Runs the checks of an open vault: private notes, git, keys, locks, the outbox and the search indexes.
 fn check_vault(vault: &OpenVault, config: &Config, deadline: &Deadline, report: &mut DoctorReport) {
     report.add("vault", Fine(vault.root().display().to_string()));
-    if !vault.vault.private().is_empty() {
+    if !vault.vault.private_rules().is_empty() {
         report.add_result("private notes", check_private_rules(vault));
     }
     report.add_result("git", check_git(vault.repo(), deadline));
@@ -137,10 +137,10 @@ fn check_vault(vault: &OpenVault, config: &Config, deadline: &Deadline, report: 
     report.add("outbox", check_outbox(vault.journal()));
     let indexed = vault.build_index(Indexing::Words, deadline);
     report.add_result("index", indexed.map(|indexed| Fine(format!("{} notes", indexed.notes))));
-    let semantic_status = vault.meaning_status(deadline);
+    let semantic_status = vault.semantic_status(deadline);
     report.add_result(
         "search by meaning",
-        semantic_status.map(|status| Fine(health::meaning(&Ok(status), Audience::Terminal))),
+        semantic_status.map(|status| Fine(health::render_semantic_status(&Ok(status), Audience::Terminal))),
     );
 }
 
@@ -173,7 +173,7 @@ fn check_provider(status: &ProviderStatus, config: &Config) -> Diagnosis {
 /// Checks that the private rules are valid, that their file exists, that they cover renamed private notes, and that
 /// every rule matches a file. Reports the first problem.
 fn check_private_rules(open: &OpenVault) -> Result<Diagnosis> {
-    let rules = open.vault.private();
+    let rules = open.vault.private_rules();
     rules.check().map_err(|error| error.with_hint("Mend it."))?;
     let files = rules.private_files();
     let summary = format!("{PRIVATE_FILE} hides {}", counted(files.len(), "file"));
@@ -193,7 +193,7 @@ fn check_private_rules(open: &OpenVault) -> Result<Diagnosis> {
             rename.new_pattern()
         )));
     }
-    let unmatched_lines: Vec<_> = rules.idle_lines(&files).iter().map(ToString::to_string).collect();
+    let unmatched_lines: Vec<_> = rules.unmatched_lines(&files).iter().map(ToString::to_string).collect();
     if unmatched_lines.is_empty() {
         return Ok(Fine(summary));
     }
@@ -248,7 +248,7 @@ fn check_git(repo: Option<&Repo>, deadline: &Deadline) -> Result<Diagnosis> {
 
 /// Checks that no stale git lock blocks commits, and that no stuck process holds the write lock.
 fn check_locks(journal: &Journal) -> Diagnosis {
-    for lock in journal.repo().map(Repo::commit_locks).unwrap_or_default() {
+    for lock in journal.repo().map(Repo::git_lock_files).unwrap_or_default() {
         if is_stale_git_lock(&lock) {
             let age = files::age(&lock).as_secs();
             let lock = lock.display();
@@ -282,8 +282,8 @@ fn is_stale_git_lock(lock: &Path) -> bool {
 /// Checks the journal for a sync conflict, changes that are stuck before their commit, an unfinished change and records
 /// of a newer version. Reports the first problem.
 fn check_outbox(journal: &Journal) -> Diagnosis {
-    let pending = journal.pending();
-    if let Some(conflict) = commit::sync::conflict(journal) {
+    let pending = journal.outbox_entries();
+    if let Some(conflict) = commit::sync::last_conflict(journal) {
         return Fault(conflict);
     }
     if pending.iter().any(|change| change.held || change.age > STALE_AGE) {
@@ -298,10 +298,10 @@ fn check_outbox(journal: &Journal) -> Diagnosis {
         ));
     }
     if journal.has_open_intent() {
-        return Warning(health::OPEN_CHANGE.to_owned());
+        return Warning(health::OPEN_INTENT_WARNING.to_owned());
     }
     match journal.unknown_records() {
-        Some(records) => Warning(health::unknown_records(&records)),
+        Some(records) => Warning(health::render_unknown_records(&records)),
         None => Fine(format!("{} waiting", pending.len())),
     }
 }

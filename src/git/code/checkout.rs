@@ -43,7 +43,7 @@ pub struct Checkout {
 
 impl Checkout {
     /// The innermost work tree that contains `folder`. `None` if there is none, or if its root is the vault itself.
-    pub fn around(folder: &Path, vault: &Path) -> Option<Self> {
+    pub fn containing(folder: &Path, vault: &Path) -> Option<Self> {
         let folder = files::canonical(folder).ok()?;
         let root = folder.ancestors().find(|ancestor| git_dir_at(ancestor).is_some())?;
         if root == vault {
@@ -58,8 +58,8 @@ impl Checkout {
 
     /// Makes a path that the client typed relative to the work tree's root. `typed` may be absolute, or relative to the
     /// client's folder. If it is neither, it is only tidied.
-    pub fn path_from_top(&self, typed: &str) -> String {
-        let typed = citation::tidy(typed);
+    pub fn path_from_root(&self, typed: &str) -> String {
+        let typed = citation::normalize_path(typed);
         let path = Path::new(&typed);
         if let Some(relative) = self.strip_root(path) {
             return relative.to_owned();
@@ -84,7 +84,11 @@ impl Checkout {
 
     /// The abbreviated id of HEAD, and whether any of the `cited` files has uncommitted changes. `None` if none of
     /// those files is in this work tree, since they then belong to another repository.
-    pub fn state_of(&self, cited: &[Citation], deadline: &Deadline) -> Result<Option<(String, bool)>> {
+    pub fn head_and_dirty_state(
+        &self,
+        cited: &[Citation],
+        deadline: &Deadline,
+    ) -> Result<Option<(String, bool)>> {
         let lists_cited_file = |args: &[&str]| -> Result<bool> {
             let listing = self.limit_to_cited(self.git().args(args), cited).text(deadline)?;
             Ok(listing.split('\0').any(|path| cited.iter().any(|citation| citation.covers(path))))
@@ -105,7 +109,7 @@ impl Checkout {
 
     /// The paths that the file `typed` had before its renames. Empty if it is not a code file in this work tree.
     pub fn former_paths(&self, typed: &str, deadline: &Deadline) -> Result<Vec<String>> {
-        let path = self.path_from_top(typed);
+        let path = self.path_from_root(typed);
         if self.is_in_vault(&path) || !self.root.join(&path).is_file() {
             return Ok(Vec::new());
         }

@@ -14,7 +14,7 @@ pub struct RemoteName {
 
 impl RemoteName {
     /// Parses a URL, ssh's `git@host:path`, or `host/path` as people type it.
-    pub fn of(remote: &str) -> Self {
+    pub fn parse(remote: &str) -> Self {
         let (host, path) = split_host_and_path(&fold_name(remote.trim()));
         // One host can serve the web and ssh under these subdomains.
         let host = host.trim_start_matches("www.").trim_start_matches("ssh.").to_owned();
@@ -77,7 +77,7 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_remote_is_the_same() {
-        let is_same = |one, other| RemoteName::of(one).is_same_as(&RemoteName::of(other));
+        let is_same = |one, other| RemoteName::parse(one).is_same_as(&RemoteName::parse(other));
         for spelling in [
             "git@example.com:acme/shop.git",
             "ssh://git@example.com:2222/acme/shop",

@@ -9,9 +9,9 @@ use crate::platform::files;
 /// A checked-out repository.
 pub struct WorkTree {
     /// The root folder of this work tree.
-    pub top: PathBuf,
+    pub root: PathBuf,
     /// For a linked worktree, the root of the main repository. Otherwise this work tree's own root.
-    pub main_top: PathBuf,
+    pub main_root: PathBuf,
     git_dir: PathBuf,
     /// The git directory that all worktrees of the repository share.
     common_dir: PathBuf,
@@ -19,7 +19,7 @@ pub struct WorkTree {
 
 impl WorkTree {
     /// The work trees that contain `folder`, innermost first: a submodule comes before its parent.
-    pub fn all_around(folder: &Path) -> impl Iterator<Item = Self> {
+    pub fn all_containing(folder: &Path) -> impl Iterator<Item = Self> {
         folder.ancestors().filter_map(Self::open)
     }
 
@@ -36,8 +36,8 @@ impl WorkTree {
             None => root,
         };
         Some(Self {
-            top: root.to_owned(),
-            main_top: main_root.to_owned(),
+            root: root.to_owned(),
+            main_root: main_root.to_owned(),
             common_dir: main_git_dir.unwrap_or(git_dir.clone()),
             git_dir,
         })
@@ -45,7 +45,7 @@ impl WorkTree {
 
     /// Whether the work tree contains the user's home folder, and so holds dotfiles rather than code.
     pub fn holds_home(&self) -> bool {
-        holds_home(&self.top)
+        holds_home(&self.root)
     }
 
     /// The URLs of the repository's remotes, with `origin` first.

@@ -21,7 +21,7 @@ impl Repo {
         // An alias opens a file that its folder lists under another spelling.
         let is_alias = |path: &&String| {
             let file = self.vault.join(path);
-            file.exists() && !files::is_listed(&file)
+            file.exists() && !files::has_exact_name(&file)
         };
         let mut renamed = Vec::new();
         for spellings in by_folded_name.into_values() {
@@ -50,11 +50,11 @@ impl Repo {
         }
 
         // Every spelling is removed, and only the one on disk is added back.
-        let mut all_spellings: Vec<_> = case_renamed.iter().map(|path| self.spelling(path)).collect();
+        let mut all_spellings: Vec<_> = case_renamed.iter().map(|path| self.git_spelling(path)).collect();
         all_spellings.extend(case_renamed.iter().map(ToString::to_string));
         git().args(["update-index", "--force-remove", "--"]).args(&all_spellings).bytes(deadline)?;
         let mut to_add: Vec<_> = case_renamed.iter().map(|path| path.as_str()).collect();
-        to_add.retain(|path| files::is_listed(&self.vault.join(path)));
+        to_add.retain(|path| files::has_exact_name(&self.vault.join(path)));
         to_add.extend(other_paths);
         git().args(self.add_args()).paths_via_stdin(&to_add).bytes(deadline)?;
 

@@ -59,7 +59,7 @@ impl Repo {
 
     /// Fast-forwards the index and the files from HEAD's parent to HEAD. If git refuses because a file has been edited,
     /// updates only the index, for those of `paths` that it still has in the parent's version.
-    pub fn bring_up_to_head(
+    pub fn fast_forward_to_head(
         &self,
         paths: &[String],
         commit_lock: &CommitLock,
@@ -88,7 +88,7 @@ impl Repo {
 
     /// The size, times and inode of the index file, which show whether it has been rewritten.
     pub(in crate::git) fn index_stamp(&self) -> Option<Stamp> {
-        self.git_dir.join("index").metadata().ok().map(|metadata| Stamp::of(&metadata))
+        self.git_dir.join("index").metadata().ok().map(|metadata| Stamp::from_metadata(&metadata))
     }
 }
 

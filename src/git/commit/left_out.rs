@@ -18,17 +18,17 @@ pub enum ExclusionReason {
     /// A folder above the note is a repository of its own.
     InAnotherRepository,
     /// The note is marked skip-worktree or assume-unchanged, so git does not look for edits to it.
-    Overlooked,
+    AssumedUnchanged,
     /// Nobody has added the file to git.
     Untracked,
     /// Someone saved over the edit before git read the note.
     ChangedAgain,
     /// The pre-commit hook refuses the file.
-    Refused,
+    RefusedByHook,
     /// The file is not a note, and holds a key that git does not have yet.
     HoldsKey,
     /// The file holds the privacy rules, and lacks some that are in force.
-    Incomplete,
+    IncompletePrivacyRules,
 }
 
 impl ExclusionReason {
@@ -37,11 +37,11 @@ impl ExclusionReason {
         match self {
             Self::Ignored => "git ignores this path",
             Self::InAnotherRepository => "the note is inside another repository",
-            Self::Overlooked => "git is told to overlook its edits (skip-worktree or assume-unchanged)",
+            Self::AssumedUnchanged => "git is told to overlook its edits (skip-worktree or assume-unchanged)",
             Self::Untracked => "git does not track it",
             Self::HoldsKey => "it holds a key, so only the user's own `git add` commits it",
-            Self::Incomplete => "it is missing, or has only just been cut short",
-            Self::Refused => "the pre-commit hook refuses it",
+            Self::IncompletePrivacyRules => "it is missing, or has only just been cut short",
+            Self::RefusedByHook => "the pre-commit hook refuses it",
             Self::ChangedAgain => {
                 "the note was changed again before its commit, which lacks this change; read it, and its history has your text"
             }
@@ -80,7 +80,7 @@ impl IndexEntry {
 impl Repo {
     /// The paths that differ from HEAD but would be excluded from the next commit, each with the reason. A folder's
     /// path ends in `/`.
-    pub fn left_out(&self, deadline: &Deadline) -> Result<Vec<(String, ExclusionReason)>> {
+    pub fn excluded_paths(&self, deadline: &Deadline) -> Result<Vec<(String, ExclusionReason)>> {
         let mut excluded = Vec::new();
         for (path, state) in self.status(&[""], deadline)? {
             if state == FileStatus::Ignored {
@@ -97,7 +97,7 @@ impl Repo {
             } else if entry.is_unchecked && self.vault.join(&entry.path).is_file() {
                 let id_on_disk = self.git().args(["hash-object", "--", &entry.path]).line(deadline)?;
                 if id_on_disk != entry.id {
-                    excluded.push((entry.path, ExclusionReason::Overlooked));
+                    excluded.push((entry.path, ExclusionReason::AssumedUnchanged));
                 }
             }
         }
@@ -118,7 +118,7 @@ impl Repo {
     }
 
     /// The files that are marked skip-worktree or assume-unchanged, whose edits `git status` does not show.
-    pub fn overlooked(&self, deadline: &Deadline) -> Result<Vec<String>> {
+    pub fn unchecked_files(&self, deadline: &Deadline) -> Result<Vec<String>> {
         let entries = self.index_entries(&[""], deadline)?;
         Ok(entries.into_iter().filter(|entry| entry.is_unchecked).map(|entry| entry.path).collect())
     }

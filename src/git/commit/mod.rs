@@ -29,7 +29,7 @@ use crate::platform::files;
 use crate::text::lines;
 
 /// The name prefix of our temporary files that briefly lie among the notes. They are never committed.
-pub const STAGED_BESIDE: &str = ".hive-staged-";
+pub const TEMP_FILE_PREFIX: &str = ".hive-staged-";
 
 /// The file from which git reads the message, which can be too long for a command line.
 const MESSAGE_FILE: &str = "hive-commit.message";
@@ -85,7 +85,7 @@ pub struct CommitOutcome {
     /// HEAD after the commit. It holds every path that was not excluded.
     pub commit: Option<CommitId>,
     /// The paths that git will never take, each with the reason.
-    pub left_out: Vec<(String, ExclusionReason)>,
+    pub excluded: Vec<(String, ExclusionReason)>,
 }
 
 impl Repo {
@@ -95,10 +95,10 @@ impl Repo {
         let case_renamed = self.case_renamed_paths(paths);
         let (case_renamed, ordinary): (Vec<_>, Vec<_>) =
             paths.iter().partition(|path| case_renamed.contains(path));
-        let git_spellings: Vec<_> = ordinary.iter().map(|path| self.spelling(path)).collect();
+        let git_spellings: Vec<_> = ordinary.iter().map(|path| self.git_spelling(path)).collect();
         let mut outcome = self.commit_git_paths(&git_spellings, &case_renamed, options)?;
         // Excluded paths are reported in the caller's spelling, which can differ from git's in case.
-        for (path, _) in &mut outcome.left_out {
+        for (path, _) in &mut outcome.excluded {
             if let Some(index) = git_spellings.iter().position(|spelling| spelling == path) {
                 path.clone_from(ordinary[index]);
             }
@@ -117,7 +117,7 @@ impl Repo {
     ) -> Result<CommitOutcome> {
         let deadline = options.deadline;
         if case_renamed.is_empty() && self.try_commit_without_status(paths, options)? {
-            return Ok(CommitOutcome { commit: self.head(deadline), left_out: Vec::new() });
+            return Ok(CommitOutcome { commit: self.head(deadline), excluded: Vec::new() });
         }
 
         let (nested, paths): (Vec<_>, Vec<_>) =
@@ -125,7 +125,7 @@ impl Repo {
         let status = self.status(&paths, deadline)?;
         refuse_conflicts(&status)?;
 
-        let ignored = IgnoredPaths::among(&status);
+        let ignored = IgnoredPaths::from_status(&status);
         let mut excluded = Vec::new();
         for path in nested {
             excluded.push((path.clone(), ExclusionReason::InAnotherRepository));
@@ -137,7 +137,7 @@ impl Repo {
         let attributions = &drop_excluded_notes(options.attributions, is_excluded);
 
         self.add_and_commit(&status, &ignored, case_renamed, &CommitOptions { attributions, ..*options })?;
-        Ok(CommitOutcome { commit: self.head(deadline), left_out: excluded })
+        Ok(CommitOutcome { commit: self.head(deadline), excluded })
     }
 
     /// The fast path for edits to tracked files, which skips `git status`. Returns whether it made a commit. After
@@ -167,7 +167,7 @@ impl Repo {
         options: &CommitOptions,
     ) -> Result<()> {
         let CommitOptions { commit_lock, deadline, .. } = *options;
-        let to_add = paths_with_status(status, &[FileStatus::Untracked, FileStatus::Vanished]);
+        let to_add = paths_with_status(status, &[FileStatus::Untracked, FileStatus::AddedThenDeleted]);
         if !to_add.is_empty() {
             self.git().args(self.add_args()).paths_via_stdin(&to_add).under(commit_lock).bytes(deadline)?;
         }
@@ -188,13 +188,13 @@ impl Repo {
         }
         // HEAD has these notes already, and only the index is stale; see `realign_index`.
         self.unstage(&changed, commit_lock, deadline)?;
-        self.commit_attributions_alone(options)
+        self.commit_missing_attributions(options)
     }
 
     /// Makes an empty commit for those of `options.attributions` that no recent commit has a trailer for.
     ///
     /// A change that is applied while git is reading its note ends up in a commit that lacks its trailer.
-    pub fn commit_attributions_alone(&self, options: &CommitOptions) -> Result<()> {
+    pub fn commit_missing_attributions(&self, options: &CommitOptions) -> Result<()> {
         if options.attributions.is_empty() {
             return Ok(());
         }
@@ -228,7 +228,7 @@ impl Repo {
         self.check_ready()?;
 
         let temporary_files =
-            status.iter().map(|(path, _)| path.as_str()).filter(|path| path.contains(STAGED_BESIDE));
+            status.iter().map(|(path, _)| path.as_str()).filter(|path| path.contains(TEMP_FILE_PREFIX));
         let mut skipped = self.repositories_to_skip(status, deadline)?;
         skipped.extend(excluded);
         skipped.extend(temporary_files);
@@ -239,7 +239,7 @@ impl Repo {
         }
         self.git().args(self.add_args()).all_paths_except(&skipped).under(commit_lock).bytes(deadline)?;
 
-        let ignored = IgnoredPaths::among(status);
+        let ignored = IgnoredPaths::from_status(status);
         let is_excluded = |path: &str| {
             ignored.covers(path) || excluded.contains(&path) || self.is_in_nested_repository(path)
         };

@@ -70,7 +70,7 @@ impl ActivityCache {
                 None => ids_for_git.push(id.clone()),
             }
         }
-        loaded.extend(repo.commits(CommitSelection::Just(&ids_for_git), deadline)?);
+        loaded.extend(repo.commits(CommitSelection::Exactly(&ids_for_git), deadline)?);
         for commit in loaded {
             cache.insert(commit.id.to_string(), Arc::new(commit));
         }
@@ -136,7 +136,7 @@ fn add_changed_files(
             add_changed_files(libgit2, old_subtree.as_ref(), &new_subtree, &format!("{path}/"), files)?;
         } else {
             let kind = if old_entry.is_some() { FileChangeKind::Edited } else { FileChangeKind::Added };
-            files.push(ChangedFile { path, fate: kind });
+            files.push(ChangedFile { path, kind });
         }
     }
     let has_deletions = surviving_entries != old.map_or(0, Tree::len);

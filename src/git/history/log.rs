@@ -20,7 +20,7 @@ const MAX_MOVES_FOLLOWED: usize = 10;
 #[derive(Clone, Copy)]
 pub enum CommitSelection<'a> {
     /// Exactly these commits, in this order.
-    Just(&'a [CommitId]),
+    Exactly(&'a [CommitId]),
     /// This commit, and every commit of HEAD that is not among its ancestors.
     BackTo(&'a CommitId),
     /// The commits made at this time or later, in seconds since 1970.
@@ -56,7 +56,7 @@ pub struct ChangedFile {
     /// The file's path, relative to the vault's root.
     pub path: String,
     /// What the commit did to the file.
-    pub fate: FileChangeKind,
+    pub kind: FileChangeKind,
 }
 
 /// What a commit did to a file.
@@ -77,12 +77,12 @@ pub enum FileChangeKind {
 impl Repo {
     /// The commits in `selection` with their files, newest first unless the selection gives an order.
     pub fn commits(&self, selection: CommitSelection, deadline: &Deadline) -> Result<Vec<LoggedCommit>> {
-        if self.head(deadline).is_none() || matches!(selection, CommitSelection::Just([])) {
+        if self.head(deadline).is_none() || matches!(selection, CommitSelection::Exactly([])) {
             return Ok(Vec::new());
         }
         let git = self.log_command().args([FORMAT, "--name-status", "--find-renames"]);
         let git = match selection {
-            CommitSelection::Just(ids) => {
+            CommitSelection::Exactly(ids) => {
                 let id_list = ids.iter().flat_map(|id| id.bytes().chain([b'\n'])).collect();
                 git.args(["--no-walk=unsorted", "--stdin"]).input(id_list)
             }
@@ -163,7 +163,7 @@ impl Repo {
                 &last_change.id,
             ]);
             let mut files = self.parse_log(&git.text(deadline)?).into_iter().flat_map(|commit| commit.files);
-            match files.find(|file| matches!(&file.fate, FileChangeKind::MovedFrom(from) if *from == path)) {
+            match files.find(|file| matches!(&file.kind, FileChangeKind::MovedFrom(from) if *from == path)) {
                 Some(moved) => path = moved.path,
                 None => break,
             }
@@ -200,7 +200,7 @@ impl Repo {
             };
             let path = next_path();
             if let Some(commit) = commits.last_mut() {
-                commit.files.push(ChangedFile { path, fate: kind });
+                commit.files.push(ChangedFile { path, kind });
             }
         }
         for commit in &mut commits {
@@ -233,7 +233,7 @@ impl Repo {
 
 impl LoggedCommit {
     /// Whether a trailer records a change to the note at `path` that this commit, and not an earlier one, contains.
-    pub fn names_change_to(&self, path: &str) -> bool {
+    pub fn has_trailer_for(&self, path: &str) -> bool {
         self.attributions.iter().any(|change| !change.in_earlier_commit && change.touches(path))
     }
 
@@ -243,7 +243,7 @@ impl LoggedCommit {
             folder.is_empty() || path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
         };
         self.files.iter().any(|file| {
-            is_inside(&file.path) || matches!(&file.fate, FileChangeKind::MovedFrom(from) if is_inside(from))
+            is_inside(&file.path) || matches!(&file.kind, FileChangeKind::MovedFrom(from) if is_inside(from))
         })
     }
 
@@ -265,11 +265,11 @@ impl LoggedCommit {
         // A guessed move of a note that has a trailer is split into a deletion and an addition.
         let mut files = Vec::new();
         for file in &self.files {
-            if let FileChangeKind::MovedFrom(from) = &file.fate
-                && (self.names_change_to(from) || self.names_change_to(&file.path))
+            if let FileChangeKind::MovedFrom(from) = &file.kind
+                && (self.has_trailer_for(from) || self.has_trailer_for(&file.path))
             {
-                files.push(ChangedFile { path: from.clone(), fate: FileChangeKind::Deleted });
-                files.push(ChangedFile { path: file.path.clone(), fate: FileChangeKind::Added });
+                files.push(ChangedFile { path: from.clone(), kind: FileChangeKind::Deleted });
+                files.push(ChangedFile { path: file.path.clone(), kind: FileChangeKind::Added });
             } else {
                 files.push(file.clone());
             }
@@ -277,11 +277,11 @@ impl LoggedCommit {
         // Each recorded move then joins its deletion and its addition.
         let recorded_moves = self.attributions.iter().flat_map(Attribution::moves).chain(self.stated_move());
         for (from, to) in recorded_moves {
-            let position = |path, kind| files.iter().position(|file| file.path == path && file.fate == kind);
+            let position = |path, kind| files.iter().position(|file| file.path == path && file.kind == kind);
             if let Some(deleted) = position(from, FileChangeKind::Deleted)
                 && let Some(added) = position(to, FileChangeKind::Added)
             {
-                files[added].fate = FileChangeKind::MovedFrom(from.to_owned());
+                files[added].kind = FileChangeKind::MovedFrom(from.to_owned());
                 files.remove(deleted);
             }
         }

@@ -48,7 +48,7 @@ pub struct LastCommit {
     /// The commit time, in seconds since 1970.
     pub time: i64,
     /// Whether this is a root commit, which only imported files that existed before.
-    pub is_first: bool,
+    pub is_root: bool,
 }
 
 /// Which commits to a path count.
@@ -64,7 +64,7 @@ impl Repo {
     /// The last `limit` commits that changed the note at `path`, newest first, following it back through renames.
     pub fn history(&self, path: &str, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
         // The revision to log from next, and the note's path at that revision.
-        let mut next_start = self.head(deadline).map(|head| (head.to_string(), self.spelling(path)));
+        let mut next_start = self.head(deadline).map(|head| (head.to_string(), self.git_spelling(path)));
         let mut revisions = Vec::new();
         // `--follow` is not used, because it diffs every commit and takes a copy of a template for a rename.
         while revisions.len() < limit
@@ -91,7 +91,7 @@ impl Repo {
     }
 
     /// The last `limit` commits that changed anything in the vault, newest first.
-    pub fn latest(&self, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
+    pub fn latest_commits(&self, limit: usize, deadline: &Deadline) -> Result<Vec<Revision>> {
         let Some(head) = self.head(deadline) else { return Ok(Vec::new()) };
         self.log(&head, "", limit, deadline)
     }
@@ -160,7 +160,7 @@ impl Repo {
             };
             let Ok(time) = time.parse() else { continue };
             for path in fields.filter(|path| !path.is_empty()) {
-                times.entry(path.to_owned()).or_insert(LastCommit { time, is_first: parents.is_empty() });
+                times.entry(path.to_owned()).or_insert(LastCommit { time, is_root: parents.is_empty() });
             }
         }
         Ok(times)
@@ -177,7 +177,7 @@ impl Repo {
     }
 
     /// Resolves a `revision`, such as an id, a tag or `HEAD~2`, to a commit. `None` if it names no commit.
-    pub fn commit_id(&self, revision: &str, deadline: &Deadline) -> Result<Option<CommitId>> {
+    pub fn resolve_commit(&self, revision: &str, deadline: &Deadline) -> Result<Option<CommitId>> {
         if revision.starts_with('-') || revision.contains([':', '\0']) {
             return Ok(None);
         }

@@ -29,14 +29,14 @@ impl Repo {
     pub fn head(&self, deadline: &Deadline) -> Option<CommitId> {
         match self.libgit2() {
             Some(libgit2) => libgit2.refname_to_id("HEAD").ok().map(CommitId::new),
-            None => self.commit_id("HEAD", deadline).ok().flatten(),
+            None => self.resolve_commit("HEAD", deadline).ok().flatten(),
         }
     }
 
     /// HEAD and its blob for `path`. `None` before the first commit.
-    pub fn committed(&self, path: &str, deadline: &Deadline) -> Option<CommittedNote> {
+    pub fn committed_note(&self, path: &str, deadline: &Deadline) -> Option<CommittedNote> {
         let commit = self.head(deadline)?;
-        Some(CommittedNote { blob: self.blob_id(&commit, &self.spelling(path), deadline), commit })
+        Some(CommittedNote { blob: self.blob_id(&commit, &self.git_spelling(path), deadline), commit })
     }
 
     /// Whether git ignores the file at `path`: an ignore rule matches it, and HEAD does not already have it.
@@ -45,7 +45,8 @@ impl Repo {
             Some(libgit2) => libgit2.is_path_ignored(format!("{}{path}", self.prefix)) == Ok(true),
             None => self.git().args(["check-ignore", "--quiet", "--", path]).bytes(deadline).is_ok(),
         };
-        matches_ignore_rule && self.committed(path, deadline).is_none_or(|committed| committed.blob.is_none())
+        matches_ignore_rule
+            && self.committed_note(path, deadline).is_none_or(|committed| committed.blob.is_none())
     }
 
     /// The id of the blob or tree that `revision` has at `path`, which must match in case. `None` if there is none.
@@ -60,14 +61,14 @@ impl Repo {
 
     /// Whether the file that `commit` has at `path` satisfies `predicate`, either as stored or as a checkout would
     /// write it. False if there is no such file.
-    pub fn holds(
+    pub fn file_satisfies(
         &self,
         commit: &CommitId,
         path: &str,
         predicate: impl Fn(&[u8]) -> bool,
         deadline: &Deadline,
     ) -> bool {
-        let path = &self.spelling(path);
+        let path = &self.git_spelling(path);
         if let Some(libgit2) = self.libgit2() {
             let Ok(commit) = libgit2.revparse_single(commit).and_then(|object| object.peel_to_commit())
             else {
@@ -142,12 +143,12 @@ impl Repo {
         {
             return appended.is_empty();
         }
-        self.holds(&committed.commit, path, |stored| stored == bytes, deadline)
+        self.file_satisfies(&committed.commit, path, |stored| stored == bytes, deadline)
     }
 
     /// `path` as git spells it. Where the file system ignores case or Unicode composition, git keeps the spelling that
     /// it first saw, and matches no other.
-    pub fn spelling(&self, path: &str) -> String {
+    pub fn git_spelling(&self, path: &str) -> String {
         let Some(libgit2) = self.libgit2() else { return path.to_owned() };
         let precomposes =
             std::env::consts::OS == "macos" && is_config_true(&libgit2, "core.precomposeunicode");

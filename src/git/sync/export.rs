@@ -95,7 +95,7 @@ impl Repo {
     }
 
     /// Moves the index and the branch from the commit `old` to `new`. The files on disk must already match `new`.
-    pub fn advance(
+    pub fn advance_branch(
         &self,
         old: Option<&CommitId>,
         new: &CommitId,

@@ -75,7 +75,7 @@ impl Repo {
             .args([&upstream.remote, &format!("+{}:{FETCHED}", upstream.reference)])
             .run(deadline)?;
         if output.succeeded() {
-            return self.commit_id(FETCHED, deadline);
+            return self.resolve_commit(FETCHED, deadline);
         }
         if !output.stderr.contains("couldn't find remote ref") {
             return Err(with_connection_hint(git_error(&output)));

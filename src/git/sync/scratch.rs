@@ -41,17 +41,17 @@ pub struct ScratchWorktree<'a> {
 /// The result of integrating our commits with the remote's.
 pub enum IntegrationOutcome {
     /// The histories were integrated, and this commit is the result.
-    At(CommitId),
+    Integrated(CommitId),
     /// Git found conflicts in these files.
     Conflict(Vec<String>),
     /// Nothing was tried, because one side edited these files and the other deleted them or may have renamed them.
-    Gone(Vec<String>),
+    UncertainRenames(Vec<String>),
 }
 
 impl<'a> ScratchWorktree<'a> {
     /// Creates a scratch worktree with `commit` checked out. The caller must hold the sync lock, since this also
     /// removes the worktrees that a killed sync left.
-    pub fn at(repo: &'a Repo, commit: &CommitId, deadline: &Deadline) -> Result<Self> {
+    pub fn create(repo: &'a Repo, commit: &CommitId, deadline: &Deadline) -> Result<Self> {
         let fallback_identity = repo.missing_identity(deadline)?;
         let folder = repo.git_dir.join(format!("{NAME}{:08x}", fastrand::u32(..)));
         let common_dir = repo.vault.join(repo.git().args(["rev-parse", "--git-common-dir"]).line(deadline)?);
@@ -71,7 +71,7 @@ impl<'a> ScratchWorktree<'a> {
     ///
     /// A rebase keeps history linear, but drops what a merge commit added and can conflict on an edit that was later
     /// undone. So both a merge and a rebase are tried, and the merge wins if their files differ.
-    pub fn join(
+    pub fn integrate(
         &self,
         ours: &CommitId,
         theirs: &CommitId,
@@ -82,11 +82,11 @@ impl<'a> ScratchWorktree<'a> {
         // Each line is the id of a commit that only we have, followed by the ids of its parents.
         let our_commits = self.git().args(["rev-list", "--parents", ours, "--not", theirs]).text(deadline)?;
         if our_commits.is_empty() {
-            return Ok(IntegrationOutcome::At(theirs.to_owned()));
+            return Ok(IntegrationOutcome::Integrated(theirs.to_owned()));
         }
         let uncertain = self.repo.uncertain_renames(ours, theirs, body_start, deadline)?;
         if !uncertain.is_empty() {
-            return Ok(IntegrationOutcome::Gone(uncertain));
+            return Ok(IntegrationOutcome::UncertainRenames(uncertain));
         }
 
         let message = format!("vault: merge\n\n{TRAILER}");
@@ -95,7 +95,8 @@ impl<'a> ScratchWorktree<'a> {
         let merged = self.run_integration(merge, &[ours], commit_lock, deadline)?;
         let has_merge_commits = our_commits.lines().any(|ids| ids.split(' ').count() > 2);
         let is_too_long_to_replay = our_commits.lines().count() > MAX_REPLAYED;
-        if has_merge_commits || (is_too_long_to_replay && matches!(merged, IntegrationOutcome::At(_))) {
+        if has_merge_commits || (is_too_long_to_replay && matches!(merged, IntegrationOutcome::Integrated(_)))
+        {
             return Ok(merged);
         }
 
@@ -109,11 +110,11 @@ impl<'a> ScratchWorktree<'a> {
         ]);
         let rebased = self.run_integration(rebase, &[theirs, ours], commit_lock, deadline)?;
         let prefers_rebase = match (&merged, &rebased) {
-            (IntegrationOutcome::At(merge_tip), IntegrationOutcome::At(rebase_tip)) => {
+            (IntegrationOutcome::Integrated(merge_tip), IntegrationOutcome::Integrated(rebase_tip)) => {
                 self.repo.differences(Some(merge_tip), Some(rebase_tip), deadline)?.is_empty()
             }
             // Commit by commit, git can follow a note that was moved and then rewritten.
-            (IntegrationOutcome::Conflict(_), IntegrationOutcome::At(_)) => true,
+            (IntegrationOutcome::Conflict(_), IntegrationOutcome::Integrated(_)) => true,
             _ => false,
         };
         Ok(if prefers_rebase { rebased } else { merged })
@@ -132,7 +133,7 @@ impl<'a> ScratchWorktree<'a> {
             git.args(["--quiet", "--no-autostash"]).args(commits).under(commit_lock).run(deadline)?;
         if output.succeeded() {
             let head = self.git().args(["rev-parse", "HEAD"]).line(deadline)?;
-            return Ok(IntegrationOutcome::At(CommitId::new(head)));
+            return Ok(IntegrationOutcome::Integrated(CommitId::new(head)));
         }
         let listing = self.git().args(["diff", "--name-only", "-z", "--diff-filter=U"]).text(deadline)?;
         let conflicted: Vec<_> = listing.split_terminator('\0').map(str::to_owned).collect();
@@ -169,7 +170,7 @@ impl Drop for ScratchWorktree<'_> {
 
 /// The setting that makes this program's `merge-driver` subcommand git's merge driver.
 fn merge_driver_setting() -> String {
-    let program = crate::platform::process::program();
+    let program = crate::platform::process::program_path();
     // Linux appends " (deleted)" to the path of a replaced executable. Git expands `%` in the driver and then passes it
     // to a shell, so `%` and `'` are escaped.
     let program =

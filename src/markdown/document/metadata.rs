@@ -25,7 +25,7 @@ pub struct Metadata {
     /// Each value of `status`, folded, reconciled with the status that the body states.
     pub statuses: Vec<String>,
     /// The note's status word, its successor and the notes that it supersedes.
-    pub standing: NoteStatus,
+    pub note_status: NoteStatus,
     /// Tags from every source.
     pub tags: Vec<String>,
     /// The tags outside any lesson, which therefore apply to all of the note's lessons.
@@ -33,14 +33,14 @@ pub struct Metadata {
     /// Other names of the note.
     pub aliases: Vec<String>,
     /// The latest of the date properties, as year, month, day, hour and minute.
-    pub dated: Option<(i16, i8, i8, i8, i8)>,
+    pub latest_date: Option<(i16, i8, i8, i8, i8)>,
     /// Each property that could not be read, as its line number and a message.
     pub problems: Vec<(usize, String)>,
 }
 
 /// Whether a property's folded `value` matches `query`. A `[[link]]` value also matches by its path, its note's name or
 /// its label. Link brackets around `query` are ignored.
-pub fn is_value(value: &str, query: &str) -> bool {
+pub fn value_matches(value: &str, query: &str) -> bool {
     fn strip_brackets(link: &str) -> Option<&str> {
         link.strip_prefix("[[")?.strip_suffix("]]")
     }
@@ -53,10 +53,10 @@ pub fn is_value(value: &str, query: &str) -> bool {
 
 impl Metadata {
     /// The metadata of a parsed note.
-    pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline, lessons: &[Lesson]) -> Self {
+    pub fn parse(text: &str, frontmatter: &Frontmatter, outline: &Outline, lessons: &[Lesson]) -> Self {
         let (tags, shared_tags) = all_and_shared_tags(text, frontmatter, outline, lessons);
         let aliases = ["aliases", "alias", "title"].iter().flat_map(|key| frontmatter.texts(key));
-        let standing = NoteStatus::of(text, frontmatter, outline);
+        let standing = NoteStatus::parse(text, frontmatter, outline);
         let mut metadata = Self {
             id: frontmatter.texts("id").next().unwrap_or_default().to_owned(),
             kinds: folded_values(text, frontmatter, "type"),
@@ -64,11 +64,11 @@ impl Metadata {
                 folded_values(text, frontmatter, "status"),
                 standing.word.as_deref(),
             ),
-            standing,
+            note_status: standing,
             tags,
             shared_tags,
             aliases: aliases.map(str::to_owned).collect(),
-            dated: None,
+            latest_date: None,
             problems: Vec::new(),
         };
         if let Some(problem) = &frontmatter.problem {
@@ -78,7 +78,7 @@ impl Metadata {
         metadata
     }
 
-    /// Sets `dated` to the latest date property of the note `text`, and records a problem for each unclear date.
+    /// Sets `latest_date` to the latest date property of the note `text`, and records a problem for each unclear date.
     fn read_dates(&mut self, text: &str, frontmatter: &Frontmatter) {
         for entry in DATE_KEYS.iter().filter_map(|key| frontmatter.get(key)) {
             let value = entry.node.text().unwrap_or_default();
@@ -87,8 +87,13 @@ impl Metadata {
             }
             if let Some(date) = dates::parse(value) {
                 let time = dates::time_in(value);
-                self.dated =
-                    self.dated.max(Some((date.year(), date.month(), date.day(), time.hour(), time.minute())));
+                self.latest_date = self.latest_date.max(Some((
+                    date.year(),
+                    date.month(),
+                    date.day(),
+                    time.hour(),
+                    time.minute(),
+                )));
             } else {
                 let line = lines::number_at(text, frontmatter.yaml.start + entry.key_span.start);
                 let value = lines::shorten(&lines::one_line(value), MAX_QUOTED_CHARS);
@@ -139,7 +144,7 @@ fn reconcile_statuses(mut values: Vec<String>, word: Option<&str>) -> Vec<String
     } else if values.iter().any(|value| value == "accepted") {
         return values;
     }
-    if !values.iter().any(|value| is_value(value, word)) {
+    if !values.iter().any(|value| value_matches(value, word)) {
         values.insert(0, word.to_owned());
     }
     values

@@ -53,10 +53,10 @@ pub struct Document {
 impl Document {
     /// Parses a note.
     pub fn parse(text: &str) -> Self {
-        let syntax = Syntax::of(text);
+        let syntax = Syntax::parse(text);
         Self {
-            passages: passages::of(text, &syntax.frontmatter, &syntax.outline),
-            links: links::of(text, &syntax.frontmatter, &syntax.outline),
+            passages: passages::split_note(text, &syntax.frontmatter, &syntax.outline),
+            links: links::find_all(text, &syntax.frontmatter, &syntax.outline),
             anchors: anchor_hashes(text, &syntax.outline),
             ..Self::without_links_or_passages(text, syntax)
         }
@@ -66,14 +66,14 @@ impl Document {
     /// cost the most in a very dense note.
     pub fn without_links_or_passages(text: &str, Syntax { frontmatter, outline }: Syntax) -> Self {
         let lessons = lessons::lessons_in(text, &outline);
-        let tasks = tasks::of(text, frontmatter.body_start, &outline);
+        let tasks = tasks::find_all(text, frontmatter.body_start, &outline);
         let task_starts: Vec<_> = tasks.iter().map(|task| task.range.start).collect();
         Self {
             body_start: frontmatter.body_start,
             has_frontmatter: frontmatter.exists() && frontmatter.problem.is_none(),
             properties: property_values::in_frontmatter(text, &frontmatter),
             fields: property_values::in_body(text, frontmatter.body_start, &outline, &task_starts),
-            metadata: Metadata::of(text, &frontmatter, &outline, &lessons),
+            metadata: Metadata::parse(text, &frontmatter, &outline, &lessons),
             tasks,
             lessons,
             headings: outline.headings,

@@ -7,7 +7,7 @@ use crate::markdown::is_placeholder;
 use crate::markdown::parse::frontmatter::Frontmatter;
 use crate::markdown::parse::links;
 use crate::markdown::parse::outline::Outline;
-use crate::markdown::parse::status_words::{labelled, labelled_cell, retiring_word};
+use crate::markdown::parse::status_words::{labelled_cell, labelled_value, retiring_word};
 use crate::text::lines;
 
 /// The statuses of an ADR that is in force, or may come into force.
@@ -31,7 +31,7 @@ pub struct NoteStatus {
 
 impl NoteStatus {
     /// Reads the status of the parsed note `text`. The properties are read last, so they override the body.
-    pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
+    pub fn parse(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Self {
         let mut status = Self::default();
         let is_adr = is_adr(frontmatter, outline);
         for statement in statements_in_body(text, frontmatter, outline) {
@@ -128,7 +128,7 @@ fn statements_in_body<'a>(text: &'a str, frontmatter: &Frontmatter, outline: &'a
     let first_subheading = outline.headings.iter().find(|heading| heading.level > 1);
     let intro = frontmatter.body_start..first_subheading.map_or(text.len(), |heading| heading.start);
     let mut statements: Vec<_> = leading_prose_lines(text, outline, intro)
-        .filter_map(|line| labelled(line, "Status").or(labelled_cell(line, "Status")))
+        .filter_map(|line| labelled_value(line, "Status").or(labelled_cell(line, "Status")))
         .collect();
     for (index, heading) in outline.headings.iter().enumerate() {
         // Only a heading at the top level or directly under the first heading describes the whole note.
@@ -139,7 +139,7 @@ fn statements_in_body<'a>(text: &'a str, frontmatter: &Frontmatter, outline: &'a
             let end = outline.headings.get(index + 1).map_or(text.len(), |next| next.start);
             statements.extend(leading_prose_lines(text, outline, heading.body.start..end));
         }
-        statements.extend(labelled(&heading.text, "Status"));
+        statements.extend(labelled_value(&heading.text, "Status"));
     }
     statements
 }
@@ -179,7 +179,7 @@ fn property_values(text: &str, frontmatter: &Frontmatter, keys: &[&str]) -> Vec<
 fn note_names(values: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut names = Vec::new();
     for value in values.into_iter().filter(|value| !is_placeholder(value)) {
-        let links = links::of(&value, &Frontmatter::of(&value), &Outline::of_note(&value));
+        let links = links::find_all(&value, &Frontmatter::parse(&value), &Outline::parse_note(&value));
         if links.is_empty() {
             // This drops a date, as in `ADR 5 on 2026-01-02`.
             let name = value.split(" on 2").next().unwrap_or(&value);
@@ -197,7 +197,7 @@ mod tests {
 
     fn status(text: &str) -> String {
         let NoteStatus { word, successor, supersedes } =
-            NoteStatus::of(text, &Frontmatter::of(text), &Outline::of_note(text));
+            NoteStatus::parse(text, &Frontmatter::parse(text), &Outline::parse_note(text));
         format!("{} {} {}", word.unwrap_or_default(), successor.unwrap_or_default(), supersedes.join(","))
             .trim()
             .to_owned()

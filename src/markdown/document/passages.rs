@@ -11,7 +11,7 @@ const MAX_UNSPLIT_CHARS: usize = 600;
 /// A longer block is split into pieces of up to this many characters.
 const MAX_PIECE_CHARS: usize = 420;
 /// Properties that every note has. Their values are indexed, but they answer no question.
-pub const BOOKKEEPING: [&str; 4] = ["id", "type", "status", "created"];
+pub const BOOKKEEPING_KEYS: [&str; 4] = ["id", "type", "status", "created"];
 
 /// A piece of a note.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -25,10 +25,10 @@ pub struct Passage {
 }
 
 /// The passages of the note `text` in order: its properties, then its headings and blocks.
-pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Passage> {
+pub fn split_note(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Passage> {
     let mut passages = Vec::new();
     for (key, span) in frontmatter.spans() {
-        if !BOOKKEEPING.contains(&key) {
+        if !BOOKKEEPING_KEYS.contains(&key) {
             add_passages(text, span, &mut passages);
         }
     }

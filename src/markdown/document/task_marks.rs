@@ -9,7 +9,7 @@ pub const PRIORITIES: [&str; 6] = ["lowest", "low", "normal", "medium", "high", 
 /// Each priority emoji of the Tasks plugin, with its rank.
 const PRIORITY_MARKS: [(char, usize); 5] = [('⏬', 0), ('🔽', 1), ('🔼', 3), ('⏫', 4), ('🔺', 5)];
 /// The rank of a task that has no priority.
-pub const NORMAL: usize = 2;
+pub const NORMAL_PRIORITY: usize = 2;
 
 /// Each kind of date that a task can have, with the markers that may precede it. The due markers include those of
 /// Kanban boards and todo.txt.
@@ -43,13 +43,13 @@ pub fn priority(line: &str) -> usize {
         return *rank;
     }
     let field = fields_in(line).into_iter().find(|field| field.key == "priority");
-    field.and_then(|field| priority_named(field.value)).unwrap_or(NORMAL)
+    field.and_then(|field| priority_named(field.value)).unwrap_or(NORMAL_PRIORITY)
 }
 
 /// The rank in [`PRIORITIES`] of the priority called `name`. `none` counts as normal.
 pub fn priority_named(name: &str) -> Option<usize> {
     if name == "none" {
-        return Some(NORMAL);
+        return Some(NORMAL_PRIORITY);
     }
     PRIORITIES.iter().position(|priority| priority.eq_ignore_ascii_case(name))
 }

@@ -51,7 +51,7 @@ fn indent_of(line: &str) -> usize {
 }
 
 /// The tasks in the note `text` from `body_start` on, in order. Checkboxes in code and comments are skipped.
-pub fn of(text: &str, body_start: usize, outline: &Outline) -> Vec<Task> {
+pub fn find_all(text: &str, body_start: usize, outline: &Outline) -> Vec<Task> {
     let mut tasks = Vec::new();
     for (number, line) in (1..).zip(lines::of(text)).filter(|(_, line)| line.start >= body_start) {
         let item =

@@ -5,9 +5,9 @@ use crate::text::lines;
 
 /// `text`, which must end in a line break, escaped or closed so that it has no heading and does not swallow the text
 /// after it.
-pub fn contained(text: &str) -> String {
+pub fn escape_block(text: &str) -> String {
     // The least escaping that works is used, so that code in a closed fence stays as it was typed.
-    let outline = Outline::of_note(text);
+    let outline = Outline::parse_note(text);
     let without_headings = escape_line_starts(text, "#=-", |offset| outline.is_opaque(offset));
     let closers = possible_closers(text);
     for candidate in [text, &without_headings] {
@@ -59,7 +59,7 @@ fn escape_line_starts(text: &str, marks: &str, is_code: impl Fn(usize) -> bool) 
 /// Whether `field` has no heading and leaves no block open, so that a heading after it still parses as one.
 pub fn is_contained(field: &str) -> bool {
     // The probe ends in `%%` and `$$`, because an unpaired mark in the field would pair with one in a later lesson.
-    let outline = Outline::of_note(&format!("{field}\n# next\nx%% x$$\n"));
+    let outline = Outline::parse_note(&format!("{field}\n# next\nx%% x$$\n"));
     matches!(outline.headings.as_slice(), [only] if only.start > field.len())
         && outline.nested_headings.is_empty()
 }

@@ -105,13 +105,13 @@ impl FirstLineKind {
         if first.trim_start_matches(['>', ' ']).starts_with("[!") && first.starts_with('>') {
             return Self::Callout;
         }
-        let two_lines = Outline::of_note(&format!("\n{first}\n{second}\n"));
+        let two_lines = Outline::parse_note(&format!("\n{first}\n{second}\n"));
         let middle_of_first = 1 + first.len() / 2;
         if two_lines.kind_at(middle_of_first) == Some(BlockKind::Row) {
             return Self::Table;
         }
         // The line is put directly under the paragraph `x`, to see what becomes of that paragraph.
-        let under_paragraph = Outline::of_note(&format!("x\n{first}\n"));
+        let under_paragraph = Outline::parse_note(&format!("x\n{first}\n"));
         if under_paragraph.headings.first().is_some_and(|heading| heading.start == 0) {
             return Self::Underline;
         }
@@ -121,7 +121,7 @@ impl FirstLineKind {
         // The line continued the paragraph. That is right only if it is a paragraph after a blank line too, and not
         // code, a definition or a list.
         let separated = format!("x\n\n{first}\n");
-        let kind_alone = Outline::of_note(&separated).kind_at(separated.trim_end().len() - 1);
+        let kind_alone = Outline::parse_note(&separated).kind_at(separated.trim_end().len() - 1);
         if kind_alone == Some(BlockKind::Paragraph) { Self::Text } else { Self::NeedsBlankLine }
     }
 }

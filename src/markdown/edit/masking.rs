@@ -10,7 +10,7 @@ use crate::secrets::{FoundSecret, mask_part};
 /// The note `text` with `secrets` masked. An unquoted property value that contains a secret gets quotes, because the
 /// mask's characters are special in YAML.
 pub fn mask(text: &str, secrets: &[FoundSecret]) -> String {
-    let frontmatter = Frontmatter::of(text);
+    let frontmatter = Frontmatter::parse(text);
     let mut unquoted = Vec::new();
     for entry in &frontmatter.entries {
         collect_unquoted_scalars(&entry.node, text, frontmatter.yaml.start, &mut unquoted);

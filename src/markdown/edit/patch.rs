@@ -25,10 +25,10 @@ pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
     if find.is_empty() {
         return Err(Error::refused("`find` is empty.", Hint::GiveTextToReplace));
     }
-    let ending = lines::ending_of(text);
+    let ending = lines::dominant_ending(text);
     let replacement = lines::with_ending(replacement, ending);
     let find_with_note_endings = lines::with_ending(find, ending);
-    let body_start = Frontmatter::of(text).body_start;
+    let body_start = Frontmatter::parse(text).body_start;
     let exact_matches_from = |from| {
         let matches = occurrences(text, &find_with_note_endings, from);
         if matches.is_empty() { occurrences(text, find, from) } else { matches }
@@ -60,7 +60,7 @@ pub fn apply(text: &str, find: &str, replacement: &str) -> Result<String> {
 /// The non-overlapping exact matches of `find` in `text`. `find` is tried with the text's line endings first, and else
 /// as it was typed.
 fn all_matches(text: &str, find: &str) -> Vec<Range<usize>> {
-    let find_with_note_endings = lines::with_ending(find, lines::ending_of(text));
+    let find_with_note_endings = lines::with_ending(find, lines::dominant_ending(text));
     let needle = if text.contains(&find_with_note_endings) { &find_with_note_endings } else { find };
     let ranges = memchr::memmem::find_iter(text.as_bytes(), needle).map(|start| start..start + needle.len());
     ranges.filter(|range| !range.is_empty() && !splits_crlf(text, range)).collect()
@@ -79,7 +79,7 @@ pub fn apply_everywhere(
     replacement: &str,
     max_bytes: usize,
 ) -> Option<(String, usize)> {
-    let replacement = lines::with_ending(replacement, lines::ending_of(text));
+    let replacement = lines::with_ending(replacement, lines::dominant_ending(text));
     let matches = all_matches(text, find);
     let count = matches.len();
     let removed_bytes: usize = matches.iter().map(Range::len).sum();
@@ -247,9 +247,9 @@ fn convert_indent(indent: &str, typed: &str, in_note: &str) -> String {
 
 /// The error for a `find` with several `matches`, which lists their lines.
 fn ambiguous_error(text: &str, matches: &[Range<usize>]) -> Error {
-    let mut line_counter = lines::LineCounter::of(text);
+    let mut line_counter = lines::LineCounter::new(text);
     let mut line_numbers: Vec<_> =
-        matches.iter().map(|range| line_counter.at(range.start).to_string()).collect();
+        matches.iter().map(|range| line_counter.line_at(range.start).to_string()).collect();
     line_numbers.dedup();
     let more = if matches.len() == MAX_MATCHES { " or more" } else { "" };
     Error::refused(

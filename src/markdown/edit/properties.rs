@@ -16,24 +16,24 @@ const LIST_PROPERTIES: [&str; 3] = ["tags", "aliases", "cssclasses"];
 /// `set` or the note's frontmatter is invalid, or the edit would affect anything else.
 pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
     let new_entries = parse_new_entries(set, remove.len())?;
-    let original = Frontmatter::of(text);
+    let original = Frontmatter::parse(text);
     if let Some(problem) = &original.problem {
         let cause =
             format!("The note's frontmatter is not valid at line {}: {}.", problem.line, problem.cause);
-        return Err(Error::refused(cause, Hint::MendFrontmatterFirst));
+        return Err(Error::refused(cause, Hint::RepairFrontmatterFirst));
     }
     // Each edit is made to the text and to `expected`, so that the result can be verified by parsing it again.
     let mut expected = original.entries.clone();
     let mut edited = text.to_owned();
     for key in remove {
-        let frontmatter = Frontmatter::of(&edited);
+        let frontmatter = Frontmatter::parse(&edited);
         if let Some(entry) = frontmatter.get(key) {
             expected.retain(|kept| kept.key != entry.key);
             edited = lines::splice(&edited, entry_lines(&edited, &frontmatter, entry), "");
         }
     }
     for mut entry in new_entries {
-        let frontmatter = Frontmatter::of(&edited);
+        let frontmatter = Frontmatter::parse(&edited);
         let existing = frontmatter.get(&entry.key);
         if let Some(existing) = existing {
             // An existing key keeps the case that it has in the note.
@@ -48,7 +48,7 @@ pub fn edit(text: &str, set: &str, remove: &[String]) -> Result<String> {
             None => expected.push(entry),
         }
     }
-    let result = Frontmatter::of(&edited);
+    let result = Frontmatter::parse(&edited);
     let same_body = edited[result.body_start..] == text[original.body_start..];
     if result.problem.is_some() || result.entries != expected || !same_body {
         let cause = "These properties cannot be edited without changing the meaning of \
@@ -186,7 +186,7 @@ fn add_entry(text: &str, frontmatter: &Frontmatter, entry: &YamlEntry) -> String
     let added = format!("{indent}{}:{value}\n", scalar(&entry.key));
     let added = if frontmatter.exists() { added } else { format!("---\n{added}---\n") };
     let yaml_end = frontmatter.yaml.end;
-    lines::splice(text, yaml_end..yaml_end, &lines::with_ending(&added, lines::ending_of(text)))
+    lines::splice(text, yaml_end..yaml_end, &lines::with_ending(&added, lines::dominant_ending(text)))
 }
 
 /// The text before the key of `entry` on its line of the note `text`.
@@ -253,7 +253,7 @@ fn replace_value_lines(text: &str, frontmatter: &Frontmatter, old: &YamlEntry, n
         _ => rewritten += &render_value(new, &item_indent, key_line_comment),
     }
     rewritten.extend(comments.into_remaining().map(|comment| format!("\n{item_indent}{comment}")));
-    lines::splice(text, replaced, &lines::with_ending(&(rewritten + "\n"), lines::ending_of(text)))
+    lines::splice(text, replaced, &lines::with_ending(&(rewritten + "\n"), lines::dominant_ending(text)))
 }
 
 /// The comments inside a value that is being replaced. Each stays with its list item, or else moves to the end.
@@ -419,7 +419,7 @@ mod tests {
             } else {
                 let edited = edit(&text, &format!("two: {}", double_quoted(&new)), &[]).unwrap();
                 prop_assert!(edited.starts_with(&before) && edited.ends_with(&after));
-                prop_assert_eq!(Frontmatter::of(&edited).get("two").and_then(|entry| entry.node.text()).map(str::to_owned), Some(new));
+                prop_assert_eq!(Frontmatter::parse(&edited).get("two").and_then(|entry| entry.node.text()).map(str::to_owned), Some(new));
             }
         }
     }

@@ -35,28 +35,28 @@ static STRING_LITERAL: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The note `text` with `rewrite` applied to its links, and to the references in its `base` code blocks.
-pub fn respell_note(text: &str, rewrite: &mut RewriteReference) -> String {
-    let Syntax { frontmatter, outline } = Syntax::of(text);
+pub fn rewrite_note_references(text: &str, rewrite: &mut RewriteReference) -> String {
+    let Syntax { frontmatter, outline } = Syntax::parse(text);
     let mut edits = Vec::new();
-    for link in links::of(text, &frontmatter, &outline) {
+    for link in links::find_all(text, &frontmatter, &outline) {
         if let Some(target) = rewrite(Reference::Link(&link.target, link.style)) {
-            edits.push((link.span.clone(), link.spell(&target)));
+            edits.push((link.span.clone(), link.escape_target(&target)));
         }
     }
     for (_, yaml) in base_blocks(text, &outline) {
-        edits.push((yaml.clone(), respell_base(&text[yaml], rewrite)));
+        edits.push((yaml.clone(), rewrite_base_references(&text[yaml], rewrite)));
     }
     splice_all(text, edits)
 }
 
 /// The note `text` with each link's target replaced by `new_target(link)`, escaped for that link's syntax. A link for
 /// which it returns `None` stays.
-pub fn respell_links(text: &str, new_target: impl Fn(&Link) -> Option<String>) -> String {
-    let Syntax { frontmatter, outline } = Syntax::of(text);
+pub fn rewrite_link_targets(text: &str, new_target: impl Fn(&Link) -> Option<String>) -> String {
+    let Syntax { frontmatter, outline } = Syntax::parse(text);
     let mut edits = Vec::new();
-    for link in links::of(text, &frontmatter, &outline) {
+    for link in links::find_all(text, &frontmatter, &outline) {
         if let Some(target) = new_target(&link) {
-            edits.push((link.span.clone(), link.spell(&target)));
+            edits.push((link.span.clone(), link.escape_target(&target)));
         }
     }
     splice_all(text, edits)
@@ -64,7 +64,7 @@ pub fn respell_links(text: &str, new_target: impl Fn(&Link) -> Option<String>) -
 
 /// The YAML `source` of a base with `rewrite` applied to the references in its expressions. If the result would not
 /// parse, `source` is returned unchanged.
-pub fn respell_base(source: &str, rewrite: &mut RewriteReference) -> String {
+pub fn rewrite_base_references(source: &str, rewrite: &mut RewriteReference) -> String {
     let mut edits = Vec::new();
     for entry in yaml::parse(source).unwrap_or_default() {
         collect_edits(source, &entry.node, rewrite, &mut edits);
@@ -129,7 +129,7 @@ fn rewrite_expression(expression: &str, rewrite: &mut RewriteReference) -> Strin
         let inside = quoted.start() + 1..quoted.end() - 1;
         let old = expression[inside.clone()].replace(&format!("\\{quote}"), quote);
         let new = if old.starts_with("[[") {
-            Some(respell_note(&old, rewrite))
+            Some(rewrite_note_references(&old, rewrite))
         } else if captures.name("link").is_some() {
             let (name, anchor) = old.split_at(old.find(['#', '|']).unwrap_or(old.len()));
             rewrite(Reference::Link(name, LinkStyle::Wiki)).map(|name| name + anchor)
@@ -178,7 +178,7 @@ mod tests {
             ),
         ];
         for (old, new) in cases {
-            assert_eq!(respell_base(old, rewrite), new);
+            assert_eq!(rewrite_base_references(old, rewrite), new);
         }
     }
 }

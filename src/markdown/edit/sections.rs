@@ -23,7 +23,7 @@ pub fn append(text: &str, content: &str) -> String {
         && ["%%", "```", "~~~"].iter().all(|mark| text[..tail_start].matches(mark).count() % 2 == 0);
     let start = if is_cut_safe { tail_start } else { 0 };
     let tail = &text[start..];
-    let outline = Outline::of_note(tail);
+    let outline = Outline::parse_note(tail);
     let at = end_for_appending(tail, &outline);
     splice_lines(text, start + at..start + at, &with_blank_line_if_needed(tail, &outline, at, content))
 }
@@ -40,7 +40,7 @@ pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &
     let mut body = trim_blank_lines(text, section_body(text, outline, heading));
     // On a Kanban board, this rule ends the last lane and begins the archive.
     if let Some(last) = lines::of(&text[body.clone()]).last().filter(|last| last.text == "***")
-        && Frontmatter::of(text).get("kanban-plugin").is_some()
+        && Frontmatter::parse(text).get("kanban-plugin").is_some()
     {
         body = trim_blank_lines(text, heading.body.start..body.start + last.start);
     }
@@ -53,12 +53,12 @@ pub fn append_under(text: &str, outline: &Outline, heading: &Heading, content: &
 pub fn prepend(text: &str, outline: &Outline, heading: Option<&Heading>, content: &str) -> Result<String> {
     let section = match heading {
         Some(heading) => heading.body.clone(),
-        None => Frontmatter::of(text).body_start..text.len(),
+        None => Frontmatter::parse(text).body_start..text.len(),
     };
     let body = trim_blank_lines(text, section);
     let next_line = lines::starting_at(text, body.start).text;
     let mut block = lines::with_ending(content, "\n");
-    if !lines::is_ended(content) {
+    if !lines::ends_at_line_start(content) {
         block.push('\n');
     }
     // A paragraph directly above an underlined heading would become part of it.
@@ -79,21 +79,21 @@ pub fn prepend(text: &str, outline: &Outline, heading: Option<&Heading>, content
             None => Ok(splice_lines(text, body, &block)),
         };
     }
-    Ok(lines::splice(text, body.start..body.start, &lines::with_ending(&block, lines::ending_of(text))))
+    Ok(lines::splice(text, body.start..body.start, &lines::with_ending(&block, lines::dominant_ending(text))))
 }
 
 /// Whether `next_line` would merge with `block` unless a blank line separates them.
 fn needs_blank_line_after(block: &str, next_line: &str) -> bool {
     // A dummy first line keeps a leading `---` from being parsed as frontmatter.
     let probe = format!("x\n\n{block}");
-    needs_blank_line(&probe, &Outline::of_note(&probe), probe.len(), next_line)
+    needs_blank_line(&probe, &Outline::parse_note(&probe), probe.len(), next_line)
 }
 
 /// Whether `block` leaves a code fence or a comment open, so that a paragraph after it would become part of that.
 fn swallows_following_text(block: &str) -> bool {
     // The first `x` keeps a leading `---` from being parsed as frontmatter, and the last is the test paragraph.
     let probe = format!("x\n\n{block}\nx");
-    Outline::of_note(&probe).is_opaque(probe.len() - 1)
+    Outline::parse_note(&probe).is_opaque(probe.len() - 1)
 }
 
 /// `text` with the body under `heading` replaced by `content`. The blank lines around the body stay. Fails if the
@@ -139,7 +139,7 @@ fn splice_in_section(text: &str, heading: &Heading, range: Range<usize>, content
     let bytes_after_section = text.len() - heading.body.end;
     let keeps_next_heading = |edited: &str| {
         bytes_after_section == 0
-            || Outline::of_note(edited)
+            || Outline::parse_note(edited)
                 .headings
                 .iter()
                 .any(|next| next.start + bytes_after_section == edited.len())
@@ -180,12 +180,12 @@ fn trim_blank_lines(text: &str, body: Range<usize>) -> Range<usize> {
 /// `text` with `range` replaced by `content` as whole lines, in the note's line endings. A blank line is added if text
 /// other than a `#` heading follows directly.
 fn splice_lines(text: &str, range: Range<usize>, content: &str) -> String {
-    let ending = lines::ending_of(text);
+    let ending = lines::dominant_ending(text);
     let mut block = lines::with_ending(content, ending);
-    if !block.is_empty() && !lines::is_ended(&text[..range.start]) {
+    if !block.is_empty() && !lines::ends_at_line_start(&text[..range.start]) {
         block.insert_str(0, ending);
     }
-    if !lines::is_ended(&block) {
+    if !lines::ends_at_line_start(&block) {
         block.push_str(ending);
     }
     // A paragraph directly above an underlined heading would become part of it.
@@ -202,13 +202,13 @@ mod tests {
 
     use super::*;
     use crate::error::Hint;
-    use crate::markdown::parse::headings::{find_to_change, part};
+    use crate::markdown::parse::headings::{find_to_change, section_range};
 
     const NOTE: &str =
         "# A\n## Notes\none\n```\n# fenced\n```\n# B ##\n## Notes\ntwo\n\nSetext *it*\n---\nlast ^id\n";
 
     fn read(wanted: &str) -> String {
-        part(NOTE, &Outline::of_note(NOTE), wanted)
+        section_range(NOTE, &Outline::parse_note(NOTE), wanted)
             .map_or_else(|error| error.cause, |range| NOTE[range].to_owned())
     }
 
@@ -229,7 +229,7 @@ mod tests {
     fn an_id_on_its_own_line_names_the_whole_table_or_quote() {
         for block in ["| a |\n|---|\n| 1 |\n| 2 |\n\n^id\n", "> one\n>\n> two\n\n^id\n"] {
             let text = format!("intro\n\n{block}\nafter\n");
-            assert_eq!(&text[part(&text, &Outline::of_note(&text), "^id").unwrap()], block);
+            assert_eq!(&text[section_range(&text, &Outline::parse_note(&text), "^id").unwrap()], block);
         }
     }
 
@@ -237,7 +237,7 @@ mod tests {
     fn a_name_with_its_own_punctuation_matches_no_other_heading() {
         let text = "## C\n## Decisions\n## L2 cache\n";
         let found = |name| {
-            find_to_change(text, &Outline::of_note(text), name).map(|heading| heading.text.clone()).ok()
+            find_to_change(text, &Outline::parse_note(text), name).map(|heading| heading.text.clone()).ok()
         };
         assert_eq!([found("C#"), found("C++"), found("L2")], [None, None, Some("L2 cache".to_owned())]);
     }
@@ -246,11 +246,11 @@ mod tests {
     fn a_change_takes_no_heading_by_part_of_a_word_or_a_number() {
         let text =
             "# Unresolved questions\n## Owner\n# Step 10\n# Release 2.5\n# 会議の議事録\n# Meeting notes\n";
-        let outline = Outline::of_note(text);
+        let outline = Outline::parse_note(text);
         let found = |name| find_to_change(text, &outline, name).map(|heading| heading.text.as_str());
         for miss in ["Resolved", "Resolved > Owner", "Step 1", "0", "Release 2", "5", "Release 25"] {
             assert!(found(miss).unwrap_err().cause.contains("part of a word"), "{miss}");
-            assert!(part(text, &outline, miss).is_ok(), "{miss}");
+            assert!(section_range(text, &outline, miss).is_ok(), "{miss}");
         }
         let Hint::ChooseHeading { shown, .. } = found("Resolved").unwrap_err().hint else {
             panic!("no candidates")
@@ -272,14 +272,14 @@ mod tests {
         ];
         for (heading, name) in pairs {
             let text = format!("# {heading}\n");
-            assert!(find_to_change(&text, &Outline::of_note(&text), name).is_err(), "{name}");
+            assert!(find_to_change(&text, &Outline::parse_note(&text), name).is_err(), "{name}");
         }
     }
 
     #[test]
     fn added_text_never_swallows_the_next_heading() {
         let text = "## A\nx\n## B\n";
-        let outline = Outline::of_note(text);
+        let outline = Outline::parse_note(text);
         let append = |content| append_under(text, &outline, &outline.headings[0], content).ok();
         assert_eq!(
             append("<details>\n</details>").as_deref(),
@@ -292,7 +292,7 @@ mod tests {
     fn an_edit_under_the_last_heading_leaves_the_closing_comment_last() {
         let board = |cards: &str| format!("## Done\n\n{cards}\n\n\n%% kanban:settings\n```\n{{}}\n```\n%%\n");
         let text = board("- [x] two");
-        let outline = Outline::of_note(&text);
+        let outline = Outline::parse_note(&text);
         let done = &outline.headings[0];
         assert_eq!(
             append_under(&text, &outline, done, "- [x] three").unwrap(),
@@ -310,7 +310,7 @@ mod tests {
             format!("---\nkanban-plugin: board\n---\n## Done\n\n{cards}\n\n***\n\n## Archive\n")
         };
         let text = board("- a");
-        let outline = Outline::of_note(&text);
+        let outline = Outline::parse_note(&text);
         assert_eq!(append_under(&text, &outline, &outline.headings[0], "- b").unwrap(), board("- a\n- b"));
     }
 
@@ -325,7 +325,7 @@ mod tests {
             let before = lines::with_ending(&format!("---\nid: x\n---\n## One\n{}## Two\n", bodies[0]), ending);
             let after = lines::with_ending(&format!("## Three\n{}", bodies[2]), ending);
             let text = format!("{before}{}{after}", lines::with_ending(&bodies[1], ending));
-            let outline = Outline::of_note(&text);
+            let outline = Outline::parse_note(&text);
             let edit = if replacing { replace_under } else { append_under };
             let edited = edit(&text, &outline, find_to_change(&text, &outline, "Two").unwrap(), "NEW\nTEXT").unwrap();
             let middle = edited.strip_prefix(&before).unwrap().strip_suffix(&after).unwrap();

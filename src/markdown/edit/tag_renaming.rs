@@ -60,7 +60,7 @@ impl TagRename {
 
     /// Renames the tag in the properties and body of the note `text`. Returns the new text and the number of edits.
     pub fn apply(&self, text: &str) -> (String, usize) {
-        let Syntax { frontmatter, outline } = Syntax::of(text);
+        let Syntax { frontmatter, outline } = Syntax::parse(text);
         let mut edits = Vec::new();
         for entry in ["tags", "tag"].iter().filter_map(|key| frontmatter.get(key)) {
             edits.extend(self.property_edits(text, frontmatter.yaml.start, entry));

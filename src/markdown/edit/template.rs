@@ -21,7 +21,7 @@ pub struct TemplateValues<'a> {
 
 /// `template` with its title, date and time placeholders filled in from `values`. Other placeholders stay as they are.
 pub fn fill(template: &str, values: &TemplateValues) -> String {
-    let body_start = Frontmatter::of(template).body_start;
+    let body_start = Frontmatter::parse(template).body_start;
     let mut text = String::new();
     let mut copied_up_to = 0;
     for (close, _) in template.match_indices("}}") {
@@ -114,7 +114,7 @@ mod tests {
             "---\na: {{title}}\nb: 'x {{title}}'\n---\n{{ Title }} {{date}} {{time}} {{date+1M:MMM D, h:mm}} {{yesterday}} {{x}} }}} <% y %>",
             &values,
         );
-        let frontmatter = Frontmatter::of(&text);
+        let frontmatter = Frontmatter::parse(&text);
         assert_eq!(
             frontmatter.texts("a").chain(frontmatter.texts("b")).collect::<Vec<_>>(),
             ["@Al's, 1", "x @Al's, 1"]

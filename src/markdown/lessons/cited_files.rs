@@ -22,7 +22,7 @@ pub struct CitedFiles {
 impl CitedFiles {
     /// Parses a `**Files:**` line; `None` for any other line. The label must be bold, since a pasted `Files: 3` cites
     /// nothing.
-    pub fn in_line(line: &str) -> Option<Self> {
+    pub fn parse_line(line: &str) -> Option<Self> {
         let line = line.trim_start_matches([' ', '\t', '-', '+']).trim_start_matches("* ");
         let labels = ["**files:**", "**files**:", "**file:**", "**file**:"];
         let label = labels

@@ -5,7 +5,7 @@ use jiff::civil::Date;
 use super::cited_files::CitedFiles;
 use super::status::LessonStatus;
 use super::{Lesson, parse_lessons};
-use crate::markdown::edit::escaping::{contained, is_contained};
+use crate::markdown::edit::escaping::{escape_block, is_contained};
 use crate::markdown::edit::sections;
 use crate::markdown::parse::outline::Outline;
 use crate::markdown::parse::tags::LESSON_TAGS;
@@ -51,13 +51,13 @@ impl LessonDraft {
     }
 
     /// Whether the draft has neither a problem nor a solution.
-    pub fn says_nothing(&self) -> bool {
+    pub fn lacks_problem_and_solution(&self) -> bool {
         self.problem.trim().is_empty() && self.solution.trim().is_empty()
     }
 
     /// Whether every field but the title is empty.
     pub fn is_only_a_title(&self) -> bool {
-        self.says_nothing()
+        self.lacks_problem_and_solution()
             && self.context.trim().is_empty()
             && self.tags.is_empty()
             && self.files.paths.is_empty()
@@ -127,7 +127,7 @@ pub fn with_status(text: &str, lesson: &Lesson, status: &str) -> Option<String> 
     let status =
         lines::one_line(status).replace("%%", "%\\%").replace("$$", "$\\$").replace("<!--", "<\\!--");
     let status_line = render_field("Status", &status);
-    let ending = lines::ending_of(text);
+    let ending = lines::dominant_ending(text);
     let start = lesson.range.start;
 
     // A rule that separates the lesson from the next one stays last.
@@ -161,11 +161,11 @@ fn strip_closing_rule(lesson: &str) -> &str {
 /// Escapes the colon in each line of a field's `value` that would parse as the lesson's Status or Files line. The first
 /// line and lines in code are left alone.
 fn escape_reserved_lines(value: &str) -> String {
-    let outline = Outline::of_note(value);
+    let outline = Outline::parse_note(value);
     let mut escaped = Vec::new();
     for line in lines::of(value) {
         let is_reserved = line.start > 0
-            && (LessonStatus::in_line(line.text).is_some() || CitedFiles::in_line(line.text).is_some())
+            && (LessonStatus::parse_line(line.text).is_some() || CitedFiles::parse_line(line.text).is_some())
             && !outline.is_opaque(line.start + line.text.len() - line.text.trim_start().len());
         escaped.push(if is_reserved { line.text.replacen(':', "\\:", 1) } else { line.text.to_owned() });
     }
@@ -176,7 +176,7 @@ fn escape_reserved_lines(value: &str) -> String {
 fn render_field(label: &str, value: &str) -> String {
     let value = escape_reserved_lines(value.trim());
     let separator = if value.starts_with("```") || value.starts_with("~~~") { '\n' } else { ' ' };
-    contained(&format!("**{label}:**{separator}{value}\n"))
+    escape_block(&format!("**{label}:**{separator}{value}\n"))
 }
 
 #[cfg(test)]
@@ -218,7 +218,7 @@ mod tests {
             let [title, context, problem, solution] = fields.try_into().unwrap();
             let draft = LessonDraft { title: format!("t{title}"), context, problem, solution, ..LessonDraft::default() };
             let text = format!("{}\n### [2026-03-07] Next\n100%% x$$\n", draft.render(DAY));
-            let outline = Outline::of_note(&text);
+            let outline = Outline::parse_note(&text);
             prop_assert_eq!(outline.headings.len(), 2);
             prop_assert!(parse_lessons(&text)[0].is_titled(&draft.written_title()));
         }

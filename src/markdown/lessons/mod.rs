@@ -72,8 +72,8 @@ impl Lesson {
         let mut substance = self.title().to_owned();
         for line in lines::of(&note[self.range.clone()]).skip(1) {
             if line.text.starts_with(LESSON_TAGS)
-                || LessonStatus::in_line(line.text).is_some()
-                || CitedFiles::in_line(line.text).is_some()
+                || LessonStatus::parse_line(line.text).is_some()
+                || CitedFiles::parse_line(line.text).is_some()
             {
                 continue;
             }
@@ -89,11 +89,11 @@ impl Lesson {
         for line in lines::of(&note[self.range.clone()]).skip(1) {
             let indent = line.text.len() - line.text.trim_start().len();
             let content_start = self.range.start + line.start + indent;
-            if let Some(status) = LessonStatus::in_line(line.text)
+            if let Some(status) = LessonStatus::parse_line(line.text)
                 && !outline.is_opaque(content_start)
             {
                 self.status = Some(status);
-            } else if let Some(files) = CitedFiles::in_line(line.text)
+            } else if let Some(files) = CitedFiles::parse_line(line.text)
                 && !outline.is_opaque(content_start)
             {
                 let earlier = std::mem::replace(&mut self.files, files);
@@ -104,7 +104,7 @@ impl Lesson {
 
     /// Whether any of the searched `paths` matches a file, folder or glob that the lesson cites.
     pub fn cites_any(&self, paths: &[String]) -> bool {
-        let matches_any_path = |citation: Citation| paths.iter().any(|path| citation.is_meant_by(path));
+        let matches_any_path = |citation: Citation| paths.iter().any(|path| citation.matches_search(path));
         !paths.is_empty() && self.files.paths.iter().map(|cited| Citation::new(cited)).any(matches_any_path)
     }
 
@@ -156,7 +156,7 @@ pub fn successor_of(lessons: &[Lesson], index: usize) -> Option<usize> {
 
 /// Follows the chain of successors from the lesson at `index`, and returns the index of the last one. Stops at a cycle
 /// or after [`MAX_SUCCESSOR_CHAIN`] steps. `None` if the lesson has no successor.
-pub fn latest_of(lessons: &[Lesson], index: usize) -> Option<usize> {
+pub fn latest_successor_of(lessons: &[Lesson], index: usize) -> Option<usize> {
     let mut visited = vec![index];
     let mut latest = index;
     while let Some(next) = successor_of(lessons, latest)
@@ -174,14 +174,14 @@ pub fn retirement_of(lessons: &[Lesson], index: usize) -> Option<Retirement> {
     let LessonStatus { word, successor } = lessons[index].status.clone()?;
     // The end of the chain of successors is named only if it is current and differs from the direct successor.
     let mut latest = None;
-    if let Some(last) = latest_of(lessons, index)
+    if let Some(last) = latest_successor_of(lessons, index)
         && Some(last) != successor_of(lessons, index)
         && lessons[last].is_current()
         && Some(lessons[last].title()) != successor.as_deref()
     {
         latest = Some(lessons[last].title().to_owned());
     }
-    Some(Retirement { word, successor, is_claimed: false, latest })
+    Some(Retirement { word, successor, is_declared_by_successor: false, latest })
 }
 
 /// Splits a `[date] Title` heading into its date and title. `None` if it starts with no valid date.
@@ -192,7 +192,7 @@ fn split_date(heading: &str) -> Option<(Date, &str)> {
 
 /// The lessons of the note `text`, for a caller that has no outline of it.
 pub fn parse_lessons(text: &str) -> Vec<Lesson> {
-    lessons_in(text, &Outline::of_note(text))
+    lessons_in(text, &Outline::parse_note(text))
 }
 
 /// The lessons of the note `text`, in order, each with its status, cited files and tags.

@@ -1,6 +1,6 @@
 //! Parses the line that retires a lesson: `**Status:** superseded by "Title" on 2026-05-02`.
 
-use crate::markdown::parse::status_words::{labelled, retiring_word};
+use crate::markdown::parse::status_words::{labelled_value, retiring_word};
 
 const QUOTES: [char; 6] = ['"', '“', '”', '„', '«', '»'];
 
@@ -15,8 +15,8 @@ pub struct LessonStatus {
 
 impl LessonStatus {
     /// Parses a `Status:` line that retires a lesson. `None` for any other line or status.
-    pub fn in_line(line: &str) -> Option<Self> {
-        let value = labelled(line, "Status")?;
+    pub fn parse_line(line: &str) -> Option<Self> {
+        let value = labelled_value(line, "Status")?;
         let word = retiring_word(value)?;
         let successor = match value.split_once(" by ") {
             // What follows `retracted` is a free-form reason, in which `by` names no successor.
@@ -61,15 +61,15 @@ mod tests {
             "Status: replaced by Rely on \"it\" on 2026-05-02",
             "**Status:** superseded by [[#Rely on \"it\"]]",
         ] {
-            let status = LessonStatus::in_line(line).unwrap();
+            let status = LessonStatus::parse_line(line).unwrap();
             assert_eq!(
                 (status.word.as_str(), status.successor.as_deref()),
                 ("superseded", Some("Rely on \"it\""))
             );
         }
         assert!(
-            LessonStatus::in_line("**Status:** retracted: caused by a typo").unwrap().successor.is_none()
+            LessonStatus::parse_line("**Status:** retracted: caused by a typo").unwrap().successor.is_none()
         );
-        assert!(LessonStatus::in_line("**Status:** active, not superseded").is_none());
+        assert!(LessonStatus::parse_line("**Status:** active, not superseded").is_none());
     }
 }

@@ -20,10 +20,10 @@ pub fn is_sound(versions: [&str; 3], merged: &str) -> bool {
 /// Whether the frontmatter of `merged` is valid and has each side's changes to `base`. True if a side's own frontmatter
 /// is invalid, since nothing can be compared then.
 fn keeps_properties([base, first, second]: [&str; 3], merged: &str) -> bool {
-    let base = Frontmatter::of(base);
-    let first = Frontmatter::of(first);
-    let second = Frontmatter::of(second);
-    let merged = Frontmatter::of(merged);
+    let base = Frontmatter::parse(base);
+    let first = Frontmatter::parse(first);
+    let second = Frontmatter::parse(second);
+    let merged = Frontmatter::parse(merged);
     if first.problem.is_some() || second.problem.is_some() {
         return true;
     }
@@ -128,7 +128,7 @@ fn strip_line_marks(line: &str) -> &str {
 /// Each non-blank line of the note's body, paired with the line that it is nested under. Both are trimmed, and the
 /// parent of a top-level line is the empty string.
 fn lines_with_parents(text: &str) -> Vec<(&str, &str)> {
-    let body = &text[Frontmatter::of(text).body_start..];
+    let body = &text[Frontmatter::parse(text).body_start..];
     let body_lines: Vec<_> = lines::of(body).map(|line| line.text.trim()).collect();
     let mut pairs = Vec::new();
     for (line, context) in body_lines.iter().zip(line_context::line_contexts(body)) {

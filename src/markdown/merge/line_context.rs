@@ -19,7 +19,7 @@ pub fn line_contexts(text: &str) -> Vec<LineContext> {
     let note_lines: Vec<_> = lines::of(text).collect();
     let mut contexts = vec![LineContext::default(); note_lines.len()];
     let bom_length = text.len() - text.trim_start_matches('\u{feff}').len();
-    let frontmatter = Frontmatter::of(&text[bom_length..]);
+    let frontmatter = Frontmatter::parse(&text[bom_length..]);
     let mut first_body_line = 0;
     if frontmatter.exists() {
         first_body_line = note_lines.partition_point(|line| line.start < bom_length + frontmatter.body_start);

@@ -55,11 +55,11 @@ struct MergeHunk<'a> {
 /// Merges the changes that `first` and `second` each made to `base`. `None` if they conflict. Where both added at one
 /// position, `first`'s additions come first.
 pub fn merge(base: &str, first: &str, second: &str, kind: FileKind) -> Option<String> {
-    let ending = lines::ending_of(first);
+    let ending = lines::dominant_ending(first);
     let bom = if first.starts_with(BOM) || second.starts_with(BOM) { BOM } else { "" };
     let mut versions = [base, first, second].map(|text| text.trim_start_matches(BOM).to_owned());
     for text in &mut versions {
-        if !lines::is_ended(text) {
+        if !lines::ends_at_line_start(text) {
             *text += ending;
         }
     }
@@ -73,7 +73,7 @@ pub fn merge(base: &str, first: &str, second: &str, kind: FileKind) -> Option<St
 /// Merges three versions of a note, trying the coarsest units first. `None` if the sides conflict at every granularity,
 /// or the result fails the structural checks. `ending` is the line ending for added fences.
 fn merge_notes([mut base, mut first, mut second]: [String; 3], ending: &str) -> Option<String> {
-    let has_frontmatter = |text: &str| Frontmatter::of(text).exists();
+    let has_frontmatter = |text: &str| Frontmatter::parse(text).exists();
     if base.is_empty() {
         second = with_creation_date_of(&first, &second);
     } else if !has_frontmatter(&base) && (has_frontmatter(&first) || has_frontmatter(&second)) {
@@ -114,7 +114,7 @@ fn merge_lines(versions: [&str; 3]) -> Option<String> {
 /// the same note on different days would otherwise conflict on it.
 fn with_creation_date_of(first: &str, second: &str) -> String {
     let created_span =
-        |text| Frontmatter::of(text).spans().find(|(key, _)| *key == "created").map(|(_, span)| span);
+        |text| Frontmatter::parse(text).spans().find(|(key, _)| *key == "created").map(|(_, span)| span);
     match (created_span(first), created_span(second)) {
         (Some(in_first), Some(in_second)) => lines::splice(second, in_second, &first[in_first]),
         _ => second.to_owned(),
@@ -130,7 +130,7 @@ fn split_trailing_blank_lines(text: &str) -> (&str, &str) {
 /// Splits the note `text` into merge units: whole lessons, whole code blocks and single lines, each with the blank
 /// lines before it. At [`Granularity::BlockWithChildren`], indented lines join the unit above.
 fn split_into_blocks(text: &str, granularity: Granularity) -> Vec<&str> {
-    let outline = Outline::of_note(text);
+    let outline = Outline::parse_note(text);
     let lessons = lessons::lessons_in(text, &outline);
     let is_inside_block = |at: usize| {
         let lesson = lessons.get(lessons.partition_point(|lesson| lesson.range.end <= at));

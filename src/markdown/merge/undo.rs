@@ -121,8 +121,8 @@ impl UndoPlan<'_> {
 
 impl ReversePatch {
     /// The patch that reverts the change from `old` to `new`.
-    pub fn of(old: &str, new: &str) -> Self {
-        let ending = lines::ending_of(new);
+    pub fn from_change(old: &str, new: &str) -> Self {
+        let ending = lines::dominant_ending(new);
         let old_ended = with_final_ending(old, ending);
         let new_ended = with_final_ending(new, ending);
         // Most changes leave most of a note as it was, so the common leading lines are not diffed.
@@ -143,15 +143,15 @@ impl ReversePatch {
         Self {
             lines: line_hashes(&new_ended),
             hunks,
-            was_ended: lines::is_ended(old),
-            is_ended: lines::is_ended(new),
+            was_ended: lines::ends_at_line_start(old),
+            is_ended: lines::ends_at_line_start(new),
         }
     }
 
     /// Reverts the change in `current`, and preserves later changes. Fails if someone has changed the change's own
     /// lines. Later lines beside or between those are no conflict, and a hunk that is reverted already is skipped.
     pub fn apply(&self, current: &str) -> Result<UndoResult, Overlap> {
-        let current_ended = with_final_ending(current, lines::ending_of(current));
+        let current_ended = with_final_ending(current, lines::dominant_ending(current));
         let current_lines = split_lines(&current_ended);
         let current_hashes = line_hashes(&current_ended);
         let fates = self.line_fates(&current_hashes);
@@ -181,8 +181,9 @@ impl ReversePatch {
 
         // The final line break is reverted too, unless someone has changed the end of the text since.
         let is_end_untouched =
-            lines::is_ended(current) == self.is_ended && current_hashes.last() == self.lines.last();
-        let needs_final_ending = if is_end_untouched { self.was_ended } else { lines::is_ended(current) };
+            lines::ends_at_line_start(current) == self.is_ended && current_hashes.last() == self.lines.last();
+        let needs_final_ending =
+            if is_end_untouched { self.was_ended } else { lines::ends_at_line_start(current) };
         if !needs_final_ending && let Some(last) = lines::of(&text).last() {
             text.truncate(last.start + last.text.len());
         }
@@ -367,7 +368,7 @@ fn parents_of_later_lines(current: &str, kept_lines: &HashSet<usize>) -> BTreeSe
 
 /// `text` with `ending` added if its last line has none, so that an append does not count as a change to that line.
 fn with_final_ending(text: &str, ending: &str) -> String {
-    if lines::is_ended(text) { text.to_owned() } else { format!("{text}{ending}") }
+    if lines::ends_at_line_start(text) { text.to_owned() } else { format!("{text}{ending}") }
 }
 
 /// The lines of `text`, each with its ending.
@@ -392,7 +393,7 @@ mod tests {
     use super::*;
 
     fn undone(old: &str, new: &str, current: &str) -> Result<String, Overlap> {
-        ReversePatch::of(old, new).apply(current).map(|undone| undone.text)
+        ReversePatch::from_change(old, new).apply(current).map(|undone| undone.text)
     }
 
     #[test]

@@ -141,7 +141,7 @@ fn is_escaped(text: &str, at: usize) -> bool {
 
 /// Whether only indentation and quote marks precede the offset `at` on its line.
 fn starts_line(text: &str, at: usize) -> bool {
-    lines::is_ended(text[..at].trim_end_matches([' ', '\t', '>']))
+    lines::ends_at_line_start(text[..at].trim_end_matches([' ', '\t', '>']))
 }
 
 /// Whether only spaces and tabs follow the offset `at` on its line.

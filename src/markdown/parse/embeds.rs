@@ -23,9 +23,9 @@ pub enum EmbedSource {
 }
 
 /// The visible embeds in the body of the note `text`, in order and without overlaps.
-pub fn of(text: &str, Syntax { frontmatter, outline }: &Syntax) -> Vec<Embed> {
+pub fn find_all(text: &str, Syntax { frontmatter, outline }: &Syntax) -> Vec<Embed> {
     let mut embeds = Vec::new();
-    for link in links::of(text, frontmatter, outline) {
+    for link in links::find_all(text, frontmatter, outline) {
         if link.is_embed
             && !link.is_hidden
             && link.span.start >= frontmatter.body_start
@@ -60,12 +60,16 @@ pub fn base_blocks(text: &str, outline: &Outline) -> impl Iterator<Item = (Range
 
 /// The range of the note `text` that an embed with `anchor` shows: the body, a `^block` or a heading's section. Unlike
 /// in a read, a heading must be named in full. `None` if nothing matches.
-pub fn part(text: &str, Syntax { frontmatter, outline }: &Syntax, anchor: &str) -> Option<Range<usize>> {
+pub fn embedded_range(
+    text: &str,
+    Syntax { frontmatter, outline }: &Syntax,
+    anchor: &str,
+) -> Option<Range<usize>> {
     if anchor.is_empty() {
         return Some(frontmatter.body_start..text.len());
     }
     if anchor.starts_with('^') {
-        return super::headings::part(text, outline, anchor).ok();
+        return super::headings::section_range(text, outline, anchor).ok();
     }
     let is_named = |heading: &Heading, name: &str| {
         [&heading.text, &heading.plain].iter().any(|title| anchor_key(title) == anchor_key(name))

@@ -21,7 +21,7 @@ pub struct Frontmatter {
 impl Frontmatter {
     /// Finds and parses the frontmatter of the note `text`. Missing frontmatter gives an empty value, and broken
     /// frontmatter sets `problem`.
-    pub fn of(text: &str) -> Self {
+    pub fn parse(text: &str) -> Self {
         let absent = |problem| Self { yaml: 0..0, body_start: 0, entries: Vec::new(), problem };
         let mut remaining_lines = lines::of(text).skip_while(|line| line.text.trim().is_empty());
         let Some(open) = remaining_lines.next().filter(|line| line.text.trim_end() == "---") else {
@@ -56,8 +56,8 @@ impl Frontmatter {
 
     /// Whether `text` starts with real frontmatter, valid or not. A block of nothing but YAML comments does not count,
     /// since it is a horizontal rule followed by a heading.
-    pub fn is_brought_by(text: &str) -> bool {
-        let frontmatter = Self::of(text);
+    pub fn is_at_start_of(text: &str) -> bool {
+        let frontmatter = Self::parse(text);
         frontmatter.exists()
             && (!frontmatter.entries.is_empty()
                 || frontmatter.problem.is_some()
@@ -113,7 +113,7 @@ mod tests {
     use super::*;
 
     fn cause(text: &str) -> String {
-        Frontmatter::of(text).problem.map(|problem| problem.cause).unwrap_or_default()
+        Frontmatter::parse(text).problem.map(|problem| problem.cause).unwrap_or_default()
     }
 
     #[test]
@@ -123,7 +123,7 @@ mod tests {
             "--- \r\nid: a --- b\r\n---\t\r\nbody",
             "\n---\rid: a --- b\r...\rbody",
         ] {
-            let frontmatter = Frontmatter::of(text);
+            let frontmatter = Frontmatter::parse(text);
             assert_eq!(frontmatter.texts("id").collect::<Vec<_>>(), ["a --- b"], "{text:?}");
             assert_eq!(&text[frontmatter.body_start..], "body");
         }
@@ -132,7 +132,7 @@ mod tests {
     #[test]
     fn rules_in_the_body_are_not_frontmatter() {
         for text in ["text\n---\na: b\n---\n", "\n---\nprose\n---\n", "---\nA rule, then prose.\n"] {
-            let frontmatter = Frontmatter::of(text);
+            let frontmatter = Frontmatter::parse(text);
             assert!(!frontmatter.exists() && frontmatter.problem.is_none(), "{text:?}");
         }
     }

@@ -41,7 +41,7 @@ pub fn find_to_change<'a>(text: &str, outline: &'a Outline, name: &str) -> Resul
 }
 
 /// Finds the heading whose whole text is `name`, for an edit that removes it.
-pub fn find_whole<'a>(text: &str, outline: &'a Outline, name: &str) -> Result<&'a Heading> {
+pub fn find_by_full_name<'a>(text: &str, outline: &'a Outline, name: &str) -> Result<&'a Heading> {
     find(text, outline, name, SubstringRule::Forbidden)
 }
 
@@ -53,8 +53,8 @@ fn find<'a>(text: &str, outline: &'a Outline, name: &str, rule: SubstringRule) -
     if matches.is_empty()
         && let Some(Ok(line)) = name.strip_prefix('L').map(str::parse::<usize>)
     {
-        let mut line_counter = lines::LineCounter::of(text);
-        matches = headings.iter().filter(|heading| line_counter.at(heading.start) == line).collect();
+        let mut line_counter = lines::LineCounter::new(text);
+        matches = headings.iter().filter(|heading| line_counter.line_at(heading.start) == line).collect();
     }
     match matches.as_slice() {
         [heading] => Ok(heading),
@@ -92,7 +92,7 @@ fn not_found_error(text: &str, headings: &[Heading], name: &str, rule: Substring
 
 /// The range of the section that `name` identifies, heading included, or of the block if `name` is a `^id`. The error
 /// lists what the note has instead.
-pub fn part(text: &str, outline: &Outline, name: &str) -> Result<Range<usize>> {
+pub fn section_range(text: &str, outline: &Outline, name: &str) -> Result<Range<usize>> {
     let Some(id) = name.trim_start_matches('#').strip_prefix('^') else {
         return find(text, outline, name, SubstringRule::Any).map(|heading| heading.start..heading.body.end);
     };
@@ -241,7 +241,7 @@ fn choose_heading_hint(
     candidates: &[&Heading],
     miss: HeadingMismatch,
 ) -> Hint {
-    let mut line_counter = lines::LineCounter::of(text);
+    let mut line_counter = lines::LineCounter::new(text);
     let mut shown = Vec::new();
     for heading in candidates.iter().take(MAX_LISTED) {
         // For an absent heading all headings are listed, so the parents need not be repeated.
@@ -251,7 +251,7 @@ fn choose_heading_hint(
             }
             _ => heading.text.clone(),
         };
-        shown.push((line_counter.at(heading.start), lines::shorten(&name, MAX_LISTED_CHARS)));
+        shown.push((line_counter.line_at(heading.start), lines::shorten(&name, MAX_LISTED_CHARS)));
     }
-    Hint::ChooseHeading { miss, more: candidates.len() - shown.len(), shown }
+    Hint::ChooseHeading { mismatch: miss, more: candidates.len() - shown.len(), shown }
 }

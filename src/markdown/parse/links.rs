@@ -49,7 +49,7 @@ pub struct Link {
 
 impl Link {
     /// Escapes `target` for this link's syntax, so that it can replace the text at `span`.
-    pub fn spell(&self, target: &str) -> String {
+    pub fn escape_target(&self, target: &str) -> String {
         let escaped = match self.style {
             LinkStyle::Wiki => target.to_owned(),
             LinkStyle::Angled => target.replace('%', "%25"),
@@ -65,7 +65,7 @@ impl Link {
 }
 
 /// Every link of a note that points into the vault, hidden ones included, in order.
-pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link> {
+pub fn find_all(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link> {
     let mut links = Vec::new();
     for entry in &frontmatter.entries {
         collect_property_links(text, frontmatter, &entry.node, &mut links);
@@ -79,9 +79,9 @@ pub fn of(text: &str, frontmatter: &Frontmatter, outline: &Outline) -> Vec<Link>
     links.sort_by_key(|link| link.span.start);
     // A link that overlaps an earlier one is a duplicate. An empty span counts as one byte long.
     links.dedup_by(|later, earlier| later.span.start < earlier.span.end.max(earlier.span.start + 1));
-    let mut line_counter = lines::LineCounter::of(text);
+    let mut line_counter = lines::LineCounter::new(text);
     for link in &mut links {
-        link.line = line_counter.at(link.span.start);
+        link.line = line_counter.line_at(link.span.start);
     }
     links
 }
@@ -123,7 +123,7 @@ fn hidden_links(text: &str, outline: &Outline) -> Vec<Link> {
 fn links_in_comment(text: &str, content: Range<usize>) -> Vec<Link> {
     let source = text[content.clone()].trim_start();
     let start = content.end - source.len();
-    let outline = Outline::of(source, &Frontmatter::of(""));
+    let outline = Outline::parse(source, &Frontmatter::parse(""));
     // People indent freely in a comment, so only backticks, tildes or dollars mark code there.
     let is_code =
         |at| outline.opaque_at(at).is_some_and(|range| source[range.start..].starts_with(['`', '~', '$']));
@@ -324,12 +324,12 @@ fn starts_with_entity(text: &str) -> bool {
 mod tests {
     use proptest::prelude::*;
 
-    use super::of;
+    use super::find_all;
     use super::*;
 
     fn found(text: &str) -> Vec<String> {
-        let frontmatter = Frontmatter::of(text);
-        let links = of(text, &frontmatter, &Outline::of(text, &frontmatter));
+        let frontmatter = Frontmatter::parse(text);
+        let links = find_all(text, &frontmatter, &Outline::parse(text, &frontmatter));
         links
             .iter()
             .map(|link| format!("{}={}#{}", &text[link.span.clone()], link.target, link.anchor))
@@ -384,13 +384,13 @@ mod tests {
         fn any_mix_of_marks_gives_links_in_order_and_takes_an_append_whole(
             text in r"(%%|\$|\$\$|```|`|\n|\n|\r\n| |    |# |- |> |\||\[\[|\]\]|\[é\]\(|\)|&#38;|<!--|-->|<div>|\\|日|a|#|---){0,16}",
         ) {
-            let (frontmatter, outline) = (Frontmatter::of(&text), Outline::of_note(&text));
+            let (frontmatter, outline) = (Frontmatter::parse(&text), Outline::parse_note(&text));
             let mut end = 0;
-            for link in of(&text, &frontmatter, &outline) {
+            for link in find_all(&text, &frontmatter, &outline) {
                 prop_assert!(end <= link.span.start && text.get(link.span.clone()).is_some());
                 end = link.span.end;
             }
-            crate::markdown::document::metadata::Metadata::of(&text, &frontmatter, &outline, &[]);
+            crate::markdown::document::metadata::Metadata::parse(&text, &frontmatter, &outline, &[]);
             let longer = crate::markdown::edit::sections::append(&text, "NEW");
             let visible = |text: &str| text.split_whitespace().collect::<String>();
             prop_assert_eq!(visible(&longer.replacen("NEW", "", 1)), visible(&text));

@@ -77,9 +77,9 @@ pub struct Syntax {
 
 impl Syntax {
     /// Parses a note.
-    pub fn of(text: &str) -> Self {
-        let frontmatter = Frontmatter::of(text);
-        Self { outline: Outline::of(text, &frontmatter), frontmatter }
+    pub fn parse(text: &str) -> Self {
+        let frontmatter = Frontmatter::parse(text);
+        Self { outline: Outline::parse(text, &frontmatter), frontmatter }
     }
 }
 
@@ -88,7 +88,7 @@ impl Outline {
     ///
     /// Code hides the marks of comments and math, and those hide code in turn. So a first parse finds the code, then
     /// the comments and math outside it are masked, and the text is parsed again.
-    pub fn of(text: &str, frontmatter: &Frontmatter) -> Self {
+    pub fn parse(text: &str, frontmatter: &Frontmatter) -> Self {
         // The parser misreads fences in text whose lines end in a lone CR. Swapping in LF keeps all offsets.
         let with_lf = if text.contains('\n') { None } else { Some(text.replace('\r', "\n")) };
         let source = with_lf.as_deref().unwrap_or(text);
@@ -168,8 +168,8 @@ impl Outline {
     }
 
     /// Parses the body of the note `text`, for a caller that does not need its frontmatter.
-    pub fn of_note(text: &str) -> Self {
-        Self::of(text, &Frontmatter::of(text))
+    pub fn parse_note(text: &str) -> Self {
+        Self::parse(text, &Frontmatter::parse(text))
     }
 
     /// Whether `offset` is in code, math, a comment or HTML, where nothing is a link, tag or task.
@@ -440,7 +440,7 @@ mod tests {
     use super::*;
 
     fn headings(text: &str) -> Vec<String> {
-        Outline::of_note(text).headings.into_iter().map(|heading| heading.plain).collect()
+        Outline::parse_note(text).headings.into_iter().map(|heading| heading.plain).collect()
     }
 
     #[test]

@@ -22,7 +22,7 @@ pub struct Retirement {
     /// The current replacement, if the successor has been replaced too.
     pub latest: Option<String>,
     /// Whether only the successor declares the retirement, and the retired note itself does not.
-    pub is_claimed: bool,
+    pub is_declared_by_successor: bool,
 }
 
 /// The canonical retiring word that `status` starts with, ignoring case and leading punctuation. `None` for any other
@@ -36,7 +36,7 @@ pub fn retiring_word(status: &str) -> Option<&'static str> {
 }
 
 /// The value of a `Label: value` line with this `label`, in any case. The label may be bold or in a list item.
-pub fn labelled<'a>(line: &'a str, label: &str) -> Option<&'a str> {
+pub fn labelled_value<'a>(line: &'a str, label: &str) -> Option<&'a str> {
     let line = line.trim_start_matches([' ', '\t', '-', '+', '*', '_']);
     let (prefix, rest) = line.split_at_checked(label.len())?;
     if !prefix.eq_ignore_ascii_case(label) {

@@ -46,7 +46,7 @@ pub(in crate::markdown) fn ranges_in_body(
         }
     }
     for at in memchr::memmem::find_iter(text.as_bytes(), LESSON_TAGS).filter(is_in_prose) {
-        if lines::is_ended(&text[..at]) {
+        if lines::ends_at_line_start(&text[..at]) {
             let list = lines::starting_at(text, at + LESSON_TAGS.len());
             for name in ranges_in_list(text, list.start..list.start + list.text.len()) {
                 on_tag(name);
@@ -151,7 +151,7 @@ mod tests {
     }
 
     fn tags(text: &str) -> String {
-        of(text, &Frontmatter::of(text), &Outline::of_note(text)).join(" ")
+        of(text, &Frontmatter::parse(text), &Outline::parse_note(text)).join(" ")
     }
 
     #[test]

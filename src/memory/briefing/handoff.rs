@@ -27,7 +27,7 @@ pub fn hand_off(call: &Call, name: Option<&str>, content: &str, commit: CommitMo
     })?;
     // Secrets are masked, since a hand-off often quotes the session's commands and nobody needs it verbatim.
     call.screening.mask_unless_allowed();
-    let content = call.screening.text(content)?;
+    let content = call.screening.screen_text(content)?;
     let branch = working_folder.and_then(|folder| folder.branch());
     change(call, Some(&project), commit, |writer| {
         let path = view.section(&project, Section::Handoff)?;

@@ -30,7 +30,7 @@ pub fn store(call: &Call, message: &str) -> Result<()> {
         session: call.caller.author.session.clone(),
         branch: working_folder.branch(),
         repository: working_folder.repository(),
-        text: abridge(call.caller.secrets.outgoing(message).trim()),
+        text: abridge(call.caller.secrets.mask_outgoing(message).trim()),
     };
     words.store(call, &project)
 }
@@ -52,20 +52,20 @@ pub(super) fn of_last_session(
     };
     // Unrelated repositories with the same name share a project that has no `repo`, but must not share last words.
     let caller_repository = WorkingFolder::of_caller(call).and_then(|folder| folder.repository());
-    let register = call.view().ok()?.register(Freshness::Cached);
+    let register = call.view().ok()?.registered_projects(Freshness::Cached);
     let project_has_repo =
         register.iter().any(|entry| entry.folder == project.folder && !entry.repos.is_empty());
     let concerns_caller_repository = |words: &LastWords| match (&words.repository, &caller_repository) {
         (Some(theirs), Some(ours)) => {
-            project_has_repo || RemoteName::of(theirs).is_same_as(&RemoteName::of(ours))
+            project_has_repo || RemoteName::parse(theirs).is_same_as(&RemoteName::parse(ours))
         }
         _ => true,
     };
-    let stored = LastWords::all(call, project).ok_or_log("a briefing lacks the last words")?;
+    let stored = LastWords::load_all(call, project).ok_or_log("a briefing lacks the last words")?;
     let candidates = stored.into_iter().filter(is_after_handoff).filter(concerns_caller_repository);
     let newest = candidates.max_by_key(|words| (words.branch.as_deref() == branch, words.time))?;
     // The text may have been stored under another setting, or by a version that knew fewer kinds of secret.
-    let text = call.caller.secrets.outgoing(&newest.text);
+    let text = call.caller.secrets.mask_outgoing(&newest.text);
     if newest.session == call.caller.author.session {
         return None;
     }
@@ -77,8 +77,8 @@ fn abridge(message: &str) -> String {
     if message.chars().count() <= HEAD_CHARS + TAIL_CHARS {
         return message.to_owned();
     }
-    let head = Prose::of(message, HEAD_CHARS).start(HEAD_CHARS);
+    let head = Prose::parse(message, HEAD_CHARS).leading_excerpt(HEAD_CHARS);
     let tail_start = message.ceil_char_boundary(message.len().saturating_sub(MAX_TAIL_BYTES));
-    let tail = Prose::of(&message[tail_start..], MAX_TAIL_BYTES);
-    format!("{head} […] {}", tail.end(TAIL_CHARS)).trim().to_owned()
+    let tail = Prose::parse(&message[tail_start..], MAX_TAIL_BYTES);
+    format!("{head} […] {}", tail.trailing_excerpt(TAIL_CHARS)).trim().to_owned()
 }

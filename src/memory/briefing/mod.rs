@@ -136,7 +136,7 @@ pub fn brief(call: &Call, name: Option<&str>) -> Result<Briefing> {
 pub fn brief_for_hook(call: &Call, advice: Advice) -> Result<Briefing> {
     let view = call.view()?;
     let Some(project) = working_folder_project(call) else {
-        let meta = read_meta_notes(call, &CodeCheck::brief(call));
+        let meta = read_meta_notes(call, &CodeCheck::with_short_timeout(call));
         return Ok(Briefing::General(meta.map(Box::new), advice));
     };
     let notes = view.notes_on_disk(&project.folder)?;
@@ -160,11 +160,11 @@ fn gather(call: &Call, project: Project, note_count: usize) -> Result<ProjectBri
     let relevance = &call.workspace.trackers.relevance;
     let scores = relevance.scores(&view.tracker_names(&project));
     relevance.decay();
-    let code_check = &CodeCheck::brief(call);
+    let code_check = &CodeCheck::with_short_timeout(call);
     let read = |section| read_section(call, code_check, &project, section);
     let mut commits = view.recent_commits(&project.folder, MAX_LISTED);
     for commit in commits.iter_mut().flatten() {
-        commit.subject = call.caller.secrets.outgoing(&commit.subject);
+        commit.subject = call.caller.secrets.mask_outgoing(&commit.subject);
     }
     Ok(ProjectBriefing {
         context: read(Section::Context),
@@ -228,17 +228,21 @@ fn read_section_note(
     let view = call.view()?;
     let Some((mut text, mut document)) = view.text_and_document(&path)? else { return Ok(None) };
     let mut unmasked_text = None;
-    let found_secrets = call.caller.secrets.to_withhold(&text);
+    let found_secrets = call.caller.secrets.secrets_to_mask(&text);
     if !found_secrets.is_empty() {
         let masked = masking::mask(&text, &found_secrets);
-        document = Document::without_links_or_passages(&masked, Syntax::of(&masked));
+        document = Document::without_links_or_passages(&masked, Syntax::parse(&masked));
         unmasked_text = Some(std::mem::replace(&mut text, masked));
     }
     let mut newest_lessons = Vec::new();
-    if section == Section::Lessons && !document.metadata.standing.is_retired() {
+    if section == Section::Lessons && !document.metadata.note_status.is_retired() {
         for lesson in current_newest_first(&document.lessons).into_iter().take(MAX_LISTED) {
             let code = code_check.changes(path.as_str(), lesson);
-            newest_lessons.push(AnnotatedLesson { lesson: lesson.clone(), retired: None, code });
+            newest_lessons.push(AnnotatedLesson {
+                lesson: lesson.clone(),
+                retired: None,
+                code_changes: code,
+            });
         }
     }
     Ok(Some(SectionNote { path, text, unmasked_text, document, newest_lessons }))
@@ -251,13 +255,13 @@ fn most_used_notes(
     project: &Project,
     scores: &HashMap<String, f64>,
 ) -> Vec<(NotePath, Option<Retirement>)> {
-    let mut by_score: Vec<_> = scores.iter().filter(|(name, _)| Section::named(name).is_err()).collect();
+    let mut by_score: Vec<_> = scores.iter().filter(|(name, _)| Section::parse(name).is_err()).collect();
     by_score
         .sort_by(|(name_a, score_a), (name_b, score_b)| score_b.total_cmp(score_a).then(name_a.cmp(name_b)));
     let mut notes = Vec::new();
     for (name, _) in by_score.into_iter().take(MAX_SCORES_TRIED) {
         if notes.len() < MAX_LISTED
-            && let Ok(path) = view.note_place(&format!("{}/{name}", project.folder))
+            && let Ok(path) = view.resolve_note_path(&format!("{}/{name}", project.folder))
             && path.is_file()
         {
             notes.push((path, None));
@@ -270,7 +274,7 @@ impl ProjectBriefing {
     /// The signature of the project's newest hand-off, if it has one.
     fn last_handoff(&self) -> Option<HandoffSignature> {
         let note = self.handoffs.as_ref()?;
-        Some(handoffs::of(&note.text, &note.document.headings).first()?.signature.clone())
+        Some(handoffs::find_all(&note.text, &note.document.headings).first()?.signature.clone())
     }
 
     /// Whether a commit's `subject` contains the title of a retired lesson. A title states its lesson, so showing the

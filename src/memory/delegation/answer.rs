@@ -85,13 +85,13 @@ pub fn answer(
     job: &Job,
     choose_sources: ChooseSources,
 ) -> Result<Answer> {
-    let mut filter = call.view()?.open_filter()?;
+    let mut filter = call.view()?.unrestricted_filter()?;
     if within.path.is_some() || within.section.is_some() {
         filter.folders.push(read_note_text(call, within)?.path.to_string());
     } else if let Some(project) = call.project(within.project)? {
         filter.folders.push(project.folder);
     }
-    search::check_length_of_words(question)?;
+    search::check_query_length(question)?;
     let mut hits = call.view()?.rank(question, &filter, MAX_SOURCE_NOTES)?.hits;
     for hit in &mut hits {
         drop_excerpts_with_partial_secrets(call, hit);
@@ -122,7 +122,7 @@ pub fn answer(
 /// masked, but that cannot recognise the middle of a private key, or a value without its name.
 fn drop_excerpts_with_partial_secrets(call: &Call, hit: &mut Hit) {
     let text = hit.note.text();
-    let found_secrets = call.caller.secrets.to_withhold(text);
+    let found_secrets = call.caller.secrets.secrets_to_mask(text);
     if found_secrets.is_empty() {
         return;
     }

@@ -81,14 +81,14 @@ pub fn summarize(call: &Call, name: NoteName, max_lines: usize, job: &Job) -> Re
 pub(super) fn read_note_text(call: &Call, name: NoteName) -> Result<NoteText> {
     let view = call.view()?;
     let project = call.project(name.project)?;
-    let target = target::to_read(view, name.address(project.as_ref()))?;
+    let target = target::resolve_for_read(view, name.address(project.as_ref()))?;
     let mut text = target::read_existing(view, &target.path)?.text().into_owned();
     if let Some(heading) = &target.heading {
-        text = text[headings::part(&text, &Outline::of_note(&text), heading)?].to_owned();
+        text = text[headings::section_range(&text, &Outline::parse_note(&text), heading)?].to_owned();
     }
     // The text is about to leave the process, so the privacy check cannot wait until the call ends.
     view.check_private_unmoved()?;
-    call.count_use(project.as_ref(), &target.path, Access::Read);
+    call.record_access(project.as_ref(), &target.path, Access::Read);
     Ok(NoteText {
         retired: view.retirement_of(&target.path),
         path: target.path,

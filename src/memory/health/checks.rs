@@ -131,7 +131,7 @@ fn check_frontmatter(call: &Call, notes: &[Entry], findings: &mut Findings) -> R
             continue;
         }
         // Giving an imported note properties would stop it from following its original.
-        if ImportMark::of(note.text()).is_some() {
+        if ImportMark::parse(note.text()).is_some() {
             continue;
         }
         if note.has_frontmatter() {
@@ -158,7 +158,7 @@ fn check_orphans(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
     let [link_targets, link_sources] = view.linked_and_linking()?;
     // A project's sections are found without a link.
     let is_section =
-        |path: &str| Section::of_file(file_name(path)).is_some() && view.scope_of(path).is_some();
+        |path: &str| Section::from_file_name(file_name(path)).is_some() && view.scope_of(path).is_some();
     let template_folder = view.template_settings().map(|settings| settings.folder).unwrap_or_default();
     let is_template = |path: &str| !template_folder.is_empty() && is_under(path, &template_folder);
     let mut orphans: Vec<_> = notes.iter().filter(|note| !link_targets.contains(note.path())).collect();
@@ -188,9 +188,9 @@ fn check_lessons(call: &Call, notes: &[Entry], findings: &mut Findings) -> Resul
 fn check_secrets(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<()> {
     for note in notes.iter().copied() {
         call.deadline.check()?;
-        let mut line_counter = LineCounter::of(note.text());
+        let mut line_counter = LineCounter::new(note.text());
         for secret in secrets::find(note.text()) {
-            findings.add(Severity::Error, note, line_counter.at(secret.range.start), || {
+            findings.add(Severity::Error, note, line_counter.line_at(secret.range.start), || {
                 Problem::Secret(secret.kind)
             });
         }
@@ -207,7 +207,7 @@ fn check_links(call: &Call, notes: &[Entry], findings: &mut Findings) -> Result<
     for (note, link, end) in graph.broken(notes, call.deadline)? {
         call.deadline.check()?;
         findings.add(Severity::Warning, note, link.line, || {
-            let diagnose = || BrokenLink::of(note.path(), link, end, &mut suggestions);
+            let diagnose = || BrokenLink::new(note.path(), link, end, &mut suggestions);
             Problem::BrokenLink(cache.entry((link.target, link.anchor, end)).or_insert_with(diagnose).clone())
         });
     }

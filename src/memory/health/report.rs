@@ -131,7 +131,7 @@ pub fn report(call: &Call, options: &ReportOptions) -> Result<Report> {
         is_in_git: view.is_in_git(),
         is_cached: view.is_cached()?,
         watch: view.watch_method(),
-        semantic_search: view.meaning_status(),
+        semantic_search: view.semantic_status(),
     };
     let body = if options.checks.is_empty() {
         ReportBody::Overview(Box::new(overview(call, project)?))
@@ -140,7 +140,7 @@ pub fn report(call: &Call, options: &ReportOptions) -> Result<Report> {
         ReportBody::Findings(checks::run(call, &folder, options.checks, options.max_findings)?)
     };
     let usage = options.usage_days.map(|days| usage_report(call, view, days));
-    let runtime = if options.with_runtime { Some(RuntimeMetrics::of(call.workspace)) } else { None };
+    let runtime = if options.with_runtime { Some(RuntimeMetrics::collect(call.workspace)) } else { None };
     let workers =
         if options.with_workers { Some(call.workspace.workers.status(call.deadline)) } else { None };
     Ok(Report { server, body, usage, runtime, workers })

@@ -4,7 +4,7 @@ use jiff::civil::Date;
 
 use crate::clock::{self, DAY};
 use crate::error::Result;
-use crate::markdown::document::metadata::is_value;
+use crate::markdown::document::metadata::value_matches;
 use crate::vault::catalog::Entry;
 use crate::workspace::{Call, MaxAge};
 
@@ -24,7 +24,7 @@ pub fn find_notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<V
         if is_finished(note) || successions.is_retired(note) {
             continue;
         }
-        let date = match note.dated() {
+        let date = match note.latest_date() {
             Some(property_time) => property_time.date(),
             None if note.modified() < cutoff_time => clock::local_time(note.modified()).date(),
             None => continue,
@@ -35,11 +35,11 @@ pub fn find_notes<'a>(call: &'a Call, folder: &str, max_age: MaxAge) -> Result<V
     }
     if !stale_notes.is_empty() {
         let recent_edits = view.edits_since(folder, cutoff_time, max_age)?;
-        stale_notes.retain(|(note, _)| !recent_edits.include(*note));
+        stale_notes.retain(|(note, _)| !recent_edits.contains(*note));
     }
     Ok(stale_notes)
 }
 
 fn is_finished(note: Entry) -> bool {
-    note.statuses().any(|status| FINISHED_STATUSES.iter().any(|finished| is_value(status, finished)))
+    note.statuses().any(|status| FINISHED_STATUSES.iter().any(|finished| value_matches(status, finished)))
 }

@@ -22,7 +22,7 @@ const QUICK_CHECK_TIMEOUT: Duration = Duration::from_millis(1500);
 
 /// Validates the `files` argument of a new lesson. Returns its distinct paths, relative to the root of the caller's
 /// repository, with the commit that the repository is at.
-pub fn cite(call: &Call, typed_paths: &[String]) -> Result<CitedFiles> {
+pub fn resolve_cited_files(call: &Call, typed_paths: &[String]) -> Result<CitedFiles> {
     if typed_paths.len() > MAX_FILES {
         return Err(Error::refused(
             "There are more `files` than the limit of 50.",
@@ -32,21 +32,22 @@ pub fn cite(call: &Call, typed_paths: &[String]) -> Result<CitedFiles> {
     let checkout = if typed_paths.is_empty() { None } else { call.checkout() };
     let mut files = CitedFiles::default();
     for typed in typed_paths {
-        let path = citation::tidy(&call.screening.text(typed)?);
+        let path = citation::normalize_path(&call.screening.screen_text(typed)?);
         if path.contains(|c: char| c.is_control() || c == '`') || path.chars().count() > MAX_PATH_CHARS {
             return Err(Error::refused(
                 format!("'{}' in `files` is not a path.", lines::shorten(&lines::one_line(&path), 80)),
                 "Give each path or glob by itself, in at most 500 characters.",
             ));
         }
-        let path = checkout.as_ref().map_or(path.clone(), |checkout| checkout.path_from_top(&path));
+        let path = checkout.as_ref().map_or(path.clone(), |checkout| checkout.path_from_root(&path));
         if !path.is_empty() && !files.paths.contains(&path) {
             files.paths.push(path);
         }
     }
     // If git cannot tell the commit, the lesson is saved without one.
     if let Some(checkout) = checkout
-        && let Ok(Some((commit, is_edited))) = checkout.state_of(&to_citations(&files), call.deadline)
+        && let Ok(Some((commit, is_edited))) =
+            checkout.head_and_dirty_state(&to_citations(&files), call.deadline)
     {
         files.commit = Some(commit);
         files.had_uncommitted_edits = is_edited;
@@ -68,7 +69,7 @@ pub struct CodeCheck {
 impl CodeCheck {
     /// A check with a short timeout, for a reply that must not wait for a slow repository. Changes that are not found
     /// in time are not reported.
-    pub fn brief(call: &Call) -> Self {
+    pub fn with_short_timeout(call: &Call) -> Self {
         Self {
             checkout: call.checkout(),
             deadline: Deadline::after(QUICK_CHECK_TIMEOUT.min(call.deadline.remaining() / 2)),
@@ -98,14 +99,14 @@ impl CodeCheck {
     }
 
     /// Annotates each lesson excerpt in `hits` with the changes to the files that its lesson cites.
-    pub fn remark_on(&self, hits: &mut [Hit]) {
+    pub fn annotate_hits(&self, hits: &mut [Hit]) {
         for hit in hits {
             let mut changes_by_lesson = HashMap::new();
             for annotated in hit.excerpts.iter_mut().filter_map(|excerpt| excerpt.lesson.as_mut()) {
                 let changes = changes_by_lesson
                     .entry(annotated.lesson.range.start)
                     .or_insert_with(|| self.changes(hit.note.path(), &annotated.lesson));
-                annotated.code.clone_from(changes);
+                annotated.code_changes.clone_from(changes);
             }
         }
     }

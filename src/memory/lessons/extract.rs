@@ -41,7 +41,7 @@ pub fn extract(
     call.deadline.let_next_change_start();
     // Secrets are masked first, since a model could rewrite one into a form that is not recognised.
     let is_masking = call.caller.secrets == SecretsMode::Mask;
-    let material = if is_masking { &call.screening.text(material)? } else { material };
+    let material = if is_masking { &call.screening.screen_text(material)? } else { material };
     let (items, bill) = ask_worker(call, material, limit)?;
     let drafts = most_confident_drafts(&items, min_confidence, limit);
     let extraction = Extraction { rejected: items.len() - drafts.len(), bill };
@@ -49,7 +49,7 @@ pub fn extract(
         return Ok(CaptureOutcome::Nothing(extraction));
     }
     record_all(
-        &call.renewed(),
+        &call.with_fresh_view(),
         project,
         CaptureRequest { drafts: &drafts, replaces: None, extraction: Some(extraction) },
     )
@@ -85,7 +85,7 @@ fn ask_worker(call: &Call, material: &str, limit: usize) -> Result<(Vec<Value>, 
         let mut items = Vec::new();
         for answer in conversation.ask_in_pieces(&instruction, material)? {
             items.extend(
-                text::objects_with("title", &answer)
+                text::extract_objects_with_key("title", &answer)
                     .ok_or_else(|| RequestFailure::new("its reply held no valid JSON"))?,
             );
         }
@@ -96,7 +96,7 @@ fn ask_worker(call: &Call, material: &str, limit: usize) -> Result<(Vec<Value>, 
         model: "auto",
         max_tokens: 2000,
         max_cost: 0.0,
-        material: TextOrigin::Private,
+        text_origin: TextOrigin::Private,
         kind: JobKind::Lessons,
         schema: Some(&schema),
     };

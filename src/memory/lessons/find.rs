@@ -10,7 +10,7 @@ use super::code::CodeCheck;
 use super::usage;
 use crate::error::Result;
 use crate::markdown::document::Document;
-use crate::markdown::lessons::{Lesson, latest_of};
+use crate::markdown::lessons::{Lesson, latest_successor_of};
 use crate::notes::search::SearchRequest;
 use crate::search::scan::Pattern;
 use crate::search::similarity::unindexed;
@@ -161,9 +161,9 @@ pub fn find<'a>(
     // Successors are collected before matching, since they are listed even if they do not match.
     let successors = successors_by_location(&candidates);
     if let Some(pattern) = pattern {
-        candidates.retain(|found| pattern.is_in(found.text()));
+        candidates.retain(|found| pattern.is_match(found.text()));
     } else if let Some(query) = search.query {
-        retain_relevant(&mut candidates, query, &call.paths_meant(query), rank_by)?;
+        retain_relevant(&mut candidates, query, &call.cited_and_former_paths(query), rank_by)?;
     }
     candidates.sort_by(|a, b| {
         let by_score = b.score(rank_by).total_cmp(&a.score(rank_by));
@@ -172,10 +172,10 @@ pub fn find<'a>(
     let ranked = with_successors_first(candidates, &successors);
 
     let total = ranked.len();
-    let mut lessons = search.paging.of(ranked, total)?;
-    let code_check = CodeCheck::brief(call);
+    let mut lessons = search.paging.take_page(ranked, total)?;
+    let code_check = CodeCheck::with_short_timeout(call);
     for found in &mut lessons {
-        found.annotated.code = code_check.changes(found.note.path(), found.lesson());
+        found.annotated.code_changes = code_check.changes(found.note.path(), found.lesson());
     }
     Ok(FoundLessons { rank_by, total, lessons, skipped: search.paging.skip, limit: search.paging.limit })
 }
@@ -184,7 +184,7 @@ pub fn find<'a>(
 fn lessons_passing_filter<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<FoundLesson<'a>>> {
     let mut found = Vec::new();
     for note in call.view()?.notes_under("")? {
-        if !holds_lessons(note.path()) || !filter.allows_whole(note) {
+        if !holds_lessons(note.path()) || !filter.meets_note_conditions(note) {
             continue;
         }
         let lessons = note.lessons();
@@ -193,11 +193,12 @@ fn lessons_passing_filter<'a>(call: &'a Call, filter: &Filter) -> Result<Vec<Fou
             if filter.allows_lesson(note, Some(lesson)) {
                 found.push(FoundLesson {
                     note,
-                    annotated: AnnotatedLesson::of(&lessons, index),
+                    annotated: AnnotatedLesson::new(&lessons, index),
                     usage: usage_by_heading.get(&lesson.heading).copied().unwrap_or_default(),
                     relevance: 1.0,
                     date: lesson.date(),
-                    successor_start: latest_of(&lessons, index).map(|latest| lessons[latest].range.start),
+                    successor_start: latest_successor_of(&lessons, index)
+                        .map(|latest| lessons[latest].range.start),
                 });
             }
         }
@@ -220,7 +221,7 @@ fn standing_rules<'a>(call: &'a Call, meta: &Project, filter: &Filter) -> Result
         if passage.is_heading || passage.range.start < body_start {
             continue;
         }
-        let annotated = AnnotatedLesson::of(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
+        let annotated = AnnotatedLesson::new(&[Lesson { range: passage.range, ..Lesson::default() }], 0);
         rules.push(FoundLesson {
             note,
             annotated,
@@ -283,7 +284,8 @@ fn retain_relevant(
     let texts: Vec<_> = candidates.iter().map(text_to_score).collect();
     let texts: Vec<_> = texts.iter().map(String::as_str).collect();
     for (found, relevance) in candidates.iter_mut().zip(unindexed::relevance(query, &texts)) {
-        found.relevance = if literal.is_in(found.text()) { relevance.max(MIN_RELEVANCE) } else { relevance };
+        found.relevance =
+            if literal.is_match(found.text()) { relevance.max(MIN_RELEVANCE) } else { relevance };
         let cites_query_path = found.lesson().cites_any(query_paths);
         if rank_by.is_some() {
             if cites_query_path {

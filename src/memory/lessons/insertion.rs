@@ -78,7 +78,7 @@ pub fn replace(
     {
         return Ok(CaptureStatus::Duplicate);
     }
-    if draft.says_nothing() {
+    if draft.lacks_problem_and_solution() {
         return Err(Error::refused(
             format!(
                 "Nothing changed: no other lesson is called '{title}', and a new one needs a `problem` or `solution`."
@@ -104,7 +104,7 @@ impl AppendedNote {
     fn new(text: &str, draft: &LessonDraft, today: Date) -> Self {
         // Only a closing `%%` comment moves the insertion point. Those are rare, so most notes are not parsed for it.
         let insert_at = if text.contains("%%") {
-            sections::end_for_appending(text, &Outline::of_note(text))
+            sections::end_for_appending(text, &Outline::parse_note(text))
         } else {
             text.len()
         };

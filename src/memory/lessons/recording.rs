@@ -41,7 +41,7 @@ pub fn record(
 ) -> Result<CaptureOutcome> {
     // A draft may name an existing lesson as the successor, and then it needs no problem or solution.
     let names_existing_successor =
-        replaces.is_some() && draft.says_nothing() && !draft.title.trim().is_empty();
+        replaces.is_some() && draft.lacks_problem_and_solution() && !draft.title.trim().is_empty();
     if !names_existing_successor {
         check_draft(&draft)?;
     }
@@ -52,7 +52,7 @@ pub fn record(
 pub(super) fn check_draft(draft: &LessonDraft) -> Result<()> {
     let fields = [&draft.title, &draft.context, &draft.problem, &draft.solution];
     check_content(fields.into_iter().chain(&draft.tags).map(String::as_str))?;
-    if draft.title.trim().is_empty() || draft.says_nothing() {
+    if draft.title.trim().is_empty() || draft.lacks_problem_and_solution() {
         return Err(Error::refused(
             "A lesson needs a `title`, and a `problem` or `solution`.",
             Hint::CompleteLesson,
@@ -95,7 +95,7 @@ pub(super) fn record_all(call: &Call, project: &Project, request: CaptureRequest
                 }
                 lessons.push(CapturedLesson {
                     title: draft.written_title(),
-                    fate: status,
+                    status,
                     looks_corrupt: draft.looks_corrupt(),
                 });
             }
@@ -131,7 +131,7 @@ fn was_appended(status: &CaptureStatus) -> bool {
 
 /// Whether `lesson` was skipped because a different or retired lesson has its title.
 fn conflicts_with_stored_lesson(lesson: &CapturedLesson) -> bool {
-    matches!(lesson.fate, CaptureStatus::Differs { .. } | CaptureStatus::WasRetired { .. })
+    matches!(lesson.status, CaptureStatus::Differs { .. } | CaptureStatus::WasRetired { .. })
 }
 
 /// A copy of `draft` with each text field and tag screened for secrets. This happens before the lesson is rendered,
@@ -140,7 +140,7 @@ fn screen_for_secrets(call: &Call, draft: &LessonDraft) -> Result<LessonDraft> {
     let mut draft = draft.clone();
     let fields = [&mut draft.title, &mut draft.context, &mut draft.problem, &mut draft.solution];
     for field in fields.into_iter().chain(&mut draft.tags) {
-        *field = call.screening.text(field)?;
+        *field = call.screening.screen_text(field)?;
     }
     Ok(draft)
 }

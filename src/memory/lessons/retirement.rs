@@ -21,7 +21,7 @@ pub fn retract(call: &Call, project: &Project, title: &str, reason: &str) -> Res
     check_content([title, reason])?;
     let mut status = format!("retracted on {}", clock::today());
     if !reason.trim().is_empty() {
-        status += &format!(": {}", call.screening.text(reason)?);
+        status += &format!(": {}", call.screening.screen_text(reason)?);
     }
     change(call, Some(project), CommitMode::Now, |writer| {
         let path = call.view()?.section(project, Section::Lessons)?;
@@ -50,8 +50,9 @@ pub fn find_current_lesson<'a>(
     name: &str,
 ) -> Result<&'a Lesson> {
     let name = name.trim_start_matches(['#', ' ']).trim();
-    let mut line_counter = lines::LineCounter::of(text);
-    let line_numbers: Vec<_> = lessons.iter().map(|lesson| line_counter.at(lesson.range.start)).collect();
+    let mut line_counter = lines::LineCounter::new(text);
+    let line_numbers: Vec<_> =
+        lessons.iter().map(|lesson| line_counter.line_at(lesson.range.start)).collect();
     let matches_name = |index: &usize| {
         let lesson = &lessons[*index];
         lesson.is_titled(name)

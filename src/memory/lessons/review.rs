@@ -45,8 +45,9 @@ pub fn review(call: &Call, note: Entry) -> Result<LessonReview> {
     if lessons.is_empty() {
         return Ok(LessonReview::default());
     }
-    let mut line_counter = LineCounter::of(note.text());
-    let line_numbers: Vec<_> = lessons.iter().map(|lesson| line_counter.at(lesson.range.start)).collect();
+    let mut line_counter = LineCounter::new(note.text());
+    let line_numbers: Vec<_> =
+        lessons.iter().map(|lesson| line_counter.line_at(lesson.range.start)).collect();
     let warning_for = |index: usize, reason| LessonWarning {
         line: line_numbers[index],
         title: lessons[index].title().to_owned(),
@@ -80,7 +81,7 @@ pub fn review(call: &Call, note: Entry) -> Result<LessonReview> {
     let current_texts: Vec<_> =
         current_indexes.iter().map(|index| lessons[*index].substance(note.text())).collect();
     let earlier_duplicates =
-        unindexed::earlier_twins(&current_texts, NEAR_DUPLICATE_SIMILARITY, call.deadline)?;
+        unindexed::earlier_duplicates(&current_texts, NEAR_DUPLICATE_SIMILARITY, call.deadline)?;
     for (index, earlier_duplicate) in current_indexes.iter().zip(earlier_duplicates) {
         let Some(position) = earlier_duplicate else { continue };
         let earlier_index = current_indexes[position];

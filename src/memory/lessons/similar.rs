@@ -23,8 +23,8 @@ pub fn near_duplicate_headings(view: &View, path: &NotePath, drafts: &[LessonDra
     let substances: Vec<_> = substances.iter().map(String::as_str).collect();
     let mut headings = Vec::new();
     for draft in drafts {
-        let mut similarities = unindexed::likeness(&draft.substance(), &substances);
-        for (offset, cosine) in view.closeness_of_passages(path, &draft.substance()) {
+        let mut similarities = unindexed::word_similarities(&draft.substance(), &substances);
+        for (offset, cosine) in view.passage_similarities(path, &draft.substance()) {
             if let Some(index) = existing.iter().position(|lesson| lesson.range.contains(&offset)) {
                 similarities[index] = similarities[index].max(cosine - COSINE_DISCOUNT);
             }

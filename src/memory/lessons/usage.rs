@@ -25,5 +25,5 @@ pub fn reinforce(call: &Call, path: &str, heading: &str) {
 pub(super) fn by_heading(call: &Call, path: &str) -> HashMap<String, LessonUsage> {
     let Ok(view) = call.view() else { return HashMap::new() };
     let project = view.project_at(folder_of(path));
-    call.workspace.trackers.lessons.standings(&view.tracker_names(&project))
+    call.workspace.trackers.lessons.usage_by_heading(&view.tracker_names(&project))
 }

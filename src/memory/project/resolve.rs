@@ -14,9 +14,10 @@ use crate::workspace::View;
 pub fn project_at(working_folder: &WorkingFolder, view: &View, freshness: Freshness) -> Option<Project> {
     let mut remotes = Vec::new();
     for tree in &working_folder.trees {
-        remotes.push(tree.remotes().iter().map(|url| RemoteName::of(url)).collect());
+        remotes.push(tree.remotes().iter().map(|url| RemoteName::parse(url)).collect());
     }
-    let resolver = ProjectResolver { working_folder, remotes, register: &view.register(freshness) };
+    let resolver =
+        ProjectResolver { working_folder, remotes, register: &view.registered_projects(freshness) };
     let project = resolver
         .by_repo()
         .or_else(|| resolver.by_vault_folder(view))
@@ -54,24 +55,24 @@ impl ProjectResolver<'_> {
         let depth_in = |folder: &Path, root: &Path| Some(folder.strip_prefix(root).ok()?.iter().count());
         let (repository, subfolder) = split_subfolder(repo);
         if let Some(index) = self.tree_with_remote(repository) {
-            return depth_in(folder, &trees[index].top.join(subfolder));
+            return depth_in(folder, &trees[index].root.join(subfolder));
         }
         if !is_local_path(repository) {
             return None;
         }
-        let root = canonical_or_given(&config::expand(repository)).join(subfolder);
+        let root = canonical_or_given(&config::expand_path(repository)).join(subfolder);
         // A folder in a linked worktree stands for the same folder in the main worktree.
         let depth_in_main_tree = trees.iter().find_map(|tree| {
-            let folder_in_main_tree = tree.main_top.join(self.working_folder.relative_to(tree));
+            let folder_in_main_tree = tree.main_root.join(self.working_folder.relative_to(tree));
             depth_in(&folder_in_main_tree, &root)
         });
         // The `#` may be part of a folder's name, so `repo` is also tried as a whole.
-        depth_in_main_tree.or(depth_in(folder, &root)).or(depth_in(folder, &config::expand(repo)))
+        depth_in_main_tree.or(depth_in(folder, &root)).or(depth_in(folder, &config::expand_path(repo)))
     }
 
     /// The index of the innermost enclosing work tree that has `repository` as a remote.
     fn tree_with_remote(&self, repository: &str) -> Option<usize> {
-        let remote_name = RemoteName::of(repository);
+        let remote_name = RemoteName::parse(repository);
         self.remotes.iter().position(|remotes| remotes.iter().any(|remote| remote.is_same_as(&remote_name)))
     }
 
@@ -141,15 +142,15 @@ impl ProjectResolver<'_> {
         if !is_local_path(repository) {
             return false;
         }
-        let folder = canonical_or_given(&config::expand(repository));
-        self.working_folder.trees.iter().any(|tree| folder.starts_with(&tree.main_top))
+        let folder = canonical_or_given(&config::expand_path(repository));
+        self.working_folder.trees.iter().any(|tree| folder.starts_with(&tree.main_root))
     }
 
     /// The folder names and remote names of the enclosing repositories, innermost first.
     fn repository_names(&self) -> Vec<String> {
         let mut names = Vec::new();
         for (tree, remotes) in self.working_folder.trees.iter().zip(&self.remotes) {
-            names.push(folder_name(&tree.main_top).trim_end_matches(".git").to_owned());
+            names.push(folder_name(&tree.main_root).trim_end_matches(".git").to_owned());
             names.extend(remotes.iter().map(|remote| remote.repository().to_owned()));
         }
         names

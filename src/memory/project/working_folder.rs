@@ -27,16 +27,17 @@ pub struct CodeFile {
 impl WorkingFolder {
     /// The caller's working folder, or `None` if it is unknown or the vault cannot be opened.
     pub fn of_caller(call: &Call) -> Option<Self> {
-        Some(Self::of(Path::new(call.caller.folder.as_ref()?), call.view().ok()?.root()))
+        Some(Self::discover(Path::new(call.caller.folder.as_ref()?), call.view().ok()?.root()))
     }
 
     /// Finds the repositories around `folder`. Those rooted at `vault` or at the home folder hold no code, and are
     /// skipped.
-    pub fn of(folder: &Path, vault: &Path) -> Self {
+    pub fn discover(folder: &Path, vault: &Path) -> Self {
         let folder = canonical_or_given(folder);
         let home = canonical_or_given(&config::home());
-        let trees =
-            WorkTree::all_around(&folder).filter(|tree| tree.top != vault && tree.top != home).collect();
+        let trees = WorkTree::all_containing(&folder)
+            .filter(|tree| tree.root != vault && tree.root != home)
+            .collect();
         Self { folder, trees }
     }
 
@@ -51,13 +52,13 @@ impl WorkingFolder {
         let tree = self.trees.first()?;
         match tree.remotes().first().filter(|url| !url.starts_with('.')) {
             Some(url) => Some(without_credentials(url)),
-            None => tree.main_top.to_str().map(str::to_owned),
+            None => tree.main_root.to_str().map(str::to_owned),
         }
     }
 
     /// The value for a context note's `repo` property that selects this folder: `repository` or `repository#subfolder`.
     /// `None` outside a repository.
-    pub fn as_repo(&self) -> Option<String> {
+    pub fn as_repo_property(&self) -> Option<String> {
         let repository = self.repository()?;
         let subfolder = with_slashes(self.relative_to(self.trees.first()?));
         Some(if subfolder.is_empty() { repository } else { format!("{repository}#{subfolder}") })
@@ -73,8 +74,8 @@ impl WorkingFolder {
             self.folder.clone()
         } else {
             let is_same_repository =
-                |tree: &WorkTree| self.trees.iter().any(|enclosing| enclosing.main_top == tree.main_top);
-            WorkTree::all_around(file.parent()?).find(is_same_repository)?.top
+                |tree: &WorkTree| self.trees.iter().any(|enclosing| enclosing.main_root == tree.main_root);
+            WorkTree::all_containing(file.parent()?).find(is_same_repository)?.root
         };
         Some(CodeFile {
             from_root: with_slashes(file.strip_prefix(&root).ok()?),
@@ -85,7 +86,7 @@ impl WorkingFolder {
 
     /// The working folder's path relative to the root of `tree`.
     pub(in crate::memory) fn relative_to(&self, tree: &WorkTree) -> &Path {
-        self.folder.strip_prefix(&tree.top).unwrap_or(Path::new(""))
+        self.folder.strip_prefix(&tree.root).unwrap_or(Path::new(""))
     }
 }
 
@@ -96,8 +97,8 @@ pub fn is_same_codebase(folder: &str, start_folder: &str) -> bool {
     if folder.starts_with(&start_folder) {
         return true;
     }
-    let Some(start_tree) = WorkTree::all_around(&start_folder).next() else { return false };
-    WorkTree::all_around(&folder).any(|tree| tree.main_top == start_tree.main_top)
+    let Some(start_tree) = WorkTree::all_containing(&start_folder).next() else { return false };
+    WorkTree::all_containing(&folder).any(|tree| tree.main_root == start_tree.main_root)
 }
 
 /// A relative `path` with `/` between its components, on every platform.

@@ -9,7 +9,7 @@ use crate::logging::LogError;
 use crate::markdown::document::Document;
 use crate::markdown::document::note_status::is_adr;
 use crate::markdown::parse::outline::{Heading, Syntax};
-use crate::markdown::parse::status_words::{labelled, retiring_word, retiring_words};
+use crate::markdown::parse::status_words::{labelled_value, retiring_word, retiring_words};
 use crate::markdown::visible_lines;
 use crate::text::lines;
 use crate::vault::catalog::{NOT_IN_FORCE, SuccessionClaims, Successions};
@@ -61,12 +61,14 @@ pub fn retired_among<'a>(view: &View, notes: &'a [NotePath]) -> HashSet<&'a str>
 
 /// The paths of the `parsed` notes that have a retired status, or a successor among the `parsed` notes.
 fn retired_paths<'a>(parsed: &[ParsedNote<'a>]) -> HashSet<&'a str> {
-    let claims =
-        parsed.iter().map(|note| SuccessionClaims::of(note.path.as_str(), &note.document.metadata)).collect();
+    let claims = parsed
+        .iter()
+        .map(|note| SuccessionClaims::from_metadata(note.path.as_str(), &note.document.metadata))
+        .collect();
     let paths_and_ids = parsed.iter().map(|note| (note.path.as_str(), note.document.metadata.id.as_str()));
-    let successions = Successions::by_claims(claims, paths_and_ids);
+    let successions = Successions::from_claims(claims, paths_and_ids);
     let is_retired = |note: &&ParsedNote| {
-        note.document.metadata.standing.is_retired() || successions.has_successor(note.path.as_str())
+        note.document.metadata.note_status.is_retired() || successions.has_successor(note.path.as_str())
     };
     parsed.iter().filter(is_retired).map(|note| note.path.as_str()).collect()
 }
@@ -75,7 +77,7 @@ fn retired_paths<'a>(parsed: &[ParsedNote<'a>]) -> HashSet<&'a str> {
 /// starting with those in decision folders and the decision logs.
 fn parse_likely_decisions<'a>(view: &View, notes: &'a [NotePath]) -> Vec<ParsedNote<'a>> {
     let mut candidates: Vec<_> =
-        notes.iter().filter(|path| Section::of_file(file_name(path.as_str())).is_none()).collect();
+        notes.iter().filter(|path| Section::from_file_name(file_name(path.as_str())).is_none()).collect();
     candidates.sort_by_cached_key(|path| !is_in_decisions_folder(path) && !is_decision_log(path));
     candidates.into_iter().take(MAX_NOTES).filter_map(|path| parse_if_relevant(view, path)).collect()
 }
@@ -94,7 +96,7 @@ fn parse_if_relevant<'a>(view: &View, path: &'a NotePath) -> Option<ParsedNote<'
     if !is_in_decisions_folder(path) && !is_decision_log(path) && !has_keyword {
         return None;
     }
-    let syntax = Syntax::of(&text);
+    let syntax = Syntax::parse(&text);
     let is_adr = is_adr(&syntax.frontmatter, &syntax.outline);
     Some(ParsedNote {
         path,
@@ -158,7 +160,7 @@ impl ParsedNote<'_> {
     /// read as text, since Claude Code nests some of a memory's properties and omits quotes that YAML needs.
     fn frontmatter_value(&self, key: &str) -> Option<&str> {
         let frontmatter = &self.text[..self.document.body_start];
-        let value = lines::of(frontmatter).find_map(|line| labelled(line.text, key))?;
+        let value = lines::of(frontmatter).find_map(|line| labelled_value(line.text, key))?;
         let unquoted = value.trim_matches(['"', '\'']);
         if unquoted.contains(char::is_alphanumeric) { Some(unquoted) } else { None }
     }
@@ -171,7 +173,8 @@ impl ParsedNote<'_> {
             line.starts_with('#') && line.trim_matches(['#', ' ', ':']).eq_ignore_ascii_case("status")
         };
         let after_heading = visible.windows(2).filter(|pair| is_status_heading(pair[0])).map(|pair| pair[1]);
-        let mut statuses = visible.iter().filter_map(|line| labelled(line, "Status")).chain(after_heading);
+        let mut statuses =
+            visible.iter().filter_map(|line| labelled_value(line, "Status")).chain(after_heading);
         statuses.any(|status| retiring_word(status).is_some())
     }
 

@@ -9,14 +9,14 @@ use crate::search::similarity::error_lines::ErrorLines;
 /// The `memories` that contain a line of the error in `output`, those that share the most words with it first. Only the
 /// best one that is not retired is offered.
 pub(super) fn find_candidates(output: &str, memories: Vec<Memory>) -> Vec<RecallCandidate> {
-    let error_lines = ErrorLines::of(output);
+    let error_lines = ErrorLines::parse(output);
     let mut matches = Vec::new();
     for memory in memories {
-        if let Some(shared) = error_lines.shared_with(&memory.searchable_text) {
+        if let Some(shared) = error_lines.best_match_in(&memory.searchable_text) {
             matches.push((memory, shared));
         }
     }
-    matches.sort_by_key(|(_, shared)| Reverse(shared.words));
+    matches.sort_by_key(|(_, shared)| Reverse(shared.matched_words));
 
     let mut candidates = Vec::new();
     let mut verdict = RecallVerdict::Offered;

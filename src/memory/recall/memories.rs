@@ -65,11 +65,11 @@ impl Memory {
 
     /// Masks the secrets in the title, and sets `masked_excerpt` if the memory contains any that `mode` withholds.
     pub(super) fn mask_secrets(&mut self, mode: SecretsMode) {
-        self.title = mode.outgoing(&self.title);
+        self.title = mode.mask_outgoing(&self.title);
         // The search includes a lesson's heading, so that a secret there also marks the memory as masked.
         let start = self.lesson().map_or(self.excerpt.start, |lesson| lesson.range.start);
         let text = &self.note_text[start..self.excerpt.end];
-        let found_secrets = mode.to_withhold(text);
+        let found_secrets = mode.secrets_to_mask(text);
         if !found_secrets.is_empty() {
             let excerpt_in_text = self.excerpt.start - start..text.len();
             self.masked_excerpt = Some(secrets::mask_part(text, excerpt_in_text, &found_secrets));
@@ -113,8 +113,8 @@ pub(super) fn load_lessons(view: &View, notes: &[NotePath]) -> Vec<Memory> {
         };
         let note_text = Rc::<str>::from(note.text());
         let indexed_text = indexed_part(&note_text);
-        let Syntax { frontmatter, outline } = Syntax::of(indexed_text);
-        let is_note_retired = NoteStatus::of(indexed_text, &frontmatter, &outline).is_retired();
+        let Syntax { frontmatter, outline } = Syntax::parse(indexed_text);
+        let is_note_retired = NoteStatus::parse(indexed_text, &frontmatter, &outline).is_retired();
         for lesson in lessons_in(indexed_text, &outline) {
             let heading_end = lines::starting_at(&note_text, lesson.range.start).end;
             memories.push(Memory {

@@ -81,7 +81,7 @@ fn add_code_changes(call: &Call, candidates: &mut [RecallCandidate]) {
         if let MemoryKind::Lesson(lesson) = &candidate.memory.kind
             && !lesson.files.paths.is_empty()
         {
-            let code_check = lazy_code_check.get_or_insert_with(|| CodeCheck::brief(call));
+            let code_check = lazy_code_check.get_or_insert_with(|| CodeCheck::with_short_timeout(call));
             candidate.code_changes = code_check.changes(candidate.memory.path.as_str(), lesson);
         }
     }

@@ -26,7 +26,7 @@ pub(super) fn find_candidates(prompt: &str, memories: Vec<Memory>) -> Vec<Recall
     let current_similarities: Vec<_> = ranked
         .iter()
         .filter(|(memory, _)| !memory.is_retired)
-        .map(|(_, word_match)| word_match.likeness)
+        .map(|(_, word_match)| word_match.similarity)
         .collect();
     let best_similarity = current_similarities.first().copied().unwrap_or(0.0);
     let fourth_best_similarity = current_similarities.get(3).copied().unwrap_or(0.0);
@@ -36,7 +36,7 @@ pub(super) fn find_candidates(prompt: &str, memories: Vec<Memory>) -> Vec<Recall
     for (memory, word_match) in ranked {
         let mut verdict = verdict_for(&word_match, fourth_best_similarity);
         let is_outranked =
-            offered_count == MAX_OFFERED || word_match.likeness < MIN_SHARE_OF_BEST * best_similarity;
+            offered_count == MAX_OFFERED || word_match.similarity < MIN_SHARE_OF_BEST * best_similarity;
         if verdict == RecallVerdict::Offered && is_outranked {
             verdict = RecallVerdict::Outranked;
         }
@@ -66,20 +66,23 @@ fn rank_by_similarity(prompt: &str, memories: Vec<Memory>) -> Vec<(Memory, Cosin
         })
         .collect();
     let word_matches = cosine::compare(&prompt_text, &memory_texts);
-    let mut ranked: Vec<_> =
-        memories.into_iter().zip(word_matches).filter(|(_, word_match)| word_match.likeness > 0.0).collect();
-    ranked.sort_by(|(_, a), (_, b)| b.likeness.total_cmp(&a.likeness));
+    let mut ranked: Vec<_> = memories
+        .into_iter()
+        .zip(word_matches)
+        .filter(|(_, word_match)| word_match.similarity > 0.0)
+        .collect();
+    ranked.sort_by(|(_, a), (_, b)| b.similarity.total_cmp(&a.similarity));
     ranked
 }
 
 /// Decides whether a memory's match with the prompt is strong enough to offer it. The match needs a minimum
 /// similarity, enough distinctive words, and either a clear lead over the fourth best memory or a decisive similarity.
 fn verdict_for(word_match: &CosineMatch, fourth_best_similarity: f32) -> RecallVerdict {
-    let similarity = word_match.likeness;
+    let similarity = word_match.similarity;
     let words_needed = if similarity >= HIGH_SIMILARITY { MIN_SHARED_WORDS - 1 } else { MIN_SHARED_WORDS };
     if similarity < MIN_SIMILARITY {
         RecallVerdict::LowSimilarity
-    } else if word_match.telling_words.len() < words_needed {
+    } else if word_match.distinctive_words.len() < words_needed {
         RecallVerdict::TooFewWords
     } else if similarity < MIN_LEAD_FACTOR * fourth_best_similarity && similarity < DECISIVE_SIMILARITY {
         RecallVerdict::OneOfMany

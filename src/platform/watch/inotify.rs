@@ -96,7 +96,7 @@ impl Inotify {
                 deferred.push(DeferredFile {
                     absolute: file.to_owned(),
                     name: name.to_owned(),
-                    stamp: Stamp::of(metadata),
+                    stamp: Stamp::from_metadata(metadata),
                 });
             } else {
                 self.skipped_files.store(true, Ordering::Relaxed);
@@ -115,7 +115,7 @@ impl Inotify {
         for DeferredFile { absolute, name, stamp } in deferred.unwrap_or_default() {
             let _ = self.watch_file(&absolute, &name);
             let is_unchanged =
-                absolute.symlink_metadata().is_ok_and(|metadata| Stamp::of(&metadata) == stamp);
+                absolute.symlink_metadata().is_ok_and(|metadata| Stamp::from_metadata(&metadata) == stamp);
             if !is_unchanged {
                 changed.insert(name);
             }

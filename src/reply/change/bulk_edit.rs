@@ -18,7 +18,9 @@ pub fn render_applied(summary: &BulkEditSummary) -> String {
 
 /// Renders what a bulk edit would do, with a sample of the result from each note, and any warnings.
 pub fn render_preview(summary: &BulkEditSummary) -> String {
-    let row = |EditedNote { path, places, sample }: &EditedNote| format!("- {path} ({places}): {sample}");
+    let row = |EditedNote { path, change_count: places, sample }: &EditedNote| {
+        format!("- {path} ({places}): {sample}")
+    };
     let rows: Vec<_> = summary.notes.iter().map(row).collect();
     format!(
         "Nothing changed. This would change {}; the first in each would read:\n{}{}",
@@ -32,7 +34,7 @@ pub fn render_preview(summary: &BulkEditSummary) -> String {
 fn describe_extent(BulkEditSummary { notes, .. }: &BulkEditSummary) -> String {
     format!(
         "{} in {}",
-        counted(notes.iter().map(|note| note.places).sum(), "place"),
+        counted(notes.iter().map(|note| note.change_count).sum(), "place"),
         counted(notes.len(), "note")
     )
 }

@@ -22,7 +22,9 @@ pub fn render_preview(import: &ImportSummary) -> String {
 
 /// Renders the notes that an import updates and adds, the number of unchanged files, the skipped files with their
 /// reasons, and the notes whose originals are gone. Each part starts with a line break.
-fn render_details(ImportSummary { added, updated, unchanged, left, orphans, .. }: &ImportSummary) -> String {
+fn render_details(
+    ImportSummary { added, updated, unchanged, skipped: left, orphans, .. }: &ImportSummary,
+) -> String {
     let mut text = String::new();
     let mut rows: Vec<_> = updated.iter().map(|path| format!("- update {path}")).collect();
     rows.extend(added.iter().map(|path| format!("- add {path}")));

@@ -13,7 +13,7 @@ const MAX_STORED_CHARS: usize = 2000;
 /// Renders what happened to each of the `captured` lessons, and the worker's bill if a worker extracted them.
 pub fn render_captured(captured: &CapturedLessons) -> String {
     let mut rows = Vec::new();
-    for CapturedLesson { title, fate: status, looks_corrupt } in &captured.lessons {
+    for CapturedLesson { title, status, looks_corrupt } in &captured.lessons {
         rows.push(describe_status(status, title, &captured.path));
         let is_saved = matches!(status, CaptureStatus::Recorded { .. } | CaptureStatus::Replaces { .. });
         if *looks_corrupt && is_saved {

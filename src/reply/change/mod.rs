@@ -32,7 +32,7 @@ pub(super) fn render(result: &ChangeResult) -> String {
             format!("{reply}\n(Already applied under this idempotency_key; not repeated.)")
         }
     };
-    if !result.unfollowed.is_empty() {
+    if !result.notes_with_stale_links.is_empty() {
         text += &skipped_notes_notice(result);
     }
     format!("{text}\n{}", render_commit_status(&result.commit))
@@ -40,7 +40,7 @@ pub(super) fn render(result: &ChangeResult) -> String {
 
 /// A notice, starting with a line break, of the notes that a change skipped because another program was saving them.
 fn skipped_notes_notice(result: &ChangeResult) -> String {
-    let notes = lines::shorten(&result.unfollowed.join(", "), 1000);
+    let notes = lines::shorten(&result.notes_with_stale_links.join(", "), 1000);
     let summary = match &result.origin {
         Origin::ThisCall(report) => Some(&report.summary),
         Origin::EarlierCall(_) => None,
@@ -52,7 +52,7 @@ fn skipped_notes_notice(result: &ChangeResult) -> String {
         Some(Summary::Moved(moved)) if moved.files.is_some() => {
             format!("\nNot moved or not relinked after all, since another program was changing them: {notes}")
         }
-        Some(Summary::Swept(_)) => {
+        Some(Summary::BulkEdited(_)) => {
             format!("\nNot changed after all, since another program was changing them: {notes}")
         }
         Some(Summary::Imported(_)) => {
@@ -92,11 +92,11 @@ pub fn describe(report: &ChangeReport) -> String {
         Summary::Replaced { path, heading, dropped_subheadings } => {
             describe_replacement(path, heading.as_deref(), dropped_subheadings)
         }
-        Summary::DeletedPart { path, heading, subheadings } => {
+        Summary::DeletedHeading { path, heading, subheadings } => {
             describe_section_deletion(path, heading, subheadings)
         }
         Summary::Deleted { path, linked_from } => describe_deletion(path, linked_from),
-        Summary::Swept(summary) => bulk_edit::render_applied(summary),
+        Summary::BulkEdited(summary) => bulk_edit::render_applied(summary),
         Summary::Moved(summary) => moved::render_applied(summary),
         Summary::Restored { path, to, former_path } => describe_restore(path, to, former_path.as_deref()),
         Summary::Reverted(summary) => revert::render_applied(summary),
@@ -136,7 +136,7 @@ fn describe_patch(path: &NotePath, patches: usize, properties: Option<PropertyEd
     }
     match properties {
         Some(PropertyEdit::Changed) => sentences.push(format!("Updated the properties of {path}.")),
-        Some(PropertyEdit::AlreadySo) => sentences.push(format!("The properties of {path} were already so.")),
+        Some(PropertyEdit::Unchanged) => sentences.push(format!("The properties of {path} were already so.")),
         None => {}
     }
     sentences.join(" ")
@@ -159,7 +159,11 @@ fn describe_handoff(path: &NotePath, replaced_own: bool, dropped: usize) -> Stri
     let instead = if replaced_own { ", in place of this session's earlier one" } else { "" };
     let mut text = format!("Hand-off saved in {path}{instead}.");
     if dropped > 0 {
-        text += &format!(" It keeps the newest {}, so {} went.", handoffs::KEPT, counted(dropped, "old one"));
+        text += &format!(
+            " It keeps the newest {}, so {} went.",
+            handoffs::MAX_HANDOFFS,
+            counted(dropped, "old one")
+        );
     }
     text
 }
@@ -245,12 +249,12 @@ fn describe_restore(path: &NotePath, to: &RestoredTo, former_path: Option<&str>)
 /// The end of a change's reply, which says whether it was committed. The last line is JSON, which scripts read.
 fn render_commit_status(status: &CommitStatus) -> String {
     match status {
-        CommitStatus::Committed { commit, left_out } => {
+        CommitStatus::Committed { commit, missing_paths: left_out } => {
             not_in_commit_notice(left_out) + &format!(r#"{{"committed": true, "commit": "{commit}"}}"#)
         }
-        CommitStatus::Lacking(exclusion) => not_committed_json(exclusion.reason()),
-        CommitStatus::Skipped { reason, only_removal_of: None } => not_committed_json(reason),
-        CommitStatus::Skipped { reason, only_removal_of: Some((path, commit)) } => {
+        CommitStatus::MissingFromCommit(exclusion) => not_committed_json(exclusion.reason()),
+        CommitStatus::Skipped { reason, committed_removal: None } => not_committed_json(reason),
+        CommitStatus::Skipped { reason, committed_removal: Some((path, commit)) } => {
             not_committed_json(&format!(
                 "{reason}; only the removal of {path} is committed, in {commit}, \
                  so other clones will not have the note"
@@ -290,9 +294,7 @@ fn not_in_commit_notice(notes: &[(String, Option<ExclusionReason>)]) -> String {
 }
 
 /// Renders the result of committing the whole vault, with a row for each path that was excluded from the commit.
-pub(super) fn render_vault_commit(
-    VaultCommit { made, left_out: excluded, screened }: &VaultCommit,
-) -> String {
+pub(super) fn render_vault_commit(VaultCommit { commit: made, excluded, screened }: &VaultCommit) -> String {
     let mut text = match made {
         Some((commit, files)) => format!("Committed {} ({}).", commit.shortened(), counted(*files, "file")),
         None if excluded.is_empty() => "Working tree clean — nothing to commit.".to_owned(),

@@ -31,7 +31,7 @@ pub fn render_preview(moved: &MoveSummary) -> String {
 /// Renders a move's source and destination, the files whose links it updates, and the files that stay behind.
 /// `relink_verb` starts the sentence on the links, such as "Updated", and `max_chars` limits its list of files.
 fn render_details(
-    MoveSummary { from, to, files, relinked, staying, .. }: &MoveSummary,
+    MoveSummary { from, to, files, relinked, unmovable: staying, .. }: &MoveSummary,
     relink_verb: &str,
     max_chars: usize,
 ) -> String {

@@ -19,7 +19,9 @@ pub fn render_preview(revert: &RevertSummary) -> String {
 
 /// Renders a row for each folder and note that a revert changes, then the lines that it keeps and the files that it
 /// skips.
-fn render_details(RevertSummary { notes, folders, kept_parents, left, .. }: &RevertSummary) -> String {
+fn render_details(
+    RevertSummary { notes, folders, kept_parents, skipped: left, .. }: &RevertSummary,
+) -> String {
     let mut rows: Vec<_> = folders.iter().map(|(from, to)| format!("- move {from}/ → {to}/")).collect();
     for note in notes {
         let moves_with_folder = note.from.is_some() && folders.iter().any(|(_, to)| is_under(&note.path, to));

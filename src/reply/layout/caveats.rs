@@ -11,7 +11,7 @@ const MAX_FILES_NAMED: usize = 3;
 pub fn of_lesson(annotated: &AnnotatedLesson) -> Option<String> {
     match &annotated.retired {
         Some(retirement) => Some(render_retirement(retirement, "\"")),
-        None => of_code_changes(&annotated.code),
+        None => of_code_changes(&annotated.code_changes),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::search::{Excerpt, Hit};
 use crate::text::lines;
 
 /// The most lines in a search's reply, unless the caller sets another limit.
-pub const USUAL_LINES: usize = 500;
+pub const DEFAULT_MAX_LINES: usize = 500;
 /// This many of the top hits show their best passage whatever its score.
 const TOP_HITS_WITH_PASSAGE: usize = 3;
 /// A ranked hit shows a further passage only if that has this share of the best score among all passages.
@@ -67,14 +67,14 @@ pub struct ReplyBudget {
 
 impl ReplyBudget {
     /// The budget of a whole reply of at most `max_lines`, less its first and last line. 0 means no limit on lines.
-    pub fn of_reply(max_lines: usize) -> Self {
+    pub fn for_reply(max_lines: usize) -> Self {
         let lines = if max_lines == 0 { usize::MAX } else { max_lines.saturating_sub(2).max(1) };
         Self { characters: PAGE_CHARS, lines }
     }
 
     /// Whether more lines are left than a reply has by default, which means that the caller has raised the limit.
     pub fn is_above_default(self) -> bool {
-        self.lines > USUAL_LINES
+        self.lines > DEFAULT_MAX_LINES
     }
 
     /// Deducts `text` and a line ending from the budget. Returns false, and deducts nothing, if they do not fit.
@@ -114,7 +114,7 @@ pub fn add_passages(
         }
     }
     let candidates = candidates_best_first(hits);
-    let best_score = candidates.iter().map(|candidate| candidate.excerpt.worth).fold(0.0, f32::max);
+    let best_score = candidates.iter().map(|candidate| candidate.excerpt.score).fold(0.0, f32::max);
     let min_extra_score = MIN_EXTRA_PASSAGE_SHARE * best_score;
     let mut seen_passages = HashSet::new();
     for PassageCandidate { rank, excerpt, is_best_of_note, is_required } in candidates {
@@ -125,7 +125,7 @@ pub fn add_passages(
             let lacks_best_passage = shown_hits[rank].passages.is_empty();
             let is_literal_hit = hits[rank].matches > 0;
             let adds_little =
-                !is_literal_hit && (excerpt.worth < min_extra_score || seen_passages.contains(passage));
+                !is_literal_hit && (excerpt.score < min_extra_score || seen_passages.contains(passage));
             if lacks_best_passage || adds_little {
                 continue;
             }
@@ -159,7 +159,7 @@ fn candidates_best_first<'a>(hits: &'a [Hit]) -> Vec<PassageCandidate<'a>> {
     let mut candidates = Vec::new();
     for (rank, hit) in hits.iter().enumerate() {
         let mut excerpts: Vec<_> = hit.excerpts.iter().collect();
-        excerpts.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        excerpts.sort_by(|a, b| b.score.total_cmp(&a.score));
         for (index, excerpt) in excerpts.into_iter().enumerate() {
             let is_best_of_note = index == 0;
             let is_required = is_best_of_note && (rank < TOP_HITS_WITH_PASSAGE || hit.matches > 0);
@@ -167,7 +167,7 @@ fn candidates_best_first<'a>(hits: &'a [Hit]) -> Vec<PassageCandidate<'a>> {
         }
     }
     candidates
-        .sort_by(|a, b| b.is_required.cmp(&a.is_required).then(b.excerpt.worth.total_cmp(&a.excerpt.worth)));
+        .sort_by(|a, b| b.is_required.cmp(&a.is_required).then(b.excerpt.score.total_cmp(&a.excerpt.score)));
     candidates
 }
 

@@ -38,7 +38,9 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
             "--view history lists the note's revisions.",
         ),
         Hint::OmitHeading => audience.pick("Leave `heading` out.", "Leave --heading out."),
-        Hint::ChooseHeading { miss, shown, more } => &render_heading_choices(*miss, shown, *more, audience),
+        Hint::ChooseHeading { mismatch: miss, shown, more } => {
+            &render_heading_choices(*miss, shown, *more, audience)
+        }
         Hint::FixRegex => audience.pick(
             "Fix it (no look-around or backreferences), or leave use_regex out to search for the text \
                 itself.",
@@ -47,7 +49,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
         Hint::SearchLiterally => audience.pick("Search with ranked=false.", "Search with --literal."),
         Hint::GiveTextToReplace => "Give the text to replace; to add text, use vault_write.",
         Hint::ReadBeforePatching => "Nothing in the note is close; read it with vault_query.",
-        Hint::MendFrontmatterFirst => "Mend it with `find` and `replace` first.",
+        Hint::RepairFrontmatterFirst => "Mend it with `find` and `replace` first.",
         Hint::EditAsText => "Use `find` and `replace`.",
         Hint::KeepFrontmatterValid => {
             "Nothing changed. Quote values that hold `: `, or use vault_patch's set_properties."
@@ -69,7 +71,7 @@ pub fn hint_text(hint: &Hint, audience: Audience) -> String {
             "Give a query, --since-days or a filter such as --tag.",
         ),
         Hint::ChangeExisting => "Append to it, patch it, or use operation=replace.",
-        Hint::NameNamesake => "Pass its whole path, or use operation=create for a second one.",
+        Hint::GiveWholePathOrCreate => "Pass its whole path, or use operation=create for a second one.",
         Hint::OmitProject => {
             "If you mean that one, leave `project` out. For a new note in the project, use operation=create."
         }
@@ -192,7 +194,7 @@ fn render_lesson_choices(lessons: &[(usize, String)]) -> String {
 
 /// One line for each reason why a revert skipped files, with the paths of those files.
 pub(in crate::reply) fn skipped_file_lines(
-    SkippedFiles { no_notes, passed_over, off_branch }: &SkippedFiles,
+    SkippedFiles { non_notes: no_notes, change_not_found: passed_over, off_branch }: &SkippedFiles,
 ) -> Vec<String> {
     let kinds = [
         ("Left as they are, since they are no notes", no_notes),

@@ -124,7 +124,7 @@ impl Page {
                 )
             }
         };
-        format!("{shown}{}[truncated: {notice}]", if lines::is_ended(shown) { "" } else { "\n" })
+        format!("{shown}{}[truncated: {notice}]", if lines::ends_at_line_start(shown) { "" } else { "\n" })
     }
 }
 

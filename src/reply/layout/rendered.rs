@@ -13,7 +13,7 @@ pub struct Reply {
     /// An image that follows the text.
     pub picture: Option<Picture>,
     /// A notice for a person. It is kept apart from `text`, which a pipe must receive unchanged.
-    pub aside: Option<String>,
+    pub side_notice: Option<String>,
     /// Structured data for a script, if there is more to give than the text.
     pub data: Option<Value>,
     /// Decides a command's exit code.

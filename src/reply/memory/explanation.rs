@@ -44,7 +44,7 @@ pub fn render(cue: &Cue, recalled: &Recall) -> String {
 
 /// Whether `candidate` matched a prompt without sharing any distinctive word with it.
 fn shares_only_common_words(candidate: &RecallCandidate) -> bool {
-    matches!(&candidate.evidence, MatchEvidence::Words(word_match) if word_match.telling_words.is_empty())
+    matches!(&candidate.evidence, MatchEvidence::Words(word_match) if word_match.distinctive_words.is_empty())
 }
 
 /// The end of an explanation, which says that the hook would tell the model `text`, or nothing if `text` is empty.
@@ -69,11 +69,11 @@ fn render_candidate(RecallCandidate { memory, evidence, verdict, .. }: &RecallCa
     };
     let evidence = match evidence {
         MatchEvidence::Words(word_match) => {
-            let words = &word_match.telling_words;
+            let words = &word_match.distinctive_words;
             let listed_words = words[..words.len().min(MAX_WORDS_LISTED)].join(", ");
             let shared = if listed_words.is_empty() { "only everyday words" } else { &listed_words };
             // Rounding down keeps a similarity that is just under the threshold from reading as equal to it.
-            let similarity = (word_match.likeness * 100.0).floor() / 100.0;
+            let similarity = (word_match.similarity * 100.0).floor() / 100.0;
             format!("Likeness {similarity:.2}; shares {shared}")
         }
         MatchEvidence::Cites(file) => format!("It cites {}", short_line(file, 150)),

@@ -29,7 +29,7 @@ pub fn render(recall: &Recall) -> Reply {
     let mut requests = Vec::new();
     for (rank, candidate) in offered.iter().enumerate() {
         requests.push(BudgetRequest {
-            need: render_entry(candidate, total_budget).chars().count(),
+            full_length: render_entry(candidate, total_budget).chars().count(),
             weight: if rank == 0 { BEST_MEMORY_WEIGHT } else { 1 },
         });
     }
@@ -102,12 +102,12 @@ fn fit_fields(text: &str, budget: usize) -> String {
     if full_text.chars().count() <= budget {
         return full_text;
     }
-    let fields: Vec<_> = fields_in(text).into_iter().map(|field| Prose::of(field, budget)).collect();
+    let fields: Vec<_> = fields_in(text).into_iter().map(|field| Prose::parse(field, budget)).collect();
     let lengths = allot_lengths(&fields, budget.saturating_sub(CUT_MARK.len()));
     let mut excerpts = Vec::new();
     for (field, length) in fields.iter().zip(lengths) {
         if let Some(length) = length {
-            excerpts.push(field.start(length));
+            excerpts.push(field.leading_excerpt(length));
         }
     }
     let shortened = excerpts.join("\n");
@@ -121,7 +121,7 @@ fn fit_fields(text: &str, budget: usize) -> String {
 fn allot_lengths(fields: &[Prose], mut budget: usize) -> Vec<Option<usize>> {
     let mut growth_steps = Vec::new();
     for (field_index, field) in fields.iter().enumerate() {
-        for (sentence_index, length) in field.lengths().enumerate() {
+        for (sentence_index, length) in field.excerpt_lengths().enumerate() {
             let is_later_sentence = sentence_index > 0;
             growth_steps.push((is_later_sentence, length, field_index));
         }

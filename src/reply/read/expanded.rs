@@ -14,7 +14,7 @@ pub fn render(pieces: &[ExpandedPiece], audience: Audience) -> String {
     let mut rendered = String::new();
     for piece in pieces {
         if matches!(piece, ExpandedPiece::Embedded(..) | ExpandedPiece::Rows(_))
-            && !lines::is_ended(&rendered)
+            && !lines::ends_at_line_start(&rendered)
         {
             rendered.push('\n');
         }
@@ -29,13 +29,13 @@ pub fn render(pieces: &[ExpandedPiece], audience: Audience) -> String {
             ExpandedPiece::Rows(rows) => {
                 base::render(rows, Continuation::EmbeddedBase, PAGE_CHARS, audience).text
             }
-            ExpandedPiece::LeftOut(NotExpandedReason::Loop) => {
+            ExpandedPiece::NotExpanded(NotExpandedReason::Loop) => {
                 " <!-- not filled in: this is a part of it -->".to_owned()
             }
-            ExpandedPiece::LeftOut(NotExpandedReason::Limit) => {
+            ExpandedPiece::NotExpanded(NotExpandedReason::Limit) => {
                 " <!-- not filled in: too many embeds; read it by itself -->".to_owned()
             }
-            ExpandedPiece::LeftOut(NotExpandedReason::Failed(cause)) => {
+            ExpandedPiece::NotExpanded(NotExpandedReason::Failed(cause)) => {
                 format!(" <!-- not filled in: {} -->", lines::one_line(cause))
             }
         };

@@ -63,10 +63,10 @@ fn version_row(path: &NotePath, version: &Version) -> String {
     let when = clock::local_time(version.time()).strftime("%F %R");
     let commit = match version {
         Version::Commit(commit) => commit,
-        Version::Kept(kept) if kept.was_staged() => {
+        Version::Displaced(kept) if kept.was_staged() => {
             return format!("- {name} {when} only staged; kept when the note was committed");
         }
-        Version::Kept(_) => return format!("- {name} {when} not in git; kept when it was changed"),
+        Version::Displaced(_) => return format!("- {name} {when} not in git; kept when it was changed"),
         Version::Dropped(commit) => {
             let authors = author_suffix(commit.attributions.iter());
             return format!("- {name} {when} no longer on this branch{authors}");

@@ -30,7 +30,7 @@ pub fn render_broken(link: &BrokenLink) -> String {
     let address = lines::shorten(&with_anchor(&link.target, &link.anchor), 200);
     let as_written =
         lines::one_line(&if link.is_markdown { format!("({address})") } else { format!("[[{address}]]") });
-    match &link.lack {
+    match &link.missing {
         MissingTarget::File { likely: None } => format!("Broken link {as_written}"),
         MissingTarget::File { likely: Some(file) } => {
             format!("Broken link {as_written}; did you mean {file}?")

@@ -28,7 +28,7 @@ pub fn render(listing: &Listing, skip: usize, audience: Audience) -> Result<Repl
         Listing::Folder { folder, entries } => (format!("# Files: {folder}/"), entry_rows(entries), "file"),
     };
     let total = rows.len();
-    let rows = Paging { skip, limit: total }.of(rows, total)?;
+    let rows = Paging { skip, limit: total }.take_page(rows, total)?;
     let mut budget = ReplyBudget { characters: LISTING_CHARS, lines: usize::MAX };
     let next_offset = skip + rows.iter().take_while(|row| budget.take(row)).count();
     let instruction = audience.pick(
@@ -47,7 +47,7 @@ fn render_counts(kind: CountedKind, table: &Table, audience: Audience) -> Reply 
         }
         CountedKind::Properties => counted(table.total, "property name"),
     };
-    table::render(&title, table, "name", Continuation::SkipCount, ReplyBudget::of_reply(0), audience)
+    table::render(&title, table, "name", Continuation::SkipCount, ReplyBudget::for_reply(0), audience)
 }
 
 /// One row for each project, or a hint on starting one if there is none, followed by the entries at the vault's root.

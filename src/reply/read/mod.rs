@@ -30,7 +30,7 @@ use crate::vault::NotePath;
 /// Renders the part of a note's view that `window` selects, with a notice if the note is retired. Fails if the window
 /// starts past the end.
 pub fn render(
-    ReadResult { path, aspect: view, retired }: ReadResult,
+    ReadResult { path, view, retired }: ReadResult,
     window: Window,
     audience: Audience,
 ) -> Result<Reply> {
@@ -71,14 +71,14 @@ pub fn render(
 /// Nothing is added if the text states the retirement itself, so that such a note comes back as it is stored.
 fn add_retirement_notice(reply: &mut Reply, retirement: &Retirement, audience: Audience) {
     let text_states_retirement =
-        reply.text.to_lowercase().contains(&retirement.word) && !retirement.is_claimed;
+        reply.text.to_lowercase().contains(&retirement.word) && !retirement.is_declared_by_successor;
     if text_states_retirement {
         return;
     }
     let notice = caveats::retired_note_notice(retirement);
     match audience {
         Audience::Model => reply.text = format!("{notice}\n{}", reply.text),
-        Audience::Terminal => reply.aside = Some(notice),
+        Audience::Terminal => reply.side_notice = Some(notice),
     }
 }
 
@@ -183,9 +183,9 @@ fn render_outline(path: &NotePath, text: &str, headings: &[Heading]) -> String {
     if headings.is_empty() {
         outline += ", no headings";
     }
-    let mut line_counter = LineCounter::of(text);
+    let mut line_counter = LineCounter::new(text);
     for heading in headings {
-        let line = line_counter.at(heading.start);
+        let line = line_counter.line_at(heading.start);
         let marks = "#".repeat(heading.level.into());
         let section_chars = text[heading.start..heading.body.end].chars().count();
         outline += &format!("\nL{line} {marks} {} ({section_chars})", lines::shorten(&heading.text, 300));

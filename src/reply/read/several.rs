@@ -26,7 +26,7 @@ pub fn render(readings: Vec<(String, Result<ReadResult>)>, window: Window, audie
     let count = readings.len();
     let mut shortest_first: Vec<_> = readings.into_iter().enumerate().collect();
     shortest_first.sort_by_key(|(_, (_, reading))| match reading {
-        Ok(ReadResult { aspect: NoteView::Content(content), .. }) => content.part.len(),
+        Ok(ReadResult { view: NoteView::Content(content), .. }) => content.part.len(),
         _ => 0,
     });
     let mut budget = PAGE_CHARS;
@@ -64,7 +64,7 @@ fn text_and_json(
         }
         Ok(mut reply) => {
             shown.append(&mut reply.shown);
-            let text = match &reply.aside {
+            let text = match &reply.side_notice {
                 Some(notice) => format!("{notice}\n{}", reply.text),
                 None => reply.text.clone(),
             };

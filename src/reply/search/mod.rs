@@ -39,12 +39,12 @@ const MAX_LESSON_CHARS: usize = 20_000;
 /// Renders the notes that a search found, as a table if columns were requested and otherwise as hits with passages.
 /// Caveats about the search follow the title.
 pub fn render_notes(search: &FoundNotes, budget: ReplyBudget, audience: Audience) -> Reply {
-    let mut caveats = warnings::render_mistakes(&search.slips) + &warnings::render_caveats(search);
+    let mut caveats = warnings::render_mistakes(&search.likely_mistakes) + &warnings::render_caveats(search);
     if search.unread_pdfs > 0 {
         caveats += &format!("\nNot searched yet: {}, still being read.", counted(search.unread_pdfs, "PDF"));
     }
     let title =
-        format!("{} ({}){caveats}", counted(search.found.total, "note"), describe_mode(search, audience));
+        format!("{} ({}){caveats}", counted(search.results.total, "note"), describe_mode(search, audience));
     let reply = match &search.table {
         Some(table) => {
             let title = if table.total == 0 { format!("No matches found.{caveats}") } else { title };
@@ -64,7 +64,7 @@ fn render_hits(
     mut budget: ReplyBudget,
     audience: Audience,
 ) -> Reply {
-    let found = &search.found;
+    let found = &search.results;
     let mut hits = hits_that_fit(search, &mut budget, audience);
     let used_chars = PAGE_CHARS - budget.characters + title.chars().count() + TRUNCATION_NOTICE_CHARS;
     let is_literal =
@@ -96,7 +96,7 @@ fn render_hits(
 /// date lines are deducted from `budget`.
 fn hits_that_fit(search: &FoundNotes, budget: &mut ReplyBudget, audience: Audience) -> Vec<ShownHit> {
     let mut shown_hits = Vec::new();
-    for ((hit, reasons), date) in search.found.hits.iter().zip(&search.reasons).zip(&search.dates) {
+    for ((hit, reasons), date) in search.results.hits.iter().zip(&search.reasons).zip(&search.dates) {
         let mut shown_hit = ShownHit::new(hit.note.path());
         shown_hit.remark = hit_remark(hit, &search.filter, reasons);
         // In a search for recent changes, the remark already gives the day of the change.
@@ -117,7 +117,7 @@ fn advice_for_no_hits(search: &FoundNotes, audience: Audience) -> &'static str {
     match search.method {
         MatchMethod::Similar => "No other note has its words.",
         MatchMethod::Filter if no_note_changed => "No note has changed in that time.",
-        _ if !search.filter.is_open() => "Try fewer filters.",
+        _ if !search.filter.allows_everything() => "Try fewer filters.",
         MatchMethod::Regex | MatchMethod::Literal => audience.pick(
             "ranked=true also finds other forms of the words.",
             "Use --ranked instead to find other forms of the words.",
@@ -136,7 +136,7 @@ fn advice_for_more_hits(
 ) -> &'static str {
     if matches!(search.method, MatchMethod::Similar) {
         "these are less alike"
-    } else if shown_count == search.found.hits.len() {
+    } else if shown_count == search.results.hits.len() {
         audience.pick("raise max_results", "raise --limit")
     } else if budget.lines <= 1 {
         "raise max_lines"
@@ -247,7 +247,7 @@ fn describe_mode(search: &FoundNotes, audience: Audience) -> String {
         MatchMethod::Similar => "the most similar first",
         MatchMethod::NoLiteralSoRanked => "no literal match; ranked",
     });
-    for (typed, corrected) in search.found.reading.corrections.iter().take(MAX_CORRECTIONS) {
+    for (typed, corrected) in search.results.adjustments.corrections.iter().take(MAX_CORRECTIONS) {
         mode += &format!("; read {typed} as {corrected}");
     }
     if search.is_sorted {

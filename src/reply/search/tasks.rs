@@ -12,14 +12,14 @@ use crate::reply::layout::table::{self, Continuation};
 
 /// Renders the `found` tasks as a table within `budget`, under a title with their number, their order and today's date.
 pub fn render(found: &FoundTasks, budget: ReplyBudget, audience: Audience) -> Reply {
-    let noun = match found.wanted {
+    let noun = match found.task_filter {
         TaskFilter::Open => "open task",
         TaskFilter::Done => "done task",
         TaskFilter::Overdue => "overdue task",
         TaskFilter::All => "task",
     };
     let order = if found.is_sorted { "sorted" } else { "by due date" };
-    let fallback_notice = if found.are_by_note {
+    let fallback_notice = if found.is_matched_by_note {
         "; none has the query's words, so these are of the notes that match it"
     } else {
         ""
@@ -28,7 +28,7 @@ pub fn render(found: &FoundTasks, budget: ReplyBudget, audience: Audience) -> Re
         0 => format!("No matches found: no {noun} fits."),
         total => format!("{} ({order}; today is {}{fallback_notice})", counted(total, noun), clock::today()),
     };
-    let caveats = warnings::render_mistakes(&found.slips);
+    let caveats = warnings::render_mistakes(&found.likely_mistakes);
     let reply =
         table::render(&(title + &caveats), &found.table, "task", Continuation::SkipCount, budget, audience);
     // A row starts with its note's path.

@@ -56,7 +56,7 @@ pub(in crate::reply) fn render(report: &Report, audience: Audience) -> Reply {
         parts.push(render_runtime(metrics));
     }
     if let Some(status) = &report.workers {
-        parts.push(format!("## workers\n{}", workers::status(status, ModelList::Listed)));
+        parts.push(format!("## workers\n{}", workers::render_status(status, ModelList::Listed)));
     }
     parts.retain(|part| !part.is_empty());
     let mut reply = Reply::from_text(parts.join("\n\n"));
@@ -93,12 +93,12 @@ fn render_server(server: &ServerStatus, audience: Audience) -> String {
         counted(server.notes, "note"),
         if server.is_read_only { ", read-only" } else { "" },
         backends.join(", "),
-        meaning(&server.semantic_search, audience)
+        render_semantic_status(&server.semantic_search, audience)
     )
 }
 
 /// Renders the state of semantic search: off, the name of its model, or why it does not work.
-pub fn meaning(status: &Result<SemanticStatus>, audience: Audience) -> String {
+pub fn render_semantic_status(status: &Result<SemanticStatus>, audience: Audience) -> String {
     match status {
         Ok(SemanticStatus::Off) => "off".to_owned(),
         Ok(SemanticStatus::On(model)) => model.clone(),
@@ -113,11 +113,11 @@ pub fn meaning(status: &Result<SemanticStatus>, audience: Audience) -> String {
 pub fn render_alert(alert: &Alert, audience: Audience) -> String {
     match alert {
         Alert::SyncConflict(conflict) => format!("- Tell the user: {conflict}"),
-        Alert::UnknownRecords(records) => format!("- Tell the user: {}", unknown_records(records)),
+        Alert::UnknownRecords(records) => format!("- Tell the user: {}", render_unknown_records(records)),
         Alert::Detached => {
             "- Tell the user: git is on no branch, so a checkout would leave new commits behind.".to_owned()
         }
-        Alert::Outbox { late, obstacle } => {
+        Alert::Outbox { late, blocker: obstacle } => {
             let explanation = match obstacle {
                 Some(CommitBlocker::GitIsBusy(error)) => &format!(" {}", error_text(error, audience)),
                 Some(CommitBlocker::Refusal) => audience.pick(
@@ -132,12 +132,12 @@ pub fn render_alert(alert: &Alert, audience: Audience) -> String {
 }
 
 /// The warning for the owner while the journal holds an unfinished intent.
-pub const OPEN_CHANGE: &str = "A change was interrupted, or is being made just now, so some notes may have \
+pub const OPEN_INTENT_WARNING: &str = "A change was interrupted, or is being made just now, so some notes may have \
     it and others not yet. The next server or command that may write finishes it, once no stash or rebase \
     holds its beginning.";
 
 /// Renders the warning that a newer version has left records in the journal which this version cannot read.
-pub fn unknown_records(UnknownRecords { count, folder }: &UnknownRecords) -> String {
+pub fn render_unknown_records(UnknownRecords { count, folder }: &UnknownRecords) -> String {
     let records = if *count == 1 { "a record" } else { &format!("{count} records") };
     format!(
         "The journal in {} holds {records} of an unknown kind, kept for a newer version of hive-vault \

@@ -35,7 +35,7 @@ struct FileSummary<'a> {
 
 /// Renders a short block for each session, with a row for each file that it changed. The sessions share a fixed
 /// number of rows.
-pub fn overview(sessions: &[SessionWork]) -> String {
+pub fn render_overview(sessions: &[SessionWork]) -> String {
     let rows_per_session = (OVERVIEW_ROWS / sessions.len().max(1)).max(MIN_ROWS_PER_SESSION);
     let mut blocks = Vec::new();
     for work in sessions {
@@ -85,7 +85,7 @@ fn file_row(FileSummary { path, line_counts, actions }: &FileSummary, width: usi
 }
 
 /// Renders every change of each session, with its files, and with its diff if the edits were loaded.
-pub fn in_full(sessions: &[SessionWork]) -> String {
+pub fn render_in_full(sessions: &[SessionWork]) -> String {
     let mut blocks = Vec::new();
     for work in sessions {
         let mut block = session_title(work);

@@ -21,17 +21,17 @@ pub enum ModelList {
 pub fn render_bill(bill: &Bill) -> String {
     let Bill { route, tokens, cost, .. } = bill;
     let estimated = if bill.is_estimated { " estimated" } else { "" };
-    let truncated = if bill.was_cut { "; truncated at max_tokens" } else { "" };
+    let truncated = if bill.was_truncated { "; truncated at max_tokens" } else { "" };
     let seconds = bill.elapsed.as_secs_f64();
     let mut text = format!("[{route}, {tokens} tokens, ${cost:.4}{estimated}, {seconds:.1}s{truncated}]");
-    if let Some((spent, budget)) = bill.nearly_spent {
+    if let Some((spent, budget)) = bill.budget_warning {
         text += &format!("\nWarning: over 80% of the monthly budget is spent (${spent:.2} of ${budget:.2}).");
     }
     text
 }
 
 /// Renders a line for this month's spending, and one for each provider.
-pub fn status(status: &WorkerStatus, models: ModelList) -> String {
+pub fn render_status(status: &WorkerStatus, models: ModelList) -> String {
     let mut text = match &status.month {
         Ok(month) => format!(
             "- Budget: ${:.4} of ${:.2} spent this month (${:.4} metered, ${:.4} estimated); {}, {} tokens",

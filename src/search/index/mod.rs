@@ -54,7 +54,7 @@ impl Index {
         let mut missing = open_cached_segments(shards, &mut segments);
         // Another process may be building the same segments, so the cache is looked at again after the wait.
         let shared_cache = missing.iter().find_map(|shard| shard.cache());
-        let _build_lock = shared_cache.map(|cache| cache.wait_for_turn(deadline));
+        let _build_lock = shared_cache.map(|cache| cache.wait_for_build_lock(deadline));
         missing = open_cached_segments(missing, &mut segments);
 
         let done = AtomicUsize::new(0);
@@ -62,7 +62,11 @@ impl Index {
             deadline.check()?;
             let segment = build_segment(shard)?;
             if shared_cache.is_some() {
-                deadline.report(done.fetch_add(1, Ordering::Relaxed) + 1, missing.len(), "indexing words");
+                deadline.report_progress(
+                    done.fetch_add(1, Ordering::Relaxed) + 1,
+                    missing.len(),
+                    "indexing words",
+                );
             }
             Ok((shard.name().to_owned(), Arc::new(segment)))
         };
@@ -97,7 +101,7 @@ fn open_cached_segments<'a>(
 }
 
 /// Builds the segment of a new shard ahead of any search.
-pub fn prepare(shard: &Shard) {
+pub fn prebuild_segment(shard: &Shard) {
     if shard.cache().is_some() {
         let _ = build_segment(shard);
         crate::platform::allocator::release_freed();
@@ -126,7 +130,7 @@ fn build_segment(shard: &Shard) -> Result<Segment> {
         Some(cache) => {
             let name = segment_file_name(shard);
             let any_version_prefix = format!("{}.terms-", shard.name());
-            cache.remove(|file| file.starts_with(&any_version_prefix) && file != name);
+            cache.remove_where(|file| file.starts_with(&any_version_prefix) && file != name);
             cache.store(&name, &bytes)?
         }
         None => Blob::private(&bytes)?,

@@ -6,7 +6,7 @@ use rkyv::util::AlignedVec;
 use super::postings::{Postings, PostingsBuilder, PostingsReader};
 use crate::cache::{Archive, Blob};
 use crate::markdown::document::Document;
-use crate::markdown::document::passages::{BOOKKEEPING, Passage};
+use crate::markdown::document::passages::{BOOKKEEPING_KEYS, Passage};
 use crate::search::words::analyzer::{self, Analyzer};
 use crate::search::words::language::Language;
 use crate::text::lines::LineCounter;
@@ -183,7 +183,7 @@ impl NoteIndexer {
             }
         }
         self.add_text(Zone::Labels, folder_of(entry.path()), language);
-        for value in BOOKKEEPING.iter().flat_map(|key| document.property(key)) {
+        for value in BOOKKEEPING_KEYS.iter().flat_map(|key| document.property(key)) {
             self.add_text(Zone::Labels, value, language);
         }
         let words = passages.iter().map(|row| u32::from(row.words)).sum();
@@ -192,7 +192,7 @@ impl NoteIndexer {
 
     /// Indexes each passage of `document` in the body zone, and returns a row for each.
     fn add_passages(&mut self, text: &str, document: &Document, language: Language) -> Vec<PassageRow> {
-        let mut line_counter = LineCounter::of(text);
+        let mut line_counter = LineCounter::new(text);
         let mut rows = Vec::with_capacity(document.passages.len());
         for Passage { range, is_heading, heading } in &document.passages {
             let position = self.position;
@@ -201,7 +201,7 @@ impl NoteIndexer {
                 key: xxhash_rust::xxh3::xxh3_64(text[range.clone()].as_bytes()),
                 start: range.start as u32,
                 end: range.end as u32,
-                line: line_counter.at(range.start) as u32,
+                line: line_counter.line_at(range.start) as u32,
                 position,
                 heading: heading.map_or(u32::MAX, |row| row as u32),
                 words: words as u16,

@@ -39,7 +39,7 @@ pub fn embed_missing(
     let Backlog { live_keys, missing } = find_backlog(embedder, &store, collection);
     for (batch_index, batch) in missing.chunks(BATCH_SIZE).enumerate() {
         deadline.check()?;
-        deadline.report(batch_index * BATCH_SIZE, missing.len(), "embedding passages");
+        deadline.report_progress(batch_index * BATCH_SIZE, missing.len(), "embedding passages");
         let texts: Vec<_> = batch.iter().map(|(_, text)| text.as_str()).collect();
         let vectors = embedder.embed(&texts, TextRole::Passage, None, deadline)?;
         let quantized: Vec<_> = vectors.iter().map(|vector| QuantizedVector::new(vector)).collect();
@@ -91,7 +91,7 @@ fn newest_first(collection: &Collection) -> Vec<usize> {
     let mut numbers: Vec<_> = collection.tables().map(|(number, _)| number).collect();
     numbers.sort_by_cached_key(|number| {
         let note = collection.note(*number);
-        Reverse(note.dated().unwrap_or_else(|| clock::local_time(note.modified()).datetime()))
+        Reverse(note.latest_date().unwrap_or_else(|| clock::local_time(note.modified()).datetime()))
     });
     numbers
 }

@@ -88,7 +88,7 @@ impl Embedder {
         match self {
             #[cfg(feature = "local-embeddings")]
             Self::Local(_) => Vec::new(),
-            Self::Remote(workers, _) => workers.secrets().to_withhold(text),
+            Self::Remote(workers, _) => workers.secrets_mode().secrets_to_mask(text),
         }
     }
 

@@ -186,7 +186,7 @@ impl SemanticSearch {
         let folder = if is_local { Some(Embedder::fetch(&model, previous_folder, deadline)?) } else { None };
         // Wait while another process embeds. If the lock cannot be used at all, go on without it.
         let _embed_lock = loop {
-            match cache.try_turn("embed") {
+            match cache.try_lock_job("embed") {
                 Ok(None) => deadline.sleep(LOCK_POLL_INTERVAL)?,
                 lock_or_error => break lock_or_error,
             }
@@ -339,7 +339,7 @@ impl SemanticSearch {
     /// process is embedding.
     fn catch_up(&self, index: &Index, snapshot: &Snapshot, deadline: &Deadline) -> Result<()> {
         let cache = snapshot.cache();
-        let Ok(Some(_embed_lock)) = cache.try_turn("embed") else { return Ok(()) };
+        let Ok(Some(_embed_lock)) = cache.try_lock_job("embed") else { return Ok(()) };
         let Some(marker) = read_marker(cache) else { return Ok(()) };
         let embedder = self.embedder(&marker, deadline)?;
         let collection = index.collection(snapshot, deadline)?;

@@ -50,7 +50,7 @@ impl Similarity {
 
     /// The byte offset and the cosine of each passage of the note at `path`. Headings and passages that have no vector
     /// are omitted.
-    pub fn passages_of(&self, collection: &Collection, path: &str) -> Vec<(usize, f32)> {
+    pub fn passage_cosines(&self, collection: &Collection, path: &str) -> Vec<(usize, f32)> {
         let mut passages = Vec::new();
         for (number, table) in collection.tables() {
             if collection.note(number).path() != path {

@@ -188,7 +188,7 @@ impl VectorStore {
         self.add(rows)?;
         let is_kept = |name: &str| self.files[..kept_files].iter().any(|(kept, _)| kept == name);
         let is_merged = |name: &str| self.names.iter().any(|listed| listed == name) && !is_kept(name);
-        self.cache.remove(|file| file.strip_suffix(VECTORS_EXTENSION).is_some_and(is_merged));
+        self.cache.remove_where(|file| file.strip_suffix(VECTORS_EXTENSION).is_some_and(is_merged));
         Ok(())
     }
 
@@ -209,6 +209,6 @@ impl VectorStore {
 
     /// Removes the vectors of every model but the one with this `id`.
     pub fn remove_others(cache: &Cache, id: &str) {
-        cache.remove(|file| file.ends_with(VECTORS_EXTENSION) && !file.starts_with(id));
+        cache.remove_where(|file| file.ends_with(VECTORS_EXTENSION) && !file.starts_with(id));
     }
 }

@@ -77,7 +77,7 @@ impl Candidate {
                 line: rows[first].line.to_native() as usize,
                 heading: heading.map(|heading| heading.range()),
                 matches: 0,
-                worth: scores[row] * relative_score,
+                score: scores[row] * relative_score,
                 lesson: None,
             });
         }
@@ -97,7 +97,7 @@ impl Candidate {
         raise_opening(rows, &mut scores, best_score);
         lower_labels(rows, &mut scores);
         for (row, score) in rows.iter().zip(&mut scores) {
-            if !self.allowed_parts.contain(row.range().start) {
+            if !self.allowed_parts.contains(row.range().start) {
                 *score = 0.0;
             }
         }

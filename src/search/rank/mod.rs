@@ -55,7 +55,7 @@ pub fn rank<'a>(
     date_of: DateLookup,
 ) -> SearchResults<'a> {
     let mut query = Query::parse(text, collection.languages());
-    let allows_everything = filter.is_open();
+    let allows_everything = filter.allows_everything();
     let is_allowed = |number: &usize| allows_everything || filter.allows(collection.note(*number));
     let mut adjustments = adapt_query(collection, &mut query, is_allowed);
 
@@ -110,7 +110,7 @@ pub fn rank<'a>(
         .iter()
         .take(limit)
         .map(|candidate| candidate.to_hit(collection, candidate.score / best_score));
-    SearchResults { hits: hits.collect(), total, reading: adjustments }
+    SearchResults { hits: hits.collect(), total, adjustments }
 }
 
 /// Narrows `matching` to the notes that contain the query's phrases, if the query requires them. A phrase that no note
@@ -163,7 +163,7 @@ fn adapt_query(
     let unknown = query.unknown_words(collection, &is_allowed);
     let corrections = query.correct_typos(collection, &is_allowed);
     query.keep_distinctive_words(collection);
-    QueryAdjustments { corrections, unknown, unmatched_phrases: Vec::new() }
+    QueryAdjustments { corrections, unknown_words: unknown, unmatched_phrases: Vec::new() }
 }
 
 /// Removes the `count` notes with the highest `scores` from `notes`, and returns them. Ties go by path. `notes` and the
@@ -327,11 +327,11 @@ fn score_passages(
     let mut candidates = Vec::new();
     for (&number, mut matches) in notes.iter().zip(body_matches(collection, words, notes)) {
         let table = collection.table(number);
-        let allowed_parts = filter.parts_of(collection.note(number));
+        let allowed_parts = filter.allowed_parts(collection.note(number));
         if let AllowedParts::Only(_) = allowed_parts {
             matches.retain(|found| {
                 let row = table.row_at(found.position);
-                allowed_parts.contain(table.passages[row].range().start)
+                allowed_parts.contains(table.passages[row].range().start)
             });
             if matches.is_empty() {
                 continue;

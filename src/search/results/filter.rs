@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::path_filter::PathFilter;
-use crate::markdown::document::metadata::is_value;
+use crate::markdown::document::metadata::value_matches;
 use crate::markdown::lessons::Lesson;
 use crate::text::fold_name;
 use crate::vault::catalog::{Entry, Successions};
@@ -21,7 +21,7 @@ pub struct Filter {
     /// Folders and globs to include and exclude.
     pub paths: PathFilter,
     /// The only notes allowed, by their [`Entry::identity`].
-    pub chosen: Option<FxHashSet<usize>>,
+    pub only_notes: Option<FxHashSet<usize>>,
     /// The note must have one of these types, if any are given.
     pub kinds: Vec<String>,
     /// The note must have one of these statuses, if any are given.
@@ -44,7 +44,7 @@ pub enum AllowedParts {
 
 impl Filter {
     /// Splits a comma-separated argument into folded values, each without a leading `#` or a trailing `/`.
-    pub fn values(argument: Option<&str>) -> Vec<String> {
+    pub fn parse_values(argument: Option<&str>) -> Vec<String> {
         argument
             .unwrap_or_default()
             .split(',')
@@ -54,10 +54,10 @@ impl Filter {
     }
 
     /// Whether the filter has no conditions, and so lets every note through.
-    pub fn is_open(&self) -> bool {
+    pub fn allows_everything(&self) -> bool {
         self.folders.is_empty()
-            && self.paths.is_open()
-            && self.chosen.is_none()
+            && self.paths.allows_everything()
+            && self.only_notes.is_none()
             && self.kinds.is_empty()
             && self.statuses.is_empty()
             && self.tags.is_empty()
@@ -66,10 +66,10 @@ impl Filter {
 
     /// Whether `note`, or at least one of its lessons, passes the filter.
     pub fn allows(&self, note: Entry) -> bool {
-        if !self.allows_whole(note) {
+        if !self.meets_note_conditions(note) {
             return false;
         }
-        match self.parts_of(note) {
+        match self.allowed_parts(note) {
             AllowedParts::All => {
                 self.has_status(note) && (self.tags.is_empty() || self.has_tags(note.tags()))
             }
@@ -78,8 +78,8 @@ impl Filter {
     }
 
     /// Whether `note` meets the conditions that cannot differ between its lessons: all but tags and status.
-    pub fn allows_whole(&self, note: Entry) -> bool {
-        self.chosen.as_ref().is_none_or(|chosen| chosen.contains(&note.identity()))
+    pub fn meets_note_conditions(&self, note: Entry) -> bool {
+        self.only_notes.as_ref().is_none_or(|chosen| chosen.contains(&note.identity()))
             && self.allows_path(note.path())
             && (self.kinds.is_empty() || matches_any(&self.kinds, note.kinds()))
             && self.changed.as_ref().is_none_or(|changed| changed.contains_key(note.path()))
@@ -87,7 +87,7 @@ impl Filter {
 
     /// Whether `path` meets the conditions on folders and globs.
     pub fn allows_path(&self, path: &str) -> bool {
-        (self.paths.is_open() || self.paths.allows(path))
+        (self.paths.allows_everything() || self.paths.allows(path))
             && self.folders.iter().all(|folder| is_under(path, folder) || path == folder)
     }
 
@@ -104,7 +104,7 @@ impl Filter {
 
     /// The parts of `note` that a search may match and show. Only a condition on tags or status can exclude some
     /// lessons of a note and keep others.
-    pub fn parts_of(&self, note: Entry) -> AllowedParts {
+    pub fn allowed_parts(&self, note: Entry) -> AllowedParts {
         if self.tags.is_empty() && self.statuses.is_empty() {
             return AllowedParts::All;
         }
@@ -149,7 +149,7 @@ impl Filter {
 
 impl AllowedParts {
     /// Whether the byte at `offset` is in an allowed part.
-    pub fn contain(&self, offset: usize) -> bool {
+    pub fn contains(&self, offset: usize) -> bool {
         let Self::Only(ranges) = self else { return true };
         let index = ranges.partition_point(|range| range.end <= offset);
         ranges.get(index).is_some_and(|range| range.start <= offset)
@@ -158,5 +158,5 @@ impl AllowedParts {
 
 /// Whether one of `values` is among the `accepted` values. An empty `accepted` accepts everything.
 fn matches_any<'a>(accepted: &[String], mut values: impl Iterator<Item = &'a str>) -> bool {
-    accepted.is_empty() || values.any(|value| accepted.iter().any(|expected| is_value(value, expected)))
+    accepted.is_empty() || values.any(|value| accepted.iter().any(|expected| value_matches(value, expected)))
 }

@@ -20,7 +20,7 @@ pub struct Excerpt {
     /// The byte range of the heading line above the excerpt.
     pub heading: Option<Range<usize>>,
     /// How well the excerpt answers the query. Scores are comparable across the hits of one search.
-    pub worth: f32,
+    pub score: f32,
     /// How many of the note's `matches` are in the excerpt.
     pub matches: usize,
     /// The lesson that the excerpt is part of.
@@ -35,13 +35,17 @@ pub struct AnnotatedLesson {
     /// Set if the lesson has been retired.
     pub retired: Option<Retirement>,
     /// The cited files that have changed since the lesson was written. Empty until the code has been checked.
-    pub code: Vec<(String, CodeChange)>,
+    pub code_changes: Vec<(String, CodeChange)>,
 }
 
 impl AnnotatedLesson {
     /// Annotates `lessons[index]` with its retirement. `lessons` are all the lessons of one note.
-    pub fn of(lessons: &[Lesson], index: usize) -> Self {
-        Self { lesson: lessons[index].clone(), retired: retirement_of(lessons, index), code: Vec::new() }
+    pub fn new(lessons: &[Lesson], index: usize) -> Self {
+        Self {
+            lesson: lessons[index].clone(),
+            retired: retirement_of(lessons, index),
+            code_changes: Vec::new(),
+        }
     }
 }
 
@@ -64,7 +68,7 @@ pub struct SearchResults<'a> {
     /// How many notes match in all.
     pub total: usize,
     /// How the query was adjusted to the words of the notes.
-    pub reading: QueryAdjustments,
+    pub adjustments: QueryAdjustments,
 }
 
 /// The ways in which a search departed from the query as it was typed.
@@ -73,7 +77,7 @@ pub struct QueryAdjustments {
     /// Each word that had no hit, paired with the correction that was searched for instead.
     pub corrections: Vec<(String, String)>,
     /// The words that no allowed note has, as they were typed.
-    pub unknown: Vec<String>,
+    pub unknown_words: Vec<String>,
     /// Quoted phrases that no allowed note has. Their words were searched for separately.
     pub unmatched_phrases: Vec<String>,
 }

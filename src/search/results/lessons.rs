@@ -2,7 +2,7 @@
 
 use super::filter::AllowedParts;
 use super::hit::{AnnotatedLesson, Excerpt, Hit, RETIRED_FACTOR};
-use crate::markdown::lessons::{Lesson, latest_of};
+use crate::markdown::lessons::{Lesson, latest_successor_of};
 use crate::text::lines;
 
 /// How much of a lesson's body is shown when the lesson is added to a hit.
@@ -22,29 +22,29 @@ impl Hit<'_> {
             else {
                 continue;
             };
-            excerpt.lesson = Some(AnnotatedLesson::of(&lessons, index));
+            excerpt.lesson = Some(AnnotatedLesson::new(&lessons, index));
             if !lessons[index].is_current() {
-                if let Some(successor) = latest_of(&lessons, index) {
-                    successors.push((successor, excerpt.worth));
+                if let Some(successor) = latest_successor_of(&lessons, index) {
+                    successors.push((successor, excerpt.score));
                 }
-                excerpt.worth *= RETIRED_FACTOR;
+                excerpt.score *= RETIRED_FACTOR;
             }
         }
         for (index, score) in successors {
-            if allowed.contain(lessons[index].range.start) {
-                self.show_lesson(&lessons, index, score);
+            if allowed.contains(lessons[index].range.start) {
+                self.ensure_lesson_excerpt(&lessons, index, score);
             }
         }
     }
 
     /// Ensures that the hit has an excerpt of `lessons[index]` that scores at least `min_score`. A new excerpt shows
     /// the opening of the lesson's body, or its heading if it has no body.
-    pub fn show_lesson(&mut self, lessons: &[Lesson], index: usize, min_score: f32) {
+    pub fn ensure_lesson_excerpt(&mut self, lessons: &[Lesson], index: usize, min_score: f32) {
         let text = self.note.text();
         let lesson_range = &lessons[index].range;
         let existing = self.excerpts.iter_mut().find(|excerpt| lesson_range.contains(&excerpt.range.start));
         if let Some(excerpt) = existing {
-            excerpt.worth = excerpt.worth.max(min_score);
+            excerpt.score = excerpt.score.max(min_score);
             return;
         }
         let heading_line = lines::starting_at(text, lesson_range.start);
@@ -56,7 +56,7 @@ impl Hit<'_> {
             length => (body_start..body_start + length, Some(heading_range)),
         };
         let line = lines::number_at(text, range.start);
-        let lesson = Some(AnnotatedLesson::of(lessons, index));
-        self.excerpts.push(Excerpt { range, line, heading, worth: min_score, matches: 0, lesson });
+        let lesson = Some(AnnotatedLesson::new(lessons, index));
+        self.excerpts.push(Excerpt { range, line, heading, score: min_score, matches: 0, lesson });
     }
 }

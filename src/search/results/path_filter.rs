@@ -10,9 +10,9 @@ use crate::vault::is_under;
 #[derive(Default)]
 pub struct PathFilter {
     /// A path must be in one of these sets, if any are given.
-    pub wanted: Vec<Paths>,
+    pub include: Vec<Paths>,
     /// A path must be in none of these sets.
-    pub unwanted: Vec<Paths>,
+    pub exclude: Vec<Paths>,
 }
 
 /// A set of vault paths.
@@ -25,20 +25,20 @@ pub enum Paths {
 
 impl PathFilter {
     /// Whether the filter has no conditions, and so lets every path through.
-    pub fn is_open(&self) -> bool {
-        self.wanted.is_empty() && self.unwanted.is_empty()
+    pub fn allows_everything(&self) -> bool {
+        self.include.is_empty() && self.exclude.is_empty()
     }
 
     /// Whether `path` is included and not excluded.
     pub fn allows(&self, path: &str) -> bool {
-        let has_path = |paths: &Paths| paths.contain(path);
-        (self.wanted.is_empty() || self.wanted.iter().any(has_path)) && !self.unwanted.iter().any(has_path)
+        let has_path = |paths: &Paths| paths.contains(path);
+        (self.include.is_empty() || self.include.iter().any(has_path)) && !self.exclude.iter().any(has_path)
     }
 }
 
 impl Paths {
     /// The set of paths that match one of the glob `patterns`, ignoring case.
-    pub fn matching(patterns: &[String]) -> Result<Self> {
+    pub fn from_globs(patterns: &[String]) -> Result<Self> {
         let invalid = |error: globset::Error| {
             Error::refused(
                 format!("Invalid pattern: {}.", error.kind()),
@@ -55,7 +55,7 @@ impl Paths {
     }
 
     /// Whether `path` is in the set.
-    pub fn contain(&self, path: &str) -> bool {
+    pub fn contains(&self, path: &str) -> bool {
         match self {
             Self::At(file_or_folder) => path == file_or_folder || is_under(path, file_or_folder),
             Self::Glob(glob) => glob.is_match(fold_name(path)),

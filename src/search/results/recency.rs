@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::civil::DateTime;
 
-use crate::search::similarity::unindexed::likeness;
+use crate::search::similarity::unindexed::word_similarities;
 use crate::vault::catalog::Entry;
 
 /// A function that returns a note's date.
@@ -68,7 +68,7 @@ impl BestPassage<'_> {
 /// Whether `newer` repeats or updates what `older` says. A few shared words are enough if `newer` mentions a change, or
 /// if the caller knows that both texts answer the query alike.
 pub fn restates(older: &str, newer: &str, answers_query_alike: bool) -> bool {
-    let similarity = likeness(older, &[newer])[0];
+    let similarity = word_similarities(older, &[newer])[0];
     if similarity >= SAME_TOPIC_SIMILARITY {
         return true;
     }

@@ -28,9 +28,9 @@ pub struct ComparedText<'a> {
 #[derive(Clone, Default)]
 pub struct CosineMatch {
     /// The cosine, from 0 for no word in common to 1.
-    pub likeness: f32,
+    pub similarity: f32,
     /// The words that both texts have, without everyday words, highest weight first.
-    pub telling_words: Vec<String>,
+    pub distinctive_words: Vec<String>,
 }
 
 /// Compares `prompt` with each of `texts`, and returns one match for each, in order.
@@ -55,8 +55,8 @@ pub fn compare(prompt: &ComparedText, texts: &[ComparedText]) -> Vec<CosineMatch
         let dot_product: f32 = products.iter().map(|(_, product)| product).sum();
         let shared_ids = products.iter().map(|(id, _)| *id);
         matches.push(CosineMatch {
-            likeness: dot_product / (prompt_norm * tf_idf.norm(counts)),
-            telling_words: dictionary.distinctive_spellings(shared_ids, counts, setting_counts),
+            similarity: dot_product / (prompt_norm * tf_idf.norm(counts)),
+            distinctive_words: dictionary.distinctive_spellings(shared_ids, counts, setting_counts),
         });
     }
     matches
@@ -203,9 +203,11 @@ mod tests {
         let texts = ["Retrying webhooks fails", "The test fails", "the of"].map(titled);
         let found = compare(&titled("the webhook retries failed"), &texts);
         assert!(
-            found[0].likeness > 0.999 && (0.01..0.2).contains(&found[1].likeness) && found[2].likeness == 0.0
+            found[0].similarity > 0.999
+                && (0.01..0.2).contains(&found[1].similarity)
+                && found[2].similarity == 0.0
         );
-        assert_eq!((found[0].telling_words.len(), found[1].telling_words.len()), (2, 0));
+        assert_eq!((found[0].distinctive_words.len(), found[1].distinctive_words.len()), (2, 0));
     }
 
     #[test]
@@ -216,6 +218,6 @@ mod tests {
             setting: "Rust pricing gateway",
         };
         let prompt = ComparedText { title: "", body: "clone the Rust pricing gateway", setting: "" };
-        assert_eq!(compare(&prompt, &[text])[0].telling_words.len(), 2);
+        assert_eq!(compare(&prompt, &[text])[0].distinctive_words.len(), 2);
     }
 }

@@ -64,7 +64,7 @@ const MIN_DISTINCTIVE_WORDS: usize = 2;
 const MIN_CAUSE_WORDS: usize = 3;
 
 /// Whether a `line` of a command's output has a word that signals an error.
-pub fn tells_of_error(line: &str) -> bool {
+pub fn mentions_error(line: &str) -> bool {
     // "default" is removed because it contains the marker "fault".
     let line = line[..line.floor_char_boundary(MAX_LINE_BYTES)].to_ascii_lowercase().replace("default", "");
     ERROR_MARKERS.iter().any(|marker| line.contains(marker))
@@ -91,7 +91,7 @@ impl ErrorLine {
     /// Splits one line of output into its words, error codes and significant clauses.
     fn parse(text: &str) -> Self {
         let last_clause = text.rsplit(": ").next().unwrap_or_default();
-        let cause_clause = text.rsplit(": ").find(|clause| tells_of_error(clause)).unwrap_or_default();
+        let cause_clause = text.rsplit(": ").find(|clause| mentions_error(clause)).unwrap_or_default();
         let mut codes = error_codes(text);
         // A ticket's number looks like `ORA-00942` too, but no message follows it.
         codes.retain(|code| !code.contains('-') || text.contains(&format!("{code}:")));
@@ -118,21 +118,21 @@ pub struct SharedError {
     /// The text of the error line.
     pub line: String,
     /// How many of the line's words the text has in the same order.
-    pub words: usize,
+    pub matched_words: usize,
 }
 
 impl ErrorLines {
     /// Extracts the error from a command's `output`: its first and last lines that mention an error, and its final
     /// lines. Repeated lines and mere summaries are dropped.
-    pub fn of(output: &str) -> Self {
+    pub fn parse(output: &str) -> Self {
         let plain = anstream::adapter::strip_str(output).to_string();
         let output_lines: Vec<_> =
             plain.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
         let (earlier_lines, final_lines) =
             output_lines.split_at(output_lines.len().saturating_sub(LAST_LINES));
-        let first_errors = earlier_lines.iter().filter(|line| tells_of_error(line)).take(LINES_AT_EACH_END);
+        let first_errors = earlier_lines.iter().filter(|line| mentions_error(line)).take(LINES_AT_EACH_END);
         let last_errors =
-            earlier_lines.iter().rev().filter(|line| tells_of_error(line)).take(LINES_AT_EACH_END);
+            earlier_lines.iter().rev().filter(|line| mentions_error(line)).take(LINES_AT_EACH_END);
         let mut lines = Vec::new();
         let mut seen = FxHashSet::default();
         for line in first_errors.chain(last_errors).chain(final_lines) {
@@ -150,7 +150,7 @@ impl ErrorLines {
     }
 
     /// Of the error lines that `text` describes, the one with the most words in common. `None` if it describes none.
-    pub fn shared_with(&self, text: &str) -> Option<SharedError> {
+    pub fn best_match_in(&self, text: &str) -> Option<SharedError> {
         let words = words_of(text);
         let text =
             AnalyzedText { words: &words, bigrams: words.windows(2).collect(), codes: error_codes(text) };
@@ -159,9 +159,12 @@ impl ErrorLines {
             let shared_bigrams = line.words.windows(2).filter(|bigram| text.bigrams.contains(bigram));
             let shared_words: FxHashSet<_> = shared_bigrams.flatten().collect();
             if self.is_same_error(line, &text, &shared_words)
-                && best.as_ref().is_none_or(|best| best.words < shared_words.len())
+                && best.as_ref().is_none_or(|best| best.matched_words < shared_words.len())
             {
-                best = Some(SharedError { line: lines::one_line(&line.text), words: shared_words.len() });
+                best = Some(SharedError {
+                    line: lines::one_line(&line.text),
+                    matched_words: shared_words.len(),
+                });
             }
         }
         best
@@ -177,7 +180,7 @@ impl ErrorLines {
         shared_words: &FxHashSet<&String>,
     ) -> bool {
         if line.codes.iter().any(|code| text.codes.contains(code)) {
-            return tells_of_error(&line.text);
+            return mentions_error(&line.text);
         }
         if line.codes.iter().any(|code| text.codes.iter().any(|other| are_same_family(code, other))) {
             return false;
@@ -189,12 +192,12 @@ impl ErrorLines {
         if shared_words.len() >= MIN_WORDS && distinctive_shared >= MIN_DISTINCTIVE_WORDS && shares_cause {
             return true;
         }
-        if !tells_of_error(&line.text) {
+        if !mentions_error(&line.text) {
             return false;
         }
         let text_quotes = |words: &[String]| text.words.windows(words.len()).any(|run| run == words);
         let specific_in_last_clause =
-            line.last_clause.iter().filter(|word| self.is_distinctive(word) && !tells_of_error(word)).count();
+            line.last_clause.iter().filter(|word| self.is_distinctive(word) && !mentions_error(word)).count();
         (distinctive_shared > 0 && text_quotes(&line.words))
             || (specific_in_last_clause >= MIN_DISTINCTIVE_WORDS && text_quotes(&line.last_clause))
     }
@@ -268,7 +271,7 @@ mod tests {
             ("ERROR:  deadlock detected", "psycopg2.errors.DeadlockDetected: deadlock detected"),
             ("错误：数据库连接池已耗尽", "启动时出现 数据库连接池已耗尽"),
         ] {
-            assert!(ErrorLines::of(output).shared_with(lesson).is_some(), "{output}");
+            assert!(ErrorLines::parse(output).best_match_in(lesson).is_some(), "{output}");
         }
     }
 
@@ -298,7 +301,7 @@ mod tests {
             ),
             ("", RELATION),
         ] {
-            assert!(ErrorLines::of(output).shared_with(lesson).is_none(), "{output}");
+            assert!(ErrorLines::parse(output).best_match_in(lesson).is_none(), "{output}");
         }
     }
 }

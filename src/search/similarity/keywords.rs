@@ -14,7 +14,7 @@ const MIN_WORD_BYTES: usize = 3;
 
 /// Up to `limit` words of a note's `text` with the highest tf-idf, best first. A word that only one note has is
 /// skipped, since that note is the one that `text` comes from.
-pub fn words(collection: &Collection, text: &str, limit: usize) -> Vec<String> {
+pub fn distinctive_words(collection: &Collection, text: &str, limit: usize) -> Vec<String> {
     let counts = count_terms(&text[..text.floor_char_boundary(MAX_BYTES)]);
     let note_count = collection.tables().count() as f32;
     let mut scored_words = Vec::new();

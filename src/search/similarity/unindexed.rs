@@ -59,7 +59,7 @@ pub fn relevance(query: &str, texts: &[&str]) -> Vec<f32> {
 }
 
 /// The similarity of `text` to each of `others`, from 0 to 1: the Dice coefficient of their terms without stop words.
-pub fn likeness(text: &str, others: &[&str]) -> Vec<f32> {
+pub fn word_similarities(text: &str, others: &[&str]) -> Vec<f32> {
     let mut analyzer = Analyzer::default();
     let language = language_of(text);
     let terms = content_terms(&mut analyzer, text, language);
@@ -71,7 +71,7 @@ pub fn likeness(text: &str, others: &[&str]) -> Vec<f32> {
 
 /// For each of `texts`, the index of the first earlier text whose Dice coefficient with it is at least
 /// `min_similarity`, or `None` if there is no such near-duplicate.
-pub fn earlier_twins(
+pub fn earlier_duplicates(
     texts: &[String],
     min_similarity: f32,
     deadline: &Deadline,

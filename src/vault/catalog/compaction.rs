@@ -36,7 +36,7 @@ pub fn is_due(snapshot: &Snapshot) -> bool {
 pub fn compact(mut snapshot: Snapshot, root: &Path, prepare: Prepare) -> Result<Option<Vec<Arc<Shard>>>> {
     let cache = snapshot.cache().clone();
     // With no writable cache there is no lock either, and the shards are merged in memory.
-    let _build_lock = match cache.try_turn("build") {
+    let _build_lock = match cache.try_lock_job("build") {
         Ok(None) => return Ok(None),
         lock => lock,
     };
@@ -56,7 +56,7 @@ pub fn compact(mut snapshot: Snapshot, root: &Path, prepare: Prepare) -> Result<
 
     let obsolete_names: Vec<_> =
         names.iter().filter(|name| !shards.iter().any(|shard| shard.name() == *name)).collect();
-    cache.remove(|file| obsolete_names.iter().any(|name| file.starts_with(*name)));
+    cache.remove_where(|file| obsolete_names.iter().any(|name| file.starts_with(*name)));
     let attachments = snapshot.entries().filter(|entry| !is_note_name(entry.path()));
     pdf_texts::prune(&cache, attachments.map(Entry::stamp));
     Ok(Some(shards))

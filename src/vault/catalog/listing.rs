@@ -106,7 +106,7 @@ impl Lister<'_> {
         {
             watcher.add_file(&self.root.join(&path), &path, metadata);
         }
-        ListedFile { path, stamp: Stamp::of(metadata), role }
+        ListedFile { path, stamp: Stamp::from_metadata(metadata), role }
     }
 
     /// Classifies the file at `path`. Privacy takes precedence over everything else.

@@ -35,7 +35,7 @@ pub use self::succession::{NOT_IN_FORCE, SuccessionClaims, Successions};
 use super::ignored::{IgnoreRules, RuleFiles, is_invisible};
 use super::{NotePath, PrivateRules, Vault};
 use crate::cache::Cache;
-use crate::deadline::{Deadline, GLANCE};
+use crate::deadline::{Deadline, POLL_INTERVAL};
 use crate::error::Result;
 use crate::platform::files::Stamp;
 use crate::platform::watch::{self, Method, Watcher};
@@ -100,11 +100,11 @@ impl Catalog {
 
     /// Refreshes the catalog, and returns a snapshot with every change that finished before this call. Starts a
     /// background compaction if one is due. Fails if the privacy rules cannot be read.
-    pub fn fresh(self: &Arc<Self>, vault: &Vault, deadline: &Deadline) -> Result<Arc<Snapshot>> {
+    pub fn fresh_snapshot(self: &Arc<Self>, vault: &Vault, deadline: &Deadline) -> Result<Arc<Snapshot>> {
         vault.private_rules.check()?;
         let mut guard = deadline.lock(&self.current)?;
         let root = vault.root();
-        let root_inode = root.metadata().map_or(0, |metadata| Stamp::of(&metadata).inode);
+        let root_inode = root.metadata().map_or(0, |metadata| Stamp::from_metadata(&metadata).inode);
         let rule_files = RuleFiles::read(root);
         // The catalog starts over for another vault, a replaced root folder or an overwritten shard.
         guard.take_if(|current| {
@@ -135,7 +135,7 @@ impl Catalog {
 
     /// A snapshot for a caller that can do without one, or `None` if the refresh fails or takes longer than `timeout`.
     /// A refresh that times out continues in the background.
-    pub fn soon(self: &Arc<Self>, vault: &Vault, timeout: Duration) -> Option<Arc<Snapshot>> {
+    pub fn snapshot_within(self: &Arc<Self>, vault: &Vault, timeout: Duration) -> Option<Arc<Snapshot>> {
         // Without a watcher, a refresh lists the whole vault and would take too long.
         if let Some(snapshot) = self.last_unwatched_snapshot(vault) {
             return Some(snapshot);
@@ -149,7 +149,7 @@ impl Catalog {
         let vault = vault.clone();
         let (sender, receiver) = mpsc::channel();
         let refresh = move || {
-            let _ = sender.send(catalog.fresh(&vault, &Deadline::none()));
+            let _ = sender.send(catalog.fresh_snapshot(&vault, &Deadline::none()));
             catalog.is_refreshing_in_background.store(false, Ordering::SeqCst);
         };
         let thread = std::thread::Builder::new().spawn(refresh).ok()?;
@@ -182,7 +182,7 @@ impl Catalog {
     /// Waits until a running compaction ends or `deadline` passes. A process calls this before it exits.
     pub fn finish_compaction(&self, deadline: &Deadline) {
         while self.is_compacting.load(Ordering::SeqCst) {
-            if deadline.sleep(GLANCE).is_err() {
+            if deadline.sleep(POLL_INTERVAL).is_err() {
                 return;
             }
         }
@@ -256,7 +256,7 @@ impl CurrentVault {
         // If a step below fails, the drained events are gone, and the next refresh must list everything.
         self.needs_full_listing = true;
         let files = listing::list(&self.root, &paths, &self.ignored, &self.private, self.watcher.as_deref());
-        vault.check_private_unmoved()?;
+        vault.check_no_private_rename()?;
         let private_stamps: Vec<_> =
             files.iter().filter(|file| file.role == FileRole::Private).map(|file| file.stamp).collect();
 
@@ -319,7 +319,7 @@ fn add_records(
     }
     if belongs_in_cache(snapshot, &unparsed) {
         // Another process may be parsing the same notes, so the cache is looked at again after the wait.
-        let _build_lock = snapshot.cache().wait_for_turn(deadline);
+        let _build_lock = snapshot.cache().wait_for_build_lock(deadline);
         has_unused_shards |= snapshot.adopt_shared(root, &mut unparsed);
         add_shared_shards(snapshot, root, &unparsed, deadline)?;
     } else if !unparsed.is_empty() {

@@ -13,7 +13,7 @@ use super::listing::ListedFile;
 use crate::attachments::pdf::{self, PdfExtraction};
 use crate::cache::Cache;
 use crate::deadline::supervisor::Input;
-use crate::deadline::{Deadline, GLANCE};
+use crate::deadline::{Deadline, POLL_INTERVAL};
 use crate::error::{IoContext, Result};
 use crate::platform::files::{self, Stamp};
 use crate::vault::has_extension;
@@ -27,7 +27,7 @@ const RETENTION: Duration = Duration::from_secs(86_400);
 /// The text of the PDF at `file` as Markdown. It comes from the cache, or else is extracted and cached.
 pub fn text_of(cache: &Cache, file: &Path, deadline: &Deadline) -> Result<String> {
     let (opened, metadata) = files::open_regular(file).cannot("read the PDF")?;
-    let name = name_in_cache(Stamp::of(&metadata));
+    let name = name_in_cache(Stamp::from_metadata(&metadata));
     if let Some(blob) = cache.open(&name)
         && let Ok(cached) = serde_json::from_slice::<PdfExtraction>(&blob)
     {
@@ -41,7 +41,7 @@ pub fn text_of(cache: &Cache, file: &Path, deadline: &Deadline) -> Result<String
 /// Removes the cached texts that are older than [`RETENTION`] and belong to no file with one of `current_stamps`.
 pub(super) fn prune(cache: &Cache, current_stamps: impl Iterator<Item = Stamp>) {
     let names_in_use: HashSet<_> = current_stamps.map(name_in_cache).collect();
-    cache.remove(|name| {
+    cache.remove_where(|name| {
         name.ends_with(EXTENSION)
             && !names_in_use.contains(name)
             && files::age(&cache.folder().join(name)) > RETENTION
@@ -51,7 +51,7 @@ pub(super) fn prune(cache: &Cache, current_stamps: impl Iterator<Item = Stamp>) 
 /// Removes the cached texts of the files with these `stamps`, whatever their age.
 pub(super) fn remove(cache: &Cache, stamps: &[Stamp]) {
     let names: HashSet<_> = stamps.iter().copied().map(name_in_cache).collect();
-    cache.remove(|name| names.contains(name));
+    cache.remove_where(|name| names.contains(name));
 }
 
 /// The name of the cached text of the PDF with this stamp. It uses only the fields that a move preserves.
@@ -123,7 +123,7 @@ impl PdfQueue {
         let has_just_started =
             || self.0.lock().busy_since.is_some_and(|since| since.elapsed() < INITIAL_WAIT);
         while has_just_started() && deadline.remaining() > INITIAL_WAIT / 2 {
-            if deadline.sleep(GLANCE).is_err() {
+            if deadline.sleep(POLL_INTERVAL).is_err() {
                 break;
             }
         }
@@ -135,8 +135,8 @@ impl PdfQueue {
         while let Some(file) = self.pop() {
             // Every client's process queues the same PDFs, and the lock ensures that each is extracted only once.
             let _lock = loop {
-                match cache.try_turn("pdf") {
-                    Ok(None) => std::thread::sleep(GLANCE),
+                match cache.try_lock_job("pdf") {
+                    Ok(None) => std::thread::sleep(POLL_INTERVAL),
                     lock => break lock,
                 }
             };

@@ -30,7 +30,7 @@ pub fn purge(snapshot: &mut Snapshot, rules: &PrivateRules, private_stamps: &[St
     if names.is_empty() {
         return Vec::new();
     }
-    cache.remove(|file| names.iter().any(|name| file.starts_with(name)));
+    cache.remove_where(|file| names.iter().any(|name| file.starts_with(name)));
     snapshot.remove_shards(&names)
 }
 

@@ -100,7 +100,7 @@ impl NoteRecord {
         if note.utf8().is_none() {
             record.add_problem(1, "Not UTF-8, so it can be read but not edited");
         }
-        let stamp = Stamp::of(&metadata);
+        let stamp = Stamp::from_metadata(&metadata);
         (Self { path, stamp, is_settled: stamp.is_settled(now), ..record }, text)
     }
 
@@ -168,11 +168,11 @@ impl<'a> Entry<'a> {
 
     /// A parse with the properties, headings, tasks and lessons of the whole note. The catalog has only the start of a
     /// very dense note, so such a note is parsed again here, without its links and passages.
-    pub fn document_to_the_end(self) -> Document {
+    pub fn full_document(self) -> Document {
         if !self.is_partly_parsed() {
             return self.document();
         }
-        Document::without_links_or_passages(self.text(), Syntax::of(self.text()))
+        Document::without_links_or_passages(self.text(), Syntax::parse(self.text()))
     }
 
     /// The note's lessons. Empty unless it is a project's lessons note.
@@ -181,7 +181,7 @@ impl<'a> Entry<'a> {
             return Vec::new();
         }
         if self.is_partly_parsed() {
-            return self.document_to_the_end().lessons;
+            return self.full_document().lessons;
         }
         rkyv::deserialize::<_, Failure>(&self.record.document.lessons).unwrap_or_default()
     }
@@ -251,17 +251,17 @@ impl<'a> Entry<'a> {
     /// The word with which the note declares itself retired, if it does. [`Successions`](super::Successions) also
     /// knows whether another note retires it.
     pub(super) fn retired_as(self) -> Option<&'static str> {
-        retiring_word(self.record.document.metadata.standing.word.as_ref()?)
+        retiring_word(self.record.document.metadata.note_status.word.as_ref()?)
     }
 
     /// The name of the note that this note gives as its successor.
     pub(super) fn successor(self) -> Option<&'a str> {
-        self.record.document.metadata.standing.successor.as_deref()
+        self.record.document.metadata.note_status.successor.as_deref()
     }
 
     /// The names of the notes that this note claims to replace.
     pub(super) fn supersedes(self) -> impl Iterator<Item = &'a str> {
-        self.record.document.metadata.standing.supersedes.iter().map(|name| name.as_str())
+        self.record.document.metadata.note_status.supersedes.iter().map(|name| name.as_str())
     }
 
     /// The note's folded tags.
@@ -280,8 +280,9 @@ impl<'a> Entry<'a> {
     }
 
     /// The latest date in the note's properties, to the minute.
-    pub fn dated(self) -> Option<DateTime> {
-        let ArchivedTuple5(year, month, day, hour, minute) = self.record.document.metadata.dated.as_ref()?;
+    pub fn latest_date(self) -> Option<DateTime> {
+        let ArchivedTuple5(year, month, day, hour, minute) =
+            self.record.document.metadata.latest_date.as_ref()?;
         DateTime::new((*year).into(), *month, *day, *hour, *minute, 0, 0).ok()
     }
 

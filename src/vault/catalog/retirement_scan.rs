@@ -25,19 +25,19 @@ impl Vault {
         // The catalog keeps the thread pool busy meanwhile, so the notes are read on this thread.
         let parsed: Vec<_> = notes.iter().map(|note| metadata_if_relevant(note, path, deadline)).collect();
         let position = notes.iter().position(|note| note.as_str() == path.as_str())?;
-        let own_word = parsed[position].as_ref()?.standing.word.as_deref().and_then(retiring_word);
+        let own_word = parsed[position].as_ref()?.note_status.word.as_deref().and_then(retiring_word);
 
         let mut claims = Vec::new();
         let mut paths_and_ids = Vec::new();
         for (note, metadata) in notes.iter().zip(&parsed) {
             let mut id = "";
             if let Some(metadata) = metadata {
-                claims.push(SuccessionClaims::of(note.as_str(), metadata));
+                claims.push(SuccessionClaims::from_metadata(note.as_str(), metadata));
                 id = &metadata.id;
             }
             paths_and_ids.push((note.as_str(), id));
         }
-        Successions::by_claims(claims, paths_and_ids.into_iter()).retirement_at(path.as_str(), own_word)
+        Successions::from_claims(claims, paths_and_ids.into_iter()).retirement_at(path.as_str(), own_word)
     }
 }
 
@@ -51,5 +51,5 @@ fn metadata_if_relevant(path: &NotePath, subject: &NotePath, deadline: &Deadline
     }
     let text = note.text();
     let text = indexed_part(&text);
-    Some(Document::without_links_or_passages(text, Syntax::of(text)).metadata)
+    Some(Document::without_links_or_passages(text, Syntax::parse(text)).metadata)
 }

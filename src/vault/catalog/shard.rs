@@ -126,7 +126,7 @@ pub fn build_shared(
         deadline.check()?;
         let shard = build(cache, root, group, Storage::Cache)?;
         let parsed_before = parsed_count.fetch_add(group.len(), Ordering::Relaxed);
-        deadline.report(parsed_before + group.len(), files.len(), "reading notes");
+        deadline.report_progress(parsed_before + group.len(), files.len(), "reading notes");
         Ok(shard)
     };
     let shards = groups.par_iter().map(build_group).collect();

@@ -131,7 +131,7 @@ impl Snapshot {
     }
 
     /// The path of every file except private files and ignored notes, each with its entry if it is searchable.
-    pub fn files_in_sight(&self) -> impl Iterator<Item = (&str, Option<Entry<'_>>)> {
+    pub fn visible_files(&self) -> impl Iterator<Item = (&str, Option<Entry<'_>>)> {
         self.files_under("")
             .filter(|(_, file)| !matches!(file, CatalogFile::Hidden))
             .map(|(path, file)| (&**path, file.entry()))

@@ -40,11 +40,11 @@ pub struct SuccessionClaims<'a> {
 
 impl<'a> SuccessionClaims<'a> {
     /// The claims in `metadata`, which belongs to the note at `path`.
-    pub fn of(path: &'a str, metadata: &'a Metadata) -> Self {
+    pub fn from_metadata(path: &'a str, metadata: &'a Metadata) -> Self {
         Self {
             path,
-            successor: metadata.standing.successor.as_deref(),
-            supersedes: metadata.standing.supersedes.iter().map(String::as_str).collect(),
+            successor: metadata.note_status.successor.as_deref(),
+            supersedes: metadata.note_status.supersedes.iter().map(String::as_str).collect(),
             statuses: metadata.statuses.iter().map(String::as_str).collect(),
         }
     }
@@ -62,11 +62,11 @@ impl Successions {
             supersedes: note.supersedes().collect(),
             statuses: note.statuses().collect(),
         });
-        Self::by_claims(claims.collect(), notes.map(|note| (note.path(), note.id())))
+        Self::from_claims(claims.collect(), notes.map(|note| (note.path(), note.id())))
     }
 
     /// Resolves `claims` against `notes`, given as path and id. A successor that a note names itself wins over a claim.
-    pub fn by_claims<'a>(
+    pub fn from_claims<'a>(
         mut claims: Vec<SuccessionClaims<'a>>,
         notes: impl Iterator<Item = (&'a str, &'a str)>,
     ) -> Self {
@@ -130,7 +130,7 @@ impl Successions {
             word: word.to_owned(),
             successor: chain.first().map(ToString::to_string),
             latest,
-            is_claimed,
+            is_declared_by_successor: is_claimed,
         })
     }
 
@@ -226,7 +226,7 @@ impl<'a> NoteFinder<'a> {
                 by_number.entry((folder_of(path), number)).or_default().push(path);
             }
         }
-        Self { names: LinkNames::of(paths.into_iter()), by_id, by_number }
+        Self { names: LinkNames::new(paths.into_iter()), by_id, by_number }
     }
 
     /// The path of the note that `name` means in the note at `source`: as a link, else as a sibling's unique ADR

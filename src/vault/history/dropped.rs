@@ -76,7 +76,7 @@ impl VisibleHistory<'_> {
         let is_deletion = !is_move && change.footprint.after.is_none();
         match self.note_on_disk(path) {
             None => is_deletion,
-            Some(note) => is_move || (!is_deletion && change.footprint.shows_in(&note.text())),
+            Some(note) => is_move || (!is_deletion && change.footprint.is_in_effect_in(&note.text())),
         }
     }
 }

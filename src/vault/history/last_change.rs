@@ -8,9 +8,9 @@ use crate::text::footprint::{Footprint, LineRun};
 use crate::vault::{Note, NotePath};
 
 /// What a session last did to a note.
-pub enum OwnChange {
+pub enum SessionChange {
     /// The session created, edited or deleted the note.
-    Edit(OwnEdit),
+    Edit(SessionEdit),
     /// The session only moved the note, from this path.
     Move(String),
     /// The session only rewrote the note's links, by moving another note to this path.
@@ -18,7 +18,7 @@ pub enum OwnChange {
 }
 
 /// A session's last change to a note's text.
-pub struct OwnEdit {
+pub struct SessionEdit {
     /// The note's path at the time.
     pub path: String,
     /// When the edit was made, in microseconds since 1970.
@@ -40,7 +40,7 @@ struct NoteTrail {
     /// Every path that the note has had from that point until now.
     all_paths: Vec<String>,
     /// The session's newest move of the note, or of a note that it links to.
-    session_move: Option<OwnChange>,
+    session_move: Option<SessionChange>,
     /// Whether the walk has passed another session's edit of the note.
     has_later_edit: bool,
 }
@@ -48,20 +48,20 @@ struct NoteTrail {
 impl VisibleHistory<'_> {
     /// The last change of `session` to the note at `note_path`; `None` if there is none, or its text is private now. An
     /// edit takes precedence over the session's later moves, since undoing their link rewrites would break the links.
-    pub fn last_change_by(&mut self, session: &str, note_path: &NotePath) -> Result<Option<OwnChange>> {
+    pub fn last_change_by(&mut self, session: &str, note_path: &NotePath) -> Result<Option<SessionChange>> {
         let path = note_path.as_str();
         let current = self.note_on_disk(path);
         let commits = self.commits_back_to_session(session)?;
         let mut last_change = self.find_last_change(&commits, session, path, current.is_some())?;
         // A reset or a fixup can leave a later change in the note, and take its commit off the branch.
         let last_edit_time = match &last_change {
-            Some(OwnChange::Edit(edit)) => edit.time,
+            Some(SessionChange::Edit(edit)) => edit.time,
             _ => i64::MIN,
         };
         if let Some(dropped) = self.newest_dropped_commit(&commits, session, path, last_edit_time)? {
             last_change = self.find_last_change(&[dropped], session, path, current.is_some())?;
         }
-        if let Some(OwnChange::Edit(OwnEdit { texts: Some(texts), .. })) = &last_change
+        if let Some(SessionChange::Edit(SessionEdit { texts: Some(texts), .. })) = &last_change
             && self.has_moved_to_private_note(texts, current)?
         {
             return Ok(None);
@@ -92,12 +92,12 @@ impl VisibleHistory<'_> {
     /// Whether the text that `edit` wrote has moved to a private note, leaving only the stub `current`. For a deletion,
     /// whether the deleted text is in a private note now.
     fn has_moved_to_private_note(&self, edit: &NoteEdit, current: Option<Note>) -> Result<bool> {
-        if self.vault.private().is_empty() {
+        if self.vault.private_rules().is_empty() {
             return Ok(false);
         }
         match &edit.after {
             Some(after) => self.moved_text.has_left_stub(Some(after.clone()), current),
-            None => self.moved_text.is_private_now(&edit.path, || Ok(edit.before.clone())),
+            None => self.moved_text.has_moved_to_private(&edit.path, || Ok(edit.before.clone())),
         }
     }
 
@@ -109,7 +109,7 @@ impl VisibleHistory<'_> {
         session: &str,
         path: &str,
         note_exists: bool,
-    ) -> Result<Option<OwnChange>> {
+    ) -> Result<Option<SessionChange>> {
         let mut trail = NoteTrail {
             path: path.to_owned(),
             all_paths: vec![path.to_owned()],
@@ -148,7 +148,7 @@ impl VisibleHistory<'_> {
         note: Option<&Note>,
         committed_changes: &[Attribution],
     ) -> Result<Option<Author>> {
-        let fingerprint = note.map(|note| LineRun::of(&note.text()));
+        let fingerprint = note.map(|note| LineRun::from_text(&note.text()));
         let produced_note = |edit: &NoteChange| {
             edit.path == path && edit.from.is_none() && edit.footprint.after == fingerprint
         };
@@ -169,7 +169,7 @@ impl VisibleHistory<'_> {
         change: &Attribution,
         note_change: &NoteChange,
         trail: NoteTrail,
-    ) -> Result<OwnChange> {
+    ) -> Result<SessionChange> {
         let footprint = &note_change.footprint;
         let creates_or_deletes = footprint.before.is_none() || footprint.after.is_none();
         if creates_or_deletes && let Some(session_move) = trail.session_move {
@@ -184,7 +184,7 @@ impl VisibleHistory<'_> {
             |candidate: &Attribution| candidate.time == change.time && candidate.author == change.author;
         let replayed_changes = self.replay_attributed(&narrowed, is_this_change)?;
         let mut edits = replayed_changes.into_iter().flat_map(|replayed| replayed.edits);
-        Ok(OwnChange::Edit(OwnEdit {
+        Ok(SessionChange::Edit(SessionEdit {
             path: note_change.path.clone(),
             time: change.time,
             footprint: footprint.clone(),
@@ -200,8 +200,8 @@ impl NoteTrail {
     /// names the move.
     fn follow_manual_move(&mut self, commit: &LoggedCommit) {
         if let Some(file) = commit.files.iter().find(|file| file.path == self.path)
-            && let FileChangeKind::MovedFrom(from) = &file.fate
-            && !commit.names_change_to(&self.path)
+            && let FileChangeKind::MovedFrom(from) = &file.kind
+            && !commit.has_trailer_for(&self.path)
         {
             self.step_back_to(from);
         }
@@ -213,8 +213,8 @@ impl NoteTrail {
         if is_by_session && self.session_move.is_none() {
             let move_of_this_note = change.moves().find(|(_, to)| *to == self.path);
             self.session_move = match move_of_this_note {
-                Some((from, _)) => Some(OwnChange::Move(from.to_owned())),
-                None => change.moves().next().map(|(_, to)| OwnChange::Relink(to.to_owned())),
+                Some((from, _)) => Some(SessionChange::Move(from.to_owned())),
+                None => change.moves().next().map(|(_, to)| SessionChange::Relink(to.to_owned())),
             };
         }
         if let Some(from) = &note_change.from {

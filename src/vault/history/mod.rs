@@ -12,7 +12,7 @@ mod sessions;
 pub mod versions;
 mod visible;
 
-pub use self::last_change::{OwnChange, OwnEdit};
+pub use self::last_change::{SessionChange, SessionEdit};
 pub use self::replay::{NoteEdit, ReplayedChange};
 pub use self::sessions::RevertTarget;
 pub use self::visible::VisibleHistory;

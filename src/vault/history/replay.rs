@@ -33,7 +33,7 @@ pub struct ReplayedChange {
     /// The edits to the notes, by their paths after the moves.
     pub edits: Vec<NoteEdit>,
     /// The paths of the notes whose text before the change cannot be reconstructed.
-    pub lost: Vec<String>,
+    pub lost_paths: Vec<String>,
 }
 
 /// One note before and after a change.
@@ -64,7 +64,7 @@ impl VisibleHistory<'_> {
     /// Reconstructs the changes of `commit`: first the part that no trailer names, then the named changes, newest
     /// first. A change that is not part of `target` gets only its moves, and no edits.
     pub fn replay(&self, commit: &LoggedCommit, target: &RevertTarget) -> Result<Vec<ReplayedChange>> {
-        let mut changes = vec![self.replay_unattributed(commit, target.is_whole(commit))?];
+        let mut changes = vec![self.replay_unattributed(commit, target.includes_whole_commit(commit))?];
         changes.extend(self.replay_attributed(commit, |change| target.includes(commit, change))?);
         Ok(changes)
     }
@@ -96,12 +96,12 @@ impl VisibleHistory<'_> {
     fn replay_unattributed(&self, commit: &LoggedCommit, with_edits: bool) -> Result<ReplayedChange> {
         let mut replayed = ReplayedChange::default();
         for file in &commit.files {
-            if !is_note_name(&file.path) || commit.names_change_to(&file.path) {
+            if !is_note_name(&file.path) || commit.has_trailer_for(&file.path) {
                 continue;
             }
             self.deadline.check()?;
             let mut path_before = &file.path;
-            if let FileChangeKind::MovedFrom(from) = &file.fate {
+            if let FileChangeKind::MovedFrom(from) = &file.kind {
                 replayed.moves.push((from.clone(), file.path.clone()));
                 path_before = from;
             }
@@ -109,12 +109,12 @@ impl VisibleHistory<'_> {
                 continue;
             }
             // The earlier state of a file that has appeared must not be revealed.
-            if file.fate == FileChangeKind::Appeared {
-                replayed.lost.push(file.path.clone());
+            if file.kind == FileChangeKind::Appeared {
+                replayed.lost_paths.push(file.path.clone());
                 continue;
             }
             let before = match commit.parents.first() {
-                Some(parent) if file.fate != FileChangeKind::Added => self.note_at(parent, path_before)?,
+                Some(parent) if file.kind != FileChangeKind::Added => self.note_at(parent, path_before)?,
                 _ => None,
             };
             let after = self.note_at(&commit.id, &file.path)?;
@@ -127,7 +127,7 @@ impl VisibleHistory<'_> {
 
     /// Reads the note at `path` from the disk. `None` if it is missing or cannot be read.
     pub(super) fn note_on_disk(&self, path: &str) -> Option<Note> {
-        self.vault.place(path).ok()?.read().ok()?
+        self.vault.resolve_path(path).ok()?.read().ok()?
     }
 
     /// Finds the displaced text, of any note that is not private, whose line count and hash are `fingerprint`.
@@ -175,7 +175,7 @@ impl CommitReplay<'_> {
                 if self.is_wanted[index] {
                     match edit {
                         Some(edit) => replayed.edits.push(edit),
-                        None => replayed.lost.push(path.clone()),
+                        None => replayed.lost_paths.push(path.clone()),
                     }
                 }
             }
@@ -359,7 +359,7 @@ fn state_without_edit(footprint: &Footprint, after: Option<&Note>, candidates: &
     // Lines can be taken out only if the note exists, and the edit did not delete it.
     let (Some(after), Some(_)) = (after, footprint.after) else { return None };
     let candidate_texts: Vec<_> = candidates.iter().map(|note| note.text().into_owned()).collect();
-    let text = footprint.take_out_of(after.utf8()?, &candidate_texts)?;
+    let text = footprint.revert_in(after.utf8()?, &candidate_texts)?;
     Some(Some(Note::with_text(Some(after), &text)))
 }
 
@@ -373,5 +373,5 @@ fn find_by_fingerprint(fingerprint: Option<LineRun>, candidates: &[Note]) -> Opt
 
 /// The count and hash of all the lines of `note`, as a footprint records the text before and after a change.
 fn fingerprint_of(note: &Note) -> LineRun {
-    LineRun::of(&note.text())
+    LineRun::from_text(&note.text())
 }

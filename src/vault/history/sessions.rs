@@ -28,7 +28,7 @@ pub enum RevertTarget {
 impl VisibleHistory<'_> {
     /// Resolves `id` to a session or else a commit, and returns that target with every commit from the present back to
     /// its first change. The list starts with the pseudo-commit of [`Self::uncommitted_changes`].
-    pub fn back_to(&mut self, id: &str) -> Result<(RevertTarget, Vec<LoggedCommit>)> {
+    pub fn resolve_target(&mut self, id: &str) -> Result<(RevertTarget, Vec<LoggedCommit>)> {
         let uncommitted = self.uncommitted_changes()?;
         let session_commits = self.commits_of_sessions(id)?;
         let target = match resolve_session(id, session_commits.iter().chain([&uncommitted]))? {
@@ -59,7 +59,7 @@ impl VisibleHistory<'_> {
         mut uncommitted: LoggedCommit,
         session_commits: &[LoggedCommit],
     ) -> Result<Vec<LoggedCommit>> {
-        if !self.vault.private().is_empty() {
+        if !self.vault.private_rules().is_empty() {
             self.hide_stubs_changed_by(session_commits.iter().chain([&uncommitted]))?;
             self.screen(&mut uncommitted)?;
         }
@@ -85,7 +85,7 @@ impl VisibleHistory<'_> {
         let paths: BTreeSet<_> =
             changes.flat_map(|change| &change.notes).map(|note| note.path.as_str()).collect();
         for path in paths {
-            let Ok(path) = self.vault.place(path) else { continue };
+            let Ok(path) = self.vault.resolve_path(path) else { continue };
             self.deadline.check()?;
             self.hide_if_stub(&path)?;
         }
@@ -99,7 +99,7 @@ impl VisibleHistory<'_> {
     }
 
     /// The pseudo-commit of [`Self::uncommitted_changes`], and then the commits since the time `since`, newest first.
-    pub fn since(&mut self, since: i64) -> Result<Vec<LoggedCommit>> {
+    pub fn commits_since(&mut self, since: i64) -> Result<Vec<LoggedCommit>> {
         let mut commits = vec![self.uncommitted_changes()?];
         commits.extend(self.commits(CommitSelection::Since(since))?);
         remove_duplicate_changes(&mut commits);
@@ -114,7 +114,7 @@ impl VisibleHistory<'_> {
             commit.parents.push(head);
         }
         if let Some(LocalRecords { journal, .. }) = &self.local {
-            let queued = journal.pending().into_iter().filter_map(|entry| entry.record.attribution);
+            let queued = journal.outbox_entries().into_iter().filter_map(|entry| entry.record.attribution);
             let unattributed =
                 journal.unattributed_changes(None).into_iter().map(|change| change.attribution);
             commit.attributions.extend(queued.chain(unattributed));
@@ -129,7 +129,7 @@ impl VisibleHistory<'_> {
         // The form `HEAD^{/text}` is refused because it searches the subjects of all commits, private ones too.
         if let Some(repo) = self.repo
             && let Some(head) = self.head()
-            && let Some(commit) = repo.commit_id(id, self.deadline)?
+            && let Some(commit) = repo.resolve_commit(id, self.deadline)?
             && !id.contains("^{/")
             && repo.is_ancestor(&commit, &head, self.deadline)?
         {
@@ -169,7 +169,7 @@ impl VisibleHistory<'_> {
         // A walk must be given newer commits first, so this starts a new one.
         let mut history = VisibleHistory::new(self.vault, self.repo, self.deadline);
         let mut sessions = Vec::new();
-        for commit in history.of_folder("", COMMITS_FOR_SUGGESTIONS)? {
+        for commit in history.commits_in_folder("", COMMITS_FOR_SUGGESTIONS)? {
             for change in commit.attributions.into_iter().rev() {
                 if !sessions.contains(&change.author.session) {
                     sessions.push(change.author.session);
@@ -193,7 +193,7 @@ impl RevertTarget {
     }
 
     /// Whether all of `commit` belongs to this target, including the part that its trailers do not name.
-    pub fn is_whole(&self, commit: &LoggedCommit) -> bool {
+    pub fn includes_whole_commit(&self, commit: &LoggedCommit) -> bool {
         match self {
             Self::Session(_) => false,
             Self::Commit(id) => commit.id == *id,
@@ -205,7 +205,7 @@ impl RevertTarget {
     /// is targeted, a file or a merge.
     fn has_changes_in(&self, commit: &LoggedCommit) -> bool {
         commit.attributions.iter().any(|change| self.includes(commit, change))
-            || (self.is_whole(commit) && (!commit.files.is_empty() || commit.parents.len() > 1))
+            || (self.includes_whole_commit(commit) && (!commit.files.is_empty() || commit.parents.len() > 1))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::vault::write::displaced::{DisplacedStore, DisplacedVersion};
 use crate::vault::{Note, NotePath, Vault};
 
 /// The prefix of a displaced version's name.
-pub const KEPT_MARK: &str = "kept-";
+pub const DISPLACED_PREFIX: &str = "kept-";
 /// How many versions are searched for a revision, a note's earlier name, or the version before the last change.
 const MAX_SEARCHED: usize = 500;
 
@@ -33,7 +33,7 @@ pub enum Version {
     /// A commit that changed the note.
     Commit(Revision),
     /// Text that a change displaced before git had it.
-    Kept(DisplacedVersion),
+    Displaced(DisplacedVersion),
     /// A commit of ours that is no longer on the branch, with only its changes to the note.
     Dropped(LoggedCommit),
 }
@@ -44,7 +44,7 @@ impl Version {
         match self {
             Self::Commit(revision) => revision.id.shortened().to_string(),
             Self::Dropped(commit) => commit.id.shortened().to_string(),
-            Self::Kept(kept) => format!("{KEPT_MARK}{}", kept.micros),
+            Self::Displaced(kept) => format!("{DISPLACED_PREFIX}{}", kept.micros),
         }
     }
 
@@ -53,7 +53,7 @@ impl Version {
         match self {
             Self::Commit(revision) => revision.time,
             Self::Dropped(commit) => commit.time,
-            Self::Kept(kept) => kept.micros / MICROS_PER_SECOND,
+            Self::Displaced(kept) => kept.micros / MICROS_PER_SECOND,
         }
     }
 }
@@ -89,7 +89,7 @@ pub struct Timeline<'a> {
 impl Timeline<'_> {
     /// The last `limit` versions of the note that can be restored, newest first. Besides [`Self::versions`], these
     /// include texts that were only staged in git, and commits that have left the branch.
-    pub fn history(&self, limit: usize) -> Result<Vec<Version>> {
+    pub fn restorable_versions(&self, limit: usize) -> Result<Vec<Version>> {
         let commits = self.visible_commits(limit)?;
         let extra_versions = self.dropped_and_staged_versions(&commits)?;
         let mut versions = self.merge_with_displaced(commits, limit)?;
@@ -115,7 +115,7 @@ impl Timeline<'_> {
         let mut versions: Vec<_> = dropped.into_iter().map(Version::Dropped).collect();
         for displaced in self.visible_displaced(commits.visible.first(), commits.hidden_until)? {
             if displaced.was_staged() && !history.is_private_text(self.path.as_str(), displaced.read())? {
-                versions.push(Version::Kept(displaced));
+                versions.push(Version::Displaced(displaced));
             }
         }
         Ok(versions)
@@ -150,7 +150,7 @@ impl Timeline<'_> {
                 break;
             }
             let is_prefix = displaced.is_prefix();
-            versions.push(Version::Kept(displaced));
+            versions.push(Version::Displaced(displaced));
             // The text before an append cannot be recovered once the start of the note has been edited by hand.
             if is_prefix && self.read_oldest(&versions)?.is_none() {
                 versions.pop();
@@ -172,8 +172,8 @@ impl Timeline<'_> {
     }
 
     /// Reads the note at `revision`: a name from [`Self::versions`], anything that names a commit, or a date.
-    pub fn at(&self, revision: &str) -> Result<Note> {
-        match self.version_named(revision)? {
+    pub fn read_at(&self, revision: &str) -> Result<Note> {
+        match self.resolve_revision(revision)? {
             Some(name) => self.read_revision(&name),
             None => self.path.read()?.ok_or_else(|| {
                 Error::refused(format!("{} was deleted by then.", self.path), Hint::ListRevisions)
@@ -183,11 +183,11 @@ impl Timeline<'_> {
 
     /// Resolves a date in `revision` to the name of the version that was current at the end of that day. `None` means
     /// the note as it is now. Anything else, including a date that also names a commit, is returned as it is.
-    pub fn version_named(&self, revision: &str) -> Result<Option<String>> {
+    pub fn resolve_revision(&self, revision: &str) -> Result<Option<String>> {
         let revision = revision.trim();
-        let Some(day) = clock::day_named(revision) else { return Ok(Some(revision.to_owned())) };
+        let Some(day) = clock::parse_day(revision) else { return Ok(Some(revision.to_owned())) };
         if let Some(repo) = self.repo
-            && repo.commit_id(revision, self.deadline)?.is_some()
+            && repo.resolve_commit(revision, self.deadline)?.is_some()
         {
             return Ok(Some(revision.to_owned()));
         }
@@ -223,21 +223,21 @@ impl Timeline<'_> {
             }
             Version::Commit(_) => Ok(Some(version.name())),
             // This text had been displaced by then, so the next newer version was the current one.
-            Version::Kept(_) | Version::Dropped(_) => Ok(versions[..position].last().map(Version::name)),
+            Version::Displaced(_) | Version::Dropped(_) => Ok(versions[..position].last().map(Version::name)),
         }
     }
 
     /// Reads the note at `revision`, which is the name of a displaced version or anything that names a commit.
     fn read_revision(&self, revision: &str) -> Result<Note> {
-        if revision.starts_with(KEPT_MARK) {
+        if revision.starts_with(DISPLACED_PREFIX) {
             return self.read_displaced_version(revision);
         }
         let Some(repo) = self.repo else {
             return Err(revision_error(revision, "not found: the vault is not in git"));
         };
         // `HEAD^{/text}` searches the subjects of all commits, private ones too.
-        let is_allowed = self.vault.private().is_empty() || !revision.contains("^{/");
-        let id = match repo.commit_id(revision, self.deadline)? {
+        let is_allowed = self.vault.private_rules().is_empty() || !revision.contains("^{/");
+        let id = match repo.resolve_commit(revision, self.deadline)? {
             Some(id) if is_allowed => id,
             _ => return Err(revision_error(revision, "not found")),
         };
@@ -250,7 +250,7 @@ impl Timeline<'_> {
     fn read_displaced_version(&self, name: &str) -> Result<Note> {
         let mut versions = self.versions(MAX_SEARCHED)?;
         if versions.iter().all(|version| version.name() != name) {
-            versions = self.history(MAX_SEARCHED)?;
+            versions = self.restorable_versions(MAX_SEARCHED)?;
         }
         let Some(position) = versions.iter().position(|version| version.name() == name) else {
             return Err(revision_error(name, "not found"));
@@ -291,7 +291,7 @@ impl Timeline<'_> {
     /// Whether the commit `id` is off the branch, and the `note` read from it has text that is private now. The commits
     /// on the branch need no such check, since they have been screened already.
     fn is_private_off_branch(&self, repo: &Repo, id: &CommitId, note: &Note) -> Result<bool> {
-        if self.vault.private().is_empty() {
+        if self.vault.private_rules().is_empty() {
             return Ok(false);
         }
         let Some(head) = repo.head(self.deadline) else { return Ok(false) };
@@ -303,7 +303,7 @@ impl Timeline<'_> {
     }
 
     /// The name and the text of the newest version that differs from `current`, which is `None` for a deleted note.
-    pub fn before(&self, current: Option<&Note>) -> Result<Option<(String, Note)>> {
+    pub fn last_differing_version(&self, current: Option<&Note>) -> Result<Option<(String, Note)>> {
         // That version is nearly always among the last few, and a long history is slow to read.
         for limit in [RECENT_VERSIONS, MAX_SEARCHED] {
             let versions = self.versions(limit)?;
@@ -338,7 +338,9 @@ impl Timeline<'_> {
     /// How many changes of the note's text led from `revision` to `current`, counting no further than [`MAX_COUNTED`].
     pub fn changes_since(&self, revision: &str, current: Option<&Note>) -> Result<usize> {
         let revision_commit = match self.repo {
-            Some(repo) if !revision.starts_with(KEPT_MARK) => repo.commit_id(revision, self.deadline)?,
+            Some(repo) if !revision.starts_with(DISPLACED_PREFIX) => {
+                repo.resolve_commit(revision, self.deadline)?
+            }
             _ => None,
         };
         let versions = self.versions(MAX_SEARCHED)?;
@@ -368,7 +370,7 @@ impl Timeline<'_> {
     fn visible_commits(&self, limit: usize) -> Result<VisibleCommits> {
         let Some(repo) = self.repo_unless_private() else { return Ok(VisibleCommits::default()) };
         let revisions = repo.history(self.path.as_str(), limit, self.deadline)?;
-        if self.vault.private().is_empty() {
+        if self.vault.private_rules().is_empty() {
             return Ok(VisibleCommits { visible: revisions, hidden_until: None });
         }
         let ids: Vec<_> = revisions.iter().map(|revision| revision.id.clone()).collect();
@@ -376,7 +378,7 @@ impl Timeline<'_> {
         paths.dedup();
         let mut history = VisibleHistory::new(self.vault, Some(repo), self.deadline).with_shown_paths(paths);
         history.hide_if_stub(self.path)?;
-        let screened = history.commits(CommitSelection::Just(&ids))?;
+        let screened = history.commits(CommitSelection::Exactly(&ids))?;
         Ok(self.cut_at_first_hidden(revisions, screened))
     }
 
@@ -392,9 +394,9 @@ impl Timeline<'_> {
         for (position, commit) in screened.into_iter().enumerate().take(revisions.len()) {
             let path = &revisions[position].path;
             let is_this_note = |file: &ChangedFile| {
-                file.path == *path || file.fate == FileChangeKind::MovedFrom(path.clone())
+                file.path == *path || file.kind == FileChangeKind::MovedFrom(path.clone())
             };
-            let is_merge = commit.parents.len() > 1 && !self.vault.private().covers(path);
+            let is_merge = commit.parents.len() > 1 && !self.vault.private_rules().covers(path);
             if !is_merge && !commit.files.iter().any(is_this_note) {
                 revisions.truncate(confirmed_count);
                 // Text displaced between the hidden commit and the next visible one belongs to the private note too.
@@ -429,7 +431,7 @@ impl Timeline<'_> {
             versions.retain(|version| version.micros / MICROS_PER_SECOND > hidden_until);
         }
         // With no commit of the note, only its latest displaced text can show that it has moved to a private note.
-        if last_commit.is_none() && !self.vault.private().is_empty() && !versions.is_empty() {
+        if last_commit.is_none() && !self.vault.private_rules().is_empty() && !versions.is_empty() {
             let history = VisibleHistory::new(self.vault, None, self.deadline);
             let latest_text = versions.iter().find_map(DisplacedVersion::read);
             let has_become_private = history.is_stub_of(latest_text.clone(), self.path)?
@@ -450,10 +452,10 @@ impl Timeline<'_> {
                 Ok(repo.file_at(&commit.id, &commit.path, self.deadline)?.map(|bytes| Note { bytes }))
             }
             (Version::Commit(_) | Version::Dropped(_), _) => Ok(None),
-            (Version::Kept(displaced), _) if displaced.is_prefix() => {
+            (Version::Displaced(displaced), _) if displaced.is_prefix() => {
                 Ok(self.recover_prefix(displaced, newer_versions))
             }
-            (Version::Kept(displaced), _) => Ok(displaced.read()),
+            (Version::Displaced(displaced), _) => Ok(displaced.read()),
         }
     }
 
@@ -465,7 +467,8 @@ impl Timeline<'_> {
         {
             return Some(prefix);
         }
-        let has_full_text = |version: &&Version| !matches!(version, Version::Kept(kept) if kept.is_prefix());
+        let has_full_text =
+            |version: &&Version| !matches!(version, Version::Displaced(kept) if kept.is_prefix());
         for version in newer_versions.iter().rev().filter(has_full_text).take(2) {
             if let Ok(Some(note)) = self.read_oldest(std::slice::from_ref(version))
                 && let Some(prefix) = marker.recover_prefix_from(&note)

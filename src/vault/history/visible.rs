@@ -7,7 +7,7 @@ use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{ChangedFile, CommitId, CommitSelection, FileChangeKind, LoggedCommit, NoteChange, Repo};
 use crate::text::footprint::LineRun;
-use crate::vault::privacy::moved_text::{MovedTextDetector, lost_half};
+use crate::vault::privacy::moved_text::{MovedTextDetector, removed_text_if_half};
 use crate::vault::write::displaced::{DisplacedStore, DisplacedVersion};
 use crate::vault::write::journal::Journal;
 use crate::vault::{Note, NotePath, PRIVATE_FILE, Vault, is_under};
@@ -52,14 +52,14 @@ impl<'a> VisibleHistory<'a> {
             deadline,
             local: None,
             displaced_by_fingerprint: OnceCell::new(),
-            moved_text: MovedTextDetector::new(vault.private(), deadline),
+            moved_text: MovedTextDetector::new(vault.private_rules(), deadline),
             shown_paths: Vec::new(),
             hidden_by_path: HashMap::new(),
         }
     }
 
     /// Lets the walk also see the journal's changes, which no commit names yet, and the text that changes displaced.
-    pub fn with_local(self, journal: &'a Journal, displaced: DisplacedStore) -> Self {
+    pub fn with_local_records(self, journal: &'a Journal, displaced: DisplacedStore) -> Self {
         Self { local: Some(LocalRecords { journal, displaced }), ..self }
     }
 
@@ -71,11 +71,11 @@ impl<'a> VisibleHistory<'a> {
     /// Whether `version`, a text that the note at `path` had outside the branch's commits, must be hidden: the path was
     /// a private note's, or the text is in a private note now.
     pub fn is_private_text(&self, path: &str, version: Option<Note>) -> Result<bool> {
-        let rules = self.vault.private();
+        let rules = self.vault.private_rules();
         if rules.is_empty() {
             return Ok(false);
         }
-        Ok(rules.covers_former_path(path) || self.moved_text.is_private_now(path, || Ok(version))?)
+        Ok(rules.covers_former_path(path) || self.moved_text.has_moved_to_private(path, || Ok(version))?)
     }
 
     /// Hides the history of the note at `path` if its last committed text, or else its last displaced text, has moved
@@ -113,7 +113,7 @@ impl<'a> VisibleHistory<'a> {
     }
 
     /// The last `limit` commits that changed something visible in `folder`.
-    pub fn of_folder(&mut self, folder: &str, limit: usize) -> Result<Vec<LoggedCommit>> {
+    pub fn commits_in_folder(&mut self, folder: &str, limit: usize) -> Result<Vec<LoggedCommit>> {
         let mut found = Vec::new();
         let mut skip = 0;
         while found.len() < limit {
@@ -140,8 +140,8 @@ impl<'a> VisibleHistory<'a> {
         }
         // A large commit is too slow to screen fully, so its subject is never shown. Its moves are still recorded.
         for file in &commit.files {
-            if let FileChangeKind::MovedFrom(from) = &file.fate {
-                self.record_move_from(from, self.vault.private().covers(&file.path));
+            if let FileChangeKind::MovedFrom(from) = &file.kind {
+                self.record_move_from(from, self.vault.private_rules().covers(&file.path));
             }
         }
         for file in commit.files.iter().filter(|file| is_under(&file.path, folder)) {
@@ -170,7 +170,7 @@ impl<'a> VisibleHistory<'a> {
     /// Removes the private notes from the files and attributions of `commit`, and replaces its subject if that may
     /// mention one of them.
     pub(super) fn screen(&mut self, commit: &mut LoggedCommit) -> Result<()> {
-        if self.vault.private().is_empty() {
+        if self.vault.private_rules().is_empty() {
             return Ok(());
         }
         // What a merge brought in is not listed, and could be anything.
@@ -191,7 +191,7 @@ impl<'a> VisibleHistory<'a> {
         let adds_private_file = commit
             .files
             .iter()
-            .any(|file| file.fate == FileChangeKind::Added && self.vault.private().covers(&file.path));
+            .any(|file| file.kind == FileChangeKind::Added && self.vault.private_rules().covers(&file.path));
         let mut involves_private = false;
         let mut visible_files = Vec::new();
         for file in &commit.files {
@@ -203,7 +203,7 @@ impl<'a> VisibleHistory<'a> {
                 adds_private_file || (is_affordable && !self.is_edited_by_tool(commit, &file.path));
             match self.screen_file(commit, &file, compare_text)? {
                 Some(visible_file) => {
-                    involves_private |= visible_file.fate != file.fate;
+                    involves_private |= visible_file.kind != file.kind;
                     visible_files.push(visible_file);
                 }
                 None => involves_private = true,
@@ -240,7 +240,7 @@ impl<'a> VisibleHistory<'a> {
             && commit
                 .files
                 .iter()
-                .any(|file| file.fate == FileChangeKind::Appeared && file.path == change.path);
+                .any(|file| file.kind == FileChangeKind::Appeared && file.path == change.path);
         // Uncommitted changes have no commit id, so their notes are looked up in the current commit.
         let lookup_commit = match commit.parents.first() {
             Some(parent) if commit.id.is_empty() => parent,
@@ -261,24 +261,24 @@ impl<'a> VisibleHistory<'a> {
         compare_text: bool,
     ) -> Result<Option<ChangedFile>> {
         let path = &file.path;
-        let is_hidden = if file.fate == FileChangeKind::Deleted {
+        let is_hidden = if file.kind == FileChangeKind::Deleted {
             let went_private = self.was_deleted_into_private(commit, path)?;
             self.record_move_from(path, went_private)
         } else {
             self.is_hidden(path, &commit.id)?
         };
-        let is_source_hidden = match &file.fate {
+        let is_source_hidden = match &file.kind {
             FileChangeKind::MovedFrom(from) => self.record_move_from(from, is_hidden),
             _ => false,
         };
         if is_hidden {
             return Ok(None);
         }
-        let as_appeared = || ChangedFile { path: path.clone(), fate: FileChangeKind::Appeared };
+        let as_appeared = || ChangedFile { path: path.clone(), kind: FileChangeKind::Appeared };
         if is_source_hidden {
             return Ok(Some(as_appeared()));
         }
-        if compare_text && file.fate == FileChangeKind::Edited && self.was_reduced_to_stub(commit, path)? {
+        if compare_text && file.kind == FileChangeKind::Edited && self.was_reduced_to_stub(commit, path)? {
             self.record_move_from(path, true);
             return Ok(Some(as_appeared()));
         }
@@ -287,7 +287,7 @@ impl<'a> VisibleHistory<'a> {
 
     /// Whether the file at `path`, which `commit` deletes, was private or lives on as a private note.
     fn was_deleted_into_private(&self, commit: &LoggedCommit, path: &str) -> Result<bool> {
-        if self.vault.private().covers_former_path(path) {
+        if self.vault.private_rules().covers_former_path(path) {
             return Ok(true);
         }
         if commit.deletes_by_request(path) {
@@ -297,7 +297,7 @@ impl<'a> VisibleHistory<'a> {
             Some(parent) => self.note_at(parent, path),
             None => Ok(None),
         };
-        self.moved_text.is_private_now(path, last_text)
+        self.moved_text.has_moved_to_private(path, last_text)
     }
 
     /// Whether `commit` left only a stub of the note at `path`, and the text that it removed is in a private note now.
@@ -317,7 +317,7 @@ impl<'a> VisibleHistory<'a> {
         let Some(lines_before_edit) = first_edit.footprint.before else { return false };
         let (Some(repo), Some(parent)) = (self.repo, commit.parents.first()) else { return false };
         repo.blob_at(parent, path)
-            .is_some_and(|bytes| LineRun::of(&Note { bytes }.text()) == lines_before_edit)
+            .is_some_and(|bytes| LineRun::from_text(&Note { bytes }.text()) == lines_before_edit)
     }
 
     /// Whether the note at `path` may have lost half of its text between `parent` and `commit`. This quick check starts
@@ -325,7 +325,9 @@ impl<'a> VisibleHistory<'a> {
     fn may_have_lost_half(&self, parent: &CommitId, commit: &CommitId, path: &str) -> bool {
         let Some(repo) = self.repo else { return true };
         match (repo.blob_at(parent, path), repo.blob_at(commit, path)) {
-            (Some(old), Some(new)) => lost_half(&Note { bytes: old }, &Note { bytes: new }).is_some(),
+            (Some(old), Some(new)) => {
+                removed_text_if_half(&Note { bytes: old }, &Note { bytes: new }).is_some()
+            }
             _ => true,
         }
     }
@@ -336,14 +338,14 @@ impl<'a> VisibleHistory<'a> {
         if let Some(is_hidden) = self.hidden_by_path.get(path) {
             return Ok(*is_hidden);
         }
-        let rules = self.vault.private();
+        let rules = self.vault.private_rules();
         let is_hidden = if rules.covers(path) {
             true
         } else if self.vault.root().join(path).symlink_metadata().is_ok() {
             false
         } else {
             rules.covers_former_path(path)
-                || self.moved_text.is_private_now(path, || self.note_at(commit, path))?
+                || self.moved_text.has_moved_to_private(path, || self.note_at(commit, path))?
         };
         self.hidden_by_path.insert(path.to_owned(), is_hidden);
         Ok(is_hidden)
@@ -353,7 +355,7 @@ impl<'a> VisibleHistory<'a> {
     /// is hidden in all older commits. Returns whether `path` is hidden from here on.
     fn record_move_from(&mut self, path: &str, is_destination_hidden: bool) -> bool {
         let is_hidden = self.hidden_by_path.entry(path.to_owned()).or_default();
-        *is_hidden |= is_destination_hidden || self.vault.private().covers_former_path(path);
+        *is_hidden |= is_destination_hidden || self.vault.private_rules().covers_former_path(path);
         *is_hidden
     }
 }
@@ -365,7 +367,7 @@ fn subject_states_visible_move(commit: &LoggedCommit) -> bool {
     commit.files.iter().any(|file| {
         let Some(remainder) = file.path.strip_prefix(to) else { return false };
         (is_folder_move || remainder.is_empty())
-            && file.fate == FileChangeKind::MovedFrom(format!("{from}{remainder}"))
+            && file.kind == FileChangeKind::MovedFrom(format!("{from}{remainder}"))
     })
 }
 
@@ -373,12 +375,12 @@ fn subject_states_visible_move(commit: &LoggedCommit) -> bool {
 /// They are hidden because the trash and plugins keep the names of private notes there.
 fn without_dot_folders(file: &ChangedFile) -> Option<ChangedFile> {
     let is_dotted = |path: &str| path.starts_with('.') || path.contains("/.");
-    if let FileChangeKind::MovedFrom(from) = &file.fate {
+    if let FileChangeKind::MovedFrom(from) = &file.kind {
         if !is_dotted(from) && is_dotted(&file.path) {
-            return Some(ChangedFile { path: from.clone(), fate: FileChangeKind::Deleted });
+            return Some(ChangedFile { path: from.clone(), kind: FileChangeKind::Deleted });
         }
         if is_dotted(from) && !is_dotted(&file.path) {
-            return Some(ChangedFile { path: file.path.clone(), fate: FileChangeKind::Appeared });
+            return Some(ChangedFile { path: file.path.clone(), kind: FileChangeKind::Appeared });
         }
     }
     if is_dotted(&file.path) { None } else { Some(file.clone()) }

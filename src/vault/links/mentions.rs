@@ -107,8 +107,8 @@ impl OldName {
 
 /// Removes the `offsets` that lie inside a link of the note `text`.
 fn remove_offsets_in_links(offsets: &mut Vec<usize>, text: &str) {
-    let Syntax { frontmatter, outline } = Syntax::of(text);
-    let links = links::of(text, &frontmatter, &outline);
+    let Syntax { frontmatter, outline } = Syntax::parse(text);
+    let links = links::find_all(text, &frontmatter, &outline);
     offsets.retain(|&offset| {
         let first_ending_later = links.partition_point(|link| link.span.end <= offset);
         let is_in_link = links.get(first_ending_later).is_some_and(|link| link.span.start <= offset);
@@ -152,7 +152,7 @@ impl Vault {
                 found.extend(name.first_in(path, &note.text()));
             } else if let Some(note) = snapshot.note(path) {
                 found.extend(name.first_in(path, note.text()));
-            } else if let Ok(Some(note)) = self.place(path).and_then(|file| file.read()) {
+            } else if let Ok(Some(note)) = self.resolve_path(path).and_then(|file| file.read()) {
                 found.extend(name.first_in(path, &note.text()));
             }
         }

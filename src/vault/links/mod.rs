@@ -47,8 +47,8 @@ pub struct LinkGraph<'a> {
 
 impl<'a> LinkGraph<'a> {
     /// Indexes the file names of `snapshot`.
-    pub fn of(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, names: LinkNames::of(snapshot.paths()) }
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        Self { snapshot, names: LinkNames::new(snapshot.paths()) }
     }
 
     /// Where `link`, in the note at `source`, leads.

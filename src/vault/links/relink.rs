@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::LinkNames;
-use crate::attachments::canvas_references::respell_canvas;
-use crate::markdown::edit::references::{Reference, RewriteReference, respell_base, respell_note};
+use crate::attachments::canvas_references::rewrite_canvas_references;
+use crate::markdown::edit::references::{
+    Reference, RewriteReference, rewrite_base_references, rewrite_note_references,
+};
 use crate::markdown::parse::links::LinkStyle;
 use crate::text::fold_name;
 use crate::vault::Vault;
@@ -47,15 +49,15 @@ impl<'a> Relinker<'a> {
             vault,
             snapshot,
             private: snapshot.private_paths().collect(),
-            before: LinkNames::of(unmoved_paths().chain(moves.files.keys().copied())),
-            after: LinkNames::of(unmoved_paths().chain(moves.files.values().copied())),
+            before: LinkNames::new(unmoved_paths().chain(moves.files.keys().copied())),
+            after: LinkNames::new(unmoved_paths().chain(moves.files.values().copied())),
             moves,
         }
     }
 
     /// The notes, canvases and bases whose links may need a change, by their paths before the move. The moved files
     /// come first.
-    pub fn affected(&self) -> Vec<&'a str> {
+    pub fn affected_files(&self) -> Vec<&'a str> {
         let moved_files = &self.moves.files;
         // The catalog has no links for ignored, private and non-Markdown files, so all of those are candidates.
         let unmoved_candidates = self
@@ -91,7 +93,7 @@ impl<'a> Relinker<'a> {
 
     /// The replacements that the references in `text`, the content of the file at `source`, need. They are sorted and
     /// distinct, and [`apply`] makes them.
-    pub fn swaps(&self, source: &str, text: &str) -> Vec<LinkReplacement> {
+    pub fn replacements(&self, source: &str, text: &str) -> Vec<LinkReplacement> {
         let mut replacements = Vec::new();
         // The callback only collects the references, and returns `None` so that nothing is rewritten.
         rewrite_references(source, text, &mut |reference| {
@@ -254,11 +256,11 @@ pub fn apply(path: &str, text: &str, replacements: &[LinkReplacement]) -> String
 /// `text` is a canvas, a base or a note.
 fn rewrite_references(path: &str, text: &str, rewrite: &mut RewriteReference) -> String {
     if has_extension(path, "canvas") {
-        respell_canvas(text, rewrite)
+        rewrite_canvas_references(text, rewrite)
     } else if has_extension(path, "base") {
-        respell_base(text, rewrite)
+        rewrite_base_references(text, rewrite)
     } else {
-        respell_note(text, rewrite)
+        rewrite_note_references(text, rewrite)
     }
 }
 

@@ -106,7 +106,7 @@ fn root_relative_patterns(text: &str, root: &Path) -> Vec<String> {
     let Some(first) = parts.first() else { return Vec::new() };
 
     let is_absolute = path.starts_with(['/', '~', '$']) || first.ends_with(':');
-    if is_absolute && let Some(depth) = depth_below_root(&config::expand(&path), root) {
+    if is_absolute && let Some(depth) = depth_below_root(&config::expand_path(&path), root) {
         if depth == 0 {
             return vec!["/*".to_owned()];
         }

@@ -23,7 +23,7 @@ impl FullListing {
         let mut unlisted = vec![String::new()];
         while let Some(folder) = unlisted.pop() {
             let entries = fs::read_dir(root.join(&folder));
-            listing.is_disturbed |= entries.as_ref().is_err_and(files::is_absence);
+            listing.is_disturbed |= entries.as_ref().is_err_and(files::is_not_found);
             for entry in entries.into_iter().flatten().flatten() {
                 // No tool can name a file whose name is not UTF-8.
                 let Ok(name) = entry.file_name().into_string() else { continue };

@@ -45,7 +45,7 @@ impl<'a> MovedTextDetector<'a> {
 
     /// Whether the deleted file at `path` lives on as a private file. It does if one private file has half of its
     /// text or, for a binary file, all of its bytes. For an attachment or a blank note, the same name is enough.
-    pub fn is_private_now(
+    pub fn has_moved_to_private(
         &self,
         path: &str,
         read_last_version: impl FnOnce() -> Result<Option<Note>>,
@@ -72,7 +72,7 @@ impl<'a> MovedTextDetector<'a> {
     /// either version is missing.
     pub fn has_left_stub(&self, old: Option<Note>, stub: Option<Note>) -> Result<bool> {
         let (Some(old), Some(stub)) = (old, stub) else { return Ok(false) };
-        let Some(removed) = lost_half(&old, &stub) else { return Ok(false) };
+        let Some(removed) = removed_text_if_half(&old, &stub) else { return Ok(false) };
         let is_binary = old.utf8().is_none();
         if is_binary && self.has_private_copy(&old)? {
             return Ok(true);
@@ -132,7 +132,7 @@ pub struct RemovedText {
 }
 
 /// The lines of `old` that `new` lacks, or `None` if they are less than half of the text of `old`.
-pub fn lost_half(old: &Note, new: &Note) -> Option<RemovedText> {
+pub fn removed_text_if_half(old: &Note, new: &Note) -> Option<RemovedText> {
     if new.bytes.starts_with(&old.bytes) {
         return None;
     }

@@ -174,7 +174,7 @@ impl RenameTracker {
             found.extend(history.renamed_paths(previous_head.as_ref(), &self.places)?);
         }
         // This makes git look at every file, and can only help a rule that matches nothing.
-        if !rules.idle_lines(private_files).is_empty() {
+        if !rules.unmatched_lines(private_files).is_empty() {
             found.extend(history.vanished_folders()?);
             if self.folders.is_empty() {
                 self.folders =

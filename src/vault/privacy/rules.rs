@@ -233,7 +233,7 @@ impl PrivateRules {
     }
 
     /// The numbers, from 1, of the lines in `.hiveprivate` that are meant to hide something but match none of `paths`.
-    pub fn idle_lines(&self, paths: &[String]) -> Vec<usize> {
+    pub fn unmatched_lines(&self, paths: &[String]) -> Vec<usize> {
         let folded_paths: Vec<_> = paths.iter().map(|path| fold_name(path)).collect();
         let mut unmatched = Vec::new();
         for (number, line) in (1..).zip(lines::of(&self.text)) {
@@ -248,7 +248,7 @@ impl PrivateRules {
 
     /// Replaces the cause of a conflict or a failure with a generic one, because the output of git or a hook can name a
     /// private note. Other errors, and all errors in a vault without private rules, are returned unchanged.
-    pub fn discreet(&self, error: Error) -> Error {
+    pub fn redact_error(&self, error: Error) -> Error {
         if self.is_empty() {
             return error;
         }

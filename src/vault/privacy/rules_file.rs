@@ -84,5 +84,5 @@ fn read_bytes(path: &Path) -> io::Result<(Vec<u8>, Stamp)> {
     let (file, _) = files::open_regular(path)?;
     let mut bytes = Vec::new();
     (&file).take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
-    Ok((bytes, Stamp::of(&fs::File::metadata(&file)?)))
+    Ok((bytes, Stamp::from_metadata(&fs::File::metadata(&file)?)))
 }

@@ -107,7 +107,7 @@ impl LoadedState {
 
     /// Writes the state file. A failure is only logged.
     fn store(&mut self) {
-        let store = || files::put_private(&self.file, &serde_json::to_vec(&self.state)?);
+        let store = || files::write_private_file(&self.file, &serde_json::to_vec(&self.state)?);
         match store() {
             Ok(()) => self.stamp = stamp_of(&self.file),
             Err(error) => tracing::warn!(%error, "the private rules are remembered by this process alone"),
@@ -143,5 +143,5 @@ fn add_version(root: &Path, versions: &mut Vec<String>, file: RulesFile) -> Resu
 }
 
 fn stamp_of(file: &Path) -> Option<Stamp> {
-    file.metadata().ok().map(|metadata| Stamp::of(&metadata))
+    file.metadata().ok().map(|metadata| Stamp::from_metadata(&metadata))
 }

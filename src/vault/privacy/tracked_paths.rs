@@ -133,7 +133,7 @@ impl TrackedPathStamps {
         for tracked in tracked_paths.iter().filter(|tracked| tracked.lost_at.is_none()) {
             let path = root.join(&tracked.path);
             let stamp = match path.symlink_metadata() {
-                Ok(metadata) if tracked.is_unmoved(root) => Some(Stamp::of(&metadata)),
+                Ok(metadata) if tracked.is_unmoved(root) => Some(Stamp::from_metadata(&metadata)),
                 _ => None,
             };
             stamps.push((path, stamp));
@@ -159,7 +159,7 @@ impl TrackedPathStamps {
 fn has_moved(path: &Path, before: Option<Stamp>) -> bool {
     let Ok(metadata) = path.symlink_metadata() else { return true };
     let Some(before) = before else { return true };
-    let now = Stamp::of(&metadata);
+    let now = Stamp::from_metadata(&metadata);
     // A rename there and back alters only the change time. A save in the folder alters the modification time too.
     let was_renamed_back = now.changed != before.changed && now.modified == before.modified;
     metadata.is_dir() && (now.inode != before.inode || was_renamed_back)

@@ -97,12 +97,13 @@ impl VaultDraft {
         let mut changes = self.extract_moves();
         for DraftEntry { path, on_disk, drafted, .. } in self.entries.into_values() {
             match (on_disk, drafted) {
-                (None, Some(new)) => changes.push(Change::Revive { path, new }),
+                (None, Some(new)) => changes.push(Change::Recreate { path, new }),
                 (Some(old), None) => changes.push(Change::Remove { path, old }),
                 (Some(old), Some(new)) if old != new => {
                     // Undoing an edit from `new` to `old` repeats this change on whatever an editor saves meanwhile.
-                    let rework = Some(RepeatableEdit::Undo(ReversePatch::of(&new.text(), &old.text())));
-                    changes.push(Change::Put { path, old: Some(old), new, rework });
+                    let rework =
+                        Some(RepeatableEdit::Undo(ReversePatch::from_change(&new.text(), &old.text())));
+                    changes.push(Change::Put { path, old: Some(old), new, repeatable_edit: rework });
                 }
                 _ => {}
             }

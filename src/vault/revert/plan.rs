@@ -21,7 +21,7 @@ pub struct RevertPlan {
     /// The lines that the reverted changes wrote and that stay, because later lines are nested under them.
     pub kept_parents: Vec<String>,
     /// The notes that are left as they are, because the change to undo is not in them any more.
-    pub passed_over: Vec<String>,
+    pub already_undone: Vec<String>,
 }
 
 /// Reads the latest versions of a note, newest first.
@@ -32,7 +32,7 @@ pub struct Conflict {
     /// The note's path, relative to the vault's root.
     pub path: String,
     /// Why the change cannot be undone.
-    pub obstacle: ConflictCause,
+    pub reason: ConflictCause,
 }
 
 /// The state of a revert while it walks back through history.
@@ -87,7 +87,7 @@ pub fn plan(
                 let draft_path = planner.moved_to.get(path).unwrap_or(path);
                 planner.others_lines.entry(draft_path.clone()).or_default().push(footprint.clone());
             }
-            Reversal::Own(change) => planner.undo_change(change)?,
+            Reversal::Undo(change) => planner.undo_change(change)?,
         }
     }
     Ok(planner.into_plan())
@@ -108,13 +108,9 @@ impl RevertPlanner<'_> {
         changes.extend(self.folder_moves.into_iter().map(|(from, to)| Change::MoveFolder { from, to }));
         RevertPlan {
             changes,
-            conflicts: self
-                .conflicts
-                .into_iter()
-                .map(|(path, why)| Conflict { path, obstacle: why })
-                .collect(),
+            conflicts: self.conflicts.into_iter().map(|(path, why)| Conflict { path, reason: why }).collect(),
             kept_parents: self.kept_parents,
-            passed_over: self.already_reverted.into_iter().collect(),
+            already_undone: self.already_reverted.into_iter().collect(),
         }
     }
 
@@ -138,13 +134,13 @@ impl RevertPlanner<'_> {
     /// invalid, private or a folder.
     fn path_in_draft(&self, historic_path: &str) -> Option<NotePath> {
         let path = self.moved_to.get(historic_path).map_or(historic_path, String::as_str);
-        let resolved = self.vault.place(path).ok()?;
+        let resolved = self.vault.resolve_path(path).ok()?;
         if resolved.is_private() || resolved.is_folder() {
             return None;
         }
         // Names match across case, so `resolved` has the spelling on disk, but the draft may use the
         // spelling of `path`.
-        match resolved.respelt(file_name(path)) {
+        match resolved.with_equivalent_name(file_name(path)) {
             Some(exact_spelling) if self.draft.has_note(path) => Some(exact_spelling),
             _ => Some(resolved),
         }
@@ -249,7 +245,7 @@ impl RevertPlanner<'_> {
 
     /// Resolves the folder at `path`. `None` if it is invalid, private or the vault's root.
     fn movable_folder(&self, path: &str) -> Option<NotePath> {
-        let folder = self.vault.place(path).ok()?;
+        let folder = self.vault.resolve_path(path).ok()?;
         if folder.is_private() || path.is_empty() { None } else { Some(folder) }
     }
 
@@ -272,7 +268,7 @@ impl RevertPlanner<'_> {
         };
         // If the move changed only the case, both names resolve to one file, so the old spelling is set explicitly.
         if target == source
-            && let Some(old_spelling) = source.respelt(file_name(from))
+            && let Some(old_spelling) = source.with_equivalent_name(file_name(from))
             && old_spelling != source
         {
             self.draft.assume_vacant(&old_spelling);
@@ -313,7 +309,7 @@ impl RevertPlanner<'_> {
         vault_paths.extend(drafted_notes.iter().filter(|path| !self.vault.is_private(path)));
 
         let relinker = Relinker::new(self.vault, self.snapshot, &vault_paths, moves);
-        let linking_files: BTreeSet<_> = relinker.affected().into_iter().chain(drafted_notes).collect();
+        let linking_files: BTreeSet<_> = relinker.affected_files().into_iter().chain(drafted_notes).collect();
         for file in linking_files {
             if !may_hold_links(file) || skipped_paths.contains(file) {
                 continue;
@@ -321,14 +317,14 @@ impl RevertPlanner<'_> {
             self.deadline.check()?;
             let path = match moving_files.get(file) {
                 Some(&path) => path.clone(),
-                None => match self.vault.real_place(file) {
+                None => match self.vault.resolve_ignoring_privacy(file) {
                     Ok(path) if path.as_str() == file => path,
                     _ => continue,
                 },
             };
             // A file that cannot be read has no links that we know of.
             let Ok(Some(note)) = self.draft.note(&path) else { continue };
-            let replacements = relinker.swaps(file, &note.text());
+            let replacements = relinker.replacements(file, &note.text());
             if replacements.is_empty() {
                 continue;
             }
@@ -357,7 +353,7 @@ fn check_is_safe(
     }
     let current_text = current.map(Note::text).unwrap_or_default();
     let reverted_text = reverted.map(Note::text).unwrap_or_default();
-    if Footprint::is_any_lost(others_lines, &current_text, &reverted_text) {
+    if Footprint::loses_added_lines(others_lines, &current_text, &reverted_text) {
         return Err(ConflictCause::BuiltUpon);
     }
     Ok(())

@@ -17,7 +17,7 @@ pub enum Reversal {
     /// Someone else wrote these lines in the note at this path. The lines stay.
     OthersLines(String, Footprint),
     /// A change to undo.
-    Own(ChangeReversal),
+    Undo(ChangeReversal),
 }
 
 /// A change to undo.
@@ -92,12 +92,12 @@ impl Reverted {
 
 impl Reversal {
     /// The reversal that undoes `change`. `only_relinks` says that its edits only rewrote links to follow its moves.
-    pub fn own(change: ReplayedChange, only_relinks: bool) -> Self {
-        Self::Own(ChangeReversal {
+    pub fn from_change(change: ReplayedChange, only_relinks: bool) -> Self {
+        Self::Undo(ChangeReversal {
             moves: change.moves,
             folders: change.folders,
-            edits: change.edits.into_iter().map(EditReversal::of).collect(),
-            lost: change.lost,
+            edits: change.edits.into_iter().map(EditReversal::from_edit).collect(),
+            lost: change.lost_paths,
             only_relinks,
         })
     }
@@ -106,13 +106,13 @@ impl Reversal {
 impl EditReversal {
     /// Prepares the undo of `edit`: a reverse patch if both sides are text, or else the whole earlier note. A note that
     /// the edit created counts as empty text before it.
-    pub fn of(edit: NoteEdit) -> Self {
+    pub fn from_edit(edit: NoteEdit) -> Self {
         let NoteEdit { path, before, after } = edit;
         let old_text = before.as_ref().map_or(Some(""), text_with_bom);
         let new_text = after.as_ref().and_then(text_with_bom);
         let method = match (old_text, new_text) {
             (Some(old), Some(new)) => UndoMethod::Patch {
-                patch: ReversePatch::of(old, new),
+                patch: ReversePatch::from_change(old, new),
                 line_ending: uniform_line_ending(&[old, new].concat()),
             },
             _ => UndoMethod::Restore(before.clone()),
@@ -213,7 +213,7 @@ fn text_with_bom(note: &Note) -> Option<&str> {
 
 /// The line ending that `text` uses throughout. `None` if it mixes endings, or has none.
 fn uniform_line_ending(text: &str) -> Option<&'static str> {
-    let ending = lines::ending_of(text);
+    let ending = lines::dominant_ending(text);
     let is_uniform = text.contains(ending) && lines::with_ending(text, ending) == text;
     if is_uniform { Some(ending) } else { None }
 }

@@ -30,7 +30,7 @@ pub struct ApplyOptions {
 /// A change set that is on disk.
 pub struct Applied {
     /// The notes that should have changed after the first one, but are left as another program saved them.
-    pub unfollowed: Vec<String>,
+    pub unapplied_paths: Vec<String>,
     /// The change's entry in the outbox, if a commit was queued.
     pub ticket: Option<Ticket>,
     /// What a commit must contain to count as holding the change.
@@ -51,12 +51,12 @@ impl<'a> WriteLock<'a> {
         deadline: &'a Deadline,
     ) -> Result<Self> {
         journal.create()?;
-        journal.remember_place();
+        journal.record_current_root();
         let lock = Self {
             _lock: FileLock::take(journal.lock_file(), "write", timeout, deadline)?,
             vault,
             journal,
-            displaced: DisplacedStore::of(data_dir, journal),
+            displaced: DisplacedStore::locate(data_dir, journal),
             deadline,
         };
         lock.recover_open_intents()?;
@@ -65,7 +65,7 @@ impl<'a> WriteLock<'a> {
 
     /// Handles a call that repeats an idempotency key: returns the earlier change and its stored reply, and queues the
     /// commit again in case it is missing. `None` if the call has no key, or the key is new.
-    pub fn repeat(&self, options: &ApplyOptions) -> Result<Option<(Applied, String)>> {
+    pub fn repeat_earlier_change(&self, options: &ApplyOptions) -> Result<Option<(Applied, String)>> {
         let Some(key) = &options.key else { return Ok(None) };
         let Some(mut record) = self.journal.record_for_key(key)? else { return Ok(None) };
         if record.key.as_ref() != Some(key) {
@@ -86,7 +86,7 @@ impl<'a> WriteLock<'a> {
             commit_checks: record.evidence,
             time: record.time,
             changes: Vec::new(),
-            unfollowed: Vec::new(),
+            unapplied_paths: Vec::new(),
         };
         Ok(Some((applied, record.reply)))
     }
@@ -94,7 +94,8 @@ impl<'a> WriteLock<'a> {
     /// Whether a repeated call should commit the paths of the earlier change `record` again. False once the change is
     /// committed and its note has been edited since, because that edit is not ours to commit.
     fn may_need_commit(&self, record: &ChangeRecord) -> bool {
-        if !record.commit || self.journal.pending().iter().any(|entry| entry.record.key == record.key) {
+        if !record.commit || self.journal.outbox_entries().iter().any(|entry| entry.record.key == record.key)
+        {
             return true;
         }
         let on_disk = record.paths.first().and_then(|path| Note::read_file(&self.vault.root.join(path)).ok());
@@ -175,7 +176,7 @@ impl<'a> WriteLock<'a> {
         commit_checks.retain(|check| !(check.is_follower && has_failed(&check.path)));
         failed_paths.retain(|path| !self.vault.is_private(path));
         changes.retain(|change| !self.vault.is_private(change.path().as_str()));
-        Applied { ticket, unfollowed: failed_paths, commit_checks, time, changes }
+        Applied { ticket, unapplied_paths: failed_paths, commit_checks, time, changes }
     }
 
     /// Builds the journal's record of `change_set`, whose prepared steps are `steps`.
@@ -209,7 +210,7 @@ impl<'a> WriteLock<'a> {
                 Change::MoveFolder { .. } => {}
                 // A draft that the user has kept out of git stays out when only its links follow a move.
                 Change::Put { .. } if index > 0 && change.is_relink() && !self.is_tracked(&path) => {}
-                Change::Put { .. } | Change::Revive { .. } | Change::Remove { .. } => paths.push(path),
+                Change::Put { .. } | Change::Recreate { .. } | Change::Remove { .. } => paths.push(path),
             }
         }
         paths
@@ -217,7 +218,7 @@ impl<'a> WriteLock<'a> {
 
     /// Whether the current commit has `path`. Also true without a repository or before its first commit.
     fn is_tracked(&self, path: &str) -> bool {
-        let committed = self.journal.repo().and_then(|repo| repo.committed(path, self.deadline));
+        let committed = self.journal.repo().and_then(|repo| repo.committed_note(path, self.deadline));
         committed.is_none_or(|committed| committed.blob.is_some())
     }
 }

@@ -37,10 +37,10 @@ pub enum Change {
         /// The content afterwards.
         new: Note,
         /// How to compute `new` again if an editor saves the note after the set's first change is applied.
-        rework: Option<RepeatableEdit>,
+        repeatable_edit: Option<RepeatableEdit>,
     },
     /// Recreates a deleted note, with the file mode that it had.
-    Revive {
+    Recreate {
         /// The path of the deleted note.
         path: NotePath,
         /// The content afterwards.
@@ -72,14 +72,14 @@ pub enum Change {
 impl Change {
     /// A change that replaces `old` with `new` at `path`, and is not recomputed if an editor saves the note meanwhile.
     pub fn put(path: &NotePath, old: Option<&Note>, new: Note) -> Self {
-        Self::Put { path: path.clone(), old: old.cloned(), new, rework: None }
+        Self::Put { path: path.clone(), old: old.cloned(), new, repeatable_edit: None }
     }
 
     /// The note's path after the change. For a deletion, the path that is deleted.
     pub fn path(&self) -> &NotePath {
         match self {
             Self::Put { path, .. }
-            | Self::Revive { path, .. }
+            | Self::Recreate { path, .. }
             | Self::Remove { path, .. }
             | Self::Move { to: path, .. }
             | Self::MoveFolder { to: path, .. } => path,
@@ -88,15 +88,15 @@ impl Change {
 
     /// Whether the change only rewrites a note's links to follow a move.
     pub fn is_relink(&self) -> bool {
-        matches!(self, Self::Put { rework: Some(RepeatableEdit::Relink(_)), .. })
+        matches!(self, Self::Put { repeatable_edit: Some(RepeatableEdit::Relink(_)), .. })
     }
 
     /// The entry that describes the change in a commit's trailer. `None` for a folder move, or if the bytes stay equal.
-    pub fn for_trailer(&self) -> Option<NoteChange> {
+    pub fn to_trailer_entry(&self) -> Option<NoteChange> {
         let (old_note, moved_from) = match self {
             Self::Put { old, new, .. } if old.as_ref() == Some(new) => return None,
             Self::Put { old, .. } => (old.as_ref(), None),
-            Self::Revive { .. } => (None, None),
+            Self::Recreate { .. } => (None, None),
             Self::Remove { old, .. } => (Some(old), None),
             Self::Move { from, .. } => (None, Some(from.to_string())),
             Self::MoveFolder { .. } => return None,
@@ -106,14 +106,14 @@ impl Change {
         Some(NoteChange {
             path: self.path().to_string(),
             from: moved_from,
-            footprint: Footprint::of(old_text.as_deref(), new_text.as_deref()),
+            footprint: Footprint::from_change(old_text.as_deref(), new_text.as_deref()),
         })
     }
 
     /// The content that the change writes. `None` for a deletion or a move.
     pub fn new_note(&self) -> Option<&Note> {
         match self {
-            Self::Put { new, .. } | Self::Revive { new, .. } => Some(new),
+            Self::Put { new, .. } | Self::Recreate { new, .. } => Some(new),
             Self::Remove { .. } | Self::Move { .. } | Self::MoveFolder { .. } => None,
         }
     }

@@ -8,7 +8,7 @@ use crate::vault::{MAX_NOTE_BYTES, NotePath};
 const MAX_FILES: usize = 5000;
 
 /// Refuses a change to more files than the limit.
-pub fn check_count(file_count: usize) -> Result<()> {
+pub fn check_file_count(file_count: usize) -> Result<()> {
     if file_count > MAX_FILES {
         return Err(Error::refused(
             "Nothing changed: that is over the limit of 5,000 files in one change.",
@@ -31,8 +31,8 @@ pub fn check_size(path: &NotePath, size: usize) -> Result<()> {
 
 /// Refuses an edit from the text `old` to `new` that turns valid or absent frontmatter into broken frontmatter.
 pub fn check_frontmatter(old: &str, new: &str) -> Result<()> {
-    let before = Frontmatter::of(old);
-    let after = Frontmatter::of(new);
+    let before = Frontmatter::parse(old);
+    let after = Frontmatter::parse(new);
     if before.problem.is_some() {
         return Ok(());
     }

@@ -107,7 +107,7 @@ impl DisplacedVersion {
 
 impl DisplacedStore {
     /// Locates the store of the vault that `journal` belongs to, without creating anything.
-    pub fn of(data_dir: &Path, journal: &Journal) -> Self {
+    pub fn locate(data_dir: &Path, journal: &Journal) -> Self {
         Self {
             folder: data_dir.join("displaced").join(root_id(journal.root())),
             former_roots: journal.former_roots(),
@@ -193,10 +193,10 @@ impl DisplacedStore {
         let mut commit = NONE;
         let mut blob = NONE;
         let mut is_in_git = false;
-        let committed = repo.and_then(|repo| repo.committed(path, deadline));
+        let committed = repo.and_then(|repo| repo.committed_note(path, deadline));
         if let (Some(repo), Some(committed)) = (repo, &committed) {
             commit = &committed.commit;
-            blob = committed.blob.as_deref().map_or(NONE, crate::git::short);
+            blob = committed.blob.as_deref().map_or(NONE, crate::git::abbreviate_id);
             is_in_git = repo.has_bytes(committed, path, &old.bytes, deadline);
         }
         // Text that git has is kept too if the note went through other versions since that commit.

@@ -49,7 +49,7 @@ impl CommitCheck {
             let is_follower = has_several_changes || change.is_relink();
             let expected = match change {
                 Change::Put { old, new, .. } => ExpectedContent::for_edit(old.as_ref(), new),
-                Change::Revive { new, .. } => ExpectedContent::for_edit(None, new),
+                Change::Recreate { new, .. } => ExpectedContent::for_edit(None, new),
                 Change::Remove { .. } => ExpectedContent::Gone,
                 Change::Move { from, .. } => {
                     checks.push(Self { path: from.to_string(), sign: ExpectedContent::Gone, is_follower });

@@ -73,7 +73,8 @@ pub(super) fn move_empty_folders(vault: &Vault, from: &NotePath, to: &NotePath) 
     let is_empty =
         from.is_folder() && files::children(from.absolute()).all(|child| child.ends_with(FINDER_FILE));
     if is_empty && fs::create_dir_all(to.absolute()).is_ok() {
-        let _ = files::rename_new(from.child(FINDER_FILE).absolute(), to.child(FINDER_FILE).absolute());
+        let _ =
+            files::rename_no_replace(from.child(FINDER_FILE).absolute(), to.child(FINDER_FILE).absolute());
         let _ = fs::remove_dir(from.absolute());
     }
 }

@@ -39,7 +39,7 @@ pub(super) fn root_id(root: &Path) -> String {
 impl Journal {
     /// Records the vault's current root in the journal if it has changed. That fails silently without a journal folder,
     /// in which case nothing has been displaced yet.
-    pub fn remember_place(&self) {
+    pub fn record_current_root(&self) {
         let current_id = root_id(self.root());
         if read_root_history(&self.path(ROOT_HISTORY_FILE))
             .is_some_and(|history| history.latest == current_id)
@@ -90,7 +90,7 @@ impl Journal {
 /// An id of the folder `root` that survives a rename, such as its inode. Empty if the folder cannot be read.
 fn folder_identity(root: &Path) -> String {
     let Ok(metadata) = root.metadata() else { return String::new() };
-    files::identity(&metadata).unwrap_or_else(|| Stamp::of(&metadata).inode.to_string())
+    files::identity(&metadata).unwrap_or_else(|| Stamp::from_metadata(&metadata).inode.to_string())
 }
 
 /// Reads a journal's file of roots. `None` if it is missing or invalid.

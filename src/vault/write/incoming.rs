@@ -61,7 +61,7 @@ impl WriteLock<'_> {
                     return Ok(None);
                 }
             }
-            repo.advance(old, new, commit_lock, self.deadline)?;
+            repo.advance_branch(old, new, commit_lock, self.deadline)?;
             Ok(Some(updates.len()))
         };
         let outcome = apply_all();
@@ -85,7 +85,7 @@ impl WriteLock<'_> {
         let head = repo.head(self.deadline);
         // A marker without both lines was cut short before any file changed.
         if let Some((old, new)) = marker.strip_suffix('\n').and_then(|commits| commits.split_once('\n'))
-            && let Some(new) = repo.commit_id(new, self.deadline)?
+            && let Some(new) = repo.resolve_commit(new, self.deadline)?
         {
             let is_complete = match &head {
                 Some(head) => repo.is_ancestor(&new, head, self.deadline)?,
@@ -147,7 +147,7 @@ impl WriteLock<'_> {
     /// The stamp of the file or symbolic link at `path` in the vault. `None` if it is missing or a folder.
     fn stamp_on_disk(&self, path: &str) -> Option<Stamp> {
         let metadata = self.vault.root.join(path).symlink_metadata().ok()?;
-        if metadata.is_dir() { None } else { Some(Stamp::of(&metadata)) }
+        if metadata.is_dir() { None } else { Some(Stamp::from_metadata(&metadata)) }
     }
 
     /// Whether `export` has a file at `path`, and the vault has the same content there.
@@ -166,9 +166,9 @@ impl WriteLock<'_> {
     ) -> Result<bool> {
         let paths: Vec<_> = file_paths(updates, |_| true).collect();
         let status = repo.status(&paths, self.deadline)?;
-        let ignored = IgnoredPaths::among(&status);
+        let ignored = IgnoredPaths::from_status(&status);
         // Git's status does not show edits to the files that it is told to overlook, so their content is compared.
-        let overlooked: HashSet<_> = repo.overlooked(self.deadline)?.into_iter().collect();
+        let overlooked: HashSet<_> = repo.unchecked_files(self.deadline)?.into_iter().collect();
         let paths_to_compare = file_paths(updates, |file| !file.added && overlooked.contains(&file.path));
         let committed = repo.export("earlier", commit, paths_to_compare, self.deadline)?;
         for &path in &paths {
@@ -286,7 +286,7 @@ fn read_file_or_link(file: &Path) -> Option<Vec<u8>> {
 /// rename updates it.
 fn has_stamp(file: &Path, expected: Option<Stamp>) -> bool {
     let without_change_time = |stamp: Stamp| Stamp { changed: 0, ..stamp };
-    let actual = file.symlink_metadata().ok().map(|metadata| Stamp::of(&metadata));
+    let actual = file.symlink_metadata().ok().map(|metadata| Stamp::from_metadata(&metadata));
     actual.map(without_change_time) == expected.map(without_change_time)
 }
 

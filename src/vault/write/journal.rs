@@ -15,7 +15,7 @@ use super::intent::{ChangeRecord, IdempotencyKey, Intent, Version1Intent, digest
 use super::unattributed::{UNATTRIBUTED_FOLDER, UnattributedChange};
 use crate::error::{Error, IoContext, Result};
 use crate::fail_point;
-use crate::git::{Repo, STAGED_BESIDE};
+use crate::git::{Repo, TEMP_FILE_PREFIX};
 use crate::platform::files;
 use crate::vault::Vault;
 
@@ -88,7 +88,7 @@ pub struct Journal {
 
 impl Journal {
     /// Locates the journal of `vault`, without creating anything. Vaults in one repository share the write lock.
-    pub fn of(vault: &Vault) -> Self {
+    pub fn locate(vault: &Vault) -> Self {
         let repo = vault.repo();
         let (parent, subfolder) = match &repo {
             None => (vault.root.join(".hive"), String::new()),
@@ -164,12 +164,12 @@ impl Journal {
     }
 
     /// Whether a change has been made under `key`.
-    pub fn knows(&self, key: &IdempotencyKey) -> bool {
+    pub fn has_key(&self, key: &IdempotencyKey) -> bool {
         matches!(self.record_for_key(key), Ok(Some(_)))
     }
 
     /// The changes in the outbox, which wait for a commit, oldest first. Unreadable entries are skipped.
-    pub fn pending(&self) -> Vec<OutboxEntry> {
+    pub fn outbox_entries(&self) -> Vec<OutboxEntry> {
         let Ok(listing) = fs::read_dir(self.path("outbox")) else { return Vec::new() };
         let mut entries = Vec::new();
         for file in listing.flatten() {
@@ -288,7 +288,7 @@ impl Journal {
             return format!("{SLOTS}/{}", unique_name());
         }
         let relative_folder = existing_folder.strip_prefix(&self.root).unwrap_or(existing_folder);
-        relative_folder.join(format!("{STAGED_BESIDE}{}", unique_name())).to_string_lossy().into_owned()
+        relative_folder.join(format!("{TEMP_FILE_PREFIX}{}", unique_name())).to_string_lossy().into_owned()
     }
 
     /// Resolves a slot's name to its file: beside a note, in the slots folder, or for any other name in `staging`.
@@ -298,7 +298,9 @@ impl Journal {
         let stays_in_vault = !parts.contains(&"..") && !parts.contains(&"");
         let sanitize = |name: &str| name.replace(['/', '\\', '.'], "_");
         match parts.as_slice() {
-            [.., file_name] if file_name.starts_with(STAGED_BESIDE) && stays_in_vault => self.root.join(name),
+            [.., file_name] if file_name.starts_with(TEMP_FILE_PREFIX) && stays_in_vault => {
+                self.root.join(name)
+            }
             [SLOTS, file_name] => self.slots_folder().join(sanitize(file_name)),
             _ => self.path("staging").join(sanitize(name)),
         }

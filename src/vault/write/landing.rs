@@ -27,7 +27,7 @@ impl WriteLock<'_> {
     /// Tries once to apply `step`. The outcome is a conflict if the note is not as the step expects it.
     pub(super) fn try_step(&self, step: &Step) -> Result<SwapOutcome> {
         // `.hive/` can arrive with a synced folder, so an intent's paths are checked like a caller's.
-        let path = self.vault.real_place(step.path())?;
+        let path = self.vault.resolve_ignoring_privacy(step.path())?;
         if matches!(step, Step::Put { .. } | Step::Remove { .. }) {
             path.check_may_hold_links()?;
         }
@@ -47,7 +47,7 @@ impl WriteLock<'_> {
                 Ok(SwapOutcome::Done)
             }
             Step::MoveFolder { from, .. } => {
-                move_empty_folders(self.vault, &self.vault.real_place(from)?, &path);
+                move_empty_folders(self.vault, &self.vault.resolve_ignoring_privacy(from)?, &path);
                 Ok(SwapOutcome::Done)
             }
         };
@@ -56,17 +56,17 @@ impl WriteLock<'_> {
 
     /// Renames the file at `from` to `to`, creating the folders above `to`. Never overwrites another file.
     fn move_file(&self, from: &str, to: &str) -> Result<()> {
-        let source = self.vault.real_place(from)?;
-        let target = self.vault.real_place(to)?;
+        let source = self.vault.resolve_ignoring_privacy(from)?;
+        let target = self.vault.resolve_ignoring_privacy(to)?;
         // Names match across case, so if only the case changes, `target` has resolved to the note's old spelling.
-        let target = target.respelt(crate::vault::file_name(to)).unwrap_or(target);
-        let changes_only_case = fold_name(from) == fold_name(to) && !files::is_listed(target.absolute());
+        let target = target.with_equivalent_name(crate::vault::file_name(to)).unwrap_or(target);
+        let changes_only_case = fold_name(from) == fold_name(to) && !files::has_exact_name(target.absolute());
         let rename = || {
             fs::create_dir_all(target.folder())?;
             if changes_only_case {
                 files::rename(source.absolute(), target.absolute())
             } else {
-                files::rename_new(source.absolute(), target.absolute())
+                files::rename_no_replace(source.absolute(), target.absolute())
             }
         };
         rename().cannot(format!("move {from} to {to}"))
@@ -115,7 +115,7 @@ impl WriteLock<'_> {
                 return Ok(StepOutcome::Applied);
             }
             let Step::Put { path, rework: Some(edit), .. } = &tried_step else { break };
-            let path = self.vault.real_place(path)?;
+            let path = self.vault.resolve_ignoring_privacy(path)?;
             let Some(old) = path.read_when_saved()? else { break };
             let new = edit.apply(&path, &old)?;
             // An empty note is in the middle of a save, and what it will hold is unknown.
@@ -160,7 +160,7 @@ impl WriteLock<'_> {
         let changes_only_case = fold_name(from) == fold_name(to);
         let exists = |path: &str| {
             let file = root.join(path);
-            if changes_only_case { files::is_listed(&file) } else { file.symlink_metadata().is_ok() }
+            if changes_only_case { files::has_exact_name(&file) } else { file.symlink_metadata().is_ok() }
         };
         exists(to) && (target_has_inode || !exists(from))
     }
@@ -220,5 +220,5 @@ fn has_digest(file: &Path, expected: &str) -> bool {
 }
 
 fn inode_of(file: &Path) -> Option<u64> {
-    file.metadata().ok().map(|metadata| Stamp::of(&metadata).inode)
+    file.metadata().ok().map(|metadata| Stamp::from_metadata(&metadata).inode)
 }

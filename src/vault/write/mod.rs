@@ -30,7 +30,7 @@ mod version_1;
 pub use self::apply::{Applied, ApplyOptions};
 pub use self::bulk_edit::BulkEdit;
 pub use self::change_set::{Change, ChangeSet, RepeatableEdit};
-pub use self::checks::{check_count, check_frontmatter, check_size};
+pub use self::checks::{check_file_count, check_frontmatter, check_size};
 pub use self::evidence::{CommitCheck, ExpectedContent};
 pub use self::intent::IdempotencyKey;
 pub use self::lock::WriteLock;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::change_set::{Change, RepeatableEdit};
-use super::checks::check_count;
+use super::checks::check_file_count;
 use super::folder_contents::FolderContents;
 use crate::deadline::Deadline;
 use crate::error::{Error, Hint, Result};
@@ -26,7 +26,7 @@ pub struct MoveSummary {
     /// The files that do not move, and whose links are rewritten.
     pub relinked: Vec<String>,
     /// The entries that stay in the old folder, since no tool may move them.
-    pub staying: Vec<String>,
+    pub unmovable: Vec<String>,
     /// The files that mention the old name where it cannot be rewritten, by their paths before the move.
     pub mentions: Vec<Mention>,
 }
@@ -46,9 +46,9 @@ pub struct MovePlanner<'a> {
 impl MovePlanner<'_> {
     /// Returns the changes that move a file or a folder and rewrite the links that would break, and their summary.
     pub fn plan(&self, from: &NotePath, to: &NotePath) -> Result<(Vec<Change>, MoveSummary)> {
-        from.check_is_open()?;
+        from.check_is_not_private()?;
         from.check_is_not_link()?;
-        to.check_is_open()?;
+        to.check_is_not_private()?;
         let is_folder = from.is_folder();
         let (renames, staying) = if is_folder {
             self.plan_folder_renames(from, to)?
@@ -78,7 +78,10 @@ impl MovePlanner<'_> {
             changes.push(Change::MoveFolder { from: from.clone(), to: to.clone() });
             files = Some(renames.len());
         }
-        Ok((changes, MoveSummary { from: from.clone(), to: to.clone(), files, relinked, staying, mentions }))
+        Ok((
+            changes,
+            MoveSummary { from: from.clone(), to: to.clone(), files, relinked, unmovable: staying, mentions },
+        ))
     }
 
     /// Returns the changes for `renames` and then for `relinks`, and the paths of the relinked files that neither move
@@ -94,7 +97,7 @@ impl MovePlanner<'_> {
             } else if !self.vault.is_private(path.as_str()) {
                 relinked.push(path.to_string());
             }
-            changes.push(Change::Put { path, old: Some(old), new, rework: Some(edit) });
+            changes.push(Change::Put { path, old: Some(old), new, repeatable_edit: Some(edit) });
         }
         (changes, relinked)
     }
@@ -112,7 +115,7 @@ impl MovePlanner<'_> {
         if files.is_empty() {
             return Err(Error::refused(format!("Not moved: {from} holds no files."), Hint::ListFolder));
         }
-        check_count(files.len())?;
+        check_file_count(files.len())?;
         check_names_differ(&files)?;
         // Notes come first, because git may ignore an attachment, and a commit is identified by its first file.
         files.sort_by_key(|file| !is_note_name(file.as_str()));
@@ -120,8 +123,8 @@ impl MovePlanner<'_> {
         for file in files {
             self.deadline.check()?;
             let path_in_folder = &file.as_str()[from.as_str().len()..];
-            let target = self.vault.place(&format!("{to}{path_in_folder}"))?;
-            target.check_is_open()?;
+            let target = self.vault.resolve_path(&format!("{to}{path_in_folder}"))?;
+            target.check_is_not_private()?;
             check_target_is_free(&file, &target)?;
             self.check_stays_out_of_git(&file, &target)?;
             renames.push((file, target));
@@ -167,16 +170,16 @@ impl MovePlanner<'_> {
         let paths: Vec<_> = self.snapshot.paths().collect();
         let relinker = Relinker::new(self.vault, self.snapshot, &paths, moves);
         let mut relinks = Vec::new();
-        for source in relinker.affected() {
+        for source in relinker.affected_files() {
             self.deadline.check()?;
-            let Ok(path) = self.vault.real_place(source) else { continue };
+            let Ok(path) = self.vault.resolve_ignoring_privacy(source) else { continue };
             // A private file may be a symbolic link, and the note that it points to is handled under its own path.
             if path.as_str() != source {
                 continue;
             }
             // A file that cannot be read has no links that we know of.
             let Ok(Some(old)) = path.read_when_saved() else { continue };
-            let replacements = relinker.swaps(source, &old.text());
+            let replacements = relinker.replacements(source, &old.text());
             if replacements.is_empty() {
                 continue;
             }
@@ -208,7 +211,7 @@ fn check_target_is_free(from: &NotePath, to: &NotePath) -> Result<()> {
         to.check_is_note()?;
     }
     let changes_only_case =
-        fold_name(from.as_str()) == fold_name(to.as_str()) && !files::is_listed(to.absolute());
+        fold_name(from.as_str()) == fold_name(to.as_str()) && !files::has_exact_name(to.absolute());
     if to.exists() && !changes_only_case {
         return Err(Error::refused(format!("{to} already exists."), Hint::ChooseOtherDestination));
     }

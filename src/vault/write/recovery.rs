@@ -70,7 +70,7 @@ impl WriteLock<'_> {
             }
             Step::Remove { path, .. } => read(path).is_some(),
             Step::Move { from, to, .. } => {
-                if !files::is_listed(&self.vault.root.join(from)) {
+                if !files::has_exact_name(&self.vault.root.join(from)) {
                     return false;
                 }
                 // The content counts too, since a click on a link that is not rewritten yet makes an empty note there.

@@ -113,7 +113,7 @@ impl Journal {
 
     /// Deletes the replaced files that no program can write into any more, after keeping any late save as
     /// displaced text.
-    pub fn release_replaced(&self, displaced: &DisplacedStore) {
+    pub fn release_replaced_files(&self, displaced: &DisplacedStore) {
         let Ok(Some(_lock)) = FileLock::try_take(&self.path("replaced.lock")) else { return };
         for (watch_file, mut watch) in self.read_watches() {
             let slot = self.slot_path(&watch.slot);

@@ -77,14 +77,18 @@ impl WriteLock<'_> {
         let step = match change {
             // There is nothing to write, but the intent is stored all the same, for its key and its commit.
             Change::Put { old, new, .. } if old.as_ref() == Some(new) => return Ok(()),
-            Change::Put { path, old, new, rework } => {
+            Change::Put { path, old, new, repeatable_edit: rework } => {
                 self.prepare_put(path, current_path, old.as_ref(), new, rework.clone(), copies)?
             }
-            Change::Revive { path, new } => self.prepare_revive(path, new)?,
+            Change::Recreate { path, new } => self.prepare_revive(path, new)?,
             Change::Remove { path, old } => self.prepare_remove(path, old, copies)?,
             Change::Move { from, to } => {
                 let (_, metadata) = files::open_regular(from.absolute()).cannot(format!("move {from}"))?;
-                Step::Move { from: from.to_string(), to: to.to_string(), inode: Stamp::of(&metadata).inode }
+                Step::Move {
+                    from: from.to_string(),
+                    to: to.to_string(),
+                    inode: Stamp::from_metadata(&metadata).inode,
+                }
             }
             Change::MoveFolder { from, to } => {
                 Step::MoveFolder { from: from.to_string(), to: to.to_string() }
@@ -97,8 +101,8 @@ impl WriteLock<'_> {
     /// Refuses `change` if its kind of change is not allowed at its path.
     fn check_target_path(&self, change: &Change) -> Result<()> {
         match change {
-            Change::Move { to, .. } | Change::MoveFolder { to, .. } => to.check_is_open()?,
-            Change::Put { path, rework: Some(_), .. } => path.check_may_hold_links()?,
+            Change::Move { to, .. } | Change::MoveFolder { to, .. } => to.check_is_not_private()?,
+            Change::Put { path, repeatable_edit: Some(_), .. } => path.check_may_hold_links()?,
             _ => change.path().check_is_note()?,
         }
         if matches!(change, Change::Put { old: None, .. } | Change::Move { .. }) {
@@ -206,7 +210,7 @@ impl WriteLock<'_> {
         };
         let metadata = write().inspect_err(|_| drop(fs::remove_file(&slot_file)))?;
         fail_point::reach("staged");
-        Ok(StagedFile { slot, digest: digest(&note.bytes), inode: Stamp::of(&metadata).inode })
+        Ok(StagedFile { slot, digest: digest(&note.bytes), inode: Stamp::from_metadata(&metadata).inode })
     }
 }
 

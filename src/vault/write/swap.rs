@@ -23,7 +23,7 @@ pub(super) enum SwapOutcome {
 /// Moves the file in `slot` to `target`, creating the folders above it. A file that is at `target` is a conflict.
 pub(super) fn create(slot: &Path, target: &Path) -> io::Result<SwapOutcome> {
     fs::create_dir_all(target.parent().unwrap_or(target))?;
-    match files::rename_new(slot, target) {
+    match files::rename_no_replace(slot, target) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(SwapOutcome::Conflict),
         renamed => renamed.map(|()| SwapOutcome::Done),
     }
@@ -36,9 +36,9 @@ pub(super) fn replace(
     is_expected: impl Fn(&Path) -> bool,
 ) -> io::Result<SwapOutcome> {
     let swap = || exchange(slot, target);
-    let swap_back = || files::despite_scanners(swap);
+    let swap_back = || files::retry_while_locked(swap);
     // Each retry checks the file again, since the program that holds it open may be saving it.
-    files::despite_scanners(|| move_out_if_expected(slot, target, &is_expected, swap, swap_back))
+    files::retry_while_locked(|| move_out_if_expected(slot, target, &is_expected, swap, swap_back))
 }
 
 /// Moves the file at `target` to `slot`. It is a conflict if `is_expected` rejects the file.
@@ -48,7 +48,7 @@ pub(super) fn remove(
     is_expected: impl Fn(&Path) -> bool,
 ) -> io::Result<SwapOutcome> {
     let move_out = || files::rename(target, slot);
-    let put_back = || files::rename_new(slot, target);
+    let put_back = || files::rename_no_replace(slot, target);
     move_out_if_expected(slot, target, is_expected, move_out, put_back)
 }
 

@@ -81,5 +81,5 @@ pub fn hashed_file_name(name: &str) -> String {
 
 /// Writes `value` as JSON to the file in `folder` that belongs to the note at `path`.
 fn write_file(folder: &Path, path: &str, value: &impl Serialize) -> io::Result<()> {
-    files::put_private(&folder.join(hashed_file_name(path)), &serde_json::to_vec(value)?)
+    files::write_private_file(&folder.join(hashed_file_name(path)), &serde_json::to_vec(value)?)
 }

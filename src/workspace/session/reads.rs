@@ -61,7 +61,7 @@ impl Reads {
     }
 
     /// Records that the client was shown the bytes `range` of `text`, the note's current text.
-    pub fn saw(&self, path: &NotePath, text: &str, range: &Range<usize>) {
+    pub fn record_range(&self, path: &NotePath, text: &str, range: &Range<usize>) {
         self.update(path, |stored| {
             let mut states = current_states(stored, text);
             for (line, state) in lines::of(text).zip(&mut states) {
@@ -84,7 +84,7 @@ impl Reads {
 
     /// Records that the client was shown an extract of the note's `text` in `reply`. A line counts as read if the reply
     /// has all of it, and as partly read if the reply has its start.
-    pub fn saw_extract(&self, path: &NotePath, text: &str, reply: &str) {
+    pub fn record_extract(&self, path: &NotePath, text: &str, reply: &str) {
         let reply_lines: HashSet<_> = reply.lines().map(str::trim).collect();
         let reply_prefixes: HashSet<_> = reply_lines.iter().map(|line| line_prefix(line)).collect();
         self.record_lines(path, text, |_, line| {
@@ -100,7 +100,7 @@ impl Reads {
 
     /// Records that the client was shown `passages` of the note's `text`, each given with the number of its first line.
     /// A passage may start or end within a line, which then counts as partly read.
-    pub fn saw_passages(&self, path: &NotePath, text: &str, passages: &[(usize, String)]) {
+    pub fn record_passages(&self, path: &NotePath, text: &str, passages: &[(usize, String)]) {
         let mut shown_by_number = HashMap::new();
         for (first_number, passage) in passages {
             shown_by_number.extend((*first_number..).zip(passage.split('\n')));
@@ -167,7 +167,7 @@ impl Reads {
 
     /// Records that the client changed the note's text from `old` to `new`. The lines that it wrote count as read, and
     /// no others. Does nothing if the client has never read the note.
-    pub fn wrote(&self, path: &NotePath, old: &str, new: &str) {
+    pub fn record_write(&self, path: &NotePath, old: &str, new: &str) {
         self.update(path, |stored| {
             let before_write = carry_over(stored?, unread_lines(old), ChangeAuthor::SomeoneElse);
             Some(carry_over(before_write, unread_lines(new), ChangeAuthor::Client))
@@ -176,7 +176,7 @@ impl Reads {
 
     /// Moves the reads of the note at `from` to the path `to`. If `to` is `None`, the note was deleted and they are
     /// dropped.
-    pub fn moved(&self, from: &NotePath, to: Option<&NotePath>) {
+    pub fn record_move(&self, from: &NotePath, to: Option<&NotePath>) {
         let states = self.notes.take(from.as_str());
         if let Some(to) = to {
             self.update(to, |_| states);
@@ -189,7 +189,7 @@ impl Reads {
         let Some(states) = self.refresh(path, text) else { return Ok(()) };
         let RangeKnowledge { mut first_changed, first_unread, has_read_some } =
             knowledge_of_range(&states, text, range);
-        let is_whole_body = range.end == text.len() && range.start <= Frontmatter::of(text).body_start;
+        let is_whole_body = range.end == text.len() && range.start <= Frontmatter::parse(text).body_start;
         // A removal is marked on the line before it, which for the body's first line is the frontmatter's last.
         let index_above = lines::number_at(text, range.start).saturating_sub(2);
         if is_whole_body && states.get(index_above).is_some_and(|state| state.changed) {

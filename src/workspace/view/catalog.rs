@@ -50,9 +50,9 @@ impl View<'_> {
     }
 
     /// Every file that is neither private nor a note that search ignores, each with its catalog entry if it has one.
-    pub fn files_in_sight(&self) -> Result<impl Iterator<Item = (&str, Option<Entry<'_>>)>> {
+    pub fn visible_files(&self) -> Result<impl Iterator<Item = (&str, Option<Entry<'_>>)>> {
         let is_visible = |(path, entry): &(&str, Option<Entry>)| entry.is_some() || !self.is_private(path);
-        Ok(self.snapshot()?.files_in_sight().filter(is_visible))
+        Ok(self.snapshot()?.visible_files().filter(is_visible))
     }
 
     /// Which notes have been replaced, and by which.
@@ -65,7 +65,7 @@ impl View<'_> {
     pub fn retirement_of(&self, path: &NotePath) -> Option<Retirement> {
         let snapshot = match self.snapshot.get() {
             Some(snapshot) => Some(Arc::clone(snapshot)),
-            None => self.workspace.catalog.soon(&self.open.vault, CATALOG_TIMEOUT),
+            None => self.workspace.catalog.snapshot_within(&self.open.vault, CATALOG_TIMEOUT),
         };
         match snapshot {
             Some(snapshot) => snapshot.successions().retirement_of(snapshot.note(path.as_str())?),
@@ -79,18 +79,18 @@ impl View<'_> {
     }
 
     /// A filter that lets every note through.
-    pub fn open_filter(&self) -> Result<Filter> {
+    pub fn unrestricted_filter(&self) -> Result<Filter> {
         Ok(Filter { successions: Arc::clone(self.successions()?), ..Filter::default() })
     }
 
     /// Every name that a link can use.
     pub fn names(&self) -> Result<LinkNames<'_>> {
-        Ok(LinkNames::of(self.snapshot()?.paths()))
+        Ok(LinkNames::new(self.snapshot()?.paths()))
     }
 
     /// The links between the notes.
     pub fn links(&self) -> Result<LinkGraph<'_>> {
-        Ok(LinkGraph::of(self.snapshot()?))
+        Ok(LinkGraph::new(self.snapshot()?))
     }
 
     /// The `limit` notes that best answer `query`, ranked by their words and, if it is on, by semantic search.
@@ -103,9 +103,9 @@ impl View<'_> {
     }
 
     /// Up to `limit` distinctive words of a note's `text`, each of which some other note has too.
-    pub fn telling_words(&self, text: &str, limit: usize) -> Result<Vec<String>> {
+    pub fn distinctive_words(&self, text: &str, limit: usize) -> Result<Vec<String>> {
         let collection = self.workspace.index.collection(self.snapshot()?, self.deadline)?;
-        Ok(search::similarity::keywords::words(&collection, text, limit))
+        Ok(search::similarity::keywords::distinctive_words(&collection, text, limit))
     }
 
     /// The `limit` best notes that match `pattern`, found by scanning their text without the index.
@@ -135,8 +135,8 @@ impl View<'_> {
     }
 
     /// Whether semantic search is on, or why it does not work.
-    pub fn meaning_status(&self) -> Result<SemanticStatus> {
-        self.open.meaning_status(self.deadline)
+    pub fn semantic_status(&self) -> Result<SemanticStatus> {
+        self.open.semantic_status(self.deadline)
     }
 
     /// The text of the note at `path` and its parsed properties, headings, tasks and lessons. `None` if there is no
@@ -146,11 +146,11 @@ impl View<'_> {
         if let Some(note) = self.snapshot.get().and_then(|snapshot| snapshot.note(path.as_str()))
             && note.is_readable()
         {
-            return Ok(Some((note.text().to_owned(), note.document_to_the_end())));
+            return Ok(Some((note.text().to_owned(), note.full_document())));
         }
         let Some(note) = self.read(path)? else { return Ok(None) };
         let text = note.text().into_owned();
-        let document = Document::without_links_or_passages(&text, Syntax::of(&text));
+        let document = Document::without_links_or_passages(&text, Syntax::parse(&text));
         Ok(Some((text, document)))
     }
 
@@ -170,7 +170,7 @@ impl View<'_> {
 
     /// The offset of each passage of the note at `path`, and its semantic similarity to `text`. Empty if semantic
     /// search is off or fails.
-    pub fn closeness_of_passages(&self, path: &NotePath, text: &str) -> Vec<(usize, f32)> {
+    pub fn passage_similarities(&self, path: &NotePath, text: &str) -> Vec<(usize, f32)> {
         let Workspace { index, semantic, .. } = self.workspace;
         // `is_on` is checked first, so that a vault without vectors never waits for its index here.
         if semantic.is_on(&self.open.cache())
@@ -178,7 +178,7 @@ impl View<'_> {
             && let Ok(collection) = index.collection(snapshot, self.deadline)
             && let Some(similarity) = semantic.similarity(index, snapshot, &collection, text, self.deadline)
         {
-            return similarity.passages_of(&collection, path.as_str());
+            return similarity.passage_cosines(&collection, path.as_str());
         }
         Vec::new()
     }

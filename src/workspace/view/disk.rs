@@ -19,12 +19,12 @@ impl View<'_> {
 
     /// Whether any rule makes notes private.
     pub fn has_private_rules(&self) -> bool {
-        !self.open.vault.private().is_empty()
+        !self.open.vault.private_rules().is_empty()
     }
 
     /// Fails if a private folder has been renamed since this view was made, so that it may have shown private notes.
     pub fn check_private_unmoved(&self) -> Result<()> {
-        self.open.vault.check_private_unmoved()
+        self.open.vault.check_no_private_rename()
     }
 
     /// The projects directly in each scope, in the scopes' order.
@@ -33,8 +33,8 @@ impl View<'_> {
     }
 
     /// Every project, with the code repositories that it names. `freshness` says whether a cached list is good enough.
-    pub fn register(&self, freshness: Freshness) -> Vec<RegisteredProject> {
-        self.open.vault.register(&self.workspace.config.cache_dir, freshness)
+    pub fn registered_projects(&self, freshness: Freshness) -> Vec<RegisteredProject> {
+        self.open.vault.registered_projects(&self.workspace.config.cache_dir, freshness)
     }
 
     /// The meta scope as a project, if it exists.
@@ -53,8 +53,8 @@ impl View<'_> {
     }
 
     /// Resolves `path`, which is relative to the vault's root. No file need exist there.
-    pub fn place(&self, path: &str) -> Result<NotePath> {
-        self.open.vault.place(path)
+    pub fn resolve_path(&self, path: &str) -> Result<NotePath> {
+        self.open.vault.resolve_path(path)
     }
 
     /// Resolves a tool's `address` to a path in the vault. No file need exist there.
@@ -155,8 +155,8 @@ impl View<'_> {
     }
 
     /// Resolves the `path` of a note, adding `.md` if it was left off.
-    pub fn note_place(&self, path: &str) -> Result<NotePath> {
-        self.open.vault.note_place(path)
+    pub fn resolve_note_path(&self, path: &str) -> Result<NotePath> {
+        self.open.vault.resolve_note_path(path)
     }
 
     /// The path of the note that holds a project's `section`. The note may not exist yet.

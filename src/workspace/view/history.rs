@@ -36,20 +36,20 @@ impl View<'_> {
     }
 
     /// The vault's history without private notes. Fails if the vault is not in a repository.
-    pub fn past(&self) -> Result<VisibleHistory<'_>> {
+    pub fn history(&self) -> Result<VisibleHistory<'_>> {
         if self.open.repo().is_none() {
             return Err(Error::refused(
                 "The vault is not a git repository, so only single notes have a history.",
                 "`hive-vault init` makes it one.",
             ));
         }
-        Ok(self.past_of_notes())
+        Ok(self.note_history())
     }
 
     /// The vault's history without private notes, for questions about single notes. It works without a repository.
-    pub fn past_of_notes(&self) -> VisibleHistory<'_> {
+    pub fn note_history(&self) -> VisibleHistory<'_> {
         VisibleHistory::new(&self.open.vault, self.open.repo(), self.deadline)
-            .with_local(self.open.journal(), self.open.displaced())
+            .with_local_records(self.open.journal(), self.open.displaced())
     }
 
     /// Plans the changes that apply `reversals`. It uses a fresh snapshot, not the one that this view may have taken.
@@ -86,7 +86,7 @@ impl View<'_> {
 
     /// Whether the file at `path` is private, or a symbolic link to one that is.
     pub fn is_private(&self, path: &str) -> bool {
-        self.has_private_rules() && self.place(path).is_ok_and(|resolved| resolved.is_private())
+        self.has_private_rules() && self.resolve_path(path).is_ok_and(|resolved| resolved.is_private())
     }
 
     /// Whether `path`, which came from [`Self::paths_with_history`], has a version that is not private.
@@ -128,7 +128,7 @@ impl View<'_> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
         let mut status = repo
             .status(&[folder], self.deadline)
-            .map_err(|error| self.open.vault.private().discreet(error))?;
+            .map_err(|error| self.open.vault.private_rules().redact_error(error))?;
         status.retain(|(path, status)| {
             *status != FileStatus::Ignored
                 && is_note_name(path)
@@ -146,7 +146,7 @@ impl View<'_> {
 
     /// The problems with git and the journal that need someone's attention now.
     pub fn alerts(&self) -> Vec<Alert> {
-        alerts::collect(self.open.journal(), self.open.vault.private())
+        alerts::collect(self.open.journal(), self.open.vault.private_rules())
     }
 
     /// The last `limit` commits to `folder`, newest first, without what they reveal of private notes. `None` if the
@@ -184,10 +184,10 @@ impl View<'_> {
 
     /// The notes, and the folders with notes, that a commit of the whole vault excludes, each with the reason. A
     /// folder's path ends in `/`. Hidden and private paths are omitted.
-    pub fn left_out_of_git(&self) -> Result<Vec<(String, ExclusionReason)>> {
+    pub fn excluded_from_git(&self) -> Result<Vec<(String, ExclusionReason)>> {
         let Some(repo) = self.open.repo() else { return Ok(Vec::new()) };
         let mut left_out = Vec::new();
-        for (path, reason) in repo.left_out(self.deadline)? {
+        for (path, reason) in repo.excluded_paths(self.deadline)? {
             if path.split('/').any(|part| part.starts_with('.')) || self.is_private(&path) {
                 continue;
             }

@@ -29,9 +29,9 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     /// Opens a view of the configured vault. Fails if there is no vault, or if its privacy rules are unusable.
-    pub fn of(workspace: &'a Workspace, deadline: &'a Deadline) -> Result<Self> {
-        let open = OpenVault::of(workspace)?;
-        open.vault.private().check()?;
+    pub fn open(workspace: &'a Workspace, deadline: &'a Deadline) -> Result<Self> {
+        let open = OpenVault::open(workspace)?;
+        open.vault.private_rules().check()?;
         Ok(Self { open, workspace, deadline, snapshot: OnceLock::new() })
     }
 

@@ -206,7 +206,7 @@ fn lay_out(header: String, blocks: &[BriefingBlock]) -> Reply {
             BlockContent::Fitted(renderer, weight) => {
                 fixed_chars += heading_line(heading).len();
                 let need = renderer.render_within(MAX_CHARS).text.chars().count();
-                requests.push(BudgetRequest { need, weight: *weight });
+                requests.push(BudgetRequest { full_length: need, weight: *weight });
                 renderers.push(renderer);
             }
         }

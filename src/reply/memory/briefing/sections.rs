@@ -141,7 +141,7 @@ impl<'a> SectionRenderer<'a> {
         }
         let notice = |count| format!("[truncated: {}; {}]", counted(count, "more line"), self.how_to_read);
         let text_budget = budget.saturating_sub(notice(all_lines.len()).chars().count() + 1);
-        let excerpt = Prose::of(&source, text_budget).start(text_budget);
+        let excerpt = Prose::parse(&source, text_budget).leading_excerpt(text_budget);
         let complete_lines =
             excerpt.lines().zip(&all_lines).filter(|(shown, original)| shown == *original).count();
         let text = format!("{excerpt}\n{}", notice(all_lines.len() - complete_lines));
@@ -182,7 +182,7 @@ impl<'a> SectionRenderer<'a> {
     /// Renders the newest hand-off on the client's branch, and then the newest of all if that is a different one. A
     /// note without hand-offs is rendered as plain text.
     fn render_handoffs(&self, total_budget: usize) -> String {
-        let newest_first = handoffs::of(&self.note.text, &self.note.document.headings);
+        let newest_first = handoffs::find_all(&self.note.text, &self.note.document.headings);
         if newest_first.is_empty() {
             return self.render_opening(total_budget);
         }
@@ -202,7 +202,7 @@ impl<'a> SectionRenderer<'a> {
         let mut requests = Vec::new();
         for rank in 0..chosen.len() {
             requests.push(BudgetRequest {
-                need: render_chosen(rank, total_budget).chars().count(),
+                full_length: render_chosen(rank, total_budget).chars().count(),
                 weight: if rank == 0 { FIRST_HANDOFF_WEIGHT } else { 1 },
             });
         }
@@ -244,7 +244,7 @@ impl<'a> SectionRenderer<'a> {
                 previous_heading = heading;
             }
             let task_text = &text[range];
-            let excerpt = Prose::of(task_text, MAX_TASK_CHARS).start(MAX_TASK_CHARS);
+            let excerpt = Prose::parse(task_text, MAX_TASK_CHARS).leading_excerpt(MAX_TASK_CHARS);
             row += &excerpt;
             let was_cut = excerpt != visible_lines(task_text).join("\n");
             if was_cut && !excerpt.ends_with('…') {
@@ -264,7 +264,7 @@ impl<'a> SectionRenderer<'a> {
         }
         let mut rows = Vec::new();
         let mut lesson_hashes = Vec::new();
-        for AnnotatedLesson { lesson, code, .. } in &note.newest_lessons {
+        for AnnotatedLesson { lesson, code_changes: code, .. } in &note.newest_lessons {
             let mut row = lines::with_ending(&note.text[lesson.range.clone()], "\n");
             if let Some(caveat) = caveats::of_code_changes(code) {
                 row += &format!("\n({caveat})");
