@@ -2,7 +2,7 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::context::DeliveryHistory;
+use super::delivery_history::DeliveryHistory;
 use super::event::{Event, Trigger};
 use crate::clients::StartReason;
 use crate::clock;

@@ -1,13 +1,13 @@
 //! Answers a client's hook events. `clients` parses an event, `event.rs` reduces it to a trigger, `memory` decides what
-//! is relevant to that trigger, and `reply` renders it. `context.rs` keeps a session from receiving the same text
+//! is relevant to that trigger, and `reply` renders it. `delivery_history.rs` keeps a session from receiving the same text
 //! twice. Read `answer.rs` first.
 
-mod answer;
-mod context;
+pub mod answer;
+mod delivery_history;
 mod event;
 mod shell;
-mod tally;
+mod statistics;
 
 pub use self::answer::{answer, explain};
 pub use self::event::Event;
-pub use self::tally::{HookStatistics, TriggerCounts};
+pub use self::statistics::{HookStatistics, TriggerCounts};

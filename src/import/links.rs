@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use url::Url;
 
-use super::originals::SourceFile;
-use super::places::{Copies, CopyLocation, Occupant};
+use super::locations::{Copies, CopyLocation, Occupant};
+use super::sources::SourceFile;
 use crate::error::Result;
 use crate::markdown::edit::references::rewrite_link_targets;
 use crate::markdown::parse::frontmatter::Frontmatter;

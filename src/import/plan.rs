@@ -1,8 +1,8 @@
 //! Computes the changes of an import against the current vault.
 
 use super::links::LinkTargets;
-use super::originals::SourceFiles;
-use super::places::{self, Occupant};
+use super::locations::{self, Occupant};
+use super::sources::SourceFiles;
 use crate::error::Result;
 use crate::markdown::import_mark;
 use crate::vault::write::Change;
@@ -18,8 +18,8 @@ pub(super) fn plan(
     sources: &SourceFiles,
 ) -> Result<(Vec<Change>, ImportSummary)> {
     let view = call.view()?;
-    let copies = places::find_copies(view, project)?;
-    let locations = places::locate_copies(view, project, &sources.files, &copies)?;
+    let copies = locations::find_copies(view, project)?;
+    let locations = locations::locate_copies(view, project, &sources.files, &copies)?;
     let link_targets = LinkTargets::new(view, &sources.files, &locations, &copies)?;
     let mut changes = Vec::new();
     let mut summary = ImportSummary {

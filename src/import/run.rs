@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::originals::{self, SourceFiles};
 use super::plan::plan;
+use super::sources::{self, SourceFiles};
 use crate::error::Result;
 use crate::vault::Project;
 use crate::workspace::Call;
@@ -50,5 +50,5 @@ pub fn preview(call: &Call, project: &str, paths: &[PathBuf]) -> Result<ImportOu
 fn prepare(call: &Call, project: &str, paths: &[PathBuf]) -> Result<(Project, SourceFiles)> {
     call.screening.mask_unless_allowed();
     let view = call.view()?;
-    Ok((view.project(project)?, originals::read(view, paths)?))
+    Ok((view.project(project)?, sources::read(view, paths)?))
 }

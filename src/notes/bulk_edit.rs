@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::content::check_content;
 use super::patch::Replacement;
-use super::path_limits;
+use super::path_filter;
 use super::target::NoteName;
 use crate::error::{Error, Hint, Result};
 use crate::markdown::edit::tag_renaming::TagRename;
@@ -188,7 +188,7 @@ fn resolve_scope(view: &View, within: NoteName, project: Option<&Project>) -> Re
         |path: &str| PathFilter { include: vec![Paths::At(path.to_owned())], exclude: Vec::new() };
     match (within.path, within.section) {
         (Some(input), _) => {
-            let mut filter = path_limits::parse_strictly(view, project, input)?;
+            let mut filter = path_filter::parse_strictly(view, project, input)?;
             if filter.include.is_empty() {
                 filter.include.extend(project.map(|project| Paths::At(project.folder.clone())));
             }

@@ -13,7 +13,7 @@ pub mod list;
 pub mod log;
 pub mod moving;
 pub mod patch;
-mod path_limits;
+mod path_filter;
 pub mod read;
 mod restore;
 pub mod revert;

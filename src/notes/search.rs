@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::civil::Date;
 
-use super::path_limits;
+use super::path_filter;
 use crate::clock::{self, DAY};
 use crate::error::{Error, Hint, Result};
 use crate::query::{Cell, EvaluationContext, LikelyMistake, Paging, Row, Table, TableQuery};
@@ -145,7 +145,7 @@ impl SearchRequest<'_> {
         };
         let project = call.project(self.project)?;
         if let Some(paths) = self.paths {
-            filter.paths = path_limits::parse(view, project.as_ref(), paths)?;
+            filter.paths = path_filter::parse(view, project.as_ref(), paths)?;
         }
         filter.folders.extend(project.map(|project| project.folder));
         if let Some(scope) = self.scope {

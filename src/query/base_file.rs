@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::ordering::Direction;
-use super::question::{Column, TableQuery};
 use super::syntax::{self, Expression};
+use super::table_query::{Column, TableQuery};
 use crate::error::{Error, Result};
 use crate::markdown::parse::yaml::{self, Node, YamlEntry, YamlValue};
 use crate::text::{fold_name, lines};

@@ -7,7 +7,7 @@ use std::sync::atomic::{self, AtomicUsize};
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
-use super::comparing::{compare, equals};
+use super::comparison::{compare, equals};
 use super::files::FileTable;
 use super::syntax::{Expression, LoopVariable, Operator, signatures};
 use super::task::TaskRow;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::comparing::compare;
+use super::comparison::compare;
 use super::evaluate::{EvaluationContext, Row};
 use super::syntax::signatures::FILE_FIELDS;
 use super::syntax::{Expression, Operator};

@@ -7,20 +7,20 @@
 
 mod bm25;
 mod index;
-mod meaning;
 mod query;
 pub mod rank;
 mod results;
 pub mod scan;
+mod semantic;
 pub mod similarity;
 mod words;
 
 pub use self::index::{Index, prebuild_segment};
-pub use self::meaning::{SemanticSearch, SemanticStatus};
 pub use self::rank::rank;
 pub use self::results::filter::{AllowedParts, Filter};
 pub use self::results::hit::{AnnotatedLesson, Excerpt, Hit, QueryAdjustments, SearchResults};
 pub use self::results::path_filter::{PathFilter, Paths};
+pub use self::semantic::{SemanticSearch, SemanticStatus};
 use crate::error::{Error, Result};
 
 /// The longest regex, literal text or glob that is accepted.

@@ -1,11 +1,11 @@
 //! Finds keys, tokens and passwords in a text, and masks them.
 //!
-//! [`find`] merges the results of two detectors; read it first. `shapes.rs` lists the patterns that recognize a secret
+//! [`find`] merges the results of two detectors; read it first. `formats.rs` lists the patterns that recognize a secret
 //! by its format, and `named.rs` recognizes one by the name before it. For both, `values.rs` decides whether a
 //! candidate is real, and not a placeholder or code.
 
+mod formats;
 mod named;
-mod shapes;
 mod values;
 
 use std::ops::Range;
@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 use memchr::memmem;
 use regex::bytes::{Regex, RegexBuilder};
 
-use self::shapes::KEY_FORMATS;
+use self::formats::KEY_FORMATS;
 
 /// A key, a token or a password in a text.
 #[derive(Clone, Debug)]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
-use super::finding::Diagnosis::{self, Fault, Fine, Warning};
+use super::diagnosis::Diagnosis::{self, Fault, Fine, Warning};
 use crate::cli::init;
 use crate::clients::{Client, MANUAL_SERVER_FILES};
 use crate::config::{self, UnknownVariable};

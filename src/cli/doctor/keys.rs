@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use super::finding::Diagnosis::{self, Fine, Warning};
+use super::diagnosis::Diagnosis::{self, Fine, Warning};
 use crate::deadline::Deadline;
 use crate::error::Result;
 use crate::git::{Addition, Repo};

@@ -1,17 +1,17 @@
 //! `doctor`: checks the setup, and gives the fix for whatever is wrong.
 //!
-//! Start with [`run`] in this file. Each check returns a `Diagnosis` from `finding.rs`, which is printed as soon as it
+//! Start with [`run`] in this file. Each check returns a `Diagnosis` from `diagnosis.rs`, which is printed as soon as it
 //! is known. `clients.rs` checks clients' settings, and `keys.rs` looks for keys in git.
 
 mod clients;
-mod finding;
+mod diagnosis;
 mod keys;
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use self::finding::Diagnosis::{self, Fault, Fine, Warning};
+use self::diagnosis::Diagnosis::{self, Fault, Fine, Warning};
 use super::{output, server};
 use crate::clients::Client;
 use crate::commit;

@@ -1,15 +1,15 @@
 //! Makes one commit of given paths, or of the whole vault.
 //!
 //! Start with [`Repo::commit_paths`] and [`Repo::commit_vault`] in this file. They drop the paths that git cannot take
-//! (`left_out.rs`), stage new files and run `git commit`. Without hooks or signing, `staging.rs` and `plumbing.rs` make
+//! (`excluded.rs`), stage new files and run `git commit`. Without hooks or signing, `staging.rs` and `plumbing.rs` make
 //! the commit faster. `case_rename.rs` commits a change of case alone, `identity.rs` supplies a missing author,
 //! `hooks.rs` inspects the owner's hooks, and `index.rs` compares the index with HEAD.
 
 mod case_rename;
+pub mod excluded;
 mod hooks;
 mod identity;
 mod index;
-pub mod left_out;
 mod plumbing;
 mod staging;
 

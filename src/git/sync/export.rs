@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::deadline::Deadline;
 use crate::error::{Error, IoContext, Result};
-use crate::git::commit::left_out::SUBMODULE_MODE;
+use crate::git::commit::excluded::SUBMODULE_MODE;
 use crate::git::{CommitId, CommitLock, Repo};
 
 /// A file that differs between two commits.

@@ -85,7 +85,7 @@ impl WorkingFolder {
     }
 
     /// The working folder's path relative to the root of `tree`.
-    pub(in crate::memory) fn relative_to(&self, tree: &WorkTree) -> &Path {
+    pub(super) fn relative_to(&self, tree: &WorkTree) -> &Path {
         self.folder.strip_prefix(&tree.root).unwrap_or(Path::new(""))
     }
 }

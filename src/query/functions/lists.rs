@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::query::comparing::equals;
+use crate::query::comparison::equals;
 use crate::query::files::FileTable;
 use crate::query::ordering::{Direction, SortKey};
 use crate::query::value::Value;

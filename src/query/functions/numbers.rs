@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use jiff::tz::TimeZone;
 
-use crate::query::comparing::compare;
+use crate::query::comparison::compare;
 use crate::query::value::Value;
 
 /// The most decimals that `round` and `toFixed` accept.

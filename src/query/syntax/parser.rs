@@ -1,8 +1,8 @@
 //! A recursive descent parser with JavaScript's operator precedence. It also accepts `and`, `or`, `not` and `=`.
 
 use super::expression::{Expression, LoopVariable, Operator};
+use super::lexer::{self, SyntaxError, Token};
 use super::signatures::{self, FILE_FIELDS};
-use super::tokens::{self, SyntaxError, Token};
 use crate::error::{Error, Result};
 use crate::text::{lines, nearest};
 
@@ -40,7 +40,7 @@ pub fn parse(source: &str, what: &str) -> Result<Expression> {
 
 /// Parses `source` as one expression, and fails if any token is left over.
 fn parse_to_end(source: &str) -> ParseResult {
-    let mut tokens = tokens::tokenize(source)?;
+    let mut tokens = lexer::tokenize(source)?;
     tokens.reverse();
     let mut parser = Parser { tokens, depth: 0, loop_depth: 0 };
     let expression = parser.parse_expression()?;

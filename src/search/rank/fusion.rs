@@ -3,8 +3,8 @@
 use super::candidate::Candidate;
 use crate::search::index::Collection;
 use crate::search::index::segment::ArchivedPassageRow;
-use crate::search::meaning::{Similarity, unit};
 use crate::search::query::parse::Query;
+use crate::search::semantic::{Similarity, unit};
 
 /// How many notes can be hits by semantic similarity alone.
 const MAX_SEMANTIC_MATCHES: usize = 20;

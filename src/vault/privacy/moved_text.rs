@@ -2,7 +2,7 @@
 //!
 //! Git sees a move only within one commit, and not at all before it is committed, so the text is compared too.
 //!
-//! The line hashes here differ from those of `text/footprint.rs`, `vault/write/evidence.rs` and
+//! The line hashes here differ from those of `text/footprint.rs`, `vault/write/commit_check.rs` and
 //! `workspace/session/reads.rs`, which follow one note's lines through its edits. These measure how much text two
 //! different files share, so they ignore order, indentation and repeats, weigh lines by length, and are never stored.
 

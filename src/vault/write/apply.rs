@@ -4,8 +4,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::change_set::{Change, ChangeSet};
+use super::commit_check::CommitCheck;
 use super::displaced::DisplacedStore;
-use super::evidence::CommitCheck;
 use super::intent::{self, ChangeRecord, IdempotencyKey, Intent, Step};
 use super::journal::{Journal, OpenIntent, Ticket};
 use super::lock::{EDITOR_CONFLICT_ATTEMPTS, WriteLock};

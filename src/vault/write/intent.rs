@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::change_set::RepeatableEdit;
-use super::evidence::CommitCheck;
+use super::commit_check::CommitCheck;
 use crate::git::{Attribution, CommitId};
 use crate::vault::links::relink::LinkReplacement;
 

@@ -1,7 +1,7 @@
 //! The one write path. Every change is a [`ChangeSet`], carried out by [`WriteLock::apply`]. Read `apply.rs` first.
 //!
 //! Each note's new bytes are first written to a slot, a temporary file (`staging.rs`). An intent that names the slots
-//! is stored in the journal (`intent.rs`, `journal.rs`), and then each slot is swapped with its note (`landing.rs`,
+//! is stored in the journal (`intent.rs`, `journal.rs`), and then each slot is swapped with its note (`steps.rs`,
 //! `swap.rs`). Last, the intent moves to the outbox, where it waits for its commit. After a crash, the next holder of
 //! the lock can tell which swaps have happened, since a slot that still holds the new bytes has not been swapped
 //! (`recovery.rs`). Overwritten text that git does not have is kept by `displaced.rs`.
@@ -10,19 +10,19 @@ mod apply;
 mod bulk_edit;
 mod change_set;
 mod checks;
+mod commit_check;
 pub mod displaced;
-mod evidence;
 mod folder_contents;
 mod former_roots;
 mod incoming;
 mod intent;
 pub mod journal;
-mod landing;
+mod late_saves;
 mod lock;
 mod moving;
 mod recovery;
-mod replaced;
 mod staging;
+mod steps;
 mod swap;
 mod unattributed;
 mod version_1;
@@ -31,7 +31,7 @@ pub use self::apply::{Applied, ApplyOptions};
 pub use self::bulk_edit::BulkEdit;
 pub use self::change_set::{Change, ChangeSet, RepeatableEdit};
 pub use self::checks::{check_file_count, check_frontmatter, check_size};
-pub use self::evidence::{CommitCheck, ExpectedContent};
+pub use self::commit_check::{CommitCheck, ExpectedContent};
 pub use self::intent::IdempotencyKey;
 pub use self::lock::WriteLock;
 pub use self::moving::{MovePlanner, MoveSummary};

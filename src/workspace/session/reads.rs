@@ -1,6 +1,6 @@
 //! Tracks what one client has read of each note, line by line, so that `replace` overwrites nothing unseen.
 //!
-//! Lines are stored as hashes. Unlike a footprint (`text/footprint.rs`) or a commit check (`vault/write/evidence.rs`),
+//! Lines are stored as hashes. Unlike a footprint (`text/footprint.rs`) or a commit check (`vault/write/commit_check.rs`),
 //! which describe one finished change, this has a state for every line of a note, and carries it through later edits.
 
 use std::collections::{HashMap, HashSet};

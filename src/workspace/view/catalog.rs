@@ -6,6 +6,7 @@ use std::time::Duration;
 use jiff::civil::DateTime;
 use rustc_hash::FxHashSet;
 
+use super::View;
 use crate::error::Result;
 use crate::markdown::document::Document;
 use crate::markdown::parse::outline::Syntax;
@@ -17,8 +18,6 @@ use crate::vault::NotePath;
 use crate::vault::catalog::{Entry, Successions};
 use crate::vault::links::{LinkGraph, LinkNames};
 use crate::workspace::handle::Workspace;
-
-use super::View;
 
 /// How long the read of one note waits for the catalog.
 const CATALOG_TIMEOUT: Duration = Duration::from_millis(250);

@@ -2,14 +2,13 @@
 
 use std::path::Path;
 
+use super::View;
 use crate::config::Scope;
 use crate::error::{Error, Result};
 use crate::vault::{
     Address, DailyNote, Freshness, Note, NotePath, Project, Purpose, RegisteredProject, Section,
     TemplateSettings,
 };
-
-use super::View;
 
 impl View<'_> {
     /// Resolves `name` to an existing project.

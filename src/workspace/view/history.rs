@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::View;
 use crate::commit::obsidian_git;
 use crate::error::{Error, Result};
 use crate::git::{CommitFilter, ExclusionReason, FileStatus, Repo, Revision};
@@ -16,8 +17,6 @@ use crate::vault::write::{Change, MovePlanner, MoveSummary};
 use crate::vault::{NotePath, is_note_name};
 use crate::workspace::alerts::{self, Alert};
 use crate::workspace::recency::{self, Edits, GitTimes, MaxAge};
-
-use super::View;
 
 /// How many versions of a note a revert searches for the one in which someone undid a change.
 const VERSIONS_COMPARED: usize = 50;

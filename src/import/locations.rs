@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::originals::SourceFile;
+use super::sources::SourceFile;
 use crate::error::Result;
 use crate::markdown::import_mark::ImportMark;
 use crate::text::fold_name;

@@ -18,7 +18,7 @@ use tokenizers::{Tokenizer, TruncationParams};
 
 use super::integer_layer::{IntegerGemm, IntegerLayer, QuantizedTokens};
 use super::model::{ModelError, TextRole};
-use super::recipe::{self, ModelPipeline};
+use super::pipeline::{self, ModelPipeline};
 use crate::platform::files;
 
 /// A batch is closed at this many tokens, which is few enough to stay in the CPU's cache.
@@ -88,7 +88,7 @@ struct LayerBuffers {
 impl Bert {
     /// Loads a sentence-transformers model from its folder.
     pub fn load(folder: &Path) -> Result<Self, ModelError> {
-        let config: BertConfig = serde_json::from_value(recipe::read_settings(folder, "config.json"))
+        let config: BertConfig = serde_json::from_value(pipeline::read_settings(folder, "config.json"))
             .map_err(|_| "config.json is missing or does not describe a BERT model")?;
         if config.model_type != "bert"
             || config.hidden_act != "gelu"
@@ -380,7 +380,8 @@ impl Bert {
 
 /// Loads the tokenizer in `folder`, set to pad nothing and to truncate at the model's maximum length.
 fn load_tokenizer(folder: &Path, config: &BertConfig) -> Result<Tokenizer, ModelError> {
-    let stated_length = recipe::read_settings(folder, "sentence_bert_config.json")["max_seq_length"].as_u64();
+    let stated_length =
+        pipeline::read_settings(folder, "sentence_bert_config.json")["max_seq_length"].as_u64();
     let max_length = stated_length
         .map_or(DEFAULT_MAX_TOKENS, |length| length as usize)
         .min(config.max_position_embeddings)

@@ -13,7 +13,7 @@ mod embedder;
 mod integer_layer;
 mod model;
 #[cfg(feature = "local-embeddings")]
-mod recipe;
+mod pipeline;
 mod similarity;
 mod store;
 
