@@ -293,9 +293,18 @@ fn only_the_edge_names_a_tool_or_an_argument_in_its_words() {
 
 #[test]
 fn readers_reach_the_vault_through_the_view_alone() {
-    let past_the_view = "^(Vault|OpenVault|Snapshot|Catalog|Journal|Repo|Displaced|WriteLock|fs)$";
+    let source = Source::of_the_product();
+    let names =
+        ["Vault", "OpenVault", "Snapshot", "Catalog", "Journal", "Repo", "DisplacedStore", "WriteLock"];
+    for name in names {
+        // A rename would otherwise end the check without a failure.
+        let is_defined =
+            source.0.values().any(|tokens| tokens.windows(2).any(|pair| pair == ["struct", name]));
+        assert!(is_defined, "there is no struct {name}");
+    }
+    let past_the_view = format!("^({}|fs)$", names.join("|"));
     let is_reader = |module: &str| {
         ["mcp", "hooks", "tools", "reply", "memory", "import", "notes", "query"].contains(&module)
     };
-    assert_eq!(Source::of_the_product().find(past_the_view, is_reader), [""; 0]);
+    assert_eq!(source.find(&past_the_view, is_reader), [""; 0]);
 }

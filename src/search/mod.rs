@@ -1,7 +1,7 @@
 //! Finds the notes and passages that answer a query: by words, by literal text or by regex.
 //!
 //! In a ranked search, `words` turns text into terms, `index` stores the notes' terms, `query` parses the query, and
-//! `rank` scores the notes with `bm25.rs` and, if semantic search is on, with the vectors in `meaning`. `scan.rs` does
+//! `rank` scores the notes with `bm25.rs` and, if semantic search is on, with the vectors in `semantic`. `scan.rs` does
 //! literal and regex search without an index. Both return the types in `results`. `similarity` compares texts directly.
 //! Read `rank/mod.rs` first.
 
