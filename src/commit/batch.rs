@@ -8,7 +8,7 @@ use super::status::Receipt;
 use super::{Committer, MAINTENANCE_DUE, RetryPolicy};
 use crate::error::{ErrorKind, Result};
 use crate::fail_point;
-use crate::git::{self, Action, CommitLock, CommitOptions, CommitOutcome, ExclusionReason};
+use crate::git::{self, Action, ChangeIds, CommitLock, CommitOptions, CommitOutcome, ExclusionReason};
 use crate::vault::write::journal::OutboxEntry;
 
 impl Committer<'_> {
@@ -120,8 +120,9 @@ impl Committer<'_> {
             attributions: &attributions,
             ..self.commit_options(commit_lock, message)
         })?;
+        let committed: ChangeIds = attributions.iter().collect();
         for change in unattributed {
-            if attributions.iter().any(|committed| committed.time == change.attribution.time) {
+            if committed.contains(&change.attribution) {
                 change.forget();
             }
         }

@@ -1,12 +1,11 @@
 //! Commits the whole vault, for `vault_commit`, `init` and `sync`.
 
-use std::collections::HashSet;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use super::{Committer, INDEX_LOCK_RETRY_PAUSE, INDEX_LOCK_TIMEOUT, MAINTENANCE_DUE, RetryPolicy};
 use crate::error::{ErrorKind, Result};
-use crate::git::{CommitId, CommitLock, CommitOptions, ExclusionReason, FileStatus};
+use crate::git::{ChangeIds, CommitId, CommitLock, CommitOptions, ExclusionReason, FileStatus};
 use crate::vault::PRIVATE_FILE;
 use crate::vault::write::UnattributedChange;
 
@@ -58,9 +57,9 @@ impl Committer<'_> {
     /// Deletes the journal's record of each `unattributed` change that the trailers of the last commit name.
     fn forget_changes_named_by_last_commit(&self, unattributed: Vec<UnattributedChange>) {
         let attributions = self.repo.latest_attributions(1, self.deadline).unwrap_or_default();
-        let named_times: HashSet<_> = attributions.iter().map(|attribution| attribution.time).collect();
+        let named: ChangeIds = attributions.iter().collect();
         for change in unattributed {
-            if named_times.contains(&change.attribution.time) {
+            if named.contains(&change.attribution) {
                 change.forget();
             }
         }

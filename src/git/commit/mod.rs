@@ -13,12 +13,11 @@ mod index;
 mod plumbing;
 mod staging;
 
-use std::collections::HashSet;
 use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use super::attribution::{Action, Attribution};
+use super::attribution::{Action, Attribution, ChangeIds};
 use super::command::git_error;
 use super::message::TRAILER;
 use super::{CommitId, CommitLock, ExclusionReason, FileStatus, IgnoredPaths, Repo};
@@ -198,13 +197,10 @@ impl Repo {
         if options.attributions.is_empty() {
             return Ok(());
         }
-        let recorded_times: HashSet<_> = self
-            .latest_attributions(COMMITS_SEARCHED, options.deadline)?
-            .iter()
-            .map(|change| change.time)
-            .collect();
+        let recorded: ChangeIds =
+            self.latest_attributions(COMMITS_SEARCHED, options.deadline)?.iter().collect();
         let mut attributions = options.attributions.to_vec();
-        attributions.retain(|change| !recorded_times.contains(&change.time));
+        attributions.retain(|change| !recorded.contains(change));
         if attributions.is_empty() {
             return Ok(());
         }
